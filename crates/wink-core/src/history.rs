@@ -1,0 +1,67 @@
+//! A conversation that only grows.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::Message;
+
+/// The instructions and the messages so far.
+///
+/// Messages can be added but never changed. That keeps a provider's prompt cache valid, and
+/// lets an adapter encode each message once and keep the bytes here for the next request.
+pub struct History {
+    instructions: Arc<str>,
+    messages: Vec<Message>,
+    encoded: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+impl History {
+    /// A conversation with these system `instructions` and no messages.
+    pub fn new(instructions: impl Into<Arc<str>>) -> Self {
+        Self { instructions: instructions.into(), messages: Vec::new(), encoded: Mutex::default() }
+    }
+
+    /// The system instructions.
+    pub fn instructions(&self) -> &str {
+        &self.instructions
+    }
+
+    /// The messages, oldest first.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// Adds a message at the end.
+    pub fn push(&mut self, message: Message) {
+        self.messages.push(message);
+    }
+
+    /// For adapters: takes what [`keep_encoded`](Self::keep_encoded) left, if it is a `T`.
+    ///
+    /// Whatever it encodes is still a prefix of this history. Another adapter may have left it,
+    /// so `T` should hold every setting that its bytes depend on.
+    pub fn take_encoded<T: Any + Send>(&self) -> Option<Box<T>> {
+        self.encoded.lock().unwrap_or_else(PoisonError::into_inner).take()?.downcast().ok()
+    }
+
+    /// For adapters: keeps an encoding of this history for the next request.
+    pub fn keep_encoded<T: Any + Send>(&self, encoded: Box<T>) {
+        *self.encoded.lock().unwrap_or_else(PoisonError::into_inner) = Some(encoded);
+    }
+}
+
+impl Clone for History {
+    fn clone(&self) -> Self {
+        Self { messages: self.messages.clone(), ..Self::new(Arc::clone(&self.instructions)) }
+    }
+}
+
+impl fmt::Debug for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("History")
+            .field("instructions", &self.instructions)
+            .field("messages", &self.messages)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,30 @@
+//! The vocabulary that every wink crate shares: messages, usage, limits, time and the
+//! [`Model`] trait.
+//!
+//! Nothing here does I/O or needs an async runtime. The serde forms of these types are part of
+//! the journal format.
+
+mod clock;
+mod digest;
+mod history;
+mod id;
+mod limits;
+mod message;
+mod model;
+mod model_error;
+mod suggest;
+mod tool_spec;
+mod usage;
+
+pub use clock::{Clock, Timestamp};
+pub use digest::{Digest, InvalidDigest};
+pub use futures_core::future::BoxFuture;
+pub use history::History;
+pub use id::{InvalidRunId, RunId};
+pub use limits::Limits;
+pub use message::{Content, Image, Message, Opaque, Part, ReplyPart, ToolCall, ToolResult};
+pub use model::{Model, ModelEvent, ModelStream, Reply, Request, StopReason, ToolChoice};
+pub use model_error::{ModelError, ModelErrorKind};
+pub use suggest::closest;
+pub use tool_spec::{Effect, ToolSpec};
+pub use usage::Usage;

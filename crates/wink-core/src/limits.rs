@@ -1,0 +1,46 @@
+//! What a run may spend.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// Bounds on one run. A run that reaches one is stopped with its work kept.
+///
+/// Token limits count the whole run, and trip once they are strictly exceeded.
+///
+/// ```
+/// let mut limits = wink_core::Limits::default();
+/// limits.max_steps = Some(50);
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Model replies.
+    pub max_steps: Option<u32>,
+    /// Input tokens, cached or not.
+    pub max_input_tokens: Option<u64>,
+    /// Output tokens.
+    pub max_output_tokens: Option<u64>,
+    /// Input and output tokens together.
+    pub max_total_tokens: Option<u64>,
+    /// Working time. It interrupts a model request or a tool in flight.
+    pub deadline: Option<Duration>,
+    /// Steps in a row that only repeat earlier calls and get the same results, after which the
+    /// model is asked for its answer without tools. The default is 10; raise it for an agent
+    /// that polls.
+    pub max_repeats: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_steps: None,
+            max_input_tokens: None,
+            max_output_tokens: None,
+            max_total_tokens: None,
+            deadline: None,
+            max_repeats: 10,
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The contract between the loop and a model: one request, one streamed reply.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use futures_core::stream::BoxStream;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::message::join;
+use crate::{History, ModelError, ReplyPart, ToolCall, ToolSpec, Usage};
+
+/// Answers one request at a time, always as a stream.
+pub trait Model: Send + Sync + 'static {
+    /// The name that the journal records, such as `ollama:qwen3`. It holds no secret.
+    fn name(&self) -> &str;
+
+    /// Sends `request`. The stream ends with one [`ModelEvent::Done`] or one error, and dropping
+    /// it abandons the request.
+    fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a>;
+}
+
+impl<M: Model + ?Sized> Model for Arc<M> {
+    fn name(&self) -> &str {
+        (**self).name()
+    }
+
+    fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
+        (**self).stream(request)
+    }
+}
+
+/// A reply as it arrives.
+pub type ModelStream<'a> = BoxStream<'a, Result<ModelEvent, ModelError>>;
+
+/// One item of a [`ModelStream`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ModelEvent {
+    /// More of the reply's text, for display. `Done` holds all of it again.
+    Text(String),
+    /// The whole reply.
+    Done(Reply),
+}
+
+/// What a model is asked.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// The conversation so far.
+    pub history: &'a History,
+    /// The tools of the run.
+    pub tools: &'a [ToolSpec],
+    /// Whether the model may call them now.
+    pub tool_choice: ToolChoice,
+    /// A JSON Schema for the reply's text, which the adapter enforces where its server can.
+    /// The caller still validates the reply.
+    pub output_schema: Option<&'a Value>,
+}
+
+impl<'a> Request<'a> {
+    /// A request for the next reply of `history`, with no tools and no schema.
+    pub fn new(history: &'a History) -> Self {
+        Self { history, tools: &[], tool_choice: ToolChoice::Auto, output_schema: None }
+    }
+}
+
+/// Whether a model may call tools in its next reply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToolChoice {
+    /// The model decides.
+    #[default]
+    Auto,
+    /// It may not. An adapter whose server ignores this leaves the tools out instead.
+    None,
+}
+
+/// A model's whole reply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reply {
+    /// What the model wrote, in order.
+    pub parts: Vec<ReplyPart>,
+    /// Why it stopped.
+    pub stop: StopReason,
+    /// The tokens used. `None` is unknown, not zero.
+    pub usage: Option<Usage>,
+}
+
+impl Reply {
+    /// A reply whose usage is unknown.
+    pub fn new(parts: Vec<ReplyPart>, stop: StopReason) -> Self {
+        Self { parts, stop, usage: None }
+    }
+
+    /// The text parts, joined.
+    pub fn text(&self) -> Cow<'_, str> {
+        let texts = self.parts.iter().filter_map(|part| match part {
+            ReplyPart::Text(text) => Some(text.as_str()),
+            _ => None,
+        });
+        join(texts, "")
+    }
+
+    /// The tool calls, in order.
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.parts.iter().filter_map(|part| match part {
+            ReplyPart::Call(call) => Some(call),
+            _ => None,
+        })
+    }
+}
+
+/// Why a model stopped writing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StopReason {
+    /// It finished its text or its calls.
+    Finished,
+    /// The output cap cut it off. None of its calls may run.
+    Truncated,
+    /// It, or the provider's filter, declined. The text says why, where the provider does.
+    Refused,
+    /// A reason that the adapter does not know, which is never taken for success.
+    Other(String),
+}
