@@ -1,0 +1,20 @@
+//! Test doubles for wink agents: a [`ScriptedModel`] and a [`FakeClock`].
+//!
+//! None of them needs an async runtime, the network or real time.
+
+mod clock;
+mod model;
+mod reply;
+mod seen;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use clock::FakeClock;
+pub use model::ScriptedModel;
+pub use reply::{calls_reply, text_reply};
+pub use seen::SeenRequest;
+
+/// Locks `mutex`, even after a failed assertion elsewhere has poisoned it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

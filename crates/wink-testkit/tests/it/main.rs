@@ -1,0 +1,5 @@
+//! The test doubles behave as their users expect.
+#![cfg(test)]
+
+mod clock;
+mod model;
