@@ -1,0 +1,163 @@
+//! What a run tells its subscribers.
+//!
+//! [`PromptRendered`], [`ToolInvoked`] and [`PromptExecuted`] are also kept in log slices, and
+//! can feed reducers. The rest only report progress.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use wink_core::{Content, RunId, ToolCall, ToolResult, Usage};
+
+use crate::{SliceKind, Stored};
+
+/// The prompt was rendered, and the run is about to send it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PromptRendered {
+    /// The run.
+    pub run: RunId,
+    /// The instructions that the model gets.
+    pub text: Arc<str>,
+}
+
+impl PromptRendered {
+    /// `run` rendered `text`.
+    pub fn new(run: RunId, text: Arc<str>) -> Self {
+        Self { run, text }
+    }
+}
+
+impl Stored for PromptRendered {
+    const NAME: &'static str = "wink.prompt_rendered";
+    const KIND: SliceKind = SliceKind::Log;
+}
+
+/// A tool call ended, well or badly, and was journalled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolInvoked {
+    /// The step that made the call, from 1.
+    pub step: u32,
+    /// The tool that the model named.
+    pub name: String,
+    /// The arguments as the model wrote them.
+    pub arguments: String,
+    /// Whether the call succeeded, and so committed.
+    pub ok: bool,
+    /// What the model was told.
+    pub result: Content,
+    /// How long the call took.
+    pub elapsed: Duration,
+}
+
+impl ToolInvoked {
+    /// `call`, made in `step`, gave `result` after `elapsed`.
+    pub fn new(step: u32, call: &ToolCall, result: &ToolResult, elapsed: Duration) -> Self {
+        let (name, arguments) = (call.name.clone(), call.arguments.clone());
+        Self {
+            step,
+            name,
+            arguments,
+            ok: !result.is_error,
+            result: result.content.clone(),
+            elapsed,
+        }
+    }
+}
+
+impl Stored for ToolInvoked {
+    const NAME: &'static str = "wink.tool_invoked";
+    const KIND: SliceKind = SliceKind::Log;
+}
+
+/// The run ended, well or badly.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PromptExecuted {
+    /// The run.
+    pub run: RunId,
+    /// The validated output, if the run completed.
+    pub output: Option<Value>,
+    /// The number of model replies.
+    pub steps: u32,
+    /// The tokens of the whole run.
+    pub usage: Usage,
+}
+
+impl PromptExecuted {
+    /// `run` ended with `output` after `steps` replies that used `usage`.
+    pub fn new(run: RunId, output: Option<Value>, steps: u32, usage: Usage) -> Self {
+        Self { run, output, steps, usage }
+    }
+}
+
+impl Stored for PromptExecuted {
+    const NAME: &'static str = "wink.prompt_executed";
+    const KIND: SliceKind = SliceKind::Log;
+}
+
+/// The model is being asked for a reply.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StepStarted {
+    /// The step, from 1.
+    pub step: u32,
+}
+
+impl StepStarted {
+    /// `step` started.
+    pub fn new(step: u32) -> Self {
+        Self { step }
+    }
+}
+
+/// More of the model's text arrived.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TextStreamed {
+    /// The new text alone.
+    pub text: String,
+}
+
+impl TextStreamed {
+    /// `text` arrived.
+    pub fn new(text: String) -> Self {
+        Self { text }
+    }
+}
+
+/// A reply arrived whole, and was journalled.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ModelReplied {
+    /// The step, from 1.
+    pub step: u32,
+    /// The tokens of the run so far.
+    pub usage: Usage,
+}
+
+impl ModelReplied {
+    /// The reply of `step` brought the run's total to `usage`.
+    pub fn new(step: u32, usage: Usage) -> Self {
+        Self { step, usage }
+    }
+}
+
+/// A call passed its checks, and its tool is about to run.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ToolStarted {
+    /// The step that made the call, from 1.
+    pub step: u32,
+    /// The call.
+    pub call: ToolCall,
+}
+
+impl ToolStarted {
+    /// `call`, made in `step`, started.
+    pub fn new(step: u32, call: ToolCall) -> Self {
+        Self { step, call }
+    }
+}

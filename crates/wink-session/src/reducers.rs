@@ -1,0 +1,136 @@
+//! Which reducers run for which events.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::{Rejection, SessionError, Slice, SliceKind, Snapshot, Stored};
+
+/// The rules by which events change slices. Cloning is cheap, so many sessions share one set.
+///
+/// The reducers of an event run in the order in which they were added. An event with none is
+/// appended to the slice of its own type. So is a [log](SliceKind::Log) event, unless one of
+/// its reducers writes that slice.
+#[derive(Clone, Default)]
+pub struct Reducers(Arc<Rules>);
+
+#[derive(Clone, Default)]
+struct Rules {
+    by_event: BTreeMap<&'static str, Vec<Arc<Rule>>>,
+    importers: BTreeMap<&'static str, Importer>,
+}
+
+type Reduce = dyn Fn(&mut Snapshot, &dyn Any) -> Result<(), SessionError> + Send + Sync;
+pub(crate) type Importer = fn(&mut Snapshot, &[Value]) -> Result<(), SessionError>;
+
+struct Rule {
+    slice: &'static str,
+    kind: SliceKind,
+    reduce: Box<Reduce>,
+}
+
+/// Which slices an event may change.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reach {
+    All,
+    LogsOnly,
+}
+
+impl Reach {
+    fn covers(self, kind: SliceKind) -> bool {
+        self == Self::All || kind == SliceKind::Log
+    }
+}
+
+impl Reducers {
+    /// No reducers.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Runs `reducer` on the slice of `T` for every event of type `E`.
+    ///
+    /// The reducer changes a private copy, which is dropped if it, or a later reducer of the same
+    /// event, returns an error. It must be pure, since an event may be reduced more than once.
+    #[must_use]
+    pub fn on<T: Stored, E: Stored>(
+        mut self,
+        reducer: impl Fn(&mut Slice<T>, &E) -> Result<(), Rejection> + Send + Sync + 'static,
+    ) -> Self {
+        let reduce = Box::new(move |state: &mut Snapshot, event: &dyn Any| {
+            let event = event.downcast_ref().ok_or(SessionError::NameClash { name: E::NAME })?;
+            let rejected = |reason| SessionError::Rejected { event: E::NAME, reason };
+            state.update(|slice| reducer(slice, event).map_err(rejected))
+        });
+        let rule = Arc::new(Rule { slice: T::NAME, kind: T::KIND, reduce });
+        Arc::make_mut(&mut self.0).by_event.entry(E::NAME).or_default().push(rule);
+        self.slice::<T>().slice::<E>()
+    }
+
+    /// Registers `T` without a reducer, so that an export which holds its slice can be imported.
+    #[must_use]
+    pub fn slice<T: Stored>(mut self) -> Self {
+        Arc::make_mut(&mut self.0).importers.insert(T::NAME, import::<T>);
+        self
+    }
+
+    /// Adds the reducers of `other` after these. One that is already here, because both sets
+    /// were built on clones of a third, is not added again.
+    #[must_use]
+    pub fn and(mut self, other: &Self) -> Self {
+        let rules = Arc::make_mut(&mut self.0);
+        for (event, added) in &other.0.by_event {
+            let present = rules.by_event.entry(event).or_default();
+            for rule in added {
+                if !present.iter().any(|known| Arc::ptr_eq(known, rule)) {
+                    present.push(Arc::clone(rule));
+                }
+            }
+        }
+        rules.importers.extend(&other.0.importers);
+        self
+    }
+
+    pub(crate) fn importer(&self, name: &str) -> Option<Importer> {
+        self.0.importers.get(name).copied()
+    }
+
+    /// What `state` becomes after `event`.
+    pub(crate) fn reduce<E: Stored>(
+        &self,
+        state: &Snapshot,
+        event: &E,
+        reach: Reach,
+    ) -> Result<Snapshot, SessionError> {
+        let mut next = state.clone();
+        let rules = self.0.by_event.get(E::NAME).map_or(&[][..], Vec::as_slice);
+        let logs_itself = E::KIND == SliceKind::Log && rules.iter().all(|r| r.slice != E::NAME);
+        if (rules.is_empty() || logs_itself) && reach.covers(E::KIND) {
+            next.update(|slice| {
+                slice.push(event.clone());
+                Ok(())
+            })?;
+        }
+        for rule in rules.iter().filter(|rule| reach.covers(rule.kind)) {
+            (rule.reduce)(&mut next, event)?;
+        }
+        Ok(next)
+    }
+}
+
+fn import<T: Stored>(state: &mut Snapshot, items: &[Value]) -> Result<(), SessionError> {
+    state.update(|slice: &mut Slice<T>| {
+        let items: Result<_, _> = items.iter().map(T::deserialize).collect();
+        *slice = items.map_err(SessionError::json(T::NAME))?;
+        Ok(())
+    })
+}
+
+impl fmt::Debug for Reducers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Reducers").field(&self.0.by_event.keys()).finish()
+    }
+}

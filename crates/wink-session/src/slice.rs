@@ -1,0 +1,145 @@
+//! An ordered, persistent collection of one type.
+
+use std::any::Any;
+use std::fmt;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
+
+/// The values of one type in a session, oldest first. Cloning is O(1), and changing a clone
+/// never affects the original.
+pub struct Slice<T> {
+    /// Keyed by a position that only grows, so removal never shifts the rest.
+    items: RedBlackTreeMapSync<u64, T>,
+    /// A [`KeyIndex`], valid for `items`. Any change that does not go through it drops it.
+    index: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+/// Where each key's item is, so that a keyed reducer need not scan the slice.
+struct KeyIndex<T, K: Eq + Hash> {
+    /// The function that made the keys. Its address tells it from another reducer's.
+    key_of: KeyFn<T, K>,
+    positions: HashTrieMapSync<K, u64>,
+}
+
+pub(crate) type KeyFn<T, K> = Arc<dyn Fn(&T) -> K + Send + Sync>;
+
+/// Where an item goes when its key is already there.
+#[derive(Clone, Copy)]
+pub(crate) enum Placement {
+    InPlace,
+    Last,
+}
+
+impl<T> Slice<T> {
+    /// The number of items.
+    pub fn len(&self) -> usize {
+        self.items.size()
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    /// The newest item.
+    pub fn latest(&self) -> Option<&T> {
+        self.items.last().map(|(_, item)| item)
+    }
+
+    /// The items, oldest first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> + ExactSizeIterator {
+        self.items.iter().map(|(_, item)| item)
+    }
+
+    /// Copies the items out, oldest first.
+    pub fn to_vec(&self) -> Vec<T>
+    where
+        T: Clone,
+    {
+        self.iter().cloned().collect()
+    }
+
+    /// Adds `item` as the newest.
+    pub fn push(&mut self, item: T) {
+        self.items.insert_mut(self.end(), item);
+        self.index = None;
+    }
+
+    /// Makes `item` the only one.
+    pub fn set(&mut self, item: T) {
+        self.clear();
+        self.push(item);
+    }
+
+    /// Removes every item.
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    /// Removes the items for which `keep` is false.
+    pub fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
+        for (position, _) in self.items.clone().iter().filter(|(_, item)| !keep(item)) {
+            self.items.remove_mut(position);
+            self.index = None;
+        }
+    }
+
+    fn end(&self) -> u64 {
+        self.items.last().map_or(0, |(position, _)| position + 1)
+    }
+
+    /// Adds `item`, replacing the newest one with the same key.
+    pub(crate) fn put<K>(&mut self, item: T, key_of: &KeyFn<T, K>, placement: Placement)
+    where
+        T: 'static,
+        K: Eq + Hash + Clone + Send + Sync + 'static,
+    {
+        let index = self.index.as_ref().and_then(|index| index.downcast_ref::<KeyIndex<T, K>>());
+        let mut positions = match index.filter(|index| Arc::ptr_eq(&index.key_of, key_of)) {
+            Some(index) => index.positions.clone(),
+            None => self.items.iter().map(|(position, item)| (key_of(item), *position)).collect(),
+        };
+        let key = key_of(&item);
+        let mut position = self.end();
+        match (positions.get(&key), placement) {
+            (Some(old), Placement::InPlace) => position = *old,
+            (Some(old), Placement::Last) => _ = self.items.remove_mut(old),
+            (None, _) => {}
+        }
+        positions.insert_mut(key, position);
+        self.items.insert_mut(position, item);
+        self.index = Some(Arc::new(KeyIndex { key_of: Arc::clone(key_of), positions }));
+    }
+}
+
+impl<T> Default for Slice<T> {
+    fn default() -> Self {
+        Self { items: RedBlackTreeMapSync::new_sync(), index: None }
+    }
+}
+
+impl<T> Clone for Slice<T> {
+    fn clone(&self) -> Self {
+        Self { items: self.items.clone(), index: self.index.clone() }
+    }
+}
+
+impl<T> Extend<T> for Slice<T> {
+    fn extend<I: IntoIterator<Item = T>>(&mut self, items: I) {
+        items.into_iter().for_each(|item| self.push(item));
+    }
+}
+
+impl<T> FromIterator<T> for Slice<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self { items: (0..).zip(items).collect(), index: None }
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Slice<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,57 @@
+//! Callbacks that watch a session without changing it.
+
+use std::any::{Any, TypeId};
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+type Callback = Arc<dyn Fn(&dyn Any) + Send + Sync>;
+
+/// Callbacks by event type. Cloning is cheap.
+///
+/// They run in order on the thread that publishes, so they should be quick. One that panics is
+/// logged, and harms neither the session nor the other subscribers.
+#[derive(Clone, Default)]
+pub struct Subscribers(Arc<Vec<(TypeId, Callback)>>);
+
+impl Subscribers {
+    /// No subscribers.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Calls `callback` with every event of type `E`.
+    #[must_use]
+    pub fn on<E: Any>(mut self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
+        let callback: Callback = Arc::new(move |event| {
+            if let Some(event) = event.downcast_ref() {
+                callback(event);
+            }
+        });
+        Arc::make_mut(&mut self.0).push((TypeId::of::<E>(), callback));
+        self
+    }
+
+    /// Adds the callbacks of `other` after these.
+    #[must_use]
+    pub fn and(mut self, other: &Self) -> Self {
+        if !other.0.is_empty() {
+            Arc::make_mut(&mut self.0).extend(other.0.iter().cloned());
+        }
+        self
+    }
+
+    pub(crate) fn publish(&self, event: &dyn Any) {
+        for (_, callback) in self.0.iter().filter(|(wanted, _)| *wanted == event.type_id()) {
+            if catch_unwind(AssertUnwindSafe(|| callback(event))).is_err() {
+                tracing::error!("a subscriber panicked");
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Subscribers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subscribers").field("len", &self.0.len()).finish()
+    }
+}

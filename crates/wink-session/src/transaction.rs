@@ -1,0 +1,119 @@
+//! Events staged on a private copy of the state.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::reducers::Reach;
+use crate::{Reducers, SessionError, Snapshot, Stored};
+
+/// Events that take effect together or not at all.
+///
+/// Begin one with [`Session::begin`](crate::Session::begin). It sees its own events at once;
+/// the session and its subscribers see them on [`commit`](crate::Session::commit).
+#[derive(Clone)]
+pub struct Transaction {
+    reducers: Reducers,
+    /// The state that `events` were reduced on.
+    base: Snapshot,
+    pub(crate) state: Snapshot,
+    pub(crate) events: Vec<Arc<Staged<dyn AnyEvent>>>,
+    reach: Reach,
+}
+
+pub(crate) struct Staged<E: ?Sized> {
+    name: &'static str,
+    json: Box<RawValue>,
+    pub(crate) event: E,
+}
+
+/// An event whose type is erased.
+pub(crate) trait AnyEvent: Any + Send + Sync {
+    fn reduce(
+        &self,
+        reducers: &Reducers,
+        state: &Snapshot,
+        reach: Reach,
+    ) -> Result<Snapshot, SessionError>;
+}
+
+impl<E: Stored> AnyEvent for E {
+    fn reduce(
+        &self,
+        reducers: &Reducers,
+        state: &Snapshot,
+        reach: Reach,
+    ) -> Result<Snapshot, SessionError> {
+        reducers.reduce(state, self, reach)
+    }
+}
+
+impl Transaction {
+    pub(crate) fn new(reducers: Reducers, state: Snapshot) -> Self {
+        Self { reducers, base: state.clone(), state, events: Vec::new(), reach: Reach::All }
+    }
+
+    /// The state with the staged events applied.
+    pub fn state(&self) -> &Snapshot {
+        &self.state
+    }
+
+    /// Stages `event`.
+    ///
+    /// # Errors
+    ///
+    /// Fails, staging nothing, if a reducer refuses the event or it does not serialize.
+    pub fn dispatch<E: Stored>(&mut self, event: E) -> Result<(), SessionError> {
+        let json = to_raw_value(&event).map_err(SessionError::json(E::NAME))?;
+        self.state = self.reducers.reduce(&self.state, &event, self.reach)?;
+        self.events.push(Arc::new(Staged { name: E::NAME, json, event }));
+        Ok(())
+    }
+
+    /// The name and JSON of each staged event, in order.
+    pub fn events(&self) -> impl ExactSizeIterator<Item = (&'static str, &RawValue)> {
+        self.events.iter().map(|staged| (staged.name, &*staged.json))
+    }
+
+    /// Undoes every change to state slices. Committing now writes only to log slices, and only
+    /// the events that do so are kept.
+    pub fn roll_back(&mut self) {
+        self.reach = Reach::LogsOnly;
+        self.state = self.base.clone();
+        self.events.retain(|staged| {
+            match staged.event.reduce(&self.reducers, &self.state, Reach::LogsOnly) {
+                Ok(next) if !next.is(&self.state) => {
+                    self.state = next;
+                    true
+                }
+                _ => false,
+            }
+        });
+    }
+
+    /// Reduces the staged events again on `state`, as when another transaction committed first.
+    /// It costs nothing if they were staged on `state`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a reducer now refuses one. The transaction is then rolled back, on `state`.
+    pub fn rebase(&mut self, state: &Snapshot) -> Result<(), SessionError> {
+        if self.base.is(state) {
+            return Ok(());
+        }
+        self.base = state.clone();
+        let reduced = self.events.iter().try_fold(state.clone(), |state, staged| {
+            staged.event.reduce(&self.reducers, &state, self.reach)
+        });
+        self.state = reduced.inspect_err(|_| self.roll_back())?;
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Transaction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.events()).finish()
+    }
+}
