@@ -1,0 +1,83 @@
+//! The read-only layer under the staged files: the host's mounts, or nothing.
+//!
+//! It is reached one folder at a time, and never follows a link. So each name on the way to a
+//! file passes the rules of the folder that holds it, however the path was spelt.
+
+use std::fmt::Debug;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::{EntryKind, FileReader, FsErrorKind, Origin, Version};
+
+pub(crate) trait Base: Debug + Send + Sync {
+    fn root(self: Arc<Self>) -> Arc<dyn Folder>;
+
+    fn origin(&self) -> Origin;
+
+    fn hide(&self, host_path: &Path);
+}
+
+/// One folder of a [`Base`]. The defaults describe an empty folder that takes any file.
+pub(crate) trait Folder: Debug + Send + Sync {
+    /// The folder called `name`, which is empty if the base has none.
+    fn enter(&self, name: &str) -> Arc<dyn Folder>;
+
+    /// What `name` is. Something that is there and must not be touched is an error.
+    fn find(&self, _name: &str) -> Result<Option<EntryKind>, FsErrorKind> {
+        Ok(None)
+    }
+
+    fn list(&self) -> Result<Listing, FsErrorKind> {
+        Ok(Listing::default())
+    }
+
+    /// Opens a file that `find` or `list` gave.
+    fn open(&self, _name: &str, _access: Access) -> Result<FileReader, FsErrorKind> {
+        Err(FsErrorKind::NotFound)
+    }
+
+    /// Reads a link that `find` or `list` gave.
+    fn link(&self, _name: &str) -> Result<Version, FsErrorKind> {
+        Err(FsErrorKind::NotFound)
+    }
+
+    /// The workspace path of an absolute link target that lies in this folder's mount.
+    fn locate(&self, _target: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether a file called `name` would fall under a mount.
+    fn accepts(&self, _name: &str) -> bool {
+        true
+    }
+
+    fn is_mount_point(&self) -> bool {
+        false
+    }
+}
+
+/// How opening a file bears on the `max_bytes` of its mount.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// The file must fit in what is left, and uses that up.
+    Load,
+    /// The file must fit in what is left.
+    Scan,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Listing {
+    pub(crate) entries: Vec<(String, EntryKind)>,
+    /// Whether the folder also holds something that is not shown.
+    pub(crate) withholds: bool,
+}
+
+/// Every folder of a workspace without mounts.
+#[derive(Debug)]
+pub(crate) struct Empty;
+
+impl Folder for Empty {
+    fn enter(&self, _name: &str) -> Arc<dyn Folder> {
+        Arc::new(Self)
+    }
+}

@@ -1,0 +1,76 @@
+//! Reading the host's files without following a link or waiting on a pipe.
+
+use std::fs::{self, File, FileType};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use crate::{EntryKind, FileReader, FsErrorKind, Mode, Version};
+
+/// Opens a regular file, and refuses whatever else may have taken its place.
+pub(super) fn open(path: &Path) -> Result<FileReader, FsErrorKind> {
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY;
+    let file = File::options().read(true).custom_flags(flags).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(FsErrorKind::Special);
+    }
+    let executable = metadata.permissions().mode() & 0o100 != 0;
+    let mode = if executable { Mode::Executable } else { Mode::Regular };
+    Ok(FileReader::new(Box::new(file), metadata.len(), mode))
+}
+
+pub(super) fn link(path: &Path) -> Result<Version, FsErrorKind> {
+    Ok(Version::new(fs::read_link(path)?.as_os_str().as_bytes(), Mode::Symlink))
+}
+
+/// One of git's text files, if it can be read.
+pub(super) fn text(path: &Path) -> Option<String> {
+    let version = open(path).ok()?.into_version().ok()?;
+    Some(String::from_utf8_lossy(version.bytes()).into_owned())
+}
+
+/// What is at `path` itself, if anything.
+pub(super) fn find(path: &Path) -> Result<Option<EntryKind>, FsErrorKind> {
+    match path.symlink_metadata() {
+        Ok(metadata) => kind(metadata.file_type()).map(Some).ok_or(FsErrorKind::Special),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub(super) fn kind(file_type: FileType) -> Option<EntryKind> {
+    let kinds = [
+        (file_type.is_file(), EntryKind::File),
+        (file_type.is_dir(), EntryKind::Folder),
+        (file_type.is_symlink(), EntryKind::Link),
+    ];
+    kinds.into_iter().find_map(|(is, kind)| is.then_some(kind))
+}
+
+/// An absolute `path` with links resolved as far as it exists.
+pub(super) fn real_path(path: &Path) -> PathBuf {
+    let resolve = |known: &Path| {
+        let mut real = known.canonicalize().ok()?;
+        real.extend(path.strip_prefix(known).ok()?);
+        Some(real)
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}
+
+/// `folder` and all that is below it, parents first, each with whether it is a folder.
+pub(super) fn tree(folder: &Path) -> io::Result<Vec<(PathBuf, bool)>> {
+    let mut found = vec![(folder.to_owned(), true)];
+    let mut next = 0;
+    while let Some((path, is_folder)) = found.get(next) {
+        if *is_folder {
+            for entry in path.read_dir()? {
+                let entry = entry?;
+                found.push((entry.path(), entry.file_type()?.is_dir()));
+            }
+        }
+        next += 1;
+    }
+    Ok(found)
+}

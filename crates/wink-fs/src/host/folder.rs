@@ -1,0 +1,201 @@
+//! One folder of the workspace as the mounts fill it, and the rules for what it shows.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::ignores::Ignores;
+use super::mounted::Mounted;
+use super::{Host, disk, lock};
+use crate::base::{Access, Folder, Listing};
+use crate::{EntryKind, FileReader, FsErrorKind, Version, path};
+
+#[derive(Debug)]
+pub(super) struct HostFolder {
+    host: Arc<Host>,
+    path: String,
+    /// `None` in a folder that only leads to mounts.
+    site: Option<Site>,
+}
+
+/// The host's side of a folder.
+#[derive(Debug)]
+struct Site {
+    mount: Arc<Mounted>,
+    folder: PathBuf,
+    presence: Presence,
+    ignores: Ignores,
+    /// Whether an include glob matched this folder or one above it.
+    included: bool,
+    /// The hidden paths that lie directly in it.
+    hidden: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Presence {
+    /// A real folder, reached through real folders. Only then is the host asked what it holds.
+    Present,
+    Absent,
+    Refused(FsErrorKind),
+}
+
+impl Site {
+    fn top(host: &Host, mount: &Arc<Mounted>) -> Self {
+        let folder = mount.origin.host_path.clone();
+        let presence = match find_mount(host, mount) {
+            Ok(Some(_)) => Presence::Present,
+            Ok(None) => Presence::Refused(FsErrorKind::NotFound),
+            Err(kind) => Presence::Refused(kind),
+        };
+        let (ignores, hidden) = (host.ignores.at_top(&folder), hidden_in(host, &folder));
+        Self { mount: Arc::clone(mount), folder, presence, ignores, included: false, hidden }
+    }
+
+    fn enter(&self, host: &Host, name: &str) -> Self {
+        let folder = self.folder.join(name);
+        let (presence, ignores) = match self.find(name) {
+            Ok(Some(EntryKind::Folder)) => {
+                (Presence::Present, host.ignores.inside(self.ignores.clone(), &folder))
+            }
+            Ok(_) => (Presence::Absent, Ignores::default()),
+            Err(kind) => (Presence::Refused(kind), Ignores::default()),
+        };
+        let included = self.included || self.mount.includes(&folder);
+        let hidden = hidden_in(host, &folder);
+        Self { mount: Arc::clone(&self.mount), folder, presence, ignores, included, hidden }
+    }
+
+    fn find(&self, name: &str) -> Result<Option<EntryKind>, FsErrorKind> {
+        let path = self.folder.join(name);
+        match self.presence {
+            _ if self.hidden.contains(&path) => Err(FsErrorKind::Protected),
+            Presence::Refused(kind) => Err(kind),
+            Presence::Absent => Ok(None),
+            Presence::Present => match disk::find(&path)? {
+                Some(kind) if !self.shows(&path, kind) => Err(FsErrorKind::Excluded),
+                found => Ok(found),
+            },
+        }
+    }
+
+    fn list(&self) -> Result<Listing, FsErrorKind> {
+        let mut listing = Listing::default();
+        if self.presence != Presence::Present {
+            return Ok(listing);
+        }
+        for entry in self.folder.read_dir()? {
+            let entry = entry?;
+            let (path, name) = (entry.path(), entry.file_name().into_string());
+            match (name, entry.file_type().ok().and_then(disk::kind)) {
+                (Ok(name), Some(kind))
+                    if !path::is_reserved(&name)
+                        && !self.hidden.contains(&path)
+                        && self.shows(&path, kind) =>
+                {
+                    listing.entries.push((name, kind));
+                }
+                _ => listing.withholds = true,
+            }
+        }
+        Ok(listing)
+    }
+
+    fn shows(&self, path: &Path, kind: EntryKind) -> bool {
+        let is_folder = kind == EntryKind::Folder;
+        (is_folder || self.included || self.mount.includes(path))
+            && !self.mount.excludes(path)
+            && !self.ignores.ignore(path, is_folder)
+    }
+}
+
+fn hidden_in(host: &Host, folder: &Path) -> Vec<PathBuf> {
+    lock(&host.hidden).iter().filter(|path| path.parent() == Some(folder)).cloned().collect()
+}
+
+/// What a mount's own path holds now.
+fn find_mount(host: &Host, mount: &Mounted) -> Result<Option<EntryKind>, FsErrorKind> {
+    let path = &mount.origin.host_path;
+    if lock(&host.hidden).iter().any(|hidden| path.starts_with(hidden)) {
+        return Err(FsErrorKind::Protected);
+    }
+    let expected = if mount.origin.file { EntryKind::File } else { EntryKind::Folder };
+    match disk::find(path)? {
+        Some(kind) if kind != expected => Err(FsErrorKind::Outside),
+        found => Ok(found),
+    }
+}
+
+impl HostFolder {
+    pub(super) fn root(host: Arc<Host>) -> Self {
+        let mount = host.mounts.iter().find(|mount| mount.origin.at.is_empty());
+        Self { site: mount.map(|mount| Site::top(&host, mount)), path: String::new(), host }
+    }
+
+    /// The mounts below this folder, each with its path from here.
+    fn mounts_below(&self) -> impl Iterator<Item = (&str, &Arc<Mounted>)> {
+        let mounts = self.host.mounts.iter();
+        mounts.filter_map(|mount| Some((path::below(&mount.origin.at, &self.path)?, mount)))
+    }
+
+    fn mount_at(&self, name: &str) -> Option<&Arc<Mounted>> {
+        self.mounts_below().find_map(|(rest, mount)| (rest == name).then_some(mount))
+    }
+
+    fn site(&self) -> Result<&Site, FsErrorKind> {
+        self.site.as_ref().ok_or(FsErrorKind::NotFound)
+    }
+}
+
+impl Folder for HostFolder {
+    fn enter(&self, name: &str) -> Arc<dyn Folder> {
+        let site = match self.mount_at(name) {
+            Some(mount) => (!mount.origin.file).then(|| Site::top(&self.host, mount)),
+            None => self.site.as_ref().map(|site| site.enter(&self.host, name)),
+        };
+        Arc::new(Self { host: Arc::clone(&self.host), path: path::join(&self.path, name), site })
+    }
+
+    fn find(&self, name: &str) -> Result<Option<EntryKind>, FsErrorKind> {
+        if let Some(mount) = self.mount_at(name) {
+            find_mount(&self.host, mount)
+        } else if self.mounts_below().any(|(rest, _)| path::below(rest, name).is_some()) {
+            Ok(Some(EntryKind::Folder))
+        } else {
+            self.site.as_ref().map_or(Ok(None), |site| site.find(name))
+        }
+    }
+
+    fn list(&self) -> Result<Listing, FsErrorKind> {
+        let mut listing = self.site.as_ref().map(Site::list).transpose()?.unwrap_or_default();
+        let names = self.mounts_below().filter_map(|(rest, _)| rest.split('/').next());
+        let mounts: BTreeMap<_, _> = names.map(|name| (name, self.find(name))).collect();
+        listing.entries.retain(|(name, _)| !mounts.contains_key(name.as_str()));
+        let present =
+            mounts.into_iter().filter_map(|(name, kind)| Some((name.into(), kind.ok()??)));
+        listing.entries.extend(present);
+        Ok(listing)
+    }
+
+    fn open(&self, name: &str, access: Access) -> Result<FileReader, FsErrorKind> {
+        match self.mount_at(name) {
+            Some(mount) => mount.open(mount.origin.host_path.clone(), access),
+            None => self.site().and_then(|site| site.mount.open(site.folder.join(name), access)),
+        }
+    }
+
+    fn link(&self, name: &str) -> Result<Version, FsErrorKind> {
+        disk::link(&self.site()?.folder.join(name))
+    }
+
+    fn locate(&self, target: &str) -> Option<String> {
+        self.site.as_ref()?.mount.locate(target)
+    }
+
+    fn accepts(&self, name: &str) -> bool {
+        self.mount_at(name).map_or(self.site.is_some(), |mount| mount.origin.file)
+    }
+
+    fn is_mount_point(&self) -> bool {
+        self.site.as_ref().is_some_and(|site| site.mount.origin.at == self.path)
+    }
+}

@@ -1,0 +1,63 @@
+//! Host folders as the base of a workspace, and the way back to them.
+
+mod apply;
+mod builder;
+mod disk;
+mod folder;
+mod git;
+mod ignores;
+mod mount;
+mod mounted;
+mod preflight;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use apply::{Applied, ApplyError, apply};
+pub use builder::WorkspaceBuilder;
+pub use mount::{Mount, MountError};
+
+use crate::Origin;
+use crate::base::{Base, Folder};
+
+/// The mounts that a workspace shares with its forks.
+#[derive(Debug)]
+struct Host {
+    mounts: Vec<Arc<mounted::Mounted>>,
+    hidden: Mutex<Vec<PathBuf>>,
+    ignores: ignores::Cache,
+}
+
+impl Base for Host {
+    fn root(self: Arc<Self>) -> Arc<dyn Folder> {
+        Arc::new(folder::HostFolder::root(self))
+    }
+
+    fn origin(&self) -> Origin {
+        let mounts = self.mounts.iter().map(|mount| mount.origin.clone()).collect();
+        Origin { mounts, hidden: lock(&self.hidden).clone() }
+    }
+
+    fn hide(&self, host_path: &Path) {
+        let Ok(path) = std::path::absolute(host_path) else { return };
+        // If the path is a link, both it and the file that it leads to are hidden.
+        let link = path.parent().zip(path.file_name());
+        let link = link.map(|(folder, name)| disk::real_path(folder).join(name));
+        // A path that is not UTF-8 is out of reach already, and could not be stored.
+        let paths = link.into_iter().chain([disk::real_path(&path)]);
+        let paths = paths.filter_map(|path| path.into_os_string().into_string().ok());
+        let paths: Vec<_> = paths
+            .flat_map(|path| ["", "-wal", "-shm", "-journal"].map(|end| format!("{path}{end}")))
+            .map(PathBuf::from)
+            .collect();
+        let mut hidden = lock(&self.hidden);
+        hidden.extend(paths);
+        hidden.sort();
+        hidden.dedup();
+    }
+}
+
+/// Nothing here leaves its data half changed, so a panic elsewhere does not spoil a lock.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

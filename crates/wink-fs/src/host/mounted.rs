@@ -1,0 +1,74 @@
+//! A mount in use: its compiled globs, and how much of its byte cap is spent.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use globset::{Glob, GlobSet};
+
+use super::{MountError, disk, lock};
+use crate::base::Access;
+use crate::{FileReader, FsErrorKind, MountOrigin, path};
+
+#[derive(Debug)]
+pub(super) struct Mounted {
+    pub(super) origin: MountOrigin,
+    include: GlobSet,
+    exclude: GlobSet,
+    loaded: Mutex<Loaded>,
+}
+
+#[derive(Debug, Default)]
+struct Loaded {
+    sizes: HashMap<PathBuf, u64>,
+    total: u64,
+}
+
+impl Mounted {
+    pub(super) fn new(origin: MountOrigin) -> Result<Self, MountError> {
+        let (include, exclude) = (compile(&origin.include)?, compile(&origin.exclude)?);
+        Ok(Self { origin, include, exclude, loaded: Mutex::default() })
+    }
+
+    pub(super) fn includes(&self, host_path: &Path) -> bool {
+        self.include.is_empty() || self.matches(&self.include, host_path)
+    }
+
+    pub(super) fn excludes(&self, host_path: &Path) -> bool {
+        !self.exclude.is_empty() && self.matches(&self.exclude, host_path)
+    }
+
+    fn matches(&self, globs: &GlobSet, host_path: &Path) -> bool {
+        host_path.file_name().is_some_and(|name| globs.is_match(name))
+            || host_path.strip_prefix(&self.origin.host_path).is_ok_and(|rest| globs.is_match(rest))
+    }
+
+    /// The workspace path of a host path in this mount.
+    pub(super) fn locate(&self, host_path: &str) -> Option<String> {
+        let rest = Path::new(host_path).strip_prefix(&self.origin.host_path).ok()?;
+        Some(path::join(&self.origin.at, rest.to_str()?))
+    }
+
+    pub(super) fn open(&self, file: PathBuf, access: Access) -> Result<FileReader, FsErrorKind> {
+        let reader = disk::open(&file)?;
+        if let Some(cap) = self.origin.max_bytes {
+            let mut loaded = lock(&self.loaded);
+            let others = loaded.total - loaded.sizes.get(&file).unwrap_or(&0);
+            let total = others.saturating_add(reader.size());
+            if total > cap {
+                return Err(FsErrorKind::OverCap { cap });
+            }
+            if access == Access::Load {
+                loaded.total = total;
+                loaded.sizes.insert(file, reader.size());
+            }
+        }
+        Ok(reader)
+    }
+}
+
+fn compile(globs: &[String]) -> Result<GlobSet, MountError> {
+    let globs = globs.iter().map(|glob| Glob::new(glob.trim_start_matches("./").trim_matches('/')));
+    let set = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
+    set.map_err(|error| MountError::BadGlob { reason: error.to_string() })
+}

@@ -1,0 +1,138 @@
+//! What `apply` checks before it writes anything.
+//!
+//! A change set may come from a store, and the host may have changed since the run, so nothing
+//! that the workspace checked is taken on trust.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::{ApplyError, disk};
+use crate::{ChangeSet, EntryKind, FileChange, FsErrorKind, Origin, Version, path};
+
+/// A change, and where it goes on the host.
+pub(super) struct Step<'a> {
+    pub(super) change: &'a FileChange,
+    pub(super) target: PathBuf,
+    /// The host path of its mount.
+    pub(super) top: &'a Path,
+    pub(super) standing: Standing,
+}
+
+/// How the host stands to a change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Original,
+    Final,
+    Conflict,
+}
+
+/// What the host has at the target of a change.
+enum Found {
+    Nothing,
+    File(Version),
+    Folder,
+    /// A file or link that the changes do not account for is where a folder should be.
+    Obstacle,
+}
+
+type ByTarget<'a> = HashMap<PathBuf, &'a FileChange>;
+
+/// The steps for `changes`, provided that none is in conflict.
+pub(super) fn check<'a>(
+    origin: &'a Origin,
+    changes: &'a ChangeSet,
+) -> Result<Vec<Step<'a>>, ApplyError> {
+    let mut steps: Vec<_> =
+        changes.files().map(|change| locate(origin, change)).collect::<Result<_, _>>()?;
+    let all: ByTarget = steps.iter().map(|step| (step.target.clone(), step.change)).collect();
+    for step in &mut steps {
+        // Overlapping mounts can show one host file at two paths, and each can be changed.
+        if all[&step.target].after == step.change.after {
+            step.standing = match standing(step, changes, &all) {
+                Ok(standing) => standing,
+                Err(FsErrorKind::Io(kind)) => return Err(ApplyError::io(step, kind.into())),
+                Err(_) => Standing::Conflict,
+            };
+        }
+    }
+    let conflicts = steps.iter().filter(|step| step.standing == Standing::Conflict);
+    let paths: Vec<_> = conflicts.map(|step| step.change.path().to_owned()).collect();
+    if paths.is_empty() { Ok(steps) } else { Err(ApplyError::Conflict { paths }) }
+}
+
+fn locate<'a>(origin: &'a Origin, change: &'a FileChange) -> Result<Step<'a>, ApplyError> {
+    let file = change.path();
+    let refused = || ApplyError::Refused { path: file.to_owned() };
+    if path::normalize(file).as_deref() != Ok(file) {
+        return Err(refused());
+    }
+    let targets = origin.mounts.iter().filter_map(|mount| match path::below(file, &mount.at) {
+        Some(rest) if !mount.file => Some((mount, mount.host_path.join(rest))),
+        None if mount.file && mount.at == file => Some((mount, mount.host_path.clone())),
+        _ => None,
+    });
+    let (mount, target) = targets.max_by_key(|(mount, _)| mount.at.len()).ok_or_else(refused)?;
+    if origin.hidden.iter().any(|hidden| target.starts_with(hidden)) {
+        return Err(refused());
+    }
+    Ok(Step { change, target, top: &mount.host_path, standing: Standing::Conflict })
+}
+
+fn standing(step: &Step, changes: &ChangeSet, all: &ByTarget) -> Result<Standing, FsErrorKind> {
+    let (before, after) = (step.change.before(), step.change.after());
+    // A mode that the user has changed since is theirs to keep, unless the run changed it too.
+    let sets_mode = before.zip(after).is_some_and(|(before, after)| before.mode != after.mode);
+    let holds = |found: &Version, wanted: Option<&Version>| {
+        wanted.is_some_and(|wanted| {
+            found.digest == wanted.digest
+                && found.is_link() == wanted.is_link()
+                && (!sets_mode || found.mode == wanted.mode)
+        })
+    };
+    Ok(match inspect(step, all)? {
+        Found::Nothing if after.is_none() => Standing::Final,
+        Found::Nothing if before.is_none() => Standing::Original,
+        Found::File(found) if holds(&found, after) => Standing::Final,
+        Found::File(found) if holds(&found, before) => Standing::Original,
+        Found::Folder if after.is_none() && fills(changes, step.change.path()) => Standing::Final,
+        Found::Folder if before.is_none() && is_doomed(&step.target, all)? => Standing::Original,
+        _ => Standing::Conflict,
+    })
+}
+
+fn inspect(step: &Step, all: &ByTarget) -> Result<Found, FsErrorKind> {
+    let folders: Vec<_> = step.target.ancestors().skip(1).collect();
+    let mut reachable = true;
+    for folder in folders.into_iter().rev() {
+        let change = all.get(folder);
+        if step.change.after.is_some() && change.is_some_and(|change| change.after.is_some()) {
+            return Ok(Found::Obstacle);
+        }
+        if reachable {
+            match disk::find(folder)? {
+                Some(EntryKind::Folder) => {}
+                None if !step.top.starts_with(folder) => reachable = false,
+                Some(_) if change.is_some() => reachable = false,
+                _ => return Ok(Found::Obstacle),
+            }
+        }
+    }
+    Ok(match if reachable { disk::find(&step.target)? } else { None } {
+        None => Found::Nothing,
+        Some(EntryKind::File) => Found::File(disk::open(&step.target)?.into_version()?),
+        Some(EntryKind::Link) => Found::File(disk::link(&step.target)?),
+        Some(EntryKind::Folder) => Found::Folder,
+    })
+}
+
+/// Whether `changes` has files below `folder`.
+fn fills(changes: &ChangeSet, folder: &str) -> bool {
+    let first: std::sync::Arc<str> = path::join(folder, "").into();
+    changes.files.range(first..).next().is_some_and(|(file, _)| path::below(file, folder).is_some())
+}
+
+/// Whether every file below `folder` is to be deleted, so that a file can take its place.
+fn is_doomed(folder: &Path, all: &ByTarget) -> Result<bool, FsErrorKind> {
+    let mut files = disk::tree(folder)?.into_iter().filter(|(_, is_folder)| !is_folder);
+    Ok(files.all(|(file, _)| all.get(&file).is_some_and(|change| change.after.is_none())))
+}

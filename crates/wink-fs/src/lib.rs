@@ -1,0 +1,51 @@
+//! The files of a run: a copy-on-write view that leaves the host untouched until `apply`.
+//!
+//! A [`Workspace`] stages writes in memory. A tool call works on a [fork](Workspace::fork), and
+//! its [`ChangeSet`] is merged only if the call succeeds.
+//!
+//! ```
+//! use wink_fs::Workspace;
+//!
+//! let run = Workspace::new();
+//! let call = run.fork();
+//! call.write("notes/plan.md", "Read the tests first.\n")?;
+//! assert!(!run.exists("notes/plan.md"));
+//!
+//! run.merge(&call.changes());
+//! assert_eq!(run.read_text("notes/plan.md")?, "Read the tests first.\n");
+//! # Ok::<(), wink_fs::FsError>(())
+//! ```
+//!
+//! The `host` feature adds mounts of host folders, patches and `apply`. All I/O is synchronous.
+
+mod base;
+mod change;
+mod entry;
+mod error;
+#[cfg(feature = "host")]
+mod host;
+mod manifest;
+mod origin;
+#[cfg(feature = "host")]
+mod patch;
+mod path;
+mod pins;
+mod resolve;
+mod version;
+mod view;
+mod workspace;
+mod write;
+
+pub use change::{ChangeKind, ChangeSet, FileChange};
+pub use entry::{Entry, EntryKind, FileReader};
+pub use error::{FsError, FsErrorKind};
+#[cfg(feature = "host")]
+pub use host::{Applied, ApplyError, Mount, MountError, WorkspaceBuilder, apply};
+pub use manifest::{Manifest, MissingBlob};
+pub use origin::{MountOrigin, Origin};
+pub use version::{Mode, Version};
+pub use workspace::Workspace;
+
+/// The most bytes that a file may have to be held in memory: read whole, written or removed.
+/// Larger files can still be listed and streamed.
+pub const MAX_FILE_BYTES: u64 = 64 << 20;

@@ -1,0 +1,106 @@
+//! The stored form of a change set. Its serde form is part of the journal format.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use wink_core::Digest;
+
+use crate::{ChangeSet, FileChange, Mode, Version};
+
+/// A [`ChangeSet`] with digests in place of contents.
+///
+/// ```json
+/// {"files": {"run.sh": {"before": {"digest": "9f86…"},
+///                       "after": {"digest": "60ac…", "mode": "executable"}}},
+///  "pins": {"run.sh": "60ac…"}}
+/// ```
+///
+/// Empty maps, absent versions and the regular mode are left out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    files: BTreeMap<Arc<str>, StoredChange>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pins: BTreeMap<Arc<str>, Digest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct StoredChange {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    before: Option<StoredVersion>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<StoredVersion>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct StoredVersion {
+    digest: Digest,
+    #[serde(default, skip_serializing_if = "is_default")]
+    mode: Mode,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Contents that a [`Manifest`] needs and the store could not give.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the stored contents of `{path}` (blob {digest}) are missing or damaged")]
+#[non_exhaustive]
+pub struct MissingBlob {
+    /// The file that needs them.
+    pub path: String,
+    /// Their address.
+    pub digest: Digest,
+}
+
+impl ChangeSet {
+    /// The form to store, together with the [blobs](Self::blobs).
+    pub fn manifest(&self) -> Manifest {
+        let store =
+            |version: &Version| StoredVersion { digest: version.digest, mode: version.mode };
+        let files = self.files().map(|file| {
+            let (before, after) = (file.before().map(store), file.after().map(store));
+            (Arc::clone(&file.path), StoredChange { before, after })
+        });
+        Manifest { files: files.collect(), pins: self.pins.clone() }
+    }
+}
+
+impl Manifest {
+    /// Whether there are neither file changes nor pins.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.pins.is_empty()
+    }
+
+    /// The blobs that [`load`](Self::load) needs, each once. Pins need none.
+    pub fn digests(&self) -> impl Iterator<Item = Digest> + use<> {
+        let versions = self.files.values().flat_map(|file| file.before.iter().chain(&file.after));
+        versions.map(|version| version.digest).collect::<BTreeSet<_>>().into_iter()
+    }
+
+    /// Rebuilds the change set, asking `blob` for contents.
+    ///
+    /// # Errors
+    ///
+    /// When `blob` has nothing for a digest, or gives bytes with another hash.
+    pub fn load(
+        &self,
+        mut blob: impl FnMut(&Digest) -> Option<Arc<[u8]>>,
+    ) -> Result<ChangeSet, MissingBlob> {
+        let mut files = BTreeMap::new();
+        for (path, stored) in self.files.iter().filter(|(_, file)| file.before != file.after) {
+            let mut load = |StoredVersion { digest, mode }| {
+                blob(&digest)
+                    .map(|bytes| Version::new(bytes, mode))
+                    .filter(|version| version.digest == digest)
+                    .ok_or_else(|| MissingBlob { path: path.to_string(), digest })
+            };
+            let before = stored.before.map(&mut load).transpose()?;
+            let after = stored.after.map(&mut load).transpose()?;
+            files.insert(Arc::clone(path), FileChange { path: Arc::clone(path), before, after });
+        }
+        Ok(ChangeSet { files, pins: self.pins.clone() })
+    }
+}

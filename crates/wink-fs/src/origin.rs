@@ -1,0 +1,62 @@
+//! Where a workspace's files come from. The serde forms are part of the journal format.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+/// All that is needed to apply a run's changes, or to open its workspace again.
+///
+/// The default is the origin of a workspace that is purely in memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) mounts: Vec<MountOrigin>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) hidden: Vec<PathBuf>,
+}
+
+impl Origin {
+    /// The mounts, in the order they were given.
+    pub fn mounts(&self) -> &[MountOrigin] {
+        &self.mounts
+    }
+
+    /// The host paths that were [hidden](crate::Workspace::hide).
+    pub fn hidden(&self) -> &[PathBuf] {
+        &self.hidden
+    }
+}
+
+/// A mount as it was resolved when the workspace was built.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MountOrigin {
+    pub(crate) host_path: PathBuf,
+    pub(crate) at: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) file: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) include: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) exclude: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) max_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) commit: Option<String>,
+}
+
+impl MountOrigin {
+    /// The host folder or file: absolute, with links resolved.
+    pub fn host_path(&self) -> &Path {
+        &self.host_path
+    }
+
+    /// Its path in the workspace, which is empty for the root.
+    pub fn at(&self) -> &str {
+        &self.at
+    }
+
+    /// The commit that the git repository around it had checked out.
+    pub fn commit(&self) -> Option<&str> {
+        self.commit.as_deref()
+    }
+}

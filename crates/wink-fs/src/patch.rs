@@ -1,0 +1,169 @@
+//! Change sets as patches in git's format.
+
+use imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
+use sha1::{Digest as _, Sha1};
+
+use crate::{ChangeSet, Mode, Version};
+
+/// Unchanged lines shown on each side of a change.
+const CONTEXT: u32 = 3;
+
+impl ChangeSet {
+    /// The file changes as a patch that `git apply` takes, with paths from the workspace's root.
+    ///
+    /// Text goes in byte for byte, so the patch is UTF-8 only if the files are.
+    pub fn patch(&self) -> Vec<u8> {
+        let mut patch = Patch::default();
+        for file in self.files() {
+            match (file.before(), file.after()) {
+                // Git has no form for a change of type but a deletion and an addition.
+                (Some(before), Some(after)) if before.is_link() != after.is_link() => {
+                    patch.file(file.path(), Some(before), None);
+                    patch.file(file.path(), None, Some(after));
+                }
+                (before, after) => patch.file(file.path(), before, after),
+            }
+        }
+        patch.0
+    }
+}
+
+#[derive(Default)]
+struct Patch(Vec<u8>);
+
+impl Patch {
+    fn line(&mut self, text: impl AsRef<[u8]>) {
+        self.0.extend(text.as_ref());
+        self.0.push(b'\n');
+    }
+
+    fn file(&mut self, path: &str, before: Option<&Version>, after: Option<&Version>) {
+        let (a, b) = (quote(&format!("a/{path}")), quote(&format!("b/{path}")));
+        self.line(format!("diff --git {a} {b}"));
+        let same_mode = match (before.map(git_mode), after.map(git_mode)) {
+            (Some(old), Some(new)) if old == new => format!(" {old}"),
+            (old, new) => {
+                let (was, is) = match (old, new) {
+                    (Some(_), Some(_)) => ("old", "new"),
+                    _ => ("deleted file", "new file"),
+                };
+                old.inspect(|mode| self.line(format!("{was} mode {mode}")));
+                new.inspect(|mode| self.line(format!("{is} mode {mode}")));
+                String::new()
+            }
+        };
+        if before.map(Version::digest) != after.map(Version::digest) {
+            self.line(format!("index {}..{}{same_mode}", object_id(before), object_id(after)));
+        }
+        let [old, new] = [before, after].map(|side| side.map(Version::bytes).unwrap_or_default());
+        if old == new {
+            return;
+        }
+        if old.contains(&0) || new.contains(&0) {
+            self.line("GIT binary patch");
+            self.literal(new);
+            self.literal(old);
+        } else {
+            // A tab marks the end of a name with spaces.
+            let end = if path.contains(' ') { "\t" } else { "" };
+            self.line(before.map_or("--- /dev/null".into(), |_| format!("--- {a}{end}")));
+            self.line(after.map_or("+++ /dev/null".into(), |_| format!("+++ {b}{end}")));
+            self.hunks(old, new);
+        }
+    }
+
+    fn hunks(&mut self, old: &[u8], new: &[u8]) {
+        let input = InternedInput::new(old, new);
+        // This is git's variant of Myers, which gives up a minimal diff to stay fast.
+        let mut diff = Diff::compute(Algorithm::Myers, &input);
+        diff.postprocess_lines(&input);
+        let edits: Vec<Hunk> = diff.hunks().collect();
+        let old_lines = u32::try_from(input.before.len()).unwrap_or(u32::MAX);
+        for edits in edits.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
+            let (first, last) = (&edits[0], &edits[edits.len() - 1]);
+            let lead = first.before.start.min(CONTEXT);
+            let trail = (old_lines - last.before.end).min(CONTEXT);
+            self.line(format!(
+                "@@ -{} +{} @@",
+                span(first.before.start - lead, last.before.end + trail),
+                span(first.after.start - lead, last.after.end + trail),
+            ));
+            let mut show = |sign, side: &[Token], from: u32, to: u32| {
+                for &token in &side[from as usize..to as usize] {
+                    self.signed(sign, input.interner[token]);
+                }
+            };
+            let mut shown = first.before.start - lead;
+            for edit in edits {
+                show(b' ', &input.before, shown, edit.before.start);
+                show(b'-', &input.before, edit.before.start, edit.before.end);
+                show(b'+', &input.after, edit.after.start, edit.after.end);
+                shown = edit.before.end;
+            }
+            show(b' ', &input.before, shown, shown + trail);
+        }
+    }
+
+    fn signed(&mut self, sign: u8, line: &[u8]) {
+        self.0.push(sign);
+        self.0.extend(line);
+        if !line.ends_with(b"\n") {
+            self.line("\n\\ No newline at end of file");
+        }
+    }
+
+    /// Whole contents: deflated, then in base 85, with a letter for the length of each line.
+    fn literal(&mut self, bytes: &[u8]) {
+        const LENGTHS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+        const DIGITS: &[u8; 85] =
+            b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+        self.line(format!("literal {}", bytes.len()));
+        for line in miniz_oxide::deflate::compress_to_vec_zlib(bytes, 1).chunks(LENGTHS.len()) {
+            self.0.push(LENGTHS[line.len() - 1]);
+            for group in line.chunks(4) {
+                let mut word = [0; 4];
+                word[..group.len()].copy_from_slice(group);
+                let word = u32::from_be_bytes(word);
+                let digit = |place| DIGITS[(word / 85_u32.pow(place) % 85) as usize];
+                self.0.extend((0..5).rev().map(digit));
+            }
+            self.line("");
+        }
+        self.line("");
+    }
+}
+
+fn git_mode(version: &Version) -> &'static str {
+    match version.mode {
+        Mode::Regular => "100644",
+        Mode::Executable => "100755",
+        Mode::Symlink => "120000",
+    }
+}
+
+/// Git applies a binary patch only when it names both blobs in full.
+fn object_id(version: Option<&Version>) -> String {
+    let Some(Version { bytes, .. }) = version else { return "0".repeat(40) };
+    let hash = Sha1::new().chain_update(format!("blob {}\0", bytes.len())).chain_update(bytes);
+    format!("{:x}", hash.finalize())
+}
+
+/// Lines `start..end`, counted from 0, as a hunk's header writes them.
+fn span(start: u32, end: u32) -> String {
+    match end - start {
+        0 => format!("{start},0"),
+        1 => end.to_string(),
+        count => format!("{},{count}", start + 1),
+    }
+}
+
+/// `name` as a C string if it has any byte that git would quote.
+fn quote(name: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    let escaped: String = name.bytes().map(escape).collect();
+    if escaped == name { escaped } else { format!("\"{escaped}\"") }
+}
