@@ -1,0 +1,60 @@
+//! The benchmarks. Each prints a Markdown table of ratios measured in one run.
+
+use anyhow::{Result, ensure};
+
+use crate::cargo::Workspace;
+use crate::process;
+
+const OVERHEAD: &str = "overhead";
+/// The cargo benches, each with its package.
+const BENCHES: [(&str, &str); 3] =
+    [("transaction", "wink-agents"), ("startup", "wink-agents"), ("grep", "wink-tools")];
+
+/// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
+pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
+    let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
+    let known: Vec<_> = [OVERHEAD].into_iter().chain(BENCHES.map(|(name, _)| name)).collect();
+    for name in names {
+        ensure!(known.contains(name), "no benchmark `{name}`; choose among {}", known.join(", "));
+    }
+    let chosen = |name| names.is_empty() || names.contains(&name);
+    ensure!(flags.is_empty() || chosen(OVERHEAD), "only `{OVERHEAD}` takes flags");
+
+    if chosen(OVERHEAD) {
+        overhead(workspace, flags)?;
+    }
+    for (name, package) in BENCHES.into_iter().filter(|(name, _)| chosen(name)) {
+        println!("\n## {name}\n");
+        process::run(&mut workspace.cargo(&["bench", "--locked", "-p", package, "--bench", name]))?;
+    }
+    Ok(())
+}
+
+fn overhead(workspace: &Workspace, flags: &[&str]) -> Result<()> {
+    ensure!(
+        process::python_accepts(
+            "import os, sys; os.pidfd_open; assert sys.version_info >= (3, 11)"
+        ),
+        "`{OVERHEAD}` needs Linux, and Python 3.11 or later as python3"
+    );
+    let driver = |name| -> Result<String> {
+        Ok(shell_word(&workspace.binary(name, name, "release")?.to_string_lossy()))
+    };
+    let (floor, wink) = (driver("bench-floor")?, driver("bench-wink")?);
+    println!("\n## {OVERHEAD}\n");
+    // With `--stream`, measure.py fails a row unless every request was streamed.
+    process::run(
+        workspace
+            .command("python3")
+            .arg("xtask/bench/measure.py")
+            .arg(format!("floor={floor} --stream --api chat"))
+            .arg(format!("wink-memory={wink} --stream --store memory"))
+            .arg(format!("wink-sqlite={wink} --stream --store sqlite"))
+            .args(flags),
+    )
+}
+
+/// Quotes a path for measure.py, which splits a driver's command as a shell would.
+fn shell_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

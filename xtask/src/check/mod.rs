@@ -1,0 +1,88 @@
+//! `cargo xtask check`: everything that a change must pass.
+//!
+//! The steps agree on packages and features and set no compiler flags, so none of them undoes
+//! another's build. A failed step does not stop the later ones.
+
+mod layering;
+mod scripts;
+mod skips;
+mod specs;
+
+use anyhow::{Result, ensure};
+
+use self::skips::Skips;
+use crate::cargo::Workspace;
+use crate::process;
+
+const EVERYTHING: [&str; 3] = ["--workspace", "--all-features", "--locked"];
+
+type Step = fn(&Workspace, &Skips) -> Result<()>;
+
+/// The quick steps come first.
+const STEPS: [(&str, Step); 7] = [
+    ("format", format),
+    ("layering", |workspace, _| layering::check(workspace)),
+    ("scripts", scripts::check),
+    ("clippy", clippy),
+    ("test", test),
+    ("specs", |workspace, _| specs::check(workspace)),
+    ("doc", doc),
+];
+
+/// Runs the named steps, or all of them.
+pub(crate) fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {
+    let known = STEPS.map(|(name, _)| name);
+    for name in names {
+        ensure!(known.contains(name), "no step `{name}`; choose among {}", known.join(", "));
+    }
+
+    let skips = Skips::new(&workspace.path(".local"))?;
+    let mut failed = Vec::new();
+    for (name, step) in STEPS.iter().filter(|(name, _)| names.is_empty() || names.contains(name)) {
+        eprintln!("==> {name}");
+        if let Err(error) = step(workspace, &skips) {
+            eprintln!("error: {error:#}");
+            failed.push(*name);
+        }
+    }
+    let strict = process::variable("WINK_NO_SKIP").is_some_and(|value| value != "0");
+    if let Err(error) = skips.report(strict) {
+        eprintln!("error: {error:#}");
+        failed.push("skips");
+    }
+    ensure!(failed.is_empty(), "check failed: {}", failed.join(", "));
+    eprintln!("==> check passed");
+    Ok(())
+}
+
+fn format(workspace: &Workspace, _: &Skips) -> Result<()> {
+    process::run(&mut workspace.cargo(&["fmt", "--all", "--check"]))
+}
+
+fn clippy(workspace: &Workspace, _: &Skips) -> Result<()> {
+    let mut cargo = workspace.cargo(&["clippy", "--all-targets"]);
+    process::run(cargo.args(EVERYTHING).args(["--", "-D", "warnings"]))
+}
+
+/// Unit tests, integration tests and doc examples.
+fn test(workspace: &Workspace, skips: &Skips) -> Result<()> {
+    process::run(
+        workspace
+            .cargo(&["test", "--no-fail-fast"])
+            .args(EVERYTHING)
+            .env("INSTA_UPDATE", "no")
+            .env("INSTA_FORCE_PASS", "0")
+            .env("WINK_SKIP_LOG", skips.path()),
+    )
+}
+
+fn doc(workspace: &Workspace, _: &Skips) -> Result<()> {
+    let mut cargo = workspace.cargo(&["doc", "--no-deps"]);
+    process::run(cargo.args(EVERYTHING).env("RUSTDOCFLAGS", "-D warnings"))
+}
+
+/// Fails with every problem, one a line, unless there is none.
+fn none_of(problems: &[String]) -> Result<()> {
+    ensure!(problems.is_empty(), "{}", problems.join("\nerror: "));
+    Ok(())
+}

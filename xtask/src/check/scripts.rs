@@ -1,0 +1,35 @@
+//! Lints and types for the source that is not Rust. A checker that is not installed is a skip.
+
+use anyhow::Result;
+
+use super::Skips;
+use crate::cargo::Workspace;
+use crate::process;
+
+/// Imports are resolved by the `python3` on `PATH`, wherever mypy itself is installed.
+const MYPY: [&str; 3] = ["--strict", "--python-executable=python3", "--cache-dir=.local/mypy"];
+
+pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
+    let mut problems = Vec::new();
+    // `imports` names the Python packages without which the checker cannot judge the target.
+    let mut run = |program: &str, args: &[&str], target: &str, imports: Option<&str>| {
+        let name = format!("{program} {target}");
+        if !process::on_path(program) {
+            return skips.add(&name, &format!("{program} is not on PATH"));
+        }
+        if let Some(imports) = imports
+            && !process::python_accepts(&format!("import {imports}"))
+        {
+            return skips.add(&name, &format!("python3 cannot import {imports}"));
+        }
+        let result = process::run(workspace.command(program).args(args).arg(target));
+        problems.extend(result.err().map(|error| format!("{error:#}")));
+        Ok(())
+    };
+    run("ruff", &["check", "--no-cache"], "xtask", None)?;
+    run("ruff", &["format", "--check", "--no-cache"], "xtask", None)?;
+    run("mypy", &MYPY, "xtask/bench", Some("asyncio"))?;
+    run("mypy", &MYPY, "xtask/local-model", Some("gguf, numpy"))?;
+    run("shellcheck", &[], ".ci/run", None)?;
+    super::none_of(&problems)
+}

@@ -1,0 +1,194 @@
+//! A real model that needs no key: SmolLM2-1.7B-Instruct, served by a private Ollama.
+//!
+//! Everything lives in `.local/model`. Each stage of the setup leaves a mark when it has finished,
+//! so an interrupted setup goes on from the stage that was cut.
+
+mod download;
+mod programs;
+mod server;
+
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use self::download::REPOSITORY;
+use self::programs::{Programs, Source};
+pub(crate) use self::server::Server;
+use crate::cargo::Workspace;
+use crate::process::Tethered;
+
+/// The model as wink names it.
+pub(crate) const MODEL: &str = "ollama:smollm2-tools";
+/// The model as a person would name it.
+pub(crate) const DESCRIPTION: &str = "SmolLM2-1.7B-Instruct, 4-bit, on this machine";
+
+/// The name that the Modelfile's `FROM` expects.
+const WEIGHTS: &str = "smollm2-weights";
+
+/// What is left to do before the model can be served.
+pub(crate) struct Setup {
+    recipe: PathBuf,
+    folder: PathBuf,
+    programs: Programs,
+}
+
+impl Setup {
+    /// Checks that this machine can finish the setup, and says what it will download.
+    pub(crate) fn plan(workspace: &Workspace) -> Result<Self> {
+        let setup = Self {
+            recipe: workspace.path("xtask/local-model"),
+            folder: workspace.path(".local/model"),
+            programs: Programs::find(),
+        };
+        // Both can fail, and then their one line should be all that is printed.
+        let ollama =
+            (!is_done(&setup.conda_ollama())).then(|| setup.programs.ollama()).transpose()?;
+        let python = (!setup.is_converted()).then(|| setup.programs.python()).transpose()?;
+        if let Some(Source::Conda(_)) = ollama {
+            eprintln!(
+                "Will download Ollama from conda-forge (under 100 MB), as it is not on PATH."
+            );
+        }
+        if let Some(Source::Conda(_)) = python {
+            eprintln!("Will download Python from conda-forge (under 100 MB), for the converter.");
+        }
+        if !setup.is_converted() {
+            eprintln!(
+                "Will download {REPOSITORY} from Hugging Face (3.4 GB) and a converter (40 MB).\n\
+                 This happens once. It needs 5 GB in {}, of which 1.1 GB stays.",
+                setup.folder.display()
+            );
+        }
+        Ok(setup)
+    }
+
+    /// Finishes the setup and starts a server that has the model.
+    pub(crate) fn serve(self) -> Result<Server> {
+        let _lock = self.lock()?;
+        let ollama = self.ollama()?;
+        if !self.is_converted() {
+            self.download_and_convert()?;
+        }
+        remove(&self.scratch().join("weights"))?;
+
+        let server = Server::start(ollama, &self.folder)?;
+        if !self.imported().exists() {
+            eprintln!("==> Importing the model into Ollama");
+            let modelfile = self.scratch().join("Modelfile");
+            write(&modelfile, "FROM ./smollm2.gguf\n")?;
+            server.create(WEIGHTS, &modelfile)?;
+            write(&self.imported(), "")?;
+        }
+        remove(&self.scratch())?;
+        server.create(MODEL.trim_start_matches("ollama:"), &self.recipe.join("Modelfile"))?;
+        Ok(server)
+    }
+
+    /// Holds all that is needed only until the import.
+    fn scratch(&self) -> PathBuf {
+        self.folder.join("scratch")
+    }
+
+    fn gguf(&self) -> PathBuf {
+        self.scratch().join("smollm2.gguf")
+    }
+
+    fn imported(&self) -> PathBuf {
+        self.folder.join("models").join(DONE)
+    }
+
+    fn is_converted(&self) -> bool {
+        self.imported().exists() || self.gguf().exists()
+    }
+
+    fn conda_ollama(&self) -> PathBuf {
+        self.folder.join("ollama")
+    }
+
+    fn lock(&self) -> Result<File> {
+        let path = self.folder.join("lock");
+        let file = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path));
+        let file = file.with_context(|| format!("cannot create {}", path.display()))?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            eprintln!("Waiting for another setup of the local model to finish");
+            file.lock()?;
+        }
+        Ok(file)
+    }
+
+    fn ollama(&self) -> Result<PathBuf> {
+        let prefix = self.conda_ollama();
+        if !is_done(&prefix) {
+            let Source::Conda(client) = self.programs.ollama()? else {
+                return Ok("ollama".into());
+            };
+            stage(&prefix, "Installing Ollama", || client.install(&prefix, "ollama=0.24.*=cpu*"))?;
+        }
+        Ok(prefix.join("bin/ollama"))
+    }
+
+    fn python(&self) -> Result<PathBuf> {
+        let Source::Conda(client) = self.programs.python()? else {
+            return Ok("python3".into());
+        };
+        let prefix = self.scratch().join("python");
+        stage(&prefix, "Installing Python", || client.install(&prefix, "python=3.12"))?;
+        Ok(prefix.join("bin/python3"))
+    }
+
+    fn download_and_convert(&self) -> Result<()> {
+        let (venv, weights) = (self.scratch().join("venv"), self.scratch().join("weights"));
+        let (base_python, python) = (self.python()?, venv.join("bin/python"));
+        stage(&venv, "Installing the converter", || {
+            Tethered::run(Tethered::command(base_python).args(["-m", "venv"]).arg(&venv))?;
+            Tethered::run(
+                Tethered::command(&python)
+                    .args(["-m", "pip", "install", "--quiet", "--requirement"])
+                    .arg(self.recipe.join("requirements.txt")),
+            )
+        })?;
+
+        // The client cannot continue a cut file, and would leave the piece beside its next try.
+        stage(&weights, "Downloading the weights (3.4 GB)", || {
+            download::weights(&venv.join("bin/hf"), &weights)
+        })?;
+
+        eprintln!("==> Converting the weights to 4 bits (about a minute)");
+        let partial = self.gguf().with_extension("partial");
+        let convert = self.recipe.join("convert.py");
+        Tethered::run(Tethered::command(python).args([&convert, &weights, &partial]))?;
+        fs::rename(&partial, self.gguf())
+            .with_context(|| format!("cannot rename {}", partial.display()))
+    }
+}
+
+/// The file that marks a folder as complete.
+const DONE: &str = ".done";
+
+fn is_done(folder: &Path) -> bool {
+    folder.join(DONE).exists()
+}
+
+/// Makes `folder` with `make` unless it is complete, first removing what an earlier try left.
+fn stage(folder: &Path, title: &str, make: impl FnOnce() -> Result<()>) -> Result<()> {
+    if is_done(folder) {
+        return Ok(());
+    }
+    eprintln!("==> {title}");
+    remove(folder)?;
+    make()?;
+    write(&folder.join(DONE), "")
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn remove(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        result => result.with_context(|| format!("cannot remove {}", folder.display())),
+    }
+}

@@ -1,0 +1,82 @@
+//! A private `ollama serve`: its own port, home and models, so a user's Ollama is left alone.
+
+use std::fs::{self, File};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::MODEL;
+use crate::process::Tethered;
+
+const START_TIMEOUT: Duration = Duration::from_mins(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// A running server. Dropping it stops the server and its model runners.
+pub(crate) struct Server {
+    ollama: Ollama,
+    _process: Tethered,
+}
+
+/// The program and the settings that its server and its client commands share.
+struct Ollama {
+    program: PathBuf,
+    folder: PathBuf,
+    address: SocketAddr,
+}
+
+impl Ollama {
+    fn log(&self) -> PathBuf {
+        self.folder.join("ollama.log")
+    }
+
+    fn command(&self) -> Result<Command> {
+        let log = File::options().create(true).append(true).open(self.log());
+        let log = log.with_context(|| format!("cannot open {}", self.log().display()))?;
+        let mut command = Tethered::command(&self.program);
+        command
+            .env("HOME", self.folder.join("home"))
+            .env("OLLAMA_MODELS", self.folder.join("models"))
+            .env("OLLAMA_HOST", self.address.to_string())
+            .env("OLLAMA_NO_CLOUD", "1")
+            .stdout(log.try_clone()?)
+            .stderr(log);
+        Ok(command)
+    }
+}
+
+impl Server {
+    pub(super) fn start(program: PathBuf, folder: &Path) -> Result<Self> {
+        // Ollama cannot pick a port itself, so borrow one from the system and hand it over.
+        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .and_then(|listener| listener.local_addr())
+            .context("cannot find a free loopback port")?;
+        let ollama = Ollama { program, folder: folder.to_owned(), address };
+        let log = ollama.log();
+        fs::create_dir_all(folder.join("home"))
+            .and_then(|()| fs::write(&log, ""))
+            .with_context(|| format!("cannot write in {}", folder.display()))?;
+
+        let mut process = Tethered::spawn(ollama.command()?.arg("serve"))?;
+        let deadline = Instant::now() + START_TIMEOUT;
+        while TcpStream::connect(address).is_err() {
+            let starting = !process.has_ended()? && Instant::now() < deadline;
+            ensure!(starting, "Ollama did not start; see {}", log.display());
+            thread::sleep(POLL_INTERVAL);
+        }
+        Ok(Self { ollama, _process: process })
+    }
+
+    pub(super) fn create(&self, name: &str, modelfile: &Path) -> Result<()> {
+        Tethered::run(self.ollama.command()?.args(["create", name, "--file"]).arg(modelfile))
+            .with_context(|| format!("cannot create {name}; see {}", self.ollama.log().display()))
+    }
+
+    /// The variables that point a client at this server and its model.
+    pub(crate) fn client_env(&self) -> [(&'static str, String); 2] {
+        [("OLLAMA_HOST", self.ollama.address.to_string()), ("WINK_MODEL", MODEL.to_owned())]
+    }
+}

@@ -1,0 +1,68 @@
+//! The project's own commands, run as `cargo xtask COMMAND`. `docs/development.md` is their manual.
+//!
+//! This crate depends on no wink crate, so it can still report when they are broken.
+
+mod bench;
+mod cargo;
+mod check;
+mod demo;
+mod local_model;
+mod process;
+
+use std::env;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+
+use crate::cargo::Workspace;
+use crate::local_model::Setup;
+
+const USAGE: &str = "\
+Usage: cargo xtask COMMAND
+
+  check [STEP]...             format, lints, tests, docs, layering and specs
+  full                        check, then the long suites
+  demo                        review a sample project with a real model
+  model [-- PROGRAM [ARG]...] set up the local model, and run PROGRAM while it is served
+  bench [NAME]... [FLAG]...   overhead, transaction, startup or grep; flags go to overhead";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = env::args().skip(1).collect();
+    let args: Vec<&str> = args.iter().map(String::as_str).collect();
+    dispatch(&args).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn dispatch(args: &[&str]) -> Result<ExitCode> {
+    let manifest_dir = env::var_os("CARGO_MANIFEST_DIR").context("run this as `cargo xtask`")?;
+    let root = Path::new(&manifest_dir).parent().context("xtask is not inside a workspace")?;
+    let workspace = Workspace::new(root);
+    match args {
+        ["check", steps @ ..] => check::run(&workspace, steps)?,
+        ["full"] => {
+            check::run(&workspace, &[])?;
+            demo::local_model_suite(&workspace)?;
+        }
+        ["demo"] => demo::run(&workspace)?,
+        ["model"] => drop(Setup::plan(&workspace)?.serve()?),
+        ["model", "--", program, args @ ..] => return with_local_model(&workspace, program, args),
+        ["bench", args @ ..] => bench::run(&workspace, args)?,
+        ["help" | "--help" | "-h"] => println!("{USAGE}"),
+        _ => {
+            eprintln!("{USAGE}");
+            return Ok(ExitCode::from(2));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Runs a program in the caller's folder while the local model is served, and gives its exit code.
+fn with_local_model(workspace: &Workspace, program: &str, args: &[&str]) -> Result<ExitCode> {
+    let server = Setup::plan(workspace)?.serve()?;
+    let status = process::status(Command::new(program).args(args).envs(server.client_env()))?;
+    let code = status.code().and_then(|code| u8::try_from(code).ok());
+    Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
+}
