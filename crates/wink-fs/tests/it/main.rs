@@ -1,0 +1,9 @@
+//! Tests of `wink-fs` through its public API, on real folders and with real git.
+#![cfg(test)]
+
+mod apply;
+mod confinement;
+mod fixture;
+mod mounts;
+mod patch;
+mod transactions;

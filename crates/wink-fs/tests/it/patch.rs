@@ -1,0 +1,143 @@
+//! Patches, checked with real git. `apply` must reach the same tree as `git apply` does.
+
+use std::fmt::Write;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use wink_fs::{Mode, Version, Workspace};
+
+use crate::fixture::{Host, Tree, apply};
+
+fn host_of(tree: &Tree) -> Host {
+    let host = Host::with(&[]);
+    for (path, version) in tree {
+        if version.mode() == Mode::Symlink {
+            host.link(path, str::from_utf8(version.bytes()).unwrap());
+        } else {
+            host.write(path, version.bytes());
+            host.chmod(path, if version.mode() == Mode::Executable { 0o755 } else { 0o644 });
+        }
+    }
+    host
+}
+
+fn assert_round_trip(before: &Tree, after: &Tree) {
+    let (ours, gits) = (host_of(before), host_of(before));
+    let workspace = ours.open();
+    for path in before.keys() {
+        workspace.remove(path).unwrap();
+    }
+    for (path, version) in after {
+        workspace.put(path, version.clone()).unwrap();
+    }
+    if before != after {
+        gits.write("../patch", workspace.staged().patch());
+        gits.git(&["apply", "../patch"]);
+    }
+    assert_eq!(&gits.tree(), after);
+    apply(&workspace).unwrap();
+    assert!(apply(&workspace).unwrap().written().is_empty());
+    assert_eq!(&ours.tree(), after);
+}
+
+fn tree(files: &[(&str, &[u8], Mode)]) -> Tree {
+    files.iter().map(|(path, bytes, mode)| ((*path).into(), Version::new(*bytes, *mode))).collect()
+}
+
+#[test]
+fn git_applies_every_kind_of_change() {
+    use Mode::{Executable, Regular, Symlink};
+    let noise: Vec<u8> = (0..5000_u32).map(|n| (n * n / 7).to_le_bytes()[0]).collect();
+    let before = tree(&[
+        ("binary", &noise, Regular),
+        ("crlf", b"a\r\nb\r\n", Regular),
+        ("deleted binary", b"\0", Regular),
+        ("deleted empty", b"", Regular),
+        ("emptied", b"a\n", Regular),
+        ("file", b"a\n", Regular),
+        ("folder/a", b"a\n", Regular),
+        ("latin1", b"caf\xe9\nx\n", Regular),
+        ("link", b"crlf", Symlink),
+        ("link to file", b"crlf", Symlink),
+        ("link to folder", b"crlf", Symlink),
+        ("mode only", b"a\n", Regular),
+        ("open end", b"a\nb", Executable),
+    ]);
+    let after = tree(&[
+        ("binary", &noise[7..], Executable),
+        ("crlf", b"a\r\nc\r\n", Regular),
+        ("emptied", b"", Regular),
+        ("file/a", b"a\n", Regular),
+        ("folder", b"a\n", Regular),
+        ("latin1", b"caf\xe9\ny\n", Regular),
+        ("link", b"latin1", Symlink),
+        ("link to file", b"crlf", Regular),
+        ("link to folder/a", b"a\n", Regular),
+        ("mode only", b"a\n", Executable),
+        ("new \"naïve\"\t\\\n", b"-- a\n", Regular),
+        ("open end", b"a\nb\n", Regular),
+        ("trailing ", b"a", Regular),
+    ]);
+    assert_round_trip(&before, &after);
+    assert_round_trip(&after, &before);
+}
+
+#[test]
+fn a_patch_reads_like_gits() {
+    let lines = |changed: &[u32]| {
+        (1..=20).fold(String::new(), |mut text, n| {
+            writeln!(text, "{}{n}", if changed.contains(&n) { "changed " } else { "" }).unwrap();
+            text
+        })
+    };
+    let host = Host::with(&[("a b", &lines(&[]))]);
+    let workspace = host.open();
+    workspace.write("a b", lines(&[2, 9, 17])).unwrap();
+    host.git(&["init", "-q"]);
+    host.git(&["add", "."]);
+    apply(&workspace).unwrap();
+    let patch = String::from_utf8(workspace.staged().patch()).unwrap();
+    assert_eq!(patch.trim(), host.git(&["diff", "--full-index"]));
+    assert!(Workspace::new().staged().patch().is_empty());
+}
+
+#[test]
+fn a_large_shuffled_file_is_diffed() {
+    let text = |step: u64| {
+        let lines: Vec<_> = (0..50_000).map(|n| (n * step % 50_021).to_string()).collect();
+        tree(&[("a", lines.join("\n").as_bytes(), Mode::Regular)])
+    };
+    assert_round_trip(&text(1), &text(7919));
+}
+
+fn any_tree() -> impl Strategy<Value = Tree> {
+    let paths = prop::sample::select(&["a", "a/b", "a/b/c", "a b", "é/\"q\"", "z"][..]);
+    let pieces: &[&[u8]] =
+        &[b"a\n", b"b\n", b"c\n", b"d\r\n", b"\n", b"e", b"\r", b"\xe9\n", b"-- f\n", b"\\ g\n"];
+    let text = prop::collection::vec(prop::sample::select(pieces), 0..30).prop_map(|p| p.concat());
+    let bytes = prop_oneof![6 => text, 1 => prop::collection::vec(0..4_u8, 0..200)];
+    let mode = prop::sample::select(&[Mode::Regular, Mode::Regular, Mode::Executable][..]);
+    let version = prop_oneof![
+        6 => (bytes, mode).prop_map(|(bytes, mode)| Version::new(bytes, mode)),
+        1 => "[yz]".prop_map(|target| Version::new(target.as_bytes(), Mode::Symlink)),
+    ];
+    prop::collection::btree_map(paths.prop_map(String::from), version, 0..6).prop_map(|all| {
+        let mut tree = all.clone();
+        tree.retain(|path, _| !all.keys().any(|other| other.starts_with(&format!("{path}/"))));
+        tree
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 150,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn git_and_apply_reach_any_tree_from_any_other(before in any_tree(), after in any_tree()) {
+        assert_round_trip(&before, &after);
+    }
+}
