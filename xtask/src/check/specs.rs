@@ -71,13 +71,13 @@ fn rules(text: &str) -> Vec<(usize, &str)> {
         let row = row.strip_prefix('|').unwrap_or(row);
         let row = row.strip_suffix('|').unwrap_or(row);
         // A rule may hold pipes of its own, and a test's name cannot.
-        let (claim, test) = row.rsplit_once('|').unwrap_or((row, ""));
-        if (claim.trim(), test.trim()) == ("Rule", "Test") {
+        let (claim, cell) = row.rsplit_once('|').unwrap_or((row, ""));
+        if (claim.trim(), cell.trim()) == ("Rule", "Test") {
             in_table = true;
         } else if row.is_empty() {
             in_table = false;
         } else if in_table && !row.chars().all(|c| "|-: ".contains(c)) {
-            rules.push((number, test));
+            rules.push((number, cell));
         }
     }
     rules
