@@ -1,11 +1,13 @@
-//! Test doubles for wink agents: a [`ScriptedModel`] and a [`FakeClock`].
+//! Test doubles for wink agents: a [`ScriptedModel`], a [`ScriptedServer`] that serves one over
+//! HTTP, and a [`FakeClock`].
 //!
-//! None of them needs an async runtime, the network or real time.
+//! None of them needs an async runtime, an outside network or real time.
 
 mod clock;
 mod model;
 mod reply;
 mod seen;
+mod server;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -13,6 +15,7 @@ pub use clock::FakeClock;
 pub use model::ScriptedModel;
 pub use reply::{calls_reply, text_reply};
 pub use seen::SeenRequest;
+pub use server::{RawResponse, ScriptedServer, WireRequest};
 
 /// Locks `mutex`, even after a failed assertion elsewhere has poisoned it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -29,15 +29,15 @@ impl Wake for Wakes {
 
 #[test]
 fn a_sleep_wakes_when_it_is_due_and_no_earlier() {
-    let (clock, wakes) = (FakeClock::new(), Arc::new(Wakes::default()));
-    let waker = Waker::from(Arc::clone(&wakes));
+    let (clock, woken) = (FakeClock::new(), Arc::new(Wakes::default()));
+    let waker = Waker::from(Arc::clone(&woken));
     let mut sleep = clock.sleep(2 * SECOND);
     assert!(sleep.poll_unpin(&mut Context::from_waker(&waker)).is_pending());
 
     clock.advance(SECOND);
-    assert_eq!(wakes.count(), 0);
+    assert_eq!(woken.count(), 0);
     clock.advance(SECOND);
-    assert_eq!(wakes.count(), 1);
+    assert_eq!(woken.count(), 1);
     assert_eq!(sleep.now_or_never(), Some(()));
     assert_eq!(clock.now(), FakeClock::START + 2 * SECOND);
     assert_eq!(clock.sleep(Duration::ZERO).now_or_never(), Some(()));
@@ -45,13 +45,13 @@ fn a_sleep_wakes_when_it_is_due_and_no_earlier() {
 
 #[test]
 fn a_test_can_wait_until_something_sleeps() {
-    let (clock, wakes) = (FakeClock::new(), Arc::new(Wakes::default()));
-    let waker = Waker::from(Arc::clone(&wakes));
+    let (clock, woken) = (FakeClock::new(), Arc::new(Wakes::default()));
+    let waker = Waker::from(Arc::clone(&woken));
     let mut waiting = pin!(clock.sleeping(1));
     assert!(waiting.poll_unpin(&mut Context::from_waker(&waker)).is_pending());
 
     let sleep = clock.sleep(Duration::MAX);
-    assert_eq!(wakes.count(), 1);
+    assert_eq!(woken.count(), 1);
     assert_eq!(waiting.now_or_never(), Some(()));
     drop(sleep);
     assert_eq!(clock.sleeping(1).now_or_never(), None);

@@ -1,0 +1,155 @@
+//! A loopback HTTP server that answers from a script, with one thread per connection.
+
+mod chat;
+mod request;
+mod response;
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{self, BufReader};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+
+pub use request::WireRequest;
+use response::Ending;
+pub use response::RawResponse;
+
+use crate::{ScriptedModel, lock};
+
+/// A model server on a free port of `127.0.0.1`, for testing a program through real HTTP.
+/// Dropping it closes every connection.
+///
+/// ```
+/// use wink_testkit::{ScriptedModel, ScriptedServer};
+///
+/// let server = ScriptedServer::start(ScriptedModel::new().text("Hello."))?;
+/// // Give this to the program under test, as the base URL of any `chat:` model.
+/// assert!(server.url().ends_with("/v1"));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct ScriptedServer {
+    address: SocketAddr,
+    url: String,
+    shared: Arc<Shared>,
+    acceptor: Option<JoinHandle<()>>,
+}
+
+#[derive(Debug)]
+struct Shared {
+    script: Script,
+    requests: Mutex<Vec<WireRequest>>,
+    stopping: AtomicBool,
+    open: Mutex<HashMap<usize, Arc<TcpStream>>>,
+}
+
+#[derive(Debug)]
+enum Script {
+    Model(ScriptedModel),
+    Raw(Mutex<VecDeque<RawResponse>>),
+}
+
+impl ScriptedServer {
+    /// Serves `model` as streaming Chat Completions. A scripted failure becomes the HTTP error
+    /// of its kind.
+    ///
+    /// The model sees the text of each request. The protocol does not carry
+    /// [`is_error`](wink_core::ToolResult::is_error), so that is always false.
+    ///
+    /// # Errors
+    /// If no port can be bound or no thread started.
+    pub fn start(model: ScriptedModel) -> io::Result<Self> {
+        Self::listen(Script::Model(model))
+    }
+
+    /// Serves `responses` in order, one per request whatever its path, and then status 400.
+    ///
+    /// # Errors
+    /// If no port can be bound or no thread started.
+    pub fn raw(responses: impl IntoIterator<Item = RawResponse>) -> io::Result<Self> {
+        Self::listen(Script::Raw(Mutex::new(responses.into_iter().collect())))
+    }
+
+    /// The base URL, `http://127.0.0.1:PORT/v1`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The requests so far, oldest first.
+    pub fn requests(&self) -> Vec<WireRequest> {
+        lock(&self.shared.requests).clone()
+    }
+
+    fn listen(script: Script) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let address = listener.local_addr()?;
+        let shared = Arc::new(Shared {
+            script,
+            requests: Mutex::default(),
+            stopping: AtomicBool::new(false),
+            open: Mutex::default(),
+        });
+        let accepting = Arc::clone(&shared);
+        let acceptor = thread::Builder::new().spawn(move || accepting.accept(&listener))?;
+        Ok(Self { address, url: format!("http://{address}/v1"), shared, acceptor: Some(acceptor) })
+    }
+}
+
+impl Drop for ScriptedServer {
+    fn drop(&mut self) {
+        self.shared.stopping.store(true, Ordering::SeqCst);
+        // Only a connection wakes a thread that is blocked in `accept`.
+        if let (Ok(_), Some(acceptor)) = (TcpStream::connect(self.address), self.acceptor.take()) {
+            let _ = acceptor.join();
+        }
+        for socket in lock(&self.shared.open).values() {
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
+}
+
+impl Shared {
+    fn accept(self: &Arc<Self>, listener: &TcpListener) {
+        let sockets = listener.incoming().take_while(|_| !self.stopping.load(Ordering::SeqCst));
+        for (connection, socket) in sockets.flatten().map(Arc::new).enumerate() {
+            lock(&self.open).insert(connection, Arc::clone(&socket));
+            let shared = Arc::clone(self);
+            thread::spawn(move || {
+                // A failed assertion in `from_fn` must end the request, not leave it hanging.
+                let _closing = Closing(&shared, connection);
+                // An error means that the client hung up, which tests do on purpose.
+                let _ = shared.serve(&socket, connection);
+            });
+        }
+    }
+
+    fn serve(&self, socket: &TcpStream, connection: usize) -> io::Result<()> {
+        socket.set_nodelay(true)?;
+        let mut reader = BufReader::new(socket);
+        loop {
+            let request = WireRequest::read(&mut reader, connection)?;
+            lock(&self.requests).push(request.clone());
+            let response = match &self.script {
+                Script::Model(model) => chat::answer(model, &request),
+                Script::Raw(responses) => lock(responses)
+                    .pop_front()
+                    .unwrap_or_else(|| chat::error(400, "", "the script has no more responses")),
+            };
+            match response.write(socket)? {
+                Ending::Complete => {}
+                Ending::Cut => return Ok(()),
+                Ending::Hang => return io::copy(&mut reader, &mut io::sink()).map(drop),
+            }
+        }
+    }
+}
+
+/// Releases the server's handle on a connection when its thread ends.
+struct Closing<'a>(&'a Shared, usize);
+
+impl Drop for Closing<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.open).remove(&self.1);
+    }
+}
