@@ -1,0 +1,141 @@
+//! Cuts a response body into server-sent events.
+//!
+//! Lines are split as bytes, so a chunk may end anywhere, even inside a character. Servers
+//! mislabel their bodies, so the content type is not consulted: a body in which no event is
+//! found is kept whole.
+
+use std::mem;
+
+use crate::fault::Fault;
+
+const MAX_EVENT_MIB: usize = 16;
+const MAX_STREAM_MIB: usize = 128;
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// Takes the data of each event.
+pub(crate) trait Sink: FnMut(&[u8]) -> Result<(), Fault> {}
+impl<F: FnMut(&[u8]) -> Result<(), Fault>> Sink for F {}
+
+#[derive(Default)]
+pub(crate) struct Framer {
+    received: usize,
+    /// The start of a line whose end has not arrived.
+    partial: Vec<u8>,
+    /// Whether the last line ended with CR, so that an LF next belongs to it.
+    after_cr: bool,
+    /// The data lines of the current event, each followed by LF.
+    data: Vec<u8>,
+    is_error: bool,
+    found_data: bool,
+    /// The whole body, until a data line is found.
+    unframed: Vec<u8>,
+}
+
+impl Framer {
+    /// Passes each event that `chunk` completes to `sink`. An `error` event is a fault.
+    pub(crate) fn push(&mut self, chunk: &[u8], sink: &mut impl Sink) -> Result<(), Fault> {
+        self.received += chunk.len();
+        within(self.received, MAX_STREAM_MIB, "the stream")?;
+        let mut rest = chunk;
+        while let Some(end) = memchr::memchr2(b'\n', b'\r', rest) {
+            let after_cr = mem::replace(&mut self.after_cr, rest[end] == b'\r');
+            if !self.partial.is_empty() {
+                let mut line = mem::take(&mut self.partial);
+                line.extend_from_slice(&rest[..end]);
+                self.line(&line, sink)?;
+            } else if !(after_cr && rest[0] == b'\n') {
+                self.line(&rest[..end], sink)?;
+            }
+            rest = &rest[end + 1..];
+        }
+        self.partial.extend_from_slice(rest);
+        if !self.found_data {
+            self.unframed.extend_from_slice(chunk);
+        }
+        within(self.partial.len().max(self.unframed.len()), MAX_EVENT_MIB, "one piece of it")
+    }
+
+    /// Passes on a last event that has no blank line after it.
+    pub(crate) fn flush(&mut self, sink: &mut impl Sink) -> Result<(), Fault> {
+        let line = mem::take(&mut self.partial);
+        self.line(&line, sink)?;
+        self.dispatch(sink)
+    }
+
+    /// The body, if it held no event.
+    pub(crate) fn unframed(&self) -> Option<&[u8]> {
+        let body = self.unframed.strip_prefix(BOM).unwrap_or(&self.unframed);
+        (!self.found_data).then_some(body.trim_ascii())
+    }
+
+    fn line(&mut self, line: &[u8], sink: &mut impl Sink) -> Result<(), Fault> {
+        let line = line.strip_prefix(BOM).unwrap_or(line);
+        if line.is_empty() {
+            return self.dispatch(sink);
+        }
+        if let Some(name) = line.strip_prefix(b"event:") {
+            self.is_error = name.trim_ascii() == b"error";
+        } else if let Some(data) = line.strip_prefix(b"data:") {
+            self.found_data = true;
+            within(self.data.len() + data.len(), MAX_EVENT_MIB, "one piece of it")?;
+            self.data.extend_from_slice(data);
+            self.data.push(b'\n');
+        }
+        Ok(())
+    }
+
+    fn dispatch(&mut self, sink: &mut impl Sink) -> Result<(), Fault> {
+        let result = match self.data.trim_ascii() {
+            data if mem::take(&mut self.is_error) => Err(Fault::reported(data)),
+            [] => Ok(()),
+            data => sink(data),
+        };
+        self.data.clear();
+        result
+    }
+}
+
+fn within(bytes: usize, max_mib: usize, what: &str) -> Result<(), Fault> {
+    if bytes > max_mib << 20 {
+        return Err(Fault::malformed(format!("{what} is over the limit of {max_mib} MiB")));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn events(chunks: [&[u8]; 2]) -> Vec<Vec<u8>> {
+        let (mut framer, mut events) = (Framer::default(), Vec::new());
+        let mut sink = |data: &[u8]| {
+            events.push(data.to_vec());
+            Ok(())
+        };
+        assert!(chunks.iter().all(|chunk| framer.push(chunk, &mut sink).is_ok()));
+        events
+    }
+
+    #[test]
+    fn captures_give_the_same_events_split_at_every_byte() {
+        let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/cases/wire");
+        let mut streams = 0;
+        for case in fs::read_dir(cases).unwrap().map(|entry| entry.unwrap().path()) {
+            let is_chat = case.file_name().unwrap().to_string_lossy().contains("-chat-");
+            if !is_chat || !case.join("expected.json").exists() {
+                continue;
+            }
+            let body = fs::read_to_string(case.join("response.body")).unwrap();
+            let expected: Vec<_> =
+                body.lines().filter_map(|l| l.strip_prefix("data: ")).map(str::as_bytes).collect();
+            for at in 0..body.len() {
+                let chunks = body.as_bytes().split_at(at).into();
+                assert_eq!(events(chunks), expected, "{} at {at}", case.display());
+            }
+            streams += 1;
+        }
+        assert_eq!(streams, 13);
+    }
+}
