@@ -1,0 +1,49 @@
+//! The definition of an agent: a tree of sections that carry their own tools.
+//!
+//! A [`Prompt`] is checked when it is built, and renders to numbered Markdown plus the tools of
+//! its enabled sections. Nothing here calls a model or needs an async runtime.
+//!
+//! ```
+//! use serde_json::json;
+//! use wink_prompt::{Prompt, Section};
+//!
+//! let prompt = Prompt::builder("harbor", "review")
+//!     .param("focus")
+//!     .section(
+//!         Section::new("task", "Task", "Review this repository for ${focus}.")
+//!             .child(Section::new("style", "Style", "Be brief.")),
+//!     )
+//!     .build()?;
+//!
+//! assert_eq!(
+//!     prompt.render(json!({"focus": "races"}))?.text(),
+//!     "## 1. Task (task)\n\nReview this repository for races.\n\n\
+//!      ### 1.1. Style (task.style)\n\nBe brief.",
+//! );
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod names;
+mod output;
+mod params;
+mod policy;
+mod prompt;
+mod render;
+pub mod schema;
+mod section;
+mod template;
+mod tool;
+mod tree;
+
+pub use error::{BuildError, ParamError};
+pub use output::{Output, OutputError};
+pub use policy::{Denial, Policy, Proposal};
+pub use prompt::{Prompt, PromptBuilder};
+pub use render::{Bound, Rendered};
+pub use section::Section;
+pub use tool::{
+    Context, ContextBuilder, FnTool, Tool, ToolError, ToolExample, ToolOutput, ToolValue, Toolset,
+    tool,
+};
+pub use tree::GuardedTool;

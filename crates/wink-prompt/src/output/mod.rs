@@ -1,0 +1,213 @@
+//! What a run must return, and reading it from a model's text.
+
+mod extract;
+
+use std::fmt;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::schema::{self, Leniency};
+
+const DEFAULT_REPAIRS: u32 = 2;
+
+type Check<O> = Arc<dyn Fn(&O) -> Result<(), String> + Send + Sync>;
+
+/// The result of a run: text, a Rust type, or JSON that matches a schema.
+pub struct Output<O> {
+    schemas: Option<Arc<Schemas>>,
+    read: fn(Value) -> Result<O, String>,
+    checks: Vec<Check<O>>,
+    max_repairs: u32,
+    announced: bool,
+}
+
+struct Schemas {
+    own: Value,
+    /// The key under which a value that is not an object is requested.
+    wrapper: Option<&'static str>,
+    requested: Value,
+}
+
+/// Why a reply is not valid output, in words meant for the model.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct OutputError(String);
+
+impl Output<String> {
+    /// The text of the last reply, which must not be blank.
+    pub fn text() -> Self {
+        Self::new(None)
+    }
+}
+
+impl Output<Value> {
+    /// JSON that matches `schema`, as it is written.
+    pub fn json(schema: Value) -> Self {
+        Self::new(Some(schema))
+    }
+}
+
+impl<O: DeserializeOwned> Output<O> {
+    /// An `O`. A key that the top-level struct does not have is an error.
+    pub fn typed() -> Self
+    where
+        O: JsonSchema,
+    {
+        let mut schema = schema::of::<O>();
+        schema::close(&mut schema);
+        Self::new(Some(schema))
+    }
+
+    /// An `O`, ignoring keys that it does not have.
+    pub fn typed_ignoring_extra_keys() -> Self
+    where
+        O: JsonSchema,
+    {
+        Self::new(Some(schema::of::<O>()))
+    }
+
+    fn new(schema: Option<Value>) -> Self {
+        Self {
+            schemas: schema.map(|schema| Arc::new(Schemas::new(schema))),
+            read: schema::deserialize,
+            checks: Vec::new(),
+            max_repairs: DEFAULT_REPAIRS,
+            announced: false,
+        }
+    }
+}
+
+impl<O> Output<O> {
+    /// Sends an unusable reply back at most this many times before the run fails. The default is 2.
+    #[must_use]
+    pub fn with_max_repairs(self, max_repairs: u32) -> Self {
+        Self { max_repairs, ..self }
+    }
+
+    /// Shows the schema in the first message. That saves a strong model the extra turn in which it
+    /// is asked for the format, but tempts a weak one to answer without using its tools.
+    #[must_use]
+    pub fn with_announcement(self, announced: bool) -> Self {
+        Self { announced, ..self }
+    }
+
+    /// Adds a rule that a schema cannot state. Its error goes back to the model for repair.
+    #[must_use]
+    pub fn with_check(
+        mut self,
+        check: impl Fn(&O) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        self.checks.push(Arc::new(check));
+        self
+    }
+
+    /// See [`with_max_repairs`](Self::with_max_repairs).
+    pub fn max_repairs(&self) -> u32 {
+        self.max_repairs
+    }
+
+    /// See [`with_announcement`](Self::with_announcement).
+    pub fn is_announced(&self) -> bool {
+        self.announced
+    }
+
+    /// The schema of the result, unless it is text.
+    pub fn schema(&self) -> Option<&Value> {
+        self.schemas.as_ref().map(|schemas| &schemas.own)
+    }
+
+    /// The schema to ask a model for. Providers want an object, so a list is wrapped as
+    /// `{"items": …}` and any other value as `{"value": …}`.
+    pub fn requested_schema(&self) -> Option<&Value> {
+        self.schemas.as_ref().map(|schemas| &schemas.requested)
+    }
+
+    /// Finds the result in `reply`, and gives it with its JSON.
+    ///
+    /// The JSON may be the whole reply, fenced, or amid prose, and wrapped or bare. Near misses
+    /// are [coerced](schema::coerce). Then `validate` checks it against [`schema`](Self::schema);
+    /// this crate has no validator, so with `|_| Ok(())` only the Rust type is checked.
+    ///
+    /// # Errors
+    ///
+    /// Says what is wrong with the likeliest candidate, or that there is none.
+    pub fn parse(
+        &self,
+        reply: &str,
+        validate: impl Fn(&Value) -> Result<(), String>,
+    ) -> Result<(O, Value), OutputError> {
+        if reply.trim().is_empty() {
+            return Err(OutputError("the reply is empty".to_owned()));
+        }
+        let Some(schemas) = &self.schemas else {
+            return self.accept(reply.into()).map_err(OutputError);
+        };
+        let found = extract::candidates(reply, schema::has_type(&schemas.own, "string"));
+        let mut first_fault = None;
+        for candidate in found.values {
+            let value = schemas.mend(candidate);
+            match validate(&value).and_then(|()| self.accept(value)) {
+                Ok(accepted) => return Ok(accepted),
+                Err(fault) => _ = first_fault.get_or_insert(fault),
+            }
+        }
+        let fault = found.syntax_error.or(first_fault);
+        Err(OutputError(fault.unwrap_or_else(|| "the reply holds no JSON".to_owned())))
+    }
+
+    fn accept(&self, value: Value) -> Result<(O, Value), String> {
+        let output = (self.read)(value.clone())?;
+        self.checks.iter().try_for_each(|check| check(&output))?;
+        Ok((output, value))
+    }
+}
+
+impl Schemas {
+    fn new(own: Value) -> Self {
+        let is_object =
+            own["type"] == "object" || own["type"].is_null() && own["properties"].is_object();
+        if is_object {
+            return Self { requested: own.clone(), own, wrapper: None };
+        }
+        let key = if own["type"] == "array" { "items" } else { "value" };
+        let mut requested = json!({"type": "object", "properties": {}, "required": [key]});
+        let mut inner = own.clone();
+        // References to definitions start at the root, so the definitions stay there.
+        for keyword in ["$schema", "$defs", "definitions"] {
+            if let Some(moved) = inner.as_object_mut().and_then(|s| s.shift_remove(keyword)) {
+                requested[keyword] = moved;
+            }
+        }
+        requested["properties"][key] = inner;
+        Self { own, wrapper: Some(key), requested }
+    }
+
+    fn mend(&self, mut value: Value) -> Value {
+        if let (Some(key), Some(fields)) = (self.wrapper, value.as_object_mut())
+            && fields.len() == 1
+            && let Some(inner) = fields.shift_remove(key)
+        {
+            value = inner;
+        }
+        // A lone object may be one item of a list that was cut short, so it is not made a list.
+        if value.is_array() || self.wrapper != Some("items") {
+            schema::coerce(&mut value, &self.own, Leniency::Shape);
+        }
+        value
+    }
+}
+
+impl<O> Clone for Output<O> {
+    fn clone(&self) -> Self {
+        Self { schemas: self.schemas.clone(), checks: self.checks.clone(), ..*self }
+    }
+}
+
+impl<O> fmt::Debug for Output<O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Output").field("schema", &self.schema()).finish_non_exhaustive()
+    }
+}

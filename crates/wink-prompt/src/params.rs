@@ -1,0 +1,102 @@
+//! Declared params. They share one namespace; a typed struct is a view of some of them.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::template::split_name;
+use crate::{BuildError, ParamError, schema};
+
+pub(crate) type Values = Map<String, Value>;
+
+/// Tests the values of a struct's fields, as one object. `false` disables the section.
+type Test = dyn Fn(Value) -> Result<bool, ParamError> + Send + Sync;
+
+/// The params that one section, or the prompt, declares.
+#[derive(Default)]
+pub(crate) struct Declared {
+    pub(crate) names: Vec<String>,
+    pub(crate) defaults: Values,
+    pub(crate) views: Vec<View>,
+    mistake: Option<BuildError>,
+}
+
+/// A struct whose fields are params.
+pub(crate) struct View {
+    pub(crate) fields: Vec<String>,
+    pub(crate) test: Box<Test>,
+}
+
+impl Declared {
+    pub(crate) fn add(&mut self, name: String, default: Option<Value>) {
+        if !matches!(split_name(&name), Some((_, ""))) {
+            let remedy = "use letters, digits and `_`, not starting with a digit";
+            self.refuse(&name, format!("{name:?} is not a valid param name: {remedy}"));
+        }
+        self.defaults.extend(default.map(|value| (name.clone(), value)));
+        self.names.push(name);
+    }
+
+    /// Declares the fields of `P`. An optional field with no default of its own defaults to null.
+    pub(crate) fn add_struct<P: JsonSchema + DeserializeOwned>(
+        &mut self,
+        enabled: impl Fn(&P) -> bool + Send + Sync + 'static,
+    ) {
+        let schema = schema::of::<P>();
+        let Some(properties) = schema["properties"].as_object() else {
+            let name = P::schema_name();
+            return self
+                .refuse(&name, format!("params must be a struct with fields, not `{name}`"));
+        };
+        for (name, property) in properties {
+            let optional = !schema::requires(&schema, name) && !self.defaults.contains_key(name);
+            self.add(name.clone(), optional.then(|| property["default"].clone()));
+        }
+        let test = Box::new(move |values| match schema::deserialize(values) {
+            Ok(params) => Ok(enabled(&params)),
+            Err(reason) => Err(ParamError::Invalid { reason }),
+        });
+        self.views.push(View { fields: properties.keys().cloned().collect(), test });
+    }
+
+    pub(crate) fn add_defaults<P: JsonSchema + DeserializeOwned + Serialize>(
+        &mut self,
+        params: &P,
+    ) {
+        self.add_struct(|_: &P| true);
+        match to_values(params) {
+            Ok(values) => self.defaults.extend(values),
+            Err(error) => self.refuse(&P::schema_name(), error.to_string()),
+        }
+    }
+
+    fn refuse(&mut self, fragment: &str, message: String) {
+        self.mistake.get_or_insert_with(|| BuildError::new("params", fragment, message));
+    }
+
+    /// The first mistake in the declarations, held until the prompt is built.
+    pub(crate) fn check(&mut self) -> Result<(), BuildError> {
+        self.mistake.take().map_or(Ok(()), Err)
+    }
+}
+
+/// The fields of a struct or map. `()` has none.
+pub(crate) fn to_values(params: impl Serialize) -> Result<Values, ParamError> {
+    let reason = match serde_json::to_value(params) {
+        Ok(Value::Object(values)) => return Ok(values),
+        Ok(Value::Null) => return Ok(Values::new()),
+        Ok(_) => "give a struct, a map or `()`".to_owned(),
+        Err(error) => error.to_string(),
+    };
+    Err(ParamError::Invalid { reason })
+}
+
+/// Appends a value as a template shows it: a string as it is, null as nothing, the rest as JSON.
+pub(crate) fn write_value(value: &Value, out: &mut String) {
+    match value {
+        Value::Null => {}
+        Value::String(text) => out.push_str(text),
+        other => out.push_str(&other.to_string()),
+    }
+}

@@ -1,0 +1,90 @@
+//! Rules that a call must pass before its tool runs.
+
+use std::fmt;
+
+use serde_json::Value;
+use wink_fs::Workspace;
+use wink_session::Snapshot;
+
+/// A rule about tool calls. Every policy of a tool must allow a call, and one that fails or
+/// panics denies it. A policy is synchronous and changes nothing.
+///
+/// A closure is a policy:
+///
+/// ```
+/// use wink_prompt::{Denial, Proposal, Section};
+///
+/// let section = Section::new("mail", "Mail", "").policy(|call: &Proposal<'_>| {
+///     match call.arguments["to"].as_str() {
+///         Some(to) if to.ends_with("@example.com") => Ok(()),
+///         _ => Err(Denial::new("mail stays inside the company", "Write to example.com.")),
+///     }
+/// });
+/// ```
+pub trait Policy: Send + Sync + 'static {
+    /// Decides whether `call` may run.
+    ///
+    /// # Errors
+    ///
+    /// Returns the denial that the model is shown.
+    fn check(&self, call: &Proposal<'_>) -> Result<(), Denial>;
+}
+
+impl<F: Fn(&Proposal<'_>) -> Result<(), Denial> + Send + Sync + 'static> Policy for F {
+    fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
+        self(call)
+    }
+}
+
+/// A call that has not run yet.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Proposal<'a> {
+    /// The tool's name.
+    pub tool: &'a str,
+    /// The arguments, which match the tool's schema.
+    pub arguments: &'a Value,
+    /// The state that the call would start from.
+    pub state: &'a Snapshot,
+    /// The files that the call would start from.
+    pub workspace: &'a Workspace,
+}
+
+impl<'a> Proposal<'a> {
+    /// A call of `tool`, to try a policy on.
+    pub fn new(
+        tool: &'a str,
+        arguments: &'a Value,
+        state: &'a Snapshot,
+        workspace: &'a Workspace,
+    ) -> Self {
+        Self { tool, arguments, state, workspace }
+    }
+}
+
+/// Why a call may not run, and what would change that. Any error converts to one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Denial {
+    reason: String,
+    remedy: String,
+}
+
+impl Denial {
+    /// A denial for `reason`, a clause. `remedy` is a sentence that says what would satisfy the
+    /// policy.
+    pub fn new(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { reason: reason.into(), remedy: remedy.into() }
+    }
+}
+
+impl<E: std::error::Error> From<E> for Denial {
+    fn from(error: E) -> Self {
+        Self::new(format!("a policy could not be checked: {error}"), "Try another way.")
+    }
+}
+
+impl fmt::Display for Denial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Denied: {}. {}", self.reason.trim_end_matches('.'), self.remedy)
+    }
+}

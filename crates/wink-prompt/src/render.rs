@@ -1,0 +1,120 @@
+//! From a prompt and its params to the text and tools that a model gets.
+
+use std::fmt;
+use std::iter::successors;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use wink_core::ToolSpec;
+use wink_session::Snapshot;
+
+use crate::ParamError;
+use crate::names::param_hint;
+use crate::params::{Values, View, to_values, write_value};
+use crate::tree::{Node, Tree};
+
+/// A prompt whose params have values, so that rendering cannot fail.
+pub struct Bound {
+    tree: Arc<Tree>,
+    given: Values,
+    /// For each node, whether the tests on its params passed.
+    wanted: Vec<bool>,
+}
+
+impl Bound {
+    pub(crate) fn new(tree: Arc<Tree>, params: impl Serialize) -> Result<Self, ParamError> {
+        let given = to_values(params)?;
+        if let Some(name) = given.keys().find(|name| !tree.params.contains(*name)) {
+            let hint = param_hint(name, tree.params.iter().map(String::as_str));
+            return Err(ParamError::Unknown { name: name.clone(), hint });
+        }
+        let has_value =
+            |name: &String| given.contains_key(name) || tree.defaults.contains_key(name);
+        if let Some(name) = tree.params.iter().find(|name| !has_value(name)) {
+            return Err(ParamError::Missing { name: name.clone() });
+        }
+        let mut bound = Self { tree, given, wanted: Vec::new() };
+        bound.passes(&bound.tree.views, None)?;
+        let wanted = bound.tree.nodes.iter().map(|node| bound.passes(&node.views, Some(node)));
+        bound.wanted = wanted.collect::<Result<_, _>>()?;
+        Ok(bound)
+    }
+
+    /// The values that were given, without defaults.
+    pub fn params(&self) -> &Map<String, Value> {
+        &self.given
+    }
+
+    /// Renders the sections that are enabled for these params and `state`.
+    pub fn render(&self, state: &Snapshot) -> Rendered {
+        let (mut text, mut tools) = (String::new(), Vec::new());
+        let mut at = 0;
+        while let Some(node) = self.tree.nodes.get(at) {
+            if !self.wanted[at] || !node.conditions.iter().all(|holds| holds(state)) {
+                at = node.end;
+                continue;
+            }
+            self.write(node, &mut text);
+            let carried = &self.tree.tools[node.tools.clone()];
+            tools.extend(carried.iter().map(|guarded| guarded.tool().spec().clone()));
+            at += 1;
+        }
+        Rendered { text: text.into(), tools }
+    }
+
+    fn write(&self, node: &Node, out: &mut String) {
+        if !out.is_empty() {
+            out.push_str("\n\n");
+        }
+        out.push_str(&node.heading);
+        let heading_end = out.len();
+        out.push_str("\n\n");
+        let body_start = out.len();
+        node.body.fill(out, |name, out| write_value(self.value(name, Some(node)), out));
+        if out.len() == body_start {
+            out.truncate(heading_end);
+        }
+        out.push_str(&node.appendix);
+    }
+
+    fn passes(&self, views: &[View], node: Option<&Node>) -> Result<bool, ParamError> {
+        views.iter().try_fold(true, |passed, view| {
+            let fields = view.fields.iter().map(|f| (f.clone(), self.value(f, node).clone()));
+            Ok((view.test)(Value::Object(fields.collect()))? && passed)
+        })
+    }
+
+    /// The value given, else the nearest default, else the first default anywhere.
+    fn value<'a>(&'a self, name: &str, node: Option<&'a Node>) -> &'a Value {
+        let ancestry = successors(node, |node| self.tree.nodes.get(node.parent?));
+        let defaults = ancestry.map(|node| &node.defaults).chain([&self.tree.defaults]);
+        let mut sources = std::iter::once(&self.given).chain(defaults);
+        sources.find_map(|values| values.get(name)).unwrap_or(&Value::Null)
+    }
+}
+
+impl fmt::Debug for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Bound").field("params", &self.given).finish_non_exhaustive()
+    }
+}
+
+/// The instructions and tools that a model gets.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rendered {
+    text: Arc<str>,
+    tools: Vec<ToolSpec>,
+}
+
+impl Rendered {
+    /// The instructions, as Markdown with no final newline.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The tools of the enabled sections, in section order.
+    pub fn tools(&self) -> &[ToolSpec] {
+        &self.tools
+    }
+}

@@ -1,0 +1,150 @@
+//! JSON Schemas for Rust types, and mending values that nearly fit one.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+/// How many `$ref`s in a row are followed, which ends a cycle of them.
+const MAX_HOPS: usize = 16;
+
+/// The schema of `T` as a model gets it. Subschemas are inlined unless they recurse, since small
+/// models and some servers do not follow `$ref`.
+pub fn of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.ensure_object().shift_remove("title");
+    schema.to_value()
+}
+
+/// Makes a struct's schema refuse keys that it does not list. One with flattened parts is left
+/// open, as its `properties` are not the whole list.
+pub(crate) fn close(schema: &mut Value) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    let is_plain =
+        !["allOf", "anyOf", "oneOf", "$ref", "patternProperties", "additionalProperties"]
+            .iter()
+            .any(|keyword| schema.contains_key(*keyword));
+    if is_plain && schema.get("type").is_some_and(|kind| kind == "object") {
+        schema.entry("properties").or_insert_with(|| Map::new().into());
+        schema.insert("additionalProperties".to_owned(), false.into());
+    }
+}
+
+pub(crate) fn requires(schema: &Value, name: &str) -> bool {
+    schema["required"].as_array().is_some_and(|names| names.iter().any(|listed| listed == name))
+}
+
+/// Reads a `T`, or says which field is at fault.
+pub(crate) fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(value).map_err(|error| match error.path().iter().next() {
+        Some(_) => format!("`{}`: {}", error.path(), error.inner()),
+        None => error.inner().to_string(),
+    })
+}
+
+/// How far [`coerce`] goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Leniency {
+    /// Unquotes numbers and booleans, and drops a null given for an optional field. Tool arguments
+    /// get this much, since a tool acts on them.
+    Spelling,
+    /// Also quotes a number or boolean where text is wanted, and makes a list of a lone item.
+    Shape,
+}
+
+/// Converts the parts of `value` that have the wrong type for `schema`, where the intent is plain.
+/// A part that already has the right type is never changed.
+pub fn coerce(value: &mut Value, schema: &Value, leniency: Leniency) {
+    Coercion { root: schema, leniency }.apply(value, schema);
+}
+
+struct Coercion<'a> {
+    root: &'a Value,
+    leniency: Leniency,
+}
+
+impl<'a> Coercion<'a> {
+    fn apply(&self, value: &mut Value, schema: &'a Value) {
+        if value.is_null() {
+            return;
+        }
+        let schema = self.resolve(schema);
+        if !allows(schema, value)
+            && let Some(converted) = self.convert(value, schema)
+        {
+            *value = converted;
+        }
+        match value {
+            Value::Object(fields) => fields.retain(|name, field| {
+                let property = &schema["properties"][name];
+                self.apply(field, property);
+                !field.is_null() || allows(property, field) || requires(schema, name)
+            }),
+            Value::Array(items) if schema["prefixItems"].is_null() => {
+                for item in items {
+                    self.apply(item, &schema["items"]);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn convert(&self, value: &Value, schema: &'a Value) -> Option<Value> {
+        let scalar = |value: &Value| value.is_number() || value.is_boolean();
+        let unquoted = value.as_str().and_then(|text| text.parse::<Value>().ok());
+        if let Some(unquoted) = unquoted.filter(|v| scalar(v) && allows(schema, v)) {
+            return Some(unquoted);
+        }
+        if self.leniency == Leniency::Spelling {
+            return None;
+        }
+        if scalar(value) && has_type(schema, "string") {
+            return Some(value.to_string().into());
+        }
+        // A list of lists is left alone: one that recurses would be wrapped without end.
+        let is_flat_list =
+            has_type(schema, "array") && !has_type(self.resolve(&schema["items"]), "array");
+        is_flat_list.then(|| vec![value.clone()].into())
+    }
+
+    /// Follows `$ref`s, and looks through a union of one schema with null.
+    fn resolve(&self, mut schema: &'a Value) -> &'a Value {
+        for _ in 0..MAX_HOPS {
+            let pointer = schema["$ref"].as_str().and_then(|target| target.strip_prefix('#'));
+            let next = match (pointer, schema["anyOf"].as_array().map(Vec::as_slice)) {
+                (Some(pointer), _) => self.root.pointer(pointer),
+                (_, Some([only, null] | [null, only])) if null["type"] == "null" => Some(only),
+                _ => None,
+            };
+            let Some(next) = next else { break };
+            schema = next;
+        }
+        schema
+    }
+}
+
+pub(crate) fn has_type(schema: &Value, name: &str) -> bool {
+    match &schema["type"] {
+        Value::Array(names) => names.iter().any(|listed| listed == name),
+        single => single == name,
+    }
+}
+
+/// Whether the `type` keyword of `schema`, if it has one, admits `value`.
+fn allows(schema: &Value, value: &Value) -> bool {
+    let has = |name| has_type(schema, name);
+    schema["type"].is_null()
+        || match value {
+            Value::Null => has("null"),
+            Value::Bool(_) => has("boolean"),
+            Value::Number(number) => has("number") || has("integer") && !number.is_f64(),
+            Value::String(_) => has("string"),
+            Value::Array(_) => has("array"),
+            Value::Object(_) => has("object"),
+        }
+}

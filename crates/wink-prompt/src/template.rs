@@ -1,0 +1,105 @@
+//! Section bodies: dedented and parsed once, filled in at each render.
+//!
+//! The rules are those of Python's `textwrap.dedent`, `str.strip` and `string.Template`, so that
+//! a prompt renders as it does in the Python original.
+
+use crate::BuildError;
+
+/// A body with its placeholders found.
+#[derive(Debug)]
+pub(crate) struct Template(Vec<Piece>);
+
+#[derive(Debug)]
+enum Piece {
+    Text(String),
+    Placeholder(String),
+}
+
+impl Template {
+    /// Parses `source`, the value of `field`.
+    pub(crate) fn parse(field: &'static str, source: &str) -> Result<Self, BuildError> {
+        let dedented = dedent(source);
+        let mut rest = trim(&dedented);
+        let mut pieces = Vec::new();
+        while let Some((text, after)) = rest.split_once('$') {
+            pieces.push(Piece::Text(text.to_owned()));
+            let Some((piece, next)) = after_dollar(after) else {
+                let fragment: String = rest[text.len()..].chars().take(12).collect();
+                let fragment = fragment.split(char::is_whitespace).next().unwrap_or("$");
+                let message = format!(
+                    "`{fragment}` is not a placeholder: write `${{name}}` for a param, or `$$` \
+                     for a dollar sign"
+                );
+                return Err(BuildError::new(field, fragment, message));
+            };
+            pieces.push(piece);
+            rest = next;
+        }
+        pieces.push(Piece::Text(rest.to_owned()));
+        Ok(Self(pieces))
+    }
+
+    pub(crate) fn placeholders(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|piece| match piece {
+            Piece::Placeholder(name) => Some(name.as_str()),
+            Piece::Text(_) => None,
+        })
+    }
+
+    /// Appends the body to `out`, calling `value` to append each placeholder's value.
+    pub(crate) fn fill(&self, out: &mut String, mut value: impl FnMut(&str, &mut String)) {
+        let start = out.len();
+        for piece in &self.0 {
+            match piece {
+                Piece::Text(text) => out.push_str(text),
+                Piece::Placeholder(name) => value(name, out),
+            }
+        }
+        out.truncate(start + out[start..].trim_end_matches(is_space).len());
+        let padding = out.len() - start - out[start..].trim_start_matches(is_space).len();
+        out.drain(start..start + padding);
+    }
+}
+
+/// What follows a `$`, and the text after that.
+fn after_dollar(text: &str) -> Option<(Piece, &str)> {
+    if let Some(rest) = text.strip_prefix('$') {
+        return Some((Piece::Text("$".to_owned()), rest));
+    }
+    let (name, rest) = match text.strip_prefix('{') {
+        Some(braced) => {
+            let (name, rest) = split_name(braced)?;
+            (name, rest.strip_prefix('}')?)
+        }
+        None => split_name(text)?,
+    };
+    Some((Piece::Placeholder(name.to_owned()), rest))
+}
+
+/// Splits a leading placeholder name from `text`.
+pub(crate) fn split_name(text: &str) -> Option<(&str, &str)> {
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
+    (end > 0 && !text.starts_with(|c: char| c.is_ascii_digit())).then(|| text.split_at(end))
+}
+
+/// Python also counts the four ASCII separators as white space.
+fn is_space(c: char) -> bool {
+    c.is_whitespace() || ('\x1c'..='\x1f').contains(&c)
+}
+
+pub(crate) fn trim(text: &str) -> &str {
+    text.trim_matches(is_space)
+}
+
+/// Empties the lines that hold only spaces and tabs, and removes the indent that the rest share.
+fn dedent(text: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let is_blank = |line: &str| indent(line) == line.len();
+    let indents = text.split('\n').filter(|line| !is_blank(line)).map(|line| &line[..indent(line)]);
+    let shared = indents.reduce(|shared, next| {
+        &shared[..shared.bytes().zip(next.bytes()).take_while(|(a, b)| a == b).count()]
+    });
+    let margin = shared.map_or(0, str::len);
+    let lines = text.split('\n').map(|line| if is_blank(line) { "" } else { &line[margin..] });
+    lines.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,44 @@
+//! How a call fails.
+
+use std::error::Error;
+use std::fmt;
+
+/// A failed call. Its changes are dropped, and the model is told why, unless it is
+/// [fatal](Self::fatal).
+///
+/// Any error or string converts to one, so handlers can use `?`. For that reason it is not an
+/// [`Error`] itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolError {
+    message: String,
+    fatal: bool,
+}
+
+impl ToolError {
+    /// A failure that the model is told of, and may work around.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), fatal: false }
+    }
+
+    /// A failure that ends the run.
+    pub fn fatal(message: impl Into<String>) -> Self {
+        Self { message: message.into(), fatal: true }
+    }
+
+    /// Whether this ends the run.
+    pub fn is_fatal(&self) -> bool {
+        self.fatal
+    }
+}
+
+impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for ToolError {
+    fn from(error: E) -> Self {
+        Self::new(error.into().to_string())
+    }
+}
+
+impl fmt::Display for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}

@@ -1,0 +1,52 @@
+//! Tools: typed for their authors, erased for the runtime.
+
+mod context;
+mod error;
+mod example;
+mod function;
+mod output;
+mod set;
+
+use std::time::Duration;
+
+use serde_json::Value;
+use wink_core::{BoxFuture, Effect, ToolSpec};
+
+pub use context::{Context, ContextBuilder};
+pub use error::ToolError;
+pub use example::ToolExample;
+pub(crate) use example::write_examples;
+pub use function::{FnTool, tool};
+pub use output::{ToolOutput, ToolValue};
+pub use set::Toolset;
+
+/// Something that a model can call. [`tool`] makes one from a typed function.
+///
+/// A call is a transaction: what it does through its [`Context`] commits only if it returns `Ok`.
+/// The future is dropped when the call times out or the run is stopped.
+pub trait Tool: Send + Sync + 'static {
+    /// What the model is told.
+    fn spec(&self) -> &ToolSpec;
+
+    /// Runs one call. `arguments` have been validated against the [`spec`](Self::spec).
+    fn call(
+        &self,
+        arguments: Value,
+        context: Context,
+    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>>;
+
+    /// What the tool touches.
+    fn effect(&self) -> Effect {
+        Effect::External
+    }
+
+    /// How long a call may take. `None` leaves it to the runtime, which allows ten minutes.
+    fn timeout(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Calls to show in the prompt.
+    fn examples(&self) -> Vec<ToolExample> {
+        Vec::new()
+    }
+}

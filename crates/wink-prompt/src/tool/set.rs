@@ -1,0 +1,65 @@
+//! Tools that belong together.
+
+use std::fmt;
+use std::sync::Arc;
+
+use wink_session::Reducers;
+
+use crate::{Policy, Tool};
+
+/// Tools with the policies, reducers and guidance that they rely on. Cloning is cheap.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Toolset {
+    pub(crate) tools: Vec<Arc<dyn Tool>>,
+    pub(crate) policies: Vec<Arc<dyn Policy>>,
+    pub(crate) reducers: Reducers,
+    pub(crate) guidance: Option<Arc<str>>,
+}
+
+impl Toolset {
+    /// An empty set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a tool.
+    pub fn tool(mut self, tool: impl Tool) -> Self {
+        self.tools.push(Arc::new(tool));
+        self
+    }
+
+    /// Applies `policy` to the tools of this set.
+    pub fn policy(mut self, policy: impl Policy) -> Self {
+        self.policies.push(Arc::new(policy));
+        self
+    }
+
+    /// Adds reducers to the session of any run that has this set.
+    pub fn reducers(mut self, reducers: &Reducers) -> Self {
+        self.reducers = self.reducers.and(reducers);
+        self
+    }
+
+    /// Sets text that follows the body of the section that carries this set. It is not a template.
+    pub fn guidance(self, text: &str) -> Self {
+        Self { guidance: Some(text.into()), ..self }
+    }
+
+    /// Keeps only the tools in `names`.
+    pub fn only(mut self, names: &[&str]) -> Self {
+        self.tools.retain(|tool| names.contains(&tool.spec().name()));
+        self
+    }
+
+    /// The tools, in order.
+    pub fn iter(&self) -> impl Iterator<Item = &dyn Tool> {
+        self.tools.iter().map(AsRef::as_ref)
+    }
+}
+
+impl fmt::Debug for Toolset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter().map(|tool| tool.spec().name())).finish()
+    }
+}
