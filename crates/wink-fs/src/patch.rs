@@ -1,6 +1,6 @@
 //! Change sets as patches in git's format.
 
-use imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
+use gix_imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
 use sha1::{Digest as _, Sha1};
 
 use crate::{ChangeSet, Mode, Version};

@@ -102,12 +102,14 @@ fn a_patch_reads_like_gits() {
 }
 
 #[test]
-fn a_large_shuffled_file_is_diffed() {
-    let text = |step: u64| {
-        let lines: Vec<_> = (0..50_000).map(|n| (n * step % 50_021).to_string()).collect();
-        tree(&[("a", lines.join("\n").as_bytes(), Mode::Regular)])
+fn large_files_that_are_shuffled_or_rewritten_are_diffed() {
+    let file = |count: u64, line: fn(u64) -> String| {
+        tree(&[("a", (0..count).map(line).collect::<String>().as_bytes(), Mode::Regular)])
     };
-    assert_round_trip(&text(1), &text(7919));
+    let shuffled = file(5_000, |n| format!("{}\n", n * 1999 % 5_003));
+    assert_round_trip(&file(5_000, |n| format!("{n}\n")), &shuffled);
+    let rewritten = file(50_000, |n| format!("new {n}\n\n"));
+    assert_round_trip(&file(50_000, |n| format!("old {n}\n\n")), &rewritten);
 }
 
 fn any_tree() -> impl Strategy<Value = Tree> {
