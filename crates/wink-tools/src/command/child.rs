@@ -1,0 +1,62 @@
+//! Running one child to its end, or killing it with all that it started.
+
+use std::io;
+use std::pin::pin;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use super::capture::Capture;
+use crate::page::PAGE_BYTES;
+
+/// How long output is awaited once the child has exited. Only something that it left running in
+/// the background can keep the pipes open that long.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub(super) struct Finished {
+    pub(super) status: ExitStatus,
+    pub(super) stdout: Capture,
+    pub(super) stderr: Capture,
+}
+
+/// Kills a process group when dropped, unless it has been emptied.
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(group) = self.0 {
+            // It fails only when the whole group has exited already.
+            _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
+pub(super) async fn run(mut command: Command, input: &[u8]) -> io::Result<Finished> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let mut child = command.spawn()?;
+    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+
+    let (stdin, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (mut stdout, mut stderr) = (Capture::new(PAGE_BYTES), Capture::new(PAGE_BYTES / 4));
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // A child need not read its input.
+            _ = stdin.write_all(input).await;
+        }
+    };
+    let status = {
+        let mut pipes = pin!(async { tokio::join!(feed, stdout.drain(out), stderr.drain(err)) });
+        tokio::select! {
+            _ = &mut pipes => child.wait().await?,
+            status = child.wait() => {
+                _ = tokio::time::timeout(GRACE, pipes).await;
+                status?
+            }
+        }
+    };
+    group.0 = None;
+    Ok(Finished { status, stdout, stderr })
+}

@@ -1,0 +1,190 @@
+//! A program on the host, as a tool.
+
+mod capture;
+mod child;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, io};
+
+use serde_json::{Value, json};
+use tokio::process::Command;
+use wink_core::{BoxFuture, Effect, RunId, ToolSpec};
+use wink_prompt::{Context, Tool, ToolError, ToolOutput};
+
+use child::Finished;
+
+/// The variables in which model providers' keys are usually kept.
+const PROVIDER_KEYS: [&str; 16] = [
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AZURE_OPENAI_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "GROQ_API_KEY",
+    "LITELLM_API_KEY",
+    "MISTRAL_API_KEY",
+    "OLLAMA_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "XAI_API_KEY",
+];
+
+/// A tool that runs a program, without a shell.
+///
+/// The arguments of the call go to its stdin as one line of JSON, and its stdout is the result. A
+/// non-zero exit fails the call. If the call is dropped, its whole process group is killed.
+///
+/// It acts outside the transaction: it sees no staged file, and nothing that it does rolls back.
+///
+/// ```
+/// use serde_json::json;
+/// use wink_tools::HostCommand;
+///
+/// let notify = HostCommand::new("notify", "Page the owner.", "./notify.sh")
+///     .with_args(["--urgent"])
+///     .with_schema(json!({"type": "object", "properties": {"text": {"type": "string"}}}))
+///     .with_cwd("scripts");
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct HostCommand {
+    spec: ToolSpec,
+    program: PathBuf,
+    args: Vec<OsString>,
+    cwd: PathBuf,
+    env: BTreeMap<OsString, OsString>,
+    withheld: Vec<&'static str>,
+    effect: Effect,
+    timeout: Option<Duration>,
+}
+
+impl HostCommand {
+    /// A tool that runs `program`. A bare name is looked up in `PATH`, and any other relative path
+    /// starts at the [working folder](Self::with_cwd).
+    pub fn new(name: &str, description: &str, program: impl Into<PathBuf>) -> Self {
+        Self {
+            spec: ToolSpec::new(name, description, json!({"type": "object", "properties": {}})),
+            program: program.into(),
+            args: Vec::new(),
+            cwd: PathBuf::new(),
+            env: BTreeMap::new(),
+            withheld: PROVIDER_KEYS.to_vec(),
+            effect: Effect::External,
+            timeout: None,
+        }
+    }
+
+    /// Adds fixed arguments. Nothing that a model writes ever becomes one.
+    pub fn with_args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets the JSON Schema of the call's arguments. By default there are none.
+    pub fn with_schema(self, schema: Value) -> Self {
+        Self { spec: ToolSpec::new(self.spec.name(), self.spec.description(), schema), ..self }
+    }
+
+    /// Runs the program in `folder` instead of the current one.
+    pub fn with_cwd(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cwd: folder.into(), ..self }
+    }
+
+    /// Declares what the program touches. The default is [`Effect::External`], which also stands
+    /// in for [`Effect::Transactional`], since no program can be rolled back.
+    pub fn with_effect(self, effect: Effect) -> Self {
+        let effect = if effect == Effect::Transactional { Effect::External } else { effect };
+        Self { effect, ..self }
+    }
+
+    /// Has the runtime fail a call, and so kill the program, after `timeout`.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Sets a variable in the program's environment.
+    pub fn with_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Lets the program inherit a model provider's key, such as `OPENAI_API_KEY`. It inherits
+    /// every other variable anyway.
+    pub fn passing_env(mut self, name: &str) -> Self {
+        self.withheld.retain(|key| *key != name);
+        self
+    }
+
+    fn command(&self, context: &Context) -> io::Result<Command> {
+        let cwd = std::path::absolute(Path::new(".").join(&self.cwd))?;
+        let is_bare = self.program.components().count() == 1;
+        let mut command =
+            Command::new(if is_bare { self.program.clone() } else { cwd.join(&self.program) });
+        for key in &self.withheld {
+            command.env_remove(key);
+        }
+        command
+            .args(&self.args)
+            .current_dir(cwd)
+            .envs(&self.env)
+            .env("WINK_RUN_ID", context.run_id().map_or("", RunId::as_str))
+            .env("WINK_IDEMPOTENCY_KEY", context.idempotency_key());
+        Ok(command)
+    }
+}
+
+impl Tool for HostCommand {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn call(
+        &self,
+        arguments: Value,
+        context: Context,
+    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+        Box::pin(async move {
+            let program = self.program.display();
+            let input = format!("{arguments}\n");
+            let finished = async { child::run(self.command(&context)?, input.as_bytes()).await };
+            let Finished { status, stdout, stderr } = finished.await.map_err(|error| {
+                format!("Could not run `{program}`: {error}. Check the tool's command and folder.")
+            })?;
+            if status.success() {
+                return Ok(ToolOutput::new(stdout.to_string()));
+            }
+            let ending =
+                status.code().map_or(status.to_string(), |code| format!("exit code {code}"));
+            let mut message = format!("`{program}` failed with {ending}.");
+            for (name, text) in [("stderr", stderr.to_string()), ("stdout", stdout.to_string())] {
+                if !text.is_empty() {
+                    message.extend(["\n", name, ":\n", &text]);
+                }
+            }
+            Err(message.into())
+        })
+    }
+
+    fn effect(&self) -> Effect {
+        self.effect
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        self.timeout
+    }
+}
+
+/// Leaves out the environment, which may hold secrets.
+impl fmt::Debug for HostCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("HostCommand");
+        fields.field("spec", &self.spec).field("program", &self.program).finish_non_exhaustive()
+    }
+}

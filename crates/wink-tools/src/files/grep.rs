@@ -1,0 +1,112 @@
+//! `grep`.
+//!
+//! Files are searched in parallel, a batch at a time in the order of their paths. So the output
+//! is the same every time, and the search ends once the page is full.
+
+use rayon::prelude::*;
+use regex::bytes::RegexBuilder;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wink_fs::{Entry, EntryKind};
+use wink_prompt::{Context, ToolError};
+
+use super::counted;
+use super::locate::files_under;
+use super::search::{Hits, Searcher};
+use crate::page::{PAGE_ITEMS, Page};
+use crate::schema::terse;
+
+/// Enough to keep every core busy, and few enough that their hits stay small.
+const BATCH_FILES: usize = 1024;
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(transform = terse)]
+pub(super) struct Grep {
+    pattern: String,
+    #[serde(default)]
+    path: String,
+    #[serde(default)]
+    glob: String,
+}
+
+pub(super) fn grep(arguments: &Grep, context: &Context) -> Result<String, ToolError> {
+    let Grep { pattern, path, glob } = arguments;
+    let regex =
+        RegexBuilder::new(pattern).multi_line(true).crlf(true).build().map_err(|error| {
+            format!(
+                "{:.1000}\nTo find a symbol as it is, put a backslash before it.",
+                error.to_string()
+            )
+        })?;
+    let mut files = files_under(path, (!glob.is_empty()).then_some(glob), context)?;
+    // What a link leads to is searched under its own path.
+    files.retain(|file| file.kind() == EntryKind::File);
+
+    let mut report = Report::new();
+    let searcher = || Searcher::new(&regex, context);
+    let names_binary = files.len() == 1;
+    for batch in files.chunks(BATCH_FILES) {
+        let found: Vec<_> = batch
+            .par_iter()
+            .map_init(searcher, |searcher, file| searcher.search(file, names_binary))
+            .collect();
+        for (file, hits) in batch.iter().zip(found) {
+            report.add(file, hits);
+        }
+        if report.is_cut || context.is_cancelled() {
+            break;
+        }
+    }
+    Ok(report.finish())
+}
+
+struct Report {
+    page: Page,
+    is_cut: bool,
+    has_cut_line: bool,
+    skipped: usize,
+    first_reason: Option<String>,
+}
+
+impl Report {
+    fn new() -> Self {
+        let page = Page::new(PAGE_ITEMS);
+        Self { page, is_cut: false, has_cut_line: false, skipped: 0, first_reason: None }
+    }
+
+    fn add(&mut self, file: &Entry, hits: Result<Hits, String>) {
+        if self.is_cut || hits.as_ref().is_ok_and(|hits| hits.lines.is_empty()) {
+            return;
+        }
+        // Showing part of a file counts as loading it, against the `max_bytes` of its mount.
+        match hits.and_then(|hits| file.open().map(|_| hits).map_err(|error| error.to_string())) {
+            Ok(hits) => {
+                self.has_cut_line |= hits.has_cut_line;
+                self.is_cut = !hits.lines.iter().all(|line| self.page.push(line));
+            }
+            Err(reason) => {
+                self.skipped += 1;
+                self.first_reason.get_or_insert(reason);
+            }
+        }
+    }
+
+    fn finish(mut self) -> String {
+        if self.page.lines() == 0 {
+            self.page.push("No matches.");
+        }
+        if let Some(reason) = &self.first_reason {
+            self.page.note(&format!("Skipped {}. {reason}", counted(self.skipped, "file")));
+        }
+        if self.has_cut_line {
+            self.page.note("Long lines were cut. Use read_file with limit=1 for more of one.");
+        }
+        if self.is_cut {
+            self.page.note(&format!(
+                "Output cut after {} matches. Use a narrower pattern, path or glob for more.",
+                self.page.lines(),
+            ));
+        }
+        self.page.finish()
+    }
+}

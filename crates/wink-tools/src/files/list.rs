@@ -1,0 +1,60 @@
+//! `ls` and `glob`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wink_fs::{Entry, EntryKind};
+use wink_prompt::{Context, ToolError};
+
+use super::locate::{explain, files_under};
+use crate::page::Page;
+use crate::schema::terse;
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(transform = terse)]
+pub(super) struct Ls {
+    #[serde(default)]
+    path: String,
+}
+
+pub(super) fn ls(Ls { path }: &Ls, context: &Context) -> Result<String, ToolError> {
+    let workspace = context.workspace();
+    let entries = workspace.list(path).map_err(|error| explain(&error, context))?;
+    if entries.is_empty() {
+        return Ok("The folder is empty.".to_owned());
+    }
+    let is_folder = |entry: &Entry| match entry.kind() {
+        EntryKind::Link => {
+            workspace.entry(entry.path()).is_ok_and(|to| to.kind() == EntryKind::Folder)
+        }
+        kind => kind == EntryKind::Folder,
+    };
+    // Whole paths, so that a model can hand one to another tool as it is.
+    let lines = entries.iter().map(|entry| [entry.path(), if is_folder(entry) { "/" } else { "" }]);
+    Ok(finish(Page::of(lines.map(|line| line.concat())), entries.len()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(transform = terse)]
+pub(super) struct Glob {
+    pattern: String,
+    #[serde(default)]
+    path: String,
+}
+
+pub(super) fn glob(Glob { pattern, path }: &Glob, context: &Context) -> Result<String, ToolError> {
+    let files = files_under(path, Some(pattern), context)?;
+    if files.is_empty() {
+        return Ok("No files match.".to_owned());
+    }
+    Ok(finish(Page::of(files.iter().map(Entry::path)), files.len()))
+}
+
+fn finish(mut page: Page, total: usize) -> String {
+    if page.lines() < total {
+        page.note(&format!(
+            "Output cut: {} of {total} shown. Use glob with a narrower pattern or path for more.",
+            page.lines(),
+        ));
+    }
+    page.finish()
+}

@@ -1,0 +1,91 @@
+//! Finding what a model meant by a path. Only the workspace is ever consulted.
+
+use std::collections::BTreeSet;
+
+use globset::{Glob, GlobSet};
+use wink_core::closest;
+use wink_fs::{Entry, EntryKind, FsError, FsErrorKind};
+use wink_prompt::{Context, ToolError};
+
+/// How many candidates an ambiguous path is answered with.
+const MAX_CANDIDATES: usize = 5;
+
+/// Adds the most similar existing path to an error that says that nothing is there.
+pub(super) fn explain(error: &FsError, context: &Context) -> ToolError {
+    if error.kind() != FsErrorKind::NotFound {
+        return ToolError::new(error.to_string());
+    }
+    ToolError::new(match most_similar(error.path(), &all_files(context)) {
+        Some(similar) => format!("{error} Did you mean `{similar}`?"),
+        None => format!("{error} Paths start at the workspace's root, which is `/`."),
+    })
+}
+
+/// The file to read for `path`, and whether an invented prefix had to be dropped to find it.
+pub(super) fn file_to_read(path: &str, context: &Context) -> Result<(Entry, bool), ToolError> {
+    let workspace = context.workspace();
+    let error = match workspace.entry(path) {
+        Ok(entry) => return Ok((entry, false)),
+        Err(error) => error,
+    };
+    // A file that is missing from a real folder is just missing.
+    let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+    if error.kind() != FsErrorKind::NotFound || workspace.exists(folder) {
+        return Err(explain(&error, context));
+    }
+    let tails = path.match_indices('/').filter_map(|(at, _)| workspace.entry(&path[at..]).ok());
+    let mut found: Vec<_> = tails.filter(|entry| entry.kind() == EntryKind::File).collect();
+    found.dedup_by(|a, b| a.path() == b.path());
+    if found.is_empty() && path.starts_with('/') {
+        found = all_files(context);
+        found.retain(|entry| entry.name() == name);
+    }
+    if found.len() > 1 {
+        let paths: Vec<_> = found.iter().take(MAX_CANDIDATES).map(Entry::path).collect();
+        return Err(format!("{error} Did you mean `{}`?", paths.join("` or `")).into());
+    }
+    found.pop().map(|entry| (entry, true)).ok_or_else(|| explain(&error, context))
+}
+
+/// The files at or below `path`, sorted, and kept to those that `glob` matches.
+pub(super) fn files_under(
+    path: &str,
+    glob: Option<&str>,
+    context: &Context,
+) -> Result<Vec<Entry>, ToolError> {
+    let workspace = context.workspace();
+    let top = workspace.entry(path).map_err(|error| explain(&error, context))?;
+    let glob = glob.map(compile).transpose()?;
+    let mut files = workspace.walk_until(path, || context.is_cancelled())?;
+    if let Some(glob) = glob {
+        files.retain(|file| {
+            let below = file.path()[top.path().len()..].trim_start_matches('/');
+            [below, file.name(), file.path()].iter().any(|form| glob.is_match(form))
+        });
+    }
+    Ok(files)
+}
+
+/// A set of one, because a lone matcher panics on a glob that is too large.
+fn compile(glob: &str) -> Result<GlobSet, globset::Error> {
+    GlobSet::new([Glob::new(glob.trim_start_matches("./").trim_start_matches('/'))?])
+}
+
+fn all_files(context: &Context) -> Vec<Entry> {
+    context.workspace().walk_until("", || context.is_cancelled()).unwrap_or_default()
+}
+
+/// The file or folder with the nearest name and, among its namesakes, the nearest path.
+fn most_similar<'a>(path: &str, files: &'a [Entry]) -> Option<&'a str> {
+    fn name(path: &str) -> &str {
+        path.rsplit('/').next().unwrap_or(path)
+    }
+    let path = path.trim_matches('/');
+    let files = || files.iter().map(Entry::path);
+    let folders = files().flat_map(|file| file.match_indices('/').map(|(at, _)| &file[..at]));
+    let known: BTreeSet<_> = files().chain(folders).filter(|known| *known != path).collect();
+    let names: BTreeSet<_> = known.iter().copied().map(name).collect();
+    let nearest = names.get(name(path)).copied().or_else(|| closest(name(path), names))?;
+    let mut namesakes = known.iter().copied().filter(|known| name(known) == nearest);
+    closest(path, namesakes.clone()).or_else(|| namesakes.next())
+}

@@ -1,0 +1,160 @@
+//! `read_file`. A file is streamed, so only the page that is shown is held in memory.
+
+use std::io::{self, BufRead, Read};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wink_prompt::{Context, ToolError};
+
+use super::counted;
+use super::locate::file_to_read;
+use super::text::{BOM, NotText, boundary, without_ending};
+use crate::page::{PAGE_BYTES, Page};
+use crate::schema::terse;
+
+const MAX_LINES: usize = 2000;
+const LINE_BYTES: usize = 2000;
+
+/// How much is shown of a line that is asked for alone. It leaves room for the line's number.
+const LONE_LINE_BYTES: usize = PAGE_BYTES - 100;
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(transform = terse)]
+pub(super) struct ReadFile {
+    file_path: String,
+    /// Lines to skip.
+    #[serde(default)]
+    offset: usize,
+    #[serde(default)]
+    limit: usize,
+}
+
+pub(super) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String, ToolError> {
+    let (entry, was_mended) = file_to_read(&arguments.file_path, context)?;
+    let path = entry.path();
+    let limit = if arguments.limit == 0 { MAX_LINES } else { arguments.limit.min(MAX_LINES) };
+    let page = context.workspace().read_and_pin(path, |reader| {
+        let start = reader.fill_buf()?;
+        if let Some(not_text) = NotText::detect(start) {
+            return Ok(Err(not_text.message(path)));
+        }
+        if start.starts_with(BOM) {
+            reader.consume(BOM.len());
+        }
+        let excerpt = Excerpt::read(&mut Lines { reader, context }, arguments.offset, limit)?;
+        Ok(excerpt.finish(path))
+    })??;
+    if was_mended {
+        let given = &arguments.file_path;
+        return Ok(format!("[There is no `{given}`. This is `{path}`; use that path.]\n{page}"));
+    }
+    Ok(page)
+}
+
+struct Lines<'a> {
+    reader: &'a mut dyn BufRead,
+    context: &'a Context,
+}
+
+impl Lines<'_> {
+    /// Passes over up to `most` lines, and says how many there were.
+    fn skip(&mut self, most: usize) -> io::Result<usize> {
+        let (mut count, mut is_open) = (0, false);
+        while count < most {
+            if self.context.is_cancelled() {
+                return Err(io::ErrorKind::TimedOut.into());
+            }
+            let buffer = self.reader.fill_buf()?;
+            if buffer.is_empty() {
+                return Ok(count + usize::from(is_open));
+            }
+            let mut used = 0;
+            for at in memchr::memchr_iter(b'\n', buffer).take(most - count) {
+                (count, used) = (count + 1, at + 1);
+            }
+            is_open = count < most && used < buffer.len();
+            let used = if is_open { buffer.len() } else { used };
+            self.reader.consume(used);
+        }
+        Ok(count)
+    }
+
+    /// The next line, of which little more than `width` bytes are kept.
+    fn next(&mut self, width: usize) -> io::Result<Option<Vec<u8>>> {
+        let mut line = Vec::new();
+        if self.reader.take(width as u64 + 2).read_until(b'\n', &mut line)? == 0 {
+            return Ok(None);
+        }
+        if !line.ends_with(b"\n") {
+            self.skip(1)?;
+        }
+        line.truncate(without_ending(&line).len());
+        Ok(Some(line))
+    }
+}
+
+/// The lines that are shown, and what the reader must be told about them.
+struct Excerpt {
+    page: Page,
+    offset: usize,
+    limit: usize,
+    total: usize,
+    /// The index of the first line that was cut short.
+    first_cut: Option<usize>,
+    is_lossy: bool,
+}
+
+impl Excerpt {
+    fn read(lines: &mut Lines, offset: usize, limit: usize) -> io::Result<Self> {
+        let width = if limit == 1 { LONE_LINE_BYTES } else { LINE_BYTES };
+        let (mut page, mut first_cut, mut is_lossy) = (Page::new(limit), None, false);
+        let mut total = lines.skip(offset)?;
+        while let Some(line) = lines.next(width)? {
+            total += 1;
+            let kept = &line[..boundary(&line, width)];
+            let text = String::from_utf8_lossy(kept);
+            // Each byte that is not UTF-8 grows to three.
+            let shown = &text[..text.floor_char_boundary(width)];
+            let is_cut = kept.len() < line.len() || shown.len() < text.len();
+            if !page.push(&format!("{total:>4} | {shown}{}", if is_cut { " [cut]" } else { "" })) {
+                break;
+            }
+            first_cut = first_cut.or(is_cut.then_some(total - 1));
+            is_lossy |= text.as_bytes() != kept;
+        }
+        total += lines.skip(usize::MAX)?;
+        Ok(Self { page, offset, limit, total, first_cut, is_lossy })
+    }
+
+    fn finish(self, path: &str) -> Result<String, String> {
+        let Self { mut page, offset, limit, total, first_cut, is_lossy } = self;
+        if total == 0 {
+            page.note("The file is empty.");
+        } else if offset >= total {
+            return Err(format!(
+                "`{path}` has only {}. Use a smaller offset.",
+                counted(total, "line")
+            ));
+        }
+        if is_lossy {
+            page.note("Bytes that are not UTF-8 are shown as \u{fffd}. Edit around them.");
+        }
+        match first_cut {
+            Some(_) if limit == 1 => {
+                page.note("Line cut. grep shows the text around a match in it.");
+            }
+            Some(line) => page.note(&format!(
+                "Long lines were cut. Read one alone for more, as with offset={line} and limit=1."
+            )),
+            None => {}
+        }
+        let end = offset.saturating_add(page.lines());
+        if end < total {
+            let first = offset + 1;
+            page.note(&format!(
+                "Output cut: lines {first}-{end} of {total} shown. Use offset={end} for more."
+            ));
+        }
+        Ok(page.finish())
+    }
+}

@@ -1,0 +1,122 @@
+//! The planning tools. Each dispatches an event, and the plan's reducer holds all the rules.
+
+mod plan;
+mod strategy;
+
+use std::future::ready;
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use wink_core::Effect;
+use wink_prompt::{Context, Tool, ToolError, Toolset, tool};
+use wink_session::Reducers;
+
+pub use plan::{Plan, PlanEvent, PlanStatus, Step, StepStatus};
+pub use strategy::Strategy;
+
+use crate::page::Page;
+use crate::schema::terse;
+
+/// The four planning tools, with the reducer of the [`Plan`] and the guidance of `strategy`.
+pub fn planning(strategy: Strategy) -> Toolset {
+    let changes = Effect::Transactional;
+    Toolset::new()
+        .tool(instant("planning_setup_plan", "Start a new plan.", changes, set_up))
+        .tool(instant("planning_add_step", "Add steps to the plan.", changes, add))
+        .tool(instant("planning_update_step", "Change a step's title or status.", changes, update))
+        .tool(instant("planning_read_plan", "Show the plan.", Effect::ReadOnly, read))
+        .reducers(&Plan::reducers())
+        .guidance(&strategy.guidance())
+}
+
+impl Plan {
+    /// The reducer of [`PlanEvent`], for a session that is made by hand.
+    pub fn reducers() -> Reducers {
+        // One shared reducer, so that a session that is given it twice still runs it once.
+        static REDUCERS: LazyLock<Reducers> = LazyLock::new(|| Reducers::new().on(plan::reduce));
+        REDUCERS.clone()
+    }
+}
+
+/// A tool whose handler never waits.
+fn instant<A: DeserializeOwned + JsonSchema + Send + 'static>(
+    name: &str,
+    description: &str,
+    effect: Effect,
+    handler: fn(A, &Context) -> Result<String, ToolError>,
+) -> impl Tool {
+    tool(name, description, move |arguments, context| ready(handler(arguments, &context)))
+        .with_effect(effect)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(transform = terse)]
+struct SetUp {
+    objective: String,
+    #[serde(default)]
+    initial_steps: Vec<String>,
+}
+
+fn set_up(
+    SetUp { objective, initial_steps }: SetUp,
+    context: &Context,
+) -> Result<String, ToolError> {
+    context.dispatch(PlanEvent::set_up(objective, initial_steps))?;
+    read((), context)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Add {
+    steps: Vec<String>,
+}
+
+fn add(Add { steps }: Add, context: &Context) -> Result<String, ToolError> {
+    let known = context.state().latest::<Plan>().map_or(0, |plan| plan.steps().len());
+    context.dispatch(PlanEvent::add_steps(steps))?;
+    show(context, |step| step.id() > known)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[schemars(transform = terse)]
+struct Update {
+    step_id: usize,
+    #[serde(default)]
+    #[schemars(with = "String")]
+    title: Option<String>,
+    #[serde(default)]
+    #[schemars(with = "String", extend("enum" = ["pending", "in_progress", "done"]))]
+    status: Option<StepStatus>,
+}
+
+fn update(
+    Update { step_id, title, status }: Update,
+    context: &Context,
+) -> Result<String, ToolError> {
+    context.dispatch(PlanEvent::update_step(step_id, title, status))?;
+    show(context, |step| step.id() == step_id)
+}
+
+fn read((): (), context: &Context) -> Result<String, ToolError> {
+    show(context, |_| true)
+}
+
+/// How the plan stands, and its `chosen` steps. A change shows only what it touched.
+fn show(context: &Context, chosen: impl Fn(&Step) -> bool) -> Result<String, ToolError> {
+    let state = context.state();
+    let plan = state.latest::<Plan>().ok_or(plan::NO_PLAN)?;
+    let standing = match plan.status() {
+        PlanStatus::Active => {
+            format!("{} of {} steps open", plan.open_steps().count(), plan.steps().len())
+        }
+        PlanStatus::Completed => "completed".to_owned(),
+    };
+    let steps: Vec<_> = plan.steps().iter().filter(|step| chosen(step)).collect();
+    let mut page = Page::of(steps.iter().map(ToString::to_string));
+    if page.lines() < steps.len() {
+        page = Page::of(plan.open_steps().filter(|step| chosen(step)).map(ToString::to_string));
+        page.note("Output cut: only the first open steps are shown. Finish them to see more.");
+    }
+    Ok(format!("Plan: {} ({standing})\n{}", plan.objective(), page.finish()).trim_end().to_owned())
+}
