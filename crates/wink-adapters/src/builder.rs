@@ -119,7 +119,7 @@ impl HttpModelBuilder {
             return Err(ConfigError::MissingKey { url, key_variable, url_variable });
         }
         let settings = chat::Settings {
-            model: model.to_owned(),
+            head: chat::HeadSettings { model: model.to_owned() },
             temperature: self.temperature,
             max_output_tokens: self.max_output_tokens,
             honours_tool_choice: self.honours_tool_choice.unwrap_or(openai),

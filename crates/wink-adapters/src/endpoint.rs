@@ -118,6 +118,9 @@ impl Endpoint {
             _ if auth && self.address.has_login() => format!("Check the login in {url_source}"),
             _ if auth && key.is_some() => format!("Check {key_source}"),
             _ if auth => format!("Set {key_source}"),
+            (Cause::Unreachable, _) if fault.detail.contains("certificate") => {
+                format!("Check {url_source}, or add the server's issuer to the trusted roots")
+            }
             (Cause::Unreachable, _) => {
                 format!("{}, or set {url_source} to its address", self.provider.start_server)
             }

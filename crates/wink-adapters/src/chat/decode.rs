@@ -1,5 +1,6 @@
 //! A Chat Completions answer as a [`Reply`].
 
+use std::fmt::Display;
 use std::mem;
 
 use wink_core::{Reply, ReplyPart, Request, StopReason, Usage};
@@ -30,7 +31,9 @@ impl ChatDecoder {
 
     /// Takes a chunk or a whole answer, and says whether it held a choice.
     fn take(&mut self, json: &[u8]) -> Result<bool, Fault> {
-        let chunk: Chunk<'_> = serde_json::from_slice(json).map_err(|error| unreadable(&error))?;
+        // Checking the encoding once is faster than letting the parser check each string.
+        let text = str::from_utf8(json).map_err(unreadable)?;
+        let chunk: Chunk<'_> = serde_json::from_str(text).map_err(unreadable)?;
         if chunk.error.is_some() {
             return Err(Fault::reported(json));
         }
@@ -59,7 +62,7 @@ impl ChatDecoder {
         self.refused |= !delta.refusal.get().is_empty();
         for call in delta.tool_calls.into_iter().flatten() {
             let function = call.function.unwrap_or_default();
-            let arguments = &function.arguments().map_err(|error| unreadable(&error))?;
+            let arguments = &function.arguments().map_err(unreadable)?;
             let (id, name) = (call.id.get(), function.name.get());
             add_call(&mut self.calls, &Piece { index: call.index, id, name, arguments })?;
         }
@@ -118,6 +121,6 @@ fn stop_reason(finish_reason: &str) -> Option<StopReason> {
     })
 }
 
-fn unreadable(error: &serde_json::Error) -> Fault {
+fn unreadable(error: impl Display) -> Fault {
     Fault::malformed(format!("it is not valid Chat Completions ({error})"))
 }

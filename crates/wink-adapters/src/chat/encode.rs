@@ -77,7 +77,8 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Bytes {
     let (instructions, messages) = (request.history.instructions(), request.history.messages());
     let extend = |json: &mut Json, from: usize| {
         if json.is_empty() {
-            json.raw(r#"{"messages":["#);
+            json.raw(r#"{"model":"#).value(&settings.head.model);
+            json.raw(r#","stream":true,"stream_options":{"include_usage":true},"messages":["#);
             if !instructions.is_empty() {
                 json.item(&WireMessage::System { content: instructions });
             }
@@ -96,16 +97,10 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Bytes {
         options(json.raw("]"), settings, request);
         json.raw("}");
     };
-    body::build(request.history, &Prefix, extend, close)
+    body::build(request.history, &settings.head, extend, close)
 }
 
-/// The key of the kept prefix. It is empty because every setting goes in the tail.
-#[derive(Clone, PartialEq)]
-struct Prefix;
-
 fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
-    json.raw(r#","model":"#).value(&settings.model);
-    json.raw(r#","stream":true,"stream_options":{"include_usage":true}"#);
     if let Some(temperature) = settings.temperature {
         json.raw(r#","temperature":"#).value(&temperature);
     }

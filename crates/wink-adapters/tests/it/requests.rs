@@ -1,6 +1,7 @@
 //! What is sent.
 
 use serde_json::{Value, json};
+use wink_adapters::HttpModel;
 use wink_core::{
     Content, History, Image, Message, Opaque, Part, ReplyPart, Request, ToolCall, ToolChoice,
     ToolResult, ToolSpec,
@@ -45,7 +46,9 @@ fn conversation() -> Vec<Message> {
 #[tokio::test]
 async fn a_request_holds_the_conversation_the_settings_and_the_tools() {
     let (server, tools, mut history) = (server(), tools(), History::new("Be brief."));
-    conversation().into_iter().for_each(|message| history.push(message));
+    for message in conversation() {
+        history.push(message);
+    }
     let model = chat(&server).temperature(0.2).max_output_tokens(100).build().unwrap();
     let mut request = Request::new(&history);
     request.tools = &tools;
@@ -60,13 +63,15 @@ async fn a_request_holds_the_conversation_the_settings_and_the_tools() {
 #[tokio::test]
 async fn a_kept_encoding_equals_a_fresh_one_whichever_model_asks() {
     let (server, tools, mut history) = (server(), tools(), History::new(""));
-    let models = [chat(&server).temperature(1.0), chat(&server)].map(|it| it.build().unwrap());
+    let other = HttpModel::builder("ollama:other").env([]).base_url(server.url());
+    let models =
+        [chat(&server), chat(&server).temperature(1.0), other].map(|it| it.build().unwrap());
     for (step, message) in conversation().into_iter().enumerate() {
         history.push(message);
         for history in [&history, &history, &history.clone()] {
             let mut request = Request::new(history);
             request.tools = &tools[..step % 2];
-            send(&models[step % 2], request).await.unwrap();
+            send(&models[step / 3], request).await.unwrap();
         }
     }
     let bodies: Vec<_> = server.requests().into_iter().map(|request| request.body).collect();
