@@ -1,0 +1,34 @@
+//! The append-only record of a run, and the stores that keep it.
+//!
+//! A journal is a list of [`Record`]s plus the content-addressed blobs that they name. A [`Store`]
+//! keeps journals without looking inside them: what the records mean is the runtime's business.
+//!
+//! ```
+//! use serde_json::{json, value::to_raw_value};
+//! use wink_core::Timestamp;
+//! use wink_journal::{Append, Epoch, MemoryStore, Read, Record, Store};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let store = MemoryStore::new();
+//! let record = Record::new("note", Timestamp::default(), to_raw_value(&json!({"n": 1}))?);
+//! store.append(Append::new("r1".parse()?, Epoch::FIRST, 0, vec![record])).await?;
+//!
+//! assert_eq!(store.read(Read::new("r1".parse()?)).await?[0].kind, "note");
+//! # Ok(())
+//! # }
+//! ```
+
+mod error;
+mod memory;
+mod record;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+mod store;
+
+pub use error::StoreError;
+pub use memory::MemoryStore;
+pub use record::Record;
+#[cfg(feature = "sqlite")]
+pub use sqlite::SqliteStore;
+pub use store::{Append, Epoch, Listing, Query, Read, Store, StoreFuture};
