@@ -7,7 +7,7 @@
 /// assert_eq!(wink_core::closest("colour", ["title", "template"]), None);
 /// ```
 pub fn closest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const MIN_SIMILARITY: f64 = 0.5;
+    const MIN_SIMILARITY: f64 = 0.6;
     let given = given.to_lowercase();
     candidates
         .into_iter()

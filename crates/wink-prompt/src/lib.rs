@@ -17,8 +17,8 @@
 //!
 //! assert_eq!(
 //!     prompt.render(json!({"focus": "races"}))?.text(),
-//!     "## 1. Task (task)\n\nReview this repository for races.\n\n\
-//!      ### 1.1. Style (task.style)\n\nBe brief.",
+//!     "## 1. Task (task)\n\nReview this repository for races.\n\n### 1.1. Style (task.style)\n\n\
+//!      Be brief.",
 //! );
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -54,7 +55,7 @@ impl Reducers {
     /// Runs `reducer` on the slice of `T` for every event of type `E`.
     ///
     /// The reducer changes a private copy, which is dropped if it, or a later reducer of the same
-    /// event, returns an error. It must be pure, since an event may be reduced more than once.
+    /// event, returns an error or panics. It must be pure, since an event may be reduced more than once.
     #[must_use]
     pub fn on<T: Stored, E: Stored>(
         mut self,
@@ -63,7 +64,11 @@ impl Reducers {
         let reduce = Box::new(move |state: &mut Snapshot, event: &dyn Any| {
             let event = event.downcast_ref().ok_or(SessionError::NameClash { name: E::NAME })?;
             let rejected = |reason| SessionError::Rejected { event: E::NAME, reason };
-            state.update(|slice| reducer(slice, event).map_err(rejected))
+            state.update(|slice| {
+                let reduced = catch_unwind(AssertUnwindSafe(|| reducer(slice, event)));
+                let panicked = |_| Err(format!("a reducer of `{}` panicked", E::NAME).into());
+                reduced.unwrap_or_else(panicked).map_err(rejected)
+            })
         });
         let rule = Arc::new(Rule { slice: T::NAME, kind: T::KIND, reduce });
         Arc::make_mut(&mut self.0).by_event.entry(E::NAME).or_default().push(rule);

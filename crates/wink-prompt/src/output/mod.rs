@@ -44,9 +44,10 @@ impl Output<String> {
 }
 
 impl Output<Value> {
-    /// JSON that matches `schema`, as it is written.
-    pub fn json(schema: Value) -> Self {
-        Self::new(Some(schema))
+    /// JSON that matches `schema`, as it is written. With `None` it is the reply's text, as a
+    /// JSON string.
+    pub fn json(schema: impl Into<Option<Value>>) -> Self {
+        Self::new(schema.into())
     }
 }
 

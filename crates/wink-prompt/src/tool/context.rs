@@ -106,14 +106,18 @@ impl Context {
         result.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
+    /// Marks the call as [over](Self::is_cancelled).
+    pub fn cancel(&self) {
+        self.0.over.store(true, Ordering::Relaxed);
+    }
+
     /// Ends the call, and gives what it staged. Later changes through a clone go nowhere.
     pub fn finish(self) -> (Transaction, ChangeSet) {
-        self.0.over.store(true, Ordering::Relaxed);
+        self.cancel();
         (self.events().clone(), self.0.workspace.changes())
     }
 
     fn events(&self) -> MutexGuard<'_, Transaction> {
-        // A reducer that panics has changed only its own copy, so the transaction is still whole.
         self.0.events.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,0 +1,75 @@
+//! A definition that is ready to run.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+use wink_core::Limits;
+use wink_prompt::{OutputError, Prompt};
+
+use crate::SchemaError;
+use crate::gateway::Gateway;
+use crate::validator::Validator;
+
+/// A prompt with its schemas compiled and its limits set. Cloning is cheap, and any number of
+/// runs can share one.
+pub struct Agent<O = String> {
+    prompt: Prompt<O>,
+    limits: Limits,
+    pub(crate) gateway: Arc<Gateway>,
+    output: Option<Arc<Validator>>,
+}
+
+impl<O> Agent<O> {
+    /// Compiles the schemas of `prompt`'s tools and output.
+    ///
+    /// # Errors
+    ///
+    /// Fails if one is not valid JSON Schema, or a tool's example does not match its schema.
+    pub fn new(prompt: Prompt<O>) -> Result<Self, SchemaError> {
+        let gateway = Arc::new(Gateway::new(prompt.tools())?);
+        let output = prompt.output().schema().map(Validator::new).transpose().map_err(|fault| {
+            let message = format!("the output's schema is not valid JSON Schema: {fault}");
+            SchemaError { tool: None, message }
+        })?;
+        Ok(Self { prompt, limits: Limits::default(), gateway, output: output.map(Arc::new) })
+    }
+
+    /// Sets the limits of every run.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The prompt.
+    pub fn prompt(&self) -> &Prompt<O> {
+        &self.prompt
+    }
+
+    /// The limits of every run.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    pub(crate) fn read_output(&self, reply: &str) -> Result<(O, Value), OutputError> {
+        let validate = |value: &Value| self.output.as_ref().map_or(Ok(()), |v| v.check(value));
+        self.prompt.output().parse(reply, validate)
+    }
+}
+
+impl<O> Clone for Agent<O> {
+    fn clone(&self) -> Self {
+        Self {
+            prompt: self.prompt.clone(),
+            limits: self.limits.clone(),
+            gateway: Arc::clone(&self.gateway),
+            output: self.output.clone(),
+        }
+    }
+}
+
+impl<O> fmt::Debug for Agent<O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Agent").field("prompt", &self.prompt).finish_non_exhaustive()
+    }
+}

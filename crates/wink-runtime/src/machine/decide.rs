@@ -1,0 +1,155 @@
+//! What to do next.
+//!
+//! The output's schema is never sent while tools may be called: a weak model that gets both skips
+//! the tools and invents its answer. So the model works until it replies without a call, and is
+//! then, unless that reply is valid already, asked for the format in a turn without tools.
+
+use serde_json::Value;
+use wink_core::{Content, Limits, Request, ToolChoice};
+
+use super::{Machine, Phase, followed_by};
+use crate::journal::{MessageAdded, Purpose};
+use crate::{ErrorKind, RunError, wording};
+
+/// The parts of the definition that decisions depend on.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules<'a> {
+    pub(crate) limits: &'a Limits,
+    /// The schema to request, unless the output is text.
+    pub(crate) schema: Option<&'a Value>,
+    pub(crate) announce_schema: bool,
+    pub(crate) max_repairs: u32,
+}
+
+/// What the driver is to do next.
+pub(crate) enum Action<'a> {
+    /// Send the [request](Machine::request).
+    Ask,
+    /// Run the first [pending](Machine::pending) calls.
+    Call,
+    /// Read the output from this text, or tell the machine why it is [invalid](Machine::invalid).
+    Judge(&'a str),
+    /// Add this message.
+    Tell(MessageAdded),
+    /// End the run.
+    End(RunError),
+}
+
+impl Rules<'_> {
+    /// The first message of a run that offers tools or, if `has_tools` is false, none.
+    pub(crate) fn opening(&self, request: Option<Content>, has_tools: bool) -> MessageAdded {
+        let request = request.unwrap_or_else(|| wording::BEGIN.into());
+        let schema = self.schema.filter(|_| self.announce_schema || !has_tools);
+        message(Purpose::Request, request, schema, false)
+    }
+}
+
+impl Machine {
+    pub(crate) fn next(&self, rules: Rules<'_>) -> Action<'_> {
+        let max_repeats = rules.limits.max_repeats.max(1);
+        match &self.phase {
+            Phase::Doomed(error) => Action::End(error.clone()),
+            // An answer that has been paid for is worth reading, whatever it cost.
+            Phase::Answered(text) => Action::Judge(text),
+            _ if let Some(error) = self.over_budget(rules.limits) => Action::End(error),
+            Phase::Calling { .. } => Action::Call,
+            Phase::Empty | Phase::CutOff => self.retry(rules),
+            Phase::Asking if self.repeated_steps > max_repeats => {
+                let message = format!(
+                    "the model only repeated earlier calls for {} steps, and would not answer; if \
+                     it is meant to poll, raise `max_repeats`",
+                    self.repeated_steps
+                );
+                Action::End(RunError::new(ErrorKind::Stalled, message))
+            }
+            Phase::Asking if !self.wants_answer && self.repeated_steps == max_repeats => {
+                let text = format!("{} {}", wording::REPEATING, wording::ANSWER_NOW);
+                self.conclude(Purpose::Conclude, &text, rules)
+            }
+            Phase::Asking => Action::Ask,
+        }
+    }
+
+    pub(crate) fn request<'a>(&'a self, rules: Rules<'a>) -> Request<'a> {
+        let mut request = Request::new(&self.history);
+        request.tools = &self.tools;
+        if self.tools.is_empty() {
+            request.output_schema = rules.schema;
+        } else if self.wants_answer {
+            (request.tool_choice, request.output_schema) = (ToolChoice::None, rules.schema);
+        }
+        request
+    }
+
+    /// What to do about an answer that is not valid output.
+    pub(crate) fn invalid(&self, fault: &str, rules: Rules<'_>) -> Action<'static> {
+        if rules.schema.is_some() && !self.schema_shown {
+            // The model could not have known the format, so this is not a repair. An attempt at
+            // JSON is still told its fault.
+            let tried = matches!(&self.phase, Phase::Answered(text) if text.contains('{'));
+            let text = if tried { &wording::repair(fault) } else { wording::ANSWER_NOW };
+            return self.conclude(Purpose::Conclude, text, rules);
+        }
+        if self.repairs < rules.max_repairs {
+            return self.conclude(Purpose::Repair, &wording::repair(fault), rules);
+        }
+        give_up(self.repairs, fault)
+    }
+
+    fn retry(&self, rules: Rules<'_>) -> Action<'static> {
+        let (text, fault) = match self.phase {
+            Phase::CutOff => (wording::CUT_OFF, "the reply was cut off by the output limit"),
+            _ => (wording::EMPTY, "the reply is empty"),
+        };
+        match self.phase {
+            _ if self.retries >= rules.max_repairs => give_up(self.retries, fault),
+            // An empty reply is often a garbled call that the server dropped, so tools go next.
+            Phase::Empty if self.retries > 0 => {
+                self.conclude(Purpose::Retry, wording::ANSWER_NOW, rules)
+            }
+            _ => Action::Tell(message(Purpose::Retry, text.into(), None, self.wants_answer)),
+        }
+    }
+
+    fn conclude(&self, purpose: Purpose, text: &str, rules: Rules<'_>) -> Action<'static> {
+        let schema = rules.schema.filter(|_| !self.schema_shown);
+        Action::Tell(message(purpose, text.into(), schema, true))
+    }
+
+    fn over_budget(&self, limits: &Limits) -> Option<RunError> {
+        let tokens = [
+            ("max_input_tokens", limits.max_input_tokens, self.usage.total_input()),
+            ("max_output_tokens", limits.max_output_tokens, self.usage.output_tokens),
+            ("max_total_tokens", limits.max_total_tokens, self.usage.total()),
+        ];
+        let overspent = tokens.into_iter().find_map(|(name, limit, used)| {
+            let limit = limit.filter(|limit| used > *limit)?;
+            Some(format!("the run used {used} tokens, over its `{name}` of {limit}"))
+        });
+        // The last step's calls are part of it.
+        let out_of_steps =
+            limits.max_steps.filter(|max| self.steps >= *max && self.pending().is_empty());
+        let message = overspent.or_else(|| {
+            out_of_steps.map(|max| format!("the run reached its `max_steps` of {max}"))
+        })?;
+        Some(RunError::new(ErrorKind::Budget, message))
+    }
+}
+
+fn message(
+    purpose: Purpose,
+    content: Content,
+    schema: Option<&Value>,
+    wants_answer: bool,
+) -> MessageAdded {
+    let content = match schema {
+        Some(schema) => followed_by(&content, wording::format(schema)),
+        None => content,
+    };
+    MessageAdded { purpose, content, shows_schema: schema.is_some(), wants_answer }
+}
+
+fn give_up(attempts: u32, fault: &str) -> Action<'static> {
+    let message = format!("no valid output after {attempts} repairs: {fault}");
+    Action::End(RunError::new(ErrorKind::InvalidOutput, message))
+}

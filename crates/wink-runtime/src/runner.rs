@@ -1,0 +1,61 @@
+//! What runs share: a model, a store and a clock.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use wink_core::{Clock, Model};
+use wink_journal::Store;
+use wink_session::Subscribers;
+
+use crate::{Agent, Run, SystemClock};
+
+/// Runs agents on one model, and journals them to one store. Cloning is cheap.
+#[derive(Clone)]
+pub struct Runner {
+    pub(crate) model: Arc<dyn Model>,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) subscribers: Subscribers,
+}
+
+impl Runner {
+    /// A runner on the system's clock.
+    pub fn new(model: impl Model, store: impl Store) -> Self {
+        Self {
+            model: Arc::new(model),
+            store: Arc::new(store),
+            clock: Arc::new(SystemClock),
+            subscribers: Subscribers::new(),
+        }
+    }
+
+    /// Takes the time for stamps, timeouts and deadlines from `clock`.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Clock) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// Calls `callback` with the events of type `E` of every run. See [`Run::on`].
+    #[must_use]
+    pub fn on<E: Any>(self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
+        Self { subscribers: self.subscribers.on(callback), ..self }
+    }
+
+    /// The store.
+    pub fn store(&self) -> &dyn Store {
+        self.store.as_ref()
+    }
+
+    /// Prepares a run of `agent` with `params`: a struct, a map or `()`. Awaiting it starts it.
+    pub fn run<O>(&self, agent: &Agent<O>, params: impl Serialize) -> Run<O> {
+        Run::new(self.clone(), agent.clone(), agent.prompt().bind(params))
+    }
+}
+
+impl fmt::Debug for Runner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Runner").field("model", &self.model.name()).finish_non_exhaustive()
+    }
+}

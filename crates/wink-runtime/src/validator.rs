@@ -1,0 +1,36 @@
+//! JSON Schema validation, with faults worded for a model.
+
+use serde_json::Value;
+
+const MAX_FAULTS: usize = 5;
+const MAX_FAULT_BYTES: usize = 300;
+
+/// A compiled schema. It never fetches anything: a `$ref` to another document is an error.
+#[derive(Debug)]
+pub(crate) struct Validator(jsonschema::Validator);
+
+impl Validator {
+    pub(crate) fn new(schema: &Value) -> Result<Self, String> {
+        jsonschema::validator_for(schema).map(Self).map_err(|error| describe(&error))
+    }
+
+    /// Names the first few fields at fault.
+    pub(crate) fn check(&self, value: &Value) -> Result<(), String> {
+        if self.0.is_valid(value) {
+            return Ok(());
+        }
+        let faults = self.0.iter_errors(value).take(MAX_FAULTS).map(|error| describe(&error));
+        Err(faults.collect::<Vec<_>>().join("; "))
+    }
+}
+
+fn describe(error: &jsonschema::ValidationError<'_>) -> String {
+    let mut fault = error.to_string();
+    if fault.len() > MAX_FAULT_BYTES {
+        fault = error.masked_with("the value").to_string();
+    }
+    match error.instance_path().as_str().strip_prefix('/') {
+        Some(path) => format!("`{}`: {fault}", path.replace('/', ".")),
+        None => fault,
+    }
+}

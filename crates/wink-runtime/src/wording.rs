@@ -1,0 +1,71 @@
+//! Everything that the runtime itself says to a model.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use wink_core::{Effect, ToolSpec};
+
+pub(crate) const BEGIN: &str = "Do the task described above.";
+pub(crate) const EMPTY: &str = "Your reply was empty. Call a tool, or give your answer.";
+pub(crate) const CUT_OFF: &str = "Your reply was cut off by the output limit, so it was not used \
+    and none of its tool calls ran. Try again with less at a time.";
+pub(crate) const ANSWER_NOW: &str = "Give your final answer now, without calling a tool.";
+pub(crate) const REPEATING: &str = "You keep repeating calls whose results you already have.";
+pub(crate) const READ_ONLY: &str = "The tool is declared read-only but changed files.";
+
+pub(crate) fn format(schema: &Value) -> String {
+    format!("Your final answer must be only JSON that matches this schema:\n{schema}")
+}
+
+pub(crate) fn repair(fault: &str) -> String {
+    format!("That answer is not valid: {fault}. Send the whole answer again, corrected.")
+}
+
+pub(crate) fn repeat(step: u32) -> String {
+    format!(
+        "Note: you repeated a call of step {step} and got the same result. Use that result, or \
+         do something different."
+    )
+}
+
+pub(crate) fn unknown_tool(name: &str, offered: &[ToolSpec]) -> String {
+    let names: Vec<_> = offered.iter().map(ToolSpec::name).collect();
+    if names.is_empty() {
+        return format!("There is no tool `{name}`, and no other tool. Answer directly.");
+    }
+    let guess = wink_core::closest(name, names.iter().copied());
+    let guess = guess.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
+    format!("There is no tool `{name}`.{guess} The tools are: {}.", names.join(", "))
+}
+
+pub(crate) fn bad_arguments(spec: &ToolSpec, fault: &str) -> String {
+    let schema = spec.parameters();
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let fields = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| {
+        if required.iter().any(|r| r == name) { name.clone() } else { format!("{name} (optional)") }
+    });
+    let fields = match fields.collect::<Vec<_>>().join(", ") {
+        fields if fields.is_empty() => "a JSON object".to_owned(),
+        fields => format!("a JSON object with: {fields}"),
+    };
+    format!("Invalid arguments: {fault}. `{}` takes {fields}.", spec.name())
+}
+
+pub(crate) fn timed_out(limit: Duration, effect: Effect) -> String {
+    format!("The call timed out after {limit:?}. {}", aftermath(effect))
+}
+
+pub(crate) fn panicked(cause: &str, effect: Effect) -> String {
+    format!("The tool panicked: {cause}. {}", aftermath(effect))
+}
+
+fn aftermath(effect: Effect) -> &'static str {
+    match effect {
+        Effect::ReadOnly | Effect::Transactional => "It changed nothing.",
+        _ => "It changed no state or file, but may have acted on the outside world.",
+    }
+}
+
+pub(crate) fn cut(shown: usize, total: usize) -> String {
+    format!("[Cut after {shown} of {total} bytes. Ask for less at a time to see the rest.]")
+}

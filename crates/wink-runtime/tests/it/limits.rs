@@ -1,0 +1,75 @@
+use std::future::pending;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::json;
+use wink_core::{Limits, Usage};
+use wink_prompt::{Context, tool};
+use wink_runtime::{ErrorKind, Status};
+use wink_testkit::{FakeClock, ScriptedModel, calls_reply};
+
+use crate::{Note, agent_with, runner, save};
+
+fn limits(set: impl FnOnce(&mut Limits)) -> Limits {
+    let mut limits = Limits::default();
+    set(&mut limits);
+    limits
+}
+
+#[tokio::test]
+async fn budgets_count_the_whole_run_and_keep_its_work() {
+    let model = ScriptedModel::from_fn(|request| {
+        let text = request.messages.len().to_string();
+        let mut reply = calls_reply([("save", json!({"text": text}))]);
+        reply.usage = Some(Usage::new(10, 5));
+        Ok(reply)
+    });
+    for (limits, steps, saved) in [
+        (limits(|l| l.max_steps = Some(2)), 2, 2),
+        (limits(|l| l.max_total_tokens = Some(30)), 3, 2),
+        (limits(|l| l.max_input_tokens = Some(19)), 2, 1),
+        (limits(|l| l.max_output_tokens = Some(15)), 4, 3),
+    ] {
+        let outcome =
+            runner(&model).run(&agent_with(save()).with_limits(limits), ()).await.unwrap();
+        let summary = outcome.summary();
+        assert_eq!(
+            (summary.status, outcome.output().unwrap_err().kind),
+            (Status::Stopped, ErrorKind::Budget)
+        );
+        assert_eq!((summary.steps, outcome.state().slice::<Note>().len()), (steps, saved));
+    }
+}
+
+#[tokio::test]
+async fn a_deadline_interrupts_a_model_request() {
+    let (model, clock) =
+        (ScriptedModel::new().call("save", json!({"text": "a"})).hang(), FakeClock::new());
+    let run = runner(&model).with_clock(clock.clone()).run(&agent_with(save()), ());
+    let run = run.limits(limits(|l| l.deadline = Some(Duration::from_secs(9))));
+    let (outcome, ()) =
+        tokio::join!(biased; run.into_future(), async { clock.advance(Duration::from_secs(9)) });
+    let outcome = outcome.unwrap();
+    assert_eq!(
+        (outcome.output().unwrap_err().kind, model.requests().len()),
+        (ErrorKind::Deadline, 2)
+    );
+    assert!(outcome.workspace().exists("a"));
+}
+
+#[tokio::test]
+async fn a_signal_interrupts_a_tool_and_drops_what_it_staged() {
+    let leaked = Arc::new(Mutex::new(None));
+    let slot = Arc::clone(&leaked);
+    let hang = tool("hang", "Hangs.", move |(), context: Context| {
+        context.workspace().write("half", "done").unwrap();
+        *slot.lock().unwrap() = Some(context);
+        pending::<Result<(), _>>()
+    });
+    let (model, clock) = (ScriptedModel::new().call("hang", json!({})), FakeClock::new());
+    let run = runner(&model).with_clock(clock.clone()).run(&agent_with(hang), ());
+    let outcome = run.stop_on(async move { clock.sleeping(1).await }).await.unwrap();
+    assert_eq!(outcome.output().unwrap_err().kind, ErrorKind::Cancelled);
+    assert!(!outcome.workspace().exists("half"));
+    assert!(leaked.lock().unwrap().take().unwrap().is_cancelled());
+}
