@@ -66,7 +66,7 @@ impl HttpModelBuilder {
         self
     }
 
-    /// The sampling temperature. By default the server chooses.
+    /// The sampling temperature. By default it is 0 for `ollama:`, and otherwise the server chooses.
     pub fn temperature(mut self, temperature: f64) -> Self {
         self.temperature = Some(temperature);
         self
@@ -120,7 +120,7 @@ impl HttpModelBuilder {
         }
         let settings = chat::Settings {
             head: chat::HeadSettings { model: model.to_owned() },
-            temperature: self.temperature,
+            temperature: self.temperature.or(provider.temperature),
             max_output_tokens: self.max_output_tokens,
             honours_tool_choice: self.honours_tool_choice.unwrap_or(openai),
             openai,

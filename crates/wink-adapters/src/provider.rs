@@ -18,6 +18,8 @@ pub(crate) struct Provider {
     pub(crate) start_server: &'static str,
     /// The command that installs a model, given its name.
     pub(crate) pull_command: Option<&'static str>,
+    /// The temperature to send when the caller sets none.
+    pub(crate) temperature: Option<f64>,
     parse_url: fn(&str) -> Result<Url, url::ParseError>,
 }
 
@@ -29,6 +31,7 @@ static PROVIDERS: [Provider; 2] = [
         default_url: "https://api.openai.com/v1",
         start_server: "Check that the server is running",
         pull_command: None,
+        temperature: None,
         parse_url: Url::parse,
     },
     Provider {
@@ -38,6 +41,9 @@ static PROVIDERS: [Provider; 2] = [
         default_url: "http://127.0.0.1:11434",
         start_server: "Start Ollama with `ollama serve`",
         pull_command: Some("ollama pull"),
+        // Sent none, this endpoint samples whatever the Modelfile says, and a small model then
+        // garbles its calls.
+        temperature: Some(0.0),
         parse_url: ollama_url,
     },
 ];

@@ -98,6 +98,7 @@ struct Parts {
     params: Declared,
     policies: Vec<Arc<dyn Policy>>,
     reducers: Reducers,
+    message: Option<String>,
     sections: Vec<Section>,
 }
 
@@ -105,6 +106,15 @@ impl<O> PromptBuilder<O> {
     /// Adds a top-level section.
     pub fn section(mut self, section: Section) -> Self {
         self.parts.sections.push(section);
+        self
+    }
+
+    /// Sets the first user message: a template, which may use the prompt's own params.
+    ///
+    /// Small models heed the user's turn and little else. So by default the message restates the
+    /// sections' bodies if they are under 600 bytes in all, and otherwise points to them.
+    pub fn message(mut self, template: impl Into<String>) -> Self {
+        self.parts.message = Some(template.into());
         self
     }
 
@@ -155,8 +165,9 @@ impl<O> PromptBuilder<O> {
     ///
     /// Fails on the first bad key, repeated sibling or tool, or bad placeholder.
     pub fn build(self) -> Result<Prompt<O>, BuildError> {
-        let Parts { ns, key, params, policies, reducers, sections } = self.parts;
-        let tree = Grower::new(&ns, &key, params, policies, reducers)?.grow(sections)?;
+        let Parts { ns, key, params, policies, reducers, message, sections } = self.parts;
+        let tree = Grower::new(&ns, &key, params, policies, reducers)?
+            .grow(message.as_deref(), sections)?;
         Ok(Prompt { tree: Arc::new(tree), output: self.output })
     }
 }

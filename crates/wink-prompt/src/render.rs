@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::iter::successors;
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -13,6 +14,10 @@ use crate::ParamError;
 use crate::names::param_hint;
 use crate::params::{Values, View, to_values, write_value};
 use crate::tree::{Node, Tree};
+
+/// The most bytes of section bodies that the default first message restates.
+const MAX_RESTATED: usize = 600;
+const BEGIN: &str = "Do the task described above.";
 
 /// A prompt whose params have values, so that rendering cannot fail.
 pub struct Bound {
@@ -49,21 +54,31 @@ impl Bound {
     /// Renders the sections that are enabled for these params and `state`.
     pub fn render(&self, state: &Snapshot) -> Rendered {
         let (mut text, mut tools) = (String::new(), Vec::new());
-        let mut at = 0;
+        let (mut at, mut bodies) = (0, Vec::new());
         while let Some(node) = self.tree.nodes.get(at) {
             if !self.wanted[at] || !node.conditions.iter().all(|holds| holds(state)) {
                 at = node.end;
                 continue;
             }
-            self.write(node, &mut text);
+            bodies.extend(self.write(node, &mut text));
             let carried = &self.tree.tools[node.tools.clone()];
             tools.extend(carried.iter().map(|guarded| guarded.tool().spec().clone()));
             at += 1;
         }
-        Rendered { text: text.into(), tools }
+        let mut message = String::new();
+        if let Some(template) = &self.tree.message {
+            template.fill(&mut message, |name, out| write_value(self.value(name, None), out));
+        } else if bodies.iter().map(Range::len).sum::<usize>() <= MAX_RESTATED {
+            message = bodies.into_iter().map(|body| &text[body]).collect::<Vec<_>>().join("\n\n");
+        }
+        if message.is_empty() {
+            message.push_str(BEGIN);
+        }
+        Rendered { text, message, tools }
     }
 
-    fn write(&self, node: &Node, out: &mut String) {
+    /// Appends a section, and says where its body is, if it has one.
+    fn write(&self, node: &Node, out: &mut String) -> Option<Range<usize>> {
         if !out.is_empty() {
             out.push_str("\n\n");
         }
@@ -72,10 +87,12 @@ impl Bound {
         out.push_str("\n\n");
         let body_start = out.len();
         node.body.fill(out, |name, out| write_value(self.value(name, Some(node)), out));
-        if out.len() == body_start {
+        let body = Some(body_start..out.len()).filter(|body| !body.is_empty());
+        if body.is_none() {
             out.truncate(heading_end);
         }
         out.push_str(&node.appendix);
+        body
     }
 
     fn passes(&self, views: &[View], node: Option<&Node>) -> Result<bool, ParamError> {
@@ -103,7 +120,8 @@ impl fmt::Debug for Bound {
 /// The instructions and tools that a model gets.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Rendered {
-    text: Arc<str>,
+    text: String,
+    message: String,
     tools: Vec<ToolSpec>,
 }
 
@@ -111,6 +129,11 @@ impl Rendered {
     /// The instructions, as Markdown with no final newline.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The first user [message](crate::PromptBuilder::message).
+    pub fn message(&self) -> &str {
+        &self.message
     }
 
     /// The tools of the enabled sections, in section order.

@@ -45,6 +45,7 @@ impl fmt::Debug for GuardedTool {
 pub(crate) struct Tree {
     pub(crate) ns: String,
     pub(crate) key: String,
+    pub(crate) message: Option<Template>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) tools: Vec<GuardedTool>,
     pub(crate) reducers: Reducers,
@@ -107,7 +108,12 @@ impl Grower {
         Ok(grower)
     }
 
-    pub(crate) fn grow(mut self, sections: Vec<Section>) -> Result<Tree, BuildError> {
+    pub(crate) fn grow(
+        mut self,
+        message: Option<&str>,
+        sections: Vec<Section>,
+    ) -> Result<Tree, BuildError> {
+        self.tree.message = message.map(|source| self.template("message", source)).transpose()?;
         self.add_all(sections, None, "")?;
         Ok(self.tree)
     }

@@ -63,7 +63,7 @@ impl<O> Run<O> {
         Self { workspace, ..self }
     }
 
-    /// Sets the first user message. By default it tells the model to do the prompt's task.
+    /// Replaces the prompt's first user message.
     pub fn message(self, message: impl Into<Content>) -> Self {
         Self { message: Some(message.into()), ..self }
     }
@@ -123,7 +123,8 @@ impl<O> Run<O> {
         };
         let rendered = bound.render(seeds.state());
         let (text, tools) = (Arc::<str>::from(rendered.text()), rendered.tools().to_vec());
-        let opening = rules.opening(self.message, !tools.is_empty());
+        let opening = rules
+            .opening(self.message.unwrap_or_else(|| rendered.message().into()), !tools.is_empty());
         let mut initial = seeds;
         initial.dispatch(events::PromptRendered::new(id.clone(), Arc::clone(&text)))?;
 

@@ -5,7 +5,6 @@ use std::time::Duration;
 use serde_json::Value;
 use wink_core::{Effect, ToolSpec};
 
-pub(crate) const BEGIN: &str = "Do the task described above.";
 pub(crate) const EMPTY: &str = "Your reply was empty. Call a tool, or give your answer.";
 pub(crate) const CUT_OFF: &str = "Your reply was cut off by the output limit, so it was not used \
     and none of its tool calls ran. Try again with less at a time.";

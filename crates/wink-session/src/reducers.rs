@@ -65,9 +65,9 @@ impl Reducers {
             let event = event.downcast_ref().ok_or(SessionError::NameClash { name: E::NAME })?;
             let rejected = |reason| SessionError::Rejected { event: E::NAME, reason };
             state.update(|slice| {
-                let reduced = catch_unwind(AssertUnwindSafe(|| reducer(slice, event)));
+                let result = catch_unwind(AssertUnwindSafe(|| reducer(slice, event)));
                 let panicked = |_| Err(format!("a reducer of `{}` panicked", E::NAME).into());
-                reduced.unwrap_or_else(panicked).map_err(rejected)
+                result.unwrap_or_else(panicked).map_err(rejected)
             })
         });
         let rule = Arc::new(Rule { slice: T::NAME, kind: T::KIND, reduce });

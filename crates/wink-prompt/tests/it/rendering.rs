@@ -87,3 +87,18 @@ fn a_predicate_can_read_the_state() {
     session.dispatch(Alarm).unwrap();
     assert_eq!(bound.render(&session.snapshot()).text(), "## 1. A (a)");
 }
+
+#[test]
+fn the_first_message_is_the_authors_or_restates_a_short_prompt() {
+    let builder = || {
+        with(Section::new("a", "A", "Read $file.").child(Section::new("b", "B", "Be brief.")))
+            .param("file")
+    };
+    let message = |builder: wink_prompt::PromptBuilder, file: &str| {
+        builder.build().unwrap().render(json!({"file": file})).unwrap().message().to_owned()
+    };
+    assert_eq!(message(builder(), "x"), "Read x.\n\nBe brief.");
+    assert_eq!(message(builder(), &"x".repeat(600)), "Do the task described above.");
+    assert_eq!(message(builder().message("Open ${file}!"), "x"), "Open x!");
+    assert_eq!(builder().message("$other").build().unwrap_err().field(), "message");
+}

@@ -37,8 +37,7 @@ pub(crate) enum Action<'a> {
 
 impl Rules<'_> {
     /// The first message of a run that offers tools or, if `has_tools` is false, none.
-    pub(crate) fn opening(&self, request: Option<Content>, has_tools: bool) -> MessageAdded {
-        let request = request.unwrap_or_else(|| wording::BEGIN.into());
+    pub(crate) fn opening(&self, request: Content, has_tools: bool) -> MessageAdded {
         let schema = self.schema.filter(|_| self.announce_schema || !has_tools);
         message(Purpose::Request, request, schema, false)
     }

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use wink_prompt::{Context, ToolError};
 
 use super::counted;
@@ -23,10 +23,15 @@ const LONE_LINE_BYTES: usize = PAGE_BYTES - 100;
 pub(super) struct ReadFile {
     file_path: String,
     /// Lines to skip.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "count_or_unset")]
     offset: usize,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "count_or_unset")]
     limit: usize,
+}
+
+/// Small models write -1 for "no limit", and an error does not teach them otherwise.
+fn count_or_unset<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    Ok(i64::deserialize(deserializer)?.try_into().unwrap_or(0))
 }
 
 pub(super) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String, ToolError> {
