@@ -5,6 +5,7 @@
 
 mod clock;
 mod model;
+mod program;
 mod reply;
 mod seen;
 mod server;
@@ -13,6 +14,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use clock::FakeClock;
 pub use model::ScriptedModel;
+pub use program::require_program;
 pub use reply::{calls_reply, text_reply};
 pub use seen::SeenRequest;
 pub use server::{RawResponse, ScriptedServer, WireRequest};

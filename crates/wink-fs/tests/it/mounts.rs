@@ -150,6 +150,9 @@ fn odd_files_abort_nothing() {
 
 #[test]
 fn the_origin_names_the_commit() {
+    if !wink_testkit::require_program("git") {
+        return;
+    }
     let host = Host::with(&[("sub/a", "")]);
     let commit = |path| {
         let origin = Workspace::open(host.path(path)).unwrap().origin();

@@ -47,6 +47,9 @@ fn tree(files: &[(&str, &[u8], Mode)]) -> Tree {
 #[test]
 fn git_applies_every_kind_of_change() {
     use Mode::{Executable, Regular, Symlink};
+    if !wink_testkit::require_program("git") {
+        return;
+    }
     let noise: Vec<u8> = (0..5000_u32).map(|n| (n * n / 7).to_le_bytes()[0]).collect();
     let before = tree(&[
         ("binary", &noise, Regular),
@@ -84,6 +87,9 @@ fn git_applies_every_kind_of_change() {
 
 #[test]
 fn a_patch_reads_like_gits() {
+    if !wink_testkit::require_program("git") {
+        return;
+    }
     let lines = |changed: &[u32]| {
         (1..=20).fold(String::new(), |mut text, n| {
             writeln!(text, "{}{n}", if changed.contains(&n) { "changed " } else { "" }).unwrap();
@@ -140,6 +146,8 @@ proptest! {
 
     #[test]
     fn git_and_apply_reach_any_tree_from_any_other(before in any_tree(), after in any_tree()) {
-        assert_round_trip(&before, &after);
+        if wink_testkit::require_program("git") {
+            assert_round_trip(&before, &after);
+        }
     }
 }
