@@ -38,6 +38,7 @@ const EDGES: &[(&str, &[&str])] = &[
     // These must owe nothing to wink.
     ("bench-floor", &[CONTRACT]),
     (CONTRACT, &[]),
+    ("till", &[]),
     ("xtask", &[]),
 ];
 

@@ -82,7 +82,13 @@ impl Setup {
             write(&self.imported(), "")?;
         }
         remove(&self.scratch())?;
-        server.create(MODEL.trim_start_matches("ollama:"), &self.recipe.join("Modelfile"))?;
+        // Threads wait for each other at every layer, so one that shares its core slows them all.
+        let threads =
+            std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+        let recipe = std::fs::read_to_string(self.recipe.join("Modelfile"))?;
+        let modelfile = self.folder.join("Modelfile");
+        write(&modelfile, &format!("{recipe}PARAMETER num_thread {threads}\n"))?;
+        server.create(MODEL.trim_start_matches("ollama:"), &modelfile)?;
         Ok(server)
     }
 

@@ -1,0 +1,131 @@
+//! The keys of an agent file. An unknown one is an error, so that no setting is silently ignored.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+use toml::Spanned;
+use wink_tools::Strategy;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Document {
+    pub(super) ns: Spanned<String>,
+    pub(super) key: Spanned<String>,
+    pub(super) model: Option<String>,
+    pub(super) message: Option<Spanned<String>>,
+    #[serde(default)]
+    pub(super) params: BTreeMap<Spanned<String>, Param>,
+    pub(super) output: Option<Output>,
+    #[serde(default)]
+    pub(super) limits: Limits,
+    #[serde(default)]
+    pub(super) allowed_roots: Vec<PathBuf>,
+    #[serde(default)]
+    pub(super) mounts: Vec<Spanned<Mount>>,
+    pub(super) sections: Vec<Section>,
+    #[serde(default)]
+    pub(super) tools: BTreeMap<Spanned<String>, Command>,
+    pub(super) planning: Option<Planning>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table, such as `[params.name]` with `default = …`")]
+pub(super) struct Param {
+    pub(super) default: Option<toml::Value>,
+    #[serde(rename = "description")]
+    _description: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an `[output]` table")]
+pub(super) struct Output {
+    /// The schema itself, or the path of a JSON file.
+    pub(super) schema: Option<Spanned<Value>>,
+    pub(super) max_repairs: Option<u32>,
+    #[serde(default)]
+    pub(super) announce: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[limits]` table")]
+pub(super) struct Limits {
+    pub(super) max_steps: Option<NonZeroU32>,
+    pub(super) max_input_tokens: Option<NonZeroU64>,
+    pub(super) max_output_tokens: Option<NonZeroU64>,
+    pub(super) max_total_tokens: Option<NonZeroU64>,
+    pub(super) deadline_seconds: Option<Seconds>,
+    pub(super) max_repeats: Option<NonZeroU32>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[[mounts]]` table")]
+pub(super) struct Mount {
+    pub(super) path: PathBuf,
+    pub(super) at: Option<String>,
+    #[serde(default)]
+    pub(super) include: Vec<String>,
+    #[serde(default)]
+    pub(super) exclude: Vec<String>,
+    pub(super) max_bytes: Option<u64>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[[sections]]` table")]
+pub(super) struct Section {
+    pub(super) key: Spanned<String>,
+    pub(super) title: String,
+    pub(super) template: Option<Spanned<String>>,
+    pub(super) template_file: Option<Spanned<PathBuf>>,
+    #[serde(default)]
+    pub(super) tools: Vec<Spanned<String>>,
+    pub(super) enabled: Option<bool>,
+    #[serde(default)]
+    pub(super) children: Vec<Section>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[tools.name]` table")]
+pub(super) struct Command {
+    pub(super) description: String,
+    #[serde(rename = "command")]
+    pub(super) argv: Spanned<Vec<String>>,
+    pub(super) schema: Option<Spanned<Value>>,
+    pub(super) effect: Option<CommandEffect>,
+    pub(super) timeout_seconds: Option<Seconds>,
+    #[serde(default)]
+    pub(super) env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(super) pass_env: Vec<String>,
+}
+
+/// A program cannot be rolled back, so `transactional` is not among these.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum CommandEffect {
+    External,
+    Idempotent,
+    ReadOnly,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[planning]` table")]
+pub(super) struct Planning {
+    pub(super) strategy: Strategy,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub(super) struct Seconds(pub(super) Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let duration = Duration::try_from_secs_f64(seconds).ok().filter(|d| !d.is_zero());
+        duration.map(Self).ok_or("give a positive number of seconds")
+    }
+}

@@ -1,0 +1,155 @@
+//! The text of a file, and errors that point into it.
+
+use std::fmt::{self, Display};
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use toml::Spanned;
+
+const MAX_BYTES: u64 = 16 << 20;
+
+/// A mistake in an agent file, or in a file that it names.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct FileError {
+    path: PathBuf,
+    line: Option<usize>,
+    message: String,
+}
+
+impl FileError {
+    /// The file at fault.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The line at fault, from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+
+    pub(super) fn whole(path: &Path, message: impl Display) -> Self {
+        Self { path: path.to_owned(), line: None, message: message.to_string() }
+    }
+}
+
+impl Display for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}", self.path.display(), self.message),
+            None => write!(f, "{}: {}", self.path.display(), self.message),
+        }
+    }
+}
+
+/// Reads text as wink reads an author's files: UTF-8 of at most 16 MiB, which gives the same
+/// result with or without a byte order mark or CRLF line endings.
+///
+/// # Errors
+///
+/// Fails if the reader does, or the text is too long or not UTF-8.
+pub fn read_text(reader: impl Read) -> io::Result<String> {
+    let mut limited = reader.take(MAX_BYTES + 1);
+    let text = io::read_to_string(&mut limited);
+    if limited.limit() == 0 {
+        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(text?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+#[derive(Debug)]
+pub(super) struct Source {
+    path: PathBuf,
+    pub(super) text: String,
+}
+
+impl Source {
+    pub(super) fn read(path: &Path) -> Result<Self, FileError> {
+        match File::open(path).and_then(read_text) {
+            Ok(text) => Ok(Self { path: path.to_owned(), text }),
+            Err(cause) => {
+                let remedy = "check the path, and that it is a text file saved as UTF-8";
+                Err(FileError::whole(path, format!("cannot read it: {cause}; {remedy}")))
+            }
+        }
+    }
+
+    /// Reads the file that this one names at `span`.
+    pub(super) fn read_named(&self, path: &Path, span: Range<usize>) -> Result<Self, FileError> {
+        Self::read(&self.resolve(path)).map_err(|cause| self.error(span, cause))
+    }
+
+    /// A path that is written in this file.
+    pub(super) fn resolve(&self, path: &Path) -> PathBuf {
+        let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        folder.map_or_else(|| path.to_owned(), |folder| folder.join(path))
+    }
+
+    pub(super) fn error(&self, span: Range<usize>, message: impl Display) -> FileError {
+        let line = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
+        FileError { line: Some(line), ..FileError::whole(&self.path, message) }
+    }
+
+    pub(super) fn error_somewhere(&self, message: impl Display) -> FileError {
+        FileError::whole(&self.path, message)
+    }
+
+    /// An error at the placeholder in `span` that `fragment` is, or is the name of.
+    pub(super) fn placeholder_error(
+        &self,
+        span: Range<usize>,
+        fragment: &str,
+        message: impl Display,
+    ) -> FileError {
+        let text = self.text.get(span.clone()).unwrap_or_default();
+        let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        // With escapes blanked, every `$` that is left starts a placeholder or a mistake.
+        let text = text.replace("$$", "  ");
+        let found = text.match_indices('$').map(|(at, _)| at).find(|at| {
+            let (whole, after) = (&text[*at..], &text[at + 1..]);
+            let name = after.trim_start_matches('{').split(|c| !is_name(c)).next();
+            let is_lone = !after.starts_with(|c| is_name(c) || c == '{');
+            name == Some(fragment) || whole.starts_with(fragment) && (fragment != "$" || is_lone)
+        });
+        self.error(span.start + found.unwrap_or(0)..span.end, message)
+    }
+
+    pub(super) fn parse_toml<T: DeserializeOwned>(&self) -> Result<T, FileError> {
+        toml::from_str(&self.text)
+            .map_err(|error| self.error(error.span().unwrap_or_default(), reword(error.message())))
+    }
+
+    /// A JSON Schema that this file holds as a table, or names by its path.
+    pub(super) fn schema(&self, value: &Spanned<Value>) -> Result<Value, FileError> {
+        let Value::String(path) = value.get_ref() else { return Ok(value.get_ref().clone()) };
+        let file = self.read_named(path.as_ref(), value.span())?;
+        serde_json::from_str(&file.text).map_err(|cause| FileError {
+            line: Some(cause.line()),
+            ..file.error_somewhere(format!("this is not valid JSON: {cause}"))
+        })
+    }
+}
+
+/// Puts serde's complaints in the words of a TOML file, with a remedy.
+fn reword(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let name = quoted.next().unwrap_or_default();
+    let what = match message.split(" `").next() {
+        Some("missing field") => return format!("the key `{name}` is missing: add `{name} = …`"),
+        Some("unknown field") => "key",
+        Some("unknown variant") => "value",
+        _ => {
+            let plain = message.replace("a sequence", "a list").replace("f64", "a number");
+            let plain = plain.replace("a nonzero u32", "a whole number from 1");
+            return plain.replace("a nonzero u64", "a whole number from 1");
+        }
+    };
+    let known: Vec<_> = quoted.collect();
+    let guess = wink_core::closest(name, known.iter().copied());
+    let guess = guess.map(|near| format!("did you mean `{near}`? ")).unwrap_or_default();
+    format!("unknown {what} `{name}`: {guess}Use one of `{}`", known.join("`, `"))
+        .replace(": Use", ": use")
+}

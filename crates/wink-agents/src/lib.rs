@@ -1,0 +1,62 @@
+//! Agents that work with nobody watching: every wink crate behind one name.
+//!
+//! ```no_run
+//! use schemars::JsonSchema;
+//! use serde::Deserialize;
+//! use wink_agents::prelude::*;
+//!
+//! #[derive(Deserialize, JsonSchema)]
+//! struct Verdict {
+//!     safe: bool,
+//! }
+//!
+//! # async fn review() -> Result<(), Box<dyn std::error::Error>> {
+//! let task = Section::new("task", "Task", "Is the code in src/ free of SQL injection?");
+//! let prompt = Prompt::builder("audit", "sql").section(task.tools(read_only_files()));
+//! let agent = Agent::new(prompt.output::<Verdict>().build()?)?;
+//!
+//! let run = wink_agents::runner("ollama:qwen3")?.run(&agent, ());
+//! let verdict = run.workspace(Workspace::open(".")?).await?.into_output()?;
+//! println!("safe: {}", verdict.safe);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | Feature | Adds | Default |
+//! |---|---|---|
+//! | `http` | models behind an HTTP API | yes |
+//! | `sqlite` | the SQLite run store | yes |
+//! | `tools` | the file and planning tools, and mounts of host folders | yes |
+//! | `command` | tools that run a program on the host | no |
+//! | `agent-file` | agents defined in TOML | no |
+
+#[cfg(feature = "agent-file")]
+pub mod file;
+#[cfg(feature = "sqlite")]
+mod setup;
+
+#[cfg(feature = "sqlite")]
+pub use setup::StoreLocation;
+#[cfg(all(feature = "sqlite", feature = "http"))]
+pub use setup::{SetupError, runner};
+#[cfg(feature = "http")]
+pub use wink_adapters as adapters;
+pub use wink_core::*;
+#[cfg(feature = "tools")]
+pub use wink_tools as tools;
+pub use {
+    wink_fs as fs, wink_journal as journal, wink_prompt as prompt, wink_runtime as runtime,
+    wink_session as session,
+};
+
+/// The names that most agents use.
+pub mod prelude {
+    pub use wink_core::{Effect, Limits};
+    pub use wink_fs::Workspace;
+    pub use wink_journal::MemoryStore;
+    pub use wink_prompt::{Context, Output, Prompt, Section, Tool, ToolError, Toolset, tool};
+    pub use wink_runtime::{Agent, Outcome, Runner, Status};
+    pub use wink_session::{Reducers, Slice, Stored};
+    #[cfg(feature = "tools")]
+    pub use wink_tools::{Strategy, files, planning, read_only_files};
+}

@@ -1,0 +1,16 @@
+//! `wink render`.
+
+use super::params;
+use crate::args::{AgentArgs, Global};
+use crate::exit::Failure;
+use crate::terminal;
+
+pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<(), Failure> {
+    let (file, params) = params::load(args)?;
+    let rendered = file.agent().prompt().render(params)?;
+    if global.json {
+        terminal::json(&rendered)
+    } else {
+        terminal::result(format!("{}\n", rendered.text()))
+    }
+}

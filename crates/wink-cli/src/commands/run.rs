@@ -1,0 +1,104 @@
+//! `wink run`.
+
+use serde_json::Value;
+use tokio::signal::unix::{SignalKind, signal};
+use wink_agents::Model;
+use wink_agents::adapters::HttpModel;
+use wink_agents::runtime::{Outcome, Runner};
+
+use super::inspect::{output_text, summary_json};
+use super::params;
+use crate::args::{Global, LogFormat, RunArgs};
+use crate::exit::{Exit, Failure};
+use crate::progress::Watcher;
+use crate::terminal::{self, counted, note};
+
+pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure> {
+    let (file, params) = params::load(&args.agent)?;
+    let model = model(&args, file.model())?;
+    let workspace = file.workspace(args.workspace.as_deref())?;
+    let is_chatty = !global.quiet && global.log_format == LogFormat::Text;
+    let watcher = is_chatty.then(|| Watcher::new(model.name()));
+    let reads_files =
+        file.agent().prompt().tools().iter().any(|t| t.tool().spec().name() == "read_file");
+    if is_chatty && reads_files && workspace.origin().mounts().is_empty() {
+        note("note: no folder is mounted, so the agent sees no files; give --workspace DIR");
+    }
+
+    let (agent_path, base_url) =
+        (std::path::absolute(&args.agent.agent)?, model.base_url().to_owned());
+    let runner = Runner::new(model, global.store().open()?);
+    let mut run = runner
+        .run(file.agent(), params)
+        .workspace(workspace)
+        .label("agent_file", agent_path.to_string_lossy())
+        .label("base_url", base_url)
+        .stop_on(interrupted()?);
+    if let Some(id) = args.id {
+        run = run.id(id);
+    }
+    if let Some(watcher) = &watcher {
+        run = watcher.watch(run);
+    }
+    let outcome = run.await?;
+
+    let summary = outcome.summary();
+    if let Some(watcher) = &watcher {
+        watcher.finish(summary);
+        mention_changes(&outcome, runner.store().local_path().is_some(), global);
+    }
+    match (&summary.error, global.log_format) {
+        (Some(error), LogFormat::Text) => note(format_args!("error: {error}")),
+        (Some(error), LogFormat::Json) => tracing::error!(id = %summary.id, "{error}"),
+        (None, _) => {}
+    }
+    if global.json {
+        terminal::json(&summary_json(summary)?)?;
+    } else if let Some(output) = &summary.output {
+        terminal::result(output_text(output) + "\n")?;
+    }
+    Ok(summary.status.into())
+}
+
+fn model(args: &RunArgs, in_file: Option<&str>) -> Result<HttpModel, Failure> {
+    let in_env = std::env::var("WINK_MODEL").ok().filter(|name| !name.is_empty());
+    let name = args.model.as_deref().or(in_file).or(in_env.as_deref()).ok_or_else(|| {
+        format!(
+            "{} names no model: give `--model ollama:NAME` or `--model chat:NAME`, add `model` to \
+             the file, or set WINK_MODEL",
+            args.agent.agent.display()
+        )
+    })?;
+    let mut builder = HttpModel::builder(name);
+    if let Some(url) = &args.base_url {
+        builder = builder.base_url(url);
+    }
+    Ok(builder.build()?)
+}
+
+/// Completes on Ctrl-C or SIGTERM.
+fn interrupted() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+fn mention_changes(outcome: &Outcome<Value>, is_kept: bool, global: &Global) {
+    let count = outcome.workspace().staged().files().len();
+    let (files, id, store) = (counted(count, "file"), &outcome.summary().id, global.store_flag());
+    match (count, is_kept) {
+        (0, _) => {}
+        (_, true) => note(format_args!(
+            "staged changes to {files}: see them with `wink diff {id}{store}`, and write them \
+             with `wink apply {id}{store}`"
+        )),
+        (_, false) => {
+            note(format_args!("changes to {files} are dropped, as `memory` keeps nothing"));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What a run is doing, on stderr: a line for each event, and on a terminal a live one below them.
+
+use std::io::{self, IsTerminal};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use wink_agents::runtime::{Run, Summary};
+use wink_agents::session::events::{
+    ModelReplied, PromptRendered, StepStarted, TextStreamed, ToolInvoked, ToolStarted,
+};
+
+use crate::terminal::{counted, glimpse, note};
+
+/// How much of the streamed text the live line shows.
+const TAIL_CHARS: usize = 48;
+
+pub(crate) struct Progress {
+    model: String,
+    started: Instant,
+    /// The live line, on a terminal.
+    bar: Option<ProgressBar>,
+    tokens: u64,
+    tail: String,
+}
+
+/// A [`Progress`] that a run's subscribers share.
+#[derive(Clone)]
+pub(crate) struct Watcher(Arc<Mutex<Progress>>);
+
+impl Watcher {
+    pub(crate) fn new(model: &str) -> Self {
+        let is_live =
+            io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|t| t != "dumb");
+        let style =
+            ProgressStyle::with_template("{spinner:.cyan} {prefix} · {elapsed} · {wide_msg}");
+        let bar = style.ok().filter(|_| is_live).map(|s| ProgressBar::new_spinner().with_style(s));
+        let (model, started) = (model.to_owned(), Instant::now());
+        Self(Arc::new(Mutex::new(Progress { model, started, bar, tokens: 0, tail: String::new() })))
+    }
+
+    pub(crate) fn watch<O>(&self, run: Run<O>) -> Run<O> {
+        run.on(self.handler(Progress::run_started))
+            .on(self.handler(Progress::step_started))
+            .on(self.handler(Progress::text_streamed))
+            .on(self.handler(Progress::model_replied))
+            .on(self.handler(Progress::tool_started))
+            .on(self.handler(Progress::tool_finished))
+    }
+
+    pub(crate) fn finish(&self, summary: &Summary) {
+        self.handler(Progress::run_ended)(summary);
+    }
+
+    fn handler<E>(&self, handle: fn(&mut Progress, &E)) -> impl Fn(&E) + use<E> {
+        let progress = Arc::clone(&self.0);
+        move |event| handle(&mut progress.lock().unwrap_or_else(PoisonError::into_inner), event)
+    }
+}
+
+impl Progress {
+    fn run_started(&mut self, event: &PromptRendered) {
+        self.line(&format!("run {} on {}", event.run, self.model));
+        if let Some(bar) = &self.bar {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+    }
+
+    fn step_started(&mut self, event: &StepStarted) {
+        self.tail.clear();
+        self.show(event.step, "waiting for the model".to_owned());
+    }
+
+    fn text_streamed(&mut self, event: &TextStreamed) {
+        let Some(bar) = &self.bar else { return };
+        self.tail.push_str(&event.text);
+        let start = self.tail.char_indices().rev().nth(TAIL_CHARS - 1).map_or(0, |(at, _)| at);
+        self.tail.drain(..start);
+        bar.set_message(glimpse(&self.tail, TAIL_CHARS));
+    }
+
+    fn model_replied(&mut self, event: &ModelReplied) {
+        self.tokens = event.usage.total();
+        if self.bar.is_none() {
+            note(format_args!("step {}: replied ({})", event.step, self.totals()));
+        }
+    }
+
+    fn tool_started(&mut self, event: &ToolStarted) {
+        self.show(
+            event.step,
+            format!("{} {}", event.call.name, glimpse(&event.call.arguments, 80)),
+        );
+    }
+
+    fn tool_finished(&mut self, event: &ToolInvoked) {
+        let (name, arguments) = (glimpse(&event.name, 64), glimpse(&event.arguments, 80));
+        let failure = || format!("failed: {}", glimpse(&event.result.text(), 120));
+        let verdict = if event.ok { "ok".to_owned() } else { failure() };
+        self.line(&format!("step {}: {name} {arguments} {verdict}", event.step));
+    }
+
+    fn run_ended(&mut self, summary: &Summary) {
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+        let steps = counted(summary.steps, "step");
+        self.line(&format!(
+            "run {} {} after {steps} ({})",
+            summary.id,
+            summary.status,
+            self.totals()
+        ));
+    }
+
+    fn totals(&self) -> String {
+        format!("{}, {:.1} s", counted(self.tokens, "token"), self.started.elapsed().as_secs_f64())
+    }
+
+    fn show(&self, step: u32, activity: String) {
+        if let Some(bar) = &self.bar {
+            bar.set_prefix(format!("step {step} · {}", counted(self.tokens, "token")));
+            bar.set_message(activity);
+        }
+    }
+
+    fn line(&self, text: &str) {
+        match &self.bar {
+            Some(bar) => bar.suspend(|| note(text)),
+            None => note(text),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Writing to stdout and stderr. Text from models, tools and files never controls a terminal.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use serde::Serialize;
+
+use crate::exit::{Exit, Failure};
+
+/// Spells out the characters that would control a terminal or reorder its text.
+pub(crate) fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() && !matches!(c, '\n' | '\t') || reorders {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// The start of `text`, as one inert line of about `width` characters at most.
+pub(crate) fn glimpse(text: &str, width: usize) -> String {
+    let mut chars = text.trim().chars().map(|c| if c.is_whitespace() { ' ' } else { c });
+    let start: String = chars.by_ref().take(width).collect();
+    inert(&start) + if chars.next().is_some() { "…" } else { "" }
+}
+
+/// Writes a result: exactly to a pipe or a file, and made inert on a terminal.
+pub(crate) fn result(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+    let mut stdout = io::stdout().lock();
+    let written = if stdout.is_terminal() {
+        stdout.write_all(inert(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
+    } else {
+        stdout.write_all(bytes.as_ref())
+    };
+    match written.and_then(|()| stdout.flush()) {
+        // A reader such as `head` has simply seen enough.
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Failure {
+            exit: Exit::Failed,
+            message: format!("cannot write the result: {cause}"),
+        }),
+        _ => Ok(()),
+    }
+}
+
+/// Writes lines that are meant for a person, wherever they go.
+pub(crate) fn report(lines: impl IntoIterator<Item = String>) -> Result<(), Failure> {
+    result(lines.into_iter().map(|line| inert(line.trim_end()) + "\n").collect::<String>())
+}
+
+pub(crate) fn json(value: &impl Serialize) -> Result<(), Failure> {
+    result(serde_json::to_string(value)? + "\n")
+}
+
+/// Writes a line to stderr. If that is closed there is nobody to tell.
+pub(crate) fn note(line: impl Display) {
+    _ = writeln!(io::stderr(), "{}", inert(&line.to_string()));
+}
+
+/// `count` of `noun`, which takes an `s` in the plural.
+pub(crate) fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}

@@ -1,0 +1,29 @@
+//! Compiles and runs the Rust examples of the README and the manual.
+#![cfg(doctest)]
+
+#[doc = include_str!("../README.md")]
+mod readme {}
+
+#[doc = include_str!("../docs/commands.md")]
+mod commands {}
+
+#[doc = include_str!("../docs/models.md")]
+mod models {}
+
+#[doc = include_str!("../docs/planning.md")]
+mod planning {}
+
+#[doc = include_str!("../docs/prompts.md")]
+mod prompts {}
+
+#[doc = include_str!("../docs/runs.md")]
+mod runs {}
+
+#[doc = include_str!("../docs/state.md")]
+mod state {}
+
+#[doc = include_str!("../docs/tools.md")]
+mod tools {}
+
+#[doc = include_str!("../docs/workspace.md")]
+mod workspace {}

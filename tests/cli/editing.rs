@@ -1,0 +1,101 @@
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+use wink_testkit::{ScriptedModel, require_program};
+
+use crate::project::{Project, Ran, repository_root, results};
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let target = to.join(entry.file_name());
+        if entry.file_type().unwrap().is_dir() {
+            copy(&entry.path(), &target);
+        } else {
+            fs::copy(entry.path(), target).unwrap();
+        }
+    }
+}
+
+fn edit(path: &str, old: &str, new: &str) -> (&'static str, serde_json::Value) {
+    ("edit_file", json!({"file_path": path, "old_string": old, "new_string": new}))
+}
+
+#[test]
+fn git_applies_the_diff_of_a_run_on_this_repository_just_as_apply_does() {
+    if !require_program("git") {
+        return;
+    }
+    let project = Project::with_agent("tools = [\"files\"]");
+    for folder in ["ours", "gits"] {
+        copy(&repository_root().join("crates"), &project.path(folder));
+    }
+    let model = ScriptedModel::new()
+        .call("grep", json!({"pattern": "pub struct RunId\\(", "glob": "*.rs"}))
+        .call("read_file", json!({"file_path": "wink-core/src/id.rs"}))
+        .calls([
+            edit("wink-core/src/id.rs", "MAX_LEN: usize = 128", "MAX_LEN: usize = 256"),
+            (
+                "write_file",
+                json!({"file_path": "notes/café plan.md", "content": "No final newline"}),
+            ),
+            ("rm", json!({"path": "wink-journal/src/sqlite"})),
+        ])
+        .text("done");
+    let ran = project.run(&model, &["--workspace", "ours"]).exits(0);
+    assert!(results(&model)[0].contains("wink-core/src/id.rs"));
+    assert!(ran.stderr.contains("staged changes to 6 files"), "{ran:?}");
+    let git = |folder, args: &[&str]| {
+        Ran::from(project.command("git").current_dir(project.path(folder)).args(args))
+    };
+    let compare = || git(".", &["diff", "--no-index", "--stat", "ours", "gits"]);
+    compare().exits(0);
+
+    project.write("run.patch", project.wink(&["diff", "r1"]).exits(0).stdout);
+    git("gits", &["apply", "../run.patch"]).exits(0);
+    compare().exits(1);
+    assert_eq!(project.wink(&["apply", "r1"]).exits(0).stdout.lines().count(), 6);
+    compare().exits(0);
+    assert_eq!(project.wink(&["apply", "r1"]).exits(0).stdout, "");
+}
+
+#[test]
+fn apply_names_a_conflict_and_writes_nothing() {
+    let project = Project::with_agent("tools = [\"files\"]");
+    project.write("work/a.txt", "one\n");
+    let model = ScriptedModel::new()
+        .call("read_file", json!({"file_path": "a.txt"}))
+        .calls([
+            edit("a.txt", "one", "two"),
+            ("write_file", json!({"file_path": "b.txt", "content": ""})),
+        ])
+        .text("done");
+    project.run(&model, &["--workspace", "work"]).exits(0);
+    project.write("work/a.txt", "mine\n");
+
+    let ran = project.wink(&["apply", "r1", "--json"]).exits(1);
+    assert!(ran.stderr.contains("a.txt") && ran.json()["conflicts"] == json!(["a.txt"]), "{ran:?}");
+    assert_eq!(
+        (project.read("work/a.txt").as_str(), project.path("work/b.txt").exists()),
+        ("mine\n", false)
+    );
+
+    fs::remove_dir_all(project.path("work")).unwrap();
+    assert!(project.wink(&["diff", "r1"]).exits(0).stdout.contains("-one\n+two\n"));
+}
+
+#[test]
+fn a_store_inside_the_workspace_is_out_of_reach() {
+    let project = Project::with_agent("tools = [\"files\"]");
+    let model = ScriptedModel::new()
+        .calls([
+            ("ls", json!({})),
+            ("rm", json!({"path": "my.db"})),
+            ("write_file", json!({"file_path": "my.db-wal", "content": ""})),
+        ])
+        .text("done");
+    project.run(&model, &["--workspace", ".", "--store", "my.db"]).exits(0);
+    assert!(results(&model)[0].contains("agent.toml") && !results(&model)[0].contains("my.db"));
+    assert_eq!(project.wink(&["diff", "r1", "--store", "my.db"]).exits(0).stdout, "");
+}

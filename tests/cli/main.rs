@@ -1,0 +1,8 @@
+//! End-to-end tests of the `wink` binary, against a scripted server on loopback.
+#![cfg(test)]
+
+mod editing;
+mod project;
+mod rendering;
+mod running;
+mod usage;

@@ -1,0 +1,55 @@
+use std::net::TcpListener;
+
+use insta::assert_snapshot;
+use serde_json::json;
+use wink_testkit::ScriptedModel;
+
+use crate::project::{Project, results};
+
+#[test]
+fn the_starter_runs_with_no_param_and_is_never_overwritten() {
+    let project = Project::empty();
+    project.write("README.md", "Hello.");
+    project.wink(&["init"]).exits(0);
+    let model = ScriptedModel::new()
+        .call("read_file", json!({"file_path": "README.md"}))
+        .text("A greeting.");
+    assert_eq!(project.run(&model, &[]).exits(0).stdout, "A greeting.\n");
+    assert!(results(&model)[0].contains("Hello."));
+
+    project.write("agent.toml", "mine");
+    project.wink(&["init"]).exits(2);
+    assert_eq!(project.read("agent.toml"), "mine");
+}
+
+#[test]
+fn bad_usage_exits_2_and_says_what_to_do() {
+    let project = Project::with_agent("[params.topic]");
+    let run = |more: &[&str]| {
+        project.wink(&[&["run", "agent.toml", "--param", "topic=x"], more].concat())
+    };
+    let refusals = [
+        project.wink(&["run", "absent.toml"]),
+        project.wink(&["run", "agent.toml"]),
+        run(&["--param", "topics=x"]),
+        run(&[]),
+        run(&["--model", "gpt-5"]),
+        run(&["--model", "chat:gpt-5"]),
+        run(&["--model", "ollama:m", "--workspace", "absent"]),
+        project.wink(&["runs", "--store", "redis://user:password@localhost"]),
+        project.wink(&["runs", "--store", "agent.toml"]),
+        project.wink(&["show", "r9"]),
+    ];
+    assert_snapshot!(refusals.map(|ran| ran.exits(2).stderr).concat());
+    assert_eq!(project.wink(&["runs", "--json"]).exits(0).json(), json!([]));
+    assert!(!project.path(".wink").exists(), "nothing ran, so no store was made");
+}
+
+#[test]
+fn an_unreachable_server_stops_the_run_and_says_what_to_set() {
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let ran = Project::with_agent("")
+        .wink(&["run", "agent.toml", "--model", "ollama:m", "--base-url", &closed])
+        .exits(4);
+    assert!(ran.stderr.contains(&closed) && ran.stderr.contains("OLLAMA_HOST"), "{ran:?}");
+}

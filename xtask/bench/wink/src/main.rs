@@ -1,0 +1,42 @@
+//! wink as a user would write it: a typed tool, validated arguments and a journal of every step.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use bench_contract::{self as contract, Error, Options};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wink_agents::adapters::HttpModel;
+use wink_agents::journal::SqliteStore;
+use wink_agents::prelude::*;
+
+#[derive(Deserialize, JsonSchema)]
+struct Lookup {
+    key: String,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<ExitCode, Error> {
+    let (options, [store]) = Options::from_args([("--store", &["memory", "sqlite"])]);
+    let lookup = tool("lookup", contract::TOOL_DESCRIPTION, async |args: Lookup, _| {
+        Ok(contract::lookup(&args.key))
+    });
+    let task = Section::new("task", "Task", contract::INSTRUCTIONS);
+    let task = task.tool(lookup.with_effect(Effect::ReadOnly));
+    let agent = Agent::new(Prompt::builder("bench", "lookup").section(task).build()?)?;
+
+    let model = HttpModel::builder(format!("chat:{}", options.model));
+    let model = model.base_url(&options.base_url).api_key(contract::API_KEY).build()?;
+    let runner = if store == "sqlite" {
+        let scratch = std::env::var_os("BENCH_SCRATCH").ok_or("set BENCH_SCRATCH to a folder")?;
+        Runner::new(model, SqliteStore::open(Path::new(&scratch).join("runs.db"))?)
+    } else {
+        Runner::new(model, MemoryStore::new())
+    };
+
+    let run = move || {
+        let run = runner.run(&agent, ()).message(contract::PROMPT);
+        async { Ok(run.await?.into_output()?) }
+    };
+    Ok(contract::drive(&options, run).await)
+}
