@@ -53,7 +53,8 @@ pub enum Leniency {
     /// Unquotes numbers and booleans, and drops a null given for an optional field. Tool arguments
     /// get this much, since a tool acts on them.
     Spelling,
-    /// Also quotes a number or boolean where text is wanted, and makes a list of a lone item.
+    /// Also unquotes lists and objects, quotes a number or boolean where text is wanted, and makes a
+    /// list of a lone item.
     Shape,
 }
 
@@ -97,8 +98,14 @@ impl<'a> Coercion<'a> {
     fn convert(&self, value: &Value, schema: &'a Value) -> Option<Value> {
         let scalar = |value: &Value| value.is_number() || value.is_boolean();
         let unquoted = value.as_str().and_then(|text| text.parse::<Value>().ok());
-        if let Some(unquoted) = unquoted.filter(|v| scalar(v) && allows(schema, v)) {
+        let may_unquote = |v: &Value| scalar(v) || self.leniency == Leniency::Shape && !v.is_null();
+        if let Some(unquoted) = unquoted.filter(|v| may_unquote(v) && allows(schema, v)) {
             return Some(unquoted);
+        }
+        // JSON Schema counts 3.0 as an integer, but serde does not.
+        let whole = value.as_f64().and_then(|number| number.to_string().parse::<i64>().ok());
+        if let Some(whole) = whole.filter(|_| has_type(schema, "integer")) {
+            return Some(whole.into());
         }
         if self.leniency == Leniency::Spelling {
             return None;

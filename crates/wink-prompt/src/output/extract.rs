@@ -2,60 +2,68 @@
 //!
 //! Values are found by decoding, never by matching fences, so a fence inside a string is harmless.
 
-use std::cmp::Reverse;
-
 use serde_json::{Deserializer, Value};
 
-/// The most candidates that are tried.
+/// The most candidates that are tried: the last ones.
 const MAX_CANDIDATES: usize = 32;
 
 pub(super) struct Found {
-    /// The likeliest first: fenced values in order, then the rest by length.
+    /// What may be the answer, in the order written.
     pub(super) values: Vec<Value>,
-    /// What is wrong with the longest stretch of JSON, if that stretch is broken.
+    /// What is wrong with the last stretch of broken JSON, if there is one.
     pub(super) syntax_error: Option<String>,
 }
 
-/// The values in `reply`. With `or_text`, a reply that is not JSON is also a string.
-pub(super) fn candidates(reply: &str, or_text: bool) -> Found {
-    let text = without_reasoning(reply).trim();
-    if let Ok(whole) = serde_json::from_str(text) {
+/// The whole of `reply` if it is JSON. Otherwise the fenced values in it that pass `is_attempt`,
+/// or failing those, the bare ones.
+pub(super) fn candidates(reply: &str, is_attempt: impl Fn(&Value) -> bool) -> Found {
+    if let Ok(whole) = serde_json::from_str(reply) {
         return Found { values: vec![whole], syntax_error: None };
     }
-    let mut ranked = Vec::new();
-    let (mut longest, mut syntax_error) = (0, None);
+    let (mut fenced, mut bare, mut syntax_error) = (Vec::new(), Vec::new(), None);
     let mut at = 0;
-    while let Some(start) = text[at..].find(['{', '[']).map(|found| at + found) {
-        let (before, rest) = text.split_at(start);
+    while let Some(start) = reply[at..].find(['{', '[']).map(|found| at + found) {
+        let (before, rest) = reply.split_at(start);
         let mut values = Deserializer::from_str(rest).into_iter::<Value>();
-        let (length, fault) = match values.next() {
+        let length = match values.next() {
             Some(Ok(value)) => {
-                let length = values.byte_offset();
-                if is_answer(before, &value) {
-                    let fenced = is_fenced(before);
-                    ranked.push((!fenced, Reverse(if fenced { 0 } else { length }), value));
+                if is_fenced(before) && is_attempt(&value) {
+                    fenced.push(value);
+                } else if stands_out(before, rest, &value) && is_attempt(&value) {
+                    bare.push(value);
                 }
-                (length, None)
+                values.byte_offset()
             }
-            Some(Err(error)) => (decoded_length(rest, &error), Some(error)),
+            Some(Err(error)) => {
+                let length = decoded_length(rest, &error);
+                // Brackets in prose fail at once; only what got as far as a string is an attempt.
+                if rest[..length].contains('"') {
+                    syntax_error = Some(format!("the JSON is not well formed: {error}"));
+                }
+                length
+            }
             None => break,
         };
-        // Brackets in prose fail at once; only what got as far as a string looks like an attempt.
-        if length > longest && rest[..length].contains('"') {
-            longest = length;
-            syntax_error = fault.map(|error| format!("the JSON is not well formed: {error}"));
-        }
         at = start + length;
     }
-    ranked.sort_by_key(|(unfenced, length, _)| (*unfenced, *length));
-    let values = ranked.into_iter().take(MAX_CANDIDATES).map(|(_, _, value)| value);
-    Found { values: values.chain(or_text.then(|| text.into())).collect(), syntax_error }
+    let mut values = if fenced.is_empty() { bare } else { fenced };
+    values.drain(..values.len().saturating_sub(MAX_CANDIDATES));
+    Found { values, syntax_error }
 }
 
-/// Some open models think aloud first, and draft their answer there.
-fn without_reasoning(reply: &str) -> &str {
-    let thought = reply.trim_start().strip_prefix("<think>");
-    thought.and_then(|rest| rest.split_once("</think>")).map_or(reply, |(_, answer)| answer)
+/// Some open models think aloud first, and draft their answer there. The opening tag may be part
+/// of their prompt, and so missing here.
+pub(super) fn without_reasoning(reply: &str) -> &str {
+    let reply = reply.trim();
+    match reply.split_once("</think>") {
+        Some((thought, answer))
+            if thought.starts_with("<think>")
+                || !thought.contains("```") && !thought.starts_with(['{', '[']) =>
+        {
+            answer.trim()
+        }
+        _ => reply,
+    }
 }
 
 fn is_fenced(before: &str) -> bool {
@@ -65,16 +73,15 @@ fn is_fenced(before: &str) -> bool {
 }
 
 /// Tells an answer from the `[1]`, `[]` or `{}` that prose and code are full of. Those count only
-/// when they start a line or follow a colon.
-fn is_answer(before: &str, value: &Value) -> bool {
+/// when they start a line or follow a colon, and a check box never does.
+fn stands_out(before: &str, rest: &str, value: &Value) -> bool {
     let has_fields = |value: &Value| value.as_object().is_some_and(|fields| !fields.is_empty());
+    if has_fields(value) || value.as_array().is_some_and(|items| items.iter().any(has_fields)) {
+        return true;
+    }
     let lead = before.trim_end_matches([' ', '\t']);
-    has_fields(value)
-        || value.as_array().is_some_and(|items| items.iter().any(has_fields))
-        || is_fenced(before)
-        || lead.is_empty()
-        || lead.ends_with('\n')
-        || lead.ends_with(':') && !lead.ends_with("\":")
+    let is_set_off = lead.is_empty() || lead.ends_with(['\n', ':']) && !lead.ends_with("\":");
+    is_set_off && !rest.starts_with("[ ]")
 }
 
 /// How much of `text` was good JSON before `error`. It is at least the opening bracket.

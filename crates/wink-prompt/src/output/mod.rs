@@ -134,7 +134,7 @@ impl<O> Output<O> {
     ///
     /// # Errors
     ///
-    /// Says what is wrong with the likeliest candidate, or that there is none.
+    /// Says what is wrong with the answer, or that there is none or more than one.
     pub fn parse(
         &self,
         reply: &str,
@@ -146,17 +146,26 @@ impl<O> Output<O> {
         let Some(schemas) = &self.schemas else {
             return self.accept(reply.into()).map_err(OutputError);
         };
-        let found = extract::candidates(reply, schema::has_type(&schemas.own, "string"));
-        let mut first_fault = None;
-        for candidate in found.values {
-            let value = schemas.mend(candidate);
-            match validate(&value).and_then(|()| self.accept(value)) {
-                Ok(accepted) => return Ok(accepted),
-                Err(fault) => _ = first_fault.get_or_insert(fault),
-            }
+        let reply = extract::without_reasoning(reply);
+        let mut found = extract::candidates(reply, |value| schemas.is_attempt(value));
+        if found.values.is_empty() && schema::has_type(&schemas.own, "string") {
+            found.values.push(reply.into());
         }
-        let fault = found.syntax_error.or(first_fault);
-        Err(OutputError(fault.unwrap_or_else(|| "the reply holds no JSON".to_owned())))
+        // A model's last word counts, so an earlier value never stands in for one that is invalid.
+        let mut values = found.values.into_iter().map(|candidate| schemas.mend(candidate));
+        let Some(last) = values.next_back() else {
+            let fault =
+                found.syntax_error.unwrap_or_else(|| "the reply holds no JSON answer".to_owned());
+            return Err(OutputError(fault));
+        };
+        let judge = |value: Value| validate(&value).and_then(|()| self.accept(value));
+        let (output, json) = judge(last).map_err(OutputError)?;
+        if values.any(|other| other != json && judge(other).is_ok()) {
+            return Err(OutputError(
+                "the reply holds several answers, and must hold one".to_owned(),
+            ));
+        }
+        Ok((output, json))
     }
 
     fn accept(&self, value: Value) -> Result<(O, Value), String> {
@@ -184,6 +193,19 @@ impl Schemas {
         }
         requested["properties"][key] = inner;
         Self { own, wrapper: Some(key), requested }
+    }
+
+    /// Whether `value` has enough of the right shape to be meant as the answer, and not to be
+    /// something that the reply quotes.
+    fn is_attempt(&self, value: &Value) -> bool {
+        let known = self.requested["properties"].as_object().filter(|known| !known.is_empty());
+        match (value.as_object(), known) {
+            (Some(fields), Some(known)) if self.wrapper != Some("value") => {
+                fields.is_empty() || fields.keys().any(|key| known.contains_key(key))
+            }
+            (Some(_), _) => true,
+            (None, _) => self.wrapper.is_some(),
+        }
     }
 
     fn mend(&self, mut value: Value) -> Value {

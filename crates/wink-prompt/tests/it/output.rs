@@ -31,10 +31,19 @@ fn json_is_found_whole_fenced_or_amid_prose() {
         r#"As [1] and {braces} show, it is {"text": "yes"}."#,
         "Not {\"text\": \"this longer draft\"} but:\n```json\n{\"text\": \"yes\"}\n```",
         "```json\n{\"wrong\": 1}\n```\nSorry:\n```json\n{\"text\": \"yes\"}\n```",
+        "A draft {\"text\": \"no\"}</think>{\"text\": \"yes\"}",
+        r#"So {"text": "yes"}, given that the config is {"port": 80}."#,
         "<think>Perhaps {\"text\": \"this longer draft\"}</think> So {\"text\": \"yes\"}",
     ] {
         assert_eq!(read(reply), Ok(note("yes")), "{reply}");
     }
+}
+
+#[test]
+fn a_reply_with_two_answers_is_never_guessed_at() {
+    assert_snapshot!(read::<Note>(r#"Either {"text": "a"} or {"text": "b"}"#).unwrap_err(), @"the reply holds several answers, and must hold one");
+    assert!(read::<Note>(r#"The form is {"text": "a"}. Answer: {"text": []}"#).is_err());
+    assert!(read::<Vec<Note>>("Still to do:\n[ ] read the files").is_err());
 }
 
 #[test]
@@ -79,6 +88,8 @@ fn near_misses_are_coerced() {
     let reply = r#"{"line": "7", "tags": 3, "note": {"text": 1.5}, "done": null}"#;
     let expected = Loose { line: 7, tags: vec!["3".into()], note: Some(note("1.5")), done: false };
     assert_eq!(read(reply), Ok(expected));
+    let expected = Loose { line: 7, tags: vec!["a".into()], note: None, done: false };
+    assert_eq!(read(r#"{"line": 7.0, "tags": "[\"a\"]"}"#), Ok(expected));
     assert_snapshot!(read::<Loose>(r#"{"line": "seven", "tags": []}"#).unwrap_err(), @r#"`line`: invalid type: string "seven", expected u32"#);
 }
 
