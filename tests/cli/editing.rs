@@ -99,3 +99,14 @@ fn a_store_inside_the_workspace_is_out_of_reach() {
     assert!(results(&model)[0].contains("agent.toml") && !results(&model)[0].contains("my.db"));
     assert_eq!(project.wink(&["diff", "r1", "--store", "my.db"]).exits(0).stdout, "");
 }
+
+#[test]
+fn diff_says_how_git_applies_a_subfolders_patch() {
+    let project = Project::with_agent("tools = [\"files\"]");
+    project.write(".git/HEAD", "");
+    project.write(".gitignore", "*");
+    project.write("docs/a.txt", "shown, though its repository ignores the folder");
+    let model = ScriptedModel::new().call("rm", json!({"path": "a.txt"})).text("done");
+    project.run(&model, &["--workspace", "docs"]).exits(0);
+    assert!(project.wink(&["diff", "r1"]).exits(0).stderr.contains("--directory=\"docs\""));
+}

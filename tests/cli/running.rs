@@ -11,7 +11,7 @@ use crate::project::{Project, Ran, repository_root, results};
 fn the_reviewer_reads_a_file_and_returns_typed_output() {
     let review = json!({"summary": "One bug.", "findings": [{"function": "discounted", "problem": "It adds."}]});
     let model = ScriptedModel::new()
-        .call("read_file", json!({"file_path": "/home/user/src/lib.rs", "limit": -1}))
+        .call("read_file", json!({"file_path": "/home/user/src/lib.rs", "offset": 5, "limit": -1}))
         .text("It adds the discount.")
         .text(review.to_string());
     let (project, server) = (Project::empty(), ScriptedServer::start(model.clone()).unwrap());
@@ -67,19 +67,27 @@ fn exit_codes_follow_the_status() {
 #[test]
 fn a_host_command_runs_in_the_agent_files_folder_without_the_key() {
     let project = Project::with_agent(
-        r#"tools = ["echo", "fail"]
+        r#"tools = ["echo", "fail", "slow"]
         [tools.echo]
         description = "Echoes."
         command = ["sh", "-c", "cat; cat marker; echo \"[$OPENAI_API_KEY]\""]
         schema = { properties = { text = { type = "string" } }, required = ["text"] }
         [tools.fail]
         description = "Fails."
-        command = ["sh", "-c", "echo no route >&2; exit 3"]"#,
+        command = ["sh", "-c", "echo no route >&2; exit 3"]
+        [tools.slow]
+        description = "Hangs."
+        command = ["sh", "-c", "echo begun; sleep 60"]
+        timeout_seconds = 1"#,
     );
     project.write("marker", " here ");
     project.write("elsewhere/keep", "");
-    let calls =
-        [("echo", json!({"text": "$(id)"})), ("echo", json!({"text": 1})), ("fail", json!({}))];
+    let calls = [
+        ("echo", json!({"text": "$(id)"})),
+        ("echo", json!({"text": 1})),
+        ("fail", json!({})),
+        ("slow", json!({})),
+    ];
     let model = ScriptedModel::new().calls(calls).text("done");
     let server = ScriptedServer::start(model.clone()).unwrap();
     let mut command =

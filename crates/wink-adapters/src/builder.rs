@@ -133,7 +133,7 @@ impl HttpModelBuilder {
         let (url, url_source) = match &self.base_url {
             Some(url) => (
                 Some(url.clone()),
-                format!("the base URL that overrides {}", provider.url_variable),
+                format!("the given base URL (which overrides {})", provider.url_variable),
             ),
             None => (self.variable(provider.url_variable), provider.url_variable.to_owned()),
         };

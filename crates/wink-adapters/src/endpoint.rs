@@ -122,7 +122,7 @@ impl Endpoint {
                 format!("Check {url_source}, or add the server's issuer to the trusted roots")
             }
             (Cause::Unreachable, _) => {
-                format!("{}, or set {url_source} to its address", self.provider.start_server)
+                format!("{}, or put its address in {url_source}", self.provider.start_server)
             }
             (Cause::Status(404), Some(pull)) if fault.detail.contains(&self.model) => {
                 format!("Check the model's name, or run `{pull} {}`", self.model)

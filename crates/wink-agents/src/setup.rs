@@ -1,5 +1,6 @@
 //! From the strings that name a store and a model to the things themselves.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -56,6 +57,15 @@ impl StoreLocation {
                 "there is no `{scheme}://` run store: give the path of a SQLite file, or `memory`"
             ))),
             None => Ok((self.0 != Path::new("memory")).then_some(&self.0)),
+        }
+    }
+}
+
+impl fmt::Display for StoreLocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path() {
+            Ok(_) => self.0.display().fmt(f),
+            Err(_) => f.write_str("a URL"),
         }
     }
 }

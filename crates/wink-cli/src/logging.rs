@@ -19,3 +19,12 @@ pub(crate) fn start(global: &Global) -> Result<(), Failure> {
     let layer = if is_json { layer.json().with_span_list(false).boxed() } else { layer.boxed() };
     Ok(tracing::subscriber::set_global_default(registry().with(layer).with(targets))?)
 }
+
+/// Reports an error, keeping stderr all JSON if that is what its reader expects.
+pub(crate) fn error(format: LogFormat, message: &str) {
+    if format == LogFormat::Json && tracing::enabled!(tracing::Level::ERROR) {
+        tracing::error!("{message}");
+    } else {
+        crate::terminal::note(format_args!("error: {message}"));
+    }
+}

@@ -17,8 +17,10 @@ use crate::args::Cli;
 use crate::exit::{Exit, Failure};
 
 fn main() -> ExitCode {
-    let exit = execute(Cli::parse()).unwrap_or_else(|failure| {
-        terminal::note(format_args!("error: {}", failure.message));
+    let cli = Cli::parse();
+    let log_format = cli.global.log_format;
+    let exit = execute(cli).unwrap_or_else(|failure| {
+        logging::error(log_format, &failure.message);
         failure.exit
     });
     ExitCode::from(exit as u8)

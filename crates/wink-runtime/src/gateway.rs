@@ -92,10 +92,8 @@ fn parse(text: &str, spec: &ToolSpec, validator: &Validator) -> Result<Value, St
         "" | "null" => json!({}),
         text => text.parse().map_err(|error| format!("they are not valid JSON ({error})"))?,
     };
-    if validator.check(&arguments).is_err() {
-        coerce(&mut arguments, spec.parameters(), Leniency::Spelling);
-        validator.check(&arguments)?;
-    }
+    coerce(&mut arguments, spec.parameters(), Leniency::Spelling);
+    validator.check(&arguments)?;
     Ok(arguments)
 }
 

@@ -11,7 +11,11 @@ pub(crate) struct Validator(jsonschema::Validator);
 
 impl Validator {
     pub(crate) fn new(schema: &Value) -> Result<Self, String> {
-        jsonschema::validator_for(schema).map(Self).map_err(|error| describe(&error))
+        jsonschema::validator_for(schema).map(Self).map_err(|error| {
+            let types = "; a type is object, array, string, number, integer, boolean or null";
+            let is_type = error.instance_path().as_str().ends_with("/type");
+            describe(&error) + if is_type { types } else { "" }
+        })
     }
 
     /// Names the first few fields at fault.

@@ -109,7 +109,7 @@ async fn an_unreachable_server_is_named_with_what_to_start_or_set() {
     for (builder, remedy) in [
         (
             HttpModel::builder("ollama:m").env([("OLLAMA_HOST", url.as_str())]),
-            "Start Ollama with `ollama serve`, or set OLLAMA_HOST to its address.",
+            "Start Ollama with `ollama serve`, or put its address in OLLAMA_HOST.",
         ),
         (
             HttpModel::builder("chat:m").env([]).base_url(with_secrets),

@@ -124,6 +124,9 @@ fn locate_schema(error: &SchemaError, document: &Document, source: &Source) -> F
         Some(name) => document.tools.get(name).and_then(|tool| tool.schema.as_ref()),
         None => document.output.as_ref().and_then(|output| output.schema.as_ref()),
     };
-    schema
-        .map_or_else(|| source.error_somewhere(error), |schema| source.error(schema.span(), error))
+    match schema.map(|schema| (schema.span(), schema.get_ref().as_str())) {
+        Some((span, Some(path))) => source.error(span, format!("{path}: {error}")),
+        Some((span, None)) => source.error(span, error),
+        None => source.error_somewhere(error),
+    }
 }

@@ -15,7 +15,7 @@ use wink_tools::Strategy;
 pub(super) struct Document {
     pub(super) ns: Spanned<String>,
     pub(super) key: Spanned<String>,
-    pub(super) model: Option<String>,
+    pub(super) model: Option<Spanned<String>>,
     pub(super) message: Option<Spanned<String>>,
     #[serde(default)]
     pub(super) params: BTreeMap<Spanned<String>, Param>,

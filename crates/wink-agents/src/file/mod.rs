@@ -55,11 +55,16 @@ impl AgentFile {
 
     /// The model that the file names.
     pub fn model(&self) -> Option<&str> {
-        self.document.model.as_deref()
+        self.document.model.as_ref().map(|model| model.get_ref().as_str())
+    }
+
+    /// An error about that model, placed at its line.
+    pub fn model_error(&self, message: impl std::fmt::Display) -> FileError {
+        self.source.error(self.document.model.as_ref().map_or(0..0, toml::Spanned::span), message)
     }
 
     /// A workspace with the file's mounts. `root` is a folder to mount at the root, in place of
-    /// whatever the file mounts there.
+    /// the folder that the file mounts there, and with that mount's globs and cap.
     ///
     /// # Errors
     ///

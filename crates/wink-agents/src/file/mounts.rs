@@ -16,24 +16,29 @@ pub(super) fn workspace(
     let roots = document.allowed_roots.iter().map(|root| source.resolve(root));
     let confined = roots.fold(Workspace::builder(), WorkspaceBuilder::allow_root);
     let mut all = confined.clone();
-    if let Some(root) = root {
-        all = all.mount(Mount::new(root).at("/"));
-        all.clone().build().map_err(|cause| FileError::whole(root, cause))?;
-    }
+    let mut has_root = false;
     for entry in &document.mounts {
+        let mut mount = mount(entry.get_ref(), &source.resolve(&entry.get_ref().path));
         // Each is tried alone first, to blame the right line and to learn where it lands.
-        let mount = mount(entry.get_ref(), source);
         let alone = confined.clone().mount(mount.clone()).build();
         let origin = alone.map_err(|cause| source.error(entry.span(), cause))?.origin();
-        if root.is_none() || origin.mounts().iter().all(|mount| !mount.at().is_empty()) {
+        if let Some(root) = root.filter(|_| origin.mounts().iter().any(|m| m.at().is_empty())) {
+            (mount, has_root) = (self::mount(entry.get_ref(), root).at("/"), true);
+        }
+        all = all.mount(mount);
+    }
+    if let Some(root) = root {
+        let mount = Mount::new(root).at("/");
+        confined.mount(mount.clone()).build().map_err(|cause| FileError::whole(root, cause))?;
+        if !has_root {
             all = all.mount(mount);
         }
     }
     all.build().map_err(|cause| source.error_somewhere(cause))
 }
 
-fn mount(entry: &format::Mount, source: &Source) -> Mount {
-    let mut mount = Mount::new(source.resolve(&entry.path));
+fn mount(entry: &format::Mount, host_path: &Path) -> Mount {
+    let mut mount = Mount::new(host_path);
     // `.` has no name to be mounted under, though it gains one when joined to the file's folder.
     let root = entry.path.file_name().is_none().then_some("/");
     if let Some(at) = entry.at.as_deref().or(root) {

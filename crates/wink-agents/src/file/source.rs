@@ -142,7 +142,9 @@ fn reword(message: &str) -> String {
         Some("unknown field") => "key",
         Some("unknown variant") => "value",
         _ => {
-            let plain = message.replace("a sequence", "a list").replace("f64", "a number");
+            let plain = message
+                .replace("a sequence", "a list: write it as `[\"a\", \"b\"]`")
+                .replace("f64", "a number");
             let plain = plain.replace("a nonzero u32", "a whole number from 1");
             return plain.replace("a nonzero u64", "a whole number from 1");
         }

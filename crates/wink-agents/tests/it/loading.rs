@@ -64,13 +64,13 @@ fn settings_reach_the_agent() {
         (Some(7), Some(Duration::from_millis(1500)))
     );
     let ping = agent.prompt().tools()[0].tool();
-    assert_eq!((ping.effect(), ping.timeout()), (Effect::ReadOnly, Some(Duration::from_secs(2))));
+    assert_eq!((ping.effect(), ping.timeout()), (Effect::ReadOnly, Some(Duration::from_secs(3))));
 }
 
 #[test]
 fn mounts_are_relative_to_the_file_and_a_given_root_replaces_its_own() {
     let agent = format!(
-        "{HEAD}[[mounts]]\npath = \".\"\n[[mounts]]\npath = \"../book\"\ninclude = [\"*.md\"]\n\
+        "{HEAD}[[mounts]]\npath = \".\"\nexclude = [\"*.pem\"]\n[[mounts]]\npath = \"../book\"\ninclude = [\"*.md\"]\n\
          [[mounts]]\npath = \"../other/x.txt\"\nat = \"in/y.txt\""
     );
     let (folder, file) = load(&[
@@ -78,6 +78,7 @@ fn mounts_are_relative_to_the_file_and_a_given_root_replaces_its_own() {
         ("book/a.md", ""),
         ("book/a.pdf", ""),
         ("other/x.txt", ""),
+        ("other/k.pem", ""),
     ]);
     let file = file.unwrap();
     assert_eq!(paths(&file.workspace(None).unwrap()), ["agent.toml", "book/a.md", "in/y.txt"]);

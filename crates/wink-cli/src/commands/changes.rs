@@ -3,15 +3,23 @@
 use serde_json::{Value, json};
 use wink_agents::RunId;
 use wink_agents::fs::{self, ApplyError, ChangeKind, ChangeSet, FileChange};
+use wink_agents::runtime::{Status, StoredRun};
 
 use super::inspect::load;
 use crate::args::Global;
 use crate::exit::{Exit, Failure};
-use crate::terminal;
+use crate::terminal::{self, note};
 
 pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
     let run = load(id, global).await?;
     let patch = run.changes().patch();
+    if let Some(folder) = folder_in_repository(&run).filter(|_| !patch.is_empty()) {
+        // Without the flag, git passes over the patch in silence.
+        note(format_args!(
+            "note: the workspace is a subfolder of its repository, so git needs \
+             `git apply --directory={folder:?}`"
+        ));
+    }
     if !global.json {
         return terminal::result(patch);
     }
@@ -22,6 +30,14 @@ pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
 
 pub(super) async fn apply(id: &RunId, global: &Global) -> Result<(), Failure> {
     let run = load(id, global).await?;
+    let mounts = run.origin().mounts();
+    let gone = mounts.iter().find(|mount| mount.at().is_empty() && !mount.host_path().exists());
+    if let Some(mount) = gone.filter(|_| run.changes().changes_files()) {
+        let folder = mount.host_path().display();
+        let message =
+            format!("the run's workspace, {folder}, is gone: put it back, or use `wink diff`");
+        return Err(Failure { exit: Exit::Failed, message });
+    }
     let applied = match fs::apply(run.origin(), run.changes()) {
         Ok(applied) => applied,
         Err(error) => {
@@ -39,13 +55,29 @@ pub(super) async fn apply(id: &RunId, global: &Global) -> Result<(), Failure> {
             &json!({"id": id, "written": written, "already_applied": already, "conflicts": []}),
         );
     }
+    let status = run.summary().status;
     if written.is_empty() {
-        terminal::note("nothing is left to write");
+        note("nothing is left to write");
+    } else {
+        let folders: Vec<_> = mounts.iter().map(|m| m.host_path().display().to_string()).collect();
+        note(format_args!("wrote to {}", folders.join(", ")));
+        if status != Status::Completed {
+            note(format_args!(
+                "warning: the run's status is `{status}`, so its work may be unfinished"
+            ));
+        }
     }
     let is_written = |file: &&FileChange| {
         written.binary_search_by(|path| path.as_str().cmp(file.path())).is_ok()
     };
     terminal::report(run.changes().files().filter(is_written).map(described))
+}
+
+/// Where the root mount lies in its git repository, unless it is the top.
+fn folder_in_repository(run: &StoredRun) -> Option<String> {
+    let root = run.origin().mounts().iter().find(|mount| mount.at().is_empty())?.host_path();
+    let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
+    Some(root.strip_prefix(top).ok()?.to_str()?.to_owned()).filter(|folder| !folder.is_empty())
 }
 
 pub(super) fn listed(changes: &ChangeSet) -> Value {

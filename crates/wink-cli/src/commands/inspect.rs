@@ -14,7 +14,8 @@ pub(super) async fn load(id: &RunId, global: &Global) -> Result<StoredRun, Failu
     let store = global.store().open_existing()?;
     StoredRun::load(&store, id).await.map_err(|error| match error {
         ReadError::Store(StoreError::NotFound(_)) => {
-            format!("{error}: `wink runs` lists them, and --store names another store").into()
+            let remedy = "`wink runs` lists them, and --store names another store";
+            format!("there is no run `{id}` in {}: {remedy}", global.store()).into()
         }
         other => other.into(),
     })
@@ -30,7 +31,7 @@ pub(super) async fn runs(limit: Option<u32>, global: &Global) -> Result<(), Fail
         return terminal::json(&runs.iter().map(summary_json).collect::<Result<Vec<_>, _>>()?);
     }
     if runs.is_empty() {
-        note("no runs yet: start one with `wink run AGENT`");
+        note(format_args!("no runs in {}: start one with `wink run AGENT`", global.store()));
         return Ok(());
     }
     let header = ["ID", "STATUS", "STEPS", "TOKENS", "STARTED", "AGENT", "MODEL"].map(String::from);
@@ -76,6 +77,8 @@ pub(super) async fn show(id: &RunId, global: &Global) -> Result<(), Failure> {
             .iter()
             .map(|(name, value)| ("param", format!("{name}={}", glimpse(&output_text(value), 80)))),
     );
+    let mounts = run.origin().mounts().iter();
+    facts.extend(mounts.map(|m| ("mount", format!("{} at /{}", m.host_path().display(), m.at()))));
     facts.extend(summary.error.iter().map(|error| ("error", error.to_string())));
     let facts: Vec<_> = facts.into_iter().map(|(label, text)| [label.to_owned(), text]).collect();
 

@@ -3,19 +3,21 @@
 use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 use wink_agents::Model;
-use wink_agents::adapters::HttpModel;
+use wink_agents::adapters::{ConfigError, HttpModel};
+use wink_agents::file::AgentFile;
 use wink_agents::runtime::{Outcome, Runner};
 
 use super::inspect::{output_text, summary_json};
 use super::params;
 use crate::args::{Global, LogFormat, RunArgs};
 use crate::exit::{Exit, Failure};
+use crate::logging;
 use crate::progress::Watcher;
 use crate::terminal::{self, counted, note};
 
 pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure> {
     let (file, params) = params::load(&args.agent)?;
-    let model = model(&args, file.model())?;
+    let model = model(&args, &file)?;
     let workspace = file.workspace(args.workspace.as_deref())?;
     let is_chatty = !global.quiet && global.log_format == LogFormat::Text;
     let watcher = is_chatty.then(|| Watcher::new(model.name()));
@@ -47,10 +49,8 @@ pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure>
         watcher.finish(summary);
         mention_changes(&outcome, runner.store().local_path().is_some(), global);
     }
-    match (&summary.error, global.log_format) {
-        (Some(error), LogFormat::Text) => note(format_args!("error: {error}")),
-        (Some(error), LogFormat::Json) => tracing::error!(id = %summary.id, "{error}"),
-        (None, _) => {}
+    if let Some(error) = &summary.error {
+        logging::error(global.log_format, &error.message);
     }
     if global.json {
         terminal::json(&summary_json(summary)?)?;
@@ -60,7 +60,8 @@ pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure>
     Ok(summary.status.into())
 }
 
-fn model(args: &RunArgs, in_file: Option<&str>) -> Result<HttpModel, Failure> {
+fn model(args: &RunArgs, file: &AgentFile) -> Result<HttpModel, Failure> {
+    let in_file = file.model();
     let in_env = std::env::var("WINK_MODEL").ok().filter(|name| !name.is_empty());
     let name = args.model.as_deref().or(in_file).or(in_env.as_deref()).ok_or_else(|| {
         format!(
@@ -73,7 +74,12 @@ fn model(args: &RunArgs, in_file: Option<&str>) -> Result<HttpModel, Failure> {
     if let Some(url) = &args.base_url {
         builder = builder.base_url(url);
     }
-    Ok(builder.build()?)
+    builder.build().map_err(|error| match error {
+        ConfigError::UnknownModel { .. } if args.model.is_none() && in_file.is_some() => {
+            file.model_error(error).into()
+        }
+        _ => error.into(),
+    })
 }
 
 /// Completes on Ctrl-C or SIGTERM.

@@ -32,7 +32,10 @@ impl Cache {
     pub(super) fn at_top(&self, folder: &Path) -> Ignores {
         let top = Repository::around(folder).map_or(folder, |(top, _)| top);
         let folders: Vec<_> = folder.ancestors().take_while(|up| up.starts_with(top)).collect();
-        folders.iter().rfold(Ignores::default(), |outer, folder| self.inside(outer, folder))
+        // A folder that its parents ignore was still asked for, so their rules end there.
+        folders.iter().rfold(Ignores::default(), |outer, folder| {
+            self.inside(if outer.ignore(folder, true) { Ignores::default() } else { outer }, folder)
+        })
     }
 
     /// `outer` and the rules that `folder` adds.

@@ -93,12 +93,13 @@ impl Driver<'_> {
         }
         let content = capped(result.unwrap_or_else(|error| error.to_string().into()));
         let step = self.machine.steps();
+        let elapsed_ms = u64::try_from(elapsed.as_millis()).unwrap_or(u64::MAX);
         let entry = Entry::ToolFinished(ToolFinished {
             index: self.machine.next_index(),
             ok,
             repeats: self.repeats.notice(step, call, &content),
             content: content.clone(),
-            elapsed_ms: u64::try_from(elapsed.as_millis()).unwrap_or(u64::MAX),
+            elapsed_ms,
             fatal,
             events: StoredEvent::all_of(&events),
             changes: files.manifest(),
@@ -109,7 +110,7 @@ impl Driver<'_> {
         self.machine.apply(entry);
         self.workspace.merge(&files);
         self.session.commit(events)?;
-        tracing::info!(step, tool = ?call.name, ok, ?elapsed, "tool finished");
+        tracing::info!(step, tool = call.name.as_str(), ok, elapsed_ms, "tool finished");
         let mut result = ToolResult::ok(String::new(), content);
         result.is_error = !ok;
         Ok(self.session.dispatch(ToolInvoked::new(step, call, &result, elapsed))?)

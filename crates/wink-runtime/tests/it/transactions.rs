@@ -142,16 +142,16 @@ async fn subscribers_hear_the_prompt_each_call_the_text_and_the_end() {
         let heard = Arc::clone(&heard);
         move |line: String| heard.lock().unwrap().push(line)
     };
-    let [a, b, c, d, e] = [(); 5].map(|()| hear());
+    let [rendered, noted, invoked, streamed, executed] = [(); 5].map(|()| hear());
     let model = ScriptedModel::new().call("save", json!({"text": "a"})).text("all done");
     let outcome = runner(&model)
-        .on(move |event: &PromptRendered| a(format!("rendered {:?}", event.text)))
+        .on(move |event: &PromptRendered| rendered(format!("rendered {:?}", event.text)))
         .run(&agent_with(save()), ())
         .seed(Note { text: "seed".into() })
-        .on(move |event: &Note| b(format!("note {}", event.text)))
-        .on(move |event: &ToolInvoked| c(format!("invoked {} {}", event.name, event.ok)))
-        .on(move |event: &TextStreamed| d(format!("text {:?}", event.text)))
-        .on(move |event: &PromptExecuted| e(format!("executed {:?}", event.output)))
+        .on(move |event: &Note| noted(format!("note {}", event.text)))
+        .on(move |event: &ToolInvoked| invoked(format!("invoked {} {}", event.name, event.ok)))
+        .on(move |event: &TextStreamed| streamed(format!("text {:?}", event.text)))
+        .on(move |event: &PromptExecuted| executed(format!("executed {:?}", event.output)))
         .await
         .unwrap();
     assert_snapshot!(heard.lock().unwrap().join("\n"), @r###"

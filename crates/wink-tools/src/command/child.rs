@@ -17,7 +17,8 @@ use crate::page::PAGE_BYTES;
 const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) struct Finished {
-    pub(super) status: ExitStatus,
+    /// `None` if it ran out of time, and was killed.
+    pub(super) status: Option<ExitStatus>,
     pub(super) stdout: Capture,
     pub(super) stderr: Capture,
 }
@@ -34,7 +35,11 @@ impl Drop for Group {
     }
 }
 
-pub(super) async fn run(mut command: Command, input: &[u8]) -> io::Result<Finished> {
+pub(super) async fn run(
+    mut command: Command,
+    input: &[u8],
+    limit: Duration,
+) -> io::Result<Finished> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let mut child = command.spawn()?;
     let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
@@ -47,16 +52,23 @@ pub(super) async fn run(mut command: Command, input: &[u8]) -> io::Result<Finish
             _ = stdin.write_all(input).await;
         }
     };
-    let status = {
+    let exit = async {
         let mut pipes = pin!(async { tokio::join!(feed, stdout.drain(out), stderr.drain(err)) });
         tokio::select! {
-            _ = &mut pipes => child.wait().await?,
+            _ = &mut pipes => child.wait().await,
             status = child.wait() => {
                 _ = tokio::time::timeout(GRACE, pipes).await;
-                status?
+                status
             }
         }
     };
-    group.0 = None;
+    // A child that has exited is in time, whatever still holds its pipes.
+    let status = match tokio::time::timeout(limit, exit).await {
+        Ok(status) => Some(status?),
+        Err(_) => child.try_wait()?,
+    };
+    if status.is_some() {
+        group.0 = None;
+    }
     Ok(Finished { status, stdout, stderr })
 }

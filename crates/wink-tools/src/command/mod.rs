@@ -62,7 +62,7 @@ pub struct HostCommand {
     env: BTreeMap<OsString, OsString>,
     withheld: Vec<&'static str>,
     effect: Effect,
-    timeout: Option<Duration>,
+    timeout: Duration,
 }
 
 impl HostCommand {
@@ -77,7 +77,7 @@ impl HostCommand {
             env: BTreeMap::new(),
             withheld: PROVIDER_KEYS.to_vec(),
             effect: Effect::External,
-            timeout: None,
+            timeout: Duration::from_mins(10),
         }
     }
 
@@ -104,9 +104,9 @@ impl HostCommand {
         Self { effect, ..self }
     }
 
-    /// Has the runtime fail a call, and so kill the program, after `timeout`.
+    /// Kills the program after `timeout`, instead of ten minutes. The model gets its output so far.
     pub fn with_timeout(self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self }
+        Self { timeout, ..self }
     }
 
     /// Sets a variable in the program's environment.
@@ -153,16 +153,29 @@ impl Tool for HostCommand {
         Box::pin(async move {
             let program = self.program.display();
             let input = format!("{arguments}\n");
-            let finished = async { child::run(self.command(&context)?, input.as_bytes()).await };
+            let finished =
+                async { child::run(self.command(&context)?, input.as_bytes(), self.timeout).await };
             let Finished { status, stdout, stderr } = finished.await.map_err(|error| {
                 format!("Could not run `{program}`: {error}. Check the tool's command and folder.")
             })?;
-            if status.success() {
-                return Ok(ToolOutput::new(stdout.to_string()));
-            }
-            let ending =
-                status.code().map_or(status.to_string(), |code| format!("exit code {code}"));
-            let mut message = format!("`{program}` failed with {ending}.");
+            let mut message = match status {
+                Some(status) if status.success() => {
+                    let text = stdout.to_string();
+                    return Ok(ToolOutput::new(if text.is_empty() {
+                        "(no output)"
+                    } else {
+                        &text
+                    }));
+                }
+                Some(status) => match status.code() {
+                    Some(code) => format!("`{program}` failed with exit code {code}."),
+                    None => format!("`{program}` failed with {status}."),
+                },
+                None => format!(
+                    "`{program}` timed out after {:?} and was killed. What it did is not undone.",
+                    self.timeout
+                ),
+            };
             for (name, text) in [("stderr", stderr.to_string()), ("stdout", stdout.to_string())] {
                 if !text.is_empty() {
                     message.extend(["\n", name, ":\n", &text]);
@@ -176,8 +189,9 @@ impl Tool for HostCommand {
         self.effect
     }
 
+    /// A little longer than the command's own, which can report the output.
     fn timeout(&self) -> Option<Duration> {
-        self.timeout
+        Some(self.timeout.saturating_add(Duration::from_secs(1)))
     }
 }
 

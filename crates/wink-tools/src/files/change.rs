@@ -23,7 +23,8 @@ pub(super) fn write_file(arguments: &WriteFile, context: &Context) -> Result<Str
     let WriteFile { file_path, content } = arguments;
     let workspace = context.workspace();
     // Taken at its word, `/home/user/a.txt` would put a folder called `home` into the project.
-    if let Some((top, _)) = file_path.strip_prefix('/').and_then(|path| path.split_once('/'))
+    let rooted = file_path.strip_prefix('/').or(file_path.starts_with("~/").then_some(file_path));
+    if let Some((top, _)) = rooted.and_then(|path| path.split_once('/'))
         && !workspace.exists(top)
     {
         return Err(format!(

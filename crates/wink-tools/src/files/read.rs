@@ -13,6 +13,7 @@ use crate::page::{PAGE_BYTES, Page};
 use crate::schema::terse;
 
 const MAX_LINES: usize = 2000;
+const SHORT_FILE_LINES: usize = 100;
 const LINE_BYTES: usize = 2000;
 
 /// How much is shown of a line that is asked for alone. It leaves room for the line's number.
@@ -31,14 +32,32 @@ pub(super) struct ReadFile {
 
 /// Small models write -1 for "no limit", and an error does not teach them otherwise.
 fn count_or_unset<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
-    Ok(i64::deserialize(deserializer)?.try_into().unwrap_or(0))
+    let count = i128::deserialize(deserializer)?.max(0);
+    Ok(count.try_into().unwrap_or(usize::MAX))
 }
 
 pub(super) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String, ToolError> {
-    let (entry, was_mended) = file_to_read(&arguments.file_path, context)?;
+    let ReadFile { file_path, offset, limit } = arguments;
+    let (entry, was_mended) = file_to_read(file_path, context)?;
     let path = entry.path();
-    let limit = if arguments.limit == 0 { MAX_LINES } else { arguments.limit.min(MAX_LINES) };
-    let page = context.workspace().read_and_pin(path, |reader| {
+    let limit = if *limit == 0 { MAX_LINES } else { MAX_LINES.min(*limit) };
+    let mut excerpt = read(path, *offset, limit, context)?;
+    // Small models invent offsets too.
+    if *offset >= excerpt.total && (1..=SHORT_FILE_LINES).contains(&excerpt.total) {
+        excerpt = read(path, 0, MAX_LINES, context)?;
+        excerpt.page.note("The offset is past the end, so this is the whole file.");
+    }
+    let page = excerpt.finish(path)?;
+    if was_mended {
+        return Ok(format!(
+            "[There is no `{file_path}`. This is `{path}`; use that path.]\n{page}"
+        ));
+    }
+    Ok(page)
+}
+
+fn read(path: &str, offset: usize, limit: usize, context: &Context) -> Result<Excerpt, ToolError> {
+    let excerpt = context.workspace().read_and_pin(path, |reader| {
         let start = reader.fill_buf()?;
         if let Some(not_text) = NotText::detect(start) {
             return Ok(Err(not_text.message(path)));
@@ -46,14 +65,9 @@ pub(super) fn read_file(arguments: &ReadFile, context: &Context) -> Result<Strin
         if start.starts_with(BOM) {
             reader.consume(BOM.len());
         }
-        let excerpt = Excerpt::read(&mut Lines { reader, context }, arguments.offset, limit)?;
-        Ok(excerpt.finish(path))
-    })??;
-    if was_mended {
-        let given = &arguments.file_path;
-        return Ok(format!("[There is no `{given}`. This is `{path}`; use that path.]\n{page}"));
-    }
-    Ok(page)
+        Excerpt::read(&mut Lines { reader, context }, offset, limit).map(Ok)
+    });
+    Ok(excerpt??)
 }
 
 struct Lines<'a> {
