@@ -113,7 +113,7 @@ async fn an_unreachable_server_is_named_with_what_to_start_or_set() {
         ),
         (
             HttpModel::builder("chat:m").env([]).base_url(with_secrets),
-            "or set the base URL that overrides OPENAI_BASE_URL to its address.",
+            "or put its address in the given base URL (which overrides OPENAI_BASE_URL).",
         ),
     ] {
         let error = ask(builder).await.unwrap_err();

@@ -55,12 +55,13 @@ pub(super) fn files_under(
 ) -> Result<Vec<Entry>, ToolError> {
     let workspace = context.workspace();
     let top = workspace.entry(path).map_err(|error| explain(&error, context))?;
-    let glob = glob.map(compile).transpose()?;
+    let excludes = glob.is_some_and(|glob| glob.starts_with('!'));
+    let glob = glob.map(|glob| compile(glob.strip_prefix('!').unwrap_or(glob))).transpose()?;
     let mut files = workspace.walk_until(path, || context.is_cancelled())?;
     if let Some(glob) = glob {
         files.retain(|file| {
             let below = file.path()[top.path().len()..].trim_start_matches('/');
-            [below, file.name(), file.path()].iter().any(|form| glob.is_match(form))
+            [below, file.name(), file.path()].iter().any(|form| glob.is_match(form)) != excludes
         });
     }
     Ok(files)
