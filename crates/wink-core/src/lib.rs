@@ -4,7 +4,9 @@
 //! Nothing here does I/O or needs an async runtime. The serde forms of these types are part of
 //! the journal format.
 
+mod budget;
 mod clock;
+mod deadline;
 mod digest;
 mod history;
 mod id;
@@ -16,7 +18,9 @@ mod suggest;
 mod tool_spec;
 mod usage;
 
+pub use budget::{Budget, Exhausted};
 pub use clock::{Clock, Timestamp};
+pub use deadline::Deadline;
 pub use digest::{Digest, InvalidDigest};
 pub use futures_core::future::BoxFuture;
 pub use history::History;

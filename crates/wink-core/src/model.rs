@@ -1,6 +1,7 @@
 //! The contract between the loop and a model: one request, one streamed reply.
 
 use std::borrow::Cow;
+use std::future::poll_fn;
 use std::sync::Arc;
 
 use futures_core::stream::BoxStream;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::message::join;
-use crate::{History, ModelError, ReplyPart, ToolCall, ToolSpec, Usage};
+use crate::{BoxFuture, History, ModelError, ModelErrorKind, ReplyPart, ToolCall, ToolSpec, Usage};
 
 /// Answers one request at a time, always as a stream.
 pub trait Model: Send + Sync + 'static {
@@ -18,6 +19,11 @@ pub trait Model: Send + Sync + 'static {
     /// Sends `request`. The stream ends with one [`ModelEvent::Done`] or one error, and dropping
     /// it abandons the request.
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a>;
+
+    /// Sends `request`, and waits for the whole reply.
+    fn reply<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
+        Box::pin(Reply::collect(self.stream(request), drop))
+    }
 }
 
 impl<M: Model + ?Sized> Model for Arc<M> {
@@ -92,6 +98,24 @@ impl Reply {
     /// A reply whose usage is unknown.
     pub fn new(parts: Vec<ReplyPart>, stop: StopReason) -> Self {
         Self { parts, stop, usage: None }
+    }
+
+    /// Reads `stream` to its end, passing the text to `on_text` as it arrives.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the stream does, or ends without a reply.
+    pub async fn collect(
+        mut stream: ModelStream<'_>,
+        mut on_text: impl FnMut(String),
+    ) -> Result<Self, ModelError> {
+        while let Some(event) = poll_fn(|cx| stream.as_mut().poll_next(cx)).await {
+            match event? {
+                ModelEvent::Text(text) => on_text(text),
+                ModelEvent::Done(reply) => return Ok(reply),
+            }
+        }
+        Err(ModelError::new(ModelErrorKind::BadReply, "the model's stream ended without a reply"))
     }
 
     /// The text parts, joined.

@@ -20,8 +20,13 @@ impl BuildError {
         Self { section: Some((path.to_owned(), position.to_vec())), ..self }
     }
 
-    /// The section at fault, as its index among its siblings at each level. It is empty for a
-    /// mistake in the prompt itself.
+    pub(crate) fn of_chapter(self, key: &str) -> Self {
+        let message = format!("chapter `{key}`: {}", self.message.replace("section", "chapter"));
+        Self::new("chapters", key, message)
+    }
+
+    /// The section at fault, as its index among its siblings at each level. The sections of
+    /// chapters count as following the top-level ones. It is empty for a mistake elsewhere.
     pub fn position(&self) -> &[usize] {
         self.section.as_ref().map_or(&[], |(_, position)| position)
     }

@@ -23,27 +23,36 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod chapter;
+mod completion;
 mod error;
+mod feedback;
 mod names;
 mod output;
 mod params;
 mod policy;
 mod prompt;
 mod render;
+pub mod resources;
 pub mod schema;
 mod section;
 mod template;
 mod tool;
 mod tree;
+mod visibility;
 
+pub use chapter::{Chapter, ChapterInfo, ChapterPolicy};
+pub use completion::{Checks, Claim, Completion, Unfinished};
 pub use error::{BuildError, ParamError};
+pub use feedback::{Feedback, FeedbackProvider, Progress, Severity, Trigger};
 pub use output::{Output, OutputError};
 pub use policy::{Denial, Policy, Proposal};
 pub use prompt::{Prompt, PromptBuilder};
-pub use render::{Bound, Rendered};
+pub use render::{Bound, Disclosure, Opened, Rendered};
 pub use section::Section;
 pub use tool::{
     Context, ContextBuilder, FnTool, Tool, ToolError, ToolExample, ToolOutput, ToolValue, Toolset,
     tool,
 };
 pub use tree::GuardedTool;
+pub use visibility::{SetVisibility, Visibility};

@@ -1,5 +1,8 @@
 //! Declared params. They share one namespace; a typed struct is a view of some of them.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,16 +19,17 @@ type Test = dyn Fn(Value) -> Result<bool, ParamError> + Send + Sync;
 /// The params that one section, or the prompt, declares.
 #[derive(Default)]
 pub(crate) struct Declared {
-    pub(crate) names: Vec<String>,
+    pub(crate) names: BTreeSet<String>,
     pub(crate) defaults: Values,
     pub(crate) views: Vec<View>,
     mistake: Option<BuildError>,
 }
 
 /// A struct whose fields are params.
+#[derive(Clone)]
 pub(crate) struct View {
     pub(crate) fields: Vec<String>,
-    pub(crate) test: Box<Test>,
+    pub(crate) test: Arc<Test>,
 }
 
 impl Declared {
@@ -35,7 +39,7 @@ impl Declared {
             self.refuse(&name, format!("{name:?} is not a valid param name: {remedy}"));
         }
         self.defaults.extend(default.map(|value| (name.clone(), value)));
-        self.names.push(name);
+        self.names.insert(name);
     }
 
     /// Declares the fields of `P`. An optional field with no default of its own defaults to null.
@@ -53,7 +57,7 @@ impl Declared {
             let optional = !schema::requires(&schema, name) && !self.defaults.contains_key(name);
             self.add(name.clone(), optional.then(|| property["default"].clone()));
         }
-        let test = Box::new(move |values| match schema::deserialize(values) {
+        let test = Arc::new(move |values| match schema::deserialize(values) {
             Ok(params) => Ok(enabled(&params)),
             Err(reason) => Err(ParamError::Invalid { reason }),
         });

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use serde_json::Value;
-use wink_fs::Workspace;
-use wink_session::Snapshot;
+use wink_fs::{ChangeSet, Workspace};
+use wink_session::{Reducers, Snapshot};
 
 /// A rule about tool calls. Every policy of a tool must allow a call, and one that fails or
 /// panics denies it. A policy is synchronous and changes nothing.
@@ -28,6 +28,31 @@ pub trait Policy: Send + Sync + 'static {
     ///
     /// Returns the denial that the model is shown.
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial>;
+
+    /// Decides whether a call that has run may commit the file `changes` that it staged. This sees
+    /// what really changed, whatever the arguments said.
+    ///
+    /// # Errors
+    ///
+    /// Returns the denial that the model is shown. The call is rolled back.
+    fn check_changes(&self, call: &Proposal<'_>, changes: &ChangeSet) -> Result<(), Denial> {
+        let _ = (call, changes);
+        Ok(())
+    }
+
+    /// Whether the policy has anything to say about `tool`. A call under a policy waits for all
+    /// earlier calls to commit, so narrowing this lets other read-only calls run at once.
+    fn applies_to(&self, tool: &str) -> bool {
+        let _ = tool;
+        true
+    }
+
+    /// The reducers that keep the policy's state, usually from
+    /// [`ToolInvoked`](wink_session::events::ToolInvoked) events that are `ok`. Policies that share
+    /// state must return clones of one `Reducers`, or it runs once for each.
+    fn reducers(&self) -> Reducers {
+        Reducers::new()
+    }
 }
 
 impl<F: Fn(&Proposal<'_>) -> Result<(), Denial> + Send + Sync + 'static> Policy for F {

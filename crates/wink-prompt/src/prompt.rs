@@ -10,13 +10,14 @@ use serde_json::Value;
 use wink_session::{Reducers, Snapshot};
 
 use crate::params::Declared;
-use crate::tree::{Grower, Tree};
-use crate::{Bound, BuildError, GuardedTool, Output, ParamError, Policy, Rendered, Section};
+use crate::resources::Resources;
+use crate::tree::{Settings, Tree, grow};
+use crate::{Bound, BuildError, Chapter, ChapterPolicy, Checks, Completion, FeedbackProvider, GuardedTool, Output, ParamError, Policy, Rendered, Section, Trigger};
 
 /// A checked tree of sections whose runs give an `O`. Cloning is cheap.
 pub struct Prompt<O = String> {
-    tree: Arc<Tree>,
-    output: Output<O>,
+    pub(crate) tree: Arc<Tree>,
+    pub(crate) output: Output<O>,
 }
 
 impl Prompt {
@@ -50,7 +51,32 @@ impl<O> Prompt<O> {
 
     /// The reducers of the prompt, its sections and their toolsets.
     pub fn reducers(&self) -> &Reducers {
-        &self.tree.reducers
+        &self.tree.settings.reducers
+    }
+
+    /// The resources of the prompt and its sections.
+    pub fn resources(&self) -> &Resources {
+        &self.tree.settings.resources
+    }
+
+    /// The feedback providers, each with its trigger.
+    pub fn feedback(&self) -> impl ExactSizeIterator<Item = (Trigger, &dyn FeedbackProvider)> {
+        self.tree.settings.feedback.iter().map(|(trigger, provider)| (*trigger, provider.as_ref()))
+    }
+
+    /// The checks that a run must pass to complete.
+    pub fn completion(&self) -> &Checks {
+        &self.tree.settings.completion
+    }
+
+    /// See [`PromptBuilder::max_continuations`].
+    pub fn max_continuations(&self) -> u32 {
+        self.tree.settings.max_continuations
+    }
+
+    /// Which chapters a run starts with.
+    pub fn chapter_policy(&self) -> ChapterPolicy {
+        self.tree.settings.chapter_policy
     }
 
     /// Gives the params their values, from a struct, a map or `()`.
@@ -92,14 +118,15 @@ pub struct PromptBuilder<O = String> {
 }
 
 #[derive(Default)]
-struct Parts {
-    ns: String,
-    key: String,
-    params: Declared,
-    policies: Vec<Arc<dyn Policy>>,
-    reducers: Reducers,
-    message: Option<String>,
-    sections: Vec<Section>,
+pub(crate) struct Parts {
+    pub(crate) ns: String,
+    pub(crate) key: String,
+    pub(crate) params: Declared,
+    pub(crate) policies: Vec<Arc<dyn Policy>>,
+    pub(crate) settings: Settings,
+    pub(crate) message: Option<String>,
+    pub(crate) sections: Vec<Section>,
+    pub(crate) chapters: Vec<Chapter>,
 }
 
 impl<O> PromptBuilder<O> {
@@ -145,7 +172,44 @@ impl<O> PromptBuilder<O> {
 
     /// Adds reducers to the run's session.
     pub fn reducers(mut self, reducers: &Reducers) -> Self {
-        self.parts.reducers = self.parts.reducers.and(reducers);
+        self.parts.settings.reducers = self.parts.settings.reducers.and(reducers);
+        self
+    }
+
+    /// Adds resources for the run's tools and checks.
+    pub fn resources(mut self, resources: &Resources) -> Self {
+        self.parts.settings.resources = self.parts.settings.resources.and(resources);
+        self
+    }
+
+    /// Adds a chapter.
+    pub fn chapter(mut self, chapter: Chapter) -> Self {
+        self.parts.chapters.push(chapter);
+        self
+    }
+
+    /// Sets which chapters a run starts with. By default none.
+    pub fn chapter_policy(mut self, policy: ChapterPolicy) -> Self {
+        self.parts.settings.chapter_policy = policy;
+        self
+    }
+
+    /// Consults `provider` whenever `trigger` is due. Each provider keeps its own count.
+    pub fn feedback(mut self, trigger: Trigger, provider: impl FeedbackProvider) -> Self {
+        self.parts.settings.feedback.push((trigger, Arc::new(provider)));
+        self
+    }
+
+    /// Adds a check that a run must pass to complete.
+    pub fn completion(mut self, check: impl Completion) -> Self {
+        self.parts.settings.completion = self.parts.settings.completion.with(check);
+        self
+    }
+
+    /// Sets how often a failed completion check sends the model back to work before the run
+    /// fails. The default is 3.
+    pub fn max_continuations(mut self, times: u32) -> Self {
+        self.parts.settings.max_continuations = times;
         self
     }
 
@@ -165,10 +229,7 @@ impl<O> PromptBuilder<O> {
     ///
     /// Fails on the first bad key, repeated sibling or tool, or bad placeholder.
     pub fn build(self) -> Result<Prompt<O>, BuildError> {
-        let Parts { ns, key, params, policies, reducers, message, sections } = self.parts;
-        let tree = Grower::new(&ns, &key, params, policies, reducers)?
-            .grow(message.as_deref(), sections)?;
-        Ok(Prompt { tree: Arc::new(tree), output: self.output })
+        Ok(Prompt { tree: Arc::new(grow(self.parts)?), output: self.output })
     }
 }
 

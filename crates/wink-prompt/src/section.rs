@@ -8,10 +8,22 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wink_session::{Reducers, Snapshot};
 
-use crate::params::Declared;
-use crate::{Policy, Tool, Toolset};
+use crate::params::{Declared, View};
+use crate::resources::Resources;
+use crate::{Policy, Tool, Toolset, Visibility};
 
-pub(crate) type StateTest = Box<dyn Fn(&Snapshot) -> bool + Send + Sync>;
+pub(crate) type OfState<T> = Arc<dyn Fn(&Snapshot) -> T + Send + Sync>;
+
+/// The settings of a section that the tree keeps as they are.
+#[derive(Clone, Default)]
+pub(crate) struct Choices {
+    pub(crate) visibility: Visibility,
+    pub(crate) chooser: Option<OfState<Visibility>>,
+    pub(crate) body: Option<OfState<Option<String>>>,
+    pub(crate) summary: Option<OfState<Option<String>>>,
+    pub(crate) refuses_overrides: bool,
+    pub(crate) locked: bool,
+}
 
 /// A heading, a body, and the tools that the body explains.
 ///
@@ -24,10 +36,12 @@ pub struct Section {
     pub(crate) title: String,
     pub(crate) template: String,
     pub(crate) params: Declared,
-    pub(crate) conditions: Vec<StateTest>,
+    pub(crate) summary: Option<String>,
+    pub(crate) choices: Choices,
+    pub(crate) conditions: Vec<OfState<bool>>,
     pub(crate) toolsets: Vec<Toolset>,
     pub(crate) policies: Vec<Arc<dyn Policy>>,
-    pub(crate) reducers: Reducers,
+    pub(crate) resources: Resources,
     pub(crate) children: Vec<Section>,
 }
 
@@ -46,7 +60,9 @@ impl Section {
             conditions: Vec::new(),
             toolsets: Vec::new(),
             policies: Vec::new(),
-            reducers: Reducers::new(),
+            resources: Resources::new(),
+            summary: None,
+            choices: Choices::default(),
             children: Vec::new(),
         }
     }
@@ -75,8 +91,11 @@ impl Section {
 
     /// With `false`, removes the section, its descendants and their tools. The numbers of other
     /// sections do not change.
-    pub fn enabled(self, enabled: bool) -> Self {
-        self.enabled_when(move |_| enabled)
+    pub fn enabled(mut self, enabled: bool) -> Self {
+        if !enabled {
+ self.params.views.push(View { fields: Vec::new(), test: Arc::new(|_| Ok(false)) });
+}
+self
     }
 
     /// Declares the fields of `P` as params, and keeps the section only if `test` passes on them.
@@ -88,12 +107,13 @@ impl Section {
         self
     }
 
-    /// Keeps the section only if `test` passes on the state that the run starts with.
+    /// Keeps the section only while `test` passes on the state. If a call makes it pass, the
+    /// section is appended to that call's result.
     pub fn enabled_when(
         mut self,
         test: impl Fn(&Snapshot) -> bool + Send + Sync + 'static,
     ) -> Self {
-        self.conditions.push(Box::new(test));
+        self.conditions.push(Arc::new(test));
         self
     }
 
@@ -115,8 +135,66 @@ impl Section {
     }
 
     /// Adds reducers to the run's session, whether or not the section is enabled.
-    pub fn reducers(mut self, reducers: &Reducers) -> Self {
-        self.reducers = self.reducers.and(reducers);
+    pub fn reducers(self, reducers: &Reducers) -> Self {
+        self.tools(Toolset::new().reducers(reducers))
+    }
+
+    /// Adds resources for every tool of the run. They replace the prompt's and earlier sections'.
+    pub fn resources(mut self, resources: &Resources) -> Self {
+        self.resources = self.resources.and(resources);
+        self
+    }
+}
+
+/// Disclosure and overrides.
+impl Section {
+    /// Shows only `summary`, a template, until the model reads or opens the section. Its body,
+    /// children and tools are hidden.
+    pub fn summarised(self, summary: impl Into<String>) -> Self {
+        self.summary(summary).visibility(Visibility::Summary)
+    }
+
+    /// Sets the template that is shown whenever the section is summarised.
+    pub fn summary(self, summary: impl Into<String>) -> Self {
+        Self { summary: Some(summary.into()), ..self }
+    }
+
+    /// Sets how the section starts. A [`SetVisibility`](crate::SetVisibility) event beats this.
+    pub fn visibility(mut self, visibility: Visibility) -> Self {
+        self.choices.visibility = visibility;
+        self
+    }
+
+    /// Chooses the visibility from the state, at the start and after every call. A
+    /// [`SetVisibility`](crate::SetVisibility) event beats this.
+    pub fn visibility_by(mut self, choose: impl Fn(&Snapshot) -> Visibility + Send + Sync + 'static) -> Self {
+        self.choices.chooser = Some(Arc::new(choose));
+        self
+    }
+
+    /// Shows the text that `find` gets from the state, when it gets any, in place of the body.
+    /// That text is not a template.
+    pub fn body_from(mut self, find: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static) -> Self {
+        self.choices.body = Some(Arc::new(find));
+        self
+    }
+
+    /// As [`body_from`](Self::body_from), for the summary.
+    pub fn summary_from(mut self, find: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static) -> Self {
+        self.choices.summary = Some(Arc::new(find));
+        self
+    }
+
+    /// With `false`, overrides of this section's text are not applied. Its children and tools
+    /// decide for themselves.
+    pub fn accepts_overrides(mut self, accepts: bool) -> Self {
+        self.choices.refuses_overrides = !accepts;
+        self
+    }
+
+    /// With `true`, no override can change or hide this section or its tools.
+    pub fn locked(mut self, locked: bool) -> Self {
+        self.choices.locked = locked;
         self
     }
 }

@@ -6,10 +6,14 @@
 use crate::BuildError;
 
 /// A body with its placeholders found.
-#[derive(Debug)]
-pub(crate) struct Template(Vec<Piece>);
+#[derive(Clone, Debug)]
+pub(crate) struct Template {
+    /// As the author wrote it.
+    pub(crate) source: String,
+    pieces: Vec<Piece>,
+}
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Piece {
     Text(String),
     Placeholder(String),
@@ -36,11 +40,11 @@ impl Template {
             rest = next;
         }
         pieces.push(Piece::Text(rest.to_owned()));
-        Ok(Self(pieces))
+        Ok(Self { source: source.to_owned(), pieces })
     }
 
     pub(crate) fn placeholders(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(|piece| match piece {
+        self.pieces.iter().filter_map(|piece| match piece {
             Piece::Placeholder(name) => Some(name.as_str()),
             Piece::Text(_) => None,
         })
@@ -49,7 +53,7 @@ impl Template {
     /// Appends the body to `out`, calling `value` to append each placeholder's value.
     pub(crate) fn fill(&self, out: &mut String, mut value: impl FnMut(&str, &mut String)) {
         let start = out.len();
-        for piece in &self.0 {
+        for piece in &self.pieces {
             match piece {
                 Piece::Text(text) => out.push_str(text),
                 Piece::Placeholder(name) => value(name, out),

@@ -9,6 +9,7 @@ use wink_prompt::{OutputError, Prompt};
 
 use crate::SchemaError;
 use crate::gateway::Gateway;
+use crate::machine::Rules;
 use crate::validator::Validator;
 
 /// A prompt with its schemas compiled and its limits set. Cloning is cheap, and any number of
@@ -49,6 +50,17 @@ impl<O> Agent<O> {
     /// The limits of every run.
     pub fn limits(&self) -> &Limits {
         &self.limits
+    }
+
+    pub(crate) fn rules(&self) -> Rules<'_> {
+        let output = self.prompt.output();
+        Rules {
+            limits: &self.limits,
+            schema: output.requested_schema(),
+            announce_schema: output.is_announced(),
+            max_repairs: output.max_repairs(),
+            max_continuations: self.prompt.max_continuations(),
+        }
     }
 
     pub(crate) fn read_output(&self, reply: &str) -> Result<(O, Value), OutputError> {

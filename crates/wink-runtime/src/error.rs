@@ -1,9 +1,10 @@
 //! Why an agent cannot be made, a run cannot start or finish, or a journal cannot be read.
 
 use serde::{Deserialize, Serialize};
-use wink_core::{ModelError, ModelErrorKind, RunId};
+use wink_core::{Exhausted, ModelError, ModelErrorKind, RunId};
 use wink_journal::StoreError;
 use wink_prompt::ParamError;
+use wink_prompt::resources::ResourceError;
 use wink_session::SessionError;
 
 use crate::Status;
@@ -33,6 +34,9 @@ pub enum StartError {
     /// A reducer refused an initial event.
     #[error(transparent)]
     State(#[from] SessionError),
+    /// A binding is repeated, or an eager resource cannot be made.
+    #[error(transparent)]
+    Resource(#[from] ResourceError),
     /// The id is taken, or the store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -94,6 +98,8 @@ impl RunError {
 pub enum ErrorKind {
     /// The model gave no valid output, even after repairs.
     InvalidOutput,
+    /// A completion check still failed after the model was sent back to work.
+    Incomplete,
     /// The model or its provider declined.
     Refused,
     /// The provider did not accept the key.
@@ -159,5 +165,11 @@ impl From<StoreError> for RunError {
 impl From<SessionError> for RunError {
     fn from(error: SessionError) -> Self {
         Self::new(ErrorKind::State, format!("a reducer refused an event of the run: {error}"))
+    }
+}
+
+impl From<Exhausted> for RunError {
+    fn from(exhausted: Exhausted) -> Self {
+        Self::new(ErrorKind::Budget, exhausted.to_string())
     }
 }

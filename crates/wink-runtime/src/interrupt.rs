@@ -2,37 +2,41 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use wink_core::{BoxFuture, Clock, Timestamp};
+use wink_core::{BoxFuture, Clock, Deadline};
 
 use crate::{ErrorKind, RunError};
 
 pub(crate) struct Interrupt<'a> {
-    clock: &'a dyn Clock,
-    deadline: Option<Deadline>,
+    timer: Option<Timer>,
     signal: Option<BoxFuture<'a, ()>>,
 }
 
-struct Deadline {
+struct Timer {
     allowed: Duration,
-    at: Timestamp,
-    timer: BoxFuture<'static, ()>,
+    deadline: Deadline,
+    sleep: BoxFuture<'static, ()>,
 }
 
 impl<'a> Interrupt<'a> {
     pub(crate) fn new(
-        clock: &'a dyn Clock,
+        clock: &Arc<dyn Clock>,
         allowed: Option<Duration>,
         signal: Option<BoxFuture<'a, ()>>,
     ) -> Self {
-        let deadline = allowed.map(|allowed| Deadline {
+        let timer = allowed.map(|allowed| Timer {
             allowed,
-            at: clock.now() + allowed,
-            timer: clock.sleep(allowed),
+            deadline: Deadline::after(allowed, Arc::clone(clock)),
+            sleep: clock.sleep(allowed),
         });
-        Self { clock, deadline, signal }
+        Self { timer, signal }
+    }
+
+    pub(crate) fn deadline(&self) -> Option<&Deadline> {
+        self.timer.as_ref().map(|timer| &timer.deadline)
     }
 
     /// Runs `work`, or drops it as soon as the run is interrupted. After an error the run ends,
@@ -50,9 +54,9 @@ impl<'a> Interrupt<'a> {
         if self.signal.as_mut().is_some_and(|signal| signal.as_mut().poll(cx).is_ready()) {
             return Some(RunError::new(ErrorKind::Cancelled, "the run was told to stop"));
         }
-        let Deadline { allowed, at, timer } = self.deadline.as_mut()?;
+        let Timer { allowed, deadline, sleep } = self.timer.as_mut()?;
         // The clock is read too, since a timer cannot fire while a handler holds the thread.
-        let passed = self.clock.now() >= *at || timer.as_mut().poll(cx).is_ready();
+        let passed = deadline.remaining().is_zero() || sleep.as_mut().poll(cx).is_ready();
         passed.then(|| {
             RunError::new(
                 ErrorKind::Deadline,

@@ -23,6 +23,7 @@
 //! # }
 //! ```
 
+mod advisers;
 mod agent;
 mod clock;
 mod driver;
@@ -31,6 +32,7 @@ mod gateway;
 mod interrupt;
 mod journal;
 mod machine;
+mod metered;
 mod outcome;
 mod repeats;
 mod run;

@@ -4,19 +4,25 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+use futures_channel::mpsc;
 use serde_json::{Map, Value};
 use tracing::Instrument;
-use wink_core::{BoxFuture, Content, Limits, RunId};
+use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
 use wink_fs::Workspace;
-use wink_prompt::{Bound, ParamError};
-use wink_session::{Session, SessionError, Stored, Transaction, events};
+use wink_prompt::resources::Resources;
+use wink_prompt::{Bound, ChapterPolicy, ParamError, Policy};
+use wink_session::{Session, SessionError, Stored, Transaction};
 
+use crate::advisers::Advisers;
 use crate::driver::Driver;
 use crate::interrupt::Interrupt;
-use crate::journal::{Entry, PromptRendered, RunStarted, StoredEvent, Writer};
-use crate::machine::{Machine, Rules};
+use crate::journal::{RunStarted, StoredEvent, Writer};
+use crate::machine::Machine;
+use crate::metered::Metered;
 use crate::repeats::Repeats;
 use crate::{Agent, ErrorKind, Outcome, RunError, Runner, StartError, Summary};
+
+type Seed = Box<dyn FnOnce(&mut Transaction) -> Result<(), SessionError> + Send>;
 
 /// A run that has not started. Await it for its [`Outcome`]; it owns what it needs, so it can be
 /// spawned too.
@@ -27,8 +33,10 @@ pub struct Run<O> {
     runner: Runner,
     agent: Agent<O>,
     bound: Result<Bound, ParamError>,
-    seeds: Result<Transaction, SessionError>,
-    session: Session,
+    seeds: Vec<Seed>,
+    policies: Vec<Arc<dyn Policy>>,
+    resources: Resources,
+    shared_budget: Option<Budget>,
     id: Option<RunId>,
     workspace: Workspace,
     message: Option<Content>,
@@ -38,13 +46,14 @@ pub struct Run<O> {
 
 impl<O> Run<O> {
     pub(crate) fn new(runner: Runner, agent: Agent<O>, bound: Result<Bound, ParamError>) -> Self {
-        let session = Session::new(agent.prompt().reducers().clone());
         Self {
+            resources: agent.prompt().resources().clone(),
             runner,
             agent,
             bound,
-            seeds: Ok(session.begin()),
-            session,
+            seeds: Vec::new(),
+            policies: Vec::new(),
+            shared_budget: None,
             id: None,
             workspace: Workspace::new(),
             message: None,
@@ -73,9 +82,25 @@ impl<O> Run<O> {
         Self { agent: self.agent.with_limits(limits), ..self }
     }
 
+    /// Also counts the run's steps and tokens against `budget`, which other runs may share.
+    pub fn budget(self, budget: &Budget) -> Self {
+        Self { shared_budget: Some(budget.clone()), ..self }
+    }
+
+    /// Applies `policy` to every call of this run, before the prompt's own policies.
+    pub fn policy(mut self, policy: impl Policy) -> Self {
+        self.policies.push(Arc::new(policy));
+        self
+    }
+
+    /// Adds resources for this run. They replace the prompt's.
+    pub fn resources(self, resources: &Resources) -> Self {
+        Self { resources: self.resources.and(resources), ..self }
+    }
+
     /// Dispatches `event` before the prompt is rendered, to give the run its initial state.
     pub fn seed(mut self, event: impl Stored) -> Self {
-        self.seeds = self.seeds.and_then(|mut seeds| seeds.dispatch(event).map(|()| seeds));
+        self.seeds.push(Box::new(|seeds| seeds.dispatch(event)));
         self
     }
 
@@ -100,14 +125,13 @@ impl<O> Run<O> {
     where
         O: Send,
     {
-        let Self { runner, agent, mut session, workspace, labels, .. } = self;
-        let (bound, seeds, prompt) = (self.bound?, self.seeds?, agent.prompt());
-        let rules = Rules {
-            limits: agent.limits(),
-            schema: prompt.output().requested_schema(),
-            announce_schema: prompt.output().is_announced(),
-            max_repairs: prompt.output().max_repairs(),
-        };
+        let Self { runner, agent, workspace, labels, policies, message, .. } = self;
+        let (bound, prompt, limits) = (self.bound?, agent.prompt(), agent.limits());
+        let reducers =
+            policies.iter().fold(prompt.reducers().clone(), |all, p| all.and(&p.reducers()));
+        let mut session = Session::new(reducers);
+        let mut seeds = session.begin();
+        self.seeds.into_iter().try_for_each(|seed| seed(&mut seeds))?;
         if let Some(path) = runner.store.local_path() {
             workspace.hide(path);
         }
@@ -116,63 +140,60 @@ impl<O> Run<O> {
             key: prompt.key().to_owned(),
             model: runner.model.name().to_owned(),
             params: bound.params().clone(),
-            limits: agent.limits().clone(),
+            limits: limits.clone(),
             workspace: workspace.origin(),
             events: StoredEvent::all_of(&seeds),
             labels,
         };
-        let rendered = bound.render(seeds.state());
-        let (text, tools) = (Arc::<str>::from(rendered.text()), rendered.tools().to_vec());
-        let opening = rules
-            .opening(self.message.unwrap_or_else(|| rendered.message().into()), !tools.is_empty());
-        let mut initial = seeds;
-        initial.dispatch(events::PromptRendered::new(id.clone(), Arc::clone(&text)))?;
-
-        let clock = runner.clock.as_ref();
-        let now = clock.now();
-        let mut journal = Writer::new(runner.store(), Summary::new(id, &started, now));
-        let entries = [
-            Entry::RunStarted(Box::new(started)),
-            Entry::PromptRendered(PromptRendered { text, tools }),
-            Entry::MessageAdded(opening),
-        ];
-        journal.write(&entries, Vec::new(), now).await?;
-        tracing::info!(agent = journal.summary().agent, model = runner.model.name(), "run started");
-        let mut machine = Machine::default();
-        for entry in entries {
-            machine.apply(entry);
-        }
+        let budget = self.shared_budget.map_or_else(|| Budget::new(limits), |s| s.child(limits));
+        let (replies, consulted) = mpsc::unbounded();
+        let metered = Metered { model: Arc::clone(&runner.model), budget: budget.clone(), replies };
         session.subscribe(&runner.subscribers);
-        session.commit(initial)?;
-
+        session.commit(seeds)?;
         let mut driver = Driver {
             model: runner.model.as_ref(),
-            clock,
+            clock: runner.clock.as_ref(),
             gateway: &agent.gateway,
-            rules,
-            interrupt: Interrupt::new(clock, agent.limits().deadline, self.signal),
-            journal,
-            machine,
+            policies: &policies,
+            completion: prompt.completion(),
+            rules: agent.rules(),
+            disclosure: bound.disclosure(&session.snapshot()),
+            prompt: bound,
+            resources: self.resources.open()?,
+            budget,
+            metered: Arc::new(metered),
+            consulted,
+            interrupt: Interrupt::new(&runner.clock, limits.deadline, self.signal),
+            journal: Writer::new(runner.store(), Summary::new(id, &started, runner.clock.now())),
+            machine: Machine::default(),
             session,
             workspace,
+            advisers: Advisers::new(prompt.feedback()),
             repeats: Repeats::default(),
         };
+        tracing::info!(
+            agent = driver.journal.summary().agent,
+            model = runner.model.name(),
+            "run started"
+        );
+        let chooses = prompt.chapter_policy() == ChapterPolicy::Intent;
+        let begun = driver.begin(started, chooses, message).await?;
+
         let mut output = None;
         let mut judge = |text: &str| {
             let (typed, json) = agent.read_output(text)?;
             output = Some(typed);
             Ok(json)
         };
-        let result = driver.drive(&mut judge).await;
+        let result = match begun {
+            Ok(()) => driver.drive(&mut judge).await,
+            Err(error) => Err(error),
+        };
         driver.end(result).await;
 
         let summary = driver.journal.into_summary();
-        let result = match (summary.error.clone(), output) {
-            (None, Some(output)) => Ok(output),
-            (error, _) => {
-                Err(error.unwrap_or_else(|| RunError::new(ErrorKind::InvalidOutput, "no output")))
-            }
-        };
+        let no_output = || RunError::new(ErrorKind::InvalidOutput, "no output");
+        let result = summary.error.clone().map_or_else(|| output.ok_or_else(no_output), Err);
         Ok(Outcome {
             summary,
             result,

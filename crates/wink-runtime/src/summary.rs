@@ -49,7 +49,7 @@ pub struct Summary {
     pub steps: u32,
     /// Why it failed or stopped.
     pub error: Option<RunError>,
-    /// The tokens that the provider reported.
+    /// The tokens that the provider reported, for the run's tools and checks too.
     pub usage: Usage,
     /// The prompt's namespace and key, joined by `/`.
     pub agent: String,
@@ -84,6 +84,7 @@ impl Summary {
                 self.steps += 1;
                 self.usage += reply.usage.unwrap_or_default();
             }
+            Entry::ModelConsulted(reply) => self.usage += reply.usage.unwrap_or_default(),
             Entry::RunEnded(ended) => {
                 self.status = ended.status;
                 self.output.clone_from(&ended.output);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use wink_core::{Effect, ToolSpec};
+use wink_prompt::ChapterInfo;
 
 pub(crate) const EMPTY: &str = "Your reply was empty. Call a tool, or give your answer.";
 pub(crate) const CUT_OFF: &str = "Your reply was cut off by the output limit, so it was not used \
@@ -11,6 +12,25 @@ pub(crate) const CUT_OFF: &str = "Your reply was cut off by the output limit, so
 pub(crate) const ANSWER_NOW: &str = "Give your final answer now, without calling a tool.";
 pub(crate) const REPEATING: &str = "You keep repeating calls whose results you already have.";
 pub(crate) const READ_ONLY: &str = "The tool is declared read-only but changed files.";
+
+pub(crate) const CHOOSE_CHAPTERS: &str = "An agent is about to start on a request. Choose the \
+    chapters of its manual that it will need. Answer only with JSON: {\"items\": [\"key\", ...]}.";
+
+pub(crate) fn chapters(prompt: &str, message: &str, chapters: &[ChapterInfo]) -> String {
+    let list = chapters.iter().map(|c| format!("- {}: {}. {}", c.key, c.title, c.description));
+    let list = list.collect::<Vec<_>>().join("\n");
+    format!(
+        "Its instructions:\n{prompt}\n\nThe request:\n{message}\n\nThe chapters, by key:\n{list}"
+    )
+}
+
+pub(crate) fn unfinished(what: &str) -> String {
+    format!("You are not done. {what}\nFinish the work, then give your answer again.")
+}
+
+pub(crate) fn closed_tool(name: &str, section: &str) -> String {
+    format!("`{name}` is in a summarised section. Call `open_sections` with \"{section}\" first.")
+}
 
 pub(crate) fn format(schema: &Value) -> String {
     format!("Your final answer must be only JSON that matches this schema:\n{schema}")
@@ -27,8 +47,7 @@ pub(crate) fn repeat(step: u32) -> String {
     )
 }
 
-pub(crate) fn unknown_tool(name: &str, offered: &[ToolSpec]) -> String {
-    let names: Vec<_> = offered.iter().map(ToolSpec::name).collect();
+pub(crate) fn unknown_tool(name: &str, names: &[&str]) -> String {
     if names.is_empty() {
         return format!("There is no tool `{name}`, and no other tool. Answer directly.");
     }

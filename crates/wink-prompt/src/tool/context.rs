@@ -1,13 +1,17 @@
 //! What a handler may touch during one call.
 
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_channel::oneshot;
-use wink_core::RunId;
+use wink_core::{Budget, Deadline, Model, RunId};
 use wink_fs::{ChangeSet, Workspace};
 use wink_session::{Session, SessionError, Snapshot, Stored, Transaction};
+
+use crate::Bound;
+use crate::resources::{ResourceError, Scope};
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -31,7 +35,6 @@ type Job = Box<dyn FnOnce() + Send>;
 #[derive(Clone, Debug)]
 pub struct Context(Arc<Call>);
 
-#[derive(Debug)]
 struct Call {
     events: Mutex<Transaction>,
     workspace: Workspace,
@@ -39,6 +42,17 @@ struct Call {
     idempotency_key: String,
     spawn_blocking: fn(Job),
     over: AtomicBool,
+    prompt: Option<Bound>,
+    resources: Scope,
+    deadline: Option<Deadline>,
+    budget: Option<Budget>,
+    model: Option<Arc<dyn Model>>,
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").field("key", &self.idempotency_key).finish_non_exhaustive()
+    }
 }
 
 impl Context {
@@ -51,6 +65,7 @@ impl Context {
             idempotency_key: String::new(),
             spawn_blocking: |job| job(),
             over: AtomicBool::new(false),
+prompt: None, resources: Scope::default(), deadline: None, budget: None, model: None,
         })
     }
 
@@ -71,6 +86,40 @@ impl Context {
     /// The files, with this call's changes applied.
     pub fn workspace(&self) -> &Workspace {
         &self.0.workspace
+    }
+
+    /// The resource of type `T`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it is not bound, depends on itself, or cannot be made.
+    pub fn resource<T: Send + Sync + 'static>(&self) -> Result<Arc<T>, ResourceError> {
+        self.0.resources.get()
+    }
+
+    /// The run's deadline, if it has one.
+    pub fn deadline(&self) -> Option<&Deadline> {
+        self.0.deadline.as_ref()
+    }
+
+    /// What the run has spent and has left.
+    pub fn budget(&self) -> Budget {
+        self.0.budget.clone().unwrap_or_default()
+    }
+
+    /// The run's model. Its replies are journalled and count against the budget, even if this
+    /// call then fails; once the budget is spent it refuses.
+    ///
+    /// # Errors
+    ///
+    /// Fails in a context that was built without one.
+    pub fn model(&self) -> Result<&dyn Model, crate::ToolError> {
+        self.0.model.as_deref().ok_or_else(|| "This call has no model.".into())
+    }
+
+    /// The run's prompt, with its params.
+    pub fn prompt(&self) -> Option<&Bound> {
+        self.0.prompt.as_ref()
     }
 
     /// The run that made the call, if a run did.
@@ -106,9 +155,10 @@ impl Context {
         result.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
-    /// Marks the call as [over](Self::is_cancelled).
+    /// Marks the call as [over](Self::is_cancelled), and closes its per-call resources.
     pub fn cancel(&self) {
         self.0.over.store(true, Ordering::Relaxed);
+        self.0.resources.close();
     }
 
     /// Ends the call, and gives what it staged. Later changes through a clone go nowhere.
@@ -136,6 +186,31 @@ impl ContextBuilder {
     /// Sets how [`Context::blocking`] moves work to another thread. By default it runs in place.
     pub fn spawn_blocking(self, spawn_blocking: fn(Box<dyn FnOnce() + Send>)) -> Self {
         Self(Call { spawn_blocking, ..self.0 })
+    }
+
+    /// Gives the call its own scope within `resources`.
+    pub fn resources(self, resources: &Scope) -> Self {
+        Self(Call { resources: resources.call(), ..self.0 })
+    }
+
+    /// Sets what [`Context::prompt`] gives.
+    pub fn prompt(self, prompt: Bound) -> Self {
+        Self(Call { prompt: Some(prompt), ..self.0 })
+    }
+
+    /// Sets what [`Context::deadline`] gives.
+    pub fn deadline(self, deadline: Option<Deadline>) -> Self {
+        Self(Call { deadline, ..self.0 })
+    }
+
+    /// Sets what [`Context::budget`] gives.
+    pub fn budget(self, budget: Budget) -> Self {
+        Self(Call { budget: Some(budget), ..self.0 })
+    }
+
+    /// Sets what [`Context::model`] gives.
+    pub fn model(self, model: Arc<dyn Model>) -> Self {
+        Self(Call { model: Some(model), ..self.0 })
     }
 
     /// Makes the context.

@@ -15,6 +15,7 @@ pub struct Toolset {
     pub(crate) policies: Vec<Arc<dyn Policy>>,
     pub(crate) reducers: Reducers,
     pub(crate) guidance: Option<Arc<str>>,
+    pub(crate) refuses_overrides: bool,
 }
 
 impl Toolset {
@@ -44,6 +45,11 @@ impl Toolset {
     /// Sets text that follows the body of the section that carries this set. It is not a template.
     pub fn guidance(self, text: &str) -> Self {
         Self { guidance: Some(text.into()), ..self }
+    }
+
+    /// With `false`, no override can reword these tools.
+    pub fn accepts_overrides(self, accepts: bool) -> Self {
+        Self { refuses_overrides: !accepts, ..self }
     }
 
     /// Keeps only the tools in `names`.

@@ -5,6 +5,7 @@
 mod building;
 mod output;
 mod rendering;
+mod resources;
 mod tools;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -2,22 +2,32 @@
 //!
 //! Nothing takes effect, for the machine or for subscribers, before it is in the journal.
 
+mod begin;
 mod calls;
+mod commit;
 
-use futures_util::StreamExt;
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+
+use futures_channel::mpsc::UnboundedReceiver;
+use futures_util::future::{Either, select};
+use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
-use wink_core::{Clock, Model, ModelEvent, Reply};
+use wink_core::{Budget, Clock, Model, Reply};
 use wink_fs::Workspace;
-use wink_prompt::OutputError;
+use wink_prompt::resources::Scope;
+use wink_prompt::{Bound, Checks, Claim, Completion, Context, Disclosure, OutputError, Policy};
 use wink_session::events::{ModelReplied, PromptExecuted, StepStarted, TextStreamed};
 use wink_session::{Session, SessionError};
 
-use crate::gateway::Gateway;
+use crate::advisers::Advisers;
+use crate::gateway::{Gateway, panic_message};
 use crate::interrupt::Interrupt;
 use crate::journal::{Entry, Writer};
 use crate::machine::{Action, Machine, Rules};
 use crate::repeats::Repeats;
-use crate::{ErrorKind, RunError, Summary};
+use crate::{RunError, Summary};
 
 /// Reads the output from a reply's text, and gives its JSON.
 pub(crate) type Judge<'a> = dyn FnMut(&str) -> Result<Value, OutputError> + Send + 'a;
@@ -26,24 +36,48 @@ pub(crate) struct Driver<'a> {
     pub(crate) model: &'a dyn Model,
     pub(crate) clock: &'a dyn Clock,
     pub(crate) gateway: &'a Gateway,
+    /// The policies of this run alone.
+    pub(crate) policies: &'a [Arc<dyn Policy>],
+    pub(crate) completion: &'a Checks,
     pub(crate) rules: Rules<'a>,
+    pub(crate) prompt: Bound,
+    pub(crate) resources: Scope,
+    pub(crate) budget: Budget,
+    /// The model that tools and checks get, and the replies of it that are not journalled yet.
+    pub(crate) metered: Arc<dyn Model>,
+    pub(crate) consulted: UnboundedReceiver<Reply>,
     pub(crate) interrupt: Interrupt<'a>,
     pub(crate) journal: Writer<'a>,
     pub(crate) machine: Machine,
     pub(crate) session: Session,
     pub(crate) workspace: Workspace,
+    pub(crate) disclosure: Disclosure,
+    pub(crate) advisers: Advisers<'a>,
     pub(crate) repeats: Repeats,
 }
 
+/// Ends a context even if its future is dropped, so that its blocking work gives up and its
+/// resources close.
+struct Open(Context);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
 impl Driver<'_> {
-    /// Takes a run that has started to its end.
+    /// Takes a run that has begun to its end.
     pub(crate) async fn drive(&mut self, judge: &mut Judge<'_>) -> Result<Value, RunError> {
         loop {
             // A scripted model and quick tools never wait, and must not starve other tasks.
             tokio::task::coop::consume_budget().await;
             let action = match self.machine.next(self.rules) {
                 Action::Judge(text) => match judge(text) {
-                    Ok(output) => return Ok(output),
+                    Ok(output) => match self.unfinished(&output).await? {
+                        None => return Ok(output),
+                        Some(what) => self.machine.unfinished(&what, self.rules),
+                    },
                     Err(fault) => self.machine.invalid(&fault.to_string(), self.rules),
                 },
                 action => action,
@@ -63,6 +97,10 @@ impl Driver<'_> {
 
     /// Journals how the run ended.
     pub(crate) async fn end(&mut self, mut result: Result<Value, RunError>) {
+        self.consulted.close();
+        while let Some(reply) = self.consulted.next().await {
+            result = self.record(Entry::ModelConsulted(reply)).await.and(result);
+        }
         let Summary { id, steps, usage, .. } = self.journal.summary();
         let executed = PromptExecuted::new(id.clone(), result.clone().ok(), *steps, *usage);
         let mut events = self.session.begin();
@@ -76,6 +114,7 @@ impl Driver<'_> {
         }
         // Nothing has changed the state since these events were staged, so this cannot fail.
         let _: Result<(), SessionError> = self.session.commit(events);
+        self.resources.close();
         let Summary { status, steps, usage, error, .. } = self.journal.summary();
         let error = error.as_ref().map(|error| tracing::field::debug(error.kind));
         tracing::info!(%status, steps, tokens = usage.total(), error, "run ended");
@@ -83,26 +122,69 @@ impl Driver<'_> {
 
     async fn ask(&mut self) -> Result<(), RunError> {
         let step = self.machine.steps() + 1;
-        let (model, session) = (self.model, &self.session);
+        let (model, session, budget) = (self.model, &self.session, &self.budget);
         let request = self.machine.request(self.rules);
         let reply = self.interrupt.guard(async {
+            budget.begin_step()?;
             session.publish(&StepStarted::new(step));
-            let mut stream = model.stream(request);
-            while let Some(event) = stream.next().await {
-                match event? {
-                    ModelEvent::Text(text) => session.publish(&TextStreamed::new(text)),
-                    ModelEvent::Done(reply) => return Ok(reply),
-                    _ => {}
-                }
-            }
-            Err(RunError::new(ErrorKind::Provider, "the model's stream ended without a reply"))
+            let on_text = |text| session.publish(&TextStreamed::new(text));
+            Ok::<_, RunError>(Reply::collect(model.stream(request), on_text).await?)
         });
-        let reply: Reply = reply.await??;
+        let reply = reply.await??;
+        self.budget.spend(reply.usage.unwrap_or_default());
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
         self.record(Entry::ModelReplied(reply)).await?;
         self.session.publish(&ModelReplied::new(step, self.journal.summary().usage));
         Ok(())
+    }
+
+    /// What the completion checks find left to do.
+    async fn unfinished(&mut self, output: &Value) -> Result<Option<String>, RunError> {
+        let checks = self.completion;
+        if checks.is_empty() {
+            return Ok(None);
+        }
+        let open = Open(self.context("done"));
+        let claim = Claim::new(output.clone(), open.0.clone());
+        Ok(match self.attend(AssertUnwindSafe(checks.check(claim)).catch_unwind()).await? {
+            Ok(verdict) => verdict.err().map(|what| what.to_string()),
+            Err(panic) => Some(format!("A completion check panicked: {}.", panic_message(&*panic))),
+        })
+    }
+
+    /// A context on the current state, for the work that `label` names within this step.
+    fn context(&self, label: impl std::fmt::Display) -> Context {
+        let run = self.journal.summary();
+        // The start time tells apart runs that reuse one id in different stores.
+        let key = format!("{}-{:x}-{}-{label}", run.id, run.started_at.as_millis(), run.steps);
+        Context::builder(&self.session, &self.workspace)
+            .call(run.id.clone(), key)
+            .spawn_blocking(|job| drop(tokio::task::spawn_blocking(job)))
+            .prompt(self.prompt.clone())
+            .resources(&self.resources)
+            .deadline(self.interrupt.deadline().cloned())
+            .budget(self.budget.clone())
+            .model(Arc::clone(&self.metered))
+            .build()
+    }
+
+    /// Awaits `work`, which may use the metered model, and journals each reply that it gets.
+    async fn attend<T>(&mut self, work: impl Future<Output = T>) -> Result<T, RunError> {
+        let mut work = pin!(work);
+        let done = loop {
+            match self.interrupt.guard(select(work.as_mut(), self.consulted.next())).await? {
+                Either::Left((done, _)) => break done,
+                Either::Right((Some(reply), _)) => {
+                    self.record(Entry::ModelConsulted(reply)).await?;
+                }
+                Either::Right((None, _)) => break self.interrupt.guard(work).await?,
+            }
+        };
+        while let Ok(reply) = self.consulted.try_recv() {
+            self.record(Entry::ModelConsulted(reply)).await?;
+        }
+        Ok(done)
     }
 
     async fn record(&mut self, entry: Entry) -> Result<(), RunError> {

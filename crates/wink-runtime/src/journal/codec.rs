@@ -18,6 +18,7 @@ const RUN_STARTED: &str = "run.started";
 const PROMPT_RENDERED: &str = "prompt.rendered";
 const MESSAGE_ADDED: &str = "message.added";
 const MODEL_REPLIED: &str = "model.replied";
+const MODEL_CONSULTED: &str = "model.consulted";
 const TOOL_STARTED: &str = "tool.started";
 const TOOL_FINISHED: &str = "tool.finished";
 const RUN_ENDED: &str = "run.ended";
@@ -41,6 +42,7 @@ pub(super) fn encode(
         Entry::PromptRendered(_) => PROMPT_RENDERED,
         Entry::MessageAdded(_) => MESSAGE_ADDED,
         Entry::ModelReplied(_) => MODEL_REPLIED,
+        Entry::ModelConsulted(_) => MODEL_CONSULTED,
         Entry::ToolStarted(_) => TOOL_STARTED,
         Entry::ToolFinished(_) => TOOL_FINISHED,
         Entry::RunEnded(_) => RUN_ENDED,
@@ -65,6 +67,7 @@ pub(super) async fn decode(
         (PROMPT_RENDERED, 1) => |body| from_slice(body).map(Entry::PromptRendered),
         (MESSAGE_ADDED, 1) => |body| from_slice(body).map(Entry::MessageAdded),
         (MODEL_REPLIED, 1) => |body| from_slice(body).map(Entry::ModelReplied),
+        (MODEL_CONSULTED, 1) => |body| from_slice(body).map(Entry::ModelConsulted),
         (TOOL_STARTED, 1) => |body| from_slice(body).map(Entry::ToolStarted),
         (TOOL_FINISHED, 1) => |body| from_slice(body).map(Entry::ToolFinished),
         (RUN_ENDED, 1) => |body| from_slice(body).map(Entry::RunEnded),

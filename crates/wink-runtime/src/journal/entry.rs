@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use wink_core::{Content, Effect, Limits, Reply, ToolSpec};
 use wink_fs::{Manifest, Origin};
+use wink_prompt::Feedback;
 use wink_session::Transaction;
 
 use crate::{RunError, Status};
@@ -20,8 +21,10 @@ pub(crate) enum Entry {
     PromptRendered(PromptRendered),
     MessageAdded(MessageAdded),
     ModelReplied(Reply),
+    /// A reply to a tool, a check or the chapter policy, which is no part of the conversation.
+    ModelConsulted(Reply),
     ToolStarted(ToolStarted),
-    ToolFinished(ToolFinished),
+    ToolFinished(Box<ToolFinished>),
     RunEnded(RunEnded),
 }
 
@@ -45,6 +48,9 @@ pub(crate) struct RunStarted {
 pub(crate) struct PromptRendered {
     pub(crate) text: Arc<str>,
     pub(crate) tools: Vec<ToolSpec>,
+    /// What opened the chapters that the model chose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) events: Vec<StoredEvent>,
 }
 
 /// A user message, written by the caller or by the runtime.
@@ -71,6 +77,8 @@ pub(crate) enum Purpose {
     Repair,
     /// Follows a reply that was empty or cut off.
     Retry,
+    /// Sends the model back to work, as a completion check failed.
+    Continue,
 }
 
 /// The intent to act on the outside world, written before the tool runs.
@@ -83,7 +91,7 @@ pub(crate) struct ToolStarted {
 }
 
 /// A call's result, events and file changes, which commit by being in one record.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ToolFinished {
     pub(crate) index: usize,
     pub(crate) ok: bool,
@@ -100,6 +108,20 @@ pub(crate) struct ToolFinished {
     pub(crate) events: Vec<StoredEvent>,
     #[serde(default, skip_serializing_if = "Manifest::is_empty")]
     pub(crate) changes: Manifest,
+    /// The sections that the call opened, which follow its result, and the tools that they add.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) opened: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tools: Vec<ToolSpec>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) feedback: Vec<GivenFeedback>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct GivenFeedback {
+    /// The provider's place among the prompt's.
+    pub(crate) provider: usize,
+    pub(crate) feedback: Feedback,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -6,8 +6,8 @@ mod stored;
 mod writer;
 
 pub(crate) use entry::{
-    Entry, MessageAdded, PromptRendered, Purpose, RunStarted, StoredEvent, ToolFinished,
-    ToolStarted,
+    Entry, GivenFeedback, MessageAdded, PromptRendered, Purpose, RunStarted, StoredEvent,
+    ToolFinished, ToolStarted,
 };
 pub use stored::{StoredCall, StoredRun, list_runs};
 pub(crate) use writer::Writer;

@@ -49,7 +49,7 @@ impl StoredRun {
         let (mut machine, mut calls, files) = (Machine::default(), Vec::new(), Workspace::new());
         for entry in entries {
             if let Entry::ToolFinished(finished) = &entry {
-                let ToolFinished { ok, elapsed_ms, .. } = *finished;
+                let ToolFinished { ok, elapsed_ms, .. } = **finished;
                 let call = machine.pending().first().cloned();
                 let call = call.ok_or_else(|| damaged(id, "a result follows no call"))?;
                 let (step, result) = (machine.steps(), finished.content.clone());

@@ -19,6 +19,7 @@ pub(crate) struct Rules<'a> {
     pub(crate) schema: Option<&'a Value>,
     pub(crate) announce_schema: bool,
     pub(crate) max_repairs: u32,
+    pub(crate) max_continuations: u32,
 }
 
 /// What the driver is to do next.
@@ -48,9 +49,7 @@ impl Machine {
         let max_repeats = rules.limits.max_repeats.max(1);
         match &self.phase {
             Phase::Doomed(error) => Action::End(error.clone()),
-            // An answer that has been paid for is worth reading, whatever it cost.
             Phase::Answered(text) => Action::Judge(text),
-            _ if let Some(error) = self.over_budget(rules.limits) => Action::End(error),
             Phase::Calling { .. } => Action::Call,
             Phase::Empty | Phase::CutOff => self.retry(rules),
             Phase::Asking if self.repeated_steps > max_repeats => {
@@ -95,6 +94,21 @@ impl Machine {
         give_up(self.repairs, fault)
     }
 
+    /// What to do about valid output when a completion check finds `what` left to do.
+    pub(crate) fn unfinished(&self, what: &str, rules: Rules<'_>) -> Action<'static> {
+        if self.continuations < rules.max_continuations {
+            return Action::Tell(message(
+                Purpose::Continue,
+                wording::unfinished(what).into(),
+                None,
+                false,
+            ));
+        }
+        let message =
+            format!("not done after being sent back {} times: {what}", self.continuations);
+        Action::End(RunError::new(ErrorKind::Incomplete, message))
+    }
+
     fn retry(&self, rules: Rules<'_>) -> Action<'static> {
         let (text, fault) = match self.phase {
             Phase::CutOff => (wording::CUT_OFF, "the reply was cut off by the output limit"),
@@ -113,25 +127,6 @@ impl Machine {
     fn conclude(&self, purpose: Purpose, text: &str, rules: Rules<'_>) -> Action<'static> {
         let schema = rules.schema.filter(|_| !self.schema_shown);
         Action::Tell(message(purpose, text.into(), schema, true))
-    }
-
-    fn over_budget(&self, limits: &Limits) -> Option<RunError> {
-        let tokens = [
-            ("max_input_tokens", limits.max_input_tokens, self.usage.total_input()),
-            ("max_output_tokens", limits.max_output_tokens, self.usage.output_tokens),
-            ("max_total_tokens", limits.max_total_tokens, self.usage.total()),
-        ];
-        let overspent = tokens.into_iter().find_map(|(name, limit, used)| {
-            let limit = limit.filter(|limit| used > *limit)?;
-            Some(format!("the run used {used} tokens, over its `{name}` of {limit}"))
-        });
-        // The last step's calls are part of it.
-        let out_of_steps =
-            limits.max_steps.filter(|max| self.steps >= *max && self.pending().is_empty());
-        let message = overspent.or_else(|| {
-            out_of_steps.map(|max| format!("the run reached its `max_steps` of {max}"))
-        })?;
-        Some(RunError::new(ErrorKind::Budget, message))
     }
 }
 

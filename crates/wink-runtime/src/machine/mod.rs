@@ -7,7 +7,6 @@ mod decide;
 
 use wink_core::{
     Content, History, Message, Part, Reply, ReplyPart, StopReason, ToolCall, ToolResult, ToolSpec,
-    Usage,
 };
 
 pub(crate) use self::decide::{Action, Rules};
@@ -20,12 +19,13 @@ pub(crate) struct Machine {
     tools: Vec<ToolSpec>,
     phase: Phase,
     steps: u32,
-    usage: Usage,
     /// Whether the latest message asked for the answer, so that no tool may be called.
     wants_answer: bool,
     schema_shown: bool,
     /// How often invalid output has been sent back.
     repairs: u32,
+    /// How often a completion check has sent the model back.
+    continuations: u32,
     /// Replies in a row that were empty or cut off.
     retries: u32,
     /// Steps in a row whose calls were all repeats.
@@ -50,7 +50,7 @@ impl Default for Machine {
             phase: Phase::Asking,
             wants_answer: false,
             steps: 0,
-            usage: Usage::default(),
+            continuations: 0,
             schema_shown: false,
             repairs: 0,
             retries: 0,
@@ -97,19 +97,27 @@ impl Machine {
             Entry::MessageAdded(message) => {
                 self.repairs += u32::from(message.purpose == Purpose::Repair);
                 self.retries += u32::from(message.purpose == Purpose::Retry);
+                if message.purpose == Purpose::Continue {
+                    // The next answer is a new one, with its own request for the format and repairs.
+                    self.continuations += 1;
+                    (self.repairs, self.schema_shown, self.repeated_steps) =
+                        (0, self.tools.is_empty(), 0);
+                }
                 self.schema_shown |= message.shows_schema;
                 (self.phase, self.wants_answer) = (Phase::Asking, message.wants_answer);
                 self.history.push(Message::User(message.content));
             }
             Entry::ModelReplied(reply) => self.apply_reply(reply),
-            Entry::ToolFinished(finished) => self.apply_result(finished),
-            Entry::RunStarted(_) | Entry::ToolStarted(_) | Entry::RunEnded(_) => {}
+            Entry::ToolFinished(finished) => self.apply_result(*finished),
+            Entry::RunStarted(_)
+            | Entry::ModelConsulted(_)
+            | Entry::ToolStarted(_)
+            | Entry::RunEnded(_) => {}
         }
     }
 
     fn apply_reply(&mut self, mut reply: Reply) {
         self.steps += 1;
-        self.usage += reply.usage.unwrap_or_default();
         let calls: Vec<_> = reply.calls().cloned().collect();
         let is_blank = reply.text().trim().is_empty();
         self.phase = match &reply.stop {
@@ -142,10 +150,11 @@ impl Machine {
         let Some(call) = calls.get(*done) else { return };
         let fatal =
             finished.fatal.then(|| format!("`{}` failed: {}", call.name, finished.content.text()));
-        let content = match finished.repeats {
-            Some(step) => followed_by(&finished.content, wording::repeat(step)),
-            None => finished.content,
-        };
+        let opened = Some(finished.opened).filter(|text| !text.is_empty());
+        let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
+        let notes = opened.into_iter().chain(finished.repeats.map(wording::repeat)).chain(feedback);
+        let content = notes.fold(finished.content, |content, note| followed_by(&content, note));
+        self.tools.extend(finished.tools);
         let mut result = ToolResult::ok(&call.id, content);
         result.is_error = !finished.ok;
         self.history.push(Message::Tool(result));

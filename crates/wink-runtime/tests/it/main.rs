@@ -1,7 +1,10 @@
 //! Tests of whole runs, on a scripted model and a fake clock.
 #![cfg(test)]
 
+mod context;
+mod disclosure;
 mod gateway;
+mod guardrails;
 mod journal;
 mod limits;
 mod output;

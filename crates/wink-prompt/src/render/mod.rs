@@ -1,7 +1,10 @@
 //! From a prompt and its params to the text and tools that a model gets.
 
+mod disclosure;
+mod view;
+mod write;
+
 use std::fmt;
-use std::iter::successors;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,21 +13,24 @@ use serde_json::{Map, Value};
 use wink_core::ToolSpec;
 use wink_session::Snapshot;
 
-use crate::ParamError;
+pub(crate) use self::disclosure::disclosure_tools;
+pub use self::view::{Disclosure, Opened};
 use crate::names::param_hint;
 use crate::params::{Values, View, to_values, write_value};
 use crate::tree::{Node, Tree};
+use crate::{ChapterInfo, ParamError};
 
 /// The most bytes of section bodies that the default first message restates.
 const MAX_RESTATED: usize = 600;
 const BEGIN: &str = "Do the task described above.";
 
-/// A prompt whose params have values, so that rendering cannot fail.
+/// A prompt whose params have values, so that rendering cannot fail. Cloning is cheap.
+#[derive(Clone)]
 pub struct Bound {
     tree: Arc<Tree>,
-    given: Values,
+    given: Arc<Values>,
     /// For each node, whether the tests on its params passed.
-    wanted: Vec<bool>,
+    wanted: Arc<[bool]>,
 }
 
 impl Bound {
@@ -34,12 +40,11 @@ impl Bound {
             let hint = param_hint(name, tree.params.iter().map(String::as_str));
             return Err(ParamError::Unknown { name: name.clone(), hint });
         }
-        let has_value =
-            |name: &String| given.contains_key(name) || tree.defaults.contains_key(name);
+        let has_value = |name: &String| given.contains_key(name) || tree.defaults.contains_key(name);
         if let Some(name) = tree.params.iter().find(|name| !has_value(name)) {
             return Err(ParamError::Missing { name: name.clone() });
         }
-        let mut bound = Self { tree, given, wanted: Vec::new() };
+        let mut bound = Self { tree, given: Arc::new(given), wanted: Arc::default() };
         bound.passes(&bound.tree.views, None)?;
         let wanted = bound.tree.nodes.iter().map(|node| bound.passes(&node.views, Some(node)));
         bound.wanted = wanted.collect::<Result<_, _>>()?;
@@ -51,20 +56,13 @@ impl Bound {
         &self.given
     }
 
-    /// Renders the sections that are enabled for these params and `state`.
+    /// Renders the sections that are enabled and visible for these params and `state`.
     pub fn render(&self, state: &Snapshot) -> Rendered {
-        let (mut text, mut tools) = (String::new(), Vec::new());
-        let (mut at, mut bodies) = (0, Vec::new());
-        while let Some(node) = self.tree.nodes.get(at) {
-            if !self.wanted[at] || !node.conditions.iter().all(|holds| holds(state)) {
-                at = node.end;
-                continue;
-            }
-            bodies.extend(self.write(node, &mut text));
-            let carried = &self.tree.tools[node.tools.clone()];
-            tools.extend(carried.iter().map(|guarded| guarded.tool().spec().clone()));
-            at += 1;
-        }
+        let shown = self.shown(state);
+        let mut text = String::new();
+        let nodes = self.tree.nodes.iter().enumerate();
+        let bodies: Vec<_> =
+            nodes.filter_map(|(at, _)| self.write(at, shown[at], state, &mut text)).collect();
         let mut message = String::new();
         if let Some(template) = &self.tree.message {
             template.fill(&mut message, |name, out| write_value(self.value(name, None), out));
@@ -74,25 +72,15 @@ impl Bound {
         if message.is_empty() {
             message.push_str(BEGIN);
         }
-        Rendered { text, message, tools }
+        let tools = self.offered(&shown, state).map(|at| self.tree.tools[at].tool.spec().clone());
+        Rendered { text, message, tools: tools.collect() }
     }
 
-    /// Appends a section, and says where its body is, if it has one.
-    fn write(&self, node: &Node, out: &mut String) -> Option<Range<usize>> {
-        if !out.is_empty() {
-            out.push_str("\n\n");
-        }
-        out.push_str(&node.heading);
-        let heading_end = out.len();
-        out.push_str("\n\n");
-        let body_start = out.len();
-        node.body.fill(out, |name, out| write_value(self.value(name, Some(node)), out));
-        let body = Some(body_start..out.len()).filter(|body| !body.is_empty());
-        if body.is_none() {
-            out.truncate(heading_end);
-        }
-        out.push_str(&node.appendix);
-        body
+    /// The chapters that are enabled but closed in `state`.
+    pub fn closed_chapters(&self, state: &Snapshot) -> Vec<ChapterInfo> {
+        let shown = self.shown(state);
+        let closed = (0..shown.len()).filter(|at| shown[*at].is_none() && self.is_enabled(*at, state));
+        closed.filter_map(|at| self.tree.nodes[at].chapter.clone()).collect()
     }
 
     fn passes(&self, views: &[View], node: Option<&Node>) -> Result<bool, ParamError> {
@@ -104,9 +92,8 @@ impl Bound {
 
     /// The value given, else the nearest default, else the first default anywhere.
     fn value<'a>(&'a self, name: &str, node: Option<&'a Node>) -> &'a Value {
-        let ancestry = successors(node, |node| self.tree.nodes.get(node.parent?));
-        let defaults = ancestry.map(|node| &node.defaults).chain([&self.tree.defaults]);
-        let mut sources = std::iter::once(&self.given).chain(defaults);
+        let defaults = self.tree.ancestry(node).map(|node| &node.defaults);
+        let mut sources = std::iter::once(&*self.given).chain(defaults).chain([&self.tree.defaults]);
         sources.find_map(|values| values.get(name)).unwrap_or(&Value::Null)
     }
 }
@@ -136,7 +123,7 @@ impl Rendered {
         &self.message
     }
 
-    /// The tools of the enabled sections, in section order.
+    /// The tools of the sections that are shown in full, in section order.
     pub fn tools(&self) -> &[ToolSpec] {
         &self.tools
     }

@@ -1,0 +1,152 @@
+//! The test for "done".
+
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+use wink_core::BoxFuture;
+
+use crate::Context;
+
+/// Decides whether a run that has valid output is really done. If not, the model is told why and
+/// goes back to work. A check that fails or panics says that it is not.
+///
+/// An async closure is a check:
+///
+/// ```
+/// use wink_prompt::{Claim, Completion, Prompt, Unfinished};
+///
+/// let has_report = async |claim: Claim| match claim.context.workspace().exists("report.md") {
+///     true => Ok(()),
+///     false => Err(Unfinished::new("Write report.md.")),
+/// };
+/// let declined = async |claim: Claim| match claim.output == "nothing to report" {
+///     true => Ok(()),
+///     false => Err(Unfinished::new("Answer `nothing to report`.")),
+/// };
+/// let prompt = Prompt::builder("audit", "report").completion(has_report.or(declined));
+/// ```
+pub trait Completion: Send + Sync + 'static {
+    /// Judges `claim`.
+    fn check(&self, claim: Claim) -> BoxFuture<'_, Result<(), Unfinished>>;
+
+    /// Passes if both do.
+    fn and(self, other: impl Completion) -> Checks
+    where
+        Self: Sized,
+    {
+        Checks::all().with(self).with(other)
+    }
+
+    /// Passes if either does.
+    fn or(self, other: impl Completion) -> Checks
+    where
+        Self: Sized,
+    {
+        Checks::any().with(self).with(other)
+    }
+}
+
+impl<F, R> Completion for F
+where
+    F: Fn(Claim) -> R + Send + Sync + 'static,
+    R: Future<Output = Result<(), Unfinished>> + Send + 'static,
+{
+    fn check(&self, claim: Claim) -> BoxFuture<'_, Result<(), Unfinished>> {
+        Box::pin(self(claim))
+    }
+}
+
+/// A model's word that it is done.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The validated output: a string for text.
+    pub output: Value,
+    /// A copy of the run's state and files, with its resources and model. Changes to it are dropped.
+    pub context: Context,
+}
+
+impl Claim {
+    /// A claim of `output`, to try a check on.
+    pub fn new(output: Value, context: Context) -> Self {
+        Self { output, context }
+    }
+}
+
+/// What is left to do, in words for the model. Any error or string converts to one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unfinished(String);
+
+impl Unfinished {
+    /// Work is left, as `what` says.
+    pub fn new(what: impl Into<String>) -> Self {
+        Self(what.into())
+    }
+}
+
+impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for Unfinished {
+    fn from(error: E) -> Self {
+        Self(error.into().to_string())
+    }
+}
+
+impl fmt::Display for Unfinished {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Several checks as one. They run in order until the result is known, and an empty set passes.
+#[derive(Clone)]
+#[must_use]
+pub struct Checks {
+    checks: Vec<Arc<dyn Completion>>,
+    needs_all: bool,
+}
+
+impl Checks {
+    /// A set that passes if all of its checks do.
+    pub fn all() -> Self {
+        Self { checks: Vec::new(), needs_all: true }
+    }
+
+    /// A set that passes if any of its checks does.
+    pub fn any() -> Self {
+        Self { checks: Vec::new(), needs_all: false }
+    }
+
+    /// Adds a check.
+    pub fn with(mut self, check: impl Completion) -> Self {
+        self.checks.push(Arc::new(check));
+        self
+    }
+
+    /// Whether there is no check.
+    pub fn is_empty(&self) -> bool {
+        self.checks.is_empty()
+    }
+}
+
+impl Completion for Checks {
+    fn check(&self, claim: Claim) -> BoxFuture<'_, Result<(), Unfinished>> {
+        Box::pin(async move {
+            let mut alternatives = Vec::new();
+            for check in &self.checks {
+                match (check.check(claim.clone()).await, self.needs_all) {
+                    (Ok(()), true) => {}
+                    (Err(Unfinished(what)), false) => alternatives.push(what),
+                    (decisive, _) => return decisive,
+                }
+            }
+            if alternatives.is_empty() { Ok(()) } else { Err(Unfinished(alternatives.join("\nOr: "))) }
+        })
+    }
+}
+
+impl fmt::Debug for Checks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(if self.needs_all { "All" } else { "Any" }).field("len", &self.checks.len()).finish()
+    }
+}

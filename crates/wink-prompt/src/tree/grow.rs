@@ -1,0 +1,225 @@
+//! Checks a prompt's sections, and adds them to a tree.
+
+use std::collections::{HashMap, HashSet};
+use std::mem::take;
+use std::sync::Arc;
+
+use super::{GuardedTool, Node, Tree};
+use crate::names::{check_key, check_tool_name, param_hint};
+use crate::params::Declared;
+use crate::prompt::Parts;
+use crate::render::disclosure_tools;
+use crate::template::{Template, trim};
+use crate::tool::write_examples;
+use crate::visibility::chapter_path;
+use crate::{BuildError, Chapter, ChapterInfo, Policy, Section, SetVisibility, Toolset, Visibility};
+
+const MAX_DEPTH: usize = 64;
+
+#[derive(Default)]
+struct Grower {
+    tree: Tree,
+    paths: HashSet<String>,
+    /// The path of the section that carries each tool.
+    owners: HashMap<String, String>,
+    /// The policies that the current section inherits, outermost first.
+    policies: Vec<Vec<Arc<dyn Policy>>>,
+    /// The current section's index and key at each level.
+    position: Vec<usize>,
+    keys: Vec<String>,
+}
+
+pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
+    let Parts { ns, key, mut params, policies, settings, message, sections, chapters } = parts;
+    let segments: Vec<_> = ns.split('/').map(trim).collect();
+    segments.iter().try_for_each(|segment| check_key("ns", segment))?;
+    check_key("key", trim(&key))?;
+    let tree = Tree { ns: segments.join("/"), key: trim(&key).into(), settings, ..Tree::default() };
+    let mut grower = Grower { tree, ..Grower::default() };
+    grower.enter(&mut params, policies)?;
+    (grower.tree.own_params, grower.tree.views) = (params.names, params.views);
+    grower.tree.message = message.map(|source| Template::parse("message", &source)).transpose()?;
+    grower.tree.message.iter().try_for_each(|m| grower.tree.check_scope(None, "message", m))?;
+
+    let mut count = grower.add_all(sections, None, 0)?;
+    for chapter in chapters {
+        count = grower.add_chapter(chapter, count)?;
+    }
+    if grower.tree.nodes.iter().any(|node| node.summary.is_some()) {
+        grower.tree.add_disclosure_tools()?;
+    }
+    grower.absorb(&Toolset::new().reducers(SetVisibility::reducers()));
+    Ok(grower.tree)
+}
+
+impl Tree {
+    /// Checks that `template`, the value of `field` in `node`, uses only params that it may.
+    pub(crate) fn check_scope(
+        &self,
+        node: Option<&Node>,
+        field: &'static str,
+        template: &Template,
+    ) -> Result<(), BuildError> {
+        let Some(name) = template.placeholders().find(|name| !self.in_scope(node, name)) else {
+            return Ok(());
+        };
+        let declared = self.params.iter().map(String::as_str).filter(|n| self.in_scope(node, n));
+        let message = format!(
+            "`${{{name}}}` names no param ({}): declare it, or write `$$` for a dollar sign",
+            param_hint(name, declared)
+        );
+        Err(BuildError::new(field, name, message))
+    }
+
+    /// Adds the tools that read and open summarised sections, unless they are there. No policy
+    /// applies to them, since they only show the author's own words.
+    pub(crate) fn add_disclosure_tools(&mut self) -> Result<(), BuildError> {
+        let carried = self.nodes.iter().map(|node| node.tools.end).max().unwrap_or(0);
+        self.tools.truncate(carried);
+        for tool in disclosure_tools() {
+            let name = tool.spec().name();
+            if self.tools.iter().any(|other| other.tool.spec().name() == name) {
+                let message = format!("`{name}` is needed for summarised sections: rename your tool");
+                return Err(BuildError::new("tools", name, message));
+            }
+            self.tools.push(GuardedTool { tool, policies: Vec::new(), accepts_overrides: false, is_built_in: true });
+        }
+        Ok(())
+    }
+}
+
+impl Grower {
+    /// Adds `sections`, numbered from `first`, and gives the number that comes next.
+    fn add_all(&mut self, sections: Vec<Section>, parent: Option<usize>, first: usize) -> Result<usize, BuildError> {
+        let next = first + sections.len();
+        for (index, mut section) in (first..).zip(sections) {
+            self.position.push(index);
+            self.keys.push(trim(&section.key).to_lowercase());
+            let (path, children) = (self.keys.join("."), take(&mut section.children));
+            let at = self.add(section, parent, &path).map_err(|e| e.within(&path, &self.position))?;
+            self.add_all(children, Some(at), 0)?;
+            self.leave(at);
+            self.position.pop();
+            self.keys.pop();
+        }
+        Ok(next)
+    }
+
+    fn add_chapter(&mut self, chapter: Chapter, first: usize) -> Result<usize, BuildError> {
+        let Chapter { description, mut holder } = chapter;
+        let key = trim(&holder.key).to_lowercase();
+        let (path, sections) = (chapter_path(&key), take(&mut holder.children));
+        let info = ChapterInfo { key, title: trim(&holder.title).to_owned(), description };
+        let at = self.add(holder, None, &path).map_err(|error| error.of_chapter(&info.key))?;
+        self.tree.nodes[at].chapter = Some(info);
+        let next = self.add_all(sections, Some(at), first)?;
+        self.leave(at);
+        Ok(next)
+    }
+
+    fn add(&mut self, mut section: Section, parent: Option<usize>, path: &str) -> Result<usize, BuildError> {
+        let key = trim(&section.key).to_lowercase();
+        check_key("key", &key)?;
+        if self.position.len() > MAX_DEPTH {
+            let message = format!("sections nest more than {MAX_DEPTH} deep: flatten the tree");
+            return Err(BuildError::new("key", &key, message));
+        }
+        if !self.paths.insert(path.to_owned()) {
+            let message = "another section has this path: give one of them another key".to_owned();
+            return Err(BuildError::new("key", &key, message));
+        }
+        let choices = section.choices;
+        let may_summarise = choices.visibility == Visibility::Summary || choices.chooser.is_some();
+        if may_summarise && section.summary.is_none() {
+            let message = "it can be summarised but has no summary: give it one".to_owned();
+            return Err(BuildError::new("visibility", &key, message));
+        }
+        self.enter(&mut section.params, section.policies)?;
+        self.tree.settings.resources = take(&mut self.tree.settings.resources).and(&section.resources);
+
+        let first_tool = self.tree.tools.len();
+        let (mut guidance, mut examples) = (String::new(), String::new());
+        for toolset in &section.toolsets {
+            guidance.extend(toolset.guidance.iter().flat_map(|text| ["\n\n", trim(text)]));
+            self.add_tools(toolset, path, choices.locked)?;
+        }
+        let tools = first_tool..self.tree.tools.len();
+        write_examples(self.tree.tools[tools.clone()].iter().map(GuardedTool::tool), &mut examples);
+
+        let marks = "#".repeat(self.position.len() + 1);
+        let number: Vec<_> = self.position.iter().map(|index| (index + 1).to_string()).collect();
+        let Declared { names, defaults, views, .. } = section.params;
+        let node = Node {
+            keys: self.keys.clone(),
+            path: path.to_owned(),
+            chapter: None,
+            heading: format!("{marks} {}. {} ({path})", number.join("."), trim(&section.title)),
+            body: Template::parse("template", &section.template)?,
+            summary: section.summary.map(|source| Template::parse("summary", &source)).transpose()?,
+            guidance,
+            examples,
+            parent,
+            end: 0,
+            tools,
+            params: names,
+            defaults,
+            views,
+            conditions: section.conditions,
+            choices,
+        };
+        self.tree.check_scope(Some(&node), "template", &node.body)?;
+        node.summary.iter().try_for_each(|s| self.tree.check_scope(Some(&node), "summary", s))?;
+        self.tree.nodes.push(node);
+        Ok(self.tree.nodes.len() - 1)
+    }
+
+    /// Brings `params` and `policies` into scope.
+    fn enter(&mut self, params: &mut Declared, policies: Vec<Arc<dyn Policy>>) -> Result<(), BuildError> {
+        params.check()?;
+        for (name, value) in &params.defaults {
+            self.tree.defaults.entry(name).or_insert_with(|| value.clone());
+        }
+        self.tree.params.extend(params.names.iter().cloned());
+        self.absorb(&Toolset { policies: policies.clone(), ..Toolset::new() });
+        self.policies.push(policies);
+        Ok(())
+    }
+
+    fn leave(&mut self, at: usize) {
+        self.tree.nodes[at].end = self.tree.nodes.len();
+        self.policies.pop();
+    }
+
+    /// Adds the reducers of `toolset` and of its policies.
+    fn absorb(&mut self, toolset: &Toolset) {
+        let reducers = take(&mut self.tree.settings.reducers).and(&toolset.reducers);
+        let policies = toolset.policies.iter();
+        self.tree.settings.reducers = policies.fold(reducers, |all, p| all.and(&p.reducers()));
+    }
+
+    fn add_tools(&mut self, toolset: &Toolset, path: &str, locked: bool) -> Result<(), BuildError> {
+        self.absorb(toolset);
+        for tool in &toolset.tools {
+            let name = tool.spec().name();
+            check_tool_name(name)?;
+            if tool.spec().parameters()["type"] != "object" {
+                let message = format!(
+                    "the arguments of `{name}` must be an object: use a struct with named fields, \
+                     or a schema with `type = \"object\"`"
+                );
+                return Err(BuildError::new("tools", name, message));
+            }
+            if let Some(owner) = self.owners.insert(name.to_owned(), path.to_owned()) {
+                let message = format!("the tool `{name}` is already in section `{owner}`: list it only once");
+                return Err(BuildError::new("tools", name, message));
+            }
+            let policies = toolset.policies.iter().chain(self.policies.iter().rev().flatten());
+            self.tree.tools.push(GuardedTool {
+                tool: Arc::clone(tool),
+                policies: policies.filter(|policy| policy.applies_to(name)).cloned().collect(),
+                accepts_overrides: !locked && !toolset.refuses_overrides, is_built_in: false,
+            });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! Keeps each feedback provider's count, and consults those that are due.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use wink_core::Timestamp;
+use wink_prompt::{Feedback, FeedbackProvider, Progress, Trigger};
+
+pub(crate) struct Advisers<'a>(Vec<Adviser<'a>>);
+
+struct Adviser<'a> {
+    trigger: Trigger,
+    provider: &'a dyn FeedbackProvider,
+    /// The calls since its last feedback, and when that was.
+    calls: u32,
+    last: Option<Timestamp>,
+}
+
+impl<'a> Advisers<'a> {
+    pub(crate) fn new(
+        providers: impl Iterator<Item = (Trigger, &'a dyn FeedbackProvider)>,
+    ) -> Self {
+        Self(
+            providers
+                .map(|(trigger, provider)| Adviser { trigger, provider, calls: 0, last: None })
+                .collect(),
+        )
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Counts one call, and gives the feedback for it, each with its provider's index.
+    pub(crate) fn after_call(
+        &mut self,
+        progress: &Progress<'_>,
+        now: Timestamp,
+    ) -> Vec<(usize, Feedback)> {
+        let given = self.0.iter_mut().enumerate().filter_map(|(index, adviser)| {
+            adviser.calls = adviser.calls.saturating_add(1);
+            if !adviser.trigger.is_due(adviser.calls, adviser.last.map(|last| now.since(last))) {
+                return None;
+            }
+            let feedback = catch_unwind(AssertUnwindSafe(|| adviser.provider.feedback(progress)));
+            let feedback =
+                feedback.inspect_err(|_| tracing::error!(index, "a feedback provider panicked"));
+            let feedback = feedback.ok()??;
+            (adviser.calls, adviser.last) = (0, Some(now));
+            Some((index, feedback))
+        });
+        given.collect()
+    }
+}
