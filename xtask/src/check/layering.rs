@@ -16,12 +16,14 @@ const TESTKIT: &str = "wink-testkit";
 const PROMPT: &str = "wink-prompt";
 const TOOLS: &str = "wink-tools";
 const RUNTIME: &str = "wink-runtime";
+const MACROS: &str = "wink-macros";
 const AGENTS: &str = "wink-agents";
 const CONTRACT: &str = "bench-contract";
 
 /// Every member of the workspace, with the members that it may depend on.
 const EDGES: &[(&str, &[&str])] = &[
     (CORE, &[]),
+    (MACROS, &[]),
     (SESSION, &[CORE]),
     (FS, &[CORE]),
     (JOURNAL, &[CORE]),
@@ -30,7 +32,7 @@ const EDGES: &[(&str, &[&str])] = &[
     (PROMPT, &[CORE, SESSION, FS]),
     (TOOLS, &[CORE, SESSION, FS, PROMPT]),
     (RUNTIME, &[CORE, SESSION, FS, PROMPT, JOURNAL]),
-    (AGENTS, &[CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, RUNTIME]),
+    (AGENTS, &[CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME]),
     ("wink-cli", &[AGENTS]),
     // Leaves: these use wink as its users do, and no row lists them.
     ("wink-examples", &[AGENTS, TESTKIT]),
