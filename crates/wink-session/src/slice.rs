@@ -1,10 +1,13 @@
 //! An ordered, persistent collection of one type.
+//!
+//! Each stock reducer is one call of `push`, `set` or `put`, whose contracts cost O(1).
 
 use std::any::Any;
 use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 
+use contracts::ensures;
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
 
 /// The values of one type in a session, oldest first. Cloning is O(1), and changing a clone
@@ -62,12 +65,14 @@ impl<T> Slice<T> {
     }
 
     /// Adds `item` as the newest.
+    #[ensures(self.len() == old(self.len()) + 1, "no item is overwritten")]
     pub fn push(&mut self, item: T) {
         self.items.insert_mut(self.end(), item);
         self.index = None;
     }
 
     /// Makes `item` the only one.
+    #[ensures(self.len() == 1)]
     pub fn set(&mut self, item: T) {
         self.clear();
         self.push(item);
@@ -91,6 +96,7 @@ impl<T> Slice<T> {
     }
 
     /// Adds `item`, replacing the newest one with the same key.
+    #[ensures(self.len().wrapping_sub(old(self.len())) <= 1, "one item is added or replaced")]
     pub(crate) fn put<K>(&mut self, item: T, key_of: &KeyFn<T, K>, placement: Placement)
     where
         T: 'static,
