@@ -1,5 +1,6 @@
 //! The stock tools: [files](files()), [planning](planning()) and, with the `command` feature,
-//! host commands.
+//! host commands. Also the stock [`policies`], [`feedback`] and [`completion`] checks, the
+//! [workspace digest](workspace_digest) and, with the `skills` feature, Agent Skills.
 //!
 //! ```
 //! use wink_prompt::Section;
@@ -12,12 +13,22 @@
 
 #[cfg(feature = "command")]
 mod command;
+pub mod completion;
+mod digest;
+pub mod feedback;
 mod files;
+mod names;
 mod page;
 mod planning;
+pub mod policies;
 mod schema;
+#[cfg(feature = "skills")]
+mod skills;
 
 #[cfg(feature = "command")]
 pub use command::HostCommand;
+pub use digest::{WorkspaceDigest, workspace_digest};
 pub use files::{files, read_only_files};
 pub use planning::{Plan, PlanEvent, PlanStatus, Step, StepStatus, Strategy, planning};
+#[cfg(feature = "skills")]
+pub use skills::{SkillError, Skills};

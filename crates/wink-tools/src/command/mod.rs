@@ -12,7 +12,7 @@ use std::{fmt, io};
 use serde_json::{Value, json};
 use tokio::process::Command;
 use wink_core::{BoxFuture, Effect, RunId, ToolSpec};
-use wink_prompt::{Context, Tool, ToolError, ToolOutput};
+use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 
 use child::Finished;
 
@@ -63,6 +63,7 @@ pub struct HostCommand {
     withheld: Vec<&'static str>,
     effect: Effect,
     timeout: Duration,
+    examples: Vec<ToolExample>,
 }
 
 impl HostCommand {
@@ -78,6 +79,7 @@ impl HostCommand {
             withheld: PROVIDER_KEYS.to_vec(),
             effect: Effect::External,
             timeout: Duration::from_mins(10),
+            examples: Vec::new(),
         }
     }
 
@@ -107,6 +109,12 @@ impl HostCommand {
     /// Kills the program after `timeout`, instead of ten minutes. The model gets its output so far.
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// Shows the model a call, in the tool's section.
+    pub fn with_example(mut self, example: ToolExample) -> Self {
+        self.examples.push(example);
+        self
     }
 
     /// Sets a variable in the program's environment.
@@ -187,6 +195,10 @@ impl Tool for HostCommand {
 
     fn effect(&self) -> Effect {
         self.effect
+    }
+
+    fn examples(&self) -> Vec<ToolExample> {
+        self.examples.clone()
     }
 
     /// A little longer than the command's own, which can report the output.

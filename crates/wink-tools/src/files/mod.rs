@@ -4,7 +4,7 @@ mod change;
 mod grep;
 mod list;
 mod locate;
-mod read;
+pub(crate) mod read;
 mod search;
 mod text;
 
@@ -26,9 +26,12 @@ pub fn files() -> Toolset {
 }
 
 /// The four file tools that only read: `ls`, `read_file`, `glob` and `grep`.
+///
+/// Like all stock tools, they refuse overrides until [`Toolset::accepts_overrides`] says otherwise.
 pub fn read_only_files() -> Toolset {
     let effect = Effect::ReadOnly;
     Toolset::new()
+        .accepts_overrides(false)
         .tool(blocking("ls", "List a folder.", effect, list::ls))
         .tool(blocking("read_file", "Read a text file.", effect, read::read_file))
         .tool(blocking("glob", "Find files by name, like *.py.", effect, list::glob))
@@ -49,6 +52,6 @@ fn blocking<A: DeserializeOwned + JsonSchema + Send + 'static>(
 }
 
 /// `count` with its noun, as in "1 file" and "2 files".
-fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

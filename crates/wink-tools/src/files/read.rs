@@ -21,7 +21,7 @@ const LONE_LINE_BYTES: usize = PAGE_BYTES - 100;
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(transform = terse)]
-pub(super) struct ReadFile {
+pub(crate) struct ReadFile {
     file_path: String,
     /// Lines to skip.
     #[serde(default, deserialize_with = "count_or_unset")]
@@ -36,7 +36,7 @@ fn count_or_unset<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D
     Ok(count.try_into().unwrap_or(usize::MAX))
 }
 
-pub(super) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String, ToolError> {
+pub(crate) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String, ToolError> {
     let ReadFile { file_path, offset, limit } = arguments;
     let (entry, was_mended) = file_to_read(file_path, context)?;
     let path = entry.path();

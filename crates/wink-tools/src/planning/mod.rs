@@ -23,6 +23,7 @@ use crate::schema::terse;
 pub fn planning(strategy: Strategy) -> Toolset {
     let changes = Effect::Transactional;
     Toolset::new()
+        .accepts_overrides(false)
         .tool(instant("planning_setup_plan", "Start a new plan.", changes, set_up))
         .tool(instant("planning_add_step", "Add steps to the plan.", changes, add))
         .tool(instant("planning_update_step", "Change a step's title or status.", changes, update))
