@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use contracts::{debug_ensures, ensures};
 use serde::{Deserialize, Serialize};
 use wink_session::{Rejection, Slice, Stored};
 
@@ -111,6 +112,16 @@ impl Plan {
         }
     }
 
+    /// What the reducer keeps true. An imported plan may not be, so nothing requires this.
+    fn is_sound(&self) -> bool {
+        let fits = |text: &str| (1..=MAX_TEXT_CHARS).contains(&text.chars().count());
+        fits(&self.objective)
+            && self.steps.len() <= MAX_STEPS
+            && (1..).zip(&self.steps).all(|(id, step)| step.id == id && fits(&step.title))
+    }
+
+    #[ensures(ret.is_ok() -> self.steps.len() == old(self.steps.len()) + titles.len())]
+    #[ensures(ret.is_ok() -> self.steps.len() <= MAX_STEPS)]
     fn add(&mut self, titles: &[String]) -> Result<(), Rejection> {
         if self.steps.len() + titles.len() > MAX_STEPS {
             return Err(format!("A plan has at most {MAX_STEPS} steps. Use fewer.").into());
@@ -157,6 +168,8 @@ impl fmt::Display for Step {
     }
 }
 
+#[debug_ensures(old(slice.iter().all(Plan::is_sound)) -> slice.iter().all(Plan::is_sound))]
+#[ensures(ret.is_ok() -> slice.len() == 1, "there is one plan")]
 pub(super) fn reduce(
     slice: &mut Slice<Plan>,
     PlanEvent(change): &PlanEvent,
@@ -197,4 +210,20 @@ fn checked(what: &str, text: &str) -> Result<String, Rejection> {
         return Err(format!("{what} must have 1 to {MAX_TEXT_CHARS} characters.").into());
     }
     Ok(text.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unsound_imported_plan_breaks_no_contract() {
+        let step = Step { id: 7, title: String::new(), status: StepStatus::Pending };
+        let plan = Plan { objective: "Ship".into(), steps: vec![step; MAX_STEPS + 1] };
+        assert!(!plan.is_sound());
+        let mut slice = Slice::from_iter([plan]);
+
+        assert!(reduce(&mut slice, &PlanEvent::add_steps(vec!["More".into()])).is_err());
+        assert!(reduce(&mut slice, &PlanEvent::update_step(7, Some("Fix".into()), None)).is_ok());
+    }
 }
