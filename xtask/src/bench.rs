@@ -1,14 +1,21 @@
 //! The benchmarks. Each prints a Markdown table of ratios measured in one run.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::cargo::Workspace;
+use crate::conda::Conda;
 use crate::process;
 
 const OVERHEAD: &str = "overhead";
+const RENDER: &str = "render";
+const ORIGINAL: &str = "weakincentives==0.20.0";
 /// The cargo benches, each with its package.
-const BENCHES: [(&str, &str); 3] =
-    [("transaction", "wink-agents"), ("startup", "wink-agents"), ("grep", "wink-tools")];
+const BENCHES: [(&str, &str); 4] = [
+    ("transaction", "wink-agents"),
+    ("startup", "wink-agents"),
+    (RENDER, "wink-agents"),
+    ("grep", "wink-tools"),
+];
 
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
@@ -23,11 +30,34 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     if chosen(OVERHEAD) {
         overhead(workspace, flags)?;
     }
+    if chosen(RENDER) {
+        install_original(workspace)?;
+    }
     for (name, package) in BENCHES.into_iter().filter(|(name, _)| chosen(name)) {
         println!("\n## {name}\n");
         process::run(&mut workspace.cargo(&["bench", "--locked", "-p", package, "--bench", name]))?;
     }
     Ok(())
+}
+
+/// Puts the Python original where the `render` benchmark looks for it.
+fn install_original(workspace: &Workspace) -> Result<()> {
+    let (base, venv) =
+        (workspace.path(".local/render/python"), workspace.path(".local/render/venv"));
+    if !venv.join("bin/pip").exists() {
+        let python =
+            if process::python_accepts("import sys, ensurepip; assert sys.version_info >= (3, 12)")
+            {
+                "python3".into()
+            } else {
+                let remedy =
+                    "`render` needs Python 3.12 or later with venv, or micromamba to fetch it";
+                Conda::find().context(remedy)?.install(&base, "python=3.12")?;
+                base.join("bin/python3")
+            };
+        process::run(workspace.command(python).args(["-m", "venv"]).arg(&venv))?;
+    }
+    process::run(workspace.command(venv.join("bin/pip")).args(["install", "--quiet", ORIGINAL]))
 }
 
 fn overhead(workspace: &Workspace, flags: &[&str]) -> Result<()> {

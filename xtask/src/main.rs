@@ -5,6 +5,7 @@
 mod bench;
 mod cargo;
 mod check;
+mod conda;
 mod demo;
 mod local_model;
 mod process;
@@ -25,7 +26,7 @@ Usage: cargo xtask COMMAND
   full                        check, then the long suites
   demo                        review a sample project with a real model
   model [-- PROGRAM [ARG]...] set up the local model, and run PROGRAM while it is served
-  bench [NAME]... [FLAG]...   overhead, transaction, startup or grep; flags go to overhead";
+  bench [NAME]... [FLAG]...   overhead, transaction, startup, render or grep; flags go to overhead";
 
 fn main() -> ExitCode {
     let args: Vec<String> = env::args().skip(1).collect();
