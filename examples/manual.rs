@@ -7,14 +7,23 @@ mod readme {}
 #[doc = include_str!("../docs/commands.md")]
 mod commands {}
 
+#[doc = include_str!("../docs/macros.md")]
+mod macros {}
+
 #[doc = include_str!("../docs/models.md")]
 mod models {}
+
+#[doc = include_str!("../docs/overrides.md")]
+mod overrides {}
 
 #[doc = include_str!("../docs/planning.md")]
 mod planning {}
 
 #[doc = include_str!("../docs/prompts.md")]
 mod prompts {}
+
+#[doc = include_str!("../docs/resources.md")]
+mod resources {}
 
 #[doc = include_str!("../docs/runs.md")]
 mod runs {}
@@ -27,3 +36,12 @@ mod tools {}
 
 #[doc = include_str!("../docs/workspace.md")]
 mod workspace {}
+
+#[doc = include_str!("../docs/disclosure.md")]
+mod disclosure {}
+
+#[doc = include_str!("../docs/guardrails.md")]
+mod guardrails {}
+
+#[doc = include_str!("../docs/skills.md")]
+mod skills {}

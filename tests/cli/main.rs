@@ -2,7 +2,10 @@
 #![cfg(test)]
 
 mod editing;
+mod guardrails;
+mod overrides;
 mod project;
 mod rendering;
 mod running;
+mod skills;
 mod usage;

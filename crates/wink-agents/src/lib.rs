@@ -26,8 +26,10 @@
 //! |---|---|---|
 //! | `http` | models behind an HTTP API | yes |
 //! | `sqlite` | the SQLite run store | yes |
-//! | `tools` | the file and planning tools, and mounts of host folders | yes |
+//! | `tools` | the file and planning tools, the stock guardrails, and mounts of host folders | yes |
 //! | `command` | tools that run a program on the host | no |
+//! | `macros` | tools from functions, reducers from methods, checked templates | no |
+//! | `skills` | Agent Skills | no |
 //! | `agent-file` | agents defined in TOML | no |
 
 #[cfg(feature = "agent-file")]
@@ -42,6 +44,8 @@ pub use setup::{SetupError, runner};
 #[cfg(feature = "http")]
 pub use wink_adapters as adapters;
 pub use wink_core::*;
+#[cfg(feature = "macros")]
+pub use wink_macros as macros;
 #[cfg(feature = "tools")]
 pub use wink_tools as tools;
 pub use {
@@ -54,9 +58,12 @@ pub mod prelude {
     pub use wink_core::{Effect, Limits};
     pub use wink_fs::Workspace;
     pub use wink_journal::MemoryStore;
+    #[cfg(feature = "macros")]
+    pub use wink_macros::{Params, Stored, reducers, template, tool};
     pub use wink_prompt::{Context, Output, Prompt, Section, Tool, ToolError, Toolset, tool};
+    pub use wink_prompt::{Chapter, ChapterPolicy, Completion, Trigger};
     pub use wink_runtime::{Agent, Outcome, Runner, Status};
     pub use wink_session::{Reducers, Slice, Stored};
     #[cfg(feature = "tools")]
-    pub use wink_tools::{Strategy, files, planning, read_only_files};
+    pub use wink_tools::{Strategy, completion, feedback, files, planning, policies, read_only_files};
 }

@@ -2,13 +2,12 @@
 
 use serde_json::Value;
 use wink_core::Limits;
-use wink_prompt::{BuildError, Output, Prompt, Section};
+use wink_prompt::{BuildError, Output, Prompt};
 use wink_runtime::{Agent, SchemaError};
 
-use super::FileError;
 use super::format::{self, Document};
 use super::source::Source;
-use super::tools::Catalogue;
+use super::{FileError, outline};
 
 pub(super) fn agent(document: &Document, source: &Source) -> Result<Agent<Value>, FileError> {
     let mut builder = Prompt::builder(document.ns.get_ref(), document.key.get_ref());
@@ -21,10 +20,7 @@ pub(super) fn agent(document: &Document, source: &Source) -> Result<Agent<Value>
     if let Some(message) = &document.message {
         builder = builder.message(message.get_ref());
     }
-    let catalogue = Catalogue::new(document, source)?;
-    for entry in &document.sections {
-        builder = builder.section(section(entry, &catalogue, source)?);
-    }
+    let builder = outline::apply(builder, document, source)?;
     let prompt = builder.output_with(output(document, source)?).build();
     let prompt = prompt.map_err(|error| locate(&error, document, source))?;
     let agent = Agent::new(prompt).map_err(|error| locate_schema(&error, document, source))?;
@@ -36,33 +32,6 @@ fn to_json(value: &toml::Value) -> Value {
         toml::Value::Datetime(date) => date.to_string().into(),
         other => serde_json::to_value(other).unwrap_or_default(),
     }
-}
-
-fn section(
-    entry: &format::Section,
-    catalogue: &Catalogue<'_>,
-    source: &Source,
-) -> Result<Section, FileError> {
-    let template = match (&entry.template, &entry.template_file) {
-        (Some(template), None) => template.get_ref().clone(),
-        (None, Some(path)) => source.read_named(path.get_ref(), path.span())?.text,
-        (None, None) => String::new(),
-        (Some(_), Some(path)) => {
-            let message = "a section has `template` or `template_file`, not both: remove one";
-            return Err(source.error(path.span(), message));
-        }
-    };
-    let mut section = Section::new(entry.key.get_ref(), &entry.title, template);
-    if entry.enabled == Some(false) {
-        section = section.enabled(false);
-    }
-    for name in &entry.tools {
-        section = section.tools(catalogue.find(name)?);
-    }
-    for child in &entry.children {
-        section = section.child(self::section(child, catalogue, source)?);
-    }
-    Ok(section)
 }
 
 fn output(document: &Document, source: &Source) -> Result<Output<Value>, FileError> {
@@ -85,11 +54,12 @@ fn limits(table: &format::Limits) -> Limits {
 }
 
 fn locate(error: &BuildError, document: &Document, source: &Source) -> FileError {
-    let (mut section, mut siblings) = (None, &document.sections);
-    for index in error.position() {
-        section = siblings.get(*index);
-        siblings = section.map_or(siblings, |section| &section.children);
-    }
+    let mut position = error.position().iter().copied();
+    let section = match position.next().and_then(|top| outline::top_level(document).nth(top)) {
+        Some(Ok(top)) => position.try_fold(top, |section, child| section.children.get(child)),
+        Some(Err(stock)) => return source.error(stock, error),
+        None => None,
+    };
     let fragment = error.fragment();
     let span = match (section, error.field()) {
         (None, "ns") => document.ns.span(),
@@ -99,6 +69,14 @@ fn locate(error: &BuildError, document: &Document, source: &Source) -> FileError
         },
         (None, "message") if let Some(message) = &document.message => {
             return source.placeholder_error(message.span(), fragment, error);
+        }
+        (None, "chapters") => {
+            let mut keys = document.chapters.iter().map(|chapter| &chapter.key);
+            let named = keys.rfind(|key| key.get_ref().trim().to_lowercase() == fragment);
+            named.unwrap_or(&document.key).span()
+        }
+        (None, "tools") if let Some((name, _)) = document.tools.get_key_value(fragment) => {
+            name.span()
         }
         (None, _) => document.key.span(),
         (Some(format::Section { template: Some(template), .. }), "template") => {
@@ -110,6 +88,12 @@ fn locate(error: &BuildError, document: &Document, source: &Source) -> FileError
                 Err(unreadable) => unreadable,
             };
         }
+        (Some(format::Section { summary: Some(summary), .. }), "summary") => {
+            return source.placeholder_error(summary.span(), fragment, error);
+        }
+        (Some(format::Section { visibility: Some(visibility), .. }), "visibility") => {
+            visibility.span()
+        }
         (Some(section), "tools") => {
             let named = section.tools.iter().rfind(|name| name.get_ref() == fragment);
             named.or(section.tools.last()).unwrap_or(&section.key).span()
@@ -120,6 +104,18 @@ fn locate(error: &BuildError, document: &Document, source: &Source) -> FileError
 }
 
 fn locate_schema(error: &SchemaError, document: &Document, source: &Source) -> FileError {
+    let mut examples = error
+        .tool()
+        .and_then(|name| document.tools.get(name))
+        .into_iter()
+        .flat_map(|tool| &tool.examples);
+    let message = error.to_string();
+    let is_blamed = |example: &&format::Example| {
+        message.contains(&format!("the example {:?}", example.description.get_ref()))
+    };
+    if let Some(example) = examples.find(is_blamed) {
+        return source.error(example.description.span(), message);
+    }
     let schema = match error.tool() {
         Some(name) => document.tools.get(name).and_then(|tool| tool.schema.as_ref()),
         None => document.output.as_ref().and_then(|output| output.schema.as_ref()),

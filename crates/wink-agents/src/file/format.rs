@@ -2,13 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
+use wink_prompt::{ChapterPolicy, Visibility};
 use wink_tools::Strategy;
+
+use super::completion::Completion;
+use super::feedback::Providers;
+use super::policies::Policies;
+
+/// A name with its place. Two compare by their text alone.
+pub(super) type Name = Spanned<String>;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,6 +39,27 @@ pub(super) struct Document {
     #[serde(default)]
     pub(super) tools: BTreeMap<Spanned<String>, Command>,
     pub(super) planning: Option<Planning>,
+    #[serde(default)]
+    pub(super) chapters: Vec<Chapter>,
+    #[serde(default)]
+    pub(super) chapter_policy: ChapterPolicy,
+    #[serde(default)]
+    pub(super) policies: Policies,
+    #[serde(default)]
+    pub(super) feedback: Providers,
+    #[serde(default)]
+    pub(super) completion: Completion,
+    pub(super) skills: Option<Spanned<Vec<Spanned<PathBuf>>>>,
+    workspace_digest: Option<Spanned<bool>>,
+    #[serde(default)]
+    pub(super) override_stock_tools: bool,
+}
+
+impl Document {
+    /// Where the file asks for the workspace digest, if it does.
+    pub(super) fn digest(&self) -> Option<Range<usize>> {
+        self.workspace_digest.as_ref().filter(|wanted| *wanted.get_ref()).map(Spanned::span)
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -83,8 +113,28 @@ pub(super) struct Section {
     #[serde(default)]
     pub(super) tools: Vec<Spanned<String>>,
     pub(super) enabled: Option<bool>,
+    pub(super) enabled_if: Option<Name>,
+    pub(super) summary: Option<Spanned<String>>,
+    pub(super) visibility: Option<Spanned<Visibility>>,
+    pub(super) accepts_overrides: Option<bool>,
+    #[serde(default)]
+    pub(super) locked: bool,
+    #[serde(default)]
+    pub(super) policies: Policies,
     #[serde(default)]
     pub(super) children: Vec<Section>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[[chapters]]` table")]
+pub(super) struct Chapter {
+    pub(super) key: Name,
+    pub(super) title: String,
+    #[serde(default)]
+    pub(super) description: String,
+    pub(super) enabled: Option<bool>,
+    pub(super) enabled_if: Option<Name>,
+    pub(super) sections: Vec<Section>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -100,6 +150,17 @@ pub(super) struct Command {
     pub(super) env: BTreeMap<String, String>,
     #[serde(default)]
     pub(super) pass_env: Vec<String>,
+    #[serde(default)]
+    pub(super) examples: Vec<Example>,
+    pub(super) accepts_overrides: Option<bool>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `description`, `input` and `output`")]
+pub(super) struct Example {
+    pub(super) description: Spanned<String>,
+    pub(super) input: Value,
+    pub(super) output: String,
 }
 
 /// A program cannot be rolled back, so `transactional` is not among these.

@@ -1,8 +1,12 @@
 //! Agents defined in TOML. `docs/agent-file.md` lists the keys.
 
+mod completion;
 mod definition;
+mod feedback;
 mod format;
 mod mounts;
+mod outline;
+mod policies;
 mod source;
 mod tools;
 

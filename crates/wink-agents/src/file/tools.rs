@@ -2,31 +2,32 @@
 
 use std::path::Path;
 
-use toml::Spanned;
 use wink_core::Effect;
-use wink_prompt::Toolset;
+use wink_prompt::{ToolExample, Toolset};
 use wink_tools::{HostCommand, Strategy, files, planning, read_only_files};
 
 use super::FileError;
-use super::format::{Command, CommandEffect, Document};
+use super::format::{Command, CommandEffect, Document, Example, Name};
 use super::source::Source;
 
 /// The suites, and the file's own commands.
 pub(super) struct Catalogue<'a> {
     source: &'a Source,
     sets: Vec<(&'a str, Toolset)>,
-    /// The file tools, which can also be named one by one.
+    /// The file and planning tools can also be named one by one.
     files: Toolset,
+    planning: Toolset,
 }
 
 impl<'a> Catalogue<'a> {
     pub(super) fn new(document: &'a Document, source: &'a Source) -> Result<Self, FileError> {
         let strategy = document.planning.as_ref().map_or(Strategy::React, |table| table.strategy);
-        let files = files();
+        let [files, read_only, planning] = [files(), read_only_files(), planning(strategy)]
+            .map(|set| set.accepts_overrides(document.override_stock_tools));
         let mut sets = vec![
             ("files", files.clone()),
-            ("files:read", read_only_files()),
-            ("planning", planning(strategy)),
+            ("files:read", read_only),
+            ("planning", planning.clone()),
         ];
         for (name, table) in &document.tools {
             if sets.iter().any(|(suite, _)| suite == name.get_ref()) {
@@ -34,30 +35,76 @@ impl<'a> Catalogue<'a> {
                     format!("`{}` is the name of a suite: rename the tool", name.get_ref());
                 return Err(source.error(name.span(), message));
             }
-            let command = command(name.get_ref(), table, source)?;
-            sets.push((name.get_ref(), Toolset::new().tool(command)));
+            let set = Toolset::new().tool(command(name.get_ref(), table, source)?);
+            sets.push((
+                name.get_ref(),
+                set.accepts_overrides(table.accepts_overrides != Some(false)),
+            ));
         }
-        Ok(Self { source, sets, files })
+        Ok(Self { source, sets, files, planning })
     }
 
-    pub(super) fn find(&self, entry: &Spanned<String>) -> Result<Toolset, FileError> {
-        let name = entry.get_ref().as_str();
-        if let Some((_, set)) = self.sets.iter().find(|(known, _)| *known == name) {
-            return Ok(set.clone());
+    /// The sets that a section's `tools` name. Single planning tools become one set, so that their
+    /// guidance is written once.
+    pub(super) fn find_all(&self, entries: &[Name]) -> Result<Vec<Toolset>, FileError> {
+        let (mut found, mut planning) = (Vec::new(), Vec::new());
+        for entry in entries {
+            let name = entry.get_ref().as_str();
+            if let Some((_, set)) = self.sets.iter().find(|(known, _)| *known == name) {
+                found.push(set.clone());
+            } else if names(&self.files).any(|known| known == name) {
+                found.push(self.files.clone().only(&[name]));
+            } else if names(&self.planning).any(|known| known == name) {
+                planning.push(name);
+            } else {
+                return Err(self.unknown(entry));
+            }
         }
-        let single = || self.files.iter().map(|tool| tool.spec().name());
-        if single().any(|known| known == name) {
-            return Ok(self.files.clone().only(&[name]));
-        }
-        let known: Vec<_> = self.sets.iter().map(|(known, _)| *known).chain(single()).collect();
-        let guess = wink_core::closest(name, known.iter().copied());
-        let guess = guess.map(|near| format!(" (did you mean `{near}`?)")).unwrap_or_default();
+        found.extend((!planning.is_empty()).then(|| self.planning.clone().only(&planning)));
+        Ok(found)
+    }
+
+    fn unknown(&self, entry: &Name) -> FileError {
+        let sets = self.sets.iter().map(|(known, _)| *known);
+        let known: Vec<_> = sets.chain(names(&self.files)).chain(names(&self.planning)).collect();
+        let name = entry.get_ref();
         let message = format!(
-            "unknown tool `{name}`{guess}: define it as `[tools.{name}]`, or use one of `{}`",
+            "unknown tool `{name}`{}: define it as `[tools.{name}]`, or use one of `{}`",
+            guess(name, known.iter().copied()),
             known.join("`, `")
         );
-        Err(self.source.error(entry.span(), message))
+        self.source.error(entry.span(), message)
     }
+}
+
+fn names(set: &Toolset) -> impl Iterator<Item = &str> {
+    set.iter().map(|tool| tool.spec().name())
+}
+
+fn guess<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let near = wink_core::closest(name, known);
+    near.map(|near| format!(" (did you mean `{near}`?)")).unwrap_or_default()
+}
+
+/// Checks that each of `named` is one of `tools`, which are those `place`.
+pub(super) fn check_known<'a>(
+    named: impl IntoIterator<Item = &'a Name>,
+    tools: &[String],
+    place: &str,
+    source: &Source,
+) -> Result<(), FileError> {
+    let Some(entry) = named.into_iter().find(|name| !tools.contains(name.get_ref())) else {
+        return Ok(());
+    };
+    let name = entry.get_ref();
+    let guess = guess(name, tools.iter().map(String::as_str));
+    let choice = match tools {
+        [] => String::new(),
+        _ => format!(", or use one of `{}`", tools.join("`, `")),
+    };
+    let message =
+        format!("no tool `{name}` is {place}{guess}: add it to a section's `tools`{choice}");
+    Err(source.error(entry.span(), message))
 }
 
 fn command(name: &str, table: &Command, source: &Source) -> Result<HostCommand, FileError> {
@@ -83,6 +130,10 @@ fn command(name: &str, table: &Command, source: &Source) -> Result<HostCommand, 
     }
     if let Some(timeout) = table.timeout_seconds {
         command = command.with_timeout(timeout.0);
+    }
+    for Example { description, input, output } in &table.examples {
+        command =
+            command.with_example(ToolExample::new(description.get_ref(), input.clone(), output));
     }
     command =
         table.env.iter().fold(command, |command, (name, value)| command.with_env(name, value));

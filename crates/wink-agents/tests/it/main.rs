@@ -3,6 +3,7 @@
 
 mod loading;
 mod mistakes;
+mod outline;
 
 use std::fs;
 

@@ -1,0 +1,90 @@
+//! An agent file's `[feedback]` tables.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde::Deserialize;
+use wink_prompt::{Feedback, Progress, PromptBuilder, Severity, Trigger};
+use wink_tools::feedback::{budget, deadline, stall};
+
+use super::format::Seconds;
+
+const DEADLINE_INTERVAL: Duration = Duration::from_secs(30);
+const DEADLINE_WARNING: Duration = Duration::from_mins(2);
+const BUDGET_CALLS: u32 = 5;
+const STALL_CALLS: u16 = 3;
+const REMINDER_CALLS: u32 = 10;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table, such as `[feedback.budget]`")]
+pub(super) struct Providers {
+    deadline: Option<Deadline>,
+    budget: Option<Budget>,
+    stall: Option<Stall>,
+    reminders: Vec<Reminder>,
+}
+
+// The two keys of a trigger are repeated, since serde cannot refuse unknown keys when it flattens.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[feedback.deadline]` table")]
+struct Deadline {
+    every_calls: Option<NonZeroU32>,
+    every_seconds: Option<Seconds>,
+    warn_seconds: Option<Seconds>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[feedback.budget]` table")]
+struct Budget {
+    every_calls: Option<NonZeroU32>,
+    every_seconds: Option<Seconds>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[feedback.stall]` table")]
+struct Stall {
+    every_calls: Option<NonZeroU32>,
+    every_seconds: Option<Seconds>,
+    after_calls: Option<u16>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[[feedback.reminders]]` table")]
+struct Reminder {
+    every_calls: Option<NonZeroU32>,
+    every_seconds: Option<Seconds>,
+    text: String,
+}
+
+impl Providers {
+    pub(super) fn apply(&self, mut builder: PromptBuilder) -> PromptBuilder {
+        if let Some(Deadline { every_calls, every_seconds, warn_seconds }) = self.deadline {
+            let when = trigger(every_calls, every_seconds, Trigger::every(DEADLINE_INTERVAL));
+            let warning = warn_seconds.map_or(DEADLINE_WARNING, |seconds| seconds.0);
+            builder = builder.feedback(when, deadline(warning));
+        }
+        if let Some(Budget { every_calls, every_seconds }) = self.budget {
+            let when = trigger(every_calls, every_seconds, Trigger::every_calls(BUDGET_CALLS));
+            builder = builder.feedback(when, budget());
+        }
+        if let Some(Stall { every_calls, every_seconds, after_calls }) = self.stall {
+            let calls = after_calls.unwrap_or(STALL_CALLS);
+            let when = trigger(every_calls, every_seconds, Trigger::every_calls(calls.into()));
+            builder = builder.feedback(when, stall(calls.into()));
+        }
+        for Reminder { every_calls, every_seconds, text } in &self.reminders {
+            let when = trigger(*every_calls, *every_seconds, Trigger::every_calls(REMINDER_CALLS));
+            let reminder = Feedback::new(Severity::Info, text.trim());
+            builder = builder.feedback(when, move |_: &Progress<'_>| Some(reminder.clone()));
+        }
+        builder
+    }
+}
+
+fn trigger(calls: Option<NonZeroU32>, seconds: Option<Seconds>, default: Trigger) -> Trigger {
+    match (calls.map(|calls| Trigger::every_calls(calls.get())), seconds) {
+        (Some(counted), Some(seconds)) => counted.or_every(seconds.0),
+        (None, Some(seconds)) => Trigger::every(seconds.0),
+        (counted, None) => counted.unwrap_or(default),
+    }
+}

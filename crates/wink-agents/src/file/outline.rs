@@ -1,0 +1,128 @@
+//! An agent file's sections and chapters, with the tools and policies that they carry.
+
+use wink_prompt::{Chapter, PromptBuilder, Section};
+use wink_tools::{Skills, workspace_digest};
+
+use super::FileError;
+use super::format::{self, Document, Name};
+use super::policies::{Policies, check_cycles};
+use super::source::Source;
+use super::tools::{Catalogue, check_known};
+
+/// Adds all that `document` says about sections and guardrails to `builder`.
+pub(super) fn apply(
+    mut builder: PromptBuilder,
+    document: &Document,
+    source: &Source,
+) -> Result<PromptBuilder, FileError> {
+    let catalogue = Catalogue::new(document, source)?;
+    let policies = vec![&document.policies];
+    let mut outline = Outline { document, source, catalogue, tools: Vec::new(), policies };
+    for entry in &document.sections {
+        builder = builder.section(outline.section(entry)?);
+    }
+    // `top_level` lists these in the same order.
+    if document.digest().is_some() {
+        builder = builder.section(workspace_digest());
+    }
+    if let Some(paths) = &document.skills {
+        let skills = paths.get_ref().iter().try_fold(Skills::new(), |skills, path| {
+            let loaded = skills.load(source.resolve(path.get_ref()));
+            loaded.map_err(|cause| source.error(path.span(), cause))
+        })?;
+        outline.tools.extend(skills.tool_name().map(str::to_owned));
+        builder = builder.section(skills.into_section());
+    }
+    for entry in &document.chapters {
+        builder = builder.chapter(outline.chapter(entry)?);
+    }
+    let Outline { tools, policies, .. } = outline;
+    builder = document.policies.apply(builder, &tools, source)?;
+    let references = policies.iter().flat_map(|table| table.references());
+    check_known(references, &tools, "in this agent", source)?;
+    check_cycles(&policies, source)?;
+    builder = document.feedback.apply(builder.chapter_policy(document.chapter_policy));
+    document.completion.apply(builder, &tools, source)
+}
+
+/// What each top-level section comes from: its entry, or else the key that asks for a stock one.
+pub(super) fn top_level(
+    document: &Document,
+) -> impl Iterator<Item = Result<&format::Section, std::ops::Range<usize>>> {
+    let stock =
+        document.digest().into_iter().chain(document.skills.iter().map(toml::Spanned::span));
+    let in_chapters = document.chapters.iter().flat_map(|chapter| &chapter.sections);
+    document.sections.iter().map(Ok).chain(stock.map(Err)).chain(in_chapters.map(Ok))
+}
+
+struct Outline<'a> {
+    document: &'a Document,
+    source: &'a Source,
+    catalogue: Catalogue<'a>,
+    /// The tools so far, in section order.
+    tools: Vec<String>,
+    policies: Vec<&'a Policies>,
+}
+
+impl<'a> Outline<'a> {
+    fn section(&mut self, entry: &'a format::Section) -> Result<Section, FileError> {
+        let mut section = Section::new(entry.key.get_ref(), &entry.title, self.template(entry)?)
+            .enabled(entry.enabled != Some(false))
+            .accepts_overrides(entry.accepts_overrides != Some(false))
+            .locked(entry.locked);
+        if let Some(name) = &entry.enabled_if {
+            section = section.enabled_if_set(self.param(name)?);
+        }
+        if let Some(summary) = &entry.summary {
+            section = section.summary(summary.get_ref());
+        }
+        if let Some(visibility) = &entry.visibility {
+            section = section.visibility(*visibility.get_ref());
+        }
+        let first_tool = self.tools.len();
+        for set in self.catalogue.find_all(&entry.tools)? {
+            self.tools.extend(set.iter().map(|tool| tool.spec().name().to_owned()));
+            section = section.tools(set);
+        }
+        for child in &entry.children {
+            section = section.child(self.section(child)?);
+        }
+        self.policies.push(&entry.policies);
+        entry.policies.apply(section, &self.tools[first_tool..], self.source)
+    }
+
+    fn chapter(&mut self, entry: &'a format::Chapter) -> Result<Chapter, FileError> {
+        let mut chapter = Chapter::new(entry.key.get_ref(), &entry.title, &entry.description)
+            .enabled(entry.enabled != Some(false));
+        if let Some(name) = &entry.enabled_if {
+            chapter = chapter.enabled_if_set(self.param(name)?);
+        }
+        for section in &entry.sections {
+            chapter = chapter.section(self.section(section)?);
+        }
+        Ok(chapter)
+    }
+
+    fn template(&self, entry: &format::Section) -> Result<String, FileError> {
+        match (&entry.template, &entry.template_file) {
+            (Some(template), None) => Ok(template.get_ref().clone()),
+            (None, Some(path)) => Ok(self.source.read_named(path.get_ref(), path.span())?.text),
+            (None, None) => Ok(String::new()),
+            (Some(_), Some(path)) => {
+                let message = "a section has `template` or `template_file`, not both: remove one";
+                Err(self.source.error(path.span(), message))
+            }
+        }
+    }
+
+    /// The param that an `enabled_if` names.
+    fn param(&self, name: &Name) -> Result<String, FileError> {
+        let text = name.get_ref();
+        if self.document.params.contains_key(name) {
+            return Ok(text.clone());
+        }
+        let message =
+            format!("`{text}` is not the name of a param: declare it as `[params.{text}]`");
+        Err(self.source.error(name.span(), message))
+    }
+}
