@@ -29,6 +29,7 @@ mod error;
 mod feedback;
 mod names;
 mod output;
+pub mod overrides;
 mod params;
 mod policy;
 mod prompt;

@@ -4,6 +4,7 @@
 
 mod building;
 mod output;
+mod overrides;
 mod rendering;
 mod resources;
 mod tools;

@@ -1,0 +1,139 @@
+//! Override files on disk, at `ROOT/<ns>/<key>/<tag>.json`.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use super::{Edit, OverrideError, OverrideId, OverrideStore, Overrides};
+
+const OWN_ROOT: &str = ".wink/overrides";
+/// Where the Python original keeps them. Version 0.9 adds this to an explicit root too.
+const ORIGINAL_ROOT: &str = ".weakincentives/prompts/overrides";
+const MAX_BYTES: u64 = 16 << 20;
+
+/// A store of JSON files, under one or more roots. The first root that has a tag's file serves
+/// reads and writes, and a new file goes under the first of all. Writers lock the file's folder,
+/// which needs Unix.
+#[derive(Clone, Debug)]
+pub struct FolderOverrides {
+    first: PathBuf,
+    fallbacks: Vec<PathBuf>,
+}
+
+impl FolderOverrides {
+    /// The store in `root`, or in `.weakincentives/prompts/overrides` beneath it.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        let first = root.into();
+        Self { fallbacks: vec![first.join(ORIGINAL_ROOT)], first }
+    }
+
+    /// The store in `.wink/overrides`, or else the Python original's, at the root of the git
+    /// repository that holds `folder`, or in `folder` itself outside one.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `folder` does not exist.
+    pub fn discover(folder: impl AsRef<Path>) -> Result<Self, OverrideError> {
+        let given = folder.as_ref();
+        let folder = given.canonicalize().map_err(|cause| failed("find", given, &cause))?;
+        let top = folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&folder);
+        Ok(Self { first: top.join(OWN_ROOT), fallbacks: vec![top.join(ORIGINAL_ROOT)] })
+    }
+
+    /// Also looks where `other` does, for a file that is not here.
+    #[must_use]
+    pub fn or(mut self, other: Self) -> Self {
+        self.fallbacks.push(other.first);
+        self.fallbacks.extend(other.fallbacks);
+        self
+    }
+
+    /// The file that holds `id`, or would.
+    pub fn path(&self, id: &OverrideId) -> PathBuf {
+        let within = |root: &PathBuf| root.join(format!("{id}.json"));
+        let mut paths = std::iter::once(&self.first).chain(&self.fallbacks).map(within);
+        // One that cannot be examined is chosen, so that reading it says why.
+        paths.find(|path| path.try_exists().unwrap_or(true)).unwrap_or_else(|| within(&self.first))
+    }
+}
+
+impl OverrideStore for FolderOverrides {
+    fn origin(&self, id: &OverrideId) -> String {
+        self.path(id).display().to_string()
+    }
+
+    fn load(&self, id: &OverrideId) -> Result<Option<Overrides>, OverrideError> {
+        read(id, &self.path(id))
+    }
+
+    fn update(&self, id: &OverrideId, edit: &mut Edit<'_>) -> Result<(), OverrideError> {
+        let path = self.path(id);
+        let _lock = lock_folder(&path).map_err(|cause| failed("write", &path, &cause))?;
+        let stored = read(id, &path)?;
+        let mut overrides =
+            stored.clone().unwrap_or_else(|| Overrides::new(id, path.display().to_string()));
+        edit(&mut overrides)?;
+        if stored.as_ref() == Some(&overrides) {
+            return Ok(());
+        }
+        replace(&path, &overrides.to_json()).map_err(|cause| failed("write", &path, &cause))
+    }
+
+    /// Removes only the file that [`load`](Self::load) reads, which may uncover a later root's.
+    fn delete(&self, id: &OverrideId) -> Result<(), OverrideError> {
+        let path = self.path(id);
+        let locked = fs::symlink_metadata(&path).and_then(|_| lock_folder(&path));
+        match locked.and_then(|_lock| fs::remove_file(&path)) {
+            Err(cause) if cause.kind() != ErrorKind::NotFound => {
+                Err(failed("delete", &path, &cause))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn failed(verb: &str, path: &Path, cause: &io::Error) -> OverrideError {
+    OverrideError::new(path.display(), format!("cannot {verb} it: {cause}"))
+}
+
+fn read(id: &OverrideId, path: &Path) -> Result<Option<Overrides>, OverrideError> {
+    let text = File::open(path).and_then(|file| {
+        check_size(file.metadata()?.len())?;
+        io::read_to_string(file.take(MAX_BYTES))
+    });
+    match text {
+        Ok(text) => Overrides::parse(id, path.display().to_string(), &text).map(Some),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(failed("read", path, &cause)),
+    }
+}
+
+fn check_size(bytes: u64) -> io::Result<()> {
+    if bytes > MAX_BYTES {
+        return Err(io::Error::other(format!("the limit is {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(())
+}
+
+/// The file itself cannot hold the lock, since each write replaces it.
+fn lock_folder(path: &Path) -> io::Result<File> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let lock = File::open(folder)?;
+    lock.lock()?;
+    Ok(lock)
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    check_size(text.len() as u64)?;
+    let draft = path.with_extension("json.tmp");
+    // A writer that was killed may have left one. It is not opened, as it could be a link.
+    _ = fs::remove_file(&draft);
+    let mut file = File::create_new(&draft)?;
+    if let Ok(old) = fs::metadata(path) {
+        file.set_permissions(old.permissions())?;
+    }
+    file.write_all(text.as_bytes())?;
+    file.sync_all()?;
+    fs::rename(draft, path)
+}
