@@ -9,7 +9,7 @@ fn prompts_render_as_in_the_python_original() {
     let mut checked = 0;
     for case in fs::read_dir(repository_root().join("tests/cases/prompts")).unwrap() {
         let folder = case.unwrap().path();
-        if !folder.is_dir() || folder.join("overrides").exists() {
+        if !folder.is_dir() {
             continue;
         }
         let case: Value = fs::read_to_string(folder.join("case.json")).unwrap().parse().unwrap();
@@ -17,6 +17,10 @@ fn prompts_render_as_in_the_python_original() {
         for (name, value) in case["params"].as_object().unwrap() {
             command.args(["--param", &format!("{name}={}", value.as_str().unwrap())]);
         }
+        if folder.join("overrides").exists() {
+            command.args(["--overrides", "overrides"]);
+        }
+        command.args(case["tag"].as_str().into_iter().flat_map(|tag| ["--tag", tag]));
         let ran = Ran::from(command.current_dir(&folder));
         if case["error"] == true {
             ran.exits(2);
@@ -26,7 +30,7 @@ fn prompts_render_as_in_the_python_original() {
         }
         checked += 1;
     }
-    assert_eq!(checked, 13);
+    assert_eq!(checked, 18);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use wink_agents::prompt::overrides::DEFAULT_TAG;
 use wink_agents::{RunId, StoreLocation};
 
 /// Runs agents that work with nobody watching.
@@ -70,6 +71,9 @@ pub(crate) enum Command {
     Run(RunArgs),
     /// Print an agent's prompt
     Render(AgentArgs),
+    /// Reword an agent's prompt without changing its file
+    #[command(subcommand)]
+    Overrides(OverridesCommand),
     /// List the stored runs, newest first
     Runs {
         /// List at most this many
@@ -82,6 +86,34 @@ pub(crate) enum Command {
     Diff(RunRef),
     /// Write a run's staged changes to its workspace
     Apply(RunRef),
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum OverridesCommand {
+    /// Write the prompt's text to an override file, keeping the entries that it has
+    Seed(OverridesArgs),
+    /// List the stale entries, and exit 1 if there are any
+    Check(OverridesArgs),
+    /// Show what the overrides change
+    Diff(OverridesArgs),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct OverridesArgs {
+    /// The agent file
+    pub(crate) agent: PathBuf,
+    #[command(flatten)]
+    pub(crate) tag: TagArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct TagArgs {
+    /// Which overrides to use
+    #[arg(long, default_value = DEFAULT_TAG)]
+    pub(crate) tag: String,
+    /// Where overrides are kept [default: .wink/overrides at the root of the repository]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) overrides: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]
@@ -100,6 +132,8 @@ pub(crate) struct AgentArgs {
     /// Read a param's value from a file, or from stdin for `-`
     #[arg(long = "param-file", value_name = "NAME=PATH", value_parser = assignment)]
     pub(crate) param_files: Vec<(String, String)>,
+    #[command(flatten)]
+    pub(crate) tag: TagArgs,
 }
 
 #[derive(Debug, Args)]
@@ -119,6 +153,9 @@ pub(crate) struct RunArgs {
     /// The model's server, in the form that its provider's SDK takes
     #[arg(long, value_name = "URL")]
     pub(crate) base_url: Option<String>,
+    /// Deny calls of every tool but these. Repeat it, or separate names with commas
+    #[arg(long = "allow-tool", value_name = "NAME", value_delimiter = ',')]
+    pub(crate) allowed_tools: Vec<String>,
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

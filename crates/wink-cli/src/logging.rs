@@ -20,6 +20,15 @@ pub(crate) fn start(global: &Global) -> Result<(), Failure> {
     Ok(tracing::subscriber::set_global_default(registry().with(layer).with(targets))?)
 }
 
+/// As [`error`], for a warning that no log filter may hide.
+pub(crate) fn warning(format: LogFormat, message: &str) {
+    if format == LogFormat::Json && tracing::enabled!(tracing::Level::WARN) {
+        tracing::warn!("{message}");
+    } else {
+        crate::terminal::note(format_args!("warning: {message}"));
+    }
+}
+
 /// Reports an error, keeping stderr all JSON if that is what its reader expects.
 pub(crate) fn error(format: LogFormat, message: &str) {
     if format == LogFormat::Json && tracing::enabled!(tracing::Level::ERROR) {

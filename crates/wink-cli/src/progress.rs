@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use wink_agents::prompt::Feedback;
 use wink_agents::runtime::{Run, Summary};
 use wink_agents::session::events::{
     ModelReplied, PromptRendered, StepStarted, TextStreamed, ToolInvoked, ToolStarted,
@@ -46,6 +47,7 @@ impl Watcher {
             .on(self.handler(Progress::model_replied))
             .on(self.handler(Progress::tool_started))
             .on(self.handler(Progress::tool_finished))
+            .on(self.handler(Progress::feedback_given))
     }
 
     pub(crate) fn finish(&self, summary: &Summary) {
@@ -98,6 +100,10 @@ impl Progress {
         let failure = || format!("failed: {}", glimpse(&event.result.text(), 120));
         let verdict = if event.ok { "ok".to_owned() } else { failure() };
         self.line(&format!("step {}: {name} {arguments} {verdict}", event.step));
+    }
+
+    fn feedback_given(&mut self, feedback: &Feedback) {
+        self.line(&format!("feedback: {}", glimpse(&feedback.summary, 200)));
     }
 
     fn run_ended(&mut self, summary: &Summary) {

@@ -3,6 +3,7 @@
 mod changes;
 mod init;
 mod inspect;
+mod overrides;
 mod params;
 mod render;
 mod run;
@@ -13,6 +14,7 @@ use crate::exit::{Exit, Failure};
 pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failure> {
     match command {
         Command::Run(args) => return run::run(args, &global).await,
+        Command::Overrides(command) => return overrides::dispatch(&command, &global),
         Command::Init => init::init(&global),
         Command::Render(args) => render::render(&args, &global),
         Command::Runs { limit } => inspect::runs(limit, &global).await,

@@ -1,5 +1,6 @@
 //! `wink render`.
 
+use super::overrides::Tagged;
 use super::params;
 use crate::args::{AgentArgs, Global};
 use crate::exit::Failure;
@@ -7,7 +8,8 @@ use crate::terminal;
 
 pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<(), Failure> {
     let (file, params) = params::load(args)?;
-    let rendered = file.agent().prompt().render(params)?;
+    let tagged = Tagged::load(&file, &args.agent, &args.tag)?.warn(global);
+    let rendered = tagged.agent.prompt().render(params)?;
     if global.json {
         terminal::json(&rendered)
     } else {

@@ -5,9 +5,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use wink_agents::Model;
 use wink_agents::adapters::{ConfigError, HttpModel};
 use wink_agents::file::AgentFile;
-use wink_agents::runtime::{Outcome, Runner};
+use wink_agents::runtime::{Agent, Outcome, Runner};
+use wink_agents::tools::policies::Allowlist;
 
 use super::inspect::{output_text, summary_json};
+use super::overrides::Tagged;
 use super::params;
 use crate::args::{Global, LogFormat, RunArgs};
 use crate::exit::{Exit, Failure};
@@ -17,6 +19,9 @@ use crate::terminal::{self, counted, note};
 
 pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure> {
     let (file, params) = params::load(&args.agent)?;
+    let Tagged { agent, overrides, .. } =
+        Tagged::load(&file, &args.agent.agent, &args.agent.tag)?.warn(global);
+    let allowlist = allowlist(&args.allowed_tools, &agent)?;
     let model = model(&args, &file)?;
     let workspace = file.workspace(args.workspace.as_deref())?;
     let is_chatty = !global.quiet && global.log_format == LogFormat::Text;
@@ -26,16 +31,26 @@ pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure>
     if is_chatty && reads_files && workspace.origin().mounts().is_empty() {
         note("note: no folder is mounted, so the agent sees no files; give --workspace DIR");
     }
+    if is_chatty && !overrides.is_empty() {
+        note(format_args!("note: using the overrides in {}", overrides.origin()));
+    }
 
     let (agent_path, base_url) =
         (std::path::absolute(&args.agent.agent)?, model.base_url().to_owned());
     let runner = Runner::new(model, global.store().open()?);
     let mut run = runner
-        .run(file.agent(), params)
+        .run(&agent, params)
         .workspace(workspace)
         .label("agent_file", agent_path.to_string_lossy())
         .label("base_url", base_url)
+        .label("tag", args.agent.tag.tag.trim())
         .stop_on(interrupted()?);
+    if !overrides.is_empty() {
+        run = run.label("overrides", std::path::absolute(overrides.origin())?.to_string_lossy());
+    }
+    if let Some(allowlist) = allowlist {
+        run = run.label("allowed_tools", args.allowed_tools).policy(allowlist);
+    }
     if let Some(id) = args.id {
         run = run.id(id);
     }
@@ -58,6 +73,16 @@ pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure>
         terminal::result(output_text(output) + "\n")?;
     }
     Ok(summary.status.into())
+}
+
+fn allowlist(names: &[String], agent: &Agent<Value>) -> Result<Option<Allowlist>, Failure> {
+    let tools: Vec<_> = agent.prompt().tools().iter().map(|t| t.tool().spec().name()).collect();
+    let names: Vec<_> = names.iter().map(|name| name.trim()).collect();
+    if let Some(name) = names.iter().find(|name| !tools.contains(name)) {
+        let tools = if tools.is_empty() { "none".to_owned() } else { tools.join(", ") };
+        return Err(format!("--allow-tool: the agent has no tool `{name}`; it has {tools}").into());
+    }
+    Ok((!names.is_empty()).then(|| Allowlist::new(names)))
 }
 
 fn model(args: &RunArgs, file: &AgentFile) -> Result<HttpModel, Failure> {
