@@ -21,8 +21,10 @@ impl Manifest {
     pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, SkillError> {
         let text =
             str::from_utf8(bytes).map_err(|_| "it is not UTF-8: save it as UTF-8".to_owned());
-        text.and_then(|text| Self::of(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
-            .map_err(|message| SkillError::new(path, message))
+        text.and_then(|text| {
+            Self::of(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+        })
+        .map_err(|message| SkillError::new(path, message))
     }
 
     fn of(text: &str) -> Result<Self, String> {
