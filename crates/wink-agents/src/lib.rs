@@ -60,10 +60,12 @@ pub mod prelude {
     pub use wink_journal::MemoryStore;
     #[cfg(feature = "macros")]
     pub use wink_macros::{Params, Stored, reducers, template, tool};
-    pub use wink_prompt::{Context, Output, Prompt, Section, Tool, ToolError, Toolset, tool};
     pub use wink_prompt::{Chapter, ChapterPolicy, Completion, Trigger};
+    pub use wink_prompt::{Context, Output, Prompt, Section, Tool, ToolError, Toolset, tool};
     pub use wink_runtime::{Agent, Outcome, Runner, Status};
     pub use wink_session::{Reducers, Slice, Stored};
     #[cfg(feature = "tools")]
-    pub use wink_tools::{Strategy, completion, feedback, files, planning, policies, read_only_files};
+    pub use wink_tools::{
+        Strategy, completion, feedback, files, planning, policies, read_only_files,
+    };
 }

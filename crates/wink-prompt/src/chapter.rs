@@ -19,7 +19,11 @@ pub struct Chapter {
 
 impl Chapter {
     /// A chapter. `description` says when a request needs it.
-    pub fn new(key: impl Into<String>, title: impl Into<String>, description: impl Into<String>) -> Self {
+    pub fn new(
+        key: impl Into<String>,
+        title: impl Into<String>,
+        description: impl Into<String>,
+    ) -> Self {
         Self { description: description.into(), holder: Section::new(key, title, "") }
     }
 
@@ -29,13 +33,21 @@ impl Chapter {
     }
 
     /// As [`Section::default_params`], for all of the chapter's sections.
-    pub fn default_params<P: JsonSchema + DeserializeOwned + Serialize>(self, defaults: &P) -> Self {
+    pub fn default_params<P: JsonSchema + DeserializeOwned + Serialize>(
+        self,
+        defaults: &P,
+    ) -> Self {
         Self { holder: self.holder.default_params(defaults), ..self }
     }
 
     /// With `false`, nothing can open the chapter.
     pub fn enabled(self, enabled: bool) -> Self {
         Self { holder: self.holder.enabled(enabled), ..self }
+    }
+
+    /// As [`Section::enabled_if_set`]: the chapter can open only if the param `name` is on.
+    pub fn enabled_if_set(self, name: impl Into<String>) -> Self {
+        Self { holder: self.holder.enabled_if_set(name), ..self }
     }
 
     /// Declares the fields of `P` as params, and lets the chapter open only if `test` passes.

@@ -140,13 +140,19 @@ impl Completion for Checks {
                     (decisive, _) => return decisive,
                 }
             }
-            if alternatives.is_empty() { Ok(()) } else { Err(Unfinished(alternatives.join("\nOr: "))) }
+            if alternatives.is_empty() {
+                Ok(())
+            } else {
+                Err(Unfinished(alternatives.join("\nOr: ")))
+            }
         })
     }
 }
 
 impl fmt::Debug for Checks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct(if self.needs_all { "All" } else { "Any" }).field("len", &self.checks.len()).finish()
+        f.debug_struct(if self.needs_all { "All" } else { "Any" })
+            .field("len", &self.checks.len())
+            .finish()
     }
 }

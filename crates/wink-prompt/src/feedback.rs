@@ -104,7 +104,12 @@ pub struct Feedback {
 impl Feedback {
     /// Feedback that is only a `summary`.
     pub fn new(severity: Severity, summary: impl Into<String>) -> Self {
-        Self { severity, summary: summary.into(), observations: Vec::new(), suggestions: Vec::new() }
+        Self {
+            severity,
+            summary: summary.into(),
+            observations: Vec::new(),
+            suggestions: Vec::new(),
+        }
     }
 
     /// Adds something that was seen.

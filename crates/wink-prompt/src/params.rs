@@ -64,6 +64,19 @@ impl Declared {
         self.views.push(View { fields: properties.keys().cloned().collect(), test });
     }
 
+    /// Declares `name` as a switch. A command line gives only text, so `"false"` is off too.
+    pub(crate) fn add_switch(&mut self, name: String) {
+        const OFF: [&str; 7] = ["", "false", "no", "0", "0.0", "[]", "{}"];
+        self.add(name.clone(), None);
+        let fields = vec![name.clone()];
+        let test = Arc::new(move |values: Value| {
+            let mut text = String::new();
+            write_value(&values[&name], &mut text);
+            Ok(!OFF.iter().any(|off| text.trim().eq_ignore_ascii_case(off)))
+        });
+        self.views.push(View { fields, test });
+    }
+
     pub(crate) fn add_defaults<P: JsonSchema + DeserializeOwned + Serialize>(
         &mut self,
         params: &P,

@@ -12,7 +12,10 @@ use wink_session::{Reducers, Snapshot};
 use crate::params::Declared;
 use crate::resources::Resources;
 use crate::tree::{Settings, Tree, grow};
-use crate::{Bound, BuildError, Chapter, ChapterPolicy, Checks, Completion, FeedbackProvider, GuardedTool, Output, ParamError, Policy, Rendered, Section, Trigger};
+use crate::{
+    Bound, BuildError, Chapter, ChapterPolicy, Checks, Completion, FeedbackProvider, GuardedTool,
+    Output, ParamError, Policy, Rendered, Section, Trigger,
+};
 
 /// A checked tree of sections whose runs give an `O`. Cloning is cheap.
 pub struct Prompt<O = String> {

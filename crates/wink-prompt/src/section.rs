@@ -93,9 +93,9 @@ impl Section {
     /// sections do not change.
     pub fn enabled(mut self, enabled: bool) -> Self {
         if !enabled {
- self.params.views.push(View { fields: Vec::new(), test: Arc::new(|_| Ok(false)) });
-}
-self
+            self.params.views.push(View { fields: Vec::new(), test: Arc::new(|_| Ok(false)) });
+        }
+        self
     }
 
     /// Declares the fields of `P` as params, and keeps the section only if `test` passes on them.
@@ -104,6 +104,13 @@ self
         test: impl Fn(&P) -> bool + Send + Sync + 'static,
     ) -> Self {
         self.params.add_struct(test);
+        self
+    }
+
+    /// Declares the param `name`, and keeps the section unless its value is empty, `false`, `no`
+    /// or `0`, in any case.
+    pub fn enabled_if_set(mut self, name: impl Into<String>) -> Self {
+        self.params.add_switch(name.into());
         self
     }
 
@@ -167,20 +174,29 @@ impl Section {
 
     /// Chooses the visibility from the state, at the start and after every call. A
     /// [`SetVisibility`](crate::SetVisibility) event beats this.
-    pub fn visibility_by(mut self, choose: impl Fn(&Snapshot) -> Visibility + Send + Sync + 'static) -> Self {
+    pub fn visibility_by(
+        mut self,
+        choose: impl Fn(&Snapshot) -> Visibility + Send + Sync + 'static,
+    ) -> Self {
         self.choices.chooser = Some(Arc::new(choose));
         self
     }
 
     /// Shows the text that `find` gets from the state, when it gets any, in place of the body.
     /// That text is not a template.
-    pub fn body_from(mut self, find: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static) -> Self {
+    pub fn body_from(
+        mut self,
+        find: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
         self.choices.body = Some(Arc::new(find));
         self
     }
 
     /// As [`body_from`](Self::body_from), for the summary.
-    pub fn summary_from(mut self, find: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static) -> Self {
+    pub fn summary_from(
+        mut self,
+        find: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
         self.choices.summary = Some(Arc::new(find));
         self
     }

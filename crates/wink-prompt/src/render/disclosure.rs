@@ -33,7 +33,10 @@ pub(crate) fn disclosure_tools() -> [Arc<dyn Tool>; 2] {
     let open = tool(OPEN, about, |arguments: Open, context| ready(open(&arguments, &context)));
     let about = "Read the full text of a summarised section.";
     let read = tool(READ, about, |arguments: Read, context| ready(read(&arguments, &context)));
-    [Arc::new(open.with_effect(Effect::Transactional)), Arc::new(read.with_effect(Effect::ReadOnly))]
+    [
+        Arc::new(open.with_effect(Effect::Transactional)),
+        Arc::new(read.with_effect(Effect::ReadOnly)),
+    ]
 }
 
 /// Only changes the state. The harness appends the text, as for any call that opens a section.
@@ -81,7 +84,10 @@ impl Bound {
         let line = || successors(found, |at| nodes[*at].parent);
         let problem = match found {
             Some(at) if shown[at] == Some(Visibility::Full) => "is already shown in full",
-            Some(at) if line().all(|at| self.is_enabled(at, state)) && line().any(|at| is_summary(&at)) => {
+            Some(at)
+                if line().all(|at| self.is_enabled(at, state))
+                    && line().any(|at| is_summary(&at)) =>
+            {
                 return Ok(at);
             }
             _ => "does not exist",

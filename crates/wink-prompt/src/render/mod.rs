@@ -40,7 +40,8 @@ impl Bound {
             let hint = param_hint(name, tree.params.iter().map(String::as_str));
             return Err(ParamError::Unknown { name: name.clone(), hint });
         }
-        let has_value = |name: &String| given.contains_key(name) || tree.defaults.contains_key(name);
+        let has_value =
+            |name: &String| given.contains_key(name) || tree.defaults.contains_key(name);
         if let Some(name) = tree.params.iter().find(|name| !has_value(name)) {
             return Err(ParamError::Missing { name: name.clone() });
         }
@@ -79,7 +80,8 @@ impl Bound {
     /// The chapters that are enabled but closed in `state`.
     pub fn closed_chapters(&self, state: &Snapshot) -> Vec<ChapterInfo> {
         let shown = self.shown(state);
-        let closed = (0..shown.len()).filter(|at| shown[*at].is_none() && self.is_enabled(*at, state));
+        let closed =
+            (0..shown.len()).filter(|at| shown[*at].is_none() && self.is_enabled(*at, state));
         closed.filter_map(|at| self.tree.nodes[at].chapter.clone()).collect()
     }
 
@@ -93,7 +95,8 @@ impl Bound {
     /// The value given, else the nearest default, else the first default anywhere.
     fn value<'a>(&'a self, name: &str, node: Option<&'a Node>) -> &'a Value {
         let defaults = self.tree.ancestry(node).map(|node| &node.defaults);
-        let mut sources = std::iter::once(&*self.given).chain(defaults).chain([&self.tree.defaults]);
+        let mut sources =
+            std::iter::once(&*self.given).chain(defaults).chain([&self.tree.defaults]);
         sources.find_map(|values| values.get(name)).unwrap_or(&Value::Null)
     }
 }

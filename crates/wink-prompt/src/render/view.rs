@@ -71,13 +71,20 @@ impl Bound {
     }
 
     /// The indices of the tools to offer.
-    pub(super) fn offered<'a>(&'a self, shown: &'a [Shown], state: &Snapshot) -> impl Iterator<Item = usize> + use<'a> {
+    pub(super) fn offered<'a>(
+        &'a self,
+        shown: &'a [Shown],
+        state: &Snapshot,
+    ) -> impl Iterator<Item = usize> + use<'a> {
         let with = move |wanted| (0..shown.len()).filter(move |at| shown[*at] == Some(wanted));
         let carried = with(Visibility::Full).flat_map(|at| self.tree.nodes[at].tools.clone());
         let can_read = with(Visibility::Summary).next().is_some();
         let can_open = with(Visibility::Summary).any(|at| self.has_tools(at, state));
-        let built_in = (self.tree.nodes.last().map_or(0, |last| last.tools.end)..self.tree.tools.len())
-            .filter(move |at| if self.tree.tools[*at].tool.spec().name() == OPEN { can_open } else { can_read });
+        let built_in = (self.tree.nodes.last().map_or(0, |last| last.tools.end)
+            ..self.tree.tools.len())
+            .filter(move |at| {
+                if self.tree.tools[*at].tool.spec().name() == OPEN { can_open } else { can_read }
+            });
         carried.chain(built_in)
     }
 }

@@ -65,12 +65,18 @@ impl Bound {
         let path = &self.tree.nodes[at].path;
         out.push_str("\n\n---\n[This is a summary. Call `");
         if self.has_tools(at, state) {
-            out.extend([OPEN, "` with the key \"", path, "\" to get the whole section and its tools"]);
+            out.extend([
+                OPEN,
+                "` with the key \"",
+                path,
+                "\" to get the whole section and its tools",
+            ]);
         } else {
             out.extend([READ, "` with the key \"", path, "\" to read the whole section"]);
         }
         let children = self.tree.children(at).filter(|child| self.is_enabled(*child, state));
-        let keys: Vec<_> = children.filter_map(|child| self.tree.nodes[child].keys.last()).collect();
+        let keys: Vec<_> =
+            children.filter_map(|child| self.tree.nodes[child].keys.last()).collect();
         for (n, key) in keys.into_iter().enumerate() {
             out.extend([if n == 0 { ". Its subsections: " } else { ", " }, key]);
         }

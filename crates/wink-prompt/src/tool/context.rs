@@ -65,7 +65,11 @@ impl Context {
             idempotency_key: String::new(),
             spawn_blocking: |job| job(),
             over: AtomicBool::new(false),
-prompt: None, resources: Scope::default(), deadline: None, budget: None, model: None,
+            prompt: None,
+            resources: Scope::default(),
+            deadline: None,
+            budget: None,
+            model: None,
         })
     }
 

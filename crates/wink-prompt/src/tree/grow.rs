@@ -12,7 +12,9 @@ use crate::render::disclosure_tools;
 use crate::template::{Template, trim};
 use crate::tool::write_examples;
 use crate::visibility::chapter_path;
-use crate::{BuildError, Chapter, ChapterInfo, Policy, Section, SetVisibility, Toolset, Visibility};
+use crate::{
+    BuildError, Chapter, ChapterInfo, Policy, Section, SetVisibility, Toolset, Visibility,
+};
 
 const MAX_DEPTH: usize = 64;
 
@@ -79,10 +81,16 @@ impl Tree {
         for tool in disclosure_tools() {
             let name = tool.spec().name();
             if self.tools.iter().any(|other| other.tool.spec().name() == name) {
-                let message = format!("`{name}` is needed for summarised sections: rename your tool");
+                let message =
+                    format!("`{name}` is needed for summarised sections: rename your tool");
                 return Err(BuildError::new("tools", name, message));
             }
-            self.tools.push(GuardedTool { tool, policies: Vec::new(), accepts_overrides: false, is_built_in: true });
+            self.tools.push(GuardedTool {
+                tool,
+                policies: Vec::new(),
+                accepts_overrides: false,
+                is_built_in: true,
+            });
         }
         Ok(())
     }
@@ -90,13 +98,19 @@ impl Tree {
 
 impl Grower {
     /// Adds `sections`, numbered from `first`, and gives the number that comes next.
-    fn add_all(&mut self, sections: Vec<Section>, parent: Option<usize>, first: usize) -> Result<usize, BuildError> {
+    fn add_all(
+        &mut self,
+        sections: Vec<Section>,
+        parent: Option<usize>,
+        first: usize,
+    ) -> Result<usize, BuildError> {
         let next = first + sections.len();
         for (index, mut section) in (first..).zip(sections) {
             self.position.push(index);
             self.keys.push(trim(&section.key).to_lowercase());
             let (path, children) = (self.keys.join("."), take(&mut section.children));
-            let at = self.add(section, parent, &path).map_err(|e| e.within(&path, &self.position))?;
+            let at =
+                self.add(section, parent, &path).map_err(|e| e.within(&path, &self.position))?;
             self.add_all(children, Some(at), 0)?;
             self.leave(at);
             self.position.pop();
@@ -117,7 +131,12 @@ impl Grower {
         Ok(next)
     }
 
-    fn add(&mut self, mut section: Section, parent: Option<usize>, path: &str) -> Result<usize, BuildError> {
+    fn add(
+        &mut self,
+        mut section: Section,
+        parent: Option<usize>,
+        path: &str,
+    ) -> Result<usize, BuildError> {
         let key = trim(&section.key).to_lowercase();
         check_key("key", &key)?;
         if self.position.len() > MAX_DEPTH {
@@ -135,7 +154,8 @@ impl Grower {
             return Err(BuildError::new("visibility", &key, message));
         }
         self.enter(&mut section.params, section.policies)?;
-        self.tree.settings.resources = take(&mut self.tree.settings.resources).and(&section.resources);
+        self.tree.settings.resources =
+            take(&mut self.tree.settings.resources).and(&section.resources);
 
         let first_tool = self.tree.tools.len();
         let (mut guidance, mut examples) = (String::new(), String::new());
@@ -155,7 +175,10 @@ impl Grower {
             chapter: None,
             heading: format!("{marks} {}. {} ({path})", number.join("."), trim(&section.title)),
             body: Template::parse("template", &section.template)?,
-            summary: section.summary.map(|source| Template::parse("summary", &source)).transpose()?,
+            summary: section
+                .summary
+                .map(|source| Template::parse("summary", &source))
+                .transpose()?,
             guidance,
             examples,
             parent,
@@ -174,7 +197,11 @@ impl Grower {
     }
 
     /// Brings `params` and `policies` into scope.
-    fn enter(&mut self, params: &mut Declared, policies: Vec<Arc<dyn Policy>>) -> Result<(), BuildError> {
+    fn enter(
+        &mut self,
+        params: &mut Declared,
+        policies: Vec<Arc<dyn Policy>>,
+    ) -> Result<(), BuildError> {
         params.check()?;
         for (name, value) in &params.defaults {
             self.tree.defaults.entry(name).or_insert_with(|| value.clone());
@@ -210,14 +237,16 @@ impl Grower {
                 return Err(BuildError::new("tools", name, message));
             }
             if let Some(owner) = self.owners.insert(name.to_owned(), path.to_owned()) {
-                let message = format!("the tool `{name}` is already in section `{owner}`: list it only once");
+                let message =
+                    format!("the tool `{name}` is already in section `{owner}`: list it only once");
                 return Err(BuildError::new("tools", name, message));
             }
             let policies = toolset.policies.iter().chain(self.policies.iter().rev().flatten());
             self.tree.tools.push(GuardedTool {
                 tool: Arc::clone(tool),
                 policies: policies.filter(|policy| policy.applies_to(name)).cloned().collect(),
-                accepts_overrides: !locked && !toolset.refuses_overrides, is_built_in: false,
+                accepts_overrides: !locked && !toolset.refuses_overrides,
+                is_built_in: false,
             });
         }
         Ok(())

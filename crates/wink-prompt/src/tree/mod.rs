@@ -119,7 +119,10 @@ pub(crate) struct Node {
 
 impl Tree {
     /// `node`, its parent, and so on up.
-    pub(crate) fn ancestry<'a>(&'a self, node: Option<&'a Node>) -> impl Iterator<Item = &'a Node> + Clone {
+    pub(crate) fn ancestry<'a>(
+        &'a self,
+        node: Option<&'a Node>,
+    ) -> impl Iterator<Item = &'a Node> + Clone {
         successors(node, |node| self.nodes.get(node.parent?))
     }
 

@@ -82,8 +82,14 @@ fn a_summary_and_a_chapter_are_checked_like_the_rest() {
     use wink_prompt::{Chapter, Visibility};
     assert_snapshot!(refusal(with(empty("a").visibility(Visibility::Summary))), @"section `a`: it can be summarised but has no summary: give it one");
     assert_eq!(with(empty("a").summarised("$typo")).build().unwrap_err().field(), "summary");
-    assert!(refusal(with(empty("a").summarised("S").tool(noop("read_section")))).contains("rename your tool"));
+    assert!(
+        refusal(with(empty("a").summarised("S").tool(noop("read_section"))))
+            .contains("rename your tool")
+    );
     let chapter = |section| Chapter::new("c", "C", "").section(empty(section));
     assert_eq!(with(empty("a")).chapter(chapter("a")).build().unwrap_err().position(), [1]);
-    assert_eq!(with(empty("a")).chapter(chapter("b")).chapter(chapter("d")).build().unwrap_err().field(), "chapters");
+    assert_eq!(
+        with(empty("a")).chapter(chapter("b")).chapter(chapter("d")).build().unwrap_err().field(),
+        "chapters"
+    );
 }

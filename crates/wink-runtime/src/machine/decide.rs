@@ -104,8 +104,10 @@ impl Machine {
                 false,
             ));
         }
-        let message =
-            format!("not done after being sent back {} times: {what}", self.continuations);
+        let message = format!(
+            "not done, and `max_continuations` of {} is used up: {what}",
+            self.continuations
+        );
         Action::End(RunError::new(ErrorKind::Incomplete, message))
     }
 
@@ -144,6 +146,6 @@ fn message(
 }
 
 fn give_up(attempts: u32, fault: &str) -> Action<'static> {
-    let message = format!("no valid output after {attempts} repairs: {fault}");
+    let message = format!("no valid output, and `max_repairs` of {attempts} is used up: {fault}");
     Action::End(RunError::new(ErrorKind::InvalidOutput, message))
 }

@@ -83,7 +83,7 @@ async fn invalid_output_is_repaired_a_bounded_number_of_times() {
         (outcome.summary().status, outcome.summary().steps, error.kind),
         (Status::Failed, 4, ErrorKind::InvalidOutput)
     );
-    assert_snapshot!(error, @r#"no valid output after 2 repairs: "text" is a required property"#);
+    assert_snapshot!(error, @r#"no valid output, and `max_repairs` of 2 is used up: "text" is a required property"#);
 }
 
 #[tokio::test]
