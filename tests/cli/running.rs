@@ -138,3 +138,25 @@ fn a_signal_stops_a_run_and_a_kill_keeps_its_finished_steps() {
         assert!(project.wink(&["diff", "r1"]).exits(0).stdout.contains("+kept"));
     }
 }
+
+#[test]
+fn a_deadline_kills_a_commands_descendants_and_leaves_the_call_in_doubt() {
+    if !wink_testkit::require_program("setsid") {
+        return;
+    }
+    let project = Project::with_agent(
+        r#"tools = ["hang"]
+        [limits]
+        deadline_seconds = 2
+        [tools.hang]
+        description = "Hangs."
+        command = ["sh", "-c", "setsid sh -c 'sleep 20; echo survived' > pipe & wait"]"#,
+    );
+    Ran::from(project.command("mkfifo").arg("pipe")).exits(0);
+    // Reading ends once the descendants that hold the other end are gone.
+    let pipe = project.path("pipe");
+    let reader = std::thread::spawn(|| std::fs::read(pipe).unwrap());
+    project.run(&ScriptedModel::new().call("hang", json!({})), &[]).exits(4);
+    assert_eq!(project.wink(&["show", "r1", "--json"]).json()["in_doubt"]["name"], "hang");
+    assert!(reader.join().unwrap().is_empty());
+}

@@ -66,7 +66,7 @@ impl Declared {
 
     /// Declares `name` as a switch. A command line gives only text, so `"false"` is off too.
     pub(crate) fn add_switch(&mut self, name: String) {
-        const OFF: [&str; 7] = ["", "false", "no", "0", "0.0", "[]", "{}"];
+        const OFF: [&str; 10] = ["", "false", "no", "off", "none", "null", "0", "0.0", "[]", "{}"];
         self.add(name.clone(), None);
         let fields = vec![name.clone()];
         let test = Arc::new(move |values: Value| {

@@ -208,7 +208,7 @@ impl Section {
         self
     }
 
-    /// With `true`, no override can change or hide this section or its tools.
+    /// With `true`, no override can change or hide this section, its descendants or their tools.
     pub fn locked(mut self, locked: bool) -> Self {
         self.choices.locked = locked;
         self

@@ -11,7 +11,8 @@ use super::format::Seconds;
 
 const DEADLINE_INTERVAL: Duration = Duration::from_secs(30);
 const DEADLINE_WARNING: Duration = Duration::from_mins(2);
-const BUDGET_CALLS: u32 = 5;
+/// Often enough that one of the last two steps gets the warning.
+const BUDGET_CALLS: u32 = 2;
 const STALL_CALLS: u16 = 3;
 const REMINDER_CALLS: u32 = 10;
 
@@ -57,10 +58,16 @@ struct Reminder {
 }
 
 impl Providers {
-    pub(super) fn apply(&self, mut builder: PromptBuilder) -> PromptBuilder {
+    /// `allowed` is the run's deadline, if the file sets one.
+    pub(super) fn apply(
+        &self,
+        mut builder: PromptBuilder,
+        allowed: Option<Seconds>,
+    ) -> PromptBuilder {
         if let Some(Deadline { every_calls, every_seconds, warn_seconds }) = self.deadline {
             let when = trigger(every_calls, every_seconds, Trigger::every(DEADLINE_INTERVAL));
-            let warning = warn_seconds.map_or(DEADLINE_WARNING, |seconds| seconds.0);
+            let usual = allowed.map_or(DEADLINE_WARNING, |all| DEADLINE_WARNING.min(all.0 / 5));
+            let warning = warn_seconds.map_or(usual, |seconds| seconds.0);
             builder = builder.feedback(when, deadline(warning));
         }
         if let Some(Budget { every_calls, every_seconds }) = self.budget {

@@ -41,7 +41,8 @@ pub(super) fn apply(
     let references = policies.iter().flat_map(|table| table.references());
     check_known(references, &tools, "in this agent", source)?;
     check_cycles(&policies, source)?;
-    builder = document.feedback.apply(builder.chapter_policy(document.chapter_policy));
+    builder = builder.chapter_policy(document.chapter_policy);
+    builder = document.feedback.apply(builder, document.limits.deadline_seconds);
     document.completion.apply(builder, &tools, source)
 }
 

@@ -58,6 +58,8 @@ pub(super) async fn show(id: &RunId, global: &Global) -> Result<(), Failure> {
         let mut object = summary_json(summary)?;
         object["params"] = run.params().clone().into();
         object["calls"] = run.calls().iter().map(call_json).collect();
+        object["in_doubt"] =
+            json!(run.in_doubt().map(|c| json!({"name": c.name, "arguments": c.arguments})));
         object["changes"] = changes::listed(run.changes());
         return terminal::json(&object);
     }
@@ -79,6 +81,10 @@ pub(super) async fn show(id: &RunId, global: &Global) -> Result<(), Failure> {
     );
     let mounts = run.origin().mounts().iter();
     facts.extend(mounts.map(|m| ("mount", format!("{} at /{}", m.host_path().display(), m.at()))));
+    facts.extend(run.in_doubt().map(|call| {
+        let arguments = glimpse(&call.arguments, 100);
+        ("in doubt", format!("{} {arguments} started, and its outcome is unknown", call.name))
+    }));
     facts.extend(summary.error.iter().map(|error| ("error", error.to_string())));
     let facts: Vec<_> = facts.into_iter().map(|(label, text)| [label.to_owned(), text]).collect();
 

@@ -42,7 +42,17 @@ pub(crate) fn disclosure_tools() -> [Arc<dyn Tool>; 2] {
 /// Only changes the state. The harness appends the text, as for any call that opens a section.
 fn open(Open { section_keys, .. }: &Open, context: &Context) -> Result<String, ToolError> {
     let (bound, before) = (context.prompt().ok_or(NO_PROMPT)?, context.state());
-    let found = section_keys.iter().map(|key| bound.find_unseen(key, &before));
+    // A key that is open already is harmless beside one that is not.
+    let (nodes, was) = (&bound.tree.nodes, bound.shown(&before));
+    let is_open = |key: &&String| {
+        nodes
+            .iter()
+            .zip(&was)
+            .any(|(node, was)| node.path == **key && *was == Some(Visibility::Full))
+    };
+    let has_news = !section_keys.iter().all(|key| is_open(&key));
+    let wanted = section_keys.iter().filter(|key| !(has_news && is_open(key)));
+    let found = wanted.map(|key| bound.find_unseen(key, &before));
     let targets = found.collect::<Result<Vec<_>, _>>()?;
     let paths: Vec<_> = targets.iter().map(|at| bound.tree.nodes[*at].path.as_str()).collect();
     for path in &paths {

@@ -147,7 +147,8 @@ impl Grower {
             let message = "another section has this path: give one of them another key".to_owned();
             return Err(BuildError::new("key", &key, message));
         }
-        let choices = section.choices;
+        let mut choices = section.choices;
+        choices.locked |= parent.is_some_and(|at| self.tree.nodes[at].choices.locked);
         let may_summarise = choices.visibility == Visibility::Summary || choices.chooser.is_some();
         if may_summarise && section.summary.is_none() {
             let message = "it can be summarised but has no summary: give it one".to_owned();

@@ -20,6 +20,7 @@ pub struct StoredRun {
     machine: Machine,
     calls: Vec<StoredCall>,
     changes: ChangeSet,
+    has_intent: bool,
 }
 
 /// One finished call of a [`StoredRun`].
@@ -47,8 +48,11 @@ impl StoredRun {
     pub async fn load(store: &dyn Store, id: &RunId) -> Result<Self, ReadError> {
         let Journal { summary, started, entries } = Journal::read(store, id).await?;
         let (mut machine, mut calls, files) = (Machine::default(), Vec::new(), Workspace::new());
+        let mut has_intent = false;
         for entry in entries {
+            has_intent |= matches!(entry, Entry::ToolStarted(_));
             if let Entry::ToolFinished(finished) = &entry {
+                has_intent = false;
                 let ToolFinished { ok, elapsed_ms, .. } = **finished;
                 let call = machine.pending().first().cloned();
                 let call = call.ok_or_else(|| damaged(id, "a result follows no call"))?;
@@ -58,7 +62,7 @@ impl StoredRun {
             }
             machine.apply(entry);
         }
-        Ok(Self { summary, started, machine, calls, changes: files.staged() })
+        Ok(Self { summary, started, machine, calls, changes: files.staged(), has_intent })
     }
 
     /// Its id, status, output and usage.
@@ -84,6 +88,11 @@ impl StoredRun {
     /// Its finished calls, in order.
     pub fn calls(&self) -> &[StoredCall] {
         &self.calls
+    }
+
+    /// A call that began to act on the outside world, and whose end was never recorded.
+    pub fn in_doubt(&self) -> Option<&ToolCall> {
+        self.machine.pending().first().filter(|_| self.has_intent)
     }
 
     /// How its files differ from their originals.

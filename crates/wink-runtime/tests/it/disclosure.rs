@@ -57,7 +57,7 @@ async fn opening_appends_the_text_and_the_tools_to_the_same_conversation() {
             open(&["v1.2"]),
             ("save", json!({"text": "a"})),
             open(&["v1.2"]),
-            open(&["v1.2.deep"]),
+            open(&["v1.2", "v1.2.deep"]),
         ])
         .text("done");
     let runner = runner(&model);

@@ -1,9 +1,9 @@
 //! Running one child to its end, or killing it with all that it started.
 
-use std::io;
 use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
+use std::{fs, io};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
@@ -29,10 +29,32 @@ struct Group(Option<Pid>);
 impl Drop for Group {
     fn drop(&mut self) {
         if let Some(group) = self.0 {
-            // It fails only when the whole group has exited already.
-            _ = kill_process_group(group, Signal::KILL);
+            // Programs such as `timeout` and `setsid` start groups of their own.
+            for leader in descendants(group).into_iter().chain([group]) {
+                // It fails only for a process that leads no group, or one that has exited.
+                _ = kill_process_group(leader, Signal::KILL);
+            }
         }
     }
+}
+
+/// The processes below `root`, on systems that have Linux's `/proc`.
+fn descendants(root: Pid) -> Vec<Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let parents = entries.filter_map(|entry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+        // The name before these fields may hold anything.
+        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
+        Some((pid, Pid::from_raw(parent)?))
+    });
+    let mut others: Vec<_> = parents.collect();
+    let (mut found, mut pending) = (Vec::new(), vec![root]);
+    while let Some(current) = pending.pop() {
+        pending.extend(others.extract_if(.., |(_, parent)| *parent == current).map(|(pid, _)| pid));
+        found.extend((current != root).then_some(current));
+    }
+    found
 }
 
 pub(super) async fn run(

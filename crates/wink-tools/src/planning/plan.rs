@@ -175,6 +175,11 @@ pub(super) fn reduce(
     PlanEvent(change): &PlanEvent,
 ) -> Result<(), Rejection> {
     let mut plan = match (change, slice.latest()) {
+        (Change::SetUp { steps, .. }, Some(plan))
+            if steps.is_empty() && plan.open_steps().next().is_some() =>
+        {
+            return Err("The plan has open steps. A plan that replaces it needs steps too.".into());
+        }
         (Change::SetUp { objective, .. }, _) => {
             Plan { objective: checked("The objective", objective)?, steps: Vec::new() }
         }
