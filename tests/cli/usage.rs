@@ -48,7 +48,7 @@ fn bad_usage_exits_2_and_says_what_to_do() {
 #[test]
 fn an_unreachable_server_stops_the_run_and_says_what_to_set() {
     let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-    let ran = Project::with_agent("")
+    let ran = Project::with_agent("[settings.retries]\nfirst_delay_seconds = 0.001")
         .wink(&["run", "agent.toml", "--model", "ollama:m", "--base-url", &closed])
         .exits(4);
     assert!(ran.stderr.contains(&closed) && ran.stderr.contains("OLLAMA_HOST"), "{ran:?}");

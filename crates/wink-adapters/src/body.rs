@@ -7,12 +7,16 @@ use std::mem;
 
 use bytes::Bytes;
 use serde::Serialize;
-use wink_core::History;
+use wink_core::{History, Message, ModelErrorKind, ReplyPart};
+
+use crate::fault::{Cause, Fault};
 
 /// What a protocol left in a history. `K` holds every setting that the prefix depends on, and its
 /// type tells the protocols apart.
-struct Kept<K> {
+struct Kept<K, S> {
     key: K,
+    /// What the protocol remembers of the messages in the prefix.
+    state: S,
     body: Bytes,
     prefix_bytes: usize,
     messages: usize,
@@ -22,27 +26,66 @@ struct Kept<K> {
 ///
 /// `extend` adds the messages from the given index on to the prefix, which is empty at first.
 /// `close` adds the tail.
-pub(crate) fn build<K: Clone + PartialEq + Send + 'static>(
+pub(crate) fn build<K: Clone + PartialEq + Send + 'static, S: Default + Send + 'static>(
     history: &History,
     key: &K,
-    extend: impl FnOnce(&mut Json, usize),
+    extend: impl FnOnce(&mut Json, &mut S, usize),
     close: impl FnOnce(&mut Json),
-) -> Bytes {
-    let kept = history.take_encoded::<Kept<K>>().filter(|kept| kept.key == *key);
+) -> Result<Bytes, Fault> {
+    let kept = history.take_encoded::<Kept<K, S>>().filter(|kept| kept.key == *key);
     let mut kept = kept.unwrap_or_else(|| {
-        Box::new(Kept { key: key.clone(), body: Bytes::new(), prefix_bytes: 0, messages: 0 })
+        Box::new(Kept {
+            key: key.clone(),
+            state: S::default(),
+            body: Bytes::new(),
+            prefix_bytes: 0,
+            messages: 0,
+        })
     });
+    check_pairs(&history.messages()[kept.messages..])?;
     // This copies only if the HTTP client still holds the last request.
     let mut json = Json(mem::take(&mut kept.body).into());
     json.0.truncate(kept.prefix_bytes);
-    extend(&mut json, kept.messages);
+    extend(&mut json, &mut kept.state, kept.messages);
     (kept.prefix_bytes, kept.messages) = (json.0.len(), history.messages().len());
     close(&mut json);
 
     let body = Bytes::from(json.0);
     kept.body = body.clone();
     history.keep_encoded(kept);
-    body
+    Ok(body)
+}
+
+/// Every call needs exactly one result, directly after its reply, or the server rejects this
+/// request and every later one.
+fn check_pairs(messages: &[Message]) -> Result<(), Fault> {
+    let unpaired =
+        |problem: String| Err(Fault::new(ModelErrorKind::BadRequest, Cause::Unsendable, problem));
+    let mut waiting = Vec::new();
+    for message in messages {
+        match message {
+            Message::Tool(result) => match waiting.iter().position(|id| *id == &result.call_id) {
+                Some(at) => _ = waiting.swap_remove(at),
+                None => {
+                    return unpaired(format!(
+                        "the result `{}` follows no call of that id",
+                        result.call_id
+                    ));
+                }
+            },
+            _ if !waiting.is_empty() => break,
+            Message::Assistant(parts) => {
+                waiting.extend(parts.iter().filter_map(|part| match part {
+                    ReplyPart::Call(call) => Some(&call.id),
+                    _ => None,
+                }))
+            }
+            _ => {}
+        }
+    }
+    waiting
+        .first()
+        .map_or(Ok(()), |id| unpaired(format!("the call `{id}` needs a result directly after it")))
 }
 
 /// JSON that is written from left to right.
@@ -64,19 +107,28 @@ impl Json {
         self
     }
 
+    pub(crate) fn at_list_start(&self) -> bool {
+        self.0.ends_with(b"[")
+    }
+
+    /// Starts an item of the array that is open.
+    pub(crate) fn start(&mut self, json: &str) -> &mut Self {
+        let separator = if self.at_list_start() { "" } else { "," };
+        self.raw(separator).raw(json)
+    }
+
     /// Adds `value` to the array that is open.
     pub(crate) fn item(&mut self, value: &impl Serialize) -> &mut Self {
-        if !self.0.ends_with(b"[") {
-            self.0.push(b',');
-        }
-        self.value(value)
+        self.start("").value(value)
+    }
+
+    pub(crate) fn strip_suffix(&mut self, suffix: &str) {
+        self.0.truncate(self.0.strip_suffix(suffix.as_bytes()).map_or(self.0.len(), <[u8]>::len));
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use wink_core::Message;
-
     use super::*;
 
     #[test]
@@ -84,12 +136,12 @@ mod tests {
         let (mut history, mut starts, mut addresses) = (History::new(""), Vec::new(), Vec::new());
         for key in ["a", "a", "a", "b"] {
             history.push(Message::user("hi"));
-            let extend = |json: &mut Json, from| {
+            let extend = |json: &mut Json, (): &mut (), from| {
                 json.0.reserve(if from == 0 { 100 } else { 0 });
                 json.raw("m");
                 starts.push(from);
             };
-            let body = build(&history, &key, extend, |json| _ = json.raw("tail"));
+            let body = build(&history, &key, extend, |json| _ = json.raw("tail")).ok().unwrap();
             addresses.push((body.as_ptr(), body.len()));
         }
         let first = addresses[0].0;

@@ -1,13 +1,14 @@
-//! Turns a model string, the environment and explicit settings into an [`HttpModel`].
+//! The settings of an [`HttpModel`], as its user gives them.
 
 use std::collections::HashMap;
 use std::fmt;
 use std::time::Duration;
 
-use crate::endpoint::{Address, Endpoint};
-use crate::provider::Provider;
+use serde_json::{Map, Value};
+
+use crate::transport::Transport;
 use crate::watchdog::Timeouts;
-use crate::{ConfigError, HttpModel, chat};
+use crate::{ConfigError, HttpModel, Limiter, Retries, ToolUse};
 
 /// The settings of an [`HttpModel`]. Whatever is set here wins over the environment.
 ///
@@ -19,70 +20,81 @@ use crate::{ConfigError, HttpModel, chat};
 /// assert_eq!(model.base_url(), "http://localhost:8000/v1");
 /// # Ok::<(), wink_adapters::ConfigError>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct HttpModelBuilder {
-    model: String,
-    env: Option<HashMap<String, String>>,
-    base_url: Option<String>,
-    api_key: Option<String>,
-    temperature: Option<f64>,
-    max_output_tokens: Option<u64>,
-    honours_tool_choice: Option<bool>,
-    timeouts: Timeouts,
+    pub(crate) model: String,
+    pub(crate) env: Option<HashMap<String, String>>,
+    pub(crate) base_url: Option<String>,
+    pub(crate) api_key: Option<String>,
+    pub(crate) key_variable: Option<String>,
+    pub(crate) headers: Vec<(String, String)>,
+    pub(crate) transport: Transport,
+    pub(crate) temperature: Option<f64>,
+    pub(crate) max_output_tokens: Option<u64>,
+    pub(crate) reasoning_effort: Option<String>,
+    pub(crate) tool_use: ToolUse,
+    pub(crate) extra_body: Map<String, Value>,
+    pub(crate) honours_tool_choice: Option<bool>,
+    pub(crate) strict: Option<bool>,
+    pub(crate) drops_reasoning: bool,
+    pub(crate) timeouts: Timeouts,
+    pub(crate) retries: Retries,
+    pub(crate) limiter: Limiter,
 }
 
+/// Reaching the server.
 impl HttpModelBuilder {
     pub(crate) fn new(model: String) -> Self {
-        Self {
-            model,
-            env: None,
-            base_url: None,
-            api_key: None,
-            temperature: None,
-            max_output_tokens: None,
-            honours_tool_choice: None,
-            timeouts: Timeouts::DEFAULT,
-        }
+        Self { model, ..Self::default() }
     }
 
-    /// The server, in the form that its provider's SDK takes: `https://host/v1` for `chat:`, and
-    /// anything that `OLLAMA_HOST` takes for `ollama:`. A query is kept, and a user name and
-    /// password are sent as basic authentication in place of the key.
-    pub fn base_url(mut self, url: impl Into<String>) -> Self {
-        self.base_url = Some(url.into());
-        self
+    /// The server, in the form that its provider's SDK takes: `https://host/v1` for `openai:` and
+    /// `chat:`, `https://host` for `anthropic:`, and anything that `OLLAMA_HOST` takes for
+    /// `ollama:`. A query is kept, and a user name and password are sent as basic authentication.
+    pub fn base_url(self, url: impl Into<String>) -> Self {
+        Self { base_url: Some(url.into()), ..self }
     }
 
-    /// The key, sent as a bearer token. An empty one means that none is sent.
-    pub fn api_key(mut self, key: impl Into<String>) -> Self {
-        self.api_key = Some(key.into());
-        self
+    /// The key. An empty one means that none is sent.
+    pub fn api_key(self, key: impl Into<String>) -> Self {
+        Self { api_key: Some(key.into()), ..self }
+    }
+
+    /// Takes the key from this variable, which must be set, instead of the provider's usual one.
+    pub fn api_key_env(self, variable: impl Into<String>) -> Self {
+        Self { key_variable: Some(variable.into()), ..self }
     }
 
     /// Looks for the key and the base URL in `variables`, and not in the process's environment.
-    pub fn env<'a>(mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        self.env = Some(variables.into_iter().map(|(k, v)| (k.to_owned(), v.to_owned())).collect());
+    pub fn env<'a>(self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+        Self { env: Some(variables.collect()), ..self }
+    }
+
+    /// Sends a header with every request, in place of any of that name. Its value is treated as
+    /// a secret.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
         self
     }
 
-    /// The sampling temperature. By default it is 0 for `ollama:`, and otherwise the server chooses.
-    pub fn temperature(mut self, temperature: f64) -> Self {
-        self.temperature = Some(temperature);
+    /// Sends every request through this HTTP proxy, whatever the environment says. An empty URL
+    /// means no proxy.
+    pub fn proxy(mut self, url: impl Into<String>) -> Self {
+        self.transport.proxy = Some(url.into());
         self
     }
 
-    /// The most tokens that one reply may have. By default the server chooses.
-    pub fn max_output_tokens(mut self, tokens: u64) -> Self {
-        self.max_output_tokens = Some(tokens);
+    /// Trusts the certificates in `pem` as well as the system's.
+    pub fn root_certificates(mut self, pem: impl Into<Vec<u8>>) -> Self {
+        self.transport.roots.push(pem.into());
         self
     }
 
-    /// Whether the server obeys `tool_choice: "none"`. If so, a turn without tools still lists
-    /// them, which keeps the prompt cache valid; if not, they are left out. By default only
-    /// `api.openai.com` is trusted to.
-    pub fn honours_tool_choice(mut self, honours: bool) -> Self {
-        self.honours_tool_choice = Some(honours);
+    /// How long connecting may take. The default is 30 seconds.
+    pub fn connect_timeout(mut self, timeout: Duration) -> Self {
+        self.transport.connect_timeout = Some(timeout);
         self
     }
 
@@ -99,70 +111,76 @@ impl HttpModelBuilder {
         self
     }
 
-    /// Makes the model, without contacting the server.
-    ///
-    /// # Errors
-    /// If the prefix is unknown, a setting is unusable, or OpenAI's own server has no key.
-    pub fn build(self) -> Result<HttpModel, ConfigError> {
-        let (provider, model) = Provider::split(&self.model)?;
-        if self.temperature.is_some_and(|value| !value.is_finite() || value < 0.0) {
-            return Err(ConfigError::invalid("the temperature", "must be a number from 0 up"));
-        }
-        if self.max_output_tokens == Some(0) {
-            return Err(ConfigError::invalid("the output cap", "must be at least 1"));
-        }
-
-        let address = self.address(provider)?;
-        let openai = address.base.host_str() == Some("api.openai.com");
-        if let (true, None, Some(key_variable)) = (openai, &address.key, provider.key_variable) {
-            let (url, url_variable) = (address.shown(), provider.url_variable);
-            return Err(ConfigError::MissingKey { url, key_variable, url_variable });
-        }
-        let settings = chat::Settings {
-            head: chat::HeadSettings { model: model.to_owned() },
-            temperature: self.temperature.or(provider.temperature),
-            max_output_tokens: self.max_output_tokens,
-            honours_tool_choice: self.honours_tool_choice.unwrap_or(openai),
-            openai,
-        };
-        let endpoint = Endpoint::new(provider, address, chat::PATH, model)?;
-        Ok(HttpModel::new(self.model, settings, endpoint, self.timeouts))
+    /// How failed requests are retried.
+    pub fn retries(self, retries: Retries) -> Self {
+        Self { retries, ..self }
     }
 
-    fn address(&self, provider: &Provider) -> Result<Address, ConfigError> {
-        let (url, url_source) = match &self.base_url {
-            Some(url) => (
-                Some(url.clone()),
-                format!("the given base URL (which overrides {})", provider.url_variable),
-            ),
-            None => (self.variable(provider.url_variable), provider.url_variable.to_owned()),
-        };
-        let base =
-            provider.base_url(url.as_deref().unwrap_or(provider.default_url), &url_source)?;
-
-        let (key, key_source) = match (&self.api_key, provider.key_variable) {
-            (Some(key), _) => (Some(key.clone()), "the key given to `api_key`"),
-            (None, Some(variable)) => (self.variable(variable), variable),
-            (None, None) => (None, "a user name and password in the server's URL"),
-        };
-        let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
-            let problem = "holds a space, a line break or a non-ASCII character: copy it again";
-            return Err(ConfigError::invalid(key_source, problem));
-        }
-        Ok(Address { base, url_source, key, key_source })
-    }
-
-    /// A blank variable counts as unset, which is how CI systems pass a missing secret.
-    fn variable(&self, name: &str) -> Option<String> {
-        let value = match &self.env {
-            Some(variables) => variables.get(name)?.clone(),
-            None => std::env::var_os(name)?.to_string_lossy().into_owned(),
-        };
-        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+    /// Passes every request through `limiter`.
+    pub fn limiter(self, limiter: &Limiter) -> Self {
+        Self { limiter: limiter.clone(), ..self }
     }
 }
 
+/// What is asked of the model.
+impl HttpModelBuilder {
+    /// The sampling temperature. By default it is 0 for `ollama:`, and otherwise the server chooses.
+    pub fn temperature(self, temperature: f64) -> Self {
+        Self { temperature: Some(temperature), ..self }
+    }
+
+    /// The most tokens that one reply may have. By default it is 16,384 for `anthropic:`, and
+    /// otherwise the server chooses.
+    pub fn max_output_tokens(self, tokens: u64) -> Self {
+        Self { max_output_tokens: Some(tokens), ..self }
+    }
+
+    /// How hard the model thinks, in its provider's word, such as `low` or `high`.
+    pub fn reasoning_effort(self, effort: impl Into<String>) -> Self {
+        Self { reasoning_effort: Some(effort.into()), ..self }
+    }
+
+    /// Whether the model may or must call a tool.
+    pub fn tool_choice(self, tool_use: ToolUse) -> Self {
+        Self { tool_use, ..self }
+    }
+
+    /// Adds a field to every request. It replaces one that wink would send, or if both are
+    /// objects is merged into it. The model, the conversation and the tools cannot be replaced.
+    pub fn body_field(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.extra_body.insert(name.into(), value.into());
+        self
+    }
+
+    /// Whether the server obeys a tool choice of none. If so, a turn without tools still lists
+    /// them, which keeps the prompt cache valid; if not, they are left out. By default only a
+    /// vendor's own server and models are trusted to.
+    pub fn honours_tool_choice(self, honours: bool) -> Self {
+        Self { honours_tool_choice: Some(honours), ..self }
+    }
+
+    /// Whether the server is asked to enforce the schemas that it can. By default it is, except
+    /// over Chat Completions with a model that is not OpenAI's.
+    pub fn strict_schemas(self, strict: bool) -> Self {
+        Self { strict: Some(strict), ..self }
+    }
+
+    /// Whether Chat Completions' `reasoning_content` goes back to the server that sent it, as
+    /// DeepSeek demands. By default it does.
+    pub fn echo_reasoning(self, echo: bool) -> Self {
+        Self { drops_reasoning: !echo, ..self }
+    }
+
+    /// Makes the model, without contacting the server.
+    ///
+    /// # Errors
+    /// If the prefix is unknown, a setting is unusable, or a vendor's own server has no key.
+    pub fn build(self) -> Result<HttpModel, ConfigError> {
+        crate::assemble::model(self)
+    }
+}
+
+/// Leaves out all that may hold a secret.
 impl fmt::Debug for HttpModelBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("HttpModelBuilder").field("model", &self.model).finish_non_exhaustive()

@@ -3,33 +3,27 @@
 //! Every error of a request leaves through [`Endpoint::explain`], which is where secrets are
 //! removed.
 
-use std::error::Error;
-use std::fmt;
-use std::sync::Arc;
-use std::time::Duration;
-
 use bytes::Bytes;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap};
-use reqwest::{Client, Method, Request, Response, redirect};
-use rustls::{ClientConfig, RootCertStore};
-use rustls_platform_verifier::BuilderVerifierExt;
-use url::{Host, Url};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, Method, Request, Response};
+use url::Url;
 use wink_core::{ModelError, ModelErrorKind};
 
 use crate::ConfigError;
-use crate::fault::{self, Cause, Fault};
+use crate::fault::{Cause, Fault};
+use crate::protocol::Protocol;
 use crate::provider::Provider;
 use crate::secrets::{Secrets, public_url};
+use crate::transport::Transport;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-const USER_AGENT: &str = concat!("wink/", env!("CARGO_PKG_VERSION"));
+const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 /// A base URL and a key, each with the name of the place where a person would change it.
 pub(crate) struct Address {
     pub(crate) base: Url,
     pub(crate) url_source: String,
     pub(crate) key: Option<String>,
-    pub(crate) key_source: &'static str,
+    pub(crate) key_source: String,
 }
 
 impl Address {
@@ -54,31 +48,47 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    /// The endpoint at `path` under the base URL of `address`.
     pub(crate) fn new(
         provider: &'static Provider,
         address: Address,
-        path: &str,
         model: &str,
+        extra_headers: &[(String, String)],
+        transport: &Transport,
     ) -> Result<Self, ConfigError> {
-        let client = client(&address.base)
-            .map_err(|error| ConfigError::Client { reason: fault::root_cause(&*error) })?;
+        let client = transport.client(&address.base)?;
         let mut url = address.base.clone();
-        url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
+        url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), provider.protocol.path()));
 
         // This moves a login from the URL to a header.
-        let mut template = client.post(url).header(CONTENT_TYPE, "application/json");
-        if let Some(key) = address.key.as_ref().filter(|_| !address.has_login()) {
-            template = template.bearer_auth(key);
-        }
-        let template = template.build().map_err(|error| {
+        let template = client.post(url).header(CONTENT_TYPE, "application/json").build();
+        let template = template.map_err(|error| {
             let problem = format!("is not a usable URL ({})", error.without_url());
             ConfigError::invalid(&address.url_source, problem)
         })?;
+        let (url, mut headers) = (template.url().clone(), template.headers().clone());
+        let key = match (&address.key, provider.protocol) {
+            (Some(key), Protocol::Messages) => Some(("x-api-key".to_owned(), key.clone())),
+            (Some(key), _) if !address.has_login() => {
+                Some((AUTHORIZATION.to_string(), format!("Bearer {key}")))
+            }
+            _ => None,
+        };
+        if provider.protocol == Protocol::Messages {
+            headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
+        }
+        for (name, value) in key.iter().chain(extra_headers) {
+            let problem = "is not valid HTTP: use plain characters on one line";
+            let parsed =
+                name.parse::<HeaderName>().ok().zip(value.trim().parse::<HeaderValue>().ok());
+            let (name, mut value) = parsed
+                .ok_or_else(|| ConfigError::invalid(&format!("the header {name:?}"), problem))?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
 
-        let (url, headers) = (template.url().clone(), template.headers().clone());
-        let authorization = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let secrets = Secrets::new(&address.base, authorization);
+        let sensitive = headers.values().filter(|value| value.is_sensitive());
+        let secrets =
+            Secrets::new(&address.base, sensitive.filter_map(|value| value.to_str().ok()));
         let (shown, model) = (address.shown(), model.to_owned());
         Ok(Self { client, url, headers, secrets, shown, provider, address, model })
     }
@@ -98,6 +108,7 @@ impl Endpoint {
         let (url, said) = (&self.shown, self.secrets.quote(&fault.detail));
         let said = if said.is_empty() { "no reason given" } else { said.trim_end_matches('.') };
         let what = match fault.cause {
+            Cause::Unsendable => format!("cannot send this conversation to {url}"),
             Cause::Unreachable => format!("cannot reach {url}"),
             Cause::Status(status) => format!("{url} answered {status}"),
             Cause::Reported => format!("{url} reported an error"),
@@ -108,7 +119,13 @@ impl Endpoint {
             Some(remedy) => format!("{what}: {said}. {remedy}."),
             None => format!("{what}: {said}."),
         };
-        ModelError::new(fault.kind, message)
+        match fault.retry_after {
+            Some(wait) => {
+                ModelError::new(fault.kind, format!("{message} It asks for a wait of {wait:.1?}."))
+                    .with_retry_after(wait)
+            }
+            None => ModelError::new(fault.kind, message),
+        }
     }
 
     fn remedy(&self, fault: &Fault) -> Option<String> {
@@ -131,40 +148,5 @@ impl Endpoint {
             (Cause::Status(300..400 | 405) | Cause::Foreign, _) => format!("Check {url_source}"),
             _ => return None,
         })
-    }
-}
-
-impl fmt::Debug for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Endpoint").field(&self.shown).finish()
-    }
-}
-
-fn client(url: &Url) -> Result<Client, Box<dyn Error>> {
-    // The provider is passed in, since the process-wide one is the application's to choose.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    // Reading the system's certificates takes longer than all the rest of start-up.
-    let tls = match url.scheme() {
-        "https" => tls.with_platform_verifier()?,
-        _ => tls.with_root_certificates(RootCertStore::empty()),
-    };
-    let builder = Client::builder()
-        .tls_backend_preconfigured(tls.with_no_client_auth())
-        .user_agent(USER_AGENT)
-        .connect_timeout(CONNECT_TIMEOUT)
-        // A redirect would take the conversation, and perhaps the key, where nobody sent it.
-        .redirect(redirect::Policy::none());
-    Ok(if is_loopback(url) { builder.no_proxy() } else { builder }.build()?)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name.rsplit('.').next() == Some("localhost"),
-        Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),
-        Some(Host::Ipv6(ip)) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
-        None => false,
     }
 }

@@ -1,21 +1,21 @@
 //! One request and its streamed reply, for any protocol.
 
 use bytes::Bytes;
-use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
-use wink_core::{ModelEvent, ModelStream, Reply};
+use wink_core::{ModelEvent, Reply};
 
 use crate::endpoint::Endpoint;
 use crate::fault::{Cause, Fault};
+use crate::retry::asked_wait;
 use crate::secrets::public_url;
-use crate::sse::Framer;
+use crate::sse::{Framer, shallow};
 use crate::watchdog::{Timeouts, Watchdog};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 
 /// A protocol's reader of one reply. It does no I/O.
-pub(crate) trait Decoder: Send + 'static {
+pub(crate) trait Decoder: Send {
     /// Takes the data of one event.
     fn event(&mut self, data: &[u8]) -> Result<(), Fault>;
 
@@ -32,31 +32,6 @@ pub(crate) trait Decoder: Send + 'static {
     fn finish(&mut self) -> Option<Reply>;
 }
 
-/// Posts `body` when first polled, and streams what `decoder` makes of the answer.
-pub(crate) fn stream<D: Decoder>(
-    endpoint: &Endpoint,
-    timeouts: Timeouts,
-    body: Bytes,
-    decoder: D,
-) -> ModelStream<'_> {
-    let reading = async move {
-        let mut watchdog = Watchdog::start(timeouts);
-        let response = watchdog.watch(endpoint.post(body)).await?;
-        if !response.status().is_success() {
-            return Err(rejection(response, watchdog).await);
-        }
-        let framer = Framer::default();
-        let reader = Reader { response, watchdog, framer, decoder, shown: 0, reply: None };
-        Ok(stream::try_unfold(Some(Box::new(reader)), async |reader| {
-            let Some(mut reader) = reader else { return Ok(None) };
-            let event = reader.next().await?;
-            let more = matches!(event, ModelEvent::Text(_));
-            Ok(Some((event, more.then_some(reader))))
-        }))
-    };
-    reading.try_flatten_stream().map_err(|fault| endpoint.explain(&fault)).boxed()
-}
-
 async fn rejection(mut response: Response, mut watchdog: Watchdog) -> Fault {
     let status = response.status();
     let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
@@ -65,6 +40,7 @@ async fn rejection(mut response: Response, mut watchdog: Watchdog) -> Fault {
         let detail = format!("it redirects to {}, which is not followed", public_url(&target));
         return Fault { detail, ..Fault::status(status.as_u16(), false, b"") };
     }
+    let retry_after = asked_wait(response.headers());
     let may_retry = header("x-should-retry") != Some("false");
 
     // The status alone is worth reporting, so a body that breaks off is not a further fault.
@@ -74,59 +50,91 @@ async fn rejection(mut response: Response, mut watchdog: Watchdog) -> Fault {
     {
         body.extend_from_slice(&chunk);
     }
-    Fault::status(status.as_u16(), may_retry, &body)
+    Fault { retry_after, ..Fault::status(status.as_u16(), may_retry, &body) }
 }
 
-struct Reader<D> {
+/// A request that the server has accepted, and is answering.
+pub(crate) struct Exchange<'a> {
     response: Response,
     watchdog: Watchdog,
-    framer: Framer,
-    decoder: D,
+    reading: Reading<'a>,
     /// How many bytes of the text have been passed on.
     shown: usize,
     /// The finished reply, held back until the last of its text has been passed on.
     reply: Option<Reply>,
 }
 
-impl<D: Decoder> Reader<D> {
-    async fn next(&mut self) -> Result<ModelEvent, Fault> {
+impl<'a> Exchange<'a> {
+    pub(crate) async fn open(
+        endpoint: &Endpoint,
+        timeouts: Timeouts,
+        body: Bytes,
+        decoder: Box<dyn Decoder + 'a>,
+    ) -> Result<Self, Fault> {
+        let mut watchdog = Watchdog::start(timeouts);
+        let response = watchdog.watch(endpoint.post(body)).await?;
+        if !response.status().is_success() {
+            return Err(Box::pin(rejection(response, watchdog)).await);
+        }
+        Ok(Self { response, watchdog, reading: Reading::new(decoder), shown: 0, reply: None })
+    }
+
+    pub(crate) async fn next(&mut self) -> Result<ModelEvent, Fault> {
         loop {
-            if let unseen @ 1.. = self.decoder.text().len() - self.shown {
-                let text = self.decoder.text()[self.shown..].to_owned();
-                self.shown += unseen;
-                return Ok(ModelEvent::Text(text));
+            // Text that came only in whole items is passed on at the end.
+            let whole = self.reply.as_ref().filter(|_| self.shown == 0).map(Reply::text);
+            let text = whole.as_deref().unwrap_or(self.reading.decoder.text());
+            if let Some(unseen) = text.get(self.shown..).filter(|unseen| !unseen.is_empty()) {
+                self.shown = text.len();
+                return Ok(ModelEvent::Text(unseen.to_owned()));
             }
             if let Some(reply) = self.reply.take() {
                 return Ok(ModelEvent::Done(reply));
             }
             // A connection is reused only if its body is read to the end, but that is not worth
             // a long wait.
-            if self.decoder.closed() {
+            if self.reading.decoder.closed() {
                 self.watchdog.hurry();
             }
             match self.watchdog.watch(self.response.chunk()).await {
-                Ok(Some(chunk)) => {
-                    self.framer.push(&chunk, &mut |data| self.decoder.event(data))?;
+                Ok(Some(chunk)) => self.reading.push(&chunk)?,
+                ended => {
+                    let kind = self.response.headers().get(CONTENT_TYPE);
+                    let is_stream =
+                        kind.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
+                    self.reply = Some(self.reading.end(ended.err(), is_stream)?);
                 }
-                Ok(None) => self.reply = Some(self.end(None)?),
-                Err(fault) => self.reply = Some(self.end(Some(fault))?),
             }
         }
     }
+}
+
+/// From the bytes of a body to a reply.
+pub(crate) struct Reading<'a> {
+    framer: Framer,
+    decoder: Box<dyn Decoder + 'a>,
+}
+
+impl<'a> Reading<'a> {
+    pub(crate) fn new(decoder: Box<dyn Decoder + 'a>) -> Self {
+        Self { framer: Framer::default(), decoder }
+    }
+
+    pub(crate) fn push(&mut self, chunk: &[u8]) -> Result<(), Fault> {
+        self.framer.push(chunk, &mut |data| self.decoder.event(data))
+    }
 
     /// The reply, once the body has ended or been `broken` off.
-    fn end(&mut self, broken: Option<Fault>) -> Result<Reply, Fault> {
+    pub(crate) fn end(&mut self, broken: Option<Fault>, is_stream: bool) -> Result<Reply, Fault> {
         match self.framer.flush(&mut |data| self.decoder.event(data)) {
             // A last event that does not parse was cut short, which the decoder judges below.
             Err(fault) if fault.cause != Cause::Malformed => return Err(fault),
             _ => {}
         }
         if let (Some(body), None) = (self.framer.unframed(), &broken) {
-            let kind = self.response.headers().get(CONTENT_TYPE);
-            let streamed = kind.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
             if body.starts_with(b"{") {
-                self.decoder.whole(body)?;
-            } else if !streamed && !body.is_empty() {
+                self.decoder.whole(shallow(body)?)?;
+            } else if !is_stream && !body.is_empty() {
                 return Err(Fault::foreign(body));
             }
         }

@@ -5,6 +5,7 @@
 
 use std::error::Error;
 use std::iter;
+use std::time::Duration;
 
 use serde_json::Value;
 use wink_core::ModelErrorKind::{
@@ -12,13 +13,14 @@ use wink_core::ModelErrorKind::{
 };
 
 /// Codes and types that decide the kind whatever the status.
-const LABELS: [(&str, ModelErrorKind); 10] = [
+const LABELS: [(&str, ModelErrorKind); 11] = [
     ("insufficient_quota", Quota),
     ("credit_balance_exhausted", Quota),
     ("project_spend_limit_exceeded", Quota),
     ("enforced_spend_limit_reached", Quota),
     ("budget_exceeded", Quota),
     ("context_length_exceeded", ContextOverflow),
+    ("model_context_window_exceeded", ContextOverflow),
     ("exceed_context_size_error", ContextOverflow),
     ("invalid_api_key", Auth),
     ("authentication_error", Auth),
@@ -26,7 +28,8 @@ const LABELS: [(&str, ModelErrorKind); 10] = [
 ];
 
 /// The same, for servers that say it only in words.
-const PHRASES: [(&str, ModelErrorKind); 5] = [
+const PHRASES: [(&str, ModelErrorKind); 6] = [
+    ("exceeds the context window", ContextOverflow),
     ("credit balance is too low", Quota),
     ("prompt is too long", ContextOverflow),
     ("maximum context length", ContextOverflow),
@@ -34,15 +37,27 @@ const PHRASES: [(&str, ModelErrorKind); 5] = [
     ("api key not valid", Auth),
 ];
 
+/// Labels of errors within a stream that no retry will cure.
+const PERMANENT: [&str; 5] = [
+    "invalid_request_error",
+    "not_found_error",
+    "invalid_prompt",
+    "request_too_large",
+    "invalid_image",
+];
+
 /// A failed request. It has no `Debug`, because `detail` may hold a secret that the server echoed.
 pub(crate) struct Fault {
     pub(crate) kind: ModelErrorKind,
     pub(crate) cause: Cause,
     pub(crate) detail: String,
+    pub(crate) retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Cause {
+    /// The request would be rejected, so it was not sent.
+    Unsendable,
     /// No connection was made.
     Unreachable,
     /// The server answered with this status.
@@ -58,17 +73,26 @@ pub(crate) enum Cause {
 }
 
 impl Fault {
+    pub(crate) fn new(kind: ModelErrorKind, cause: Cause, detail: impl Into<String>) -> Self {
+        Self { kind, cause, detail: detail.into(), retry_after: None }
+    }
+
+    /// Whether the server has too much to do, so that other requests should hold back too.
+    pub(crate) fn is_overload(&self) -> bool {
+        self.retry_after.is_some() || matches!(self.cause, Cause::Status(429 | 503 | 529))
+    }
+
     pub(crate) fn broken(detail: impl Into<String>) -> Self {
-        Self { kind: Unavailable, cause: Cause::Broken, detail: detail.into() }
+        Self::new(Unavailable, Cause::Broken, detail)
     }
 
     pub(crate) fn malformed(detail: impl Into<String>) -> Self {
-        Self { kind: BadReply, cause: Cause::Malformed, detail: detail.into() }
+        Self::new(BadReply, Cause::Malformed, detail)
     }
 
     pub(crate) fn foreign(body: &[u8]) -> Self {
         let detail = format!("it is not a model's reply: {}", Report::read(body).message);
-        Self { kind: BadReply, cause: Cause::Foreign, detail }
+        Self::new(BadReply, Cause::Foreign, detail)
     }
 
     /// An error `body` under a `status` other than success.
@@ -78,21 +102,21 @@ impl Fault {
             Unavailable if !may_retry => BadRequest,
             kind => kind,
         };
-        Self { kind, cause: Cause::Status(status), detail: report.message }
+        Self::new(kind, Cause::Status(status), report.message)
     }
 
     /// An error `body` under status 200.
     pub(crate) fn reported(body: &[u8]) -> Self {
         let report = Report::read(body);
         let status = report.error["code"].as_u64().filter(|code| (400..600).contains(code));
-        Self { kind: report.kind(status), cause: Cause::Reported, detail: report.message }
+        Self::new(report.kind(status), Cause::Reported, report.message)
     }
 }
 
 impl From<reqwest::Error> for Fault {
     fn from(error: reqwest::Error) -> Self {
         let cause = if error.is_connect() { Cause::Unreachable } else { Cause::Broken };
-        Self { kind: Unavailable, cause, detail: root_cause(&error.without_url()) }
+        Self::new(Unavailable, cause, root_cause(&error.without_url()))
     }
 }
 
@@ -130,7 +154,7 @@ impl Report {
             (Some((_, kind)), _) => *kind,
             (_, Some(401 | 403)) => Auth,
             (_, Some(402)) => Quota,
-            (_, None) if has("invalid_request_error") || has("not_found_error") => BadRequest,
+            (_, None) if PERMANENT.into_iter().any(has) => BadRequest,
             (_, None | Some(408 | 409 | 429 | 500..)) => Unavailable,
             (_, Some(_)) => BadRequest,
         }

@@ -1,36 +1,55 @@
-//! The public model type, which joins a protocol to an endpoint.
+//! The public model type, which joins a protocol to an endpoint and tries until it has a reply.
 
+use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use wink_core::{Model, ModelStream, Request};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use tokio::sync::SemaphorePermit;
+use wink_core::{
+    Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, Request, Retry,
+};
 
 use crate::endpoint::Endpoint;
+use crate::exchange::Exchange;
+use crate::fault::Fault;
+use crate::protocol::Protocol;
+use crate::reply::Turn;
+use crate::settings::Settings;
 use crate::watchdog::Timeouts;
-use crate::{ConfigError, HttpModelBuilder, chat, exchange};
+use crate::{ConfigError, HttpModelBuilder, Limiter, Retries};
 
-/// The model that a string such as `chat:gpt-5` or `ollama:qwen3:8b` names, with its server and
+/// Text has about four bytes to a token, so twice that means that much of it was dropped.
+const SUSPECT_BYTES_PER_TOKEN: u64 = 8;
+const SUSPECT_FROM_BYTES: usize = 2048;
+
+/// The model that a string such as `openai:gpt-5` or `ollama:qwen3:8b` names, with its server and
 /// key from the environment. [`HttpModel::builder`] has more settings.
 ///
 /// # Errors
-/// If the prefix is unknown, a variable is unusable, or OpenAI's own server has no key.
+/// If the prefix is unknown, a variable is unusable, or a vendor's own server has no key.
 pub fn model(model: &str) -> Result<HttpModel, ConfigError> {
     HttpModel::builder(model).build()
 }
 
-/// A [`Model`] behind an HTTP API. Clones share one pool of connections.
-#[derive(Clone, Debug)]
-pub struct HttpModel(Arc<Inner>);
+/// A [`Model`] behind an HTTP API. Clones share one pool of connections and one [`Limiter`].
+#[derive(Clone)]
+pub struct HttpModel(pub(crate) Arc<Inner>);
 
-#[derive(Debug)]
-struct Inner {
-    name: String,
-    settings: chat::Settings,
-    endpoint: Endpoint,
-    timeouts: Timeouts,
+pub(crate) struct Inner {
+    pub(crate) protocol: Protocol,
+    pub(crate) settings: Settings,
+    pub(crate) endpoint: Endpoint,
+    pub(crate) timeouts: Timeouts,
+    pub(crate) retries: Retries,
+    pub(crate) limiter: Limiter,
+    /// Whether the server cuts an overlong prompt instead of refusing it.
+    pub(crate) cuts_prompts: bool,
 }
 
 impl HttpModel {
-    /// Starts to configure the model that a string such as `chat:gpt-5` names.
+    /// Starts to configure the model that a string such as `openai:gpt-5` names.
     pub fn builder(model: impl Into<String>) -> HttpModelBuilder {
         HttpModelBuilder::new(model.into())
     }
@@ -40,25 +59,117 @@ impl HttpModel {
     pub fn base_url(&self) -> &str {
         self.0.endpoint.base_url()
     }
-
-    pub(crate) fn new(
-        name: String,
-        settings: chat::Settings,
-        endpoint: Endpoint,
-        timeouts: Timeouts,
-    ) -> Self {
-        Self(Arc::new(Inner { name, settings, endpoint, timeouts }))
-    }
 }
 
 impl Model for HttpModel {
     fn name(&self) -> &str {
-        &self.0.name
+        &self.0.settings.name
     }
 
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
-        let Inner { settings, endpoint, timeouts, .. } = &*self.0;
-        let decoder = chat::ChatDecoder::new(settings, request);
-        exchange::stream(endpoint, *timeouts, chat::encode(settings, request), decoder)
+        let model = &*self.0;
+        let body = match model.protocol.encode(&model.settings, request) {
+            Ok(body) => body,
+            Err(fault) => return stream::iter([Err(model.endpoint.explain(&fault))]).boxed(),
+        };
+        let attempts = Attempts {
+            model,
+            request,
+            body,
+            failed: 0,
+            waited: Duration::ZERO,
+            wait: None,
+            open: None,
+        };
+        let events = stream::try_unfold(Some(Box::new(attempts)), async |attempts| {
+            let Some(mut attempts) = attempts else { return Ok(None) };
+            let event = attempts.next().await?;
+            let is_last = matches!(event, ModelEvent::Done(_));
+            Ok(Some((event, (!is_last).then_some(attempts))))
+        });
+        events.boxed()
+    }
+}
+
+impl fmt::Debug for HttpModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpModel")
+            .field("name", &self.name())
+            .field("url", &self.base_url())
+            .finish()
+    }
+}
+
+/// The tries at one request.
+struct Attempts<'a> {
+    model: &'a Inner,
+    request: Request<'a>,
+    body: Bytes,
+    failed: u32,
+    waited: Duration,
+    /// The wait that has been announced and not yet made.
+    wait: Option<Duration>,
+    open: Option<(Exchange<'a>, Option<SemaphorePermit<'a>>)>,
+}
+
+impl Attempts<'_> {
+    async fn next(&mut self) -> Result<ModelEvent, ModelError> {
+        let fault = match self.advance().await {
+            Ok(event) => return Ok(event),
+            Err(fault) => fault,
+        };
+        (self.open, self.failed) = (None, self.failed + 1);
+        let error = self.model.endpoint.explain(&fault);
+        let wait = self.model.retries.wait(
+            self.failed,
+            self.waited,
+            fault.retry_after,
+            self.request.deadline,
+        );
+        let Some(wait) = wait.filter(|_| fault.kind == ModelErrorKind::Unavailable) else {
+            return Err(error);
+        };
+        if fault.is_overload() {
+            self.model.limiter.pause(wait);
+        }
+        (self.wait, self.waited) = (Some(wait), self.waited.saturating_add(wait));
+        Ok(ModelEvent::Retrying(Retry::new(self.failed + 1, wait, error)))
+    }
+
+    async fn advance(&mut self) -> Result<ModelEvent, Fault> {
+        let Inner { protocol, settings, endpoint, timeouts, limiter, .. } = self.model;
+        let (exchange, _) = if let Some(open) = &mut self.open {
+            open
+        } else {
+            if let Some(wait) = self.wait.take() {
+                tokio::time::sleep(wait).await;
+            }
+            let permit = limiter.admit().await;
+            let decoder = protocol.decoder(Turn::new(settings, self.request));
+            self.open.insert((
+                Exchange::open(endpoint, *timeouts, self.body.clone(), decoder).await?,
+                permit,
+            ))
+        };
+        let event = exchange.next().await?;
+        if let ModelEvent::Done(reply) = &event {
+            self.notice_cut_prompt(reply);
+        }
+        Ok(event)
+    }
+
+    fn notice_cut_prompt(&self, reply: &Reply) {
+        let (bytes, tokens) = (self.body.len(), reply.usage.map(|usage| usage.total_input()));
+        if self.model.cuts_prompts
+            && bytes >= SUSPECT_FROM_BYTES
+            && tokens.is_some_and(|tokens| tokens < bytes as u64 / SUSPECT_BYTES_PER_TOKEN)
+            && memchr::memmem::find(&self.body, b";base64,").is_none()
+        {
+            tracing::warn!(
+                bytes,
+                tokens,
+                "the server seems to have cut the prompt; raise the model's num_ctx"
+            );
+        }
     }
 }

@@ -5,12 +5,18 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use url::{Host, Url};
 
 use crate::ConfigError;
+use crate::protocol::Protocol;
 
 const OLLAMA_PORT: u16 = 11434;
 
 #[derive(Debug)]
 pub(crate) struct Provider {
     prefix: &'static str,
+    pub(crate) protocol: Protocol,
+    /// The vendor's own server, which always needs a key.
+    pub(crate) vendor_host: Option<&'static str>,
+    /// Whether the server cuts an overlong prompt instead of refusing it.
+    pub(crate) cuts_prompts: bool,
     pub(crate) url_variable: &'static str,
     pub(crate) key_variable: Option<&'static str>,
     pub(crate) default_url: &'static str,
@@ -23,19 +29,38 @@ pub(crate) struct Provider {
     parse_url: fn(&str) -> Result<Url, url::ParseError>,
 }
 
-static PROVIDERS: [Provider; 2] = [
+const OPENAI: Provider = Provider {
+    prefix: "openai",
+    protocol: Protocol::Responses,
+    vendor_host: Some("api.openai.com"),
+    cuts_prompts: false,
+    url_variable: "OPENAI_BASE_URL",
+    key_variable: Some("OPENAI_API_KEY"),
+    default_url: "https://api.openai.com/v1",
+    start_server: "Check that the server is running",
+    pull_command: None,
+    temperature: None,
+    parse_url: Url::parse,
+};
+
+static PROVIDERS: [Provider; 4] = [
+    OPENAI,
     Provider {
-        prefix: "chat",
-        url_variable: "OPENAI_BASE_URL",
-        key_variable: Some("OPENAI_API_KEY"),
-        default_url: "https://api.openai.com/v1",
-        start_server: "Check that the server is running",
-        pull_command: None,
-        temperature: None,
-        parse_url: Url::parse,
+        prefix: "anthropic",
+        protocol: Protocol::Messages,
+        vendor_host: Some("api.anthropic.com"),
+        url_variable: "ANTHROPIC_BASE_URL",
+        key_variable: Some("ANTHROPIC_API_KEY"),
+        default_url: "https://api.anthropic.com",
+        parse_url: anthropic_url,
+        ..OPENAI
     },
+    Provider { prefix: "chat", protocol: Protocol::Chat, ..OPENAI },
     Provider {
         prefix: "ollama",
+        protocol: Protocol::Chat,
+        vendor_host: None,
+        cuts_prompts: true,
         url_variable: "OLLAMA_HOST",
         key_variable: None,
         default_url: "http://127.0.0.1:11434",
@@ -58,7 +83,7 @@ impl Provider {
 
     /// Every form of model string, for a message.
     pub(crate) fn forms() -> String {
-        PROVIDERS.each_ref().map(|provider| format!("{}:MODEL", provider.prefix)).join(" or ")
+        PROVIDERS.each_ref().map(|provider| format!("{}:MODEL", provider.prefix)).join(", ")
     }
 
     /// Parses `text`, which came from `source`. The error leaves it out, as it may hold a secret.
@@ -73,6 +98,14 @@ impl Provider {
         let problem = format!("is not a usable URL ({reason}): write it like {}", self.default_url);
         Err(ConfigError::invalid(source, problem))
     }
+}
+
+/// The SDK's form has no `/v1`, but people often add it.
+fn anthropic_url(text: &str) -> Result<Url, url::ParseError> {
+    let mut url = Url::parse(text)?;
+    let path = url.path().trim_end_matches('/').trim_end_matches("/v1").to_owned();
+    url.set_path(&path);
+    Ok(url)
 }
 
 /// Reads an address as Ollama reads `OLLAMA_HOST`, and adds `/v1`. Every part is optional, and

@@ -13,14 +13,14 @@ const MAX_QUOTED_CHARS: usize = 600;
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// The credentials and query values of `url`, and the token of an `authorization` header.
-    pub(crate) fn new(url: &Url, authorization: Option<&str>) -> Self {
+    /// The credentials and query values of `url`, and the token in each of `headers`.
+    pub(crate) fn new<'a>(url: &'a Url, headers: impl Iterator<Item = &'a str>) -> Self {
         let query = url.query().unwrap_or_default().split('&');
         let values = query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
-        let token = authorization.and_then(|header| header.rsplit(' ').next());
+        let tokens = headers.filter_map(|header| header.rsplit(' ').next());
         let mut secrets: Vec<String> = (values.chain([url.username()]))
             .chain(url.password())
-            .chain(token)
+            .chain(tokens)
             .flat_map(|raw| [raw.to_owned(), percent_decode_str(raw).decode_utf8_lossy().into()])
             .chain(url.query_pairs().map(|(_, value)| value.into_owned()))
             .filter(|secret| secret.len() >= MIN_SECRET_BYTES)

@@ -10,6 +10,7 @@ use crate::fault::Fault;
 
 const MAX_EVENT_MIB: usize = 16;
 const MAX_STREAM_MIB: usize = 128;
+const MAX_NESTING: usize = 100;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Takes the data of each event.
@@ -88,11 +89,35 @@ impl Framer {
         let result = match self.data.trim_ascii() {
             data if mem::take(&mut self.is_error) => Err(Fault::reported(data)),
             [] => Ok(()),
-            data => sink(data),
+            data => shallow(data).and_then(sink),
         };
         self.data.clear();
         result
     }
+}
+
+/// Checks how deep `json` nests. The parser does so only for the parts that it keeps, and whatever
+/// is kept must still parse inside a journal record.
+pub(crate) fn shallow(json: &[u8]) -> Result<&[u8], Fault> {
+    if memchr::memchr2_iter(b'{', b'[', json).nth(MAX_NESTING).is_none() {
+        return Ok(json);
+    }
+    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'\\', true) => _ = bytes.next(),
+            (b'"', _) => in_string = !in_string,
+            (b'{' | b'[', false) => depth += 1,
+            (b'}' | b']', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MAX_NESTING {
+            return Err(Fault::malformed(format!(
+                "it nests over the limit of {MAX_NESTING} levels"
+            )));
+        }
+    }
+    Ok(json)
 }
 
 fn within(bytes: usize, max_mib: usize, what: &str) -> Result<(), Fault> {
@@ -100,42 +125,4 @@ fn within(bytes: usize, max_mib: usize, what: &str) -> Result<(), Fault> {
         return Err(Fault::malformed(format!("{what} is over the limit of {max_mib} MiB")));
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use super::*;
-
-    fn events(chunks: [&[u8]; 2]) -> Vec<Vec<u8>> {
-        let (mut framer, mut events) = (Framer::default(), Vec::new());
-        let mut sink = |data: &[u8]| {
-            events.push(data.to_vec());
-            Ok(())
-        };
-        assert!(chunks.iter().all(|chunk| framer.push(chunk, &mut sink).is_ok()));
-        events
-    }
-
-    #[test]
-    fn captures_give_the_same_events_split_at_every_byte() {
-        let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/cases/wire");
-        let mut streams = 0;
-        for case in fs::read_dir(cases).unwrap().map(|entry| entry.unwrap().path()) {
-            let is_chat = case.file_name().unwrap().to_string_lossy().contains("-chat-");
-            if !is_chat || !case.join("expected.json").exists() {
-                continue;
-            }
-            let body = fs::read_to_string(case.join("response.body")).unwrap();
-            let expected: Vec<_> =
-                body.lines().filter_map(|l| l.strip_prefix("data: ")).map(str::as_bytes).collect();
-            for at in 0..body.len() {
-                let chunks = body.as_bytes().split_at(at).into();
-                assert_eq!(events(chunks), expected, "{} at {at}", case.display());
-            }
-            streams += 1;
-        }
-        assert_eq!(streams, 13);
-    }
 }

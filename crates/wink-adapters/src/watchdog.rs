@@ -18,9 +18,10 @@ pub(crate) struct Timeouts {
     pub(crate) total: Duration,
 }
 
-impl Timeouts {
-    pub(crate) const DEFAULT: Self =
-        Self { idle: Duration::from_mins(10), total: Duration::from_hours(1) };
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self { idle: Duration::from_mins(10), total: Duration::from_hours(1) }
+    }
 }
 
 pub(crate) struct Watchdog {

@@ -146,7 +146,7 @@ pub(crate) struct RunArgs {
     /// Name the run [default: a random id]
     #[arg(long)]
     pub(crate) id: Option<RunId>,
-    /// Such as ollama:qwen3 or chat:gpt-5 [default: the agent file's, or $WINK_MODEL]
+    /// Such as openai:gpt-5, anthropic:claude-sonnet-4-6, chat:NAME or ollama:qwen3 [default: the agent file's, or $WINK_MODEL]
     #[arg(long)]
     #[expect(clippy::doc_markdown, reason = "this is help text")]
     pub(crate) model: Option<String>,

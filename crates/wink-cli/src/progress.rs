@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use wink_agents::prompt::Feedback;
 use wink_agents::runtime::{Run, Summary};
 use wink_agents::session::events::{
-    ModelReplied, PromptRendered, StepStarted, TextStreamed, ToolInvoked, ToolStarted,
+    ModelReplied, PromptRendered, Retry, StepStarted, TextStreamed, ToolInvoked, ToolStarted,
 };
 
 use crate::terminal::{counted, glimpse, note};
@@ -44,6 +44,7 @@ impl Watcher {
         run.on(self.handler(Progress::run_started))
             .on(self.handler(Progress::step_started))
             .on(self.handler(Progress::text_streamed))
+            .on(self.handler(Progress::retrying))
             .on(self.handler(Progress::model_replied))
             .on(self.handler(Progress::tool_started))
             .on(self.handler(Progress::tool_finished))
@@ -79,6 +80,11 @@ impl Progress {
         let start = self.tail.char_indices().rev().nth(TAIL_CHARS - 1).map_or(0, |(at, _)| at);
         self.tail.drain(..start);
         bar.set_message(glimpse(&self.tail, TAIL_CHARS));
+    }
+
+    fn retrying(&mut self, Retry { attempt, wait, error, .. }: &Retry) {
+        self.tail.clear();
+        self.line(&format!("retrying in {wait:.1?} (attempt {attempt}): {error}"));
     }
 
     fn model_replied(&mut self, event: &ModelReplied) {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::{Limits, Usage};
 
-/// Counts steps and tokens against [`Limits`]. Clones share one count, so several runs can draw
+/// Counts steps, tokens and cost against [`Limits`]. Clones share one count, so several runs can draw
 /// on one budget.
 ///
 /// ```
@@ -25,8 +25,16 @@ pub struct Budget(Arc<Account>);
 #[derive(Debug, Default)]
 struct Account {
     limits: Limits,
-    spent: Mutex<(u32, Usage)>,
+    spent: Mutex<Spent>,
     parent: Option<Budget>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Spent {
+    steps: u32,
+    usage: Usage,
+    usd: f64,
+    has_unknown_cost: bool,
 }
 
 /// The limit that a [`Budget`] has run into.
@@ -35,7 +43,7 @@ struct Account {
 pub struct Exhausted(String);
 
 impl Budget {
-    /// A budget with the step and token limits of `limits`.
+    /// A budget with the step, token and cost limits of `limits`.
     pub fn new(limits: &Limits) -> Self {
         Self(Arc::new(Account { limits: limits.clone(), ..Account::default() }))
     }
@@ -49,18 +57,19 @@ impl Budget {
 
     /// The steps begun.
     pub fn steps(&self) -> u32 {
-        self.0.spent().0
+        self.0.spent().steps
     }
 
     /// The tokens spent.
     pub fn usage(&self) -> Usage {
-        self.0.spent().1
+        self.0.spent().usage
     }
 
     /// The steps that may still begin, if there is a limit here or above.
     pub fn steps_left(&self) -> Option<u32> {
-        let left =
-            |account: &Account| Some(account.limits.max_steps?.saturating_sub(account.spent().0));
+        let left = |account: &Account| {
+            Some(account.limits.max_steps?.saturating_sub(account.spent().steps))
+        };
         self.accounts().filter_map(left).min()
     }
 
@@ -72,16 +81,32 @@ impl Budget {
 
     /// Counts tokens. They are spent already, so this cannot refuse.
     pub fn spend(&self, usage: Usage) {
-        self.accounts().for_each(|account| account.spent().1 += usage);
+        self.accounts().for_each(|account| account.spent().usage += usage);
     }
 
-    /// Checks the tokens.
+    /// Counts the cost of a reply, in dollars. `None` is a cost that is unknown.
+    pub fn spend_usd(&self, cost: Option<f64>) {
+        for mut spent in self.accounts().map(Account::spent) {
+            spent.usd += cost.unwrap_or(0.0);
+            spent.has_unknown_cost |= cost.is_none();
+        }
+    }
+
+    /// The dollars left under the tightest limit on cost here or above, if there is one.
+    pub fn usd_left(&self) -> Option<f64> {
+        let left =
+            |account: &Account| Some((account.limits.max_cost_usd? - account.spent().usd).max(0.0));
+        self.accounts().filter_map(left).min_by(f64::total_cmp)
+    }
+
+    /// Checks the tokens and the cost.
     ///
     /// # Errors
     ///
-    /// Fails once a token limit here or above is strictly exceeded.
+    /// Fails once a limit here or above is strictly exceeded, or a limited cost is unknown.
     pub fn check(&self) -> Result<(), Exhausted> {
         for (depth, account) in self.accounts().enumerate() {
+            account.check_cost(owner(depth))?;
             if let Some((name, limit, used)) =
                 account.token_limits().find(|(_, max, used)| used > max)
             {
@@ -107,11 +132,11 @@ impl Budget {
     /// Locks are always taken from child to parent, so sharers cannot deadlock.
     fn take_step(&self, depth: usize) -> Result<(), Exhausted> {
         let mut spent = self.0.spent();
-        if let Some(max) = self.0.limits.max_steps.filter(|max| spent.0 >= *max) {
+        if let Some(max) = self.0.limits.max_steps.filter(|max| spent.steps >= *max) {
             return Err(Exhausted(format!("{} reached its `max_steps` of {max}", owner(depth))));
         }
         self.0.parent.as_ref().map_or(Ok(()), |parent| parent.take_step(depth + 1))?;
-        spent.0 = spent.0.saturating_add(1);
+        spent.steps = spent.steps.saturating_add(1);
         Ok(())
     }
 
@@ -125,13 +150,28 @@ fn owner(depth: usize) -> &'static str {
 }
 
 impl Account {
-    fn spent(&self) -> MutexGuard<'_, (u32, Usage)> {
+    fn spent(&self) -> MutexGuard<'_, Spent> {
         self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn check_cost(&self, owner: &str) -> Result<(), Exhausted> {
+        let Some(limit) = self.limits.max_cost_usd else { return Ok(()) };
+        let Spent { usd, has_unknown_cost, .. } = *self.spent();
+        if has_unknown_cost {
+            return Err(Exhausted(format!(
+                "{owner} has a `max_cost_usd`, but a reply's cost is unknown: the server reported no \
+                 usage, or used its cache, for which `cache_read` and `cache_write` need prices"
+            )));
+        }
+        if usd <= limit {
+            return Ok(());
+        }
+        Err(Exhausted(format!("{owner} cost ${usd:.4}, over its `max_cost_usd` of {limit}")))
     }
 
     /// The name, value and use of each token limit that is set.
     fn token_limits(&self) -> impl Iterator<Item = (&'static str, u64, u64)> + use<> {
-        let usage = self.spent().1;
+        let usage = self.spent().usage;
         let all = [
             ("max_input_tokens", self.limits.max_input_tokens, usage.total_input()),
             ("max_output_tokens", self.limits.max_output_tokens, usage.output_tokens),

@@ -24,6 +24,8 @@ pub struct Limits {
     pub max_output_tokens: Option<u64>,
     /// Input and output tokens together.
     pub max_total_tokens: Option<u64>,
+    /// US dollars. A run with this limit needs its model's prices, and stops if a cost is unknown.
+    pub max_cost_usd: Option<f64>,
     /// Working time. It interrupts a model request or a tool in flight.
     pub deadline: Option<Duration>,
     /// Steps in a row that only repeat earlier calls and get the same results, after which the
@@ -39,6 +41,7 @@ impl Default for Limits {
             max_input_tokens: None,
             max_output_tokens: None,
             max_total_tokens: None,
+            max_cost_usd: None,
             deadline: None,
             max_repeats: 10,
         }

@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::message::join;
-use crate::{BoxFuture, History, ModelError, ModelErrorKind, ReplyPart, ToolCall, ToolSpec, Usage};
+use crate::{
+    BoxFuture, Deadline, History, ModelError, ModelErrorKind, ReplyPart, Retry, ToolCall, ToolSpec,
+    Usage,
+};
 
 /// Answers one request at a time, always as a stream.
 pub trait Model: Send + Sync + 'static {
@@ -45,6 +48,8 @@ pub type ModelStream<'a> = BoxStream<'a, Result<ModelEvent, ModelError>>;
 pub enum ModelEvent {
     /// More of the reply's text, for display. `Done` holds all of it again.
     Text(String),
+    /// The request is being sent again.
+    Retrying(Retry),
     /// The whole reply.
     Done(Reply),
 }
@@ -62,12 +67,20 @@ pub struct Request<'a> {
     /// A JSON Schema for the reply's text, which the adapter enforces where its server can.
     /// The caller still validates the reply.
     pub output_schema: Option<&'a Value>,
+    /// When the caller will stop waiting, so that no retry is planned beyond it.
+    pub deadline: Option<&'a Deadline>,
 }
 
 impl<'a> Request<'a> {
     /// A request for the next reply of `history`, with no tools and no schema.
     pub fn new(history: &'a History) -> Self {
-        Self { history, tools: &[], tool_choice: ToolChoice::Auto, output_schema: None }
+        Self {
+            history,
+            tools: &[],
+            tool_choice: ToolChoice::Auto,
+            output_schema: None,
+            deadline: None,
+        }
     }
 }
 
@@ -100,19 +113,19 @@ impl Reply {
         Self { parts, stop, usage: None }
     }
 
-    /// Reads `stream` to its end, passing the text to `on_text` as it arrives.
+    /// Reads `stream` to its end, passing every event before the last to `on_event`.
     ///
     /// # Errors
     ///
     /// Fails if the stream does, or ends without a reply.
     pub async fn collect(
         mut stream: ModelStream<'_>,
-        mut on_text: impl FnMut(String),
+        mut on_event: impl FnMut(ModelEvent),
     ) -> Result<Self, ModelError> {
         while let Some(event) = poll_fn(|cx| stream.as_mut().poll_next(cx)).await {
             match event? {
-                ModelEvent::Text(text) => on_text(text),
                 ModelEvent::Done(reply) => return Ok(reply),
+                other => on_event(other),
             }
         }
         Err(ModelError::new(ModelErrorKind::BadReply, "the model's stream ended without a reply"))
@@ -147,6 +160,8 @@ pub enum StopReason {
     Truncated,
     /// It, or the provider's filter, declined. The text says why, where the provider does.
     Refused,
+    /// The provider paused a long turn, which goes on if the conversation is sent again.
+    Paused,
     /// A reason that the adapter does not know, which is never taken for success.
     Other(String),
 }

@@ -1,17 +1,31 @@
 //! Why a model gave no reply.
 
+use std::time::Duration;
+
 /// A request that got no usable reply. The message says what to change, and holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct ModelError {
     kind: ModelErrorKind,
     message: String,
+    retry_after: Option<Duration>,
 }
 
 impl ModelError {
     /// An error of `kind`, explained by `message`.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), retry_after: None }
+    }
+
+    /// Notes that the server asked for a wait.
+    #[must_use]
+    pub fn with_retry_after(self, wait: Duration) -> Self {
+        Self { retry_after: Some(wait), ..self }
+    }
+
+    /// The wait that the server asked for.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.retry_after
     }
 
     /// What went wrong.
@@ -37,4 +51,23 @@ pub enum ModelErrorKind {
     Unavailable,
     /// The server's answer breaks the protocol or a size limit.
     BadReply,
+}
+
+/// A request failed, and is about to be sent again. Any text that it streamed is void.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Retry {
+    /// The attempt that comes next, from 2.
+    pub attempt: u32,
+    /// The time until then.
+    pub wait: Duration,
+    /// Why the last one failed.
+    pub error: ModelError,
+}
+
+impl Retry {
+    /// `attempt` follows after `wait`, because of `error`.
+    pub fn new(attempt: u32, wait: Duration, error: ModelError) -> Self {
+        Self { attempt, wait, error }
+    }
 }

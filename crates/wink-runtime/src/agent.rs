@@ -59,6 +59,7 @@ impl<O> Agent<O> {
             schema: output.requested_schema(),
             announce_schema: output.is_announced(),
             max_repairs: output.max_repairs(),
+            max_resumptions: output.max_resumptions(),
             max_continuations: self.prompt.max_continuations(),
         }
     }

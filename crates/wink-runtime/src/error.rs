@@ -37,6 +37,13 @@ pub enum StartError {
     /// A binding is repeated, or an eager resource cannot be made.
     #[error(transparent)]
     Resource(#[from] ResourceError),
+    /// The run has a limit on cost, but its model's prices are unknown.
+    #[error("`max_cost_usd` needs the prices of {model}: give at least those of input and output")]
+    #[non_exhaustive]
+    Unpriced {
+        /// The model's name.
+        model: String,
+    },
     /// The id is taken, or the store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -118,7 +125,7 @@ pub enum ErrorKind {
     Quota,
     /// The provider could not be reached.
     Unavailable,
-    /// A limit on steps or tokens was reached.
+    /// A limit on steps, tokens or cost was reached.
     Budget,
     /// The deadline passed.
     Deadline,

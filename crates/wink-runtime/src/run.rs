@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures_channel::mpsc;
 use serde_json::{Map, Value};
 use tracing::Instrument;
-use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
+use wink_core::{BoxFuture, Budget, Content, Limits, Prices, RunId};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
 use wink_prompt::{Bound, ChapterPolicy, ParamError, Policy};
@@ -18,9 +18,9 @@ use crate::driver::Driver;
 use crate::interrupt::Interrupt;
 use crate::journal::{RunStarted, StoredEvent, Writer};
 use crate::machine::Machine;
-use crate::metered::Metered;
+use crate::metered::{Meter, Metered};
 use crate::repeats::Repeats;
-use crate::{Agent, ErrorKind, Outcome, RunError, Runner, StartError, Summary};
+use crate::{Agent, ErrorKind, Outcome, RunError, Runner, StartError};
 
 type Seed = Box<dyn FnOnce(&mut Transaction) -> Result<(), SessionError> + Send>;
 
@@ -141,13 +141,20 @@ impl<O> Run<O> {
             model: runner.model.name().to_owned(),
             params: bound.params().clone(),
             limits: limits.clone(),
+            prices: Some(runner.prices).filter(Prices::is_known),
             workspace: workspace.origin(),
             events: StoredEvent::all_of(&seeds),
             labels,
         };
         let budget = self.shared_budget.map_or_else(|| Budget::new(limits), |s| s.child(limits));
         let (replies, consulted) = mpsc::unbounded();
-        let metered = Metered { model: Arc::clone(&runner.model), budget: budget.clone(), replies };
+        if budget.usd_left().is_some() && !runner.prices.is_known() {
+            return Err(StartError::Unpriced { model: started.model });
+        }
+        let meter = Meter { budget, prices: runner.prices };
+        let interrupt = Interrupt::new(&runner.clock, limits.deadline, self.signal);
+        let (model, deadline) = (Arc::clone(&runner.model), interrupt.deadline().cloned());
+        let metered = Metered { model, meter: meter.clone(), deadline, replies };
         session.subscribe(&runner.subscribers);
         session.commit(seeds)?;
         let mut driver = Driver {
@@ -160,11 +167,11 @@ impl<O> Run<O> {
             disclosure: bound.disclosure(&session.snapshot()),
             prompt: bound,
             resources: self.resources.open()?,
-            budget,
+            meter,
             metered: Arc::new(metered),
             consulted,
-            interrupt: Interrupt::new(&runner.clock, limits.deadline, self.signal),
-            journal: Writer::new(runner.store(), Summary::new(id, &started, runner.clock.now())),
+            interrupt,
+            journal: Writer::new(runner.store(), id, &started, runner.clock.now()),
             machine: Machine::default(),
             session,
             workspace,

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use wink_core::{Clock, Model};
+use wink_core::{Clock, Model, Prices};
 use wink_journal::Store;
 use wink_session::Subscribers;
 
@@ -17,6 +17,7 @@ pub struct Runner {
     pub(crate) model: Arc<dyn Model>,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) prices: Prices,
     pub(crate) subscribers: Subscribers,
 }
 
@@ -27,6 +28,7 @@ impl Runner {
             model: Arc::new(model),
             store: Arc::new(store),
             clock: Arc::new(SystemClock),
+            prices: Prices::default(),
             subscribers: Subscribers::new(),
         }
     }
@@ -35,6 +37,12 @@ impl Runner {
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {
         Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// Sets the model's prices, from which each run's cost is worked out.
+    #[must_use]
+    pub fn with_prices(self, prices: Prices) -> Self {
+        Self { prices, ..self }
     }
 
     /// Calls `callback` with the events of type `E` of every run. See [`Run::on`].

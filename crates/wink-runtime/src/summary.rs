@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use wink_core::{RunId, Timestamp, Usage};
+use wink_core::{Prices, RunId, Timestamp, Usage};
 
 use crate::RunError;
 use crate::journal::{Entry, RunStarted};
@@ -51,6 +51,8 @@ pub struct Summary {
     pub error: Option<RunError>,
     /// The tokens that the provider reported, for the run's tools and checks too.
     pub usage: Usage,
+    /// What those cost, in US dollars. `None` is unknown: a price or a reply's usage is missing.
+    pub cost_usd: Option<f64>,
     /// The prompt's namespace and key, joined by `/`.
     pub agent: String,
     /// The model's name.
@@ -70,6 +72,7 @@ impl Summary {
             steps: 0,
             error: None,
             usage: Usage::default(),
+            cost_usd: started.prices.map(|_| 0.0),
             agent: format!("{}/{}", started.ns, started.key),
             model: started.model.clone(),
             started_at: at,
@@ -77,14 +80,15 @@ impl Summary {
         }
     }
 
-    pub(crate) fn apply(&mut self, entry: &Entry, at: Timestamp) {
+    pub(crate) fn apply(&mut self, entry: &Entry, at: Timestamp, prices: Option<Prices>) {
         self.updated_at = at;
         match entry {
-            Entry::ModelReplied(reply) => {
-                self.steps += 1;
+            Entry::ModelReplied(reply) | Entry::ModelConsulted(reply) => {
+                self.steps += u32::from(matches!(entry, Entry::ModelReplied(_)));
                 self.usage += reply.usage.unwrap_or_default();
+                self.cost_usd =
+                    self.cost_usd.and(reply.usage).and_then(|_| prices?.cost(self.usage));
             }
-            Entry::ModelConsulted(reply) => self.usage += reply.usage.unwrap_or_default(),
             Entry::RunEnded(ended) => {
                 self.status = ended.status;
                 self.output.clone_from(&ended.output);

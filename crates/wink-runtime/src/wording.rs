@@ -9,6 +9,8 @@ use wink_prompt::ChapterInfo;
 pub(crate) const EMPTY: &str = "Your reply was empty. Call a tool, or give your answer.";
 pub(crate) const CUT_OFF: &str = "Your reply was cut off by the output limit, so it was not used \
     and none of its tool calls ran. Try again with less at a time.";
+pub(crate) const GO_ON: &str = "Your reply was cut off by the output limit. Continue from its very \
+    last character, without repeating or introducing anything.";
 pub(crate) const ANSWER_NOW: &str = "Give your final answer now, without calling a tool.";
 pub(crate) const REPEATING: &str = "You keep repeating calls whose results you already have.";
 pub(crate) const READ_ONLY: &str = "The tool is declared read-only but changed files.";

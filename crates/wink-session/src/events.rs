@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use wink_core::Retry;
 use wink_core::{Content, RunId, ToolCall, ToolResult, Usage};
 
 use crate::{SliceKind, Stored};

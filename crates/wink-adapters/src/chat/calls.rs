@@ -1,10 +1,10 @@
 //! Puts tool calls together from their pieces, whichever of index and id the server gets right.
 
-use wink_core::ToolCall;
+use serde_json::{Value, json};
+use wink_core::{ReplyPart, ToolCall};
 
 use crate::fault::Fault;
-
-const MAX_CALLS: usize = 1024;
+use crate::reply::{Turn, room_for_more};
 
 /// A part of one call. An empty string is one that the server did not send.
 pub(super) struct Piece<'a> {
@@ -12,16 +12,19 @@ pub(super) struct Piece<'a> {
     pub(super) id: &'a str,
     pub(super) name: &'a str,
     pub(super) arguments: &'a str,
+    /// Data that must go back on the same call.
+    pub(super) extra: Option<&'a Value>,
 }
 
 #[derive(Default)]
-pub(super) struct Calls(Vec<(Option<i64>, ToolCall)>);
+pub(super) struct Calls(Vec<(Option<i64>, ToolCall, Option<Value>)>);
 
 impl Calls {
     /// Adds `piece` to the latest call that it can belong to, or starts a call with it.
     pub(super) fn merge(&mut self, piece: &Piece<'_>) -> Result<(), Fault> {
         let mut earlier = self.0.iter_mut().rev();
-        let Some((_, call)) = earlier.find(|(index, call)| piece.continues(*index, call)) else {
+        let Some((_, call, extra)) = earlier.find(|(index, call, _)| piece.continues(*index, call))
+        else {
             return self.start(piece);
         };
         // Some servers repeat these in every piece.
@@ -31,35 +34,29 @@ impl Calls {
             }
         }
         call.arguments.push_str(piece.arguments);
+        *extra = piece.extra.cloned().or(extra.take());
         Ok(())
     }
 
     pub(super) fn start(&mut self, piece: &Piece<'_>) -> Result<(), Fault> {
-        if self.0.len() == MAX_CALLS {
-            return Err(Fault::malformed(format!(
-                "it is over the limit of {MAX_CALLS} tool calls"
-            )));
-        }
-        self.0.push((piece.index, ToolCall::new(piece.id, piece.name, piece.arguments)));
+        room_for_more(self.0.len())?;
+        let call = ToolCall::new(piece.id, piece.name, piece.arguments);
+        self.0.push((piece.index, call, piece.extra.cloned()));
         Ok(())
     }
 
-    /// The calls, each with an id of its own. A minted id holds `turn`, the reply's place in the
-    /// conversation, because some servers want ids to differ across turns too.
-    pub(super) fn finish(self, turn: usize) -> Vec<ToolCall> {
-        let mut calls: Vec<ToolCall> = Vec::with_capacity(self.0.len());
-        let mut serial = 0;
-        for (_, mut call) in self.0 {
-            while call.id.is_empty() || calls.iter().any(|other| other.id == call.id) {
-                serial += 1;
-                call.id = format!("call_{turn}_{serial}");
-            }
-            if call.arguments.trim().is_empty() {
-                "{}".clone_into(&mut call.arguments);
-            }
-            calls.push(call);
-        }
-        calls
+    /// The calls, each after its extra data. `loose` is extra data that came on no call, and so
+    /// belongs to the first.
+    pub(super) fn parts(
+        self,
+        mut loose: Option<Value>,
+        turn: Turn<'_>,
+    ) -> impl Iterator<Item = ReplyPart> {
+        self.0.into_iter().flat_map(move |(_, call, extra)| {
+            let extra =
+                extra.or(loose.take()).map(|extra| turn.opaque(json!({"extra_content": extra})));
+            extra.into_iter().chain([ReplyPart::Call(call)])
+        })
     }
 }
 

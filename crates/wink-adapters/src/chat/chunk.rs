@@ -1,19 +1,18 @@
-//! What a server sends, borrowed from the bytes. Some server leaves out, or sends as null, nearly
-//! every field that the protocol requires.
-
-use std::borrow::Cow;
+//! What a server sends, borrowed from the bytes.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use wink_core::Usage;
+
+use crate::wire::{InclusiveUsage, Text};
 
 /// One event of a stream, or a whole answer.
 #[derive(Deserialize)]
 pub(super) struct Chunk<'a> {
     #[serde(borrow)]
     pub(super) choices: Option<Vec<Choice<'a>>>,
-    pub(super) usage: Option<WireUsage>,
+    pub(super) usage: Option<InclusiveUsage>,
     pub(super) error: Option<IgnoredAny>,
 }
 
@@ -34,6 +33,12 @@ pub(super) struct Delta<'a> {
     pub(super) content: Text<'a>,
     #[serde(borrow, default)]
     pub(super) refusal: Text<'a>,
+    #[serde(borrow, default)]
+    pub(super) reasoning_content: Text<'a>,
+    /// OpenRouter's signed reasoning.
+    pub(super) reasoning_details: Option<Vec<Value>>,
+    /// Gemini's signature.
+    pub(super) extra_content: Option<Value>,
     #[serde(borrow)]
     pub(super) tool_calls: Option<Vec<CallDelta<'a>>>,
 }
@@ -45,6 +50,7 @@ pub(super) struct CallDelta<'a> {
     pub(super) id: Text<'a>,
     #[serde(borrow)]
     pub(super) function: Option<FunctionDelta<'a>>,
+    pub(super) extra_content: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,60 +58,5 @@ pub(super) struct FunctionDelta<'a> {
     #[serde(borrow, default)]
     pub(super) name: Text<'a>,
     #[serde(borrow)]
-    arguments: Option<&'a RawValue>,
-}
-
-impl FunctionDelta<'_> {
-    /// The arguments should be JSON inside a string, but some servers send the JSON itself.
-    pub(super) fn arguments(&self) -> serde_json::Result<Cow<'_, str>> {
-        match self.arguments.map_or("", RawValue::get) {
-            quoted if quoted.starts_with('"') => serde_json::from_str(quoted).map(|Borrowed(s)| s),
-            bare => Ok(bare.into()),
-        }
-    }
-}
-
-/// A string for which absent, null and empty all mean the same.
-#[derive(Default, Deserialize)]
-#[serde(transparent)]
-pub(super) struct Text<'a>(#[serde(borrow)] Option<Borrowed<'a>>);
-
-impl Text<'_> {
-    pub(super) fn get(&self) -> &str {
-        self.0.as_ref().map_or("", |text| &text.0)
-    }
-}
-
-/// Serde borrows a `Cow` only when it is the whole of a field.
-#[derive(Deserialize)]
-struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
-
-#[derive(Deserialize)]
-pub(super) struct WireUsage {
-    prompt_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
-    total_tokens: Option<u64>,
-    prompt_tokens_details: Option<PromptDetails>,
-}
-
-#[derive(Default, Deserialize)]
-struct PromptDetails {
-    cached_tokens: Option<u64>,
-    cache_write_tokens: Option<u64>,
-}
-
-impl WireUsage {
-    /// The counts made disjoint, since `prompt_tokens` includes the cached ones.
-    pub(super) fn disjoint(self) -> Option<Usage> {
-        let prompt = self.prompt_tokens?;
-        let details = self.prompt_tokens_details.unwrap_or_default();
-        let read = details.cached_tokens.unwrap_or(0).min(prompt);
-        let written = details.cache_write_tokens.unwrap_or(0).min(prompt - read);
-        // Some servers count reasoning in the total alone.
-        let beyond_prompt = self.total_tokens.unwrap_or(0).saturating_sub(prompt);
-        let output = self.completion_tokens?.max(beyond_prompt);
-        let mut usage = Usage::new(prompt - read - written, output);
-        (usage.cache_read_tokens, usage.cache_write_tokens) = (read, written);
-        Some(usage)
-    }
+    pub(super) arguments: Option<&'a RawValue>,
 }

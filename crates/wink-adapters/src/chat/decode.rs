@@ -1,21 +1,24 @@
 //! A Chat Completions answer as a [`Reply`].
 
-use std::fmt::Display;
 use std::mem;
 
-use wink_core::{Reply, ReplyPart, Request, StopReason, Usage};
+use serde_json::{Value, json};
+use wink_core::{Reply, ReplyPart, StopReason, Usage};
 
-use super::Settings;
 use super::calls::{Calls, Piece};
-use super::chunk::{Chunk, Delta, WireUsage};
+use super::chunk::{Chunk, Delta};
 use crate::exchange::Decoder;
 use crate::fault::Fault;
+use crate::reply::Turn;
+use crate::wire::{self, InclusiveUsage};
 
 #[derive(Default)]
-pub(crate) struct ChatDecoder {
-    turn: usize,
-    cap: Option<u64>,
+pub(crate) struct ChatDecoder<'a> {
+    turn: Turn<'a>,
     text: String,
+    reasoning: String,
+    details: Vec<Value>,
+    extra: Option<Value>,
     calls: Calls,
     refused: bool,
     stop: Option<StopReason>,
@@ -23,21 +26,18 @@ pub(crate) struct ChatDecoder {
     closed: bool,
 }
 
-impl ChatDecoder {
-    pub(crate) fn new(settings: &Settings, request: Request<'_>) -> Self {
-        let turn = request.history.messages().len();
-        Self { turn, cap: settings.max_output_tokens, ..Self::default() }
+impl<'a> ChatDecoder<'a> {
+    pub(crate) fn new(turn: Turn<'a>) -> Self {
+        Self { turn, ..Self::default() }
     }
 
     /// Takes a chunk or a whole answer, and says whether it held a choice.
     fn take(&mut self, json: &[u8]) -> Result<bool, Fault> {
-        // Checking the encoding once is faster than letting the parser check each string.
-        let text = str::from_utf8(json).map_err(unreadable)?;
-        let chunk: Chunk<'_> = serde_json::from_str(text).map_err(unreadable)?;
+        let chunk: Chunk<'_> = wire::parse("Chat Completions", json)?;
         if chunk.error.is_some() {
             return Err(Fault::reported(json));
         }
-        self.usage = chunk.usage.and_then(WireUsage::disjoint).or(self.usage);
+        self.usage = chunk.usage.and_then(InclusiveUsage::disjoint).or(self.usage);
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(false) };
         match (choice.delta, choice.message) {
             (Some(delta), _) => self.add(delta, Calls::merge)?,
@@ -60,17 +60,29 @@ impl ChatDecoder {
     ) -> Result<(), Fault> {
         self.text.extend([delta.content.get(), delta.refusal.get()]);
         self.refused |= !delta.refusal.get().is_empty();
+        self.reasoning.push_str(delta.reasoning_content.get());
+        self.details.extend(delta.reasoning_details.into_iter().flatten());
+        self.extra = delta.extra_content.or(self.extra.take());
         for call in delta.tool_calls.into_iter().flatten() {
             let function = call.function.unwrap_or_default();
-            let arguments = &function.arguments().map_err(unreadable)?;
+            let arguments = &wire::arguments(function.arguments)?;
             let (id, name) = (call.id.get(), function.name.get());
-            add_call(&mut self.calls, &Piece { index: call.index, id, name, arguments })?;
+            add_call(
+                &mut self.calls,
+                &Piece {
+                    index: call.index,
+                    id,
+                    name,
+                    arguments,
+                    extra: call.extra_content.as_ref(),
+                },
+            )?;
         }
         Ok(())
     }
 }
 
-impl Decoder for ChatDecoder {
+impl Decoder for ChatDecoder<'_> {
     fn event(&mut self, data: &[u8]) -> Result<(), Fault> {
         self.closed |= data == b"[DONE]";
         if !self.closed {
@@ -95,19 +107,15 @@ impl Decoder for ChatDecoder {
     fn finish(&mut self) -> Option<Reply> {
         // Some servers omit the finish reason and some omit `[DONE]`, so either will do.
         let stop = self.stop.take().or(self.closed.then_some(StopReason::Finished))?;
-        let calls = mem::take(&mut self.calls).finish(self.turn);
-        // vLLM has passed off a call that the cap cut as a finished one.
-        let at_cap = self.usage.zip(self.cap).is_some_and(|(used, cap)| used.output_tokens >= cap);
-        let stop = match stop {
-            _ if self.refused => StopReason::Refused,
-            StopReason::Finished if at_cap && !calls.is_empty() => StopReason::Truncated,
-            stop => stop,
-        };
-        let text = (!self.text.is_empty()).then(|| ReplyPart::Text(self.text.clone()));
-        let parts = text.into_iter().chain(calls.into_iter().map(ReplyPart::Call));
-        let mut reply = Reply::new(parts.collect(), stop);
-        reply.usage = self.usage;
-        Some(reply)
+        let stop = if self.refused { StopReason::Refused } else { stop };
+        let reasoning =
+            (!self.reasoning.is_empty()).then(|| json!({"reasoning_content": self.reasoning}));
+        let details =
+            (!self.details.is_empty()).then(|| json!({"reasoning_details": self.details}));
+        let thoughts = reasoning.into_iter().chain(details).map(|data| self.turn.opaque(data));
+        let calls = mem::take(&mut self.calls).parts(self.extra.take(), self.turn);
+        let parts = thoughts.chain([ReplyPart::Text(self.text.clone())]).chain(calls);
+        Some(self.turn.reply(parts.collect(), stop, self.usage))
     }
 }
 
@@ -119,8 +127,4 @@ fn stop_reason(finish_reason: &str) -> Option<StopReason> {
         "content_filter" => StopReason::Refused,
         other => StopReason::Other(other.to_owned()),
     })
-}
-
-fn unreadable(error: impl Display) -> Fault {
-    Fault::malformed(format!("it is not valid Chat Completions ({error})"))
 }

@@ -4,12 +4,20 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use serde::Serialize;
-use serde::de::IgnoredAny;
-use serde_json::Value;
-use wink_core::{Content, Message, Part, ReplyPart, Request, ToolCall, ToolChoice};
+use serde_json::{Map, Value, json};
+use wink_core::{Content, Message, Part, ReplyPart, Request, ToolSpec};
 
-use super::Settings;
 use crate::body::{self, Json};
+use crate::fault::Fault;
+use crate::schema::{Allowance, Dialect, Rewritten};
+use crate::settings::{Settings, ToolUse};
+use crate::wire::{data_url, replayed};
+
+#[derive(Clone, PartialEq)]
+struct Key {
+    name: String,
+    echoes_reasoning: bool,
+}
 
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
@@ -28,6 +36,10 @@ enum WireMessage<'a> {
         content: Option<String>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         tool_calls: Vec<WireCall<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reasoning_content: Option<&'a Value>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reasoning_details: Option<&'a Value>,
     },
     Tool {
         tool_call_id: &'a str,
@@ -52,6 +64,8 @@ struct ImageUrl {
 struct WireCall<'a> {
     id: &'a str,
     function: Invocation<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<&'a Value>,
 }
 
 #[derive(Serialize)]
@@ -60,24 +74,11 @@ struct Invocation<'a> {
     arguments: &'a str,
 }
 
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "function")]
-struct WireTool<'a> {
-    function: Function<'a>,
-}
-
-#[derive(Serialize)]
-struct Function<'a> {
-    name: &'a str,
-    description: &'a str,
-    parameters: &'a Value,
-}
-
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Bytes {
+pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, Fault> {
     let (instructions, messages) = (request.history.instructions(), request.history.messages());
-    let extend = |json: &mut Json, from: usize| {
+    let extend = |json: &mut Json, (): &mut (), from: usize| {
         if json.is_empty() {
-            json.raw(r#"{"model":"#).value(&settings.head.model);
+            json.raw(r#"{"model":"#).value(&settings.model);
             json.raw(r#","stream":true,"stream_options":{"include_usage":true},"messages":["#);
             if !instructions.is_empty() {
                 json.item(&WireMessage::System { content: instructions });
@@ -87,7 +88,7 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Bytes {
             if !matches!(message, Message::Tool(_)) {
                 result_images(json, &messages[..index]);
             }
-            if let Some(message) = wire_message(message) {
+            if let Some(message) = wire_message(message, settings) {
                 json.item(&message);
             }
         }
@@ -95,59 +96,57 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Bytes {
     let close = |json: &mut Json| {
         result_images(json, messages);
         options(json.raw("]"), settings, request);
-        json.raw("}");
     };
-    body::build(request.history, &settings.head, extend, close)
+    let key = Key { name: settings.name.clone(), echoes_reasoning: settings.echoes_reasoning };
+    body::build(request.history, &key, extend, close)
 }
 
 fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
-    if let Some(temperature) = settings.temperature {
-        json.raw(r#","temperature":"#).value(&temperature);
-    }
+    let (dialect, mut options) = (Dialect::OpenAi.when(settings.strict), Map::new());
+    let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
     if let Some(cap) = settings.max_output_tokens {
         // OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
-        json.raw(if settings.openai {
-            r#","max_completion_tokens":"#
-        } else {
-            r#","max_tokens":"#
-        });
-        json.value(&cap);
+        set(if settings.native { "max_completion_tokens" } else { "max_tokens" }, cap.into());
     }
-    let forbidden = request.tool_choice == ToolChoice::None;
-    if !request.tools.is_empty() && (!forbidden || settings.honours_tool_choice) {
-        json.raw(r#","tools":["#);
-        for tool in request.tools {
-            let (name, description) = (tool.name(), tool.description());
-            let function = Function { name, description, parameters: tool.parameters() };
-            json.item(&WireTool { function });
+    if let Some(choice) = settings.choice(request) {
+        json.raw(r#","tools":"#).raw(&settings.tools.encode(request.tools, dialect, tool).json);
+        match choice {
+            ToolUse::Auto => {}
+            ToolUse::None => set("tool_choice", "none".into()),
+            ToolUse::Required => set("tool_choice", "required".into()),
+            ToolUse::Tool(name) => {
+                set("tool_choice", json!({"type": "function", "function": {"name": name}}))
+            }
         }
-        json.raw(if forbidden { r#"],"tool_choice":"none""# } else { "]" });
     }
-    if let Some(schema) = request.output_schema {
-        json.raw(r#","response_format":{"type":"json_schema","json_schema":"#);
-        json.raw(r#"{"name":"output","strict":false,"schema":"#).value(schema).raw("}}");
+    let output =
+        request.output_schema.and_then(|s| dialect.rewrite_output(s, Allowance::of(dialect)));
+    if let Some(Rewritten { schema, strict }) = output {
+        let format = json!({"name": "output", "strict": strict, "schema": schema});
+        set("response_format", json!({"type": "json_schema", "json_schema": format}));
     }
+    if let Some(effort) = &settings.reasoning_effort {
+        set("reasoning_effort", effort.as_str().into());
+    }
+    settings.close(json, options);
 }
 
-fn wire_message(message: &Message) -> Option<WireMessage<'_>> {
+fn tool(spec: &ToolSpec, Rewritten { schema, strict }: Rewritten) -> Value {
+    let mut function =
+        json!({"name": spec.name(), "description": spec.description(), "parameters": schema});
+    if strict {
+        function["strict"] = true.into();
+    }
+    json!({"type": "function", "function": function})
+}
+
+fn wire_message<'a>(message: &'a Message, settings: &Settings) -> Option<WireMessage<'a>> {
     Some(match message {
         Message::User(content) if content.parts().iter().any(is_image) => WireMessage::UserParts {
             content: content.parts().iter().filter_map(wire_part).collect(),
         },
         Message::User(content) => WireMessage::User { content: content.text() },
-        Message::Assistant(parts) => {
-            let (mut text, mut tool_calls) = (String::new(), Vec::new());
-            for part in parts {
-                match part {
-                    ReplyPart::Text(more) => text.push_str(more),
-                    ReplyPart::Call(call) => tool_calls.push(wire_call(call)),
-                    _ => {}
-                }
-            }
-            // Content may be null only beside calls.
-            let content = Some(text).filter(|text| !text.is_empty() || tool_calls.is_empty());
-            WireMessage::Assistant { content, tool_calls }
-        }
+        Message::Assistant(parts) => wire_reply(parts, settings),
         Message::Tool(result) => {
             WireMessage::Tool { tool_call_id: &result.call_id, content: result.content.text() }
         }
@@ -155,13 +154,26 @@ fn wire_message(message: &Message) -> Option<WireMessage<'_>> {
     })
 }
 
-fn wire_call(call: &ToolCall) -> WireCall<'_> {
-    // Servers parse old arguments to fill their chat template, so one bad call would fail every
-    // later request.
-    let is_object = call.arguments.trim_start().starts_with('{')
-        && serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();
-    let arguments = if is_object { &call.arguments } else { "{}" };
-    WireCall { id: &call.id, function: Invocation { name: &call.name, arguments } }
+fn wire_reply<'a>(parts: &'a [ReplyPart], settings: &Settings) -> WireMessage<'a> {
+    let (mut text, mut tool_calls, mut extra) = (String::new(), Vec::new(), None);
+    for part in parts {
+        match part {
+            ReplyPart::Text(more) => text.push_str(more),
+            ReplyPart::Call(call) => {
+                let function = Invocation { name: &call.name, arguments: replayed(call) };
+                tool_calls.push(WireCall { id: &call.id, function, extra_content: extra.take() });
+            }
+            _ => extra = settings.own(part).and_then(|data| data.get("extra_content")),
+        }
+    }
+    let field = |name| parts.iter().find_map(|part| settings.own(part)?.get(name));
+    WireMessage::Assistant {
+        // Content may be null only beside calls.
+        content: Some(text).filter(|text| !text.is_empty() || tool_calls.is_empty()),
+        tool_calls,
+        reasoning_content: field("reasoning_content").filter(|_| settings.echoes_reasoning),
+        reasoning_details: field("reasoning_details"),
+    }
 }
 
 /// A tool message takes only text, and nothing may come between the results of one reply. So the
@@ -187,8 +199,7 @@ fn wire_part(part: &Part) -> Option<WirePart<'_>> {
     match part {
         Part::Text(text) => Some(WirePart::Text { text }),
         Part::Image(image) => {
-            let url = format!("data:{};base64,{}", image.media_type, image.base64);
-            Some(WirePart::ImageUrl { image_url: ImageUrl { url } })
+            Some(WirePart::ImageUrl { image_url: ImageUrl { url: data_url(image) } })
         }
         _ => None,
     }

@@ -23,6 +23,8 @@ pub(super) fn agent(document: &Document, source: &Source) -> Result<Agent<Value>
     let builder = outline::apply(builder, document, source)?;
     let prompt = builder.output_with(output(document, source)?).build();
     let prompt = prompt.map_err(|error| locate(&error, document, source))?;
+    let tools: Vec<_> = prompt.tools().iter().map(|t| t.tool().spec().name()).collect();
+    document.settings.check(&tools, source)?;
     let agent = Agent::new(prompt).map_err(|error| locate_schema(&error, document, source))?;
     Ok(agent.with_limits(limits(&document.limits)))
 }
@@ -37,7 +39,9 @@ fn to_json(value: &toml::Value) -> Value {
 fn output(document: &Document, source: &Source) -> Result<Output<Value>, FileError> {
     let Some(table) = &document.output else { return Ok(Output::json(None)) };
     let schema = table.schema.as_ref().map(|schema| source.schema(schema)).transpose()?;
-    let output = Output::json(schema).with_announcement(table.announce);
+    let output = Output::json(schema)
+        .with_announcement(table.announce)
+        .with_max_resumptions(table.max_resumptions);
     let max_repairs = table.max_repairs.unwrap_or(output.max_repairs());
     Ok(output.with_max_repairs(max_repairs))
 }
@@ -48,6 +52,7 @@ fn limits(table: &format::Limits) -> Limits {
     limits.max_input_tokens = table.max_input_tokens.map(Into::into);
     limits.max_output_tokens = table.max_output_tokens.map(Into::into);
     limits.max_total_tokens = table.max_total_tokens.map(Into::into);
+    limits.max_cost_usd = table.max_cost_usd.as_ref().map(|usd| usd.get_ref().0);
     limits.deadline = table.deadline_seconds.map(|seconds| seconds.0);
     limits.max_repeats = table.max_repeats.map_or(limits.max_repeats, Into::into);
     limits

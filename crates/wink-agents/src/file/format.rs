@@ -15,6 +15,7 @@ use wink_tools::Strategy;
 use super::completion::Completion;
 use super::feedback::Providers;
 use super::policies::Policies;
+use super::settings::{Amount, Prices, Settings};
 
 /// A name with its place. Two compare by their text alone.
 pub(super) type Name = Spanned<String>;
@@ -28,6 +29,10 @@ pub(super) struct Document {
     pub(super) message: Option<Spanned<String>>,
     #[serde(default)]
     pub(super) params: BTreeMap<Spanned<String>, Param>,
+    #[serde(default)]
+    pub(super) settings: Settings,
+    #[serde(default)]
+    pub(super) prices: BTreeMap<String, Prices>,
     pub(super) output: Option<Output>,
     #[serde(default)]
     pub(super) limits: Limits,
@@ -78,6 +83,8 @@ pub(super) struct Output {
     pub(super) max_repairs: Option<u32>,
     #[serde(default)]
     pub(super) announce: bool,
+    #[serde(default)]
+    pub(super) max_resumptions: u32,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -87,6 +94,7 @@ pub(super) struct Limits {
     pub(super) max_input_tokens: Option<NonZeroU64>,
     pub(super) max_output_tokens: Option<NonZeroU64>,
     pub(super) max_total_tokens: Option<NonZeroU64>,
+    pub(super) max_cost_usd: Option<Spanned<Amount>>,
     pub(super) deadline_seconds: Option<Seconds>,
     pub(super) max_repeats: Option<NonZeroU32>,
 }

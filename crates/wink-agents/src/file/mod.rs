@@ -7,12 +7,15 @@ mod format;
 mod mounts;
 mod outline;
 mod policies;
+mod settings;
 mod source;
 mod tools;
 
 use std::path::Path;
 
 use serde_json::Value;
+use wink_adapters::{HttpModel, HttpModelBuilder};
+use wink_core::Prices;
 use wink_fs::Workspace;
 use wink_runtime::Agent;
 
@@ -23,11 +26,15 @@ pub use self::source::{FileError, read_text};
 /// An agent file that has been read and checked.
 ///
 /// ```no_run
+/// use wink_agents::StoreLocation;
 /// use wink_agents::file::AgentFile;
+/// use wink_agents::runtime::Runner;
 ///
 /// # async fn review() -> Result<(), Box<dyn std::error::Error>> {
 /// let file = AgentFile::load("agent.toml")?;
-/// let runner = wink_agents::runner(file.model().unwrap_or("ollama:qwen3"))?;
+/// let name = file.model().unwrap_or("ollama:qwen3");
+/// let (model, store) = (file.model_builder(name)?.build()?, StoreLocation::from_env().open()?);
+/// let runner = Runner::new(model, store).with_prices(file.prices(name)?);
 /// let outcome = runner.run(file.agent(), ()).workspace(file.workspace(None)?).await?;
 /// println!("{}", outcome.into_output()?);
 /// # Ok(())
@@ -62,7 +69,34 @@ impl AgentFile {
         self.document.model.as_ref().map(|model| model.get_ref().as_str())
     }
 
-    /// An error about that model, placed at its line.
+    /// Starts to configure the model `name` with the file's `[settings]`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if they name a variable that is not set, or a file that cannot be read.
+    pub fn model_builder(&self, name: &str) -> Result<HttpModelBuilder, FileError> {
+        self.document.settings.apply(HttpModel::builder(name), &self.source)
+    }
+
+    /// The prices that the file gives for the model `name`, which are unknown if it gives none.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it gives none and has a limit on cost.
+    pub fn prices(&self, name: &str) -> Result<Prices, FileError> {
+        match (self.document.prices.get(name), &self.document.limits.max_cost_usd) {
+            (None, Some(limit)) => {
+                let message = format!(
+                    "`max_cost_usd` needs the model's prices: add `[prices.{name:?}]` with `input` \
+                     and `output`, in dollars for a million tokens"
+                );
+                Err(self.source.error(limit.span(), message))
+            }
+            (prices, _) => Ok(prices.map(Into::into).unwrap_or_default()),
+        }
+    }
+
+    /// An error about the file's model, placed at its line.
     pub fn model_error(&self, message: impl std::fmt::Display) -> FileError {
         self.source.error(self.document.model.as_ref().map_or(0..0, toml::Spanned::span), message)
     }

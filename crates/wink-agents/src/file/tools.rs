@@ -35,7 +35,10 @@ impl<'a> Catalogue<'a> {
                     format!("`{}` is the name of a suite: rename the tool", name.get_ref());
                 return Err(source.error(name.span(), message));
             }
-            let set = Toolset::new().tool(command(name.get_ref(), table, source)?);
+            let secrets =
+                document.settings.secret_variables().filter(|v| !table.pass_env.contains(v));
+            let command = command(name.get_ref(), table, source)?;
+            let set = Toolset::new().tool(secrets.fold(command, HostCommand::withholding_env));
             sets.push((
                 name.get_ref(),
                 set.accepts_overrides(table.accepts_overrides != Some(false)),

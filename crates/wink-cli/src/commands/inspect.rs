@@ -79,6 +79,7 @@ pub(super) async fn show(id: &RunId, global: &Global) -> Result<(), Failure> {
             .iter()
             .map(|(name, value)| ("param", format!("{name}={}", glimpse(&output_text(value), 80)))),
     );
+    facts.extend(summary.cost_usd.map(|usd| ("cost", format!("${usd:.4}"))));
     let mounts = run.origin().mounts().iter();
     facts.extend(mounts.map(|m| ("mount", format!("{} at /{}", m.host_path().display(), m.at()))));
     facts.extend(run.in_doubt().map(|call| {

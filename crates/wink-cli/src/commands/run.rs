@@ -23,6 +23,7 @@ pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure>
         Tagged::load(&file, &args.agent.agent, &args.agent.tag)?.warn(global);
     let allowlist = allowlist(&args.allowed_tools, &agent)?;
     let model = model(&args, &file)?;
+    let prices = file.prices(model.name())?;
     let workspace = file.workspace(args.workspace.as_deref())?;
     let is_chatty = !global.quiet && global.log_format == LogFormat::Text;
     let watcher = is_chatty.then(|| Watcher::new(model.name()));
@@ -37,7 +38,7 @@ pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure>
 
     let (agent_path, base_url) =
         (std::path::absolute(&args.agent.agent)?, model.base_url().to_owned());
-    let runner = Runner::new(model, global.store().open()?);
+    let runner = Runner::new(model, global.store().open()?).with_prices(prices);
     let mut run = runner
         .run(&agent, params)
         .workspace(workspace)
@@ -90,12 +91,12 @@ fn model(args: &RunArgs, file: &AgentFile) -> Result<HttpModel, Failure> {
     let in_env = std::env::var("WINK_MODEL").ok().filter(|name| !name.is_empty());
     let name = args.model.as_deref().or(in_file).or(in_env.as_deref()).ok_or_else(|| {
         format!(
-            "{} names no model: give `--model ollama:NAME` or `--model chat:NAME`, add `model` to \
+            "{} names no model: give one such as `--model openai:gpt-5`, add `model` to \
              the file, or set WINK_MODEL",
             args.agent.agent.display()
         )
     })?;
-    let mut builder = HttpModel::builder(name);
+    let mut builder = file.model_builder(name)?;
     if let Some(url) = &args.base_url {
         builder = builder.base_url(url);
     }

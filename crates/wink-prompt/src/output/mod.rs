@@ -22,6 +22,7 @@ pub struct Output<O> {
     checks: Vec<Check<O>>,
     max_repairs: u32,
     announced: bool,
+    max_resumptions: u32,
 }
 
 struct Schemas {
@@ -77,6 +78,7 @@ impl<O: DeserializeOwned> Output<O> {
             checks: Vec::new(),
             max_repairs: DEFAULT_REPAIRS,
             announced: false,
+            max_resumptions: 0,
         }
     }
 }
@@ -93,6 +95,18 @@ impl<O> Output<O> {
     #[must_use]
     pub fn with_announcement(self, announced: bool) -> Self {
         Self { announced, ..self }
+    }
+
+    /// When the output cap cuts an answer, asks for the rest up to this many times, and joins the
+    /// pieces. With the default of 0 the model is told to answer more briefly instead.
+    #[must_use]
+    pub fn with_max_resumptions(self, max_resumptions: u32) -> Self {
+        Self { max_resumptions, ..self }
+    }
+
+    /// See [`with_max_resumptions`](Self::with_max_resumptions).
+    pub fn max_resumptions(&self) -> u32 {
+        self.max_resumptions
     }
 
     /// Adds a rule that a schema cannot state. Its error goes back to the model for repair.

@@ -58,7 +58,7 @@ impl Driver<'_> {
         let mut request = Request::new(&history);
         request.output_schema = output.requested_schema();
 
-        self.budget.check()?;
+        self.meter.budget.check()?;
         let model = Arc::clone(&self.metered);
         let reply = self.attend(model.reply(request)).await??;
         let chosen =

@@ -30,7 +30,7 @@ impl Driver<'_> {
     /// Runs the next call, or the next run of read-only calls.
     pub(super) async fn call(&mut self) -> Result<(), RunError> {
         // No intent is journalled for a run that is already over.
-        self.interrupt.guard(async { self.budget.check() }).await??;
+        self.interrupt.guard(async { self.meter.budget.check() }).await??;
         let (batch, step, state) = (self.batch(), self.machine.steps(), self.session.snapshot());
         let mut attempts = Vec::with_capacity(batch.len());
         for (index, call) in (self.machine.next_index()..).zip(&batch) {

@@ -81,7 +81,7 @@ impl Driver<'_> {
             (finished.opened, finished.tools) = (opened.text, opened.tools);
         }
         let now = self.clock.now();
-        let mut progress = Progress::new(state, &self.budget);
+        let mut progress = Progress::new(state, &self.meter.budget);
         progress.deadline = self.interrupt.deadline();
         progress.elapsed = now.since(self.journal.summary().started_at);
         let given = self.advisers.after_call(&progress, now).into_iter();

@@ -14,7 +14,7 @@ use futures_channel::mpsc::UnboundedReceiver;
 use futures_util::future::{Either, select};
 use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
-use wink_core::{Budget, Clock, Model, Reply};
+use wink_core::{Clock, Model, ModelEvent, Reply};
 use wink_fs::Workspace;
 use wink_prompt::resources::Scope;
 use wink_prompt::{Bound, Checks, Claim, Completion, Context, Disclosure, OutputError, Policy};
@@ -26,6 +26,7 @@ use crate::gateway::{Gateway, panic_message};
 use crate::interrupt::Interrupt;
 use crate::journal::{Entry, Writer};
 use crate::machine::{Action, Machine, Rules};
+use crate::metered::Meter;
 use crate::repeats::Repeats;
 use crate::{RunError, Summary};
 
@@ -42,7 +43,7 @@ pub(crate) struct Driver<'a> {
     pub(crate) rules: Rules<'a>,
     pub(crate) prompt: Bound,
     pub(crate) resources: Scope,
-    pub(crate) budget: Budget,
+    pub(crate) meter: Meter,
     /// The model that tools and checks get, and the replies of it that are not journalled yet.
     pub(crate) metered: Arc<dyn Model>,
     pub(crate) consulted: UnboundedReceiver<Reply>,
@@ -122,16 +123,26 @@ impl Driver<'_> {
 
     async fn ask(&mut self) -> Result<(), RunError> {
         let step = self.machine.steps() + 1;
-        let (model, session, budget) = (self.model, &self.session, &self.budget);
-        let request = self.machine.request(self.rules);
+        let (model, session, budget) = (self.model, &self.session, &self.meter.budget);
+        let (mut request, deadline) =
+            (self.machine.request(self.rules), self.interrupt.deadline().cloned());
+        request.deadline = deadline.as_ref();
         let reply = self.interrupt.guard(async {
             budget.begin_step()?;
             session.publish(&StepStarted::new(step));
-            let on_text = |text| session.publish(&TextStreamed::new(text));
-            Ok::<_, RunError>(Reply::collect(model.stream(request), on_text).await?)
+            let on_event = |event| match event {
+                ModelEvent::Text(text) => session.publish(&TextStreamed::new(text)),
+                ModelEvent::Retrying(retry) => {
+                    let wait_ms = retry.wait.as_millis();
+                    tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
+                    session.publish(&retry);
+                }
+                _ => {}
+            };
+            Ok::<_, RunError>(Reply::collect(model.stream(request), on_event).await?)
         });
         let reply = reply.await??;
-        self.budget.spend(reply.usage.unwrap_or_default());
+        self.meter.count(&reply);
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
         self.record(Entry::ModelReplied(reply)).await?;
@@ -164,7 +175,7 @@ impl Driver<'_> {
             .prompt(self.prompt.clone())
             .resources(&self.resources)
             .deadline(self.interrupt.deadline().cloned())
-            .budget(self.budget.clone())
+            .budget(self.meter.budget.clone())
             .model(Arc::clone(&self.metered))
             .build()
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use wink_core::{Content, Effect, Limits, Reply, ToolSpec};
+use wink_core::{Content, Effect, Limits, Prices, Reply, ToolSpec};
 use wink_fs::{Manifest, Origin};
 use wink_prompt::Feedback;
 use wink_session::Transaction;
@@ -35,6 +35,8 @@ pub(crate) struct RunStarted {
     pub(crate) model: String,
     pub(crate) params: Map<String, Value>,
     pub(crate) limits: Limits,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) prices: Option<Prices>,
     pub(crate) workspace: Origin,
     /// The initial state.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -77,6 +79,8 @@ pub(crate) enum Purpose {
     Repair,
     /// Follows a reply that was empty or cut off.
     Retry,
+    /// Asks for the rest of an answer that was cut off.
+    Resume,
     /// Sends the model back to work, as a completion check failed.
     Continue,
 }

@@ -146,7 +146,7 @@ impl Journal {
                     journal = Some(Self { summary, started: *started, entries: Vec::new() });
                 }
                 (Some(entry), Some(journal)) => {
-                    journal.summary.apply(&entry, record.at);
+                    journal.summary.apply(&entry, record.at, journal.started.prices);
                     journal.entries.push(entry);
                 }
                 (Some(_), None) => break,

@@ -1,23 +1,29 @@
 //! Appends entries to one run's journal, and keeps its summary.
 
 use serde_json::value::to_raw_value;
-use wink_core::{Effect, Timestamp};
+use wink_core::{Effect, Prices, RunId, Timestamp};
 use wink_journal::{Append, Epoch, Store, StoreError};
 
-use super::Entry;
 use super::codec::{Blobs, encode};
+use super::{Entry, RunStarted};
 use crate::Summary;
 
 pub(crate) struct Writer<'a> {
     store: &'a dyn Store,
     seq: u32,
     summary: Summary,
+    prices: Option<Prices>,
 }
 
 impl<'a> Writer<'a> {
     /// A writer for a run that its first append creates.
-    pub(crate) fn new(store: &'a dyn Store, summary: Summary) -> Self {
-        Self { store, seq: 0, summary }
+    pub(crate) fn new(
+        store: &'a dyn Store,
+        id: RunId,
+        started: &RunStarted,
+        at: Timestamp,
+    ) -> Self {
+        Self { store, seq: 0, summary: Summary::new(id, started, at), prices: started.prices }
     }
 
     pub(crate) fn summary(&self) -> &Summary {
@@ -43,7 +49,7 @@ impl<'a> Writer<'a> {
         let mut seq = self.seq;
         for entry in entries {
             seq += 1;
-            self.summary.apply(entry, at);
+            self.summary.apply(entry, at, self.prices);
             match entry {
                 Entry::RunEnded(_) => {
                     append.summary = Some(to_raw_value(&self.summary).map_err(unwritable)?);
@@ -59,6 +65,6 @@ impl<'a> Writer<'a> {
 
     /// Notes in the summary an ending that the store would not take.
     pub(crate) fn end_unwritten(&mut self, ended: &Entry, at: Timestamp) {
-        self.summary.apply(ended, at);
+        self.summary.apply(ended, at, self.prices);
     }
 }

@@ -19,6 +19,7 @@ pub(crate) struct Rules<'a> {
     pub(crate) schema: Option<&'a Value>,
     pub(crate) announce_schema: bool,
     pub(crate) max_repairs: u32,
+    pub(crate) max_resumptions: u32,
     pub(crate) max_continuations: u32,
 }
 
@@ -51,7 +52,10 @@ impl Machine {
             Phase::Doomed(error) => Action::End(error.clone()),
             Phase::Answered(text) => Action::Judge(text),
             Phase::Calling { .. } => Action::Call,
-            Phase::Empty | Phase::CutOff => self.retry(rules),
+            Phase::CutOff(Some(_)) if self.pieces.len() < rules.max_resumptions as usize => {
+                Action::Tell(message(Purpose::Resume, wording::GO_ON.into(), None, true))
+            }
+            Phase::Empty | Phase::CutOff(_) => self.retry(rules),
             Phase::Asking if self.repeated_steps > max_repeats => {
                 let message = format!(
                     "the model only repeated earlier calls for {} steps, and would not answer; if \
@@ -71,10 +75,12 @@ impl Machine {
     pub(crate) fn request<'a>(&'a self, rules: Rules<'a>) -> Request<'a> {
         let mut request = Request::new(&self.history);
         request.tools = &self.tools;
+        // The rest of an answer is not a whole one, so no schema fits it.
+        let schema = rules.schema.filter(|_| self.pieces.is_empty());
         if self.tools.is_empty() {
-            request.output_schema = rules.schema;
+            request.output_schema = schema;
         } else if self.wants_answer {
-            (request.tool_choice, request.output_schema) = (ToolChoice::None, rules.schema);
+            (request.tool_choice, request.output_schema) = (ToolChoice::None, schema);
         }
         request
     }
@@ -113,7 +119,7 @@ impl Machine {
 
     fn retry(&self, rules: Rules<'_>) -> Action<'static> {
         let (text, fault) = match self.phase {
-            Phase::CutOff => (wording::CUT_OFF, "the reply was cut off by the output limit"),
+            Phase::CutOff(_) => (wording::CUT_OFF, "the reply was cut off by the output limit"),
             _ => (wording::EMPTY, "the reply is empty"),
         };
         match self.phase {

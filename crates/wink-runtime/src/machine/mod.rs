@@ -13,6 +13,9 @@ pub(crate) use self::decide::{Action, Rules};
 use crate::journal::{Entry, Purpose, ToolFinished};
 use crate::{ErrorKind, RunError, wording};
 
+/// The most paused replies in a row.
+const MAX_PAUSES: u32 = 50;
+
 #[derive(Debug)]
 pub(crate) struct Machine {
     history: History,
@@ -26,6 +29,10 @@ pub(crate) struct Machine {
     repairs: u32,
     /// How often a completion check has sent the model back.
     continuations: u32,
+    /// The pieces so far of an answer that was cut off.
+    pieces: Vec<String>,
+    /// Paused replies in a row.
+    pauses: u32,
     /// Replies in a row that were empty or cut off.
     retries: u32,
     /// Steps in a row whose calls were all repeats.
@@ -35,10 +42,15 @@ pub(crate) struct Machine {
 #[derive(Debug)]
 enum Phase {
     Asking,
-    Calling { calls: Vec<ToolCall>, done: usize, all_repeats: bool },
+    Calling {
+        calls: Vec<ToolCall>,
+        done: usize,
+        all_repeats: bool,
+    },
     Answered(String),
     Empty,
-    CutOff,
+    /// With the text, unless the reply also had calls.
+    CutOff(Option<String>),
     Doomed(RunError),
 }
 
@@ -51,6 +63,8 @@ impl Default for Machine {
             wants_answer: false,
             steps: 0,
             continuations: 0,
+            pieces: Vec::new(),
+            pauses: 0,
             schema_shown: false,
             repairs: 0,
             retries: 0,
@@ -103,6 +117,10 @@ impl Machine {
                     (self.repairs, self.schema_shown, self.repeated_steps) =
                         (0, self.tools.is_empty(), 0);
                 }
+                match (message.purpose, &mut self.phase) {
+                    (Purpose::Resume, Phase::CutOff(text)) => self.pieces.extend(text.take()),
+                    _ => self.pieces.clear(),
+                }
                 self.schema_shown |= message.shows_schema;
                 (self.phase, self.wants_answer) = (Phase::Asking, message.wants_answer);
                 self.history.push(Message::User(message.content));
@@ -120,16 +138,20 @@ impl Machine {
         self.steps += 1;
         let calls: Vec<_> = reply.calls().cloned().collect();
         let is_blank = reply.text().trim().is_empty();
+        self.pauses = if reply.stop == StopReason::Paused { self.pauses + 1 } else { 0 };
         self.phase = match &reply.stop {
-            StopReason::Finished if !calls.is_empty() => {
-                self.retries = 0;
+            StopReason::Finished | StopReason::Paused if !calls.is_empty() => {
+                (self.retries, self.pieces) = (0, Vec::new());
                 self.history.push(Message::Assistant(reply.parts));
                 self.phase = Phase::Calling { calls, done: 0, all_repeats: true };
                 return;
             }
-            StopReason::Finished if is_blank => Phase::Empty,
-            StopReason::Finished => Phase::Answered(reply.text().into_owned()),
-            StopReason::Truncated => Phase::CutOff,
+            StopReason::Finished if is_blank && self.pieces.is_empty() => Phase::Empty,
+            StopReason::Finished => Phase::Answered(self.pieces.concat() + &reply.text()),
+            StopReason::Truncated => {
+                Phase::CutOff((calls.is_empty() && !is_blank).then(|| reply.text().into_owned()))
+            }
+            StopReason::Paused if self.pauses <= MAX_PAUSES => Phase::Asking,
             StopReason::Refused => {
                 let why = if is_blank { "it gave no reason".into() } else { reply.text() };
                 doomed(ErrorKind::Refused, format!("the model refused: {why}"))
@@ -140,7 +162,7 @@ impl Machine {
         if !calls.is_empty() {
             reply.parts.retain(|part| matches!(part, ReplyPart::Text(_)));
         }
-        if !is_blank {
+        if !is_blank || reply.stop == StopReason::Paused && !reply.parts.is_empty() {
             self.history.push(Message::Assistant(reply.parts));
         }
     }

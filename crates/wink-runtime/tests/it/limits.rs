@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
-use wink_core::{Limits, Usage};
+use wink_core::{Limits, Prices, Usage};
 use wink_prompt::{Context, tool};
 use wink_runtime::{ErrorKind, Status};
 use wink_testkit::{FakeClock, ScriptedModel, calls_reply};
@@ -72,4 +72,36 @@ async fn a_signal_interrupts_a_tool_and_drops_what_it_staged() {
     assert_eq!(outcome.output().unwrap_err().kind, ErrorKind::Cancelled);
     assert!(!outcome.workspace().exists("half"));
     assert!(leaked.lock().unwrap().take().unwrap().is_cancelled());
+}
+
+#[tokio::test]
+async fn cost_is_known_only_from_prices_and_a_limit_on_it_needs_them() {
+    let run = async |usage, prices, max_cost_usd| {
+        let mut reply = calls_reply([("save", json!({"text": "a"}))]);
+        reply.usage = usage;
+        let runner = runner(&ScriptedModel::new().reply(reply).text("done")).with_prices(prices);
+        runner.run(&agent_with(save()), ()).limits(limits(|l| l.max_cost_usd = max_cost_usd)).await
+    };
+    let ending = |outcome: Result<wink_runtime::Outcome<String>, _>| {
+        outcome.map(|outcome| (outcome.summary().status, outcome.summary().cost_usd)).ok()
+    };
+    let (usage, prices) = (Usage::new(90, 5), Prices::new(10_000.0, 100_000.0));
+    let mut cached = usage;
+    cached.cache_read_tokens = 1;
+    assert_eq!(
+        ending(run(Some(usage), prices, Some(2.0)).await),
+        Some((Status::Completed, Some(2.0)))
+    );
+    assert_eq!(
+        ending(run(Some(usage), prices, Some(1.0)).await),
+        Some((Status::Stopped, Some(1.4)))
+    );
+    assert_eq!(
+        ending(run(Some(usage), Prices::default(), None).await),
+        Some((Status::Completed, None))
+    );
+    assert_eq!(ending(run(None, prices, None).await), Some((Status::Completed, None)));
+    assert_eq!(ending(run(Some(cached), prices, Some(9.0)).await), Some((Status::Stopped, None)));
+    let refused = run(Some(usage), Prices::default(), Some(9.0)).await;
+    assert!(matches!(refused, Err(wink_runtime::StartError::Unpriced { .. })));
 }

@@ -60,7 +60,7 @@ pub struct HostCommand {
     args: Vec<OsString>,
     cwd: PathBuf,
     env: BTreeMap<OsString, OsString>,
-    withheld: Vec<&'static str>,
+    withheld: Vec<String>,
     effect: Effect,
     timeout: Duration,
     examples: Vec<ToolExample>,
@@ -76,7 +76,7 @@ impl HostCommand {
             args: Vec::new(),
             cwd: PathBuf::new(),
             env: BTreeMap::new(),
-            withheld: PROVIDER_KEYS.to_vec(),
+            withheld: PROVIDER_KEYS.map(str::to_owned).into(),
             effect: Effect::External,
             timeout: Duration::from_mins(10),
             examples: Vec::new(),
@@ -126,7 +126,13 @@ impl HostCommand {
     /// Lets the program inherit a model provider's key, such as `OPENAI_API_KEY`. It inherits
     /// every other variable anyway.
     pub fn passing_env(mut self, name: &str) -> Self {
-        self.withheld.retain(|key| *key != name);
+        self.withheld.retain(|key| key != name);
+        self
+    }
+
+    /// Keeps the program from inheriting another variable that holds a secret.
+    pub fn withholding_env(mut self, name: impl Into<String>) -> Self {
+        self.withheld.push(name.into());
         self
     }
 

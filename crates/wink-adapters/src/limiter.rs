@@ -1,0 +1,89 @@
+//! Keeps many runs from stampeding one server.
+
+use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, sleep_until};
+
+use crate::retry::jitter;
+
+/// Longer than any wait worth making, and short enough to add to an `Instant`.
+const LONGEST: Duration = Duration::from_hours(24);
+
+/// A gate that requests pass before they are sent. Clones share it, so give one to every model
+/// that uses the same server.
+///
+/// When the server says that it is overloaded, all requests wait as long as the one that was told,
+/// and then leave spread out. Every model has a limiter that does that much.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Limiter {
+    slots: Option<Arc<Semaphore>>,
+    spacing: Duration,
+    times: Arc<Mutex<Times>>,
+}
+
+#[derive(Debug, Default)]
+struct Times {
+    paused_until: Option<Instant>,
+    next_start: Option<Instant>,
+}
+
+impl Limiter {
+    /// A limiter that only shares the server's requests to wait.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Allows this many requests at once. A request holds its place until its reply has ended.
+    pub fn with_max_concurrent(self, requests: NonZeroU32) -> Self {
+        let permits = (requests.get() as usize).min(Semaphore::MAX_PERMITS);
+        Self { slots: Some(Arc::new(Semaphore::new(permits))), ..self }
+    }
+
+    /// Starts at most this many requests a minute, evenly spaced.
+    pub fn with_requests_per_minute(self, requests: NonZeroU32) -> Self {
+        Self { spacing: Duration::from_mins(1) / requests.get(), ..self }
+    }
+
+    /// Waits for a request's turn.
+    pub(crate) async fn admit(&self) -> Option<SemaphorePermit<'_>> {
+        let permit = match &self.slots {
+            Some(slots) => slots.acquire().await.ok(),
+            None => None,
+        };
+        while let Some(until) = self.next_chance() {
+            sleep_until(until).await;
+        }
+        permit
+    }
+
+    /// When to look again, or `None` if the request may start now. Nothing is reserved ahead, so a
+    /// request that gives up waiting delays no other.
+    fn next_chance(&self) -> Option<Instant> {
+        let mut times = self.times();
+        if times.paused_until.is_none() && self.spacing.is_zero() {
+            return None;
+        }
+        let now = Instant::now();
+        times.paused_until = times.paused_until.filter(|until| *until > now);
+        if let Some(until) = times.paused_until {
+            return Some(until + jitter((until - now) / 2));
+        }
+        let next = times.next_start.filter(|next| *next > now);
+        times.next_start = next.or(Some(now + self.spacing));
+        next
+    }
+
+    /// Holds back every request for `wait`.
+    pub(crate) fn pause(&self, wait: Duration) {
+        let mut times = self.times();
+        times.paused_until = times.paused_until.max(Some(Instant::now() + wait.min(LONGEST)));
+    }
+
+    fn times(&self) -> MutexGuard<'_, Times> {
+        self.times.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

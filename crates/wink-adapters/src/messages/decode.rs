@@ -1,0 +1,234 @@
+//! A Messages answer as a [`Reply`].
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use wink_core::{Reply, ReplyPart, StopReason, ToolCall, Usage};
+
+use crate::exchange::Decoder;
+use crate::fault::Fault;
+use crate::reply::{Turn, room_for_more};
+use crate::wire::{self, Tagged, Text};
+
+type Fields = Map<String, Value>;
+
+#[derive(Deserialize)]
+struct Start {
+    message: Whole,
+}
+
+#[derive(Deserialize)]
+struct Whole {
+    content: Option<Vec<Fields>>,
+    stop_reason: Option<String>,
+    usage: Option<Counts>,
+}
+
+#[derive(Deserialize)]
+struct BlockStart {
+    index: Option<i64>,
+    content_block: Fields,
+}
+
+#[derive(Deserialize)]
+struct BlockDelta<'a> {
+    index: Option<i64>,
+    #[serde(borrow)]
+    delta: Delta<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Delta<'a> {
+    #[serde(borrow)]
+    text: Text<'a>,
+    #[serde(borrow)]
+    thinking: Text<'a>,
+    #[serde(borrow)]
+    signature: Text<'a>,
+    #[serde(borrow)]
+    partial_json: Text<'a>,
+}
+
+#[derive(Deserialize)]
+struct MessageDelta {
+    delta: Whole,
+    usage: Option<Counts>,
+}
+
+/// Running totals, already disjoint. Each report replaces the counts that it has.
+#[derive(Clone, Copy, Default, Deserialize)]
+struct Counts {
+    #[serde(rename = "input_tokens")]
+    input: Option<u64>,
+    #[serde(rename = "cache_read_input_tokens")]
+    read: Option<u64>,
+    #[serde(rename = "cache_creation_input_tokens")]
+    written: Option<u64>,
+    #[serde(rename = "output_tokens")]
+    output: Option<u64>,
+}
+
+/// A content block as it started, with its deltas so far.
+struct Block {
+    index: Option<i64>,
+    fields: Fields,
+    input: String,
+}
+
+fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Fault> {
+    wire::parse("Messages", json)
+}
+
+#[derive(Default)]
+pub(crate) struct MessagesDecoder<'a> {
+    turn: Turn<'a>,
+    text: String,
+    blocks: Vec<Block>,
+    counts: Counts,
+    stop: Option<StopReason>,
+    closed: bool,
+}
+
+impl<'a> MessagesDecoder<'a> {
+    pub(crate) fn new(turn: Turn<'a>) -> Self {
+        Self { turn, ..Self::default() }
+    }
+
+    fn take(&mut self, message: Whole) -> Result<(), Fault> {
+        for fields in message.content.into_iter().flatten() {
+            self.start(None, fields)?;
+        }
+        self.count(message.usage);
+        let Some(reason) = message.stop_reason.filter(|reason| !reason.is_empty()) else {
+            return Ok(());
+        };
+        self.stop = Some(match reason.as_str() {
+            "end_turn" | "tool_use" | "stop_sequence" => StopReason::Finished,
+            "max_tokens" => StopReason::Truncated,
+            "refusal" => StopReason::Refused,
+            "pause_turn" => StopReason::Paused,
+            // Neither leaves a reply that can be used.
+            "model_context_window_exceeded" | "schema_enforcement_failed" => {
+                let error =
+                    json!({"code": reason, "message": format!("it stopped with `{reason}`")});
+                return Err(Fault::reported(error.to_string().as_bytes()));
+            }
+            _ => StopReason::Other(reason),
+        });
+        Ok(())
+    }
+
+    fn count(&mut self, new: Option<Counts>) {
+        let (new, old) = (new.unwrap_or_default(), self.counts);
+        self.counts = Counts {
+            input: new.input.or(old.input),
+            read: new.read.or(old.read),
+            written: new.written.or(old.written),
+            output: new.output.or(old.output),
+        };
+    }
+
+    fn start(&mut self, index: Option<i64>, fields: Fields) -> Result<(), Fault> {
+        room_for_more(self.blocks.len())?;
+        self.text.extend(fields.get("text").and_then(Value::as_str));
+        self.blocks.push(Block { index, fields, input: String::new() });
+        Ok(())
+    }
+
+    fn extend(&mut self, BlockDelta { index, delta }: &BlockDelta<'_>) -> Result<(), Fault> {
+        let block = self.blocks.iter_mut().rfind(|block| index.is_none() || block.index == *index);
+        let block =
+            block.ok_or_else(|| Fault::malformed("it continues a block that never started"))?;
+        block.input.push_str(delta.partial_json.get());
+        self.text.push_str(delta.text.get());
+        let pieces =
+            [("text", &delta.text), ("thinking", &delta.thinking), ("signature", &delta.signature)];
+        for (key, piece) in pieces.into_iter().filter(|(_, piece)| !piece.get().is_empty()) {
+            match block.fields.get_mut(key) {
+                Some(Value::String(known)) => known.push_str(piece.get()),
+                _ => _ = block.fields.insert(key.to_owned(), piece.get().into()),
+            }
+        }
+        Ok(())
+    }
+
+    fn part(&self, Block { mut fields, input, .. }: Block) -> ReplyPart {
+        let text = |key| fields.get(key).and_then(Value::as_str).unwrap_or_default();
+        match text("type") {
+            "text" => ReplyPart::Text(text("text").to_owned()),
+            "tool_use" => {
+                let whole =
+                    fields.get("input").filter(|whole| input.is_empty() && !whole.is_null());
+                ReplyPart::Call(ToolCall::new(
+                    text("id"),
+                    text("name"),
+                    whole.map_or(input, Value::to_string),
+                ))
+            }
+            _ => {
+                // The server's own tools stream their input too.
+                fields.extend(input.parse().ok().map(|input| ("input".to_owned(), input)));
+                self.turn.opaque(json!({"tools": self.turn.tools, "block": fields}))
+            }
+        }
+    }
+}
+
+impl Decoder for MessagesDecoder<'_> {
+    fn event(&mut self, data: &[u8]) -> Result<(), Fault> {
+        if self.closed || data == b"[DONE]" {
+            return Ok(());
+        }
+        let Tagged { kind, error } = parse(data)?;
+        match kind.get() {
+            kind if kind == "error" || error.is_some() => return Err(Fault::reported(data)),
+            "message_start" => self.take(parse::<Start>(data)?.message)?,
+            "content_block_start" => {
+                let BlockStart { index, content_block } = parse(data)?;
+                self.start(index, content_block)?;
+            }
+            "content_block_delta" => self.extend(&parse(data)?)?,
+            "message_delta" => {
+                let MessageDelta { delta, usage } = parse(data)?;
+                self.count(usage);
+                self.take(delta)?;
+            }
+            "message_stop" => self.closed = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn whole(&mut self, body: &[u8]) -> Result<(), Fault> {
+        if parse::<Tagged<'_>>(body)?.error.is_some() {
+            return Err(Fault::reported(body));
+        }
+        let message: Whole = parse(body)?;
+        if message.content.is_none() {
+            return Err(Fault::foreign(body));
+        }
+        self.closed = true;
+        self.take(message)
+    }
+
+    fn text(&self) -> &str {
+        &self.text
+    }
+
+    fn closed(&self) -> bool {
+        self.closed
+    }
+
+    fn finish(&mut self) -> Option<Reply> {
+        let stop = self.closed.then(|| self.stop.take().unwrap_or(StopReason::Finished))?;
+        let Counts { input, read, written, output } = self.counts;
+        let usage = input.zip(output).map(|(input, output)| {
+            let mut usage = Usage::new(input, output);
+            (usage.cache_read_tokens, usage.cache_write_tokens) =
+                (read.unwrap_or(0), written.unwrap_or(0));
+            usage
+        });
+        let parts = std::mem::take(&mut self.blocks).into_iter().map(|block| self.part(block));
+        Some(self.turn.reply(parts.collect(), stop, usage))
+    }
+}

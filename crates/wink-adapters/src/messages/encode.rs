@@ -1,0 +1,184 @@
+//! A request as a Messages body.
+//!
+//! Two cache markers are placed: on the instructions, which covers the tools before them, and on
+//! the last block. To move that one without encoding anything again, the kept prefix stops inside
+//! the last block, just before [`END`].
+
+use std::collections::{HashMap, HashSet};
+
+use bytes::Bytes;
+use serde_json::{Map, Value, json};
+use wink_core::{Content, Message, Part, ReplyPart, Request, ToolResult, ToolSpec};
+
+use crate::body::{self, Json};
+use crate::fault::Fault;
+use crate::schema::{Allowance, Dialect, Rewritten};
+use crate::settings::{Settings, ToolUse};
+use crate::wire::replayed;
+
+/// Closes a message's last block, its content and itself.
+const END: &str = "}]}";
+const MARKER: &str = r#","cache_control":{"type":"ephemeral"}"#;
+
+/// Thinking is signed together with all that precedes it, so it goes back only while the tool
+/// list is the one that it was written with. That list only grows.
+#[derive(Clone, PartialEq)]
+struct Key {
+    name: String,
+    tools: usize,
+}
+
+/// Call ids as this protocol needs them: of a few characters only, and unique in the conversation.
+#[derive(Default)]
+struct Ids {
+    used: HashSet<String>,
+    /// The latest call of each original id.
+    renamed: HashMap<String, String>,
+}
+
+impl Ids {
+    fn assign(&mut self, id: &str) -> String {
+        let mut safe = id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        while safe.is_empty() || self.used.contains(&safe) {
+            safe = format!("{safe}_{}", self.used.len());
+        }
+        self.used.insert(safe.clone());
+        self.renamed.insert(id.to_owned(), safe.clone());
+        safe
+    }
+}
+
+pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, Fault> {
+    let (history, tools) = (request.history, request.tools.len());
+    let messages = history.messages();
+    let extend = |json: &mut Json, ids: &mut Ids, from: usize| {
+        if json.is_empty() {
+            json.raw(r#"{"model":"#).value(&settings.model).raw(r#","stream":true"#);
+            if !history.instructions().trim().is_empty() {
+                json.raw(r#","system":[{"type":"text","text":"#).value(history.instructions());
+                json.raw(MARKER).raw("}]");
+            }
+            json.raw(r#","messages":["#);
+        } else if !json.at_list_start() {
+            json.raw(END);
+        }
+        // The results of one reply share a message. They all come between two requests.
+        let are_results =
+            |a: &Message, b: &Message| matches!((a, b), (Message::Tool(_), Message::Tool(_)));
+        for group in messages[from..].chunk_by(are_results) {
+            let role = if matches!(group, [Message::Assistant(_)]) { "assistant" } else { "user" };
+            let blocks: Vec<_> =
+                group.iter().flat_map(|m| blocks(m, ids, settings, tools)).collect();
+            if !blocks.is_empty() {
+                json.item(&json!({"role": role, "content": blocks}));
+            }
+        }
+        json.strip_suffix(END);
+    };
+    let close = |json: &mut Json| {
+        if !json.at_list_start() {
+            // A thinking block takes no marker, and only a paused reply can come last.
+            let ends_with_reply = matches!(messages.last(), Some(Message::Assistant(_)));
+            json.raw(if ends_with_reply { "" } else { MARKER }).raw(END);
+        }
+        options(json.raw("]"), settings, request);
+    };
+    body::build(history, &Key { name: settings.name.clone(), tools }, extend, close)
+}
+
+fn blocks(message: &Message, ids: &mut Ids, settings: &Settings, tools: usize) -> Vec<Value> {
+    let reply_block = |part| match (part, settings.own(part)) {
+        (ReplyPart::Text(text), _) => text_block(text),
+        (ReplyPart::Call(call), _) => {
+            let input: Value = replayed(call).parse().ok()?;
+            Some(
+                json!({"type": "tool_use", "id": ids.assign(&call.id), "name": call.name, "input": input}),
+            )
+        }
+        (_, Some(data)) if data["tools"] == tools => Some(data["block"].clone()),
+        _ => None,
+    };
+    match message {
+        Message::User(content) => match content_blocks(content) {
+            blocks if blocks.is_empty() => text_block("(empty)").into_iter().collect(),
+            blocks => blocks,
+        },
+        Message::Assistant(parts) => parts.iter().filter_map(reply_block).collect(),
+        Message::Tool(result) => vec![result_block(result, ids)],
+        _ => Vec::new(),
+    }
+}
+
+fn result_block(ToolResult { call_id, content, is_error, .. }: &ToolResult, ids: &Ids) -> Value {
+    let mut block =
+        json!({"type": "tool_result", "tool_use_id": ids.renamed.get(call_id).unwrap_or(call_id)});
+    let is_text = content.parts().iter().all(|part| matches!(part, Part::Text(_)));
+    block["content"] = match content.text() {
+        _ if !is_text => content_blocks(content).into(),
+        text if text.trim().is_empty() => "(empty)".into(),
+        text => text.into(),
+    };
+    if *is_error {
+        block["is_error"] = true.into();
+    }
+    block
+}
+
+fn content_blocks(content: &Content) -> Vec<Value> {
+    let block = |part: &Part| match part {
+        Part::Text(text) => text_block(text),
+        Part::Image(image) => {
+            let source =
+                json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
+            Some(json!({"type": "image", "source": source}))
+        }
+        _ => None,
+    };
+    content.parts().iter().filter_map(block).collect()
+}
+
+/// The server rejects a blank one.
+fn text_block(text: &str) -> Option<Value> {
+    (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))
+}
+
+fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
+    let (dialect, mut options, mut config) =
+        (Dialect::Anthropic.when(settings.strict), Map::new(), Map::new());
+    let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
+    set("max_tokens", settings.max_output_tokens.into());
+    let mut left = Allowance::of(dialect);
+    if let Some(choice) = settings.choice(request) {
+        let tools = settings.tools.encode(request.tools, dialect, tool);
+        json.raw(r#","tools":"#).raw(&tools.json);
+        left = tools.left;
+        match choice {
+            ToolUse::Auto => {}
+            ToolUse::None => set("tool_choice", json!({"type": "none"})),
+            ToolUse::Required => set("tool_choice", json!({"type": "any"})),
+            ToolUse::Tool(name) => set("tool_choice", json!({"type": "tool", "name": name})),
+        }
+    }
+    // There is no loose mode here, so a schema that cannot be enforced is not sent.
+    let output = request.output_schema.and_then(|schema| dialect.rewrite_output(schema, left));
+    if let Some(Rewritten { schema, strict: true }) = output {
+        config.insert("format".to_owned(), json!({"type": "json_schema", "schema": schema}));
+    }
+    if let Some(effort) = &settings.reasoning_effort {
+        set("thinking", json!({"type": "adaptive"}));
+        config.insert("effort".to_owned(), effort.as_str().into());
+    }
+    if !config.is_empty() {
+        set("output_config", config.into());
+    }
+    settings.close(json, options);
+}
+
+fn tool(spec: &ToolSpec, Rewritten { schema, strict }: Rewritten) -> Value {
+    let mut tool =
+        json!({"name": spec.name(), "description": spec.description(), "input_schema": schema});
+    if strict {
+        tool["strict"] = true.into();
+    }
+    tool
+}

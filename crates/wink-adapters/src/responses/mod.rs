@@ -1,0 +1,7 @@
+//! OpenAI's Responses protocol, with nothing stored on the server.
+
+mod decode;
+mod encode;
+
+pub(crate) use decode::ResponsesDecoder;
+pub(crate) use encode::encode;

@@ -1,0 +1,65 @@
+//! A schema without what servers reject even when they do not enforce it.
+
+use serde_json::{Map, Value};
+
+use super::is_numeric_format;
+
+const UNIONS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
+
+pub(super) fn rewrite(schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    tidy(&mut schema);
+    let mut root = schema.as_object().cloned().unwrap_or_default();
+    // The root must be a plain object, so a union's fields are offered side by side.
+    let mut properties =
+        root.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+    for branch in UNIONS.iter().filter_map(|union| root.shift_remove(*union)).flat_map(items) {
+        for (name, field) in branch["properties"].as_object().into_iter().flatten() {
+            let merged = properties.entry(name).or_insert_with(|| field.clone());
+            if merged != field {
+                *merged = serde_json::json!({"anyOf": [merged.take(), field]});
+            }
+        }
+    }
+    root.retain(|keyword, _| !["enum", "const", "not"].contains(&keyword.as_str()));
+    root.insert("type".to_owned(), "object".into());
+    root.insert("properties".to_owned(), properties.into());
+    root.into()
+}
+
+fn items(list: Value) -> Vec<Value> {
+    if let Value::Array(items) = list { items } else { Vec::new() }
+}
+
+fn tidy(schema: &mut Value) {
+    if *schema == true {
+        *schema = Map::new().into();
+    }
+    let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.retain(|keyword, value| match keyword.as_str() {
+        "$schema" => false,
+        "format" => !is_numeric_format(value),
+        _ => true,
+    });
+    if !keywords.contains_key("anyOf")
+        && let Some(branches) = keywords.shift_remove("oneOf")
+    {
+        keywords.insert("anyOf".to_owned(), branches);
+    }
+    // OpenAI rejects a list without `items`, which is how a tuple is written.
+    if keywords.get("type").is_some_and(|kind| kind == "array") {
+        keywords.entry("items").or_insert_with(|| Map::new().into());
+    }
+    for (keyword, value) in keywords {
+        match (keyword.as_str(), value) {
+            ("properties" | "$defs" | "definitions", Value::Object(named)) => {
+                named.values_mut().for_each(tidy);
+            }
+            ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(list)) => {
+                list.iter_mut().for_each(tidy);
+            }
+            ("items", inner) | ("additionalProperties", inner @ Value::Object(_)) => tidy(inner),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Rewrites a JSON Schema into what a provider takes.
+//!
+//! A rewritten schema only guides the model. The caller validates against the original, so a
+//! constraint that is dropped here, or moved into a description, still holds.
+
+mod loose;
+mod strict;
+
+use serde_json::Value;
+
+/// Whose rules a schema must follow.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Dialect {
+    /// Any server's, with no strict mode.
+    Loose,
+    OpenAi,
+    Anthropic,
+}
+
+pub(crate) struct Rewritten {
+    pub(crate) schema: Value,
+    /// Whether the provider can be asked to enforce it.
+    pub(crate) strict: bool,
+}
+
+/// How many strict schemas one request may have, and how many optional and union parameters in all.
+#[derive(Clone, Copy)]
+pub(crate) struct Allowance {
+    schemas: usize,
+    optional: usize,
+    unions: usize,
+}
+
+impl Allowance {
+    pub(crate) fn of(dialect: Dialect) -> Self {
+        match dialect {
+            Dialect::Anthropic => Self { schemas: 20, optional: 24, unions: 16 },
+            _ => Self { schemas: usize::MAX, optional: usize::MAX, unions: usize::MAX },
+        }
+    }
+}
+
+impl Dialect {
+    /// This dialect, or the loose one if `strict` mode is off.
+    pub(crate) fn when(self, strict: bool) -> Self {
+        if strict { self } else { Self::Loose }
+    }
+
+    /// The strict form of `schema` if it has one that fits in what is `left`, or else the loose one.
+    pub(crate) fn rewrite(self, schema: &Value, left: &mut Allowance) -> Rewritten {
+        match (self != Self::Loose).then(|| strict::rewrite(schema, self, left)).flatten() {
+            Some(schema) => Rewritten { schema, strict: true },
+            None => Rewritten { schema: loose::rewrite(schema), strict: false },
+        }
+    }
+
+    /// The same for an output's schema, unless its root is not an object, which no provider takes.
+    pub(crate) fn rewrite_output(self, schema: &Value, mut left: Allowance) -> Option<Rewritten> {
+        let is_object = schema["type"] == "object" || schema["properties"].is_object();
+        is_object.then(|| self.rewrite(schema, &mut left))
+    }
+}
+
+/// Whether `format` is one of those that schemars gives numbers, which no provider knows.
+fn is_numeric_format(format: &Value) -> bool {
+    let is_numeric =
+        |name: &str| ["int", "uint", "float", "double"].iter().any(|n| name.starts_with(n));
+    format.as_str().is_some_and(is_numeric)
+}

@@ -1,0 +1,96 @@
+//! Pieces of the wire formats that the protocols share. Some server leaves out, or sends as null,
+//! nearly every field that a protocol requires.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use wink_core::{Image, ToolCall, Usage};
+
+use crate::fault::Fault;
+
+/// Parses an event or an answer of `protocol`.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(protocol: &str, json: &'a [u8]) -> Result<T, Fault> {
+    // Checking the encoding once is faster than letting the parser check each string.
+    let text = str::from_utf8(json).map_err(|error| error.to_string());
+    let parsed =
+        text.and_then(|text| serde_json::from_str(text).map_err(|error| error.to_string()));
+    parsed.map_err(|error| Fault::malformed(format!("it is not valid {protocol} ({error})")))
+}
+
+/// The `type` of an event, which decides whether the rest is worth reading.
+#[derive(Deserialize)]
+pub(crate) struct Tagged<'a> {
+    #[serde(borrow, default, rename = "type")]
+    pub(crate) kind: Text<'a>,
+    pub(crate) error: Option<serde::de::IgnoredAny>,
+}
+
+/// A string for which absent, null and empty all mean the same.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Text<'a>(#[serde(borrow)] Option<Borrowed<'a>>);
+
+impl Text<'_> {
+    pub(crate) fn get(&self) -> &str {
+        self.0.as_ref().map_or("", |text| &text.0)
+    }
+}
+
+/// Serde borrows a `Cow` only when it is the whole of a field.
+#[derive(Deserialize)]
+struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// A call's arguments. They should be JSON inside a string, but some servers send the JSON itself.
+pub(crate) fn arguments(raw: Option<&RawValue>) -> Result<Cow<'_, str>, Fault> {
+    match raw.map_or("", RawValue::get) {
+        quoted if quoted.starts_with('"') => parse("JSON", quoted.as_bytes()).map(|Borrowed(s)| s),
+        bare => Ok(bare.into()),
+    }
+}
+
+/// The arguments to replay. Servers parse old ones, so one bad call would fail every later request.
+pub(crate) fn replayed(call: &ToolCall) -> &str {
+    let is_object = serde_json::from_str::<Map<String, Value>>(&call.arguments).is_ok();
+    if is_object { &call.arguments } else { "{}" }
+}
+
+pub(crate) fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.media_type, image.base64)
+}
+
+/// OpenAI's usage, in which the input count includes the cached tokens.
+#[derive(Deserialize)]
+pub(crate) struct InclusiveUsage {
+    prompt_tokens: Option<u64>,
+    input_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    total_tokens: Option<u64>,
+    prompt_tokens_details: Option<InputDetails>,
+    input_tokens_details: Option<InputDetails>,
+    /// DeepSeek's name for the cached tokens.
+    prompt_cache_hit_tokens: Option<u64>,
+}
+
+#[derive(Default, Deserialize)]
+struct InputDetails {
+    cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
+}
+
+impl InclusiveUsage {
+    pub(crate) fn disjoint(self) -> Option<Usage> {
+        let input = self.prompt_tokens.or(self.input_tokens)?;
+        let details = self.prompt_tokens_details.or(self.input_tokens_details).unwrap_or_default();
+        let read = details.cached_tokens.or(self.prompt_cache_hit_tokens).unwrap_or(0).min(input);
+        let written = details.cache_write_tokens.unwrap_or(0).min(input - read);
+        // Some servers count reasoning in the total alone.
+        let beyond_input = self.total_tokens.unwrap_or(0).saturating_sub(input);
+        let output = self.completion_tokens.or(self.output_tokens)?.max(beyond_input);
+        let mut usage = Usage::new(input - read - written, output);
+        (usage.cache_read_tokens, usage.cache_write_tokens) = (read, written);
+        Some(usage)
+    }
+}
