@@ -5,6 +5,7 @@ mod editing;
 mod guardrails;
 mod overrides;
 mod project;
+mod providers;
 mod rendering;
 mod running;
 mod skills;
