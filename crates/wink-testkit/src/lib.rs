@@ -1,9 +1,10 @@
 //! Test doubles for wink agents: a [`ScriptedModel`], a [`ScriptedServer`] that serves one over
-//! HTTP, and a [`FakeClock`].
+//! HTTP, and a [`FakeClock`]. For authors of adapters there is [`check_conformance`].
 //!
 //! None of them needs an async runtime, an outside network or real time.
 
 mod clock;
+mod conformance;
 mod model;
 mod program;
 mod reply;
@@ -13,6 +14,7 @@ mod server;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use clock::FakeClock;
+pub use conformance::{ConformanceError, check_conformance};
 pub use model::ScriptedModel;
 pub use program::require_program;
 pub use reply::{calls_reply, text_reply};

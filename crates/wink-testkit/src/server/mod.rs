@@ -1,8 +1,11 @@
 //! A loopback HTTP server that answers from a script, with one thread per connection.
 
 mod chat;
+mod messages;
+mod protocol;
 mod request;
 mod response;
+mod responses;
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, BufReader};
@@ -24,7 +27,7 @@ use crate::{ScriptedModel, lock};
 /// use wink_testkit::{ScriptedModel, ScriptedServer};
 ///
 /// let server = ScriptedServer::start(ScriptedModel::new().text("Hello."))?;
-/// // Give this to the program under test, as the base URL of any `chat:` model.
+/// // Give this to the program under test, as the base URL of a model of any protocol.
 /// assert!(server.url().ends_with("/v1"));
 /// # Ok::<(), std::io::Error>(())
 /// ```
@@ -51,11 +54,12 @@ enum Script {
 }
 
 impl ScriptedServer {
-    /// Serves `model` as streaming Chat Completions. A scripted failure becomes the HTTP error
-    /// of its kind.
+    /// Serves `model` as streaming Chat Completions, Responses or Messages, whichever the
+    /// request's path asks for. A scripted failure becomes the HTTP error of its kind.
     ///
-    /// The model sees the text of each request. The protocol does not carry
-    /// [`is_error`](wink_core::ToolResult::is_error), so that is always false.
+    /// The model sees the text, images and calls of each request; opaque data travels in neither
+    /// direction. Only Messages carries [`is_error`](wink_core::ToolResult::is_error) and a paused
+    /// reply.
     ///
     /// # Errors
     /// If no port can be bound or no thread started.
@@ -131,10 +135,10 @@ impl Shared {
             let request = WireRequest::read(&mut reader, connection)?;
             lock(&self.requests).push(request.clone());
             let response = match &self.script {
-                Script::Model(model) => chat::answer(model, &request),
+                Script::Model(model) => protocol::answer(model, &request),
                 Script::Raw(responses) => lock(responses)
                     .pop_front()
-                    .unwrap_or_else(|| chat::error(400, "", "the script has no more responses")),
+                    .unwrap_or_else(|| protocol::bad_request("the script has no more responses")),
             };
             match response.write(socket)? {
                 Ending::Complete => {}

@@ -16,6 +16,8 @@ pub struct WireRequest {
     pub headers: Vec<(String, String)>,
     /// The body, or null if it is not JSON of a stated `content-length`.
     pub body: Value,
+    /// The body as it was sent.
+    pub raw_body: Vec<u8>,
     /// Which connection carried it, counting from 0.
     pub connection: usize,
 }
@@ -41,12 +43,17 @@ impl WireRequest {
             (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned())
         });
         let path = parsed.path.unwrap_or_default().to_owned();
-        let mut request = Self { path, headers: headers.collect(), body: Value::Null, connection };
+        let mut request = Self {
+            path,
+            headers: headers.collect(),
+            body: Value::Null,
+            raw_body: Vec::new(),
+            connection,
+        };
 
         let length = request.header("content-length").map_or(Ok(0), str::parse);
-        let mut body = Vec::new();
-        reader.take(length.map_err(io::Error::other)?).read_to_end(&mut body)?;
-        request.body = serde_json::from_slice(&body).unwrap_or_default();
+        reader.take(length.map_err(io::Error::other)?).read_to_end(&mut request.raw_body)?;
+        request.body = serde_json::from_slice(&request.raw_body).unwrap_or_default();
         Ok(request)
     }
 }

@@ -2,4 +2,5 @@
 #![cfg(test)]
 
 mod clock;
+mod conformance;
 mod model;
