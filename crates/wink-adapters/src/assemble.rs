@@ -72,7 +72,7 @@ fn check(builder: &HttpModelBuilder) -> Result<(), ConfigError> {
     }
     match RESERVED.iter().find(|name| builder.extra_body.contains_key(**name)) {
         Some(name) => Err(ConfigError::invalid(
-            &format!("the body field `{name}`"),
+            format!("the body field `{name}`"),
             "is wink's own: remove it",
         )),
         None => Ok(()),

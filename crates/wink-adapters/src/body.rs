@@ -78,7 +78,7 @@ fn check_pairs(messages: &[Message]) -> Result<(), Fault> {
                 waiting.extend(parts.iter().filter_map(|part| match part {
                     ReplyPart::Call(call) => Some(&call.id),
                     _ => None,
-                }))
+                }));
             }
             _ => {}
         }

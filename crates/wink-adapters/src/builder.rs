@@ -124,7 +124,7 @@ impl HttpModelBuilder {
 
 /// What is asked of the model.
 impl HttpModelBuilder {
-    /// The sampling temperature. By default it is 0 for `ollama:`, and otherwise the server chooses.
+    /// The sampling temperature. By default it is 0 for `ollama:`; otherwise the server chooses.
     pub fn temperature(self, temperature: f64) -> Self {
         Self { temperature: Some(temperature), ..self }
     }

@@ -45,6 +45,7 @@ pub(crate) struct Endpoint {
     provider: &'static Provider,
     address: Address,
     model: String,
+    has_proxy: bool,
 }
 
 impl Endpoint {
@@ -81,16 +82,21 @@ impl Endpoint {
             let parsed =
                 name.parse::<HeaderName>().ok().zip(value.trim().parse::<HeaderValue>().ok());
             let (name, mut value) = parsed
-                .ok_or_else(|| ConfigError::invalid(&format!("the header {name:?}"), problem))?;
+                .ok_or_else(|| ConfigError::invalid(format!("the header {name:?}"), problem))?;
             value.set_sensitive(true);
             headers.insert(name, value);
         }
 
-        let sensitive = headers.values().filter(|value| value.is_sensitive());
-        let secrets =
-            Secrets::new(&address.base, sensitive.filter_map(|value| value.to_str().ok()));
+        // A proxy's login is encoded as a server's is.
+        let proxy = transport.proxy.as_deref().and_then(|url| Url::parse(url).ok());
+        let login = proxy.clone().and_then(|url| client.get(url).build().ok());
+        let values = headers.values().chain(login.iter().flat_map(|it| it.headers().values()));
+        let sensitive = values.filter(|it| it.is_sensitive()).filter_map(|it| it.to_str().ok());
+        let password = proxy.as_ref().and_then(Url::password);
+        let secrets = Secrets::new(&address.base, sensitive.chain(password));
+        let has_proxy = proxy.is_some();
         let (shown, model) = (address.shown(), model.to_owned());
-        Ok(Self { client, url, headers, secrets, shown, provider, address, model })
+        Ok(Self { client, url, headers, secrets, shown, provider, address, model, has_proxy })
     }
 
     pub(crate) fn base_url(&self) -> &str {
@@ -138,6 +144,10 @@ impl Endpoint {
             (Cause::Unreachable, _) if fault.detail.contains("certificate") => {
                 format!("Check {url_source}, or add the server's issuer to the trusted roots")
             }
+            (Cause::Unreachable, _) if self.has_proxy => {
+                format!("Check the proxy, and {url_source}")
+            }
+            (Cause::Status(407), _) => "Check the login in the proxy's URL".to_owned(),
             (Cause::Unreachable, _) => {
                 format!("{}, or put its address in {url_source}", self.provider.start_server)
             }

@@ -87,3 +87,40 @@ impl Limiter {
         self.times.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    /// When each of 20 requests that arrive together starts, earliest first.
+    async fn starts(limiter: &Limiter) -> Vec<Duration> {
+        let arrival = Instant::now();
+        let start = async |_| {
+            let _permit = limiter.admit().await;
+            arrival.elapsed()
+        };
+        let mut starts = join_all((0..20).map(start)).await;
+        starts.sort();
+        starts
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn requests_start_evenly_spaced() {
+        let limiter = Limiter::new().with_requests_per_minute(NonZeroU32::new(60).unwrap());
+        assert_eq!(starts(&limiter).await, (0..20).map(Duration::from_secs).collect::<Vec<_>>());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn after_a_pause_requests_leave_spread_out() {
+        let (limiter, pause) = (Limiter::new(), Duration::from_secs(10));
+        limiter.pause(pause);
+        limiter.pause(Duration::ZERO);
+        let starts = starts(&limiter).await;
+        assert!(
+            pause <= starts[0] && starts[0] < starts[19] && starts[19] < 2 * pause,
+            "{starts:?}"
+        );
+    }
+}

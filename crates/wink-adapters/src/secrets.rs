@@ -13,11 +13,14 @@ const MAX_QUOTED_CHARS: usize = 600;
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// The credentials and query values of `url`, and the token in each of `headers`.
+    /// The credentials and query values of `url`, and the tokens in each of `headers`.
     pub(crate) fn new<'a>(url: &'a Url, headers: impl Iterator<Item = &'a str>) -> Self {
         let query = url.query().unwrap_or_default().split('&');
         let values = query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
-        let tokens = headers.filter_map(|header| header.rsplit(' ').next());
+        let tokens = headers.flat_map(|header| {
+            let credentials = ["Bearer ", "Basic "].iter().find_map(|it| header.strip_prefix(it));
+            credentials.unwrap_or(header).split([' ', ';', ','])
+        });
         let mut secrets: Vec<String> = (values.chain([url.username()]))
             .chain(url.password())
             .chain(tokens)

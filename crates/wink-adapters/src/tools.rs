@@ -23,7 +23,7 @@ pub(crate) struct ToolCache(Mutex<Vec<Arc<EncodedTools>>>);
 
 impl ToolCache {
     /// `specs`, each as `write` makes it from its rewritten schema. Strictness is decided tool by
-    /// tool, in order, so one odd schema costs the others nothing and a longer list starts the same.
+    /// tool, in order, so one odd schema costs the others nothing and a longer list starts alike.
     pub(crate) fn encode(
         &self,
         specs: &[ToolSpec],

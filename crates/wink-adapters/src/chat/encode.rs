@@ -115,7 +115,7 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
             ToolUse::None => set("tool_choice", "none".into()),
             ToolUse::Required => set("tool_choice", "required".into()),
             ToolUse::Tool(name) => {
-                set("tool_choice", json!({"type": "function", "function": {"name": name}}))
+                set("tool_choice", json!({"type": "function", "function": {"name": name}}));
             }
         }
     }

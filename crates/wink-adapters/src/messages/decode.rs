@@ -7,6 +7,7 @@ use wink_core::{Reply, ReplyPart, StopReason, ToolCall, Usage};
 use crate::exchange::Decoder;
 use crate::fault::Fault;
 use crate::reply::{Turn, room_for_more};
+use crate::sse::shallow;
 use crate::wire::{self, Tagged, Text};
 
 type Fields = Map<String, Value>;
@@ -167,7 +168,8 @@ impl<'a> MessagesDecoder<'a> {
             }
             _ => {
                 // The server's own tools stream their input too.
-                fields.extend(input.parse().ok().map(|input| ("input".to_owned(), input)));
+                let input = shallow(input.as_bytes()).and_then(parse).ok();
+                fields.extend(input.map(|input| ("input".to_owned(), input)));
                 self.turn.opaque(json!({"tools": self.turn.tools, "block": fields}))
             }
         }

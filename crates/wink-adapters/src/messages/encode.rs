@@ -91,9 +91,8 @@ fn blocks(message: &Message, ids: &mut Ids, settings: &Settings, tools: usize) -
         (ReplyPart::Text(text), _) => text_block(text),
         (ReplyPart::Call(call), _) => {
             let input: Value = replayed(call).parse().ok()?;
-            Some(
-                json!({"type": "tool_use", "id": ids.assign(&call.id), "name": call.name, "input": input}),
-            )
+            let id = ids.assign(&call.id);
+            Some(json!({"type": "tool_use", "id": id, "name": call.name, "input": input}))
         }
         (_, Some(data)) if data["tools"] == tools => Some(data["block"].clone()),
         _ => None,

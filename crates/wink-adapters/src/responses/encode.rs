@@ -28,7 +28,7 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes,
         }
     };
     body::build(history, &Key(settings.name.clone()), extend, |json| {
-        options(json.raw("]"), settings, request)
+        options(json.raw("]"), settings, request);
     })
 }
 
@@ -65,8 +65,10 @@ fn write_content(json: &mut Json, content: &Content) {
 /// Calls and text go back without their item ids. With an id, the server would insist on the
 /// reasoning that came before, which another model's history does not have.
 fn write_reply(json: &mut Json, parts: &[ReplyPart], settings: &Settings) {
+    // The server rejects reasoning that no text or call follows.
+    let last = parts.iter().rposition(|part| !matches!(part, ReplyPart::Opaque(_)));
     let mut phase = None;
-    for part in parts {
+    for part in &parts[..last.map_or(0, |last| last + 1)] {
         match (part, settings.own(part)) {
             (ReplyPart::Text(text), _) => {
                 json.start(r#"{"role":"assistant","content":"#).value(text);
@@ -123,6 +125,8 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
 }
 
 fn tool(spec: &ToolSpec, Rewritten { schema, strict }: Rewritten) -> Value {
-    let (name, description) = (spec.name(), spec.description());
-    json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": strict})
+    json!({
+        "type": "function", "name": spec.name(), "description": spec.description(),
+        "parameters": schema, "strict": strict,
+    })
 }

@@ -1,8 +1,8 @@
 //! A schema without what servers reject even when they do not enforce it.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::is_numeric_format;
+use super::{is_numeric_format, type_names};
 
 const UNIONS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 
@@ -13,13 +13,20 @@ pub(super) fn rewrite(schema: &Value) -> Value {
     // The root must be a plain object, so a union's fields are offered side by side.
     let mut properties =
         root.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+    let mut offered = Map::new();
     for branch in UNIONS.iter().filter_map(|union| root.shift_remove(*union)).flat_map(items) {
         for (name, field) in branch["properties"].as_object().into_iter().flatten() {
-            let merged = properties.entry(name).or_insert_with(|| field.clone());
-            if merged != field {
-                *merged = serde_json::json!({"anyOf": [merged.take(), field]});
+            if let Value::Array(forms) = offered.entry(name).or_insert_with(|| json!([]))
+                && !forms.contains(field)
+            {
+                forms.push(field.clone());
             }
         }
+    }
+    for (name, mut forms) in offered {
+        let field = if forms.get(1).is_some() { json!({"anyOf": forms}) } else { forms[0].take() };
+        // One that the root has holds for every branch already.
+        properties.entry(name).or_insert(field);
     }
     root.retain(|keyword, _| !["enum", "const", "not"].contains(&keyword.as_str()));
     root.insert("type".to_owned(), "object".into());
@@ -47,7 +54,7 @@ fn tidy(schema: &mut Value) {
         keywords.insert("anyOf".to_owned(), branches);
     }
     // OpenAI rejects a list without `items`, which is how a tuple is written.
-    if keywords.get("type").is_some_and(|kind| kind == "array") {
+    if keywords.get("type").is_some_and(|kind| type_names(kind).contains(&"array".into())) {
         keywords.entry("items").or_insert_with(|| Map::new().into());
     }
     for (keyword, value) in keywords {

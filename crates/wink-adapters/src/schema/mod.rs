@@ -46,7 +46,7 @@ impl Dialect {
         if strict { self } else { Self::Loose }
     }
 
-    /// The strict form of `schema` if it has one that fits in what is `left`, or else the loose one.
+    /// The strict form of `schema` if it has one that fits in what is `left`, or else the loose.
     pub(crate) fn rewrite(self, schema: &Value, left: &mut Allowance) -> Rewritten {
         match (self != Self::Loose).then(|| strict::rewrite(schema, self, left)).flatten() {
             Some(schema) => Rewritten { schema, strict: true },
@@ -66,4 +66,9 @@ fn is_numeric_format(format: &Value) -> bool {
     let is_numeric =
         |name: &str| ["int", "uint", "float", "double"].iter().any(|n| name.starts_with(n));
     format.as_str().is_some_and(is_numeric)
+}
+
+/// The types that a `type` keyword allows.
+fn type_names(kind: &Value) -> &[Value] {
+    kind.as_array().map_or(std::slice::from_ref(kind), Vec::as_slice)
 }

@@ -1,17 +1,21 @@
 //! A schema in the subset that a provider can enforce. What has no such form gives `None`: maps,
 //! tuples, values of any type, recursion, conditions, and schemas past the provider's limits.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
-use super::{Allowance, Dialect, is_numeric_format};
+use super::{Allowance, Dialect, is_numeric_format, type_names};
 
 type Keywords = Map<String, Value>;
 
 const MAX_DEPTH: usize = 10;
 const MAX_NODES: usize = 5000;
+const MAX_ENUM_VALUES: usize = 1000;
 /// How many `$ref`s in a row are followed, which ends a cycle of them.
 const MAX_HOPS: usize = 16;
 
+const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 const FORMATS: [&str; 9] =
     ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
 /// The bounds that OpenAI enforces and Anthropic rejects.
@@ -38,7 +42,7 @@ const INEXPRESSIBLE: [&str; 8] = [
 ];
 
 pub(super) fn rewrite(schema: &Value, dialect: Dialect, left: &mut Allowance) -> Option<Value> {
-    let mut walk = Walk { root: schema, dialect, left: *left, nodes: 0 };
+    let mut walk = Walk { root: schema, dialect, left: *left, nodes: 0, enum_values: 0 };
     walk.left.schemas = walk.left.schemas.checked_sub(1)?;
     let rewritten = walk.node(schema, 1, false).filter(|root| root["type"] == "object")?;
     *left = walk.left;
@@ -50,6 +54,7 @@ struct Walk<'a> {
     dialect: Dialect,
     left: Allowance,
     nodes: usize,
+    enum_values: usize,
 }
 
 impl Walk<'_> {
@@ -66,7 +71,7 @@ impl Walk<'_> {
             if from.contains_key("properties") {
                 return None;
             }
-            let branches = branches.as_array()?;
+            let branches = branches.as_array().filter(|branches| !branches.is_empty())?;
             let is_nullable = branches.len() == 2 && branches.iter().any(|b| b["type"] == "null");
             let branches =
                 branches.iter().map(|b| self.node(b, depth + 1, in_union || !is_nullable));
@@ -121,12 +126,16 @@ impl Walk<'_> {
             is_text.then_some("string")
         };
         let kind = from.get("type").cloned().or(implied.map(Value::from))?;
-        let has = |name: &str| {
-            kind == name || kind.as_array().is_some_and(|all| all.iter().any(|k| k == name))
-        };
+        let names = type_names(&kind);
+        let is_known = |name: &Value| TYPES.iter().any(|known| name == known);
+        (!names.is_empty() && names.iter().all(is_known)).then_some(())?;
+        let has = |wanted: &str| names.iter().any(|name| name == wanted);
         to.insert("type".to_owned(), kind.clone());
         if let Some(values) = values {
-            values.as_array()?.iter().all(|v| !v.is_array() && !v.is_object()).then_some(())?;
+            let list = values.as_array().filter(|list| !list.is_empty())?;
+            self.enum_values += list.len();
+            let are_plain = list.iter().all(|v| !v.is_array() && !v.is_object());
+            (are_plain && self.enum_values <= MAX_ENUM_VALUES).then_some(())?;
             to.insert("enum".to_owned(), values);
         }
         if has("array") {
@@ -153,10 +162,11 @@ impl Walk<'_> {
             _ => return None,
         }
         let needed = from.get("required").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let mut needed: HashSet<_> = needed.iter().map(Value::as_str).collect();
         let (mut properties, mut required) = (Keywords::new(), Vec::new());
         for (name, field) in declared.into_iter().flatten() {
             let mut field = self.node(field, depth + 1, in_union)?;
-            let is_needed = needed.iter().any(|needed| needed == name);
+            let is_needed = needed.remove(&Some(name.as_str()));
             if is_needed || self.dialect == Dialect::OpenAi {
                 required.push(Value::from(name.as_str()));
             } else {
@@ -169,7 +179,8 @@ impl Walk<'_> {
             }
             properties.insert(name.clone(), field);
         }
-        needed.iter().all(|name| required.contains(name)).then_some(())?;
+        // A closed object could never have a field that is required but not declared.
+        needed.is_empty().then_some(())?;
         to.insert("properties".to_owned(), properties.into());
         to.insert("required".to_owned(), required.into());
         to.insert("additionalProperties".to_owned(), false.into());
@@ -184,7 +195,11 @@ impl Walk<'_> {
             let is_enforced = match keyword {
                 "format" => FORMATS.iter().any(|known| value == known),
                 "minItems" if value.as_u64().is_some_and(|least| least <= 1) => true,
-                _ => self.dialect == Dialect::OpenAi && BOUNDS.contains(&keyword),
+                _ => {
+                    self.dialect == Dialect::OpenAi
+                        && BOUNDS.contains(&keyword)
+                        && value.is_number()
+                }
             };
             if is_enforced {
                 to.insert(keyword.to_owned(), value.clone());
