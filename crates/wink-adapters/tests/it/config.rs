@@ -53,6 +53,12 @@ fn a_model_that_cannot_work_says_what_to_set() {
         model("ollama:m").base_url("box:port"),
         model("ollama:m").temperature(f64::NAN),
         model("ollama:m").max_output_tokens(0),
+        model("anthropic:m"),
+        model("ollama:m").api_key_env("MY_KEY"),
+        model("ollama:m").body_field("messages", 1),
+        model("ollama:m").header("x-key", "secret\r\nx-other: 1"),
+        model("ollama:m").proxy("http://me:secret@box:port"),
+        model("ollama:m").root_certificates("not PEM"),
     ];
     let errors = errors.map(|builder| builder.build().unwrap_err().to_string());
     insta::assert_snapshot!("config_errors", errors.join("\n"));

@@ -3,11 +3,12 @@
 use std::net::TcpListener;
 
 use serde_json::{Value, json};
-use wink_adapters::HttpModel;
+use wink_adapters::{HttpModel, Retries};
 use wink_core::ModelErrorKind::{Auth, BadReply, BadRequest, ContextOverflow, Quota, Unavailable};
 use wink_testkit::{RawResponse, ScriptedServer};
 
-use crate::support::{ask, chat, decode, finish, portless, text};
+use crate::events::stream;
+use crate::support::{PROTOCOLS, ask, chat, decode, decode_as, portless, text};
 
 fn error(status: u16, error: &Value) -> RawResponse {
     RawResponse::json(status, &json!({"error": error}))
@@ -38,22 +39,21 @@ async fn errors_have_one_kind_under_a_status_or_inside_a_stream() {
         (413, json!({"code": 413}), BadRequest),
     ] {
         let wrapped = json!({"error": body});
-        for response in [
-            error(status, &body),
-            RawResponse::json(status, &json!([wrapped])),
-            error(200, &body),
-            RawResponse::events([text("partial"), wrapped, finish("stop")]),
-            RawResponse::events([text("partial")]).chunk(format!("event: error\ndata: {body}\n\n")),
-        ] {
-            assert_eq!(decode(response).await.unwrap_err().kind(), kind, "{status} {body}");
+        for model in PROTOCOLS {
+            let (begun, last) = stream(model, "partial");
+            let begun = RawResponse::events(begun);
+            for response in [
+                error(status, &body),
+                RawResponse::json(status, &json!([wrapped])),
+                error(200, &body),
+                begun.clone().chunk(format!("data: {wrapped}\n\ndata: {last}\n\n")),
+                begun.chunk(format!("event: error\ndata: {body}\n\n")),
+            ] {
+                let found = decode_as(model, response).await.unwrap_err().kind();
+                assert_eq!(found, kind, "{model} {status} {body}");
+            }
         }
     }
-}
-
-#[tokio::test]
-async fn a_server_may_say_that_a_retry_is_useless() {
-    let response = RawResponse::new(500).header("x-should-retry", "false");
-    assert_eq!(decode(response).await.unwrap_err().kind(), BadRequest);
 }
 
 #[tokio::test]
@@ -87,7 +87,8 @@ async fn a_failed_request_says_what_to_change() {
         let server = ScriptedServer::raw([response]).unwrap();
         let url = server.url();
         let env = [("OPENAI_BASE_URL", url), ("OLLAMA_HOST", url), ("OPENAI_API_KEY", key)];
-        let error = ask(HttpModel::builder(model).env(env)).await.unwrap_err();
+        let error =
+            ask(HttpModel::builder(model).env(env).retries(Retries::none())).await.unwrap_err();
         messages.push(format!("{:?}: {}", error.kind(), portless(&error, &server)));
     }
     insta::assert_snapshot!("request_errors", messages.join("\n"));
@@ -115,8 +116,12 @@ async fn an_unreachable_server_is_named_with_what_to_start_or_set() {
             HttpModel::builder("chat:m").env([]).base_url(with_secrets),
             "or put its address in the given base URL (which overrides OPENAI_BASE_URL).",
         ),
+        (
+            HttpModel::builder("chat:m").env([]).base_url(&url).proxy(format!("http://{closed}")),
+            "Check the proxy, and the given base URL (which overrides OPENAI_BASE_URL).",
+        ),
     ] {
-        let error = ask(builder).await.unwrap_err();
+        let error = ask(builder.retries(Retries::none())).await.unwrap_err();
         let message = error.to_string();
         assert_eq!(error.kind(), Unavailable);
         assert!(message.starts_with(&format!("cannot reach {url}: ")), "{message}");

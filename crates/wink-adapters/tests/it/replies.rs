@@ -1,19 +1,15 @@
-//! Replies in all the shapes that servers really send.
+//! Chat Completions replies, in all the shapes that servers really send.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wink_core::{ModelErrorKind, Reply, StopReason, Usage};
+use wink_core::{ModelErrorKind, StopReason, Usage};
 use wink_testkit::{RawResponse, ScriptedServer};
 
-use crate::support::{ask, bytewise, chat, decode, finish, text};
+use crate::support::{ask, bytewise, calls, chat, counts, decode, finish, text};
 
 fn piece(piece: &Value) -> Value {
     json!({"choices": [{"delta": {"tool_calls": [piece]}}]})
-}
-
-fn calls(reply: &Reply) -> Vec<String> {
-    reply.calls().map(|call| format!("{} {} {}", call.id, call.name, call.arguments)).collect()
 }
 
 /// The calls made of `pieces`, each a position (index and id), a name and arguments.
@@ -174,10 +170,7 @@ async fn usage_is_four_disjoint_counts() {
             "prompt_tokens_details": {"cached_tokens": cached, "cache_write_tokens": 60},
         }});
         let events = [finish("stop"), usage, json!({"usage": {}})];
-        let it = decode(RawResponse::events(events)).await.unwrap().usage.unwrap();
-        let counts =
-            [it.input_tokens, it.cache_read_tokens, it.cache_write_tokens, it.output_tokens];
-        assert_eq!(counts, expected);
+        assert_eq!(counts(&decode(RawResponse::events(events)).await.unwrap()), Some(expected));
     }
 }
 
@@ -201,8 +194,8 @@ async fn a_reply_past_a_limit_is_refused() {
 #[tokio::test]
 async fn deep_nesting_does_not_overflow_the_stack() {
     let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
-    let ignored = [format!(r#"{{"extra":{deep}}}"#), "[DONE]".to_owned()];
-    assert_eq!(decode(RawResponse::events(ignored)).await.unwrap().stop, StopReason::Finished);
+    let event = RawResponse::events([format!(r#"{{"extra":{deep}}}"#)]);
+    assert_eq!(decode(event).await.unwrap_err().kind(), ModelErrorKind::BadReply);
     let error = decode(RawResponse::new(400).chunk(deep)).await.unwrap_err();
     assert_eq!(error.kind(), ModelErrorKind::BadRequest);
 }

@@ -6,13 +6,8 @@ use wink_core::{
     Content, History, Image, Message, Opaque, Part, ReplyPart, Request, ToolCall, ToolChoice,
     ToolResult, ToolSpec,
 };
-use wink_testkit::{ScriptedModel, ScriptedServer, text_reply};
 
-use crate::support::{chat, hello, send};
-
-fn server() -> ScriptedServer {
-    ScriptedServer::start(ScriptedModel::from_fn(|_| Ok(text_reply("ok")))).unwrap()
-}
+use crate::support::{MESSAGES, RESPONSES, chat, hello, send, sent, server};
 
 fn tools() -> [ToolSpec; 1] {
     let parameters = json!({"type": "object", "properties": {"path": {"type": "string"}}});
@@ -54,10 +49,13 @@ async fn a_request_holds_the_conversation_the_settings_and_the_tools() {
     request.tools = &tools;
     send(&model, request).await.unwrap();
 
-    let sent = &server.requests()[0];
-    assert_eq!(sent.path, "/v1/chat/completions");
-    assert_eq!(sent.header("content-type"), Some("application/json"));
-    insta::assert_snapshot!("request_body", format!("{:#}", sent.body));
+    let first = server.requests().remove(0);
+    assert_eq!(first.path, "/v1/chat/completions");
+    assert_eq!(first.header("content-type"), Some("application/json"));
+    insta::assert_snapshot!("request_body", format!("{:#}", first.body));
+    for (name, model) in [("responses_body", RESPONSES), ("messages_body", MESSAGES)] {
+        insta::assert_snapshot!(name, format!("{:#}", sent(model, request).await.body));
+    }
 }
 
 #[tokio::test]
@@ -68,6 +66,10 @@ async fn a_kept_encoding_equals_a_fresh_one_whichever_model_asks() {
         [chat(&server), chat(&server).temperature(1.0), other].map(|it| it.build().unwrap());
     for (step, message) in conversation().into_iter().enumerate() {
         history.push(message);
+        // No request can come between calls and their last result.
+        if matches!(step, 1 | 2) {
+            continue;
+        }
         for history in [&history, &history, &history.clone()] {
             let mut request = Request::new(history);
             request.tools = &tools[..step % 2];
@@ -96,17 +98,21 @@ async fn arguments_that_are_no_json_object_are_replayed_empty() {
     let (server, mut history) = (server(), hello());
     let broken = [r#"{"path": "hel"#, "", "[1]", "null", "{}{}"];
     history.push(Message::Assistant(broken.map(|arguments| call("a", arguments)).into()));
+    for _ in broken {
+        history.push(Message::Tool(ToolResult::error("a", "Not run.")));
+    }
     send(&chat(&server).build().unwrap(), Request::new(&history)).await.unwrap();
 
     let body = &server.requests()[0].body;
     let calls = body["messages"][2]["tool_calls"].as_array().unwrap();
-    let sent: Value = calls.iter().map(|call| call["function"]["arguments"].clone()).collect();
-    assert_eq!(sent, json!(["{}", "{}", "{}", "{}", "{}"]));
+    let replayed: Value = calls.iter().map(|call| call["function"]["arguments"].clone()).collect();
+    assert_eq!(replayed, json!(["{}", "{}", "{}", "{}", "{}"]));
 }
 
 #[tokio::test]
 async fn a_turn_without_tools_leaves_them_out_unless_the_server_obeys() {
-    let (server, tools, history, schema) = (server(), tools(), hello(), json!({"type": "object"}));
+    let (server, tools, history, schema) =
+        (server(), tools(), hello(), json!({"type": "object", "properties": {}}));
     let mut request = Request::new(&history);
     (request.tools, request.tool_choice) = (&tools, ToolChoice::None);
     request.output_schema = Some(&schema);

@@ -3,12 +3,29 @@
 use serde_json::json;
 use wink_core::ModelErrorKind::{Auth, BadReply, BadRequest, ContextOverflow, Quota, Unavailable};
 use wink_core::{Message, ModelError, ReplyPart, Request, ToolResult, ToolSpec, Usage};
-use wink_testkit::{ScriptedModel, ScriptedServer, calls_reply};
+use wink_testkit::{ScriptedModel, ScriptedServer, calls_reply, check_conformance};
 
-use crate::support::{ask, chat, hello, send};
+use crate::support::{PROTOCOLS, ask, hello, on, send};
+
+#[tokio::test]
+async fn all_three_protocols_pass_the_conformance_suite() {
+    for model in PROTOCOLS {
+        let connect = |script| {
+            let server = ScriptedServer::start(script).unwrap();
+            (on(model, &server).build().unwrap(), server)
+        };
+        assert_eq!(check_conformance(connect).await, Ok(()), "{model}");
+    }
+}
 
 #[tokio::test]
 async fn replies_and_requests_survive_the_wire() {
+    for model in PROTOCOLS {
+        round_trip(model).await;
+    }
+}
+
+async fn round_trip(model: &str) {
     let mut scripted = calls_reply([("a", json!({"city": "Köln"})), ("b", json!({}))]);
     scripted.parts.insert(0, ReplyPart::Text("Let me \"look\".\n".into()));
     let mut usage = Usage::new(1, 2);
@@ -16,12 +33,15 @@ async fn replies_and_requests_survive_the_wire() {
     scripted.usage = Some(usage);
     let script = ScriptedModel::new().reply(scripted.clone()).text("Rain.");
     let server = ScriptedServer::start(script.clone()).unwrap();
-    let (model, mut history) = (chat(&server).build().unwrap(), hello());
+    let (model, mut history) = (on(model, &server).build().unwrap(), hello());
 
     assert_eq!(send(&model, Request::new(&history)).await.unwrap(), scripted);
     history.push(Message::Assistant(scripted.parts));
     history.push(Message::Tool(ToolResult::ok("call_1", "rain")));
-    let (tools, schema) = ([ToolSpec::new("a", "Looks.", json!({}))], json!({"type": "object"}));
+    history.push(Message::Tool(ToolResult::ok("call_2", "wind")));
+    let schema =
+        json!({"type": "object", "properties": {}, "required": [], "additionalProperties": false});
+    let tools = [ToolSpec::new("a", "Looks.", schema.clone())];
     let mut request = Request::new(&history);
     (request.tools, request.output_schema) = (&tools, Some(&schema));
     assert_eq!(send(&model, request).await.unwrap().text(), "Rain.");
@@ -34,10 +54,12 @@ async fn replies_and_requests_survive_the_wire() {
 #[tokio::test]
 async fn a_scripted_failure_keeps_its_kind_over_the_wire() {
     for kind in [Auth, BadReply, BadRequest, ContextOverflow, Quota, Unavailable] {
-        let script = ScriptedModel::new().fail(ModelError::new(kind, "as scripted"));
-        let server = ScriptedServer::start(script).unwrap();
-        let error = ask(chat(&server)).await.unwrap_err();
-        assert_eq!(error.kind(), kind);
-        assert!(error.to_string().contains("as scripted"), "{error}");
+        for model in PROTOCOLS {
+            let script = ScriptedModel::new().fail(ModelError::new(kind, "as scripted"));
+            let server = ScriptedServer::start(script).unwrap();
+            let error = ask(on(model, &server)).await.unwrap_err();
+            assert_eq!(error.kind(), kind);
+            assert!(error.to_string().contains("as scripted"), "{error}");
+        }
     }
 }

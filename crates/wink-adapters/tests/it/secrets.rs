@@ -4,7 +4,7 @@ use serde_json::json;
 use wink_adapters::HttpModel;
 use wink_testkit::{RawResponse, ScriptedModel, ScriptedServer};
 
-use crate::support::{ask, chat, portless};
+use crate::support::{MESSAGES, PROTOCOLS, RESPONSES, ask, chat, on, portless, server};
 
 const KEY: &str = "sk-hunter2/hunter2";
 
@@ -69,4 +69,39 @@ async fn a_redirect_is_reported_and_not_followed() {
     let said = format!("{from} answered 307: it redirects to {to}, which is not followed.");
     assert_eq!(error.to_string(), format!("{said} Check OPENAI_BASE_URL."));
     assert_eq!(other.requests(), []);
+}
+
+#[tokio::test]
+async fn each_vendor_gets_its_own_key_in_its_own_header() {
+    let server = server();
+    for model in [RESPONSES, MESSAGES] {
+        let env = [("OPENAI_API_KEY", "sk-open"), ("ANTHROPIC_API_KEY", "sk-ant")];
+        ask(HttpModel::builder(model).env(env).base_url(server.url())).await.unwrap();
+    }
+    let (requests, names) =
+        (server.requests(), ["authorization", "x-api-key", "anthropic-version"]);
+    assert_eq!(names.map(|name| requests[0].header(name)), [Some("Bearer sk-open"), None, None]);
+    assert_eq!(
+        names.map(|name| requests[1].header(name)),
+        [None, Some("sk-ant"), Some("2023-06-01")]
+    );
+}
+
+#[tokio::test]
+async fn keys_extra_headers_and_a_proxys_login_are_redacted_in_every_protocol() {
+    let echo = format!("{KEY}, hunter3, id=hunter4; a=b, hunter5 or Basic bWU6aHVudGVyNQ==");
+    for model in PROTOCOLS {
+        let (target, proxy) =
+            (server(), ScriptedServer::raw([RawResponse::new(407).chunk(&*echo)]).unwrap());
+        let builder =
+            on(model, &target).api_key(KEY).proxy(proxy.url().replace("//", "//me:hunter5@"));
+        let builder = builder.header("api-key", "hunter3").header("cookie", "id=hunter4; a=b");
+        assert!(!format!("{builder:?} {:?}", builder.clone().build()).contains("hunter"));
+        let error = ask(builder).await.unwrap_err().to_string();
+        assert_eq!(error.matches("[redacted]").count(), 5, "{error}");
+        assert_eq!(
+            proxy.requests()[0].header("proxy-authorization"),
+            Some("Basic bWU6aHVudGVyNQ==")
+        );
+    }
 }

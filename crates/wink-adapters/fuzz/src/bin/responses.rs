@@ -1,0 +1,5 @@
+//! Fuzzes the Responses decoder.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|body: &[u8]| wink_adapters_fuzz::check("openai:m", body));
