@@ -117,4 +117,11 @@ fn a_cost_limit_needs_the_prices_of_the_model_in_use() {
             && server.requests().is_empty()
     );
     assert_eq!(Ran::from(&mut run(&project, "chat:m", &server)).exits(0).json()["cost_usd"], 0.025);
+
+    let unmetered = RawResponse::json(200, &json!({"choices": [{"message": {"content": "Hi."}}]}));
+    let server = ScriptedServer::raw([unmetered]).unwrap();
+    assert_eq!(
+        Ran::from(&mut run(&project, "chat:m", &server)).exits(0).json()["cost_usd"],
+        json!(null)
+    );
 }

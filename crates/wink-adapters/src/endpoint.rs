@@ -110,6 +110,10 @@ impl Endpoint {
         self.client.execute(request)
     }
 
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.secrets.redact(text)
+    }
+
     pub(crate) fn explain(&self, fault: &Fault) -> ModelError {
         let (url, said) = (&self.shown, self.secrets.quote(&fault.detail));
         let said = if said.is_empty() { "no reason given" } else { said.trim_end_matches('.') };

@@ -11,6 +11,7 @@ use serde_json::Value;
 use wink_core::ModelErrorKind::{
     self, Auth, BadReply, BadRequest, ContextOverflow, Quota, Unavailable,
 };
+use wink_core::Usage;
 
 /// Codes and types that decide the kind whatever the status.
 const LABELS: [(&str, ModelErrorKind); 11] = [
@@ -28,7 +29,10 @@ const LABELS: [(&str, ModelErrorKind); 11] = [
 ];
 
 /// The same, for servers that say it only in words.
-const PHRASES: [(&str, ModelErrorKind); 6] = [
+const PHRASES: &[(&str, ModelErrorKind)] = &[
+    ("your specified api usage limits", Quota),
+    ("exceeds the maximum number of tokens", ContextOverflow),
+    ("exceed context limit", ContextOverflow),
     ("exceeds the context window", ContextOverflow),
     ("credit balance is too low", Quota),
     ("prompt is too long", ContextOverflow),
@@ -38,7 +42,8 @@ const PHRASES: [(&str, ModelErrorKind); 6] = [
 ];
 
 /// Labels of errors within a stream that no retry will cure.
-const PERMANENT: [&str; 5] = [
+const PERMANENT: &[&str] = &[
+    "image_content_policy_violation",
     "invalid_request_error",
     "not_found_error",
     "invalid_prompt",
@@ -52,6 +57,8 @@ pub(crate) struct Fault {
     pub(crate) cause: Cause,
     pub(crate) detail: String,
     pub(crate) retry_after: Option<Duration>,
+    /// The tokens of a reply that the server finished, charged for, and declared unusable.
+    pub(crate) billed: Option<Usage>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,12 +81,13 @@ pub(crate) enum Cause {
 
 impl Fault {
     pub(crate) fn new(kind: ModelErrorKind, cause: Cause, detail: impl Into<String>) -> Self {
-        Self { kind, cause, detail: detail.into(), retry_after: None }
+        Self { kind, cause, detail: detail.into(), retry_after: None, billed: None }
     }
 
     /// Whether the server has too much to do, so that other requests should hold back too.
     pub(crate) fn is_overload(&self) -> bool {
-        self.retry_after.is_some() || matches!(self.cause, Cause::Status(429 | 503 | 529))
+        self.retry_after.is_some()
+            || matches!(self.cause, Cause::Status(429 | 503 | 529) | Cause::Reported if self.billed.is_none())
     }
 
     pub(crate) fn broken(detail: impl Into<String>) -> Self {
@@ -108,7 +116,11 @@ impl Fault {
     /// An error `body` under status 200.
     pub(crate) fn reported(body: &[u8]) -> Self {
         let report = Report::read(body);
-        let status = report.error["code"].as_u64().filter(|code| (400..600).contains(code));
+        let code = &report.error["code"];
+        let status = code
+            .as_u64()
+            .or_else(|| code.as_str()?.parse().ok())
+            .filter(|code| (400..600).contains(code));
         Self::new(report.kind(status), Cause::Reported, report.message)
     }
 }
@@ -154,7 +166,7 @@ impl Report {
             (Some((_, kind)), _) => *kind,
             (_, Some(401 | 403)) => Auth,
             (_, Some(402)) => Quota,
-            (_, None) if PERMANENT.into_iter().any(has) => BadRequest,
+            (_, None) if PERMANENT.iter().copied().any(has) => BadRequest,
             (_, None | Some(408 | 409 | 429 | 500..)) => Unavailable,
             (_, Some(_)) => BadRequest,
         }

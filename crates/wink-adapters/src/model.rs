@@ -8,7 +8,8 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use tokio::sync::SemaphorePermit;
 use wink_core::{
-    Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, Request, Retry,
+    Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, ReplyPart, Request, Retry,
+    StopReason, Usage,
 };
 
 use crate::endpoint::Endpoint;
@@ -78,6 +79,7 @@ impl Model for HttpModel {
             body,
             failed: 0,
             waited: Duration::ZERO,
+            billed: Usage::default(),
             wait: None,
             open: None,
         };
@@ -107,6 +109,8 @@ struct Attempts<'a> {
     body: Bytes,
     failed: u32,
     waited: Duration,
+    /// What failed attempts were charged for, which the reply must own up to.
+    billed: Usage,
     /// The wait that has been announced and not yet made.
     wait: Option<Duration>,
     open: Option<(Exchange<'a>, Option<SemaphorePermit<'a>>)>,
@@ -119,6 +123,7 @@ impl Attempts<'_> {
             Err(fault) => fault,
         };
         (self.open, self.failed) = (None, self.failed + 1);
+        self.billed += fault.billed.unwrap_or_default();
         let error = self.model.endpoint.explain(&fault);
         let wait = self.model.retries.wait(
             self.failed,
@@ -151,11 +156,28 @@ impl Attempts<'_> {
                 permit,
             ))
         };
-        let event = exchange.next().await?;
-        if let ModelEvent::Done(reply) = &event {
+        let mut event = exchange.next().await?;
+        if let ModelEvent::Done(reply) = &mut event {
             self.notice_cut_prompt(reply);
+            self.redact(reply);
+            reply.usage.iter_mut().for_each(|usage| *usage += self.billed);
         }
         Ok(event)
+    }
+
+    /// A refusal or an odd stop reason becomes an error message, and may be a gateway's words.
+    fn redact(&self, reply: &mut Reply) {
+        let endpoint = &self.model.endpoint;
+        match &mut reply.stop {
+            StopReason::Other(reason) => *reason = endpoint.redact(reason),
+            StopReason::Refused => {}
+            _ => return,
+        }
+        for part in &mut reply.parts {
+            if let ReplyPart::Text(text) = part {
+                *text = endpoint.redact(text);
+            }
+        }
     }
 
     fn notice_cut_prompt(&self, reply: &Reply) {

@@ -25,7 +25,7 @@ impl<'a> Turn<'a> {
         Self {
             model: &settings.name,
             position,
-            tools: request.tools.len(),
+            tools: settings.tools_sent(request),
             cap: settings.max_output_tokens,
         }
     }

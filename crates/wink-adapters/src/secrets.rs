@@ -33,9 +33,13 @@ impl Secrets {
         Self(secrets)
     }
 
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.0.iter().fold(text.to_owned(), |text, it| text.replace(it, "[redacted]"))
+    }
+
     /// `text` as one short line. Secrets go first, so that the cut cannot leave a part of one.
     pub(crate) fn quote(&self, text: &str) -> String {
-        let text = self.0.iter().fold(text.to_owned(), |text, it| text.replace(it, "[redacted]"));
+        let text = self.redact(text);
         let words = text.split(|c: char| c.is_control() || c.is_whitespace());
         let spaced = words.filter(|word| !word.is_empty()).flat_map(|word| [" ", word]);
         let mut chars = spaced.skip(1).flat_map(str::chars);

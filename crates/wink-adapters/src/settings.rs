@@ -60,6 +60,10 @@ impl Settings {
         (!request.tools.is_empty() && !is_ignored).then_some(choice)
     }
 
+    pub(crate) fn tools_sent(&self, request: Request<'_>) -> usize {
+        self.choice(request).map_or(0, |_| request.tools.len())
+    }
+
     /// The data of `part`, if it is opaque and came from this model.
     pub(crate) fn own<'a>(&self, part: &'a ReplyPart) -> Option<&'a Value> {
         match part {

@@ -56,6 +56,13 @@ pub(crate) fn replayed(call: &ToolCall) -> &str {
     if is_object { &call.arguments } else { "{}" }
 }
 
+/// The name to replay. A model may invent one that its own server then refuses to read.
+pub(crate) fn replayed_name(call: &ToolCall) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let name: String = call.name.chars().take(64).map(safe).collect();
+    if name.is_empty() { "_".to_owned() } else { name }
+}
+
 pub(crate) fn data_url(image: &Image) -> String {
     format!("data:{};base64,{}", image.media_type, image.base64)
 }

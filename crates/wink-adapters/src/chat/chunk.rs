@@ -13,6 +13,8 @@ pub(super) struct Chunk<'a> {
     #[serde(borrow)]
     pub(super) choices: Option<Vec<Choice<'a>>>,
     pub(super) usage: Option<InclusiveUsage>,
+    #[serde(borrow, default)]
+    pub(super) object: Text<'a>,
     pub(super) error: Option<IgnoredAny>,
 }
 

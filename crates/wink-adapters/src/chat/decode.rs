@@ -34,11 +34,14 @@ impl<'a> ChatDecoder<'a> {
     /// Takes a chunk or a whole answer, and says whether it held a choice.
     fn take(&mut self, json: &[u8]) -> Result<bool, Fault> {
         let chunk: Chunk<'_> = wire::parse("Chat Completions", json)?;
-        if chunk.error.is_some() {
+        if chunk.error.is_some() || chunk.object.get() == "error" {
             return Err(Fault::reported(json));
         }
         self.usage = chunk.usage.and_then(InclusiveUsage::disjoint).or(self.usage);
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(false) };
+        if let reason @ ("error" | "insufficient_system_resource") = choice.finish_reason.get() {
+            return Err(Fault::broken(format!("the server gave up with `{reason}`")));
+        }
         match (choice.delta, choice.message) {
             (Some(delta), _) => self.add(delta, Calls::merge)?,
             (None, Some(message)) => self.add(message, Calls::start)?,

@@ -11,7 +11,7 @@ use crate::body::{self, Json};
 use crate::fault::Fault;
 use crate::schema::{Allowance, Dialect, Rewritten};
 use crate::settings::{Settings, ToolUse};
-use crate::wire::{data_url, replayed};
+use crate::wire::{data_url, replayed, replayed_name};
 
 #[derive(Clone, PartialEq)]
 struct Key {
@@ -70,7 +70,7 @@ struct WireCall<'a> {
 
 #[derive(Serialize)]
 struct Invocation<'a> {
-    name: &'a str,
+    name: String,
     arguments: &'a str,
 }
 
@@ -160,7 +160,7 @@ fn wire_reply<'a>(parts: &'a [ReplyPart], settings: &Settings) -> WireMessage<'a
         match part {
             ReplyPart::Text(more) => text.push_str(more),
             ReplyPart::Call(call) => {
-                let function = Invocation { name: &call.name, arguments: replayed(call) };
+                let function = Invocation { name: replayed_name(call), arguments: replayed(call) };
                 tool_calls.push(WireCall { id: &call.id, function, extra_content: extra.take() });
             }
             _ => extra = settings.own(part).and_then(|data| data.get("extra_content")),

@@ -112,7 +112,8 @@ impl<'a> MessagesDecoder<'a> {
             "model_context_window_exceeded" | "schema_enforcement_failed" => {
                 let error =
                     json!({"code": reason, "message": format!("it stopped with `{reason}`")});
-                return Err(Fault::reported(error.to_string().as_bytes()));
+                let fault = Fault::reported(error.to_string().as_bytes());
+                return Err(Fault { billed: self.usage(), ..fault });
             }
             _ => StopReason::Other(reason),
         });
@@ -127,6 +128,14 @@ impl<'a> MessagesDecoder<'a> {
             written: new.written.or(old.written),
             output: new.output.or(old.output),
         };
+    }
+
+    fn usage(&self) -> Option<Usage> {
+        let Counts { input, read, written, output } = self.counts;
+        let mut usage = Usage::new(input?, output?);
+        (usage.cache_read_tokens, usage.cache_write_tokens) =
+            (read.unwrap_or(0), written.unwrap_or(0));
+        Some(usage)
     }
 
     fn start(&mut self, index: Option<i64>, fields: Fields) -> Result<(), Fault> {
@@ -223,14 +232,20 @@ impl Decoder for MessagesDecoder<'_> {
 
     fn finish(&mut self) -> Option<Reply> {
         let stop = self.closed.then(|| self.stop.take().unwrap_or(StopReason::Finished))?;
-        let Counts { input, read, written, output } = self.counts;
-        let usage = input.zip(output).map(|(input, output)| {
-            let mut usage = Usage::new(input, output);
-            (usage.cache_read_tokens, usage.cache_write_tokens) =
-                (read.unwrap_or(0), written.unwrap_or(0));
-            usage
-        });
-        let parts = std::mem::take(&mut self.blocks).into_iter().map(|block| self.part(block));
-        Some(self.turn.reply(parts.collect(), stop, usage))
+        // A paused reply is resent as the last message, which may end in neither thinking nor space.
+        let is_thought = |block: &mut Block| {
+            block
+                .fields
+                .get("type")
+                .and_then(Value::as_str)
+                .is_some_and(|kind| kind.ends_with("thinking"))
+        };
+        while stop == StopReason::Paused && self.blocks.pop_if(is_thought).is_some() {}
+        let blocks = std::mem::take(&mut self.blocks);
+        let mut parts: Vec<_> = blocks.into_iter().map(|block| self.part(block)).collect();
+        if let (StopReason::Paused, Some(ReplyPart::Text(text))) = (&stop, parts.last_mut()) {
+            text.truncate(text.trim_end().len());
+        }
+        Some(self.turn.reply(parts, stop, self.usage()))
     }
 }

@@ -14,14 +14,14 @@ use crate::body::{self, Json};
 use crate::fault::Fault;
 use crate::schema::{Allowance, Dialect, Rewritten};
 use crate::settings::{Settings, ToolUse};
-use crate::wire::replayed;
+use crate::wire::{replayed, replayed_name};
 
 /// Closes a message's last block, its content and itself.
 const END: &str = "}]}";
 const MARKER: &str = r#","cache_control":{"type":"ephemeral"}"#;
 
 /// Thinking is signed together with all that precedes it, so it goes back only while the tool
-/// list is the one that it was written with. That list only grows.
+/// list is the one that it was written with. That list only grows, or is left out.
 #[derive(Clone, PartialEq)]
 struct Key {
     name: String,
@@ -49,7 +49,7 @@ impl Ids {
 }
 
 pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, Fault> {
-    let (history, tools) = (request.history, request.tools.len());
+    let (history, tools) = (request.history, settings.tools_sent(request));
     let messages = history.messages();
     let extend = |json: &mut Json, ids: &mut Ids, from: usize| {
         if json.is_empty() {
@@ -92,7 +92,7 @@ fn blocks(message: &Message, ids: &mut Ids, settings: &Settings, tools: usize) -
         (ReplyPart::Call(call), _) => {
             let input: Value = replayed(call).parse().ok()?;
             let id = ids.assign(&call.id);
-            Some(json!({"type": "tool_use", "id": id, "name": call.name, "input": input}))
+            Some(json!({"type": "tool_use", "id": id, "name": replayed_name(call), "input": input}))
         }
         (_, Some(data)) if data["tools"] == tools => Some(data["block"].clone()),
         _ => None,

@@ -149,9 +149,11 @@ impl<'a> ResponsesDecoder<'a> {
         let status =
             [response.status.get(), status].into_iter().rfind(|s| !matches!(*s, "" | "completed"));
         if response.error.is_some() || status == Some("failed") {
-            return Err(Fault::reported(
+            let billed = response.usage.and_then(InclusiveUsage::disjoint);
+            let fault = Fault::reported(
                 response.error.map_or("the response failed", RawValue::get).as_bytes(),
-            ));
+            );
+            return Err(Fault { billed, ..fault });
         }
         let output = response.output.unwrap_or_default();
         if output.len() > self.items {

@@ -8,7 +8,7 @@ use crate::body::{self, Json};
 use crate::fault::Fault;
 use crate::schema::{Allowance, Dialect, Rewritten};
 use crate::settings::{Settings, ToolUse};
-use crate::wire::{data_url, replayed};
+use crate::wire::{data_url, replayed, replayed_name};
 
 #[derive(Clone, PartialEq)]
 struct Key(String);
@@ -79,7 +79,7 @@ fn write_reply(json: &mut Json, parts: &[ReplyPart], settings: &Settings) {
             }
             (ReplyPart::Call(call), _) => {
                 json.start(r#"{"type":"function_call","call_id":"#).value(&call.id);
-                json.raw(r#","name":"#).value(&call.name);
+                json.raw(r#","name":"#).value(&replayed_name(call));
                 json.raw(r#","arguments":"#).value(replayed(call)).raw("}");
             }
             // An id alone names nothing, since the server stored nothing.

@@ -79,6 +79,13 @@ impl Walk<'_> {
         } else {
             self.typed(&from, &mut to, depth, in_union)?;
         }
+        // Anthropic checks an enum's values against a single type.
+        if self.dialect == Dialect::Anthropic
+            && to.get("type").is_some_and(Value::is_array)
+            && to.contains_key("enum")
+        {
+            to = split_nullable_enum(to)?;
+        }
         if to.contains_key("anyOf") || to.get("type").is_some_and(Value::is_array) {
             self.left.unions = self.left.unions.checked_sub(1)?;
         }
@@ -173,9 +180,10 @@ impl Walk<'_> {
                 self.left.optional = self.left.optional.checked_sub(1)?;
             }
             // OpenAI requires every field, so null stands for one that is left out. The caller
-            // drops such nulls, but within a union it cannot tell which they are.
-            if !is_needed && self.dialect == Dialect::OpenAi && !in_union {
-                field = nullable(field);
+            // drops such nulls, but within a union it cannot tell which they are, so none is added there.
+            if !is_needed && self.dialect == Dialect::OpenAi {
+                let or_null = nullable(field.clone());
+                field = (!in_union || or_null == field).then_some(or_null)?;
             }
             properties.insert(name.clone(), field);
         }
@@ -216,6 +224,18 @@ impl Walk<'_> {
             to.insert("description".to_owned(), words.join(" ").into());
         }
     }
+}
+
+fn split_nullable_enum(mut keywords: Keywords) -> Option<Keywords> {
+    let mut without = |keyword, null: Value| {
+        let mut listed = keywords.shift_remove(keyword)?.as_array()?.clone();
+        listed.retain(|item| *item != null);
+        Some(listed)
+    };
+    let (kinds, values) = (without("type", "null".into())?, without("enum", Value::Null)?);
+    let [kind] = &kinds[..] else { return None };
+    keywords.insert("anyOf".to_owned(), json!([{"type": kind, "enum": values}, {"type": "null"}]));
+    Some(keywords)
 }
 
 fn nullable(mut field: Value) -> Value {

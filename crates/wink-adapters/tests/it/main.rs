@@ -1,6 +1,7 @@
 //! Models, tested at the wire against a server on this machine.
 #![cfg(test)]
 
+mod aftermath;
 mod captures;
 mod config;
 mod errors;

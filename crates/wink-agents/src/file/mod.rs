@@ -82,13 +82,22 @@ impl AgentFile {
     ///
     /// # Errors
     ///
-    /// Fails if it gives none and has a limit on cost.
+    /// Fails if it gives too few and has a limit on cost.
     pub fn prices(&self, name: &str) -> Result<Prices, FileError> {
         match (self.document.prices.get(name), &self.document.limits.max_cost_usd) {
             (None, Some(limit)) => {
                 let message = format!(
                     "`max_cost_usd` needs the model's prices: add `[prices.{name:?}]` with `input` \
                      and `output`, in dollars for a million tokens"
+                );
+                Err(self.source.error(limit.span(), message))
+            }
+            // That protocol always writes to its cache, so the first reply would stop the run.
+            (Some(prices), Some(limit))
+                if name.starts_with("anthropic:") && !prices.has_cache() =>
+            {
+                let message = format!(
+                    "`max_cost_usd` needs `cache_read` and `cache_write` in `[prices.{name:?}]`"
                 );
                 Err(self.source.error(limit.span(), message))
             }

@@ -70,6 +70,12 @@ impl TryFrom<f64> for Amount {
     }
 }
 
+impl Prices {
+    pub(super) fn has_cache(&self) -> bool {
+        self.cache_read.is_some() && self.cache_write.is_some()
+    }
+}
+
 impl From<&Prices> for wink_core::Prices {
     fn from(table: &Prices) -> Self {
         let mut prices = Self::new(table.input.0, table.output.0);

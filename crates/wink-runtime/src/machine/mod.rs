@@ -149,9 +149,17 @@ impl Machine {
             StopReason::Finished if is_blank && self.pieces.is_empty() => Phase::Empty,
             StopReason::Finished => Phase::Answered(self.pieces.concat() + &reply.text()),
             StopReason::Truncated => {
-                Phase::CutOff((calls.is_empty() && !is_blank).then(|| reply.text().into_owned()))
+                let is_answer = calls.is_empty() && !(is_blank && self.pieces.is_empty());
+                Phase::CutOff(is_answer.then(|| reply.text().into_owned()))
             }
-            StopReason::Paused if self.pauses <= MAX_PAUSES => Phase::Asking,
+            StopReason::Paused if self.pauses <= MAX_PAUSES => {
+                // The adapter may have trimmed the space that ended it.
+                self.pieces.extend((!is_blank).then(|| format!("{} ", reply.text().trim_end())));
+                Phase::Asking
+            }
+            StopReason::Other(reason) => {
+                doomed(ErrorKind::Provider, format!("the model stopped early: {reason}"))
+            }
             StopReason::Refused => {
                 let why = if is_blank { "it gave no reason".into() } else { reply.text() };
                 doomed(ErrorKind::Refused, format!("the model refused: {why}"))

@@ -78,7 +78,7 @@ async fn a_signal_interrupts_a_tool_and_drops_what_it_staged() {
 async fn cost_is_known_only_from_prices_and_a_limit_on_it_needs_them() {
     let run = async |usage, prices, max_cost_usd| {
         let mut reply = calls_reply([("save", json!({"text": "a"}))]);
-        reply.usage = usage;
+        reply.usage = Some(usage);
         let runner = runner(&ScriptedModel::new().reply(reply).text("done")).with_prices(prices);
         runner.run(&agent_with(save()), ()).limits(limits(|l| l.max_cost_usd = max_cost_usd)).await
     };
@@ -88,20 +88,10 @@ async fn cost_is_known_only_from_prices_and_a_limit_on_it_needs_them() {
     let (usage, prices) = (Usage::new(90, 5), Prices::new(10_000.0, 100_000.0));
     let mut cached = usage;
     cached.cache_read_tokens = 1;
-    assert_eq!(
-        ending(run(Some(usage), prices, Some(2.0)).await),
-        Some((Status::Completed, Some(2.0)))
-    );
-    assert_eq!(
-        ending(run(Some(usage), prices, Some(1.0)).await),
-        Some((Status::Stopped, Some(1.4)))
-    );
-    assert_eq!(
-        ending(run(Some(usage), Prices::default(), None).await),
-        Some((Status::Completed, None))
-    );
-    assert_eq!(ending(run(None, prices, None).await), Some((Status::Completed, None)));
-    assert_eq!(ending(run(Some(cached), prices, Some(9.0)).await), Some((Status::Stopped, None)));
-    let refused = run(Some(usage), Prices::default(), Some(9.0)).await;
+    assert_eq!(ending(run(usage, prices, Some(2.0)).await), Some((Status::Completed, Some(2.0))));
+    assert_eq!(ending(run(usage, prices, Some(1.0)).await), Some((Status::Stopped, Some(1.4))));
+    assert_eq!(ending(run(usage, Prices::default(), None).await), Some((Status::Completed, None)));
+    assert_eq!(ending(run(cached, prices, Some(9.0)).await), Some((Status::Stopped, None)));
+    let refused = run(usage, Prices::default(), Some(9.0)).await;
     assert!(matches!(refused, Err(wink_runtime::StartError::Unpriced { .. })));
 }

@@ -141,12 +141,15 @@ async fn provider_trouble_fails_or_stops_the_run_by_its_kind() {
 #[tokio::test]
 async fn an_answer_that_was_cut_off_is_continued_if_the_author_asks() {
     let cut = |text| Reply::new(text_reply(text).parts, StopReason::Truncated);
-    let model =
-        ScriptedModel::new().reply(cut(r#"{"text": "one "#)).reply(cut("two ")).text(r#"three"}"#);
+    let model = ScriptedModel::new()
+        .reply(cut(r#"{"text": "one "#))
+        .reply(cut(""))
+        .reply(cut("two "))
+        .text(r#"three"}"#);
     let outcome =
-        runner(&model).run(&typed(Output::typed().with_max_resumptions(2)), ()).await.unwrap();
+        runner(&model).run(&typed(Output::typed().with_max_resumptions(3)), ()).await.unwrap();
     assert_eq!(outcome.into_output().unwrap().text, "one two three");
-    assert_eq!(modes(&model), [(true, false), (false, false), (false, false)]);
+    assert_eq!(modes(&model), [(true, false), (false, false), (false, false), (false, false)]);
 
     // Past the bound the pieces are dropped, and the model starts again.
     let model = ScriptedModel::new().reply(cut("[a")).reply(cut("b")).text(r#"{"text": "short"}"#);
@@ -162,7 +165,7 @@ async fn a_paused_turn_is_sent_again_as_it_is() {
         .text("done");
     assert_eq!(
         runner(&model).run(&agent_with(save()), ()).await.unwrap().output().unwrap(),
-        "done"
+        "Searching. done"
     );
     assert!(matches!(model.requests()[1].messages[..], [Message::User(_), Message::Assistant(_)]));
 }

@@ -52,7 +52,7 @@ fn bad_changes_to_a_plan_are_explained() {
     let faults = [
         Desk::with(&[]).err("planning_read_plan", json!({})),
         Desk::with(&[]).err("planning_update_step", done(1)),
-        desk.err("planning_setup_plan", json!({"objective": " "})),
+        desk.err("planning_setup_plan", json!({"objective": " ", "initial_steps": ["a"]})),
         desk.err("planning_add_step", json!({"steps": []})),
         desk.err("planning_add_step", json!({"steps": ["Fine", "é".repeat(501)]})),
         desk.err("planning_add_step", json!({"steps": vec!["Step"; 1000]})),
