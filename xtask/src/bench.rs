@@ -1,10 +1,9 @@
 //! The benchmarks. Each prints a Markdown table of ratios measured in one run.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::cargo::Workspace;
-use crate::conda::Conda;
-use crate::process;
+use crate::{process, venv};
 
 const OVERHEAD: &str = "overhead";
 const RENDER: &str = "render";
@@ -31,33 +30,14 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         overhead(workspace, flags)?;
     }
     if chosen(RENDER) {
-        install_original(workspace)?;
+        // The benchmark looks for the Python original there.
+        venv::install(workspace, ".local/render/venv", 12, &[ORIGINAL])?;
     }
     for (name, package) in BENCHES.into_iter().filter(|(name, _)| chosen(name)) {
         println!("\n## {name}\n");
         process::run(&mut workspace.cargo(&["bench", "--locked", "-p", package, "--bench", name]))?;
     }
     Ok(())
-}
-
-/// Puts the Python original where the `render` benchmark looks for it.
-fn install_original(workspace: &Workspace) -> Result<()> {
-    let (base, venv) =
-        (workspace.path(".local/render/python"), workspace.path(".local/render/venv"));
-    if !venv.join("bin/pip").exists() {
-        let python =
-            if process::python_accepts("import sys, ensurepip; assert sys.version_info >= (3, 12)")
-            {
-                "python3".into()
-            } else {
-                let remedy =
-                    "`render` needs Python 3.12 or later with venv, or micromamba to fetch it";
-                Conda::find().context(remedy)?.install(&base, "python=3.12")?;
-                base.join("bin/python3")
-            };
-        process::run(workspace.command(python).args(["-m", "venv"]).arg(&venv))?;
-    }
-    process::run(workspace.command(venv.join("bin/pip")).args(["install", "--quiet", ORIGINAL]))
 }
 
 fn overhead(workspace: &Workspace, flags: &[&str]) -> Result<()> {

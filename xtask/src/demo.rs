@@ -1,32 +1,41 @@
 //! The example reviewer on a real model: to be watched (`demo`) or to be judged (`full`).
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use anyhow::Result;
 
 use crate::cargo::Workspace;
 use crate::local_model::{self, Setup};
-use crate::process;
+use crate::{process, wink};
 
 const AGENT: &str = "examples/reviewer/agent.toml";
 const SAMPLE: &str = "examples/reviewer/sample";
 const STORE: &str = ".local/demo/runs.db";
-const OPENAI_MODEL: &str = "chat:gpt-5-mini";
+
+/// The first model whose variables are all set is used. A server that stands in for OpenAI's is
+/// surer to speak Chat Completions than Responses.
+const HOSTED: [(&[&str], &str); 3] = [
+    (&["OPENAI_API_KEY", "OPENAI_BASE_URL"], "chat:gpt-5-mini"),
+    (&["OPENAI_API_KEY"], "openai:gpt-5-mini"),
+    (&["ANTHROPIC_API_KEY"], "anthropic:claude-haiku-4-5"),
+];
 
 /// Reviews the sample project with the user's model, or else with the local one.
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
-    if let Some((model, reason)) = users_model(process::variable) {
-        let wink = build_wink(workspace)?;
-        eprintln!("==> Reviewing {SAMPLE} with {model} ({reason})");
+    if let Some((model, source)) = users_model(process::variable) {
+        let wink = wink::build(workspace)?;
+        eprintln!("==> Reviewing {SAMPLE} with {model} (from {source})");
         return process::run(&mut review(workspace, &wink, &model));
     }
     let setup = Setup::plan(workspace)?;
-    let wink = build_wink(workspace)?;
+    let wink = wink::build(workspace)?;
     let server = setup.serve()?;
     eprintln!("==> Reviewing {SAMPLE} with {} ({})", local_model::MODEL, local_model::DESCRIPTION);
-    eprintln!("This model is small and slow. Set WINK_MODEL or OPENAI_API_KEY to use your own.");
+    eprintln!(
+        "This model is small and slow. \
+         Set WINK_MODEL, OPENAI_API_KEY or ANTHROPIC_API_KEY to use your own."
+    );
     process::run(review(workspace, &wink, local_model::MODEL).envs(server.client_env()))
 }
 
@@ -34,39 +43,22 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
 pub(crate) fn local_model_suite(workspace: &Workspace) -> Result<()> {
     eprintln!("==> local model");
     let setup = Setup::plan(workspace)?;
-    let wink = build_wink(workspace)?;
+    let wink = wink::build(workspace)?;
     let server = setup.serve()?;
-    // The exit code is left aside, since the summary says more about a run that went wrong.
-    let output = review(workspace, &wink, local_model::MODEL)
-        .envs(server.client_env())
-        .arg("--json")
-        .stderr(Stdio::inherit())
-        .output()?;
-    let summary: Value = serde_json::from_slice(&output.stdout)
-        .with_context(|| format!("`wink run --json` printed no JSON ({})", output.status))?;
-    ensure!(summary["status"] == "completed", "the run did not complete: {summary}");
-
-    let id = summary["id"].as_str().with_context(|| format!("the run has no id: {summary}"))?;
-    let shown =
-        process::read(workspace.command(&wink).args(["show", id, "--json", "--store", STORE]))?;
-    let shown: Value =
-        serde_json::from_str(&shown).context("`wink show --json` printed no JSON")?;
-    ensure!(read_a_file(&shown), "no read_file call of run {id} succeeded: {}", shown["calls"]);
-    println!("local model: run {id} read a file and returned {}", summary["output"]);
+    let mut review = review(workspace, &wink, local_model::MODEL);
+    let output = wink::output_after_reading(review.envs(server.client_env()), STORE)?;
+    println!("local model: the reviewer read a file and returned {output}");
     Ok(())
 }
 
-/// The model that the environment asks for, and why.
-fn users_model(variable: impl Fn(&str) -> Option<String>) -> Option<(String, &'static str)> {
-    let named = variable("WINK_MODEL").map(|model| (model, "from WINK_MODEL"));
+/// The model that the environment asks for, and the variables that say so.
+fn users_model(variable: impl Fn(&str) -> Option<String>) -> Option<(String, String)> {
+    let named = variable("WINK_MODEL").map(|model| (model, "WINK_MODEL".to_owned()));
     named.or_else(|| {
-        variable("OPENAI_API_KEY").map(|_| (OPENAI_MODEL.to_owned(), "as OPENAI_API_KEY is set"))
+        let is_set = |name: &&str| variable(name).is_some();
+        let (names, model) = HOSTED.into_iter().find(|(names, _)| names.iter().all(is_set))?;
+        Some((model.to_owned(), names.join(" and ")))
     })
-}
-
-fn build_wink(workspace: &Workspace) -> Result<PathBuf> {
-    eprintln!("==> Building wink");
-    workspace.binary("wink-cli", "wink", "dev")
 }
 
 fn review(workspace: &Workspace, wink: &Path, model: &str) -> Command {
@@ -75,33 +67,23 @@ fn review(workspace: &Workspace, wink: &Path, model: &str) -> Command {
     command
 }
 
-fn read_a_file(run: &Value) -> bool {
-    let mut calls = run["calls"].as_array().into_iter().flatten();
-    calls.any(|call| call["name"] == "read_file" && call["ok"] == true)
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
     fn a_named_model_wins_over_a_key_and_a_key_over_the_local_model() {
-        let model = |set: &[&str]| {
-            users_model(|name| set.contains(&name).then(|| "chat:mine".to_owned()))
-                .map(|(model, _)| model)
-        };
-        assert_eq!(model(&["WINK_MODEL", "OPENAI_API_KEY"]).as_deref(), Some("chat:mine"));
-        assert_eq!(model(&["OPENAI_API_KEY"]).as_deref(), Some(OPENAI_MODEL));
-        assert_eq!(model(&[]), None);
-    }
-
-    #[test]
-    fn only_a_successful_read_counts() {
-        let calls = json!([{"name": "ls", "ok": true}, {"name": "read_file", "ok": false}]);
-        assert!(!read_a_file(&json!({"calls": calls})));
-        assert!(!read_a_file(&json!({})));
-        assert!(read_a_file(&json!({"calls": [{"name": "read_file", "ok": true}]})));
+        let cases: [(&[&str], _); 6] = [
+            (&["WINK_MODEL", "OPENAI_API_KEY"], Some("chat:mine")),
+            (&["OPENAI_API_KEY", "OPENAI_BASE_URL"], Some("chat:gpt-5-mini")),
+            (&["OPENAI_API_KEY", "ANTHROPIC_API_KEY"], Some("openai:gpt-5-mini")),
+            (&["ANTHROPIC_API_KEY", "OPENAI_BASE_URL"], Some("anthropic:claude-haiku-4-5")),
+            (&["OPENAI_BASE_URL"], None),
+            (&[], None),
+        ];
+        for (set, expected) in cases {
+            let chosen = users_model(|name| set.contains(&name).then(|| "chat:mine".to_owned()));
+            assert_eq!(chosen.map(|(model, _)| model).as_deref(), expected, "{set:?}");
+        }
     }
 }

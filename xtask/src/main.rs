@@ -7,8 +7,13 @@ mod cargo;
 mod check;
 mod conda;
 mod demo;
+mod fuzz;
 mod local_model;
+mod loopback;
 mod process;
+mod providers;
+mod venv;
+mod wink;
 
 use std::env;
 use std::path::Path;
@@ -25,6 +30,9 @@ Usage: cargo xtask COMMAND
   check [STEP]...             format, lints, tests, docs, layering and specs
   full                        check, then the long suites
   demo                        review a sample project with a real model
+  providers live              run a tool over each protocol, on the local model and through LiteLLM
+  providers requests          hold request bodies against the official SDKs' types
+  fuzz [SECONDS]              fuzz each stream decoder for that long, or for a minute
   model [-- PROGRAM [ARG]...] set up the local model, and run PROGRAM while it is served
   bench [NAME]... [FLAG]...   overhead, transaction, startup, render or grep; flags go to overhead";
 
@@ -45,9 +53,18 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["check", steps @ ..] => check::run(&workspace, steps)?,
         ["full"] => {
             check::run(&workspace, &[])?;
+            providers::requests::run(&workspace)?;
+            fuzz::run(&workspace, fuzz::DEFAULT_SECONDS)?;
+            providers::live::run(&workspace)?;
             demo::local_model_suite(&workspace)?;
         }
         ["demo"] => demo::run(&workspace)?,
+        ["providers", "live"] => providers::live::run(&workspace)?,
+        ["providers", "requests"] => providers::requests::run(&workspace)?,
+        ["fuzz"] => fuzz::run(&workspace, fuzz::DEFAULT_SECONDS)?,
+        ["fuzz", seconds] => {
+            fuzz::run(&workspace, seconds.parse().context("give a whole number of seconds")?)?;
+        }
         ["model"] => drop(Setup::plan(&workspace)?.serve()?),
         ["model", "--", program, args @ ..] => return with_local_model(&workspace, program, args),
         ["bench", args @ ..] => bench::run(&workspace, args)?,

@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 
 use self::skips::Skips;
 use crate::cargo::Workspace;
-use crate::process;
+use crate::{fuzz, process};
 
 const EVERYTHING: [&str; 3] = ["--workspace", "--all-features", "--locked"];
 
@@ -56,7 +56,8 @@ pub(crate) fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {
 }
 
 fn format(workspace: &Workspace, _: &Skips) -> Result<()> {
-    process::run(&mut workspace.cargo(&["fmt", "--all", "--check"]))
+    process::run(&mut workspace.cargo(&["fmt", "--all", "--check"]))?;
+    process::run(&mut workspace.cargo(&["fmt", "--check", "--manifest-path", fuzz::MANIFEST]))
 }
 
 fn clippy(workspace: &Workspace, _: &Skips) -> Result<()> {

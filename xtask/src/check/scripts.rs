@@ -30,6 +30,7 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
     run("ruff", &["format", "--check", "--no-cache"], "xtask", None)?;
     run("mypy", &MYPY, "xtask/bench", Some("asyncio"))?;
     run("mypy", &MYPY, "xtask/local-model", Some("gguf, numpy"))?;
+    run("mypy", &MYPY, "xtask/providers", Some("anthropic, openai"))?;
     run("shellcheck", &[], ".ci/run", None)?;
     super::none_of(&problems)
 }

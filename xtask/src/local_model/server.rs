@@ -1,19 +1,15 @@
 //! A private `ollama serve`: its own port, home and models, so a user's Ollama is left alone.
 
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::thread;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::MODEL;
+use crate::loopback;
 use crate::process::Tethered;
-
-const START_TIMEOUT: Duration = Duration::from_mins(1);
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A running server. Dropping it stops the server and its model runners.
 pub(crate) struct Server {
@@ -50,10 +46,7 @@ impl Ollama {
 
 impl Server {
     pub(super) fn start(program: PathBuf, folder: &Path) -> Result<Self> {
-        // Ollama cannot pick a port itself, so borrow one from the system and hand it over.
-        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
-            .and_then(|listener| listener.local_addr())
-            .context("cannot find a free loopback port")?;
+        let address = loopback::free_address()?;
         let ollama = Ollama { program, folder: folder.to_owned(), address };
         let log = ollama.log();
         fs::create_dir_all(folder.join("home"))
@@ -61,18 +54,18 @@ impl Server {
             .with_context(|| format!("cannot write in {}", folder.display()))?;
 
         let mut process = Tethered::spawn(ollama.command()?.arg("serve"))?;
-        let deadline = Instant::now() + START_TIMEOUT;
-        while TcpStream::connect(address).is_err() {
-            let starting = !process.has_ended()? && Instant::now() < deadline;
-            ensure!(starting, "Ollama did not start; see {}", log.display());
-            thread::sleep(POLL_INTERVAL);
-        }
+        loopback::wait_for(&mut process, address)
+            .with_context(|| format!("Ollama did not start; see {}", log.display()))?;
         Ok(Self { ollama, _process: process })
     }
 
     pub(super) fn create(&self, name: &str, modelfile: &Path) -> Result<()> {
         Tethered::run(self.ollama.command()?.args(["create", name, "--file"]).arg(modelfile))
             .with_context(|| format!("cannot create {name}; see {}", self.ollama.log().display()))
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.ollama.address
     }
 
     /// The variables that point a client at this server and its model.

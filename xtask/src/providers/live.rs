@@ -1,0 +1,66 @@
+//! A run with a tool on the local model, over each protocol: directly, and through LiteLLM.
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::litellm::Proxy;
+use crate::cargo::Workspace;
+use crate::local_model::{self, Setup};
+use crate::{process, wink};
+
+const AGENT: &str = "xtask/providers/agent.toml";
+const STORE: &str = ".local/live/runs.db";
+/// Only the file that the agent must read has this.
+const FACT: &str = "4817";
+const KEY: &str = "sk-wink-loopback-only-not-a-secret";
+
+/// Each protocol's prefix, and the path of its base URL.
+const PROTOCOLS: [(&str, &str); 3] = [("chat", "/v1"), ("openai", "/v1"), ("anthropic", "")];
+
+pub(crate) fn run(workspace: &Workspace) -> Result<()> {
+    let setup = Setup::plan(workspace)?;
+    let wink = wink::build(workspace)?;
+    let ollama = setup.serve()?;
+    let mut failed = try_each_protocol(workspace, &wink, "Ollama", ollama.address());
+    let proxy = Proxy::start(workspace, ollama.address(), KEY)?;
+    failed.extend(try_each_protocol(workspace, &wink, "LiteLLM", proxy.address));
+    ensure!(failed.is_empty(), "live runs failed: {}", failed.join(", "));
+    Ok(())
+}
+
+/// Gives the names of the runs that failed.
+fn try_each_protocol(
+    workspace: &Workspace,
+    wink: &Path,
+    server: &str,
+    address: SocketAddr,
+) -> Vec<String> {
+    let mut failed = Vec::new();
+    for (prefix, path) in PROTOCOLS {
+        let name = format!("`{prefix}:` on {server}");
+        eprintln!("==> {name}");
+        match ask(workspace, wink, prefix, &format!("http://{address}{path}")) {
+            Ok(answer) => println!("{name}: read the file and answered {answer}"),
+            Err(error) => {
+                eprintln!("error: {error:#}");
+                failed.push(name);
+            }
+        }
+    }
+    failed
+}
+
+fn ask(workspace: &Workspace, wink: &Path, prefix: &str, url: &str) -> Result<String> {
+    let model = local_model::MODEL.replacen("ollama", prefix, 1);
+    let mut command = workspace.command(wink);
+    command.args(["run", AGENT, "--store", STORE]);
+    command.args(["--model", &model, "--base-url", url]);
+    // The user's keys and proxies stay out of it.
+    command.env_clear().envs(process::variable("PATH").map(|path| ("PATH", path)));
+    command.env("OPENAI_API_KEY", KEY).env("ANTHROPIC_API_KEY", KEY);
+    let answer = wink::output_after_reading(&mut command, STORE)?.to_string();
+    ensure!(answer.contains(FACT), "the answer lacks {FACT}: {answer}");
+    Ok(answer)
+}
