@@ -56,8 +56,8 @@ fn users_model(variable: impl Fn(&str) -> Option<String>) -> Option<(String, Str
     let named = variable("WINK_MODEL").map(|model| (model, "WINK_MODEL".to_owned()));
     named.or_else(|| {
         let is_set = |name: &&str| variable(name).is_some();
-        let (names, model) = HOSTED.into_iter().find(|(names, _)| names.iter().all(is_set))?;
-        Some((model.to_owned(), names.join(" and ")))
+        let (keys, model) = HOSTED.into_iter().find(|(keys, _)| keys.iter().all(is_set))?;
+        Some((model.to_owned(), keys.join(" and ")))
     })
 }
 

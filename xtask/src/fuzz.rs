@@ -41,7 +41,13 @@ pub(crate) fn run(workspace: &Workspace, seconds: u32) -> Result<()> {
                 // Sanitizers need nightly, and would find little in code without `unsafe`.
                 .args(["run", "--dev", "--sanitizer=none", "--fuzz-dir", CRATE, "--target-dir"])
                 .args([&folder.join("target"), Path::new(target), &corpus])
-                .args(["--", "-verbosity=0", "-print_final_stats=1", "-timeout=10"])
+                .args([
+                    "--",
+                    "-verbosity=0",
+                    "-print_funcs=0",
+                    "-print_final_stats=1",
+                    "-timeout=10",
+                ])
                 .arg(format!("-max_total_time={seconds}")),
         )?;
     }
