@@ -19,6 +19,9 @@ pub struct Slice<T> {
     index: Option<Arc<dyn Any + Send + Sync>>,
 }
 
+/// A change copies one node of the index at each level, and narrow nodes are cheap to copy.
+const INDEX_DEGREE: u8 = 8;
+
 /// Where each key's item is, so that a keyed reducer need not scan the slice.
 struct KeyIndex<T, K: Eq + Hash> {
     /// The function that made the keys. Its address tells it from another reducer's.
@@ -105,7 +108,11 @@ impl<T> Slice<T> {
         let index = self.index.as_ref().and_then(|index| index.downcast_ref::<KeyIndex<T, K>>());
         let mut positions = match index.filter(|index| Arc::ptr_eq(&index.key_of, key_of)) {
             Some(index) => index.positions.clone(),
-            None => self.items.iter().map(|(position, item)| (key_of(item), *position)).collect(),
+            None => {
+                let mut positions = HashTrieMapSync::new_sync_with_degree(INDEX_DEGREE);
+                self.items.iter().for_each(|(at, item)| positions.insert_mut(key_of(item), *at));
+                positions
+            }
         };
         let key = key_of(&item);
         let mut position = self.end();
@@ -114,7 +121,9 @@ impl<T> Slice<T> {
             (Some(old), Placement::Last) => _ = self.items.remove_mut(old),
             (None, _) => {}
         }
-        positions.insert_mut(key, position);
+        if positions.get(&key) != Some(&position) {
+            positions.insert_mut(key, position);
+        }
         self.items.insert_mut(position, item);
         self.index = Some(Arc::new(KeyIndex { key_of: Arc::clone(key_of), positions }));
     }
