@@ -106,14 +106,14 @@ impl<T> Slice<T> {
         K: Eq + Hash + Clone + Send + Sync + 'static,
     {
         let index = self.index.as_ref().and_then(|index| index.downcast_ref::<KeyIndex<T, K>>());
-        let mut positions = match index.filter(|index| Arc::ptr_eq(&index.key_of, key_of)) {
-            Some(index) => index.positions.clone(),
-            None => {
-                let mut positions = HashTrieMapSync::new_sync_with_degree(INDEX_DEGREE);
-                self.items.iter().for_each(|(at, item)| positions.insert_mut(key_of(item), *at));
-                positions
-            }
-        };
+        let index = index.filter(|index| Arc::ptr_eq(&index.key_of, key_of));
+        let mut positions = index.map_or_else(
+            || {
+                let empty = HashTrieMapSync::new_sync_with_degree(INDEX_DEGREE);
+                self.items.iter().fold(empty, |all, (at, item)| all.insert(key_of(item), *at))
+            },
+            |index| index.positions.clone(),
+        );
         let key = key_of(&item);
         let mut position = self.end();
         match (positions.get(&key), placement) {

@@ -10,6 +10,14 @@ pub(super) fn rewrite(schema: &Value) -> Value {
     let mut schema = schema.clone();
     tidy(&mut schema);
     let mut root = schema.as_object().cloned().unwrap_or_default();
+    // A server that does not follow references would see no fields at all.
+    let target = schema["$ref"].as_str().and_then(|to| schema.pointer(to.strip_prefix('#')?));
+    if let Some(Value::Object(target)) = target {
+        root.shift_remove("$ref");
+        for (keyword, value) in target {
+            root.entry(keyword).or_insert_with(|| value.clone());
+        }
+    }
     // The root must be a plain object, so a union's fields are offered side by side.
     let mut properties =
         root.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();

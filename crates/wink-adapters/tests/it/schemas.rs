@@ -200,3 +200,12 @@ async fn an_output_schema_is_sent_only_in_a_form_that_the_provider_takes() {
         assert_eq!(format(&list).await, None);
     }
 }
+
+#[tokio::test]
+async fn a_reference_at_the_root_is_inlined_even_without_strict_mode() {
+    let mut root = with_field(&json!({}), false);
+    root.as_object_mut().unwrap().retain(|keyword, _| keyword != "properties");
+    root["$ref"] = "#/$defs/Inner".into();
+    let (_, sent) = rewritten(CHAT, &[root]).await.remove(0);
+    assert_eq!((sent.get("$ref"), &sent["properties"]["y"]["type"]), (None, &json!("boolean")));
+}
