@@ -99,7 +99,10 @@ impl Framer {
 /// Checks how deep `json` nests. The parser does so only for the parts that it keeps, and whatever
 /// is kept must still parse inside a journal record.
 pub(crate) fn shallow(json: &[u8]) -> Result<&[u8], Fault> {
-    if memchr::memchr2_iter(b'{', b'[', json).nth(MAX_NESTING).is_none() {
+    // Deeper JSON would be longer than this, and could not be parsed if it were cut short.
+    if json.len() <= 2 * MAX_NESTING
+        || memchr::memchr2_iter(b'{', b'[', json).nth(MAX_NESTING).is_none()
+    {
         return Ok(json);
     }
     let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.iter());

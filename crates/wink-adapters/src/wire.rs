@@ -5,10 +5,10 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
 use wink_core::{Image, ToolCall, Usage};
 
 use crate::fault::Fault;
+use crate::sse::shallow;
 
 /// Parses an event or an answer of `protocol`.
 pub(crate) fn parse<'a, T: Deserialize<'a>>(protocol: &str, json: &'a [u8]) -> Result<T, Fault> {
@@ -52,7 +52,9 @@ pub(crate) fn arguments(raw: Option<&RawValue>) -> Result<Cow<'_, str>, Fault> {
 
 /// The arguments to replay. Servers parse old ones, so one bad call would fail every later request.
 pub(crate) fn replayed(call: &ToolCall) -> &str {
-    let is_object = serde_json::from_str::<Map<String, Value>>(&call.arguments).is_ok();
+    let is_object = call.arguments.trim_start().starts_with('{')
+        && shallow(call.arguments.as_bytes()).is_ok()
+        && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
     if is_object { &call.arguments } else { "{}" }
 }
 

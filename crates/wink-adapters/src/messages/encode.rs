@@ -90,7 +90,7 @@ fn blocks(message: &Message, ids: &mut Ids, settings: &Settings, tools: usize) -
     let reply_block = |part| match (part, settings.own(part)) {
         (ReplyPart::Text(text), _) => text_block(text),
         (ReplyPart::Call(call), _) => {
-            let input: Value = replayed(call).parse().ok()?;
+            let input: Value = replayed(call).parse().unwrap_or_else(|_| json!({}));
             let id = ids.assign(&call.id);
             Some(json!({"type": "tool_use", "id": id, "name": replayed_name(call), "input": input}))
         }
