@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use wink_core::{Content, History, Message, Request};
-use wink_journal::StoreError;
 use wink_prompt::{ChapterInfo, Output, SetVisibility};
 use wink_session::{SessionError, Transaction, events};
 
@@ -25,14 +24,15 @@ impl Driver<'_> {
         if !chooses_chapters {
             let mut events = self.session.begin();
             entries.extend(self.opening(&mut events, message)?);
-            self.write_all(entries).await?;
+            self.record_all(entries).await?;
             return Ok(self.session.commit(events).map_err(Into::into));
         }
-        self.write_all(entries).await?;
+        self.record_all(entries).await?;
         let opened = async {
             let mut events = self.choose_chapters(message.as_ref()).await?;
+            self.disclosure = self.prompt.disclosure(events.state());
             let entries = self.opening(&mut events, message)?;
-            self.write_all(entries.into()).await?;
+            self.record_all(entries).await?;
             Ok(self.session.commit(events)?)
         };
         Ok(Box::pin(opened).await)
@@ -76,12 +76,11 @@ impl Driver<'_> {
 
     /// Renders the prompt on the state of `events`, and adds the event that says so.
     fn opening(
-        &mut self,
+        &self,
         events: &mut Transaction,
         message: Option<Content>,
     ) -> Result<[Entry; 2], SessionError> {
         let rendered = self.prompt.render(events.state());
-        self.disclosure = self.prompt.disclosure(events.state());
         let (text, tools) = (Arc::<str>::from(rendered.text()), rendered.tools().to_vec());
         let message = message.unwrap_or_else(|| rendered.message().into());
         let opening = Entry::MessageAdded(self.rules.opening(message, !tools.is_empty()));
@@ -89,14 +88,6 @@ impl Driver<'_> {
             PromptRendered { text: Arc::clone(&text), tools, events: StoredEvent::all_of(events) };
         events.dispatch(events::PromptRendered::new(self.journal.summary().id.clone(), text))?;
         Ok([Entry::PromptRendered(prompt), opening])
-    }
-
-    async fn write_all(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
-        self.journal.write(&entries, Vec::new(), self.clock.now()).await?;
-        for entry in entries {
-            self.machine.apply(entry);
-        }
-        Ok(())
     }
 }
 

@@ -54,13 +54,6 @@ impl Driver<'_> {
             attempts.push(attempt(admitted, context, self.clock));
         }
 
-        // Nearly every batch is one call, which needs no queue.
-        if let [call] = &batch[..]
-            && let Some(attempt) = attempts.pop()
-        {
-            let attempt = self.attend(attempt).await?;
-            return self.commit(call, attempt).await;
-        }
         let mut attempts = stream::iter(attempts).buffered(MAX_CONCURRENT_CALLS);
         for call in &batch {
             let Some(attempt) = self.attend(attempts.next()).await? else { break };

@@ -16,6 +16,7 @@ use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
 use wink_core::{Clock, Model, ModelEvent, Reply};
 use wink_fs::Workspace;
+use wink_journal::StoreError;
 use wink_prompt::resources::Scope;
 use wink_prompt::{Bound, Checks, Claim, Completion, Context, Disclosure, OutputError, Policy};
 use wink_session::events::{ModelReplied, PromptExecuted, StepStarted, TextStreamed};
@@ -199,8 +200,18 @@ impl Driver<'_> {
     }
 
     async fn record(&mut self, entry: Entry) -> Result<(), RunError> {
-        self.journal.write(std::slice::from_ref(&entry), Vec::new(), self.clock.now()).await?;
-        self.machine.apply(entry);
+        Ok(self.record_all([entry]).await?)
+    }
+
+    /// Journals `entries` as one unit, and then applies them.
+    async fn record_all(
+        &mut self,
+        entries: impl AsRef<[Entry]> + IntoIterator<Item = Entry>,
+    ) -> Result<(), StoreError> {
+        self.journal.write(entries.as_ref(), Vec::new(), self.clock.now()).await?;
+        for entry in entries {
+            self.machine.apply(entry);
+        }
         Ok(())
     }
 }
