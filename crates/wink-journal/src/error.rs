@@ -15,6 +15,12 @@ pub enum StoreError {
     /// The append has a stale epoch or the wrong sequence number.
     #[error("another writer has taken over run `{0}`")]
     Fenced(RunId),
+    /// A live writer holds the run.
+    #[error("run `{0}` is running elsewhere: wait for it, or cancel it")]
+    Held(RunId),
+    /// A fork asks for more records than its parent has.
+    #[error("run `{0}` has only {1} records: fork it at an earlier point")]
+    TooShort(RunId, u32),
     /// The storage itself failed. The message names it and the cause.
     #[error("{0}")]
     Backend(String),

@@ -22,13 +22,16 @@
 mod error;
 mod memory;
 mod record;
+mod request;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
+mod watch;
 
 pub use error::StoreError;
 pub use memory::MemoryStore;
 pub use record::Record;
+pub use request::{Append, Claim, Epoch, Listing, Query, Read};
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
-pub use store::{Append, Epoch, Listing, Query, Read, Store, StoreFuture};
+pub use store::{Store, StoreFuture};

@@ -27,4 +27,16 @@ impl Record {
     pub fn new(kind: impl Into<Cow<'static, str>>, at: Timestamp, body: Box<RawValue>) -> Self {
         Self { kind: kind.into(), version: 1, required: true, at, body }
     }
+
+    /// A CRC-32 of this record and of its `place`, so that one which has moved shows too.
+    pub(crate) fn checksum(&self, place: u64) -> u32 {
+        let mut crc = crc32fast::Hasher::new();
+        crc.update(&place.to_le_bytes());
+        crc.update(&self.at.as_millis().to_le_bytes());
+        crc.update(&self.version.to_le_bytes());
+        crc.update(&[self.required.into()]);
+        crc.update(self.kind.as_bytes());
+        crc.update(self.body.get().as_bytes());
+        crc.finalize()
+    }
 }

@@ -3,30 +3,57 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::value::RawValue;
 use wink_core::{BoxFuture, Digest, RunId};
 
-use crate::{Record, StoreError};
+use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, StoreError};
 
 /// What a [`Store`] method returns.
 pub type StoreFuture<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
-/// Keeps the journals of many runs.
+/// Keeps the journals of many runs. `wink-testkit` has a suite that checks an implementation.
+///
+/// A run has at most one writer, which is said to *hold* it. A writer gets its hold by creating or
+/// [claiming](Self::claim) the run, and keeps it until it lets go, another takes over, or its
+/// process dies.
 pub trait Store: Send + Sync + 'static {
-    /// Adds to a journal, all or nothing. An append at sequence number 0 creates the run.
+    /// Adds to a journal, all or nothing.
     fn append(&self, append: Append) -> StoreFuture<'_, ()>;
 
-    /// Starts a new epoch for `run`, after which appends of earlier epochs are refused.
-    fn claim<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Epoch>;
+    /// Starts a new epoch for a run, and holds it. Appends of earlier epochs are then refused.
+    ///
+    /// Fails as [`Held`](StoreError::Held) if a live writer holds the run, unless the claim
+    /// [takes over](Claim::take_over).
+    fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch>;
 
-    /// A run's records, in order.
+    /// Lets go of `run`, if `epoch` still holds it. This is called when a writer is dropped, so it
+    /// must not wait. It takes effect before any later operation on this store.
+    fn release(&self, run: &RunId, epoch: Epoch);
+
+    /// Completes soon after another writer has taken `run` over from `epoch`, so that the old one
+    /// stops at once. By default it never does, and the old writer finds out at its next append.
+    ///
+    /// It may be called before the run is stored.
+    fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {
+        let _ = (run, epoch);
+        Box::pin(std::future::pending())
+    }
+
+    /// A run's records, in order. Those of a fork begin with what it shares with its parent.
     fn read(&self, read: Read) -> StoreFuture<'_, Vec<Record>>;
 
-    /// A blob that an append to `run` carried.
+    /// A blob that came with one of the records of `run`.
     fn blob<'a>(&'a self, run: &'a RunId, digest: Digest) -> StoreFuture<'a, Option<Arc<[u8]>>>;
+
+    /// The digests of the blobs that came with the records of `run`, each once.
+    fn blobs<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Vec<Digest>>;
 
     /// The stored runs, newest first.
     fn list(&self, query: Query) -> StoreFuture<'_, Vec<Listing>>;
+
+    /// Removes `run`, and whatever no other run needs. Its forks stay whole.
+    ///
+    /// Fails as [`Held`](StoreError::Held) if a live writer holds it.
+    fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()>;
 
     /// The file that holds the store, if it is on this machine. Runs cannot reach it.
     fn local_path(&self) -> Option<&Path> {
@@ -39,8 +66,16 @@ impl<S: Store + ?Sized> Store for Arc<S> {
         (**self).append(append)
     }
 
-    fn claim<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Epoch> {
-        (**self).claim(run)
+    fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch> {
+        (**self).claim(claim)
+    }
+
+    fn release(&self, run: &RunId, epoch: Epoch) {
+        (**self).release(run, epoch);
+    }
+
+    fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {
+        (**self).superseded(run, epoch)
     }
 
     fn read(&self, read: Read) -> StoreFuture<'_, Vec<Record>> {
@@ -51,105 +86,19 @@ impl<S: Store + ?Sized> Store for Arc<S> {
         (**self).blob(run, digest)
     }
 
+    fn blobs<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Vec<Digest>> {
+        (**self).blobs(run)
+    }
+
     fn list(&self, query: Query) -> StoreFuture<'_, Vec<Listing>> {
         (**self).list(query)
     }
 
+    fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
+        (**self).delete(run)
+    }
+
     fn local_path(&self) -> Option<&Path> {
         (**self).local_path()
-    }
-}
-
-/// Which of a run's successive writers is writing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Epoch(pub u32);
-
-impl Epoch {
-    /// The epoch of the writer that creates a run.
-    pub const FIRST: Self = Self(1);
-}
-
-/// Records to add to a journal, with what they need.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Append {
-    /// The run.
-    pub run: RunId,
-    /// The writer's epoch, which must be the run's current one.
-    pub epoch: Epoch,
-    /// The number of records that the writer believes the run has.
-    pub seq: u32,
-    /// The new records.
-    pub records: Vec<Record>,
-    /// Blobs that the records name. One that is already stored is not stored again.
-    pub blobs: Vec<(Digest, Arc<[u8]>)>,
-    /// Replaces the run's summary in [listings](Store::list).
-    pub summary: Option<Box<RawValue>>,
-    /// Whether the append must survive a power cut, and not only a killed process.
-    pub sync: bool,
-}
-
-impl Append {
-    /// An append of `records` alone.
-    pub fn new(run: RunId, epoch: Epoch, seq: u32, records: Vec<Record>) -> Self {
-        Self { run, epoch, seq, records, blobs: Vec::new(), summary: None, sync: false }
-    }
-
-    /// For stores: checks this append against the run's epoch and length, if the run is stored.
-    ///
-    /// # Errors
-    ///
-    /// Gives the error with which to refuse it.
-    pub fn check(&self, stored: Option<(Epoch, u32)>) -> Result<(), StoreError> {
-        let refuse: fn(RunId) -> StoreError = match (stored, self.seq) {
-            (None, 0) => return Ok(()),
-            (None, _) => StoreError::NotFound,
-            (Some(_), 0) => StoreError::Exists,
-            (Some(stored), seq) if stored == (self.epoch, seq) => return Ok(()),
-            (Some(_), _) => StoreError::Fenced,
-        };
-        Err(refuse(self.run.clone()))
-    }
-}
-
-/// Which records to read.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Read {
-    /// The run.
-    pub run: RunId,
-    /// How many records to skip.
-    pub from: u32,
-}
-
-impl Read {
-    /// All the records of `run`.
-    pub fn new(run: RunId) -> Self {
-        Self { run, from: 0 }
-    }
-}
-
-/// Which runs to list. The default is all of them.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Query {
-    /// At most this many, the newest.
-    pub limit: Option<u32>,
-}
-
-/// One run in a list.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Listing {
-    /// The run.
-    pub run: RunId,
-    /// The latest [summary](Append::summary) that its writer gave.
-    pub summary: Option<Box<RawValue>>,
-}
-
-impl Listing {
-    /// `run`, with its `summary`.
-    pub fn new(run: RunId, summary: Option<Box<RawValue>>) -> Self {
-        Self { run, summary }
     }
 }

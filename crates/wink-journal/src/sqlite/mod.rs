@@ -1,32 +1,39 @@
 //! A store in one SQLite file, safe to share between processes.
 
+mod append;
+mod db;
+mod delete;
+mod fault;
+mod hold;
+mod live;
+mod read;
 mod schema;
-mod statements;
 mod worker;
 
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_channel::oneshot;
-use rusqlite::Connection;
-use wink_core::{Digest, RunId};
+use wink_core::{BoxFuture, Digest, RunId};
 
-use self::worker::{Job, Worker};
-use crate::{Append, Epoch, Listing, Query, Read, Record, Store, StoreError, StoreFuture};
+use self::db::Db;
+use self::fault::{Answer, Fault};
+use self::worker::{Job, Worker, Write};
+use crate::watch::Watch;
+use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreError, StoreFuture};
 
 /// Keeps journals in a SQLite file. Clones share one connection, on a thread of its own.
 ///
 /// An append survives a killed process once it returns, and a power cut too if it asks to
 /// [sync](Append::sync). Appends that arrive together are committed together.
+///
+/// A hold belongs to the handle that got it, and to its clones. From its first hold until it is
+/// dropped, a handle keeps a file locked in the folder `PATH-live`.
 #[derive(Clone, Debug)]
 pub struct SqliteStore {
     path: Arc<PathBuf>,
     worker: Arc<Worker>,
 }
-
-/// The result of a statement: SQLite may fail, or work and show that the request is wrong.
-type Answer<T> = rusqlite::Result<Result<T, StoreError>>;
 
 impl SqliteStore {
     /// Opens the store at `path`, creating it and its folder if they are missing.
@@ -36,14 +43,13 @@ impl SqliteStore {
     /// Fails if the file cannot be opened, is not a wink store, or has a newer format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         let given = path.as_ref();
-        let open = || -> Result<Self, Box<dyn std::error::Error>> {
+        let open = || -> Answer<Self> {
             // Being absolute also keeps SQLite from reading the name as `:memory:` or a URI.
             let path = std::path::absolute(given)?;
-            path.parent().map(std::fs::create_dir_all).transpose()?;
-            let worker = Worker::start(schema::open(&path)?, path.clone())?;
+            let worker = Worker::start(Db::open(path.clone())?)?;
             Ok(Self { path: Arc::new(path), worker: Arc::new(worker) })
         };
-        open().map_err(|cause| failure(given, cause))
+        open().map_err(|fault| fault.explain(given, None))
     }
 
     fn submit<T: Send + 'static>(
@@ -53,47 +59,67 @@ impl SqliteStore {
         Box::pin(async move {
             let (reply, answer) = oneshot::channel();
             self.worker.send(job(reply));
-            answer.await.map_err(|_| failure(&self.path, "its thread has stopped"))?
+            let stopped =
+                |_| Fault::Other("its thread has stopped".into()).explain(&self.path, None);
+            answer.await.map_err(stopped)?
         })
     }
 
-    fn run<T: Send + 'static>(
+    /// Does `work` on the store's thread. Any damage that it meets is that of `run`.
+    fn about<T: Send + 'static>(
         &self,
-        statement: impl FnOnce(&Connection) -> Answer<T> + Send + 'static,
+        run: RunId,
+        work: impl FnOnce(&Db, &RunId) -> Answer<T> + Send + 'static,
     ) -> StoreFuture<'_, T> {
-        let path = Arc::clone(&self.path);
         self.submit(|reply| {
             Job::Other(Box::new(move |db| {
-                _ = reply.send(statement(db).unwrap_or_else(|cause| Err(failure(&path, cause))));
+                _ = reply.send(work(db, &run).map_err(|it| it.explain(&db.path, Some(&run))));
             }))
         })
     }
 }
 
-fn failure(path: &Path, cause: impl Display) -> StoreError {
-    StoreError::Backend(format!("cannot use the run store {}: {cause}", path.display()))
-}
-
 impl Store for SqliteStore {
     fn append(&self, append: Append) -> StoreFuture<'_, ()> {
-        self.submit(|reply| Job::Append(append, reply))
+        self.submit(|reply| Job::Write(Write::Append(append, reply)))
     }
 
-    fn claim<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Epoch> {
-        let run = run.clone();
-        self.run(move |db| statements::claim(db, run))
+    fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch> {
+        self.about(claim.run.clone(), move |db, _| db.claim(&claim))
+    }
+
+    fn release(&self, run: &RunId, epoch: Epoch) {
+        self.worker.send(Job::Write(Write::Release(run.clone(), epoch)));
+    }
+
+    fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {
+        let (watch, fired) = Watch::new(run, epoch);
+        self.worker.send(Job::Watch(watch));
+        fired
     }
 
     fn read(&self, read: Read) -> StoreFuture<'_, Vec<Record>> {
-        self.run(move |db| statements::read(db, read))
+        self.about(read.run, move |db, run| db.reading(|| db.read(run, read.from)))
     }
 
-    fn blob<'a>(&'a self, _: &'a RunId, digest: Digest) -> StoreFuture<'a, Option<Arc<[u8]>>> {
-        self.run(move |db| statements::blob(db, digest).map(Ok))
+    fn blob<'a>(&'a self, run: &'a RunId, digest: Digest) -> StoreFuture<'a, Option<Arc<[u8]>>> {
+        self.about(run.clone(), move |db, run| db.reading(|| db.blob(run, digest)))
+    }
+
+    fn blobs<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Vec<Digest>> {
+        self.about(run.clone(), |db, run| db.reading(|| db.blobs(run)))
     }
 
     fn list(&self, query: Query) -> StoreFuture<'_, Vec<Listing>> {
-        self.run(move |db| statements::list(db, &query).map(Ok))
+        self.submit(|reply| {
+            Job::Other(Box::new(move |db| {
+                _ = reply.send(db.list(&query).map_err(|fault| fault.explain(&db.path, None)));
+            }))
+        })
+    }
+
+    fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
+        self.about(run.clone(), Db::delete)
     }
 
     fn local_path(&self) -> Option<&Path> {

@@ -1,48 +1,70 @@
 //! The tables, and opening a file that has them.
 
-use std::error::Error;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
+use super::fault::{Answer, Fault};
+
 /// `wink` in ASCII, which marks the file as ours.
 const APPLICATION_ID: i32 = 0x7769_6e6b;
 const FORMAT: i32 = 1;
 /// How long to wait for another process's write.
-const PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+/// A little over what the log reaches between checkpoints, so only a large write is cut back.
+const LOG_BYTES: i32 = 4 << 20;
 
 /// A record's `position` is `runs.key << 32 | seq`. That keeps a run's records together in the
-/// table's own tree, so an append touches no index.
+/// table's own tree, so an append touches no index. After them comes an *end mark*, a row with
+/// only a position. It shows a lost tail as a count in `runs` would, without a second page to write.
+///
+/// A run's first `start` records are those of its `base`. A row of `runs` without an id is what
+/// forks still need of a deleted run.
 const TABLES: &str = "
     CREATE TABLE runs (
         key INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
+        id TEXT UNIQUE,
+        parent TEXT,
+        base INTEGER,
+        start INTEGER NOT NULL,
         epoch INTEGER NOT NULL,
+        holder TEXT NOT NULL,
+        held INTEGER NOT NULL,
         summary TEXT
     ) STRICT;
+    CREATE INDEX runs_by_parent ON runs (parent) WHERE parent IS NOT NULL;
+    CREATE INDEX runs_by_base ON runs (base, start) WHERE base IS NOT NULL;
     CREATE TABLE records (
         position INTEGER PRIMARY KEY,
-        kind TEXT NOT NULL,
-        version INTEGER NOT NULL,
-        required INTEGER NOT NULL,
-        at INTEGER NOT NULL,
-        body TEXT NOT NULL
+        kind TEXT,
+        version INTEGER,
+        required INTEGER,
+        at INTEGER,
+        body TEXT,
+        checksum INTEGER
     ) STRICT;
     CREATE TABLE blobs (digest BLOB PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
     CREATE TABLE run_blobs (
         run INTEGER NOT NULL,
         digest BLOB NOT NULL,
+        seq INTEGER NOT NULL,
         PRIMARY KEY (run, digest)
     ) STRICT, WITHOUT ROWID;
+    CREATE INDEX run_blobs_by_digest ON run_blobs (digest);
+    CREATE TABLE takeovers (count INTEGER NOT NULL) STRICT;
+    INSERT INTO takeovers VALUES (0);
 ";
 
-pub(super) fn open(path: &Path) -> Result<Connection, Box<dyn Error>> {
+pub(super) fn open(path: &Path) -> Answer<Connection> {
     let mut db = Connection::open(path)?;
     db.busy_timeout(PATIENCE)?;
     // Looking first leaves a file that is not ours exactly as it was.
     let is_new = is_empty(&db)?;
     db.pragma_update(None, "synchronous", "NORMAL")?;
+    db.pragma_update(None, "secure_delete", "ON")?;
+    db.pragma_update(None, "journal_size_limit", LOG_BYTES)?;
+    db.set_prepared_statement_cache_capacity(48);
     if is_new {
         use_wal(&db)?;
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -57,16 +79,16 @@ pub(super) fn open(path: &Path) -> Result<Connection, Box<dyn Error>> {
 }
 
 /// Whether the database is still empty. One that is neither empty nor ours is an error.
-fn is_empty(db: &Connection) -> Result<bool, Box<dyn Error>> {
+fn is_empty(db: &Connection) -> Answer<bool> {
     let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                FROM pragma_application_id, pragma_user_version";
     match db.query_row(sql, [], |row| <(i32, i32, u32)>::try_from(row))? {
         (0, 0, 0) => Ok(true),
         (APPLICATION_ID, FORMAT, _) => Ok(false),
         (APPLICATION_ID, format, _) => {
-            Err(format!("it has format version {format}, which needs a newer wink").into())
+            Err(Fault::Other(format!("it has format version {format}, which needs a newer wink")))
         }
-        _ => Err("it is another program's database; choose another path".into()),
+        _ => Err(Fault::Other("it is another program's database; choose another path".into())),
     }
 }
 
@@ -75,7 +97,8 @@ fn is_empty(db: &Connection) -> Result<bool, Box<dyn Error>> {
 fn use_wal(db: &Connection) -> rusqlite::Result<()> {
     let started = Instant::now();
     loop {
-        match db.pragma_update(None, "journal_mode", "WAL") {
+        // The switch writes the first page, after which it is too late to ask for vacuuming.
+        match db.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL") {
             Err(error)
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
                     && started.elapsed() < PATIENCE =>

@@ -1,33 +1,44 @@
-//! The thread that owns the connection, and commits appends in groups.
+//! The thread that owns the connection. It does jobs in order, and commits writes in groups.
 
-use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
-use rusqlite::Connection;
+use wink_core::RunId;
 
-use super::{failure, statements};
-use crate::{Append, StoreError};
+use super::db::Db;
+use super::fault::{Answer, Fault};
+use super::hold::Watches;
+use crate::watch::Watch;
+use crate::{Append, Epoch, StoreError};
 
-/// The most appends in one transaction, which bounds how long other processes wait.
+/// The most writes in one transaction, which bounds how long other processes wait.
 const MAX_GROUP: usize = 512;
+/// How often watches are polled, and releases that failed are tried again.
+const POLL: Duration = Duration::from_millis(100);
 
-type Reply = oneshot::Sender<Result<(), StoreError>>;
+type Outcome = Result<(), StoreError>;
 
 pub(super) enum Job {
-    Append(Append, Reply),
-    Other(Box<dyn FnOnce(&Connection) + Send>),
+    Write(Write),
+    Watch(Watch),
+    Other(Box<dyn FnOnce(&Db) + Send>),
+}
+
+pub(super) enum Write {
+    Append(Append, oneshot::Sender<Outcome>),
+    Release(RunId, Epoch),
 }
 
 #[derive(Debug)]
 pub(super) struct Worker(Option<(Sender<Job>, JoinHandle<()>)>);
 
 impl Worker {
-    pub(super) fn start(db: Connection, path: PathBuf) -> std::io::Result<Self> {
+    pub(super) fn start(db: Db) -> std::io::Result<Self> {
         let (sender, jobs) = channel();
         let builder = std::thread::Builder::new().name("wink-sqlite".to_owned());
-        Ok(Self(Some((sender, builder.spawn(move || serve(&db, &path, &jobs))?))))
+        Ok(Self(Some((sender, builder.spawn(move || serve(&db, &jobs))?))))
     }
 
     /// If the thread is gone the job is dropped, which its caller sees as a closed reply.
@@ -48,52 +59,80 @@ impl Drop for Worker {
     }
 }
 
-fn serve(db: &Connection, path: &Path, jobs: &Receiver<Job>) {
-    let (mut appends, mut replies) = (Vec::new(), Vec::new());
-    while let Ok(first) = jobs.recv() {
-        for job in std::iter::once(first).chain(jobs.try_iter()).take(MAX_GROUP) {
+fn serve(db: &Db, jobs: &Receiver<Job>) {
+    let (mut writes, mut watches, mut polled) = (Vec::new(), Watches::default(), Instant::now());
+    loop {
+        let first = if watches.is_empty() && writes.is_empty() {
+            jobs.recv().map_err(RecvTimeoutError::from)
+        } else {
+            jobs.recv_timeout(POLL.saturating_sub(polled.elapsed()))
+        };
+        if matches!(first, Err(RecvTimeoutError::Disconnected)) {
+            return;
+        }
+        for job in first.into_iter().chain(jobs.try_iter()).take(MAX_GROUP) {
             match job {
-                Job::Append(append, reply) => {
-                    appends.push(append);
-                    replies.push(reply);
+                Job::Write(write) => writes.push(write),
+                Job::Watch(watch) => watches.add(db, watch, false),
+                Job::Other(work) => {
+                    flush(db, &mut writes);
+                    work(db);
                 }
-                Job::Other(work) => work(db),
             }
         }
-        for (reply, result) in replies.drain(..).zip(commit_group(db, path, &appends)) {
-            _ = reply.send(result);
+        flush(db, &mut writes);
+        if polled.elapsed() >= POLL {
+            watches.poll(db);
+            polled = Instant::now();
         }
-        appends.clear();
     }
 }
 
-/// If the group fails, each append is tried alone, so that one run's trouble harms no other.
-fn commit_group(db: &Connection, path: &Path, group: &[Append]) -> Vec<Result<(), StoreError>> {
-    if group.is_empty() {
-        return Vec::new();
+/// Commits and answers `writes`. A release that fails, as on a full disk, stays among them: no one
+/// else will try it again, and its run would be held for as long as this handle lives.
+fn flush(db: &Db, writes: &mut Vec<Write>) {
+    if writes.is_empty() {
+        return;
     }
-    commit(db, group).unwrap_or_else(|cause| match group {
-        [_] => vec![Err(failure(path, cause))],
-        _ => group.chunks(1).flat_map(|alone| commit_group(db, path, alone)).collect(),
+    let outcomes = commit_group(db, writes);
+    for (write, outcome) in std::mem::take(writes).into_iter().zip(outcomes) {
+        match write {
+            Write::Append(_, reply) => _ = reply.send(outcome),
+            Write::Release(..) => writes.extend(outcome.is_err().then_some(write)),
+        }
+    }
+}
+
+/// If the group fails, each write is tried alone, so that one run's trouble harms no other.
+fn commit_group(db: &Db, group: &[Write]) -> Vec<Outcome> {
+    commit(db, group).unwrap_or_else(|fault| match group {
+        [Write::Append(Append { run, .. }, _) | Write::Release(run, _)] => {
+            vec![Err(fault.explain(&db.path, Some(run)))]
+        }
+        _ => group.chunks(1).flat_map(|alone| commit_group(db, alone)).collect(),
     })
 }
 
-fn commit(db: &Connection, group: &[Append]) -> rusqlite::Result<Vec<Result<(), StoreError>>> {
-    let run = |sql| db.prepare_cached(sql)?.execute([]);
-    let sync = group.iter().any(|append| append.sync);
+fn commit(db: &Db, group: &[Write]) -> Answer<Vec<Outcome>> {
+    let sync = group.iter().any(|write| matches!(write, Write::Append(append, _) if append.sync));
     if sync {
-        db.pragma_update(None, "synchronous", "FULL")?;
+        db.sql.pragma_update(None, "synchronous", "FULL")?;
     }
-    let results = run("BEGIN IMMEDIATE").and_then(|_| {
-        let results = group.iter().map(|append| statements::append(db, append));
-        let results = results.collect::<Result<_, _>>()?;
-        run("COMMIT").map(|_| results)
-    });
-    if !db.is_autocommit() {
-        run("ROLLBACK")?;
-    }
+    let outcomes = db.writing(|| group.iter().map(|write| apply(db, write)).collect());
     if sync {
-        db.pragma_update(None, "synchronous", "NORMAL")?;
+        db.sql.pragma_update(None, "synchronous", "NORMAL")?;
     }
-    results
+    outcomes
+}
+
+/// A refusal has written nothing, so its group goes on.
+fn apply(db: &Db, write: &Write) -> Answer<Outcome> {
+    let answer = match write {
+        Write::Append(append, _) => db.append(append),
+        Write::Release(run, epoch) => db.release(run, *epoch),
+    };
+    match answer {
+        Err(Fault::Refused(refusal)) => Ok(Err(refusal)),
+        answer => answer.map(Ok),
+    }
 }

@@ -1,0 +1,90 @@
+//! Adding to a journal, which may create a run or a fork.
+
+use rusqlite::params;
+use serde_json::value::RawValue;
+use wink_core::RunId;
+
+use super::db::{Db, position};
+use super::fault::Answer;
+use crate::{Append, Epoch, Record, StoreError};
+
+impl Db {
+    /// A run's key, epoch and number of records, and whether this handle began that epoch.
+    fn tip(&self, run: &RunId) -> Answer<Option<(i64, u32, u32, bool)>> {
+        let sql = "SELECT key, epoch, coalesce((
+                       SELECT max(position) FROM records
+                       WHERE position BETWEEN key << 32 AND key << 32 | 0xffffffff
+                   ) - (key << 32), start), holder = ?
+                   FROM runs WHERE id = ?";
+        self.row(sql, [self.live.name(), run.as_str()])
+    }
+
+    /// Runs inside a write transaction, and writes nothing if it refuses.
+    pub(super) fn append(&self, append: &Append) -> Answer<()> {
+        let tip = self.tip(&append.run)?;
+        append.check(tip.map(|(_, epoch, length, _)| (Epoch(epoch), length)))?;
+        let summary = append.summary.as_deref().map(RawValue::get);
+        let key = match tip {
+            None => self.create(append, summary)?,
+            // The epoch fits only because the run was deleted, and another has taken its id.
+            Some((.., false)) => return Err(StoreError::Fenced(append.run.clone()).into()),
+            Some((key, ..)) => key,
+        };
+        if tip.is_some() && (summary.is_some() || append.release) {
+            let sql = "UPDATE runs SET summary = coalesce(?, summary), held = held AND NOT ?
+                       WHERE key = ?";
+            self.execute(sql, (summary, append.release, key))?;
+        }
+        for (position, record) in (position(key, append.seq)..).zip(&append.records) {
+            // The record takes the place of the end mark, and a new one follows.
+            let sql = "REPLACE INTO records
+                       VALUES (?1, ?, ?, ?, ?, ?, ?), (?1 + 1, NULL, NULL, NULL, NULL, NULL, NULL)";
+            let Record { kind, version, required, at, body } = record;
+            let (at, sum) =
+                (at.as_millis().cast_signed(), record.checksum(position.cast_unsigned()));
+            self.execute(sql, params![position, kind, version, required, at, body.get(), sum])?;
+        }
+        for (digest, bytes) in &append.blobs {
+            let digest = digest.as_bytes();
+            self.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, &**bytes))?;
+            let sql = "INSERT OR IGNORE INTO run_blobs VALUES (?, ?, ?)";
+            self.execute(sql, (key, digest, append.seq))?;
+        }
+        Ok(())
+    }
+
+    fn create(&self, append: &Append, summary: Option<&str>) -> Answer<i64> {
+        let Append { run, epoch, seq, release, .. } = append;
+        let base = append.forked_from().map(|parent| self.base(parent, *seq)).transpose()?;
+        if !release {
+            self.live.announce()?;
+        }
+        let (parent, holder) = (append.parent.as_ref().map(RunId::as_str), self.live.name());
+        self.execute(
+            "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (run.as_str(), parent, base, seq, epoch.0, holder, !release, summary),
+        )?;
+        let key = self.sql.last_insert_rowid();
+        if append.records.is_empty() {
+            self.execute("REPLACE INTO records (position) VALUES (?)", [position(key, *seq)])?;
+        }
+        Ok(key)
+    }
+
+    /// The key under which the last of the first `length` records of `parent` is stored.
+    fn base(&self, parent: &RunId, length: u32) -> Answer<i64> {
+        let (mut key, _, stored, _) =
+            self.tip(parent)?.ok_or_else(|| StoreError::NotFound(parent.clone()))?;
+        if stored < length {
+            return Err(StoreError::TooShort(parent.clone(), stored).into());
+        }
+        for share in self.shares(key) {
+            let share = share?;
+            key = share.key;
+            if share.start < length {
+                break;
+            }
+        }
+        Ok(key)
+    }
+}

@@ -1,0 +1,108 @@
+//! One handle's connection, and what all its operations need.
+
+use std::path::PathBuf;
+
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+use wink_core::RunId;
+
+use super::fault::{Answer, Fault};
+use super::live::Live;
+use super::schema;
+use crate::{Epoch, StoreError};
+
+pub(super) struct Db {
+    pub(super) sql: Connection,
+    pub(super) live: Live,
+    pub(super) path: PathBuf,
+}
+
+/// A row of `runs`.
+pub(super) struct Run {
+    pub(super) key: i64,
+    pub(super) epoch: Epoch,
+    /// The handle that began this epoch.
+    pub(super) holder: String,
+    /// Whether it has yet to let go. It may have died.
+    pub(super) held: bool,
+}
+
+/// The part of a journal that is stored under one key: its records from `start` up to `end`.
+#[derive(Clone, Copy)]
+pub(super) struct Share {
+    pub(super) key: i64,
+    pub(super) start: u32,
+    /// [`OPEN`] for the run's own records.
+    pub(super) end: u32,
+    base: Option<i64>,
+}
+
+pub(super) const OPEN: u32 = u32::MAX;
+
+pub(super) fn position(key: i64, seq: u32) -> i64 {
+    key << 32 | i64::from(seq)
+}
+
+impl Db {
+    pub(super) fn open(path: PathBuf) -> Answer<Self> {
+        path.parent().map(std::fs::create_dir_all).transpose()?;
+        Ok(Self { sql: schema::open(&path)?, live: Live::new(&path)?, path })
+    }
+
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Answer<usize> {
+        Ok(self.sql.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// The first row, if there is one.
+    pub(super) fn row<T>(&self, sql: &str, params: impl Params) -> Answer<Option<T>>
+    where
+        T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
+    {
+        Ok(self.sql.prepare_cached(sql)?.query_row(params, |row| row.try_into()).optional()?)
+    }
+
+    /// Does `work` on one snapshot.
+    pub(super) fn reading<T>(&self, work: impl FnOnce() -> Answer<T>) -> Answer<T> {
+        self.transaction("BEGIN", work)
+    }
+
+    /// Does `work` as the only writer, all or nothing.
+    pub(super) fn writing<T>(&self, work: impl FnOnce() -> Answer<T>) -> Answer<T> {
+        self.transaction("BEGIN IMMEDIATE", work)
+    }
+
+    fn transaction<T>(&self, begin: &str, work: impl FnOnce() -> Answer<T>) -> Answer<T> {
+        self.execute(begin, [])?;
+        let result = work().and_then(|value| self.execute("COMMIT", []).map(|_| value));
+        if !self.sql.is_autocommit() {
+            self.execute("ROLLBACK", [])?;
+        }
+        result
+    }
+
+    pub(super) fn find(&self, run: &RunId) -> Answer<Option<Run>> {
+        let row =
+            self.row("SELECT key, epoch, holder, held FROM runs WHERE id = ?", [run.as_str()])?;
+        Ok(row.map(|(key, epoch, holder, held)| Run { key, epoch: Epoch(epoch), holder, held }))
+    }
+
+    pub(super) fn run(&self, run: &RunId) -> Answer<Run> {
+        Ok(self.find(run)?.ok_or_else(|| StoreError::NotFound(run.clone()))?)
+    }
+
+    /// The shares of the journal under `key`, the last first.
+    pub(super) fn shares(&self, key: i64) -> impl Iterator<Item = Answer<Share>> {
+        let share = move |key, end| {
+            match self.row("SELECT base, start FROM runs WHERE key = ?", [key])? {
+                // Starts only fall, so not even a damaged store can lead in a circle.
+                Some((base, start)) if start < end && Option::is_some(&base) == (start > 0) => {
+                    Ok(Share { key, start, end, base })
+                }
+                _ => Err(Fault::Damaged("the records that it shares are missing".into())),
+            }
+        };
+        std::iter::successors(Some(share(key, OPEN)), move |fork| {
+            let fork = fork.as_ref().ok()?;
+            Some(share(fork.base?, fork.start))
+        })
+    }
+}

@@ -1,0 +1,125 @@
+//! Reading records, blobs and lists, and noticing damage.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rusqlite::Row;
+use serde_json::value::RawValue;
+use wink_core::{Digest, RunId, Timestamp};
+
+use super::db::{Db, OPEN, Share, position};
+use super::fault::{Answer, Fault};
+use crate::{Listing, Query, Record};
+
+impl Db {
+    pub(super) fn read(&self, run: &RunId, from: u32) -> Answer<Vec<Record>> {
+        let shares = self.shares(self.run(run)?.key).collect::<Answer<Vec<_>>>()?;
+        let mut records = Vec::new();
+        for share in shares.into_iter().rev().filter(|share| share.end > from) {
+            self.read_share(share, from, &mut records)?;
+        }
+        Ok(records)
+    }
+
+    fn read_share(&self, share: Share, from: u32, records: &mut Vec<Record>) -> Answer<()> {
+        let (mut seq, end) = (share.start.max(from), position(share.key, share.end));
+        let sql = "SELECT position, kind, version, required, at, body, checksum FROM records
+                   WHERE position >= ? AND position < ? ORDER BY position";
+        let mut select = self.sql.prepare_cached(sql)?;
+        let mut rows = select.query([position(share.key, seq), end])?;
+        let damaged = |seq, how| Fault::Damaged(format!("record {seq} {how}"));
+        while let Some(row) = rows.next()? {
+            let place = position(share.key, seq);
+            if row.get::<_, i64>(0)? != place {
+                return Err(damaged(seq, "is missing"));
+            }
+            match record(row, place) {
+                Some(record) => records.push(record),
+                None if share.end == OPEN && is_end_mark(row) && rows.next()?.is_none() => {
+                    return Ok(());
+                }
+                None => return Err(damaged(seq, "has been altered")),
+            }
+            seq += 1;
+        }
+        if seq == share.end || seq == from && self.ends_before(share, from)? {
+            return Ok(());
+        }
+        Err(damaged(seq, if share.end == OPEN { "or the end is missing" } else { "is missing" }))
+    }
+
+    /// Whether the last row is an end mark, for a read that begins past it.
+    fn ends_before(&self, share: Share, seq: u32) -> Answer<bool> {
+        let sql = "SELECT checksum IS NULL FROM records WHERE position >= ? AND position < ?
+                   ORDER BY position DESC";
+        Ok(self.row(sql, [position(share.key, 0), position(share.key, seq)])? == Some((true,)))
+    }
+
+    pub(super) fn blob(&self, run: &RunId, digest: Digest) -> Answer<Option<Arc<[u8]>>> {
+        let sql = "SELECT bytes FROM run_blobs LEFT JOIN blobs USING (digest)
+                   WHERE run = ? AND digest = ? AND seq < ?";
+        for share in self.shares(self.run(run)?.key) {
+            let Share { key, end, .. } = share?;
+            match self.row::<(Option<Vec<u8>>,)>(sql, (key, digest.as_bytes(), end))? {
+                Some((Some(bytes),)) => return Ok(Some(bytes.into())),
+                Some((None,)) => return Err(Fault::Damaged(format!("blob {digest} is missing"))),
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn blobs(&self, run: &RunId) -> Answer<Vec<Digest>> {
+        let sql = "SELECT digest FROM run_blobs WHERE run = ? AND seq < ?";
+        let (mut select, mut digests) = (self.sql.prepare_cached(sql)?, BTreeSet::new());
+        for share in self.shares(self.run(run)?.key) {
+            let Share { key, end, .. } = share?;
+            for digest in select.query_map((key, end), |row| row.get::<_, [u8; 32]>(0))? {
+                digests.insert(Digest::from(digest?));
+            }
+        }
+        Ok(digests.into_iter().collect())
+    }
+
+    pub(super) fn list(&self, query: &Query) -> Answer<Vec<Listing>> {
+        // One statement for each case, so that each has its index.
+        let filter = match (&query.run, &query.parent) {
+            (Some(_), _) => "id = ?1 AND (?2 IS NULL OR parent = ?2)",
+            (None, Some(_)) => "parent = ?2",
+            (None, None) => "+id IS NOT NULL",
+        };
+        let mut select = self.sql.prepare_cached(&format!(
+            "SELECT id, summary, parent, iif(held, holder, NULL) FROM runs
+             WHERE {filter} ORDER BY key DESC LIMIT ?3"
+        ))?;
+        let [run, parent] = [&query.run, &query.parent].map(|id| id.as_ref().map(RunId::as_str));
+        let rows = select.query_map((run, parent, query.limit.map_or(-1, i64::from)), |row| {
+            // One damaged row must not hide the others, and a summary only repeats the records.
+            let text = |column| row.get::<_, String>(column).ok();
+            let id = |column| text(column)?.parse().ok();
+            Ok(id(0).map(|run| Listing {
+                run,
+                summary: text(1).and_then(|summary| RawValue::from_string(summary).ok()),
+                parent: id(2),
+                is_held: text(3).is_some_and(|holder| self.live.is_alive(&holder)),
+            }))
+        })?;
+        Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
+    }
+}
+
+/// The record in `row`, if it is as it was written.
+fn record(row: &Row<'_>, position: i64) -> Option<Record> {
+    let record = Record {
+        kind: row.get::<_, String>(1).ok()?.into(),
+        version: row.get(2).ok()?,
+        required: row.get(3).ok()?,
+        at: Timestamp::from_millis(row.get::<_, i64>(4).ok()?.cast_unsigned()),
+        body: RawValue::from_string(row.get(5).ok()?).ok()?,
+    };
+    (row.get::<_, u32>(6).ok()? == record.checksum(position.cast_unsigned())).then_some(record)
+}
+
+fn is_end_mark(row: &Row<'_>) -> bool {
+    (1..=6).all(|column| matches!(row.get_ref(column), Ok(rusqlite::types::ValueRef::Null)))
+}
