@@ -21,17 +21,21 @@
 
 mod error;
 mod memory;
+mod on_demand;
 mod record;
 mod request;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
+mod transfer;
 mod watch;
 
 pub use error::StoreError;
 pub use memory::MemoryStore;
+pub use on_demand::OnDemandStore;
 pub use record::Record;
 pub use request::{Append, Claim, Epoch, Listing, Query, Read};
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
 pub use store::{Store, StoreFuture};
+pub use transfer::{TransferError, export, import};

@@ -1,5 +1,6 @@
 //! Test doubles for wink agents: a [`ScriptedModel`], a [`ScriptedServer`] that serves one over
-//! HTTP, and a [`FakeClock`]. For authors of adapters there is [`check_conformance`].
+//! HTTP, and a [`FakeClock`]. For authors of adapters there is [`check_model`], and for those of
+//! stores [`check_store`].
 //!
 //! None of them needs an async runtime, an outside network or real time.
 
@@ -10,16 +11,20 @@ mod program;
 mod reply;
 mod seen;
 mod server;
+mod store;
+mod verdict;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use clock::FakeClock;
-pub use conformance::{ConformanceError, check_conformance};
+pub use conformance::check_model;
 pub use model::ScriptedModel;
 pub use program::require_program;
 pub use reply::{calls_reply, text_reply};
 pub use seen::SeenRequest;
 pub use server::{RawResponse, ScriptedServer, WireRequest};
+pub use store::check_store;
+pub use verdict::ConformanceError;
 
 /// Locks `mutex`, even after a failed assertion elsewhere has poisoned it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

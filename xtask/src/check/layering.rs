@@ -28,14 +28,14 @@ const EDGES: &[(&str, &[&str])] = &[
     (FS, &[CORE]),
     (JOURNAL, &[CORE]),
     (ADAPTERS, &[CORE]),
-    (TESTKIT, &[CORE]),
+    (TESTKIT, &[CORE, JOURNAL]),
     (PROMPT, &[CORE, SESSION, FS]),
     (TOOLS, &[CORE, SESSION, FS, PROMPT]),
     (RUNTIME, &[CORE, SESSION, FS, PROMPT, JOURNAL]),
     (AGENTS, &[CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME]),
     ("wink-cli", &[AGENTS]),
     // Leaves: these use wink as its users do, and no row lists them.
-    ("wink-examples", &[AGENTS, TESTKIT]),
+    ("wink-examples", &[AGENTS, "wink-cli", TESTKIT]),
     ("bench-wink", &[AGENTS, CONTRACT]),
     // These must owe nothing to wink.
     ("bench-floor", &[CONTRACT]),

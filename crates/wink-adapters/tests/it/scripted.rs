@@ -3,7 +3,7 @@
 use serde_json::json;
 use wink_core::ModelErrorKind::{Auth, BadReply, BadRequest, ContextOverflow, Quota, Unavailable};
 use wink_core::{Message, ModelError, ReplyPart, Request, ToolResult, ToolSpec, Usage};
-use wink_testkit::{ScriptedModel, ScriptedServer, calls_reply, check_conformance};
+use wink_testkit::{ScriptedModel, ScriptedServer, calls_reply, check_model};
 
 use crate::support::{PROTOCOLS, ask, hello, on, send};
 
@@ -14,7 +14,7 @@ async fn all_three_protocols_pass_the_conformance_suite() {
             let server = ScriptedServer::start(script).unwrap();
             (on(model, &server).build().unwrap(), server)
         };
-        assert_eq!(check_conformance(connect).await, Ok(()), "{model}");
+        assert_eq!(check_model(connect).await, Ok(()), "{model}");
     }
 }
 

@@ -3,7 +3,7 @@ use std::fs;
 use rusqlite::Connection;
 use wink_journal::{Epoch, SqliteStore, Store, StoreError};
 
-use crate::{append, bodies, id};
+use crate::{append, bodies, id, takeover};
 
 #[tokio::test]
 async fn connections_that_create_one_store_at_once_share_it() {
@@ -15,7 +15,7 @@ async fn connections_that_create_one_store_at_once_share_it() {
             .map(|t| t.join().unwrap().unwrap())
     });
     stores[0].append(append("a", Epoch::FIRST, 0)).await.unwrap();
-    stores[1].claim(&id("a")).await.unwrap();
+    stores[1].claim(takeover("a")).await.unwrap();
     assert_eq!(
         stores[0].append(append("a", Epoch::FIRST, 1)).await,
         Err(StoreError::Fenced(id("a")))

@@ -9,7 +9,8 @@ use wink_core::{
     StopReason, ToolCall, ToolChoice, ToolResult, Usage,
 };
 
-use super::trial::{INSTRUCTIONS, Trial, Verdict, same};
+use super::trial::{INSTRUCTIONS, Trial};
+use crate::verdict::{Verdict, same};
 use crate::{ScriptedModel, calls_reply, text_reply};
 
 const PLAIN: &str = "It rains in Paris, and not in Rome.";

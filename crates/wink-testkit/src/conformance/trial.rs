@@ -1,6 +1,5 @@
 //! One model under test, and the rules that hold for every request to it.
 
-use std::fmt::Debug;
 use std::sync::Arc;
 
 use futures_util::StreamExt;
@@ -9,15 +8,13 @@ use wink_core::{
     History, Message, Model, ModelError, ModelEvent, Reply, Request, ToolChoice, ToolSpec,
 };
 
+use crate::verdict::Verdict;
 use crate::{ScriptedModel, SeenRequest};
 
 pub(super) const INSTRUCTIONS: &str = "Be brief. Sei höflich.";
 
 /// More than any scripted reply needs, so that a stream that never ends fails.
 const MAX_EVENTS: usize = 10_000;
-
-/// The error says what the model did wrong.
-pub(super) type Verdict<T = ()> = Result<T, String>;
 
 pub(super) struct Trial {
     pub(super) model: Arc<dyn Model>,
@@ -67,12 +64,4 @@ impl Trial {
     pub(super) fn seen(&self) -> Verdict<SeenRequest> {
         self.script.requests().pop().ok_or_else(|| "no request reached the script".to_owned())
     }
-}
-
-pub(super) fn same<A, B>(what: &str, found: &A, expected: &B) -> Verdict
-where
-    A: PartialEq<B> + Debug + ?Sized,
-    B: Debug + ?Sized,
-{
-    if found == expected { Ok(()) } else { Err(format!("{what}: {found:?}, not {expected:?}")) }
 }

@@ -5,7 +5,7 @@ use wink_core::{
     History, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, ReplyPart, Request,
     StopReason, ToolChoice,
 };
-use wink_testkit::{ScriptedModel, check_conformance};
+use wink_testkit::{ScriptedModel, check_model};
 
 type Events = Vec<Result<ModelEvent, ModelError>>;
 
@@ -37,7 +37,7 @@ fn edited(script: &ScriptedModel, request: Request<'_>, edit: fn(&mut Reply)) ->
 }
 
 fn failed(flaw: Flaw) -> Vec<String> {
-    let result = check_conformance(|script| (Flawed(script, flaw), ())).now_or_never().unwrap();
+    let result = check_model(|script| (Flawed(script, flaw), ())).now_or_never().unwrap();
     let Err(error) = result else { return Vec::new() };
     assert!(error.cases().iter().all(|case| error.to_string().contains(case)));
     error.cases().into_iter().map(str::to_owned).collect()

@@ -4,3 +4,4 @@
 mod clock;
 mod conformance;
 mod model;
+mod store;

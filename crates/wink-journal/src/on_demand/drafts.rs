@@ -1,0 +1,78 @@
+//! The runs that are in memory, and how much of each is saved.
+
+use std::collections::HashMap;
+
+use wink_core::RunId;
+
+use crate::memory::Shelf;
+use crate::{Append, Epoch, StoreError};
+
+#[derive(Default)]
+pub(super) struct Drafts {
+    pub(super) shelf: Shelf,
+    pub(super) progress: HashMap<RunId, Progress>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Progress {
+    /// How many records the backing store has, if it has the run.
+    pub(super) saved: Option<u32>,
+    /// How many records a run that was never saved began with, from its parent.
+    pub(super) inherited: u32,
+    pub(super) is_dirty: bool,
+}
+
+impl Drafts {
+    /// Applies `append`. The parent of a fork is a draft, or else comes as a `copy`.
+    pub(super) fn append(
+        &mut self,
+        append: Append,
+        copy: Option<Append>,
+    ) -> Result<(), StoreError> {
+        let (run, inherited) = (append.run.clone(), append.seq);
+        let parent = copy.as_ref().map(|copy| copy.run.clone());
+        copy.map(|copy| self.shelf.append(copy)).transpose()?;
+        let appended = self.shelf.append(append);
+        parent.map(|parent| self.shelf.delete(&parent)).transpose()?;
+        appended?;
+        let new = Progress { saved: None, inherited, is_dirty: true };
+        self.progress.entry(run).or_insert(new).is_dirty = true;
+        Ok(())
+    }
+
+    pub(super) fn has(&self, run: &RunId) -> bool {
+        self.progress.contains_key(run)
+    }
+
+    pub(super) fn is_never_saved(&self, run: &RunId) -> bool {
+        self.progress.get(run).is_some_and(|progress| progress.saved.is_none())
+    }
+
+    pub(super) fn is_held(&self, run: &RunId) -> bool {
+        self.shelf.run(run).is_ok_and(|run| run.listing.is_held)
+    }
+
+    /// Notes that the backing store has all the `length` records of `run`.
+    pub(super) fn mark_saved(&mut self, run: &RunId, length: usize) {
+        let saved = Some(u32::try_from(length).unwrap_or(u32::MAX));
+        self.progress.insert(run.clone(), Progress { saved, inherited: 0, is_dirty: false });
+    }
+
+    /// Lets go of `run`, and forgets it if that leaves it neither held nor unsaved.
+    pub(super) fn release(&mut self, run: &RunId, epoch: Epoch) {
+        self.shelf.release(run, epoch);
+        if self.progress.get(run).is_some_and(|it| !it.is_dirty) && self.shelf.delete(run).is_ok() {
+            self.progress.remove(run);
+        }
+    }
+
+    /// An append of what `run` has from `seq` on.
+    pub(super) fn rest(&self, run: &RunId, seq: u32) -> Result<Append, StoreError> {
+        let draft = self.shelf.run(run)?;
+        let mut append = Append::new(run.clone(), draft.epoch, seq, self.shelf.read(run, seq)?);
+        append.blobs = self.shelf.blobs(run, seq)?.into_iter().collect();
+        append.summary.clone_from(&draft.listing.summary);
+        (append.sync, append.release) = (true, !draft.listing.is_held);
+        Ok(append)
+    }
+}

@@ -1,0 +1,52 @@
+//! What the conformance suites find.
+
+use std::fmt::{self, Debug};
+
+/// The error says what the subject did wrong.
+pub(crate) type Verdict<T = ()> = Result<T, String>;
+
+pub(crate) fn same<A, B>(what: &str, found: &A, expected: &B) -> Verdict
+where
+    A: PartialEq<B> + Debug + ?Sized,
+    B: Debug + ?Sized,
+{
+    if found == expected { Ok(()) } else { Err(format!("{what}: {found:?}, not {expected:?}")) }
+}
+
+/// The cases of [`check_model`](crate::check_model) or [`check_store`](crate::check_store) that
+/// failed.
+#[derive(Clone, PartialEq, Eq)]
+pub struct ConformanceError {
+    subject: &'static str,
+    failures: Vec<(&'static str, String)>,
+}
+
+impl ConformanceError {
+    pub(crate) fn unless_empty(
+        subject: &'static str,
+        failures: Vec<(&'static str, String)>,
+    ) -> Result<(), Self> {
+        if failures.is_empty() { Ok(()) } else { Err(Self { subject, failures }) }
+    }
+
+    /// Their names, in the order in which they ran.
+    pub fn cases(&self) -> Vec<&str> {
+        self.failures.iter().map(|(name, _)| *name).collect()
+    }
+}
+
+impl fmt::Display for ConformanceError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} does not conform:", self.subject)?;
+        self.failures.iter().try_for_each(|(name, problem)| write!(f, "\n  {name}: {problem}"))
+    }
+}
+
+/// The same as `Display`, since this is what `unwrap` shows.
+impl Debug for ConformanceError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for ConformanceError {}
