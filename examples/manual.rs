@@ -4,6 +4,9 @@
 #[doc = include_str!("../README.md")]
 mod readme {}
 
+#[doc = include_str!("../docs/cli.md")]
+mod cli {}
+
 #[doc = include_str!("../docs/commands.md")]
 mod commands {}
 
@@ -30,6 +33,9 @@ mod runs {}
 
 #[doc = include_str!("../docs/state.md")]
 mod state {}
+
+#[doc = include_str!("../docs/stores.md")]
+mod stores {}
 
 #[doc = include_str!("../docs/tools.md")]
 mod tools {}
