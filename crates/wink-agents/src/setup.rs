@@ -21,7 +21,7 @@ impl StoreLocation {
     /// The store that `WINK_STORE` names, or else `.wink/runs.db` in the current folder.
     pub fn from_env() -> Self {
         let named = std::env::var_os("WINK_STORE").filter(|location| !location.is_empty());
-        Self::new(named.unwrap_or_else(|| DEFAULT_STORE.into()))
+        named.map_or_else(Self::default, Self::new)
     }
 
     /// Opens the store, creating it if it is missing.
@@ -58,6 +58,13 @@ impl StoreLocation {
             ))),
             None => Ok((self.0 != Path::new("memory")).then_some(&self.0)),
         }
+    }
+}
+
+/// `.wink/runs.db` in the current folder.
+impl Default for StoreLocation {
+    fn default() -> Self {
+        Self::new(DEFAULT_STORE)
     }
 }
 

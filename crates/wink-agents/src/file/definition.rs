@@ -7,7 +7,7 @@ use wink_runtime::{Agent, SchemaError};
 
 use super::format::{self, Document};
 use super::source::Source;
-use super::{FileError, outline};
+use super::{FileError, outline, revision};
 
 pub(super) fn agent(document: &Document, source: &Source) -> Result<Agent<Value>, FileError> {
     let mut builder = Prompt::builder(document.ns.get_ref(), document.key.get_ref());
@@ -20,7 +20,7 @@ pub(super) fn agent(document: &Document, source: &Source) -> Result<Agent<Value>
     if let Some(message) = &document.message {
         builder = builder.message(message.get_ref());
     }
-    let builder = outline::apply(builder, document, source)?;
+    let builder = outline::apply(builder, document, source)?.revision(revision::of(source)?);
     let prompt = builder.output_with(output(document, source)?).build();
     let prompt = prompt.map_err(|error| locate(&error, document, source))?;
     let tools: Vec<_> = prompt.tools().iter().map(|t| t.tool().spec().name()).collect();
@@ -55,6 +55,7 @@ fn limits(table: &format::Limits) -> Limits {
     limits.max_cost_usd = table.max_cost_usd.as_ref().map(|usd| usd.get_ref().0);
     limits.deadline = table.deadline_seconds.map(|seconds| seconds.0);
     limits.max_repeats = table.max_repeats.map_or(limits.max_repeats, Into::into);
+    limits.context_tokens = table.context_tokens.map(Into::into);
     limits
 }
 

@@ -97,6 +97,7 @@ pub(super) struct Limits {
     pub(super) max_cost_usd: Option<Spanned<Amount>>,
     pub(super) deadline_seconds: Option<Seconds>,
     pub(super) max_repeats: Option<NonZeroU32>,
+    pub(super) context_tokens: Option<NonZeroU64>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -153,6 +154,8 @@ pub(super) struct Command {
     pub(super) argv: Spanned<Vec<String>>,
     pub(super) schema: Option<Spanned<Value>>,
     pub(super) effect: Option<CommandEffect>,
+    #[serde(default)]
+    pub(super) approval: bool,
     pub(super) timeout_seconds: Option<Seconds>,
     #[serde(default)]
     pub(super) env: BTreeMap<String, String>,

@@ -1,5 +1,6 @@
 //! Agents defined in TOML. `docs/agent-file.md` lists the keys.
 
+mod approval;
 mod completion;
 mod definition;
 mod feedback;
@@ -7,6 +8,7 @@ mod format;
 mod mounts;
 mod outline;
 mod policies;
+mod revision;
 mod settings;
 mod source;
 mod tools;

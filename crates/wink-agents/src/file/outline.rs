@@ -1,6 +1,7 @@
 //! An agent file's sections and chapters, with the tools and policies that they carry.
 
 use wink_prompt::{Chapter, PromptBuilder, Section};
+use wink_tools::policies::Approval;
 use wink_tools::{Skills, workspace_digest};
 
 use super::FileError;
@@ -38,6 +39,10 @@ pub(super) fn apply(
     }
     let Outline { tools, policies, .. } = outline;
     builder = document.policies.apply(builder, &tools, source)?;
+    let guarded = document.tools.iter().filter(|(_, table)| table.approval);
+    for name in guarded.map(|(name, _)| name.get_ref()).filter(|name| tools.contains(name)) {
+        builder = builder.policy(Approval::always([name]));
+    }
     let references = policies.iter().flat_map(|table| table.references());
     check_known(references, &tools, "in this agent", source)?;
     check_cycles(&policies, source)?;

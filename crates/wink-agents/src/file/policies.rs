@@ -10,6 +10,7 @@ use wink_tools::policies::{
 };
 
 use super::FileError;
+use super::approval::Rule;
 use super::format::Name;
 use super::source::Source;
 use super::tools::check_known;
@@ -18,6 +19,7 @@ use super::tools::check_known;
 #[serde(default, deny_unknown_fields, expecting = "a `[policies]` table")]
 pub(super) struct Policies {
     allow: Option<Vec<Name>>,
+    approval: Vec<Rule>,
     requires: BTreeMap<Name, Vec<Name>>,
     max_calls: BTreeMap<Name, usize>,
     write_paths: Option<WritePaths>,
@@ -65,6 +67,7 @@ impl Policies {
     ) -> Result<T, FileError> {
         let writers = self.read_before_write.iter().flat_map(|table| &table.write);
         let subjects = self.requires.keys().chain(self.max_calls.keys()).chain(writers);
+        let subjects = subjects.chain(self.approval.iter().map(|rule| &rule.tool));
         check_known(subjects, governed, "under these policies", source)?;
         if let Some(allowed) = &self.allow {
             target = target.guard(Allowlist::new(plain(allowed)));
@@ -81,6 +84,9 @@ impl Policies {
         }
         if let Some(table) = &self.write_paths {
             target = target.guard(table.rules(source)?);
+        }
+        for rule in &self.approval {
+            target = target.guard(rule.policy(source)?);
         }
         Ok(target)
     }

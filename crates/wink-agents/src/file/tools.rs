@@ -4,7 +4,7 @@ use std::path::Path;
 
 use wink_core::Effect;
 use wink_prompt::{ToolExample, Toolset};
-use wink_tools::{HostCommand, Strategy, files, planning, read_only_files};
+use wink_tools::{HostCommand, Strategy, ask_user, files, planning, read_only_files};
 
 use super::FileError;
 use super::format::{Command, CommandEffect, Document, Example, Name};
@@ -22,12 +22,14 @@ pub(super) struct Catalogue<'a> {
 impl<'a> Catalogue<'a> {
     pub(super) fn new(document: &'a Document, source: &'a Source) -> Result<Self, FileError> {
         let strategy = document.planning.as_ref().map_or(Strategy::React, |table| table.strategy);
-        let [files, read_only, planning] = [files(), read_only_files(), planning(strategy)]
-            .map(|set| set.accepts_overrides(document.override_stock_tools));
+        let [files, read_only, planning, ask] =
+            [files(), read_only_files(), planning(strategy), ask_user()]
+                .map(|set| set.accepts_overrides(document.override_stock_tools));
         let mut sets = vec![
             ("files", files.clone()),
             ("files:read", read_only),
             ("planning", planning.clone()),
+            ("ask_user", ask),
         ];
         for (name, table) in &document.tools {
             if sets.iter().any(|(suite, _)| suite == name.get_ref()) {

@@ -4,6 +4,7 @@
 mod loading;
 mod mistakes;
 mod outline;
+mod revision;
 
 use std::fs;
 

@@ -28,6 +28,10 @@ fn a_mistake_names_the_file_the_line_and_the_remedy() {
         &format!("{command}command = []"),
         &format!("{command}command = [\"x\"]\neffect = \"transactional\""),
         &format!("tools = [\"go\"]\n{command}command = [\"x\"]\nschema = {{ required = 1 }}"),
+        "tools = [\"files\"]\n[[policies.approval]]\ntool = \"rn\"",
+        "tools = [\"files\"]\n[[policies.approval]]\ntool = \"rm\"\nmatches = \"a\"",
+        "tools = [\"rm\"]\n[[policies.approval]]\ntool = \"rm\"\nargument = \"path\"\nunless = \"a)|(b\"",
+        "tools = [\"rm\"]\n[policies]\napproval = [\"rm\"]",
     ];
     let messages = tails.map(|tail| {
         let agent = format!("{HEAD}{tail}");

@@ -1,0 +1,40 @@
+//! The hash of what an agent file says about behaviour and a prompt's fingerprint cannot see.
+//!
+//! It is taken from parsed values, so comments, layout and the order of keys do not count.
+
+use serde_json::{Map, Value, json};
+use wink_core::Digest;
+
+use super::FileError;
+use super::source::Source;
+
+const OF_FILE: &[&str] = &["policies", "feedback", "completion", "chapter_policy"];
+const OF_OUTPUT: &[&str] = &["max_repairs", "max_resumptions", "announce"];
+const OF_TOOL: &[&str] = &["command", "env", "pass_env", "timeout_seconds", "approval"];
+const OF_SECTION: &[&str] = &["policies", "enabled_if"];
+
+pub(super) fn of(source: &Source) -> Result<String, FileError> {
+    let file: Value = source.parse_toml()?;
+    let mut parts = Map::new();
+    keep(&mut parts, "", &file, OF_FILE);
+    keep(&mut parts, "output", &file["output"], OF_OUTPUT);
+    for (name, tool) in file["tools"].as_object().into_iter().flatten() {
+        keep(&mut parts, &format!("tools/{name}"), tool, OF_TOOL);
+    }
+    keep_below(&mut parts, "sections", &file);
+    Ok(Digest::of_json(json!(parts)).to_string())
+}
+
+fn keep(parts: &mut Map<String, Value>, place: &str, table: &Value, keys: &[&str]) {
+    let found = keys.iter().filter_map(|key| Some((key, table.get(key)?)));
+    parts.extend(found.map(|(key, value)| (format!("{place}:{key}"), value.clone())));
+}
+
+fn keep_below(parts: &mut Map<String, Value>, place: &str, table: &Value) {
+    let lists = ["sections", "chapters", "children"].into_iter();
+    for entry in lists.filter_map(|list| table[list].as_array()).flatten() {
+        let place = format!("{place}/{}", entry["key"]);
+        keep(parts, &place, entry, OF_SECTION);
+        keep_below(parts, &place, entry);
+    }
+}
