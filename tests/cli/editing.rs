@@ -31,6 +31,8 @@ fn git_applies_the_diff_of_a_run_on_this_repository_just_as_apply_does() {
     for folder in ["ours", "gits"] {
         copy(&repository_root().join("crates"), &project.path(folder));
     }
+    let changed =
+        2 + std::fs::read_dir(project.path("ours/wink-journal/src/sqlite")).unwrap().count();
     let model = ScriptedModel::new()
         .call("grep", json!({"pattern": "pub struct RunId\\(", "glob": "*.rs"}))
         .call("read_file", json!({"file_path": "wink-core/src/id.rs"}))
@@ -45,7 +47,7 @@ fn git_applies_the_diff_of_a_run_on_this_repository_just_as_apply_does() {
         .text("done");
     let ran = project.run(&model, &["--workspace", "ours"]).exits(0);
     assert!(results(&model)[0].contains("wink-core/src/id.rs"));
-    assert!(ran.stderr.contains("staged changes to 6 files"), "{ran:?}");
+    assert!(ran.stderr.contains(&format!("staged changes to {changed} files")), "{ran:?}");
     let git = |folder, args: &[&str]| {
         Ran::from(project.command("git").current_dir(project.path(folder)).args(args))
     };
@@ -55,7 +57,7 @@ fn git_applies_the_diff_of_a_run_on_this_repository_just_as_apply_does() {
     project.write("run.patch", project.wink(&["diff", "r1"]).exits(0).stdout);
     git("gits", &["apply", "../run.patch"]).exits(0);
     compare().exits(1);
-    assert_eq!(project.wink(&["apply", "r1"]).exits(0).stdout.lines().count(), 6);
+    assert_eq!(project.wink(&["apply", "r1"]).exits(0).stdout.lines().count(), changed);
     compare().exits(0);
     assert_eq!(project.wink(&["apply", "r1"]).exits(0).stdout, "");
 }

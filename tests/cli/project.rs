@@ -6,10 +6,19 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
+use wink_agents::Message;
 use wink_testkit::{ScriptedModel, ScriptedServer};
 
 /// The head of an agent file. It ends inside a section, so a test can add that section's keys.
 pub(crate) const AGENT: &str = "ns = \"test\"\nkey = \"agent\"\n\n[[sections]]\nkey = \"task\"\ntitle = \"Task\"\ntemplate = \"Work.\"\n";
+
+/// A tool that appends its arguments to the file `sent`.
+pub(crate) const NOTIFY: &str = r#"
+[tools.notify]
+description = "Pages the owner."
+command = ["sh", "-c", "cat >> sent; echo paged"]
+schema = { properties = { text = { type = "string" } } }
+"#;
 
 pub(crate) fn repository_root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
@@ -74,9 +83,37 @@ impl Project {
         command
     }
 
-    pub(crate) fn run(&self, model: &ScriptedModel, args: &[&str]) -> Ran {
-        Ran::from(&mut self.run_command(&ScriptedServer::start(model.clone()).unwrap(), args))
+    pub(crate) fn run_on(&self, server: &ScriptedServer, args: &[&str]) -> Ran {
+        Ran::from(&mut self.run_command(server, args))
     }
+
+    /// Runs `wink` with `input` on its stdin.
+    pub(crate) fn pipe(&self, input: impl AsRef<[u8]>, args: &[&str]) -> Ran {
+        self.write("stdin", input);
+        Ran::from(self.wink_command(args).stdin(fs::File::open(self.path("stdin")).unwrap()))
+    }
+
+    /// Replaces `old` in `agent.toml`.
+    pub(crate) fn edit(&self, old: &str, new: &str) {
+        let text = self.read("agent.toml");
+        assert!(text.contains(old), "{text}");
+        self.write("agent.toml", text.replace(old, new));
+    }
+
+    /// The ids that `wink runs` lists.
+    pub(crate) fn ids(&self, flags: &[&str]) -> Vec<String> {
+        let runs = self.wink(&[&["runs", "--json"], flags].concat()).exits(0).json();
+        runs.as_array().unwrap().iter().map(|run| run["id"].as_str().unwrap().into()).collect()
+    }
+
+    pub(crate) fn run(&self, model: &ScriptedModel, args: &[&str]) -> Ran {
+        self.run_on(&serve(model), args)
+    }
+}
+
+/// Serves `model` for as long as the result is kept.
+pub(crate) fn serve(model: &ScriptedModel) -> ScriptedServer {
+    ScriptedServer::start(model.clone()).unwrap()
 }
 
 impl From<&mut Command> for Ran {
@@ -95,6 +132,13 @@ impl Ran {
         self
     }
 
+    /// Asserts that stderr holds `text`.
+    #[track_caller]
+    pub(crate) fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "{text:?} is not in {self:#?}");
+        self
+    }
+
     pub(crate) fn json(&self) -> Value {
         self.stdout.parse().unwrap()
     }
@@ -104,4 +148,13 @@ impl Ran {
 pub(crate) fn results(model: &ScriptedModel) -> Vec<String> {
     let last = model.requests().pop().unwrap();
     last.tool_results().iter().map(|result| result.content.text().into_owned()).collect()
+}
+
+/// The text of the user's messages in the last request.
+pub(crate) fn said(model: &ScriptedModel) -> Vec<String> {
+    let texts = model.requests().pop().unwrap().messages.into_iter().filter_map(|m| match m {
+        Message::User(content) => Some(content.text().into_owned()),
+        _ => None,
+    });
+    texts.collect()
 }

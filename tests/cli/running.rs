@@ -54,6 +54,7 @@ fn results_go_to_stdout_and_inert_progress_to_stderr() {
 fn exit_codes_follow_the_status() {
     let invalid = Project::with_agent("[output]\nschema = { type = \"object\" }\nmax_repairs = 1");
     let ran = invalid.run(&ScriptedModel::new().text("a").text("b"), &["--json"]).exits(1).json();
+    invalid.wink(&["resume", "r1"]).exits(1).says("`wink resume r1 --message TEXT`");
     assert_eq!(
         (&ran["status"], &ran["error"]["kind"]),
         (&json!("failed"), &json!("invalid_output"))
@@ -121,7 +122,7 @@ fn json_logs_are_all_that_stderr_holds() {
 
 #[test]
 fn a_signal_stops_a_run_and_a_kill_keeps_its_finished_steps() {
-    for (signal, code, status) in [("TERM", Some(4), "stopped"), ("KILL", None, "running")] {
+    for (signal, code, status) in [("TERM", Some(4), "stopped"), ("KILL", None, "stopped")] {
         let project = Project::with_agent("tools = [\"files\"]");
         let model = ScriptedModel::new()
             .call("write_file", json!({"file_path": "a", "content": "kept"}))

@@ -1,6 +1,7 @@
 //! How the process ends.
 
 use std::error::Error;
+use std::process::ExitCode;
 
 use wink_agents::runtime::Status;
 
@@ -10,13 +11,21 @@ pub(crate) enum Exit {
     Failed = 1,
     /// Bad usage or a bad file.
     Usage = 2,
+    Waiting = 3,
     Stopped = 4,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
 }
 
 impl From<Status> for Exit {
     fn from(status: Status) -> Self {
         match status {
             Status::Completed => Self::Success,
+            Status::Waiting => Self::Waiting,
             Status::Stopped => Self::Stopped,
             _ => Self::Failed,
         }

@@ -17,7 +17,18 @@ pub(crate) fn start(global: &Global) -> Result<(), Failure> {
     })?;
     let layer = fmt::layer().with_writer(std::io::stderr);
     let layer = if is_json { layer.json().with_span_list(false).boxed() } else { layer.boxed() };
-    Ok(tracing::subscriber::set_global_default(registry().with(layer).with(targets))?)
+    // This fails only in a program that has set its own subscriber, which then gets the logs.
+    _ = tracing::subscriber::set_global_default(registry().with(layer).with(targets));
+    Ok(())
+}
+
+/// As [`error`], for what a person must know to go on.
+pub(crate) fn advice(format: LogFormat, message: &str) {
+    if format == LogFormat::Json && tracing::enabled!(tracing::Level::WARN) {
+        tracing::warn!("{message}");
+    } else {
+        crate::terminal::note(message);
+    }
 }
 
 /// As [`error`], for a warning that no log filter may hide.

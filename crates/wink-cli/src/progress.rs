@@ -8,7 +8,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use wink_agents::prompt::Feedback;
 use wink_agents::runtime::{Run, Summary};
 use wink_agents::session::events::{
-    ModelReplied, PromptRendered, Retry, StepStarted, TextStreamed, ToolInvoked, ToolStarted,
+    Compacted, ModelReplied, PromptRendered, Resumed, Retry, StepStarted, TextStreamed,
+    ToolInvoked, ToolStarted,
 };
 
 use crate::terminal::{counted, glimpse, note};
@@ -31,17 +32,20 @@ pub(crate) struct Watcher(Arc<Mutex<Progress>>);
 
 impl Watcher {
     pub(crate) fn new(model: &str) -> Self {
-        let is_live =
-            io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|t| t != "dumb");
-        let style =
-            ProgressStyle::with_template("{spinner:.cyan} {prefix} · {elapsed} · {wide_msg}");
-        let bar = style.ok().filter(|_| is_live).map(|s| ProgressBar::new_spinner().with_style(s));
         let (model, started) = (model.to_owned(), Instant::now());
-        Self(Arc::new(Mutex::new(Progress { model, started, bar, tokens: 0, tail: String::new() })))
+        Self(Arc::new(Mutex::new(Progress {
+            model,
+            started,
+            bar: None,
+            tokens: 0,
+            tail: String::new(),
+        })))
     }
 
     pub(crate) fn watch<O>(&self, run: Run<O>) -> Run<O> {
         run.on(self.handler(Progress::run_started))
+            .on(self.handler(Progress::run_resumed))
+            .on(self.handler(Progress::compacted))
             .on(self.handler(Progress::step_started))
             .on(self.handler(Progress::text_streamed))
             .on(self.handler(Progress::retrying))
@@ -49,6 +53,11 @@ impl Watcher {
             .on(self.handler(Progress::tool_started))
             .on(self.handler(Progress::tool_finished))
             .on(self.handler(Progress::feedback_given))
+    }
+
+    /// Takes the live line away until the run next does something, to make room for a prompt.
+    pub(crate) fn pause(&self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).hide();
     }
 
     pub(crate) fn finish(&self, summary: &Summary) {
@@ -64,9 +73,14 @@ impl Watcher {
 impl Progress {
     fn run_started(&mut self, event: &PromptRendered) {
         self.line(&format!("run {} on {}", event.run, self.model));
-        if let Some(bar) = &self.bar {
-            bar.enable_steady_tick(Duration::from_millis(120));
-        }
+    }
+
+    fn run_resumed(&mut self, Resumed { run, steps, .. }: &Resumed) {
+        self.line(&format!("run {run} resumed on {} after {}", self.model, counted(steps, "step")));
+    }
+
+    fn compacted(&mut self, event: &Compacted) {
+        self.line(&compaction(Some(event)));
     }
 
     fn step_started(&mut self, event: &StepStarted) {
@@ -102,10 +116,7 @@ impl Progress {
     }
 
     fn tool_finished(&mut self, event: &ToolInvoked) {
-        let (name, arguments) = (glimpse(&event.name, 64), glimpse(&event.arguments, 80));
-        let failure = || format!("failed: {}", glimpse(&event.result.text(), 120));
-        let verdict = if event.ok { "ok".to_owned() } else { failure() };
-        self.line(&format!("step {}: {name} {arguments} {verdict}", event.step));
+        self.line(&format!("step {}: {}", event.step, finished_call(event)));
     }
 
     fn feedback_given(&mut self, feedback: &Feedback) {
@@ -113,9 +124,8 @@ impl Progress {
     }
 
     fn run_ended(&mut self, summary: &Summary) {
-        if let Some(bar) = self.bar.take() {
-            bar.finish_and_clear();
-        }
+        self.hide();
+        self.tokens = summary.usage.total();
         let steps = counted(summary.steps, "step");
         self.line(&format!(
             "run {} {} after {steps} ({})",
@@ -129,7 +139,14 @@ impl Progress {
         format!("{}, {:.1} s", counted(self.tokens, "token"), self.started.elapsed().as_secs_f64())
     }
 
-    fn show(&self, step: u32, activity: String) {
+    fn hide(&mut self) {
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+    }
+
+    fn show(&mut self, step: u32, activity: String) {
+        self.bar = self.bar.take().or_else(|| live_line(self.started.elapsed()));
         if let Some(bar) = &self.bar {
             bar.set_prefix(format!("step {step} · {}", counted(self.tokens, "token")));
             bar.set_message(activity);
@@ -142,4 +159,28 @@ impl Progress {
             None => note(text),
         }
     }
+}
+
+fn live_line(elapsed: Duration) -> Option<ProgressBar> {
+    if !io::stderr().is_terminal() || std::env::var_os("TERM").is_some_and(|name| name == "dumb") {
+        return None;
+    }
+    let style = ProgressStyle::with_template("{spinner:.cyan} {prefix} · {elapsed} · {wide_msg}");
+    let bar = ProgressBar::new_spinner().with_style(style.ok()?).with_elapsed(elapsed);
+    bar.enable_steady_tick(Duration::from_millis(120));
+    Some(bar)
+}
+
+pub(crate) fn finished_call(event: &ToolInvoked) -> String {
+    let (name, arguments) = (glimpse(&event.name, 64), glimpse(&event.arguments, 80));
+    let failure = || format!("failed: {}", glimpse(&event.result.text(), 120));
+    format!("{name} {arguments} {}", if event.ok { "ok".to_owned() } else { failure() })
+}
+
+pub(crate) fn compaction(event: Option<&Compacted>) -> String {
+    let Some(Compacted { tokens_before, tokens_after, summarised, .. }) = event else {
+        return "there is nothing to compact".to_owned();
+    };
+    let how = if *summarised { "summarising" } else { "clearing old tool output" };
+    format!("compacted from about {tokens_before} to {tokens_after} tokens, by {how}")
 }

@@ -2,8 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::time::Duration;
 
 use serde::Serialize;
+use similar::TextDiff;
+use wink_agents::Timestamp;
 
 use crate::exit::{Exit, Failure};
 
@@ -19,6 +22,13 @@ pub(crate) fn inert(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Also spells out what would not show at all, for text that a person must vouch for.
+pub(crate) fn spelt_out(text: &str) -> String {
+    let is_hidden = |c: char| !c.is_ascii() && c.escape_debug().len() > 1;
+    let shown = |c: char| if is_hidden(c) { c.escape_unicode().to_string() } else { c.into() };
+    text.chars().map(shown).collect()
 }
 
 /// The start of `text`, as one inert line of about `width` characters at most.
@@ -60,8 +70,40 @@ pub(crate) fn note(line: impl Display) {
     _ = writeln!(io::stderr(), "{}", inert(&line.to_string()));
 }
 
+/// As [`note`], leaving the cursor after `text`.
+pub(crate) fn prompt(text: &str) {
+    _ = write!(io::stderr(), "{}", inert(text));
+}
+
 /// `count` of `noun`, which takes an `s` in the plural.
 pub(crate) fn counted(count: impl Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+pub(crate) fn date(at: Timestamp) -> String {
+    let seconds = (at.as_millis() / 1000).cast_signed();
+    jiff::Timestamp::from_second(seconds).map_or_else(|_| "?".to_owned(), |date| date.to_string())
+}
+
+/// Pads every cell but the last of each row to its column's width.
+pub(crate) fn columns<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        let padded = rows.iter().filter(|_| column + 1 < N);
+        padded.map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
+        cells.collect::<Vec<_>>().join("  ")
+    };
+    rows.iter().map(line).collect()
+}
+
+/// A unified diff of two texts, whose sides are called `names`.
+pub(crate) fn unified(before: &str, after: &str, [old, new]: [&str; 2]) -> String {
+    let lines = |text: &str| if text.is_empty() { String::new() } else { format!("{text}\n") };
+    let (before, after) = (lines(before), lines(after));
+    // Past the timeout the diff is still right, only longer.
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&before, &after);
+    diff.unified_diff().header(old, new).to_string()
 }

@@ -5,9 +5,9 @@ use wink_agents::RunId;
 use wink_agents::fs::{self, ApplyError, ChangeKind, ChangeSet, FileChange};
 use wink_agents::runtime::{Status, StoredRun};
 
-use super::inspect::load;
 use crate::args::Global;
 use crate::exit::{Exit, Failure};
+use crate::setup::load;
 use crate::terminal::{self, note};
 
 pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
@@ -34,8 +34,8 @@ pub(super) async fn apply(id: &RunId, global: &Global) -> Result<(), Failure> {
     let gone = mounts.iter().find(|mount| mount.at().is_empty() && !mount.host_path().exists());
     if let Some(mount) = gone.filter(|_| run.changes().changes_files()) {
         let folder = mount.host_path().display();
-        let message =
-            format!("the run's workspace, {folder}, is gone: put it back, or use `wink diff`");
+        let diff = global.command(format_args!("diff {id}"));
+        let message = format!("the run's workspace, {folder}, is gone: put it back, or use {diff}");
         return Err(Failure { exit: Exit::Failed, message });
     }
     let applied = match fs::apply(run.origin(), run.changes()) {

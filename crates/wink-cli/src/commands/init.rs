@@ -22,5 +22,8 @@ pub(super) fn init(global: &Global) -> Result<(), Failure> {
     if global.json {
         return terminal::json(&json!({"written": [PATH]}));
     }
-    terminal::report([format!("Wrote {PATH}. Run it with: wink run {PATH} --model ollama:qwen3")])
+    let program = &global.program.name;
+    terminal::report([format!(
+        "Wrote {PATH}. Run it with: {program} run {PATH} --model ollama:qwen3"
+    )])
 }

@@ -1,26 +1,45 @@
 //! One module for each group of commands.
 
 mod changes;
+mod chat;
+mod decide;
+mod fork;
 mod init;
-mod inspect;
+mod list;
 mod overrides;
-mod params;
 mod render;
+mod replay;
 mod run;
+mod show;
+mod storage;
 
 use crate::args::{Cli, Command};
 use crate::exit::{Exit, Failure};
 
 pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failure> {
+    let global = &global;
     match command {
-        Command::Run(args) => return run::run(args, &global).await,
-        Command::Overrides(command) => return overrides::dispatch(&command, &global),
-        Command::Init => init::init(&global),
-        Command::Render(args) => render::render(&args, &global),
-        Command::Runs { limit } => inspect::runs(limit, &global).await,
-        Command::Show(run) => inspect::show(&run.id, &global).await,
-        Command::Diff(run) => changes::diff(&run.id, &global).await,
-        Command::Apply(run) => changes::apply(&run.id, &global).await,
+        Command::Run(args) => return run::run(args, global).await,
+        Command::Resume(args) => return run::resume(args, global).await,
+        Command::Chat(args) => return chat::chat(args, global).await,
+        Command::Replay(args) => return replay::replay(&args, global).await,
+        Command::Overrides(command) => return overrides::dispatch(&command, global),
+        Command::Compact(args) => run::compact(args, global).await,
+        Command::Approve(args) => decide::approve(args, global).await,
+        Command::Deny(args) => decide::deny(args, global).await,
+        Command::Answer(args) => decide::answer(args, global).await,
+        Command::Fork(args) => fork::fork(args, global).await,
+        Command::Init => init::init(global),
+        Command::Render(args) => render::render(&args, global),
+        Command::Runs(args) => list::runs(args, global).await,
+        Command::Show(args) => show::show(&args, global).await,
+        Command::Diff(run) => changes::diff(&run.id, global).await,
+        Command::Apply(run) => changes::apply(&run.id, global).await,
+        Command::Cancel(run) => storage::cancel(&run.id, global).await,
+        Command::Delete(run) => storage::delete(&run.id, global).await,
+        Command::Prune(args) => storage::prune(&args, global).await,
+        Command::Export(run) => storage::export(&run.id, global).await,
+        Command::Import(args) => storage::import(args, global).await,
     }?;
     Ok(Exit::Success)
 }

@@ -1,68 +1,18 @@
-//! `wink overrides`, and the overrides that other commands apply.
+//! `wink overrides`.
 
-use std::path::Path;
-use std::time::Duration;
+use serde_json::json;
+use wink_agents::prompt::overrides::Change;
 
-use serde_json::{Value, json};
-use similar::TextDiff;
-use wink_agents::file::AgentFile;
-use wink_agents::prompt::overrides::{
-    Change, FolderOverrides, Overridden, OverrideError, OverrideId, OverrideStore, Overrides,
-};
-use wink_agents::runtime::Agent;
-
-use crate::args::{Global, OverridesArgs, OverridesCommand, TagArgs};
+use crate::args::{Global, OverridesArgs, OverridesCommand};
+use crate::definition::Definition;
 use crate::exit::{Exit, Failure};
-use crate::logging;
+use crate::setup::{Tagged, override_store};
 use crate::terminal;
 
-/// An agent with the overrides of a tag applied.
-pub(super) struct Tagged {
-    pub(super) agent: Agent<Value>,
-    pub(super) overrides: Overrides,
-    applied: Overridden<Value>,
-}
-
-impl Tagged {
-    /// Applies the overrides that `args` select to `file`, which was read from `path`.
-    pub(super) fn load(file: &AgentFile, path: &Path, args: &TagArgs) -> Result<Self, Failure> {
-        if let Some(folder) = args.overrides.as_ref().filter(|folder| !folder.is_dir()) {
-            let remedy = "check --overrides, or make it with `wink overrides seed`";
-            return Err(format!("{}: there is no such folder: {remedy}", folder.display()).into());
-        }
-        let prompt = file.agent().prompt();
-        let overrides = store(path, args)?.resolve(&OverrideId::new(prompt, &args.tag)?)?;
-        let applied = prompt.with_overrides(&overrides)?;
-        let mut agent = file.agent().clone();
-        if !applied.changes().is_empty() {
-            agent = Agent::new(applied.prompt().clone())
-                .map_err(|error| OverrideError::new(overrides.origin(), error))?
-                .with_limits(agent.limits().clone());
-        }
-        Ok(Self { agent, overrides, applied })
-    }
-
-    /// Warns of each stale entry, however quiet the command is.
-    pub(super) fn warn(self, global: &Global) -> Self {
-        for stale in self.applied.stale() {
-            logging::warning(global.log_format, &format!("{}: {stale}", self.overrides.origin()));
-        }
-        self
-    }
-}
-
-fn store(agent: &Path, args: &TagArgs) -> Result<FolderOverrides, Failure> {
-    if let Some(root) = &args.overrides {
-        return Ok(FolderOverrides::new(root));
-    }
-    let agent = std::path::absolute(agent)?;
-    let beside = FolderOverrides::discover(agent.parent().unwrap_or(&agent))?;
-    Ok(beside.or(FolderOverrides::discover(".")?))
-}
-
 pub(super) fn dispatch(command: &OverridesCommand, global: &Global) -> Result<Exit, Failure> {
-    let load =
-        |args: &OverridesArgs| Tagged::load(&AgentFile::load(&args.agent)?, &args.agent, &args.tag);
+    let load = |args: &OverridesArgs| {
+        Tagged::load(&Definition::named(&args.agent, &global.program)?, &args.tag)
+    };
     match command {
         OverridesCommand::Check(args) => return check(&load(args)?, global),
         OverridesCommand::Seed(args) => seed(args, global),
@@ -72,9 +22,9 @@ pub(super) fn dispatch(command: &OverridesCommand, global: &Global) -> Result<Ex
 }
 
 fn seed(args: &OverridesArgs, global: &Global) -> Result<(), Failure> {
-    let file = AgentFile::load(&args.agent)?;
-    let (prompt, store) = (file.agent().prompt(), store(&args.agent, &args.tag)?);
-    let id = OverrideId::new(prompt, &args.tag.tag)?;
+    let definition = Definition::named(&args.agent, &global.program)?;
+    let (prompt, (store, id)) =
+        (definition.agent().prompt(), override_store(&definition, &args.tag)?);
     let (mut kept, mut added) = (0, 0);
     store.update(&id, &mut |overrides| {
         kept = overrides.len();
@@ -83,7 +33,7 @@ fn seed(args: &OverridesArgs, global: &Global) -> Result<(), Failure> {
         Ok(())
     })?;
     let path = store.origin(&id);
-    Tagged::load(&file, &args.agent, &args.tag)?.warn(global);
+    Tagged::load(&definition, &args.tag)?.warn(global);
     if global.json {
         return terminal::json(&json!({"path": path, "added": added, "kept": kept}));
     }
@@ -117,10 +67,6 @@ fn diff(Tagged { overrides, applied, .. }: &Tagged, global: &Global) -> Result<(
 }
 
 fn unified(Change { target, part, before, after, .. }: &Change) -> String {
-    let lines = |text: &str| if text.is_empty() { String::new() } else { format!("{text}\n") };
-    let (before, after) = (lines(before), lines(after));
-    // Past the timeout the diff is still right, only longer.
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&before, &after);
     let [old, new] = ["current", "override"].map(|side| format!("{target}, {part} ({side})"));
-    diff.unified_diff().header(&old, &new).to_string()
+    terminal::unified(before, after, [&old, &new])
 }

@@ -1,14 +1,15 @@
 //! `wink render`.
 
-use super::overrides::Tagged;
-use super::params;
 use crate::args::{AgentArgs, Global};
+use crate::definition::Definition;
 use crate::exit::Failure;
+use crate::setup::Tagged;
 use crate::terminal;
 
 pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<(), Failure> {
-    let (file, params) = params::load(args)?;
-    let tagged = Tagged::load(&file, &args.agent, &args.tag)?.warn(global);
+    let definition = Definition::named(&args.agent, &global.program)?;
+    let params = definition.params(args)?;
+    let tagged = Tagged::load(&definition, &args.tag)?.warn(global);
     let rendered = tagged.agent.prompt().render(params)?;
     if global.json {
         terminal::json(&rendered)

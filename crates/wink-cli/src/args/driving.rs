@@ -1,0 +1,135 @@
+//! The flags of the commands that need an agent and a model.
+
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use serde::Serialize;
+use wink_agents::RunId;
+
+use super::{AgentArgs, TagArgs};
+
+#[derive(Debug, Args)]
+pub(crate) struct RunArgs {
+    #[command(flatten)]
+    pub(crate) agent: AgentArgs,
+    /// Name the run [default: a random id]
+    #[arg(long)]
+    pub(crate) id: Option<RunId>,
+    #[command(flatten)]
+    pub(crate) drive: DriveArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ChatArgs {
+    /// Go on even if the agent has changed since the conversation began
+    #[arg(long)]
+    pub(crate) accept_changes: bool,
+    #[command(flatten)]
+    pub(crate) run: RunArgs,
+}
+
+/// A stored run, and the agent to pair it with.
+#[derive(Debug, Args)]
+pub(crate) struct PastArgs {
+    /// The run, as `runs` lists it
+    pub(crate) id: RunId,
+    /// The agent, if it has moved [default: the run's]
+    #[arg(long)]
+    pub(crate) agent: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) tag: TagArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ResumeArgs {
+    #[command(flatten)]
+    pub(crate) past: PastArgs,
+    /// Add a message from the user, even to a run that has completed
+    #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
+    pub(crate) message: Option<String>,
+    /// Go on even if the agent has changed since the run began
+    #[arg(long)]
+    pub(crate) accept_changes: bool,
+    #[command(flatten)]
+    pub(crate) drive: DriveArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct CompactArgs {
+    #[command(flatten)]
+    pub(crate) past: PastArgs,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct DriveArgs {
+    /// Mount this folder at the root of the workspace
+    #[arg(long, value_name = "DIR")]
+    pub(crate) workspace: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+    /// Deny calls of every tool but these. Repeat it, or separate names with commas
+    #[arg(long = "allow-tool", value_name = "NAME", value_delimiter = ',')]
+    pub(crate) allowed_tools: Vec<String>,
+    /// Never ask on the terminal: leave the run waiting
+    #[arg(long)]
+    pub(crate) no_input: bool,
+    #[command(flatten)]
+    pub(crate) limits: LimitArgs,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct ModelArgs {
+    /// Such as openai:gpt-5, anthropic:claude-sonnet-4-6, chat:NAME or ollama:qwen3 [default: the run's, the agent's, or $WINK_MODEL]
+    #[arg(long)]
+    #[expect(clippy::doc_markdown, reason = "this is help text")]
+    pub(crate) model: Option<String>,
+    /// The model's server, in the form that its provider's SDK takes
+    #[arg(long, value_name = "URL")]
+    pub(crate) base_url: Option<String>,
+}
+
+/// The fields are named as those of `Limits`.
+#[derive(Debug, Default, Args, Serialize)]
+#[command(next_help_heading = "Limits, for the whole run")]
+pub(crate) struct LimitArgs {
+    /// Model replies
+    #[arg(long, value_name = "N")]
+    max_steps: Option<NonZeroU32>,
+    /// Input and output tokens together
+    #[arg(long, value_name = "N")]
+    max_total_tokens: Option<NonZeroU64>,
+    /// Input tokens
+    #[arg(long, value_name = "N")]
+    max_input_tokens: Option<NonZeroU64>,
+    /// Output tokens
+    #[arg(long, value_name = "N")]
+    max_output_tokens: Option<NonZeroU64>,
+    /// US dollars. It needs the model's prices
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    max_cost_usd: Option<f64>,
+    /// Working time. Waiting for a person does not count
+    #[arg(long = "deadline-seconds", value_name = "S", value_parser = seconds)]
+    deadline: Option<Duration>,
+    /// The model's window, which compaction keeps under
+    #[arg(long, value_name = "N")]
+    context_tokens: Option<NonZeroU64>,
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.parse().ok().filter(|usd: &f64| usd.is_finite() && *usd >= 0.0);
+    amount.ok_or("give a number from 0 up")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("give a positive number of seconds")
+}
+
+/// Providers refuse a blank message, and a run cannot take one back.
+pub(super) fn filled(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is blank: write something") } else { Ok(text.to_owned()) }
+}

@@ -1,0 +1,71 @@
+//! The flags of every command.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use wink_agents::StoreLocation;
+
+use crate::Program;
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// Where runs are kept: a SQLite file, or `memory` [default: $WINK_STORE or .wink/runs.db]
+    #[arg(long, global = true, value_name = "PATH")]
+    #[expect(clippy::doc_markdown, reason = "this is help text")]
+    store: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Show no progress
+    #[arg(long, short, global = true)]
+    pub(crate) quiet: bool,
+    /// Log to stderr: a level such as `debug`, or `target=level` pairs
+    #[arg(long, global = true, env = "WINK_LOG", value_name = "FILTER")]
+    pub(crate) log: Option<String>,
+    /// With `json`, logs replace progress and default to the `info` level
+    #[arg(long, global = true, env = "WINK_LOG_FORMAT", value_name = "FORMAT")]
+    #[arg(value_enum, default_value_t)]
+    pub(crate) log_format: LogFormat,
+    #[arg(skip)]
+    pub(crate) program: Program,
+}
+
+impl Global {
+    pub(crate) fn store(&self) -> StoreLocation {
+        self.store.as_ref().map_or_else(StoreLocation::from_env, StoreLocation::new)
+    }
+
+    /// Whether runs outlive this process.
+    pub(crate) fn keeps_runs(&self) -> bool {
+        self.store() != StoreLocation::new("memory")
+    }
+
+    /// Whether progress and notes are wanted.
+    pub(crate) fn is_chatty(&self) -> bool {
+        !self.quiet && self.log_format == LogFormat::Text
+    }
+
+    /// A command to suggest, in backticks: this program with `words`, on the same store.
+    pub(crate) fn command(&self, words: impl Display) -> String {
+        let store = Some(self.store()).filter(|store| *store != StoreLocation::default());
+        let flag = store.map(|store| format!(" --store {}", quoted(&store.to_string())));
+        format!("`{} {words}{}`", self.program.name, flag.unwrap_or_default())
+    }
+}
+
+/// `word` as a shell takes it.
+pub(crate) fn quoted(word: &str) -> String {
+    if word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+pub(crate) enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}

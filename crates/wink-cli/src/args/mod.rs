@@ -1,0 +1,139 @@
+//! The commands and their flags.
+
+mod driving;
+mod global;
+mod stored;
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use wink_agents::RunId;
+
+pub(crate) use self::driving::*;
+pub(crate) use self::global::{Global, LogFormat, quoted};
+pub(crate) use self::stored::*;
+
+/// Runs agents that work with nobody watching.
+#[derive(Debug, Parser)]
+#[command(version, after_help = EXIT_CODES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: Global,
+}
+
+pub(crate) const EXIT_CODES: &str =
+    "Exit codes: 0 completed, 1 failed, 2 bad usage or a bad file, 3 waiting, 4 stopped.";
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Write a starter agent.toml in the current folder
+    Init,
+    /// Run an agent. Its file changes are staged, not written
+    Run(RunArgs),
+    /// Talk with an agent. An --id that exists continues that conversation
+    Chat(ChatArgs),
+    /// Continue a run that stopped, failed, was killed or waits for a person
+    Resume(ResumeArgs),
+    /// Let a waiting call run, once the run is resumed
+    Approve(ApproveArgs),
+    /// Refuse a waiting call or question
+    Deny(DenyArgs),
+    /// Answer a waiting question
+    Answer(AnswerArgs),
+    /// Print an agent's prompt
+    Render(AgentArgs),
+    /// Reword an agent's prompt without changing its source
+    #[command(subcommand)]
+    Overrides(OverridesCommand),
+    /// List the stored runs, newest first
+    Runs(RunsArgs),
+    /// Show a run's result, its calls and what it waits for
+    Show(ShowArgs),
+    /// Print a run's staged changes as a patch for `git apply`
+    Diff(RunRef),
+    /// Write a run's staged changes to its workspace
+    Apply(RunRef),
+    /// Check offline that today's agent would send what a run sent, and exit 1 if not
+    Replay(PastArgs),
+    /// Make a new run from the first steps of another
+    Fork(ForkArgs),
+    /// Summarise a run's history now
+    Compact(CompactArgs),
+    /// End a run that is running, waiting or stopped
+    Cancel(RunRef),
+    /// Delete a run. Its forks stay whole
+    Delete(RunRef),
+    /// Delete old finished runs
+    Prune(PruneArgs),
+    /// Write a run to stdout as JSON Lines
+    Export(RunRef),
+    /// Store a run that was exported
+    Import(ImportArgs),
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum OverridesCommand {
+    /// Write the prompt's text to an override file, keeping the entries that it has
+    Seed(OverridesArgs),
+    /// List the stale entries, and exit 1 if there are any
+    Check(OverridesArgs),
+    /// Show what the overrides change
+    Diff(OverridesArgs),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct OverridesArgs {
+    /// An agent file, or the key of one of this program's agents
+    pub(crate) agent: PathBuf,
+    #[command(flatten)]
+    pub(crate) tag: TagArgs,
+}
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct TagArgs {
+    /// Which overrides to use [default: the run's, or latest]
+    #[arg(long)]
+    pub(crate) tag: Option<String>,
+    /// Where overrides are kept [default: .wink/overrides at the root of the repository]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) overrides: Option<PathBuf>,
+    /// A stored run must not depend on where it is resumed from.
+    #[arg(skip)]
+    pub(crate) ignores_current_folder: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct RunRef {
+    /// The run, as `runs` lists it
+    pub(crate) id: RunId,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct AgentArgs {
+    /// An agent file, or the key of one of this program's agents
+    pub(crate) agent: PathBuf,
+    /// Give a param its value, as text
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub(crate) params: Vec<(String, String)>,
+    /// Give a param a value of any type, such as a number or a list
+    #[arg(long = "param-json", value_name = "NAME=JSON", value_parser = assignment)]
+    pub(crate) json_params: Vec<(String, String)>,
+    /// Read a param's value from a file, or from stdin for `-`
+    #[arg(long = "param-file", value_name = "NAME=PATH", value_parser = assignment)]
+    pub(crate) param_files: Vec<(String, String)>,
+    #[command(flatten)]
+    pub(crate) tag: TagArgs,
+}
+
+impl AgentArgs {
+    pub(crate) fn has_params(&self) -> bool {
+        [&self.params, &self.json_params, &self.param_files].iter().any(|given| !given.is_empty())
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write the name, `=`, and then the value")?;
+    Ok((name.to_owned(), value.to_owned()))
+}

@@ -1,0 +1,125 @@
+//! The flags of the commands that need only the store.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use jiff::{Span, SpanRelativeTo};
+use serde_json::{Map, Value};
+use wink_agents::RunId;
+
+use super::driving::{ModelArgs, filled};
+
+#[derive(Debug, Args)]
+pub(crate) struct RunsArgs {
+    /// List at most this many
+    #[arg(long, value_name = "N")]
+    pub(crate) limit: Option<u32>,
+    /// Only the forks and children of this run
+    #[arg(long, value_name = "ID")]
+    pub(crate) parent: Option<RunId>,
+    /// Only the runs with this status
+    #[arg(long, value_parser = ["running", "waiting", "stopped", "completed", "failed"])]
+    pub(crate) status: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ShowArgs {
+    /// The run, as `runs` lists it
+    pub(crate) id: RunId,
+    /// Also show every message in full, those that were compacted included
+    #[arg(long)]
+    pub(crate) transcript: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct CallRef {
+    /// The run that waits
+    pub(crate) id: RunId,
+    /// Which of its calls, if several wait
+    #[arg(long)]
+    pub(crate) call: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ApproveArgs {
+    #[command(flatten)]
+    pub(crate) target: CallRef,
+    /// Run it with these arguments in place of the model's
+    #[arg(long, value_name = "JSON", value_parser = arguments, conflicts_with = "always")]
+    pub(crate) arguments: Option<Value>,
+    /// Also allow this tool's later calls in this run
+    #[arg(long)]
+    pub(crate) always: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct DenyArgs {
+    #[command(flatten)]
+    pub(crate) target: CallRef,
+    /// What to tell the model
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct AnswerArgs {
+    #[command(flatten)]
+    pub(crate) target: CallRef,
+    /// Any text, an option or its number, or for a form a JSON object
+    #[arg(allow_negative_numbers = true)]
+    pub(crate) text: String,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ForkArgs {
+    /// The run to fork
+    #[arg(value_name = "ID")]
+    pub(crate) parent: RunId,
+    /// How many of its steps to keep
+    #[arg(long, value_name = "STEP")]
+    pub(crate) at: u32,
+    /// Name the new run [default: a random id]
+    #[arg(long, value_name = "NEW")]
+    pub(crate) id: Option<RunId>,
+    /// Add a message from the user after those steps
+    #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
+    pub(crate) message: Option<String>,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct PruneArgs {
+    /// How long ago a run last did something, such as 30d, 12h or 0s
+    #[arg(long, value_name = "AGE", value_parser = age)]
+    pub(crate) older_than: Duration,
+    /// Also delete stopped runs, which could be resumed
+    #[arg(long)]
+    pub(crate) include_stopped: bool,
+    /// List the runs, and delete none
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ImportArgs {
+    /// What `export` wrote, or `-` for stdin
+    pub(crate) file: PathBuf,
+    /// Store it under this id [default: its own]
+    #[arg(long)]
+    pub(crate) id: Option<RunId>,
+}
+
+/// A call's arguments, as a person wrote them.
+pub(crate) fn arguments(text: &str) -> Result<Value, String> {
+    let object = serde_json::from_str::<Map<_, _>>(text);
+    object.map(Value::Object).map_err(|cause| format!("write them as one JSON object ({cause})"))
+}
+
+fn age(text: &str) -> Result<Duration, &'static str> {
+    let span = text.parse::<Span>();
+    let age = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    age.and_then(Duration::try_from)
+        .map_err(|_| "give a number and one of the units w, d, h, m and s, such as 30d")
+}

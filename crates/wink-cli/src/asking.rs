@@ -1,0 +1,143 @@
+//! Putting approvals and questions to the person at the terminal.
+
+use serde_json::{Map, Value};
+use tokio::sync::Mutex;
+use wink_agents::BoxFuture;
+use wink_agents::prompt::Question;
+use wink_agents::runtime::{Decision, InputHandler, Pending};
+
+use crate::args::arguments;
+use crate::input::Input;
+use crate::progress::Watcher;
+use crate::terminal::{glimpse, note, prompt, spelt_out};
+
+const CHOICES: &str =
+    "[y] allow once, [e] edit arguments, [a] allow for the run, [n] deny, [l] later: ";
+
+/// Asks on behalf of `run` and `resume`.
+pub(crate) struct Asker {
+    input: Mutex<Input>,
+    watcher: Option<Watcher>,
+}
+
+impl Asker {
+    pub(crate) fn new(watcher: Option<Watcher>) -> Self {
+        Self { input: Mutex::default(), watcher }
+    }
+}
+
+impl InputHandler for Asker {
+    fn decide(&self, request: Pending) -> BoxFuture<'_, Option<Decision>> {
+        Box::pin(async move {
+            let mut input = self.input.lock().await;
+            self.watcher.iter().for_each(Watcher::pause);
+            ask(&request, &mut input).await
+        })
+    }
+}
+
+/// All that a person needs to decide on `request`. Nothing is cut, and no text of the model's
+/// starts a line, where it could pass for ours.
+pub(crate) fn described(request: &Pending) -> String {
+    let Pending { id, tool, arguments, question, .. } = request;
+    let Some(Question { text, options, fields, .. }) = question else {
+        let arguments = indented(&spelt_out(&format!("{arguments:#}")));
+        return format!(
+            "call {id}: {} needs approval, with the arguments\n{arguments}",
+            glimpse(tool, 64)
+        );
+    };
+    let fields = fields.iter().flat_map(|field| {
+        let heading = format!("{}: {}", field.name, field.label);
+        std::iter::once(heading).chain(numbered(&field.options))
+    });
+    let lines: Vec<_> = [text.clone()].into_iter().chain(numbered(options)).chain(fields).collect();
+    format!("call {id}: the agent asks\n{}", indented(&lines.join("\n")))
+}
+
+fn numbered(options: &[String]) -> impl Iterator<Item = String> {
+    // Among options that are numbers, a number is never a position.
+    let has_numbers = options.iter().any(|option| option.trim().parse::<usize>().is_ok());
+    options.iter().zip(1..).map(move |(option, number)| {
+        if has_numbers { format!("  - {option}") } else { format!("  {number}. {option}") }
+    })
+}
+
+pub(crate) fn indented(text: &str) -> String {
+    text.split('\n').map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// `None` leaves `request` for later.
+pub(crate) async fn ask(request: &Pending, input: &mut Input) -> Option<Decision> {
+    note(described(request));
+    match &request.question {
+        Some(question) => answer(question, input).await.map(Decision::Answer),
+        None => approval(input).await,
+    }
+}
+
+async fn approval(input: &mut Input) -> Option<Decision> {
+    loop {
+        match reply(CHOICES, input).await?.to_lowercase().as_str() {
+            "y" | "yes" => return Some(Decision::Allow),
+            "a" | "always" => return Some(Decision::AllowTool),
+            "l" | "later" => return None,
+            "n" | "no" => {
+                return reply("reason, for the model (optional): ", input)
+                    .await
+                    .map(Decision::Deny);
+            }
+            "e" | "edit" => {
+                let text = reply("all the arguments, as one line of JSON: ", input).await?;
+                match arguments(&text) {
+                    Ok(edited) => return Some(Decision::AllowWith(edited)),
+                    Err(fault) => note(fault),
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+async fn answer(question: &Question, input: &mut Input) -> Option<Value> {
+    if question.fields.is_empty() {
+        return value("answer", |text| question.read(text), input).await;
+    }
+    let mut form = Map::new();
+    for field in &question.fields {
+        let filled = value(&glimpse(&field.name, 64), |text| field.read(text), input).await?;
+        form.insert(field.name.clone(), filled);
+    }
+    Some(form.into())
+}
+
+async fn value(
+    name: &str,
+    read: impl Fn(&str) -> Result<Value, String>,
+    input: &mut Input,
+) -> Option<Value> {
+    loop {
+        match read(&reply(&format!("{name} (Ctrl-D: later): "), input).await?) {
+            Ok(value) => return Some(value),
+            Err(fault) => note(fault),
+        }
+    }
+}
+
+/// `None` if input has ended or cannot be read.
+async fn reply(request: &str, input: &mut Input) -> Option<String> {
+    prompt(request);
+    let open = OpenLine;
+    let line = input.line().await.inspect_err(|fault| note(fault)).ok()??;
+    std::mem::forget(open);
+    Some(line.trim().to_owned())
+}
+
+/// Ends the line of a prompt that Ctrl-C or Ctrl-D has left without a reply.
+struct OpenLine;
+
+impl Drop for OpenLine {
+    fn drop(&mut self) {
+        note("");
+    }
+}

@@ -1,0 +1,151 @@
+//! `wink chat`: a conversation, with a person at a terminal or with a script.
+//!
+//! A person's reply streams, and what they type meanwhile is staged. A script's lines are whole
+//! turns, of which stdout gets only the results, and the first that does not complete ends the chat.
+
+mod line;
+mod turn;
+
+use serde_json::Value;
+use wink_agents::journal::StoreError;
+use wink_agents::runtime::{Agent, Conversation, Outcome, ReadError, Status, StoredRun};
+use wink_agents::{Limits, RunId};
+
+use self::line::{HELP, Line};
+use self::turn::Console;
+use super::run::mention_changes;
+use crate::args::{ChatArgs, Global, quoted};
+use crate::definition::Definition;
+use crate::exit::{Exit, Failure};
+use crate::progress::compaction;
+use crate::setup::{Past, Setup, Start, known_tools, tool_names};
+use crate::terminal::note;
+use crate::{ending, input};
+
+struct Chat<'a> {
+    conversation: Conversation<Value>,
+    console: Console<'a>,
+    agent: Agent<Value>,
+    limits: Limits,
+    /// The allowlist of the next message.
+    tools: Option<Vec<String>>,
+    last: Option<Outcome<Value>>,
+    is_stored: bool,
+    global: &'a Global,
+}
+
+pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit, Failure> {
+    let ChatArgs { accept_changes: accepts_changes, run: args } = args;
+    let definition = Definition::named(&args.agent.agent, &global.program)?;
+    let id = args.id.map_or_else(RunId::random, Ok)?;
+    let past = match StoredRun::load(&global.store().open_existing()?, &id).await {
+        Err(ReadError::Store(StoreError::NotFound(_))) => None,
+        stored => Some(Past::new(stored?)?),
+    };
+    let start = match &past {
+        Some(past) => Start::Stored { past, tag: &args.agent.tag, accepts_changes },
+        None => Start::New(&args.agent),
+    };
+    if past.is_some() && args.agent.has_params() && global.is_chatty() {
+        note("note: a conversation keeps the params that it began with");
+    }
+    let Setup { mut run, agent, model, limits } =
+        Setup::new(&definition, start, &args.drive, global)?;
+    if past.is_none() {
+        run = run.id(id.clone());
+    }
+    let (mut console, handler) = Console::new(global)?;
+    if !args.drive.no_input && input::is_attended() {
+        run = run.ask(handler);
+    }
+    if global.is_chatty() {
+        let help = if console.is_live { "; /help lists the commands" } else { "" };
+        note(format_args!("chat {id} on {model}{help}"));
+    }
+    let is_stored = past.is_some();
+    if past.is_some_and(|past| past.run.summary().status == Status::Waiting) {
+        console.queued.push_back(Line::Resume);
+    }
+    let conversation = run.into_conversation();
+    let mut chat =
+        Chat { conversation, console, agent, limits, tools: None, last: None, is_stored, global };
+    let exit = chat.converse().await?;
+
+    if let Some(outcome) = &chat.last {
+        if global.is_chatty() {
+            mention_changes(outcome, global);
+        }
+        ending::advise(outcome.summary(), &chat.limits, global);
+    }
+    if chat.is_stored && global.is_chatty() && global.keeps_runs() {
+        let again = global.command(format_args!("chat {} --id {id}", quoted(&definition.name())));
+        note(format_args!("talk on with {again}"));
+    }
+    Ok(exit)
+}
+
+impl Chat<'_> {
+    async fn converse(&mut self) -> Result<Exit, Failure> {
+        let handle = self.conversation.handle();
+        loop {
+            let turn = match self.console.next_line().await? {
+                Line::Exit => return Ok(Exit::Success),
+                Line::Stop => return Ok(Exit::Stopped),
+                Line::Message(text) => match self.tools.take() {
+                    Some(names) => self.conversation.send(text).allow_tools(names),
+                    None => self.conversation.send(text),
+                },
+                Line::Resume if self.is_stored => self.conversation.resume(),
+                command => {
+                    self.obey(command).await?;
+                    continue;
+                }
+            };
+            let outcome = self.console.follow(turn, &handle).await?;
+            let status = outcome.summary().status;
+            (self.last, self.is_stored) = (Some(outcome), true);
+            match status {
+                Status::Completed => {}
+                _ if !self.console.is_live => return Ok(status.into()),
+                _ => note("/resume goes on from here, as does a new message"),
+            }
+        }
+    }
+
+    async fn obey(&mut self, command: Line) -> Result<(), Failure> {
+        let done = match command {
+            Line::Help => Ok(HELP.to_owned()),
+            Line::Tools(names) => self.limit_tools(&names),
+            Line::Unknown(name) => Err(format!("there is no command {name}: /help lists them")),
+            Line::Compact if self.is_stored => tokio::select! {
+                compacted = self.conversation.compact() => compacted
+                    .map(|compacted| compaction(compacted.as_ref()))
+                    .map_err(|error| ending::refused(error, self.global).message),
+                () = self.console.interrupted() => Ok("not compacted".to_owned()),
+            },
+            _ => Ok("nothing has been said yet".to_owned()),
+        };
+        match done {
+            // A script would go on to send its next line without what it asked for.
+            Err(fault) if !self.console.is_live => return Err(fault.into()),
+            Ok(text) | Err(text) => note(text),
+        }
+        Ok(())
+    }
+
+    fn limit_tools(&mut self, names: &[String]) -> Result<String, String> {
+        self.tools = match names {
+            [] => None,
+            [only] if only == "none" => Some(Vec::new()),
+            _ => Some(known_tools(names, &self.agent)?),
+        };
+        let allowed = self
+            .tools
+            .as_ref()
+            .map_or_else(|| tool_names(&self.agent).join(", "), |names| names.join(", "));
+        Ok(format!(
+            "the next message may use {}",
+            if allowed.is_empty() { "no tools" } else { &allowed }
+        ))
+    }
+}

@@ -1,0 +1,46 @@
+//! `wink runs`.
+
+use wink_agents::journal::Query;
+use wink_agents::runtime::{ReadError, Summary, list_runs};
+
+use crate::args::{Global, RunsArgs};
+use crate::exit::Failure;
+use crate::logging;
+use crate::terminal::{self, columns, date, note};
+
+pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<(), Failure> {
+    let is_filtered = args.parent.is_some() || args.status.is_some();
+    let mut query = Query::default();
+    (query.parent, query.limit) = (args.parent, args.limit.filter(|_| args.status.is_none()));
+    let mut runs = summaries(query, global).await?;
+    if let Some(status) = args.status {
+        runs.retain(|run| run.status.to_string() == status);
+        runs.truncate(args.limit.map_or(usize::MAX, |limit| limit as usize));
+    }
+    if global.json {
+        return terminal::json(&runs);
+    }
+    if runs.is_empty() {
+        let (store, start) = (global.store(), global.command("run AGENT"));
+        note(if is_filtered {
+            format!("no such runs in {store}")
+        } else {
+            format!("no runs in {store}: start one with {start}")
+        });
+        return Ok(());
+    }
+    let header = ["ID", "STATUS", "STEPS", "TOKENS", "STARTED", "AGENT", "MODEL"].map(String::from);
+    let rows = runs.into_iter().map(|run| {
+        let (id, status) = (run.id.to_string(), run.status.to_string());
+        let (steps, tokens) = (run.steps.to_string(), run.usage.total().to_string());
+        [id, status, steps, tokens, date(run.started_at), run.agent, run.model]
+    });
+    terminal::report(columns(&std::iter::once(header).chain(rows).collect::<Vec<_>>()))
+}
+
+/// The runs that `query` finds. One that cannot be read is a warning.
+pub(super) async fn summaries(query: Query, global: &Global) -> Result<Vec<Summary>, Failure> {
+    let listed = list_runs(&global.store().open_existing()?, query).await?;
+    let warn = |error: &ReadError| logging::warning(global.log_format, &error.to_string());
+    Ok(listed.into_iter().filter_map(|run| run.inspect_err(warn).ok()).collect())
+}

@@ -1,0 +1,142 @@
+//! `wink show`.
+
+use serde_json::{Value, json};
+use wink_agents::journal::Query;
+use wink_agents::runtime::{StoredCall, StoredRun};
+use wink_agents::{Message, ReplyPart, RunId};
+
+use super::changes;
+use super::list::summaries;
+use crate::args::{Global, ShowArgs};
+use crate::asking::{described, indented};
+use crate::ending::{output_text, remedies};
+use crate::exit::Failure;
+use crate::setup::load;
+use crate::terminal::{self, columns, date, glimpse};
+
+pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure> {
+    let run = load(&args.id, global).await?;
+    let (ancestors, children) = (ancestors(&run, global).await?, children(&args.id, global).await?);
+    let summary = run.summary();
+    if global.json {
+        let mut object = serde_json::to_value(summary)?;
+        object["params"] = run.params().clone().into();
+        object["calls"] = run.calls().iter().map(call_json).collect();
+        object["in_doubt"] =
+            json!(run.in_doubt().map(|c| json!({"name": c.name, "arguments": c.arguments})));
+        object["changes"] = changes::listed(run.changes());
+        object["ancestors"] = json!(ancestors);
+        object["children"] = json!(children);
+        if args.transcript {
+            object["transcript"] = json!(run.transcript());
+        }
+        return terminal::json(&object);
+    }
+    let mut facts = facts(&run);
+    for (label, ids, between) in [("parents", ancestors, " < "), ("children", children, ", ")] {
+        let ids: Vec<_> = ids.iter().map(RunId::as_str).collect();
+        facts.extend((!ids.is_empty()).then(|| (label, ids.join(between))));
+    }
+    let facts: Vec<_> = facts.into_iter().map(|(label, text)| [label.to_owned(), text]).collect();
+
+    let calls = run.calls().iter().flat_map(|StoredCall { step, call, ok, result, .. }| {
+        let (name, verdict) = (glimpse(&call.name, 64), if *ok { "ok" } else { "failed" });
+        [
+            format!("step {step}: {name} {}", glimpse(&call.arguments, 100)),
+            format!("  {verdict}: {}", glimpse(&result.text(), 100)),
+        ]
+    });
+    let staged = run.changes().files().map(changes::described);
+    let pending = summary.pending.iter();
+    let pending =
+        pending.flat_map(|request| [described(request), remedies(request, summary, global)]);
+    let transcript = run.transcript().iter().filter(|_| args.transcript).flat_map(message_lines);
+    let parts: [(_, Vec<_>); 5] = [
+        ("Transcript", transcript.collect()),
+        ("Calls", calls.collect()),
+        ("Staged", staged.collect()),
+        ("Pending", pending.collect()),
+        ("Output", summary.output.iter().map(output_text).collect()),
+    ];
+    let parts = parts.into_iter().filter(|(_, lines)| !lines.is_empty());
+    let parts =
+        parts.flat_map(|(title, lines)| std::iter::once(format!("\n{title}:")).chain(lines));
+    terminal::report(columns(&facts).into_iter().chain(parts))
+}
+
+fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
+    let summary = run.summary();
+    let (usage, seconds) =
+        (summary.usage, std::time::Duration::from_millis(summary.working_ms).as_secs_f64());
+    let mut facts = vec![
+        ("run", summary.id.to_string()),
+        ("status", summary.status.to_string()),
+        ("agent", summary.agent.clone()),
+        ("model", summary.model.clone()),
+        ("started", format!("{}, and worked for {seconds:.1} s", date(summary.started_at))),
+        ("steps", summary.steps.to_string()),
+        ("tokens", format!("{} in, {} out", usage.total_input(), usage.output_tokens)),
+    ];
+    facts.extend(
+        run.params()
+            .iter()
+            .map(|(name, value)| ("param", format!("{name}={}", glimpse(&output_text(value), 80)))),
+    );
+    facts.extend(summary.cost_usd.map(|usd| ("cost", format!("${usd:.4}"))));
+    let mounts = run.origin().mounts().iter();
+    facts.extend(mounts.map(|m| ("mount", format!("{} at /{}", m.host_path().display(), m.at()))));
+    facts.extend(run.in_doubt().map(|call| {
+        let arguments = glimpse(&call.arguments, 100);
+        ("in doubt", format!("{} {arguments} started, and its outcome is unknown", call.name))
+    }));
+    facts.extend(summary.error.iter().map(|error| ("error", error.to_string())));
+    facts
+}
+
+/// Its parent, that run's parent and so on, up to one that has none or is deleted.
+async fn ancestors(run: &StoredRun, global: &Global) -> Result<Vec<RunId>, Failure> {
+    let (mut found, mut next) = (Vec::new(), run.summary().parent.clone());
+    // An id can be used again once its run is deleted, which may close a loop.
+    while let Some(id) = next.filter(|id| *id != run.summary().id && !found.contains(id)) {
+        let mut query = Query::default();
+        query.run = Some(id.clone());
+        next = summaries(query, global).await?.pop().and_then(|parent| parent.parent);
+        found.push(id);
+    }
+    Ok(found)
+}
+
+async fn children(id: &RunId, global: &Global) -> Result<Vec<RunId>, Failure> {
+    let mut query = Query::default();
+    query.parent = Some(id.clone());
+    Ok(summaries(query, global).await?.into_iter().map(|child| child.id).collect())
+}
+
+fn message_lines(message: &Message) -> Vec<String> {
+    let said = |who: &str, text: &str| format!("{who}:\n{}", indented(text));
+    match message {
+        Message::User(content) => vec![said("user", &content.text())],
+        Message::Tool(result) => {
+            vec![said(if result.is_error { "failure" } else { "result" }, &result.content.text())]
+        }
+        Message::Assistant(parts) => {
+            let shown = parts.iter().filter_map(|part| match part {
+                ReplyPart::Text(text) => Some(said("model", text)),
+                ReplyPart::Call(call) => {
+                    Some(said(&format!("call of {}", glimpse(&call.name, 64)), &call.arguments))
+                }
+                _ => None,
+            });
+            shown.collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn call_json(StoredCall { step, call, ok, result, elapsed_ms, .. }: &StoredCall) -> Value {
+    let arguments = call.arguments.parse().unwrap_or_else(|_| Value::from(call.arguments.as_str()));
+    json!({
+        "step": step, "name": call.name, "arguments": arguments,
+        "ok": ok, "result": result.text(), "elapsed_ms": elapsed_ms,
+    })
+}

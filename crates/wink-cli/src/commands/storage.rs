@@ -1,0 +1,106 @@
+//! `wink cancel`, `delete`, `prune`, `export` and `import`.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+
+use serde_json::json;
+use wink_agents::journal::{self, Query, TransferError};
+use wink_agents::runtime::{self, ErrorKind, Status, StoredRun, Summary, SystemClock};
+use wink_agents::{Clock, RunId};
+
+use super::list::summaries;
+use crate::args::{Global, ImportArgs, PruneArgs};
+use crate::exit::Failure;
+use crate::logging;
+use crate::setup::{Past, unreadable};
+use crate::terminal::{self, counted, note};
+
+pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<(), Failure> {
+    let store = global.store().open_existing()?;
+    let summary = runtime::cancel(&store, id).await.map_err(|error| unreadable(error, global))?;
+    if global.json {
+        return terminal::json(&summary);
+    }
+    terminal::report([match summary.error {
+        Some(error) if error.kind == ErrorKind::Cancelled => format!("run {id} is cancelled"),
+        _ => format!("run {id} has already {}", summary.status),
+    }])
+}
+
+pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
+    let store = global.store().open_existing()?;
+    store.delete(id).await.map_err(|error| unreadable(error, global))?;
+    if global.json {
+        return terminal::json(&json!({"deleted": [id]}));
+    }
+    terminal::report([format!("run {id} is deleted")])
+}
+
+pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failure> {
+    let now = SystemClock.now();
+    let is_due = |run: &Summary| {
+        let is_over = run.is_finished() || args.include_stopped && run.status == Status::Stopped;
+        is_over && now.since(run.updated_at) >= args.older_than
+    };
+    let ids = if args.dry_run {
+        let runs = summaries(Query::default(), global).await?;
+        runs.into_iter().filter(is_due).map(|run| run.id).collect()
+    } else {
+        runtime::prune(&global.store().open_existing()?, is_due).await?
+    };
+    if global.json {
+        return terminal::json(&json!({"deleted": ids, "dry_run": args.dry_run}));
+    }
+    if global.is_chatty() {
+        let verb = if args.dry_run { "would delete" } else { "deleted" };
+        note(format_args!("{verb} {}", counted(ids.len(), "run")));
+    }
+    terminal::report(ids.iter().map(RunId::to_string))
+}
+
+pub(super) async fn export(id: &RunId, global: &Global) -> Result<(), Failure> {
+    let mut lines = Vec::new();
+    journal::export(&global.store().open_existing()?, id, &mut lines).await.map_err(|error| {
+        match error {
+            TransferError::Store(error) => unreadable(error, global),
+            other => other.into(),
+        }
+    })?;
+    terminal::result(lines)
+}
+
+pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Failure> {
+    let is_stdin = args.file == Path::new("-");
+    let place = if is_stdin { "stdin".to_owned() } else { args.file.display().to_string() };
+    let input: Box<dyn BufRead + Send> = if is_stdin {
+        Box::new(BufReader::new(io::stdin()))
+    } else {
+        let file = File::open(&args.file);
+        let unread = |cause| format!("{place}: cannot read it: {cause}; check the path");
+        Box::new(BufReader::new(file.map_err(unread)?))
+    };
+    let store = global.store().open()?;
+    let id = journal::import(&store, input, args.id).await.map_err(|e| format!("{place}: {e}"))?;
+    let stored = StoredRun::load(&store, &id).await.map_err(Failure::from);
+    let Past { run, remembered } = match stored.and_then(Past::new) {
+        Ok(past) => past,
+        Err(failure) => {
+            store.delete(&id).await?;
+            return Err(format!("{place}: {}", failure.message).into());
+        }
+    };
+    // Whoever wrote the file chose these, and they decide what runs and where keys and files go.
+    let mounts = run.origin().mounts().iter().map(|mount| mount.host_path().display());
+    let uses = (remembered
+        .agent_file
+        .iter()
+        .map(|path| format!("`resume` would run the agent file {path:?}")))
+    .chain(remembered.base_url.iter().map(|url| format!("`resume` would send your key to {url:?}")))
+    .chain(
+        mounts
+            .map(|path| format!("`resume` would read, and `apply` write, {:?}", path.to_string())),
+    );
+    uses.for_each(|text| logging::advice(global.log_format, &format!("note: {text}")));
+    if global.json { terminal::json(run.summary()) } else { terminal::report([id.to_string()]) }
+}

@@ -1,0 +1,125 @@
+//! What is said when a run ends: its result, and the command that continues it.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use wink_agents::Limits;
+use wink_agents::journal::StoreError;
+use wink_agents::runtime::{ErrorKind, Pending, StartError, Status, Summary};
+
+use crate::args::Global;
+use crate::asking::described;
+use crate::exit::{Exit, Failure};
+use crate::setup::unreadable;
+use crate::{logging, terminal};
+
+/// Prints the result of a run that ended under `limits`.
+pub(crate) fn report(summary: &Summary, limits: &Limits, global: &Global) -> Result<Exit, Failure> {
+    explain(summary, global);
+    advise(summary, limits, global);
+    result(summary, global)?;
+    Ok(summary.status.into())
+}
+
+pub(crate) fn result(summary: &Summary, global: &Global) -> Result<(), Failure> {
+    if global.json {
+        return terminal::json(summary);
+    }
+    summary.output.iter().try_for_each(|output| terminal::result(output_text(output) + "\n"))
+}
+
+/// Says why a run did not complete.
+pub(crate) fn explain(summary: &Summary, global: &Global) {
+    if let Some(error) = summary.error.as_ref().filter(|error| error.kind != ErrorKind::Waiting) {
+        logging::error(global.log_format, &error.message);
+    }
+}
+
+/// Says how a run goes on, however quiet the command is.
+pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
+    let say = |text: &str| logging::advice(global.log_format, text);
+    if summary.status == Status::Completed {
+        return;
+    }
+    if !global.keeps_runs() {
+        return say("the run cannot be continued, as the store `memory` keeps nothing");
+    }
+    for request in &summary.pending {
+        // Logs hold no arguments.
+        if global.log_format == crate::args::LogFormat::Text {
+            say(&described(request));
+        }
+        say(&remedies(request, summary, global));
+    }
+    let message = if summary.is_resumable() { "" } else { " --message TEXT" };
+    let flags = raised(summary, limits) + message;
+    let resume = global.command(format_args!("resume {}{flags}", summary.id));
+    let condition = match summary.error.as_ref().map(|error| error.kind) {
+        _ if !summary.pending.is_empty() => "then ",
+        Some(ErrorKind::Store) => "the recorded steps are safe; once the store can be written, ",
+        _ => "",
+    };
+    say(&format!("{condition}continue with {resume}"));
+}
+
+/// The commands that settle `request`.
+pub(crate) fn remedies(request: &Pending, summary: &Summary, global: &Global) -> String {
+    let call =
+        if summary.pending.len() > 1 { format!(" --call {}", request.id) } else { String::new() };
+    let command = |verb, rest| global.command(format_args!("{verb} {}{rest}{call}", summary.id));
+    let consent = match &request.question {
+        None => format!("allow it with {}", command("approve", "")),
+        Some(question) if question.fields.is_empty() => {
+            format!("answer with {}", command("answer", " TEXT"))
+        }
+        Some(_) => format!("answer with {}", command("answer", " JSON")),
+    };
+    format!("{consent}, or refuse with {}", command("deny", ""))
+}
+
+/// Flags that allow twice what was spent, for each limit that the run has reached.
+fn raised(summary: &Summary, limits: &Limits) -> String {
+    let Summary { usage, steps, working_ms, .. } = summary;
+    let has_expired = summary.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Deadline);
+    let seconds = Duration::from_millis(*working_ms).as_secs() + 1;
+    let counted = [
+        ("max-steps", limits.max_steps.map(u64::from), u64::from(*steps)),
+        ("max-total-tokens", limits.max_total_tokens, usage.total()),
+        ("max-input-tokens", limits.max_input_tokens, usage.total_input()),
+        ("max-output-tokens", limits.max_output_tokens, usage.output_tokens),
+        ("deadline-seconds", has_expired.then_some(0), seconds),
+    ];
+    let reached =
+        counted.into_iter().filter(|(_, limit, spent)| limit.is_some_and(|n| *spent >= n));
+    let flags = reached.map(|(flag, _, spent)| format!(" --{flag} {}", spent.saturating_mul(2)));
+    let cost =
+        summary.cost_usd.filter(|usd| limits.max_cost_usd.is_some_and(|limit| *usd >= limit));
+    flags.chain(cost.map(|usd| format!(" --max-cost-usd {:.2}", usd * 2.0 + 0.01))).collect()
+}
+
+/// `error`, with its remedy on the command line.
+pub(crate) fn refused(error: StartError, global: &Global) -> Failure {
+    match error {
+        StartError::Changed { .. } => {
+            format!("{error}; to go on with the agent as it is now, add --accept-changes").into()
+        }
+        StartError::Workspace(_) => {
+            format!("{error}; if the workspace has moved, give --workspace DIR").into()
+        }
+        StartError::Failed(error) => {
+            Failure { exit: error.kind.status().into(), message: error.message }
+        }
+        StartError::Store(StoreError::Exists(ref id)) => {
+            format!("{error}, or continue it with {}", global.command(format_args!("resume {id}")))
+                .into()
+        }
+        StartError::Read(error) => unreadable(error, global),
+        StartError::Store(error) => unreadable(error, global),
+        other => other.into(),
+    }
+}
+
+/// Text as it is, and other output as indented JSON.
+pub(crate) fn output_text(output: &Value) -> String {
+    output.as_str().map_or_else(|| format!("{output:#}"), str::to_owned)
+}

@@ -1,0 +1,40 @@
+//! The `wink` command line, for agent files and for agents written in Rust.
+//!
+//! One call gives a binary every subcommand. Where one takes an `AGENT`, that is the key of one of
+//! the binary's agents, or the path of an agent file.
+//!
+//! ```no_run
+//! use wink_agents::prelude::*;
+//!
+//! fn main() -> Result<std::process::ExitCode, Box<dyn std::error::Error>> {
+//!     let task = Section::new("task", "Task", "Write a haiku.");
+//!     let poet = Agent::new(Prompt::builder("demo", "poet").section(task).build()?)?;
+//!     Ok(wink_cli::main([poet.erased()]))
+//! }
+//! ```
+//!
+//! Results go to stdout; progress, logs and errors go to stderr.
+
+mod args;
+mod asking;
+mod commands;
+mod definition;
+mod ending;
+mod exit;
+mod input;
+mod logging;
+mod program;
+mod progress;
+mod setup;
+mod signals;
+mod terminal;
+
+pub use program::Program;
+
+/// Runs the command that the process's arguments name, with `agents` built in, and returns the
+/// exit code. [`Program`] can set more.
+pub fn main(
+    agents: impl IntoIterator<Item = wink_agents::runtime::Agent<serde_json::Value>>,
+) -> std::process::ExitCode {
+    Program::new(agents).main()
+}

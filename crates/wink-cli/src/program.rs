@@ -1,0 +1,120 @@
+//! A binary's own agents and defaults, and its way from arguments to an exit code.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches};
+use serde_json::Value;
+use wink_agents::Prices;
+use wink_agents::runtime::Agent;
+
+use crate::args::{Cli, EXIT_CODES};
+use crate::exit::{Exit, Failure};
+use crate::{commands, logging};
+
+/// That of a main thread, which deeply nested definitions rely on.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A command line with agents built in.
+///
+/// ```no_run
+/// # fn run(reviewer: wink_agents::runtime::Agent<u8>) -> std::process::ExitCode {
+/// wink_cli::Program::new([reviewer.erased()])
+///     .version(env!("CARGO_PKG_VERSION"))
+///     .default_model("openai:gpt-5")
+///     .prices("openai:gpt-5", wink_agents::Prices::new(1.25, 10.0))
+///     .main()
+/// # }
+/// ```
+#[derive(Debug, Default)]
+#[must_use = "a program does nothing until `main` is called"]
+pub struct Program {
+    pub(crate) agents: Vec<Agent<Value>>,
+    pub(crate) default_model: Option<String>,
+    pub(crate) prices: HashMap<String, Prices>,
+    /// What the process was started as.
+    pub(crate) name: String,
+    version: Option<String>,
+}
+
+impl Program {
+    /// A program with `agents`. Each is named by its key, or by `ns/key`.
+    pub fn new(agents: impl IntoIterator<Item = Agent<Value>>) -> Self {
+        Self { agents: agents.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Sets what `--version` prints. By default that is wink's version.
+    pub fn version(self, version: impl Into<String>) -> Self {
+        Self { version: Some(version.into()), ..self }
+    }
+
+    /// Sets the model of the program's agents, for when `--model` is not given.
+    pub fn default_model(self, model: impl Into<String>) -> Self {
+        Self { default_model: Some(model.into()), ..self }
+    }
+
+    /// Sets the prices of `model` for the program's agents, which a limit on cost needs.
+    pub fn prices(mut self, model: impl Into<String>, prices: Prices) -> Self {
+        self.prices.insert(model.into(), prices);
+        self
+    }
+
+    /// Runs the command that the process's arguments name, and returns the exit code. It blocks,
+    /// and brings its own tokio runtime. Logs go to your `tracing` subscriber if you have set one.
+    pub fn main(mut self) -> ExitCode {
+        let invoked = std::env::args_os().next().unwrap_or_default();
+        let name = Path::new(&invoked).file_name().and_then(|name| name.to_str());
+        name.unwrap_or("wink").clone_into(&mut self.name);
+        let mut cli = match self.parse() {
+            Ok(cli) => cli,
+            Err(error) => {
+                _ = error.print();
+                return if error.use_stderr() { Exit::Usage } else { Exit::Success }.into();
+            }
+        };
+        cli.global.program = self;
+        let log_format = cli.global.log_format;
+        let exit = on_own_thread(cli).unwrap_or_else(|failure| {
+            logging::error(log_format, &failure.message);
+            failure.exit
+        });
+        exit.into()
+    }
+
+    /// The full names of its agents.
+    pub(crate) fn agent_names(&self) -> String {
+        self.agents.iter().map(full_name).collect::<Vec<_>>().join(", ")
+    }
+
+    fn parse(&self) -> Result<Cli, clap::Error> {
+        let mut command = Cli::command().name(self.name.clone());
+        if let Some(version) = &self.version {
+            command = command.version(version.clone());
+        }
+        if !self.agents.is_empty() {
+            command = command.after_help(format!("Agents: {}\n\n{EXIT_CODES}", self.agent_names()));
+        }
+        Cli::from_arg_matches(&command.try_get_matches()?)
+    }
+}
+
+/// What a run's summary calls `agent`.
+pub(crate) fn full_name(agent: &Agent<Value>) -> String {
+    format!("{}/{}", agent.prompt().ns(), agent.prompt().key())
+}
+
+/// The caller's thread may be inside a runtime of its own, where another cannot start.
+fn on_own_thread(cli: Cli) -> Result<Exit, Failure> {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(cli))?;
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn execute(cli: Cli) -> Result<Exit, Failure> {
+    logging::start(&cli.global)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let exit = runtime.block_on(commands::dispatch(cli));
+    // A tool that timed out, or a read of stdin, may still block a thread.
+    runtime.shutdown_background();
+    exit
+}

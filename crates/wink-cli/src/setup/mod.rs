@@ -1,0 +1,123 @@
+//! From flags, a definition and what a stored run remembers to a run that is ready to go.
+//!
+//! A flag beats what the run remembers, which beats the definition and the environment.
+
+mod limits;
+mod model;
+mod past;
+mod tagged;
+
+use std::path::Path;
+
+use serde_json::Value;
+use wink_agents::runtime::{Agent, Run, Runner};
+use wink_agents::tools::policies::Allowlist;
+use wink_agents::{Limits, Model};
+
+pub(crate) use self::model::fork_url;
+pub(crate) use self::past::{AGENT_LIMITS, BASE_URL, Past, Remembered, load, unreadable};
+pub(crate) use self::tagged::{Tagged, override_store};
+use crate::args::{AgentArgs, DriveArgs, Global, TagArgs};
+use crate::definition::Definition;
+use crate::exit::Failure;
+use crate::terminal::note;
+
+pub(crate) struct Setup {
+    pub(crate) run: Run<Value>,
+    pub(crate) agent: Agent<Value>,
+    pub(crate) model: String,
+    pub(crate) limits: Limits,
+}
+
+/// Whether a run is new or stored.
+#[derive(Clone, Copy)]
+pub(crate) enum Start<'a> {
+    New(&'a AgentArgs),
+    Stored { past: &'a Past, tag: &'a TagArgs, accepts_changes: bool },
+}
+
+impl Setup {
+    /// Checks everything before it opens the store, so that bad usage leaves none behind.
+    pub(crate) fn new(
+        definition: &Definition<'_>,
+        start: Start<'_>,
+        args: &DriveArgs,
+        global: &Global,
+    ) -> Result<Self, Failure> {
+        let (params, past, tag) = match start {
+            Start::New(args) => (Some(definition.params(args)?), None, args.tag.clone()),
+            Start::Stored { past, tag, .. } => (None, Some(past), past.tag(tag)),
+        };
+        let tagged = Tagged::load(definition, &tag)?.warn(global);
+        let agent = tagged.agent.clone();
+        let mut allowed = known_tools(&args.allowed_tools, &agent)
+            .map_err(|fault| format!("--allow-tool: {fault}"))?;
+        if let Some(past) = past.filter(|_| allowed.is_empty()) {
+            allowed.clone_from(&past.remembered.allowed_tools);
+        }
+        let model = model::choose(&args.model, definition, past)?;
+        let prices = definition.prices(model.name())?;
+        let limits = limits::merge(agent.limits(), past, &args.limits)?;
+        let mounts_anew = past.is_none() || args.workspace.is_some();
+        let workspace = mounts_anew.then(|| definition.workspace(args.workspace.as_deref()));
+        let workspace = workspace.transpose()?;
+
+        let is_bare = workspace.as_ref().is_some_and(|files| files.origin().mounts().is_empty());
+        if global.is_chatty() && is_bare && tool_names(&agent).contains(&"read_file") {
+            note("note: no folder is mounted, so the agent sees no files; give --workspace DIR");
+        }
+        if global.is_chatty() && !tagged.overrides.is_empty() {
+            note(format_args!("note: using the overrides in {}", tagged.overrides.origin()));
+        }
+
+        let remembered = Remembered {
+            agent_file: definition.path().map(stored_path).transpose()?,
+            base_url: Some(model.base_url().to_owned()),
+            tag: Some(tagged.id.tag().to_owned()),
+            overrides: tagged.root().map(stored_path).transpose()?,
+            allowed_tools: allowed.clone(),
+            agent_limits: Some(agent.limits().clone()),
+        };
+        let name = model.name().to_owned();
+        let runner = Runner::new(model, global.store().open()?).with_prices(prices);
+        let mut run = match start {
+            Start::New(_) => runner.run(&agent, params),
+            Start::Stored { past, accepts_changes, .. } => {
+                let run = runner.resume(&agent, past.run.summary().id.clone());
+                if accepts_changes { run.accept_changes() } else { run }
+            }
+        };
+        run = remembered.label(run.limits(limits.clone()))?;
+        if let Some(workspace) = workspace {
+            run = run.workspace(workspace);
+        }
+        if !allowed.is_empty() {
+            run = run.policy(Allowlist::new(allowed));
+        }
+        Ok(Self { run, agent, model: name, limits })
+    }
+}
+
+fn stored_path(path: &Path) -> Result<String, Failure> {
+    Ok(std::path::absolute(path)?.to_string_lossy().into_owned())
+}
+
+pub(crate) fn tool_names(agent: &Agent<Value>) -> Vec<&str> {
+    agent.prompt().tools().iter().map(|guarded| guarded.tool().spec().name()).collect()
+}
+
+/// `names`, trimmed, if each is a tool of `agent`.
+pub(crate) fn known_tools(
+    names: &[impl AsRef<str>],
+    agent: &Agent<Value>,
+) -> Result<Vec<String>, String> {
+    let tools = tool_names(agent);
+    let names: Vec<_> = names.iter().map(|name| name.as_ref().trim().to_owned()).collect();
+    match names.iter().find(|name| !tools.contains(&name.as_str())) {
+        None => Ok(names),
+        Some(name) => {
+            let tools = if tools.is_empty() { "none".to_owned() } else { tools.join(", ") };
+            Err(format!("the agent has no tool `{name}`; it has {tools}"))
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Which model a command uses, and on which server.
+
+use wink_agents::adapters::{ConfigError, HttpModel};
+
+use super::Past;
+use crate::args::ModelArgs;
+use crate::definition::Definition;
+use crate::exit::Failure;
+
+pub(super) fn choose(
+    args: &ModelArgs,
+    definition: &Definition<'_>,
+    past: Option<&Past>,
+) -> Result<HttpModel, Failure> {
+    let in_env = std::env::var("WINK_MODEL").ok().filter(|name| !name.is_empty());
+    let chosen = args.model.as_deref().or(past.map(|past| past.run.summary().model.as_str()));
+    let name = chosen.or(definition.model()).or(in_env.as_deref()).ok_or_else(|| {
+        let in_file = if definition.path().is_some() { " add `model` to the file," } else { "" };
+        format!(
+            "{} names no model: give one such as `--model openai:gpt-5`,{in_file} or set \
+             WINK_MODEL",
+            definition.name()
+        )
+    })?;
+    let builder = || definition.model_builder(name);
+    let built = match (&args.base_url, past.and_then(|past| remembered_url(past, name))) {
+        (Some(url), _) => builder()?.base_url(url).build(),
+        (None, None) => builder()?.build(),
+        // The environment's form of the same URL may have the login that was never stored.
+        (None, Some(url)) => match builder()?.build() {
+            Ok(model) if model.base_url() == url => Ok(model),
+            _ => builder()?.base_url(url).build(),
+        },
+    };
+    built.map_err(|error| match (&error, definition) {
+        (ConfigError::UnknownModel { .. }, Definition::File(file, _))
+            if chosen.is_none() && file.model().is_some() =>
+        {
+            file.model_error(error).into()
+        }
+        _ => error.into(),
+    })
+}
+
+/// The URL that a fork of `past` is to remember. A fork calls no model, so this needs no key.
+pub(crate) fn fork_url(args: &ModelArgs, past: &Past) -> Result<Option<String>, Failure> {
+    let name = args.model.as_deref().unwrap_or(&past.run.summary().model);
+    let builder = HttpModel::builder(name).api_key("unused");
+    if let Some(url) = &args.base_url {
+        return Ok(Some(builder.base_url(url).build()?.base_url().to_owned()));
+    }
+    if args.model.is_some() {
+        builder.build()?;
+    }
+    Ok(remembered_url(past, name).map(str::to_owned))
+}
+
+/// The run's URL, unless `model` is another provider's, whose key must not be sent there.
+fn remembered_url<'a>(past: &'a Past, model: &str) -> Option<&'a str> {
+    let is_same = past.run.summary().model.split(':').next() == model.split(':').next();
+    past.remembered.base_url.as_deref().filter(|_| is_same)
+}

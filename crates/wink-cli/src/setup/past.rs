@@ -1,0 +1,110 @@
+//! A stored run, and what the command line keeps in its labels to set it up again.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use wink_agents::journal::StoreError;
+use wink_agents::runtime::{ReadError, Run, StoredRun};
+use wink_agents::{Limits, RunId};
+
+use crate::Program;
+use crate::args::{Global, TagArgs};
+use crate::definition::Definition;
+use crate::exit::Failure;
+
+/// The label of [`Remembered::base_url`].
+pub(crate) const BASE_URL: &str = "base_url";
+
+/// The label of [`Remembered::agent_limits`].
+pub(crate) const AGENT_LIMITS: &str = "agent_limits";
+
+/// Each field is a label. Paths are absolute, and a run that was started from Rust has none.
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct Remembered {
+    /// `None` for one of a program's own agents.
+    pub(crate) agent_file: Option<String>,
+    /// Without its login or query.
+    pub(crate) base_url: Option<String>,
+    pub(crate) tag: Option<String>,
+    /// The folder in which overrides were found.
+    pub(crate) overrides: Option<String>,
+    pub(crate) allowed_tools: Vec<String>,
+    /// The definition's limits, to tell later which of them its author has changed.
+    pub(crate) agent_limits: Option<Limits>,
+}
+
+impl Remembered {
+    pub(super) fn label(&self, run: Run<Value>) -> Result<Run<Value>, Failure> {
+        let labels: Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
+        Ok(labels.into_iter().fold(run, |run, (name, value)| run.label(name, value)))
+    }
+}
+
+pub(crate) struct Past {
+    pub(crate) run: StoredRun,
+    pub(crate) remembered: Remembered,
+}
+
+impl Past {
+    pub(crate) async fn load(id: &RunId, global: &Global) -> Result<Self, Failure> {
+        Self::new(load(id, global).await?)
+    }
+
+    pub(crate) fn new(run: StoredRun) -> Result<Self, Failure> {
+        let remembered = Remembered::deserialize(run.labels()).map_err(|cause| {
+            let id = &run.summary().id;
+            format!("run `{id}` has a label that the command line cannot use: {cause}")
+        })?;
+        Ok(Self { run, remembered })
+    }
+
+    /// The agent called `given`, or else the run's own.
+    pub(crate) fn definition<'a>(
+        &self,
+        given: Option<&Path>,
+        program: &'a Program,
+    ) -> Result<Definition<'a>, Failure> {
+        let (id, agent) = (&self.run.summary().id, &self.run.summary().agent);
+        let lost = match (given, self.remembered.agent_file.as_deref().map(Path::new)) {
+            (Some(name), _) => return Definition::named(name, program),
+            (None, Some(path)) if path.exists() => return Definition::file(path),
+            (None, Some(path)) => format!("{}, which is gone", path.display()),
+            (None, None) => match Definition::built_in(agent, program)? {
+                Some(own) => return Ok(own),
+                None => format!("{agent}, which is built into another program"),
+            },
+        };
+        let remedy = "use the program that has it, or name it with `--agent AGENT`";
+        Err(format!("the agent of run `{id}` is {lost}: {remedy}").into())
+    }
+
+    /// The overrides that `given` selects, or else the run's own.
+    pub(crate) fn tag(&self, given: &TagArgs) -> TagArgs {
+        let Remembered { tag, overrides, .. } = &self.remembered;
+        let folder = overrides.as_ref().map(PathBuf::from).filter(|folder| folder.is_dir());
+        TagArgs {
+            tag: given.tag.clone().or_else(|| tag.clone()),
+            overrides: given.overrides.clone().or(folder),
+            ignores_current_folder: given.tag.is_none(),
+        }
+    }
+}
+
+pub(crate) async fn load(id: &RunId, global: &Global) -> Result<StoredRun, Failure> {
+    let store = global.store().open_existing()?;
+    StoredRun::load(&store, id).await.map_err(|error| unreadable(error, global))
+}
+
+/// `error`, with the remedy if the run is missing.
+pub(crate) fn unreadable(error: impl Into<ReadError>, global: &Global) -> Failure {
+    match error.into() {
+        ReadError::Store(StoreError::NotFound(id)) => {
+            let (store, list) = (global.store(), global.command("runs"));
+            let remedy = format!("{list} lists them, and --store names another store");
+            format!("there is no run `{id}` in {store}: {remedy}").into()
+        }
+        other => other.into(),
+    }
+}

@@ -1,0 +1,78 @@
+//! The overrides that commands apply.
+
+use std::path::Path;
+
+use serde_json::Value;
+use wink_agents::prompt::overrides::{
+    DEFAULT_TAG, FolderOverrides, MemoryOverrides, Overridden, OverrideError, OverrideId,
+    OverrideStore, Overrides,
+};
+use wink_agents::runtime::Agent;
+
+use crate::args::{Global, TagArgs};
+use crate::definition::Definition;
+use crate::exit::Failure;
+use crate::logging;
+
+/// An agent with the overrides of a tag applied.
+pub(crate) struct Tagged {
+    pub(crate) agent: Agent<Value>,
+    pub(crate) id: OverrideId,
+    pub(crate) overrides: Overrides,
+    pub(crate) applied: Overridden<Value>,
+}
+
+impl Tagged {
+    /// Applies the overrides that `args` select.
+    pub(crate) fn load(definition: &Definition<'_>, args: &TagArgs) -> Result<Self, Failure> {
+        if let Some(folder) = args.overrides.as_ref().filter(|folder| !folder.is_dir()) {
+            let remedy = "check --overrides, or make it with `overrides seed`";
+            return Err(format!("{}: there is no such folder: {remedy}", folder.display()).into());
+        }
+        let (store, id) = override_store(definition, args)?;
+        let overrides = store.resolve(&id)?;
+        let mut agent = definition.agent().clone();
+        let applied = agent.prompt().with_overrides(&overrides)?;
+        if !applied.changes().is_empty() {
+            agent = Agent::new(applied.prompt().clone())
+                .map_err(|error| OverrideError::new(overrides.origin(), error))?
+                .with_limits(agent.limits().clone());
+        }
+        Ok(Self { agent, id, overrides, applied })
+    }
+
+    /// Warns of each stale entry, however quiet the command is.
+    pub(crate) fn warn(self, global: &Global) -> Self {
+        for stale in self.applied.stale() {
+            logging::warning(global.log_format, &format!("{}: {stale}", self.overrides.origin()));
+        }
+        self
+    }
+
+    /// The folder in which the overrides were found, if there are any.
+    pub(super) fn root(&self) -> Option<&Path> {
+        let depth = self.id.to_string().split('/').count();
+        let root = Path::new(self.overrides.origin()).ancestors().nth(depth);
+        root.filter(|_| Path::new(self.overrides.origin()).exists())
+    }
+}
+
+/// Where the overrides that `args` select are kept.
+pub(crate) fn override_store(
+    definition: &Definition<'_>,
+    args: &TagArgs,
+) -> Result<(Box<dyn OverrideStore>, OverrideId), Failure> {
+    let tag = args.tag.as_deref().unwrap_or(DEFAULT_TAG);
+    let id = OverrideId::new(definition.agent().prompt(), tag)?;
+    if let Some(root) = &args.overrides {
+        return Ok((Box::new(FolderOverrides::new(root)), id));
+    }
+    let file = definition.path().map(std::path::absolute).transpose()?;
+    let here = Some(Path::new(".")).filter(|_| !args.ignores_current_folder);
+    let folders = file.as_deref().and_then(Path::parent).into_iter().chain(here);
+    let stores = folders.map(FolderOverrides::discover).collect::<Result<Vec<_>, _>>()?;
+    Ok(match stores.into_iter().reduce(FolderOverrides::or) {
+        Some(store) => (Box::new(store), id),
+        None => (Box::new(MemoryOverrides::new()), id),
+    })
+}
