@@ -51,3 +51,12 @@ mod guardrails {}
 
 #[doc = include_str!("../docs/skills.md")]
 mod skills {}
+
+#[doc = include_str!("../docs/approvals.md")]
+mod approvals {}
+
+#[doc = include_str!("../docs/conversations.md")]
+mod conversations {}
+
+#[doc = include_str!("../docs/durability.md")]
+mod durability {}

@@ -140,8 +140,9 @@ fn a_terminal_is_shown_whole_inert_arguments_and_every_choice_works() {
     assert!(!resume(&["--no-input"]).exits(3).contains("later: "));
     resume(&[]).shows("later: ").types("\u{4}").exits(3);
     let unfit = "e\n{\"text\": []}\n";
-    resume(&[]).shows("later: ").types(unfit).shows("do not fit `notify`").exits(3);
-    resume(&[]).shows("later: ").types("a\n").exits(0);
+    let mut live = resume(&[]);
+    live.shows("later: ").types(unfit).shows("do not fit `notify`");
+    live.shows("later: ").types("a\n").exits(0);
     assert_eq!(project.read("sent").replace(|c: char| !c.is_ascii_digit(), ""), "2945");
     assert!(results(&model)[0].contains("rude"));
 }

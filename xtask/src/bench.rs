@@ -6,6 +6,7 @@ use crate::cargo::Workspace;
 use crate::{process, venv};
 
 const OVERHEAD: &str = "overhead";
+const JOURNAL: &str = "journal";
 const RENDER: &str = "render";
 const ORIGINAL: &str = "weakincentives==0.20.0";
 /// The cargo benches, each with its package.
@@ -19,7 +20,8 @@ const BENCHES: [(&str, &str); 4] = [
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let known: Vec<_> = [OVERHEAD].into_iter().chain(BENCHES.map(|(name, _)| name)).collect();
+    let known: Vec<_> =
+        [OVERHEAD, JOURNAL].into_iter().chain(BENCHES.map(|(name, _)| name)).collect();
     for name in names {
         ensure!(known.contains(name), "no benchmark `{name}`; choose among {}", known.join(", "));
     }
@@ -28,6 +30,11 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
 
     if chosen(OVERHEAD) {
         overhead(workspace, flags)?;
+    }
+    if chosen(JOURNAL) {
+        let wink = workspace.binary("bench-wink", "bench-wink", "release")?;
+        println!("\n## {JOURNAL}\n");
+        process::run(workspace.command("python3").arg("xtask/bench/journal.py").arg(wink))?;
     }
     if chosen(RENDER) {
         // The benchmark looks for the Python original there.

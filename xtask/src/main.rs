@@ -29,12 +29,13 @@ Usage: cargo xtask COMMAND
 
   check [STEP]...             format, lints, tests, docs, layering and specs
   full                        check, then the long suites
+  simulate                    crash many seeded runs around every journal write
   demo                        review a sample project with a real model
   providers live              run a tool over each protocol, on the local model and through LiteLLM
   providers requests          hold request bodies against the official SDKs' types
   fuzz [SECONDS]              fuzz each stream decoder for that long, or for a minute
   model [-- PROGRAM [ARG]...] set up the local model, and run PROGRAM while it is served
-  bench [NAME]... [FLAG]...   overhead, transaction, startup, render or grep; flags go to overhead";
+  bench [NAME]... [FLAG]...   the benchmarks that are named, or all; flags go to overhead";
 
 fn main() -> ExitCode {
     let args: Vec<String> = env::args().skip(1).collect();
@@ -53,11 +54,13 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["check", steps @ ..] => check::run(&workspace, steps)?,
         ["full"] => {
             check::run(&workspace, &[])?;
+            simulate(&workspace)?;
             providers::requests::run(&workspace)?;
             fuzz::run(&workspace, fuzz::DEFAULT_SECONDS)?;
             providers::live::run(&workspace)?;
             demo::local_model_suite(&workspace)?;
         }
+        ["simulate"] => simulate(&workspace)?,
         ["demo"] => demo::run(&workspace)?,
         ["providers", "live"] => providers::live::run(&workspace)?,
         ["providers", "requests"] => providers::requests::run(&workspace)?,
@@ -75,6 +78,12 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The test suite's crash simulation, on more seeds.
+fn simulate(workspace: &Workspace) -> Result<()> {
+    let args = ["test", "--locked", "--workspace", "--all-features", "--test=it", "crashes::"];
+    process::run(workspace.cargo(&args).env("WINK_SEEDS", "20"))
 }
 
 /// Runs a program in the caller's folder while the local model is served, and gives its exit code.

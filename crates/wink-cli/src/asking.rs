@@ -34,6 +34,11 @@ impl InputHandler for Asker {
             ask(&request, &mut input).await
         })
     }
+
+    fn reconsiders(&self, fault: &str) -> bool {
+        note(fault);
+        true
+    }
 }
 
 /// All that a person needs to decide on `request`. Nothing is cut, and no text of the model's

@@ -55,6 +55,15 @@ impl Budget {
         Self(Arc::new(Account { limits: limits.clone(), parent, ..Account::default() }))
     }
 
+    /// Starts from what was spent before a resumption, which does not count again further up.
+    /// A cost of `None` is unknown.
+    #[must_use]
+    pub fn having_spent(self, steps: u32, usage: Usage, usd: Option<f64>) -> Self {
+        let has_unknown_cost = usd.is_none() && steps > 0;
+        *self.0.spent() = Spent { steps, usage, usd: usd.unwrap_or(0.0), has_unknown_cost };
+        self
+    }
+
     /// The steps begun.
     pub fn steps(&self) -> u32 {
         self.0.spent().steps

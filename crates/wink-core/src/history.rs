@@ -13,13 +13,27 @@ use crate::Message;
 pub struct History {
     instructions: Arc<str>,
     messages: Vec<Message>,
+    carried: usize,
     encoded: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl History {
     /// A conversation with these system `instructions` and no messages.
     pub fn new(instructions: impl Into<Arc<str>>) -> Self {
-        Self { instructions: instructions.into(), messages: Vec::new(), encoded: Mutex::default() }
+        Self::rewritten(instructions, Vec::new())
+    }
+
+    /// A conversation that goes on from `messages`, which were written under other instructions or
+    /// after other messages, as when an earlier one was compacted.
+    pub fn rewritten(instructions: impl Into<Arc<str>>, messages: Vec<Message>) -> Self {
+        let (instructions, carried) = (instructions.into(), messages.len());
+        Self { instructions, messages, carried, encoded: Mutex::default() }
+    }
+
+    /// For adapters: how many of the first messages it was [made with](Self::rewritten). Reasoning
+    /// in them that is signed over what came before it is no longer valid.
+    pub fn carried(&self) -> usize {
+        self.carried
     }
 
     /// The system instructions.
@@ -53,7 +67,8 @@ impl History {
 
 impl Clone for History {
     fn clone(&self) -> Self {
-        Self { messages: self.messages.clone(), ..Self::new(Arc::clone(&self.instructions)) }
+        let (messages, carried) = (self.messages.clone(), self.carried);
+        Self { messages, carried, ..Self::new(Arc::clone(&self.instructions)) }
     }
 }
 

@@ -26,8 +26,12 @@ pub struct Limits {
     pub max_total_tokens: Option<u64>,
     /// US dollars. A run with this limit needs its model's prices, and stops if a cost is unknown.
     pub max_cost_usd: Option<f64>,
-    /// Working time. It interrupts a model request or a tool in flight.
+    /// Working time, which leaves out waits for a person and the time between resumptions. It
+    /// interrupts a model request or a tool in flight.
     pub deadline: Option<Duration>,
+    /// The model's window. The conversation is compacted as it nears this, and not only once the
+    /// provider refuses it.
+    pub context_tokens: Option<u64>,
     /// Steps in a row that only repeat earlier calls and get the same results, after which the
     /// model is asked for its answer without tools. The default is 10; raise it for an agent
     /// that polls.
@@ -43,6 +47,7 @@ impl Default for Limits {
             max_total_tokens: None,
             max_cost_usd: None,
             deadline: None,
+            context_tokens: None,
             max_repeats: 10,
         }
     }

@@ -3,7 +3,7 @@
 //! It is reached one folder at a time, and never follows a link. So each name on the way to a
 //! file passes the rules of the folder that holds it, however the path was spelt.
 
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -79,5 +79,27 @@ pub(crate) struct Empty;
 impl Folder for Empty {
     fn enter(&self, _name: &str) -> Arc<dyn Folder> {
         Arc::new(Self)
+    }
+}
+
+/// No mounts, where a run had some. The function is told of every look.
+pub(crate) struct Unmounted(pub(crate) Box<dyn Fn() + Send + Sync>);
+
+impl Base for Unmounted {
+    fn root(self: Arc<Self>) -> Arc<dyn Folder> {
+        (self.0)();
+        Arc::new(Empty)
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::default()
+    }
+
+    fn hide(&self, _host_path: &Path) {}
+}
+
+impl Debug for Unmounted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Unmounted")
     }
 }

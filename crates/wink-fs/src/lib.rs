@@ -25,6 +25,7 @@ mod error;
 #[cfg(feature = "host")]
 mod host;
 mod manifest;
+mod mount_error;
 mod origin;
 #[cfg(feature = "host")]
 mod patch;
@@ -40,8 +41,9 @@ pub use change::{ChangeKind, ChangeSet, FileChange};
 pub use entry::{Entry, EntryKind, FileReader};
 pub use error::{FsError, FsErrorKind};
 #[cfg(feature = "host")]
-pub use host::{Applied, ApplyError, Mount, MountError, WorkspaceBuilder, apply};
+pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply};
 pub use manifest::{Manifest, MissingBlob};
+pub use mount_error::MountError;
 pub use origin::{MountOrigin, Origin};
 pub use version::{Mode, Version};
 pub use workspace::Workspace;

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rpds::RedBlackTreeMapSync;
 use wink_core::Digest;
 
-use crate::base::{Base, Empty};
+use crate::base::{Base, Empty, Unmounted};
 use crate::resolve::LastLink;
 use crate::view::{Staged, View};
-use crate::{ChangeSet, Entry, EntryKind, FileChange, FsError, FsErrorKind, Origin};
+use crate::{ChangeSet, Entry, EntryKind, FileChange, FsError, FsErrorKind, MountError, Origin};
 
 /// A tree of files whose changes are staged in memory.
 ///
@@ -59,7 +59,27 @@ impl Workspace {
         Self::default()
     }
 
-    #[cfg(feature = "host")]
+    /// A workspace with the mounts and hidden paths of an earlier one, and nothing staged.
+    ///
+    /// # Errors
+    ///
+    /// When a mount has gone, or its path now leads somewhere else.
+    pub fn reopen(origin: &Origin) -> Result<Self, MountError> {
+        #[cfg(feature = "host")]
+        return Self::remount(origin);
+        #[cfg(not(feature = "host"))]
+        origin.mounts.first().map_or(Ok(Self::new()), |mount| {
+            let reason = "this program was built without the `host` feature of wink-fs";
+            Err(MountError::Unsuitable { path: mount.host_path.clone(), reason })
+        })
+    }
+
+    /// Stands in for a workspace whose mounts are out of reach. It is empty, and calls `on_look`
+    /// whenever an answer might have been another with them.
+    pub fn unmounted(on_look: impl Fn() + Send + Sync + 'static) -> Self {
+        Self::over(Arc::new(Unmounted(Box::new(on_look))))
+    }
+
     pub(crate) fn over(base: Arc<dyn Base>) -> Self {
         Self { base: Some(base), state: Mutex::default() }
     }
@@ -103,7 +123,7 @@ impl Workspace {
     }
 
     /// Puts a host file or folder out of reach, whether or not it exists yet, together with the
-    /// `-wal`, `-shm` and `-journal` files that SQLite would keep beside it.
+    /// `-wal`, `-shm`, `-journal` and `-live` entries that a SQLite store would keep beside it.
     ///
     /// This holds for every workspace that shares these mounts, forks included.
     pub fn hide(&self, host_path: &Path) {

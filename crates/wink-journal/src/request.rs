@@ -12,7 +12,8 @@ use crate::{Record, StoreError};
 pub struct Epoch(pub u32);
 
 impl Epoch {
-    /// The epoch of the writer that creates a run.
+    /// An epoch to create a run with. Any will do: the runtime picks one at random, so that a stale
+    /// writer of a deleted run cannot pass for the writer of a new one with its id.
     pub const FIRST: Self = Self(1);
 }
 

@@ -123,6 +123,10 @@ impl Checks {
         self
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.checks.len()
+    }
+
     /// Whether there is no check.
     pub fn is_empty(&self) -> bool {
         self.checks.is_empty()

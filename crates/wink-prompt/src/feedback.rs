@@ -30,7 +30,7 @@ pub struct Progress<'a> {
     pub budget: &'a Budget,
     /// The deadline, if there is one.
     pub deadline: Option<&'a Deadline>,
-    /// The time since the run started.
+    /// How long the run has worked.
     pub elapsed: Duration,
 }
 

@@ -23,10 +23,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod ask;
+mod builder;
 mod chapter;
 mod completion;
 mod error;
 mod feedback;
+mod fingerprint;
 mod names;
 mod output;
 pub mod overrides;
@@ -42,13 +45,16 @@ mod tool;
 mod tree;
 mod visibility;
 
+pub use ask::{Ask, Field, Question};
+pub use builder::PromptBuilder;
 pub use chapter::{Chapter, ChapterInfo, ChapterPolicy};
 pub use completion::{Checks, Claim, Completion, Unfinished};
 pub use error::{BuildError, ParamError};
 pub use feedback::{Feedback, FeedbackProvider, Progress, Severity, Trigger};
+pub use fingerprint::Fingerprint;
 pub use output::{Output, OutputError};
 pub use policy::{Denial, Policy, Proposal};
-pub use prompt::{Prompt, PromptBuilder};
+pub use prompt::Prompt;
 pub use render::{Bound, Disclosure, Opened, Rendered};
 pub use section::Section;
 pub use tool::{

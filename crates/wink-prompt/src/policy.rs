@@ -6,6 +6,8 @@ use serde_json::Value;
 use wink_fs::{ChangeSet, Workspace};
 use wink_session::{Reducers, Snapshot};
 
+use crate::Ask;
+
 /// A rule about tool calls. Every policy of a tool must allow a call, and one that fails or
 /// panics denies it. A policy is synchronous and changes nothing.
 ///
@@ -38,6 +40,12 @@ pub trait Policy: Send + Sync + 'static {
     fn check_changes(&self, call: &Proposal<'_>, changes: &ChangeSet) -> Result<(), Denial> {
         let _ = (call, changes);
         Ok(())
+    }
+
+    /// What a person must be asked before `call` runs, once every policy has allowed it.
+    fn ask(&self, call: &Proposal<'_>) -> Option<Ask> {
+        let _ = call;
+        None
     }
 
     /// Whether the policy has anything to say about `tool`. A call under a policy waits for all

@@ -1,34 +1,23 @@
-//! A whole prompt, and how one is built.
+//! A whole prompt.
 
 use std::fmt;
 use std::sync::Arc;
 
-use schemars::JsonSchema;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use wink_session::{Reducers, Snapshot};
 
-use crate::params::Declared;
 use crate::resources::Resources;
-use crate::tree::{Settings, Tree, grow};
+use crate::tree::Tree;
 use crate::{
-    Bound, BuildError, Chapter, ChapterPolicy, Checks, Completion, FeedbackProvider, GuardedTool,
-    Output, ParamError, Policy, Rendered, Section, Trigger,
+    Bound, ChapterPolicy, Checks, FeedbackProvider, GuardedTool, Output, ParamError, Rendered,
+    Trigger,
 };
 
 /// A checked tree of sections whose runs give an `O`. Cloning is cheap.
 pub struct Prompt<O = String> {
     pub(crate) tree: Arc<Tree>,
     pub(crate) output: Output<O>,
-}
-
-impl Prompt {
-    /// Starts a prompt. `ns` (segments joined by `/`) and `key` identify it in the journal.
-    pub fn builder(ns: impl Into<String>, key: impl Into<String>) -> PromptBuilder {
-        let parts = Parts { ns: ns.into(), key: key.into(), ..Parts::default() };
-        PromptBuilder { parts, output: Output::text() }
-    }
 }
 
 impl<O> Prompt<O> {
@@ -72,9 +61,17 @@ impl<O> Prompt<O> {
         &self.tree.settings.completion
     }
 
-    /// See [`PromptBuilder::max_continuations`].
+    /// See [`PromptBuilder::max_continuations`](crate::PromptBuilder::max_continuations).
     pub fn max_continuations(&self) -> u32 {
         self.tree.settings.max_continuations
+    }
+
+    /// The same prompt, whose runs give their result as JSON. It is still checked as an `O`.
+    pub fn erased(&self) -> Prompt<Value>
+    where
+        O: 'static,
+    {
+        Prompt { tree: Arc::clone(&self.tree), output: self.output.erased() }
     }
 
     /// Which chapters a run starts with.
@@ -110,136 +107,5 @@ impl<O> Clone for Prompt<O> {
 impl<O> fmt::Debug for Prompt<O> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Prompt").field("ns", &self.ns()).field("key", &self.key()).finish()
-    }
-}
-
-/// Builds a [`Prompt`].
-#[must_use]
-pub struct PromptBuilder<O = String> {
-    parts: Parts,
-    output: Output<O>,
-}
-
-#[derive(Default)]
-pub(crate) struct Parts {
-    pub(crate) ns: String,
-    pub(crate) key: String,
-    pub(crate) params: Declared,
-    pub(crate) policies: Vec<Arc<dyn Policy>>,
-    pub(crate) settings: Settings,
-    pub(crate) message: Option<String>,
-    pub(crate) sections: Vec<Section>,
-    pub(crate) chapters: Vec<Chapter>,
-}
-
-impl<O> PromptBuilder<O> {
-    /// Adds a top-level section.
-    pub fn section(mut self, section: Section) -> Self {
-        self.parts.sections.push(section);
-        self
-    }
-
-    /// Sets the first user message: a template, which may use the prompt's own params.
-    ///
-    /// Small models heed the user's turn and little else. So by default the message restates the
-    /// sections' bodies if they are under 600 bytes in all, and otherwise points to them.
-    pub fn message(mut self, template: impl Into<String>) -> Self {
-        self.parts.message = Some(template.into());
-        self
-    }
-
-    /// Declares a param that every run must give.
-    pub fn param(mut self, name: impl Into<String>) -> Self {
-        self.parts.params.add(name.into(), None);
-        self
-    }
-
-    /// Declares a param with a default.
-    pub fn param_or(mut self, name: impl Into<String>, default: impl Into<Value>) -> Self {
-        self.parts.params.add(name.into(), Some(default.into()));
-        self
-    }
-
-    /// Declares the fields of `P` as params of every section. A field with `#[serde(default)]` or
-    /// an `Option` type need not be given.
-    pub fn params<P: JsonSchema + DeserializeOwned>(mut self) -> Self {
-        self.parts.params.add_struct(|_: &P| true);
-        self
-    }
-
-    /// Applies `policy` to every tool.
-    pub fn policy(mut self, policy: impl Policy) -> Self {
-        self.parts.policies.push(Arc::new(policy));
-        self
-    }
-
-    /// Adds reducers to the run's session.
-    pub fn reducers(mut self, reducers: &Reducers) -> Self {
-        self.parts.settings.reducers = self.parts.settings.reducers.and(reducers);
-        self
-    }
-
-    /// Adds resources for the run's tools and checks.
-    pub fn resources(mut self, resources: &Resources) -> Self {
-        self.parts.settings.resources = self.parts.settings.resources.and(resources);
-        self
-    }
-
-    /// Adds a chapter.
-    pub fn chapter(mut self, chapter: Chapter) -> Self {
-        self.parts.chapters.push(chapter);
-        self
-    }
-
-    /// Sets which chapters a run starts with. By default none.
-    pub fn chapter_policy(mut self, policy: ChapterPolicy) -> Self {
-        self.parts.settings.chapter_policy = policy;
-        self
-    }
-
-    /// Consults `provider` whenever `trigger` is due. Each provider keeps its own count.
-    pub fn feedback(mut self, trigger: Trigger, provider: impl FeedbackProvider) -> Self {
-        self.parts.settings.feedback.push((trigger, Arc::new(provider)));
-        self
-    }
-
-    /// Adds a check that a run must pass to complete.
-    pub fn completion(mut self, check: impl Completion) -> Self {
-        self.parts.settings.completion = self.parts.settings.completion.with(check);
-        self
-    }
-
-    /// Sets how often a failed completion check sends the model back to work before the run
-    /// fails. The default is 3.
-    pub fn max_continuations(mut self, times: u32) -> Self {
-        self.parts.settings.max_continuations = times;
-        self
-    }
-
-    /// Makes runs return a `T` instead of text.
-    pub fn output<T: JsonSchema + DeserializeOwned>(self) -> PromptBuilder<T> {
-        self.output_with(Output::typed())
-    }
-
-    /// Makes runs return `output`, with its settings.
-    pub fn output_with<T>(self, output: Output<T>) -> PromptBuilder<T> {
-        PromptBuilder { parts: self.parts, output }
-    }
-
-    /// Checks the definition.
-    ///
-    /// # Errors
-    ///
-    /// Fails on the first bad key, repeated sibling or tool, or bad placeholder.
-    pub fn build(self) -> Result<Prompt<O>, BuildError> {
-        Ok(Prompt { tree: Arc::new(grow(self.parts)?), output: self.output })
-    }
-}
-
-impl<O> fmt::Debug for PromptBuilder<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PromptBuilder")
-            .field("sections", &self.parts.sections)
-            .finish_non_exhaustive()
     }
 }

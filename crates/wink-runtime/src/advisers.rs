@@ -30,6 +30,16 @@ impl<'a> Advisers<'a> {
         self.0.is_empty()
     }
 
+    /// Counts a call of the past, after which the providers at `spoke` gave feedback.
+    pub(crate) fn recall(&mut self, spoke: impl Iterator<Item = usize>, at: Timestamp) {
+        self.0.iter_mut().for_each(|adviser| adviser.calls = adviser.calls.saturating_add(1));
+        for index in spoke {
+            if let Some(adviser) = self.0.get_mut(index) {
+                (adviser.calls, adviser.last) = (0, Some(at));
+            }
+        }
+    }
+
     /// Counts one call, and gives the feedback for it, each with its provider's index.
     pub(crate) fn after_call(
         &mut self,

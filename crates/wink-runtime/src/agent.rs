@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use wink_core::Limits;
-use wink_prompt::{OutputError, Prompt};
+use wink_prompt::{Fingerprint, OutputError, Prompt};
 
 use crate::SchemaError;
 use crate::gateway::Gateway;
@@ -19,6 +19,7 @@ pub struct Agent<O = String> {
     limits: Limits,
     pub(crate) gateway: Arc<Gateway>,
     output: Option<Arc<Validator>>,
+    pub(crate) fingerprint: Arc<Fingerprint>,
 }
 
 impl<O> Agent<O> {
@@ -33,13 +34,23 @@ impl<O> Agent<O> {
             let message = format!("the output's schema is not valid JSON Schema: {fault}");
             SchemaError { tool: None, message }
         })?;
-        Ok(Self { prompt, limits: Limits::default(), gateway, output: output.map(Arc::new) })
+        let (output, fingerprint) = (output.map(Arc::new), Arc::new(prompt.fingerprint()));
+        Ok(Self { prompt, limits: Limits::default(), gateway, output, fingerprint })
     }
 
     /// Sets the limits of every run.
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// The same agent, whose runs give their result as JSON. It is still checked as an `O`.
+    pub fn erased(&self) -> Agent<Value>
+    where
+        O: 'static,
+    {
+        let Self { prompt, limits, gateway, output, fingerprint } = self.clone();
+        Agent { prompt: prompt.erased(), limits, gateway, output, fingerprint }
     }
 
     /// The prompt.
@@ -77,6 +88,7 @@ impl<O> Clone for Agent<O> {
             limits: self.limits.clone(),
             gateway: Arc::clone(&self.gateway),
             output: self.output.clone(),
+            fingerprint: Arc::clone(&self.fingerprint),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The real clock.
+//! The real clock, and one that stands still.
 
 use std::time::{Duration, SystemTime};
 
@@ -15,5 +15,18 @@ impl Clock for SystemClock {
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
         Box::pin(tokio::time::sleep(duration))
+    }
+}
+
+/// A clock that stands at the time of a record, so that what is worked out from it can be again.
+pub(crate) struct Frozen(pub(crate) Timestamp);
+
+impl Clock for Frozen {
+    fn now(&self) -> Timestamp {
+        self.0
+    }
+
+    fn sleep(&self, _: Duration) -> BoxFuture<'static, ()> {
+        Box::pin(std::future::pending())
     }
 }

@@ -1,13 +1,13 @@
-//! Why an agent cannot be made, a run cannot start or finish, or a journal cannot be read.
+//! Why an agent cannot be made, a run cannot start, or a journal cannot be read.
 
-use serde::{Deserialize, Serialize};
-use wink_core::{Exhausted, ModelError, ModelErrorKind, RunId};
+use wink_core::RunId;
+use wink_fs::MountError;
 use wink_journal::StoreError;
 use wink_prompt::ParamError;
 use wink_prompt::resources::ResourceError;
 use wink_session::SessionError;
 
-use crate::Status;
+use crate::RunError;
 
 /// A schema in a definition that is not valid JSON Schema, or an example that breaks one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,14 +24,14 @@ impl SchemaError {
     }
 }
 
-/// Why a run did not start. No model was called.
+/// Why a run did not start or resume.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StartError {
     /// The params do not fit the prompt.
     #[error(transparent)]
     Params(#[from] ParamError),
-    /// A reducer refused an initial event.
+    /// A reducer refused an initial event, or a stored one.
     #[error(transparent)]
     State(#[from] SessionError),
     /// A binding is repeated, or an eager resource cannot be made.
@@ -44,12 +44,48 @@ pub enum StartError {
         /// The model's name.
         model: String,
     },
-    /// The id is taken, or the store failed.
+    /// The definition is not the one that the run has had. See [`accept_changes`](crate::Run::accept_changes).
+    #[error("the definition has changed since run `{run}` last ran: its {}", .parts.join(", "))]
+    #[non_exhaustive]
+    Changed {
+        /// The run.
+        run: RunId,
+        /// Which of `name`, `sections`, `tools`, `output` and `rules` differ.
+        parts: Vec<String>,
+    },
+    /// A message allows a tool that the agent does not have.
+    #[error("the agent has no tool `{name}` to allow; its tools are: {}", .tools.join(", "))]
+    #[non_exhaustive]
+    UnknownTool {
+        /// The name that was given.
+        name: String,
+        /// The names that it has.
+        tools: Vec<String>,
+    },
+    /// The stored run is damaged, or from a newer release.
+    #[error(transparent)]
+    Read(ReadError),
+    /// The run's mounts cannot be opened again.
+    #[error(transparent)]
+    Workspace(#[from] MountError),
+    /// The model or the store failed while a run was [compacted](crate::Run::compact).
+    #[error(transparent)]
+    Failed(RunError),
+    /// The id is taken or unknown, another process holds the run, or the store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
     /// No id could be made.
     #[error("cannot make a run id: {0}")]
     Id(std::io::Error),
+}
+
+impl From<ReadError> for StartError {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::Store(error) => Self::Store(error),
+            other => Self::Read(other),
+        }
+    }
 }
 
 /// Why a stored run cannot be read.
@@ -71,7 +107,9 @@ pub enum ReadError {
         version: u32,
     },
     /// A record or blob is not what was written.
-    #[error("run `{run}` is damaged: {reason}")]
+    #[error(
+        "run `{run}` is damaged: {reason}; restore it from a backup or an export, or delete it"
+    )]
     #[non_exhaustive]
     Damaged {
         /// The run.
@@ -81,102 +119,8 @@ pub enum ReadError {
     },
 }
 
-/// Why a run did not complete.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
-#[non_exhaustive]
-pub struct RunError {
-    /// The cause, for programs.
-    pub kind: ErrorKind,
-    /// The cause and the remedy, for people.
-    pub message: String,
-}
-
-impl RunError {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
-    }
-}
-
-/// The causes of a [`RunError`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// The model gave no valid output, even after repairs.
-    InvalidOutput,
-    /// A completion check still failed after the model was sent back to work.
-    Incomplete,
-    /// The model or its provider declined.
-    Refused,
-    /// The provider did not accept the key.
-    Auth,
-    /// The conversation does not fit the model's window.
-    ContextOverflow,
-    /// The provider rejected the request, or answered with nonsense.
-    Provider,
-    /// A tool failed fatally.
-    Tool,
-    /// A reducer refused one of the run's own events.
-    State,
-    /// The journal could not be written.
-    Store,
-    /// The provider's quota or credit ran out.
-    Quota,
-    /// The provider could not be reached.
-    Unavailable,
-    /// A limit on steps, tokens or cost was reached.
-    Budget,
-    /// The deadline passed.
-    Deadline,
-    /// The model kept repeating its calls.
-    Stalled,
-    /// The run was told to stop.
-    Cancelled,
-}
-
-impl ErrorKind {
-    /// The status of a run that ends for this cause.
-    pub fn status(self) -> Status {
-        match self {
-            Self::Quota
-            | Self::Unavailable
-            | Self::Budget
-            | Self::Deadline
-            | Self::Stalled
-            | Self::Cancelled => Status::Stopped,
-            _ => Status::Failed,
-        }
-    }
-}
-
-impl From<ModelError> for RunError {
-    fn from(error: ModelError) -> Self {
-        let kind = match error.kind() {
-            ModelErrorKind::Auth => ErrorKind::Auth,
-            ModelErrorKind::ContextOverflow => ErrorKind::ContextOverflow,
-            ModelErrorKind::Quota => ErrorKind::Quota,
-            ModelErrorKind::Unavailable => ErrorKind::Unavailable,
-            _ => ErrorKind::Provider,
-        };
-        Self::new(kind, error.to_string())
-    }
-}
-
-impl From<StoreError> for RunError {
-    fn from(error: StoreError) -> Self {
-        Self::new(ErrorKind::Store, error.to_string())
-    }
-}
-
-impl From<SessionError> for RunError {
-    fn from(error: SessionError) -> Self {
-        Self::new(ErrorKind::State, format!("a reducer refused an event of the run: {error}"))
-    }
-}
-
-impl From<Exhausted> for RunError {
-    fn from(exhausted: Exhausted) -> Self {
-        Self::new(ErrorKind::Budget, exhausted.to_string())
+impl ReadError {
+    pub(crate) fn damaged(run: &RunId, reason: impl Into<String>) -> Self {
+        Self::Damaged { run: run.clone(), reason: reason.into() }
     }
 }

@@ -1,4 +1,4 @@
-//! What stops a run from outside: its deadline, or its caller.
+//! What stops a run from outside: its deadline, its caller, or another writer.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -10,9 +10,10 @@ use wink_core::{BoxFuture, Clock, Deadline};
 
 use crate::{ErrorKind, RunError};
 
-pub(crate) struct Interrupt<'a> {
+pub(crate) struct Interrupt {
     timer: Option<Timer>,
-    signal: Option<BoxFuture<'a, ()>>,
+    signal: Option<BoxFuture<'static, ()>>,
+    pub(crate) superseded: Option<BoxFuture<'static, ()>>,
 }
 
 struct Timer {
@@ -21,18 +22,26 @@ struct Timer {
     sleep: BoxFuture<'static, ()>,
 }
 
-impl<'a> Interrupt<'a> {
-    pub(crate) fn new(
+impl Interrupt {
+    pub(crate) fn new(signal: Option<BoxFuture<'static, ()>>) -> Self {
+        Self { timer: None, signal, superseded: None }
+    }
+
+    /// Times what is left of `allowed` after `worked`. With `None` there is no deadline.
+    pub(crate) fn time(
+        &mut self,
         clock: &Arc<dyn Clock>,
         allowed: Option<Duration>,
-        signal: Option<BoxFuture<'a, ()>>,
-    ) -> Self {
-        let timer = allowed.map(|allowed| Timer {
-            allowed,
-            deadline: Deadline::after(allowed, Arc::clone(clock)),
-            sleep: clock.sleep(allowed),
+        worked: Duration,
+    ) {
+        self.timer = allowed.map(|allowed| {
+            let left = allowed.saturating_sub(worked);
+            Timer {
+                allowed,
+                deadline: Deadline::after(left, Arc::clone(clock)),
+                sleep: clock.sleep(left),
+            }
         });
-        Self { timer, signal }
     }
 
     pub(crate) fn deadline(&self) -> Option<&Deadline> {
@@ -51,8 +60,14 @@ impl<'a> Interrupt<'a> {
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Option<RunError> {
-        if self.signal.as_mut().is_some_and(|signal| signal.as_mut().poll(cx).is_ready()) {
-            return Some(RunError::new(ErrorKind::Cancelled, "the run was told to stop"));
+        let mut has_come = |future: &mut Option<BoxFuture<'_, ()>>| {
+            future.as_mut().is_some_and(|future| future.as_mut().poll(cx).is_ready())
+        };
+        if has_come(&mut self.signal) {
+            return Some(RunError::new(ErrorKind::Interrupted, "the run was told to stop"));
+        }
+        if has_come(&mut self.superseded) {
+            return Some(RunError::superseded());
         }
         let Timer { allowed, deadline, sleep } = self.timer.as_mut()?;
         // The clock is read too, since a timer cannot fire while a handler holds the thread.

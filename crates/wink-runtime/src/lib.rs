@@ -1,7 +1,8 @@
 //! Runs an agent: asks the model, makes each tool call a transaction, and journals every step.
 //!
 //! An [`Agent`] is a checked definition. A [`Runner`] has the model and the store, and starts
-//! any number of runs on a tokio runtime.
+//! or [resumes](Runner::resume) any number of runs on a tokio runtime. A stored run can also be
+//! [read](StoredRun), [replayed](Replay) and [forked](Fork).
 //!
 //! ```
 //! use serde_json::json;
@@ -25,27 +26,42 @@
 
 mod advisers;
 mod agent;
+mod catalogue;
 mod clock;
+mod compaction;
+mod conversation;
 mod driver;
 mod error;
+mod fork;
 mod gateway;
+mod input;
 mod interrupt;
 mod journal;
 mod machine;
 mod metered;
 mod outcome;
 mod repeats;
+mod replay;
 mod run;
+mod run_error;
 mod runner;
+mod state;
+mod stored;
 mod summary;
 mod validator;
 mod wording;
 
 pub use agent::Agent;
+pub use catalogue::{cancel, list_runs, prune};
 pub use clock::SystemClock;
-pub use error::{ErrorKind, ReadError, RunError, SchemaError, StartError};
-pub use journal::{StoredCall, StoredRun, list_runs};
+pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
+pub use error::{ReadError, SchemaError, StartError};
+pub use fork::{Fork, ForkError};
+pub use input::{DecideError, Decision, InputHandler, Pending, PendingKind, decide};
 pub use outcome::Outcome;
+pub use replay::{Divergence, Replay, Replayed};
 pub use run::Run;
+pub use run_error::{ErrorKind, RunError};
 pub use runner::Runner;
+pub use stored::{StoredCall, StoredReply, StoredRun};
 pub use summary::{Status, Summary};

@@ -1,54 +1,91 @@
-//! The run's model, as its tools, checks and chapter policy get it.
+//! The run's model, as its tools, checks, chapter policy and summaries get it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use futures_channel::mpsc::UnboundedSender;
+use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::json;
 use wink_core::{
-    Budget, Deadline, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Prices, Reply,
-    Request,
+    Budget, Deadline, Digest, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Prices,
+    Reply, Request, ToolChoice,
 };
 
-/// A run's budget, and the prices at which its replies count against it.
-#[derive(Clone)]
+use crate::journal::ModelConsulted;
+
+/// A run's model, its budget, and the prices at which replies count against that.
 pub(crate) struct Meter {
+    pub(crate) model: Arc<dyn Model>,
     pub(crate) budget: Budget,
-    pub(crate) prices: Prices,
+    prices: Prices,
+    replies: UnboundedSender<ModelConsulted>,
+    /// The replies of this step that were journalled before the run was resumed.
+    paid: Mutex<Vec<ModelConsulted>>,
 }
 
 impl Meter {
+    /// Also gives the replies that are to be journalled.
+    pub(crate) fn new(
+        model: Arc<dyn Model>,
+        budget: Budget,
+        prices: Prices,
+    ) -> (Arc<Self>, UnboundedReceiver<ModelConsulted>) {
+        let (replies, consulted) = mpsc::unbounded();
+        (Arc::new(Self { model, budget, prices, replies, paid: Mutex::default() }), consulted)
+    }
+
     pub(crate) fn count(&self, reply: &Reply) {
         self.budget.spend(reply.usage.unwrap_or_default());
         self.budget.spend_usd(reply.usage.and_then(|usage| self.prices.cost(usage)));
+    }
+
+    pub(crate) fn paid(&self) -> MutexGuard<'_, Vec<ModelConsulted>> {
+        self.paid.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn reuse(&self, index: Option<usize>, request: Digest) -> Option<Reply> {
+        let mut paid = self.paid();
+        let at = paid.iter().position(|paid| (paid.index, paid.request) == (index, request))?;
+        Some(paid.remove(at).reply)
     }
 }
 
 /// Counts each reply against the budget, and hands it to the driver to be journalled.
 pub(crate) struct Metered {
-    pub(crate) model: Arc<dyn Model>,
-    pub(crate) meter: Meter,
+    pub(crate) meter: Arc<Meter>,
     pub(crate) deadline: Option<Deadline>,
-    pub(crate) replies: UnboundedSender<Reply>,
+    /// The place of the call that has this model, if a call has.
+    pub(crate) index: Option<usize>,
 }
 
 impl Model for Metered {
     fn name(&self) -> &str {
-        self.model.name()
+        self.meter.model.name()
     }
 
     fn stream<'a>(&'a self, mut request: Request<'a>) -> ModelStream<'a> {
+        let (meter, index) = (&self.meter, self.index);
         request.deadline = request.deadline.or(self.deadline.as_ref());
+        let Request { history, tools, tool_choice, output_schema, .. } = request;
+        let may_call = tool_choice != ToolChoice::None;
+        let asked =
+            json!([history.instructions(), history.messages(), tools, may_call, output_schema]);
+        let digest = Digest::of_json(asked);
+        if let Some(reply) = meter.reuse(index, digest) {
+            let text = ModelEvent::Text(reply.text().into_owned());
+            return stream::iter([text, ModelEvent::Done(reply)].map(Ok)).boxed();
+        }
         // A context that outlives its run must not spend what nothing would record.
-        let over = self.replies.is_closed().then(|| "the run has ended".to_owned());
+        let over = meter.replies.is_closed().then(|| "the run has ended".to_owned());
         if let Some(why) =
-            over.or_else(|| self.meter.budget.check().err().map(|spent| spent.to_string()))
+            over.or_else(|| meter.budget.check().err().map(|spent| spent.to_string()))
         {
             return stream::iter([Err(ModelError::new(ModelErrorKind::Quota, why))]).boxed();
         }
-        let counted = self.model.stream(request).inspect_ok(|event| {
+        let counted = meter.model.stream(request).inspect_ok(move |event| {
             if let ModelEvent::Done(reply) = event {
-                self.meter.count(reply);
-                _ = self.replies.unbounded_send(reply.clone());
+                meter.count(reply);
+                let reply = reply.clone();
+                _ = meter.replies.unbounded_send(ModelConsulted { index, request: digest, reply });
             }
         });
         counted.boxed()

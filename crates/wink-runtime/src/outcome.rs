@@ -5,7 +5,7 @@ use wink_session::Snapshot;
 
 use crate::{RunError, Summary};
 
-/// A run that has ended, well or badly, with the state and files that it left.
+/// A run that has completed, failed, stopped or begun to wait, with the state and files that it left.
 #[derive(Debug)]
 pub struct Outcome<O> {
     pub(crate) summary: Summary,
@@ -24,7 +24,7 @@ impl<O> Outcome<O> {
     ///
     /// # Errors
     ///
-    /// Says why the run failed or stopped.
+    /// Says why the run has none.
     pub fn output(&self) -> Result<&O, RunError> {
         self.result.as_ref().map_err(Clone::clone)
     }
@@ -33,7 +33,7 @@ impl<O> Outcome<O> {
     ///
     /// # Errors
     ///
-    /// Says why the run failed or stopped.
+    /// Says why the run has none.
     pub fn into_output(self) -> Result<O, RunError> {
         self.result
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use wink_core::{Clock, Model, Prices};
+use wink_core::{Clock, Model, Prices, RunId};
 use wink_journal::Store;
 use wink_session::Subscribers;
 
@@ -58,7 +58,18 @@ impl Runner {
 
     /// Prepares a run of `agent` with `params`: a struct, a map or `()`. Awaiting it starts it.
     pub fn run<O>(&self, agent: &Agent<O>, params: impl Serialize) -> Run<O> {
-        Run::new(self.clone(), agent.clone(), agent.prompt().bind(params))
+        Run::new(self.clone(), agent.clone(), Some(agent.prompt().bind(params)))
+    }
+
+    /// Prepares to go on with the stored run `id`, with the state, files, budget and history that
+    /// it had. Awaiting it resumes it.
+    ///
+    /// The run keeps its params, and its limits and mounts unless it is given others. What is code
+    /// must be given again: policies, resources, subscribers and a shared budget. A run that
+    /// [cannot get further](crate::Summary::is_resumable) only gives its outcome again, unless it
+    /// is given a [message](Run::message).
+    pub fn resume<O>(&self, agent: &Agent<O>, id: RunId) -> Run<O> {
+        Run::new(self.clone(), agent.clone(), None).id(id).or_resume()
     }
 }
 

@@ -4,24 +4,26 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use wink_core::{Prices, RunId, Timestamp, Usage};
+use wink_core::{RunId, Timestamp, Usage};
 
-use crate::RunError;
-use crate::journal::{Entry, RunStarted};
+use crate::journal::RunStarted;
+use crate::{ErrorKind, Pending, RunError};
 
 /// Where a run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
-    /// It has not ended. Its process may have been killed.
+    /// A live process is working on it.
     Running,
     /// It returned valid output.
     Completed,
     /// It cannot go on as it is.
     Failed,
-    /// A limit, a quota, an outage or a signal halted it. Its work is kept.
+    /// A limit, a quota, an outage, a signal or a crash halted it, or it is a new fork.
     Stopped,
+    /// It needs an approval or an answer, and holds no process meanwhile.
+    Waiting,
 }
 
 impl fmt::Display for Status {
@@ -31,6 +33,7 @@ impl fmt::Display for Status {
             Self::Completed => "completed",
             Self::Failed => "failed",
             Self::Stopped => "stopped",
+            Self::Waiting => "waiting",
         })
     }
 }
@@ -49,6 +52,8 @@ pub struct Summary {
     pub steps: u32,
     /// Why it failed or stopped.
     pub error: Option<RunError>,
+    /// The calls that wait for a person.
+    pub pending: Vec<Pending>,
     /// The tokens that the provider reported, for the run's tools and checks too.
     pub usage: Usage,
     /// What those cost, in US dollars. `None` is unknown: a price or a reply's usage is missing.
@@ -57,10 +62,14 @@ pub struct Summary {
     pub agent: String,
     /// The model's name.
     pub model: String,
+    /// The run that it was forked from, which may have been deleted.
+    pub parent: Option<RunId>,
     /// When it started.
     pub started_at: Timestamp,
     /// When it last did something.
     pub updated_at: Timestamp,
+    /// How long it has worked, in milliseconds: not waited, and not lain stopped.
+    pub working_ms: u64,
 }
 
 impl Summary {
@@ -71,30 +80,47 @@ impl Summary {
             output: None,
             steps: 0,
             error: None,
+            pending: Vec::new(),
+            parent: None,
+            working_ms: 0,
             usage: Usage::default(),
-            cost_usd: started.prices.map(|_| 0.0),
+            cost_usd: started.terms.prices.map(|_| 0.0),
             agent: format!("{}/{}", started.ns, started.key),
-            model: started.model.clone(),
+            model: started.terms.model.clone(),
             started_at: at,
             updated_at: at,
         }
     }
 
-    pub(crate) fn apply(&mut self, entry: &Entry, at: Timestamp, prices: Option<Prices>) {
-        self.updated_at = at;
-        match entry {
-            Entry::ModelReplied(reply) | Entry::ModelConsulted(reply) => {
-                self.steps += u32::from(matches!(entry, Entry::ModelReplied(_)));
-                self.usage += reply.usage.unwrap_or_default();
-                self.cost_usd =
-                    self.cost_usd.and(reply.usage).and_then(|_| prices?.cost(self.usage));
+    /// Whether resuming it may get further. If not, only a new message or a fork does.
+    pub fn is_resumable(&self) -> bool {
+        use ErrorKind::{Auth, ContextOverflow, Provider, Store};
+        match self.status {
+            Status::Completed => false,
+            Status::Failed => {
+                matches!(self.cause(), Some(Auth | ContextOverflow | Provider | Store))
             }
-            Entry::RunEnded(ended) => {
-                self.status = ended.status;
-                self.output.clone_from(&ended.output);
-                self.error.clone_from(&ended.error);
+            Status::Running | Status::Stopped | Status::Waiting => true,
+        }
+    }
+
+    /// Whether it has completed, failed or been cancelled.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status, Status::Completed | Status::Failed)
+            || self.cause() == Some(ErrorKind::Cancelled)
+    }
+
+    fn cause(&self) -> Option<ErrorKind> {
+        self.error.as_ref().map(|error| error.kind)
+    }
+
+    /// As it stands if no live process holds it: its journal cannot say that it was killed.
+    pub(crate) fn unheld(self) -> Self {
+        match self.status {
+            Status::Running => {
+                Self { status: Status::Stopped, error: Some(RunError::killed()), ..self }
             }
-            _ => {}
+            _ => self,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! JSON Schema validation, with faults worded for a model.
 
 use serde_json::Value;
+use wink_core::ToolSpec;
+use wink_prompt::schema::{Leniency, coerce};
 
 const MAX_FAULTS: usize = 5;
 const MAX_FAULT_BYTES: usize = 300;
@@ -16,6 +18,12 @@ impl Validator {
             let is_type = error.instance_path().as_str().ends_with("/type");
             describe(&error) + if is_type { types } else { "" }
         })
+    }
+
+    /// `arguments` as the tool of `spec` takes them, whose schema this is.
+    pub(crate) fn fit(&self, mut arguments: Value, spec: &ToolSpec) -> Result<Value, String> {
+        coerce(&mut arguments, spec.parameters(), Leniency::Spelling);
+        self.check(&arguments).map(|()| arguments)
     }
 
     /// Names the first few fields at fault.

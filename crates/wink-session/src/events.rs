@@ -162,3 +162,39 @@ impl ToolStarted {
         Self { step, call }
     }
 }
+
+/// A stored run is going on.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Resumed {
+    /// The run.
+    pub run: RunId,
+    /// The steps that it has taken.
+    pub steps: u32,
+}
+
+impl Resumed {
+    /// `run` goes on after `steps`.
+    pub fn new(run: RunId, steps: u32) -> Self {
+        Self { run, steps }
+    }
+}
+
+/// The conversation was made smaller.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Compacted {
+    /// Its estimated size before.
+    pub tokens_before: u64,
+    /// Its estimated size now.
+    pub tokens_after: u64,
+    /// Whether messages were summarised, and not only old tool output cleared.
+    pub summarised: bool,
+}
+
+impl Compacted {
+    /// The conversation went from `tokens_before` to `tokens_after`.
+    pub fn new(tokens_before: u64, tokens_after: u64, summarised: bool) -> Self {
+        Self { tokens_before, tokens_after, summarised }
+    }
+}

@@ -41,6 +41,7 @@ mod stock;
 mod stored;
 mod subscribers;
 mod transaction;
+mod untyped;
 
 pub use error::{Rejection, SessionError};
 pub use reducers::Reducers;
@@ -48,6 +49,6 @@ pub use session::Session;
 pub use slice::Slice;
 pub use snapshot::Snapshot;
 pub use stock::{append_all, replace_latest, replace_latest_by, upsert_by};
-pub use stored::{SliceKind, Stored};
+pub use stored::{SliceKind, Stored, StoredEvent};
 pub use subscribers::Subscribers;
 pub use transaction::Transaction;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::{Rejection, SessionError, Slice, SliceKind, Snapshot, Stored};
+use crate::{Rejection, SessionError, Slice, SliceKind, Snapshot, Stored, StoredEvent};
 
 /// The rules by which events change slices. Cloning is cheap, so many sessions share one set.
 ///
@@ -21,11 +21,18 @@ pub struct Reducers(Arc<Rules>);
 #[derive(Clone, Default)]
 struct Rules {
     by_event: BTreeMap<&'static str, Vec<Arc<Rule>>>,
-    importers: BTreeMap<&'static str, Importer>,
+    types: BTreeMap<&'static str, Registered>,
 }
 
 type Reduce = dyn Fn(&mut Snapshot, &dyn Any) -> Result<(), SessionError> + Send + Sync;
 pub(crate) type Importer = fn(&mut Snapshot, &[Value]) -> Result<(), SessionError>;
+
+/// How to read a type from JSON, given only its name.
+#[derive(Clone, Copy)]
+struct Registered {
+    import: Importer,
+    replay: fn(&Reducers, &Snapshot, &StoredEvent, Reach) -> Result<Snapshot, SessionError>,
+}
 
 struct Rule {
     slice: &'static str,
@@ -78,7 +85,8 @@ impl Reducers {
     /// Registers `T` without a reducer, so that an export which holds its slice can be imported.
     #[must_use]
     pub fn slice<T: Stored>(mut self) -> Self {
-        Arc::make_mut(&mut self.0).importers.insert(T::NAME, import::<T>);
+        let registered = Registered { import: import::<T>, replay: replay::<T> };
+        Arc::make_mut(&mut self.0).types.insert(T::NAME, registered);
         self
     }
 
@@ -95,12 +103,29 @@ impl Reducers {
                 }
             }
         }
-        rules.importers.extend(&other.0.importers);
+        rules.types.extend(&other.0.types);
         self
     }
 
     pub(crate) fn importer(&self, name: &str) -> Option<Importer> {
-        self.0.importers.get(name).copied()
+        self.0.types.get(name).map(|registered| registered.import)
+    }
+
+    /// As [`reduce`](Self::reduce), for an event in its stored form.
+    pub(crate) fn replay(
+        &self,
+        state: &Snapshot,
+        event: &StoredEvent,
+        reach: Reach,
+    ) -> Result<Snapshot, SessionError> {
+        if let Some(registered) = self.0.types.get(event.name()) {
+            return (registered.replay)(self, state, event, reach);
+        }
+        let mut next = state.clone();
+        if reach.covers(event.kind()) {
+            next.push_untyped(event)?;
+        }
+        Ok(next)
     }
 
     /// What `state` becomes after `event`.
@@ -124,6 +149,16 @@ impl Reducers {
         }
         Ok(next)
     }
+}
+
+fn replay<E: Stored>(
+    reducers: &Reducers,
+    state: &Snapshot,
+    event: &StoredEvent,
+    reach: Reach,
+) -> Result<Snapshot, SessionError> {
+    let event: E = serde_json::from_str(event.data().get()).map_err(SessionError::json(E::NAME))?;
+    reducers.reduce(state, &event, reach)
 }
 
 fn import<T: Stored>(state: &mut Snapshot, items: &[Value]) -> Result<(), SessionError> {

@@ -3,7 +3,9 @@
 use std::any::Any;
 
 use crate::reducers::Reach;
-use crate::{Reducers, SessionError, Slice, Snapshot, Stored, Subscribers, Transaction};
+use crate::{
+    Reducers, SessionError, Slice, Snapshot, Stored, StoredEvent, Subscribers, Transaction,
+};
 
 /// Slices, the reducers that change them, and the subscribers that watch.
 #[derive(Debug, Default)]
@@ -48,6 +50,31 @@ impl Session {
     pub fn dispatch<E: Stored>(&mut self, event: E) -> Result<(), SessionError> {
         self.state = self.reducers.reduce(&self.state, &event, Reach::All)?;
         self.publish(&event);
+        Ok(())
+    }
+
+    /// Does again what committing a transaction with these `events` did, and tells no subscriber.
+    /// Their types need not be registered.
+    ///
+    /// # Errors
+    ///
+    /// Fails, changing nothing, if an event no longer fits its type or a reducer refuses it.
+    pub fn replay(&mut self, events: &[StoredEvent]) -> Result<(), SessionError> {
+        self.replay_within(events, Reach::All)
+    }
+
+    /// As [`replay`](Self::replay), for a transaction that was [rolled back](Transaction::roll_back).
+    ///
+    /// # Errors
+    ///
+    /// As for `replay`.
+    pub fn replay_rolled_back(&mut self, events: &[StoredEvent]) -> Result<(), SessionError> {
+        self.replay_within(events, Reach::LogsOnly)
+    }
+
+    fn replay_within(&mut self, events: &[StoredEvent], reach: Reach) -> Result<(), SessionError> {
+        let replay = |state, event| self.reducers.replay(&state, event, reach);
+        self.state = events.iter().try_fold(self.snapshot(), replay)?;
         Ok(())
     }
 

@@ -1,22 +1,27 @@
 //! Every slice at one moment.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::{SessionError, Slice, SliceKind, Stored};
+use crate::untyped::Untyped;
+use crate::{SessionError, Slice, SliceKind, Stored, StoredEvent};
 
 /// The slices of a session at one moment. It never changes, and cloning is O(1).
 #[derive(Clone, Default)]
-pub struct Snapshot(Arc<BTreeMap<&'static str, Arc<dyn AnySlice>>>);
+pub struct Snapshot(Arc<BTreeMap<Cow<'static, str>, Arc<dyn AnySlice>>>);
 
 /// A [`Slice`] whose item type is erased.
 pub(crate) trait AnySlice: Any + Send + Sync {
     fn kind(&self) -> SliceKind;
     fn to_json(&self) -> Result<Vec<Value>, SessionError>;
+    /// A copy with one more item.
+    fn pushed(&self, item: &RawValue) -> Result<Arc<dyn AnySlice>, SessionError>;
 }
 
 impl<T: Stored> AnySlice for Slice<T> {
@@ -27,6 +32,12 @@ impl<T: Stored> AnySlice for Slice<T> {
     fn to_json(&self) -> Result<Vec<Value>, SessionError> {
         let items: Result<_, _> = self.iter().map(serde_json::to_value).collect();
         items.map_err(SessionError::json(T::NAME))
+    }
+
+    fn pushed(&self, item: &RawValue) -> Result<Arc<dyn AnySlice>, SessionError> {
+        let mut slice = self.clone();
+        slice.push(serde_json::from_str(item.get()).map_err(SessionError::json(T::NAME))?);
+        Ok(Arc::new(slice))
     }
 }
 
@@ -42,11 +53,30 @@ impl Snapshot {
     }
 
     fn find<T: Stored>(&self) -> Option<&Slice<T>> {
-        (self.0.get(T::NAME)?.as_ref() as &dyn Any).downcast_ref()
+        self.try_find().inspect_err(|error| tracing::error!("{error}")).ok()?
     }
 
-    pub(crate) fn slices(&self) -> impl Iterator<Item = (&'static str, &dyn AnySlice)> {
-        self.0.iter().map(|(name, slice)| (*name, slice.as_ref()))
+    fn try_find<T: Stored>(&self) -> Result<Option<&Slice<T>>, SessionError> {
+        let Some(found) = self.0.get(T::NAME) else { return Ok(None) };
+        let mut found: &dyn Any = found.as_ref();
+        if let Some(untyped) = found.downcast_ref::<Untyped>() {
+            found = untyped.as_slice_of::<T>()?;
+        }
+        found.downcast_ref().map(Some).ok_or(SessionError::NameClash { name: T::NAME })
+    }
+
+    pub(crate) fn slices(&self) -> impl Iterator<Item = (&str, &dyn AnySlice)> {
+        self.0.iter().map(|(name, slice)| (name.as_ref(), slice.as_ref()))
+    }
+
+    /// Appends an event whose type is not registered to the slice of its own name.
+    pub(crate) fn push_untyped(&mut self, event: &StoredEvent) -> Result<(), SessionError> {
+        let next = match self.0.get(event.name()) {
+            Some(slice) => slice.pushed(event.data())?,
+            None => Untyped::new(event.kind()).pushed(event.data())?,
+        };
+        Arc::make_mut(&mut self.0).insert(event.name().to_owned().into(), next);
+        Ok(())
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
@@ -58,15 +88,9 @@ impl Snapshot {
         &mut self,
         change: impl FnOnce(&mut Slice<T>) -> Result<(), SessionError>,
     ) -> Result<(), SessionError> {
-        let mut slice = match self.find::<T>() {
-            Some(slice) => slice.clone(),
-            None if self.0.contains_key(T::NAME) => {
-                return Err(SessionError::NameClash { name: T::NAME });
-            }
-            None => Slice::default(),
-        };
+        let mut slice = self.try_find()?.cloned().unwrap_or_default();
         change(&mut slice)?;
-        Arc::make_mut(&mut self.0).insert(T::NAME, Arc::new(slice));
+        Arc::make_mut(&mut self.0).insert(T::NAME.into(), Arc::new(slice));
         Ok(())
     }
 
@@ -74,7 +98,9 @@ impl Snapshot {
     pub(crate) fn with_state_of(&self, state: &Self) -> Self {
         let logs = self.0.iter().filter(|(_, slice)| slice.kind() == SliceKind::Log);
         let state = state.0.iter().filter(|(_, slice)| slice.kind() == SliceKind::State);
-        Self(Arc::new(logs.chain(state).map(|(name, slice)| (*name, Arc::clone(slice))).collect()))
+        Self(Arc::new(
+            logs.chain(state).map(|(name, slice)| (name.clone(), Arc::clone(slice))).collect(),
+        ))
     }
 }
 

@@ -1,7 +1,12 @@
-//! The one trait that events and slice items implement.
+//! The one trait that events and slice items implement, and an event's stored form.
+
+use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::SessionError;
 
 /// A value that can be dispatched as an event or kept in a slice.
 pub trait Stored: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
@@ -23,4 +28,35 @@ pub enum SliceKind {
     State,
     /// What happened. Nothing undoes it.
     Log,
+}
+
+/// An event as a journal keeps it: `{"name": …, "data": …}`, with `"log": true` for a log event.
+/// [`Session::replay`](crate::Session::replay) applies one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredEvent {
+    name: Cow<'static, str>,
+    data: Box<RawValue>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    log: bool,
+}
+
+impl StoredEvent {
+    pub(crate) fn of<E: Stored>(event: &E) -> Result<Self, SessionError> {
+        let data = to_raw_value(event).map_err(SessionError::json(E::NAME))?;
+        Ok(Self { name: E::NAME.into(), data, log: E::KIND == SliceKind::Log })
+    }
+
+    /// The [name](Stored::NAME) of its type.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its JSON.
+    pub fn data(&self) -> &RawValue {
+        &self.data
+    }
+
+    pub(crate) fn kind(&self) -> SliceKind {
+        if self.log { SliceKind::Log } else { SliceKind::State }
+    }
 }

@@ -4,10 +4,8 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use serde_json::value::{RawValue, to_raw_value};
-
 use crate::reducers::Reach;
-use crate::{Reducers, SessionError, Snapshot, Stored};
+use crate::{Reducers, SessionError, Snapshot, Stored, StoredEvent};
 
 /// Events that take effect together or not at all.
 ///
@@ -24,8 +22,7 @@ pub struct Transaction {
 }
 
 pub(crate) struct Staged<E: ?Sized> {
-    name: &'static str,
-    json: Box<RawValue>,
+    stored: StoredEvent,
     pub(crate) event: E,
 }
 
@@ -66,15 +63,15 @@ impl Transaction {
     ///
     /// Fails, staging nothing, if a reducer refuses the event or it does not serialize.
     pub fn dispatch<E: Stored>(&mut self, event: E) -> Result<(), SessionError> {
-        let json = to_raw_value(&event).map_err(SessionError::json(E::NAME))?;
+        let stored = StoredEvent::of(&event)?;
         self.state = self.reducers.reduce(&self.state, &event, self.reach)?;
-        self.events.push(Arc::new(Staged { name: E::NAME, json, event }));
+        self.events.push(Arc::new(Staged { stored, event }));
         Ok(())
     }
 
-    /// The name and JSON of each staged event, in order.
-    pub fn events(&self) -> impl ExactSizeIterator<Item = (&'static str, &RawValue)> {
-        self.events.iter().map(|staged| (staged.name, &*staged.json))
+    /// The staged events, in order.
+    pub fn events(&self) -> impl ExactSizeIterator<Item = &StoredEvent> {
+        self.events.iter().map(|staged| &staged.stored)
     }
 
     /// Undoes every change to state slices. Committing now writes only to log slices, and only

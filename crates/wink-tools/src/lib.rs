@@ -1,4 +1,4 @@
-//! The stock tools: [files](files()), [planning](planning()) and, with the `command` feature,
+//! The stock tools: [files](files()), [planning](planning()), [`ask_user()`] and, with the `command` feature,
 //! host commands. Also the stock [`policies`], [`feedback`] and [`completion`] checks, the
 //! [workspace digest](workspace_digest) and, with the `skills` feature, Agent Skills.
 //!
@@ -11,6 +11,7 @@
 //!     .tools(planning(Strategy::React));
 //! ```
 
+mod ask_user;
 #[cfg(feature = "command")]
 mod command;
 pub mod completion;
@@ -25,6 +26,7 @@ mod schema;
 #[cfg(feature = "skills")]
 mod skills;
 
+pub use ask_user::ask_user;
 #[cfg(feature = "command")]
 pub use command::HostCommand;
 pub use digest::{WorkspaceDigest, workspace_digest};

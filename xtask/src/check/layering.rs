@@ -28,7 +28,7 @@ const EDGES: &[(&str, &[&str])] = &[
     (FS, &[CORE]),
     (JOURNAL, &[CORE]),
     (ADAPTERS, &[CORE]),
-    (TESTKIT, &[CORE, JOURNAL]),
+    (TESTKIT, &[CORE, JOURNAL, RUNTIME]),
     (PROMPT, &[CORE, SESSION, FS]),
     (TOOLS, &[CORE, SESSION, FS, PROMPT]),
     (RUNTIME, &[CORE, SESSION, FS, PROMPT, JOURNAL]),

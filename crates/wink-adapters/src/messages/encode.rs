@@ -65,10 +65,13 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes,
         // The results of one reply share a message. They all come between two requests.
         let are_results =
             |a: &Message, b: &Message| matches!((a, b), (Message::Tool(_), Message::Tool(_)));
+        let mut at = from;
         for group in messages[from..].chunk_by(are_results) {
+            let signed_with = (at >= history.carried()).then_some(tools);
+            at += group.len();
             let role = if matches!(group, [Message::Assistant(_)]) { "assistant" } else { "user" };
             let blocks: Vec<_> =
-                group.iter().flat_map(|m| blocks(m, ids, settings, tools)).collect();
+                group.iter().flat_map(|m| blocks(m, ids, settings, signed_with)).collect();
             if !blocks.is_empty() {
                 json.item(&json!({"role": role, "content": blocks}));
             }
@@ -86,7 +89,14 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes,
     body::build(history, &Key { name: settings.name.clone(), tools }, extend, close)
 }
 
-fn blocks(message: &Message, ids: &mut Ids, settings: &Settings, tools: usize) -> Vec<Value> {
+/// Thinking is signed over all that precedes it, so it is sent back only after the same `tools`,
+/// and never if there are none because the conversation has been rewritten.
+fn blocks(
+    message: &Message,
+    ids: &mut Ids,
+    settings: &Settings,
+    tools: Option<usize>,
+) -> Vec<Value> {
     let reply_block = |part| match (part, settings.own(part)) {
         (ReplyPart::Text(text), _) => text_block(text),
         (ReplyPart::Call(call), _) => {
@@ -94,7 +104,9 @@ fn blocks(message: &Message, ids: &mut Ids, settings: &Settings, tools: usize) -
             let id = ids.assign(&call.id);
             Some(json!({"type": "tool_use", "id": id, "name": replayed_name(call), "input": input}))
         }
-        (_, Some(data)) if data["tools"] == tools => Some(data["block"].clone()),
+        (_, Some(data)) if tools.is_some_and(|tools| data["tools"] == tools) => {
+            Some(data["block"].clone())
+        }
         _ => None,
     };
     match message {

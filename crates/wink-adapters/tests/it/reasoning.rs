@@ -150,3 +150,12 @@ async fn reasoning_never_goes_to_another_model() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_rewritten_history_drops_only_reasoning_that_is_signed_over_it() {
+    for (model, events, is_kept) in [(MESSAGES, anthropic(), false), (RESPONSES, openai(), true)] {
+        let history = after(model, &events).await;
+        let rewritten = History::rewritten("Shorter.", history.messages().to_vec());
+        assert_eq!(replayed(model, &rewritten, 1).await.to_string().contains("PRIVATE"), is_kept);
+    }
+}

@@ -66,12 +66,7 @@ impl Workspace {
         Self::builder().mount(Mount::new(folder).at("/")).build()
     }
 
-    /// A workspace with the mounts and hidden paths of an earlier one, and nothing staged.
-    ///
-    /// # Errors
-    ///
-    /// When a mount has gone, or its path now leads somewhere else.
-    pub fn reopen(origin: &Origin) -> Result<Self, MountError> {
+    pub(crate) fn remount(origin: &Origin) -> Result<Self, MountError> {
         for mount in &origin.mounts {
             if canonical(&mount.host_path)? != mount.host_path {
                 let (path, reason) = (mount.host_path.clone(), "it has been replaced by a link");

@@ -15,10 +15,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use apply::{Applied, ApplyError, apply};
 pub use builder::WorkspaceBuilder;
-pub use mount::{Mount, MountError};
+pub use mount::Mount;
 
-use crate::Origin;
 use crate::base::{Base, Folder};
+use crate::{MountError, Origin};
 
 /// The mounts that a workspace shares with its forks.
 #[derive(Debug)]
@@ -47,7 +47,9 @@ impl Base for Host {
         let paths = link.into_iter().chain([disk::real_path(&path)]);
         let paths = paths.filter_map(|path| path.into_os_string().into_string().ok());
         let paths: Vec<_> = paths
-            .flat_map(|path| ["", "-wal", "-shm", "-journal"].map(|end| format!("{path}{end}")))
+            .flat_map(|path| {
+                ["", "-wal", "-shm", "-journal", "-live"].map(|end| format!("{path}{end}"))
+            })
             .map(PathBuf::from)
             .collect();
         let mut hidden = lock(&self.hidden);

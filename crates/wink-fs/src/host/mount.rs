@@ -1,10 +1,9 @@
-//! A mount as its author describes it, and what can be wrong with one.
+//! A mount as its author describes it.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::git::Repository;
-use crate::{FsError, MountOrigin, path};
+use crate::{MountError, MountOrigin, path};
 
 /// A host folder or file to show in a workspace.
 ///
@@ -78,52 +77,4 @@ impl Mount {
 
 pub(super) fn canonical(path: &Path) -> Result<PathBuf, MountError> {
     path.canonicalize().map_err(|cause| MountError::Unreachable { path: path.to_owned(), cause })
-}
-
-/// Why a workspace could not be built.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum MountError {
-    /// A mount or an allowed root is missing or cannot be reached.
-    #[error("cannot mount `{}`: {cause}; check the path", .path.display())]
-    #[non_exhaustive]
-    Unreachable {
-        /// The host path.
-        path: PathBuf,
-        /// What the host said.
-        cause: io::Error,
-    },
-    /// The path exists, but is not something that can be mounted.
-    #[error("cannot mount `{}`: {reason}", .path.display())]
-    #[non_exhaustive]
-    Unsuitable {
-        /// The host path.
-        path: PathBuf,
-        /// Why not.
-        reason: &'static str,
-    },
-    /// A mount lies outside every allowed root.
-    #[error("cannot mount `{}`: it is outside the allowed roots; move it or allow a folder that holds it", .path.display())]
-    #[non_exhaustive]
-    NotAllowed {
-        /// The host path, with links resolved.
-        path: PathBuf,
-    },
-    /// The path given to [`Mount::at`] cannot be used.
-    #[error("cannot mount there: {0}")]
-    BadPlace(FsError),
-    /// Two mounts want one place, or one lies below a mounted file.
-    #[error("two mounts claim `/{at}`; give one of them another `at`")]
-    #[non_exhaustive]
-    Clash {
-        /// The place in the workspace.
-        at: String,
-    },
-    /// An include or exclude glob is malformed.
-    #[error("a mount has a bad glob: {reason}")]
-    #[non_exhaustive]
-    BadGlob {
-        /// The glob and its fault.
-        reason: String,
-    },
 }

@@ -182,6 +182,16 @@ impl<O> Output<O> {
         Ok((output, json))
     }
 
+    pub(crate) fn erased(&self) -> Output<Value>
+    where
+        O: 'static,
+    {
+        let Self { max_repairs, announced, max_resumptions, .. } = *self;
+        let (typed, schemas) = (self.clone(), self.schemas.clone());
+        let check: Check<Value> = Arc::new(move |value| typed.accept(value.clone()).map(drop));
+        Output { schemas, read: Ok, checks: vec![check], max_repairs, announced, max_resumptions }
+    }
+
     fn accept(&self, value: Value) -> Result<(O, Value), String> {
         let output = (self.read)(value.clone())?;
         self.checks.iter().try_for_each(|check| check(&output))?;

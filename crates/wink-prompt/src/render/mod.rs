@@ -77,6 +77,11 @@ impl Bound {
         Rendered { text, message, tools: tools.collect() }
     }
 
+    /// What the toolsets' [reminders](crate::Toolset::reminder) find in `state`.
+    pub fn reminders(&self, state: &Snapshot) -> Vec<String> {
+        self.tree.settings.reminders.iter().filter_map(|recall| recall(state)).collect()
+    }
+
     /// The chapters that are enabled but closed in `state`.
     pub fn closed_chapters(&self, state: &Snapshot) -> Vec<ChapterInfo> {
         let shown = self.shown(state);

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_channel::oneshot;
+use serde_json::Value;
 use wink_core::{Budget, Deadline, Model, RunId};
 use wink_fs::{ChangeSet, Workspace};
 use wink_session::{Session, SessionError, Snapshot, Stored, Transaction};
@@ -47,6 +48,7 @@ struct Call {
     deadline: Option<Deadline>,
     budget: Option<Budget>,
     model: Option<Arc<dyn Model>>,
+    answer: Option<Value>,
 }
 
 impl fmt::Debug for Call {
@@ -70,6 +72,7 @@ impl Context {
             deadline: None,
             budget: None,
             model: None,
+            answer: None,
         })
     }
 
@@ -119,6 +122,11 @@ impl Context {
     /// Fails in a context that was built without one.
     pub fn model(&self) -> Result<&dyn Model, crate::ToolError> {
         self.0.model.as_deref().ok_or_else(|| "This call has no model.".into())
+    }
+
+    /// What a person answered, if a policy [asked](crate::Ask::Question) about this call.
+    pub fn answer(&self) -> Option<&Value> {
+        self.0.answer.as_ref()
     }
 
     /// The run's prompt, with its params.
@@ -215,6 +223,11 @@ impl ContextBuilder {
     /// Sets what [`Context::model`] gives.
     pub fn model(self, model: Arc<dyn Model>) -> Self {
         Self(Call { model: Some(model), ..self.0 })
+    }
+
+    /// Sets what [`Context::answer`] gives.
+    pub fn answer(self, answer: Option<Value>) -> Self {
+        Self(Call { answer, ..self.0 })
     }
 
     /// Makes the context.

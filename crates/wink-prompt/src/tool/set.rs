@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use wink_session::Reducers;
+use wink_session::{Reducers, Snapshot};
 
+use crate::section::OfState;
 use crate::{Policy, Tool};
 
 /// Tools with the policies, reducers and guidance that they rely on. Cloning is cheap.
@@ -15,6 +16,7 @@ pub struct Toolset {
     pub(crate) policies: Vec<Arc<dyn Policy>>,
     pub(crate) reducers: Reducers,
     pub(crate) guidance: Option<Arc<str>>,
+    pub(crate) reminder: Option<OfState<Option<String>>>,
     pub(crate) refuses_overrides: bool,
 }
 
@@ -45,6 +47,15 @@ impl Toolset {
     /// Sets text that follows the body of the section that carries this set. It is not a template.
     pub fn guidance(self, text: &str) -> Self {
         Self { guidance: Some(text.into()), ..self }
+    }
+
+    /// Tells the model what `recall` finds in the state, whenever compaction may have made it
+    /// forget what these tools said. That is how the plan survives.
+    pub fn reminder(
+        self,
+        recall: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { reminder: Some(Arc::new(recall)), ..self }
     }
 
     /// With `false`, no override can reword these tools.

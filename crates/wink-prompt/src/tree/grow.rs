@@ -5,9 +5,9 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::{GuardedTool, Node, Tree};
+use crate::builder::Parts;
 use crate::names::{check_key, check_tool_name, param_hint};
 use crate::params::Declared;
-use crate::prompt::Parts;
 use crate::render::disclosure_tools;
 use crate::template::{Template, trim};
 use crate::tool::write_examples;
@@ -227,6 +227,7 @@ impl Grower {
 
     fn add_tools(&mut self, toolset: &Toolset, path: &str, locked: bool) -> Result<(), BuildError> {
         self.absorb(toolset);
+        self.tree.settings.reminders.extend(toolset.reminder.clone());
         for tool in &toolset.tools {
             let name = tool.spec().name();
             check_tool_name(name)?;

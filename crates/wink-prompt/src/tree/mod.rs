@@ -58,6 +58,8 @@ pub(crate) struct Settings {
     pub(crate) completion: Checks,
     pub(crate) max_continuations: u32,
     pub(crate) chapter_policy: ChapterPolicy,
+    pub(crate) reminders: Vec<OfState<Option<String>>>,
+    pub(crate) revision: String,
 }
 
 impl Default for Settings {
@@ -69,6 +71,8 @@ impl Default for Settings {
             completion: Checks::all(),
             max_continuations: 3,
             chapter_policy: ChapterPolicy::Closed,
+            reminders: Vec::new(),
+            revision: String::new(),
         }
     }
 }

@@ -1,41 +1,80 @@
-//! From a run's first record to its first message: choosing chapters, and rendering.
+//! From a run's first record to its first message, and from a resumption to its next step.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use wink_core::{Content, History, Message, Request};
+use wink_core::{Content, History, Message, Model, Request};
+use wink_fs::ChangeSet;
 use wink_prompt::{ChapterInfo, Output, SetVisibility};
 use wink_session::{SessionError, Transaction, events};
 
 use super::Driver;
-use crate::journal::{Entry, PromptRendered, RunStarted, StoredEvent};
+use crate::journal::{Entry, MessageAdded, PromptRendered, Purpose, RunStarted, Terms};
 use crate::{RunError, StartError, wording};
 
+/// The outer error means that nothing was journalled, and the inner one that the run is over.
+type Begun = Result<Result<(), RunError>, StartError>;
+
 impl Driver<'_> {
-    /// Journals the start, the prompt and the first message. The outer error means that the run
-    /// was never created, and the inner one that it was, and is over.
+    /// Journals the start, with the `files` that are staged already, the prompt and the first message.
     pub(crate) async fn begin(
         &mut self,
-        started: RunStarted,
+        mut started: RunStarted,
+        files: &ChangeSet,
         chooses_chapters: bool,
-        message: Option<Content>,
-    ) -> Result<Result<(), RunError>, StartError> {
+    ) -> Begun {
+        let (message, mut events) = (self.options.message.clone(), self.state.session.begin());
+        started.message = message.clone().filter(|_| chooses_chapters);
         let mut entries = vec![Entry::RunStarted(Box::new(started))];
         if !chooses_chapters {
-            let mut events = self.session.begin();
-            entries.extend(self.opening(&mut events, message)?);
-            self.record_all(entries).await?;
-            return Ok(self.session.commit(events).map_err(Into::into));
+            entries.extend(self.opening(&mut events, message.clone())?);
         }
+        let at = self.journal.summary().started_at;
+        self.journal.write(&entries, files.blobs().collect(), at).await?;
+        self.interrupt.superseded = Some(self.journal.superseded());
+        self.state.machine.extend(entries);
+        Ok(match self.state.session.commit(events) {
+            Ok(()) if chooses_chapters => Box::pin(self.open_chosen(message)).await,
+            committed => committed.map_err(Into::into),
+        })
+    }
+
+    /// Journals a resumption on `terms`, with the prompt again if it `has_changed`, and any message.
+    /// `first` is the first message of a run that may have been killed before it could add it.
+    pub(crate) async fn go_on(
+        &mut self,
+        terms: Terms,
+        has_changed: bool,
+        first: Option<Content>,
+    ) -> Begun {
+        let has_begun = self.state.machine.window().first().is_some();
+        let mut entries = vec![Entry::RunResumed(Box::new(terms))];
+        if has_begun && has_changed {
+            let rendered = self.state.prompt.render(&self.state.session.snapshot());
+            let (text, tools) = (rendered.text().into(), rendered.tools().to_vec());
+            entries.push(Entry::PromptRendered(PromptRendered { text, tools, events: Vec::new() }));
+        }
+        let mut message = self.options.message.clone();
+        if let Some(message) = message.take_if(|_| has_begun) {
+            let message = MessageAdded::from_user(message, self.options.allowed_tools.clone());
+            entries.extend(self.state.machine.interjection(message));
+        }
+        let at = self.clock.now();
+        self.journal.write(&entries, Vec::new(), at).await?;
+        self.interrupt.superseded = Some(self.journal.superseded());
+        let run = self.journal.summary();
+        self.state.session.publish(&events::Resumed::new(run.id.clone(), run.steps));
+        Ok(match self.restore(entries, at) {
+            Ok(()) if !has_begun => Box::pin(self.open_chosen(message.or(first))).await,
+            restored => restored.map_err(Into::into),
+        })
+    }
+
+    async fn open_chosen(&mut self, message: Option<Content>) -> Result<(), RunError> {
+        let mut events = self.choose_chapters(message.as_ref()).await?;
+        let entries = self.opening(&mut events, message)?;
         self.record_all(entries).await?;
-        let opened = async {
-            let mut events = self.choose_chapters(message.as_ref()).await?;
-            self.disclosure = self.prompt.disclosure(events.state());
-            let entries = self.opening(&mut events, message)?;
-            self.record_all(entries).await?;
-            Ok(self.session.commit(events)?)
-        };
-        Ok(Box::pin(opened).await)
+        Ok(self.state.session.commit(events)?)
     }
 
     /// Asks the model which of the closed chapters the request needs, and stages opening them.
@@ -43,12 +82,12 @@ impl Driver<'_> {
         &mut self,
         message: Option<&Content>,
     ) -> Result<Transaction, RunError> {
-        let mut events = self.session.begin();
-        let chapters = self.prompt.closed_chapters(events.state());
+        let mut events = self.state.session.begin();
+        let chapters = self.state.prompt.closed_chapters(events.state());
         if chapters.is_empty() {
             return Ok(events);
         }
-        let rendered = self.prompt.render(events.state());
+        let rendered = self.state.prompt.render(events.state());
         let message = message.map_or(rendered.message().into(), Content::text);
         let mut history = History::new(wording::CHOOSE_CHAPTERS);
         history.push(Message::user(wording::chapters(rendered.text(), &message, &chapters)));
@@ -59,7 +98,7 @@ impl Driver<'_> {
         request.output_schema = output.requested_schema();
 
         self.meter.budget.check()?;
-        let model = Arc::clone(&self.metered);
+        let model = self.metered(None);
         let reply = self.attend(model.reply(request)).await??;
         let chosen =
             output.parse(&reply.text(), |value| known(value, &chapters)).map(|(keys, _)| keys);
@@ -76,18 +115,26 @@ impl Driver<'_> {
 
     /// Renders the prompt on the state of `events`, and adds the event that says so.
     fn opening(
-        &self,
+        &mut self,
         events: &mut Transaction,
         message: Option<Content>,
     ) -> Result<[Entry; 2], SessionError> {
-        let rendered = self.prompt.render(events.state());
+        let rendered = self.state.prompt.render(events.state());
+        if self.state.disclosure.can_change() {
+            self.state.disclosure = self.state.prompt.disclosure(events.state());
+        }
         let (text, tools) = (Arc::<str>::from(rendered.text()), rendered.tools().to_vec());
+        let purpose = if message.is_some() { Purpose::User } else { Purpose::Request };
         let message = message.unwrap_or_else(|| rendered.message().into());
-        let opening = Entry::MessageAdded(self.rules.opening(message, !tools.is_empty()));
-        let prompt =
-            PromptRendered { text: Arc::clone(&text), tools, events: StoredEvent::all_of(events) };
+        let mut opening = self.rules.opening(purpose, message, !tools.is_empty());
+        opening.allowed_tools.clone_from(&self.options.allowed_tools);
+        let prompt = PromptRendered {
+            text: Arc::clone(&text),
+            tools,
+            events: events.events().cloned().collect(),
+        };
         events.dispatch(events::PromptRendered::new(self.journal.summary().id.clone(), text))?;
-        Ok([Entry::PromptRendered(prompt), opening])
+        Ok([Entry::PromptRendered(prompt), Entry::MessageAdded(opening)])
     }
 }
 

@@ -6,21 +6,23 @@
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use wink_core::{Clock, Content, Effect, ToolCall};
+use wink_core::{Clock, Content, Digest, Effect, ToolCall};
 use wink_fs::ChangeSet;
 use wink_prompt::{Context, ToolError};
 use wink_session::{Transaction, events};
 
+use super::input::{Clearance, Refusal};
 use super::{Driver, Open};
 use crate::RunError;
-use crate::gateway::{Admitted, Standing};
-use crate::journal::{Entry, ToolStarted};
+use crate::gateway::Admitted;
+use crate::journal::{Entry, ToolStarted, Unrun};
 
 const MAX_CONCURRENT_CALLS: usize = 16;
 
 /// A call that has run, or was turned away, and has not committed.
 pub(super) struct Attempt {
     pub(super) result: Result<Content, ToolError>,
+    pub(super) unrun: Option<Unrun>,
     pub(super) events: Transaction,
     pub(super) files: ChangeSet,
     pub(super) elapsed: Duration,
@@ -31,62 +33,100 @@ impl Driver<'_> {
     pub(super) async fn call(&mut self) -> Result<(), RunError> {
         // No intent is journalled for a run that is already over.
         self.interrupt.guard(async { self.meter.budget.check() }).await??;
-        let (batch, step, state) = (self.batch(), self.machine.steps(), self.session.snapshot());
+        let (batch, first) = (self.batch(), self.state.machine.next_index());
         let mut attempts = Vec::with_capacity(batch.len());
-        for (index, call) in (self.machine.next_index()..).zip(&batch) {
-            let standing = Standing {
-                offered: self.machine.tools(),
-                disclosure: &self.disclosure,
-                state: &state,
-                workspace: &self.workspace,
-            };
-            let admitted = self.gateway.admit(call, self.policies, &standing);
-            let context = self.context(index);
-            if let Ok(Admitted { tool, .. }) = &admitted {
-                let effect = tool.effect();
-                if !matches!(effect, Effect::ReadOnly | Effect::Transactional) {
-                    let idempotency_key = context.idempotency_key().to_owned();
-                    self.record(Entry::ToolStarted(ToolStarted { index, effect, idempotency_key }))
-                        .await?;
+        for (index, call) in (first..).zip(&batch) {
+            let admitted = match self.clearance(index, call) {
+                Clearance::Go(admitted) => Ok(admitted),
+                Clearance::Refuse(refusal) => Err(refusal),
+                Clearance::Ask(request) if index == first => {
+                    return Box::pin(self.consult(*request)).await;
                 }
-                self.session.publish(&events::ToolStarted::new(step, call.clone()));
-            }
-            attempts.push(attempt(admitted, context, self.clock));
+                Clearance::Ask(_) => break,
+            };
+            let key = match &admitted {
+                Ok(admitted) => self.start(index, call, admitted.tool.effect()).await?,
+                Err(_) => String::new(),
+            };
+            let answer = self.journal.ledger.inputs.answer(index).cloned();
+            let context = self.context(key, Some(index)).answer(answer).build();
+            attempts.push(attempt(admitted, context, self.clock.as_ref()));
         }
 
         let mut attempts = stream::iter(attempts).buffered(MAX_CONCURRENT_CALLS);
         for call in &batch {
             let Some(attempt) = self.attend(attempts.next()).await? else { break };
             self.commit(call, attempt).await?;
-            if self.machine.pending().is_empty() {
+            if self.state.machine.pending().is_empty() {
                 break;
             }
         }
         Ok(())
     }
 
+    /// Announces a call, journals its intent if it acts outside, and gives its idempotency key.
+    async fn start(
+        &mut self,
+        index: usize,
+        call: &ToolCall,
+        effect: Effect,
+    ) -> Result<String, RunError> {
+        let key = match self.state.machine.intent().filter(|intent| intent.index == index) {
+            Some(retried) => retried.idempotency_key.clone(),
+            None if matches!(effect, Effect::ReadOnly | Effect::Transactional) => self.key(index),
+            None => {
+                // A power cut may lose this step, and its successor must not reuse the key for
+                // another call.
+                let seal = Digest::of(format!("{} {}", call.name, call.arguments));
+                let key = self.key(format_args!("{index}-{seal:.8}"));
+                let started = ToolStarted { index, effect, idempotency_key: key.clone() };
+                self.record(Entry::ToolStarted(started)).await?;
+                key
+            }
+        };
+        self.state
+            .session
+            .publish(&events::ToolStarted::new(self.state.machine.steps(), call.clone()));
+        Ok(key)
+    }
+
     /// The calls that can start now. A policy must see what earlier calls did, so a call that is
     /// under one joins no batch but its own.
     fn batch(&self) -> Vec<ToolCall> {
         let is_reader = |call: &ToolCall| self.gateway.effect(call) == Effect::ReadOnly;
-        let is_free = |call: &ToolCall| self.gateway.policies(call, self.policies).next().is_none();
-        let pending = self.machine.pending();
+        let is_free = |call| self.gateway.policies(call, &self.options.policies).next().is_none();
+        let pending = self.state.machine.pending();
         let joins =
-            |pair: &&[ToolCall]| pair.iter().all(is_reader) && pair.last().is_some_and(is_free);
-        pending.iter().take(1 + pending.windows(2).take_while(joins).count()).cloned().collect()
+            |at: &usize| pending[at - 1..=*at].iter().all(is_reader) && is_free(&pending[*at]);
+        self.pending()
+            .take(1 + (1..pending.len()).take_while(joins).count())
+            .map(|(_, call)| call)
+            .collect()
+    }
+
+    /// The pending calls with their places, as a person may have edited them.
+    pub(super) fn pending(&self) -> impl Iterator<Item = (usize, ToolCall)> {
+        (self.state.machine.next_index()..).zip(self.state.machine.pending()).map(
+            |(index, call)| {
+                let edited = self.journal.ledger.inputs.edit(index);
+                let edited = edited
+                    .map(|arguments| ToolCall::new(&call.id, &call.name, arguments.to_string()));
+                (index, edited.unwrap_or_else(|| call.clone()))
+            },
+        )
     }
 }
 
 async fn attempt(
-    admitted: Result<Admitted<'_>, String>,
+    admitted: Result<Admitted<'_>, Refusal>,
     context: Context,
     clock: &dyn Clock,
 ) -> Attempt {
     let (started, _open) = (clock.now(), Open(context.clone()));
-    let result = match admitted {
-        Ok(admitted) => admitted.run(context.clone(), clock).await,
-        Err(refusal) => Err(ToolError::new(refusal)),
+    let (result, unrun) = match admitted {
+        Ok(admitted) => (admitted.run(context.clone(), clock).await, None),
+        Err((unrun, why)) => (Err(ToolError::new(why)), Some(unrun)),
     };
     let (events, files) = context.finish();
-    Attempt { result, events, files, elapsed: clock.now().since(started) }
+    Attempt { result, unrun, events, files, elapsed: clock.now().since(started) }
 }

@@ -1,16 +1,16 @@
 //! Committing a call: one record holds its result, events and file changes, and what it leads the
 //! run to tell the model.
 
-use wink_core::{Effect, ToolCall, ToolResult};
+use wink_core::{Effect, ToolCall};
 use wink_fs::ChangeSet;
-use wink_prompt::{Progress, ToolError};
+use wink_prompt::ToolError;
 use wink_session::events::ToolInvoked;
 use wink_session::{Snapshot, Transaction};
 
 use super::Driver;
 use super::calls::Attempt;
 use crate::gateway::capped;
-use crate::journal::{Entry, GivenFeedback, StoredEvent, ToolFinished};
+use crate::journal::{Entry, ToolFinished, millis};
 use crate::{RunError, wording};
 
 impl Driver<'_> {
@@ -19,8 +19,8 @@ impl Driver<'_> {
         call: &ToolCall,
         attempt: Attempt,
     ) -> Result<(), RunError> {
-        let Attempt { mut result, mut events, mut files, elapsed } = attempt;
-        if let Err(refusal) = events.rebase(&self.session.snapshot()) {
+        let Attempt { mut result, unrun, mut events, mut files, elapsed } = attempt;
+        if let Err(refusal) = events.rebase(&self.state.session.snapshot()) {
             result = result.and(Err(refusal.into()));
         }
         if files.changes_files() && self.gateway.effect(call) == Effect::ReadOnly {
@@ -32,60 +32,41 @@ impl Driver<'_> {
             files = ChangeSet::default();
         }
         let content = capped(result.unwrap_or_else(|error| error.to_string().into()));
-        let (step, elapsed_ms) =
-            (self.machine.steps(), u64::try_from(elapsed.as_millis()).unwrap_or(u64::MAX));
-        let mut result = ToolResult::ok(String::new(), content.clone());
-        result.is_error = !ok;
-        let invoked = ToolInvoked::new(step, call, &result, elapsed);
+        let (step, index) = (self.state.machine.steps(), self.state.machine.next_index());
         let mut finished = ToolFinished {
-            index: self.machine.next_index(),
+            index,
             ok,
-            repeats: self.repeats.notice(step, call, &content),
+            unrun,
+            arguments: self.journal.ledger.inputs.edit(index).map(|_| call.arguments.clone()),
+            repeats: self.state.repeats.notice(step, call, &content),
             content,
-            elapsed_ms,
+            elapsed_ms: millis(elapsed),
             fatal,
-            events: StoredEvent::all_of(&events),
+            events: events.events().cloned().collect(),
             changes: files.manifest(),
             ..ToolFinished::default()
         };
-        if self.disclosure.can_change() || !self.advisers.is_empty() {
-            self.append_news(&mut finished, &self.foresee(&events, &invoked));
+        let (invoked, now) = (finished.invoked(step, call), self.clock.now());
+        if self.state.may_have_news() {
+            let (state, spent) =
+                (self.foresee(&events, &invoked), (&self.journal.ledger, &self.meter.budget));
+            self.state.add_news(&mut finished, &state, spent, now);
         }
-        let feedback: Vec<_> =
-            finished.feedback.iter().map(|given| given.feedback.clone()).collect();
-        let entry = Entry::ToolFinished(Box::new(finished));
-        self.journal
-            .write(std::slice::from_ref(&entry), files.blobs().collect(), self.clock.now())
-            .await?;
+        let (elapsed_ms, entry) = (finished.elapsed_ms, Entry::ToolFinished(Box::new(finished)));
+        self.journal.write(std::slice::from_ref(&entry), files.blobs().collect(), now).await?;
 
-        self.machine.apply(entry);
-        self.workspace.merge(&files);
-        self.session.commit(events)?;
+        self.state.workspace.merge(&files);
+        self.state.session.commit(events)?;
         tracing::info!(step, tool = call.name.as_str(), ok, elapsed_ms, "tool finished");
-        self.session.dispatch(invoked)?;
-        Ok(feedback.into_iter().try_for_each(|feedback| self.session.dispatch(feedback))?)
+        self.state.session.dispatch(invoked)?;
+        Ok(self.state.conclude(entry)?)
     }
 
     /// The state as it will be once the call has committed.
     fn foresee(&self, events: &Transaction, invoked: &ToolInvoked) -> Snapshot {
-        let mut next = self.session.begin();
+        let mut next = self.state.session.begin();
         // If either step fails here it fails again after the record is written, and ends the run.
         _ = next.rebase(events.state()).and_then(|()| next.dispatch(invoked.clone()));
         next.state().clone()
-    }
-
-    /// Adds the sections that `state` opens, and the feedback that is due.
-    fn append_news(&mut self, finished: &mut ToolFinished, state: &Snapshot) {
-        if self.disclosure.can_change() {
-            let opened = self.disclosure.advance(state);
-            (finished.opened, finished.tools) = (opened.text, opened.tools);
-        }
-        let now = self.clock.now();
-        let mut progress = Progress::new(state, &self.meter.budget);
-        progress.deadline = self.interrupt.deadline();
-        progress.elapsed = now.since(self.journal.summary().started_at);
-        let given = self.advisers.after_call(&progress, now).into_iter();
-        finished.feedback =
-            given.map(|(provider, feedback)| GivenFeedback { provider, feedback }).collect();
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! Nothing takes effect, for the machine or for subscribers, before it is in the journal.
 
+mod ask;
 mod begin;
 mod calls;
 mod commit;
+mod input;
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
@@ -14,48 +16,39 @@ use futures_channel::mpsc::UnboundedReceiver;
 use futures_util::future::{Either, select};
 use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
-use wink_core::{Clock, Model, ModelEvent, Reply};
-use wink_fs::Workspace;
+use wink_core::{Clock, Content};
+use wink_fs::ChangeSet;
 use wink_journal::StoreError;
 use wink_prompt::resources::Scope;
-use wink_prompt::{Bound, Checks, Claim, Completion, Context, Disclosure, OutputError, Policy};
-use wink_session::events::{ModelReplied, PromptExecuted, StepStarted, TextStreamed};
-use wink_session::{Session, SessionError};
+use wink_prompt::{Checks, Claim, Completion, Context, ContextBuilder, OutputError};
+use wink_session::SessionError;
+use wink_session::events::PromptExecuted;
 
-use crate::advisers::Advisers;
 use crate::gateway::{Gateway, panic_message};
 use crate::interrupt::Interrupt;
-use crate::journal::{Entry, Writer};
-use crate::machine::{Action, Machine, Rules};
-use crate::metered::Meter;
-use crate::repeats::Repeats;
+use crate::journal::{Entry, MessageAdded, ModelConsulted, Recorded, RunEnded, Writer, millis};
+use crate::machine::{Action, Rules};
+use crate::metered::{Meter, Metered};
+use crate::run::Options;
+use crate::state::State;
 use crate::{RunError, Summary};
 
 /// Reads the output from a reply's text, and gives its JSON.
 pub(crate) type Judge<'a> = dyn FnMut(&str) -> Result<Value, OutputError> + Send + 'a;
 
 pub(crate) struct Driver<'a> {
-    pub(crate) model: &'a dyn Model,
-    pub(crate) clock: &'a dyn Clock,
+    pub(crate) clock: &'a Arc<dyn Clock>,
     pub(crate) gateway: &'a Gateway,
-    /// The policies of this run alone.
-    pub(crate) policies: &'a [Arc<dyn Policy>],
+    pub(crate) options: &'a Options,
     pub(crate) completion: &'a Checks,
     pub(crate) rules: Rules<'a>,
-    pub(crate) prompt: Bound,
     pub(crate) resources: Scope,
-    pub(crate) meter: Meter,
-    /// The model that tools and checks get, and the replies of it that are not journalled yet.
-    pub(crate) metered: Arc<dyn Model>,
-    pub(crate) consulted: UnboundedReceiver<Reply>,
-    pub(crate) interrupt: Interrupt<'a>,
+    pub(crate) meter: Arc<Meter>,
+    /// The replies to tools and checks that are not journalled yet.
+    pub(crate) consulted: UnboundedReceiver<ModelConsulted>,
+    pub(crate) interrupt: Interrupt,
     pub(crate) journal: Writer<'a>,
-    pub(crate) machine: Machine,
-    pub(crate) session: Session,
-    pub(crate) workspace: Workspace,
-    pub(crate) disclosure: Disclosure,
-    pub(crate) advisers: Advisers<'a>,
-    pub(crate) repeats: Repeats,
+    pub(crate) state: State<'a>,
 }
 
 /// Ends a context even if its future is dropped, so that its blocking work gives up and its
@@ -74,13 +67,22 @@ impl Driver<'_> {
         loop {
             // A scripted model and quick tools never wait, and must not starve other tasks.
             tokio::task::coop::consume_budget().await;
-            let action = match self.machine.next(self.rules) {
+            let action = self.state.machine.next(self.rules);
+            if matches!(action, Action::Ask | Action::Judge(_))
+                && let Some(staged) =
+                    self.options.inbox.as_ref().and_then(crate::ConversationHandle::next)
+            {
+                let allowed = self.state.machine.allowed().map(<[_]>::to_vec);
+                self.interject(staged, allowed).await?;
+                continue;
+            }
+            let action = match action {
                 Action::Judge(text) => match judge(text) {
                     Ok(output) => match self.unfinished(&output).await? {
                         None => return Ok(output),
-                        Some(what) => self.machine.unfinished(&what, self.rules),
+                        Some(what) => self.state.machine.unfinished(&what, self.rules),
                     },
-                    Err(fault) => self.machine.invalid(&fault.to_string(), self.rules),
+                    Err(fault) => self.state.machine.invalid(&fault.to_string(), self.rules),
                 },
                 action => action,
             };
@@ -97,7 +99,7 @@ impl Driver<'_> {
         }
     }
 
-    /// Journals how the run ended.
+    /// Journals how the run ended, and lets go of it.
     pub(crate) async fn end(&mut self, mut result: Result<Value, RunError>) {
         self.consulted.close();
         while let Some(reply) = self.consulted.next().await {
@@ -105,50 +107,46 @@ impl Driver<'_> {
         }
         let Summary { id, steps, usage, .. } = self.journal.summary();
         let executed = PromptExecuted::new(id.clone(), result.clone().ok(), *steps, *usage);
-        let mut events = self.session.begin();
+        let mut events = self.state.session.begin();
         if let Err(refusal) = events.dispatch(executed) {
             result = result.and(Err(refusal.into()));
         }
-        let ended = [Entry::RunEnded(result.into())];
-        if let Err(error) = self.journal.write(&ended, Vec::new(), self.clock.now()).await {
-            let unwritten = Entry::RunEnded(Err(RunError::from(error)).into());
-            self.journal.end_unwritten(&unwritten, self.clock.now());
+        let now = self.clock.now();
+        let worked = millis(self.journal.ledger.worked(now));
+        let ended = |result| Entry::RunEnded(RunEnded::new(result, worked));
+        if let Err(error) = self.journal.close(&[ended(result)], now).await {
+            self.journal.ledger.apply(&ended(Err(error.into())), now);
         }
         // Nothing has changed the state since these events were staged, so this cannot fail.
-        let _: Result<(), SessionError> = self.session.commit(events);
+        let _: Result<(), SessionError> = self.state.session.commit(events);
         self.resources.close();
         let Summary { status, steps, usage, error, .. } = self.journal.summary();
         let error = error.as_ref().map(|error| tracing::field::debug(error.kind));
         tracing::info!(%status, steps, tokens = usage.total(), error, "run ended");
     }
 
-    async fn ask(&mut self) -> Result<(), RunError> {
-        let step = self.machine.steps() + 1;
-        let (model, session, budget) = (self.model, &self.session, &self.meter.budget);
-        let (mut request, deadline) =
-            (self.machine.request(self.rules), self.interrupt.deadline().cloned());
-        request.deadline = deadline.as_ref();
-        let reply = self.interrupt.guard(async {
-            budget.begin_step()?;
-            session.publish(&StepStarted::new(step));
-            let on_event = |event| match event {
-                ModelEvent::Text(text) => session.publish(&TextStreamed::new(text)),
-                ModelEvent::Retrying(retry) => {
-                    let wait_ms = retry.wait.as_millis();
-                    tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
-                    session.publish(&retry);
-                }
-                _ => {}
-            };
-            Ok::<_, RunError>(Reply::collect(model.stream(request), on_event).await?)
-        });
-        let reply = reply.await??;
-        self.meter.count(&reply);
-        let tokens = reply.usage.map(|usage| usage.total());
-        tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
-        self.record(Entry::ModelReplied(reply)).await?;
-        self.session.publish(&ModelReplied::new(step, self.journal.summary().usage));
-        Ok(())
+    /// Adds a message from the caller, in place of any calls that have not run.
+    async fn interject(
+        &mut self,
+        message: Content,
+        allowed: Option<Vec<String>>,
+    ) -> Result<(), RunError> {
+        let entries = self.state.machine.interjection(MessageAdded::from_user(message, allowed));
+        let at = self.clock.now();
+        self.journal.write(&entries, Vec::new(), at).await?;
+        Ok(self.restore(entries, at)?)
+    }
+
+    /// Applies entries that were just written, the way a resumption would.
+    fn restore(
+        &mut self,
+        entries: Vec<Entry>,
+        at: wink_core::Timestamp,
+    ) -> Result<(), SessionError> {
+        entries.into_iter().try_for_each(|entry| {
+            let recorded = Recorded { seq: 0, at, entry, files: ChangeSet::default() };
+            self.state.restore(recorded, &self.journal.summary().id)
+        })
     }
 
     /// What the completion checks find left to do.
@@ -157,7 +155,7 @@ impl Driver<'_> {
         if checks.is_empty() {
             return Ok(None);
         }
-        let open = Open(self.context("done"));
+        let open = Open(self.context(self.key("done"), None).build());
         let claim = Claim::new(output.clone(), open.0.clone());
         Ok(match self.attend(AssertUnwindSafe(checks.check(claim)).catch_unwind()).await? {
             Ok(verdict) => verdict.err().map(|what| what.to_string()),
@@ -165,20 +163,31 @@ impl Driver<'_> {
         })
     }
 
-    /// A context on the current state, for the work that `label` names within this step.
-    fn context(&self, label: impl std::fmt::Display) -> Context {
+    /// The idempotency key of the work that `label` names within this step.
+    fn key(&self, label: impl std::fmt::Display) -> String {
         let run = self.journal.summary();
         // The start time tells apart runs that reuse one id in different stores.
-        let key = format!("{}-{:x}-{}-{label}", run.id, run.started_at.as_millis(), run.steps);
-        Context::builder(&self.session, &self.workspace)
-            .call(run.id.clone(), key)
+        format!("{}-{:x}-{}-{label}", run.id, run.started_at.as_millis(), run.steps)
+    }
+
+    /// A context on the current state, for the call at `index` or for the run itself.
+    fn context(&self, key: String, index: Option<usize>) -> ContextBuilder {
+        Context::builder(&self.state.session, &self.state.workspace)
+            .call(self.journal.summary().id.clone(), key)
             .spawn_blocking(|job| drop(tokio::task::spawn_blocking(job)))
-            .prompt(self.prompt.clone())
+            .prompt(self.state.prompt.clone())
             .resources(&self.resources)
             .deadline(self.interrupt.deadline().cloned())
             .budget(self.meter.budget.clone())
-            .model(Arc::clone(&self.metered))
-            .build()
+            .model(Arc::new(self.metered(index)))
+    }
+
+    fn metered(&self, index: Option<usize>) -> Metered {
+        Metered {
+            meter: Arc::clone(&self.meter),
+            deadline: self.interrupt.deadline().cloned(),
+            index,
+        }
     }
 
     /// Awaits `work`, which may use the metered model, and journals each reply that it gets.
@@ -203,15 +212,13 @@ impl Driver<'_> {
         Ok(self.record_all([entry]).await?)
     }
 
-    /// Journals `entries` as one unit, and then applies them.
+    /// Journals `entries` as one unit, and then applies them to the machine.
     async fn record_all(
         &mut self,
         entries: impl AsRef<[Entry]> + IntoIterator<Item = Entry>,
     ) -> Result<(), StoreError> {
         self.journal.write(entries.as_ref(), Vec::new(), self.clock.now()).await?;
-        for entry in entries {
-            self.machine.apply(entry);
-        }
+        self.state.machine.extend(entries);
         Ok(())
     }
 }

@@ -14,14 +14,39 @@ use crate::ReadError;
 /// A body longer than this is stored as a blob.
 const MAX_INLINE_BYTES: usize = 8 << 10;
 
-const RUN_STARTED: &str = "run.started";
-const PROMPT_RENDERED: &str = "prompt.rendered";
-const MESSAGE_ADDED: &str = "message.added";
-const MODEL_REPLIED: &str = "model.replied";
-const MODEL_CONSULTED: &str = "model.consulted";
-const TOOL_STARTED: &str = "tool.started";
-const TOOL_FINISHED: &str = "tool.finished";
-const RUN_ENDED: &str = "run.ended";
+/// Gives each variant of [`Entry`] its kind, in both directions.
+macro_rules! kinds {
+    ($($variant:ident = $kind:literal,)*) => {
+        fn kind_of(entry: &Entry) -> &'static str {
+            match entry {
+                $(Entry::$variant(_) => $kind,)*
+            }
+        }
+
+        fn parser(kind: &str, version: u32) -> Option<fn(&[u8]) -> serde_json::Result<Entry>> {
+            match (kind, version) {
+                $(($kind, 1) => Some(|body| from_slice(body).map(Entry::$variant)),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+kinds! {
+    RunStarted = "run.started",
+    RunResumed = "run.resumed",
+    RunForked = "run.forked",
+    PromptRendered = "prompt.rendered",
+    MessageAdded = "message.added",
+    ModelReplied = "model.replied",
+    ModelConsulted = "model.consulted",
+    InputRequested = "input.requested",
+    InputGiven = "input.given",
+    ToolStarted = "tool.started",
+    ToolFinished = "tool.finished",
+    HistoryCompacted = "history.compacted",
+    RunEnded = "run.ended",
+}
 
 pub(super) type Blobs = Vec<(Digest, Arc<[u8]>)>;
 
@@ -37,23 +62,13 @@ pub(super) fn encode(
     at: Timestamp,
     blobs: &mut Blobs,
 ) -> serde_json::Result<Record> {
-    let kind = match entry {
-        Entry::RunStarted(_) => RUN_STARTED,
-        Entry::PromptRendered(_) => PROMPT_RENDERED,
-        Entry::MessageAdded(_) => MESSAGE_ADDED,
-        Entry::ModelReplied(_) => MODEL_REPLIED,
-        Entry::ModelConsulted(_) => MODEL_CONSULTED,
-        Entry::ToolStarted(_) => TOOL_STARTED,
-        Entry::ToolFinished(_) => TOOL_FINISHED,
-        Entry::RunEnded(_) => RUN_ENDED,
-    };
     let mut body = to_raw_value(entry)?;
     if body.get().len() > MAX_INLINE_BYTES {
         let blob = Digest::of(body.get());
         blobs.push((blob, body.get().as_bytes().into()));
         body = to_raw_value(&Spilled { blob })?;
     }
-    Ok(Record::new(kind, at, body))
+    Ok(Record::new(kind_of(entry), at, body))
 }
 
 /// Gives `None` for a record that is unknown but not required.
@@ -62,21 +77,16 @@ pub(super) async fn decode(
     run: &RunId,
     record: &Record,
 ) -> Result<Option<Entry>, ReadError> {
-    let parse: fn(&[u8]) -> serde_json::Result<Entry> = match (&*record.kind, record.version) {
-        (RUN_STARTED, 1) => |body| from_slice(body).map(Entry::RunStarted),
-        (PROMPT_RENDERED, 1) => |body| from_slice(body).map(Entry::PromptRendered),
-        (MESSAGE_ADDED, 1) => |body| from_slice(body).map(Entry::MessageAdded),
-        (MODEL_REPLIED, 1) => |body| from_slice(body).map(Entry::ModelReplied),
-        (MODEL_CONSULTED, 1) => |body| from_slice(body).map(Entry::ModelConsulted),
-        (TOOL_STARTED, 1) => |body| from_slice(body).map(Entry::ToolStarted),
-        (TOOL_FINISHED, 1) => |body| from_slice(body).map(Entry::ToolFinished),
-        (RUN_ENDED, 1) => |body| from_slice(body).map(Entry::RunEnded),
-        (kind, version) if record.required => {
-            return Err(ReadError::NewerFormat { run: run.clone(), kind: kind.into(), version });
-        }
-        _ => return Ok(None),
+    let Record { kind, version, required, .. } = record;
+    let Some(parse) = parser(kind, *version) else {
+        let (run, kind, version) = (run.clone(), kind.to_string(), *version);
+        return if *required {
+            Err(ReadError::NewerFormat { run, kind, version })
+        } else {
+            Ok(None)
+        };
     };
-    let damaged = |reason| ReadError::Damaged { run: run.clone(), reason };
+    let damaged = |reason: String| ReadError::damaged(run, reason);
     let inline = record.body.get().as_bytes();
     let entry = match from_slice(inline) {
         Ok(Spilled { blob }) => {
@@ -85,5 +95,5 @@ pub(super) async fn decode(
         }
         Err(_) => parse(inline),
     };
-    entry.map(Some).map_err(|cause| damaged(format!("a `{}` record: {cause}", record.kind)))
+    entry.map(Some).map_err(|cause| damaged(format!("a `{kind}` record: {cause}")))
 }

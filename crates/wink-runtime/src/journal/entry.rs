@@ -1,30 +1,32 @@
 //! The bodies of journal records. Their serde forms are permanent: see `docs/journal.md`.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use wink_core::{Content, Effect, Limits, Prices, Reply, ToolSpec};
+use wink_core::{Content, Digest, Effect, Limits, Prices, Reply, RunId, ToolSpec};
 use wink_fs::{Manifest, Origin};
-use wink_prompt::Feedback;
-use wink_session::Transaction;
+use wink_prompt::{Feedback, Fingerprint};
+use wink_session::StoredEvent;
 
-use crate::{RunError, Status};
+use crate::{Decision, Pending, RunError, Status};
 
 /// One thing that happened in a run.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub(crate) enum Entry {
     RunStarted(Box<RunStarted>),
+    RunResumed(Box<Terms>),
+    RunForked(RunForked),
     PromptRendered(PromptRendered),
     MessageAdded(MessageAdded),
     ModelReplied(Reply),
-    /// A reply to a tool, a check or the chapter policy, which is no part of the conversation.
-    ModelConsulted(Reply),
+    ModelConsulted(ModelConsulted),
+    InputRequested(Box<InputRequested>),
+    InputGiven(InputGiven),
     ToolStarted(ToolStarted),
     ToolFinished(Box<ToolFinished>),
+    HistoryCompacted(HistoryCompacted),
     RunEnded(RunEnded),
 }
 
@@ -32,20 +34,46 @@ pub(crate) enum Entry {
 pub(crate) struct RunStarted {
     pub(crate) ns: String,
     pub(crate) key: String,
-    pub(crate) model: String,
     pub(crate) params: Map<String, Value>,
+    #[serde(flatten)]
+    pub(crate) terms: Terms,
+    /// The initial state.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) events: Vec<StoredEvent>,
+    /// The files that were staged already.
+    #[serde(default, skip_serializing_if = "Manifest::is_empty")]
+    pub(crate) changes: Manifest,
+    /// The caller's first message, if the model has to choose chapters before it can be added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) message: Option<Content>,
+}
+
+/// What a run is started on, and may be resumed on others of.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Terms {
+    pub(crate) model: String,
+    pub(crate) definition: Fingerprint,
     pub(crate) limits: Limits,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) prices: Option<Prices>,
     pub(crate) workspace: Origin,
-    /// The initial state.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) events: Vec<StoredEvent>,
+    /// On a resumption, these are laid over the earlier ones.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub(crate) labels: Map<String, Value>,
 }
 
-/// Apart from [`RunStarted`] so that runs with one long prompt share one blob.
+/// A fork's first record of its own. Those before it are its parent's.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct RunForked {
+    pub(crate) parent: RunId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) model: Option<String>,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub(crate) labels: Map<String, Value>,
+}
+
+/// Apart from [`RunStarted`] so that runs with one long prompt share one blob. It comes again when
+/// a run is resumed on a changed definition.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct PromptRendered {
     pub(crate) text: Arc<str>,
@@ -66,13 +94,25 @@ pub(crate) struct MessageAdded {
     /// Whether the next reply is to be the answer, so that no tool may be called.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) wants_answer: bool,
+    /// The only tools that may be called until the caller's next message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) allowed_tools: Option<Vec<String>>,
+}
+
+impl MessageAdded {
+    pub(crate) fn from_user(content: Content, allowed_tools: Option<Vec<String>>) -> Self {
+        let purpose = Purpose::User;
+        Self { purpose, content, shows_schema: false, wants_answer: false, allowed_tools }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Purpose {
-    /// Sets the model to work.
+    /// Sets the model to work, in the words of the prompt.
     Request,
+    /// Sets the model to work, in the words of the caller.
+    User,
     /// Asks for the answer, of a model that has finished or is going in circles.
     Conclude,
     /// Sends invalid output back.
@@ -83,6 +123,30 @@ pub(crate) enum Purpose {
     Resume,
     /// Sends the model back to work, as a completion check failed.
     Continue,
+}
+
+/// A reply that is no part of the conversation: to a tool, a check, the chapter policy or a request
+/// for a summary. If the run is killed meanwhile, the same request is answered from here.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct ModelConsulted {
+    /// The place in the latest reply of the call that asked, if a call did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) index: Option<usize>,
+    pub(crate) request: Digest,
+    pub(crate) reply: Reply,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct InputRequested {
+    pub(crate) index: usize,
+    pub(crate) request: Pending,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct InputGiven {
+    /// The [`Pending::id`] that it settles.
+    pub(crate) id: String,
+    pub(crate) decision: Decision,
 }
 
 /// The intent to act on the outside world, written before the tool runs.
@@ -101,6 +165,12 @@ pub(crate) struct ToolFinished {
     pub(crate) ok: bool,
     pub(crate) content: Content,
     pub(crate) elapsed_ms: u64,
+    /// Why the tool gave no result of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) unrun: Option<Unrun>,
+    /// The arguments that it ran with, if a person edited them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) arguments: Option<String>,
     /// The earlier step in which the same call had the same result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) repeats: Option<u32>,
@@ -121,6 +191,19 @@ pub(crate) struct ToolFinished {
     pub(crate) feedback: Vec<GivenFeedback>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Unrun {
+    /// By the gateway: for its name, its arguments or a policy.
+    Refused,
+    /// By a person.
+    Denied,
+    /// It began before a crash, and may have had its effect.
+    InDoubt,
+    /// A message from the caller came before it could run, or be retried.
+    Skipped,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct GivenFeedback {
     /// The provider's place among the prompt's.
@@ -128,19 +211,23 @@ pub(crate) struct GivenFeedback {
     pub(crate) feedback: Feedback,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct StoredEvent {
-    name: Cow<'static, str>,
-    data: Box<RawValue>,
+/// How to make the conversation smaller. The first message always stays.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct HistoryCompacted {
+    /// The place in the conversation from which messages are kept.
+    pub(crate) kept_from: usize,
+    /// What replaces the earlier ones, and any earlier summary. Without it they stay, and only their
+    /// tool output is cleared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) summary: Option<String>,
+    /// The size to which the results that are kept are cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) max_result_bytes: Option<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) reminders: Vec<String>,
 }
 
-impl StoredEvent {
-    pub(crate) fn all_of(transaction: &Transaction) -> Vec<Self> {
-        let events = transaction.events();
-        events.map(|(name, data)| Self { name: name.into(), data: data.to_owned() }).collect()
-    }
-}
-
+/// The end of a stretch of work. A resumption may follow.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct RunEnded {
     pub(crate) status: Status,
@@ -148,13 +235,14 @@ pub(crate) struct RunEnded {
     pub(crate) output: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) error: Option<RunError>,
+    pub(crate) working_ms: u64,
 }
 
-impl From<Result<Value, RunError>> for RunEnded {
-    fn from(result: Result<Value, RunError>) -> Self {
-        match result {
-            Ok(output) => Self { status: Status::Completed, output: Some(output), error: None },
-            Err(error) => Self { status: error.kind.status(), output: None, error: Some(error) },
-        }
+impl RunEnded {
+    pub(crate) fn new(result: Result<Value, RunError>, working_ms: u64) -> Self {
+        let status =
+            result.as_ref().map_or_else(|error| error.kind.status(), |_| Status::Completed);
+        let error = result.as_ref().err().filter(|_| status != Status::Waiting).cloned();
+        Self { status, output: result.ok(), error, working_ms }
     }
 }

@@ -2,12 +2,15 @@
 
 mod codec;
 mod entry;
-mod stored;
+mod ledger;
+mod reader;
 mod writer;
 
 pub(crate) use entry::{
-    Entry, GivenFeedback, MessageAdded, PromptRendered, Purpose, RunStarted, StoredEvent,
-    ToolFinished, ToolStarted,
+    Entry, GivenFeedback, HistoryCompacted, InputGiven, InputRequested, MessageAdded,
+    ModelConsulted, PromptRendered, Purpose, RunEnded, RunForked, RunStarted, Terms, ToolFinished,
+    ToolStarted, Unrun,
 };
-pub use stored::{StoredCall, StoredRun, list_runs};
+pub(crate) use ledger::{Ledger, millis};
+pub(crate) use reader::{Journal, Recorded};
 pub(crate) use writer::Writer;

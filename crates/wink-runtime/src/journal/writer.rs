@@ -1,70 +1,124 @@
-//! Appends entries to one run's journal, and keeps its summary.
+//! Holds one run, appends entries to its journal, and keeps its ledger.
+
+use std::hash::{BuildHasher, RandomState};
 
 use serde_json::value::to_raw_value;
-use wink_core::{Effect, Prices, RunId, Timestamp};
-use wink_journal::{Append, Epoch, Store, StoreError};
+use wink_core::{BoxFuture, Effect, RunId, Timestamp};
+use wink_journal::{Append, Claim, Epoch, Store, StoreError};
 
 use super::codec::{Blobs, encode};
-use super::{Entry, RunStarted};
-use crate::Summary;
+use super::{Entry, Journal, Ledger};
+use crate::{ReadError, Summary};
 
 pub(crate) struct Writer<'a> {
-    store: &'a dyn Store,
+    hold: Hold<'a>,
     seq: u32,
-    summary: Summary,
-    prices: Option<Prices>,
+    /// The run that the first append forks.
+    parent: Option<RunId>,
+    pub(crate) ledger: Ledger,
+}
+
+/// Lets go of a run even if its future is dropped.
+struct Hold<'a> {
+    store: &'a dyn Store,
+    run: RunId,
+    epoch: Epoch,
+    is_held: bool,
+}
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        if self.is_held {
+            self.store.release(&self.run, self.epoch);
+        }
+    }
 }
 
 impl<'a> Writer<'a> {
     /// A writer for a run that its first append creates.
-    pub(crate) fn new(
+    pub(crate) fn create(store: &'a dyn Store, ledger: Ledger) -> Self {
+        // No earlier run of this id is likely to have had it, so none of its writers can pass as ours.
+        let epoch = Epoch(u32::try_from(RandomState::new().hash_one(()) >> 34).unwrap_or(0));
+        let hold = Hold { store, run: ledger.summary.id.clone(), epoch, is_held: false };
+        Self { hold, seq: 0, parent: None, ledger }
+    }
+
+    /// A writer for a run that begins with the first `shared` records of `parent`.
+    pub(crate) fn fork(store: &'a dyn Store, ledger: Ledger, parent: RunId, shared: u32) -> Self {
+        Self { seq: shared, parent: Some(parent), ..Self::create(store, ledger) }
+    }
+
+    /// Takes hold of a stored run, and only then reads it, so that nothing is missed.
+    pub(crate) async fn claim(
         store: &'a dyn Store,
-        id: RunId,
-        started: &RunStarted,
-        at: Timestamp,
-    ) -> Self {
-        Self { store, seq: 0, summary: Summary::new(id, started, at), prices: started.prices }
+        claim: Claim,
+    ) -> Result<(Self, Journal), ReadError> {
+        let run = claim.run.clone();
+        let hold = Hold { store, epoch: store.claim(claim).await?, run, is_held: true };
+        let journal = Journal::read(store, &hold.run).await?;
+        Ok((Self { hold, seq: journal.len, parent: None, ledger: journal.ledger.clone() }, journal))
     }
 
     pub(crate) fn summary(&self) -> &Summary {
-        &self.summary
+        &self.ledger.summary
     }
 
-    pub(crate) fn into_summary(self) -> Summary {
-        self.summary
+    /// Completes once another writer has taken the run.
+    pub(crate) fn superseded(&self) -> BoxFuture<'static, ()> {
+        self.hold.store.superseded(&self.hold.run, self.hold.epoch)
     }
 
     /// Appends `entries` as one unit, with the `blobs` of their file changes.
     pub(crate) async fn write(
         &mut self,
         entries: &[Entry],
+        blobs: Blobs,
+        at: Timestamp,
+    ) -> Result<(), StoreError> {
+        self.append(entries, blobs, at, false).await
+    }
+
+    /// Appends the last `entries`, and lets go of the run.
+    pub(crate) async fn close(
+        &mut self,
+        entries: &[Entry],
+        at: Timestamp,
+    ) -> Result<(), StoreError> {
+        self.append(entries, Vec::new(), at, true).await
+    }
+
+    async fn append(
+        &mut self,
+        entries: &[Entry],
         mut blobs: Blobs,
         at: Timestamp,
+        release: bool,
     ) -> Result<(), StoreError> {
         let unwritable = |cause| StoreError::Backend(format!("cannot encode a record: {cause}"));
         let records = entries.iter().map(|entry| encode(entry, at, &mut blobs));
         let records = records.collect::<Result<_, _>>().map_err(unwritable)?;
-        let mut append = Append::new(self.summary.id.clone(), Epoch::FIRST, self.seq, records);
-        append.blobs = blobs;
-        let mut seq = self.seq;
-        for entry in entries {
-            seq += 1;
-            self.summary.apply(entry, at, self.prices);
-            match entry {
-                Entry::RunEnded(_) => {
-                    append.summary = Some(to_raw_value(&self.summary).map_err(unwritable)?);
-                }
-                Entry::ToolStarted(started) => append.sync |= started.effect == Effect::External,
-                _ => {}
+        let mut append = Append::new(self.hold.run.clone(), self.hold.epoch, self.seq, records);
+        (append.blobs, append.release, append.parent) = (blobs, release, self.parent.take());
+        append.sync = entries.iter().any(|entry| {
+            matches!(entry, Entry::ToolStarted(started) if started.effect == Effect::External)
+        });
+        // A listing trusts a summary unless it says `running`, so a resumption must replace it.
+        if release || entries.iter().any(|entry| matches!(entry, Entry::RunResumed(_))) {
+            let mut next = self.ledger.clone();
+            for entry in entries {
+                next.apply(entry, at);
             }
+            append.summary = Some(to_raw_value(&next.summary).map_err(unwritable)?);
         }
-        self.store.append(append).await?;
-        self.seq = seq;
+        // A new run may come to exist even if this future is dropped.
+        let was_held = std::mem::replace(&mut self.hold.is_held, true);
+        let appended = self.hold.store.append(append).await;
+        self.hold.is_held = if appended.is_ok() { !release } else { was_held };
+        appended?;
+        for entry in entries {
+            self.seq += 1;
+            self.ledger.apply(entry, at);
+        }
         Ok(())
-    }
-
-    /// Notes in the summary an ending that the store would not take.
-    pub(crate) fn end_unwritten(&mut self, ended: &Entry, at: Timestamp) {
-        self.summary.apply(ended, at, self.prices);
     }
 }

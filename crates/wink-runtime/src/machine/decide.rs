@@ -8,7 +8,7 @@ use serde_json::Value;
 use wink_core::{Content, Limits, Request, ToolChoice};
 
 use super::{Machine, Phase, followed_by};
-use crate::journal::{MessageAdded, Purpose};
+use crate::journal::{Entry, MessageAdded, Purpose, ToolFinished, Unrun};
 use crate::{ErrorKind, RunError, wording};
 
 /// The parts of the definition that decisions depend on.
@@ -39,9 +39,14 @@ pub(crate) enum Action<'a> {
 
 impl Rules<'_> {
     /// The first message of a run that offers tools or, if `has_tools` is false, none.
-    pub(crate) fn opening(&self, request: Content, has_tools: bool) -> MessageAdded {
+    pub(crate) fn opening(
+        &self,
+        purpose: Purpose,
+        request: Content,
+        has_tools: bool,
+    ) -> MessageAdded {
         let schema = self.schema.filter(|_| self.announce_schema || !has_tools);
-        message(Purpose::Request, request, schema, false)
+        message(purpose, request, schema, false)
     }
 }
 
@@ -73,11 +78,11 @@ impl Machine {
     }
 
     pub(crate) fn request<'a>(&'a self, rules: Rules<'a>) -> Request<'a> {
-        let mut request = Request::new(&self.history);
-        request.tools = &self.tools;
+        let mut request = Request::new(self.window.history());
+        request.tools = self.tools();
         // The rest of an answer is not a whole one, so no schema fits it.
         let schema = rules.schema.filter(|_| self.pieces.is_empty());
-        if self.tools.is_empty() {
+        if self.tools().is_empty() {
             request.output_schema = schema;
         } else if self.wants_answer {
             (request.tool_choice, request.output_schema) = (ToolChoice::None, schema);
@@ -85,12 +90,36 @@ impl Machine {
         request
     }
 
+    /// The entries that add the caller's `message`. Calls that are pending get a result, unrun.
+    pub(crate) fn interjection(&self, message: MessageAdded) -> Vec<Entry> {
+        let results = (self.next_index()..).take(self.pending().len()).map(|index| {
+            let has_begun = self.intent.as_ref().is_some_and(|intent| intent.index == index);
+            let text = if has_begun { wording::IN_DOUBT } else { wording::SKIPPED };
+            let (unrun, content) = (Some(Unrun::Skipped), text.into());
+            Entry::ToolFinished(Box::new(ToolFinished {
+                index,
+                content,
+                unrun,
+                ..Default::default()
+            }))
+        });
+        results.chain([Entry::MessageAdded(message)]).collect()
+    }
+
+    /// The text of the latest reply, if that is an answer.
+    pub(crate) fn answer(&self) -> Option<&str> {
+        match &self.phase {
+            Phase::Answered(text) => Some(text),
+            _ => None,
+        }
+    }
+
     /// What to do about an answer that is not valid output.
     pub(crate) fn invalid(&self, fault: &str, rules: Rules<'_>) -> Action<'static> {
         if rules.schema.is_some() && !self.schema_shown {
             // The model could not have known the format, so this is not a repair. An attempt at
             // JSON is still told its fault.
-            let tried = matches!(&self.phase, Phase::Answered(text) if text.contains('{'));
+            let tried = self.answer().is_some_and(|text| text.contains('{'));
             let text = if tried { &wording::repair(fault) } else { wording::ANSWER_NOW };
             return self.conclude(Purpose::Conclude, text, rules);
         }
@@ -148,7 +177,13 @@ fn message(
         Some(schema) => followed_by(&content, wording::format(schema)),
         None => content,
     };
-    MessageAdded { purpose, content, shows_schema: schema.is_some(), wants_answer }
+    MessageAdded {
+        purpose,
+        content,
+        shows_schema: schema.is_some(),
+        wants_answer,
+        allowed_tools: None,
+    }
 }
 
 fn give_up(attempts: u32, fault: &str) -> Action<'static> {

@@ -4,22 +4,27 @@
 //! state. The driver does it, journals what happened, and applies that entry in turn.
 
 mod decide;
+mod window;
 
 use wink_core::{
-    Content, History, Message, Part, Reply, ReplyPart, StopReason, ToolCall, ToolResult, ToolSpec,
+    Content, Effect, Message, Part, Reply, ReplyPart, StopReason, ToolCall, ToolResult, ToolSpec,
 };
 
 pub(crate) use self::decide::{Action, Rules};
-use crate::journal::{Entry, Purpose, ToolFinished};
+pub(crate) use self::window::Window;
+use crate::journal::{Entry, MessageAdded, Purpose, ToolFinished, ToolStarted};
 use crate::{ErrorKind, RunError, wording};
 
 /// The most paused replies in a row.
 const MAX_PAUSES: u32 = 50;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Machine {
-    history: History,
-    tools: Vec<ToolSpec>,
+    window: Window,
+    /// The tools that the caller's latest message allows, unless it allows all.
+    allowed: Option<Vec<String>>,
+    /// Whether the first pending call has begun to act on the outside world.
+    intent: Option<ToolStarted>,
     phase: Phase,
     steps: u32,
     /// Whether the latest message asked for the answer, so that no tool may be called.
@@ -39,8 +44,9 @@ pub(crate) struct Machine {
     repeated_steps: u32,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 enum Phase {
+    #[default]
     Asking,
     Calling {
         calls: Vec<ToolCall>,
@@ -54,33 +60,41 @@ enum Phase {
     Doomed(RunError),
 }
 
-impl Default for Machine {
-    fn default() -> Self {
-        Self {
-            history: History::new(""),
-            tools: Vec::new(),
-            phase: Phase::Asking,
-            wants_answer: false,
-            steps: 0,
-            continuations: 0,
-            pieces: Vec::new(),
-            pauses: 0,
-            schema_shown: false,
-            repairs: 0,
-            retries: 0,
-            repeated_steps: 0,
-        }
+impl Extend<Entry> for Machine {
+    fn extend<I: IntoIterator<Item = Entry>>(&mut self, entries: I) {
+        entries.into_iter().for_each(|entry| self.apply(entry));
+    }
+}
+
+impl FromIterator<Entry> for Machine {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        let mut machine = Self::default();
+        machine.extend(entries);
+        machine
     }
 }
 
 impl Machine {
-    pub(crate) fn history(&self) -> &History {
-        &self.history
+    pub(crate) fn window(&self) -> &Window {
+        &self.window
     }
 
     /// The tools that the model has been offered.
     pub(crate) fn tools(&self) -> &[ToolSpec] {
-        &self.tools
+        self.window.tools()
+    }
+
+    pub(crate) fn allowed(&self) -> Option<&[String]> {
+        self.allowed.as_deref()
+    }
+
+    pub(crate) fn intent(&self) -> Option<&ToolStarted> {
+        self.intent.as_ref()
+    }
+
+    /// Whether what comes next builds on the latest reply, which must therefore not be summarised.
+    pub(crate) fn needs_last_reply(&self) -> bool {
+        !self.pending().is_empty() || !self.pieces.is_empty()
     }
 
     pub(crate) fn steps(&self) -> u32 {
@@ -106,43 +120,68 @@ impl Machine {
     pub(crate) fn apply(&mut self, entry: Entry) {
         match entry {
             Entry::PromptRendered(prompt) => {
-                (self.history, self.tools) = (History::new(prompt.text), prompt.tools);
+                self.window.set_prompt(prompt.text, prompt.tools);
+                // If the definition has changed, so may the schema have.
+                self.schema_shown = false;
             }
-            Entry::MessageAdded(message) => {
-                self.repairs += u32::from(message.purpose == Purpose::Repair);
-                self.retries += u32::from(message.purpose == Purpose::Retry);
-                if message.purpose == Purpose::Continue {
-                    // The next answer is a new one, with its own request for the format and repairs.
-                    self.continuations += 1;
-                    (self.repairs, self.schema_shown, self.repeated_steps) =
-                        (0, self.tools.is_empty(), 0);
-                }
-                match (message.purpose, &mut self.phase) {
-                    (Purpose::Resume, Phase::CutOff(text)) => self.pieces.extend(text.take()),
-                    _ => self.pieces.clear(),
-                }
-                self.schema_shown |= message.shows_schema;
-                (self.phase, self.wants_answer) = (Phase::Asking, message.wants_answer);
-                self.history.push(Message::User(message.content));
-            }
+            Entry::MessageAdded(message) => self.apply_message(message),
             Entry::ModelReplied(reply) => self.apply_reply(reply),
+            Entry::ToolStarted(started) => self.intent = Some(started),
             Entry::ToolFinished(finished) => self.apply_result(*finished),
+            Entry::HistoryCompacted(compacted) => {
+                self.schema_shown &= compacted.summary.is_none() || self.tools().is_empty();
+                self.window.compact(&compacted);
+            }
+            // The parent may yet retry the call, so the fork must not.
+            Entry::RunForked(_) => self.intent.iter_mut().for_each(|i| i.effect = Effect::External),
+            Entry::RunEnded(_) => {
+                // Once the provider's fault has been reported, a resumption asks again.
+                if matches!(&self.phase, Phase::Doomed(error) if error.kind == ErrorKind::Provider)
+                {
+                    (self.phase, self.pauses) = (Phase::Asking, 0);
+                }
+            }
             Entry::RunStarted(_)
+            | Entry::RunResumed(_)
             | Entry::ModelConsulted(_)
-            | Entry::ToolStarted(_)
-            | Entry::RunEnded(_) => {}
+            | Entry::InputRequested(_)
+            | Entry::InputGiven(_) => {}
         }
+    }
+
+    fn apply_message(&mut self, message: MessageAdded) {
+        let MessageAdded { purpose, content, shows_schema, wants_answer, allowed_tools } = message;
+        self.repairs += u32::from(purpose == Purpose::Repair);
+        self.retries += u32::from(purpose == Purpose::Retry);
+        self.continuations += u32::from(purpose == Purpose::Continue);
+        if matches!(purpose, Purpose::Continue | Purpose::User) {
+            // The next answer is a new one, with its own request for the format and repairs.
+            self.schema_shown &= self.tools().is_empty();
+            (self.repairs, self.repeated_steps) = (0, 0);
+        }
+        match (purpose, &mut self.phase) {
+            (Purpose::Resume, Phase::CutOff(text)) => self.pieces.extend(text.take()),
+            _ => self.pieces.clear(),
+        }
+        self.schema_shown |= shows_schema;
+        (self.phase, self.wants_answer) = (Phase::Asking, wants_answer);
+        if matches!(purpose, Purpose::Request | Purpose::User) {
+            (self.allowed, self.continuations, self.retries) = (allowed_tools, 0, 0);
+            self.window.note_request(&content);
+        }
+        self.window.push(Message::User(content));
     }
 
     fn apply_reply(&mut self, mut reply: Reply) {
         self.steps += 1;
+        self.window.measure(reply.usage);
         let calls: Vec<_> = reply.calls().cloned().collect();
         let is_blank = reply.text().trim().is_empty();
         self.pauses = if reply.stop == StopReason::Paused { self.pauses + 1 } else { 0 };
         self.phase = match &reply.stop {
             StopReason::Finished | StopReason::Paused if !calls.is_empty() => {
                 (self.retries, self.pieces) = (0, Vec::new());
-                self.history.push(Message::Assistant(reply.parts));
+                self.window.push(Message::Assistant(reply.parts));
                 self.phase = Phase::Calling { calls, done: 0, all_repeats: true };
                 return;
             }
@@ -170,8 +209,10 @@ impl Machine {
         if !calls.is_empty() {
             reply.parts.retain(|part| matches!(part, ReplyPart::Text(_)));
         }
-        if !is_blank || reply.stop == StopReason::Paused && !reply.parts.is_empty() {
-            self.history.push(Message::Assistant(reply.parts));
+        let is_void =
+            matches!(&self.phase, Phase::Doomed(error) if error.kind == ErrorKind::Provider);
+        if !is_void && (!is_blank || reply.stop == StopReason::Paused && !reply.parts.is_empty()) {
+            self.window.push(Message::Assistant(reply.parts));
         }
     }
 
@@ -181,16 +222,22 @@ impl Machine {
         let fatal =
             finished.fatal.then(|| format!("`{}` failed: {}", call.name, finished.content.text()));
         let opened = Some(finished.opened).filter(|text| !text.is_empty());
+        self.window.open(opened.as_deref(), finished.tools);
+        self.intent = None;
         let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
-        let notes = opened.into_iter().chain(finished.repeats.map(wording::repeat)).chain(feedback);
+        let notes = finished.arguments.as_deref().map(wording::edited).into_iter().chain(opened);
+        let notes = notes.chain(finished.repeats.map(wording::repeat)).chain(feedback);
         let content = notes.fold(finished.content, |content, note| followed_by(&content, note));
-        self.tools.extend(finished.tools);
         let mut result = ToolResult::ok(&call.id, content);
         result.is_error = !finished.ok;
-        self.history.push(Message::Tool(result));
+        self.window.push(Message::Tool(result));
         *done += 1;
         *all_repeats &= finished.repeats.is_some();
         if let Some(message) = fatal {
+            // A later message may take the conversation on, so every call needs a result.
+            for call in &calls[*done..] {
+                self.window.push(Message::Tool(ToolResult::error(&call.id, wording::ABANDONED)));
+            }
             self.phase = doomed(ErrorKind::Tool, message);
         } else if *done == calls.len() {
             self.repeated_steps = if *all_repeats { self.repeated_steps + 1 } else { 0 };

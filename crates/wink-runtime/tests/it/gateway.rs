@@ -91,7 +91,7 @@ async fn the_same_call_with_a_new_result_is_not_a_repeat() {
         tool("next", "Counts.", async |(), context| Ok(context.idempotency_key().to_owned()));
     let model = ScriptedModel::new().calls([("next", json!({})), ("next", json!({}))]).text("done");
     runner(&model).run(&agent_with(next), ()).id("r1".parse().unwrap()).await.unwrap();
-    assert_eq!(results(&model), ["r1-1941f297c00-1-0", "r1-1941f297c00-1-1"]);
+    assert_eq!(results(&model), ["r1-1941f297c00-1-0-6cc1af42", "r1-1941f297c00-1-1-6cc1af42"]);
 }
 
 #[test]

@@ -1,59 +1,34 @@
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use insta::assert_snapshot;
 use serde_json::json;
 use serde_json::value::to_raw_value;
-use wink_core::{Digest, Effect, RunId, Timestamp};
-use wink_journal::{
-    Append, Epoch, Listing, MemoryStore, Query, Read, Record, Store, StoreError, StoreFuture,
-};
+use wink_core::{BoxFuture, Clock, Effect, RunId, Timestamp};
+use wink_journal::{Append, Claim, MemoryStore, Query, Read, Record, Store, StoreError};
 use wink_prompt::tool;
 use wink_runtime::{ErrorKind, Runner, StartError, Status, StoredRun, list_runs};
 use wink_testkit::ScriptedModel;
 
+use crate::faulty::Faulty;
 use crate::{Note, agent_with, runner, save};
 
 fn r1() -> RunId {
     "r1".parse().unwrap()
 }
 
-/// Notes the appends that ask to sync, and fails from one sequence number on.
-#[derive(Clone)]
-struct Watched {
-    inner: MemoryStore,
-    synced: Arc<Mutex<Vec<String>>>,
-    full_at: u32,
-}
+/// Never gives the same time twice.
+#[derive(Default)]
+struct Ticking(AtomicU64);
 
-impl Watched {
-    fn new(full_at: u32) -> Self {
-        Self { inner: MemoryStore::new(), synced: Arc::default(), full_at }
-    }
-}
-
-impl Store for Watched {
-    fn append(&self, append: Append) -> StoreFuture<'_, ()> {
-        if append.seq >= self.full_at {
-            return Box::pin(async { Err(StoreError::Backend("the disk is full".into())) });
-        }
-        self.synced.lock().unwrap().extend(append.sync.then(|| append.records[0].kind.to_string()));
-        self.inner.append(append)
+impl Clock for Ticking {
+    fn now(&self) -> Timestamp {
+        Timestamp::from_millis(self.0.fetch_add(1, Ordering::Relaxed))
     }
 
-    fn claim<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Epoch> {
-        self.inner.claim(run)
-    }
-
-    fn read(&self, read: Read) -> StoreFuture<'_, Vec<Record>> {
-        self.inner.read(read)
-    }
-
-    fn blob<'a>(&'a self, run: &'a RunId, digest: Digest) -> StoreFuture<'a, Option<Arc<[u8]>>> {
-        self.inner.blob(run, digest)
-    }
-
-    fn list(&self, query: Query) -> StoreFuture<'_, Vec<Listing>> {
-        self.inner.list(query)
+    fn sleep(&self, _: Duration) -> BoxFuture<'static, ()> {
+        Box::pin(std::future::pending())
     }
 }
 
@@ -75,7 +50,7 @@ async fn a_stored_run_tells_what_the_live_one_did() {
         .call("save", json!({"text": "a"}))
         .call("save", json!({"junk": long}))
         .text("done");
-    let runner = runner(&model);
+    let runner = runner(&model).with_clock(Ticking::default());
     let outcome = runner.run(&agent_with(save()), ()).id(r1()).await.unwrap();
 
     let stored = StoredRun::load(runner.store(), &r1()).await.unwrap();
@@ -92,8 +67,12 @@ async fn a_stored_run_tells_what_the_live_one_did() {
 
 #[tokio::test]
 async fn intent_is_synced_before_an_external_tool_runs() {
-    let store = Watched::new(u32::MAX);
-    let synced = Arc::clone(&store.synced);
+    let synced = Arc::new(Mutex::new(Vec::new()));
+    let noted = Arc::clone(&synced);
+    let store = Faulty::new(&MemoryStore::new(), move |inner, append| {
+        noted.lock().unwrap().extend(append.sync.then(|| append.records[0].kind.to_string()));
+        inner.append(append)
+    });
     let send =
         tool("send", "Sends.", move |(), _| std::future::ready(Ok(synced.lock().unwrap().clone())));
     let model = ScriptedModel::new().call("send", json!({})).text("done");
@@ -103,9 +82,14 @@ async fn intent_is_synced_before_an_external_tool_runs() {
 
 #[tokio::test]
 async fn a_call_that_cannot_be_journalled_does_not_commit() {
-    let store = Watched::new(4);
+    let roomy = MemoryStore::new();
+    let store = Faulty::new(&roomy, |inner, append| match append.seq {
+        ..4 => inner.append(append),
+        _ => Box::pin(async { Err(StoreError::Backend("the disk is full".into())) }),
+    });
     let model = ScriptedModel::new().call("save", json!({"text": "a"})).text("done");
-    let outcome = Runner::new(model, store.clone()).run(&agent_with(save()), ()).await.unwrap();
+    let outcome =
+        Runner::new(model.clone(), store.clone()).run(&agent_with(save()), ()).await.unwrap();
     assert_eq!(
         (outcome.summary().status, outcome.output().unwrap_err().kind),
         (Status::Failed, ErrorKind::Store)
@@ -113,7 +97,9 @@ async fn a_call_that_cannot_be_journalled_does_not_commit() {
     assert!(outcome.state().slice::<Note>().is_empty() && !outcome.workspace().exists("a"));
 
     let listed = list_runs(&store, Query::default()).await.unwrap().remove(0).unwrap();
-    assert_eq!((listed.status, listed.steps), (Status::Running, 1));
+    assert_eq!((listed.status, listed.steps), (Status::Stopped, 1));
+    let resumed = Runner::new(model, roomy).resume(&agent_with(save()), listed.id).await.unwrap();
+    assert!(resumed.output().is_ok() && resumed.workspace().exists("a"));
 }
 
 #[tokio::test]
@@ -134,7 +120,10 @@ async fn an_unknown_record_is_skipped_unless_it_is_required() {
         let mut record =
             Record::new("run.starred", Timestamp::default(), to_raw_value(&()).unwrap());
         record.required = required;
-        runner.store().append(Append::new(r1(), Epoch::FIRST, seq, vec![record])).await.unwrap();
+        let epoch = runner.store().claim(Claim::new(r1())).await.unwrap();
+        let mut append = Append::new(r1(), epoch, seq, vec![record]);
+        append.release = true;
+        runner.store().append(append).await.unwrap();
         StoredRun::load(runner.store(), &r1()).await
     };
     assert_eq!(add(5, false).await.unwrap().summary().status, Status::Completed);

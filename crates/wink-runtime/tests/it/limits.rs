@@ -69,7 +69,7 @@ async fn a_signal_interrupts_a_tool_and_drops_what_it_staged() {
     let (model, clock) = (ScriptedModel::new().call("hang", json!({})), FakeClock::new());
     let run = runner(&model).with_clock(clock.clone()).run(&agent_with(hang), ());
     let outcome = run.stop_on(async move { clock.sleeping(1).await }).await.unwrap();
-    assert_eq!(outcome.output().unwrap_err().kind, ErrorKind::Cancelled);
+    assert_eq!(outcome.output().unwrap_err().kind, ErrorKind::Interrupted);
     assert!(!outcome.workspace().exists("half"));
     assert!(leaked.lock().unwrap().take().unwrap().is_cancelled());
 }

@@ -1,18 +1,28 @@
 //! Tests of whole runs, on a scripted model and a fake clock.
 #![cfg(test)]
 
+mod approvals;
+mod compaction;
 mod context;
+mod conversation;
+mod crashes;
 mod disclosure;
+mod faulty;
+mod forks;
 mod gateway;
 mod guardrails;
 mod journal;
 mod limits;
 mod output;
+mod replay;
+mod resume;
 mod transactions;
+
+use std::sync::{Arc, Mutex};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wink_core::{Effect, Message};
+use wink_core::{Effect, Message, RunId};
 use wink_journal::MemoryStore;
 use wink_prompt::{FnTool, Prompt, PromptBuilder, Section, Tool, tool};
 use wink_runtime::{Agent, Runner};
@@ -34,6 +44,21 @@ struct Audit;
 impl Stored for Audit {
     const NAME: &'static str = "audit";
     const KIND: SliceKind = SliceKind::Log;
+}
+
+fn id(name: &str) -> RunId {
+    name.parse().unwrap()
+}
+
+/// An external tool `send`, and the texts that it has sent.
+fn send() -> (FnTool<Note, &'static str>, Arc<Mutex<Vec<String>>>) {
+    let texts = Arc::new(Mutex::new(Vec::new()));
+    let outbox = Arc::clone(&texts);
+    let send = tool("send", "Sends.", move |note: Note, _| {
+        outbox.lock().unwrap().push(note.text);
+        std::future::ready(Ok("sent"))
+    });
+    (send, texts)
 }
 
 fn section() -> Section {

@@ -44,7 +44,8 @@ fn a_rolled_back_transaction_commits_only_its_logs() {
     transaction.dispatch(Spend(4)).unwrap();
     transaction.dispatch(Audit("tried".into())).unwrap();
     transaction.roll_back();
-    let events: Vec<_> = transaction.events().map(|(name, json)| (name, json.get())).collect();
+    let events: Vec<_> =
+        transaction.events().map(|event| (event.name(), event.data().get())).collect();
     assert_eq!(events, [("audit", "\"tried\"")]);
 
     session.commit(transaction).unwrap();

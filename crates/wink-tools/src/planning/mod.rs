@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use wink_core::Effect;
 use wink_prompt::{Context, Tool, ToolError, Toolset, tool};
-use wink_session::Reducers;
+use wink_session::{Reducers, Snapshot};
 
 pub use plan::{Plan, PlanEvent, PlanStatus, Step, StepStatus};
 pub use strategy::Strategy;
@@ -29,6 +29,7 @@ pub fn planning(strategy: Strategy) -> Toolset {
         .tool(instant("planning_update_step", "Change a step's title or status.", changes, update))
         .tool(instant("planning_read_plan", "Show the plan.", Effect::ReadOnly, read))
         .reducers(&Plan::reducers())
+        .reminder(|state| show(state, |_| true).ok())
         .guidance(&strategy.guidance())
 }
 
@@ -76,7 +77,7 @@ struct Add {
 fn add(Add { steps }: Add, context: &Context) -> Result<String, ToolError> {
     let known = context.state().latest::<Plan>().map_or(0, |plan| plan.steps().len());
     context.dispatch(PlanEvent::add_steps(steps))?;
-    show(context, |step| step.id() > known)
+    show(&context.state(), |step| step.id() > known)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -96,16 +97,15 @@ fn update(
     context: &Context,
 ) -> Result<String, ToolError> {
     context.dispatch(PlanEvent::update_step(step_id, title, status))?;
-    show(context, |step| step.id() == step_id)
+    show(&context.state(), |step| step.id() == step_id)
 }
 
 fn read((): (), context: &Context) -> Result<String, ToolError> {
-    show(context, |_| true)
+    show(&context.state(), |_| true)
 }
 
 /// How the plan stands, and its `chosen` steps. A change shows only what it touched.
-fn show(context: &Context, chosen: impl Fn(&Step) -> bool) -> Result<String, ToolError> {
-    let state = context.state();
+fn show(state: &Snapshot, chosen: impl Fn(&Step) -> bool) -> Result<String, ToolError> {
     let plan = state.latest::<Plan>().ok_or(plan::NO_PLAN)?;
     let standing = match plan.status() {
         PlanStatus::Active => {

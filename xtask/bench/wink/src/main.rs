@@ -17,7 +17,9 @@ struct Lookup {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode, Error> {
-    let (options, [store]) = Options::from_args([("--store", &["memory", "sqlite"])]);
+    let stores: contract::Choice = ("--store", &["memory", "sqlite"]);
+    let (options, [store, part]) =
+        Options::from_args([stores, ("--part", &["whole", "most", "rest"])]);
     let lookup = tool("lookup", contract::TOOL_DESCRIPTION, async |args: Lookup, _| {
         Ok(contract::lookup(&args.key))
     });
@@ -33,6 +35,19 @@ async fn main() -> Result<ExitCode, Error> {
     } else {
         Runner::new(model, MemoryStore::new())
     };
+
+    // For the journal's benchmark, one process stops a run before its last step and another ends it.
+    if part == "most" {
+        let mut limits = Limits::default();
+        limits.max_steps = Some(options.model.trim_start_matches("steps-").parse()?);
+        let run = runner.run(&agent, ()).id("r".parse()?).message(contract::PROMPT);
+        println!("{}", run.limits(limits).await?.summary().steps);
+        return Ok(ExitCode::SUCCESS);
+    } else if part == "rest" {
+        let run = runner.resume(&agent, "r".parse()?).limits(Limits::default());
+        println!("{}", run.await?.into_output()?);
+        return Ok(ExitCode::SUCCESS);
+    }
 
     let run = move || {
         let run = runner.run(&agent, ()).message(contract::PROMPT);

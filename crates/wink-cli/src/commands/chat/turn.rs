@@ -32,6 +32,11 @@ impl InputHandler for Relay {
         _ = self.0.send((request, reply));
         Box::pin(async { decision.await.ok()? })
     }
+
+    fn reconsiders(&self, fault: &str) -> bool {
+        note(fault);
+        true
+    }
 }
 
 pub(super) struct Console<'a> {

@@ -1,0 +1,84 @@
+//! Listing, cancelling and pruning the runs of a store.
+
+use wink_core::{Clock, RunId};
+use wink_journal::{Claim, Listing, Query, Store, StoreError};
+
+use crate::journal::{Entry, Journal, RunEnded, Writer};
+use crate::{ErrorKind, ReadError, RunError, Status, Summary, SystemClock};
+
+/// The summaries of the runs in `store`, newest first. A run that cannot be read is an error in
+/// its place, and hides no other.
+///
+/// # Errors
+///
+/// Fails if the store cannot list its runs.
+pub async fn list_runs(
+    store: &dyn Store,
+    query: Query,
+) -> Result<Vec<Result<Summary, ReadError>>, ReadError> {
+    let mut summaries = Vec::new();
+    for listing in store.list(query).await? {
+        summaries.push(summary(store, listing).await);
+    }
+    Ok(summaries)
+}
+
+async fn summary(store: &dyn Store, listing: Listing) -> Result<Summary, ReadError> {
+    let stored = listing.summary.and_then(|json| serde_json::from_str::<Summary>(json.get()).ok());
+    // A summary is stored only when a writer lets go, and so is behind while one is at work.
+    if let Some(summary) = stored.filter(|summary| summary.status != Status::Running) {
+        return Ok(summary);
+    }
+    let summary = Journal::read(store, &listing.run).await?.ledger.summary;
+    Ok(if listing.is_held { summary } else { summary.unheld() })
+}
+
+pub(crate) async fn is_held(store: &dyn Store, id: &RunId) -> Result<bool, StoreError> {
+    let mut query = Query::default();
+    query.run = Some(id.clone());
+    Ok(store.list(query).await?.iter().any(|listing| listing.is_held))
+}
+
+/// Stops the run `id`, whichever process has it, and gives its summary. A run that has
+/// [finished](Summary::is_finished) is left as it is.
+///
+/// From this moment on its process can journal nothing, and so starts no outside effect. Its work
+/// is kept, and it can still be resumed.
+///
+/// # Errors
+///
+/// Fails if there is no such run, or it cannot be read or written.
+pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
+    let mut claim = Claim::new(id.clone());
+    claim.take_over = true;
+    let (mut writer, _) = Writer::claim(store, claim).await?;
+    if !writer.summary().is_finished() {
+        let cancelled = RunError::new(ErrorKind::Cancelled, "the run was cancelled");
+        let ended = RunEnded::new(Err(cancelled), writer.summary().working_ms);
+        writer.close(&[Entry::RunEnded(ended)], SystemClock.now()).await?;
+    }
+    Ok(writer.summary().clone())
+}
+
+/// Deletes the runs for which `is_unwanted` holds, and gives their ids. It passes over those that a
+/// live process holds or that cannot be read.
+///
+/// # Errors
+///
+/// Fails if the store does. The runs that were deleted until then stay deleted.
+pub async fn prune(
+    store: &dyn Store,
+    mut is_unwanted: impl FnMut(&Summary) -> bool,
+) -> Result<Vec<RunId>, ReadError> {
+    let mut deleted = Vec::new();
+    for summary in list_runs(store, Query::default()).await?.into_iter().flatten() {
+        if is_unwanted(&summary) {
+            match store.delete(&summary.id).await {
+                Ok(()) => deleted.push(summary.id),
+                Err(StoreError::Held(_) | StoreError::NotFound(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+    Ok(deleted)
+}

@@ -1,0 +1,90 @@
+//! Getting the next reply, and compacting the conversation so that the request fits.
+
+use wink_core::{ModelError, ModelErrorKind, ModelEvent, Reply};
+use wink_session::events::{Compacted, ModelReplied, StepStarted, TextStreamed};
+
+use super::Driver;
+use crate::RunError;
+use crate::compaction::{Cause, Plan, Summariser, plan};
+use crate::journal::Entry;
+
+/// How often one step may be compacted and sent again after the provider finds it too long.
+const MAX_OVERFLOWS: u32 = 3;
+
+impl Driver<'_> {
+    pub(super) async fn ask(&mut self) -> Result<(), RunError> {
+        let step = self.state.machine.steps() + 1;
+        self.interrupt.guard(async { self.meter.budget.begin_step() }).await??;
+        self.state.session.publish(&StepStarted::new(step));
+        if !self.state.machine.window().is_freshly_compacted() {
+            self.compact(Cause::Routine).await?;
+        }
+        let mut overflows = 0;
+        let reply = loop {
+            let error = match self.request(step).await? {
+                Ok(reply) => break reply,
+                Err(error) => error,
+            };
+            overflows += 1;
+            let may_shrink =
+                error.kind() == ModelErrorKind::ContextOverflow && overflows <= MAX_OVERFLOWS;
+            if !may_shrink || self.compact(Cause::Overflow).await?.is_none() {
+                return Err(error.into());
+            }
+        };
+        self.meter.count(&reply);
+        self.meter.paid().clear();
+        let tokens = reply.usage.map(|usage| usage.total());
+        tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
+        self.record(Entry::ModelReplied(reply)).await?;
+        self.state.session.publish(&ModelReplied::new(step, self.journal.summary().usage));
+        Ok(())
+    }
+
+    async fn request(&mut self, step: u32) -> Result<Result<Reply, ModelError>, RunError> {
+        let (model, session) = (&self.meter.model, &self.state.session);
+        let deadline = self.interrupt.deadline().cloned();
+        let mut request = self.state.machine.request(self.rules);
+        request.deadline = deadline.as_ref();
+        let on_event = |event| match event {
+            ModelEvent::Text(text) => session.publish(&TextStreamed::new(text)),
+            ModelEvent::Retrying(retry) => {
+                let wait_ms = retry.wait.as_millis();
+                tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
+                session.publish(&retry);
+            }
+            _ => {}
+        };
+        self.interrupt.guard(async { Reply::collect(model.stream(request), on_event).await }).await
+    }
+
+    /// Gives `None` if there is no need, or nothing to gain.
+    pub(crate) async fn compact(&mut self, cause: Cause) -> Result<Option<Compacted>, RunError> {
+        let reminders = || self.state.prompt.reminders(&self.state.session.snapshot());
+        match plan(&self.state.machine, self.rules.limits.context_tokens, cause, reminders) {
+            // Boxed, as it is rare and would make every run's future larger.
+            Some(plan) => Box::pin(self.carry_out(plan)).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn carry_out(&mut self, mut plan: Plan) -> Result<Compacted, RunError> {
+        let before = self.state.machine.window().tokens();
+        if plan.summarises {
+            let (summariser, model) =
+                (Summariser::new(self.state.machine.window(), &plan), self.metered(None));
+            let summary = self.attend(summariser.run(&model)).await?;
+            // The metered model reports a spent budget as the provider's quota.
+            let spent = |error: ModelError| {
+                self.meter.budget.check().map_or_else(Into::into, |()| RunError::from(error))
+            };
+            plan.how.summary = Some(summary.map_err(spent)?);
+        }
+        self.record(Entry::HistoryCompacted(plan.how)).await?;
+        let compacted =
+            Compacted::new(before, self.state.machine.window().tokens(), plan.summarises);
+        tracing::info!(before, after = compacted.tokens_after, plan.summarises, "compacted");
+        self.state.session.publish(&compacted);
+        Ok(compacted)
+    }
+}

@@ -1,0 +1,112 @@
+//! Whether a call may start, given what crashed runs and people have done about it; and asking.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use wink_core::{Effect, ToolCall};
+
+use super::Driver;
+use crate::gateway::Admitted;
+use crate::journal::{Entry, InputGiven, InputRequested, Unrun};
+use crate::{Decision, Pending, RunError, wording};
+
+/// Why a call does not run, and what the model is told.
+pub(super) type Refusal = (Unrun, String);
+
+pub(super) enum Clearance<'a> {
+    Go(Admitted<'a>),
+    Refuse(Refusal),
+    Ask(Box<Pending>),
+}
+
+impl<'a> Driver<'a> {
+    pub(super) fn clearance(&self, index: usize, call: &ToolCall) -> Clearance<'a> {
+        let admitted = self.gateway.admit(call, &self.options.policies, &self.state.standing());
+        if let Some(intent) = self.state.machine.intent().filter(|intent| intent.index == index) {
+            let repeatable =
+                |a: &Admitted<'_>| [intent.effect, a.tool.effect()] == [Effect::Idempotent; 2];
+            let in_doubt = || Clearance::Refuse((Unrun::InDoubt, wording::IN_DOUBT.to_owned()));
+            return admitted.ok().filter(repeatable).map_or_else(in_doubt, Clearance::Go);
+        }
+        let inputs = &self.journal.ledger.inputs;
+        if let Some(reason) = inputs.denial(index) {
+            return Clearance::Refuse((Unrun::Denied, wording::denied(reason)));
+        }
+        let admitted = match admitted {
+            Ok(admitted) => admitted,
+            Err(why) => return Clearance::Refuse((Unrun::Refused, why)),
+        };
+        // What has been asked is waited for, even if the policy that asked was not given again.
+        if let Some(request) = inputs.open(index) {
+            return Clearance::Ask(Box::new(request.clone()));
+        }
+        let question = if admitted.needs_approval && !inputs.is_approved(index, &call.name) {
+            None
+        } else if admitted.question.is_some() && inputs.answer(index).is_none() {
+            admitted.question
+        } else {
+            return Clearance::Go(admitted);
+        };
+        let run = self.journal.summary();
+        Clearance::Ask(Box::new(Pending::new(run, (index, call), admitted.arguments, question)))
+    }
+
+    /// Gets `request`, about the first pending call, decided. If nobody is there, the run waits.
+    pub(super) async fn consult(&mut self, request: Pending) -> Result<(), RunError> {
+        self.announce(vec![(self.state.machine.next_index(), request.clone())]).await?;
+        if let Some(decision) = self.put_to_handler(&request).await? {
+            self.record(Entry::InputGiven(InputGiven { id: request.id, decision })).await?;
+            self.start_timer();
+            return Ok(());
+        }
+        // One visit can then settle the whole step.
+        let later =
+            self.pending().skip(1).filter_map(|(index, call)| match self.clearance(index, &call) {
+                Clearance::Ask(request) => Some((index, *request)),
+                _ => None,
+            });
+        self.announce(later.collect()).await?;
+        Err(RunError::waiting(&self.journal.summary().pending))
+    }
+
+    /// Sets the deadline by the time that the run has worked.
+    pub(crate) fn start_timer(&mut self) {
+        let worked = Duration::from_millis(self.journal.summary().working_ms);
+        self.interrupt.time(self.clock, self.rules.limits.deadline, worked);
+    }
+
+    /// Journals those of `requests` that are new.
+    async fn announce(&mut self, mut requests: Vec<(usize, Pending)>) -> Result<(), RunError> {
+        requests.retain(|(index, _)| self.journal.ledger.inputs.open(*index).is_none());
+        if requests.is_empty() {
+            return Ok(());
+        }
+        let entry =
+            |(index, request)| Entry::InputRequested(Box::new(InputRequested { index, request }));
+        self.record_all(requests.iter().cloned().map(entry).collect::<Vec<_>>()).await?;
+        for (_, request) in &requests {
+            tracing::info!(tool = request.tool, id = request.id, "input requested");
+            self.state.session.publish(request);
+        }
+        Ok(())
+    }
+
+    async fn put_to_handler(&mut self, request: &Pending) -> Result<Option<Decision>, RunError> {
+        let Some(handler) = &self.options.handler else { return Ok(None) };
+        self.interrupt.time(self.clock, None, Duration::ZERO);
+        let tools = self.state.machine.tools();
+        let asked = async {
+            loop {
+                match request.accept(handler.decide(request.clone()).await?, tools) {
+                    Err(fault) if handler.reconsiders(&fault) => {}
+                    accepted => return accepted.ok(),
+                }
+            }
+        };
+        let decided = self.interrupt.guard(AssertUnwindSafe(asked).catch_unwind()).await;
+        // Whatever came of it, the wait was not work.
+        self.journal.ledger.summary.updated_at = self.clock.now();
+        Ok(decided?.inspect_err(|_| tracing::error!("the input handler panicked")).ok().flatten())
+    }
+}

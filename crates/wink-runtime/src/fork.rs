@@ -1,0 +1,121 @@
+//! A new run that shares the first steps of another.
+
+use serde_json::{Map, Value};
+use wink_core::{Clock, Content, RunId};
+use wink_journal::{Store, StoreError};
+
+use crate::journal::{Entry, Journal, MessageAdded, Recorded, RunForked, Writer};
+use crate::machine::Machine;
+use crate::{ReadError, Summary, SystemClock};
+
+/// Makes a run that has the conversation, state, files and spent budget that another had after one
+/// of its steps. It is [stopped](crate::Status::Stopped), and ready to be
+/// [resumed](crate::Runner::resume) on any model.
+///
+/// The two share their storage, and the fork stays whole if its parent is deleted. Approvals do
+/// not carry over, and effects on the outside world are not undone.
+#[derive(Clone, Debug)]
+#[must_use = "a fork does not exist until it is created"]
+pub struct Fork {
+    parent: RunId,
+    step: u32,
+    id: Option<RunId>,
+    message: Option<Content>,
+    model: Option<String>,
+    labels: Map<String, Value>,
+}
+
+/// Why a fork was not made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ForkError {
+    /// The parent is missing or damaged.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// The id is taken, or the store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The parent has not got that far.
+    #[error("run `{run}` has no step {step}: choose one from 0 to {steps}")]
+    #[non_exhaustive]
+    NoSuchStep {
+        /// The parent.
+        run: RunId,
+        /// The step that was asked for.
+        step: u32,
+        /// The steps that it has.
+        steps: u32,
+    },
+    /// No id could be made.
+    #[error("cannot make a run id: {0}")]
+    Id(std::io::Error),
+}
+
+impl Fork {
+    /// A fork that holds the first `step` steps of `parent`. With 0 it holds only the prompt.
+    pub fn new(parent: RunId, step: u32) -> Self {
+        Self { parent, step, id: None, message: None, model: None, labels: Map::new() }
+    }
+
+    /// Names the new run. By default it gets a random id.
+    pub fn id(self, id: RunId) -> Self {
+        Self { id: Some(id), ..self }
+    }
+
+    /// Adds a user message after that step.
+    pub fn message(self, message: impl Into<Content>) -> Self {
+        Self { message: Some(message.into()), ..self }
+    }
+
+    /// Notes the model that the fork is meant for, in its [summary](Summary::model).
+    pub fn model(self, name: impl Into<String>) -> Self {
+        Self { model: Some(name.into()), ..self }
+    }
+
+    /// Adds a label to those that it inherits, or replaces one.
+    pub fn label(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.labels.insert(name.into(), value.into());
+        self
+    }
+
+    /// Stores the fork. The parent may be running meanwhile.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the parent or the step is missing, or the id is taken.
+    pub async fn create(self, store: &dyn Store) -> Result<Summary, ForkError> {
+        let Self { parent, step, id, message, model, labels } = self;
+        let Journal { ledger, mut entries, .. } = Journal::read(store, &parent).await?;
+        if step > ledger.summary.steps {
+            return Err(ForkError::NoSuchStep { run: parent, step, steps: ledger.summary.steps });
+        }
+        entries.truncate(end_of(step, &entries));
+        let shared = entries.last().map_or(0, |last| last.seq + 1);
+        let id = id.map_or_else(RunId::random, Ok).map_err(ForkError::Id)?;
+        let Journal { ledger, entries, .. } = Journal::fold(&id, entries, shared)?;
+
+        let mut own = vec![Entry::RunForked(RunForked { parent: parent.clone(), model, labels })];
+        if let Some(message) = message {
+            let machine: Machine = entries.into_iter().map(|recorded| recorded.entry).collect();
+            own.extend(machine.interjection(MessageAdded::from_user(message, None)));
+        }
+        let mut writer = Writer::fork(store, ledger, parent, shared);
+        writer.close(&own, SystemClock.now()).await?;
+        Ok(writer.summary().clone())
+    }
+}
+
+/// How many of `entries` it takes to hold the first `step` steps, and nothing that followed them.
+fn end_of(step: u32, entries: &[Recorded]) -> usize {
+    let (mut steps, mut end) = (0, 1);
+    for (count, Recorded { entry, .. }) in (1..).zip(entries) {
+        match entry {
+            Entry::MessageAdded(_) if step == 0 => return count,
+            Entry::ModelReplied(_) if steps == step => break,
+            Entry::ModelReplied(_) => (steps, end) = (steps + 1, count),
+            Entry::ToolStarted(_) | Entry::ToolFinished(_) => end = count,
+            _ => {}
+        }
+    }
+    end
+}

@@ -1,0 +1,135 @@
+//! A call that its policies allow: what they want asked first, and running it under guard.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{Either, select};
+use serde_json::Value;
+use wink_core::{Clock, Content, Part};
+use wink_fs::{ChangeSet, Workspace};
+use wink_prompt::{Ask, Context, Denial, Policy, Proposal, Question, Tool, ToolError};
+use wink_session::Snapshot;
+
+use super::Standing;
+use crate::wording;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
+/// The most text that one result may put in the conversation.
+const MAX_RESULT_BYTES: usize = 256 << 10;
+
+/// A call that may run.
+pub(crate) struct Admitted<'a> {
+    pub(crate) tool: &'a dyn Tool,
+    pub(crate) arguments: Value,
+    pub(crate) needs_approval: bool,
+    pub(crate) question: Option<Question>,
+    /// Its policies, if it has any, and what they judged it on.
+    review: Option<Box<Review<'a>>>,
+}
+
+struct Review<'a> {
+    policies: Vec<&'a dyn Policy>,
+    arguments: Value,
+    state: Snapshot,
+    workspace: Workspace,
+}
+
+impl Review<'_> {
+    /// Puts `question` to every policy. One that panics denies.
+    fn ask(
+        &self,
+        tool: &dyn Tool,
+        mut question: impl FnMut(&dyn Policy, &Proposal<'_>) -> Result<(), Denial>,
+    ) -> Result<(), String> {
+        let call = Proposal::new(tool.spec().name(), &self.arguments, &self.state, &self.workspace);
+        let verdict = catch_unwind(AssertUnwindSafe(|| {
+            self.policies.iter().try_for_each(|policy| question(*policy, &call))
+        }));
+        let verdict = verdict
+            .unwrap_or_else(|panic| Err(std::io::Error::other(panic_message(&*panic)).into()));
+        verdict.map_err(|denial| denial.to_string())
+    }
+}
+
+impl<'a> Admitted<'a> {
+    /// Has `policies` judge a call, or gives the denial.
+    pub(super) fn by(
+        policies: Vec<&'a dyn Policy>,
+        tool: &'a dyn Tool,
+        arguments: Value,
+        standing: &Standing<'_>,
+    ) -> Result<Self, String> {
+        let mut admitted =
+            Self { tool, arguments, needs_approval: false, question: None, review: None };
+        if policies.is_empty() {
+            return Ok(admitted);
+        }
+        let (state, workspace) = (standing.state.clone(), standing.workspace.fork());
+        let review = Review { policies, arguments: admitted.arguments.clone(), state, workspace };
+        review.ask(tool, Policy::check)?;
+        review.ask(tool, |policy, call| {
+            match policy.ask(call) {
+                Some(Ask::Question(question)) => _ = admitted.question.get_or_insert(question),
+                ask => admitted.needs_approval |= ask.is_some(),
+            }
+            Ok(())
+        })?;
+        Ok(Self { review: Some(Box::new(review)), ..admitted })
+    }
+
+    /// Has its policies judge the `changes` that it staged.
+    pub(crate) fn check_changes(&self, changes: impl FnOnce() -> ChangeSet) -> Result<(), String> {
+        match self.review.as_ref().map(|review| (review, changes())) {
+            Some((review, changes)) if changes.changes_files() => {
+                review.ask(self.tool, |policy, call| policy.check_changes(call, &changes))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs the tool. A panic, a timeout or a change that a policy denies is an ordinary failure.
+    pub(crate) async fn run(
+        mut self,
+        context: Context,
+        clock: &dyn Clock,
+    ) -> Result<Content, ToolError> {
+        let (tool, arguments) = (self.tool, self.arguments.take());
+        let limit = tool.timeout().unwrap_or(DEFAULT_TIMEOUT);
+        // Both start at their first poll, so a call that is ready at once sets no timer.
+        let call = pin!(
+            AssertUnwindSafe(async { tool.call(arguments, context.clone()).await }).catch_unwind()
+        );
+        let timeout = pin!(async { clock.sleep(limit).await });
+        match select(call, timeout).await {
+            Either::Left((Ok(result), _)) => {
+                let output = result?;
+                self.check_changes(|| context.workspace().changes())?;
+                Ok(output.content().clone())
+            }
+            Either::Left((Err(panic), _)) => {
+                Err(ToolError::new(wording::panicked(panic_message(&*panic), tool.effect())))
+            }
+            Either::Right(_) => Err(ToolError::new(wording::timed_out(limit, tool.effect()))),
+        }
+    }
+}
+
+pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or_else(|| panic.downcast_ref().copied()).unwrap_or("no message")
+}
+
+/// Cuts a result whose text is too long, and says so.
+pub(crate) fn capped(content: Content) -> Content {
+    let text = content.text();
+    if text.len() <= MAX_RESULT_BYTES {
+        return content;
+    }
+    let head = &text[..text.floor_char_boundary(MAX_RESULT_BYTES)];
+    let texts = [head.to_owned(), wording::cut(head.len(), text.len())].map(Part::Text);
+    let images = content.parts().iter().filter(|part| !matches!(part, Part::Text(_)));
+    texts.into_iter().chain(images.cloned()).collect()
+}

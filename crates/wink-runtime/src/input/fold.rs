@@ -1,0 +1,106 @@
+//! What has been asked and decided, as a fold of the journal.
+
+use serde_json::Value;
+
+use super::{Decision, Pending, PendingKind};
+use crate::ErrorKind;
+use crate::journal::{Entry, InputGiven, RunEnded};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Inputs {
+    /// About calls that have no result yet, so that no decision can serve twice.
+    asked: Vec<Asked>,
+    /// The tools that are allowed for the run.
+    granted: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+struct Asked {
+    index: usize,
+    request: Pending,
+    decision: Option<Decision>,
+}
+
+impl Inputs {
+    /// Gives whether what is undecided may have changed.
+    pub(crate) fn apply(&mut self, entry: &Entry) -> bool {
+        let had_any = !self.asked.is_empty();
+        match entry {
+            Entry::InputRequested(requested) => {
+                let (index, request) = (requested.index, requested.request.clone());
+                self.asked.push(Asked { index, request, decision: None });
+                return true;
+            }
+            Entry::InputGiven(given) => self.settle(given),
+            Entry::ToolFinished(finished) if finished.fatal => self.asked.clear(),
+            Entry::ToolFinished(finished) => self.asked.retain(|a| a.index != finished.index),
+            Entry::RunEnded(RunEnded { error: Some(error), .. })
+                if error.kind == ErrorKind::Cancelled =>
+            {
+                self.asked.retain(|asked| asked.decision.is_some());
+            }
+            // Leave was given to the parent.
+            Entry::RunForked(_) => *self = Self::default(),
+            _ => {}
+        }
+        had_any
+    }
+
+    fn settle(&mut self, InputGiven { id, decision }: &InputGiven) {
+        let mut open: Vec<_> = self.asked.iter_mut().filter(|a| a.decision.is_none()).collect();
+        let Some(at) = open.iter().position(|asked| asked.request.id == *id) else { return };
+        let settled = open.swap_remove(at);
+        settled.decision = Some(decision.clone());
+        if *decision == Decision::AllowTool {
+            let tool = &settled.request.tool;
+            open.retain(|a| a.request.tool == *tool && a.request.kind == PendingKind::Approval);
+            for asked in open {
+                asked.decision = Some(Decision::Allow);
+            }
+            self.granted.push(tool.clone());
+        }
+    }
+
+    pub(crate) fn undecided(&self) -> impl Iterator<Item = &Pending> {
+        self.asked.iter().filter(|asked| asked.decision.is_none()).map(|asked| &asked.request)
+    }
+
+    /// What has been asked about the call at `index`, and not decided.
+    pub(crate) fn open(&self, index: usize) -> Option<&Pending> {
+        let open = self.asked.iter().find(|asked| asked.index == index && asked.decision.is_none());
+        open.map(|asked| &asked.request)
+    }
+
+    /// The latest decision about the call at `index` of which `pick` makes something.
+    fn find<'a, T>(&'a self, index: usize, pick: impl Fn(&'a Decision) -> Option<T>) -> Option<T> {
+        let about = self.asked.iter().rev().filter(|asked| asked.index == index);
+        about.filter_map(|asked| asked.decision.as_ref()).find_map(pick)
+    }
+
+    pub(crate) fn denial(&self, index: usize) -> Option<&str> {
+        self.find(index, |decision| match decision {
+            Decision::Deny(reason) => Some(reason.as_str()),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn edit(&self, index: usize) -> Option<&Value> {
+        self.find(index, |decision| match decision {
+            Decision::AllowWith(arguments) => Some(arguments),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn answer(&self, index: usize) -> Option<&Value> {
+        self.find(index, |decision| match decision {
+            Decision::Answer(answer) => Some(answer),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn is_approved(&self, index: usize, tool: &str) -> bool {
+        let allows =
+            |d: &Decision| matches!(d, Decision::Allow | Decision::AllowWith(_)).then_some(());
+        self.granted.iter().any(|granted| granted == tool) || self.find(index, allows).is_some()
+    }
+}

@@ -1,0 +1,49 @@
+//! Approvals and questions: what a run asks of a person, and what it is told.
+
+mod decide;
+mod fold;
+mod pending;
+
+use wink_core::BoxFuture;
+
+pub use self::decide::{DecideError, decide};
+pub(crate) use self::fold::Inputs;
+pub use self::pending::{Decision, Pending, PendingKind};
+
+/// Puts approvals and questions to a person while the run's process waits. An async closure is one.
+///
+/// The time that it takes does not count against the run's deadline.
+///
+/// ```
+/// use wink_runtime::{Decision, InputHandler, Pending};
+///
+/// fn cautious() -> impl InputHandler {
+///     async |request: Pending| match request.tool.as_str() {
+///         "ask_user" => Some(Decision::Answer("Use your judgement.".into())),
+///         "deploy" => Some(Decision::Deny("Not on a Friday.".into())),
+///         _ => None,
+///     }
+/// }
+/// ```
+pub trait InputHandler: Send + Sync + 'static {
+    /// Decides `request`. With `None` the run ends as [waiting](crate::Status::Waiting), for
+    /// [`decide()`] to settle later.
+    fn decide(&self, request: Pending) -> BoxFuture<'_, Option<Decision>>;
+
+    /// Hears why its decision does not fit, and says whether to be asked again. By default the
+    /// fault is logged, and the run waits.
+    fn reconsiders(&self, fault: &str) -> bool {
+        tracing::warn!(fault, "the input handler's decision does not fit");
+        false
+    }
+}
+
+impl<F, R> InputHandler for F
+where
+    F: Fn(Pending) -> R + Send + Sync + 'static,
+    R: Future<Output = Option<Decision>> + Send + 'static,
+{
+    fn decide(&self, request: Pending) -> BoxFuture<'_, Option<Decision>> {
+        Box::pin(self(request))
+    }
+}

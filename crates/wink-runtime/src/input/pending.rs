@@ -1,0 +1,105 @@
+//! A request to a person, and the decisions that fit it. Their serde forms are permanent.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use wink_core::{Digest, ToolCall, ToolSpec};
+use wink_prompt::Question;
+
+use crate::Summary;
+use crate::validator::Validator;
+
+/// The most bytes of an answer, a reason or edited arguments.
+const MAX_DECISION_BYTES: usize = 128 << 10;
+
+/// A call that waits for a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pending {
+    /// Names this call of this run with these arguments, and no other.
+    pub id: String,
+    /// What it needs.
+    pub kind: PendingKind,
+    /// The model's own name for the call, which another step may use again.
+    pub call_id: String,
+    /// The step that made it, from 1.
+    pub step: u32,
+    /// The tool.
+    pub tool: String,
+    /// The arguments that the tool would get.
+    pub arguments: Value,
+    /// The question, if it needs an answer.
+    pub question: Option<Question>,
+}
+
+/// What a [`Pending`] call needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PendingKind {
+    /// Leave to run.
+    Approval,
+    /// An answer.
+    Question,
+}
+
+/// What a person says to a [`Pending`] call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Decision {
+    /// Run it, once.
+    Allow,
+    /// Run it once with these arguments instead. Policies still apply, and the model is told.
+    AllowWith(Value),
+    /// Run it, and every later call of its tool in this run.
+    AllowTool,
+    /// Do not run it, or answer it. The model is told this reason, which may be empty.
+    Deny(String),
+    /// The answer to its question: text, as [`Question::read`] takes it, or an object for a form.
+    Answer(Value),
+}
+
+impl Pending {
+    /// The request for the call at `index` of the latest reply of `run`.
+    pub(crate) fn new(
+        run: &Summary,
+        (index, call): (usize, &ToolCall),
+        arguments: Value,
+        question: Option<Question>,
+    ) -> Self {
+        let (step, tool, call_id) = (run.steps, call.name.clone(), call.id.clone());
+        let kind = if question.is_some() { PendingKind::Question } else { PendingKind::Approval };
+        let seal = Digest::of_json(json!([run.id, call_id, tool, arguments, kind]));
+        let id = format!("{step}.{}-{seal:.8}", index + 1);
+        Self { id, kind, call_id, step, tool, arguments, question }
+    }
+
+    /// `decision` as it is to be recorded, or why it does not fit. `tools` are those of the run.
+    pub(crate) fn accept(
+        &self,
+        decision: Decision,
+        tools: &[ToolSpec],
+    ) -> Result<Decision, String> {
+        let tool = &self.tool;
+        if json!(decision).to_string().len() > MAX_DECISION_BYTES {
+            return Err(format!("that is over {} KiB: shorten it", MAX_DECISION_BYTES >> 10));
+        }
+        match (decision, &self.question) {
+            (Decision::Answer(Value::String(text)), Some(q)) => q.read(&text).map(Decision::Answer),
+            (Decision::Answer(other), Some(q)) => q.read(&other.to_string()).map(Decision::Answer),
+            (Decision::Answer(_), None) => {
+                Err(format!("`{tool}` needs approval, not an answer: approve or deny it"))
+            }
+            (Decision::AllowWith(arguments), None) => {
+                let spec = tools.iter().find(|spec| spec.name() == tool);
+                let spec =
+                    spec.ok_or_else(|| format!("the run no longer has `{tool}`: deny it"))?;
+                let fitted = Validator::new(spec.parameters())?.fit(arguments, spec);
+                let unfit = |fault| format!("those arguments do not fit `{tool}`: {fault}");
+                fitted.map(Decision::AllowWith).map_err(unfit)
+            }
+            (decision @ Decision::Deny(_), _) | (decision, None) => Ok(decision),
+            (_, Some(_)) => Err(format!("`{tool}` asks a question: answer or deny it")),
+        }
+    }
+}

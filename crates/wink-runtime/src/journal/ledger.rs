@@ -1,0 +1,93 @@
+//! What a journal adds up to, whatever the definition: the summary, the terms and the decisions.
+
+use std::time::Duration;
+
+use wink_core::{Budget, Limits, Reply, RunId, Timestamp};
+
+use super::{Entry, RunStarted, Terms};
+use crate::input::Inputs;
+use crate::{Status, Summary};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Ledger {
+    pub(crate) summary: Summary,
+    /// The latest, with every label.
+    pub(crate) terms: Terms,
+    pub(crate) inputs: Inputs,
+}
+
+pub(crate) fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+impl Ledger {
+    pub(crate) fn new(id: RunId, started: &RunStarted, at: Timestamp) -> Self {
+        let summary = Summary::new(id, started, at);
+        Self { summary, terms: started.terms.clone(), inputs: Inputs::default() }
+    }
+
+    /// How long the run has worked, if it has been working since its last record.
+    pub(crate) fn worked(&self, now: Timestamp) -> Duration {
+        let Summary { working_ms, updated_at, status, .. } = self.summary;
+        let lately = if status == Status::Running { now.since(updated_at) } else { Duration::ZERO };
+        Duration::from_millis(working_ms) + lately
+    }
+
+    /// A budget with `limits`, of which what the run has spent is gone.
+    pub(crate) fn budget(&self, limits: &Limits, shared: Option<&Budget>) -> Budget {
+        let Summary { steps, usage, cost_usd, .. } = self.summary;
+        let budget = shared.map_or_else(|| Budget::new(limits), |shared| shared.child(limits));
+        budget.having_spent(steps, usage, cost_usd)
+    }
+
+    pub(crate) fn apply(&mut self, entry: &Entry, at: Timestamp) {
+        // These follow a wait: for a person, or for a killed run's successor.
+        if !matches!(entry, Entry::RunResumed(_) | Entry::RunForked(_) | Entry::InputGiven(_)) {
+            self.summary.working_ms = millis(self.worked(at));
+        }
+        self.summary.updated_at = at;
+        match entry {
+            Entry::ModelReplied(reply) => {
+                self.summary.steps += 1;
+                self.pay_for(reply);
+            }
+            Entry::ModelConsulted(consulted) => self.pay_for(&consulted.reply),
+            Entry::RunResumed(terms) => {
+                let mut labels = std::mem::take(&mut self.terms.labels);
+                labels.extend(terms.labels.clone());
+                self.terms = Terms { labels, ..Terms::clone(terms) };
+                self.reopen(Status::Running);
+            }
+            Entry::RunForked(forked) => {
+                self.terms.labels.extend(forked.labels.clone());
+                self.terms.model = forked.model.as_ref().unwrap_or(&self.terms.model).clone();
+                (self.summary.parent, self.summary.started_at) = (Some(forked.parent.clone()), at);
+                self.reopen(Status::Stopped);
+            }
+            Entry::RunEnded(ended) => {
+                (self.summary.status, self.summary.working_ms) = (ended.status, ended.working_ms);
+                self.summary.output.clone_from(&ended.output);
+                self.summary.error.clone_from(&ended.error);
+            }
+            _ => {}
+        }
+        if self.inputs.apply(entry) {
+            self.summary.pending = self.inputs.undecided().cloned().collect();
+        }
+    }
+
+    fn pay_for(&mut self, reply: &Reply) {
+        let cost = reply.usage.and_then(|usage| self.terms.prices?.cost(usage));
+        self.summary.usage += reply.usage.unwrap_or_default();
+        self.summary.cost_usd = self.summary.cost_usd.zip(cost).map(|(sum, cost)| sum + cost);
+    }
+
+    fn reopen(&mut self, status: Status) {
+        let summary = &mut self.summary;
+        (summary.status, summary.output, summary.error) = (status, None, None);
+        summary.model.clone_from(&self.terms.model);
+        if summary.steps == 0 && summary.usage.total() == 0 {
+            summary.cost_usd = self.terms.prices.map(|_| 0.0);
+        }
+    }
+}

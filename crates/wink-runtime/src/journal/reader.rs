@@ -1,0 +1,103 @@
+//! A whole journal, decoded and checked.
+
+use std::collections::hash_map::{self, HashMap};
+
+use serde_json::{Map, Value};
+use wink_core::{RunId, Timestamp};
+use wink_fs::{ChangeSet, Manifest};
+use wink_journal::{Read, Store};
+use wink_prompt::{Bound, ParamError, Prompt};
+
+use super::codec::decode;
+use super::{Entry, Ledger};
+use crate::ReadError;
+
+pub(crate) struct Journal {
+    pub(crate) ledger: Ledger,
+    pub(crate) params: Map<String, Value>,
+    /// The first is the run's start. Every result follows its call.
+    pub(crate) entries: Vec<Recorded>,
+    /// The number of records, unknown ones included.
+    pub(crate) len: u32,
+}
+
+pub(crate) struct Recorded {
+    pub(crate) seq: u32,
+    pub(crate) at: Timestamp,
+    pub(crate) entry: Entry,
+    /// Its file changes, once they are [loaded](Journal::with_files).
+    pub(crate) files: ChangeSet,
+}
+
+impl Journal {
+    pub(crate) async fn read(store: &dyn Store, id: &RunId) -> Result<Self, ReadError> {
+        let records = store.read(Read::new(id.clone())).await?;
+        let (mut entries, mut len) = (Vec::with_capacity(records.len()), 0);
+        for record in records {
+            if let Some(entry) = decode(store, id, &record).await? {
+                entries.push(Recorded {
+                    seq: len,
+                    at: record.at,
+                    entry,
+                    files: ChangeSet::default(),
+                });
+            }
+            len += 1;
+        }
+        Self::fold(id, entries, len)
+    }
+
+    /// The journal of `id` that `len` records with these `entries` make.
+    pub(crate) fn fold(id: &RunId, entries: Vec<Recorded>, len: u32) -> Result<Self, ReadError> {
+        let Some(Recorded { at, entry: Entry::RunStarted(started), .. }) = entries.first() else {
+            return Err(ReadError::damaged(id, "its first record is missing"));
+        };
+        let (mut ledger, mut unanswered) = (Ledger::new(id.clone(), started, *at), 0..0);
+        for Recorded { seq, at, entry, .. } in &entries {
+            ledger.apply(entry, *at);
+            match entry {
+                Entry::ModelReplied(reply) => unanswered = 0..reply.calls().count(),
+                Entry::ToolFinished(finished) if unanswered.next() != Some(finished.index) => {
+                    return Err(ReadError::damaged(id, format!("record {seq} follows no call")));
+                }
+                _ => {}
+            }
+        }
+        Ok(Self { ledger, params: started.params.clone(), entries, len })
+    }
+
+    /// `prompt` with the run's params, but for any that it no longer has.
+    pub(crate) fn bind<O>(&self, prompt: &Prompt<O>) -> Result<Bound, ParamError> {
+        let mut params = self.params.clone();
+        loop {
+            match prompt.bind(&params) {
+                Err(ParamError::Unknown { name, .. }) if params.shift_remove(&name).is_some() => {}
+                bound => return bound,
+            }
+        }
+    }
+
+    pub(crate) async fn with_files(mut self, store: &dyn Store) -> Result<Self, ReadError> {
+        let (id, mut blobs) = (&self.ledger.summary.id, HashMap::new());
+        for recorded in &mut self.entries {
+            let Some(manifest) = manifest(&recorded.entry) else { continue };
+            for digest in manifest.digests() {
+                if let hash_map::Entry::Vacant(unread) = blobs.entry(digest) {
+                    unread.insert(store.blob(id, digest).await?);
+                }
+            }
+            let files = manifest.load(|digest| blobs.get(digest).cloned().flatten());
+            recorded.files =
+                files.map_err(|missing| ReadError::damaged(id, missing.to_string()))?;
+        }
+        Ok(self)
+    }
+}
+
+fn manifest(entry: &Entry) -> Option<&Manifest> {
+    match entry {
+        Entry::RunStarted(started) => Some(&started.changes),
+        Entry::ToolFinished(finished) => Some(&finished.changes),
+        _ => None,
+    }
+}

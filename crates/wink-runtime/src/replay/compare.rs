@@ -1,0 +1,231 @@
+//! Asks the definition, at each record, what it would have done there.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::json;
+use wink_core::{Timestamp, ToolSpec};
+use wink_fs::{ChangeSet, Workspace};
+use wink_prompt::Policy;
+use wink_session::SessionError;
+
+use super::Divergence;
+use crate::journal::{
+    Entry, Journal, Ledger, MessageAdded, Purpose, Recorded, ToolFinished, Unrun,
+};
+use crate::machine::{Action, Rules};
+use crate::state::State;
+use crate::{Agent, ErrorKind, Status};
+
+const ASKS: &str = "(the model is asked for its next reply)";
+const COMPLETES: &str = "(the run completes)";
+const RUNS: &str = "(the tool runs)";
+
+type Compared = Result<(), Divergence>;
+
+struct Comparison<'a, O> {
+    agent: &'a Agent<O>,
+    policies: &'a [Arc<dyn Policy>],
+    state: State<'a>,
+    /// As it was before the record in hand.
+    ledger: Ledger,
+    /// Set when something looks at the run's mounts, which are not here.
+    has_looked: Arc<AtomicBool>,
+}
+
+pub(super) fn compare<O>(
+    agent: &Agent<O>,
+    policies: &[Arc<dyn Policy>],
+    journal: Journal,
+) -> Compared {
+    let Some(Recorded { at, entry: Entry::RunStarted(started), .. }) = journal.entries.first()
+    else {
+        return Ok(());
+    };
+    let params = || json!(journal.params).to_string();
+    let bound =
+        journal.bind(agent.prompt()).map_err(|error| diverges(1, "the params", params(), error))?;
+    let has_looked = Arc::new(AtomicBool::new(false));
+    let (flag, has_mounts) =
+        (Arc::clone(&has_looked), !started.terms.workspace.mounts().is_empty());
+    let workspace = Workspace::unmounted(move || flag.store(has_mounts, Ordering::Relaxed));
+    let state = State::new(agent.prompt(), bound, policies, workspace);
+    let ledger = Ledger::new(journal.ledger.summary.id, started, *at);
+    let mut comparison = Comparison { agent, policies, state, ledger, has_looked };
+    journal.entries.into_iter().try_for_each(|recorded| comparison.take(recorded))
+}
+
+impl<O> Comparison<'_, O> {
+    fn take(&mut self, recorded: Recorded) -> Compared {
+        let (step, id) = (self.state.machine.steps(), self.ledger.summary.id.clone());
+        let unfit =
+            |error: SessionError| diverges(step.max(1), "the state", "(the events apply)", error);
+        match &recorded.entry {
+            Entry::PromptRendered(prompt) => {
+                let before = self.state.session.snapshot();
+                self.state.session.replay(&prompt.events).map_err(unfit)?;
+                let rendered = self.state.prompt.render(&self.state.session.snapshot());
+                self.state.session.restore(&before);
+                same(step + 1, "the instructions", &prompt.text, rendered.text())?;
+                same(step + 1, "the tools", &listed(&prompt.tools), &listed(rendered.tools()))?;
+            }
+            Entry::MessageAdded(message) => self.message(message)?,
+            Entry::ModelReplied(_) => same(step + 1, "the next message", ASKS, &self.next(false))?,
+            Entry::RunEnded(ended) if ended.status == Status::Completed => {
+                same(step, "the answer", COMPLETES, &self.next(false))?;
+            }
+            Entry::RunEnded(ended) => {
+                if let Some(error) =
+                    ended.error.as_ref().filter(|e| e.kind == ErrorKind::InvalidOutput)
+                {
+                    same(
+                        step,
+                        "the answer",
+                        &format!("(the run ends: {error})"),
+                        &self.next(false),
+                    )?;
+                }
+            }
+            Entry::ToolFinished(finished) => {
+                self.admission(finished, &recorded.files)?;
+                let after_message = finished.unrun == Some(Unrun::Skipped);
+                self.state.restore_effects(finished, &recorded.files).map_err(unfit)?;
+                if after_message {
+                    self.state.restore_news(finished, recorded.at);
+                } else {
+                    self.news(finished, recorded.at)?;
+                }
+                self.ledger.apply(&recorded.entry, recorded.at);
+                return self.state.conclude(recorded.entry).map_err(unfit);
+            }
+            _ => {}
+        }
+        self.ledger.apply(&recorded.entry, recorded.at);
+        self.state.restore(recorded, &id).map_err(unfit)
+    }
+
+    fn rules(&self) -> Rules<'_> {
+        Rules { limits: &self.ledger.terms.limits, ..self.agent.rules() }
+    }
+
+    fn message(&self, message: &MessageAdded) -> Compared {
+        let (step, text) = (self.state.machine.steps() + 1, message.content.text());
+        match message.purpose {
+            Purpose::User => Ok(()),
+            Purpose::Request => {
+                let rendered = self.state.prompt.render(&self.state.session.snapshot());
+                let has_tools = !rendered.tools().is_empty();
+                let opening =
+                    self.rules().opening(Purpose::Request, rendered.message().into(), has_tools);
+                same(step, "the first message", &text, &opening.content.text())
+            }
+            // What a check said is taken on trust, as long as there still is one.
+            Purpose::Continue if self.next(true) == ASKS => Ok(()),
+            _ => same(step, "the next message", &text, &self.next(false)),
+        }
+    }
+
+    /// What the definition does next, supposing that its checks find the work `unfinished` or not.
+    fn next(&self, unfinished: bool) -> String {
+        let (machine, rules) = (&self.state.machine, self.rules());
+        let action = match machine.next(rules) {
+            Action::Judge(text) => match self.agent.read_output(text) {
+                Ok(_) if unfinished && !self.agent.prompt().completion().is_empty() => {
+                    match machine.unfinished("", rules) {
+                        Action::Tell(_) => Action::Ask,
+                        ends => ends,
+                    }
+                }
+                Ok(_) => Action::Judge(text),
+                Err(fault) => machine.invalid(&fault.to_string(), rules),
+            },
+            action => action,
+        };
+        match action {
+            Action::Ask => ASKS.to_owned(),
+            Action::Call => RUNS.to_owned(),
+            Action::Judge(_) => COMPLETES.to_owned(),
+            Action::Tell(message) => message.content.text().into_owned(),
+            Action::End(error) => format!("(the run ends: {error})"),
+        }
+    }
+
+    /// Whether the gateway would treat the call as it was treated.
+    fn admission(&self, finished: &ToolFinished, files: &ChangeSet) -> Compared {
+        let Some(call) = self.state.machine.pending().first() else { return Ok(()) };
+        let recorded = match finished.unrun {
+            None => RUNS.into(),
+            Some(Unrun::Refused) => finished.content.text(),
+            Some(_) => return Ok(()),
+        };
+        self.has_looked.store(false, Ordering::Relaxed);
+        let admitted =
+            self.agent.gateway.admit(&finished.call(call), self.policies, &self.state.standing());
+        let current = admitted.and_then(|admitted| {
+            if admitted.needs_approval
+                && !self.ledger.inputs.is_approved(finished.index, &call.name)
+            {
+                return Err("(the call waits for approval)".to_owned());
+            }
+            admitted.check_changes(|| files.clone())
+        });
+        // A verdict that rests on the host's files cannot be had offline.
+        if self.has_looked.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let place = format!("the call of `{}`", call.name);
+        same(
+            self.state.machine.steps(),
+            &place,
+            &recorded,
+            current.as_ref().err().map_or(RUNS, String::as_str),
+        )
+    }
+
+    /// Whether the same sections would open after the call, and the same feedback follow it.
+    fn news(&mut self, finished: &ToolFinished, at: Timestamp) -> Compared {
+        let mut current = ToolFinished::default();
+        let state = self.state.session.snapshot();
+        let budget = self.ledger.budget(&self.ledger.terms.limits, None);
+        self.state.add_news(&mut current, &state, (&self.ledger, &budget), at);
+        let step = self.state.machine.steps();
+        same(step, "the sections that a call opens", &finished.opened, &current.opened)?;
+        same(
+            step,
+            "the tools that a call adds",
+            &listed(&finished.tools),
+            &listed(&current.tools),
+        )?;
+        let [recorded, current] = [finished, &current].map(|finished| {
+            finished
+                .feedback
+                .iter()
+                .map(|given| given.feedback.to_string())
+                .collect::<Vec<_>>()
+                .join("\n")
+        });
+        same(step, "the feedback after a call", &recorded, &current)
+    }
+}
+
+fn listed(tools: &[ToolSpec]) -> String {
+    tools.iter().map(|tool| format!("{:#}", json!(tool))).collect::<Vec<_>>().join("\n")
+}
+
+fn same(step: u32, place: &str, recorded: &str, current: &str) -> Compared {
+    if recorded == current { Ok(()) } else { Err(diverges(step, place, recorded, current)) }
+}
+
+fn diverges(
+    step: u32,
+    place: &str,
+    recorded: impl Into<String>,
+    current: impl std::fmt::Display,
+) -> Divergence {
+    Divergence {
+        step,
+        place: place.to_owned(),
+        recorded: recorded.into(),
+        current: current.to_string(),
+    }
+}

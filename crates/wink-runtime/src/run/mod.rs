@@ -1,0 +1,200 @@
+//! Setting up one run.
+
+mod launch;
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::Shared;
+use serde_json::{Map, Value};
+use tracing::Instrument;
+use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
+use wink_fs::Workspace;
+use wink_prompt::resources::Resources;
+use wink_prompt::{Bound, ParamError, Policy};
+use wink_session::events::Compacted;
+use wink_session::{SessionError, Stored, Transaction};
+
+use crate::{Agent, Conversation, ConversationHandle, InputHandler, Outcome, Runner, StartError};
+
+type Seed = dyn Fn(&mut Transaction) -> Result<(), SessionError> + Send + Sync;
+
+/// A run that is about to start or resume. Await it for its [`Outcome`]; it owns what it needs, so
+/// it can be spawned too. Dropping the future is like a crash: the run can be resumed.
+///
+/// Awaiting fails only if the run cannot start. Whatever goes wrong later is in the outcome.
+#[must_use = "a run does nothing until it is awaited"]
+pub struct Run<O> {
+    pub(crate) runner: Runner,
+    pub(crate) agent: Agent<O>,
+    pub(crate) options: Options,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub(crate) id: Option<RunId>,
+    /// The params of a new run. Without them the run must be stored already.
+    bound: Option<Result<Bound, ParamError>>,
+    may_resume: bool,
+    accepts_changes: bool,
+    seeds: Vec<Arc<Seed>>,
+    pub(crate) policies: Vec<Arc<dyn Policy>>,
+    resources: Resources,
+    limits: Option<Limits>,
+    shared_budget: Option<Budget>,
+    workspace: Option<Arc<Workspace>>,
+    pub(crate) message: Option<Content>,
+    pub(crate) allowed_tools: Option<Vec<String>>,
+    labels: Map<String, Value>,
+    pub(crate) signal: Option<Shared<BoxFuture<'static, ()>>>,
+    pub(crate) handler: Option<Arc<dyn InputHandler>>,
+    pub(crate) inbox: Option<ConversationHandle>,
+}
+
+impl<O> Run<O> {
+    pub(crate) fn new(
+        runner: Runner,
+        agent: Agent<O>,
+        bound: Option<Result<Bound, ParamError>>,
+    ) -> Self {
+        let resources = agent.prompt().resources().clone();
+        Self { runner, agent, options: Options { bound, resources, ..Options::default() } }
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Options)) -> Self {
+        change(&mut self.options);
+        self
+    }
+
+    /// Names the run. By default it gets a random id.
+    pub fn id(self, id: RunId) -> Self {
+        self.with(|options| options.id = Some(id))
+    }
+
+    /// If a run with this [id](Self::id) is stored, [resumes](Runner::resume) it instead of
+    /// failing. A job that is tried twice is then done once, unless it has a [message](Self::message)
+    /// to add each time.
+    pub fn or_resume(self) -> Self {
+        self.with(|options| options.may_resume = true)
+    }
+
+    /// Resumes even if the definition has changed since the run last ran. The model is then shown
+    /// the new prompt and tools, followed by the conversation so far.
+    pub fn accept_changes(self) -> Self {
+        self.with(|options| options.accepts_changes = true)
+    }
+
+    /// Sets the files that tools see. By default a new run has none, and a resumed one opens its
+    /// mounts again. What it had staged is laid over them.
+    pub fn workspace(self, workspace: Workspace) -> Self {
+        self.with(|options| options.workspace = Some(Arc::new(workspace)))
+    }
+
+    /// For a new run, replaces the prompt's first user message. For a resumed one, adds a message,
+    /// which takes the place of any calls that have not run.
+    pub fn message(self, message: impl Into<Content>) -> Self {
+        self.with(|options| options.message = Some(message.into()))
+    }
+
+    /// Replaces the agent's limits, or those that a resumed run had. They count the whole run.
+    pub fn limits(self, limits: Limits) -> Self {
+        self.with(|options| options.limits = Some(limits))
+    }
+
+    /// Also counts the run's steps and tokens against `budget`, which other runs may share.
+    pub fn budget(self, budget: &Budget) -> Self {
+        self.with(|options| options.shared_budget = Some(budget.clone()))
+    }
+
+    /// Applies `policy` to every call of this run, before the prompt's own policies.
+    pub fn policy(self, policy: impl Policy) -> Self {
+        self.with(|options| options.policies.push(Arc::new(policy)))
+    }
+
+    /// Puts approvals and questions to `handler`. Without one, the run ends as
+    /// [waiting](crate::Status::Waiting) when it needs a person.
+    pub fn ask(self, handler: impl InputHandler) -> Self {
+        self.with(|options| options.handler = Some(Arc::new(handler)))
+    }
+
+    /// Adds resources for this run. They replace the prompt's.
+    pub fn resources(self, resources: &Resources) -> Self {
+        self.with(|options| options.resources = options.resources.clone().and(resources))
+    }
+
+    /// Dispatches `event` before the prompt is rendered, to give a new run its initial state.
+    pub fn seed(self, event: impl Stored) -> Self {
+        self.with(|options| {
+            options.seeds.push(Arc::new(move |seeds| seeds.dispatch(event.clone())));
+        })
+    }
+
+    /// Stores a value with the run, for whoever reads it later.
+    pub fn label(self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.with(|options| _ = options.labels.insert(name.into(), value.into()))
+    }
+
+    /// Calls `callback` with every new event of type `E`: one of [`wink_session::events`], a
+    /// [`Pending`](crate::Pending) call, or one that a tool dispatched, once its call has committed.
+    pub fn on<E: Any>(self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
+        Self { runner: self.runner.on(callback), ..self }
+    }
+
+    /// Stops the run when `signal` completes, interrupting a model request or a tool in flight.
+    pub fn stop_on(self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.with(|options| options.signal = Some(signal.boxed().shared()))
+    }
+
+    /// Makes it a conversation, whose turns all have these settings. It goes on from the stored run
+    /// of its id, if there is one.
+    pub fn into_conversation(self) -> Conversation<O> {
+        Conversation::new(self.or_resume())
+    }
+
+    /// Summarises the stored run's conversation now, and does not go on with the run. Gives `None`
+    /// if it is too short for that.
+    ///
+    /// # Errors
+    ///
+    /// Fails as resuming would, or if the model gives no reply.
+    pub async fn compact(self) -> Result<Option<Compacted>, StartError> {
+        let id = self.options.id.clone().map_or_else(RunId::random, Ok).map_err(StartError::Id)?;
+        self.compact_stored(id).await
+    }
+}
+
+impl<O> Clone for Run<O> {
+    fn clone(&self) -> Self {
+        Self {
+            runner: self.runner.clone(),
+            agent: self.agent.clone(),
+            options: self.options.clone(),
+        }
+    }
+}
+
+impl<O: Send + 'static> IntoFuture for Run<O> {
+    type Output = Result<Outcome<O>, StartError>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        match self.options.id.clone().map_or_else(RunId::random, Ok) {
+            Ok(id) => {
+                let span = tracing::info_span!("run", %id);
+                Box::pin(async move { self.execute(id).await }.instrument(span))
+            }
+            Err(error) => Box::pin(async { Err(StartError::Id(error)) }),
+        }
+    }
+}
+
+impl<O> fmt::Debug for Run<O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run")
+            .field("agent", &self.agent)
+            .field("id", &self.options.id)
+            .finish_non_exhaustive()
+    }
+}

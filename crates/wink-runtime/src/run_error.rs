@@ -1,0 +1,134 @@
+//! Why a run did not complete. The serde forms are part of the journal format.
+
+use serde::{Deserialize, Serialize};
+use wink_core::{Exhausted, ModelError, ModelErrorKind};
+use wink_journal::StoreError;
+use wink_session::SessionError;
+
+use crate::{Pending, Status};
+
+/// Why a run did not complete.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct RunError {
+    /// The cause, for programs.
+    pub kind: ErrorKind,
+    /// The cause and the remedy, for people.
+    pub message: String,
+}
+
+impl RunError {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub(crate) fn killed() -> Self {
+        Self::new(ErrorKind::Interrupted, "the run's process ended before the run did")
+    }
+
+    pub(crate) fn superseded() -> Self {
+        Self::new(ErrorKind::Cancelled, "the run was cancelled, or another process took it over")
+    }
+
+    pub(crate) fn waiting(pending: &[Pending]) -> Self {
+        let needs = pending.iter().map(|Pending { tool, question, .. }| match question {
+            Some(question) => format!("an answer to {:?}", question.text),
+            None => format!("approval of `{tool}`"),
+        });
+        let needs = needs.collect::<Vec<_>>().join(" and ");
+        Self::new(ErrorKind::Waiting, format!("the run is waiting for {needs}"))
+    }
+}
+
+/// The causes of a [`RunError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The model gave no valid output, even after repairs.
+    InvalidOutput,
+    /// A completion check still failed after the model was sent back to work.
+    Incomplete,
+    /// The model or its provider declined.
+    Refused,
+    /// The provider did not accept the key.
+    Auth,
+    /// The conversation does not fit the model's window.
+    ContextOverflow,
+    /// The provider rejected the request, or answered with nonsense.
+    Provider,
+    /// A tool failed fatally.
+    Tool,
+    /// A reducer refused one of the run's own events.
+    State,
+    /// The journal could not be written.
+    Store,
+    /// The provider's quota or credit ran out.
+    Quota,
+    /// The provider could not be reached.
+    Unavailable,
+    /// A limit on steps, tokens or cost was reached.
+    Budget,
+    /// The deadline passed.
+    Deadline,
+    /// The model kept repeating its calls.
+    Stalled,
+    /// The run was told to stop, as by a signal, or its process was killed.
+    Interrupted,
+    /// The run was [cancelled](crate::cancel), or taken over by another process.
+    Cancelled,
+    /// A call needs a person: see [`Summary::pending`](crate::Summary::pending).
+    Waiting,
+}
+
+impl ErrorKind {
+    /// The status of a run that ends for this cause.
+    pub fn status(self) -> Status {
+        match self {
+            Self::Quota
+            | Self::Unavailable
+            | Self::Budget
+            | Self::Deadline
+            | Self::Stalled
+            | Self::Interrupted
+            | Self::Cancelled => Status::Stopped,
+            Self::Waiting => Status::Waiting,
+            _ => Status::Failed,
+        }
+    }
+}
+
+impl From<ModelError> for RunError {
+    fn from(error: ModelError) -> Self {
+        let kind = match error.kind() {
+            ModelErrorKind::Auth => ErrorKind::Auth,
+            ModelErrorKind::ContextOverflow => ErrorKind::ContextOverflow,
+            ModelErrorKind::Quota => ErrorKind::Quota,
+            ModelErrorKind::Unavailable => ErrorKind::Unavailable,
+            _ => ErrorKind::Provider,
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
+impl From<StoreError> for RunError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Fenced(_) => Self::superseded(),
+            _ => Self::new(ErrorKind::Store, error.to_string()),
+        }
+    }
+}
+
+impl From<SessionError> for RunError {
+    fn from(error: SessionError) -> Self {
+        Self::new(ErrorKind::State, format!("a reducer refused an event of the run: {error}"))
+    }
+}
+
+impl From<Exhausted> for RunError {
+    fn from(exhausted: Exhausted) -> Self {
+        Self::new(ErrorKind::Budget, exhausted.to_string())
+    }
+}

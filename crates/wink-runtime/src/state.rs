@@ -1,0 +1,189 @@
+//! All that a run has built up under a definition, and building it again from the journal.
+//!
+//! Restoring runs reducers, and nothing else of the author's that could act.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use wink_core::{Budget, Deadline, RunId, Timestamp, ToolCall, ToolResult, Usage};
+use wink_fs::{ChangeSet, Workspace};
+use wink_prompt::{Bound, Disclosure, Policy, Progress, Prompt};
+use wink_session::events::{PromptExecuted, PromptRendered, ToolInvoked};
+use wink_session::{Session, SessionError, Snapshot};
+
+use crate::Status;
+use crate::advisers::Advisers;
+use crate::clock::Frozen;
+use crate::gateway::Standing;
+use crate::journal::{Entry, GivenFeedback, Ledger, ModelConsulted, Recorded, ToolFinished};
+use crate::machine::Machine;
+use crate::repeats::Repeats;
+
+pub(crate) struct State<'a> {
+    pub(crate) prompt: Bound,
+    pub(crate) machine: Machine,
+    pub(crate) session: Session,
+    pub(crate) workspace: Workspace,
+    pub(crate) disclosure: Disclosure,
+    advisers: Advisers<'a>,
+    pub(crate) repeats: Repeats,
+    /// The restored replies to tools and checks since the latest step began.
+    pub(crate) consulted: Vec<ModelConsulted>,
+    /// The tokens of the restored replies.
+    usage: Usage,
+}
+
+impl<'a> State<'a> {
+    /// `policies` are those of the run alone.
+    pub(crate) fn new<O>(
+        prompt: &'a Prompt<O>,
+        bound: Bound,
+        policies: &[Arc<dyn Policy>],
+        workspace: Workspace,
+    ) -> Self {
+        let reducers =
+            policies.iter().fold(prompt.reducers().clone(), |all, p| all.and(&p.reducers()));
+        Self {
+            disclosure: bound.disclosure(&Snapshot::default()),
+            prompt: bound,
+            machine: Machine::default(),
+            session: Session::new(reducers),
+            workspace,
+            advisers: Advisers::new(prompt.feedback()),
+            repeats: Repeats::default(),
+            consulted: Vec::new(),
+            usage: Usage::default(),
+        }
+    }
+
+    pub(crate) fn standing(&self) -> Standing<'_> {
+        Standing {
+            offered: self.machine.tools(),
+            allowed: self.machine.allowed(),
+            disclosure: &self.disclosure,
+            state: self.session.snapshot(),
+            workspace: &self.workspace,
+        }
+    }
+
+    /// Whether a call's result may be followed by opened sections or feedback.
+    pub(crate) fn may_have_news(&self) -> bool {
+        self.disclosure.can_change() || !self.advisers.is_empty()
+    }
+
+    /// Adds to `finished` the sections that `state` opens, and the feedback that is due at `now`.
+    pub(crate) fn add_news(
+        &mut self,
+        finished: &mut ToolFinished,
+        state: &Snapshot,
+        (ledger, budget): (&Ledger, &Budget),
+        now: Timestamp,
+    ) {
+        if self.disclosure.can_change() {
+            let opened = self.disclosure.advance(state);
+            (finished.opened, finished.tools) = (opened.text, opened.tools);
+        }
+        let worked = ledger.worked(now);
+        let left = ledger.terms.limits.deadline.map(|allowed| allowed.saturating_sub(worked));
+        let deadline = left.map(|left| Deadline::after(left, Arc::new(Frozen(now))));
+        let mut progress = Progress::new(state, budget);
+        (progress.deadline, progress.elapsed) = (deadline.as_ref(), worked);
+        let given = self.advisers.after_call(&progress, now).into_iter();
+        finished.feedback =
+            given.map(|(provider, feedback)| GivenFeedback { provider, feedback }).collect();
+    }
+
+    /// Does again what writing `recorded` to the journal of `run` did.
+    pub(crate) fn restore(&mut self, recorded: Recorded, run: &RunId) -> Result<(), SessionError> {
+        let Recorded { at, entry, files, .. } = recorded;
+        match entry {
+            Entry::RunStarted(ref started) => {
+                self.workspace.merge(&files);
+                self.session.replay(&started.events)?;
+            }
+            Entry::PromptRendered(ref prompt) => {
+                self.session.replay(&prompt.events)?;
+                self.disclosure = self.prompt.disclosure(&self.session.snapshot());
+                self.session
+                    .dispatch(PromptRendered::new(run.clone(), Arc::clone(&prompt.text)))?;
+            }
+            Entry::ModelReplied(ref reply) => {
+                self.usage += reply.usage.unwrap_or_default();
+                self.consulted.clear();
+            }
+            Entry::ModelConsulted(consulted) => {
+                self.usage += consulted.reply.usage.unwrap_or_default();
+                self.consulted.push(consulted);
+                return Ok(());
+            }
+            Entry::ToolFinished(ref finished) => {
+                self.restore_effects(finished, &files)?;
+                self.restore_news(finished, at);
+            }
+            Entry::RunEnded(ref ended) if ended.status == Status::Completed => {
+                let (steps, output) = (self.machine.steps(), ended.output.clone());
+                self.session.dispatch(PromptExecuted::new(
+                    run.clone(),
+                    output,
+                    steps,
+                    self.usage,
+                ))?;
+            }
+            _ => {}
+        }
+        self.conclude(entry)
+    }
+
+    /// Does again what the first pending call did to the state and the files.
+    pub(crate) fn restore_effects(
+        &mut self,
+        finished: &ToolFinished,
+        files: &ChangeSet,
+    ) -> Result<(), SessionError> {
+        let Some(call) = self.machine.pending().first() else { return Ok(()) };
+        let (call, step) = (finished.call(call), self.machine.steps());
+        self.repeats.notice(step, &call, &finished.content);
+        self.workspace.merge(files);
+        if finished.ok {
+            self.session.replay(&finished.events)?;
+        } else {
+            self.session.replay_rolled_back(&finished.events)?;
+        }
+        self.session.dispatch(finished.invoked(step, &call))
+    }
+
+    /// Notes what the model was told after a call, which ended `at` that time.
+    pub(crate) fn restore_news(&mut self, finished: &ToolFinished, at: Timestamp) {
+        if self.disclosure.can_change() {
+            self.disclosure.advance(&self.session.snapshot());
+        }
+        self.advisers.recall(finished.feedback.iter().map(|given| given.provider), at);
+    }
+
+    /// The last part of applying `entry`: a call's feedback is logged, and the machine moves on.
+    pub(crate) fn conclude(&mut self, entry: Entry) -> Result<(), SessionError> {
+        if let Entry::ToolFinished(finished) = &entry {
+            finished
+                .feedback
+                .iter()
+                .try_for_each(|given| self.session.dispatch(given.feedback.clone()))?;
+        }
+        self.machine.apply(entry);
+        Ok(())
+    }
+}
+
+impl ToolFinished {
+    /// The model's `call`, as it was run.
+    pub(crate) fn call<'c>(&self, call: &'c ToolCall) -> Cow<'c, ToolCall> {
+        let edited = |arguments| Cow::Owned(ToolCall::new(&call.id, &call.name, arguments));
+        self.arguments.as_ref().map_or(Cow::Borrowed(call), edited)
+    }
+
+    pub(crate) fn invoked(&self, step: u32, call: &ToolCall) -> ToolInvoked {
+        let mut result = ToolResult::ok(String::new(), self.content.clone());
+        result.is_error = !self.ok;
+        ToolInvoked::new(step, call, &result, Duration::from_millis(self.elapsed_ms))
+    }
+}

@@ -1,0 +1,157 @@
+//! Reading a run back, with neither its definition nor its host folder.
+
+use serde_json::{Map, Value};
+use wink_core::{Content, History, Limits, Message, Reply, RunId, ToolCall};
+use wink_fs::{ChangeSet, Origin, Workspace};
+use wink_journal::Store;
+
+use crate::catalogue::is_held;
+use crate::journal::{Entry, Journal, Recorded, Terms, ToolFinished};
+use crate::machine::Machine;
+use crate::{ReadError, Summary};
+
+/// A run as its journal tells it.
+#[derive(Debug)]
+pub struct StoredRun {
+    summary: Summary,
+    terms: Terms,
+    params: Map<String, Value>,
+    machine: Machine,
+    transcript: Vec<Message>,
+    replies: Vec<StoredReply>,
+    calls: Vec<StoredCall>,
+    changes: ChangeSet,
+}
+
+/// One reply that a [`StoredRun`] paid for.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StoredReply {
+    /// Its step, from 1. A reply to a tool, a check or a request for a summary has none.
+    pub step: Option<u32>,
+    /// How many messages of the [transcript](StoredRun::transcript) came before it.
+    pub position: usize,
+    /// What the model said.
+    pub reply: Reply,
+}
+
+/// One finished call of a [`StoredRun`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StoredCall {
+    /// The step that made it, from 1.
+    pub step: u32,
+    /// What the model asked for, with any edit that a person made to the arguments.
+    pub call: ToolCall,
+    /// Whether it succeeded, and so committed.
+    pub ok: bool,
+    /// What the model was told.
+    pub result: Content,
+    /// How long it took, in milliseconds.
+    pub elapsed_ms: u64,
+}
+
+impl StoredRun {
+    /// Reads the run `id` from `store`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is no such run, or it is damaged or was written by a newer release.
+    pub async fn load(store: &dyn Store, id: &RunId) -> Result<Self, ReadError> {
+        let is_held = is_held(store, id).await?;
+        let Journal { ledger, params, entries, .. } =
+            Journal::read(store, id).await?.with_files(store).await?;
+        let mut run = Self {
+            summary: if is_held { ledger.summary } else { ledger.summary.unheld() },
+            terms: ledger.terms,
+            params,
+            machine: Machine::default(),
+            transcript: Vec::new(),
+            replies: Vec::new(),
+            calls: Vec::new(),
+            changes: ChangeSet::default(),
+        };
+        let workspace = Workspace::new();
+        for Recorded { entry, files, .. } in entries {
+            workspace.merge(&files);
+            run.apply(entry);
+        }
+        Ok(Self { changes: workspace.staged(), ..run })
+    }
+
+    fn apply(&mut self, entry: Entry) {
+        let (step, position) = (self.machine.steps(), self.transcript.len());
+        let mut note = |step, reply: &Reply| {
+            self.replies.push(StoredReply { step, position, reply: reply.clone() });
+        };
+        match (&entry, self.machine.pending().first()) {
+            (Entry::ModelReplied(reply), _) => note(Some(step + 1), reply),
+            (Entry::ModelConsulted(consulted), _) => note(None, &consulted.reply),
+            (Entry::ToolFinished(finished), Some(call)) => {
+                let ToolFinished { ok, elapsed_ms, .. } = **finished;
+                let (call, result) = (finished.call(call).into_owned(), finished.content.clone());
+                self.calls.push(StoredCall { step, call, ok, result, elapsed_ms });
+            }
+            _ => {}
+        }
+        let known = self.history().messages().len();
+        self.machine.apply(entry);
+        self.transcript
+            .extend(self.machine.window().history().messages().iter().skip(known).cloned());
+    }
+
+    /// Its id, status, output and usage.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// The params that it was given.
+    pub fn params(&self) -> &Map<String, Value> {
+        &self.params
+    }
+
+    /// The [labels](crate::Run::label) that it was given.
+    pub fn labels(&self) -> &Map<String, Value> {
+        &self.terms.labels
+    }
+
+    /// The limits that it last ran under.
+    pub fn limits(&self) -> &Limits {
+        &self.terms.limits
+    }
+
+    /// The conversation as the model would next see it, after any compaction.
+    pub fn history(&self) -> &History {
+        self.machine.window().history()
+    }
+
+    /// Every message as it was first sent, whatever has been compacted since.
+    pub fn transcript(&self) -> &[Message] {
+        &self.transcript
+    }
+
+    /// Every reply, in order.
+    pub fn replies(&self) -> &[StoredReply] {
+        &self.replies
+    }
+
+    /// Its finished calls, in order.
+    pub fn calls(&self) -> &[StoredCall] {
+        &self.calls
+    }
+
+    /// A call that began to act on the outside world, and whose end was never recorded.
+    pub fn in_doubt(&self) -> Option<&ToolCall> {
+        self.machine.pending().first().filter(|_| self.machine.intent().is_some())
+    }
+
+    /// How its files differ from their originals.
+    pub fn changes(&self) -> &ChangeSet {
+        &self.changes
+    }
+
+    /// Where its workspace came from, and so where its changes apply.
+    pub fn origin(&self) -> &Origin {
+        &self.terms.workspace
+    }
+}

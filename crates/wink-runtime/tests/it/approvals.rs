@@ -1,0 +1,159 @@
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+use wink_core::Limits;
+use wink_prompt::{Denial, Proposal};
+use wink_runtime::{Agent, DecideError, Decision, ErrorKind, Pending, Runner, Status, decide};
+use wink_testkit::{FakeClock, ScriptedModel};
+use wink_tools::policies::Approval;
+
+use crate::{agent_with, id, prompt, results, runner, section, send};
+
+/// Needs approval to send anything but `free`, and never sends `forbidden`.
+fn guarded() -> (Agent, Arc<Mutex<Vec<String>>>) {
+    let (send, outbox) = send();
+    let forbid = |call: &Proposal<'_>| match call.arguments["text"].as_str() {
+        Some("forbidden") => Err(Denial::new("never", "Stop.")),
+        _ => Ok(()),
+    };
+    let prompt = prompt(section().tool(send).tools(wink_tools::ask_user()))
+        .policy(Approval::when("send", |call| call.arguments["text"] != "free"))
+        .policy(forbid);
+    (Agent::new(prompt.build().unwrap()).unwrap(), outbox)
+}
+
+fn sends(texts: &[&str]) -> Vec<(&'static str, Value)> {
+    texts.iter().map(|text| ("send", json!({"text": text}))).collect()
+}
+
+async fn settle(
+    runner: &Runner,
+    call: Option<&str>,
+    decision: Decision,
+) -> Result<Pending, DecideError> {
+    decide(runner.store(), &id("r"), call, decision).await
+}
+
+#[tokio::test]
+async fn a_decision_is_bound_to_one_call_and_runs_it_once() {
+    let ((agent, outbox), model) = (guarded(), ScriptedModel::new());
+    let runner = runner(&model.calls(sends(&["free", "a"])).calls(sends(&["a"])).text("ok"));
+    let run = runner.run(&agent, ()).id(id("r")).or_resume();
+    let waiting = run.clone().await.unwrap();
+    assert_eq!((waiting.summary().status, &waiting.summary().error), (Status::Waiting, &None));
+    assert_snapshot!(waiting.output().unwrap_err(), @"the run is waiting for approval of `send`");
+    assert_eq!(run.clone().await.unwrap().summary().pending, waiting.summary().pending);
+
+    let first = settle(&runner, None, Decision::Allow).await.unwrap();
+    let twice = settle(&runner, None, Decision::Allow).await.unwrap_err();
+    assert_snapshot!(twice, @"run `r` needs no decision: it has had them all, so resume it");
+    assert_eq!(*outbox.lock().unwrap(), ["free"]);
+
+    assert_eq!(run.await.unwrap().summary().status, Status::Waiting, "the same call asks again");
+    assert_eq!(*outbox.lock().unwrap(), ["free", "a"]);
+    let stale = settle(&runner, Some(&first.id), Decision::Allow).await;
+    assert!(matches!(stale, Err(DecideError::WhichCall { .. })));
+}
+
+#[tokio::test]
+async fn calls_that_wait_together_are_decided_one_by_one() {
+    let (agent, outbox) = guarded();
+    let model = ScriptedModel::new().calls(sends(&["a", "forbidden", "b", "c"])).text("ok");
+    let runner = runner(&model);
+    let waiting = runner.run(&agent, ()).id(id("r")).await.unwrap();
+    assert_snapshot!(format!("{:#}", json!(waiting.summary().pending)));
+    assert!(matches!(
+        settle(&runner, None, Decision::Allow).await,
+        Err(DecideError::WhichCall { .. })
+    ));
+
+    let edit = |text: Value| Decision::AllowWith(json!({"text": text}));
+    let unfit = settle(&runner, Some("call_1"), edit(json!([]))).await.unwrap_err();
+    assert_snapshot!(unfit, @r#"those arguments do not fit `send`: `text`: [] is not of type "string""#);
+    settle(&runner, Some("call_4"), edit("forbidden".into())).await.unwrap();
+    settle(&runner, Some("call_3"), Decision::Deny("Too rude.".into())).await.unwrap();
+    settle(&runner, None, edit("A".into())).await.unwrap();
+    runner.resume(&agent, id("r")).await.unwrap().into_output().unwrap();
+    assert_eq!(*outbox.lock().unwrap(), ["A"]);
+    assert_snapshot!(results(&model).join("\n---\n"));
+}
+
+#[tokio::test]
+async fn a_tool_that_is_allowed_for_the_run_is_not_asked_about_again() {
+    let ((agent, outbox), model) = (guarded(), ScriptedModel::new());
+    let runner = runner(&model.calls(sends(&["a", "b"])).calls(sends(&["c"])).text("ok"));
+    runner.run(&agent, ()).id(id("r")).await.unwrap();
+    settle(&runner, Some("call_2"), Decision::AllowTool).await.unwrap();
+    runner.resume(&agent, id("r")).await.unwrap().into_output().unwrap();
+    assert_eq!(*outbox.lock().unwrap(), ["a", "b", "c"]);
+}
+
+#[tokio::test]
+async fn a_call_goes_on_waiting_if_its_policy_is_not_given_again() {
+    let (send, outbox) = send();
+    let (runner, agent) = (runner(&ScriptedModel::new().calls(sends(&["a"]))), agent_with(send));
+    runner.run(&agent, ()).id(id("r")).policy(Approval::always(["send"])).await.unwrap();
+    let resumed = runner.resume(&agent, id("r")).await.unwrap();
+    assert_eq!(
+        (resumed.output().unwrap_err().kind, outbox.lock().unwrap().len()),
+        (ErrorKind::Waiting, 0)
+    );
+}
+
+#[tokio::test]
+async fn one_handler_serves_approvals_and_questions_off_the_clock() {
+    let ((agent, outbox), clock) = (guarded(), FakeClock::new());
+    let model =
+        ScriptedModel::new().calls(sends(&["a"])).call("ask_user", json!({"question": "Why?"}));
+    let model = model.calls(sends(&["later"]));
+    let hand = clock.clone();
+    let person = move |request: Pending| {
+        hand.advance(Duration::from_hours(1));
+        std::future::ready(match request.question {
+            Some(question) => Some(Decision::Answer(format!("{} Because.", question.text).into())),
+            None => (request.arguments["text"] == "a").then_some(Decision::Allow),
+        })
+    };
+    let mut limits = Limits::default();
+    limits.deadline = Some(Duration::from_secs(1));
+    let outcome =
+        runner(&model).with_clock(clock).run(&agent, ()).limits(limits).ask(person).await.unwrap();
+    assert_eq!((outcome.summary().status, outcome.summary().working_ms), (Status::Waiting, 0));
+    assert_eq!(
+        (results(&model), outbox.lock().unwrap().len()),
+        (vec!["sent".into(), "Why? Because.".into()], 1)
+    );
+}
+
+#[tokio::test]
+async fn an_answer_must_fit_its_options_or_its_form() {
+    let form = json!([{"name": "env", "options": ["test", "live"]}, {"name": "count"}]);
+    let model = ScriptedModel::new()
+        .call("ask_user", json!({"question": "Colour?", "options": ["Red", "Blue"]}))
+        .call("ask_user", json!({"question": "Deploy", "fields": form}))
+        .text("ok");
+    let (runner, (agent, _)) = (runner(&model), guarded());
+    let run = runner.run(&agent, ()).id(id("r")).or_resume();
+    let answer = |text: &str| Decision::Answer(text.into());
+    let rounds = [
+        vec![Decision::Allow, answer("green"), answer("0"), answer("2")],
+        vec![
+            answer("live"),
+            answer(r#"{"env": "live"}"#),
+            Decision::Answer(json!({"count": 3, "env": "LIVE"})),
+        ],
+    ];
+    let mut refusals = Vec::new();
+    for decisions in rounds {
+        run.clone().await.unwrap();
+        for decision in decisions {
+            refusals
+                .extend(settle(&runner, None, decision).await.err().map(|error| error.to_string()));
+        }
+    }
+    run.await.unwrap().into_output().unwrap();
+    assert_eq!(results(&model), ["Blue", r#"{"env":"live","count":"3"}"#]);
+    assert_snapshot!(refusals.join("\n"));
+}
