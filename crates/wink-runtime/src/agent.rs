@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use wink_core::Limits;
-use wink_prompt::{Fingerprint, OutputError, Prompt};
+use wink_prompt::{ChapterPolicy, Fingerprint, OutputError, Prompt};
 
 use crate::SchemaError;
 use crate::gateway::Gateway;
@@ -69,6 +69,7 @@ impl<O> Agent<O> {
             limits: &self.limits,
             schema: output.requested_schema(),
             announce_schema: output.is_announced(),
+            chooses_chapters: self.prompt.chapter_policy() == ChapterPolicy::Intent,
             max_repairs: output.max_repairs(),
             max_resumptions: output.max_resumptions(),
             max_continuations: self.prompt.max_continuations(),

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use wink_core::{Clock, Content, RunId};
 use wink_journal::{Store, StoreError};
 
-use crate::journal::{Entry, Journal, MessageAdded, Recorded, RunForked, Writer};
+use crate::journal::{Entry, Journal, MessageAdded, Recorded, RunForked, Unrun, Writer};
 use crate::machine::Machine;
 use crate::{ReadError, Summary, SystemClock};
 
@@ -113,7 +113,11 @@ fn end_of(step: u32, entries: &[Recorded]) -> usize {
             Entry::MessageAdded(_) if step == 0 => return count,
             Entry::ModelReplied(_) if steps == step => break,
             Entry::ModelReplied(_) => (steps, end) = (steps + 1, count),
-            Entry::ToolStarted(_) | Entry::ToolFinished(_) => end = count,
+            // That result is part of a later message.
+            Entry::ToolFinished(finished) if finished.unrun == Some(Unrun::Skipped) => {}
+            Entry::InputRequested(_) | Entry::ToolStarted(_) | Entry::ToolFinished(_) => {
+                end = count;
+            }
             _ => {}
         }
     }

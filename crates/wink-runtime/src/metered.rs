@@ -4,10 +4,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::json;
 use wink_core::{
     Budget, Deadline, Digest, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Prices,
-    Reply, Request, ToolChoice,
+    Reply, Request,
 };
 
 use crate::journal::ModelConsulted;
@@ -65,11 +64,7 @@ impl Model for Metered {
     fn stream<'a>(&'a self, mut request: Request<'a>) -> ModelStream<'a> {
         let (meter, index) = (&self.meter, self.index);
         request.deadline = request.deadline.or(self.deadline.as_ref());
-        let Request { history, tools, tool_choice, output_schema, .. } = request;
-        let may_call = tool_choice != ToolChoice::None;
-        let asked =
-            json!([history.instructions(), history.messages(), tools, may_call, output_schema]);
-        let digest = Digest::of_json(asked);
+        let digest = request.digest();
         if let Some(reply) = meter.reuse(index, digest) {
             let text = ModelEvent::Text(reply.text().into_owned());
             return stream::iter([text, ModelEvent::Done(reply)].map(Ok)).boxed();

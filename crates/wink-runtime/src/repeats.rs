@@ -10,8 +10,8 @@ use wink_core::{Content, Part, ToolCall};
 /// same as an earlier one's, so reading a file again after changing it is not.
 #[derive(Debug, Default)]
 pub(crate) struct Repeats {
-    /// The step in which each call was first seen, by hash.
-    seen: HashMap<u64, u32>,
+    /// The steps in which each call was first and last seen, by hash.
+    seen: HashMap<u64, (u32, u32)>,
 }
 
 impl Repeats {
@@ -32,7 +32,13 @@ impl Repeats {
             }
         }
         let known = self.seen.len();
-        let first = *self.seen.entry(hasher.finish()).or_insert(step);
+        let seen = self.seen.entry(hasher.finish()).and_modify(|seen| seen.1 = step);
+        let (first, _) = *seen.or_insert((step, step));
         (self.seen.len() == known).then_some(first)
+    }
+
+    /// Forgets the calls of the steps up to `step`, which the model has reason to make again.
+    pub(crate) fn forget(&mut self, step: u32) {
+        self.seen.retain(|_, (_, last)| *last > step);
     }
 }

@@ -16,7 +16,9 @@ use crate::Status;
 use crate::advisers::Advisers;
 use crate::clock::Frozen;
 use crate::gateway::Standing;
-use crate::journal::{Entry, GivenFeedback, Ledger, ModelConsulted, Recorded, ToolFinished};
+use crate::journal::{
+    Entry, GivenFeedback, Ledger, ModelConsulted, Purpose, Recorded, ToolFinished,
+};
 use crate::machine::Machine;
 use crate::repeats::Repeats;
 
@@ -163,11 +165,19 @@ impl<'a> State<'a> {
 
     /// The last part of applying `entry`: a call's feedback is logged, and the machine moves on.
     pub(crate) fn conclude(&mut self, entry: Entry) -> Result<(), SessionError> {
-        if let Entry::ToolFinished(finished) = &entry {
-            finished
+        match &entry {
+            Entry::ToolFinished(finished) => finished
                 .feedback
                 .iter()
-                .try_for_each(|given| self.session.dispatch(given.feedback.clone()))?;
+                .try_for_each(|given| self.session.dispatch(given.feedback.clone()))?,
+            Entry::MessageAdded(message) if message.purpose == Purpose::User => {
+                self.repeats.forget(self.machine.steps());
+            }
+            Entry::HistoryCompacted(how) => {
+                let kept = self.machine.window().replies_from(how.kept_from);
+                self.repeats.forget(self.machine.steps().saturating_sub(kept));
+            }
+            _ => {}
         }
         self.machine.apply(entry);
         Ok(())

@@ -1,7 +1,7 @@
 //! Reading a run back, with neither its definition nor its host folder.
 
 use serde_json::{Map, Value};
-use wink_core::{Content, History, Limits, Message, Reply, RunId, ToolCall};
+use wink_core::{Content, Digest, History, Limits, Message, Reply, RunId, ToolCall};
 use wink_fs::{ChangeSet, Origin, Workspace};
 use wink_journal::Store;
 
@@ -21,6 +21,7 @@ pub struct StoredRun {
     replies: Vec<StoredReply>,
     calls: Vec<StoredCall>,
     changes: ChangeSet,
+    commits: Vec<ChangeSet>,
 }
 
 /// One reply that a [`StoredRun`] paid for.
@@ -31,6 +32,8 @@ pub struct StoredReply {
     pub step: Option<u32>,
     /// How many messages of the [transcript](StoredRun::transcript) came before it.
     pub position: usize,
+    /// The [digest](wink_core::Request::digest) of its request, if it has no step.
+    pub request: Option<Digest>,
     /// What the model said.
     pub reply: Reply,
 }
@@ -70,10 +73,12 @@ impl StoredRun {
             replies: Vec::new(),
             calls: Vec::new(),
             changes: ChangeSet::default(),
+            commits: Vec::new(),
         };
         let workspace = Workspace::new();
         for Recorded { entry, files, .. } in entries {
             workspace.merge(&files);
+            run.commits.extend(files.changes_files().then_some(files));
             run.apply(entry);
         }
         Ok(Self { changes: workspace.staged(), ..run })
@@ -81,12 +86,14 @@ impl StoredRun {
 
     fn apply(&mut self, entry: Entry) {
         let (step, position) = (self.machine.steps(), self.transcript.len());
-        let mut note = |step, reply: &Reply| {
-            self.replies.push(StoredReply { step, position, reply: reply.clone() });
+        let mut note = |step, request, reply: &Reply| {
+            self.replies.push(StoredReply { step, position, request, reply: reply.clone() });
         };
         match (&entry, self.machine.pending().first()) {
-            (Entry::ModelReplied(reply), _) => note(Some(step + 1), reply),
-            (Entry::ModelConsulted(consulted), _) => note(None, &consulted.reply),
+            (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
+            (Entry::ModelConsulted(consulted), _) => {
+                note(None, Some(consulted.request), &consulted.reply);
+            }
             (Entry::ToolFinished(finished), Some(call)) => {
                 let ToolFinished { ok, elapsed_ms, .. } = **finished;
                 let (call, result) = (finished.call(call).into_owned(), finished.content.clone());
@@ -141,13 +148,23 @@ impl StoredRun {
     }
 
     /// A call that began to act on the outside world, and whose end was never recorded.
-    pub fn in_doubt(&self) -> Option<&ToolCall> {
-        self.machine.pending().first().filter(|_| self.machine.intent().is_some())
+    pub fn in_doubt(&self) -> Option<ToolCall> {
+        let (call, intent) = self.machine.pending().first().zip(self.machine.intent())?;
+        Some(ToolCall::new(
+            &call.id,
+            &call.name,
+            intent.arguments.as_ref().unwrap_or(&call.arguments),
+        ))
     }
 
     /// How its files differ from their originals.
     pub fn changes(&self) -> &ChangeSet {
         &self.changes
+    }
+
+    /// The file changes that add up to [`changes`](Self::changes), in the order it made them.
+    pub fn commits(&self) -> &[ChangeSet] {
+        &self.commits
     }
 
     /// Where its workspace came from, and so where its changes apply.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 use wink_core::{
-    Message, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, Request,
+    Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, Request,
 };
 use wink_journal::MemoryStore;
 use wink_runtime::StoredRun;
@@ -50,6 +50,7 @@ struct Tape {
 #[derive(Debug)]
 struct Exchange {
     step: Option<u32>,
+    request: Option<Digest>,
     /// What the run had added to the conversation since the model last spoke.
     sent: Vec<Message>,
     reply: Reply,
@@ -60,6 +61,7 @@ impl RecordedModel {
     pub fn new(run: &StoredRun) -> Self {
         let exchanges = run.replies().iter().map(|stored| Exchange {
             step: stored.step,
+            request: stored.request,
             sent: news(&run.transcript()[..stored.position]).to_vec(),
             reply: stored.reply.clone(),
         });
@@ -97,8 +99,11 @@ impl RecordedModel {
             // What the run asked on the side is not needed this time, as after an overflow.
             while tape.exchanges.pop_front_if(|next| next.step.is_none()).is_some() {}
         }
-        let Exchange { step, sent, reply } =
-            tape.exchanges.pop_front().ok_or("the recorded run had ended by this request")?;
+        // Tools that run at once may ask in another order.
+        let mut aside = tape.exchanges.iter().map_while(|next| next.request);
+        let at = aside.position(|asked| asked == request.digest()).unwrap_or(0);
+        let Exchange { step, sent, reply, .. } =
+            tape.exchanges.remove(at).ok_or("the recorded run had ended by this request")?;
         let Some(step) = step else { return Ok(reply) };
         tape.latest = Some(Message::Assistant(reply.parts.clone()));
         // The first message is part of the prompt, and a compacted one is not as it was recorded.

@@ -54,7 +54,9 @@ pub(crate) fn plan(
     }
     let (scale, messages) = (Scale::of(window), window.history().messages());
     let recent = if cause == Cause::Demand { 0 } else { scale.bytes(share(room, RECENT)) };
-    let kept_from = recent_from(messages, recent)?;
+    // With no reply left, the first message can still shed a request that a later one has replaced.
+    let kept_from =
+        recent_from(messages, recent).or((messages.len() > 1).then_some(messages.len()))?;
     let mut how = HistoryCompacted { kept_from, reminders: reminders(), ..Default::default() };
     let after = |how: &HistoryCompacted| {
         let mut trial = window.clone();

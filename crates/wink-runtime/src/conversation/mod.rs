@@ -120,6 +120,10 @@ impl ConversationHandle {
         self.desk().staged.pop_front()
     }
 
+    pub(crate) fn put_back(&self, message: Content) {
+        self.desk().staged.push_front(message);
+    }
+
     fn arm(&self) -> oneshot::Receiver<()> {
         let (cancel, cancelled) = oneshot::channel();
         self.desk().cancel = Some(cancel);

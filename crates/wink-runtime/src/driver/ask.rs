@@ -80,7 +80,9 @@ impl Driver<'_> {
             };
             plan.how.summary = Some(summary.map_err(spent)?);
         }
-        self.record(Entry::HistoryCompacted(plan.how)).await?;
+        let entry = Entry::HistoryCompacted(plan.how);
+        self.journal.write(std::slice::from_ref(&entry), Vec::new(), self.clock.now()).await?;
+        self.state.conclude(entry)?;
         let compacted =
             Compacted::new(before, self.state.machine.window().tokens(), plan.summarises);
         tracing::info!(before, after = compacted.tokens_after, plan.summarises, "compacted");

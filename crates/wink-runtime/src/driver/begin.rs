@@ -17,12 +17,8 @@ type Begun = Result<Result<(), RunError>, StartError>;
 
 impl Driver<'_> {
     /// Journals the start, with the `files` that are staged already, the prompt and the first message.
-    pub(crate) async fn begin(
-        &mut self,
-        mut started: RunStarted,
-        files: &ChangeSet,
-        chooses_chapters: bool,
-    ) -> Begun {
+    pub(crate) async fn begin(&mut self, mut started: RunStarted, files: &ChangeSet) -> Begun {
+        let chooses_chapters = self.rules.chooses_chapters;
         let (message, mut events) = (self.options.message.clone(), self.state.session.begin());
         started.message = message.clone().filter(|_| chooses_chapters);
         let mut entries = vec![Entry::RunStarted(Box::new(started))];
@@ -84,7 +80,7 @@ impl Driver<'_> {
     ) -> Result<Transaction, RunError> {
         let mut events = self.state.session.begin();
         let chapters = self.state.prompt.closed_chapters(events.state());
-        if chapters.is_empty() {
+        if chapters.is_empty() || !self.rules.chooses_chapters {
             return Ok(events);
         }
         let rendered = self.state.prompt.render(events.state());

@@ -79,7 +79,8 @@ impl Driver<'_> {
                 // another call.
                 let seal = Digest::of(format!("{} {}", call.name, call.arguments));
                 let key = self.key(format_args!("{index}-{seal:.8}"));
-                let started = ToolStarted { index, effect, idempotency_key: key.clone() };
+                let (idempotency_key, arguments) = (key.clone(), self.edit(index));
+                let started = ToolStarted { index, effect, idempotency_key, arguments };
                 self.record(Entry::ToolStarted(started)).await?;
                 key
             }
@@ -108,12 +109,18 @@ impl Driver<'_> {
     pub(super) fn pending(&self) -> impl Iterator<Item = (usize, ToolCall)> {
         (self.state.machine.next_index()..).zip(self.state.machine.pending()).map(
             |(index, call)| {
-                let edited = self.journal.ledger.inputs.edit(index);
-                let edited = edited
-                    .map(|arguments| ToolCall::new(&call.id, &call.name, arguments.to_string()));
+                let edited = self.edit(index).map(|edit| ToolCall::new(&call.id, &call.name, edit));
                 (index, edited.unwrap_or_else(|| call.clone()))
             },
         )
+    }
+
+    /// The arguments that a person gave the call at `index`.
+    pub(super) fn edit(&self, index: usize) -> Option<String> {
+        match self.state.machine.intent().filter(|intent| intent.index == index) {
+            Some(intent) => intent.arguments.clone(),
+            None => self.journal.ledger.inputs.edit(index).map(ToString::to_string),
+        }
     }
 }
 

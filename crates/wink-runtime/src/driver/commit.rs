@@ -37,7 +37,7 @@ impl Driver<'_> {
             index,
             ok,
             unrun,
-            arguments: self.journal.ledger.inputs.edit(index).map(|_| call.arguments.clone()),
+            arguments: self.edit(index),
             repeats: self.state.repeats.notice(step, call, &content),
             content,
             elapsed_ms: millis(elapsed),

@@ -43,6 +43,8 @@ impl<'a> Driver<'a> {
         }
         let question = if admitted.needs_approval && !inputs.is_approved(index, &call.name) {
             None
+        } else if let Some(lapsed) = inputs.lapsed(index) {
+            lapsed.question.clone()
         } else if admitted.question.is_some() && inputs.answer(index).is_none() {
             admitted.question
         } else {

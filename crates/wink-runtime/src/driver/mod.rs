@@ -69,11 +69,13 @@ impl Driver<'_> {
             tokio::task::coop::consume_budget().await;
             let action = self.state.machine.next(self.rules);
             if matches!(action, Action::Ask | Action::Judge(_))
-                && let Some(staged) =
-                    self.options.inbox.as_ref().and_then(crate::ConversationHandle::next)
+                && let Some(inbox) = &self.options.inbox
+                && let Some(staged) = inbox.next()
             {
                 let allowed = self.state.machine.allowed().map(<[_]>::to_vec);
-                self.interject(staged, allowed).await?;
+                self.interject(staged.clone(), allowed)
+                    .await
+                    .inspect_err(|_| inbox.put_back(staged))?;
                 continue;
             }
             let action = match action {

@@ -10,6 +10,8 @@ use crate::journal::{Entry, InputGiven, RunEnded};
 pub(crate) struct Inputs {
     /// About calls that have no result yet, so that no decision can serve twice.
     asked: Vec<Asked>,
+    /// What was asked before a cancellation or a fork, and so has to be asked again.
+    lapsed: Vec<Asked>,
     /// The tools that are allowed for the run.
     granted: Vec<String>,
 }
@@ -28,19 +30,26 @@ impl Inputs {
         match entry {
             Entry::InputRequested(requested) => {
                 let (index, request) = (requested.index, requested.request.clone());
+                self.lapsed.retain(|old| (old.index, old.request.kind) != (index, request.kind));
                 self.asked.push(Asked { index, request, decision: None });
                 return true;
             }
             Entry::InputGiven(given) => self.settle(given),
-            Entry::ToolFinished(finished) if finished.fatal => self.asked.clear(),
-            Entry::ToolFinished(finished) => self.asked.retain(|a| a.index != finished.index),
+            Entry::ToolFinished(finished) => {
+                let stays = |asked: &Asked| !finished.fatal && asked.index != finished.index;
+                self.asked.retain(stays);
+                self.lapsed.retain(stays);
+            }
             Entry::RunEnded(RunEnded { error: Some(error), .. })
                 if error.kind == ErrorKind::Cancelled =>
             {
-                self.asked.retain(|asked| asked.decision.is_some());
+                self.lapsed.extend(self.asked.extract_if(.., |asked| asked.decision.is_none()));
             }
             // Leave was given to the parent.
-            Entry::RunForked(_) => *self = Self::default(),
+            Entry::RunForked(_) => {
+                self.lapsed.append(&mut self.asked);
+                self.granted.clear();
+            }
             _ => {}
         }
         had_any
@@ -69,6 +78,11 @@ impl Inputs {
     pub(crate) fn open(&self, index: usize) -> Option<&Pending> {
         let open = self.asked.iter().find(|asked| asked.index == index && asked.decision.is_none());
         open.map(|asked| &asked.request)
+    }
+
+    /// What has to be asked again about the call at `index`.
+    pub(crate) fn lapsed(&self, index: usize) -> Option<&Pending> {
+        self.lapsed.iter().find(|asked| asked.index == index).map(|asked| &asked.request)
     }
 
     /// The latest decision about the call at `index` of which `pick` makes something.

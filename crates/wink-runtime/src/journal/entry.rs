@@ -60,6 +60,9 @@ pub(crate) struct Terms {
     /// On a resumption, these are laid over the earlier ones.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub(crate) labels: Map<String, Value>,
+    /// On a resumption, this replaces the [latest message's](MessageAdded::allowed_tools).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) allowed_tools: Option<Vec<String>>,
 }
 
 /// A fork's first record of its own. Those before it are its parent's.
@@ -156,6 +159,9 @@ pub(crate) struct ToolStarted {
     pub(crate) index: usize,
     pub(crate) effect: Effect,
     pub(crate) idempotency_key: String,
+    /// The arguments that it runs with, if a person edited them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) arguments: Option<String>,
 }
 
 /// A call's result, events and file changes, which commit by being in one record.

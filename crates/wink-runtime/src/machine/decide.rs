@@ -18,6 +18,7 @@ pub(crate) struct Rules<'a> {
     /// The schema to request, unless the output is text.
     pub(crate) schema: Option<&'a Value>,
     pub(crate) announce_schema: bool,
+    pub(crate) chooses_chapters: bool,
     pub(crate) max_repairs: u32,
     pub(crate) max_resumptions: u32,
     pub(crate) max_continuations: u32,
@@ -93,13 +94,14 @@ impl Machine {
     /// The entries that add the caller's `message`. Calls that are pending get a result, unrun.
     pub(crate) fn interjection(&self, message: MessageAdded) -> Vec<Entry> {
         let results = (self.next_index()..).take(self.pending().len()).map(|index| {
-            let has_begun = self.intent.as_ref().is_some_and(|intent| intent.index == index);
-            let text = if has_begun { wording::IN_DOUBT } else { wording::SKIPPED };
+            let intent = self.intent.as_ref().filter(|intent| intent.index == index);
+            let text = if intent.is_some() { wording::IN_DOUBT } else { wording::SKIPPED };
             let (unrun, content) = (Some(Unrun::Skipped), text.into());
             Entry::ToolFinished(Box::new(ToolFinished {
                 index,
                 content,
                 unrun,
+                arguments: intent.and_then(|intent| intent.arguments.clone()),
                 ..Default::default()
             }))
         });

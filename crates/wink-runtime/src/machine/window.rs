@@ -27,6 +27,8 @@ pub(crate) struct Window {
     first: Option<Content>,
     latest: Option<(usize, Content)>,
     opened: Vec<(usize, String)>,
+    /// The places of the results that are never cleared, in order.
+    spared: Vec<usize>,
     summary: Option<String>,
     compacted_len: Option<usize>,
 }
@@ -42,6 +44,7 @@ impl Default for Window {
             first: None,
             latest: None,
             opened,
+            spared: Vec::new(),
             summary: None,
             compacted_len: None,
         }
@@ -133,6 +136,17 @@ impl Window {
         }
     }
 
+    /// Notes that the next message is a result which no call could bring back.
+    pub(super) fn spare(&mut self) {
+        self.spared.push(self.history.messages().len());
+    }
+
+    /// The number of replies from this place on.
+    pub(crate) fn replies_from(&self, at: usize) -> u32 {
+        let later = self.history.messages().iter().skip(at);
+        later.map(|message| u32::from(matches!(message, Message::Assistant(_)))).sum()
+    }
+
     /// Notes what the next message opens.
     pub(super) fn open(&mut self, text: Option<&str>, tools: Vec<ToolSpec>) {
         self.opened.extend(text.map(|text| (self.history.messages().len(), text.to_owned())));
@@ -150,7 +164,13 @@ impl Window {
         self.latest.iter_mut().for_each(|(at, _)| *at = at.saturating_sub(removed));
         self.summary = how.summary.clone().or(self.summary.take());
 
-        let old = old[removed..].iter().map(|message| shrunk(message, cleared));
+        self.spared =
+            self.spared.iter().filter(|at| **at > removed).map(|at| at - removed).collect();
+
+        let is_spared = |at| self.spared.binary_search(&at).is_ok();
+        let old = (1..).zip(&old[removed..]);
+        let old =
+            old.map(|(at, message)| shrunk(message, |c| cleared(c).filter(|_| !is_spared(at))));
         let kept = kept.iter().map(|message| shrunk(message, |c| cut(c, how.max_result_bytes?)));
         let messages: Vec<_> =
             [self.head(&how.reminders)].into_iter().chain(old).chain(kept).collect();

@@ -167,6 +167,9 @@ impl<O> Comparison<'_, O> {
             {
                 return Err("(the call waits for approval)".to_owned());
             }
+            if admitted.question.is_some() && self.ledger.inputs.answer(finished.index).is_none() {
+                return Err("(the call waits for an answer)".to_owned());
+            }
             admitted.check_changes(|| files.clone())
         });
         // A verdict that rests on the host's files cannot be had offline.

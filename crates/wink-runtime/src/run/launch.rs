@@ -7,7 +7,7 @@ use wink_core::{Content, Limits, Prices, RunId};
 use wink_fs::Workspace;
 use wink_journal::{Claim, StoreError};
 use wink_prompt::resources::Scope;
-use wink_prompt::{Bound, ChapterPolicy, Fingerprint};
+use wink_prompt::{Bound, Fingerprint};
 use wink_session::events::Compacted;
 
 use super::Run;
@@ -59,8 +59,7 @@ impl<O: Send> Run<O> {
         driver.state.session.commit(seeds)?;
         let Summary { agent, model, .. } = driver.journal.summary();
         tracing::info!(agent, model, "run started");
-        let begun =
-            driver.begin(started, &files, prompt.chapter_policy() == ChapterPolicy::Intent).await?;
+        let begun = driver.begin(started, &files).await?;
         Ok(self.finish(driver, begun).await)
     }
 
@@ -200,6 +199,11 @@ impl<O> Run<O> {
             prices: Some(self.runner.prices).filter(Prices::is_known),
             workspace: state.workspace.origin(),
             labels: self.options.labels.clone(),
+            allowed_tools: self
+                .options
+                .allowed_tools
+                .clone()
+                .filter(|_| self.options.message.is_none()),
         }
     }
 

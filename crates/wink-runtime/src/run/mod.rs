@@ -158,7 +158,7 @@ impl<O> Run<O> {
     ///
     /// # Errors
     ///
-    /// Fails as resuming would, or if the model gives no reply.
+    /// Fails if the run is missing, held or damaged, or the model gives no reply.
     pub async fn compact(self) -> Result<Option<Compacted>, StartError> {
         let id = self.options.id.clone().map_or_else(RunId::random, Ok).map_err(StartError::Id)?;
         self.compact_stored(id).await

@@ -157,3 +157,38 @@ async fn an_answer_must_fit_its_options_or_its_form() {
     assert_eq!(results(&model), ["Blue", r#"{"env":"live","count":"3"}"#]);
     assert_snapshot!(refusals.join("\n"));
 }
+
+#[tokio::test]
+async fn what_was_asked_is_asked_again_after_a_cancellation_or_a_fork() {
+    let ((send, outbox), model) = (send(), ScriptedModel::new().calls(sends(&["a"])));
+    let (runner, agent) = (runner(&model), agent_with(send));
+    let policy = Approval::when("send", |_| true);
+    runner.run(&agent, ()).id(id("r")).policy(policy).await.unwrap();
+    wink_runtime::cancel(runner.store(), &id("r")).await.unwrap();
+    assert_eq!(runner.resume(&agent, id("r")).await.unwrap().summary().status, Status::Waiting);
+
+    settle(&runner, None, Decision::Deny("no".into())).await.unwrap();
+    // A later message is no part of the step.
+    runner.resume(&agent, id("r")).message("Forget it.").await.unwrap();
+    let fork = wink_runtime::Fork::new(id("r"), 1).create(runner.store()).await.unwrap();
+    assert_eq!(runner.resume(&agent, fork.id).await.unwrap().summary().status, Status::Waiting);
+    assert!(outbox.lock().unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_call_in_doubt_shows_the_arguments_that_it_ran_with() {
+    let hang = wink_prompt::tool("send", "Sends.", async |_: crate::Note, _| {
+        std::future::pending::<()>().await;
+        Ok("sent")
+    });
+    let model = ScriptedModel::new().calls(sends(&["a"])).text("ok");
+    let (runner, agent) = (runner(&model), agent_with(hang));
+    let run = runner.run(&agent, ()).id(id("r")).policy(Approval::when("send", |_| true));
+    let run = run.ask(async |_: Pending| Some(Decision::AllowWith(json!({"text": "edited"}))));
+    assert!(futures_util::FutureExt::now_or_never(run.into_future()).is_none());
+
+    let stored = wink_runtime::StoredRun::load(runner.store(), &id("r")).await.unwrap();
+    assert!(stored.in_doubt().unwrap().arguments.contains("edited"));
+    runner.resume(&agent, id("r")).message("Well?").await.unwrap();
+    assert!(results(&model)[0].contains("in doubt") && results(&model)[0].contains("edited"));
+}

@@ -172,3 +172,35 @@ async fn a_stored_run_is_summarised_on_demand_and_keeps_its_status() {
         .replace(&"x".repeat(900), "x…")
     );
 }
+
+#[tokio::test]
+async fn a_conversation_outlives_a_message_that_cannot_fit() {
+    let model = ScriptedModel::from_fn(|request| {
+        if bytes(request) > WINDOW_BYTES { Err(overflow()) } else { Ok(text_reply("ok")) }
+    });
+    let mut chat = runner(&model).run(&agent(None), ()).into_conversation();
+    for (message, fits) in [("hi".into(), true), ("y".repeat(50_000), false), ("No.".into(), true)]
+    {
+        assert_eq!(chat.send(message).outcome().await.unwrap().output().is_ok(), fits);
+    }
+}
+
+#[tokio::test]
+async fn clearing_spares_what_a_person_said_and_what_it_clears_may_be_read_again() {
+    let read =
+        |model: ScriptedModel, size: usize| model.call("read", json!({"text": size.to_string()}));
+    let sizes = [1].into_iter().chain(2000..2012).chain([2000]);
+    let model = sizes.fold(ScriptedModel::new(), read).text("ok");
+    let reason = "Never read that. ".repeat(20);
+    let denial = wink_runtime::Decision::Deny(reason.clone());
+    let policy = wink_tools::policies::Approval::when("read", |call| call.arguments["text"] == "1");
+    let run = runner(&model).run(&agent(Some(5000)), ()).policy(policy);
+    run.ask(move |_| std::future::ready(Some(denial.clone())))
+        .await
+        .unwrap()
+        .into_output()
+        .unwrap();
+    let results = crate::results(&model);
+    assert!(results[0].contains(reason.trim()) && results[1].contains("cleared"));
+    assert_eq!(results[13], "x".repeat(2000));
+}

@@ -97,3 +97,23 @@ async fn a_cancelled_turn_can_be_resumed_or_followed() {
         assert_eq!(next.outcome().await.unwrap().into_output().unwrap(), expected);
     }
 }
+
+#[tokio::test]
+async fn an_allowlist_also_holds_for_a_resumed_turn() {
+    let outage = wink_core::ModelError::new(wink_core::ModelErrorKind::Unavailable, "down");
+    let model = ScriptedModel::new().fail(outage).call("save", json!({"text": "a"})).text("No.");
+    let mut chat = runner(&model).run(&agent_with(save()), ()).into_conversation();
+    chat.send("Go.").outcome().await.unwrap();
+    chat.resume().allow_tools([""; 0]).outcome().await.unwrap();
+    assert!(results(&model)[0].starts_with("Denied"));
+}
+
+#[tokio::test]
+async fn a_call_is_no_repeat_after_a_new_message() {
+    let model = ScriptedModel::new().call("save", json!({"text": "a"})).text("Saved.");
+    let model = model.call("save", json!({"text": "a"})).text("Saved.");
+    let mut chat = runner(&model).run(&agent_with(save()), ()).into_conversation();
+    chat.send("Save.").outcome().await.unwrap();
+    chat.send("Again.").outcome().await.unwrap();
+    assert_eq!(results(&model), [r#"{"text":"a"}"#; 2]);
+}
