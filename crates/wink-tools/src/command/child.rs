@@ -1,12 +1,13 @@
 //! Running one child to its end, or killing it with all that it started.
 
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
-use std::{fs, io};
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::capture::Capture;
@@ -57,25 +58,25 @@ fn descendants(root: Pid) -> Vec<Pid> {
     found
 }
 
+/// A file with no name. Unlike a pipe, it gives a child all of `input` even if we are killed.
+fn holding(input: &[u8]) -> io::Result<File> {
+    let file = tempfile::tempfile().and_then(|file| file.write_all_at(input, 0).map(|()| file));
+    file.map_err(|cause| io::Error::other(format!("cannot put its input in TMPDIR: {cause}")))
+}
+
 pub(super) async fn run(
     mut command: Command,
     input: &[u8],
     limit: Duration,
 ) -> io::Result<Finished> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    command.stdin(holding(input)?).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let mut child = command.spawn()?;
     let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
 
-    let (stdin, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (out, err) = (child.stdout.take(), child.stderr.take());
     let (mut stdout, mut stderr) = (Capture::new(PAGE_BYTES), Capture::new(PAGE_BYTES / 4));
-    let feed = async {
-        if let Some(mut stdin) = stdin {
-            // A child need not read its input.
-            _ = stdin.write_all(input).await;
-        }
-    };
     let exit = async {
-        let mut pipes = pin!(async { tokio::join!(feed, stdout.drain(out), stderr.drain(err)) });
+        let mut pipes = pin!(async { tokio::join!(stdout.drain(out), stderr.drain(err)) });
         tokio::select! {
             _ = &mut pipes => child.wait().await,
             status = child.wait() => {
