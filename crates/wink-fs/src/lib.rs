@@ -41,7 +41,7 @@ pub use change::{ChangeKind, ChangeSet, FileChange};
 pub use entry::{Entry, EntryKind, FileReader};
 pub use error::{FsError, FsErrorKind};
 #[cfg(feature = "host")]
-pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply};
+pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply, rebase};
 pub use manifest::{Manifest, MissingBlob};
 pub use mount_error::MountError;
 pub use origin::{MountOrigin, Origin};

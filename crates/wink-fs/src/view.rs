@@ -12,7 +12,8 @@ use rpds::RedBlackTreeMapSync;
 use crate::base::Folder;
 use crate::{Entry, EntryKind, FileChange, FsErrorKind, Version, path};
 
-/// The net change to each file that differs from its original.
+/// The net change to each file that has been changed. One that was changed back stays, the same
+/// before and after, as the host may have had the change applied meanwhile.
 pub(crate) type Staged = RedBlackTreeMapSync<Arc<str>, FileChange>;
 
 pub(crate) struct View {

@@ -34,9 +34,9 @@ pub(crate) struct State {
 impl State {
     pub(crate) fn record(&mut self, change: &FileChange) {
         let path = &change.path;
-        match change.following(self.staged.get(path)) {
-            Some(net) => self.staged.insert_mut(Arc::clone(path), net),
-            None => _ = self.staged.remove_mut(path),
+        if change.before != change.after {
+            let before = self.staged.get(path).unwrap_or(change).before.clone();
+            self.staged.insert_mut(Arc::clone(path), FileChange { before, ..change.clone() });
         }
         match change.following(self.log.files.get(path)) {
             Some(net) => self.log.files.insert(Arc::clone(path), net),
@@ -113,7 +113,8 @@ impl Workspace {
     /// How the files differ from their originals, over the whole run. It holds no pins.
     pub fn staged(&self) -> ChangeSet {
         let staged = self.state().staged.clone();
-        let files = staged.iter().map(|(path, change)| (Arc::clone(path), change.clone()));
+        let files = staged.iter().filter(|(_, change)| change.before != change.after);
+        let files = files.map(|(path, change)| (Arc::clone(path), change.clone()));
         ChangeSet { files: files.collect(), ..ChangeSet::default() }
     }
 

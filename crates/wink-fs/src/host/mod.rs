@@ -9,6 +9,7 @@ mod ignores;
 mod mount;
 mod mounted;
 mod preflight;
+mod rebase;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -16,6 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use apply::{Applied, ApplyError, apply};
 pub use builder::WorkspaceBuilder;
 pub use mount::Mount;
+pub use rebase::rebase;
 
 use crate::base::{Base, Folder};
 use crate::{MountError, Origin};

@@ -60,6 +60,14 @@ pub(super) fn check<'a>(
     if paths.is_empty() { Ok(steps) } else { Err(ApplyError::Conflict { paths }) }
 }
 
+/// The file or link that the host has where `change` goes, if it has one that can be read.
+pub(super) fn current(origin: &Origin, change: &FileChange) -> Option<Version> {
+    match inspect(&locate(origin, change).ok()?, &ByTarget::new()).ok()? {
+        Found::File(version) => Some(version),
+        _ => None,
+    }
+}
+
 fn locate<'a>(origin: &'a Origin, change: &'a FileChange) -> Result<Step<'a>, ApplyError> {
     let file = change.path();
     let refused = || ApplyError::Refused { path: file.to_owned() };
