@@ -29,6 +29,7 @@ fn a_call_waits_with_no_process_and_runs_once_when_approved() {
 
     project.wink(&["approve", "r1"]).exits(0).says("`wink resume r1`");
     project.wink(&["approve", "r1"]).exits(2);
+    assert!(project.wink(&["show", "r1"]).stdout.contains("continue with `wink resume r1`"));
     assert!(!project.path("sent").exists());
     for _ in 0..2 {
         assert_eq!(project.wink(&["resume", "r1"]).exits(0).stdout, "done\n");
@@ -45,7 +46,7 @@ fn each_waiting_call_is_edited_denied_or_allowed_for_the_run() {
     let waiting = project.run_on(&server, &["--json"]).exits(3).says("--call").json();
     let call = |index: usize| waiting["pending"][index]["id"].as_str().unwrap();
     project.wink(&["approve", "r1"]).exits(2).says("--call");
-    project.wink(&["approve", "r1", "--call", "absent"]).exits(2);
+    project.wink(&["approve", "r1", "--call", "absent"]).exits(2).says("`absent` is unknown");
     project.wink(&["approve", "r1", "--call", call(0), "--arguments", "[]"]).exits(2);
     project.wink(&["deny", "r1", "--call", call(1), "--reason", "too late at night"]).exits(0);
     let edit = ["approve", "r1", "--json", "--arguments", r#"{"text": "A"}"#];
@@ -156,4 +157,47 @@ fn a_signal_during_a_prompt_stops_cleanly() {
         project.wink(&["resume", "r1"]).exits(3);
         assert!(!project.path("sent").exists());
     }
+}
+
+#[test]
+fn what_is_typed_ahead_decides_no_call() {
+    let model = ScriptedModel::new().calls([page("seen")]).calls([page("unseen")]).text("done");
+    let (project, server) = (guarded(), serve(&model));
+    let mut live = Live::on_terminal(project.run_command(&server, &[]));
+    live.shows("later: ").types("y\ny\ny").shows("unseen").shows("later: ").types("\nl\n").exits(3);
+    assert_eq!(project.read("sent"), "{\"text\":\"seen\"}\n");
+}
+
+#[test]
+fn a_message_names_the_calls_that_it_drops() {
+    let project =
+        Project::with_agent(&format!("tools = [\"notify\", \"files\"]{NOTIFY}approval = true"));
+    let server =
+        serve(&ScriptedModel::new().calls([("ls", json!({})), page("a")]).text("1").text("2"));
+    project.run_on(&server, &[]).exits(3);
+    project.wink(&["approve", "r1"]).exits(0);
+    let resume = || project.wink(&["resume", "r1", "--message", "Go on."]).exits(0);
+    resume().says("approved or not: `notify`\n");
+    assert!(!resume().stderr.contains("drops") && !project.path("sent").exists());
+}
+
+#[test]
+fn a_cancelled_run_keeps_its_decisions_for_a_resume() {
+    let (project, server) =
+        (guarded(), serve(&ScriptedModel::new().calls([page("a")]).text("done")));
+    project.run_on(&server, &[]).exits(3);
+    for command in ["approve", "cancel", "resume"] {
+        project.wink(&[command, "r1"]).exits(0);
+    }
+    assert_eq!(project.read("sent"), "{\"text\":\"a\"}\n");
+}
+
+#[test]
+fn an_answer_may_start_with_a_hyphen() {
+    let (project, server) = (guarded(), serve(&questions()));
+    project.run_on(&server, &[]).exits(3);
+    project.wink(&["answer", "r1", "--json"]).exits(2);
+    project.wink(&["answer", "r1", "--json", "-x y", "--quiet"]).exits(0).json();
+    project.wink(&["resume", "r1"]).exits(3);
+    assert_eq!(project.wink(&["show", "r1", "--json"]).json()["calls"][0]["result"], "-x y");
 }

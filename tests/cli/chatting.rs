@@ -38,6 +38,7 @@ fn a_piped_chat_ends_at_a_turn_that_waits_and_takes_no_line_as_consent() {
     let model = ScriptedModel::new().calls([page("hi")]).text("paged").text("bye");
     let (project, server) = (guarded(), serve(&model));
     project.pipe("page\ny\n", &chat(&server)).exits(3).says("`wink approve c1`");
+    project.pipe("lost\n", &chat(&server)).exits(3).says("the input was not sent");
     assert!(!project.path("sent").exists());
     project.wink(&["approve", "c1"]).exits(0);
     assert_eq!(project.pipe("thanks\n", &chat(&server)).exits(0).stdout, "paged\nbye\n");
@@ -89,6 +90,19 @@ fn a_chat_compacts_on_demand() {
     let long = "verbose ".repeat(500);
     let model = ScriptedModel::new().text(&long).text(&long).text("A summary.").text("bye");
     let (project, server) = (Project::with_agent(""), serve(&model));
-    project.pipe("one\ntwo\n/compact\nthree\n", &chat(&server)).exits(0).says("by summarising");
+    project.pipe("one\ntwo\n/compact\nthree\n", &chat(&server)).exits(0).says("by shortening");
     assert!(said(&model).concat().contains("A summary."));
+}
+
+#[test]
+fn compaction_claims_no_gain_or_summary_that_it_lacks() {
+    let long = "verbose ".repeat(500);
+    for (summary, words) in [(long.repeat(3), "gained nothing"), (String::new(), "compact")] {
+        let model = ScriptedModel::new().text(&long[..1600]).text(&long).text(&summary);
+        let (project, server) = (Project::with_agent(""), serve(&model));
+        project.pipe("one\ntwo\n", &chat(&server)).exits(0);
+        let ran = project.wink(&["compact", "c1"]).exits(0);
+        assert!(ran.stdout.contains(words) && !ran.stdout.contains("summar"), "{ran:?}");
+        assert_eq!((ran.stderr.as_str(), model.remaining()), ("", 0));
+    }
 }

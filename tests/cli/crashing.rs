@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use wink_agents::Message;
 use wink_testkit::{ScriptedModel, SeenRequest, calls_reply, text_reply};
 
-use crate::live::until;
+use crate::live::{Live, until};
 use crate::project::{Project, results, serve};
 
 const STEPS: usize = 10;
@@ -141,4 +141,21 @@ fn check_effects(project: &Project, model: &ScriptedModel) -> usize {
     assert!(keys.values().all(|of_call| of_call.len() == 1), "{put}");
     assert_eq!((keys.len(), distinct.len()), (STEPS, STEPS), "{put}");
     results.iter().filter(|result| result.contains("in doubt")).count()
+}
+
+#[test]
+fn a_command_gets_all_its_input_though_wink_is_killed() {
+    let project = Project::with_agent(
+        "tools = [\"late\"]\n[tools.late]\ndescription = \"Reads late.\"\n\
+         schema = { properties = { text = {} } }\ncommand = [\"sh\", \"-c\", \
+         \"touch begun; until [ -e go ]; do sleep 0.01; done; cat > part; mv part got\"]",
+    );
+    let arguments = json!({"text": "x".repeat(200_000)});
+    let server = serve(&ScriptedModel::new().call("late", arguments.clone()));
+    let live = Live::piped(project.run_command(&server, &[]));
+    until(|| project.path("begun").exists());
+    drop(live);
+    project.write("go", "");
+    until(|| project.path("got").exists());
+    assert_eq!(project.read("got").len(), arguments.to_string().len() + 1);
 }

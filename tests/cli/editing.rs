@@ -4,7 +4,7 @@ use std::path::Path;
 use serde_json::json;
 use wink_testkit::{ScriptedModel, require_program};
 
-use crate::project::{Project, Ran, repository_root, results};
+use crate::project::{Project, Ran, repository_root, results, serve};
 
 fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
@@ -111,4 +111,34 @@ fn diff_says_how_git_applies_a_subfolders_patch() {
     let model = ScriptedModel::new().call("rm", json!({"path": "a.txt"})).text("done");
     project.run(&model, &["--workspace", "docs"]).exits(0);
     assert!(project.wink(&["diff", "r1"]).exits(0).stderr.contains("--directory=\"docs\""));
+}
+
+#[test]
+fn a_run_goes_on_editing_what_it_has_applied() {
+    let project = Project::with_agent("tools = [\"files\"]");
+    project.write("work/a", "one");
+    let write = |text| ("write_file", json!({"file_path": "new/b", "content": text}));
+    let remove = || ("rm", json!({"path": "new/b"}));
+    let turns = [
+        (vec![edit("a", "one", "two"), write("1")], "two", Some("1")),
+        (vec![edit("a", "two", "three"), remove()], "three", None),
+        (vec![edit("a", "three", "one"), write("2")], "one", Some("2")),
+        (vec![edit("a", "one", "four"), remove(), write("3")], "four", Some("3")),
+        (vec![edit("a", "four", "one"), edit("a", "one", "five")], "five", Some("3")),
+    ];
+    let model = ScriptedModel::new().call("read_file", json!({"file_path": "a"})).text("read");
+    let model =
+        turns.iter().fold(model, |model, (calls, ..)| model.calls(calls.clone()).text("ok"));
+    let server = serve(&model);
+    project.run_on(&server, &["--workspace", "work"]).exits(0);
+    for (_, a, b) in turns {
+        let ran = project.wink(&["resume", "r1", "--message", "More."]).exits(0);
+        assert!(!ran.stderr.contains("failed"), "{ran:?}");
+        project.wink(&["apply", "r1"]).exits(0);
+        assert_eq!(project.read("work/a"), a);
+        assert_eq!(fs::read_to_string(project.path("work/new/b")).ok().as_deref(), b);
+        assert_eq!(project.wink(&["apply", "r1"]).exits(0).stdout, "");
+    }
+    project.write("work/a", "mine");
+    project.wink(&["apply", "r1"]).exits(1).says("\"a\"");
 }

@@ -22,6 +22,8 @@ fn replay_is_offline_and_shows_the_first_divergence() {
     assert_eq!(replayed.as_object_mut().unwrap().remove("divergence"), Some(json!(null)));
     assert_eq!((replayed, project.read("sent").as_str()), (ran, "{}\n"));
 
+    project.wink(&["replay", "r1", "--model", "chat:m", "--base-url", "unused"]).exits(0);
+
     project.write("other.toml", project.read("agent.toml").replace("Work.", "Rest."));
     assert_snapshot!(project.wink(&["replay", "r1", "--agent", "other.toml"]).exits(1).stdout);
     project.edit("[tools.notify]", "[policies]\nallow = [\"read_file\"]\n[tools.notify]");
@@ -56,4 +58,19 @@ fn a_fork_rewinds_messages_and_files_and_outlives_its_parent() {
     assert_eq!(server.requests()[0].body["model"], "other");
     let changes = json!([{"path": "a", "change": "added"}, {"path": "c", "change": "added"}]);
     assert_eq!(project.wink(&["diff", "f1", "--json"]).json()["changes"], changes);
+}
+
+#[test]
+fn a_fork_takes_its_parents_latest_limits_until_it_has_its_own() {
+    let project = Project::with_agent("tools = [\"files\"]");
+    let model = ScriptedModel::new().calls(writes("a")).text("first").calls(writes("b"));
+    let server = serve(&model.calls(writes("c")).calls(writes("d")).text("second"));
+    project.run_on(&server, &["--max-steps", "1"]).exits(4);
+    project.wink(&["resume", "r1", "--max-steps", "2"]).exits(0);
+    project.wink(&["fork", "r1", "--at", "1", "--id", "f1"]).exits(0).says("`wink resume f1`");
+    assert_eq!(project.wink(&["resume", "f1", "--json"]).exits(4).json()["steps"], 2);
+    project.wink(&["resume", "f1", "--max-steps", "5"]).exits(0);
+    let again = project.wink(&["resume", "f1", "--message", "More."]).exits(4);
+    again.says("--max-steps 10");
+    project.wink(&["fork", "f1", "--at", "3", "--id", "f2"]).exits(0).says("`wink resume f2`");
 }

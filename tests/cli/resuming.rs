@@ -84,7 +84,8 @@ fn a_changed_definition_needs_a_flag_and_a_moved_one_a_path() {
     std::fs::rename(project.path("agent.toml"), project.path("moved.toml")).unwrap();
     resume(&[]).exits(2).says("--agent");
     assert_eq!(model.requests().len(), 1);
-    resume(&["--agent", "moved.toml", "--accept-changes"]).exits(0);
+    let ran = resume(&["--agent", "moved.toml", "--accept-changes"]).exits(0);
+    assert_eq!(ran.stderr.matches(" on chat:scripted").count(), 1, "{ran:?}");
 }
 
 #[test]
@@ -164,4 +165,25 @@ fn a_store_that_fills_up_is_a_clear_error_and_the_run_goes_on_later() {
     assert_ne!(ran.code, 0);
     assert_eq!(ran.says("runs.db").says("`wink resume r1`").json()["error"]["kind"], "store");
     assert_eq!(project.wink(&["resume", "r1", "--json"]).exits(0).json()["steps"], 2);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_hangup_stops_a_run_cleanly_unless_it_is_ignored() {
+    for (disposition, code) in [("--default-signal=HUP", 4), ("--ignore-signal=HUP", 0)] {
+        let project = Project::with_agent(
+            "tools = [\"wait\"]\n[tools.wait]\ndescription = \"Waits.\"\n\
+             command = [\"sh\", \"-c\", \"touch begun; until [ -e go ]; do sleep 0.01; done\"]",
+        );
+        let server = serve(&ScriptedModel::new().call("wait", json!({})).text("done"));
+        let (wink, mut command) = (project.run_command(&server, &[]), project.command("env"));
+        command.arg(disposition).arg(wink.get_program()).args(wink.get_args());
+        let mut live = Live::piped(command);
+        until(|| project.path("begun").exists());
+        live.signal(Signal::HUP);
+        if code == 0 {
+            project.write("go", "");
+        }
+        live.exits(code);
+    }
 }

@@ -17,7 +17,7 @@ fn cancel_ends_a_run_that_hangs_on_the_model_or_on_a_tool() {
         until(|| model.remaining() == 0 && project.path("begun").exists() == uses_tool);
         let cancelled = project.wink(&["cancel", "r1", "--json"]).exits(0).json();
         assert_eq!(cancelled["error"]["kind"], "cancelled");
-        assert!(live.exits(4).contains("cancel"));
+        assert!(live.exits(4).contains("no further unless you continue with `wink resume r1`"));
         assert_eq!(project.wink(&["runs", "--json"]).json()[0]["error"]["kind"], "cancelled");
         project.wink(&["delete", "r1"]).exits(0);
     }
@@ -47,7 +47,7 @@ fn prune_deletes_only_old_finished_runs() {
         prune(&[age]).exits(2).says("such as 30d");
     }
     assert_eq!(prune(&["30d"]).exits(0).stdout, "");
-    assert_eq!(prune(&["0s", "--dry-run"]).exits(0).stdout, "done\ncancelled\n");
+    assert_eq!(prune(&["0", "--dry-run"]).exits(0).stdout, "done\ncancelled\n");
     assert_eq!(project.ids(&["--status", "waiting", "--limit", "1"]), ["waits"]);
     assert_eq!(prune(&["0s", "--json"]).exits(0).json()["deleted"], json!(["done", "cancelled"]));
     assert_eq!(project.ids(&[]), ["stopped", "waits"]);

@@ -75,6 +75,8 @@ pub(crate) fn indented(text: &str) -> String {
 /// `None` leaves `request` for later.
 pub(crate) async fn ask(request: &Pending, input: &mut Input) -> Option<Decision> {
     note(described(request));
+    // What was typed before the request was shown is no decision on it.
+    input.discard();
     match &request.question {
         Some(question) => answer(question, input).await.map(Decision::Answer),
         None => approval(input).await,

@@ -57,6 +57,9 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
     let condition = match summary.error.as_ref().map(|error| error.kind) {
         _ if !summary.pending.is_empty() => "then ",
         Some(ErrorKind::Store) => "the recorded steps are safe; once the store can be written, ",
+        Some(ErrorKind::Cancelled) => {
+            "its work and decisions are kept, but it goes no further unless you "
+        }
         _ => "",
     };
     say(&format!("{condition}continue with {resume}"));

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, IsTerminal, Read};
 
+use rustix::termios::{QueueSelector, tcflush};
 use tokio::task::{JoinHandle, spawn_blocking};
 use wink_agents::file::read_text;
 
@@ -17,6 +18,13 @@ pub(crate) fn is_attended() -> bool {
 pub(crate) struct Input(Option<JoinHandle<io::Result<Option<String>>>>);
 
 impl Input {
+    /// Forgets what has been typed on the terminal so far, whole lines or not.
+    pub(crate) fn discard(&mut self) {
+        // It fails only on a terminal that has gone, as the next read then does.
+        _ = tcflush(io::stdin(), QueueSelector::IFlush);
+        self.0.take_if(|read| read.is_finished());
+    }
+
     /// The next line, without its ending. `None` is the end of input, or Ctrl-D.
     pub(crate) async fn line(&mut self) -> io::Result<Option<String>> {
         let line = self.0.get_or_insert_with(|| spawn_blocking(read_line)).await;

@@ -24,6 +24,7 @@ pub(crate) struct Progress {
     bar: Option<ProgressBar>,
     tokens: u64,
     tail: String,
+    is_resumed: bool,
 }
 
 /// A [`Progress`] that a run's subscribers share.
@@ -39,6 +40,7 @@ impl Watcher {
             bar: None,
             tokens: 0,
             tail: String::new(),
+            is_resumed: false,
         })))
     }
 
@@ -72,10 +74,14 @@ impl Watcher {
 
 impl Progress {
     fn run_started(&mut self, event: &PromptRendered) {
-        self.line(&format!("run {} on {}", event.run, self.model));
+        // A resumed run renders its prompt again if the agent has changed.
+        if !self.is_resumed {
+            self.line(&format!("run {} on {}", event.run, self.model));
+        }
     }
 
     fn run_resumed(&mut self, Resumed { run, steps, .. }: &Resumed) {
+        self.is_resumed = true;
         self.line(&format!("run {run} resumed on {} after {}", self.model, counted(steps, "step")));
     }
 
@@ -181,6 +187,12 @@ pub(crate) fn compaction(event: Option<&Compacted>) -> String {
     let Some(Compacted { tokens_before, tokens_after, summarised, .. }) = event else {
         return "there is nothing to compact".to_owned();
     };
-    let how = if *summarised { "summarising" } else { "clearing old tool output" };
+    if tokens_after >= tokens_before {
+        return format!(
+            "compaction gained nothing: about {tokens_before} tokens are now {tokens_after}"
+        );
+    }
+    // An excerpt stands in for a summary that the model did not give, so none is promised.
+    let how = if *summarised { "shortening old messages" } else { "clearing old tool output" };
     format!("compacted from about {tokens_before} to {tokens_after} tokens, by {how}")
 }

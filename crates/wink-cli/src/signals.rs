@@ -1,5 +1,6 @@
-//! Ctrl-C and SIGTERM.
+//! Ctrl-C, SIGTERM and SIGHUP.
 
+use futures_util::future::OptionFuture;
 use tokio::signal::unix::{self, SignalKind};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -8,27 +9,39 @@ pub(crate) enum Signal {
     Terminate,
 }
 
-/// Once made, neither signal kills the process.
+/// Once made, no signal of these kills the process.
 pub(crate) struct Signals {
     interrupt: unix::Signal,
     terminate: unix::Signal,
+    hangup: Option<unix::Signal>,
 }
 
 impl Signals {
     pub(crate) fn catch() -> std::io::Result<Self> {
         let interrupt = unix::signal(SignalKind::interrupt())?;
-        Ok(Self { interrupt, terminate: unix::signal(SignalKind::terminate())? })
+        let hangup = heeds_hangup().then(|| unix::signal(SignalKind::hangup())).transpose()?;
+        Ok(Self { interrupt, terminate: unix::signal(SignalKind::terminate())?, hangup })
     }
 
     pub(crate) async fn next(&mut self) -> Signal {
+        let hangup = OptionFuture::from(self.hangup.as_mut().map(unix::Signal::recv));
         tokio::select! {
             _ = self.interrupt.recv() => Signal::Interrupt,
             _ = self.terminate.recv() => Signal::Terminate,
+            Some(_) = hangup => Signal::Terminate,
         }
     }
 
-    /// Completes on either.
+    /// Completes on any of them.
     pub(crate) async fn any(mut self) {
         self.next().await;
     }
+}
+
+/// Whether SIGHUP is known not to be ignored, as it is under `nohup`. Only Linux's `/proc` tells.
+fn heeds_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    // SIGHUP is the lowest bit.
+    mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()).is_some_and(|n| n & 1 == 0)
 }

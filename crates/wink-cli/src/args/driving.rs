@@ -46,7 +46,7 @@ pub(crate) struct PastArgs {
 pub(crate) struct ResumeArgs {
     #[command(flatten)]
     pub(crate) past: PastArgs,
-    /// Add a message from the user, even to a run that has completed
+    /// Add a message from the user, even to a run that has completed. Calls that have not run are dropped
     #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
     pub(crate) message: Option<String>,
     /// Go on even if the agent has changed since the run began
@@ -54,6 +54,18 @@ pub(crate) struct ResumeArgs {
     pub(crate) accept_changes: bool,
     #[command(flatten)]
     pub(crate) drive: DriveArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ReplayArgs {
+    #[command(flatten)]
+    pub(crate) past: PastArgs,
+    /// Ignored, as a replay asks no model
+    #[arg(long)]
+    model: Option<String>,
+    /// Ignored, as a replay asks no server
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
 }
 
 #[derive(Debug, Args)]

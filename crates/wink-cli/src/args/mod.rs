@@ -56,12 +56,12 @@ pub(crate) enum Command {
     /// Write a run's staged changes to its workspace
     Apply(RunRef),
     /// Check offline that today's agent would send what a run sent, and exit 1 if not
-    Replay(PastArgs),
+    Replay(ReplayArgs),
     /// Make a new run from the first steps of another
     Fork(ForkArgs),
     /// Summarise a run's history now
     Compact(CompactArgs),
-    /// End a run that is running, waiting or stopped
+    /// Stop a run, wherever it runs. Its work is kept, and `resume` can take it on
     Cancel(RunRef),
     /// Delete a run. Its forks stay whole
     Delete(RunRef),

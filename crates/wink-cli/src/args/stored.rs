@@ -67,7 +67,7 @@ pub(crate) struct AnswerArgs {
     #[command(flatten)]
     pub(crate) target: CallRef,
     /// Any text, an option or its number, or for a form a JSON object
-    #[arg(allow_negative_numbers = true)]
+    #[arg(allow_hyphen_values = true)]
     pub(crate) text: String,
 }
 
@@ -91,7 +91,7 @@ pub(crate) struct ForkArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct PruneArgs {
-    /// How long ago a run last did something, such as 30d, 12h or 0s
+    /// How long ago a run last did something, such as 30d, 12h or 0
     #[arg(long, value_name = "AGE", value_parser = age)]
     pub(crate) older_than: Duration,
     /// Also delete stopped runs, which could be resumed
@@ -118,7 +118,7 @@ pub(crate) fn arguments(text: &str) -> Result<Value, String> {
 }
 
 fn age(text: &str) -> Result<Duration, &'static str> {
-    let span = text.parse::<Span>();
+    let span = if text == "0" { Ok(Span::new()) } else { text.parse() };
     let age = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
     age.and_then(Duration::try_from)
         .map_err(|_| "give a number and one of the units w, d, h, m and s, such as 30d")

@@ -38,7 +38,8 @@ pub(super) async fn apply(id: &RunId, global: &Global) -> Result<(), Failure> {
         let message = format!("the run's workspace, {folder}, is gone: put it back, or use {diff}");
         return Err(Failure { exit: Exit::Failed, message });
     }
-    let applied = match fs::apply(run.origin(), run.changes()) {
+    let changes = fs::rebase(run.origin(), run.commits());
+    let applied = match fs::apply(run.origin(), &changes) {
         Ok(applied) => applied,
         Err(error) => {
             if let (true, ApplyError::Conflict { paths, .. }) = (global.json, &error) {
@@ -70,7 +71,7 @@ pub(super) async fn apply(id: &RunId, global: &Global) -> Result<(), Failure> {
     let is_written = |file: &&FileChange| {
         written.binary_search_by(|path| path.as_str().cmp(file.path())).is_ok()
     };
-    terminal::report(run.changes().files().filter(is_written).map(described))
+    terminal::report(changes.files().filter(is_written).map(described))
 }
 
 /// Where the root mount lies in its git repository, unless it is the top.

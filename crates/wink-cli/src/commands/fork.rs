@@ -4,16 +4,17 @@ use wink_agents::runtime::Fork;
 
 use crate::args::{ForkArgs, Global};
 use crate::exit::Failure;
-use crate::setup::{AGENT_LIMITS, BASE_URL, Past, fork_url, load};
+use crate::setup::{BASE_URL, FORK_LIMITS, Past, fork_url};
 use crate::{ending, terminal};
 
 pub(super) async fn fork(args: ForkArgs, global: &Global) -> Result<(), Failure> {
     let past = Past::load(&args.parent, global).await?;
     let mut fork = Fork::new(args.parent, args.at);
-    // It is set up as its parent is now, but its limits are those that held at that step.
-    for (name, value) in past.run.labels().iter().filter(|(name, _)| *name != AGENT_LIMITS) {
+    // It is set up as its parent is now, and not as that was at the step.
+    for (name, value) in past.run.labels() {
         fork = fork.label(name, value.clone());
     }
+    fork = fork.label(FORK_LIMITS, serde_json::to_value(past.limits())?);
     fork = fork.label(BASE_URL, fork_url(&args.model, &past)?);
     fork = fork.model(args.model.model.unwrap_or_else(|| past.run.summary().model.clone()));
     if let Some(id) = args.id {
@@ -23,6 +24,6 @@ pub(super) async fn fork(args: ForkArgs, global: &Global) -> Result<(), Failure>
         fork = fork.message(message);
     }
     let summary = fork.create(&global.store().open_existing()?).await?;
-    ending::advise(&summary, load(&summary.id, global).await?.limits(), global);
+    ending::advise(&summary, past.limits(), global);
     if global.json { terminal::json(&summary) } else { terminal::report([summary.id.to_string()]) }
 }

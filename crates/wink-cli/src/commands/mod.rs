@@ -22,7 +22,7 @@ pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failu
         Command::Run(args) => return run::run(args, global).await,
         Command::Resume(args) => return run::resume(args, global).await,
         Command::Chat(args) => return chat::chat(args, global).await,
-        Command::Replay(args) => return replay::replay(&args, global).await,
+        Command::Replay(args) => return replay::replay(&args.past, global).await,
         Command::Overrides(command) => return overrides::dispatch(&command, global),
         Command::Compact(args) => run::compact(args, global).await,
         Command::Approve(args) => decide::approve(args, global).await,

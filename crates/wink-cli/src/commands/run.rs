@@ -1,7 +1,8 @@
 //! `wink run`, `wink resume` and `wink compact`.
 
 use serde_json::{Value, json};
-use wink_agents::runtime::Outcome;
+use wink_agents::runtime::{Outcome, StoredRun};
+use wink_agents::{Message, ReplyPart};
 
 use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs};
 use crate::asking::Asker;
@@ -10,8 +11,8 @@ use crate::exit::{Exit, Failure};
 use crate::progress::{Watcher, compaction};
 use crate::setup::{Past, Setup, Start};
 use crate::signals::Signals;
-use crate::terminal::{self, counted, note};
-use crate::{ending, input};
+use crate::terminal::{self, counted, glimpse, note};
+use crate::{ending, input, logging};
 
 pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure> {
     let definition = Definition::named(&args.agent.agent, &global.program)?;
@@ -26,13 +27,14 @@ pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Fa
     let past = Past::load(&args.past.id, global).await?;
     let summary = past.run.summary();
     if !summary.is_resumable() && args.message.is_none() {
-        return ending::report(summary, past.run.limits(), global);
+        return ending::report(summary, past.limits(), global);
     }
     let definition = past.definition(args.past.agent.as_deref(), &global.program)?;
     let start =
         Start::Stored { past: &past, tag: &args.past.tag, accepts_changes: args.accept_changes };
     let mut setup = Setup::new(&definition, start, &args.drive, global)?;
     if let Some(message) = args.message {
+        mention_dropped(&past.run, global);
         setup.run = setup.run.message(message);
     }
     drop(past);
@@ -67,6 +69,26 @@ async fn drive(setup: Setup, args: &DriveArgs, global: &Global) -> Result<Exit, 
         mention_changes(&outcome, global);
     }
     ending::report(outcome.summary(), &setup.limits, global)
+}
+
+/// Names the calls of the latest reply that have not started, which a message takes the place of.
+fn mention_dropped(run: &StoredRun, global: &Global) {
+    let mut latest = run.transcript().iter().rev();
+    let Some(Message::Assistant(parts)) = latest.find(|m| !matches!(m, Message::Tool(_))) else {
+        return;
+    };
+    let calls = parts.iter().filter_map(|part| match part {
+        ReplyPart::Call(call) => Some(format!("`{}`", glimpse(&call.name, 64))),
+        _ => None,
+    });
+    let finished = run.calls().iter().filter(|call| call.step == run.summary().steps).count();
+    let dropped: Vec<_> = calls.skip(finished + usize::from(run.in_doubt().is_some())).collect();
+    if !dropped.is_empty() {
+        let names = dropped.join(", ");
+        let text =
+            format!("note: a message drops the calls that have not run, approved or not: {names}");
+        logging::advice(global.log_format, &text);
+    }
 }
 
 pub(super) fn mention_changes(outcome: &Outcome<Value>, global: &Global) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wink_agents::journal::Query;
-use wink_agents::runtime::{StoredCall, StoredRun};
+use wink_agents::runtime::{Status, StoredCall, StoredRun};
 use wink_agents::{Message, ReplyPart, RunId};
 
 use super::changes;
@@ -50,6 +50,11 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
     let pending = summary.pending.iter();
     let pending =
         pending.flat_map(|request| [described(request), remedies(request, summary, global)]);
+    let is_decided = summary.status == Status::Waiting && summary.pending.is_empty();
+    let pending = pending.chain(is_decided.then(|| {
+        let resume = global.command(format_args!("resume {}", summary.id));
+        format!("every call is decided: continue with {resume}")
+    }));
     let transcript = run.transcript().iter().filter(|_| args.transcript).flat_map(message_lines);
     let parts: [(_, Vec<_>); 5] = [
         ("Transcript", transcript.collect()),

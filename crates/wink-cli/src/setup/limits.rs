@@ -12,7 +12,7 @@ pub(super) fn merge(
     past: Option<&Past>,
     flags: &LimitArgs,
 ) -> serde_json::Result<Limits> {
-    let mut limits = fields(past.map_or(defined, |past| past.run.limits()))?;
+    let mut limits = fields(past.map_or(defined, Past::limits))?;
     if let Some(earlier) = past.and_then(|past| past.remembered.agent_limits.as_ref()) {
         let (earlier, now) = (fields(earlier)?, fields(defined)?);
         for name in earlier.keys().chain(now.keys()) {

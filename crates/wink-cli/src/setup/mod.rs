@@ -15,7 +15,7 @@ use wink_agents::tools::policies::Allowlist;
 use wink_agents::{Limits, Model};
 
 pub(crate) use self::model::fork_url;
-pub(crate) use self::past::{AGENT_LIMITS, BASE_URL, Past, Remembered, load, unreadable};
+pub(crate) use self::past::{BASE_URL, FORK_LIMITS, Past, Remembered, load, unreadable};
 pub(crate) use self::tagged::{Tagged, override_store};
 use crate::args::{AgentArgs, DriveArgs, Global, TagArgs};
 use crate::definition::Definition;
@@ -77,6 +77,7 @@ impl Setup {
             overrides: tagged.root().map(stored_path).transpose()?,
             allowed_tools: allowed.clone(),
             agent_limits: Some(agent.limits().clone()),
+            fork_limits: None,
         };
         let name = model.name().to_owned();
         let runner = Runner::new(model, global.store().open()?).with_prices(prices);

@@ -16,8 +16,8 @@ use crate::exit::Failure;
 /// The label of [`Remembered::base_url`].
 pub(crate) const BASE_URL: &str = "base_url";
 
-/// The label of [`Remembered::agent_limits`].
-pub(crate) const AGENT_LIMITS: &str = "agent_limits";
+/// The label of [`Remembered::fork_limits`].
+pub(crate) const FORK_LIMITS: &str = "fork_limits";
 
 /// Each field is a label. Paths are absolute, and a run that was started from Rust has none.
 #[derive(Debug, Default, Deserialize, Serialize)]
@@ -33,6 +33,8 @@ pub(crate) struct Remembered {
     pub(crate) allowed_tools: Vec<String>,
     /// The definition's limits, to tell later which of them its author has changed.
     pub(crate) agent_limits: Option<Limits>,
+    /// The latest limits of a fork's parent, until the fork is first resumed.
+    pub(crate) fork_limits: Option<Limits>,
 }
 
 impl Remembered {
@@ -58,6 +60,11 @@ impl Past {
             format!("run `{id}` has a label that the command line cannot use: {cause}")
         })?;
         Ok(Self { run, remembered })
+    }
+
+    /// The limits that it goes on under, unless they are changed.
+    pub(crate) fn limits(&self) -> &Limits {
+        self.remembered.fork_limits.as_ref().unwrap_or(self.run.limits())
     }
 
     /// The agent called `given`, or else the run's own.

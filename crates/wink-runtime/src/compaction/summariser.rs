@@ -62,7 +62,7 @@ impl Summariser {
             };
             let text = reply.text();
             let text = if text.trim().is_empty() || reply.stop == StopReason::Refused {
-                tracing::warn!("the model gave no summary, so an excerpt stands in for it");
+                tracing::info!("the model gave no summary, so an excerpt stands in for it");
                 &format!("{}\n{part}", self.summary.unwrap_or_default())
             } else {
                 text.trim()

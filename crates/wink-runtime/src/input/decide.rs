@@ -28,11 +28,17 @@ pub enum DecideError {
         status: Status,
     },
     /// Several calls wait and none was named, or the one that was named does not.
-    #[error("name one of the calls that wait: {}", list(.pending))]
+    #[error(
+        "{}name one of the calls that wait: {}",
+        .unknown.as_ref().map(|call| format!("the call `{call}` is unknown or decided already, so ")).unwrap_or_default(),
+        list(.pending)
+    )]
     #[non_exhaustive]
     WhichCall {
         /// Those that wait.
         pending: Vec<Pending>,
+        /// The name that was given, if none of them has it.
+        unknown: Option<String>,
     },
     /// The decision does not fit the call, as the message says.
     #[error("{0}")]
@@ -64,7 +70,8 @@ pub async fn decide(
     }
     let is_named = |p: &&Pending| call.is_none_or(|call| p.id == call || p.call_id == call);
     let [request] = pending.iter().filter(is_named).collect::<Vec<_>>()[..] else {
-        return Err(DecideError::WhichCall { pending });
+        let unknown = call.filter(|_| !pending.iter().any(|p| is_named(&p))).map(str::to_owned);
+        return Err(DecideError::WhichCall { pending, unknown });
     };
     let machine: Machine = journal.entries.into_iter().map(|recorded| recorded.entry).collect();
     let decision = request.accept(decision, machine.tools()).map_err(DecideError::Unfit)?;

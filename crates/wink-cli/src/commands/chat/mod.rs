@@ -20,7 +20,7 @@ use crate::exit::{Exit, Failure};
 use crate::progress::compaction;
 use crate::setup::{Past, Setup, Start, known_tools, tool_names};
 use crate::terminal::note;
-use crate::{ending, input};
+use crate::{ending, input, logging};
 
 struct Chat<'a> {
     conversation: Conversation<Value>,
@@ -87,8 +87,13 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit, Failur
 impl Chat<'_> {
     async fn converse(&mut self) -> Result<Exit, Failure> {
         let handle = self.conversation.handle();
+        let mut unsent = "the input";
         loop {
-            let turn = match self.console.next_line().await? {
+            let line = self.console.next_line().await?;
+            if matches!(line, Line::Message(_)) {
+                unsent = "any further input";
+            }
+            let turn = match line {
                 Line::Exit => return Ok(Exit::Success),
                 Line::Stop => return Ok(Exit::Stopped),
                 Line::Message(text) => match self.tools.take() {
@@ -106,7 +111,11 @@ impl Chat<'_> {
             (self.last, self.is_stored) = (Some(outcome), true);
             match status {
                 Status::Completed => {}
-                _ if !self.console.is_live => return Ok(status.into()),
+                _ if !self.console.is_live => {
+                    let text = format!("{unsent} was not sent, as the run's status is `{status}`");
+                    logging::advice(self.global.log_format, &text);
+                    return Ok(status.into());
+                }
                 _ => note("/resume goes on from here, as does a new message"),
             }
         }
