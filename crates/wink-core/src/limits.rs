@@ -38,6 +38,24 @@ pub struct Limits {
     pub max_repeats: u32,
 }
 
+impl Limits {
+    /// These limits, with those of `base` for each that is at its default.
+    #[must_use]
+    pub fn or(self, base: &Self) -> Self {
+        let sets_repeats = self.max_repeats != Self::default().max_repeats;
+        Self {
+            max_steps: self.max_steps.or(base.max_steps),
+            max_input_tokens: self.max_input_tokens.or(base.max_input_tokens),
+            max_output_tokens: self.max_output_tokens.or(base.max_output_tokens),
+            max_total_tokens: self.max_total_tokens.or(base.max_total_tokens),
+            max_cost_usd: self.max_cost_usd.or(base.max_cost_usd),
+            deadline: self.deadline.or(base.deadline),
+            context_tokens: self.context_tokens.or(base.context_tokens),
+            max_repeats: if sets_repeats { self.max_repeats } else { base.max_repeats },
+        }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {

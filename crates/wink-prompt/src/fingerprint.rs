@@ -12,7 +12,7 @@ use crate::Prompt;
 ///
 /// Code cannot be hashed. So of handlers, policies and checks it sees only how many there are, and
 /// the prompt's [revision](crate::PromptBuilder::revision).
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint(BTreeMap<String, String>);
 
 impl Fingerprint {

@@ -53,6 +53,11 @@ impl<O> Agent<O> {
         Agent { prompt: prompt.erased(), limits, gateway, output, fingerprint }
     }
 
+    /// The prompt's namespace and key, joined by `/`.
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.prompt.ns(), self.prompt.key())
+    }
+
     /// The prompt.
     pub fn prompt(&self) -> &Prompt<O> {
         &self.prompt

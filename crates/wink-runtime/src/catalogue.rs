@@ -1,9 +1,10 @@
 //! Listing, cancelling and pruning the runs of a store.
 
+use serde_json::{Map, Value};
 use wink_core::{Clock, RunId};
 use wink_journal::{Claim, Listing, Query, Store, StoreError};
 
-use crate::journal::{Entry, Journal, RunEnded, Writer};
+use crate::journal::{Entry, Journal, Ledger, RunEnded, RunStarted, Writer};
 use crate::{ErrorKind, ReadError, RunError, Status, Summary, SystemClock};
 
 /// The summaries of the runs in `store`, newest first. A run that cannot be read is an error in
@@ -33,10 +34,19 @@ async fn summary(store: &dyn Store, listing: Listing) -> Result<Summary, ReadErr
     Ok(if listing.is_held { summary } else { summary.unheld() })
 }
 
-pub(crate) async fn is_held(store: &dyn Store, id: &RunId) -> Result<bool, StoreError> {
+/// The summary of the run `id`. Unless it is at work, its journal need not be read for this.
+///
+/// # Errors
+///
+/// Fails if there is no such run, or it cannot be read.
+pub async fn find_run(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
+    summary(store, listing(store, id).await?).await
+}
+
+pub(crate) async fn listing(store: &dyn Store, id: &RunId) -> Result<Listing, StoreError> {
     let mut query = Query::default();
     query.run = Some(id.clone());
-    Ok(store.list(query).await?.iter().any(|listing| listing.is_held))
+    store.list(query).await?.pop().ok_or_else(|| StoreError::NotFound(id.clone()))
 }
 
 /// Stops the run `id`, whichever process has it, and gives its summary. A run that has
@@ -53,11 +63,36 @@ pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError>
     claim.take_over = true;
     let (mut writer, _) = Writer::claim(store, claim).await?;
     if !writer.summary().is_finished() {
-        let cancelled = RunError::new(ErrorKind::Cancelled, "the run was cancelled");
-        let ended = RunEnded::new(Err(cancelled), writer.summary().working_ms);
-        writer.close(&[Entry::RunEnded(ended)], SystemClock.now()).await?;
+        writer.close(&[cancellation(writer.summary())], SystemClock.now()).await?;
     }
     Ok(writer.summary().clone())
+}
+
+/// Stores a run of `agent`, named `ns/key`, that was cancelled before it began, so that whoever
+/// comes to start it [can tell](crate::Run::unless_cancelled). If it has begun, it is [cancelled](cancel).
+///
+/// # Errors
+///
+/// Fails if the store does.
+pub async fn cancel_unstarted(
+    store: &dyn Store,
+    id: &RunId,
+    agent: &str,
+    params: Map<String, Value>,
+) -> Result<Summary, ReadError> {
+    let ((ns, key), now) = (agent.rsplit_once('/').unwrap_or(("", agent)), SystemClock.now());
+    let started = RunStarted { ns: ns.into(), key: key.into(), params, ..RunStarted::default() };
+    let mut writer = Writer::create(store, Ledger::new(id.clone(), &started, now));
+    let entries = [Entry::RunStarted(Box::new(started)), cancellation(writer.summary())];
+    match writer.close(&entries, now).await {
+        Err(StoreError::Exists(_)) => cancel(store, id).await,
+        closed => Ok(closed.map(|()| writer.summary().clone())?),
+    }
+}
+
+fn cancellation(run: &Summary) -> Entry {
+    let cancelled = RunError::new(ErrorKind::Cancelled, "the run was cancelled");
+    Entry::RunEnded(RunEnded::new(Err(cancelled), run.working_ms))
 }
 
 /// Deletes the runs for which `is_unwanted` holds, and gives their ids. It passes over those that a

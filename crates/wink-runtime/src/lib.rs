@@ -52,7 +52,7 @@ mod validator;
 mod wording;
 
 pub use agent::Agent;
-pub use catalogue::{cancel, list_runs, prune};
+pub use catalogue::{cancel, cancel_unstarted, find_run, list_runs, prune};
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
 pub use error::{ReadError, SchemaError, StartError};

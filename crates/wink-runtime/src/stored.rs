@@ -5,7 +5,7 @@ use wink_core::{Content, Digest, History, Limits, Message, Reply, RunId, ToolCal
 use wink_fs::{ChangeSet, Origin, Workspace};
 use wink_journal::Store;
 
-use crate::catalogue::is_held;
+use crate::catalogue::listing;
 use crate::journal::{Entry, Journal, Recorded, Terms, ToolFinished};
 use crate::machine::Machine;
 use crate::{ReadError, Summary};
@@ -61,7 +61,7 @@ impl StoredRun {
     ///
     /// Fails if there is no such run, or it is damaged or was written by a newer release.
     pub async fn load(store: &dyn Store, id: &RunId) -> Result<Self, ReadError> {
-        let is_held = is_held(store, id).await?;
+        let is_held = listing(store, id).await?.is_held;
         let Journal { ledger, params, entries, .. } =
             Journal::read(store, id).await?.with_files(store).await?;
         let mut run = Self {

@@ -110,7 +110,7 @@ impl Summary {
             || self.cause() == Some(ErrorKind::Cancelled)
     }
 
-    fn cause(&self) -> Option<ErrorKind> {
+    pub(crate) fn cause(&self) -> Option<ErrorKind> {
         self.error.as_ref().map(|error| error.kind)
     }
 

@@ -17,6 +17,7 @@ const PROMPT: &str = "wink-prompt";
 const TOOLS: &str = "wink-tools";
 const RUNTIME: &str = "wink-runtime";
 const MACROS: &str = "wink-macros";
+const MAILBOX: &str = "wink-mailbox";
 const AGENTS: &str = "wink-agents";
 const CONTRACT: &str = "bench-contract";
 
@@ -28,11 +29,12 @@ const EDGES: &[(&str, &[&str])] = &[
     (FS, &[CORE]),
     (JOURNAL, &[CORE]),
     (ADAPTERS, &[CORE]),
-    (TESTKIT, &[CORE, JOURNAL, RUNTIME]),
+    (TESTKIT, &[CORE, JOURNAL, RUNTIME, MAILBOX]),
     (PROMPT, &[CORE, SESSION, FS]),
     (TOOLS, &[CORE, SESSION, FS, PROMPT]),
     (RUNTIME, &[CORE, SESSION, FS, PROMPT, JOURNAL]),
-    (AGENTS, &[CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME]),
+    (MAILBOX, &[CORE, SESSION, FS, PROMPT, JOURNAL, RUNTIME]),
+    (AGENTS, &[CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME, MAILBOX]),
     ("wink-cli", &[AGENTS]),
     // Leaves: these use wink as its users do, and no row lists them.
     ("wink-examples", &[AGENTS, "wink-cli", TESTKIT]),

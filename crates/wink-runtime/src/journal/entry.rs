@@ -30,7 +30,7 @@ pub(crate) enum Entry {
     RunEnded(RunEnded),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct RunStarted {
     pub(crate) ns: String,
     pub(crate) key: String,
@@ -49,7 +49,7 @@ pub(crate) struct RunStarted {
 }
 
 /// What a run is started on, and may be resumed on others of.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Terms {
     pub(crate) model: String,
     pub(crate) definition: Fingerprint,

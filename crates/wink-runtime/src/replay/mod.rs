@@ -10,7 +10,7 @@ use wink_core::RunId;
 use wink_journal::Store;
 use wink_prompt::Policy;
 
-use crate::catalogue::is_held;
+use crate::catalogue::listing;
 use crate::journal::Journal;
 use crate::{Agent, ReadError, Summary};
 
@@ -69,7 +69,7 @@ impl<O> Replay<O> {
     ///
     /// Fails if there is no such run, or it is damaged or was written by a newer release.
     pub async fn check(self, store: &dyn Store) -> Result<Replayed, ReadError> {
-        let is_held = is_held(store, &self.id).await?;
+        let is_held = listing(store, &self.id).await?.is_held;
         let journal = Journal::read(store, &self.id).await?.with_files(store).await?;
         let summary = journal.ledger.summary.clone();
         let divergence = compare::compare(&self.agent, &self.policies, journal).err();

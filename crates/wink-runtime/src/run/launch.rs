@@ -18,7 +18,7 @@ use crate::journal::{Entry, Journal, Ledger, RunEnded, RunStarted, Terms, Writer
 use crate::machine::Rules;
 use crate::metered::Meter;
 use crate::state::State;
-use crate::{Outcome, RunError, StartError, Status, Summary};
+use crate::{ErrorKind, Outcome, RunError, StartError, Status, Summary};
 
 impl<O: Send> Run<O> {
     pub(super) async fn execute(&self, id: RunId) -> Result<Outcome<O>, StartError> {
@@ -64,11 +64,14 @@ impl<O: Send> Run<O> {
     }
 
     async fn resume(&self, id: RunId) -> Result<Outcome<O>, StartError> {
-        let (writer, journal) = Writer::claim(self.runner.store(), Claim::new(id.clone())).await?;
+        let mut claim = Claim::new(id.clone());
+        claim.take_over = self.options.takes_over;
+        let (writer, journal) = Writer::claim(self.runner.store(), claim).await?;
         let (summary, options) = (writer.summary().clone(), &self.options);
         let parts = self.changes_since(&writer.ledger);
         let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
-        if !summary.is_resumable() && options.message.is_none() {
+        let stays_cancelled = options.heeds_cancel && summary.cause() == Some(ErrorKind::Cancelled);
+        if stays_cancelled || !summary.is_resumable() && options.message.is_none() {
             // Its folder may be gone, which takes nothing from its result.
             let (state, _) =
                 self.restore(journal, self.reopen(&writer).unwrap_or_default()).await?;
@@ -155,8 +158,7 @@ impl<O> Run<O> {
     }
 
     fn changes_since(&self, ledger: &Ledger) -> Vec<String> {
-        let prompt = self.agent.prompt();
-        let is_renamed = ledger.summary.agent != format!("{}/{}", prompt.ns(), prompt.key());
+        let is_renamed = ledger.summary.agent != self.agent.name();
         let parts = self.agent.fingerprint.changes_since(&ledger.terms.definition);
         is_renamed.then_some("name").into_iter().chain(parts).map(str::to_owned).collect()
     }

@@ -33,12 +33,15 @@ pub struct Run<O> {
 }
 
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a setting of its own")]
 pub(crate) struct Options {
     pub(crate) id: Option<RunId>,
     /// The params of a new run. Without them the run must be stored already.
     bound: Option<Result<Bound, ParamError>>,
     may_resume: bool,
     accepts_changes: bool,
+    takes_over: bool,
+    heeds_cancel: bool,
     seeds: Vec<Arc<Seed>>,
     pub(crate) policies: Vec<Arc<dyn Policy>>,
     resources: Resources,
@@ -68,6 +71,11 @@ impl<O> Run<O> {
         self
     }
 
+    /// The agent that it runs.
+    pub fn agent(&self) -> &Agent<O> {
+        &self.agent
+    }
+
     /// Names the run. By default it gets a random id.
     pub fn id(self, id: RunId) -> Self {
         self.with(|options| options.id = Some(id))
@@ -84,6 +92,16 @@ impl<O> Run<O> {
     /// the new prompt and tools, followed by the conversation so far.
     pub fn accept_changes(self) -> Self {
         self.with(|options| options.accepts_changes = true)
+    }
+
+    /// Resumes even if a live process holds the run. That process is fenced out, and stops.
+    pub fn take_over(self) -> Self {
+        self.with(|options| options.takes_over = true)
+    }
+
+    /// Leaves a run that was [cancelled](crate::cancel) as it is, and only gives its outcome.
+    pub fn unless_cancelled(self) -> Self {
+        self.with(|options| options.heeds_cancel = true)
     }
 
     /// Sets the files that tools see. By default a new run has none, and a resumed one opens its

@@ -1,0 +1,51 @@
+//! Typed queues with at-least-once delivery, and a worker that serves agents from them.
+//!
+//! A [`Mailbox`] is one named queue of a [`Broker`]. Receiving a message *leases* it: it is hidden
+//! from other receivers for a while, and comes back unless it is acknowledged.
+//!
+//! ```
+//! use std::time::Duration;
+//! use wink_mailbox::{Mailbox, MemoryBroker};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), wink_mailbox::MailboxError> {
+//! let orders = Mailbox::<String>::new(MemoryBroker::new(), "orders")?;
+//! orders.send(&"two teas".to_owned()).await?;
+//!
+//! for order in orders.receive(10, Duration::from_secs(20)).await? {
+//!     assert_eq!(order.body(), "two teas");
+//!     order.ack().await?;
+//! }
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | Feature | Adds | Default |
+//! |---|---|---|
+//! | `sqlite` | queues in a file, which the processes of one machine can share | yes |
+//! | `redis` | queues in Redis or Valkey | no |
+//! | `worker` | the `worker` module | no |
+
+mod broker;
+mod delivery;
+mod envelope;
+mod error;
+mod limits;
+mod mailbox;
+mod memory;
+mod sending;
+mod settling;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+#[cfg(feature = "worker")]
+pub mod worker;
+
+pub use broker::{Action, Broker, BrokerFuture, Letter, Receive, Settle};
+pub use delivery::Delivery;
+pub use envelope::{Counts, Envelope, State};
+pub use error::MailboxError;
+pub use mailbox::Mailbox;
+pub use memory::MemoryBroker;
+pub use sending::{Sending, Sent};
+#[cfg(feature = "sqlite")]
+pub use sqlite::SqliteBroker;

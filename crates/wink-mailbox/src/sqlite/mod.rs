@@ -1,0 +1,171 @@
+//! Queues in the file of a run store, safe to share between processes.
+//!
+//! `wink-journal` owns the file, its tables and its thread.
+
+mod queue;
+mod row;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
+use wink_journal::{SqliteStore, StoreError};
+
+use self::queue::Queue;
+use crate::limits::MAX_DELAY;
+use crate::{Broker, BrokerFuture, Counts, Envelope, Letter, MailboxError, Receive, Settle};
+
+/// How often a waiting receiver looks for what other handles have sent, or what has come due.
+const POLL: Duration = Duration::from_millis(40);
+const BELLS: usize = 32;
+
+/// Keeps queues in a [`SqliteStore`]'s file. Clones share its connection.
+///
+/// A send survives a power cut once it returns. Any other change survives a killed process, and
+/// never survives a journal record that was written before it. Its clock is the system's.
+#[derive(Clone, Debug)]
+pub struct SqliteBroker {
+    store: SqliteStore,
+    /// Each is shared by the queues whose names hash to it, so a send rouses few other receivers.
+    bells: Arc<[Notify; BELLS]>,
+}
+
+impl From<SqliteStore> for SqliteBroker {
+    fn from(store: SqliteStore) -> Self {
+        Self { store, bells: Arc::default() }
+    }
+}
+
+fn backend<T>(result: Result<T, StoreError>) -> Result<T, MailboxError> {
+    result.map_err(|error| MailboxError::Backend(error.to_string()))
+}
+
+impl SqliteBroker {
+    /// Opens the store at `path`, creating it and its folder if they are missing.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file cannot be opened, is not a wink store, or has a newer format.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, MailboxError> {
+        backend(SqliteStore::open(path)).map(Self::from)
+    }
+
+    fn bell(&self, queue: &str) -> &Notify {
+        let [hash, ..] =
+            BuildHasherDefault::<DefaultHasher>::default().hash_one(queue).to_le_bytes();
+        &self.bells[usize::from(hash) % BELLS]
+    }
+
+    fn read<T: Send + 'static>(
+        &self,
+        queue: &str,
+        work: impl FnOnce(&Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
+    ) -> BrokerFuture<'_, T> {
+        let name = queue.to_owned();
+        let answer = self.store.read_sql(move |sql| work(&Queue::new(sql, &name)));
+        Box::pin(async { backend(answer.await) })
+    }
+
+    /// Rouses the queue's receivers if `work` has made a message due.
+    fn write<T: Send + 'static>(
+        &self,
+        queue: &str,
+        sync: bool,
+        work: impl Fn(&Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
+    ) -> BrokerFuture<'_, T> {
+        let (name, bell) = (queue.to_owned(), self.bell(queue));
+        let answer = self.store.write_sql(sync, move |sql| {
+            let queue = Queue::new(sql, &name);
+            Ok((work(&queue)?, queue.has_arrival()))
+        });
+        Box::pin(async {
+            let (done, has_arrival) = backend(answer.await)?;
+            if has_arrival {
+                bell.notify_waiters();
+            }
+            Ok(done)
+        })
+    }
+
+    /// Looking first keeps an idle receiver from taking the write lock.
+    async fn lease(&self, receive: &Receive) -> Result<Vec<Envelope>, MailboxError> {
+        let Receive { ref queue, max, visibility, .. } = *receive;
+        if self.read(queue, |queue| queue.due(1)).await?.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.write(queue, false, move |queue| queue.lease(max, visibility)).await
+    }
+}
+
+impl Broker for SqliteBroker {
+    fn send(&self, letter: Letter) -> BrokerFuture<'_, bool> {
+        let name = letter.queue.clone();
+        let sent = self.write(&name, true, move |queue| queue.send(&letter));
+        Box::pin(async { sent.await?.ok_or(MailboxError::Full(name)) })
+    }
+
+    fn receive(&self, receive: Receive) -> BrokerFuture<'_, Vec<Envelope>> {
+        Box::pin(async move {
+            let until = Instant::now() + receive.wait.min(MAX_DELAY);
+            loop {
+                let arrival = self.bell(&receive.queue).notified();
+                let (leased, left) = (self.lease(&receive).await?, until - Instant::now());
+                if !leased.is_empty() || receive.max == 0 || left.is_zero() {
+                    return Ok(leased);
+                }
+                _ = timeout(left.min(POLL), arrival).await;
+            }
+        })
+    }
+
+    fn settle(&self, settle: Settle) -> BrokerFuture<'_, ()> {
+        let Settle { queue, id, receipt, action } = settle;
+        let lost = MailboxError::LeaseLost(id.clone());
+        let settled =
+            self.write(&queue, false, move |queue| queue.settle(&id, &receipt, action.clone()));
+        Box::pin(async { settled.await?.then_some(()).ok_or(lost) })
+    }
+
+    fn wake<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool> {
+        let id = id.to_owned();
+        self.write(queue, false, move |queue| queue.wake(&id))
+    }
+
+    fn find<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, Option<Envelope>> {
+        let id = id.to_owned();
+        self.read(queue, move |queue| queue.find(&id))
+    }
+
+    fn remove<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool> {
+        let id = id.to_owned();
+        self.write(queue, false, move |queue| queue.remove(&id))
+    }
+
+    fn counts<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, Counts> {
+        self.read(queue, |queue| queue.counts())
+    }
+
+    fn dead_letters<'a>(&'a self, queue: &'a str, limit: u32) -> BrokerFuture<'a, Vec<Envelope>> {
+        self.read(queue, move |queue| queue.dead_letters(limit))
+    }
+
+    fn redrive<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool> {
+        let id = id.to_owned();
+        self.write(queue, false, move |queue| queue.redrive(&id))
+    }
+
+    fn purge<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, u64> {
+        self.write(queue, false, |queue| queue.purge())
+    }
+
+    fn queues(&self) -> BrokerFuture<'_, Vec<String>> {
+        let names = self.store.read_sql(|sql| {
+            let mut names = sql.prepare_cached("SELECT DISTINCT queue FROM tallies ORDER BY 1")?;
+            names.query_map([], |row| row.get(0))?.collect()
+        });
+        Box::pin(async { backend(names.await) })
+    }
+}

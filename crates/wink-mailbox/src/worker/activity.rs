@@ -1,0 +1,65 @@
+//! What an attempt's run is doing, as its lease and a graceful stop need to know.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use wink_runtime::Run;
+use wink_session::events::{ModelReplied, StepStarted, ToolInvoked, ToolStarted};
+
+use super::gauges::{Gauges, Tally};
+use super::service::Stop;
+
+#[derive(Debug, Default)]
+pub(super) struct Activity {
+    /// Whether a model request or a tool call is under way.
+    is_busy: AtomicBool,
+    /// How many of those have finished.
+    finished: AtomicU64,
+    pub(super) first_progress: Notify,
+}
+
+impl Activity {
+    pub(super) fn finished(&self) -> u64 {
+        self.finished.load(Relaxed)
+    }
+
+    /// `run`, reporting here. After `stop` it ends once it is not busy, or `grace` has passed.
+    pub(super) fn watch<O>(
+        self: &Arc<Self>,
+        run: Run<O>,
+        gauges: &Arc<Gauges>,
+        (stop, grace): (Stop, Duration),
+    ) -> Run<O> {
+        let begin = || {
+            let activity = Arc::clone(self);
+            move || activity.is_busy.store(true, Relaxed)
+        };
+        let finish = |tally| {
+            let (activity, gauges) = (Arc::clone(self), Arc::clone(gauges));
+            move || {
+                gauges.count(tally);
+                activity.is_busy.store(false, Relaxed);
+                if activity.finished.fetch_add(1, Relaxed) == 0 {
+                    activity.first_progress.notify_one();
+                }
+            }
+        };
+        let (asking, calling, activity) = (begin(), begin(), Arc::clone(self));
+        let (asked, called) = (finish(Tally::Step), finish(Tally::Call));
+        let run = run.on(move |_: &StepStarted| asking()).on(move |_: &ToolStarted| calling());
+        let run = run.on(move |_: &ModelReplied| asked()).on(move |_: &ToolInvoked| called());
+        run.stop_on(async move {
+            stop.wait().await;
+            // This needs no waking, since a run polls its signal before it begins anything.
+            let idle = poll_fn(|_| {
+                if activity.is_busy.load(Relaxed) { Poll::Pending } else { Poll::Ready(()) }
+            });
+            _ = tokio::time::timeout(grace, idle).await;
+        })
+    }
+}

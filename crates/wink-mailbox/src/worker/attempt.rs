@@ -1,0 +1,137 @@
+//! One try at a request: prepare, get hold of its run, run it, finalize.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use serde::Deserialize;
+use serde_json::Value;
+use wink_core::{RunId, Timestamp};
+use wink_journal::StoreError;
+use wink_runtime::{ErrorKind, Outcome, Run, StartError, Status, Summary, find_run};
+
+use super::activity::Activity;
+use super::service::Stop;
+use super::verdict::{SOON, Verdict};
+use super::{Job, JobError, OnChange, Request, Worker};
+use crate::{BrokerFuture, Delivery};
+
+pub(super) struct Attempt<O> {
+    worker: Arc<Worker<O>>,
+    request: Result<Request, String>,
+    number: u32,
+    /// Succeeds only if the lease is still this attempt's.
+    confirmation: Option<BrokerFuture<'static, ()>>,
+    activity: Arc<Activity>,
+    stop: Stop,
+}
+
+impl<O: Send + 'static> Attempt<O> {
+    pub(super) fn new(
+        worker: &Arc<Worker<O>>,
+        delivery: &Delivery<Value>,
+        activity: &Arc<Activity>,
+        stop: Stop,
+    ) -> Self {
+        let (envelope, number) = (delivery.envelope(), delivery.envelope().attempts);
+        let request = match Request::deserialize(delivery.body()) {
+            Ok(request) if request.id.as_str() == envelope.id => Ok(request),
+            Ok(request) => Err(format!("the message must have its request's id, `{}`", request.id)),
+            Err(cause) => Err(format!("it is not a request, or needs a newer worker: {cause}")),
+        };
+        // On a first attempt the run's holder is no lapsed worker, but someone to wait for.
+        let confirmation = (number > 1).then(|| delivery.extend(worker.lease));
+        let (worker, activity) = (Arc::clone(worker), Arc::clone(activity));
+        Self { worker, request, number, confirmation, activity, stop }
+    }
+
+    pub(super) async fn make(mut self) -> Verdict {
+        self.work().await.unwrap_or_else(|verdict| verdict)
+    }
+
+    /// The error is a verdict that came before the run's end.
+    async fn work(&mut self) -> Result<Verdict, Verdict> {
+        let (worker, stop) = (Arc::clone(&self.worker), self.stop.clone());
+        let request = self.request.clone().map_err(|why| Verdict::Dead(why, None))?;
+        let (job, run) = tokio::select! {
+            biased;
+            () = stop.wait() => return Err(Verdict::HandBack(Duration::ZERO)),
+            prepared = worker.prepare_run(request, self.number) => prepared?,
+        };
+        let agent = run.agent().name();
+        let run = self.activity.watch(run, &worker.gauges, (stop, worker.grace));
+        let outcome = self.drive(run, &job.request.id).await?;
+        let summary = Box::new(outcome.summary().clone());
+        if summary.agent != agent {
+            return Err(Verdict::foreign(&job.request.id));
+        }
+        if let Some(hook) = worker.finalize.as_ref().filter(|_| summary.status == Status::Completed)
+        {
+            let failed = |error| Verdict::failed(error, Some(summary.clone()));
+            hook((job, outcome)).await.map_err(failed)?;
+        }
+        if summary.error.as_ref().is_none_or(|error| error.kind != ErrorKind::Cancelled) {
+            return Ok(Verdict::of(summary));
+        }
+        // Being cancelled and being taken over look alike from inside.
+        let stored = Some(worker.stored(&summary.id).await?).filter(Summary::is_finished);
+        Ok(stored.map_or(Verdict::HandBack(SOON), |stored| Verdict::of(Box::new(stored))))
+    }
+
+    async fn drive(&mut self, mut run: Run<O>, id: &RunId) -> Result<Outcome<O>, Verdict> {
+        let mut has_accepted = false;
+        loop {
+            match run.clone().await {
+                Err(StartError::Store(StoreError::Held(_))) => {
+                    let confirmation = self.confirmation.take().ok_or(Verdict::HandBack(SOON))?;
+                    confirmation.await.map_err(|_| Verdict::HandBack(SOON))?;
+                    tracing::warn!(%id, "taking the run over from a worker whose lease has ended");
+                    run = run.take_over();
+                }
+                Err(StartError::Changed { parts, .. }) if parts.iter().any(|p| p == "name") => {
+                    return Err(Verdict::foreign(id));
+                }
+                Err(changed @ StartError::Changed { .. }) if !has_accepted => {
+                    self.worker.allow_change(id, &changed).await?;
+                    (run, has_accepted) = (run.accept_changes(), true);
+                }
+                started => return Ok(started?),
+            }
+        }
+    }
+}
+
+impl<O: Send + 'static> Worker<O> {
+    async fn prepare_run(&self, request: Request, attempt: u32) -> Result<(Job, Run<O>), JobError> {
+        let folder = match &request.workspace {
+            Some(source) => Some(Box::pin(self.checkouts.folder(source)).await?),
+            None => None,
+        };
+        let job = Job { request, folder, attempt };
+        let run = match &self.prepare {
+            Some(hook) => hook(job.clone()).await?,
+            None => job.check_plain().and_then(|()| job.run(&self.runner, &self.agent))?,
+        };
+        let run = job.complete(run);
+        Ok((job, run))
+    }
+
+    async fn allow_change(&self, id: &RunId, changed: &StartError) -> Result<(), Verdict> {
+        match self.on_change {
+            OnChange::Continue => {}
+            OnChange::DeadLetter => return Err(Verdict::Dead(changed.to_string(), None)),
+            OnChange::Defer(patience) => {
+                let now = Timestamp::from(SystemTime::now());
+                let left = patience.saturating_sub(now.since(self.stored(id).await?.updated_at));
+                if !left.is_zero() {
+                    return Err(Verdict::HandBack(left.min(SOON)));
+                }
+            }
+        }
+        tracing::warn!("{changed}; going on with the new one");
+        Ok(())
+    }
+
+    async fn stored(&self, id: &RunId) -> Result<Summary, JobError> {
+        Ok(find_run(self.runner.store(), id).await?)
+    }
+}

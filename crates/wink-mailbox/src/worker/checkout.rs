@@ -1,0 +1,75 @@
+//! From a request's source to a folder on this machine.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::{Arc, Weak};
+
+use tokio::process::Command;
+use tokio::sync::Mutex;
+use wink_core::Digest;
+
+use super::{JobError, Source};
+
+/// Runs never write to a checkout, so all runs of one commit share it.
+#[derive(Debug)]
+pub(super) struct Checkouts {
+    root: PathBuf,
+    fetching: Mutex<HashMap<PathBuf, Weak<Mutex<()>>>>,
+}
+
+impl Checkouts {
+    pub(super) fn new(root: PathBuf) -> Self {
+        Self { root, fetching: Mutex::default() }
+    }
+
+    pub(super) async fn folder(&self, source: &Source) -> Result<PathBuf, JobError> {
+        let (url, commit) = match source {
+            Source::Folder { path } => return Ok(path.clone()),
+            Source::Git { url, commit } => (url, commit),
+        };
+        // It may have been written as JSON.
+        Source::git(url, commit).map_err(JobError::reject)?;
+        let name = format!("{:.16}-{commit}", Digest::of(url));
+        let folder = std::path::absolute(self.root.join(name))?;
+        let turn = self.turn(&folder).await;
+        let _turn = turn.lock().await;
+        if !folder.exists() {
+            tokio::fs::create_dir_all(&self.root).await?;
+            let draft = tempfile::tempdir_in(&self.root)?;
+            fetch(draft.path(), url, commit).await?;
+            // Another process may have been quicker.
+            let moved = tokio::fs::rename(draft.path(), &folder).await;
+            moved.or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
+        }
+        Ok(folder)
+    }
+
+    async fn turn(&self, folder: &Path) -> Arc<Mutex<()>> {
+        let mut fetching = self.fetching.lock().await;
+        fetching.retain(|_, turn| turn.strong_count() > 0);
+        let turn = fetching.get(folder).and_then(Weak::upgrade).unwrap_or_default();
+        fetching.insert(folder.to_owned(), Arc::downgrade(&turn));
+        turn
+    }
+}
+
+async fn fetch(folder: &Path, url: &str, commit: &str) -> Result<(), JobError> {
+    let git = async |args: &[&str]| {
+        let mut git = Command::new("git");
+        // Line endings must not depend on the machine, or a run could not move to another.
+        git.args(["-c", "core.autocrlf=false"]).args(args).current_dir(folder);
+        git.env("GIT_TERMINAL_PROMPT", "0").env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        let said = match git.stdin(Stdio::null()).kill_on_drop(true).output().await {
+            Ok(output) if output.status.success() => return Ok(()),
+            Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+            Err(error) => format!("cannot run git: {error}"),
+        };
+        Err(JobError::retry(format!("cannot check out {commit} of {url}: {said}")))
+    };
+    let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+    git(&["init", "--quiet", format]).await?;
+    git(&["fetch", "--quiet", "--depth=1", "--", url, commit]).await?;
+    git(&["checkout", "--quiet", "--detach", commit]).await
+}

@@ -1,0 +1,145 @@
+//! The other end of an agent's queue.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use wink_core::RunId;
+use wink_journal::{Store, StoreError};
+use wink_runtime::{DecideError, Decision, Pending, ReadError, Summary, find_run};
+
+use super::{Request, Response};
+use crate::{Broker, Mailbox, MailboxError, Sending, State};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const MAX_PAUSE: Duration = Duration::from_millis(500);
+
+/// Submits requests for one agent, and follows them. It needs no definition. Cloning is cheap.
+#[derive(Clone)]
+pub struct Client {
+    mailbox: Mailbox<Request>,
+    store: Arc<dyn Store>,
+}
+
+/// Why a [`Client`] failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ClientError {
+    /// The broker failed.
+    #[error(transparent)]
+    Mailbox(#[from] MailboxError),
+    /// There is no such request or run, or the store failed.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// The decision was not recorded.
+    #[error(transparent)]
+    Decide(#[from] DecideError),
+}
+
+impl Client {
+    /// A client of the workers for `agent`, named `ns/key`, which journal to `store`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `agent` cannot name a queue.
+    pub fn new(broker: impl Broker, store: impl Store, agent: &str) -> Result<Self, MailboxError> {
+        Ok(Self { mailbox: Mailbox::new(broker, agent)?, store: Arc::new(store) })
+    }
+
+    /// As [`Mailbox::with_capacity`].
+    #[must_use]
+    pub fn with_capacity(self, capacity: u64) -> Self {
+        Self { mailbox: self.mailbox.with_capacity(capacity), ..self }
+    }
+
+    /// The agent's queue, with its depth and its dead letters.
+    pub fn mailbox(&self) -> &Mailbox<Request> {
+        &self.mailbox
+    }
+
+    /// Prepares to send `request`, whose [replies](Sending::reply_to) are [`Response`]s.
+    ///
+    /// An id gives one run however often it is submitted. If that run is over, a worker answers from
+    /// its journal; if it stopped at a limit, it goes on under the new request's.
+    pub fn submit(&self, request: &Request) -> Sending {
+        self.mailbox.send(request).id(request.id.as_str())
+    }
+
+    /// What came of the request `id`, or `None` while it is queued or being worked on.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it is in neither the queue nor the store.
+    pub async fn response(&self, id: &RunId) -> Result<Option<Response>, ClientError> {
+        let dead_letter = match self.mailbox.find(id.as_str()).await? {
+            Some(message) if message.state == State::Dead => message.error,
+            Some(message) if message.state != State::Parked => return Ok(None),
+            _ => None,
+        };
+        let run = match find_run(&self.store, id).await {
+            Err(_) if dead_letter.is_some() => None,
+            found => {
+                Some(found?).filter(|run| dead_letter.is_none() || run.agent == self.mailbox.name())
+            }
+        };
+        Ok(Some(Response { id: id.clone(), run, dead_letter }))
+    }
+
+    /// Polls for a [response](Self::response). Any number of clients can wait for one request.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub async fn wait(&self, id: &RunId) -> Result<Response, ClientError> {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            if let Some(response) = self.response(id).await? {
+                return Ok(response);
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(MAX_PAUSE);
+        }
+    }
+
+    /// [Records a decision](wink_runtime::decide), and queues the run again.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the decision does not fit. If only the broker fails, the run goes on within an hour.
+    pub async fn decide(
+        &self,
+        id: &RunId,
+        call: Option<&str>,
+        decision: Decision,
+    ) -> Result<Pending, ClientError> {
+        let decided = wink_runtime::decide(&self.store, id, call, decision).await?;
+        self.mailbox.wake(id.as_str()).await?;
+        Ok(decided)
+    }
+
+    /// [Cancels](wink_runtime::cancel) the request `id`, even if no worker has begun on it. The next
+    /// worker to get it only replies.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it is in neither the queue nor the store.
+    pub async fn cancel(&self, id: &RunId) -> Result<Summary, ClientError> {
+        let queued = self.mailbox.find(id.as_str()).await?;
+        let summary = match (wink_runtime::cancel(&self.store, id).await, queued) {
+            (Err(ReadError::Store(StoreError::NotFound(_))), Some(queued)) => {
+                let params = serde_json::from_str(&queued.body).map(|r: Request| r.params);
+                let (agent, params) = (self.mailbox.name(), params.unwrap_or_default());
+                wink_runtime::cancel_unstarted(&self.store, id, agent, params).await?
+            }
+            (cancelled, _) => cancelled?,
+        };
+        self.mailbox.wake(id.as_str()).await?;
+        Ok(summary)
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("queue", &self.mailbox.name()).finish_non_exhaustive()
+    }
+}

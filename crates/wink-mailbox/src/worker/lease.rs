@@ -1,0 +1,136 @@
+//! One delivery, from its lease to its settlement.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep};
+use wink_core::RunId;
+
+use super::activity::Activity;
+use super::attempt::Attempt;
+use super::gauges::Tally;
+use super::service::Stop;
+use super::verdict::Verdict;
+use super::{Response, Worker};
+use crate::{Delivery, MailboxError};
+
+/// How soon a waiting run is looked at again, in case whoever decided died before waking it.
+const RECHECK: Duration = Duration::from_hours(1);
+const MAX_BACKOFF: Duration = Duration::from_mins(15);
+
+impl<O: Send + 'static> Worker<O> {
+    pub(super) async fn handle(self: Arc<Self>, delivery: Delivery<Value>, stop: Stop) {
+        let _active = self.gauges.activate();
+        let (envelope, activity) = (delivery.envelope(), Arc::new(Activity::default()));
+        let verdict = if envelope.attempts > self.max_attempts {
+            Ok(Verdict::Dead(envelope.exhausted(self.max_attempts), None))
+        } else {
+            // In a task of its own, where neither a panic nor a blocked thread stops the renewals.
+            let mut work = JoinSet::new();
+            work.spawn(Attempt::new(&self, &delivery, &activity, stop).make());
+            let verdict = tokio::select! {
+                biased;
+                Some(done) = work.join_next() => {
+                    Ok(done.unwrap_or_else(|panic| Verdict::Retry(panic.to_string(), None)))
+                }
+                ended = self.keep(&delivery, &activity) => ended,
+            };
+            work.shutdown().await;
+            verdict
+        };
+        let id = envelope.id.clone();
+        let settled = async { self.settle(delivery, verdict?, activity.finished() > 0).await };
+        match settled.await {
+            Ok(tally) => self.gauges.count(tally),
+            Err(MailboxError::LeaseLost(_)) => {
+                tracing::warn!(id, "the lease is lost, so the request is left to its new holder");
+                self.gauges.count(Tally::LeaseLost);
+            }
+            Err(error) => tracing::warn!(id, %error, "cannot settle a request, so it will return"),
+        }
+    }
+
+    /// Renews the lease until it is lost, or the work stalls.
+    async fn keep(
+        &self,
+        delivery: &Delivery<Value>,
+        activity: &Activity,
+    ) -> Result<Verdict, MailboxError> {
+        let (mut finished, mut since) = (0, Instant::now());
+        let is_on_probation = delivery.envelope().attempts > 1;
+        loop {
+            tokio::select! {
+                () = sleep(self.lease / 3) => {}
+                // A worker that dies next must not count against a request that gets on.
+                () = activity.first_progress.notified(), if is_on_probation => {}
+            }
+            if activity.finished() > finished {
+                (finished, since) = (activity.finished(), Instant::now());
+            } else if since.elapsed() >= self.stall {
+                return Ok(Verdict::Retry(
+                    format!("it made no progress for {:?}", self.stall),
+                    None,
+                ));
+            }
+            match delivery.renew(self.lease, finished > 0).await {
+                Err(lost @ MailboxError::LeaseLost(_)) => return Err(lost),
+                // The run may go on, since whoever takes it over fences it out of the journal.
+                Err(error) => tracing::warn!(id = delivery.envelope().id, %error, "cannot renew"),
+                Ok(()) => {}
+            }
+        }
+    }
+
+    async fn settle(
+        &self,
+        delivery: Delivery<Value>,
+        verdict: Verdict,
+        has_progressed: bool,
+    ) -> Result<Tally, MailboxError> {
+        let attempt = if has_progressed { 1 } else { delivery.envelope().attempts };
+        let (id, max) = (delivery.envelope().id.clone(), self.max_attempts);
+        let (why, run) = match verdict {
+            Verdict::HandBack(delay) => {
+                return delivery.release(delay).await.map(|()| Tally::HandedBack);
+            }
+            Verdict::Retry(why, _) if attempt < max => {
+                let growth = 3_u32.saturating_pow(attempt - 1);
+                let wait = self.backoff.saturating_mul(growth).min(MAX_BACKOFF);
+                tracing::warn!(id, attempt, ?wait, error = why, "an attempt failed");
+                delivery.renew(self.lease, has_progressed).await?;
+                return delivery.fail(wait, why).await.map(|()| Tally::Retried);
+            }
+            Verdict::Retry(why, run) => {
+                (Some(format!("attempt {max} of {max} failed: {why}")), run)
+            }
+            Verdict::Dead(why, run) => (Some(why), run),
+            Verdict::Ended(run) => (None, Some(run)),
+        };
+        let tally =
+            run.as_ref().filter(|_| why.is_none()).map_or(Tally::Dead, |run| Tally::of(run));
+        // A message that was not sent by a client may have an id that no run can have.
+        let response = id.parse::<RunId>().ok();
+        let response =
+            response.map(|id| Response { id, run: run.map(|r| *r), dead_letter: why.clone() });
+        if let Some(reply) = response.as_ref().and_then(|r| Some(delivery.reply(r)?.id(r.key()))) {
+            match reply.await {
+                Err(MailboxError::Invalid(why)) => {
+                    return delivery.bury(format!("its reply: {why}")).await.map(|()| Tally::Dead);
+                }
+                sent => drop(sent?),
+            }
+        }
+        match why {
+            Some(why) => delivery.bury(why).await?,
+            None if tally == Tally::Waiting => delivery.park(RECHECK).await?,
+            None => delivery.ack().await?,
+        }
+        tracing::info!(id, outcome = ?tally, "request settled");
+        if let Some(response) = &response {
+            self.listeners.iter().for_each(|listener| listener(response));
+        }
+        Ok(tally)
+    }
+}

@@ -1,0 +1,76 @@
+//! What a worker is asked, and what it answers. Their serde forms are permanent.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use wink_core::{Experiment, Limits, RunId};
+use wink_runtime::Summary;
+
+use super::Source;
+
+/// One run to be done.
+///
+/// A worker makes a dead letter of one with a field that it does not know, rather than do less than
+/// it was asked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Request {
+    /// The id of the run, and of its message.
+    pub id: RunId,
+    /// The prompt's params.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub params: Map<String, Value>,
+    /// Its budget and deadline. Those that are set replace the agent's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+    /// The variant of the agent to run. It is stored as the label `experiment`, and tools can get it
+    /// as a resource.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub experiment: Option<Experiment>,
+    /// Its files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<Source>,
+    /// The run's [labels](wink_runtime::Run::label), such as a trace id.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub labels: Map<String, Value>,
+}
+
+impl Request {
+    /// A request with no params.
+    pub fn new(id: RunId) -> Self {
+        let (params, labels) = (Map::new(), Map::new());
+        Self { id, params, limits: None, experiment: None, workspace: None, labels }
+    }
+
+    /// Sets one param.
+    #[must_use]
+    pub fn param(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.params.insert(name.into(), value.into());
+        self
+    }
+}
+
+/// What came of a [`Request`], or that its run waits for a person. One may be sent more than once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Response {
+    /// The request.
+    pub id: RunId,
+    /// Its run's status, output and usage. A dead letter may have none.
+    pub run: Option<Summary>,
+    /// Why it became a dead letter, if it did.
+    pub dead_letter: Option<String>,
+}
+
+impl Response {
+    /// The id of its message, which is the same if it is sent again.
+    pub(super) fn key(&self) -> String {
+        match (&self.dead_letter, &self.run) {
+            (None, Some(Summary { status, steps, pending, .. })) => {
+                let awaited = pending.first().map_or("", |call| &call.id);
+                format!("{}:{status}:{steps}:{awaited}", self.id)
+            }
+            _ => format!("{}:dead", self.id),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! One worker's loop: it takes as many requests as it has room for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::Worker;
+use super::service::Stop;
+use crate::MailboxError;
+
+/// The longest that the loop waits for anything but its broker, and so how often it shows life.
+const BEAT: Duration = Duration::from_secs(1);
+/// The same while draining, when the end must be noticed soon.
+const DRAINING_BEAT: Duration = Duration::from_millis(100);
+/// How long after the grace runs may take to be handed back.
+const HANDING_BACK: Duration = Duration::from_secs(3);
+/// The failures in a row after which draining gives up.
+const MAX_FAILURES: u32 = 5;
+
+impl<O: Send + 'static> Worker<O> {
+    pub(super) async fn serve(self, stop: Stop) -> Result<(), MailboxError> {
+        let (worker, mut tasks) = (Arc::new(self), JoinSet::new());
+        let patience = async {
+            stop.wait().await;
+            sleep(worker.grace.saturating_add(HANDING_BACK)).await;
+        };
+        let served = async {
+            let taken = worker.take_requests(&mut tasks, &stop).await;
+            worker.gauges.set_ready(false);
+            while !tasks.is_empty() {
+                worker.gauges.beat();
+                _ = timeout(BEAT, tasks.join_next()).await;
+            }
+            taken
+        };
+        let result = tokio::select! {
+            result = served => result,
+            () = patience => {
+                tracing::warn!("stopping without handing back: requests return when their leases end");
+                Ok(())
+            }
+        };
+        worker.gauges.end();
+        result
+    }
+
+    async fn take_requests(
+        self: &Arc<Self>,
+        tasks: &mut JoinSet<()>,
+        stop: &Stop,
+    ) -> Result<(), MailboxError> {
+        let mut failures = 0;
+        while !stop.has_come() {
+            self.gauges.beat();
+            while tasks.try_join_next().is_some() {}
+            let room = self.concurrency - u32::try_from(tasks.len()).unwrap_or(self.concurrency);
+            if room == 0 {
+                _ = timeout(BEAT, tasks.join_next()).await;
+                continue;
+            }
+            let polled = self.poll(room, tasks, stop).await;
+            self.gauges.set_ready(polled.is_ok());
+            failures = if polled.is_ok() { 0 } else { failures + 1 };
+            match polled {
+                Ok(true) => break,
+                Ok(false) => {}
+                Err(error) if self.drains && failures >= MAX_FAILURES => return Err(error),
+                Err(error) => {
+                    tracing::warn!(queue = self.mailbox.name(), %error, "cannot receive");
+                    sleep(BEAT).await;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts on up to `room` requests, and gives whether the worker is done. A stop does not cut
+    /// this short, as what it had leased would be held up.
+    async fn poll(
+        self: &Arc<Self>,
+        room: u32,
+        tasks: &mut JoinSet<()>,
+        stop: &Stop,
+    ) -> Result<bool, MailboxError> {
+        let wait = if self.drains { DRAINING_BEAT } else { BEAT };
+        for delivery in self.mailbox.receive(room, wait).await? {
+            tasks.spawn(Arc::clone(self).handle(delivery, stop.clone()));
+        }
+        Ok(self.drains && tasks.is_empty() && self.mailbox.counts().await?.is_drained())
+    }
+}

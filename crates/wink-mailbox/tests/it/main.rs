@@ -1,0 +1,2 @@
+//! Tests of the brokers, the mailbox and the worker.
+#![cfg(test)]
