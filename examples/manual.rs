@@ -60,3 +60,6 @@ mod conversations {}
 
 #[doc = include_str!("../docs/durability.md")]
 mod durability {}
+
+#[doc = include_str!("../docs/workers.md")]
+mod workers {}
