@@ -1,14 +1,16 @@
 //! Test doubles for wink agents: a [`ScriptedModel`], a [`ScriptedServer`] that serves one over
-//! HTTP, and a [`FakeClock`]. For authors of adapters there is [`check_model`], and for those of
-//! stores [`check_store`].
+//! HTTP, and a [`FakeClock`]. For authors of adapters there is [`check_model`], for those of
+//! stores [`check_store`], and for those of brokers [`check_broker`].
 //!
 //! None of them needs an async runtime, an outside network or real time.
 
+mod broker;
 mod clock;
 mod conformance;
 mod model;
 mod program;
 mod recorded;
+mod redis;
 mod reply;
 mod seen;
 mod server;
@@ -17,11 +19,13 @@ mod verdict;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use broker::{check_broker, check_broker_sequences, check_fencing_sequences};
 pub use clock::FakeClock;
 pub use conformance::check_model;
 pub use model::ScriptedModel;
 pub use program::require_program;
 pub use recorded::RecordedModel;
+pub use redis::RedisServer;
 pub use reply::{calls_reply, text_reply};
 pub use seen::SeenRequest;
 pub use server::{RawResponse, ScriptedServer, WireRequest};

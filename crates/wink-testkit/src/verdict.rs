@@ -5,6 +5,14 @@ use std::fmt::{self, Debug};
 /// The error says what the subject did wrong.
 pub(crate) type Verdict<T = ()> = Result<T, String>;
 
+/// Pairs each case of a suite with its name.
+macro_rules! cases {
+    ($($module:ident::$case:ident),* $(,)?) => {
+        &[$((stringify!($case), |trial| Box::pin($module::$case(trial)))),*]
+    };
+}
+pub(crate) use cases;
+
 pub(crate) fn same<A, B>(what: &str, found: &A, expected: &B) -> Verdict
 where
     A: PartialEq<B> + Debug + ?Sized,
@@ -13,8 +21,7 @@ where
     if found == expected { Ok(()) } else { Err(format!("{what}: {found:?}, not {expected:?}")) }
 }
 
-/// The cases of [`check_model`](crate::check_model) or [`check_store`](crate::check_store) that
-/// failed.
+/// The cases that failed in a suite, such as [`check_store`](crate::check_store).
 #[derive(Clone, PartialEq, Eq)]
 pub struct ConformanceError {
     subject: &'static str,

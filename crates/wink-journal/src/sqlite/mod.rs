@@ -4,6 +4,7 @@ mod append;
 mod db;
 mod delete;
 mod fault;
+mod guest;
 mod hold;
 mod live;
 mod read;

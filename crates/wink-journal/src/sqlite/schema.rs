@@ -64,18 +64,28 @@ pub(super) fn open(path: &Path) -> Answer<Connection> {
     db.pragma_update(None, "synchronous", "NORMAL")?;
     db.pragma_update(None, "secure_delete", "ON")?;
     db.pragma_update(None, "journal_size_limit", LOG_BYTES)?;
-    db.set_prepared_statement_cache_capacity(48);
+    db.set_prepared_statement_cache_capacity(64);
     if is_new {
         use_wal(&db)?;
+    }
+    if !has_queues(&db)? {
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if is_empty(&transaction)? {
             transaction.execute_batch(TABLES)?;
             transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
             transaction.pragma_update(None, "user_version", FORMAT)?;
         }
+        if !has_queues(&transaction)? {
+            transaction.execute_batch(include_str!("queues.sql"))?;
+        }
         transaction.commit()?;
     }
     Ok(db)
+}
+
+/// A file of this format may have runs alone.
+fn has_queues(db: &Connection) -> rusqlite::Result<bool> {
+    db.table_exists(None, "messages")
 }
 
 /// Whether the database is still empty. One that is neither empty nor ours is an error.

@@ -5,6 +5,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
+use rusqlite::Connection;
 use wink_core::RunId;
 
 use super::db::Db;
@@ -19,16 +20,20 @@ const MAX_GROUP: usize = 512;
 const POLL: Duration = Duration::from_millis(100);
 
 type Outcome = Result<(), StoreError>;
+type Statements = Box<dyn Fn(&Connection) -> rusqlite::Result<()> + Send>;
 
 pub(super) enum Job {
     Write(Write),
     Watch(Watch),
+    /// A read that may pass the writes before it, and so does not split their group.
+    Look(Box<dyn FnOnce(&Db) + Send>),
     Other(Box<dyn FnOnce(&Db) + Send>),
 }
 
 pub(super) enum Write {
     Append(Append, oneshot::Sender<Outcome>),
     Release(RunId, Epoch),
+    Guest { sync: bool, work: Statements, reply: oneshot::Sender<Outcome> },
 }
 
 #[derive(Debug)]
@@ -74,6 +79,7 @@ fn serve(db: &Db, jobs: &Receiver<Job>) {
             match job {
                 Job::Write(write) => writes.push(write),
                 Job::Watch(watch) => watches.add(db, watch, false),
+                Job::Look(work) => work(db),
                 Job::Other(work) => {
                     flush(db, &mut writes);
                     work(db);
@@ -97,7 +103,7 @@ fn flush(db: &Db, writes: &mut Vec<Write>) {
     let outcomes = commit_group(db, writes);
     for (write, outcome) in std::mem::take(writes).into_iter().zip(outcomes) {
         match write {
-            Write::Append(_, reply) => _ = reply.send(outcome),
+            Write::Append(_, reply) | Write::Guest { reply, .. } => _ = reply.send(outcome),
             Write::Release(..) => writes.extend(outcome.is_err().then_some(write)),
         }
     }
@@ -109,12 +115,18 @@ fn commit_group(db: &Db, group: &[Write]) -> Vec<Outcome> {
         [Write::Append(Append { run, .. }, _) | Write::Release(run, _)] => {
             vec![Err(fault.explain(&db.path, Some(run)))]
         }
+        [Write::Guest { .. }] => vec![Err(fault.explain(&db.path, None))],
         _ => group.chunks(1).flat_map(|alone| commit_group(db, alone)).collect(),
     })
 }
 
 fn commit(db: &Db, group: &[Write]) -> Answer<Vec<Outcome>> {
-    let sync = group.iter().any(|write| matches!(write, Write::Append(append, _) if append.sync));
+    let sync = group.iter().any(|write| {
+        matches!(
+            write,
+            Write::Append(Append { sync: true, .. }, _) | Write::Guest { sync: true, .. }
+        )
+    });
     if sync {
         db.sql.pragma_update(None, "synchronous", "FULL")?;
     }
@@ -130,6 +142,7 @@ fn apply(db: &Db, write: &Write) -> Answer<Outcome> {
     let answer = match write {
         Write::Append(append, _) => db.append(append),
         Write::Release(run, epoch) => db.release(run, *epoch),
+        Write::Guest { work, .. } => Ok(work(&db.sql)?),
     };
     match answer {
         Err(Fault::Refused(refusal)) => Ok(Err(refusal)),

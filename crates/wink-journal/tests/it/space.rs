@@ -53,7 +53,7 @@ async fn forks_copy_nothing_and_deleting_keeps_only_what_they_need() {
         // Closing a file drops the locks that SQLite has on it, so this only asks for sizes.
         let size = |name| fs::metadata(folder.path().join(name)).unwrap().len();
         let size = size("runs.db") + size("runs.db-wal");
-        assert!(size < u64::from(left[2]) * 105_000 + 60_000, "{size} bytes without `{run}`");
+        assert!(size < u64::from(left[2]) * 105_000 + 90_000, "{size} bytes without `{run}`");
     }
 }
 

@@ -62,10 +62,10 @@ impl SqliteBroker {
     fn read<T: Send + 'static>(
         &self,
         queue: &str,
-        work: impl FnOnce(&Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
+        work: impl FnOnce(Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
     ) -> BrokerFuture<'_, T> {
         let name = queue.to_owned();
-        let answer = self.store.read_sql(move |sql| work(&Queue::new(sql, &name)));
+        let answer = self.store.read_sql(move |sql| work(Queue::new(sql, &name)));
         Box::pin(async { backend(answer.await) })
     }
 
@@ -74,12 +74,12 @@ impl SqliteBroker {
         &self,
         queue: &str,
         sync: bool,
-        work: impl Fn(&Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
+        work: impl Fn(&mut Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
     ) -> BrokerFuture<'_, T> {
         let (name, bell) = (queue.to_owned(), self.bell(queue));
         let answer = self.store.write_sql(sync, move |sql| {
-            let queue = Queue::new(sql, &name);
-            Ok((work(&queue)?, queue.has_arrival()))
+            let mut queue = Queue::new(sql, &name);
+            Ok((work(&mut queue)?, queue.has_arrival))
         });
         Box::pin(async {
             let (done, has_arrival) = backend(answer.await)?;

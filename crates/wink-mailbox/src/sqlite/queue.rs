@@ -1,6 +1,5 @@
 //! One queue, inside one transaction, at one instant. Every statement goes by an index.
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use rusqlite::{Connection, Params, Result, params};
@@ -25,17 +24,13 @@ pub(super) struct Queue<'a> {
     sql: &'a Connection,
     name: &'a str,
     now: Micros,
-    has_arrival: Cell<bool>,
+    /// Whether a message has been made due.
+    pub(super) has_arrival: bool,
 }
 
 impl<'a> Queue<'a> {
     pub(super) fn new(sql: &'a Connection, name: &'a str) -> Self {
-        Self { sql, name, now: row::now(), has_arrival: Cell::new(false) }
-    }
-
-    /// Whether a message has been made due.
-    pub(super) fn has_arrival(&self) -> bool {
-        self.has_arrival.get()
+        Self { sql, name, now: row::now(), has_arrival: false }
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
@@ -66,14 +61,14 @@ impl<'a> Queue<'a> {
 
     /// The state to store, and when it ends. What is due at once is stored as pending, so that
     /// counting need not visit it.
-    fn place(&self, to: Move) -> (&'static str, Micros) {
+    fn place(&mut self, to: Move) -> (&'static str, Micros) {
         let is_due = to.delay.is_zero() && to.state != State::Dead;
-        self.has_arrival.set(self.has_arrival() || is_due);
+        self.has_arrival |= is_due;
         let state = if is_due { State::Pending } else { to.state };
         (row::name(state), self.now.saturating_add(row::micros(to.delay)))
     }
 
-    fn put(&self, row: &Row, to: Move, serial: i64) -> Result<()> {
+    fn put(&mut self, row: &Row, to: Move, serial: i64) -> Result<()> {
         let sql = "UPDATE messages SET state = ?, due = ?, serial = ?, woken = ?, deliveries = ?,
                    attempts = ?, receipt = ?, error = ? WHERE key = ?";
         let Envelope { deliveries, attempts, receipt, error, .. } = &row.envelope;
@@ -84,7 +79,7 @@ impl<'a> Queue<'a> {
     }
 
     /// Whether the letter is new, or `None` if the queue is full.
-    pub(super) fn send(&self, letter: &Letter) -> Result<Option<bool>> {
+    pub(super) fn send(&mut self, letter: &Letter) -> Result<Option<bool>> {
         if self.get(&letter.id)?.is_some() {
             return Ok(Some(false));
         }
@@ -106,18 +101,19 @@ impl<'a> Queue<'a> {
         self.rows(DUE, (self.name, self.now, max))
     }
 
-    pub(super) fn lease(&self, max: u32, visibility: Duration) -> Result<Vec<Envelope>> {
+    pub(super) fn lease(&mut self, max: u32, visibility: Duration) -> Result<Vec<Envelope>> {
+        let due = self.due(max)?;
         let lease = |mut row: Row| {
             let serial = self.serial()?;
             let to = row.envelope.deliver(serial.to_string(), visibility);
             self.put(&row, to, serial)?;
             self.with_body(row)
         };
-        self.due(max)?.into_iter().map(lease).collect()
+        due.into_iter().map(lease).collect()
     }
 
     /// Whether `receipt` was the current one.
-    pub(super) fn settle(&self, id: &str, receipt: &str, action: Action) -> Result<bool> {
+    pub(super) fn settle(&mut self, id: &str, receipt: &str, action: Action) -> Result<bool> {
         let current = self.get(id)?.filter(|row| row.envelope.receipt.as_deref() == Some(receipt));
         let Some(mut row) = current else { return Ok(false) };
         match row.envelope.settle(action, row.is_woken) {
@@ -126,7 +122,7 @@ impl<'a> Queue<'a> {
         }
     }
 
-    pub(super) fn wake(&self, id: &str) -> Result<bool> {
+    pub(super) fn wake(&mut self, id: &str) -> Result<bool> {
         let Some(row) = self.get(id)? else { return Ok(false) };
         if matches!(row.envelope.state, State::Parked | State::Delayed) {
             self.put(&row, Move::DUE, self.serial()?)?;
@@ -162,7 +158,7 @@ impl<'a> Queue<'a> {
         self.rows(DEAD, (self.name, limit))?.into_iter().map(|row| self.with_body(row)).collect()
     }
 
-    pub(super) fn redrive(&self, id: &str) -> Result<bool> {
+    pub(super) fn redrive(&mut self, id: &str) -> Result<bool> {
         let dead = self.get(id)?.filter(|row| row.envelope.state == State::Dead);
         let Some(mut row) = dead else { return Ok(false) };
         row.envelope.attempts = 0;
@@ -195,7 +191,7 @@ mod tests {
             sql.execute(fill, [each])?;
             sql.execute("INSERT INTO bodies SELECT key, '0' FROM messages WHERE serial < 3", [])?;
             sql.execute("UPDATE serials SET last = 1 << 30", [])?;
-            let (queue, mut letter) = (Queue::new(sql, "q"), Letter::new("q", "new", "0"));
+            let (mut queue, mut letter) = (Queue::new(sql, "q"), Letter::new("q", "new", "0"));
             letter.capacity = Some(4 * u64::from(each));
             assert_eq!(queue.send(&letter)?, None);
             assert_eq!(queue.lease(2, Duration::from_hours(1))?.len(), 2);

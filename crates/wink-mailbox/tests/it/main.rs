@@ -1,4 +1,9 @@
 //! Tests of the brokers, the mailbox and the worker.
 #![cfg(test)]
 
+mod brokers;
+mod mailbox;
+mod redis;
+mod sqlite;
+mod timing;
 mod worker;

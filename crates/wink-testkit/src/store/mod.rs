@@ -10,15 +10,9 @@ use wink_journal::Store;
 
 use self::trial::Trial;
 use crate::ConformanceError;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, cases};
 
 type Case = (&'static str, fn(&Trial) -> BoxFuture<'_, Verdict>);
-
-macro_rules! cases {
-    ($($module:ident::$case:ident),* $(,)?) => {
-        &[$((stringify!($case), |trial| Box::pin($module::$case(trial)))),*]
-    };
-}
 
 const CASES: &[Case] = cases![
     appends::records_come_back_whole,

@@ -7,7 +7,8 @@ use wink_core::{BoxFuture, Digest, RunId};
 use wink_journal::{
     Append, Claim, Epoch, Listing, MemoryStore, Query, Read, Record, Store, StoreFuture,
 };
-use wink_testkit::check_store;
+use wink_mailbox::MemoryBroker;
+use wink_testkit::{check_fencing_sequences, check_store};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Flaw {
@@ -21,6 +22,8 @@ enum Flaw {
     IgnoresParents,
     IgnoresLimits,
     DeletesForks,
+    NeverFences,
+    LosesRecords(&'static str),
 }
 
 struct Flawed(MemoryStore, Flaw);
@@ -30,6 +33,10 @@ impl Store for Flawed {
         match self.1 {
             Flaw::ForgetsVersions => append.records.iter_mut().for_each(|it| it.version = 1),
             Flaw::ForksLackBlobs if append.parent.is_some() => append.blobs.clear(),
+            Flaw::NeverFences if append.seq > 0 => {
+                return Box::pin(async { self.0.append(append).await.or(Ok(())) });
+            }
+            Flaw::LosesRecords(kind) if append.records[0].kind == kind => append.records.clear(),
             _ => {}
         }
         self.0.append(append)
@@ -105,5 +112,18 @@ fn the_store_suite_names_what_a_broken_store_gets_wrong() {
         assert!(error.cases().contains(&case), "{flaw:?}: {error}");
         assert!(!error.cases().contains(&"a_missing_run_is_not_found"), "{flaw:?}: {error}");
         assert!(error.to_string().starts_with("the store does not conform:\n  "), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn random_workers_name_the_invariant_that_a_broken_store_breaks() {
+    for (flaw, invariant) in [
+        (Flaw::NeverFences, "OneWriter"),
+        (Flaw::LosesRecords("intent"), "EffectAtMostOnce"),
+        (Flaw::LosesRecords("end"), "AckAfterResult"),
+    ] {
+        let open = async || (MemoryBroker::new(), Flawed(MemoryStore::new(), flaw));
+        let error = check_fencing_sequences(open, 0..30).await.unwrap_err();
+        assert!(error.cases().contains(&invariant), "{flaw:?}: {error}");
     }
 }
