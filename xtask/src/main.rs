@@ -12,6 +12,7 @@ mod local_model;
 mod loopback;
 mod process;
 mod providers;
+mod tla;
 mod venv;
 mod wink;
 
@@ -23,6 +24,7 @@ use anyhow::{Context, Result};
 
 use crate::cargo::Workspace;
 use crate::local_model::Setup;
+use crate::tla::Checker;
 
 const USAGE: &str = "\
 Usage: cargo xtask COMMAND
@@ -30,6 +32,8 @@ Usage: cargo xtask COMMAND
   check [STEP]...             format, lints, tests, docs, layering and specs
   full                        check, then the long suites
   simulate                    crash many seeded runs around every journal write
+  fleet                       2,000 requests over four workers that are killed and frozen
+  tla [PATH]                  model-check the TLA+ specs in specs/, or the one at PATH
   demo                        review a sample project with a real model
   providers live              run a tool over each protocol, on the local model and through LiteLLM
   providers requests          hold request bodies against the official SDKs' types
@@ -55,12 +59,16 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["full"] => {
             check::run(&workspace, &[])?;
             simulate(&workspace)?;
+            fleet(&workspace)?;
             providers::requests::run(&workspace)?;
             fuzz::run(&workspace, fuzz::DEFAULT_SECONDS)?;
             providers::live::run(&workspace)?;
             demo::local_model_suite(&workspace)?;
         }
         ["simulate"] => simulate(&workspace)?,
+        ["fleet"] => fleet(&workspace)?,
+        ["tla"] => Checker::install(&workspace)?.check_all(&workspace)?,
+        ["tla", spec] => Checker::install(&workspace)?.check(Path::new(spec))?,
         ["demo"] => demo::run(&workspace)?,
         ["providers", "live"] => providers::live::run(&workspace)?,
         ["providers", "requests"] => providers::requests::run(&workspace)?,
@@ -84,6 +92,15 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
 fn simulate(workspace: &Workspace) -> Result<()> {
     let args = ["test", "--locked", "--workspace", "--all-features", "--test=it", "crashes::"];
     process::run(workspace.cargo(&args).env("WINK_SEEDS", "20"))
+}
+
+/// The test suite's fleet under faults, at full size, on SQLite and then on Redis.
+fn fleet(workspace: &Workspace) -> Result<()> {
+    anyhow::ensure!(process::on_path("redis-server"), "`fleet` needs redis-server: install it");
+    let args = ["test", "--locked", "--workspace", "--all-features", "--test=cli", "fleet::"];
+    let mut cargo = workspace.cargo(&args);
+    cargo.args(["--", "--nocapture", "--test-threads=1"]);
+    process::run(cargo.env("WINK_FLEET_REQUESTS", "2000"))
 }
 
 /// Runs a program in the caller's folder while the local model is served, and gives its exit code.

@@ -12,6 +12,7 @@ use anyhow::{Result, ensure};
 
 use self::skips::Skips;
 use crate::cargo::Workspace;
+use crate::tla::Checker;
 use crate::{fuzz, process};
 
 const EVERYTHING: [&str; 3] = ["--workspace", "--all-features", "--locked"];
@@ -19,10 +20,11 @@ const EVERYTHING: [&str; 3] = ["--workspace", "--all-features", "--locked"];
 type Step = fn(&Workspace, &Skips) -> Result<()>;
 
 /// The quick steps come first.
-const STEPS: [(&str, Step); 7] = [
+const STEPS: [(&str, Step); 8] = [
     ("format", format),
     ("layering", |workspace, _| layering::check(workspace)),
     ("scripts", scripts::check),
+    ("tla", tla),
     ("clippy", clippy),
     ("test", test),
     ("specs", |workspace, _| specs::check(workspace)),
@@ -58,6 +60,13 @@ pub(crate) fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {
 fn format(workspace: &Workspace, _: &Skips) -> Result<()> {
     process::run(&mut workspace.cargo(&["fmt", "--all", "--check"]))?;
     process::run(&mut workspace.cargo(&["fmt", "--check", "--manifest-path", fuzz::MANIFEST]))
+}
+
+fn tla(workspace: &Workspace, skips: &Skips) -> Result<()> {
+    match Checker::find(workspace) {
+        Some(checker) => checker.check_all(workspace),
+        None => skips.add("tla", "the checker is not installed; `cargo xtask tla` installs it"),
+    }
 }
 
 fn clippy(workspace: &Workspace, _: &Skips) -> Result<()> {
