@@ -45,7 +45,16 @@ impl<O: Send + 'static> Attempt<O> {
     }
 
     pub(super) async fn make(mut self) -> Verdict {
-        self.work().await.unwrap_or_else(|verdict| verdict)
+        let verdict = match self.work().await {
+            Ok(verdict) => return verdict,
+            Err(verdict) => verdict,
+        };
+        match (&self.request, &verdict) {
+            (Ok(request), Verdict::Retry(_, None) | Verdict::Dead(_, None)) => {
+                self.worker.unless_over(&request.id, verdict).await
+            }
+            _ => verdict,
+        }
     }
 
     /// The error is a verdict that came before the run's end.
@@ -69,12 +78,13 @@ impl<O: Send + 'static> Attempt<O> {
             let failed = |error| Verdict::failed(error, Some(summary.clone()));
             hook((job, outcome)).await.map_err(failed)?;
         }
-        if summary.error.as_ref().is_none_or(|error| error.kind != ErrorKind::Cancelled) {
+        if !is_cancelled(&summary) {
             return Ok(Verdict::of(summary));
         }
-        // Being cancelled and being taken over look alike from inside.
-        let stored = Some(worker.stored(&summary.id).await?).filter(Summary::is_finished);
-        Ok(stored.map_or(Verdict::HandBack(SOON), |stored| Verdict::of(Box::new(stored))))
+        // Being cancelled and being taken over look alike from inside. What someone else has
+        // completed is still to be finalized, so it needs another delivery too.
+        let stored = Some(worker.stored(&summary.id).await?).filter(is_cancelled);
+        Ok(stored.map_or(Verdict::HandBack(SOON), |stored| Verdict::Ended(Box::new(stored))))
     }
 
     async fn drive(&mut self, mut run: Run<O>, id: &RunId) -> Result<Outcome<O>, Verdict> {
@@ -83,6 +93,9 @@ impl<O: Send + 'static> Attempt<O> {
             match run.clone().await {
                 Err(StartError::Store(StoreError::Held(_))) => {
                     let confirmation = self.confirmation.take().ok_or(Verdict::HandBack(SOON))?;
+                    if self.worker.stored(id).await?.agent != run.agent().name() {
+                        return Err(Verdict::foreign(id));
+                    }
                     confirmation.await.map_err(|_| Verdict::HandBack(SOON))?;
                     tracing::warn!(%id, "taking the run over from a worker whose lease has ended");
                     run = run.take_over();
@@ -100,7 +113,24 @@ impl<O: Send + 'static> Attempt<O> {
     }
 }
 
+fn is_cancelled(run: &Summary) -> bool {
+    run.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Cancelled)
+}
+
 impl<O: Send + 'static> Worker<O> {
+    /// `failure` to start the run, unless nothing is left to do for it: a cancelled or finished run
+    /// needs no workspace. A refusal stands for all but a cancelled one.
+    async fn unless_over(&self, id: &RunId, failure: Verdict) -> Verdict {
+        let Ok(run) = self.stored(id).await else { return failure };
+        let needs_finalizing = run.status == Status::Completed && self.finalize.is_some();
+        let is_done =
+            matches!(failure, Verdict::Retry(..)) && !run.is_resumable() && !needs_finalizing;
+        if run.agent == self.mailbox.name() && (is_done || is_cancelled(&run)) {
+            return Verdict::Ended(Box::new(run));
+        }
+        failure
+    }
+
     async fn prepare_run(&self, request: Request, attempt: u32) -> Result<(Job, Run<O>), JobError> {
         let folder = match &request.workspace {
             Some(source) => Some(Box::pin(self.checkouts.folder(source)).await?),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::Semaphore;
 use wink_core::BoxFuture;
 use wink_runtime::{Agent, Outcome, Run, Runner};
 
@@ -32,6 +33,8 @@ pub struct Worker<O = String> {
     pub(super) listeners: Vec<Listener>,
     pub(super) checkouts: Checkouts,
     pub(super) gauges: Arc<Gauges>,
+    /// One permit, for the request that is on trial for killing its workers.
+    pub(super) dock: Arc<Semaphore>,
     pub(super) concurrency: u32,
     pub(super) lease: Duration,
     pub(super) stall: Duration,
@@ -77,6 +80,7 @@ impl<O: Send + 'static> Worker<O> {
             finalize: None,
             listeners: Vec::new(),
             checkouts: Checkouts::new(".wink/checkouts".into()),
+            dock: Arc::new(Semaphore::new(1)),
             concurrency: 8,
             lease: Duration::ZERO,
             stall: Duration::from_mins(30),
@@ -151,8 +155,9 @@ impl<O: Send + 'static> Worker<O> {
         Self { prepare: Some(Box::new(move |job| Box::pin(hook(job)))), ..self }
     }
 
-    /// Calls `hook` for each run that completes, before the reply. After a crash or an error it is
-    /// called again, with the same outcome and no new work by the model.
+    /// Calls `hook` for each run that completes, before the reply. After a crash or an error, or if
+    /// the id is submitted again, it is called again, with the same outcome and no new work by the
+    /// model.
     pub fn finalize<F>(self, hook: impl Fn(Job, Outcome<O>) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<(), JobError>> + Send + 'static,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use wink_core::RunId;
 use wink_journal::{Store, StoreError};
-use wink_runtime::{DecideError, Decision, Pending, ReadError, Summary, find_run};
+use wink_runtime::{DecideError, Decision, Pending, ReadError, Status, Summary, find_run};
 
 use super::{Request, Response};
 use crate::{Broker, Mailbox, MailboxError, Sending, State};
@@ -71,18 +71,23 @@ impl Client {
     ///
     /// Fails if it is in neither the queue nor the store.
     pub async fn response(&self, id: &RunId) -> Result<Option<Response>, ClientError> {
-        let dead_letter = match self.mailbox.find(id.as_str()).await? {
-            Some(message) if message.state == State::Dead => message.error,
-            Some(message) if message.state != State::Parked => return Ok(None),
-            _ => None,
-        };
-        let run = match find_run(&self.store, id).await {
-            Err(_) if dead_letter.is_some() => None,
-            found => {
-                Some(found?).filter(|run| dead_letter.is_none() || run.agent == self.mailbox.name())
+        let is_parked = match self.mailbox.find(id.as_str()).await? {
+            Some(message) if message.state == State::Dead => {
+                let run = find_run(&self.store, id).await.ok();
+                let run = run.filter(|run| run.agent == self.mailbox.name());
+                return Ok(Some(Response { id: id.clone(), run, dead_letter: message.error }));
             }
+            Some(message) if message.state != State::Parked => return Ok(None),
+            message => message.is_some(),
         };
-        Ok(Some(Response { id: id.clone(), run, dead_letter }))
+        // It may have been decided on, and even resumed, since its message was looked at.
+        let run = find_run(&self.store, id).await?;
+        let has_response = match run.status {
+            Status::Running => false,
+            Status::Waiting => !is_parked || !run.pending.is_empty(),
+            _ => !is_parked || run.is_finished(),
+        };
+        Ok(has_response.then(|| Response { id: id.clone(), run: Some(run), dead_letter: None }))
     }
 
     /// Polls for a [response](Self::response). Any number of clients can wait for one request.

@@ -17,7 +17,7 @@ use super::Request;
 pub struct Job {
     /// What was asked.
     pub request: Request,
-    /// Where its [workspace](Request::workspace) is on this machine.
+    /// Where its [workspace](Request#structfield.workspace) is on this machine.
     pub folder: Option<PathBuf>,
     /// Which attempt this is since it last made progress, from 1.
     pub attempt: u32,

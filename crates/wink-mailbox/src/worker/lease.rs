@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 use wink_core::RunId;
@@ -21,7 +22,13 @@ const RECHECK: Duration = Duration::from_hours(1);
 const MAX_BACKOFF: Duration = Duration::from_mins(15);
 
 impl<O: Send + 'static> Worker<O> {
-    pub(super) async fn handle(self: Arc<Self>, delivery: Delivery<Value>, stop: Stop) {
+    /// A suspect keeps its `trial` until its first progress is recorded, or it is settled.
+    pub(super) async fn handle(
+        self: Arc<Self>,
+        delivery: Delivery<Value>,
+        mut trial: Option<OwnedSemaphorePermit>,
+        stop: Stop,
+    ) {
         let _active = self.gauges.activate();
         let (envelope, activity) = (delivery.envelope(), Arc::new(Activity::default()));
         let verdict = if envelope.attempts > self.max_attempts {
@@ -35,7 +42,7 @@ impl<O: Send + 'static> Worker<O> {
                 Some(done) = work.join_next() => {
                     Ok(done.unwrap_or_else(|panic| Verdict::Retry(panic.to_string(), None)))
                 }
-                ended = self.keep(&delivery, &activity) => ended,
+                ended = self.keep(&delivery, &activity, &mut trial) => ended,
             };
             work.shutdown().await;
             verdict
@@ -57,6 +64,7 @@ impl<O: Send + 'static> Worker<O> {
         &self,
         delivery: &Delivery<Value>,
         activity: &Activity,
+        trial: &mut Option<OwnedSemaphorePermit>,
     ) -> Result<Verdict, MailboxError> {
         let (mut finished, mut since) = (0, Instant::now());
         let is_on_probation = delivery.envelope().attempts > 1;
@@ -78,7 +86,7 @@ impl<O: Send + 'static> Worker<O> {
                 Err(lost @ MailboxError::LeaseLost(_)) => return Err(lost),
                 // The run may go on, since whoever takes it over fences it out of the journal.
                 Err(error) => tracing::warn!(id = delivery.envelope().id, %error, "cannot renew"),
-                Ok(()) => {}
+                Ok(()) => drop(trial.take_if(|_| finished > 0)),
             }
         }
     }
@@ -91,7 +99,7 @@ impl<O: Send + 'static> Worker<O> {
     ) -> Result<Tally, MailboxError> {
         let attempt = if has_progressed { 1 } else { delivery.envelope().attempts };
         let (id, max) = (delivery.envelope().id.clone(), self.max_attempts);
-        let (why, run) = match verdict {
+        let (mut why, run) = match verdict {
             Verdict::HandBack(delay) => {
                 return delivery.release(delay).await.map(|()| Tally::HandedBack);
             }
@@ -108,20 +116,24 @@ impl<O: Send + 'static> Worker<O> {
             Verdict::Dead(why, run) => (Some(why), run),
             Verdict::Ended(run) => (None, Some(run)),
         };
-        let tally =
-            run.as_ref().filter(|_| why.is_none()).map_or(Tally::Dead, |run| Tally::of(run));
         // A message that was not sent by a client may have an id that no run can have.
         let response = id.parse::<RunId>().ok();
-        let response =
+        let mut response =
             response.map(|id| Response { id, run: run.map(|r| *r), dead_letter: why.clone() });
-        if let Some(reply) = response.as_ref().and_then(|r| Some(delivery.reply(r)?.id(r.key()))) {
-            match reply.await {
-                Err(MailboxError::Invalid(why)) => {
-                    return delivery.bury(format!("its reply: {why}")).await.map(|()| Tally::Dead);
+        if let Some(response) = &mut response {
+            match reply(&delivery, response).await {
+                Err(MailboxError::Invalid(fault)) => {
+                    // It is too large, and its sender must still hear something.
+                    response.run = None;
+                    why = Some(format!("its reply: {fault}"));
+                    response.dead_letter.clone_from(&why);
+                    reply(&delivery, response).await?;
                 }
-                sent => drop(sent?),
+                sent => sent?,
             }
         }
+        let run = response.as_ref().and_then(|response| response.run.as_ref());
+        let tally = run.filter(|_| why.is_none()).map_or(Tally::Dead, Tally::of);
         match why {
             Some(why) => delivery.bury(why).await?,
             None if tally == Tally::Waiting => delivery.park(RECHECK).await?,
@@ -133,4 +145,9 @@ impl<O: Send + 'static> Worker<O> {
         }
         Ok(tally)
     }
+}
+
+async fn reply(delivery: &Delivery<Value>, response: &Response) -> Result<(), MailboxError> {
+    let Some(reply) = delivery.reply(response) else { return Ok(()) };
+    reply.id(response.key()).await.map(drop)
 }

@@ -1,7 +1,8 @@
 //! What a worker is asked, and what it answers. Their serde forms are permanent.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
 use wink_core::{Experiment, Limits, RunId};
 use wink_runtime::Summary;
 
@@ -21,7 +22,7 @@ pub struct Request {
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub params: Map<String, Value>,
     /// Its budget and deadline. Those that are set replace the agent's.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "known_limits", skip_serializing_if = "Option::is_none")]
     pub limits: Option<Limits>,
     /// The variant of the agent to run. It is stored as the label `experiment`, and tools can get it
     /// as a resource.
@@ -47,6 +48,42 @@ impl Request {
     pub fn param(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.params.insert(name.into(), value.into());
         self
+    }
+
+    /// Sets its [limits](Self#structfield.limits).
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits: Some(limits), ..self }
+    }
+
+    /// Sets its [experiment](Self#structfield.experiment).
+    #[must_use]
+    pub fn experiment(self, experiment: Experiment) -> Self {
+        Self { experiment: Some(experiment), ..self }
+    }
+
+    /// Says where its files are.
+    #[must_use]
+    pub fn workspace(self, source: Source) -> Self {
+        Self { workspace: Some(source), ..self }
+    }
+
+    /// Sets one label.
+    #[must_use]
+    pub fn label(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.labels.insert(name.into(), value.into());
+        self
+    }
+}
+
+/// A journal's reader passes over a limit that it does not know, but a worker would overspend. A
+/// newer client writes those that it has not set as null.
+fn known_limits<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Limits>, D::Error> {
+    let Some(set) = Option::<Map<String, Value>>::deserialize(input)? else { return Ok(None) };
+    let known = json!(Limits::default());
+    match set.iter().find(|(name, value)| known.get(name).is_none() && !value.is_null()) {
+        Some((name, _)) => Err(Error::custom(format!("unknown limit `{name}`"))),
+        None => serde_json::from_value(set.into()).map_err(Error::custom),
     }
 }
 

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::Worker;
 use super::service::Stop;
-use crate::MailboxError;
+use super::verdict::SOON;
+use crate::{Envelope, MailboxError};
 
 /// The longest that the loop waits for anything but its broker, and so how often it shows life.
 const BEAT: Duration = Duration::from_secs(1);
@@ -85,9 +87,25 @@ impl<O: Send + 'static> Worker<O> {
         stop: &Stop,
     ) -> Result<bool, MailboxError> {
         let wait = if self.drains { DRAINING_BEAT } else { BEAT };
+        let (mut admitted, mut releases) = (Vec::new(), Vec::new());
         for delivery in self.mailbox.receive(room, wait).await? {
-            tasks.spawn(Arc::clone(self).handle(delivery, stop.clone()));
+            let is_suspect = self.is_suspect(delivery.envelope());
+            match is_suspect.then(|| Arc::clone(&self.dock).try_acquire_owned()).transpose() {
+                Ok(trial) => admitted.push((delivery, trial)),
+                Err(_) => releases.push(delivery.release(SOON)),
+            }
+        }
+        // Before anything runs that may end the process. One that fails returns with its lease.
+        join_all(releases).await;
+        for (delivery, trial) in admitted {
+            tasks.spawn(Arc::clone(self).handle(delivery, trial, stop.clone()));
         }
         Ok(self.drains && tasks.is_empty() && self.mailbox.counts().await?.is_drained())
+    }
+
+    /// Whether this is the last attempt, after workers have died with it more than once. Requests
+    /// that died together come back together, so these take turns, or one would doom them all.
+    fn is_suspect(&self, message: &Envelope) -> bool {
+        message.attempts == self.max_attempts && message.attempts > 2 && message.error.is_none()
     }
 }

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use wink_core::{ModelError, ModelErrorKind};
 use wink_mailbox::Mailbox;
-use wink_mailbox::worker::{JobError, Request, Response};
+use wink_mailbox::worker::{JobError, Request, Response, Source};
 use wink_prompt::{Prompt, Section};
-use wink_runtime::{Agent, Status};
+use wink_runtime::{Agent, ErrorKind, Status};
 use wink_testkit::ScriptedModel;
 
 use super::{Shop, drain, id, kill_after};
@@ -21,6 +21,9 @@ async fn poison_becomes_a_dead_letter_and_blocks_nothing() {
     let raw = Mailbox::<Value>::new(shop.broker.clone(), "ns/key").unwrap();
     let replies = Mailbox::<Response>::new(shop.broker.clone(), "replies").unwrap();
     raw.send(&json!({"id": "newer", "gpu": true})).id("newer").reply_to(&replies).await.unwrap();
+    let (unset, unknown) = (json!({"max_gpus": null}), json!({"max_gpus": 1}));
+    raw.send(&json!({"id": "unset", "limits": unset})).id("unset").await.unwrap();
+    raw.send(&json!({"id": "limit", "limits": unknown})).id("limit").await.unwrap();
     raw.send(&json!(7)).id("no/run").await.unwrap();
     shop.client.submit(&Request::new(id("params")).param("unknown", 1)).await.unwrap();
     let section = Section::new("task", "Task", "Other.");
@@ -38,17 +41,18 @@ async fn poison_becomes_a_dead_letter_and_blocks_nothing() {
     .await;
 
     assert_eq!(shop.run("fine").await.status, Status::Completed);
-    assert_eq!(raw.counts().await.unwrap().dead, 5);
+    assert_eq!(raw.counts().await.unwrap().dead, 6);
     for (name, why) in [
         ("newer", "`gpu`"),
+        ("limit", "`max_gpus`"),
         ("params", "unknown"),
         ("foreign", "another agent"),
         ("panics", "boom"),
     ] {
         assert!(shop.dead_letter(name).await.contains(why), "{name}");
     }
-    let replied = replies.receive(10, Duration::ZERO).await.unwrap();
-    assert_eq!(*replied[0].body(), shop.response("newer").await);
+    let answers = replies.receive(10, Duration::ZERO).await.unwrap();
+    assert_eq!(*answers[0].body(), shop.response("newer").await);
 }
 
 #[tokio::test(start_paused = true)]
@@ -103,4 +107,64 @@ async fn a_failed_finalize_is_tried_again_without_running_again() {
         assert_eq!(attempts.try_recv().unwrap(), (attempt, "acted".into()));
     }
     assert_eq!((shop.response("r").await.dead_letter, shop.spent()), (None, (2, 1)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_kills_its_workers_takes_no_other_with_it() {
+    let shop = Shop::new(0);
+    for name in ["a", "killer", "b"] {
+        shop.submit(name).await;
+    }
+    loop {
+        let (kill, mut killed) = tokio::sync::mpsc::unbounded_channel();
+        let (runner, agent) = (shop.runner.clone(), shop.agent.clone());
+        let worker = shop.worker().prepare(move |job| {
+            if job.request.id == id("killer") {
+                kill.send(()).unwrap();
+            }
+            let run = job.run(&runner, &agent);
+            async {
+                super::sleep(5).await;
+                run
+            }
+        });
+        tokio::select! {
+            Some(()) = killed.recv() => super::sleep(60).await,
+            () = drain(worker) => break,
+        }
+    }
+    assert!(shop.dead_letter("killer").await.contains("died"));
+    for name in ["a", "b"] {
+        assert_eq!(shop.response(name).await.dead_letter, None);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_is_over_needs_no_workspace() {
+    let (shop, folder) = (Shop::new(0), tempfile::tempdir().unwrap());
+    let source = Source::folder(folder.path()).unwrap();
+    let submit = |name| shop.client.submit(&Request::new(id(name)).workspace(source.clone()));
+    submit("done").await.unwrap();
+    drain(shop.worker()).await;
+    drop(folder);
+    for name in ["done", "cancelled", "new"] {
+        submit(name).await.unwrap();
+    }
+    shop.client.cancel(&id("cancelled")).await.unwrap();
+    drain(shop.worker()).await;
+    assert_eq!(shop.run("done").await.status, Status::Completed);
+    assert_eq!(shop.run("cancelled").await.error.unwrap().kind, ErrorKind::Cancelled);
+    let dead = shop.client.mailbox().dead_letters(9).await.unwrap();
+    assert_eq!(dead.iter().map(|letter| &letter.id).collect::<Vec<_>>(), ["new"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_too_large_to_send_is_answered_as_a_dead_letter() {
+    let shop = Shop::with(ScriptedModel::new().text("x".repeat(16 << 20)), 0);
+    let replies = Mailbox::<Response>::new(shop.broker.clone(), "replies").unwrap();
+    shop.client.submit(&Request::new(id("r"))).reply_to(&replies).await.unwrap();
+    drain(shop.worker()).await;
+    let reply = replies.receive(1, Duration::ZERO).await.unwrap().remove(0);
+    assert!(reply.body().dead_letter.as_ref().unwrap().contains("16 MiB"));
+    assert_eq!(shop.run("r").await.status, Status::Completed);
 }

@@ -2,9 +2,11 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::time::Instant;
+use wink_journal::MemoryStore;
 use wink_mailbox::worker::{OnChange, Worker};
-use wink_prompt::tool;
-use wink_runtime::{ErrorKind, Status};
+use wink_prompt::{Prompt, Section, tool};
+use wink_runtime::{Agent, ErrorKind, Runner, Status};
+use wink_testkit::ScriptedModel;
 
 use super::{Shop, agent, drain, id, kill_after, sleep};
 
@@ -106,4 +108,36 @@ async fn a_run_of_an_older_definition_follows_the_workers_rule() {
     assert_eq!(shop.spent(), (1, 1));
     drain(shop.worker()).await;
     assert_eq!(shop.run("r").await.status, Status::Completed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_someone_else_completes_is_still_finalized() {
+    let (shop, (seen, mut finalized)) = (Shop::new(100), tokio::sync::mpsc::unbounded_channel());
+    shop.submit("r").await;
+    let worker = shop.worker().finalize(move |job, _| {
+        seen.send(job.request.id).unwrap();
+        std::future::ready(Ok(()))
+    });
+    let by_hand = async {
+        sleep(5).await;
+        shop.runner.resume(&shop.agent, id("r")).take_over().await.unwrap()
+    };
+    tokio::join!(drain(worker), by_hand).1.output().unwrap();
+    assert_eq!(finalized.try_recv(), Ok(id("r")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_agents_live_run_is_never_taken_over() {
+    let shop = Shop::new(0);
+    shop.submit("r").await;
+    let first = shop.client.mailbox().receive(1, Duration::ZERO).await.unwrap().remove(0);
+    first.nack(Duration::ZERO).await.unwrap();
+    let prompt = Prompt::builder("ns", "other").section(Section::new("task", "Task", "Other."));
+    let other = Agent::new(prompt.build().unwrap()).unwrap();
+    let runner = Runner::new(ScriptedModel::new().hang(), MemoryStore::new());
+    let worker = Worker::new(runner.clone(), &shop.agent, shop.broker.clone()).unwrap();
+    let live = runner.run(&other, ()).id(id("r")).stop_on(sleep(60));
+    let (live, ()) = tokio::join!(biased; live, drain(worker));
+    assert_eq!(live.unwrap().output().unwrap_err().kind, ErrorKind::Interrupted);
+    assert!(shop.dead_letter("r").await.contains("another agent"));
 }

@@ -48,8 +48,7 @@ async fn a_request_has_its_own_budget_and_deadline() {
     shop.agent = shop.agent.with_limits(of_agent);
     for (name, limits, kind) in [("a", steps, ErrorKind::Budget), ("b", time, ErrorKind::Deadline)]
     {
-        let mut request = Request::new(id(name));
-        request.limits = Some(limits);
+        let request = Request::new(id(name)).limits(limits);
         shop.client.submit(&request).await.unwrap();
         drain(shop.worker()).await;
         assert_eq!(shop.run(name).await.error.unwrap().kind, kind);
@@ -67,9 +66,7 @@ async fn an_experiment_reaches_tools_or_is_refused() {
     shop.agent = agent("Work.", act);
     let terse = Experiment::new("terse").with_flag("tone", 1);
     for (name, experiment) in [("a", terse.clone()), ("b", terse.with_tag("v2"))] {
-        let mut request = Request::new(id(name));
-        request.experiment = Some(experiment);
-        shop.client.submit(&request).await.unwrap();
+        shop.client.submit(&Request::new(id(name)).experiment(experiment)).await.unwrap();
     }
     drain(shop.worker()).await;
     assert_eq!(shop.run("a").await.output, Some(json!("1")));
@@ -97,6 +94,7 @@ async fn a_waiting_run_frees_its_worker_and_a_decision_queues_it_again() {
 
     // As if whoever decided had died before waking it.
     wink_runtime::decide(shop.runner.store(), &id("b"), None, Decision::Allow).await.unwrap();
+    assert_eq!(shop.client.response(&id("b")).await.unwrap(), None);
     sleep(3600).await;
     drain(worker()).await;
     assert_eq!(shop.run("b").await.status, Status::Completed);
@@ -118,6 +116,14 @@ async fn a_request_is_cancelled_whether_it_is_queued_or_running() {
     }
     assert_eq!(shop.spent(), (1, 1));
     assert!(shop.client.cancel(&id("unknown")).await.is_err());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_is_at_work_has_no_response_yet() {
+    let (shop, run) = (Shop::new(100), id("r"));
+    let by_hand = shop.runner.run(&shop.agent, ()).id(run.clone());
+    let (_, response) = tokio::join!(biased; by_hand, shop.client.wait(&run));
+    assert_eq!(response.unwrap().run.unwrap().status, Status::Completed);
 }
 
 #[test]
