@@ -13,6 +13,9 @@ mod commands {}
 #[doc = include_str!("../docs/macros.md")]
 mod macros {}
 
+#[doc = include_str!("../docs/mailboxes.md")]
+mod mailboxes {}
+
 #[doc = include_str!("../docs/models.md")]
 mod models {}
 
