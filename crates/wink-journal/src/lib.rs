@@ -23,6 +23,8 @@ mod error;
 mod memory;
 mod on_demand;
 mod record;
+#[cfg(feature = "redis")]
+mod redis;
 mod request;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -34,6 +36,11 @@ pub use error::StoreError;
 pub use memory::MemoryStore;
 pub use on_demand::OnDemandStore;
 pub use record::Record;
+#[cfg(feature = "redis")]
+pub use redis::RedisStore;
+#[cfg(feature = "redis")]
+#[doc(hidden)]
+pub use redis::link as redis_link;
 pub use request::{Append, Claim, Epoch, Listing, Query, Read};
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;

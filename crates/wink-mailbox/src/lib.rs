@@ -33,6 +33,8 @@ mod error;
 mod limits;
 mod mailbox;
 mod memory;
+#[cfg(feature = "redis")]
+mod redis;
 mod sending;
 mod settling;
 #[cfg(feature = "sqlite")]
@@ -46,6 +48,8 @@ pub use envelope::{Counts, Envelope, State};
 pub use error::MailboxError;
 pub use mailbox::Mailbox;
 pub use memory::MemoryBroker;
+#[cfg(feature = "redis")]
+pub use redis::RedisBroker;
 pub use sending::{Sending, Sent};
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteBroker;

@@ -39,6 +39,7 @@ const EDGES: &[(&str, &[&str])] = &[
     // Leaves: these use wink as its users do, and no row lists them.
     ("wink-examples", &[AGENTS, "wink-cli", TESTKIT]),
     ("bench-wink", &[AGENTS, CONTRACT]),
+    ("bench-mailbox", &[MAILBOX, TESTKIT]),
     // These must owe nothing to wink.
     ("bench-floor", &[CONTRACT]),
     (CONTRACT, &[]),

@@ -1,0 +1,98 @@
+//! What a URL says. No error repeats any of it, since a password with a stray `/`, `?` or `#`
+//! could have ended up in any part.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use redis::{ConnectionAddr, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo};
+
+use super::tls::Tls;
+
+const FORM: &str = "write redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DB][?prefix=NAME], \
+    with any `/`, `?`, `#` or `%` in the password percent-encoded";
+
+/// Where a node listens.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Host {
+    pub(super) name: String,
+    pub(super) port: u16,
+}
+
+pub(super) struct Address {
+    pub(super) host: Host,
+    pub(super) login: RedisConnectionInfo,
+    pub(super) tls: Option<Tls>,
+    pub(super) prefix: String,
+}
+
+impl Address {
+    pub(super) fn parse(url: &str) -> Result<Self, String> {
+        Self::read(url).map_err(|problem| format!("the Redis URL is unusable: {problem}"))
+    }
+
+    fn read(url: &str) -> Result<Self, &'static str> {
+        let mut url = redis::parse_redis_url(url).ok_or(FORM)?;
+        if url.fragment().is_some() {
+            return Err(FORM);
+        }
+        let (mut prefix, mut files) = ("wink".to_owned(), Tls::default());
+        for (name, value) in url.query_pairs() {
+            match &*name {
+                "prefix" => prefix = value.into_owned(),
+                "ca" => files.authority = Some(PathBuf::from(&*value)),
+                "cert" => files.certificate = Some(PathBuf::from(&*value)),
+                "key" => files.key = Some(PathBuf::from(&*value)),
+                _ => return Err("its only parameters are `prefix`, `ca`, `cert` and `key`"),
+            }
+        }
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        if !(1..=64).contains(&prefix.len()) || !prefix.chars().all(is_plain) {
+            return Err("`prefix` takes 1 to 64 ASCII letters, digits or `._-`");
+        }
+        if files.certificate.is_some() != files.key.is_some() {
+            return Err("give both `cert` and `key`, or neither");
+        }
+        let is_tls = match url.scheme() {
+            "rediss" | "valkeys" => true,
+            "redis" | "valkey" if files == Tls::default() => false,
+            "redis" | "valkey" => return Err("`ca`, `cert` and `key` need rediss://"),
+            _ => return Err(FORM),
+        };
+        // The `redis` crate is built without its own TLS, and so refuses that scheme.
+        url.set_scheme("redis").map_err(|()| FORM)?;
+        url.set_query(None);
+        let info = url.into_connection_info().map_err(|_| FORM)?;
+        let ConnectionAddr::Tcp(name, port) = info.addr().clone() else { return Err(FORM) };
+        let login = info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
+        Ok(Self { host: Host { name, port }, login, tls: is_tls.then_some(files), prefix })
+    }
+
+    /// A failure in full. A server may quote a command that it refuses, with its password.
+    pub(super) fn explain(&self, cause: &str) -> String {
+        let cause = match self.login.password().filter(|password| !password.is_empty()) {
+            Some(password) => &cause.replace(password, "***"),
+            None => cause,
+        };
+        format!("Redis at {}: {cause}", self.host)
+    }
+}
+
+impl Host {
+    /// Reads `NAME:PORT` in a redirection from `self`, where no name means the same one.
+    pub(super) fn redirected(&self, to: &str) -> Option<Self> {
+        let (name, port) = to.rsplit_once(':')?;
+        Some(self.peer(name, port.parse().ok()?))
+    }
+
+    /// A node as `self` names it.
+    pub(super) fn peer(&self, name: &str, port: u16) -> Self {
+        Self { name: if name.is_empty() { &self.name } else { name }.to_owned(), port }
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, port } = self;
+        if name.contains(':') { write!(f, "[{name}]:{port}") } else { write!(f, "{name}:{port}") }
+    }
+}

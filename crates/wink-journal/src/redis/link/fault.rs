@@ -1,0 +1,67 @@
+//! Why one attempt at a command failed, and so what to do next.
+
+use std::fmt::Display;
+
+use redis::{ErrorKind, RedisError};
+
+#[derive(Clone, Debug)]
+pub(super) struct Fault {
+    pub(super) kind: Kind,
+    pub(super) cause: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// There is no connection, or it broke.
+    Lost,
+    /// The server did nothing, and will be ready later.
+    Busy,
+    /// The server is a replica, as a primary is after a failover.
+    ReadOnly,
+    /// The server does not have the script yet.
+    NoScript,
+    /// The key's slot belongs to this node.
+    Moved(String),
+    /// The key is on its way to this node.
+    Ask(String),
+    /// Another attempt would fail alike.
+    Refused,
+}
+
+impl Fault {
+    pub(super) fn lost(cause: impl Display) -> Self {
+        let remedy = "check that it is running, and the URL's scheme, host and port";
+        Self { kind: Kind::Lost, cause: format!("cannot reach the server ({cause}): {remedy}") }
+    }
+
+    pub(super) fn refused(cause: impl Display) -> Self {
+        Self { kind: Kind::Refused, cause: cause.to_string() }
+    }
+}
+
+impl From<RedisError> for Fault {
+    fn from(error: RedisError) -> Self {
+        if error.is_io_error() {
+            return Self::lost(error);
+        }
+        let target = || error.redirect_node().map_or("", |(node, _)| node).to_owned();
+        let login = "the login was refused: check the user and the password in the URL";
+        let (kind, meaning) = match error.code() {
+            Some("MOVED") => (Kind::Moved(target()), "the cluster keeps redirecting"),
+            Some("ASK") => (Kind::Ask(target()), "the cluster keeps redirecting"),
+            Some("NOSCRIPT") => (Kind::NoScript, "the server keeps losing its scripts"),
+            Some("LOADING" | "BUSY" | "TRYAGAIN" | "CLUSTERDOWN" | "MASTERDOWN" | "NOREPLICAS") => {
+                (Kind::Busy, "the server is not ready")
+            }
+            Some("READONLY") => (Kind::ReadOnly, "the server is read-only: use the primary"),
+            Some("OOM") => {
+                (Kind::Refused, "the server is out of memory: delete runs, or raise `maxmemory`")
+            }
+            Some("NOAUTH" | "WRONGPASS") => (Kind::Refused, login),
+            _ if error.kind() == ErrorKind::AuthenticationFailed => (Kind::Refused, login),
+            Some(_) => (Kind::Refused, "the server refused a command"),
+            None => (Kind::Refused, "the server does not answer as Redis 7 or later does"),
+        };
+        Self { kind, cause: format!("{meaning} ({error})") }
+    }
+}

@@ -1,0 +1,261 @@
+//! The way to a Redis server or cluster: connecting, routing and retrying. It is public only so
+//! that `wink-mailbox` can share it, and may change in any release.
+
+#![allow(clippy::missing_errors_doc, reason = "every error is a message that names the server")]
+
+mod address;
+mod fault;
+mod node;
+mod nodes;
+mod signals;
+mod slots;
+mod tls;
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
+use tokio::time::{Instant, sleep};
+use wink_core::RunId;
+
+use self::address::{Address, Host};
+use self::fault::{Fault, Kind};
+use self::nodes::Nodes;
+pub use self::signals::Listener;
+
+/// The layout of runs and queues.
+const FORMAT: u32 = 1;
+/// How long a command is retried, from its first failure.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a name may take to lead to the new primary, before a replica is blamed on the URL.
+const PATIENCE_WITH_REPLICA: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+/// Locks `mutex`, which no holder leaves half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A Lua script. Ahead of its own arguments it gets a token that is unique to the call, and `1` if
+/// an earlier attempt at that call may have run, or else `0`.
+#[derive(Debug)]
+pub struct Script {
+    source: &'static str,
+    hash: OnceLock<String>,
+}
+
+impl Script {
+    /// The script with this text.
+    pub const fn new(source: &'static str) -> Self {
+        Self { source, hash: OnceLock::new() }
+    }
+
+    fn hash(&self) -> &str {
+        self.hash.get_or_init(|| redis::Script::new(self.source).get_hash().to_owned())
+    }
+}
+
+/// Clones share their connections, which close with the last.
+#[derive(Clone)]
+pub struct Link(Arc<Inner>);
+
+struct Inner {
+    nodes: Arc<Nodes>,
+    name: RunId,
+    tokens: AtomicU64,
+    is_format_known: AtomicBool,
+}
+
+/// What the attempts at one command have shown.
+#[derive(Clone, Copy, Default)]
+struct History {
+    may_have_run: bool,
+    lacks_script: bool,
+}
+
+impl Link {
+    /// Checks `url`. The first command connects.
+    pub fn open(url: &str) -> Result<Self, String> {
+        let address = Address::parse(url)?;
+        let name = RunId::random().map_err(|cause| address.explain(&cause.to_string()))?;
+        let channel = format!("{}:handle:{name}", address.prefix);
+        let (tokens, is_format_known) = Default::default();
+        let nodes = Arc::new(Nodes::new(address, channel));
+        Ok(Self(Arc::new(Inner { nodes, name, tokens, is_format_known })))
+    }
+
+    /// The key or channel `name`, under the URL's prefix.
+    pub fn key(&self, name: impl fmt::Display) -> String {
+        format!("{}:{name}", self.0.nodes.address.prefix)
+    }
+
+    /// The channel that has a subscriber on each node for as long as this link lives.
+    pub fn channel(&self) -> &str {
+        &self.0.nodes.channel
+    }
+
+    /// Text that no link gives again.
+    pub fn token(&self) -> String {
+        format!("{}{:x}", self.0.name, self.0.tokens.fetch_add(1, Relaxed))
+    }
+
+    /// `cause`, with the server's name.
+    pub fn explain(&self, cause: impl fmt::Display) -> String {
+        self.0.nodes.address.explain(&cause.to_string())
+    }
+
+    /// Hears the messages whose payload is `topic`, and whenever some may have been missed.
+    pub fn listen(&self, topic: &str) -> Listener {
+        self.0.nodes.signals.listen(topic)
+    }
+
+    /// Joins the channel `key` on that key's node, until nothing [listens](Self::listen) to it.
+    pub async fn join(&self, key: &str) {
+        // If the connection is down, listeners hear when it is back.
+        if let Ok(node) = self.0.nodes.node(&self.0.nodes.owner(key)).await {
+            _ = node.join(key).await;
+        }
+    }
+
+    /// Runs `script` on `keys`, which share a slot.
+    pub async fn run<T: FromRedisValue>(
+        &self,
+        script: &Script,
+        keys: &[String],
+        args: &(impl ToRedisArgs + Sync),
+    ) -> Result<T, String> {
+        self.check_format().await?;
+        let (token, key) = (self.token(), keys.first().map_or("", String::as_str));
+        let command = |history: History| {
+            let (name, script) = if history.lacks_script {
+                ("EVAL", script.source)
+            } else {
+                ("EVALSHA", script.hash())
+            };
+            let mut command = redis::cmd(name);
+            command.arg(script).arg(keys.len()).arg(keys);
+            command.arg(&token).arg(history.may_have_run).arg(args);
+            command
+        };
+        self.insist(|| self.0.nodes.owner(key), command).await
+    }
+
+    /// Sends a `command` about `key`, which must be harmless to repeat.
+    pub async fn send<T: FromRedisValue>(&self, key: &str, command: Cmd) -> Result<T, String> {
+        self.check_format().await?;
+        self.insist(|| self.0.nodes.owner(key), |_| command.clone()).await
+    }
+
+    /// The keys that match `pattern`, some perhaps twice. This walks every key of every node.
+    pub async fn scan(&self, pattern: &str) -> Result<Vec<String>, String> {
+        self.check_format().await?;
+        self.0.nodes.survey(Instant::now()).await;
+        let mut found = Vec::new();
+        for host in self.0.nodes.primaries() {
+            let mut cursor = Some(0);
+            while let Some(at) = cursor {
+                let scan = |_| redis::cmd("SCAN").arg((at, "MATCH", pattern, "COUNT", 5000)).take();
+                let (next, keys): (u64, Vec<String>) = self.insist(|| host.clone(), scan).await?;
+                found.extend(keys);
+                cursor = (next != 0).then_some(next);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Reads an answer.
+    pub fn parse<T: FromRedisValue>(&self, answer: Value) -> Result<T, String> {
+        // The cause would quote the answer, which may be a whole journal.
+        T::from_redis_value(answer).map_err(|_| {
+            self.explain("an answer has the wrong form: does another program use this `prefix`?")
+        })
+    }
+
+    async fn check_format(&self) -> Result<(), String> {
+        if self.0.is_format_known.load(Relaxed) {
+            return Ok(());
+        }
+        if tokio::runtime::Handle::try_current().is_err() {
+            return Err(self.explain("it can be used only within a tokio runtime"));
+        }
+        let key = self.key("format");
+        let owner = || self.0.nodes.owner(&key);
+        let mut format: Option<u32> =
+            self.insist(owner, |_| redis::cmd("GET").arg(&key).take()).await?;
+        if format.is_none() {
+            let set = |_| redis::cmd("SET").arg((&key, FORMAT, "NX", "GET")).take();
+            format = self.insist(owner, set).await?;
+        }
+        if let Some(newer) = format.filter(|format| *format > FORMAT) {
+            let problem = format!("its data has format {newer}, and this wink reads {FORMAT}");
+            return Err(self.explain(format!("{problem}: upgrade wink")));
+        }
+        self.0.is_format_known.store(true, Relaxed);
+        Ok(())
+    }
+
+    /// Sends a command until it is answered, refused, or has failed for too long.
+    async fn insist<T: FromRedisValue>(
+        &self,
+        owner: impl Fn() -> Host,
+        command: impl Fn(History) -> Cmd,
+    ) -> Result<T, String> {
+        let nodes = &self.0.nodes;
+        let (mut history, mut first_failure) = (History::default(), None);
+        let (mut host, mut is_asking, mut pause) = (owner(), false, Duration::ZERO);
+        loop {
+            let began = Instant::now();
+            let Fault { kind, cause } = match nodes.node(&host).await {
+                Ok(node) => match node.ask(command(history), is_asking).await {
+                    Ok(answer) => return self.parse(answer),
+                    Err(fault) => {
+                        history.may_have_run |= fault.kind == Kind::Lost;
+                        if matches!(fault.kind, Kind::Lost | Kind::ReadOnly) {
+                            node.close();
+                        }
+                        fault
+                    }
+                },
+                Err(fault) => fault,
+            };
+            let patience = match kind {
+                Kind::Refused => Duration::ZERO,
+                Kind::Lost if !nodes.was_reached.load(Relaxed) => Duration::ZERO,
+                Kind::ReadOnly => PATIENCE_WITH_REPLICA,
+                _ => PATIENCE,
+            };
+            if first_failure.get_or_insert_with(Instant::now).elapsed() >= patience {
+                let is_other = host != nodes.address.host;
+                return Err(self.explain(if is_other {
+                    format!("{host}: {cause}")
+                } else {
+                    cause
+                }));
+            }
+            if !pause.is_zero() {
+                sleep(pause).await;
+            }
+            pause = (pause * 2).clamp(Duration::from_millis(1), LONGEST_PAUSE);
+            if matches!(kind, Kind::Moved(_)) || (kind == Kind::Lost && nodes.is_cluster()) {
+                nodes.survey(began).await;
+            }
+            match &kind {
+                Kind::NoScript => history.lacks_script = true,
+                Kind::Moved(to) | Kind::Ask(to) => {
+                    host = host.redirected(to).unwrap_or_else(&owner);
+                    is_asking = matches!(kind, Kind::Ask(_));
+                }
+                _ => (host, is_asking) = (owner(), false),
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Address { host, prefix, .. } = &*self.0.nodes.address;
+        write!(f, "Link({host}, {prefix})")
+    }
+}

@@ -1,0 +1,98 @@
+//! The keys of a queue, and the arguments and answers of `queue.lua`.
+
+use std::time::Duration;
+
+use redis::{FromRedisValue, ToRedisArgs};
+use wink_core::Timestamp;
+use wink_journal::redis_link::{Link, Script};
+
+use crate::{Action, Envelope, Letter, MailboxError, Settle, State};
+
+static QUEUE: Script = Script::new(include_str!("queue.lua"));
+
+/// The last part of each key of a queue, in the script's order.
+const PARTS: [&str; 7] = ["waiting", "leased", "parked", "dead", "messages", "bodies", "clock"];
+
+pub(super) type Args = Vec<Vec<u8>>;
+
+/// An envelope, as the script gives it.
+pub(super) type Row = (String, String, u8, u64, u64, u32, u32, Option<String>, String, String);
+
+/// The braces put all the keys of a queue in one slot.
+pub(super) fn key(link: &Link, queue: &str, part: &str) -> String {
+    link.key(format_args!("{{queue:{queue}}}:{part}"))
+}
+
+/// The channel on which a queue says that it has a new first message.
+pub(super) fn channel(link: &Link, queue: &str) -> String {
+    key(link, queue, PARTS[0])
+}
+
+pub(super) async fn call<T: FromRedisValue>(
+    link: &Link,
+    queue: &str,
+    operation: &str,
+    args: impl ToRedisArgs + Sync,
+) -> Result<T, MailboxError> {
+    let keys = PARTS.map(|part| key(link, queue, part));
+    link.run(&QUEUE, &keys, &(operation, args)).await.map_err(MailboxError::Backend)
+}
+
+/// Capped at 30 years, so that a due time is exact as a Lua number.
+pub(super) fn micros(duration: Duration) -> Vec<u8> {
+    duration.as_micros().min(10_u128.pow(15)).to_string().into()
+}
+
+/// Marks text, so that empty text differs from none.
+fn optional(text: Option<String>) -> Vec<u8> {
+    text.map(|text| format!("+{text}")).unwrap_or_default().into()
+}
+
+pub(super) fn letter(Letter { id, body, reply_to, delay, capacity, .. }: Letter) -> Args {
+    let capacity = capacity.map(|capacity| capacity.to_string()).unwrap_or_default();
+    vec![id.into(), body.into(), optional(reply_to), micros(delay), capacity.into()]
+}
+
+pub(super) fn settle(Settle { id, receipt, action, .. }: Settle) -> Args {
+    let (name, delay, detail) = match action {
+        Action::Ack => ("ack", Duration::ZERO, None),
+        Action::Nack(delay, error) => ("nack", delay, error),
+        Action::Extend(delay, has_progressed) => {
+            ("extend", delay, has_progressed.then(String::new))
+        }
+        Action::Release(delay) => ("release", delay, None),
+        Action::Park(at_most) => ("park", at_most, None),
+        Action::Bury(error) => ("bury", Duration::ZERO, Some(error)),
+    };
+    vec![id.into(), receipt.into(), name.into(), micros(delay), optional(detail)]
+}
+
+pub(super) fn envelopes(rows: Vec<Row>) -> Vec<Envelope> {
+    let time = |micros| Timestamp::from_millis(micros / 1000);
+    let text = |marked: String| marked.strip_prefix('+').map(str::to_owned);
+    let envelope =
+        |(id, body, set, due, sent, deliveries, attempts, receipt, reply_to, error): Row| {
+            let state = match set {
+                0 => State::Pending,
+                1 => State::Delayed,
+                2 => State::InFlight,
+                3 => State::Parked,
+                _ => State::Dead,
+            };
+            let (reply_to, error, sent_at) = (text(reply_to), text(error), time(sent));
+            let died_at = (state == State::Dead).then(|| time(due));
+            Envelope {
+                id,
+                body,
+                reply_to,
+                sent_at,
+                state,
+                deliveries,
+                attempts,
+                receipt,
+                error,
+                died_at,
+            }
+        };
+    rows.into_iter().map(envelope).collect()
+}
