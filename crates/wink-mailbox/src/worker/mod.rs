@@ -13,7 +13,7 @@
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let section = Section::new("task", "Task", "Greet ${name}.");
-//! # let agent = Agent::new(Prompt::builder("demo", "greet").section(section).build()?)?;
+//! # let agent = Agent::new(Prompt::builder("demo", "greet").param("name").section(section).build()?)?;
 //! # let model = wink_testkit::ScriptedModel::new().text("Hello!");
 //! let (broker, store) = (MemoryBroker::new(), MemoryStore::new());
 //! let client = Client::new(broker.clone(), store.clone(), "demo/greet")?;
