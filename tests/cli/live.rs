@@ -73,6 +73,13 @@ impl Live {
         }
     }
 
+    /// Waits for the end of the line, and returns what is left of it.
+    pub(crate) fn rest_of_line(&mut self) -> String {
+        let start = self.cursor;
+        self.shows("\n");
+        String::from_utf8_lossy(&self.seen[start..self.cursor - 1]).into_owned()
+    }
+
     pub(crate) fn types(&mut self, keys: &str) -> &mut Self {
         self.keyboard.as_ref().unwrap().write_all(keys.as_bytes()).unwrap();
         self

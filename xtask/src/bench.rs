@@ -7,6 +7,8 @@ use crate::{process, venv};
 
 const OVERHEAD: &str = "overhead";
 const JOURNAL: &str = "journal";
+const WORKER: &str = "worker";
+const MAILBOX: &str = "mailbox";
 const RENDER: &str = "render";
 const ORIGINAL: &str = "weakincentives==0.20.0";
 /// The cargo benches, each with its package.
@@ -20,8 +22,10 @@ const BENCHES: [(&str, &str); 4] = [
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let known: Vec<_> =
-        [OVERHEAD, JOURNAL].into_iter().chain(BENCHES.map(|(name, _)| name)).collect();
+    let known: Vec<_> = [OVERHEAD, JOURNAL, WORKER, MAILBOX]
+        .into_iter()
+        .chain(BENCHES.map(|(name, _)| name))
+        .collect();
     for name in names {
         ensure!(known.contains(name), "no benchmark `{name}`; choose among {}", known.join(", "));
     }
@@ -36,6 +40,15 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         println!("\n## {JOURNAL}\n");
         process::run(workspace.command("python3").arg("xtask/bench/journal.py").arg(wink))?;
     }
+    if chosen(WORKER) {
+        ensure!(process::on_path("redis-server"), "`{WORKER}` needs redis-server: install it");
+        let wink = workspace.binary("wink-cli", "wink", "release")?;
+        println!("\n## {WORKER}\n");
+        process::run(workspace.command("python3").arg("xtask/bench/worker.py").arg(wink))?;
+    }
+    if chosen(MAILBOX) {
+        mailbox(workspace)?;
+    }
     if chosen(RENDER) {
         // The benchmark looks for the Python original there.
         venv::install(workspace, ".local/render/venv", 12, &[ORIGINAL])?;
@@ -45,6 +58,15 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         process::run(&mut workspace.cargo(&["bench", "--locked", "-p", package, "--bench", name]))?;
     }
     Ok(())
+}
+
+fn mailbox(workspace: &Workspace) -> Result<()> {
+    ensure!(process::on_path("redis-server"), "`{MAILBOX}` needs redis-server: install it");
+    let packages = [ORIGINAL, "redis==8.2.1", "hiredis==3.5.0"];
+    let python = venv::install(workspace, ".local/mailbox/venv", 12, &packages)?.join("python");
+    let driver = workspace.binary("bench-mailbox", "bench-mailbox", "release")?;
+    println!("\n## {MAILBOX}\n");
+    process::run(workspace.command(driver).arg(python).arg("xtask/bench/mailbox/original.py"))
 }
 
 fn overhead(workspace: &Workspace, flags: &[&str]) -> Result<()> {

@@ -31,14 +31,20 @@
 //! | `macros` | tools from functions, reducers from methods, checked templates | no |
 //! | `skills` | Agent Skills | no |
 //! | `agent-file` | agents defined in TOML | no |
+//! | `mailbox` | queues, and a worker that serves agents from them | no |
+//! | `redis` | the run store and the queues in Redis or Valkey | no |
 
 #[cfg(feature = "agent-file")]
 pub mod file;
 #[cfg(feature = "sqlite")]
+mod location;
+#[cfg(all(feature = "sqlite", feature = "http"))]
 mod setup;
 
+#[cfg(feature = "mailbox")]
+pub use location::Backend;
 #[cfg(feature = "sqlite")]
-pub use setup::StoreLocation;
+pub use location::StoreLocation;
 #[cfg(all(feature = "sqlite", feature = "http"))]
 pub use setup::{SetupError, runner};
 #[cfg(feature = "http")]
@@ -46,6 +52,8 @@ pub use wink_adapters as adapters;
 pub use wink_core::*;
 #[cfg(feature = "macros")]
 pub use wink_macros as macros;
+#[cfg(feature = "mailbox")]
+pub use wink_mailbox as mailbox;
 #[cfg(feature = "tools")]
 pub use wink_tools as tools;
 pub use {

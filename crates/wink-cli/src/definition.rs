@@ -1,30 +1,28 @@
 //! The agent that a command names: one of the program's own, or an agent file.
 
-use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use serde_json::{Map, Value};
-use wink_agents::Prices;
+use serde_json::{Map, Value, json};
 use wink_agents::adapters::{HttpModel, HttpModelBuilder};
-use wink_agents::file::{AgentFile, read_text};
+use wink_agents::file::AgentFile;
 use wink_agents::fs::Workspace;
 use wink_agents::prompt::ParamError;
 use wink_agents::runtime::Agent;
+use wink_agents::{Experiment, Prices};
 
 use crate::Program;
-use crate::args::AgentArgs;
+use crate::args::ParamArgs;
 use crate::exit::Failure;
-use crate::program::full_name;
 
-pub(crate) enum Definition<'a> {
-    BuiltIn(&'a Agent<Value>, &'a Program),
+pub(crate) enum Definition {
+    BuiltIn(Box<Agent<Value>>, Arc<Program>),
     File(Box<AgentFile>, PathBuf),
 }
 
-impl<'a> Definition<'a> {
+impl Definition {
     /// The program's agent called `name`, or else the agent file at that path.
-    pub(crate) fn named(name: &Path, program: &'a Program) -> Result<Self, Failure> {
+    pub(crate) fn named(name: &Path, program: &Arc<Program>) -> Result<Self, Failure> {
         let text = name.to_string_lossy();
         if let Some(own) = Self::built_in(&text, program)? {
             return Ok(own);
@@ -36,15 +34,15 @@ impl<'a> Definition<'a> {
         Self::file(name)
     }
 
-    pub(crate) fn built_in(name: &str, program: &'a Program) -> Result<Option<Self>, Failure> {
-        let is_named = |agent: &&Agent<_>| agent.prompt().key() == name || full_name(agent) == name;
+    pub(crate) fn built_in(name: &str, program: &Arc<Program>) -> Result<Option<Self>, Failure> {
+        let is_named = |agent: &&Agent<_>| agent.prompt().key() == name || agent.name() == name;
         let mut named = program.agents.iter().filter(is_named);
         let first = named.next();
         if named.next().is_some() {
             let known = program.agent_names();
             return Err(format!("several agents are called `{name}`: use one of {known}").into());
         }
-        Ok(first.map(|agent| Self::BuiltIn(agent, program)))
+        Ok(first.map(|agent| Self::BuiltIn(Box::new(agent.clone()), Arc::clone(program))))
     }
 
     pub(crate) fn file(path: &Path) -> Result<Self, Failure> {
@@ -67,7 +65,7 @@ impl<'a> Definition<'a> {
 
     /// What to call it in a message or a command.
     pub(crate) fn name(&self) -> String {
-        self.path().map_or_else(|| full_name(self.agent()), |path| path.display().to_string())
+        self.path().map_or_else(|| self.agent().name(), |path| path.display().to_string())
     }
 
     pub(crate) fn model(&self) -> Option<&str> {
@@ -99,29 +97,28 @@ impl<'a> Definition<'a> {
     }
 
     /// The params that `args` give, which fit the agent.
-    pub(crate) fn params(&self, args: &AgentArgs) -> Result<Map<String, Value>, Failure> {
-        if args.param_files.iter().filter(|(_, path)| path == "-").count() > 1 {
-            return Err("only one --param-file can read stdin: give the others a path".into());
+    pub(crate) fn params(&self, args: &ParamArgs) -> Result<Map<String, Value>, Failure> {
+        let params = args.read()?;
+        self.check(&params).map(|()| params)
+    }
+
+    /// Sets each of `params` that a flag of `experiment` names.
+    pub(crate) fn set_flagged(
+        &self,
+        params: &mut Map<String, Value>,
+        experiment: Option<&Experiment>,
+    ) {
+        for (name, value) in experiment.iter().flat_map(|experiment| &experiment.flags) {
+            let alone = self.agent().prompt().bind(json!({name: value}));
+            if !matches!(alone, Err(ParamError::Unknown { .. })) {
+                params.insert(name.clone(), value.clone());
+            }
         }
-        // As with other flags, the last value wins.
-        let texts = args.params.iter().map(|(name, text)| (name.clone(), text.as_str().into()));
-        let mut params: Map<_, _> = texts.collect();
-        for (name, json) in &args.json_params {
-            let value = json.parse().map_err(|cause| {
-                format!("--param-json {name}: this is not JSON ({cause}); --param takes text")
-            })?;
-            params.insert(name.clone(), value);
-        }
-        for (name, path) in &args.param_files {
-            let text = match path.as_str() {
-                "-" => read_text(io::stdin()),
-                path => File::open(path).and_then(read_text),
-            };
-            let text =
-                text.map_err(|cause| format!("{path}: cannot read the param `{name}`: {cause}"))?;
-            params.insert(name.clone(), text.into());
-        }
-        self.agent().prompt().bind(&params).map_err(|error| {
+    }
+
+    /// Checks that `params` fit the agent, with the flag that would put it right.
+    pub(crate) fn check(&self, params: &Map<String, Value>) -> Result<(), Failure> {
+        self.agent().prompt().bind(params).map_err(|error| {
             let remedy = match &error {
                 ParamError::Missing { name, .. } => format!(": add `--param {name}=VALUE`"),
                 ParamError::Invalid { .. } => {
@@ -131,6 +128,6 @@ impl<'a> Definition<'a> {
             };
             format!("{}: {error}{remedy}", self.name())
         })?;
-        Ok(params)
+        Ok(())
     }
 }

@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use wink_agents::Limits;
+use wink_agents::fs::ChangeSet;
 use wink_agents::journal::StoreError;
 use wink_agents::runtime::{ErrorKind, Pending, StartError, Status, Summary};
+use wink_agents::{Limits, RunId};
 
 use crate::args::Global;
 use crate::asking::described;
 use crate::exit::{Exit, Failure};
 use crate::setup::unreadable;
+use crate::terminal::{counted, note};
 use crate::{logging, terminal};
 
 /// Prints the result of a run that ended under `limits`.
@@ -44,13 +46,7 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
     if !global.keeps_runs() {
         return say("the run cannot be continued, as the store `memory` keeps nothing");
     }
-    for request in &summary.pending {
-        // Logs hold no arguments.
-        if global.log_format == crate::args::LogFormat::Text {
-            say(&described(request));
-        }
-        say(&remedies(request, summary, global));
-    }
+    list_pending(summary, global);
     let message = if summary.is_resumable() { "" } else { " --message TEXT" };
     let flags = raised(summary, limits) + message;
     let resume = global.command(format_args!("resume {}{flags}", summary.id));
@@ -63,6 +59,39 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
         _ => "",
     };
     say(&format!("{condition}continue with {resume}"));
+}
+
+/// As [`advise`], for a run that waits and whose request is queued.
+pub(crate) fn advise_queued(summary: &Summary, global: &Global) {
+    list_pending(summary, global);
+    let lead = if summary.pending.is_empty() { "it is queued again, and" } else { "then" };
+    logging::advice(global.log_format, &format!("{lead} a worker goes on with it"));
+}
+
+fn list_pending(summary: &Summary, global: &Global) {
+    for request in &summary.pending {
+        // Logs hold no arguments.
+        if global.log_format == crate::args::LogFormat::Text {
+            logging::advice(global.log_format, &described(request));
+        }
+        logging::advice(global.log_format, &remedies(request, summary, global));
+    }
+}
+
+/// Says how to see and write what a run has staged.
+pub(crate) fn mention_changes(id: &RunId, staged: &ChangeSet, global: &Global) {
+    let count = staged.files().len();
+    let files = counted(count, "file");
+    let [diff, apply] = ["diff", "apply"].map(|verb| global.command(format_args!("{verb} {id}")));
+    match (count, global.keeps_runs()) {
+        (0, _) => {}
+        (_, true) => note(format_args!(
+            "staged changes to {files}: see them with {diff}, and write them with {apply}"
+        )),
+        (_, false) => {
+            note(format_args!("changes to {files} are dropped, as `memory` keeps nothing"));
+        }
+    }
 }
 
 /// The commands that settle `request`.
@@ -85,7 +114,7 @@ fn raised(summary: &Summary, limits: &Limits) -> String {
     let Summary { usage, steps, working_ms, .. } = summary;
     let has_expired = summary.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Deadline);
     let seconds = Duration::from_millis(*working_ms).as_secs() + 1;
-    let counted = [
+    let tallied = [
         ("max-steps", limits.max_steps.map(u64::from), u64::from(*steps)),
         ("max-total-tokens", limits.max_total_tokens, usage.total()),
         ("max-input-tokens", limits.max_input_tokens, usage.total_input()),
@@ -93,7 +122,7 @@ fn raised(summary: &Summary, limits: &Limits) -> String {
         ("deadline-seconds", has_expired.then_some(0), seconds),
     ];
     let reached =
-        counted.into_iter().filter(|(_, limit, spent)| limit.is_some_and(|n| *spent >= n));
+        tallied.into_iter().filter(|(_, limit, spent)| limit.is_some_and(|n| *spent >= n));
     let flags = reached.map(|(flag, _, spent)| format!(" --{flag} {}", spent.saturating_mul(2)));
     let cost =
         summary.cost_usd.filter(|usd| limits.max_cost_usd.is_some_and(|limit| *usd >= limit));

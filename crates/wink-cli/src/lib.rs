@@ -25,6 +25,8 @@ mod input;
 mod logging;
 mod program;
 mod progress;
+mod queues;
+mod response;
 mod setup;
 mod signals;
 mod terminal;

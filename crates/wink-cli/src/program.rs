@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{CommandFactory, FromArgMatches};
 use serde_json::Value;
+use tokio::runtime::Builder;
 use wink_agents::Prices;
 use wink_agents::runtime::Agent;
 
-use crate::args::{Cli, EXIT_CODES};
+use crate::args::{Cli, Command, EXIT_CODES};
 use crate::exit::{Exit, Failure};
 use crate::{commands, logging};
 
@@ -73,7 +75,7 @@ impl Program {
                 return if error.use_stderr() { Exit::Usage } else { Exit::Success }.into();
             }
         };
-        cli.global.program = self;
+        cli.global.program = Arc::new(self);
         let log_format = cli.global.log_format;
         let exit = on_own_thread(cli).unwrap_or_else(|failure| {
             logging::error(log_format, &failure.message);
@@ -84,7 +86,7 @@ impl Program {
 
     /// The full names of its agents.
     pub(crate) fn agent_names(&self) -> String {
-        self.agents.iter().map(full_name).collect::<Vec<_>>().join(", ")
+        self.agents.iter().map(Agent::name).collect::<Vec<_>>().join(", ")
     }
 
     fn parse(&self) -> Result<Cli, clap::Error> {
@@ -99,11 +101,6 @@ impl Program {
     }
 }
 
-/// What a run's summary calls `agent`.
-pub(crate) fn full_name(agent: &Agent<Value>) -> String {
-    format!("{}/{}", agent.prompt().ns(), agent.prompt().key())
-}
-
 /// The caller's thread may be inside a runtime of its own, where another cannot start.
 fn on_own_thread(cli: Cli) -> Result<Exit, Failure> {
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(cli))?;
@@ -112,7 +109,11 @@ fn on_own_thread(cli: Cli) -> Result<Exit, Failure> {
 
 fn execute(cli: Cli) -> Result<Exit, Failure> {
     logging::start(&cli.global)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut builder = match cli.command {
+        Command::Worker(_) => Builder::new_multi_thread(),
+        _ => Builder::new_current_thread(),
+    };
+    let runtime = builder.thread_stack_size(STACK_BYTES).enable_all().build()?;
     let exit = runtime.block_on(commands::dispatch(cli));
     // A tool that timed out, or a read of stdin, may still block a thread.
     runtime.shutdown_background();

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod loading;
+mod location;
 mod mistakes;
 mod outline;
 mod revision;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use serde::Serialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use wink_agents::RunId;
 
 use super::{AgentArgs, TagArgs};
@@ -104,8 +105,9 @@ pub(crate) struct ModelArgs {
     pub(crate) base_url: Option<String>,
 }
 
-/// The fields are named as those of `Limits`.
-#[derive(Debug, Default, Args, Serialize)]
+/// It is written with the field names of `Limits`, and read with those of an agent file.
+#[derive(Debug, Default, Args, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object of limits")]
 #[command(next_help_heading = "Limits, for the whole run")]
 pub(crate) struct LimitArgs {
     /// Model replies
@@ -122,13 +124,27 @@ pub(crate) struct LimitArgs {
     max_output_tokens: Option<NonZeroU64>,
     /// US dollars. It needs the model's prices
     #[arg(long, value_name = "USD", value_parser = dollars)]
+    #[serde(deserialize_with = "read_dollars")]
     max_cost_usd: Option<f64>,
     /// Working time. Waiting for a person does not count
     #[arg(long = "deadline-seconds", value_name = "S", value_parser = seconds)]
+    #[serde(rename(deserialize = "deadline_seconds"), deserialize_with = "read_seconds")]
     deadline: Option<Duration>,
     /// The model's window, which compaction keeps under
     #[arg(long, value_name = "N")]
     context_tokens: Option<NonZeroU64>,
+    #[arg(skip)]
+    max_repeats: Option<NonZeroU32>,
+}
+
+fn read_dollars<'de, D: Deserializer<'de>>(json: D) -> Result<Option<f64>, D::Error> {
+    let usd = Option::<f64>::deserialize(json)?;
+    usd.map(|usd| dollars(&usd.to_string())).transpose().map_err(D::Error::custom)
+}
+
+fn read_seconds<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Duration>, D::Error> {
+    let count = Option::<f64>::deserialize(json)?;
+    count.map(|count| seconds(&count.to_string())).transpose().map_err(D::Error::custom)
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {
@@ -136,7 +152,7 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
     amount.ok_or("give a number from 0 up")
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("give a positive number of seconds")
 }

@@ -1,20 +1,22 @@
 //! The flags of every command.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::sync::Arc;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use wink_agents::StoreLocation;
 
 use crate::Program;
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Global {
-    /// Where runs are kept: a SQLite file, or `memory` [default: $WINK_STORE or .wink/runs.db]
-    #[arg(long, global = true, value_name = "PATH")]
+    /// Where runs are kept: a SQLite file, a `redis://` URL or `memory` [default: $WINK_STORE or .wink/runs.db]
+    #[arg(long, global = true, value_name = "PATH|URL")]
+    #[arg(value_parser = PathBufValueParser::new().map(StoreLocation::new))]
     #[expect(clippy::doc_markdown, reason = "this is help text")]
-    store: Option<PathBuf>,
+    store: Option<StoreLocation>,
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,
@@ -29,12 +31,12 @@ pub(crate) struct Global {
     #[arg(value_enum, default_value_t)]
     pub(crate) log_format: LogFormat,
     #[arg(skip)]
-    pub(crate) program: Program,
+    pub(crate) program: Arc<Program>,
 }
 
 impl Global {
     pub(crate) fn store(&self) -> StoreLocation {
-        self.store.as_ref().map_or_else(StoreLocation::from_env, StoreLocation::new)
+        self.store.clone().unwrap_or_else(StoreLocation::from_env)
     }
 
     /// Whether runs outlive this process.
@@ -49,7 +51,10 @@ impl Global {
 
     /// A command to suggest, in backticks: this program with `words`, on the same store.
     pub(crate) fn command(&self, words: impl Display) -> String {
-        let store = Some(self.store()).filter(|store| *store != StoreLocation::default());
+        // A URL is shown without its password, so the variable that has that serves better.
+        let is_inherited = |store: &StoreLocation| store.is_redacted() && self.store.is_none();
+        let store =
+            Some(self.store()).filter(|s| *s != StoreLocation::default() && !is_inherited(s));
         let flag = store.map(|store| format!(" --store {}", quoted(&store.to_string())));
         format!("`{} {words}{}`", self.program.name, flag.unwrap_or_default())
     }

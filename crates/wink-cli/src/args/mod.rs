@@ -2,6 +2,8 @@
 
 mod driving;
 mod global;
+mod params;
+mod queued;
 mod stored;
 
 use std::path::PathBuf;
@@ -11,6 +13,8 @@ use wink_agents::RunId;
 
 pub(crate) use self::driving::*;
 pub(crate) use self::global::{Global, LogFormat, quoted};
+pub(crate) use self::params::ParamArgs;
+pub(crate) use self::queued::*;
 pub(crate) use self::stored::*;
 
 /// Runs agents that work with nobody watching.
@@ -42,6 +46,12 @@ pub(crate) enum Command {
     Deny(DenyArgs),
     /// Answer a waiting question
     Answer(AnswerArgs),
+    /// Queue a request, or a batch of them, for workers
+    Submit(Box<SubmitArgs>),
+    /// Serve agents from their queues, and continue the runs of workers that died
+    Worker(Box<WorkerArgs>),
+    /// Show the queues' depth and dead letters, or change them
+    Queue(QueueArgs),
     /// Print an agent's prompt
     Render(AgentArgs),
     /// Reword an agent's prompt without changing its source
@@ -54,14 +64,14 @@ pub(crate) enum Command {
     /// Print a run's staged changes as a patch for `git apply`
     Diff(RunRef),
     /// Write a run's staged changes to its workspace
-    Apply(RunRef),
+    Apply(ApplyArgs),
     /// Check offline that today's agent would send what a run sent, and exit 1 if not
     Replay(ReplayArgs),
     /// Make a new run from the first steps of another
     Fork(ForkArgs),
     /// Summarise a run's history now
     Compact(CompactArgs),
-    /// Stop a run, wherever it runs. Its work is kept, and `resume` can take it on
+    /// Stop a run or a queued request, wherever it is. Its work is kept, and `resume` can take it on
     Cancel(RunRef),
     /// Delete a run. Its forks stay whole
     Delete(RunRef),
@@ -114,23 +124,10 @@ pub(crate) struct RunRef {
 pub(crate) struct AgentArgs {
     /// An agent file, or the key of one of this program's agents
     pub(crate) agent: PathBuf,
-    /// Give a param its value, as text
-    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
-    pub(crate) params: Vec<(String, String)>,
-    /// Give a param a value of any type, such as a number or a list
-    #[arg(long = "param-json", value_name = "NAME=JSON", value_parser = assignment)]
-    pub(crate) json_params: Vec<(String, String)>,
-    /// Read a param's value from a file, or from stdin for `-`
-    #[arg(long = "param-file", value_name = "NAME=PATH", value_parser = assignment)]
-    pub(crate) param_files: Vec<(String, String)>,
+    #[command(flatten)]
+    pub(crate) params: ParamArgs,
     #[command(flatten)]
     pub(crate) tag: TagArgs,
-}
-
-impl AgentArgs {
-    pub(crate) fn has_params(&self) -> bool {
-        [&self.params, &self.json_params, &self.param_files].iter().any(|given| !given.is_empty())
-    }
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

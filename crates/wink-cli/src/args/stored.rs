@@ -33,6 +33,15 @@ pub(crate) struct ShowArgs {
 }
 
 #[derive(Debug, Args)]
+pub(crate) struct ApplyArgs {
+    /// The run, as `runs` lists it
+    pub(crate) id: RunId,
+    /// Write to this folder, in place of the one at the root of the run's workspace
+    #[arg(long, value_name = "DIR")]
+    pub(crate) workspace: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
 pub(crate) struct CallRef {
     /// The run that waits
     pub(crate) id: RunId,
@@ -117,7 +126,7 @@ pub(crate) fn arguments(text: &str) -> Result<Value, String> {
     object.map(Value::Object).map_err(|cause| format!("write them as one JSON object ({cause})"))
 }
 
-fn age(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn age(text: &str) -> Result<Duration, &'static str> {
     let span = if text == "0" { Ok(Span::new()) } else { text.parse() };
     let age = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
     age.and_then(Duration::try_from)

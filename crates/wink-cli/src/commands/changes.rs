@@ -1,11 +1,16 @@
 //! `wink diff` and `wink apply`.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 use wink_agents::RunId;
-use wink_agents::fs::{self, ApplyError, ChangeKind, ChangeSet, FileChange};
+use wink_agents::fs::{
+    self, ApplyError, ChangeKind, ChangeSet, FileChange, Mount, MountOrigin, Origin, Workspace,
+    WorkspaceBuilder,
+};
 use wink_agents::runtime::{Status, StoredRun};
 
-use crate::args::Global;
+use crate::args::{ApplyArgs, Global};
 use crate::exit::{Exit, Failure};
 use crate::setup::load;
 use crate::terminal::{self, note};
@@ -28,18 +33,30 @@ pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
     terminal::json(&json!({"id": id, "changes": listed(run.changes()), "patch": patch}))
 }
 
-pub(super) async fn apply(id: &RunId, global: &Global) -> Result<(), Failure> {
-    let run = load(id, global).await?;
-    let mounts = run.origin().mounts();
-    let gone = mounts.iter().find(|mount| mount.at().is_empty() && !mount.host_path().exists());
-    if let Some(mount) = gone.filter(|_| run.changes().changes_files()) {
-        let folder = mount.host_path().display();
-        let diff = global.command(format_args!("diff {id}"));
-        let message = format!("the run's workspace, {folder}, is gone: put it back, or use {diff}");
-        return Err(Failure { exit: Exit::Failed, message });
+pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failure> {
+    let (id, run) = (&args.id, load(&args.id, global).await?);
+    let origin = match &args.workspace {
+        Some(folder) => moved(run.origin(), folder)?,
+        None => run.origin().clone(),
+    };
+    let mounts = origin.mounts();
+    let root = mounts.iter().find(|mount| mount.at().is_empty()).map(MountOrigin::host_path);
+    if let Some(root) = root.filter(|_| run.changes().changes_files()) {
+        let [diff, elsewhere] = [format!("diff {id}"), format!("apply {id} --workspace DIR")]
+            .map(|words| global.command(words));
+        let folder = root.display();
+        if root.ancestors().any(is_checkout) {
+            let fault = format!("{folder} is a worker's checkout, which other runs share");
+            return Err(format!("{fault}: write to your own with {elsewhere}").into());
+        }
+        if !root.exists() {
+            let remedy = format!("put it back, or use {diff} or {elsewhere}");
+            let message = format!("the run's workspace, {folder}, is gone: {remedy}");
+            return Err(Failure { exit: Exit::Failed, message });
+        }
     }
-    let changes = fs::rebase(run.origin(), run.commits());
-    let applied = match fs::apply(run.origin(), &changes) {
+    let changes = fs::rebase(&origin, run.commits());
+    let applied = match fs::apply(&origin, &changes) {
         Ok(applied) => applied,
         Err(error) => {
             if let (true, ApplyError::Conflict { paths, .. }) = (global.json, &error) {
@@ -72,6 +89,25 @@ pub(super) async fn apply(id: &RunId, global: &Global) -> Result<(), Failure> {
         written.binary_search_by(|path| path.as_str().cmp(file.path())).is_ok()
     };
     terminal::report(changes.files().filter(is_written).map(described))
+}
+
+/// `origin` with `root` at its root, and without the mounts that this machine lacks.
+fn moved(origin: &Origin, root: &Path) -> Result<Origin, Failure> {
+    let others = origin.mounts().iter().filter(|m| !m.at().is_empty() && m.host_path().exists());
+    let others = others.map(|mount| Mount::new(mount.host_path()).at(mount.at()));
+    let mounts = others.chain([Mount::new(root).at("/")]);
+    let workspace = mounts.fold(Workspace::builder(), WorkspaceBuilder::mount).build()?;
+    origin.hidden().iter().for_each(|path| workspace.hide(path));
+    Ok(workspace.origin())
+}
+
+/// A worker names a checkout by 16 digits of its URL's hash, and its commit.
+fn is_checkout(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let is_hash = |part: &str| part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.split_once('-').is_some_and(|(url, commit)| {
+        url.len() == 16 && [40, 64].contains(&commit.len()) && is_hash(url) && is_hash(commit)
+    })
 }
 
 /// Where the root mount lies in its git repository, unless it is the top.

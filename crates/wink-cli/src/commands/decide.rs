@@ -1,10 +1,11 @@
-//! `wink approve`, `wink deny` and `wink answer`. Each only records a decision.
+//! `wink approve`, `wink deny` and `wink answer`. Each records a decision, and runs nothing.
 
 use wink_agents::runtime::{DecideError, Decision, decide};
 
 use crate::args::{AnswerArgs, ApproveArgs, CallRef, DenyArgs, Global};
 use crate::ending;
 use crate::exit::Failure;
+use crate::queues::Queues;
 use crate::setup::{load, unreadable};
 use crate::terminal::{self, glimpse};
 
@@ -31,15 +32,23 @@ async fn record(
     done: &str,
     global: &Global,
 ) -> Result<(), Failure> {
-    let store = global.store().open_existing()?;
+    let queues = Queues::existing(global)?;
     let decided =
-        decide(&store, id, call.as_deref(), decision).await.map_err(|error| match error {
-            DecideError::Read(error) => unreadable(error, global),
-            DecideError::WhichCall { .. } => format!("{error}; give it as `--call CALL`").into(),
-            other => other.into(),
-        })?;
+        decide(&queues.store, id, call.as_deref(), decision).await.map_err(
+            |error| match error {
+                DecideError::Read(error) => unreadable(error, global),
+                DecideError::WhichCall { .. } => {
+                    format!("{error}; give it as `--call CALL`").into()
+                }
+                other => other.into(),
+            },
+        )?;
     let run = load(id, global).await?;
-    ending::advise(run.summary(), run.limits(), global);
+    if queues.requeue(run.summary()).await? {
+        ending::advise_queued(run.summary(), global);
+    } else {
+        ending::advise(run.summary(), run.limits(), global);
+    }
     if global.json {
         let mut object = serde_json::to_value(run.summary())?;
         object["decided"] = serde_json::to_value(decided)?;

@@ -7,11 +7,14 @@ mod fork;
 mod init;
 mod list;
 mod overrides;
+mod queue;
 mod render;
 mod replay;
 mod run;
 mod show;
 mod storage;
+mod submit;
+mod worker;
 
 use crate::args::{Cli, Command};
 use crate::exit::{Exit, Failure};
@@ -24,6 +27,9 @@ pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failu
         Command::Chat(args) => return chat::chat(args, global).await,
         Command::Replay(args) => return replay::replay(&args.past, global).await,
         Command::Overrides(command) => return overrides::dispatch(&command, global),
+        Command::Submit(args) => return submit::submit(&args, global).await,
+        Command::Worker(args) => return worker::worker(&args, global).await,
+        Command::Queue(args) => queue::queue(&args, global).await,
         Command::Compact(args) => run::compact(args, global).await,
         Command::Approve(args) => decide::approve(args, global).await,
         Command::Deny(args) => decide::deny(args, global).await,
@@ -34,7 +40,7 @@ pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failu
         Command::Runs(args) => list::runs(args, global).await,
         Command::Show(args) => show::show(&args, global).await,
         Command::Diff(run) => changes::diff(&run.id, global).await,
-        Command::Apply(run) => changes::apply(&run.id, global).await,
+        Command::Apply(args) => changes::apply(&args, global).await,
         Command::Cancel(run) => storage::cancel(&run.id, global).await,
         Command::Delete(run) => storage::delete(&run.id, global).await,
         Command::Prune(args) => storage::prune(&args, global).await,

@@ -8,7 +8,7 @@ use crate::terminal;
 
 pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<(), Failure> {
     let definition = Definition::named(&args.agent, &global.program)?;
-    let params = definition.params(args)?;
+    let params = definition.params(&args.params)?;
     let tagged = Tagged::load(&definition, &args.tag)?.warn(global);
     let rendered = tagged.agent.prompt().render(params)?;
     if global.json {

@@ -1,7 +1,7 @@
 //! `wink run`, `wink resume` and `wink compact`.
 
-use serde_json::{Value, json};
-use wink_agents::runtime::{Outcome, StoredRun};
+use serde_json::json;
+use wink_agents::runtime::{StoredRun, Summary};
 use wink_agents::{Message, ReplyPart};
 
 use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs};
@@ -9,9 +9,10 @@ use crate::asking::Asker;
 use crate::definition::Definition;
 use crate::exit::{Exit, Failure};
 use crate::progress::{Watcher, compaction};
+use crate::queues::Queues;
 use crate::setup::{Past, Setup, Start};
 use crate::signals::Signals;
-use crate::terminal::{self, counted, glimpse, note};
+use crate::terminal::{self, glimpse};
 use crate::{ending, input, logging};
 
 pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure> {
@@ -20,7 +21,8 @@ pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure>
     if let Some(id) = args.id {
         setup.run = setup.run.id(id);
     }
-    drive(setup, &args.drive, global).await
+    let limits = setup.limits.clone();
+    ending::report(&drive(setup, &args.drive, global).await?, &limits, global)
 }
 
 pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Failure> {
@@ -38,7 +40,10 @@ pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Fa
         setup.run = setup.run.message(message);
     }
     drop(past);
-    drive(setup, &args.drive, global).await
+    let limits = setup.limits.clone();
+    let summary = drive(setup, &args.drive, global).await?;
+    requeue(&summary, global).await;
+    ending::report(&summary, &limits, global)
 }
 
 pub(super) async fn compact(args: CompactArgs, global: &Global) -> Result<(), Failure> {
@@ -54,7 +59,7 @@ pub(super) async fn compact(args: CompactArgs, global: &Global) -> Result<(), Fa
     terminal::report([compaction(compacted.as_ref())])
 }
 
-async fn drive(setup: Setup, args: &DriveArgs, global: &Global) -> Result<Exit, Failure> {
+async fn drive(setup: Setup, args: &DriveArgs, global: &Global) -> Result<Summary, Failure> {
     let mut run = setup.run.stop_on(Signals::catch()?.any());
     let watcher = global.is_chatty().then(|| Watcher::new(&setup.model));
     if let Some(watcher) = &watcher {
@@ -66,9 +71,25 @@ async fn drive(setup: Setup, args: &DriveArgs, global: &Global) -> Result<Exit, 
     let outcome = run.await.map_err(|error| ending::refused(error, global))?;
     if let Some(watcher) = &watcher {
         watcher.finish(outcome.summary());
-        mention_changes(&outcome, global);
+        ending::mention_changes(&outcome.summary().id, &outcome.workspace().staged(), global);
     }
-    ending::report(outcome.summary(), &setup.limits, global)
+    Ok(outcome.summary().clone())
+}
+
+/// If a request is parked for `run`, a worker must learn that it waits no longer.
+pub(super) async fn requeue(run: &Summary, global: &Global) {
+    if !run.pending.is_empty() {
+        return;
+    }
+    match async { Queues::existing(global)?.requeue(run).await }.await {
+        Ok(true) => {
+            let task = if run.is_finished() { "send its result" } else { "go on with it" };
+            let text = format!("note: its request is queued again, for a worker to {task}");
+            logging::advice(global.log_format, &text);
+        }
+        Ok(false) => {}
+        Err(failure) => logging::warning(global.log_format, &failure.message),
+    }
 }
 
 /// Names the calls of the latest reply that have not started, which a message takes the place of.
@@ -88,20 +109,5 @@ fn mention_dropped(run: &StoredRun, global: &Global) {
         let text =
             format!("note: a message drops the calls that have not run, approved or not: {names}");
         logging::advice(global.log_format, &text);
-    }
-}
-
-pub(super) fn mention_changes(outcome: &Outcome<Value>, global: &Global) {
-    let count = outcome.workspace().staged().files().len();
-    let (files, id) = (counted(count, "file"), &outcome.summary().id);
-    let [diff, apply] = ["diff", "apply"].map(|verb| global.command(format_args!("{verb} {id}")));
-    match (count, global.keeps_runs()) {
-        (0, _) => {}
-        (_, true) => note(format_args!(
-            "staged changes to {files}: see them with {diff}, and write them with {apply}"
-        )),
-        (_, false) => {
-            note(format_args!("changes to {files} are dropped, as `memory` keeps nothing"));
-        }
     }
 }

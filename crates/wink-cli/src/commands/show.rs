@@ -11,28 +11,39 @@ use crate::args::{Global, ShowArgs};
 use crate::asking::{described, indented};
 use crate::ending::{output_text, remedies};
 use crate::exit::Failure;
+use crate::queues::{Queued, Queues, message_json};
+use crate::response::unstarted;
 use crate::setup::load;
 use crate::terminal::{self, columns, date, glimpse};
 
 pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure> {
+    let backend = Queues::existing(global)?;
+    let stored = backend.run(&args.id).await?;
+    let queued = backend.request(&args.id, stored.as_ref()).await?;
+    if let (None, Some(queued)) = (stored, &queued) {
+        return show_unstarted(&args.id, queued, global);
+    }
     let run = load(&args.id, global).await?;
     let (ancestors, children) = (ancestors(&run, global).await?, children(&args.id, global).await?);
     let summary = run.summary();
     if global.json {
         let mut object = serde_json::to_value(summary)?;
         object["params"] = run.params().clone().into();
+        object["labels"] = run.labels().clone().into();
         object["calls"] = run.calls().iter().map(call_json).collect();
         object["in_doubt"] =
             json!(run.in_doubt().map(|c| json!({"name": c.name, "arguments": c.arguments})));
         object["changes"] = changes::listed(run.changes());
         object["ancestors"] = json!(ancestors);
         object["children"] = json!(children);
+        object["queue"] = json!(queued.map(|queued| message_json(&queued.message)));
         if args.transcript {
             object["transcript"] = json!(run.transcript());
         }
         return terminal::json(&object);
     }
     let mut facts = facts(&run);
+    facts.extend(queued.iter().map(|queued| ("request", queued.standing(global))));
     for (label, ids, between) in [("parents", ancestors, " < "), ("children", children, ", ")] {
         let ids: Vec<_> = ids.iter().map(RunId::as_str).collect();
         facts.extend((!ids.is_empty()).then(|| (label, ids.join(between))));
@@ -51,7 +62,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
     let pending =
         pending.flat_map(|request| [described(request), remedies(request, summary, global)]);
     let is_decided = summary.status == Status::Waiting && summary.pending.is_empty();
-    let pending = pending.chain(is_decided.then(|| {
+    let pending = pending.chain((is_decided && queued.is_none()).then(|| {
         let resume = global.command(format_args!("resume {}", summary.id));
         format!("every call is decided: continue with {resume}")
     }));
@@ -69,6 +80,25 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
     terminal::report(columns(&facts).into_iter().chain(parts))
 }
 
+fn show_unstarted(id: &RunId, queued: &Queued, global: &Global) -> Result<(), Failure> {
+    let status = if queued.is_dead() { "dead" } else { "queued" };
+    if global.json {
+        let mut object = unstarted(id, status);
+        object["agent"] = json!(queued.agent);
+        object["queue"] = message_json(&queued.message);
+        return terminal::json(&object);
+    }
+    let facts = [
+        ["run", id.as_str()],
+        ["status", status],
+        ["agent", &queued.agent],
+        ["submitted", &date(queued.message.sent_at)],
+        ["request", &queued.standing(global)],
+    ]
+    .map(|row| row.map(str::to_owned));
+    terminal::report(columns(&facts))
+}
+
 fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
     let summary = run.summary();
     let (usage, seconds) =
@@ -82,6 +112,9 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
         ("steps", summary.steps.to_string()),
         ("tokens", format!("{} in, {} out", usage.total_input(), usage.output_tokens)),
     ];
+    facts.retain(|(_, text)| !text.is_empty());
+    let experiment = run.labels().get("experiment").and_then(|label| label["name"].as_str());
+    facts.extend(experiment.map(|name| ("experiment", glimpse(name, 80))));
     facts.extend(
         run.params()
             .iter()

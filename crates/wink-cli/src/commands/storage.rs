@@ -1,11 +1,13 @@
 //! `wink cancel`, `delete`, `prune`, `export` and `import`.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use serde_json::json;
-use wink_agents::journal::{self, Query, TransferError};
+use wink_agents::journal::{self, Query, StoreError, TransferError};
+use wink_agents::mailbox::State;
 use wink_agents::runtime::{self, ErrorKind, Status, StoredRun, Summary, SystemClock};
 use wink_agents::{Clock, RunId};
 
@@ -13,12 +15,16 @@ use super::list::summaries;
 use crate::args::{Global, ImportArgs, PruneArgs};
 use crate::exit::Failure;
 use crate::logging;
+use crate::queues::{Queued, Queues};
 use crate::setup::{Past, unreadable};
 use crate::terminal::{self, counted, note};
 
 pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<(), Failure> {
-    let store = global.store().open_existing()?;
-    let summary = runtime::cancel(&store, id).await.map_err(|error| unreadable(error, global))?;
+    let backend = Queues::existing(global)?;
+    let summary = match backend.request(id, backend.run(id).await?.as_ref()).await? {
+        Some(queued) => backend.client(&queued.agent)?.cancel(id).await?,
+        None => runtime::cancel(&backend.store, id).await.map_err(|e| unreadable(e, global))?,
+    };
     if global.json {
         return terminal::json(&summary);
     }
@@ -29,8 +35,23 @@ pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<(), Failure> {
 }
 
 pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
-    let store = global.store().open_existing()?;
-    store.delete(id).await.map_err(|error| unreadable(error, global))?;
+    let backend = Queues::existing(global)?;
+    // A damaged run can be deleted too.
+    let run = backend.run(id).await.ok().flatten();
+    let queued = backend.request(id, run.as_ref()).await?;
+    // The request goes first, since a worker that found it without its run would start anew.
+    if let Some(Queued { agent, message }) = &queued {
+        if message.state == State::InFlight || run.is_some_and(|run| run.status == Status::Running)
+        {
+            let cancel = global.command(format_args!("cancel {id}"));
+            return Err(format!("run `{id}` is being worked on: stop it with {cancel}").into());
+        }
+        backend.broker.remove(agent, id.as_str()).await?;
+    }
+    match backend.store.delete(id).await {
+        Err(StoreError::NotFound(_)) if queued.is_some() => {}
+        deleted => deleted.map_err(|error| unreadable(error, global))?,
+    }
     if global.json {
         return terminal::json(&json!({"deleted": [id]}));
     }
@@ -43,12 +64,22 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
         let is_over = run.is_finished() || args.include_stopped && run.status == Status::Stopped;
         is_over && now.since(run.updated_at) >= args.older_than
     };
-    let ids = if args.dry_run {
-        let runs = summaries(Query::default(), global).await?;
-        runs.into_iter().filter(is_due).map(|run| run.id).collect()
-    } else {
-        runtime::prune(&global.store().open_existing()?, is_due).await?
-    };
+    let (backend, mut ids) = (Queues::existing(global)?, Vec::new());
+    for run in summaries(Query::default(), global).await?.into_iter().filter(is_due) {
+        match backend.request(&run.id, Some(&run)).await? {
+            // A worker has yet to go on with it, or to send its result.
+            Some(queued) if !queued.is_dead() => continue,
+            Some(dead) if !args.dry_run => {
+                backend.broker.remove(&dead.agent, run.id.as_str()).await?;
+            }
+            _ => {}
+        }
+        ids.push(run.id);
+    }
+    if !args.dry_run {
+        let chosen: HashSet<_> = ids.into_iter().collect();
+        ids = runtime::prune(&backend.store, |run| chosen.contains(&run.id) && is_due(run)).await?;
+    }
     if global.json {
         return terminal::json(&json!({"deleted": ids, "dry_run": args.dry_run}));
     }

@@ -12,6 +12,7 @@ pub(super) fn merge(
     past: Option<&Past>,
     flags: &LimitArgs,
 ) -> serde_json::Result<Limits> {
+    let past = past.filter(|past| past.has_begun());
     let mut limits = fields(past.map_or(defined, Past::limits))?;
     if let Some(earlier) = past.and_then(|past| past.remembered.agent_limits.as_ref()) {
         let (earlier, now) = (fields(earlier)?, fields(defined)?);
@@ -23,6 +24,11 @@ pub(super) fn merge(
     }
     limits.extend(fields(flags)?.into_iter().filter(|(_, value)| !value.is_null()));
     serde_json::from_value(limits.into())
+}
+
+/// Only the limits that `flags` set.
+pub(crate) fn flagged_limits(flags: &LimitArgs) -> serde_json::Result<Limits> {
+    merge(&Limits::default(), None, flags)
 }
 
 fn fields(limits: &impl Serialize) -> serde_json::Result<Map<String, Value>> {

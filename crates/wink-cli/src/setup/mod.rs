@@ -5,18 +5,22 @@
 mod limits;
 mod model;
 mod past;
+mod rig;
 mod tagged;
-
-use std::path::Path;
+mod variants;
 
 use serde_json::Value;
-use wink_agents::runtime::{Agent, Run, Runner};
-use wink_agents::tools::policies::Allowlist;
+use wink_agents::runtime::{Agent, Run};
 use wink_agents::{Limits, Model};
 
+pub(crate) use self::limits::flagged_limits;
 pub(crate) use self::model::fork_url;
-pub(crate) use self::past::{BASE_URL, FORK_LIMITS, Past, Remembered, load, unreadable};
+pub(crate) use self::past::{
+    BASE_URL, FORK_LIMITS, Past, Remembered, check_labels, load, unreadable,
+};
+pub(crate) use self::rig::Rig;
 pub(crate) use self::tagged::{Tagged, override_store};
+pub(crate) use self::variants::Variants;
 use crate::args::{AgentArgs, DriveArgs, Global, TagArgs};
 use crate::definition::Definition;
 use crate::exit::Failure;
@@ -39,26 +43,26 @@ pub(crate) enum Start<'a> {
 impl Setup {
     /// Checks everything before it opens the store, so that bad usage leaves none behind.
     pub(crate) fn new(
-        definition: &Definition<'_>,
+        definition: &Definition,
         start: Start<'_>,
         args: &DriveArgs,
         global: &Global,
     ) -> Result<Self, Failure> {
         let (params, past, tag) = match start {
-            Start::New(args) => (Some(definition.params(args)?), None, args.tag.clone()),
+            Start::New(args) => (Some(definition.params(&args.params)?), None, args.tag.clone()),
             Start::Stored { past, tag, .. } => (None, Some(past), past.tag(tag)),
         };
         let tagged = Tagged::load(definition, &tag)?.warn(global);
-        let agent = tagged.agent.clone();
-        let mut allowed = known_tools(&args.allowed_tools, &agent)
+        let mut allowed = known_tools(&args.allowed_tools, [&tagged.agent])
             .map_err(|fault| format!("--allow-tool: {fault}"))?;
         if let Some(past) = past.filter(|_| allowed.is_empty()) {
             allowed.clone_from(&past.remembered.allowed_tools);
         }
         let model = model::choose(&args.model, definition, past)?;
-        let prices = definition.prices(model.name())?;
-        let limits = limits::merge(agent.limits(), past, &args.limits)?;
-        let mounts_anew = past.is_none() || args.workspace.is_some();
+        let limits = limits::merge(tagged.agent.limits(), past, &args.limits)?;
+        let rig = Rig::new(definition, &tagged, model, limits.clone(), allowed)?;
+        let agent = rig.agent.clone();
+        let mounts_anew = !past.is_some_and(Past::has_begun) || args.workspace.is_some();
         let workspace = mounts_anew.then(|| definition.workspace(args.workspace.as_deref()));
         let workspace = workspace.transpose()?;
 
@@ -70,17 +74,7 @@ impl Setup {
             note(format_args!("note: using the overrides in {}", tagged.overrides.origin()));
         }
 
-        let remembered = Remembered {
-            agent_file: definition.path().map(stored_path).transpose()?,
-            base_url: Some(model.base_url().to_owned()),
-            tag: Some(tagged.id.tag().to_owned()),
-            overrides: tagged.root().map(stored_path).transpose()?,
-            allowed_tools: allowed.clone(),
-            agent_limits: Some(agent.limits().clone()),
-            fork_limits: None,
-        };
-        let name = model.name().to_owned();
-        let runner = Runner::new(model, global.store().open()?).with_prices(prices);
+        let runner = rig.runner(global.store().open()?);
         let mut run = match start {
             Start::New(_) => runner.run(&agent, params),
             Start::Stored { past, accepts_changes, .. } => {
@@ -88,31 +82,24 @@ impl Setup {
                 if accepts_changes { run.accept_changes() } else { run }
             }
         };
-        run = remembered.label(run.limits(limits.clone()))?;
+        run = rig.equip(run)?;
         if let Some(workspace) = workspace {
             run = run.workspace(workspace);
         }
-        if !allowed.is_empty() {
-            run = run.policy(Allowlist::new(allowed));
-        }
-        Ok(Self { run, agent, model: name, limits })
+        Ok(Self { run, agent, model: rig.model.name().to_owned(), limits })
     }
-}
-
-fn stored_path(path: &Path) -> Result<String, Failure> {
-    Ok(std::path::absolute(path)?.to_string_lossy().into_owned())
 }
 
 pub(crate) fn tool_names(agent: &Agent<Value>) -> Vec<&str> {
     agent.prompt().tools().iter().map(|guarded| guarded.tool().spec().name()).collect()
 }
 
-/// `names`, trimmed, if each is a tool of `agent`.
-pub(crate) fn known_tools(
+/// `names`, trimmed, if each is a tool of one of `agents`.
+pub(crate) fn known_tools<'a>(
     names: &[impl AsRef<str>],
-    agent: &Agent<Value>,
+    agents: impl IntoIterator<Item = &'a Agent<Value>>,
 ) -> Result<Vec<String>, String> {
-    let tools = tool_names(agent);
+    let tools: Vec<_> = agents.into_iter().flat_map(tool_names).collect();
     let names: Vec<_> = names.iter().map(|name| name.as_ref().trim().to_owned()).collect();
     match names.iter().find(|name| !tools.contains(&name.as_str())) {
         None => Ok(names),

@@ -9,11 +9,13 @@ use crate::exit::Failure;
 
 pub(super) fn choose(
     args: &ModelArgs,
-    definition: &Definition<'_>,
+    definition: &Definition,
     past: Option<&Past>,
 ) -> Result<HttpModel, Failure> {
     let in_env = std::env::var("WINK_MODEL").ok().filter(|name| !name.is_empty());
-    let chosen = args.model.as_deref().or(past.map(|past| past.run.summary().model.as_str()));
+    let earlier =
+        past.map(|past| past.run.summary().model.as_str()).filter(|name| !name.is_empty());
+    let chosen = args.model.as_deref().or(earlier);
     let name = chosen.or(definition.model()).or(in_env.as_deref()).ok_or_else(|| {
         let in_file = if definition.path().is_some() { " add `model` to the file," } else { "" };
         format!(
@@ -57,6 +59,10 @@ pub(crate) fn fork_url(args: &ModelArgs, past: &Past) -> Result<Option<String>, 
 
 /// The run's URL, unless `model` is another provider's, whose key must not be sent there.
 fn remembered_url<'a>(past: &'a Past, model: &str) -> Option<&'a str> {
-    let is_same = past.run.summary().model.split(':').next() == model.split(':').next();
+    let is_same = is_same_provider(&past.run.summary().model, model);
     past.remembered.base_url.as_deref().filter(|_| is_same)
+}
+
+pub(super) fn is_same_provider(model: &str, other: &str) -> bool {
+    model.split(':').next() == other.split(':').next()
 }

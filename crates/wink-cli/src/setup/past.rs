@@ -1,6 +1,7 @@
 //! A stored run, and what the command line keeps in its labels to set it up again.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -44,6 +45,15 @@ impl Remembered {
     }
 }
 
+/// Refuses labels that would choose what `resume` runs, or where it sends a key.
+pub(crate) fn check_labels(labels: &Map<String, Value>) -> Result<(), Failure> {
+    let own = serde_json::to_value(Remembered::default())?;
+    match labels.keys().find(|name| own.get(name).is_some() || *name == "experiment") {
+        Some(name) => Err(format!("the label `{name}` is wink's own: use another name").into()),
+        None => Ok(()),
+    }
+}
+
 pub(crate) struct Past {
     pub(crate) run: StoredRun,
     pub(crate) remembered: Remembered,
@@ -62,17 +72,22 @@ impl Past {
         Ok(Self { run, remembered })
     }
 
+    /// A request that is cancelled in its queue leaves a run with no model, mounts or labels.
+    pub(crate) fn has_begun(&self) -> bool {
+        !self.run.summary().model.is_empty()
+    }
+
     /// The limits that it goes on under, unless they are changed.
     pub(crate) fn limits(&self) -> &Limits {
         self.remembered.fork_limits.as_ref().unwrap_or(self.run.limits())
     }
 
     /// The agent called `given`, or else the run's own.
-    pub(crate) fn definition<'a>(
+    pub(crate) fn definition(
         &self,
         given: Option<&Path>,
-        program: &'a Program,
-    ) -> Result<Definition<'a>, Failure> {
+        program: &Arc<Program>,
+    ) -> Result<Definition, Failure> {
         let (id, agent) = (&self.run.summary().id, &self.run.summary().agent);
         let lost = match (given, self.remembered.agent_file.as_deref().map(Path::new)) {
             (Some(name), _) => return Definition::named(name, program),
@@ -80,6 +95,12 @@ impl Past {
             (None, Some(path)) => format!("{}, which is gone", path.display()),
             (None, None) => match Definition::built_in(agent, program)? {
                 Some(own) => return Ok(own),
+                None if !self.has_begun() => {
+                    let remedy = "give `--agent AGENT`, and `--workspace DIR` if it needs one";
+                    return Err(
+                        format!("run `{id}` was cancelled before it began: {remedy}").into()
+                    );
+                }
                 None => format!("{agent}, which is built into another program"),
             },
         };

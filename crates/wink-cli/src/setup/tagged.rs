@@ -24,7 +24,7 @@ pub(crate) struct Tagged {
 
 impl Tagged {
     /// Applies the overrides that `args` select.
-    pub(crate) fn load(definition: &Definition<'_>, args: &TagArgs) -> Result<Self, Failure> {
+    pub(crate) fn load(definition: &Definition, args: &TagArgs) -> Result<Self, Failure> {
         if let Some(folder) = args.overrides.as_ref().filter(|folder| !folder.is_dir()) {
             let remedy = "check --overrides, or make it with `overrides seed`";
             return Err(format!("{}: there is no such folder: {remedy}", folder.display()).into());
@@ -59,7 +59,7 @@ impl Tagged {
 
 /// Where the overrides that `args` select are kept.
 pub(crate) fn override_store(
-    definition: &Definition<'_>,
+    definition: &Definition,
     args: &TagArgs,
 ) -> Result<(Box<dyn OverrideStore>, OverrideId), Failure> {
     let tag = args.tag.as_deref().unwrap_or(DEFAULT_TAG);

@@ -16,8 +16,8 @@ use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 
 use child::Finished;
 
-/// The variables in which model providers' keys are usually kept.
-const PROVIDER_KEYS: [&str; 16] = [
+/// The variables in which model providers' keys are usually kept, and the store's password.
+const PROVIDER_KEYS: [&str; 17] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
@@ -33,6 +33,7 @@ const PROVIDER_KEYS: [&str; 16] = [
     "OLLAMA_API_KEY",
     "OPENAI_API_KEY",
     "OPENROUTER_API_KEY",
+    "WINK_STORE",
     "XAI_API_KEY",
 ];
 

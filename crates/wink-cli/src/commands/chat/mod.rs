@@ -13,7 +13,7 @@ use wink_agents::{Limits, RunId};
 
 use self::line::{HELP, Line};
 use self::turn::Console;
-use super::run::mention_changes;
+use super::run::requeue;
 use crate::args::{ChatArgs, Global, quoted};
 use crate::definition::Definition;
 use crate::exit::{Exit, Failure};
@@ -46,7 +46,7 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit, Failur
         Some(past) => Start::Stored { past, tag: &args.agent.tag, accepts_changes },
         None => Start::New(&args.agent),
     };
-    if past.is_some() && args.agent.has_params() && global.is_chatty() {
+    if past.is_some() && !args.agent.params.is_empty() && global.is_chatty() {
         note("note: a conversation keeps the params that it began with");
     }
     let Setup { mut run, agent, model, limits } =
@@ -73,8 +73,9 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit, Failur
 
     if let Some(outcome) = &chat.last {
         if global.is_chatty() {
-            mention_changes(outcome, global);
+            ending::mention_changes(&id, &outcome.workspace().staged(), global);
         }
+        requeue(outcome.summary(), global).await;
         ending::advise(outcome.summary(), &chat.limits, global);
     }
     if chat.is_stored && global.is_chatty() && global.keeps_runs() {
@@ -146,7 +147,7 @@ impl Chat<'_> {
         self.tools = match names {
             [] => None,
             [only] if only == "none" => Some(Vec::new()),
-            _ => Some(known_tools(names, &self.agent)?),
+            _ => Some(known_tools(names, [&self.agent])?),
         };
         let allowed = self
             .tools

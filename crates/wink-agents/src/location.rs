@@ -1,0 +1,186 @@
+//! From the string that names a store to the store, and to the queues that are kept with it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[cfg(feature = "redis")]
+use wink_journal::RedisStore;
+use wink_journal::{MemoryStore, SqliteStore, Store, StoreError};
+#[cfg(feature = "mailbox")]
+use wink_mailbox::{Broker, MemoryBroker, SqliteBroker};
+
+const DEFAULT_STORE: &str = ".wink/runs.db";
+const REDIS_SCHEMES: [&str; 4] = ["redis", "rediss", "valkey", "valkeys"];
+
+/// Where runs are kept: `memory`, the path of a SQLite file or, with the feature `redis`, a
+/// `redis://`, `rediss://`, `valkey://` or `valkeys://` URL.
+///
+/// It is shown without a URL's login and query, which may hold a password.
+#[derive(Clone, PartialEq, Eq)]
+pub struct StoreLocation(PathBuf);
+
+/// A run store, and the queues that are kept with it.
+#[cfg(feature = "mailbox")]
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Backend {
+    /// The runs.
+    pub store: Arc<dyn Store>,
+    /// The queues.
+    pub broker: Arc<dyn Broker>,
+}
+
+#[cfg(feature = "mailbox")]
+impl fmt::Debug for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Backend").finish_non_exhaustive()
+    }
+}
+
+enum Opened {
+    Memory,
+    Sqlite(SqliteStore),
+    #[cfg(feature = "redis")]
+    Redis(RedisStore),
+}
+
+impl StoreLocation {
+    /// The store that `location` names.
+    pub fn new(location: impl Into<PathBuf>) -> Self {
+        Self(location.into())
+    }
+
+    /// The store that `WINK_STORE` names, or else `.wink/runs.db` in the current folder.
+    pub fn from_env() -> Self {
+        let named = std::env::var_os("WINK_STORE").filter(|location| !location.is_empty());
+        named.map_or_else(Self::default, Self::new)
+    }
+
+    /// Opens the store, creating it if it is missing. A server is not reached until it is needed.
+    ///
+    /// # Errors
+    ///
+    /// Fails on an unusable URL, or a file that is not a usable store.
+    pub fn open(&self) -> Result<Arc<dyn Store>, StoreError> {
+        Ok(self.opened(true)?.store())
+    }
+
+    /// Opens the store to read it. One that is missing is not created, and has no runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
+    pub fn open_existing(&self) -> Result<Arc<dyn Store>, StoreError> {
+        Ok(self.opened(false)?.store())
+    }
+
+    /// As [`open`](Self::open), with the store's queues. The two share one connection.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    #[cfg(feature = "mailbox")]
+    pub fn open_with_broker(&self) -> Result<Backend, StoreError> {
+        self.opened(true).map(Opened::backend)
+    }
+
+    /// As [`open_existing`](Self::open_existing), with the store's queues.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    #[cfg(feature = "mailbox")]
+    pub fn open_existing_with_broker(&self) -> Result<Backend, StoreError> {
+        self.opened(false).map(Opened::backend)
+    }
+
+    /// Whether showing it leaves something out, so that what is shown cannot open the store.
+    pub fn is_redacted(&self) -> bool {
+        self.to_string() != self.0.to_string_lossy()
+    }
+
+    fn opened(&self, creates: bool) -> Result<Opened, StoreError> {
+        let text = self.0.to_string_lossy();
+        let fault = match text.split_once("://") {
+            None if text == "memory" || !creates && !self.0.exists() => return Ok(Opened::Memory),
+            None => {
+                let store = SqliteStore::open(&self.0)?;
+                if creates && self.0 == Path::new(DEFAULT_STORE) {
+                    keep_out_of_git(&self.0);
+                }
+                return Ok(Opened::Sqlite(store));
+            }
+            Some((scheme, _)) if !REDIS_SCHEMES.contains(&scheme) => format!(
+                "there is no `{scheme}://` run store: give the path of a SQLite file, a `redis://` \
+                 URL, or `memory`"
+            ),
+            #[cfg(feature = "redis")]
+            Some(_) => return RedisStore::open(&text).map(Opened::Redis),
+            #[cfg(not(feature = "redis"))]
+            Some(_) => format!("{self} needs the feature `redis` of wink-agents: turn it on"),
+        };
+        Err(StoreError::Backend(fault))
+    }
+}
+
+impl Opened {
+    fn store(&self) -> Arc<dyn Store> {
+        match self {
+            Self::Memory => Arc::new(MemoryStore::new()),
+            Self::Sqlite(store) => Arc::new(store.clone()),
+            #[cfg(feature = "redis")]
+            Self::Redis(store) => Arc::new(store.clone()),
+        }
+    }
+
+    #[cfg(feature = "mailbox")]
+    fn backend(self) -> Backend {
+        let store = self.store();
+        let broker: Arc<dyn Broker> = match self {
+            Self::Memory => Arc::new(MemoryBroker::new()),
+            Self::Sqlite(store) => Arc::new(SqliteBroker::from(store)),
+            #[cfg(feature = "redis")]
+            Self::Redis(store) => Arc::new(wink_mailbox::RedisBroker::from(store)),
+        };
+        Backend { store, broker }
+    }
+}
+
+/// `.wink/runs.db` in the current folder.
+impl Default for StoreLocation {
+    fn default() -> Self {
+        Self::new(DEFAULT_STORE)
+    }
+}
+
+impl fmt::Display for StoreLocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.0.to_string_lossy();
+        let Some((scheme, rest)) = text.split_once("://") else { return f.write_str(&text) };
+        let (login, place) = rest.rsplit_once('@').unwrap_or(("", rest));
+        // With an `@` after a `?`, either side of it may be part of a password.
+        if login.contains(['?', '#']) {
+            return write!(f, "{scheme}://***");
+        }
+        let login = if login.is_empty() { "" } else { "***@" };
+        match place.split_once(['?', '#']) {
+            Some((place, _)) => write!(f, "{scheme}://{login}{place}?***"),
+            None => write!(f, "{scheme}://{login}{place}"),
+        }
+    }
+}
+
+impl fmt::Debug for StoreLocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("StoreLocation").field(&self.to_string()).finish()
+    }
+}
+
+/// The default store appears inside the user's repository, where it should not show as a change.
+/// This is a courtesy, so an existing file is left alone and a failure is no error.
+fn keep_out_of_git(store: &Path) {
+    if let Ok(mut file) = std::fs::File::create_new(store.with_file_name(".gitignore")) {
+        _ = std::io::Write::write_all(&mut file, b"/runs.db*\n/.gitignore\n");
+    }
+}

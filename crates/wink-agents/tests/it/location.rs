@@ -1,0 +1,19 @@
+use wink_agents::StoreLocation;
+
+#[test]
+fn a_location_is_shown_without_what_may_be_a_password() {
+    let cases = [
+        ("runs.db", "runs.db"),
+        ("redis://db:6379/2", "redis://db:6379/2"),
+        ("rediss://me:secret@db/2", "rediss://***@db/2"),
+        ("valkey://:se@c/ret@db", "valkey://***@db"),
+        ("redis://db?pass=secret", "redis://db?***"),
+        ("redis://db?pass=se@cret", "redis://***"),
+    ];
+    for (given, shown) in cases {
+        let location = StoreLocation::new(given);
+        assert_eq!(location.to_string(), shown);
+        assert_eq!(format!("{location:?}"), format!("StoreLocation({shown:?})"));
+        assert_eq!(location.is_redacted(), given != shown);
+    }
+}

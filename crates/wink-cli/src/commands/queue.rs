@@ -1,0 +1,168 @@
+//! `wink queue`, and its `retry`, `drop` and `purge`.
+
+use std::iter::once;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use wink_agents::mailbox::{Counts, Envelope, Mailbox, State};
+
+use crate::args::{Global, QueueArgs, QueueCommand};
+use crate::definition::Definition;
+use crate::exit::Failure;
+use crate::queues::{Queues, message_json};
+use crate::terminal::{self, columns, counted, date, glimpse, note};
+
+type Queue = Mailbox<Value>;
+
+pub(super) async fn queue(args: &QueueArgs, global: &Global) -> Result<(), Failure> {
+    let agent = match &args.command {
+        Some(QueueCommand::Purge { agent: Some(agent), .. }) => Some(agent),
+        _ => args.agent.as_ref(),
+    };
+    let broker = Queues::existing(global)?.broker;
+    let names = match agent {
+        Some(agent) => vec![queue_name(agent, global)?],
+        None => broker.queues().await?,
+    };
+    let queues = names.iter().map(|name| Queue::new(Arc::clone(&broker), name));
+    let queues = queues.collect::<Result<Vec<_>, _>>()?;
+    match &args.command {
+        None => list(&queues, args.limit, global).await,
+        Some(QueueCommand::Retry { ids, all }) => {
+            let found =
+                if *all { dead(&queues).await? } else { find(ids, &queues, global).await? };
+            retry(found, global).await
+        }
+        Some(QueueCommand::Drop { ids }) => {
+            let dropped = remove(find(ids, &queues, global).await?).await?;
+            done("dropped", &dropped, global)
+        }
+        Some(QueueCommand::Purge { dead, .. }) => purge(&queues, *dead, global).await,
+    }
+}
+
+/// A machine that only looks after queues may have no agent file, so `ns/key` does too.
+fn queue_name(agent: &Path, global: &Global) -> Result<String, Failure> {
+    let text = agent.to_string_lossy();
+    let is_file = agent.is_file() || agent.extension().is_some_and(|ending| ending == "toml");
+    if text.contains('/') && !is_file {
+        return Ok(text.into_owned());
+    }
+    Ok(Definition::named(agent, &global.program)?.agent().name())
+}
+
+async fn list(queues: &[Queue], limit: u32, global: &Global) -> Result<(), Failure> {
+    let mut found = Vec::new();
+    for queue in queues {
+        found.push((queue.name(), queue.counts().await?, queue.dead_letters(limit).await?));
+    }
+    if global.json {
+        let objects = found.iter().map(|(name, counts, letters)| {
+            let mut object = json!(counts);
+            object["name"] = json!(name);
+            object["dead_letters"] = letters.iter().map(message_json).collect();
+            object
+        });
+        return terminal::json(&json!({"queues": objects.collect::<Value>()}));
+    }
+    if found.is_empty() {
+        note(format_args!("nothing is queued in {}", global.store()));
+        return Ok(());
+    }
+    let header = ["QUEUE", "PENDING", "IN FLIGHT", "DELAYED", "PARKED", "DEAD"].map(String::from);
+    let rows =
+        found.iter().map(|(name, Counts { pending, in_flight, delayed, parked, dead, .. }, _)| {
+            let [ready, leased, later, aside, buried] =
+                [pending, in_flight, delayed, parked, dead].map(u64::to_string);
+            [(*name).to_owned(), ready, leased, later, aside, buried]
+        });
+    terminal::report(columns(&once(header).chain(rows).collect::<Vec<_>>()))?;
+    for (name, counts, letters) in found.iter().filter(|(_, _, letters)| !letters.is_empty()) {
+        let rows = letters.iter().map(|Envelope { id, died_at, error, .. }| {
+            let why = glimpse(error.as_deref().unwrap_or_default(), 400);
+            [id.clone(), died_at.map(date).unwrap_or_default(), why]
+        });
+        let title = format!("\nDead letters of {name} ({} of {}):", letters.len(), counts.dead);
+        terminal::report(once(title).chain(columns(&rows.collect::<Vec<_>>())))?;
+    }
+    if global.is_chatty() && found.iter().any(|(_, counts, _)| counts.dead > 0) {
+        note(format_args!("queue dead letters again with {}", global.command("queue retry ID")));
+    }
+    Ok(())
+}
+
+/// Each of `ids` with its queue. It fails before anything is changed if one is missing or unclear.
+async fn find<'a>(
+    ids: &[String],
+    queues: &'a [Queue],
+    global: &Global,
+) -> Result<Vec<(&'a Queue, Envelope)>, Failure> {
+    let mut found = Vec::new();
+    for id in ids {
+        let before = found.len();
+        for queue in queues {
+            found.extend(queue.find(id).await?.map(|message| (queue, message)));
+        }
+        let fault = match found.len() - before {
+            1 => continue,
+            0 => format!("no queue has `{id}`: {} lists the dead letters", global.command("queue")),
+            _ => format!("several queues have `{id}`: name the agent after `queue`"),
+        };
+        return Err(fault.into());
+    }
+    Ok(found)
+}
+
+async fn dead(queues: &[Queue]) -> Result<Vec<(&Queue, Envelope)>, Failure> {
+    let mut found = Vec::new();
+    for queue in queues {
+        found.extend(queue.dead_letters(u32::MAX).await?.into_iter().map(|dead| (queue, dead)));
+    }
+    Ok(found)
+}
+
+async fn retry(found: Vec<(&Queue, Envelope)>, global: &Global) -> Result<(), Failure> {
+    if let Some((_, live)) = found.iter().find(|(_, message)| message.state != State::Dead) {
+        return Err(format!("`{}` is queued, and not a dead letter: leave it out", live.id).into());
+    }
+    let mut retried = Vec::new();
+    for (queue, message) in found {
+        retried.extend(queue.redrive(&message.id).await?.then_some(message.id));
+    }
+    done("retried", &retried, global)
+}
+
+async fn remove(found: Vec<(&Queue, Envelope)>) -> Result<Vec<String>, Failure> {
+    let mut removed = Vec::new();
+    for (queue, message) in found {
+        removed.extend(queue.remove(&message.id).await?.then_some(message.id));
+    }
+    Ok(removed)
+}
+
+async fn purge(queues: &[Queue], only_dead: bool, global: &Global) -> Result<(), Failure> {
+    let purged = match queues {
+        [] => 0,
+        [_] if only_dead => remove(dead(queues).await?).await?.len() as u64,
+        [queue] => queue.purge().await?,
+        _ => {
+            let names: Vec<_> = queues.iter().map(Queue::name).collect();
+            return Err(format!("name the queue to purge: {}", names.join(", ")).into());
+        }
+    };
+    if global.json {
+        return terminal::json(&json!({"purged": purged}));
+    }
+    terminal::report([format!("purged {}", counted(purged, "request"))])
+}
+
+fn done(verb: &str, ids: &[String], global: &Global) -> Result<(), Failure> {
+    if global.json {
+        return terminal::json(&json!({verb: ids}));
+    }
+    if global.is_chatty() {
+        note(format_args!("{verb} {}", counted(ids.len(), "request")));
+    }
+    terminal::report(ids.iter().cloned())
+}

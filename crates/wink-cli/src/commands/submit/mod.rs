@@ -1,0 +1,153 @@
+//! `wink submit`. Every request is checked before the first is sent.
+
+mod batch;
+mod order;
+mod wait;
+
+use std::cell::Cell;
+use std::path::Path;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::json;
+use wink_agents::RunId;
+use wink_agents::mailbox::MailboxError;
+use wink_agents::mailbox::worker::{Client, Request};
+use wink_agents::runtime::Summary;
+
+use self::order::{Clerk, Order};
+use crate::args::{Global, SubmitArgs};
+use crate::definition::Definition;
+use crate::exit::{Exit, Failure};
+use crate::logging;
+use crate::queues::{Queued, Queues};
+use crate::terminal::{self, counted, note};
+
+/// How many requests are looked up, sent or waited for at once.
+const AT_ONCE: usize = 128;
+
+/// What the store already knows of a request's id.
+enum Standing {
+    New,
+    /// Its run can get further, so it is sent.
+    Stopped,
+    Queued(Box<Queued>),
+    Over(Box<Summary>),
+}
+
+pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, Failure> {
+    let definition = Definition::named(&args.agent, &global.program)?;
+    if args.batch.as_deref() == Some(Path::new("-")) && args.params.stdin_readers() > 0 {
+        return Err("--batch and --param-file cannot both read stdin: give one a path".into());
+    }
+    let mut clerk = Clerk::new(&definition, args)?;
+    let requests = match &args.batch {
+        Some(path) => batch::read(path, &mut clerk, global)?,
+        None => vec![clerk.request(Order::default(), Path::new(""))?],
+    };
+    let (queues, agent) = (Queues::open(global)?, definition.agent().name());
+    let mut client = queues.client(&agent)?;
+    if let Some(capacity) = args.capacity {
+        client = client.with_capacity(capacity.get());
+    }
+    let lookups = stream::iter(&requests).map(|request| standing(&request.id, &agent, &queues));
+    let standings: Vec<_> = lookups.buffered(AT_ONCE).try_collect().await?;
+    let sent = send_all(&requests, &standings, &client, !args.wait, global).await?;
+    if global.is_chatty() && sent > 0 {
+        note(format_args!("queued {} for {agent}", counted(sent, "request")));
+    }
+    let ids: Vec<_> = requests.into_iter().map(|request| request.id).collect();
+    match (&ids[..], &args.batch) {
+        _ if !args.wait => Ok(Exit::Success),
+        ([id], None) => wait::one(id, &client, global).await,
+        _ => wait::all(&ids, &client, global).await,
+    }
+}
+
+async fn standing(id: &RunId, agent: &str, queues: &Queues) -> Result<Standing, Failure> {
+    // In this order, since a worker ends the run before it removes the message.
+    if let Some(message) = queues.broker.find(agent, id.as_str()).await? {
+        return Ok(Standing::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
+    }
+    match queues.run(id).await? {
+        None => Ok(Standing::New),
+        Some(run) if run.agent != agent => {
+            let other = run.agent;
+            Err(format!("`{id}` is a run of {other}: give another id; nothing was sent").into())
+        }
+        Some(run) if run.is_finished() => Ok(Standing::Over(Box::new(run))),
+        Some(_) => Ok(Standing::Stopped),
+    }
+}
+
+/// Gives how many were added. After a failure it begins no further send, and finishes the others.
+async fn send_all(
+    requests: &[Request],
+    standings: &[Standing],
+    client: &Client,
+    lists: bool,
+    global: &Global,
+) -> Result<usize, Failure> {
+    let (has_failed, mut failure) = (Cell::new(false), None);
+    let orders = requests.iter().zip(standings).take_while(|_| !has_failed.get());
+    let sends = stream::iter(orders).map(async |(request, standing)| {
+        let is_new = match standing {
+            Standing::New | Standing::Stopped => client.submit(request).await?.is_new,
+            _ => false,
+        };
+        Ok::<_, MailboxError>((&request.id, standing, is_new))
+    });
+    let (mut sends, mut added) = (sends.buffered(AT_ONCE), 0);
+    while let Some(sent) = sends.next().await {
+        match sent {
+            Ok((id, standing, is_new)) => {
+                added += usize::from(is_new);
+                announce(id, standing, is_new, lists, global)?;
+            }
+            Err(error) => {
+                has_failed.set(true);
+                failure.get_or_insert(error);
+            }
+        }
+    }
+    let Some(error) = failure else { return Ok(added) };
+    let exit = if matches!(error, MailboxError::Full(_)) { Exit::Stopped } else { Exit::Usage };
+    let message = match requests.len() {
+        1 => error.to_string(),
+        all => format!("{error} ({added} of {all} were added; an id is never run twice)"),
+    };
+    Err(Failure { exit, message })
+}
+
+fn announce(
+    id: &RunId,
+    standing: &Standing,
+    is_new: bool,
+    lists: bool,
+    global: &Global,
+) -> Result<(), Failure> {
+    let (status, remark) = match standing {
+        Standing::New if is_new => ("queued".to_owned(), None),
+        Standing::Stopped if is_new => {
+            ("queued".to_owned(), Some("has a run already, which will go on".to_owned()))
+        }
+        Standing::New | Standing::Stopped => {
+            ("queued".to_owned(), Some("is already queued".to_owned()))
+        }
+        Standing::Queued(queued) => {
+            let status = if queued.is_dead() { "dead" } else { "queued" };
+            (status.to_owned(), Some(format!("is already {}", queued.standing(global))))
+        }
+        Standing::Over(run) => {
+            let show = global.command(format_args!("show {id}"));
+            (run.status.to_string(), Some(format!("has already run ({}): see {show}", run.status)))
+        }
+    };
+    if let Some(remark) = remark {
+        logging::advice(global.log_format, &format!("note: request {id} {remark}"));
+    }
+    match (lists, global.json) {
+        (false, _) => Ok(()),
+        (true, true) => terminal::json(&json!({"id": id, "status": status, "new": is_new})),
+        (true, false) => terminal::report([id.to_string()]),
+    }
+}

@@ -1,0 +1,152 @@
+//! A request as a person writes it, with flags or as a line of a batch, and the checks on it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use wink_agents::adapters::HttpModel;
+use wink_agents::mailbox::worker::{Request, Source};
+use wink_agents::prompt::overrides::OverrideId;
+use wink_agents::{Experiment, Limits, RunId};
+
+use crate::args::{ExperimentArgs, LimitArgs, SubmitArgs};
+use crate::definition::Definition;
+use crate::exit::Failure;
+use crate::setup::{check_labels, flagged_limits};
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object, such as {\"id\": \"a\", \"params\": {}}")]
+pub(super) struct Order {
+    id: Option<Id>,
+    params: Option<Map<String, Value>>,
+    limits: Option<LimitArgs>,
+    workspace: Option<Place>,
+    experiment: Option<Trial>,
+    labels: Option<Map<String, Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`id` must be text or a whole number")]
+enum Id {
+    Text(String),
+    Number(u64),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "`workspace` must be a folder, or an object with `git` and `commit`")]
+enum Place {
+    Folder(PathBuf),
+    Git { git: String, commit: String },
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(
+    expecting = "`experiment` must be a name, or an object with `name`, `tag`, `model`, `flags`"
+)]
+enum Trial {
+    Name(String),
+    Parts {
+        name: Option<String>,
+        tag: Option<String>,
+        model: Option<String>,
+        flags: Option<Map<String, Value>>,
+    },
+}
+
+/// Makes requests of orders. What an order leaves out comes from the flags.
+pub(super) struct Clerk<'a> {
+    definition: &'a Definition,
+    args: &'a SubmitArgs,
+    params: Map<String, Value>,
+    workspace: Option<Source>,
+    known_models: HashSet<String>,
+}
+
+impl<'a> Clerk<'a> {
+    pub(super) fn new(definition: &'a Definition, args: &'a SubmitArgs) -> Result<Self, Failure> {
+        let workspace = match (&args.workspace, args.git.as_ref().zip(args.commit.as_ref())) {
+            (Some(path), _) => Some(folder(path)?),
+            (None, Some((url, commit))) => Some(git(url, commit, Path::new(""))?),
+            (None, None) => None,
+        };
+        let params = args.params.read()?;
+        Ok(Self { definition, args, params, workspace, known_models: HashSet::new() })
+    }
+
+    /// The request for `order`, whose paths start at `base`.
+    pub(super) fn request(&mut self, order: Order, base: &Path) -> Result<Request, Failure> {
+        let mut request = Request::new(match order.id {
+            Some(Id::Text(id)) => id.trim().parse()?,
+            Some(Id::Number(id)) => id.to_string().parse()?,
+            None => self.args.id.clone().map_or_else(RunId::random, Ok)?,
+        });
+        request.experiment = self.experiment(order.experiment)?;
+        request.params.clone_from(&self.params);
+        request.params.extend(order.params.unwrap_or_default());
+        self.definition.set_flagged(&mut request.params, request.experiment.as_ref());
+        match self.args.batch {
+            Some(_) => drop(self.definition.agent().prompt().bind(&request.params)?),
+            None => self.definition.check(&request.params)?,
+        }
+        let limits = flagged_limits(&order.limits.unwrap_or_default())?;
+        let limits = limits.or(&flagged_limits(&self.args.limits)?);
+        request.limits = Some(limits).filter(|limits| *limits != Limits::default());
+        request.workspace = match order.workspace {
+            Some(Place::Folder(path)) => Some(folder(&base.join(path))?),
+            Some(Place::Git { git: url, commit }) => Some(git(&url, &commit, base)?),
+            None => self.workspace.clone(),
+        };
+        request.labels = texts(&self.args.labels);
+        request.labels.extend(order.labels.unwrap_or_default());
+        check_labels(&request.labels)?;
+        Ok(request)
+    }
+
+    fn experiment(&mut self, trial: Option<Trial>) -> Result<Option<Experiment>, Failure> {
+        let (name, tag, model, own_flags) = match trial {
+            Some(Trial::Parts { name, tag, model, flags }) => (name, tag, model, flags),
+            Some(Trial::Name(name)) => (Some(name), None, None, None),
+            None => (None, None, None, None),
+        };
+        let usual: &ExperimentArgs = &self.args.experiment;
+        let (tag, model) = (tag.or(usual.tag.clone()), model.or(usual.model.clone()));
+        let mut flags = texts(&usual.flags);
+        flags.extend(own_flags.unwrap_or_default());
+        if let Some(tag) = &tag {
+            OverrideId::new(self.definition.agent().prompt(), tag)?;
+        }
+        if let Some(name) = model.as_ref().filter(|name| self.known_models.insert((*name).clone()))
+        {
+            // Only the name is checked: keys and servers are the worker's business.
+            HttpModel::builder(name).api_key("unused").build()?;
+        }
+        let name = [&name, &usual.name, &tag, &model].into_iter().find_map(Clone::clone);
+        Ok(name.or_else(|| (!flags.is_empty()).then(|| "flags".to_owned())).map(|name| {
+            let mut experiment = Experiment::new(name);
+            (experiment.tag, experiment.model, experiment.flags) = (tag, model, flags);
+            experiment
+        }))
+    }
+}
+
+fn texts(pairs: &[(String, String)]) -> Map<String, Value> {
+    pairs.iter().map(|(name, text)| (name.clone(), text.as_str().into())).collect()
+}
+
+/// An absolute path may name a folder that only the workers have.
+fn folder(path: &Path) -> Result<Source, Failure> {
+    if path.is_relative() && !path.is_dir() {
+        let remedy = "check it, or give the absolute path that it has on the workers";
+        return Err(format!("{}: there is no such folder: {remedy}", path.display()).into());
+    }
+    Ok(Source::folder(path)?)
+}
+
+/// A repository on this machine gets its absolute path, as a worker has another current folder.
+fn git(url: &str, commit: &str, base: &Path) -> Result<Source, Failure> {
+    let local = base.join(url).canonicalize().ok().filter(|_| Path::new(url).is_relative());
+    Ok(Source::git(local.as_deref().and_then(Path::to_str).unwrap_or(url), commit)?)
+}

@@ -1,0 +1,111 @@
+//! The store together with its queues, and where a request stands in them.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use wink_agents::journal::{Store, StoreError};
+use wink_agents::mailbox::worker::Client;
+use wink_agents::mailbox::{Broker, Envelope, State};
+use wink_agents::runtime::{ReadError, Status, Summary, find_run};
+use wink_agents::{Backend, RunId};
+
+use crate::args::Global;
+use crate::exit::Failure;
+
+#[derive(Clone)]
+pub(crate) struct Queues {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) broker: Arc<dyn Broker>,
+}
+
+/// A request in the queue of `agent`.
+pub(crate) struct Queued {
+    pub(crate) agent: String,
+    pub(crate) message: Envelope,
+}
+
+impl Queues {
+    /// For a command that shares them with other processes.
+    pub(crate) fn open(global: &Global) -> Result<Self, Failure> {
+        if !global.keeps_runs() {
+            let remedy = "give --store a SQLite file or a `redis://` URL, or leave it out";
+            return Err(format!("no other process can reach a queue in `memory`: {remedy}").into());
+        }
+        let Backend { store, broker, .. } = global.store().open_with_broker()?;
+        Ok(Self { store, broker })
+    }
+
+    /// A missing store is not created, and has no queues.
+    pub(crate) fn existing(global: &Global) -> Result<Self, Failure> {
+        let Backend { store, broker, .. } = global.store().open_existing_with_broker()?;
+        Ok(Self { store, broker })
+    }
+
+    pub(crate) fn client(&self, agent: &str) -> Result<Client, Failure> {
+        Ok(Client::new(Arc::clone(&self.broker), Arc::clone(&self.store), agent)?)
+    }
+
+    /// The run `id`, if there is one.
+    pub(crate) async fn run(&self, id: &RunId) -> Result<Option<Summary>, ReadError> {
+        match find_run(&self.store, id).await {
+            Err(ReadError::Store(StoreError::NotFound(_))) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// The request `id`. With its `run` known, only that agent's queue is looked in.
+    pub(crate) async fn request(
+        &self,
+        id: &RunId,
+        run: Option<&Summary>,
+    ) -> Result<Option<Queued>, Failure> {
+        let agents = match run {
+            Some(run) => vec![run.agent.clone()],
+            None => self.broker.queues().await?,
+        };
+        for agent in agents {
+            if let Some(message) = self.broker.find(&agent, id.as_str()).await? {
+                return Ok(Some(Queued { agent, message }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Hands `run` back to the workers, after someone else has moved it on. Gives whether its
+    /// request is now queued. One that has completed is no longer a dead letter.
+    pub(crate) async fn requeue(&self, run: &Summary) -> Result<bool, Failure> {
+        let (agent, id) = (&run.agent, run.id.as_str());
+        Ok(self.broker.wake(agent, id).await?
+            || run.status == Status::Completed && self.broker.redrive(agent, id).await?)
+    }
+}
+
+impl Queued {
+    pub(crate) fn is_dead(&self) -> bool {
+        self.message.state == State::Dead
+    }
+
+    /// Where it stands, as the end of a sentence that begins "it is".
+    pub(crate) fn standing(&self, global: &Global) -> String {
+        let why = self.message.error.as_deref().map(|why| format!(" ({why})")).unwrap_or_default();
+        match self.message.state {
+            State::Dead => format!("a dead letter{why}: {}", retry_hint(&self.message.id, global)),
+            State::InFlight => "queued, and a worker has it".to_owned(),
+            State::Delayed => format!("queued, to be tried again{why}"),
+            State::Parked => "queued, and set aside until a decision".to_owned(),
+            _ => "queued, and waits for a worker".to_owned(),
+        }
+    }
+}
+
+pub(crate) fn retry_hint(id: &str, global: &Global) -> String {
+    format!("queue it again with {}", global.command(format_args!("queue retry {id}")))
+}
+
+pub(crate) fn message_json(message: &Envelope) -> Value {
+    let Envelope { id, state, sent_at, deliveries, attempts, error, died_at, .. } = message;
+    json!({
+        "id": id, "state": state, "sent_at": sent_at, "deliveries": deliveries,
+        "attempts": attempts, "reason": error, "died_at": died_at,
+    })
+}

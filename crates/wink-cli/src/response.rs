@@ -1,0 +1,44 @@
+//! What came of a queued request, as JSON, as a line and as an exit code.
+
+use serde_json::{Value, json};
+use wink_agents::mailbox::worker::Response;
+use wink_agents::runtime::Status;
+use wink_agents::{RunId, Usage};
+
+use crate::exit::Exit;
+use crate::terminal::{counted, glimpse};
+
+/// The fields that every run has, for a request that has no run.
+pub(crate) fn unstarted(id: &RunId, status: &str) -> Value {
+    json!({
+        "id": id, "status": status, "output": null, "steps": 0, "error": null, "pending": [],
+        "usage": Usage::default(),
+    })
+}
+
+/// What `run --json` prints, and `dead_letter`.
+pub(crate) fn json(Response { id, run, dead_letter, .. }: &Response) -> Value {
+    let mut object = run.as_ref().map_or_else(|| unstarted(id, "failed"), |run| json!(run));
+    if let Some(why) = dead_letter.as_ref().filter(|_| object["error"].is_null()) {
+        object["error"] = json!({"kind": "dead_letter", "message": why});
+    }
+    object["dead_letter"] = json!(dead_letter);
+    object
+}
+
+/// A line for a log, which holds no output.
+pub(crate) fn line(Response { id, run, dead_letter, .. }: &Response) -> String {
+    let Some(run) = run.as_ref().filter(|_| dead_letter.is_none()) else {
+        let why = glimpse(dead_letter.as_deref().unwrap_or_default(), 400);
+        return format!("request {id} is a dead letter: {why}");
+    };
+    let (steps, tokens) = (counted(run.steps, "step"), counted(run.usage.total(), "token"));
+    let why = run.error.as_ref().map(|error| format!(": {}", glimpse(&error.message, 400)));
+    format!("run {id} {} after {steps} ({tokens}){}", run.status, why.unwrap_or_default())
+}
+
+pub(crate) fn exit(Response { run, dead_letter, .. }: &Response) -> Exit {
+    let status = run.as_ref().map(|run| run.status);
+    let counts = |status: &Status| dead_letter.is_none() || *status == Status::Stopped;
+    status.filter(counts).map_or(Exit::Failed, Exit::from)
+}

@@ -1,0 +1,61 @@
+//! What all runs of one agent on one model share.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+use wink_agents::adapters::HttpModel;
+use wink_agents::journal::Store;
+use wink_agents::runtime::{Agent, Run, Runner};
+use wink_agents::tools::policies::Allowlist;
+use wink_agents::{Limits, Model, Prices};
+
+use super::{Remembered, Tagged};
+use crate::definition::Definition;
+use crate::exit::Failure;
+
+/// An agent with its overrides, model, limits and allowlist. Making one opens no store.
+pub(crate) struct Rig {
+    /// With the limits that its runs have.
+    pub(crate) agent: Agent<Value>,
+    pub(crate) model: HttpModel,
+    prices: Prices,
+    remembered: Remembered,
+}
+
+impl Rig {
+    pub(super) fn new(
+        definition: &Definition,
+        tagged: &Tagged,
+        model: HttpModel,
+        limits: Limits,
+        allowed_tools: Vec<String>,
+    ) -> Result<Self, Failure> {
+        let remembered = Remembered {
+            agent_file: definition.path().map(stored_path).transpose()?,
+            base_url: Some(model.base_url().to_owned()),
+            tag: Some(tagged.id.tag().to_owned()),
+            overrides: tagged.root().map(stored_path).transpose()?,
+            allowed_tools,
+            agent_limits: Some(tagged.agent.limits().clone()),
+            fork_limits: None,
+        };
+        let prices = definition.prices(model.name())?;
+        Ok(Self { agent: tagged.agent.clone().with_limits(limits), model, prices, remembered })
+    }
+
+    pub(crate) fn runner(&self, store: Arc<dyn Store>) -> Runner {
+        Runner::new(self.model.clone(), store).with_prices(self.prices)
+    }
+
+    /// `run` with the limits, the allowlist, and the labels from which it can be set up again.
+    pub(crate) fn equip(&self, run: Run<Value>) -> Result<Run<Value>, Failure> {
+        let run = self.remembered.label(run.limits(self.agent.limits().clone()))?;
+        let allowed = &self.remembered.allowed_tools;
+        Ok(if allowed.is_empty() { run } else { run.policy(Allowlist::new(allowed.clone())) })
+    }
+}
+
+fn stored_path(path: &Path) -> Result<String, Failure> {
+    Ok(std::path::absolute(path)?.to_string_lossy().into_owned())
+}

@@ -1,0 +1,85 @@
+//! From an experiment to the rig that runs it. Each rig and each model is made once.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use wink_agents::adapters::HttpModel;
+use wink_agents::{Experiment, Limits, Model};
+
+use super::{Rig, Tagged, limits, model};
+use crate::args::{Global, LimitArgs, ModelArgs, TagArgs};
+use crate::definition::Definition;
+use crate::exit::Failure;
+
+/// Past this many, all are forgotten, so that requests cannot fill the memory.
+const MAX_RIGS: usize = 256;
+
+/// One definition under a command's flags, and under the experiments that replace some of those.
+pub(crate) struct Variants {
+    pub(crate) definition: Definition,
+    usual_model: HttpModel,
+    base_url: Option<String>,
+    tag: TagArgs,
+    limits: Limits,
+    allowed_tools: Vec<String>,
+    global: Global,
+    made: Mutex<Made>,
+}
+
+#[derive(Default)]
+struct Made {
+    models: HashMap<String, HttpModel>,
+    /// By tag and model.
+    rigs: HashMap<(Option<String>, String), Arc<Rig>>,
+}
+
+impl Variants {
+    pub(crate) fn new(
+        definition: Definition,
+        (model, tag, limits): (&ModelArgs, &TagArgs, &LimitArgs),
+        allowed_tools: Vec<String>,
+        global: &Global,
+    ) -> Result<Self, Failure> {
+        Ok(Self {
+            usual_model: model::choose(model, &definition, None)?,
+            base_url: model.base_url.clone(),
+            tag: tag.clone(),
+            limits: limits::merge(definition.agent().limits(), None, limits)?,
+            allowed_tools,
+            global: global.clone(),
+            made: Mutex::default(),
+            definition,
+        })
+    }
+
+    /// The rig with the tag and the model of `experiment`, where it has them.
+    pub(crate) fn rig(&self, experiment: Option<&Experiment>) -> Result<Arc<Rig>, Failure> {
+        let tag = experiment.and_then(|e| e.tag.clone()).or_else(|| self.tag.tag.clone());
+        let name = experiment.and_then(|e| e.model.as_deref()).unwrap_or(self.usual_model.name());
+        let key = (tag.clone(), name.to_owned());
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(rig) = made.rigs.get(&key) {
+            return Ok(Arc::clone(rig));
+        }
+        if made.rigs.len() >= MAX_RIGS {
+            *made = Made::default();
+        }
+        let tagged = Tagged::load(&self.definition, &TagArgs { tag, ..self.tag.clone() })?;
+        let model = made.models.get(name).cloned().map_or_else(|| self.model(name), Ok)?;
+        let (limits, allowed) = (self.limits.clone(), self.allowed_tools.clone());
+        let tagged = tagged.warn(&self.global);
+        let rig = Arc::new(Rig::new(&self.definition, &tagged, model, limits, allowed)?);
+        made.models.insert(name.to_owned(), rig.model.clone());
+        made.rigs.insert(key, Arc::clone(&rig));
+        Ok(rig)
+    }
+
+    fn model(&self, name: &str) -> Result<HttpModel, Failure> {
+        let usual = self.usual_model.name();
+        if name == usual {
+            return Ok(self.usual_model.clone());
+        }
+        let base_url = self.base_url.clone().filter(|_| model::is_same_provider(name, usual));
+        model::choose(&ModelArgs { model: Some(name.to_owned()), base_url }, &self.definition, None)
+    }
+}
