@@ -69,6 +69,7 @@ fn an_id_gives_one_run_that_every_command_can_use() {
     let direct = project.wink(&["show", "r1", "--json", "--store", "direct.db"]).json();
     let mut labels = direct["labels"].clone();
     labels["trace"] = json!("t7");
+    labels["request"] = json!({"workspace": null});
     assert_eq!(project.show("r1")["labels"], labels);
     project.wink(&["replay", "r1"]).exits(0);
     project.wink(&["fork", "r1", "--at", "0", "--id", "r2"]).exits(0);

@@ -16,6 +16,7 @@ pub struct StoredRun {
     summary: Summary,
     terms: Terms,
     params: Map<String, Value>,
+    latest_labels: Map<String, Value>,
     machine: Machine,
     transcript: Vec<Message>,
     replies: Vec<StoredReply>,
@@ -68,6 +69,7 @@ impl StoredRun {
             summary: if is_held { ledger.summary } else { ledger.summary.unheld() },
             terms: ledger.terms,
             params,
+            latest_labels: Map::new(),
             machine: Machine::default(),
             transcript: Vec::new(),
             replies: Vec::new(),
@@ -90,6 +92,8 @@ impl StoredRun {
             self.replies.push(StoredReply { step, position, request, reply: reply.clone() });
         };
         match (&entry, self.machine.pending().first()) {
+            (Entry::RunStarted(started), _) => self.latest_labels.clone_from(&started.terms.labels),
+            (Entry::RunResumed(terms), _) => self.latest_labels.clone_from(&terms.labels),
             (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
             (Entry::ModelConsulted(consulted), _) => {
                 note(None, Some(consulted.request), &consulted.reply);
@@ -120,6 +124,11 @@ impl StoredRun {
     /// The [labels](crate::Run::label) that it was given.
     pub fn labels(&self) -> &Map<String, Value> {
         &self.terms.labels
+    }
+
+    /// Those of its labels that whoever last started or resumed it gave.
+    pub fn latest_labels(&self) -> &Map<String, Value> {
+        &self.latest_labels
     }
 
     /// The limits that it last ran under.

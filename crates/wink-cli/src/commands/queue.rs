@@ -35,7 +35,16 @@ pub(super) async fn queue(args: &QueueArgs, global: &Global) -> Result<(), Failu
             retry(found, global).await
         }
         Some(QueueCommand::Drop { ids }) => {
-            let dropped = remove(find(ids, &queues, global).await?).await?;
+            let found = find(ids, &queues, global).await?;
+            for (_, Envelope { id, .. }) in found.iter().filter(|(_, m)| m.state == State::InFlight)
+            {
+                let cancel = global.command(format_args!("cancel {id}"));
+                let text = format!(
+                    "a worker has {id} until it next renews its lease: {cancel} stops it now"
+                );
+                crate::logging::warning(global.log_format, &text);
+            }
+            let dropped = remove(found).await?;
             done("dropped", &dropped, global)
         }
         Some(QueueCommand::Purge { dead, .. }) => purge(&queues, *dead, global).await,

@@ -27,6 +27,8 @@ pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, F
     let mut signals = Signals::catch()?;
     let agents = agents(args, global)?;
     let queues = Queues::open(global)?;
+    // A wrong URL or password ends the process, for its supervisor to show.
+    queues.broker.queues().await?;
     allow_more_files();
 
     let format = global.log_format;

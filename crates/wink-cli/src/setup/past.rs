@@ -48,7 +48,10 @@ impl Remembered {
 /// Refuses labels that would choose what `resume` runs, or where it sends a key.
 pub(crate) fn check_labels(labels: &Map<String, Value>) -> Result<(), Failure> {
     let own = serde_json::to_value(Remembered::default())?;
-    match labels.keys().find(|name| own.get(name).is_some() || *name == "experiment") {
+    match labels
+        .keys()
+        .find(|name| own.get(name).is_some() || ["experiment", "request"].contains(&name.as_str()))
+    {
         Some(name) => Err(format!("the label `{name}` is wink's own: use another name").into()),
         None => Ok(()),
     }

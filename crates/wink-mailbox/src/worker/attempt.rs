@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use wink_core::{RunId, Timestamp};
 use wink_journal::StoreError;
-use wink_runtime::{ErrorKind, Outcome, Run, StartError, Status, Summary, find_run};
+use wink_runtime::{ErrorKind, Outcome, Run, StartError, Status, StoredRun, Summary, find_run};
 
 use super::activity::Activity;
+use super::request::REQUEST_LABEL;
 use super::service::Stop;
 use super::verdict::{SOON, Verdict};
 use super::{Job, JobError, OnChange, Request, Worker};
@@ -19,6 +20,7 @@ pub(super) struct Attempt<O> {
     worker: Arc<Worker<O>>,
     request: Result<Request, String>,
     number: u32,
+    sent_at: Timestamp,
     /// Succeeds only if the lease is still this attempt's.
     confirmation: Option<BrokerFuture<'static, ()>>,
     activity: Arc<Activity>,
@@ -38,10 +40,9 @@ impl<O: Send + 'static> Attempt<O> {
             Ok(request) => Err(format!("the message must have its request's id, `{}`", request.id)),
             Err(cause) => Err(format!("it is not a request, or needs a newer worker: {cause}")),
         };
-        // On a first attempt the run's holder is no lapsed worker, but someone to wait for.
-        let confirmation = (number > 1).then(|| delivery.extend(worker.lease));
+        let (confirmation, sent_at) = (Some(delivery.extend(worker.lease)), envelope.sent_at);
         let (worker, activity) = (Arc::clone(worker), Arc::clone(activity));
-        Self { worker, request, number, confirmation, activity, stop }
+        Self { worker, request, number, sent_at, confirmation, activity, stop }
     }
 
     pub(super) async fn make(mut self) -> Verdict {
@@ -93,8 +94,13 @@ impl<O: Send + 'static> Attempt<O> {
             match run.clone().await {
                 Err(StartError::Store(StoreError::Held(_))) => {
                     let confirmation = self.confirmation.take().ok_or(Verdict::HandBack(SOON))?;
-                    if self.worker.stored(id).await?.agent != run.agent().name() {
+                    let held = StoredRun::load(self.worker.runner.store(), id).await;
+                    let held = held.map_err(JobError::retry)?;
+                    if held.summary().agent != run.agent().name() {
                         return Err(Verdict::foreign(id));
+                    }
+                    if !self.has_lapsed_holder(&held) {
+                        return Err(Verdict::HandBack(SOON));
                     }
                     confirmation.await.map_err(|_| Verdict::HandBack(SOON))?;
                     tracing::warn!(%id, "taking the run over from a worker whose lease has ended");
@@ -107,13 +113,27 @@ impl<O: Send + 'static> Attempt<O> {
                     self.worker.allow_change(id, &changed).await?;
                     (run, has_accepted) = (run.accept_changes(), true);
                 }
+                // During a deploy, the request may be meant for workers with the other definition.
+                Err(StartError::Params(_)) if !self.worker.patience(self.sent_at).is_zero() => {
+                    return Err(Verdict::HandBack(SOON));
+                }
                 started => return Ok(started?),
             }
         }
     }
+
+    /// Whether `run` is held by a worker, whose lease must have ended since this attempt has one.
+    /// Anyone else is waited for.
+    fn has_lapsed_holder(&self, run: &StoredRun) -> bool {
+        match run.summary().status {
+            Status::Running => run.latest_labels().contains_key(REQUEST_LABEL),
+            // Its holder has written nothing yet, so the only sign is a lease that ran out.
+            _ => self.number > 1,
+        }
+    }
 }
 
-fn is_cancelled(run: &Summary) -> bool {
+pub(super) fn is_cancelled(run: &Summary) -> bool {
     run.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Cancelled)
 }
 
@@ -149,9 +169,8 @@ impl<O: Send + 'static> Worker<O> {
         match self.on_change {
             OnChange::Continue => {}
             OnChange::DeadLetter => return Err(Verdict::Dead(changed.to_string(), None)),
-            OnChange::Defer(patience) => {
-                let now = Timestamp::from(SystemTime::now());
-                let left = patience.saturating_sub(now.since(self.stored(id).await?.updated_at));
+            OnChange::Defer(_) => {
+                let left = self.patience(self.stored(id).await?.updated_at);
                 if !left.is_zero() {
                     return Err(Verdict::HandBack(left.min(SOON)));
                 }
@@ -159,6 +178,12 @@ impl<O: Send + 'static> Worker<O> {
         }
         tracing::warn!("{changed}; going on with the new one");
         Ok(())
+    }
+
+    /// How much longer it leaves to other workers what has lain `since` then.
+    fn patience(&self, since: Timestamp) -> Duration {
+        let OnChange::Defer(patience) = self.on_change else { return Duration::ZERO };
+        patience.saturating_sub(Timestamp::from(SystemTime::now()).since(since))
     }
 
     async fn stored(&self, id: &RunId) -> Result<Summary, JobError> {

@@ -53,7 +53,7 @@ pub enum OnChange {
     #[default]
     Continue,
     /// It leaves the run to workers that still have that definition. Once the run has lain for this
-    /// long, it goes on with it all the same.
+    /// long, it goes on with it all the same. A request whose params do not fit is left as long.
     Defer(Duration),
     /// It makes the request a dead letter, for a person to decide on.
     DeadLetter,

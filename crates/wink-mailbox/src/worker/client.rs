@@ -8,6 +8,7 @@ use wink_core::RunId;
 use wink_journal::{Store, StoreError};
 use wink_runtime::{DecideError, Decision, Pending, ReadError, Status, Summary, find_run};
 
+use super::attempt::is_cancelled;
 use super::{Request, Response};
 use crate::{Broker, Mailbox, MailboxError, Sending, State};
 
@@ -77,7 +78,16 @@ impl Client {
                 let run = run.filter(|run| run.agent == self.mailbox.name());
                 return Ok(Some(Response { id: id.clone(), run, dead_letter: message.error }));
             }
-            Some(message) if message.state != State::Parked => return Ok(None),
+            Some(message) if message.state == State::InFlight => return Ok(None),
+            // No worker may ever come to say that it was cancelled.
+            Some(message) if message.state != State::Parked => {
+                let run = find_run(&self.store, id).await.ok().filter(is_cancelled);
+                return Ok(run.map(|run| Response {
+                    id: id.clone(),
+                    run: Some(run),
+                    dead_letter: None,
+                }));
+            }
             message => message.is_some(),
         };
         // It may have been decided on, and even resumed, since its message was looked at.

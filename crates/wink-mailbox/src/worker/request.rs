@@ -4,9 +4,12 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 use wink_core::{Experiment, Limits, RunId};
-use wink_runtime::Summary;
+use wink_runtime::{StoredRun, Summary};
 
 use super::Source;
+
+/// A worker gives each run this label, with the request's `workspace`.
+pub(super) const REQUEST_LABEL: &str = "request";
 
 /// One run to be done.
 ///
@@ -41,6 +44,19 @@ impl Request {
     pub fn new(id: RunId) -> Self {
         let (params, labels) = (Map::new(), Map::new());
         Self { id, params, limits: None, experiment: None, workspace: None, labels }
+    }
+
+    /// Takes the workspace and the experiment that `run` had from a worker, unless it has its own,
+    /// so that sending it continues that run as it was.
+    #[must_use]
+    pub fn continuing(self, run: &StoredRun) -> Self {
+        let source = run.labels().get(REQUEST_LABEL).and_then(|label| label.get("workspace"));
+        let experiment = run.labels().get("experiment");
+        Self {
+            workspace: self.workspace.or_else(|| Source::deserialize(source?).ok()),
+            experiment: self.experiment.or_else(|| Experiment::deserialize(experiment?).ok()),
+            ..self
+        }
     }
 
     /// Sets one param.

@@ -59,7 +59,10 @@ impl<O: Send + 'static> Worker<O> {
             while tasks.try_join_next().is_some() {}
             let room = self.concurrency - u32::try_from(tasks.len()).unwrap_or(self.concurrency);
             if room == 0 {
-                _ = timeout(BEAT, tasks.join_next()).await;
+                if timeout(BEAT, tasks.join_next()).await.is_err() {
+                    let reached = timeout(3 * BEAT, self.mailbox.counts()).await;
+                    self.gauges.set_ready(matches!(reached, Ok(Ok(_))));
+                }
                 continue;
             }
             let polled = self.poll(room, tasks, stop).await;

@@ -7,7 +7,7 @@ use wink_core::{Content, Limits, Prices, RunId};
 use wink_fs::Workspace;
 use wink_journal::{Claim, StoreError};
 use wink_prompt::resources::Scope;
-use wink_prompt::{Bound, Fingerprint};
+use wink_prompt::{Bound, Fingerprint, ParamError};
 use wink_session::events::Compacted;
 
 use super::Run;
@@ -181,7 +181,14 @@ impl<O> Run<O> {
         journal: Journal,
         workspace: Workspace,
     ) -> Result<(State<'_>, Option<Content>), StartError> {
-        let journal = journal.with_files(self.runner.store()).await?;
+        let mut journal = journal.with_files(self.runner.store()).await?;
+        // A changed definition may need a param that the run never had, and that it is now given.
+        while let Err(ParamError::Missing { name, .. }) = journal.bind(self.agent.prompt())
+            && let Some(Ok(given)) = &self.options.bound
+            && let Some(value) = given.params().get(&name)
+        {
+            journal.params.insert(name, value.clone());
+        }
         let (mut state, mut first) =
             (self.state(journal.bind(self.agent.prompt())?, workspace), None);
         for recorded in journal.entries {

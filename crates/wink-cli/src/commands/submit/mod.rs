@@ -12,7 +12,7 @@ use serde_json::json;
 use wink_agents::RunId;
 use wink_agents::mailbox::MailboxError;
 use wink_agents::mailbox::worker::{Client, Request};
-use wink_agents::runtime::Summary;
+use wink_agents::runtime::{StoredRun, Summary};
 
 use self::order::{Clerk, Order};
 use crate::args::{Global, SubmitArgs};
@@ -29,7 +29,7 @@ const AT_ONCE: usize = 128;
 enum Standing {
     New,
     /// Its run can get further, so it is sent.
-    Stopped,
+    Stopped(Box<StoredRun>),
     Queued(Box<Queued>),
     Over(Box<Summary>),
 }
@@ -75,7 +75,7 @@ async fn standing(id: &RunId, agent: &str, queues: &Queues) -> Result<Standing, 
             Err(format!("`{id}` is a run of {other}: give another id; nothing was sent").into())
         }
         Some(run) if run.is_finished() => Ok(Standing::Over(Box::new(run))),
-        Some(_) => Ok(Standing::Stopped),
+        Some(_) => Ok(Standing::Stopped(Box::new(StoredRun::load(&queues.store, id).await?))),
     }
 }
 
@@ -91,7 +91,8 @@ async fn send_all(
     let orders = requests.iter().zip(standings).take_while(|_| !has_failed.get());
     let sends = stream::iter(orders).map(async |(request, standing)| {
         let is_new = match standing {
-            Standing::New | Standing::Stopped => client.submit(request).await?.is_new,
+            Standing::New => client.submit(request).await?.is_new,
+            Standing::Stopped(run) => client.submit(&request.clone().continuing(run)).await?.is_new,
             _ => false,
         };
         Ok::<_, MailboxError>((&request.id, standing, is_new))
@@ -127,10 +128,11 @@ fn announce(
 ) -> Result<(), Failure> {
     let (status, remark) = match standing {
         Standing::New if is_new => ("queued".to_owned(), None),
-        Standing::Stopped if is_new => {
-            ("queued".to_owned(), Some("has a run already, which will go on".to_owned()))
-        }
-        Standing::New | Standing::Stopped => {
+        Standing::Stopped(_) if is_new => (
+            "queued".to_owned(),
+            Some("has a run already, which will go on with the params that it has".to_owned()),
+        ),
+        Standing::New | Standing::Stopped(_) => {
             ("queued".to_owned(), Some("is already queued".to_owned()))
         }
         Standing::Queued(queued) => {

@@ -34,7 +34,7 @@ async fn the_holder_of_a_lapsed_lease_is_fenced_out() {
     shop.submit("r").await;
     // A frozen worker: it holds the run, and renews nothing.
     let lapsing = shop.client.mailbox().receive(1, Duration::ZERO).await.unwrap().remove(0);
-    let frozen = shop.runner.run(&shop.agent, ()).id(id("r"));
+    let frozen = shop.runner.run(&shop.agent, ()).id(id("r")).label("request", json!({}));
     let (frozen, ()) = tokio::join!(frozen, drain(shop.worker()));
     assert_eq!(frozen.unwrap().output().unwrap_err().kind, ErrorKind::Cancelled);
     assert!(lapsing.ack().await.is_err());
@@ -140,4 +140,25 @@ async fn another_agents_live_run_is_never_taken_over() {
     let (live, ()) = tokio::join!(biased; live, drain(worker));
     assert_eq!(live.unwrap().output().unwrap_err().kind, ErrorKind::Interrupted);
     assert!(shop.dead_letter("r").await.contains("another agent"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_frozen_worker_is_taken_over_even_on_a_first_attempt() {
+    let shop = Shop::new(1000);
+    shop.submit("r").await;
+    let frozen = shop.runner.run(&shop.agent, ()).id(id("r")).label("request", json!({}));
+    let (frozen, ()) = tokio::join!(biased; frozen, drain(shop.worker()));
+    assert_eq!(frozen.unwrap().output().unwrap_err().kind, ErrorKind::Cancelled);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_workers_run_that_is_resumed_by_hand_is_left_alone() {
+    let model = ScriptedModel::new().hang().call("act", json!({})).text("Done.");
+    let shop = Shop::with(model, 100);
+    shop.submit("r").await;
+    kill_after(5, shop.worker()).await;
+    sleep(1).await;
+    let by_hand = shop.runner.resume(&shop.agent, id("r"));
+    let (by_hand, ()) = tokio::join!(biased; by_hand, drain(shop.worker()));
+    assert_eq!(by_hand.unwrap().into_output().unwrap(), "Done.");
 }
