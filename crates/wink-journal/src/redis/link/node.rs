@@ -13,7 +13,7 @@ use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Cmd, Msg, PushInfo, Value};
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use wink_core::BoxFuture;
@@ -52,7 +52,12 @@ impl Node {
                 }
                 Ok::<(), Infallible>(())
             };
-            let config = || AsyncConnectionConfig::new().set_response_timeout(None);
+            // A bounded buffer keeps its free places for the callers that waited first, and one of
+            // those may not be polled until a later call is answered.
+            let config = || {
+                let config = AsyncConnectionConfig::new().set_response_timeout(None);
+                config.set_pipeline_buffer_size(Semaphore::MAX_PERMITS)
+            };
             let (commands, one) = dial(address, host, config()).await?;
             let (subscriber, other) = dial(address, host, config().set_push_sender(hear)).await?;
             let driver = tokio::spawn(async move {

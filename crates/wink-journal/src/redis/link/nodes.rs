@@ -93,6 +93,12 @@ impl Nodes {
 
     /// Asks for the slots, unless that has been done `since`. A lone server refuses to say.
     pub(super) async fn survey(self: &Arc<Self>, since: Instant) {
+        // In a task, so that a caller which is not being polled cannot keep the lock.
+        let nodes = Arc::clone(self);
+        _ = tokio::spawn(async move { nodes.ask_for_slots(since).await }).await;
+    }
+
+    async fn ask_for_slots(self: &Arc<Self>, since: Instant) {
         let mut surveyed = self.surveyed.lock().await;
         if surveyed.is_some_and(|at| at > since) {
             return;

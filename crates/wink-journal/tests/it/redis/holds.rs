@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::time::{sleep, timeout};
 use wink_journal::{Claim, Epoch, Query, RedisStore, Store, StoreError};
 use wink_testkit::RedisServer;
@@ -112,4 +113,19 @@ async fn a_server_that_stays_down_is_given_up_after_thirty_seconds() {
     tokio::time::resume();
     server.restart().unwrap();
     store.append(append("a", Epoch::FIRST, 1)).await.unwrap();
+}
+
+/// A run does not poll its watch for a takeover while it appends.
+#[tokio::test]
+async fn watches_that_are_not_polled_hold_up_no_append() {
+    let Some(server) = server(RedisServer::start) else { return };
+    let store = open(&server);
+    store.append(append("a", Epoch::FIRST, 0)).await.unwrap();
+    let mut watches: Vec<_> = (0..500).map(|_| store.superseded(&id("a"), Epoch::FIRST)).collect();
+    for watch in &mut watches {
+        assert!(tokio::task::unconstrained(watch).now_or_never().is_none());
+    }
+    // After 15 seconds a stuck connection would be replaced.
+    let appended = timeout(Duration::from_secs(14), store.append(append("a", Epoch::FIRST, 1)));
+    appended.await.unwrap().unwrap();
 }
