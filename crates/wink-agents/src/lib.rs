@@ -32,6 +32,7 @@
 //! | `skills` | Agent Skills | no |
 //! | `agent-file` | agents defined in TOML | no |
 //! | `mailbox` | queues, and a worker that serves agents from them | no |
+//! | `evals` | datasets, scorers, experiments and optimizers | no |
 //! | `redis` | the run store and the queues in Redis or Valkey | no |
 
 #[cfg(feature = "agent-file")]
@@ -50,6 +51,8 @@ pub use setup::{SetupError, runner};
 #[cfg(feature = "http")]
 pub use wink_adapters as adapters;
 pub use wink_core::*;
+#[cfg(feature = "evals")]
+pub use wink_evals as evals;
 #[cfg(feature = "macros")]
 pub use wink_macros as macros;
 #[cfg(feature = "mailbox")]

@@ -82,6 +82,14 @@ impl Definition {
         })
     }
 
+    /// What its models' replies depend on, and its fingerprint does not show.
+    pub(crate) fn settings(&self) -> Value {
+        match self {
+            Self::BuiltIn(..) => Value::Null,
+            Self::File(file, _) => json!(file.settings_digest()),
+        }
+    }
+
     pub(crate) fn prices(&self, model: &str) -> Result<Prices, Failure> {
         Ok(match self {
             Self::BuiltIn(_, program) => program.prices.get(model).copied().unwrap_or_default(),

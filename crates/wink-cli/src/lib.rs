@@ -30,6 +30,7 @@ mod response;
 mod setup;
 mod signals;
 mod terminal;
+mod view;
 
 pub use program::Program;
 

@@ -21,6 +21,8 @@ type Test = dyn Fn(Value) -> Result<bool, ParamError> + Send + Sync;
 pub(crate) struct Declared {
     pub(crate) names: BTreeSet<String>,
     pub(crate) defaults: Values,
+    /// The schemas of those that are fields of a struct.
+    pub(crate) schemas: Values,
     pub(crate) views: Vec<View>,
     mistake: Option<BuildError>,
 }
@@ -57,6 +59,7 @@ impl Declared {
             let optional = !schema::requires(&schema, name) && !self.defaults.contains_key(name);
             self.add(name.clone(), optional.then(|| property["default"].clone()));
         }
+        self.schemas.extend(properties.clone());
         let test = Arc::new(move |values| match schema::deserialize(values) {
             Ok(params) => Ok(enabled(&params)),
             Err(reason) => Err(ParamError::Invalid { reason }),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use wink_session::{Reducers, Snapshot};
 
 use crate::resources::Resources;
@@ -77,6 +77,15 @@ impl<O> Prompt<O> {
     /// Which chapters a run starts with.
     pub fn chapter_policy(&self) -> ChapterPolicy {
         self.tree.settings.chapter_policy
+    }
+
+    /// A JSON Schema of the params. One that is no field of a struct may have any value.
+    pub fn param_schema(&self) -> Value {
+        let Tree { params, defaults, schemas, .. } = &*self.tree;
+        let schema = |name| schemas.get(name).cloned().unwrap_or_else(|| json!({}));
+        let properties: Value = params.iter().map(|name| (name, schema(name))).collect();
+        let required: Vec<_> = params.iter().filter(|name| !defaults.contains_key(*name)).collect();
+        json!({"type": "object", "properties": properties, "required": required})
     }
 
     /// Gives the params their values, from a struct, a map or `()`.

@@ -18,7 +18,11 @@ pub async fn list_runs(
     query: Query,
 ) -> Result<Vec<Result<Summary, ReadError>>, ReadError> {
     let mut summaries = Vec::new();
-    for listing in store.list(query).await? {
+    // Journals that are not runs, such as the reports of evals, are filed under these parents.
+    let is_run = |listing: &Listing| {
+        listing.parent.as_ref().is_none_or(|parent| !parent.as_str().starts_with("wink."))
+    };
+    for listing in store.list(query).await?.into_iter().filter(is_run) {
         summaries.push(summary(store, listing).await);
     }
     Ok(summaries)

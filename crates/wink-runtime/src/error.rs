@@ -106,6 +106,15 @@ pub enum ReadError {
         /// The record's version.
         version: u32,
     },
+    /// The reducers that a [`Rewind`](crate::Rewind) was given are not those that the run had.
+    #[error("the events of run `{run}` do not fit the definition: {reason}")]
+    #[non_exhaustive]
+    Unfit {
+        /// The run.
+        run: RunId,
+        /// What a reducer refused.
+        reason: String,
+    },
     /// A record or blob is not what was written.
     #[error(
         "run `{run}` is damaged: {reason}; restore it from a backup or an export, or delete it"

@@ -106,7 +106,7 @@ impl Fork {
 }
 
 /// How many of `entries` it takes to hold the first `step` steps, and nothing that followed them.
-fn end_of(step: u32, entries: &[Recorded]) -> usize {
+pub(crate) fn end_of(step: u32, entries: &[Recorded]) -> usize {
     let (mut steps, mut end) = (0, 1);
     for (count, Recorded { entry, .. }) in (1..).zip(entries) {
         match entry {

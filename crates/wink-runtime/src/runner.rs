@@ -51,6 +51,11 @@ impl Runner {
         Self { subscribers: self.subscribers.on(callback), ..self }
     }
 
+    /// The model's name.
+    pub fn model_name(&self) -> &str {
+        self.model.name()
+    }
+
     /// The store.
     pub fn store(&self) -> &dyn Store {
         self.store.as_ref()

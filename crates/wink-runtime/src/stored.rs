@@ -1,12 +1,15 @@
 //! Reading a run back, with neither its definition nor its host folder.
 
+use serde::Serialize;
 use serde_json::{Map, Value};
-use wink_core::{Content, Digest, History, Limits, Message, Reply, RunId, ToolCall};
+use wink_core::{
+    Content, Digest, History, Limits, Message, Reply, RunId, Timestamp, ToolCall, ToolSpec,
+};
 use wink_fs::{ChangeSet, Origin, Workspace};
 use wink_journal::Store;
 
 use crate::catalogue::listing;
-use crate::journal::{Entry, Journal, Recorded, Terms, ToolFinished};
+use crate::journal::{Entry, Journal, Recorded, Terms, ToolFinished, Unrun, millis};
 use crate::machine::Machine;
 use crate::{ReadError, Summary};
 
@@ -37,6 +40,10 @@ pub struct StoredReply {
     pub request: Option<Digest>,
     /// What the model said.
     pub reply: Reply,
+    /// When it arrived.
+    pub at: Timestamp,
+    /// The time since the record before it, in milliseconds, which is how long it was waited for.
+    pub elapsed_ms: u64,
 }
 
 /// One finished call of a [`StoredRun`].
@@ -53,6 +60,50 @@ pub struct StoredCall {
     pub result: Content,
     /// How long it took, in milliseconds.
     pub elapsed_ms: u64,
+    /// What became of it.
+    pub status: CallStatus,
+    /// The file changes that it committed.
+    pub changes: ChangeSet,
+    /// What followed its result: the sections that it opened, and feedback.
+    pub notes: Vec<String>,
+}
+
+/// What became of a [`StoredCall`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CallStatus {
+    /// It ran, and succeeded.
+    Committed,
+    /// It ran and failed, so its changes to state and files were dropped.
+    RolledBack,
+    /// It did not run, for its name, its arguments or a policy.
+    Refused,
+    /// It did not run, as a person denied it.
+    Denied,
+    /// It began before a crash, and may have had its effect.
+    InDoubt,
+    /// A message came before it could run.
+    Skipped,
+}
+
+impl StoredCall {
+    fn new(step: u32, call: &ToolCall, finished: &ToolFinished, changes: ChangeSet) -> Self {
+        let ToolFinished { ok, elapsed_ms, .. } = *finished;
+        let status = match finished.unrun {
+            None if ok => CallStatus::Committed,
+            None => CallStatus::RolledBack,
+            Some(Unrun::Refused) => CallStatus::Refused,
+            Some(Unrun::Denied) => CallStatus::Denied,
+            Some(Unrun::InDoubt) => CallStatus::InDoubt,
+            Some(Unrun::Skipped) => CallStatus::Skipped,
+        };
+        let opened = Some(finished.opened.clone()).filter(|text| !text.is_empty());
+        let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
+        let notes = opened.into_iter().chain(feedback).collect();
+        let (call, result) = (finished.call(call).into_owned(), finished.content.clone());
+        Self { step, call, ok, result, elapsed_ms, status, changes, notes }
+    }
 }
 
 impl StoredRun {
@@ -78,18 +129,21 @@ impl StoredRun {
             commits: Vec::new(),
         };
         let workspace = Workspace::new();
-        for Recorded { entry, files, .. } in entries {
-            workspace.merge(&files);
-            run.commits.extend(files.changes_files().then_some(files));
-            run.apply(entry);
+        let mut previous = run.summary.started_at;
+        for recorded in entries {
+            workspace.merge(&recorded.files);
+            run.commits.extend(recorded.files.changes_files().then(|| recorded.files.clone()));
+            let since = std::mem::replace(&mut previous, recorded.at);
+            run.apply(recorded, since);
         }
         Ok(Self { changes: workspace.staged(), ..run })
     }
 
-    fn apply(&mut self, entry: Entry) {
+    fn apply(&mut self, Recorded { entry, files, at, .. }: Recorded, since: Timestamp) {
         let (step, position) = (self.machine.steps(), self.transcript.len());
         let mut note = |step, request, reply: &Reply| {
-            self.replies.push(StoredReply { step, position, request, reply: reply.clone() });
+            let (reply, elapsed_ms) = (reply.clone(), millis(at.since(since)));
+            self.replies.push(StoredReply { step, position, request, reply, at, elapsed_ms });
         };
         match (&entry, self.machine.pending().first()) {
             (Entry::RunStarted(started), _) => self.latest_labels.clone_from(&started.terms.labels),
@@ -99,9 +153,7 @@ impl StoredRun {
                 note(None, Some(consulted.request), &consulted.reply);
             }
             (Entry::ToolFinished(finished), Some(call)) => {
-                let ToolFinished { ok, elapsed_ms, .. } = **finished;
-                let (call, result) = (finished.call(call).into_owned(), finished.content.clone());
-                self.calls.push(StoredCall { step, call, ok, result, elapsed_ms });
+                self.calls.push(StoredCall::new(step, call, finished, files));
             }
             _ => {}
         }
@@ -139,6 +191,11 @@ impl StoredRun {
     /// The conversation as the model would next see it, after any compaction.
     pub fn history(&self) -> &History {
         self.machine.window().history()
+    }
+
+    /// The tools that the model has been offered.
+    pub fn tools(&self) -> &[ToolSpec] {
+        self.machine.tools()
     }
 
     /// Every message as it was first sent, whatever has been compacted since.

@@ -18,6 +18,7 @@ const TOOLS: &str = "wink-tools";
 const RUNTIME: &str = "wink-runtime";
 const MACROS: &str = "wink-macros";
 const MAILBOX: &str = "wink-mailbox";
+const EVALS: &str = "wink-evals";
 const AGENTS: &str = "wink-agents";
 const CONTRACT: &str = "bench-contract";
 
@@ -34,7 +35,11 @@ const EDGES: &[(&str, &[&str])] = &[
     (TOOLS, &[CORE, SESSION, FS, PROMPT]),
     (RUNTIME, &[CORE, SESSION, FS, PROMPT, JOURNAL]),
     (MAILBOX, &[CORE, SESSION, FS, PROMPT, JOURNAL, RUNTIME]),
-    (AGENTS, &[CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME, MAILBOX]),
+    (EVALS, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, MAILBOX]),
+    (
+        AGENTS,
+        &[EVALS, CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME, MAILBOX],
+    ),
     ("wink-cli", &[AGENTS]),
     // Leaves: these use wink as its users do, and no row lists them.
     ("wink-examples", &[AGENTS, "wink-cli", TESTKIT]),

@@ -17,7 +17,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use wink_adapters::{HttpModel, HttpModelBuilder};
-use wink_core::Prices;
+use wink_core::{Digest, Prices};
 use wink_fs::Workspace;
 use wink_runtime::Agent;
 
@@ -78,6 +78,11 @@ impl AgentFile {
     /// Fails if they name a variable that is not set, or a file that cannot be read.
     pub fn model_builder(&self, name: &str) -> Result<HttpModelBuilder, FileError> {
         self.document.settings.apply(HttpModel::builder(name), &self.source)
+    }
+
+    /// A hash of its `[settings]` that shape a model's replies, for telling when they have changed.
+    pub fn settings_digest(&self) -> Digest {
+        self.document.settings.digest()
     }
 
     /// The prices that the file gives for the model `name`, which are unknown if it gives none.

@@ -94,6 +94,17 @@ fn maybe<T, V>(target: T, value: Option<V>, set: impl FnOnce(T, V) -> T) -> T {
 }
 
 impl Settings {
+    pub(super) fn digest(&self) -> wink_core::Digest {
+        wink_core::Digest::of_json(serde_json::json!([
+            self.temperature.map(|amount| amount.0),
+            self.max_output_tokens,
+            self.reasoning_effort,
+            self.tool_choice.as_ref().map(|choice| format!("{:?}", choice.get_ref())),
+            self.strict_schemas,
+            self.body,
+        ]))
+    }
+
     /// The variables that hold the file's own secrets.
     pub(super) fn secret_variables(&self) -> impl Iterator<Item = &String> {
         self.header_env.values().map(Spanned::get_ref).chain(&self.api_key_env)

@@ -2,6 +2,7 @@
 
 mod driving;
 mod global;
+mod measuring;
 mod params;
 mod queued;
 mod stored;
@@ -13,6 +14,7 @@ use wink_agents::RunId;
 
 pub(crate) use self::driving::*;
 pub(crate) use self::global::{Global, LogFormat, quoted};
+pub(crate) use self::measuring::*;
 pub(crate) use self::params::ParamArgs;
 pub(crate) use self::queued::*;
 pub(crate) use self::stored::*;
@@ -57,6 +59,12 @@ pub(crate) enum Command {
     /// Reword an agent's prompt without changing its source
     #[command(subcommand)]
     Overrides(OverridesCommand),
+    /// Run an agent on a dataset, mark the results, and compare experiments
+    Eval(Box<EvalArgs>),
+    /// Explore a workspace once, and keep the overview as an override
+    Digest(DigestArgs),
+    /// Look into runs and evals, on a local page
+    View(ViewArgs),
     /// List the stored runs, newest first
     Runs(RunsArgs),
     /// Show a run's result, its calls and what it waits for

@@ -3,6 +3,8 @@
 mod changes;
 mod chat;
 mod decide;
+mod digest;
+mod eval;
 mod fork;
 mod init;
 mod list;
@@ -29,12 +31,15 @@ pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failu
         Command::Overrides(command) => return overrides::dispatch(&command, global),
         Command::Submit(args) => return submit::submit(&args, global).await,
         Command::Worker(args) => return worker::worker(&args, global).await,
+        Command::Eval(args) => return eval::eval(&args, global).await,
+        Command::Digest(args) => return digest::digest(&args, global).await,
         Command::Queue(args) => queue::queue(&args, global).await,
         Command::Compact(args) => run::compact(args, global).await,
         Command::Approve(args) => decide::approve(args, global).await,
         Command::Deny(args) => decide::deny(args, global).await,
         Command::Answer(args) => decide::answer(args, global).await,
         Command::Fork(args) => fork::fork(args, global).await,
+        Command::View(args) => crate::view::serve(&args, global).await,
         Command::Init => init::init(global),
         Command::Render(args) => render::render(&args, global),
         Command::Runs(args) => list::runs(args, global).await,

@@ -128,7 +128,7 @@ impl Preparer {
         let rig = self.variants.rig(experiment).map_err(reject)?;
         definition.set_flagged(&mut request.params, experiment);
         let run = rig.runner(Arc::clone(&self.store)).run(&rig.agent, request.params);
-        let run = rig.equip(run).map_err(reject)?;
+        let run = rig.equip(run);
         // Another machine may have the folder.
         let files = definition.workspace(folder.as_ref().or(self.workspace.as_ref()).map(|f| &**f));
         let files = files.map_err(|failure| JobError::retry(failure.message))?;

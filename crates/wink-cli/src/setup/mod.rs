@@ -82,7 +82,7 @@ impl Setup {
                 if accepts_changes { run.accept_changes() } else { run }
             }
         };
-        run = rig.equip(run)?;
+        run = rig.equip(run);
         if let Some(workspace) = workspace {
             run = run.workspace(workspace);
         }

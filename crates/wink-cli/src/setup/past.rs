@@ -39,9 +39,9 @@ pub(crate) struct Remembered {
 }
 
 impl Remembered {
-    pub(super) fn label(&self, run: Run<Value>) -> Result<Run<Value>, Failure> {
-        let labels: Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
-        Ok(labels.into_iter().fold(run, |run, (name, value)| run.label(name, value)))
+    pub(super) fn label(&self, run: Run<Value>) -> Run<Value> {
+        let Value::Object(labels) = serde_json::json!(self) else { return run };
+        labels.into_iter().fold(run, |run, (name, value)| run.label(name, value))
     }
 }
 

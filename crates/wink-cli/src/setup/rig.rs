@@ -49,10 +49,10 @@ impl Rig {
     }
 
     /// `run` with the limits, the allowlist, and the labels from which it can be set up again.
-    pub(crate) fn equip(&self, run: Run<Value>) -> Result<Run<Value>, Failure> {
-        let run = self.remembered.label(run.limits(self.agent.limits().clone()))?;
+    pub(crate) fn equip(&self, run: Run<Value>) -> Run<Value> {
+        let run = self.remembered.label(run.limits(self.agent.limits().clone()));
         let allowed = &self.remembered.allowed_tools;
-        Ok(if allowed.is_empty() { run } else { run.policy(Allowlist::new(allowed.clone())) })
+        if allowed.is_empty() { run } else { run.policy(Allowlist::new(allowed.clone())) }
     }
 }
 

@@ -58,6 +58,11 @@ impl Client {
         &self.mailbox
     }
 
+    /// The store that has its runs.
+    pub fn store(&self) -> &dyn Store {
+        self.store.as_ref()
+    }
+
     /// Prepares to send `request`, whose [replies](Sending::reply_to) are [`Response`]s.
     ///
     /// An id gives one run however often it is submitted. If that run is over, a worker answers from

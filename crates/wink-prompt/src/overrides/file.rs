@@ -113,6 +113,11 @@ impl Overrides {
         &self.origin
     }
 
+    /// The body that is set for the section at `path`, whether or not the entry is stale.
+    pub fn body(&self, path: &str) -> Option<&str> {
+        self.document.sections.get(path)?.body.as_deref()
+    }
+
     /// How many sections, tools and task examples have an entry.
     pub fn len(&self) -> usize {
         let Document { sections, tools, task_example_overrides, .. } = &self.document;

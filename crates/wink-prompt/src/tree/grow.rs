@@ -208,6 +208,7 @@ impl Grower {
             self.tree.defaults.entry(name).or_insert_with(|| value.clone());
         }
         self.tree.params.extend(params.names.iter().cloned());
+        self.tree.schemas.append(&mut params.schemas);
         self.absorb(&Toolset { policies: policies.clone(), ..Toolset::new() });
         self.policies.push(policies);
         Ok(())

@@ -92,6 +92,8 @@ pub(crate) struct Tree {
     pub(crate) own_params: BTreeSet<String>,
     /// The first default of each param that has one.
     pub(crate) defaults: Values,
+    /// The schema of each param that has a type.
+    pub(crate) schemas: Values,
     /// The structs that the prompt itself declares.
     pub(crate) views: Vec<View>,
 }

@@ -1,0 +1,105 @@
+// Building elements. A string only ever becomes a text node, so nothing from a run can be markup.
+
+/** @typedef {Node | string | null | undefined | false} Child */
+
+/**
+ * @param {string} spec A tag and its classes, such as `div.card.wide`.
+ * @param {...(Child | Child[])} children
+ * @returns {HTMLElement}
+ */
+export function el(spec, ...children) {
+  const [tag = "div", ...classes] = spec.split(".");
+  const element = document.createElement(tag);
+  element.className = classes.join(" ");
+  for (const child of children.flat()) if (child) element.append(child);
+  return element;
+}
+
+/**
+ * @template {HTMLElement} T
+ * @param {T} element
+ * @param {Record<string, string>} attributes
+ * @returns {T}
+ */
+export function having(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return element;
+}
+
+/**
+ * @param {string} spec
+ * @param {string} route
+ * @param {...(Child | Child[])} children
+ */
+export function link(spec, route, ...children) {
+  return having(el(spec, ...children), { href: `#${route}` });
+}
+
+/** @param {string} id */
+export function runLink(id) {
+  return link("a.mono", `/runs/${id}`, id);
+}
+
+/** @param {string} status */
+export function pill(status) {
+  return having(el("span.pill", status.replaceAll("_", " ")), { "data-status": status });
+}
+
+/**
+ * A bar that spans from one share of its track to another.
+ * @param {string} spec
+ * @param {number} from
+ * @param {number} to
+ */
+export function span(spec, from, to) {
+  const bar = el(spec);
+  bar.style.left = `${from * 100}%`;
+  bar.style.width = `${(to - from) * 100}%`;
+  return bar;
+}
+
+/**
+ * @param {string[]} headings Those that start with `>` head a column of numbers.
+ * @param {(Child | Child[])[][]} rows
+ */
+export function table(headings, rows) {
+  const kinds = headings.map((heading) => (heading.startsWith(">") ? ".number" : ""));
+  const head = headings.map((heading, at) => el(`th${kinds[at]}`, heading.replace(">", "")));
+  const body = rows.map((row) => el("tr", row.map((cell, at) => el(`td${kinds[at]}`, cell))));
+  return el("div.card.scrolls", el("table", el("thead", el("tr", head)), el("tbody", body)));
+}
+
+/** @param {[string, string][]} figures */
+export function tiles(figures) {
+  return el("dl.tiles", figures.map(([name, value]) => el("div", el("dt", name), el("dd", value))));
+}
+
+/**
+ * @param {[string, string][]} choices Each with its route.
+ * @param {string} chosen A route.
+ */
+export function tabs(choices, chosen) {
+  const links = choices.map(([name, route]) =>
+    having(link("a", route, name), { "aria-current": String(route === chosen) }),
+  );
+  return el("nav.tabs", links);
+}
+
+/**
+ * @param {number} offset
+ * @param {number} size
+ * @param {number} total
+ * @param {(offset: number) => string} route
+ */
+export function pager(offset, size, total, route) {
+  const last = Math.min(offset + size, total);
+  return (
+    (total > size || offset > 0) &&
+    el(
+      "nav.pager",
+      offset > 0 && link("a.button", route(Math.max(0, offset - size)), "Previous"),
+      el("span.muted", `${Math.min(offset + 1, last)}–${last} of ${total.toLocaleString("en")}`),
+      last < total && link("a.button", route(last), "Next"),
+    )
+  );
+}

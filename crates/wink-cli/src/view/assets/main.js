@@ -1,0 +1,42 @@
+// From the address to a page.
+
+import { el } from "./dom.js";
+import { showEval, showEvals } from "./evals.js";
+import { showRun } from "./run.js";
+import { showRuns } from "./runs.js";
+
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+let visit = new AbortController();
+
+async function show() {
+  visit.abort();
+  visit = new AbortController();
+  const [path = "", search] = location.hash.slice(2).split("?");
+  const [section, id] = path.split("/");
+  const area = section === "evals" ? "evals" : "runs";
+  if (main.dataset.path !== path) {
+    main.dataset.path = path;
+    main.replaceChildren();
+    scrollTo(0, 0);
+  }
+  document.title = `${id ?? area} · wink`;
+  for (const tab of document.querySelectorAll(".top nav a")) {
+    tab.setAttribute("aria-current", String(tab.getAttribute("href") === `#/${area}`));
+  }
+  const page = { main, id: id ?? "", query: new URLSearchParams(search), signal: visit.signal };
+  const pages = { runs: id ? showRun : showRuns, evals: id ? showEval : showEvals };
+  try {
+    await pages[area](page);
+  } catch (error) {
+    if (page.signal.aborted) return;
+    main.replaceChildren(el("p.notice.bad", error instanceof Error ? error.message : `${error}`));
+  }
+}
+
+addEventListener("hashchange", show);
+addEventListener("keydown", (event) => {
+  const relation = { j: "next", k: "prev" }[event.key];
+  if (!relation || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement) return;
+  /** @type {HTMLElement | null} */ (document.querySelector(`a[rel=${relation}]`))?.click();
+});
+await show();

@@ -1,0 +1,66 @@
+// Fetching what a page shows, and keeping it up to date until the page is left.
+
+const POLL_MS = 1000;
+
+/** The server's own refusal, as opposed to its absence. */
+class Refusal extends Error {}
+
+/**
+ * @param {string} path
+ * @param {AbortSignal} signal
+ */
+async function fetchText(path, signal) {
+  const response = await fetch(`/api${path}`, { signal });
+  const text = await response.text();
+  if (response.ok) return text;
+  const isJson = response.headers.get("content-type") === "application/json";
+  throw new Refusal(isJson ? JSON.parse(text).error : text || "There is no such page.");
+}
+
+/**
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @returns {Promise<unknown>}
+ */
+export async function load(path, signal) {
+  return JSON.parse(await fetchText(path, signal));
+}
+
+/**
+ * Calls `draw` with what is at `path`, and again whenever that changes.
+ * @template T
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @param {(data: T) => void | Promise<void>} draw
+ */
+export async function follow(path, signal, draw) {
+  const trouble = /** @type {HTMLElement} */ (document.getElementById("trouble"));
+  let drawn = "";
+  while (!signal.aborted) {
+    const started = performance.now();
+    try {
+      const text = drawn && document.hidden ? drawn : await fetchText(path, signal);
+      if (text !== drawn) await draw(JSON.parse(text));
+      drawn = text;
+      trouble.textContent = "";
+    } catch (error) {
+      if (signal.aborted || !drawn) throw error;
+      trouble.textContent = error instanceof Refusal ? error.message : "The viewer has stopped.";
+    }
+    // A large store is asked less often, so that it is never kept busy.
+    const pause = Math.max(POLL_MS, 10 * (performance.now() - started));
+    await new Promise((resume) => setTimeout(resume, pause));
+  }
+}
+
+/**
+ * `path` with `query`, in which `changes` are made. An empty value is left out.
+ * @param {string} path
+ * @param {URLSearchParams} query
+ * @param {Record<string, string | number>} changes
+ */
+export function route(path, query, changes) {
+  const entries = Object.entries({ ...Object.fromEntries(query), ...changes });
+  const kept = entries.filter(([, value]) => value !== "").map(([name, value]) => [name, `${value}`]);
+  return kept.length > 0 ? `${path}?${new URLSearchParams(kept)}` : path;
+}

@@ -1,0 +1,128 @@
+// What the server sends.
+
+export interface Page {
+  main: HTMLElement;
+  id: string;
+  query: URLSearchParams;
+  signal: AbortSignal;
+}
+
+export type Usage = Record<
+  "input_tokens" | "cache_read_tokens" | "cache_write_tokens" | "output_tokens",
+  number
+>;
+export type Content = { text?: string; image?: { media_type: string; base64: string } }[];
+
+export interface Row {
+  id: string;
+  status: string;
+  agent: string;
+  model: string;
+  parent: string | null;
+  depth: number;
+  steps: number;
+  tokens: number;
+  cost_usd: number | null;
+  working_ms: number;
+  started_at: number;
+  result: string;
+}
+
+export interface Catalogue {
+  store: string;
+  total: number;
+  page: number;
+  agents: string[];
+  statuses: Record<string, number>;
+  unreadable: string[];
+  runs: Row[];
+}
+
+export interface Line {
+  step: number;
+  text: string;
+  model_ms: number;
+  tools_ms: number;
+  tokens: number | null;
+  changes_files: boolean;
+  calls: { name: string; status: string | null }[];
+}
+
+export interface Run {
+  summary: Omit<Row, "depth" | "tokens" | "result"> & {
+    usage: Usage;
+    output: unknown;
+    error: { kind: string; message: string } | null;
+    pending: { tool: string; arguments: unknown; question: { text: string } | null }[];
+  };
+  params: Record<string, unknown>;
+  labels: Record<string, unknown>;
+  prompt: string;
+  tools: { name: string; description: string; parameters: unknown }[];
+  children: Row[];
+  steps: Line[];
+}
+
+export interface Call {
+  name: string;
+  arguments: string;
+  status: string | null;
+  result?: Content;
+  notes?: string[];
+  elapsed_ms?: number;
+  patch?: string;
+}
+
+export interface Step {
+  step: number;
+  messages: Content[];
+  reply: { text: string; usage: Usage | null; stop: unknown; elapsed_ms: number } | null;
+  calls: Call[];
+  state: { name: string; value: string; diff: string }[];
+  patch: string;
+}
+
+export interface Sample {
+  id: string;
+  run: string;
+  passed: boolean;
+  score: number;
+  reason: string;
+  error: string | null;
+  output: string | null;
+}
+
+export interface Experiment {
+  name: string;
+  model: string | null;
+  total: number;
+  passed: number;
+  errors: number;
+  pass_rate: number;
+  pass_rate_interval: [number, number];
+  mean_score: number;
+  latency_ms: { mean: number; p50: number; p95: number };
+  usage: Usage;
+  cost_usd: number | null;
+  samples: Sample[];
+}
+
+export interface Comparison {
+  baseline: string;
+  experiment: string;
+  pass_rate_difference: number;
+  p_value: number;
+  improved: string[];
+  regressed: string[];
+}
+
+export interface Report {
+  id: string;
+  agent: string;
+  dataset: string;
+  scorer: string;
+  repeats: number;
+  finished_at: number;
+  experiments: Experiment[];
+  comparisons: Comparison[];
+}

@@ -1,0 +1,55 @@
+//! One run: its prompt, its relatives, and a line for each step.
+
+use serde_json::{Value, json};
+use wink_agents::RunId;
+use wink_agents::journal::Query;
+use wink_agents::runtime::{StoredCall, StoredRun, list_runs};
+
+use super::{Viewer, catalogue};
+use crate::exit::Failure;
+use crate::setup::unreadable;
+use crate::terminal::glimpse;
+
+const MAX_CHILDREN: u32 = 200;
+
+pub(super) async fn load(viewer: &Viewer, id: &RunId) -> Result<StoredRun, Failure> {
+    let store = viewer.store().await?;
+    StoredRun::load(&store, id).await.map_err(|error| unreadable(error, &viewer.global))
+}
+
+pub(super) async fn outline(viewer: &Viewer, id: &RunId) -> Result<Value, Failure> {
+    let (run, store) = (load(viewer, id).await?, viewer.store().await?);
+    let mut query = Query::default();
+    (query.parent, query.limit) = (Some(id.clone()), Some(MAX_CHILDREN));
+    let children = list_runs(&store, query).await?.into_iter().flatten().rev();
+    let steps = run.replies().iter().filter_map(|stored| {
+        let (step, reply) = (stored.step?, &stored.reply);
+        let finished = finished_in(&run, step);
+        let calls = reply.calls().enumerate().map(|(at, call)| {
+            json!({"name": glimpse(&call.name, 64), "status": finished.get(at).map(|done| done.status)})
+        });
+        Some(json!({
+            "step": step,
+            "text": glimpse(&reply.text(), 100),
+            "model_ms": stored.elapsed_ms,
+            "tools_ms": finished.iter().map(|call| call.elapsed_ms).sum::<u64>(),
+            "tokens": reply.usage.map(|usage| usage.total()),
+            "changes_files": finished.iter().any(|call| call.changes.changes_files()),
+            "calls": calls.collect::<Value>(),
+        }))
+    });
+    Ok(json!({
+        "summary": run.summary(),
+        "params": run.params(),
+        "labels": run.labels(),
+        "prompt": run.history().instructions(),
+        "tools": run.tools(),
+        "children": children.map(|child| catalogue::row(&child, 0)).collect::<Value>(),
+        "steps": steps.collect::<Value>(),
+    }))
+}
+
+pub(super) fn finished_in(run: &StoredRun, step: u32) -> &[StoredCall] {
+    let calls = run.calls();
+    &calls[calls.partition_point(|c| c.step < step)..calls.partition_point(|c| c.step <= step)]
+}

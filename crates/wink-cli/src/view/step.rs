@@ -1,0 +1,104 @@
+//! One step in full: what was said and called, and what that did to the state and the files.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use wink_agents::fs::ChangeSet;
+use wink_agents::prompt::{Prompt, Section};
+use wink_agents::runtime::{Rewind, StoredRun};
+use wink_agents::session::{Reducers, Snapshot};
+use wink_agents::tools::{Strategy, planning, workspace_digest};
+use wink_agents::{Message, RunId};
+
+use super::Viewer;
+use super::run::{finished_in, load};
+use crate::exit::Failure;
+use crate::terminal::unified;
+
+/// The most of one patch or slice that the page is sent.
+const MAX_TEXT_BYTES: usize = 512 << 10;
+/// These slices repeat what the timeline shows.
+const OWN_LOGS: [&str; 3] = ["wink.prompt_rendered", "wink.tool_invoked", "wink.prompt_executed"];
+
+/// Step 0 is the run as it began.
+pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Value, Failure> {
+    let (run, store) = (load(viewer, id).await?, viewer.store().await?);
+    let find = |step| run.replies().iter().find(|reply| reply.step == Some(step));
+    let reply = find(step);
+    if reply.is_none() && step > 0 {
+        return Err(format!("run `{id}` has no step {step}").into());
+    }
+    let reducers = reducers(viewer, &run)?;
+    let rewind = |step| Rewind::new(id.clone()).after(step).reducers(&reducers).load(&store);
+    let (before, after) = (rewind(step.saturating_sub(1)).await?, rewind(step).await?);
+
+    let finished = finished_in(&run, step);
+    let calls =
+        reply.iter().flat_map(|stored| stored.reply.calls()).enumerate().map(|(at, call)| {
+            let Some(done) = finished.get(at) else {
+                return json!({"name": call.name, "arguments": call.arguments, "status": null});
+            };
+            json!({
+                "name": call.name, "arguments": done.call.arguments, "status": done.status,
+                "result": done.result, "notes": done.notes, "elapsed_ms": done.elapsed_ms,
+                "patch": patch(&done.changes),
+            })
+        });
+    let start = find(step.saturating_sub(1)).map_or(0, |previous| previous.position);
+    let end = reply.or(find(1)).map_or(run.transcript().len(), |reply| reply.position);
+    let messages = run.transcript()[start..end].iter().filter_map(|message| match message {
+        Message::User(content) => Some(content),
+        _ => None,
+    });
+    let (was, state) = (slices(&before.state)?, slices(&after.state)?);
+    let state = state.iter().map(|(name, now)| {
+        let was = was.get(name).map_or("", String::as_str);
+        let diff = if was == now { String::new() } else { unified(was, now, [name, name]) };
+        json!({"name": name, "value": capped(now), "diff": capped(&diff)})
+    });
+    Ok(json!({
+        "step": step,
+        "messages": messages.collect::<Vec<_>>(),
+        "reply": reply.map(|stored| json!({
+            "text": stored.reply.text(), "usage": stored.reply.usage, "stop": stored.reply.stop,
+            "elapsed_ms": stored.elapsed_ms, "at": stored.at,
+        })),
+        "calls": calls.collect::<Value>(),
+        "state": state.collect::<Value>(),
+        "patch": patch(&after.workspace.staged()),
+    }))
+}
+
+/// Those of the program's own agent, or else the stock ones, which are all that an agent file has.
+/// The file itself is not loaded: a stored run must not choose what the viewer opens.
+fn reducers(viewer: &Viewer, run: &StoredRun) -> Result<Reducers, Failure> {
+    let mut own = viewer.global.program.agents.iter();
+    if let Some(agent) = own.find(|agent| agent.name() == run.summary().agent) {
+        return Ok(agent.prompt().reducers().clone());
+    }
+    let plan = Section::new("plan", "Plan", "").tools(planning(Strategy::React));
+    let stock = Prompt::builder("wink", "stock").section(plan).section(workspace_digest());
+    Ok(stock.build()?.reducers().clone())
+}
+
+/// Each slice by name, as JSON that has a line for each value.
+fn slices(state: &Snapshot) -> Result<BTreeMap<String, String>, Failure> {
+    let json = state.to_json()?;
+    let slices = json["slices"].as_array().into_iter().flatten();
+    let named = slices.filter_map(|slice| Some((slice["name"].as_str()?, &slice["items"])));
+    let shown = named.filter(|(name, _)| !OWN_LOGS.contains(name));
+    Ok(shown.map(|(name, items)| (name.to_owned(), format!("{items:#}"))).collect())
+}
+
+fn patch(changes: &ChangeSet) -> String {
+    capped(&String::from_utf8_lossy(&changes.patch()))
+}
+
+fn capped(text: &str) -> String {
+    match text.floor_char_boundary(MAX_TEXT_BYTES) {
+        end if end < text.len() => {
+            format!("{}\n… and {} more bytes", &text[..end], text.len() - end)
+        }
+        _ => text.to_owned(),
+    }
+}

@@ -1,0 +1,37 @@
+//! Making a sample's input fit the fields that take it.
+
+use serde_json::{Map, Value};
+use wink_prompt::schema::{self, Leniency};
+
+/// Gives `input` the names and types of the object that `schema` describes. In a table, an empty
+/// cell leaves out a field that is not required.
+pub(crate) fn fit(input: Value, schema: &Value, is_table: bool) -> Result<Value, String> {
+    let Some(fields) = schema["properties"].as_object() else { return Ok(input) };
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let given = match (input, required) {
+        (Value::Object(given), _) => given,
+        (Value::Null, _) => Map::new(),
+        (lone, [Value::String(name)]) => Map::from_iter([(name.clone(), lone)]),
+        (lone, []) if fields.len() == 1 => fields.keys().cloned().zip([lone]).collect(),
+        _ => return Err("`input` is a lone value: make it an object of params".to_owned()),
+    };
+    let mut fitted = Map::new();
+    for (name, value) in given {
+        let alike = || fields.keys().find(|field| plain(field).eq(plain(&name)));
+        let field = if fields.contains_key(&name) { &name } else { alike().unwrap_or(&name) };
+        if is_table && value == "" && !required.iter().any(|needed| needed == field) {
+            continue;
+        }
+        if fitted.insert(field.clone(), value).is_some() {
+            return Err(format!("`{field}` is given twice: remove one"));
+        }
+    }
+    let mut fitted = Value::Object(fitted);
+    schema::coerce(&mut fitted, schema, Leniency::Shape);
+    Ok(fitted)
+}
+
+/// A name apart from its letter case and the way its words are joined.
+fn plain(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| !matches!(c, ' ' | '_' | '-')).flat_map(char::to_lowercase)
+}

@@ -1,0 +1,43 @@
+//! JSON Lines.
+
+use serde_json::Value;
+
+use super::{Fault, Sample};
+
+pub(super) fn read(text: &str) -> Result<Vec<Sample>, Fault> {
+    // Files that were joined have a byte order mark where each began.
+    let lines = (1..).zip(text.lines().map(|line| line.trim_start_matches('\u{feff}')));
+    let lines = lines.filter(|(_, line)| !line.trim().is_empty());
+    lines.map(|(number, line)| sample(number, line).map_err(|fault| (number, fault))).collect()
+}
+
+fn sample(number: usize, line: &str) -> Result<Sample, String> {
+    const REMEDY: &str =
+        r#"write one object a line, such as {"id": "a", "input": {}, "expected": "b"}"#;
+    if line.trim_start().starts_with('[') {
+        return Err(format!("this is a JSON array: {REMEDY}"));
+    }
+    let fields = match line.parse() {
+        Ok(Value::Object(fields)) => fields,
+        Ok(_) => return Err(format!("this is not an object: {REMEDY}")),
+        Err(error) => return Err(format!("bad JSON at column {}: {REMEDY}", error.column())),
+    };
+    let mut sample = Sample { line: Some(number), ..Sample::new("", Value::Null, Value::Null) };
+    let mut stray = None;
+    for (name, value) in fields {
+        match (name.trim().to_ascii_lowercase().as_str(), value) {
+            ("id", Value::String(id)) => id.trim().clone_into(&mut sample.id),
+            ("id", Value::Number(id)) => sample.id = id.to_string(),
+            ("id", Value::Null) => {}
+            ("id", _) => return Err("`id` must be text or a number".to_owned()),
+            ("input", value) => sample.input = value,
+            ("expected", value) => sample.expected = value,
+            _ => stray = stray.or(Some(name)),
+        }
+    }
+    // Beside an input, another key is a note. Without one, it is likely meant as a param.
+    match stray.filter(|_| sample.input.is_null()) {
+        Some(name) => Err(format!("there is {name:?} but no `input`: put the params in `input`")),
+        None => Ok(sample),
+    }
+}

@@ -1,0 +1,208 @@
+//! Running every sample on every variant, and marking the runs.
+
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::{FutureExt, StreamExt, stream};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use wink_core::Clock;
+use wink_runtime::{Status, SystemClock};
+
+use crate::plan::{Job, derived_id, plan};
+use crate::report::{Comparison, ExperimentResult, excerpt};
+use crate::variant::Ran;
+use crate::{
+    Dataset, DatasetError, EvalError, Report, SampleResult, Score, Scorer, Trial, Variant,
+};
+
+type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
+
+/// A dataset, a scorer and the variants to compare. The first variant is the baseline.
+#[derive(Clone)]
+#[must_use = "an eval does nothing until it is run"]
+pub struct Eval {
+    dataset: Result<Arc<Dataset>, DatasetError>,
+    scorer: Arc<dyn Scorer>,
+    variants: Vec<Variant>,
+    repeats: u32,
+    concurrency: usize,
+    round: String,
+    params: Map<String, Value>,
+    observers: Vec<Arc<Observer>>,
+}
+
+/// A sample has been marked.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// How many runs have been marked, this one included.
+    pub done: usize,
+    /// How many there are.
+    pub total: usize,
+    /// The name of its experiment.
+    pub experiment: &'a str,
+    /// Its result.
+    pub result: &'a SampleResult,
+}
+
+impl Eval {
+    /// An eval with no variant yet.
+    pub fn new<I: Serialize, E: Serialize>(dataset: &Dataset<I, E>, scorer: impl Scorer) -> Self {
+        Self {
+            dataset: dataset.erased().map(Arc::new),
+            scorer: Arc::new(scorer),
+            variants: Vec::new(),
+            repeats: 1,
+            concurrency: 8,
+            round: String::new(),
+            params: Map::new(),
+            observers: Vec::new(),
+        }
+    }
+
+    /// Adds a variant.
+    pub fn variant(mut self, variant: Variant) -> Self {
+        self.variants.push(variant);
+        self
+    }
+
+    /// Sets params for the samples that do not give them.
+    pub fn params(self, params: Map<String, Value>) -> Self {
+        Self { params, ..self }
+    }
+
+    /// Runs each sample this many times, and at least once, which is the default.
+    pub fn repeats(self, repeats: u32) -> Self {
+        Self { repeats: repeats.max(1), ..self }
+    }
+
+    /// Has this many runs under way at once, and at least one. The default is 8.
+    pub fn concurrency(self, concurrency: usize) -> Self {
+        Self { concurrency: concurrency.max(1), ..self }
+    }
+
+    /// Uses only stored runs of the round `name`. A new name runs every sample afresh, as is needed
+    /// when something has changed that wink cannot see, such as a tool's code or a mounted file.
+    pub fn round(self, name: impl Into<String>) -> Self {
+        Self { round: name.into(), ..self }
+    }
+
+    /// Calls `observer` as each sample is marked.
+    pub fn on_progress(mut self, observer: impl Fn(&Progress<'_>) + Send + Sync + 'static) -> Self {
+        self.observers.push(Arc::new(observer));
+        self
+    }
+
+    /// Runs what is not stored yet, and marks every run. If the future is dropped, or the process
+    /// killed, the same eval goes on from there.
+    ///
+    /// # Errors
+    ///
+    /// Fails before anything runs if a sample does not fit the agent or the scorer, there is no
+    /// variant, two have one name, or it comes to over a million runs.
+    pub async fn run(&self) -> Result<Report, EvalError> {
+        let dataset = self.dataset.as_ref().map_err(Clone::clone)?;
+        let jobs =
+            plan(dataset, &self.variants, &self.scorer, &self.params, (self.repeats, &self.round))?;
+        let mut marking = stream::iter(0..jobs.len())
+            .map(|at| self.mark(&jobs[at]).map(move |result| (at, result)))
+            .buffer_unordered(self.concurrency);
+        let mut results = Vec::with_capacity(jobs.len());
+        while let Some((at, result)) = marking.next().await {
+            let experiment = &self.variants[jobs[at].variant].experiment.name;
+            let (done, total) = (results.len() + 1, jobs.len());
+            for observer in &self.observers {
+                observer(&Progress { done, total, experiment, result: &result });
+            }
+            results.push((at, result));
+        }
+        results.sort_unstable_by_key(|(at, _)| *at);
+        let mut samples = vec![Vec::new(); self.variants.len()];
+        for (at, result) in results {
+            samples[jobs[at].variant].push(result);
+        }
+        self.report(dataset, &jobs, samples)
+    }
+
+    fn report(
+        &self,
+        dataset: &Dataset,
+        jobs: &[Job<'_>],
+        samples: Vec<Vec<SampleResult>>,
+    ) -> Result<Report, EvalError> {
+        let (repeats, scorer) = (self.repeats, self.scorer.name());
+        let experiments: Vec<_> = (self.variants.iter().zip(samples))
+            .map(|(variant, samples)| ExperimentResult::new(&variant.experiment, samples, repeats))
+            .collect();
+        let others = experiments.iter().skip(1);
+        let runs: Vec<_> = jobs.iter().map(|job| &job.id).collect();
+        Ok(Report {
+            id: derived_id("eval", json!([scorer, runs]))?,
+            agent: self.variants.first().map(|first| first.agent.name()).unwrap_or_default(),
+            dataset: dataset.name().to_owned(),
+            scorer,
+            repeats,
+            finished_at: SystemClock.now(),
+            comparisons: others
+                .map(|other| Comparison::new(&experiments[0], other, repeats))
+                .collect(),
+            experiments,
+        })
+    }
+
+    async fn mark(&self, job: &Job<'_>) -> SampleResult {
+        let ran = self.variants[job.variant].run(job.id.clone(), &job.sample.id, &job.params).await;
+        let score = match &ran {
+            Ok(ran) => self.score(job, ran).await,
+            Err(error) => Err(error.clone()),
+        };
+        let (Score { value, passed, reason }, error) = match score {
+            Ok(score) => (score, None),
+            Err(error) => (Score::check(false, ""), Some(error)),
+        };
+        let run = ran.as_ref().ok().map(|ran| &ran.summary);
+        let output = run.and_then(|run| run.output.as_ref()).map(|output| match output {
+            Value::String(text) => excerpt(text).into_owned(),
+            other => excerpt(&other.to_string()).into_owned(),
+        });
+        SampleResult {
+            id: job.sample.id.clone(),
+            repeat: job.repeat,
+            run: job.id.clone(),
+            passed,
+            score: value,
+            reason,
+            error,
+            output,
+            latency_ms: run.map(|run| run.working_ms),
+            usage: run.map(|run| run.usage).unwrap_or_default(),
+            cost_usd: run.and_then(|run| run.cost_usd),
+        }
+    }
+
+    async fn score(&self, job: &Job<'_>, ran: &Ran) -> Result<Score, String> {
+        let Ran { summary: run, state, workspace } = ran;
+        if run.status != Status::Completed {
+            let waits = || "the run waits for a person: decide, and run the eval again".to_owned();
+            return Err(run.error.as_ref().map_or_else(waits, ToString::to_string));
+        }
+        let output = run.output.as_ref().unwrap_or(&Value::Null);
+        let trial = Trial { sample: job.sample, output, run, state, workspace };
+        match AssertUnwindSafe(async { self.scorer.score(&trial).await }).catch_unwind().await {
+            Ok(Ok(score)) if (0.0..=1.0).contains(&score.value) => Ok(score),
+            Ok(Ok(score)) => {
+                Err(format!("the scorer gave {}, which is not from 0 to 1", score.value))
+            }
+            Ok(Err(error)) => Err(format!("the scorer failed: {error}")),
+            Err(_) => Err("the scorer panicked".to_owned()),
+        }
+    }
+}
+
+impl fmt::Debug for Eval {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Eval").field("variants", &self.variants).finish_non_exhaustive()
+    }
+}

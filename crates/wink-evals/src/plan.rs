@@ -1,0 +1,100 @@
+//! Which runs an eval consists of. All of it is checked before any starts.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
+use wink_core::{Digest, RunId};
+
+use crate::dataset::fit;
+use crate::{Dataset, EvalError, Sample, Scorer, Variant};
+
+const MAX_RUNS: usize = 1_000_000;
+
+/// One run.
+pub(crate) struct Job<'a> {
+    pub(crate) id: RunId,
+    /// The variant's place in the eval.
+    pub(crate) variant: usize,
+    pub(crate) sample: &'a Sample,
+    pub(crate) repeat: u32,
+    pub(crate) params: Map<String, Value>,
+}
+
+/// The id of whatever follows from `inputs`.
+pub(crate) fn derived_id(kind: &str, inputs: Value) -> Result<RunId, EvalError> {
+    format!("{kind}-{:.16}", Digest::of_json(inputs)).parse().map_err(EvalError::invalid)
+}
+
+/// The variants take turns, so that a provider's bad minute falls on all of them alike.
+pub(crate) fn plan<'a>(
+    dataset: &'a Dataset,
+    variants: &[Variant],
+    scorer: &dyn Scorer,
+    shared: &Map<String, Value>,
+    (repeats, round): (u32, &str),
+) -> Result<Vec<Job<'a>>, EvalError> {
+    check(variants, dataset.samples().len().saturating_mul(repeats as usize))?;
+    let known: Vec<_> = variants
+        .iter()
+        .map(|variant| (Digest::of_json(variant.identity()), schema(variant, shared)))
+        .collect();
+    let mut jobs = Vec::new();
+    for sample in dataset.samples() {
+        for (variant, (identity, schema)) in known.iter().enumerate() {
+            let params = params(&variants[variant], sample, shared, schema, dataset.is_table);
+            let params = params.map_err(|fault| dataset.fault(sample, fault))?;
+            for repeat in 1..=repeats {
+                let id = derived_id("sample", json!([identity, round, sample.id, params, repeat]))?;
+                jobs.push(Job { id, variant, sample, repeat, params: params.clone() });
+            }
+        }
+        scorer.check(sample).map_err(|fault| dataset.fault(sample, fault))?;
+    }
+    Ok(jobs)
+}
+
+fn check(variants: &[Variant], runs_each: usize) -> Result<(), EvalError> {
+    let mut seen = HashSet::new();
+    let mut names = variants.iter().map(|variant| &variant.experiment.name);
+    Err(EvalError::Invalid(if variants.is_empty() {
+        "the eval has nothing to run: add a variant".to_owned()
+    } else if let Some(name) = names.find(|name| !seen.insert(*name)) {
+        format!("two experiments are called {name:?}: rename one")
+    } else if runs_each.saturating_mul(variants.len()) > MAX_RUNS {
+        format!("that is over {MAX_RUNS} runs: use fewer samples, experiments or repeats")
+    } else {
+        return Ok(());
+    }))
+}
+
+/// That of the params, in which only those are required that a sample alone can give.
+fn schema(variant: &Variant, shared: &Map<String, Value>) -> Value {
+    let mut schema = variant.agent.prompt().param_schema();
+    let is_given =
+        |name: &str| shared.contains_key(name) || variant.experiment.flags.contains_key(name);
+    if let Some(required) = schema["required"].as_array_mut() {
+        required.retain(|name| !name.as_str().is_some_and(is_given));
+    }
+    schema
+}
+
+fn params(
+    variant: &Variant,
+    sample: &Sample,
+    shared: &Map<String, Value>,
+    schema: &Value,
+    is_table: bool,
+) -> Result<Map<String, Value>, String> {
+    let flags = variant.experiment.flags.iter();
+    let flags = flags.filter(|(name, _)| schema["properties"].get(name).is_some());
+    let flags =
+        fit(flags.map(|(name, value)| (name.clone(), value.clone())).collect(), schema, false)?;
+    let layers = [
+        fit(shared.clone().into(), schema, false)?,
+        fit(sample.input.clone(), schema, is_table)?,
+        flags,
+    ];
+    let params = layers.iter().filter_map(Value::as_object).flat_map(Map::clone).collect();
+    variant.agent.prompt().bind(&params).map_err(|error| error.to_string())?;
+    Ok(params)
+}

@@ -1,0 +1,76 @@
+//! Several scorers as one.
+
+use std::fmt;
+use std::sync::Arc;
+
+use wink_core::BoxFuture;
+
+use crate::stats::mean;
+use crate::{Sample, Score, ScoreError, Scorer, Trial};
+
+/// Passes if all of its scorers do. Its value is their mean.
+pub fn all() -> Combined {
+    Combined { scorers: Vec::new(), needs_all: true }
+}
+
+/// Passes if any of its scorers does. Its value is their highest.
+pub fn any() -> Combined {
+    Combined { scorers: Vec::new(), needs_all: false }
+}
+
+/// See [`all`] and [`any`]. Every scorer is asked, and an error of one is an error of the whole.
+#[derive(Clone)]
+#[must_use]
+pub struct Combined {
+    scorers: Vec<Arc<dyn Scorer>>,
+    needs_all: bool,
+}
+
+impl Combined {
+    /// Adds a scorer.
+    pub fn with(mut self, scorer: impl Scorer) -> Self {
+        self.scorers.push(Arc::new(scorer));
+        self
+    }
+}
+
+impl Scorer for Combined {
+    fn score<'a>(&'a self, trial: &'a Trial<'a>) -> BoxFuture<'a, Result<Score, ScoreError>> {
+        Box::pin(async move {
+            let mut scores = Vec::new();
+            for scorer in &self.scorers {
+                scores.push(scorer.score(trial).await?);
+            }
+            let values = scores.iter().map(|score| score.value);
+            let (value, passed) = if self.needs_all {
+                (mean(values), scores.iter().all(|score| score.passed))
+            } else {
+                (values.fold(0.0, f64::max), scores.iter().any(|score| score.passed))
+            };
+            scores.retain(|score| score.passed == passed && !score.reason.is_empty());
+            let reasons: Vec<_> = scores.into_iter().map(|score| score.reason).collect();
+            Ok(Score::new(value, passed, reasons.join("; ")))
+        })
+    }
+
+    fn name(&self) -> String {
+        let names: Vec<_> = self.scorers.iter().map(Scorer::name).collect();
+        match &names[..] {
+            [only] => only.clone(),
+            _ => format!("{}({})", if self.needs_all { "all" } else { "any" }, names.join(", ")),
+        }
+    }
+
+    fn check(&self, sample: &Sample) -> Result<(), ScoreError> {
+        if self.scorers.is_empty() {
+            return Err("the combined scorer is empty: add one with `with`".into());
+        }
+        self.scorers.iter().try_for_each(|scorer| scorer.check(sample))
+    }
+}
+
+impl fmt::Debug for Combined {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name())
+    }
+}

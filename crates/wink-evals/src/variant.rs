@@ -1,0 +1,185 @@
+//! One way to run an agent, and running a sample that way.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use wink_core::{Experiment, RunId};
+use wink_fs::Workspace;
+#[cfg(feature = "queue")]
+use wink_mailbox::worker::{Client, Request};
+use wink_prompt::overrides::{OverrideError, OverrideId, OverrideStore};
+use wink_prompt::resources::Resources;
+use wink_runtime::{Agent, Run, Runner, Summary};
+use wink_session::Snapshot;
+
+use crate::EvalError;
+
+type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
+
+/// An [`Experiment`] with what it takes to run it: an agent, and a model or a queue.
+#[derive(Clone)]
+#[must_use]
+pub struct Variant {
+    pub(crate) experiment: Experiment,
+    pub(crate) agent: Agent<Value>,
+    place: Place,
+    workspace: Option<Arc<Workspace>>,
+    hooks: Vec<Arc<Prepare>>,
+    dependencies: Vec<Value>,
+}
+
+#[derive(Clone)]
+enum Place {
+    Here(Runner),
+    #[cfg(feature = "queue")]
+    Queue(Client, Box<Request>),
+}
+
+/// A run that has come to an end, of whatever kind.
+pub(crate) struct Ran {
+    pub(crate) summary: Summary,
+    pub(crate) state: Snapshot,
+    pub(crate) workspace: Workspace,
+}
+
+impl Variant {
+    /// `agent` on the model of `runner`, in this process.
+    pub fn new<O: 'static>(name: impl Into<String>, runner: &Runner, agent: &Agent<O>) -> Self {
+        let experiment = Experiment::new(name).with_model(runner.model_name());
+        Self::at(Place::Here(runner.clone()), experiment, agent.erased())
+    }
+
+    /// `agent` on the workers of `client`, which must have the same definition. Each sample is sent
+    /// as a copy of `request`, with its workspace, limits, labels and the model of its experiment.
+    #[cfg(feature = "queue")]
+    pub fn queued<O: 'static>(
+        name: impl Into<String>,
+        client: &Client,
+        agent: &Agent<O>,
+        request: Request,
+    ) -> Self {
+        let mut experiment = request.experiment.clone().unwrap_or_else(|| Experiment::new(""));
+        experiment.name = name.into();
+        Self::at(Place::Queue(client.clone(), Box::new(request)), experiment, agent.erased())
+    }
+
+    fn at(place: Place, experiment: Experiment, agent: Agent<Value>) -> Self {
+        let (hooks, dependencies) = (Vec::new(), Vec::new());
+        Self { experiment, agent, place, workspace: None, hooks, dependencies }
+    }
+
+    /// Applies the overrides that `store` has under `tag`. A stale entry is logged.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the tag is unknown, or its file is malformed.
+    pub fn with_tag(self, tag: &str, store: &dyn OverrideStore) -> Result<Self, EvalError> {
+        let overrides = store.resolve(&OverrideId::new(self.agent.prompt(), tag)?)?;
+        let applied = self.agent.prompt().with_overrides(&overrides)?;
+        for stale in applied.stale() {
+            tracing::warn!("{}: {stale}", overrides.origin());
+        }
+        let agent = Agent::new(applied.into_prompt());
+        let agent = agent.map_err(|error| OverrideError::new(overrides.origin(), error))?;
+        let agent = agent.with_limits(self.agent.limits().clone());
+        Ok(Self { experiment: self.experiment.with_tag(tag), agent, ..self })
+    }
+
+    /// Sets a flag. Tools find it in the [`Experiment`] resource, and a param of the same name gets
+    /// its value.
+    pub fn with_flag(self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        Self { experiment: self.experiment.with_flag(name, value), ..self }
+    }
+
+    /// Gives each run in this process a private copy of `workspace`.
+    pub fn with_workspace(self, workspace: Workspace) -> Self {
+        Self { workspace: Some(Arc::new(workspace)), ..self }
+    }
+
+    /// Passes each run in this process through `prepare`, to add policies, resources or seeds.
+    pub fn prepare(
+        mut self,
+        prepare: impl Fn(Run<Value>) -> Run<Value> + Send + Sync + 'static,
+    ) -> Self {
+        self.hooks.push(Arc::new(prepare));
+        self
+    }
+
+    /// Names something else that results depend on, such as a server's URL or a model's settings.
+    /// Stored runs are used again only while it is the same.
+    pub fn depending_on(mut self, value: impl Into<Value>) -> Self {
+        self.dependencies.push(value.into());
+        self
+    }
+
+    /// All that its runs depend on, apart from their samples.
+    pub(crate) fn identity(&self) -> Value {
+        let place = match &self.place {
+            Place::Here(_) => json!(
+                self.workspace
+                    .as_ref()
+                    .map(|files| { json!([files.origin().mounts(), files.staged().manifest()]) })
+            ),
+            #[cfg(feature = "queue")]
+            Place::Queue(_, request) => json!([request.workspace, request.limits]),
+        };
+        let (agent, definition) = (&self.agent, self.agent.prompt().fingerprint());
+        json!([agent.name(), definition, agent.limits(), self.experiment, place, self.dependencies])
+    }
+
+    /// Takes the run `id` of `sample` as far as it goes, from wherever it had got to.
+    pub(crate) async fn run(
+        &self,
+        id: RunId,
+        sample: &str,
+        params: &Map<String, Value>,
+    ) -> Result<Ran, String> {
+        match &self.place {
+            Place::Here(runner) => {
+                let mut run = runner.run(&self.agent, params);
+                if let Some(workspace) = &self.workspace {
+                    run = run.workspace(workspace.fork());
+                }
+                let run = self.hooks.iter().fold(run, |run, prepare| prepare(run));
+                let run = run.label("experiment", json!(self.experiment)).label("sample", sample);
+                let run = run.resources(&Resources::new().instance(self.experiment.clone()));
+                let outcome = run.id(id).or_resume().await.map_err(|error| error.to_string())?;
+                let (summary, state) = (outcome.summary().clone(), outcome.state().clone());
+                Ok(Ran { summary, state, workspace: outcome.workspace().fork() })
+            }
+            #[cfg(feature = "queue")]
+            Place::Queue(client, template) => {
+                let mut request = Request::clone(template);
+                (request.id, request.experiment) = (id, Some(self.experiment.clone()));
+                request.params.extend(params.clone());
+                request.labels.insert("sample".to_owned(), sample.into());
+                self.send(client, &request).await.map_err(|error| error.to_string())
+            }
+        }
+    }
+
+    #[cfg(feature = "queue")]
+    async fn send(
+        &self,
+        client: &Client,
+        request: &Request,
+    ) -> Result<Ran, Box<dyn std::error::Error + Send + Sync>> {
+        let stored = wink_runtime::find_run(client.store(), &request.id).await;
+        if stored.ok().is_none_or(|run| run.is_resumable()) {
+            client.submit(request).await?;
+            if let Some(reason) = client.wait(&request.id).await?.dead_letter {
+                return Err(format!("it became a dead letter: {reason}").into());
+            }
+        }
+        let rewind = wink_runtime::Rewind::new(request.id.clone());
+        let rewound = rewind.reducers(self.agent.prompt().reducers()).load(client.store()).await?;
+        Ok(Ran { summary: rewound.summary, state: rewound.state, workspace: rewound.workspace })
+    }
+}
+
+impl fmt::Debug for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Variant").field("experiment", &self.experiment).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,9 @@
+//! Datasets, scorers, evals and optimizers, through the public API.
+#![cfg(test)]
+
+mod datasets;
+mod evals;
+mod fixtures;
+mod optimizers;
+mod reports;
+mod scoring;
