@@ -25,7 +25,7 @@ pub(super) struct Filter {
 }
 
 pub(super) async fn page(viewer: &Viewer, filter: &Filter) -> Result<Value, Failure> {
-    let store = viewer.store().await?;
+    let store = viewer.store()?;
     let (mut runs, mut unreadable) = (Vec::new(), Vec::new());
     for run in list_runs(&store, Query::default()).await? {
         match run {
@@ -95,6 +95,9 @@ fn result(run: &Summary) -> String {
     match (&run.output, &run.error) {
         (Some(Value::String(text)), _) => text.clone(),
         (Some(output), _) => output.to_string(),
-        (None, error) => error.as_ref().map(ToString::to_string).unwrap_or_default(),
+        (None, Some(error)) => error.to_string(),
+        (None, None) => {
+            run.pending.first().map(|call| format!("waits on {}", call.tool)).unwrap_or_default()
+        }
     }
 }

@@ -6,7 +6,7 @@ mod site;
 mod step;
 
 use std::net::Ipv4Addr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Path, Query, State};
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use wink_agents::RunId;
 use wink_agents::evals::Report;
-use wink_agents::journal::{self, Store};
+use wink_agents::journal::Store;
 
 use crate::args::{Global, ViewArgs};
 use crate::exit::Failure;
@@ -28,7 +28,6 @@ const USUAL_PORT: u16 = 7465;
 
 struct Viewer {
     global: Global,
-    store: OnceLock<Arc<dyn Store>>,
 }
 
 type Shared = State<Arc<Viewer>>;
@@ -37,8 +36,8 @@ type Shared = State<Arc<Viewer>>;
 struct Answer(Result<Value, Failure>);
 
 pub(crate) async fn serve(args: &ViewArgs, global: &Global) -> Result<(), Failure> {
-    let viewer = Viewer { global: global.clone(), store: OnceLock::new() };
-    viewer.store().await?;
+    let viewer = Viewer { global: global.clone() };
+    viewer.store()?;
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let listener = match (bind(args.port.unwrap_or(USUAL_PORT)).await, args.port) {
         (Ok(listener), _) => listener,
@@ -81,26 +80,18 @@ fn api(viewer: Viewer) -> Router {
 }
 
 impl Viewer {
-    /// A store that has no run may not exist yet, and so is opened again for each request.
-    async fn store(&self) -> Result<Arc<dyn Store>, Failure> {
-        if let Some(store) = self.store.get() {
-            return Ok(Arc::clone(store));
-        }
-        let (store, mut one) = (self.global.store().open_existing()?, journal::Query::default());
-        one.limit = Some(1);
-        if !store.list(one).await?.is_empty() {
-            self.store.get_or_init(|| Arc::clone(&store));
-        }
-        Ok(store)
+    /// It is opened for each request, as it may be made, or deleted and made again, at any time.
+    fn store(&self) -> Result<Arc<dyn Store>, Failure> {
+        Ok(self.global.store().open_existing()?)
     }
 
     async fn reports(&self) -> Result<Value, Failure> {
-        let store = self.store().await?;
+        let store = self.store()?;
         Ok(json!(Report::list(&store).await?))
     }
 
     async fn report(&self, id: &RunId) -> Result<Value, Failure> {
-        let store = self.store().await?;
+        let store = self.store()?;
         Ok(json!(Report::load(&store, id).await?))
     }
 }

@@ -1,9 +1,11 @@
 //! One run: its prompt, its relatives, and a line for each step.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
-use wink_agents::RunId;
-use wink_agents::journal::Query;
-use wink_agents::runtime::{StoredCall, StoredRun, list_runs};
+use wink_agents::journal::{Query, Store};
+use wink_agents::runtime::{CallStatus, Status, StoredCall, StoredRun, Summary, list_runs};
+use wink_agents::{RunId, ToolCall};
 
 use super::{Viewer, catalogue};
 use crate::exit::Failure;
@@ -12,13 +14,17 @@ use crate::terminal::glimpse;
 
 const MAX_CHILDREN: u32 = 200;
 
-pub(super) async fn load(viewer: &Viewer, id: &RunId) -> Result<StoredRun, Failure> {
-    let store = viewer.store().await?;
-    StoredRun::load(&store, id).await.map_err(|error| unreadable(error, &viewer.global))
+pub(super) async fn load(
+    viewer: &Viewer,
+    id: &RunId,
+) -> Result<(StoredRun, Arc<dyn Store>), Failure> {
+    let store = viewer.store()?;
+    let run = StoredRun::load(&store, id).await;
+    Ok((run.map_err(|error| unreadable(error, &viewer.global))?, store))
 }
 
 pub(super) async fn outline(viewer: &Viewer, id: &RunId) -> Result<Value, Failure> {
-    let (run, store) = (load(viewer, id).await?, viewer.store().await?);
+    let (run, store) = load(viewer, id).await?;
     let mut query = Query::default();
     (query.parent, query.limit) = (Some(id.clone()), Some(MAX_CHILDREN));
     let children = list_runs(&store, query).await?.into_iter().flatten().rev();
@@ -26,7 +32,9 @@ pub(super) async fn outline(viewer: &Viewer, id: &RunId) -> Result<Value, Failur
         let (step, reply) = (stored.step?, &stored.reply);
         let finished = finished_in(&run, step);
         let calls = reply.calls().enumerate().map(|(at, call)| {
-            json!({"name": glimpse(&call.name, 64), "status": finished.get(at).map(|done| done.status)})
+            let status =
+                finished.get(at).map_or_else(|| unfinished(&run, call), |c| json!(c.status));
+            json!({"name": glimpse(&call.name, 64), "status": status})
         });
         Some(json!({
             "step": step,
@@ -47,6 +55,18 @@ pub(super) async fn outline(viewer: &Viewer, id: &RunId) -> Result<Value, Failur
         "children": children.map(|child| catalogue::row(&child, 0)).collect::<Value>(),
         "steps": steps.collect::<Value>(),
     }))
+}
+
+/// The status of a call that has no result.
+pub(super) fn unfinished(run: &StoredRun, call: &ToolCall) -> Value {
+    let Summary { status, pending, .. } = run.summary();
+    if pending.iter().any(|waiting| waiting.call_id == call.id) {
+        json!("waiting")
+    } else if *status != Status::Running && run.in_doubt().is_some_and(|c| c.id == call.id) {
+        json!(CallStatus::InDoubt)
+    } else {
+        json!("pending")
+    }
 }
 
 pub(super) fn finished_in(run: &StoredRun, step: u32) -> &[StoredCall] {

@@ -8,10 +8,10 @@ use wink_agents::prompt::{Prompt, Section};
 use wink_agents::runtime::{Rewind, StoredRun};
 use wink_agents::session::{Reducers, Snapshot};
 use wink_agents::tools::{Strategy, planning, workspace_digest};
-use wink_agents::{Message, RunId};
+use wink_agents::{Content, Message, RunId};
 
 use super::Viewer;
-use super::run::{finished_in, load};
+use super::run::{finished_in, load, unfinished};
 use crate::exit::Failure;
 use crate::terminal::unified;
 
@@ -22,7 +22,7 @@ const OWN_LOGS: [&str; 3] = ["wink.prompt_rendered", "wink.tool_invoked", "wink.
 
 /// Step 0 is the run as it began.
 pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Value, Failure> {
-    let (run, store) = (load(viewer, id).await?, viewer.store().await?);
+    let (run, store) = load(viewer, id).await?;
     let find = |step| run.replies().iter().find(|reply| reply.step == Some(step));
     let reply = find(step);
     if reply.is_none() && step > 0 {
@@ -36,7 +36,8 @@ pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Val
     let calls =
         reply.iter().flat_map(|stored| stored.reply.calls()).enumerate().map(|(at, call)| {
             let Some(done) = finished.get(at) else {
-                return json!({"name": call.name, "arguments": call.arguments, "status": null});
+                let status = unfinished(&run, call);
+                return json!({"name": call.name, "arguments": call.arguments, "status": status});
             };
             json!({
                 "name": call.name, "arguments": done.call.arguments, "status": done.status,
@@ -46,10 +47,8 @@ pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Val
         });
     let start = find(step.saturating_sub(1)).map_or(0, |previous| previous.position);
     let end = reply.or(find(1)).map_or(run.transcript().len(), |reply| reply.position);
-    let messages = run.transcript()[start..end].iter().filter_map(|message| match message {
-        Message::User(content) => Some(content),
-        _ => None,
-    });
+    let is_last = reply.is_some() && find(step.saturating_add(1)).is_none();
+    let unanswered = if is_last { &run.transcript()[end..] } else { &[] };
     let (was, state) = (slices(&before.state)?, slices(&after.state)?);
     let state = state.iter().map(|(name, now)| {
         let was = was.get(name).map_or("", String::as_str);
@@ -58,7 +57,8 @@ pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Val
     });
     Ok(json!({
         "step": step,
-        "messages": messages.collect::<Vec<_>>(),
+        "messages": from_user(&run.transcript()[start..end]),
+        "unanswered": from_user(unanswered),
         "reply": reply.map(|stored| json!({
             "text": stored.reply.text(), "usage": stored.reply.usage, "stop": stored.reply.stop,
             "elapsed_ms": stored.elapsed_ms, "at": stored.at,
@@ -67,6 +67,14 @@ pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Val
         "state": state.collect::<Value>(),
         "patch": patch(&after.workspace.staged()),
     }))
+}
+
+fn from_user(messages: &[Message]) -> Vec<&Content> {
+    let said = messages.iter().filter_map(|message| match message {
+        Message::User(content) => Some(content),
+        _ => None,
+    });
+    said.collect()
 }
 
 /// Those of the program's own agent, or else the stock ones, which are all that an agent file has.

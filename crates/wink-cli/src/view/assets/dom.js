@@ -2,6 +2,14 @@
 
 /** @typedef {Node | string | null | undefined | false} Child */
 
+/** Characters that would not show, or would reorder the text around them. */
+const HIDDEN = /(?![\n\t]|\r\n|\r$)[\p{Cc}\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
+
+/** @param {string} text */
+function inert(text) {
+  return text.replace(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+}
+
 /**
  * @param {string} spec A tag and its classes, such as `div.card.wide`.
  * @param {...(Child | Child[])} children
@@ -11,8 +19,27 @@ export function el(spec, ...children) {
   const [tag = "div", ...classes] = spec.split(".");
   const element = document.createElement(tag);
   element.className = classes.join(" ");
-  for (const child of children.flat()) if (child) element.append(child);
+  for (const child of children.flat()) {
+    if (child) element.append(typeof child === "string" ? inert(child) : child);
+  }
   return element;
+}
+
+/** @type {WeakMap<Element, string>} */
+const filled = new WeakMap();
+
+/**
+ * Draws the content of `slot`, unless `source` is what it was drawn from. What the reader has
+ * selected, opened or scrolled there so outlasts a change elsewhere on the page.
+ * @param {Element | null | undefined} slot
+ * @param {unknown} source
+ * @param {() => Child | Child[]} draw
+ */
+export function fill(slot, source, draw) {
+  const key = JSON.stringify(source);
+  if (!slot || filled.get(slot) === key) return;
+  filled.set(slot, key);
+  slot.replaceChildren(el("div", draw()));
 }
 
 /**
@@ -65,13 +92,21 @@ export function span(spec, from, to) {
 export function table(headings, rows) {
   const kinds = headings.map((heading) => (heading.startsWith(">") ? ".number" : ""));
   const head = headings.map((heading, at) => el(`th${kinds[at]}`, heading.replace(">", "")));
-  const body = rows.map((row) => el("tr", row.map((cell, at) => el(`td${kinds[at]}`, cell))));
+  const body = rows.map((row) =>
+    el(
+      "tr",
+      row.map((cell, at) => el(`td${kinds[at]}`, cell)),
+    ),
+  );
   return el("div.card.scrolls", el("table", el("thead", el("tr", head)), el("tbody", body)));
 }
 
 /** @param {[string, string][]} figures */
 export function tiles(figures) {
-  return el("dl.tiles", figures.map(([name, value]) => el("div", el("dt", name), el("dd", value))));
+  return el(
+    "dl.tiles",
+    figures.map(([name, value]) => el("div", el("dt", name), el("dd", value))),
+  );
 }
 
 /**

@@ -21,7 +21,8 @@ function chart(experiments, value, label, { full, range } = {}) {
   const most = full ?? (Math.max(...experiments.map((e) => range?.(e)[1] ?? value(e))) || 1);
   const rows = experiments.flatMap((experiment, at) => {
     const [low, high] = range?.(experiment) ?? [];
-    const whisker = low !== undefined && high !== undefined && span("i.whisker", low / most, high / most);
+    const whisker =
+      low !== undefined && high !== undefined && span("i.whisker", low / most, high / most);
     return [
       el("span.clipped", experiment.name),
       el("span.track", span(`i.series${at % COLOURS}`, 0, value(experiment) / most), whisker),
@@ -33,7 +34,10 @@ function chart(experiments, value, label, { full, range } = {}) {
 
 /** @param {Experiment[]} experiments */
 function passRates(experiments) {
-  return chart(experiments, (e) => e.pass_rate, percent, { full: 1, range: (e) => e.pass_rate_interval });
+  return chart(experiments, (e) => e.pass_rate, percent, {
+    full: 1,
+    range: (e) => e.pass_rate_interval,
+  });
 }
 
 /** @param {Page} page */
@@ -48,12 +52,22 @@ export async function showEvals({ main, signal }) {
     ]);
     const headings = ["Dataset", "Agent", "Pass rate", ">Runs each", ">Finished"];
     const none = el("p.empty", "No evals yet. Run one with wink eval AGENT DATASET.");
-    main.replaceChildren(el("div.heading", el("h1", "Evals")), rows.length > 0 ? table(headings, rows) : none);
+    main.replaceChildren(
+      el("div.heading", el("h1", "Evals")),
+      rows.length > 0 ? table(headings, rows) : none,
+    );
   });
 }
 
 /** @param {Comparison} comparison */
-function verdict({ experiment, baseline, pass_rate_difference: gain, p_value: p, improved, regressed }) {
+function verdict({
+  experiment,
+  baseline,
+  pass_rate_difference: gain,
+  p_value: p,
+  improved,
+  regressed,
+}) {
   const lead = improved.length > regressed.length ? "better" : "worse";
   const points = `${gain < 0 ? "−" : "+"}${Math.abs(gain * 100).toFixed(1)} points`;
   const chance = p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`;
@@ -68,11 +82,16 @@ function verdict({ experiment, baseline, pass_rate_difference: gain, p_value: p,
 /** @param {Sample[]} runs The repeats of one sample in one experiment. */
 function cell(runs) {
   const marks = runs.map(({ run, passed, error, score }) =>
-    having(link("a", `/runs/${run}`, pill(error ? "error" : passed ? "pass" : "fail")), { title: `score ${score}` }),
+    having(link("a", `/runs/${run}`, pill(error ? "error" : passed ? "pass" : "fail")), {
+      title: `score ${score}`,
+    }),
   );
   const telling = runs.find((run) => !run.passed) ?? runs[0];
   const why = telling?.error ?? telling?.reason;
-  return [el("div.marks", marks, el("span.clipped", telling?.output)), why && el("div.muted.small.wraps", why)];
+  return [
+    el("div.marks", marks, el("span.clipped", telling?.output)),
+    why && el("div.muted.small.wraps", why),
+  ];
 }
 
 /**
@@ -95,17 +114,29 @@ function samples({ id, experiments, comparisons, repeats }, query) {
   const [show, offset] = [query.get("show") ?? "all", Number(query.get("offset"))];
   const to = (/** @type {string} */ show) => route(`/evals/${id}`, query, { show, offset: "" });
   const chosen = groups[show] ?? all;
-  const rows = chosen.slice(offset, offset + PAGE).map((row) => [el("span.mono", name(row)), ...row.map(cell)]);
+  const rows = chosen
+    .slice(offset, offset + PAGE)
+    .map((row) => [el("span.mono", name(row)), ...row.map(cell)]);
   return [
-    tabs(Object.entries(groups).map(([group, { length }]) => [`${group} ${count(length)}`, to(group)]), to(show)),
-    rows.length > 0 ? table(["Sample", ...experiments.map((e) => ` ${e.name}`)], rows) : el("p.empty", "None."),
+    tabs(
+      Object.entries(groups).map(([group, { length }]) => [`${group} ${count(length)}`, to(group)]),
+      to(show),
+    ),
+    rows.length > 0
+      ? table(["Sample", ...experiments.map((e) => ` ${e.name}`)], rows)
+      : el("p.empty", "None."),
     pager(offset, PAGE, chosen.length, (offset) => route(`/evals/${id}`, query, { offset })),
   ];
 }
 
+/** The open report, which is not fetched again for each page of its samples. @type {Report | undefined} */
+let report;
+
 /** @param {Page} page */
 export async function showEval({ main, id, query, signal }) {
-  const report = /** @type {Report} */ (await load(`/evals/${id}`, signal));
+  if (report?.id !== id || !main.hasChildNodes()) {
+    report = /** @type {Report} */ (await load(`/evals/${id}`, signal));
+  }
   const { experiments } = report;
   const about = `${report.agent} · scored by ${report.scorer} · ${moment(report.finished_at)}`;
   const note = (/** @type {string} */ text) => el("span.aside", text);
@@ -113,14 +144,33 @@ export async function showEval({ main, id, query, signal }) {
   const charts = el(
     "div.charts",
     block(["Pass rate", note("with its 95% interval")], passRates(experiments)),
-    block("Mean score", chart(experiments, (e) => e.mean_score, (score) => score.toFixed(2), { full: 1 })),
     block(
-      ["Time a run", note("median, to the 95th percentile")],
-      chart(experiments, (e) => e.latency_ms.p50, duration, { range: (e) => [e.latency_ms.p50, e.latency_ms.p95] }),
+      "Mean score",
+      chart(
+        experiments,
+        (e) => e.mean_score,
+        (score) => score.toFixed(2),
+        { full: 1 },
+      ),
     ),
-    block("Tokens a run", chart(experiments, (e) => Math.round(tokens(e.usage) / e.total), count)),
-    isPriced && block("Cost", chart(experiments, (e) => e.cost_usd ?? 0, dollars)),
+    block(
+      ["Time per run", note("median, and 95th percentile")],
+      chart(experiments, (e) => e.latency_ms.p50, duration, {
+        range: (e) => [e.latency_ms.p50, e.latency_ms.p95],
+      }),
+    ),
+    block(
+      "Tokens per run",
+      chart(experiments, (e) => Math.round(tokens(e.usage) / e.total), count),
+    ),
+    isPriced &&
+      block(
+        "Total cost",
+        chart(experiments, (e) => e.cost_usd ?? 0, dollars),
+      ),
   );
   const heading = el("div.heading", el("div", el("h1", report.dataset), el("p.muted", about)));
-  main.replaceChildren(el("div", heading, report.comparisons.map(verdict), charts, samples(report, query)));
+  main.replaceChildren(
+    el("div", heading, report.comparisons.map(verdict), charts, samples(report, query)),
+  );
 }

@@ -40,6 +40,20 @@ export function moment(ms) {
   });
 }
 
+/**
+ * Reads JSON. An integer too long for a double, such as an id, keeps its digits for `shown`.
+ * @param {string} text
+ */
+export function parse(text) {
+  const { rawJSON } = /** @type {{ rawJSON?: (source: string) => unknown }} */ (JSON);
+  /** @type {(key: string, value: unknown, context?: { source?: string }) => unknown} */
+  const keep = (_, value, { source } = {}) =>
+    rawJSON && source && Number.isInteger(value) && !Number.isSafeInteger(value)
+      ? rawJSON(source)
+      : value;
+  return JSON.parse(text, /\d{16}/.test(text) ? keep : undefined);
+}
+
 /** @param {unknown} value Text is shown as it is, and the rest as JSON. */
 export function shown(value) {
   return typeof value === "string" ? value : JSON.stringify(value, null, 2);

@@ -36,7 +36,8 @@ async function show() {
 addEventListener("hashchange", show);
 addEventListener("keydown", (event) => {
   const relation = { j: "next", k: "prev" }[event.key];
-  if (!relation || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement) return;
+  if (!relation || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement)
+    return;
   /** @type {HTMLElement | null} */ (document.querySelector(`a[rel=${relation}]`))?.click();
 });
 await show();

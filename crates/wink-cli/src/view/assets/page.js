@@ -1,6 +1,11 @@
 // Fetching what a page shows, and keeping it up to date until the page is left.
 
+import { parse } from "./format.js";
+
 const POLL_MS = 1000;
+
+/** What was last followed. Another view of the same thing starts from it, and need not wait. */
+let latest = { path: "", text: "" };
 
 /** The server's own refusal, as opposed to its absence. */
 class Refusal extends Error {}
@@ -23,7 +28,7 @@ async function fetchText(path, signal) {
  * @returns {Promise<unknown>}
  */
 export async function load(path, signal) {
-  return JSON.parse(await fetchText(path, signal));
+  return parse(await fetchText(path, signal));
 }
 
 /**
@@ -39,8 +44,10 @@ export async function follow(path, signal, draw) {
   while (!signal.aborted) {
     const started = performance.now();
     try {
-      const text = drawn && document.hidden ? drawn : await fetchText(path, signal);
-      if (text !== drawn) await draw(JSON.parse(text));
+      const isAtHand = latest.path === path && (!drawn || document.hidden);
+      const text = isAtHand ? latest.text : await fetchText(path, signal);
+      latest = { path, text };
+      if (text !== drawn) await draw(parse(text));
       drawn = text;
       trouble.textContent = "";
     } catch (error) {
@@ -48,7 +55,7 @@ export async function follow(path, signal, draw) {
       trouble.textContent = error instanceof Refusal ? error.message : "The viewer has stopped.";
     }
     // A large store is asked less often, so that it is never kept busy.
-    const pause = Math.max(POLL_MS, 10 * (performance.now() - started));
+    const pause = Math.max(POLL_MS, 4 * (performance.now() - started));
     await new Promise((resume) => setTimeout(resume, pause));
   }
 }
@@ -61,6 +68,8 @@ export async function follow(path, signal, draw) {
  */
 export function route(path, query, changes) {
   const entries = Object.entries({ ...Object.fromEntries(query), ...changes });
-  const kept = entries.filter(([, value]) => value !== "").map(([name, value]) => [name, `${value}`]);
+  const kept = entries
+    .filter(([, value]) => value !== "")
+    .map(([name, value]) => [name, `${value}`]);
   return kept.length > 0 ? `${path}?${new URLSearchParams(kept)}` : path;
 }

@@ -1,6 +1,6 @@
 // One run: its figures, its timeline and its prompt.
 
-import { el, having, link, pill, runLink, span, tabs, tiles } from "./dom.js";
+import { el, fill, having, link, pill, runLink, span, tabs, tiles } from "./dom.js";
 import { count, dollars, duration, moment, shown, tokens } from "./format.js";
 import { follow, load, route } from "./page.js";
 import { runTable } from "./runs.js";
@@ -28,9 +28,15 @@ function header({ summary }) {
         ["Cost", dollars(summary.cost_usd)],
       ]),
     ),
-    error && el("p.notice.bad", el("strong", `${error.kind.replaceAll("_", " ")}: `), error.message),
+    error &&
+      el("p.notice.bad", el("strong", `${error.kind.replaceAll("_", " ")}: `), error.message),
     ...pending.map(({ tool, question }) =>
-      el("p.notice", question ? `Waiting for an answer: ${question.text}` : `Waiting for approval of ${tool}`),
+      el(
+        "p.notice",
+        el("strong", question ? "Waiting for an answer: " : "Waiting for approval: "),
+        question?.text ?? tool,
+        el("span.mono", question ? `wink answer ${summary.id} TEXT` : `wink approve ${summary.id}`),
+      ),
     ),
   ];
 }
@@ -44,14 +50,17 @@ function timeline(lines, chosen, to) {
   const longest = lines.reduce((most, line) => Math.max(most, line.model_ms + line.tools_ms), 1);
   const rows = lines.map(({ step, calls, text, model_ms, tools_ms, tokens, changes_files }) => {
     const names = calls.map(({ name, status }) =>
-      having(el("span.call", name), { "data-status": status ?? "pending" }),
+      having(el("span.call", name, status !== "committed" && pill(status)), {
+        "data-status": status,
+      }),
     );
+    const mark = having(el("span.muted", changes_files && "±"), { title: "It changed files" });
     const [model, whole] = [model_ms / longest, (model_ms + tools_ms) / longest];
     const row = link(
       "a.line",
       to(step),
       el("span.muted.number", `${step}`),
-      el("span.clipped", names.length > 0 ? names : text || "(empty)", changes_files && el("span.muted", "±")),
+      el("span.what", el("span.clipped", names.length > 0 ? names : text || "(empty)"), mark),
       el("span.track", span("i.model", 0, model), span("i.tools", model, whole)),
       el("span.number", duration(model_ms + tools_ms)),
       el("span.number.muted", count(tokens)),
@@ -60,16 +69,28 @@ function timeline(lines, chosen, to) {
     return having(row, { "aria-current": String(step === chosen), rel });
   });
   const legend = el("span.legend", el("i.model"), "model", el("i.tools"), "tools");
-  const head = [el("span.number", "#"), el("span", "Step"), legend, el("span.number", "Time"), el("span.number", "Tokens")];
-  return el("div.card.timeline", el("div.line.head", head), rows);
+  const head = [
+    el("span.number", "#"),
+    el("span", "Step"),
+    legend,
+    el("span.number", "Time"),
+    el("span.number", "Tokens"),
+  ];
+  return [el("div.line.head", head), ...rows];
 }
 
 /** @param {Run} run */
 function prompt({ prompt, params, tools, labels }) {
   const described = tools.map(({ name, description, parameters }) =>
-    el("details", el("summary", el("span.mono", name)), el("p", description), el("pre", shown(parameters))),
+    el(
+      "details",
+      el("summary.clipped", el("span.mono", name), el("span.muted", description)),
+      el("p", description),
+      el("pre", shown(parameters)),
+    ),
   );
-  const isSet = (/** @type {[string, unknown]} */ [, value]) => value !== null && shown(value) !== "[]";
+  const isSet = (/** @type {[string, unknown]} */ [, value]) =>
+    value !== null && shown(value) !== "[]";
   return el(
     "div.columns",
     block("Instructions", el("pre.prose", prompt)),
@@ -77,51 +98,73 @@ function prompt({ prompt, params, tools, labels }) {
       "div",
       Object.keys(params).length > 0 && block("Params", entries(Object.entries(params))),
       tools.length > 0 && block("Tools", described),
-      Object.keys(labels).length > 0 && block("Labels", entries(Object.entries(labels).filter(isSet))),
+      Object.keys(labels).length > 0 &&
+        block("Labels", entries(Object.entries(labels).filter(isSet))),
     ),
   );
 }
 
 /**
- * Replaces the page, and keeps the timeline where it was scrolled to.
- * @param {HTMLElement} main
- * @param {HTMLElement} content
+ * Scrolls a newly chosen step into the timeline's view, and leaves the page where it is.
+ * @param {HTMLElement} list
+ * @param {number} chosen
  */
-function replace(main, content) {
-  const top = main.querySelector(".timeline")?.scrollTop ?? 0;
-  main.replaceChildren(content);
-  const list = main.querySelector(".timeline");
-  const row = list?.querySelector("[aria-current=true]");
-  if (!list || !(row instanceof HTMLElement)) return;
+function reveal(list, chosen) {
+  const row = list.querySelector("[aria-current=true]");
+  if (list.dataset.chosen === `${chosen}` || !(row instanceof HTMLElement)) return;
+  list.dataset.chosen = `${chosen}`;
   const [above, below] = [row.offsetTop - row.offsetHeight, row.offsetTop + row.offsetHeight];
-  list.scrollTop = Math.min(above, Math.max(top, below - list.clientHeight));
+  list.scrollTop = Math.min(above, Math.max(list.scrollTop, below - list.clientHeight));
+}
+
+/**
+ * @param {Element | null} body
+ * @param {Run} run
+ * @param {Page} page
+ */
+async function showSteps(body, { summary, steps }, { id, query, signal }) {
+  const path = `/runs/${id}`;
+  // With no step chosen, the page follows the latest.
+  const chosen = Math.min(Number(query.get("step") ?? summary.steps), summary.steps);
+  fill(body, "steps", () => el("div.columns.steps", el("div.card.timeline"), el("div.detail")));
+  const list = /** @type {HTMLElement} */ (body?.querySelector(".timeline"));
+  fill(list, [steps, `${query}`], () =>
+    timeline(steps, chosen, (step) => route(path, query, { step })),
+  );
+  reveal(list, chosen);
+
+  const step = /** @type {Step} */ (await load(`${path}/steps/${chosen}`, signal));
+  const toView = (/** @type {string} */ show) => route(path, query, { show });
+  fill(list.nextElementSibling, [step, `${query}`], () =>
+    stepPane(step, query.get("show") ?? "", toView),
+  );
 }
 
 /** @param {Page} page */
-export async function showRun({ main, id, query, signal }) {
+export async function showRun(page) {
+  const { main, id, query, signal } = page;
   const path = `/runs/${id}`;
   const tab = query.get("tab") ?? "";
   const toTab = (/** @type {string} */ tab) => route(path, query, { tab });
 
   await follow(path, signal, async (/** @type {Run} */ run) => {
-    const { output, steps } = run.summary;
+    const { output } = run.summary;
     /** @type {[string, string][]} */
-    const choices = [["Steps", toTab("")], ["Prompt", toTab("prompt")]];
+    const choices = [
+      ["Steps", toTab("")],
+      ["Prompt", toTab("prompt")],
+    ];
     if (output !== null) choices.push(["Output", toTab("output")]);
-    if (run.children.length > 0) choices.push([`Forks and children ${run.children.length}`, toTab("children")]);
+    if (run.children.length > 0)
+      choices.push([`Forks and children ${run.children.length}`, toTab("children")]);
 
-    let body;
-    if (tab === "prompt") body = prompt(run);
-    else if (tab === "output") body = block("Output", el("pre.prose", shown(output)));
-    else if (tab === "children") body = runTable(run.children);
-    else {
-      // With no step chosen, the page follows the latest.
-      const chosen = Math.min(Number(query.get("step") ?? steps), steps);
-      const step = /** @type {Step} */ (await load(`${path}/steps/${chosen}`, signal));
-      const lines = timeline(run.steps, chosen, (step) => route(path, query, { step }));
-      const pane = stepPane(step, query.get("show") ?? "", (show) => route(path, query, { show }));
-      body = el("div.columns.steps", lines, pane);
-    }
-    replace(main, el("div", header(run), tabs(choices, toTab(tab)), body));
+    if (!main.querySelector(".body")) main.replaceChildren(el("div"), el("div.body"));
+    const [top, body] = [main.firstElementChild, main.lastElementChild];
+    fill(top, [run.summary, choices, tab], () => [...header(run), tabs(choices, toTab(tab))]);
+    if (tab === "prompt") fill(body, [tab, run.prompt, run.tools], () => prompt(run));
+    else if (tab === "output")
+      fill(body, [tab, output], () => block("Output", el("pre.prose", shown(output))));
+    else if (tab === "children") fill(body, [tab, run.children], () => runTable(run.children));
+    else await showSteps(body, run, page);
   });
 }

@@ -27,7 +27,17 @@ export function runTable(runs) {
       el("span.muted", moment(run.started_at)),
     ];
   });
-  const headings = ["Run", "Status", "Agent", "Result", ">Steps", ">Tokens", ">Cost", ">Time", ">Started"];
+  const headings = [
+    "Run",
+    "Status",
+    "Agent",
+    "Result",
+    ">Steps",
+    ">Tokens",
+    ">Cost",
+    ">Time",
+    ">Started",
+  ];
   return table(headings, rows);
 }
 
@@ -49,7 +59,10 @@ function frame(main) {
   };
   search.addEventListener("input", filter);
   agent.addEventListener("change", filter);
-  main.append(el("div.heading", el("h1", "Runs"), el("div.controls", search, agent)), el("section"));
+  main.append(
+    el("div.heading", el("h1", "Runs"), el("div.controls", search, agent)),
+    el("section"),
+  );
 }
 
 /** @param {Page} page */
@@ -65,17 +78,23 @@ export async function showRuns({ main, query, signal }) {
       agent.replaceChildren(new Option("All agents", ""), ...options);
     }
     agent.value = query.get("agent") ?? "";
-    const byStatus = (/** @type {string} */ status) => route("/runs", query, { status, offset: "" });
+    const byStatus = (/** @type {string} */ status) =>
+      route("/runs", query, { status, offset: "" });
     const all = Object.values(list.statuses).reduce((sum, some) => sum + some, 0);
     /** @type {[string, string][]} */
-    const choices = STATUSES.map((name) => [`${name} ${count(list.statuses[name] ?? 0)}`, byStatus(name)]);
+    const choices = STATUSES.map((name) => [
+      `${name} ${count(list.statuses[name] ?? 0)}`,
+      byStatus(name),
+    ]);
     const none = list.agents.length > 0 ? "No run matches." : `No runs in ${list.store} yet.`;
     const section = el(
       "section",
       tabs([[`all ${count(all)}`, byStatus("")], ...choices], byStatus(query.get("status") ?? "")),
       list.unreadable.map((error) => el("p.notice.bad", error)),
       list.runs.length > 0 ? runTable(list.runs) : el("p.empty", none),
-      pager(Number(query.get("offset")), list.page, list.total, (offset) => route("/runs", query, { offset })),
+      pager(Number(query.get("offset")), list.page, list.total, (offset) =>
+        route("/runs", query, { offset }),
+      ),
     );
     main.querySelector("section")?.replaceWith(section);
   });

@@ -1,16 +1,17 @@
 // One step: its messages and calls, and the state and files that it left.
 
 import { el, having, pill, tabs } from "./dom.js";
-import { count, duration, shown, tokens } from "./format.js";
+import { count, duration, parse, shown, tokens } from "./format.js";
 
 /** @import { Call, Content, Step } from "./types.js" */
 /** @import { Child } from "./dom.js" */
 
 /** What each status of a call means, unless it is plain. @type {Record<string, string>} */
 const MEANINGS = {
-  rolled_back: "It failed, so its changes to state and files were dropped.",
+  rolled_back: "It failed or broke a rule, so its changes to state and files were dropped.",
   refused: "It did not run: its name, its arguments or a policy stood in the way.",
   denied: "It did not run: a person denied it.",
+  waiting: "It waits for a person.",
   in_doubt: "It began before a crash, and may have had its effect.",
   skipped: "A message came before it could run.",
 };
@@ -27,7 +28,10 @@ export function block(title, ...content) {
 
 /** @param {[string, unknown][]} pairs */
 export function entries(pairs) {
-  return el("dl.entries", pairs.flatMap(([name, value]) => [el("dt", name), el("dd", shown(value))]));
+  return el(
+    "dl.entries",
+    pairs.flatMap(([name, value]) => [el("dt", name), el("dd", shown(value))]),
+  );
 }
 
 /** @param {Content} parts */
@@ -35,30 +39,39 @@ function content(parts) {
   return parts.map(({ text, image }) => {
     if (!image) return el("pre", text);
     if (!IMAGES.includes(image.media_type)) return el("p.muted", image.media_type);
-    return having(el("img"), { src: `data:${image.media_type};base64,${image.base64}`, alt: "An image" });
+    return having(el("img"), {
+      src: `data:${image.media_type};base64,${image.base64}`,
+      alt: "An image",
+    });
   });
 }
 
 /** @param {string} patch */
 function diff(patch) {
   let isHeader = true;
-  const lines = patch.trimEnd().split("\n").map((line) => {
-    if (line.startsWith("diff --git ")) {
-      isHeader = true;
-      return el("div.file", line.slice(11).replace(/^a\/(.*) b\/\1$/, "$1"));
-    }
-    if (line.startsWith("@@")) isHeader = false;
-    if (isHeader) return /^(new|old|deleted|GIT) /.test(line) && el("div.hunk", line);
-    return el({ "+": "div.added", "-": "div.removed", "@": "div.hunk" }[line.charAt(0)] ?? "div", line || " ");
-  });
+  const lines = patch
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((line) => {
+      if (line.startsWith("diff --git ")) {
+        isHeader = true;
+        return el("div.file", line.slice(11).replace(/^a\/(.*) b\/\1$/, "$1"));
+      }
+      if (line.startsWith("@@")) isHeader = false;
+      if (isHeader) return /^(new|old|deleted|GIT) /.test(line) && el("div.hunk", line);
+      return el(
+        { "+": "div.added", "-": "div.removed", "@": "div.hunk" }[line.charAt(0)] ?? "div",
+        line || " ",
+      );
+    });
   return el("div.diff", lines);
 }
 
 /** @param {string} text */
 function callArguments(text) {
   try {
-    const parsed = JSON.parse(text);
-    if (parsed?.constructor === Object) return text.length > 2 && entries(Object.entries(parsed));
+    const parsed = Object.entries(parse(text));
+    if (text.trimStart().startsWith("{")) return parsed.length > 0 && entries(parsed);
   } catch {
     // A model may write anything, and it is shown as written.
   }
@@ -67,9 +80,13 @@ function callArguments(text) {
 
 /** @param {Call} call */
 function callBlock({ name, status, result, notes, elapsed_ms, patch, ...call }) {
-  const meaning = MEANINGS[status ?? ""];
+  const meaning = MEANINGS[status];
   return block(
-    [el("span.mono", name), pill(status ?? "pending"), elapsed_ms !== undefined && el("span.aside", duration(elapsed_ms))],
+    [
+      el("span.mono", name),
+      pill(status),
+      elapsed_ms !== undefined && el("span.aside", duration(elapsed_ms)),
+    ],
     callArguments(call.arguments),
     result && el("div.result", content(result)),
     meaning && el("p.muted.small", meaning),
@@ -79,18 +96,28 @@ function callBlock({ name, status, result, notes, elapsed_ms, patch, ...call }) 
 }
 
 /** @param {Step} step */
-function exchange({ messages, reply, calls, state }) {
+function exchange({ messages, unanswered, reply, calls, state }) {
   const usage = reply?.usage;
-  const used = usage ? `${count(tokens(usage) - usage.output_tokens)} in · ${count(usage.output_tokens)} out · ` : "";
+  const used = usage
+    ? `${count(tokens(usage) - usage.output_tokens)} in · ${count(usage.output_tokens)} out · `
+    : "";
   return [
     ...messages.map((message) => block("Message", el("div.prose", content(message)))),
     reply &&
       block(
-        ["Model", reply.stop !== "finished" && pill(shown(reply.stop)), el("span.aside", used + duration(reply.elapsed_ms))],
+        [
+          "Model",
+          reply.stop !== "finished" && pill(shown(reply.stop)),
+          el("span.aside", used + duration(reply.elapsed_ms)),
+        ],
         reply.text && el("pre.prose", reply.text),
       ),
     ...calls.map(callBlock),
-    ...state.map((slice) => slice.diff && block(["State", el("span.mono.muted", slice.name)], diff(slice.diff))),
+    ...state.map(
+      (slice) =>
+        slice.diff && block(["State", el("span.mono.muted", slice.name)], diff(slice.diff)),
+    ),
+    ...unanswered.map((message) => block("Next message", el("div.prose", content(message)))),
   ];
 }
 
@@ -100,12 +127,25 @@ function exchange({ messages, reply, calls, state }) {
  * @param {(show: string) => string} to
  */
 export function stepPane(step, show, to) {
-  const views = tabs([[`Step ${step.step}`, to("")], ["Files so far", to("files")], ["State so far", to("state")]], to(show));
+  const views = tabs(
+    [
+      [`Step ${step.step}`, to("")],
+      ["Files so far", to("files")],
+      ["State so far", to("state")],
+    ],
+    to(show),
+  );
   if (show === "files") {
-    return el("div.pane", views, step.patch ? el("div.card", diff(step.patch)) : el("p.empty", "No file has changed."));
+    return el(
+      "div.pane",
+      views,
+      step.patch ? el("div.card", diff(step.patch)) : el("p.empty", "No file has changed."),
+    );
   }
   if (show === "state") {
-    const slices = step.state.map(({ name, value }) => block(el("span.mono", name), el("pre", value)));
+    const slices = step.state.map(({ name, value }) =>
+      block(el("span.mono", name), el("pre.whole", value)),
+    );
     return el("div.pane", views, slices.length > 0 ? slices : el("p.empty", "There is no state."));
   }
   return el("div.pane", views, exchange(step));

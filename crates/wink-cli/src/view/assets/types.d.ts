@@ -45,7 +45,7 @@ export interface Line {
   tools_ms: number;
   tokens: number | null;
   changes_files: boolean;
-  calls: { name: string; status: string | null }[];
+  calls: { name: string; status: string }[];
 }
 
 export interface Run {
@@ -66,7 +66,7 @@ export interface Run {
 export interface Call {
   name: string;
   arguments: string;
-  status: string | null;
+  status: string;
   result?: Content;
   notes?: string[];
   elapsed_ms?: number;
@@ -76,6 +76,7 @@ export interface Call {
 export interface Step {
   step: number;
   messages: Content[];
+  unanswered: Content[];
   reply: { text: string; usage: Usage | null; stop: unknown; elapsed_ms: number } | null;
   calls: Call[];
   state: { name: string; value: string; diff: string }[];
