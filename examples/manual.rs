@@ -40,6 +40,9 @@ mod state {}
 #[doc = include_str!("../docs/stores.md")]
 mod stores {}
 
+#[doc = include_str!("../docs/telemetry.md")]
+mod telemetry {}
+
 #[doc = include_str!("../docs/tools.md")]
 mod tools {}
 
@@ -66,3 +69,9 @@ mod durability {}
 
 #[doc = include_str!("../docs/workers.md")]
 mod workers {}
+
+#[doc = include_str!("../docs/evals.md")]
+mod evals {}
+
+#[doc = include_str!("../docs/optimizers.md")]
+mod optimizers {}

@@ -4,7 +4,9 @@
 mod approving;
 mod chatting;
 mod crashing;
+mod digesting;
 mod editing;
+mod evaluating;
 mod fleet;
 mod forking;
 mod guardrails;
@@ -21,3 +23,4 @@ mod skills;
 mod storing;
 mod submitting;
 mod usage;
+mod viewing;

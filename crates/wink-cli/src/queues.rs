@@ -7,7 +7,7 @@ use wink_agents::journal::{Store, StoreError};
 use wink_agents::mailbox::worker::Client;
 use wink_agents::mailbox::{Broker, Envelope, State};
 use wink_agents::runtime::{ReadError, Status, Summary, find_run};
-use wink_agents::{Backend, RunId};
+use wink_agents::{Backend, RunId, StoreLocation};
 
 use crate::args::Global;
 use crate::exit::Failure;
@@ -31,7 +31,12 @@ impl Queues {
             let remedy = "give --store a SQLite file or a `redis://` URL, or leave it out";
             return Err(format!("no other process can reach a queue in `memory`: {remedy}").into());
         }
-        let Backend { store, broker, .. } = global.store().open_with_broker()?;
+        Self::at(&global.store())
+    }
+
+    /// The one at `location`, which may be `memory`.
+    pub(crate) fn at(location: &StoreLocation) -> Result<Self, Failure> {
+        let Backend { store, broker, .. } = location.open_with_broker()?;
         Ok(Self { store, broker })
     }
 

@@ -45,6 +45,8 @@ pub struct Progress<'a> {
     pub experiment: &'a str,
     /// Its result.
     pub result: &'a SampleResult,
+    /// Whether its run was stored already, and the agent did no more work on it.
+    pub is_reused: bool,
 }
 
 impl Eval {
@@ -83,8 +85,8 @@ impl Eval {
         Self { concurrency: concurrency.max(1), ..self }
     }
 
-    /// Uses only stored runs of the round `name`. A new name runs every sample afresh, as is needed
-    /// when something has changed that wink cannot see, such as a tool's code or a mounted file.
+    /// Uses only stored runs of the round `name`. A new name runs every sample afresh, and keeps
+    /// the runs of other rounds.
     pub fn round(self, name: impl Into<String>) -> Self {
         Self { round: name.into(), ..self }
     }
@@ -95,6 +97,34 @@ impl Eval {
         self
     }
 
+    /// Makes the checks with which [`run`](Self::run) begins, and touches no store.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn check(&self) -> Result<(), EvalError> {
+        self.plan().map(drop)
+    }
+
+    /// Deletes its stored runs, so that every sample runs again. That is needed when something has
+    /// changed that wink cannot see, such as a tool's code or a mounted file.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run), and if the store fails or a live process holds one of the runs.
+    pub async fn forget(&self) -> Result<(), EvalError> {
+        for job in self.plan()?.1 {
+            self.variants[job.variant].forget(&job.id).await?;
+        }
+        Ok(())
+    }
+
+    fn plan(&self) -> Result<(&Dataset, Vec<Job<'_>>), EvalError> {
+        let dataset = self.dataset.as_ref().map_err(Clone::clone)?;
+        let rounds = (self.repeats, self.round.as_str());
+        Ok((dataset, plan(dataset, &self.variants, &self.scorer, &self.params, rounds)?))
+    }
+
     /// Runs what is not stored yet, and marks every run. If the future is dropped, or the process
     /// killed, the same eval goes on from there.
     ///
@@ -103,18 +133,16 @@ impl Eval {
     /// Fails before anything runs if a sample does not fit the agent or the scorer, there is no
     /// variant, two have one name, or it comes to over a million runs.
     pub async fn run(&self) -> Result<Report, EvalError> {
-        let dataset = self.dataset.as_ref().map_err(Clone::clone)?;
-        let jobs =
-            plan(dataset, &self.variants, &self.scorer, &self.params, (self.repeats, &self.round))?;
+        let (dataset, jobs) = self.plan()?;
         let mut marking = stream::iter(0..jobs.len())
             .map(|at| self.mark(&jobs[at]).map(move |result| (at, result)))
             .buffer_unordered(self.concurrency);
         let mut results = Vec::with_capacity(jobs.len());
-        while let Some((at, result)) = marking.next().await {
+        while let Some((at, (result, is_reused))) = marking.next().await {
             let experiment = &self.variants[jobs[at].variant].experiment.name;
             let (done, total) = (results.len() + 1, jobs.len());
             for observer in &self.observers {
-                observer(&Progress { done, total, experiment, result: &result });
+                observer(&Progress { done, total, experiment, result: &result, is_reused });
             }
             results.push((at, result));
         }
@@ -152,7 +180,8 @@ impl Eval {
         })
     }
 
-    async fn mark(&self, job: &Job<'_>) -> SampleResult {
+    /// Also gives whether its run was reused.
+    async fn mark(&self, job: &Job<'_>) -> (SampleResult, bool) {
         let ran = self.variants[job.variant].run(job.id.clone(), &job.sample.id, &job.params).await;
         let score = match &ran {
             Ok(ran) => self.score(job, ran).await,
@@ -167,7 +196,7 @@ impl Eval {
             Value::String(text) => excerpt(text).into_owned(),
             other => excerpt(&other.to_string()).into_owned(),
         });
-        SampleResult {
+        let result = SampleResult {
             id: job.sample.id.clone(),
             repeat: job.repeat,
             run: job.id.clone(),
@@ -179,11 +208,12 @@ impl Eval {
             latency_ms: run.map(|run| run.working_ms),
             usage: run.map(|run| run.usage).unwrap_or_default(),
             cost_usd: run.and_then(|run| run.cost_usd),
-        }
+        };
+        (result, ran.is_ok_and(|ran| ran.is_reused))
     }
 
     async fn score(&self, job: &Job<'_>, ran: &Ran) -> Result<Score, String> {
-        let Ran { summary: run, state, workspace } = ran;
+        let Ran { summary: run, state, workspace, .. } = ran;
         if run.status != Status::Completed {
             let waits = || "the run waits for a person: decide, and run the eval again".to_owned();
             return Err(run.error.as_ref().map_or_else(waits, ToString::to_string));

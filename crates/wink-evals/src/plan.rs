@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 use wink_core::{Digest, RunId};
+use wink_journal::{Store, StoreError};
+use wink_runtime::find_run;
 
 use crate::dataset::fit;
 use crate::{Dataset, EvalError, Sample, Scorer, Variant};
@@ -25,6 +27,23 @@ pub(crate) fn derived_id(kind: &str, inputs: Value) -> Result<RunId, EvalError> 
     format!("{kind}-{:.16}", Digest::of_json(inputs)).parse().map_err(EvalError::invalid)
 }
 
+/// Deletes the journal `id`, if there is one.
+pub(crate) async fn discard(store: &dyn Store, id: &RunId) -> Result<(), EvalError> {
+    match store.delete(id).await {
+        Ok(()) | Err(StoreError::NotFound(_)) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Clears the way for another try, if the run `id` has failed for good. This is for the runs that
+/// serve an eval: a sample's failure is its result.
+pub(crate) async fn discard_failure(store: &dyn Store, id: &RunId) -> Result<(), EvalError> {
+    match find_run(store, id).await {
+        Ok(run) if run.error.is_some() && !run.is_resumable() => discard(store, id).await,
+        _ => Ok(()),
+    }
+}
+
 /// The variants take turns, so that a provider's bad minute falls on all of them alike.
 pub(crate) fn plan<'a>(
     dataset: &'a Dataset,
@@ -38,6 +57,11 @@ pub(crate) fn plan<'a>(
         .iter()
         .map(|variant| (Digest::of_json(variant.identity()), schema(variant, shared)))
         .collect();
+    let mut seen = HashSet::new();
+    if let Some(at) = known.iter().position(|(identity, _)| !seen.insert(identity)) {
+        let name = &variants[at].experiment.name;
+        return Err(EvalError::Invalid(format!("{name:?} repeats another experiment: remove it")));
+    }
     let mut jobs = Vec::new();
     for sample in dataset.samples() {
         for (variant, (identity, schema)) in known.iter().enumerate() {
@@ -59,7 +83,7 @@ fn check(variants: &[Variant], runs_each: usize) -> Result<(), EvalError> {
     Err(EvalError::Invalid(if variants.is_empty() {
         "the eval has nothing to run: add a variant".to_owned()
     } else if let Some(name) = names.find(|name| !seen.insert(*name)) {
-        format!("two experiments are called {name:?}: rename one")
+        format!("two experiments are called {name:?}: remove or rename one")
     } else if runs_each.saturating_mul(variants.len()) > MAX_RUNS {
         format!("that is over {MAX_RUNS} runs: use fewer samples, experiments or repeats")
     } else {

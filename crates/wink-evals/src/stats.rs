@@ -34,12 +34,16 @@ pub(crate) fn sign_test(better: usize, worse: usize) -> f64 {
     changed.map_or(1.0, |changed| (2.0 * changed.cdf(better.min(worse) as u64)).min(1.0))
 }
 
-/// The paired t test's p-value and interval, unless the differences do not vary.
+/// The paired t test's p-value and interval, unless the differences do not vary. They are those of
+/// scores, so the interval ends at -1 and 1.
 pub(crate) fn paired_t(differences: &[f64]) -> Option<(f64, [f64; 2])> {
     let (n, mean) = (float(differences.len()), mean(differences.iter().copied()));
     let distribution = StudentsT::new(0.0, 1.0, n - 1.0).ok()?;
     let squares: f64 = differences.iter().map(|d| (d - mean).powi(2)).sum();
     let error = Some((squares / (n - 1.0) / n).sqrt()).filter(|error| *error > 1e-12)?;
     let half = distribution.inverse_cdf(0.975) * error;
-    Some((2.0 * distribution.sf((mean / error).abs()), [mean - half, mean + half]))
+    Some((
+        2.0 * distribution.sf((mean / error).abs()),
+        [(mean - half).max(-1.0), (mean + half).min(1.0)],
+    ))
 }

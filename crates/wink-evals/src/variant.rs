@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Map, Value, json};
 use wink_core::{Experiment, RunId};
@@ -12,8 +13,10 @@ use wink_prompt::overrides::{OverrideError, OverrideId, OverrideStore};
 use wink_prompt::resources::Resources;
 use wink_runtime::{Agent, Run, Runner, Summary};
 use wink_session::Snapshot;
+use wink_session::events::StepStarted;
 
 use crate::EvalError;
+use crate::plan::discard;
 
 type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
 
@@ -27,6 +30,8 @@ pub struct Variant {
     workspace: Option<Arc<Workspace>>,
     hooks: Vec<Arc<Prepare>>,
     dependencies: Vec<Value>,
+    /// Whether it may differ from another in ways that only its name shows.
+    is_known_by_name: bool,
 }
 
 #[derive(Clone)]
@@ -41,6 +46,8 @@ pub(crate) struct Ran {
     pub(crate) summary: Summary,
     pub(crate) state: Snapshot,
     pub(crate) workspace: Workspace,
+    /// Whether it had come to that end before.
+    pub(crate) is_reused: bool,
 }
 
 impl Variant {
@@ -66,7 +73,25 @@ impl Variant {
 
     fn at(place: Place, experiment: Experiment, agent: Agent<Value>) -> Self {
         let (hooks, dependencies) = (Vec::new(), Vec::new());
-        Self { experiment, agent, place, workspace: None, hooks, dependencies }
+        Self {
+            experiment,
+            agent,
+            place,
+            workspace: None,
+            hooks,
+            dependencies,
+            is_known_by_name: true,
+        }
+    }
+
+    /// Takes the name, the tag and the flags of `experiment`, for an agent that has the tag's
+    /// overrides already. The name then only labels it: under another, it keeps its stored runs.
+    /// So tell [`depending_on`](Self::depending_on) of all else that sets it apart.
+    pub fn described_by(mut self, experiment: &Experiment) -> Self {
+        let model = self.experiment.model.take();
+        self.experiment = experiment.clone();
+        self.experiment.model = model;
+        Self { is_known_by_name: false, ..self }
     }
 
     /// Applies the overrides that `store` has under `tag`. A stale entry is logged.
@@ -77,9 +102,6 @@ impl Variant {
     pub fn with_tag(self, tag: &str, store: &dyn OverrideStore) -> Result<Self, EvalError> {
         let overrides = store.resolve(&OverrideId::new(self.agent.prompt(), tag)?)?;
         let applied = self.agent.prompt().with_overrides(&overrides)?;
-        for stale in applied.stale() {
-            tracing::warn!("{}: {stale}", overrides.origin());
-        }
         let agent = Agent::new(applied.into_prompt());
         let agent = agent.map_err(|error| OverrideError::new(overrides.origin(), error))?;
         let agent = agent.with_limits(self.agent.limits().clone());
@@ -125,7 +147,21 @@ impl Variant {
             Place::Queue(_, request) => json!([request.workspace, request.limits]),
         };
         let (agent, definition) = (&self.agent, self.agent.prompt().fingerprint());
-        json!([agent.name(), definition, agent.limits(), self.experiment, place, self.dependencies])
+        let Experiment { name, tag, model, flags, .. } = &self.experiment;
+        let experiment = json!([self.is_known_by_name.then_some(name), tag, model, flags]);
+        json!([agent.name(), definition, agent.limits(), experiment, place, self.dependencies])
+    }
+
+    /// Deletes the run `id`, and its request.
+    pub(crate) async fn forget(&self, id: &RunId) -> Result<(), EvalError> {
+        match &self.place {
+            Place::Here(runner) => discard(runner.store(), id).await,
+            #[cfg(feature = "queue")]
+            Place::Queue(client, _) => {
+                client.mailbox().remove(id.as_str()).await.map_err(EvalError::invalid)?;
+                discard(client.store(), id).await
+            }
+        }
     }
 
     /// Takes the run `id` of `sample` as far as it goes, from wherever it had got to.
@@ -144,9 +180,13 @@ impl Variant {
                 let run = self.hooks.iter().fold(run, |run, prepare| prepare(run));
                 let run = run.label("experiment", json!(self.experiment)).label("sample", sample);
                 let run = run.resources(&Resources::new().instance(self.experiment.clone()));
+                let has_worked = Arc::new(AtomicBool::new(false));
+                let worked = Arc::clone(&has_worked);
+                let run = run.on(move |_: &StepStarted| worked.store(true, Ordering::Relaxed));
                 let outcome = run.id(id).or_resume().await.map_err(|error| error.to_string())?;
                 let (summary, state) = (outcome.summary().clone(), outcome.state().clone());
-                Ok(Ran { summary, state, workspace: outcome.workspace().fork() })
+                let is_reused = !has_worked.load(Ordering::Relaxed);
+                Ok(Ran { summary, state, workspace: outcome.workspace().fork(), is_reused })
             }
             #[cfg(feature = "queue")]
             Place::Queue(client, template) => {
@@ -165,16 +205,25 @@ impl Variant {
         client: &Client,
         request: &Request,
     ) -> Result<Ran, Box<dyn std::error::Error + Send + Sync>> {
-        let stored = wink_runtime::find_run(client.store(), &request.id).await;
-        if stored.ok().is_none_or(|run| run.is_resumable()) {
+        let (store, id, prompt) = (client.store(), &request.id, self.agent.prompt());
+        let stored = wink_runtime::find_run(store, id).await;
+        let is_reused = stored.is_ok_and(|run| !run.is_resumable());
+        if !is_reused {
             client.submit(request).await?;
-            if let Some(reason) = client.wait(&request.id).await?.dead_letter {
+            if let Some(reason) = client.wait(id).await?.dead_letter {
                 return Err(format!("it became a dead letter: {reason}").into());
             }
         }
-        let rewind = wink_runtime::Rewind::new(request.id.clone());
-        let rewound = rewind.reducers(self.agent.prompt().reducers()).load(client.store()).await?;
-        Ok(Ran { summary: rewound.summary, state: rewound.state, workspace: rewound.workspace })
+        let rewind = wink_runtime::Rewind::new(id.clone()).reducers(prompt.reducers());
+        let wink_runtime::Rewound { summary, state, workspace, definition, .. } =
+            rewind.load(store).await?;
+        // Kept under this id, it would pass for a run of today's agent for ever.
+        if summary.steps > 0 && prompt.fingerprint().changes_since(&definition).next().is_some() {
+            discard(store, id).await?;
+            let remedy = "restart the workers with this agent and its overrides";
+            return Err(format!("a worker ran another definition: {remedy}").into());
+        }
+        Ok(Ran { summary, state, workspace, is_reused })
     }
 }
 

@@ -3,7 +3,7 @@
 use wink_core::RunId;
 use wink_fs::Workspace;
 use wink_journal::Store;
-use wink_prompt::{Prompt, Section};
+use wink_prompt::{Fingerprint, Prompt, Section};
 use wink_session::{Reducers, Snapshot};
 
 use crate::catalogue::listing;
@@ -32,6 +32,8 @@ pub struct Rewound {
     pub state: Snapshot,
     /// The files that it had changed, and no others.
     pub workspace: Workspace,
+    /// That of the definition under which it last ran.
+    pub definition: Fingerprint,
 }
 
 impl Rewind {
@@ -74,6 +76,7 @@ impl Rewind {
             state.restore(recorded, &id).map_err(|e| unfit(e.to_string()))?;
         }
         let summary = if is_held { ledger.summary } else { ledger.summary.unheld() };
-        Ok(Rewound { summary, state: state.session.snapshot(), workspace: state.workspace })
+        let (definition, workspace) = (ledger.terms.definition, state.workspace);
+        Ok(Rewound { summary, state: state.session.snapshot(), workspace, definition })
     }
 }

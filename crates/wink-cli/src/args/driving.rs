@@ -18,6 +18,9 @@ pub(crate) struct RunArgs {
     /// Name the run [default: a random id]
     #[arg(long)]
     pub(crate) id: Option<RunId>,
+    /// Start from a digest of the workspace, which is explored first unless that is stored already
+    #[arg(long)]
+    pub(crate) digest: bool,
     #[command(flatten)]
     pub(crate) drive: DriveArgs,
 }

@@ -32,10 +32,10 @@ pub(crate) struct EvalArgs {
     /// Send the samples to the agent's queue workers
     #[arg(long)]
     pub(crate) queue: bool,
-    /// Use no stored run, as after a change to a tool or to mounted files
-    #[arg(long, conflicts_with = "round")]
+    /// Run every sample again, in place of its stored run, as after a change to a tool or to mounted files
+    #[arg(long)]
     pub(crate) fresh: bool,
-    /// Use only the stored runs of this round, such as one that --fresh began
+    /// Keep these runs apart from those of other rounds, and reuse only its own
     #[arg(long, value_name = "NAME")]
     pub(crate) round: Option<String>,
     /// Also write the report to this file, as JUnit XML
@@ -63,7 +63,7 @@ pub(crate) struct EvalArgs {
 #[command(next_help_heading = "Experiments: one for each combination; the first is the baseline")]
 pub(crate) struct GridArgs {
     /// Overrides to try. `latest` is the usual prompt
-    #[arg(long = "tag", value_name = "TAG")]
+    #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
     pub(crate) tags: Vec<String>,
     /// Models to try [default: the agent's]
     #[arg(long = "model", value_name = "MODEL")]

@@ -21,6 +21,9 @@ pub(crate) struct RunsArgs {
     /// Only the runs with this status
     #[arg(long, value_parser = ["running", "waiting", "stopped", "completed", "failed"])]
     pub(crate) status: Option<String>,
+    /// List the reports of evals instead
+    #[arg(long, conflicts_with_all = ["parent", "status"])]
+    pub(crate) evals: bool,
 }
 
 #[derive(Debug, Args)]

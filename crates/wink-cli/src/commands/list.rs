@@ -1,5 +1,6 @@
 //! `wink runs`.
 
+use wink_agents::evals::Report;
 use wink_agents::journal::Query;
 use wink_agents::runtime::{ReadError, Summary, list_runs};
 
@@ -9,6 +10,9 @@ use crate::logging;
 use crate::terminal::{self, columns, date, note};
 
 pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<(), Failure> {
+    if args.evals {
+        return reports(args.limit, global).await;
+    }
     let is_filtered = args.parent.is_some() || args.status.is_some();
     let mut query = Query::default();
     (query.parent, query.limit) = (args.parent, args.limit.filter(|_| args.status.is_none()));
@@ -34,6 +38,27 @@ pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<(), Failure>
         let (id, status) = (run.id.to_string(), run.status.to_string());
         let (steps, tokens) = (run.steps.to_string(), run.usage.total().to_string());
         [id, status, steps, tokens, date(run.started_at), run.agent, run.model]
+    });
+    terminal::report(columns(&std::iter::once(header).chain(rows).collect::<Vec<_>>()))
+}
+
+async fn reports(limit: Option<u32>, global: &Global) -> Result<(), Failure> {
+    let mut reports = Report::list(&global.store().open_existing()?).await?;
+    reports.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
+    if global.json {
+        return terminal::json(&reports);
+    }
+    if reports.is_empty() {
+        let start = global.command("eval AGENT DATASET");
+        note(format_args!("no reports in {}: make one with {start}", global.store()));
+        return Ok(());
+    }
+    let header = ["ID", "FINISHED", "AGENT", "DATASET", "PASSED"].map(String::from);
+    let rows = reports.into_iter().map(|report| {
+        let passed =
+            report.experiments.iter().map(|e| format!("{} {}/{}", e.name, e.passed, e.total));
+        let passed = passed.collect::<Vec<_>>().join(", ");
+        [report.id.to_string(), date(report.finished_at), report.agent, report.dataset, passed]
     });
     terminal::report(columns(&std::iter::once(header).chain(rows).collect::<Vec<_>>()))
 }

@@ -4,6 +4,7 @@ use serde_json::json;
 use wink_agents::runtime::{StoredRun, Summary};
 use wink_agents::{Message, ReplyPart};
 
+use super::digest::{self, StaleWatch};
 use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs};
 use crate::asking::Asker;
 use crate::definition::Definition;
@@ -18,11 +19,20 @@ use crate::{ending, input, logging};
 pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure> {
     let definition = Definition::named(&args.agent.agent, &global.program)?;
     let mut setup = Setup::new(&definition, Start::New(&args.agent), &args.drive, global)?;
+    if args.digest {
+        setup.run =
+            setup.run.seed(digest::explore(&setup.target, &args.drive.limits, global).await?);
+    }
+    let watch = (!args.digest && global.is_chatty()).then(|| StaleWatch::start(&setup));
     if let Some(id) = args.id {
         setup.run = setup.run.id(id);
     }
     let limits = setup.limits.clone();
-    ending::report(&drive(setup, &args.drive, global).await?, &limits, global)
+    let summary = drive(setup, &args.drive, global).await?;
+    if let Some(watch) = watch {
+        watch.mention(&args.agent, args.drive.workspace.as_deref(), global).await;
+    }
+    ending::report(&summary, &limits, global)
 }
 
 pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Failure> {

@@ -1,6 +1,7 @@
 //! `wink show`.
 
 use serde_json::{Value, json};
+use wink_agents::evals::Report;
 use wink_agents::journal::Query;
 use wink_agents::runtime::{Status, StoredCall, StoredRun};
 use wink_agents::{Message, ReplyPart, RunId};
@@ -13,12 +14,21 @@ use crate::ending::{output_text, remedies};
 use crate::exit::Failure;
 use crate::queues::{Queued, Queues, message_json};
 use crate::response::unstarted;
-use crate::setup::load;
+use crate::setup::{is_report, load};
 use crate::terminal::{self, columns, date, glimpse};
 
 pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure> {
     let backend = Queues::existing(global)?;
-    let stored = backend.run(&args.id).await?;
+    let stored = match backend.run(&args.id).await {
+        Err(error) if is_report(&error) => {
+            return super::eval::print(
+                &Report::load(&backend.store, &args.id).await?,
+                true,
+                global,
+            );
+        }
+        stored => stored?,
+    };
     let queued = backend.request(&args.id, stored.as_ref()).await?;
     if let (None, Some(queued)) = (stored, &queued) {
         return show_unstarted(&args.id, queued, global);

@@ -6,7 +6,8 @@ use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use serde_json::json;
-use wink_agents::journal::{self, Query, StoreError, TransferError};
+use wink_agents::evals::Report;
+use wink_agents::journal::{self, Query, Store, StoreError, TransferError};
 use wink_agents::mailbox::State;
 use wink_agents::runtime::{self, ErrorKind, Status, StoredRun, Summary, SystemClock};
 use wink_agents::{Clock, RunId};
@@ -16,12 +17,13 @@ use crate::args::{Global, ImportArgs, PruneArgs};
 use crate::exit::Failure;
 use crate::logging;
 use crate::queues::{Queued, Queues};
-use crate::setup::{Past, unreadable};
+use crate::setup::{Past, is_report, unreadable};
 use crate::terminal::{self, counted, note};
 
 pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<(), Failure> {
     let backend = Queues::existing(global)?;
-    let summary = match backend.request(id, backend.run(id).await?.as_ref()).await? {
+    let run = backend.run(id).await.map_err(|error| unreadable(error, global))?;
+    let summary = match backend.request(id, run.as_ref()).await? {
         Some(queued) => backend.client(&queued.agent)?.cancel(id).await?,
         None => runtime::cancel(&backend.store, id).await.map_err(|e| unreadable(e, global))?,
     };
@@ -37,7 +39,9 @@ pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<(), Failure> {
 pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
     let backend = Queues::existing(global)?;
     // A damaged run can be deleted too.
-    let run = backend.run(id).await.ok().flatten();
+    let run = backend.run(id).await;
+    let noun = if run.as_ref().is_err_and(is_report) { "report" } else { "run" };
+    let run = run.ok().flatten();
     let queued = backend.request(id, run.as_ref()).await?;
     // The request goes first, since a worker that found it without its run would start anew.
     if let Some(Queued { agent, message }) = &queued {
@@ -55,7 +59,7 @@ pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
     if global.json {
         return terminal::json(&json!({"deleted": [id]}));
     }
-    terminal::report([format!("run {id} is deleted")])
+    terminal::report([format!("{noun} {id} is deleted")])
 }
 
 pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failure> {
@@ -80,12 +84,24 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
         let chosen: HashSet<_> = ids.into_iter().collect();
         ids = runtime::prune(&backend.store, |run| chosen.contains(&run.id) && is_due(run)).await?;
     }
+    let (runs, reports) = (ids.len(), Report::list(&backend.store).await?);
+    for report in reports.into_iter().filter(|r| now.since(r.finished_at) >= args.older_than) {
+        if !args.dry_run {
+            match backend.store.delete(&report.id).await {
+                Err(StoreError::NotFound(_)) => continue,
+                deleted => deleted?,
+            }
+        }
+        ids.push(report.id);
+    }
     if global.json {
         return terminal::json(&json!({"deleted": ids, "dry_run": args.dry_run}));
     }
     if global.is_chatty() {
         let verb = if args.dry_run { "would delete" } else { "deleted" };
-        note(format_args!("{verb} {}", counted(ids.len(), "run")));
+        let reports =
+            (ids.len() > runs).then(|| format!(" and {}", counted(ids.len() - runs, "report")));
+        note(format_args!("{verb} {}{}", counted(runs, "run"), reports.unwrap_or_default()));
     }
     terminal::report(ids.iter().map(RunId::to_string))
 }
@@ -113,7 +129,13 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Fail
     };
     let store = global.store().open()?;
     let id = journal::import(&store, input, args.id).await.map_err(|e| format!("{place}: {e}"))?;
-    let stored = StoredRun::load(&store, &id).await.map_err(Failure::from);
+    let stored = match StoredRun::load(&store, &id).await {
+        Err(error) if is_report(&error) => match Report::load(&store, &id).await {
+            Ok(report) => return adopt(report, id, &store, global).await,
+            Err(error) => Err(error.into()),
+        },
+        stored => stored.map_err(Failure::from),
+    };
     let Past { run, remembered } = match stored.and_then(Past::new) {
         Ok(past) => past,
         Err(failure) => {
@@ -134,4 +156,16 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Fail
     );
     uses.for_each(|text| logging::advice(global.log_format, &format!("note: {text}")));
     if global.json { terminal::json(run.summary()) } else { terminal::report([id.to_string()]) }
+}
+
+/// An import has no summary, which lists of reports need.
+async fn adopt(
+    mut report: Report,
+    id: RunId,
+    store: &dyn Store,
+    global: &Global,
+) -> Result<(), Failure> {
+    report.id = id;
+    report.save(store).await?;
+    if global.json { terminal::json(&report) } else { terminal::report([report.id.to_string()]) }
 }

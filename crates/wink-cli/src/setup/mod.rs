@@ -10,13 +10,15 @@ mod tagged;
 mod variants;
 
 use serde_json::Value;
+use wink_agents::evals::optimize::Target;
+use wink_agents::prompt::overrides::Overrides;
 use wink_agents::runtime::{Agent, Run};
 use wink_agents::{Limits, Model};
 
 pub(crate) use self::limits::flagged_limits;
 pub(crate) use self::model::fork_url;
 pub(crate) use self::past::{
-    BASE_URL, FORK_LIMITS, Past, Remembered, check_labels, load, unreadable,
+    BASE_URL, FORK_LIMITS, Past, Remembered, check_labels, is_report, load, unreadable,
 };
 pub(crate) use self::rig::Rig;
 pub(crate) use self::tagged::{Tagged, override_store};
@@ -31,6 +33,9 @@ pub(crate) struct Setup {
     pub(crate) agent: Agent<Value>,
     pub(crate) model: String,
     pub(crate) limits: Limits,
+    pub(crate) overrides: Overrides,
+    /// Its runner, agent and newly mounted files, for a digest of those.
+    pub(crate) target: Target,
 }
 
 /// Whether a run is new or stored.
@@ -83,10 +88,16 @@ impl Setup {
             }
         };
         run = rig.equip(run);
+        let mut target = Target::new(&runner, definition.agent());
         if let Some(workspace) = workspace {
+            if let Some(path) = runner.store().local_path() {
+                workspace.hide(path);
+            }
+            target = target.with_workspace(workspace.fork());
             run = run.workspace(workspace);
         }
-        Ok(Self { run, agent, model: rig.model.name().to_owned(), limits })
+        let (model, overrides) = (rig.model.name().to_owned(), tagged.overrides);
+        Ok(Self { run, agent, model, limits, overrides, target })
     }
 }
 

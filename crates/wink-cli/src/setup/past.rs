@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use wink_agents::evals::Report;
 use wink_agents::journal::StoreError;
 use wink_agents::runtime::{ReadError, Run, StoredRun};
 use wink_agents::{Limits, RunId};
@@ -136,6 +137,15 @@ pub(crate) fn unreadable(error: impl Into<ReadError>, global: &Global) -> Failur
             let remedy = format!("{list} lists them, and --store names another store");
             format!("there is no run `{id}` in {store}: {remedy}").into()
         }
+        ref error @ ReadError::NewerFormat { ref run, .. } if is_report(error) => {
+            let show = global.command(format_args!("show {run}"));
+            format!("`{run}` is the report of an eval, and not a run: {show} prints it").into()
+        }
         other => other.into(),
     }
+}
+
+/// Whether what could not be read as a run is the report of an eval.
+pub(crate) fn is_report(error: &ReadError) -> bool {
+    matches!(error, ReadError::NewerFormat { kind, .. } if kind == Report::RECORD_KIND)
 }

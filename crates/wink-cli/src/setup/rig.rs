@@ -45,7 +45,7 @@ impl Rig {
     }
 
     pub(crate) fn runner(&self, store: Arc<dyn Store>) -> Runner {
-        Runner::new(self.model.clone(), store).with_prices(self.prices)
+        runner(self.model.clone(), self.prices, store)
     }
 
     /// `run` with the limits, the allowlist, and the labels from which it can be set up again.
@@ -54,6 +54,12 @@ impl Rig {
         let allowed = &self.remembered.allowed_tools;
         if allowed.is_empty() { run } else { run.policy(Allowlist::new(allowed.clone())) }
     }
+}
+
+pub(super) fn runner(model: HttpModel, prices: Prices, store: Arc<dyn Store>) -> Runner {
+    Runner::new(model, store)
+        .with_prices(prices)
+        .with_span_content(crate::logging::wants_span_content())
 }
 
 fn stored_path(path: &Path) -> Result<String, Failure> {

@@ -1,12 +1,14 @@
 //! From an experiment to the rig that runs it. Each rig and each model is made once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use wink_agents::adapters::HttpModel;
+use wink_agents::journal::Store;
+use wink_agents::runtime::Runner;
 use wink_agents::{Experiment, Limits, Model};
 
-use super::{Rig, Tagged, limits, model};
+use super::{Rig, Tagged, limits, model, rig};
 use crate::args::{Global, LimitArgs, ModelArgs, TagArgs};
 use crate::definition::Definition;
 use crate::exit::Failure;
@@ -16,7 +18,7 @@ const MAX_RIGS: usize = 256;
 
 /// One definition under a command's flags, and under the experiments that replace some of those.
 pub(crate) struct Variants {
-    pub(crate) definition: Definition,
+    pub(crate) definition: Arc<Definition>,
     usual_model: HttpModel,
     base_url: Option<String>,
     tag: TagArgs,
@@ -31,15 +33,18 @@ struct Made {
     models: HashMap<String, HttpModel>,
     /// By tag and model.
     rigs: HashMap<(Option<String>, String), Arc<Rig>>,
+    /// The warnings that were given, which several models of one tag share.
+    warned: HashSet<String>,
 }
 
 impl Variants {
     pub(crate) fn new(
-        definition: Definition,
+        definition: impl Into<Arc<Definition>>,
         (model, tag, limits): (&ModelArgs, &TagArgs, &LimitArgs),
         allowed_tools: Vec<String>,
         global: &Global,
     ) -> Result<Self, Failure> {
+        let definition = definition.into();
         Ok(Self {
             usual_model: model::choose(model, &definition, None)?,
             base_url: model.base_url.clone(),
@@ -67,11 +72,22 @@ impl Variants {
         let tagged = Tagged::load(&self.definition, &TagArgs { tag, ..self.tag.clone() })?;
         let model = made.models.get(name).cloned().map_or_else(|| self.model(name), Ok)?;
         let (limits, allowed) = (self.limits.clone(), self.allowed_tools.clone());
-        let tagged = tagged.warn(&self.global);
+        let is_news = made.warned.insert(format!("{} {:?}", tagged.id, tagged.applied.stale()));
+        let tagged = if is_news { tagged.warn(&self.global) } else { tagged };
         let rig = Arc::new(Rig::new(&self.definition, &tagged, model, limits, allowed)?);
         made.models.insert(name.to_owned(), rig.model.clone());
         made.rigs.insert(key, Arc::clone(&rig));
         Ok(rig)
+    }
+
+    /// For work that is not the agent's: a runner on the model `name`, or else on the usual one.
+    pub(crate) fn runner(
+        &self,
+        name: Option<&str>,
+        store: Arc<dyn Store>,
+    ) -> Result<Runner, Failure> {
+        let name = name.unwrap_or(self.usual_model.name());
+        Ok(rig::runner(self.model(name)?, self.definition.prices(name)?, store))
     }
 
     fn model(&self, name: &str) -> Result<HttpModel, Failure> {

@@ -8,6 +8,8 @@ use wink_prompt::schema::{self, Leniency};
 pub(crate) fn fit(input: Value, schema: &Value, is_table: bool) -> Result<Value, String> {
     let Some(fields) = schema["properties"].as_object() else { return Ok(input) };
     let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_wrapped = is_table && !fields.keys().any(|field| plain(field).eq(plain("input")));
+    let input = if is_wrapped { unwrapped(input) } else { input };
     let given = match (input, required) {
         (Value::Object(given), _) => given,
         (Value::Null, _) => Map::new(),
@@ -29,6 +31,18 @@ pub(crate) fn fit(input: Value, schema: &Value, is_table: bool) -> Result<Value,
     let mut fitted = Value::Object(fitted);
     schema::coerce(&mut fitted, schema, Leniency::Shape);
     Ok(fitted)
+}
+
+/// A row whose only column of params is `input` has the shape of a JSON line: that cell is an
+/// object of params, or a lone value.
+fn unwrapped(row: Value) -> Value {
+    let only = row.as_object().filter(|cells| cells.len() == 1).and_then(|c| c.iter().next());
+    match only {
+        Some((name, Value::String(cell))) if name.eq_ignore_ascii_case("input") => {
+            cell.parse().ok().filter(Value::is_object).unwrap_or_else(|| cell.as_str().into())
+        }
+        _ => row,
+    }
 }
 
 /// A name apart from its letter case and the way its words are joined.

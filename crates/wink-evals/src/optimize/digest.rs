@@ -11,7 +11,7 @@ use wink_tools::{WorkspaceDigest, read_only_files};
 use super::stamp::stamp;
 use super::{Optimizer, Rewording, Target};
 use crate::EvalError;
-use crate::plan::derived_id;
+use crate::plan::{derived_id, discard, discard_failure};
 
 const SECTION: &str = "workspace-digest";
 /// What comes before and after the stamp, at the end of an override's body.
@@ -32,7 +32,7 @@ const TASK: &str = "
 #[must_use]
 pub struct DigestOptimizer {
     limits: Limits,
-    round: String,
+    is_fresh: bool,
 }
 
 /// Whether the digest in an override file describes a workspace.
@@ -51,7 +51,7 @@ impl Default for DigestOptimizer {
     fn default() -> Self {
         let mut limits = Limits::default();
         limits.max_steps = Some(MAX_STEPS);
-        Self { limits, round: String::new() }
+        Self { limits, is_fresh: false }
     }
 }
 
@@ -66,16 +66,17 @@ impl DigestOptimizer {
         Self { limits: limits.or(&self.limits), ..self }
     }
 
-    /// Uses only a stored exploration of the round `name`, so that a new name explores afresh.
-    pub fn round(self, name: impl Into<String>) -> Self {
-        Self { round: name.into(), ..self }
+    /// Explores even if these files have been explored before, in place of that exploration.
+    pub fn afresh(self) -> Self {
+        Self { is_fresh: true, ..self }
     }
 
     /// The digest of the workspace as it is now, to [seed](wink_runtime::Run::seed) a session with.
     ///
     /// # Errors
     ///
-    /// Fails if the workspace is empty, or the exploration does not complete.
+    /// Fails if the agent has no digest section, the workspace is empty, or the exploration does not
+    /// complete.
     pub async fn explore(&self, target: &Target) -> Result<WorkspaceDigest, EvalError> {
         Ok(self.stamped(target).await?.0)
     }
@@ -101,6 +102,13 @@ impl DigestOptimizer {
 
     async fn stamped(&self, target: &Target) -> Result<(WorkspaceDigest, String), EvalError> {
         let Target { runner, agent, workspace } = target;
+        if let Err(error) = Rewording::new().body(SECTION, "").apply(agent) {
+            return Err(EvalError::Invalid(format!(
+                "{} cannot show a digest: give it the digest section, in an agent file with \
+                 `workspace_digest = true` ({error})",
+                agent.name()
+            )));
+        }
         let (files, name) = (workspace.fork(), agent.name());
         let stamp = tokio::task::spawn_blocking(move || stamp(&files, &name));
         let stamp = stamp.await.map_err(EvalError::invalid)??;
@@ -110,7 +118,11 @@ impl DigestOptimizer {
         let explorer =
             Agent::new(prompt.map_err(EvalError::invalid)?).map_err(EvalError::invalid)?;
         let definition = explorer.prompt().fingerprint();
-        let id = derived_id("digest", json!([definition, runner.model_name(), stamp, self.round]))?;
+        let id = derived_id("digest", json!([definition, runner.model_name(), stamp]))?;
+        if self.is_fresh {
+            discard(runner.store(), &id).await?;
+        }
+        discard_failure(runner.store(), &id).await?;
         let run = runner.run(&explorer, ()).workspace(workspace.fork()).limits(self.limits.clone());
         let digest = run.id(id.clone()).or_resume().await?.into_output();
         Ok((digest.map_err(|error| EvalError::Run { run: id, error })?, stamp))
@@ -120,13 +132,6 @@ impl DigestOptimizer {
 impl Optimizer for DigestOptimizer {
     fn optimize<'a>(&'a self, target: &'a Target) -> BoxFuture<'a, Result<Rewording, EvalError>> {
         Box::pin(async move {
-            if let Err(error) = Rewording::new().body(SECTION, "").apply(&target.agent) {
-                return Err(EvalError::Invalid(format!(
-                    "{} cannot show a digest: give it the digest section, in an agent file with \
-                     `workspace_digest = true` ({error})",
-                    target.agent.name()
-                )));
-            }
             let (found, stamp) = self.stamped(target).await?;
             // A model wrote these, and an override is a template.
             let [summary, digest] =

@@ -6,13 +6,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::to_raw_value;
 use wink_core::{Digest, RunId};
-use wink_journal::{Append, Epoch, Query, Read, Record, Store, StoreError};
+use wink_journal::{Append, Epoch, Query, Read, Record, Store};
 
 use super::Report;
 use crate::EvalError;
+use crate::plan::discard;
 
 const PARENT: &str = "wink.evals";
-const KIND: &str = "eval.reported";
 
 #[derive(Serialize, Deserialize)]
 struct Body {
@@ -20,6 +20,9 @@ struct Body {
 }
 
 impl Report {
+    /// The kind of the one record in a saved report's journal, which no run has.
+    pub const RECORD_KIND: &str = "eval.reported";
+
     /// Keeps it in `store`, where the viewer finds it, in place of any with the same id.
     ///
     /// # Errors
@@ -29,15 +32,13 @@ impl Report {
         let json = serde_json::to_vec(self).map_err(EvalError::invalid)?;
         let blob = Digest::of(&json);
         let body = to_raw_value(&Body { blob }).map_err(EvalError::invalid)?;
-        let record = Record::new(KIND, self.finished_at, body);
+        let record = Record::new(Self::RECORD_KIND, self.finished_at, body);
         let mut append = Append::new(self.id.clone(), Epoch::FIRST, 0, vec![record]);
         (append.blobs, append.release) = (vec![(blob, json.into())], true);
         append.parent = Some(PARENT.parse().map_err(EvalError::invalid)?);
         append.summary = Some(to_raw_value(&self.outline()).map_err(EvalError::invalid)?);
-        match store.delete(&self.id).await {
-            Ok(()) | Err(StoreError::NotFound(_)) => Ok(store.append(append).await?),
-            Err(error) => Err(error.into()),
-        }
+        discard(store, &self.id).await?;
+        Ok(store.append(append).await?)
     }
 
     /// Reads the report `id`.
@@ -48,7 +49,7 @@ impl Report {
     pub async fn load(store: &dyn Store, id: &RunId) -> Result<Self, EvalError> {
         let unreadable = |why: &str| EvalError::Invalid(format!("`{id}` {why}"));
         let records = store.read(Read::new(id.clone())).await?;
-        let record = records.first().filter(|record| record.kind == KIND);
+        let record = records.first().filter(|record| record.kind == Self::RECORD_KIND);
         let record = record.ok_or_else(|| unreadable("is a run, and not the report of an eval"))?;
         if record.version != 1 {
             return Err(unreadable("is a report that needs a newer wink"));

@@ -7,7 +7,7 @@ use wink_core::{BoxFuture, Digest};
 use wink_prompt::{Prompt, Section};
 use wink_runtime::{Agent, Runner};
 
-use crate::plan::derived_id;
+use crate::plan::{derived_id, discard_failure};
 use crate::{EvalError, Score, ScoreError, Scorer, Trial};
 
 const TASK: &str = "
@@ -85,6 +85,7 @@ impl Judge {
         let params = json!({"rubric": self.rubric, "case": format!("{case:#}")});
         let id =
             derived_id("judge", json!([TASK, self.runner.model_name(), trial.run.id, params]))?;
+        discard_failure(self.runner.store(), &id).await?;
         let run = self.runner.run(&self.agent, params).id(id.clone()).or_resume();
         let verdict = run.label("judges", trial.run.id.as_str()).await?.into_output();
         let Verdict { reason, rating } = verdict.map_err(|e| format!("in run `{id}`: {e}"))?;

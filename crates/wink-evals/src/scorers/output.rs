@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use serde_json::Value;
 use wink_core::BoxFuture;
 
@@ -49,7 +50,9 @@ impl Match {
     }
 
     fn folded(self, text: &str) -> Cow<'_, str> {
-        if self.ignores_case { text.trim().to_lowercase().into() } else { text.trim().into() }
+        // An accent may be a character of its own, which no reader can tell.
+        let text = ComposingNormalizerBorrowed::new_nfc().normalize(text.trim());
+        if self.ignores_case { text.to_lowercase().into() } else { text }
     }
 
     fn same(self, a: &Value, b: &Value) -> bool {

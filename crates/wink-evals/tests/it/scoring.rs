@@ -24,6 +24,7 @@ async fn mark(scorer: impl Scorer, output: &str, expected: Value) -> String {
 #[tokio::test]
 async fn exact_looks_past_spelling_and_nothing_else() {
     assert_eq!(mark(exact(), " Lima\n", json!("Lima")).await, "true 1");
+    assert_eq!(mark(exact(), "Bogot\u{e1}", json!("Bogota\u{301}")).await, "true 1");
     assert_eq!(mark(exact(), "4.0", json!(4)).await, "true 1");
     assert_eq!(mark(exact(), r#"{"b": 1, "a": 2}"#, json!({"a": 2, "b": 1})).await, "true 1");
     assert_eq!(mark(exact().ignoring_case(), "LIMA", json!("Lima")).await, "true 1");

@@ -49,10 +49,13 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit, Failur
     if past.is_some() && !args.agent.params.is_empty() && global.is_chatty() {
         note("note: a conversation keeps the params that it began with");
     }
-    let Setup { mut run, agent, model, limits } =
+    let Setup { mut run, agent, model, limits, target, .. } =
         Setup::new(&definition, start, &args.drive, global)?;
     if past.is_none() {
         run = run.id(id.clone());
+        if args.digest {
+            run = run.seed(super::digest::explore(&target, &args.drive.limits, global).await?);
+        }
     }
     let (mut console, handler) = Console::new(global)?;
     if !args.drive.no_input && input::is_attended() {

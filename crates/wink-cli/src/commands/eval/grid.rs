@@ -1,99 +1,121 @@
 //! From flags to experiments: one for each combination of a model, a tag and flags.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use wink_agents::evals::Variant;
-use wink_agents::journal::Store;
 use wink_agents::mailbox::worker::{Request, Source};
 use wink_agents::prompt::overrides::DEFAULT_TAG;
-use wink_agents::runtime::Runner;
+use wink_agents::runtime::{Agent, Runner};
 use wink_agents::{Experiment, Limits, RunId};
 
 use crate::args::{EvalArgs, Global, GridArgs, ModelArgs, TagArgs};
 use crate::definition::Definition;
 use crate::exit::Failure;
+use crate::logging;
 use crate::queues::Queues;
-use crate::setup::{Variants, flagged_limits, override_store};
+use crate::setup::{Rig, Tagged, Variants, flagged_limits};
 
 const MAX_EXPERIMENTS: usize = 256;
 
+/// Making one opens no store.
 pub(super) struct Grid<'a> {
+    pub(super) definition: Arc<Definition>,
     args: &'a EvalArgs,
-    rigs: Variants,
-    store: Arc<dyn Store>,
-    queues: Option<Queues>,
+    global: &'a Global,
+    cells: Vec<(Experiment, Place)>,
+}
+
+enum Place {
+    Here(Arc<Rig>),
+    /// Workers have the model, so this process needs neither its name nor its key.
+    Queue(Box<Agent<Value>>),
 }
 
 impl<'a> Grid<'a> {
     pub(super) fn new(
         definition: Definition,
         args: &'a EvalArgs,
-        global: &Global,
+        global: &'a Global,
     ) -> Result<Self, Failure> {
-        let GridArgs { models, base_url, .. } = &args.grid;
-        let model = ModelArgs { model: models.first().cloned(), base_url: base_url.clone() };
-        let flags = (&model, &tag_args(&args.grid, None), &args.limits);
-        let rigs = Variants::new(definition, flags, Vec::new(), global)?;
-        let queues = args.queue.then(|| Queues::open(global)).transpose()?;
-        let store = match &queues {
-            Some(queues) => Arc::clone(&queues.store),
-            None => global.store().open()?,
+        let mut grid = Self { definition: Arc::new(definition), args, global, cells: Vec::new() };
+        let rigs = (!args.queue).then(|| grid.rigs(None)).transpose()?;
+        let mut agents = BTreeMap::new();
+        for mut experiment in experiments(&args.grid)? {
+            let tag = experiment.tag.get_or_insert_with(|| DEFAULT_TAG.to_owned()).clone();
+            let place = match (&rigs, agents.entry(tag.clone())) {
+                (Some(rigs), _) => Place::Here(rigs.rig(Some(&experiment))?),
+                (None, Entry::Occupied(known)) => Place::Queue(Box::clone(known.get())),
+                (None, Entry::Vacant(new)) => {
+                    let tagged = Tagged::load(&grid.definition, &tag_args(&args.grid, Some(tag)))?;
+                    Place::Queue(new.insert(Box::new(tagged.warn(global).agent)).clone())
+                }
+            };
+            grid.cells.push((experiment, place));
+        }
+        grid.mention_idle_flags();
+        Ok(grid)
+    }
+
+    /// Their usual model, whose server `--base-url` is, is `usual` or else the first experiment's.
+    fn rigs(&self, usual: Option<&str>) -> Result<Variants, Failure> {
+        let GridArgs { models, base_url, .. } = &self.args.grid;
+        let first = usual.or(models.first().map(String::as_str));
+        let model = ModelArgs { model: first.map(str::to_owned), base_url: base_url.clone() };
+        let flags = (&model, &tag_args(&self.args.grid, None), &self.args.limits);
+        Variants::new(Arc::clone(&self.definition), flags, Vec::new(), self.global)
+    }
+
+    /// Only a tool written in Rust can read a flag that names no param.
+    fn mention_idle_flags(&self) {
+        let (Some(path), Some((first, _))) = (self.definition.path(), self.cells.first()) else {
+            return;
         };
-        Ok(Self { args, rigs, store, queues })
-    }
-
-    pub(super) fn definition(&self) -> &Definition {
-        &self.rigs.definition
-    }
-
-    pub(super) fn store(&self) -> &dyn Store {
-        self.store.as_ref()
+        let mut params = Map::new();
+        self.definition.set_flagged(&mut params, Some(first));
+        for name in first.flags.keys().filter(|name| !params.contains_key(*name)) {
+            let text =
+                format!("--flag {name} changes nothing: {} has no such param", path.display());
+            logging::warning(self.global.log_format, &text);
+        }
     }
 
     /// A runner on `model`, or else on the first experiment's.
-    pub(super) fn judge(&self, model: Option<&str>) -> Result<Runner, Failure> {
-        let experiment = model.map(|model| Experiment::new("judge").with_model(model));
-        Ok(self.rigs.rig(experiment.as_ref())?.runner(Arc::clone(&self.store)))
+    pub(super) fn judge(&self, model: Option<&str>, backend: &Queues) -> Result<Runner, Failure> {
+        self.rigs(model.filter(|_| self.args.queue))?.runner(model, Arc::clone(&backend.store))
     }
 
-    pub(super) fn variants(&self) -> Result<Vec<Variant>, Failure> {
-        let variants = experiments(&self.args.grid)?.into_iter().map(|experiment| {
-            let variant = match &self.queues {
-                Some(queues) => self.queued(&experiment, queues)?,
-                None => self.local(&experiment)?,
+    pub(super) fn variants(&self, backend: &Queues) -> Result<Vec<Variant>, Failure> {
+        let variants = self.cells.iter().map(|(experiment, place)| {
+            let variant = match place {
+                Place::Here(rig) => self.local(Arc::clone(rig), backend)?,
+                Place::Queue(agent) => self.queued(experiment, agent, backend)?,
             };
-            let variant = experiment
-                .flags
-                .into_iter()
-                .fold(variant, |v, (name, value)| v.with_flag(name, value));
-            let tag = tag_args(&self.args.grid, experiment.tag);
-            let (overrides, id) = override_store(self.definition(), &tag)?;
-            Ok(variant.with_tag(id.tag(), overrides.as_ref())?)
+            Ok(variant.described_by(experiment).depending_on(self.definition.settings()))
         });
         variants.collect()
     }
 
-    fn local(&self, experiment: &Experiment) -> Result<Variant, Failure> {
-        let (rig, definition) = (self.rigs.rig(Some(experiment))?, self.definition());
-        let agent = definition.agent().clone().with_limits(rig.agent.limits().clone());
-        let variant = Variant::new(&experiment.name, &rig.runner(Arc::clone(&self.store)), &agent);
-        Ok(variant
-            .with_workspace(definition.workspace(self.args.workspace.as_deref())?)
-            .depending_on(json!([rig.model.base_url(), definition.settings()]))
+    fn local(&self, rig: Arc<Rig>, backend: &Queues) -> Result<Variant, Failure> {
+        Ok(Variant::new("", &rig.runner(Arc::clone(&backend.store)), &rig.agent)
+            .with_workspace(self.definition.workspace(self.args.workspace.as_deref())?)
+            .depending_on(json!(rig.model.base_url()))
             .prepare(move |run| rig.equip(run)))
     }
 
-    fn queued(&self, experiment: &Experiment, queues: &Queues) -> Result<Variant, Failure> {
+    fn queued(
+        &self,
+        experiment: &Experiment,
+        agent: &Agent<Value>,
+        backend: &Queues,
+    ) -> Result<Variant, Failure> {
         let mut request = Request::new(RunId::random()?).experiment(experiment.clone());
         request.workspace = self.args.workspace.as_ref().map(Source::folder).transpose()?;
         request.limits =
             Some(flagged_limits(&self.args.limits)?).filter(|l| *l != Limits::default());
-        let agent = self.definition().agent();
-        let variant =
-            Variant::queued(&experiment.name, &queues.client(&agent.name())?, agent, request);
-        Ok(variant.depending_on(self.definition().settings()))
+        Ok(Variant::queued("", &backend.client(&agent.name())?, agent, request))
     }
 }
 

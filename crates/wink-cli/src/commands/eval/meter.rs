@@ -12,37 +12,48 @@ pub(super) struct Meter {
     bar: ProgressBar,
     passed: AtomicUsize,
     errors: AtomicUsize,
+    reused: AtomicUsize,
+    is_shown: bool,
 }
 
 impl Meter {
-    pub(super) fn new() -> Self {
-        let bar = ProgressBar::no_length();
+    pub(super) fn new(is_shown: bool) -> Self {
+        let bar = if is_shown { ProgressBar::no_length() } else { ProgressBar::hidden() };
         if let Ok(style) = ProgressStyle::with_template("{spinner} {bar:30} {elapsed} {wide_msg}") {
             bar.set_style(style);
         }
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(120));
         }
-        Self { bar, passed: AtomicUsize::new(0), errors: AtomicUsize::new(0) }
+        let [passed, errors, reused] = [0; 3].map(AtomicUsize::new);
+        Self { bar, passed, errors, reused, is_shown }
     }
 
-    pub(super) fn advance(&self, &Progress { done, total, result, .. }: &Progress<'_>) {
+    pub(super) fn advance(&self, &Progress { done, total, result, is_reused, .. }: &Progress<'_>) {
         let tally = |count: &AtomicUsize, is_one: bool| {
             count.fetch_add(is_one.into(), Ordering::Relaxed) + usize::from(is_one)
         };
         let (passed, errors) =
             (tally(&self.passed, result.passed), tally(&self.errors, result.error.is_some()));
+        tally(&self.reused, is_reused);
         let line = || format!("{done}/{total} runs: {passed} passed, {}", counted(errors, "error"));
         if !self.bar.is_hidden() {
             self.bar.set_length(total as u64);
             self.bar.set_position(done as u64);
             self.bar.set_message(line());
-        } else if done * 10 / total > (done - 1) * 10 / total {
+        } else if self.is_shown && done * 10 / total > (done - 1) * 10 / total {
             note(line());
         }
     }
 
-    pub(super) fn finish(&self) {
+    /// Clears the bar. Gives a note if any result is not from today's work.
+    pub(super) fn finish(&self) -> Option<String> {
         self.bar.finish_and_clear();
+        let reused = Some(self.reused.load(Ordering::Relaxed)).filter(|count| *count > 0)?;
+        Some(format!(
+            "note: reused {}; --fresh runs them again, as is needed after a change to mounted \
+             files or to a tool's code",
+            counted(reused, "stored run")
+        ))
     }
 }

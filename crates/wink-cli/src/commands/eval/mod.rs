@@ -4,10 +4,13 @@ mod grid;
 mod meter;
 mod scoring;
 
+use std::fs::{self, File};
+use std::io::Write;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 
-use wink_agents::RunId;
+use wink_agents::StoreLocation;
 use wink_agents::evals::{Dataset, Eval, Report};
 
 use self::grid::Grid;
@@ -16,6 +19,7 @@ use crate::args::{EvalArgs, Global, quoted};
 use crate::definition::Definition;
 use crate::exit::{Exit, Failure};
 use crate::logging;
+use crate::queues::Queues;
 use crate::signals::Signals;
 use crate::terminal::{self, note};
 
@@ -26,69 +30,81 @@ pub(super) async fn eval(args: &EvalArgs, global: &Global) -> Result<Exit, Failu
     let definition = Definition::named(&args.agent, &global.program)?;
     let mut dataset: Dataset = Dataset::load(&args.dataset)?;
     dataset.truncate(args.limit.map_or(usize::MAX, NonZeroUsize::get));
-    let grid = Grid::new(definition, args, global)?;
-    let mut eval = Eval::new(&dataset, scoring::scorer(&args.scoring, &grid)?)
-        .repeats(args.repeats.get())
-        .params(args.params.read()?);
-    if let Some(n) =
-        args.concurrency.map(NonZeroUsize::get).or(args.queue.then_some(QUEUED_AT_ONCE))
-    {
-        eval = eval.concurrency(n);
-    }
-    let round = args.fresh.then(RunId::random).transpose()?.map(|id| id.to_string());
-    let round = round.or_else(|| args.round.clone());
-    eval = grid
-        .variants()?
-        .into_iter()
-        .fold(eval.round(round.clone().unwrap_or_default()), Eval::variant);
-    let junit = args.junit.as_ref().map(|path| {
-        // Better now than after the runs.
-        std::fs::File::create(path)
-            .map_err(|cause| format!("{}: cannot write it: {cause}", path.display()))
-    });
-    let junit = junit.transpose()?;
-
-    let meter = global.is_chatty().then(|| Arc::new(Meter::new()));
-    if let Some(meter) = meter.clone() {
-        eval = eval.on_progress(move |progress| meter.advance(progress));
-    }
-    if let Some(round) = round.as_ref().filter(|_| args.fresh && global.is_chatty()) {
-        note(format_args!(
-            "note: to go on with these runs, or rescore them, give --round {}",
-            quoted(round)
-        ));
-    }
-    let stop = Signals::catch()?.any();
-    let report = tokio::select! {
-        report = eval.run() => Some(report),
-        () = stop => None,
+    let (grid, params) = (Grid::new(definition, args, global)?, args.params.read()?);
+    let on = |backend: &Queues| {
+        let mut eval = Eval::new(&dataset, scoring::scorer(&args.scoring, &grid, backend)?)
+            .repeats(args.repeats.get())
+            .params(params.clone())
+            .round(args.round.clone().unwrap_or_default());
+        let at_once = args.concurrency.map(NonZeroUsize::get);
+        if let Some(n) = at_once.or(args.queue.then_some(QUEUED_AT_ONCE)) {
+            eval = eval.concurrency(n);
+        }
+        Ok::<_, Failure>(grid.variants(backend)?.into_iter().fold(eval, Eval::variant))
     };
-    if let Some(meter) = meter {
-        meter.finish();
+    // A bad row must leave no store behind.
+    on(&Queues::at(&StoreLocation::new("memory"))?)?.check()?;
+    let backend = if args.queue { Queues::open(global)? } else { Queues::at(&global.store())? };
+    let junit = args.junit.as_deref().map(create).transpose()?;
+    if args.queue && global.is_chatty() {
+        let worker = global.command(format_args!("worker {}", quoted(&grid.definition.name())));
+        note(format_args!("note: samples wait for a worker, such as {worker}"));
     }
-    let Some(report) = report.transpose()? else {
-        let sequel = if global.keeps_runs() { ": the same command goes on from here" } else { "" };
-        return Err(Failure {
-            exit: Exit::Stopped,
-            message: format!("the eval was stopped{sequel}"),
-        });
-    };
 
+    let report = run(on(&backend)?, args, global).await?;
     if let Some(mut file) = junit {
-        std::io::Write::write_all(&mut file, report.to_junit().as_bytes())?;
+        file.write_all(report.to_junit().as_bytes())?;
     }
-    match (global.json, args.all) {
-        (true, _) => terminal::json(&report)?,
-        (false, true) => terminal::result(format!("{report:#}"))?,
-        (false, false) => terminal::result(report.to_string())?,
-    }
+    print(&report, args.all, global)?;
     if global.keeps_runs() {
-        report.save(grid.store()).await?;
+        report.save(&backend.store).await?;
         if global.is_chatty() {
-            note(format_args!("report {} is in {}", report.id, global.command("view")));
+            let [show, view] = [&format!("show {}", report.id), "view"].map(|w| global.command(w));
+            note(format_args!("see the report again with {show} or {view}"));
         }
     }
     Ok(gate(&report, args, global))
+}
+
+pub(super) fn print(report: &Report, lists_all: bool, global: &Global) -> Result<(), Failure> {
+    match (global.json, lists_all) {
+        (true, _) => terminal::json(report),
+        (false, true) => terminal::result(format!("{report:#}")),
+        (false, false) => terminal::result(report.to_string()),
+    }
+}
+
+/// Done before the runs, so that none is paid for in vain and no older report passes for theirs.
+fn create(path: &Path) -> Result<File, Failure> {
+    let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
+    Ok(file.map_err(|cause| format!("{}: cannot write it: {cause}", path.display()))?)
+}
+
+async fn run(eval: Eval, args: &EvalArgs, global: &Global) -> Result<Report, Failure> {
+    // A signal waits for this, or a rerun would mix old runs with new.
+    let stop = Signals::catch()?.any();
+    if args.fresh {
+        eval.forget().await?;
+    }
+    let meter = Arc::new(Meter::new(global.is_chatty()));
+    let observer = Arc::clone(&meter);
+    let eval = eval.on_progress(move |progress| observer.advance(progress));
+    let report = tokio::select! {
+        biased;
+        () = stop => None,
+        report = eval.run() => Some(report),
+    };
+    if let Some(reuse) = meter.finish() {
+        logging::advice(global.log_format, &reuse);
+    }
+    report.transpose()?.ok_or_else(|| {
+        let sequel = match (global.keeps_runs(), args.fresh) {
+            (false, _) => "",
+            (true, false) => ": the same command goes on from here",
+            (true, true) => ": the same command without --fresh goes on from here",
+        };
+        Failure { exit: Exit::Stopped, message: format!("the eval was stopped{sequel}") }
+    })
 }
 
 /// Says which of the demands for CI are not met.

@@ -8,9 +8,14 @@ use wink_agents::file::read_text;
 use super::grid::Grid;
 use crate::args::{ScorerName, ScoringArgs};
 use crate::exit::Failure;
+use crate::queues::Queues;
 use crate::setup::known_tools;
 
-pub(super) fn scorer(args: &ScoringArgs, grid: &Grid<'_>) -> Result<Combined, Failure> {
+pub(super) fn scorer(
+    args: &ScoringArgs,
+    grid: &Grid<'_>,
+    backend: &Queues,
+) -> Result<Combined, Failure> {
     let rubric = args.rubric_file.as_ref().map(|path| {
         let text = File::open(path).and_then(read_text);
         text.map_err(|cause| format!("{}: cannot read the rubric: {cause}", path.display()))
@@ -34,7 +39,7 @@ pub(super) fn scorer(args: &ScoringArgs, grid: &Grid<'_>) -> Result<Combined, Fa
             ScorerName::Fields => output.with(cased(scorers::fields())),
             ScorerName::Completed => output.with(scorers::completed()),
             ScorerName::Judge => {
-                let runner = grid.judge(args.judge_model.as_deref())?;
+                let runner = grid.judge(args.judge_model.as_deref(), backend)?;
                 output.with(Judge::new(&runner, rubric.as_deref().unwrap_or(Judge::CORRECTNESS))?)
             }
         };
@@ -51,7 +56,7 @@ fn with_checks(
     let counted = args.tool_calls.iter().map(|(tool, ..)| tool);
     let named: Vec<_> =
         args.tool_called.iter().chain(&args.tool_not_called).chain(counted).collect();
-    known_tools(&named, [grid.definition().agent()])?;
+    known_tools(&named, [grid.definition.agent()])?;
 
     all = args
         .tool_called
