@@ -16,6 +16,7 @@ mod limits;
 mod output;
 mod replay;
 mod resume;
+mod rewinds;
 mod transactions;
 
 use std::sync::{Arc, Mutex};

@@ -43,10 +43,9 @@ function header({ summary }) {
 
 /**
  * @param {Line[]} lines
- * @param {number} chosen
  * @param {(step: number) => string} to
  */
-function timeline(lines, chosen, to) {
+function timeline(lines, to) {
   const longest = lines.reduce((most, line) => Math.max(most, line.model_ms + line.tools_ms), 1);
   const rows = lines.map(({ step, calls, text, model_ms, tools_ms, tokens, changes_files }) => {
     const names = calls.map(({ name, status }) =>
@@ -56,7 +55,7 @@ function timeline(lines, chosen, to) {
     );
     const mark = having(el("span.muted", changes_files && "±"), { title: "It changed files" });
     const [model, whole] = [model_ms / longest, (model_ms + tools_ms) / longest];
-    const row = link(
+    return link(
       "a.line",
       to(step),
       el("span.muted.number", `${step}`),
@@ -65,8 +64,6 @@ function timeline(lines, chosen, to) {
       el("span.number", duration(model_ms + tools_ms)),
       el("span.number.muted", count(tokens)),
     );
-    const rel = { [chosen - 1]: "prev", [chosen + 1]: "next" }[step] ?? "";
-    return having(row, { "aria-current": String(step === chosen), rel });
   });
   const legend = el("span.legend", el("i.model"), "model", el("i.tools"), "tools");
   const head = [
@@ -105,13 +102,18 @@ function prompt({ prompt, params, tools, labels }) {
 }
 
 /**
- * Scrolls a newly chosen step into the timeline's view, and leaves the page where it is.
+ * Marks the chosen step. A new choice is scrolled into the timeline's view, and the page stays put.
  * @param {HTMLElement} list
  * @param {number} chosen
  */
-function reveal(list, chosen) {
-  const row = list.querySelector("[aria-current=true]");
-  if (list.dataset.chosen === `${chosen}` || !(row instanceof HTMLElement)) return;
+function choose(list, chosen) {
+  const rows = list.querySelectorAll("a");
+  rows.forEach((row, at) => {
+    const rel = { [chosen - 1]: "prev", [chosen]: "self", [chosen + 1]: "next" }[at + 1] ?? "";
+    if (row.rel !== rel) having(row, { rel, "aria-current": String(rel === "self") });
+  });
+  const row = rows[chosen - 1];
+  if (list.dataset.chosen === `${chosen}` || !row) return;
   list.dataset.chosen = `${chosen}`;
   const [above, below] = [row.offsetTop - row.offsetHeight, row.offsetTop + row.offsetHeight];
   list.scrollTop = Math.min(above, Math.max(list.scrollTop, below - list.clientHeight));
@@ -126,14 +128,14 @@ async function showSteps(body, { summary, steps }, { id, query, signal }) {
   const path = `/runs/${id}`;
   // With no step chosen, the page follows the latest.
   const chosen = Math.min(Number(query.get("step") ?? summary.steps), summary.steps);
+  const loading = load(`${path}/steps/${chosen}`, signal);
   fill(body, "steps", () => el("div.columns.steps", el("div.card.timeline"), el("div.detail")));
   const list = /** @type {HTMLElement} */ (body?.querySelector(".timeline"));
-  fill(list, [steps, `${query}`], () =>
-    timeline(steps, chosen, (step) => route(path, query, { step })),
-  );
-  reveal(list, chosen);
+  const toStep = (/** @type {number} */ step) => route(path, query, { step });
+  fill(list, [steps, query.get("show")], () => timeline(steps, toStep));
+  choose(list, chosen);
 
-  const step = /** @type {Step} */ (await load(`${path}/steps/${chosen}`, signal));
+  const step = /** @type {Step} */ (await loading);
   const toView = (/** @type {string} */ show) => route(path, query, { show });
   fill(list.nextElementSibling, [step, `${query}`], () =>
     stepPane(step, query.get("show") ?? "", toView),
