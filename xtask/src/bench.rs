@@ -12,11 +12,12 @@ const MAILBOX: &str = "mailbox";
 const RENDER: &str = "render";
 const ORIGINAL: &str = "weakincentives==0.20.0";
 /// The cargo benches, each with its package.
-const BENCHES: [(&str, &str); 4] = [
+const BENCHES: [(&str, &str); 5] = [
     ("transaction", "wink-agents"),
     ("startup", "wink-agents"),
     (RENDER, "wink-agents"),
     ("grep", "wink-tools"),
+    ("evals", "wink-evals"),
 ];
 
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::cargo::Workspace;
 use crate::local_model::{self, Setup};
-use crate::{process, wink};
+use crate::{process, triage, wink};
 
 const AGENT: &str = "examples/reviewer/agent.toml";
 const SAMPLE: &str = "examples/reviewer/sample";
@@ -39,7 +39,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     process::run(review(workspace, &wink, local_model::MODEL).envs(server.client_env()))
 }
 
-/// Checks that the local model reads a file and completes the review.
+/// Checks that the local model reads a file and completes the review, then runs the example eval.
 pub(crate) fn local_model_suite(workspace: &Workspace) -> Result<()> {
     eprintln!("==> local model");
     let setup = Setup::plan(workspace)?;
@@ -48,7 +48,9 @@ pub(crate) fn local_model_suite(workspace: &Workspace) -> Result<()> {
     let mut review = review(workspace, &wink, local_model::MODEL);
     let output = wink::output_after_reading(review.envs(server.client_env()), STORE)?;
     println!("local model: the reviewer read a file and returned {output}");
-    Ok(())
+
+    let mut eval = workspace.command(&wink);
+    triage::evaluate(eval.envs(server.client_env()).env("WINK_STORE", STORE))
 }
 
 /// The model that the environment asks for, and the variables that say so.

@@ -13,6 +13,7 @@ mod loopback;
 mod process;
 mod providers;
 mod tla;
+mod triage;
 mod venv;
 mod wink;
 

@@ -137,19 +137,18 @@ impl Eval {
         let mut marking = stream::iter(0..jobs.len())
             .map(|at| self.mark(&jobs[at]).map(move |result| (at, result)))
             .buffer_unordered(self.concurrency);
-        let mut results = Vec::with_capacity(jobs.len());
+        let (mut results, mut done, total) = (vec![None; jobs.len()], 0, jobs.len());
         while let Some((at, (result, is_reused))) = marking.next().await {
             let experiment = &self.variants[jobs[at].variant].experiment.name;
-            let (done, total) = (results.len() + 1, jobs.len());
+            done += 1;
             for observer in &self.observers {
                 observer(&Progress { done, total, experiment, result: &result, is_reused });
             }
-            results.push((at, result));
+            results[at] = Some(result);
         }
-        results.sort_unstable_by_key(|(at, _)| *at);
         let mut samples = vec![Vec::new(); self.variants.len()];
-        for (at, result) in results {
-            samples[jobs[at].variant].push(result);
+        for (job, result) in jobs.iter().zip(results) {
+            samples[job.variant].extend(result);
         }
         self.report(dataset, &jobs, samples)
     }

@@ -1,6 +1,7 @@
 //! Which runs an eval consists of. All of it is checked before any starts.
 
 use std::collections::HashSet;
+use std::iter::repeat_n;
 
 use serde_json::{Map, Value, json};
 use wink_core::{Digest, RunId};
@@ -55,7 +56,7 @@ pub(crate) fn plan<'a>(
     check(variants, dataset.samples().len().saturating_mul(repeats as usize))?;
     let known: Vec<_> = variants
         .iter()
-        .map(|variant| (Digest::of_json(variant.identity()), schema(variant, shared)))
+        .map(|variant| (Digest::of_json(variant.identity()).to_string(), schema(variant, shared)))
         .collect();
     let mut seen = HashSet::new();
     if let Some(at) = known.iter().position(|(identity, _)| !seen.insert(identity)) {
@@ -67,9 +68,9 @@ pub(crate) fn plan<'a>(
         for (variant, (identity, schema)) in known.iter().enumerate() {
             let params = params(&variants[variant], sample, shared, schema, dataset.is_table);
             let params = params.map_err(|fault| dataset.fault(sample, fault))?;
-            for repeat in 1..=repeats {
+            for (repeat, params) in (1..).zip(repeat_n(params, repeats as usize)) {
                 let id = derived_id("sample", json!([identity, round, sample.id, params, repeat]))?;
-                jobs.push(Job { id, variant, sample, repeat, params: params.clone() });
+                jobs.push(Job { id, variant, sample, repeat, params });
             }
         }
         scorer.check(sample).map_err(|fault| dataset.fault(sample, fault))?;
@@ -118,7 +119,12 @@ fn params(
         fit(sample.input.clone(), schema, is_table)?,
         flags,
     ];
-    let params = layers.iter().filter_map(Value::as_object).flat_map(Map::clone).collect();
+    let mut params = Map::new();
+    for layer in layers {
+        if let Value::Object(layer) = layer {
+            params.extend(layer);
+        }
+    }
     variant.agent.prompt().bind(&params).map_err(|error| error.to_string())?;
     Ok(params)
 }
