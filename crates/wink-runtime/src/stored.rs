@@ -118,7 +118,7 @@ impl StoredRun {
             Journal::read(store, id).await?.with_files(store).await?;
         let mut run = Self {
             summary: if is_held { ledger.summary } else { ledger.summary.unheld() },
-            terms: ledger.terms,
+            terms: std::sync::Arc::unwrap_or_clone(ledger.terms),
             params,
             latest_labels: Map::new(),
             machine: Machine::default(),

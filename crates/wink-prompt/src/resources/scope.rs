@@ -83,10 +83,14 @@ impl Open {
     }
 
     fn close(&self) {
-        // A statement of its own, so that the hooks run with the lock free.
-        let holdings = self.shared.ledger().scopes.remove(&self.id);
-        self.shared.changed.notify_all();
-        drop(holdings);
+        let mut ledger = self.shared.ledger();
+        let holdings = ledger.scopes.remove(&self.id);
+        // Only a claim is ever waited for, and waking nobody still costs a system call.
+        if !ledger.claims.is_empty() {
+            self.shared.changed.notify_all();
+        }
+        // In this order, so that the hooks run with the lock free.
+        drop((ledger, holdings));
     }
 }
 

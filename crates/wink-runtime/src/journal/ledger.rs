@@ -1,5 +1,6 @@
 //! What a journal adds up to, whatever the definition: the summary, the terms and the decisions.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use wink_core::{Budget, Limits, Reply, RunId, Timestamp};
@@ -12,7 +13,7 @@ use crate::{Status, Summary};
 pub(crate) struct Ledger {
     pub(crate) summary: Summary,
     /// The latest, with every label.
-    pub(crate) terms: Terms,
+    pub(crate) terms: Arc<Terms>,
     pub(crate) inputs: Inputs,
 }
 
@@ -23,7 +24,7 @@ pub(crate) fn millis(duration: Duration) -> u64 {
 impl Ledger {
     pub(crate) fn new(id: RunId, started: &RunStarted, at: Timestamp) -> Self {
         let summary = Summary::new(id, started, at);
-        Self { summary, terms: started.terms.clone(), inputs: Inputs::default() }
+        Self { summary, terms: Arc::new(started.terms.clone()), inputs: Inputs::default() }
     }
 
     /// How long the run has worked, if it has been working since its last record.
@@ -53,14 +54,15 @@ impl Ledger {
             }
             Entry::ModelConsulted(consulted) => self.pay_for(&consulted.reply),
             Entry::RunResumed(terms) => {
-                let mut labels = std::mem::take(&mut self.terms.labels);
+                let mut labels = self.terms.labels.clone();
                 labels.extend(terms.labels.clone());
-                self.terms = Terms { labels, ..Terms::clone(terms) };
+                self.terms = Arc::new(Terms { labels, ..Terms::clone(terms) });
                 self.reopen(Status::Running);
             }
             Entry::RunForked(forked) => {
-                self.terms.labels.extend(forked.labels.clone());
-                self.terms.model = forked.model.as_ref().unwrap_or(&self.terms.model).clone();
+                let terms = Arc::make_mut(&mut self.terms);
+                terms.labels.extend(forked.labels.clone());
+                terms.model = forked.model.as_ref().unwrap_or(&terms.model).clone();
                 (self.summary.parent, self.summary.started_at) = (Some(forked.parent.clone()), at);
                 self.reopen(Status::Stopped);
             }

@@ -16,8 +16,9 @@ use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 
 use child::Finished;
 
-/// The variables in which model providers' keys are usually kept, and the store's password.
-const PROVIDER_KEYS: [&str; 17] = [
+/// The variables in which model providers' keys are usually kept, and those of the store and
+/// the telemetry collector.
+const PROVIDER_KEYS: [&str; 19] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
@@ -33,6 +34,8 @@ const PROVIDER_KEYS: [&str; 17] = [
     "OLLAMA_API_KEY",
     "OPENAI_API_KEY",
     "OPENROUTER_API_KEY",
+    "OTEL_EXPORTER_OTLP_HEADERS",
+    "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
     "WINK_STORE",
     "XAI_API_KEY",
 ];
