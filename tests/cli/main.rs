@@ -22,5 +22,6 @@ mod serving;
 mod skills;
 mod storing;
 mod submitting;
+mod telemetry;
 mod usage;
 mod viewing;

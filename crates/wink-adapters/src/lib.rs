@@ -56,3 +56,5 @@ pub use limiter::Limiter;
 pub use model::{HttpModel, model};
 pub use retry::Retries;
 pub use settings::ToolUse;
+#[doc(hidden)]
+pub use transport::http_client;

@@ -68,6 +68,15 @@ impl Transport {
     }
 }
 
+/// The client that models use, for wink's other requests to `url`, which `setting` gave. This is
+/// not part of the public API.
+#[doc(hidden)]
+pub fn http_client(setting: &str, url: &str) -> Result<Client, ConfigError> {
+    let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let problem = "is not a usable URL: write it like http://host:port";
+    Transport::default().client(&url.ok_or_else(|| ConfigError::invalid(setting, problem))?)
+}
+
 fn tls(
     extra_roots: Vec<CertificateDer<'static>>,
     is_needed: bool,

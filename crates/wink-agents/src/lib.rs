@@ -34,11 +34,14 @@
 //! | `mailbox` | queues, and a worker that serves agents from them | no |
 //! | `evals` | datasets, scorers, experiments and optimizers | no |
 //! | `redis` | the run store and the queues in Redis or Valkey | no |
+//! | `otlp` | export of spans to an OpenTelemetry collector | no |
 
 #[cfg(feature = "agent-file")]
 pub mod file;
 #[cfg(feature = "sqlite")]
 mod location;
+#[cfg(feature = "otlp")]
+pub mod otlp;
 #[cfg(all(feature = "sqlite", feature = "http"))]
 mod setup;
 

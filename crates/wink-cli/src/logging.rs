@@ -1,13 +1,16 @@
-//! `tracing` logs on stderr.
+//! `tracing` logs on stderr, and spans to a collector.
 
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::{Layer, fmt, registry};
+use wink_agents::otlp::Otlp;
+use wink_agents::runtime::SPAN_TARGET;
 
 use crate::args::{Global, LogFormat};
 use crate::exit::Failure;
 
-pub(crate) fn start(global: &Global) -> Result<(), Failure> {
+/// Spans are exported for as long as the result is kept.
+pub(crate) fn start(global: &Global) -> Result<Option<Otlp>, Failure> {
     let is_json = global.log_format == LogFormat::Json;
     let filter = global.log.clone().or_else(|| std::env::var("RUST_LOG").ok());
     let filter = filter.as_deref().filter(|filter| !filter.is_empty());
@@ -17,9 +20,21 @@ pub(crate) fn start(global: &Global) -> Result<(), Failure> {
     })?;
     let layer = fmt::layer().with_writer(std::io::stderr);
     let layer = if is_json { layer.json().with_span_list(false).boxed() } else { layer.boxed() };
+    // Those spans may hold content, so no filter lets them into the log.
+    let is_log = filter_fn(|metadata| metadata.target() != SPAN_TARGET);
+    let layer = layer.with_filter(targets.and(is_log.with_max_level_hint(LevelFilter::TRACE)));
+    let otlp = Otlp::from_env();
+    let export = otlp.as_ref().ok().and_then(Option::as_ref).map(Otlp::layer);
     // This fails only in a program that has set its own subscriber, which then gets the logs.
-    _ = tracing::subscriber::set_global_default(registry().with(layer).with(targets));
-    Ok(())
+    _ = tracing::subscriber::set_global_default(registry().with(layer).with(export));
+    Ok(otlp.inspect_err(|error| warning(global.log_format, &error.to_string())).ok().flatten())
+}
+
+/// Whether the standard variable asks for content in spans.
+pub(crate) fn wants_span_content() -> bool {
+    let value = std::env::var("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
+    let value = value.unwrap_or_default().to_ascii_lowercase();
+    matches!(value.trim(), "true" | "span_only" | "span_and_event")
 }
 
 /// As [`error`], for what a person must know to go on.

@@ -108,7 +108,7 @@ fn on_own_thread(cli: Cli) -> Result<Exit, Failure> {
 }
 
 fn execute(cli: Cli) -> Result<Exit, Failure> {
-    logging::start(&cli.global)?;
+    let _export = logging::start(&cli.global)?;
     let mut builder = match cli.command {
         Command::Worker(_) => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),

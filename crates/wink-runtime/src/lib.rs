@@ -49,6 +49,7 @@ mod runner;
 mod state;
 mod stored;
 mod summary;
+mod telemetry;
 mod validator;
 mod wording;
 
@@ -67,3 +68,4 @@ pub use run_error::{ErrorKind, RunError};
 pub use runner::Runner;
 pub use stored::{CallStatus, StoredCall, StoredReply, StoredRun};
 pub use summary::{Status, Summary};
+pub use telemetry::SPAN_TARGET;

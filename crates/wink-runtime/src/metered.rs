@@ -10,10 +10,12 @@ use wink_core::{
 };
 
 use crate::journal::ModelConsulted;
+use crate::telemetry::Telemetry;
 
 /// A run's model, its budget, and the prices at which replies count against that.
 pub(crate) struct Meter {
-    pub(crate) model: Arc<dyn Model>,
+    model: Arc<dyn Model>,
+    pub(crate) telemetry: Telemetry,
     pub(crate) budget: Budget,
     prices: Prices,
     replies: UnboundedSender<ModelConsulted>,
@@ -27,9 +29,18 @@ impl Meter {
         model: Arc<dyn Model>,
         budget: Budget,
         prices: Prices,
+        telemetry: Telemetry,
     ) -> (Arc<Self>, UnboundedReceiver<ModelConsulted>) {
         let (replies, consulted) = mpsc::unbounded();
-        (Arc::new(Self { model, budget, prices, replies, paid: Mutex::default() }), consulted)
+        (
+            Arc::new(Self { model, telemetry, budget, prices, replies, paid: Mutex::default() }),
+            consulted,
+        )
+    }
+
+    /// Asks the model, and leaves the counting to the caller.
+    pub(crate) fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
+        self.telemetry.chat(self.model.as_ref(), request)
     }
 
     pub(crate) fn count(&self, reply: &Reply) {
@@ -76,7 +87,7 @@ impl Model for Metered {
         {
             return stream::iter([Err(ModelError::new(ModelErrorKind::Quota, why))]).boxed();
         }
-        let counted = meter.model.stream(request).inspect_ok(move |event| {
+        let counted = meter.stream(request).inspect_ok(move |event| {
             if let ModelEvent::Done(reply) = event {
                 meter.count(reply);
                 let reply = reply.clone();

@@ -9,6 +9,7 @@ use wink_core::{Clock, Model, Prices, RunId};
 use wink_journal::Store;
 use wink_session::Subscribers;
 
+use crate::telemetry::Telemetry;
 use crate::{Agent, Run, SystemClock};
 
 /// Runs agents on one model, and journals them to one store. Cloning is cheap.
@@ -19,6 +20,7 @@ pub struct Runner {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) prices: Prices,
     pub(crate) subscribers: Subscribers,
+    has_span_content: bool,
 }
 
 impl Runner {
@@ -30,6 +32,7 @@ impl Runner {
             clock: Arc::new(SystemClock),
             prices: Prices::default(),
             subscribers: Subscribers::new(),
+            has_span_content: false,
         }
     }
 
@@ -43,6 +46,17 @@ impl Runner {
     #[must_use]
     pub fn with_prices(self, prices: Prices) -> Self {
         Self { prices, ..self }
+    }
+
+    /// Whether [spans](crate::SPAN_TARGET) hold instructions, messages, arguments, results and the
+    /// text of errors. By default they do not.
+    #[must_use]
+    pub fn with_span_content(self, has_span_content: bool) -> Self {
+        Self { has_span_content, ..self }
+    }
+
+    pub(crate) fn telemetry(&self, run: &RunId) -> Telemetry {
+        Telemetry { run: run.clone(), has_content: self.has_span_content }
     }
 
     /// Calls `callback` with the events of type `E` of every run. See [`Run::on`].

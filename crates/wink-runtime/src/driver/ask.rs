@@ -42,7 +42,7 @@ impl Driver<'_> {
     }
 
     async fn request(&mut self, step: u32) -> Result<Result<Reply, ModelError>, RunError> {
-        let (model, session) = (&self.meter.model, &self.state.session);
+        let (meter, session) = (&self.meter, &self.state.session);
         let deadline = self.interrupt.deadline().cloned();
         let mut request = self.state.machine.request(self.rules);
         request.deadline = deadline.as_ref();
@@ -55,7 +55,7 @@ impl Driver<'_> {
             }
             _ => {}
         };
-        self.interrupt.guard(async { Reply::collect(model.stream(request), on_event).await }).await
+        self.interrupt.guard(async { Reply::collect(meter.stream(request), on_event).await }).await
     }
 
     /// Gives `None` if there is no need, or nothing to gain.

@@ -3,9 +3,11 @@
 //! Each call works on its own copy of the state and the files. Consecutive read-only calls start
 //! from one snapshot and run at once; any other call runs alone. They commit in the model's order.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use tracing::Instrument;
 use wink_core::{Clock, Content, Digest, Effect, ToolCall};
 use wink_fs::ChangeSet;
 use wink_prompt::{Context, ToolError};
@@ -16,6 +18,7 @@ use super::{Driver, Open};
 use crate::RunError;
 use crate::gateway::Admitted;
 use crate::journal::{Entry, ToolStarted, Unrun};
+use crate::telemetry::Operation;
 
 const MAX_CONCURRENT_CALLS: usize = 16;
 
@@ -26,6 +29,7 @@ pub(super) struct Attempt {
     pub(super) events: Transaction,
     pub(super) files: ChangeSet,
     pub(super) elapsed: Duration,
+    pub(super) traced: Operation,
 }
 
 impl Driver<'_> {
@@ -34,6 +38,7 @@ impl Driver<'_> {
         // No intent is journalled for a run that is already over.
         self.interrupt.guard(async { self.meter.budget.check() }).await??;
         let (batch, first) = (self.batch(), self.state.machine.next_index());
+        let meter = Arc::clone(&self.meter);
         let mut attempts = Vec::with_capacity(batch.len());
         for (index, call) in (first..).zip(&batch) {
             let admitted = match self.clearance(index, call) {
@@ -50,7 +55,8 @@ impl Driver<'_> {
             };
             let answer = self.journal.ledger.inputs.answer(index).cloned();
             let context = self.context(key, Some(index)).answer(answer).build();
-            attempts.push(attempt(admitted, context, self.clock.as_ref()));
+            let trace = || meter.telemetry.execute_tool(call);
+            attempts.push(attempt(admitted, context, self.clock.as_ref(), trace));
         }
 
         let mut attempts = stream::iter(attempts).buffered(MAX_CONCURRENT_CALLS);
@@ -128,12 +134,15 @@ async fn attempt(
     admitted: Result<Admitted<'_>, Refusal>,
     context: Context,
     clock: &dyn Clock,
+    trace: impl FnOnce() -> Operation,
 ) -> Attempt {
-    let (started, _open) = (clock.now(), Open(context.clone()));
+    let (started, traced, _open) = (clock.now(), trace(), Open(context.clone()));
     let (result, unrun) = match admitted {
-        Ok(admitted) => (admitted.run(context.clone(), clock).await, None),
+        Ok(admitted) => {
+            (admitted.run(context.clone(), clock).instrument(traced.span()).await, None)
+        }
         Err((unrun, why)) => (Err(ToolError::new(why)), Some(unrun)),
     };
     let (events, files) = context.finish();
-    Attempt { result, unrun, events, files, elapsed: clock.now().since(started) }
+    Attempt { result, unrun, events, files, elapsed: clock.now().since(started), traced }
 }

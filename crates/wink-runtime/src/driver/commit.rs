@@ -19,7 +19,7 @@ impl Driver<'_> {
         call: &ToolCall,
         attempt: Attempt,
     ) -> Result<(), RunError> {
-        let Attempt { mut result, unrun, mut events, mut files, elapsed } = attempt;
+        let Attempt { mut result, unrun, mut events, mut files, elapsed, traced } = attempt;
         if let Err(refusal) = events.rebase(&self.state.session.snapshot()) {
             result = result.and(Err(refusal.into()));
         }
@@ -46,6 +46,7 @@ impl Driver<'_> {
             changes: files.manifest(),
             ..ToolFinished::default()
         };
+        traced.tool_finished(&finished);
         let (invoked, now) = (finished.invoked(step, call), self.clock.now());
         if self.state.may_have_news() {
             let (state, spent) =

@@ -227,7 +227,9 @@ impl<O> Run<O> {
         if budget.usd_left().is_some() && !runner.prices.is_known() {
             return Err(StartError::Unpriced { model: runner.model.name().to_owned() });
         }
-        let (meter, consulted) = Meter::new(Arc::clone(&runner.model), budget, runner.prices);
+        let (model, telemetry) =
+            (Arc::clone(&runner.model), runner.telemetry(&journal.summary().id));
+        let (meter, consulted) = Meter::new(model, budget, runner.prices, telemetry);
         meter.paid().append(&mut state.consulted);
         state.session.subscribe(&runner.subscribers);
         let mut driver = Driver {

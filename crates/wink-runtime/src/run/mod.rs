@@ -201,7 +201,14 @@ impl<O: Send + 'static> IntoFuture for Run<O> {
         match self.options.id.clone().map_or_else(RunId::random, Ok) {
             Ok(id) => {
                 let span = tracing::info_span!("run", %id);
-                Box::pin(async move { self.execute(id).await }.instrument(span))
+                let run = async move {
+                    let model = self.runner.model.as_ref();
+                    let traced = self.runner.telemetry(&id).invoke_agent(&self.agent, model);
+                    let ended = self.execute(id).instrument(traced.span()).await;
+                    traced.run_ended(ended.as_ref().map(Outcome::summary));
+                    ended
+                };
+                Box::pin(run.instrument(span))
             }
             Err(error) => Box::pin(async { Err(StartError::Id(error)) }),
         }

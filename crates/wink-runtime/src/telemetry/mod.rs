@@ -1,0 +1,257 @@
+//! Spans for runs, model calls and tool calls, by OpenTelemetry's conventions for generative AI.
+//!
+//! Nothing is formatted or allocated for a span that no subscriber wants. The `otel.*` fields are
+//! those from which `tracing-opentelemetry` takes a span's name, kind and status.
+
+mod content;
+
+use std::fmt::Display;
+use std::task::{Poll, ready};
+
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use tracing::field::Empty;
+use tracing::{Span, trace_span};
+use wink_core::{
+    Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, Request, RunId, StopReason,
+    ToolCall,
+};
+
+use crate::journal::{ToolFinished, Unrun};
+use crate::{Agent, ErrorKind, RunError, StartError, Status, Summary};
+
+/// The `tracing` target of the spans for runs, model calls and tool calls, whose level is `TRACE`.
+/// Keep it from a log's layer: with [content](crate::Runner::with_span_content) they are not fit for logs.
+pub const SPAN_TARGET: &str = "wink_genai";
+
+/// Opens a span with the fields that all have, and those given.
+macro_rules! operation {
+    ($telemetry:expr, $name:literal, $kind:literal, $subject:expr, $($fields:tt)*) => {
+        Operation {
+            span: trace_span!(
+                target: SPAN_TARGET,
+                $name,
+                otel.name = format_args!("{} {}", $name, $subject),
+                otel.kind = $kind,
+                otel.status_code = Empty,
+                otel.status_description = Empty,
+                "error.type" = Empty,
+                gen_ai.operation.name = $name,
+                gen_ai.conversation.id = %$telemetry.run,
+                $($fields)*
+            ),
+            has_content: $telemetry.has_content,
+            is_over: false,
+        }
+    };
+}
+
+/// Opens the spans of one run.
+pub(crate) struct Telemetry {
+    pub(crate) run: RunId,
+    pub(crate) has_content: bool,
+}
+
+impl Telemetry {
+    pub(crate) fn invoke_agent<O>(&self, agent: &Agent<O>, model: &dyn Model) -> Operation {
+        operation!(
+            self,
+            "invoke_agent",
+            "internal",
+            agent.name(),
+            gen_ai.agent.name = agent.name(),
+            gen_ai.provider.name = names(model).0,
+            gen_ai.request.model = names(model).1,
+            wink.run.status = Empty,
+            wink.run.steps = Empty,
+        )
+    }
+
+    pub(crate) fn execute_tool(&self, call: &ToolCall) -> Operation {
+        let tool = operation!(
+            self,
+            "execute_tool",
+            "internal",
+            call.name,
+            gen_ai.tool.name = call.name,
+            "gen_ai.tool.type" = "function",
+            gen_ai.tool.call.id = call.id,
+            gen_ai.tool.call.arguments = Empty,
+            gen_ai.tool.call.result = Empty,
+        );
+        tool.content("gen_ai.tool.call.arguments", || content::cut(&call.arguments));
+        tool
+    }
+
+    /// Sends `request` to `model`, in a span that covers its retries.
+    pub(crate) fn chat<'a>(&self, model: &'a dyn Model, request: Request<'a>) -> ModelStream<'a> {
+        let mut chat = operation!(
+            self,
+            "chat",
+            "client",
+            names(model).1,
+            gen_ai.provider.name = names(model).0,
+            gen_ai.request.model = names(model).1,
+            "gen_ai.output.type" = request.output_schema.map(|_| "json"),
+            gen_ai.response.finish_reasons = Empty,
+            gen_ai.usage.input_tokens = Empty,
+            gen_ai.usage.output_tokens = Empty,
+            gen_ai.usage.cache_read.input_tokens = Empty,
+            gen_ai.usage.cache_creation.input_tokens = Empty,
+            gen_ai.system_instructions = Empty,
+            gen_ai.input.messages = Empty,
+            gen_ai.output.messages = Empty,
+        );
+        if chat.span.is_disabled() {
+            return model.stream(request);
+        }
+        chat.content("gen_ai.system_instructions", || content::instructions(request.history));
+        chat.content("gen_ai.input.messages", || content::input(request.history));
+        let mut events = chat.span.in_scope(|| model.stream(request));
+        let traced = stream::poll_fn(move |cx| {
+            let event = ready!(chat.span.in_scope(|| events.poll_next_unpin(cx)));
+            match &event {
+                _ if chat.is_over => {}
+                Some(Ok(ModelEvent::Done(reply))) => chat.replied(reply),
+                Some(Ok(_)) => {}
+                Some(Err(error)) => chat.fail(model_error_type(error), error),
+                None => chat.fail("bad_reply", "the model's stream ended without a reply"),
+            }
+            Poll::Ready(event)
+        });
+        traced.boxed()
+    }
+}
+
+/// A span, which ends as interrupted unless it is told how its work ended.
+pub(crate) struct Operation {
+    span: Span,
+    has_content: bool,
+    is_over: bool,
+}
+
+impl Operation {
+    pub(crate) fn span(&self) -> Span {
+        self.span.clone()
+    }
+
+    pub(crate) fn run_ended(mut self, ended: Result<&Summary, &StartError>) {
+        if self.span.is_disabled() {
+            return;
+        }
+        self.is_over = true;
+        let run = match ended {
+            Ok(run) => run,
+            Err(error) => return self.fail("not_started", error),
+        };
+        self.span.record("wink.run.status", run.status.to_string());
+        self.span.record("wink.run.steps", i64::from(run.steps));
+        if let Some(RunError { kind, message }) = &run.error
+            && run.status != Status::Waiting
+        {
+            self.fail(&run_error_type(*kind), message);
+        }
+    }
+
+    pub(crate) fn tool_finished(mut self, finished: &ToolFinished) {
+        if self.span.is_disabled() {
+            return;
+        }
+        self.is_over = true;
+        let error_type = match finished.unrun {
+            _ if finished.ok => {
+                let result = || content::cut(&finished.content.text());
+                return self.content("gen_ai.tool.call.result", result);
+            }
+            None => "tool_error",
+            Some(Unrun::Refused) => "refused",
+            Some(Unrun::Denied) => "denied",
+            Some(Unrun::InDoubt) => "in_doubt",
+            Some(Unrun::Skipped) => "skipped",
+        };
+        self.fail(error_type, finished.content.text());
+    }
+
+    fn replied(&mut self, reply: &Reply) {
+        self.is_over = true;
+        let reason = finish_reason(reply);
+        // `tracing` has no lists, so this one is JSON.
+        self.span.record("gen_ai.response.finish_reasons", json!([reason]).to_string());
+        self.content("gen_ai.output.messages", || content::output(reply, reason));
+        let Some(usage) = reply.usage else { return };
+        for (field, tokens) in [
+            ("gen_ai.usage.input_tokens", usage.total_input()),
+            ("gen_ai.usage.output_tokens", usage.output_tokens),
+            ("gen_ai.usage.cache_read.input_tokens", usage.cache_read_tokens),
+            ("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens),
+        ] {
+            // OpenTelemetry's integers are signed, and any other is exported as text.
+            self.span.record(field, i64::try_from(tokens).unwrap_or(i64::MAX));
+        }
+    }
+
+    /// An error's text counts as content, since it may quote some.
+    fn fail(&mut self, error_type: &str, text: impl Display) {
+        self.is_over = true;
+        self.span.record("error.type", error_type).record("otel.status_code", "error");
+        self.content("otel.status_description", || content::cut(&text.to_string()));
+    }
+
+    /// The one way by which content gets into a span.
+    fn content(&self, field: &str, text: impl FnOnce() -> String) {
+        if self.has_content && !self.span.is_disabled() {
+            self.span.record(field, text());
+        }
+    }
+}
+
+impl Drop for Operation {
+    fn drop(&mut self) {
+        if !self.is_over && !self.span.is_disabled() {
+            // A span's end is taken from when it was last left.
+            self.span.in_scope(|| ());
+            self.fail("interrupted", "it was stopped before it ended");
+        }
+    }
+}
+
+/// The provider, and its own name for the model.
+fn names(model: &dyn Model) -> (&str, &str) {
+    match model.name().split_once(':') {
+        // The conventions name a server by the API that it speaks, when no more is known.
+        Some(("chat", name)) => ("openai", name),
+        Some(names) => names,
+        None => ("unknown", model.name()),
+    }
+}
+
+fn finish_reason(reply: &Reply) -> &str {
+    match &reply.stop {
+        StopReason::Truncated => "length",
+        StopReason::Refused => "content_filter",
+        StopReason::Paused => "paused",
+        StopReason::Other(reason) => reason,
+        _ if reply.calls().next().is_some() => "tool_call",
+        _ => "stop",
+    }
+}
+
+fn model_error_type(error: &ModelError) -> &'static str {
+    match error.kind() {
+        ModelErrorKind::Auth => "auth",
+        ModelErrorKind::BadRequest => "bad_request",
+        ModelErrorKind::ContextOverflow => "context_overflow",
+        ModelErrorKind::Quota => "quota",
+        ModelErrorKind::Unavailable => "unavailable",
+        ModelErrorKind::BadReply => "bad_reply",
+        _ => "_OTHER",
+    }
+}
+
+/// The kind, as the journal spells it.
+fn run_error_type(kind: ErrorKind) -> String {
+    match json!(kind) {
+        Value::String(name) => name,
+        other => other.to_string(),
+    }
+}
