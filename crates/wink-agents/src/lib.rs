@@ -29,6 +29,9 @@
 //! | `tools` | the file and planning tools, the stock guardrails, and mounts of host folders | yes |
 //! | `command` | tools that run a program on the host | no |
 //! | `macros` | tools from functions, reducers from methods, checked templates | no |
+//! | `shell` | commands in a sandbox, whose file changes join the transaction | no |
+//! | `evaluate` | Python without Python | no |
+//! | `mcp` | the Model Context Protocol, as a client and as a server | no |
 //! | `skills` | Agent Skills | no |
 //! | `agent-file` | agents defined in TOML | no |
 //! | `mailbox` | queues, and a worker that serves agents from them | no |
@@ -60,6 +63,8 @@ pub use wink_evals as evals;
 pub use wink_macros as macros;
 #[cfg(feature = "mailbox")]
 pub use wink_mailbox as mailbox;
+#[cfg(feature = "mcp")]
+pub use wink_mcp as mcp;
 #[cfg(feature = "tools")]
 pub use wink_tools as tools;
 pub use {

@@ -34,7 +34,7 @@ pub struct Limits {
     pub context_tokens: Option<u64>,
     /// Steps in a row that only repeat earlier calls and get the same results, after which the
     /// model is asked for its answer without tools. The default is 10; raise it for an agent
-    /// that polls.
+    /// that polls. With `u32::MAX`, a repeat is not even remarked on.
     pub max_repeats: u32,
 }
 

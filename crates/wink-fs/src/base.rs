@@ -51,6 +51,12 @@ pub(crate) trait Folder: Debug + Send + Sync {
         true
     }
 
+    /// Whether an entry called `name` would be ignored or excluded, if the host had it.
+    #[cfg(feature = "mirror")]
+    fn would_hide(&self, _name: &str, _is_folder: bool) -> bool {
+        false
+    }
+
     fn is_mount_point(&self) -> bool {
         false
     }

@@ -25,6 +25,8 @@ mod error;
 #[cfg(feature = "host")]
 mod host;
 mod manifest;
+#[cfg(feature = "mirror")]
+mod mirror;
 mod mount_error;
 mod origin;
 #[cfg(feature = "host")]
@@ -43,6 +45,8 @@ pub use error::{FsError, FsErrorKind};
 #[cfg(feature = "host")]
 pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply, rebase};
 pub use manifest::{Manifest, MissingBlob};
+#[cfg(feature = "mirror")]
+pub use mirror::{Mirror, MirrorError};
 pub use mount_error::MountError;
 pub use origin::{MountOrigin, Origin};
 pub use version::{Mode, Version};

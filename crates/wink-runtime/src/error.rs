@@ -53,6 +53,9 @@ pub enum StartError {
         /// Which of `name`, `sections`, `tools`, `output` and `rules` differ.
         parts: Vec<String>,
     },
+    /// A tool or the harness cannot do its work here, as the message says, with the remedy.
+    #[error("{0}")]
+    Unready(String),
     /// A message allows a tool that the agent does not have.
     #[error("the agent has no tool `{name}` to allow; its tools are: {}", .tools.join(", "))]
     #[non_exhaustive]

@@ -40,7 +40,16 @@ impl Meter {
 
     /// Asks the model, and leaves the counting to the caller.
     pub(crate) fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
-        self.telemetry.chat(self.model.as_ref(), request)
+        self.traced(request, || self.model.stream(request))
+    }
+
+    /// What `send` gives for `request`, under a span.
+    pub(crate) fn traced<'a>(
+        &self,
+        request: Request<'a>,
+        send: impl FnOnce() -> ModelStream<'a>,
+    ) -> ModelStream<'a> {
+        self.telemetry.chat(self.model.as_ref(), request, send)
     }
 
     pub(crate) fn count(&self, reply: &Reply) {

@@ -9,13 +9,15 @@ use wink_core::{Clock, Model, Prices, RunId};
 use wink_journal::Store;
 use wink_session::Subscribers;
 
+use crate::harness::Alone;
 use crate::telemetry::Telemetry;
-use crate::{Agent, Run, SystemClock};
+use crate::{Agent, Harness, Run, SystemClock};
 
 /// Runs agents on one model, and journals them to one store. Cloning is cheap.
 #[derive(Clone)]
 pub struct Runner {
     pub(crate) model: Arc<dyn Model>,
+    pub(crate) harness: Option<Arc<dyn Harness>>,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) prices: Prices,
@@ -28,12 +30,20 @@ impl Runner {
     pub fn new(model: impl Model, store: impl Store) -> Self {
         Self {
             model: Arc::new(model),
+            harness: None,
             store: Arc::new(store),
             clock: Arc::new(SystemClock),
             prices: Prices::default(),
             subscribers: Subscribers::new(),
             has_span_content: false,
         }
+    }
+
+    /// A runner whose loop is `harness`. Tools, policies, checks and the journal are as on a model,
+    /// but nothing is compacted: the harness keeps the conversation.
+    pub fn on_harness(harness: impl Harness, store: impl Store) -> Self {
+        let harness: Arc<dyn Harness> = Arc::new(harness);
+        Self { harness: Some(Arc::clone(&harness)), ..Self::new(Alone(harness), store) }
     }
 
     /// Takes the time for stamps, timeouts and deadlines from `clock`.

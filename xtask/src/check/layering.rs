@@ -19,6 +19,7 @@ const RUNTIME: &str = "wink-runtime";
 const MACROS: &str = "wink-macros";
 const MAILBOX: &str = "wink-mailbox";
 const EVALS: &str = "wink-evals";
+const MCP: &str = "wink-mcp";
 const AGENTS: &str = "wink-agents";
 const CONTRACT: &str = "bench-contract";
 
@@ -35,10 +36,14 @@ const EDGES: &[(&str, &[&str])] = &[
     (TOOLS, &[CORE, SESSION, FS, PROMPT]),
     (RUNTIME, &[CORE, SESSION, FS, PROMPT, JOURNAL]),
     (MAILBOX, &[CORE, SESSION, FS, PROMPT, JOURNAL, RUNTIME]),
+    (MCP, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, ADAPTERS]),
     (EVALS, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, MAILBOX]),
     (
         AGENTS,
-        &[EVALS, CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME, MAILBOX],
+        &[
+            EVALS, MCP, CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME,
+            MAILBOX,
+        ],
     ),
     ("wink-cli", &[AGENTS]),
     // Leaves: these use wink as its users do, and no row lists them.

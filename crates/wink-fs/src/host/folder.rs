@@ -57,7 +57,7 @@ impl Site {
             Ok(Some(EntryKind::Folder)) => {
                 (Presence::Present, host.ignores.inside(self.ignores.clone(), &folder))
             }
-            Ok(_) => (Presence::Absent, Ignores::default()),
+            Ok(_) => (Presence::Absent, self.ignores.clone()),
             Err(kind) => (Presence::Refused(kind), Ignores::default()),
         };
         let included = self.included || self.mount.includes(&folder);
@@ -193,6 +193,14 @@ impl Folder for HostFolder {
 
     fn accepts(&self, name: &str) -> bool {
         self.mount_at(name).map_or(self.site.is_some(), |mount| mount.origin.file)
+    }
+
+    #[cfg(feature = "mirror")]
+    fn would_hide(&self, name: &str, is_folder: bool) -> bool {
+        self.site.as_ref().is_none_or(|site| {
+            let path = site.folder.join(name);
+            site.mount.excludes(&path) || site.ignores.ignore(&path, is_folder)
+        })
     }
 
     fn is_mount_point(&self) -> bool {

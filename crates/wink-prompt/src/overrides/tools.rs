@@ -195,6 +195,10 @@ impl Tool for Reworded {
         self.inner.timeout()
     }
 
+    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), String> {
+        self.inner.ready(resources)
+    }
+
     fn examples(&self) -> Vec<ToolExample> {
         self.examples.clone()
     }

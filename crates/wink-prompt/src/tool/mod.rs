@@ -45,6 +45,17 @@ pub trait Tool: Send + Sync + 'static {
         None
     }
 
+    /// Checks that it can work on this machine with a run's `resources`, before the run starts or
+    /// resumes. It is asked for every run, so it should remember whatever is slow to find out.
+    ///
+    /// # Errors
+    ///
+    /// Refuses the run, saying what is missing and the remedy.
+    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), String> {
+        let _ = resources;
+        Ok(())
+    }
+
     /// Calls to show in the prompt.
     fn examples(&self) -> Vec<ToolExample> {
         Vec::new()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use wink_session::{Reducers, Snapshot};
 
+use crate::resources::Resources;
 use crate::section::OfState;
 use crate::{Policy, Tool};
 
@@ -15,6 +16,7 @@ pub struct Toolset {
     pub(crate) tools: Vec<Arc<dyn Tool>>,
     pub(crate) policies: Vec<Arc<dyn Policy>>,
     pub(crate) reducers: Reducers,
+    pub(crate) resources: Resources,
     pub(crate) guidance: Option<Arc<str>>,
     pub(crate) reminder: Option<OfState<Option<String>>>,
     pub(crate) refuses_overrides: bool,
@@ -41,6 +43,12 @@ impl Toolset {
     /// Adds reducers to the session of any run that has this set.
     pub fn reducers(mut self, reducers: &Reducers) -> Self {
         self.reducers = self.reducers.and(reducers);
+        self
+    }
+
+    /// Adds resources to any run that has this set. They replace the prompt's and earlier sections'.
+    pub fn resources(mut self, resources: &Resources) -> Self {
+        self.resources = self.resources.and(resources);
         self
     }
 

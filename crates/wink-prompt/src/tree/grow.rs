@@ -228,6 +228,8 @@ impl Grower {
 
     fn add_tools(&mut self, toolset: &Toolset, path: &str, locked: bool) -> Result<(), BuildError> {
         self.absorb(toolset);
+        self.tree.settings.resources =
+            take(&mut self.tree.settings.resources).and(&toolset.resources);
         self.tree.settings.reminders.extend(toolset.reminder.clone());
         for tool in &toolset.tools {
             let name = tool.spec().name();

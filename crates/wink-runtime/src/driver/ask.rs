@@ -16,7 +16,7 @@ impl Driver<'_> {
         let step = self.state.machine.steps() + 1;
         self.interrupt.guard(async { self.meter.budget.begin_step() }).await??;
         self.state.session.publish(&StepStarted::new(step));
-        if !self.state.machine.window().is_freshly_compacted() {
+        if self.seat.is_none() && !self.state.machine.window().is_freshly_compacted() {
             self.compact(Cause::Routine).await?;
         }
         let mut overflows = 0;
@@ -26,8 +26,9 @@ impl Driver<'_> {
                 Err(error) => error,
             };
             overflows += 1;
-            let may_shrink =
-                error.kind() == ModelErrorKind::ContextOverflow && overflows <= MAX_OVERFLOWS;
+            let may_shrink = error.kind() == ModelErrorKind::ContextOverflow
+                && overflows <= MAX_OVERFLOWS
+                && self.seat.is_none();
             if !may_shrink || self.compact(Cause::Overflow).await?.is_none() {
                 return Err(error.into());
             }
@@ -37,6 +38,9 @@ impl Driver<'_> {
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
         self.record(Entry::ModelReplied(reply)).await?;
+        if let Some(seat) = &mut self.seat {
+            seat.seen = self.state.machine.window().history().messages().len();
+        }
         self.state.session.publish(&ModelReplied::new(step, self.journal.summary().usage));
         Ok(())
     }
@@ -55,7 +59,15 @@ impl Driver<'_> {
             }
             _ => {}
         };
-        self.interrupt.guard(async { Reply::collect(meter.stream(request), on_event).await }).await
+        let (seat, workspace) = (&mut self.seat, &self.state.workspace);
+        let reply = async {
+            let stream = match seat {
+                Some(seat) => meter.traced(request, move || seat.advance(request, workspace)),
+                None => meter.stream(request),
+            };
+            Reply::collect(stream, on_event).await
+        };
+        self.interrupt.guard(reply).await
     }
 
     /// Gives `None` if there is no need, or nothing to gain.

@@ -38,7 +38,11 @@ impl Driver<'_> {
             ok,
             unrun,
             arguments: self.edit(index),
-            repeats: self.state.repeats.notice(step, call, &content),
+            repeats: self
+                .state
+                .repeats
+                .notice(step, call, &content)
+                .filter(|_| self.rules.limits.max_repeats < u32::MAX),
             content,
             elapsed_ms: millis(elapsed),
             fatal,

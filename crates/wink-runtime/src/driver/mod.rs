@@ -25,6 +25,7 @@ use wink_session::SessionError;
 use wink_session::events::PromptExecuted;
 
 use crate::gateway::{Gateway, panic_message};
+use crate::harness::Seat;
 use crate::interrupt::Interrupt;
 use crate::journal::{Entry, MessageAdded, ModelConsulted, Recorded, RunEnded, Writer, millis};
 use crate::machine::{Action, Rules};
@@ -43,6 +44,8 @@ pub(crate) struct Driver<'a> {
     pub(crate) completion: &'a Checks,
     pub(crate) rules: Rules<'a>,
     pub(crate) resources: Scope,
+    /// The harness, if one takes the place of the model.
+    pub(crate) seat: Option<Seat>,
     pub(crate) meter: Arc<Meter>,
     /// The replies to tools and checks that are not journalled yet.
     pub(crate) consulted: UnboundedReceiver<ModelConsulted>,
@@ -121,6 +124,9 @@ impl Driver<'_> {
         }
         // Nothing has changed the state since these events were staged, so this cannot fail.
         let _: Result<(), SessionError> = self.state.session.commit(events);
+        if let Some(seat) = &mut self.seat {
+            seat.session.close().await;
+        }
         self.resources.close();
         let Summary { status, steps, usage, error, .. } = self.journal.summary();
         let error = error.as_ref().map(|error| tracing::field::debug(error.kind));

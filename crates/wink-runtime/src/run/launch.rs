@@ -7,12 +7,13 @@ use wink_core::{Content, Limits, Prices, RunId};
 use wink_fs::Workspace;
 use wink_journal::{Claim, StoreError};
 use wink_prompt::resources::Scope;
-use wink_prompt::{Bound, Fingerprint, ParamError};
+use wink_prompt::{Bound, Fingerprint, GuardedTool, ParamError};
 use wink_session::events::Compacted;
 
 use super::Run;
 use crate::compaction::Cause;
 use crate::driver::Driver;
+use crate::harness::{Brief, Seat};
 use crate::interrupt::Interrupt;
 use crate::journal::{Entry, Journal, Ledger, RunEnded, RunStarted, Terms, Writer};
 use crate::machine::Rules;
@@ -55,7 +56,7 @@ impl<O: Send> Run<O> {
         };
         let ledger = Ledger::new(id, &started, self.runner.clock.now());
         let mut driver = self.driver(Writer::create(self.runner.store(), ledger), state, limits)?;
-        driver.resources = options.resources.open()?;
+        self.equip(&mut driver)?;
         driver.state.session.commit(seeds)?;
         let Summary { agent, model, .. } = driver.journal.summary();
         tracing::info!(agent, model, "run started");
@@ -89,7 +90,7 @@ impl<O: Send> Run<O> {
         let limits = options.limits.as_ref().unwrap_or(&writer.ledger.terms.limits).clone();
         let terms = self.terms(&limits, &state);
         let mut driver = self.driver(writer, state, &limits)?;
-        driver.resources = options.resources.open()?;
+        self.equip(&mut driver)?;
         tracing::info!(
             agent = summary.agent,
             model = terms.model,
@@ -138,6 +139,27 @@ impl<O> Run<O> {
         let compacted = driver.compact(Cause::Demand).await;
         let closed = driver.journal.close(&[], self.runner.clock.now()).await;
         compacted.map_err(StartError::Failed).and_then(|compacted| Ok(closed.map(|()| compacted)?))
+    }
+
+    /// Gives `driver` what its calls need: tools that are ready, a harness if any, and resources.
+    fn equip(&self, driver: &mut Driver<'_>) -> Result<(), StartError> {
+        let tools = || self.agent.prompt().tools().iter().map(GuardedTool::tool);
+        let mut resources = self.options.resources.clone();
+        if let Some(harness) = &self.runner.harness {
+            let session = harness.open(Brief {
+                run: Some(&driver.journal.summary().id),
+                tools: &tools()
+                    .map(|tool| (tool.spec().clone(), tool.effect()))
+                    .collect::<Vec<_>>(),
+                limits: driver.rules.limits,
+                workspace: &driver.state.workspace,
+            });
+            let session = session.map_err(StartError::Unready)?;
+            resources = resources.and(&session.resources());
+            driver.seat = Some(Seat { session, seen: 0 });
+        }
+        driver.resources = resources.open()?;
+        tools().try_for_each(|tool| tool.ready(&driver.resources)).map_err(StartError::Unready)
     }
 
     fn check_allowed_tools(&self) -> Result<(), StartError> {
@@ -239,6 +261,7 @@ impl<O> Run<O> {
             completion: agent.prompt().completion(),
             rules: Rules { limits, ..agent.rules() },
             resources: Scope::default(),
+            seat: None,
             meter,
             consulted,
             interrupt: Interrupt::new(options.signal.clone().map(FutureExt::boxed)),

@@ -84,7 +84,12 @@ impl Telemetry {
     }
 
     /// Sends `request` to `model`, in a span that covers its retries.
-    pub(crate) fn chat<'a>(&self, model: &'a dyn Model, request: Request<'a>) -> ModelStream<'a> {
+    pub(crate) fn chat<'a>(
+        &self,
+        model: &dyn Model,
+        request: Request<'a>,
+        send: impl FnOnce() -> ModelStream<'a>,
+    ) -> ModelStream<'a> {
         let mut chat = operation!(
             self,
             "chat",
@@ -103,11 +108,11 @@ impl Telemetry {
             gen_ai.output.messages = Empty,
         );
         if chat.span.is_disabled() {
-            return model.stream(request);
+            return send();
         }
         chat.content("gen_ai.system_instructions", || content::instructions(request.history));
         chat.content("gen_ai.input.messages", || content::input(request.history));
-        let mut events = chat.span.in_scope(|| model.stream(request));
+        let mut events = chat.span.in_scope(send);
         let traced = stream::poll_fn(move |cx| {
             let event = ready!(chat.span.in_scope(|| events.poll_next_unpin(cx)));
             match &event {

@@ -1,0 +1,132 @@
+//! A private folder that shows a workspace, for programs that need real files.
+//!
+//! The folder is copied once. After that only what changed is touched, in either direction, and
+//! whatever is ignored, such as build output, simply stays where a program left it.
+//!
+//! Programs may leave anything there, links to the host's files included. So no link in it is ever
+//! followed, and no program may be at work in it while it is updated or collected.
+
+mod collect;
+mod home;
+mod ignoring;
+mod notices;
+mod tracker;
+mod update;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::home::Home;
+use self::ignoring::Ignoring;
+use self::tracker::Tracker;
+use crate::{FsError, Version, Workspace};
+
+/// A private copy of a workspace on disk. It is deleted when dropped, and if its process is killed,
+/// by the next one to make a mirror.
+///
+/// ```
+/// use wink_fs::{Mirror, Workspace};
+///
+/// let (workspace, mut mirror) = (Workspace::new(), Mirror::new()?);
+/// workspace.write("a.txt", "staged")?;
+/// mirror.update(&workspace)?;
+///
+/// std::fs::rename(mirror.path().join("a.txt"), mirror.path().join("b.txt"))?;
+/// mirror.collect(&workspace)?;
+/// assert!(workspace.exists("b.txt") && !workspace.exists("a.txt"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Mirror {
+    home: Home,
+    tracker: Tracker,
+    /// For each mount, its path in the workspace and what tracks its host side.
+    hosts: Vec<(String, Tracker)>,
+    ignoring: Ignoring,
+    /// The staged files that the folder shows.
+    laid: BTreeMap<Arc<str>, Option<Version>>,
+    /// What the next update must write again, whatever has become of it.
+    stale: BTreeSet<String>,
+    /// Files that could not be read, and so are missing without having been deleted.
+    omitted: BTreeSet<String>,
+}
+
+/// Why a [`Mirror`] and its workspace could not be brought into step.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MirrorError {
+    /// The workspace refused a change.
+    #[error(transparent)]
+    Workspace(#[from] FsError),
+    /// The folder could not be read or written.
+    #[error("cannot keep a copy of `{path}`: {cause}; if the disk is full, TMPDIR names another")]
+    #[non_exhaustive]
+    Io {
+        /// The path in the workspace.
+        path: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// More was written at once than can be staged.
+    #[error("over {limit} changed at once, up to `{path}`: add build output to .gitignore")]
+    #[non_exhaustive]
+    TooMuch {
+        /// The file at which the limit was passed.
+        path: String,
+        /// The limit, in words.
+        limit: &'static str,
+    },
+}
+
+fn failed(path: &str) -> impl FnOnce(io::Error) -> MirrorError {
+    move |cause| MirrorError::Io { path: path.to_owned(), cause }
+}
+
+impl Mirror {
+    /// An empty folder under `TMPDIR`, which only this user can enter.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it cannot be made.
+    pub fn new() -> Result<Self, MirrorError> {
+        let home = Home::new().map_err(failed("."))?;
+        Ok(Self {
+            tracker: Tracker::new(home.files()),
+            home,
+            hosts: Vec::new(),
+            ignoring: Ignoring::default(),
+            laid: BTreeMap::new(),
+            stale: BTreeSet::from([String::new()]),
+            omitted: BTreeSet::new(),
+        })
+    }
+
+    /// The folder that stands for the workspace's root.
+    pub fn path(&self) -> &Path {
+        self.tracker.root()
+    }
+
+    /// An empty folder beside it, for whatever else should last as long.
+    pub fn scratch(&self) -> PathBuf {
+        self.home.scratch()
+    }
+
+    /// Treats `path`, from the workspace's root, as ignored even if no `.gitignore` says so.
+    pub fn ignore(&mut self, path: &str) {
+        self.ignoring.add(path);
+    }
+
+    /// Forgets the system's notices of change, so that the next update or collection looks at every
+    /// file. That also finds one which was written through a hard link in an ignored folder.
+    pub fn rescan(&mut self) {
+        self.tracker.distrust();
+    }
+}
+
+/// The staged files of `workspace`, with `None` for those that are deleted.
+fn staged(workspace: &Workspace) -> BTreeMap<Arc<str>, Option<Version>> {
+    let staged = workspace.view().staged;
+    staged.iter().map(|(path, change)| (Arc::clone(path), change.after.clone())).collect()
+}

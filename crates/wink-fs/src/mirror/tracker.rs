@@ -1,0 +1,115 @@
+//! Which paths below a folder have changed: by the system's notices, or else by looking at each.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::notices::Notices;
+use crate::path;
+
+#[derive(Debug)]
+pub(super) struct Tracker {
+    root: PathBuf,
+    /// How each path looked when it was last [noted](Self::note).
+    stamps: BTreeMap<String, Stamp>,
+    notices: Option<Notices>,
+    must_scan: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Stamp {
+    /// One whose entries are tracked.
+    Folder,
+    File([i64; 4], [u64; 2]),
+}
+
+impl Stamp {
+    fn of(about: &Metadata) -> Self {
+        let times = [about.mtime(), about.mtime_nsec(), about.ctime(), about.ctime_nsec()];
+        if about.is_dir() { Self::Folder } else { Self::File(times, [about.ino(), about.size()]) }
+    }
+}
+
+impl Tracker {
+    pub(super) fn new(root: PathBuf) -> Self {
+        Self { root, stamps: BTreeMap::new(), notices: Notices::new(), must_scan: false }
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Where `path` is. That of a lone file's mount is the root itself, with no slash after it.
+    pub(super) fn place(&self, path: &str) -> PathBuf {
+        if path.is_empty() { self.root.clone() } else { self.root.join(path) }
+    }
+
+    /// What is at `path`, if it is reached through real folders alone.
+    pub(super) fn look(&self, path: &str) -> Option<Metadata> {
+        let look = |path: &str| fs::symlink_metadata(self.place(path)).ok();
+        let mut above = path.match_indices('/').map(|(end, _)| look(&path[..end]));
+        above.all(|about| about.is_some_and(|about| about.is_dir())).then(|| look(path))?
+    }
+
+    /// The paths directly in `folder`, which is a real one. Names that are not UTF-8 are left out.
+    pub(super) fn list(&self, folder: &str) -> impl Iterator<Item = String> {
+        let entries = fs::read_dir(self.place(folder)).into_iter().flatten().flatten();
+        entries.filter_map(move |entry| Some(path::join(folder, entry.file_name().to_str()?)))
+    }
+
+    /// Takes `path` as it is now for unchanged. If it is a folder, its entries are tracked.
+    pub(super) fn note(&mut self, path: &str) {
+        let stamp = self.look(path).as_ref().map(Stamp::of);
+        if stamp == Some(Stamp::Folder) {
+            let folder = self.place(path);
+            self.notices.take_if(|notices| !notices.watch(&folder, path));
+        } else if self.stamps.get(path) == Some(&Stamp::Folder) {
+            let below =
+                self.stamps.extract_if(path::join(path, "")..format!("{path}0"), |_, _| true);
+            below.for_each(drop);
+        }
+        match stamp {
+            Some(stamp) => self.stamps.insert(path.to_owned(), stamp),
+            None => self.stamps.remove(path),
+        };
+        // Nothing reports on a root that is no folder.
+        self.notices.take_if(|_| path.is_empty() && stamp != Some(Stamp::Folder));
+    }
+
+    /// Whether `path` is a file or a link, and as it was noted.
+    pub(super) fn is_same_file(&self, path: &str) -> bool {
+        let stamp = self.look(path).as_ref().map(Stamp::of).filter(|stamp| *stamp != Stamp::Folder);
+        stamp.is_some() && stamp.as_ref() == self.stamps.get(path)
+    }
+
+    pub(super) fn distrust(&mut self) {
+        self.must_scan = true;
+    }
+
+    /// Drops the notices of what has been noted already.
+    pub(super) fn settle(&mut self) {
+        self.notices.as_mut().map(Notices::take);
+    }
+
+    /// The paths that may have changed. What lies below one of them may be left out.
+    pub(super) fn changed(&mut self) -> BTreeSet<String> {
+        let touched = self.notices.as_mut().and_then(Notices::take);
+        let must_scan = std::mem::take(&mut self.must_scan) || touched.is_none();
+        let mut changed = touched.unwrap_or_default();
+        // A file that has another name changes under that one too, without a notice.
+        let is_linked =
+            |path: &String| self.look(path).is_some_and(|f| f.is_file() && f.nlink() > 1);
+        if must_scan || changed.iter().any(is_linked) {
+            for (path, was) in &self.stamps {
+                let now = fs::symlink_metadata(self.place(path)).ok().as_ref().map(Stamp::of);
+                if now != Some(*was) {
+                    changed.insert(path.clone());
+                } else if now == Some(Stamp::Folder) {
+                    changed.extend(self.list(path).filter(|path| !self.stamps.contains_key(path)));
+                }
+            }
+        }
+        changed
+    }
+}

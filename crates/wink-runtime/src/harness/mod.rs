@@ -1,0 +1,82 @@
+//! Running on a loop that someone else owns.
+//!
+//! A harness decides what to do next, as a model does, but it keeps its own conversation and lives
+//! for a whole run. The runtime sees each call that it makes as a reply with that call, and the end
+//! of its turn as a reply with none. So the gateway, the journal, approvals, completion checks and
+//! limits are the very ones of wink's own loop.
+
+mod alone;
+mod seat;
+
+use wink_core::{BoxFuture, Effect, Limits, Message, ModelStream, Request, RunId, ToolSpec};
+use wink_fs::Workspace;
+use wink_prompt::resources::Resources;
+
+pub(crate) use self::alone::Alone;
+pub(crate) use self::seat::Seat;
+
+/// A loop that is not wink's, such as a vendor's program or an MCP client. See
+/// [`Runner::on_harness`](crate::Runner::on_harness).
+pub trait Harness: Send + Sync + 'static {
+    /// The name that the journal records, such as `codex:gpt-5`. It holds no secret.
+    fn name(&self) -> &str;
+
+    /// Prepares for one stretch of a run: from its start, or from a resumption. This comes before
+    /// anything is journalled, and should leave slow work to the first
+    /// [`advance`](HarnessSession::advance).
+    ///
+    /// # Errors
+    ///
+    /// Refuses the run, saying what it lacks and the remedy.
+    fn open(&self, brief: Brief<'_>) -> Result<Box<dyn HarnessSession>, String>;
+}
+
+/// A [`Harness`] at work on one run. Dropping it must end whatever it has started.
+pub trait HarnessSession: Send {
+    /// Passes on what is [new](Cue::news), and gives the harness's next move as a reply: the calls
+    /// that it now waits for, or else the text with which it ended its turn. The reply's usage is
+    /// what was spent since the last, and the harness's own messages go in its opaque parts.
+    ///
+    /// The stream is dropped if the run is stopped, and the session is then closed.
+    fn advance<'a>(&'a mut self, cue: Cue<'a>) -> ModelStream<'a>;
+
+    /// Resources that it adds for the run's tools.
+    fn resources(&self) -> Resources {
+        Resources::new()
+    }
+
+    /// Ends it in good order, once the run has ended in any way. It may have calls with no result.
+    fn close(&mut self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+}
+
+/// What a [`Harness`] is told before a run.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Brief<'a> {
+    /// The run, unless this is a lone request, as of a tool that asks the model something.
+    pub run: Option<&'a RunId>,
+    /// Every tool that the run may come to offer, with its effect. A call of one that is not offered
+    /// yet is refused.
+    pub tools: &'a [(ToolSpec, Effect)],
+    /// The run's limits. The runtime enforces them, by the usage that replies report.
+    pub limits: &'a Limits,
+    /// The run's files, as they stand.
+    pub workspace: &'a Workspace,
+}
+
+/// What a [`HarnessSession`] is to move on.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Cue<'a> {
+    /// What wink's own loop would now ask a model: the instructions, the whole conversation and the
+    /// tools that are offered.
+    pub request: Request<'a>,
+    /// The messages since this session's last reply: the results of its calls, or a message from
+    /// the user. At first that is the whole conversation, which for a resumed run has earlier
+    /// replies and results too.
+    pub news: &'a [Message],
+    /// The run's files, as they stand.
+    pub workspace: &'a Workspace,
+}
