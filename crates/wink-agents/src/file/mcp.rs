@@ -1,0 +1,199 @@
+//! An agent file's `[mcp.NAME]` tables. A server is connected to once a section names it.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use toml::Spanned;
+use wink_mcp::McpClient;
+use wink_prompt::Toolset;
+
+use super::FileError;
+use super::format::{CommandEffect, Document, Name, Seconds};
+use super::source::Source;
+use super::tools::names;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an `[mcp.name]` table")]
+pub(super) struct Server {
+    command: Option<Spanned<Vec<String>>>,
+    url: Option<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    pass_env: Vec<String>,
+    #[serde(default)]
+    headers: BTreeMap<String, String>,
+    #[serde(default)]
+    header_env: BTreeMap<String, Name>,
+    bearer_token_env: Option<Name>,
+    tools: Option<Vec<String>>,
+    effect: Option<CommandEffect>,
+    #[serde(default)]
+    effects: BTreeMap<String, CommandEffect>,
+    approval: Option<Guarded>,
+    timeout_seconds: Option<Seconds>,
+    start_timeout_seconds: Option<Seconds>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "give `true`, `false` or a list of the server's tools")]
+enum Guarded {
+    All(bool),
+    Only(Vec<String>),
+}
+
+impl Server {
+    /// The variables that no host command may inherit.
+    pub(super) fn secret_variables(&self) -> impl Iterator<Item = &String> {
+        let of_headers = self.header_env.values().chain(&self.bearer_token_env);
+        of_headers.map(Spanned::get_ref).chain(self.passed())
+    }
+
+    fn passed(&self) -> impl Iterator<Item = &String> {
+        self.pass_env.iter().filter(|name| !McpClient::INHERITED_ENV.contains(&name.as_str()))
+    }
+
+    /// All that can be checked with no secret and no connection.
+    fn client(&self, name: &Name, source: &Source) -> Result<McpClient, FileError> {
+        let refuse = |message: &str| Err(source.error(name.span(), message));
+        let has_env = !self.env.is_empty() || !self.pass_env.is_empty();
+        let has_headers = !self.headers.is_empty()
+            || !self.header_env.is_empty()
+            || self.bearer_token_env.is_some();
+        let mut client = match (&self.command, &self.url) {
+            (Some(_), None) if has_headers => {
+                return refuse("headers and tokens need `url`: for `command`, use `pass_env`");
+            }
+            (None, Some(_)) if has_env => {
+                return refuse("`env` and `pass_env` need `command`: for `url`, use `header_env`");
+            }
+            (Some(argv), None) => {
+                let Some((program, rest)) = argv.get_ref().split_first() else {
+                    let message = "`command` is empty: list a program and its arguments";
+                    return Err(source.error(argv.span(), message));
+                };
+                let folder = source.resolve(Path::new("."));
+                McpClient::stdio(name.get_ref(), program).with_args(rest).with_cwd(folder)
+            }
+            (None, Some(url)) => McpClient::http(name.get_ref(), url),
+            _ => return refuse("an MCP server has `command` or `url`: give exactly one"),
+        };
+        for (name, value) in &self.env {
+            client = client.with_env(name, value);
+        }
+        for (name, value) in &self.headers {
+            client = client.with_header(name, value);
+        }
+        Ok(self.with_terms(client))
+    }
+
+    fn with_terms(&self, mut client: McpClient) -> McpClient {
+        if let Some(tools) = &self.tools {
+            client = client.only(tools);
+        }
+        if let Some(effect) = self.effect {
+            client = client.with_effect(effect.into());
+        }
+        for (tool, effect) in &self.effects {
+            client = client.with_tool_effect(tool, (*effect).into());
+        }
+        if let Some(timeout) = self.timeout_seconds {
+            client = client.with_timeout(timeout.0);
+        }
+        if let Some(timeout) = self.start_timeout_seconds {
+            client = client.with_start_timeout(timeout.0);
+        }
+        match &self.approval {
+            Some(Guarded::All(true)) => client.with_approval(),
+            Some(Guarded::Only(tools)) => tools.iter().fold(client, McpClient::with_tool_approval),
+            Some(Guarded::All(false)) | None => client,
+        }
+    }
+
+    fn with_secrets(&self, mut client: McpClient, source: &Source) -> Result<McpClient, FileError> {
+        // The name is not repeated, in case it is the secret itself.
+        let required = |variable: &Name| {
+            let value = std::env::var(variable.get_ref()).ok().filter(|v| !v.trim().is_empty());
+            let message = "the environment variable that is named here is not set: set it to the \
+                           server's secret";
+            value.ok_or_else(|| source.error(variable.span(), message))
+        };
+        for (name, value) in self.passed().filter_map(|n| Some((n, std::env::var(n).ok()?))) {
+            client = client.with_secret_env(name, &value);
+        }
+        for (header, variable) in &self.header_env {
+            client = client.with_secret_header(header, &required(variable)?);
+        }
+        if let Some(variable) = &self.bearer_token_env {
+            client = client.with_bearer_token(&required(variable)?);
+        }
+        Ok(client)
+    }
+}
+
+/// The file's servers.
+pub(super) struct Servers<'a> {
+    source: &'a Source,
+    /// The tools that the file has without them.
+    taken: Vec<String>,
+    entries: Vec<Entry<'a>>,
+}
+
+struct Entry<'a> {
+    name: &'a Name,
+    table: &'a Server,
+    client: McpClient,
+    tools: OnceCell<Toolset>,
+}
+
+impl<'a> Servers<'a> {
+    /// `sets` are the suites and commands.
+    pub(super) fn new(
+        document: &'a Document,
+        source: &'a Source,
+        sets: &[(&str, Toolset)],
+    ) -> Result<Self, FileError> {
+        let taken: Vec<_> =
+            sets.iter().flat_map(|(_, set)| names(set)).map(str::to_owned).collect();
+        let entries = document.mcp.iter().map(|(name, table)| {
+            let text = name.get_ref();
+            if taken.contains(text) || sets.iter().any(|(known, _)| known == text) {
+                let message = format!("`{text}` is the name of a tool or suite: rename the server");
+                return Err(source.error(name.span(), message));
+            }
+            Ok(Entry { name, table, client: table.client(name, source)?, tools: OnceCell::new() })
+        });
+        Ok(Self { source, entries: entries.collect::<Result<_, _>>()?, taken })
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.name.get_ref().as_str())
+    }
+
+    /// The tools of the server `name`, if the file has one.
+    pub(super) fn connect(&self, name: &str) -> Result<Option<Toolset>, FileError> {
+        let Some(entry) = self.entries.iter().find(|entry| entry.name.get_ref() == name) else {
+            return Ok(None);
+        };
+        if entry.tools.get().is_none() {
+            let client = entry.table.with_secrets(entry.client.clone(), self.source)?;
+            let set = client.connect().map_err(|e| self.source.error(entry.name.span(), e))?;
+            if let Some(tool) = names(&set).find(|tool| self.has(tool)) {
+                let message = format!(
+                    "the server's tool `{tool}` has the name of another: rename the server, or \
+                     list the tools that you want in its `tools`"
+                );
+                return Err(self.source.error(entry.name.span(), message));
+            }
+            _ = entry.tools.set(set);
+        }
+        Ok(entry.tools.get().cloned())
+    }
+
+    fn has(&self, tool: &str) -> bool {
+        let connected = self.entries.iter().filter_map(|entry| entry.tools.get()).flat_map(names);
+        connected.chain(self.taken.iter().map(String::as_str)).any(|known| known == tool)
+    }
+}

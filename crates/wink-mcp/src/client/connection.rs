@@ -1,0 +1,213 @@
+//! The thread that talks to one server for any number of runs.
+//!
+//! A call is sent once. When a session is lost its calls fail, and the next one opens another.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use rmcp::ServiceError;
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest};
+use rmcp::model::{ListToolsRequest, PaginatedRequestParams, ServerResult};
+use rmcp::service::PeerRequestOptions;
+use serde_json::Value;
+use tokio::sync::{Mutex, mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use tracing::subscriber::NoSubscriber;
+
+use super::process::GRACE;
+use super::session::Session;
+use super::{Address, McpClient, fault};
+
+const MAX_PAGES: usize = 100;
+const MAX_TOOLS: usize = 1000;
+const STOPPED: &str = "cannot be reached, as the thread of its connection has stopped";
+
+/// Dropping the receiver cancels the call.
+type Reply = oneshot::Sender<Result<Value, String>>;
+type Call = (CallToolRequestParams, Reply);
+
+pub(super) struct Connection {
+    /// Dropped first, which tells the thread to end.
+    calls: mpsc::UnboundedSender<Call>,
+    _thread: Joined,
+}
+
+struct Joined(Option<JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        _ = self.0.take().map(JoinHandle::join);
+    }
+}
+
+impl Connection {
+    /// Also gives the entries of the server's list of tools. The error continues "the server …".
+    pub(super) fn open(client: &McpClient) -> Result<(Self, Vec<Value>), String> {
+        let link = Arc::new(Link { client: Arc::new(client.clone()), session: Mutex::new(None) });
+        let (calls, queue) = mpsc::unbounded_channel();
+        let (report, listed) = std::sync::mpsc::channel();
+        let thread = thread::Builder::new().name("wink-mcp".to_owned()).spawn(move || {
+            // rmcp logs whole messages and URLs, secrets and all.
+            let _quiet = tracing::subscriber::set_default(NoSubscriber::new());
+            match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+                Ok(runtime) => {
+                    _ = report.send(runtime.block_on(link.list()));
+                    runtime.block_on(link.serve(queue));
+                    runtime.shutdown_background();
+                }
+                Err(cause) => _ = report.send(Err(format!("cannot be given a runtime: {cause}"))),
+            }
+        });
+        let thread = thread.map_err(|cause| format!("cannot be given a thread: {cause}"))?;
+        let connection = Self { calls, _thread: Joined(Some(thread)) };
+        Ok((connection, listed.recv().map_err(|_| STOPPED)??))
+    }
+
+    /// The result, or what to tell the model. Dropping the future cancels the call.
+    pub(super) async fn call(&self, tool: &str, arguments: Value) -> Result<Value, String> {
+        let mut params = CallToolRequestParams::new(tool.to_owned());
+        params.arguments = serde_json::from_value(arguments).ok();
+        let (reply, answer) = oneshot::channel();
+        _ = self.calls.send((params, reply));
+        answer.await.map_err(|_| format!("The server {STOPPED}."))?
+    }
+}
+
+struct Link {
+    client: Arc<McpClient>,
+    session: Mutex<Option<Arc<Session>>>,
+}
+
+impl Link {
+    async fn serve(self: Arc<Self>, mut queue: mpsc::UnboundedReceiver<Call>) {
+        let mut calls = JoinSet::new();
+        while let Some((params, mut reply)) = queue.recv().await {
+            while calls.try_join_next().is_some() {}
+            let link = Arc::clone(&self);
+            calls.spawn(async move {
+                if let Some(answer) = Box::pin(link.call(params, &mut reply)).await {
+                    _ = reply.send(answer);
+                }
+            });
+        }
+        // Calls that have just been dropped still have a cancellation to send.
+        _ = timeout(GRACE, calls.join_all()).await;
+        let ending = self.session.lock().await.take().map(|session| session.ending());
+        if let Some(ending) = ending {
+            ending.told().await;
+        }
+    }
+
+    async fn session(&self) -> Result<Arc<Session>, String> {
+        let mut current = self.session.lock().await;
+        match current.as_ref().filter(|session| !session.peer.is_transport_closed()) {
+            Some(session) => Ok(Arc::clone(session)),
+            None => Ok(Arc::clone(current.insert(Arc::new(Session::open(&self.client).await?)))),
+        }
+    }
+
+    /// Gives `session` no more calls. It ends with the last that it has.
+    async fn retire(&self, session: Arc<Session>) {
+        self.session.lock().await.take_if(|current| Arc::ptr_eq(current, &session));
+    }
+
+    async fn list(&self) -> Result<Vec<Value>, String> {
+        let (session, limit) = (self.session().await?, self.client.start_timeout);
+        let problem = match timeout(limit, self.pages(&session)).await {
+            Ok(Ok(tools)) => return Ok(tools),
+            Ok(Err(problem)) => self.client.secrets.quote(&problem),
+            Err(_) => format!("it gave no answer in {limit:?}"),
+        };
+        let ending = session.ending();
+        self.retire(session).await;
+        Err(format!("did not list its tools: {problem}{}", ending.told().await))
+    }
+
+    async fn pages(&self, session: &Session) -> Result<Vec<Value>, String> {
+        let (mut tools, mut cursor) = (Vec::new(), None);
+        for _ in 0..MAX_PAGES {
+            let params = PaginatedRequestParams::default().with_cursor(cursor);
+            let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(params));
+            let page = session.peer.send_request(request).await;
+            let page = untyped(page.map_err(|error| fault::in_request(&error))?);
+            let listed = page["tools"].as_array().ok_or("its answer has no `tools`")?;
+            if tools.len() + listed.len() > MAX_TOOLS {
+                return Err(format!("it has more than {MAX_TOOLS}"));
+            }
+            tools.extend(listed.iter().map(|tool| self.client.secrets.hide_in(tool.clone())));
+            cursor = page["nextCursor"].as_str().filter(|next| !next.is_empty()).map(str::to_owned);
+            if cursor.is_none() {
+                return Ok(tools);
+            }
+        }
+        Err(format!("its list has more than {MAX_PAGES} pages"))
+    }
+
+    /// `None` if the caller has gone.
+    async fn call(
+        &self,
+        params: CallToolRequestParams,
+        reply: &mut Reply,
+    ) -> Option<Result<Value, String>> {
+        let name = &self.client.name;
+        // This goes on without the caller, or a short timeout would never let a server start.
+        let session = match (!reply.is_closed()).then(|| self.session())?.await {
+            Ok(_) if reply.is_closed() => return None,
+            Ok(session) => session,
+            Err(why) => {
+                return Some(Err(format!("The call was not sent: the server `{name}` {why}")));
+            }
+        };
+        let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+        let options = PeerRequestOptions::no_options();
+        let answer = match session.peer.send_cancellable_request(request, options).await {
+            Ok(mut sent) => tokio::select! {
+                answer = &mut sent.rx => answer.unwrap_or(Err(ServiceError::TransportClosed)),
+                () = reply.closed() => {
+                    let reason = "The call timed out, or its run was stopped.".to_owned();
+                    _ = sent.cancel(Some(reason)).await;
+                    return None;
+                }
+            },
+            Err(error) => Err(error),
+        };
+        Some(match answer {
+            Ok(result) => Ok(self.client.secrets.hide_in(untyped(result))),
+            Err(error) => Err(self.failed(session, &error).await),
+        })
+    }
+
+    /// Retires `session` if `error` shows it to be lost, and words the error for a model.
+    async fn failed(&self, session: Arc<Session>, error: &ServiceError) -> String {
+        let is_broken =
+            matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_));
+        let (ending, mut told) = (session.ending(), String::new());
+        match self.client.address {
+            Address::Program(_) if is_broken => {
+                self.retire(session).await;
+                told = ending.told().await;
+            }
+            // One request can fail alone, and not all servers say 404 of a forgotten session.
+            Address::Url(_) if session.is_lost().await => self.retire(session).await,
+            _ => {}
+        }
+        let (name, cause) =
+            (&self.client.name, self.client.secrets.quote(&fault::in_request(error)));
+        match error {
+            ServiceError::McpError(_) => format!("The server `{name}` failed the call: {cause}"),
+            _ if fault::is_undelivered(error) => {
+                format!("The call did not reach the server `{name}`: {cause}.")
+            }
+            _ => format!(
+                "No result came from the server `{name}`: {cause}. The call may or may not have \
+                 taken effect, and was not sent again. Check before you repeat it.{told}"
+            ),
+        }
+    }
+}
+
+/// rmcp's types take a result whole or not at all, and one odd entry must not cost us the rest.
+fn untyped(result: ServerResult) -> Value {
+    serde_json::to_value(result).unwrap_or_default()
+}

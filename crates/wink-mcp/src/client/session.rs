@@ -1,0 +1,150 @@
+//! One session with a server, from the handshake to its end.
+
+use std::collections::HashMap;
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::model::{ClientCapabilities, ClientConfig, ClientRequest, ErrorCode};
+use rmcp::model::{Implementation, PingRequest, ProtocolVersion};
+use rmcp::service::RunningService;
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
+use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
+use tokio::sync::{oneshot, watch};
+use tokio::time::{sleep, timeout};
+
+use super::process::{GRACE, Process};
+use super::{Address, McpClient, fault};
+
+type Service = RunningService<RoleClient, ClientConfig>;
+
+/// Dropping it ends the session in the background.
+pub(super) struct Session {
+    pub(super) peer: Peer<RoleClient>,
+    _held: oneshot::Sender<()>,
+    ending: Ending,
+}
+
+/// How a session's process ended, once it has.
+#[derive(Clone)]
+pub(super) struct Ending(watch::Receiver<Option<String>>);
+
+impl Ending {
+    pub(super) async fn told(mut self) -> String {
+        let told = self.0.wait_for(Option::is_some).await;
+        told.ok().and_then(|told| told.clone()).unwrap_or_default()
+    }
+}
+
+impl Session {
+    /// The error continues "the server …".
+    pub(super) async fn open(client: &Arc<McpClient>) -> Result<Self, String> {
+        let (service, process) = match &client.address {
+            Address::Url(url) => {
+                let greeted = greet(http(url, client)?, client).await;
+                let remedy = "check its URL and headers";
+                (greeted.map_err(|cause| format!("did not connect: {cause}; {remedy}"))?, None)
+            }
+            Address::Program(program) => {
+                let remedy = "check its command, and that it speaks MCP on stdio";
+                let (process, pipes) = Process::start(program, client).map_err(|cause| {
+                    format!("did not start: cannot run `{}`: {cause}; {remedy}", program.display())
+                })?;
+                match greet(pipes, client).await {
+                    Ok(service) => (service, Some(process)),
+                    Err(cause) => {
+                        let ending = process.end(client).await;
+                        return Err(format!("did not start: {cause}; {remedy}{ending}"));
+                    }
+                }
+            }
+        };
+        let ((held, dropped), (tell, told)) = (oneshot::channel(), watch::channel(None));
+        let (peer, client) = (service.peer().clone(), Arc::clone(client));
+        tokio::spawn(async move {
+            tell.send_replace(Some(attend(service, process, dropped, &client).await));
+        });
+        Ok(Self { peer, _held: held, ending: Ending(told) })
+    }
+
+    pub(super) fn ending(&self) -> Ending {
+        self.ending.clone()
+    }
+
+    /// Whether the server has gone, or has forgotten this session. One that is only slow has not.
+    pub(super) async fn is_lost(&self) -> bool {
+        let ping = self.peer.send_request(ClientRequest::PingRequest(PingRequest::default()));
+        match timeout(GRACE, ping).await {
+            Ok(Err(ServiceError::McpError(error))) => error.code != ErrorCode::METHOD_NOT_FOUND,
+            answer => matches!(answer, Ok(Err(_))),
+        }
+    }
+}
+
+async fn greet<E: std::error::Error + Send + Sync + 'static, A>(
+    transport: impl IntoTransport<RoleClient, E, A>,
+    client: &McpClient,
+) -> Result<Service, String> {
+    let wink = Implementation::new("wink", env!("CARGO_PKG_VERSION"));
+    let config = ClientConfig::new(ClientCapabilities::default(), wink)
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    match timeout(client.start_timeout, config.serve(transport)).await {
+        Ok(greeted) => greeted.map_err(|error| client.secrets.quote(&fault::at_start(&error))),
+        Err(_) => Err(format!("it gave no answer in {:?}", client.start_timeout)),
+    }
+}
+
+/// Waits for either side to end the session, then clears up.
+async fn attend(
+    service: Service,
+    mut process: Option<Process>,
+    dropped: oneshot::Receiver<()>,
+    client: &McpClient,
+) -> String {
+    let token = service.cancellation_token();
+    let exited = async {
+        match &mut process {
+            Some(process) => process.exited().await,
+            None => pending().await,
+        }
+    };
+    let close = async {
+        tokio::select! { _ = dropped => {}, () = exited => {} }
+        token.cancel();
+        sleep(GRACE).await;
+    };
+    tokio::select! { _ = service.waiting() => {}, () = close => {} }
+    match process {
+        Some(process) => process.end(client).await,
+        None => String::new(),
+    }
+}
+
+fn http(
+    url: &str,
+    client: &McpClient,
+) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
+    let http = wink_adapters::http_client("its address", url)
+        .map_err(|cause| format!("cannot be reached: {cause}"))?;
+    let mut headers = HashMap::new();
+    for (name, value) in &client.headers {
+        let (Ok(header), Ok(mut value)) =
+            (HeaderName::try_from(name), HeaderValue::try_from(value))
+        else {
+            return Err(format!("cannot be sent the header {name:?}: check its name and value"));
+        };
+        value.set_sensitive(true);
+        headers.insert(header, value);
+    }
+    // This is for picking up a broken stream of answers. It never sends a call again.
+    let mut resuming = ExponentialBackoff::default();
+    (resuming.max_times, resuming.base_duration) = (Some(3), Duration::from_millis(200));
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url)
+        .custom_headers(headers)
+        .max_concurrent_requests(256);
+    config.retry_config = Arc::new(resuming);
+    Ok(StreamableHttpClientTransport::with_client(http, config))
+}
