@@ -10,11 +10,20 @@ mod cli {}
 #[doc = include_str!("../docs/commands.md")]
 mod commands {}
 
+#[doc = include_str!("../docs/evaluate.md")]
+mod evaluate {}
+
 #[doc = include_str!("../docs/macros.md")]
 mod macros {}
 
 #[doc = include_str!("../docs/mailboxes.md")]
 mod mailboxes {}
+
+#[doc = include_str!("../docs/mcp-client.md")]
+mod mcp_client {}
+
+#[doc = include_str!("../docs/mcp-server.md")]
+mod mcp_server {}
 
 #[doc = include_str!("../docs/models.md")]
 mod models {}

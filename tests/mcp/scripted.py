@@ -4,6 +4,7 @@ It follows `script.json` in its working folder, and appends what it is sent to `
 A script may have:
 
 - `pages`: the results of `tools/list`, each found by its index as the cursor;
+- `arguments`: those of a call that has none;
 - `stderr`: text to write at the start;
 - `start`: `exit` or `hang`, in place of the handshake;
 - `stubborn`: start a child, and outlive both the end of input and SIGTERM;
@@ -63,7 +64,7 @@ def answer(message: Json) -> Json | None:
         case "tools/list":
             body = {"result": PAGES[int(params.get("cursor", 0))]}
         case "tools/call":
-            body = call(params.get("arguments", {}))
+            body = call(params.get("arguments") or SCRIPT.get("arguments", {}))
         case "ping":
             body = {"result": {}}
     return body and {"jsonrpc": "2.0", "id": message["id"], **body}

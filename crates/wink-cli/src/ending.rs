@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use wink_agents::fs::ChangeSet;
 use wink_agents::journal::StoreError;
+use wink_agents::mcp::McpServer;
 use wink_agents::runtime::{ErrorKind, Pending, StartError, Status, Summary};
 use wink_agents::{Limits, RunId};
 
@@ -47,6 +48,19 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
         return say("the run cannot be continued, as the store `memory` keeps nothing");
     }
     list_pending(summary, global);
+    if summary.model == McpServer::MODEL {
+        let lead = if summary.pending.is_empty() { "" } else { "then " };
+        let flags = raised(summary, limits);
+        let again = global.command(format_args!("mcp AGENT --id {}{flags}", summary.id));
+        return say(&match summary.status {
+            Status::Waiting => {
+                format!(
+                    "{lead}have the client repeat its call; if its server has ended, use {again}"
+                )
+            }
+            _ => format!("continue with {again}"),
+        });
+    }
     let message = if summary.is_resumable() { "" } else { " --message TEXT" };
     let flags = raised(summary, limits) + message;
     let resume = global.command(format_args!("resume {}{flags}", summary.id));

@@ -1,1 +1,7 @@
 //! The Model Context Protocol, both ways.
+
+mod client;
+mod server;
+
+pub use client::{ConnectError, McpClient};
+pub use server::{Endpoint, IncomingCall, McpServer};

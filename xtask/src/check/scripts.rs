@@ -31,6 +31,9 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
     run("mypy", &MYPY, "xtask/bench", Some("asyncio"))?;
     run("mypy", &MYPY, "xtask/local-model", Some("gguf, numpy"))?;
     run("mypy", &MYPY, "xtask/providers", Some("anthropic, openai"))?;
+    run("ruff", &["check", "--no-cache"], "tests/mcp/scripted.py", None)?;
+    run("ruff", &["format", "--check", "--no-cache"], "tests/mcp/scripted.py", None)?;
+    run("mypy", &MYPY, "tests/mcp/scripted.py", None)?;
     run("eslint", &["--config", "tests/browser/eslint.config.js"], ".", None)?;
     run("tsc", &["--checkJs", "--strict", "--project"], "tests/browser/tsconfig.json", None)?;
     run("shellcheck", &[], ".ci/run", None)?;

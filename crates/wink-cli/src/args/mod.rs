@@ -2,6 +2,7 @@
 
 mod driving;
 mod global;
+mod mcp;
 mod measuring;
 mod params;
 mod queued;
@@ -14,6 +15,7 @@ use wink_agents::RunId;
 
 pub(crate) use self::driving::*;
 pub(crate) use self::global::{Global, LogFormat, quoted};
+pub(crate) use self::mcp::McpArgs;
 pub(crate) use self::measuring::*;
 pub(crate) use self::params::ParamArgs;
 pub(crate) use self::queued::*;
@@ -54,6 +56,8 @@ pub(crate) enum Command {
     Worker(Box<WorkerArgs>),
     /// Show the queues' depth and dead letters, or change them
     Queue(QueueArgs),
+    /// Serve an agent's tools over MCP, on stdio or a local port. A session is one run
+    Mcp(McpArgs),
     /// Print an agent's prompt
     Render(AgentArgs),
     /// Reword an agent's prompt without changing its source

@@ -8,6 +8,7 @@ mod eval;
 mod fork;
 mod init;
 mod list;
+mod mcp;
 mod overrides;
 mod queue;
 mod render;
@@ -33,6 +34,7 @@ pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failu
         Command::Worker(args) => return worker::worker(&args, global).await,
         Command::Eval(args) => return eval::eval(&args, global).await,
         Command::Digest(args) => return digest::digest(&args, global).await,
+        Command::Mcp(args) => return mcp::serve(&args, global).await,
         Command::Queue(args) => queue::queue(&args, global).await,
         Command::Compact(args) => run::compact(args, global).await,
         Command::Approve(args) => decide::approve(args, global).await,

@@ -6,6 +6,7 @@ mod limits;
 mod model;
 mod past;
 mod rig;
+mod served;
 mod tagged;
 mod variants;
 
@@ -21,6 +22,7 @@ pub(crate) use self::past::{
     BASE_URL, FORK_LIMITS, Past, Remembered, check_labels, is_report, load, unreadable,
 };
 pub(crate) use self::rig::Rig;
+pub(crate) use self::served::Served;
 pub(crate) use self::tagged::{Tagged, override_store};
 pub(crate) use self::variants::Variants;
 use crate::args::{AgentArgs, DriveArgs, Global, TagArgs};

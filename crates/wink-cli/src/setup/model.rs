@@ -1,6 +1,7 @@
 //! Which model a command uses, and on which server.
 
 use wink_agents::adapters::{ConfigError, HttpModel};
+use wink_agents::mcp::McpServer;
 
 use super::Past;
 use crate::args::ModelArgs;
@@ -16,6 +17,10 @@ pub(super) fn choose(
     let earlier =
         past.map(|past| past.run.summary().model.as_str()).filter(|name| !name.is_empty());
     let chosen = args.model.as_deref().or(earlier);
+    if chosen == Some(McpServer::MODEL) {
+        let remedy = "continue it with `mcp AGENT --id ID`, or hand it to a model with --model";
+        return Err(format!("an MCP client drives this run: {remedy}").into());
+    }
     let name = chosen.or(definition.model()).or(in_env.as_deref()).ok_or_else(|| {
         let in_file = if definition.path().is_some() { " add `model` to the file," } else { "" };
         format!(

@@ -62,6 +62,6 @@ pub(super) fn runner(model: HttpModel, prices: Prices, store: Arc<dyn Store>) ->
         .with_span_content(crate::logging::wants_span_content())
 }
 
-fn stored_path(path: &Path) -> Result<String, Failure> {
+pub(super) fn stored_path(path: &Path) -> Result<String, Failure> {
     Ok(std::path::absolute(path)?.to_string_lossy().into_owned())
 }

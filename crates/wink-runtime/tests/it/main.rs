@@ -11,6 +11,7 @@ mod faulty;
 mod forks;
 mod gateway;
 mod guardrails;
+mod harness;
 mod journal;
 mod limits;
 mod output;

@@ -1,6 +1,6 @@
 //! A program on the host, as a tool.
 
-mod capture;
+pub(crate) mod capture;
 mod child;
 
 use std::collections::BTreeMap;
@@ -16,9 +16,9 @@ use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 
 use child::Finished;
 
-/// The variables in which model providers' keys are usually kept, and those of the store and
-/// the telemetry collector.
-const PROVIDER_KEYS: [&str; 19] = [
+/// The variables in which model providers' keys are usually kept, those of the store and
+/// the telemetry collector, and the token of `wink mcp`.
+const PROVIDER_KEYS: [&str; 20] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
@@ -36,6 +36,7 @@ const PROVIDER_KEYS: [&str; 19] = [
     "OPENROUTER_API_KEY",
     "OTEL_EXPORTER_OTLP_HEADERS",
     "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
+    "WINK_MCP_TOKEN",
     "WINK_STORE",
     "XAI_API_KEY",
 ];

@@ -1,0 +1,195 @@
+//! An agent's tools as an MCP server.
+//!
+//! A session is one run, in stretches. While the run goes, it takes the client's calls itself. When
+//! it ends early, to wait for a person or for good, the server answers them.
+
+mod desk;
+mod endpoint;
+mod wording;
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use tokio::sync::{Mutex, Notify};
+use wink_core::{RunId, ToolResult};
+use wink_journal::{Store, StoreError};
+use wink_runtime::{
+    Pending, ReadError, Run, Runner, StartError, Status, StoredRun, Summary, find_run,
+};
+
+use self::desk::{Client, Desk};
+pub use self::endpoint::{Endpoint, IncomingCall};
+
+/// Offers an agent's prompt and tools to the clients of an [`Endpoint`], as one journalled run.
+///
+/// ```no_run
+/// use wink_mcp::{Endpoint, McpServer};
+///
+/// # async fn serve(agent: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// let server = McpServer::new(Endpoint::stdio(), wink_journal::MemoryStore::new());
+/// let run = server.serve("r1".parse()?, |runner| runner.run(&agent, ())).await?;
+/// eprintln!("{} is {}", run.id, run.status);
+/// # Ok(())
+/// # }
+/// ```
+#[must_use = "a server answers nothing until `serve` is awaited"]
+pub struct McpServer {
+    desk: Desk,
+    store: Arc<dyn Store>,
+    remedy: Box<wording::Remedy>,
+}
+
+impl McpServer {
+    /// What its runs record as their model.
+    pub const MODEL: &str = "mcp";
+
+    /// A server on `endpoint` that journals to `store`.
+    pub fn new(endpoint: Endpoint, store: impl Store) -> Self {
+        Self {
+            desk: Desk::new(endpoint),
+            store: Arc::new(store),
+            remedy: Box::new(wording::remedy),
+        }
+    }
+
+    /// Ends the session when `signal` completes, once the calls that have arrived are answered.
+    pub fn stop_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.desk.signal = Some(signal.boxed());
+        self
+    }
+
+    /// Sets what a client is told of a call that waits: the words after "Ask a person to". By
+    /// default they name the `wink` commands.
+    pub fn with_remedy(
+        self,
+        remedy: impl Fn(&Pending, &Summary) -> String + Send + Sync + 'static,
+    ) -> Self {
+        Self { remedy: Box::new(remedy), ..self }
+    }
+
+    /// Serves until the input ends or the signal comes, and says where the run then stands.
+    ///
+    /// `prepare` sets up the run on the runner that it is given. The run is named `id`, and goes on
+    /// from the stored run of that name if there is one. Of its agent's limits, `max_steps` holds.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the run cannot start, or its journal cannot be read.
+    pub async fn serve<O: Send + 'static>(
+        self,
+        id: RunId,
+        prepare: impl FnOnce(Runner) -> Run<O>,
+    ) -> Result<Summary, StartError> {
+        let desk = Arc::new(Mutex::new(self.desk));
+        let runner = Runner::on_harness(Client(Arc::clone(&desk)), Arc::clone(&self.store));
+        let run = adapt(prepare(runner).id(id.clone()), &mut *desk.lock().await);
+        let session = Session { desk: &desk, store: &*self.store, id, remedy: &*self.remedy };
+        let ended = session.serve(run).await;
+        if let Some(desk) = Arc::into_inner(desk) {
+            let Desk { endpoint, held, current, .. } = desk.into_inner();
+            drop((held, current));
+            endpoint.close().await;
+        }
+        ended
+    }
+}
+
+impl fmt::Debug for McpServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpServer").field("endpoint", &self.desk.endpoint).finish_non_exhaustive()
+    }
+}
+
+/// Fits `run` and `desk` to each other.
+fn adapt<O>(run: Run<O>, desk: &mut Desk) -> Run<O> {
+    let (prompt, halt) = (run.agent().prompt(), Arc::new(Notify::new()));
+    let tools = prompt.tools().iter().map(wink_prompt::GuardedTool::tool);
+    desk.effects = tools.map(|tool| (tool.spec().name().to_owned(), tool.effect())).collect();
+    let is_judged = prompt.output().schema().is_some() || !prompt.completion().is_empty();
+    desk.halt = is_judged.then(|| Arc::clone(&halt));
+    // The client owns the time between calls, the tokens and the choice to repeat itself.
+    let mut limits = wink_core::Limits::default();
+    (limits.max_steps, limits.max_repeats) = (run.agent().limits().max_steps, u32::MAX);
+    run.limits(limits).or_resume().stop_on(async move { halt.notified().await })
+}
+
+struct Session<'a> {
+    desk: &'a Mutex<Desk>,
+    store: &'a dyn Store,
+    id: RunId,
+    remedy: &'a wording::Remedy,
+}
+
+impl Session<'_> {
+    async fn serve<O: Send + 'static>(&self, run: Run<O>) -> Result<Summary, StartError> {
+        let mut summary = match StoredRun::load(self.store, &self.id).await {
+            Err(ReadError::Store(StoreError::NotFound(_))) => self.stretch(run.clone()).await?,
+            Err(error) => return Err(error.into()),
+            // A message would take the place of the calls that wait.
+            Ok(stored) if stored.summary().status == Status::Waiting => {
+                self.desk.lock().await.owe(stored.transcript());
+                self.stretch(run.clone()).await?
+            }
+            Ok(_) => self.stretch(run.clone().message(wording::BEGAN)).await?,
+        };
+        loop {
+            let mut desk = self.desk.lock().await;
+            let Some(incoming) = desk.next_call().await else { return Ok(summary) };
+            desk.held = Some(incoming);
+            drop(desk);
+            let refusal = match self.go_on(&run, &summary).await {
+                Ok(now) => {
+                    summary = now;
+                    self.refusal(&summary)
+                }
+                Err(error) => wording::unavailable(&error),
+            };
+            if let Some(unserved) = self.desk.lock().await.held.take() {
+                unserved.answer(ToolResult::error("", refusal));
+            }
+        }
+    }
+
+    /// Resumes the run if it was waiting, and all has been decided.
+    async fn go_on<O: Send + 'static>(
+        &self,
+        run: &Run<O>,
+        before: &Summary,
+    ) -> Result<Summary, StartError> {
+        if before.status != Status::Waiting {
+            return Ok(before.clone());
+        }
+        let now = find_run(self.store, &self.id).await?;
+        if now.status == Status::Waiting && now.pending.is_empty() {
+            return self.stretch(run.clone().unless_cancelled()).await;
+        }
+        Ok(now)
+    }
+
+    /// Lets the run take calls until it ends.
+    async fn stretch<O: Send + 'static>(&self, run: Run<O>) -> Result<Summary, StartError> {
+        let outcome = run.await?;
+        let stored = StoredRun::load(self.store, &self.id).await?;
+        if let (Err(error), []) = (outcome.output(), stored.transcript()) {
+            return Err(StartError::Failed(error));
+        }
+        let mut desk = self.desk.lock().await;
+        // What the run's next step would have done first.
+        desk.offer(stored.history().instructions(), stored.tools());
+        // A run that reaches a limit, or whose tool fails fatally, ends with a result in hand.
+        desk.deliver(stored.transcript());
+        desk.owe(stored.transcript());
+        if let Some((_, incoming)) = desk.current.take() {
+            incoming.answer(ToolResult::error("", self.refusal(outcome.summary())));
+        }
+        Ok(outcome.summary().clone())
+    }
+
+    fn refusal(&self, run: &Summary) -> String {
+        match run.status {
+            Status::Waiting => wording::waiting(run, self.remedy),
+            _ => wording::over(run),
+        }
+    }
+}
