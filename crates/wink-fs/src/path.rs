@@ -45,6 +45,12 @@ pub(crate) fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
+/// The folders that lead to `path`, from the outermost. The root is not among them.
+#[cfg(feature = "mirror")]
+pub(crate) fn above(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
 /// What is left of `path` below `folder`, if it lies strictly below it.
 pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     let rest = path.strip_prefix(folder)?;

@@ -30,11 +30,17 @@ impl View {
     ) -> Result<Option<Entry>, FsErrorKind> {
         let change = self.staged.get(path);
         let staged = change.and_then(|change| change.after.clone());
+        // Asking the base spares reading through every deletion in a folder, for each further one.
+        let is_folder = || {
+            let mut live = self.changes_in(path).map(|(_, change)| change.after.is_some());
+            let in_base = || matches!(parent.find(path::name(path)), Ok(Some(EntryKind::Folder)));
+            live.next().is_some_and(|first| {
+                first || change.is_none() && in_base() || live.any(|is_live| is_live)
+            })
+        };
         let kind = match &staged {
             Some(version) => Some(kind_of(version)),
-            None if self.changes_in(path).any(|(_, change)| change.after.is_some()) => {
-                Some(EntryKind::Folder)
-            }
+            None if is_folder() => Some(EntryKind::Folder),
             None if change.is_some() => None,
             None => parent.find(path::name(path))?,
         };

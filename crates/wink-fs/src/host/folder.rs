@@ -197,10 +197,11 @@ impl Folder for HostFolder {
 
     #[cfg(feature = "mirror")]
     fn would_hide(&self, name: &str, is_folder: bool) -> bool {
-        self.site.as_ref().is_none_or(|site| {
-            let path = site.folder.join(name);
-            site.mount.excludes(&path) || site.ignores.ignore(&path, is_folder)
-        })
+        self.mount_at(name).is_none()
+            && self.site.as_ref().is_none_or(|site| {
+                let path = site.folder.join(name);
+                site.mount.excludes(&path) || site.ignores.ignore(&path, is_folder)
+            })
     }
 
     fn is_mount_point(&self) -> bool {

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
+use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
-use super::update::shown;
-use super::{Mirror, MirrorError, failed, staged};
+use super::ignoring::RULES;
+use super::{Mirror, MirrorError, failed, shown};
 use crate::entry::check_size;
-use crate::{EntryKind, Mode, Version, Workspace, path};
+use crate::{Entry, EntryKind, FsErrorKind, Mode, Version, Workspace, path};
 
 const MAX_BYTES: (u64, &str) = (256 << 20, "256 MiB");
 const MAX_FILES: (u64, &str) = (100_000, "100,000 files");
+const MAX_DEPTH: (u64, &str) = (128, "128 levels of folders");
 
 /// The paths that are still to be looked at. A folder's rules come before all else in it.
 #[derive(Default)]
@@ -21,10 +24,22 @@ struct Backlog {
     bytes: u64,
 }
 
+impl Backlog {
+    /// Counts a change against the limits. Originals are held in memory too, so deletions count.
+    fn count(&mut self, path: &str, bytes: u64) -> Result<(), MirrorError> {
+        (self.files, self.bytes) = (self.files + 1, self.bytes.saturating_add(bytes));
+        let depth = path.matches('/').count() as u64;
+        let limits = [(self.files, MAX_FILES), (self.bytes, MAX_BYTES), (depth, MAX_DEPTH)];
+        match limits.into_iter().find(|(used, (max, _))| used > max) {
+            Some((_, (_, limit))) => Err(MirrorError::TooMuch { path: path.to_owned(), limit }),
+            None => Ok(()),
+        }
+    }
+}
+
 impl Extend<String> for Backlog {
     fn extend<I: IntoIterator<Item = String>>(&mut self, paths: I) {
-        let rank =
-            |path: String| (path.matches('/').count(), path::name(&path) != ".gitignore", path);
+        let rank = |path: String| (path.matches('/').count(), path::name(&path) != RULES, path);
         self.paths.extend(paths.into_iter().map(rank));
     }
 }
@@ -34,27 +49,30 @@ impl Mirror {
     /// from it: writes, deletions, renames, links and the bit for executing.
     ///
     /// Left out, and left in the folder, is whatever is new and is ignored by a `.gitignore`, is
-    /// excluded from its mount, lies in a folder with a `CACHEDIR.TAG`, or is no file or link.
+    /// excluded from its mount, lies in a folder with a `CACHEDIR.TAG`, is no file or link, or has a
+    /// name that is not UTF-8.
     ///
     /// # Errors
     ///
-    /// Fails if the workspace refuses a change, or past 256 MiB or 100,000 files. Some changes may be
-    /// staged by then, so collect into a fork.
+    /// Fails if the workspace refuses a change, if a file has changed on the host as well since the
+    /// update, or past 256 MiB, 100,000 files or 128 levels of folders, deletions included. Some
+    /// changes may be staged by then, so collect into a fork.
     pub fn collect(&mut self, workspace: &Workspace) -> Result<(), MirrorError> {
-        let (touched, mut backlog) = (self.tracker.changed(), Backlog::default());
-        backlog.extend(touched.iter().cloned());
-        let mut collected = Ok(());
-        while collected.is_ok()
-            && let Some((.., path)) = backlog.paths.pop_first()
-        {
-            collected = self.take(workspace, &path, &mut backlog);
+        self.make_parents("").map_err(failed("."))?;
+        let (mut backlog, mut taken) = (Backlog::default(), Vec::new());
+        backlog.extend(self.tracker.changed());
+        while let Some((.., path)) = backlog.paths.pop_first() {
+            let outcome = self.take(workspace, &path, &mut backlog);
+            taken.push(path);
+            if outcome.is_err() {
+                let untaken = backlog.paths.into_iter().map(|(.., path)| path);
+                self.stale.extend(untaken.chain(taken));
+                return outcome;
+            }
         }
-        if collected.is_ok() {
-            self.laid = staged(workspace);
-        } else {
-            self.stale.extend(touched);
-        }
-        collected
+        self.laid = workspace.view().staged;
+        self.tracker.settle();
+        Ok(())
     }
 
     fn take(
@@ -64,50 +82,66 @@ impl Mirror {
         backlog: &mut Backlog,
     ) -> Result<(), MirrorError> {
         let found = self.tracker.look(path).filter(|f| f.is_file() || f.is_dir() || f.is_symlink());
-        let is_folder = found.as_ref().map(Metadata::is_dir);
-        let was_folder = shown(workspace, path).map(|entry| entry.kind == EntryKind::Folder);
-        if was_folder.is_some() && was_folder != is_folder && !self.omitted.contains(path) {
+        // What was never copied is missing without having been deleted.
+        if found.is_none() && !self.tracker.knows(path) {
+            self.left.remove(path);
+            return Ok(());
+        }
+        // A file too large to stage, such as a database, may still be opened for writing.
+        let is_large = |found: &Metadata| check_size(found.len()).is_err();
+        if found.as_ref().is_some_and(is_large) && self.tracker.is_same_file(path) {
+            return Ok(());
+        }
+        let (entry, is_folder) = (shown(workspace, path), found.as_ref().map(Metadata::is_dir));
+        let was_folder = entry.as_ref().map(|entry| entry.kind == EntryKind::Folder);
+        let is_hosts = |entry: &Entry| entry.kind != EntryKind::Folder && entry.staged.is_none();
+        if entry.as_ref().is_some_and(is_hosts) && !self.hosts.is_same_file(path) {
+            return Err(FsErrorKind::Stale.at(path).into());
+        }
+        if entry.is_none() && is_folder.is_some_and(|is| self.leaves(workspace, path, is)) {
+            return Ok(());
+        }
+        if path::name(path) == RULES {
+            backlog.extend(std::mem::take(&mut self.left));
+        }
+        if entry.is_some() && was_folder != is_folder {
+            self.tracker.sizes(path).try_for_each(|size| backlog.count(path, size))?;
             workspace.remove(path)?;
+            self.tracker.forget(path);
         }
         let Some(found) = found else {
             self.tracker.note(path);
+            // Nothing is staged for the empty folders in it, so nothing else would bring them back.
+            self.stale.extend((was_folder == Some(true)).then(|| path.to_owned()));
             return Ok(());
         };
-        let place = self.tracker.place(path);
-        if was_folder.is_none() && self.ignoring.covers(workspace, path, &place, found.is_dir()) {
-            return Ok(());
-        }
         if !found.is_symlink() {
             self.unlock(path, &found).map_err(failed(path))?;
         }
+        if !found.is_dir() {
+            check_size(found.len()).map_err(|kind| kind.at(path))?;
+            backlog.count(path, self.tracker.sizes(path).fold(found.len(), u64::max))?;
+            self.tracker.note(path);
+            let version = read(&self.tracker.place(path), &found).map_err(failed(path))?;
+            return Ok(workspace.put(path, version)?);
+        }
+        let is_new = was_folder != is_folder;
+        if is_new {
+            backlog.count(path, 0)?;
+        }
         self.tracker.note(path);
-        if found.is_dir() {
-            let known =
-                workspace.list(path).unwrap_or_default().into_iter().map(|entry| entry.path);
-            let inside = known.chain(self.tracker.list(path));
-            backlog.extend(
-                inside.filter(|path| was_folder != is_folder || !self.tracker.is_same_file(path)),
-            );
-            return Ok(());
-        }
-
-        check_size(found.len()).map_err(|kind| kind.at(path))?;
-        let version = if found.is_symlink() {
-            let target = fs::read_link(place).map_err(failed(path))?;
-            Version::new(target.into_os_string().into_vec(), Mode::Symlink)
-        } else {
-            let mode = if found.permissions().mode() & 0o100 == 0 {
-                Mode::Regular
-            } else {
-                Mode::Executable
-            };
-            Version::new(fs::read(place).map_err(failed(path))?, mode)
-        };
-        (backlog.files, backlog.bytes) = (backlog.files + 1, backlog.bytes + found.len());
-        let limits = [(backlog.files, MAX_FILES), (backlog.bytes, MAX_BYTES)];
-        if let Some((_, (_, limit))) = limits.into_iter().find(|(used, (max, _))| used > max) {
-            return Err(MirrorError::TooMuch { path: path.to_owned(), limit });
-        }
-        Ok(workspace.put(path, version)?)
+        let known = workspace.list(path).unwrap_or_default().into_iter().map(|entry| entry.path);
+        let inside = known.chain(self.tracker.list(path));
+        backlog.extend(inside.filter(|path| is_new || !self.tracker.is_same_file(path)));
+        Ok(())
     }
+}
+
+/// `found` is what lies at `place`: a file or a link.
+fn read(place: &Path, found: &Metadata) -> io::Result<Version> {
+    if found.is_symlink() {
+        return Ok(Version::new(fs::read_link(place)?.into_os_string().into_vec(), Mode::Symlink));
+    }
+    let is_executable = found.permissions().mode() & 0o100 != 0;
+    Ok(Version::new(fs::read(place)?, if is_executable { Mode::Executable } else { Mode::Regular }))
 }

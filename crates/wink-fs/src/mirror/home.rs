@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 const PREFIX: &str = "wink-mirror-";
 const FILES: &str = "workspace";
 const SCRATCH: &str = "scratch";
+/// A folder with a longer path is moved up before it is emptied. macOS allows 1,024 bytes.
+const LONG_PATH: usize = 500;
 
 #[derive(Debug)]
 pub(super) struct Home {
@@ -40,6 +42,11 @@ impl Home {
         self.path.join(SCRATCH)
     }
 
+    /// Whether `name` is this folder's own, which is random.
+    pub(super) fn is_called(&self, name: &str) -> bool {
+        self.path.ends_with(name) && !name.is_empty()
+    }
+
     fn sweep(&self, owner: u32) {
         for entry in self.path.parent().into_iter().flat_map(fs::read_dir).flatten().flatten() {
             let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX)
@@ -58,21 +65,32 @@ impl Drop for Home {
     }
 }
 
-/// Removes whatever is at `path`, even folders that a program has made read-only.
+/// Removes whatever is at `path`, even folders that a program has locked or nested without end.
+/// `fs::remove_dir_all` would need a stack frame and an open file for each level.
 pub(super) fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
-        Ok(about) if about.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            let mut folders = vec![path.to_owned()];
-            while let Some(folder) = folders.pop() {
-                fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
-                let entries = fs::read_dir(folder)?.flatten();
-                let below =
-                    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-                folders.extend(below.map(|entry| entry.path()));
-            }
-            fs::remove_dir_all(path)
-        }),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
+        Ok(about) if about.is_dir() => {}
+        Ok(_) => return fs::remove_file(path),
+        Err(_) => return Ok(()),
     }
+    let unlock = |folder: &Path| fs::set_permissions(folder, Permissions::from_mode(0o700));
+    unlock(path)?;
+    let (mut pending, mut emptied) = (vec![path.to_owned()], Vec::new());
+    while let Some(folder) = pending.pop() {
+        for entry in fs::read_dir(&folder)?.collect::<io::Result<Vec<_>>>()? {
+            let mut place = entry.path();
+            if !entry.file_type()?.is_dir() {
+                fs::remove_file(place)?;
+                continue;
+            }
+            unlock(&place)?;
+            if place.as_os_str().len() > LONG_PATH {
+                place = tempfile::tempdir_in(path)?.keep();
+                fs::rename(entry.path(), &place)?;
+            }
+            pending.push(place);
+        }
+        emptied.push(folder);
+    }
+    emptied.iter().rev().try_for_each(fs::remove_dir)
 }

@@ -1,14 +1,18 @@
 //! Which of the files that programs make stay out of the workspace.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use wink_core::Digest;
 
 use crate::resolve::LastLink;
+use crate::view::View;
 use crate::{Version, Workspace, path};
 
+pub(super) const RULES: &str = ".gitignore";
 /// Tools such as Cargo, pytest and mypy put this file in their caches.
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 
@@ -24,33 +28,58 @@ impl Ignoring {
         self.paths.push(path.trim_start_matches("./").trim_matches('/').to_owned());
     }
 
-    /// Whether `path`, which `workspace` does not show and which is at `place`, is to stay out of it.
-    /// That is so if the host's rules or a staged `.gitignore` say so, or it is out of reach.
+    /// Whether `path`, which `workspace` does not show, is to stay out of it. That is so if it is
+    /// out of reach, or if it or a folder above it is ignored. It lies in real folders below `root`.
     pub(super) fn covers(
         &mut self,
         workspace: &Workspace,
+        root: &Path,
         path: &str,
-        place: &Path,
         is_folder: bool,
     ) -> bool {
         let view = workspace.view();
-        let Ok(found) = view.resolve(path, LastLink::Keep) else { return true };
-        let mut folders = std::iter::once(0).chain(path.match_indices('/').map(|(at, _)| at + 1));
-        found.parent.would_hide(path::name(path), is_folder)
-            || self
-                .paths
-                .iter()
-                .any(|ignored| ignored == path || path::below(path, ignored).is_some())
-            || is_folder && place.join(CACHE_TAG).symlink_metadata().is_ok()
-            || folders.any(|start| {
-                let (folder, rest) = path.split_at(start);
-                let file = view.staged.get(format!("{folder}.gitignore").as_str());
-                file.and_then(|file| file.after()).is_some_and(|file| {
-                    let rules = self.rules.entry(file.digest()).or_insert_with(|| compile(file));
-                    rules.matched(rest, is_folder).is_ignore()
-                })
-            })
+        let (mut parent, mut is_covered) = (Arc::clone(&view.root), false);
+        for folder in path::above(path) {
+            let name = path::name(folder);
+            is_covered = is_covered
+                || parent.would_hide(name, true)
+                || self.matches(&view, root, folder, true);
+            parent = parent.enter(name);
+            // A mount was asked for, whatever holds around it.
+            is_covered &= !parent.is_mount_point();
+        }
+        is_covered
+            || parent.would_hide(path::name(path), is_folder)
+            || self.paths.iter().any(|ignored| path::below(path, ignored).is_some())
+            || self.matches(&view, root, path, is_folder)
+            || view.resolve(path, LastLink::Keep).is_err()
     }
+
+    /// Whether `path` itself is ignored by anything other than the host's rules.
+    fn matches(&mut self, view: &View, root: &Path, path: &str, is_folder: bool) -> bool {
+        let mut deepest_first = path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
+        let verdict = deepest_first.find_map(|start| {
+            let (folder, rest) = path.split_at(start);
+            let file = view.staged.get(format!("{folder}{RULES}").as_str())?.after()?;
+            let rules = self.rules.entry(file.digest()).or_insert_with(|| compile(file));
+            let verdict = rules.matched(rest, is_folder);
+            (!verdict.is_none()).then(|| verdict.is_ignore())
+        });
+        verdict == Some(true)
+            || self.paths.iter().any(|ignored| ignored == path)
+            || is_folder && root.join(path).join(CACHE_TAG).symlink_metadata().is_ok()
+            || is_folder
+                && ignores_itself(&root.join(path))
+                && view.entry(path, LastLink::Keep).is_err()
+    }
+}
+
+/// Whether the only rule in `folder` is `*`, as in a virtual environment. That covers the rules too.
+fn ignores_itself(folder: &Path) -> bool {
+    let rules = folder.join(RULES);
+    let is_rule = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    rules.symlink_metadata().is_ok_and(|about| about.is_file() && about.len() < 4096)
+        && fs::read_to_string(rules).is_ok_and(|text| text.lines().filter(is_rule).eq(["*"]))
 }
 
 fn compile(file: &Version) -> Gitignore {

@@ -8,20 +8,23 @@
 
 mod collect;
 mod home;
+mod hosts;
 mod ignoring;
 mod notices;
 mod tracker;
 mod update;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use self::home::Home;
+use self::hosts::Hosts;
 use self::ignoring::Ignoring;
 use self::tracker::Tracker;
-use crate::{FsError, Version, Workspace};
+use crate::resolve::LastLink;
+use crate::view::Staged;
+use crate::{Entry, FsError, Workspace};
 
 /// A private copy of a workspace on disk. It is deleted when dropped, and if its process is killed,
 /// by the next one to make a mirror.
@@ -42,15 +45,14 @@ use crate::{FsError, Version, Workspace};
 pub struct Mirror {
     home: Home,
     tracker: Tracker,
-    /// For each mount, its path in the workspace and what tracks its host side.
-    hosts: Vec<(String, Tracker)>,
+    hosts: Hosts,
     ignoring: Ignoring,
     /// The staged files that the folder shows.
-    laid: BTreeMap<Arc<str>, Option<Version>>,
+    laid: Staged,
     /// What the next update must write again, whatever has become of it.
     stale: BTreeSet<String>,
-    /// Files that could not be read, and so are missing without having been deleted.
-    omitted: BTreeSet<String>,
+    /// What was found to be ignored, which is judged again when a `.gitignore` changes.
+    left: BTreeSet<String>,
 }
 
 /// Why a [`Mirror`] and its workspace could not be brought into step.
@@ -69,8 +71,11 @@ pub enum MirrorError {
         /// What the system said.
         cause: io::Error,
     },
-    /// More was written at once than can be staged.
-    #[error("over {limit} changed at once, up to `{path}`: add build output to .gitignore")]
+    /// More was changed at once than can be staged.
+    #[error(
+        "over {limit} changed at once, up to `{path}`: change less in one call, or add build \
+         output to .gitignore"
+    )]
     #[non_exhaustive]
     TooMuch {
         /// The file at which the limit was passed.
@@ -95,11 +100,11 @@ impl Mirror {
         Ok(Self {
             tracker: Tracker::new(home.files()),
             home,
-            hosts: Vec::new(),
+            hosts: Hosts::default(),
             ignoring: Ignoring::default(),
-            laid: BTreeMap::new(),
-            stale: BTreeSet::from([String::new()]),
-            omitted: BTreeSet::new(),
+            laid: Staged::default(),
+            stale: BTreeSet::new(),
+            left: BTreeSet::new(),
         })
     }
 
@@ -118,15 +123,14 @@ impl Mirror {
         self.ignoring.add(path);
     }
 
-    /// Forgets the system's notices of change, so that the next update or collection looks at every
-    /// file. That also finds one which was written through a hard link in an ignored folder.
+    /// Makes the next update or collection look at every file, and not rely on the system's notices
+    /// of change. That also finds one which was written through a hard link that is ignored or gone.
     pub fn rescan(&mut self) {
         self.tracker.distrust();
     }
 }
 
-/// The staged files of `workspace`, with `None` for those that are deleted.
-fn staged(workspace: &Workspace) -> BTreeMap<Arc<str>, Option<Version>> {
-    let staged = workspace.view().staged;
-    staged.iter().map(|(path, change)| (Arc::clone(path), change.after.clone())).collect()
+/// What `workspace` has at `path` itself, and not by way of a link.
+fn shown(workspace: &Workspace, path: &str) -> Option<Entry> {
+    workspace.view().entry(path, LastLink::Keep).ok().filter(|entry| entry.path == path)
 }

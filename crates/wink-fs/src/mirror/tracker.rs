@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -21,14 +22,24 @@ pub(super) struct Tracker {
 enum Stamp {
     /// One whose entries are tracked.
     Folder,
-    File([i64; 4], [u64; 2]),
+    File {
+        times: [i64; 4],
+        inode: u64,
+        size: u64,
+    },
 }
 
 impl Stamp {
     fn of(about: &Metadata) -> Self {
         let times = [about.mtime(), about.mtime_nsec(), about.ctime(), about.ctime_nsec()];
-        if about.is_dir() { Self::Folder } else { Self::File(times, [about.ino(), about.size()]) }
+        let (inode, size) = (about.ino(), about.size());
+        if about.is_dir() { Self::Folder } else { Self::File { times, inode, size } }
     }
+}
+
+/// `0` is the character after `/`.
+fn all_below(folder: &str) -> Range<String> {
+    format!("{folder}/")..format!("{folder}0")
 }
 
 impl Tracker {
@@ -48,7 +59,7 @@ impl Tracker {
     /// What is at `path`, if it is reached through real folders alone.
     pub(super) fn look(&self, path: &str) -> Option<Metadata> {
         let look = |path: &str| fs::symlink_metadata(self.place(path)).ok();
-        let mut above = path.match_indices('/').map(|(end, _)| look(&path[..end]));
+        let mut above = path::above(path).map(look);
         above.all(|about| about.is_some_and(|about| about.is_dir())).then(|| look(path))?
     }
 
@@ -64,23 +75,44 @@ impl Tracker {
         if stamp == Some(Stamp::Folder) {
             let folder = self.place(path);
             self.notices.take_if(|notices| !notices.watch(&folder, path));
-        } else if self.stamps.get(path) == Some(&Stamp::Folder) {
-            let below =
-                self.stamps.extract_if(path::join(path, "")..format!("{path}0"), |_, _| true);
-            below.for_each(drop);
+        } else {
+            self.forget(path);
         }
-        match stamp {
-            Some(stamp) => self.stamps.insert(path.to_owned(), stamp),
-            None => self.stamps.remove(path),
-        };
+        self.stamps.extend(stamp.map(|stamp| (path.to_owned(), stamp)));
         // Nothing reports on a root that is no folder.
         self.notices.take_if(|_| path.is_empty() && stamp != Some(Stamp::Folder));
     }
 
+    /// Drops what was noted of `path` and of all below it.
+    pub(super) fn forget(&mut self, path: &str) {
+        if self.stamps.remove(path) != Some(Stamp::Folder) {
+            return;
+        }
+        if path.is_empty() {
+            self.stamps.clear();
+        } else {
+            self.stamps.extract_if(all_below(path), |_, _| true).for_each(drop);
+        }
+    }
+
+    /// The sizes that were noted for the files at or below `path`.
+    pub(super) fn sizes(&self, path: &str) -> impl Iterator<Item = u64> {
+        let below = self.stamps.range(all_below(path)).map(|(_, stamp)| stamp);
+        self.stamps.get(path).into_iter().chain(below).filter_map(|stamp| match stamp {
+            Stamp::File { size, .. } => Some(*size),
+            Stamp::Folder => None,
+        })
+    }
+
     /// Whether `path` is a file or a link, and as it was noted.
     pub(super) fn is_same_file(&self, path: &str) -> bool {
-        let stamp = self.look(path).as_ref().map(Stamp::of).filter(|stamp| *stamp != Stamp::Folder);
-        stamp.is_some() && stamp.as_ref() == self.stamps.get(path)
+        let was = self.stamps.get(path).filter(|was| **was != Stamp::Folder);
+        was.is_some_and(|was| self.look(path).as_ref().map(Stamp::of) == Some(*was))
+    }
+
+    /// Whether something was at `path` when it was last noted.
+    pub(super) fn knows(&self, path: &str) -> bool {
+        self.stamps.contains_key(path)
     }
 
     pub(super) fn distrust(&mut self) {
@@ -101,13 +133,29 @@ impl Tracker {
         let is_linked =
             |path: &String| self.look(path).is_some_and(|f| f.is_file() && f.nlink() > 1);
         if must_scan || changed.iter().any(is_linked) {
-            for (path, was) in &self.stamps {
-                let now = fs::symlink_metadata(self.place(path)).ok().as_ref().map(Stamp::of);
-                if now != Some(*was) {
-                    changed.insert(path.clone());
-                } else if now == Some(Stamp::Folder) {
-                    changed.extend(self.list(path).filter(|path| !self.stamps.contains_key(path)));
-                }
+            changed.extend(self.scan());
+        }
+        if !self.knows("") {
+            changed.insert(String::new());
+        }
+        changed
+    }
+
+    fn scan(&mut self) -> BTreeSet<String> {
+        let mut changed = BTreeSet::new();
+        for (path, was) in &self.stamps {
+            if path::above(path).any(|folder| changed.contains(folder)) {
+                continue;
+            }
+            let place = self.place(path);
+            let is_open = |found: &Metadata| !found.is_dir() || found.mode() & 0o500 == 0o500;
+            let now = fs::symlink_metadata(&place).ok().filter(is_open).as_ref().map(Stamp::of);
+            if now != Some(*was) {
+                changed.insert(path.clone());
+            } else if now == Some(Stamp::Folder) {
+                // It may be another folder of the same name.
+                self.notices.take_if(|notices| !notices.watch(&place, path));
+                changed.extend(self.list(path).filter(|path| !self.knows(path)));
             }
         }
         changed

@@ -1,112 +1,165 @@
 //! From the workspace to the folder.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::time::{Duration, SystemTime};
 
-use super::tracker::Tracker;
-use super::{Mirror, MirrorError, failed, home, staged};
-use crate::resolve::LastLink;
+use super::ignoring::RULES;
+use super::{Mirror, MirrorError, failed, home, shown};
+use crate::view::Staged;
 use crate::{Entry, EntryKind, Mode, Workspace, path};
 
 impl Mirror {
     /// Makes the folder show `workspace`. Whatever has been done to it and not committed since is
-    /// undone, but for what is ignored. Every workspace that it is given must have the same mounts.
+    /// undone, but for what is ignored and for empty folders that were [collected](Self::collect),
+    /// of which a workspace keeps no record. Every workspace must have the same mounts.
     ///
     /// # Errors
     ///
     /// Fails if the folder cannot be written. A later update may still succeed.
     pub fn update(&mut self, workspace: &Workspace) -> Result<(), MirrorError> {
-        if self.hosts.is_empty() {
-            let mounts = workspace.origin().mounts.into_iter();
-            self.hosts = mounts.map(|mount| (mount.at, Tracker::new(mount.host_path))).collect();
-        }
-        let now = staged(workspace);
-        let differing =
-            now.keys().chain(self.laid.keys()).filter(|p| now.get(*p) != self.laid.get(*p));
-        let restaged: BTreeSet<_> = differing.map(ToString::to_string).collect();
-        self.stale.extend(restaged.iter().cloned().chain(self.tracker.changed()));
-        for (at, host) in &mut self.hosts {
-            for changed in host.changed() {
-                host.note(&changed);
-                self.stale.insert(path::join(at, &changed).trim_end_matches('/').to_owned());
-            }
-        }
+        self.make_parents("").map_err(failed("."))?;
+        let now = workspace.view().staged;
+        self.stale.extend(differing(&self.laid, &now).into_iter().chain(self.tracker.changed()));
         self.laid = now;
+        for path in self.hosts.changed(workspace) {
+            // The host's rules decide what is shown, so all beside them is looked at again.
+            if path::name(&path) == RULES {
+                self.stale.insert(path::above(&path).next_back().unwrap_or_default().to_owned());
+            }
+            self.stale.insert(path);
+        }
+        if self.stale.iter().any(|path| path::name(path) == RULES) {
+            self.stale.append(&mut self.left);
+        }
         // In order, so that a folder is put right before what is in it.
+        let mut thinned = BTreeSet::new();
         while let Some(path) = self.stale.pop_first() {
-            if let Err(cause) = self.restore(workspace, &path, restaged.contains(&path)) {
+            let outcome = if let Some(entry) = shown(workspace, &path) {
+                self.restore(workspace, &entry)
+            } else {
+                self.clear(workspace, &path, &mut thinned)
+            };
+            if let Err(cause) = outcome {
                 let error = failed(&path)(cause);
                 self.stale.insert(path);
                 return Err(error);
+            }
+        }
+        // As in git, a folder goes with its last file.
+        for folder in thinned.iter().rev() {
+            if shown(workspace, folder).is_none()
+                && self.tracker.look(folder).is_some()
+                && fs::remove_dir(self.tracker.place(folder)).is_ok()
+            {
+                self.tracker.note(folder);
             }
         }
         self.tracker.settle();
         Ok(())
     }
 
-    fn restore(&mut self, workspace: &Workspace, path: &str, was_staged: bool) -> io::Result<()> {
-        let (found, place) = (self.tracker.look(path), self.tracker.place(path));
-        let Some(entry) = shown(workspace, path) else {
-            let Some(found) = found else {
-                self.tracker.note(path);
-                return Ok(());
-            };
-            if was_staged || !self.ignoring.covers(workspace, path, &place, found.is_dir()) {
-                self.make_parents(path)?;
-                home::remove(&place)?;
-                self.tracker.note(path);
-                self.prune_above(workspace, path);
-            }
+    fn restore(&mut self, workspace: &Workspace, entry: &Entry) -> io::Result<()> {
+        let path = entry.path();
+        // `TMPDIR` may lie in a mount, and the copy must not hold itself.
+        if self.home.is_called(entry.name()) {
             return Ok(());
-        };
+        }
         self.make_parents(path)?;
-        // Before the host is read, so that no change there falls between the two.
-        for (at, host) in &mut self.hosts {
-            if let Some(rest) = path::below(path, at).or((path == at).then_some("")) {
-                host.note(rest);
+        if entry.kind != EntryKind::Folder {
+            return self.copy(entry);
+        }
+        self.hosts.note(path);
+        self.make_folder(path)?;
+        let mut others: BTreeSet<_> = self.tracker.list(path).collect();
+        for entry in workspace.list(path).unwrap_or_default() {
+            others.remove(&entry.path);
+            if entry.kind == EntryKind::Folder {
+                self.stale.insert(entry.path);
+            } else if !self.stale.contains(&entry.path) && !self.is_current(&entry) {
+                self.copy(&entry)?;
             }
         }
-        if entry.kind == EntryKind::Folder {
-            self.make_folder(path)?;
-            let inside = workspace.list(path).unwrap_or_default().into_iter();
-            self.stale.extend(inside.map(|entry| entry.path).chain(self.tracker.list(path)));
-        } else {
-            home::remove(&place)?;
-            self.copy(&entry)?;
-            self.tracker.note(path);
-        }
+        self.stale.extend(others);
         Ok(())
     }
 
-    fn copy(&mut self, entry: &Entry) -> io::Result<()> {
-        let Ok(mut file) = entry.scan() else {
-            self.omitted.insert(entry.path.clone());
+    fn is_current(&self, file: &Entry) -> bool {
+        self.tracker.is_same_file(&file.path)
+            && (file.staged.is_some() || self.hosts.is_same_file(&file.path))
+    }
+
+    /// Removes `path`, which `workspace` does not show, unless a program made it and it is ignored.
+    /// The folders above what is removed join `thinned`.
+    fn clear(
+        &mut self,
+        workspace: &Workspace,
+        path: &str,
+        thinned: &mut BTreeSet<String>,
+    ) -> io::Result<()> {
+        let Some(found) = self.tracker.look(path) else {
+            self.tracker.note(path);
             return Ok(());
         };
-        self.omitted.remove(&entry.path);
-        let place = self.tracker.place(&entry.path);
-        if file.mode() == Mode::Symlink {
-            let mut target = Vec::new();
-            file.read_to_end(&mut target)?;
-            return symlink(OsStr::from_bytes(&target), place);
+        if self.tracker.knows(path) || !self.leaves(workspace, path, found.is_dir()) {
+            self.make_parents(path)?;
+            home::remove(&self.tracker.place(path))?;
+            self.tracker.note(path);
+            thinned.extend(path::above(path).map(str::to_owned));
         }
-        let mode = if file.mode() == Mode::Executable { 0o777 } else { 0o666 };
-        io::copy(
-            &mut file,
-            &mut File::options().write(true).create_new(true).mode(mode).open(place)?,
-        )?;
         Ok(())
     }
 
-    fn make_parents(&mut self, path: &str) -> io::Result<()> {
-        let mut folders = std::iter::once(0).chain(path.match_indices('/').map(|(end, _)| end));
-        folders.try_for_each(|end| match self.tracker.look(&path[..end]) {
-            Some(found) if found.is_dir() => self.unlock(&path[..end], &found),
-            _ => self.make_folder(&path[..end]),
+    /// Whether `path`, which is in the folder and not in `workspace`, is to be left so.
+    pub(super) fn leaves(&mut self, workspace: &Workspace, path: &str, is_folder: bool) -> bool {
+        let is_ignored = self.ignoring.covers(workspace, self.tracker.root(), path, is_folder);
+        if is_ignored {
+            self.tracker.forget(path);
+            self.left.insert(path.to_owned());
+        }
+        is_ignored
+    }
+
+    /// Its parent is a real folder. A file that cannot be read is left out.
+    fn copy(&mut self, entry: &Entry) -> io::Result<()> {
+        let place = self.tracker.place(&entry.path);
+        let old = fs::symlink_metadata(&place).ok();
+        if old.is_some() {
+            home::remove(&place)?;
+        }
+        self.tracker.forget(&entry.path);
+        self.hosts.note(&entry.path);
+        let Ok(mut source) = entry.scan() else { return Ok(()) };
+        if source.mode() == Mode::Symlink {
+            let mut target = Vec::new();
+            source.read_to_end(&mut target)?;
+            symlink(OsStr::from_bytes(&target), place)?;
+        } else {
+            let mode = if source.mode() == Mode::Executable { 0o777 } else { 0o666 };
+            let mut file = File::options().write(true).create_new(true).mode(mode).open(place)?;
+            let size = io::copy(&mut source, &mut file)?;
+            file.set_modified(time_after(old.filter(|old| old.len() == size)))?;
+        }
+        self.tracker.note(&entry.path);
+        Ok(())
+    }
+
+    /// Makes real folders of the root and of all that lead to `path`.
+    pub(super) fn make_parents(&mut self, path: &str) -> io::Result<()> {
+        std::iter::once("").chain(path::above(path)).try_for_each(|folder| {
+            match self.tracker.look(folder) {
+                Some(found)
+                    if found.is_dir() && (folder.is_empty() || self.tracker.knows(folder)) =>
+                {
+                    self.unlock(folder, &found)
+                }
+                _ => self.make_folder(folder),
+            }
         })
     }
 
@@ -131,22 +184,36 @@ impl Mirror {
         }
         fs::set_permissions(self.tracker.place(path), Permissions::from_mode(mode | needed))
     }
-
-    /// As in git, a folder goes with its last file.
-    fn prune_above(&mut self, workspace: &Workspace, path: &str) {
-        for (end, _) in path.rmatch_indices('/') {
-            let folder = &path[..end];
-            if shown(workspace, folder).is_some()
-                || fs::remove_dir(self.tracker.place(folder)).is_err()
-            {
-                break;
-            }
-            self.tracker.note(folder);
-        }
-    }
 }
 
-/// What `workspace` has at `path` itself, and not by way of a link.
-pub(super) fn shown(workspace: &Workspace, path: &str) -> Option<Entry> {
-    workspace.view().entry(path, LastLink::Keep).ok().filter(|entry| entry.path == path)
+/// The time of a file that replaces `twin`, of the same size.
+///
+/// Python takes a file of the same size and second for the one that it has compiled, so this may be
+/// up to a second ahead. It is also finer than the file system's clock, so the next write changes it.
+fn time_after(twin: Option<Metadata>) -> SystemTime {
+    let now = SystemTime::now();
+    let next = twin.and_then(|twin| u64::try_from(twin.mtime()).ok()?.checked_add(1));
+    let next = next.and_then(|next| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(next)));
+    next.filter(|next| (now..=now + Duration::from_secs(1)).contains(next)).unwrap_or(now)
+}
+
+/// The paths that are staged differently in the two.
+fn differing(old: &Staged, new: &Staged) -> Vec<String> {
+    let mut paths = Vec::new();
+    if old.ptr_eq(new) {
+        return paths;
+    }
+    let (mut old, mut new) = (old.values().peekable(), new.values().peekable());
+    while let Some((a, b)) = old.peek().zip(new.peek()) {
+        let change = match a.path.cmp(&b.path) {
+            Ordering::Less => old.next(),
+            Ordering::Greater => new.next(),
+            Ordering::Equal => {
+                old.next().zip(new.next()).filter(|(a, b)| a.after != b.after).map(|(a, _)| a)
+            }
+        };
+        paths.extend(change.map(|change| change.path.to_string()));
+    }
+    paths.extend(old.chain(new).map(|change| change.path.to_string()));
+    paths
 }

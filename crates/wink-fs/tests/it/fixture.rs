@@ -71,23 +71,27 @@ impl Host {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
-    /// Every file and link, read without the code under test.
     pub(crate) fn tree(&self) -> Tree {
-        let (mut tree, mut pending) = (Tree::new(), vec![self.path("")]);
-        while let Some(path) = pending.pop() {
-            let name = path.strip_prefix(self.path("")).unwrap().to_str().unwrap().to_owned();
-            if let Ok(target) = path.read_link() {
-                tree.insert(name, Version::new(target.as_os_str().as_bytes(), Mode::Symlink));
-            } else if path.is_dir() {
-                pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
-            } else {
-                let mode =
-                    if self.mode(&name) & 0o100 == 0 { Mode::Regular } else { Mode::Executable };
-                tree.insert(name, Version::new(fs::read(&path).unwrap(), mode));
-            }
-        }
-        tree
+        tree_at(&self.path(""))
     }
+}
+
+/// Every file and link below `root`, read without the code under test.
+pub(crate) fn tree_at(root: &Path) -> Tree {
+    let (mut tree, mut pending) = (Tree::new(), vec![root.to_owned()]);
+    while let Some(path) = pending.pop() {
+        let name = path.strip_prefix(root).unwrap().to_str().unwrap().to_owned();
+        if let Ok(target) = path.read_link() {
+            tree.insert(name, Version::new(target.as_os_str().as_bytes(), Mode::Symlink));
+        } else if path.is_dir() {
+            pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        } else {
+            let is_executable = path.metadata().unwrap().permissions().mode() & 0o100 != 0;
+            let mode = if is_executable { Mode::Executable } else { Mode::Regular };
+            tree.insert(name, Version::new(fs::read(&path).unwrap(), mode));
+        }
+    }
+    tree
 }
 
 pub(crate) fn walk(workspace: &Workspace) -> Vec<String> {

@@ -4,6 +4,7 @@
 mod apply;
 mod confinement;
 mod fixture;
+mod mirror;
 mod mounts;
 mod patch;
 mod transactions;
