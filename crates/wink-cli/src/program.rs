@@ -10,6 +10,7 @@ use serde_json::Value;
 use tokio::runtime::Builder;
 use wink_agents::Prices;
 use wink_agents::runtime::Agent;
+use wink_agents::tools::Evaluator;
 
 use crate::args::{Cli, Command, EXIT_CODES};
 use crate::exit::{Exit, Failure};
@@ -64,7 +65,11 @@ impl Program {
 
     /// Runs the command that the process's arguments name, and returns the exit code. It blocks,
     /// and brings its own tokio runtime. Logs go to your `tracing` subscriber if you have set one.
+    ///
+    /// It calls [`Evaluator::init`], so what your `main` does first is done again for each call of
+    /// `evaluate_python`. If that is slow or has effects, call `init` yourself before it.
     pub fn main(mut self) -> ExitCode {
+        Evaluator::init();
         let invoked = std::env::args_os().next().unwrap_or_default();
         let name = Path::new(&invoked).file_name().and_then(|name| name.to_str());
         name.unwrap_or("wink").clone_into(&mut self.name);

@@ -1,6 +1,7 @@
 //! The stock tools: [files](files()), [planning](planning()), [`ask_user()`] and, with the `command` feature,
 //! host commands. Also the stock [`policies`], [`feedback`] and [`completion`] checks, the
-//! [workspace digest](workspace_digest) and, with the `skills` feature, Agent Skills.
+//! [workspace digest](workspace_digest) and, with the `skills` feature, Agent Skills. The
+//! `evaluate` feature adds a Python interpreter.
 //!
 //! ```
 //! use wink_prompt::Section;
@@ -16,6 +17,8 @@ mod ask_user;
 mod command;
 pub mod completion;
 mod digest;
+#[cfg(feature = "evaluate")]
+mod evaluate;
 pub mod feedback;
 mod files;
 mod names;
@@ -23,6 +26,8 @@ mod page;
 mod planning;
 pub mod policies;
 mod schema;
+#[cfg(feature = "shell")]
+pub mod shell;
 #[cfg(feature = "skills")]
 mod skills;
 
@@ -30,6 +35,8 @@ pub use ask_user::ask_user;
 #[cfg(feature = "command")]
 pub use command::HostCommand;
 pub use digest::{WorkspaceDigest, workspace_digest};
+#[cfg(feature = "evaluate")]
+pub use evaluate::Evaluator;
 pub use files::{files, read_only_files};
 pub use planning::{Plan, PlanEvent, PlanStatus, Step, StepStatus, Strategy, planning};
 #[cfg(feature = "skills")]

@@ -9,12 +9,16 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
+use wink_core::Effect;
 use wink_prompt::{ChapterPolicy, Visibility};
 use wink_tools::Strategy;
 
 use super::completion::Completion;
+use super::evaluate::Evaluate;
 use super::feedback::Providers;
+use super::mcp::Server;
 use super::policies::Policies;
+use super::sandbox::Sandbox;
 use super::settings::{Amount, Prices, Settings};
 
 /// A name with its place. Two compare by their text alone.
@@ -43,7 +47,13 @@ pub(super) struct Document {
     pub(super) sections: Vec<Section>,
     #[serde(default)]
     pub(super) tools: BTreeMap<Spanned<String>, Command>,
+    #[serde(default)]
+    pub(super) mcp: BTreeMap<Name, Server>,
     pub(super) planning: Option<Planning>,
+    #[serde(default)]
+    pub(super) evaluate: Evaluate,
+    #[serde(default)]
+    pub(super) sandbox: Sandbox,
     #[serde(default)]
     pub(super) chapters: Vec<Chapter>,
     #[serde(default)]
@@ -61,6 +71,11 @@ pub(super) struct Document {
 }
 
 impl Document {
+    /// The environment variables that the file says hold secrets.
+    pub(super) fn secret_variables(&self) -> impl Iterator<Item = &String> {
+        self.settings.secret_variables().chain(self.mcp.values().flat_map(Server::secret_variables))
+    }
+
     /// Where the file asks for the workspace digest, if it does.
     pub(super) fn digest(&self) -> Option<Range<usize>> {
         self.workspace_digest.as_ref().filter(|wanted| *wanted.get_ref()).map(Spanned::span)
@@ -155,6 +170,8 @@ pub(super) struct Command {
     pub(super) schema: Option<Spanned<Value>>,
     pub(super) effect: Option<CommandEffect>,
     #[serde(default)]
+    pub(super) sandbox: bool,
+    #[serde(default)]
     pub(super) approval: bool,
     pub(super) timeout_seconds: Option<Seconds>,
     #[serde(default)]
@@ -174,13 +191,23 @@ pub(super) struct Example {
     pub(super) output: String,
 }
 
-/// A program cannot be rolled back, so `transactional` is not among these.
+/// Only a sandbox makes a program `transactional`, so that is not among these.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum CommandEffect {
     External,
     Idempotent,
     ReadOnly,
+}
+
+impl From<CommandEffect> for Effect {
+    fn from(effect: CommandEffect) -> Self {
+        match effect {
+            CommandEffect::External => Self::External,
+            CommandEffect::Idempotent => Self::Idempotent,
+            CommandEffect::ReadOnly => Self::ReadOnly,
+        }
+    }
 }
 
 #[derive(Debug, Deserialize)]

@@ -3,12 +3,15 @@
 mod approval;
 mod completion;
 mod definition;
+mod evaluate;
 mod feedback;
 mod format;
+mod mcp;
 mod mounts;
 mod outline;
 mod policies;
 mod revision;
+mod sandbox;
 mod settings;
 mod source;
 mod tools;
@@ -50,7 +53,8 @@ pub struct AgentFile {
 }
 
 impl AgentFile {
-    /// Reads the agent file at `path`, and the templates and schemas that it names.
+    /// Reads the agent file at `path`, and the templates and schemas that it names. It
+    /// connects to each MCP server that a section names, and blocks until that has listed its tools.
     ///
     /// # Errors
     ///

@@ -8,9 +8,11 @@ use wink_core::Digest;
 use super::FileError;
 use super::source::Source;
 
-const OF_FILE: &[&str] = &["policies", "feedback", "completion", "chapter_policy"];
+const OF_FILE: &[&str] =
+    &["policies", "feedback", "completion", "chapter_policy", "evaluate", "sandbox"];
 const OF_OUTPUT: &[&str] = &["max_repairs", "max_resumptions", "announce"];
-const OF_TOOL: &[&str] = &["command", "env", "pass_env", "timeout_seconds", "approval"];
+const OF_TOOL: &[&str] = &["command", "env", "pass_env", "timeout_seconds", "approval", "sandbox"];
+const OF_SERVER: &[&str] = &["command", "url", "env", "headers", "timeout_seconds", "approval"];
 const OF_SECTION: &[&str] = &["policies", "enabled_if"];
 
 pub(super) fn of(source: &Source) -> Result<String, FileError> {
@@ -20,6 +22,9 @@ pub(super) fn of(source: &Source) -> Result<String, FileError> {
     keep(&mut parts, "output", &file["output"], OF_OUTPUT);
     for (name, tool) in file["tools"].as_object().into_iter().flatten() {
         keep(&mut parts, &format!("tools/{name}"), tool, OF_TOOL);
+    }
+    for (name, server) in file["mcp"].as_object().into_iter().flatten() {
+        keep(&mut parts, &format!("mcp/{name}"), server, OF_SERVER);
     }
     keep_below(&mut parts, "sections", &file);
     Ok(Digest::of_json(json!(parts)).to_string())

@@ -2,18 +2,20 @@
 
 use std::path::Path;
 
-use wink_core::Effect;
 use wink_prompt::{ToolExample, Toolset};
+use wink_tools::shell::Shell;
 use wink_tools::{HostCommand, Strategy, ask_user, files, planning, read_only_files};
 
 use super::FileError;
-use super::format::{Command, CommandEffect, Document, Example, Name};
+use super::format::{Command, Document, Example, Name};
+use super::mcp::Servers;
 use super::source::Source;
 
-/// The suites, and the file's own commands.
+/// The suites, and the file's own commands and MCP servers.
 pub(super) struct Catalogue<'a> {
     source: &'a Source,
     sets: Vec<(&'a str, Toolset)>,
+    servers: Servers<'a>,
     /// The file and planning tools can also be named one by one.
     files: Toolset,
     planning: Toolset,
@@ -25,11 +27,15 @@ impl<'a> Catalogue<'a> {
         let [files, read_only, planning, ask] =
             [files(), read_only_files(), planning(strategy), ask_user()]
                 .map(|set| set.accepts_overrides(document.override_stock_tools));
+        let evaluate = document.evaluate.suite(source);
+        let shell = super::sandbox::shell(document, source)?;
         let mut sets = vec![
             ("files", files.clone()),
             ("files:read", read_only),
             ("planning", planning.clone()),
             ("ask_user", ask),
+            ("shell", shell.tools().accepts_overrides(document.override_stock_tools)),
+            ("evaluate", evaluate.accepts_overrides(document.override_stock_tools)),
         ];
         for (name, table) in &document.tools {
             if sets.iter().any(|(suite, _)| suite == name.get_ref()) {
@@ -37,16 +43,21 @@ impl<'a> Catalogue<'a> {
                     format!("`{}` is the name of a suite: rename the tool", name.get_ref());
                 return Err(source.error(name.span(), message));
             }
-            let secrets =
-                document.settings.secret_variables().filter(|v| !table.pass_env.contains(v));
+            let secrets = document.secret_variables().filter(|v| !table.pass_env.contains(v));
             let command = command(name.get_ref(), table, source)?;
-            let set = Toolset::new().tool(secrets.fold(command, HostCommand::withholding_env));
+            let set = if table.sandbox {
+                table.pass_env.iter().fold(shell.clone(), Shell::passing_env).command(command)
+            } else {
+                let command = command.with_cwd(source.resolve(Path::new(".")));
+                Toolset::new().tool(secrets.fold(command, HostCommand::withholding_env))
+            };
             sets.push((
                 name.get_ref(),
                 set.accepts_overrides(table.accepts_overrides != Some(false)),
             ));
         }
-        Ok(Self { source, sets, files, planning })
+        let servers = Servers::new(document, source, &sets)?;
+        Ok(Self { source, sets, servers, files, planning })
     }
 
     /// The sets that a section's `tools` name. Single planning tools become one set, so that their
@@ -57,6 +68,8 @@ impl<'a> Catalogue<'a> {
             let name = entry.get_ref().as_str();
             if let Some((_, set)) = self.sets.iter().find(|(known, _)| *known == name) {
                 found.push(set.clone());
+            } else if let Some(set) = self.servers.connect(name)? {
+                found.push(set);
             } else if names(&self.files).any(|known| known == name) {
                 found.push(self.files.clone().only(&[name]));
             } else if names(&self.planning).any(|known| known == name) {
@@ -70,7 +83,7 @@ impl<'a> Catalogue<'a> {
     }
 
     fn unknown(&self, entry: &Name) -> FileError {
-        let sets = self.sets.iter().map(|(known, _)| *known);
+        let sets = self.sets.iter().map(|(known, _)| *known).chain(self.servers.names());
         let known: Vec<_> = sets.chain(names(&self.files)).chain(names(&self.planning)).collect();
         let name = entry.get_ref();
         let message = format!(
@@ -82,7 +95,7 @@ impl<'a> Catalogue<'a> {
     }
 }
 
-fn names(set: &Toolset) -> impl Iterator<Item = &str> {
+pub(super) fn names(set: &Toolset) -> impl Iterator<Item = &str> {
     set.iter().map(|tool| tool.spec().name())
 }
 
@@ -117,15 +130,10 @@ fn command(name: &str, table: &Command, source: &Source) -> Result<HostCommand, 
         let message = "`command` is empty: list a program and its arguments";
         return Err(source.error(table.argv.span(), message));
     };
-    let effect = match table.effect {
-        Some(CommandEffect::External) | None => Effect::External,
-        Some(CommandEffect::Idempotent) => Effect::Idempotent,
-        Some(CommandEffect::ReadOnly) => Effect::ReadOnly,
-    };
-    let mut command = HostCommand::new(name, &table.description, program)
-        .with_args(args)
-        .with_cwd(source.resolve(Path::new(".")))
-        .with_effect(effect);
+    let mut command = HostCommand::new(name, &table.description, program).with_args(args);
+    if let Some(effect) = table.effect {
+        command = command.with_effect(effect.into());
+    }
     if let Some(schema) = &table.schema {
         let mut schema = source.schema(schema)?;
         if let Some(keywords) = schema.as_object_mut() {

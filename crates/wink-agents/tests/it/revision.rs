@@ -32,6 +32,8 @@ fn the_revision_follows_behaviour_and_nothing_else() {
         ("matches", "unless"),
         ("after_calls = 4", "after_calls = 5"),
         ("report", "summary"),
+        ("[limits]", "[evaluate]\nmax_memory_mb = 8\n[limits]"),
+        ("[limits]", "[sandbox]\ncaches = [\"target\"]\n[limits]"),
         ("[policies]", "approval = true\n[policies]"),
         ("[policies]", "env = { A = \"b\" }\n[policies]"),
     ];

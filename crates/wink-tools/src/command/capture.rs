@@ -6,7 +6,7 @@ use std::fmt;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// The head and the tail of a stream.
-pub(super) struct Capture {
+pub(crate) struct Capture {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     /// How many bytes each end keeps.
@@ -15,12 +15,12 @@ pub(super) struct Capture {
 }
 
 impl Capture {
-    pub(super) fn new(max_bytes: usize) -> Self {
+    pub(crate) fn new(max_bytes: usize) -> Self {
         Self { head: Vec::new(), tail: VecDeque::new(), half: max_bytes / 2, dropped: 0 }
     }
 
     /// Reads `stream` to its end. What has been read is kept if this is dropped before then.
-    pub(super) async fn drain(&mut self, stream: Option<impl AsyncRead + Unpin>) {
+    pub(crate) async fn drain(&mut self, stream: Option<impl AsyncRead + Unpin>) {
         let Some(mut stream) = stream else { return };
         let mut buffer = vec![0; 16 << 10];
         while let Ok(count @ 1..) = stream.read(&mut buffer).await {

@@ -9,7 +9,7 @@ use wink_fs::MAX_FILE_BYTES;
 use wink_prompt::{Context, ToolError};
 
 use super::counted;
-use super::locate::explain;
+use super::locate::{check_rooted, explain};
 use super::text::Text;
 use crate::schema::terse;
 
@@ -22,17 +22,7 @@ pub(super) struct WriteFile {
 pub(super) fn write_file(arguments: &WriteFile, context: &Context) -> Result<String, ToolError> {
     let WriteFile { file_path, content } = arguments;
     let workspace = context.workspace();
-    // Taken at its word, `/home/user/a.txt` would put a folder called `home` into the project.
-    let rooted = file_path.strip_prefix('/').or(file_path.starts_with("~/").then_some(file_path));
-    if let Some((top, _)) = rooted.and_then(|path| path.split_once('/'))
-        && !workspace.exists(top)
-    {
-        return Err(format!(
-            "`{file_path:.500}` is not in the workspace. Give a path from its root, with no \
-             leading slash."
-        )
-        .into());
-    }
+    check_rooted(file_path, workspace)?;
     let mut verb = "Created";
     workspace.update_pinned(file_path, |current| {
         let Some(current) = current else { return Ok(content.clone().into_bytes()) };

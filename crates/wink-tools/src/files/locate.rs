@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use globset::{Glob, GlobSet};
 use wink_core::closest;
-use wink_fs::{Entry, EntryKind, FsError, FsErrorKind};
+use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Workspace};
 use wink_prompt::{Context, ToolError};
 
 /// How many candidates an ambiguous path is answered with.
@@ -19,6 +19,19 @@ pub(super) fn explain(error: &FsError, context: &Context) -> ToolError {
         Some(similar) => format!("{error} Did you mean `{similar}`?"),
         None => format!("{error} Paths start at the workspace's root, which is `/`."),
     })
+}
+
+/// Refuses to write at an invented prefix. Taken at its word, `/home/user/a.txt` would put a folder
+/// called `home` into the project.
+pub(crate) fn check_rooted(path: &str, workspace: &Workspace) -> Result<(), String> {
+    let rooted = path.strip_prefix('/').or(path.starts_with("~/").then_some(path));
+    match rooted.and_then(|path| path.split_once('/')) {
+        Some((top, _)) if !workspace.exists(top) => Err(format!(
+            "`{path:.500}` is not in the workspace. Give a path from its root, with no leading \
+             slash."
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// The file to read for `path`, and whether an invented prefix had to be dropped to find it.

@@ -3,10 +3,10 @@
 mod change;
 mod grep;
 mod list;
-mod locate;
+pub(crate) mod locate;
 pub(crate) mod read;
 mod search;
-mod text;
+pub(crate) mod text;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;

@@ -34,7 +34,7 @@ impl NotText {
     }
 }
 
-pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
+pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(BOM).unwrap_or(bytes)
 }
 
@@ -54,7 +54,7 @@ fn with_crlf(text: &str) -> String {
 }
 
 /// A file's bytes, and the same as a model sees them.
-pub(super) struct Text<'a> {
+pub(crate) struct Text<'a> {
     bom: &'a [u8],
     body: &'a [u8],
     seen: Vec<u8>,
@@ -63,7 +63,7 @@ pub(super) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
         let (bom, body) = bytes.split_at(bytes.len() - without_bom(bytes).len());
         let (mut seen, mut crlfs, mut copied) = (Vec::with_capacity(body.len()), Vec::new(), 0);
         for at in memmem::find_iter(body, b"\r\n") {
@@ -75,8 +75,13 @@ impl<'a> Text<'a> {
         Self { bom, body, seen, crlfs }
     }
 
+    #[cfg(feature = "evaluate")]
+    pub(crate) fn into_seen(self) -> Vec<u8> {
+        self.seen
+    }
+
     /// `content` with this file's byte order mark and its usual line ending.
-    pub(super) fn rewritten(&self, content: &str) -> Vec<u8> {
+    pub(crate) fn rewritten(&self, content: &str) -> Vec<u8> {
         let mostly_crlf = self.crlfs.len() * 2 > memchr::memchr_iter(b'\n', &self.seen).count();
         let content = if mostly_crlf { &with_crlf(content) } else { content };
         let content = content.as_bytes();
