@@ -38,6 +38,19 @@ print(Path('out/c.bin').read_bytes(), oct(Path('out/run.sh').stat().st_mode))");
 }
 
 #[test]
+fn many_small_writes_all_arrive_in_order() {
+    let desk = Desk::with(&[]);
+    desk.ok(r"
+a, b = open('a', 'w'), open('b', 'wb')
+for n in range(20000):
+    a.write(f'{n}\n')
+    b.write(b'x')
+    if n == 5: assert read_text('b') == 'xxxxxx'");
+    assert!(desk.text("a").lines().eq((0..20000).map(|n| n.to_string())));
+    assert_eq!(desk.text("b").len(), 20000);
+}
+
+#[test]
 fn text_keeps_its_files_conventions_and_bytes_are_exact() {
     let saved = "\u{feff}a\r\nb\r\n";
     let desk = Desk::with(&[("1", saved), ("2", saved), ("3", saved), ("4", saved)]);

@@ -13,6 +13,7 @@ fn the_result_is_what_was_printed_and_the_last_value() {
         desk.ok("\u{feff}print('é', end='')\r\n(1,), 2 ** 70"),
         "é\n=> ((1,), 1180591620717411303424)"
     );
+    assert_eq!(desk.ok("{'a': [range(3), {(1,)}]}"), "=> {'a': [range(0, 3), {(1,)}]}");
     desk.fails("x", "NameError");
 }
 
@@ -20,8 +21,19 @@ fn the_result_is_what_was_printed_and_the_last_value() {
 fn an_exception_fails_the_call_with_its_traceback() {
     let desk = Desk::with(&[]);
     let code = "def share(n):\n    return 1 / n\nprint('before')\nshare(0)";
-    assert_snapshot!(desk.run(code).unwrap_err(), @"");
-    assert_snapshot!(desk.run("for x in").unwrap_err(), @"");
+    assert_snapshot!(desk.run(code).unwrap_err(), @r#"
+    before
+    Traceback (most recent call last):
+      File "code.py", line 4, in <module>
+        share(0)
+        ~~~~~~~~
+      File "code.py", line 2, in share
+        return 1 / n
+               ~~~~~
+    ZeroDivisionError: division by zero
+    No file was changed.
+    "#);
+    desk.fails("for x in", "SyntaxError: Expected an expression");
 }
 
 #[test]
@@ -82,5 +94,7 @@ fn the_python_that_is_ruled_out_fails_the_call() {
     desk.fails("import os\nos.path", "AttributeError");
     desk.fails("from pathlib import Path\nPath('.').glob('*')", "AttributeError");
     desk.fails("for line in open('a'): pass", "TypeError");
+    desk.fails("import json\njson.load", "AttributeError");
+    desk.fails("'%d' % 1", "TypeError");
     desk.fails("eval('1')", "NameError");
 }

@@ -55,7 +55,8 @@ fn memory_is_limited_however_it_is_taken() {
         desk.fails(code, "MemoryError");
     }
     let creep = "print('before')\na = []\nwhile True: a.append('x' * 50000 + str(len(a)))";
-    assert!(desk.fails(creep, "out of memory: the limit is 32 MiB").starts_with("before\n"));
+    let told = "before\nThe code ran out of memory: the limit is 32 MiB. No file was changed.";
+    assert_eq!(desk.run(creep).unwrap_err(), told);
 }
 
 #[test]

@@ -48,24 +48,28 @@ pub(super) async fn run(
     };
     let (ending, ()) = tokio::join!(work, output.drain(stderr));
 
-    let output = output.to_string();
+    let mut output = output.to_string();
     let reason = match ending {
         Ending::Returned if output.is_empty() => return Ok("(no output)".to_owned()),
         Ending::Returned => return Ok(output),
         Ending::Raised => return Err(format!("{output}\nNo file was changed.").into()),
         Ending::Failed(reason) => reason,
-        Ending::Crashed(status) => explain_crash(status, &output, limits),
+        Ending::Crashed(status) => explain_crash(status, &mut output, limits),
     };
     let gap = if output.is_empty() { "" } else { "\n" };
     Err(format!("{output}{gap}{reason} No file was changed.").into())
 }
 
-/// Rust aborts for both of these causes, and tells them apart only in its last words.
-fn explain_crash(status: Option<ExitStatus>, output: &str, limits: Limits) -> String {
-    let said = |words| output.lines().rev().take(3).any(|line| line.contains(words));
+/// Rust aborts for both of these causes, and tells them apart only in its last words, which are
+/// taken off the `output`.
+fn explain_crash(status: Option<ExitStatus>, output: &mut String, limits: Limits) -> String {
+    let mut said = |words| {
+        let start = output.rfind(words).filter(|at| output[*at..].lines().count() <= 3);
+        start.inspect(|at| output.truncate(output[..*at].trim_end().len())).is_some()
+    };
     if said("memory allocation of") {
         format!("The code ran out of memory: the limit is {} MiB.", limits.memory_bytes >> 20)
-    } else if said("stack overflow") {
+    } else if said("fatal runtime error: stack overflow") {
         "The code or its data is nested too deeply.".to_owned()
     } else {
         let status = status.map_or_else(String::new, |status| format!(" with {status}"));

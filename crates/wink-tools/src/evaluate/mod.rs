@@ -27,8 +27,8 @@ const DESCRIPTION: &str = "Run Python code, and see what it prints and the value
     expression. Workspace files: read_text(path), write_text(path, text), open(), pathlib.Path, \
     os.listdir. An exception undoes all writes. Variables do not last between calls. Only these \
     modules, in part: base64, collections, dataclasses, datetime, functools, itertools, json, \
-    math, os, pathlib, re, typing. No network, clock, os.path, glob, yield, match, del, \
-    inheritance or `for line in file`.";
+    math, os, pathlib, re, typing. No network, clock, os.path, os.walk, glob, json.load, json.dump, \
+    yield, match, del, inheritance, % formatting, encoding= or `for line in file`.";
 
 /// `evaluate_python(code)`, which runs a subset of Python on the workspace, within the call's
 /// transaction. No Python need be installed.

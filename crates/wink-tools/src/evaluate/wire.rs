@@ -46,7 +46,7 @@ pub(super) enum Operation {
     RenameTo(String),
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Form {
     /// As the file tools show it: with no byte order mark, and `\n` for `\r\n`.
     Text,

@@ -18,7 +18,7 @@ const SCRIPT: &str = "code.py";
 /// Says whether the code ended without an exception.
 pub(super) fn evaluate(code: &str, limits: Limits, parent: Parent) -> bool {
     let mut output = Output { stream: LineWriter::new(io::stderr()), is_mid_line: false };
-    let outcome = run(code, limits, &Os::new(parent), &mut output);
+    let outcome = run(code, limits, &mut Os::new(parent), &mut output);
     let ok = outcome.is_ok();
     match outcome {
         Ok(MontyObject::None) => {}
@@ -29,7 +29,7 @@ pub(super) fn evaluate(code: &str, limits: Limits, parent: Parent) -> bool {
     ok
 }
 
-fn run(code: &str, limits: Limits, os: &Os, output: &mut Output) -> Outcome<MontyObject> {
+fn run(code: &str, limits: Limits, os: &mut Os, output: &mut Output) -> Outcome<MontyObject> {
     // With no allocator of its own to count, monty applies this only to a single large result,
     // such as `9 ** 9 ** 9`. That gives a traceback where the process's limit would give none.
     let memory = usize::try_from(limits.memory_bytes).unwrap_or(usize::MAX);
@@ -40,7 +40,7 @@ fn run(code: &str, limits: Limits, os: &Os, output: &mut Output) -> Outcome<Mont
     loop {
         let print = PrintWriter::Callback(output);
         progress = match progress {
-            RunProgress::Complete(value) => return Ok(value),
+            RunProgress::Complete(value) => return os.flush().map(|()| value),
             RunProgress::OsCall(call) => call.resume_with(print, |call| result(os.call(call)))?,
             RunProgress::FunctionCall(call) => {
                 let name = call.function_name.clone();
@@ -73,18 +73,21 @@ fn result(outcome: Outcome<MontyObject>) -> ExtFunctionResult {
     outcome.map_or_else(Into::into, Into::into)
 }
 
-/// Asks the interpreter where it can take `value` back, since `py_repr` writes `(1,)` as `(1)`.
+/// Left to itself, `py_repr` writes `(1,)` as `(1)`, and a range as `Repr('range(0, 3)')`.
 fn repr(value: &MontyObject) -> String {
-    let plain = value.py_repr();
-    if !plain.contains('(') || matches!(value, MontyObject::ClassInstance(_)) {
-        return plain;
+    let joined = |items: &[MontyObject]| items.iter().map(repr).collect::<Vec<_>>().join(", ");
+    match value {
+        MontyObject::Repr(text) => text.clone(),
+        MontyObject::List(items) => format!("[{}]", joined(items)),
+        MontyObject::Tuple(items) if items.len() == 1 => format!("({},)", joined(items)),
+        MontyObject::Tuple(items) => format!("({})", joined(items)),
+        MontyObject::Set(items) if !items.is_empty() => format!("{{{}}}", joined(items)),
+        MontyObject::Dict(pairs) => {
+            let pairs = pairs.iter().map(|(key, value)| [repr(key), repr(value)].join(": "));
+            format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
+        }
+        _ => value.py_repr(),
     }
-    let names = vec!["value".to_owned()];
-    let program = MontyRun::new("repr(value)".to_owned(), SCRIPT, names, CompileOptions::default());
-    let shown = program.and_then(|program| {
-        program.run(vec![value.clone()], ResourceTracker::default(), PrintWriter::Disabled)
-    });
-    shown.map_or(plain, |text| text.to_string())
 }
 
 /// Sent line by line, so that the parent has it even if this process is killed.

@@ -5,7 +5,7 @@ mod os;
 
 use std::io::{self, Read, Write};
 use std::sync::mpsc::{self, Receiver};
-use std::{process, thread};
+use std::{fs, process, thread};
 
 use monty_types::{ExcType, MontyException};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -14,7 +14,7 @@ use super::wire::{self, Frame, GREETING, Lengths, Limits, Operation, Reply, Requ
 
 /// Enough for the interpreter's own limits on recursion to come first, even in a debug build.
 const STACK_BYTES: usize = 64 << 20;
-/// What the process needs besides that stack and the code's data.
+/// What the interpreter needs besides the code's data.
 const OVERHEAD_BYTES: u64 = 16 << 20;
 
 pub(super) fn main() -> ! {
@@ -42,7 +42,7 @@ fn confine(limits: Limits) -> io::Result<()> {
     };
     // Elsewhere this limit does not cover mapped memory.
     if cfg!(target_os = "linux") {
-        let base = STACK_BYTES as u64 + OVERHEAD_BYTES;
+        let base = data_bytes().unwrap_or(STACK_BYTES as u64) + OVERHEAD_BYTES;
         lower(Resource::Data, limits.memory_bytes.saturating_add(base))?;
     }
     // The parent keeps the time. This is for a parent that is stopped.
@@ -51,6 +51,13 @@ fn confine(limits: Limits) -> io::Result<()> {
         lower(resource, 0)?;
     }
     Ok(())
+}
+
+/// What is taken already: our stacks, and those of any runtime that `main` began with.
+fn data_bytes() -> Option<u64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes = status.split_once("VmData:")?.1.split_whitespace().next()?;
+    Some(kilobytes.parse::<u64>().ok()? << 10)
 }
 
 /// The way to the workspace.

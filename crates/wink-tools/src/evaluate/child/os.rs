@@ -1,5 +1,8 @@
 //! What `open`, `pathlib`, `os` and the two helpers do, in terms of requests to the parent.
 
+use std::collections::BTreeMap;
+use std::mem;
+
 use monty_types::{
     ExcType, MkdirCallArgs, MontyException, MontyFileHandle, MontyObject, OpenCallArgs,
     OsFunctionCall, dir_stat, file_stat,
@@ -10,25 +13,36 @@ use super::Parent;
 use crate::evaluate::wire::{Form, Operation, Stat};
 
 pub(super) const HELPERS: [&str; 2] = ["read_text", "write_text"];
+const BUFFER_BYTES: usize = 64 << 10;
 
 pub(super) type Outcome<T> = Result<T, MontyException>;
 
 pub(super) struct Os {
     parent: Parent,
+    /// Writes to open files are gathered, as in Python, since each request waits for its reply.
+    buffers: BTreeMap<(String, Form), Vec<u8>>,
 }
 
 impl Os {
     pub(super) fn new(parent: Parent) -> Self {
-        Self { parent }
+        Self { parent, buffers: BTreeMap::new() }
+    }
+
+    pub(super) fn flush(&mut self) -> Outcome<()> {
+        for ((path, form), bytes) in mem::take(&mut self.buffers) {
+            self.parent.ask(Operation::Append(form), &path, &bytes)?;
+        }
+        Ok(())
     }
 
     pub(super) fn helper(
-        &self,
+        &mut self,
         name: &str,
         positional: &[MontyObject],
         keywords: &[(MontyObject, MontyObject)],
     ) -> Outcome<MontyObject> {
         use MontyObject::{Path, String as Text};
+        self.flush()?;
         let named = ["path", "text"].into_iter().skip(positional.len()).map_while(|wanted| {
             keywords.iter().find(|(key, _)| key.to_string() == wanted).map(|(_, value)| value)
         });
@@ -43,9 +57,12 @@ impl Os {
         }
     }
 
-    pub(super) fn call(&self, call: OsFunctionCall) -> Outcome<MontyObject> {
+    pub(super) fn call(&mut self, call: OsFunctionCall) -> Outcome<MontyObject> {
         use MontyObject::{Bool, Bytes, List, Path};
         use OsFunctionCall as Call;
+        if !matches!(call, Call::AppendText(_) | Call::AppendBytes(_)) {
+            self.flush()?;
+        }
         Ok(match call {
             Call::Exists(path) => Bool(self.stat(&path).is_ok()),
             Call::IsFile(path) => Bool(self.stat(&path).is_ok_and(|it| !it.is_folder)),
@@ -71,7 +88,7 @@ impl Os {
             }
             Call::WriteText(it) => self.write_text(&it.path, &it.data)?,
             Call::AppendText(it) => {
-                self.parent.ask(Operation::Append(Form::Text), &it.path, it.data.as_bytes())?;
+                self.append(&it.path, Form::Text, it.data.as_bytes())?;
                 count(it.data.chars().count())
             }
             Call::WriteBytes(it) => {
@@ -79,7 +96,7 @@ impl Os {
                 count(it.data.len())
             }
             Call::AppendBytes(it) => {
-                self.parent.ask(Operation::Append(Form::Bytes), &it.path, &it.data)?;
+                self.append(&it.path, Form::Bytes, &it.data)?;
                 count(it.data.len())
             }
             Call::Open(arguments) => self.open(arguments)?,
@@ -112,6 +129,20 @@ impl Os {
                 raise(ExcType::RuntimeError, "there is no clock here. Write the date out.")?
             }
         })
+    }
+
+    /// The first goes at once, so that a refusal is raised where it belongs.
+    fn append(&mut self, path: &str, form: Form, bytes: &[u8]) -> Outcome<()> {
+        let key = (path.to_owned(), form);
+        match self.buffers.get_mut(&key) {
+            Some(buffer) if buffer.len() + bytes.len() <= BUFFER_BYTES => buffer.extend(bytes),
+            buffer => {
+                let held = buffer.map(mem::take).unwrap_or_default();
+                self.parent.ask(Operation::Append(form), path, &[&held, bytes].concat())?;
+                self.buffers.entry(key).or_default();
+            }
+        }
+        Ok(())
     }
 
     fn open(&self, OpenCallArgs { path, mode }: OpenCallArgs) -> Outcome<MontyObject> {
