@@ -34,6 +34,9 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
     run("ruff", &["check", "--no-cache"], "tests/mcp/scripted.py", None)?;
     run("ruff", &["format", "--check", "--no-cache"], "tests/mcp/scripted.py", None)?;
     run("mypy", &MYPY, "tests/mcp/scripted.py", None)?;
+    run("ruff", &["check", "--no-cache"], "examples/fixer/python", None)?;
+    run("ruff", &["format", "--check", "--no-cache"], "examples/fixer/python", None)?;
+    run("mypy", &MYPY, "examples/fixer/python", None)?;
     run("eslint", &["--config", "tests/browser/eslint.config.js"], ".", None)?;
     run("tsc", &["--checkJs", "--strict", "--project"], "tests/browser/tsconfig.json", None)?;
     run("shellcheck", &[], ".ci/run", None)?;
