@@ -9,6 +9,7 @@ const OVERHEAD: &str = "overhead";
 const JOURNAL: &str = "journal";
 const WORKER: &str = "worker";
 const MAILBOX: &str = "mailbox";
+const SANDBOX: &str = "sandbox";
 const RENDER: &str = "render";
 const ORIGINAL: &str = "weakincentives==0.20.0";
 /// The cargo benches, each with its package.
@@ -23,7 +24,7 @@ const BENCHES: [(&str, &str); 5] = [
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let known: Vec<_> = [OVERHEAD, JOURNAL, WORKER, MAILBOX]
+    let known: Vec<_> = [OVERHEAD, JOURNAL, WORKER, MAILBOX, SANDBOX]
         .into_iter()
         .chain(BENCHES.map(|(name, _)| name))
         .collect();
@@ -49,6 +50,12 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     }
     if chosen(MAILBOX) {
         mailbox(workspace)?;
+    }
+    if chosen(SANDBOX) {
+        ensure!(process::on_path("bwrap"), "`{SANDBOX}` needs bubblewrap: install it");
+        let driver = workspace.binary("bench-sandbox", "bench-sandbox", "release")?;
+        println!("\n## {SANDBOX}\n");
+        process::run(&mut workspace.command(driver))?;
     }
     if chosen(RENDER) {
         // The benchmark looks for the Python original there.

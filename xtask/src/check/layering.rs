@@ -50,6 +50,7 @@ const EDGES: &[(&str, &[&str])] = &[
     ("wink-examples", &[AGENTS, "wink-cli", TESTKIT]),
     ("bench-wink", &[AGENTS, CONTRACT]),
     ("bench-mailbox", &[MAILBOX, TESTKIT]),
+    ("bench-sandbox", &[FS, TOOLS]),
     // These must owe nothing to wink.
     ("bench-floor", &[CONTRACT]),
     (CONTRACT, &[]),
