@@ -13,6 +13,9 @@ mod commands {}
 #[doc = include_str!("../docs/evaluate.md")]
 mod evaluate {}
 
+#[doc = include_str!("../docs/shell.md")]
+mod shell {}
+
 #[doc = include_str!("../docs/macros.md")]
 mod macros {}
 

@@ -11,17 +11,16 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::Command;
 
 use super::capture::Capture;
-use crate::page::PAGE_BYTES;
 
 /// How long output is awaited once the child has exited. Only something that it left running in
 /// the background can keep the pipes open that long.
 const GRACE: Duration = Duration::from_secs(1);
 
-pub(super) struct Finished {
-    /// `None` if it ran out of time, and was killed.
-    pub(super) status: Option<ExitStatus>,
-    pub(super) stdout: Capture,
-    pub(super) stderr: Capture,
+pub(crate) struct Finished {
+    /// `None` if it was given up on, and killed.
+    pub(crate) status: Option<ExitStatus>,
+    pub(crate) stdout: Capture,
+    pub(crate) stderr: Capture,
 }
 
 /// Kills a process group when dropped, unless it has been emptied.
@@ -39,8 +38,12 @@ impl Drop for Group {
     }
 }
 
-/// The processes below `root`, on systems that have Linux's `/proc`.
-fn descendants(root: Pid) -> Vec<Pid> {
+pub(crate) fn pid(id: u32) -> Option<Pid> {
+    Pid::from_raw(id.try_into().ok()?)
+}
+
+/// The processes below `root`, parents first, on systems that have Linux's `/proc`.
+pub(crate) fn descendants(root: Pid) -> Vec<Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let parents = entries.filter_map(|entry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
@@ -64,17 +67,22 @@ fn holding(input: &[u8]) -> io::Result<File> {
     file.map_err(|cause| io::Error::other(format!("cannot put its input in TMPDIR: {cause}")))
 }
 
-pub(super) async fn run(
+/// Runs `command`, keeping so many bytes of its stdout and its stderr. `patience` is given its
+/// process id, and if the future that it returns ends first, the child is killed.
+pub(crate) async fn run<F: Future<Output = ()>>(
     mut command: Command,
     input: &[u8],
-    limit: Duration,
+    max_bytes: [usize; 2],
+    patience: impl FnOnce(u32) -> F,
 ) -> io::Result<Finished> {
     command.stdin(holding(input)?).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let mut child = command.spawn()?;
-    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    let id = child.id().ok_or_else(|| io::Error::other("it has no process id"))?;
+    let mut group = Group(pid(id));
+    let patience = patience(id);
 
     let (out, err) = (child.stdout.take(), child.stderr.take());
-    let (mut stdout, mut stderr) = (Capture::new(PAGE_BYTES), Capture::new(PAGE_BYTES / 4));
+    let [mut stdout, mut stderr] = max_bytes.map(Capture::new);
     let exit = async {
         let mut pipes = pin!(async { tokio::join!(stdout.drain(out), stderr.drain(err)) });
         tokio::select! {
@@ -86,9 +94,9 @@ pub(super) async fn run(
         }
     };
     // A child that has exited is in time, whatever still holds its pipes.
-    let status = match tokio::time::timeout(limit, exit).await {
-        Ok(status) => Some(status?),
-        Err(_) => child.try_wait()?,
+    let status = tokio::select! {
+        status = exit => Some(status?),
+        () = patience => child.try_wait()?,
     };
     if status.is_some() {
         group.0 = None;

@@ -1,7 +1,9 @@
 //! A program on the host, as a tool.
 
 pub(crate) mod capture;
-mod child;
+pub(crate) mod child;
+#[cfg(any(feature = "evaluate", feature = "shell"))]
+pub(crate) mod program;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -14,11 +16,12 @@ use tokio::process::Command;
 use wink_core::{BoxFuture, Effect, RunId, ToolSpec};
 use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 
+use crate::page::PAGE_BYTES;
 use child::Finished;
 
 /// The variables in which model providers' keys are usually kept, those of the store and
 /// the telemetry collector, and the token of `wink mcp`.
-const PROVIDER_KEYS: [&str; 20] = [
+pub(crate) const PROVIDER_KEYS: [&str; 20] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
@@ -61,13 +64,13 @@ const PROVIDER_KEYS: [&str; 20] = [
 #[must_use]
 pub struct HostCommand {
     spec: ToolSpec,
-    program: PathBuf,
-    args: Vec<OsString>,
-    cwd: PathBuf,
+    pub(crate) program: PathBuf,
+    pub(crate) args: Vec<OsString>,
+    pub(crate) cwd: PathBuf,
     env: BTreeMap<OsString, OsString>,
     withheld: Vec<String>,
-    effect: Effect,
-    timeout: Duration,
+    pub(crate) effect: Option<Effect>,
+    pub(crate) timeout: Option<Duration>,
     examples: Vec<ToolExample>,
 }
 
@@ -82,8 +85,8 @@ impl HostCommand {
             cwd: PathBuf::new(),
             env: BTreeMap::new(),
             withheld: PROVIDER_KEYS.map(str::to_owned).into(),
-            effect: Effect::External,
-            timeout: Duration::from_mins(10),
+            effect: None,
+            timeout: None,
             examples: Vec::new(),
         }
     }
@@ -107,13 +110,12 @@ impl HostCommand {
     /// Declares what the program touches. The default is [`Effect::External`], which also stands
     /// in for [`Effect::Transactional`], since no program can be rolled back.
     pub fn with_effect(self, effect: Effect) -> Self {
-        let effect = if effect == Effect::Transactional { Effect::External } else { effect };
-        Self { effect, ..self }
+        Self { effect: Some(effect).filter(|effect| *effect != Effect::Transactional), ..self }
     }
 
     /// Kills the program after `timeout`, instead of ten minutes. The model gets its output so far.
     pub fn with_timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+        Self { timeout: Some(timeout), ..self }
     }
 
     /// Shows the model a call, in the tool's section.
@@ -149,14 +151,29 @@ impl HostCommand {
         for key in &self.withheld {
             command.env_remove(key);
         }
-        command
-            .args(&self.args)
-            .current_dir(cwd)
-            .envs(&self.env)
-            .env("WINK_RUN_ID", context.run_id().map_or("", RunId::as_str))
-            .env("WINK_IDEMPOTENCY_KEY", context.idempotency_key());
+        command.args(&self.args).current_dir(cwd).envs(self.variables(context));
         Ok(command)
     }
+
+    /// What is set in the environment of a call.
+    pub(crate) fn variables(&self, context: &Context) -> BTreeMap<OsString, OsString> {
+        let mut env = self.env.clone();
+        env.insert("WINK_RUN_ID".into(), context.run_id().map_or("", RunId::as_str).into());
+        env.insert("WINK_IDEMPOTENCY_KEY".into(), context.idempotency_key().into());
+        env
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_mins(10))
+    }
+}
+
+/// `headline`, and under it each stream that is not empty, with its name.
+pub(crate) fn with_streams(mut headline: String, streams: [(&str, &str); 2]) -> String {
+    for (name, text) in streams.into_iter().filter(|(_, text)| !text.is_empty()) {
+        headline.extend(["\n", name, ":\n", text]);
+    }
+    headline
 }
 
 impl Tool for HostCommand {
@@ -172,12 +189,15 @@ impl Tool for HostCommand {
         Box::pin(async move {
             let program = self.program.display();
             let input = format!("{arguments}\n");
-            let finished =
-                async { child::run(self.command(&context)?, input.as_bytes(), self.timeout).await };
+            let finished = async {
+                let (command, kept) = (self.command(&context)?, [PAGE_BYTES, PAGE_BYTES / 4]);
+                let patience = |_| tokio::time::sleep(self.time_limit());
+                child::run(command, input.as_bytes(), kept, patience).await
+            };
             let Finished { status, stdout, stderr } = finished.await.map_err(|error| {
                 format!("Could not run `{program}`: {error}. Check the tool's command and folder.")
             })?;
-            let mut message = match status {
+            let message = match status {
                 Some(status) if status.success() => {
                     let text = stdout.to_string();
                     return Ok(ToolOutput::new(if text.is_empty() {
@@ -192,20 +212,16 @@ impl Tool for HostCommand {
                 },
                 None => format!(
                     "`{program}` timed out after {:?} and was killed. What it did is not undone.",
-                    self.timeout
+                    self.time_limit()
                 ),
             };
-            for (name, text) in [("stderr", stderr.to_string()), ("stdout", stdout.to_string())] {
-                if !text.is_empty() {
-                    message.extend(["\n", name, ":\n", &text]);
-                }
-            }
-            Err(message.into())
+            let (stderr, stdout) = (stderr.to_string(), stdout.to_string());
+            Err(with_streams(message, [("stderr", &stderr), ("stdout", &stdout)]).into())
         })
     }
 
     fn effect(&self) -> Effect {
-        self.effect
+        self.effect.unwrap_or(Effect::External)
     }
 
     fn examples(&self) -> Vec<ToolExample> {
@@ -214,7 +230,7 @@ impl Tool for HostCommand {
 
     /// A little longer than the command's own, which can report the output.
     fn timeout(&self) -> Option<Duration> {
-        Some(self.timeout.saturating_add(Duration::from_secs(1)))
+        Some(self.time_limit().saturating_add(Duration::from_secs(1)))
     }
 }
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use super::wire::GREETING;
+use crate::command::program::find_program;
 
 const FLAG: &str = "--wink-evaluator";
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -57,13 +58,7 @@ impl Launcher {
     fn path(&self) -> io::Result<PathBuf> {
         match &self.program {
             // The child has no `PATH` in which the system could look.
-            Some(name) if name.components().count() == 1 => {
-                env::split_paths(&env::var_os("PATH").unwrap_or_default())
-                    .map(|folder| folder.join(name))
-                    .find(|path| path.is_file())
-                    .ok_or_else(|| io::Error::other("it is not in PATH"))
-            }
-            Some(path) => Ok(path.clone()),
+            Some(program) => find_program(program),
             None if !PREPARED.load(Ordering::Relaxed) => {
                 Err(io::Error::other("it has not called `Evaluator::init()`"))
             }

@@ -1,0 +1,122 @@
+//! The `[sandbox]` table.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::ops::Range;
+use std::path::Path;
+
+use serde::Deserialize;
+use toml::Spanned;
+use wink_tools::shell::{Bubblewrap, Podman, Shell, Unconfined};
+
+use super::FileError;
+use super::format::{Document, Seconds};
+use super::source::Source;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a `[sandbox]` table")]
+pub(super) struct Sandbox {
+    backend: Option<Spanned<Backend>>,
+    engine: Option<Spanned<String>>,
+    image: Option<Spanned<String>>,
+    #[serde(default)]
+    network: bool,
+    #[serde(default)]
+    paths: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    pass_env: Vec<String>,
+    #[serde(default)]
+    caches: Vec<String>,
+    timeout_seconds: Option<Seconds>,
+    max_memory_mb: Option<Spanned<NonZeroU32>>,
+    max_processes: Option<Spanned<NonZeroU32>>,
+    max_output_bytes: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Backend {
+    Bubblewrap,
+    Podman,
+    Unconfined,
+}
+
+/// What depends on the machine is checked when a run starts, so that the file loads anywhere.
+pub(super) fn shell(document: &Document, source: &Source) -> Result<Shell, FileError> {
+    let table = &document.sandbox;
+    let mut shell = table.backend(source)?.with_network(table.network);
+    for path in &table.paths {
+        let path = source.resolve(Path::new(&at_home(path)));
+        // An absolute path keeps its spelling, which is what variables will use.
+        let real = path.is_relative().then(|| path.canonicalize().ok()).flatten();
+        shell = shell.with_path(real.or_else(|| std::path::absolute(&path).ok()).unwrap_or(path));
+    }
+    for (name, value) in &table.env {
+        shell = shell.with_env(name, value.split(':').map(at_home).collect::<Vec<_>>().join(":"));
+    }
+    shell = table.pass_env.iter().fold(shell, Shell::passing_env);
+    shell = document.secret_variables().fold(shell, Shell::withholding_env);
+    shell = table.caches.iter().fold(shell, Shell::with_cache);
+    if let Some(timeout) = table.timeout_seconds {
+        shell = shell.with_timeout(timeout.0);
+    }
+    if let Some(megabytes) = &table.max_memory_mb {
+        shell = shell.with_max_memory_bytes(u64::from(megabytes.get_ref().get()) << 20);
+    }
+    if let Some(count) = &table.max_processes {
+        shell = shell.with_max_processes(count.get_ref().get());
+    }
+    if let Some(bytes) = table.max_output_bytes {
+        shell = shell.with_max_output_bytes(bytes.get());
+    }
+    Ok(shell)
+}
+
+impl Sandbox {
+    fn backend(&self, source: &Source) -> Result<Shell, FileError> {
+        let engine = self.engine.as_ref().map(|engine| match engine.get_ref() {
+            name if name.contains('/') => source.resolve(Path::new(&at_home(name))),
+            name => name.into(),
+        });
+        let backend = self.backend.as_ref().map(|backend| *backend.get_ref());
+        match (backend, &self.image) {
+            (None | Some(Backend::Bubblewrap), None) => {
+                Ok(Shell::new(engine.into_iter().fold(Bubblewrap::new(), Bubblewrap::with_engine)))
+            }
+            (None | Some(Backend::Podman), Some(image)) => {
+                let podman = Podman::new(image.get_ref());
+                Ok(Shell::new(engine.into_iter().fold(podman, Podman::with_engine)))
+            }
+            (Some(Backend::Podman), None) => Err(source.error(
+                span(self.backend.as_ref()).unwrap_or_default(),
+                "`podman` needs an `image`: name one that this machine has",
+            )),
+            (Some(Backend::Bubblewrap | Backend::Unconfined), Some(image)) => Err(source
+                .error(image.span(), "only `backend = \"podman\"` takes an `image`: remove one")),
+            (Some(Backend::Unconfined), None) => {
+                let limit = self.max_memory_mb.as_ref().or(self.max_processes.as_ref());
+                match span(limit).or(span(self.engine.as_ref())) {
+                    Some(span) => {
+                        Err(source.error(span, "`unconfined` cannot heed this: remove it"))
+                    }
+                    None => Ok(Shell::new(Unconfined::new())),
+                }
+            }
+        }
+    }
+}
+
+fn span<T>(value: Option<&Spanned<T>>) -> Option<Range<usize>> {
+    value.map(Spanned::span)
+}
+
+/// Puts the user's home folder for a leading `~`.
+fn at_home(path: &str) -> String {
+    match path.strip_prefix("~/").zip(env::home_dir()) {
+        Some((rest, home)) => home.join(rest).to_string_lossy().into_owned(),
+        None => path.to_owned(),
+    }
+}

@@ -1,0 +1,73 @@
+//! One command, as its caller gives it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+/// A command for [`Shell::run`](super::Shell::run).
+#[derive(Clone)]
+#[must_use]
+pub struct Invocation {
+    pub(super) argv: Vec<OsString>,
+    pub(super) cwd: PathBuf,
+    pub(super) env: BTreeMap<OsString, OsString>,
+    pub(super) input: Vec<u8>,
+    pub(super) timeout: Option<Duration>,
+}
+
+impl Invocation {
+    /// A program and its arguments, which no shell interprets.
+    pub fn new(argv: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self {
+            argv: argv.into_iter().map(Into::into).collect(),
+            cwd: PathBuf::new(),
+            env: BTreeMap::new(),
+            input: Vec::new(),
+            timeout: None,
+        }
+    }
+
+    /// Runs it in a folder of the workspace, instead of the root.
+    pub fn with_cwd(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cwd: folder.into(), ..self }
+    }
+
+    /// Sets a variable, over those of the shell.
+    pub fn with_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Gives it `input` on stdin, which is otherwise empty.
+    pub fn with_input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: input.into(), ..self }
+    }
+
+    /// Kills it after `timeout`, instead of the shell's.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+}
+
+/// Leaves out the environment, which may hold secrets.
+impl fmt::Debug for Invocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Invocation");
+        fields.field("argv", &self.argv).field("cwd", &self.cwd).finish_non_exhaustive()
+    }
+}
+
+/// `path` from the workspace's root, unless it leads out. As for the file tools, `/` is that root.
+pub(super) fn within_workspace(path: &Path) -> Option<PathBuf> {
+    let mut names = PathBuf::new();
+    for part in path.strip_prefix(super::job::WORKSPACE).unwrap_or(path).components() {
+        match part {
+            Component::Normal(name) => names.push(name),
+            Component::ParentDir if !names.pop() => return None,
+            _ => {}
+        }
+    }
+    Some(names)
+}

@@ -1,0 +1,228 @@
+//! Commands in a sandbox, whose file changes join the transaction.
+//!
+//! A command works on a private copy of the workspace, in a [`Site`]. If it exits, with any code,
+//! what it changed there is staged. If it is killed, nothing is.
+//!
+//! ```
+//! use wink_prompt::Section;
+//! use wink_tools::HostCommand;
+//! use wink_tools::shell::{Bubblewrap, Shell};
+//!
+//! let shell = Shell::new(Bubblewrap::new()).with_path("/opt/go").with_cache("node_modules");
+//! let test = HostCommand::new("test", "Run the tests.", "make").with_args(["test"]);
+//! let section =
+//!     Section::new("task", "Task", "Fix the build.").tools(shell.tools()).tools(shell.command(test));
+//! ```
+
+mod caches;
+mod execute;
+mod invocation;
+mod job;
+mod report;
+mod sandbox;
+mod site;
+mod tools;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{fmt, thread};
+
+use tokio::sync::oneshot;
+use wink_fs::Workspace;
+
+pub use self::invocation::Invocation;
+pub use self::job::{Bind, Job};
+pub use self::report::{Ending, Report, ShellError};
+pub use self::sandbox::{Bubblewrap, Podman, Sandbox, Supervisor, Unconfined};
+pub use self::site::Site;
+use crate::command::PROVIDER_KEYS;
+use crate::page::PAGE_BYTES;
+
+/// A [`Sandbox`], with what its commands may see and use. By default that is the workspace and a
+/// read-only system: no network, no variable of the host's, and no home folder.
+#[derive(Clone)]
+#[must_use]
+pub struct Shell {
+    sandbox: Arc<dyn Sandbox>,
+    has_worked: Arc<AtomicBool>,
+    network: bool,
+    paths: Vec<PathBuf>,
+    caches: Vec<PathBuf>,
+    env: BTreeMap<OsString, OsString>,
+    passed: Vec<String>,
+    withheld: Vec<String>,
+    timeout: Duration,
+    max_memory_bytes: u64,
+    max_processes: u32,
+    max_output_bytes: usize,
+}
+
+impl Shell {
+    /// A shell whose commands run in `sandbox`.
+    pub fn new(sandbox: impl Sandbox) -> Self {
+        Self {
+            sandbox: Arc::new(sandbox),
+            has_worked: Arc::default(),
+            network: false,
+            paths: Vec::new(),
+            caches: Vec::new(),
+            env: BTreeMap::new(),
+            passed: Vec::new(),
+            withheld: PROVIDER_KEYS.map(str::to_owned).into(),
+            timeout: Duration::from_mins(10),
+            max_memory_bytes: 4 << 30,
+            max_processes: 1024,
+            max_output_bytes: PAGE_BYTES / 2,
+        }
+    }
+
+    /// Gives commands the host's network, loopback included. What they do there cannot be undone,
+    /// so their effect becomes [`External`](wink_core::Effect::External).
+    pub fn with_network(self, network: bool) -> Self {
+        Self { network, ..self }
+    }
+
+    /// Shows a host folder or file, such as a toolchain, read-only and at its own absolute path.
+    pub fn with_path(mut self, path: impl Into<PathBuf>) -> Self {
+        self.paths.push(path.into());
+        self
+    }
+
+    /// Starts a folder of the workspace, such as `target`, as a copy of the host's, if the host has
+    /// one. It is never staged, and does not roll back.
+    pub fn with_cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.caches.push(folder.into());
+        self
+    }
+
+    /// Sets a variable for every command.
+    pub fn with_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Passes on a variable of the host's, if it is set. With a model provider's key, or one that
+    /// is [withheld](Self::withholding_env), no command runs.
+    pub fn passing_env(mut self, name: impl Into<String>) -> Self {
+        self.passed.push(name.into());
+        self
+    }
+
+    /// Names another variable that holds a secret, and so may not be passed on.
+    pub fn withholding_env(mut self, name: impl Into<String>) -> Self {
+        self.withheld.push(name.into());
+        self
+    }
+
+    /// Kills a command after `timeout`, instead of ten minutes. A model may ask for less.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Kills a command whose processes together hold more memory than this, instead of 4 GiB.
+    pub fn with_max_memory_bytes(self, max_memory_bytes: u64) -> Self {
+        Self { max_memory_bytes, ..self }
+    }
+
+    /// Allows a command so many processes and threads at once, instead of 1,024.
+    pub fn with_max_processes(self, max_processes: u32) -> Self {
+        Self { max_processes, ..self }
+    }
+
+    /// Keeps so many bytes of each stream, half from either end, instead of 16 KiB.
+    pub fn with_max_output_bytes(self, max_output_bytes: usize) -> Self {
+        Self { max_output_bytes, ..self }
+    }
+
+    /// Checks the settings, and blocks while it tries the sandbox, unless that has worked before.
+    ///
+    /// # Errors
+    ///
+    /// Says what is wrong, and what to install or change.
+    pub fn check(&self) -> Result<(), ShellError> {
+        self.check_settings()?;
+        if self.has_worked.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let (site, nothing) = (Site::new(), Invocation::new(["/bin/sh", "-c", ":"]));
+        let nothing = nothing.with_timeout(Duration::from_mins(1));
+        let trial = || site.ground().run(self, &Workspace::new(), &nothing, &|| false);
+        let result = thread::scope(|scope| {
+            thread::Builder::new().spawn_scoped(scope, trial)?.join().map_err(ShellError::lost)?
+        });
+        let cause = match result {
+            Ok(report) if report.ending == Ending::Exited(0) => {
+                self.has_worked.store(true, Ordering::Relaxed);
+                return Ok(());
+            }
+            Ok(report) => report.to_string(),
+            Err(ShellError::NotStarted(cause)) => cause,
+            Err(other) => return Err(other),
+        };
+        Err(ShellError::Unavailable { cause, remedy: self.sandbox.remedy() })
+    }
+
+    /// Runs one command on `workspace`, and if it [exits](Ending::Exited), stages its changes there.
+    /// Dropping the future kills it. It needs no particular executor.
+    ///
+    /// ```no_run
+    /// use wink_fs::Workspace;
+    /// use wink_tools::shell::{Bubblewrap, Ending, Invocation, Shell, Site};
+    ///
+    /// # async fn verify(workspace: &Workspace) -> Result<(), Box<dyn std::error::Error>> {
+    /// let (shell, site) = (Shell::new(Bubblewrap::new()), Site::new());
+    /// // On a fork, so that whatever the tests write is thrown away.
+    /// let report = shell.run(&site, &workspace.fork(), Invocation::new(["make", "test"])).await?;
+    /// assert_eq!(report.ending, Ending::Exited(0), "{report}");
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails if the command never began. Any way in which it can end is a [`Report`].
+    pub async fn run(
+        &self,
+        site: &Site,
+        workspace: &Workspace,
+        invocation: Invocation,
+    ) -> Result<Report, ShellError> {
+        self.check_settings()?;
+        let (sender, receiver) = oneshot::channel();
+        let (shell, ground, fork) = (self.clone(), site.ground(), workspace.fork());
+        // A thread of its own outlasts a dropped future, and so holds the site until the command is
+        // dead. Bubblewrap also dies with the thread that started it, which a pool might retire.
+        thread::Builder::new().name("wink-shell".into()).spawn(move || {
+            let report = ground.run(&shell, &fork, &invocation, &|| sender.is_closed());
+            _ = sender.send(report.map(|report| (report, fork.changes())));
+        })?;
+        let (report, changes) = receiver.await.map_err(ShellError::lost)??;
+        if let Ending::Exited(_) = report.ending {
+            workspace.merge(&changes);
+        }
+        Ok(report)
+    }
+
+    fn check_settings(&self) -> Result<(), ShellError> {
+        if let Some(name) = self.passed.iter().find(|name| self.withheld.contains(name)) {
+            return Err(ShellError::Invalid(format!(
+                "`{name}` holds a secret, which may not enter a sandbox: take it out of `pass_env`"
+            )));
+        }
+        self.paths.iter().try_for_each(|path| job::check_path(path))?;
+        self.caches.iter().try_for_each(|cache| caches::name(cache).map(drop))
+    }
+}
+
+/// Leaves out the environment, which may hold secrets.
+impl fmt::Debug for Shell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Shell");
+        fields.field("sandbox", &self.sandbox).field("network", &self.network);
+        fields.field("paths", &self.paths).field("caches", &self.caches).finish_non_exhaustive()
+    }
+}
