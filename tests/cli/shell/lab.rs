@@ -70,7 +70,8 @@ fn image() -> &'static str {
         for applet in Ran::from(root.command("busybox").arg("--list")).stdout.lines() {
             _ = symlink("busybox", root.path("root/bin").join(applet));
         }
-        Ran::from(root.command("tar").args(["-cf", "root.tar", "-C", "root", "."])).exits(0);
+        let pack = ["--owner=0", "--group=0", "-cf", "root.tar", "-C", "root", "."];
+        Ran::from(root.command("tar").args(pack)).exits(0);
         let mut import = Command::new("podman");
         import.args(["import", "--change", "ENV PATH=/bin"]).arg(root.path("root.tar")).arg(IMAGE);
         Ran::from(&mut import).exits(0);
