@@ -7,6 +7,7 @@ mod catalogue;
 mod connection;
 mod content;
 mod fault;
+mod http;
 mod names;
 mod process;
 mod secrets;

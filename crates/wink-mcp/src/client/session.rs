@@ -1,23 +1,18 @@
 //! One session with a server, from the handshake to its end.
 
-use std::collections::HashMap;
 use std::future::pending;
 use std::sync::Arc;
-use std::time::Duration;
 
-use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ClientCapabilities, ClientConfig, ClientRequest, ErrorCode};
 use rmcp::model::{Implementation, PingRequest, ProtocolVersion};
 use rmcp::service::RunningService;
-use rmcp::transport::common::client_side_sse::ExponentialBackoff;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
+use rmcp::transport::IntoTransport;
 use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use super::process::{GRACE, Process};
-use super::{Address, McpClient, fault};
+use super::{Address, McpClient, fault, http};
 
 type Service = RunningService<RoleClient, ClientConfig>;
 
@@ -44,7 +39,7 @@ impl Session {
     pub(super) async fn open(client: &Arc<McpClient>) -> Result<Self, String> {
         let (service, process) = match &client.address {
             Address::Url(url) => {
-                let greeted = greet(http(url, client)?, client).await;
+                let greeted = greet(http::transport(url, client)?, client).await;
                 let remedy = "check its URL and headers";
                 (greeted.map_err(|cause| format!("did not connect: {cause}; {remedy}"))?, None)
             }
@@ -121,30 +116,4 @@ async fn attend(
         Some(process) => process.end(client).await,
         None => String::new(),
     }
-}
-
-fn http(
-    url: &str,
-    client: &McpClient,
-) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
-    let http = wink_adapters::http_client("its address", url)
-        .map_err(|cause| format!("cannot be reached: {cause}"))?;
-    let mut headers = HashMap::new();
-    for (name, value) in &client.headers {
-        let (Ok(header), Ok(mut value)) =
-            (HeaderName::try_from(name), HeaderValue::try_from(value))
-        else {
-            return Err(format!("cannot be sent the header {name:?}: check its name and value"));
-        };
-        value.set_sensitive(true);
-        headers.insert(header, value);
-    }
-    // This is for picking up a broken stream of answers. It never sends a call again.
-    let mut resuming = ExponentialBackoff::default();
-    (resuming.max_times, resuming.base_duration) = (Some(3), Duration::from_millis(200));
-    let mut config = StreamableHttpClientTransportConfig::with_uri(url)
-        .custom_headers(headers)
-        .max_concurrent_requests(256);
-    config.retry_config = Arc::new(resuming);
-    Ok(StreamableHttpClientTransport::with_client(http, config))
 }

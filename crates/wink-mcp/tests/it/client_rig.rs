@@ -102,7 +102,8 @@ pub(crate) fn find<'a>(tools: &'a Toolset, name: &str) -> &'a dyn Tool {
 
 pub(crate) async fn call(tools: &Toolset, name: &str, arguments: Value) -> Result<Content, String> {
     let context = Context::builder(&Session::default(), &Workspace::new()).build();
-    let result = find(tools, name).call(arguments, context).await;
+    let call = find(tools, name).call(arguments, context);
+    let result = tokio::time::timeout(Duration::from_mins(1), call).await.expect("it hangs");
     result.map(|output| output.content().clone()).map_err(|error| error.to_string())
 }
 
