@@ -24,18 +24,22 @@ fn times(root: &Path) -> BTreeMap<PathBuf, SystemTime> {
     times
 }
 
+/// The agent file looks for Rust under `~`, and this machine may keep it elsewhere.
+pub(crate) fn link_toolchain(home: &Path) {
+    for (name, variable) in [(".cargo", "CARGO_HOME"), (".rustup", "RUSTUP_HOME")] {
+        let usual = || std::env::home_dir().unwrap().join(name);
+        symlink(std::env::var_os(variable).map_or_else(usual, Into::into), home.join(name))
+            .unwrap();
+    }
+}
+
 /// Runs the fixer on a sample, checks that the sample was not written, and gives the run's diff.
 fn fix(sample: &str, tests: &str, model: &ScriptedModel) -> String {
     let (project, server) = (Project::empty(), serve(model));
     let example = repository_root().join("examples/fixer");
     let workspace = example.join(sample);
     project.write("agent.toml", std::fs::read(example.join("agent.toml")).unwrap());
-    // The agent file looks for these under `~`, and this machine may keep them elsewhere.
-    for (name, variable) in [(".cargo", "CARGO_HOME"), (".rustup", "RUSTUP_HOME")] {
-        let usual = || std::env::home_dir().unwrap().join(name);
-        symlink(std::env::var_os(variable).map_or_else(usual, Into::into), project.path(name))
-            .unwrap();
-    }
+    link_toolchain(&project.path(""));
     let before = times(&workspace);
     let args = ["--workspace", workspace.to_str().unwrap(), "--param", &format!("tests={tests}")];
     Ran::from(project.run_command(&server, &args).env("HOME", project.path(""))).exits(0);

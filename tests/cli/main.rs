@@ -12,6 +12,7 @@ mod fixer;
 mod fleet;
 mod forking;
 mod guardrails;
+mod harness;
 mod live;
 mod mcp_client;
 mod mcp_peers;

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use wink_agents::adapters::{HttpModel, HttpModelBuilder};
 use wink_agents::file::AgentFile;
 use wink_agents::fs::Workspace;
+use wink_agents::harness::{Vendor, VendorBuilder};
 use wink_agents::prompt::ParamError;
 use wink_agents::runtime::Agent;
 use wink_agents::{Experiment, Prices};
@@ -79,6 +80,13 @@ impl Definition {
         Ok(match self {
             Self::BuiltIn(..) => HttpModel::builder(name),
             Self::File(file, _) => file.model_builder(name)?,
+        })
+    }
+
+    pub(crate) fn vendor_builder(&self, name: &str) -> Result<VendorBuilder, Failure> {
+        Ok(match self {
+            Self::BuiltIn(..) => Vendor::builder(name),
+            Self::File(file, _) => file.vendor_builder(name)?,
         })
     }
 

@@ -41,3 +41,12 @@ pub use files::{files, read_only_files};
 pub use planning::{Plan, PlanEvent, PlanStatus, Step, StepStatus, Strategy, planning};
 #[cfg(feature = "skills")]
 pub use skills::{SkillError, Skills};
+
+/// What wink's other crates share for running programs. It is no part of the public API.
+#[cfg(feature = "command")]
+#[doc(hidden)]
+pub mod plumbing {
+    pub use crate::command::program::find_program;
+    pub use crate::command::secrets::Secrets;
+    pub use crate::command::server::{GRACE, Process};
+}

@@ -20,6 +20,7 @@ const MACROS: &str = "wink-macros";
 const MAILBOX: &str = "wink-mailbox";
 const EVALS: &str = "wink-evals";
 const MCP: &str = "wink-mcp";
+const HARNESS: &str = "wink-harness";
 const AGENTS: &str = "wink-agents";
 const CONTRACT: &str = "bench-contract";
 
@@ -37,12 +38,13 @@ const EDGES: &[(&str, &[&str])] = &[
     (RUNTIME, &[CORE, SESSION, FS, PROMPT, JOURNAL]),
     (MAILBOX, &[CORE, SESSION, FS, PROMPT, JOURNAL, RUNTIME]),
     (MCP, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, ADAPTERS]),
+    (HARNESS, &[CORE, FS, PROMPT, TOOLS, RUNTIME, MCP]),
     (EVALS, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, MAILBOX]),
     (
         AGENTS,
         &[
             EVALS, MCP, CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME,
-            MAILBOX,
+            MAILBOX, HARNESS,
         ],
     ),
     ("wink-cli", &[AGENTS]),

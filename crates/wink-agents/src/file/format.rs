@@ -49,6 +49,8 @@ pub(super) struct Document {
     pub(super) tools: BTreeMap<Spanned<String>, Command>,
     #[serde(default)]
     pub(super) mcp: BTreeMap<Name, Server>,
+    #[serde(default)]
+    pub(super) harness: super::harness::Harness,
     pub(super) planning: Option<Planning>,
     #[serde(default)]
     pub(super) evaluate: Evaluate,

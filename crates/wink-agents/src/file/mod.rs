@@ -6,6 +6,7 @@ mod definition;
 mod evaluate;
 mod feedback;
 mod format;
+mod harness;
 mod mcp;
 mod mounts;
 mod outline;
@@ -22,6 +23,7 @@ use serde_json::Value;
 use wink_adapters::{HttpModel, HttpModelBuilder};
 use wink_core::{Digest, Prices};
 use wink_fs::Workspace;
+use wink_harness::{Vendor, VendorBuilder};
 use wink_runtime::Agent;
 
 use self::format::Document;
@@ -84,6 +86,16 @@ impl AgentFile {
         self.document.settings.apply(HttpModel::builder(name), &self.source)
     }
 
+    /// Starts to configure the vendor's harness `name` with the file's `[harness]`, `[sandbox]` and
+    /// skills.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a skill can no longer be read.
+    pub fn vendor_builder(&self, name: &str) -> Result<VendorBuilder, FileError> {
+        harness::apply(Vendor::builder(name), &self.document, &self.source)
+    }
+
     /// A hash of its `[settings]` that shape a model's replies, for telling when they have changed.
     pub fn settings_digest(&self) -> Digest {
         self.document.settings.digest()
@@ -105,7 +117,8 @@ impl AgentFile {
             }
             // That protocol always writes to its cache, so the first reply would stop the run.
             (Some(prices), Some(limit))
-                if name.starts_with("anthropic:") && !prices.has_cache() =>
+                if ["anthropic:", "claude-code:"].iter().any(|p| name.starts_with(p))
+                    && !prices.has_cache() =>
             {
                 let message = format!(
                     "`max_cost_usd` needs `cache_read` and `cache_write` in `[prices.{name:?}]`"

@@ -26,11 +26,7 @@ pub(super) fn apply(
     if document.digest().is_some() {
         builder = builder.section(workspace_digest());
     }
-    if let Some(paths) = &document.skills {
-        let skills = paths.get_ref().iter().try_fold(Skills::new(), |skills, path| {
-            let loaded = skills.load(source.resolve(path.get_ref()));
-            loaded.map_err(|cause| source.error(path.span(), cause))
-        })?;
+    if let Some(skills) = skills(document, source)? {
         outline.tools.extend(skills.tool_name().map(str::to_owned));
         builder = builder.section(skills.into_section());
     }
@@ -49,6 +45,15 @@ pub(super) fn apply(
     builder = builder.chapter_policy(document.chapter_policy);
     builder = document.feedback.apply(builder, document.limits.deadline_seconds);
     document.completion.apply(builder, &tools, source)
+}
+
+pub(super) fn skills(document: &Document, source: &Source) -> Result<Option<Skills>, FileError> {
+    let Some(paths) = &document.skills else { return Ok(None) };
+    let skills = paths.get_ref().iter().try_fold(Skills::new(), |skills, path| {
+        let loaded = skills.load(source.resolve(path.get_ref()));
+        loaded.map_err(|cause| source.error(path.span(), cause))
+    });
+    skills.map(Some)
 }
 
 /// What each top-level section comes from: its entry, or else the key that asks for a stock one.

@@ -19,6 +19,7 @@ pub(super) fn of(source: &Source) -> Result<String, FileError> {
     let file: Value = source.parse_toml()?;
     let mut parts = Map::new();
     keep(&mut parts, "", &file, OF_FILE);
+    keep(&mut parts, "harness", &file["harness"], &["domains"]);
     keep(&mut parts, "output", &file["output"], OF_OUTPUT);
     for (name, tool) in file["tools"].as_object().into_iter().flatten() {
         keep(&mut parts, &format!("tools/{name}"), tool, OF_TOOL);

@@ -21,7 +21,7 @@ pub(super) struct Sandbox {
     engine: Option<Spanned<String>>,
     image: Option<Spanned<String>>,
     #[serde(default)]
-    network: bool,
+    pub(super) network: bool,
     #[serde(default)]
     paths: Vec<String>,
     #[serde(default)]
@@ -76,6 +76,10 @@ pub(super) fn shell(document: &Document, source: &Source) -> Result<Shell, FileE
 }
 
 impl Sandbox {
+    pub(super) fn is_unconfined(&self) -> bool {
+        matches!(self.backend.as_ref().map(Spanned::get_ref), Some(Backend::Unconfined))
+    }
+
     fn backend(&self, source: &Source) -> Result<Shell, FileError> {
         let engine = self.engine.as_ref().map(|engine| match engine.get_ref() {
             name if name.contains('/') => source.resolve(Path::new(&at_home(name))),

@@ -105,6 +105,10 @@ impl Settings {
         ]))
     }
 
+    pub(super) fn api_key_variable(&self) -> Option<&str> {
+        self.api_key_env.as_deref()
+    }
+
     /// The variables that hold the file's own secrets.
     pub(super) fn secret_variables(&self) -> impl Iterator<Item = &String> {
         self.header_env.values().map(Spanned::get_ref).chain(&self.api_key_env)

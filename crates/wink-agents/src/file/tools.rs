@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use wink_harness::vendor_tools;
 use wink_prompt::{ToolExample, Toolset};
 use wink_tools::shell::Shell;
 use wink_tools::{HostCommand, Strategy, ask_user, files, planning, read_only_files};
@@ -36,6 +37,9 @@ impl<'a> Catalogue<'a> {
             ("ask_user", ask),
             ("shell", shell.tools().accepts_overrides(document.override_stock_tools)),
             ("evaluate", evaluate.accepts_overrides(document.override_stock_tools)),
+            ("vendor", vendor_tools()),
+            ("vendor:read", vendor_tools().only(&["vendor_read"])),
+            ("vendor:files", vendor_tools().only(&["vendor_read", "vendor_edit"])),
         ];
         for (name, table) in &document.tools {
             if sets.iter().any(|(suite, _)| suite == name.get_ref()) {

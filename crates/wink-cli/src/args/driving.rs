@@ -99,13 +99,16 @@ pub(crate) struct DriveArgs {
 
 #[derive(Debug, Default, Args)]
 pub(crate) struct ModelArgs {
-    /// Such as openai:gpt-5, anthropic:claude-sonnet-4-6, chat:NAME or ollama:qwen3 [default: the run's, the agent's, or $WINK_MODEL]
+    /// Such as openai:gpt-5, anthropic:claude-sonnet-4-6, chat:NAME or ollama:qwen3; or a harness: claude-code:MODEL, codex:MODEL, opencode:MODEL, copilot:MODEL, acp:COMMAND [default: the run's, the agent's, or $WINK_MODEL]
     #[arg(long)]
     #[expect(clippy::doc_markdown, reason = "this is help text")]
     pub(crate) model: Option<String>,
     /// The model's server, in the form that its provider's SDK takes
     #[arg(long, value_name = "URL")]
     pub(crate) base_url: Option<String>,
+    /// Let a harness use your existing login with it, in place of a key
+    #[arg(long)]
+    pub(crate) login: bool,
 }
 
 /// It is written with the field names of `Limits`, and read with those of an agent file.

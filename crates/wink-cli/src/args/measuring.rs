@@ -74,6 +74,9 @@ pub(crate) struct GridArgs {
     /// The server of the first model, and of the others from its provider
     #[arg(long, value_name = "URL")]
     pub(crate) base_url: Option<String>,
+    /// Let a harness use your existing login with it, in place of a key
+    #[arg(long)]
+    pub(crate) login: bool,
     /// Where overrides are kept [default: .wink/overrides at the root of the repository]
     #[arg(long, value_name = "DIR")]
     pub(crate) overrides: Option<PathBuf>,

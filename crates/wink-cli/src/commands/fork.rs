@@ -1,5 +1,6 @@
 //! `wink fork`.
 
+use wink_agents::harness::Vendor;
 use wink_agents::runtime::Fork;
 
 use crate::args::{ForkArgs, Global};
@@ -9,6 +10,9 @@ use crate::{ending, terminal};
 
 pub(super) async fn fork(args: ForkArgs, global: &Global) -> Result<(), Failure> {
     let past = Past::load(&args.parent, global).await?;
+    if args.model.model.as_deref().is_none_or(Vendor::recognises) {
+        past.check_own_loop("a fork", "give --model with a model, to go on from its transcript")?;
+    }
     let mut fork = Fork::new(args.parent, args.at);
     // It is set up as its parent is now, and not as that was at the step.
     for (name, value) in past.run.labels() {
@@ -16,6 +20,9 @@ pub(super) async fn fork(args: ForkArgs, global: &Global) -> Result<(), Failure>
     }
     fork = fork.label(FORK_LIMITS, serde_json::to_value(past.limits())?);
     fork = fork.label(BASE_URL, fork_url(&args.model, &past)?);
+    if args.model.login {
+        fork = fork.label("login", true);
+    }
     fork = fork.model(args.model.model.unwrap_or_else(|| past.run.summary().model.clone()));
     if let Some(id) = args.id {
         fork = fork.id(id);

@@ -10,6 +10,7 @@ use crate::terminal::{self, counted, unified};
 
 pub(super) async fn replay(args: &PastArgs, global: &Global) -> Result<Exit, Failure> {
     let past = Past::load(&args.id, global).await?;
+    past.check_own_loop("replay", "`show` prints what it did")?;
     let definition = past.definition(args.agent.as_deref(), &global.program)?;
     let tagged = Tagged::load(&definition, &past.tag(&args.tag))?.warn(global);
     let mut replay = Replay::new(&tagged.agent, args.id.clone());

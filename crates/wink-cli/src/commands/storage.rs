@@ -145,10 +145,13 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Fail
     };
     // Whoever wrote the file chose these, and they decide what runs and where keys and files go.
     let mounts = run.origin().mounts().iter().map(|mount| mount.host_path().display());
+    let command = run.summary().model.strip_prefix("acp:");
     let uses = (remembered
         .agent_file
         .iter()
         .map(|path| format!("`resume` would run the agent file {path:?}")))
+    .chain(command.map(|command| format!("`resume` would run the command {command:?}")))
+    .chain(remembered.login.map(|_| "`resume` would use your login".to_owned()))
     .chain(remembered.base_url.iter().map(|url| format!("`resume` would send your key to {url:?}")))
     .chain(
         mounts

@@ -9,7 +9,6 @@ use std::{process, thread};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::Value;
 use tokio::sync::Notify;
-use wink_agents::Model;
 use wink_agents::journal::Store;
 use wink_agents::mailbox::worker::{Job, JobError, Response, Service, Worker};
 use wink_agents::runtime::Run;
@@ -125,6 +124,7 @@ impl Preparer {
         let reject = |failure: Failure| JobError::reject(failure.message);
         let (definition, experiment) = (&self.variants.definition, request.experiment.as_ref());
         check_labels(&request.labels).map_err(reject)?;
+        self.variants.check_requested(experiment).map_err(reject)?;
         let rig = self.variants.rig(experiment).map_err(reject)?;
         definition.set_flagged(&mut request.params, experiment);
         let run = rig.runner(Arc::clone(&self.store)).run(&rig.agent, request.params);

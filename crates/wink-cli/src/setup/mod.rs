@@ -2,6 +2,7 @@
 //!
 //! A flag beats what the run remembers, which beats the definition and the environment.
 
+mod engine;
 mod limits;
 mod model;
 mod past;
@@ -11,11 +12,12 @@ mod tagged;
 mod variants;
 
 use serde_json::Value;
+use wink_agents::Limits;
 use wink_agents::evals::optimize::Target;
 use wink_agents::prompt::overrides::Overrides;
 use wink_agents::runtime::{Agent, Run};
-use wink_agents::{Limits, Model};
 
+pub(crate) use self::engine::Engine;
 pub(crate) use self::limits::flagged_limits;
 pub(crate) use self::model::fork_url;
 pub(crate) use self::past::{

@@ -1,9 +1,10 @@
 //! Which model a command uses, and on which server.
 
 use wink_agents::adapters::{ConfigError, HttpModel};
+use wink_agents::harness::Vendor;
 use wink_agents::mcp::McpServer;
 
-use super::Past;
+use super::{Engine, Past};
 use crate::args::ModelArgs;
 use crate::definition::Definition;
 use crate::exit::Failure;
@@ -12,7 +13,7 @@ pub(super) fn choose(
     args: &ModelArgs,
     definition: &Definition,
     past: Option<&Past>,
-) -> Result<HttpModel, Failure> {
+) -> Result<Engine, Failure> {
     let in_env = std::env::var("WINK_MODEL").ok().filter(|name| !name.is_empty());
     let earlier =
         past.map(|past| past.run.summary().model.as_str()).filter(|name| !name.is_empty());
@@ -29,6 +30,9 @@ pub(super) fn choose(
             definition.name()
         )
     })?;
+    if Vendor::recognises(name) {
+        return vendor(name, args, definition, past);
+    }
     let builder = || definition.model_builder(name);
     let built = match (&args.base_url, past.and_then(|past| remembered_url(past, name))) {
         (Some(url), _) => builder()?.base_url(url).build(),
@@ -39,25 +43,52 @@ pub(super) fn choose(
             _ => builder()?.base_url(url).build(),
         },
     };
-    built.map_err(|error| match (&error, definition) {
+    built.map(Engine::Model).map_err(|error| match (&error, definition) {
         (ConfigError::UnknownModel { .. }, Definition::File(file, _))
             if chosen.is_none() && file.model().is_some() =>
         {
-            file.model_error(error).into()
+            file.model_error(unbuilt(error)).into()
         }
-        _ => error.into(),
+        _ => unbuilt(error).into(),
     })
+}
+
+pub(super) fn unbuilt(error: ConfigError) -> String {
+    match error {
+        ConfigError::UnknownModel { .. } => format!(
+            "{error}; a harness is `claude-code:MODEL`, `codex:MODEL`, `opencode:MODEL`, \
+             `copilot:MODEL` or `acp:COMMAND`"
+        ),
+        other => other.to_string(),
+    }
+}
+
+fn vendor(
+    name: &str,
+    args: &ModelArgs,
+    definition: &Definition,
+    past: Option<&Past>,
+) -> Result<Engine, Failure> {
+    let same = past.filter(|past| is_same_provider(&past.run.summary().model, name));
+    let uses_login = args.login || same.is_some_and(|past| past.remembered.login == Some(true));
+    let mut builder = definition.vendor_builder(name)?.login(uses_login);
+    if let Some(url) = args.base_url.as_deref().or_else(|| remembered_url(same?, name)) {
+        builder = builder.base_url(url);
+    }
+    Ok(Engine::Vendor { vendor: builder.build()?, uses_login })
 }
 
 /// The URL that a fork of `past` is to remember. A fork calls no model, so this needs no key.
 pub(crate) fn fork_url(args: &ModelArgs, past: &Past) -> Result<Option<String>, Failure> {
     let name = args.model.as_deref().unwrap_or(&past.run.summary().model);
-    let builder = HttpModel::builder(name).api_key("unused");
-    if let Some(url) = &args.base_url {
-        return Ok(Some(builder.base_url(url).build()?.base_url().to_owned()));
-    }
     if args.model.is_some() {
-        builder.build()?;
+        Engine::check_name(name)?;
+    }
+    if let Some(url) = &args.base_url {
+        // Any model can say what is stored of a URL.
+        let name = if Vendor::recognises(name) { "chat:any" } else { name };
+        let model = HttpModel::builder(name).api_key("unused").base_url(url).build()?;
+        return Ok(Some(model.base_url().to_owned()));
     }
     Ok(remembered_url(past, name).map(str::to_owned))
 }

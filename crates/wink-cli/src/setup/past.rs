@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wink_agents::evals::Report;
+use wink_agents::harness::Vendor;
 use wink_agents::journal::StoreError;
 use wink_agents::runtime::{ReadError, Run, StoredRun};
 use wink_agents::{Limits, RunId};
@@ -29,6 +30,8 @@ pub(crate) struct Remembered {
     pub(crate) agent_file: Option<String>,
     /// Without its login or query.
     pub(crate) base_url: Option<String>,
+    /// Whether a vendor's program had the user's login.
+    pub(crate) login: Option<bool>,
     pub(crate) tag: Option<String>,
     /// The folder in which overrides were found.
     pub(crate) overrides: Option<String>,
@@ -79,6 +82,16 @@ impl Past {
     /// A request that is cancelled in its queue leaves a run with no model, mounts or labels.
     pub(crate) fn has_begun(&self) -> bool {
         !self.run.summary().model.is_empty()
+    }
+
+    /// Refuses `what` for a run whose requests a vendor's program made, and kept to itself.
+    pub(crate) fn check_own_loop(&self, what: &str, remedy: &str) -> Result<(), Failure> {
+        let (id, model) = (&self.run.summary().id, &self.run.summary().model);
+        if Vendor::recognises(model) {
+            let fault = format!("{what} needs wink's own loop, and run `{id}` is on `{model}`");
+            return Err(format!("{fault}: {remedy}").into());
+        }
+        Ok(())
     }
 
     /// The limits that it goes on under, unless they are changed.

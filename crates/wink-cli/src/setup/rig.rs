@@ -4,13 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
-use wink_agents::adapters::HttpModel;
 use wink_agents::journal::Store;
 use wink_agents::runtime::{Agent, Run, Runner};
 use wink_agents::tools::policies::Allowlist;
-use wink_agents::{Limits, Model, Prices};
+use wink_agents::{Limits, Prices};
 
-use super::{Remembered, Tagged};
+use super::{Engine, Remembered, Tagged};
 use crate::definition::Definition;
 use crate::exit::Failure;
 
@@ -18,7 +17,7 @@ use crate::exit::Failure;
 pub(crate) struct Rig {
     /// With the limits that its runs have.
     pub(crate) agent: Agent<Value>,
-    pub(crate) model: HttpModel,
+    pub(crate) model: Engine,
     prices: Prices,
     remembered: Remembered,
 }
@@ -27,13 +26,14 @@ impl Rig {
     pub(super) fn new(
         definition: &Definition,
         tagged: &Tagged,
-        model: HttpModel,
+        model: Engine,
         limits: Limits,
         allowed_tools: Vec<String>,
     ) -> Result<Self, Failure> {
         let remembered = Remembered {
             agent_file: definition.path().map(stored_path).transpose()?,
-            base_url: Some(model.base_url().to_owned()),
+            base_url: model.base_url().map(str::to_owned),
+            login: model.uses_login().then_some(true),
             tag: Some(tagged.id.tag().to_owned()),
             overrides: tagged.root().map(stored_path).transpose()?,
             allowed_tools,
@@ -56,10 +56,8 @@ impl Rig {
     }
 }
 
-pub(super) fn runner(model: HttpModel, prices: Prices, store: Arc<dyn Store>) -> Runner {
-    Runner::new(model, store)
-        .with_prices(prices)
-        .with_span_content(crate::logging::wants_span_content())
+pub(super) fn runner(model: Engine, prices: Prices, store: Arc<dyn Store>) -> Runner {
+    model.runner(store).with_prices(prices).with_span_content(crate::logging::wants_span_content())
 }
 
 pub(super) fn stored_path(path: &Path) -> Result<String, Failure> {

@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use wink_agents::adapters::HttpModel;
 use wink_agents::journal::Store;
 use wink_agents::runtime::Runner;
-use wink_agents::{Experiment, Limits, Model};
+use wink_agents::{Experiment, Limits};
 
-use super::{Rig, Tagged, limits, model, rig};
+use super::{Engine, Rig, Tagged, limits, model, rig};
 use crate::args::{Global, LimitArgs, ModelArgs, TagArgs};
 use crate::definition::Definition;
 use crate::exit::Failure;
@@ -19,8 +18,9 @@ const MAX_RIGS: usize = 256;
 /// One definition under a command's flags, and under the experiments that replace some of those.
 pub(crate) struct Variants {
     pub(crate) definition: Arc<Definition>,
-    usual_model: HttpModel,
+    usual_model: Engine,
     base_url: Option<String>,
+    login: bool,
     tag: TagArgs,
     limits: Limits,
     allowed_tools: Vec<String>,
@@ -30,7 +30,7 @@ pub(crate) struct Variants {
 
 #[derive(Default)]
 struct Made {
-    models: HashMap<String, HttpModel>,
+    models: HashMap<String, Engine>,
     /// By tag and model.
     rigs: HashMap<(Option<String>, String), Arc<Rig>>,
     /// The warnings that were given, which several models of one tag share.
@@ -48,6 +48,7 @@ impl Variants {
         Ok(Self {
             usual_model: model::choose(model, &definition, None)?,
             base_url: model.base_url.clone(),
+            login: model.login,
             tag: tag.clone(),
             limits: limits::merge(definition.agent().limits(), None, limits)?,
             allowed_tools,
@@ -55,6 +56,17 @@ impl Variants {
             made: Mutex::default(),
             definition,
         })
+    }
+
+    /// Refuses an experiment from a queue whose model is a command, as anyone may have sent it.
+    pub(crate) fn check_requested(&self, experiment: Option<&Experiment>) -> Result<(), Failure> {
+        match experiment.and_then(|experiment| experiment.model.as_deref()) {
+            Some(name) if name.starts_with("acp:") && name != self.usual_model.name() => {
+                Err("a request cannot name an `acp:` command: give it to the worker's --model"
+                    .into())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The rig with the tag and the model of `experiment`, where it has them.
@@ -90,12 +102,13 @@ impl Variants {
         Ok(rig::runner(self.model(name)?, self.definition.prices(name)?, store))
     }
 
-    fn model(&self, name: &str) -> Result<HttpModel, Failure> {
+    fn model(&self, name: &str) -> Result<Engine, Failure> {
         let usual = self.usual_model.name();
         if name == usual {
             return Ok(self.usual_model.clone());
         }
         let base_url = self.base_url.clone().filter(|_| model::is_same_provider(name, usual));
-        model::choose(&ModelArgs { model: Some(name.to_owned()), base_url }, &self.definition, None)
+        let args = ModelArgs { model: Some(name.to_owned()), base_url, login: self.login };
+        model::choose(&args, &self.definition, None)
     }
 }

@@ -14,8 +14,8 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tracing::subscriber::NoSubscriber;
+use wink_tools::plumbing::GRACE;
 
-use super::process::GRACE;
 use super::session::Session;
 use super::{Address, McpClient, fault};
 

@@ -9,8 +9,6 @@ mod content;
 mod fault;
 mod http;
 mod names;
-mod process;
-mod secrets;
 mod session;
 
 use std::collections::BTreeMap;
@@ -22,8 +20,9 @@ use std::time::Duration;
 use wink_core::Effect;
 use wink_prompt::Toolset;
 
+use wink_tools::plumbing::Secrets;
+
 use self::connection::Connection;
-use self::secrets::Secrets;
 
 /// How to reach an MCP server, and the terms on which an agent gets its tools.
 ///

@@ -10,8 +10,8 @@ use rmcp::transport::IntoTransport;
 use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
+use wink_tools::plumbing::{GRACE, Process};
 
-use super::process::{GRACE, Process};
 use super::{Address, McpClient, fault, http};
 
 type Service = RunningService<RoleClient, ClientConfig>;
@@ -45,13 +45,17 @@ impl Session {
             }
             Address::Program(program) => {
                 let remedy = "check its command, and that it speaks MCP on stdio";
-                let (process, pipes) = Process::start(program, client).map_err(|cause| {
-                    format!("did not start: cannot run `{}`: {cause}; {remedy}", program.display())
-                })?;
+                let (process, pipes) =
+                    command(program, client).and_then(Process::start).map_err(|cause| {
+                        format!(
+                            "did not start: cannot run `{}`: {cause}; {remedy}",
+                            program.display()
+                        )
+                    })?;
                 match greet(pipes, client).await {
                     Ok(service) => (service, Some(process)),
                     Err(cause) => {
-                        let ending = process.end(client).await;
+                        let ending = process.end(GRACE, &client.secrets).await;
                         return Err(format!("did not start: {cause}; {remedy}{ending}"));
                     }
                 }
@@ -113,7 +117,25 @@ async fn attend(
     };
     tokio::select! { _ = service.waiting() => {}, () = close => {} }
     match process {
-        Some(process) => process.end(client).await,
+        Some(process) => process.end(GRACE, &client.secrets).await,
         None => String::new(),
     }
+}
+
+fn command(
+    program: &std::path::Path,
+    client: &McpClient,
+) -> std::io::Result<tokio::process::Command> {
+    let cwd = std::path::absolute(std::path::Path::new(".").join(&client.cwd))?;
+    let is_bare = program.components().count() == 1;
+    let inherited = McpClient::INHERITED_ENV.iter();
+    let mut command =
+        tokio::process::Command::new(if is_bare { program.to_owned() } else { cwd.join(program) });
+    command
+        .args(&client.args)
+        .current_dir(cwd)
+        .env_clear()
+        .envs(inherited.filter_map(|name| Some((name, std::env::var_os(name)?))))
+        .envs(&client.env);
+    Ok(command)
 }

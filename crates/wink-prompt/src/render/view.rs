@@ -134,6 +134,19 @@ impl Disclosure {
         opened
     }
 
+    /// The tools that have not been offered and yet may be, as their section is only summarised or
+    /// waits for some state. Those of closed chapters are left out.
+    pub fn withheld(&self) -> Vec<ToolSpec> {
+        let (nodes, tools) = (&self.bound.tree.nodes, &self.bound.tree.tools);
+        let may_show = |at: usize| {
+            self.bound.wanted[at] && (nodes[at].chapter.is_none() || self.now[at].is_some())
+        };
+        let line = |at: usize| std::iter::successors(Some(at), |at| nodes[*at].parent);
+        let reachable = (0..nodes.len()).filter(|at| line(*at).all(may_show));
+        let carried = reachable.flat_map(|at| nodes[at].tools.clone());
+        carried.filter(|at| !self.offered[*at]).map(|at| tools[at].tool.spec().clone()).collect()
+    }
+
     /// Checks that the tool at `index` in [`Prompt::tools`](crate::Prompt::tools) may be called.
     ///
     /// # Errors

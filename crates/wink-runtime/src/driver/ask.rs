@@ -59,10 +59,10 @@ impl Driver<'_> {
             }
             _ => {}
         };
-        let (seat, workspace) = (&mut self.seat, &self.state.workspace);
+        let (seat, state) = (&mut self.seat, &self.state);
         let reply = async {
             let stream = match seat {
-                Some(seat) => meter.traced(request, move || seat.advance(request, workspace)),
+                Some(seat) => meter.traced(request, move || seat.advance(request, state)),
                 None => meter.stream(request),
             };
             Reply::collect(stream, on_event).await

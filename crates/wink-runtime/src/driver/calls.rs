@@ -37,6 +37,9 @@ impl Driver<'_> {
     pub(super) async fn call(&mut self) -> Result<(), RunError> {
         // No intent is journalled for a run that is already over.
         self.interrupt.guard(async { self.meter.budget.check() }).await??;
+        if let Some(seat) = &mut self.seat {
+            seat.before_calls(self.state.machine.request(self.rules), &self.state);
+        }
         let (batch, first) = (self.batch(), self.state.machine.next_index());
         let meter = Arc::clone(&self.meter);
         let mut attempts = Vec::with_capacity(batch.len());

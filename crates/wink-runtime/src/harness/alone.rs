@@ -26,7 +26,7 @@ impl Model for Alone {
             let session = self.0.open(Brief { run: None, tools: &tools, limits, workspace });
             let mut session =
                 session.map_err(|why| ModelError::new(ModelErrorKind::BadRequest, why))?;
-            let cue = Cue { request, news: request.history.messages(), workspace };
+            let cue = Cue { request, withheld: &[], news: request.history.messages(), workspace };
             let reply = Reply::collect(session.advance(cue), drop).await;
             session.close().await;
             reply.map(ModelEvent::Done)

@@ -40,6 +40,12 @@ pub trait HarnessSession: Send {
     /// The stream is dropped if the run is stopped, and the session is then closed.
     fn advance<'a>(&'a mut self, cue: Cue<'a>) -> ModelStream<'a>;
 
+    /// Says how things stand when a resumed run is about to run calls of an earlier session, such as
+    /// one that has now been approved. This comes before the first [`advance`](Self::advance).
+    fn resume_calls(&mut self, cue: Cue<'_>) {
+        let _ = cue;
+    }
+
     /// Resources that it adds for the run's tools.
     fn resources(&self) -> Resources {
         Resources::new()
@@ -73,6 +79,8 @@ pub struct Cue<'a> {
     /// What wink's own loop would now ask a model: the instructions, the whole conversation and the
     /// tools that are offered.
     pub request: Request<'a>,
+    /// The tools of sections that may yet open, for a harness that must declare all at its start.
+    pub withheld: &'a [ToolSpec],
     /// The messages since this session's last reply: the results of its calls, or a message from
     /// the user. At first that is the whole conversation, which for a resumed run has earlier
     /// replies and results too.

@@ -156,7 +156,7 @@ impl<O> Run<O> {
             });
             let session = session.map_err(StartError::Unready)?;
             resources = resources.and(&session.resources());
-            driver.seat = Some(Seat { session, seen: 0 });
+            driver.seat = Some(Seat::new(session));
         }
         driver.resources = resources.open()?;
         tools().try_for_each(|tool| tool.ready(&driver.resources)).map_err(StartError::Unready)

@@ -4,6 +4,8 @@ pub(crate) mod capture;
 pub(crate) mod child;
 #[cfg(any(feature = "evaluate", feature = "shell"))]
 pub(crate) mod program;
+pub(crate) mod secrets;
+pub(crate) mod server;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 /// The absolute path of `program`. A bare name is looked up in `PATH`.
-pub(crate) fn find_program(program: &Path) -> io::Result<PathBuf> {
+///
+/// # Errors
+///
+/// Fails if it is not there.
+pub fn find_program(program: &Path) -> io::Result<PathBuf> {
     if program.components().count() != 1 {
         return std::path::absolute(program);
     }

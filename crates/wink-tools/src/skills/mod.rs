@@ -96,6 +96,30 @@ impl Skills {
         self.files.staged().changes_files().then_some(READ)
     }
 
+    /// Writes each skill into a folder of its name in `folder`, for another program to load. Only
+    /// the name and the description are kept of its front matter.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a file cannot be written.
+    pub fn write_to(&self, folder: &Path) -> std::io::Result<()> {
+        let write = |path: &str, bytes: &[u8]| {
+            let path = folder.join(path);
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            std::fs::write(path, bytes)
+        };
+        for Manifest { name, description, body } in self.manifests.values() {
+            // A JSON string is a YAML string too.
+            let description = serde_json::Value::from(description.as_str());
+            let text = format!("---\nname: {name}\ndescription: {description}\n---\n{body}\n");
+            write(&format!("{name}/{MANIFEST}"), text.as_bytes())?;
+            for file in self.files.walk(name).unwrap_or_default() {
+                write(file.path(), &self.files.read(file.path()).map_err(std::io::Error::other)?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The section `skills`, with that tool and a summarised child for each skill.
     pub fn into_section(self) -> Section {
         let intro = "When a skill below fits the task, read its section first and follow it.";

@@ -61,9 +61,13 @@ impl<'a> Grid<'a> {
 
     /// Their usual model, whose server `--base-url` is, is `usual` or else the first experiment's.
     fn rigs(&self, usual: Option<&str>) -> Result<Variants, Failure> {
-        let GridArgs { models, base_url, .. } = &self.args.grid;
+        let GridArgs { models, base_url, login, .. } = &self.args.grid;
         let first = usual.or(models.first().map(String::as_str));
-        let model = ModelArgs { model: first.map(str::to_owned), base_url: base_url.clone() };
+        let model = ModelArgs {
+            model: first.map(str::to_owned),
+            base_url: base_url.clone(),
+            login: *login,
+        };
         let flags = (&model, &tag_args(&self.args.grid, None), &self.args.limits);
         Variants::new(Arc::clone(&self.definition), flags, Vec::new(), self.global)
     }

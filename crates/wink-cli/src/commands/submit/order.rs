@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use wink_agents::adapters::HttpModel;
 use wink_agents::mailbox::worker::{Request, Source};
 use wink_agents::prompt::overrides::OverrideId;
 use wink_agents::{Experiment, Limits, RunId};
@@ -120,8 +119,7 @@ impl<'a> Clerk<'a> {
         }
         if let Some(name) = model.as_ref().filter(|name| self.known_models.insert((*name).clone()))
         {
-            // Only the name is checked: keys and servers are the worker's business.
-            HttpModel::builder(name).api_key("unused").build()?;
+            crate::setup::Engine::check_name(name)?;
         }
         let name = [&name, &usual.name, &tag, &model].into_iter().find_map(Clone::clone);
         Ok(name.or_else(|| (!flags.is_empty()).then(|| "flags".to_owned())).map(|name| {

@@ -1,6 +1,7 @@
 //! Clearing a server's words of the secrets that it was given.
 
 use std::cmp::Reverse;
+use std::fmt;
 
 use serde_json::Value;
 
@@ -11,10 +12,17 @@ const MAX_QUOTE_BYTES: usize = 2 << 10;
 
 /// Longest first, so that one which holds another is hidden whole.
 #[derive(Clone, Default)]
-pub(super) struct Secrets(Vec<String>);
+pub struct Secrets(Vec<String>);
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(HIDDEN)
+    }
+}
 
 impl Secrets {
-    pub(super) fn add(&mut self, secret: &str) {
+    /// Hides `secret` from now on.
+    pub fn add(&mut self, secret: &str) {
         let secret = secret.trim();
         if secret.len() >= MIN_BYTES {
             // Results often hold JSON as text.
@@ -25,11 +33,13 @@ impl Secrets {
         }
     }
 
-    fn hide(&self, text: String) -> String {
+    /// `text` without the secrets.
+    pub fn hide(&self, text: String) -> String {
         self.0.iter().fold(text, |text, secret| text.replace(secret, HIDDEN))
     }
 
-    pub(super) fn hide_in(&self, value: Value) -> Value {
+    /// `value` without the secrets, in keys or in strings.
+    pub fn hide_in(&self, value: Value) -> Value {
         match value {
             Value::String(text) => self.hide(text).into(),
             Value::Array(items) => items.into_iter().map(|item| self.hide_in(item)).collect(),
@@ -41,7 +51,7 @@ impl Secrets {
     }
 
     /// The end of `text`, fit for an error message: no secret, and nothing that a terminal obeys.
-    pub(super) fn quote(&self, text: &str) -> String {
+    pub fn quote(&self, text: &str) -> String {
         let text = self.hide(text.trim().replace("\r\n", "\n"));
         let start = text.ceil_char_boundary(text.len().saturating_sub(MAX_QUOTE_BYTES));
         let is_obeyed = |c: char| c.is_control() && !matches!(c, '\n' | '\t');

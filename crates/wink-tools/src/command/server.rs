@@ -1,43 +1,59 @@
-//! A stdio server's processes, which end when we do.
+//! A program that serves us on its stdin and stdout, and whose processes end when we do.
 
 use std::collections::VecDeque;
 use std::io;
-use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::McpClient;
+use super::secrets::Secrets;
 
 /// How long each step of ending a server may take.
-pub(super) const GRACE: Duration = Duration::from_secs(1);
+pub const GRACE: Duration = Duration::from_secs(1);
 
 /// Far more than is ever quoted, so that a secret which is cut in two here is not.
 const STDERR_BYTES: usize = 64 << 10;
 
 /// Leads the server's process group. A line asks the group to end, and the end of input kills it.
-/// The kernel closes that input however we exit, even by `SIGKILL`.
-const WARDEN: &str =
-    "trap '' HUP TERM TTIN TTOU; read x && kill -s TERM 0 && read x; kill -s KILL 0";
+/// The kernel closes that input however we exit, even by `SIGKILL`. Where there is a `/proc`,
+/// processes that have left the group are found by the mark in their environment.
+const WARDEN: &str = r#"trap '' HUP TERM TTIN TTOU
+read x && kill -s TERM 0 && read x
+for round in 1 2 3; do
+    marked=$(grep -lszxF "$1" /proc/[0-9]*/environ | cut -d/ -f3)
+    [ -n "$marked" ] || break
+    kill -s KILL $marked
+done
+kill -s KILL 0"#;
+
+const MARK: &str = "WINK_WARDEN";
 
 /// Dropping it kills the group.
-pub(super) struct Process {
+#[derive(Debug)]
+pub struct Process {
     server: Child,
     warden: Child,
     stderr: JoinHandle<VecDeque<u8>>,
 }
 
 impl Process {
-    pub(super) fn start(
-        program: &Path,
-        client: &McpClient,
-    ) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
+    /// Starts `command`, and gives its output and its input.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it cannot be started.
+    pub fn start(mut command: Command) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
+        static STARTED: AtomicU64 = AtomicU64::new(0);
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let count = STARTED.fetch_add(1, Ordering::Relaxed);
+        let mark = format!("{}-{count}-{now}", std::process::id());
         let warden = Command::new("/bin/sh")
-            .args(["-c", WARDEN])
+            .args(["-c", WARDEN, "warden", &format!("{MARK}={mark}")])
             .env_clear()
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -45,15 +61,8 @@ impl Process {
             .process_group(0)
             .spawn()?;
         let group = warden.id().and_then(|id| id.try_into().ok()).ok_or(io::ErrorKind::Other)?;
-        let cwd = std::path::absolute(Path::new(".").join(&client.cwd))?;
-        let is_bare = program.components().count() == 1;
-        let inherited = McpClient::INHERITED_ENV.iter();
-        let mut server = Command::new(if is_bare { program.to_owned() } else { cwd.join(program) })
-            .args(&client.args)
-            .current_dir(cwd)
-            .env_clear()
-            .envs(inherited.filter_map(|name| Some((name, std::env::var_os(name)?))))
-            .envs(&client.env)
+        let mut server = command
+            .env(MARK, mark)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -68,14 +77,14 @@ impl Process {
 
     /// Waits until the server has exited and its last messages have had time to be read. Its
     /// stdout may not say so, if a child holds it.
-    pub(super) async fn exited(&mut self) {
+    pub async fn exited(&mut self) {
         _ = self.server.wait().await;
         tokio::time::sleep(GRACE).await;
     }
 
-    /// Ends a server whose stdin has been closed. Gives lines on how it ended, for a message.
-    pub(super) async fn end(mut self, client: &McpClient) -> String {
-        let status = timeout(GRACE, self.server.wait()).await;
+    /// Ends it, unless it ends by itself within `patience`. Gives lines on how it ended, for a message.
+    pub async fn end(mut self, patience: Duration, secrets: &Secrets) -> String {
+        let status = timeout(patience, self.server.wait()).await;
         if let (Err(_), Some(orders)) = (&status, &mut self.warden.stdin) {
             _ = orders.write_all(b"\n").await;
             _ = timeout(GRACE, self.server.wait()).await;
@@ -84,7 +93,7 @@ impl Process {
         _ = timeout(GRACE, async { tokio::join!(self.warden.wait(), self.server.wait()) }).await;
         let stderr = timeout(GRACE, self.stderr).await.ok().and_then(Result::ok);
         let stderr = Vec::from(stderr.unwrap_or_default());
-        let stderr = client.secrets.quote(&String::from_utf8_lossy(&stderr));
+        let stderr = secrets.quote(&String::from_utf8_lossy(&stderr));
         let status = status.ok().and_then(Result::ok).map(|s| format!("\nIt ended with {s}."));
         let heading = if stderr.is_empty() { "" } else { "\nstderr:\n" };
         format!("{}{heading}{stderr}", status.unwrap_or_default())

@@ -1,0 +1,225 @@
+//! Settling a vendor's program, server, key and environment.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fmt};
+
+use wink_tools::Skills;
+use wink_tools::plumbing::{Secrets, find_program};
+
+use crate::Vendor;
+use crate::programs::{self, Program};
+use crate::vendor::{Commands, Settings};
+
+/// What any program needs to find other programs and to reach its server.
+const INHERITED: [&str; 14] = [
+    "PATH",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "USER",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "NODE_EXTRA_CA_CERTS",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+];
+
+/// The value of a variable with one of these in its name is cleared from what the program says.
+const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
+
+/// Builds a [`Vendor`].
+#[must_use]
+pub struct VendorBuilder {
+    name: String,
+    executable: Option<PathBuf>,
+    base_url: Option<String>,
+    key: Option<String>,
+    uses_login: bool,
+    env: BTreeMap<String, OsString>,
+    commands: Commands,
+    skills: Option<Skills>,
+    idle_timeout: Duration,
+}
+
+/// A vendor that cannot be set up. It names the remedy.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct VendorError(String);
+
+impl VendorBuilder {
+    pub(crate) fn new(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            executable: None,
+            base_url: None,
+            key: None,
+            uses_login: false,
+            env: BTreeMap::new(),
+            commands: Commands::default(),
+            skills: None,
+            idle_timeout: Duration::from_mins(10),
+        }
+    }
+
+    /// Runs the program at `path`, and not the one on `PATH`.
+    pub fn program(self, path: impl Into<PathBuf>) -> Self {
+        Self { executable: Some(path.into()), ..self }
+    }
+
+    /// Sets the model's server, in the form that its provider's own SDK takes. By default this
+    /// comes from the provider's usual variable.
+    pub fn base_url(self, url: impl Into<String>) -> Self {
+        Self { base_url: Some(url.into()), ..self }
+    }
+
+    /// Sets the key. By default it comes from the provider's usual variable.
+    pub fn api_key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// With `true`, uses the login that the user has with the program in place of a key. Nothing
+    /// else of theirs is used, unless the program is one that wink does not know: that gets their
+    /// whole home folder.
+    pub fn login(self, uses_login: bool) -> Self {
+        Self { uses_login, ..self }
+    }
+
+    /// Gives the program a variable.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<OsString>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Gives the program one of this process's variables, if it is set.
+    pub fn pass_env(mut self, name: &str) -> Self {
+        self.env.extend(inherit(name));
+        self
+    }
+
+    /// With `true`, the vendor's [own commands](crate::vendor_tools) may use the network.
+    pub fn network(mut self, has_network: bool) -> Self {
+        self.commands.has_network = has_network;
+        self
+    }
+
+    /// Lets the vendor's own commands reach these hosts, such as `*.example.com`, and no others.
+    pub fn domains(mut self, domains: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.commands.domains = domains.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// With `true`, the vendor's own commands run with no sandbox, and can do all that this user can.
+    pub fn unconfined(mut self, is_unconfined: bool) -> Self {
+        self.commands.is_unconfined = is_unconfined;
+        self
+    }
+
+    /// Installs `skills` as the vendor's own, for runs that have its own tools.
+    pub fn skills(self, skills: Skills) -> Self {
+        Self { skills: Some(skills), ..self }
+    }
+
+    /// Sets how long the program may be silent before it is taken to hang. The default is ten minutes.
+    pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
+        Self { idle_timeout, ..self }
+    }
+
+    /// Finds the program, and reads the environment. Nothing is started yet.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the name or the URL is malformed, the program is not installed, or there is neither
+    /// a key, a login nor a server that may need none.
+    pub fn build(self) -> Result<Vendor, VendorError> {
+        let name = self.name.clone();
+        let settings = self.settle().map_err(|why| VendorError(format!("`{name}`: {why}")))?;
+        Ok(Vendor(Arc::new(settings)))
+    }
+
+    fn settle(self) -> Result<Settings, String> {
+        let (program, model, mut args) = programs::choose(&self.name)?;
+        let named = if args.is_empty() { program.command.into() } else { args.remove(0).into() };
+        let named = self.executable.unwrap_or(named);
+        let executable = find_program(&named)
+            .ok()
+            .filter(|path| path.is_file())
+            .ok_or_else(|| format!("`{}` was not found: {}", named.display(), program.install))?;
+
+        let provider = (program.provider)(&model);
+        let base_url = self.base_url.or_else(|| first_set(provider.urls));
+        let base_url = base_url.map(|url| checked(&url, program)).transpose()?;
+        let key = self.key.or_else(|| first_set(provider.keys).filter(|_| !self.uses_login));
+        let mut env: BTreeMap<_, _> = INHERITED.into_iter().filter_map(inherit).collect();
+        let mut login_file = None;
+        if self.uses_login {
+            login_file = program.login.file().filter(|path| path.is_file());
+            let tokens: Vec<_> =
+                program.login.variables.iter().filter_map(|v| inherit(v)).collect();
+            if login_file.is_none() && tokens.is_empty() {
+                return Err(format!("there is no login to use: {}", program.login.remedy));
+            }
+            env.extend(tokens);
+        } else if base_url.is_none() && (provider.needs_url || key.is_none()) {
+            (provider.lack()).map_or(Ok(()), Err)?;
+        }
+        env.extend(self.env);
+
+        let mut secrets = Secrets::default();
+        let is_secret = |name: &str| SECRET_WORDS.iter().any(|w| name.to_uppercase().contains(w));
+        let values = env.iter().filter(|(name, _)| is_secret(name)).map(|(_, v)| v.to_str());
+        values.chain([key.as_deref()]).flatten().for_each(|secret| secrets.add(secret));
+        let Self { name, uses_login, commands, skills, idle_timeout, .. } = self;
+        Ok(Settings {
+            name,
+            program,
+            executable,
+            args,
+            model,
+            base_url,
+            key,
+            uses_login,
+            login_file,
+            env,
+            secrets,
+            commands,
+            skills,
+            idle_timeout,
+        })
+    }
+}
+
+impl fmt::Debug for VendorBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("VendorBuilder").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+fn inherit(name: &str) -> Option<(String, OsString)> {
+    Some((name.to_owned(), env::var_os(name).filter(|value| !value.is_empty())?))
+}
+
+fn first_set(names: &[&str]) -> Option<String> {
+    let values = names.iter().filter_map(|name| env::var(name).ok());
+    values.map(|value| value.trim().to_owned()).find(|value| !value.is_empty())
+}
+
+/// The URL is stored with a run, so it may hold no secret, and no message repeats it.
+fn checked(text: &str, program: &Program) -> Result<String, String> {
+    if program.command.is_empty() {
+        return Err("wink cannot give this program a base URL: set it in its own way".to_owned());
+    }
+    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("the base URL is malformed: give one such as `https://host/v1`")?;
+    if !url.username().is_empty() || url.password().is_some() || url.query().is_some() {
+        return Err("the base URL has a login or a query: remove it, and give a key".to_owned());
+    }
+    Ok(url.as_str().trim_end_matches('/').to_owned())
+}

@@ -1,0 +1,232 @@
+//! One running program: its pipes, its endpoint and its folders.
+//!
+//! Nothing is read unless someone waits for an event, so the program simply blocks while one of
+//! the agent's tools is at work.
+
+mod folders;
+mod start;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::ChildStdout;
+use tokio::sync::mpsc::UnboundedSender;
+use wink_core::{Content, ModelError, ModelErrorKind};
+use wink_mcp::{Endpoint, IncomingCall};
+use wink_tools::plumbing::{GRACE, Process, Secrets};
+
+pub(crate) use self::folders::Folders;
+pub(crate) use self::start::Opening;
+use crate::dialect::{self, Dialect, Event, Move, Out};
+use crate::vendor::Settings;
+use crate::{fault, wording};
+
+const MAX_LINE_BYTES: u64 = 64 << 20;
+
+/// The most of its messages that is kept with one step.
+const MAX_NATIVE_BYTES: usize = 8 << 20;
+
+/// How long a program may take to be ready, unless it may be idle for longer.
+const START_TIMEOUT: Duration = Duration::from_mins(2);
+
+/// Dropping it kills the program, and all that it started.
+pub(crate) struct Link {
+    vendor: Arc<Settings>,
+    dialect: Box<dyn Dialect>,
+    /// It is taken when it has been ended.
+    process: Option<Process>,
+    input: UnboundedSender<String>,
+    output: BufReader<ChildStdout>,
+    line: Vec<u8>,
+    endpoint: Option<Endpoint>,
+    out: Out,
+    secrets: Secrets,
+    native: Native,
+    /// Moves that came while something else was awaited.
+    pub(crate) deferred: VecDeque<Move>,
+    /// The names of the tools that it was given.
+    pub(crate) declared: Vec<String>,
+    /// Last, so that the program is killed before they are deleted.
+    pub(crate) folders: Folders,
+}
+
+#[derive(Default)]
+struct Native {
+    messages: Vec<Value>,
+    bytes: usize,
+}
+
+impl Link {
+    pub(crate) fn prompt(&mut self, content: &Content) {
+        let text = content.text();
+        // Programs take these for commands of their own, such as one that allows everything.
+        let is_command = text.trim_start().starts_with(['/', '!']) || text.trim().is_empty();
+        let text = if is_command { format!("{}\n{text}", wording::FROM_USER).into() } else { text };
+        self.dialect.prompt(&text, &dialect::images(content), &mut self.out);
+        self.flush();
+    }
+
+    pub(crate) fn send(&mut self, message: Option<Value>) {
+        self.out.messages.extend(message);
+        self.flush();
+    }
+
+    fn flush(&mut self) {
+        for message in self.out.messages.drain(..) {
+            // A program that has stopped reading is noticed when its output ends or stalls.
+            _ = self.input.send(format!("{message}\n"));
+        }
+    }
+
+    /// The messages that it has sent since this was last asked.
+    pub(crate) fn take_native(&mut self) -> Vec<Value> {
+        std::mem::take(&mut self.native).messages
+    }
+
+    /// Dropping the future loses nothing.
+    pub(crate) async fn next(&mut self) -> Result<Event, ModelError> {
+        self.next_within(self.vendor.idle_timeout).await
+    }
+
+    async fn await_ready(&mut self) -> Result<(), ModelError> {
+        self.dialect.greet(&mut self.out);
+        self.flush();
+        let limit = START_TIMEOUT.min(self.vendor.idle_timeout);
+        while !matches!(self.next_within(limit).await?, Event::Ready) {}
+        Ok(())
+    }
+
+    async fn next_within(&mut self, limit: Duration) -> Result<Event, ModelError> {
+        loop {
+            if let Some(event) = self.out.events.pop_front() {
+                return Ok(event);
+            }
+            let read = tokio::time::timeout(limit, self.read()).await.unwrap_or_else(|_| {
+                let remedy = "if it needs longer, raise `idle_seconds`";
+                Err(fault::passing(format!(
+                    "it was silent for {limit:?}, and was killed; {remedy}"
+                )))
+            });
+            if let Err(error) = read {
+                return Err(self.fail(&error).await);
+            }
+        }
+    }
+
+    /// Takes in one message or one call. Lines that are not JSON objects are passed over.
+    async fn read(&mut self) -> Result<(), ModelError> {
+        let Self { output, line, endpoint, process, .. } = self;
+        let call = async { endpoint.as_mut()?.next_call().await };
+        let exit = async {
+            process.as_mut()?.exited().await;
+            Some(())
+        };
+        let message = next_message(output, line);
+        let message = tokio::select! {
+            // What the model said before a call comes first.
+            biased;
+            message = message => message?,
+            Some(incoming) = call => {
+                self.take_call(incoming);
+                return Ok(());
+            }
+            _ = exit => return Err(fault::passing(EXITED)),
+        };
+        let (message, bytes) = (self.secrets.hide_in(message.0), message.1);
+        tracing::trace!(%message, "vendor said");
+        let handled = self.dialect.handle(&message, &mut self.out);
+        self.flush();
+        if !self.dialect.is_fleeting(&message) && self.native.bytes + bytes <= MAX_NATIVE_BYTES {
+            self.native.keep(message, bytes);
+        }
+        handled
+    }
+
+    fn take_call(&mut self, incoming: IncomingCall) {
+        let mut call = incoming.call().clone();
+        call.arguments = self.secrets.hide(call.arguments);
+        let answer = move |result| {
+            incoming.answer(result);
+            None
+        };
+        self.out.events.push_back(Event::Move(Move::Call(call, Box::new(answer))));
+    }
+
+    /// Ends the program, and says who had the `error` and what to do.
+    async fn fail(&mut self, error: &ModelError) -> ModelError {
+        let said = self.secrets.quote(&error.to_string());
+        let ending = self.end(if said == EXITED { GRACE } else { Duration::ZERO }).await;
+        let (kind, more) = match error.kind() {
+            ModelErrorKind::Auth if self.vendor.uses_login => (
+                error.kind(),
+                format!("\nTo renew the login, {}.", self.vendor.program.login.remedy),
+            ),
+            ModelErrorKind::Auth => (error.kind(), "\nCheck the key, or use --login.".to_owned()),
+            _ if said == EXITED => match fault::reported(&ending, None, "").kind() {
+                ModelErrorKind::Auth => (ModelErrorKind::Auth, ending),
+                _ => (error.kind(), ending),
+            },
+            kind => (kind, String::new()),
+        };
+        ModelError::new(kind, format!("`{}`: {said}{more}", self.vendor.name))
+    }
+
+    /// Gives lines on how it ended.
+    pub(crate) async fn end(&mut self, patience: Duration) -> String {
+        let Some(process) = self.process.take() else { return String::new() };
+        let ending = process.end(patience, &self.secrets).await;
+        // Any sooner, and it would tell its model that a call had failed, and pay for a reply.
+        self.endpoint = None;
+        self.folders.return_login();
+        ending
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.process.is_none()
+    }
+}
+
+const EXITED: &str = "the program ended in the middle of its work.";
+
+/// The next JSON object, and its size.
+async fn next_message(
+    output: &mut BufReader<ChildStdout>,
+    line: &mut Vec<u8>,
+) -> Result<(Value, usize), ModelError> {
+    loop {
+        let room = MAX_LINE_BYTES.saturating_sub(line.len() as u64);
+        _ = output.take(room).read_until(b'\n', line).await;
+        if line.last() != Some(&b'\n') {
+            return Err(match line.len() as u64 {
+                MAX_LINE_BYTES.. => fault::broken("it sent a message of over 64 MiB"),
+                _ => fault::passing(EXITED),
+            });
+        }
+        let line = std::mem::take(line);
+        if let Ok(message @ Value::Object(_)) = serde_json::from_slice(&line) {
+            return Ok((message, line.len()));
+        }
+    }
+}
+
+impl Native {
+    /// Pieces of one text are joined, as ACP sends a message for every few characters.
+    fn keep(&mut self, message: Value, bytes: usize) {
+        const KIND: &str = "/params/update/sessionUpdate";
+        const TEXT: &str = "/params/update/content/text";
+        let last =
+            self.messages.last_mut().filter(|last| last.pointer(KIND) == message.pointer(KIND));
+        if let Some(Value::String(earlier)) = last.and_then(|last| last.pointer_mut(TEXT))
+            && let Some(Value::String(more)) = message.pointer(TEXT)
+        {
+            earlier.push_str(more);
+            self.bytes += more.len();
+        } else {
+            self.messages.push(message);
+            self.bytes += bytes;
+        }
+    }
+}

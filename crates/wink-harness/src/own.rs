@@ -1,0 +1,116 @@
+//! The vendor's own tools, as tools of the agent.
+//!
+//! A request for permission becomes a call, and so meets the policies and approvals of any other.
+//! The handler grants it, waits until the program has done the work, and stages what changed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use wink_core::{BoxFuture, Effect, ToolCall, ToolSpec};
+use wink_prompt::resources::Scope;
+use wink_prompt::{Context, Tool, ToolError, ToolOutput, Toolset};
+use wink_runtime::Brief;
+
+use crate::dialect::Permit;
+use crate::session::Shared;
+
+/// Turns on the vendor's own tools for reading, editing and running commands. They work on a
+/// private copy of the workspace, and what they change is staged like any other change.
+///
+/// Policies and approvals see each use as a call of `vendor_read`, `vendor_edit` or
+/// `vendor_execute`, with the arguments `tool`, `input` and `paths`. [`Toolset::only`] turns on
+/// fewer. An agent with any of them is refused anywhere but on a [`Vendor`](crate::Vendor).
+pub fn vendor_tools() -> Toolset {
+    let schema = json!({"type": "object", "required": ["tool", "input", "paths"], "properties": {
+        "tool": {"type": "string"},
+        "input": {},
+        "paths": {"type": "array", "items": {"type": "string"}},
+    }});
+    let about = "Stands for some of the vendor's own tools. No model calls it by this name.";
+    let own = |kind: Kind| Own(kind, ToolSpec::new(kind.tool(), about, schema.clone()));
+    Kind::ALL.into_iter().map(own).fold(Toolset::new(), Toolset::tool).accepts_overrides(false)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Read,
+    Edit,
+    Execute,
+}
+
+impl Kind {
+    const ALL: [Self; 3] = [Self::Read, Self::Edit, Self::Execute];
+
+    pub(crate) fn tool(self) -> &'static str {
+        match self {
+            Self::Read => "vendor_read",
+            Self::Edit => "vendor_edit",
+            Self::Execute => "vendor_execute",
+        }
+    }
+
+    pub(crate) fn of(tool: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.tool() == tool)
+    }
+
+    pub(crate) fn all_in(brief: &Brief<'_>) -> Vec<Self> {
+        brief.tools.iter().filter_map(|(spec, _)| Self::of(spec.name())).collect()
+    }
+}
+
+/// The call that stands for `permit`. It is the same wherever the working folder `root` is.
+pub(crate) fn call(permit: &Permit, root: &str) -> ToolCall {
+    let mut input = permit.input.clone();
+    if let Some(fields) = input.as_object_mut() {
+        fields.shift_remove("description");
+    }
+    let paths = permit.paths.iter().map(|path| {
+        path.strip_prefix(root).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
+    });
+    let arguments = json!({"tool": permit.tool, "input": input, "paths": paths.collect::<Value>()});
+    ToolCall::new("", permit.kind.tool(), arguments.to_string().replace(root, "."))
+}
+
+struct Own(Kind, ToolSpec);
+
+impl Tool for Own {
+    fn spec(&self) -> &ToolSpec {
+        &self.1
+    }
+
+    fn call(
+        &self,
+        arguments: Value,
+        context: Context,
+    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+        Box::pin(async move {
+            let shared: Arc<Shared> = context.resource()?;
+            let call = ToolCall::new("", self.0.tool(), arguments.to_string());
+            shared.0.lock().await.perform(&call, &context).await.map(ToolOutput::new)
+        })
+    }
+
+    fn effect(&self) -> Effect {
+        match self.0 {
+            Kind::Read => Effect::ReadOnly,
+            Kind::Edit => Effect::Transactional,
+            // The sandbox, if there is one, is not ours to vouch for.
+            Kind::Execute => Effect::External,
+        }
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        Some(Duration::from_hours(1))
+    }
+
+    fn ready(&self, resources: &Scope) -> Result<(), String> {
+        resources.get::<Shared>().map(drop).map_err(|_| {
+            format!(
+                "`{}` needs a vendor's harness, such as `codex:MODEL`: use one, or the suites \
+                 `files` and `shell`, which work everywhere",
+                self.0.tool()
+            )
+        })
+    }
+}

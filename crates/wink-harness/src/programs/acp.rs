@@ -1,0 +1,18 @@
+//! Any other program that speaks ACP. Nothing is known of its settings.
+
+use super::{Login, Program, Provider};
+use crate::dialect::Habits;
+
+pub(super) static PROGRAM: Program = Program {
+    command: "",
+    install: "install it, or give its path",
+    capabilities: &[],
+    provider: |_| Provider::default(),
+    login: Login { file: None, variables: &["HOME"], remedy: "set HOME" },
+    skills: None,
+    tool_prefix: Some(""),
+    prepare: |launch| {
+        let preamble = Some(launch.instructions.to_owned());
+        Ok(launch.acp(Habits { preamble, ..Habits::default() }))
+    },
+};

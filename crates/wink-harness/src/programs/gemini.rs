@@ -1,0 +1,75 @@
+//! Gemini CLI, which an `acp:` command that runs `gemini` is taken for.
+
+use std::io;
+
+use serde_json::json;
+
+use super::{CALL_MILLIS, Launch, Login, Program, Provider, SERVER};
+use crate::dialect::{Dialect, Habits};
+use crate::own::Kind;
+
+pub(super) static PROGRAM: Program = Program {
+    command: "gemini",
+    install: "install it with `npm install --global @google/gemini-cli`",
+    capabilities: &[],
+    provider: |_| Provider {
+        keys: &["GEMINI_API_KEY"],
+        urls: &["GOOGLE_GEMINI_BASE_URL"],
+        needs_url: false,
+    },
+    login: Login {
+        file: Some(["", ".gemini", "oauth_creds.json"]),
+        variables: &[],
+        remedy: "run `gemini`, and sign in",
+    },
+    skills: None,
+    tool_prefix: Some("mcp_wink_"),
+    prepare,
+};
+
+const TOOLS: [(&str, Kind); 7] = [
+    ("read_file", Kind::Read),
+    ("list_directory", Kind::Read),
+    ("glob", Kind::Read),
+    ("grep_search", Kind::Read),
+    ("write_file", Kind::Edit),
+    ("replace", Kind::Edit),
+    ("run_shell_command", Kind::Execute),
+];
+
+fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
+    let vendor = launch.vendor;
+    let method = if launch.key().is_some() { "gemini-api-key" } else { "oauth-personal" };
+    let mut settings = json!({
+        "security": {"auth": {"selectedType": method}},
+        "privacy": {"usageStatisticsEnabled": false},
+        "general": {"enableAutoUpdate": false},
+    });
+    if let Some(url) = launch.endpoint.take() {
+        let headers = json!({"Authorization": launch.authorization()});
+        let server = json!({"httpUrl": url, "headers": headers, "timeout": CALL_MILLIS});
+        settings["mcpServers"] = json!({SERVER: server});
+    }
+    launch.write(".gemini/settings.json", settings.to_string())?;
+    let mut rules = vec![
+        json!({"toolName": "*", "decision": "deny", "priority": 100}),
+        json!({"toolName": "*", "mcpName": SERVER, "decision": "allow", "priority": 200}),
+    ];
+    let asked = |name| json!({"toolName": name, "decision": "ask_user", "priority": 200});
+    rules.extend(launch.own_among(&TOOLS).into_iter().map(asked));
+    let rules = toml::to_string(&json!({"rule": rules})).map_err(io::Error::other)?;
+    launch.write(".gemini/policies/wink.toml", rules)?;
+    let instructions = launch.write("instructions.md", launch.instructions)?;
+
+    let key = launch.key().map(|key| ("GEMINI_API_KEY", key.to_owned()));
+    let has_flag = vendor.args.iter().any(|arg| arg.ends_with("-acp"));
+    launch
+        .command
+        .args((!has_flag).then_some("--acp"))
+        .env("GEMINI_SYSTEM_MD", instructions)
+        // It has no MCP tools in a folder that it does not trust. The folder is empty as it starts.
+        .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
+        .envs(key)
+        .envs(vendor.base_url.iter().map(|url| ("GOOGLE_GEMINI_BASE_URL", url)));
+    Ok(launch.acp(Habits::default()))
+}

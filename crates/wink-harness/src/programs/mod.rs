@@ -1,0 +1,112 @@
+//! What is particular to each program: where its key comes from, and how it is started in isolation.
+
+mod acp;
+mod claude;
+mod codex;
+mod copilot;
+mod gemini;
+mod launch;
+mod opencode;
+
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+pub(crate) use self::launch::Launch;
+use crate::Capability;
+use crate::dialect::Dialect;
+
+/// The name of the MCP server that has the agent's tools.
+pub(crate) const SERVER: &str = "wink";
+
+/// Longer than any call, and short enough for a timer in JavaScript.
+const CALL_MILLIS: u64 = 2_000_000_000;
+
+/// More than the gateway lets a result be, so that no program cuts one again.
+const RESULT_BYTES: u64 = 1 << 20;
+
+pub(crate) struct Program {
+    /// Its usual name on `PATH`, or nothing for one that is not known.
+    pub(crate) command: &'static str,
+    pub(crate) install: &'static str,
+    pub(crate) capabilities: &'static [Capability],
+    /// For a model's name.
+    pub(crate) provider: fn(&str) -> Provider,
+    pub(crate) login: Login,
+    /// Where it looks for skills, from its home.
+    pub(crate) skills: Option<&'static str>,
+    /// What it puts before the names of the agent's tools, if they reach it over MCP.
+    pub(crate) tool_prefix: Option<&'static str>,
+    pub(crate) prepare: fn(&mut Launch<'_>) -> io::Result<Box<dyn Dialect>>,
+}
+
+/// The variables that may give a model's key and server, best first.
+#[derive(Default)]
+pub(crate) struct Provider {
+    pub(crate) keys: &'static [&'static str],
+    pub(crate) urls: &'static [&'static str],
+    /// Whether a key is of no use without a URL.
+    pub(crate) needs_url: bool,
+}
+
+impl Provider {
+    const ANTHROPIC: Self =
+        Self { keys: &["ANTHROPIC_API_KEY"], urls: &["ANTHROPIC_BASE_URL"], needs_url: false };
+    const OPENAI: Self =
+        Self { keys: &["OPENAI_API_KEY"], urls: &["OPENAI_BASE_URL"], needs_url: false };
+
+    /// What to tell someone who has given nothing. With no known variable, the program must say.
+    pub(crate) fn lack(&self) -> Option<String> {
+        let variable = if self.needs_url { self.urls } else { self.keys }.first()?;
+        Some(format!(
+            "there is no key or login: set {variable}, or ask for your login with --login"
+        ))
+    }
+}
+
+pub(crate) struct Login {
+    /// A variable that may name the folder, the folder's usual place in the home, and the file in it.
+    file: Option<[&'static str; 3]>,
+    pub(crate) variables: &'static [&'static str],
+    pub(crate) remedy: &'static str,
+}
+
+impl Login {
+    /// Where the user has the file.
+    pub(crate) fn file(&self) -> Option<PathBuf> {
+        let [variable, folder, file] = self.file?;
+        let named = env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+        std::path::absolute(named.or_else(|| Some(env::home_dir()?.join(folder)))?.join(file)).ok()
+    }
+
+    /// Where the program looks for it under `home`.
+    pub(crate) fn place(&self, home: &Path) -> Option<PathBuf> {
+        self.file.map(|[_, folder, file]| home.join(folder).join(file))
+    }
+}
+
+pub(crate) fn split(name: &str) -> Option<(&'static Program, &str)> {
+    let (prefix, rest) = name.split_once(':')?;
+    let program = match prefix {
+        "claude-code" => &claude::PROGRAM,
+        "codex" => &codex::PROGRAM,
+        "opencode" => &opencode::PROGRAM,
+        "copilot" => &copilot::PROGRAM,
+        "acp" => &acp::PROGRAM,
+        _ => return None,
+    };
+    Some((program, rest.trim()))
+}
+
+/// The program that `name` means, its model, and its command if the name gives one.
+pub(crate) fn choose(name: &str) -> Result<(&'static Program, String, Vec<String>), String> {
+    let (program, rest) = split(name).filter(|(_, rest)| !rest.is_empty()).ok_or(
+        "write `claude-code:MODEL`, `codex:MODEL`, `opencode:MODEL`, `copilot:MODEL` or \
+         `acp:COMMAND`",
+    )?;
+    if !program.command.is_empty() {
+        return Ok((program, rest.to_owned(), Vec::new()));
+    }
+    let words = shlex::split(rest).ok_or("the command has an open quote: close it")?;
+    let is_gemini = words.first().is_some_and(|first| Path::new(first).ends_with("gemini"));
+    Ok((if is_gemini { &gemini::PROGRAM } else { program }, String::new(), words))
+}

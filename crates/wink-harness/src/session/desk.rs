@@ -1,0 +1,276 @@
+//! Turning a program's moves into replies, and the run's news into its input.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use wink_core::{
+    Content, Effect, Message, ModelError, ModelEvent, Opaque, Part, Reply, ReplyPart, StopReason,
+    ToolResult, ToolSpec, Usage,
+};
+use wink_fs::Workspace;
+use wink_runtime::{Brief, Cue};
+
+use super::recap;
+use super::repeats::Repeats;
+use crate::dialect::{Answer, Event, Move, Permit, Refusal};
+use crate::link::{Link, Opening};
+use crate::own::{self, Kind};
+use crate::vendor::Settings;
+use crate::{Capability, fault, wording};
+
+pub(crate) struct Desk {
+    vendor: Arc<Settings>,
+    effects: Vec<(ToolSpec, Effect)>,
+    context_tokens: Option<u64>,
+    is_lone_request: bool,
+    pub(super) link: Option<Link>,
+    pub(super) waiting: Option<Waiting>,
+    /// How to start the program if a call of its own tools comes before any request.
+    pub(super) approved: Option<(Opening, Content)>,
+    repeats: Repeats,
+    /// What it should have heard, but had no call to hear it with.
+    unsaid: Vec<Part>,
+    /// Whether its turn may not end before it has heard that.
+    must_hear: bool,
+    said: String,
+    /// `None` until it has counted anything.
+    spent: Option<Usage>,
+}
+
+/// What stands behind the call of the latest reply.
+pub(super) enum Waiting {
+    Call(Answer),
+    Permit(Box<Permit>),
+    /// The program was given leave, and has not finished.
+    Performing,
+    Performed {
+        tool: String,
+        output: String,
+    },
+}
+
+impl Desk {
+    pub(super) fn new(vendor: Arc<Settings>, brief: &Brief<'_>) -> Self {
+        Self {
+            spent: vendor.program.capabilities.contains(&Capability::Budgets).then(Usage::default),
+            vendor,
+            effects: brief.tools.to_vec(),
+            context_tokens: brief.limits.context_tokens,
+            is_lone_request: brief.run.is_none(),
+            link: None,
+            waiting: None,
+            approved: None,
+            repeats: Repeats::default(),
+            unsaid: Vec::new(),
+            must_hear: false,
+            said: String::new(),
+        }
+    }
+
+    fn effect(&self, tool: &str) -> Effect {
+        let known = self.effects.iter().find(|(spec, _)| spec.name() == tool);
+        known.map(|(_, effect)| *effect).unwrap_or_default()
+    }
+
+    fn opening(&self, cue: &Cue<'_>) -> Opening {
+        let all = || cue.request.tools.iter().chain(cue.withheld);
+        let ours = all().filter(|spec| Kind::of(spec.name()).is_none());
+        let mut instructions = cue.request.history.instructions().to_owned();
+        // In a run, the messages say what format is wanted.
+        if let Some(schema) = cue.request.output_schema.filter(|_| self.is_lone_request) {
+            instructions = format!("{instructions}\n\n{}", wording::format(schema));
+        }
+        Opening {
+            instructions,
+            tools: ours.map(|spec| (spec.clone(), self.effect(spec.name()))).collect(),
+            own: all().filter_map(|spec| Kind::of(spec.name())).collect(),
+            context_tokens: self.context_tokens,
+        }
+    }
+
+    pub(super) fn expect_approved(&mut self, cue: &Cue<'_>) {
+        let recap = recap::record(cue.request.history.messages(), self.context_tokens);
+        self.approved = Some((self.opening(cue), recap.into()));
+    }
+
+    pub(super) async fn start(
+        &mut self,
+        opening: Opening,
+        workspace: &Workspace,
+        first: &Content,
+    ) -> Result<(), ModelError> {
+        self.stop().await;
+        self.link = Some(Link::start(&self.vendor, opening).await?);
+        self.show(workspace).await?;
+        self.link()?.prompt(first);
+        Ok(())
+    }
+
+    pub(super) async fn stop(&mut self) {
+        (self.unsaid, self.must_hear, self.said) = (Vec::new(), false, String::new());
+        // A call is let go only once the program can no longer take that for an answer.
+        let waiting = self.waiting.take();
+        if let Some(mut link) = self.link.take() {
+            link.end(Duration::ZERO).await;
+            _ = tokio::task::spawn_blocking(|| drop((link, waiting))).await;
+        }
+    }
+
+    pub(super) fn link(&mut self) -> Result<&mut Link, ModelError> {
+        self.link.as_mut().ok_or_else(|| fault::broken("the vendor's program is not running"))
+    }
+
+    async fn show(&mut self, workspace: &Workspace) -> Result<(), ModelError> {
+        if self.effects.iter().any(|(spec, _)| Kind::of(spec.name()).is_some()) {
+            self.link()?.folders.show(workspace).await.map_err(fault::passing)?;
+        }
+        Ok(())
+    }
+
+    /// Passes on the news, or starts the program with all of the conversation.
+    pub(super) async fn take_up(&mut self, cue: &Cue<'_>) -> Result<(), ModelError> {
+        self.approved = None;
+        let is_declared = |link: &Link, spec: &ToolSpec| {
+            Kind::of(spec.name()).is_some() || link.declared.iter().any(|name| name == spec.name())
+        };
+        let can_go_on = self.link.as_ref().is_some_and(|link| {
+            !link.has_ended() && cue.request.tools.iter().all(|spec| is_declared(link, spec))
+        });
+        if !can_go_on || matches!(self.waiting, Some(Waiting::Performing)) {
+            let messages = cue.request.history.messages();
+            self.repeats = Repeats::among(messages, |tool| self.effect(tool));
+            let first = recap::first_message(messages, self.context_tokens);
+            return self.start(self.opening(cue), cue.workspace, &first).await;
+        }
+        self.show(cue.workspace).await?;
+        self.pass_on(cue.news)
+    }
+
+    fn pass_on(&mut self, news: &[Message]) -> Result<(), ModelError> {
+        let mut result = ToolResult::error("", Content::default());
+        let mut told = Vec::new();
+        for message in recap::since_last_reply(news) {
+            match message {
+                Message::Tool(latest) => result = latest.clone(),
+                Message::User(content) => told.extend_from_slice(content.parts()),
+                _ => {}
+            }
+        }
+        let Some(waiting) = self.waiting.take() else {
+            let prompt = self.take_unsaid().into_iter().chain(told).collect();
+            self.link()?.prompt(&prompt);
+            return Ok(());
+        };
+        if !told.is_empty() {
+            self.unsaid.extend([Part::Text(wording::FROM_USER.to_owned())].into_iter().chain(told));
+            self.must_hear = true;
+        }
+        let text = result.content.text().into_owned();
+        match waiting {
+            Waiting::Call(answer) => {
+                let unsaid = self.take_unsaid();
+                result.content = result.content.parts().iter().cloned().chain(unsaid).collect();
+                self.link()?.send(answer(result));
+            }
+            Waiting::Permit(permit) => self.refuse(*permit, &text)?,
+            // It has its own tool's output, and lacks only what the run added to that.
+            Waiting::Performed { tool, output } => {
+                match text.strip_prefix(&output).map(str::trim) {
+                    Some("") => {}
+                    Some(added) => self.unsaid.push(Part::Text(added.to_owned())),
+                    None => self.insist(wording::undone(&tool, &text)),
+                }
+            }
+            Waiting::Performing => {}
+        }
+        Ok(())
+    }
+
+    fn refuse(&mut self, permit: Permit, why: &str) -> Result<(), ModelError> {
+        let message = match permit.refusal {
+            Refusal::Reasoned(refuse) => refuse(why),
+            Refusal::Bare(message) => {
+                self.insist(wording::refused(&permit.tool, why));
+                message
+            }
+        };
+        self.link()?.send(Some(message));
+        Ok(())
+    }
+
+    fn insist(&mut self, text: String) {
+        self.unsaid.push(Part::Text(text));
+        self.must_hear = true;
+    }
+
+    fn take_unsaid(&mut self) -> Vec<Part> {
+        self.must_hear = false;
+        std::mem::take(&mut self.unsaid)
+    }
+
+    /// Notes what `event` says and spends, and gives it back.
+    pub(super) fn absorb(&mut self, event: Event) -> Event {
+        match &event {
+            Event::Text(more) => self.said.push_str(more),
+            Event::Retrying(_) => self.said.clear(),
+            Event::Said(text) => self.said.clone_from(text),
+            Event::Spent(more) => *self.spent.get_or_insert_default() += *more,
+            _ => {}
+        }
+        event
+    }
+
+    pub(super) async fn next_event(&mut self, cue: &Cue<'_>) -> Result<ModelEvent, ModelError> {
+        loop {
+            let link = self.link()?;
+            let event = match link.deferred.pop_front() {
+                Some(deferred) => Event::Move(deferred),
+                None => link.next().await?,
+            };
+            match self.absorb(event) {
+                Event::Text(more) => return Ok(ModelEvent::Text(more)),
+                Event::Retrying(retry) => return Ok(ModelEvent::Retrying(retry)),
+                Event::Move(made) => {
+                    if let Some(reply) = self.reply(made, cue)? {
+                        return Ok(ModelEvent::Done(reply));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// The reply that stands for a move, unless the move can be answered here.
+    fn reply(&mut self, made: Move, cue: &Cue<'_>) -> Result<Option<Reply>, ModelError> {
+        let (mut call, waiting) = match made {
+            Move::Ended(_) if self.must_hear => {
+                let prompt = self.take_unsaid().into_iter().collect();
+                self.said.clear();
+                self.link()?.prompt(&prompt);
+                return Ok(None);
+            }
+            Move::Ended(stop) => return self.finish(None, stop).map(Some),
+            Move::Call(call, answer) => (call, Waiting::Call(answer)),
+            Move::Permit(permit) => {
+                let root = self.link()?.folders.files().to_string_lossy();
+                (own::call(&permit, &root), Waiting::Permit(permit))
+            }
+        };
+        self.waiting = Some(waiting);
+        if let Some(earlier) = self.repeats.take(&call) {
+            return self.pass_on(&[Message::Tool(earlier)]).map(|()| None);
+        }
+        call.id = format!("call-{}", cue.request.history.messages().len());
+        self.finish(Some(ReplyPart::Call(call)), StopReason::Finished).map(Some)
+    }
+
+    fn finish(&mut self, call: Option<ReplyPart>, stop: StopReason) -> Result<Reply, ModelError> {
+        let native = self.link()?.take_native().into();
+        let native = ReplyPart::Opaque(Opaque::new(&self.vendor.name, native));
+        let said = Some(std::mem::take(&mut self.said)).filter(|said| !said.is_empty());
+        let parts = said.map(ReplyPart::Text).into_iter().chain(call).chain([native]);
+        let mut reply = Reply::new(parts.collect(), stop);
+        reply.usage = self.spent.as_mut().map(std::mem::take);
+        Ok(reply)
+    }
+}

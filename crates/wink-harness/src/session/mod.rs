@@ -1,0 +1,61 @@
+//! One run on a vendor's program.
+//!
+//! The program is started when it is first needed, from the transcript so far. So starting anew is
+//! also the answer to a resumption, to a tool that was not declared, and to a call that was cut short.
+
+mod desk;
+mod perform;
+mod recap;
+mod repeats;
+
+use std::sync::Arc;
+
+use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
+use tokio::sync::Mutex;
+use wink_core::{BoxFuture, ModelEvent, ModelStream};
+use wink_prompt::resources::Resources;
+use wink_runtime::{Brief, Cue, HarnessSession};
+
+pub(crate) use self::desk::Desk;
+use crate::vendor::Settings;
+
+/// The desk, as the resource through which the vendor's own tools reach their program.
+pub(crate) struct Shared(pub(crate) Arc<Mutex<Desk>>);
+
+pub(crate) struct Session(Arc<Mutex<Desk>>);
+
+impl Session {
+    pub(crate) fn new(vendor: Arc<Settings>, brief: &Brief<'_>) -> Self {
+        Self(Arc::new(Mutex::new(Desk::new(vendor, brief))))
+    }
+}
+
+impl HarnessSession for Session {
+    fn resume_calls(&mut self, cue: Cue<'_>) {
+        if let Ok(mut desk) = self.0.try_lock() {
+            desk.expect_approved(&cue);
+        }
+    }
+
+    fn advance<'a>(&'a mut self, cue: Cue<'a>) -> ModelStream<'a> {
+        let begun = async move {
+            let mut desk = self.0.lock().await;
+            desk.take_up(&cue).await?;
+            Ok(stream::unfold(Some(desk), move |desk| async move {
+                let mut desk = desk?;
+                let event = desk.next_event(&cue).await;
+                let is_last = matches!(event, Ok(ModelEvent::Done(_)) | Err(_));
+                Some((event, (!is_last).then_some(desk)))
+            }))
+        };
+        begun.try_flatten_stream().boxed()
+    }
+
+    fn resources(&self) -> Resources {
+        Resources::new().instance(Shared(Arc::clone(&self.0)))
+    }
+
+    fn close(&mut self) -> BoxFuture<'_, ()> {
+        async { self.0.lock().await.stop().await }.boxed()
+    }
+}
