@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "host")]
 use rayon::prelude::*;
-use rpds::RedBlackTreeMapSync;
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use crate::base::Folder;
 use crate::{Entry, EntryKind, FileChange, FsErrorKind, Version, path};
@@ -16,8 +16,12 @@ use crate::{Entry, EntryKind, FileChange, FsErrorKind, Version, path};
 /// before and after, as the host may have had the change applied meanwhile.
 pub(crate) type Staged = RedBlackTreeMapSync<Arc<str>, FileChange>;
 
+/// The staged paths that hold a file, so that finding one takes no reading through deletions.
+pub(crate) type Live = RedBlackTreeSetSync<Arc<str>>;
+
 pub(crate) struct View {
     pub(crate) staged: Staged,
+    pub(crate) live: Live,
     pub(crate) root: Arc<dyn Folder>,
 }
 
@@ -30,17 +34,9 @@ impl View {
     ) -> Result<Option<Entry>, FsErrorKind> {
         let change = self.staged.get(path);
         let staged = change.and_then(|change| change.after.clone());
-        // Asking the base spares reading through every deletion in a folder, for each further one.
-        let is_folder = || {
-            let mut live = self.changes_in(path).map(|(_, change)| change.after.is_some());
-            let in_base = || matches!(parent.find(path::name(path)), Ok(Some(EntryKind::Folder)));
-            live.next().is_some_and(|first| {
-                first || change.is_none() && in_base() || live.any(|is_live| is_live)
-            })
-        };
         let kind = match &staged {
             Some(version) => Some(kind_of(version)),
-            None if is_folder() => Some(EntryKind::Folder),
+            None if self.has_staged_file(path) => Some(EntryKind::Folder),
             None if change.is_some() => None,
             None => parent.find(path::name(path))?,
         };
@@ -104,6 +100,7 @@ impl View {
         entry.kind == EntryKind::Folder
             && !entry.path.is_empty()
             && self.changes_in(&entry.path).next().is_some()
+            && !self.has_staged_file(&entry.path)
             && !self.any_below(entry, |entry| {
                 entry.kind != EntryKind::Folder || entry.enter().is_mount_point()
             })
@@ -124,6 +121,11 @@ impl View {
             pending.extend(self.children(&entry).unwrap_or_default());
         }
         false
+    }
+
+    fn has_staged_file(&self, folder: &str) -> bool {
+        let first: Arc<str> = path::join(folder, "").into();
+        self.live.range(first..).next().is_some_and(|path| path::below(path, folder).is_some())
     }
 
     /// The staged changes below `folder`, each with its path from there.

@@ -8,7 +8,7 @@ use wink_core::Digest;
 
 use crate::base::{Base, Empty, Unmounted};
 use crate::resolve::LastLink;
-use crate::view::{Staged, View};
+use crate::view::{Live, Staged, View};
 use crate::{ChangeSet, Entry, EntryKind, FileChange, FsError, FsErrorKind, MountError, Origin};
 
 /// A tree of files whose changes are staged in memory.
@@ -26,6 +26,7 @@ pub struct Workspace {
 #[derive(Debug, Default)]
 pub(crate) struct State {
     staged: Staged,
+    live: Live,
     pub(crate) pins: RedBlackTreeMapSync<Arc<str>, Digest>,
     /// What this handle has changed.
     log: ChangeSet,
@@ -37,6 +38,11 @@ impl State {
         if change.before != change.after {
             let before = self.staged.get(path).unwrap_or(change).before.clone();
             self.staged.insert_mut(Arc::clone(path), FileChange { before, ..change.clone() });
+            match (change.after.is_some(), self.live.contains(path)) {
+                (true, false) => self.live.insert_mut(Arc::clone(path)),
+                (false, true) => _ = self.live.remove_mut(path),
+                _ => {}
+            }
         }
         match change.following(self.log.files.get(path)) {
             Some(net) => self.log.files.insert(Arc::clone(path), net),
@@ -88,8 +94,8 @@ impl Workspace {
     #[must_use]
     pub fn fork(&self) -> Self {
         let state = self.state();
-        let (staged, pins) = (state.staged.clone(), state.pins.clone());
-        let state = Mutex::new(State { staged, pins, log: ChangeSet::default() });
+        let (staged, live, pins) = (state.staged.clone(), state.live.clone(), state.pins.clone());
+        let state = Mutex::new(State { staged, live, pins, log: ChangeSet::default() });
         Self { base: self.base.clone(), state }
     }
 
@@ -138,8 +144,9 @@ impl Workspace {
     }
 
     pub(crate) fn view(&self) -> View {
-        let staged = self.state().staged.clone();
-        View { staged, root: self.base.clone().map_or_else(|| Arc::new(Empty) as _, Base::root) }
+        let root = self.base.clone().map_or_else(|| Arc::new(Empty) as _, Base::root);
+        let state = self.state();
+        View { staged: state.staged.clone(), live: state.live.clone(), root }
     }
 }
 

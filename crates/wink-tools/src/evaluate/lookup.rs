@@ -50,6 +50,13 @@ pub(super) fn list(workspace: &Workspace, path: &str) -> Result<Vec<String>, Fau
 pub(super) fn unfollowed(workspace: &Workspace, path: &str) -> Result<Entry, FsError> {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     let followed = workspace.entry(path);
+    // Looking up a folder that has lost files lists it, which would be done for each further one.
+    if followed
+        .as_ref()
+        .is_ok_and(|entry| entry.path() == path.trim_start_matches("./").trim_start_matches('/'))
+    {
+        return followed;
+    }
     let Ok(folder) = workspace.entry(folder) else { return followed };
     let direct = [folder.path(), name].join("/");
     // Only a listing shows links, and it is slow in a large folder.
