@@ -11,7 +11,7 @@ use wink_testkit::{ScriptedModel, require_program};
 use crate::project::{Project, Ran, repository_root, results, serve};
 
 fn has_programs(compiler: &str) -> bool {
-    ["bwrap", "rustup", compiler].into_iter().all(require_program)
+    ["bwrap", compiler].into_iter().all(require_program)
 }
 
 /// When each file and folder below `root` was last written.
@@ -39,7 +39,10 @@ fn fix(sample: &str, tests: &str, model: &ScriptedModel) -> String {
     let example = repository_root().join("examples/fixer");
     let workspace = example.join(sample);
     project.write("agent.toml", std::fs::read(example.join("agent.toml")).unwrap());
-    link_toolchain(&project.path(""));
+    // The Python sample runs in a home without Rust.
+    if sample == "cargo" {
+        link_toolchain(&project.path(""));
+    }
     let before = times(&workspace);
     let args = ["--workspace", workspace.to_str().unwrap(), "--param", &format!("tests={tests}")];
     Ran::from(project.run_command(&server, &args).env("HOME", project.path(""))).exits(0);
@@ -72,7 +75,7 @@ fn holds(result: &str, texts: &[&str]) {
 
 #[test]
 fn the_fixer_fixes_a_cargo_project_and_builds_only_what_changed() {
-    if !has_programs("cargo") {
+    if !has_programs("rustup") {
         return;
     }
     let tests = "cargo test";

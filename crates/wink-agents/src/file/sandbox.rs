@@ -25,6 +25,8 @@ pub(super) struct Sandbox {
     #[serde(default)]
     paths: Vec<String>,
     #[serde(default)]
+    optional_paths: Vec<String>,
+    #[serde(default)]
     env: BTreeMap<String, String>,
     #[serde(default)]
     pass_env: Vec<String>,
@@ -48,8 +50,9 @@ enum Backend {
 pub(super) fn shell(document: &Document, source: &Source) -> Result<Shell, FileError> {
     let table = &document.sandbox;
     let mut shell = table.backend(source)?.with_network(table.network);
-    for path in &table.paths {
-        let path = source.resolve(Path::new(&at_home(path)));
+    let locate = |path: &String| source.resolve(Path::new(&at_home(path)));
+    let present = table.optional_paths.iter().map(locate).filter(|path| path.exists());
+    for path in table.paths.iter().map(locate).chain(present) {
         // An absolute path keeps its spelling, which is what variables will use.
         let real = path.is_relative().then(|| path.canonicalize().ok()).flatten();
         shell = shell.with_path(real.or_else(|| std::path::absolute(&path).ok()).unwrap_or(path));
