@@ -98,7 +98,7 @@ impl Mirror {
     pub fn new() -> Result<Self, MirrorError> {
         let home = Home::new().map_err(failed("."))?;
         Ok(Self {
-            tracker: Tracker::new(home.files()),
+            tracker: Tracker::watching_files(home.files()),
             home,
             hosts: Hosts::default(),
             ignoring: Ignoring::default(),
@@ -124,9 +124,17 @@ impl Mirror {
     }
 
     /// Makes the next update or collection look at every file, and not rely on the system's notices
-    /// of change. That also finds one which was written through a hard link that is ignored or gone.
+    /// of change.
     pub fn rescan(&mut self) {
         self.tracker.distrust();
+    }
+
+    /// Makes the next update undo even a write through a hard link that is ignored or gone. That
+    /// takes a [rescan](Self::rescan), unless the system has a watch to spare for each file.
+    pub fn roll_back(&mut self) {
+        if !self.tracker.hears_links() {
+            self.rescan();
+        }
     }
 }
 

@@ -1,4 +1,7 @@
-//! The system's notices of changes in folders. Only Linux gives them in time to rely on.
+//! The system's notices of changes. Only Linux gives them in time to rely on.
+//!
+//! A folder's notices name the entry through which a change was made. A file's own come whichever
+//! of its hard links was used, but each file takes one of the user's watches.
 
 #[cfg(target_os = "linux")]
 pub(super) use self::linux::Notices;
@@ -9,7 +12,11 @@ pub(super) enum Notices {}
 
 #[cfg(not(target_os = "linux"))]
 impl Notices {
-    pub(super) fn new() -> Option<Self> {
+    pub(super) fn of_folders() -> Option<Self> {
+        None
+    }
+
+    pub(super) fn of_files() -> Option<Self> {
         None
     }
 
@@ -25,37 +32,78 @@ impl Notices {
 #[cfg(target_os = "linux")]
 mod linux {
     use std::collections::{BTreeSet, HashMap};
+    use std::fs;
     use std::mem::MaybeUninit;
     use std::os::fd::OwnedFd;
     use std::path::Path;
+    use std::sync::atomic::{AtomicUsize, Ordering};
 
     use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
     use rustix::io::Errno;
 
     use crate::path;
 
+    /// The system's, and that of a container.
+    const WATCH_LIMITS: [&str; 2] =
+        ["/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches"];
+
+    /// How many watches this process holds.
+    static HELD: AtomicUsize = AtomicUsize::new(0);
+
     #[derive(Debug)]
     pub(in super::super) struct Notices {
         queue: OwnedFd,
-        /// The name under which each folder was last watched.
-        folders: HashMap<i32, String>,
+        subject: Subject,
+        /// A folder has the name under which it was last watched, and a file has all of them.
+        names: HashMap<i32, Vec<String>>,
+    }
+
+    #[derive(Debug, PartialEq)]
+    enum Subject {
+        Folders,
+        Files { max_held: usize },
     }
 
     impl Notices {
         /// `None` if the user has too many already.
-        pub(in super::super) fn new() -> Option<Self> {
-            let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
-            Some(Self { queue, folders: HashMap::new() })
+        pub(in super::super) fn of_folders() -> Option<Self> {
+            Self::new(Subject::Folders)
         }
 
-        /// Gives whether changes directly in `folder` will be reported, below `name`.
-        pub(in super::super) fn watch(&mut self, folder: &Path, name: &str) -> bool {
+        /// These leave half of the user's watches to folders, and to other programs.
+        pub(in super::super) fn of_files() -> Option<Self> {
+            let read = |file| fs::read_to_string(file).ok()?.trim().parse::<usize>().ok();
+            let limit = WATCH_LIMITS.into_iter().filter_map(read).min()?;
+            Self::new(Subject::Files { max_held: limit / 2 })
+        }
+
+        fn new(subject: Subject) -> Option<Self> {
+            let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
+            Some(Self { queue, subject, names: HashMap::new() })
+        }
+
+        /// Gives whether changes to `place`, or directly in it, will be reported under `name`.
+        pub(in super::super) fn watch(&mut self, place: &Path, name: &str) -> bool {
             // Writing through a memory map shows only as the closing of the file.
             let writes = WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE | WatchFlags::ATTRIB;
-            let names = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
-            let watch =
-                inotify::add_watch(&self.queue, folder, writes | names | WatchFlags::DONT_FOLLOW);
-            watch.map(|watch| self.folders.insert(watch, name.to_owned())).is_ok()
+            let flags = match self.subject {
+                Subject::Folders => {
+                    writes | WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE
+                }
+                Subject::Files { max_held } if HELD.load(Ordering::Relaxed) < max_held => writes,
+                Subject::Files { .. } => return false,
+            };
+            let Ok(watch) = inotify::add_watch(&self.queue, place, flags | WatchFlags::DONT_FOLLOW)
+            else {
+                return false;
+            };
+            let names = self.names.entry(watch).or_insert_with(|| {
+                HELD.fetch_add(1, Ordering::Relaxed);
+                Vec::with_capacity(1)
+            });
+            names.retain(|known| self.subject != Subject::Folders && known != name);
+            names.push(name.to_owned());
+            true
         }
 
         /// What was touched since the last time, unless notices have been lost.
@@ -69,13 +117,24 @@ mod linux {
                     Err(error) => return (is_whole && error == Errno::AGAIN).then_some(touched),
                 };
                 is_whole &= !event.events().contains(ReadFlags::QUEUE_OVERFLOW);
-                if event.events().contains(ReadFlags::IGNORED) {
-                    self.folders.remove(&event.wd());
+                let names = self.names.get(&event.wd()).into_iter().flatten();
+                if self.subject != Subject::Folders {
+                    touched.extend(names.cloned());
+                } else if let Some(entry) = event.file_name().and_then(|name| name.to_str().ok()) {
+                    touched.extend(names.map(|folder| path::join(folder, entry)));
                 }
-                let name = event.file_name().and_then(|name| name.to_str().ok());
-                let place = self.folders.get(&event.wd()).zip(name);
-                touched.extend(place.map(|(folder, name)| path::join(folder, name)));
+                if event.events().contains(ReadFlags::IGNORED)
+                    && self.names.remove(&event.wd()).is_some()
+                {
+                    HELD.fetch_sub(1, Ordering::Relaxed);
+                }
             }
+        }
+    }
+
+    impl Drop for Notices {
+        fn drop(&mut self) {
+            HELD.fetch_sub(self.names.len(), Ordering::Relaxed);
         }
     }
 }

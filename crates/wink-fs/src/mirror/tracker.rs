@@ -15,6 +15,8 @@ pub(super) struct Tracker {
     /// How each path looked when it was last [noted](Self::note).
     stamps: BTreeMap<String, Stamp>,
     notices: Option<Notices>,
+    /// Those of each file, for as long as all can be watched.
+    file_notices: Option<Notices>,
     must_scan: bool,
 }
 
@@ -44,7 +46,13 @@ fn all_below(folder: &str) -> Range<String> {
 
 impl Tracker {
     pub(super) fn new(root: PathBuf) -> Self {
-        Self { root, stamps: BTreeMap::new(), notices: Notices::new(), must_scan: false }
+        let notices = Notices::of_folders();
+        Self { root, stamps: BTreeMap::new(), notices, file_notices: None, must_scan: false }
+    }
+
+    /// One that also hears of a change through a hard link that is not tracked, or is gone.
+    pub(super) fn watching_files(root: PathBuf) -> Self {
+        Self { file_notices: Notices::of_files(), ..Self::new(root) }
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -72,11 +80,12 @@ impl Tracker {
     /// Takes `path` as it is now for unchanged. If it is a folder, its entries are tracked.
     pub(super) fn note(&mut self, path: &str) {
         let stamp = self.look(path).as_ref().map(Stamp::of);
+        let place = self.place(path);
         if stamp == Some(Stamp::Folder) {
-            let folder = self.place(path);
-            self.notices.take_if(|notices| !notices.watch(&folder, path));
+            self.notices.take_if(|notices| !notices.watch(&place, path));
         } else {
             self.forget(path);
+            self.file_notices.take_if(|notices| stamp.is_some() && !notices.watch(&place, path));
         }
         self.stamps.extend(stamp.map(|stamp| (path.to_owned(), stamp)));
         // Nothing reports on a root that is no folder.
@@ -119,20 +128,28 @@ impl Tracker {
         self.must_scan = true;
     }
 
+    /// Whether a change is noticed whichever of a file's hard links it is made through.
+    pub(super) fn hears_links(&self) -> bool {
+        self.file_notices.is_some()
+    }
+
     /// Drops the notices of what has been noted already.
     pub(super) fn settle(&mut self) {
         self.notices.as_mut().map(Notices::take);
+        self.file_notices.as_mut().map(Notices::take);
     }
 
     /// The paths that may have changed. What lies below one of them may be left out.
     pub(super) fn changed(&mut self) -> BTreeSet<String> {
         let touched = self.notices.as_mut().and_then(Notices::take);
-        let must_scan = std::mem::take(&mut self.must_scan) || touched.is_none();
+        let files = self.file_notices.as_mut().map_or(Some(BTreeSet::new()), Notices::take);
+        let must_scan = std::mem::take(&mut self.must_scan) || touched.is_none() || files.is_none();
         let mut changed = touched.unwrap_or_default();
-        // A file that has another name changes under that one too, without a notice.
+        changed.extend(files.into_iter().flatten().filter(|path| self.knows(path)));
+        // A file that has another name changes under that one too, and its folder says nothing.
         let is_linked =
             |path: &String| self.look(path).is_some_and(|f| f.is_file() && f.nlink() > 1);
-        if must_scan || changed.iter().any(is_linked) {
+        if must_scan || !self.hears_links() && changed.iter().any(is_linked) {
             changed.extend(self.scan());
         }
         if !self.knows("") {

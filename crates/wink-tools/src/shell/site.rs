@@ -104,8 +104,7 @@ impl Laid {
                 Err(error) => report.ending = Ending::Refused { code, reason: error.to_string() },
             }
         }
-        // A rollback must be whole, and is rare enough to look at every file.
-        self.mirror.rescan();
+        self.mirror.roll_back();
         report
     }
 }

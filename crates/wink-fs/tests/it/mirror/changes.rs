@@ -68,6 +68,44 @@ fn a_scan_finds_a_write_through_an_ignored_hard_link() {
     assert_eq!(run.workspace.read_text("staged").unwrap(), "12\n");
 }
 
+/// Each writes to `a` by a name that its folder does not report, or that is gone.
+const THROUGH_LINKS: [&str; 4] = [
+    "ln a h; echo 2 >> h; rm h",
+    "ln a cache/new; echo 2 >> cache/new; rm cache/new",
+    "echo 2 >> cache/old",
+    "chmod +x cache/old",
+];
+
+fn linked(host: &Host) -> Run {
+    let mut run = Run::on(host.open());
+    run.mirror.ignore("cache");
+    assert_eq!(run.commit("mkdir cache; ln a cache/old"), "");
+    run
+}
+
+#[test]
+fn a_rollback_undoes_a_write_through_any_hard_link() {
+    let host = project();
+    for script in THROUGH_LINKS {
+        let mut run = linked(&host);
+        run.sh(script);
+        run.mirror.roll_back();
+        assert_eq!(run.extras(), ["cache/old"], "{script}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_through_any_hard_link_is_collected_without_a_scan() {
+    let host = project();
+    for script in THROUGH_LINKS {
+        assert_eq!(linked(&host).commit(script), "~a", "{script}");
+    }
+    let mut run = linked(&host);
+    assert_eq!(run.commit("ln a h"), "+h");
+    assert_eq!(run.commit("echo 2 >> h; rm h"), "~a -h");
+}
+
 #[test]
 fn an_update_undoes_what_was_not_committed() {
     let host = project();
@@ -231,13 +269,14 @@ fn changes_past_the_limit_on_watches_are_not_lost() {
     if std::env::var_os(INSIDE).is_some() {
         every_kind_of_change_is_collected_and_the_host_is_untouched();
         an_update_undoes_what_was_not_committed();
+        a_rollback_undoes_a_write_through_any_hard_link();
         return;
     }
     if !require_program("unshare") {
         return;
     }
     let script = "echo $1 > /proc/sys/user/max_inotify_watches && exec \"$0\" the_limit_on_watches";
-    // The project and its copy need eight, so the higher limit is met only by new folders.
+    // The folders of the project and its copy need eight, so only new ones meet the higher limit.
     for limit in ["0", "8"] {
         let mut command = Command::new("unshare");
         command.args(["--map-root-user", "sh", "-c", script]).env(INSIDE, "1");

@@ -45,6 +45,9 @@ pub trait Sandbox: fmt::Debug + Send + Sync + 'static {
 /// that no process of the command may be alive.
 pub trait Supervisor {
     /// Kills the command, so that the sandbox's program exits. It is called until that has happened.
+    ///
+    /// Spare the program itself. If a signal ends it, a process may be left, so the site is made
+    /// afresh, without its build output.
     fn stop(&mut self);
 
     /// The limit that the command has passed, if any. It is asked every 20 ms, and need not answer
