@@ -53,6 +53,18 @@ fn a_line_that_is_no_mcp_message_does_not_end_the_session() {
 }
 
 #[test]
+fn an_agent_whose_model_picks_chapters_is_refused_with_the_remedy() {
+    let chapter = "[[chapters]]\nkey = 'c'\ntitle = 'C'\n\
+        sections = [{ key = 's', title = 'S', template = 'More.' }]\n";
+    let project = pager(chapter);
+    let file = std::fs::read_to_string(project.path("agent.toml")).unwrap();
+    project.write("agent.toml", format!("chapter_policy = 'intent'\n{file}"));
+    project.pipe(script(&[]), &SERVE).exits(1).says("set `chapter_policy` to `all` or `closed`");
+    project.write("agent.toml", format!("chapter_policy = 'all'\n{file}"));
+    assert_eq!(piped(&project, &["--accept-changes"], &[page("hi")]), ["paged"]);
+}
+
+#[test]
 fn an_mcp_run_goes_on_in_another_session_or_on_a_model() {
     let project = pager("");
     let first = piped(&project, &["--allow-tool", "write_file,read_file"], &[write(), page("a")]);

@@ -14,6 +14,7 @@ use futures_util::FutureExt;
 use tokio::sync::{Mutex, Notify};
 use wink_core::{RunId, ToolResult};
 use wink_journal::{Store, StoreError};
+use wink_prompt::ChapterPolicy;
 use wink_runtime::{
     Pending, ReadError, Run, Runner, StartError, Status, StoredRun, Summary, find_run,
 };
@@ -169,9 +170,13 @@ impl Session<'_> {
 
     /// Lets the run take calls until it ends.
     async fn stretch<O: Send + 'static>(&self, run: Run<O>) -> Result<Summary, StartError> {
+        let picks_chapters = run.agent().prompt().chapter_policy() == ChapterPolicy::Intent;
         let outcome = run.await?;
         let stored = StoredRun::load(self.store, &self.id).await?;
-        if let (Err(error), []) = (outcome.output(), stored.transcript()) {
+        if let (Err(mut error), []) = (outcome.output(), stored.transcript()) {
+            if picks_chapters && error.message.contains(wording::NO_MODEL) {
+                error.message = wording::NO_CHAPTERS.into();
+            }
             return Err(StartError::Failed(error));
         }
         let mut desk = self.desk.lock().await;

@@ -7,6 +7,8 @@ use wink_runtime::{Pending, Summary};
 pub(super) const BEGAN: &str = "A new MCP session began.";
 pub(super) const ENDED: &str = "The MCP session ended.";
 pub(super) const NO_MODEL: &str = "there is no model to ask, as an MCP client drives this run";
+pub(super) const NO_CHAPTERS: &str = "the agent has a model pick its chapters, and an MCP server has \
+    no model: set `chapter_policy` to `all` or `closed`";
 pub(super) const EARLIER: &str = "Note: this is what came of your earlier, identical call, which \
     had to wait for a person. It was not run again.";
 
