@@ -60,7 +60,8 @@ fn the_reference_servers_tools_pass_through_the_gateway_and_no_secret_leaks() {
     let ran = Ran::from(&mut command).exits(0);
 
     let results = results(&model);
-    let env: Value = results[0].parse().unwrap();
+    let mut env: Value = results[0].parse().unwrap();
+    assert!(env.as_object_mut().unwrap().remove("WINK_WARDEN").is_some());
     let path = std::env::var("PATH").unwrap();
     assert_eq!(env, json!({"PATH": path, "MODE": "test", "TRACKER_KEY": "[secret]"}));
     assert!(results[1].contains("OTHER=1") && !results[1].contains("TRACKER_KEY"));

@@ -46,7 +46,7 @@ pub use skills::{SkillError, Skills};
 #[cfg(feature = "command")]
 #[doc(hidden)]
 pub mod plumbing {
-    pub use crate::command::program::find_program;
+    pub use crate::command::program::{command_in, find_program};
     pub use crate::command::secrets::Secrets;
     pub use crate::command::server::{GRACE, Process};
 }

@@ -1,16 +1,19 @@
 //! One session with a server, from the handshake to its end.
 
 use std::future::pending;
+use std::path::Path;
 use std::sync::Arc;
+use std::{env, io};
 
 use rmcp::model::{ClientCapabilities, ClientConfig, ClientRequest, ErrorCode};
 use rmcp::model::{Implementation, PingRequest, ProtocolVersion};
 use rmcp::service::RunningService;
 use rmcp::transport::IntoTransport;
 use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
+use tokio::process::Command;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
-use wink_tools::plumbing::{GRACE, Process};
+use wink_tools::plumbing::{GRACE, Process, command_in};
 
 use super::{Address, McpClient, fault, http};
 
@@ -122,20 +125,10 @@ async fn attend(
     }
 }
 
-fn command(
-    program: &std::path::Path,
-    client: &McpClient,
-) -> std::io::Result<tokio::process::Command> {
-    let cwd = std::path::absolute(std::path::Path::new(".").join(&client.cwd))?;
-    let is_bare = program.components().count() == 1;
+fn command(program: &Path, client: &McpClient) -> io::Result<Command> {
     let inherited = McpClient::INHERITED_ENV.iter();
-    let mut command =
-        tokio::process::Command::new(if is_bare { program.to_owned() } else { cwd.join(program) });
-    command
-        .args(&client.args)
-        .current_dir(cwd)
-        .env_clear()
-        .envs(inherited.filter_map(|name| Some((name, std::env::var_os(name)?))))
-        .envs(&client.env);
+    let inherited = inherited.filter_map(|name| Some((name, env::var_os(name)?)));
+    let mut command = command_in(&client.cwd, program)?;
+    command.args(&client.args).env_clear().envs(inherited).envs(&client.env);
     Ok(command)
 }

@@ -2,14 +2,13 @@
 
 pub(crate) mod capture;
 pub(crate) mod child;
-#[cfg(any(feature = "evaluate", feature = "shell"))]
 pub(crate) mod program;
 pub(crate) mod secrets;
 pub(crate) mod server;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -146,14 +145,11 @@ impl HostCommand {
     }
 
     fn command(&self, context: &Context) -> io::Result<Command> {
-        let cwd = std::path::absolute(Path::new(".").join(&self.cwd))?;
-        let is_bare = self.program.components().count() == 1;
-        let mut command =
-            Command::new(if is_bare { self.program.clone() } else { cwd.join(&self.program) });
+        let mut command = program::command_in(&self.cwd, &self.program)?;
         for key in &self.withheld {
             command.env_remove(key);
         }
-        command.args(&self.args).current_dir(cwd).envs(self.variables(context));
+        command.args(&self.args).envs(self.variables(context));
         Ok(command)
     }
 

@@ -1,9 +1,24 @@
-//! Finding a program, for a child that does not get our `PATH`.
+//! Finding the program that a child is to run.
 
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-/// The absolute path of `program`. A bare name is looked up in `PATH`.
+use tokio::process::Command;
+
+/// Runs `program` in `folder`, where a relative path to it starts too, unless it is a bare name.
+///
+/// # Errors
+///
+/// Fails if the current folder has gone.
+pub fn command_in(folder: &Path, program: &Path) -> io::Result<Command> {
+    let folder = std::path::absolute(Path::new(".").join(folder))?;
+    let is_bare = program.components().count() == 1;
+    let mut command = Command::new(if is_bare { program.to_owned() } else { folder.join(program) });
+    command.current_dir(folder);
+    Ok(command)
+}
+
+/// The absolute path of `program`, for a child without our `PATH`. A bare name is looked up there.
 ///
 /// # Errors
 ///
