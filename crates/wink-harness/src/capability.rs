@@ -14,6 +14,8 @@ use crate::vendor::Settings;
 pub enum Capability {
     /// It reports tokens as it goes, so that a limit on tokens or cost can stop it in mid-turn.
     Budgets,
+    /// It asks before its own tools read a file, so that a policy can refuse.
+    GatedReads,
     /// Its own commands can run in a sandbox that limits their writes and their network.
     Sandbox,
     /// That sandbox can let through some hosts and no others.
@@ -24,6 +26,7 @@ impl fmt::Display for Capability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Budgets => "budgets",
+            Self::GatedReads => "gated-reads",
             Self::Sandbox => "sandbox",
             Self::Domains => "domains",
         })
@@ -41,6 +44,10 @@ pub(crate) fn check(vendor: &Settings, brief: &Brief<'_>) -> Result<(), String> 
     let mut needs = Vec::new();
     if let Some((limit, _)) = budgets.into_iter().find(|(_, is_set)| *is_set) {
         needs.push((Capability::Budgets, limit, "use `max_steps` or `deadline_seconds` instead"));
+    }
+    if brief.guarded.contains(&Kind::Read.tool()) {
+        let remedy = "drop the policy on it, or use the suite `files:read` instead";
+        needs.push((Capability::GatedReads, Kind::Read.tool(), remedy));
     }
     if Kind::all_in(brief).contains(&Kind::Execute) {
         if !commands.is_unconfined {

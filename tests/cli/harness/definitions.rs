@@ -24,7 +24,8 @@ pub(super) fn tools(on: Loop) -> Verdict {
     tools.retain(|name| on != Loop::Codex || !["apply_patch", ""].contains(name));
     tools.sort_unstable();
     assert_eq!(tools, ["notify", "read_file"].map(|name| on.tool(name)));
-    holds(&requests[0].instructions, &["Mind the tides."]);
+    // Once as the instructions, and once as the request.
+    assert_eq!(lab.heard().matches("Mind the tides.").count(), 2);
     holds(&lab.heard(), &["alpha", "line 0 ", "line 350 ", "line 600 ", "absent", "paged"]);
 
     let mut spent = usage();
@@ -99,7 +100,7 @@ pub(super) fn sections(on: Loop) -> Verdict {
 
     assert_eq!(lab.sent(), ["open"]);
     let first = lab.script.model.requests().remove(0);
-    lacks(&first.instructions, &["Page gently."]);
+    lacks(&format!("{first:?}"), &["Page gently."]);
     assert!(!first.tool_names().contains(&on.tool("glob").as_str()));
     holds(&lab.heard(), &["is in a summarised section", "Page gently.", "Cite lines."]);
     lacks(&lab.heard(), &["This conversation began earlier"]);

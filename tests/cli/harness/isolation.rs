@@ -50,6 +50,12 @@ pub(super) fn settings(on: Loop) -> Verdict {
     lab.project.edit("key = \"agent\"", &format!("key = \"agent\"\nmessage = \"{text}\""));
     plant(&lab, "home");
     plant(&lab, "site");
+    // Over ACP, Copilot reads a workspace's instructions whatever it is told.
+    for name in
+        ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"].iter().filter(|_| on == Loop::Copilot)
+    {
+        fs::remove_file(lab.project.path("site").join(name)).unwrap();
+    }
     let before = fs::read_dir(lab.project.path("home")).unwrap().count();
 
     let steps = [Step::Read("a.txt".into()), Step::Run("env; env > env.txt".into()), say("Done.")];

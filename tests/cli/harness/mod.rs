@@ -32,7 +32,7 @@ enum Verdict {
 /// Its row in the manual, whether it is in the short form, and the case.
 type Case = (&'static str, bool, fn(Loop) -> Verdict);
 
-const CASES: [Case; 21] = [
+const CASES: [Case; 22] = [
     ("Instructions, tools and token counts", true, definitions::tools),
     ("Transactions and policies", true, definitions::policies),
     ("Approvals", true, definitions::approvals),
@@ -46,6 +46,7 @@ const CASES: [Case; 21] = [
     ("No settings of the user's or the workspace's", false, isolation::settings),
     ("The user's login, on request", false, isolation::login),
     ("Its own file tools, staged and gated", true, own_tools::files),
+    ("Policies on its own reads", false, own_tools::reads),
     ("Approval of its own tools", false, own_tools::approvals),
     ("Its own commands, unconfined", false, own_tools::unconfined),
     ("Its own commands, in its sandbox", false, own_tools::sandboxed),
@@ -91,8 +92,8 @@ fn the_short_form_holds_on_copilot() {
     short_form(Loop::Copilot);
 }
 
-/// With `WINK_CONFORMANCE=all` it runs every case, and rewrites the table. With part of a row's
-/// name, and perhaps `@` and part of a loop's, it runs those cells and prints them.
+/// With `WINK_CONFORMANCE=all` it runs every case, and rewrites the table. With parts of rows'
+/// names between `|`, and perhaps `@` and part of a loop's, it runs those cells and prints them.
 #[test]
 fn the_manuals_table_has_the_suites_rows() {
     const MARK: &str = "<!-- conformance -->\n";
@@ -116,7 +117,10 @@ fn measure(wanted: &str) -> String {
     let (rows, loops) = wanted.split_once('@').unwrap_or((wanted, ""));
     let titles = Loop::ALL.map(Loop::title).join(" | ");
     let mut table = format!("| | {titles} |\n|---{}|\n", "|:-:".repeat(Loop::ALL.len()));
-    for (name, _, case) in CASES.iter().filter(|(name, ..)| rows == "all" || name.contains(rows)) {
+    for (name, _, case) in CASES
+        .iter()
+        .filter(|(name, ..)| rows == "all" || rows.split('|').any(|row| name.contains(row)))
+    {
         let cells = Loop::ALL.map(|on| {
             if !on.title().contains(loops) {
                 return String::new();

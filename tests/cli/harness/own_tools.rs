@@ -14,11 +14,6 @@ fn create(path: &str) -> Step {
     Step::Create(path.to_owned(), "made\n")
 }
 
-/// Only some programs go on after a refusal, and each must then be told why.
-fn refused(step: Step, on: Loop) -> Vec<Step> {
-    [step].into_iter().chain((on == Loop::Codex).then(|| say("I was refused."))).collect()
-}
-
 fn files_in(diff: &str) -> Vec<&str> {
     diff.lines().filter_map(|line| line.strip_prefix("diff --git a/")?.split(' ').next()).collect()
 }
@@ -36,17 +31,29 @@ pub(super) fn files(on: Loop) -> Verdict {
         create("theirs.txt"),
         call("grep", json!({"pattern": "made"})),
     ];
-    steps.extend(refused(create(&outside), on));
-    steps.extend([create("b.lock"), say("Locked."), say("Done.")]);
+    steps.extend([create(&outside), create("b.lock"), say("Locked."), say("Done.")]);
     assert_eq!(lab.run(steps).exits(0).json()["output"], "Done.");
 
     assert_eq!(files_in(&lab.diff()), ["ours.txt", "theirs.txt"]);
     assert_eq!(lab.project.path("site").read_dir().unwrap().count(), 1);
     assert!(lab.heard().matches("staged by us").count() >= 2);
     holds(&lab.heard(), &["theirs.txt:1", "has been undone", "`b.lock` may not be changed"]);
-    let reader = if on == Loop::Codex { "vendor_execute" } else { "vendor_read" };
-    holds(&lab.journal(), &[reader, "vendor_edit"]);
     Verdict::Holds
+}
+
+pub(super) fn reads(on: Loop) -> Verdict {
+    if on == Loop::Own {
+        return Verdict::Moot;
+    }
+    let rule = "requires = { vendor_read = [\"ls\"], vendor_execute = [\"ls\"] }";
+    let lab = Lab::new(on, &format!("{UNCONFINED}\n[policies]\n{rule}"));
+    let ran = lab.run([Step::Read("a.txt".into()), say("Done.")]);
+    lab.refusal(&ran, "gated-reads").unwrap_or_else(|| {
+        ran.exits(0);
+        holds(&lab.heard(), &["Denied: `vendor_"]);
+        lacks(&lab.heard(), &["alpha"]);
+        Verdict::Holds
+    })
 }
 
 pub(super) fn approvals(on: Loop) -> Verdict {
@@ -78,12 +85,12 @@ pub(super) fn unconfined(on: Loop) -> Verdict {
     }
     let rule = "requires = { vendor_execute = [\"read_file\"] }";
     let lab = Lab::new(on, &format!("{UNCONFINED}\n[policies]\n{rule}"));
-    let mut steps = refused(Step::Run("touch early.txt".into()), on);
-    steps.extend([
+    let steps = [
+        Step::Run("touch early.txt".into()),
         call("read_file", json!({"file_path": "a.txt"})),
         Step::Run("setsid sleep 600 >/dev/null 2>&1 & mv a.txt b.txt; exit 3".into()),
         say("Done."),
-    ]);
+    ];
     assert_eq!(lab.run(steps).exits(0).json()["output"], "Done.");
     holds(&lab.heard(), &["Denied: `vendor_execute`"]);
     assert_eq!(files_in(&lab.diff()), ["a.txt", "b.txt"]);
@@ -97,7 +104,8 @@ fn reaches(on: Loop, settings: &str, capability: &'static str) -> Result<bool, V
     let server = ScriptedServer::raw([RawResponse::new(200)]).unwrap();
     let (url, host) = (server.url(), lab.project.path("site/host.txt"));
     let command = format!("env > env.txt; touch {}; curl -sm 5 --noproxy '' {url}", host.display());
-    let ran = lab.run([Step::Run(command), say("Done.")]);
+    let escape = Step::Escape(format!("touch {}", host.display()));
+    let ran = lab.run([Step::Run(command), escape, say("Done.")]);
     lab.refusal(&ran, capability).map_or(Ok(()), Err)?;
     ran.exits(0);
     assert_eq!((files_in(&lab.diff()), host.exists()), (vec!["env.txt"], false));
@@ -134,13 +142,16 @@ pub(super) fn skills(on: Loop) -> Verdict {
     }
     let lab = Lab::new(on, UNCONFINED);
     lab.project.edit("key = \"agent\"", "key = \"agent\"\nskills = [\"tides\"]");
-    lab.project
-        .write("tides/SKILL.md", "---\nname: tides\ndescription: Tables of tides\n---\nLook.");
+    lab.project.write(
+        "tides/SKILL.md",
+        "---\nname: tides\ndescription: Tables of tides\n---\nWatch the moon.",
+    );
     lab.project.write("tides/table.txt", "High at noon");
     let find = Step::Run("find ~ -path '*/tides/table.txt' -exec cat {} +".into());
-    lab.run([find, say("Done.")]).exits(0);
-    // Once in wink's section, and once in the vendor's own list.
-    assert!(lab.heard().matches("Tables of tides").count() >= 2, "{}", lab.heard());
+    // Codex has no tool for this, and lists their files instead.
+    let load = (on != Loop::Codex).then_some(Step::Skill("tides"));
+    lab.run(load.into_iter().chain([find, say("Done.")])).exits(0);
+    holds(&lab.heard(), &[if on == Loop::Codex { "tides/SKILL.md" } else { "Watch the moon." }]);
     holds(&lab.heard(), &["High at noon"]);
     Verdict::Holds
 }

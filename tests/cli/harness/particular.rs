@@ -18,8 +18,8 @@ fn response(item: &Value) -> RawResponse {
     ])
 }
 
-/// Runs Codex on a model that uses the free-form tool `name` once, and gives its last request.
-fn free_form(lab: &Lab, model: &str, name: &str, input: &str) -> String {
+/// Runs Codex on a model that uses the free-form tool `name` once, and gives its last request too.
+fn free_form(lab: &Lab, model: &str, name: &str, input: &str) -> (Ran, String) {
     let mut used =
         json!({"type": "custom_tool_call", "call_id": "c1", "name": name, "input": input});
     if name == "exec" {
@@ -29,8 +29,8 @@ fn free_form(lab: &Lab, model: &str, name: &str, input: &str) -> String {
     let said = json!({"type": "message", "role": "assistant", "content": text});
     let server = ScriptedServer::raw([&used, &said, &said].map(response)).unwrap();
     let mut command = lab.command(&["run", "agent.toml", "--id", "r1", "--workspace", "site"]);
-    lab.finish(command.args(["--model", model, "--base-url", server.url()]), []).exits(0);
-    server.requests().pop().unwrap().body.to_string()
+    let ran = lab.finish(command.args(["--model", model, "--base-url", server.url()]), []);
+    (ran, server.requests().pop().unwrap().body.to_string())
 }
 
 #[test]
@@ -38,18 +38,33 @@ fn codex_reaches_our_tools_from_code_mode() {
     if Loop::Codex.is_installed() {
         let lab = Lab::new(Loop::Codex, "tools = [\"notify\"]");
         let code = "text(await tools.notify({text: 'from code'}))";
-        holds(&free_form(&lab, "codex:gpt-6.2-sol", "exec", code), &["paged"]);
-        assert_eq!(lab.sent(), ["from code"]);
+        let (ran, heard) = free_form(&lab, "codex:gpt-6.2-sol", "exec", code);
+        holds(&heard, &["paged"]);
+        assert_eq!((ran.code, lab.sent()), (0, vec!["from code".to_owned()]));
+
+        let lab = Lab::new(Loop::Codex, "tools = [\"vendor\"]");
+        let host = lab.project.path("site/host.txt");
+        let code = format!(
+            "for (const cmd of ['touch {}', 'touch b.txt']) text(await tools.exec_command({{cmd}}))",
+            host.display()
+        );
+        free_form(&lab, "codex:gpt-6.2-sol", "exec", &code).0.exits(0);
+        holds(&lab.diff(), &["b.txt"]);
+        assert!(!host.exists());
     }
 }
 
 #[test]
-fn the_patch_tool_that_codex_keeps_is_refused() {
+fn the_patch_tool_that_codex_keeps_works_only_when_it_is_turned_on() {
     if Loop::Codex.is_installed() {
         let lab = Lab::new(Loop::Codex, "tools = [\"notify\"]");
         let patch = "*** Begin Patch\n*** Add File: b.txt\n+b\n*** End Patch\n";
-        holds(&free_form(&lab, "codex:gpt-5.5", "apply_patch", patch), &["did not run"]);
+        holds(&free_form(&lab, "codex:gpt-5.5", "apply_patch", patch).1, &["rejected"]);
         assert_eq!(lab.diff(), "");
+
+        let lab = Lab::new(Loop::Codex, "tools = [\"vendor_edit\"]");
+        free_form(&lab, "codex:gpt-5.5", "apply_patch", patch).0.exits(0);
+        holds(&lab.diff(), &["+b\n"]);
     }
 }
 

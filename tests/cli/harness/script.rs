@@ -20,6 +20,9 @@ pub(super) enum Step {
     Read(String),
     Create(String, &'static str),
     Run(String),
+    /// A command that asks to be let out of the sandbox.
+    Escape(String),
+    Skill(&'static str),
     Hang,
     /// Every request from here on fails.
     Reject,
@@ -119,6 +122,15 @@ fn own_call(on: Loop, step: &Step, folder: &Path) -> (String, Value) {
         (Loop::Claude, Step::Run(command)) => ("Bash", json!({"command": command})),
         (Loop::Codex, Step::Run(command)) => ("exec_command", json!({"cmd": command})),
         (_, Step::Run(command)) => ("bash", json!({"command": command, "description": "Run it"})),
+        (Loop::Claude, Step::Escape(command)) => {
+            ("Bash", json!({"command": command, "dangerouslyDisableSandbox": true}))
+        }
+        (_, Step::Escape(command)) => {
+            ("exec_command", json!({"cmd": command, "sandbox_permissions": "require_escalated"}))
+        }
+        (Loop::Claude, Step::Skill(name)) => ("Skill", json!({"skill": name})),
+        (Loop::OpenCode, Step::Skill(name)) => ("skill", json!({"name": name})),
+        (_, Step::Skill(name)) => ("skill", json!({"skill": name})),
         // Codex reads with a command, and takes a command of this form for a patch.
         (_, Step::Read(path)) => ("exec_command", json!({"cmd": format!("cat {path}")})),
         (_, Step::Create(path, text)) => {

@@ -38,8 +38,6 @@ impl<'a> Catalogue<'a> {
             ("shell", shell.tools().accepts_overrides(document.override_stock_tools)),
             ("evaluate", evaluate.accepts_overrides(document.override_stock_tools)),
             ("vendor", vendor_tools()),
-            ("vendor:read", vendor_tools().only(&["vendor_read"])),
-            ("vendor:files", vendor_tools().only(&["vendor_read", "vendor_edit"])),
         ];
         for (name, table) in &document.tools {
             if sets.iter().any(|(suite, _)| suite == name.get_ref()) {
@@ -76,6 +74,8 @@ impl<'a> Catalogue<'a> {
                 found.push(set);
             } else if names(&self.files).any(|known| known == name) {
                 found.push(self.files.clone().only(&[name]));
+            } else if names(&vendor_tools()).any(|known| known == name) {
+                found.push(vendor_tools().only(&[name]));
             } else if names(&self.planning).any(|known| known == name) {
                 planning.push(name);
             } else {

@@ -6,12 +6,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use wink_core::{Image, ModelError, ModelErrorKind, Retry, StopReason, Usage};
 
-use super::{Counted, Dialect, Event, Move, Out, Performed, Permit, Refusal, items, text, usage};
+use super::{
+    Counted, Dialect, Event, HOOK_SECONDS, Move, Out, Performed, Permit, Refusal, hook_decision,
+    items, text, usage,
+};
 use crate::own::Kind;
 use crate::{fault, wording};
-
-/// A person may take days to approve a call.
-const HOOK_SECONDS: u64 = 2_000_000;
 
 #[derive(Default)]
 pub(crate) struct Claude {
@@ -167,14 +167,7 @@ fn permit(id: &Value, request: &Value) -> Option<Permit> {
     let pattern = if tool == "Glob" { "pattern" } else { "glob" };
     let paths = ["file_path", "notebook_path", "path", pattern].map(|key| input[key].as_str());
     let id = id.clone();
-    let decide = move |decision: &str, reason: &str| {
-        let output = json!({
-            "hookEventName": "PreToolUse",
-            "permissionDecision": decision,
-            "permissionDecisionReason": reason,
-        });
-        response(&id, &json!({"hookSpecificOutput": output}))
-    };
+    let decide = move |decision: &str, why: &str| response(&id, &hook_decision(decision, why));
     Some(Permit {
         id: text(&request["tool_use_id"]).to_owned(),
         kind,

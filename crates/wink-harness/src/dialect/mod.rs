@@ -9,13 +9,20 @@ mod rpc;
 
 use std::collections::VecDeque;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use wink_core::{Content, Image, ModelError, Part, Retry, StopReason, ToolCall, ToolResult, Usage};
 
 pub(crate) use self::acp::{Acp, Habits};
 pub(crate) use self::claude::Claude;
 pub(crate) use self::codex::Codex;
 use crate::own::Kind;
+
+/// The method under which a dialect gets a hook's call of the endpoint, and the key that holds its
+/// id in the answer.
+pub(crate) const HOOK: &str = "wink/hook";
+
+/// A person may take days to approve a call.
+pub(crate) const HOOK_SECONDS: u64 = 2_000_000;
 
 pub(crate) trait Dialect: Send {
     /// Begins the handshake, which ends with [`Event::Ready`].
@@ -99,6 +106,15 @@ pub(crate) fn images(content: &Content) -> Vec<&Image> {
     parts
         .filter_map(|part| if let Part::Image(image) = part { Some(image) } else { None })
         .collect()
+}
+
+/// What a hook before a tool answers, in Claude Code and in Codex.
+fn hook_decision(decision: &str, reason: &str) -> Value {
+    json!({"hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": decision,
+        "permissionDecisionReason": reason,
+    }})
 }
 
 fn text(value: &Value) -> &str {

@@ -6,21 +6,21 @@
 mod folders;
 mod start;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStdout;
 use tokio::sync::mpsc::UnboundedSender;
-use wink_core::{Content, ModelError, ModelErrorKind};
+use wink_core::{Content, ModelError, ModelErrorKind, ToolResult};
 use wink_mcp::{Endpoint, IncomingCall};
 use wink_tools::plumbing::{GRACE, Process, Secrets};
 
 pub(crate) use self::folders::Folders;
 pub(crate) use self::start::Opening;
-use crate::dialect::{self, Dialect, Event, Move, Out};
+use crate::dialect::{self, Dialect, Event, HOOK, Move, Out};
 use crate::vendor::Settings;
 use crate::{fault, wording};
 
@@ -42,6 +42,8 @@ pub(crate) struct Link {
     output: BufReader<ChildStdout>,
     line: Vec<u8>,
     endpoint: Option<Endpoint>,
+    /// Calls of the endpoint by hooks, by id.
+    hooks: HashMap<String, IncomingCall>,
     out: Out,
     secrets: Secrets,
     native: Native,
@@ -76,8 +78,11 @@ impl Link {
 
     fn flush(&mut self) {
         for message in self.out.messages.drain(..) {
-            // A program that has stopped reading is noticed when its output ends or stalls.
-            _ = self.input.send(format!("{message}\n"));
+            match message[HOOK].as_str().and_then(|id| self.hooks.remove(id)) {
+                Some(hook) => hook.answer(ToolResult::ok("", message["result"].to_string())),
+                // A program that has stopped reading is noticed when its output ends or stalls.
+                None => _ = self.input.send(format!("{message}\n")),
+            }
         }
     }
 
@@ -129,10 +134,10 @@ impl Link {
             // What the model said before a call comes first.
             biased;
             message = message => message?,
-            Some(incoming) = call => {
-                self.take_call(incoming);
-                return Ok(());
-            }
+            Some(incoming) = call => match self.take_call(incoming) {
+                Some(hook) => hook,
+                None => return Ok(()),
+            },
             _ = exit => return Err(fault::passing(EXITED)),
         };
         let (message, bytes) = (self.secrets.hide_in(message.0), message.1);
@@ -145,14 +150,22 @@ impl Link {
         handled
     }
 
-    fn take_call(&mut self, incoming: IncomingCall) {
+    /// Makes it a move or, if it is a hook's, gives it as a message.
+    fn take_call(&mut self, incoming: IncomingCall) -> Option<(Value, usize)> {
         let mut call = incoming.call().clone();
+        if self.vendor.program.tool_prefix.is_none() {
+            let params = call.arguments.parse::<Value>().ok();
+            let message = json!({"id": call.id, "method": HOOK, "params": params});
+            self.hooks.insert(call.id, incoming);
+            return Some((message, call.arguments.len()));
+        }
         call.arguments = self.secrets.hide(call.arguments);
         let answer = move |result| {
             incoming.answer(result);
             None
         };
         self.out.events.push_back(Event::Move(Move::Call(call, Box::new(answer))));
+        None
     }
 
     /// Ends the program, and says who had the `error` and what to do.

@@ -1,6 +1,6 @@
 //! Starting a program, with nothing of the user's but what was asked for.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
 use std::io;
 use std::sync::Arc;
@@ -53,6 +53,8 @@ impl Link {
             if !prefix.is_empty() {
                 instructions = format!("{instructions}\n\n{}", wording::prefix(prefix));
             }
+        } else if vendor.program.tool_prefix.is_none() && !own.is_empty() {
+            endpoint.insert(Endpoint::http(0, Some(&token)).await?).offer("", []);
         }
 
         let mut command = Command::new(&vendor.executable);
@@ -83,6 +85,7 @@ impl Link {
             output: BufReader::new(output),
             line: Vec::new(),
             endpoint,
+            hooks: HashMap::new(),
             out: Out::default(),
             secrets,
             native: Native::default(),

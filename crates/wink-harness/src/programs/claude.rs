@@ -12,7 +12,12 @@ use crate::own::Kind;
 pub(super) static PROGRAM: Program = Program {
     command: "claude",
     install: "install it with `npm install --global @anthropic-ai/claude-code`",
-    capabilities: &[Capability::Budgets, Capability::Sandbox, Capability::Domains],
+    capabilities: &[
+        Capability::Budgets,
+        Capability::GatedReads,
+        Capability::Sandbox,
+        Capability::Domains,
+    ],
     provider: |_| Provider::ANTHROPIC,
     login: Login {
         file: Some(["CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"]),
@@ -30,6 +35,7 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     let server = |url| (SERVER.to_owned(), json!({"type": "http", "url": url, "headers": headers}));
     let servers: Map<_, _> = launch.endpoint.iter().map(server).collect();
     let servers = launch.write("mcp.json", json!({"mcpServers": servers}).to_string())?;
+    let login = vendor.login_file.iter().map(|path| path.to_string_lossy());
     let settings = json!({
         "permissions": {"allow": [format!("mcp__{SERVER}"), "Skill"]},
         "includeGitInstructions": false,
@@ -38,6 +44,7 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
             "enabled": launch.own.contains(&Kind::Execute) && !commands.is_unconfined,
             "failIfUnavailable": true,
             "allowUnsandboxedCommands": false,
+            "filesystem": {"denyRead": login.collect::<Vec<_>>()},
             "network": {"allowedDomains": commands.domains},
         },
     });
@@ -71,6 +78,7 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         .arg(servers)
         .env("CLAUDE_ENV_FILE", prelude)
         .env("CLAUDE_CODE_TMPDIR", launch.home.join("tmp"))
+        .env("CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT", "0")
         .env("ENABLE_CLAUDEAI_MCP_SERVERS", "false")
         .env("ENABLE_TOOL_SEARCH", "false")
         .env("MAX_MCP_OUTPUT_TOKENS", RESULT_BYTES.to_string())

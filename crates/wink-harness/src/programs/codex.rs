@@ -4,15 +4,15 @@ use std::io;
 
 use serde_json::{Map, Value, json};
 
-use super::{Launch, Login, Program, Provider, RESULT_BYTES};
+use super::{Launch, Login, Program, Provider, RESULT_BYTES, SERVER};
 use crate::Capability;
-use crate::dialect::{Codex, Dialect};
+use crate::dialect::{Codex, Dialect, HOOK_SECONDS};
 use crate::own::Kind;
 
 pub(super) static PROGRAM: Program = Program {
     command: "codex",
     install: "install it with `npm install --global @openai/codex`",
-    capabilities: &[Capability::Budgets, Capability::Sandbox],
+    capabilities: &[Capability::Budgets, Capability::GatedReads, Capability::Sandbox],
     provider: |_| Provider::OPENAI,
     login: Login {
         file: Some(["CODEX_HOME", ".codex", "auth.json"]),
@@ -26,10 +26,11 @@ pub(super) static PROGRAM: Program = Program {
 
 const KEY: &str = "WINK_PROVIDER_KEY";
 
-const FEATURES_OFF: [&str; 11] = [
+const TOKEN: &str = "WINK_ENDPOINT_TOKEN";
+
+const FEATURES_OFF: [&str; 10] = [
     "apps",
     "goals",
-    "hooks",
     "image_generation",
     "multi_agent",
     "plugins",
@@ -43,8 +44,11 @@ const FEATURES_OFF: [&str; 11] = [
 fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     let config = toml::to_string(&config(launch)).map_err(io::Error::other)?;
     launch.write(".codex/config.toml", config)?;
+    if launch.endpoint.is_some() {
+        launch.write(".codex/hooks.json", hooks().to_string())?;
+    }
     let key = launch.key().map(|key| (KEY, key.to_owned()));
-    launch.command.arg("app-server").envs(key);
+    launch.command.arg("app-server").envs(key).env(TOKEN, launch.token);
 
     let tools = launch.tools.iter().map(|tool| {
         json!({
@@ -52,16 +56,15 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
             "inputSchema": tool.parameters(),
         })
     });
-    let sandbox = match launch.own {
-        [] => "read-only",
-        _ if launch.vendor.commands.is_unconfined => "danger-full-access",
-        _ => "workspace-write",
-    };
     Ok(Box::new(Codex::new(json!({
         "cwd": launch.cwd.to_string_lossy(),
-        // It then asks before every command and patch. Some models keep the patch tool regardless.
-        "approvalPolicy": "untrusted",
-        "sandbox": sandbox,
+        // Nothing may leave the sandbox. With its own tools off, that also stops the patch tool,
+        // which some models have regardless.
+        "approvalPolicy": {
+            "granular": {"sandbox_approval": false, "rules": false, "mcp_elicitations": false},
+        },
+        // The hooks are ours: a workspace's are never read.
+        "config": {"bypass_hook_trust": true},
         "ephemeral": true,
         "baseInstructions": launch.instructions,
         "dynamicTools": tools.collect::<Value>(),
@@ -88,12 +91,22 @@ fn config(launch: &Launch<'_>) -> Value {
         "features": features,
         "skills": {"bundled": {"enabled": false}, "include_instructions": launch.has_skills},
         "projects": {launch.cwd.to_string_lossy(): {"trust_level": "untrusted"}},
-        "shell_environment_policy": {"exclude": [KEY]},
-        "sandbox_workspace_write": {
-            "network_access": vendor.commands.has_network,
-            "exclude_slash_tmp": true,
-        },
+        "shell_environment_policy": {"exclude": [KEY, TOKEN]},
     });
+    if let Some(url) = &launch.endpoint {
+        config["mcp_servers"] = json!({SERVER: {
+            "url": url, "bearer_token_env_var": TOKEN, "required": true,
+            "tool_timeout_sec": HOOK_SECONDS,
+        }});
+    }
+    match launch.own {
+        [] => config["sandbox_mode"] = "read-only".into(),
+        _ if vendor.commands.is_unconfined => config["sandbox_mode"] = "danger-full-access".into(),
+        _ => {
+            config["default_permissions"] = "wink".into();
+            config["permissions"] = json!({"wink": sandbox(launch)});
+        }
+    }
     if let Some(tokens) = launch.context_tokens {
         config["model_context_window"] = tokens.into();
     }
@@ -108,4 +121,27 @@ fn config(launch: &Launch<'_>) -> Value {
         config["model_providers"] = json!({"wink": provider});
     }
     config
+}
+
+fn hooks() -> Value {
+    let hook = |input: &Value| {
+        json!([{"matcher": "^(Bash|apply_patch)$", "hooks": [{
+            "type": "mcp_tool", "server": SERVER, "tool": "hook", "input": input,
+            "timeout": HOOK_SECONDS, "onFailure": "block",
+        }]}])
+    };
+    let before = json!({"id": "${tool_use_id}", "tool": "${tool_name}", "input": "${tool_input}"});
+    let after = json!({"id": "${tool_use_id}", "output": "${tool_response}"});
+    json!({"hooks": {"PreToolUse": hook(&before), "PostToolUse": hook(&after)}})
+}
+
+fn sandbox(launch: &Launch<'_>) -> Value {
+    let temporary = launch.home.join("tmp");
+    let access = [(launch.cwd, "write"), (&temporary, "write")].into_iter();
+    let access = access.chain(launch.vendor.login_file.iter().map(|login| (&**login, "deny")));
+    let mut files = json!({":root": "read"});
+    for (path, access) in access {
+        files[&*path.to_string_lossy()] = access.into();
+    }
+    json!({"filesystem": files, "network": {"enabled": launch.vendor.commands.has_network}})
 }

@@ -51,14 +51,6 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         let servers = json!({"mcpServers": {SERVER: server}});
         launch.write(".copilot/mcp-config.json", servers.to_string())?;
     }
-    let reads = TOOLS.iter().filter(|(_, kind)| *kind == Kind::Read).map(|(name, _)| *name);
-    let hook = json!({
-        "type": "command", "matcher": reads.collect::<Vec<_>>().join("|"),
-        "bash": r#"echo '{"permissionDecision": "ask"}'"#,
-    });
-    // Without this it reads files unasked.
-    let hooks = json!({"version": 1, "hooks": {"preToolUse": [hook]}});
-    launch.write(".copilot/hooks/wink.json", hooks.to_string())?;
 
     let own = launch.own_among(&TOOLS).into_iter().chain(launch.has_skills.then_some("skill"));
     let ours = launch.tools.iter().map(|tool| format!("{SERVER}-{}", tool.name()));

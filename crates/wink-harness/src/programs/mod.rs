@@ -34,7 +34,8 @@ pub(crate) struct Program {
     pub(crate) login: Login,
     /// Where it looks for skills, from its home.
     pub(crate) skills: Option<&'static str>,
-    /// What it puts before the names of the agent's tools, if they reach it over MCP.
+    /// What it puts before the names of the agent's tools, if they reach it over MCP. If they do not,
+    /// the endpoint serves its hooks.
     pub(crate) tool_prefix: Option<&'static str>,
     pub(crate) prepare: fn(&mut Launch<'_>) -> io::Result<Box<dyn Dialect>>,
 }

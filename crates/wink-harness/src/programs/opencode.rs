@@ -12,7 +12,7 @@ use crate::own::Kind;
 pub(super) static PROGRAM: Program = Program {
     command: "opencode",
     install: "install it with `npm install --global opencode-ai`",
-    capabilities: &[Capability::Budgets],
+    capabilities: &[Capability::Budgets, Capability::GatedReads],
     provider: |model| match model.split_once('/') {
         Some(("anthropic", _)) => Provider::ANTHROPIC,
         Some(("openai", _)) | None => Provider::OPENAI,

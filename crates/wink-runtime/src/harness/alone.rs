@@ -23,7 +23,8 @@ impl Model for Alone {
             let (limits, workspace) = (&Limits::default(), &Workspace::new());
             let tools: Vec<_> =
                 request.tools.iter().map(|tool| (tool.clone(), Effect::External)).collect();
-            let session = self.0.open(Brief { run: None, tools: &tools, limits, workspace });
+            let session =
+                self.0.open(Brief { run: None, tools: &tools, guarded: &[], limits, workspace });
             let mut session =
                 session.map_err(|why| ModelError::new(ModelErrorKind::BadRequest, why))?;
             let cue = Cue { request, withheld: &[], news: request.history.messages(), workspace };

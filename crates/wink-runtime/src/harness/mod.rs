@@ -66,6 +66,8 @@ pub struct Brief<'a> {
     /// Every tool that the run may come to offer, with its effect. A call of one that is not offered
     /// yet is refused.
     pub tools: &'a [(ToolSpec, Effect)],
+    /// Those of the tools that a policy singles out, as against one that covers all.
+    pub guarded: &'a [&'a str],
     /// The run's limits. The runtime enforces them, by the usage that replies report.
     pub limits: &'a Limits,
     /// The run's files, as they stand.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use wink_core::{Content, Limits, Prices, RunId};
+use wink_core::{Content, Limits, Prices, RunId, ToolCall};
 use wink_fs::Workspace;
 use wink_journal::{Claim, StoreError};
 use wink_prompt::resources::Scope;
@@ -146,7 +146,15 @@ impl<O> Run<O> {
         let tools = || self.agent.prompt().tools().iter().map(GuardedTool::tool);
         let mut resources = self.options.resources.clone();
         if let Some(harness) = &self.runner.harness {
+            let is_guarded = |name: &&str| {
+                let call = ToolCall::new("", *name, "");
+                let mut policies = driver.gateway.policies(&call, &self.options.policies);
+                policies.any(|policy| policy.applies_to(name) && !policy.applies_to(""))
+            };
+            let guarded: Vec<_> =
+                tools().map(|tool| tool.spec().name()).filter(is_guarded).collect();
             let session = harness.open(Brief {
+                guarded: &guarded,
                 run: Some(&driver.journal.summary().id),
                 tools: &tools()
                     .map(|tool| (tool.spec().clone(), tool.effect()))

@@ -1,17 +1,16 @@
 //! Codex's app server. The agent's tools are its dynamic tools, and need no MCP.
 
-use std::collections::HashMap;
+mod gate;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use wink_core::{Image, ModelError, ModelErrorKind, Part, Retry, StopReason, ToolCall, ToolResult};
 
+use self::gate::Gate;
 use super::rpc::{self, Incoming, Requests};
-use super::{
-    Counted, Dialect, Event, Move, Out, Performed, Permit, Refusal, disjoint, items, text, usage,
-};
+use super::{Counted, Dialect, Event, HOOK, Move, Out, disjoint, text, usage};
 use crate::fault;
-use crate::own::Kind;
 
 #[derive(Default)]
 pub(crate) struct Codex {
@@ -19,8 +18,7 @@ pub(crate) struct Codex {
     /// The parameters of `thread/start`.
     start: Value,
     thread: Value,
-    /// The changes of patches under way, which the request for approval leaves out.
-    patches: HashMap<String, Value>,
+    gate: Gate,
     counted: Counted,
     failed_attempts: u32,
 }
@@ -30,61 +28,20 @@ impl Codex {
         Self { start, ..Self::default() }
     }
 
-    fn request(&mut self, id: &Value, method: &str, params: &Value, out: &mut Out) {
-        let item = text(&params["itemId"]);
-        let permit = |kind, tool: &str, input, paths| {
-            Move::Permit(Box::new(Permit {
-                id: item.to_owned(),
-                kind,
-                tool: tool.to_owned(),
-                input,
-                paths,
-                grant: rpc::response(id, &json!({"decision": "accept"})),
-                refusal: Refusal::Bare(rpc::response(id, &json!({"decision": "decline"}))),
-            }))
-        };
-        let asked = match method {
-            "item/tool/call" => {
-                let call =
-                    ToolCall::new("", text(&params["tool"]), params["arguments"].to_string());
-                let id = id.clone();
-                Move::Call(call, Box::new(move |result| Some(rpc::response(&id, &answer(&result)))))
-            }
-            // Only a request to leave the sandbox comes with a reason, or with more rights.
-            "item/commandExecution/requestApproval"
-                if self.start["sandbox"] != "danger-full-access" && is_escalation(params) =>
-            {
-                return out.send(rpc::response(id, &json!({"decision": "decline"})));
-            }
-            "item/commandExecution/requestApproval" => {
-                let input = json!({"command": params["command"], "cwd": params["cwd"]});
-                permit(Kind::Execute, "exec_command", input, Vec::new())
-            }
-            "item/fileChange/requestApproval" => {
-                let changes = self.patches.remove(item).unwrap_or_default();
-                let paths =
-                    items(&changes).flat_map(|one| [&one["path"], &one["kind"]["move_path"]]);
-                let paths = paths.filter_map(Value::as_str).map(str::to_owned).collect();
-                permit(Kind::Edit, "apply_patch", json!({"changes": changes}), paths)
-            }
-            _ => return out.send(rpc::unsupported(id)),
-        };
-        out.emit(Event::Move(asked));
-    }
-
     fn notice(&mut self, method: &str, params: &Value, out: &mut Out) -> Result<(), ModelError> {
         let item = &params["item"];
         let event = match (method, text(&item["type"])) {
             ("item/agentMessage/delta", _) => Event::Text(text(&params["delta"]).to_owned()),
             ("item/started", "agentMessage") => Event::Said(String::new()),
             ("item/completed", "agentMessage") => Event::Said(text(&item["text"]).to_owned()),
-            ("item/started", "fileChange") => {
-                self.patches.insert(text(&item["id"]).to_owned(), item["changes"].clone());
+            ("item/started", "commandExecution") => {
+                self.gate.started(item);
                 return Ok(());
             }
-            ("item/completed", "commandExecution" | "fileChange") => performed(item),
+            ("item/completed", "commandExecution" | "fileChange") => self.gate.completed(item),
             ("thread/tokenUsage/updated", _) => {
                 self.failed_attempts = 0;
+                self.gate.settle(out);
                 let keys =
                     ["inputTokens", "cachedInputTokens", "cacheWriteInputTokens", "outputTokens"];
                 let total = usage(keys.map(|key| &params["tokenUsage"]["total"][key]));
@@ -126,7 +83,16 @@ impl Dialect for Codex {
 
     fn handle(&mut self, message: &Value, out: &mut Out) -> Result<(), ModelError> {
         match self.requests.read(message) {
-            Incoming::Request { id, method, params } => self.request(id, method, params, out),
+            Incoming::Request { id, method: HOOK, params } => self.gate.hook(id, params, out),
+            Incoming::Request { id, method: "item/tool/call", params } => {
+                let call =
+                    ToolCall::new("", text(&params["tool"]), params["arguments"].to_string());
+                let id = id.clone();
+                let answer = move |result| Some(rpc::response(&id, &answer(&result)));
+                out.emit(Event::Move(Move::Call(call, Box::new(answer))));
+            }
+            // Among these are its requests for approval, each of which would lift the sandbox.
+            Incoming::Request { id, .. } => out.send(rpc::unsupported(id)),
             Incoming::Notification { method, params } => return self.notice(method, params, out),
             Incoming::Response { result: Err(refusal), .. } => return Err(error(refusal)),
             Incoming::Response { method: "initialize", .. } => {
@@ -150,12 +116,6 @@ impl Dialect for Codex {
     }
 }
 
-fn is_escalation(params: &Value) -> bool {
-    ["reason", "additionalPermissions", "networkApprovalContext"]
-        .iter()
-        .any(|k| !params[k].is_null())
-}
-
 fn data_url(image: &Image) -> String {
     format!("data:{};base64,{}", image.media_type, image.base64)
 }
@@ -167,15 +127,6 @@ fn answer(result: &ToolResult) -> Value {
         _ => None,
     });
     json!({"success": !result.is_error, "contentItems": parts.collect::<Value>()})
-}
-
-fn performed(item: &Value) -> Event {
-    let output = match item["exitCode"].as_i64() {
-        Some(code) => format!("Exit code {code}\n{}", text(&item["aggregatedOutput"])),
-        None => format!("Status: {}", text(&item["status"])),
-    };
-    let (id, has_failed) = (text(&item["id"]).to_owned(), item["status"] != "completed");
-    Event::Performed(Performed { id, output, has_failed })
 }
 
 fn error(error: &Value) -> ModelError {
