@@ -87,3 +87,6 @@ mod evals {}
 
 #[doc = include_str!("../docs/optimizers.md")]
 mod optimizers {}
+
+#[doc = include_str!("../docs/harnesses.md")]
+mod harnesses {}

@@ -3,13 +3,14 @@
 use anyhow::{Result, ensure};
 
 use crate::cargo::Workspace;
-use crate::{process, venv};
+use crate::{process, vendors, venv};
 
 const OVERHEAD: &str = "overhead";
 const JOURNAL: &str = "journal";
 const WORKER: &str = "worker";
 const MAILBOX: &str = "mailbox";
 const SANDBOX: &str = "sandbox";
+const HARNESS: &str = "harness";
 const RENDER: &str = "render";
 const ORIGINAL: &str = "weakincentives==0.20.0";
 /// The cargo benches, each with its package.
@@ -24,7 +25,7 @@ const BENCHES: [(&str, &str); 5] = [
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let known: Vec<_> = [OVERHEAD, JOURNAL, WORKER, MAILBOX, SANDBOX]
+    let known: Vec<_> = [OVERHEAD, JOURNAL, WORKER, MAILBOX, SANDBOX, HARNESS]
         .into_iter()
         .chain(BENCHES.map(|(name, _)| name))
         .collect();
@@ -56,6 +57,13 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         let driver = workspace.binary("bench-sandbox", "bench-sandbox", "release")?;
         println!("\n## {SANDBOX}\n");
         process::run(&mut workspace.command(driver))?;
+    }
+    if chosen(HARNESS) {
+        vendors::install(workspace)?;
+        let driver = workspace.binary("bench-harness", "bench-harness", "release")?;
+        println!("\n## {HARNESS}\n");
+        let programs = workspace.path(vendors::FOLDER).join("node_modules/.bin");
+        process::run(workspace.command(driver).arg(programs))?;
     }
     if chosen(RENDER) {
         // The benchmark looks for the Python original there.

@@ -14,6 +14,7 @@ mod process;
 mod providers;
 mod tla;
 mod triage;
+mod vendors;
 mod venv;
 mod wink;
 
@@ -34,6 +35,8 @@ Usage: cargo xtask COMMAND
   full                        check, then the long suites
   simulate                    crash many seeded runs around every journal write
   fleet                       2,000 requests over four workers that are killed and frozen
+  vendors                     install Claude Code, Codex, OpenCode and Copilot in .local/vendors
+  harnesses                   the whole conformance suite on those, and on wink's own loop
   tla [PATH]                  model-check the TLA+ specs in specs/, or the one at PATH
   demo                        review a sample project with a real model
   providers live              run a tool over each protocol, on the local model and through LiteLLM
@@ -61,6 +64,7 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
             check::run(&workspace, &[])?;
             simulate(&workspace)?;
             fleet(&workspace)?;
+            vendors::conformance(&workspace)?;
             providers::requests::run(&workspace)?;
             fuzz::run(&workspace, fuzz::DEFAULT_SECONDS)?;
             providers::live::run(&workspace)?;
@@ -68,6 +72,8 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         }
         ["simulate"] => simulate(&workspace)?,
         ["fleet"] => fleet(&workspace)?,
+        ["vendors"] => vendors::install(&workspace)?,
+        ["harnesses"] => vendors::conformance(&workspace)?,
         ["tla"] => Checker::install(&workspace)?.check_all(&workspace)?,
         ["tla", spec] => Checker::install(&workspace)?.check(Path::new(spec))?,
         ["demo"] => demo::run(&workspace)?,

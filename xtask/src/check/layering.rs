@@ -52,6 +52,7 @@ const EDGES: &[(&str, &[&str])] = &[
     ("wink-examples", &[AGENTS, "wink-cli", TESTKIT]),
     ("bench-wink", &[AGENTS, CONTRACT]),
     ("bench-mailbox", &[MAILBOX, TESTKIT]),
+    ("bench-harness", &[CORE, PROMPT, JOURNAL, RUNTIME, ADAPTERS, HARNESS, TESTKIT]),
     ("bench-sandbox", &[FS, TOOLS]),
     // These must owe nothing to wink.
     ("bench-floor", &[CONTRACT]),

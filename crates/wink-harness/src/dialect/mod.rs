@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 use wink_core::{Content, Image, ModelError, Part, Retry, StopReason, ToolCall, ToolResult, Usage};
 
-pub(crate) use self::acp::{Acp, Habits};
+pub(crate) use self::acp::{Acp, Counting, Habits};
 pub(crate) use self::claude::Claude;
 pub(crate) use self::codex::Codex;
 use crate::own::Kind;

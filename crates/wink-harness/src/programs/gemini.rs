@@ -5,7 +5,7 @@ use std::io;
 use serde_json::json;
 
 use super::{CALL_MILLIS, Launch, Login, Program, Provider, SERVER};
-use crate::dialect::{Dialect, Habits};
+use crate::dialect::{Counting, Dialect, Habits};
 use crate::own::Kind;
 
 pub(super) static PROGRAM: Program = Program {
@@ -37,11 +37,27 @@ const TOOLS: [(&str, Kind); 7] = [
     ("run_shell_command", Kind::Execute),
 ];
 
+/// A rule for all tools would catch the agent's too, so these are turned off by name.
+const OTHER_TOOLS: [&str; 9] = [
+    "activate_skill",
+    "enter_plan_mode",
+    "google_web_search",
+    "invoke_agent",
+    "list_background_processes",
+    "read_background_output",
+    "update_topic",
+    "web_fetch",
+    "write_todos",
+];
+
 fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     let vendor = launch.vendor;
     let method = if launch.key().is_some() { "gemini-api-key" } else { "oauth-personal" };
     let mut settings = json!({
-        "security": {"auth": {"selectedType": method}},
+        "security": {
+            "auth": {"selectedType": method},
+            "environmentVariableRedaction": {"enabled": true, "blocked": ["GEMINI_API_KEY"]},
+        },
         "privacy": {"usageStatisticsEnabled": false},
         "general": {"enableAutoUpdate": false},
     });
@@ -51,12 +67,12 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         settings["mcpServers"] = json!({SERVER: server});
     }
     launch.write(".gemini/settings.json", settings.to_string())?;
-    let mut rules = vec![
-        json!({"toolName": "*", "decision": "deny", "priority": 100}),
-        json!({"toolName": "*", "mcpName": SERVER, "decision": "allow", "priority": 200}),
-    ];
-    let asked = |name| json!({"toolName": name, "decision": "ask_user", "priority": 200});
-    rules.extend(launch.own_among(&TOOLS).into_iter().map(asked));
+    let own = launch.own_among(&TOOLS);
+    let rules = TOOLS.iter().map(|(name, _)| name).chain(&OTHER_TOOLS).map(|name| {
+        let decision = if own.contains(name) { "ask_user" } else { "deny" };
+        json!({"toolName": name, "decision": decision, "priority": 200})
+    });
+    let rules: Vec<_> = rules.collect();
     let rules = toml::to_string(&json!({"rule": rules})).map_err(io::Error::other)?;
     launch.write(".gemini/policies/wink.toml", rules)?;
     let instructions = launch.write("instructions.md", launch.instructions)?;
@@ -71,5 +87,5 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
         .envs(key)
         .envs(vendor.base_url.iter().map(|url| ("GOOGLE_GEMINI_BASE_URL", url)));
-    Ok(launch.acp(Habits::default()))
+    Ok(launch.acp(Habits { counting: Counting::EachTurn, ..Habits::default() }))
 }

@@ -65,7 +65,7 @@ impl Provider {
 }
 
 pub(crate) struct Login {
-    /// A variable that may name the folder, the folder's usual place in the home, and the file in it.
+    /// Any variable that names the folder, the folder's usual place in the home, and the file in it.
     file: Option<[&'static str; 3]>,
     pub(crate) variables: &'static [&'static str],
     pub(crate) remedy: &'static str,

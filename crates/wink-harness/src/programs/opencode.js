@@ -2,13 +2,16 @@
 
 /** @typedef {{properties?: {part?: {type: string, tokens?: object}}}} Event */
 
+/** @type {{stdout: {write: (text: string) => void}}} */
+const { stdout } = Reflect.get(globalThis, "process");
+
 export const Wink = async () => ({
   /** @param {{event: Event}} notice */
   event: async ({ event }) => {
     const part = event.properties?.part;
     if (part?.type === "step-finish") {
       const message = { jsonrpc: "2.0", method: "_wink/usage", params: part.tokens };
-      process.stdout.write(`${JSON.stringify(message)}\n`);
+      stdout.write(`${JSON.stringify(message)}\n`);
     }
   },
   /**

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{CALL_MILLIS, Launch, Login, Program, Provider, RESULT_BYTES, SERVER};
 use crate::Capability;
-use crate::dialect::{Dialect, Habits};
+use crate::dialect::{Counting, Dialect, Habits};
 use crate::own::Kind;
 
 pub(super) static PROGRAM: Program = Program {
@@ -87,7 +87,7 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     // It listens on a port of its own, and would install packages as it starts.
     let guards = [("OPENCODE_SERVER_PASSWORD", launch.token), ("npm_config_offline", "true")];
     launch.command.arg("acp").envs(key).envs(guards);
-    Ok(launch.acp(Habits { reports_steps: true, ..Habits::default() }))
+    Ok(launch.acp(Habits { counting: Counting::EachRequest, ..Habits::default() }))
 }
 
 /// The provider's name, the model's name there, and the provider's settings.

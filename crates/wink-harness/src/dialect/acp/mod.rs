@@ -23,8 +23,18 @@ pub(crate) struct Habits {
     pub(crate) preamble: Option<String>,
     /// Whether it writes notices and errors as if the model had said them.
     pub(crate) speaks_notices: bool,
-    /// Whether it sends `_wink/usage` after each request, so that a turn's own count is not needed.
-    pub(crate) reports_steps: bool,
+    pub(crate) counting: Counting,
+}
+
+/// How it reports tokens.
+#[derive(Default, PartialEq)]
+pub(crate) enum Counting {
+    /// A turn ends with the session's total.
+    #[default]
+    InAll,
+    EachTurn,
+    /// Our plugin sends `_wink/usage`.
+    EachRequest,
 }
 
 #[derive(Default)]
@@ -113,7 +123,10 @@ impl Acp {
         if let Some(error) = self.spoken_error.take() {
             return Err(fault::reported(&error, None, ""));
         }
-        if result["usage"].is_object() && !self.habits.reports_steps {
+        if self.habits.counting == Counting::EachTurn {
+            self.counted = Counted::default();
+        }
+        if result["usage"].is_object() && self.habits.counting != Counting::EachRequest {
             let keys = ["inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens"];
             let total = disjoint(usage(keys.map(|key| &result["usage"][key])));
             out.emit(Event::Spent(self.counted.advance(total)));

@@ -40,7 +40,7 @@ impl Uses {
     fn note(&mut self, news: &Value) -> &Value {
         let id = text(&news["toolCallId"]).to_owned();
         let known = self.open.entry(id).or_insert_with(|| json!({"title": news["title"]}));
-        for key in ["kind", "rawInput", "locations"] {
+        for key in ["kind", "rawInput", "locations", "content"] {
             if ![Value::Null, json!({}), json!([])].contains(&news[key]) {
                 known[key] = news[key].clone();
             }
@@ -66,7 +66,10 @@ impl Uses {
             _ => Kind::Execute,
         };
         let paths = items(&call["locations"]).filter_map(|place| place["path"].as_str());
-        let input = call.get("rawInput").cloned().unwrap_or_else(|| json!({"title": title}));
+        let input = call
+            .get("rawInput")
+            .cloned()
+            .unwrap_or_else(|| json!({"title": title, "content": call["content"]}));
         out.emit(Event::Move(Move::Permit(Box::new(Permit {
             id: text(&params["toolCall"]["toolCallId"]).to_owned(),
             kind,
