@@ -18,6 +18,12 @@ pub(crate) fn start(global: &Global) -> Result<Option<Otlp>, Failure> {
     let targets: Targets = filter.parse().map_err(|cause| {
         format!("bad log filter {filter:?} ({cause}): give a level, such as `--log debug`")
     })?;
+    // It calls a client that has left an error, and logs whole messages.
+    let targets = if filter.contains("rmcp") {
+        targets
+    } else {
+        targets.with_target("rmcp", LevelFilter::OFF)
+    };
     let layer = fmt::layer().with_writer(std::io::stderr);
     let layer = if is_json { layer.json().with_span_list(false).boxed() } else { layer.boxed() };
     // Those spans may hold content, so no filter lets them into the log.

@@ -10,7 +10,7 @@ pub(crate) const REPEATED: &str = "Note: you made this very call before the run 
 pub(crate) const FROM_USER: &str = "A message from the user follows.";
 pub(crate) const NOT_ASKED: &str = "This call did not run, as the vendor's program did not ask for \
     exactly this. If it is still needed, make it again.";
-pub(crate) const UNFINISHED: &str = "The turn ended before this call did.";
+pub(crate) const UNFINISHED: &str = "The program went on before this call had ended.";
 pub(crate) const NOT_OFFERED: &str =
     "This is not available here. Use the tools that you were given.";
 

@@ -159,6 +159,7 @@ impl Link {
             self.hooks.insert(call.id, incoming);
             return Some((message, call.arguments.len()));
         }
+        call.name = call.name.strip_prefix(self.vendor.program.alias).unwrap_or(&call.name).into();
         call.arguments = self.secrets.hide(call.arguments);
         let answer = move |result| {
             incoming.answer(result);

@@ -49,7 +49,11 @@ impl Link {
         let specs: Vec<_> = tools.iter().map(|(spec, _)| spec.clone()).collect();
         let mut endpoint = None;
         if let Some(prefix) = vendor.program.tool_prefix.filter(|_| !tools.is_empty()) {
-            endpoint.insert(Endpoint::http(0, Some(&token)).await?).offer("", tools);
+            let aliased = tools.into_iter().map(|(spec, effect)| {
+                let name = format!("{}{}", vendor.program.alias, spec.name());
+                (ToolSpec::new(&name, spec.description(), spec.parameters().clone()), effect)
+            });
+            endpoint.insert(Endpoint::http(0, Some(&token)).await?).offer("", aliased);
             if !prefix.is_empty() {
                 instructions = format!("{instructions}\n\n{}", wording::prefix(prefix));
             }

@@ -11,6 +11,7 @@ pub(super) static PROGRAM: Program = Program {
     login: Login { file: None, variables: &["HOME"], remedy: "set HOME" },
     skills: None,
     tool_prefix: Some(""),
+    alias: "",
     prepare: |launch| {
         let preamble = Some(launch.instructions.to_owned());
         Ok(launch.acp(Habits { preamble, ..Habits::default() }))

@@ -21,6 +21,7 @@ pub(super) static PROGRAM: Program = Program {
     },
     skills: Some(".codex/skills"),
     tool_prefix: None,
+    alias: "",
     prepare,
 };
 

@@ -24,6 +24,7 @@ pub(super) static PROGRAM: Program = Program {
     },
     skills: Some(".copilot/skills"),
     tool_prefix: Some("wink-"),
+    alias: "",
     prepare,
 };
 

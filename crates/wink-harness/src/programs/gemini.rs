@@ -23,7 +23,9 @@ pub(super) static PROGRAM: Program = Program {
         remedy: "run `gemini`, and sign in",
     },
     skills: None,
-    tool_prefix: Some("mcp_wink_"),
+    tool_prefix: Some("mcp_wink_agent_"),
+    // A rule for one of its own tools would catch one of ours that had the same name.
+    alias: "agent_",
     prepare,
 };
 
@@ -72,7 +74,8 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         let decision = if own.contains(name) { "ask_user" } else { "deny" };
         json!({"toolName": name, "decision": decision, "priority": 200})
     });
-    let rules: Vec<_> = rules.collect();
+    let ours = json!({"toolName": "*", "mcpName": SERVER, "decision": "allow", "priority": 200});
+    let rules: Vec<_> = rules.chain([ours]).collect();
     let rules = toml::to_string(&json!({"rule": rules})).map_err(io::Error::other)?;
     launch.write(".gemini/policies/wink.toml", rules)?;
     let instructions = launch.write("instructions.md", launch.instructions)?;

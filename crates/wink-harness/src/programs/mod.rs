@@ -37,6 +37,8 @@ pub(crate) struct Program {
     /// What it puts before the names of the agent's tools, if they reach it over MCP. If they do not,
     /// the endpoint serves its hooks.
     pub(crate) tool_prefix: Option<&'static str>,
+    /// The end of that prefix, which the endpoint adds itself.
+    pub(crate) alias: &'static str,
     pub(crate) prepare: fn(&mut Launch<'_>) -> io::Result<Box<dyn Dialect>>,
 }
 

@@ -26,6 +26,7 @@ pub(super) static PROGRAM: Program = Program {
     },
     skills: Some(".config/opencode/skills"),
     tool_prefix: Some("wink_"),
+    alias: "",
     prepare,
 };
 

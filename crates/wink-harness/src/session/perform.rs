@@ -41,7 +41,8 @@ impl Desk {
 
         self.waiting = Some(Waiting::Performing);
         self.link()?.send(Some(permit.grant));
-        let Performed { output, has_failed, .. } = self.await_performed(&permit.id).await?;
+        let Performed { output, has_failed, .. } =
+            self.await_performed(&permit.id, permit.tool == "other").await?;
         let mut output = output.replace(&root, ".");
         output.truncate(output.floor_char_boundary(MAX_OUTPUT_BYTES));
         self.waiting = Some(Waiting::Performed { tool: permit.tool, output: output.clone() });
@@ -74,13 +75,19 @@ impl Desk {
         }
     }
 
-    async fn await_performed(&mut self, id: &str) -> Result<Performed, ModelError> {
+    /// A use that `is_unknown` may turn out to be a call of one of the agent's tools.
+    async fn await_performed(
+        &mut self,
+        id: &str,
+        is_unknown: bool,
+    ) -> Result<Performed, ModelError> {
         loop {
             let event = self.link()?.next().await?;
             match self.absorb(event) {
                 Event::Performed(performed) if performed.id == id => return Ok(performed),
                 Event::Move(made) => {
-                    let has_ended = matches!(made, Move::Ended(_));
+                    let has_ended =
+                        matches!((&made, is_unknown), (Move::Ended(_), _) | (Move::Call(..), true));
                     self.link()?.deferred.push_back(made);
                     if has_ended {
                         let output = wording::UNFINISHED.to_owned();
