@@ -104,7 +104,8 @@ impl Progress {
 
     fn retrying(&mut self, Retry { attempt, wait, error, .. }: &Retry) {
         self.tail.clear();
-        self.line(&format!("retrying in {wait:.1?} (attempt {attempt}): {error}"));
+        let wait = if wait.is_zero() { String::new() } else { format!(" in {wait:.1?}") };
+        self.line(&format!("retrying{wait} (attempt {attempt}): {error}"));
     }
 
     fn model_replied(&mut self, event: &ModelReplied) {

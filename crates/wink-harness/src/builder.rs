@@ -42,6 +42,7 @@ pub struct VendorBuilder {
     executable: Option<PathBuf>,
     base_url: Option<String>,
     key: Option<String>,
+    key_variable: Option<String>,
     uses_login: bool,
     env: BTreeMap<String, OsString>,
     commands: Commands,
@@ -61,6 +62,7 @@ impl VendorBuilder {
             executable: None,
             base_url: None,
             key: None,
+            key_variable: None,
             uses_login: false,
             env: BTreeMap::new(),
             commands: Commands::default(),
@@ -83,6 +85,11 @@ impl VendorBuilder {
     /// Sets the key. By default it comes from the provider's usual variable.
     pub fn api_key(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
+    }
+
+    /// Takes the key from the variable `name`, and from no other.
+    pub fn api_key_env(self, name: impl Into<String>) -> Self {
+        Self { key_variable: Some(name.into()), ..self }
     }
 
     /// With `true`, uses the login that the user has with the program in place of a key. Nothing
@@ -154,9 +161,17 @@ impl VendorBuilder {
             .ok_or_else(|| format!("`{}` was not found: {}", named.display(), program.install))?;
 
         let provider = (program.provider)(&model);
-        let base_url = self.base_url.or_else(|| first_set(provider.urls));
-        let base_url = base_url.map(|url| checked(&url, program)).transpose()?;
-        let key = self.key.or_else(|| first_set(provider.keys).filter(|_| !self.uses_login));
+        let in_env = first_set(provider.urls).filter(|_| !(self.uses_login && provider.needs_url));
+        let base_url = self.base_url.or(in_env).map(|url| checked(&url, program)).transpose()?;
+        let key = match (self.key, self.key_variable) {
+            (Some(key), _) => Some(key),
+            _ if self.uses_login => None,
+            (None, Some(name)) => {
+                Some(first_set(&[&name]).ok_or(format!("{name} is not set: put the key in it"))?)
+            }
+            (None, None) if provider.is_only_with_url && base_url.is_none() => None,
+            (None, None) => first_set(provider.keys),
+        };
         let mut env: BTreeMap<_, _> = INHERITED.into_iter().filter_map(inherit).collect();
         let mut login_file = None;
         if self.uses_login {
@@ -167,7 +182,10 @@ impl VendorBuilder {
                 return Err(format!("there is no login to use: {}", program.login.remedy));
             }
             env.extend(tokens);
-        } else if base_url.is_none() && (provider.needs_url || key.is_none()) {
+        } else if base_url.is_none()
+            && (provider.needs_url || key.is_none())
+            && !provider.is_only_with_url
+        {
             (provider.lack()).map_or(Ok(()), Err)?;
         }
         env.extend(self.env);
@@ -175,7 +193,11 @@ impl VendorBuilder {
         let mut secrets = Secrets::default();
         let is_secret = |name: &str| SECRET_WORDS.iter().any(|w| name.to_uppercase().contains(w));
         let values = env.iter().filter(|(name, _)| is_secret(name)).map(|(_, v)| v.to_str());
-        values.chain([key.as_deref()]).flatten().for_each(|secret| secrets.add(secret));
+        values
+            .chain([key.as_deref()])
+            .flatten()
+            .filter(|value| !value.starts_with('/'))
+            .for_each(|secret| secrets.add(secret));
         let Self { name, uses_login, commands, skills, idle_timeout, .. } = self;
         Ok(Settings {
             name,

@@ -7,11 +7,13 @@ use wink_runtime::Brief;
 use crate::own::Kind;
 use crate::vendor::Settings;
 
+/// The longest name of a tool that providers take.
+const MAX_NAME_BYTES: usize = 64;
+
 /// A guarantee that only some vendors give. Tools, transactions, policies, approvals, completion
 /// checks, typed output, step limits and deadlines work on all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Capability {
+pub(crate) enum Capability {
     /// It reports tokens as it goes, so that a limit on tokens or cost can stop it in mid-turn.
     Budgets,
     /// It asks before its own tools read a file, so that a policy can refuse.
@@ -35,6 +37,14 @@ impl fmt::Display for Capability {
 
 pub(crate) fn check(vendor: &Settings, brief: &Brief<'_>) -> Result<(), String> {
     let (limits, commands) = (brief.limits, &vendor.commands);
+    let prefix = vendor.program.tool_prefix.unwrap_or_default();
+    let is_unfit = |name: &&str| {
+        vendor.program.reserved.contains(name) || prefix.len() + name.len() > MAX_NAME_BYTES
+    };
+    if let Some(name) = brief.tools.iter().map(|(spec, _)| spec.name()).find(is_unfit) {
+        let fault = "its name is one of the program's own, or too long with the program's prefix";
+        return Err(format!("`{}` cannot offer `{name}`, as {fault}: rename it", vendor.name));
+    }
     let budgets = [
         ("max_input_tokens", limits.max_input_tokens.is_some()),
         ("max_output_tokens", limits.max_output_tokens.is_some()),

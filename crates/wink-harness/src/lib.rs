@@ -25,6 +25,6 @@ mod vendor;
 mod wording;
 
 pub use builder::{VendorBuilder, VendorError};
-pub use capability::Capability;
+pub(crate) use capability::Capability;
 pub use own::vendor_tools;
 pub use vendor::Vendor;

@@ -13,7 +13,7 @@ use wink_tools::plumbing::Secrets;
 
 use crate::programs::{self, Program};
 use crate::session::Session;
-use crate::{Capability, VendorBuilder, capability};
+use crate::{VendorBuilder, capability};
 
 /// A vendor's program as a [`Harness`]. Each run gets a process of its own, with a private home
 /// folder. Cloning is cheap.
@@ -62,11 +62,6 @@ impl Vendor {
     /// The server that it is to use in place of its own, if any.
     pub fn base_url(&self) -> Option<&str> {
         self.0.base_url.as_deref()
-    }
-
-    /// What it guarantees beyond what every harness does.
-    pub fn capabilities(&self) -> &[Capability] {
-        self.0.program.capabilities
     }
 }
 

@@ -142,3 +142,34 @@ pub(super) fn budgets(on: Loop) -> Verdict {
         Verdict::Holds
     })
 }
+
+pub(super) fn order(on: Loop) -> Verdict {
+    let lab = Lab::new(on, "tools = [\"files\"]");
+    let edit = |n: u32| {
+        let (old, new) = (n.to_string(), (n + 1).to_string());
+        ("edit_file", json!({"file_path": "n.txt", "old_string": old, "new_string": new}))
+    };
+    let write = ("write_file", json!({"file_path": "n.txt", "content": "0 lm-studio\n"}));
+    let calls = Step::Calls([write].into_iter().chain((0..8).map(edit)).collect());
+    // A key that is only a placeholder is an ordinary word too.
+    let keys = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"].map(|name| (name, "lm-studio"));
+    lab.finish(lab.starting("run", &[]).envs(keys), [calls, say("Done.")]).exits(0);
+    holds(&lab.diff(), &["+8 lm-studio\n"]);
+    Verdict::Holds
+}
+
+pub(super) fn runaway(on: Loop) -> Verdict {
+    let lab = Lab::new(on, "tools = [\"notify\"]\n[limits]\nmax_steps = 2");
+    let stopped = lab.run((0..60).map(|n| call("absent", json!({"n": n})))).exits(4).json();
+    assert_eq!(stopped["error"]["kind"], "budget");
+    assert!(lab.script.model.requests().len() < 20);
+    Verdict::Holds
+}
+
+pub(super) fn cut_off(on: Loop) -> Verdict {
+    let lab = Lab::new(on, "");
+    let run = lab.run([Step::Cut("One, "), say("One, two.")]).exits(0).json();
+    // A program may ask for the rest, where wink asks for the whole.
+    assert!(run["output"].as_str().unwrap().ends_with("One, two."), "{run}");
+    Verdict::Holds
+}

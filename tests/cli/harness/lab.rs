@@ -12,7 +12,7 @@ use super::script::{Script, Step};
 use crate::live::until;
 use crate::project::{NOTIFY, Project, Ran, repository_root, serve};
 
-pub(super) const KEY: &str = "sk-dummy-0123456789";
+pub(super) const KEY: &str = "sk-dummy-01234567890123456789";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Loop {

@@ -32,14 +32,17 @@ enum Verdict {
 /// Its row in the manual, whether it is in the short form, and the case.
 type Case = (&'static str, bool, fn(Loop) -> Verdict);
 
-const CASES: [Case; 22] = [
+const CASES: [Case; 25] = [
     ("Instructions, tools and token counts", true, definitions::tools),
     ("Transactions and policies", true, definitions::policies),
+    ("Calls run in the model's order", true, definitions::order),
     ("Approvals", true, definitions::approvals),
     ("Completion checks and typed output", true, definitions::completion),
     ("Feedback, and sections that open", false, definitions::sections),
     ("Conversations", false, definitions::conversation),
     ("Step limits and deadlines", false, definitions::limits),
+    ("A model that calls only unknown tools is stopped", false, definitions::runaway),
+    ("A reply that is cut off is not the answer", false, definitions::cut_off),
     ("Limits on tokens and cost", false, definitions::budgets),
     ("Resuming after `kill -9`", true, faults::killed),
     ("A bad key, a crash or a hang is reported", false, faults::trouble),

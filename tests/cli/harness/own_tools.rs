@@ -5,7 +5,7 @@ use wink_testkit::{RawResponse, ScriptedServer};
 
 use super::Verdict;
 use super::lab::{KEY, Lab, Loop, lacks};
-use super::script::{Step, call, say};
+use super::script::{Step, call, page, say};
 use crate::mcp_peers::holds;
 
 const UNCONFINED: &str = "tools = [\"vendor\", \"files\"]\n[sandbox]\nbackend = \"unconfined\"";
@@ -64,13 +64,15 @@ pub(super) fn approvals(on: Loop) -> Verdict {
         on,
         &format!("{UNCONFINED}\n[policies]\napproval = [{{ tool = \"vendor_edit\" }}]"),
     );
-    let waiting = lab.run([create("first.txt")]).exits(3).json();
+    lab.project.edit("\"files\"", "\"notify\"");
+    let waiting = lab.run([page("once"), create("first.txt")]).exits(3).json();
     assert_eq!(waiting["pending"][0]["arguments"]["paths"], json!(["first.txt"]));
     assert_eq!(lab.diff(), "");
 
     lab.project.wink(&["approve", "r1"]).exits(0);
-    lab.resume([create("first.txt"), create("second.txt")]).exits(3);
+    lab.resume([create("first.txt"), page("once"), create("second.txt")]).exits(3);
     holds(&lab.heard(), &["It is now approved"]);
+    assert_eq!(lab.sent(), ["once"]);
     // The approval of one call is no leave for another.
     lab.project.wink(&["approve", "r1"]).exits(0);
     lab.resume([create("third.txt"), say("Done.")]).exits(0);

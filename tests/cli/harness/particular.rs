@@ -115,7 +115,12 @@ fn a_missing_program_or_key_is_named_before_a_run_is_stored() {
     fails("codex:", KEY, "write `claude-code:MODEL`");
     fails("codex:m", "", "set OPENAI_API_KEY, or ask for your login with --login");
     fails("codecs:m", KEY, "a harness is `claude-code:MODEL`");
+    project.edit("Work.\"", "Work.\"\n[settings]\napi_key_env = \"OUR_KEY\"");
+    fails("codex:m", KEY, "OUR_KEY is not set");
     assert!(!project.path(".wink").exists());
+
+    let tool = "tools = [\"exec\"]\n[tools.exec]\ndescription = \"D\"\ncommand = [\"true\"]";
+    with_codex(&Project::with_agent(tool), "", "codex:m", KEY).exits(2).says("cannot offer `exec`");
 }
 
 #[test]

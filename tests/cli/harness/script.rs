@@ -23,6 +23,8 @@ pub(super) enum Step {
     /// A command that asks to be let out of the sandbox.
     Escape(String),
     Skill(&'static str),
+    /// Text that reaches the cap on output.
+    Cut(&'static str),
     Hang,
     /// Every request from here on fails.
     Reject,
@@ -65,6 +67,12 @@ impl Script {
             let calls = match step.unwrap_or_else(|| say("The script has run out.")) {
                 Step::Say(text) => return Ok(costed(text_reply(text))),
                 Step::Calls(calls) => calls.into_iter().map(|(n, a)| (on.tool(n), a)).collect(),
+                Step::Cut(text) => {
+                    return Ok(costed(Reply::new(
+                        vec![ReplyPart::Text(text.into())],
+                        StopReason::Truncated,
+                    )));
+                }
                 Step::Hang => {
                     _ = released.lock().unwrap().recv();
                     return Err(ModelError::new(ModelErrorKind::BadRequest, "the test is over"));

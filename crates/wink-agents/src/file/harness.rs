@@ -24,8 +24,8 @@ pub(super) fn apply(
     source: &Source,
 ) -> Result<VendorBuilder, FileError> {
     let table = &document.harness;
-    if let Some(key) = document.settings.api_key_variable().and_then(|v| std::env::var(v).ok()) {
-        vendor = vendor.api_key(key);
+    if let Some(name) = document.settings.api_key_variable() {
+        vendor = vendor.api_key_env(name);
     }
     vendor = table.pass_env.iter().fold(vendor, |vendor, name| vendor.pass_env(name));
     vendor = table.env.iter().fold(vendor, |vendor, (name, value)| vendor.env(name, value));

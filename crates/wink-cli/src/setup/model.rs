@@ -100,5 +100,12 @@ fn remembered_url<'a>(past: &'a Past, model: &str) -> Option<&'a str> {
 }
 
 pub(super) fn is_same_provider(model: &str, other: &str) -> bool {
-    model.split(':').next() == other.split(':').next()
+    fn provider(name: &str) -> Option<&str> {
+        match name.split_once(':') {
+            Some(("acp", _)) => Some(name),
+            Some(("opencode", model)) if model.contains('/') => name.split('/').next(),
+            _ => name.split(':').next(),
+        }
+    }
+    provider(model) == provider(other)
 }

@@ -19,6 +19,10 @@ pub(crate) struct Claude {
     has_network: bool,
     of_message: Counted,
     of_turn: Counted,
+    /// The text of the latest message, and of those that it continues as they were cut off.
+    latest: String,
+    earlier: String,
+    is_cut: bool,
 }
 
 impl Claude {
@@ -60,12 +64,23 @@ impl Claude {
         let counts = match text(&event["type"]) {
             "message_start" => {
                 self.of_message = Counted::default();
-                out.emit(Event::Said(String::new()));
+                out.emit(Event::Requested);
+                let latest = std::mem::take(&mut self.latest);
+                if std::mem::take(&mut self.is_cut) {
+                    self.earlier += &latest;
+                } else {
+                    self.earlier.clear();
+                    out.emit(Event::Said(String::new()));
+                }
                 &event["message"]["usage"]
             }
-            "message_delta" => &event["usage"],
+            "message_delta" => {
+                self.is_cut = event["delta"]["stop_reason"] == "max_tokens";
+                &event["usage"]
+            }
             _ => {
                 let said = event["delta"]["text"].as_str();
+                self.latest.extend(said);
                 return out.events.extend(said.map(|said| Event::Text(said.to_owned())));
             }
         };
@@ -88,7 +103,8 @@ impl Claude {
             "max_tokens" => StopReason::Truncated,
             _ => StopReason::Finished,
         };
-        out.emit(Event::Said(said.to_owned()));
+        self.is_cut = false;
+        out.emit(Event::Said(std::mem::take(&mut self.earlier) + said));
         out.emit(Event::Move(Move::Ended(stop)));
         Ok(())
     }

@@ -35,6 +35,11 @@ pub(crate) trait Dialect: Send {
 
     /// Whether later messages repeat all that `message` says, so that it is not worth keeping.
     fn is_fleeting(&self, message: &Value) -> bool;
+
+    /// Whether it announces every call, though perhaps after making it.
+    fn announces_late(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Default)]
@@ -60,9 +65,19 @@ pub(crate) enum Event {
     /// What it has said, in place of all its text since the last move.
     Said(String),
     Spent(Usage),
+    /// It has made another request of its model.
+    Requested,
+    Announced(Announced),
     Retrying(Retry),
     Move(Move),
     Performed(Performed),
+}
+
+/// A call that the model has written. These come in the model's order.
+pub(crate) struct Announced {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) arguments: Value,
 }
 
 /// The points at which the program waits for us.

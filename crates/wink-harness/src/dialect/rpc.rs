@@ -34,7 +34,10 @@ impl Requests {
             Some(id) if !method.is_empty() => Incoming::Request { id, method, params },
             Some(id) => match id.as_u64().and_then(|id| self.open.remove(&id)) {
                 Some(method) => {
-                    let result = message.get("error").map_or(Ok(&message["result"]), Err);
+                    let result = message
+                        .get("error")
+                        .filter(|error| !error.is_null())
+                        .map_or(Ok(&message["result"]), Err);
                     Incoming::Response { method, result }
                 }
                 None => Incoming::Stray,

@@ -4,6 +4,9 @@
 //! the agent's tools is at work.
 
 mod folders;
+mod lines;
+mod native;
+mod order;
 mod start;
 
 use std::collections::{HashMap, VecDeque};
@@ -11,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::io::BufReader;
 use tokio::process::ChildStdout;
 use tokio::sync::mpsc::UnboundedSender;
 use wink_core::{Content, ModelError, ModelErrorKind, ToolResult};
@@ -19,15 +22,13 @@ use wink_mcp::{Endpoint, IncomingCall};
 use wink_tools::plumbing::{GRACE, Process, Secrets};
 
 pub(crate) use self::folders::Folders;
+use self::lines::next_message;
+use self::native::Native;
+use self::order::{Order, PATIENCE};
 pub(crate) use self::start::Opening;
 use crate::dialect::{self, Dialect, Event, HOOK, Move, Out};
 use crate::vendor::Settings;
 use crate::{fault, wording};
-
-const MAX_LINE_BYTES: u64 = 64 << 20;
-
-/// The most of its messages that is kept with one step.
-const MAX_NATIVE_BYTES: usize = 8 << 20;
 
 /// How long a program may take to be ready, unless it may be idle for longer.
 const START_TIMEOUT: Duration = Duration::from_mins(2);
@@ -45,7 +46,10 @@ pub(crate) struct Link {
     /// Calls of the endpoint by hooks, by id.
     hooks: HashMap<String, IncomingCall>,
     out: Out,
+    order: Order,
     secrets: Secrets,
+    /// Those secrets that are too long to be a word of the model's.
+    keys: Secrets,
     native: Native,
     /// Moves that came while something else was awaited.
     pub(crate) deferred: VecDeque<Move>,
@@ -53,12 +57,6 @@ pub(crate) struct Link {
     pub(crate) declared: Vec<String>,
     /// Last, so that the program is killed before they are deleted.
     pub(crate) folders: Folders,
-}
-
-#[derive(Default)]
-struct Native {
-    messages: Vec<Value>,
-    bytes: usize,
 }
 
 impl Link {
@@ -106,11 +104,21 @@ impl Link {
 
     async fn next_within(&mut self, limit: Duration) -> Result<Event, ModelError> {
         loop {
-            if let Some(event) = self.out.events.pop_front() {
-                return Ok(event);
+            while let Some(event) = self.out.events.pop_front() {
+                if let Some(event) = self.sort(event) {
+                    return Ok(event);
+                }
             }
-            let read = tokio::time::timeout(limit, self.read()).await.unwrap_or_else(|_| {
-                let remedy = "if it needs longer, raise `idle_seconds`";
+            if let Some(call) = self.order.release(false) {
+                return Ok(Event::Move(call));
+            }
+            let wait = if self.order.is_holding() { PATIENCE } else { limit };
+            let read = tokio::time::timeout(wait, self.read()).await;
+            if let Some(call) = read.is_err().then(|| self.order.release(true)).flatten() {
+                return Ok(Event::Move(call));
+            }
+            let read = read.unwrap_or_else(|_| {
+                let remedy = "check its server, or raise `idle_seconds`";
                 Err(fault::passing(format!(
                     "it was silent for {limit:?}, and was killed; {remedy}"
                 )))
@@ -119,6 +127,24 @@ impl Link {
                 return Err(self.fail(&error).await);
             }
         }
+    }
+
+    /// Gives `event` back, unless it is only for the order of calls.
+    fn sort(&mut self, event: Event) -> Option<Event> {
+        match event {
+            Event::Move(Move::Call(call, answer)) => self.order.hold(call, answer),
+            Event::Announced(mut call) => {
+                let name = call.name.strip_prefix(self.vendor.program.tool_prefix.unwrap_or(""))?;
+                call.name.clone_from(self.declared.iter().find(|ours| *ours == name)?);
+                self.order.announce(call);
+            }
+            Event::Performed(performed) => {
+                self.order.close(&performed.id);
+                return Some(Event::Performed(performed));
+            }
+            other => return Some(other),
+        }
+        None
     }
 
     /// Takes in one message or one call. Lines that are not JSON objects are passed over.
@@ -140,11 +166,12 @@ impl Link {
             },
             _ = exit => return Err(fault::passing(EXITED)),
         };
-        let (message, bytes) = (self.secrets.hide_in(message.0), message.1);
-        tracing::trace!(%message, "vendor said");
+        let (message, bytes) = (self.keys.hide_in(message.0), message.1);
         let handled = self.dialect.handle(&message, &mut self.out);
         self.flush();
-        if !self.dialect.is_fleeting(&message) && self.native.bytes + bytes <= MAX_NATIVE_BYTES {
+        if !self.dialect.is_fleeting(&message) {
+            let message = self.secrets.hide_in(message);
+            tracing::trace!(%message, "vendor said");
             self.native.keep(message, bytes);
         }
         handled
@@ -160,7 +187,7 @@ impl Link {
             return Some((message, call.arguments.len()));
         }
         call.name = call.name.strip_prefix(self.vendor.program.alias).unwrap_or(&call.name).into();
-        call.arguments = self.secrets.hide(call.arguments);
+        call.arguments = self.keys.hide(call.arguments);
         let answer = move |result| {
             incoming.answer(result);
             None
@@ -174,6 +201,9 @@ impl Link {
         let said = self.secrets.quote(&error.to_string());
         let ending = self.end(if said == EXITED { GRACE } else { Duration::ZERO }).await;
         let (kind, more) = match error.kind() {
+            ModelErrorKind::Auth if self.vendor.program.command.is_empty() => {
+                (error.kind(), "\nGive it its key with `pass_env`, or use --login.".to_owned())
+            }
             ModelErrorKind::Auth if self.vendor.uses_login => (
                 error.kind(),
                 format!("\nTo renew the login, {}.", self.vendor.program.login.remedy),
@@ -204,43 +234,3 @@ impl Link {
 }
 
 const EXITED: &str = "the program ended in the middle of its work.";
-
-/// The next JSON object, and its size.
-async fn next_message(
-    output: &mut BufReader<ChildStdout>,
-    line: &mut Vec<u8>,
-) -> Result<(Value, usize), ModelError> {
-    loop {
-        let room = MAX_LINE_BYTES.saturating_sub(line.len() as u64);
-        _ = output.take(room).read_until(b'\n', line).await;
-        if line.last() != Some(&b'\n') {
-            return Err(match line.len() as u64 {
-                MAX_LINE_BYTES.. => fault::broken("it sent a message of over 64 MiB"),
-                _ => fault::passing(EXITED),
-            });
-        }
-        let line = std::mem::take(line);
-        if let Ok(message @ Value::Object(_)) = serde_json::from_slice(&line) {
-            return Ok((message, line.len()));
-        }
-    }
-}
-
-impl Native {
-    /// Pieces of one text are joined, as ACP sends a message for every few characters.
-    fn keep(&mut self, message: Value, bytes: usize) {
-        const KIND: &str = "/params/update/sessionUpdate";
-        const TEXT: &str = "/params/update/content/text";
-        let last =
-            self.messages.last_mut().filter(|last| last.pointer(KIND) == message.pointer(KIND));
-        if let Some(Value::String(earlier)) = last.and_then(|last| last.pointer_mut(TEXT))
-            && let Some(Value::String(more)) = message.pointer(TEXT)
-        {
-            earlier.push_str(more);
-            self.bytes += more.len();
-        } else {
-            self.messages.push(message);
-            self.bytes += bytes;
-        }
-    }
-}

@@ -12,12 +12,15 @@ use wink_core::{Digest, Effect, ModelError, ToolSpec};
 use wink_mcp::Endpoint;
 use wink_tools::plumbing::Process;
 
-use super::{Folders, Link, Native};
+use super::{Folders, Link, Native, Order};
 use crate::dialect::Out;
 use crate::own::Kind;
 use crate::programs::Launch;
 use crate::vendor::Settings;
 use crate::{fault, wording};
+
+/// A shorter secret may be a placeholder or a word, and hiding that would rewrite the model's work.
+const KEY_BYTES: usize = 20;
 
 /// What a program is told once, as it starts.
 pub(crate) struct Opening {
@@ -81,6 +84,8 @@ impl Link {
         let mut command = launch.command;
         command.envs(&vendor.env).envs(unproxied(vendor));
         let (process, (output, input)) = Process::start(command)?;
+        let mut order = Order::default();
+        order.hears_late = dialect.announces_late();
         Ok(Self {
             vendor: Arc::clone(vendor),
             dialect,
@@ -91,6 +96,8 @@ impl Link {
             endpoint,
             hooks: HashMap::new(),
             out: Out::default(),
+            order,
+            keys: secrets.of_at_least(KEY_BYTES),
             secrets,
             native: Native::default(),
             deferred: VecDeque::new(),

@@ -12,6 +12,7 @@ pub(super) static PROGRAM: Program = Program {
     skills: None,
     tool_prefix: Some(""),
     alias: "",
+    reserved: &[],
     prepare: |launch| {
         let preamble = Some(launch.instructions.to_owned());
         Ok(launch.acp(Habits { preamble, ..Habits::default() }))

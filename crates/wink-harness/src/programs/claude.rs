@@ -27,6 +27,7 @@ pub(super) static PROGRAM: Program = Program {
     skills: Some(".claude/skills"),
     tool_prefix: Some("mcp__wink__"),
     alias: "",
+    reserved: &[],
     prepare,
 };
 

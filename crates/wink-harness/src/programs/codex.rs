@@ -22,6 +22,14 @@ pub(super) static PROGRAM: Program = Program {
     skills: Some(".codex/skills"),
     tool_prefix: None,
     alias: "",
+    reserved: &[
+        "apply_patch",
+        "exec",
+        "exec_command",
+        "request_user_input",
+        "tool_search",
+        "write_stdin",
+    ],
     prepare,
 };
 
@@ -67,6 +75,8 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         // The hooks are ours: a workspace's are never read.
         "config": {"bypass_hook_trust": true},
         "ephemeral": true,
+        // Only these show the order of the calls.
+        "experimentalRawEvents": true,
         "baseInstructions": launch.instructions,
         "dynamicTools": tools.collect::<Value>(),
     }))))

@@ -12,11 +12,7 @@ pub(super) static PROGRAM: Program = Program {
     command: "copilot",
     install: "install it with `npm install --global @github/copilot`",
     capabilities: &[],
-    provider: |_| Provider {
-        keys: &["COPILOT_PROVIDER_API_KEY", "OPENAI_API_KEY"],
-        urls: &["COPILOT_PROVIDER_BASE_URL", "OPENAI_BASE_URL"],
-        needs_url: true,
-    },
+    provider,
     login: Login {
         file: None,
         variables: &["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"],
@@ -25,6 +21,7 @@ pub(super) static PROGRAM: Program = Program {
     skills: Some(".copilot/skills"),
     tool_prefix: Some("wink-"),
     alias: "",
+    reserved: &[],
     prepare,
 };
 
@@ -37,6 +34,14 @@ const TOOLS: [(&str, Kind); 7] = [
     ("apply_patch", Kind::Edit),
     ("bash", Kind::Execute),
 ];
+
+/// A server that is named for Copilot gets only the key that is.
+fn provider(_: &str) -> Provider {
+    let urls = &["COPILOT_PROVIDER_BASE_URL", "OPENAI_BASE_URL"];
+    let keys = &["COPILOT_PROVIDER_API_KEY", "OPENAI_API_KEY"];
+    let is_named = std::env::var_os(urls[0]).is_some_and(|url| !url.is_empty());
+    Provider { needs_url: true, ..Provider::new(if is_named { &keys[..1] } else { keys }, urls) }
+}
 
 fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     let vendor = launch.vendor;
@@ -74,5 +79,10 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         .env("COPILOT_MODEL", &vendor.model)
         .env("COPILOT_LARGE_OUTPUT_THRESHOLD_BYTES", RESULT_BYTES.to_string())
         .envs(launch.context_tokens.map(|n| ("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", n.to_string())));
-    Ok(launch.acp(Habits { agent: Some(SERVER), speaks_notices: true, ..Habits::default() }))
+    Ok(launch.acp(Habits {
+        agent: Some(SERVER),
+        speaks_notices: true,
+        announces_calls: true,
+        ..Habits::default()
+    }))
 }

@@ -12,11 +12,7 @@ pub(super) static PROGRAM: Program = Program {
     command: "gemini",
     install: "install it with `npm install --global @google/gemini-cli`",
     capabilities: &[],
-    provider: |_| Provider {
-        keys: &["GEMINI_API_KEY"],
-        urls: &["GOOGLE_GEMINI_BASE_URL"],
-        needs_url: false,
-    },
+    provider: |_| Provider::new(&["GEMINI_API_KEY"], &["GOOGLE_GEMINI_BASE_URL"]),
     login: Login {
         file: Some(["", ".gemini", "oauth_creds.json"]),
         variables: &[],
@@ -26,6 +22,7 @@ pub(super) static PROGRAM: Program = Program {
     tool_prefix: Some("mcp_wink_agent_"),
     // A rule for one of its own tools would catch one of ours that had the same name.
     alias: "agent_",
+    reserved: &[],
     prepare,
 };
 

@@ -39,6 +39,8 @@ pub(crate) struct Program {
     pub(crate) tool_prefix: Option<&'static str>,
     /// The end of that prefix, which the endpoint adds itself.
     pub(crate) alias: &'static str,
+    /// Names that it keeps for its own tools.
+    pub(crate) reserved: &'static [&'static str],
     pub(crate) prepare: fn(&mut Launch<'_>) -> io::Result<Box<dyn Dialect>>,
 }
 
@@ -49,20 +51,22 @@ pub(crate) struct Provider {
     pub(crate) urls: &'static [&'static str],
     /// Whether a key is of no use without a URL.
     pub(crate) needs_url: bool,
+    /// Whether, without a URL, the program finds the provider and its key by itself.
+    pub(crate) is_only_with_url: bool,
 }
 
 impl Provider {
-    const ANTHROPIC: Self =
-        Self { keys: &["ANTHROPIC_API_KEY"], urls: &["ANTHROPIC_BASE_URL"], needs_url: false };
-    const OPENAI: Self =
-        Self { keys: &["OPENAI_API_KEY"], urls: &["OPENAI_BASE_URL"], needs_url: false };
+    const ANTHROPIC: Self = Self::new(&["ANTHROPIC_API_KEY"], &["ANTHROPIC_BASE_URL"]);
+    const OPENAI: Self = Self::new(&["OPENAI_API_KEY"], &["OPENAI_BASE_URL"]);
+
+    const fn new(keys: &'static [&'static str], urls: &'static [&'static str]) -> Self {
+        Self { keys, urls, needs_url: false, is_only_with_url: false }
+    }
 
     /// What to tell someone who has given nothing. With no known variable, the program must say.
     pub(crate) fn lack(&self) -> Option<String> {
         let variable = if self.needs_url { self.urls } else { self.keys }.first()?;
-        Some(format!(
-            "there is no key or login: set {variable}, or ask for your login with --login"
-        ))
+        Some(format!("set {variable}, or ask for your login with --login"))
     }
 }
 

@@ -1,6 +1,6 @@
 // A plugin for OpenCode, which over ACP counts only the last request of a turn.
 
-/** @typedef {{properties?: {part?: {type: string, tokens?: object}}}} Event */
+/** @typedef {{properties?: {part?: {type: string, tokens?: object, reason?: string}}}} Event */
 
 /** @type {{stdout: {write: (text: string) => void}}} */
 const { stdout } = Reflect.get(globalThis, "process");
@@ -10,7 +10,8 @@ export const Wink = async () => ({
   event: async ({ event }) => {
     const part = event.properties?.part;
     if (part?.type === "step-finish") {
-      const message = { jsonrpc: "2.0", method: "_wink/usage", params: part.tokens };
+      const params = { ...part.tokens, reason: part.reason };
+      const message = { jsonrpc: "2.0", method: "_wink/usage", params };
       stdout.write(`${JSON.stringify(message)}\n`);
     }
   },

@@ -17,7 +17,7 @@ pub(super) static PROGRAM: Program = Program {
         Some(("anthropic", _)) => Provider::ANTHROPIC,
         Some(("openai", _)) | None => Provider::OPENAI,
         // It may be one of OpenCode's own providers, whose variables the author passes.
-        Some(_) => Provider { keys: &[], ..Provider::OPENAI },
+        Some(_) => Provider { is_only_with_url: true, ..Provider::OPENAI },
     },
     login: Login {
         file: Some(["XDG_DATA_HOME", ".local/share", "opencode/auth.json"]),
@@ -27,6 +27,7 @@ pub(super) static PROGRAM: Program = Program {
     skills: Some(".config/opencode/skills"),
     tool_prefix: Some("wink_"),
     alias: "",
+    reserved: &[],
     prepare,
 };
 
@@ -88,7 +89,11 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     // It listens on a port of its own, and would install packages as it starts.
     let guards = [("OPENCODE_SERVER_PASSWORD", launch.token), ("npm_config_offline", "true")];
     launch.command.arg("acp").envs(key).envs(guards);
-    Ok(launch.acp(Habits { counting: Counting::EachRequest, ..Habits::default() }))
+    Ok(launch.acp(Habits {
+        counting: Counting::EachRequest,
+        announces_calls: true,
+        ..Habits::default()
+    }))
 }
 
 /// The provider's name, the model's name there, and the provider's settings.

@@ -1,25 +1,22 @@
-//! Turning a program's moves into replies, and the run's news into its input.
+//! A run's program, and passing the run's news on to it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use wink_core::{
-    Content, Effect, Message, ModelError, ModelEvent, Opaque, Part, Reply, ReplyPart, StopReason,
-    ToolResult, ToolSpec, Usage,
-};
+use wink_core::{Content, Effect, Message, ModelError, Part, ToolResult, ToolSpec, Usage};
 use wink_fs::Workspace;
 use wink_runtime::{Brief, Cue};
 
 use super::recap;
 use super::repeats::Repeats;
-use crate::dialect::{Answer, Event, Move, Permit, Refusal};
+use crate::dialect::{Answer, Permit, Refusal};
 use crate::link::{Link, Opening};
-use crate::own::{self, Kind};
+use crate::own::Kind;
 use crate::vendor::Settings;
 use crate::{Capability, fault, wording};
 
 pub(crate) struct Desk {
-    vendor: Arc<Settings>,
+    pub(super) vendor: Arc<Settings>,
     effects: Vec<(ToolSpec, Effect)>,
     context_tokens: Option<u64>,
     is_lone_request: bool,
@@ -27,20 +24,24 @@ pub(crate) struct Desk {
     pub(super) waiting: Option<Waiting>,
     /// How to start the program if a call of its own tools comes before any request.
     pub(super) approved: Option<(Opening, Content)>,
-    repeats: Repeats,
+    pub(super) repeats: Repeats,
     /// What it should have heard, but had no call to hear it with.
     unsaid: Vec<Part>,
     /// Whether its turn may not end before it has heard that.
-    must_hear: bool,
-    said: String,
+    pub(super) must_hear: bool,
+    pub(super) said: String,
     /// `None` until it has counted anything.
-    spent: Option<Usage>,
+    pub(super) spent: Option<Usage>,
+    /// Its requests since the last reply.
+    pub(super) requests: u32,
 }
 
 /// What stands behind the call of the latest reply.
 pub(super) enum Waiting {
     Call(Answer),
     Permit(Box<Permit>),
+    /// Nothing: the program is still at work.
+    Working,
     /// The program was given leave, and has not finished.
     Performing,
     Performed {
@@ -57,6 +58,7 @@ impl Desk {
             effects: brief.tools.to_vec(),
             context_tokens: brief.limits.context_tokens,
             is_lone_request: brief.run.is_none(),
+            requests: 0,
             link: None,
             waiting: None,
             approved: None,
@@ -89,7 +91,9 @@ impl Desk {
     }
 
     pub(super) fn expect_approved(&mut self, cue: &Cue<'_>) {
-        let recap = recap::record(cue.request.history.messages(), self.context_tokens);
+        let messages = cue.request.history.messages();
+        self.repeats = Repeats::among(messages, |tool| self.effect(tool));
+        let recap = recap::record(messages, self.context_tokens);
         self.approved = Some((self.opening(cue), recap.into()));
     }
 
@@ -146,7 +150,7 @@ impl Desk {
         self.pass_on(cue.news)
     }
 
-    fn pass_on(&mut self, news: &[Message]) -> Result<(), ModelError> {
+    pub(super) fn pass_on(&mut self, news: &[Message]) -> Result<(), ModelError> {
         let mut result = ToolResult::error("", Content::default());
         let mut told = Vec::new();
         for message in recap::since_last_reply(news) {
@@ -181,7 +185,7 @@ impl Desk {
                     None => self.insist(wording::undone(&tool, &text)),
                 }
             }
-            Waiting::Performing => {}
+            Waiting::Performing | Waiting::Working => {}
         }
         Ok(())
     }
@@ -203,74 +207,8 @@ impl Desk {
         self.must_hear = true;
     }
 
-    fn take_unsaid(&mut self) -> Vec<Part> {
+    pub(super) fn take_unsaid(&mut self) -> Vec<Part> {
         self.must_hear = false;
         std::mem::take(&mut self.unsaid)
-    }
-
-    /// Notes what `event` says and spends, and gives it back.
-    pub(super) fn absorb(&mut self, event: Event) -> Event {
-        match &event {
-            Event::Text(more) => self.said.push_str(more),
-            Event::Retrying(_) => self.said.clear(),
-            Event::Said(text) => self.said.clone_from(text),
-            Event::Spent(more) => *self.spent.get_or_insert_default() += *more,
-            _ => {}
-        }
-        event
-    }
-
-    pub(super) async fn next_event(&mut self, cue: &Cue<'_>) -> Result<ModelEvent, ModelError> {
-        loop {
-            let link = self.link()?;
-            let event = match link.deferred.pop_front() {
-                Some(deferred) => Event::Move(deferred),
-                None => link.next().await?,
-            };
-            match self.absorb(event) {
-                Event::Text(more) => return Ok(ModelEvent::Text(more)),
-                Event::Retrying(retry) => return Ok(ModelEvent::Retrying(retry)),
-                Event::Move(made) => {
-                    if let Some(reply) = self.reply(made, cue)? {
-                        return Ok(ModelEvent::Done(reply));
-                    }
-                }
-                _ => {}
-            }
-        }
-    }
-
-    /// The reply that stands for a move, unless the move can be answered here.
-    fn reply(&mut self, made: Move, cue: &Cue<'_>) -> Result<Option<Reply>, ModelError> {
-        let (mut call, waiting) = match made {
-            Move::Ended(_) if self.must_hear => {
-                let prompt = self.take_unsaid().into_iter().collect();
-                self.said.clear();
-                self.link()?.prompt(&prompt);
-                return Ok(None);
-            }
-            Move::Ended(stop) => return self.finish(None, stop).map(Some),
-            Move::Call(call, answer) => (call, Waiting::Call(answer)),
-            Move::Permit(permit) => {
-                let root = self.link()?.folders.files().to_string_lossy();
-                (own::call(&permit, &root), Waiting::Permit(permit))
-            }
-        };
-        self.waiting = Some(waiting);
-        if let Some(earlier) = self.repeats.take(&call) {
-            return self.pass_on(&[Message::Tool(earlier)]).map(|()| None);
-        }
-        call.id = format!("call-{}", cue.request.history.messages().len());
-        self.finish(Some(ReplyPart::Call(call)), StopReason::Finished).map(Some)
-    }
-
-    fn finish(&mut self, call: Option<ReplyPart>, stop: StopReason) -> Result<Reply, ModelError> {
-        let native = self.link()?.take_native().into();
-        let native = ReplyPart::Opaque(Opaque::new(&self.vendor.name, native));
-        let said = Some(std::mem::take(&mut self.said)).filter(|said| !said.is_empty());
-        let parts = said.map(ReplyPart::Text).into_iter().chain(call).chain([native]);
-        let mut reply = Reply::new(parts.collect(), stop);
-        reply.usage = self.spent.as_mut().map(std::mem::take);
-        Ok(reply)
     }
 }

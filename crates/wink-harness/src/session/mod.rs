@@ -7,6 +7,7 @@ mod desk;
 mod perform;
 mod recap;
 mod repeats;
+mod replies;
 
 use std::sync::Arc;
 

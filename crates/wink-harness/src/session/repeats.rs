@@ -3,6 +3,7 @@
 use serde_json::Value;
 use wink_core::{Effect, Message, Part, ReplyPart, ToolCall, ToolResult};
 
+use crate::own::Kind;
 use crate::wording;
 
 /// The calls of an interrupted turn whose first repeat gets the journal's result.
@@ -23,9 +24,16 @@ impl Repeats {
                         ReplyPart::Call(call) if call.id == result.call_id => Some(call),
                         _ => None,
                     });
-                    let call = call.filter(|call| effect(&call.name) != Effect::ReadOnly);
+                    // A call that a policy denied has not run, and may be allowed by now.
+                    let has_run =
+                        !(result.is_error && result.content.text().starts_with("Denied:"));
+                    let call =
+                        call.filter(|call| has_run && effect(&call.name) != Effect::ReadOnly);
                     if let Some(call) = call {
-                        done.pop_if(|(last, _)| effect(&last.name) == Effect::Transactional);
+                        done.pop_if(|(last, _)| {
+                            effect(&last.name) == Effect::Transactional
+                                || last.name == Kind::Execute.tool()
+                        });
                         done.push((call.clone(), result.clone()));
                     }
                 }

@@ -33,6 +33,12 @@ impl Secrets {
         }
     }
 
+    /// Those that have so many bytes, or more.
+    #[must_use]
+    pub fn of_at_least(&self, bytes: usize) -> Self {
+        Self(self.0.iter().filter(|secret| secret.len() >= bytes).cloned().collect())
+    }
+
     /// `text` without the secrets.
     pub fn hide(&self, text: String) -> String {
         self.0.iter().fold(text, |text, secret| text.replace(secret, HIDDEN))

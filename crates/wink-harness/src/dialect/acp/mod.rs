@@ -11,9 +11,6 @@ use super::rpc::{self, Incoming, Requests};
 use super::{Counted, Dialect, Event, Move, Out, disjoint, text, usage};
 use crate::fault;
 
-/// The code of "authentication required".
-const NEEDS_LOGIN: i64 = -32000;
-
 /// Where one program differs from the rest.
 #[derive(Default)]
 pub(crate) struct Habits {
@@ -23,6 +20,8 @@ pub(crate) struct Habits {
     pub(crate) preamble: Option<String>,
     /// Whether it writes notices and errors as if the model had said them.
     pub(crate) speaks_notices: bool,
+    /// Whether the title of each call is the name of its tool.
+    pub(crate) announces_calls: bool,
     pub(crate) counting: Counting,
 }
 
@@ -48,6 +47,10 @@ pub(crate) struct Acp {
     uses: Uses,
     /// Whether a tool was used since the last text, which then was not the answer.
     is_past_text: bool,
+    /// Whether the reply to the latest request has begun.
+    is_speaking: bool,
+    /// How that reply ended, if our plugin has said.
+    finish: String,
     /// An error that was spoken, if nothing has followed it.
     spoken_error: Option<String>,
     counted: Counted,
@@ -64,7 +67,12 @@ impl Acp {
             "agent_message_chunk" => self.chunk(text(&update["content"]["text"]), out),
             "tool_call" | "tool_call_update" => {
                 self.is_past_text |= update["sessionUpdate"] == "tool_call";
-                out.events.extend(self.uses.update(update).map(Event::Performed));
+                self.is_speaking = false;
+                out.emit(self.uses.update(update));
+            }
+            "usage_update" if self.habits.counting != Counting::EachRequest => {
+                self.is_speaking = false;
+                out.emit(Event::Requested);
             }
             _ => {}
         }
@@ -73,20 +81,16 @@ impl Acp {
     /// A notice comes whole, whereas a model's text comes a few characters at a time.
     fn chunk(&mut self, chunk: &str, out: &mut Out) {
         let notice = chunk.split_once(": ").filter(|(_, rest)| rest.len() > 1);
-        match notice.filter(|_| self.habits.speaks_notices) {
+        match notice.filter(|_| self.habits.speaks_notices && !self.is_speaking) {
             Some(("Error", error)) => self.spoken_error = Some(error.to_owned()),
-            Some(("Info" | "Warning", _)) => {}
+            Some(("Info", _)) => {}
             _ => {
-                self.spoken_error = None;
-                self.leave_old_text(out);
+                (self.spoken_error, self.is_speaking) = (None, true);
+                if std::mem::take(&mut self.is_past_text) {
+                    out.emit(Event::Said(String::new()));
+                }
                 out.emit(Event::Text(chunk.to_owned()));
             }
-        }
-    }
-
-    fn leave_old_text(&mut self, out: &mut Out) {
-        if std::mem::take(&mut self.is_past_text) {
-            out.emit(Event::Said(String::new()));
         }
     }
 
@@ -120,7 +124,9 @@ impl Acp {
     }
 
     fn end(&mut self, result: &Value, out: &mut Out) -> Result<(), ModelError> {
-        if let Some(error) = self.spoken_error.take() {
+        if let Some(error) =
+            self.spoken_error.take().filter(|it| !it.starts_with("No response was"))
+        {
             return Err(fault::reported(&error, None, ""));
         }
         if self.habits.counting == Counting::EachTurn {
@@ -131,8 +137,10 @@ impl Acp {
             let total = disjoint(usage(keys.map(|key| &result["usage"][key])));
             out.emit(Event::Spent(self.counted.advance(total)));
         }
-        self.leave_old_text(out);
+        self.is_speaking = false;
+        let finish = std::mem::take(&mut self.finish);
         out.emit(Event::Move(Move::Ended(match text(&result["stopReason"]) {
+            "end_turn" if finish == "length" => StopReason::Truncated,
             "end_turn" => StopReason::Finished,
             "max_tokens" => StopReason::Truncated,
             "refusal" => StopReason::Refused,
@@ -171,6 +179,8 @@ impl Dialect for Acp {
                 self.update(&params["update"], out);
             }
             Incoming::Notification { method: "_wink/usage", params } => {
+                text(&params["reason"]).clone_into(&mut self.finish);
+                out.emit(Event::Requested);
                 let cache = &params["cache"];
                 let mut spent =
                     usage([&params["input"], &cache["read"], &cache["write"], &params["output"]]);
@@ -181,14 +191,17 @@ impl Dialect for Acp {
                 return self.response(method, result, out);
             }
             Incoming::Response { result: Err(error), .. } => {
-                let status = if error["code"] == NEEDS_LOGIN { Some(401) } else { None };
                 let (message, data) = (text(&error["message"]), &error["data"]);
                 let message = format!("{message} {}", text(&data["details"]));
-                return Err(fault::reported(message.trim(), status, &data.to_string()));
+                return Err(fault::reported(message.trim(), None, &data.to_string()));
             }
             _ => {}
         }
         Ok(())
+    }
+
+    fn announces_late(&self) -> bool {
+        self.habits.announces_calls
     }
 
     fn is_fleeting(&self, message: &Value) -> bool {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::dialect::{Event, Move, Out, Performed, Permit, Refusal, items, rpc, text};
+use crate::dialect::{Announced, Event, Move, Out, Performed, Permit, Refusal, items, rpc, text};
 use crate::own::Kind;
 use crate::programs::SERVER;
 
@@ -20,12 +20,14 @@ impl Uses {
         Self { ours, open: HashMap::new() }
     }
 
-    /// Notes what `update` says of a call, and gives the call's end if this is it.
-    pub(super) fn update(&mut self, update: &Value) -> Option<Performed> {
+    /// Notes what `update` says of a call.
+    pub(super) fn update(&mut self, update: &Value) -> Event {
         let id = text(&update["toolCallId"]);
         if !is_over(update) {
-            self.note(update);
-            return None;
+            let call = self.note(update);
+            let arguments = call.get("rawInput").cloned().unwrap_or_else(|| json!({}));
+            let (id, name) = (id.to_owned(), text(&call["title"]).to_owned());
+            return Event::Announced(Announced { id, name, arguments });
         }
         self.open.remove(id);
         let raw = &update["rawOutput"];
@@ -34,7 +36,11 @@ impl Uses {
             output if !output.is_empty() => output,
             _ => raw["content"].as_str().or(raw["message"].as_str()).unwrap_or_default().to_owned(),
         };
-        Some(Performed { id: id.to_owned(), output, has_failed: update["status"] == "failed" })
+        Event::Performed(Performed {
+            id: id.to_owned(),
+            output,
+            has_failed: update["status"] == "failed",
+        })
     }
 
     fn note(&mut self, news: &Value) -> &Value {

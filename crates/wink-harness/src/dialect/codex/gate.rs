@@ -54,6 +54,10 @@ impl Gate {
         }))));
     }
 
+    pub(super) fn is_open(&self, id: &str) -> bool {
+        self.0.contains_key(id)
+    }
+
     pub(super) fn started(&mut self, item: &Value) {
         self.0.entry(text(&item["id"]).to_owned()).and_modify(|open| open.is_running = true);
     }

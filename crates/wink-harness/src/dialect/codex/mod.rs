@@ -9,7 +9,9 @@ use wink_core::{Image, ModelError, ModelErrorKind, Part, Retry, StopReason, Tool
 
 use self::gate::Gate;
 use super::rpc::{self, Incoming, Requests};
-use super::{Counted, Dialect, Event, HOOK, Move, Out, disjoint, text, usage};
+use super::{
+    Announced, Counted, Dialect, Event, HOOK, Move, Out, Performed, disjoint, text, usage,
+};
 use crate::fault;
 
 #[derive(Default)]
@@ -39,7 +41,25 @@ impl Codex {
                 return Ok(());
             }
             ("item/completed", "commandExecution" | "fileChange") => self.gate.completed(item),
+            ("rawResponseItem/completed", "function_call") => Event::Announced(Announced {
+                id: text(&item["call_id"]).to_owned(),
+                name: text(&item["name"]).to_owned(),
+                arguments: text(&item["arguments"]).parse().unwrap_or_default(),
+            }),
+            ("rawResponseItem/completed", "function_call_output") => {
+                let id = text(&item["call_id"]);
+                // A command may still be running.
+                if self.gate.is_open(id) {
+                    return Ok(());
+                }
+                Event::Performed(Performed {
+                    id: id.into(),
+                    output: String::new(),
+                    has_failed: false,
+                })
+            }
             ("thread/tokenUsage/updated", _) => {
+                out.emit(Event::Requested);
                 self.failed_attempts = 0;
                 self.gate.settle(out);
                 let keys =
@@ -58,6 +78,9 @@ impl Codex {
             }
             ("turn/completed", _) => match text(&params["turn"]["status"]) {
                 "completed" => Event::Move(Move::Ended(StopReason::Finished)),
+                "failed" if params["turn"]["error"].to_string().contains("max_output_tokens") => {
+                    Event::Move(Move::Ended(StopReason::Truncated))
+                }
                 "failed" => return Err(error(&params["turn"]["error"])),
                 other => Event::Move(Move::Ended(StopReason::Other(other.to_owned()))),
             },
@@ -112,7 +135,7 @@ impl Dialect for Codex {
         let method = text(&message["method"]);
         let is_part = ["/delta", "Delta", "/started"].iter().any(|end| method.ends_with(end));
         // The diff is that of the whole turn, and would come again after every call.
-        is_part || method == "turn/diff/updated"
+        is_part || method == "turn/diff/updated" || method.starts_with("rawResponse")
     }
 }
 
