@@ -90,3 +90,6 @@ mod optimizers {}
 
 #[doc = include_str!("../docs/harnesses.md")]
 mod harnesses {}
+
+#[doc = include_str!("../docs/flows.md")]
+mod flows {}

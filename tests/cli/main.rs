@@ -10,6 +10,7 @@ mod evaluate;
 mod evaluating;
 mod fixer;
 mod fleet;
+mod flows;
 mod forking;
 mod guardrails;
 mod harness;

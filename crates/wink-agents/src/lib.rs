@@ -32,6 +32,7 @@
 //! | `shell` | commands in a sandbox, whose file changes join the transaction | no |
 //! | `evaluate` | Python without Python | no |
 //! | `mcp` | the Model Context Protocol, as a client and as a server | no |
+//! | `flow` | delegation and stages | no |
 //! | `harness` | Claude Code, Codex, OpenCode, Copilot and other ACP agents as the loop | no |
 //! | `skills` | Agent Skills | no |
 //! | `agent-file` | agents defined in TOML | no |
@@ -60,6 +61,8 @@ pub use wink_adapters as adapters;
 pub use wink_core::*;
 #[cfg(feature = "evals")]
 pub use wink_evals as evals;
+#[cfg(feature = "flow")]
+pub use wink_flow as flow;
 #[cfg(feature = "harness")]
 pub use wink_harness as harness;
 #[cfg(feature = "macros")]

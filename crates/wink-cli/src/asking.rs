@@ -44,7 +44,8 @@ impl InputHandler for Asker {
 /// All that a person needs to decide on `request`. Nothing is cut, and no text of the model's
 /// starts a line, where it could pass for ours.
 pub(crate) fn described(request: &Pending) -> String {
-    let Pending { id, tool, arguments, question, .. } = request;
+    let Pending { id, tool, arguments, question, run, .. } = request;
+    let id = run.as_ref().map_or_else(|| id.clone(), |child| format!("{id} of {child}"));
     let Some(Question { text, options, fields, .. }) = question else {
         let arguments = indented(&spelt_out(&format!("{arguments:#}")));
         return format!(

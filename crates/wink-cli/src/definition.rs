@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use wink_agents::adapters::{HttpModel, HttpModelBuilder};
-use wink_agents::file::AgentFile;
+use wink_agents::file::{AgentFile, StageFile};
 use wink_agents::fs::Workspace;
 use wink_agents::harness::{Vendor, VendorBuilder};
 use wink_agents::prompt::ParamError;
 use wink_agents::runtime::Agent;
-use wink_agents::{Experiment, Prices};
+use wink_agents::{Digest, Experiment, Prices};
 
 use crate::Program;
 use crate::args::ParamArgs;
@@ -18,7 +18,7 @@ use crate::exit::Failure;
 
 pub(crate) enum Definition {
     BuiltIn(Box<Agent<Value>>, Arc<Program>),
-    File(Box<AgentFile>, PathBuf),
+    File(Arc<AgentFile>, PathBuf),
 }
 
 impl Definition {
@@ -47,7 +47,7 @@ impl Definition {
     }
 
     pub(crate) fn file(path: &Path) -> Result<Self, Failure> {
-        Ok(Self::File(Box::new(AgentFile::load(path)?), path.to_owned()))
+        Ok(Self::File(Arc::new(AgentFile::load(path)?), path.to_owned()))
     }
 
     pub(crate) fn agent(&self) -> &Agent<Value> {
@@ -55,6 +55,17 @@ impl Definition {
             Self::BuiltIn(agent, _) => agent,
             Self::File(file, _) => file.agent(),
         }
+    }
+
+    /// The stages of a flow file, each with its own definition.
+    pub(crate) fn stages(&self) -> impl Iterator<Item = (&StageFile, Self)> {
+        let stages = if let Self::File(file, _) = self { file.stages() } else { &[] };
+        stages.iter().map(|stage| (stage, Self::File(Arc::clone(&stage.file), stage.path.clone())))
+    }
+
+    /// Its agent, and those of its stages.
+    pub(crate) fn agents(&self) -> Vec<&Agent<Value>> {
+        self.stages().map(|(stage, _)| stage.file.agent()).chain([self.agent()]).collect()
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
@@ -94,7 +105,22 @@ impl Definition {
     pub(crate) fn settings(&self) -> Value {
         match self {
             Self::BuiltIn(..) => Value::Null,
-            Self::File(file, _) => json!(file.settings_digest()),
+            Self::File(file, _) if file.stages().is_empty() => json!(file.settings_digest()),
+            // A flow's fingerprint shows nothing of its stages.
+            Self::File(_, path) => {
+                let of = |(stage, it): (&StageFile, Self)| {
+                    json!([
+                        stage.model,
+                        it.model(),
+                        it.agent().prompt().fingerprint(),
+                        it.settings()
+                    ])
+                };
+                json!([
+                    std::fs::read_to_string(path).ok().map(Digest::of),
+                    self.stages().map(of).collect::<Value>()
+                ])
+            }
         }
     }
 

@@ -125,11 +125,11 @@ pub(crate) fn remedies(request: &Pending, summary: &Summary, global: &Global) ->
 
 /// Flags that allow twice what was spent, for each limit that the run has reached.
 fn raised(summary: &Summary, limits: &Limits) -> String {
-    let Summary { usage, steps, working_ms, .. } = summary;
+    let Summary { usage, steps, child_steps, working_ms, .. } = summary;
     let has_expired = summary.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Deadline);
     let seconds = Duration::from_millis(*working_ms).as_secs() + 1;
     let tallied = [
-        ("max-steps", limits.max_steps.map(u64::from), u64::from(*steps)),
+        ("max-steps", limits.max_steps.map(u64::from), u64::from(steps + child_steps)),
         ("max-total-tokens", limits.max_total_tokens, usage.total()),
         ("max-input-tokens", limits.max_input_tokens, usage.total_input()),
         ("max-output-tokens", limits.max_output_tokens, usage.output_tokens),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use wink_agents::prompt::Feedback;
-use wink_agents::runtime::{Run, Summary};
+use wink_agents::runtime::{ChildEvent, ChildNews, Run, Summary};
 use wink_agents::session::events::{
     Compacted, ModelReplied, PromptRendered, Resumed, Retry, StepStarted, TextStreamed,
     ToolInvoked, ToolStarted,
@@ -55,6 +55,7 @@ impl Watcher {
             .on(self.handler(Progress::tool_started))
             .on(self.handler(Progress::tool_finished))
             .on(self.handler(Progress::feedback_given))
+            .on(self.handler(Progress::child))
     }
 
     /// Takes the live line away until the run next does something, to make room for a prompt.
@@ -130,10 +131,27 @@ impl Progress {
         self.line(&format!("feedback: {}", glimpse(&feedback.summary, 200)));
     }
 
+    /// A line that is indented by the child's depth. Siblings' lines mingle, so each has its name.
+    fn child(&mut self, ChildEvent { run, name, depth, news, .. }: &ChildEvent) {
+        let news = match news {
+            ChildNews::Started(model) => format!("run {run} on {model}"),
+            ChildNews::Called(call) => format!("step {}: {}", call.step, finished_call(call)),
+            ChildNews::Ended(it) => {
+                let (steps, tokens) =
+                    (counted(it.steps, "step"), counted(it.usage.total(), "token"));
+                format!("{} after {steps} ({tokens})", it.status)
+            }
+            _ => return,
+        };
+        let mark = run.as_str().get(run.as_str().len().saturating_sub(4)..).unwrap_or_default();
+        let indent = "  ".repeat(*depth as usize);
+        self.line(&format!("{indent}{} #{mark}: {news}", glimpse(name, 40)));
+    }
+
     fn run_ended(&mut self, summary: &Summary) {
         self.hide();
         self.tokens = summary.usage.total();
-        let steps = counted(summary.steps, "step");
+        let steps = counted(summary.steps + summary.child_steps, "step");
         self.line(&format!(
             "run {} {} after {steps} ({})",
             summary.id,

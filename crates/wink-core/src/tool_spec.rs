@@ -45,6 +45,9 @@ pub enum Effect {
     ReadOnly,
     /// Changes only the run's state and workspace, so a failure undoes all of it.
     Transactional,
+    /// Starts a child run, which journals its own effects. Consecutive calls run concurrently, and
+    /// one whose file changes conflict with an earlier one's fails.
+    Delegating,
     /// Acts on the outside world, and is safe to repeat with the same idempotency key.
     Idempotent,
     /// Acts on the outside world, and must not be repeated by accident.

@@ -31,6 +31,17 @@ impl Usage {
             .saturating_add(self.cache_write_tokens)
     }
 
+    /// What each count has grown by since `earlier`.
+    #[must_use]
+    pub const fn since(self, earlier: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),
+            cache_read_tokens: self.cache_read_tokens.saturating_sub(earlier.cache_read_tokens),
+            cache_write_tokens: self.cache_write_tokens.saturating_sub(earlier.cache_write_tokens),
+            output_tokens: self.output_tokens.saturating_sub(earlier.output_tokens),
+        }
+    }
+
     /// The sum of the four counts.
     pub const fn total(&self) -> u64 {
         self.total_input().saturating_add(self.output_tokens)

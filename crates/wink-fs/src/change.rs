@@ -85,6 +85,13 @@ impl ChangeSet {
         self.files.values()
     }
 
+    /// The changes of the files that `is_kept` accepts, and no pins.
+    #[must_use]
+    pub fn only(mut self, is_kept: impl Fn(&str) -> bool) -> Self {
+        self.files.retain(|path, _| is_kept(path));
+        Self { files: self.files, pins: BTreeMap::new() }
+    }
+
     /// The contents that the [manifest](Self::manifest) refers to, each once.
     pub fn blobs(&self) -> impl Iterator<Item = (Digest, Arc<[u8]>)> + use<> {
         let versions = self.files().flat_map(|file| file.before.iter().chain(&file.after));

@@ -99,6 +99,32 @@ impl Workspace {
         Self { base: self.base.clone(), state }
     }
 
+    /// A workspace on the same mounts, with nothing staged or pinned.
+    #[must_use]
+    pub fn pristine(&self) -> Self {
+        Self { base: self.base.clone(), state: Mutex::default() }
+    }
+
+    /// The paths at which [merging](Self::merge) a fork's `changes` would undo what has been staged
+    /// here since, or put a file where a folder is.
+    pub fn conflicts<'a>(&self, changes: &'a ChangeSet) -> Vec<&'a str> {
+        let state = self.state();
+        let stays = |path: &str| changes.files.get(path).is_none_or(|own| own.after.is_some());
+        let clashes = |path: &str| {
+            let (from, to): (Arc<str>, Arc<str>) =
+                (format!("{path}/").into(), format!("{path}0").into());
+            let mut above = path.match_indices('/').map(|(at, _)| &path[..at]);
+            above.any(|folder| state.live.contains(folder) && stays(folder))
+                || state.live.range::<Arc<str>, _>(from..to).any(|below| stays(below))
+        };
+        let conflicts = |change: &&FileChange| {
+            let now = state.staged.get(&change.path).map(|staged| &staged.after);
+            now.is_some_and(|now| *now != change.before && *now != change.after)
+                || change.after.is_some() && clashes(&change.path)
+        };
+        changes.files().filter(conflicts).map(FileChange::path).collect()
+    }
+
     /// What this handle has changed, merges included, since it was created or forked.
     pub fn changes(&self) -> ChangeSet {
         self.state().log.clone()

@@ -55,6 +55,8 @@ pub use fingerprint::Fingerprint;
 pub use output::{Output, OutputError};
 pub use policy::{Denial, Policy, Proposal};
 pub use prompt::Prompt;
+#[doc(hidden)]
+pub use render::Narrowing;
 pub use render::{Bound, Disclosure, Opened, Rendered};
 pub use section::Section;
 pub use tool::{

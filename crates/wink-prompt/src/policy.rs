@@ -55,6 +55,12 @@ pub trait Policy: Send + Sync + 'static {
         true
     }
 
+    /// Whether a call can use up what would allow another. If so, a run's children take turns, so
+    /// that each starts from what the last one did.
+    fn limits_calls(&self) -> bool {
+        false
+    }
+
     /// The reducers that keep the policy's state, usually from
     /// [`ToolInvoked`](wink_session::events::ToolInvoked) events that are `ok`. Policies that share
     /// state must return clones of one `Reducers`, or it runs once for each.

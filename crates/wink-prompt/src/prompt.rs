@@ -74,6 +74,11 @@ impl<O> Prompt<O> {
         Prompt { tree: Arc::clone(&self.tree), output: self.output.erased() }
     }
 
+    /// The same prompt, whose runs give text, whatever its own output is.
+    pub fn with_text_output(&self) -> Prompt {
+        Prompt { tree: Arc::clone(&self.tree), output: Output::text() }
+    }
+
     /// Which chapters a run starts with.
     pub fn chapter_policy(&self) -> ChapterPolicy {
         self.tree.settings.chapter_policy

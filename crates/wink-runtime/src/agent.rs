@@ -1,13 +1,14 @@
 //! A definition that is ready to run.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 use wink_core::Limits;
-use wink_prompt::{ChapterPolicy, Fingerprint, OutputError, Prompt};
+use wink_prompt::{ChapterPolicy, Checks, Fingerprint, OutputError, Prompt};
 
 use crate::SchemaError;
+use crate::family::Conductor;
 use crate::gateway::Gateway;
 use crate::machine::Rules;
 use crate::validator::Validator;
@@ -20,6 +21,8 @@ pub struct Agent<O = String> {
     pub(crate) gateway: Arc<Gateway>,
     output: Option<Arc<Validator>>,
     pub(crate) fingerprint: Arc<Fingerprint>,
+    pub(crate) conductor: Option<Arc<dyn Conductor>>,
+    is_helper: bool,
 }
 
 impl<O> Agent<O> {
@@ -35,7 +38,15 @@ impl<O> Agent<O> {
             SchemaError { tool: None, message }
         })?;
         let (output, fingerprint) = (output.map(Arc::new), Arc::new(prompt.fingerprint()));
-        Ok(Self { prompt, limits: Limits::default(), gateway, output, fingerprint })
+        Ok(Self {
+            prompt,
+            limits: Limits::default(),
+            gateway,
+            output,
+            fingerprint,
+            conductor: None,
+            is_helper: false,
+        })
     }
 
     /// Sets the limits of every run.
@@ -49,8 +60,41 @@ impl<O> Agent<O> {
     where
         O: 'static,
     {
-        let Self { prompt, limits, gateway, output, fingerprint } = self.clone();
-        Agent { prompt: prompt.erased(), limits, gateway, output, fingerprint }
+        self.with_prompt(self.prompt.erased())
+    }
+
+    /// The same definition, whose runs give text and meet no completion check.
+    pub(crate) fn helper(&self) -> Agent {
+        Agent { output: None, is_helper: true, ..self.with_prompt(self.prompt.with_text_output()) }
+    }
+
+    fn with_prompt<T>(&self, prompt: Prompt<T>) -> Agent<T> {
+        Agent {
+            prompt,
+            limits: self.limits.clone(),
+            gateway: Arc::clone(&self.gateway),
+            output: self.output.clone(),
+            fingerprint: Arc::clone(&self.fingerprint),
+            conductor: self.conductor.clone(),
+            is_helper: self.is_helper,
+        }
+    }
+
+    /// Has `conductor` take the place of the model and its loop.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn conducted_by(self, conductor: impl Conductor) -> Self {
+        Self { conductor: Some(Arc::new(conductor)), ..self }
+    }
+
+    /// Whether it is a flow, whose runs have stages and no conversation of their own.
+    pub fn is_flow(&self) -> bool {
+        self.conductor.is_some()
+    }
+
+    pub(crate) fn completion(&self) -> &Checks {
+        static NONE: LazyLock<Checks> = LazyLock::new(Checks::all);
+        if self.is_helper { &NONE } else { self.prompt.completion() }
     }
 
     /// The prompt's namespace and key, joined by `/`.
@@ -89,13 +133,7 @@ impl<O> Agent<O> {
 
 impl<O> Clone for Agent<O> {
     fn clone(&self) -> Self {
-        Self {
-            prompt: self.prompt.clone(),
-            limits: self.limits.clone(),
-            gateway: Arc::clone(&self.gateway),
-            output: self.output.clone(),
-            fingerprint: Arc::clone(&self.fingerprint),
-        }
+        self.with_prompt(self.prompt.clone())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Listing, cancelling and pruning the runs of a store.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 use wink_core::{Clock, RunId};
 use wink_journal::{Claim, Listing, Query, Store, StoreError};
@@ -53,7 +55,7 @@ pub(crate) async fn listing(store: &dyn Store, id: &RunId) -> Result<Listing, St
     store.list(query).await?.pop().ok_or_else(|| StoreError::NotFound(id.clone()))
 }
 
-/// Stops the run `id`, whichever process has it, and gives its summary. A run that has
+/// Stops the run `id` and its children, whichever process has them, and gives its summary. A run that has
 /// [finished](Summary::is_finished) is left as it is.
 ///
 /// From this moment on its process can journal nothing, and so starts no outside effect. Its work
@@ -63,6 +65,14 @@ pub(crate) async fn listing(store: &dyn Store, id: &RunId) -> Result<Listing, St
 ///
 /// Fails if there is no such run, or it cannot be read or written.
 pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
+    let summary = cancel_one(store, id).await?;
+    for child in descendants(store, id).await?.iter().filter(|child| !child.is_finished()) {
+        cancel_one(store, &child.id).await?;
+    }
+    Ok(summary)
+}
+
+async fn cancel_one(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
     let mut claim = Claim::new(id.clone());
     claim.take_over = true;
     let (mut writer, _) = Writer::claim(store, claim).await?;
@@ -70,6 +80,40 @@ pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError>
         writer.close(&[cancellation(writer.summary())], SystemClock.now()).await?;
     }
     Ok(writer.summary().clone())
+}
+
+/// Its children and theirs, parents first. Forks are runs of their own.
+async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
+    let (mut found, mut pending) = (Vec::<Summary>::new(), vec![id.clone()]);
+    while let Some(parent) = pending.pop() {
+        let mut query = Query::default();
+        query.parent = Some(parent);
+        let listed = list_runs(store, query).await?.into_iter().flatten();
+        // Imports could make a ring of runs.
+        for child in listed.filter(|run| run.child.is_some() && run.id != *id) {
+            pending.push(child.id.clone());
+            found.push(child);
+        }
+    }
+    Ok(found)
+}
+
+/// Deletes the run `id` with its children, and gives their ids. Its forks stay whole.
+///
+/// # Errors
+///
+/// Fails if there is no such run, a live process holds it, or the store fails.
+pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, ReadError> {
+    store.delete(id).await?;
+    let mut deleted = vec![id.clone()];
+    for child in descendants(store, id).await? {
+        match store.delete(&child.id).await {
+            Ok(()) => deleted.push(child.id),
+            Err(StoreError::Held(_) | StoreError::NotFound(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(deleted)
 }
 
 /// Stores a run of `agent`, named `ns/key`, that was cancelled before it began, so that whoever
@@ -100,7 +144,7 @@ fn cancellation(run: &Summary) -> Entry {
 }
 
 /// Deletes the runs for which `is_unwanted` holds, and gives their ids. It passes over those that a
-/// live process holds or that cannot be read.
+/// live process holds or that cannot be read. A child goes with its parent, and not before.
 ///
 /// # Errors
 ///
@@ -110,13 +154,16 @@ pub async fn prune(
     mut is_unwanted: impl FnMut(&Summary) -> bool,
 ) -> Result<Vec<RunId>, ReadError> {
     let mut deleted = Vec::new();
-    for summary in list_runs(store, Query::default()).await?.into_iter().flatten() {
-        if is_unwanted(&summary) {
-            match store.delete(&summary.id).await {
-                Ok(()) => deleted.push(summary.id),
-                Err(StoreError::Held(_) | StoreError::NotFound(_)) => {}
-                Err(error) => return Err(error.into()),
-            }
+    let runs: Vec<_> = list_runs(store, Query::default()).await?.into_iter().flatten().collect();
+    let ids: HashSet<_> = runs.iter().map(|run| &run.id).collect();
+    let is_needed = |run: &Summary| {
+        run.child.is_some() && run.parent.as_ref().is_some_and(|parent| ids.contains(parent))
+    };
+    for run in runs.iter().filter(|run| !is_needed(run) && is_unwanted(run)) {
+        match delete_run(store, &run.id).await {
+            Ok(gone) => deleted.extend(gone),
+            Err(ReadError::Store(StoreError::Held(_) | StoreError::NotFound(_))) => {}
+            Err(error) => return Err(error),
         }
     }
     Ok(deleted)

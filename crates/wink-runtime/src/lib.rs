@@ -32,6 +32,8 @@ mod compaction;
 mod conversation;
 mod driver;
 mod error;
+#[doc(hidden)]
+pub mod family;
 mod fork;
 mod gateway;
 mod harness;
@@ -55,10 +57,11 @@ mod validator;
 mod wording;
 
 pub use agent::Agent;
-pub use catalogue::{cancel, cancel_unstarted, find_run, list_runs, prune};
+pub use catalogue::{cancel, cancel_unstarted, delete_run, find_run, list_runs, prune};
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
 pub use error::{ReadError, SchemaError, StartError};
+pub use family::{ChildEvent, ChildNews};
 pub use fork::{Fork, ForkError};
 pub use harness::{Brief, Cue, Harness, HarnessSession};
 pub use input::{DecideError, Decision, InputHandler, Pending, PendingKind, decide};

@@ -9,6 +9,7 @@ use wink_core::{
     Reply, Request,
 };
 
+use crate::family::Mail;
 use crate::journal::ModelConsulted;
 use crate::telemetry::Telemetry;
 
@@ -18,24 +19,21 @@ pub(crate) struct Meter {
     pub(crate) telemetry: Telemetry,
     pub(crate) budget: Budget,
     prices: Prices,
-    replies: UnboundedSender<ModelConsulted>,
+    pub(crate) mail: UnboundedSender<Mail>,
     /// The replies of this step that were journalled before the run was resumed.
     paid: Mutex<Vec<ModelConsulted>>,
 }
 
 impl Meter {
-    /// Also gives the replies that are to be journalled.
+    /// Also gives the run's mail, in which come the replies that are to be journalled.
     pub(crate) fn new(
         model: Arc<dyn Model>,
         budget: Budget,
         prices: Prices,
         telemetry: Telemetry,
-    ) -> (Arc<Self>, UnboundedReceiver<ModelConsulted>) {
-        let (replies, consulted) = mpsc::unbounded();
-        (
-            Arc::new(Self { model, telemetry, budget, prices, replies, paid: Mutex::default() }),
-            consulted,
-        )
+    ) -> (Arc<Self>, UnboundedReceiver<Mail>) {
+        let (mail, inbox) = mpsc::unbounded();
+        (Arc::new(Self { model, telemetry, budget, prices, mail, paid: Mutex::default() }), inbox)
     }
 
     /// Asks the model, and leaves the counting to the caller.
@@ -90,7 +88,7 @@ impl Model for Metered {
             return stream::iter([text, ModelEvent::Done(reply)].map(Ok)).boxed();
         }
         // A context that outlives its run must not spend what nothing would record.
-        let over = meter.replies.is_closed().then(|| "the run has ended".to_owned());
+        let over = meter.mail.is_closed().then(|| "the run has ended".to_owned());
         if let Some(why) =
             over.or_else(|| meter.budget.check().err().map(|spent| spent.to_string()))
         {
@@ -100,7 +98,11 @@ impl Model for Metered {
             if let ModelEvent::Done(reply) = event {
                 meter.count(reply);
                 let reply = reply.clone();
-                _ = meter.replies.unbounded_send(ModelConsulted { index, request: digest, reply });
+                _ = meter.mail.unbounded_send(Mail::Consulted(ModelConsulted {
+                    index,
+                    request: digest,
+                    reply,
+                }));
             }
         });
         counted.boxed()

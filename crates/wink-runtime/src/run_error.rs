@@ -19,7 +19,8 @@ pub struct RunError {
 }
 
 impl RunError {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    /// An error of `kind`, explained by `message`.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
 
@@ -60,6 +61,8 @@ pub enum ErrorKind {
     Provider,
     /// A tool failed fatally.
     Tool,
+    /// A flow's function gave up, as when one of its stages failed.
+    Flow,
     /// A reducer refused one of the run's own events.
     State,
     /// The journal could not be written.

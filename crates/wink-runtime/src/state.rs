@@ -3,9 +3,11 @@
 //! Restoring runs reducers, and nothing else of the author's that could act.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use wink_core::{Budget, Deadline, RunId, Timestamp, ToolCall, ToolResult, Usage};
 use wink_fs::{ChangeSet, Workspace};
 use wink_prompt::{Bound, Disclosure, Policy, Progress, Prompt};
@@ -32,6 +34,10 @@ pub(crate) struct State<'a> {
     pub(crate) repeats: Repeats,
     /// The restored replies to tools and checks since the latest step began.
     pub(crate) consulted: Vec<ModelConsulted>,
+    /// A flow's restored notes, by name.
+    pub(crate) notes: HashMap<String, Value>,
+    /// The files that a restored run began with.
+    pub(crate) first_files: Option<Workspace>,
     /// The tokens of the restored replies.
     usage: Usage,
 }
@@ -55,6 +61,8 @@ impl<'a> State<'a> {
             advisers: Advisers::new(prompt.feedback()),
             repeats: Repeats::default(),
             consulted: Vec::new(),
+            notes: HashMap::new(),
+            first_files: None,
             usage: Usage::default(),
         }
     }
@@ -102,7 +110,15 @@ impl<'a> State<'a> {
         match entry {
             Entry::RunStarted(ref started) => {
                 self.workspace.merge(&files);
+                // As in a new run, its own changes are those that come after these.
+                let own = self.workspace.fork();
+                self.first_files = Some(std::mem::replace(&mut self.workspace, own));
                 self.session.replay(&started.events)?;
+            }
+            Entry::FlowNoted(noted) => {
+                self.workspace.merge(&files);
+                self.notes.insert(noted.name, noted.value);
+                return Ok(());
             }
             Entry::PromptRendered(ref prompt) => {
                 self.session.replay(&prompt.events)?;

@@ -50,11 +50,17 @@ pub struct Summary {
     pub output: Option<Value>,
     /// The number of model replies.
     pub steps: u32,
+    /// The steps of its children, and of theirs.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub child_steps: u32,
+    /// For a helper that had to answer with what it had, the kind of limit that it reached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_short: Option<ErrorKind>,
     /// Why it failed or stopped.
     pub error: Option<RunError>,
     /// The calls that wait for a person.
     pub pending: Vec<Pending>,
-    /// The tokens that the provider reported, for the run's tools and checks too.
+    /// The tokens that the provider reported, for the run's tools, checks and children too.
     pub usage: Usage,
     /// What those cost, in US dollars. `None` is unknown: a price or a reply's usage is missing.
     pub cost_usd: Option<f64>,
@@ -62,14 +68,21 @@ pub struct Summary {
     pub agent: String,
     /// The model's name.
     pub model: String,
-    /// The run that it was forked from, which may have been deleted.
+    /// The run that started it, or that it was forked from, which may have been deleted.
     pub parent: Option<RunId>,
+    /// If its parent started it, the name that it has there: a stage's, or a tool's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub child: Option<String>,
     /// When it started.
     pub started_at: Timestamp,
     /// When it last did something.
     pub updated_at: Timestamp,
     /// How long it has worked, in milliseconds: not waited, and not lain stopped.
     pub working_ms: u64,
+}
+
+fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
+    *count == T::default()
 }
 
 impl Summary {
@@ -81,7 +94,10 @@ impl Summary {
             steps: 0,
             error: None,
             pending: Vec::new(),
-            parent: None,
+            child_steps: 0,
+            cut_short: None,
+            parent: started.child.as_ref().map(|descent| descent.parent.clone()),
+            child: started.child.as_ref().map(|descent| descent.name.clone()),
             working_ms: 0,
             usage: Usage::default(),
             cost_usd: started.terms.prices.map(|_| 0.0),
@@ -94,11 +110,11 @@ impl Summary {
 
     /// Whether resuming it may get further. If not, only a new message or a fork does.
     pub fn is_resumable(&self) -> bool {
-        use ErrorKind::{Auth, ContextOverflow, Provider, Store};
+        use ErrorKind::{Auth, ContextOverflow, Flow, Provider, Store};
         match self.status {
             Status::Completed => false,
             Status::Failed => {
-                matches!(self.cause(), Some(Auth | ContextOverflow | Provider | Store))
+                matches!(self.cause(), Some(Auth | ContextOverflow | Flow | Provider | Store))
             }
             Status::Running | Status::Stopped | Status::Waiting => true,
         }

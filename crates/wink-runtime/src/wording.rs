@@ -19,6 +19,11 @@ pub(crate) const IN_DOUBT: &str = "This call is in doubt: the run was interrupte
 pub(crate) const SKIPPED: &str = "This call did not run, as the user sent a message first.";
 pub(crate) const ABANDONED: &str = "This call did not run, as an earlier one ended the run.";
 
+pub(crate) const TOO_LATE: &str = "This call did not finish, as time ran out.";
+pub(crate) const LAST_TURN: &str = "You have reached your limit, and can call no more tools. Report \
+    what you have found and done so far, and what is left.";
+pub(crate) const NO_ANSWER: &str = "(It gave no answer.)";
+
 pub(crate) const CLEARED: &str = "[Old output, cleared to save space.]";
 pub(crate) const LATEST_REQUEST: &str = "The user's latest message was:";
 pub(crate) const SUMMARISE: &str = "You write the summary from which an agent will carry on its \
@@ -135,5 +140,14 @@ pub(crate) fn summarise(task: &str, earlier: Option<&str>, part: &str, words: us
         "<task>\n{task}\n</task>\n\n{}<conversation>\n{part}\n</conversation>\n\nSummarise all the \
          work so far, in at most {words} words.",
         earlier.unwrap_or_default()
+    )
+}
+
+pub(crate) fn conflict(paths: &[&str], result: &str) -> String {
+    let more = if paths.len() > 20 { ", …" } else { "" };
+    format!(
+        "Conflict: an earlier call changed the same files ({}{more}), so none of this call's file \
+         changes were merged. Make them again on the files as they are now. Its result was:\n{result}",
+        paths[..paths.len().min(20)].join(", ")
     )
 }

@@ -3,6 +3,7 @@
 //! [`PromptRendered`], [`ToolInvoked`] and [`PromptExecuted`] are also kept in log slices, and
 //! can feed reducers. The rest only report progress.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -197,4 +198,18 @@ impl Compacted {
     pub fn new(tokens_before: u64, tokens_after: u64, summarised: bool) -> Self {
         Self { tokens_before, tokens_after, summarised }
     }
+}
+
+/// Successful calls that a run's parent or child has made, by tool. Policies that count calls count
+/// these too, so that delegating is no way round them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CallsElsewhere {
+    /// How often each tool succeeded.
+    pub counts: BTreeMap<String, usize>,
+}
+
+impl Stored for CallsElsewhere {
+    const NAME: &'static str = "wink.calls_elsewhere";
+    const KIND: SliceKind = SliceKind::Log;
 }

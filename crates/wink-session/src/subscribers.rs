@@ -41,7 +41,13 @@ impl Subscribers {
         self
     }
 
-    pub(crate) fn publish(&self, event: &dyn Any) {
+    /// Whether any callback wants events of type `E`.
+    pub fn wants<E: Any>(&self) -> bool {
+        self.0.iter().any(|(wanted, _)| *wanted == TypeId::of::<E>())
+    }
+
+    /// Calls the callbacks that want `event`.
+    pub fn publish(&self, event: &dyn Any) {
         for (_, callback) in self.0.iter().filter(|(wanted, _)| *wanted == event.type_id()) {
             if catch_unwind(AssertUnwindSafe(|| callback(event))).is_err() {
                 tracing::error!("a subscriber panicked");

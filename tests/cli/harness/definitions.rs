@@ -173,3 +173,14 @@ pub(super) fn cut_off(on: Loop) -> Verdict {
     assert!(run["output"].as_str().unwrap().ends_with("One, two."), "{run}");
     Verdict::Holds
 }
+
+pub(super) fn delegation(on: Loop) -> Verdict {
+    let lab = Lab::new(on, "tools = [\"task\", \"files\"]");
+    let write = call("write_file", json!({"file_path": "b.txt", "content": "beta\n"}));
+    let task = call("task", json!({"task": "Write b.txt.", "max_steps": 1}));
+    let run = lab.run([task, write, say("I wrote it."), say("Done.")]).exits(0).json();
+    holds(&lab.heard(), &["max_steps", "I wrote it."]);
+    holds(&lab.diff(), &["+beta"]);
+    assert_eq!(run["usage"]["output_tokens"], 4 * usage().output_tokens);
+    Verdict::Holds
+}

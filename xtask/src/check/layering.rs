@@ -21,6 +21,7 @@ const MAILBOX: &str = "wink-mailbox";
 const EVALS: &str = "wink-evals";
 const MCP: &str = "wink-mcp";
 const HARNESS: &str = "wink-harness";
+const FLOW: &str = "wink-flow";
 const AGENTS: &str = "wink-agents";
 const CONTRACT: &str = "bench-contract";
 
@@ -39,12 +40,13 @@ const EDGES: &[(&str, &[&str])] = &[
     (MAILBOX, &[CORE, SESSION, FS, PROMPT, JOURNAL, RUNTIME]),
     (MCP, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, ADAPTERS]),
     (HARNESS, &[CORE, FS, PROMPT, TOOLS, RUNTIME, MCP]),
+    (FLOW, &[CORE, SESSION, FS, PROMPT, RUNTIME]),
     (EVALS, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, MAILBOX]),
     (
         AGENTS,
         &[
             EVALS, MCP, CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME,
-            MAILBOX, HARNESS,
+            MAILBOX, HARNESS, FLOW,
         ],
     ),
     ("wink-cli", &[AGENTS]),

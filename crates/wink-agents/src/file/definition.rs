@@ -29,7 +29,7 @@ pub(super) fn agent(document: &Document, source: &Source) -> Result<Agent<Value>
     Ok(agent.with_limits(limits(&document.limits)))
 }
 
-fn to_json(value: &toml::Value) -> Value {
+pub(super) fn to_json(value: &toml::Value) -> Value {
     match value {
         toml::Value::Datetime(date) => date.to_string().into(),
         other => serde_json::to_value(other).unwrap_or_default(),
@@ -46,7 +46,7 @@ fn output(document: &Document, source: &Source) -> Result<Output<Value>, FileErr
     Ok(output.with_max_repairs(max_repairs))
 }
 
-fn limits(table: &format::Limits) -> Limits {
+pub(super) fn limits(table: &format::Limits) -> Limits {
     let mut limits = Limits::default();
     limits.max_steps = table.max_steps.map(Into::into);
     limits.max_input_tokens = table.max_input_tokens.map(Into::into);

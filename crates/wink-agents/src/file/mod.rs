@@ -5,6 +5,7 @@ mod completion;
 mod definition;
 mod evaluate;
 mod feedback;
+mod flow;
 mod format;
 mod harness;
 mod mcp;
@@ -15,6 +16,7 @@ mod revision;
 mod sandbox;
 mod settings;
 mod source;
+mod task;
 mod tools;
 
 use std::path::Path;
@@ -26,11 +28,12 @@ use wink_fs::Workspace;
 use wink_harness::{Vendor, VendorBuilder};
 use wink_runtime::Agent;
 
+pub use self::flow::{Cast, StageFile};
 use self::format::Document;
 use self::source::Source;
 pub use self::source::{FileError, read_text};
 
-/// An agent file that has been read and checked.
+/// An agent file, or a flow file, that has been read and checked.
 ///
 /// ```no_run
 /// use wink_agents::StoreLocation;
@@ -52,6 +55,7 @@ pub struct AgentFile {
     agent: Agent<Value>,
     document: Document,
     source: Source,
+    stages: Vec<StageFile>,
 }
 
 impl AgentFile {
@@ -63,8 +67,22 @@ impl AgentFile {
     /// Fails on the first mistake, naming its file and line and how to fix it.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let source = Source::read(path.as_ref())?;
+        if flow::is_flow(&source)? {
+            flow::load(source, path.as_ref())
+        } else {
+            Self::of_agent(source)
+        }
+    }
+
+    fn of_agent(source: Source) -> Result<Self, FileError> {
         let document = source.parse_toml()?;
-        Ok(Self { agent: definition::agent(&document, &source)?, document, source })
+        let agent = definition::agent(&document, &source)?;
+        Ok(Self { agent, document, source, stages: Vec::new() })
+    }
+
+    /// The stages of a flow file, each after all that it needs. An agent file has none.
+    pub fn stages(&self) -> &[StageFile] {
+        &self.stages
     }
 
     /// The agent. Its output is JSON, or a JSON string if the file has no output schema.
@@ -72,9 +90,10 @@ impl AgentFile {
         &self.agent
     }
 
-    /// The model that the file names.
+    /// The model that the file names. For a flow that names none, it is the first that a stage does.
     pub fn model(&self) -> Option<&str> {
-        self.document.model.as_ref().map(|model| model.get_ref().as_str())
+        let of_stage = || self.stages.iter().find_map(|it| it.model.as_deref().or(it.file.model()));
+        self.document.model.as_ref().map(|model| model.get_ref().as_str()).or_else(of_stage)
     }
 
     /// Starts to configure the model `name` with the file's `[settings]`.
@@ -135,12 +154,23 @@ impl AgentFile {
     }
 
     /// A workspace with the file's mounts. `root` is a folder to mount at the root, in place of
-    /// the folder that the file mounts there, and with that mount's globs and cap.
+    /// the folder that the file mounts there, and with that mount's globs and cap. A flow with no
+    /// mounts has its stages'.
     ///
     /// # Errors
     ///
     /// Fails if a mount is missing, malformed or outside the file's `allowed_roots`.
     pub fn workspace(&self, root: Option<&Path>) -> Result<Workspace, FileError> {
-        mounts::workspace(&self.document, &self.source, root)
+        let mut files = self.stages.iter().map(|stage| &*stage.file);
+        let own = Some(self).filter(|it| !it.document.mounts.is_empty());
+        let file = own.or_else(|| files.find(|it| !it.document.mounts.is_empty())).unwrap_or(self);
+        let workspace = mounts::workspace(&file.document, &file.source, root)?;
+        for other in files.filter(|it| own.is_none() && !it.document.mounts.is_empty()) {
+            if other.workspace(root)?.origin() != workspace.origin() {
+                let fault = "its stages have different mounts, and share one workspace: give the flow its own";
+                return Err(self.source.error_somewhere(fault));
+            }
+        }
+        Ok(workspace)
     }
 }

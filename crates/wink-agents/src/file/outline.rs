@@ -40,7 +40,7 @@ pub(super) fn apply(
         builder = builder.policy(Approval::always([name]));
     }
     let references = policies.iter().flat_map(|table| table.references());
-    check_known(references, &tools, "in this agent", source)?;
+    check_known(references.chain(document.task.references()), &tools, "in this agent", source)?;
     check_cycles(&policies, source)?;
     builder = builder.chapter_policy(document.chapter_policy);
     builder = document.feedback.apply(builder, document.limits.deadline_seconds);

@@ -9,7 +9,7 @@ use super::FileError;
 use super::source::Source;
 
 const OF_FILE: &[&str] =
-    &["policies", "feedback", "completion", "chapter_policy", "evaluate", "sandbox"];
+    &["policies", "feedback", "completion", "chapter_policy", "evaluate", "sandbox", "task"];
 const OF_OUTPUT: &[&str] = &["max_repairs", "max_resumptions", "announce"];
 const OF_TOOL: &[&str] = &["command", "env", "pass_env", "timeout_seconds", "approval", "sandbox"];
 const OF_SERVER: &[&str] = &["command", "url", "env", "headers", "timeout_seconds", "approval"];

@@ -38,6 +38,7 @@ impl<'a> Catalogue<'a> {
             ("shell", shell.tools().accepts_overrides(document.override_stock_tools)),
             ("evaluate", evaluate.accepts_overrides(document.override_stock_tools)),
             ("vendor", vendor_tools()),
+            ("task", document.task.suite().accepts_overrides(document.override_stock_tools)),
         ];
         for (name, table) in &document.tools {
             if sets.iter().any(|(suite, _)| suite == name.get_ref()) {

@@ -8,6 +8,9 @@ use crate::terminal;
 
 pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<(), Failure> {
     let definition = Definition::named(&args.agent, &global.program)?;
+    if definition.agent().is_flow() {
+        return Err("a flow has no prompt of its own: render one of its agents".into());
+    }
     let params = definition.params(&args.params)?;
     let tagged = Tagged::load(&definition, &args.tag)?.warn(global);
     let rendered = tagged.agent.prompt().render(params)?;

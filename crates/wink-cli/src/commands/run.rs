@@ -36,8 +36,12 @@ pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure>
 }
 
 pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Failure> {
-    let past = Past::load(&args.past.id, global).await?;
+    let past = Past::load_root(&args.past.id, global).await?;
     let summary = past.run.summary();
+    if summary.id != args.past.id {
+        let text = format!("note: that run is a child, and goes on with run {}", summary.id);
+        logging::advice(global.log_format, &text);
+    }
     if !summary.is_resumable() && args.message.is_none() {
         return ending::report(summary, past.limits(), global);
     }

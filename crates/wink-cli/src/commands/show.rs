@@ -122,6 +122,10 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
         ("steps", summary.steps.to_string()),
         ("tokens", format!("{} in, {} out", usage.total_input(), usage.output_tokens)),
     ];
+    facts.extend(
+        (summary.child_steps > 0)
+            .then(|| ("of children", format!("{} more steps", summary.child_steps))),
+    );
     facts.retain(|(_, text)| !text.is_empty());
     let experiment = run.labels().get("experiment").and_then(|label| label["name"].as_str());
     facts.extend(experiment.map(|name| ("experiment", glimpse(name, 80))));

@@ -52,12 +52,14 @@ pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
         }
         backend.broker.remove(agent, id.as_str()).await?;
     }
-    match backend.store.delete(id).await {
-        Err(StoreError::NotFound(_)) if queued.is_some() => {}
+    let deleted = match runtime::delete_run(&backend.store, id).await {
+        Err(runtime::ReadError::Store(StoreError::NotFound(_))) if queued.is_some() => {
+            vec![id.clone()]
+        }
         deleted => deleted.map_err(|error| unreadable(error, global))?,
-    }
+    };
     if global.json {
-        return terminal::json(&json!({"deleted": [id]}));
+        return terminal::json(&json!({"deleted": deleted}));
     }
     terminal::report([format!("{noun} {id} is deleted")])
 }
@@ -69,7 +71,12 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
         is_over && now.since(run.updated_at) >= args.older_than
     };
     let (backend, mut ids) = (Queues::existing(global)?, Vec::new());
-    for run in summaries(Query::default(), global).await?.into_iter().filter(is_due) {
+    let runs = summaries(Query::default(), global).await?;
+    let stored: HashSet<_> = runs.iter().map(|run| run.id.clone()).collect();
+    // A child goes with its parent.
+    let is_tied =
+        |run: &Summary| run.child.is_some() && run.parent.iter().any(|it| stored.contains(it));
+    for run in runs.into_iter().filter(|run| is_due(run) && !is_tied(run)) {
         match backend.request(&run.id, Some(&run)).await? {
             // A worker has yet to go on with it, or to send its result.
             Some(queued) if !queued.is_dead() => continue,

@@ -74,7 +74,7 @@ fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<Variants>, Failure> 
         definition.workspace(args.workspace.as_deref())?;
         definitions.push(definition);
     }
-    let allowed = known_tools(&args.allowed_tools, definitions.iter().map(Definition::agent))
+    let allowed = known_tools(&args.allowed_tools, definitions.iter().flat_map(Definition::agents))
         .map_err(|fault| format!("--allow-tool: {fault}"))?;
     let checked = |definition| {
         let flags = (&args.model, &args.tag, &args.limits);

@@ -14,6 +14,16 @@ use crate::exit::Failure;
 pub(crate) enum Engine {
     Model(HttpModel),
     Vendor { vendor: Vendor, uses_login: bool },
+    Flow(Arc<Stages>),
+}
+
+/// The engines of a flow file.
+pub(crate) struct Stages {
+    pub(super) usual: Engine,
+    /// Whether that was chosen for all stages, over their own files.
+    pub(super) is_forced: bool,
+    /// In the order of the definition's stages.
+    pub(super) each: Vec<Engine>,
 }
 
 impl Engine {
@@ -29,6 +39,7 @@ impl Engine {
         match self {
             Self::Model(model) => model.name(),
             Self::Vendor { vendor, .. } => vendor.name(),
+            Self::Flow(stages) => stages.usual.name(),
         }
     }
 
@@ -36,17 +47,23 @@ impl Engine {
         match self {
             Self::Model(model) => Some(model.base_url()),
             Self::Vendor { vendor, .. } => vendor.base_url(),
+            Self::Flow(stages) => stages.usual.base_url(),
         }
     }
 
     pub(super) fn uses_login(&self) -> bool {
-        matches!(self, Self::Vendor { uses_login: true, .. })
+        match self {
+            Self::Model(_) => false,
+            Self::Vendor { uses_login, .. } => *uses_login,
+            Self::Flow(stages) => stages.each.iter().any(Self::uses_login),
+        }
     }
 
     pub(super) fn runner(self, store: Arc<dyn Store>) -> Runner {
         match self {
             Self::Model(model) => Runner::new(model, store),
             Self::Vendor { vendor, .. } => Runner::on_harness(vendor, store),
+            Self::Flow(stages) => stages.usual.clone().runner(store),
         }
     }
 }

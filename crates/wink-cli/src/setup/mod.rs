@@ -62,7 +62,7 @@ impl Setup {
             Start::Stored { past, tag, .. } => (None, Some(past), past.tag(tag)),
         };
         let tagged = Tagged::load(definition, &tag)?.warn(global);
-        let mut allowed = known_tools(&args.allowed_tools, [&tagged.agent])
+        let mut allowed = known_tools(&args.allowed_tools, definition.agents())
             .map_err(|fault| format!("--allow-tool: {fault}"))?;
         if let Some(past) = past.filter(|_| allowed.is_empty()) {
             allowed.clone_from(&past.remembered.allowed_tools);

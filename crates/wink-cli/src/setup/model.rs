@@ -1,15 +1,51 @@
 //! Which model a command uses, and on which server.
 
+use std::sync::Arc;
+
 use wink_agents::adapters::{ConfigError, HttpModel};
 use wink_agents::harness::Vendor;
 use wink_agents::mcp::McpServer;
 
+use super::engine::Stages;
 use super::{Engine, Past};
 use crate::args::ModelArgs;
 use crate::definition::Definition;
 use crate::exit::Failure;
 
+/// In a flow file, a stage's own `model` beats `--model`, which beats its agent file's, which beats the flow's.
 pub(super) fn choose(
+    args: &ModelArgs,
+    definition: &Definition,
+    past: Option<&Past>,
+) -> Result<Engine, Failure> {
+    let stages: Vec<_> = definition.stages().collect();
+    if stages.is_empty() {
+        return choose_one(args, definition, past);
+    }
+    let is_forced =
+        args.model.is_some() || past.is_some_and(|it| it.remembered.is_model_forced == Some(true));
+    let earlier = past.map(|it| it.run.summary().model.clone()).filter(|name| !name.is_empty());
+    let in_env = || std::env::var("WINK_MODEL").ok().filter(|name| !name.is_empty());
+    let usual =
+        args.model.clone().or(earlier).or(definition.model().map(str::to_owned)).or_else(in_env);
+    let Some(usual) = usual else { return choose_one(args, definition, past) };
+    let login = args.login || past.is_some_and(|it| it.remembered.login == Some(true));
+    let engine = |name: &str, definition: &Definition| {
+        let base_url = args.base_url.clone().filter(|_| is_same_provider(name, &usual));
+        choose_one(&ModelArgs { model: Some(name.to_owned()), base_url, login }, definition, past)
+    };
+    let each = stages.iter().map(|(stage, definition)| {
+        let own = definition.model().filter(|_| !is_forced);
+        engine(stage.model.as_deref().or(own).unwrap_or(&usual), definition)
+    });
+    let each = each.collect::<Result<Vec<_>, _>>()?;
+    // A flow asks no model itself, so it needs no key that its stages do not.
+    let same = each.iter().find(|engine| engine.name() == usual).cloned();
+    let usual = same.map_or_else(|| engine(&usual, definition), Ok)?;
+    Ok(Engine::Flow(Arc::new(Stages { usual, is_forced, each })))
+}
+
+fn choose_one(
     args: &ModelArgs,
     definition: &Definition,
     past: Option<&Past>,

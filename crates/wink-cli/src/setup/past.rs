@@ -22,6 +22,9 @@ pub(crate) const BASE_URL: &str = "base_url";
 /// The label of [`Remembered::fork_limits`].
 pub(crate) const FORK_LIMITS: &str = "fork_limits";
 
+/// Runs nest no deeper, though imports could make a ring of them.
+const MAX_DEPTH: usize = 16;
+
 /// Each field is a label. Paths are absolute, and a run that was started from Rust has none.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
@@ -32,6 +35,8 @@ pub(crate) struct Remembered {
     pub(crate) base_url: Option<String>,
     /// Whether a vendor's program had the user's login.
     pub(crate) login: Option<bool>,
+    /// Whether a flow's model was chosen for all its stages.
+    pub(crate) is_model_forced: Option<bool>,
     pub(crate) tag: Option<String>,
     /// The folder in which overrides were found.
     pub(crate) overrides: Option<String>,
@@ -69,6 +74,17 @@ pub(crate) struct Past {
 impl Past {
     pub(crate) async fn load(id: &RunId, global: &Global) -> Result<Self, Failure> {
         Self::new(load(id, global).await?)
+    }
+
+    /// The run `id` or, if that is a child, the run at the top of its tree.
+    pub(crate) async fn load_root(id: &RunId, global: &Global) -> Result<Self, Failure> {
+        let mut past = Self::load(id, global).await?;
+        for _ in 0..MAX_DEPTH {
+            let summary = past.run.summary();
+            let Some(parent) = summary.child.as_ref().and(summary.parent.clone()) else { break };
+            past = Self::load(&parent, global).await?;
+        }
+        Ok(past)
     }
 
     pub(crate) fn new(run: StoredRun) -> Result<Self, Failure> {

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
-use wink_agents::journal::Store;
+use wink_agents::file::Cast;
+use wink_agents::journal::{MemoryStore, Store};
+use wink_agents::prompt::resources::Resources;
 use wink_agents::runtime::{Agent, Run, Runner};
 use wink_agents::tools::policies::Allowlist;
 use wink_agents::{Limits, Prices};
@@ -19,6 +21,7 @@ pub(crate) struct Rig {
     pub(crate) agent: Agent<Value>,
     pub(crate) model: Engine,
     prices: Prices,
+    cast: Option<Resources>,
     remembered: Remembered,
 }
 
@@ -34,6 +37,8 @@ impl Rig {
             agent_file: definition.path().map(stored_path).transpose()?,
             base_url: model.base_url().map(str::to_owned),
             login: model.uses_login().then_some(true),
+            is_model_forced: matches!(&model, Engine::Flow(stages) if stages.is_forced)
+                .then_some(true),
             tag: Some(tagged.id.tag().to_owned()),
             overrides: tagged.root().map(stored_path).transpose()?,
             allowed_tools,
@@ -41,7 +46,19 @@ impl Rig {
             fork_limits: None,
         };
         let prices = definition.prices(model.name())?;
-        Ok(Self { agent: tagged.agent.clone().with_limits(limits), model, prices, remembered })
+        let cast = match &model {
+            Engine::Flow(stages) => {
+                Some(Resources::new().instance(cast(definition, tagged, &stages.each)?))
+            }
+            _ => None,
+        };
+        Ok(Self {
+            agent: tagged.agent.clone().with_limits(limits),
+            model,
+            prices,
+            cast,
+            remembered,
+        })
     }
 
     pub(crate) fn runner(&self, store: Arc<dyn Store>) -> Runner {
@@ -51,9 +68,21 @@ impl Rig {
     /// `run` with the limits, the allowlist, and the labels from which it can be set up again.
     pub(crate) fn equip(&self, run: Run<Value>) -> Run<Value> {
         let run = self.remembered.label(run.limits(self.agent.limits().clone()));
+        let run = self.cast.iter().fold(run, Run::resources);
         let allowed = &self.remembered.allowed_tools;
         if allowed.is_empty() { run } else { run.policy(Allowlist::new(allowed.clone())) }
     }
+}
+
+fn cast(flow: &Definition, tagged: &Tagged, engines: &[Engine]) -> Result<Cast, Failure> {
+    let mut cast = Cast::new();
+    for (((stage, definition), tagged), engine) in flow.stages().zip(&tagged.stages).zip(engines) {
+        // A stage is journalled with its flow.
+        let (prices, unused) = (definition.prices(engine.name())?, Arc::new(MemoryStore::new()));
+        cast =
+            cast.stage(&stage.name, tagged.agent.clone(), runner(engine.clone(), prices, unused));
+    }
+    Ok(cast)
 }
 
 pub(super) fn runner(model: Engine, prices: Prices, store: Arc<dyn Store>) -> Runner {

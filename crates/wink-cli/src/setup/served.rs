@@ -29,6 +29,9 @@ impl Served {
         args: &McpArgs,
         global: &Global,
     ) -> Result<Self, Failure> {
+        if definition.agent().is_flow() {
+            return Err("a flow has no tools to serve: name one of its agents".into());
+        }
         let (params, tag) = match past {
             Some(past) => (args.agent.params.read()?, past.tag(&args.agent.tag)),
             None => (definition.params(&args.agent.params)?, args.agent.tag.clone()),

@@ -20,17 +20,32 @@ pub(crate) struct Tagged {
     pub(crate) id: OverrideId,
     pub(crate) overrides: Overrides,
     pub(crate) applied: Overridden<Value>,
+    /// Those of a flow file's stages.
+    pub(crate) stages: Vec<Tagged>,
 }
 
 impl Tagged {
     /// Applies the overrides that `args` select.
     pub(crate) fn load(definition: &Definition, args: &TagArgs) -> Result<Self, Failure> {
+        Self::find(definition, args, false)
+    }
+
+    fn find(definition: &Definition, args: &TagArgs, is_optional: bool) -> Result<Self, Failure> {
         if let Some(folder) = args.overrides.as_ref().filter(|folder| !folder.is_dir()) {
             let remedy = "check --overrides, or make it with `overrides seed`";
             return Err(format!("{}: there is no such folder: {remedy}", folder.display()).into());
         }
         let (store, id) = override_store(definition, args)?;
-        let overrides = store.resolve(&id)?;
+        let stages = definition.stages().map(|(_, stage)| Self::find(&stage, args, true));
+        let stages = stages.collect::<Result<Vec<_>, _>>()?;
+        // A tag need only be known to one of a flow's stages.
+        let is_optional = is_optional || stages.iter().any(|stage| !stage.overrides.is_empty());
+        let overrides = match store.resolve(&id) {
+            Err(_) if is_optional && store.load(&id)?.is_none() => {
+                Overrides::new(&id, store.origin(&id))
+            }
+            resolved => resolved?,
+        };
         let mut agent = definition.agent().clone();
         let applied = agent.prompt().with_overrides(&overrides)?;
         if !applied.changes().is_empty() {
@@ -38,7 +53,7 @@ impl Tagged {
                 .map_err(|error| OverrideError::new(overrides.origin(), error))?
                 .with_limits(agent.limits().clone());
         }
-        Ok(Self { agent, id, overrides, applied })
+        Ok(Self { agent, id, overrides, applied, stages })
     }
 
     /// Warns of each stale entry, however quiet the command is.
@@ -46,7 +61,7 @@ impl Tagged {
         for stale in self.applied.stale() {
             logging::warning(global.log_format, &format!("{}: {stale}", self.overrides.origin()));
         }
-        self
+        Self { stages: self.stages.into_iter().map(|stage| stage.warn(global)).collect(), ..self }
     }
 
     /// The folder in which the overrides were found, if there are any.
@@ -54,6 +69,7 @@ impl Tagged {
         let depth = self.id.to_string().split('/').count();
         let root = Path::new(self.overrides.origin()).ancestors().nth(depth);
         root.filter(|_| Path::new(self.overrides.origin()).exists())
+            .or_else(|| self.stages.iter().find_map(Self::root))
     }
 }
 

@@ -162,10 +162,7 @@ struct Counted(Usage);
 impl Counted {
     /// What `total` adds.
     fn advance(&mut self, total: Usage) -> Usage {
-        let more = |count: fn(&Usage) -> u64| count(&total).saturating_sub(count(&self.0));
-        let mut news = Usage::new(more(|u| u.input_tokens), more(|u| u.output_tokens));
-        news.cache_read_tokens = more(|u| u.cache_read_tokens);
-        news.cache_write_tokens = more(|u| u.cache_write_tokens);
+        let news = total.since(self.0);
         self.0 += news;
         news
     }

@@ -29,6 +29,8 @@ pub(crate) struct Desk {
     unsaid: Vec<Part>,
     /// Whether its turn may not end before it has heard that.
     pub(super) must_hear: bool,
+    /// Whether it was left to work, and its move was never taken, as when time ran out.
+    pub(super) is_unattended: bool,
     pub(super) said: String,
     /// `None` until it has counted anything.
     pub(super) spent: Option<Usage>,
@@ -65,6 +67,7 @@ impl Desk {
             repeats: Repeats::default(),
             unsaid: Vec::new(),
             must_hear: false,
+            is_unattended: false,
             said: String::new(),
         }
     }
@@ -140,7 +143,10 @@ impl Desk {
         let can_go_on = self.link.as_ref().is_some_and(|link| {
             !link.has_ended() && cue.request.tools.iter().all(|spec| is_declared(link, spec))
         });
-        if !can_go_on || matches!(self.waiting, Some(Waiting::Performing)) {
+        if std::mem::replace(&mut self.is_unattended, true)
+            || !can_go_on
+            || matches!(self.waiting, Some(Waiting::Performing))
+        {
             let messages = cue.request.history.messages();
             self.repeats = Repeats::among(messages, |tool| self.effect(tool));
             let first = recap::first_message(messages, self.context_tokens);

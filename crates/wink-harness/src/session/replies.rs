@@ -76,7 +76,7 @@ impl Desk {
     }
 
     fn finish(&mut self, call: Option<ReplyPart>, stop: StopReason) -> Result<Reply, ModelError> {
-        self.requests = 0;
+        (self.requests, self.is_unattended) = (0, false);
         let native = self.link()?.take_native().into();
         let native = ReplyPart::Opaque(Opaque::new(&self.vendor.name, native));
         let said = Some(std::mem::take(&mut self.said)).filter(|said| !said.is_empty());

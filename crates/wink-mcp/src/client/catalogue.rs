@@ -68,7 +68,7 @@ pub(super) fn toolset(
             continue;
         }
         let effect = match *client.effects.get(name).unwrap_or(&client.effect) {
-            Effect::Transactional => Effect::External,
+            Effect::Transactional | Effect::Delegating => Effect::External,
             other => other,
         };
         let tool = Remote {

@@ -182,6 +182,15 @@ impl<O> Output<O> {
         Ok((output, json))
     }
 
+    /// Reads the output from the JSON that a run stored.
+    ///
+    /// # Errors
+    ///
+    /// Says why it does not fit.
+    pub fn read(&self, json: Value) -> Result<O, OutputError> {
+        self.accept(json).map(|(output, _)| output).map_err(OutputError)
+    }
+
     pub(crate) fn erased(&self) -> Output<Value>
     where
         O: 'static,

@@ -1,6 +1,7 @@
 //! From a prompt and its params to the text and tools that a model gets.
 
 mod disclosure;
+mod narrow;
 mod view;
 mod write;
 
@@ -14,6 +15,7 @@ use wink_core::ToolSpec;
 use wink_session::Snapshot;
 
 pub(crate) use self::disclosure::disclosure_tools;
+pub use self::narrow::Narrowing;
 pub use self::view::{Disclosure, Opened};
 use crate::names::param_hint;
 use crate::params::{Values, View, to_values, write_value};
@@ -31,6 +33,7 @@ pub struct Bound {
     given: Arc<Values>,
     /// For each node, whether the tests on its params passed.
     wanted: Arc<[bool]>,
+    narrowing: Option<Arc<Narrowing>>,
 }
 
 impl Bound {
@@ -45,7 +48,8 @@ impl Bound {
         if let Some(name) = tree.params.iter().find(|name| !has_value(name)) {
             return Err(ParamError::Missing { name: name.clone() });
         }
-        let mut bound = Self { tree, given: Arc::new(given), wanted: Arc::default() };
+        let mut bound =
+            Self { tree, given: Arc::new(given), wanted: Arc::default(), narrowing: None };
         bound.passes(&bound.tree.views, None)?;
         let wanted = bound.tree.nodes.iter().map(|node| bound.passes(&node.views, Some(node)));
         bound.wanted = wanted.collect::<Result<_, _>>()?;
@@ -73,6 +77,7 @@ impl Bound {
         if message.is_empty() {
             message.push_str(BEGIN);
         }
+        text.extend(self.narrowing.iter().flat_map(|more| ["\n\n", &more.text]));
         let tools = self.offered(&shown, state).map(|at| self.tree.tools[at].tool.spec().clone());
         Rendered { text, message, tools: tools.collect() }
     }

@@ -85,7 +85,7 @@ impl Bound {
             .filter(move |at| {
                 if self.tree.tools[*at].tool.spec().name() == OPEN { can_open } else { can_read }
             });
-        carried.chain(built_in)
+        carried.filter(|at| self.has_tool(*at)).chain(built_in)
     }
 }
 
@@ -144,7 +144,10 @@ impl Disclosure {
         let line = |at: usize| std::iter::successors(Some(at), |at| nodes[*at].parent);
         let reachable = (0..nodes.len()).filter(|at| line(*at).all(may_show));
         let carried = reachable.flat_map(|at| nodes[at].tools.clone());
-        carried.filter(|at| !self.offered[*at]).map(|at| tools[at].tool.spec().clone()).collect()
+        carried
+            .filter(|at| !self.offered[*at] && self.bound.has_tool(*at))
+            .map(|at| tools[at].tool.spec().clone())
+            .collect()
     }
 
     /// Checks that the tool at `index` in [`Prompt::tools`](crate::Prompt::tools) may be called.
@@ -153,6 +156,9 @@ impl Disclosure {
     ///
     /// If not, gives the path of the summarised section that hides it, where there is one.
     pub fn check_tool(&self, index: usize) -> Result<(), Option<&str>> {
+        if !self.bound.has_tool(index) {
+            return Err(None);
+        }
         let nodes = &self.bound.tree.nodes;
         let owner = nodes.partition_point(|node| node.tools.end <= index);
         if self.now.get(owner).is_none_or(|shown| *shown == Some(Visibility::Full)) {

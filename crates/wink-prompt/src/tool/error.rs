@@ -11,23 +11,41 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolError {
     message: String,
-    fatal: bool,
+    weight: Weight,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Weight {
+    Plain,
+    Fatal,
+    Postponed,
 }
 
 impl ToolError {
     /// A failure that the model is told of, and may work around.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), fatal: false }
+        Self { message: message.into(), weight: Weight::Plain }
     }
 
     /// A failure that ends the run.
     pub fn fatal(message: impl Into<String>) -> Self {
-        Self { message: message.into(), fatal: true }
+        Self { message: message.into(), weight: Weight::Fatal }
     }
 
     /// Whether this ends the run.
     pub fn is_fatal(&self) -> bool {
-        self.fatal
+        self.weight == Weight::Fatal
+    }
+
+    /// For a call whose child run has halted. It gets no result, and is made again on resumption.
+    #[doc(hidden)]
+    pub fn postponed() -> Self {
+        Self { message: "The call was postponed.".to_owned(), weight: Weight::Postponed }
+    }
+
+    #[doc(hidden)]
+    pub fn is_postponed(&self) -> bool {
+        self.weight == Weight::Postponed
     }
 }
 

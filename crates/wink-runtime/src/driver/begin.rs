@@ -22,7 +22,7 @@ impl Driver<'_> {
         let (message, mut events) = (self.options.message.clone(), self.state.session.begin());
         started.message = message.clone().filter(|_| chooses_chapters);
         let mut entries = vec![Entry::RunStarted(Box::new(started))];
-        if !chooses_chapters {
+        if !chooses_chapters && !self.is_flow {
             entries.extend(self.opening(&mut events, message.clone())?);
         }
         let at = self.journal.summary().started_at;
@@ -41,7 +41,7 @@ impl Driver<'_> {
         &mut self,
         terms: Terms,
         has_changed: bool,
-        first: Option<Content>,
+        [mut message, first]: [Option<Content>; 2],
     ) -> Begun {
         let has_begun = self.state.machine.window().first().is_some();
         let mut entries = vec![Entry::RunResumed(Box::new(terms))];
@@ -50,7 +50,6 @@ impl Driver<'_> {
             let (text, tools) = (rendered.text().into(), rendered.tools().to_vec());
             entries.push(Entry::PromptRendered(PromptRendered { text, tools, events: Vec::new() }));
         }
-        let mut message = self.options.message.clone();
         if let Some(message) = message.take_if(|_| has_begun) {
             let message = MessageAdded::from_user(message, self.options.allowed_tools.clone());
             entries.extend(self.state.machine.interjection(message));
@@ -61,7 +60,9 @@ impl Driver<'_> {
         let run = self.journal.summary();
         self.state.session.publish(&events::Resumed::new(run.id.clone(), run.steps));
         Ok(match self.restore(entries, at) {
-            Ok(()) if !has_begun => Box::pin(self.open_chosen(message.or(first))).await,
+            Ok(()) if !has_begun && !self.is_flow => {
+                Box::pin(self.open_chosen(message.or(first))).await
+            }
             restored => restored.map_err(Into::into),
         })
     }

@@ -1,7 +1,7 @@
 //! Starting tool calls.
 //!
 //! Each call works on its own copy of the state and the files. Consecutive read-only calls start
-//! from one snapshot and run at once; any other call runs alone. They commit in the model's order.
+//! from one snapshot and run at once, and so do those that delegate; any other call runs alone. They commit in the model's order.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,10 +15,10 @@ use wink_session::{Transaction, events};
 
 use super::input::{Clearance, Refusal};
 use super::{Driver, Open};
-use crate::RunError;
 use crate::gateway::Admitted;
 use crate::journal::{Entry, ToolStarted, Unrun};
 use crate::telemetry::Operation;
+use crate::{ErrorKind, RunError};
 
 const MAX_CONCURRENT_CALLS: usize = 16;
 
@@ -41,6 +41,9 @@ impl Driver<'_> {
             seat.before_calls(self.state.machine.request(self.rules), &self.state);
         }
         let (batch, first) = (self.batch(), self.state.machine.next_index());
+        if batch.first().is_some_and(|call| self.gateway.effect(call) == Effect::Delegating) {
+            self.offer_tools();
+        }
         let meter = Arc::clone(&self.meter);
         let mut attempts = Vec::with_capacity(batch.len());
         for (index, call) in (first..).zip(&batch) {
@@ -65,6 +68,12 @@ impl Driver<'_> {
         let mut attempts = stream::iter(attempts).buffered(MAX_CONCURRENT_CALLS);
         for call in &batch {
             let Some(attempt) = self.attend(attempts.next()).await? else { break };
+            if attempt.result.as_ref().is_err_and(ToolError::is_postponed) {
+                // The others get as far as they can, so that one visit can settle them all.
+                self.attend(attempts.for_each(|_| async {})).await?;
+                let unexplained = || RunError::new(ErrorKind::Interrupted, "a call was postponed");
+                return Err(self.take_halt().unwrap_or_else(unexplained));
+            }
             self.commit(call, attempt).await?;
             if self.state.machine.pending().is_empty() {
                 break;
@@ -82,7 +91,13 @@ impl Driver<'_> {
     ) -> Result<String, RunError> {
         let key = match self.state.machine.intent().filter(|intent| intent.index == index) {
             Some(retried) => retried.idempotency_key.clone(),
-            None if matches!(effect, Effect::ReadOnly | Effect::Transactional) => self.key(index),
+            None if matches!(
+                effect,
+                Effect::ReadOnly | Effect::Transactional | Effect::Delegating
+            ) =>
+            {
+                self.key(index)
+            }
             None => {
                 // A power cut may lose this step, and its successor must not reuse the key for
                 // another call.
@@ -101,13 +116,17 @@ impl Driver<'_> {
     }
 
     /// The calls that can start now. A policy must see what earlier calls did, so a call that is
-    /// under one joins no batch but its own.
+    /// under one joins no batch but its own. Calls that delegate do, unless a policy counts calls.
     fn batch(&self) -> Vec<ToolCall> {
-        let is_reader = |call: &ToolCall| self.gateway.effect(call) == Effect::ReadOnly;
         let is_free = |call| self.gateway.policies(call, &self.options.policies).next().is_none();
         let pending = self.state.machine.pending();
-        let joins =
-            |at: &usize| pending[at - 1..=*at].iter().all(is_reader) && is_free(&pending[*at]);
+        let effect = pending.first().map(|call| self.gateway.effect(call));
+        let may_delegate = effect == Some(Effect::Delegating)
+            && !self.gateway.limits_calls(&self.options.policies);
+        let joins = |at: &usize| {
+            Some(self.gateway.effect(&pending[*at])) == effect
+                && (may_delegate || effect == Some(Effect::ReadOnly) && is_free(&pending[*at]))
+        };
         self.pending()
             .take(1 + (1..pending.len()).take_while(joins).count())
             .map(|(_, call)| call)

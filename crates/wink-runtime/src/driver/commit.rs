@@ -26,6 +26,12 @@ impl Driver<'_> {
         if files.changes_files() && self.gateway.effect(call) == Effect::ReadOnly {
             result = result.and(Err(ToolError::new(wording::READ_ONLY)));
         }
+        if self.gateway.effect(call) == Effect::Delegating
+            && let (Ok(content), paths @ [_, ..]) =
+                (&result, &self.state.workspace.conflicts(&files)[..])
+        {
+            result = Err(ToolError::new(wording::conflict(paths, &content.text())));
+        }
         let (ok, fatal) = (result.is_ok(), result.as_ref().is_err_and(ToolError::is_fatal));
         if !ok {
             events.roll_back();

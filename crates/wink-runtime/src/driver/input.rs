@@ -9,7 +9,10 @@ use wink_core::{Effect, ToolCall};
 use super::Driver;
 use crate::gateway::Admitted;
 use crate::journal::{Entry, InputGiven, InputRequested, Unrun};
-use crate::{Decision, Pending, RunError, wording};
+use crate::{Decision, Pending, RunError, StoredRun, wording};
+
+/// The time that a helper has for its last turn.
+const LAST_TURN: Duration = Duration::from_mins(2);
 
 /// Why a call does not run, and what the model is told.
 pub(super) type Refusal = (Unrun, String);
@@ -56,7 +59,7 @@ impl<'a> Driver<'a> {
 
     /// Gets `request`, about the first pending call, decided. If nobody is there, the run waits.
     pub(super) async fn consult(&mut self, request: Pending) -> Result<(), RunError> {
-        self.announce(vec![(self.state.machine.next_index(), request.clone())]).await?;
+        self.announce(vec![(Some(self.state.machine.next_index()), request.clone())]).await?;
         if let Some(decision) = self.put_to_handler(&request).await? {
             self.record(Entry::InputGiven(InputGiven { id: request.id, decision })).await?;
             self.start_timer();
@@ -65,22 +68,42 @@ impl<'a> Driver<'a> {
         // One visit can then settle the whole step.
         let later =
             self.pending().skip(1).filter_map(|(index, call)| match self.clearance(index, &call) {
-                Clearance::Ask(request) => Some((index, *request)),
+                Clearance::Ask(request) => Some((Some(index), *request)),
                 _ => None,
             });
         self.announce(later.collect()).await?;
         Err(RunError::waiting(&self.journal.summary().pending))
     }
 
+    /// Gets a child's or a flow's `request` decided, if it has been or someone is there.
+    pub(super) async fn relay(&mut self, request: Pending) -> Result<Option<Decision>, RunError> {
+        if let Some(decision) = self.journal.ledger.inputs.settled(&request) {
+            return Ok(Some(decision));
+        }
+        self.announce(vec![(None, request.clone())]).await?;
+        let decided = self.put_to_handler(&request).await?;
+        if let Some(decision) = decided.clone() {
+            self.record(Entry::InputGiven(InputGiven { id: request.id, decision })).await?;
+        }
+        self.start_timer();
+        Ok(decided)
+    }
+
     /// Sets the deadline by the time that the run has worked.
     pub(crate) fn start_timer(&mut self) {
         let worked = Duration::from_millis(self.journal.summary().working_ms);
-        self.interrupt.time(self.clock, self.rules.limits.deadline, worked);
+        let allowed = self.rules.limits.deadline;
+        let more = if self.state.machine.is_last_turn() { LAST_TURN } else { Duration::ZERO };
+        self.interrupt.time(self.clock, allowed.map(|time| time.saturating_add(more)), worked);
     }
 
     /// Journals those of `requests` that are new.
-    async fn announce(&mut self, mut requests: Vec<(usize, Pending)>) -> Result<(), RunError> {
-        requests.retain(|(index, _)| self.journal.ledger.inputs.open(*index).is_none());
+    async fn announce(
+        &mut self,
+        mut requests: Vec<(Option<usize>, Pending)>,
+    ) -> Result<(), RunError> {
+        let open = &self.journal.summary().pending;
+        requests.retain(|(_, request)| open.iter().all(|asked| asked.id != request.id));
         if requests.is_empty() {
             return Ok(());
         }
@@ -97,7 +120,11 @@ impl<'a> Driver<'a> {
     async fn put_to_handler(&mut self, request: &Pending) -> Result<Option<Decision>, RunError> {
         let Some(handler) = &self.options.handler else { return Ok(None) };
         self.interrupt.time(self.clock, None, Duration::ZERO);
-        let tools = self.state.machine.tools();
+        let of_child = match &request.run {
+            Some(child) => StoredRun::load(self.journal.store(), child).await.ok(),
+            None => None,
+        };
+        let tools = of_child.as_ref().map_or(self.state.machine.tools(), StoredRun::tools);
         let asked = async {
             loop {
                 match request.accept(handler.decide(request.clone()).await?, tools) {

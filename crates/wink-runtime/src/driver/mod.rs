@@ -7,14 +7,13 @@ mod begin;
 mod calls;
 mod commit;
 mod input;
+mod kin;
 
 use std::panic::AssertUnwindSafe;
-use std::pin::pin;
 use std::sync::Arc;
 
 use futures_channel::mpsc::UnboundedReceiver;
-use futures_util::future::{Either, select};
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 use serde_json::Value;
 use wink_core::{Clock, Content};
 use wink_fs::ChangeSet;
@@ -24,15 +23,17 @@ use wink_prompt::{Checks, Claim, Completion, Context, ContextBuilder, OutputErro
 use wink_session::SessionError;
 use wink_session::events::PromptExecuted;
 
+pub(crate) use self::kin::Brood;
+use crate::family::Mail;
 use crate::gateway::{Gateway, panic_message};
 use crate::harness::Seat;
 use crate::interrupt::Interrupt;
-use crate::journal::{Entry, MessageAdded, ModelConsulted, Recorded, RunEnded, Writer, millis};
+use crate::journal::{Entry, MessageAdded, Purpose, Recorded, RunEnded, Writer, millis};
 use crate::machine::{Action, Rules};
 use crate::metered::{Meter, Metered};
 use crate::run::Options;
 use crate::state::State;
-use crate::{RunError, Summary};
+use crate::{ErrorKind, RunError, Summary};
 
 /// Reads the output from a reply's text, and gives its JSON.
 pub(crate) type Judge<'a> = dyn FnMut(&str) -> Result<Value, OutputError> + Send + 'a;
@@ -43,12 +44,14 @@ pub(crate) struct Driver<'a> {
     pub(crate) options: &'a Options,
     pub(crate) completion: &'a Checks,
     pub(crate) rules: Rules<'a>,
+    pub(crate) is_flow: bool,
     pub(crate) resources: Scope,
     /// The harness, if one takes the place of the model.
     pub(crate) seat: Option<Seat>,
     pub(crate) meter: Arc<Meter>,
-    /// The replies to tools and checks that are not journalled yet.
-    pub(crate) consulted: UnboundedReceiver<ModelConsulted>,
+    pub(crate) mail: UnboundedReceiver<Mail>,
+    /// Its children, if it may have any.
+    pub(crate) brood: Option<Box<Brood>>,
     pub(crate) interrupt: Interrupt,
     pub(crate) journal: Writer<'a>,
     pub(crate) state: State<'a>,
@@ -67,6 +70,29 @@ impl Drop for Open {
 impl Driver<'_> {
     /// Takes a run that has begun to its end.
     pub(crate) async fn drive(&mut self, judge: &mut Judge<'_>) -> Result<Value, RunError> {
+        match self.take_steps(judge).await {
+            Err(error) if error.kind == ErrorKind::Deadline && self.may_have_last_turn() => {
+                Box::pin(self.give_last_turn(Purpose::OutOfTime)).await?;
+                Box::pin(self.take_steps(judge)).await
+            }
+            ended => ended,
+        }
+    }
+
+    fn may_have_last_turn(&self) -> bool {
+        self.options.narrowing.is_some() && !self.state.machine.is_last_turn()
+    }
+
+    async fn give_last_turn(&mut self, purpose: Purpose) -> Result<(), RunError> {
+        self.brood.iter_mut().for_each(|brood| brood.alive = None);
+        let (entries, at) = (self.state.machine.last_turn(purpose), self.clock.now());
+        self.journal.write(&entries, Vec::new(), at).await?;
+        self.restore(entries, at)?;
+        self.start_timer();
+        Ok(())
+    }
+
+    async fn take_steps(&mut self, judge: &mut Judge<'_>) -> Result<Value, RunError> {
         loop {
             // A scripted model and quick tools never wait, and must not starve other tasks.
             tokio::task::coop::consume_budget().await;
@@ -92,6 +118,15 @@ impl Driver<'_> {
                 action => action,
             };
             match action {
+                Action::Ask
+                    if self
+                        .options
+                        .last_step
+                        .is_some_and(|last| self.state.machine.steps() >= last)
+                        && self.may_have_last_turn() =>
+                {
+                    Box::pin(self.give_last_turn(Purpose::OutOfSteps)).await?;
+                }
                 Action::Ask => self.ask().await?,
                 Action::Call => self.call().await?,
                 Action::Tell(message) => {
@@ -106,10 +141,7 @@ impl Driver<'_> {
 
     /// Journals how the run ended, and lets go of it.
     pub(crate) async fn end(&mut self, mut result: Result<Value, RunError>) {
-        self.consulted.close();
-        while let Some(reply) = self.consulted.next().await {
-            result = self.record(Entry::ModelConsulted(reply)).await.and(result);
-        }
+        result = self.wind_up().await.and(result);
         let Summary { id, steps, usage, .. } = self.journal.summary();
         let executed = PromptExecuted::new(id.clone(), result.clone().ok(), *steps, *usage);
         let mut events = self.state.session.begin();
@@ -196,24 +228,6 @@ impl Driver<'_> {
             deadline: self.interrupt.deadline().cloned(),
             index,
         }
-    }
-
-    /// Awaits `work`, which may use the metered model, and journals each reply that it gets.
-    async fn attend<T>(&mut self, work: impl Future<Output = T>) -> Result<T, RunError> {
-        let mut work = pin!(work);
-        let done = loop {
-            match self.interrupt.guard(select(work.as_mut(), self.consulted.next())).await? {
-                Either::Left((done, _)) => break done,
-                Either::Right((Some(reply), _)) => {
-                    self.record(Entry::ModelConsulted(reply)).await?;
-                }
-                Either::Right((None, _)) => break self.interrupt.guard(work).await?,
-            }
-        };
-        while let Ok(reply) = self.consulted.try_recv() {
-            self.record(Entry::ModelConsulted(reply)).await?;
-        }
-        Ok(done)
     }
 
     async fn record(&mut self, entry: Entry) -> Result<(), RunError> {

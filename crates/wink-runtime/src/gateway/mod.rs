@@ -47,6 +47,20 @@ impl Gateway {
         compiled.collect::<Result<_, _>>().map(Self)
     }
 
+    pub(crate) fn is_built_in(&self, tool: &str) -> bool {
+        self.0.get(tool).is_some_and(|gate| gate.guarded.is_built_in())
+    }
+
+    pub(crate) fn delegates(&self) -> bool {
+        self.0.values().any(|gate| gate.guarded.tool().effect() == Effect::Delegating)
+    }
+
+    /// Whether children must take turns under these policies, and those `of_run`.
+    pub(crate) fn limits_calls(&self, of_run: &[Arc<dyn Policy>]) -> bool {
+        let own = self.0.values().flat_map(|gate| gate.guarded.policies());
+        own.chain(of_run.iter().map(AsRef::as_ref)).any(Policy::limits_calls)
+    }
+
     /// A call of a tool that does not exist touches nothing.
     pub(crate) fn effect(&self, call: &ToolCall) -> Effect {
         self.0.get(&call.name).map_or(Effect::ReadOnly, |gate| gate.guarded.tool().effect())

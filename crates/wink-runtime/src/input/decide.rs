@@ -4,7 +4,7 @@ use wink_core::{Clock, RunId};
 use wink_journal::{Claim, Store};
 
 use super::{Decision, Pending};
-use crate::journal::{Entry, InputGiven, Writer};
+use crate::journal::{Entry, InputGiven, Journal, Writer};
 use crate::machine::Machine;
 use crate::{ReadError, Status, Summary, SystemClock};
 
@@ -72,6 +72,10 @@ pub async fn decide(
     let [request] = pending.iter().filter(is_named).collect::<Vec<_>>()[..] else {
         let unknown = call.filter(|_| !pending.iter().any(|p| is_named(&p))).map(str::to_owned);
         return Err(DecideError::WhichCall { pending, unknown });
+    };
+    let journal = match &request.run {
+        Some(child) => Journal::read(store, child).await?,
+        None => journal,
     };
     let machine: Machine = journal.entries.into_iter().map(|recorded| recorded.entry).collect();
     let decision = request.accept(decision, machine.tools()).map_err(DecideError::Unfit)?;

@@ -18,7 +18,8 @@ pub(crate) struct Inputs {
 
 #[derive(Clone, Debug)]
 struct Asked {
-    index: usize,
+    /// `None` if it is a child's or a flow's, whose decision is kept until that comes for it.
+    index: Option<usize>,
     request: Pending,
     decision: Option<Decision>,
 }
@@ -36,7 +37,7 @@ impl Inputs {
             }
             Entry::InputGiven(given) => self.settle(given),
             Entry::ToolFinished(finished) => {
-                let stays = |asked: &Asked| !finished.fatal && asked.index != finished.index;
+                let stays = |asked: &Asked| !finished.fatal && asked.index != Some(finished.index);
                 self.asked.retain(stays);
                 self.lapsed.retain(stays);
             }
@@ -44,6 +45,10 @@ impl Inputs {
                 if error.kind == ErrorKind::Cancelled =>
             {
                 self.lapsed.extend(self.asked.extract_if(.., |asked| asked.decision.is_none()));
+            }
+            // Whoever still wants to know will ask again.
+            Entry::RunResumed(_) => {
+                self.asked.retain(|a| a.index.is_some() || a.decision.is_some());
             }
             // Leave was given to the parent.
             Entry::RunForked(_) => {
@@ -76,18 +81,19 @@ impl Inputs {
 
     /// What has been asked about the call at `index`, and not decided.
     pub(crate) fn open(&self, index: usize) -> Option<&Pending> {
-        let open = self.asked.iter().find(|asked| asked.index == index && asked.decision.is_none());
+        let open =
+            self.asked.iter().find(|asked| asked.index == Some(index) && asked.decision.is_none());
         open.map(|asked| &asked.request)
     }
 
     /// What has to be asked again about the call at `index`.
     pub(crate) fn lapsed(&self, index: usize) -> Option<&Pending> {
-        self.lapsed.iter().find(|asked| asked.index == index).map(|asked| &asked.request)
+        self.lapsed.iter().find(|asked| asked.index == Some(index)).map(|asked| &asked.request)
     }
 
     /// The latest decision about the call at `index` of which `pick` makes something.
     fn find<'a, T>(&'a self, index: usize, pick: impl Fn(&'a Decision) -> Option<T>) -> Option<T> {
-        let about = self.asked.iter().rev().filter(|asked| asked.index == index);
+        let about = self.asked.iter().rev().filter(|asked| asked.index == Some(index));
         about.filter_map(|asked| asked.decision.as_ref()).find_map(pick)
     }
 
@@ -110,6 +116,14 @@ impl Inputs {
             Decision::Answer(answer) => Some(answer),
             _ => None,
         })
+    }
+
+    /// What has been decided about a child's or a flow's `request`.
+    pub(crate) fn settled(&self, request: &Pending) -> Option<Decision> {
+        let asked = self.asked.iter().find(|asked| asked.request.id == request.id);
+        let is_granted =
+            request.kind == PendingKind::Approval && self.granted.contains(&request.tool);
+        asked.and_then(|asked| asked.decision.clone()).or(is_granted.then_some(Decision::Allow))
     }
 
     pub(crate) fn is_approved(&self, index: usize, tool: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use wink_core::{Digest, ToolCall, ToolSpec};
+use wink_core::{Digest, RunId, ToolCall, ToolSpec};
 use wink_prompt::Question;
 
 use crate::Summary;
@@ -29,6 +29,9 @@ pub struct Pending {
     pub arguments: Value,
     /// The question, if it needs an answer.
     pub question: Option<Question>,
+    /// The run that made the call, if that is a child of the one that waits, or a child of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
 }
 
 /// What a [`Pending`] call needs.
@@ -71,7 +74,20 @@ impl Pending {
         let kind = if question.is_some() { PendingKind::Question } else { PendingKind::Approval };
         let seal = Digest::of_json(json!([run.id, call_id, tool, arguments, kind]));
         let id = format!("{step}.{}-{seal:.8}", index + 1);
-        Self { id, kind, call_id, step, tool, arguments, question }
+        Self { id, kind, call_id, step, tool, arguments, question, run: None }
+    }
+
+    /// What the flow `run` asks under `name`, which stands in for a tool.
+    pub(crate) fn of_flow(
+        run: &RunId,
+        name: &str,
+        about: Value,
+        question: Option<Question>,
+    ) -> Self {
+        let kind = if question.is_some() { PendingKind::Question } else { PendingKind::Approval };
+        let id = format!("0.0-{:.8}", Digest::of_json(json!([run, name, about, question])));
+        let (call_id, tool) = (name.to_owned(), name.to_owned());
+        Self { id, kind, call_id, step: 0, tool, arguments: about, question, run: None }
     }
 
     /// `decision` as it is to be recorded, or why it does not fit. `tools` are those of the run.
@@ -90,6 +106,9 @@ impl Pending {
             (Decision::Answer(_), None) => {
                 Err(format!("`{tool}` needs approval, not an answer: approve or deny it"))
             }
+            (Decision::AllowWith(_), None) if self.step == 0 => Err(format!(
+                "`{tool}` is no call, and has no arguments to edit: approve or deny it"
+            )),
             (Decision::AllowWith(arguments), None) => {
                 let spec = tools.iter().find(|spec| spec.name() == tool);
                 let spec =

@@ -45,6 +45,8 @@ kinds! {
     ToolStarted = "tool.started",
     ToolFinished = "tool.finished",
     HistoryCompacted = "history.compacted",
+    ChildSpent = "child.spent",
+    FlowNoted = "flow.noted",
     RunEnded = "run.ended",
 }
 

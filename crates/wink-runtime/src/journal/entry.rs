@@ -9,6 +9,7 @@ use wink_fs::{Manifest, Origin};
 use wink_prompt::{Feedback, Fingerprint};
 use wink_session::StoredEvent;
 
+use super::{ChildSpent, Descent, FlowNoted};
 use crate::{Decision, Pending, RunError, Status};
 
 /// One thing that happened in a run.
@@ -27,6 +28,8 @@ pub(crate) enum Entry {
     ToolStarted(ToolStarted),
     ToolFinished(Box<ToolFinished>),
     HistoryCompacted(HistoryCompacted),
+    ChildSpent(ChildSpent),
+    FlowNoted(Box<FlowNoted>),
     RunEnded(RunEnded),
 }
 
@@ -46,6 +49,8 @@ pub(crate) struct RunStarted {
     /// The caller's first message, if the model has to choose chapters before it can be added.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) message: Option<Content>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) child: Option<Descent>,
 }
 
 /// What a run is started on, and may be resumed on others of.
@@ -126,6 +131,10 @@ pub(crate) enum Purpose {
     Resume,
     /// Sends the model back to work, as a completion check failed.
     Continue,
+    /// Gives a helper its last turn, as it has no steps left.
+    OutOfSteps,
+    /// Gives a helper its last turn, as it has no time left.
+    OutOfTime,
 }
 
 /// A reply that is no part of the conversation: to a tool, a check, the chapter policy or a request
@@ -141,7 +150,9 @@ pub(crate) struct ModelConsulted {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct InputRequested {
-    pub(crate) index: usize,
+    /// The call's place in the latest reply, unless the request is a child's or a flow's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) index: Option<usize>,
     pub(crate) request: Pending,
 }
 

@@ -1,13 +1,14 @@
 //! What a journal adds up to, whatever the definition: the summary, the terms and the decisions.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use wink_core::{Budget, Limits, Reply, RunId, Timestamp};
 
-use super::{Entry, RunStarted, Terms};
+use super::{ChildSpent, Entry, Purpose, RunStarted, Terms};
 use crate::input::Inputs;
-use crate::{Status, Summary};
+use crate::{ErrorKind, Status, Summary};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Ledger {
@@ -15,6 +16,7 @@ pub(crate) struct Ledger {
     /// The latest, with every label.
     pub(crate) terms: Arc<Terms>,
     pub(crate) inputs: Inputs,
+    pub(crate) children: BTreeMap<RunId, ChildSpent>,
 }
 
 pub(crate) fn millis(duration: Duration) -> u64 {
@@ -24,7 +26,12 @@ pub(crate) fn millis(duration: Duration) -> u64 {
 impl Ledger {
     pub(crate) fn new(id: RunId, started: &RunStarted, at: Timestamp) -> Self {
         let summary = Summary::new(id, started, at);
-        Self { summary, terms: Arc::new(started.terms.clone()), inputs: Inputs::default() }
+        Self {
+            summary,
+            terms: Arc::new(started.terms.clone()),
+            inputs: Inputs::default(),
+            children: BTreeMap::new(),
+        }
     }
 
     /// How long the run has worked, if it has been working since its last record.
@@ -36,9 +43,9 @@ impl Ledger {
 
     /// A budget with `limits`, of which what the run has spent is gone.
     pub(crate) fn budget(&self, limits: &Limits, shared: Option<&Budget>) -> Budget {
-        let Summary { steps, usage, cost_usd, .. } = self.summary;
+        let Summary { steps, child_steps, usage, cost_usd, .. } = self.summary;
         let budget = shared.map_or_else(|| Budget::new(limits), |shared| shared.child(limits));
-        budget.having_spent(steps, usage, cost_usd)
+        budget.having_spent(steps.saturating_add(child_steps), usage, cost_usd)
     }
 
     pub(crate) fn apply(&mut self, entry: &Entry, at: Timestamp) {
@@ -53,6 +60,20 @@ impl Ledger {
                 self.pay_for(reply);
             }
             Entry::ModelConsulted(consulted) => self.pay_for(&consulted.reply),
+            Entry::ChildSpent(spent) => {
+                let earlier = self.children.insert(spent.run.clone(), spent.clone());
+                let (more, summary) = (spent.since(earlier.as_ref()), &mut self.summary);
+                summary.child_steps = summary.child_steps.saturating_add(more.steps);
+                summary.usage += more.usage;
+                summary.cost_usd = summary.cost_usd.zip(more.cost_usd).map(|(sum, usd)| sum + usd);
+            }
+            Entry::MessageAdded(message) => {
+                self.summary.cut_short = match message.purpose {
+                    Purpose::OutOfSteps => Some(ErrorKind::Budget),
+                    Purpose::OutOfTime => Some(ErrorKind::Deadline),
+                    _ => None,
+                };
+            }
             Entry::RunResumed(terms) => {
                 let mut labels = self.terms.labels.clone();
                 labels.extend(terms.labels.clone());
@@ -64,6 +85,7 @@ impl Ledger {
                 terms.labels.extend(forked.labels.clone());
                 terms.model = forked.model.as_ref().unwrap_or(&terms.model).clone();
                 (self.summary.parent, self.summary.started_at) = (Some(forked.parent.clone()), at);
+                self.summary.child = None;
                 self.reopen(Status::Stopped);
             }
             Entry::RunEnded(ended) => {

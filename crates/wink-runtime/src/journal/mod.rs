@@ -2,10 +2,12 @@
 
 mod codec;
 mod entry;
+mod kin;
 mod ledger;
 mod reader;
 mod writer;
 
+pub(crate) use self::kin::{ChildSpent, Descent, FlowNoted};
 pub(crate) use entry::{
     Entry, GivenFeedback, HistoryCompacted, InputGiven, InputRequested, MessageAdded,
     ModelConsulted, PromptRendered, Purpose, RunEnded, RunForked, RunStarted, Terms, ToolFinished,

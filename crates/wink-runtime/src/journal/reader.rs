@@ -1,12 +1,13 @@
 //! A whole journal, decoded and checked.
 
 use std::collections::hash_map::{self, HashMap};
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use wink_core::{RunId, Timestamp};
 use wink_fs::{ChangeSet, Manifest};
 use wink_journal::{Read, Store};
-use wink_prompt::{Bound, ParamError, Prompt};
+use wink_prompt::{Bound, Narrowing, ParamError, Prompt};
 
 use super::codec::decode;
 use super::{Entry, Ledger};
@@ -66,13 +67,18 @@ impl Journal {
         Ok(Self { ledger, params: started.params.clone(), entries, len })
     }
 
+    pub(crate) fn narrowing(&self) -> Option<&Arc<Narrowing>> {
+        let Entry::RunStarted(started) = &self.entries.first()?.entry else { return None };
+        started.child.as_ref()?.narrowing.as_ref()
+    }
+
     /// `prompt` with the run's params, but for any that it no longer has.
     pub(crate) fn bind<O>(&self, prompt: &Prompt<O>) -> Result<Bound, ParamError> {
         let mut params = self.params.clone();
         loop {
             match prompt.bind(&params) {
                 Err(ParamError::Unknown { name, .. }) if params.shift_remove(&name).is_some() => {}
-                bound => return bound,
+                bound => return bound.map(|bound| bound.narrowed(self.narrowing().cloned())),
             }
         }
     }
@@ -98,6 +104,7 @@ fn manifest(entry: &Entry) -> Option<&Manifest> {
     match entry {
         Entry::RunStarted(started) => Some(&started.changes),
         Entry::ToolFinished(finished) => Some(&finished.changes),
+        Entry::FlowNoted(noted) => Some(&noted.changes),
         _ => None,
     }
 }

@@ -13,7 +13,7 @@ use crate::{ReadError, Summary};
 pub(crate) struct Writer<'a> {
     hold: Hold<'a>,
     seq: u32,
-    /// The run that the first append forks.
+    /// The run from which the first append descends.
     parent: Option<RunId>,
     pub(crate) ledger: Ledger,
 }
@@ -40,7 +40,7 @@ impl<'a> Writer<'a> {
         // No earlier run of this id is likely to have had it, so none of its writers can pass as ours.
         let epoch = Epoch(u32::try_from(RandomState::new().hash_one(()) >> 34).unwrap_or(0));
         let hold = Hold { store, run: ledger.summary.id.clone(), epoch, is_held: false };
-        Self { hold, seq: 0, parent: None, ledger }
+        Self { hold, seq: 0, parent: ledger.summary.parent.clone(), ledger }
     }
 
     /// A writer for a run that begins with the first `shared` records of `parent`.
@@ -57,6 +57,10 @@ impl<'a> Writer<'a> {
         let hold = Hold { store, epoch: store.claim(claim).await?, run, is_held: true };
         let journal = Journal::read(store, &hold.run).await?;
         Ok((Self { hold, seq: journal.len, parent: None, ledger: journal.ledger.clone() }, journal))
+    }
+
+    pub(crate) fn store(&self) -> &'a dyn Store {
+        self.hold.store
     }
 
     pub(crate) fn summary(&self) -> &Summary {
@@ -101,6 +105,7 @@ impl<'a> Writer<'a> {
         (append.blobs, append.release, append.parent) = (blobs, release, self.parent.take());
         append.sync = entries.iter().any(|entry| {
             matches!(entry, Entry::ToolStarted(started) if started.effect == Effect::External)
+                || matches!(entry, Entry::FlowNoted(noted) if noted.is_intent)
         });
         // A listing trusts a summary unless it says `running`, so a resumption must replace it.
         if release || entries.iter().any(|entry| matches!(entry, Entry::RunResumed(_))) {

@@ -62,6 +62,7 @@ impl Machine {
                 Action::Tell(message(Purpose::Resume, wording::GO_ON.into(), None, true))
             }
             Phase::Empty | Phase::CutOff(_) => self.retry(rules),
+            Phase::Asking if self.is_last_turn => Action::Ask,
             Phase::Asking if self.repeated_steps > max_repeats => {
                 let message = format!(
                     "the model only repeated earlier calls for {} steps, and would not answer; if \
@@ -93,9 +94,11 @@ impl Machine {
 
     /// The entries that add the caller's `message`. Calls that are pending get a result, unrun.
     pub(crate) fn interjection(&self, message: MessageAdded) -> Vec<Entry> {
+        let skipped =
+            if message.purpose == Purpose::User { wording::SKIPPED } else { wording::TOO_LATE };
         let results = (self.next_index()..).take(self.pending().len()).map(|index| {
             let intent = self.intent.as_ref().filter(|intent| intent.index == index);
-            let text = if intent.is_some() { wording::IN_DOUBT } else { wording::SKIPPED };
+            let text = if intent.is_some() { wording::IN_DOUBT } else { skipped };
             let (unrun, content) = (Some(Unrun::Skipped), text.into());
             Entry::ToolFinished(Box::new(ToolFinished {
                 index,
@@ -106,6 +109,11 @@ impl Machine {
             }))
         });
         results.chain([Entry::MessageAdded(message)]).collect()
+    }
+
+    /// The entries that give a helper its last turn, for `purpose`.
+    pub(crate) fn last_turn(&self, purpose: Purpose) -> Vec<Entry> {
+        self.interjection(message(purpose, wording::LAST_TURN.into(), None, true))
     }
 
     /// The text of the latest reply, if that is an answer.

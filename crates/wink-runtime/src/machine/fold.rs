@@ -25,6 +25,7 @@ impl Machine {
             _ => self.pieces.clear(),
         }
         self.schema_shown |= shows_schema;
+        self.is_last_turn = matches!(purpose, Purpose::OutOfSteps | Purpose::OutOfTime);
         (self.phase, self.wants_answer) = (Phase::Asking, wants_answer);
         if matches!(purpose, Purpose::Request | Purpose::User) {
             (self.allowed, self.continuations, self.retries) = (allowed_tools, 0, 0);
@@ -37,6 +38,13 @@ impl Machine {
         self.steps += 1;
         self.questions.clear();
         self.window.measure(reply.usage);
+        if self.is_last_turn {
+            reply.parts.retain(|part| !matches!(part, ReplyPart::Call(_)));
+            if reply.text().trim().is_empty() {
+                reply.parts.push(ReplyPart::Text(wording::NO_ANSWER.to_owned()));
+            }
+            reply.stop = StopReason::Finished;
+        }
         let calls: Vec<_> = reply.calls().cloned().collect();
         let is_blank = reply.text().trim().is_empty();
         self.pauses = if reply.stop == StopReason::Paused { self.pauses + 1 } else { 0 };

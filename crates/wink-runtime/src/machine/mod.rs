@@ -27,6 +27,8 @@ pub(crate) struct Machine {
     steps: u32,
     /// Whether the latest message asked for the answer, so that no tool may be called.
     wants_answer: bool,
+    /// Whether the next reply ends the run, whatever it holds.
+    is_last_turn: bool,
     schema_shown: bool,
     /// How often invalid output has been sent back.
     repairs: u32,
@@ -95,6 +97,10 @@ impl Machine {
         !self.pending().is_empty() || !self.pieces.is_empty()
     }
 
+    pub(crate) fn is_last_turn(&self) -> bool {
+        self.is_last_turn
+    }
+
     pub(crate) fn steps(&self) -> u32 {
         self.steps
     }
@@ -141,9 +147,13 @@ impl Machine {
             }
             Entry::RunResumed(terms) => self.allowed = terms.allowed_tools.or(self.allowed.take()),
             Entry::InputRequested(asked) => {
-                self.questions.extend(asked.request.question.map(|_| asked.index));
+                self.questions.extend(asked.request.question.and(asked.index));
             }
-            Entry::RunStarted(_) | Entry::ModelConsulted(_) | Entry::InputGiven(_) => {}
+            Entry::RunStarted(_)
+            | Entry::ModelConsulted(_)
+            | Entry::InputGiven(_)
+            | Entry::ChildSpent(_)
+            | Entry::FlowNoted(_) => {}
         }
     }
 }

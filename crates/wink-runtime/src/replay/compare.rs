@@ -111,7 +111,7 @@ impl<O> Comparison<'_, O> {
     fn message(&self, message: &MessageAdded) -> Compared {
         let (step, text) = (self.state.machine.steps() + 1, message.content.text());
         match message.purpose {
-            Purpose::User => Ok(()),
+            Purpose::User | Purpose::OutOfSteps | Purpose::OutOfTime => Ok(()),
             Purpose::Request => {
                 let rendered = self.state.prompt.render(&self.state.session.snapshot());
                 let has_tools = !rendered.tools().is_empty();
@@ -130,7 +130,7 @@ impl<O> Comparison<'_, O> {
         let (machine, rules) = (&self.state.machine, self.rules());
         let action = match machine.next(rules) {
             Action::Judge(text) => match self.agent.read_output(text) {
-                Ok(_) if unfinished && !self.agent.prompt().completion().is_empty() => {
+                Ok(_) if unfinished && !self.agent.completion().is_empty() => {
                     match machine.unfinished("", rules) {
                         Action::Tell(_) => Action::Ask,
                         ends => ends,

@@ -72,7 +72,12 @@ impl<O> Replay<O> {
         let is_held = listing(store, &self.id).await?.is_held;
         let journal = Journal::read(store, &self.id).await?.with_files(store).await?;
         let summary = journal.ledger.summary.clone();
-        let divergence = compare::compare(&self.agent, &self.policies, journal).err();
+        let divergence = match journal.narrowing() {
+            // A flow sends nothing itself, and each of its stages is replayed as a run.
+            _ if self.agent.conductor.is_some() => None,
+            Some(_) => compare::compare(&self.agent.helper(), &self.policies, journal).err(),
+            None => compare::compare(&self.agent, &self.policies, journal).err(),
+        };
         Ok(Replayed { summary: if is_held { summary } else { summary.unheld() }, divergence })
     }
 }

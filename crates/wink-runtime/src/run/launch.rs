@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use wink_core::{Content, Limits, Prices, RunId, ToolCall};
+use wink_core::{Content, Limits, Prices, RunId};
 use wink_fs::Workspace;
 use wink_journal::{Claim, StoreError};
 use wink_prompt::resources::Scope;
-use wink_prompt::{Bound, Fingerprint, GuardedTool, ParamError};
+use wink_prompt::{Bound, Fingerprint, ParamError};
 use wink_session::events::Compacted;
 
 use super::Run;
 use crate::compaction::Cause;
 use crate::driver::Driver;
-use crate::harness::{Brief, Seat};
 use crate::interrupt::Interrupt;
-use crate::journal::{Entry, Journal, Ledger, RunEnded, RunStarted, Terms, Writer};
+use crate::journal::{
+    Entry, Journal, Ledger, Purpose, Recorded, RunEnded, RunStarted, Terms, Writer,
+};
 use crate::machine::Rules;
 use crate::metered::Meter;
 use crate::state::State;
@@ -24,6 +25,10 @@ use crate::{ErrorKind, Outcome, RunError, StartError, Status, Summary};
 impl<O: Send> Run<O> {
     pub(super) async fn execute(&self, id: RunId) -> Result<Outcome<O>, StartError> {
         self.check_allowed_tools()?;
+        if self.agent.is_flow() && self.options.message.is_some() {
+            let message = "a flow has no conversation, and so takes no message: give it params";
+            return Err(StartError::Unready(message.to_owned()));
+        }
         let Some(bound) = self.options.bound.clone() else {
             return Box::pin(self.resume(id)).await;
         };
@@ -53,10 +58,11 @@ impl<O: Send> Run<O> {
             events: seeds.events().cloned().collect(),
             changes: files.manifest(),
             message: None,
+            child: options.tie.as_ref().map(|tie| tie.descent.clone()),
         };
         let ledger = Ledger::new(id, &started, self.runner.clock.now());
         let mut driver = self.driver(Writer::create(self.runner.store(), ledger), state, limits)?;
-        self.equip(&mut driver)?;
+        self.equip(&mut driver, false)?;
         driver.state.session.commit(seeds)?;
         let Summary { agent, model, .. } = driver.journal.summary();
         tracing::info!(agent, model, "run started");
@@ -69,17 +75,30 @@ impl<O: Send> Run<O> {
         claim.take_over = self.options.takes_over;
         let (writer, journal) = Writer::claim(self.runner.store(), claim).await?;
         let (summary, options) = (writer.summary().clone(), &self.options);
+        if let (Some(_), Some(parent), None) = (&summary.child, &summary.parent, &options.tie) {
+            // Alone it would be rid of its parent's policies and budget.
+            return Err(StartError::Unready(format!("run `{id}` is a child: resume `{parent}`")));
+        }
+        let is_request = |it: &&Recorded| matches!(&it.entry, Entry::MessageAdded(m) if matches!(m.purpose, Purpose::Request | Purpose::User));
+        let is_due = |turn| journal.entries.iter().filter(is_request).count() < turn as usize;
+        let message = options.message.clone().filter(|_| options.turn.is_none_or(is_due));
         let parts = self.changes_since(&writer.ledger);
         let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
         let stays_cancelled = options.heeds_cancel && summary.cause() == Some(ErrorKind::Cancelled);
-        if stays_cancelled || !summary.is_resumable() && options.message.is_none() {
+        if stays_cancelled || !summary.is_resumable() && message.is_none() {
             // Its folder may be gone, which takes nothing from its result.
             let (state, _) =
                 self.restore(journal, self.reopen(&writer).unwrap_or_default()).await?;
-            let output = state.machine.answer().and_then(|text| self.agent.read_output(text).ok());
+            let output = match state.machine.answer() {
+                Some(text) => self.agent.read_output(text).ok().map(|(output, _)| output),
+                None => summary
+                    .output
+                    .clone()
+                    .and_then(|json| self.agent.prompt().output().read(json).ok()),
+            };
             return match (summary.error.clone(), output) {
                 (Some(error), _) => Ok(outcome(summary, Err(error), state)),
-                (None, Some((output, _))) => Ok(outcome(summary, Ok(output), state)),
+                (None, Some(output)) => Ok(outcome(summary, Ok(output), state)),
                 (None, None) => Err(changed()),
             };
         }
@@ -90,14 +109,14 @@ impl<O: Send> Run<O> {
         let limits = options.limits.as_ref().unwrap_or(&writer.ledger.terms.limits).clone();
         let terms = self.terms(&limits, &state);
         let mut driver = self.driver(writer, state, &limits)?;
-        self.equip(&mut driver)?;
+        self.equip(&mut driver, true)?;
         tracing::info!(
             agent = summary.agent,
             model = terms.model,
             steps = summary.steps,
             "run resumed"
         );
-        let begun = driver.go_on(terms, !parts.is_empty(), first).await?;
+        let begun = driver.go_on(terms, !parts.is_empty(), [message, first]).await?;
         Ok(self.finish(driver, begun).await)
     }
 
@@ -108,9 +127,17 @@ impl<O: Send> Run<O> {
             output = Some(typed);
             Ok(json)
         };
-        let result = match begun {
-            Ok(()) => driver.drive(&mut judge).await,
-            Err(error) => Err(error),
+        let result = match (begun, &self.agent.conductor) {
+            (Ok(()), None) => driver.drive(&mut judge).await,
+            (Ok(()), Some(conductor)) => {
+                Box::pin(driver.conduct(conductor.as_ref())).await.and_then(|json| {
+                    let read = self.agent.prompt().output().read(json.clone());
+                    output =
+                        Some(read.map_err(|why| RunError::new(ErrorKind::Flow, why.to_string()))?);
+                    Ok(json)
+                })
+            }
+            (Err(error), _) => Err(error),
         };
         driver.end(result).await;
         let summary = driver.journal.ledger.summary;
@@ -141,35 +168,6 @@ impl<O> Run<O> {
         compacted.map_err(StartError::Failed).and_then(|compacted| Ok(closed.map(|()| compacted)?))
     }
 
-    /// Gives `driver` what its calls need: tools that are ready, a harness if any, and resources.
-    fn equip(&self, driver: &mut Driver<'_>) -> Result<(), StartError> {
-        let tools = || self.agent.prompt().tools().iter().map(GuardedTool::tool);
-        let mut resources = self.options.resources.clone();
-        if let Some(harness) = &self.runner.harness {
-            let is_guarded = |name: &&str| {
-                let call = ToolCall::new("", *name, "");
-                let mut policies = driver.gateway.policies(&call, &self.options.policies);
-                policies.any(|policy| policy.applies_to(name) && !policy.applies_to(""))
-            };
-            let guarded: Vec<_> =
-                tools().map(|tool| tool.spec().name()).filter(is_guarded).collect();
-            let session = harness.open(Brief {
-                guarded: &guarded,
-                run: Some(&driver.journal.summary().id),
-                tools: &tools()
-                    .map(|tool| (tool.spec().clone(), tool.effect()))
-                    .collect::<Vec<_>>(),
-                limits: driver.rules.limits,
-                workspace: &driver.state.workspace,
-            });
-            let session = session.map_err(StartError::Unready)?;
-            resources = resources.and(&session.resources());
-            driver.seat = Some(Seat::new(session));
-        }
-        driver.resources = resources.open()?;
-        tools().try_for_each(|tool| tool.ready(&driver.resources)).map_err(StartError::Unready)
-    }
-
     fn check_allowed_tools(&self) -> Result<(), StartError> {
         let tools =
             || self.agent.prompt().tools().iter().map(|guarded| guarded.tool().spec().name());
@@ -194,7 +192,9 @@ impl<O> Run<O> {
     }
 
     fn reopen(&self, writer: &Writer<'_>) -> Result<Workspace, StartError> {
-        let given = self.options.workspace.as_deref().map(Workspace::fork);
+        // A child's first files are in its journal, and its parent's have moved on since.
+        let open = if self.options.tie.is_some() { Workspace::pristine } else { Workspace::fork };
+        let given = self.options.workspace.as_deref().map(open);
         Ok(given.map_or_else(|| Workspace::reopen(&writer.ledger.terms.workspace), Ok)?)
     }
 
@@ -230,12 +230,17 @@ impl<O> Run<O> {
         Ok((state, first))
     }
 
+    /// A flow costs only what its stages do.
+    fn prices(&self) -> Prices {
+        if self.agent.is_flow() { Prices::new(0.0, 0.0) } else { self.runner.prices }
+    }
+
     fn terms(&self, limits: &Limits, state: &State<'_>) -> Terms {
         Terms {
             model: self.runner.model.name().to_owned(),
             definition: Fingerprint::clone(&self.agent.fingerprint),
             limits: limits.clone(),
-            prices: Some(self.runner.prices).filter(Prices::is_known),
+            prices: Some(self.prices()).filter(Prices::is_known),
             workspace: state.workspace.origin(),
             labels: self.options.labels.clone(),
             allowed_tools: self
@@ -254,24 +259,26 @@ impl<O> Run<O> {
     ) -> Result<Driver<'a>, StartError> {
         let Self { runner, agent, options } = self;
         let budget = journal.ledger.budget(limits, options.shared_budget.as_ref());
-        if budget.usd_left().is_some() && !runner.prices.is_known() {
+        if budget.usd_left().is_some() && !self.prices().is_known() {
             return Err(StartError::Unpriced { model: runner.model.name().to_owned() });
         }
         let (model, telemetry) =
             (Arc::clone(&runner.model), runner.telemetry(&journal.summary().id));
-        let (meter, consulted) = Meter::new(model, budget, runner.prices, telemetry);
+        let (meter, mail) = Meter::new(model, budget, runner.prices, telemetry);
         meter.paid().append(&mut state.consulted);
         state.session.subscribe(&runner.subscribers);
         let mut driver = Driver {
             clock: &runner.clock,
             gateway: &agent.gateway,
             options,
-            completion: agent.prompt().completion(),
+            completion: agent.completion(),
             rules: Rules { limits, ..agent.rules() },
             resources: Scope::default(),
             seat: None,
             meter,
-            consulted,
+            mail,
+            brood: None,
+            is_flow: agent.is_flow(),
             interrupt: Interrupt::new(options.signal.clone().map(FutureExt::boxed)),
             journal,
             state,

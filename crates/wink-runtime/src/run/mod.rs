@@ -1,5 +1,6 @@
 //! Setting up one run.
 
+mod equip;
 mod launch;
 
 use std::any::Any;
@@ -13,10 +14,11 @@ use tracing::Instrument;
 use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
-use wink_prompt::{Bound, ParamError, Policy};
+use wink_prompt::{Bound, Narrowing, ParamError, Policy};
 use wink_session::events::Compacted;
 use wink_session::{SessionError, Stored, Transaction};
 
+use crate::family::Tie;
 use crate::{Agent, Conversation, ConversationHandle, InputHandler, Outcome, Runner, StartError};
 
 type Seed = dyn Fn(&mut Transaction) -> Result<(), SessionError> + Send + Sync;
@@ -49,11 +51,16 @@ pub(crate) struct Options {
     shared_budget: Option<Budget>,
     workspace: Option<Arc<Workspace>>,
     pub(crate) message: Option<Content>,
+    turn: Option<u32>,
     pub(crate) allowed_tools: Option<Vec<String>>,
     labels: Map<String, Value>,
     pub(crate) signal: Option<Shared<BoxFuture<'static, ()>>>,
     pub(crate) handler: Option<Arc<dyn InputHandler>>,
     pub(crate) inbox: Option<ConversationHandle>,
+    pub(crate) tie: Option<Arc<Tie>>,
+    /// For a helper: its prompt, and the step after which it has its last turn.
+    pub(crate) narrowing: Option<Arc<Narrowing>>,
+    pub(crate) last_step: Option<u32>,
 }
 
 impl<O> Run<O> {
@@ -114,6 +121,18 @@ impl<O> Run<O> {
     /// which takes the place of any calls that have not run.
     pub fn message(self, message: impl Into<Content>) -> Self {
         self.with(|options| options.message = Some(message.into()))
+    }
+
+    /// As [`message`](Self::message) for a new run, and nothing to one that is resumed.
+    #[doc(hidden)]
+    pub fn opening(self, message: impl Into<Content>) -> Self {
+        self.turn(1, message)
+    }
+
+    /// As [`message`](Self::message), unless the run has had its `turn`th request, from 1.
+    #[doc(hidden)]
+    pub fn turn(self, turn: u32, message: impl Into<Content>) -> Self {
+        self.message(message).with(|options| options.turn = Some(turn))
     }
 
     /// Replaces the agent's limits, or those that a resumed run had. They count the whole run.

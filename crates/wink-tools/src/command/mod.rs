@@ -111,7 +111,11 @@ impl HostCommand {
     /// Declares what the program touches. The default is [`Effect::External`], which also stands
     /// in for [`Effect::Transactional`], since no program can be rolled back.
     pub fn with_effect(self, effect: Effect) -> Self {
-        Self { effect: Some(effect).filter(|effect| *effect != Effect::Transactional), ..self }
+        Self {
+            effect: Some(effect)
+                .filter(|effect| !matches!(effect, Effect::Transactional | Effect::Delegating)),
+            ..self
+        }
     }
 
     /// Kills the program after `timeout`, instead of ten minutes. The model gets its output so far.

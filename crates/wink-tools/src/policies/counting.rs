@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use wink_prompt::{Denial, Policy, Proposal};
-use wink_session::events::ToolInvoked;
+use wink_session::events::{CallsElsewhere, ToolInvoked};
 use wink_session::{Reducers, Slice, Snapshot, Stored};
 
 use crate::files::counted;
@@ -31,7 +31,9 @@ static TALLY: LazyLock<Reducers> = LazyLock::new(|| {
 });
 
 fn successes(state: &Snapshot, tool: &str) -> usize {
-    state.latest::<Tally>().and_then(|tally| tally.0.get(tool)).copied().unwrap_or(0)
+    let (own, others) = (state.latest::<Tally>(), state.slice::<CallsElsewhere>());
+    let tallies = others.iter().map(|calls| &calls.counts).chain(own.map(|tally| &tally.0));
+    tallies.filter_map(|tally| tally.get(tool)).sum()
 }
 
 /// Denies a tool until others have succeeded.
@@ -104,5 +106,9 @@ impl Policy for CallLimit {
 
     fn reducers(&self) -> Reducers {
         TALLY.clone()
+    }
+
+    fn limits_calls(&self) -> bool {
+        true
     }
 }

@@ -167,6 +167,9 @@ export async function showRun(page) {
     else if (tab === "output")
       fill(body, [tab, output], () => block("Output", el("pre.prose", shown(output))));
     else if (tab === "children") fill(body, [tab, run.children], () => runTable(run.children));
+    // A flow has only its stages to show.
+    else if (run.steps.length === 0 && run.children.length > 0)
+      fill(body, [tab, run.children], () => runTable(run.children));
     else await showSteps(body, run, page);
   });
 }

@@ -1,0 +1,189 @@
+//! Checking a flow file's stages, and putting them in an order in which they can run.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::text::{self, Piece};
+use super::{CONCURRENT_STAGES, Entry, FlowDocument, StageFile, default_of, is_flow};
+use crate::file::definition::to_json;
+use crate::file::source::Source;
+use crate::file::{AgentFile, FileError};
+
+const MAX_STAGES: usize = 1000;
+
+pub(super) struct Plan {
+    /// Each comes after all that it needs.
+    pub(super) stages: Vec<Planned>,
+    /// The stages' names, as the file orders them.
+    pub(super) names: Vec<String>,
+    /// With their defaults. One that is used and not declared is required.
+    pub(super) params: BTreeMap<String, Option<Value>>,
+    pub(super) max_concurrent: usize,
+}
+
+pub(super) struct Planned {
+    pub(super) about: StageFile,
+    pub(super) needs: Vec<String>,
+    /// A value that is not text is passed as it is.
+    pub(super) params: Vec<(String, Result<Vec<Piece>, Value>)>,
+    pub(super) files: Vec<(String, Vec<Piece>)>,
+    pub(super) turns: Vec<Vec<Piece>>,
+    pub(super) transcript_tokens: Option<usize>,
+}
+
+impl Plan {
+    pub(super) fn new(flow: &FlowDocument, source: &Source) -> Result<Self, FileError> {
+        let entries = flow.stages.get_ref();
+        if !(1..=MAX_STAGES).contains(&entries.len()) {
+            return Err(source.error(flow.stages.span(), format!("give 1 to {MAX_STAGES} stages")));
+        }
+        let params = flow.params.iter().map(|(name, it)| (name.get_ref().clone(), default_of(it)));
+        let mut plan = Self {
+            stages: Vec::new(),
+            names: entries.iter().map(|entry| entry.name.get_ref().clone()).collect(),
+            params: params.collect(),
+            max_concurrent: flow.max_concurrent.map_or(CONCURRENT_STAGES, NonZeroUsize::get),
+        };
+        plan.check_names(entries, source)?;
+        let (mut above, mut files) = (HashMap::<&str, BTreeSet<&str>>::new(), HashMap::new());
+        let mut left: Vec<_> = entries.iter().collect();
+        while !left.is_empty() {
+            let is_ready =
+                |it: &&Entry| it.needs.iter().all(|need| above.contains_key(&**need.get_ref()));
+            let entry =
+                left.remove(left.iter().position(is_ready).ok_or_else(|| cycle(&left, source))?);
+            let needs = entry.needs.iter().map(|need| need.get_ref().as_str());
+            let readable =
+                needs.flat_map(|need| above[need].iter().copied().chain([need])).collect();
+            // Stages of one file share it, and so its MCP servers.
+            let path = source.resolve(entry.agent.get_ref());
+            let file = match files.get(&path) {
+                Some(file) => Arc::clone(file),
+                None => Arc::new(agent(entry, source)?),
+            };
+            files.insert(path.clone(), Arc::clone(&file));
+            let (name, model) = (entry.name.get_ref().clone(), entry.model.clone());
+            plan.add(entry, StageFile { name, file, path, model }, &readable, source)?;
+            above.insert(entry.name.get_ref(), readable);
+        }
+        Ok(plan)
+    }
+
+    fn check_names(&self, entries: &[Entry], source: &Source) -> Result<(), FileError> {
+        for (at, Entry { name, needs, .. }) in entries.iter().enumerate() {
+            let (text, is_plain) =
+                (name.get_ref(), |c: char| c.is_ascii_alphanumeric() || "_-".contains(c));
+            if text.is_empty() || !text.chars().all(is_plain) {
+                return Err(
+                    source.error(name.span(), "name a stage with letters, digits, `_` and `-`")
+                );
+            }
+            if self.names[..at].contains(text) {
+                return Err(
+                    source.error(name.span(), format!("two stages are `{text}`: rename one"))
+                );
+            }
+            if let Some(need) = needs.iter().find(|need| !self.names.contains(need.get_ref())) {
+                return Err(source.error(need.span(), self.unknown(need.get_ref())));
+            }
+        }
+        Ok(())
+    }
+
+    fn unknown(&self, stage: &str) -> String {
+        format!("there is no stage `{stage}`: use one of `{}`", self.names.join("`, `"))
+    }
+
+    fn add(
+        &mut self,
+        entry: &Entry,
+        about: StageFile,
+        readable: &BTreeSet<&str>,
+        source: &Source,
+    ) -> Result<(), FileError> {
+        let name = &about.name;
+        let mut parse = |text: &str, span: Range<usize>| {
+            let pieces = text::parse(text).map_err(|fault| source.error(span.clone(), fault))?;
+            if let Some(read) =
+                pieces.iter().filter_map(Piece::stage).find(|it| !readable.contains(it))
+            {
+                let fault = format!(
+                    "stage `{name}` reads `{read}`, which may not have finished: add it to `needs`"
+                );
+                let is_known = self.names.iter().any(|known| known == read);
+                return Err(source.error(span, if is_known { fault } else { self.unknown(read) }));
+            }
+            for piece in &pieces {
+                if let Piece::Param(param) = piece {
+                    self.params.entry(param.clone()).or_default();
+                }
+            }
+            Ok(pieces)
+        };
+        let (mut params, mut files, mut turns) = (Vec::new(), Vec::new(), Vec::new());
+        let schema = about.file.agent().prompt().param_schema();
+        for (key, value) in &entry.params {
+            let (span, key) = (key.span(), key.get_ref().clone());
+            if schema["properties"].get(&key).is_none() {
+                let file = about.path.display();
+                return Err(
+                    source.error(span, format!("{file} has no param `{key}`: declare it there"))
+                );
+            }
+            let pieces =
+                value.get_ref().as_str().map(|text| parse(text, value.span())).transpose()?;
+            params.push((key, pieces.ok_or_else(|| to_json(value.get_ref()))));
+        }
+        for (path, text) in &entry.files {
+            files.push((path.clone(), parse(text.get_ref(), text.span())?));
+        }
+        for text in &entry.turns {
+            turns.push(parse(text.get_ref(), text.span())?);
+        }
+        let mut required =
+            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        if let Some(key) = required.find(|key| params.iter().all(|(given, _)| given != key)) {
+            let fault = format!(
+                "stage `{name}` lacks the param `{key}`: add `params.{key} = \"${{{key}}}\"`, or a value"
+            );
+            return Err(source.error(entry.name.span(), fault));
+        }
+        let needs = entry.needs.iter().map(|need| need.get_ref().clone()).collect();
+        let transcript_tokens = entry.transcript_tokens.map(NonZeroUsize::get);
+        self.stages.push(Planned { about, needs, params, files, turns, transcript_tokens });
+        Ok(())
+    }
+}
+
+fn agent(entry: &Entry, source: &Source) -> Result<AgentFile, FileError> {
+    let file = source.read_named(entry.agent.get_ref(), entry.agent.span())?;
+    if is_flow(&file)? {
+        return Err(source.error(
+            entry.agent.span(),
+            "this is a flow: name an agent file, or copy its stages here",
+        ));
+    }
+    AgentFile::of_agent(file)
+}
+
+/// Names a ring among `left`, each of which needs another of them.
+fn cycle(left: &[&Entry], source: &Source) -> FileError {
+    let mut path: Vec<&Entry> = Vec::new();
+    let mut next = left.first().copied();
+    while let Some(entry) = next {
+        let seen = path.iter().position(|earlier| earlier.name == entry.name);
+        path.push(entry);
+        if let Some(at) = seen {
+            let names: Vec<_> = path[at..].iter().map(|it| it.name.get_ref().as_str()).collect();
+            let fault =
+                format!("the stages form a cycle, `{}`: remove one need", names.join("` needs `"));
+            return source.error(entry.name.span(), fault);
+        }
+        next = left.iter().copied().find(|other| entry.needs.contains(&other.name));
+    }
+    source.error_somewhere("the stages form a cycle: remove one need")
+}

@@ -1,0 +1,92 @@
+//! From a function to an agent.
+
+use std::marker::PhantomData;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use wink_core::BoxFuture;
+use wink_prompt::resources::Scope;
+use wink_prompt::{BuildError, Prompt, PromptBuilder};
+use wink_runtime::family::{Conductor, Family};
+use wink_runtime::{Agent, RunError, SchemaError};
+
+use crate::{Flow, FlowError};
+
+/// A flow's name, params or output that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DefinitionError {
+    /// The name or a param is malformed.
+    #[error(transparent)]
+    Prompt(#[from] BuildError),
+    /// The output's schema is not valid.
+    #[error(transparent)]
+    Schema(#[from] SchemaError),
+}
+
+/// Makes an agent of `function`, whose params are the fields of `P`, or `()`.
+///
+/// It is run, resumed, queued and evaluated like any other. After a crash or a wait, `function` is
+/// called again from its start, and whatever it had finished through its [`Flow`] gives the stored
+/// result at once. So it must take the time, random numbers and effects from [`Flow::step`].
+///
+/// # Errors
+///
+/// Fails if `ns` or `key` is malformed.
+pub fn flow<P, O, F>(
+    ns: &str,
+    key: &str,
+    function: impl Fn(Flow, P) -> F + Send + Sync + 'static,
+) -> Result<Agent<O>, DefinitionError>
+where
+    P: DeserializeOwned + JsonSchema + 'static,
+    O: Serialize + DeserializeOwned + JsonSchema,
+    F: Future<Output = Result<O, FlowError>> + Send + 'static,
+{
+    let prompt = Prompt::builder(ns, key).output::<O>();
+    flow_from(if is_unit::<P>() { prompt } else { prompt.params::<P>() }, function)
+}
+
+/// As [`flow()`], with the name, params, resources, revision and output that `prompt` declares. `P` is
+/// read from the params that a run is given.
+///
+/// # Errors
+///
+/// Fails if `prompt` does not build.
+pub fn flow_from<P, O, F>(
+    prompt: PromptBuilder<O>,
+    function: impl Fn(Flow, P) -> F + Send + Sync + 'static,
+) -> Result<Agent<O>, DefinitionError>
+where
+    P: DeserializeOwned + 'static,
+    O: Serialize,
+    F: Future<Output = Result<O, FlowError>> + Send + 'static,
+{
+    Ok(Agent::new(prompt.build()?)?.conducted_by(Function(function, PhantomData)))
+}
+
+fn is_unit<P: 'static>() -> bool {
+    std::any::TypeId::of::<P>() == std::any::TypeId::of::<()>()
+}
+
+struct Function<G, P>(G, PhantomData<fn(P)>);
+
+impl<G, P, O, F> Conductor for Function<G, P>
+where
+    G: Fn(Flow, P) -> F + Send + Sync + 'static,
+    P: DeserializeOwned + 'static,
+    O: Serialize,
+    F: Future<Output = Result<O, FlowError>> + Send + 'static,
+{
+    fn conduct(&self, family: Family, resources: Scope) -> BoxFuture<'_, Result<Value, RunError>> {
+        let params = if is_unit::<P>() { Value::Null } else { family.params().clone().into() };
+        let called =
+            serde_json::from_value(params).map(|p| self.0(Flow::new(family, resources), p));
+        Box::pin(async move {
+            let output = async { Ok::<_, FlowError>(serde_json::to_value(called?.await?)?) };
+            output.await.map_err(|error| error.0)
+        })
+    }
+}

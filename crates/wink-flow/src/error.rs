@@ -1,0 +1,41 @@
+//! Why a flow's function returns early.
+
+use std::error::Error;
+use std::fmt;
+
+use wink_runtime::{ErrorKind, RunError, Status};
+
+/// Ends a flow's function: a stage failed, or the flow must stop or wait. Pass it on with `?`. To
+/// branch on a stage's failure, use [`Stage::attempt`](crate::Stage::attempt).
+///
+/// Any error or string converts to one, and fails the flow. For that reason it is not an [`Error`]
+/// itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FlowError(pub(crate) RunError);
+
+impl FlowError {
+    /// The cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// As the flow ends with it: a failed flow can always be resumed, whatever its stage can.
+    pub(crate) fn of_stage(name: &str, error: &RunError) -> Self {
+        let is_failure =
+            error.kind.status() == Status::Failed || error.kind == ErrorKind::Cancelled;
+        let kind = if is_failure { ErrorKind::Flow } else { error.kind };
+        Self(RunError::new(kind, format!("stage `{name}`: {error}")))
+    }
+}
+
+impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for FlowError {
+    fn from(error: E) -> Self {
+        Self(RunError::new(ErrorKind::Flow, error.into().to_string()))
+    }
+}
+
+impl fmt::Display for FlowError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

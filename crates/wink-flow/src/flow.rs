@@ -1,0 +1,202 @@
+//! What a flow's function can do.
+//!
+//! All that must outlast a rerun is a note in the flow's journal, whose name begins with its kind.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use wink_core::RunId;
+use wink_fs::ChangeSet;
+use wink_prompt::Question;
+use wink_prompt::resources::{ResourceError, Scope};
+use wink_runtime::family::Family;
+use wink_runtime::{Agent, Decision, ErrorKind};
+
+use crate::handle::conflict;
+use crate::{FlowError, Handle, Stage};
+
+/// One run of a [`flow`](crate::flow()), as its function sees it. Cloning is cheap.
+///
+/// Every stage, step and question has a name that is unique in the run, so one in a loop needs the
+/// round in its name. A stage's name has only letters, digits, `.`, `_` and `-`.
+#[derive(Clone)]
+pub struct Flow {
+    pub(crate) family: Family,
+    resources: Scope,
+    names: Arc<Mutex<HashSet<String>>>,
+}
+
+impl Flow {
+    pub(crate) fn new(family: Family, resources: Scope) -> Self {
+        Self { family, resources, names: Arc::default() }
+    }
+
+    /// The run.
+    pub fn id(&self) -> &RunId {
+        self.family.id()
+    }
+
+    /// The run's resource of type `T`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it is not bound, or cannot be made.
+    pub fn resource<T: Send + Sync + 'static>(&self) -> Result<Arc<T>, ResourceError> {
+        self.resources.get()
+    }
+
+    /// Prepares a run of `agent` with `params`, as a child. Awaiting it starts it.
+    pub fn stage<O>(&self, name: &str, agent: &Agent<O>, params: impl Serialize) -> Stage<O> {
+        Stage::new(self.clone(), name, agent.clone(), serde_json::to_value(params))
+    }
+
+    /// Awaits `stages`, at most `limit` at a time, and gives their results in order. Each gets as
+    /// far as it can, whatever becomes of the others.
+    ///
+    /// # Errors
+    ///
+    /// Gives the first error, though one that only waits for a person yields to any other.
+    pub async fn all<T, S>(
+        &self,
+        limit: usize,
+        stages: impl IntoIterator<Item = S>,
+    ) -> Result<Vec<T>, FlowError>
+    where
+        S: IntoFuture<Output = Result<T, FlowError>>,
+    {
+        let numbered = |(at, stage): (usize, S)| {
+            let stage = stage.into_future();
+            async move { (at, stage.await) }
+        };
+        let started: Vec<_> = stages.into_iter().enumerate().map(numbered).collect();
+        let mut ended: Vec<_> =
+            stream::iter(started).buffer_unordered(limit.max(1)).collect().await;
+        let waits =
+            |it: &Result<T, FlowError>| it.as_ref().is_err_and(|e| e.kind() == ErrorKind::Waiting);
+        ended.sort_by_key(|(at, result)| (waits(result), *at));
+        ended.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Makes the file changes of `stage`, and of the stages that it came [after](Stage::after), the
+    /// flow's own. No others reach its diff.
+    ///
+    /// # Errors
+    ///
+    /// Fails, naming the files, if they conflict with changes that were kept before.
+    pub async fn keep<O>(&self, stage: &Handle<O>) -> Result<(), FlowError> {
+        for work in &stage.lineage {
+            let name = format!("kept/{}", work.run);
+            if work.changes.changes_files() && self.family.noted(&name).is_none() {
+                let noted = self.family.note(&name, Value::Null, work.changes.clone(), false);
+                conflict(&work.name, &noted.await.map_err(FlowError)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Does `work` once, and gives its stored result on a rerun. If the process dies during it, it
+    /// is done again, with the same idempotency key. So is work that fails.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `work` does, or the name is taken.
+    pub async fn step<T, F>(
+        &self,
+        name: &str,
+        work: impl FnOnce(String) -> F,
+    ) -> Result<T, FlowError>
+    where
+        T: Serialize + DeserializeOwned,
+        F: Future<Output = Result<T, FlowError>>,
+    {
+        self.claim(name)?;
+        let note = format!("step/{name}");
+        let value = if let Some(stored) = self.family.noted(&note) {
+            stored
+        } else {
+            let value =
+                serde_json::to_value(work(self.family.seal(&json!(note)).to_string()).await?)?;
+            self.note(&note, value.clone(), false).await.map(|()| value)?
+        };
+        Ok(serde_json::from_value(value).map_err(|cause| format!("step `{name}`: {cause}"))?)
+    }
+
+    /// As [`step`](Self::step), for work that must never be done twice. If it once began and gave no
+    /// result, it is in doubt, and this gives `None` from then on.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `work` does, or the name is taken.
+    pub async fn effect<T, F>(
+        &self,
+        name: &str,
+        work: impl FnOnce(String) -> F,
+    ) -> Result<Option<T>, FlowError>
+    where
+        T: Serialize + DeserializeOwned,
+        F: Future<Output = Result<T, FlowError>>,
+    {
+        let intent = format!("intent/{name}");
+        // As a list, so that no result can be taken for none.
+        let once = async |key| {
+            if self.family.noted(&intent).is_some() {
+                return Ok(Vec::new());
+            }
+            self.note(&intent, Value::Null, true).await?;
+            Ok(vec![work(key).await?])
+        };
+        Ok(self.step(name, once).await?.pop())
+    }
+
+    /// Asks a person. Gives the answer as [`Question::read`] does, or `None` if they decline.
+    ///
+    /// # Errors
+    ///
+    /// Fails if nobody is there, and the flow then waits.
+    pub async fn ask(&self, name: &str, question: Question) -> Result<Option<Value>, FlowError> {
+        self.claim(name)?;
+        let decision = self.family.ask(name, json!({}), Some(question)).await.map_err(FlowError)?;
+        Ok(if let Decision::Answer(answer) = decision { Some(answer) } else { None })
+    }
+
+    /// Has a person approve what `about` describes, and gives whether they did. If a rerun has
+    /// something else to approve, they are asked again.
+    ///
+    /// # Errors
+    ///
+    /// Fails if nobody is there, and the flow then waits.
+    pub async fn approve(&self, name: &str, about: impl Serialize) -> Result<bool, FlowError> {
+        self.claim(name)?;
+        let about = serde_json::to_value(about)?;
+        let decision = self.family.ask(name, about, None).await.map_err(FlowError)?;
+        Ok(matches!(decision, Decision::Allow | Decision::AllowTool))
+    }
+
+    pub(crate) fn claim(&self, name: &str) -> Result<(), FlowError> {
+        if self.names.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned()) {
+            return Ok(());
+        }
+        Err(format!("the name `{name}` is used twice: in a loop, add the round to it").into())
+    }
+
+    pub(crate) async fn note(
+        &self,
+        name: &str,
+        value: Value,
+        is_intent: bool,
+    ) -> Result<(), FlowError> {
+        let noted = self.family.note(name, value, ChangeSet::default(), is_intent);
+        noted.await.map(drop).map_err(FlowError)
+    }
+}
+
+impl fmt::Debug for Flow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Flow").field(self.id()).finish()
+    }
+}

@@ -1,0 +1,88 @@
+//! A stage that has finished.
+
+use std::borrow::Borrow;
+use std::sync::Arc;
+
+use wink_core::RunId;
+use wink_fs::{ChangeSet, Workspace};
+use wink_runtime::{Outcome, Runner, StoredRun, Summary};
+
+use crate::{FlowError, Transcript};
+
+/// What a stage left. Only awaiting a [`Stage`](crate::Stage) gives one, so nothing can be read of a
+/// stage that has not completed.
+#[derive(Debug)]
+pub struct Handle<O> {
+    output: O,
+    summary: Summary,
+    workspace: Workspace,
+    runner: Runner,
+    /// The work of the stages that it came after, in an order that merges, and then its own.
+    pub(crate) lineage: Vec<Arc<Work>>,
+}
+
+/// One stage's own file changes.
+#[derive(Debug)]
+pub(crate) struct Work {
+    pub(crate) name: String,
+    pub(crate) run: RunId,
+    pub(crate) changes: ChangeSet,
+}
+
+/// Fails if the changes of `stage` conflict at any `paths`.
+pub(crate) fn conflict(stage: &str, paths: &[impl Borrow<str>]) -> Result<(), FlowError> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let paths = paths[..paths.len().min(20)].join(", ");
+    let remedy = "have one of them come after the other";
+    Err(format!("stage `{stage}` and another both changed {paths}: {remedy}").into())
+}
+
+impl<O> Handle<O> {
+    pub(crate) fn new(
+        runner: Runner,
+        outcome: Outcome<O>,
+        lineage: Vec<Arc<Work>>,
+    ) -> Result<Self, FlowError> {
+        let (summary, workspace) = (outcome.summary().clone(), outcome.workspace().fork());
+        Ok(Self { output: outcome.into_output()?, summary, workspace, runner, lineage })
+    }
+
+    /// The typed result.
+    pub fn output(&self) -> &O {
+        &self.output
+    }
+
+    /// Takes the typed result.
+    pub fn into_output(self) -> O {
+        self.output
+    }
+
+    /// Its run's id, steps and usage.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Its files, among which are its artifacts. Writing to them changes no stage.
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// The files that it changed itself.
+    pub fn changes(&self) -> ChangeSet {
+        self.lineage.last().map(|own| own.changes.clone()).unwrap_or_default()
+    }
+
+    /// Reads its conversation from the journal.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the store does.
+    pub fn transcript(
+        &self,
+    ) -> impl Future<Output = Result<Transcript, FlowError>> + Send + use<O> {
+        let (runner, id) = (self.runner.clone(), self.summary.id.clone());
+        async move { Ok(Transcript(StoredRun::load(runner.store(), &id).await?.transcript().to_vec())) }
+    }
+}

@@ -1,0 +1,188 @@
+//! Setting up a stage, and running it.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use wink_core::{BoxFuture, Content, Digest, RunId};
+use wink_fs::Workspace;
+use wink_runtime::family::Birth;
+use wink_runtime::{Agent, ErrorKind, Outcome, Run, RunError, Runner, Status};
+
+use crate::handle::{Work, conflict};
+use crate::{Flow, FlowError, Handle, Talk};
+
+/// A stage that is about to run. Await it for its [`Handle`]. Once it has started, it goes on even if
+/// the future is dropped.
+///
+/// It is known by its name and its input: the agent's name, the params, the message, its files and the
+/// stages that it comes after. On a rerun with the same, it resumes or gives its stored result. With
+/// others, it is a new run.
+#[must_use = "a stage does nothing until it is awaited"]
+pub struct Stage<O> {
+    pub(crate) flow: Flow,
+    pub(crate) name: String,
+    pub(crate) agent: Agent<O>,
+    params: serde_json::Result<Value>,
+    runner: Option<Runner>,
+    pub(crate) message: Option<Content>,
+    files: BTreeMap<String, Vec<u8>>,
+    lineage: Vec<Arc<Work>>,
+}
+
+impl<O> Stage<O> {
+    pub(crate) fn new(
+        flow: Flow,
+        name: &str,
+        agent: Agent<O>,
+        params: serde_json::Result<Value>,
+    ) -> Self {
+        let (name, files, lineage) = (name.to_owned(), BTreeMap::new(), Vec::new());
+        Self { flow, name, agent, params, runner: None, message: None, files, lineage }
+    }
+
+    /// Runs it on the model or harness of `runner`, at its prices. It is still journalled with the flow.
+    pub fn on(self, runner: &Runner) -> Self {
+        Self { runner: Some(runner.clone()), ..self }
+    }
+
+    /// Replaces the prompt's first user message.
+    pub fn message(self, message: impl Into<Content>) -> Self {
+        Self { message: Some(message.into()), ..self }
+    }
+
+    /// Hands it the files as `earlier` left them. With several, their changes are merged, and a
+    /// conflict fails the flow. With none, it has the files that the flow began with.
+    pub fn after<T>(mut self, earlier: &Handle<T>) -> Self {
+        let known: HashSet<_> = self.lineage.iter().map(|work| work.run.clone()).collect();
+        let news = earlier.lineage.iter().filter(|work| !known.contains(&work.run));
+        self.lineage.extend(news.cloned());
+        self
+    }
+
+    /// Gives it a file to read, such as a transcript. No later stage or diff has that file.
+    pub fn file(mut self, path: &str, contents: impl Into<Vec<u8>>) -> Self {
+        self.files.insert(path.to_owned(), contents.into());
+        self
+    }
+
+    /// Makes it a conversation of several turns.
+    pub fn talk(self) -> Talk<O> {
+        Talk::new(self)
+    }
+
+    /// Its id and the files that it starts with.
+    pub(crate) fn place(&self) -> Result<Place, FlowError> {
+        self.flow.claim(&self.name)?;
+        let params =
+            self.params.as_ref().map_err(|cause| format!("stage `{}`: {cause}", self.name))?;
+        let files = self.flow.family.first_files().fork();
+        for work in &self.lineage {
+            conflict(&work.name, &files.conflicts(&work.changes))?;
+            files.merge(&work.changes);
+        }
+        let files = files.fork();
+        self.files.iter().try_for_each(|(path, contents)| files.write(path, contents))?;
+        let given: Vec<_> =
+            self.files.iter().map(|(path, bytes)| (path, Digest::of(bytes))).collect();
+        let after: Vec<_> = self.lineage.iter().map(|work| &work.run).collect();
+        let tries = self.flow.family.noted(&self.tries());
+        let input = json!([self.agent.name(), params, self.message, given, after, tries]);
+        let id = self.flow.family.child_id(&self.name, &input).map_err(FlowError)?;
+        Ok(Place { id, files })
+    }
+
+    /// The note of how often it has failed for good.
+    fn tries(&self) -> String {
+        format!("tries/{}", self.name)
+    }
+
+    pub(crate) fn run(&self) -> Run<O> {
+        let runner = self.runner.as_ref().unwrap_or(self.flow.family.runner());
+        // Given anew, so that raising a stage's limit lets it go on.
+        runner.run(&self.agent, self.params.as_ref().ok()).limits(self.agent.limits().clone())
+    }
+}
+
+pub(crate) struct Place {
+    pub(crate) id: RunId,
+    files: Workspace,
+}
+
+impl<O: Send + 'static> Stage<O> {
+    /// Runs it, and gives its own failure, or a limit of its own that it reached, for the flow to
+    /// branch on. A rerun gets the same failure.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the flow itself has to stop or wait.
+    pub async fn attempt(self) -> Result<Result<Handle<O>, RunError>, FlowError> {
+        let place = self.place()?;
+        let note = format!("failed/{}", place.id);
+        if let Some(stored) = self.flow.family.noted(&note) {
+            return Ok(Err(serde_json::from_value(stored)?));
+        }
+        let outcome = self.first_turn(&place).await?;
+        match outcome.output().err() {
+            None => self.handle(&place, outcome).map(Ok),
+            Some(error) if matches!(error.kind, ErrorKind::Quota | ErrorKind::Unavailable) => {
+                Err(FlowError::of_stage(&self.name, &error))
+            }
+            Some(error) => self.flow.note(&note, json!(error), false).await.map(|()| Err(error)),
+        }
+    }
+
+    async fn first_turn(&self, place: &Place) -> Result<Outcome<O>, FlowError> {
+        let run = self.message.iter().cloned().fold(self.run(), Run::opening);
+        self.start(place, run).await
+    }
+
+    pub(crate) async fn start(&self, place: &Place, run: Run<O>) -> Result<Outcome<O>, FlowError> {
+        let birth = Birth { name: &self.name, id: place.id.clone(), files: &place.files };
+        self.flow.family.run(birth, run).await.map_err(|e| FlowError::of_stage(&self.name, &e))
+    }
+
+    /// Fails if `outcome` is no success. If nothing could come of resuming it, a rerun starts anew.
+    pub(crate) async fn insist(&self, outcome: Outcome<O>) -> Result<Outcome<O>, FlowError> {
+        let Some(error) = outcome.output().err() else { return Ok(outcome) };
+        let summary = outcome.summary();
+        if summary.status == Status::Failed && !summary.is_resumable() {
+            let tries = self.flow.family.noted(&self.tries()).and_then(|n| n.as_u64());
+            self.flow.note(&self.tries(), json!(tries.unwrap_or(0) + 1), false).await?;
+        }
+        Err(FlowError::of_stage(&self.name, &error))
+    }
+
+    pub(crate) fn handle(
+        &self,
+        place: &Place,
+        outcome: Outcome<O>,
+    ) -> Result<Handle<O>, FlowError> {
+        let given = place.files.changes();
+        let is_own = |path: &str| given.files().all(|file| file.path() != path);
+        let changes = outcome.workspace().changes().only(is_own);
+        let own = Work { name: self.name.clone(), run: place.id.clone(), changes };
+        let lineage = self.lineage.iter().cloned().chain([Arc::new(own)]).collect();
+        Handle::new(self.flow.family.runner().clone(), outcome, lineage)
+    }
+}
+
+impl<O: Send + Sync + 'static> IntoFuture for Stage<O> {
+    type Output = Result<Handle<O>, FlowError>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move {
+            let place = self.place()?;
+            let outcome = self.insist(self.first_turn(&place).await?).await?;
+            self.handle(&place, outcome)
+        })
+    }
+}
+
+impl<O> fmt::Debug for Stage<O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stage").field("name", &self.name).finish_non_exhaustive()
+    }
+}

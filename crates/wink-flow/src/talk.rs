@@ -1,0 +1,97 @@
+//! A stage of several turns.
+
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use wink_core::{Content, Digest};
+
+use crate::stage::Place;
+use crate::{FlowError, Handle, Stage};
+
+/// A stage that is one conversation. See [`Stage::talk`].
+#[must_use = "a talk does nothing until something is said"]
+pub struct Talk<O> {
+    stage: Stage<O>,
+    place: Result<Place, FlowError>,
+    turns: u32,
+}
+
+impl<O> Talk<O> {
+    pub(crate) fn new(stage: Stage<O>) -> Self {
+        Self { place: stage.place(), stage, turns: 0 }
+    }
+}
+
+impl<O: DeserializeOwned + Send + 'static> Talk<O> {
+    /// Takes a turn on the prompt's own first message, or the stage's, and gives its output.
+    ///
+    /// # Errors
+    ///
+    /// As for [`say`](Self::say), and if it is not the first turn.
+    pub async fn begin(&mut self) -> Result<O, FlowError> {
+        if self.turns > 0 {
+            return Err(format!("stage `{}` has begun already", self.stage.name).into());
+        }
+        self.turn(self.stage.message.clone()).await
+    }
+
+    /// Takes a turn on `message`, and gives its output.
+    ///
+    /// # Errors
+    ///
+    /// Fails as a stage does, and if a rerun says something else in this turn.
+    pub async fn say(&mut self, message: impl Into<Content>) -> Result<O, FlowError> {
+        self.turn(Some(message.into())).await
+    }
+
+    /// Ends it. The handle has the last turn's output, and all the turns' messages and files.
+    ///
+    /// # Errors
+    ///
+    /// As for [`say`](Self::say).
+    pub async fn finish(mut self) -> Result<Handle<O>, FlowError> {
+        if self.turns == 0 {
+            self.begin().await?;
+        }
+        let (stage, place) = (&self.stage, self.place?);
+        stage.handle(&place, stage.insist(stage.start(&place, stage.run()).await?).await?)
+    }
+
+    async fn turn(&mut self, message: Option<Content>) -> Result<O, FlowError> {
+        let (stage, place) = (&self.stage, self.place.as_ref().map_err(Clone::clone)?);
+        self.turns += 1;
+        let (note, said) =
+            (format!("turn/{}/{}", place.id, self.turns), Digest::of_json(json!(message)));
+        // The run itself has only its latest output.
+        let mut stored = if let Some(stored) = stage.flow.family.noted(&note) {
+            stored
+        } else {
+            let run = match message {
+                Some(message) => stage.run().turn(self.turns, message),
+                None => stage.run(),
+            };
+            let outcome = stage.insist(stage.start(place, run).await?).await?;
+            let turn = json!({"said": said, "output": outcome.summary().output});
+            stage.flow.note(&note, turn.clone(), false).await.map(|()| turn)?
+        };
+        if stored["said"] != json!(said) {
+            let (name, turn) = (&stage.name, self.turns);
+            let remedy = "take what varies from a step, or rename the stage";
+            return Err(format!(
+                "stage `{name}` said something else in turn {turn} before: {remedy}"
+            )
+            .into());
+        }
+        Ok(serde_json::from_value(stored["output"].take())?)
+    }
+}
+
+impl<O> fmt::Debug for Talk<O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Talk")
+            .field("stage", &self.stage)
+            .field("turns", &self.turns)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,189 @@
+//! What `wink-flow` builds on: a run's hold on its children. It is no part of the public API.
+//!
+//! A child is an ordinary run, in a task that its parent's driver owns. Only that driver writes the
+//! parent's journal, so whatever concerns the parent reaches it by mail.
+
+mod child;
+mod events;
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_channel::mpsc::UnboundedSender;
+use futures_channel::oneshot;
+use futures_util::future::Shared;
+use serde_json::{Map, Value, json};
+use wink_core::{BoxFuture, Budget, Digest, RunId, Timestamp};
+use wink_fs::{ChangeSet, Workspace};
+use wink_prompt::resources::{Resources, Scope};
+use wink_prompt::{Bound, Policy, Question};
+use wink_session::Subscribers;
+
+pub use self::child::Birth;
+pub(crate) use self::child::Tie;
+pub use self::events::{ChildEvent, ChildNews};
+use crate::journal::{ChildSpent, FlowNoted, ModelConsulted};
+use crate::{Agent, Decision, ErrorKind, Pending, RunError, Runner};
+
+/// Takes the place of a model and its loop. It is called anew for each stretch of a run.
+pub trait Conductor: Send + Sync + 'static {
+    /// Gives the run's output.
+    fn conduct(&self, family: Family, resources: Scope) -> BoxFuture<'_, Result<Value, RunError>>;
+}
+
+/// What a run's driver is asked to do while it waits for a call, or for its conductor.
+pub(crate) enum Mail {
+    Consulted(ModelConsulted),
+    Start(BoxFuture<'static, ()>),
+    /// With whether the budget has yet to hear of it, as it was spent before a crash.
+    Spent(ChildSpent, bool),
+    Ask(Box<Pending>, oneshot::Sender<Option<Decision>>),
+    /// The answer is the paths that conflict.
+    Note(Box<(FlowNoted, ChangeSet)>, oneshot::Sender<Vec<String>>),
+}
+
+/// One stretch of a run, as its tools or its conductor see it. Cloning is cheap.
+#[derive(Clone)]
+pub struct Family(pub(crate) Arc<Parent>);
+
+pub(crate) struct Parent {
+    pub(crate) id: RunId,
+    pub(crate) started_at: Timestamp,
+    /// Its model and its store, without its subscribers.
+    pub(crate) runner: Runner,
+    pub(crate) helper: Agent,
+    pub(crate) prompt: Bound,
+    pub(crate) first_files: Workspace,
+    pub(crate) policies: Vec<Arc<dyn Policy>>,
+    pub(crate) resources: Resources,
+    pub(crate) budget: Budget,
+    pub(crate) context_tokens: Option<u64>,
+    pub(crate) is_resumed: bool,
+    pub(crate) accepts_changes: bool,
+    /// How many runs are above it, and how many of those in a row it is the helper of.
+    pub(crate) depth: u32,
+    pub(crate) helper_depth: u32,
+    /// The root run's.
+    pub(crate) subscribers: Subscribers,
+    pub(crate) mail: UnboundedSender<Mail>,
+    /// Completes when the stretch ends.
+    pub(crate) ended: Shared<oneshot::Receiver<()>>,
+    pub(crate) known: Mutex<Known>,
+}
+
+#[derive(Default)]
+pub(crate) struct Known {
+    pub(crate) notes: HashMap<String, Value>,
+    /// The tools that it may pass on.
+    pub(crate) tools: Arc<[String]>,
+    /// The children of this stretch.
+    started: HashSet<RunId>,
+    /// Why the run cannot go on for now.
+    pub(crate) halt: Option<RunError>,
+}
+
+impl Family {
+    pub(crate) fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The run.
+    pub fn id(&self) -> &RunId {
+        &self.0.id
+    }
+
+    /// Its model, store and clock.
+    pub fn runner(&self) -> &Runner {
+        &self.0.runner
+    }
+
+    /// The params that it was given.
+    pub fn params(&self) -> &Map<String, Value> {
+        self.0.prompt.params()
+    }
+
+    /// The files that it began with.
+    pub fn first_files(&self) -> &Workspace {
+        &self.0.first_files
+    }
+
+    /// The tools that it may pass on to a helper.
+    pub fn tools(&self) -> Arc<[String]> {
+        Arc::clone(&self.known().tools)
+    }
+
+    /// How many helpers in a row it is the last of.
+    pub fn helper_depth(&self) -> u32 {
+        self.0.helper_depth
+    }
+
+    /// A name for whatever `input` describes, which no other run has.
+    pub fn seal(&self, input: &Value) -> Digest {
+        // The start time tells apart runs that reuse one id.
+        Digest::of_json(json!([self.0.id, self.0.started_at, input]))
+    }
+
+    /// Ends the stretch with `error`, once the children that are at work have finished. Having to
+    /// wait for a person yields to any other cause.
+    pub fn halt(&self, error: RunError) {
+        let halt = &mut self.known().halt;
+        if halt.as_ref().is_none_or(|earlier| earlier.kind == ErrorKind::Waiting) {
+            *halt = Some(error);
+        }
+    }
+
+    /// The latest note of this name.
+    pub fn noted(&self, name: &str) -> Option<Value> {
+        self.known().notes.get(name).cloned()
+    }
+
+    /// Journals a note, and stages `changes` with it. If they conflict it does neither, and gives the
+    /// paths. One that `is_intent` survives a power cut.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the stretch is over.
+    pub async fn note(
+        &self,
+        name: &str,
+        value: Value,
+        changes: ChangeSet,
+        is_intent: bool,
+    ) -> Result<Vec<String>, RunError> {
+        let noted =
+            FlowNoted { name: name.to_owned(), value, is_intent, changes: changes.manifest() };
+        self.request(|reply| Mail::Note(Box::new((noted, changes)), reply)).await
+    }
+
+    /// Asks a person `question`, or else to approve what `about` describes.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and halts the run, if nobody is there.
+    pub async fn ask(
+        &self,
+        name: &str,
+        about: Value,
+        question: Option<Question>,
+    ) -> Result<Decision, RunError> {
+        let request = Pending::of_flow(&self.0.id, name, about, question);
+        let decided = self.request(|reply| Mail::Ask(Box::new(request.clone()), reply)).await?;
+        decided.ok_or_else(|| RunError::waiting(&[request])).inspect_err(|e| self.halt(e.clone()))
+    }
+
+    async fn request<T>(
+        &self,
+        mail: impl FnOnce(oneshot::Sender<T>) -> Mail,
+    ) -> Result<T, RunError> {
+        let (reply, answer) = oneshot::channel();
+        _ = self.0.mail.unbounded_send(mail(reply));
+        answer.await.map_err(|_| RunError::new(ErrorKind::Interrupted, "the run has ended"))
+    }
+}
+
+impl fmt::Debug for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Family").field(&self.0.id).finish()
+    }
+}
