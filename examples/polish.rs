@@ -48,7 +48,7 @@ async fn rounds(flow: Flow, reviewer: Agent<Review>, fixer: Agent) -> Result<Pol
         }
         if clean == 0 {
             let fix = flow.stage(&format!("fix-{round}"), &fixer, review.output()).after(&review);
-            flow.keep(latest.insert(fix.await?)).await?;
+            flow.keep(latest.insert(fix.await?))?;
             repairs += 1;
         }
     }

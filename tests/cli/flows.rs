@@ -108,6 +108,12 @@ fn a_bad_flow_file_is_refused_before_anything_runs() {
         vec![stage("a", job).replace("step", "agent")],
         vec![stage("a", job).replace("step", "absent")],
         vec!["stages = []".to_owned()],
+        vec![stage("a", "params.job = [{ k = \"${z.output}\" }]")],
+        vec![stage("a", job), stage("b", "params.job = \"${a}\"")],
+        vec![stage("a", "params.job = \"$topic\"")],
+        vec![stage("a", "params.job = \"${my-topic}\"")],
+        vec![stage("a", &format!("{job}\nfiles.\"../x\" = \"x\""))],
+        vec![stage("a", job), stage("b", &format!("{job}\nmodel = \"bogus\""))],
     ];
     let model = worker();
     let errors = cases.map(|stages| flow(&stages).run(&model, &[]).exits(2).stderr);
@@ -140,6 +146,35 @@ fn a_flow_waits_fails_and_resumes_without_redoing_a_stage() {
     let mut jobs: Vec<_> = model.requests().iter().map(|request| job(request).to_owned()).collect();
     jobs.sort();
     assert_eq!(jobs, ["after", "fail", "fine", "mended", "page hi", "page hi"]);
+}
+
+#[test]
+fn a_stage_keeps_its_bounds_on_files_and_every_failure_is_named() {
+    let project = flow(&[
+        "[[mounts]]\npath = \"site\"\nat = \"/\"\n".to_owned(),
+        stage("peeks", "params.job = \"read k.env\""),
+        stage("nested", "needs = [\"peeks\"]\nparams.job = [{ \"a/b\" = \"${peeks.output}\" }]"),
+    ]);
+    let step = project.read("step.toml");
+    project.write("site/k.env", "secret");
+    project.write("step.toml", format!("{step}[[mounts]]\npath = \".\"\nexclude = [\"*.env\"]"));
+    let output = project.run(&worker(), &[]).exits(0).stdout;
+    assert!(output.matches("read k.env").count() == 2 && !output.contains("secret"), "{output}");
+    project
+        .wink(&["fork", &project.ids(&["--parent", "r1"])[0], "--at", "1"])
+        .exits(2)
+        .says("fork `r1`");
+    project.wink(&["delete", "r1"]).exits(0);
+
+    let shadows = stage("shadows", "params.job = \"x\"\nfiles.\"a.txt\" = \"x\"");
+    project.write(
+        "agent.toml",
+        project.read("agent.toml") + &shadows + &stage("fails", "params.job = \"fail\""),
+    );
+    project.run(&worker(), &[]).exits(1).says("`a.txt`, which exists").says("stage `fails`: ");
+    project.write("other/b.txt", "");
+    project.write("step.toml", format!("allowed_roots = [\"other\"]\n{step}"));
+    project.run(&worker(), &[]).exits(2).says("step.toml").says("allowed");
 }
 
 #[test]

@@ -20,7 +20,7 @@ use wink_agents::runtime::SPAN_TARGET;
 use wink_agents::{History, Request};
 use wink_testkit::{RawResponse, ScriptedModel, ScriptedServer};
 
-use crate::project::{Project, Ran, serve};
+use crate::project::{AGENT, NOTIFY, Project, Ran, serve};
 
 const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 const CAPTURE: &str = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT";
@@ -68,6 +68,7 @@ impl Receiver {
 fn value(any: &AnyValue) -> Value {
     match any.value.as_ref().unwrap() {
         any_value::Value::StringValue(text) => json!(text),
+        any_value::Value::BoolValue(flag) => json!(flag),
         any_value::Value::IntValue(number) => json!(number),
         any_value::Value::ArrayValue(list) => list.values.iter().map(value).collect(),
         other => panic!("{other:?}"),
@@ -111,7 +112,7 @@ fn a_run_is_one_tree_of_spans_without_content_whatever_the_log_filter() {
     let spans = receiver.spans();
     let (chat, read) =
         (("chat scripted", SpanKind::Client), ("execute_tool read_file", SpanKind::Internal));
-    let (run, fly) = (("invoke_agent test/agent", read.1), ("execute_tool fly", read.1));
+    let (run, fly) = (("invoke_agent test/agent", read.1), ("execute_tool unknown", read.1));
     let names: Vec<_> = spans.iter().map(|span| (span.name.as_str(), span.kind())).collect();
     assert_eq!(names, [run, chat, read, read, chat, fly, chat]);
     assert_eq!(error_types(&spans), ["", "", "", "tool_error", "", "refused", ""]);
@@ -161,7 +162,9 @@ fn calls_carry_the_conventions_attributes_and_a_failed_request_fails_its_run() {
             "gen_ai.provider.name": "openai", "gen_ai.request.model": "scripted",
             "gen_ai.response.finish_reasons": ["tool_call"],
             "gen_ai.usage.input_tokens": 50, "gen_ai.usage.output_tokens": 7,
-            "gen_ai.usage.cache_read.input_tokens": 30, "gen_ai.usage.cache_creation.input_tokens": 0,
+            "gen_ai.usage.cache_read.input_tokens": 30, "gen_ai.usage.cache_write.input_tokens": 0,
+            "gen_ai.request.stream": true, "server.address": "127.0.0.1",
+            "server.port": server.url().split([':', '/']).nth(4).unwrap().parse::<u16>().unwrap(),
         });
         let tool = json!({
             "gen_ai.operation.name": "execute_tool", "gen_ai.conversation.id": "r1",
@@ -229,9 +232,56 @@ fn a_call_that_the_deadline_cuts_short_is_interrupted() {
 }
 
 #[test]
+fn children_are_in_their_parents_trace_and_waiting_for_a_person_is_no_error() {
+    let (project, receiver) = (Project::empty(), Receiver::start());
+    project.write(
+        "step.toml",
+        format!("{AGENT}tools = [\"task\", \"notify\"]\n{NOTIFY}approval = true"),
+    );
+    project.write("agent.toml", "[[stages]]\nname = \"lead\"\nagent = \"step.toml\"");
+    let model = ScriptedModel::new()
+        .call("task", json!({"task": "Page."}))
+        .call("notify", json!({"text": "a"}));
+    receiver.watch(&mut project.run_command(&serve(&model), &[])).exits(3);
+    let spans = receiver.spans();
+    let operations: Value = spans
+        .iter()
+        .map(|span| object(&span.attributes)["gen_ai.operation.name"].clone())
+        .collect();
+    let (flow, agent) = ("invoke_workflow", "invoke_agent");
+    assert_eq!(operations, json!([flow, agent, "chat", "execute_tool", agent, "chat"]));
+    for (child, parent) in [(1, 0), (3, 1), (4, 3), (5, 4)] {
+        assert_eq!(spans[child].parent_span_id, spans[parent].span_id);
+    }
+    assert_eq!(error_types(&spans), [""; 6]);
+    let stage = object(&spans[1].attributes);
+    assert_eq!([&stage["wink.run.parent"], &stage["wink.run.name"]], ["r1", "lead"]);
+}
+
+#[test]
+fn a_batch_of_large_spans_is_split() {
+    let (project, receiver) = (Project::with_agent("tools = [\"files\"]"), Receiver::start());
+    let write =
+        |n| ("write_file", json!({"file_path": format!("{n}"), "content": "x".repeat(16_000)}));
+    let step = |model: ScriptedModel, n| model.calls((n * 20..n * 20 + 20).map(write));
+    let server = serve(&(0..5).fold(ScriptedModel::new(), step).text("Done."));
+    receiver.watch(project.run_command(&server, &[]).env(CAPTURE, "true")).exits(0);
+    assert_eq!(receiver.spans().len(), 107);
+    let sizes: Vec<_> = receiver.0.requests().iter().map(|sent| sent.raw_body.len()).collect();
+    assert!(sizes.len() > 1 && sizes.iter().all(|size| *size < 3_100_000), "{sizes:?}");
+}
+
+#[test]
+fn a_full_queue_of_spans_gives_a_warning() {
+    let ran = work(&Receiver::start(), &[("OTEL_BSP_MAX_QUEUE_SIZE", "0")], &[]);
+    ran.says("dropped");
+}
+
+#[test]
 fn the_standard_variables_choose_the_endpoint_headers_and_service() {
     let (general, traces) = (Receiver::start(), Receiver::start());
     work(&general, &[("OTEL_SDK_DISABLED", "true")], &[]);
+    work(&general, &[("OTEL_TRACES_EXPORTER", "none")], &[]);
     let variables = [
         ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &*format!("{}/mine", traces.0.url())),
         ("OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer%20t0ken,x-team=a"),

@@ -99,6 +99,10 @@ impl Endpoint {
         Ok(Self { client, url, headers, secrets, shown, provider, address, model, has_proxy })
     }
 
+    pub(crate) fn url(&self) -> &Url {
+        &self.url
+    }
+
     pub(crate) fn base_url(&self) -> &str {
         &self.shown
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use tokio::sync::SemaphorePermit;
+use tracing::Span;
 use wink_core::{
     Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, ReplyPart, Request, Retry,
     StopReason, Usage,
@@ -49,6 +50,18 @@ pub(crate) struct Inner {
     pub(crate) cuts_prompts: bool,
 }
 
+impl Inner {
+    /// Fills in the fields of the runtime's `chat` span that only an adapter knows.
+    fn describe(&self, span: &Span) {
+        let (url, most) = (self.endpoint.url(), self.settings.max_output_tokens);
+        span.record("server.address", url.host_str())
+            .record("server.port", url.port_or_known_default().map(i64::from))
+            .record("gen_ai.request.stream", true)
+            .record("gen_ai.request.temperature", self.settings.temperature)
+            .record("gen_ai.request.max_tokens", most.and_then(|most| i64::try_from(most).ok()));
+    }
+}
+
 impl HttpModel {
     /// Starts to configure the model that a string such as `openai:gpt-5` names.
     pub fn builder(model: impl Into<String>) -> HttpModelBuilder {
@@ -69,6 +82,7 @@ impl Model for HttpModel {
 
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
         let model = &*self.0;
+        model.describe(&Span::current());
         let body = match model.protocol.encode(&model.settings, request) {
             Ok(body) => body,
             Err(fault) => return stream::iter([Err(model.endpoint.explain(&fault))]).boxed(),

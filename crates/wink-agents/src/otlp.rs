@@ -20,6 +20,8 @@ use wink_runtime::SPAN_TARGET;
 
 const BATCH_TIMEOUT: Duration = Duration::from_secs(10);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
+/// Receivers commonly refuse more than 4 MiB.
+const REQUEST_BYTES: usize = 3_000_000;
 
 /// An export of spans. Keep it until the program ends: dropping it sends the last spans, and
 /// blocks for at most a second.
@@ -29,19 +31,21 @@ pub struct Otlp(SdkTracerProvider);
 
 impl Otlp {
     /// Exports to `OTEL_EXPORTER_OTLP_TRACES_ENDPOINT`, or else to `/v1/traces` under
-    /// `OTEL_EXPORTER_OTLP_ENDPOINT`. Gives `None` if neither is set, or `OTEL_SDK_DISABLED` is `true`.
+    /// `OTEL_EXPORTER_OTLP_ENDPOINT`. Gives `None` if neither is set, `OTEL_SDK_DISABLED` is `true`
+    /// or `OTEL_TRACES_EXPORTER` is `none`.
     ///
     /// # Errors
     ///
     /// Fails if the endpoint is no HTTP URL, gRPC is asked for, or HTTPS cannot be set up.
     pub fn from_env() -> Result<Option<Self>, OtlpError> {
-        let is_disabled =
-            variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let is = |name, wanted| variable(name).is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+        let is_disabled = is("OTEL_SDK_DISABLED", "true") || is("OTEL_TRACES_EXPORTER", "none");
         let Some((name, mut url)) = setting("ENDPOINT").filter(|_| !is_disabled) else {
             return Ok(None);
         };
         if !name.contains("TRACES") {
-            url = format!("{}/v1/traces", url.trim_end_matches('/'));
+            let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+            url = format!("{}/v1/traces{query}", base.trim_end_matches('/'));
         }
         if let Some((name, protocol)) = setting("PROTOCOL")
             && protocol.eq_ignore_ascii_case("grpc")
@@ -135,19 +139,40 @@ impl Exporter {
 impl SpanExporter for Exporter {
     fn export(&self, mut batch: Vec<SpanData>) -> impl Future<Output = OTelSdkResult> + Send {
         batch.iter_mut().for_each(restore_list);
-        let sent = self.send(batch);
+        let sent = requests(batch).into_iter().try_for_each(|spans| self.send(spans));
         let was_failing = self.is_failing.swap(sent.is_err(), Ordering::Relaxed);
         if let Err(error) = &sent
             && !was_failing
         {
-            tracing::warn!(%error, "spans are being lost: check the OTLP endpoint and its headers");
+            let remedy = "check the OTLP endpoint, whose HTTP port is usually 4318, its headers and \
+                its certificate";
+            tracing::warn!(%error, "spans are being lost: {remedy}");
         }
-        std::future::ready(sent)
+        // Told of the failure, the SDK would log it again for every batch.
+        std::future::ready(Ok(()))
     }
 
     fn set_resource(&mut self, resource: &Resource) {
         self.inner.set_resource(resource);
     }
+}
+
+/// Splits a batch, which the SDK bounds only by its count of spans, by its size.
+fn requests(batch: Vec<SpanData>) -> Vec<Vec<SpanData>> {
+    let (mut requests, mut room) = (Vec::<Vec<_>>::new(), 0);
+    for span in batch {
+        let sizes =
+            span.attributes.iter().map(|it| it.key.as_str().len() + it.value.as_str().len());
+        let size: usize = sizes.sum();
+        if let Some(request) = requests.last_mut().filter(|_| size <= room) {
+            request.push(span);
+        } else {
+            requests.push(vec![span]);
+            room = REQUEST_BYTES;
+        }
+        room = room.saturating_sub(size);
+    }
+    requests
 }
 
 /// The conventions want a list of finish reasons, which `tracing` can carry only as JSON.

@@ -93,6 +93,13 @@ impl Budget {
         self.accounts().for_each(|account| account.spent().usage += usage);
     }
 
+    /// Counts steps that were taken already, so this cannot refuse.
+    pub fn spend_steps(&self, steps: u32) {
+        for mut spent in self.accounts().map(Account::spent) {
+            spent.steps = spent.steps.saturating_add(steps);
+        }
+    }
+
     /// Counts the cost of a reply, in dollars. `None` is a cost that is unknown.
     pub fn spend_usd(&self, cost: Option<f64>) {
         for mut spent in self.accounts().map(Account::spent) {

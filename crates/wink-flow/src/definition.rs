@@ -9,8 +9,8 @@ use serde_json::Value;
 use wink_core::BoxFuture;
 use wink_prompt::resources::Scope;
 use wink_prompt::{BuildError, Prompt, PromptBuilder};
-use wink_runtime::family::{Conductor, Family};
-use wink_runtime::{Agent, RunError, SchemaError};
+use wink_runtime::family::{Conducted, Conductor, Family};
+use wink_runtime::{Agent, SchemaError};
 
 use crate::{Flow, FlowError};
 
@@ -80,13 +80,13 @@ where
     O: Serialize,
     F: Future<Output = Result<O, FlowError>> + Send + 'static,
 {
-    fn conduct(&self, family: Family, resources: Scope) -> BoxFuture<'_, Result<Value, RunError>> {
+    fn conduct(&self, family: Family, resources: Scope) -> BoxFuture<'_, Conducted> {
         let params = if is_unit::<P>() { Value::Null } else { family.params().clone().into() };
-        let called =
-            serde_json::from_value(params).map(|p| self.0(Flow::new(family, resources), p));
+        let flow = Flow::new(family, resources);
+        let called = serde_json::from_value(params).map(|params| self.0(flow.clone(), params));
         Box::pin(async move {
             let output = async { Ok::<_, FlowError>(serde_json::to_value(called?.await?)?) };
-            output.await.map_err(|error| error.0)
+            Ok((output.await.map_err(|error| error.0)?, flow.changes()))
         })
     }
 }

@@ -17,7 +17,7 @@ use wink_prompt::resources::{ResourceError, Scope};
 use wink_runtime::family::Family;
 use wink_runtime::{Agent, Decision, ErrorKind};
 
-use crate::handle::conflict;
+use crate::handle::Merged;
 use crate::{FlowError, Handle, Stage};
 
 /// One run of a [`flow`](crate::flow()), as its function sees it. Cloning is cheap.
@@ -29,11 +29,17 @@ pub struct Flow {
     pub(crate) family: Family,
     resources: Scope,
     names: Arc<Mutex<HashSet<String>>>,
+    kept: Arc<Mutex<Merged>>,
 }
 
 impl Flow {
     pub(crate) fn new(family: Family, resources: Scope) -> Self {
-        Self { family, resources, names: Arc::default() }
+        let kept = Arc::new(Mutex::new(Merged::over(family.first_files())));
+        Self { family, resources, names: Arc::default(), kept }
+    }
+
+    pub(crate) fn changes(&self) -> ChangeSet {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner).files.changes()
     }
 
     /// The run.
@@ -83,20 +89,13 @@ impl Flow {
     }
 
     /// Makes the file changes of `stage`, and of the stages that it came [after](Stage::after), the
-    /// flow's own. No others reach its diff.
+    /// flow's own once it completes. No others reach its diff.
     ///
     /// # Errors
     ///
     /// Fails, naming the files, if they conflict with changes that were kept before.
-    pub async fn keep<O>(&self, stage: &Handle<O>) -> Result<(), FlowError> {
-        for work in &stage.lineage {
-            let name = format!("kept/{}", work.run);
-            if work.changes.changes_files() && self.family.noted(&name).is_none() {
-                let noted = self.family.note(&name, Value::Null, work.changes.clone(), false);
-                conflict(&work.name, &noted.await.map_err(FlowError)?)?;
-            }
-        }
-        Ok(())
+    pub fn keep<O>(&self, stage: &Handle<O>) -> Result<(), FlowError> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner).add(&stage.lineage)
     }
 
     /// Does `work` once, and gives its stored result on a rerun. If the process dies during it, it
@@ -190,8 +189,7 @@ impl Flow {
         value: Value,
         is_intent: bool,
     ) -> Result<(), FlowError> {
-        let noted = self.family.note(name, value, ChangeSet::default(), is_intent);
-        noted.await.map(drop).map_err(FlowError)
+        self.family.note(name, value, is_intent).await.map_err(FlowError)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A stage that has finished.
 
-use std::borrow::Borrow;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use wink_core::RunId;
@@ -29,14 +29,38 @@ pub(crate) struct Work {
     pub(crate) changes: ChangeSet,
 }
 
-/// Fails if the changes of `stage` conflict at any `paths`.
-pub(crate) fn conflict(stage: &str, paths: &[impl Borrow<str>]) -> Result<(), FlowError> {
-    if paths.is_empty() {
-        return Ok(());
+/// Files, and the stages' work that has been merged into them.
+pub(crate) struct Merged {
+    pub(crate) files: Workspace,
+    works: HashMap<RunId, Arc<Work>>,
+}
+
+impl Merged {
+    pub(crate) fn over(files: &Workspace) -> Self {
+        Self { files: files.fork(), works: HashMap::new() }
     }
-    let paths = paths[..paths.len().min(20)].join(", ");
-    let remedy = "have one of them come after the other";
-    Err(format!("stage `{stage}` and another both changed {paths}: {remedy}").into())
+
+    /// Adds what is new of `lineage`, or nothing if some of it conflicts.
+    pub(crate) fn add(&mut self, lineage: &[Arc<Work>]) -> Result<(), FlowError> {
+        let news: Vec<_> = lineage.iter().filter(|it| !self.works.contains_key(&it.run)).collect();
+        let trial = self.files.fork();
+        for (at, work) in news.iter().enumerate() {
+            if let paths @ [_, ..] = &trial.conflicts(&work.changes)[..] {
+                let earlier = self.works.values().chain(news[..at].iter().copied());
+                let others =
+                    earlier.filter(|it| it.changes.files().any(|f| paths.contains(&f.path())));
+                let other = others.map(|it| format!("`{}`", it.name)).min();
+                let (name, other) = (&work.name, other.as_deref().unwrap_or("another"));
+                let fault = format!("both changed {}", paths[..paths.len().min(20)].join(", "));
+                let remedy = "have one of them come after the other";
+                return Err(format!("stage `{name}` and {other} {fault}: {remedy}").into());
+            }
+            trial.merge(&work.changes);
+        }
+        self.files.merge(&trial.changes());
+        self.works.extend(news.into_iter().map(|work| (work.run.clone(), Arc::clone(work))));
+        Ok(())
+    }
 }
 
 impl<O> Handle<O> {

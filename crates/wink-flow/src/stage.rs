@@ -10,7 +10,7 @@ use wink_fs::Workspace;
 use wink_runtime::family::Birth;
 use wink_runtime::{Agent, ErrorKind, Outcome, Run, RunError, Runner, Status};
 
-use crate::handle::{Work, conflict};
+use crate::handle::{Merged, Work};
 use crate::{Flow, FlowError, Handle, Talk};
 
 /// A stage that is about to run. Await it for its [`Handle`]. Once it has started, it goes on even if
@@ -61,7 +61,8 @@ impl<O> Stage<O> {
         self
     }
 
-    /// Gives it a file to read, such as a transcript. No later stage or diff has that file.
+    /// Gives it a file to read, such as a transcript, at a path that is free. Edited or not, that file
+    /// reaches no later stage, and not the flow's diff.
     pub fn file(mut self, path: &str, contents: impl Into<Vec<u8>>) -> Self {
         self.files.insert(path.to_owned(), contents.into());
         self
@@ -77,13 +78,16 @@ impl<O> Stage<O> {
         self.flow.claim(&self.name)?;
         let params =
             self.params.as_ref().map_err(|cause| format!("stage `{}`: {cause}", self.name))?;
-        let files = self.flow.family.first_files().fork();
-        for work in &self.lineage {
-            conflict(&work.name, &files.conflicts(&work.changes))?;
-            files.merge(&work.changes);
+        let mut merged = Merged::over(self.flow.family.first_files());
+        merged.add(&self.lineage)?;
+        let files = merged.files.fork();
+        for (path, contents) in &self.files {
+            if files.exists(path) {
+                let fault = format!("stage `{}` is given `{path}`, which exists", self.name);
+                return Err(format!("{fault}: choose another path").into());
+            }
+            files.write(path, contents)?;
         }
-        let files = files.fork();
-        self.files.iter().try_for_each(|(path, contents)| files.write(path, contents))?;
         let given: Vec<_> =
             self.files.iter().map(|(path, bytes)| (path, Digest::of(bytes))).collect();
         let after: Vec<_> = self.lineage.iter().map(|work| &work.run).collect();
@@ -116,7 +120,7 @@ impl<O: Send + 'static> Stage<O> {
     ///
     /// # Errors
     ///
-    /// Fails if the flow itself has to stop or wait.
+    /// Fails if the flow itself has to stop or wait, or the provider refuses the key.
     pub async fn attempt(self) -> Result<Result<Handle<O>, RunError>, FlowError> {
         let place = self.place()?;
         let note = format!("failed/{}", place.id);
@@ -126,7 +130,7 @@ impl<O: Send + 'static> Stage<O> {
         let outcome = self.first_turn(&place).await?;
         match outcome.output().err() {
             None => self.handle(&place, outcome).map(Ok),
-            Some(error) if matches!(error.kind, ErrorKind::Quota | ErrorKind::Unavailable) => {
+            Some(error) if error.kind == ErrorKind::Auth => {
                 Err(FlowError::of_stage(&self.name, &error))
             }
             Some(error) => self.flow.note(&note, json!(error), false).await.map(|()| Err(error)),
@@ -145,7 +149,10 @@ impl<O: Send + 'static> Stage<O> {
 
     /// Fails if `outcome` is no success. If nothing could come of resuming it, a rerun starts anew.
     pub(crate) async fn insist(&self, outcome: Outcome<O>) -> Result<Outcome<O>, FlowError> {
-        let Some(error) = outcome.output().err() else { return Ok(outcome) };
+        let Some(mut error) = outcome.output().err() else { return Ok(outcome) };
+        if matches!(error.kind, ErrorKind::Budget | ErrorKind::Deadline) {
+            error.message += ": raise that in the stage's own agent";
+        }
         let summary = outcome.summary();
         if summary.status == Status::Failed && !summary.is_resumable() {
             let tries = self.flow.family.noted(&self.tries()).and_then(|n| n.as_u64());

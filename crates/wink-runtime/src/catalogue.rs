@@ -82,15 +82,20 @@ async fn cancel_one(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError>
     Ok(writer.summary().clone())
 }
 
-/// Its children and theirs, parents first. Forks are runs of their own.
+/// Those that can be read. Forks are runs of their own.
+pub(crate) async fn children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
+    let mut query = Query::default();
+    query.parent = Some(id.clone());
+    let listed = list_runs(store, query).await?.into_iter().flatten();
+    Ok(listed.filter(|run| run.child.is_some()).collect())
+}
+
+/// Its children and theirs, parents first.
 async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
     let (mut found, mut pending) = (Vec::<Summary>::new(), vec![id.clone()]);
     while let Some(parent) = pending.pop() {
-        let mut query = Query::default();
-        query.parent = Some(parent);
-        let listed = list_runs(store, query).await?.into_iter().flatten();
         // Imports could make a ring of runs.
-        for child in listed.filter(|run| run.child.is_some() && run.id != *id) {
+        for child in children(store, &parent).await?.into_iter().filter(|run| run.id != *id) {
             pending.push(child.id.clone());
             found.push(child);
         }

@@ -22,7 +22,7 @@ pub struct Runner {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) prices: Prices,
     pub(crate) subscribers: Subscribers,
-    has_span_content: bool,
+    pub(crate) has_span_content: bool,
 }
 
 impl Runner {

@@ -200,7 +200,7 @@ impl Compacted {
     }
 }
 
-/// Successful calls that a run's parent or child has made, by tool. Policies that count calls count
+/// Successful calls that a run's parent or child has made, by tool. Limits on calls count
 /// these too, so that delegating is no way round them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -212,4 +212,14 @@ pub struct CallsElsewhere {
 impl Stored for CallsElsewhere {
     const NAME: &'static str = "wink.calls_elsewhere";
     const KIND: SliceKind = SliceKind::Log;
+}
+
+/// Those [calls](CallsElsewhere) whose work stands: it is rolled back with a helper's changes. Only
+/// these meet a policy that requires a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct WorkElsewhere(pub CallsElsewhere);
+
+impl Stored for WorkElsewhere {
+    const NAME: &'static str = "wink.work_elsewhere";
 }

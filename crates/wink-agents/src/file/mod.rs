@@ -19,6 +19,7 @@ mod source;
 mod task;
 mod tools;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::Value;
@@ -155,7 +156,7 @@ impl AgentFile {
 
     /// A workspace with the file's mounts. `root` is a folder to mount at the root, in place of
     /// the folder that the file mounts there, and with that mount's globs and cap. A flow with no
-    /// mounts has its stages'.
+    /// mounts has its stages'. Either way their `allowed_roots` and `exclude` globs hold.
     ///
     /// # Errors
     ///
@@ -164,12 +165,22 @@ impl AgentFile {
         let mut files = self.stages.iter().map(|stage| &*stage.file);
         let own = Some(self).filter(|it| !it.document.mounts.is_empty());
         let file = own.or_else(|| files.find(|it| !it.document.mounts.is_empty())).unwrap_or(self);
-        let workspace = mounts::workspace(&file.document, &file.source, root)?;
+        let stages = || self.stages.iter().map(|stage| &*stage.file);
+        let excluded = stages()
+            .flat_map(|it| &it.document.mounts)
+            .flat_map(|it| &it.get_ref().exclude)
+            .collect();
+        let mounted =
+            |it: &Self, excluded| mounts::workspace(&it.document, &it.source, root, excluded);
+        let (workspace, none) = (mounted(file, &excluded)?, BTreeSet::new());
         for other in files.filter(|it| own.is_none() && !it.document.mounts.is_empty()) {
-            if other.workspace(root)?.origin() != workspace.origin() {
+            if mounted(other, &none)?.origin() != mounted(file, &none)?.origin() {
                 let fault = "its stages have different mounts, and share one workspace: give the flow its own";
                 return Err(self.source.error_somewhere(fault));
             }
+        }
+        for other in stages().chain([self]).filter(|it| !it.document.allowed_roots.is_empty()) {
+            mounts::allow(&other.document, &other.source, &workspace)?;
         }
         Ok(workspace)
     }

@@ -146,6 +146,7 @@ fn reword(message: &str) -> String {
                 .replace("a sequence", "a list: write it as `[\"a\", \"b\"]`")
                 .replace("f64", "a number");
             let plain = plain.replace("a nonzero u32", "a whole number from 1");
+            let plain = plain.replace("a nonzero usize", "a whole number from 1");
             return plain.replace("a nonzero u64", "a whole number from 1");
         }
     };

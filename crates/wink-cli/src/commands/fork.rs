@@ -1,7 +1,7 @@
 //! `wink fork`.
 
 use wink_agents::harness::Vendor;
-use wink_agents::runtime::Fork;
+use wink_agents::runtime::{Fork, Summary};
 
 use crate::args::{ForkArgs, Global};
 use crate::exit::Failure;
@@ -10,6 +10,14 @@ use crate::{ending, terminal};
 
 pub(super) async fn fork(args: ForkArgs, global: &Global) -> Result<(), Failure> {
     let past = Past::load(&args.parent, global).await?;
+    let Summary { id, child, parent, steps, child_steps, .. } = past.run.summary();
+    if let Some(parent) = child.as_ref().and(parent.as_ref()) {
+        // Alone it would be rid of its parent's policies.
+        return Err(format!("run `{id}` is a child: fork `{parent}`").into());
+    }
+    if args.message.is_some() && *steps == 0 && *child_steps > 0 {
+        return Err("a flow has no conversation, and so takes no message".into());
+    }
     if args.model.model.as_deref().is_none_or(Vendor::recognises) {
         past.check_own_loop("a fork", "give --model with a model, to go on from its transcript")?;
     }

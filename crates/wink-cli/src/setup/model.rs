@@ -36,7 +36,11 @@ pub(super) fn choose(
     };
     let each = stages.iter().map(|(stage, definition)| {
         let own = definition.model().filter(|_| !is_forced);
-        engine(stage.model.as_deref().or(own).unwrap_or(&usual), definition)
+        let chosen = engine(stage.model.as_deref().or(own).unwrap_or(&usual), definition);
+        chosen.map_err(|it| Failure {
+            message: format!("stage `{}`: {}", stage.name, it.message),
+            ..it
+        })
     });
     let each = each.collect::<Result<Vec<_>, _>>()?;
     // A flow asks no model itself, so it needs no key that its stages do not.

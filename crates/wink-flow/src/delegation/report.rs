@@ -8,7 +8,9 @@ use wink_fs::{ChangeSet, FileChange};
 use wink_prompt::GuardedTool;
 use wink_runtime::{Agent, CallStatus, ErrorKind, Outcome, ReadError, Runner, StoredRun};
 use wink_session::Snapshot;
-use wink_session::events::{CallsElsewhere, ToolInvoked};
+use wink_session::events::{CallsElsewhere, ToolInvoked, WorkElsewhere};
+
+use super::Delegation;
 
 /// The most files, and the most outside effects, that are named.
 const MAX_LISTED: usize = 50;
@@ -16,13 +18,17 @@ const MAX_ARGUMENT_BYTES: usize = 300;
 
 /// The calls that have succeeded in a run, and those that it has heard of after the first `skipped`
 /// reports. A helper's first is of its parent's own calls.
-pub(super) fn successes(state: &Snapshot, skipped: usize) -> CallsElsewhere {
-    let (own, heard) = (state.slice::<ToolInvoked>(), state.slice::<CallsElsewhere>());
-    let own = own.iter().filter(|call| call.ok).map(|call| (&call.name, &1));
-    let mut all = CallsElsewhere::default();
-    for (tool, count) in own.chain(heard.iter().skip(skipped).flat_map(|it| &it.counts)) {
-        *all.counts.entry(tool.clone()).or_default() += count;
-    }
+pub(super) fn successes(state: &Snapshot, skipped: usize) -> (CallsElsewhere, WorkElsewhere) {
+    let (calls, work) = (state.slice::<CallsElsewhere>(), state.slice::<WorkElsewhere>());
+    let work = work.iter().skip(skipped).map(|work| &work.0);
+    (sum(state, calls.iter().skip(skipped)), WorkElsewhere(sum(state, work)))
+}
+
+fn sum<'a>(state: &Snapshot, heard: impl Iterator<Item = &'a CallsElsewhere>) -> CallsElsewhere {
+    let (own, mut all) = (state.slice::<ToolInvoked>(), CallsElsewhere::default());
+    let mut add = |tool: &String, count| *all.counts.entry(tool.clone()).or_default() += count;
+    own.iter().filter(|call| call.ok).for_each(|call| add(&call.name, 1));
+    heard.flat_map(|it| &it.counts).for_each(|(tool, count)| add(tool, *count));
     all
 }
 
@@ -77,14 +83,27 @@ fn effects(run: &StoredRun, outside: &[&str]) -> Vec<Value> {
         json!({"tool": call.name, "arguments": arguments, "outcome": outcome})
     };
     let calls = run.calls().iter().filter(|it| outside.contains(&it.call.name.as_str()));
-    let finished = calls.filter_map(|it| match it.status {
-        CallStatus::Committed => Some(entry(&it.call, "done")),
-        CallStatus::RolledBack => Some(entry(&it.call, "failed")),
-        CallStatus::InDoubt => Some(entry(&it.call, "unknown")),
-        CallStatus::Skipped if it.result.text().contains("in doubt") => {
-            Some(entry(&it.call, "unknown"))
-        }
-        _ => None,
+    let finished = calls.flat_map(|it| {
+        let outcome = match it.status {
+            // It acts only through its own helper, whose report ends its result.
+            CallStatus::Committed | CallStatus::RolledBack if it.call.name == Delegation::TOOL => {
+                let text = it.result.text();
+                let report = text.lines().last().and_then(|line| line.parse::<Value>().ok());
+                return report
+                    .and_then(|it| it["outside_effects"].as_array().cloned())
+                    .unwrap_or_default();
+            }
+            CallStatus::Committed => "done",
+            CallStatus::RolledBack => "failed",
+            CallStatus::InDoubt => "unknown",
+            CallStatus::Skipped
+                if it.call.name == Delegation::TOOL || it.result.text().contains("in doubt") =>
+            {
+                "unknown"
+            }
+            _ => return Vec::new(),
+        };
+        vec![entry(&it.call, outcome)]
     });
     let mut all: Vec<_> =
         finished.chain(run.in_doubt().map(|call| entry(&call, "unknown"))).collect();

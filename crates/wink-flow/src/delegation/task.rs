@@ -70,6 +70,13 @@ impl Task {
         helper: &Helper,
         asked: Option<Vec<String>>,
     ) -> Result<Vec<String>, String> {
+        let agent = family.agent();
+        let is_own = |name: &&String| {
+            agent.prompt().tools().iter().any(|it| it.tool().spec().name() == *name)
+        };
+        if let Some(name) = helper.tools.iter().flatten().find(|name| !is_own(name)) {
+            return Err(format!("This helper is defined with `{name}`, which the agent lacks."));
+        }
         let may_recur = family.helper_depth() + 1 < self.settings.max_depth;
         let mut open = family.tools().to_vec();
         open.retain(|name| helper.tools.as_ref().is_none_or(|only| only.contains(name)));
@@ -117,7 +124,12 @@ impl Task {
         let run = family.helper(helper.runner.as_ref(), narrowing, limits).opening(arguments.task);
         let agent = run.agent().clone();
         let is_watched = agent.prompt().tools().iter().any(|tool| tool.policies().next().is_some());
-        let run = if is_watched { run.seed(successes(&state, 0)) } else { run };
+        let run = if is_watched {
+            let (calls, work) = successes(&state, 0);
+            run.seed(calls).seed(work)
+        } else {
+            run
+        };
 
         let name = arguments.agent.as_deref().unwrap_or(Delegation::TOOL);
         let id = family.child_id(Delegation::TOOL, &input)?;
@@ -129,7 +141,9 @@ impl Task {
             Err(_) => return Err(ToolError::postponed()),
         };
         if is_watched {
-            context.dispatch(successes(outcome.state(), 1))?;
+            let (calls, work) = successes(outcome.state(), 1);
+            context.dispatch(calls)?;
+            context.dispatch(work)?;
         }
         let changes = outcome.workspace().changes().only(|_| true);
         let report = report(&outcome, &changes, &agent, family.runner()).await?.to_string();

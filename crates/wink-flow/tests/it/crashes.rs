@@ -79,7 +79,7 @@ async fn trial(seed: u64, crash: usize) -> Trial {
             let mut talk = stage("c").after(&a).after(&b).talk();
             let turns =
                 [talk.begin().await?, talk.say(script(&format!("{seed}d"), 1).to_string()).await?];
-            it.0.keep(&talk.finish().await?).await?;
+            it.0.keep(&talk.finish().await?)?;
             Ok(json!([a.output(), b.output(), turns, it.0.approve("ship", ()).await?]))
         }
     });

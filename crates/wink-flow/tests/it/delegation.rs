@@ -11,11 +11,11 @@ use wink_runtime::{
 };
 use wink_session::events::ToolInvoked;
 use wink_testkit::ScriptedModel;
-use wink_tools::policies::{Allowlist, Approval, CallLimit};
+use wink_tools::policies::{Allowlist, Approval, CallLimit, SequentialDependency};
 
 use crate::{World, holds, id, read, results, send, staged, task, write};
 
-fn reports(outcome: &Outcome<String>) -> Vec<Value> {
+pub(crate) fn reports(outcome: &Outcome<String>) -> Vec<Value> {
     let parse = |text: String| text.parse().unwrap_or(Value::String(text));
     results(outcome.output().unwrap()).into_iter().map(parse).collect()
 }
@@ -116,10 +116,12 @@ async fn recursion_goes_only_as_deep_as_the_author_allows() {
     let world = World::new();
     let agent =
         Agent::new(world.prompt(Delegation::new().with_max_depth(2)).build().unwrap()).unwrap();
-    let deeper = |script: Value| task_with(&script, "tools", json!(["task", "write_file"]));
-    let middle = json!([[task(&json!([[write("deep", "x")]])), deeper(json!([]))]]);
+    let deeper = |script: Value| task_with(&script, "tools", json!(["task", "write_file", "send"]));
+    let middle = json!([[task(&json!([[write("deep", "x"), send("far")]])), deeper(json!([]))]]);
     let outcome = world.run(&agent, json!([[deeper(middle)]])).await;
     holds(outcome.output().unwrap(), &["may not delegate"]);
+    let effect = json!({"tool": "send", "arguments": r#"{"text":"far"}"#, "outcome": "done"});
+    assert_eq!(reports(&outcome)[0]["outside_effects"], json!([effect]));
     assert_eq!((staged(&outcome), outcome.summary().child_steps), (vec!["deep=x".into()], 4));
 }
 
@@ -132,6 +134,21 @@ async fn delegating_is_no_way_round_a_limit_on_calls() {
     let script = json!([[send("1")], tasks.iter().map(task).collect::<Value>(), [send("6")]]);
     world.run(&Agent::new(prompt.build().unwrap()).unwrap(), script).await;
     assert_eq!(world.sent(), ["1", "2", "3"]);
+}
+
+#[tokio::test]
+async fn only_work_that_was_merged_meets_a_requirement() {
+    let world = World::new();
+    let prompt =
+        world.prompt(Delegation::new()).policy(SequentialDependency::new("send", ["write_file"]));
+    let script = json!([
+        [task(&json!([[write("a", "1")], null]))],
+        [send("early"), task(&json!([[send("early")]]))],
+        [task(&json!([[write("a", "1")]]))],
+        [send("parent"), task(&json!([[send("helper")]]))],
+    ]);
+    world.run(&Agent::new(prompt.build().unwrap()).unwrap(), script).await;
+    assert_eq!(world.sent(), ["parent", "helper"]);
 }
 
 #[tokio::test]
@@ -193,6 +210,8 @@ async fn a_helpers_requests_surface_on_the_root_and_an_allowed_tool_stays_allowe
     );
     let alone = world.runner().resume(&agent, children[0].id.clone()).await.unwrap_err();
     holds(&alone.to_string(), &["is a child: resume `r`"]);
+    let aside = decide(&*world.store, &children[0].id, None, Decision::Allow).await.unwrap_err();
+    holds(&aside.to_string(), &["is a child: decide on `r`"]);
     assert_eq!(prune(&*world.store, wink_runtime::Summary::is_finished).await.unwrap(), []);
 
     decide(&*world.store, &root, Some(&approval.id), Decision::AllowTool).await.unwrap();

@@ -5,6 +5,7 @@ mod crashes;
 mod delegation;
 #[path = "../../../wink-runtime/tests/it/faulty.rs"]
 mod faulty;
+mod resuming;
 mod stages;
 
 use std::sync::{Arc, Mutex};

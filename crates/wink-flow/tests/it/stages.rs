@@ -31,7 +31,7 @@ where
     flow("test", "flow", move |flow, (): ()| function(Scripted(flow, agent.clone()))).unwrap()
 }
 
-async fn go(world: &World, agent: &Agent<Value>) -> Outcome<Value> {
+pub(crate) async fn go(world: &World, agent: &Agent<Value>) -> Outcome<Value> {
     world.runner().run(agent, ()).id(id("r")).or_resume().await.unwrap()
 }
 
@@ -85,7 +85,7 @@ async fn files_pass_only_along_the_stages_that_come_after_each_other() {
         let last = it
             .stage("last", &json!([[read("a"), read("b"), read("notes")], [write("notes", "x")]]));
         let last = last.after(&left).after(&right).file("notes", notes.to_string()).await?;
-        it.0.keep(&last).await?;
+        it.0.keep(&last)?;
         let artifact = apart.workspace().read_text("c")?;
         Ok(json!([
             last.output(),
@@ -116,12 +116,12 @@ async fn a_conflict_a_repeated_name_or_a_panic_fails_the_flow_and_says_why() {
     let conflict = fails(|it| {
         Box::pin(async move {
             for name in ["x", "y"] {
-                it.0.keep(&it.stage(name, &json!([[write("a", name)]])).await?).await?;
+                it.0.keep(&it.stage(name, &json!([[write("a", name)]])).await?)?;
             }
             Ok(Value::Null)
         })
     });
-    holds(&conflict.await, &["stage `y` and another both changed a"]);
+    holds(&conflict.await, &["stage `y` and `x` both changed a"]);
     let twice = fails(|it| {
         Box::pin(async move {
             it.0.all(1, ["x", "x"].map(|name| it.stage(name, &json!([])))).await.map(|_| json!(0))

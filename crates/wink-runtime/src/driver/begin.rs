@@ -50,7 +50,7 @@ impl Driver<'_> {
             let (text, tools) = (rendered.text().into(), rendered.tools().to_vec());
             entries.push(Entry::PromptRendered(PromptRendered { text, tools, events: Vec::new() }));
         }
-        if let Some(message) = message.take_if(|_| has_begun) {
+        if let Some(message) = message.take_if(|_| has_begun && !self.delegates_next()) {
             let message = MessageAdded::from_user(message, self.options.allowed_tools.clone());
             entries.extend(self.state.machine.interjection(message));
         }
@@ -59,12 +59,20 @@ impl Driver<'_> {
         self.interrupt.superseded = Some(self.journal.superseded());
         let run = self.journal.summary();
         self.state.session.publish(&events::Resumed::new(run.id.clone(), run.steps));
-        Ok(match self.restore(entries, at) {
-            Ok(()) if !has_begun && !self.is_flow => {
-                Box::pin(self.open_chosen(message.or(first))).await
+        let rest = async {
+            self.restore(entries, at)?;
+            self.recall_children().await?;
+            match message {
+                _ if self.is_flow => Ok(()),
+                _ if !has_begun => self.open_chosen(message.or(first)).await,
+                Some(message) => {
+                    self.dismiss_helpers().await?;
+                    self.interject(message, self.options.allowed_tools.clone()).await
+                }
+                None => Ok(()),
             }
-            restored => restored.map_err(Into::into),
-        })
+        };
+        Ok(Box::pin(rest).await)
     }
 
     async fn open_chosen(&mut self, message: Option<Content>) -> Result<(), RunError> {

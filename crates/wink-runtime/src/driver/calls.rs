@@ -41,7 +41,7 @@ impl Driver<'_> {
             seat.before_calls(self.state.machine.request(self.rules), &self.state);
         }
         let (batch, first) = (self.batch(), self.state.machine.next_index());
-        if batch.first().is_some_and(|call| self.gateway.effect(call) == Effect::Delegating) {
+        if self.delegates_next() {
             self.offer_tools();
         }
         let meter = Arc::clone(&self.meter);
@@ -61,7 +61,8 @@ impl Driver<'_> {
             };
             let answer = self.journal.ledger.inputs.answer(index).cloned();
             let context = self.context(key, Some(index)).answer(answer).build();
-            let trace = || meter.telemetry.execute_tool(call);
+            let (telemetry, is_known) = (&meter.telemetry, self.gateway.has(&call.name));
+            let trace = move || telemetry.execute_tool(call, is_known);
             attempts.push(attempt(admitted, context, self.clock.as_ref(), trace));
         }
 
@@ -70,14 +71,44 @@ impl Driver<'_> {
             let Some(attempt) = self.attend(attempts.next()).await? else { break };
             if attempt.result.as_ref().is_err_and(ToolError::is_postponed) {
                 // The others get as far as they can, so that one visit can settle them all.
-                self.attend(attempts.for_each(|_| async {})).await?;
+                let others: Vec<_> = self.attend(attempts.map(|it| it.traced).collect()).await?;
                 let unexplained = || RunError::new(ErrorKind::Interrupted, "a call was postponed");
-                return Err(self.take_halt().unwrap_or_else(unexplained));
+                let halt = self.take_halt().unwrap_or_else(unexplained);
+                if halt.kind == ErrorKind::Waiting {
+                    others.into_iter().chain([attempt.traced]).for_each(Operation::tool_waits);
+                }
+                return Err(halt);
             }
             self.commit(call, attempt).await?;
             if self.state.machine.pending().is_empty() {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// Whether the next call is one that delegates.
+    pub(super) fn delegates_next(&self) -> bool {
+        let next = self.state.machine.pending().first();
+        next.is_some_and(|call| self.gateway.effect(call) == Effect::Delegating)
+    }
+
+    /// Makes the delegating calls that come next, as far as none needs a person.
+    pub(super) async fn settle_delegations(&mut self) -> Result<(), RunError> {
+        self.offer_tools();
+        let meter = Arc::clone(&self.meter);
+        while self.delegates_next() {
+            let Some((index, call)) = self.pending().next() else { break };
+            let admitted = match self.clearance(index, &call) {
+                Clearance::Go(admitted) => Ok(admitted),
+                Clearance::Refuse(refusal) => Err(refusal),
+                Clearance::Ask(_) => break,
+            };
+            let context = self.context(self.key(index), Some(index)).build();
+            let trace = || meter.telemetry.execute_tool(&call, true);
+            let attempt =
+                self.attend(attempt(admitted, context, self.clock.as_ref(), trace)).await?;
+            self.commit(&call, attempt).await?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_channel::oneshot;
 use futures_util::future::{Either, select};
@@ -12,10 +13,17 @@ use tokio::task::JoinSet;
 use wink_fs::ChangeSet;
 
 use super::Driver;
+use crate::catalogue::children;
 use crate::family::{Conductor, Family, Mail};
 use crate::gateway::panic_message;
 use crate::journal::{ChildSpent, Entry, FlowNoted};
-use crate::{ErrorKind, RunError};
+use crate::{ErrorKind, ReadError, RunError, cancel};
+
+/// The note that holds a flow's output and its file changes. Only a rerun that completes has any.
+const RESULT: &str = "result";
+
+/// How stale a journal may be for a child's end to wait for the next write. A kill loses so much working time.
+const LONGEST_SILENCE: Duration = Duration::from_secs(1);
 
 /// Dropping it is a crash for the children too.
 pub(crate) struct Brood {
@@ -45,9 +53,12 @@ impl Driver<'_> {
     async fn deliver(&mut self, mail: Mail) -> Result<(), RunError> {
         match mail {
             Mail::Consulted(reply) => self.record(Entry::ModelConsulted(reply)).await?,
-            Mail::Spent(spent, is_old) => self.count(spent, is_old).await?,
+            Mail::Spent(spent) => self.count(spent).await?,
             Mail::Ask(request, reply) => _ = reply.send(self.relay(*request).await?),
-            Mail::Note(note, reply) => _ = reply.send(self.note(note.0, &note.1).await?),
+            Mail::Note(note, reply) => {
+                self.note(*note, &ChangeSet::default()).await?;
+                _ = reply.send(());
+            }
             Mail::Start(child) => {
                 if let Some(Brood { tasks, .. }) = self.brood.as_deref_mut() {
                     while tasks.try_join_next().is_some() {}
@@ -58,51 +69,114 @@ impl Driver<'_> {
         Ok(())
     }
 
-    async fn count(&mut self, spent: ChildSpent, is_old: bool) -> Result<(), RunError> {
-        let earlier = self.journal.ledger.children.get(&spent.run);
-        if earlier == Some(&spent) {
+    async fn count(&mut self, spent: ChildSpent) -> Result<(), RunError> {
+        if self.journal.ledger.children.get(&spent.run) == Some(&spent) {
             return Ok(());
         }
-        if is_old {
-            let more = spent.since(earlier);
-            self.meter.budget.spend(more.usage);
-            self.meter.budget.spend_usd(more.cost_usd);
+        // The child's own journal has it too, so it need not cost a write of its own.
+        if self.clock.now().since(self.journal.summary().updated_at) < LONGEST_SILENCE {
+            self.journal.defer(Entry::ChildSpent(spent));
+            return Ok(());
         }
         self.record(Entry::ChildSpent(spent)).await
     }
 
-    async fn note(&mut self, noted: FlowNoted, files: &ChangeSet) -> Result<Vec<String>, RunError> {
-        let conflicts = self.state.workspace.conflicts(files);
-        if conflicts.is_empty() {
-            let (name, value) = (noted.name.clone(), noted.value.clone());
-            let entry = [Entry::FlowNoted(Box::new(noted))];
-            self.journal.write(&entry, files.blobs().collect(), self.clock.now()).await?;
-            self.state.workspace.merge(files);
-            self.brood
-                .iter()
-                .for_each(|it| _ = it.family.known().notes.insert(name.clone(), value.clone()));
+    /// Finds the children of earlier stretches, and charges what they spent before a crash.
+    pub(super) async fn recall_children(&mut self) -> Result<(), RunError> {
+        let Some(family) = self.family() else { return Ok(()) };
+        let found = children(self.journal.store(), family.id()).await.map_err(unreadable)?;
+        for child in &found {
+            let spent = ChildSpent::of(child);
+            let more = spent.since(self.journal.ledger.children.get(&child.id));
+            self.meter.budget.spend_steps(more.steps);
+            self.meter.budget.spend(more.usage);
+            self.meter.budget.spend_usd(more.cost_usd);
+            self.count(spent).await?;
         }
-        Ok(conflicts.into_iter().map(str::to_owned).collect())
+        let mut known = family.known();
+        known.earlier = found.iter().map(|child| (child.id.clone(), child.is_finished())).collect();
+        let named = self.journal.ledger.children.keys();
+        known.lost = named.filter(|id| !known.earlier.contains_key(*id)).cloned().collect();
+        Ok(())
     }
 
-    /// Runs a flow. Its children finish even if it has given up, so that their work is not lost.
-    pub(crate) async fn conduct(&mut self, conductor: &dyn Conductor) -> Result<Value, RunError> {
-        let family = self.brood.as_ref().map(|brood| brood.family.clone());
-        let family =
-            family.ok_or_else(|| RunError::new(ErrorKind::Flow, "the flow is not set up"))?;
-        let resources = self.resources.clone();
-        let conducted = AssertUnwindSafe(async { conductor.conduct(family, resources).await });
-        let result = self.attend(conducted.catch_unwind()).await?.unwrap_or_else(|panic| {
+    /// Cancels those of them that are unfinished, and that nothing has come back for.
+    async fn cancel_leftovers(&mut self, family: &Family) -> Result<(), RunError> {
+        let left: Vec<_> = {
+            let known = family.known();
+            let unfinished = known.earlier.iter().filter(|(_, is_finished)| !**is_finished);
+            unfinished
+                .map(|(id, _)| id)
+                .filter(|id| !known.started.contains(*id))
+                .cloned()
+                .collect()
+        };
+        for id in left {
+            cancel(self.journal.store(), &id).await.map_err(unreadable)?;
+        }
+        Ok(())
+    }
+
+    /// Ends the helpers whose calls a message is about to replace. Each call reports what its helper
+    /// had done, so that no effect is hidden from the model, or from the policies.
+    pub(super) async fn dismiss_helpers(&mut self) -> Result<(), RunError> {
+        let Some(family) = self.family() else { return Ok(()) };
+        self.cancel_leftovers(&family).await?;
+        family.known().is_dismissing = true;
+        let settled = self.settle_delegations().await;
+        family.known().is_dismissing = false;
+        settled
+    }
+
+    fn family(&self) -> Option<Family> {
+        self.brood.as_ref().map(|brood| brood.family.clone())
+    }
+
+    async fn note(&mut self, noted: FlowNoted, files: &ChangeSet) -> Result<(), RunError> {
+        let (name, value) = (noted.name.clone(), noted.value.clone());
+        let entry = [Entry::FlowNoted(Box::new(noted))];
+        self.journal.write(&entry, files.blobs().collect(), self.clock.now()).await?;
+        self.state.workspace.merge(files);
+        if let Some(brood) = &self.brood {
+            brood.family.known().notes.insert(name, value);
+        }
+        Ok(())
+    }
+
+    /// Runs a flow, whose output `read` must accept. Its children finish even if it has given up, so
+    /// that their work is not lost.
+    pub(crate) async fn conduct(
+        &mut self,
+        conductor: &dyn Conductor,
+        read: impl FnOnce(&Value) -> Result<(), RunError>,
+    ) -> Result<Value, RunError> {
+        let unready = || RunError::new(ErrorKind::Flow, "the flow is not set up");
+        let (family, resources) = (self.family().ok_or_else(unready)?, self.resources.clone());
+        if let Some(output) = family.noted(RESULT) {
+            return read(&output).map(|()| output);
+        }
+        let conducted = async { conductor.conduct(family.clone(), resources).await };
+        let result = self.attend(AssertUnwindSafe(conducted).catch_unwind()).await?;
+        let result = result.unwrap_or_else(|panic| {
             let message = format!("the flow panicked: {}", panic_message(&*panic));
             Err(RunError::new(ErrorKind::Flow, message))
         });
         self.outlive_children().await?;
-        match (result, self.take_halt()) {
-            // A failure is not put off by another stage's question.
-            (Err(error), Some(halt)) if halt.kind == ErrorKind::Waiting => Err(error),
+        let (output, files) = match (result, self.take_halt()) {
+            // A failure is not put off by another stage's question, and names its stage.
+            (Err(error), Some(halt)) if [ErrorKind::Waiting, error.kind].contains(&halt.kind) => {
+                Err(error)
+            }
             (_, Some(halt)) => Err(halt),
             (result, None) => result,
+        }?;
+        read(&output)?;
+        self.cancel_leftovers(&family).await?;
+        if files.changes_files() {
+            let (name, value, changes) = (RESULT.to_owned(), output.clone(), files.manifest());
+            self.note(FlowNoted { name, value, is_intent: false, changes }, &files).await?;
         }
+        Ok(output)
     }
 
     pub(super) async fn outlive_children(&mut self) -> Result<(), RunError> {
@@ -139,6 +213,10 @@ impl Driver<'_> {
                 result = result.and(Box::pin(self.deliver(mail)).await);
             }
         }
+        // The run's last event reports its usage.
+        if self.journal.has_deferred() {
+            result = result.and(self.record_all([]).await.map_err(Into::into));
+        }
         result
     }
 
@@ -153,5 +231,12 @@ impl Driver<'_> {
         let is_carried = |name: &String| !self.gateway.is_built_in(name);
         brood.family.known().tools =
             names.filter(is_allowed).filter(is_carried).collect::<Arc<_>>();
+    }
+}
+
+fn unreadable(error: ReadError) -> RunError {
+    match error {
+        ReadError::Store(error) => error.into(),
+        other => RunError::new(ErrorKind::Store, other.to_string()),
     }
 }

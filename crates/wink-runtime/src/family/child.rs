@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use serde_json::Value;
+use tracing::Instrument;
 use wink_core::{BoxFuture, Limits, RunId};
 use wink_fs::Workspace;
 use wink_prompt::Narrowing;
@@ -16,7 +17,6 @@ use crate::gateway::panic_message;
 use crate::journal::{ChildSpent, Descent};
 use crate::{
     Decision, ErrorKind, InputHandler, Outcome, Pending, Run, RunError, Runner, StartError, Status,
-    find_run,
 };
 
 /// The most runs that may be above a child.
@@ -67,7 +67,6 @@ impl Family {
         let prompt = self.0.prompt.clone().narrowed(Some(Arc::clone(&narrowing)));
         let mut run = Run::new(runner, self.0.helper.clone(), Some(Ok(prompt)));
         (run.options.narrowing, run.options.last_step) = (Some(narrowing), limits.max_steps.take());
-        limits.context_tokens = self.0.context_tokens;
         run.limits(limits)
     }
 
@@ -76,7 +75,7 @@ impl Family {
     /// # Errors
     ///
     /// Fails if it cannot start. Fails too, and halts this run, if it has to wait, was interrupted,
-    /// or ran out of what they share.
+    /// lost its provider, or ran out of what they share.
     pub async fn run<O: Send + 'static>(
         &self,
         birth: Birth<'_>,
@@ -86,36 +85,58 @@ impl Family {
             let message = format!("runs are nested more than {MAX_DEPTH} deep");
             return Err(RunError::new(ErrorKind::Flow, message));
         }
-        let is_known = !self.known().started.insert(birth.id.clone());
-        let may_be_behind = self.0.is_resumed && !is_known;
         let (news, id) = (self.reporter(&birth), birth.id.clone());
-        let run = self.tie(run, &birth, is_known || may_be_behind, &news);
+        let (may_exist, is_dismissed) = self.admit(&id)?;
+        let mut run = self.tie(run, &birth, may_exist, &news);
+        run.options.is_dismissed = is_dismissed;
         let parent = self.clone();
         let start = |reply: futures_channel::oneshot::Sender<_>| {
-            Mail::Start(Box::pin(async move {
-                let post =
-                    |spent, is_old| _ = parent.0.mail.unbounded_send(Mail::Spent(spent, is_old));
-                if may_be_behind && let Ok(old) = find_run(parent.0.runner.store(), &id).await {
-                    post(ChildSpent::of(&old), true);
-                }
+            let child = async move {
                 let ended = AssertUnwindSafe(run.into_future()).catch_unwind().await;
                 let ended = ended.unwrap_or_else(|panic| {
                     Err(StartError::Unready(format!("it panicked: {}", panic_message(&*panic))))
                 });
                 if let Ok(outcome) = &ended {
-                    post(ChildSpent::of(outcome.summary()), false);
+                    _ = parent
+                        .0
+                        .mail
+                        .unbounded_send(Mail::Spent(ChildSpent::of(outcome.summary())));
                     news(&|| ChildNews::Ended(Box::new(outcome.summary().clone())));
                 }
                 _ = reply.send(parent.judge(ended));
-            }))
+            };
+            Mail::Start(Box::pin(child.in_current_span()))
         };
         self.request(start).await?
     }
 
+    /// Whether the child `id` may be in the store already, and whether it is dismissed.
+    fn admit(&self, id: &RunId) -> Result<(bool, bool), RunError> {
+        let mut known = self.known();
+        if known.is_dismissing && !known.earlier.contains_key(id) {
+            return Err(RunError::new(ErrorKind::Flow, "the user sent a message first"));
+        }
+        if known.lost.contains(id) {
+            drop(known);
+            let fault =
+                format!("the child `{id}` is not in the store, and its work would be done twice");
+            let lost = RunError::new(ErrorKind::Store, fault + ": import it, or fork this run");
+            self.halt(lost.clone());
+            return Err(lost);
+        }
+        Ok((!known.started.insert(id.clone()) || self.0.is_resumed, known.is_dismissing))
+    }
+
     fn judge<O>(&self, ended: Result<Outcome<O>, StartError>) -> Result<Outcome<O>, RunError> {
+        use ErrorKind::{Interrupted, Quota, Store, Unavailable};
         let halt = match ended {
             Err(StartError::Store(error)) => RunError::new(ErrorKind::Store, error.to_string()),
+            Err(changed @ StartError::Changed { .. }) => RunError::new(
+                ErrorKind::Flow,
+                format!("{changed}; undo that, or resume with `--accept-changes`"),
+            ),
             Err(other) => return Err(RunError::new(ErrorKind::Flow, other.to_string())),
+            Ok(outcome) if self.known().is_dismissing => return Ok(outcome),
             Ok(outcome) => {
                 let budget = &self.0.budget;
                 let is_spent = budget.check().is_err() || budget.steps_left() == Some(0);
@@ -123,7 +144,7 @@ impl Family {
                     Some(error) if error.kind == ErrorKind::Budget && is_spent => error,
                     Some(error) if outcome.summary().status == Status::Waiting => error,
                     Some(error)
-                        if matches!(error.kind, ErrorKind::Interrupted | ErrorKind::Store) =>
+                        if matches!(error.kind, Interrupted | Store | Quota | Unavailable) =>
                     {
                         error
                     }
@@ -163,6 +184,10 @@ impl Family {
         let parent = &self.0;
         (run.runner.store, run.runner.clock) =
             (Arc::clone(&parent.runner.store), Arc::clone(&parent.runner.clock));
+        if let Some(limits) = &mut run.options.limits {
+            limits.context_tokens = limits.context_tokens.or(parent.context_tokens);
+        }
+        run.runner.has_span_content |= parent.runner.has_span_content;
         if parent.subscribers.wants::<ChildEvent>() {
             run.runner.subscribers =
                 run.runner.subscribers.and(&watch(news, run.runner.model.name()));

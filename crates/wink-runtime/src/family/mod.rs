@@ -15,7 +15,7 @@ use futures_channel::oneshot;
 use futures_util::future::Shared;
 use serde_json::{Map, Value, json};
 use wink_core::{BoxFuture, Budget, Digest, RunId, Timestamp};
-use wink_fs::{ChangeSet, Workspace};
+use wink_fs::{ChangeSet, Manifest, Workspace};
 use wink_prompt::resources::{Resources, Scope};
 use wink_prompt::{Bound, Policy, Question};
 use wink_session::Subscribers;
@@ -28,19 +28,20 @@ use crate::{Agent, Decision, ErrorKind, Pending, RunError, Runner};
 
 /// Takes the place of a model and its loop. It is called anew for each stretch of a run.
 pub trait Conductor: Send + Sync + 'static {
-    /// Gives the run's output.
-    fn conduct(&self, family: Family, resources: Scope) -> BoxFuture<'_, Result<Value, RunError>>;
+    /// Gives the run's output, and its changes to [the files that it began with](Family::first_files).
+    fn conduct(&self, family: Family, resources: Scope) -> BoxFuture<'_, Conducted>;
 }
+
+/// What a [`Conductor`] gives.
+pub type Conducted = Result<(Value, ChangeSet), RunError>;
 
 /// What a run's driver is asked to do while it waits for a call, or for its conductor.
 pub(crate) enum Mail {
     Consulted(ModelConsulted),
     Start(BoxFuture<'static, ()>),
-    /// With whether the budget has yet to hear of it, as it was spent before a crash.
-    Spent(ChildSpent, bool),
+    Spent(ChildSpent),
     Ask(Box<Pending>, oneshot::Sender<Option<Decision>>),
-    /// The answer is the paths that conflict.
-    Note(Box<(FlowNoted, ChangeSet)>, oneshot::Sender<Vec<String>>),
+    Note(Box<FlowNoted>, oneshot::Sender<()>),
 }
 
 /// One stretch of a run, as its tools or its conductor see it. Cloning is cheap.
@@ -78,7 +79,13 @@ pub(crate) struct Known {
     /// The tools that it may pass on.
     pub(crate) tools: Arc<[String]>,
     /// The children of this stretch.
-    started: HashSet<RunId>,
+    pub(crate) started: HashSet<RunId>,
+    /// Those of earlier stretches, with whether each has finished.
+    pub(crate) earlier: HashMap<RunId, bool>,
+    /// Those that its journal names, and that the store lacks.
+    pub(crate) lost: HashSet<RunId>,
+    /// Whether its children are only asked what they have done, as a message has replaced their calls.
+    pub(crate) is_dismissing: bool,
     /// Why the run cannot go on for now.
     pub(crate) halt: Option<RunError>,
 }
@@ -96,6 +103,11 @@ impl Family {
     /// Its model, store and clock.
     pub fn runner(&self) -> &Runner {
         &self.0.runner
+    }
+
+    /// The definition that its helpers have.
+    pub fn agent(&self) -> &Agent {
+        &self.0.helper
     }
 
     /// The params that it was given.
@@ -138,22 +150,15 @@ impl Family {
         self.known().notes.get(name).cloned()
     }
 
-    /// Journals a note, and stages `changes` with it. If they conflict it does neither, and gives the
-    /// paths. One that `is_intent` survives a power cut.
+    /// Journals a note. One that `is_intent` survives a power cut.
     ///
     /// # Errors
     ///
     /// Fails if the stretch is over.
-    pub async fn note(
-        &self,
-        name: &str,
-        value: Value,
-        changes: ChangeSet,
-        is_intent: bool,
-    ) -> Result<Vec<String>, RunError> {
+    pub async fn note(&self, name: &str, value: Value, is_intent: bool) -> Result<(), RunError> {
         let noted =
-            FlowNoted { name: name.to_owned(), value, is_intent, changes: changes.manifest() };
-        self.request(|reply| Mail::Note(Box::new((noted, changes)), reply)).await
+            FlowNoted { name: name.to_owned(), value, is_intent, changes: Manifest::default() };
+        self.request(|reply| Mail::Note(Box::new(noted), reply)).await
     }
 
     /// Asks a person `question`, or else to approve what `about` describes.

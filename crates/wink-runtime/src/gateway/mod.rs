@@ -47,6 +47,10 @@ impl Gateway {
         compiled.collect::<Result<_, _>>().map(Self)
     }
 
+    pub(crate) fn has(&self, tool: &str) -> bool {
+        self.0.contains_key(tool)
+    }
+
     pub(crate) fn is_built_in(&self, tool: &str) -> bool {
         self.0.get(tool).is_some_and(|gate| gate.guarded.is_built_in())
     }

@@ -40,7 +40,7 @@ pub enum DecideError {
         /// The name that was given, if none of them has it.
         unknown: Option<String>,
     },
-    /// The decision does not fit the call, as the message says.
+    /// The decision does not fit the call or the run, as the message says.
     #[error("{0}")]
     Unfit(String),
 }
@@ -64,7 +64,10 @@ pub async fn decide(
     decision: Decision,
 ) -> Result<Pending, DecideError> {
     let (mut writer, journal) = Writer::claim(store, Claim::new(id.clone())).await?;
-    let Summary { pending, status, .. } = writer.summary().clone().unheld();
+    let Summary { pending, status, child, parent, .. } = writer.summary().clone().unheld();
+    if let Some(parent) = child.and(parent) {
+        return Err(DecideError::Unfit(format!("run `{id}` is a child: decide on `{parent}`")));
+    }
     if pending.is_empty() {
         return Err(DecideError::NothingPending { run: id.clone(), status });
     }

@@ -55,7 +55,7 @@ pub(crate) struct FlowNoted {
     /// Whether the flow is about to act on the outside world.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_intent: bool,
-    /// A stage's file changes, which become the flow's.
+    /// The flow's file changes, in the note of its result.
     #[serde(default, skip_serializing_if = "Manifest::is_empty")]
     pub(crate) changes: Manifest,
 }

@@ -15,6 +15,8 @@ pub(crate) struct Writer<'a> {
     seq: u32,
     /// The run from which the first append descends.
     parent: Option<RunId>,
+    /// What goes with the next append.
+    deferred: Vec<Entry>,
     pub(crate) ledger: Ledger,
 }
 
@@ -40,7 +42,7 @@ impl<'a> Writer<'a> {
         // No earlier run of this id is likely to have had it, so none of its writers can pass as ours.
         let epoch = Epoch(u32::try_from(RandomState::new().hash_one(()) >> 34).unwrap_or(0));
         let hold = Hold { store, run: ledger.summary.id.clone(), epoch, is_held: false };
-        Self { hold, seq: 0, parent: ledger.summary.parent.clone(), ledger }
+        Self { hold, seq: 0, parent: ledger.summary.parent.clone(), deferred: Vec::new(), ledger }
     }
 
     /// A writer for a run that begins with the first `shared` records of `parent`.
@@ -56,7 +58,8 @@ impl<'a> Writer<'a> {
         let run = claim.run.clone();
         let hold = Hold { store, epoch: store.claim(claim).await?, run, is_held: true };
         let journal = Journal::read(store, &hold.run).await?;
-        Ok((Self { hold, seq: journal.len, parent: None, ledger: journal.ledger.clone() }, journal))
+        let (seq, ledger) = (journal.len, journal.ledger.clone());
+        Ok((Self { hold, seq, parent: None, deferred: Vec::new(), ledger }, journal))
     }
 
     pub(crate) fn store(&self) -> &'a dyn Store {
@@ -82,6 +85,15 @@ impl<'a> Writer<'a> {
         self.append(entries, blobs, at, false).await
     }
 
+    /// Leaves `entry`, which a resumption can do without, for the next append.
+    pub(crate) fn defer(&mut self, entry: Entry) {
+        self.deferred.push(entry);
+    }
+
+    pub(crate) fn has_deferred(&self) -> bool {
+        !self.deferred.is_empty()
+    }
+
     /// Appends the last `entries`, and lets go of the run.
     pub(crate) async fn close(
         &mut self,
@@ -99,7 +111,10 @@ impl<'a> Writer<'a> {
         release: bool,
     ) -> Result<(), StoreError> {
         let unwritable = |cause| StoreError::Backend(format!("cannot encode a record: {cause}"));
-        let records = entries.iter().map(|entry| encode(entry, at, &mut blobs));
+        // Before a decision, they would make the wait for it count as work.
+        let due = if matches!(entries, [Entry::InputGiven(_)]) { 0 } else { self.deferred.len() };
+        let all = self.deferred[..due].iter().chain(entries);
+        let records = all.clone().map(|entry| encode(entry, at, &mut blobs));
         let records = records.collect::<Result<_, _>>().map_err(unwritable)?;
         let mut append = Append::new(self.hold.run.clone(), self.hold.epoch, self.seq, records);
         (append.blobs, append.release, append.parent) = (blobs, release, self.parent.take());
@@ -110,7 +125,7 @@ impl<'a> Writer<'a> {
         // A listing trusts a summary unless it says `running`, so a resumption must replace it.
         if release || entries.iter().any(|entry| matches!(entry, Entry::RunResumed(_))) {
             let mut next = self.ledger.clone();
-            for entry in entries {
+            for entry in all.clone() {
                 next.apply(entry, at);
             }
             append.summary = Some(to_raw_value(&next.summary).map_err(unwritable)?);
@@ -120,10 +135,11 @@ impl<'a> Writer<'a> {
         let appended = self.hold.store.append(append).await;
         self.hold.is_held = if appended.is_ok() { !release } else { was_held };
         appended?;
-        for entry in entries {
+        for entry in all {
             self.seq += 1;
             self.ledger.apply(entry, at);
         }
+        self.deferred.drain(..due);
         Ok(())
     }
 }

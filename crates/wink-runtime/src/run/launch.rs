@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use serde_json::Value;
 use wink_core::{Content, Limits, Prices, RunId};
 use wink_fs::Workspace;
 use wink_journal::{Claim, StoreError};
@@ -85,7 +86,7 @@ impl<O: Send> Run<O> {
         let parts = self.changes_since(&writer.ledger);
         let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
         let stays_cancelled = options.heeds_cancel && summary.cause() == Some(ErrorKind::Cancelled);
-        if stays_cancelled || !summary.is_resumable() && message.is_none() {
+        if stays_cancelled || options.is_dismissed || !summary.is_resumable() && message.is_none() {
             // Its folder may be gone, which takes nothing from its result.
             let (state, _) =
                 self.restore(journal, self.reopen(&writer).unwrap_or_default()).await?;
@@ -130,12 +131,13 @@ impl<O: Send> Run<O> {
         let result = match (begun, &self.agent.conductor) {
             (Ok(()), None) => driver.drive(&mut judge).await,
             (Ok(()), Some(conductor)) => {
-                Box::pin(driver.conduct(conductor.as_ref())).await.and_then(|json| {
+                let read = |json: &Value| {
                     let read = self.agent.prompt().output().read(json.clone());
                     output =
                         Some(read.map_err(|why| RunError::new(ErrorKind::Flow, why.to_string()))?);
-                    Ok(json)
-                })
+                    Ok(())
+                };
+                Box::pin(driver.conduct(conductor.as_ref(), read)).await
             }
             (Err(error), _) => Err(error),
         };

@@ -44,10 +44,12 @@ pub(crate) struct Options {
     accepts_changes: bool,
     takes_over: bool,
     heeds_cancel: bool,
+    /// Whether it is a child that only gives its outcome, whatever that is.
+    pub(crate) is_dismissed: bool,
     seeds: Vec<Arc<Seed>>,
     pub(crate) policies: Vec<Arc<dyn Policy>>,
     resources: Resources,
-    limits: Option<Limits>,
+    pub(crate) limits: Option<Limits>,
     shared_budget: Option<Budget>,
     workspace: Option<Arc<Workspace>>,
     pub(crate) message: Option<Content>,
@@ -222,7 +224,8 @@ impl<O: Send + 'static> IntoFuture for Run<O> {
                 let span = tracing::info_span!("run", %id);
                 let run = async move {
                     let model = self.runner.model.as_ref();
-                    let traced = self.runner.telemetry(&id).invoke_agent(&self.agent, model);
+                    let descent = self.options.tie.as_ref().map(|tie| &tie.descent);
+                    let traced = self.runner.telemetry(&id).invoke(&self.agent, model, descent);
                     let ended = self.execute(id).instrument(traced.span()).await;
                     traced.run_ended(ended.as_ref().map(Outcome::summary));
                     ended

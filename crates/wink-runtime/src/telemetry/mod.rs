@@ -17,7 +17,7 @@ use wink_core::{
     ToolCall,
 };
 
-use crate::journal::{ToolFinished, Unrun};
+use crate::journal::{Descent, ToolFinished, Unrun};
 use crate::{Agent, ErrorKind, RunError, StartError, Status, Summary};
 
 /// The `tracing` target of the spans for runs, model calls and tool calls, whose level is `TRACE`.
@@ -53,7 +53,26 @@ pub(crate) struct Telemetry {
 }
 
 impl Telemetry {
-    pub(crate) fn invoke_agent<O>(&self, agent: &Agent<O>, model: &dyn Model) -> Operation {
+    pub(crate) fn invoke<O>(
+        &self,
+        agent: &Agent<O>,
+        model: &dyn Model,
+        descent: Option<&Descent>,
+    ) -> Operation {
+        let (parent, name) = descent.map(|it| (it.parent.as_str(), it.name.as_str())).unzip();
+        if agent.is_flow() {
+            return operation!(
+                self,
+                "invoke_workflow",
+                "internal",
+                agent.name(),
+                gen_ai.workflow.name = agent.name(),
+                wink.run.parent = parent,
+                wink.run.name = name,
+                wink.run.status = Empty,
+                wink.run.steps = Empty,
+            );
+        }
         operation!(
             self,
             "invoke_agent",
@@ -62,18 +81,22 @@ impl Telemetry {
             gen_ai.agent.name = agent.name(),
             gen_ai.provider.name = names(model).0,
             gen_ai.request.model = names(model).1,
+            wink.run.parent = parent,
+            wink.run.name = name,
             wink.run.status = Empty,
             wink.run.steps = Empty,
         )
     }
 
-    pub(crate) fn execute_tool(&self, call: &ToolCall) -> Operation {
+    pub(crate) fn execute_tool(&self, call: &ToolCall, is_known: bool) -> Operation {
+        // A name that the model made up may quote content.
+        let name = if is_known || self.has_content { &call.name } else { "unknown" };
         let tool = operation!(
             self,
             "execute_tool",
             "internal",
-            call.name,
-            gen_ai.tool.name = call.name,
+            name,
+            gen_ai.tool.name = name,
             "gen_ai.tool.type" = "function",
             gen_ai.tool.call.id = call.id,
             gen_ai.tool.call.arguments = Empty,
@@ -98,11 +121,17 @@ impl Telemetry {
             gen_ai.provider.name = names(model).0,
             gen_ai.request.model = names(model).1,
             "gen_ai.output.type" = request.output_schema.map(|_| "json"),
+            // An HTTP adapter fills in these five.
+            gen_ai.request.stream = Empty,
+            gen_ai.request.temperature = Empty,
+            gen_ai.request.max_tokens = Empty,
+            server.address = Empty,
+            server.port = Empty,
             gen_ai.response.finish_reasons = Empty,
             gen_ai.usage.input_tokens = Empty,
             gen_ai.usage.output_tokens = Empty,
             gen_ai.usage.cache_read.input_tokens = Empty,
-            gen_ai.usage.cache_creation.input_tokens = Empty,
+            gen_ai.usage.cache_write.input_tokens = Empty,
             gen_ai.system_instructions = Empty,
             gen_ai.input.messages = Empty,
             gen_ai.output.messages = Empty,
@@ -177,6 +206,11 @@ impl Operation {
         self.fail(error_type, finished.content.text());
     }
 
+    /// Ends the span of a call that will be made again once a person has decided.
+    pub(crate) fn tool_waits(mut self) {
+        self.is_over = true;
+    }
+
     fn replied(&mut self, reply: &Reply) {
         self.is_over = true;
         let reason = finish_reason(reply);
@@ -188,7 +222,7 @@ impl Operation {
             ("gen_ai.usage.input_tokens", usage.total_input()),
             ("gen_ai.usage.output_tokens", usage.output_tokens),
             ("gen_ai.usage.cache_read.input_tokens", usage.cache_read_tokens),
-            ("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens),
+            ("gen_ai.usage.cache_write.input_tokens", usage.cache_write_tokens),
         ] {
             // OpenTelemetry's integers are signed, and any other is exported as text.
             self.span.record(field, i64::try_from(tokens).unwrap_or(i64::MAX));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use wink_prompt::{Denial, Policy, Proposal};
-use wink_session::events::{CallsElsewhere, ToolInvoked};
+use wink_session::events::{CallsElsewhere, ToolInvoked, WorkElsewhere};
 use wink_session::{Reducers, Slice, Snapshot, Stored};
 
 use crate::files::counted;
@@ -30,10 +30,14 @@ static TALLY: LazyLock<Reducers> = LazyLock::new(|| {
     })
 });
 
-fn successes(state: &Snapshot, tool: &str) -> usize {
-    let (own, others) = (state.latest::<Tally>(), state.slice::<CallsElsewhere>());
-    let tallies = others.iter().map(|calls| &calls.counts).chain(own.map(|tally| &tally.0));
-    tallies.filter_map(|tally| tally.get(tool)).sum()
+/// The run's own, and those of `others`.
+fn successes<'a>(
+    state: &'a Snapshot,
+    others: impl Iterator<Item = &'a CallsElsewhere>,
+    tool: &str,
+) -> usize {
+    let own = state.latest::<Tally>().map(|tally| &tally.0);
+    others.map(|calls| &calls.counts).chain(own).filter_map(|tally| tally.get(tool)).sum()
 }
 
 /// Denies a tool until others have succeeded.
@@ -55,7 +59,10 @@ impl SequentialDependency {
 
 impl Policy for SequentialDependency {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
-        let missing = self.prerequisites.iter().filter(|tool| successes(call.state, tool) == 0);
+        let others = call.state.slice::<WorkElsewhere>();
+        let is_missing =
+            |tool: &&String| successes(call.state, others.iter().map(|work| &work.0), tool) == 0;
+        let missing = self.prerequisites.iter().filter(is_missing);
         let missing = quoted(missing, " and ");
         if missing.is_empty() || !self.applies_to(call.tool) {
             return Ok(());
@@ -91,7 +98,10 @@ impl CallLimit {
 
 impl Policy for CallLimit {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
-        if successes(call.state, &self.tool) < self.max || !self.applies_to(call.tool) {
+        let others = call.state.slice::<CallsElsewhere>();
+        if successes(call.state, others.iter(), &self.tool) < self.max
+            || !self.applies_to(call.tool)
+        {
             return Ok(());
         }
         Err(Denial::new(

@@ -12,8 +12,11 @@ use wink_journal::MemoryStore;
 use wink_runtime::{ErrorKind, Runner};
 
 use super::plan::{Plan, Planned};
-use super::text::Piece;
+use super::text::{Piece, Template};
 use super::{Cast, StageFile};
+
+/// The most failed stages that an error names.
+const MAX_LISTED: usize = 10;
 
 type Finished = HashMap<String, Arc<Handle<Value>>>;
 
@@ -43,11 +46,17 @@ pub(super) async fn conduct(
             None => break,
         }
     }
+    let failures = errors.iter().filter(|error| error.kind() == ErrorKind::Flow);
+    if let failures @ [_, ..] =
+        &failures.take(MAX_LISTED).map(ToString::to_string).collect::<Vec<_>>()[..]
+    {
+        return Err(failures.join("; ").into());
+    }
     if let Some(error) = errors.into_iter().min_by_key(|error| error.kind() == ErrorKind::Waiting) {
         return Err(error);
     }
     for handle in plan.stages.iter().filter_map(|stage| finished.get(&stage.about.name)) {
-        flow.keep(handle).await?;
+        flow.keep(handle)?;
     }
     let output = |name: &String| Some((name.clone(), finished.get(name)?.output().clone()));
     Ok(Value::Object(plan.names.iter().filter_map(output).collect()))
@@ -63,13 +72,18 @@ impl Inputs<'_> {
     async fn run(&self, flow: &Flow) -> Result<Handle<Value>, FlowError> {
         let Planned { about, needs, files, turns, .. } = self.stage;
         let mut params = Map::new();
-        for (name, value) in &self.stage.params {
-            let value = match value.as_deref() {
-                // Alone, one of the flow's params keeps its type.
-                Ok([Piece::Param(param)]) => self.params.get(param).cloned().unwrap_or_default(),
-                Ok(pieces) => self.fill(pieces).await?.into(),
-                Err(value) => value.clone(),
-            };
+        for (name, Template { value, texts }) in &self.stage.params {
+            let mut value = value.clone();
+            for (pointer, pieces) in texts {
+                let filled = match &pieces[..] {
+                    // Alone, one of the flow's params keeps its type.
+                    [Piece::Param(param)] => self.params.get(param).cloned().unwrap_or_default(),
+                    pieces => self.fill(pieces).await?.into(),
+                };
+                if let Some(text) = value.pointer_mut(pointer) {
+                    *text = filled;
+                }
+            }
             params.insert(name.clone(), value);
         }
         let cast = flow.resource::<Cast>().ok();

@@ -6,8 +6,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value;
+use wink_fs::Workspace;
+use wink_prompt::Prompt;
 
-use super::text::{self, Piece};
+use super::text::{self, Piece, Template};
 use super::{CONCURRENT_STAGES, Entry, FlowDocument, StageFile, default_of, is_flow};
 use crate::file::definition::to_json;
 use crate::file::source::Source;
@@ -28,8 +30,7 @@ pub(super) struct Plan {
 pub(super) struct Planned {
     pub(super) about: StageFile,
     pub(super) needs: Vec<String>,
-    /// A value that is not text is passed as it is.
-    pub(super) params: Vec<(String, Result<Vec<Piece>, Value>)>,
+    pub(super) params: Vec<(String, Template)>,
     pub(super) files: Vec<(String, Vec<Piece>)>,
     pub(super) turns: Vec<Vec<Piece>>,
     pub(super) transcript_tokens: Option<usize>,
@@ -98,6 +99,20 @@ impl Plan {
         format!("there is no stage `{stage}`: use one of `{}`", self.names.join("`, `"))
     }
 
+    /// Notes a param that some text uses.
+    fn require(&mut self, param: &str) -> Result<(), String> {
+        if self.params.contains_key(param) {
+            return Ok(());
+        }
+        if self.names.iter().any(|stage| stage == param) {
+            let remedy = format!("write `${{{param}.output}}`, or declare `[params.{param}]`");
+            return Err(format!("`{param}` is a stage: {remedy}"));
+        }
+        Prompt::builder("flow", "flow").param(param).build().map_err(|fault| fault.to_string())?;
+        self.params.insert(param.to_owned(), None);
+        Ok(())
+    }
+
     fn add(
         &mut self,
         entry: &Entry,
@@ -119,7 +134,7 @@ impl Plan {
             }
             for piece in &pieces {
                 if let Piece::Param(param) = piece {
-                    self.params.entry(param.clone()).or_default();
+                    self.require(param).map_err(|fault| source.error(span.clone(), fault))?;
                 }
             }
             Ok(pieces)
@@ -134,11 +149,12 @@ impl Plan {
                     source.error(span, format!("{file} has no param `{key}`: declare it there"))
                 );
             }
-            let pieces =
-                value.get_ref().as_str().map(|text| parse(text, value.span())).transpose()?;
-            params.push((key, pieces.ok_or_else(|| to_json(value.get_ref()))));
+            let template =
+                Template::new(to_json(value.get_ref()), |text| parse(text, value.span()));
+            params.push((key, template?));
         }
         for (path, text) in &entry.files {
+            Workspace::new().write(path, "").map_err(|fault| source.error(text.span(), fault))?;
             files.push((path.clone(), parse(text.get_ref(), text.span())?));
         }
         for text in &entry.turns {

@@ -1,5 +1,34 @@
 //! Text with `${param}`, `${stage.output}` and `${stage.transcript}` in it.
 
+use serde_json::Value;
+
+/// A value, and each text in it by its JSON pointer.
+pub(super) struct Template {
+    pub(super) value: Value,
+    pub(super) texts: Vec<(String, Vec<Piece>)>,
+}
+
+impl Template {
+    pub(super) fn new<E>(
+        value: Value,
+        mut parse: impl FnMut(&str) -> Result<Vec<Piece>, E>,
+    ) -> Result<Self, E> {
+        let (mut texts, mut left) = (Vec::new(), vec![(String::new(), &value)]);
+        while let Some((at, part)) = left.pop() {
+            let below = |key: &str| format!("{at}/{}", key.replace('~', "~0").replace('/', "~1"));
+            match part {
+                Value::String(text) => texts.push((at, parse(text)?)),
+                Value::Array(list) => {
+                    left.extend(list.iter().enumerate().map(|(n, it)| (format!("{at}/{n}"), it)));
+                }
+                Value::Object(table) => left.extend(table.iter().map(|(key, it)| (below(key), it))),
+                _ => {}
+            }
+        }
+        Ok(Self { value, texts })
+    }
+}
+
 #[derive(Debug)]
 pub(super) enum Piece {
     Plain(String),
@@ -23,6 +52,9 @@ pub(super) fn parse(mut text: &str) -> Result<Vec<Piece>, String> {
     while let Some((plain, rest)) = text.split_once('$') {
         pieces.extend((!plain.is_empty()).then(|| Piece::Plain(plain.to_owned())));
         let Some(rest) = rest.strip_prefix('{') else {
+            if rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+                return Err("write `${name}` for a param, or `$$` for a dollar sign".to_owned());
+            }
             pieces.push(Piece::Plain("$".to_owned()));
             text = rest.strip_prefix('$').unwrap_or(rest);
             continue;
