@@ -135,7 +135,7 @@ impl Task {
         let id = family.child_id(Delegation::TOOL, &input)?;
         let outcome = match family.run(Birth { name, id, files: context.workspace() }, run).await {
             Ok(outcome) => outcome,
-            Err(error) if error.kind == ErrorKind::Flow => {
+            Err(error) if error.kind == ErrorKind::Flow && !family.is_halted() => {
                 return Err(format!("The helper could not start: {error}").into());
             }
             Err(_) => return Err(ToolError::postponed()),

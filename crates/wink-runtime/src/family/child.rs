@@ -120,7 +120,7 @@ impl Family {
             drop(known);
             let fault =
                 format!("the child `{id}` is not in the store, and its work would be done twice");
-            let lost = RunError::new(ErrorKind::Store, fault + ": import it, or fork this run");
+            let lost = RunError::new(ErrorKind::Flow, fault + ": import it, or fork this run");
             self.halt(lost.clone());
             return Err(lost);
         }

@@ -145,6 +145,11 @@ impl Family {
         }
     }
 
+    /// Whether the stretch is to [end](Self::halt).
+    pub fn is_halted(&self) -> bool {
+        self.known().halt.is_some()
+    }
+
     /// The latest note of this name.
     pub fn noted(&self, name: &str) -> Option<Value> {
         self.known().notes.get(name).cloned()
