@@ -161,9 +161,7 @@ pub async fn prune(
     let mut deleted = Vec::new();
     let runs: Vec<_> = list_runs(store, Query::default()).await?.into_iter().flatten().collect();
     let ids: HashSet<_> = runs.iter().map(|run| &run.id).collect();
-    let is_needed = |run: &Summary| {
-        run.child.is_some() && run.parent.as_ref().is_some_and(|parent| ids.contains(parent))
-    };
+    let is_needed = |run: &Summary| run.child_of().is_some_and(|parent| ids.contains(parent));
     for run in runs.iter().filter(|run| !is_needed(run) && is_unwanted(run)) {
         match delete_run(store, &run.id).await {
             Ok(gone) => deleted.extend(gone),

@@ -126,6 +126,11 @@ impl Summary {
             || self.cause() == Some(ErrorKind::Cancelled)
     }
 
+    /// Its parent, if it is a stage or a helper. A fork has a parent too, but is no child.
+    pub fn child_of(&self) -> Option<&RunId> {
+        self.child.as_ref().and(self.parent.as_ref())
+    }
+
     pub(crate) fn cause(&self) -> Option<ErrorKind> {
         self.error.as_ref().map(|error| error.kind)
     }

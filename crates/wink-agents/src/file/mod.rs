@@ -162,26 +162,9 @@ impl AgentFile {
     ///
     /// Fails if a mount is missing, malformed or outside the file's `allowed_roots`.
     pub fn workspace(&self, root: Option<&Path>) -> Result<Workspace, FileError> {
-        let mut files = self.stages.iter().map(|stage| &*stage.file);
-        let own = Some(self).filter(|it| !it.document.mounts.is_empty());
-        let file = own.or_else(|| files.find(|it| !it.document.mounts.is_empty())).unwrap_or(self);
-        let stages = || self.stages.iter().map(|stage| &*stage.file);
-        let excluded = stages()
-            .flat_map(|it| &it.document.mounts)
-            .flat_map(|it| &it.get_ref().exclude)
-            .collect();
-        let mounted =
-            |it: &Self, excluded| mounts::workspace(&it.document, &it.source, root, excluded);
-        let (workspace, none) = (mounted(file, &excluded)?, BTreeSet::new());
-        for other in files.filter(|it| own.is_none() && !it.document.mounts.is_empty()) {
-            if mounted(other, &none)?.origin() != mounted(file, &none)?.origin() {
-                let fault = "its stages have different mounts, and share one workspace: give the flow its own";
-                return Err(self.source.error_somewhere(fault));
-            }
+        if self.stages.is_empty() {
+            return mounts::workspace(self, root, &BTreeSet::new());
         }
-        for other in stages().chain([self]).filter(|it| !it.document.allowed_roots.is_empty()) {
-            mounts::allow(&other.document, &other.source, &workspace)?;
-        }
-        Ok(workspace)
+        mounts::of_flow(self, root)
     }
 }

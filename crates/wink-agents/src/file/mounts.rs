@@ -1,23 +1,50 @@
 //! From an agent file's mounts to a workspace.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use wink_fs::{Mount, Workspace, WorkspaceBuilder};
 
-use super::FileError;
-use super::format::{self, Document};
-use super::source::Source;
+use super::{AgentFile, FileError, format};
+
+/// The one workspace of `flow`, within the roots and exclusions of all its stages.
+pub(super) fn of_flow(flow: &AgentFile, root: Option<&Path>) -> Result<Workspace, FileError> {
+    let mut seen = HashSet::new();
+    let distinct = flow.stages.iter().filter(|stage| seen.insert(&stage.path));
+    let stages: Vec<_> = distinct.map(|stage| &*stage.file).collect();
+    let borrowed = stages.iter().copied().filter(|it| !it.document.mounts.is_empty());
+    let lenders: Vec<_> = borrowed.filter(|_| flow.document.mounts.is_empty()).collect();
+
+    let mounts = stages.iter().flat_map(|stage| &stage.document.mounts);
+    let excluded = mounts.flat_map(|mount| &mount.get_ref().exclude).collect();
+    let shared = workspace(lenders.first().copied().unwrap_or(flow), root, &excluded)?;
+    if let [first, others @ ..] = &lenders[..] {
+        let origin = |file| workspace(file, root, &BTreeSet::new()).map(|it| it.origin());
+        let agreed = origin(first)?;
+        for other in others {
+            if origin(other)? != agreed {
+                let fault = "its stages have different mounts, and share one workspace: give the flow its own";
+                return Err(flow.source.error_somewhere(fault));
+            }
+        }
+    }
+    let files = stages.iter().copied().chain([flow]);
+    for file in files.filter(|file| !file.document.allowed_roots.is_empty()) {
+        allow(file, &shared)?;
+    }
+    Ok(shared)
+}
 
 /// Each mount also leaves out what is `excluded`.
 pub(super) fn workspace(
-    document: &Document,
-    source: &Source,
+    file: &AgentFile,
     root: Option<&Path>,
     excluded: &BTreeSet<&String>,
 ) -> Result<Workspace, FileError> {
-    let confined = confined(document, source);
-    let narrowed = |mount| excluded.iter().copied().fold(mount, Mount::exclude);
+    let (AgentFile { document, source, .. }, confined) = (file, confined(file));
+    let narrowed = |mount, own: &[String]| {
+        excluded.iter().copied().filter(|glob| !own.contains(glob)).fold(mount, Mount::exclude)
+    };
     let mut all = confined.clone();
     let mut has_root = false;
     for entry in &document.mounts {
@@ -28,34 +55,28 @@ pub(super) fn workspace(
         if let Some(root) = root.filter(|_| origin.mounts().iter().any(|m| m.at().is_empty())) {
             (mount, has_root) = (self::mount(entry.get_ref(), root).at("/"), true);
         }
-        let own = &entry.get_ref().exclude;
-        let more = excluded.iter().copied().filter(|glob| !own.contains(glob));
-        all = all.mount(more.fold(mount, Mount::exclude));
+        all = all.mount(narrowed(mount, &entry.get_ref().exclude));
     }
     if let Some(root) = root {
         let mount = Mount::new(root).at("/");
         confined.mount(mount.clone()).build().map_err(|cause| FileError::whole(root, cause))?;
         if !has_root {
-            all = all.mount(narrowed(mount));
+            all = all.mount(narrowed(mount, &[]));
         }
     }
     all.build().map_err(|cause| source.error_somewhere(cause))
 }
 
 /// Fails if a mount of `workspace` is outside the file's `allowed_roots`.
-pub(super) fn allow(
-    document: &Document,
-    source: &Source,
-    workspace: &Workspace,
-) -> Result<(), FileError> {
+fn allow(file: &AgentFile, workspace: &Workspace) -> Result<(), FileError> {
     workspace.origin().mounts().iter().try_for_each(|mount| {
-        let alone = confined(document, source).mount(Mount::new(mount.host_path()).at("any"));
-        alone.build().map(drop).map_err(|cause| source.error_somewhere(cause))
+        let alone = confined(file).mount(Mount::new(mount.host_path()).at("any"));
+        alone.build().map(drop).map_err(|cause| file.source.error_somewhere(cause))
     })
 }
 
-fn confined(document: &Document, source: &Source) -> WorkspaceBuilder {
-    let roots = document.allowed_roots.iter().map(|root| source.resolve(root));
+fn confined(file: &AgentFile) -> WorkspaceBuilder {
+    let roots = file.document.allowed_roots.iter().map(|root| file.source.resolve(root));
     roots.fold(Workspace::builder(), WorkspaceBuilder::allow_root)
 }
 

@@ -10,8 +10,8 @@ use crate::{ending, terminal};
 
 pub(super) async fn fork(args: ForkArgs, global: &Global) -> Result<(), Failure> {
     let past = Past::load(&args.parent, global).await?;
-    let Summary { id, child, parent, steps, child_steps, .. } = past.run.summary();
-    if let Some(parent) = child.as_ref().and(parent.as_ref()) {
+    let Summary { id, steps, child_steps, .. } = past.run.summary();
+    if let Some(parent) = past.run.summary().child_of() {
         // Alone it would be rid of its parent's policies.
         return Err(format!("run `{id}` is a child: fork `{parent}`").into());
     }

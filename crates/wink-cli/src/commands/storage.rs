@@ -74,8 +74,7 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
     let runs = summaries(Query::default(), global).await?;
     let stored: HashSet<_> = runs.iter().map(|run| run.id.clone()).collect();
     // A child goes with its parent.
-    let is_tied =
-        |run: &Summary| run.child.is_some() && run.parent.iter().any(|it| stored.contains(it));
+    let is_tied = |run: &Summary| run.child_of().is_some_and(|it| stored.contains(it));
     for run in runs.into_iter().filter(|run| is_due(run) && !is_tied(run)) {
         match backend.request(&run.id, Some(&run)).await? {
             // A worker has yet to go on with it, or to send its result.

@@ -80,8 +80,7 @@ impl Past {
     pub(crate) async fn load_root(id: &RunId, global: &Global) -> Result<Self, Failure> {
         let mut past = Self::load(id, global).await?;
         for _ in 0..MAX_DEPTH {
-            let summary = past.run.summary();
-            let Some(parent) = summary.child.as_ref().and(summary.parent.clone()) else { break };
+            let Some(parent) = past.run.summary().child_of().cloned() else { break };
             past = Self::load(&parent, global).await?;
         }
         Ok(past)

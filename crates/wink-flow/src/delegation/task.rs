@@ -70,11 +70,7 @@ impl Task {
         helper: &Helper,
         asked: Option<Vec<String>>,
     ) -> Result<Vec<String>, String> {
-        let agent = family.agent();
-        let is_own = |name: &&String| {
-            agent.prompt().tools().iter().any(|it| it.tool().spec().name() == *name)
-        };
-        if let Some(name) = helper.tools.iter().flatten().find(|name| !is_own(name)) {
+        if let Some(name) = helper.tools.iter().flatten().find(|name| !family.has_tool(name)) {
             return Err(format!("This helper is defined with `{name}`, which the agent lacks."));
         }
         let may_recur = family.helper_depth() + 1 < self.settings.max_depth;

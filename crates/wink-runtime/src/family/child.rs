@@ -85,8 +85,8 @@ impl Family {
             let message = format!("runs are nested more than {MAX_DEPTH} deep");
             return Err(RunError::new(ErrorKind::Flow, message));
         }
-        let (news, id) = (self.reporter(&birth), birth.id.clone());
-        let (may_exist, is_dismissed) = self.admit(&id)?;
+        let (may_exist, is_dismissed) = self.admit(&birth.id)?;
+        let news = self.reporter(&birth);
         let mut run = self.tie(run, &birth, may_exist, &news);
         run.options.is_dismissed = is_dismissed;
         let parent = self.clone();

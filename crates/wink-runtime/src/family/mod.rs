@@ -105,9 +105,9 @@ impl Family {
         &self.0.runner
     }
 
-    /// The definition that its helpers have.
-    pub fn agent(&self) -> &Agent {
-        &self.0.helper
+    /// Whether its definition has the tool `name`.
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.0.helper.gateway.has(name)
     }
 
     /// The params that it was given.

@@ -64,10 +64,10 @@ pub async fn decide(
     decision: Decision,
 ) -> Result<Pending, DecideError> {
     let (mut writer, journal) = Writer::claim(store, Claim::new(id.clone())).await?;
-    let Summary { pending, status, child, parent, .. } = writer.summary().clone().unheld();
-    if let Some(parent) = child.and(parent) {
+    if let Some(parent) = writer.summary().child_of() {
         return Err(DecideError::Unfit(format!("run `{id}` is a child: decide on `{parent}`")));
     }
+    let Summary { pending, status, .. } = writer.summary().clone().unheld();
     if pending.is_empty() {
         return Err(DecideError::NothingPending { run: id.clone(), status });
     }

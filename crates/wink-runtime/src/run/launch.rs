@@ -76,7 +76,7 @@ impl<O: Send> Run<O> {
         claim.take_over = self.options.takes_over;
         let (writer, journal) = Writer::claim(self.runner.store(), claim).await?;
         let (summary, options) = (writer.summary().clone(), &self.options);
-        if let (Some(_), Some(parent), None) = (&summary.child, &summary.parent, &options.tie) {
+        if let (Some(parent), None) = (summary.child_of(), &options.tie) {
             // Alone it would be rid of its parent's policies and budget.
             return Err(StartError::Unready(format!("run `{id}` is a child: resume `{parent}`")));
         }

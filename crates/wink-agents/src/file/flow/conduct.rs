@@ -47,9 +47,8 @@ pub(super) async fn conduct(
         }
     }
     let failures = errors.iter().filter(|error| error.kind() == ErrorKind::Flow);
-    if let failures @ [_, ..] =
-        &failures.take(MAX_LISTED).map(ToString::to_string).collect::<Vec<_>>()[..]
-    {
+    let failures: Vec<_> = failures.take(MAX_LISTED).map(ToString::to_string).collect();
+    if !failures.is_empty() {
         return Err(failures.join("; ").into());
     }
     if let Some(error) = errors.into_iter().min_by_key(|error| error.kind() == ErrorKind::Waiting) {
