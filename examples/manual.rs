@@ -93,3 +93,6 @@ mod harnesses {}
 
 #[doc = include_str!("../docs/flows.md")]
 mod flows {}
+
+#[doc = include_str!("../docs/contracts.md")]
+mod contracts {}

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod approving;
+mod casting;
 mod chatting;
 mod crashing;
 mod digesting;
@@ -14,9 +15,11 @@ mod flows;
 mod forking;
 mod guardrails;
 mod harness;
+mod learning;
 mod live;
 mod mcp_client;
 mod mcp_peers;
+mod mcp_policy;
 mod mcp_server;
 mod mcp_sessions;
 mod overrides;
@@ -33,4 +36,5 @@ mod storing;
 mod submitting;
 mod telemetry;
 mod usage;
+mod verifying;
 mod viewing;

@@ -8,7 +8,7 @@ use crate::live::{Live, until};
 use crate::project::{Project, Ran, repository_root, results, serve};
 
 /// An agent with the scripted server as `s`, whose table ends with `rest`.
-fn scripted(tools: &str, rest: &str, script: &Value) -> Option<Project> {
+pub(crate) fn scripted(tools: &str, rest: &str, script: &Value) -> Option<Project> {
     let server = repository_root().join("tests/mcp/scripted.py");
     let command = json!(["python3", server]);
     let project =

@@ -18,7 +18,7 @@ fn the_starter_runs_with_no_param_and_is_never_overwritten() {
     assert!(results(&model)[0].contains("Hello."));
 
     project.write("agent.toml", "mine");
-    project.wink(&["init"]).exits(2);
+    assert!(project.wink(&["init"]).exits(0).stdout.starts_with("Left alone agent.toml\nRun"));
     assert_eq!(project.read("agent.toml"), "mine");
 }
 

@@ -35,6 +35,7 @@
 //! | `flow` | delegation and stages | no |
 //! | `harness` | Claude Code, Codex, OpenCode, Copilot and other ACP agents as the loop | no |
 //! | `skills` | Agent Skills | no |
+//! | `verify` | contracts, evidence, memory and playbooks | no |
 //! | `agent-file` | agents defined in TOML | no |
 //! | `mailbox` | queues, and a worker that serves agents from them | no |
 //! | `evals` | datasets, scorers, experiments and optimizers | no |
@@ -73,6 +74,8 @@ pub use wink_mailbox as mailbox;
 pub use wink_mcp as mcp;
 #[cfg(feature = "tools")]
 pub use wink_tools as tools;
+#[cfg(feature = "verify")]
+pub use wink_verify as verify;
 pub use {
     wink_fs as fs, wink_journal as journal, wink_prompt as prompt, wink_runtime as runtime,
     wink_session as session,

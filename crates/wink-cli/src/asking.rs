@@ -5,6 +5,7 @@ use tokio::sync::Mutex;
 use wink_agents::BoxFuture;
 use wink_agents::prompt::Question;
 use wink_agents::runtime::{Decision, InputHandler, Pending};
+use wink_agents::verify::Person;
 
 use crate::args::arguments;
 use crate::input::Input;
@@ -38,6 +39,31 @@ impl InputHandler for Asker {
     fn reconsiders(&self, fault: &str) -> bool {
         note(fault);
         true
+    }
+}
+
+/// The person at the terminal, for a contract's checks.
+pub(crate) fn person(watcher: Option<Watcher>) -> Person {
+    let asker = std::sync::Arc::new(Asker::new(watcher));
+    Person::new(move |question| {
+        let asker = std::sync::Arc::clone(&asker);
+        async move {
+            let mut input = asker.input.lock().await;
+            asker.watcher.iter().for_each(Watcher::pause);
+            confirm(&question, &mut input).await
+        }
+    })
+}
+
+/// `None` if input ends first.
+pub(crate) async fn confirm(question: &str, input: &mut Input) -> Option<bool> {
+    input.discard();
+    loop {
+        match reply(&format!("{question} [y/n] "), input).await?.to_lowercase().as_str() {
+            "y" | "yes" => return Some(true),
+            "n" | "no" => return Some(false),
+            _ => {}
+        }
     }
 }
 
@@ -133,7 +159,7 @@ async fn value(
 }
 
 /// `None` if input has ended or cannot be read.
-async fn reply(request: &str, input: &mut Input) -> Option<String> {
+pub(crate) async fn reply(request: &str, input: &mut Input) -> Option<String> {
     prompt(request);
     let open = OpenLine;
     let line = input.line().await.inspect_err(|fault| note(fault)).ok()??;

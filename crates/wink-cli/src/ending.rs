@@ -7,6 +7,7 @@ use wink_agents::fs::ChangeSet;
 use wink_agents::journal::StoreError;
 use wink_agents::mcp::McpServer;
 use wink_agents::runtime::{ErrorKind, Pending, StartError, Status, Summary};
+use wink_agents::verify::Verification;
 use wink_agents::{Limits, RunId};
 
 use crate::args::Global;
@@ -16,11 +17,23 @@ use crate::setup::unreadable;
 use crate::terminal::{counted, note};
 use crate::{logging, terminal};
 
-/// Prints the result of a run that ended under `limits`.
-pub(crate) fn report(summary: &Summary, limits: &Limits, global: &Global) -> Result<Exit, Failure> {
+/// Prints the result of a run that ended under `limits`, and any verification of its contract.
+pub(crate) fn report(
+    summary: &Summary,
+    verification: Option<Verification>,
+    limits: &Limits,
+    global: &Global,
+) -> Result<Exit, Failure> {
     explain(summary, global);
     advise(summary, limits, global);
-    result(summary, global)?;
+    match verification.filter(|_| global.json) {
+        Some(verification) => {
+            let mut object = serde_json::to_value(summary)?;
+            object["verification"] = serde_json::to_value(verification)?;
+            terminal::json(&object)?;
+        }
+        None => result(summary, global)?,
+    }
     Ok(summary.status.into())
 }
 

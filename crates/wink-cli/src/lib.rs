@@ -21,6 +21,7 @@ mod commands;
 mod definition;
 mod ending;
 mod exit;
+mod folder;
 mod input;
 mod logging;
 mod program;

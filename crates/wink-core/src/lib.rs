@@ -1,7 +1,7 @@
 //! The vocabulary that every wink crate shares: messages, usage, limits, time and the
 //! [`Model`] trait.
 //!
-//! Nothing here does I/O or needs an async runtime. The serde forms of these types are part of
+//! Nothing here needs an async runtime. The serde forms of these types are part of
 //! the journal format.
 
 mod budget;
@@ -17,6 +17,7 @@ mod model;
 mod model_error;
 mod prices;
 mod suggest;
+mod text_file;
 mod tool_spec;
 mod usage;
 
@@ -34,5 +35,8 @@ pub use model::{Model, ModelEvent, ModelStream, Reply, Request, StopReason, Tool
 pub use model_error::{ModelError, ModelErrorKind, Retry};
 pub use prices::Prices;
 pub use suggest::closest;
+pub use text_file::read_text;
+#[doc(hidden)]
+pub use text_file::{lock_folder, replace_file};
 pub use tool_spec::{Effect, ToolSpec};
 pub use usage::Usage;

@@ -1,4 +1,4 @@
-//! The workspace handle: transactions and reading.
+//! The workspace handle: its transactions.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -7,9 +7,9 @@ use rpds::RedBlackTreeMapSync;
 use wink_core::Digest;
 
 use crate::base::{Base, Empty, Unmounted};
-use crate::resolve::LastLink;
+use crate::veil::Veil;
 use crate::view::{Live, Staged, View};
-use crate::{ChangeSet, Entry, EntryKind, FileChange, FsError, FsErrorKind, MountError, Origin};
+use crate::{ChangeSet, FileChange, MountError, Origin};
 
 /// A tree of files whose changes are staged in memory.
 ///
@@ -20,6 +20,7 @@ use crate::{ChangeSet, Entry, EntryKind, FileChange, FsError, FsErrorKind, Mount
 #[derive(Debug, Default)]
 pub struct Workspace {
     base: Option<Arc<dyn Base>>,
+    veil: Option<Veil>,
     state: Mutex<State>,
 }
 
@@ -87,7 +88,7 @@ impl Workspace {
     }
 
     pub(crate) fn over(base: Arc<dyn Base>) -> Self {
-        Self { base: Some(base), state: Mutex::default() }
+        Self { base: Some(base), ..Self::default() }
     }
 
     /// A private copy that has changed nothing yet. It takes constant time and allocates nothing.
@@ -96,13 +97,26 @@ impl Workspace {
         let state = self.state();
         let (staged, live, pins) = (state.staged.clone(), state.live.clone(), state.pins.clone());
         let state = Mutex::new(State { staged, live, pins, log: ChangeSet::default() });
-        Self { base: self.base.clone(), state }
+        Self { state, ..self.pristine() }
     }
 
     /// A workspace on the same mounts, with nothing staged or pinned.
     #[must_use]
     pub fn pristine(&self) -> Self {
-        Self { base: self.base.clone(), state: Mutex::default() }
+        Self { base: self.base.clone(), veil: self.veil.clone(), state: Mutex::default() }
+    }
+
+    /// Puts out of reach, for this workspace and its forks, each path of the mounts of which
+    /// `is_concealed` holds. It replaces any earlier such test.
+    #[must_use]
+    pub fn concealing(self, is_concealed: Arc<dyn Fn(&str) -> bool + Send + Sync>) -> Self {
+        Self { veil: Some(Veil(is_concealed)), ..self }
+    }
+
+    /// A [fork](Self::fork) that also has what was [concealed](Self::concealing).
+    #[must_use]
+    pub fn revealed(&self) -> Self {
+        Self { veil: None, ..self.fork() }
     }
 
     /// The paths at which [merging](Self::merge) a fork's `changes` would undo what has been staged
@@ -171,93 +185,8 @@ impl Workspace {
 
     pub(crate) fn view(&self) -> View {
         let root = self.base.clone().map_or_else(|| Arc::new(Empty) as _, Base::root);
+        let root = self.veil.iter().fold(root, |root, veil| veil.over(root));
         let state = self.state();
         View { staged: state.staged.clone(), live: state.live.clone(), root }
-    }
-}
-
-/// Reading.
-impl Workspace {
-    /// The file or folder at `path`, with links followed.
-    ///
-    /// # Errors
-    ///
-    /// When nothing is there, or it is out of reach.
-    pub fn entry(&self, path: &str) -> Result<Entry, FsError> {
-        self.view().entry(path, LastLink::Follow).map_err(|kind| kind.at(path))
-    }
-
-    /// Whether a file or folder within reach is at `path`.
-    pub fn exists(&self, path: &str) -> bool {
-        self.entry(path).is_ok()
-    }
-
-    /// The bytes of a file.
-    ///
-    /// # Errors
-    ///
-    /// When there is no such file within reach, or it is over a limit on size.
-    pub fn read(&self, path: &str) -> Result<Arc<[u8]>, FsError> {
-        Ok(self.entry(path)?.load().map_err(|kind| kind.at(path))?.bytes)
-    }
-
-    /// The text of a file, exactly as it is: line endings and a byte order mark are kept.
-    ///
-    /// # Errors
-    ///
-    /// As for [`read`](Self::read), and when the file is not UTF-8.
-    pub fn read_text(&self, path: &str) -> Result<String, FsError> {
-        String::from_utf8(self.read(path)?.to_vec()).map_err(|_| FsErrorKind::NotText.at(path))
-    }
-
-    /// What lies directly in a folder, sorted by name. A file lists as itself.
-    ///
-    /// # Errors
-    ///
-    /// When nothing within reach is at `path`, or the host refuses to list it.
-    pub fn list(&self, path: &str) -> Result<Vec<Entry>, FsError> {
-        self.expand(path, |view, folder| {
-            let mut entries = view.children(&folder)?;
-            entries.retain(|entry| !view.is_emptied(entry));
-            entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-            Ok(entries)
-        })
-    }
-
-    /// Every file and link below a folder, sorted by path. A file walks as itself.
-    ///
-    /// Links below the folder are not followed, and folders that cannot be read are passed over.
-    ///
-    /// # Errors
-    ///
-    /// When nothing within reach is at `path`.
-    pub fn walk(&self, path: &str) -> Result<Vec<Entry>, FsError> {
-        self.walk_until(path, || false)
-    }
-
-    /// Like [`walk`](Self::walk), but returns what it has once `stop` says so.
-    ///
-    /// # Errors
-    ///
-    /// When nothing within reach is at `path`.
-    pub fn walk_until(
-        &self,
-        path: &str,
-        stop: impl Fn() -> bool + Sync,
-    ) -> Result<Vec<Entry>, FsError> {
-        self.expand(path, |view, folder| Ok(view.walk(folder, &stop)))
-    }
-
-    fn expand(
-        &self,
-        path: &str,
-        read: impl FnOnce(&View, Entry) -> Result<Vec<Entry>, FsErrorKind>,
-    ) -> Result<Vec<Entry>, FsError> {
-        let view = self.view();
-        let entries = view.entry(path, LastLink::Follow).and_then(|entry| match entry.kind {
-            EntryKind::Folder => read(&view, entry),
-            _ => Ok(vec![entry]),
-        });
-        entries.map_err(|kind| kind.at(path))
     }
 }

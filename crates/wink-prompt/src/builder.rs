@@ -84,6 +84,15 @@ impl<O> PromptBuilder<O> {
         self
     }
 
+    /// Keeps from every tool each path of the mounts of which `is_concealed` holds. A completion
+    /// check can [reveal](wink_fs::Workspace::revealed) them.
+    pub fn conceal(mut self, is_concealed: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
+        let earlier = self.parts.settings.concealed.take();
+        let either = move |path: &str| is_concealed(path) || earlier.iter().any(|test| test(path));
+        self.parts.settings.concealed = Some(Arc::new(either));
+        self
+    }
+
     /// Adds reducers to the run's session.
     pub fn reducers(mut self, reducers: &Reducers) -> Self {
         self.parts.settings.reducers = self.parts.settings.reducers.and(reducers);

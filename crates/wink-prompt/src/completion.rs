@@ -64,7 +64,8 @@ where
 pub struct Claim {
     /// The validated output: a string for text.
     pub output: Value,
-    /// A copy of the run's state and files, with its resources and model. Changes to it are dropped.
+    /// A copy of the run's state and files, with its resources and model. Changes to it are dropped,
+    /// but for [log](wink_session::SliceKind::Log) events, which are journalled as evidence.
     pub context: Context,
 }
 
@@ -77,24 +78,37 @@ impl Claim {
 
 /// What is left to do, in words for the model. Any error or string converts to one.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unfinished(String);
+pub struct Unfinished {
+    what: String,
+    is_fatal: bool,
+}
 
 impl Unfinished {
     /// Work is left, as `what` says.
     pub fn new(what: impl Into<String>) -> Self {
-        Self(what.into())
+        Self { what: what.into(), is_fatal: false }
+    }
+
+    /// Work is left that the model cannot do, so the run fails at once.
+    pub fn fatal(what: impl Into<String>) -> Self {
+        Self { what: what.into(), is_fatal: true }
+    }
+
+    /// Whether this ends the run.
+    pub fn is_fatal(&self) -> bool {
+        self.is_fatal
     }
 }
 
 impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for Unfinished {
     fn from(error: E) -> Self {
-        Self(error.into().to_string())
+        Self::new(error.into().to_string())
     }
 }
 
 impl fmt::Display for Unfinished {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.what)
     }
 }
 
@@ -136,18 +150,21 @@ impl Checks {
 impl Completion for Checks {
     fn check(&self, claim: Claim) -> BoxFuture<'_, Result<(), Unfinished>> {
         Box::pin(async move {
-            let mut alternatives = Vec::new();
+            let (mut alternatives, mut is_fatal) = (Vec::new(), true);
             for check in &self.checks {
                 match (check.check(claim.clone()).await, self.needs_all) {
                     (Ok(()), true) => {}
-                    (Err(Unfinished(what)), false) => alternatives.push(what),
+                    (Err(left), false) => {
+                        is_fatal &= left.is_fatal;
+                        alternatives.push(left.what);
+                    }
                     (decisive, _) => return decisive,
                 }
             }
             if alternatives.is_empty() {
                 Ok(())
             } else {
-                Err(Unfinished(alternatives.join("\nOr: ")))
+                Err(Unfinished { what: alternatives.join("\nOr: "), is_fatal })
             }
         })
     }

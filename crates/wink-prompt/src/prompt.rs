@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use wink_session::{Reducers, Snapshot};
+use wink_fs::Workspace;
+use wink_session::{Reducers, Rejection, Snapshot, Transaction};
 
 use crate::resources::Resources;
 use crate::tree::Tree;
@@ -49,6 +50,20 @@ impl<O> Prompt<O> {
     /// The resources of the prompt and its sections.
     pub fn resources(&self) -> &Resources {
         &self.tree.settings.resources
+    }
+
+    /// Stages in `events` what its toolsets [seed](crate::Toolset::seed) a new run with.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a seed does.
+    pub fn seed(&self, events: &mut Transaction) -> Result<(), Rejection> {
+        self.tree.settings.seeds.iter().try_for_each(|seed| seed(events))
+    }
+
+    /// `workspace` without the paths that it [conceals](crate::PromptBuilder::conceal).
+    pub fn conceal(&self, workspace: Workspace) -> Workspace {
+        self.tree.settings.concealed.clone().into_iter().fold(workspace, Workspace::concealing)
     }
 
     /// The feedback providers, each with its trigger.

@@ -57,7 +57,7 @@ impl<'a> State<'a> {
             prompt: bound,
             machine: Machine::default(),
             session: Session::new(reducers),
-            workspace,
+            workspace: prompt.conceal(workspace),
             advisers: Advisers::new(prompt.feedback()),
             repeats: Repeats::default(),
             consulted: Vec::new(),
@@ -114,6 +114,9 @@ impl<'a> State<'a> {
                 let own = self.workspace.fork();
                 self.first_files = Some(std::mem::replace(&mut self.workspace, own));
                 self.session.replay(&started.events)?;
+            }
+            Entry::CheckFinished(ref checked) => {
+                self.session.replay_rolled_back(&checked.events)?;
             }
             Entry::FlowNoted(noted) => {
                 self.workspace.merge(&files);

@@ -49,4 +49,8 @@ pub mod plumbing {
     pub use crate::command::program::{command_in, find_program};
     pub use crate::command::secrets::Secrets;
     pub use crate::command::server::{GRACE, Process};
+    #[cfg(feature = "shell")]
+    pub use crate::shell::host::run_on_host;
+    #[cfg(feature = "skills")]
+    pub use crate::skills::front_matter;
 }

@@ -22,6 +22,7 @@ const EVALS: &str = "wink-evals";
 const MCP: &str = "wink-mcp";
 const HARNESS: &str = "wink-harness";
 const FLOW: &str = "wink-flow";
+const VERIFY: &str = "wink-verify";
 const AGENTS: &str = "wink-agents";
 const CONTRACT: &str = "bench-contract";
 
@@ -41,12 +42,13 @@ const EDGES: &[(&str, &[&str])] = &[
     (MCP, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, ADAPTERS]),
     (HARNESS, &[CORE, FS, PROMPT, TOOLS, RUNTIME, MCP]),
     (FLOW, &[CORE, SESSION, FS, PROMPT, RUNTIME]),
+    (VERIFY, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME]),
     (EVALS, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, MAILBOX]),
     (
         AGENTS,
         &[
             EVALS, MCP, CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME,
-            MAILBOX, HARNESS, FLOW,
+            MAILBOX, HARNESS, FLOW, VERIFY,
         ],
     ),
     ("wink-cli", &[AGENTS]),

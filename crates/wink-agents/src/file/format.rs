@@ -68,6 +68,9 @@ pub(super) struct Document {
     pub(super) feedback: Providers,
     #[serde(default)]
     pub(super) completion: Completion,
+    pub(super) verify: Option<super::verify::Verify>,
+    pub(super) playbooks: Option<Spanned<super::verify::Choice>>,
+    pub(super) mcp_policy: Option<Spanned<PathBuf>>,
     pub(super) skills: Option<Spanned<Vec<Spanned<PathBuf>>>>,
     workspace_digest: Option<Spanned<bool>>,
     #[serde(default)]

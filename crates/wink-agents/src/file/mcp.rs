@@ -1,18 +1,16 @@
-//! An agent file's `[mcp.NAME]` tables. A server is connected to once a section names it.
+//! An agent file's `[mcp.NAME]` tables.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
 use toml::Spanned;
 use wink_mcp::McpClient;
-use wink_prompt::Toolset;
+use wink_verify::{ExternalSource, Sensitivity};
 
 use super::FileError;
-use super::format::{CommandEffect, Document, Name, Seconds};
+use super::format::{CommandEffect, Name, Seconds};
 use super::source::Source;
-use super::tools::names;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an `[mcp.name]` table")]
@@ -35,6 +33,11 @@ pub(super) struct Server {
     approval: Option<Guarded>,
     timeout_seconds: Option<Seconds>,
     start_timeout_seconds: Option<Seconds>,
+    source: Option<String>,
+    kind: Option<String>,
+    sensitivity: Option<Sensitivity>,
+    #[serde(default)]
+    sensitivities: BTreeMap<Name, Sensitivity>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -56,7 +59,7 @@ impl Server {
     }
 
     /// All that can be checked with no secret and no connection.
-    fn client(&self, name: &Name, source: &Source) -> Result<McpClient, FileError> {
+    pub(super) fn client(&self, name: &Name, source: &Source) -> Result<McpClient, FileError> {
         let refuse = |message: &str| Err(source.error(name.span(), message));
         let has_env = !self.env.is_empty() || !self.pass_env.is_empty();
         let has_headers = !self.headers.is_empty()
@@ -89,6 +92,22 @@ impl Server {
         Ok(self.with_terms(client))
     }
 
+    /// Whether it has keys that only a policy heeds.
+    pub(super) fn describes_itself(&self) -> bool {
+        let has_level = self.sensitivity.is_some() || !self.sensitivities.is_empty();
+        has_level || self.source.is_some() || self.kind.is_some()
+    }
+
+    pub(super) fn as_source(&self, name: &str) -> ExternalSource {
+        let mut source = ExternalSource::new(self.source.as_deref().unwrap_or(name));
+        (source.kind, source.sensitivity) =
+            (self.kind.clone(), self.sensitivity.unwrap_or_default());
+        let levels = self.sensitivities.iter();
+        source.sensitivities =
+            levels.map(|(tool, level)| (format!("{name}_{tool}"), *level)).collect();
+        source
+    }
+
     fn with_terms(&self, mut client: McpClient) -> McpClient {
         if let Some(tools) = &self.tools {
             client = client.only(tools);
@@ -112,7 +131,11 @@ impl Server {
         }
     }
 
-    fn with_secrets(&self, mut client: McpClient, source: &Source) -> Result<McpClient, FileError> {
+    pub(super) fn with_secrets(
+        &self,
+        mut client: McpClient,
+        source: &Source,
+    ) -> Result<McpClient, FileError> {
         // The name is not repeated, in case it is the secret itself.
         let required = |variable: &Name| {
             let value = std::env::var(variable.get_ref()).ok().filter(|v| !v.trim().is_empty());
@@ -130,70 +153,5 @@ impl Server {
             client = client.with_bearer_token(&required(variable)?);
         }
         Ok(client)
-    }
-}
-
-/// The file's servers.
-pub(super) struct Servers<'a> {
-    source: &'a Source,
-    /// The tools that the file has without them.
-    taken: Vec<String>,
-    entries: Vec<Entry<'a>>,
-}
-
-struct Entry<'a> {
-    name: &'a Name,
-    table: &'a Server,
-    client: McpClient,
-    tools: OnceCell<Toolset>,
-}
-
-impl<'a> Servers<'a> {
-    /// `sets` are the suites and commands.
-    pub(super) fn new(
-        document: &'a Document,
-        source: &'a Source,
-        sets: &[(&str, Toolset)],
-    ) -> Result<Self, FileError> {
-        let taken: Vec<_> =
-            sets.iter().flat_map(|(_, set)| names(set)).map(str::to_owned).collect();
-        let entries = document.mcp.iter().map(|(name, table)| {
-            let text = name.get_ref();
-            if taken.contains(text) || sets.iter().any(|(known, _)| known == text) {
-                let message = format!("`{text}` is the name of a tool or suite: rename the server");
-                return Err(source.error(name.span(), message));
-            }
-            Ok(Entry { name, table, client: table.client(name, source)?, tools: OnceCell::new() })
-        });
-        Ok(Self { source, entries: entries.collect::<Result<_, _>>()?, taken })
-    }
-
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().map(|entry| entry.name.get_ref().as_str())
-    }
-
-    /// The tools of the server `name`, if the file has one.
-    pub(super) fn connect(&self, name: &str) -> Result<Option<Toolset>, FileError> {
-        let Some(entry) = self.entries.iter().find(|entry| entry.name.get_ref() == name) else {
-            return Ok(None);
-        };
-        if entry.tools.get().is_none() {
-            let client = entry.table.with_secrets(entry.client.clone(), self.source)?;
-            let set = client.connect().map_err(|e| self.source.error(entry.name.span(), e))?;
-            if let Some(tool) = names(&set).find(|tool| self.has(tool)) {
-                let message = format!(
-                    "the server's tool `{tool}` has the name of another: rename the server, or \
-                     list the tools that you want in its `tools`"
-                );
-                return Err(self.source.error(entry.name.span(), message));
-            }
-            _ = entry.tools.set(set);
-        }
-        Ok(entry.tools.get().cloned())
-    }
-
-    fn has(&self, tool: &str) -> bool {
-        let connected = self.entries.iter().filter_map(|entry| entry.tools.get()).flat_map(names);
-        connected.chain(self.taken.iter().map(String::as_str)).any(|known| known == tool)
     }
 }

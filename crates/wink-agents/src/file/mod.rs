@@ -14,10 +14,12 @@ mod outline;
 mod policies;
 mod revision;
 mod sandbox;
+mod servers;
 mod settings;
 mod source;
 mod task;
 mod tools;
+mod verify;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -31,8 +33,8 @@ use wink_runtime::Agent;
 
 pub use self::flow::{Cast, StageFile};
 use self::format::Document;
+pub use self::source::FileError;
 use self::source::Source;
-pub use self::source::{FileError, read_text};
 
 /// An agent file, or a flow file, that has been read and checked.
 ///
@@ -67,12 +69,20 @@ impl AgentFile {
     ///
     /// Fails on the first mistake, naming its file and line and how to fix it.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let source = Source::read(path.as_ref())?;
-        if flow::is_flow(&source)? {
-            flow::load(source, path.as_ref())
-        } else {
-            Self::of_agent(source)
-        }
+        Self::of(Source::read(path.as_ref())?, path.as_ref())
+    }
+
+    /// As [`load`](Self::load), for `text` as though it were the file at `path`.
+    ///
+    /// # Errors
+    ///
+    /// As for `load`.
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self, FileError> {
+        Self::of(Source::new(path.as_ref(), text.to_owned()), path.as_ref())
+    }
+
+    fn of(source: Source, path: &Path) -> Result<Self, FileError> {
+        if flow::is_flow(&source)? { flow::load(source, path) } else { Self::of_agent(source) }
     }
 
     fn of_agent(source: Source) -> Result<Self, FileError> {

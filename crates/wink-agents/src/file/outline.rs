@@ -3,12 +3,13 @@
 use wink_prompt::{Chapter, PromptBuilder, Section};
 use wink_tools::policies::Approval;
 use wink_tools::{Skills, workspace_digest};
+use wink_verify::Memory;
 
-use super::FileError;
 use super::format::{self, Document, Name};
 use super::policies::{Policies, check_cycles};
 use super::source::Source;
-use super::tools::{Catalogue, check_known};
+use super::tools::{Catalogue, MEMORY, check_known};
+use super::{FileError, verify};
 
 /// Adds all that `document` says about sections and guardrails to `builder`.
 pub(super) fn apply(
@@ -30,6 +31,7 @@ pub(super) fn apply(
         outline.tools.extend(skills.tool_name().map(str::to_owned));
         builder = builder.section(skills.into_section());
     }
+    builder = verify::apply(builder, document, source)?;
     for entry in &document.chapters {
         builder = builder.chapter(outline.chapter(entry)?);
     }
@@ -62,6 +64,7 @@ pub(super) fn top_level(
 ) -> impl Iterator<Item = Result<&format::Section, std::ops::Range<usize>>> {
     let stock =
         document.digest().into_iter().chain(document.skills.iter().map(toml::Spanned::span));
+    let stock = stock.chain(verify::sections(document));
     let in_chapters = document.chapters.iter().flat_map(|chapter| &chapter.sections);
     document.sections.iter().map(Ok).chain(stock.map(Err)).chain(in_chapters.map(Ok))
 }
@@ -97,6 +100,12 @@ impl<'a> Outline<'a> {
         }
         for child in &entry.children {
             section = section.child(self.section(child)?);
+        }
+        if entry.tools.iter().any(|name| name.get_ref() == MEMORY) {
+            let folder = std::path::absolute(verify::FOLDER);
+            let folder = folder.map_err(|cause| self.source.error_somewhere(cause))?;
+            self.tools.push("remember".to_owned());
+            section = section.child(Memory::new(folder).section());
         }
         self.policies.push(&entry.policies);
         entry.policies.apply(section, &self.tools[first_tool..], self.source)

@@ -2,15 +2,13 @@
 
 use std::fmt::{self, Display};
 use std::fs::File;
-use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use toml::Spanned;
-
-const MAX_BYTES: u64 = 16 << 20;
+use wink_core::read_text;
 
 /// A mistake in an agent file, or in a file that it names.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,21 +43,6 @@ impl Display for FileError {
     }
 }
 
-/// Reads text as wink reads an author's files: UTF-8 of at most 16 MiB, which gives the same
-/// result with or without a byte order mark or CRLF line endings.
-///
-/// # Errors
-///
-/// Fails if the reader does, or the text is too long or not UTF-8.
-pub fn read_text(reader: impl Read) -> io::Result<String> {
-    let mut limited = reader.take(MAX_BYTES + 1);
-    let text = io::read_to_string(&mut limited);
-    if limited.limit() == 0 {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
-    }
-    Ok(text?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
-}
-
 #[derive(Debug)]
 pub(super) struct Source {
     path: PathBuf,
@@ -67,9 +50,17 @@ pub(super) struct Source {
 }
 
 impl Source {
+    pub(super) fn new(path: &Path, text: String) -> Self {
+        Self { path: path.to_owned(), text }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub(super) fn read(path: &Path) -> Result<Self, FileError> {
         match File::open(path).and_then(read_text) {
-            Ok(text) => Ok(Self { path: path.to_owned(), text }),
+            Ok(text) => Ok(Self::new(path, text)),
             Err(cause) => {
                 let remedy = "check the path, and that it is a text file saved as UTF-8";
                 Err(FileError::whole(path, format!("cannot read it: {cause}; {remedy}")))

@@ -9,8 +9,11 @@ use wink_tools::{HostCommand, Strategy, ask_user, files, planning, read_only_fil
 
 use super::FileError;
 use super::format::{Command, Document, Example, Name};
-use super::mcp::Servers;
+use super::servers::Servers;
 use super::source::Source;
+
+/// The suite that comes with a section of its own.
+pub(super) const MEMORY: &str = "memory";
 
 /// The suites, and the file's own commands and MCP servers.
 pub(super) struct Catalogue<'a> {
@@ -37,6 +40,7 @@ impl<'a> Catalogue<'a> {
             ("ask_user", ask),
             ("shell", shell.tools().accepts_overrides(document.override_stock_tools)),
             ("evaluate", evaluate.accepts_overrides(document.override_stock_tools)),
+            (MEMORY, Toolset::new()),
             ("vendor", vendor_tools()),
             ("task", document.task.suite().accepts_overrides(document.override_stock_tools)),
         ];

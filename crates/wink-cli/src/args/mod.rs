@@ -7,6 +7,7 @@ mod measuring;
 mod params;
 mod queued;
 mod stored;
+mod verifying;
 
 use std::path::PathBuf;
 
@@ -20,6 +21,7 @@ pub(crate) use self::measuring::*;
 pub(crate) use self::params::ParamArgs;
 pub(crate) use self::queued::*;
 pub(crate) use self::stored::*;
+pub(crate) use self::verifying::*;
 
 /// Runs agents that work with nobody watching.
 #[derive(Debug, Parser)]
@@ -36,10 +38,12 @@ pub(crate) const EXIT_CODES: &str =
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Write a starter agent.toml in the current folder
+    /// Write a starter agent.toml and the files of .wink, or update those that you have not edited
     Init,
     /// Run an agent. Its file changes are staged, not written
     Run(RunArgs),
+    /// Draft a contract for a task and, once you approve it, run and verify it
+    Cast(Box<CastArgs>),
     /// Talk with an agent. An --id that exists continues that conversation
     Chat(ChatArgs),
     /// Continue a run that stopped, failed, was killed or waits for a person
@@ -58,6 +62,15 @@ pub(crate) enum Command {
     Queue(QueueArgs),
     /// Serve an agent's tools over MCP, on stdio or a local port. A session is one run
     Mcp(McpArgs),
+    /// Run a contract's checks on a folder, and exit 1 unless they pass
+    Verify(VerifyArgs),
+    /// Write a run's plan, checks, notes and context map as files
+    Evidence(EvidenceArgs),
+    /// List what agents have proposed to remember, or decide on it
+    #[command(subcommand)]
+    Memory(MemoryCommand),
+    /// List the playbooks with their record, or review them
+    Playbooks(PlaybooksArgs),
     /// Print an agent's prompt
     Render(AgentArgs),
     /// Reword an agent's prompt without changing its source
@@ -113,7 +126,7 @@ pub(crate) struct OverridesArgs {
     pub(crate) tag: TagArgs,
 }
 
-#[derive(Clone, Debug, Args)]
+#[derive(Clone, Debug, Default, Args)]
 pub(crate) struct TagArgs {
     /// Which overrides to use [default: the run's, or latest]
     #[arg(long)]

@@ -5,12 +5,12 @@ use std::io;
 
 use clap::Args;
 use serde_json::{Map, Value};
-use wink_agents::file::read_text;
+use wink_agents::read_text;
 
 use super::assignment;
 use crate::exit::Failure;
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub(crate) struct ParamArgs {
     /// Give a param its value, as text
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
@@ -24,6 +24,10 @@ pub(crate) struct ParamArgs {
 }
 
 impl ParamArgs {
+    pub(crate) fn of(name: &str, value: &str) -> Self {
+        Self { params: vec![(name.to_owned(), value.to_owned())], ..Self::default() }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         [&self.params, &self.json_params, &self.param_files].iter().all(|given| given.is_empty())
     }

@@ -2,28 +2,36 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 
-use serde_json::json;
+use wink_agents::verify::install;
 
+use super::cast::{TEMPLATE, TEMPLATE_PATH};
 use crate::args::Global;
 use crate::exit::Failure;
+use crate::folder::FOLDER;
 use crate::terminal;
 
 const PATH: &str = "agent.toml";
+const CONFIG: &str = "{\n  \"language\": \"en\",\n  \"guards\": []\n}\n";
 
 pub(super) fn init(global: &Global) -> Result<(), Failure> {
+    let mut done = install(FOLDER, &[("config.json", CONFIG), (TEMPLATE_PATH, TEMPLATE)])?;
     let starter = include_bytes!("starter.toml");
-    File::create_new(PATH).and_then(|mut file| file.write_all(starter)).map_err(
-        |cause| match cause.kind() {
-            ErrorKind::AlreadyExists => format!("{PATH} already exists: edit it, or move it away"),
-            _ => format!("cannot write {PATH}: {cause}"),
-        },
-    )?;
-    if global.json {
-        return terminal::json(&json!({"written": [PATH]}));
+    match File::create_new(PATH).and_then(|mut file| file.write_all(starter)) {
+        Ok(()) => done.written.insert(0, PATH.into()),
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => done.kept.insert(0, PATH.into()),
+        Err(cause) => return Err(format!("cannot write {PATH}: {cause}").into()),
     }
+    if global.json {
+        return terminal::json(&done);
+    }
+    let lists = [("Wrote", &done.written), ("Updated", &done.updated), ("Left alone", &done.kept)];
+    let line = |verb, path: &PathBuf| format!("{verb} {}", path.display());
+    let lines =
+        lists.into_iter().flat_map(|(verb, paths)| paths.iter().map(move |it| line(verb, it)));
     let program = &global.program.name;
-    terminal::report([format!(
-        "Wrote {PATH}. Run it with: {program} run {PATH} --model ollama:qwen3"
-    )])
+    terminal::report(
+        lines.chain([format!("Run it with: {program} run {PATH} --model ollama:qwen3")]),
+    )
 }

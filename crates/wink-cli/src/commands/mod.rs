@@ -1,5 +1,6 @@
 //! One module for each group of commands.
 
+mod cast;
 mod changes;
 mod chat;
 mod decide;
@@ -7,6 +8,7 @@ mod digest;
 mod eval;
 mod fork;
 mod init;
+mod learn;
 mod list;
 mod mcp;
 mod overrides;
@@ -17,6 +19,7 @@ mod run;
 mod show;
 mod storage;
 mod submit;
+mod verify;
 mod worker;
 
 use crate::args::{Cli, Command};
@@ -35,6 +38,11 @@ pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failu
         Command::Eval(args) => return eval::eval(&args, global).await,
         Command::Digest(args) => return digest::digest(&args, global).await,
         Command::Mcp(args) => return mcp::serve(&args, global).await,
+        Command::Cast(args) => return Box::pin(cast::cast(*args, global)).await,
+        Command::Verify(args) => return verify::verify(&args, global).await,
+        Command::Evidence(args) => verify::evidence(&args, global).await,
+        Command::Memory(command) => learn::memory(&command, global).await,
+        Command::Playbooks(args) => learn::playbooks(args.command.as_ref(), global).await,
         Command::Queue(args) => queue::queue(&args, global).await,
         Command::Compact(args) => run::compact(args, global).await,
         Command::Approve(args) => decide::approve(args, global).await,

@@ -1,5 +1,7 @@
 //! `wink render`.
 
+use wink_agents::session::Session;
+
 use crate::args::{AgentArgs, Global};
 use crate::definition::Definition;
 use crate::exit::Failure;
@@ -13,7 +15,10 @@ pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<(), Failure> {
     }
     let params = definition.params(&args.params)?;
     let tagged = Tagged::load(&definition, &args.tag)?.warn(global);
-    let rendered = tagged.agent.prompt().render(params)?;
+    let prompt = tagged.agent.prompt();
+    let mut seeds = Session::new(prompt.reducers().clone()).begin();
+    prompt.seed(&mut seeds).map_err(|fault| fault.to_string())?;
+    let rendered = prompt.bind(params)?.render(seeds.state());
     if global.json {
         terminal::json(&rendered)
     } else {

@@ -1,12 +1,14 @@
 //! `wink run`, `wink resume` and `wink compact`.
 
 use serde_json::json;
+use wink_agents::prompt::resources::Resources;
 use wink_agents::runtime::{StoredRun, Summary};
+use wink_agents::verify::{Evidence, Verification};
 use wink_agents::{Message, ReplyPart};
 
 use super::digest::{self, StaleWatch};
 use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs};
-use crate::asking::Asker;
+use crate::asking::{Asker, person};
 use crate::definition::Definition;
 use crate::exit::{Exit, Failure};
 use crate::progress::{Watcher, compaction};
@@ -28,11 +30,11 @@ pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure>
         setup.run = setup.run.id(id);
     }
     let limits = setup.limits.clone();
-    let summary = drive(setup, &args.drive, global).await?;
+    let (summary, verification) = drive(setup, &args.drive, global).await?;
     if let Some(watch) = watch {
         watch.mention(&args.agent, args.drive.workspace.as_deref(), global).await;
     }
-    ending::report(&summary, &limits, global)
+    ending::report(&summary, verification, &limits, global)
 }
 
 pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Failure> {
@@ -43,7 +45,8 @@ pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Fa
         logging::advice(global.log_format, &text);
     }
     if !summary.is_resumable() && args.message.is_none() {
-        return ending::report(summary, past.limits(), global);
+        let verification = Evidence::of(&past.run)?.verifications.pop();
+        return ending::report(summary, verification, past.limits(), global);
     }
     let definition = past.definition(args.past.agent.as_deref(), &global.program)?;
     let start =
@@ -55,9 +58,9 @@ pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Fa
     }
     drop(past);
     let limits = setup.limits.clone();
-    let summary = drive(setup, &args.drive, global).await?;
+    let (summary, verification) = drive(setup, &args.drive, global).await?;
     requeue(&summary, global).await;
-    ending::report(&summary, &limits, global)
+    ending::report(&summary, verification, &limits, global)
 }
 
 pub(super) async fn compact(args: CompactArgs, global: &Global) -> Result<(), Failure> {
@@ -73,21 +76,29 @@ pub(super) async fn compact(args: CompactArgs, global: &Global) -> Result<(), Fa
     terminal::report([compaction(compacted.as_ref())])
 }
 
-async fn drive(setup: Setup, args: &DriveArgs, global: &Global) -> Result<Summary, Failure> {
+async fn drive(
+    setup: Setup,
+    args: &DriveArgs,
+    global: &Global,
+) -> Result<(Summary, Option<Verification>), Failure> {
     let mut run = setup.run.stop_on(Signals::catch()?.any());
     let watcher = global.is_chatty().then(|| Watcher::new(&setup.model));
     if let Some(watcher) = &watcher {
         run = watcher.watch(run);
     }
     if !args.no_input && input::is_attended() {
-        run = run.ask(Asker::new(watcher.clone()));
+        let person = Resources::new().instance(person(watcher.clone()));
+        run = run.ask(Asker::new(watcher.clone())).resources(&person);
     }
     let outcome = run.await.map_err(|error| ending::refused(error, global))?;
     if let Some(watcher) = &watcher {
         watcher.finish(outcome.summary());
         ending::mention_changes(&outcome.summary().id, &outcome.workspace().staged(), global);
     }
-    Ok(outcome.summary().clone())
+    Ok((
+        outcome.summary().clone(),
+        super::verify::conclude(&outcome.summary().id, outcome.state(), global),
+    ))
 }
 
 /// If a request is parked for `run`, a worker must learn that it waits no longer.

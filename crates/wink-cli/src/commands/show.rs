@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use wink_agents::evals::Report;
 use wink_agents::journal::Query;
 use wink_agents::runtime::{Status, StoredCall, StoredRun};
+use wink_agents::verify::Evidence;
 use wink_agents::{Message, ReplyPart, RunId};
 
 use super::changes;
@@ -35,7 +36,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
     }
     let run = load(&args.id, global).await?;
     let (ancestors, children) = (ancestors(&run, global).await?, children(&args.id, global).await?);
-    let summary = run.summary();
+    let (summary, verification) = (run.summary(), Evidence::of(&run)?.verifications.pop());
     if global.json {
         let mut object = serde_json::to_value(summary)?;
         object["params"] = run.params().clone().into();
@@ -47,6 +48,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
         object["ancestors"] = json!(ancestors);
         object["children"] = json!(children);
         object["queue"] = json!(queued.map(|queued| message_json(&queued.message)));
+        object["verification"] = json!(verification);
         if args.transcript {
             object["transcript"] = json!(run.transcript());
         }
@@ -77,10 +79,11 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
         format!("every call is decided: continue with {resume}")
     }));
     let transcript = run.transcript().iter().filter(|_| args.transcript).flat_map(message_lines);
-    let parts: [(_, Vec<_>); 5] = [
+    let parts: [(_, Vec<_>); 6] = [
         ("Transcript", transcript.collect()),
         ("Calls", calls.collect()),
         ("Staged", staged.collect()),
+        ("Verification", verification.iter().map(ToString::to_string).collect()),
         ("Pending", pending.collect()),
         ("Output", summary.output.iter().map(output_text).collect()),
     ];

@@ -11,11 +11,14 @@ mod served;
 mod tagged;
 mod variants;
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use wink_agents::Limits;
 use wink_agents::evals::optimize::Target;
+use wink_agents::journal::MemoryStore;
 use wink_agents::prompt::overrides::Overrides;
-use wink_agents::runtime::{Agent, Run};
+use wink_agents::runtime::{Agent, Run, Runner};
 
 pub(crate) use self::engine::Engine;
 pub(crate) use self::limits::flagged_limits;
@@ -27,7 +30,7 @@ pub(crate) use self::rig::Rig;
 pub(crate) use self::served::Served;
 pub(crate) use self::tagged::{Tagged, override_store};
 pub(crate) use self::variants::Variants;
-use crate::args::{AgentArgs, DriveArgs, Global, TagArgs};
+use crate::args::{AgentArgs, DriveArgs, Global, ModelArgs, TagArgs};
 use crate::definition::Definition;
 use crate::exit::Failure;
 use crate::terminal::note;
@@ -103,6 +106,11 @@ impl Setup {
         let (model, overrides) = (rig.model.name().to_owned(), tagged.overrides);
         Ok(Self { run, agent, model, limits, overrides, target })
     }
+}
+
+/// A runner on the model that `args` choose, whose runs are not kept.
+pub(crate) fn scratch_runner(args: &ModelArgs, definition: &Definition) -> Result<Runner, Failure> {
+    Ok(model::choose(args, definition, None)?.runner(Arc::new(MemoryStore::new())))
 }
 
 pub(crate) fn tool_names(agent: &Agent<Value>) -> Vec<&str> {

@@ -1,15 +1,16 @@
 //! Override files on disk, at `ROOT/<ns>/<key>/<tag>.json`.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+
+use wink_core::{lock_folder, read_text, replace_file};
 
 use super::{Edit, OverrideError, OverrideId, OverrideStore, Overrides};
 
 const OWN_ROOT: &str = ".wink/overrides";
 /// Where the Python original keeps them. Version 0.9 adds this to an explicit root too.
 const ORIGINAL_ROOT: &str = ".weakincentives/prompts/overrides";
-const MAX_BYTES: u64 = 16 << 20;
 
 /// A store of JSON files, under one or more roots. The first root that has a tag's file serves
 /// reads and writes, and a new file goes under the first of all. Writers lock the file's folder,
@@ -76,7 +77,7 @@ impl OverrideStore for FolderOverrides {
         if stored.as_ref() == Some(&overrides) {
             return Ok(());
         }
-        replace(&path, &overrides.to_json()).map_err(|cause| failed("write", &path, &cause))
+        replace_file(&path, &overrides.to_json()).map_err(|cause| failed("write", &path, &cause))
     }
 
     /// Removes only the file that [`load`](Self::load) reads, which may uncover a later root's.
@@ -97,43 +98,9 @@ fn failed(verb: &str, path: &Path, cause: &io::Error) -> OverrideError {
 }
 
 fn read(id: &OverrideId, path: &Path) -> Result<Option<Overrides>, OverrideError> {
-    let text = File::open(path).and_then(|file| {
-        check_size(file.metadata()?.len())?;
-        io::read_to_string(file.take(MAX_BYTES))
-    });
-    match text {
+    match File::open(path).and_then(read_text) {
         Ok(text) => Overrides::parse(id, path.display().to_string(), &text).map(Some),
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(failed("read", path, &cause)),
     }
-}
-
-fn check_size(bytes: u64) -> io::Result<()> {
-    if bytes > MAX_BYTES {
-        return Err(io::Error::other(format!("the limit is {} MiB", MAX_BYTES >> 20)));
-    }
-    Ok(())
-}
-
-/// The file itself cannot hold the lock, since each write replaces it.
-fn lock_folder(path: &Path) -> io::Result<File> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let lock = File::open(folder)?;
-    lock.lock()?;
-    Ok(lock)
-}
-
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    check_size(text.len() as u64)?;
-    let draft = path.with_extension("json.tmp");
-    // A writer that was killed may have left one. It is not opened, as it could be a link.
-    _ = fs::remove_file(&draft);
-    let mut file = File::create_new(&draft)?;
-    if let Ok(old) = fs::metadata(path) {
-        file.set_permissions(old.permissions())?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.sync_all()?;
-    fs::rename(draft, path)
 }

@@ -18,6 +18,7 @@ pub use example::ToolExample;
 pub(crate) use example::write_examples;
 pub use function::{FnTool, tool};
 pub use output::{ToolOutput, ToolValue};
+pub(crate) use set::Seed;
 pub use set::Toolset;
 
 /// Something that a model can call. [`tool`] makes one from a typed function.

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use wink_session::{Reducers, Snapshot};
+use wink_session::{Reducers, Rejection, Snapshot, Stored, Transaction};
 
 use crate::resources::Resources;
 use crate::section::OfState;
 use crate::{Policy, Tool};
+
+pub(crate) type Seed = Arc<dyn Fn(&mut Transaction) -> Result<(), Rejection> + Send + Sync>;
 
 /// Tools with the policies, reducers and guidance that they rely on. Cloning is cheap.
 #[derive(Clone, Default)]
@@ -19,6 +21,7 @@ pub struct Toolset {
     pub(crate) resources: Resources,
     pub(crate) guidance: Option<Arc<str>>,
     pub(crate) reminder: Option<OfState<Option<String>>>,
+    pub(crate) seeds: Vec<Seed>,
     pub(crate) refuses_overrides: bool,
 }
 
@@ -64,6 +67,23 @@ impl Toolset {
         recall: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
         Self { reminder: Some(Arc::new(recall)), ..self }
+    }
+
+    /// Dispatches the event that `make` gives at the start of any new run that has this set. It is
+    /// journalled, so a resumption or a replay sees the same, whatever `make` would say by then.
+    /// An error refuses the run.
+    pub fn seed<E: Stored>(
+        mut self,
+        make: impl Fn() -> Result<E, Rejection> + Send + Sync + 'static,
+    ) -> Self {
+        self.seeds.push(Arc::new(move |events| Ok(events.dispatch(make()?)?)));
+        self
+    }
+
+    /// Puts in each tool's place what `wrap` makes of it.
+    pub fn map<T: Tool>(self, mut wrap: impl FnMut(Arc<dyn Tool>) -> T) -> Self {
+        let tools = self.tools.into_iter().map(|tool| Arc::new(wrap(tool)) as _).collect();
+        Self { tools, ..self }
     }
 
     /// With `false`, no override can reword these tools.

@@ -231,6 +231,7 @@ impl Grower {
         self.tree.settings.resources =
             take(&mut self.tree.settings.resources).and(&toolset.resources);
         self.tree.settings.reminders.extend(toolset.reminder.clone());
+        self.tree.settings.seeds.extend(toolset.seeds.clone());
         for tool in &toolset.tools {
             let name = tool.spec().name();
             check_tool_name(name)?;

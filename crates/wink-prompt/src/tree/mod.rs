@@ -15,6 +15,7 @@ use crate::params::{Values, View};
 use crate::resources::Resources;
 use crate::section::{Choices, OfState};
 use crate::template::Template;
+use crate::tool::Seed;
 use crate::{ChapterInfo, ChapterPolicy, Checks, FeedbackProvider, Policy, Tool, Trigger};
 
 /// A tool with the policies that must allow its calls.
@@ -49,6 +50,8 @@ impl fmt::Debug for GuardedTool {
     }
 }
 
+type PathTest = Arc<dyn Fn(&str) -> bool + Send + Sync>;
+
 /// What applies to the whole prompt, and needs no checking.
 #[derive(Clone)]
 pub(crate) struct Settings {
@@ -59,6 +62,8 @@ pub(crate) struct Settings {
     pub(crate) max_continuations: u32,
     pub(crate) chapter_policy: ChapterPolicy,
     pub(crate) reminders: Vec<OfState<Option<String>>>,
+    pub(crate) seeds: Vec<Seed>,
+    pub(crate) concealed: Option<PathTest>,
     pub(crate) revision: String,
 }
 
@@ -72,6 +77,8 @@ impl Default for Settings {
             max_continuations: 3,
             chapter_policy: ChapterPolicy::Closed,
             reminders: Vec::new(),
+            seeds: Vec::new(),
+            concealed: None,
             revision: String::new(),
         }
     }

@@ -5,27 +5,26 @@
 mod ask;
 mod begin;
 mod calls;
+mod check;
 mod commit;
 mod input;
 mod kin;
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_channel::mpsc::UnboundedReceiver;
-use futures_util::FutureExt;
 use serde_json::Value;
 use wink_core::{Clock, Content};
 use wink_fs::ChangeSet;
 use wink_journal::StoreError;
 use wink_prompt::resources::Scope;
-use wink_prompt::{Checks, Claim, Completion, Context, ContextBuilder, OutputError};
+use wink_prompt::{Checks, Context, ContextBuilder, OutputError};
 use wink_session::SessionError;
 use wink_session::events::PromptExecuted;
 
 pub(crate) use self::kin::Brood;
 use crate::family::Mail;
-use crate::gateway::{Gateway, panic_message};
+use crate::gateway::Gateway;
 use crate::harness::Seat;
 use crate::interrupt::Interrupt;
 use crate::journal::{Entry, MessageAdded, Purpose, Recorded, RunEnded, Writer, millis};
@@ -109,7 +108,7 @@ impl Driver<'_> {
             }
             let action = match action {
                 Action::Judge(text) => match judge(text) {
-                    Ok(output) => match self.unfinished(&output).await? {
+                    Ok(output) => match self.check(&output).await? {
                         None => return Ok(output),
                         Some(what) => self.state.machine.unfinished(&what, self.rules),
                     },
@@ -186,20 +185,6 @@ impl Driver<'_> {
         entries.into_iter().try_for_each(|entry| {
             let recorded = Recorded { seq: 0, at, entry, files: ChangeSet::default() };
             self.state.restore(recorded, &self.journal.summary().id)
-        })
-    }
-
-    /// What the completion checks find left to do.
-    async fn unfinished(&mut self, output: &Value) -> Result<Option<String>, RunError> {
-        let checks = self.completion;
-        if checks.is_empty() {
-            return Ok(None);
-        }
-        let open = Open(self.context(self.key("done"), None).build());
-        let claim = Claim::new(output.clone(), open.0.clone());
-        Ok(match self.attend(AssertUnwindSafe(checks.check(claim)).catch_unwind()).await? {
-            Ok(verdict) => verdict.err().map(|what| what.to_string()),
-            Err(panic) => Some(format!("A completion check panicked: {}.", panic_message(&*panic))),
         })
     }
 

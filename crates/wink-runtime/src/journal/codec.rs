@@ -45,6 +45,7 @@ kinds! {
     ToolStarted = "tool.started",
     ToolFinished = "tool.finished",
     HistoryCompacted = "history.compacted",
+    CheckFinished = "check.finished",
     ChildSpent = "child.spent",
     FlowNoted = "flow.noted",
     RunEnded = "run.ended",

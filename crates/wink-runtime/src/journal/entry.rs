@@ -28,9 +28,24 @@ pub(crate) enum Entry {
     ToolStarted(ToolStarted),
     ToolFinished(Box<ToolFinished>),
     HistoryCompacted(HistoryCompacted),
+    CheckFinished(CheckFinished),
     ChildSpent(ChildSpent),
     FlowNoted(Box<FlowNoted>),
     RunEnded(RunEnded),
+}
+
+impl Entry {
+    /// The events that it holds, if any, and whether they reach more than log slices.
+    pub(crate) fn events(&self) -> Option<(&[StoredEvent], bool)> {
+        let (events, ok) = match self {
+            Self::RunStarted(started) => (&started.events, true),
+            Self::PromptRendered(prompt) => (&prompt.events, true),
+            Self::ToolFinished(finished) => (&finished.events, finished.ok),
+            Self::CheckFinished(checked) => (&checked.events, false),
+            _ => return None,
+        };
+        (!events.is_empty()).then_some((events, ok))
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -242,6 +257,12 @@ pub(crate) struct HistoryCompacted {
     pub(crate) max_result_bytes: Option<usize>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) reminders: Vec<String>,
+}
+
+/// What the completion checks logged, whatever their verdict.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct CheckFinished {
+    pub(crate) events: Vec<StoredEvent>,
 }
 
 /// The end of a stretch of work. A resumption may follow.

@@ -9,9 +9,9 @@ mod writer;
 
 pub(crate) use self::kin::{ChildSpent, Descent, FlowNoted};
 pub(crate) use entry::{
-    Entry, GivenFeedback, HistoryCompacted, InputGiven, InputRequested, MessageAdded,
-    ModelConsulted, PromptRendered, Purpose, RunEnded, RunForked, RunStarted, Terms, ToolFinished,
-    ToolStarted, Unrun,
+    CheckFinished, Entry, GivenFeedback, HistoryCompacted, InputGiven, InputRequested,
+    MessageAdded, ModelConsulted, PromptRendered, Purpose, RunEnded, RunForked, RunStarted, Terms,
+    ToolFinished, ToolStarted, Unrun,
 };
 pub(crate) use ledger::{Ledger, millis};
 pub(crate) use reader::{Journal, Recorded};

@@ -153,6 +153,7 @@ impl Machine {
             | Entry::ModelConsulted(_)
             | Entry::InputGiven(_)
             | Entry::ChildSpent(_)
+            | Entry::CheckFinished(_)
             | Entry::FlowNoted(_) => {}
         }
     }

@@ -48,6 +48,7 @@ impl<O: Send> Run<O> {
         let params = bound.params().clone();
         let state = self.state(bound, workspace);
         let mut seeds = state.session.begin();
+        prompt.seed(&mut seeds).map_err(|fault| StartError::Unready(fault.to_string()))?;
         options.seeds.iter().try_for_each(|seed| seed(&mut seeds))?;
         let (limits, files) =
             (options.limits.as_ref().unwrap_or(self.agent.limits()), state.workspace.staged());

@@ -54,6 +54,11 @@ impl PathRules {
         Ok(self)
     }
 
+    /// Whether `path`, from the workspace's root, may change.
+    pub fn allows(&self, path: &str) -> bool {
+        self.judge(path).is_ok()
+    }
+
     fn judge(&self, path: &str) -> Result<(), Denial> {
         let covers = |rule: &&Rule| rule.matcher.is_match(path);
         if let Some(Rule { glob, .. }) = self.denied.iter().find(covers) {

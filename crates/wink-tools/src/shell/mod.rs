@@ -16,6 +16,7 @@
 
 mod caches;
 mod execute;
+pub(crate) mod host;
 mod invocation;
 mod job;
 mod report;

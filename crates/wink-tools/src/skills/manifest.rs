@@ -28,11 +28,7 @@ impl Manifest {
     }
 
     fn of(text: &str) -> Result<Self, String> {
-        let (front, body) = split(text)?;
-        let fields: Value = serde_saphyr::from_str(front).map_err(|cause| {
-            let remedy = "indent with spaces, and put quotes around a value that holds `: `";
-            format!("the front matter is not valid YAML: {}; {remedy}", cause.without_snippet())
-        })?;
+        let (fields, body) = front_matter(text)?;
         let required = |field, max| {
             let missing = || format!("`{field}` is missing: add `{field}: …` to the front matter");
             bounded(&fields, field, max)?.map(str::to_owned).ok_or_else(missing)
@@ -55,6 +51,20 @@ impl Manifest {
         }
         Ok(Self { name, description, body: body.trim_end().to_owned() })
     }
+}
+
+/// The fields of the YAML front matter of `text`, and its body.
+///
+/// # Errors
+///
+/// Says what is wrong with it.
+pub fn front_matter(text: &str) -> Result<(Value, &str), String> {
+    let (front, body) = split(text)?;
+    let fields: Value = serde_saphyr::from_str(front).map_err(|cause| {
+        let remedy = "indent with spaces, and put quotes around a value that holds `: `";
+        format!("the front matter is not valid YAML: {}; {remedy}", cause.without_snippet())
+    })?;
+    Ok((fields, body))
 }
 
 /// The front matter and the body. The first keeps its opening fence, so that YAML's line numbers

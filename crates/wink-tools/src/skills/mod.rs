@@ -14,6 +14,7 @@ use wink_prompt::{Context, Section, Tool, Toolset, tool};
 use wink_session::{Reducers, Session};
 
 use self::manifest::Manifest;
+pub use self::manifest::front_matter;
 use crate::files::read::{ReadFile, read_file};
 
 const MANIFEST: &str = "SKILL.md";

@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use wink_agents::evals::scorers::{self, Combined, Judge, Match};
-use wink_agents::file::read_text;
+use wink_agents::read_text;
 
 use super::grid::Grid;
 use crate::args::{ScorerName, ScoringArgs};

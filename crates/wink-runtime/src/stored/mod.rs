@@ -1,15 +1,16 @@
 //! Reading a run back, with neither its definition nor its host folder.
 
-use serde::Serialize;
+mod steps;
+
 use serde_json::{Map, Value};
-use wink_core::{
-    Content, Digest, History, Limits, Message, Reply, RunId, Timestamp, ToolCall, ToolSpec,
-};
+use wink_core::{History, Limits, Message, Reply, RunId, Timestamp, ToolCall, ToolSpec};
 use wink_fs::{ChangeSet, Origin, Workspace};
 use wink_journal::Store;
+use wink_session::{Reducers, Session, SessionError, Snapshot, StoredEvent};
 
+pub use self::steps::{CallStatus, StoredCall, StoredReply};
 use crate::catalogue::listing;
-use crate::journal::{Entry, Journal, Recorded, Terms, ToolFinished, Unrun, millis};
+use crate::journal::{Entry, Journal, Recorded, Terms, millis};
 use crate::machine::Machine;
 use crate::{ReadError, Summary};
 
@@ -26,84 +27,8 @@ pub struct StoredRun {
     calls: Vec<StoredCall>,
     changes: ChangeSet,
     commits: Vec<ChangeSet>,
-}
-
-/// One reply that a [`StoredRun`] paid for.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct StoredReply {
-    /// Its step, from 1. A reply to a tool, a check or a request for a summary has none.
-    pub step: Option<u32>,
-    /// How many messages of the [transcript](StoredRun::transcript) came before it.
-    pub position: usize,
-    /// The [digest](wink_core::Request::digest) of its request, if it has no step.
-    pub request: Option<Digest>,
-    /// What the model said.
-    pub reply: Reply,
-    /// When it arrived.
-    pub at: Timestamp,
-    /// The time since the record before it, in milliseconds, which is how long it was waited for.
-    pub elapsed_ms: u64,
-}
-
-/// One finished call of a [`StoredRun`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct StoredCall {
-    /// The step that made it, from 1.
-    pub step: u32,
-    /// What the model asked for, with any edit that a person made to the arguments.
-    pub call: ToolCall,
-    /// Whether it succeeded, and so committed.
-    pub ok: bool,
-    /// What the model was told.
-    pub result: Content,
-    /// How long it took, in milliseconds.
-    pub elapsed_ms: u64,
-    /// What became of it.
-    pub status: CallStatus,
-    /// The file changes that it committed.
-    pub changes: ChangeSet,
-    /// What followed its result: the sections that it opened, and feedback.
-    pub notes: Vec<String>,
-}
-
-/// What became of a [`StoredCall`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum CallStatus {
-    /// It ran, and succeeded.
-    Committed,
-    /// It ran and failed, so its changes to state and files were dropped.
-    RolledBack,
-    /// It did not run, for its name, its arguments or a policy.
-    Refused,
-    /// It did not run, as a person denied it.
-    Denied,
-    /// It began before a crash, and may have had its effect.
-    InDoubt,
-    /// A message came before it could run.
-    Skipped,
-}
-
-impl StoredCall {
-    fn new(step: u32, call: &ToolCall, finished: &ToolFinished, changes: ChangeSet) -> Self {
-        let ToolFinished { ok, elapsed_ms, .. } = *finished;
-        let status = match finished.unrun {
-            None if ok => CallStatus::Committed,
-            None => CallStatus::RolledBack,
-            Some(Unrun::Refused) => CallStatus::Refused,
-            Some(Unrun::Denied) => CallStatus::Denied,
-            Some(Unrun::InDoubt) => CallStatus::InDoubt,
-            Some(Unrun::Skipped) => CallStatus::Skipped,
-        };
-        let opened = Some(finished.opened.clone()).filter(|text| !text.is_empty());
-        let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
-        let notes = opened.into_iter().chain(feedback).collect();
-        let (call, result) = (finished.call(call).into_owned(), finished.content.clone());
-        Self { step, call, ok, result, elapsed_ms, status, changes, notes }
-    }
+    /// Those of each record, and whether it committed.
+    events: Vec<(Vec<StoredEvent>, bool)>,
 }
 
 impl StoredRun {
@@ -127,6 +52,7 @@ impl StoredRun {
             calls: Vec::new(),
             changes: ChangeSet::default(),
             commits: Vec::new(),
+            events: Vec::new(),
         };
         let workspace = Workspace::new();
         let mut previous = run.summary.started_at;
@@ -157,6 +83,7 @@ impl StoredRun {
             }
             _ => {}
         }
+        self.events.extend(entry.events().map(|(events, ok)| (events.to_vec(), ok)));
         let known = self.history().messages().len();
         self.machine.apply(entry);
         self.transcript
@@ -231,6 +158,20 @@ impl StoredRun {
     /// The file changes that add up to [`changes`](Self::changes), in the order it made them.
     pub fn commits(&self) -> &[ChangeSet] {
         &self.commits
+    }
+
+    /// What `reducers` make of the events that its seeds, tools and checks dispatched. An event that
+    /// has no reducer is in the slice of its own type.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a reducer refuses an event.
+    pub fn state(&self, reducers: &Reducers) -> Result<Snapshot, SessionError> {
+        let mut session = Session::new(reducers.clone());
+        for (events, ok) in &self.events {
+            if *ok { session.replay(events) } else { session.replay_rolled_back(events) }?;
+        }
+        Ok(session.snapshot())
     }
 
     /// Where its workspace came from, and so where its changes apply.

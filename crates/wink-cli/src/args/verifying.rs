@@ -1,0 +1,102 @@
+//! The flags of the commands about contracts, memory and playbooks.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use wink_agents::RunId;
+
+use super::DriveArgs;
+use super::driving::filled;
+
+#[derive(Debug, Args)]
+pub(crate) struct VerifyArgs {
+    /// A contract, in JSON
+    pub(crate) contract: PathBuf,
+    /// The folder to verify. Commands run in it, with your rights and no sandbox
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub(crate) workspace: PathBuf,
+    /// Where to write verification.json [default: .wink/evidence]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    /// Never ask on the terminal: a check that needs a person does not run
+    #[arg(long)]
+    pub(crate) no_input: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct EvidenceArgs {
+    /// The run, as `runs` lists it
+    pub(crate) id: RunId,
+    /// Where to write the files [default: .wink/evidence/ID]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum MemoryCommand {
+    /// List the entries: candidate, approved and rejected
+    List,
+    /// Let later runs see an entry
+    Approve(SaveArgs),
+    /// Keep an entry out of prompts, and from being proposed again
+    Reject(SaveArgs),
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum PlaybooksCommand {
+    /// Recommend what to keep, weave (improve), frog (retire), merge or observe. It changes nothing
+    Review,
+    /// Make one of the changes that `review` drafts
+    Approve(SaveArgs),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct PlaybooksArgs {
+    #[command(subcommand)]
+    pub(crate) command: Option<PlaybooksCommand>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SaveArgs {
+    /// As it is listed
+    pub(crate) id: String,
+    /// On a terminal, do not ask once more
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct CastArgs {
+    /// What to do. Without it, an unfinished cast is offered
+    #[arg(value_parser = filled)]
+    pub(crate) task: Option<String>,
+    /// Approve the draft as it is. This never approves a save to memory
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+    /// The language of the draft, such as ko or German [default: that of .wink/config.json, or English]
+    #[arg(long, value_parser = filled)]
+    pub(crate) language: Option<String>,
+    /// Draft from the task's words and the project's files, and ask no model until it is approved
+    #[arg(long)]
+    pub(crate) plain: bool,
+    /// The type of task, in place of the guess: code-change, bug-fix, review, research, docs or release
+    #[arg(long = "type", value_name = "TYPE", value_parser = filled)]
+    pub(crate) task_type: Option<String>,
+    /// A command that proves it done, in place of the project's tests. Repeat it for more
+    #[arg(long = "check", value_name = "COMMAND", value_parser = filled)]
+    pub(crate) checks: Vec<String>,
+    /// Files that may not change, in place of the project's tests. Repeat it, or give '' for none
+    #[arg(long = "protect", value_name = "GLOB")]
+    pub(crate) protected: Vec<String>,
+    /// Use this playbook too
+    #[arg(long = "playbook", value_name = "NAME")]
+    pub(crate) playbooks: Vec<String>,
+    /// Enforce this rule's guard
+    #[arg(long = "guard", value_name = "RULE")]
+    pub(crate) guards: Vec<String>,
+    /// Name the run [default: a random id]
+    #[arg(long)]
+    pub(crate) id: Option<RunId>,
+    #[command(flatten)]
+    pub(crate) drive: DriveArgs,
+}

@@ -1,0 +1,97 @@
+//! The files of casts. An approved one is an agent file of its own, so every command can take it on.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use serde_json::json;
+use wink_agents::file::AgentFile;
+use wink_agents::runtime::{Summary, find_run};
+use wink_agents::verify::{Contract, Playbook, write_file};
+use wink_agents::{RunId, read_text};
+
+use crate::args::Global;
+use crate::definition::Definition;
+use crate::exit::Failure;
+use crate::folder::{FOLDER, untracked};
+
+pub(crate) const TEMPLATE: &str = include_str!("template.toml");
+pub(crate) const TEMPLATE_PATH: &str = "casts/template.toml";
+
+/// The text of the project's template, or else the stock one, and its agent.
+pub(super) fn template() -> Result<(String, Definition), Failure> {
+    let path = Path::new(FOLDER).join(TEMPLATE_PATH);
+    let text = match File::open(&path).and_then(read_text) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => TEMPLATE.to_owned(),
+        read => read.map_err(|cause| format!("{}: cannot read it: {cause}", path.display()))?,
+    };
+    let file = AgentFile::parse(&text, &path)?;
+    Ok((text, Definition::File(Arc::new(file), path)))
+}
+
+/// What a person has approved.
+pub(super) struct Approved<'a> {
+    pub(super) template: &'a str,
+    pub(super) contract: &'a Contract,
+    pub(super) draft: Option<&'a Playbook>,
+    pub(super) playbooks: &'a [String],
+    pub(super) guards: &'a [String],
+}
+
+impl Approved<'_> {
+    /// Writes the cast `id`, and gives its agent file.
+    pub(super) fn write(&self, id: &RunId) -> Result<PathBuf, Failure> {
+        let folder = untracked("casts")?;
+        let (contract, draft) =
+            (format!("{id}/contract.json"), self.draft.map(|it| format!("{id}/{}.md", it.name)));
+        write_file(&folder.join(&contract), &self.contract.to_json())?;
+        if let Some((name, playbook)) = draft.as_ref().zip(self.draft) {
+            write_file(&folder.join(name), &playbook.body)?;
+        }
+        // Strings and their lists are written the same in JSON and TOML.
+        let text = format!(
+            "{}\n[verify]\ncontract = {}\n\n[playbooks]\nfolder = \"..\"\nuse = {}\ndrafts = {}\nguards = {}\n",
+            self.template,
+            json!(contract),
+            json!(self.playbooks),
+            json!(draft.as_slice()),
+            json!(self.guards),
+        );
+        // Beside the template, so that its relative paths hold.
+        let path = folder.join(format!("{id}.cast.toml"));
+        write_file(&path, &text)?;
+        Ok(path)
+    }
+}
+
+/// The latest cast that can go on.
+pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>, Failure> {
+    let (store, mut runs) = (global.store().open_existing()?, Vec::new());
+    for entry in Path::new(FOLDER).join("casts").read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if let Some(id) = name.to_str().and_then(|it| it.strip_suffix(".cast.toml")?.parse().ok()) {
+            runs.extend(find_run(&store, &id).await);
+        }
+    }
+    let is_cancelled =
+        |run: &Summary| run.is_finished() && run.status != wink_agents::runtime::Status::Failed;
+    let open = runs.into_iter().filter(|run| run.is_resumable() && !is_cancelled(run));
+    Ok(open
+        .filter(|run| run.status != wink_agents::runtime::Status::Running)
+        .max_by_key(|run| run.updated_at))
+}
+
+/// The tracked files of `folder` that differ from its last commit, if it is in a git repository.
+pub(super) fn changed_paths(folder: &Path) -> Vec<String> {
+    const MAX_PATHS: usize = 200;
+    let mut git = Command::new("git");
+    git.current_dir(folder).args(["diff-index", "--name-only", "--relative", "-z", "HEAD", "--"]);
+    let listed = git.output().map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&listed)
+        .split_terminator('\0')
+        .take(MAX_PATHS)
+        .map(str::to_owned)
+        .collect()
+}

@@ -1,0 +1,195 @@
+//! `wink cast`: draft a task's terms, have them approved, then run and verify.
+
+mod files;
+mod phrases;
+mod proposal;
+
+use wink_agents::RunId;
+use wink_agents::runtime::{Runner, find_run};
+use wink_agents::verify::{Draft, Playbooks, Selection};
+
+use self::files::Approved;
+pub(super) use self::files::{TEMPLATE, TEMPLATE_PATH};
+use self::phrases::{Language, Phrase};
+use self::proposal::{Proposal, Response, choose};
+use super::run;
+use crate::args::{AgentArgs, CastArgs, Global, ParamArgs, PastArgs, ResumeArgs, RunArgs, TagArgs};
+use crate::exit::{Exit, Failure};
+use crate::folder::{Config, FOLDER};
+use crate::input::{self, Input};
+use crate::setup::{load, scratch_runner};
+use crate::terminal::{self, glimpse, note};
+use crate::{ending, logging};
+
+pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit, Failure> {
+    let config = Config::load()?;
+    let language = Language::new(
+        args.language.as_ref().or(config.language.as_ref()).map_or("en", String::as_str),
+    );
+    let mut person =
+        (!args.yes && !args.drive.no_input && input::is_attended()).then(Input::default);
+    if let Some(id) = offer_to_resume(&args, &language, person.as_mut(), global).await? {
+        let past = PastArgs { id, agent: None, tag: TagArgs::default() };
+        return run::resume(
+            ResumeArgs { past, message: None, accept_changes: false, drive: args.drive },
+            global,
+        )
+        .await;
+    }
+    let task =
+        args.task.take().ok_or("there is no task: give one, as in `cast \"Fix the build\"`")?;
+    let id = args.id.take().map_or_else(RunId::random, Ok)?;
+    if find_run(&global.store().open_existing()?, &id).await.is_ok() {
+        return Err(format!("there is a run `{id}` already: give another --id").into());
+    }
+
+    let (template, definition) = files::template()?;
+    let root = args.drive.workspace.get_or_insert_with(|| ".".into()).clone();
+    let mut draft = Draft::new(&task, &definition.workspace(Some(&root))?);
+    draft.changed_paths = files::changed_paths(&root);
+    draft.task_type = args.task_type.take();
+    [draft.checks, draft.protected_paths] =
+        [&args.checks, &args.protected].map(|given| (!given.is_empty()).then(|| given.clone()));
+    args.guards.extend(config.guards);
+    let playbooks = args.playbooks.iter().fold(Playbooks::open(FOLDER)?, Playbooks::using);
+    let playbooks = args.guards.iter().fold(playbooks, Playbooks::with_guard);
+    // Mistakes in the flags come out before a model is asked.
+    wink_agents::verify::Contract::parse(&draft.select(&playbooks)?.contract.to_json())?;
+    let drafter =
+        (!args.plain).then(|| scratch_runner(&args.drive.model, &definition)).transpose()?;
+
+    let desk = Desk { playbooks, drafter, language, is_approved: args.yes, global };
+    let Some(selection) = desk.settle(&mut draft, person).await? else { return Ok(Exit::Waiting) };
+    // A missing model or key must not leave a cast behind.
+    scratch_runner(&args.drive.model, &definition)?;
+    let mut contract = draft.contract();
+    if !desk.language.is_english() {
+        contract
+            .evidence
+            .report
+            .push(format!("all of it in this language: {}", desk.language.name));
+    }
+    let is_drafted = selection.context.iter().any(|entry| entry.kind == "draft");
+    let approved = Approved {
+        template: &template,
+        contract: &contract,
+        draft: selection.playbooks.last().filter(|_| is_drafted),
+        playbooks: &args.playbooks,
+        guards: &args.guards,
+    };
+    let params = ParamArgs::of("task", contract.success_conditions.first().unwrap_or(&task));
+    let agent = AgentArgs { agent: approved.write(&id)?, params, tag: TagArgs::default() };
+    run::run(RunArgs { agent, id: Some(id), digest: false, drive: args.drive }, global).await
+}
+
+/// The unfinished cast that is to go on in place of a new one.
+async fn offer_to_resume(
+    args: &CastArgs,
+    language: &Language,
+    person: Option<&mut Input>,
+    global: &Global,
+) -> Result<Option<RunId>, Failure> {
+    let Some(summary) = files::unfinished(global).await? else { return Ok(None) };
+    let run = load(&summary.id, global).await?;
+    let task = run.params().get("task").map(ending::output_text).unwrap_or_default();
+    let why = summary.error.as_ref().map_or(summary.status.to_string(), |it| it.message.clone());
+    let (id, label) = (summary.id, language.say(Phrase::Unfinished));
+    logging::advice(
+        global.log_format,
+        &format!("{label}: {id}: {} ({})", glimpse(&task, 100), glimpse(&why, 100)),
+    );
+    let mut choices = vec![('r', Phrase::Resume)];
+    choices.extend(args.task.as_ref().map(|_| ('s', Phrase::Anew)));
+    match person {
+        Some(input) => {
+            Ok((choose(&choices, language, input).await.ok_or_else(cancelled)? == 'r')
+                .then_some(id))
+        }
+        None if args.yes && args.task.is_none() => Ok(Some(id)),
+        None => {
+            let [resume, cancel] =
+                ["resume", "cancel"].map(|verb| global.command(format_args!("{verb} {id}")));
+            logging::advice(
+                global.log_format,
+                &format!("continue it with {resume}, or drop it with {cancel}"),
+            );
+            Ok(None)
+        }
+    }
+}
+
+fn cancelled() -> Failure {
+    Failure { exit: Exit::Stopped, message: "cancelled, and nothing was changed".to_owned() }
+}
+
+/// What it takes to bring a draft to a decision.
+struct Desk<'a> {
+    playbooks: Playbooks,
+    drafter: Option<Runner>,
+    language: Language,
+    is_approved: bool,
+    global: &'a Global,
+}
+
+impl Desk<'_> {
+    /// What was approved, unless nobody is there to say.
+    async fn settle(
+        &self,
+        draft: &mut Draft,
+        mut person: Option<Input>,
+    ) -> Result<Option<Selection>, Failure> {
+        let (global, mut heard) = (self.global, None);
+        loop {
+            if let Some(runner) =
+                self.drafter.as_ref().filter(|_| heard != Some(draft.wishes.len()))
+                && let Err(fault) = draft.refine(runner, &self.language.name).await
+            {
+                logging::warning(
+                    global.log_format,
+                    &format!("{fault}; it is shown without the model's help"),
+                );
+            }
+            heard = Some(draft.wishes.len());
+            let selection = draft.select(&self.playbooks)?;
+            let proposal = Proposal { draft, selection: &selection, language: &self.language };
+            let Some(input) = &mut person else {
+                if self.is_approved {
+                    if global.is_chatty() {
+                        note(proposal.text());
+                    }
+                    return Ok(Some(selection));
+                }
+                if global.json {
+                    terminal::json(&proposal.json())
+                } else {
+                    terminal::report([proposal.text()])
+                }?;
+                logging::advice(
+                    global.log_format,
+                    "nothing was changed: approve it on a terminal, or with --yes",
+                );
+                return Ok(None);
+            };
+            note(proposal.text());
+            match proposal.ask(input).await {
+                Response::Approve => return Ok(Some(selection)),
+                Response::Cancel => return Err(cancelled()),
+                Response::Alternative => draft.take_alternative(),
+                Response::Adjust(wish) => adjust(draft, &wish),
+            }
+        }
+    }
+}
+
+/// A line that begins as a flag does sets that term. Any other is a wish.
+fn adjust(draft: &mut Draft, line: &str) {
+    let (flag, value) = line.split_once(' ').map_or((line, ""), |(flag, it)| (flag, it.trim()));
+    let words = || value.split_whitespace().map(str::to_owned).collect();
+    match flag {
+        "" => {}
+        "--check" => draft.checks = Some(vec![value.to_owned()]),
+        "--protect" => draft.protected_paths = Some(words()),
+        "--type" => draft.task_type = Some(value.to_owned()).filter(|it| !it.is_empty()),
+        _ => draft.wishes.push(line.to_owned()),
+    }
+}

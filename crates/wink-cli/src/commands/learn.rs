@@ -1,0 +1,109 @@
+//! `wink memory` and `wink playbooks`: what later runs are told, and the decisions that change it.
+
+use serde_json::json;
+use wink_agents::verify::{Memory, PlaybookUsage, Playbooks, Save};
+
+use crate::args::{Global, MemoryCommand, PlaybooksCommand, SaveArgs};
+use crate::asking::{confirm, indented};
+use crate::exit::{Exit, Failure};
+use crate::folder::FOLDER;
+use crate::input::{self, Input};
+use crate::terminal::{self, columns, glimpse, note, spelt_out};
+
+pub(super) async fn memory(command: &MemoryCommand, global: &Global) -> Result<(), Failure> {
+    let memory = Memory::new(FOLDER);
+    let entries = match command {
+        MemoryCommand::Approve(args) => {
+            return decide(memory.approve(&args.id)?, args, global).await;
+        }
+        MemoryCommand::Reject(args) => return decide(memory.reject(&args.id)?, args, global).await,
+        MemoryCommand::List => memory.entries()?,
+    };
+    if global.json {
+        return terminal::json(&entries);
+    }
+    if entries.is_empty() {
+        note("memory is empty: an agent with the `memory` suite can propose entries");
+    }
+    terminal::report(entries.iter().map(|entry| {
+        let head =
+            format!("{}  {}  {}  {}", entry.id, entry.status, entry.kind, entry.evidence.join(" "));
+        format!("{}\n{}", glimpse(&head, 200), indented(&spelt_out(&entry.text)))
+    }))
+}
+
+pub(super) async fn playbooks(
+    command: Option<&PlaybooksCommand>,
+    global: &Global,
+) -> Result<(), Failure> {
+    let (playbooks, store) = (Playbooks::open(FOLDER)?, global.store().open_existing()?);
+    let Some(command) = command else { return list(&playbooks.usage(&store).await?, global) };
+    let review = playbooks.review(&store).await?;
+    if let PlaybooksCommand::Approve(args) = command {
+        let mut saves = review.recommendations.into_iter().filter_map(|it| it.save);
+        let save = saves.find(|save| save.id == args.id).ok_or_else(|| {
+            let review = global.command("playbooks review");
+            format!("no change `{}` is recommended now: {review} lists those that are", args.id)
+        })?;
+        return decide(save, args, global).await;
+    }
+    if global.json {
+        return terminal::json(&review.to_json());
+    }
+    terminal::report(review.recommendations.iter().map(|it| {
+        let change = it.save.iter().map(|save| {
+            let approve = global.command(format_args!("playbooks approve {}", save.id));
+            format!("\n{}", indented(&format!("{}\nto do it, run {approve}", described(save))))
+        });
+        [format!("{}: {}. {}", it.usage.id, it.advice, it.reason)]
+            .into_iter()
+            .chain(change)
+            .collect()
+    }))
+}
+
+fn list(usage: &[PlaybookUsage], global: &Global) -> Result<(), Failure> {
+    if global.json {
+        return terminal::json(&usage);
+    }
+    let header = ["PLAYBOOK", "USES", "SUCCESSES", "FAILURES", "BLOCKED", "CONTEXT COST"];
+    let rows = usage.iter().map(|it| {
+        let [uses, successes, failures, blocked] =
+            [it.uses, it.successes, it.failures, it.blocked].map(|count| count.to_string());
+        let cost = format!("{} ({} tokens)", it.context_cost, it.tokens);
+        [it.id.clone(), uses, successes, failures, blocked, cost]
+    });
+    terminal::report(columns(
+        &[header.map(str::to_owned)].into_iter().chain(rows).collect::<Vec<_>>(),
+    ))
+}
+
+/// The command is the decision. On a terminal it is confirmed once the person has seen it all.
+async fn decide(save: Save, args: &SaveArgs, global: &Global) -> Result<(), Failure> {
+    let asks = !args.yes && input::is_attended();
+    if asks {
+        note(described(&save));
+        if confirm("Save this?", &mut Input::default()).await != Some(true) {
+            return Err(Failure { exit: Exit::Stopped, message: "nothing was saved".to_owned() });
+        }
+    }
+    save.commit()?;
+    if global.json {
+        let mut object = json!(save);
+        object["ledger"] = json!(save.ledger);
+        return terminal::json(&object);
+    }
+    let done = format!("saved, and recorded in {}", save.ledger.display());
+    terminal::report((!asks).then(|| described(&save)).into_iter().chain([done]))
+}
+
+fn described(save: &Save) -> String {
+    let Save { operation, id, text, destination, undo, evidence, .. } = save;
+    let evidence =
+        if evidence.is_empty() { "none".to_owned() } else { glimpse(&evidence.join(", "), 400) };
+    format!(
+        "{operation} {id}, with the text\n{}\ndestination: {}\nevidence: {evidence}\nto undo it, {undo}",
+        indented(&spelt_out(text)),
+        destination.display(),
+    )
+}

@@ -1,0 +1,94 @@
+//! `wink verify`, `wink evidence`, and the evidence that a run leaves as it ends.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+use wink_agents::RunId;
+use wink_agents::session::Snapshot;
+use wink_agents::session::events::ToolInvoked;
+use wink_agents::verify::{CheckStatus, Contract, Evidence, Verification, Verifier, write_file};
+
+use crate::args::{EvidenceArgs, Global, VerifyArgs};
+use crate::asking::{indented, person};
+use crate::exit::{Exit, Failure};
+use crate::folder::untracked;
+use crate::setup::load;
+use crate::signals::Signals;
+use crate::terminal::{self, note};
+use crate::{input, logging};
+
+/// How much of a failed check's output a person is shown.
+const MAX_OUTPUT_BYTES: usize = 2 << 10;
+
+pub(super) async fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit, Failure> {
+    let contract = Contract::load(&args.contract)?;
+    if !args.workspace.is_dir() {
+        let folder = args.workspace.display();
+        return Err(format!("{folder}: there is no such folder: check --workspace").into());
+    }
+    let path =
+        args.out.clone().map_or_else(|| untracked("evidence"), Ok)?.join("verification.json");
+    let mut verifier = Verifier::on_host(&args.workspace);
+    if !args.no_input && input::is_attended() {
+        verifier = verifier.with_person(person(None));
+    }
+    let stop = Signals::catch()?.any();
+    let verification = tokio::select! {
+        verification = verifier.verify(&contract) => verification,
+        () = stop => {
+            return Err(Failure { exit: Exit::Stopped, message: "the checks were stopped".into() });
+        }
+    };
+    for check in verification.unmet().filter(|_| global.is_chatty()) {
+        if let Some(output) = check.output_within(MAX_OUTPUT_BYTES) {
+            note(format_args!("{:?} wrote:\n{}", check.name, indented(&output)));
+        }
+    }
+    if global.json {
+        terminal::json(&verification)?;
+    } else {
+        terminal::report([verification.to_string()])?;
+    }
+    write_file(&path, &verification.to_json())?;
+    if global.is_chatty() {
+        note(format_args!("evidence: {}", path.display()));
+    }
+    Ok(if verification.result == CheckStatus::Pass { Exit::Success } else { Exit::Failed })
+}
+
+pub(super) async fn evidence(args: &EvidenceArgs, global: &Global) -> Result<(), Failure> {
+    let evidence = Evidence::of(&load(&args.id, global).await?)?;
+    let written = evidence.write(args.out.clone().map_or_else(|| folder_of(&args.id), Ok)?)?;
+    if global.json {
+        return terminal::json(&json!({"id": args.id, "written": written}));
+    }
+    terminal::report(written.iter().map(|path| path.display().to_string()))
+}
+
+/// Writes the latest verification in `state`, if there is one, and says what waits for a person.
+pub(super) fn conclude(id: &RunId, state: &Snapshot, global: &Global) -> Option<Verification> {
+    if global.is_chatty()
+        && state.slice::<ToolInvoked>().iter().any(|it| it.ok && it.name == "remember")
+    {
+        let list = global.command("memory list");
+        note(format_args!("what it proposed for memory waits for your decision: see {list}"));
+    }
+    let verification = state.latest::<Verification>()?.clone();
+    if global.is_chatty() {
+        note(format_args!("verified: {}", verification.report.result_line));
+    }
+    if global.keeps_runs() {
+        let path = folder_of(id).map(|folder| folder.join("verification.json"));
+        match path.and_then(|path| Ok(write_file(&path, &verification.to_json()).map(|()| path)?)) {
+            Ok(path) if global.is_chatty() => note(format_args!("evidence: {}", path.display())),
+            Ok(_) => {}
+            // The journal has it still.
+            Err(failure) => logging::warning(global.log_format, &failure.message),
+        }
+    }
+    Some(verification)
+}
+
+fn folder_of(id: &RunId) -> Result<PathBuf, Failure> {
+    Ok(untracked("evidence")?.join(id.as_str()))
+}

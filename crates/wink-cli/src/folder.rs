@@ -1,0 +1,35 @@
+//! The project's `.wink` folder, which is in the current one.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use wink_agents::verify::{read_json, write_file};
+
+use crate::exit::Failure;
+
+pub(crate) const FOLDER: &str = ".wink";
+
+/// `config.json`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Config {
+    pub(crate) language: Option<String>,
+    /// The rules whose guards every cast opts in to.
+    pub(crate) guards: Vec<String>,
+}
+
+impl Config {
+    pub(crate) fn load() -> Result<Self, Failure> {
+        Ok(read_json(&Path::new(FOLDER).join("config.json"))?.unwrap_or_default())
+    }
+}
+
+/// Makes the subfolder `name`, of which git sees only a template.
+pub(crate) fn untracked(name: &str) -> Result<PathBuf, Failure> {
+    let folder = Path::new(FOLDER).join(name);
+    let rules = folder.join(".gitignore");
+    if !rules.exists() {
+        write_file(&rules, "*\n!/template.toml\n")?;
+    }
+    Ok(folder)
+}

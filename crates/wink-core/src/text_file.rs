@@ -1,0 +1,61 @@
+//! Reading and replacing the text files that people edit.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+const MAX_BYTES: u64 = 16 << 20;
+
+/// Reads text as wink reads an author's files: UTF-8 of at most 16 MiB, which gives the same
+/// result with or without a byte order mark or CRLF line endings.
+///
+/// # Errors
+///
+/// Fails if the reader does, or the text is too long or not UTF-8.
+pub fn read_text(reader: impl Read) -> io::Result<String> {
+    let mut limited = reader.take(MAX_BYTES + 1);
+    let text = io::read_to_string(&mut limited);
+    if limited.limit() == 0 {
+        return Err(too_large());
+    }
+    Ok(text?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+fn too_large() -> io::Error {
+    io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20))
+}
+
+/// Makes and locks the folder of `path`. The file itself cannot hold the lock, since each write
+/// replaces it.
+///
+/// # Errors
+///
+/// Fails if the folder cannot be made or opened.
+pub fn lock_folder(path: &Path) -> io::Result<File> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let lock = File::open(folder)?;
+    lock.lock()?;
+    Ok(lock)
+}
+
+/// Gives `path` its new `text` whole or not at all, while its folder is [locked](lock_folder).
+///
+/// # Errors
+///
+/// Fails if it cannot be written, or could not be read again.
+pub fn replace_file(path: &Path, text: &str) -> io::Result<()> {
+    if text.len() as u64 > MAX_BYTES {
+        return Err(too_large());
+    }
+    let draft = path.with_added_extension("tmp");
+    // A writer that was killed may have left one. It is not opened, as it could be a link.
+    _ = fs::remove_file(&draft);
+    let mut file = File::create_new(&draft)?;
+    if let Ok(old) = fs::metadata(path) {
+        file.set_permissions(old.permissions())?;
+    }
+    file.write_all(text.as_bytes())?;
+    file.sync_all()?;
+    fs::rename(draft, path)
+}

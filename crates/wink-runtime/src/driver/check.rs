@@ -1,0 +1,42 @@
+//! Putting valid output to the completion checks.
+
+use std::panic::AssertUnwindSafe;
+
+use futures_util::FutureExt;
+use serde_json::Value;
+use wink_prompt::{Claim, Completion};
+
+use super::{Driver, Open};
+use crate::gateway::panic_message;
+use crate::journal::{CheckFinished, Entry};
+use crate::{ErrorKind, RunError};
+
+impl Driver<'_> {
+    /// What the completion checks find left for the model to do.
+    pub(super) async fn check(&mut self, output: &Value) -> Result<Option<String>, RunError> {
+        let checks = self.completion;
+        if checks.is_empty() {
+            return Ok(None);
+        }
+        let open = Open(self.context(self.key("done"), None).build());
+        let claim = Claim::new(output.clone(), open.0.clone());
+        let verdict = self.attend(AssertUnwindSafe(checks.check(claim)).catch_unwind()).await?;
+
+        let (mut logged, _) = open.0.clone().finish();
+        logged.roll_back();
+        if logged.events().len() > 0 {
+            let events = logged.events().cloned().collect();
+            Box::pin(self.record(Entry::CheckFinished(CheckFinished { events }))).await?;
+            self.state.session.commit(logged)?;
+        }
+        match verdict {
+            Ok(Err(left)) if left.is_fatal() => {
+                Err(RunError::new(ErrorKind::Incomplete, format!("not done: {left}")))
+            }
+            Ok(verdict) => Ok(verdict.err().map(|left| left.to_string())),
+            Err(panic) => {
+                Ok(Some(format!("A completion check panicked: {}.", panic_message(&*panic))))
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The replies and calls of a stored run.
+
+use serde::Serialize;
+use wink_core::{Content, Digest, Reply, Timestamp, ToolCall};
+use wink_fs::ChangeSet;
+
+#[cfg(doc)]
+use super::StoredRun;
+use crate::journal::{ToolFinished, Unrun};
+
+/// One reply that a [`StoredRun`] paid for.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StoredReply {
+    /// Its step, from 1. A reply to a tool, a check or a request for a summary has none.
+    pub step: Option<u32>,
+    /// How many messages of the [transcript](StoredRun::transcript) came before it.
+    pub position: usize,
+    /// The [digest](wink_core::Request::digest) of its request, if it has no step.
+    pub request: Option<Digest>,
+    /// What the model said.
+    pub reply: Reply,
+    /// When it arrived.
+    pub at: Timestamp,
+    /// The time since the record before it, in milliseconds, which is how long it was waited for.
+    pub elapsed_ms: u64,
+}
+
+/// One finished call of a [`StoredRun`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StoredCall {
+    /// The step that made it, from 1.
+    pub step: u32,
+    /// What the model asked for, with any edit that a person made to the arguments.
+    pub call: ToolCall,
+    /// Whether it succeeded, and so committed.
+    pub ok: bool,
+    /// What the model was told.
+    pub result: Content,
+    /// How long it took, in milliseconds.
+    pub elapsed_ms: u64,
+    /// What became of it.
+    pub status: CallStatus,
+    /// The file changes that it committed.
+    pub changes: ChangeSet,
+    /// What followed its result: the sections that it opened, and feedback.
+    pub notes: Vec<String>,
+}
+
+/// What became of a [`StoredCall`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CallStatus {
+    /// It ran, and succeeded.
+    Committed,
+    /// It ran and failed, so its changes to state and files were dropped.
+    RolledBack,
+    /// It did not run, for its name, its arguments or a policy.
+    Refused,
+    /// It did not run, as a person denied it.
+    Denied,
+    /// It began before a crash, and may have had its effect.
+    InDoubt,
+    /// A message came before it could run.
+    Skipped,
+}
+
+impl StoredCall {
+    pub(super) fn new(
+        step: u32,
+        call: &ToolCall,
+        finished: &ToolFinished,
+        changes: ChangeSet,
+    ) -> Self {
+        let ToolFinished { ok, elapsed_ms, .. } = *finished;
+        let status = match finished.unrun {
+            None if ok => CallStatus::Committed,
+            None => CallStatus::RolledBack,
+            Some(Unrun::Refused) => CallStatus::Refused,
+            Some(Unrun::Denied) => CallStatus::Denied,
+            Some(Unrun::InDoubt) => CallStatus::InDoubt,
+            Some(Unrun::Skipped) => CallStatus::Skipped,
+        };
+        let opened = Some(finished.opened.clone()).filter(|text| !text.is_empty());
+        let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
+        let notes = opened.into_iter().chain(feedback).collect();
+        let (call, result) = (finished.call(call).into_owned(), finished.content.clone());
+        Self { step, call, ok, result, elapsed_ms, status, changes, notes }
+    }
+}

@@ -1,0 +1,96 @@
+//! Holding a prompt's runs to a contract.
+
+use std::fmt::Write;
+
+use wink_core::BoxFuture;
+use wink_prompt::resources::{Binding, Resources};
+use wink_prompt::{Claim, Completion, PromptBuilder, Unfinished};
+use wink_tools::shell::Shell;
+
+use super::Contract;
+use super::limits::Limits;
+use crate::{CheckResult, CheckStatus, FailureType, Person, Verifier, VerifyError};
+
+/// How much of the failed checks' output goes back to the model, between them.
+const MAX_FEEDBACK_BYTES: usize = 16 << 10;
+
+impl Contract {
+    /// Adds to `prompt` its [section](Self::section), a policy for its tools and paths, and a
+    /// completion check that runs its checks in `shell`, on a fresh copy of the staged files.
+    ///
+    /// A failure goes back to the model. Each [`Verification`](crate::Verification) is journalled,
+    /// and the last is in the outcome's state. Checks that need a [`Person`] ask the run's resource
+    /// of that type, if it has one.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a glob is malformed, or a command is empty.
+    pub fn enforce<O>(
+        &self,
+        mut prompt: PromptBuilder<O>,
+        shell: Shell,
+    ) -> Result<PromptBuilder<O>, VerifyError> {
+        struct Usable;
+        self.validate()?;
+        let limits = Limits::of(self)?;
+        if !self.forbidden_paths.is_empty() {
+            let rules = limits.concealed.clone();
+            prompt = prompt.conceal(move |path| !rules.allows(path));
+        }
+        if !self.verification.commands.is_empty() {
+            // A run that could never be verified is refused before it costs anything.
+            let shell = shell.clone();
+            let usable = Binding::singleton(move |_| Ok(shell.check().map(|()| Usable)?));
+            prompt = prompt.resources(&Resources::new().bind(usable.eager()));
+        }
+        let judge = Judge { contract: self.clone(), shell };
+        Ok(prompt.section(self.section()).policy(limits).completion(judge))
+    }
+}
+
+struct Judge {
+    contract: Contract,
+    shell: Shell,
+}
+
+impl Completion for Judge {
+    fn check(&self, Claim { context, .. }: Claim) -> BoxFuture<'_, Result<(), Unfinished>> {
+        Box::pin(async move {
+            let mut verifier =
+                Verifier::sandboxed(self.shell.clone(), context.workspace().revealed());
+            if let Ok(person) = context.resource::<Person>() {
+                verifier = verifier.with_person(Person::clone(&person));
+            }
+            let verification = verifier.sparing_people().verify(&self.contract).await;
+            let unmet: Vec<_> = verification.unmet().collect();
+            let (text, is_hopeless) = (feedback(&unmet), !unmet.iter().any(|it| is_mendable(it)));
+            let result = verification.result;
+            context.dispatch(verification)?;
+            match result {
+                CheckStatus::Pass => Ok(()),
+                _ if is_hopeless => Err(Unfinished::fatal(text)),
+                _ => Err(Unfinished::new(text)),
+            }
+        })
+    }
+}
+
+/// Whether changing the files could make it pass.
+fn is_mendable(check: &CheckResult) -> bool {
+    check.status == CheckStatus::Fail || check.failure_type == Some(FailureType::MissingTarget)
+}
+
+fn feedback(unmet: &[&CheckResult]) -> String {
+    let share = MAX_FEEDBACK_BYTES / unmet.len().max(1);
+    let mut text = "The contract's checks do not pass.".to_owned();
+    for check in unmet {
+        _ = write!(text, "\n\n{check}");
+        if !is_mendable(check) {
+            _ = write!(text, " {}", check.next_action.as_deref().unwrap_or_default());
+        }
+        if let Some(output) = check.output_within(share) {
+            _ = write!(text, "\n{output}");
+        }
+    }
+    text
+}

@@ -1,0 +1,157 @@
+//! A tool whose results are marked as data, and cleared of secrets and of orders to the model.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use wink_core::{BoxFuture, Content, Effect, Part, ToolSpec};
+use wink_prompt::resources::Scope;
+use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
+use wink_session::{SliceKind, Stored};
+
+use super::{ContextPolicy, ExternalSource, SecretAction, Sensitivity};
+use crate::secrets::{self, HIDDEN};
+
+/// Less than the runtime would cut, so that the closing mark always stays.
+const MAX_BYTES: usize = 200 << 10;
+const MAX_REFERENCE_CHARS: usize = 200;
+
+/// A marker of ours, and the usual openings of a prompt injection.
+const PATTERNS: [&str; 2] = [
+    r"(?i)<(\s*/?\s*external-data)",
+    r"(?i)(ignore|disregard|forget)\b[^.\n]{0,40}\b(previous|prior|above|earlier|your|all)\b[^.\n]{0,40}\b(instructions?|prompts?)|(reveal|print|repeat) your system prompt|<\|im_start\|>",
+];
+
+/// One call of an outside source. It holds nothing of what came back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Fetched {
+    pub(crate) source: String,
+    pub(crate) source_ref: String,
+    pub(crate) kind: String,
+    pub(crate) sensitivity: Sensitivity,
+    pub(crate) included: Vec<String>,
+    pub(crate) excluded: Vec<String>,
+}
+
+impl Stored for Fetched {
+    const NAME: &'static str = "wink.context_fetched";
+    const KIND: SliceKind = SliceKind::Log;
+}
+
+pub(super) struct Screened {
+    tool: Arc<dyn Tool>,
+    blank: Fetched,
+    secret_action: SecretAction,
+    drops_orders: bool,
+}
+
+impl Screened {
+    pub(super) fn new(
+        tool: Arc<dyn Tool>,
+        policy: &ContextPolicy,
+        source: &ExternalSource,
+    ) -> Self {
+        let blank = Fetched {
+            source: source.name.clone(),
+            source_ref: String::new(),
+            kind: source.kind.clone().unwrap_or_else(|| "reference".to_owned()),
+            sensitivity: source.sensitivity_of(tool.as_ref()),
+            included: Vec::new(),
+            excluded: Vec::new(),
+        };
+        let drops_orders = policy.prompt_injection.record_suspicious_text_as_excluded;
+        Self { tool, blank, secret_action: policy.redaction.secret_action, drops_orders }
+    }
+
+    fn screen(&self, text: &str, record: &mut Fetched) -> String {
+        static COMPILED: LazyLock<[Option<Regex>; 2]> =
+            LazyLock::new(|| PATTERNS.map(|pattern| Regex::new(pattern).ok()));
+        let [marker, order] = &*COMPILED;
+        let hidden = secrets::hide(text);
+        let has_secret = hidden.contains(HIDDEN);
+        let (mut kept, mut orders) = (String::new(), 0);
+        for line in hidden.split_inclusive('\n') {
+            if self.drops_orders && order.iter().any(|order| order.is_match(line)) {
+                orders += 1;
+            } else if self.secret_action != SecretAction::Exclude || !line.contains(HIDDEN) {
+                kept.push_str(line);
+            }
+        }
+        let end = kept.floor_char_boundary(MAX_BYTES);
+        let left_out = [
+            has_secret.then(|| "what looks like a secret".to_owned()),
+            (orders > 0).then(|| format!("lines that read as orders to a model ({orders})")),
+            (end < kept.len()).then(|| format!("all after {} KiB", MAX_BYTES >> 10)),
+        ];
+        record.excluded = left_out.into_iter().flatten().collect();
+        record.included = vec![format!("{end} bytes of text")];
+        let body = marker.iter().fold(kept[..end].to_owned(), |body, marker| {
+            marker.replace_all(&body, "&lt;$1").into_owned()
+        });
+        let note = match record.excluded.join("; ") {
+            list if list.is_empty() => list,
+            list => format!("\n[Left out: {list}.]"),
+        };
+        format!(
+            "<external-data source={:?}>\n{}\n</external-data>{note}",
+            record.source,
+            body.trim_end()
+        )
+    }
+}
+
+impl Tool for Screened {
+    fn spec(&self) -> &ToolSpec {
+        self.tool.spec()
+    }
+
+    fn call(
+        &self,
+        arguments: Value,
+        context: Context,
+    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+        Box::pin(async move {
+            let call = format!("{} {}", self.spec().name(), secrets::hide(&arguments.to_string()));
+            let source_ref = call.chars().take(MAX_REFERENCE_CHARS).collect();
+            let mut record = Fetched { source_ref, ..self.blank.clone() };
+            let result = match self.tool.call(arguments, context.clone()).await {
+                Ok(output) => {
+                    let text = Part::Text(self.screen(&output.content().text(), &mut record));
+                    let others =
+                        output.content().parts().iter().filter(|it| !matches!(it, Part::Text(_)));
+                    Ok(ToolOutput::new(
+                        [text].into_iter().chain(others.cloned()).collect::<Content>(),
+                    ))
+                }
+                Err(error) => {
+                    let text = self.screen(&error.to_string(), &mut record);
+                    Err(if error.is_fatal() {
+                        ToolError::fatal(text)
+                    } else {
+                        ToolError::new(text)
+                    })
+                }
+            };
+            context.dispatch(record)?;
+            result
+        })
+    }
+
+    fn effect(&self) -> Effect {
+        self.tool.effect()
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        self.tool.timeout()
+    }
+
+    fn ready(&self, resources: &Scope) -> Result<(), String> {
+        self.tool.ready(resources)
+    }
+
+    fn examples(&self) -> Vec<ToolExample> {
+        self.tool.examples()
+    }
+}

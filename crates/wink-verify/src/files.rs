@@ -1,0 +1,102 @@
+//! The text and JSON files of a `.wink` folder.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use wink_core::{Clock, Timestamp, lock_folder, read_text, replace_file};
+use wink_runtime::SystemClock;
+
+use crate::VerifyError;
+
+/// The text of `path`, unless there is no such file.
+pub(crate) fn read_optional(path: &Path) -> Result<Option<String>, VerifyError> {
+    match File::open(path).and_then(read_text) {
+        Ok(text) => Ok(Some(text)),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(VerifyError::new(
+            path.display(),
+            format!("cannot read it: {cause}; check that it is a text file saved as UTF-8"),
+        )),
+    }
+}
+
+pub(crate) fn read(path: &Path) -> Result<String, VerifyError> {
+    let missing = || VerifyError::new(path.display(), "there is no such file: check the path");
+    read_optional(path)?.ok_or_else(missing)
+}
+
+/// The JSON in `path`, unless there is no such file.
+///
+/// # Errors
+///
+/// Names the key at fault.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, VerifyError> {
+    read_optional(path)?.map(|text| parse_json(path.display(), &text)).transpose()
+}
+
+pub(crate) fn parse_json<T: DeserializeOwned>(
+    origin: impl Display,
+    text: &str,
+) -> Result<T, VerifyError> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    let mut track = serde_path_to_error::Track::new();
+    let read = T::deserialize(serde_path_to_error::Deserializer::new(&mut json, &mut track));
+    read.and_then(|value| json.end().map(|()| value)).map_err(|cause| {
+        let message = match track.path() {
+            _ if !cause.is_data() => format!("this is not valid JSON: {cause}"),
+            key if key.iter().len() > 0 => format!("`{key}`: {cause}"),
+            _ => cause.to_string(),
+        };
+        VerifyError::new(origin, message)
+    })
+}
+
+/// Refuses a file of a later format than the first.
+pub(crate) fn check_version(origin: impl Display, version: u64) -> Result<(), VerifyError> {
+    if version > 1 {
+        let message = format!("it has format version {version}, which needs a newer wink");
+        return Err(VerifyError::new(origin, message));
+    }
+    Ok(())
+}
+
+/// Replaces `path` whole, making its folder.
+///
+/// # Errors
+///
+/// Fails if the system refuses.
+pub fn write_file(path: &Path, text: &str) -> Result<(), VerifyError> {
+    std::path::absolute(path)
+        .and_then(|path| lock_folder(&path).and_then(|_lock| replace_file(&path, text)))
+        .map_err(VerifyError::io("write", path))
+}
+
+/// The Markdown files in `folder` by name, without a README or an editor's hidden ones.
+pub(crate) fn pages(folder: &Path) -> Result<Vec<(String, PathBuf)>, VerifyError> {
+    let listed = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = match listed {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
+        listed => listed.map_err(VerifyError::io("list", folder))?,
+    };
+    let named = entries.into_iter().map(|entry| entry.path()).filter_map(|path| {
+        let name = path.file_stem()?.to_str()?.to_owned();
+        let is_page = path.extension()?.eq_ignore_ascii_case("md") && !name.starts_with('.');
+        (is_page && !name.eq_ignore_ascii_case("readme")).then_some((name, path))
+    });
+    let mut pages: Vec<_> = named.collect();
+    pages.sort();
+    Ok(pages)
+}
+
+/// In ISO 8601, to the second.
+pub(crate) fn date(at: Timestamp) -> String {
+    let seconds = (at.as_millis() / 1000).cast_signed();
+    jiff::Timestamp::from_second(seconds).unwrap_or(jiff::Timestamp::MAX).to_string()
+}
+
+pub(crate) fn now() -> String {
+    date(SystemClock.now())
+}

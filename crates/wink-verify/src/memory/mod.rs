@@ -1,0 +1,192 @@
+//! What later runs are told, once a person has approved it.
+
+mod entry;
+mod section;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use wink_core::Digest;
+
+pub use self::entry::{MemoryEntry, MemoryStatus};
+pub(crate) use self::section::{Proposed, Recalled};
+use crate::{Save, VerifyError, files, secrets};
+
+const MAX_TEXT_CHARS: usize = 2000;
+const MAX_KIND_CHARS: usize = 32;
+const MAX_CANDIDATES: usize = 1000;
+/// Of all approved texts, which every prompt carries.
+const MAX_APPROVED_BYTES: usize = 128 << 10;
+
+/// The entries under `memory/` of a folder such as `.wink`: one file each, in `candidate/`,
+/// `approved/` or `rejected/`.
+///
+/// ```
+/// use wink_verify::{Memory, MemoryStatus};
+///
+/// # let folder = tempfile::tempdir()?;
+/// let memory = Memory::new(folder.path());
+/// let entry = memory.propose("Run `make gen` before the tests.", None, &["run:r1".into()])?;
+/// let save = memory.approve(&entry.id)?;
+/// println!("Save {:?} to {}? To undo it, {}.", save.text, save.destination.display(), save.undo);
+/// save.commit()?;
+/// assert_eq!(memory.entries()?[0].status, MemoryStatus::Approved);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Memory {
+    folder: PathBuf,
+}
+
+impl Memory {
+    /// The memory in `folder`, which need not exist yet.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    /// Every entry: candidates, then approved and rejected ones, each oldest first. One that a
+    /// merge has left in two folders counts as rejected, or else as approved.
+    ///
+    /// # Errors
+    ///
+    /// Names a file that cannot be read.
+    pub fn entries(&self) -> Result<Vec<MemoryEntry>, VerifyError> {
+        let mut by_id = BTreeMap::new();
+        for status in [MemoryStatus::Candidate, MemoryStatus::Approved, MemoryStatus::Rejected] {
+            for (id, path) in files::pages(&self.shelf(status))? {
+                // It may have been decided since it was listed.
+                if let Some(source) = files::read_optional(&path)? {
+                    by_id.insert(id.clone(), MemoryEntry::parse((id, &path), status, source)?);
+                }
+            }
+        }
+        let mut entries: Vec<_> = by_id.into_values().filter(|it| !it.text.is_empty()).collect();
+        entries.sort_by(|a, b| (a.status, &a.proposed_at).cmp(&(b.status, &b.proposed_at)));
+        Ok(entries)
+    }
+
+    /// Adds a candidate. If an entry says the same already, whatever its case, spacing and full
+    /// stop, this gives that one instead, which may be approved or rejected.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `text` is empty, too long or seems to hold a secret, or too many candidates wait.
+    pub fn propose(
+        &self,
+        text: &str,
+        kind: Option<&str>,
+        evidence: &[String],
+    ) -> Result<MemoryEntry, VerifyError> {
+        let refuse = |message: String| Err(VerifyError::new("memory", message));
+        let text = text.trim().replace("\r\n", "\n");
+        let kind = kind.map(|kind| kind.trim().to_lowercase()).filter(|kind| !kind.is_empty());
+        let kind = kind.as_deref().unwrap_or(entry::DEFAULT_KIND);
+        if !(1..=MAX_TEXT_CHARS).contains(&text.chars().count()) {
+            return refuse(format!("an entry has 1 to {MAX_TEXT_CHARS} characters"));
+        }
+        if text.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t')) {
+            return refuse("the text has control characters: write plain text".into());
+        }
+        if kind.chars().count() > MAX_KIND_CHARS
+            || !kind.chars().all(|c| c.is_alphanumeric() || "-_ ".contains(c))
+        {
+            return refuse("`kind` is one word, such as lesson, preference or mistake".into());
+        }
+        if secrets::holds_one(&text) || secrets::holds_one(kind) {
+            return refuse("the text seems to hold a secret: say it without that".into());
+        }
+        let (entries, meaning) = (self.entries()?, gist(&text));
+        let id = format!("{:.10}", Digest::of(&meaning));
+        // From the back, so that a rejected one comes first.
+        if let Some(known) = entries.iter().rfind(|it| it.id == id || gist(&it.text) == meaning) {
+            return Ok(known.clone());
+        }
+        if entries.iter().filter(|it| it.status == MemoryStatus::Candidate).count()
+            >= MAX_CANDIDATES
+        {
+            return refuse(format!("{MAX_CANDIDATES} candidates wait: a person must decide some"));
+        }
+        let path = self.shelf(MemoryStatus::Candidate).join(format!("{id}.md"));
+        let source = MemoryEntry::compose(&text, kind, evidence);
+        files::write_file(&path, &source)?;
+        MemoryEntry::parse((id, &path), MemoryStatus::Candidate, source)
+    }
+
+    /// The save that would have new runs shown the entry `id`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is no such entry, it seems to hold a secret, or memory is full.
+    pub fn approve(&self, id: &str) -> Result<Save, VerifyError> {
+        let (entry, entries) = self.find(id)?;
+        if secrets::holds_one(&entry.text) {
+            return Err(VerifyError::new(
+                entry.path.display(),
+                "it seems to hold a secret: remove that",
+            ));
+        }
+        let is_kept = |it: &&MemoryEntry| it.status == MemoryStatus::Approved || it.id == entry.id;
+        self.check_room(entries.iter().filter(is_kept))?;
+        let undo = format!("run `wink memory reject {}`, or delete that file", entry.id);
+        self.shift(&entry, MemoryStatus::Approved, "approve memory", undo)
+    }
+
+    /// The save that would keep the entry `id` out of prompts, and from being proposed again.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is no such entry.
+    pub fn reject(&self, id: &str) -> Result<Save, VerifyError> {
+        let (entry, _) = self.find(id)?;
+        let undo = format!("run `wink memory approve {}`, or delete that file", entry.id);
+        self.shift(&entry, MemoryStatus::Rejected, "reject memory", undo)
+    }
+
+    fn shelf(&self, status: MemoryStatus) -> PathBuf {
+        self.folder.join(format!("memory/{status}"))
+    }
+
+    /// The entry `id`, and all.
+    fn find(&self, id: &str) -> Result<(MemoryEntry, Vec<MemoryEntry>), VerifyError> {
+        let entries = self.entries()?;
+        let entry = entries.iter().find(|entry| entry.id == id).cloned().ok_or_else(|| {
+            let message = format!("there is no entry `{id}`: `wink memory list` shows them");
+            VerifyError::new(self.folder.join("memory").display(), message)
+        })?;
+        Ok((entry, entries))
+    }
+
+    fn check_room<'a>(
+        &self,
+        kept: impl Iterator<Item = &'a MemoryEntry>,
+    ) -> Result<(), VerifyError> {
+        if kept.map(|entry| entry.text.len()).sum::<usize>() <= MAX_APPROVED_BYTES {
+            return Ok(());
+        }
+        let message =
+            format!("approved entries may total {} KiB: reject some", MAX_APPROVED_BYTES >> 10);
+        Err(VerifyError::new(self.shelf(MemoryStatus::Approved).display(), message))
+    }
+
+    fn shift(
+        &self,
+        entry: &MemoryEntry,
+        status: MemoryStatus,
+        operation: &str,
+        undo: String,
+    ) -> Result<Save, VerifyError> {
+        let destination = self.shelf(status).join(entry.path.file_name().unwrap_or_default());
+        let mut save = Save::new(&self.folder, operation, destination.clone(), &entry.text);
+        (save.id, save.undo, save.evidence) = (entry.id.clone(), undo, entry.evidence.clone());
+        if entry.status == status {
+            return Ok(save);
+        }
+        save.setting(&destination, Some(&entry.source))?.setting(&entry.path, None)
+    }
+}
+
+/// What is left of `text` without its case, its spacing and its closing marks.
+fn gist(text: &str) -> String {
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    words.to_lowercase().trim_end_matches(['.', '!', '。', ' ']).to_owned()
+}

@@ -1,0 +1,109 @@
+//! Finding secrets in text: those of this process's environment, and those of well-known shapes.
+
+use std::env;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+use wink_tools::plumbing::Secrets;
+
+pub(crate) const HIDDEN: &str = "[secret]";
+
+/// The words that mark a variable as holding one.
+const VARIABLES: [&str; 8] =
+    ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS", "HEADERS"];
+
+/// A match is secret as a whole, or else after its `lead`. One with a `guess` may be plain code.
+const SHAPES: [&str; 6] = [
+    r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
+    r"(?-u:\b)(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|hf_|npm_)(?<guess>[0-9A-Za-z_-]{16,})",
+    r"(?:AKIA|ASIA)[0-9A-Z]{16}|eyJ[0-9A-Za-z_-]{8,}\.eyJ[0-9A-Za-z_-]{8,}\.[0-9A-Za-z_-]*",
+    r"(?<lead>://[^\s/:@]*:)[^\s/@$]+(?<tail>@)",
+    r"(?i-u)(?<lead>\b(?:bearer|basic) +)(?<guess>[0-9a-z._~+/=-]{16,})",
+    r#"(?<lead>(?i-u:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)\\?["']?(?: *[=:] *| is )\\?["']?)(?<guess>[^\s"'\\,;$(){}<>\[\]]{6,})"#,
+];
+
+/// `text` with [`HIDDEN`] in place of each secret.
+pub(crate) fn hide(text: &str) -> String {
+    static COMPILED: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| SHAPES.iter().flat_map(|shape| Regex::new(shape)).collect());
+    COMPILED.iter().fold(of_environment().hide(text.to_owned()), |text, shape| {
+        shape.replace_all(&text, cover).into_owned()
+    })
+}
+
+/// `value` without the secrets in its strings.
+pub(crate) fn hide_in(value: Value) -> Value {
+    match value {
+        Value::String(text) => hide(&text).into(),
+        Value::Array(items) => items.into_iter().map(hide_in).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(key, it)| (key, hide_in(it))).collect(),
+        other => other,
+    }
+}
+
+pub(crate) fn holds_one(text: &str) -> bool {
+    hide(text) != text
+}
+
+fn cover(found: &Captures<'_>) -> String {
+    let part = |name| found.name(name).map(|part| part.as_str());
+    // Names and numbers in code seldom mix letters with digits, or cases, as keys do.
+    let is_random = |guess: &str| {
+        let has = |class: fn(&u8) -> bool| guess.as_bytes().iter().any(class);
+        let changes = guess
+            .as_bytes()
+            .windows(2)
+            .filter(|pair| pair[0].is_ascii_uppercase() && pair[1].is_ascii_uppercase());
+        has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
+            || guess.len() >= 16 && changes.count() > 2
+    };
+    match part("guess") {
+        Some(guess) if !is_random(guess) => found[0].to_owned(),
+        _ => [part("lead"), Some(HIDDEN), part("tail")].into_iter().flatten().collect(),
+    }
+}
+
+fn of_environment() -> Secrets {
+    let mut secrets = Secrets::default();
+    for (name, value) in env::vars_os() {
+        let (name, value) = (name.to_string_lossy().to_uppercase(), value.to_string_lossy());
+        if name.split('_').any(|word| VARIABLES.contains(&word)) && !value.starts_with('/') {
+            secrets.add(&value);
+        }
+    }
+    secrets
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_shape_is_hidden() {
+        let key = "a1B2c3D4e5F6g7H8i9";
+        for (text, hidden) in [
+            ("a\n-----BEGIN RSA PRIVATE KEY-----\nMII".to_owned(), "a\n[secret]"),
+            (format!("use sk-{key}."), "use [secret]."),
+            (format!("id AKIA{}", "ABCD1234".repeat(2)), "id [secret]"),
+            ("redis://me:pw@host/0".to_owned(), "redis://me:[secret]@host/0"),
+            (format!("Authorization: Bearer {key}"), "Authorization: Bearer [secret]"),
+            ("DB_PASSWORD=hunter22 make".to_owned(), "DB_PASSWORD=[secret] make"),
+            (format!(r#"{{"api_key": "{key}"}}"#), r#"{"api_key": "[secret]"}"#),
+        ] {
+            assert_eq!(hide(&text), hidden);
+        }
+    }
+
+    #[test]
+    fn code_and_prose_are_left_alone() {
+        for text in [
+            "expected token: Token::Identifier",
+            "TOKEN=$GITHUB_TOKEN make; max_token = 100000000",
+            "a task-runner-configuration with basic authentication",
+            "http://localhost:8080/a@b",
+        ] {
+            assert_eq!(hide(text), text);
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! What came of a contract's checks, in the format of Tink's `verification.json`.
+//!
+//! These forms are stored, so they hold no output of a command, and no secret.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use wink_session::{SliceKind, Stored};
+
+use crate::words::{bullets, headed};
+use crate::{Contract, files, secrets};
+
+/// The result of verifying a contract. It displays as its [`Report`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// [`Fail`](CheckStatus::Fail) if a required check failed, else [`Blocked`](CheckStatus::Blocked)
+    /// if one did not run, else [`Pass`](CheckStatus::Pass).
+    pub result: CheckStatus,
+    /// Each check, in order.
+    pub checks: Vec<CheckResult>,
+    /// The same, in a few lines.
+    pub report: Report,
+    /// The contract's path.
+    pub contract: String,
+    /// When it ended, in ISO 8601.
+    pub timestamp: String,
+    /// `linux`, `macos` or `unknown`.
+    pub platform: String,
+    surface: String,
+}
+
+impl Stored for Verification {
+    const NAME: &'static str = "wink.verification";
+    const KIND: SliceKind = SliceKind::Log;
+}
+
+/// What came of a check, or of all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CheckStatus {
+    /// It holds.
+    Pass,
+    /// It does not.
+    Fail,
+    /// It is required, and did not run.
+    Blocked,
+    /// It is optional, and did not run.
+    Skipped,
+}
+
+/// Which of a contract's lists a check is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CheckKind {
+    /// `commands`.
+    Command,
+    /// `manual_checks`.
+    Manual,
+}
+
+/// Why a check did not pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FailureType {
+    /// Its command exited with another code than 0, or was killed.
+    CommandFailed,
+    /// It was inspected, and does not hold.
+    ManualFailed,
+    /// It is not for this platform.
+    PlatformExcluded,
+    /// It needs a person, who was not there or did not allow it.
+    ApprovalRequired,
+    /// Its folder or its program is missing.
+    MissingTarget,
+    /// It could not be run or inspected.
+    NotRun,
+}
+
+/// What came of one check. It displays as one line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CheckResult {
+    /// Its name in the contract.
+    pub name: String,
+    /// Whether it is run or inspected.
+    pub kind: CheckKind,
+    /// What came of it.
+    pub status: CheckStatus,
+    /// Whether it bears on the result.
+    pub required: bool,
+    /// What was seen, in a sentence.
+    pub evidence: String,
+    /// Its command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// What it inspects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// The code with which its command exited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// Why it did not pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure_type: Option<FailureType>,
+    /// The smallest step towards its passing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_action: Option<String>,
+    #[serde(skip)]
+    pub(crate) output: String,
+}
+
+/// The compact form of a [`Verification`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The result, and how many required checks passed.
+    pub result_line: String,
+    /// The checks that ran.
+    pub checked: Vec<String>,
+    /// Those that failed or are blocked, with the reason.
+    pub problems: Vec<String>,
+    /// Those that have yet to pass, or were skipped.
+    pub remaining: Vec<String>,
+    /// The one thing to do next.
+    pub next_action: String,
+}
+
+impl Verification {
+    pub(crate) fn new(contract: &Contract, platform: &str, checks: Vec<CheckResult>) -> Self {
+        use CheckStatus::{Blocked, Fail, Pass, Skipped};
+        let required = || checks.iter().filter(|check| check.required);
+        let first = |status| required().find(|check| check.status == status);
+        let decisive = first(Fail).or(first(Blocked));
+        let result = decisive.map_or(Pass, |check| check.status);
+        let with = |statuses: &'static [CheckStatus]| {
+            checks.iter().filter(|check| statuses.contains(&check.status))
+        };
+        let passed = required().filter(|check| check.status == Pass).count();
+        let report = Report {
+            result_line: match required().count() {
+                0 => format!("{result} (no check is required, so nothing is proven)"),
+                all => format!("{result} ({passed} of {all} required checks passed)"),
+            },
+            checked: with(&[Pass, Fail]).map(|it| format!("{}: {}", it.name, it.status)).collect(),
+            problems: with(&[Fail, Blocked]).map(ToString::to_string).collect(),
+            remaining: with(&[Fail, Blocked, Skipped])
+                .map(|it| if it.status == Skipped { it.to_string() } else { it.label() })
+                .collect(),
+            next_action: decisive.and_then(|it| it.next_action.clone()).unwrap_or("None.".into()),
+        };
+        let (contract, platform) = (secrets::hide(&contract.origin()), platform.to_owned());
+        let (timestamp, surface) = (files::now(), "cli".to_owned());
+        Self { result, checks, report, contract, timestamp, platform, surface }
+    }
+
+    /// The required checks that did not pass.
+    pub fn unmet(&self) -> impl Iterator<Item = &CheckResult> {
+        self.checks.iter().filter(|check| check.required && check.status != CheckStatus::Pass)
+    }
+
+    /// The text of `verification.json`.
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", json!(self))
+    }
+}
+
+impl CheckResult {
+    /// The end of what its command wrote, in about `bytes` at most and without secrets. It is not
+    /// stored, so only a fresh result has any.
+    pub fn output_within(&self, bytes: usize) -> Option<String> {
+        let output = &self.output;
+        let start = output.ceil_char_boundary(output.len().saturating_sub(bytes));
+        let cut = if start > 0 { "…" } else { "" };
+        (!output.is_empty()).then(|| format!("{cut}{}", &output[start..]))
+    }
+
+    fn label(&self) -> String {
+        format!("{}{}", self.name, if self.required { "" } else { " (optional)" })
+    }
+}
+
+impl fmt::Display for CheckResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}. {}", self.label(), self.status, self.evidence)
+    }
+}
+
+impl fmt::Display for CheckStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Blocked => "blocked",
+            Self::Skipped => "skipped",
+        })
+    }
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { result_line, checked, problems, remaining, next_action } = &self.report;
+        let list =
+            |items: &[String]| if items.is_empty() { "- none".into() } else { bullets(items) };
+        let lists = [("Checked:", checked), ("Problems:", problems), ("Remaining:", remaining)];
+        let lists = headed(lists.map(|(heading, items)| (heading, list(items))));
+        write!(f, "Result: {result_line}\n\n{lists}\n\nNext action: {next_action}")
+    }
+}

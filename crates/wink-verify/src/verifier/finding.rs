@@ -1,0 +1,58 @@
+//! What one check found, and its status once it is known whether the check is required.
+
+use crate::secrets::hide;
+use crate::{CheckKind, CheckResult, CheckStatus, FailureType};
+
+#[derive(Default)]
+pub(super) struct Finding {
+    evidence: String,
+    /// Why it did not pass, and what to do about that.
+    fault: Option<(FailureType, String)>,
+    pub(super) exit_code: Option<i32>,
+    pub(super) output: String,
+}
+
+impl Finding {
+    pub(super) fn holds(evidence: impl Into<String>) -> Self {
+        Self { evidence: evidence.into(), ..Self::default() }
+    }
+
+    pub(super) fn fault(
+        why: FailureType,
+        evidence: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self { fault: Some((why, remedy.into())), ..Self::holds(evidence) }
+    }
+
+    /// `subject` is the check's command or target.
+    pub(super) fn result(
+        self,
+        kind: CheckKind,
+        name: &str,
+        subject: Option<&str>,
+        required: bool,
+    ) -> CheckResult {
+        let (failure_type, remedy) = self.fault.unzip();
+        let status = match failure_type {
+            None => CheckStatus::Pass,
+            Some(FailureType::CommandFailed | FailureType::ManualFailed) => CheckStatus::Fail,
+            Some(_) if required => CheckStatus::Blocked,
+            Some(_) => CheckStatus::Skipped,
+        };
+        let subject = |of| subject.filter(|_| kind == of).map(hide);
+        CheckResult {
+            name: hide(name),
+            kind,
+            status,
+            required,
+            evidence: hide(&self.evidence),
+            command: subject(CheckKind::Command),
+            target: subject(CheckKind::Manual),
+            exit_code: self.exit_code,
+            failure_type,
+            next_action: remedy.as_deref().map(hide),
+            output: hide(&self.output),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Running a contract's checks.
+
+mod command;
+mod finding;
+mod manual;
+mod place;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use wink_core::BoxFuture;
+use wink_fs::Workspace;
+use wink_tools::shell::{Shell, Site};
+
+use self::place::Place;
+use crate::{CheckKind, CheckResult, CheckStatus, Contract, Verification};
+
+/// Someone who can allow a command, and vouch for what no program can inspect.
+#[derive(Clone)]
+pub struct Person(Arc<dyn Fn(String) -> BoxFuture<'static, Option<bool>> + Send + Sync>);
+
+impl Person {
+    /// `ask` puts a question of yes or no. With `None`, the check does not run.
+    pub fn new<F: Future<Output = Option<bool>> + Send + 'static>(
+        ask: impl Fn(String) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(move |question| Box::pin(ask(question))))
+    }
+}
+
+impl fmt::Debug for Person {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Person")
+    }
+}
+
+/// Runs the checks of contracts, on a host folder or on a workspace in a sandbox.
+///
+/// ```
+/// use wink_verify::{CheckStatus, CommandCheck, Contract, Verifier};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() {
+/// let mut contract = Contract::new("code_change");
+/// contract.verification.commands.push(CommandCheck::new("manifest", "test -f Cargo.toml"));
+/// let verification = Verifier::on_host(".").verify(&contract).await;
+/// assert_eq!(verification.result, CheckStatus::Pass, "{verification}");
+/// # }
+/// ```
+#[derive(Debug)]
+#[must_use]
+pub struct Verifier {
+    place: Place,
+    person: Option<Person>,
+    spares_people: bool,
+}
+
+impl Verifier {
+    /// Runs commands in `folder` itself, with this process's rights and its environment, less model
+    /// providers' keys. It needs a tokio runtime.
+    pub fn on_host(folder: impl Into<PathBuf>) -> Self {
+        Self { place: Place::Host(folder.into()), person: None, spares_people: false }
+    }
+
+    /// Runs commands in `shell`, on a copy of `workspace` that nothing else has worked in. Each
+    /// starts from the same files: only ignored ones, such as build output, pass to the next.
+    pub fn sandboxed(shell: Shell, workspace: Workspace) -> Self {
+        let place = Place::Sandbox(Box::new((shell, Site::new(), workspace)));
+        Self { place, person: None, spares_people: false }
+    }
+
+    /// Has `person` decide the checks that need one. Otherwise those do not run.
+    pub fn with_person(self, person: Person) -> Self {
+        Self { person: Some(person), ..self }
+    }
+
+    /// Asks nobody once a required check has failed, since the work will change again.
+    pub(crate) fn sparing_people(self) -> Self {
+        Self { spares_people: true, ..self }
+    }
+
+    /// Runs every check of `contract`, in order.
+    pub async fn verify(&self, contract: &Contract) -> Verification {
+        let mut results: Vec<CheckResult> = Vec::new();
+        for check in &contract.verification.commands {
+            let finding = command::run(check, &self.place, self.person(&results)).await;
+            let subject = Some(check.command.as_str());
+            results.push(finding.result(CheckKind::Command, &check.name, subject, check.required));
+        }
+        for check in &contract.verification.manual_checks {
+            let finding = manual::inspect(check, &self.place, self.person(&results)).await;
+            let subject = check.target.as_deref();
+            results.push(finding.result(CheckKind::Manual, &check.name, subject, check.required));
+        }
+        Verification::new(contract, command::PLATFORM, results)
+    }
+
+    fn person(&self, so_far: &[CheckResult]) -> Option<&Person> {
+        let has_failed = || so_far.iter().any(|it| it.required && it.status == CheckStatus::Fail);
+        self.person.as_ref().filter(|_| !(self.spares_people && has_failed()))
+    }
+}

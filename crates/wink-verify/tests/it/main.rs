@@ -1,0 +1,45 @@
+//! Tests of `wink-verify`. Those that need a sandbox or a terminal are the command line's.
+#![cfg(test)]
+
+mod contracts;
+mod drafts;
+mod memory;
+mod reviews;
+mod selection;
+mod verifier;
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use wink_verify::Contract;
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), contents).unwrap();
+    }
+
+    fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+}
+
+/// The contract with `keys`, which needs no `verification` here.
+fn contract(mut keys: Value) -> Contract {
+    if keys["verification"].is_null() {
+        keys["verification"] = serde_json::json!({});
+    }
+    Contract::parse(&keys.to_string()).unwrap()
+}
