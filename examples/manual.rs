@@ -4,6 +4,9 @@
 #[doc = include_str!("../README.md")]
 mod readme {}
 
+#[doc = include_str!("../docs/tutorial.md")]
+mod tutorial {}
+
 #[doc = include_str!("../docs/cli.md")]
 mod cli {}
 
