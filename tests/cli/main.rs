@@ -17,6 +17,7 @@ mod guardrails;
 mod harness;
 mod learning;
 mod live;
+mod manual;
 mod mcp_client;
 mod mcp_peers;
 mod mcp_policy;

@@ -80,3 +80,10 @@ fn a_source_is_asked_about_first_or_never_even_started() {
         assert!(project.read(".wink/evidence/r1/excluded-context.md").contains("`issue tracker`"));
     }
 }
+
+#[test]
+fn a_misspelt_safeguard_is_an_error() {
+    let terms = json!({"mode": "read_only", "sensitivityCeiling": "public"});
+    let Some(project) = governed(terms, "exclude") else { return };
+    project.wink(&["render", "agent.toml"]).exits(2).says("write `sensitivity_ceiling`");
+}

@@ -120,3 +120,62 @@ fn verify_exits_0_only_on_pass_and_runs_an_unsafe_check_only_if_a_person_allows_
     assert!(project.path("app/deployed").exists());
     project.wink(&["verify", "absent.json"]).exits(2).says("absent.json");
 }
+
+#[test]
+fn a_link_is_no_way_round_a_protected_path_and_preserved_files_can_only_be_added_to() {
+    let Some(project) = failing(&unit()) else { return };
+    std::fs::rename(project.path("tests"), project.path("real")).unwrap();
+    std::os::unix::fs::symlink("real", project.path("tests")).unwrap();
+    project.write("contract.json", project.read("contract.json").replace("forbidden", "preserved"));
+    let calls =
+        ["echo true > tests/sum.sh", "echo b > keys/a", "echo b > keys/b", "echo c > keys/b"];
+    let model =
+        (0..4).fold(ScriptedModel::new().calls(calls.map(sh)), |model, _| model.text("Done."));
+    project.run(&model, &[]).exits(1).says("a link makes it `tests/sum.sh`");
+    let denied: Vec<_> =
+        results(&model).iter().map(|result| result.starts_with("Denied")).collect();
+    assert_eq!(denied, [false, true, false, false]);
+}
+
+#[test]
+fn a_flows_contract_binds_every_stage_and_judges_its_final_files() {
+    for (last, code, result) in
+        [("echo 5 > sum", 1, "fail"), ("echo true > tests/sum.sh", 0, "pass")]
+    {
+        let Some(project) = failing(&unit()) else { return };
+        project.write("plain.toml", project.read("agent.toml").split("[verify]").next().unwrap());
+        let stages = "[[stages]]\nname = \"a\"\nagent = \"plain.toml\"\n\
+                      [[stages]]\nname = \"b\"\nagent = \"plain.toml\"\nneeds = [\"a\"]";
+        project.write("agent.toml", format!("{stages}\n[verify]\ncontract = \"contract.json\""));
+        let model = ScriptedModel::new()
+            .calls([sh("echo 4 > sum")])
+            .text("A.")
+            .calls([sh(last)])
+            .text("B.");
+        assert_eq!(
+            project.run(&model, &["--json"]).exits(code).json()["verification"]["result"],
+            result
+        );
+        assert!(!project.wink(&["diff", "r1"]).stdout.contains("tests/"));
+    }
+}
+
+#[test]
+fn a_blocked_run_is_checked_again_on_a_terminal_and_its_pass_ends_with_more_work() {
+    let Some(project) = failing(&json!({"manual_checks": [{"name": "reads well"}]})) else {
+        return;
+    };
+    let server = serve(&ScriptedModel::new().text("Done.").calls([sh("echo 6 > sum")]));
+    project.run_on(&server, &[]).exits(1).says("continue with `wink resume r1`");
+    Live::on_terminal(project.wink_command(&["resume", "r1"]))
+        .shows("[y/n] ")
+        .types("y\n")
+        .exits(0);
+    assert!(project.path(".wink/evidence/r1/verification.json").exists());
+
+    project.write("contract.json", project.read("contract.json").replace("well", "badly"));
+    let more =
+        ["resume", "r1", "--accept-changes", "--json", "--message", "More.", "--max-steps", "2"];
+    assert_eq!(project.wink(&more).exits(4).json()["verification"], Value::Null);
+    assert!(!project.path(".wink/evidence/r1/verification.json").exists());
+}

@@ -1,5 +1,6 @@
 //! The workspace, and what cargo can build in it and say about it.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -10,17 +11,35 @@ use serde::Deserialize;
 
 use crate::process;
 
+/// The flags on which all checks agree, so that none undoes another's build.
+pub(crate) const EVERYTHING: [&str; 3] = ["--workspace", "--all-features", "--locked"];
+
+#[derive(Deserialize)]
+pub(crate) struct Metadata {
+    pub(crate) packages: Vec<Package>,
+    pub(crate) target_directory: PathBuf,
+}
+
 /// The checkout that xtask works on.
 pub(crate) struct Workspace {
     root: PathBuf,
 }
 
 /// A member of the workspace, from `cargo metadata`.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(crate) struct Package {
     pub(crate) id: String,
     pub(crate) name: String,
+    pub(crate) version: String,
     pub(crate) dependencies: Vec<Dependency>,
+    pub(crate) features: BTreeMap<String, Vec<String>>,
+    /// The registries that may have it, unless all may.
+    pub(crate) publish: Option<Vec<String>>,
+    pub(crate) manifest_path: PathBuf,
+    pub(crate) description: Option<String>,
+    pub(crate) rust_version: Option<String>,
+    pub(crate) keywords: Vec<String>,
+    pub(crate) categories: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -74,14 +93,17 @@ impl Workspace {
     }
 
     pub(crate) fn packages(&self) -> Result<Vec<Package>> {
-        #[derive(Deserialize)]
-        struct Metadata {
-            packages: Vec<Package>,
-        }
+        Ok(self.metadata()?.packages)
+    }
 
+    pub(crate) fn published(&self) -> Result<Vec<Package>> {
+        Ok(self.packages()?.into_iter().filter(|package| package.publish.is_none()).collect())
+    }
+
+    pub(crate) fn metadata(&self) -> Result<Metadata> {
         let json =
             process::read(&mut self.cargo(&["metadata", "--no-deps", "--format-version=1"]))?;
-        Ok(serde_json::from_str::<Metadata>(&json).context("cannot read cargo metadata")?.packages)
+        serde_json::from_str(&json).context("cannot read cargo metadata")
     }
 
     /// Runs a cargo command that builds, and gives the programs that it made or found fresh.

@@ -16,14 +16,14 @@ impl Conda {
     }
 
     /// Creates an environment at `prefix` from conda-forge alone, whatever the user's channels.
-    pub(crate) fn install(self, prefix: &Path, package: &str) -> Result<()> {
+    pub(crate) fn install(self, prefix: &Path, packages: &[&str]) -> Result<()> {
         Tethered::run(
             Tethered::command(self.0)
                 .args(["create", "--quiet", "--yes"])
                 .args(["--override-channels", "--channel", "conda-forge"])
                 .arg("--prefix")
                 .arg(prefix)
-                .arg(package)
+                .args(packages)
                 .stdout(std::io::stderr()),
         )
     }

@@ -12,6 +12,8 @@ mod local_model;
 mod loopback;
 mod process;
 mod providers;
+mod release;
+mod surface;
 mod tla;
 mod triage;
 mod vendors;
@@ -33,6 +35,10 @@ Usage: cargo xtask COMMAND
 
   check [STEP]...             format, lints, tests, docs, layering and specs
   full                        check, then the long suites
+  surface [--respell]         add what is new to the listings of the API and the command line
+  features                    build every feature alone, and count the facade's crates against rig's
+  cross                       type-check for macOS and Windows
+  install                     install from packages and from git, outside the checkout, and run
   simulate                    crash many seeded runs around every journal write
   fleet                       2,000 requests over four workers that are killed and frozen
   vendors                     install Claude Code, Codex, OpenCode and Copilot in .local/vendors
@@ -62,6 +68,9 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["check", steps @ ..] => check::run(&workspace, steps)?,
         ["full"] => {
             check::run(&workspace, &[])?;
+            release::features::run(&workspace)?;
+            release::cross::run(&workspace)?;
+            release::install::run(&workspace)?;
             simulate(&workspace)?;
             fleet(&workspace)?;
             vendors::conformance(&workspace)?;
@@ -70,6 +79,11 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
             providers::live::run(&workspace)?;
             demo::local_model_suite(&workspace)?;
         }
+        ["surface"] => surface::update(&workspace, false)?,
+        ["surface", "--respell"] => surface::update(&workspace, true)?,
+        ["features"] => release::features::run(&workspace)?,
+        ["cross"] => release::cross::run(&workspace)?,
+        ["install"] => release::install::run(&workspace)?,
         ["simulate"] => simulate(&workspace)?,
         ["fleet"] => fleet(&workspace)?,
         ["vendors"] => vendors::install(&workspace)?,

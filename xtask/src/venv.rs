@@ -27,7 +27,7 @@ pub(crate) fn install(
                 format!("this needs Python 3.{minor} or later with venv, or micromamba to fetch it")
             })?;
             let base = workspace.path(&format!("{folder}-python"));
-            conda.install(&base, &format!("python=3.{minor}"))?;
+            conda.install(&base, &[&format!("python=3.{minor}")])?;
             base.join("bin/python3")
         };
         process::run(workspace.command(python).args(["-m", "venv", folder]))?;

@@ -95,6 +95,10 @@ impl Program {
     }
 
     fn parse(&self) -> Result<Cli, clap::Error> {
+        Cli::from_arg_matches(&self.command().try_get_matches()?)
+    }
+
+    pub(crate) fn command(&self) -> clap::Command {
         let mut command = Cli::command().name(self.name.clone());
         if let Some(version) = &self.version {
             command = command.version(version.clone());
@@ -102,7 +106,7 @@ impl Program {
         if !self.agents.is_empty() {
             command = command.after_help(format!("Agents: {}\n\n{EXIT_CODES}", self.agent_names()));
         }
-        Cli::from_arg_matches(&command.try_get_matches()?)
+        command
     }
 }
 

@@ -34,7 +34,11 @@ fn too_large() -> io::Error {
 pub fn lock_folder(path: &Path) -> io::Result<File> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
+    #[cfg(unix)]
     let lock = File::open(folder)?;
+    // A folder cannot be locked there.
+    #[cfg(not(unix))]
+    let lock = File::options().create(true).append(true).read(true).open(folder.join(".lock"))?;
     lock.lock()?;
     Ok(lock)
 }

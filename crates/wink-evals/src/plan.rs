@@ -6,6 +6,7 @@ use std::iter::repeat_n;
 use serde_json::{Map, Value, json};
 use wink_core::{Digest, RunId};
 use wink_journal::{Store, StoreError};
+use wink_prompt::ParamError;
 use wink_runtime::find_run;
 
 use crate::dataset::fit;
@@ -125,6 +126,9 @@ fn params(
             params.extend(layer);
         }
     }
-    variant.agent.prompt().bind(&params).map_err(|error| error.to_string())?;
+    variant.agent.prompt().bind(&params).map_err(|error| match error {
+        ParamError::Unknown { .. } if is_table => format!("{error}; rename or delete that column"),
+        other => other.to_string(),
+    })?;
     Ok(params)
 }

@@ -50,7 +50,8 @@ where
 }
 
 /// As [`flow()`], with the name, params, resources, revision and output that `prompt` declares. `P` is
-/// read from the params that a run is given.
+/// read from the params that a run is given. Its policies bind every stage, and its completion checks
+/// judge the files that the flow keeps.
 ///
 /// # Errors
 ///

@@ -18,6 +18,11 @@
 //!
 //! The `host` feature adds mounts of host folders, patches and `apply`. All I/O is synchronous.
 
+#[cfg(all(feature = "mirror", not(unix)))]
+compile_error!(
+    "running programs needs Unix: on Windows use WSL, or leave out the features that do"
+);
+
 mod base;
 mod change;
 mod entry;

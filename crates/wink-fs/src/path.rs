@@ -22,7 +22,9 @@ pub(crate) fn normalize(path: &str) -> Result<String, FsErrorKind> {
 }
 
 pub(crate) fn check_name(name: &str) -> Result<&str, FsErrorKind> {
-    if name.len() > MAX_NAME_BYTES || name.contains('\0') {
+    // There these would name a parent, a drive, a stream, or a file by another spelling.
+    let is_foreign = cfg!(windows) && (name.contains(['\\', ':']) || name.ends_with(['.', ' ']));
+    if name.len() > MAX_NAME_BYTES || name.contains('\0') || is_foreign {
         Err(FsErrorKind::InvalidPath)
     } else if is_reserved(name) {
         Err(FsErrorKind::Protected)

@@ -36,7 +36,6 @@ pub(crate) struct Parts {
     pub(crate) ns: String,
     pub(crate) key: String,
     pub(crate) params: Declared,
-    pub(crate) policies: Vec<Arc<dyn Policy>>,
     pub(crate) settings: Settings,
     pub(crate) message: Option<String>,
     pub(crate) sections: Vec<Section>,
@@ -78,9 +77,9 @@ impl<O> PromptBuilder<O> {
         self
     }
 
-    /// Applies `policy` to every tool.
+    /// Applies `policy` to every tool, and in a flow to its stages'.
     pub fn policy(mut self, policy: impl Policy) -> Self {
-        self.parts.policies.push(Arc::new(policy));
+        self.parts.settings.policies.push(Arc::new(policy));
         self
     }
 

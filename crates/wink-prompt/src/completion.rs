@@ -80,23 +80,24 @@ impl Claim {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unfinished {
     what: String,
-    is_fatal: bool,
+    is_blocked: bool,
 }
 
 impl Unfinished {
     /// Work is left, as `what` says.
     pub fn new(what: impl Into<String>) -> Self {
-        Self { what: what.into(), is_fatal: false }
+        Self { what: what.into(), is_blocked: false }
     }
 
-    /// Work is left that the model cannot do, so the run fails at once.
-    pub fn fatal(what: impl Into<String>) -> Self {
-        Self { what: what.into(), is_fatal: true }
+    /// The check cannot be made, and nothing that the model does would help. The run fails at once,
+    /// and is checked again if it is resumed.
+    pub fn blocked(what: impl Into<String>) -> Self {
+        Self { what: what.into(), is_blocked: true }
     }
 
     /// Whether this ends the run.
-    pub fn is_fatal(&self) -> bool {
-        self.is_fatal
+    pub fn is_blocked(&self) -> bool {
+        self.is_blocked
     }
 }
 
@@ -150,12 +151,12 @@ impl Checks {
 impl Completion for Checks {
     fn check(&self, claim: Claim) -> BoxFuture<'_, Result<(), Unfinished>> {
         Box::pin(async move {
-            let (mut alternatives, mut is_fatal) = (Vec::new(), true);
+            let (mut alternatives, mut is_blocked) = (Vec::new(), true);
             for check in &self.checks {
                 match (check.check(claim.clone()).await, self.needs_all) {
                     (Ok(()), true) => {}
                     (Err(left), false) => {
-                        is_fatal &= left.is_fatal;
+                        is_blocked &= left.is_blocked;
                         alternatives.push(left.what);
                     }
                     (decisive, _) => return decisive,
@@ -164,7 +165,7 @@ impl Completion for Checks {
             if alternatives.is_empty() {
                 Ok(())
             } else {
-                Err(Unfinished { what: alternatives.join("\nOr: "), is_fatal })
+                Err(Unfinished { what: alternatives.join("\nOr: "), is_blocked })
             }
         })
     }

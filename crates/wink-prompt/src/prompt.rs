@@ -52,6 +52,11 @@ impl<O> Prompt<O> {
         &self.tree.settings.resources
     }
 
+    #[doc(hidden)]
+    pub fn policies(&self) -> &[Arc<dyn crate::Policy>] {
+        &self.tree.settings.policies
+    }
+
     /// Stages in `events` what its toolsets [seed](crate::Toolset::seed) a new run with.
     ///
     /// # Errors

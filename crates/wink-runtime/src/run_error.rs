@@ -51,6 +51,8 @@ pub enum ErrorKind {
     InvalidOutput,
     /// A completion check still failed after the model was sent back to work.
     Incomplete,
+    /// A completion check could not be made, as when it needs a person.
+    Blocked,
     /// The model or its provider declined.
     Refused,
     /// The provider did not accept the key.

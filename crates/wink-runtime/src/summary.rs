@@ -110,11 +110,14 @@ impl Summary {
 
     /// Whether resuming it may get further. If not, only a new message or a fork does.
     pub fn is_resumable(&self) -> bool {
-        use ErrorKind::{Auth, ContextOverflow, Flow, Provider, Store};
+        use ErrorKind::{Auth, Blocked, ContextOverflow, Flow, Provider, Store};
         match self.status {
             Status::Completed => false,
             Status::Failed => {
-                matches!(self.cause(), Some(Auth | ContextOverflow | Flow | Provider | Store))
+                matches!(
+                    self.cause(),
+                    Some(Auth | Blocked | ContextOverflow | Flow | Provider | Store)
+                )
             }
             Status::Running | Status::Stopped | Status::Waiting => true,
         }

@@ -12,6 +12,11 @@
 //!     .tools(planning(Strategy::React));
 //! ```
 
+#[cfg(all(feature = "command", not(unix)))]
+compile_error!(
+    "running programs needs Unix: on Windows use WSL, or leave out the features that do"
+);
+
 mod ask_user;
 #[cfg(feature = "command")]
 mod command;

@@ -16,7 +16,7 @@ use crate::{ContextEntry, Contract, Verification, VerifyError, files, secrets};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Evidence {
-    /// The contract that it began under.
+    /// The contract that last judged it, or that it began under.
     pub contract: Option<Contract>,
     /// Each time that its checks ran, in order.
     pub verifications: Vec<Verification>,
@@ -55,6 +55,11 @@ impl Evidence {
         })
     }
 
+    /// The latest verification, unless it is a pass that later work may have undone.
+    pub fn verification(&self) -> Option<&Verification> {
+        self.verifications.last().filter(|latest| latest.stands(&self.summary))
+    }
+
     /// Writes its files in `folder`, and gives their paths: `plan.md`, `steps.json`, `checks.md`,
     /// `notes.md`, `context-map.json`, `excluded-context.md` and, if the run has them,
     /// `contract.json` and `verification.json`.
@@ -77,7 +82,7 @@ impl Evidence {
             ("context-map.json", data(self.context_map())),
             ("excluded-context.md", page("Excluded context", self.exclusions())),
             ("contract.json", self.contract.as_ref().map(Contract::to_json)),
-            ("verification.json", self.verifications.last().map(Verification::to_json)),
+            ("verification.json", self.verification().map(Verification::to_json)),
         ];
         let present =
             texts.into_iter().filter_map(|(name, text)| Some((folder.as_ref().join(name), text?)));
@@ -105,7 +110,11 @@ impl Evidence {
             format!("[{mark}] {}", step.title())
         });
         let barred = self.contract.iter().flat_map(|it| {
-            it.forbidden.iter().chain(&it.forbidden_paths).chain(&it.protected_paths)
+            it.forbidden
+                .iter()
+                .chain(&it.forbidden_paths)
+                .chain(&it.protected_paths)
+                .chain(&it.preserved_paths)
         });
         headed([
             ("## Goal\n", self.goal()),
@@ -137,10 +146,7 @@ impl Evidence {
             ),
             ("## Staged files\n", bullets(&self.changed)),
             ("## Attempts\n", bullets(attempts)),
-            (
-                "## Verification\n",
-                self.verifications.last().map(ToString::to_string).unwrap_or_default(),
-            ),
+            ("## Verification\n", self.verification().map(ToString::to_string).unwrap_or_default()),
             ("## Proposed for memory\n", bullets(&self.proposed)),
         ])
     }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use wink_core::{Clock, Timestamp, lock_folder, read_text, replace_file};
 use wink_runtime::SystemClock;
 
-use crate::VerifyError;
+use crate::{VerifyError, words};
 
 /// The text of `path`, unless there is no such file.
 pub(crate) fn read_optional(path: &Path) -> Result<Option<String>, VerifyError> {
@@ -52,6 +52,27 @@ pub(crate) fn parse_json<T: DeserializeOwned>(
         };
         VerifyError::new(origin, message)
     })
+}
+
+/// Tink's formats allow any key, but one that was meant as one of the `safeguards`, each listed
+/// under its place, must not pass in silence.
+pub(crate) fn check_spelling<'a>(
+    origin: impl Display,
+    unknown: impl IntoIterator<Item = &'a String>,
+    safeguards: &[(&str, &[&str])],
+) -> Result<(), VerifyError> {
+    let stem = |key: &str| words::plain(key).replace(' ', "").trim_end_matches('s').to_owned();
+    // A manual check may well say which command a person should run.
+    for key in unknown.into_iter().filter(|key| *key != "command") {
+        for (place, known) in safeguards {
+            if let Some(meant) = known.iter().find(|known| stem(known) == stem(key)) {
+                let message =
+                    format!("`{key}` would have no effect there: write `{meant}`, {place}");
+                return Err(VerifyError::new(origin, message));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Refuses a file of a later format than the first.

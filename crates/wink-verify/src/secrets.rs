@@ -14,11 +14,12 @@ const VARIABLES: [&str; 8] =
     ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS", "HEADERS"];
 
 /// A match is secret as a whole, or else after its `lead`. One with a `guess` may be plain code.
-const SHAPES: [&str; 6] = [
+const SHAPES: [&str; 7] = [
     r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
     r"(?-u:\b)(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|hf_|npm_)(?<guess>[0-9A-Za-z_-]{16,})",
     r"(?:AKIA|ASIA)[0-9A-Z]{16}|eyJ[0-9A-Za-z_-]{8,}\.eyJ[0-9A-Za-z_-]{8,}\.[0-9A-Za-z_-]*",
     r"(?<lead>://[^\s/:@]*:)[^\s/@$]+(?<tail>@)",
+    r#"(?<lead>(?i-u:passw(?:or)?d)(?:=["']?|\\?["']: ?\\?["']))[^\s"'\\,;$=(){}<>\[\]]+"#,
     r"(?i-u)(?<lead>\b(?:bearer|basic) +)(?<guess>[0-9a-z._~+/=-]{16,})",
     r#"(?<lead>(?i-u:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)\\?["']?(?: *[=:] *| is )\\?["']?)(?<guess>[^\s"'\\,;$(){}<>\[\]]{6,})"#,
 ];
@@ -37,7 +38,18 @@ pub(crate) fn hide_in(value: Value) -> Value {
     match value {
         Value::String(text) => hide(&text).into(),
         Value::Array(items) => items.into_iter().map(hide_in).collect(),
-        Value::Object(fields) => fields.into_iter().map(|(key, it)| (key, hide_in(it))).collect(),
+        Value::Object(fields) => {
+            let hidden = fields.into_iter().map(|(key, it)| match hide_in(it) {
+                Value::String(text)
+                    if holds_one(&format!("{key:?}: {text:?}"))
+                        && !holds_one(&format!("{text:?}")) =>
+                {
+                    (key, HIDDEN.into())
+                }
+                other => (key, other),
+            });
+            hidden.collect()
+        }
         other => other,
     }
 }
@@ -88,11 +100,17 @@ mod tests {
             (format!("id AKIA{}", "ABCD1234".repeat(2)), "id [secret]"),
             ("redis://me:pw@host/0".to_owned(), "redis://me:[secret]@host/0"),
             (format!("Authorization: Bearer {key}"), "Authorization: Bearer [secret]"),
-            ("DB_PASSWORD=hunter22 make".to_owned(), "DB_PASSWORD=[secret] make"),
+            ("DB_PASSWORD=horse make".to_owned(), "DB_PASSWORD=[secret] make"),
             (format!(r#"{{"api_key": "{key}"}}"#), r#"{"api_key": "[secret]"}"#),
         ] {
             assert_eq!(hide(&text), hidden);
         }
+    }
+
+    #[test]
+    fn a_value_is_hidden_for_its_key() {
+        let hidden = hide_in(serde_json::json!({"password": "horse", "name": "horse"}));
+        assert_eq!([&hidden["password"], &hidden["name"]], [HIDDEN, "horse"]);
     }
 
     #[test]

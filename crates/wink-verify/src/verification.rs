@@ -6,6 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use wink_runtime::{Outcome, Status, Summary};
 use wink_session::{SliceKind, Stored};
 
 use crate::words::{bullets, headed};
@@ -156,6 +157,15 @@ impl Verification {
         let (contract, platform) = (secrets::hide(&contract.origin()), platform.to_owned());
         let (timestamp, surface) = (files::now(), "cli".to_owned());
         Self { result, checks, report, contract, timestamp, platform, surface }
+    }
+
+    /// The latest of a run, unless it is a pass that later work may have undone.
+    pub fn of<O>(outcome: &Outcome<O>) -> Option<&Self> {
+        outcome.state().latest().filter(|it: &&Self| it.stands(outcome.summary()))
+    }
+
+    pub(crate) fn stands(&self, run: &Summary) -> bool {
+        self.result != CheckStatus::Pass || run.status == Status::Completed
     }
 
     /// The required checks that did not pass.

@@ -124,7 +124,7 @@ mod tests {
         let dependencies = dependencies
             .iter()
             .map(|&(name, kind)| Dependency { name: name.into(), kind: kind.map(Into::into) });
-        Package { id: name.into(), name: name.into(), dependencies: dependencies.collect() }
+        Package { name: name.into(), dependencies: dependencies.collect(), ..Package::default() }
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! another's build. A failed step does not stop the later ones.
 
 mod layering;
+mod packages;
 mod scripts;
 mod skips;
 mod specs;
@@ -11,23 +12,23 @@ mod specs;
 use anyhow::{Result, ensure};
 
 use self::skips::Skips;
-use crate::cargo::Workspace;
+use crate::cargo::{EVERYTHING, Workspace};
 use crate::tla::Checker;
-use crate::{fuzz, process};
-
-const EVERYTHING: [&str; 3] = ["--workspace", "--all-features", "--locked"];
+use crate::{fuzz, process, surface};
 
 type Step = fn(&Workspace, &Skips) -> Result<()>;
 
 /// The quick steps come first.
-const STEPS: [(&str, Step); 8] = [
+const STEPS: [(&str, Step); 10] = [
     ("format", format),
     ("layering", |workspace, _| layering::check(workspace)),
+    ("packages", |workspace, _| packages::check(workspace)),
     ("scripts", scripts::check),
     ("tla", tla),
     ("clippy", clippy),
     ("test", test),
     ("specs", |workspace, _| specs::check(workspace)),
+    ("surface", |workspace, _| surface::check(workspace)),
     ("doc", doc),
 ];
 

@@ -40,5 +40,6 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
     run("eslint", &["--config", "tests/browser/eslint.config.js"], ".", None)?;
     run("tsc", &["--checkJs", "--strict", "--project"], "tests/browser/tsconfig.json", None)?;
     run("shellcheck", &[], ".ci/run", None)?;
+    run("shellcheck", &[], "xtask/rustdoc-json.sh", None)?;
     super::none_of(&problems)
 }

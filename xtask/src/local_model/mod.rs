@@ -130,7 +130,9 @@ impl Setup {
             let Source::Conda(client) = self.programs.ollama()? else {
                 return Ok("ollama".into());
             };
-            stage(&prefix, "Installing Ollama", || client.install(&prefix, "ollama=0.24.*=cpu*"))?;
+            stage(&prefix, "Installing Ollama", || {
+                client.install(&prefix, &["ollama=0.24.*=cpu*"])
+            })?;
         }
         Ok(prefix.join("bin/ollama"))
     }
@@ -140,7 +142,7 @@ impl Setup {
             return Ok("python3".into());
         };
         let prefix = self.scratch().join("python");
-        stage(&prefix, "Installing Python", || client.install(&prefix, "python=3.12"))?;
+        stage(&prefix, "Installing Python", || client.install(&prefix, &["python=3.12"]))?;
         Ok(prefix.join("bin/python3"))
     }
 

@@ -78,16 +78,6 @@ pub(super) struct Document {
 }
 
 impl Document {
-    /// With the keys that a flow file shares.
-    pub(super) fn of_flow(
-        self,
-        model: Option<Name>,
-        allowed_roots: Vec<PathBuf>,
-        mounts: Vec<Spanned<Mount>>,
-    ) -> Self {
-        Self { model, allowed_roots, mounts, ..self }
-    }
-
     /// The environment variables that the file says hold secrets.
     pub(super) fn secret_variables(&self) -> impl Iterator<Item = &String> {
         self.settings.secret_variables().chain(self.mcp.values().flat_map(Server::secret_variables))

@@ -62,6 +62,12 @@ pub struct AgentFile {
 }
 
 impl AgentFile {
+    /// The JSON Schema of an agent file, with which editors complete one.
+    pub const SCHEMA: &str = include_str!("agent.schema.json");
+
+    /// The JSON Schema of a flow file.
+    pub const FLOW_SCHEMA: &str = include_str!("flow.schema.json");
+
     /// Reads the agent file at `path`, and the templates and schemas that it names. It
     /// connects to each MCP server that a section names, and blocks until that has listed its tools.
     ///

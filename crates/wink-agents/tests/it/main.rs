@@ -6,6 +6,7 @@ mod location;
 mod mistakes;
 mod outline;
 mod revision;
+mod schemas;
 
 use std::fs;
 

@@ -11,7 +11,7 @@ mod verifying;
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use wink_agents::RunId;
 
 pub(crate) use self::driving::*;
@@ -106,6 +106,31 @@ pub(crate) enum Command {
     Export(RunRef),
     /// Store a run that was exported
     Import(ImportArgs),
+    /// Read or search the manual
+    Docs(DocsArgs),
+    /// Print the JSON Schema of agent files or flow files, for an editor
+    Schema {
+        #[arg(value_enum, default_value_t)]
+        kind: FileKind,
+    },
+    /// Print the script with which a shell completes commands and flags
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct DocsArgs {
+    /// A page to print, or else words to search for [default: list the pages]
+    pub(crate) words: Vec<String>,
+    /// Search, even if a page has that name
+    #[arg(long, short)]
+    pub(crate) search: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub(crate) enum FileKind {
+    #[default]
+    Agent,
+    Flow,
 }
 
 #[derive(Debug, Subcommand)]

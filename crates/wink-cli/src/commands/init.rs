@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
+use wink_agents::file::AgentFile;
 use wink_agents::verify::install;
 
 use super::cast::{TEMPLATE, TEMPLATE_PATH};
@@ -14,9 +15,11 @@ use crate::terminal;
 
 const PATH: &str = "agent.toml";
 const CONFIG: &str = "{\n  \"language\": \"en\",\n  \"guards\": []\n}\n";
+const OWN: [(&str, &str); 3] =
+    [("config.json", CONFIG), ("agent.schema.json", AgentFile::SCHEMA), (TEMPLATE_PATH, TEMPLATE)];
 
 pub(super) fn init(global: &Global) -> Result<(), Failure> {
-    let mut done = install(FOLDER, &[("config.json", CONFIG), (TEMPLATE_PATH, TEMPLATE)])?;
+    let mut done = install(FOLDER, &OWN)?;
     let starter = include_bytes!("starter.toml");
     match File::create_new(PATH).and_then(|mut file| file.write_all(starter)) {
         Ok(()) => done.written.insert(0, PATH.into()),

@@ -5,11 +5,13 @@ mod changes;
 mod chat;
 mod decide;
 mod digest;
+mod editors;
 mod eval;
 mod fork;
 mod init;
 mod learn;
 mod list;
+mod manual;
 mod mcp;
 mod overrides;
 mod queue;
@@ -40,6 +42,9 @@ pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failu
         Command::Mcp(args) => return mcp::serve(&args, global).await,
         Command::Cast(args) => return Box::pin(cast::cast(*args, global)).await,
         Command::Verify(args) => return verify::verify(&args, global).await,
+        Command::Docs(args) => return manual::docs(&args, global),
+        Command::Schema { kind } => editors::schema(kind),
+        Command::Completions { shell } => editors::completions(shell, global),
         Command::Evidence(args) => verify::evidence(&args, global).await,
         Command::Memory(command) => learn::memory(&command, global).await,
         Command::Playbooks(args) => learn::playbooks(args.command.as_ref(), global).await,

@@ -45,7 +45,7 @@ pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Fa
         logging::advice(global.log_format, &text);
     }
     if !summary.is_resumable() && args.message.is_none() {
-        let verification = Evidence::of(&past.run)?.verifications.pop();
+        let verification = Evidence::of(&past.run)?.verification().cloned();
         return ending::report(summary, verification, past.limits(), global);
     }
     let definition = past.definition(args.past.agent.as_deref(), &global.program)?;
@@ -95,10 +95,7 @@ async fn drive(
         watcher.finish(outcome.summary());
         ending::mention_changes(&outcome.summary().id, &outcome.workspace().staged(), global);
     }
-    Ok((
-        outcome.summary().clone(),
-        super::verify::conclude(&outcome.summary().id, outcome.state(), global),
-    ))
+    Ok((outcome.summary().clone(), super::verify::conclude(&outcome, global)))
 }
 
 /// If a request is parked for `run`, a worker must learn that it waits no longer.

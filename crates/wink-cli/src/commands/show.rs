@@ -36,7 +36,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
     }
     let run = load(&args.id, global).await?;
     let (ancestors, children) = (ancestors(&run, global).await?, children(&args.id, global).await?);
-    let (summary, verification) = (run.summary(), Evidence::of(&run)?.verifications.pop());
+    let (summary, verification) = (run.summary(), Evidence::of(&run)?.verification().cloned());
     if global.json {
         let mut object = serde_json::to_value(summary)?;
         object["params"] = run.params().clone().into();

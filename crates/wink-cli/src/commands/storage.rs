@@ -157,6 +157,12 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Fail
         .iter()
         .map(|path| format!("`resume` would run the agent file {path:?}")))
     .chain(command.map(|command| format!("`resume` would run the command {command:?}")))
+    .chain(
+        remembered
+            .overrides
+            .iter()
+            .map(|path| format!("`resume` would use the overrides in {path:?}")),
+    )
     .chain(remembered.login.map(|_| "`resume` would use your login".to_owned()))
     .chain(remembered.base_url.iter().map(|url| format!("`resume` would send your key to {url:?}")))
     .chain(

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use wink_agents::RunId;
-use wink_agents::session::Snapshot;
+use wink_agents::runtime::Outcome;
 use wink_agents::session::events::ToolInvoked;
 use wink_agents::verify::{CheckStatus, Contract, Evidence, Verification, Verifier, write_file};
 
@@ -65,15 +65,21 @@ pub(super) async fn evidence(args: &EvidenceArgs, global: &Global) -> Result<(),
     terminal::report(written.iter().map(|path| path.display().to_string()))
 }
 
-/// Writes the latest verification in `state`, if there is one, and says what waits for a person.
-pub(super) fn conclude(id: &RunId, state: &Snapshot, global: &Global) -> Option<Verification> {
+/// Writes a run's verification, if there is one, and says what waits for a person.
+pub(super) fn conclude(outcome: &Outcome<Value>, global: &Global) -> Option<Verification> {
+    let (id, state) = (&outcome.summary().id, outcome.state());
     if global.is_chatty()
         && state.slice::<ToolInvoked>().iter().any(|it| it.ok && it.name == "remember")
     {
         let list = global.command("memory list");
         note(format_args!("what it proposed for memory waits for your decision: see {list}"));
     }
-    let verification = state.latest::<Verification>()?.clone();
+    state.latest::<Verification>()?;
+    let Some(verification) = Verification::of(outcome).cloned() else {
+        // An earlier pass says nothing of the files as they are now.
+        _ = folder_of(id).map(|folder| std::fs::remove_file(folder.join("verification.json")));
+        return None;
+    };
     if global.is_chatty() {
         note(format_args!("verified: {}", verification.report.result_line));
     }

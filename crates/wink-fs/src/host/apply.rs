@@ -3,17 +3,14 @@
 //! At every instant each file is either its original or its final self, so an attempt that was
 //! cut short can simply be repeated.
 
-use std::ffi::OsStr;
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
 use std::path::Path;
 
 use wink_core::Digest;
 
-use super::disk;
 use super::preflight::{self, Standing, Step};
+use super::{disk, system};
 use crate::{ChangeSet, EntryKind, Mode, Origin, Version};
 
 /// What [`apply`] did, as sorted workspace paths.
@@ -108,7 +105,7 @@ pub fn apply(origin: &Origin, changes: &ChangeSet) -> Result<Applied, ApplyError
 fn write(step: &Step, after: &Version) -> io::Result<()> {
     let target = &step.target;
     // The name is the same on every attempt, so a crash leaves at most one, which the next takes.
-    let name = Digest::of(target.file_name().unwrap_or_default().as_bytes());
+    let name = Digest::of(target.file_name().unwrap_or_default().as_encoded_bytes());
     let temporary = target.with_file_name(format!(".wink-apply-{name:.16}"));
     target.parent().map(fs::create_dir_all).transpose()?;
     remove_if_present(&temporary)?;
@@ -118,42 +115,18 @@ fn write(step: &Step, after: &Version) -> io::Result<()> {
         disk::tree(target)?.iter().rev().try_for_each(|(folder, _)| fs::remove_dir(folder))?;
     }
     let filled = if after.is_link() {
-        symlink(OsStr::from_bytes(after.bytes()), &temporary)
+        system::link(after.bytes(), &temporary)
     } else {
         let sets_mode = step.change.before().is_none_or(|before| before.mode != after.mode);
-        fill(&temporary, after, existing.filter(Metadata::is_file), sets_mode)
+        let (existing, executable) =
+            (existing.filter(Metadata::is_file), after.mode == Mode::Executable);
+        let fill = |file: &mut File| file.write_all(after.bytes());
+        system::create(&temporary, existing.as_ref(), executable, sets_mode, fill)
+            .and_then(|file| file.sync_all())
     };
     filled.and_then(|()| fs::rename(&temporary, target)).inspect_err(|_| {
         _ = fs::remove_file(&temporary);
     })
-}
-
-fn fill(
-    path: &Path,
-    after: &Version,
-    existing: Option<Metadata>,
-    sets_mode: bool,
-) -> io::Result<()> {
-    let executable = after.mode == Mode::Executable;
-    // A new file gets what the umask allows. Any other stays private until it has its old mode.
-    let initial = match existing {
-        Some(_) => 0o600,
-        None if executable => 0o777,
-        None => 0o666,
-    };
-    let mut file = File::options().write(true).create_new(true).mode(initial).open(path)?;
-    file.write_all(after.bytes())?;
-    if let Some(existing) = existing {
-        // Only root may give a file away, and for anyone else it is usually theirs already.
-        _ = fchown(&file, Some(existing.uid()), Some(existing.gid()));
-        let mode = match existing.mode() & 0o7777 {
-            mode if !sets_mode => mode,
-            mode if executable => mode | 0o100 | (mode & 0o044) >> 2,
-            mode => mode & !0o111,
-        };
-        file.set_permissions(Permissions::from_mode(mode))?;
-    }
-    file.sync_all()
 }
 
 fn remove_if_present(file: &Path) -> io::Result<()> {

@@ -1,28 +1,25 @@
 //! Reading the host's files without following a link or waiting on a pipe.
 
-use std::fs::{self, File, FileType};
+use std::fs::{self, FileType};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use super::system;
 use crate::{EntryKind, FileReader, FsErrorKind, Mode, Version};
 
 /// Opens a regular file, and refuses whatever else may have taken its place.
 pub(super) fn open(path: &Path) -> Result<FileReader, FsErrorKind> {
-    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY;
-    let file = File::options().read(true).custom_flags(flags).open(path)?;
+    let file = system::open(path)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         return Err(FsErrorKind::Special);
     }
-    let executable = metadata.permissions().mode() & 0o100 != 0;
-    let mode = if executable { Mode::Executable } else { Mode::Regular };
+    let mode = if system::is_executable(&metadata) { Mode::Executable } else { Mode::Regular };
     Ok(FileReader::new(Box::new(file), metadata.len(), mode))
 }
 
 pub(super) fn link(path: &Path) -> Result<Version, FsErrorKind> {
-    Ok(Version::new(fs::read_link(path)?.as_os_str().as_bytes(), Mode::Symlink))
+    Ok(Version::new(fs::read_link(path)?.as_os_str().as_encoded_bytes(), Mode::Symlink))
 }
 
 /// One of git's text files, if it can be read.

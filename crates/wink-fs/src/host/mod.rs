@@ -10,6 +10,7 @@ mod mount;
 mod mounted;
 mod preflight;
 mod rebase;
+mod system;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

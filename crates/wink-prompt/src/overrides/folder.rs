@@ -13,8 +13,7 @@ const OWN_ROOT: &str = ".wink/overrides";
 const ORIGINAL_ROOT: &str = ".weakincentives/prompts/overrides";
 
 /// A store of JSON files, under one or more roots. The first root that has a tag's file serves
-/// reads and writes, and a new file goes under the first of all. Writers lock the file's folder,
-/// which needs Unix.
+/// reads and writes, and a new file goes under the first of all. Writers lock the file's folder.
 #[derive(Clone, Debug)]
 pub struct FolderOverrides {
     first: PathBuf,

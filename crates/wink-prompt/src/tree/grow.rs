@@ -32,7 +32,8 @@ struct Grower {
 }
 
 pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
-    let Parts { ns, key, mut params, policies, settings, message, sections, chapters } = parts;
+    let Parts { ns, key, mut params, settings, message, sections, chapters } = parts;
+    let policies = settings.policies.clone();
     let segments: Vec<_> = ns.split('/').map(trim).collect();
     segments.iter().try_for_each(|segment| check_key("ns", segment))?;
     check_key("key", trim(&key))?;

@@ -62,6 +62,8 @@ pub(crate) struct Settings {
     pub(crate) max_continuations: u32,
     pub(crate) chapter_policy: ChapterPolicy,
     pub(crate) reminders: Vec<OfState<Option<String>>>,
+    /// Those of the whole prompt.
+    pub(crate) policies: Vec<Arc<dyn Policy>>,
     pub(crate) seeds: Vec<Seed>,
     pub(crate) concealed: Option<PathTest>,
     pub(crate) revision: String,
@@ -77,6 +79,7 @@ impl Default for Settings {
             max_continuations: 3,
             chapter_policy: ChapterPolicy::Closed,
             reminders: Vec::new(),
+            policies: Vec::new(),
             seeds: Vec::new(),
             concealed: None,
             revision: String::new(),

@@ -12,6 +12,14 @@ use crate::journal::{CheckFinished, Entry};
 use crate::{ErrorKind, RunError};
 
 impl Driver<'_> {
+    /// A flow has no model to send back, so whatever is left fails it.
+    pub(super) async fn check_flow(&mut self, output: Value) -> Result<Value, RunError> {
+        match self.check(&output).await? {
+            Some(left) => Err(RunError::new(ErrorKind::Incomplete, format!("not done: {left}"))),
+            None => Ok(output),
+        }
+    }
+
     /// What the completion checks find left for the model to do.
     pub(super) async fn check(&mut self, output: &Value) -> Result<Option<String>, RunError> {
         let checks = self.completion;
@@ -30,8 +38,8 @@ impl Driver<'_> {
             self.state.session.commit(logged)?;
         }
         match verdict {
-            Ok(Err(left)) if left.is_fatal() => {
-                Err(RunError::new(ErrorKind::Incomplete, format!("not done: {left}")))
+            Ok(Err(left)) if left.is_blocked() => {
+                Err(RunError::new(ErrorKind::Blocked, format!("not done: {left}")))
             }
             Ok(verdict) => Ok(verdict.err().map(|left| left.to_string())),
             Err(panic) => {

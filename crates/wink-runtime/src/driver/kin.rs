@@ -153,7 +153,8 @@ impl Driver<'_> {
         let unready = || RunError::new(ErrorKind::Flow, "the flow is not set up");
         let (family, resources) = (self.family().ok_or_else(unready)?, self.resources.clone());
         if let Some(output) = family.noted(RESULT) {
-            return read(&output).map(|()| output);
+            read(&output)?;
+            return self.check_flow(output).await;
         }
         let conducted = async { conductor.conduct(family.clone(), resources).await };
         let result = self.attend(AssertUnwindSafe(conducted).catch_unwind()).await?;
@@ -176,7 +177,7 @@ impl Driver<'_> {
             let (name, value, changes) = (RESULT.to_owned(), output.clone(), files.manifest());
             self.note(FlowNoted { name, value, is_intent: false, changes }, &files).await?;
         }
-        Ok(output)
+        self.check_flow(output).await
     }
 
     pub(super) async fn outlive_children(&mut self) -> Result<(), RunError> {

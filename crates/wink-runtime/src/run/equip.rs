@@ -61,6 +61,8 @@ impl<O> Run<O> {
         let (mut runner, mut known) = (self.runner.clone(), Known::default());
         let own = std::mem::replace(&mut runner.subscribers, Subscribers::new());
         known.notes = std::mem::take(&mut state.notes);
+        // A helper has its parent's prompt, and so those policies already.
+        let of_flow = if self.agent.is_flow() { self.agent.prompt().policies() } else { &[] };
         let (alive, ended) = oneshot::channel();
         let parent = Parent {
             id: summary.id.clone(),
@@ -69,7 +71,7 @@ impl<O> Run<O> {
             helper: self.agent.helper(),
             prompt: state.prompt.clone(),
             first_files: state.first_files.take().unwrap_or_else(|| state.workspace.fork()),
-            policies: options.policies.clone(),
+            policies: [&options.policies, of_flow].concat(),
             resources: options.resources.clone(),
             budget: driver.meter.budget.clone(),
             context_tokens: driver.rules.limits.context_tokens,

@@ -97,15 +97,17 @@ impl Draft {
         contract.protected_paths = match &self.protected_paths {
             Some(globs) if !self.is_trial => distinct(globs),
             _ if only_reads => vec!["*".to_owned()],
-            _ => survey.tests.clone(),
+            _ => {
+                contract.preserved_paths.clone_from(&survey.preserved);
+                survey.protected.clone()
+            }
         };
         let named = |command: String| CommandCheck::new(&command, &command);
         contract.verification.commands = match &self.checks {
             Some(commands) if !self.is_trial => distinct(commands).into_iter().map(named).collect(),
             _ if only_reads => Vec::new(),
             _ => {
-                let own =
-                    survey.checks.iter().filter(|_| kind != "docs").cloned().collect::<Vec<_>>();
+                let own = &survey.checks;
                 let is_new = |command: &String| own.iter().all(|check| check.command != *command);
                 let more = distinct(&suggestion.more_checks).into_iter().filter(is_new);
                 own.iter().cloned().chain(more.map(named)).collect()

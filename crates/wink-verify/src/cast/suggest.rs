@@ -56,7 +56,7 @@ pub(super) struct Suggestion {
 
 impl Draft {
     /// Has the model of `runner` put the draft in its own words, in `language`. It gets no tools,
-    /// and can add terms and checks but remove none.
+    /// and can add terms and checks, but can drop none while any file may change.
     ///
     /// # Errors
     ///

@@ -43,13 +43,14 @@ impl Contract {
             let usable = Binding::singleton(move |_| Ok(shell.check().map(|()| Usable)?));
             prompt = prompt.resources(&Resources::new().bind(usable.eager()));
         }
-        let judge = Judge { contract: self.clone(), shell };
+        let judge = Judge { contract: self.clone(), limits: limits.clone(), shell };
         Ok(prompt.section(self.section()).policy(limits).completion(judge))
     }
 }
 
 struct Judge {
     contract: Contract,
+    limits: Limits,
     shell: Shell,
 }
 
@@ -61,14 +62,22 @@ impl Completion for Judge {
             if let Ok(person) = context.resource::<Person>() {
                 verifier = verifier.with_person(Person::clone(&person));
             }
-            let verification = verifier.sparing_people().verify(&self.contract).await;
+            // The run may have been resumed under another.
+            let contract = self.contract.without_secrets();
+            if context.state().latest() != Some(&contract) {
+                context.dispatch(contract)?;
+            }
+            let limits = self.limits.clone();
+            let breach =
+                context.blocking(move |it| limits.evasion(&it.workspace().revealed())).await;
+            let verification = verifier.judging(breach).verify(&self.contract).await;
             let unmet: Vec<_> = verification.unmet().collect();
             let (text, is_hopeless) = (feedback(&unmet), !unmet.iter().any(|it| is_mendable(it)));
             let result = verification.result;
             context.dispatch(verification)?;
             match result {
                 CheckStatus::Pass => Ok(()),
-                _ if is_hopeless => Err(Unfinished::fatal(text)),
+                _ if is_hopeless => Err(Unfinished::blocked(text)),
                 _ => Err(Unfinished::new(text)),
             }
         })

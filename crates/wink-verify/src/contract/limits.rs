@@ -2,18 +2,21 @@
 
 use std::path::PathBuf;
 
-use wink_fs::ChangeSet;
-use wink_prompt::{Denial, Policy, Proposal};
+use wink_fs::{ChangeSet, EntryKind, Workspace};
+use wink_prompt::{Denial, Policy, Proposal, Toolset};
 use wink_tools::policies::PathRules;
 
 use super::Contract;
 use crate::VerifyError;
 
+#[derive(Clone)]
 pub(super) struct Limits {
     tools: Vec<String>,
     /// What may not change, and what may not even be seen.
     frozen: PathRules,
     pub(super) concealed: PathRules,
+    /// What may only be added to.
+    preserved: PathRules,
     judges: Vec<PathBuf>,
 }
 
@@ -21,18 +24,50 @@ impl Limits {
     pub(super) fn of(contract: &Contract) -> Result<Self, VerifyError> {
         let deny = |key: &str, rules: PathRules, globs: &[String]| {
             let mut globs = globs.iter().map(|glob| glob.trim().replace('\\', "/"));
-            let rules = globs.try_fold(rules, |rules, glob| rules.deny(&glob));
+            let rules = globs.try_fold(rules, |rules, glob| {
+                // The sandbox's name for the root.
+                let rooted = glob.strip_prefix("/workspace/").map(|rest| format!("/{rest}"));
+                rooted.into_iter().try_fold(rules.deny(&glob)?, |rules, it| rules.deny(&it))
+            });
             rules.map_err(|bad| contract.fault(format!("`{key}`: {bad}")))
         };
         let concealed = deny("forbidden_paths", PathRules::new(), &contract.forbidden_paths)?;
         let frozen = deny("protected_paths", concealed.clone(), &contract.protected_paths)?;
         let mut tools: Vec<_> =
             contract.forbidden_tools.iter().map(|name| name.trim().to_lowercase()).collect();
-        // The one suite whose tools do not begin with its name.
-        if tools.iter().any(|name| name == "files") {
-            tools.extend(wink_tools::files().iter().map(|tool| tool.spec().name().to_owned()));
-        }
-        Ok(Self { tools, frozen, concealed, judges: contract.judges.clone() })
+        // The suites whose tools do not begin with their names.
+        let names = |set: Toolset| set.iter().map(|it| it.spec().name().to_owned()).collect();
+        let of_suites = tools.iter().flat_map(|name| match name.as_str() {
+            "files" => names(wink_tools::files()),
+            "files:read" => names(wink_tools::read_only_files()),
+            "memory" => vec!["remember".to_owned()],
+            _ => Vec::new(),
+        });
+        tools.extend(of_suites.collect::<Vec<_>>());
+        let preserved = deny("preserved_paths", PathRules::new(), &contract.preserved_paths)?;
+        Ok(Self { tools, frozen, concealed, preserved, judges: contract.judges.clone() })
+    }
+
+    /// A staged change that a link of the host's makes one to a guarded path. Finding the links
+    /// takes a walk of all files, so this is for the judge, and not for each call.
+    pub(super) fn evasion(&self, workspace: &Workspace) -> Option<String> {
+        let (staged, original) = (workspace.staged(), workspace.pristine());
+        let entries = staged.changes_files().then(|| original.walk("").ok())??;
+        entries.iter().filter(|entry| entry.kind() == EntryKind::Link).find_map(|link| {
+            let target = original.entry(link.path()).ok()?;
+            staged.files().find_map(|change| {
+                let rest = change.path().strip_prefix(target.path());
+                let alias = format!(
+                    "{}{}",
+                    link.path(),
+                    rest.filter(|it| it.is_empty() || it.starts_with('/'))?
+                );
+                let is_kept = change.before().is_some() && !self.preserved.allows(&alias);
+                (is_kept || !self.frozen.allows(&alias)).then(|| {
+                    format!("`{}` has changed, and a link makes it `{alias}`.", change.path())
+                })
+            })
+        })
     }
 
     fn forbids(&self, tool: &str) -> bool {
@@ -55,6 +90,13 @@ impl Policy for Limits {
 
     fn check_changes(&self, call: &Proposal<'_>, changes: &ChangeSet) -> Result<(), Denial> {
         self.frozen.check_changes(call, changes)?;
+        // A file that the run has added stays its own.
+        let mut guarded = changes.files().filter(|change| !self.preserved.allows(change.path()));
+        let original = call.workspace.pristine();
+        if let Some(change) = guarded.find(|change| original.exists(change.path())) {
+            let reason = format!("`{}` must stay as it is", change.path());
+            return Err(Denial::new(reason, "Put what you add in a new file."));
+        }
         for mount in call.workspace.origin().mounts() {
             let inside = self.judges.iter().flat_map(|file| file.strip_prefix(mount.host_path()));
             for rest in inside {

@@ -9,12 +9,17 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use wink_session::Stored;
+use wink_session::{SliceKind, Stored};
 
 pub use self::checks::{CheckList, CommandCheck, ManualCheck, Platform};
-use crate::{VerifyError, files, words};
+use crate::{VerifyError, files};
 
 const MAX_CHECKS: usize = 1000;
+const SAFEGUARDS: [(&str, &[&str]); 3] = [
+    ("at the top", &["forbidden_tools", "forbidden_paths", "protected_paths", "preserved_paths"]),
+    ("in `verification`", &["commands", "manual_checks"]),
+    ("in a command", &["approval_required", "safe", "timeout_ms", "platforms", "cwd"]),
+];
 
 /// A task's contract, in the format of Tink's `contract.json`.
 ///
@@ -53,6 +58,9 @@ pub struct Contract {
     /// Globs of what tools may read, but not add, change or delete.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub protected_paths: Vec<String>,
+    /// Globs of where files may be added, but none that is there changed or deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub preserved_paths: Vec<String>,
     /// The paths that the task is about, by which rules are chosen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_paths: Vec<String>,
@@ -86,6 +94,7 @@ pub struct WantedEvidence {
 
 impl Stored for Contract {
     const NAME: &'static str = "wink.contract";
+    const KIND: SliceKind = SliceKind::Log;
 }
 
 impl Contract {
@@ -150,24 +159,15 @@ impl Contract {
         }
         let others = [&self.facts, other].into_iter();
         let others = others.chain(commands.iter().map(|check| &check.other));
-        let mut keys = others.chain(manual_checks.iter().map(|check| &check.other)).flatten();
-        if let Some((key, meant)) = keys.find_map(|(key, _)| Some((key, misspelt(key)?))) {
-            return Err(self.fault(format!("`{key}` would have no effect there: write {meant}")));
+        let keys = others.chain(manual_checks.iter().map(|check| &check.other)).flat_map(Map::keys);
+        files::check_spelling(self.origin(), keys, &SAFEGUARDS)?;
+        if let Some(key) =
+            other.keys().next().filter(|_| commands.is_empty() && manual_checks.is_empty())
+        {
+            return Err(self.fault(format!(
+                "`verification.{key}` is no list of checks: use `commands` or `manual_checks`"
+            )));
         }
         limits::Limits::of(self).map(drop)
     }
-}
-
-/// The format allows any key, but one that was meant to guard something must not pass in silence.
-fn misspelt(key: &str) -> Option<String> {
-    let places: [(&str, &[&str]); 3] = [
-        ("at the top", &["forbidden_tools", "forbidden_paths", "protected_paths"]),
-        ("in `verification`", &["commands", "manual_checks"]),
-        ("in a command", &["approval_required", "safe", "timeout_ms", "platforms", "cwd"]),
-    ];
-    let stem = |key: &str| words::plain(key).replace(' ', "").trim_end_matches('s').to_owned();
-    places.iter().find_map(|(place, keys)| {
-        let meant = keys.iter().find(|known| stem(known) == stem(key) && key != "command")?;
-        Some(format!("`{meant}`, {place}"))
-    })
 }

@@ -20,6 +20,10 @@ impl Contract {
             ("These tools may not be called:", quoted(&self.forbidden_tools)),
             ("These paths cannot be read or changed:", quoted(&self.forbidden_paths)),
             ("These paths can be read, but not changed:", quoted(&self.protected_paths)),
+            (
+                "Here you can add files, but not change those that exist:",
+                quoted(&self.preserved_paths),
+            ),
             ("When you answer, these checks run on your files:", self.verification.listed()),
             (
                 "Your answer shows:",
@@ -36,7 +40,7 @@ impl Contract {
             .locked(true)
     }
 
-    fn without_secrets(&self) -> Self {
+    pub(super) fn without_secrets(&self) -> Self {
         let hidden = serde_json::from_value(secrets::hide_in(json!(self)));
         hidden.unwrap_or_else(|_| Self::new(&self.task_type))
     }

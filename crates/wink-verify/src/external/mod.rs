@@ -7,6 +7,7 @@ use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use wink_core::Effect;
 use wink_prompt::{Tool, Toolset};
 use wink_tools::policies::Approval;
@@ -15,6 +16,11 @@ pub(crate) use self::screen::Fetched;
 use self::screen::Screened;
 use crate::context::Considered;
 use crate::{ContextEntry, VerifyError, files, words};
+
+const SAFEGUARDS: [(&str, &[&str]); 2] = [
+    ("at the top", &["sources", "redaction", "prompt_injection"]),
+    ("in a source", &["sensitivity_ceiling", "allowed_kinds"]),
+];
 
 /// How closely held a source's content is, from least to most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -76,6 +82,8 @@ pub struct ContextPolicy {
     redaction: Redaction,
     #[serde(default)]
     prompt_injection: Injection,
+    #[serde(flatten)]
+    other: Map<String, Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -96,6 +104,8 @@ struct Terms {
     sensitivity_ceiling: Option<Sensitivity>,
     #[serde(default)]
     verification_hint_required: bool,
+    #[serde(flatten)]
+    other: Map<String, Value>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -128,6 +138,8 @@ impl ContextPolicy {
         let path = path.as_ref();
         let policy: Self = files::parse_json(path.display(), &files::read(path)?)?;
         files::check_version(path.display(), policy.version)?;
+        let others = policy.sources.iter().map(|terms| &terms.other).chain([&policy.other]);
+        files::check_spelling(path.display(), others.flat_map(Map::keys), &SAFEGUARDS)?;
         let mut names: Vec<_> = policy.sources.iter().map(|it| words::plain(&it.source)).collect();
         names.sort();
         match names.windows(2).find(|pair| pair[0] == pair[1]) {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use wink_tools::plumbing::front_matter;
 
 use crate::{VerifyError, files};
@@ -56,35 +56,36 @@ pub struct MemoryEntry {
     pub(super) source: String,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Head {
-    kind: Option<String>,
-    evidence: Vec<String>,
-    proposed_at: Option<String>,
-}
-
 impl MemoryEntry {
     pub(super) fn parse(
         (id, path): (String, &Path),
         status: MemoryStatus,
         source: String,
     ) -> Result<Self, VerifyError> {
-        let fault = |message: String| VerifyError::new(path.display(), message);
         let whole = source.trim_start();
-        let (head, text) = if whole.lines().next().is_some_and(|it| it.trim_end() == "---") {
-            let (fields, body) = front_matter(whole).map_err(fault)?;
-            files::check_version(path.display(), fields["version"].as_u64().unwrap_or(1))?;
-            let head = Option::<Head>::deserialize(fields).map_err(|cause| {
-                fault(format!("front matter: {cause}; `kind` is a word, and `evidence` a list"))
-            })?;
-            (head.unwrap_or_default(), body)
-        } else {
-            (Head::default(), whole)
+        let has_head = whole.lines().next().is_some_and(|it| it.trim_end() == "---");
+        let (fields, text) = match has_head.then(|| front_matter(whole)) {
+            Some(Ok(parts)) => parts,
+            Some(Err(fault)) if status == MemoryStatus::Approved => {
+                return Err(VerifyError::new(path.display(), fault));
+            }
+            // One that reaches no prompt stands in nobody's way.
+            _ => (Value::Null, whole),
         };
-        let (text, Head { kind, evidence, proposed_at, .. }) = (text.trim().to_owned(), head);
-        let kind = kind.unwrap_or_else(|| DEFAULT_KIND.to_owned());
-        Ok(Self { id, status, text, kind, evidence, proposed_at, path: path.to_owned(), source })
+        files::check_version(path.display(), fields["version"].as_u64().unwrap_or(1))?;
+        let word = |value: &Value| value.as_str().map(str::to_owned);
+        let handles = &fields["evidence"];
+        let handles = handles.as_array().map_or(std::slice::from_ref(handles), Vec::as_slice);
+        Ok(Self {
+            id,
+            status,
+            text: text.trim().to_owned(),
+            kind: word(&fields["kind"]).unwrap_or_else(|| DEFAULT_KIND.to_owned()),
+            evidence: handles.iter().filter_map(word).collect(),
+            proposed_at: word(&fields["proposed_at"]),
+            path: path.to_owned(),
+            source,
+        })
     }
 
     /// The file of a new entry. JSON is YAML, and quotes whatever it is given.

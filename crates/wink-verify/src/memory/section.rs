@@ -8,7 +8,7 @@ use wink_session::{Snapshot, Stored};
 
 use super::{Memory, MemoryStatus};
 use crate::words::{bullets, tokens};
-use crate::{ContextEntry, VerifyError};
+use crate::{ContextEntry, VerifyError, secrets};
 
 const MAX_PROPOSALS: usize = 20;
 const ABOUT: &str = "If you learn something that will matter in later tasks, propose it with \
@@ -82,8 +82,11 @@ impl Memory {
         let (approved, others): (Vec<_>, Vec<_>) =
             self.entries()?.into_iter().partition(|it| it.status == MemoryStatus::Approved);
         self.check_room(approved.iter())?;
-        let approved =
-            approved.into_iter().map(|it| Approved { id: it.id, kind: it.kind, text: it.text });
+        let approved = approved.into_iter().map(|it| Approved {
+            id: it.id,
+            kind: it.kind,
+            text: secrets::hide(&it.text),
+        });
         Ok(Recalled { approved: approved.collect(), withheld: others.len() })
     }
 

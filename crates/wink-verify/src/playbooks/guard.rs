@@ -37,11 +37,16 @@ impl Guard {
         contract.forbidden_paths.extend(self.forbidden_paths);
         contract.protected_paths.extend(self.protected_paths);
         if self.protects_forbidden {
-            let is_path = |it: &&String| !it.contains(' ') && it.contains(['/', '.', '*']);
-            contract.protected_paths.extend(contract.forbidden.iter().filter(is_path).cloned());
+            let paths: Vec<_> = forbidden_paths(contract).cloned().collect();
+            contract.protected_paths.extend(paths);
         }
         if self.needs_check && !contract.verification.has_required() {
             contract.verification.manual_checks.push(ManualCheck::new("the work has been checked"));
         }
     }
+}
+
+/// Those of the contract's `forbidden` that are paths, and not prose.
+pub(super) fn forbidden_paths(contract: &Contract) -> impl Iterator<Item = &String> {
+    contract.forbidden.iter().filter(|it| !it.contains(' ') && it.contains(['/', '.', '*']))
 }

@@ -9,7 +9,7 @@ use wink_core::Digest;
 use wink_journal::Store;
 
 use super::usage::{Outing, outings};
-use super::{PlaybookUsage, Playbooks, Shelved};
+use super::{PlaybookUsage, Playbooks, Shelved, stock};
 use crate::words::bullets;
 use crate::{Save, VerifyError, files};
 
@@ -111,7 +111,7 @@ impl Playbooks {
             let reason = format!("The same setback came in {runs} of its {uses} runs.");
             let lessons = format!("{LESSONS}\n{}", bullets(setbacks.keys()));
             (Advice::Weave, reason, Some(self.extend("weave playbook", id, &lessons)?))
-        } else if *uses == 0 && all.len() >= MANY {
+        } else if *uses == 0 && all.len() >= MANY && stock::PLAYBOOKS.iter().all(|it| it.0 != id) {
             let reason = format!("None of the latest {} runs was given it.", all.len());
             (Advice::Frog, reason, Some(self.retire(None, id, &body)?))
         } else if judged >= ENOUGH && successes * 4 < judged {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::json;
 
-use super::guard::Guard;
+use super::guard::{Guard, forbidden_paths};
 use super::rules::{Facts, Load, Rule, because};
-use super::{Playbooks, Selection};
+use super::{Playbooks, Selection, stock};
 use crate::words::{self, tokens};
 use crate::{ContextEntry, Contract, VerifyError};
 
@@ -31,7 +31,10 @@ impl Playbooks {
     /// Fails if one of those cannot be read, or a playbook or guard that was named is unknown.
     pub fn select(&self, contract: &Contract) -> Result<Selection, VerifyError> {
         let text = words::plain(&contract.success_conditions.join(" "));
-        let facts = Facts { contract: json!(contract), text };
+        let mut known = contract.clone();
+        // Tink's word for it.
+        known.forbidden.extend(forbidden_paths(contract).next().map(|_| "path_write".to_owned()));
+        let facts = Facts { contract: json!(known), text };
         let (playbooks, rules, verdicts) = Default::default();
         let mut choosing = Choosing { shelf: self, playbooks, rules, verdicts, spent: 0 };
         for name in &self.wanted {
@@ -44,7 +47,7 @@ impl Playbooks {
         }
         choosing.take_mandatory(&facts);
         choosing.take_relevant(&facts, self.budget.map_or_else(|| self.index.budget(), Ok)?);
-        let mut contract = contract.clone();
+        let mut contract = contract.clone().protecting_file(self.folder.join(stock::INDEX_PATH));
         choosing.take_guards(&facts, &mut contract)?;
         choosing.finish(contract)
     }

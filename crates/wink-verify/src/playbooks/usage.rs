@@ -111,13 +111,11 @@ pub(super) async fn outings(store: &dyn Store) -> Result<Vec<Outing>, VerifyErro
 
 impl Outing {
     fn new(run: &StoredRun, evidence: &Evidence) -> Self {
-        use ErrorKind::{Incomplete, InvalidOutput, Stalled};
+        use ErrorKind::{Blocked, Incomplete, InvalidOutput, Stalled};
         let summary = &evidence.summary;
-        let is_blocked =
-            evidence.verifications.last().is_some_and(|it| it.result == CheckStatus::Blocked);
         let ending = match summary.error.as_ref().map(|error| error.kind) {
             None if summary.status == Status::Completed => Ending::Success,
-            Some(Incomplete) if is_blocked => Ending::Blocked,
+            Some(Blocked) => Ending::Blocked,
             Some(Incomplete | InvalidOutput | Stalled) => Ending::Failed,
             _ => Ending::Unknown,
         };

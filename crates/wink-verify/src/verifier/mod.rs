@@ -13,8 +13,9 @@ use wink_core::BoxFuture;
 use wink_fs::Workspace;
 use wink_tools::shell::{Shell, Site};
 
+use self::finding::Finding;
 use self::place::Place;
-use crate::{CheckKind, CheckResult, CheckStatus, Contract, Verification};
+use crate::{CheckKind, CheckResult, CheckStatus, Contract, FailureType, Verification};
 
 /// Someone who can allow a command, and vouch for what no program can inspect.
 #[derive(Clone)]
@@ -54,20 +55,22 @@ pub struct Verifier {
     place: Place,
     person: Option<Person>,
     spares_people: bool,
+    /// How the files break the contract, whatever the checks say.
+    breach: Option<String>,
 }
 
 impl Verifier {
     /// Runs commands in `folder` itself, with this process's rights and its environment, less model
     /// providers' keys. It needs a tokio runtime.
     pub fn on_host(folder: impl Into<PathBuf>) -> Self {
-        Self { place: Place::Host(folder.into()), person: None, spares_people: false }
+        Self { place: Place::Host(folder.into()), person: None, spares_people: false, breach: None }
     }
 
     /// Runs commands in `shell`, on a copy of `workspace` that nothing else has worked in. Each
     /// starts from the same files: only ignored ones, such as build output, pass to the next.
     pub fn sandboxed(shell: Shell, workspace: Workspace) -> Self {
         let place = Place::Sandbox(Box::new((shell, Site::new(), workspace)));
-        Self { place, person: None, spares_people: false }
+        Self { place, person: None, spares_people: false, breach: None }
     }
 
     /// Has `person` decide the checks that need one. Otherwise those do not run.
@@ -76,13 +79,17 @@ impl Verifier {
     }
 
     /// Asks nobody once a required check has failed, since the work will change again.
-    pub(crate) fn sparing_people(self) -> Self {
-        Self { spares_people: true, ..self }
+    pub(crate) fn judging(self, breach: Option<String>) -> Self {
+        Self { spares_people: true, breach, ..self }
     }
 
     /// Runs every check of `contract`, in order.
     pub async fn verify(&self, contract: &Contract) -> Verification {
-        let mut results: Vec<CheckResult> = Vec::new();
+        let breach = self.breach.iter().map(|breach| {
+            let finding = Finding::fault(FailureType::ManualFailed, breach, "Restore that file.");
+            finding.result(CheckKind::Manual, "protected paths", None, true)
+        });
+        let mut results: Vec<_> = breach.collect();
         for check in &contract.verification.commands {
             let finding = command::run(check, &self.place, self.person(&results)).await;
             let subject = Some(check.command.as_str());

@@ -56,6 +56,7 @@ fn a_mistake_in_a_contract_names_the_key_and_the_remedy() {
     let cases = [
         "[1,".to_owned(),
         "{}".to_owned(),
+        json!({"verification": {"checks": []}}).to_string(),
         json!({"verification": {}, "protectedPaths": ["a"]}).to_string(),
         json!({"verification": {"forbidden_paths": ["a"]}}).to_string(),
         json!({"verification": {}, "protected_paths": ["../a"]}).to_string(),
@@ -131,6 +132,6 @@ async fn a_check_that_no_edit_could_unblock_fails_the_run_at_once() {
     let contract = contract(json!({"verification": {"manual_checks": [{"name": "looks right"}]}}));
     let runner = Runner::new(ScriptedModel::new().text("done"), MemoryStore::new());
     let error = runner.run(&agent(&contract), ()).await.unwrap().into_output().unwrap_err();
-    assert_eq!(error.kind, wink_runtime::ErrorKind::Incomplete);
+    assert_eq!(error.kind, wink_runtime::ErrorKind::Blocked);
     assert!(error.message.contains("looks right: blocked"), "{error}");
 }

@@ -21,12 +21,27 @@ fn a_plain_draft_finds_the_type_the_tests_and_what_to_protect() {
         ("Add a flag", ("package.json", npm), "code_change", Some("npm test"), true),
         ("Add unit tests", ("conftest.py", ""), "code_change", Some("python3 -m pytest -q"), false),
         ("Ship 1.2", ("Makefile", "test:\n"), "release", Some("make test"), true),
-        ("Fix the typos", ("go.mod", ""), "docs", None, true),
+        ("Fix the typos", ("go.mod", ""), "docs", Some("go test ./..."), true),
+        (
+            "Add a review button",
+            ("tests/test_a.py", "def test_a(): ..."),
+            "code_change",
+            Some("python3 -m pytest -q"),
+            true,
+        ),
+        (
+            "Fix it; do not update the tests",
+            ("test_a.py", "unittest.TestCase"),
+            "bug_fix",
+            Some("python3 -m unittest"),
+            true,
+        ),
         ("Haiku, please", ("package.json", "{}"), "new_pattern", None, true),
     ] {
         let contract = draft(task, file).contract();
         let command = contract.verification.commands.first().map(|it| it.command.as_str());
         let protects = contract.protected_paths.contains(&"tests/".to_owned());
+        assert_eq!(contract.preserved_paths.is_empty(), protects);
         assert_eq!((contract.task_type.as_str(), command, protects), (kind, check, protects_tests));
     }
     let review = draft("Review `src/a.rs`.", ("src/a.rs", "")).contract();

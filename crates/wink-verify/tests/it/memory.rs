@@ -62,7 +62,7 @@ fn files_that_people_write_or_merge_are_read_and_a_newer_one_is_refused() {
     folder.write("memory/approved/README.md", "Not an entry.");
     folder.write("memory/approved/mine.MD", "\u{feff}\r\nBe brief.\r\n");
     folder.write("memory/approved/both.md", "---\r\nkind: mistake\r\n---\r\nMerged.");
-    folder.write("memory/rejected/both.md", "Merged.");
+    folder.write("memory/rejected/both.md", "---\nevidence: run:r1\n---\nMerged.");
     let entries = memory.entries().unwrap();
     let read: Vec<_> = entries.iter().map(|it| (it.status, it.text.as_str())).collect();
     assert_eq!(read, [(Approved, "Be brief."), (Rejected, "Merged.")]);

@@ -87,5 +87,9 @@ async fn what_works_is_kept_twins_are_merged_and_what_is_never_used_is_retired()
     assert!(desk.review("release").await.is_none());
 
     desk.run(17, &["docs"], true).await;
-    assert_eq!(desk.advice("review").await, Advice::Frog);
+    desk.0.write("playbooks/mine.md", "Unused.");
+    assert_eq!(
+        [desk.advice("mine").await, desk.advice("review").await],
+        [Advice::Frog, Advice::Observe]
+    );
 }

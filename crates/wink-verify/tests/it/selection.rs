@@ -71,10 +71,9 @@ fn a_guard_is_enforced_only_when_opted_in_to() {
         {"id": "prose", "type": "guard-candidate"},
     ]);
     let (_folder, playbooks) = shelf(&nodes, &json!([]));
-    let contract = contract(
-        json!({"task_type": "release", "forbidden": ["path_write", "dist/", "no new deps."]}),
-    );
-    assert_eq!(playbooks.select(&contract).unwrap().contract, contract);
+    let contract =
+        contract(json!({"task_type": "release", "forbidden": ["dist/", "no new deps."]}));
+    assert_eq!(playbooks.select(&contract).unwrap().contract.to_json(), contract.to_json());
 
     let ids = ["ci", "guard:forbidden-path-write", "guard:release-verification-stop"];
     let guarded =

@@ -19,7 +19,9 @@ use wink_runtime::{Agent, Runner};
 use self::plan::Plan;
 use super::definition::{limits, to_json};
 use super::format::{Document, Limits, Mount, Name, Param};
+use super::sandbox::Sandbox;
 use super::source::Source;
+use super::verify::{self, Verify};
 use super::{AgentFile, FileError};
 
 const CONCURRENT_STAGES: usize = 8;
@@ -40,6 +42,9 @@ struct FlowDocument {
     #[serde(default)]
     mounts: Vec<Spanned<Mount>>,
     stages: Spanned<Vec<Entry>>,
+    verify: Option<Verify>,
+    #[serde(default)]
+    sandbox: Sandbox,
 }
 
 #[derive(Deserialize)]
@@ -114,14 +119,16 @@ pub(super) fn load(source: Source, path: &Path) -> Result<AgentFile, FileError> 
     let stages: Vec<_> = plan.stages.iter().map(|stage| stage.about.clone()).collect();
     let plan = Arc::new(plan);
     let conduct = move |flow, params| conduct::conduct(Arc::clone(&plan), flow, params);
-    let agent = flow_from(prompt.output_with(Output::json(None)), conduct);
-    let agent =
-        agent.map_err(|error| source.error_somewhere(error))?.with_limits(limits(&flow.limits));
 
     let blank = "ns = ''\nkey = ''\nsections = []";
-    let blank: Document = toml::from_str(blank).map_err(|error| source.error_somewhere(error))?;
-    let FlowDocument { model, allowed_roots, mounts, .. } = flow;
-    Ok(AgentFile { agent, document: blank.of_flow(model, allowed_roots, mounts), source, stages })
+    let mut document: Document =
+        toml::from_str(blank).map_err(|error| source.error_somewhere(error))?;
+    (document.model, document.allowed_roots, document.mounts) =
+        (flow.model, flow.allowed_roots, flow.mounts);
+    (document.verify, document.sandbox) = (flow.verify, flow.sandbox);
+    let prompt = verify::apply(prompt, &document, &source)?.output_with(Output::json(None));
+    let agent = flow_from(prompt, conduct).map_err(|error| source.error_somewhere(error))?;
+    Ok(AgentFile { agent: agent.with_limits(limits(&flow.limits)), document, source, stages })
 }
 
 fn default_of(param: &Param) -> Option<Value> {

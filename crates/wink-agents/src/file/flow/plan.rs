@@ -79,9 +79,8 @@ impl Plan {
             let (text, is_plain) =
                 (name.get_ref(), |c: char| c.is_ascii_alphanumeric() || "_-".contains(c));
             if text.is_empty() || !text.chars().all(is_plain) {
-                return Err(
-                    source.error(name.span(), "name a stage with letters, digits, `_` and `-`")
-                );
+                return Err(source
+                    .error(name.span(), "name a stage with ASCII letters, digits, `_` and `-`"));
             }
             if self.names[..at].contains(text) {
                 return Err(

@@ -8,6 +8,7 @@ pub(super) enum Phrase {
     DoneWhen,
     Forbidden,
     Protected,
+    Preserved,
     Risks,
     FirstStep,
     Checks,
@@ -26,7 +27,7 @@ pub(super) enum Phrase {
 }
 
 /// Each language's names, and its phrases. The first serves for any other.
-const LANGUAGES: [(&[&str], [&str; 20]); 6] = [
+const LANGUAGES: [(&[&str], [&str; 21]); 6] = [
     (
         &["en", "english"],
         [
@@ -35,6 +36,7 @@ const LANGUAGES: [(&[&str], [&str; 20]); 6] = [
             "Done when",
             "Forbidden",
             "May not change",
+            "May only gain new files",
             "Risks",
             "First step",
             "Checks",
@@ -60,6 +62,7 @@ const LANGUAGES: [(&[&str], [&str; 20]); 6] = [
             "완료 조건",
             "금지 사항",
             "변경 불가",
+            "새 파일만 추가 가능",
             "위험",
             "첫 단계",
             "검증",
@@ -85,6 +88,7 @@ const LANGUAGES: [(&[&str], [&str; 20]); 6] = [
             "完了条件",
             "禁止事項",
             "変更不可",
+            "新規ファイルの追加のみ可",
             "リスク",
             "最初の手順",
             "検証",
@@ -110,6 +114,7 @@ const LANGUAGES: [(&[&str], [&str; 20]); 6] = [
             "Terminado cuando",
             "Prohibido",
             "No puede cambiar",
+            "Solo admite archivos nuevos",
             "Riesgos",
             "Primer paso",
             "Comprobaciones",
@@ -135,6 +140,7 @@ const LANGUAGES: [(&[&str], [&str; 20]); 6] = [
             "Fertig, wenn",
             "Verboten",
             "Darf sich nicht ändern",
+            "Nur neue Dateien erlaubt",
             "Risiken",
             "Erster Schritt",
             "Prüfungen",
@@ -160,6 +166,7 @@ const LANGUAGES: [(&[&str], [&str; 20]); 6] = [
             "Terminé quand",
             "Interdit",
             "Ne doit pas changer",
+            "Nouveaux fichiers seulement",
             "Risques",
             "Première étape",
             "Vérifications",

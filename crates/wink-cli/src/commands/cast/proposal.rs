@@ -49,7 +49,7 @@ impl Proposal<'_> {
         let frozen = contract.protected_paths.iter().chain(&contract.forbidden_paths);
         let joined =
             |items: Vec<&str>| Vec::from_iter((!items.is_empty()).then(|| items.join(" ")));
-        let rows: [(Phrase, Vec<String>); 9] = [
+        let rows: [(Phrase, Vec<String>); 10] = [
             (Phrase::Scope, vec![scope.to_owned()]),
             (
                 Phrase::Playbooks,
@@ -61,6 +61,10 @@ impl Proposal<'_> {
             ),
             (Phrase::Forbidden, [&contract.forbidden[..], &contract.forbidden_tools].concat()),
             (Phrase::Protected, joined(frozen.map(String::as_str).collect())),
+            (
+                Phrase::Preserved,
+                joined(contract.preserved_paths.iter().map(String::as_str).collect()),
+            ),
             (Phrase::Risks, joined(contract.risk.iter().map(String::as_str).collect())),
             (Phrase::FirstStep, vec![self.first_step().to_owned()]),
             (Phrase::Checks, checks.collect()),

@@ -76,6 +76,8 @@ fn parse(line: &[u8]) -> Result<Order, Failure> {
     }
     serde_json::from_slice(line).map_err(|cause| {
         let fault = cause.to_string().replace(" at line 1 column ", ", at column ");
+        let whole = |text: String, kind| text.replace(kind, "a whole number from 1");
+        let fault = ["a nonzero u32", "a nonzero u64"].into_iter().fold(fault, whole);
         if cause.is_data() { fault } else { format!("{fault}: {FORM}") }.into()
     })
 }

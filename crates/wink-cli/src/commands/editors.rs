@@ -1,0 +1,21 @@
+//! `wink completions` and `wink schema`: what shells and editors need to complete a user's typing.
+
+use clap_complete::Shell;
+use wink_agents::file::AgentFile;
+
+use crate::args::{FileKind, Global};
+use crate::exit::Failure;
+use crate::terminal;
+
+pub(super) fn completions(shell: Shell, global: &Global) -> Result<(), Failure> {
+    let (program, mut script) = (&global.program, Vec::new());
+    clap_complete::generate(shell, &mut program.command(), &program.name, &mut script);
+    terminal::result(script)
+}
+
+pub(super) fn schema(kind: FileKind) -> Result<(), Failure> {
+    terminal::result(match kind {
+        FileKind::Agent => AgentFile::SCHEMA,
+        FileKind::Flow => AgentFile::FLOW_SCHEMA,
+    })
+}
