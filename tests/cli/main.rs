@@ -13,6 +13,7 @@ mod fixer;
 mod fleet;
 mod flows;
 mod forking;
+mod golden;
 mod guardrails;
 mod harness;
 mod learning;

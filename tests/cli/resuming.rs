@@ -156,7 +156,7 @@ fn a_store_that_fills_up_is_a_clear_error_and_the_run_goes_on_later() {
     let mut seeded = fastrand::Rng::with_seed(1);
     let content: String = std::iter::repeat_with(|| seeded.alphanumeric()).take(2 << 20).collect();
     let large = || calls_reply([("write_file", json!({"file_path": "a", "content": content}))]);
-    let model = ScriptedModel::new().call("ls", json!({})).reply(large()).text("done");
+    let model = ScriptedModel::new().call("ls", json!({})).then(large()).text("done");
     let server = serve(&model);
     let run = project.run_command(&server, &["--json"]);
     let mut limited = project.command("sh");

@@ -37,7 +37,8 @@
 //! | `skills` | Agent Skills | no |
 //! | `verify` | contracts, evidence, memory and playbooks | no |
 //! | `agent-file` | agents defined in TOML | no |
-//! | `mailbox` | queues, and a worker that serves agents from them | no |
+//! | `mailbox` | queues | no |
+//! | `worker` | a worker that serves agents from those | no |
 //! | `evals` | datasets, scorers, experiments and optimizers | no |
 //! | `redis` | the run store and the queues in Redis or Valkey | no |
 //! | `otlp` | export of spans to an OpenTelemetry collector | no |
@@ -51,7 +52,7 @@ pub mod otlp;
 #[cfg(all(feature = "sqlite", feature = "http"))]
 mod setup;
 
-#[cfg(feature = "mailbox")]
+#[cfg(all(feature = "sqlite", feature = "mailbox"))]
 pub use location::Backend;
 #[cfg(feature = "sqlite")]
 pub use location::StoreLocation;

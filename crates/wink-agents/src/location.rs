@@ -96,6 +96,7 @@ impl StoreLocation {
     }
 
     /// Whether showing it leaves something out, so that what is shown cannot open the store.
+    #[doc(hidden)]
     pub fn is_redacted(&self) -> bool {
         self.to_string() != self.0.to_string_lossy()
     }

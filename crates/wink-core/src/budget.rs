@@ -58,6 +58,7 @@ impl Budget {
     /// Starts from what was spent before a resumption, which does not count again further up.
     /// A cost of `None` is unknown.
     #[must_use]
+    #[doc(hidden)]
     pub fn having_spent(self, steps: u32, usage: Usage, usd: Option<f64>) -> Self {
         let has_unknown_cost = usd.is_none() && steps > 0;
         *self.0.spent() = Spent { steps, usage, usd: usd.unwrap_or(0.0), has_unknown_cost };
@@ -94,6 +95,7 @@ impl Budget {
     }
 
     /// Counts steps that were taken already, so this cannot refuse.
+    #[doc(hidden)]
     pub fn spend_steps(&self, steps: u32) {
         for mut spent in self.accounts().map(Account::spent) {
             spent.steps = spent.steps.saturating_add(steps);
@@ -101,6 +103,7 @@ impl Budget {
     }
 
     /// Counts the cost of a reply, in dollars. `None` is a cost that is unknown.
+    #[doc(hidden)]
     pub fn spend_usd(&self, cost: Option<f64>) {
         for mut spent in self.accounts().map(Account::spent) {
             spent.usd += cost.unwrap_or(0.0);
@@ -140,6 +143,7 @@ impl Budget {
     /// # Errors
     ///
     /// Fails, taking nothing, if the steps or the tokens have run out.
+    #[doc(hidden)]
     pub fn begin_step(&self) -> Result<(), Exhausted> {
         self.check()?;
         self.take_step(0)

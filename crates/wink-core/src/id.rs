@@ -63,3 +63,9 @@ impl fmt::Display for RunId {
         f.pad(&self.0)
     }
 }
+
+impl AsRef<str> for RunId {
+    fn as_ref(&self) -> &str {
+        self.as_str()
+    }
+}

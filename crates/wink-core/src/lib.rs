@@ -40,3 +40,6 @@ pub use text_file::read_text;
 pub use text_file::{lock_folder, replace_file};
 pub use tool_spec::{Effect, ToolSpec};
 pub use usage::Usage;
+
+/// Why a reducer, a seed or a provider of resources refused. Any error converts to it, and so does a string.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 /// Token limits count the whole run, and trip once they are strictly exceeded.
 ///
 /// ```
-/// let mut limits = wink_core::Limits::default();
-/// limits.max_steps = Some(50);
+/// let mut limits = wink_core::Limits::default().with_max_steps(50);
+/// limits.max_output_tokens = Some(20_000);
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -39,6 +39,30 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// Sets [`max_steps`](Self::max_steps).
+    #[must_use]
+    pub fn with_max_steps(self, steps: u32) -> Self {
+        Self { max_steps: Some(steps), ..self }
+    }
+
+    /// Sets [`max_total_tokens`](Self::max_total_tokens).
+    #[must_use]
+    pub fn with_max_total_tokens(self, tokens: u64) -> Self {
+        Self { max_total_tokens: Some(tokens), ..self }
+    }
+
+    /// Sets [`max_cost_usd`](Self::max_cost_usd).
+    #[must_use]
+    pub fn with_max_cost_usd(self, usd: f64) -> Self {
+        Self { max_cost_usd: Some(usd), ..self }
+    }
+
+    /// Sets [`deadline`](Self::deadline).
+    #[must_use]
+    pub fn with_deadline(self, time: Duration) -> Self {
+        Self { deadline: Some(time), ..self }
+    }
+
     /// These limits, with those of `base` for each that is at its default.
     #[must_use]
     pub fn or(self, base: &Self) -> Self {

@@ -6,6 +6,7 @@
 /// assert_eq!(wink_core::closest("tempalte", ["title", "template"]), Some("template"));
 /// assert_eq!(wink_core::closest("colour", ["title", "template"]), None);
 /// ```
+#[doc(hidden)]
 pub fn closest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const MIN_SIMILARITY: f64 = 0.6;
     let given = given.to_lowercase();

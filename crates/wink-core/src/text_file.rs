@@ -12,6 +12,7 @@ const MAX_BYTES: u64 = 16 << 20;
 /// # Errors
 ///
 /// Fails if the reader does, or the text is too long or not UTF-8.
+#[doc(hidden)]
 pub fn read_text(reader: impl Read) -> io::Result<String> {
     let mut limited = reader.take(MAX_BYTES + 1);
     let text = io::read_to_string(&mut limited);

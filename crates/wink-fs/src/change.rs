@@ -93,6 +93,7 @@ impl ChangeSet {
     }
 
     /// The contents that the [manifest](Self::manifest) refers to, each once.
+    #[doc(hidden)]
     pub fn blobs(&self) -> impl Iterator<Item = (Digest, Arc<[u8]>)> + use<> {
         let versions = self.files().flat_map(|file| file.before.iter().chain(&file.after));
         let distinct: BTreeMap<_, _> =

@@ -60,6 +60,7 @@ impl Entry {
     /// # Errors
     ///
     /// Whenever `open` would fail.
+    #[doc(hidden)]
     pub fn scan(&self) -> Result<FileReader, FsError> {
         self.reader(Access::Scan).map_err(|kind| kind.at(&self.path))
     }

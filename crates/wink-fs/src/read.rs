@@ -70,6 +70,7 @@ impl Workspace {
     /// # Errors
     ///
     /// When nothing within reach is at `path`.
+    #[doc(hidden)]
     pub fn walk_until(
         &self,
         path: &str,

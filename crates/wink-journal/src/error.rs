@@ -18,7 +18,7 @@ pub enum StoreError {
     /// A live writer holds the run.
     #[error("run `{0}` is running elsewhere: wait for it, or cancel it")]
     Held(RunId),
-    /// A fork asks for more records than its parent has.
+    /// A fork asks for more records than its parent has. This gives the parent, and how many it has.
     #[error("run `{0}` has only {1} records: fork it at an earlier point")]
     TooShort(RunId, u32),
     /// The storage itself failed. The message names it and the cause.

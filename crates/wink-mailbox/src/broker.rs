@@ -93,18 +93,18 @@ impl Letter {
 pub struct Receive {
     /// The queue.
     pub queue: String,
-    /// The most messages to lease. One call leases a message once, even with no visibility timeout.
+    /// The most messages to lease. One call leases a message once, even for no time.
     pub max: u32,
     /// How long the leases last.
-    pub visibility: Duration,
+    pub lease: Duration,
     /// How long to wait if none is due.
     pub wait: Duration,
 }
 
 impl Receive {
     /// A request for one message, which does not wait.
-    pub fn new(queue: impl Into<String>, visibility: Duration) -> Self {
-        Self { queue: queue.into(), max: 1, visibility, wait: Duration::ZERO }
+    pub fn new(queue: impl Into<String>, lease: Duration) -> Self {
+        Self { queue: queue.into(), max: 1, lease, wait: Duration::ZERO }
     }
 }
 
@@ -137,11 +137,20 @@ impl Settle {
 pub enum Action {
     /// Deletes the message.
     Ack,
-    /// Delays the message, and replaces its [error](Envelope::error) if one is given.
-    Nack(Duration, Option<String>),
-    /// Keeps the lease for this long. With `true` the work has made progress, so this becomes the
-    /// only attempt.
-    Extend(Duration, bool),
+    /// Delays the message.
+    Nack {
+        /// For how long.
+        delay: Duration,
+        /// What replaces its [error](Envelope::error), if anything does.
+        error: Option<String>,
+    },
+    /// Keeps the lease.
+    Extend {
+        /// For how long.
+        lease: Duration,
+        /// Whether the work has made progress, so that this becomes the only attempt.
+        has_progressed: bool,
+    },
     /// Delays the message, and takes this attempt back.
     Release(Duration),
     /// Parks the message for at most this long, and takes all its attempts back.

@@ -41,9 +41,9 @@ impl<T> Delivery<T> {
         Some(Sending::new(Queue { name, capacity: None, ..self.queue.clone() }, body))
     }
 
-    /// Keeps the lease for `visibility` from now.
-    pub fn extend(&self, visibility: Duration) -> BrokerFuture<'static, ()> {
-        self.renew(visibility, false)
+    /// Keeps the lease for `lease` from now.
+    pub fn extend(&self, lease: Duration) -> BrokerFuture<'static, ()> {
+        self.renew(lease, false)
     }
 
     /// Deletes the message: its work is done.
@@ -53,13 +53,13 @@ impl<T> Delivery<T> {
 
     /// Has it delivered again after `delay`.
     pub fn nack(self, delay: Duration) -> BrokerFuture<'static, ()> {
-        self.settle(limits::delay(delay).map(|delay| Action::Nack(delay, None)))
+        self.settle(limits::delay(delay).map(|delay| Action::Nack { delay, error: None }))
     }
 
     /// Like [`nack`](Self::nack), and keeps `error` with the message.
     pub fn fail(self, delay: Duration, error: impl Display) -> BrokerFuture<'static, ()> {
         let error = Some(limits::reason(error));
-        self.settle(limits::delay(delay).map(|delay| Action::Nack(delay, error)))
+        self.settle(limits::delay(delay).map(|delay| Action::Nack { delay, error }))
     }
 
     /// Like [`nack`](Self::nack), but this does not count as an [attempt](Envelope::attempts).
@@ -77,12 +77,8 @@ impl<T> Delivery<T> {
         self.settle(Ok(Action::Bury(limits::reason(error))))
     }
 
-    pub(crate) fn renew(
-        &self,
-        visibility: Duration,
-        has_progressed: bool,
-    ) -> BrokerFuture<'static, ()> {
-        self.settle(limits::delay(visibility).map(|lease| Action::Extend(lease, has_progressed)))
+    pub(crate) fn renew(&self, lease: Duration, has_progressed: bool) -> BrokerFuture<'static, ()> {
+        self.settle(limits::delay(lease).map(|lease| Action::Extend { lease, has_progressed }))
     }
 
     fn settle(&self, action: Result<Action, MailboxError>) -> BrokerFuture<'static, ()> {

@@ -16,7 +16,7 @@ use crate::{
 /// A named queue of `T`s. Cloning is cheap. Its settings belong to the handle, not to the queue.
 pub struct Mailbox<T> {
     pub(crate) queue: Queue,
-    visibility: Duration,
+    lease: Duration,
     max_attempts: Option<u32>,
     body: PhantomData<fn(T) -> T>,
 }
@@ -38,18 +38,13 @@ impl<T> Mailbox<T> {
     pub fn new(broker: impl Broker, name: &str) -> Result<Self, MailboxError> {
         let name = limits::name("the name of a queue", name)?.into();
         let queue = Queue { broker: Arc::new(broker), name, capacity: None };
-        Ok(Self {
-            queue,
-            visibility: Duration::from_secs(30),
-            max_attempts: None,
-            body: PhantomData,
-        })
+        Ok(Self { queue, lease: Duration::from_secs(30), max_attempts: None, body: PhantomData })
     }
 
     /// Sets how long a received message is hidden from other receivers.
     #[must_use]
-    pub fn with_visibility(self, visibility: Duration) -> Self {
-        Self { visibility, ..self }
+    pub fn with_lease(self, lease: Duration) -> Self {
+        Self { lease, ..self }
     }
 
     /// Refuses to send while the queue has this many messages, not counting dead letters.
@@ -96,7 +91,7 @@ impl<T> Mailbox<T> {
         }
         let (until, mut deliveries) = (Instant::now() + limits::delay(wait)?, Vec::new());
         while deliveries.is_empty() {
-            let mut receive = Receive::new(self.name(), limits::delay(self.visibility)?);
+            let mut receive = Receive::new(self.name(), limits::delay(self.lease)?);
             (receive.max, receive.wait) = (max.min(limits::MAX_BATCH), until - Instant::now());
             let envelopes = self.queue.broker.receive(receive).await?;
             if envelopes.is_empty() {

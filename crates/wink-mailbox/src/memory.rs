@@ -83,7 +83,7 @@ impl Visit<'_> {
         let ids: Vec<_> = due.map(|(_, id)| id.clone()).collect();
         let leased = ids.iter().filter_map(|id| {
             let mut envelope = self.take(id)?.envelope;
-            let to = envelope.deliver(self.serial.to_string(), receive.visibility);
+            let to = envelope.deliver(self.serial.to_string(), receive.lease);
             self.put(envelope.clone(), to);
             Some(envelope)
         });

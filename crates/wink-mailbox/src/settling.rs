@@ -24,23 +24,23 @@ impl Move {
 
 impl Envelope {
     /// Counts a delivery under `receipt`.
-    pub(crate) fn deliver(&mut self, receipt: String, visibility: Duration) -> Move {
+    pub(crate) fn deliver(&mut self, receipt: String, lease: Duration) -> Move {
         self.deliveries = self.deliveries.saturating_add(1);
         self.attempts = self.attempts.saturating_add(1);
         (self.state, self.receipt) = (State::InFlight, Some(receipt));
-        Move::to(State::InFlight, visibility)
+        Move::to(State::InFlight, lease)
     }
 
     /// Notes `action`. Gives `None` if the message is to be deleted.
     pub(crate) fn settle(&mut self, action: Action, is_woken: bool) -> Option<Move> {
-        self.receipt.take_if(|_| !matches!(action, Action::Extend(..)));
+        self.receipt.take_if(|_| !matches!(action, Action::Extend { .. }));
         Some(match action {
             Action::Ack => return None,
-            Action::Nack(delay, error) => {
+            Action::Nack { delay, error } => {
                 self.error = error.or(self.error.take());
                 Move::to(State::Delayed, delay)
             }
-            Action::Extend(delay, has_progressed) => {
+            Action::Extend { lease: delay, has_progressed } => {
                 self.attempts = if has_progressed { 1 } else { self.attempts };
                 Move { state: State::InFlight, delay, is_woken }
             }

@@ -78,6 +78,7 @@ pub enum ChapterPolicy {
 /// A chapter that could be opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct ChapterInfo {
     /// Its key.
     pub key: String,

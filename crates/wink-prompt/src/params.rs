@@ -17,7 +17,7 @@ pub(crate) type Values = Map<String, Value>;
 type Test = dyn Fn(Value) -> Result<bool, ParamError> + Send + Sync;
 
 /// The params that one section, or the prompt, declares.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Declared {
     pub(crate) names: BTreeSet<String>,
     pub(crate) defaults: Values,

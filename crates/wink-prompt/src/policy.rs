@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde_json::Value;
+use wink_core::BoxError;
 use wink_fs::{ChangeSet, Workspace};
 use wink_session::{Reducers, Snapshot};
 
@@ -55,6 +56,12 @@ pub trait Policy: Send + Sync + 'static {
         true
     }
 
+    /// The tools that it names. A prompt that lacks one does not build, so that a misspelt name
+    /// cannot leave a tool unguarded.
+    fn named_tools(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
     /// Whether a call can use up what would allow another. If so, a run's children take turns, so
     /// that each starts from what the last one did.
     fn limits_calls(&self) -> bool {
@@ -101,7 +108,7 @@ impl<'a> Proposal<'a> {
     }
 }
 
-/// Why a call may not run, and what would change that. Any error converts to one.
+/// Why a call may not run, and what would change that. Any error or string converts to one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Denial {
     reason: String,
@@ -116,8 +123,9 @@ impl Denial {
     }
 }
 
-impl<E: std::error::Error> From<E> for Denial {
+impl<E: Into<BoxError>> From<E> for Denial {
     fn from(error: E) -> Self {
+        let error = error.into();
         Self::new(format!("a policy could not be checked: {error}"), "Try another way.")
     }
 }

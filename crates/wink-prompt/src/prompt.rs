@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 use wink_fs::Workspace;
-use wink_session::{Reducers, Rejection, Snapshot, Transaction};
+use wink_session::{BoxError, Reducers, Snapshot, Transaction};
 
 use crate::resources::Resources;
 use crate::tree::Tree;
@@ -62,26 +62,30 @@ impl<O> Prompt<O> {
     /// # Errors
     ///
     /// Fails if a seed does.
-    pub fn seed(&self, events: &mut Transaction) -> Result<(), Rejection> {
+    pub fn seed(&self, events: &mut Transaction) -> Result<(), BoxError> {
         self.tree.settings.seeds.iter().try_for_each(|seed| seed(events))
     }
 
     /// `workspace` without the paths that it [conceals](crate::PromptBuilder::conceal).
+    #[doc(hidden)]
     pub fn conceal(&self, workspace: Workspace) -> Workspace {
         self.tree.settings.concealed.clone().into_iter().fold(workspace, Workspace::concealing)
     }
 
     /// The feedback providers, each with its trigger.
+    #[doc(hidden)]
     pub fn feedback(&self) -> impl ExactSizeIterator<Item = (Trigger, &dyn FeedbackProvider)> {
         self.tree.settings.feedback.iter().map(|(trigger, provider)| (*trigger, provider.as_ref()))
     }
 
     /// The checks that a run must pass to complete.
+    #[doc(hidden)]
     pub fn completion(&self) -> &Checks {
         &self.tree.settings.completion
     }
 
     /// See [`PromptBuilder::max_continuations`](crate::PromptBuilder::max_continuations).
+    #[doc(hidden)]
     pub fn max_continuations(&self) -> u32 {
         self.tree.settings.max_continuations
     }
@@ -95,11 +99,13 @@ impl<O> Prompt<O> {
     }
 
     /// The same prompt, whose runs give text, whatever its own output is.
+    #[doc(hidden)]
     pub fn with_text_output(&self) -> Prompt {
         Prompt { tree: Arc::clone(&self.tree), output: Output::text() }
     }
 
     /// Which chapters a run starts with.
+    #[doc(hidden)]
     pub fn chapter_policy(&self) -> ChapterPolicy {
         self.tree.settings.chapter_policy
     }

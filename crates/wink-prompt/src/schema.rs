@@ -49,6 +49,7 @@ pub(crate) fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, String
 /// How far [`coerce`] goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Leniency {
     /// Unquotes numbers and booleans, and drops a null given for an optional field. Tool arguments
     /// get this much, since a tool acts on them.
@@ -60,6 +61,7 @@ pub enum Leniency {
 
 /// Converts the parts of `value` that have the wrong type for `schema`, where the intent is plain.
 /// A part that already has the right type is never changed.
+#[doc(hidden)]
 pub fn coerce(value: &mut Value, schema: &Value, leniency: Leniency) {
     Coercion { root: schema, leniency }.apply(value, schema);
 }
@@ -154,4 +156,18 @@ fn allows(schema: &Value, value: &Value) -> bool {
             Value::Array(_) => has("array"),
             Value::Object(_) => has("object"),
         }
+}
+
+/// Checks that an object has the keys that `schema` requires, and none that it forbids.
+pub(crate) fn check_keys(value: &Value, schema: &Value) -> Result<(), String> {
+    let Some(fields) = value.as_object() else { return Ok(()) };
+    let mut required =
+        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    if let Some(key) = required.find(|key| !fields.contains_key(*key)) {
+        return Err(format!("the key `{key}` is missing"));
+    }
+    let is_closed =
+        schema["additionalProperties"] == false && schema["patternProperties"].is_null();
+    let extra = fields.keys().find(|key| is_closed && schema["properties"].get(key).is_none());
+    extra.map_or(Ok(()), |key| Err(format!("the key `{key}` is not allowed")))
 }

@@ -30,6 +30,7 @@ pub(crate) struct Choices {
 /// The body is a template: `$name` and `${name}` stand for a param that this section, an ancestor
 /// or the prompt declares, and `$$` for a dollar sign. Its common indent is removed. Mistakes are
 /// reported when the prompt is [built](crate::PromptBuilder::build).
+#[derive(Clone)]
 #[must_use]
 pub struct Section {
     pub(crate) key: String,

@@ -127,7 +127,7 @@ impl<O> Agent<O> {
 
     pub(crate) fn read_output(&self, reply: &str) -> Result<(O, Value), OutputError> {
         let validate = |value: &Value| self.output.as_ref().map_or(Ok(()), |v| v.check(value));
-        self.prompt.output().parse(reply, validate)
+        self.prompt.output().parse_with(reply, validate)
     }
 }
 

@@ -127,6 +127,7 @@ pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, Rea
 /// # Errors
 ///
 /// Fails if the store does.
+#[doc(hidden)]
 pub async fn cancel_unstarted(
     store: &dyn Store,
     id: &RunId,

@@ -136,3 +136,10 @@ impl ReadError {
         Self::Damaged { run: run.clone(), reason: reason.into() }
     }
 }
+
+impl ReadError {
+    /// Whether the store has no such run.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Store(StoreError::NotFound(_)))
+    }
+}

@@ -7,7 +7,7 @@ use crate::{RunError, Summary};
 
 /// A run that has completed, failed, stopped or begun to wait, with the state and files that it left.
 #[derive(Debug)]
-pub struct Outcome<O> {
+pub struct Outcome<O = String> {
     pub(crate) summary: Summary,
     pub(crate) result: Result<O, RunError>,
     pub(crate) state: Snapshot,

@@ -85,6 +85,9 @@ pub enum ErrorKind {
     Cancelled,
     /// A call needs a person: see [`Summary::pending`](crate::Summary::pending).
     Waiting,
+    /// A cause that only a later release knows.
+    #[serde(other)]
+    Unknown,
 }
 
 impl ErrorKind {

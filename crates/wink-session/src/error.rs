@@ -1,7 +1,6 @@
 //! What can go wrong in a session.
 
-/// Why a reducer refused an event. Any error converts to it, and so does a string.
-pub type Rejection = Box<dyn std::error::Error + Send + Sync>;
+pub use wink_core::BoxError;
 
 /// A dispatch, export or import that failed. The session is unchanged.
 #[derive(Debug, thiserror::Error)]
@@ -15,7 +14,7 @@ pub enum SessionError {
         /// The name of the event.
         event: &'static str,
         /// What the reducer said.
-        reason: Rejection,
+        reason: BoxError,
     },
     /// Two Rust types declare one name.
     #[error("two types are stored under the name `{name}`: give each its own `Stored::NAME`")]

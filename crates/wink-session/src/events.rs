@@ -26,6 +26,7 @@ pub struct PromptRendered {
 
 impl PromptRendered {
     /// `run` rendered `text`.
+    #[doc(hidden)]
     pub fn new(run: RunId, text: Arc<str>) -> Self {
         Self { run, text }
     }
@@ -56,6 +57,7 @@ pub struct ToolInvoked {
 
 impl ToolInvoked {
     /// `call`, made in `step`, gave `result` after `elapsed`.
+    #[doc(hidden)]
     pub fn new(step: u32, call: &ToolCall, result: &ToolResult, elapsed: Duration) -> Self {
         let (name, arguments) = (call.name.clone(), call.arguments.clone());
         Self {
@@ -90,6 +92,7 @@ pub struct PromptExecuted {
 
 impl PromptExecuted {
     /// `run` ended with `output` after `steps` replies that used `usage`.
+    #[doc(hidden)]
     pub fn new(run: RunId, output: Option<Value>, steps: u32, usage: Usage) -> Self {
         Self { run, output, steps, usage }
     }
@@ -110,6 +113,7 @@ pub struct StepStarted {
 
 impl StepStarted {
     /// `step` started.
+    #[doc(hidden)]
     pub fn new(step: u32) -> Self {
         Self { step }
     }
@@ -125,6 +129,7 @@ pub struct TextStreamed {
 
 impl TextStreamed {
     /// `text` arrived.
+    #[doc(hidden)]
     pub fn new(text: String) -> Self {
         Self { text }
     }
@@ -142,6 +147,7 @@ pub struct ModelReplied {
 
 impl ModelReplied {
     /// The reply of `step` brought the run's total to `usage`.
+    #[doc(hidden)]
     pub fn new(step: u32, usage: Usage) -> Self {
         Self { step, usage }
     }
@@ -159,6 +165,7 @@ pub struct ToolStarted {
 
 impl ToolStarted {
     /// `call`, made in `step`, started.
+    #[doc(hidden)]
     pub fn new(step: u32, call: ToolCall) -> Self {
         Self { step, call }
     }
@@ -176,6 +183,7 @@ pub struct Resumed {
 
 impl Resumed {
     /// `run` goes on after `steps`.
+    #[doc(hidden)]
     pub fn new(run: RunId, steps: u32) -> Self {
         Self { run, steps }
     }
@@ -195,6 +203,7 @@ pub struct Compacted {
 
 impl Compacted {
     /// The conversation went from `tokens_before` to `tokens_after`.
+    #[doc(hidden)]
     pub fn new(tokens_before: u64, tokens_after: u64, summarised: bool) -> Self {
         Self { tokens_before, tokens_after, summarised }
     }
@@ -204,6 +213,7 @@ impl Compacted {
 /// these too, so that delegating is no way round them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct CallsElsewhere {
     /// How often each tool succeeded.
     pub counts: BTreeMap<String, usize>,
@@ -218,6 +228,7 @@ impl Stored for CallsElsewhere {
 /// these meet a policy that requires a call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
+#[doc(hidden)]
 pub struct WorkElsewhere(pub CallsElsewhere);
 
 impl Stored for WorkElsewhere {

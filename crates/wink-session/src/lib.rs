@@ -43,7 +43,7 @@ mod subscribers;
 mod transaction;
 mod untyped;
 
-pub use error::{Rejection, SessionError};
+pub use error::{BoxError, SessionError};
 pub use reducers::Reducers;
 pub use session::Session;
 pub use slice::Slice;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::{Rejection, SessionError, Slice, SliceKind, Snapshot, Stored, StoredEvent};
+use crate::{BoxError, SessionError, Slice, SliceKind, Snapshot, Stored, StoredEvent};
 
 /// The rules by which events change slices. Cloning is cheap, so many sessions share one set.
 ///
@@ -66,7 +66,7 @@ impl Reducers {
     #[must_use]
     pub fn on<T: Stored, E: Stored>(
         mut self,
-        reducer: impl Fn(&mut Slice<T>, &E) -> Result<(), Rejection> + Send + Sync + 'static,
+        reducer: impl Fn(&mut Slice<T>, &E) -> Result<(), BoxError> + Send + Sync + 'static,
     ) -> Self {
         let reduce = Box::new(move |state: &mut Snapshot, event: &dyn Any| {
             let event = event.downcast_ref().ok_or(SessionError::NameClash { name: E::NAME })?;

@@ -68,6 +68,7 @@ impl Session {
     /// # Errors
     ///
     /// As for `replay`.
+    #[doc(hidden)]
     pub fn replay_rolled_back(&mut self, events: &[StoredEvent]) -> Result<(), SessionError> {
         self.replay_within(events, Reach::LogsOnly)
     }

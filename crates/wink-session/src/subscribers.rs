@@ -42,6 +42,7 @@ impl Subscribers {
     }
 
     /// Whether any callback wants events of type `E`.
+    #[doc(hidden)]
     pub fn wants<E: Any>(&self) -> bool {
         self.0.iter().any(|(wanted, _)| *wanted == TypeId::of::<E>())
     }

@@ -76,7 +76,7 @@ impl ScriptedModel {
     /// Adds a reply that says `text`, which is streamed in pieces.
     #[must_use]
     pub fn text(self, text: impl Into<String>) -> Self {
-        self.reply(text_reply(text))
+        self.then(text_reply(text))
     }
 
     /// Adds a reply that calls one tool.
@@ -91,12 +91,12 @@ impl ScriptedModel {
         let first = lock(&self.script).calls + 1;
         let reply = numbered_calls(first, calls);
         lock(&self.script).calls += reply.parts.len();
-        self.reply(reply)
+        self.then(reply)
     }
 
     /// Adds any reply. If it has no usage, it gets [`USAGE`](Self::USAGE).
     #[must_use]
-    pub fn reply(self, reply: Reply) -> Self {
+    pub fn then(self, reply: Reply) -> Self {
         self.step(Step::Reply(reply))
     }
 

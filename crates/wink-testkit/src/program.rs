@@ -17,6 +17,7 @@ use std::io::Write;
 ///     // Run git.
 /// }
 /// ```
+#[doc(hidden)]
 pub fn require_program(program: &str) -> bool {
     let path = env::var_os("PATH").unwrap_or_default();
     if env::split_paths(&path).any(|folder| folder.join(program).is_file()) {

@@ -30,6 +30,7 @@ const SLOTS: [[&str; 2]; 3] = [["0", "5460"], ["5461", "10922"], ["10923", "1638
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct RedisServer {
     url: String,
     nodes: Vec<Node>,

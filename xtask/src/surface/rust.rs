@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use regex::{Captures, Regex};
+use serde_json::Value;
 
 use super::{IMPLEMENTS, Listings};
 use crate::cargo::{EVERYTHING, Workspace};
@@ -28,7 +29,9 @@ pub(super) fn listings(workspace: &Workspace) -> Result<Listings> {
     let mut listings = Listings::new();
     for package in workspace.published()? {
         let json = format!("doc/{}.json", package.name.replace('-', "_"));
-        let api = public_api::Builder::from_rustdoc_json(metadata.target_directory.join(json));
+        let json = metadata.target_directory.join(json);
+        let duties = duties(&std::fs::read_to_string(&json)?.parse()?);
+        let api = public_api::Builder::from_rustdoc_json(json);
         let api = api.omit_blanket_impls(true).build();
         let api = api.context("cannot read rustdoc's JSON: use the Rust of `rust-version`")?;
 
@@ -37,7 +40,8 @@ pub(super) fn listings(workspace: &Workspace) -> Result<Listings> {
             _ => vec![format!("feature {name}")],
         });
         let items = condense(&api).with_context(|| format!("in {}", package.name))?;
-        listings.insert(format!("{}.txt", package.name), features.chain(items).collect());
+        listings
+            .insert(format!("{}.txt", package.name), features.chain(items).chain(duties).collect());
     }
     Ok(listings)
 }
@@ -52,37 +56,60 @@ fn condense(api: &public_api::PublicApi) -> Result<Vec<String>> {
         all.iter().filter(|(_, it)| is_impl(it) && it.contains(" for ")).map(|it| it.0.id()),
     );
     for (item, text) in &all {
-        let is_method = text.starts_with("pub fn")
+        let is_method = (text.starts_with("pub fn") || text.starts_with("pub const "))
             && item.parent_id().is_some_and(|it| of_traits.contains(&it));
         if is_method {
             continue;
         }
         let text = shorten(text)?;
-        match text.strip_prefix("impl").map(|rest| rest.split_once(" for ")) {
+        let Some((generics, rest)) = text.strip_prefix("impl").map(split_generics) else {
+            lines.push(text.replacen("pub ", "", 1));
+            continue;
+        };
+        let Some((name, rest)) = rest.trim().split_once(" for ") else {
             // Bounds on a block of methods are theirs too.
-            Some(None) if !text.contains(": ") => {}
-            Some(Some((head, rest))) => {
-                let (subject, bounds) = rest.split_once(" where ").unzip();
-                let name = head.trim_start_matches(|c| c != ' ').trim();
-                if head.contains(" !") || INCIDENTAL.iter().any(|it| head.ends_with(it)) {
-                    continue;
-                }
-                let name = if head.contains(": ") { head.trim() } else { name };
-                let subject = subject.unwrap_or(rest).to_owned();
-                let place = *places.entry(subject.clone()).or_insert_with(|| {
-                    lines.push(subject);
-                    lines.len() - 1
-                });
-                let bounds = bounds.map(|bounds| format!(" where {bounds}")).unwrap_or_default();
-                traits.entry(place).or_default().insert(format!("{name}{bounds}"));
-            }
-            _ => lines.push(text.replacen("pub ", "", 1)),
+            lines.extend(generics.contains(": ").then(|| text.clone()));
+            continue;
+        };
+        if name.starts_with('!') || INCIDENTAL.contains(&name) {
+            continue;
         }
+        let (subject, bounds) = rest.split_once(" where ").unwrap_or((rest, ""));
+        let place = *places.entry(subject.to_owned()).or_insert_with(|| {
+            lines.push(subject.to_owned());
+            lines.len() - 1
+        });
+        let bounds = [if generics.contains(": ") { generics } else { "" }, bounds].concat();
+        let condition = if bounds.is_empty() { bounds } else { format!(" if {bounds}") };
+        traits.entry(place).or_default().insert(format!("{name}{condition}"));
     }
     for (place, names) in traits {
         lines[place].extend([IMPLEMENTS, &Vec::from_iter(names).join("; ")]);
     }
     Ok(lines)
+}
+
+/// The `<…>` with which `text` begins, if it does, and the rest.
+fn split_generics(text: &str) -> (&str, &str) {
+    let mut depth = 0;
+    let end = text.char_indices().find(|(at, c)| {
+        depth += i32::from(*c == '<') - i32::from(*c == '>' && !text[..*at].ends_with('-'));
+        depth == 0 && *c == ' '
+    });
+    text.split_at(end.map_or(0, |(at, _)| at))
+}
+
+/// A line for each trait, with the methods that have no default: one more would be a break.
+fn duties(json: &Value) -> BTreeSet<String> {
+    let items = json["index"].as_object().into_iter().flatten().map(|(_, item)| item);
+    let traits = items.filter(|item| item["crate_id"] == 0).filter_map(|item| {
+        let members = item["inner"]["trait"]["items"].as_array()?.iter();
+        let members = members.map(|id| &json["index"][id.to_string()]);
+        let required = members.filter(|it| it["inner"]["function"]["has_body"] == false);
+        let names: BTreeSet<_> = required.filter_map(|it| it["name"].as_str()).collect();
+        Some(format!("trait {} requires {names:?}", item["name"].as_str()?))
+    });
+    traits.collect()
 }
 
 /// `text` without the private modules in other crates' paths, or the name of its own crate.

@@ -31,7 +31,7 @@ async fn round_trip(model: &str) {
     let mut usage = Usage::new(1, 2);
     (usage.cache_read_tokens, usage.cache_write_tokens) = (3, 4);
     scripted.usage = Some(usage);
-    let script = ScriptedModel::new().reply(scripted.clone()).text("Rain.");
+    let script = ScriptedModel::new().then(scripted.clone()).text("Rain.");
     let server = ScriptedServer::start(script.clone()).unwrap();
     let (model, mut history) = (on(model, &server).build().unwrap(), hello());
 

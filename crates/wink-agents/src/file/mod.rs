@@ -31,7 +31,7 @@ use wink_fs::Workspace;
 use wink_harness::{Vendor, VendorBuilder};
 use wink_runtime::Agent;
 
-pub use self::flow::{Cast, StageFile};
+pub use self::flow::{Lineup, StageFile};
 use self::format::Document;
 pub use self::source::FileError;
 use self::source::Source;
@@ -133,6 +133,7 @@ impl AgentFile {
     }
 
     /// A hash of its `[settings]` that shape a model's replies, for telling when they have changed.
+    #[doc(hidden)]
     pub fn settings_digest(&self) -> Digest {
         self.document.settings.digest()
     }
@@ -166,6 +167,7 @@ impl AgentFile {
     }
 
     /// An error about the file's model, placed at its line.
+    #[doc(hidden)]
     pub fn model_error(&self, message: impl std::fmt::Display) -> FileError {
         self.source.error(self.document.model.as_ref().map_or(0..0, toml::Spanned::span), message)
     }

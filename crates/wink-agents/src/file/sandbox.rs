@@ -57,6 +57,10 @@ pub(super) fn shell(document: &Document, source: &Source) -> Result<Shell, FileE
         let real = path.is_relative().then(|| path.canonicalize().ok()).flatten();
         shell = shell.with_path(real.or_else(|| std::path::absolute(&path).ok()).unwrap_or(path));
     }
+    if document.verify.is_some() {
+        // Bytecode beside protected tests would be denied where no `.gitignore` covers it.
+        shell = shell.with_env("PYTHONDONTWRITEBYTECODE", "1");
+    }
     for (name, value) in &table.env {
         shell = shell.with_env(name, value.split(':').map(at_home).collect::<Vec<_>>().join(":"));
     }

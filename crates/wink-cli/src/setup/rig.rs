@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
-use wink_agents::file::Cast;
+use wink_agents::file::Lineup;
 use wink_agents::journal::{MemoryStore, Store};
 use wink_agents::prompt::resources::Resources;
 use wink_agents::runtime::{Agent, Run, Runner};
@@ -21,7 +21,7 @@ pub(crate) struct Rig {
     pub(crate) agent: Agent<Value>,
     pub(crate) model: Engine,
     prices: Prices,
-    cast: Option<Resources>,
+    lineup: Option<Resources>,
     remembered: Remembered,
 }
 
@@ -46,9 +46,9 @@ impl Rig {
             fork_limits: None,
         };
         let prices = definition.prices(model.name())?;
-        let cast = match &model {
+        let lineup = match &model {
             Engine::Flow(stages) => {
-                Some(Resources::new().instance(cast(definition, tagged, &stages.each)?))
+                Some(Resources::new().instance(lineup(definition, tagged, &stages.each)?))
             }
             _ => None,
         };
@@ -56,7 +56,7 @@ impl Rig {
             agent: tagged.agent.clone().with_limits(limits),
             model,
             prices,
-            cast,
+            lineup,
             remembered,
         })
     }
@@ -68,21 +68,21 @@ impl Rig {
     /// `run` with the limits, the allowlist, and the labels from which it can be set up again.
     pub(crate) fn equip(&self, run: Run<Value>) -> Run<Value> {
         let run = self.remembered.label(run.limits(self.agent.limits().clone()));
-        let run = self.cast.iter().fold(run, Run::resources);
+        let run = self.lineup.iter().fold(run, Run::resources);
         let allowed = &self.remembered.allowed_tools;
         if allowed.is_empty() { run } else { run.policy(Allowlist::new(allowed.clone())) }
     }
 }
 
-fn cast(flow: &Definition, tagged: &Tagged, engines: &[Engine]) -> Result<Cast, Failure> {
-    let mut cast = Cast::new();
+fn lineup(flow: &Definition, tagged: &Tagged, engines: &[Engine]) -> Result<Lineup, Failure> {
+    let mut lineup = Lineup::new();
     for (((stage, definition), tagged), engine) in flow.stages().zip(&tagged.stages).zip(engines) {
         // A stage is journalled with its flow.
         let (prices, unused) = (definition.prices(engine.name())?, Arc::new(MemoryStore::new()));
-        cast =
-            cast.stage(&stage.name, tagged.agent.clone(), runner(engine.clone(), prices, unused));
+        lineup =
+            lineup.stage(&stage.name, tagged.agent.clone(), runner(engine.clone(), prices, unused));
     }
-    Ok(cast)
+    Ok(lineup)
 }
 
 pub(super) fn runner(model: Engine, prices: Prices, store: Arc<dyn Store>) -> Runner {

@@ -17,7 +17,7 @@ pub use self::rewording::Rewording;
 use crate::EvalError;
 
 /// Proposes new words for an agent's prompt.
-pub trait Optimizer: Send + Sync {
+pub trait Optimizer: Send + Sync + 'static {
     /// Studies `target`. An empty rewording says that nothing better was found.
     fn optimize<'a>(&'a self, target: &'a Target) -> BoxFuture<'a, Result<Rewording, EvalError>>;
 }

@@ -42,6 +42,7 @@ use crate::{Entry, FsError, Workspace};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Mirror {
     home: Home,
     tracker: Tracker,

@@ -56,7 +56,7 @@ impl RedisBroker {
     /// Leases what is due. If nothing is, it also gives how long until something will be.
     async fn lease(&self, receive: &Receive) -> Result<(Vec<Envelope>, Duration), MailboxError> {
         let max = receive.max.min(MAX_BATCH);
-        let args = vec![max.to_string().into(), wire::micros(receive.visibility)];
+        let args = vec![max.to_string().into(), wire::micros(receive.lease)];
         let (rows, next): (_, i64) =
             self.0.call((receive.queue.clone(), "receive"), max, args).await?;
         Ok((wire::envelopes(rows), next.try_into().map_or(Duration::MAX, Duration::from_micros)))

@@ -56,8 +56,8 @@ pub(super) fn letter(Letter { id, body, reply_to, delay, capacity, .. }: Letter)
 pub(super) fn settle(Settle { id, receipt, action, .. }: Settle) -> Args {
     let (name, delay, detail) = match action {
         Action::Ack => ("ack", Duration::ZERO, None),
-        Action::Nack(delay, error) => ("nack", delay, error),
-        Action::Extend(delay, has_progressed) => {
+        Action::Nack { delay, error } => ("nack", delay, error),
+        Action::Extend { lease: delay, has_progressed } => {
             ("extend", delay, has_progressed.then(String::new))
         }
         Action::Release(delay) => ("release", delay, None),

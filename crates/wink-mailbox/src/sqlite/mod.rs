@@ -92,11 +92,11 @@ impl SqliteBroker {
 
     /// Looking first keeps an idle receiver from taking the write lock.
     async fn lease(&self, receive: &Receive) -> Result<Vec<Envelope>, MailboxError> {
-        let Receive { ref queue, max, visibility, .. } = *receive;
+        let Receive { ref queue, max, lease, .. } = *receive;
         if self.read(queue, |queue| queue.due(1)).await?.is_empty() {
             return Ok(Vec::new());
         }
-        self.write(queue, false, move |queue| queue.lease(max, visibility)).await
+        self.write(queue, false, move |queue| queue.lease(max, lease)).await
     }
 }
 

@@ -101,11 +101,11 @@ impl<'a> Queue<'a> {
         self.rows(DUE, (self.name, self.now, max))
     }
 
-    pub(super) fn lease(&mut self, max: u32, visibility: Duration) -> Result<Vec<Envelope>> {
+    pub(super) fn lease(&mut self, max: u32, lease: Duration) -> Result<Vec<Envelope>> {
         let due = self.due(max)?;
         let lease = |mut row: Row| {
             let serial = self.serial()?;
-            let to = row.envelope.deliver(serial.to_string(), visibility);
+            let to = row.envelope.deliver(serial.to_string(), lease);
             self.put(&row, to, serial)?;
             self.with_body(row)
         };

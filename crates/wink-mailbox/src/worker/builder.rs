@@ -102,7 +102,7 @@ impl<O: Send + 'static> Worker<O> {
     /// The default is 30 seconds, the least 100 ms and the most 366 days.
     pub fn lease(self, lease: Duration) -> Self {
         let lease = lease.clamp(MIN_LEASE, limits::MAX_DELAY);
-        Self { mailbox: self.mailbox.with_visibility(lease), lease, ..self }
+        Self { mailbox: self.mailbox.with_lease(lease), lease, ..self }
     }
 
     /// Gives up an attempt that has finished no model request and no tool call for this long. The

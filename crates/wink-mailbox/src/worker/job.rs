@@ -87,9 +87,9 @@ impl JobError {
     }
 }
 
-impl<E: std::error::Error> From<E> for JobError {
+impl<E: Into<wink_core::BoxError>> From<E> for JobError {
     fn from(error: E) -> Self {
-        Self::retry(error)
+        Self::retry(error.into())
     }
 }
 

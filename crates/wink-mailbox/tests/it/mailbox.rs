@@ -42,7 +42,7 @@ async fn a_poison_body_becomes_a_dead_letter_and_holds_up_no_other() {
 #[tokio::test]
 async fn a_message_dies_after_its_attempts_and_can_be_sent_again() {
     on_each(async |broker| {
-        let mailbox = Mailbox::new(broker, "q").unwrap().with_max_attempts(2).with_visibility(NOW);
+        let mailbox = Mailbox::new(broker, "q").unwrap().with_max_attempts(2).with_lease(NOW);
         mailbox.send(&7).id("a").await.unwrap();
         for _ in 0..3 {
             one(&mailbox).await.release(NOW).await.unwrap();
@@ -113,7 +113,7 @@ async fn what_is_past_a_limit_is_refused_and_changes_nothing() {
     mailbox.send(&body).await.unwrap();
     assert_invalid(mailbox.receive(0, NOW).await, "1 or more");
     assert_invalid(mailbox.receive(1, Duration::MAX).await, "366 days");
-    assert_invalid(mailbox.clone().with_visibility(TOO_LONG).receive(1, NOW).await, "366 days");
+    assert_invalid(mailbox.clone().with_lease(TOO_LONG).receive(1, NOW).await, "366 days");
     let delivery = one(&mailbox).await;
     assert_invalid(delivery.extend(TOO_LONG).await, "366 days");
     delivery.ack().await.unwrap();

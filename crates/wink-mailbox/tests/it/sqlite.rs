@@ -22,7 +22,7 @@ fn file() -> (TempDir, PathBuf) {
 
 /// The queue `name`, through a connection of its own.
 fn open(path: &Path, name: &str) -> Mailbox<u32> {
-    Mailbox::new(SqliteBroker::open(path).unwrap(), name).unwrap().with_visibility(HOUR)
+    Mailbox::new(SqliteBroker::open(path).unwrap(), name).unwrap().with_lease(HOUR)
 }
 
 #[tokio::test]

@@ -21,7 +21,7 @@ async fn next(mailbox: &Mailbox<u32>) -> wink_mailbox::Delivery<u32> {
 #[tokio::test]
 async fn a_lease_ends_and_its_message_goes_to_a_waiting_receiver() {
     on_each(async |broker| {
-        let mailbox = Mailbox::new(broker, "q").unwrap().with_visibility(SHORT);
+        let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(SHORT);
         mailbox.send(&7).await.unwrap();
         let (start, first) = (Instant::now(), next(&mailbox).await);
         let second = next(&mailbox).await;
@@ -36,7 +36,7 @@ async fn a_lease_ends_and_its_message_goes_to_a_waiting_receiver() {
 #[tokio::test]
 async fn each_kind_of_delay_ends_no_sooner_than_asked() {
     on_each(async |broker| {
-        let mailbox = Mailbox::new(broker, "q").unwrap().with_visibility(HOUR);
+        let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(HOUR);
         let mut start = Instant::now();
         mailbox.send(&7).delay(SHORT).await.unwrap();
         for round in 0..5 {
@@ -57,7 +57,7 @@ async fn each_kind_of_delay_ends_no_sooner_than_asked() {
 #[tokio::test]
 async fn what_has_run_out_is_pending_and_comes_in_the_order_that_it_did() {
     on_each(async |broker| {
-        let mailbox = Mailbox::new(broker, "q").unwrap().with_visibility(HOUR);
+        let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(HOUR);
         for body in 0..3 {
             mailbox.send(&body).id(body.to_string()).await.unwrap();
         }
@@ -82,7 +82,7 @@ async fn what_has_run_out_is_pending_and_comes_in_the_order_that_it_did() {
 #[tokio::test]
 async fn a_long_poll_ends_empty_or_at_a_send_a_wake_or_a_redrive() {
     on_each(async |broker| {
-        let mailbox = Mailbox::new(broker, "q").unwrap().with_visibility(HOUR);
+        let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(HOUR);
         let start = Instant::now();
         assert!(mailbox.receive(1, SHORT).await.unwrap().is_empty());
         assert!(start.elapsed() >= AT_LEAST);
@@ -105,7 +105,7 @@ async fn a_long_poll_ends_empty_or_at_a_send_a_wake_or_a_redrive() {
 #[tokio::test]
 async fn a_dropped_long_poll_loses_nothing() {
     on_each(async |broker| {
-        let mailbox = Mailbox::new(broker, "q").unwrap().with_visibility(SHORT);
+        let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(SHORT);
         timeout(SHORT / 4, mailbox.receive(1, HOUR)).await.unwrap_err();
         mailbox.send(&7).await.unwrap();
         _ = timeout(Duration::ZERO, mailbox.receive(1, HOUR)).await;

@@ -75,6 +75,7 @@ pub struct ConnectError {
 
 impl McpClient {
     /// The only variables that a stdio server inherits.
+    #[doc(hidden)]
     pub const INHERITED_ENV: &[&str] =
         &["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
 

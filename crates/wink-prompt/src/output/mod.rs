@@ -105,6 +105,7 @@ impl<O> Output<O> {
     }
 
     /// See [`with_max_resumptions`](Self::with_max_resumptions).
+    #[doc(hidden)]
     pub fn max_resumptions(&self) -> u32 {
         self.max_resumptions
     }
@@ -120,11 +121,13 @@ impl<O> Output<O> {
     }
 
     /// See [`with_max_repairs`](Self::with_max_repairs).
+    #[doc(hidden)]
     pub fn max_repairs(&self) -> u32 {
         self.max_repairs
     }
 
     /// See [`with_announcement`](Self::with_announcement).
+    #[doc(hidden)]
     pub fn is_announced(&self) -> bool {
         self.announced
     }
@@ -140,16 +143,23 @@ impl<O> Output<O> {
         self.schemas.as_ref().map(|schemas| &schemas.requested)
     }
 
-    /// Finds the result in `reply`, and gives it with its JSON.
+    /// Finds the result in `reply`.
     ///
-    /// The JSON may be the whole reply, fenced, or amid prose, and wrapped or bare. Near misses
-    /// are [coerced](schema::coerce). Then `validate` checks it against [`schema`](Self::schema);
-    /// this crate has no validator, so with `|_| Ok(())` only the Rust type is checked.
+    /// The JSON may be the whole reply, fenced, or amid prose, and wrapped or bare, and near misses
+    /// are mended. It must fit the Rust type, and have the schema's top-level keys. A run also holds
+    /// it to the rest of the [`schema`](Self::schema), for which this crate has no validator.
     ///
     /// # Errors
     ///
     /// Says what is wrong with the answer, or that there is none or more than one.
-    pub fn parse(
+    pub fn parse(&self, reply: &str) -> Result<O, OutputError> {
+        let keys = |value: &Value| self.schema().map_or(Ok(()), |it| schema::check_keys(value, it));
+        self.parse_with(reply, keys).map(|(output, _)| output)
+    }
+
+    /// As [`parse`](Self::parse) with another validator, and it gives the JSON too.
+    #[doc(hidden)]
+    pub fn parse_with(
         &self,
         reply: &str,
         validate: impl Fn(&Value) -> Result<(), String>,

@@ -31,7 +31,7 @@ impl Overrides {
         Ok(())
     }
 
-    /// Sets the body of the section at `path`.
+    /// Sets the body of the section at `path`, whose keys are joined by `/` or `.`.
     ///
     /// # Errors
     ///
@@ -113,6 +113,9 @@ impl Overrides {
     ) -> Result<(usize, &mut SectionEntry), OverrideError> {
         self.check_owner(prompt)?;
         let tree = &prompt.tree;
+        // As the prompt prints it, with dots.
+        let printed = tree.nodes.iter().find(|node| node.path == path && node.chapter.is_none());
+        let path = &printed.map_or_else(|| path.to_owned(), |node| node.keys.join("/"));
         let at = sections::find(tree, &sections::index(tree), path)
             .map_err(|reason| self.error(Target::Section(path.to_owned()), reason))?;
         sections::template(self, tree, at, field, template)?;

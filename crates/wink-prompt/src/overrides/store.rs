@@ -9,7 +9,7 @@ use super::{DEFAULT_TAG, OverrideError, OverrideId, Overrides};
 pub type Edit<'a> = dyn FnMut(&mut Overrides) -> Result<(), OverrideError> + 'a;
 
 /// Keeps [`Overrides`] by prompt and tag. Its methods may block.
-pub trait OverrideStore: Send + Sync {
+pub trait OverrideStore: Send + Sync + 'static {
     /// Where `id` is or would be kept, for messages.
     fn origin(&self, id: &OverrideId) -> String;
 

@@ -5,11 +5,11 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::{ProviderError, Resolver};
+use super::{BoxError, Resolver};
 
 pub(super) type Instance = Arc<dyn Any + Send + Sync>;
-type Provide<T> = Box<dyn Fn(&Resolver<'_>) -> Result<T, ProviderError> + Send + Sync>;
-type Prepare<T> = Box<dyn Fn(&T) -> Result<(), ProviderError> + Send + Sync>;
+type Provide<T> = Box<dyn Fn(&Resolver<'_>) -> Result<T, BoxError> + Send + Sync>;
+type Prepare<T> = Box<dyn Fn(&T) -> Result<(), BoxError> + Send + Sync>;
 type Close<T> = Box<dyn Fn(&T) + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,21 +35,21 @@ pub struct Binding<T> {
 impl<T: Send + Sync + 'static> Binding<T> {
     /// One for each run, closed when the run ends.
     pub fn singleton(
-        provider: impl Fn(&Resolver<'_>) -> Result<T, ProviderError> + Send + Sync + 'static,
+        provider: impl Fn(&Resolver<'_>) -> Result<T, BoxError> + Send + Sync + 'static,
     ) -> Self {
         Self::new(Lifetime::Singleton, Box::new(provider))
     }
 
     /// One for each tool call, closed when the call ends.
     pub fn per_call(
-        provider: impl Fn(&Resolver<'_>) -> Result<T, ProviderError> + Send + Sync + 'static,
+        provider: impl Fn(&Resolver<'_>) -> Result<T, BoxError> + Send + Sync + 'static,
     ) -> Self {
         Self::new(Lifetime::PerCall, Box::new(provider))
     }
 
     /// A new one whenever it is asked for, closed with the call or the singleton that asked.
     pub fn prototype(
-        provider: impl Fn(&Resolver<'_>) -> Result<T, ProviderError> + Send + Sync + 'static,
+        provider: impl Fn(&Resolver<'_>) -> Result<T, BoxError> + Send + Sync + 'static,
     ) -> Self {
         Self::new(Lifetime::Prototype, Box::new(provider))
     }
@@ -63,7 +63,7 @@ impl<T: Send + Sync + 'static> Binding<T> {
     /// closed and the error counts as the provider's.
     pub fn after_create(
         self,
-        hook: impl Fn(&T) -> Result<(), ProviderError> + Send + Sync + 'static,
+        hook: impl Fn(&T) -> Result<(), BoxError> + Send + Sync + 'static,
     ) -> Self {
         Self { prepare: Some(Box::new(hook)), ..self }
     }
@@ -113,7 +113,7 @@ impl Recipe {
     fn new<T: 'static>(
         lifetime: Lifetime,
         eager: bool,
-        make: impl Fn(&Resolver<'_>) -> Result<(Instance, Made), ProviderError> + Send + Sync + 'static,
+        make: impl Fn(&Resolver<'_>) -> Result<(Instance, Made), BoxError> + Send + Sync + 'static,
     ) -> Self {
         Self {
             id: TypeId::of::<T>(),

@@ -1,9 +1,6 @@
 //! Why a resource could not be had.
 
-use std::error::Error;
-
-/// What a provider fails with: any error, or a message.
-pub type ProviderError = Box<dyn Error + Send + Sync>;
+pub use wink_core::BoxError;
 
 /// Why a resource could not be had. Each `name` is that of a Rust type.
 #[derive(Debug, thiserror::Error)]
@@ -42,7 +39,7 @@ pub enum ResourceError {
         /// The type that it was making.
         name: &'static str,
         /// Its error.
-        reason: ProviderError,
+        reason: BoxError,
     },
     /// A singleton needs a per-call resource, which it would keep after that call had closed it.
     #[error(

@@ -30,7 +30,7 @@ use std::sync::Arc;
 
 pub use binding::Binding;
 use binding::{Lifetime, Recipe};
-pub use error::{ProviderError, ResourceError};
+pub use error::{BoxError, ResourceError};
 pub use resolver::Resolver;
 pub use scope::Scope;
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_channel::oneshot;
 use serde_json::Value;
-use wink_core::{Budget, Deadline, Model, RunId};
+use wink_core::{Budget, Deadline, Model, ModelError, ModelErrorKind, RunId};
 use wink_fs::{ChangeSet, Workspace};
 use wink_session::{Session, SessionError, Snapshot, Stored, Transaction};
 
@@ -120,8 +120,9 @@ impl Context {
     /// # Errors
     ///
     /// Fails in a context that was built without one.
-    pub fn model(&self) -> Result<&dyn Model, crate::ToolError> {
-        self.0.model.as_deref().ok_or_else(|| "This call has no model.".into())
+    pub fn model(&self) -> Result<&dyn Model, ModelError> {
+        let missing = || ModelError::new(ModelErrorKind::BadRequest, "This call has no model.");
+        self.0.model.as_deref().ok_or_else(missing)
     }
 
     /// What a person answered, if a policy [asked](crate::Ask::Question) about this call.
@@ -168,6 +169,7 @@ impl Context {
     }
 
     /// Marks the call as [over](Self::is_cancelled), and closes its per-call resources.
+    #[doc(hidden)]
     pub fn cancel(&self) {
         self.0.over.store(true, Ordering::Relaxed);
         self.0.resources.close();
@@ -196,6 +198,7 @@ impl ContextBuilder {
     }
 
     /// Sets how [`Context::blocking`] moves work to another thread. By default it runs in place.
+    #[doc(hidden)]
     pub fn spawn_blocking(self, spawn_blocking: fn(Box<dyn FnOnce() + Send>)) -> Self {
         Self(Call { spawn_blocking, ..self.0 })
     }

@@ -38,6 +38,16 @@ type Dispatch<R> = fn(&Context, R) -> Result<(), SessionError>;
 /// })
 /// .with_effect(Effect::ReadOnly);
 /// ```
+///
+/// A call outlives the handler's borrow, so one that captures a value clones it for each:
+///
+/// ```
+/// # let greeting = std::sync::Arc::new(String::from("Hello"));
+/// let greet = wink_prompt::tool("greet", "Greet the user.", move |(), _| {
+///     let greeting = std::sync::Arc::clone(&greeting);
+///     async move { Ok(format!("{greeting}!")) }
+/// });
+/// ```
 pub fn tool<A, R, F>(
     name: &str,
     description: &str,

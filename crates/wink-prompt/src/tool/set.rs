@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use wink_session::{Reducers, Rejection, Snapshot, Stored, Transaction};
+use wink_session::{BoxError, Reducers, Snapshot, Stored, Transaction};
 
 use crate::resources::Resources;
 use crate::section::OfState;
 use crate::{Policy, Tool};
 
-pub(crate) type Seed = Arc<dyn Fn(&mut Transaction) -> Result<(), Rejection> + Send + Sync>;
+pub(crate) type Seed = Arc<dyn Fn(&mut Transaction) -> Result<(), BoxError> + Send + Sync>;
 
 /// Tools with the policies, reducers and guidance that they rely on. Cloning is cheap.
 #[derive(Clone, Default)]
@@ -74,7 +74,7 @@ impl Toolset {
     /// An error refuses the run.
     pub fn seed<E: Stored>(
         mut self,
-        make: impl Fn() -> Result<E, Rejection> + Send + Sync + 'static,
+        make: impl Fn() -> Result<E, BoxError> + Send + Sync + 'static,
     ) -> Self {
         self.seeds.push(Arc::new(move |events| Ok(events.dispatch(make()?)?)));
         self

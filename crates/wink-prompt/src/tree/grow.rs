@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{GuardedTool, Node, Tree};
 use crate::builder::Parts;
-use crate::names::{check_key, check_tool_name, param_hint};
+use crate::names::{check_key, check_tool_name};
 use crate::params::Declared;
 use crate::render::disclosure_tools;
 use crate::template::{Template, trim};
@@ -26,6 +26,8 @@ struct Grower {
     owners: HashMap<String, String>,
     /// The policies that the current section inherits, outermost first.
     policies: Vec<Vec<Arc<dyn Policy>>>,
+    /// The tools that the prompt's and its sections' policies name.
+    guarded: Vec<String>,
     /// The current section's index and key at each level.
     position: Vec<usize>,
     keys: Vec<String>,
@@ -48,6 +50,7 @@ pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
     for chapter in chapters {
         count = grower.add_chapter(chapter, count)?;
     }
+    grower.tree.check_guarded(&grower.guarded)?;
     if grower.tree.nodes.iter().any(|node| node.summary.is_some()) {
         grower.tree.add_disclosure_tools()?;
     }
@@ -56,24 +59,6 @@ pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
 }
 
 impl Tree {
-    /// Checks that `template`, the value of `field` in `node`, uses only params that it may.
-    pub(crate) fn check_scope(
-        &self,
-        node: Option<&Node>,
-        field: &'static str,
-        template: &Template,
-    ) -> Result<(), BuildError> {
-        let Some(name) = template.placeholders().find(|name| !self.in_scope(node, name)) else {
-            return Ok(());
-        };
-        let declared = self.params.iter().map(String::as_str).filter(|n| self.in_scope(node, n));
-        let message = format!(
-            "`${{{name}}}` names no param ({}): declare it, or write `$$` for a dollar sign",
-            param_hint(name, declared)
-        );
-        Err(BuildError::new(field, name, message))
-    }
-
     /// Adds the tools that read and open summarised sections, unless they are there. No policy
     /// applies to them, since they only show the author's own words.
     pub(crate) fn add_disclosure_tools(&mut self) -> Result<(), BuildError> {
@@ -211,6 +196,7 @@ impl Grower {
         self.tree.params.extend(params.names.iter().cloned());
         self.tree.schemas.append(&mut params.schemas);
         self.absorb(&Toolset { policies: policies.clone(), ..Toolset::new() });
+        self.guarded.extend(policies.iter().flat_map(|it| it.named_tools()).map(str::to_owned));
         self.policies.push(policies);
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The checked form of a prompt: its sections, flattened depth first.
 
+mod check;
 mod grow;
 
 use std::collections::BTreeSet;
@@ -34,6 +35,7 @@ impl GuardedTool {
     }
 
     /// Whether it is `open_sections` or `read_section`, to which no policy applies.
+    #[doc(hidden)]
     pub fn is_built_in(&self) -> bool {
         self.is_built_in
     }

@@ -19,7 +19,7 @@ fn note(text: &str) -> Note {
 }
 
 fn read<T: DeserializeOwned + JsonSchema>(reply: &str) -> Result<T, String> {
-    let parsed = Output::<T>::typed().parse(reply, |_| Ok(()));
+    let parsed = Output::<T>::typed().parse_with(reply, |_| Ok(()));
     parsed.map(|(output, _)| output).map_err(|error| error.to_string())
 }
 
@@ -97,7 +97,7 @@ fn near_misses_are_coerced() {
 fn coercion_ends_on_a_schema_that_recurses() {
     let schema = json!({"type": "object", "properties": {"a": {"$ref": "#/$defs/list"}, "b": {"$ref": "#/$defs/loop"}},
         "$defs": {"list": {"type": "array", "items": {"$ref": "#/$defs/list"}}, "loop": {"$ref": "#/$defs/loop"}}});
-    let (value, _) = Output::json(schema).parse(r#"{"a": 1, "b": 2}"#, |_| Ok(())).unwrap();
+    let value = Output::json(schema).parse(r#"{"a": 1, "b": 2}"#).unwrap();
     assert_eq!(value, json!({"a": 1, "b": 2}));
 }
 
@@ -105,8 +105,8 @@ fn coercion_ends_on_a_schema_that_recurses() {
 fn a_check_of_the_authors_can_refuse_output() {
     let output = Output::text()
         .with_check(|text| if text.len() < 4 { Ok(()) } else { Err("too long".into()) });
-    assert_eq!(output.parse("yes", |_| Ok(())).unwrap().0, "yes");
-    assert_eq!(output.parse("maybe", |_| Ok(())).unwrap_err().to_string(), "too long");
+    assert_eq!(output.parse("yes").unwrap(), "yes");
+    assert_eq!(output.parse("maybe").unwrap_err().to_string(), "too long");
 }
 
 proptest! {
@@ -117,4 +117,14 @@ proptest! {
         let reply = format!("{prose}\n```json\n{}\n```{prose}", json!({"text": text}));
         prop_assert_eq!(read(&reply), Ok(note(&text)));
     }
+}
+
+#[test]
+fn parsing_alone_refuses_a_missing_or_an_extra_key() {
+    let schema = json!({"properties": {"a": {}}, "required": ["a"], "additionalProperties": false, "type": "object"});
+    let fault = |reply| Output::json(schema.clone()).parse(reply).unwrap_err().to_string();
+    assert_eq!(
+        [fault("{}"), fault(r#"{"a": 1, "b": 2}"#)],
+        ["the key `a` is missing", "the key `b` is not allowed"]
+    );
 }

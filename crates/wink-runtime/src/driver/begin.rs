@@ -106,7 +106,7 @@ impl Driver<'_> {
         let model = self.metered(None);
         let reply = self.attend(model.reply(request)).await??;
         let chosen =
-            output.parse(&reply.text(), |value| known(value, &chapters)).map(|(keys, _)| keys);
+            output.parse_with(&reply.text(), |value| known(value, &chapters)).map(|(keys, _)| keys);
         // Guidance that was not needed costs tokens, but guidance that is missing costs the run.
         let chosen = chosen.unwrap_or_else(|fault| {
             tracing::warn!(%fault, "the model chose no valid chapters, so all are opened");

@@ -24,7 +24,7 @@ use crate::{Agent, Conversation, ConversationHandle, InputHandler, Outcome, Runn
 type Seed = dyn Fn(&mut Transaction) -> Result<(), SessionError> + Send + Sync;
 
 /// A run that is about to start or resume. Await it for its [`Outcome`]; it owns what it needs, so
-/// it can be spawned too. Dropping the future is like a crash: the run can be resumed.
+/// its [future](IntoFuture::into_future) can be spawned too. Dropping the future is like a crash: the run can be resumed.
 ///
 /// Awaiting fails only if the run cannot start. Whatever goes wrong later is in the outcome.
 #[must_use = "a run does nothing until it is awaited"]
@@ -109,6 +109,7 @@ impl<O> Run<O> {
     }
 
     /// Leaves a run that was [cancelled](crate::cancel) as it is, and only gives its outcome.
+    #[doc(hidden)]
     pub fn unless_cancelled(self) -> Self {
         self.with(|options| options.heeds_cancel = true)
     }

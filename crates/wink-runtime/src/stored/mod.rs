@@ -106,6 +106,7 @@ impl StoredRun {
     }
 
     /// Those of its labels that whoever last started or resumed it gave.
+    #[doc(hidden)]
     pub fn latest_labels(&self) -> &Map<String, Value> {
         &self.latest_labels
     }
@@ -166,6 +167,7 @@ impl StoredRun {
     /// # Errors
     ///
     /// Fails if a reducer refuses an event.
+    #[doc(hidden)]
     pub fn state(&self, reducers: &Reducers) -> Result<Snapshot, SessionError> {
         let mut session = Session::new(reducers.clone());
         for (events, ok) in &self.events {

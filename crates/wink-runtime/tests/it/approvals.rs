@@ -192,3 +192,12 @@ async fn a_call_in_doubt_shows_the_arguments_that_it_ran_with() {
     runner.resume(&agent, id("r")).message("Well?").await.unwrap();
     assert!(results(&model)[0].contains("in doubt") && results(&model)[0].contains("edited"));
 }
+
+#[test]
+fn a_policy_that_misspells_a_tool_does_not_build() {
+    let refund = wink_prompt::tool("refund", "Refund.", async |(), _| Ok(()));
+    let section = wink_prompt::Section::new("task", "Task", "").tool(refund);
+    let prompt = wink_prompt::Prompt::builder("shop", "support").section(section);
+    let error = prompt.policy(Approval::always(["refnud"])).build().unwrap_err();
+    assert!(error.to_string().contains("did you mean `refund`?"), "{error}");
+}

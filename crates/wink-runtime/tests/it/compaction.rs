@@ -131,7 +131,7 @@ async fn the_count_of_the_provider_starts_compaction_too() {
     dense.usage = Some(Usage::new(90_000, 1));
     let model = ScriptedModel::new()
         .call("read", json!({"text": "5"}))
-        .reply(dense)
+        .then(dense)
         .text("Gist.")
         .text("done");
     let outcome = runner(&model).run(&agent(Some(100_000)), ()).await.unwrap();

@@ -34,7 +34,7 @@ async fn unknown_tools_and_bad_arguments_go_back_to_the_model() {
     let calls =
         calls.map(|(name, arguments)| ReplyPart::Call(ToolCall::new("id", name, arguments)));
     let model =
-        ScriptedModel::new().reply(Reply::new(calls.into(), StopReason::Finished)).text("done");
+        ScriptedModel::new().then(Reply::new(calls.into(), StopReason::Finished)).text("done");
     let outcome = runner(&model).run(&agent, ()).await.unwrap();
     assert_eq!(outcome.summary().status, Status::Completed);
     assert_snapshot!(results(&model).join("\n"));

@@ -79,7 +79,7 @@ async fn cost_is_known_only_from_prices_and_a_limit_on_it_needs_them() {
     let run = async |usage, prices, max_cost_usd| {
         let mut reply = calls_reply([("save", json!({"text": "a"}))]);
         reply.usage = Some(usage);
-        let runner = runner(&ScriptedModel::new().reply(reply).text("done")).with_prices(prices);
+        let runner = runner(&ScriptedModel::new().then(reply).text("done")).with_prices(prices);
         runner.run(&agent_with(save()), ()).limits(limits(|l| l.max_cost_usd = max_cost_usd)).await
     };
     let ending = |outcome: Result<wink_runtime::Outcome<String>, _>| {

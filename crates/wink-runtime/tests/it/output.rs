@@ -97,7 +97,7 @@ async fn extra_keys_can_be_allowed() {
 #[tokio::test]
 async fn an_empty_reply_is_retried_first_with_tools_and_then_without() {
     let empty = || Reply::new(Vec::new(), StopReason::Finished);
-    let model = ScriptedModel::new().reply(empty()).text(" \n").text("done");
+    let model = ScriptedModel::new().then(empty()).text(" \n").text("done");
     let outcome = runner(&model).run(&agent_with(save()), ()).await.unwrap();
     assert_eq!(outcome.output().unwrap(), "done");
     assert_eq!(modes(&model), [(true, false), (true, false), (false, false)]);
@@ -116,7 +116,7 @@ async fn a_reply_that_was_cut_off_runs_no_call_and_is_not_output() {
     let (mut call, mut text) =
         (calls_reply([("save", json!({"text": "a"}))]), text_reply("The answer i"));
     (call.stop, text.stop) = (StopReason::Truncated, StopReason::Truncated);
-    let model = ScriptedModel::new().reply(call).reply(text).text("done");
+    let model = ScriptedModel::new().then(call).then(text).text("done");
     let outcome = runner(&model).run(&agent_with(save()), ()).await.unwrap();
     assert_eq!(outcome.output().unwrap(), "done");
     assert!(outcome.state().slice::<Note>().is_empty());
@@ -125,7 +125,7 @@ async fn a_reply_that_was_cut_off_runs_no_call_and_is_not_output() {
 
 #[tokio::test]
 async fn provider_trouble_fails_or_stops_the_run_by_its_kind() {
-    let stopped_by = |stop| ScriptedModel::new().reply(Reply::new(text_reply("No.").parts, stop));
+    let stopped_by = |stop| ScriptedModel::new().then(Reply::new(text_reply("No.").parts, stop));
     let failing = |kind| ScriptedModel::new().fail(ModelError::new(kind, "trouble"));
     for (model, kind, status) in [
         (stopped_by(StopReason::Refused), ErrorKind::Refused, Status::Failed),
@@ -142,9 +142,9 @@ async fn provider_trouble_fails_or_stops_the_run_by_its_kind() {
 async fn an_answer_that_was_cut_off_is_continued_if_the_author_asks() {
     let cut = |text| Reply::new(text_reply(text).parts, StopReason::Truncated);
     let model = ScriptedModel::new()
-        .reply(cut(r#"{"text": "one "#))
-        .reply(cut(""))
-        .reply(cut("two "))
+        .then(cut(r#"{"text": "one "#))
+        .then(cut(""))
+        .then(cut("two "))
         .text(r#"three"}"#);
     let outcome =
         runner(&model).run(&typed(Output::typed().with_max_resumptions(3)), ()).await.unwrap();
@@ -152,7 +152,7 @@ async fn an_answer_that_was_cut_off_is_continued_if_the_author_asks() {
     assert_eq!(modes(&model), [(true, false), (false, false), (false, false), (false, false)]);
 
     // Past the bound the pieces are dropped, and the model starts again.
-    let model = ScriptedModel::new().reply(cut("[a")).reply(cut("b")).text(r#"{"text": "short"}"#);
+    let model = ScriptedModel::new().then(cut("[a")).then(cut("b")).text(r#"{"text": "short"}"#);
     let outcome =
         runner(&model).run(&typed(Output::typed().with_max_resumptions(1)), ()).await.unwrap();
     assert_eq!(outcome.into_output().unwrap().text, "short");
@@ -161,7 +161,7 @@ async fn an_answer_that_was_cut_off_is_continued_if_the_author_asks() {
 #[tokio::test]
 async fn a_paused_turn_is_sent_again_as_it_is() {
     let model = ScriptedModel::new()
-        .reply(Reply::new(text_reply("Searching.").parts, StopReason::Paused))
+        .then(Reply::new(text_reply("Searching.").parts, StopReason::Paused))
         .text("done");
     assert_eq!(
         runner(&model).run(&agent_with(save()), ()).await.unwrap().output().unwrap(),

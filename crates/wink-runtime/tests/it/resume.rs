@@ -83,7 +83,7 @@ async fn a_failure_of_the_provider_can_be_resumed() {
     let odd = Reply::new(vec![ReplyPart::Text("Hal".into())], StopReason::Other("glitch".into()));
     let model = ScriptedModel::new()
         .fail(ModelError::new(ModelErrorKind::Auth, "expired"))
-        .reply(odd)
+        .then(odd)
         .text("ok");
     let (runner, agent) = (runner(&model), agent_with(save()));
     let run = runner.run(&agent, ()).id(id("r")).or_resume();

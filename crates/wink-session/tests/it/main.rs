@@ -6,7 +6,7 @@ mod reducers;
 mod transactions;
 
 use serde::{Deserialize, Serialize};
-use wink_session::{Reducers, Rejection, Slice, SliceKind, Stored};
+use wink_session::{BoxError, Reducers, Slice, SliceKind, Stored};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Note(u8, u32);
@@ -42,7 +42,7 @@ fn wallet() -> Reducers {
     Reducers::new().on(|total: &mut Slice<Spent>, Spend(amount): &Spend| {
         total.set(Spent(total.latest().map_or(0, |spent| spent.0) + amount));
         match total.latest() {
-            Some(Spent(11..)) => Err(Rejection::from("over budget")),
+            Some(Spent(11..)) => Err(BoxError::from("over budget")),
             _ => Ok(()),
         }
     })

@@ -124,7 +124,7 @@ impl World<'_> {
 
     async fn lapse(&self) -> Held {
         let Some(latest) = &self.latest else { return Ok(()) };
-        self.settle(latest, Action::Extend(NOW, false)).await.map(drop)
+        self.settle(latest, Action::Extend { lease: NOW, has_progressed: false }).await.map(drop)
     }
 
     fn let_go(&self, worker: Option<&Worker>) {
@@ -194,7 +194,11 @@ impl World<'_> {
         };
         worker.next = match worker.next {
             Step::Claim => self.claim(&mut worker, false).await?,
-            Step::Confirm if self.settle(&worker.delivery, Action::Extend(HOUR, false)).await? => {
+            Step::Confirm
+                if self
+                    .settle(&worker.delivery, Action::Extend { lease: HOUR, has_progressed: false })
+                    .await? =>
+            {
                 Step::TakeOver
             }
             Step::Confirm => Step::HandBack,

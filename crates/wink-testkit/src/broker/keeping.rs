@@ -24,10 +24,10 @@ pub(super) async fn waking_makes_a_message_due(trial: &Trial) -> Verdict {
 }
 
 pub(super) async fn a_wake_before_the_parking_is_kept(trial: &Trial) -> Verdict {
-    for (id, visibility) in [("leased", HOUR), ("lapsed", NOW)] {
-        let delivery = trial.hold(id, visibility).await?;
+    for (id, lease) in [("leased", HOUR), ("lapsed", NOW)] {
+        let delivery = trial.hold(id, lease).await?;
         wakes(trial, id, true).await?;
-        trial.settle(&delivery, Extend(HOUR, false)).await?;
+        trial.settle(&delivery, Extend { lease: HOUR, has_progressed: false }).await?;
         trial.settle(&delivery, Park(HOUR)).await?;
         trial.has(id, (Pending, 1, 0)).await?;
         trial.settle(&trial.lease(id, HOUR).await?, Park(HOUR)).await?;
@@ -40,7 +40,7 @@ pub(super) async fn a_wake_before_the_parking_is_kept(trial: &Trial) -> Verdict 
     trial.has("again", (Parked, 2, 0)).await?;
     let nacked = trial.hold("nacked", HOUR).await?;
     wakes(trial, "nacked", true).await?;
-    trial.settle(&nacked, Nack(HOUR, None)).await?;
+    trial.settle(&nacked, Nack { delay: HOUR, error: None }).await?;
     trial.has("nacked", (Delayed, 1, 1)).await.map(drop)
 }
 

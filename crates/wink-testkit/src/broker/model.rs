@@ -67,10 +67,10 @@ impl Model {
         Ok(true)
     }
 
-    pub(super) fn deliver(&mut self, id: &str, receipt: Option<String>, visibility: Duration) {
+    pub(super) fn deliver(&mut self, id: &str, receipt: Option<String>, lease: Duration) {
         let Some(old) = self.take(id, |_| true) else { return };
         let (deliveries, attempts) = (old.deliveries + 1, old.attempts + 1);
-        let state = lasting(State::InFlight, visibility);
+        let state = lasting(State::InFlight, lease);
         self.0.push(Message { state, deliveries, attempts, receipt, is_woken: false, ..old });
     }
 
@@ -85,12 +85,12 @@ impl Model {
         let used = Message { receipt: None, ..old.clone() };
         self.0.push(match action {
             Action::Ack => return Ok(()),
-            Action::Nack(delay, error) => Message {
+            Action::Nack { delay, error } => Message {
                 state: lasting(State::Delayed, delay),
                 error: error.or(old.error),
                 ..used
             },
-            Action::Extend(lease, has_progressed) => {
+            Action::Extend { lease, has_progressed } => {
                 let attempts = if has_progressed { 1 } else { old.attempts };
                 Message { state: lasting(State::InFlight, lease), attempts, ..old }
             }

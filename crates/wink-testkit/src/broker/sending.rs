@@ -48,7 +48,7 @@ pub(super) async fn messages_come_in_the_order_that_they_fell_due(trial: &Trial)
     trial.send(&order).await?;
     let nacked = trial.lease(order[0], HOUR).await?;
     same("a batch", &ids(&trial.receive(20, NOW).await?), &&order[1..21])?;
-    trial.settle(&nacked, Action::Nack(NOW, None)).await?;
+    trial.settle(&nacked, Action::Nack { delay: NOW, error: None }).await?;
     trial.send(&["last"]).await?;
     order[..21].rotate_left(1);
     order.rotate_left(21);
@@ -104,7 +104,7 @@ pub(super) async fn racing_receivers_share_no_message(trial: &Trial) -> Verdict 
 pub(super) async fn one_call_leases_a_message_once(trial: &Trial) -> Verdict {
     trial.send(&["a", "b"]).await?;
     for round in 1..4 {
-        same("a batch with no visibility", &ids(&trial.receive(10, NOW).await?), &["a", "b"])?;
+        same("a batch with leases of no time", &ids(&trial.receive(10, NOW).await?), &["a", "b"])?;
         trial.has("a", (State::Pending, round, round)).await?;
     }
     Ok(())

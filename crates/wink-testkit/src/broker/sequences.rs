@@ -155,7 +155,7 @@ impl<'a> Walk<'a> {
             let Envelope { id, receipt, .. } = &delivery;
             let is_old = self.deliveries.iter().any(|old| (&old.id, &old.receipt) == (id, receipt));
             holds(FRESH_RECEIPTS, &format!("whether {receipt:?} is old"), &is_old, &false)?;
-            self.model.deliver(id, receipt.clone(), receive.visibility);
+            self.model.deliver(id, receipt.clone(), receive.lease);
             let Some(expected) = self.model.get(id) else { continue };
             holds(DELIVERIES_RISE, "the deliveries", &delivery.deliveries, &expected.deliveries)?;
             holds(EVERY_MESSAGE_HAS_BODY, "the body", &delivery.body, &expected.body)?;
@@ -170,8 +170,8 @@ impl<'a> Walk<'a> {
         let action = match self.rng.u8(..9) {
             0 => Action::Ack,
             1 => Action::Bury(error),
-            2 | 3 => Action::Nack(duration, self.rng.bool().then_some(error)),
-            4 | 5 => Action::Extend(duration, self.rng.bool()),
+            2 | 3 => Action::Nack { delay: duration, error: self.rng.bool().then_some(error) },
+            4 | 5 => Action::Extend { lease: duration, has_progressed: self.rng.bool() },
             6 => Action::Release(duration),
             _ => Action::Park(duration),
         };

@@ -17,12 +17,12 @@ pub(super) async fn an_ack_deletes(trial: &Trial) -> Verdict {
 pub(super) async fn a_nack_delays_and_keeps_its_error(trial: &Trial) -> Verdict {
     let mut delivery = trial.hold("a", HOUR).await?;
     for (given, kept) in [(Some("one"), "one"), (None, "one"), (Some(""), ""), (Some("2"), "2")] {
-        trial.settle(&delivery, Nack(NOW, given.map(String::from))).await?;
+        trial.settle(&delivery, Nack { delay: NOW, error: given.map(String::from) }).await?;
         delivery = trial.lease("a", HOUR).await?;
         same(&format!("the error after {given:?}"), &delivery.error.as_deref(), &Some(kept))?;
     }
     same("the deliveries and attempts", &(delivery.deliveries, delivery.attempts), &(5, 5))?;
-    trial.settle(&delivery, Nack(HOUR, None)).await?;
+    trial.settle(&delivery, Nack { delay: HOUR, error: None }).await?;
     trial.has("a", (Delayed, 5, 5)).await?;
     trial.drains(&[]).await
 }
@@ -30,18 +30,18 @@ pub(super) async fn a_nack_delays_and_keeps_its_error(trial: &Trial) -> Verdict 
 pub(super) async fn an_extension_counts_from_now(trial: &Trial) -> Verdict {
     let delivery = trial.hold("a", NOW).await?;
     for _ in 0..2 {
-        trial.settle(&delivery, Extend(HOUR, false)).await?;
+        trial.settle(&delivery, Extend { lease: HOUR, has_progressed: false }).await?;
         trial.has("a", (InFlight, 1, 1)).await?;
         trial.drains(&[]).await?;
     }
-    trial.settle(&delivery, Extend(NOW, false)).await?;
+    trial.settle(&delivery, Extend { lease: NOW, has_progressed: false }).await?;
     trial.drains(&["a"]).await
 }
 
 pub(super) async fn attempts_are_taken_back(trial: &Trial) -> Verdict {
     for (id, action, state, attempts) in [
-        ("extended", Extend(HOUR, false), InFlight, 3),
-        ("progressed", Extend(HOUR, true), InFlight, 1),
+        ("extended", Extend { lease: HOUR, has_progressed: false }, InFlight, 3),
+        ("progressed", Extend { lease: HOUR, has_progressed: true }, InFlight, 1),
         ("released", Release(HOUR), Delayed, 2),
         ("parked", Park(HOUR), Parked, 0),
     ] {
@@ -58,7 +58,7 @@ pub(super) async fn only_an_extension_keeps_its_receipt(trial: &Trial) -> Verdic
         let delivery = trial.hold("a", HOUR).await?;
         trial.settle(&delivery, action.clone()).await?;
         match action {
-            Extend(..) => trial.settle(&delivery, Ack).await?,
+            Extend { .. } => trial.settle(&delivery, Ack).await?,
             _ => trial.is_lost(&delivery, &format!("used up by {action:?}")).await?,
         }
         done("removing", trial.broker.remove(Q, "a").await)?;

@@ -49,7 +49,14 @@ pub(super) fn bury() -> Action {
 /// One of each action, with `duration` where it takes one.
 pub(super) fn actions(duration: Duration) -> [Action; 6] {
     use Action::{Ack, Extend, Nack, Park, Release};
-    [Ack, Nack(duration, None), Extend(duration, false), Release(duration), Park(duration), bury()]
+    [
+        Ack,
+        Nack { delay: duration, error: None },
+        Extend { lease: duration, has_progressed: false },
+        Release(duration),
+        Park(duration),
+        bury(),
+    ]
 }
 
 impl Trial {
@@ -64,23 +71,23 @@ impl Trial {
         Ok(())
     }
 
-    pub(super) async fn receive(&self, max: u32, visibility: Duration) -> Verdict<Vec<Envelope>> {
-        let mut receive = Receive::new(Q, visibility);
+    pub(super) async fn receive(&self, max: u32, lease: Duration) -> Verdict<Vec<Envelope>> {
+        let mut receive = Receive::new(Q, lease);
         receive.max = max;
         done("a receive", self.broker.receive(receive).await)
     }
 
     /// Leases one message, which must be `id`.
-    pub(super) async fn lease(&self, id: &str, visibility: Duration) -> Verdict<Envelope> {
-        let mut leased = self.receive(1, visibility).await?;
+    pub(super) async fn lease(&self, id: &str, lease: Duration) -> Verdict<Envelope> {
+        let mut leased = self.receive(1, lease).await?;
         same("the next message", &ids(&leased), &[id])?;
         Ok(leased.remove(0))
     }
 
     /// Sends `id` to a queue in which nothing else is due, and leases it.
-    pub(super) async fn hold(&self, id: &str, visibility: Duration) -> Verdict<Envelope> {
+    pub(super) async fn hold(&self, id: &str, lease: Duration) -> Verdict<Envelope> {
         self.send(&[id]).await?;
-        self.lease(id, visibility).await
+        self.lease(id, lease).await
     }
 
     /// Leases all that is due for an hour, which must be `expected`.

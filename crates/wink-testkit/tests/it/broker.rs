@@ -49,7 +49,7 @@ impl Broker for Flawed {
         Box::pin(async move {
             match self.1 {
                 Flaw::NeverWaits => receive.wait = Duration::ZERO,
-                Flaw::NeverHides => receive.visibility = Duration::ZERO,
+                Flaw::NeverHides => receive.lease = Duration::ZERO,
                 _ => {}
             }
             let mut leased = self.0.receive(receive.clone()).await?;
@@ -86,7 +86,7 @@ impl Broker for Flawed {
                 }
                 (Flaw::AckOnlyParks, Action::Ack) => settle.action = Action::Park(Duration::MAX),
                 (Flaw::ReleaseIsNack, &Action::Release(delay)) => {
-                    settle.action = Action::Nack(delay, None);
+                    settle.action = Action::Nack { delay, error: None };
                 }
                 _ => {}
             }

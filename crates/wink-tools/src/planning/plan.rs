@@ -4,7 +4,7 @@ use std::fmt;
 
 use contracts::{debug_ensures, ensures};
 use serde::{Deserialize, Serialize};
-use wink_session::{Rejection, Slice, Stored};
+use wink_session::{BoxError, Slice, Stored};
 
 const MAX_TEXT_CHARS: usize = 500;
 const MAX_STEPS: usize = 1000;
@@ -122,7 +122,7 @@ impl Plan {
 
     #[ensures(ret.is_ok() -> self.steps.len() == old(self.steps.len()) + titles.len())]
     #[ensures(ret.is_ok() -> self.steps.len() <= MAX_STEPS)]
-    fn add(&mut self, titles: &[String]) -> Result<(), Rejection> {
+    fn add(&mut self, titles: &[String]) -> Result<(), BoxError> {
         if self.steps.len() + titles.len() > MAX_STEPS {
             return Err(format!("A plan has at most {MAX_STEPS} steps. Use fewer.").into());
         }
@@ -133,7 +133,7 @@ impl Plan {
         Ok(())
     }
 
-    fn step_mut(&mut self, id: usize) -> Result<&mut Step, Rejection> {
+    fn step_mut(&mut self, id: usize) -> Result<&mut Step, BoxError> {
         let count = self.steps.len();
         let step = self.steps.iter_mut().find(|step| step.id == id);
         step.ok_or_else(|| format!("There is no step {id}. The plan has {count}, from 1.").into())
@@ -173,7 +173,7 @@ impl fmt::Display for Step {
 pub(super) fn reduce(
     slice: &mut Slice<Plan>,
     PlanEvent(change): &PlanEvent,
-) -> Result<(), Rejection> {
+) -> Result<(), BoxError> {
     let mut plan = match (change, slice.latest()) {
         (Change::SetUp { steps, .. }, Some(plan))
             if steps.is_empty() && plan.open_steps().next().is_some() =>
@@ -209,7 +209,7 @@ pub(super) fn reduce(
     Ok(())
 }
 
-fn checked(what: &str, text: &str) -> Result<String, Rejection> {
+fn checked(what: &str, text: &str) -> Result<String, BoxError> {
     let text = text.trim();
     if text.is_empty() || text.chars().count() > MAX_TEXT_CHARS {
         return Err(format!("{what} must have 1 to {MAX_TEXT_CHARS} characters.").into());

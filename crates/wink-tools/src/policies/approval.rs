@@ -50,6 +50,10 @@ impl Policy for Approval {
         (self.applies_to(call.tool) && (self.rule)(call)).then_some(Ask::Approval)
     }
 
+    fn named_tools(&self) -> Vec<&str> {
+        self.tools.iter().map(String::as_str).collect()
+    }
+
     fn applies_to(&self, tool: &str) -> bool {
         self.tools.iter().any(|name| name == tool)
     }

@@ -73,6 +73,10 @@ impl Policy for SequentialDependency {
         ))
     }
 
+    fn named_tools(&self) -> Vec<&str> {
+        vec![&self.tool]
+    }
+
     fn applies_to(&self, tool: &str) -> bool {
         tool == self.tool
     }
@@ -108,6 +112,10 @@ impl Policy for CallLimit {
             format!("`{}` has reached its limit of {}", self.tool, counted(self.max, "call")),
             "Go on without it, using the results that you have.",
         ))
+    }
+
+    fn named_tools(&self) -> Vec<&str> {
+        vec![&self.tool]
     }
 
     fn applies_to(&self, tool: &str) -> bool {

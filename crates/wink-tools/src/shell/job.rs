@@ -61,9 +61,7 @@ impl<'a> Job<'a> {
         let wrapper = ["/bin/sh", "-c", WRAPPER, "sh"].map(OsString::from);
         let argv = wrapper.into_iter().chain([cwd.into()]).chain(invocation.argv.clone());
         let passed = shell.passed.iter().filter_map(|name| Some((name.into(), env::var_os(name)?)));
-        // Bytecode would be staged, or denied, where no `.gitignore` covers it.
-        let usual = [("LANG", "C.UTF-8"), ("PYTHONDONTWRITEBYTECODE", "1")];
-        let env = usual.map(|(name, value)| (name.into(), value.into())).into_iter().chain(passed);
+        let env = [("LANG".into(), "C.UTF-8".into())].into_iter().chain(passed);
 
         let origin = workspace.origin();
         let stores = origin.hidden().iter().filter_map(|path| path.parent());

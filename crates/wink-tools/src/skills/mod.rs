@@ -93,6 +93,7 @@ impl Skills {
     }
 
     /// The name of the tool that reads the skills' other files, if they have any.
+    #[doc(hidden)]
     pub fn tool_name(&self) -> Option<&'static str> {
         self.files.staged().changes_files().then_some(READ)
     }
@@ -103,6 +104,7 @@ impl Skills {
     /// # Errors
     ///
     /// Fails if a file cannot be written.
+    #[doc(hidden)]
     pub fn write_to(&self, folder: &Path) -> std::io::Result<()> {
         let write = |path: &str, bytes: &[u8]| {
             let path = folder.join(path);

@@ -13,7 +13,7 @@ use wink_runtime::{ErrorKind, Runner};
 
 use super::plan::{Plan, Planned};
 use super::text::{Piece, Template};
-use super::{Cast, StageFile};
+use super::{Lineup, StageFile};
 
 /// The most failed stages that an error names.
 const MAX_LISTED: usize = 10;
@@ -85,8 +85,8 @@ impl Inputs<'_> {
             }
             params.insert(name.clone(), value);
         }
-        let cast = flow.resource::<Cast>().ok();
-        let mut stage = match cast.as_ref().and_then(|cast| cast.0.get(&about.name)) {
+        let lineup = flow.resource::<Lineup>().ok();
+        let mut stage = match lineup.as_ref().and_then(|lineup| lineup.0.get(&about.name)) {
             Some((agent, runner)) => flow.stage(&about.name, agent, params).on(runner),
             None => runner(about)?
                 .iter()

@@ -83,10 +83,10 @@ pub struct StageFile {
 /// flow file or its own file names, or else on the flow's.
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct Cast(HashMap<String, (Agent<Value>, Runner)>);
+pub struct Lineup(HashMap<String, (Agent<Value>, Runner)>);
 
-impl Cast {
-    /// A cast of no stages.
+impl Lineup {
+    /// A lineup of no stages.
     pub fn new() -> Self {
         Self::default()
     }

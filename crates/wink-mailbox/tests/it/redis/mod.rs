@@ -22,7 +22,7 @@ pub(crate) fn server(start: fn() -> std::io::Result<RedisServer>) -> Option<Redi
 }
 
 fn mailbox(url: &str) -> Mailbox<u32> {
-    Mailbox::new(RedisBroker::open(url).unwrap(), "q").unwrap().with_visibility(HOUR)
+    Mailbox::new(RedisBroker::open(url).unwrap(), "q").unwrap().with_lease(HOUR)
 }
 
 async fn pass_the_suites(server: &RedisServer) {

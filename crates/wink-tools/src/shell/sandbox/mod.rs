@@ -43,7 +43,7 @@ pub trait Sandbox: fmt::Debug + Send + Sync + 'static {
 
 /// The hold on one running command. It is dropped once the sandbox's program has exited, and after
 /// that no process of the command may be alive.
-pub trait Supervisor {
+pub trait Supervisor: Send {
     /// Kills the command, so that the sandbox's program exits. It is called until that has happened.
     ///
     /// Spare the program itself. If a signal ends it, a process may be left, so the site is made

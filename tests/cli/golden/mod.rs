@@ -1,0 +1,163 @@
+//! What earlier releases stored, in `tests/golden/`, still opens and goes on.
+//!
+//! A release that changes a format adds a folder there, by setting `WINK_GOLDEN` to its name for
+//! one run of these tests. No folder is ever changed or removed.
+
+mod read;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::json;
+use wink_agents::Message;
+use wink_testkit::{RedisServer, ScriptedModel, calls_reply, require_program, text_reply};
+
+use crate::project::{Project, Ran, repository_root, serve};
+
+/// A line for each key: its name, and its `DUMP` in hexadecimal. Later servers take an earlier one's.
+const DUMP: &str = "
+    local keys, hex = redis.call('KEYS', '*'), function(c) return ('%02x'):format(c:byte()) end
+    table.sort(keys)
+    for at, key in ipairs(keys) do keys[at] = key .. ' ' .. redis.call('DUMP', key):gsub('.', hex) end
+    return table.concat(keys, '\\n')";
+const RESTORE: &str = "
+    local bytes = ARGV[1]:gsub('..', function(hex) return string.char(tonumber(hex, 16)) end)
+    return redis.call('RESTORE', KEYS[1], 0, bytes)";
+
+/// A project, a scripted model, and the store that its commands use.
+struct Stage {
+    project: Project,
+    server: wink_testkit::ScriptedServer,
+    redis: Option<RedisServer>,
+}
+
+impl Stage {
+    fn new(redis: Option<RedisServer>) -> Self {
+        // It plans, writes a file, proposes a lesson, asks for leave to notify, and answers.
+        let model = ScriptedModel::from_fn(|request| {
+            let replies = request.messages.iter().filter(|it| matches!(it, Message::Assistant(_)));
+            let plan = json!({"objective": "Greet", "initial_steps": ["Write"]});
+            Ok(match replies.count() {
+                _ if request.tools.is_empty() => text_reply("short"),
+                0 => calls_reply([
+                    ("planning_setup_plan", plan),
+                    ("remember", json!({"text": "Greet first."})),
+                ]),
+                1 => {
+                    calls_reply([("write_file", json!({"file_path": "out", "content": "héllo\n"}))])
+                }
+                2 => calls_reply([("notify", json!({}))]),
+                _ => text_reply("done"),
+            })
+        });
+        Self { project: Project::empty(), server: serve(&model), redis }
+    }
+
+    fn command(&self, words: &str) -> Command {
+        let mut command = self.project.wink_command(&words.split(' ').collect::<Vec<_>>());
+        command.envs(self.redis.iter().map(|redis| ("WINK_STORE", redis.url())));
+        command
+    }
+
+    fn wink(&self, words: &str) -> Ran {
+        Ran::from(&mut self.command(words))
+    }
+
+    /// A command that asks the model.
+    fn drive(&self, words: &str) -> Ran {
+        Ran::from(self.command(words).args(["--model", "chat:m", "--base-url", self.server.url()]))
+    }
+
+    /// Puts its files in `folder`. A folder called `.wink` would be ignored by git.
+    fn keep(&self, folder: &Path) {
+        if let Some(redis) = &self.redis {
+            let dump = redis.command(&["EVAL", DUMP, "0"]).unwrap().remove(0);
+            return std::fs::write(folder.join("redis.txt"), dump).unwrap();
+        }
+        let script = "rm -rf .wink/.gitignore .wink/evidence .wink/runs.db-live; mv .wink wink; cp -R . \"$0\"";
+        Ran::from(self.project.command("sh").args(["-ec", script]).arg(folder)).exits(0);
+    }
+
+    fn from(folder: &Path, redis: Option<RedisServer>) -> Self {
+        let stage = Self::new(redis);
+        let mut copy = stage.project.command("sh");
+        Ran::from(copy.args(["-ec", "cp -R \"$0\"/. .; mv wink .wink"]).arg(folder)).exits(0);
+        let Some(redis) = &stage.redis else { return stage };
+        for line in stage.project.read("redis.txt").lines() {
+            let (key, dump) = line.rsplit_once(' ').unwrap();
+            redis.command(&["EVAL", RESTORE, "1", key, dump]).unwrap();
+        }
+        stage
+    }
+}
+
+fn redis() -> Option<RedisServer> {
+    require_program("redis-server").then(|| RedisServer::start().unwrap())
+}
+
+fn read_all(folder: &Path) {
+    println!("reading {}", folder.display());
+    read::files(&Stage::from(folder, None));
+    read::store(&Stage::from(folder, None));
+    if let Some(redis) = redis() {
+        read::store(&Stage::from(folder, Some(redis)));
+    }
+}
+
+#[test]
+fn what_every_release_stored_opens_and_resumes() {
+    let folders = repository_root().join("tests/golden").read_dir().unwrap();
+    let folders: Vec<PathBuf> = folders.map(|entry| entry.unwrap().path()).collect();
+    assert!(!folders.is_empty());
+    for folder in folders {
+        read_all(&folder);
+    }
+}
+
+#[test]
+fn what_this_release_stores_does_too() {
+    let scratch = Project::empty();
+    let named =
+        std::env::var("WINK_GOLDEN").map(|name| repository_root().join("tests/golden").join(name));
+    let folder = named.unwrap_or_else(|_| scratch.path("golden"));
+    std::fs::create_dir(&folder).unwrap();
+    for redis in [None].into_iter().chain(redis().map(Some)) {
+        let stage = Stage::new(redis);
+        write::all(&stage);
+        stage.keep(&folder);
+    }
+    read_all(&folder);
+}
+
+#[test]
+fn a_newer_format_is_refused_by_name_and_left_alone() {
+    let stage = Stage::from(&repository_root().join("tests/golden/1"), None);
+    let project = &stage.project;
+    for (path, version, command) in [
+        ("export.jsonl", "\"version\":1", "import export.jsonl --id new"),
+        (".wink/overrides/golden/greeter/latest.json", "\"version\": 2", "render agent.toml"),
+        (".wink/memory/approved/0c89cfb534.md", "version: 1", "memory list"),
+    ] {
+        let text =
+            project.read(path).replacen(version, &format!("{}9", &version[..version.len() - 1]), 1);
+        project.write(path, &text);
+        let said = stage.wink(command).exits(2).says(path.rsplit('/').next().unwrap()).stderr;
+        assert!(
+            said.contains('9') && (said.contains("newer") || said.contains("upgrade")),
+            "{said}"
+        );
+        assert_eq!(project.read(path), text);
+    }
+    let mut store = std::fs::read(project.path(".wink/runs.db")).unwrap();
+    // The last byte of SQLite's `user_version`.
+    store[63] = 9;
+    project.write(".wink/runs.db", &store);
+    stage.wink("runs").exits(2).says("runs.db").says("format version 9");
+    assert_eq!(std::fs::read(project.path(".wink/runs.db")).unwrap(), store);
+
+    let snapshot = json!({"version": 9, "slices": "later"});
+    let error =
+        wink_agents::session::Snapshot::from_json(&snapshot, &read::reducers()).unwrap_err();
+    assert!(error.to_string().contains("format version 9"));
+}
