@@ -25,7 +25,8 @@ from itertools import cycle
 from pathlib import Path
 from statistics import median
 
-BASELINE = "floor"
+# A driver is compared with the floor that streams as it does.
+BASELINES = {True: "floor", False: "floor-unstreamed"}
 MIN_RESULT_BYTES = 1000
 OPEN_FILES = 8192
 PR_SET_CHILD_SUBREAPER = 36
@@ -43,6 +44,7 @@ class Scenario:
     runs: int = 1
     concurrency: int = 1
     delay_ms: int = 0
+    heavy: bool = False
 
     @property
     def model(self) -> str:
@@ -63,8 +65,8 @@ SCENARIOS = (
     COLD,
     Scenario("short", steps=5, runs=200),
     Scenario("long100", steps=100),
-    Scenario("long1000", steps=1000),
-    Scenario("wide", steps=5, runs=1000, concurrency=1000, delay_ms=100),
+    Scenario("long1000", steps=1000, heavy=True),
+    Scenario("wide", steps=5, runs=1000, concurrency=1000, delay_ms=100, heavy=True),
 )
 
 
@@ -72,6 +74,10 @@ SCENARIOS = (
 class Driver:
     name: str
     command: tuple[str, ...]
+
+    @property
+    def streams(self) -> bool:
+        return "--stream" in self.command
 
 
 @dataclass(frozen=True)
@@ -108,6 +114,7 @@ class Row:
     error: str | None = None
     figures: Figures | None = None
     ratio_to_floor: float | None = None
+    rss_to_floor: float | None = None
 
 
 class DriverError(Exception):
@@ -221,7 +228,7 @@ def take_sample(driver: Driver, scenario: Scenario, timeout: float) -> Sample:
         }
         usage, report = execute(command, env, Path(folder), timeout)
         stats = server_stats(port)
-        verify(scenario, report, stats, "--stream" in driver.command)
+        verify(scenario, report, stats, driver.streams)
         return Sample(usage, folder_bytes(scratch), stats)
 
 
@@ -267,9 +274,10 @@ def summarise(rows: Sequence[Row]) -> None:
         if not row.error:
             row.figures = figures(row, index[COLD, row.driver.name])
     for row in rows:
-        floor = index.get((row.scenario, BASELINE))
+        floor = index.get((row.scenario, BASELINES[row.driver.streams]))
         if not (row.figures and floor and floor.figures):
             continue
+        row.rss_to_floor = row.figures.peak_rss_bytes / floor.figures.peak_rss_bytes
         if row.scenario == COLD:
             row.ratio_to_floor = row.figures.wall_s / floor.figures.wall_s
         elif floor.figures.cpu_ms > 0:
@@ -282,20 +290,22 @@ def number(value: float) -> str:
 
 def cells(row: Row) -> list[str]:
     if (got := row.figures) is None:
-        return [f"FAILED: {row.error}".replace("|", "\\|"), *[""] * 5]
+        return [f"FAILED: {row.error}".replace("|", "\\|"), *[""] * 6]
     cpu = f"{number(got.cpu_ms)} ({number(got.cpu_ms_min)}–{number(got.cpu_ms_max)})"
     return [
         "" if row.scenario == COLD else cpu,
         "" if row.ratio_to_floor is None else number(row.ratio_to_floor),
         number(got.wall_s),
         number(got.peak_rss_bytes / 1e6),
+        "" if row.rss_to_floor is None else number(row.rss_to_floor),
         f"{got.scratch_bytes:,.0f}",
         str(len(row.samples)),
     ]
 
 
 def markdown(rows: Sequence[Row]) -> str:
-    heads = ["CPU ms/request (range)", "× floor", "wall s", "peak RSS MB", "scratch bytes", "n"]
+    heads = ["CPU ms/request (range)", "× floor", "wall s", "peak RSS MB", "× floor"]
+    heads += ["scratch bytes", "n"]
     lines = [["scenario", "driver", *heads], ["---", "---", *["--:"] * len(heads)]]
     lines += [[row.scenario.name, row.driver.name, *cells(row)] for row in rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -326,6 +336,7 @@ def main() -> int:
     add = parser.add_argument
     add("drivers", nargs="+", type=driver_argument, metavar="NAME=COMMAND")
     add("--scenarios", type=scenarios_argument, default=SCENARIOS, help="a,b,...; cold always runs")
+    add("--slow", action="append", default=[], metavar="NAME", help="skips long1000 and wide")
     add("--repeats", type=positive, default=3, help="samples per row (3)")
     add(
         "--budget", type=positive, default=60, help="seconds after which a row stops repeating (60)"
@@ -337,7 +348,12 @@ def main() -> int:
         parser.error("driver names must differ")
 
     prepare_process()
-    rows = [Row(scenario, driver) for scenario in args.scenarios for driver in args.drivers]
+    rows = [
+        Row(scenario, driver)
+        for scenario in args.scenarios
+        for driver in args.drivers
+        if not (scenario.heavy and driver.name in args.slow)
+    ]
     collect(rows, args.repeats, args.budget, args.timeout)
     summarise(rows)
     print(json.dumps([asdict(row) for row in rows], indent=1) if args.json else markdown(rows))

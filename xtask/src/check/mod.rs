@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 use self::skips::Skips;
 use crate::cargo::{EVERYTHING, Workspace};
 use crate::tla::Checker;
-use crate::{fuzz, process, surface};
+use crate::{bench, fuzz, process, surface};
 
 type Step = fn(&Workspace, &Skips) -> Result<()>;
 
@@ -60,7 +60,9 @@ pub(crate) fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {
 
 fn format(workspace: &Workspace, _: &Skips) -> Result<()> {
     process::run(&mut workspace.cargo(&["fmt", "--all", "--check"]))?;
-    process::run(&mut workspace.cargo(&["fmt", "--check", "--manifest-path", fuzz::MANIFEST]))
+    [fuzz::MANIFEST, bench::RIG_MANIFEST].into_iter().try_for_each(|manifest| {
+        process::run(&mut workspace.cargo(&["fmt", "--check", "--manifest-path", manifest]))
+    })
 }
 
 fn tla(workspace: &Workspace, skips: &Skips) -> Result<()> {

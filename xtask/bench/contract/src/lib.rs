@@ -16,6 +16,8 @@ pub const INSTRUCTIONS: &str = "Call lookup until you can answer.";
 pub const PROMPT: &str = "Go.";
 /// The description of the one tool, `lookup`.
 pub const TOOL_DESCRIPTION: &str = "Look up a key.";
+/// The flag that chooses the protocol.
+pub const API: Choice = ("--api", &["responses", "chat"]);
 
 const USAGE: &str = "--base-url URL --model NAME [--runs N] [--concurrency N] [--stream]";
 const FILLER: &str = "lorem ipsum ";

@@ -103,7 +103,7 @@ async fn drive<A: Api>(options: &Options) -> Result<ExitCode, Error> {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode, Error> {
-    match Options::from_args([("--api", &["responses", "chat"])]) {
+    match Options::from_args([contract::API]) {
         (options, ["chat"]) => drive::<chat::Chat>(&options).await,
         (options, _) => drive::<responses::Responses>(&options).await,
     }

@@ -18,8 +18,8 @@ struct Lookup {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode, Error> {
     let stores: contract::Choice = ("--store", &["memory", "sqlite"]);
-    let (options, [store, part]) =
-        Options::from_args([stores, ("--part", &["whole", "most", "rest"])]);
+    let (options, [api, store, part]) =
+        Options::from_args([contract::API, stores, ("--part", &["whole", "most", "rest"])]);
     let lookup = tool("lookup", contract::TOOL_DESCRIPTION, async |args: Lookup, _| {
         Ok(contract::lookup(&args.key))
     });
@@ -27,7 +27,8 @@ async fn main() -> Result<ExitCode, Error> {
     let task = task.tool(lookup.with_effect(Effect::ReadOnly));
     let agent = Agent::new(Prompt::builder("bench", "lookup").section(task).build()?)?;
 
-    let model = HttpModel::builder(format!("chat:{}", options.model));
+    let prefix = if api == "chat" { "chat" } else { "openai" };
+    let model = HttpModel::builder(format!("{prefix}:{}", options.model));
     let model = model.base_url(&options.base_url).api_key(contract::API_KEY).build()?;
     let runner = if store == "sqlite" {
         let scratch = std::env::var_os("BENCH_SCRATCH").ok_or("set BENCH_SCRATCH to a folder")?;

@@ -1,7 +1,10 @@
 //! The benchmarks. Each prints a Markdown table of ratios measured in one run.
 
+mod overhead;
+
 use anyhow::{Result, ensure};
 
+pub(crate) use self::overhead::RIG_MANIFEST;
 use crate::cargo::Workspace;
 use crate::{process, vendors, venv};
 
@@ -37,7 +40,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     ensure!(flags.is_empty() || chosen(OVERHEAD), "only `{OVERHEAD}` takes flags");
 
     if chosen(OVERHEAD) {
-        overhead(workspace, flags)?;
+        overhead::run(workspace, flags)?;
     }
     if chosen(JOURNAL) {
         let wink = workspace.binary("bench-wink", "bench-wink", "release")?;
@@ -86,31 +89,12 @@ fn mailbox(workspace: &Workspace) -> Result<()> {
     process::run(workspace.command(driver).arg(python).arg("xtask/bench/mailbox/original.py"))
 }
 
-fn overhead(workspace: &Workspace, flags: &[&str]) -> Result<()> {
+/// measure.py, on which the other scripts build, waits for its drivers by their pidfds.
+fn check_python() -> Result<()> {
+    let probe = "import os, sys; os.pidfd_open; assert sys.version_info >= (3, 11)";
     ensure!(
-        process::python_accepts(
-            "import os, sys; os.pidfd_open; assert sys.version_info >= (3, 11)"
-        ),
-        "`{OVERHEAD}` needs Linux, and Python 3.11 or later as python3"
+        process::python_accepts(probe),
+        "this needs Linux, and Python 3.11 or later as python3"
     );
-    let driver = |name| -> Result<String> {
-        Ok(shell_word(&workspace.binary(name, name, "release")?.to_string_lossy()))
-    };
-    let (floor, wink) = (driver("bench-floor")?, driver("bench-wink")?);
-    println!("\n## {OVERHEAD}\n");
-    // With `--stream`, measure.py fails a row unless every request was streamed.
-    process::run(
-        workspace
-            .command("python3")
-            .arg("xtask/bench/measure.py")
-            .arg(format!("floor={floor} --stream --api chat"))
-            .arg(format!("wink-memory={wink} --stream --store memory"))
-            .arg(format!("wink-sqlite={wink} --stream --store sqlite"))
-            .args(flags),
-    )
-}
-
-/// Quotes a path for measure.py, which splits a driver's command as a shell would.
-fn shell_word(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+    Ok(())
 }
