@@ -3,6 +3,7 @@
 //! Each call works on its own copy of the state and the files. Consecutive read-only calls start
 //! from one snapshot and run at once, and so do those that delegate; any other call runs alone. They commit in the model's order.
 
+use std::convert::identity;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -63,10 +64,15 @@ impl Driver<'_> {
             let context = self.context(key, Some(index)).answer(answer).build();
             let (telemetry, is_known) = (&meter.telemetry, self.gateway.has(&call.name));
             let trace = move || telemetry.execute_tool(call, is_known);
-            attempts.push(attempt(admitted, context, self.clock.as_ref(), trace));
+            attempts.push(Box::pin(attempt(admitted, context, self.clock.as_ref(), trace)));
         }
 
-        let mut attempts = stream::iter(attempts).buffered(MAX_CONCURRENT_CALLS);
+        // Most calls come alone, and need no scheduler.
+        let mut attempts = if attempts.len() == 1 {
+            stream::iter(attempts).then(identity).left_stream()
+        } else {
+            stream::iter(attempts).buffered(MAX_CONCURRENT_CALLS).right_stream()
+        };
         for call in &batch {
             let Some(attempt) = self.attend(attempts.next()).await? else { break };
             if attempt.result.as_ref().is_err_and(ToolError::is_postponed) {

@@ -108,7 +108,7 @@ impl Driver<'_> {
             }
             let action = match action {
                 Action::Judge(text) => match judge(text) {
-                    Ok(output) => match self.check(&output).await? {
+                    Ok(output) => match Box::pin(self.check(&output)).await? {
                         None => return Ok(output),
                         Some(what) => self.state.machine.unfinished(&what, self.rules),
                     },
@@ -127,7 +127,8 @@ impl Driver<'_> {
                     Box::pin(self.give_last_turn(Purpose::OutOfSteps)).await?;
                 }
                 Action::Ask => self.ask().await?,
-                Action::Call => self.call().await?,
+                // Boxed, as a run spends its time waiting for the model, and should be small then.
+                Action::Call => Box::pin(self.call()).await?,
                 Action::Tell(message) => {
                     tracing::debug!(purpose = ?message.purpose, "message added");
                     self.record(Entry::MessageAdded(message)).await?;

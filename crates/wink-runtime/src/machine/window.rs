@@ -1,6 +1,6 @@
 //! What the model sees: its size, and what must outlast compaction.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use wink_core::{Content, History, Message, Part, ReplyPart, ToolResult, ToolSpec, Usage};
 
@@ -18,6 +18,8 @@ const MAX_UNCLEARED_BYTES: u64 = 200;
 pub(crate) struct Window {
     history: History,
     tools: Vec<ToolSpec>,
+    /// The size of the tools, once it has been needed.
+    tool_bytes: OnceLock<usize>,
     /// The size of the messages.
     bytes: u64,
     /// The provider's count of the latest request, and the size of its messages.
@@ -39,6 +41,7 @@ impl Default for Window {
         Self {
             history,
             tools,
+            tool_bytes: OnceLock::new(),
             bytes: 0,
             measured: None,
             first: None,
@@ -95,7 +98,7 @@ impl Window {
     fn prompt_bytes(&self) -> u64 {
         let tools =
             self.tools.iter().map(|tool| serde_json::to_vec(tool).map_or(0, |json| json.len()));
-        (self.history.instructions().len() + tools.sum::<usize>()) as u64
+        (self.history.instructions().len() + self.tool_bytes.get_or_init(|| tools.sum())) as u64
     }
 
     pub(crate) fn size(message: &Message) -> u64 {
@@ -116,6 +119,7 @@ impl Window {
         self.history = History::rewritten(text, self.history.messages().to_vec());
         // The new text shows whatever is open.
         (self.tools, self.opened, self.measured) = (tools, Vec::new(), None);
+        self.tool_bytes.take();
     }
 
     pub(super) fn push(&mut self, message: Message) {
@@ -150,7 +154,10 @@ impl Window {
     /// Notes what the next message opens.
     pub(super) fn open(&mut self, text: Option<&str>, tools: Vec<ToolSpec>) {
         self.opened.extend(text.map(|text| (self.history.messages().len(), text.to_owned())));
-        self.tools.extend(tools);
+        if !tools.is_empty() {
+            self.tools.extend(tools);
+            self.tool_bytes.take();
+        }
     }
 
     pub(crate) fn compact(&mut self, how: &HistoryCompacted) {

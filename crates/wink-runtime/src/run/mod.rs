@@ -2,6 +2,7 @@
 
 mod equip;
 mod launch;
+mod resume;
 
 use std::any::Any;
 use std::fmt;

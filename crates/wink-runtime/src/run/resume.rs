@@ -1,0 +1,125 @@
+//! Taking up a stored run: to go on with it, to give its result again, or to compact it.
+
+use wink_core::{Content, Limits, RunId};
+use wink_fs::Workspace;
+use wink_journal::Claim;
+use wink_prompt::ParamError;
+use wink_session::events::Compacted;
+
+use super::Run;
+use super::launch::outcome;
+use crate::compaction::Cause;
+use crate::journal::{Entry, Journal, Ledger, Purpose, Recorded, RunEnded, Writer};
+use crate::state::State;
+use crate::{ErrorKind, Outcome, RunError, StartError, Status, Summary};
+
+impl<O: Send> Run<O> {
+    pub(super) async fn resume(&self, id: RunId) -> Result<Outcome<O>, StartError> {
+        let mut claim = Claim::new(id.clone());
+        claim.take_over = self.options.takes_over;
+        let (writer, journal) = Writer::claim(self.runner.store(), claim).await?;
+        let (summary, options) = (writer.summary().clone(), &self.options);
+        if let (Some(parent), None) = (summary.child_of(), &options.tie) {
+            // Alone it would be rid of its parent's policies and budget.
+            return Err(StartError::Unready(format!("run `{id}` is a child: resume `{parent}`")));
+        }
+        let is_request = |it: &&Recorded| matches!(&it.entry, Entry::MessageAdded(m) if matches!(m.purpose, Purpose::Request | Purpose::User));
+        let is_due = |turn| journal.entries.iter().filter(is_request).count() < turn as usize;
+        let message = options.message.clone().filter(|_| options.turn.is_none_or(is_due));
+        let parts = self.changes_since(&writer.ledger);
+        let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
+        let stays_cancelled = options.heeds_cancel && summary.cause() == Some(ErrorKind::Cancelled);
+        if stays_cancelled || options.is_dismissed || !summary.is_resumable() && message.is_none() {
+            // Its folder may be gone, which takes nothing from its result.
+            let (state, _) =
+                self.restore(journal, self.reopen(&writer).unwrap_or_default()).await?;
+            let output = match state.machine.answer() {
+                Some(text) => self.agent.read_output(text).ok().map(|(output, _)| output),
+                None => summary
+                    .output
+                    .clone()
+                    .and_then(|json| self.agent.prompt().output().read(json).ok()),
+            };
+            return match (summary.error.clone(), output) {
+                (Some(error), _) => Ok(outcome(summary, Err(error), state)),
+                (None, Some(output)) => Ok(outcome(summary, Ok(output), state)),
+                (None, None) => Err(changed()),
+            };
+        }
+        if !parts.is_empty() && !options.accepts_changes {
+            return Err(changed());
+        }
+        let (state, first) = self.restore(journal, self.reopen(&writer)?).await?;
+        let limits = options.limits.as_ref().unwrap_or(&writer.ledger.terms.limits).clone();
+        let terms = self.terms(&limits, &state);
+        let mut driver = self.driver(writer, state, &limits)?;
+        self.equip(&mut driver, true)?;
+        tracing::info!(
+            agent = summary.agent,
+            model = terms.model,
+            steps = summary.steps,
+            "run resumed"
+        );
+        let begun = Box::pin(driver.go_on(terms, !parts.is_empty(), [message, first])).await?;
+        Ok(self.finish(driver, begun).await)
+    }
+}
+
+impl<O> Run<O> {
+    pub(super) async fn compact_stored(&self, id: RunId) -> Result<Option<Compacted>, StartError> {
+        let (mut writer, journal) = Writer::claim(self.runner.store(), Claim::new(id)).await?;
+        let (state, _) = self.restore(journal, Workspace::new()).await?;
+        let Summary { status, working_ms, .. } = *writer.summary();
+        if status == Status::Running {
+            let ended = Entry::RunEnded(RunEnded::new(Err(RunError::killed()), working_ms));
+            writer.write(&[ended], Vec::new(), self.runner.clock.now()).await?;
+        }
+        // The run may have stopped at a limit, which a request to compact it outranks.
+        let mut limits = Limits::default();
+        limits.context_tokens =
+            self.options.limits.as_ref().unwrap_or(&writer.ledger.terms.limits).context_tokens;
+        let mut driver = self.driver(writer, state, &limits)?;
+        driver.interrupt.superseded = Some(driver.journal.superseded());
+        let compacted = driver.compact(Cause::Demand).await;
+        let closed = driver.journal.close(&[], self.runner.clock.now()).await;
+        compacted.map_err(StartError::Failed).and_then(|compacted| Ok(closed.map(|()| compacted)?))
+    }
+
+    fn changes_since(&self, ledger: &Ledger) -> Vec<String> {
+        let is_renamed = ledger.summary.agent != self.agent.name();
+        let parts = self.agent.fingerprint.changes_since(&ledger.terms.definition);
+        is_renamed.then_some("name").into_iter().chain(parts).map(str::to_owned).collect()
+    }
+
+    fn reopen(&self, writer: &Writer<'_>) -> Result<Workspace, StartError> {
+        // A child's first files are in its journal, and its parent's have moved on since.
+        let open = if self.options.tie.is_some() { Workspace::pristine } else { Workspace::fork };
+        let given = self.options.workspace.as_deref().map(open);
+        Ok(given.map_or_else(|| Workspace::reopen(&writer.ledger.terms.workspace), Ok)?)
+    }
+
+    /// The state that `journal` ends in, and the first message that its start set aside.
+    async fn restore(
+        &self,
+        journal: Journal,
+        workspace: Workspace,
+    ) -> Result<(State<'_>, Option<Content>), StartError> {
+        let mut journal = journal.with_files(self.runner.store()).await?;
+        // A changed definition may need a param that the run never had, and that it is now given.
+        while let Err(ParamError::Missing { name, .. }) = journal.bind(self.agent.prompt())
+            && let Some(Ok(given)) = &self.options.bound
+            && let Some(value) = given.params().get(&name)
+        {
+            journal.params.insert(name, value.clone());
+        }
+        let (mut state, mut first) =
+            (self.state(journal.bind(self.agent.prompt())?, workspace), None);
+        for recorded in journal.entries {
+            if let Entry::RunStarted(started) = &recorded.entry {
+                first.clone_from(&started.message);
+            }
+            state.restore(recorded, &journal.ledger.summary.id)?;
+        }
+        Ok((state, first))
+    }
+}
