@@ -11,6 +11,9 @@ use wink_core::{History, Message, ModelErrorKind, ReplyPart};
 
 use crate::fault::{Cause, Fault};
 
+/// With an eighth of its length, the room that a body keeps for growing.
+const SPARE_BYTES: usize = 256;
+
 /// What a protocol left in a history. `K` holds every setting that the prefix depends on, and its
 /// type tells the protocols apart.
 struct Kept<K, S> {
@@ -50,6 +53,9 @@ pub(crate) fn build<K: Clone + PartialEq + Send + 'static, S: Default + Send + '
     (kept.prefix_bytes, kept.messages) = (json.0.len(), history.messages().len());
     close(&mut json);
 
+    // A buffer that has just doubled is half empty, for every run that waits for its model.
+    let room = json.0.len() + json.0.len() / 8 + SPARE_BYTES;
+    json.0.shrink_to(room);
     let body = Bytes::from(json.0);
     kept.body = body.clone();
     history.keep_encoded(kept);

@@ -61,6 +61,8 @@ impl<'a> Turn<'a> {
         }
         // vLLM has passed off a call that the cap cut as a finished one.
         let is_cut = stop == StopReason::Finished && !ids.is_empty() && self.reached_cap(usage);
+        // The history keeps these for as long as the run lasts.
+        parts.shrink_to_fit();
         let mut reply = Reply::new(parts, if is_cut { StopReason::Truncated } else { stop });
         reply.usage = usage;
         reply

@@ -3,79 +3,15 @@
 //! Servers get `output_index` and item ids wrong, so whole items are trusted over deltas: first
 //! those of `output_item.done`, then the terminal event's. Deltas fill in only what neither has.
 
-use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use wink_core::{Reply, ReplyPart, StopReason, ToolCall, Usage};
 
+use super::event::{Delta, EndEvent, Item, ItemEvent, Response, leading_type, parse};
 use crate::exchange::Decoder;
 use crate::fault::Fault;
 use crate::reply::{Turn, room_for_more};
-use crate::wire::{self, InclusiveUsage, Tagged, Text};
-
-#[derive(Deserialize)]
-struct Delta<'a> {
-    delta: std::borrow::Cow<'a, str>,
-    #[serde(borrow, default)]
-    item_id: Text<'a>,
-}
-
-#[derive(Deserialize)]
-struct ItemEvent<'a> {
-    #[serde(borrow)]
-    item: &'a RawValue,
-}
-
-#[derive(Deserialize)]
-struct EndEvent<'a> {
-    #[serde(borrow)]
-    response: Response<'a>,
-}
-
-#[derive(Deserialize)]
-struct Response<'a> {
-    #[serde(borrow, default)]
-    status: Text<'a>,
-    #[serde(borrow)]
-    output: Option<Vec<&'a RawValue>>,
-    usage: Option<InclusiveUsage>,
-    #[serde(default)]
-    incomplete_details: Value,
-    #[serde(borrow)]
-    error: Option<&'a RawValue>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Item<'a> {
-    #[serde(borrow)]
-    id: Text<'a>,
-    #[serde(borrow)]
-    status: Text<'a>,
-    #[serde(borrow)]
-    call_id: Text<'a>,
-    #[serde(borrow)]
-    name: Text<'a>,
-    #[serde(borrow)]
-    arguments: Option<&'a RawValue>,
-    #[serde(borrow)]
-    phase: Text<'a>,
-    #[serde(borrow)]
-    content: Option<Vec<Piece<'a>>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Piece<'a> {
-    #[serde(borrow)]
-    text: Text<'a>,
-    #[serde(borrow)]
-    refusal: Text<'a>,
-}
-
-fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Fault> {
-    wire::parse("Responses", json)
-}
+use crate::wire::{InclusiveUsage, Tagged};
 
 #[derive(Default)]
 pub(crate) struct ResponsesDecoder<'a> {
@@ -100,19 +36,19 @@ impl<'a> ResponsesDecoder<'a> {
         room_for_more(self.items)?;
         self.items += 1;
         let json = raw.get().as_bytes();
-        let kind = parse::<Tagged<'_>>(json)?.kind;
-        let item: Item<'_> = match kind.get() {
-            "message" | "function_call" => parse(json)?,
+        let item = Item::of(json, &["message", "function_call"])?;
+        match item.kind.get() {
+            "message" | "function_call" => {}
             "reasoning" => {
                 self.parts.push(self.turn.opaque(parse(json)?));
                 return Ok(());
             }
             _ => return Ok(()),
-        };
+        }
         if item.status.get() == "incomplete" {
             self.verdict.get_or_insert(StopReason::Truncated);
         }
-        if kind.get() == "function_call" {
+        if item.kind.get() == "function_call" {
             self.parts.push(ReplyPart::Call(item.call()?));
             return Ok(());
         }
@@ -129,9 +65,9 @@ impl<'a> ResponsesDecoder<'a> {
     }
 
     fn announce(&mut self, raw: &RawValue) -> Result<(), Fault> {
-        if parse::<Tagged<'_>>(raw.get().as_bytes())?.kind.get() == "function_call" {
+        let item = Item::of(raw.get().as_bytes(), &["function_call"])?;
+        if item.kind.get() == "function_call" {
             room_for_more(self.announced.len())?;
-            let item: Item<'_> = parse(raw.get().as_bytes())?;
             self.announced.push((item.id.get().to_owned(), item.call()?));
         }
         Ok(())
@@ -171,20 +107,20 @@ impl<'a> ResponsesDecoder<'a> {
     }
 }
 
-impl Item<'_> {
-    fn call(&self) -> Result<ToolCall, Fault> {
-        Ok(ToolCall::new(self.call_id.get(), self.name.get(), wire::arguments(self.arguments)?))
-    }
-}
-
 impl Decoder for ResponsesDecoder<'_> {
     fn event(&mut self, data: &[u8]) -> Result<(), Fault> {
         if self.closed() || data == b"[DONE]" {
             return Ok(());
         }
-        let Tagged { kind, error } = parse(data)?;
-        match kind.get().trim_start_matches("response.") {
-            kind if kind == "error" || error.is_some() => return Err(Fault::reported(data)),
+        let tagged;
+        let kind = if let Some(kind) = leading_type(data) {
+            kind
+        } else {
+            tagged = parse::<Tagged<'_>>(data)?;
+            if tagged.error.is_some() { "error" } else { tagged.kind.get() }
+        };
+        match kind.trim_start_matches("response.") {
+            "error" => return Err(Fault::reported(data)),
             "output_text.delta" => self.text.push_str(&parse::<Delta<'_>>(data)?.delta),
             "refusal.delta" => {
                 self.verdict = Some(StopReason::Refused);

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod event;
 
 pub(crate) use decode::ResponsesDecoder;
 pub(crate) use encode::encode;
