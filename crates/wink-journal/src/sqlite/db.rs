@@ -1,5 +1,6 @@
 //! One handle's connection, and what all its operations need.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 use rusqlite::{Connection, OptionalExtension, Params, Row};
@@ -14,6 +15,8 @@ pub(super) struct Db {
     pub(super) sql: Connection,
     pub(super) live: Live,
     pub(super) path: PathBuf,
+    /// What [`set_hurried`](Self::set_hurried) last did in full.
+    pub(super) is_hurried: Cell<Option<bool>>,
 }
 
 /// A row of `runs`.
@@ -45,7 +48,12 @@ pub(super) fn position(key: i64, seq: u32) -> i64 {
 impl Db {
     pub(super) fn open(path: PathBuf) -> Answer<Self> {
         path.parent().map(std::fs::create_dir_all).transpose()?;
-        Ok(Self { sql: schema::open(&path)?, live: Live::new(&path)?, path })
+        Ok(Self {
+            sql: schema::open(&path)?,
+            live: Live::new(&path)?,
+            path,
+            is_hurried: Cell::default(),
+        })
     }
 
     pub(super) fn execute(&self, sql: &str, params: impl Params) -> Answer<usize> {

@@ -9,6 +9,7 @@ mod hold;
 mod live;
 mod read;
 mod schema;
+mod shortcut;
 mod worker;
 
 use std::path::{Path, PathBuf};
@@ -26,7 +27,8 @@ use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreErro
 /// Keeps journals in a SQLite file. Clones share one connection, on a thread of its own.
 ///
 /// An append survives a killed process once it returns, and a power cut too if it asks to
-/// [sync](Append::sync). Appends that arrive together are committed together.
+/// [sync](Append::sync). Appends that arrive together are committed together. While one run has
+/// the store to itself, its small appends are written on its own thread, unless they must wait.
 ///
 /// A hold belongs to the handle that got it, and to its clones. From its first hold until it is
 /// dropped, a handle keeps a file locked in the folder `PATH-live`.
@@ -82,7 +84,12 @@ impl SqliteStore {
 
 impl Store for SqliteStore {
     fn append(&self, append: Append) -> StoreFuture<'_, ()> {
-        self.submit(|reply| Job::Write(Write::Append(append, reply)))
+        Box::pin(async {
+            match self.worker.append_at_once(&append) {
+                Some(outcome) => outcome,
+                None => self.submit(|reply| Job::Write(Write::Append(append, reply))).await,
+            }
+        })
     }
 
     fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch> {

@@ -12,6 +12,8 @@ const APPLICATION_ID: i32 = 0x7769_6e6b;
 const FORMAT: i32 = 1;
 /// How long to wait for another process's write.
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+/// The length of the log at which a write on the store's thread makes a checkpoint.
+pub(super) const CHECKPOINT_PAGES: i32 = 850;
 /// A little over what the log reaches between checkpoints, so only a large write is cut back.
 const LOG_BYTES: i32 = 4 << 20;
 
@@ -107,8 +109,10 @@ fn is_empty(db: &Connection) -> Answer<bool> {
 fn use_wal(db: &Connection) -> rusqlite::Result<()> {
     let started = Instant::now();
     loop {
-        // The switch writes the first page, after which it is too late to ask for vacuuming.
-        match db.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL") {
+        // The switch writes the first page, after which it is too late to ask for vacuuming. Preparing
+        // that request is enough: running it would write and sync the page once more.
+        let asked = db.prepare("PRAGMA auto_vacuum = INCREMENTAL").map(drop);
+        match asked.and_then(|()| db.execute_batch("PRAGMA journal_mode = WAL")) {
             Err(error)
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
                     && started.elapsed() < PATIENCE =>
@@ -117,5 +121,19 @@ fn use_wal(db: &Connection) -> rusqlite::Result<()> {
             }
             result => return result,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_store_can_give_pages_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        drop(open(&path).unwrap());
+        let db = Connection::open(path).unwrap();
+        assert_eq!(db.pragma_query_value(None, "auto_vacuum", |row| row.get(0)), Ok(2));
     }
 }

@@ -1,6 +1,9 @@
-//! The thread that owns the connection. It does jobs in order, and commits writes in groups.
+//! The thread that works the connection. It does jobs in order, and commits writes in groups.
 
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -11,6 +14,7 @@ use wink_core::RunId;
 use super::db::Db;
 use super::fault::{Answer, Fault};
 use super::hold::Watches;
+use super::shortcut::Streak;
 use crate::watch::Watch;
 use crate::{Append, Epoch, StoreError};
 
@@ -36,35 +40,62 @@ pub(super) enum Write {
     Guest { sync: bool, work: Statements, reply: oneshot::Sender<Outcome> },
 }
 
-#[derive(Debug)]
-pub(super) struct Worker(Option<(Sender<Job>, JoinHandle<()>)>);
+pub(super) struct Worker {
+    shared: Arc<Shared>,
+    streak: Mutex<Streak>,
+    thread: Option<(Sender<Job>, JoinHandle<()>)>,
+}
+
+struct Shared {
+    db: Mutex<Db>,
+    /// The jobs that were sent and that the thread has not taken up, which no append may pass.
+    queued: AtomicUsize,
+}
 
 impl Worker {
     pub(super) fn start(db: Db) -> std::io::Result<Self> {
-        let (sender, jobs) = channel();
+        let shared = Arc::new(Shared { db: Mutex::new(db), queued: AtomicUsize::new(0) });
+        let ((sender, jobs), served) = (channel(), Arc::clone(&shared));
         let builder = std::thread::Builder::new().name("wink-sqlite".to_owned());
-        Ok(Self(Some((sender, builder.spawn(move || serve(&db, &jobs))?))))
+        let thread = Some((sender, builder.spawn(move || serve(&served, &jobs))?));
+        Ok(Self { shared, streak: Mutex::default(), thread })
     }
 
     /// If the thread is gone the job is dropped, which its caller sees as a closed reply.
     pub(super) fn send(&self, job: Job) {
-        if let Some((sender, _)) = &self.0 {
+        if let Some((sender, _)) = &self.thread {
+            self.shared.queued.fetch_add(1, Ordering::SeqCst);
             _ = sender.send(job);
         }
+    }
+
+    /// Gives `None` if `append` must be sent to the thread instead.
+    pub(super) fn append_at_once(&self, append: &Append) -> Option<Outcome> {
+        let is_alone = self.streak.lock().ok()?.admits(append);
+        if !is_alone || self.shared.queued.load(Ordering::SeqCst) > 0 {
+            return None;
+        }
+        self.shared.db.try_lock().ok()?.append_at_once(append)
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker").finish_non_exhaustive()
     }
 }
 
 impl Drop for Worker {
-    /// Waits for the connection to close, which folds the write-ahead log into the one file.
+    /// Waits for the jobs that were sent. The connection then closes, which folds the write-ahead log into the one file.
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.0.take() {
+        if let Some((sender, thread)) = self.thread.take() {
             drop(sender);
             _ = thread.join();
         }
     }
 }
 
-fn serve(db: &Db, jobs: &Receiver<Job>) {
+fn serve(shared: &Shared, jobs: &Receiver<Job>) {
     let (mut writes, mut watches, mut polled) = (Vec::new(), Watches::default(), Instant::now());
     loop {
         let first = if watches.is_empty() && writes.is_empty() {
@@ -75,7 +106,11 @@ fn serve(db: &Db, jobs: &Receiver<Job>) {
         if matches!(first, Err(RecvTimeoutError::Disconnected)) {
             return;
         }
+        let Ok(db) = &shared.db.lock() else { return };
+        // Should this fail, the jobs still get their answers, and it is tried again with the next.
+        _ = db.set_hurried(false);
         for job in first.into_iter().chain(jobs.try_iter()).take(MAX_GROUP) {
+            shared.queued.fetch_sub(1, Ordering::SeqCst);
             match job {
                 Job::Write(write) => writes.push(write),
                 Job::Watch(watch) => watches.add(db, watch, false),
