@@ -10,6 +10,7 @@ use crate::{process, vendors, venv};
 
 const OVERHEAD: &str = "overhead";
 const JOURNAL: &str = "journal";
+const SCALE: &str = "scale";
 const WORKER: &str = "worker";
 const MAILBOX: &str = "mailbox";
 const SANDBOX: &str = "sandbox";
@@ -29,7 +30,7 @@ const BENCHES: [(&str, &str); 6] = [
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let known: Vec<_> = [OVERHEAD, JOURNAL, WORKER, MAILBOX, SANDBOX, HARNESS]
+    let known: Vec<_> = [OVERHEAD, JOURNAL, SCALE, WORKER, MAILBOX, SANDBOX, HARNESS]
         .into_iter()
         .chain(BENCHES.map(|(name, _)| name))
         .collect();
@@ -42,10 +43,14 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     if chosen(OVERHEAD) {
         overhead::run(workspace, flags)?;
     }
-    if chosen(JOURNAL) {
-        let wink = workspace.binary("bench-wink", "bench-wink", "release")?;
-        println!("\n## {JOURNAL}\n");
-        process::run(workspace.command("python3").arg("xtask/bench/journal.py").arg(wink))?;
+    for (name, driver) in [(JOURNAL, "bench-wink"), (SCALE, "bench-scale")] {
+        if chosen(name) {
+            check_python()?;
+            let driver = workspace.binary("bench-wink", driver, "release")?;
+            println!("\n## {name}\n");
+            let script = format!("xtask/bench/{name}.py");
+            process::run(workspace.command("python3").arg(script).arg(driver))?;
+        }
     }
     if chosen(WORKER) {
         ensure!(process::on_path("redis-server"), "`{WORKER}` needs redis-server: install it");
