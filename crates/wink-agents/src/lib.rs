@@ -29,6 +29,7 @@
 //! | `tools` | the file and planning tools, the stock guardrails, and mounts of host folders | yes |
 //! | `command` | tools that run a program on the host | no |
 //! | `macros` | tools from functions, reducers from methods, checked templates | no |
+//! | `lookaround` | look-around and backreferences in the patterns of schemas | no |
 //! | `shell` | commands in a sandbox, whose file changes join the transaction | no |
 //! | `evaluate` | Python without Python | no |
 //! | `mcp` | the Model Context Protocol, as a client and as a server | no |

@@ -16,6 +16,7 @@ mod message;
 mod model;
 mod model_error;
 mod prices;
+mod spread;
 mod suggest;
 mod text_file;
 mod tool_spec;
@@ -34,6 +35,8 @@ pub use message::{Content, Image, Message, Opaque, Part, ReplyPart, ToolCall, To
 pub use model::{Model, ModelEvent, ModelStream, Reply, Request, StopReason, ToolChoice};
 pub use model_error::{ModelError, ModelErrorKind, Retry};
 pub use prices::Prices;
+#[doc(hidden)]
+pub use spread::spread;
 pub use suggest::closest;
 pub use text_file::read_text;
 #[doc(hidden)]

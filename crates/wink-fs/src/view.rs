@@ -5,8 +5,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-#[cfg(feature = "host")]
-use rayon::prelude::*;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use crate::base::Folder;
@@ -82,10 +80,7 @@ impl View {
         // Level by level, so that depth costs no stack.
         let (mut level, mut files) = (vec![folder], Vec::new());
         while !level.is_empty() {
-            #[cfg(feature = "host")]
-            let found: Vec<_> = level.par_iter().map(read).collect();
-            #[cfg(not(feature = "host"))]
-            let found: Vec<_> = level.iter().map(read).collect();
+            let found = wink_core::spread(&level, || read);
             level.clear();
             for entry in found.into_iter().flatten() {
                 if entry.kind == EntryKind::Folder { &mut level } else { &mut files }.push(entry);

@@ -47,13 +47,15 @@ pub use planning::{Plan, PlanEvent, PlanStatus, Step, StepStatus, Strategy, plan
 #[cfg(feature = "skills")]
 pub use skills::{SkillError, Skills};
 
-/// What wink's other crates share for running programs. It is no part of the public API.
-#[cfg(feature = "command")]
+/// What wink's other crates share. It is no part of the public API.
 #[doc(hidden)]
 pub mod plumbing {
-    pub use crate::command::program::{command_in, find_program};
-    pub use crate::command::secrets::Secrets;
-    pub use crate::command::server::{GRACE, Process};
+    #[cfg(feature = "command")]
+    pub use crate::command::{
+        program::{command_in, find_program},
+        secrets::Secrets,
+        server::{GRACE, Process},
+    };
     #[cfg(feature = "shell")]
     pub use crate::shell::host::run_on_host;
     #[cfg(feature = "skills")]

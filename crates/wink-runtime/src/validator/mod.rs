@@ -1,39 +1,30 @@
 //! JSON Schema validation, with faults worded for a model.
+//!
+//! It is written here because the `jsonschema` crate brings some thirty others, and compiles the
+//! meta-schema as a process starts. That crate is the oracle of the tests.
 
-mod plain;
-
-use std::sync::OnceLock;
+mod assertion;
+mod compile;
+mod pattern;
+mod place;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod walk;
 
 use serde_json::Value;
 use wink_core::ToolSpec;
 use wink_prompt::schema::{Leniency, coerce};
 
-use self::plain::Plain;
-
-const MAX_FAULTS: usize = 5;
-const MAX_FAULT_BYTES: usize = 300;
+const MAX_SHOWN_BYTES: usize = 200;
 
 /// A compiled schema. It never fetches anything: a `$ref` to another document is an error.
 #[derive(Debug)]
-pub(crate) struct Validator(Compiled);
-
-#[derive(Debug)]
-enum Compiled {
-    Full(jsonschema::Validator),
-    /// It is compiled in full for the first value that may be at fault.
-    Plain {
-        plain: Plain,
-        schema: Value,
-        full: OnceLock<Result<jsonschema::Validator, String>>,
-    },
-}
+pub(crate) struct Validator(schema::Schema);
 
 impl Validator {
     pub(crate) fn new(schema: &Value) -> Result<Self, String> {
-        Ok(Self(match Plain::new(schema) {
-            Some(plain) => Compiled::Plain { plain, schema: schema.clone(), full: OnceLock::new() },
-            None => Compiled::Full(compile(schema)?),
-        }))
+        compile::compile(schema).map(Self)
     }
 
     /// `arguments` as the tool of `spec` takes them, whose schema this is.
@@ -44,36 +35,18 @@ impl Validator {
 
     /// Names the first few fields at fault.
     pub(crate) fn check(&self, value: &Value) -> Result<(), String> {
-        let full = match &self.0 {
-            Compiled::Full(full) => full,
-            Compiled::Plain { plain, .. } if plain.accepts(value) => return Ok(()),
-            Compiled::Plain { schema, full, .. } => {
-                full.get_or_init(|| compile(schema)).as_ref()?
-            }
-        };
-        if full.is_valid(value) {
-            return Ok(());
-        }
-        let faults = full.iter_errors(value).take(MAX_FAULTS).map(|error| describe(&error));
-        Err(faults.collect::<Vec<_>>().join("; "))
+        let faults = walk::faults(&self.0, value);
+        if faults.is_empty() { Ok(()) } else { Err(faults.join("; ")) }
     }
 }
 
-fn compile(schema: &Value) -> Result<jsonschema::Validator, String> {
-    jsonschema::validator_for(schema).map_err(|error| {
-        let types = "; a type is object, array, string, number, integer, boolean or null";
-        let is_type = error.instance_path().as_str().ends_with("/type");
-        describe(&error) + if is_type { types } else { "" }
-    })
+fn at(path: &str, fault: &str) -> String {
+    if path.is_empty() { fault.to_owned() } else { format!("`{path}`: {fault}") }
 }
 
-fn describe(error: &jsonschema::ValidationError<'_>) -> String {
-    let mut fault = error.to_string();
-    if fault.len() > MAX_FAULT_BYTES {
-        fault = error.masked_with("the value").to_string();
-    }
-    match error.instance_path().as_str().strip_prefix('/') {
-        Some(path) => format!("`{}`: {fault}", path.replace('/', ".")),
-        None => fault,
-    }
+/// The value as JSON, unless that is long. Finding out takes no longer for a large one.
+fn shown(value: &Value) -> String {
+    let mut buffer = std::io::Cursor::new([0; MAX_SHOWN_BYTES]);
+    serde_json::to_writer(&mut buffer, value)
+        .map_or_else(|_| "the value".into(), |()| value.to_string())
 }

@@ -3,7 +3,6 @@
 //! Files are searched in parallel, a batch at a time in the order of their paths. So the output
 //! is the same every time, and the search ends once the page is full.
 
-use rayon::prelude::*;
 use regex::bytes::RegexBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,14 +42,13 @@ pub(super) fn grep(arguments: &Grep, context: &Context) -> Result<String, ToolEr
     files.retain(|file| file.kind() == EntryKind::File);
 
     let mut report = Report::new();
-    let searcher = || Searcher::new(&regex, context);
     let names_binary = files.len() == 1;
+    let searcher = || {
+        let mut searcher = Searcher::new(&regex, context);
+        move |file: &Entry| searcher.search(file, names_binary)
+    };
     for batch in files.chunks(BATCH_FILES) {
-        let found: Vec<_> = batch
-            .par_iter()
-            .map_init(searcher, |searcher, file| searcher.search(file, names_binary))
-            .collect();
-        for (file, hits) in batch.iter().zip(found) {
+        for (file, hits) in batch.iter().zip(wink_core::spread(batch, searcher)) {
             report.add(file, hits);
         }
         if report.is_cut || context.is_cancelled() {
