@@ -61,6 +61,7 @@ pub use catalogue::{cancel, cancel_unstarted, delete_run, find_run, list_runs, p
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
 pub use error::{ReadError, SchemaError, StartError};
+#[doc(inline)]
 pub use family::{ChildEvent, ChildNews};
 pub use fork::{Fork, ForkError};
 pub use harness::{Brief, Cue, Harness, HarnessSession};

@@ -47,7 +47,8 @@ pub use external::{ContextPolicy, ExternalSource, Sensitivity};
 pub use install::{Installed, install};
 pub use memory::{Memory, MemoryEntry, MemoryStatus};
 pub use playbooks::{
-    Advice, Playbook, PlaybookReview, PlaybookUsage, Playbooks, Recommendation, Selection,
+    Advice, ContextCost, Playbook, PlaybookReview, PlaybookUsage, Playbooks, Recommendation,
+    Selection,
 };
 pub use save::Save;
 pub use verification::{CheckKind, CheckResult, CheckStatus, FailureType, Report, Verification};

@@ -138,6 +138,7 @@ fn a_newer_format_is_refused_by_name_and_left_alone() {
         ("export.jsonl", "\"version\":1", "import export.jsonl --id new"),
         (".wink/overrides/golden/greeter/latest.json", "\"version\": 2", "render agent.toml"),
         (".wink/memory/approved/0c89cfb534.md", "version: 1", "memory list"),
+        ("contract.json", "\"version\":1", "verify contract.json"),
     ] {
         let text =
             project.read(path).replacen(version, &format!("{}9", &version[..version.len() - 1]), 1);

@@ -21,6 +21,10 @@ pub(super) fn files(stage: &Stage) {
     let snapshot = Snapshot::from_json(&snapshot, &reducers()).unwrap();
     assert_eq!(snapshot.latest::<Plan>().unwrap().steps()[0].title(), "Write");
 
+    let killed = stage.drive(&format!("resume killed --agent fatal.toml --json {MOVED}"));
+    assert_eq!(killed.exits(0).json()["output"], "done");
+    assert_eq!(stage.wink("show killed --json").json()["calls"][3]["status"], "in_doubt");
+
     stage.wink("import export.jsonl --id imported").exits(0);
     finish(stage, "imported", "agent.toml");
 }
@@ -41,6 +45,9 @@ pub(super) fn store(stage: &Stage) {
         stage.drive(&format!("resume {id} --agent agent.toml --max-steps 9 {MOVED}")).exits(3);
         finish(stage, id, "agent.toml");
     }
+
+    assert_eq!(stage.wink("show flowed --json").json()["status"], "completed");
+    assert_eq!(stage.wink("show dead --json").json()["status"], "dead");
 
     let more = stage.drive("resume compacted --agent short.toml --message more --json");
     assert_eq!(more.exits(0).json()["steps"], 4);

@@ -49,7 +49,8 @@ needs = ["first"]
 pub(super) fn all(stage: &Stage) {
     let project = &stage.project;
     let check = json!({"name": "made", "method": "file-exists", "target": "out"});
-    project.write("contract.json", json!({"verification": {"manual_checks": [check]}}).to_string());
+    let contract = json!({"version": 1, "verification": {"manual_checks": [check]}});
+    project.write("contract.json", contract.to_string());
     project.write("agent.toml", AGENT);
     project.write("short.toml", SHORT);
     project.write("flow.toml", FLOW);
@@ -68,6 +69,8 @@ pub(super) fn all(stage: &Stage) {
     stage.drive("run agent.toml --id stopped --workspace work --max-steps 2").exits(4);
     stage.wink("fork completed --at 2 --id forked").exits(0);
     stage.drive("run flow.toml --id flow --workspace work").exits(3);
+    project.write("brief.toml", FLOW.replace("agent.toml", "short.toml"));
+    stage.drive("run brief.toml --id flowed").exits(0);
     stage.drive("eval short.toml data.csv --scorer exact").exits(0);
 
     stage.drive("run short.toml --id compacted").exits(0);
@@ -77,8 +80,18 @@ pub(super) fn all(stage: &Stage) {
     assert!(stage.drive("compact compacted --json").exits(0).json()["compacted"].is_object());
 
     stage.wink("submit agent.toml --id parked").exits(0);
-    stage.drive("worker agent.toml --drain").exits(0);
+    stage.wink("submit agent.toml --id dead --workspace gone").exits(0);
+    stage.drive("worker agent.toml --drain --max-attempts 1").exits(0);
     stage.wink("submit short.toml --id pending --param topic=birds").exits(0);
+
+    // Redis would keep the dead process's hold until it ran out.
+    if stage.redis.is_none() {
+        let fatal = AGENT.replace("echo paged >> sent", "kill -9 $PPID");
+        project.write("fatal.toml", fatal.replace("approval = true\n", ""));
+        let mut run = stage.command("run fatal.toml --id killed --workspace work --model chat:m");
+        let ended = run.args(["--base-url", stage.server.url()]).output().unwrap();
+        assert_eq!(ended.status.code(), None);
+    }
 
     project.write("export.jsonl", stage.wink("export waiting").exits(0).stdout);
     let mut session = Session::new(super::read::reducers());

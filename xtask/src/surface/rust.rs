@@ -105,7 +105,11 @@ fn duties(json: &Value) -> BTreeSet<String> {
     let traits = items.filter(|item| item["crate_id"] == 0).filter_map(|item| {
         let members = item["inner"]["trait"]["items"].as_array()?.iter();
         let members = members.map(|id| &json["index"][id.to_string()]);
-        let required = members.filter(|it| it["inner"]["function"]["has_body"] == false);
+        let required = members.filter(|it| {
+            let defaults = ["/inner/assoc_const/value", "/inner/assoc_type/type"];
+            it["inner"]["function"]["has_body"] == false
+                || defaults.iter().any(|at| it.pointer(at).is_some_and(Value::is_null))
+        });
         let names: BTreeSet<_> = required.filter_map(|it| it["name"].as_str()).collect();
         Some(format!("trait {} requires {names:?}", item["name"].as_str()?))
     });

@@ -39,7 +39,8 @@ struct Hit {
 
 pub(super) fn docs(args: &DocsArgs, global: &Global) -> Result<Exit, Failure> {
     let query = args.words.join(" ").trim().to_lowercase();
-    let name = query.trim_start_matches("docs/").trim_end_matches(".md").replace([' ', '_'], "-");
+    let page = query.split_once('#').map_or(query.as_str(), |(page, _anchor)| page);
+    let name = page.trim_start_matches("docs/").trim_end_matches(".md").replace([' ', '_'], "-");
     match PAGES.iter().find(|(page, _)| *page == name).filter(|_| !args.search) {
         _ if query.is_empty() => list(global),
         Some((page, text)) if global.json => terminal::json(&json!({"page": page, "text": text})),

@@ -140,8 +140,10 @@ fn assertion(keyword: &str, it: &Place, parent: &Place) -> Result<Option<Asserti
             it.items()?.map(|it| it.type_name()).collect::<Result<_, _>>().map(Assertion::Types)
         }
         "type" => Ok(Assertion::Types(vec![it.type_name()?])),
-        "enum" => Ok(choices(it.list()?, format!("one of {}", it.value))),
-        "const" => Ok(choices(std::slice::from_ref(it.value), it.value.to_string())),
+        "enum" => Ok(choices(it.list()?, format!("one of {:.300}", it.value.to_string()))),
+        "const" => {
+            Ok(choices(std::slice::from_ref(it.value), format!("{:.300}", it.value.to_string())))
+        }
         "exclusiveMinimum" | "exclusiveMaximum" if it.value.is_boolean() => return Ok(None),
         "minimum" if !is_set("exclusiveMinimum") => bound(&[Less], "at least"),
         "maximum" if !is_set("exclusiveMaximum") => bound(&[Greater], "at most"),

@@ -4,6 +4,7 @@
 //! meta-schema as a process starts. That crate is the oracle of the tests.
 
 mod assertion;
+mod choice;
 mod compile;
 mod pattern;
 mod place;

@@ -25,8 +25,14 @@ impl Pattern {
                     Some('D') => ours.push_str("[^0-9]"),
                     Some('w') => ours.push_str("[0-9A-Za-z_]"),
                     Some('W') => ours.push_str("[^0-9A-Za-z_]"),
+                    Some(plain @ ('<' | '>')) => ours.push(plain),
+                    Some('0') => ours.push('\0'),
+                    Some('c') => {
+                        ours.extend(chars.next().map(|letter| char::from(letter as u8 % 32)))
+                    }
                     escaped => ours.extend(['\\'].into_iter().chain(escaped)),
                 },
+                '-' if in_class && !is_range(&ours, chars.as_str()) => ours.push_str(r"\-"),
                 '[' | '&' | '~' if in_class => ours.extend(['\\', next]),
                 _ => {
                     in_class = next == '[' || (in_class && next != ']');
@@ -44,4 +50,12 @@ impl Pattern {
         #[cfg(not(feature = "lookaround"))]
         self.0.is_match(text)
     }
+}
+
+/// Whether a hyphen in a class, between `before` as translated and `after`, joins two characters.
+fn is_range(before: &str, after: &str) -> bool {
+    let follows = |end: &str| before.strip_suffix(end).is_some_and(|rest| !rest.ends_with('\\'));
+    !follows("]")
+        && !follows("-")
+        && ![r"\d", r"\D", r"\w", r"\W", r"\s", r"\S", "]"].iter().any(|it| after.starts_with(it))
 }

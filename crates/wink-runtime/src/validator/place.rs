@@ -94,7 +94,9 @@ fn find<'a>(value: &'a Value, keyword: &str, name: &str) -> Option<&'a Value> {
     let within =
         |it: &'a Value| (keyword == "$id" || !is_resource(it)).then(|| find(it, keyword, name))?;
     match value {
-        _ if value[keyword] == name => Some(value),
+        _ if value[keyword].as_str().is_some_and(|it| it.trim_end_matches('#') == name) => {
+            Some(value)
+        }
         Value::Array(items) => items.iter().find_map(within),
         Value::Object(fields) => fields.values().find_map(within),
         _ => None,

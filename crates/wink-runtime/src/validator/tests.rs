@@ -114,3 +114,40 @@ fn a_schema_without_end_accepts_nothing_and_deep_values_are_checked() {
     assert_eq!(nested.check(&wrap(1)), Ok(()));
     assert!(nested.check(&wrap(2)).unwrap_err().starts_with("`0.0.0."));
 }
+
+#[test]
+fn a_recursive_tagged_union_is_checked_by_its_tags() {
+    let variant = |tag: u8| {
+        let fields =
+            json!({"next": {"anyOf": [{"$ref": "#"}, {"type": "null"}]}, "tag": {"const": tag}});
+        json!({"type": "object", "properties": fields, "required": ["next"]})
+    };
+    let union = Validator::new(&json!({"oneOf": (0..12).map(variant).collect::<Value>()})).unwrap();
+    let chain = |last| (0..30).fold(last, |next, _| json!({"next": next, "tag": 11}));
+    assert_eq!(union.check(&chain(Value::Null)), Ok(()));
+    assert!(
+        union.check(&chain(json!({"tag": 9}))).unwrap_err().ends_with(".next`: `next` is missing")
+    );
+    assert!(
+        union.check(&chain(json!({"tag": 12}))).unwrap_err().contains(".tag`: 12 is not 0, or")
+    );
+}
+
+#[test]
+fn patterns_are_read_as_ecmascript_reads_them() {
+    let cases = [
+        (r"^[\w--]+$", "a-b", "é"),
+        (r"^[+--]+$", "+,-", "."),
+        (r"^[.-\w]+$", "a.-", "/"),
+        (r"^[\w-.]+$", "a.-", "/"),
+        (r"^[a-c-]+$", "b-", "d"),
+        (r"^[^\0]\cI\<\d\>$", "a\t<1>", "\0\t<1>"),
+    ];
+    for (pattern, fits, unfit) in cases {
+        let validator = Validator::new(&json!({"pattern": pattern})).unwrap();
+        assert!(
+            validator.check(&json!(fits)).is_ok() && validator.check(&json!(unfit)).is_err(),
+            "{pattern}"
+        );
+    }
+}

@@ -15,37 +15,55 @@ const MAX_STEPS: usize = 5_000_000;
 
 /// The first few faults of `value`.
 pub(super) fn faults(schema: &Schema, value: &Value) -> Vec<String> {
-    let mut walk = Walk { schema, path: Vec::new(), faults: Vec::new(), depth: 0, steps: 0 };
+    let mut walk = Walk {
+        schema,
+        path: Vec::new(),
+        faults: Vec::new(),
+        enough: MAX_FAULTS,
+        depth: 0,
+        steps: 0,
+    };
     walk.apply(0, value, None);
     if walk.steps > MAX_STEPS {
         return vec!["it is too large or too deeply nested to check against the schema".into()];
     }
-    walk.faults.into_iter().take(MAX_FAULTS).map(|fault| fault.text).collect()
+    walk.faults.into_iter().map(|fault| fault.text).collect()
 }
 
-struct Walk<'a> {
-    schema: &'a Schema,
-    path: Vec<Step<'a>>,
-    faults: Vec<Fault>,
+pub(super) struct Walk<'a> {
+    pub(super) schema: &'a Schema,
+    pub(super) path: Vec<Step<'a>>,
+    pub(super) faults: Vec<Fault>,
+    /// With this many faults, no more are looked for.
+    enough: usize,
     depth: usize,
     steps: usize,
 }
 
-enum Step<'a> {
+pub(super) enum Step<'a> {
     Field(&'a str),
     Item(usize),
 }
 
-struct Fault {
-    depth: usize,
-    text: String,
+pub(super) struct Fault {
+    pub(super) depth: usize,
+    /// Whether the value is of another type, or not among those listed.
+    pub(super) is_of_kind: bool,
+    pub(super) text: String,
 }
 
 /// The places of the fields or items that rules have covered, if an `unevaluated` keyword will ask.
-type Covered<'a> = Option<&'a mut Vec<usize>>;
+pub(super) type Covered<'a> = Option<&'a mut Vec<usize>>;
 
 impl<'a> Walk<'a> {
     fn fault(&mut self, text: &str) {
+        self.record(text, false);
+    }
+
+    fn record(&mut self, text: &str, is_of_kind: bool) {
+        if self.faults.len() >= self.enough {
+            return;
+        }
         let mut path = String::new();
         for step in &self.path {
             _ = match step {
@@ -54,7 +72,7 @@ impl<'a> Walk<'a> {
             };
         }
         let text = at(path.strip_prefix('.').unwrap_or_default(), text);
-        self.faults.push(Fault { depth: self.path.len(), text });
+        self.faults.push(Fault { depth: self.path.len(), is_of_kind, text });
     }
 
     fn apply(&mut self, node: Id, value: &'a Value, outer: Covered) {
@@ -62,7 +80,7 @@ impl<'a> Walk<'a> {
         if self.steps > MAX_STEPS {
             return;
         }
-        let (rules, before) = (&self.schema[node], self.faults.len());
+        let rules = &self.schema[node];
         let asks = matches!(rules.last(), Some(Rule::OtherFields(_) | Rule::OtherItems(_)));
         let mut covered = (asks || outer.is_some()).then(Vec::new);
         self.depth += 1;
@@ -70,7 +88,6 @@ impl<'a> Walk<'a> {
             self.follow(rule, value, covered.as_mut());
         }
         self.depth -= 1;
-        self.faults.truncate(before + MAX_FAULTS);
         if let Some(outer) = outer {
             outer.extend(covered.unwrap_or_default());
         }
@@ -82,22 +99,33 @@ impl<'a> Walk<'a> {
         self.path.pop();
     }
 
-    /// The faults that `node` would find. It covers nothing unless there are none.
-    fn attempt(&mut self, node: Id, value: &'a Value, covered: Covered) -> Vec<Fault> {
+    /// The first fault that `node` would find. It covers nothing unless there is none.
+    pub(super) fn attempt(
+        &mut self,
+        node: Id,
+        value: &'a Value,
+        covered: Covered,
+    ) -> Option<Fault> {
         let (before, mut own) = (self.faults.len(), covered.is_some().then(Vec::new));
+        let enough = std::mem::replace(&mut self.enough, before + 1);
         self.apply(node, value, own.as_mut());
-        let faults = self.faults.split_off(before);
-        if let Some(covered) = covered.filter(|_| faults.is_empty()) {
+        self.enough = enough;
+        let fault = self.faults.drain(before..).next();
+        if let Some(covered) = covered.filter(|_| fault.is_none()) {
             covered.extend(own.unwrap_or_default());
         }
-        faults
+        fault
     }
 
     fn follow(&mut self, rule: &'a Rule, value: &'a Value, mut covered: Covered) {
         match (rule, value) {
+            _ if self.faults.len() >= self.enough => {}
             (Rule::Assert(assertion), _) => {
                 if let Some(fault) = assertion.fault(value) {
-                    self.fault(&fault);
+                    self.record(
+                        &fault,
+                        matches!(assertion, Assertion::Types(_) | Assertion::Choices(..)),
+                    );
                 }
             }
             (Rule::Combine(combination), _) => self.combine(combination, value, covered),
@@ -106,9 +134,9 @@ impl<'a> Walk<'a> {
                 for name in fields.keys() {
                     let name = Value::from(name.as_str());
                     let mut walk = Walk { path: Vec::new(), faults: Vec::new(), ..*self };
-                    let faults = walk.attempt(*node, &name, None);
+                    let fault = walk.attempt(*node, &name, None);
                     self.steps = walk.steps;
-                    if let Some(fault) = faults.first() {
+                    if let Some(fault) = fault {
                         self.fault(&format!("a field's name does not fit: {}", fault.text));
                     }
                 }
@@ -123,7 +151,7 @@ impl<'a> Walk<'a> {
             (Rule::Contains { node, least, most }, Value::Array(items)) => {
                 let mut count = 0;
                 for (index, item) in items.iter().enumerate() {
-                    if self.attempt(*node, item, None).is_empty() {
+                    if self.attempt(*node, item, None).is_none() {
                         count += 1;
                         cover(&mut covered, index);
                     }
@@ -190,12 +218,12 @@ impl<'a> Walk<'a> {
                 }
             }
             Combination::Not(node) => {
-                if self.attempt(*node, value, None).is_empty() {
+                if self.attempt(*node, value, None).is_none() {
                     self.fault(&format!("{} is not allowed here", shown(value)));
                 }
             }
             Combination::If(test, then, otherwise) => {
-                let holds = self.attempt(*test, value, covered.as_deref_mut()).is_empty();
+                let holds = self.attempt(*test, value, covered.as_deref_mut()).is_none();
                 if let Some(node) = if holds { then } else { otherwise } {
                     self.apply(*node, value, covered);
                 }
@@ -205,35 +233,6 @@ impl<'a> Walk<'a> {
             }
             Combination::With(..) => {}
         }
-    }
-
-    /// Counts the `nodes` that fit, up to `enough`. If none does, it names a fault of each.
-    fn choose(
-        &mut self,
-        nodes: &[Id],
-        value: &'a Value,
-        mut covered: Covered,
-        enough: usize,
-    ) -> usize {
-        let (mut fitting, mut faults) = (0, Vec::new());
-        for node in nodes {
-            match self.attempt(*node, value, covered.as_deref_mut()).into_iter().next() {
-                Some(fault) => faults.push(fault),
-                None => fitting += 1,
-            }
-            if fitting == enough && covered.is_none() {
-                break;
-            }
-        }
-        if fitting == 0 {
-            // The choices that got furthest into the value are the ones that were meant.
-            let depth = faults.iter().map(|fault| fault.depth).max().unwrap_or_default();
-            let meant = faults.iter().filter(|fault| fault.depth == depth).take(MAX_FAULTS);
-            let mut texts: Vec<_> = meant.map(|fault| format!("{:.300}", fault.text)).collect();
-            texts.dedup();
-            self.faults.push(Fault { depth, text: texts.join(", or ") });
-        }
-        fitting
     }
 }
 

@@ -73,7 +73,7 @@ async fn invalid_output_is_repaired_a_bounded_number_of_times() {
     let model = invalid().text(r#"{"text": "a"}"#);
     assert!(runner(&model).run(&agent, ()).await.unwrap().output().is_ok());
     assert_snapshot!(told(&model)[2..].join("\n"), @r#"
-    That answer is not valid: Additional properties are not allowed ('more' was unexpected). Send the whole answer again, corrected.
+    That answer is not valid: there is no field `more`. Send the whole answer again, corrected.
     That answer is not valid: `text`: [] is not of type "string". Send the whole answer again, corrected.
     "#);
 
@@ -83,7 +83,7 @@ async fn invalid_output_is_repaired_a_bounded_number_of_times() {
         (outcome.summary().status, outcome.summary().steps, error.kind),
         (Status::Failed, 4, ErrorKind::InvalidOutput)
     );
-    assert_snapshot!(error, @r#"no valid output, and `max_repairs` of 2 is used up: "text" is a required property"#);
+    assert_snapshot!(error, @"no valid output, and `max_repairs` of 2 is used up: `text` is missing");
 }
 
 #[tokio::test]

@@ -150,6 +150,8 @@ impl Contract {
     }
 
     fn validate(&self) -> Result<(), VerifyError> {
+        let version = self.facts.get("version").and_then(Value::as_u64);
+        files::check_version(self.origin(), version.unwrap_or(1))?;
         let CheckList { commands, manual_checks, other } = &self.verification;
         if commands.len() + manual_checks.len() > MAX_CHECKS {
             return Err(self.fault(format!("it has over {MAX_CHECKS} checks: join some")));

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 pub use self::review::{Advice, PlaybookReview, Recommendation};
 use self::rules::Index;
 pub use self::selection::Selection;
-pub use self::usage::PlaybookUsage;
+pub use self::usage::{ContextCost, PlaybookUsage};
 use crate::{VerifyError, files};
 
 const MAX_PLAYBOOK_BYTES: usize = 64 << 10;

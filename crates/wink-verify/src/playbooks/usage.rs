@@ -1,6 +1,7 @@
 //! How each playbook has fared, as the journal tells it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::Serialize;
 use wink_core::Timestamp;
@@ -26,12 +27,32 @@ pub struct PlaybookUsage {
     pub failures: usize,
     /// Those whose required checks could not run.
     pub blocked: usize,
-    /// `low` up to 500 tokens, `medium` up to 2,000, or `high`.
-    pub context_cost: &'static str,
+    /// Its `tokens`, roughly.
+    pub context_cost: ContextCost,
     /// About how many tokens it adds to a prompt.
     pub tokens: u64,
     /// When a run was last given it, in ISO 8601.
     pub last_used: Option<String>,
+}
+
+/// How much of a prompt a playbook takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ContextCost {
+    /// Up to 500 tokens.
+    #[default]
+    Low,
+    /// Up to 2,000.
+    Medium,
+    /// More.
+    High,
+}
+
+impl fmt::Display for ContextCost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -77,9 +98,9 @@ impl Playbooks {
                 failures: count(Ending::Failed),
                 blocked: count(Ending::Blocked),
                 context_cost: match tokens {
-                    ..=500 => "low",
-                    501..=2000 => "medium",
-                    _ => "high",
+                    ..=500 => ContextCost::Low,
+                    501..=2000 => ContextCost::Medium,
+                    _ => ContextCost::High,
                 },
                 tokens,
                 last_used: own.first().map(|latest| files::date(latest.at)),
