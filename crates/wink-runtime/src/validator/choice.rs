@@ -36,7 +36,7 @@ impl<'a> Walk<'a> {
             }
             match self.attempt(node, value, covered.as_deref_mut()) {
                 Some(it) if it.is_of_kind && it.depth == here => {
-                    misses.push((Nearness::OtherKind, it))
+                    misses.push((Nearness::OtherKind, it));
                 }
                 Some(it) => misses.push((Nearness::Within(it.depth), it)),
                 None => fitting += 1,

@@ -6,11 +6,11 @@ use std::ptr;
 
 use serde_json::Value;
 
-use super::place::Place;
+use super::place::{Names, Place};
 use super::schema::{Assertion, Combination, Fields, Id, Rule, Schema, canonical};
 
 pub(super) fn compile(root: &Value) -> Result<Schema, String> {
-    let mut compiler = Compiler { root, found: Vec::new(), ids: HashMap::new() };
+    let mut compiler = Compiler { names: Names::of(root), found: Vec::new(), ids: HashMap::new() };
     compiler.node(Place::root(root));
     let mut nodes = Vec::new();
     while let Some(place) = compiler.found.get(nodes.len()).cloned() {
@@ -20,7 +20,7 @@ pub(super) fn compile(root: &Value) -> Result<Schema, String> {
 }
 
 struct Compiler<'a> {
-    root: &'a Value,
+    names: Names<'a>,
     /// Every node that has an id, of which the last few have no rules yet.
     found: Vec<Place<'a>>,
     ids: HashMap<*const Value, Id>,
@@ -77,7 +77,7 @@ impl<'a> Compiler<'a> {
                 let test = self.node(it.clone());
                 Combination::If(test, self.child(parent, "then"), self.child(parent, "else"))
             }
-            "$ref" => Combination::All(vec![self.node(it.target(self.root)?)]),
+            "$ref" => Combination::All(vec![self.node(it.target(&self.names)?)]),
             "$dynamicRef" | "$recursiveRef" => return Err(it.fault("followed: use `$ref`")),
             _ => return Ok(None),
         }))

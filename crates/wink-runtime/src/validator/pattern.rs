@@ -28,7 +28,7 @@ impl Pattern {
                     Some(plain @ ('<' | '>')) => ours.push(plain),
                     Some('0') => ours.push('\0'),
                     Some('c') => {
-                        ours.extend(chars.next().map(|letter| char::from(letter as u8 % 32)))
+                        ours.extend(chars.next().map(|letter| char::from(letter as u8 % 32)));
                     }
                     escaped => ours.extend(['\\'].into_iter().chain(escaped)),
                 },

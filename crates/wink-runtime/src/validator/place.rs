@@ -1,5 +1,8 @@
 //! A part of a schema that is being read, and what a `$ref` there points to.
 
+use std::collections::HashMap;
+use std::ptr;
+
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
@@ -68,17 +71,15 @@ impl<'a> Place<'a> {
         Pattern::new(source).map_err(|fault| at(&self.path, &fault))
     }
 
-    /// What this `$ref` points to: a pointer or an anchor, here or under an `$id` within `root`.
-    pub(super) fn target(&self, root: &'a Value) -> Result<Self, String> {
+    /// What this `$ref` points to: a pointer or an anchor, here or under one of the schema's `$id`s.
+    pub(super) fn target(&self, names: &Names<'a>) -> Result<Self, String> {
         let reference = self.text()?;
         let (id, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
-        let scope = if id.is_empty() { Some(self.scope) } else { find(root, "$id", id) };
+        let scope = if id.is_empty() { Some(self.scope) } else { names.resources.get(id).copied() };
         let target = scope.and_then(|scope| {
-            let value = scope
-                .pointer(&fragment)
-                .or_else(|| find(scope, "$anchor", &fragment))
-                .or_else(|| find(scope, "$id", &format!("#{fragment}")))?;
+            let anchored = || names.anchors.get(&(ptr::from_ref(scope), &*fragment)).copied();
+            let value = scope.pointer(&fragment).or_else(anchored)?;
             Some(Self::root(scope).inner(&fragment.trim_matches('/').replace('/', "."), value))
         });
         target.ok_or_else(|| self.fault("within this schema, and no other is fetched"))
@@ -89,16 +90,36 @@ fn is_resource(schema: &Value) -> bool {
     schema["$id"].as_str().is_some_and(|id| !id.starts_with('#'))
 }
 
-/// The first object within `value` whose `keyword` is `name`. An anchor is local to its resource.
-fn find<'a>(value: &'a Value, keyword: &str, name: &str) -> Option<&'a Value> {
-    let within =
-        |it: &'a Value| (keyword == "$id" || !is_resource(it)).then(|| find(it, keyword, name))?;
-    match value {
-        _ if value[keyword].as_str().is_some_and(|it| it.trim_end_matches('#') == name) => {
-            Some(value)
+/// The parts of a schema that have names. Where two share one, the first keeps it.
+#[derive(Default)]
+pub(super) struct Names<'a> {
+    resources: HashMap<&'a str, &'a Value>,
+    /// An anchor is local to its resource.
+    anchors: HashMap<(*const Value, &'a str), &'a Value>,
+}
+
+impl<'a> Names<'a> {
+    pub(super) fn of(root: &'a Value) -> Self {
+        let mut names = Self::default();
+        names.gather(root, root);
+        names
+    }
+
+    fn gather(&mut self, value: &'a Value, mut scope: &'a Value) {
+        let id = value["$id"].as_str();
+        if let Some(id) = id.filter(|_| is_resource(value)) {
+            self.resources.entry(id.trim_end_matches('#')).or_insert(value);
+            scope = value;
         }
-        Value::Array(items) => items.iter().find_map(within),
-        Value::Object(fields) => fields.values().find_map(within),
-        _ => None,
+        for anchor in
+            value["$anchor"].as_str().into_iter().chain(id.and_then(|id| id.strip_prefix('#')))
+        {
+            self.anchors.entry((ptr::from_ref(scope), anchor)).or_insert(value);
+        }
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| self.gather(item, scope)),
+            Value::Object(fields) => fields.values().for_each(|field| self.gather(field, scope)),
+            _ => {}
+        }
     }
 }
