@@ -44,15 +44,22 @@ async fn record(
             },
         )?;
     let run = load(id, global).await?;
-    if queues.requeue(run.summary()).await? {
+    let is_queued = queues.requeue(run.summary()).await?;
+    if global.json {
+        let mut object = serde_json::to_value(run.summary())?;
+        object["decided"] = serde_json::to_value(decided)?;
+        terminal::json(&object)?;
+    } else {
+        terminal::report([format!(
+            "{done} call {} of {}",
+            decided.id,
+            glimpse(&decided.tool, 64)
+        )])?;
+    }
+    if is_queued {
         ending::advise_queued(run.summary(), global);
     } else {
         ending::advise(run.summary(), run.limits(), global);
     }
-    if global.json {
-        let mut object = serde_json::to_value(run.summary())?;
-        object["decided"] = serde_json::to_value(decided)?;
-        return terminal::json(&object);
-    }
-    terminal::report([format!("{done} call {} of {}", decided.id, glimpse(&decided.tool, 64))])
+    Ok(())
 }

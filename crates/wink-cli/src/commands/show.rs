@@ -5,7 +5,7 @@ use wink_agents::evals::Report;
 use wink_agents::journal::Query;
 use wink_agents::runtime::{Status, StoredCall, StoredRun};
 use wink_agents::verify::Evidence;
-use wink_agents::{Message, ReplyPart, RunId};
+use wink_agents::{Message, ReplyPart, RunId, ToolCall};
 
 use super::changes;
 use super::list::summaries;
@@ -43,7 +43,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
         object["labels"] = run.labels().clone().into();
         object["calls"] = run.calls().iter().map(call_json).collect();
         object["in_doubt"] =
-            json!(run.in_doubt().map(|c| json!({"name": c.name, "arguments": c.arguments})));
+            json!(run.in_doubt().map(|c| json!({"name": c.name, "arguments": arguments(&c)})));
         object["changes"] = changes::listed(run.changes());
         object["ancestors"] = json!(ancestors);
         object["children"] = json!(children);
@@ -188,10 +188,14 @@ fn message_lines(message: &Message) -> Vec<String> {
     }
 }
 
+/// As JSON, or as the model's text if that is none.
+fn arguments(call: &ToolCall) -> Value {
+    call.arguments.parse().unwrap_or_else(|_| Value::from(call.arguments.as_str()))
+}
+
 fn call_json(StoredCall { step, call, ok, result, elapsed_ms, .. }: &StoredCall) -> Value {
-    let arguments = call.arguments.parse().unwrap_or_else(|_| Value::from(call.arguments.as_str()));
     json!({
-        "step": step, "name": call.name, "arguments": arguments,
+        "step": step, "name": call.name, "arguments": arguments(call),
         "ok": ok, "result": result.text(), "elapsed_ms": elapsed_ms,
     })
 }
