@@ -21,9 +21,11 @@ pub(super) fn files(stage: &Stage) {
     let snapshot = Snapshot::from_json(&snapshot, &reducers()).unwrap();
     assert_eq!(snapshot.latest::<Plan>().unwrap().steps()[0].title(), "Write");
 
+    let doubted = &stage.wink("show killed --json").json()["in_doubt"];
+    assert_eq!(doubted, &json!({"name": "notify", "arguments": {}}));
     let killed = stage.drive(&format!("resume killed --agent fatal.toml --json {MOVED}"));
     assert_eq!(killed.exits(0).json()["output"], "done");
-    assert_eq!(stage.wink("show killed --json").json()["calls"][3]["status"], "in_doubt");
+    assert_eq!(stage.wink("show killed --json").json()["calls"][3]["ok"], false);
 
     stage.wink("import export.jsonl --id imported").exits(0);
     finish(stage, "imported", "agent.toml");
@@ -47,6 +49,7 @@ pub(super) fn store(stage: &Stage) {
     }
 
     assert_eq!(stage.wink("show flowed --json").json()["status"], "completed");
+    assert!(stage.wink("diff flowed").stdout.contains("+héllo"));
     assert_eq!(stage.wink("show dead --json").json()["status"], "dead");
 
     let more = stage.drive("resume compacted --agent short.toml --message more --json");

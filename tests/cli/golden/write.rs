@@ -69,8 +69,10 @@ pub(super) fn all(stage: &Stage) {
     stage.drive("run agent.toml --id stopped --workspace work --max-steps 2").exits(4);
     stage.wink("fork completed --at 2 --id forked").exits(0);
     stage.drive("run flow.toml --id flow --workspace work").exits(3);
-    project.write("brief.toml", FLOW.replace("agent.toml", "short.toml"));
-    stage.drive("run brief.toml --id flowed").exits(0);
+    let unasked = AGENT.replace("approval = true\n", "");
+    project.write("unasked.toml", &unasked);
+    project.write("brief.toml", FLOW.replace("agent.toml", "unasked.toml"));
+    stage.drive("run brief.toml --id flowed --workspace work").exits(0);
     stage.drive("eval short.toml data.csv --scorer exact").exits(0);
 
     stage.drive("run short.toml --id compacted").exits(0);
@@ -80,14 +82,13 @@ pub(super) fn all(stage: &Stage) {
     assert!(stage.drive("compact compacted --json").exits(0).json()["compacted"].is_object());
 
     stage.wink("submit agent.toml --id parked").exits(0);
-    stage.wink("submit agent.toml --id dead --workspace gone").exits(0);
+    stage.wink("submit agent.toml --id dead --workspace /nowhere").exits(0);
     stage.drive("worker agent.toml --drain --max-attempts 1").exits(0);
     stage.wink("submit short.toml --id pending --param topic=birds").exits(0);
 
     // Redis would keep the dead process's hold until it ran out.
     if stage.redis.is_none() {
-        let fatal = AGENT.replace("echo paged >> sent", "kill -9 $PPID");
-        project.write("fatal.toml", fatal.replace("approval = true\n", ""));
+        project.write("fatal.toml", unasked.replace("echo paged >> sent", "kill -9 $PPID"));
         let mut run = stage.command("run fatal.toml --id killed --workspace work --model chat:m");
         let ended = run.args(["--base-url", stage.server.url()]).output().unwrap();
         assert_eq!(ended.status.code(), None);
