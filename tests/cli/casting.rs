@@ -42,6 +42,14 @@ fn with_nobody_to_approve_it_a_cast_is_shown_and_changes_nothing() {
 }
 
 #[test]
+fn a_misspelt_key_of_the_config_stops_a_cast() {
+    let project = project();
+    project.write(".wink/config.json", r#"{"guard": ["guard:protect-ci"]}"#);
+    let refused = project.wink(&["cast", "Fix it"]);
+    refused.exits(2).says("config.json").says("unknown field `guard`");
+}
+
+#[test]
 fn a_cast_is_adjusted_approved_run_and_verified_but_saves_no_memory() {
     if !require_program("bwrap") {
         return;

@@ -9,9 +9,9 @@ use crate::exit::Failure;
 
 pub(crate) const FOLDER: &str = ".wink";
 
-/// `config.json`.
+/// `config.json`. It takes no other key, since a misspelt `guards` would enforce nothing.
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     pub(crate) language: Option<String>,
     /// The rules whose guards every cast opts in to.
