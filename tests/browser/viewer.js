@@ -15,7 +15,7 @@ const FLAGS = [
   "--disable-component-update",
   "--disable-sync",
 ];
-const [address, wink, modelUrl] = process.argv.slice(2);
+const [url, wink, modelUrl] = process.argv.slice(2);
 
 const folders = process.env.PATH.split(delimiter);
 const executablePath = folders.map((folder) => join(folder, "chromium")).find(existsSync);
@@ -24,10 +24,8 @@ const page = await browser.newPage();
 const faults = [];
 page.on("pageerror", (error) => faults.push(error.message));
 page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-page.on(
-  "request",
-  (request) => new URL(request.url()).host !== address && faults.push(request.url()),
-);
+const { host } = new URL(url);
+page.on("request", (request) => new URL(request.url()).host !== host && faults.push(request.url()));
 
 const click = (name) => page.getByRole("link", { name, exact: true }).click();
 
@@ -37,7 +35,7 @@ async function shows(selector, text) {
   assert.equal(await page.locator("main :is(img, script, b)").count(), 0);
 }
 
-await page.goto(`http://${address}/`);
+await page.goto(url);
 await shows("td", HOSTILE);
 await page.getByLabel("Filter").fill("notify");
 await shows(".tabs a", "all 1");

@@ -23,6 +23,8 @@ fn the_manual_is_whole_and_searchable() {
             && page.contains("enforce(")
             && !page.contains("# Ok(())")
     );
+    let changelog = std::fs::read_to_string(repository_root().join("CHANGELOG.md")).unwrap();
+    assert_eq!(project.wink(&["docs", "changelog"]).exits(0).stdout, changelog);
     let hits = project.wink(&["docs", "redis", "FAILOVER", "--json"]).exits(0).json();
     assert_eq!(hits[0]["page"], "deployment");
     assert!(project.wink(&["docs", "--search", "memory"]).exits(0).stdout.starts_with("memory: "));

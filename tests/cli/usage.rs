@@ -2,9 +2,10 @@ use std::net::TcpListener;
 
 use insta::assert_snapshot;
 use serde_json::json;
+use wink_agents::{Reply, ReplyPart, StopReason, ToolCall};
 use wink_testkit::ScriptedModel;
 
-use crate::project::{Project, results};
+use crate::project::{NOTIFY, Project, results};
 
 #[test]
 fn the_starter_runs_with_no_param_and_is_never_overwritten() {
@@ -52,4 +53,29 @@ fn an_unreachable_server_stops_the_run_and_says_what_to_set() {
         .wink(&["run", "agent.toml", "--model", "ollama:m", "--base-url", &closed])
         .exits(4);
     assert!(ran.stderr.contains(&closed) && ran.stderr.contains("OLLAMA_HOST"), "{ran:?}");
+}
+
+#[test]
+fn usage_errors_spell_out_the_control_characters_that_they_quote() {
+    let project = Project::empty();
+    let word = "x\u{1b}[2J\u{7}\u{202e}";
+    for args in [&[word][..], &["show", word], &["runs", word], &["runs", "--limit", word]] {
+        let stderr = project.wink(args).exits(2).says(r"x\u{1b}[2J\u{7}\u{202e}").stderr;
+        assert!(!stderr.contains(['\u{1b}', '\u{7}', '\u{202e}']), "{stderr:?}");
+        assert_eq!(stderr.matches(r"\u{1b}").count(), stderr.matches("[2J").count(), "{stderr}");
+    }
+}
+
+#[test]
+fn a_number_that_would_be_rounded_reaches_no_tool_and_no_prompt() {
+    let long = "123456789012345678901234567890";
+    let project =
+        Project::with_agent(&format!("tools = [\"notify\"]{NOTIFY}[params.n]\ndefault = 1"));
+    let call = ToolCall::new("a", "notify", format!(r#"{{"account": {long}}}"#));
+    let model = ScriptedModel::new()
+        .then(Reply::new(vec![ReplyPart::Call(call)], StopReason::Finished))
+        .text("It was not sent.");
+    project.run(&model, &["--param-json", &format!("n={long}")]).exits(2).says(long);
+    project.run(&model, &[]).exits(0);
+    assert!(results(&model)[0].contains(long) && !project.path("sent").exists());
 }

@@ -16,17 +16,24 @@ const HOSTILE: &str = "<img src=x onerror=alert(1)><script>alert(2)</script>\u{2
 struct Viewer {
     process: Live,
     address: String,
+    token: String,
 }
 
 impl Viewer {
     fn of(project: &Project) -> Self {
         let mut process = Live::piped(project.wink_command(&["view", "--port", "0"]));
-        let port = process.shows("http://127.0.0.1:").rest_of_line();
-        Self { process, address: format!("127.0.0.1:{}", port.trim_end_matches('/')) }
+        let rest = process.shows("http://127.0.0.1:").rest_of_line();
+        let (port, token) = rest.split_once("/?token=").unwrap();
+        Self { address: format!("127.0.0.1:{port}"), token: token.to_owned(), process }
+    }
+
+    /// As [`ask_without_token`](Self::ask_without_token), with the token.
+    fn ask(&self, line: &str, headers: &str) -> String {
+        self.ask_without_token(line, &format!("Authorization: Bearer {}\r\n{headers}", self.token))
     }
 
     /// The whole response to a request that has this line and these headers.
-    fn ask(&self, line: &str, headers: &str) -> String {
+    fn ask_without_token(&self, line: &str, headers: &str) -> String {
         let (mut stream, mut response) =
             (TcpStream::connect(&self.address).unwrap(), String::new());
         write!(stream, "{line} HTTP/1.0\r\n{headers}\r\n").unwrap();
@@ -167,6 +174,25 @@ fn the_viewer_answers_only_to_loopback_names() {
 }
 
 #[test]
+fn the_viewer_shows_nothing_without_the_token_that_it_printed() {
+    let project = Project::with_agent("");
+    project.run(&ScriptedModel::new().text("Private."), &[]).exits(0);
+    let viewer = Viewer::of(&project);
+    let get = |path: &str, token: &str| {
+        viewer.ask_without_token(&format!("GET /api/{path}{token}"), "Host: localhost\r\n")
+    };
+    let others = format!("?token={}", Viewer::of(&project).token);
+    for path in ["runs", "runs/r1", "runs/r1/steps/1", "evals", "evals/e1"] {
+        for token in ["", "?token=", &others] {
+            assert!(get(path, token).starts_with("HTTP/1.0 401"), "{path}{token}");
+        }
+    }
+    for path in ["runs", "runs/r1"] {
+        assert!(get(path, &format!("?token={}", viewer.token)).contains("Private."));
+    }
+}
+
+#[test]
 fn the_viewer_gives_the_report_that_eval_printed() {
     let project = Project::with_agent("");
     let (report, viewer) = (evaluate(&project), Viewer::of(&project));
@@ -186,6 +212,7 @@ fn the_page_works_in_chromium() {
     let (viewer, server) = (Viewer::of(&project), serve(&model));
     let mut node = project.command("node");
     node.arg(repository_root().join("tests/browser/viewer.js")).env("HOME", project.path(""));
-    node.args([&viewer.address, env!("CARGO_BIN_EXE_wink"), server.url()]);
+    let url = format!("http://{}/?token={}", viewer.address, viewer.token);
+    node.args([&url, env!("CARGO_BIN_EXE_wink"), server.url()]);
     Ran::from(&mut node).exits(0);
 }

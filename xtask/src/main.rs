@@ -35,7 +35,7 @@ Usage: cargo xtask COMMAND
 
   check [STEP]...             format, lints, tests, docs, layering and specs
   full                        check, then the long suites
-  surface [--respell]         add what is new to the listings of the API and the command line
+  surface                     update the listings of the API and the command line
   features                    build every feature alone, and count the facade's crates against rig's
   cross                       type-check for macOS and Windows
   install                     install from packages and from git, outside the checkout, and run
@@ -79,8 +79,7 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
             providers::live::run(&workspace)?;
             demo::local_model_suite(&workspace)?;
         }
-        ["surface"] => surface::update(&workspace, false)?,
-        ["surface", "--respell"] => surface::update(&workspace, true)?,
+        ["surface"] => surface::update(&workspace)?,
         ["features"] => release::features::run(&workspace)?,
         ["cross"] => release::cross::run(&workspace)?,
         ["install"] => release::install::run(&workspace)?,

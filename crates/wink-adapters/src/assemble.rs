@@ -5,9 +5,10 @@ use std::sync::Arc;
 use crate::endpoint::{Address, Endpoint};
 use crate::model::Inner;
 use crate::protocol::Protocol;
-use crate::provider::Provider;
+use crate::provider::{OLLAMA_PORT, Provider};
 use crate::settings::Settings;
 use crate::tools::ToolCache;
+use crate::truncation::Watch;
 use crate::{ConfigError, HttpModel, HttpModelBuilder, messages};
 
 /// The fields of a request that hold the conversation, and so cannot be set.
@@ -34,6 +35,8 @@ pub(crate) fn model(builder: HttpModelBuilder) -> Result<HttpModel, ConfigError>
         return Err(ConfigError::MissingKey { url, key_variable, url_variable });
     }
     let native = is_vendors || provider.vendor_host.is_some() && protocol.is_native(model);
+    let is_ollama = provider.cuts_prompts || address.base.port() == Some(OLLAMA_PORT);
+    let truncation = if is_ollama { Watch::EveryReply } else { Watch::FullWindows };
     let endpoint = Endpoint::new(provider, address, model, &builder.headers, &builder.transport)?;
     let default_cap = (protocol == Protocol::Messages).then_some(messages::DEFAULT_CAP);
     let settings = Settings {
@@ -51,7 +54,6 @@ pub(crate) fn model(builder: HttpModelBuilder) -> Result<HttpModel, ConfigError>
         tools: ToolCache::default(),
     };
     let HttpModelBuilder { timeouts, retries, limiter, .. } = builder;
-    let cuts_prompts = provider.cuts_prompts;
     Ok(HttpModel(Arc::new(Inner {
         protocol,
         settings,
@@ -59,7 +61,7 @@ pub(crate) fn model(builder: HttpModelBuilder) -> Result<HttpModel, ConfigError>
         timeouts,
         retries,
         limiter,
-        cuts_prompts,
+        truncation,
     })))
 }
 

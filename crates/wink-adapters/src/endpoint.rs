@@ -127,6 +127,7 @@ impl Endpoint {
             Cause::Status(status) => format!("{url} answered {status}"),
             Cause::Reported => format!("{url} reported an error"),
             Cause::Broken => format!("the reply from {url} broke off"),
+            Cause::CutPrompt => format!("{url} cut the prompt to fit its window"),
             Cause::Malformed | Cause::Foreign => format!("cannot use the answer from {url}"),
         };
         let message = match self.remedy(fault) {
@@ -155,6 +156,9 @@ impl Endpoint {
             (Cause::Unreachable, _) if self.has_proxy => {
                 format!("Check the proxy, and {url_source}")
             }
+            (Cause::CutPrompt, _) => "Give the model a larger window: in Ollama, raise \
+                                      OLLAMA_CONTEXT_LENGTH or the model's num_ctx"
+                .to_owned(),
             (Cause::Status(407), _) => "Check the login in the proxy's URL".to_owned(),
             (Cause::Unreachable, _) => {
                 format!("{}, or put its address in {url_source}", self.provider.start_server)

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
-use wink_core::{ModelEvent, Reply};
+use wink_core::{ModelEvent, Reply, Usage};
 
 use crate::endpoint::Endpoint;
 use crate::fault::{Cause, Fault};
@@ -27,6 +27,9 @@ pub(crate) trait Decoder: Send {
 
     /// Whether the server has said that no more events follow.
     fn closed(&self) -> bool;
+
+    /// The tokens that the server has reported so far, which it bills even if the reply then fails.
+    fn usage(&self) -> Option<Usage>;
 
     /// The reply, if enough of it came to know that nothing is missing.
     fn finish(&mut self) -> Option<Reply>;
@@ -77,6 +80,10 @@ impl<'a> Exchange<'a> {
             return Err(Box::pin(rejection(response, watchdog)).await);
         }
         Ok(Self { response, watchdog, reading: Reading::new(decoder), shown: 0, reply: None })
+    }
+
+    pub(crate) fn usage(&self) -> Option<Usage> {
+        self.reading.decoder.usage()
     }
 
     pub(crate) async fn next(&mut self) -> Result<ModelEvent, Fault> {

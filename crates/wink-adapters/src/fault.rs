@@ -77,6 +77,8 @@ pub(crate) enum Cause {
     Malformed,
     /// The answer is not from a model API at all.
     Foreign,
+    /// The server answered only a part of the prompt.
+    CutPrompt,
 }
 
 impl Fault {

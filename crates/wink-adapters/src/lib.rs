@@ -47,6 +47,7 @@ mod settings;
 mod sse;
 mod tools;
 mod transport;
+mod truncation;
 mod watchdog;
 mod wire;
 

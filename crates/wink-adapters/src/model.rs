@@ -19,12 +19,9 @@ use crate::fault::Fault;
 use crate::protocol::Protocol;
 use crate::reply::Turn;
 use crate::settings::Settings;
+use crate::truncation::Watch;
 use crate::watchdog::Timeouts;
 use crate::{ConfigError, HttpModelBuilder, Limiter, Retries};
-
-/// Text has about four bytes to a token, so twice that means that much of it was dropped.
-const SUSPECT_BYTES_PER_TOKEN: u64 = 8;
-const SUSPECT_FROM_BYTES: usize = 2048;
 
 /// The model that a string such as `openai:gpt-5` or `ollama:qwen3:8b` names, with its server and
 /// key from the environment. [`HttpModel::builder`] has more settings.
@@ -46,8 +43,7 @@ pub(crate) struct Inner {
     pub(crate) timeouts: Timeouts,
     pub(crate) retries: Retries,
     pub(crate) limiter: Limiter,
-    /// Whether the server cuts an overlong prompt instead of refusing it.
-    pub(crate) cuts_prompts: bool,
+    pub(crate) truncation: Watch,
 }
 
 impl Inner {
@@ -136,9 +132,10 @@ impl Attempts<'_> {
             Ok(event) => return Ok(event),
             Err(fault) => fault,
         };
-        (self.open, self.failed) = (None, self.failed + 1);
-        self.billed += fault.billed.unwrap_or_default();
-        let error = self.model.endpoint.explain(&fault);
+        let reported = self.open.take().and_then(|(exchange, _)| exchange.usage());
+        self.failed += 1;
+        self.billed += fault.billed.or(reported).unwrap_or_default();
+        let error = self.model.endpoint.explain(&fault).with_usage(self.billed);
         let wait = self.model.retries.wait(
             self.failed,
             self.waited,
@@ -172,9 +169,10 @@ impl Attempts<'_> {
         };
         let mut event = exchange.next().await?;
         if let ModelEvent::Done(reply) = &mut event {
-            self.notice_cut_prompt(reply);
+            self.check_prompt_was_whole(reply)?;
             self.redact(reply);
             reply.usage.iter_mut().for_each(|usage| *usage += self.billed);
+            reply.failed_usage = self.billed;
         }
         Ok(event)
     }
@@ -194,18 +192,11 @@ impl Attempts<'_> {
         }
     }
 
-    fn notice_cut_prompt(&self, reply: &Reply) {
-        let (bytes, tokens) = (self.body.len(), reply.usage.map(|usage| usage.total_input()));
-        if self.model.cuts_prompts
-            && bytes >= SUSPECT_FROM_BYTES
-            && tokens.is_some_and(|tokens| tokens < bytes as u64 / SUSPECT_BYTES_PER_TOKEN)
-            && memchr::memmem::find(&self.body, b";base64,").is_none()
-        {
-            tracing::warn!(
-                bytes,
-                tokens,
-                "the server seems to have cut the prompt; raise the model's num_ctx"
-            );
-        }
+    fn check_prompt_was_whole(&self, reply: &Reply) -> Result<(), Fault> {
+        let Inner { settings, truncation, .. } = self.model;
+        let Some(usage) = reply.usage else { return Ok(()) };
+        let tools = settings.tools_sent(self.request);
+        let checked = truncation.check(&settings.name, self.request, tools, usage.total_input());
+        checked.map_err(|fault| Fault { billed: Some(usage), ..fault })
     }
 }

@@ -7,7 +7,7 @@ use url::{Host, Url};
 use crate::ConfigError;
 use crate::protocol::Protocol;
 
-const OLLAMA_PORT: u16 = 11434;
+pub(crate) const OLLAMA_PORT: u16 = 11434;
 
 #[derive(Debug)]
 pub(crate) struct Provider {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use clap::builder::Styles;
 use clap::{CommandFactory, FromArgMatches};
 use serde_json::Value;
 use tokio::runtime::Builder;
@@ -14,7 +15,7 @@ use wink_agents::tools::Evaluator;
 
 use crate::args::{Cli, Command, EXIT_CODES};
 use crate::exit::{Exit, Failure};
-use crate::{commands, logging};
+use crate::{commands, logging, terminal};
 
 /// That of a main thread, which deeply nested definitions rely on.
 const STACK_BYTES: usize = 8 << 20;
@@ -73,12 +74,9 @@ impl Program {
         let invoked = std::env::args_os().next().unwrap_or_default();
         let name = Path::new(&invoked).file_name().and_then(|name| name.to_str());
         name.unwrap_or("wink").clone_into(&mut self.name);
-        let mut cli = match self.parse() {
+        let mut cli = match Self::parse(self.command()) {
             Ok(cli) => cli,
-            Err(error) => {
-                _ = error.print();
-                return if error.use_stderr() { Exit::Usage } else { Exit::Success }.into();
-            }
+            Err(error) => return self.explain(&error).into(),
         };
         cli.global.program = Arc::new(self);
         let log_format = cli.global.log_format;
@@ -94,8 +92,20 @@ impl Program {
         self.agents.iter().map(Agent::name).collect::<Vec<_>>().join(", ")
     }
 
-    fn parse(&self) -> Result<Cli, clap::Error> {
-        Cli::from_arg_matches(&self.command().try_get_matches()?)
+    fn parse(command: clap::Command) -> Result<Cli, clap::Error> {
+        Cli::from_arg_matches(&command.try_get_matches()?)
+    }
+
+    /// Prints the help, the version or a mistake in the arguments.
+    fn explain(&self, error: &clap::Error) -> Exit {
+        if !error.use_stderr() {
+            _ = error.print();
+            return Exit::Success;
+        }
+        // A mistake quotes the arguments. Without colours, every control character in it is theirs.
+        let plain = Self::parse(self.command().styles(Styles::plain())).err();
+        terminal::note(plain.as_ref().unwrap_or(error).render().ansi().to_string().trim_end());
+        Exit::Usage
     }
 
     pub(crate) fn command(&self) -> clap::Command {

@@ -14,7 +14,7 @@ pub struct History {
     instructions: Arc<str>,
     messages: Vec<Message>,
     carried: usize,
-    encoded: Mutex<Option<Box<dyn Any + Send>>>,
+    encoded: Mutex<Vec<Box<dyn Any + Send>>>,
 }
 
 impl History {
@@ -52,17 +52,21 @@ impl History {
         self.messages.push(message);
     }
 
-    /// For adapters: takes what [`keep_encoded`](Self::keep_encoded) left, if it is a `T`.
+    /// For adapters: takes what [`keep_encoded`](Self::keep_encoded) left as a `T`.
     ///
     /// Whatever it encodes is still a prefix of this history. Another adapter may have left it,
     /// so `T` should hold every setting that its bytes depend on.
     pub fn take_encoded<T: Any + Send>(&self) -> Option<Box<T>> {
-        self.encoded.lock().unwrap_or_else(PoisonError::into_inner).take()?.downcast().ok()
+        let mut kept = self.encoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let at = kept.iter().position(|it| it.is::<T>())?;
+        kept.swap_remove(at).downcast().ok()
     }
 
-    /// For adapters: keeps an encoding of this history for the next request.
+    /// For adapters: keeps an encoding of this history for the next request, one of each type.
     pub fn keep_encoded<T: Any + Send>(&self, encoded: Box<T>) {
-        *self.encoded.lock().unwrap_or_else(PoisonError::into_inner) = Some(encoded);
+        let mut kept = self.encoded.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.retain(|it| !it.is::<T>());
+        kept.push(encoded);
     }
 }
 

@@ -15,6 +15,7 @@ mod limits;
 mod message;
 mod model;
 mod model_error;
+mod numbers;
 mod prices;
 mod spread;
 mod suggest;
@@ -34,6 +35,7 @@ pub use limits::Limits;
 pub use message::{Content, Image, Message, Opaque, Part, ReplyPart, ToolCall, ToolResult};
 pub use model::{Model, ModelEvent, ModelStream, Reply, Request, StopReason, ToolChoice};
 pub use model_error::{ModelError, ModelErrorKind, Retry};
+pub use numbers::{InexactNumber, check_numbers, quote_altered_numbers};
 pub use prices::Prices;
 #[doc(hidden)]
 pub use spread::spread;

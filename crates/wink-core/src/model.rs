@@ -114,12 +114,19 @@ pub struct Reply {
     pub stop: StopReason,
     /// The tokens used. `None` is unknown, not zero.
     pub usage: Option<Usage>,
+    /// What the server billed for attempts that failed before this reply. `usage` includes it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub failed_usage: Usage,
+}
+
+fn is_zero(usage: &Usage) -> bool {
+    usage.total() == 0
 }
 
 impl Reply {
     /// A reply whose usage is unknown.
     pub fn new(parts: Vec<ReplyPart>, stop: StopReason) -> Self {
-        Self { parts, stop, usage: None }
+        Self { parts, stop, usage: None, failed_usage: Usage::default() }
     }
 
     /// Reads `stream` to its end, passing every event before the last to `on_event`.

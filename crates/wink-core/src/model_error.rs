@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::Usage;
+
 /// A request that got no usable reply. The message says what to change, and holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -9,12 +11,13 @@ pub struct ModelError {
     kind: ModelErrorKind,
     message: String,
     retry_after: Option<Duration>,
+    usage: Usage,
 }
 
 impl ModelError {
     /// An error of `kind`, explained by `message`.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None }
+        Self { kind, message: message.into(), retry_after: None, usage: Usage::default() }
     }
 
     /// Notes that the server asked for a wait.
@@ -26,6 +29,17 @@ impl ModelError {
     /// The wait that the server asked for.
     pub fn retry_after(&self) -> Option<Duration> {
         self.retry_after
+    }
+
+    /// Notes what the server billed, though it gave no usable reply.
+    #[must_use]
+    pub fn with_usage(self, usage: Usage) -> Self {
+        Self { usage, ..self }
+    }
+
+    /// What the server reported for all attempts at the request so far.
+    pub fn usage(&self) -> Usage {
+        self.usage
     }
 
     /// What went wrong.

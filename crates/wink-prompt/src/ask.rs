@@ -81,8 +81,10 @@ impl Question {
             let blank = self.fields.iter().map(|field| (field.name.clone(), Value::from("…")));
             format!("{fault}: answer with JSON such as {}", Value::Object(blank.collect()))
         };
+        // A field reads text, so a number reaches it as it was written.
         let mut given: Map<String, Value> =
-            serde_json::from_str(text).map_err(|_| refuse("this question is a form".to_owned()))?;
+            serde_json::from_str(&wink_core::quote_altered_numbers(text))
+                .map_err(|_| refuse("this question is a form".to_owned()))?;
         let mut answer = Map::new();
         for field in &self.fields {
             let name = &field.name;

@@ -27,6 +27,7 @@ mod ask;
 mod builder;
 mod chapter;
 mod completion;
+mod digits;
 mod error;
 mod feedback;
 mod fingerprint;

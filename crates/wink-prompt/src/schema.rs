@@ -5,6 +5,8 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use crate::digits::keeping_digits;
+
 /// How many `$ref`s in a row are followed, which ends a cycle of them.
 const MAX_HOPS: usize = 16;
 
@@ -102,7 +104,14 @@ impl<'a> Coercion<'a> {
         let unquoted = value.as_str().and_then(|text| text.parse::<Value>().ok());
         let may_unquote = |v: &Value| scalar(v) || self.leniency == Leniency::Shape && !v.is_null();
         if let Some(unquoted) = unquoted.filter(|v| may_unquote(v) && allows(schema, v)) {
-            return Some(unquoted);
+            let is_scalar = scalar(&unquoted);
+            let mend = |mut value: Value| {
+                if !is_scalar {
+                    self.apply(&mut value, schema);
+                }
+                value
+            };
+            return keeping_digits(value.as_str()?, unquoted, mend).ok();
         }
         // JSON Schema counts 3.0 as an integer, but serde does not.
         let whole = value.as_f64().and_then(|number| number.to_string().parse::<i64>().ok());

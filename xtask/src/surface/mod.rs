@@ -1,6 +1,6 @@
-//! The listings in `specs/surface/` of all that a release promises to keep: one fact a line.
+//! The listings in `specs/surface/` of the public API, flags and file keys: one fact a line.
 //!
-//! A line that goes is a break, so `cargo xtask surface` only ever adds lines, unless it is told to.
+//! They make each change to those show in a diff. A line that goes may break a user's program.
 
 mod command_line;
 mod rust;
@@ -23,33 +23,24 @@ type Listings = BTreeMap<String, Vec<String>>;
 pub(crate) fn check(workspace: &Workspace) -> Result<()> {
     let (listed, current) = (read(workspace)?, current(workspace)?);
     let (gone, new) = (missing(&listed, &current), missing(&current, &listed));
-    ensure!(gone.is_empty(), "{}", breaks(&gone));
+    let changes =
+        gone.iter().map(|it| format!("- {it}")).chain(new.iter().map(|it| format!("+ {it}")));
     ensure!(
-        new.is_empty(),
-        "these are new, and could never be taken back; if they are meant, run `cargo xtask surface`:\n{}",
-        new.join("\n")
+        gone.is_empty() && new.is_empty(),
+        "the listings differ from the code. If that is meant, run `cargo xtask surface`, and give \
+         CHANGELOG.md an upgrade step for whatever the manual showed and is gone:\n{}",
+        changes.collect::<Vec<_>>().join("\n")
     );
     Ok(())
 }
 
-/// Writes the listings. Without `may_remove`, it refuses to drop a line.
-pub(crate) fn update(workspace: &Workspace, may_remove: bool) -> Result<()> {
+/// Writes the listings.
+pub(crate) fn update(workspace: &Workspace) -> Result<()> {
     fs::create_dir_all(workspace.path(FOLDER))?;
-    let current = current(workspace)?;
-    let gone = missing(&read(workspace)?, &current);
-    ensure!(may_remove || gone.is_empty(), "{}", breaks(&gone));
-    for (name, lines) in current {
+    for (name, lines) in current(workspace)? {
         fs::write(workspace.path(FOLDER).join(name), lines.join("\n") + "\n")?;
     }
     Ok(())
-}
-
-fn breaks(gone: &[String]) -> String {
-    format!(
-        "these have been promised, and are gone: keep and deprecate them. If only their spelling \
-         here has changed, run `cargo xtask surface --respell`:\n{}",
-        gone.join("\n")
-    )
 }
 
 fn current(workspace: &Workspace) -> Result<Listings> {

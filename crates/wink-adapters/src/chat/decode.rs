@@ -34,10 +34,10 @@ impl<'a> ChatDecoder<'a> {
     /// Takes a chunk or a whole answer, and says whether it held a choice.
     fn take(&mut self, json: &[u8]) -> Result<bool, Fault> {
         let chunk: Chunk<'_> = wire::parse("Chat Completions", json)?;
+        self.usage = chunk.usage.and_then(InclusiveUsage::disjoint).or(self.usage);
         if chunk.error.is_some() || chunk.object.get() == "error" {
             return Err(Fault::reported(json));
         }
-        self.usage = chunk.usage.and_then(InclusiveUsage::disjoint).or(self.usage);
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(false) };
         if let reason @ ("error" | "insufficient_system_resource") = choice.finish_reason.get() {
             return Err(Fault::broken(format!("the server gave up with `{reason}`")));
@@ -105,6 +105,10 @@ impl Decoder for ChatDecoder<'_> {
 
     fn closed(&self) -> bool {
         self.closed
+    }
+
+    fn usage(&self) -> Option<Usage> {
+        self.usage
     }
 
     fn finish(&mut self) -> Option<Reply> {

@@ -1,6 +1,7 @@
 //! A Messages answer as a [`Reply`].
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use wink_core::{Reply, ReplyPart, StopReason, ToolCall, Usage};
 
@@ -19,7 +20,7 @@ struct Start {
 
 #[derive(Deserialize)]
 struct Whole {
-    content: Option<Vec<Fields>>,
+    content: Option<Vec<Box<RawValue>>>,
     stop_reason: Option<String>,
     usage: Option<Counts>,
 }
@@ -27,7 +28,13 @@ struct Whole {
 #[derive(Deserialize)]
 struct BlockStart {
     index: Option<i64>,
-    content_block: Fields,
+    content_block: Box<RawValue>,
+}
+
+/// A call's arguments as they were written, since parsing them could round a number.
+#[derive(Deserialize)]
+struct Input {
+    input: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -73,6 +80,7 @@ struct Counts {
 struct Block {
     index: Option<i64>,
     fields: Fields,
+    whole_input: Option<Box<RawValue>>,
     input: String,
 }
 
@@ -96,8 +104,8 @@ impl<'a> MessagesDecoder<'a> {
     }
 
     fn take(&mut self, message: Whole) -> Result<(), Fault> {
-        for fields in message.content.into_iter().flatten() {
-            self.start(None, fields)?;
+        for block in message.content.into_iter().flatten() {
+            self.start(None, &block)?;
         }
         self.count(message.usage);
         let Some(reason) = message.stop_reason.filter(|reason| !reason.is_empty()) else {
@@ -130,18 +138,12 @@ impl<'a> MessagesDecoder<'a> {
         };
     }
 
-    fn usage(&self) -> Option<Usage> {
-        let Counts { input, read, written, output } = self.counts;
-        let mut usage = Usage::new(input?, output?);
-        (usage.cache_read_tokens, usage.cache_write_tokens) =
-            (read.unwrap_or(0), written.unwrap_or(0));
-        Some(usage)
-    }
-
-    fn start(&mut self, index: Option<i64>, fields: Fields) -> Result<(), Fault> {
+    fn start(&mut self, index: Option<i64>, block: &RawValue) -> Result<(), Fault> {
         room_for_more(self.blocks.len())?;
+        let fields: Fields = parse(block.get().as_bytes())?;
+        let Input { input: whole_input } = parse(block.get().as_bytes())?;
         self.text.extend(fields.get("text").and_then(Value::as_str));
-        self.blocks.push(Block { index, fields, input: String::new() });
+        self.blocks.push(Block { index, fields, whole_input, input: String::new() });
         Ok(())
     }
 
@@ -162,17 +164,16 @@ impl<'a> MessagesDecoder<'a> {
         Ok(())
     }
 
-    fn part(&self, Block { mut fields, input, .. }: Block) -> ReplyPart {
+    fn part(&self, Block { mut fields, whole_input, input, .. }: Block) -> ReplyPart {
         let text = |key| fields.get(key).and_then(Value::as_str).unwrap_or_default();
         match text("type") {
             "text" => ReplyPart::Text(text("text").to_owned()),
             "tool_use" => {
-                let whole =
-                    fields.get("input").filter(|whole| input.is_empty() && !whole.is_null());
+                let whole = whole_input.filter(|_| input.is_empty());
                 ReplyPart::Call(ToolCall::new(
                     text("id"),
                     text("name"),
-                    whole.map_or(input, Value::to_string),
+                    whole.map_or(input, |whole| whole.get().to_owned()),
                 ))
             }
             _ => {
@@ -196,7 +197,7 @@ impl Decoder for MessagesDecoder<'_> {
             "message_start" => self.take(parse::<Start>(data)?.message)?,
             "content_block_start" => {
                 let BlockStart { index, content_block } = parse(data)?;
-                self.start(index, content_block)?;
+                self.start(index, &content_block)?;
             }
             "content_block_delta" => self.extend(&parse(data)?)?,
             "message_delta" => {
@@ -228,6 +229,14 @@ impl Decoder for MessagesDecoder<'_> {
 
     fn closed(&self) -> bool {
         self.closed
+    }
+
+    fn usage(&self) -> Option<Usage> {
+        let Counts { input, read, written, output } = self.counts;
+        let mut usage = Usage::new(input?, output?);
+        (usage.cache_read_tokens, usage.cache_write_tokens) =
+            (read.unwrap_or(0), written.unwrap_or(0));
+        Some(usage)
     }
 
     fn finish(&mut self) -> Option<Reply> {

@@ -153,6 +153,10 @@ impl Decoder for ResponsesDecoder<'_> {
         self.ending.is_some()
     }
 
+    fn usage(&self) -> Option<Usage> {
+        self.ending.as_ref()?.1
+    }
+
     fn finish(&mut self) -> Option<Reply> {
         let (stop, usage) = self.ending.take()?;
         let mut parts = std::mem::take(&mut self.parts);

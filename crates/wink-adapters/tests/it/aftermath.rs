@@ -10,6 +10,8 @@ use wink_core::{
 };
 use wink_testkit::{RawResponse, ScriptedModel, ScriptedServer};
 
+use crate::support::{self, decode_as, on};
+
 async fn ask(name: &str, server: &ScriptedServer, request: Request<'_>) -> Reply {
     let mut retries = Retries::default();
     retries.first_delay = Duration::from_millis(1);
@@ -73,6 +75,38 @@ async fn an_attempt_that_was_billed_and_failed_is_counted() {
     let reply =
         answer("anthropic:m", &[stopped("schema_enforcement_failed"), stopped("end_turn")]).await;
     assert_eq!(reply.usage, Some(Usage::new(20, 4)));
+    assert_eq!(reply.failed_usage, Usage::new(10, 2));
+}
+
+#[tokio::test]
+async fn a_request_that_only_fails_reports_what_each_attempt_was_billed() {
+    let usage = json!({"input_tokens": 10, "output_tokens": 2});
+    let error = json!({"message": "Later."});
+    let start = json!({"type": "message_start", "message": {"content": [], "usage": usage}});
+    for (name, response) in [
+        (
+            "openai:m",
+            json!({"type": "response.failed", "response": {"error": error, "usage": usage}}),
+        ),
+        ("chat:m", json!({"error": error, "usage": usage})),
+        ("anthropic:m", start),
+    ] {
+        let server = ScriptedServer::raw([(); 2].map(|()| RawResponse::events([&response])));
+        let mut retries = Retries::default();
+        (retries.attempts, retries.first_delay) = (2, Duration::from_millis(1));
+        let server = server.unwrap();
+        let error = support::ask(on(name, &server).retries(retries));
+        assert_eq!(error.await.unwrap_err().usage(), Usage::new(20, 4), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn arguments_that_come_whole_keep_their_digits() {
+    let arguments = r#"{"id":123456789012345678901234567890,"version":3.10}"#;
+    let call = format!(r#"{{"type":"tool_use","id":"a","name":"t","input":{arguments}}}"#);
+    let body = format!(r#"{{"content":[{call}],"stop_reason":"tool_use"}}"#);
+    let reply = decode_as("anthropic:m", RawResponse::new(200).chunk(body)).await;
+    assert_eq!(reply.unwrap().calls().next().unwrap().arguments, arguments);
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@
 mod aftermath;
 mod captures;
 mod config;
+mod cut_prompts;
 mod errors;
 mod events;
 mod history;

@@ -5,7 +5,7 @@ use std::io;
 
 use clap::Args;
 use serde_json::{Map, Value};
-use wink_agents::read_text;
+use wink_agents::{check_numbers, read_text};
 
 use super::assignment;
 use crate::exit::Failure;
@@ -47,6 +47,7 @@ impl ParamArgs {
             let value = json.parse().map_err(|cause| {
                 format!("--param-json {name}: this is not JSON ({cause}); --param takes text")
             })?;
+            check_numbers(json).map_err(|cause| format!("--param-json {name}: {cause}"))?;
             params.insert(name.clone(), value);
         }
         for (name, path) in &self.param_files {

@@ -4,6 +4,7 @@ mod catalogue;
 mod run;
 mod site;
 mod step;
+mod token;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -48,7 +49,9 @@ pub(crate) async fn serve(args: &ViewArgs, global: &Global) -> Result<(), Failur
             );
         }
     };
-    let (stop, url) = (Signals::catch()?.any(), format!("http://{}/", listener.local_addr()?));
+    let stop = Signals::catch()?.any();
+    let token = token::random()?;
+    let url = format!("http://{}/?token={token}", listener.local_addr()?);
     if global.json {
         terminal::json(&json!({"url": url}))?;
     } else {
@@ -58,7 +61,7 @@ pub(crate) async fn serve(args: &ViewArgs, global: &Global) -> Result<(), Failur
         note(format_args!("showing {}; Ctrl-C stops", global.store()));
     }
     tokio::select! {
-        served = axum::serve(listener, site::around(api(viewer))) => Ok(served?),
+        served = axum::serve(listener, site::around(token::require(&token, api(viewer)))) => Ok(served?),
         () = stop => Ok(()),
     }
 }

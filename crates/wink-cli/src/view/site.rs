@@ -51,6 +51,7 @@ async fn guard(request: Request, next: Next) -> Response {
         ("content-security-policy", POLICY),
         ("cross-origin-resource-policy", "same-origin"),
         ("x-content-type-options", "nosniff"),
+        ("referrer-policy", "no-referrer"),
         ("cache-control", "no-store"),
     ] {
         response.headers_mut().insert(name, HeaderValue::from_static(value));

@@ -7,18 +7,18 @@ use serde_json::{Deserializer, Value};
 /// The most candidates that are tried: the last ones.
 const MAX_CANDIDATES: usize = 32;
 
-pub(super) struct Found {
-    /// What may be the answer, in the order written.
-    pub(super) values: Vec<Value>,
+pub(super) struct Found<'a> {
+    /// What may be the answer, in the order written, each with its JSON.
+    pub(super) values: Vec<(&'a str, Value)>,
     /// What is wrong with the last stretch of broken JSON, if there is one.
     pub(super) syntax_error: Option<String>,
 }
 
 /// The whole of `reply` if it is JSON. Otherwise the fenced values in it that pass `is_attempt`,
 /// or failing those, the bare ones.
-pub(super) fn candidates(reply: &str, is_attempt: impl Fn(&Value) -> bool) -> Found {
+pub(super) fn candidates(reply: &str, is_attempt: impl Fn(&Value) -> bool) -> Found<'_> {
     if let Ok(whole) = serde_json::from_str(reply) {
-        return Found { values: vec![whole], syntax_error: None };
+        return Found { values: vec![(reply, whole)], syntax_error: None };
     }
     let (mut fenced, mut bare, mut syntax_error) = (Vec::new(), Vec::new(), None);
     let mut at = 0;
@@ -27,12 +27,13 @@ pub(super) fn candidates(reply: &str, is_attempt: impl Fn(&Value) -> bool) -> Fo
         let mut values = Deserializer::from_str(rest).into_iter::<Value>();
         let length = match values.next() {
             Some(Ok(value)) => {
+                let json = &rest[..values.byte_offset()];
                 if is_fenced(before) && is_attempt(&value) {
-                    fenced.push(value);
+                    fenced.push((json, value));
                 } else if stands_out(before, rest, &value) && is_attempt(&value) {
-                    bare.push(value);
+                    bare.push((json, value));
                 }
-                values.byte_offset()
+                json.len()
             }
             Some(Err(error)) => {
                 let length = decoded_length(rest, &error);

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use self::schemas::Schemas;
+use crate::digits::keeping_digits;
 use crate::schema;
 
 const DEFAULT_REPAIRS: u32 = 2;
@@ -168,18 +169,20 @@ impl<O> Output<O> {
         let reply = extract::without_reasoning(reply);
         let mut found = extract::candidates(reply, |value| schemas.is_attempt(value));
         if found.values.is_empty() && schema::has_type(&schemas.own, "string") {
-            found.values.push(reply.into());
+            found.values.push(("", reply.into()));
         }
         // A model's last word counts, so an earlier value never stands in for one that is invalid.
-        let mut values = found.values.into_iter().map(|candidate| schemas.mend(candidate));
+        let mend = |(json, value)| keeping_digits(json, value, |value| schemas.mend(value));
+        let mut values = found.values.into_iter().map(mend);
         let Some(last) = values.next_back() else {
             let fault =
                 found.syntax_error.unwrap_or_else(|| "the reply holds no JSON answer".to_owned());
             return Err(OutputError(fault));
         };
         let judge = |value: Value| validate(&value).and_then(|()| self.accept(value));
+        let last = last.map_err(|fault| OutputError(fault.to_string()))?;
         let (output, json) = judge(last).map_err(OutputError)?;
-        if values.any(|other| other != json && judge(other).is_ok()) {
+        if values.flatten().any(|other| other != json && judge(other).is_ok()) {
             return Err(OutputError(
                 "the reply holds several answers, and must hold one".to_owned(),
             ));

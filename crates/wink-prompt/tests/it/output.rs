@@ -128,3 +128,32 @@ fn parsing_alone_refuses_a_missing_or_an_extra_key() {
         ["the key `a` is missing", "the key `b` is not allowed"]
     );
 }
+
+#[test]
+fn a_number_where_text_is_wanted_keeps_its_digits() {
+    let texts = Output::json(json!({"type": "array", "items": {"type": "string"}}));
+    let list = "[3.1, 3.10, 1e3, 123456789012345678901234567890, 7]";
+    let written = json!(["3.1", "3.10", "1e3", "123456789012345678901234567890", "7"]);
+    for reply in
+        [list.into(), format!("So:\n```json\n{list}\n```"), format!(r#"{{"items": {list}}}"#)]
+    {
+        assert_eq!(texts.parse(&reply).unwrap(), written, "{reply}");
+    }
+    let within = Output::json(json!({"properties": {"all": texts.schema()}}));
+    assert_eq!(within.parse(&json!({"all": list}).to_string()).unwrap()["all"], written);
+    assert_eq!(Output::json(json!({"type": "string"})).parse("2.50").unwrap(), "2.50");
+}
+
+#[test]
+fn a_number_that_would_be_rounded_goes_back_to_the_model() {
+    for property in [json!({"type": "number"}), json!({"type": "integer"}), json!({})] {
+        let output = Output::json(json!({"properties": {"n": property}}));
+        for number in ["123456789012345678901234567890", "9007199254740993.0"] {
+            let fault = output.parse(&format!(r#"{{"n": {number}}}"#)).unwrap_err().to_string();
+            assert!(fault.contains(number), "{fault}");
+            let quoted = json!({"n": number});
+            assert_eq!(output.parse(&quoted.to_string()).unwrap(), quoted);
+        }
+        assert_eq!(output.parse(r#"{"n": 2.50}"#).unwrap(), json!({"n": 2.5}));
+    }
+}

@@ -133,6 +133,7 @@ fn compile(tool: &dyn Tool) -> Result<Validator, String> {
 }
 
 fn parse(text: &str, spec: &ToolSpec, validator: &Validator) -> Result<Value, String> {
+    wink_core::check_numbers(text).map_err(|fault| fault.to_string())?;
     let arguments = match text.trim() {
         "" | "null" => json!({}),
         text => text.parse().map_err(|error| format!("they are not valid JSON ({error})"))?,

@@ -3,6 +3,7 @@
 import { parse } from "./format.js";
 
 const POLL_MS = 1000;
+const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
 
 /** What was last followed. Another view of the same thing starts from it, and need not wait. */
 let latest = { path: "", text: "" };
@@ -15,7 +16,8 @@ class Refusal extends Error {}
  * @param {AbortSignal} signal
  */
 async function fetchText(path, signal) {
-  const response = await fetch(`/api${path}`, { signal });
+  const headers = { authorization: `Bearer ${encodeURIComponent(TOKEN)}` };
+  const response = await fetch(`/api${path}`, { signal, headers });
   const text = await response.text();
   if (response.ok) return text;
   const isJson = response.headers.get("content-type") === "application/json";

@@ -1,0 +1,108 @@
+//! Notices a server that cut an overlong prompt and answered what was left, as Ollama does.
+//!
+//! Such a server says nothing, but counts only the tokens that it kept. So its count is held against
+//! one that no tokenizer or chat template could go below.
+
+use wink_core::{History, Message, ModelErrorKind, Part, ReplyPart, Request};
+
+use crate::fault::{Cause, Fault};
+
+/// A count below this is no server's window, so it is taken for a count that is not kept at all.
+const MIN_TOKENS: u64 = 128;
+/// What a template's own markers may differ by from one request to the next.
+const MARGIN_TOKENS: u64 = 32;
+/// No token of letters and digits is longer, but for rare ones that the margin covers.
+const MAX_TOKEN_BYTES: usize = 16;
+const MIN_WINDOW: u64 = 2048;
+
+/// How closely a server's counts are watched.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Watch {
+    /// The server is known to cut prompts, and to count all that it keeps.
+    EveryReply,
+    /// A low count may only leave out cached tokens. It is believed if it is the size of a window.
+    FullWindows,
+}
+
+/// The last count for a history, which is kept in it.
+struct Counted {
+    model: String,
+    messages: usize,
+    tools: usize,
+    tokens: u64,
+}
+
+impl Watch {
+    /// Checks the input `tokens` that `model` reported for `request`, which offered `tools`.
+    pub(crate) fn check(
+        self,
+        model: &str,
+        request: Request<'_>,
+        tools: usize,
+        tokens: u64,
+    ) -> Result<(), Fault> {
+        if tokens < MIN_TOKENS || self == Self::FullWindows && !fills_a_window(tokens) {
+            return Ok(());
+        }
+        let history = request.history;
+        let messages = history.messages();
+        let last = history.take_encoded::<Counted>();
+        let grown = last
+            .as_ref()
+            .filter(|last| self == Self::EveryReply && last.model == model && last.tools == tools)
+            .and_then(|last| last.grown_to(history));
+        let floor = grown.unwrap_or_else(|| {
+            least_tokens(history.instructions()) + messages.iter().map(least_in).sum::<u64>()
+        });
+        if tokens.saturating_add(MARGIN_TOKENS) < floor {
+            if let Some(last) = last {
+                history.keep_encoded(last);
+            }
+            let detail = format!("it read {tokens} tokens of at least {floor}");
+            return Err(Fault::new(ModelErrorKind::ContextOverflow, Cause::CutPrompt, detail));
+        }
+        let (model, messages) = (model.to_owned(), messages.len());
+        history.keep_encoded(Box::new(Counted { model, messages, tools, tokens }));
+        Ok(())
+    }
+}
+
+impl Counted {
+    /// The least that the count has become. Only a run of calls and results is sure to add to it:
+    /// around a user's message, templates move the tools and drop earlier reasoning.
+    fn grown_to(&self, history: &History) -> Option<u64> {
+        let (counted, added) = history.messages().split_at_checked(self.messages)?;
+        let only_grows = matches!(counted.last(), Some(Message::Tool(_)))
+            && !added.iter().any(|message| matches!(message, Message::User(_)));
+        only_grows.then(|| self.tokens.saturating_add(added.iter().map(least_in).sum()))
+    }
+}
+
+/// Windows are multiples of 1,024, and a server that cuts keeps all or half of one, within a few tokens.
+fn fills_a_window(tokens: u64) -> bool {
+    let nearby = tokens.saturating_add(8);
+    nearby >= MIN_WINDOW && nearby % 1024 <= 16
+}
+
+/// A reply's text is left out, since a template may drop the reasoning in it.
+fn least_in(message: &Message) -> u64 {
+    let in_part = |part: &Part| if let Part::Text(text) = part { least_tokens(text) } else { 0 };
+    let in_call = |part: &ReplyPart| match part {
+        // The escapes of JSON, such as `\n`, may be gone when a template writes the arguments.
+        ReplyPart::Call(call) => least_tokens(&call.arguments) / 2,
+        _ => 0,
+    };
+    match message {
+        Message::User(content) => content.parts().iter().map(in_part).sum(),
+        Message::Tool(result) => result.content.parts().iter().map(in_part).sum(),
+        Message::Assistant(parts) => parts.iter().map(in_call).sum(),
+        _ => 0,
+    }
+}
+
+/// Tokenizers split text into words first, so each word takes a token or more.
+fn least_tokens(text: &str) -> u64 {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '\'' && c != '_');
+    let words = words.filter(|word| word.contains(char::is_alphanumeric));
+    words.map(|word| (word.len() / MAX_TOKEN_BYTES).max(1) as u64).sum()
+}
