@@ -41,6 +41,11 @@ pub(crate) trait Folder: Debug + Send + Sync {
         Err(FsErrorKind::NotFound)
     }
 
+    /// Whether a file that `find` or `list` gave is marked as not to be changed.
+    fn is_read_only(&self, _name: &str) -> bool {
+        false
+    }
+
     /// The workspace path of an absolute link target that lies in this folder's mount.
     fn locate(&self, _target: &str) -> Option<String> {
         None

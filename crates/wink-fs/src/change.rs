@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use wink_core::Digest;
 
+use crate::Origin;
+use crate::pins::Pin;
 use crate::Version;
 
 /// What happened to a file.
@@ -63,10 +65,18 @@ impl FileChange {
 ///
 /// As in git, only files are recorded: a rename is a deletion and an addition, and a folder
 /// comes and goes with its files.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct ChangeSet {
     pub(crate) files: BTreeMap<Arc<str>, FileChange>,
-    pub(crate) pins: BTreeMap<Arc<str>, Digest>,
+    pub(crate) pins: BTreeMap<Arc<str>, Pin>,
+    /// Where the files lie on the host, if that is known. A patch takes its paths from it.
+    pub(crate) origin: Origin,
+}
+
+impl PartialEq for ChangeSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.files == other.files && self.pins == other.pins
+    }
 }
 
 impl ChangeSet {
@@ -89,7 +99,14 @@ impl ChangeSet {
     #[must_use]
     pub fn only(mut self, is_kept: impl Fn(&str) -> bool) -> Self {
         self.files.retain(|path, _| is_kept(path));
-        Self { files: self.files, pins: BTreeMap::new() }
+        Self { pins: BTreeMap::new(), ..self }
+    }
+
+    /// The same changes, known to be of the mounts of `origin`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_origin(self, origin: &Origin) -> Self {
+        Self { origin: origin.clone(), ..self }
     }
 
     /// The contents that the [manifest](Self::manifest) refers to, each once.

@@ -74,6 +74,10 @@ impl Entry {
         }
     }
 
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.staged.is_none() && self.parent.is_read_only(self.name())
+    }
+
     pub(crate) fn load(&self) -> Result<Version, FsErrorKind> {
         self.staged.clone().map_or_else(|| self.reader(Access::Load)?.into_version(), Ok)
     }

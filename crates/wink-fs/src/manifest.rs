@@ -1,11 +1,13 @@
 //! The stored form of a change set. Its serde form is part of the journal format.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use wink_core::Digest;
 
+use crate::pins::Pin;
 use crate::{ChangeSet, FileChange, Mode, Version};
 
 /// A [`ChangeSet`] with digests in place of contents.
@@ -24,6 +26,9 @@ pub struct Manifest {
     files: BTreeMap<Arc<str>, StoredChange>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pins: BTreeMap<Arc<str>, Digest>,
+    /// The lines of pinned files that the model has not been shown.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    unseen: BTreeMap<Arc<str>, Vec<Range<u32>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,7 +72,10 @@ impl ChangeSet {
             let (before, after) = (file.before().map(store), file.after().map(store));
             (Arc::clone(&file.path), StoredChange { before, after })
         });
-        Manifest { files: files.collect(), pins: self.pins.clone() }
+        let pins = self.pins.iter().map(|(path, pin)| (Arc::clone(path), pin.digest));
+        let partial = self.pins.iter().filter(|(_, pin)| !pin.unseen.is_empty());
+        let unseen = partial.map(|(path, pin)| (Arc::clone(path), pin.unseen.clone()));
+        Manifest { files: files.collect(), pins: pins.collect(), unseen: unseen.collect() }
     }
 }
 
@@ -104,6 +112,10 @@ impl Manifest {
             let after = stored.after.map(&mut load).transpose()?;
             files.insert(Arc::clone(path), FileChange { path: Arc::clone(path), before, after });
         }
-        Ok(ChangeSet { files, pins: self.pins.clone() })
+        let pins = self.pins.iter().map(|(path, &digest)| {
+            let unseen = self.unseen.get(path).cloned().unwrap_or_default();
+            (Arc::clone(path), Pin { digest, unseen })
+        });
+        Ok(ChangeSet { files, pins: pins.collect(), ..ChangeSet::default() })
     }
 }

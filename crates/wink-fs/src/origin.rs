@@ -55,6 +55,11 @@ impl MountOrigin {
         &self.at
     }
 
+    /// Its `include` globs.
+    pub fn include(&self) -> &[String] {
+        &self.include
+    }
+
     /// The commit that the git repository around it had checked out.
     pub fn commit(&self) -> Option<&str> {
         self.commit.as_deref()

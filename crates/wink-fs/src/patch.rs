@@ -3,25 +3,30 @@
 use gix_imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
 use sha1::{Digest as _, Sha1};
 
-use crate::{ChangeSet, Mode, Version};
+use crate::{ChangeSet, Mode, Version, host};
 
 /// Unchanged lines shown on each side of a change.
 const CONTEXT: u32 = 3;
 
 impl ChangeSet {
-    /// The file changes as a patch that `git apply` takes, with paths from the workspace's root.
+    /// The file changes as a patch that `git apply` takes.
+    ///
+    /// As in `git diff`, paths start at the top of the repository, if one holds all the files.
+    /// Git passes over any others in silence. Without one they start at the workspace's root.
     ///
     /// Text goes in byte for byte, so the patch is UTF-8 only if the files are.
     pub fn patch(&self) -> Vec<u8> {
         let mut patch = Patch::default();
-        for file in self.files() {
+        let in_repository = host::paths_in_repository(self);
+        for (index, file) in self.files().enumerate() {
+            let path = in_repository.as_ref().map_or(file.path(), |paths| &paths[index]);
             match (file.before(), file.after()) {
                 // Git has no form for a change of type but a deletion and an addition.
                 (Some(before), Some(after)) if before.is_link() != after.is_link() => {
-                    patch.file(file.path(), Some(before), None);
-                    patch.file(file.path(), None, Some(after));
+                    patch.file(path, Some(before), None);
+                    patch.file(path, None, Some(after));
                 }
-                (before, after) => patch.file(file.path(), before, after),
+                (before, after) => patch.file(path, before, after),
             }
         }
         patch.0

@@ -4,16 +4,40 @@
 //! made to the text that the model read.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
 
 use sha2::{Digest as _, Sha256};
+use wink_core::Digest;
 
 use crate::base::Access;
 use crate::resolve::LastLink;
 use crate::{FileReader, FsError, FsErrorKind, Version, Workspace};
 
+/// Every line that a file could have.
+const ALL_LINES: Range<u32> = 0..u32::MAX;
+
+/// What a model knows of one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Pin {
+    pub(crate) digest: Digest,
+    /// The lines that it has not been shown, in order, counted from 0.
+    pub(crate) unseen: Vec<Range<u32>>,
+}
+
+impl Pin {
+    /// Adds what was seen earlier, if that was of the same contents.
+    pub(crate) fn after(self, earlier: Option<&Self>) -> Self {
+        let Some(earlier) = earlier.filter(|it| it.digest == self.digest) else { return self };
+        let pairs = self.unseen.iter().flat_map(|a| earlier.unseen.iter().map(move |b| (a, b)));
+        let both = pairs.map(|(a, b)| a.start.max(b.start)..a.end.min(b.end));
+        Self { unseen: both.filter(|lines| !lines.is_empty()).collect(), ..self }
+    }
+}
+
 /// Reading and writing on behalf of a model.
 impl Workspace {
     /// Streams a file of any size to `read`, and pins all of it, however much `read` takes.
+    /// Beside its output, `read` gives the lines that the model will not be shown, counted from 0.
     ///
     /// `read` can stop the work early by failing, which pins nothing.
     ///
@@ -23,16 +47,17 @@ impl Workspace {
     pub fn read_and_pin<T>(
         &self,
         path: &str,
-        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<(T, Vec<Range<u32>>)>,
     ) -> Result<T, FsError> {
         let entry = self.entry(path)?;
         let file = entry.reader(Access::Load).map_err(|kind| kind.at(path))?;
         let mut reader = BufReader::with_capacity(64 << 10, Hashing { file, hash: Sha256::new() });
-        let output = read(&mut reader)
+        let (output, mut unseen) = read(&mut reader)
             .and_then(|output| io::copy(&mut reader, &mut io::sink()).map(|_| output))
             .map_err(|error| FsErrorKind::from(error).at(path))?;
         let digest: [u8; 32] = reader.into_inner().hash.finalize().into();
-        self.state().pin(entry.path.into(), digest.into());
+        unseen.retain(|lines| !lines.is_empty());
+        self.state().pin(entry.path.into(), Pin { digest: digest.into(), unseen });
         Ok(output)
     }
 
@@ -48,14 +73,40 @@ impl Workspace {
         path: &str,
         change: impl FnOnce(Option<&[u8]>) -> Result<Vec<u8>, E>,
     ) -> Result<(), E> {
+        self.change_pinned(path, false, change)
+    }
+
+    /// As [`update_pinned`](Self::update_pinned), for a `change` that keeps nothing of the file.
+    ///
+    /// # Errors
+    ///
+    /// Also [`PartlyRead`](FsErrorKind::PartlyRead), when the model has not seen all of it.
+    pub fn replace_pinned<E: From<FsError>>(
+        &self,
+        path: &str,
+        change: impl FnOnce(Option<&[u8]>) -> Result<Vec<u8>, E>,
+    ) -> Result<(), E> {
+        self.change_pinned(path, true, change)
+    }
+
+    fn change_pinned<E: From<FsError>>(
+        &self,
+        path: &str,
+        replaces: bool,
+        change: impl FnOnce(Option<&[u8]>) -> Result<Vec<u8>, E>,
+    ) -> Result<(), E> {
         let target = self.target(path, LastLink::Follow).map_err(|kind| kind.at(path))?;
+        let mut unseen = Vec::new();
         if let Some(current) = &target.current {
             match self.state().pins.get(&target.path) {
                 None => return Err(FsErrorKind::Unread.at(path).into()),
-                Some(pin) if *pin != current.digest => {
+                Some(pin) if pin.digest != current.digest => {
                     return Err(FsErrorKind::Stale.at(path).into());
                 }
-                Some(_) => {}
+                Some(pin) if pin.unseen.is_empty() => {}
+                Some(_) if replaces => return Err(FsErrorKind::PartlyRead.at(path).into()),
+                // An edit moves the lines.
+                Some(_) => unseen.push(ALL_LINES),
             }
         }
         let after = target.version(&change(target.current.as_ref().map(Version::bytes))?);
@@ -63,7 +114,7 @@ impl Workspace {
         let change = target.change_to(after).map_err(|kind| kind.at(path))?;
         let mut state = self.state();
         state.record(&change);
-        state.pin(change.path, digest);
+        state.pin(change.path, Pin { digest, unseen });
         Ok(())
     }
 }

@@ -61,6 +61,10 @@ impl Folder for Veiled {
         self.folder.link(name)
     }
 
+    fn is_read_only(&self, name: &str) -> bool {
+        self.folder.is_read_only(name)
+    }
+
     fn locate(&self, target: &str) -> Option<String> {
         self.folder.locate(target)
     }

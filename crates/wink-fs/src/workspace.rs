@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rpds::RedBlackTreeMapSync;
-use wink_core::Digest;
 
+use crate::pins::Pin;
 use crate::base::{Base, Empty, Unmounted};
 use crate::veil::Veil;
 use crate::view::{Live, Staged, View};
@@ -28,7 +28,7 @@ pub struct Workspace {
 pub(crate) struct State {
     staged: Staged,
     live: Live,
-    pub(crate) pins: RedBlackTreeMapSync<Arc<str>, Digest>,
+    pub(crate) pins: RedBlackTreeMapSync<Arc<str>, Pin>,
     /// What this handle has changed.
     log: ChangeSet,
 }
@@ -51,10 +51,12 @@ impl State {
         };
     }
 
-    pub(crate) fn pin(&mut self, path: Arc<str>, digest: Digest) {
-        if self.pins.get(&path) != Some(&digest) {
-            self.pins.insert_mut(Arc::clone(&path), digest);
-            self.log.pins.insert(path, digest);
+    pub(crate) fn pin(&mut self, path: Arc<str>, pin: Pin) {
+        let earlier = self.pins.get(&path);
+        let pin = pin.after(earlier);
+        if earlier != Some(&pin) {
+            self.pins.insert_mut(Arc::clone(&path), pin.clone());
+            self.log.pins.insert(path, pin);
         }
     }
 }
@@ -155,8 +157,7 @@ impl Workspace {
         for change in changes.files() {
             state.record(change);
         }
-        for (path, digest) in &changes.pins {
-            state.pin(Arc::clone(path), *digest);
+        for (path, pin) in &changes.pins { state.pin(Arc::clone(path), pin.clone());
         }
     }
 
@@ -165,7 +166,7 @@ impl Workspace {
         let staged = self.state().staged.clone();
         let files = staged.iter().filter(|(_, change)| change.before != change.after);
         let files = files.map(|(path, change)| (Arc::clone(path), change.clone()));
-        ChangeSet { files: files.collect(), ..ChangeSet::default() }
+        ChangeSet { files: files.collect(), ..ChangeSet::default() }.with_origin(&self.origin())
     }
 
     /// Where the files come from.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::entry::check_size;
 use crate::resolve::{LastLink, Place};
-use crate::{EntryKind, FileChange, FsError, FsErrorKind, Mode, Version, Workspace, path};
+use crate::{Entry, EntryKind, FileChange, FsError, FsErrorKind, Mode, Version, Workspace, path};
 
 /// The most that one removal may hold as originals.
 const MAX_REMOVAL_BYTES: u64 = 512 << 20;
@@ -13,6 +13,7 @@ const MAX_REMOVAL_BYTES: u64 = 512 << 20;
 pub(crate) struct Target {
     pub(crate) path: Arc<str>,
     pub(crate) current: Option<Version>,
+    is_read_only: bool,
 }
 
 impl Target {
@@ -23,6 +24,9 @@ impl Target {
 
     pub(crate) fn change_to(self, after: Version) -> Result<FileChange, FsErrorKind> {
         check_size(after.bytes.len() as u64)?;
+        if self.is_read_only && self.current.as_ref() != Some(&after) {
+            return Err(FsErrorKind::ReadOnly);
+        }
         Ok(FileChange { path: self.path, before: self.current, after: Some(after) })
     }
 }
@@ -54,7 +58,8 @@ impl Workspace {
     ///
     /// # Errors
     ///
-    /// When nothing within reach is at `path`, it is the root of the workspace or of a mount, or
+    /// When nothing within reach is at `path`, it is the root of the workspace or of a mount, a
+    /// file is read-only or has changed on the host since it was pinned, or
     /// the originals are too large to keep. Nothing is removed then.
     pub fn remove(&self, path: &str) -> Result<usize, FsError> {
         let view = self.view();
@@ -69,6 +74,13 @@ impl Workspace {
         let (mut changes, mut held) = (Vec::new(), 0);
         for file in files {
             let before = file.load().map_err(|kind| kind.at(&file.path))?;
+            if file.is_read_only() {
+                return Err(FsErrorKind::ReadOnly.at(&file.path));
+            }
+            let pinned = self.state().pins.get(file.path()).map(|pin| pin.digest);
+            if file.staged.is_none() && pinned.is_some_and(|digest| digest != before.digest) {
+                return Err(FsErrorKind::Stale.at(&file.path));
+            }
             held += before.bytes.len() as u64;
             if held > MAX_REMOVAL_BYTES {
                 return Err(FsErrorKind::TooLarge { limit: MAX_REMOVAL_BYTES }.at(path));
@@ -101,6 +113,7 @@ impl Workspace {
         }
         let view = self.view();
         let Place { path, parent, entry } = view.resolve(path, last)?;
+        let is_read_only = entry.as_ref().is_some_and(Entry::is_read_only);
         let current = match entry {
             Some(folder) if view.is_emptied(&folder) && view.withholds(&folder) => {
                 return Err(FsErrorKind::IsFolder);
@@ -109,6 +122,6 @@ impl Workspace {
             _ if parent.accepts(path::name(&path)) => None,
             _ => return Err(FsErrorKind::Unmounted),
         };
-        Ok(Target { path: path.into(), current })
+        Ok(Target { path: path.into(), current, is_read_only })
     }
 }

@@ -1,9 +1,9 @@
 //! From an agent file's mounts to a workspace.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use wink_fs::{Mount, Workspace, WorkspaceBuilder};
+use wink_fs::{Mount, MountOrigin, Workspace, WorkspaceBuilder};
 
 use super::{AgentFile, FileError, format};
 
@@ -32,6 +32,7 @@ pub(super) fn of_flow(flow: &AgentFile, root: Option<&Path>) -> Result<Workspace
     for file in files.filter(|file| !file.document.allowed_roots.is_empty()) {
         allow(file, &shared)?;
     }
+    stages.iter().try_for_each(|stage| keep_includes(stage, &shared))?;
     Ok(shared)
 }
 
@@ -92,4 +93,29 @@ fn mount(entry: &format::Mount, host_path: &Path) -> Mount {
     }
     mount = entry.include.iter().fold(mount, Mount::include);
     entry.exclude.iter().fold(mount, Mount::exclude)
+}
+
+/// Refuses a shared workspace that shows more of a stage's mount than its `include` does.
+fn keep_includes(stage: &AgentFile, shared: &Workspace) -> Result<(), FileError> {
+    let origin = shared.origin();
+    for entry in stage.document.mounts.iter().filter(|it| !it.get_ref().include.is_empty()) {
+        let format::Mount { path, at, include, .. } = entry.get_ref();
+        let own = stage.source.resolve(path).canonicalize().ok();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let at = at.as_deref().unwrap_or(&name).trim_matches('/');
+        let overlaps = |mount: &&MountOrigin| {
+            let is_nested = |own: &PathBuf| own.starts_with(mount.host_path()) || mount.host_path().starts_with(own);
+            mount.at() == at || own.as_ref().is_some_and(is_nested)
+        };
+        let is_kept = |mount: &MountOrigin| {
+            !mount.include().is_empty() && mount.include().iter().all(|glob| include.contains(glob))
+        };
+        let is_own = |mount: &MountOrigin| mount.at() == at && is_kept(mount);
+        if !origin.mounts().iter().any(is_own) && !origin.mounts().iter().filter(overlaps).all(is_kept) {
+            let fault = "the stages of a flow share its workspace, which shows more than this \
+                         `include`: put the same `include` on the flow's mount, or remove it here";
+            return Err(stage.source.error(entry.span(), fault));
+        }
+    }
+    stage.stages.iter().try_for_each(|inner| keep_includes(&inner.file, shared))
 }

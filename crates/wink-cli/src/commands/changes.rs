@@ -18,13 +18,6 @@ use crate::terminal::{self, note};
 pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
     let run = load(id, global).await?;
     let patch = run.changes().patch();
-    if let Some(folder) = folder_in_repository(&run).filter(|_| !patch.is_empty()) {
-        // Without the flag, git passes over the patch in silence.
-        note(format_args!(
-            "note: the workspace is a subfolder of its repository, so git needs \
-             `git apply --directory={folder:?}`"
-        ));
-    }
     if !global.json {
         return terminal::result(patch);
     }
@@ -110,12 +103,6 @@ fn is_checkout(folder: &Path) -> bool {
     })
 }
 
-/// Where the root mount lies in its git repository, unless it is the top.
-fn folder_in_repository(run: &StoredRun) -> Option<String> {
-    let root = run.origin().mounts().iter().find(|mount| mount.at().is_empty())?.host_path();
-    let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
-    Some(root.strip_prefix(top).ok()?.to_str()?.to_owned()).filter(|folder| !folder.is_empty())
-}
 
 pub(super) fn listed(changes: &ChangeSet) -> Value {
     changes.files().map(|file| json!({"path": file.path(), "change": verb(file)})).collect()

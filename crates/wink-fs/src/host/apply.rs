@@ -3,15 +3,13 @@
 //! At every instant each file is either its original or its final self, so an attempt that was
 //! cut short can simply be repeated.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Write};
+use std::collections::HashSet;
 use std::path::Path;
-
-use wink_core::Digest;
+use std::{fs, io};
 
 use super::preflight::{self, Standing, Step};
-use super::{disk, system};
-use crate::{ChangeSet, EntryKind, Mode, Origin, Version};
+use super::{disk, locks, replace};
+use crate::{ChangeSet, EntryKind, Origin};
 
 /// What [`apply`] did, as sorted workspace paths.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -56,6 +54,23 @@ pub enum ApplyError {
         /// Its path in the workspace.
         path: String,
     },
+    /// A file is read-only on the host. Nothing was written.
+    #[error("nothing was written, because {path:?} is read-only; make it writable and apply again")]
+    #[non_exhaustive]
+    ReadOnly {
+        /// Its path in the workspace.
+        path: String,
+    },
+    /// A file was saved during the apply, and is as it was saved. Others may have been written.
+    #[error(
+        "stopped at {path:?}, which was saved meanwhile and is left as it was saved; restore it \
+         and apply again, or merge the rest of the diff by hand"
+    )]
+    #[non_exhaustive]
+    Saved {
+        /// Its path in the workspace.
+        path: String,
+    },
     /// The host refused. Some files may have been written, and applying again does the rest.
     #[error("cannot apply {path:?}: {cause}; put that right and apply again")]
     #[non_exhaustive]
@@ -76,23 +91,26 @@ impl ApplyError {
 /// Writes `changes` to the mounts of `origin`, after checking every file against its original.
 ///
 /// Each file is replaced atomically and keeps its permissions. Folders that the deletions empty
-/// are removed. It is safe to repeat, after a crash or after success.
+/// are removed. It is safe to repeat, after a crash or after success. Applies to the same
+/// folders take turns, and a file that is saved meanwhile is never overwritten.
 ///
 /// # Errors
 ///
 /// See [`ApplyError`].
 pub fn apply(origin: &Origin, changes: &ChangeSet) -> Result<Applied, ApplyError> {
-    let steps = preflight::check(origin, changes)?;
-    let pending = || steps.iter().filter(|step| step.standing == Standing::Original);
+    let steps = changes.files().map(|change| preflight::locate(origin, change));
+    let mut steps: Vec<_> = steps.collect::<Result<_, _>>()?;
+    let _locks = locks::take(&steps)?;
+    for step in &steps {
+        replace::recover(step).map_err(|cause| ApplyError::io(step, cause))?;
+    }
+    preflight::check(&mut steps, changes)?;
+    let mut targets = HashSet::new();
+    let pending = steps.iter().filter(|step| step.standing == Standing::Original);
+    let mut pending: Vec<_> = pending.filter(|step| targets.insert(&step.target)).collect();
     // Deletions go first, since they may make room for a file or a folder of the same name.
-    for step in pending().filter(|step| step.change.after.is_none()) {
-        remove_if_present(&step.target).map_err(|cause| ApplyError::io(step, cause))?;
-    }
-    for step in pending() {
-        if let Some(after) = step.change.after() {
-            write(step, after).map_err(|cause| ApplyError::io(step, cause))?;
-        }
-    }
+    pending.sort_by_key(|step| step.change.after.is_some());
+    pending.into_iter().try_for_each(replace::run)?;
     steps.iter().filter(|step| step.change.after.is_none()).for_each(prune);
 
     let paths = |standing| {
@@ -102,39 +120,7 @@ pub fn apply(origin: &Origin, changes: &ChangeSet) -> Result<Applied, ApplyError
     Ok(Applied { written: paths(Standing::Original), already: paths(Standing::Final) })
 }
 
-fn write(step: &Step, after: &Version) -> io::Result<()> {
-    let target = &step.target;
-    // The name is the same on every attempt, so a crash leaves at most one, which the next takes.
-    let name = Digest::of(target.file_name().unwrap_or_default().as_encoded_bytes());
-    let temporary = target.with_file_name(format!(".wink-apply-{name:.16}"));
-    target.parent().map(fs::create_dir_all).transpose()?;
-    remove_if_present(&temporary)?;
 
-    let existing = target.symlink_metadata().ok();
-    if existing.as_ref().is_some_and(Metadata::is_dir) {
-        disk::tree(target)?.iter().rev().try_for_each(|(folder, _)| fs::remove_dir(folder))?;
-    }
-    let filled = if after.is_link() {
-        system::link(after.bytes(), &temporary)
-    } else {
-        let sets_mode = step.change.before().is_none_or(|before| before.mode != after.mode);
-        let (existing, executable) =
-            (existing.filter(Metadata::is_file), after.mode == Mode::Executable);
-        let fill = |file: &mut File| file.write_all(after.bytes());
-        system::create(&temporary, existing.as_ref(), executable, sets_mode, fill)
-            .and_then(|file| file.sync_all())
-    };
-    filled.and_then(|()| fs::rename(&temporary, target)).inspect_err(|_| {
-        _ = fs::remove_file(&temporary);
-    })
-}
-
-fn remove_if_present(file: &Path) -> io::Result<()> {
-    match fs::remove_file(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        result => result,
-    }
-}
 
 /// Removes the empty folders above a deleted file, short of its mount.
 fn prune(step: &Step) {

@@ -37,6 +37,20 @@ pub(super) fn find(path: &Path) -> Result<Option<EntryKind>, FsErrorKind> {
     }
 }
 
+pub(super) fn is_read_only(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_file() && found.permissions().readonly())
+}
+
+/// Whether `path` exists only because its file system ignores letter case. Rules are written for
+/// the name that a file really has, so another spelling would get past them.
+pub(super) fn is_other_case(path: &Path) -> bool {
+    let Some((folder, name)) = path.parent().zip(path.file_name()) else { return false };
+    let text = name.to_string_lossy();
+    let other = [text.to_uppercase(), text.to_lowercase()].into_iter().find(|other| *other != text);
+    other.is_some_and(|other| folder.join(other).symlink_metadata().is_ok())
+        && folder.read_dir().is_ok_and(|all| all.flatten().all(|entry| entry.file_name() != name))
+}
+
 pub(super) fn kind(file_type: FileType) -> Option<EntryKind> {
     let kinds = [
         (file_type.is_file(), EntryKind::File),

@@ -22,6 +22,8 @@ pub(super) struct HostFolder {
 #[derive(Debug)]
 struct Site {
     mount: Arc<Mounted>,
+    /// The mounts of folders inside that of `mount`. Their globs hold by this way too.
+    inner: Arc<[Arc<Mounted>]>,
     folder: PathBuf,
     presence: Presence,
     ignores: Ignores,
@@ -48,7 +50,11 @@ impl Site {
             Err(kind) => Presence::Refused(kind),
         };
         let (ignores, hidden) = (host.ignores.at_top(&folder), hidden_in(host, &folder));
-        Self { mount: Arc::clone(mount), folder, presence, ignores, included: false, hidden }
+        let is_inner = |other: &&Arc<Mounted>| {
+            other.origin.host_path.starts_with(&folder) && other.origin.host_path != folder
+        };
+        let inner = host.mounts.iter().filter(is_inner).cloned().collect();
+        Self { mount: Arc::clone(mount), inner, folder, presence, ignores, included: false, hidden }
     }
 
     fn enter(&self, host: &Host, name: &str) -> Self {
@@ -62,7 +68,8 @@ impl Site {
         };
         let included = self.included || self.mount.includes(&folder);
         let hidden = hidden_in(host, &folder);
-        Self { mount: Arc::clone(&self.mount), folder, presence, ignores, included, hidden }
+        let (mount, inner) = (Arc::clone(&self.mount), Arc::clone(&self.inner));
+        Self { mount, inner, folder, presence, ignores, included, hidden }
     }
 
     fn find(&self, name: &str) -> Result<Option<EntryKind>, FsErrorKind> {
@@ -72,7 +79,9 @@ impl Site {
             Presence::Refused(kind) => Err(kind),
             Presence::Absent => Ok(None),
             Presence::Present => match disk::find(&path)? {
-                Some(kind) if !self.shows(&path, kind) => Err(FsErrorKind::Excluded),
+                Some(kind) if !self.shows(&path, kind) || disk::is_other_case(&path) => {
+                    Err(FsErrorKind::Excluded)
+                }
                 found => Ok(found),
             },
         }
@@ -103,8 +112,19 @@ impl Site {
     fn shows(&self, path: &Path, kind: EntryKind) -> bool {
         let is_folder = kind == EntryKind::Folder;
         (is_folder || self.included || self.mount.includes(path))
-            && !self.mount.excludes(path)
-            && !self.ignores.ignore(path, is_folder)
+            && !self.leaves_out(path, is_folder)
+            && (is_folder || !self.mount.is_secret(path) || self.ignores.tracks(path))
+    }
+
+    /// Whether it is excluded or ignored.
+    fn leaves_out(&self, path: &Path, is_folder: bool) -> bool {
+        let around = || self.inner.iter().filter(|it| path.starts_with(&it.origin.host_path));
+        // One folder may be mounted twice, to show different files of it.
+        let is_selected = |inner: &Arc<Mounted>| {
+            let mut same = around().filter(|it| it.origin.host_path == inner.origin.host_path);
+            same.any(|it| it.selects(path, is_folder))
+        };
+        self.mount.excludes(path) || !around().all(is_selected) || self.ignores.ignore(path, is_folder)
     }
 }
 
@@ -187,6 +207,12 @@ impl Folder for HostFolder {
         disk::link(&self.site()?.folder.join(name))
     }
 
+    fn is_read_only(&self, name: &str) -> bool {
+        let mounted = self.mount_at(name).map(|mount| mount.origin.host_path.clone());
+        let file = mounted.or_else(|| Some(self.site.as_ref()?.folder.join(name)));
+        file.is_some_and(|file| disk::is_read_only(&file))
+    }
+
     fn locate(&self, target: &str) -> Option<String> {
         self.site.as_ref()?.mount.locate(target)
     }
@@ -200,7 +226,7 @@ impl Folder for HostFolder {
         self.mount_at(name).is_none()
             && self.site.as_ref().is_none_or(|site| {
                 let path = site.folder.join(name);
-                site.mount.excludes(&path) || site.ignores.ignore(&path, is_folder)
+                site.leaves_out(&path, is_folder)
             })
     }
 

@@ -1,10 +1,17 @@
 //! The little that is read from a git repository's own files.
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::disk;
+use gix_config::File as Config;
+use gix_config::path::interpolate::Context;
+use gix_hash::Kind as Hash;
+
+use super::{disk, preflight};
+use crate::ChangeSet;
 
 /// The git folders of one work tree.
+#[derive(Debug)]
 pub(super) struct Repository {
     own: PathBuf,
     /// What linked work trees share. Otherwise it is the same as `own`.
@@ -31,6 +38,26 @@ impl Repository {
         self.common.join("info/exclude")
     }
 
+    pub(super) fn index_file(&self) -> PathBuf {
+        self.own.join("index")
+    }
+
+    /// The paths in the index, from the top of the work tree.
+    pub(super) fn tracked(&self) -> BTreeSet<PathBuf> {
+        let format = self.config().and_then(|config| config.string("extensions.objectFormat"));
+        let hash = if format.is_some_and(|it| it == "sha256") { Hash::Sha256 } else { Hash::Sha1 };
+        let options = gix_index::decode::Options::default();
+        let Ok(index) = gix_index::File::at(self.index_file(), hash, true, options) else {
+            return BTreeSet::new();
+        };
+        index.entries().iter().map(|entry| entry.path(&index).to_string().into()).collect()
+    }
+
+    /// Its configuration, over that of the user and of the system.
+    fn config(&self) -> Option<Config> {
+        Config::from_git_dir(self.common.clone()).ok()
+    }
+
     /// The commit that is checked out.
     pub(super) fn head(&self) -> Option<String> {
         let head = disk::text(&self.own.join("HEAD"))?;
@@ -48,4 +75,29 @@ impl Repository {
         let mut refs = refs.lines().filter_map(|line| line.split_once(' '));
         refs.find(|(_, packed)| *packed == name).map(|(id, _)| id.to_owned())
     }
+}
+
+/// The user's own ignore file, as git finds it in `repository` or outside any.
+pub(super) fn global_ignore_file(repository: Option<&Repository>) -> Option<PathBuf> {
+    let config = repository.and_then(Repository::config).or_else(|| Config::from_globals().ok());
+    let home = std::env::home_dir();
+    if let Some(named) = config.and_then(|config| config.path("core.excludesFile")) {
+        let home_dir = home.as_deref();
+        return named.interpolate(Context { home_dir, ..Context::default() }).ok();
+    }
+    let folder = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
+    Some(folder.map(PathBuf::from).or_else(|| Some(home?.join(".config")))?.join("git/ignore"))
+}
+
+/// The path of each changed file from the top of the repository that holds them all, if one does.
+pub(crate) fn paths_in_repository(changes: &ChangeSet) -> Option<Vec<String>> {
+    let (mut tops, mut shared) = (HashMap::new(), None);
+    let paths = changes.files().map(|change| {
+        let step = preflight::locate(&changes.origin, change).ok()?;
+        let around = || Repository::around(step.top).map(|(top, _)| top);
+        let top = (*tops.entry(step.top).or_insert_with(around))?;
+        let path = step.target.strip_prefix(top).ok()?.to_str()?;
+        (*shared.get_or_insert(top) == top).then(|| path.to_owned())
+    });
+    paths.collect()
 }

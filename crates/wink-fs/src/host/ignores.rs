@@ -1,56 +1,117 @@
-//! The `.gitignore` rules in force in a folder.
+//! What git ignores in a folder.
 //!
 //! Only the host's files count. Staging a change to `.gitignore` uncovers nothing.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::git::Repository;
+use super::git::{self, Repository};
+use super::tracked::Tracked;
 use super::{disk, lock};
 
-/// Rule files, from the weakest to the strongest.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Ignores(Vec<Arc<Gitignore>>);
+pub(super) struct Ignores {
+    /// Rule files, from the weakest to the strongest.
+    rules: Vec<Arc<Gitignore>>,
+    tracked: Option<Arc<Tracked>>,
+    /// The folder is ignored, and is shown only for what is tracked in it.
+    ignores_all: bool,
+}
 
 impl Ignores {
     pub(super) fn ignore(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.0.iter().rev().map(|rules| rules.matched(path, is_folder));
-        matches!(verdicts.find(|verdict| !verdict.is_none()), Some(Match::Ignore(_)))
+        self.matches(path, is_folder) && !self.tracks(path)
+    }
+
+    pub(super) fn tracks(&self, path: &Path) -> bool {
+        self.tracked.as_ref().is_some_and(|tracked| tracked.holds(path))
+    }
+
+    fn matches(&self, path: &Path, is_folder: bool) -> bool {
+        let mut verdicts = self.rules.iter().rev().map(|rules| rules.matched(path, is_folder));
+        self.ignores_all
+            || matches!(verdicts.find(|verdict| !verdict.is_none()), Some(Match::Ignore(_)))
     }
 }
 
-/// Compiled rule files. Each is read every time, and compiled again only if its text changed.
+/// The text of a rule file, and its rules.
+type Compiled = (String, Arc<Gitignore>);
+/// The length of an index, and when it was written.
+type Stamp = Option<(u64, SystemTime)>;
+
 #[derive(Debug, Default)]
-pub(super) struct Cache(Mutex<HashMap<PathBuf, (String, Arc<Gitignore>)>>);
+pub(super) struct Cache {
+    /// By file and folder. Each is read every time, and compiled again only if its text changed.
+    rules: Mutex<HashMap<(PathBuf, PathBuf), Compiled>>,
+    tracked: Mutex<HashMap<PathBuf, (Stamp, Arc<Tracked>)>>,
+    /// The user's own ignore file, for each top folder.
+    global: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
+}
 
 impl Cache {
     /// The rules in the top folder of a mount, with those of its parents up to the git root.
     pub(super) fn at_top(&self, folder: &Path) -> Ignores {
-        let top = Repository::around(folder).map_or(folder, |(top, _)| top);
-        let folders: Vec<_> = folder.ancestors().take_while(|up| up.starts_with(top)).collect();
-        // A folder that its parents ignore was still asked for, so their rules end there.
-        folders.iter().rfold(Ignores::default(), |outer, folder| {
-            self.inside(if outer.ignore(folder, true) { Ignores::default() } else { outer }, folder)
-        })
+        let (top, repository) = Repository::around(folder).unzip();
+        let top = top.unwrap_or(folder);
+        let mut ignores = self.starting(top, repository);
+        let below: Vec<_> = folder.ancestors().take_while(|up| *up != top).collect();
+        for folder in below.into_iter().rev() {
+            // A folder that its parents ignore was still asked for, so their rules end there.
+            if ignores.matches(folder, true) {
+                ignores.rules = self.global(folder, None).into_iter().collect();
+            }
+            ignores = self.inside(ignores, folder);
+        }
+        ignores
     }
 
-    /// `outer` and the rules that `folder` adds.
+    /// The rules in `folder`, whose parent has `outer`. Those end at a repository, as a submodule.
     pub(super) fn inside(&self, mut outer: Ignores, folder: &Path) -> Ignores {
-        let exclude = Repository::at(folder).map(|repository| repository.exclude_file());
-        let files = exclude.into_iter().chain([folder.join(".gitignore")]);
-        outer.0.extend(files.filter_map(|file| self.load(folder, file)));
+        if let Some(repository) = Repository::at(folder) {
+            return self.starting(folder, Some(repository));
+        }
+        outer.ignores_all = outer.matches(folder, true);
+        outer.rules.extend(self.load(folder, folder.join(".gitignore")));
         outer
     }
 
+    fn starting(&self, top: &Path, repository: Option<Repository>) -> Ignores {
+        let files = repository.iter().map(Repository::exclude_file).chain([top.join(".gitignore")]);
+        let own = files.filter_map(|file| self.load(top, file));
+        let rules = self.global(top, repository.as_ref()).into_iter().chain(own).collect();
+        let tracked = repository.map(|repository| self.tracked(top, repository));
+        Ignores { rules, tracked, ignores_all: false }
+    }
+
+    fn global(&self, top: &Path, repository: Option<&Repository>) -> Option<Arc<Gitignore>> {
+        let find = || git::global_ignore_file(repository);
+        let file = lock(&self.global).entry(top.to_owned()).or_insert_with(find).clone()?;
+        // Unlike a `.gitignore`, it may be a link.
+        self.load(top, top.join(file).canonicalize().ok()?)
+    }
+
+    fn tracked(&self, top: &Path, repository: Repository) -> Arc<Tracked> {
+        let index = repository.index_file().metadata().ok();
+        let stamp = index.and_then(|index| Some((index.len(), index.modified().ok()?)));
+        let mut known = lock(&self.tracked);
+        if let Some((_, tracked)) = known.get(top).filter(|(known, _)| *known == stamp) {
+            return Arc::clone(tracked);
+        }
+        let tracked = Arc::new(Tracked::new(top, repository));
+        known.insert(top.to_owned(), (stamp, Arc::clone(&tracked)));
+        tracked
+    }
+
     fn load(&self, folder: &Path, file: PathBuf) -> Option<Arc<Gitignore>> {
-        let text = disk::text(&file)?;
-        if let Some((known, rules)) = lock(&self.0).get(&file)
+        let (text, key) = (disk::text(&file)?, (file, folder.to_owned()));
+        if let Some((known, rules)) = lock(&self.rules).get(&key)
             && *known == text
-            && rules.path() == folder
+            
         {
             return Some(Arc::clone(rules));
         }
@@ -60,7 +121,7 @@ impl Cache {
             _ = builder.add_line(None, line);
         }
         let rules = Arc::new(builder.build().ok()?);
-        lock(&self.0).insert(file, (text, Arc::clone(&rules)));
+        lock(&self.rules).insert(key, (text, Arc::clone(&rules)));
         Some(rules)
     }
 }

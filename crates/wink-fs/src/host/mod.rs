@@ -6,17 +6,22 @@ mod disk;
 mod folder;
 mod git;
 mod ignores;
+mod locks;
 mod mount;
 mod mounted;
 mod preflight;
 mod rebase;
+mod replace;
+mod secrets;
 mod system;
+mod tracked;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use apply::{Applied, ApplyError, apply};
 pub use builder::WorkspaceBuilder;
+pub(crate) use git::paths_in_repository;
 pub use mount::Mount;
 pub use rebase::rebase;
 

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use globset::{Glob, GlobSet};
 
-use super::{MountError, disk, lock};
+use super::{MountError, disk, lock, secrets};
 use crate::base::Access;
 use crate::{FileReader, FsErrorKind, MountOrigin, path};
 
@@ -15,6 +15,8 @@ pub(super) struct Mounted {
     pub(super) origin: MountOrigin,
     include: GlobSet,
     exclude: GlobSet,
+    /// The include globs that ask for secrets.
+    secrets: GlobSet,
     loaded: Mutex<Loaded>,
 }
 
@@ -27,7 +29,8 @@ struct Loaded {
 impl Mounted {
     pub(super) fn new(origin: MountOrigin) -> Result<Self, MountError> {
         let (include, exclude) = (compile(&origin.include)?, compile(&origin.exclude)?);
-        Ok(Self { origin, include, exclude, loaded: Mutex::default() })
+        let secrets = compile(origin.include.iter().filter(|glob| secrets::is_named_by(glob)))?;
+        Ok(Self { origin, include, exclude, secrets, loaded: Mutex::default() })
     }
 
     pub(super) fn includes(&self, host_path: &Path) -> bool {
@@ -36,6 +39,24 @@ impl Mounted {
 
     pub(super) fn excludes(&self, host_path: &Path) -> bool {
         !self.exclude.is_empty() && self.matches(&self.exclude, host_path)
+    }
+
+    /// Whether its globs let through something below it, judged with all the folders between.
+    pub(super) fn selects(&self, host_path: &Path, is_folder: bool) -> bool {
+        (is_folder || self.include.is_empty() || self.covers(&self.include, host_path))
+            && !self.covers(&self.exclude, host_path)
+    }
+
+    /// Whether a file has the name of a secret, and no include glob asks for it.
+    pub(super) fn is_secret(&self, file: &Path) -> bool {
+        // The folder of `.aws/config` counts even when it is the mount.
+        let above = self.origin.host_path.parent().unwrap_or(&self.origin.host_path);
+        file.strip_prefix(above).is_ok_and(secrets::is_secret) && !self.covers(&self.secrets, file)
+    }
+
+    fn covers(&self, globs: &GlobSet, host_path: &Path) -> bool {
+        let mut inside = host_path.ancestors().take_while(|path| *path != self.origin.host_path);
+        inside.any(|path| self.matches(globs, path))
     }
 
     fn matches(&self, globs: &GlobSet, host_path: &Path) -> bool {
@@ -67,8 +88,8 @@ impl Mounted {
     }
 }
 
-fn compile(globs: &[String]) -> Result<GlobSet, MountError> {
-    let globs = globs.iter().map(|glob| Glob::new(glob.trim_start_matches("./").trim_matches('/')));
+fn compile<'a>(globs: impl IntoIterator<Item = &'a String>) -> Result<GlobSet, MountError> {
+    let globs = globs.into_iter().map(|glob| Glob::new(glob.trim_start_matches("./").trim_matches('/')));
     let set = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
     set.map_err(|error| MountError::BadGlob { reason: error.to_string() })
 }

@@ -37,27 +37,42 @@ enum Found {
 
 type ByTarget<'a> = HashMap<PathBuf, &'a FileChange>;
 
-/// The steps for `changes`, provided that none is in conflict.
-pub(super) fn check<'a>(
-    origin: &'a Origin,
-    changes: &'a ChangeSet,
-) -> Result<Vec<Step<'a>>, ApplyError> {
-    let mut steps: Vec<_> =
-        changes.files().map(|change| locate(origin, change)).collect::<Result<_, _>>()?;
+impl Step<'_> {
+    /// Whether the host has `wanted` at `path`.
+    pub(super) fn holds(&self, path: &Path, wanted: Option<&Version>) -> bool {
+        let found = disk::link(path).or_else(|_| disk::open(path)?.into_version());
+        found.is_ok_and(|found| self.is_same(&found, wanted))
+    }
+
+    /// A mode that the user has changed since is theirs to keep, unless the run changed it too.
+    fn is_same(&self, found: &Version, wanted: Option<&Version>) -> bool {
+        let versions = self.change.before().zip(self.change.after());
+        let sets_mode = versions.is_some_and(|(before, after)| before.mode != after.mode);
+        wanted.is_some_and(|wanted| {
+            found.digest == wanted.digest
+                && found.is_link() == wanted.is_link()
+                && (!sets_mode || found.mode == wanted.mode)
+        })
+    }
+}
+
+/// Finds the standing of each step, and fails if any is in conflict.
+pub(super) fn check(steps: &mut [Step], changes: &ChangeSet) -> Result<(), ApplyError> {
     let all: ByTarget = steps.iter().map(|step| (step.target.clone(), step.change)).collect();
-    for step in &mut steps {
+    for step in &mut *steps {
         // Overlapping mounts can show one host file at two paths, and each can be changed.
         if all[&step.target].after == step.change.after {
             step.standing = match standing(step, changes, &all) {
                 Ok(standing) => standing,
                 Err(FsErrorKind::Io(kind)) => return Err(ApplyError::io(step, kind.into())),
-                Err(_) => Standing::Conflict,
-            };
+                Err(_) => Standing::Conflict, }; }
+        if step.standing == Standing::Original && disk::is_read_only(&step.target) {
+            return Err(ApplyError::ReadOnly { path: step.change.path().to_owned() });
         }
     }
     let conflicts = steps.iter().filter(|step| step.standing == Standing::Conflict);
     let paths: Vec<_> = conflicts.map(|step| step.change.path().to_owned()).collect();
-    if paths.is_empty() { Ok(steps) } else { Err(ApplyError::Conflict { paths }) }
+    if paths.is_empty() { Ok(()) } else { Err(ApplyError::Conflict { paths }) }
 }
 
 /// The file or link that the host has where `change` goes, if it has one that can be read.
@@ -68,7 +83,7 @@ pub(super) fn current(origin: &Origin, change: &FileChange) -> Option<Version> {
     }
 }
 
-fn locate<'a>(origin: &'a Origin, change: &'a FileChange) -> Result<Step<'a>, ApplyError> {
+pub(super) fn locate<'a>(origin: &'a Origin, change: &'a FileChange) -> Result<Step<'a>, ApplyError> {
     let file = change.path();
     let refused = || ApplyError::Refused { path: file.to_owned() };
     if path::normalize(file).as_deref() != Ok(file) {
@@ -88,20 +103,11 @@ fn locate<'a>(origin: &'a Origin, change: &'a FileChange) -> Result<Step<'a>, Ap
 
 fn standing(step: &Step, changes: &ChangeSet, all: &ByTarget) -> Result<Standing, FsErrorKind> {
     let (before, after) = (step.change.before(), step.change.after());
-    // A mode that the user has changed since is theirs to keep, unless the run changed it too.
-    let sets_mode = before.zip(after).is_some_and(|(before, after)| before.mode != after.mode);
-    let holds = |found: &Version, wanted: Option<&Version>| {
-        wanted.is_some_and(|wanted| {
-            found.digest == wanted.digest
-                && found.is_link() == wanted.is_link()
-                && (!sets_mode || found.mode == wanted.mode)
-        })
-    };
-    Ok(match inspect(step, all)? {
+Ok(match inspect(step, all)? {
         Found::Nothing if after.is_none() => Standing::Final,
         Found::Nothing if before.is_none() => Standing::Original,
-        Found::File(found) if holds(&found, after) => Standing::Final,
-        Found::File(found) if holds(&found, before) => Standing::Original,
+        Found::File(found) if step.is_same(&found, after) => Standing::Final,
+        Found::File(found) if step.is_same(&found, before) => Standing::Original,
         Found::Folder if after.is_none() && fills(changes, step.change.path()) => Standing::Final,
         Found::Folder if before.is_none() && is_doomed(&step.target, all)? => Standing::Original,
         _ => Standing::Conflict,

@@ -1,5 +1,8 @@
 //! What differs between operating systems: modes, links, and opening a file safely.
 
+use std::path::Path;
+use std::{fs, io};
+
 #[cfg(unix)]
 pub(super) use self::unix::*;
 #[cfg(windows)]
@@ -90,4 +93,47 @@ mod windows {
         let mut file = File::create_new(path)?;
         write(&mut file).map(|()| file)
     }
+}
+
+/// Moves `from` to `to`, where there must be nothing.
+pub(super) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    match rename_with(from, to, Rename::NoReplace)? {
+        true => Ok(()),
+        false if to.symlink_metadata().is_ok() => Err(io::ErrorKind::AlreadyExists.into()),
+        false => fs::rename(from, to),
+    }
+}
+
+/// Moves `from` to `to`, and says whether what was there is now at `from`.
+pub(super) fn exchange(from: &Path, to: &Path) -> io::Result<bool> {
+    Ok(rename_with(from, to, Rename::Exchange)? || fs::rename(from, to).map(|()| false)?)
+}
+
+#[derive(Clone, Copy)]
+enum Rename {
+    NoReplace,
+    Exchange,
+}
+
+/// Gives `false`, having done nothing, where the file system has no such rename, as NFS.
+#[cfg(any(target_os = "linux", target_vendor = "apple"))]
+fn rename_with(from: &Path, to: &Path, how: Rename) -> io::Result<bool> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    use rustix::io::Errno;
+
+    let flags = match how {
+        Rename::NoReplace => RenameFlags::NOREPLACE,
+        Rename::Exchange => RenameFlags::EXCHANGE,
+    };
+    match renameat_with(CWD, from, CWD, to, flags) {
+        Ok(()) => Ok(true),
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
+#[cfg(not(any(target_os = "linux", target_vendor = "apple")))]
+#[expect(clippy::unnecessary_wraps, reason = "it stands in for one that can fail")]
+fn rename_with(_: &Path, _: &Path, _: Rename) -> io::Result<bool> {
+    Ok(false)
 }

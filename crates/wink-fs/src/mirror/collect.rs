@@ -58,7 +58,10 @@ impl Mirror {
     /// update, or past 256 MiB, 100,000 files or 128 levels of folders, deletions included. Some
     /// changes may be staged by then, so collect into a fork.
     pub fn collect(&mut self, workspace: &Workspace) -> Result<(), MirrorError> {
-        self.make_parents("").map_err(failed("."))?;
+        if self.is_lost() {
+ return Err(MirrorError::Lost);
+}
+self.make_parents("").map_err(failed("."))?;
         let (mut backlog, mut taken) = (Backlog::default(), Vec::new());
         backlog.extend(self.tracker.changed());
         while let Some((.., path)) = backlog.paths.pop_first() {
@@ -106,6 +109,12 @@ impl Mirror {
         }
         if entry.is_some() && was_folder != is_folder {
             self.tracker.sizes(path).try_for_each(|size| backlog.count(path, size))?;
+            if was_folder == Some(true) {
+                let mut files = workspace.walk(path)?.into_iter().filter(is_hosts);
+                if let Some(saved) = files.find(|file| !self.hosts.is_same_file(&file.path)) {
+                    return Err(FsErrorKind::Stale.at(&saved.path).into());
+                }
+            }
             workspace.remove(path)?;
             self.tracker.forget(path);
         }

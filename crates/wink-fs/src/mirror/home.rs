@@ -15,7 +15,7 @@ const LONG_PATH: usize = 500;
 pub(super) struct Home {
     path: PathBuf,
     /// Locked for as long as the folder is in use.
-    _lock: File,
+    lock: File,
 }
 
 impl Home {
@@ -28,7 +28,7 @@ impl Home {
         fs::create_dir(folder.path().join(FILES))?;
         fs::create_dir(folder.path().join(SCRATCH))?;
         let (owner, path) = (lock.metadata()?.uid(), folder.path().canonicalize()?);
-        let home = Self { path, _lock: lock };
+        let home = Self { path, lock };
         drop(folder.keep());
         home.sweep(owner);
         Ok(home)
@@ -40,6 +40,14 @@ impl Home {
 
     pub(super) fn scratch(&self) -> PathBuf {
         self.path.join(SCRATCH)
+    }
+
+    /// Whether something else, such as a cleaner of temporary files, has been removing it.
+    pub(super) fn is_lost(&self) -> bool {
+        let inode = |found: io::Result<fs::Metadata>| found.map(|found| found.ino()).ok();
+        inode(self.path.metadata()) != inode(self.lock.metadata())
+            || !self.scratch().is_dir()
+            || self.files().symlink_metadata().is_err()
     }
 
     /// Whether `name` is this folder's own, which is random.

@@ -72,6 +72,9 @@ pub enum MirrorError {
         /// What the system said.
         cause: io::Error,
     },
+    /// The folder was deleted from outside, so what is missing from it says nothing.
+    #[error("the private copy of the workspace was deleted meanwhile: run the command again")]
+    Lost,
     /// More was changed at once than can be staged.
     #[error(
         "over {limit} changed at once, up to `{path}`: change less in one call, or add build \
@@ -117,6 +120,11 @@ impl Mirror {
     /// An empty folder beside it, for whatever else should last as long.
     pub fn scratch(&self) -> PathBuf {
         self.home.scratch()
+    }
+
+    /// Whether the folder has been deleted from outside. Only a new mirror can go on then.
+    pub fn is_lost(&self) -> bool {
+        self.home.is_lost()
     }
 
     /// Treats `path`, from the workspace's root, as ignored even if no `.gitignore` says so.

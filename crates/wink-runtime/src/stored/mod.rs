@@ -62,7 +62,7 @@ impl StoredRun {
             let since = std::mem::replace(&mut previous, recorded.at);
             run.apply(recorded, since);
         }
-        Ok(Self { changes: workspace.staged(), ..run })
+        Ok(Self { changes: workspace.staged().with_origin(run.origin()), ..run })
     }
 
     fn apply(&mut self, Recorded { entry, files, at, .. }: Recorded, since: Timestamp) {

@@ -154,9 +154,9 @@ impl Files {
         paid: u64,
     ) -> Result<(), Fault> {
         let total = self.admit(workspace, path, bytes.len() as u64 - paid)?;
-        match workspace.update_pinned(path, |_| Ok::<_, FsError>(bytes.to_vec())) {
+        match workspace.replace_pinned(path, |_| Ok::<_, FsError>(bytes.to_vec())) {
             Err(error)
-                if is_read && matches!(error.kind(), FsErrorKind::Unread | FsErrorKind::Stale) =>
+                if is_read && matches!(error.kind(), FsErrorKind::Unread | FsErrorKind::Stale | FsErrorKind::PartlyRead) =>
             {
                 workspace.write(path, bytes)?;
             }

@@ -10,7 +10,7 @@ use wink_prompt::{Context, ToolError};
 
 use super::counted;
 use super::locate::{check_rooted, explain};
-use super::text::Text;
+use super::text::{Text, check_encoding};
 use crate::schema::terse;
 
 #[derive(Deserialize, JsonSchema)]
@@ -24,14 +24,14 @@ pub(super) fn write_file(arguments: &WriteFile, context: &Context) -> Result<Str
     let workspace = context.workspace();
     check_rooted(file_path, workspace)?;
     let mut verb = "Created";
-    workspace.update_pinned(file_path, |current| {
-        let Some(current) = current else { return Ok(content.clone().into_bytes()) };
+    workspace.replace_pinned(file_path, |current| { let Some(current) = current else { return Ok(content.clone().into_bytes()) };
         if content.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(current).is_err() {
             return Err(ToolError::new(format!(
                 "`{file_path}` has bytes that are not UTF-8, and writing \u{fffd} would destroy \
                  them. Use edit_file on the text around them."
             )));
         }
+        check_encoding(file_path, current, content)?;
         verb = "Replaced";
         Ok(Text::new(current).rewritten(content))
     })?;
@@ -74,6 +74,7 @@ pub(super) fn edit_file(arguments: &EditFile, context: &Context) -> Result<Strin
         } else if count.saturating_mul(new_string.len()) as u64 > MAX_FILE_BYTES {
             format!("This would make `{file_path}` larger than {} MiB.", MAX_FILE_BYTES >> 20)
         } else {
+            check_encoding(file_path, current.unwrap_or_default(), new_string)?;
             return Ok(matches.replaced(new_string));
         }))
     })?;

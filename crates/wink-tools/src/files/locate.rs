@@ -9,6 +9,8 @@ use wink_prompt::{Context, ToolError};
 
 /// How many candidates an ambiguous path is answered with.
 const MAX_CANDIDATES: usize = 5;
+/// How many folders are dropped from the front of a path in search of a file.
+const MAX_INVENTED_FOLDERS: usize = 12;
 
 /// Adds the most similar existing path to an error that says that nothing is there.
 pub(super) fn explain(error: &FsError, context: &Context) -> ToolError {
@@ -46,7 +48,8 @@ pub(super) fn file_to_read(path: &str, context: &Context) -> Result<(Entry, bool
     if error.kind() != FsErrorKind::NotFound || workspace.exists(folder) {
         return Err(explain(&error, context));
     }
-    let tails = path.match_indices('/').filter_map(|(at, _)| workspace.entry(&path[at..]).ok());
+    let starts = path.match_indices('/').take(MAX_INVENTED_FOLDERS);
+    let tails = starts.filter_map(|(at, _)| workspace.entry(&path[at..]).ok());
     let mut found: Vec<_> = tails.filter(|entry| entry.kind() == EntryKind::File).collect();
     found.dedup_by(|a, b| a.path() == b.path());
     if found.is_empty() && path.starts_with('/') {

@@ -1,6 +1,8 @@
 //! `read_file`. A file is streamed, so only the page that is shown is held in memory.
 
 use std::io::{self, BufRead, Read};
+use std::iter::once;
+use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
@@ -60,12 +62,14 @@ fn read(path: &str, offset: usize, limit: usize, context: &Context) -> Result<Ex
     let excerpt = context.workspace().read_and_pin(path, |reader| {
         let start = reader.fill_buf()?;
         if let Some(not_text) = NotText::detect(start) {
-            return Ok(Err(not_text.message(path)));
+            return Ok((Err(not_text.message(path)), Vec::new()));
         }
         if start.starts_with(BOM) {
             reader.consume(BOM.len());
         }
-        Excerpt::read(&mut Lines { reader, context }, offset, limit).map(Ok)
+        let excerpt = Excerpt::read(&mut Lines { reader, context }, offset, limit)?;
+        let unseen = excerpt.unseen();
+        Ok((Ok(excerpt), unseen))
     });
     Ok(excerpt??)
 }
@@ -118,15 +122,15 @@ struct Excerpt {
     offset: usize,
     limit: usize,
     total: usize,
-    /// The index of the first line that was cut short.
-    first_cut: Option<usize>,
+    /// The indexes of the lines that were cut short.
+    cut: Vec<usize>,
     is_lossy: bool,
 }
 
 impl Excerpt {
     fn read(lines: &mut Lines, offset: usize, limit: usize) -> io::Result<Self> {
         let width = if limit == 1 { LONE_LINE_BYTES } else { LINE_BYTES };
-        let (mut page, mut first_cut, mut is_lossy) = (Page::new(limit), None, false);
+        let (mut page, mut cut, mut is_lossy) = (Page::new(limit), Vec::new(), false);
         let mut total = lines.skip(offset)?;
         while let Some(line) = lines.next(width)? {
             total += 1;
@@ -138,15 +142,23 @@ impl Excerpt {
             if !page.push(&format!("{total:>4} | {shown}{}", if is_cut { " [cut]" } else { "" })) {
                 break;
             }
-            first_cut = first_cut.or(is_cut.then_some(total - 1));
+            cut.extend(is_cut.then_some(total - 1));
             is_lossy |= text.as_bytes() != kept;
         }
         total += lines.skip(usize::MAX)?;
-        Ok(Self { page, offset, limit, total, first_cut, is_lossy })
+        Ok(Self { page, offset, limit, total, cut, is_lossy })
+    }
+
+    fn unseen(&self) -> Vec<Range<u32>> {
+        let start = self.offset.min(self.total);
+        let cut = self.cut.iter().map(|&line| line..line + 1);
+        let lines = once(0..start).chain(cut).chain(once(start + self.page.lines()..self.total));
+        let index = |line| u32::try_from(line).unwrap_or(u32::MAX);
+        lines.map(|lines| index(lines.start)..index(lines.end)).collect()
     }
 
     fn finish(self, path: &str) -> Result<String, String> {
-        let Self { mut page, offset, limit, total, first_cut, is_lossy } = self;
+        let Self { mut page, offset, limit, total, cut, is_lossy } = self;
         if total == 0 {
             page.note("The file is empty.");
         } else if offset >= total {
@@ -158,7 +170,7 @@ impl Excerpt {
         if is_lossy {
             page.note("Bytes that are not UTF-8 are shown as \u{fffd}. Edit around them.");
         }
-        match first_cut {
+        match cut.first() {
             Some(_) if limit == 1 => {
                 page.note("Line cut. grep shows the text around a match in it.");
             }

@@ -141,3 +141,19 @@ impl Matches<'_> {
         edited
     }
 }
+
+/// Refuses to put UTF-8 into a file that is in some other encoding. Which one is not guessed, so
+/// only ASCII is safe, and not even that in UTF-16.
+pub(crate) fn check_encoding(path: &str, file: &[u8], new: &str) -> Result<(), String> {
+    if let Some(not_text) = NotText::detect(file) {
+        return Err(not_text.message(path));
+    }
+    if new.is_ascii() || str::from_utf8(file).is_ok() {
+        return Ok(());
+    }
+    Err(format!(
+        "`{path}` is not UTF-8, so text outside ASCII would mix two encodings in it. Write ASCII \
+         only, or have the file converted first."
+    ))
+}
+

@@ -63,7 +63,7 @@ impl Ground {
             return Err(ShellError::NotStarted("it was cancelled".to_owned()));
         }
         // It is put back only when nothing can be at work in it, so never after a panic.
-        let mut laid = match slot.take() {
+        let mut laid = match slot.take().filter(|laid| !laid.mirror.is_lost()) {
             Some(laid) => laid,
             None => Laid { mirror: Mirror::new()?, caches: BTreeSet::new() },
         };
