@@ -13,7 +13,7 @@ use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Version, Workspace};
 use super::lookup::{Fault, file_at, list, stat, unfollowed};
 use super::wire::{Form, Operation};
 use crate::files::locate::check_rooted;
-use crate::files::text::{Text, without_bom};
+use crate::files::text::{Text, check_encoding, without_bom};
 
 /// The most that one call may stage, with the originals that are kept for the diff.
 const MAX_CHANGED_BYTES: u64 = 256 << 20;
@@ -123,25 +123,16 @@ impl Files {
         &mut self,
         workspace: &Workspace,
         file: &Entry,
-        text: &[u8],
-    ) -> Result<Vec<u8>, FsError> {
-        let path = file.path();
+        text: &[u8], ) -> Result<Vec<u8>, Fault> { let path = file.path();
         if !self.samples.contains_key(path) {
-            self.samples.insert(path.into(), Text::new(&workspace.read(path)?).rewritten("\n"));
+            let bytes = workspace.read(path)?;
+            // What is not text is kept whole, for `check_encoding` to refuse.
+            let is_text = check_encoding(path, &bytes, "\u{fffd}").is_ok();
+            self.samples.insert(path.into(), if is_text { Text::new(&bytes).rewritten("\n") } else { bytes.to_vec() });
         }
-        Ok(Text::new(&self.samples[path]).rewritten(&String::from_utf8_lossy(text)))
-    }
-
-    fn flush(&mut self, workspace: &Workspace, path: &str) -> Result<(), Fault> {
-        if !self.appended.is_empty()
-            && let Some(file) = file_at(workspace, path)
-            && let Some(tail) = self.appended.get(file.path())
-        {
-            let (whole, paid) = ([&workspace.read(path)?[..], tail].concat(), tail.len() as u64);
-            self.stage(workspace, path, &whole, true, paid)?;
-            self.appended.remove(file.path());
-        }
-        Ok(())
+        let (sample, text) = (&self.samples[path], String::from_utf8_lossy(text));
+        check_encoding(path, sample, &text).map_err(|fault| Fault(ExcType::ValueError, fault))?;
+        Ok(Text::new(sample).rewritten(&text))
     }
 
     /// Unless the code has read the file, it may replace only one that the model could.

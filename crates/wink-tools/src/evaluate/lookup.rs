@@ -16,7 +16,7 @@ impl From<FsError> for Fault {
             Kind::NotFolder => ExcType::NotADirectoryError,
             Kind::Outside
             | Kind::Unmounted
-            | Kind::Excluded
+            | Kind::Excluded | Kind::ReadOnly
             | Kind::Protected
             | Kind::Root
             | Kind::Unread
