@@ -75,6 +75,15 @@ impl Budget {
         self.0.spent().usage
     }
 
+    /// Whether anything limits the steps, tokens, cost or time of this budget, or of one above it.
+    #[doc(hidden)]
+    pub fn is_limited(&self) -> bool {
+        self.accounts().any(|account| {
+            let Limits { max_steps, max_cost_usd, deadline, .. } = account.limits;
+            max_steps.is_some() || max_cost_usd.is_some() || deadline.is_some() || account.token_limits().next().is_some()
+        })
+    }
+
     /// The steps that may still begin, if there is a limit here or above.
     pub fn steps_left(&self) -> Option<u32> {
         let left = |account: &Account| {

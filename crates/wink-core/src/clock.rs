@@ -1,6 +1,7 @@
 //! Time as a dependency, so that tests never wait for it.
 
 use std::ops::Add;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,12 @@ pub trait Clock: Send + Sync + 'static {
 
     /// Completes once `duration` has passed on this clock.
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()>;
+
+    /// For a clock that can be set: one that reads the same now, and from then on only counts the
+    /// time that passes. Runs and deadlines measure with it.
+    fn steady(&self) -> Option<Arc<dyn Clock>> {
+        None
+    }
 }
 
 /// An instant, in milliseconds since the Unix epoch. Arithmetic on it saturates.

@@ -16,7 +16,8 @@ pub struct Deadline {
 impl Deadline {
     /// The moment `allowed` from now.
     pub fn after(allowed: Duration, clock: Arc<dyn Clock>) -> Self {
-        Self { at: clock.now() + allowed, clock }
+        let clock = clock.steady().unwrap_or(clock);
+Self { at: clock.now() + allowed, clock }
     }
 
     /// The time left, which is zero once it has passed.

@@ -117,6 +117,10 @@ pub struct Reply {
     /// What the server billed for attempts that failed before this reply. `usage` includes it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub failed_usage: Usage,
+    /// What the runtime takes the request to have used, where the server did not say.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub estimated_usage: Usage,
 }
 
 fn is_zero(usage: &Usage) -> bool {
@@ -126,7 +130,11 @@ fn is_zero(usage: &Usage) -> bool {
 impl Reply {
     /// A reply whose usage is unknown.
     pub fn new(parts: Vec<ReplyPart>, stop: StopReason) -> Self {
-        Self { parts, stop, usage: None, failed_usage: Usage::default() }
+        Self { parts, stop, usage: None, failed_usage: Usage::default(), estimated_usage: Usage::default() } }
+
+    /// All that the server says it billed for, failed attempts included.
+    pub fn reported_usage(&self) -> Usage {
+        self.usage.unwrap_or(self.failed_usage)
     }
 
     /// Reads `stream` to its end, passing every event before the last to `on_event`.

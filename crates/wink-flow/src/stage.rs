@@ -9,9 +9,13 @@ use wink_core::{BoxFuture, Content, Digest, RunId};
 use wink_fs::Workspace;
 use wink_runtime::family::Birth;
 use wink_runtime::{Agent, ErrorKind, Outcome, Run, RunError, Runner, Status};
+use wink_session::events::ToolInvoked;
 
 use crate::handle::{Merged, Work};
 use crate::{Flow, FlowError, Handle, Talk};
+
+const RETRY: &str = "Try again to finish. What your calls have done stands, so do not repeat \
+    them. The last attempt failed:";
 
 /// A stage that is about to run. Await it for its [`Handle`]. Once it has started, it goes on even if
 /// the future is dropped.
@@ -114,6 +118,23 @@ pub(crate) struct Place {
     files: Workspace,
 }
 
+impl Place {
+    /// The note of how often it has been asked to go on after a failure, and of the last failure.
+    fn retry(&self) -> String {
+        format!("retry/{}", self.id)
+    }
+}
+
+fn has_failed<O>(outcome: &Outcome<O>) -> bool {
+    outcome.summary().status == Status::Failed && !outcome.summary().is_resumable()
+}
+
+/// Whether it made an external call, or had a helper or a stage that may have.
+fn has_acted<O>(outcome: &Outcome<O>) -> bool {
+    outcome.summary().child_steps > 0
+        || outcome.state().slice::<ToolInvoked>().iter().any(|call| call.acted)
+}
+
 impl<O: Send + 'static> Stage<O> {
     /// Runs it, and gives its own failure, or a limit of its own that it reached, for the flow to
     /// branch on. A rerun gets the same failure.
@@ -138,8 +159,12 @@ impl<O: Send + 'static> Stage<O> {
     }
 
     async fn first_turn(&self, place: &Place) -> Result<Outcome<O>, FlowError> {
-        let run = self.message.iter().cloned().fold(self.run(), Run::opening);
-        self.start(place, run).await
+        let mut run = self.message.iter().cloned().fold(self.run(), Run::opening);
+if let Some(retry) = self.flow.family.noted(&place.retry()) {
+let (count, why): (u32, String) = serde_json::from_value(retry)?;
+run = run.turn(count + 1, format!("{RETRY} {why}"));
+}
+self.start(place, run).await
     }
 
     pub(crate) async fn start(&self, place: &Place, run: Run<O>) -> Result<Outcome<O>, FlowError> {
@@ -147,18 +172,26 @@ impl<O: Send + 'static> Stage<O> {
         self.flow.family.run(birth, run).await.map_err(|e| FlowError::of_stage(&self.name, &e))
     }
 
-    /// Fails if `outcome` is no success. If nothing could come of resuming it, a rerun starts anew.
+    /// Fails if `outcome` is no success. If nothing could come of resuming it, a rerun starts anew,
+    /// unless that would repeat an effect.
     pub(crate) async fn insist(&self, outcome: Outcome<O>) -> Result<Outcome<O>, FlowError> {
         let Some(mut error) = outcome.output().err() else { return Ok(outcome) };
         if matches!(error.kind, ErrorKind::Budget | ErrorKind::Deadline) {
             error.message += ": raise that in the stage's own agent";
         }
-        let summary = outcome.summary();
-        if summary.status == Status::Failed && !summary.is_resumable() {
+        if has_failed(&outcome) && !has_acted(&outcome) {
             let tries = self.flow.family.noted(&self.tries()).and_then(|n| n.as_u64());
             self.flow.note(&self.tries(), json!(tries.unwrap_or(0) + 1), false).await?;
         }
         Err(FlowError::of_stage(&self.name, &error))
+    }
+
+    /// Has a rerun ask a stage that acted and then failed to go on, in the same conversation.
+    async fn arrange_retry(&self, place: &Place, outcome: &Outcome<O>) -> Result<(), FlowError> {
+        let failure = outcome.output().err().filter(|_| has_failed(outcome) && has_acted(outcome));
+        let Some(error) = failure.filter(|_| !self.agent.is_flow()) else { return Ok(()) };
+        let count = self.flow.family.noted(&place.retry()).and_then(|note| note[0].as_u64());
+        self.flow.note(&place.retry(), json!([count.unwrap_or(0) + 1, error.message]), false).await
     }
 
     pub(crate) fn handle(
@@ -182,8 +215,9 @@ impl<O: Send + Sync + 'static> IntoFuture for Stage<O> {
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(async move {
             let place = self.place()?;
-            let outcome = self.insist(self.first_turn(&place).await?).await?;
-            self.handle(&place, outcome)
+            let outcome = self.first_turn(&place).await?;
+self.arrange_retry(&place, &outcome).await?;
+self.handle(&place, self.insist(outcome).await?)
         })
     }
 }

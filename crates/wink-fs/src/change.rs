@@ -102,6 +102,15 @@ impl ChangeSet {
         Self { pins: BTreeMap::new(), ..self }
     }
 
+    /// Whether the host has every file in its final state. Without the `host` feature it has none.
+    #[doc(hidden)]
+    pub fn is_on_host(&self) -> bool {
+        #[cfg(feature = "host")]
+        return self.files().all(|change| crate::host::is_final(&self.origin, change));
+        #[cfg(not(feature = "host"))]
+        self.files.is_empty()
+    }
+
     /// The same changes, known to be of the mounts of `origin`.
     #[doc(hidden)]
     #[must_use]

@@ -45,4 +45,4 @@ pub use request::{Append, Claim, Epoch, Listing, Query, Read};
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
 pub use store::{Store, StoreFuture};
-pub use transfer::{TransferError, export, import};
+pub use transfer::{TransferError, export, import, is_imported};

@@ -1,6 +1,5 @@
 //! Listing, cancelling and pruning the runs of a store.
 
-use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 use wink_core::{Clock, RunId};
@@ -8,6 +7,10 @@ use wink_journal::{Claim, Listing, Query, Store, StoreError};
 
 use crate::journal::{Entry, Journal, Ledger, RunEnded, RunStarted, Writer};
 use crate::{ErrorKind, ReadError, RunError, Status, Summary, SystemClock};
+
+const CANCELLED: &str = "the run was cancelled";
+/// Such a child goes on if its parent is resumed. One that was cancelled for itself does not.
+pub(crate) const CANCELLED_WITH_PARENT: &str = "the run was cancelled with its parent";
 
 /// The summaries of the runs in `store`, newest first. A run that cannot be read is an error in
 /// its place, and hides no other.
@@ -65,19 +68,19 @@ pub(crate) async fn listing(store: &dyn Store, id: &RunId) -> Result<Listing, St
 ///
 /// Fails if there is no such run, or it cannot be read or written.
 pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
-    let summary = cancel_one(store, id).await?;
+    let summary = cancel_one(store, id, CANCELLED).await?;
     for child in descendants(store, id).await?.iter().filter(|child| !child.is_finished()) {
-        cancel_one(store, &child.id).await?;
+        cancel_one(store, &child.id, CANCELLED_WITH_PARENT).await?;
     }
     Ok(summary)
 }
 
-async fn cancel_one(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
+async fn cancel_one(store: &dyn Store, id: &RunId, why: &str) -> Result<Summary, ReadError> {
     let mut claim = Claim::new(id.clone());
     claim.take_over = true;
     let (mut writer, _) = Writer::claim(store, claim).await?;
     if !writer.summary().is_finished() {
-        writer.close(&[cancellation(writer.summary())], SystemClock.now()).await?;
+        writer.close(&[cancellation(writer.summary(), why)], SystemClock.now()).await?;
     }
     Ok(writer.summary().clone())
 }
@@ -91,7 +94,7 @@ pub(crate) async fn children(store: &dyn Store, id: &RunId) -> Result<Vec<Summar
 }
 
 /// Its children and theirs, parents first.
-async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
+pub(crate) async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
     let (mut found, mut pending) = (Vec::<Summary>::new(), vec![id.clone()]);
     while let Some(parent) = pending.pop() {
         // Imports could make a ring of runs.
@@ -103,23 +106,6 @@ async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, Read
     Ok(found)
 }
 
-/// Deletes the run `id` with its children, and gives their ids. Its forks stay whole.
-///
-/// # Errors
-///
-/// Fails if there is no such run, a live process holds it, or the store fails.
-pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, ReadError> {
-    store.delete(id).await?;
-    let mut deleted = vec![id.clone()];
-    for child in descendants(store, id).await? {
-        match store.delete(&child.id).await {
-            Ok(()) => deleted.push(child.id),
-            Err(StoreError::Held(_) | StoreError::NotFound(_)) => {}
-            Err(error) => return Err(error.into()),
-        }
-    }
-    Ok(deleted)
-}
 
 /// Stores a run of `agent`, named `ns/key`, that was cancelled before it began, so that whoever
 /// comes to start it [can tell](crate::Run::unless_cancelled). If it has begun, it is [cancelled](cancel).
@@ -137,38 +123,15 @@ pub async fn cancel_unstarted(
     let ((ns, key), now) = (agent.rsplit_once('/').unwrap_or(("", agent)), SystemClock.now());
     let started = RunStarted { ns: ns.into(), key: key.into(), params, ..RunStarted::default() };
     let mut writer = Writer::create(store, Ledger::new(id.clone(), &started, now));
-    let entries = [Entry::RunStarted(Box::new(started)), cancellation(writer.summary())];
+    let entries = [Entry::RunStarted(Box::new(started)), cancellation(writer.summary(), CANCELLED)];
     match writer.close(&entries, now).await {
         Err(StoreError::Exists(_)) => cancel(store, id).await,
         closed => Ok(closed.map(|()| writer.summary().clone())?),
     }
 }
 
-fn cancellation(run: &Summary) -> Entry {
-    let cancelled = RunError::new(ErrorKind::Cancelled, "the run was cancelled");
+fn cancellation(run: &Summary, why: &str) -> Entry {
+    let cancelled = RunError::new(ErrorKind::Cancelled, why);
     Entry::RunEnded(RunEnded::new(Err(cancelled), run.working_ms))
 }
 
-/// Deletes the runs for which `is_unwanted` holds, and gives their ids. It passes over those that a
-/// live process holds or that cannot be read. A child goes with its parent, and not before.
-///
-/// # Errors
-///
-/// Fails if the store does. The runs that were deleted until then stay deleted.
-pub async fn prune(
-    store: &dyn Store,
-    mut is_unwanted: impl FnMut(&Summary) -> bool,
-) -> Result<Vec<RunId>, ReadError> {
-    let mut deleted = Vec::new();
-    let runs: Vec<_> = list_runs(store, Query::default()).await?.into_iter().flatten().collect();
-    let ids: HashSet<_> = runs.iter().map(|run| &run.id).collect();
-    let is_needed = |run: &Summary| run.child_of().is_some_and(|parent| ids.contains(parent));
-    for run in runs.iter().filter(|run| !is_needed(run) && is_unwanted(run)) {
-        match delete_run(store, &run.id).await {
-            Ok(gone) => deleted.extend(gone),
-            Err(ReadError::Store(StoreError::Held(_) | StoreError::NotFound(_))) => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(deleted)
-}

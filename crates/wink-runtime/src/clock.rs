@@ -1,6 +1,7 @@
 //! The real clock, and one that stands still.
 
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
 use wink_core::{BoxFuture, Clock, Timestamp};
 
@@ -15,6 +16,26 @@ impl Clock for SystemClock {
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
         Box::pin(tokio::time::sleep(duration))
+    }
+
+    fn steady(&self) -> Option<Arc<dyn Clock>> {
+        Some(Arc::new(Steady { began: SystemTime::now(), since: Instant::now() }))
+    }
+}
+
+/// The system's time at one moment, and the time that has passed since.
+struct Steady {
+    began: SystemTime,
+    since: Instant,
+}
+
+impl Clock for Steady {
+    fn now(&self) -> Timestamp {
+        (self.began + self.since.elapsed()).into()
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
+        SystemClock.sleep(duration)
     }
 }
 

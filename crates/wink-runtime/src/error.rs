@@ -95,6 +95,15 @@ impl From<ReadError> for StartError {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReadError {
+    /// A child cannot be deleted while its parent may be resumed.
+    #[error("run `{parent}` needs its child `{run}` to go on: delete `{parent}` instead")]
+    #[non_exhaustive]
+    Needed {
+        /// The child.
+        run: RunId,
+        /// Its parent.
+        parent: RunId,
+    },
     /// There is no such run, or the store failed.
     #[error(transparent)]
     Store(#[from] StoreError),

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 use wink_core::{Clock, Content, RunId};
 use wink_journal::{Store, StoreError};
 
+use crate::catalogue::{children, descendants};
 use crate::journal::{Entry, Journal, MessageAdded, Recorded, RunForked, Unrun, Writer};
 use crate::machine::Machine;
 use crate::{ReadError, Summary, SystemClock};
@@ -29,6 +30,20 @@ pub struct Fork {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ForkError {
+    /// A helper of that step has acted outside and has not reported, so a fork would act again.
+    #[error(
+        "in step {step} of run `{run}`, the helper `{helper}` has acted and not yet reported, and a \
+         fork would repeat that: resume the run first, or fork at an earlier step"
+    )]
+    #[non_exhaustive]
+    MidHelper {
+        /// The run to be forked.
+        run: RunId,
+        /// The step asked for.
+        step: u32,
+        /// The helper.
+        helper: RunId,
+    },
     /// The parent is missing or damaged.
     #[error(transparent)]
     Read(#[from] ReadError),
@@ -90,6 +105,9 @@ impl Fork {
             return Err(ForkError::NoSuchStep { run: parent, step, steps: ledger.summary.steps });
         }
         entries.truncate(end_of(step, &entries));
+if let Some(helper) = acting_helper(store, &parent, &entries).await? {
+return Err(ForkError::MidHelper { run: parent, step, helper });
+}
         let shared = entries.last().map_or(0, |last| last.seq + 1);
         let id = id.map_or_else(RunId::random, Ok).map_err(ForkError::Id)?;
         let Journal { ledger, entries, .. } = Journal::fold(&id, entries, shared)?;
@@ -122,4 +140,35 @@ pub(crate) fn end_of(step: u32, entries: &[Recorded]) -> usize {
         }
     }
     end
+}
+
+/// A helper of the last step of `entries` that has not reported there, and has made an external call.
+async fn acting_helper(
+    store: &dyn Store,
+    parent: &RunId,
+    entries: &[Recorded],
+) -> Result<Option<RunId>, ReadError> {
+    let (mut calls, mut began, mut results) = (0, None, Vec::new());
+    for Recorded { entry, at, .. } in entries {
+        match entry {
+            Entry::ModelReplied(reply) => {
+                (calls, began, results) = (reply.calls().count(), Some(*at), Vec::new());
+            }
+            Entry::ToolFinished(finished) => results.push(finished.content.text()),
+            _ => {}
+        }
+    }
+    let Some(began) = began.filter(|_| results.len() < calls) else { return Ok(None) };
+    for helper in children(store, parent).await? {
+        if helper.started_at < began || results.iter().any(|text| text.contains(helper.id.as_str())) {
+            continue;
+        }
+        for run in descendants(store, &helper.id).await?.iter().chain([&helper]) {
+            let entries = Journal::read(store, &run.id).await?.entries;
+            if entries.iter().any(|it| matches!(it.entry, Entry::ToolStarted(_))) {
+                return Ok(Some(helper.id));
+            }
+        }
+    }
+    Ok(None)
 }

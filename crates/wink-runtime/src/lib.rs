@@ -30,6 +30,7 @@ mod catalogue;
 mod clock;
 mod compaction;
 mod conversation;
+mod deletion;
 mod driver;
 mod error;
 #[doc(hidden)]
@@ -57,7 +58,8 @@ mod validator;
 mod wording;
 
 pub use agent::Agent;
-pub use catalogue::{cancel, cancel_unstarted, delete_run, find_run, list_runs, prune};
+pub use catalogue::{cancel, cancel_unstarted, find_run, list_runs};
+pub use deletion::{delete_run, has_unapplied_work, prune};
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
 pub use error::{ReadError, SchemaError, StartError};

@@ -3,14 +3,15 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use wink_core::{
     Budget, Deadline, Digest, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Prices,
-    Reply, Request,
+    Message, Reply, Request, StopReason, Usage,
 };
 
 use crate::family::Mail;
 use crate::journal::ModelConsulted;
+use crate::machine::{BYTES_PER_TOKEN, Window};
 use crate::telemetry::Telemetry;
 
 /// A run's model, its budget, and the prices at which replies count against that.
@@ -51,8 +52,17 @@ impl Meter {
     }
 
     pub(crate) fn count(&self, reply: &Reply) {
-        self.budget.spend(reply.usage.unwrap_or_default());
+        self.budget.spend(reply.reported_usage() + reply.estimated_usage);
         self.budget.spend_usd(reply.usage.and_then(|usage| self.prices.cost(usage)));
+    }
+
+    /// Counts what was billed for a request that gave no reply, and makes a record of it.
+    pub(crate) fn count_failure(&self, index: Option<usize>, billed: Usage) -> Option<ModelConsulted> {
+        let mut reply = Reply::new(Vec::new(), StopReason::Other("the request failed".to_owned()));
+        reply.usage = Some(Some(billed).filter(|billed| billed.total() > 0)?);
+        self.count(&reply);
+        // No request has this digest, so the record is never taken for an answer.
+        Some(ModelConsulted { index, request: Digest::of(""), reply })
     }
 
     pub(crate) fn paid(&self) -> MutexGuard<'_, Vec<ModelConsulted>> {
@@ -94,17 +104,30 @@ impl Model for Metered {
         {
             return stream::iter([Err(ModelError::new(ModelErrorKind::Quota, why))]).boxed();
         }
-        let counted = meter.stream(request).inspect_ok(move |event| {
-            if let ModelEvent::Done(reply) = event {
-                meter.count(reply);
-                let reply = reply.clone();
-                _ = meter.mail.unbounded_send(Mail::Consulted(ModelConsulted {
-                    index,
-                    request: digest,
-                    reply,
-                }));
-            }
-        });
-        counted.boxed()
+        let counted = meter.stream(request).map(move |mut event| {
+let consulted = match &mut event {
+Ok(ModelEvent::Done(reply)) => {
+estimate(reply, || {
+let messages = request.history.messages().iter().map(Window::size).sum::<u64>();
+(messages + request.history.instructions().len() as u64) / BYTES_PER_TOKEN
+});
+meter.count(reply);
+Some(ModelConsulted { index, request: digest, reply: reply.clone() })
+}
+Err(error) => meter.count_failure(index, error.usage()),
+Ok(_) => None,
+};
+_ = consulted.map(|consulted| meter.mail.unbounded_send(Mail::Consulted(consulted)));
+event
+});
+counted.boxed()
+    }
+}
+
+/// Gives `reply` an estimate by size, if the server reported no usage. `input` counts its request.
+pub(crate) fn estimate(reply: &mut Reply, input: impl FnOnce() -> u64) {
+    if reply.usage.is_none_or(|usage| usage == reply.failed_usage) {
+        let output = Window::size(&Message::Assistant(reply.parts.clone())) / BYTES_PER_TOKEN;
+        reply.estimated_usage = Usage::new(input(), output);
     }
 }

@@ -2,43 +2,76 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use serde_json::Value;
 use wink_core::{Content, Part, ToolCall};
 
-/// The calls of a run so far. A call is a repeat if its tool, arguments and result are all the
-/// same as an earlier one's, so reading a file again after changing it is not.
+/// What differs between two runs of one command and means nothing: durations, times of day, ids,
+/// addresses, process ids, seeds and temporary files. Other numbers may be progress.
+const NOISE: &str = r"(?x-u)
+    [0-9]+(\.[0-9]+)?\x20?([mnu]?s|\xC2\xB5s|secs?|(milli)?seconds?|m[0-9.]+s)\b
+  | [0-9]{1,2}:[0-9]{2}:[0-9]{2}([.,][0-9]+)?
+  | [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12} | \b(0x[0-9a-f]{6,}|[0-9a-f]{10,}(\.[0-9]+)?)\b
+  | (?i:\b(pid|seed|duration|elapsed)[_a-z]*[\x20:=\x22]+[0-9.]+) | '\x20\([0-9]+\)\x20panicked
+  | /tmp/[\w.-]+";
+
+/// A result that compaction took away may be fetched again so often, and be no repeat.
+const MAX_REFETCHES: u32 = 1;
+
 #[derive(Debug, Default)]
 pub(crate) struct Repeats {
-    /// The steps in which each call was first and last seen, by hash.
-    seen: HashMap<u64, (u32, u32)>,
+    /// By the hash of a call and its result.
+    seen: HashMap<u64, Seen>,
+    /// The results of the steps up to this one have left the conversation.
+    forgotten: Option<u32>,
+}
+
+#[derive(Debug)]
+struct Seen {
+    first: u32,
+    last: u32,
+    refetches: u32,
 }
 
 impl Repeats {
-    /// Remembers a call of `step`, and gives the step of the one that it repeats.
+    /// Notes a call of `step`. If it repeats an earlier one, gives the step of that.
     pub(crate) fn notice(&mut self, step: u32, call: &ToolCall, result: &Content) -> Option<u32> {
-        let mut hasher = DefaultHasher::new();
-        call.name.hash(&mut hasher);
-        // Parsing makes spacing and the order of keys irrelevant.
-        match call.arguments.parse::<Value>() {
-            Ok(arguments) => arguments.hash(&mut hasher),
-            Err(_) => call.arguments.hash(&mut hasher),
+        let (known, key) = (self.seen.len(), hash(call, result));
+        let seen = self.seen.entry(key).or_insert(Seen { first: step, last: step, refetches: 0 });
+        let last = std::mem::replace(&mut seen.last, step);
+        if self.forgotten.is_some_and(|gone| last <= gone) && seen.refetches < MAX_REFETCHES {
+            (seen.first, seen.refetches) = (step, seen.refetches + 1);
+            return None;
         }
-        for part in result.parts() {
-            match part {
-                Part::Text(text) => text.hash(&mut hasher),
-                Part::Image(image) => image.base64.hash(&mut hasher),
-                _ => {}
-            }
-        }
-        let known = self.seen.len();
-        let seen = self.seen.entry(hasher.finish()).and_modify(|seen| seen.1 = step);
-        let (first, _) = *seen.or_insert((step, step));
+        let first = seen.first;
         (self.seen.len() == known).then_some(first)
     }
 
-    /// Forgets the calls of the steps up to `step`, which the model has reason to make again.
+    /// Notes that the model no longer has the results up to `step`.
     pub(crate) fn forget(&mut self, step: u32) {
-        self.seen.retain(|_, (_, last)| *last > step);
+        self.forgotten = self.forgotten.max(Some(step));
     }
+}
+
+fn hash(call: &ToolCall, result: &Content) -> u64 {
+    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(NOISE).ok());
+    let mut hasher = DefaultHasher::new();
+    call.name.hash(&mut hasher);
+    match call.arguments.parse::<Value>() {
+        Ok(arguments) => arguments.hash(&mut hasher),
+        Err(_) => call.arguments.hash(&mut hasher),
+    }
+    for part in result.parts() {
+        match part {
+            Part::Text(text) => {
+                let pieces = PATTERN.iter().flat_map(|noise| noise.split(text.as_bytes()));
+                pieces.for_each(|piece| piece.hash(&mut hasher));
+            }
+            Part::Image(image) => image.base64.hash(&mut hasher),
+            _ => {}
+        }
+    }
+    hasher.finish()
 }

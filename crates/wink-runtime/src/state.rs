@@ -130,11 +130,11 @@ impl<'a> State<'a> {
                     .dispatch(PromptRendered::new(run.clone(), Arc::clone(&prompt.text)))?;
             }
             Entry::ModelReplied(ref reply) => {
-                self.usage += reply.usage.unwrap_or_default();
+                self.usage += reply.reported_usage();
                 self.consulted.clear();
             }
             Entry::ModelConsulted(consulted) => {
-                self.usage += consulted.reply.usage.unwrap_or_default();
+                self.usage += consulted.reply.reported_usage();
                 self.consulted.push(consulted);
                 return Ok(());
             }
@@ -171,7 +171,7 @@ impl<'a> State<'a> {
         } else {
             self.session.replay_rolled_back(&finished.events)?;
         }
-        self.session.dispatch(finished.invoked(step, &call))
+        self.session.dispatch(finished.invoked(&self.machine, &call))
     }
 
     /// Notes what the model was told after a call, which ended `at` that time.
@@ -190,8 +190,7 @@ impl<'a> State<'a> {
                 .iter()
                 .try_for_each(|given| self.session.dispatch(given.feedback.clone()))?,
             Entry::MessageAdded(message) if message.purpose == Purpose::User => {
-                self.repeats.forget(self.machine.steps());
-            }
+                self.repeats = Repeats::default(); }
             Entry::HistoryCompacted(how) => {
                 let kept = self.machine.window().replies_from(how.kept_from);
                 self.repeats.forget(self.machine.steps().saturating_sub(kept));
@@ -210,9 +209,13 @@ impl ToolFinished {
         self.arguments.as_ref().map_or(Cow::Borrowed(call), edited)
     }
 
-    pub(crate) fn invoked(&self, step: u32, call: &ToolCall) -> ToolInvoked {
+    pub(crate) fn invoked(&self, machine: &Machine, call: &ToolCall) -> ToolInvoked {
         let mut result = ToolResult::ok(String::new(), self.content.clone());
         result.is_error = !self.ok;
-        ToolInvoked::new(step, call, &result, Duration::from_millis(self.elapsed_ms))
+        let elapsed = Duration::from_millis(self.elapsed_ms);
+let mut invoked = ToolInvoked::new(machine.steps(), call, &result, elapsed);
+invoked.command_failed = self.command_failed;
+invoked.acted = machine.intent().is_some_and(|intent| intent.index == self.index);
+invoked
     }
 }

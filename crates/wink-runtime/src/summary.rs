@@ -53,7 +53,8 @@ pub struct Summary {
     /// The steps of its children, and of theirs.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub child_steps: u32,
-    /// For a helper that had to answer with what it had, the kind of limit that it reached.
+    /// Why its answer, or that of one of its stages, was forced: `Stalled` if the model only repeated
+    /// itself or said nothing, and `Budget` or `Deadline` for a helper that reached its limit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut_short: Option<ErrorKind>,
     /// Why it failed or stopped.
@@ -62,6 +63,9 @@ pub struct Summary {
     pub pending: Vec<Pending>,
     /// The tokens that the provider reported, for the run's tools, checks and children too.
     pub usage: Usage,
+    /// A guess at the tokens of replies for which the server reported none. Limits count it too.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub estimated_usage: Usage,
     /// What those cost, in US dollars. `None` is unknown: a price or a reply's usage is missing.
     pub cost_usd: Option<f64>,
     /// The prompt's namespace and key, joined by `/`.
@@ -81,7 +85,7 @@ pub struct Summary {
     pub working_ms: u64,
 }
 
-fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
+pub(crate) fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
     *count == T::default()
 }
 
@@ -99,7 +103,7 @@ impl Summary {
             parent: started.child.as_ref().map(|descent| descent.parent.clone()),
             child: started.child.as_ref().map(|descent| descent.name.clone()),
             working_ms: 0,
-            usage: Usage::default(),
+            usage: Usage::default(), estimated_usage: Usage::default(),
             cost_usd: started.terms.prices.map(|_| 0.0),
             agent: format!("{}/{}", started.ns, started.key),
             model: started.terms.model.clone(),

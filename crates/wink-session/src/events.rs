@@ -47,8 +47,14 @@ pub struct ToolInvoked {
     pub name: String,
     /// The arguments as the model wrote them.
     pub arguments: String,
-    /// Whether the call succeeded, and so committed.
+    /// Whether the call committed.
     pub ok: bool,
+    /// Whether it ran a command that failed. In a sandbox such a call still commits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub command_failed: bool,
+    /// Whether it began to act outside the run, however it ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub acted: bool,
     /// What the model was told.
     pub result: Content,
     /// How long the call took.
@@ -64,10 +70,22 @@ impl ToolInvoked {
             step,
             name,
             arguments,
-            ok: !result.is_error,
+            ok: !result.is_error, command_failed: false, acted: false,
             result: result.content.clone(),
             elapsed,
         }
+    }
+
+    /// How many successes of its tool stand after this call, if `before` did.
+    #[doc(hidden)]
+    pub fn successes_after(&self, before: usize) -> usize {
+        if self.command_failed { 0 } else { before + usize::from(self.ok) }
+    }
+
+    /// Whether a limit on calls counts it.
+    #[doc(hidden)]
+    pub fn is_counted(&self) -> bool {
+        self.ok || self.acted
     }
 }
 
@@ -209,13 +227,13 @@ impl Compacted {
     }
 }
 
-/// Successful calls that a run's parent or child has made, by tool. Limits on calls count
+/// Counted calls that a run's parent or child has made, by tool. Limits on calls count
 /// these too, so that delegating is no way round them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[doc(hidden)]
 pub struct CallsElsewhere {
-    /// How often each tool succeeded.
+    /// How often each tool was called.
     pub counts: BTreeMap<String, usize>,
 }
 

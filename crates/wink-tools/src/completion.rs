@@ -52,7 +52,10 @@ pub fn tools_called(tools: impl IntoIterator<Item = impl Into<String>>) -> impl 
     let tools = owned(tools);
     move |claim: Claim| {
         let log = claim.context.state().slice::<ToolInvoked>();
-        let has_succeeded = |tool: &String| log.iter().any(|call| call.ok && call.name == *tool);
+        let has_succeeded = |tool: &String| {
+let calls = log.iter().filter(|call| call.name == *tool);
+calls.fold(0, |count, call| call.successes_after(count)) > 0
+};
         let missing = quoted(tools.iter().filter(|tool| !has_succeeded(tool)), " and ");
         ready(verdict(missing.is_empty(), || format!("Make a successful call of {missing}.")))
     }

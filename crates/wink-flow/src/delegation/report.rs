@@ -16,19 +16,29 @@ use super::Delegation;
 const MAX_LISTED: usize = 50;
 const MAX_ARGUMENT_BYTES: usize = 300;
 
-/// The calls that have succeeded in a run, and those that it has heard of after the first `skipped`
+/// The calls that count in a run, and those that stand: its own, and those that it has heard of after the first `skipped`
 /// reports. A helper's first is of its parent's own calls.
 pub(super) fn successes(state: &Snapshot, skipped: usize) -> (CallsElsewhere, WorkElsewhere) {
     let (calls, work) = (state.slice::<CallsElsewhere>(), state.slice::<WorkElsewhere>());
     let work = work.iter().skip(skipped).map(|work| &work.0);
-    (sum(state, calls.iter().skip(skipped)), WorkElsewhere(sum(state, work)))
+    let (mut calls, mut work) = (sum(calls.iter().skip(skipped)), sum(work));
+    for call in state.slice::<ToolInvoked>().iter() {
+        if call.is_counted() {
+            *calls.counts.entry(call.name.clone()).or_default() += 1;
+        }
+        if call.ok || call.command_failed {
+            let count = work.counts.entry(call.name.clone()).or_default();
+            *count = call.successes_after(*count);
+        }
+    }
+    (calls, WorkElsewhere(work))
 }
 
-fn sum<'a>(state: &Snapshot, heard: impl Iterator<Item = &'a CallsElsewhere>) -> CallsElsewhere {
-    let (own, mut all) = (state.slice::<ToolInvoked>(), CallsElsewhere::default());
-    let mut add = |tool: &String, count| *all.counts.entry(tool.clone()).or_default() += count;
-    own.iter().filter(|call| call.ok).for_each(|call| add(&call.name, 1));
-    heard.flat_map(|it| &it.counts).for_each(|(tool, count)| add(tool, *count));
+fn sum<'a>(heard: impl Iterator<Item = &'a CallsElsewhere>) -> CallsElsewhere {
+    let mut all = CallsElsewhere::default();
+    for (tool, count) in heard.flat_map(|it| &it.counts) {
+        *all.counts.entry(tool.clone()).or_default() += count;
+    }
     all
 }
 
@@ -41,7 +51,7 @@ pub(super) async fn report(
     let (summary, calls) = (outcome.summary(), outcome.state().slice::<ToolInvoked>());
     let mut counts = BTreeMap::<&str, [usize; 2]>::new();
     for call in calls.iter() {
-        counts.entry(&call.name).or_default()[usize::from(!call.ok)] += 1;
+        counts.entry(&call.name).or_default()[usize::from(!call.ok || call.command_failed)] += 1;
     }
     let counts = counts
         .into_iter()
@@ -49,7 +59,8 @@ pub(super) async fn report(
     let (status, result) = match (outcome.output(), summary.cut_short) {
         (Ok(text), None) => ("completed", text.clone()),
         (Ok(text), Some(ErrorKind::Deadline)) => ("timeout", text.clone()),
-        (Ok(text), Some(_)) => ("max_steps", text.clone()),
+        (Ok(text), Some(ErrorKind::Stalled)) => ("stalled", text.clone()),
+(Ok(text), Some(_)) => ("max_steps", text.clone()),
         (Err(error), _) if error.kind == ErrorKind::Cancelled => ("cancelled", error.message),
         (Err(error), _) => ("failed", error.message),
     };

@@ -23,6 +23,7 @@ pub use apply::{Applied, ApplyError, apply};
 pub use builder::WorkspaceBuilder;
 pub(crate) use git::paths_in_repository;
 pub use mount::Mount;
+pub(crate) use preflight::is_final;
 pub use rebase::rebase;
 
 use crate::base::{Base, Folder};

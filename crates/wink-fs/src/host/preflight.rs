@@ -83,6 +83,14 @@ pub(super) fn current(origin: &Origin, change: &FileChange) -> Option<Version> {
     }
 }
 
+/// Whether the host has what `change` leads to.
+pub(crate) fn is_final(origin: &Origin, change: &FileChange) -> bool {
+    locate(origin, change).is_ok_and(|step| match change.after() {
+        None => step.top.exists() && current(origin, change).is_none(),
+        after => step.holds(&step.target, after),
+    })
+}
+
 pub(super) fn locate<'a>(origin: &'a Origin, change: &'a FileChange) -> Result<Step<'a>, ApplyError> {
     let file = change.path();
     let refused = || ApplyError::Refused { path: file.to_owned() };

@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 use wink_core::{Digest, RunId};
 
-use super::{BlobLine, FORMAT, Header, RecordLine, TransferError, VERSION, passed_limit};
+use super::{BlobLine, FORMAT, Header, IMPORTED, RecordLine, TransferError, VERSION, passed_limit};
 use crate::{Query, Read, Record, Store, StoreError};
 
 /// Writes `run` to `out` as JSON Lines, for [`import`](crate::import). A fork is written whole.
@@ -21,19 +22,53 @@ pub async fn export(
     out: impl Write + Send,
 ) -> Result<(), TransferError> {
     // In this order a run that is still growing has every blob that its records name.
+    let (mut tree, mut next) = (vec![run.clone()], 0);
+    while let Some(parent) = tree.get(next) {
+        let found = children(store, parent).await?;
+        tree.extend(found.into_iter().filter(|child| child != run));
+        next += 1;
+    }
+    let mut lines = Lines { out, line: 0, total: 0 };
+    let mut descendants = Some(tree.len() - 1).filter(|count| *count > 0);
+    for run in &tree {
+        write_run(store, run, descendants.take(), &mut lines).await?;
+    }
+    Ok(lines.out.flush()?)
+}
+
+/// The runs whose first record says that `parent` started them. Its forks are listed under it too.
+async fn children(store: &dyn Store, parent: &RunId) -> Result<Vec<RunId>, StoreError> {
+    let mut children = Vec::new();
+    for listing in store.list(Query { parent: Some(parent.clone()), ..Query::default() }).await? {
+        let records = store.read(Read::new(listing.run.clone())).await?;
+        let first = records.first().and_then(|first| first.body.get().parse::<Value>().ok());
+        if first.is_some_and(|first| first["child"]["parent"] == parent.as_str()) {
+            children.push(listing.run);
+        }
+    }
+    children.reverse();
+    Ok(children)
+}
+
+async fn write_run(
+    store: &dyn Store,
+    run: &RunId,
+    descendants: Option<usize>,
+    lines: &mut Lines<impl Write>,
+) -> Result<(), TransferError> {
     let records = store.read(Read::new(run.clone())).await?;
     let mut digests = store.blobs(run).await?;
-    digests.sort_unstable();
+    digests.retain(|digest| *digest != Digest::of(IMPORTED));
+digests.sort_unstable();
     let listing = store.list(Query { run: Some(run.clone()), ..Query::default() }).await?.pop();
 
-    let mut lines = Lines { out, line: 0, total: 0 };
     lines.write(&Header {
         format: FORMAT.into(),
         version: VERSION,
         run: run.clone(),
         parent: listing.and_then(|listing| listing.parent),
         records: records.len() as u64,
-        blobs: digests.len() as u64,
+        blobs: digests.len() as u64, descendants,
     })?;
     for (seq, mut record) in (0..).zip(records) {
         // In JSON a line break can only be spacing.
@@ -55,9 +90,7 @@ pub async fn export(
         })?;
         let text = str::from_utf8(&bytes).ok().map(Into::into);
         let base64 = text.is_none().then(|| BASE64_STANDARD.encode(&bytes));
-        lines.write(&BlobLine { blob, text, base64 })?;
-    }
-    Ok(lines.out.flush()?)
+        lines.write(&BlobLine { blob, text, base64 })?; } Ok(())
 }
 
 struct Lines<W> {

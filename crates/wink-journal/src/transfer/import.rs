@@ -11,9 +11,9 @@ use serde_json::value::to_raw_value;
 use wink_core::{Digest, RunId};
 
 use super::{
-    BlobLine, FORMAT, Header, MAX_LINE, RecordLine, Signature, TransferError, VERSION, passed_limit,
+    BlobLine, FORMAT, Header, IMPORTED, MAX_LINE, RecordLine, Signature, TransferError, VERSION, passed_limit,
 };
-use crate::{Append, Epoch, Record, Store};
+use crate::{Append, Epoch, Query, Record, Store, StoreError};
 
 const SEVERAL: &str = "another export begins here: put each in a file of its own";
 
@@ -31,25 +31,59 @@ pub async fn import(
 ) -> Result<RunId, TransferError> {
     let mut lines = Lines { input, text: String::new(), line: 0, total: 0 };
     let header = lines.header()?;
-    let run = id.unwrap_or(header.run);
-    let records = (0..header.records).map(|seq| lines.record(seq)).collect::<Result<_, _>>()?;
-    let mut append = Append::new(run.clone(), Epoch::FIRST, 0, records);
-    let mut digests = HashSet::new();
-    for _ in 0..header.blobs {
-        let (digest, bytes) = lines.blob()?;
-        if !digests.insert(digest) {
-            return Err(lines.error("it repeats a blob: export the run again"));
+    let (descendants, own) = (header.descendants.unwrap_or(0), header.run.clone());
+    let mut root = lines.run(header)?;
+    if let Some(id) = id.filter(|id| *id != own) {
+        // A run finds its children by its id, and would do their work again without them.
+        if descendants > 0 || root.records.iter().any(|record| record.kind == "child_spent") {
+            let problem = format!("run `{own}` has children, so it keeps its id: import it into another store");
+            return Err(TransferError::Line { line: 1, problem });
         }
-        append.blobs.push((digest, bytes));
+        root.parent = root.parent.filter(|parent| *parent != id);
+        root.run = id;
+    }
+    let (run, mut below) = (root.run.clone(), Vec::new());
+    let mut tree = HashSet::from([run.clone()]);
+    for _ in 0..descendants {
+        let header: Header = lines.next("the header of a child")?;
+        if !header.parent.as_ref().is_some_and(|it| tree.contains(it)) || !tree.insert(header.run.clone()) {
+            return Err(lines.error("it is no child of the runs before it: export the run again"));
+        }
+        below.push(lines.run(header)?);
     }
     if lines.advance()? {
         let surplus = "the header counts fewer lines: remove the rest, or export the run again";
         return Err(lines.error(if lines.signature().is_some() { SEVERAL } else { surplus }));
     }
-    append.parent = header.parent.filter(|parent| *parent != run);
-    (append.sync, append.release) = (true, true);
-    store.append(append).await?;
+    if !store.list(Query { run: Some(run.clone()), ..Query::default() }).await?.is_empty() {
+        return Err(StoreError::Exists(run).into());
+    }
+    // The run comes last, so it is never there without its children.
+    for child in below {
+        add_child(store, child).await?;
+    }
+    store.append(root).await?;
     Ok(run)
+}
+
+/// One that is there already, and the same, was left by an import that was cut short.
+async fn add_child(store: &dyn Store, child: Append) -> Result<(), StoreError> {
+    let sums = |records: &[Record]| (0..).zip(records).map(|(seq, it)| it.checksum(seq)).collect();
+    let (run, given): (_, Vec<_>) = (child.run.clone(), sums(&child.records));
+    match store.append(child).await {
+        Err(StoreError::Exists(_)) if sums(&store.read(crate::Read::new(run)).await?) == given => Ok(()),
+        added => added.map(drop),
+    }
+}
+
+/// Whether `run` came by [`import`], or is a fork of one that did. What such a run says of hosts
+/// and programs was written by somebody else.
+///
+/// # Errors
+///
+/// Fails if the store does.
+pub async fn is_imported(store: &dyn Store, run: &RunId) -> Result<bool, StoreError> {
+    Ok(store.blob(run, Digest::of(IMPORTED)).await?.is_some())
 }
 
 struct Lines<R> {
@@ -123,6 +157,25 @@ impl<R: BufRead> Lines<R> {
                 self.error(format!("expected {what} ({cause}): export the run again"))
             }
         })
+    }
+
+    /// The run that `header` begins.
+    fn run(&mut self, header: Header) -> Result<Append, TransferError> {
+        let records = (0..header.records).map(|seq| self.record(seq)).collect::<Result<_, _>>()?;
+        let mut append = Append::new(header.run, Epoch::FIRST, 0, records);
+        let mut digests = HashSet::new();
+        for _ in 0..header.blobs {
+            let (digest, bytes) = self.blob()?;
+            if !digests.insert(digest) {
+                return Err(self.error("it repeats a blob: export the run again"));
+            }
+            append.blobs.push((digest, bytes));
+        }
+        let mark = Digest::of(IMPORTED);
+        append.blobs.extend(digests.insert(mark).then(|| (mark, IMPORTED.into())));
+        append.parent = header.parent.filter(|parent| *parent != append.run);
+        (append.sync, append.release) = (true, true);
+        Ok(append)
     }
 
     fn record(&mut self, expected: u64) -> Result<Record, TransferError> {

@@ -10,11 +10,13 @@ use serde_json::value::RawValue;
 use wink_core::{Digest, RunId, Timestamp};
 
 pub use self::export::export;
-pub use self::import::import;
+pub use self::import::{import, is_imported};
 use crate::StoreError;
 
 const FORMAT: &str = "wink-run";
 const VERSION: u64 = 1;
+/// A blob that marks a run as imported. It is never exported.
+const IMPORTED: &[u8] = b"wink: this run was imported";
 const MAX_LINE: u64 = 256 << 20;
 /// An import is one append, so all of it is in memory at once.
 const MAX_TOTAL: u64 = 4 << 30;
@@ -64,6 +66,9 @@ struct Header {
     parent: Option<RunId>,
     records: u64,
     blobs: u64,
+    /// How many runs below it follow, each with a header of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    descendants: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]

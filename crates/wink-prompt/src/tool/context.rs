@@ -43,6 +43,7 @@ struct Call {
     idempotency_key: String,
     spawn_blocking: fn(Job),
     over: AtomicBool,
+    failed: AtomicBool,
     prompt: Option<Bound>,
     resources: Scope,
     deadline: Option<Deadline>,
@@ -66,7 +67,7 @@ impl Context {
             run: None,
             idempotency_key: String::new(),
             spawn_blocking: |job| job(),
-            over: AtomicBool::new(false),
+            over: AtomicBool::new(false), failed: AtomicBool::new(false),
             prompt: None,
             resources: Scope::default(),
             deadline: None,
@@ -166,6 +167,18 @@ impl Context {
         // The job is dropped unrun only when the runtime is shutting down.
         let result = receiver.await.unwrap_or_else(|_| Err(Box::new("the runtime shut down")));
         result.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    /// Says that the call ran a command which failed. Even if the call commits, it then meets no
+    /// policy or check that requires a success, and takes back the tool's earlier ones.
+    pub fn report_failure(&self) {
+        self.0.failed.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether a failure was [reported](Self::report_failure).
+    #[doc(hidden)]
+    pub fn has_failed(&self) -> bool {
+        self.0.failed.load(Ordering::Relaxed)
     }
 
     /// Marks the call as [over](Self::is_cancelled), and closes its per-call resources.

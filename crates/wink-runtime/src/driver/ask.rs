@@ -1,26 +1,31 @@
 //! Getting the next reply, and compacting the conversation so that the request fits.
 
-use wink_core::{ModelError, ModelErrorKind, ModelEvent, Reply};
+use wink_core::{ModelError, ModelErrorKind, ModelEvent, Reply, Usage};
 use wink_session::events::{Compacted, ModelReplied, StepStarted, TextStreamed};
 
 use super::Driver;
-use crate::RunError;
+
 use crate::compaction::{Cause, Plan, Summariser, plan};
 use crate::journal::Entry;
+use crate::metered::estimate;
+use crate::{ErrorKind, RunError};
 
 /// How often one step may be compacted and sent again after the provider finds it too long.
 const MAX_OVERFLOWS: u32 = 3;
+/// How many steps a run takes for one message from its caller, if nothing else limits it.
+const DEFAULT_MAX_STEPS: u32 = 200;
 
 impl Driver<'_> {
     pub(super) async fn ask(&mut self) -> Result<(), RunError> {
-        let step = self.state.machine.steps() + 1;
+        self.check_default_limit()?;
+let step = self.state.machine.steps() + 1;
         self.interrupt.guard(async { self.meter.budget.begin_step() }).await??;
         self.state.session.publish(&StepStarted::new(step));
         if self.seat.is_none() && !self.state.machine.window().is_freshly_compacted() {
             self.compact(Cause::Routine).await?;
         }
         let mut overflows = 0;
-        let reply = loop {
+        let mut reply = loop {
             let error = match self.request(step).await? {
                 Ok(reply) => break reply,
                 Err(error) => error,
@@ -33,7 +38,11 @@ impl Driver<'_> {
                 return Err(error.into());
             }
         };
-        self.meter.count(&reply);
+        // A harness may report a whole turn at its end.
+if self.seat.is_none() || self.journal.summary().usage.total() == 0 {
+estimate(&mut reply, || self.state.machine.window().tokens());
+}
+self.meter.count(&reply);
         self.meter.paid().clear();
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
@@ -45,15 +54,29 @@ impl Driver<'_> {
         Ok(())
     }
 
+    fn check_default_limit(&self) -> Result<(), RunError> {
+        let is_limited = || self.options.last_step.is_some() || self.meter.budget.is_limited();
+        if self.state.machine.steps_in_turn() < DEFAULT_MAX_STEPS || is_limited() {
+            return Ok(());
+        }
+        let message = format!(
+            "the run has no limits, and took {DEFAULT_MAX_STEPS} steps without an answer: resume it \
+             for as many again, or set `max_steps`"
+        );
+        Err(RunError::new(ErrorKind::Budget, message))
+    }
+
     async fn request(&mut self, step: u32) -> Result<Result<Reply, ModelError>, RunError> {
         let (meter, session) = (&self.meter, &self.state.session);
         let deadline = self.interrupt.deadline().cloned();
         let mut request = self.state.machine.request(self.rules);
         request.deadline = deadline.as_ref();
-        let on_event = |event| match event {
+        let mut billed = Usage::default();
+let on_event = |event| match event {
             ModelEvent::Text(text) => session.publish(&TextStreamed::new(text)),
             ModelEvent::Retrying(retry) => {
-                let wait_ms = retry.wait.as_millis();
+                billed = retry.error.usage();
+let wait_ms = retry.wait.as_millis();
                 tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
                 session.publish(&retry);
             }
@@ -67,8 +90,16 @@ impl Driver<'_> {
             };
             Reply::collect(stream, on_event).await
         };
-        self.interrupt.guard(reply).await
-    }
+        let replied = self.interrupt.guard(reply).await;
+let billed = match &replied {
+Ok(Ok(_)) => Usage::default(),
+Ok(Err(error)) => error.usage(),
+Err(_) => billed,
+};
+if let Some(failure) = self.meter.count_failure(None, billed) {
+self.record(Entry::ModelConsulted(failure)).await?;
+}
+replied }
 
     /// Gives `None` if there is no need, or nothing to gain.
     pub(crate) async fn compact(&mut self, cause: Cause) -> Result<Option<Compacted>, RunError> {

@@ -27,7 +27,8 @@ const MAX_CONCURRENT_CALLS: usize = 16;
 pub(super) struct Attempt {
     pub(super) result: Result<Content, ToolError>,
     pub(super) unrun: Option<Unrun>,
-    pub(super) events: Transaction,
+    pub(super) command_failed: bool,
+pub(super) events: Transaction,
     pub(super) files: ChangeSet,
     pub(super) elapsed: Duration,
     pub(super) traced: Operation,
@@ -202,6 +203,6 @@ async fn attempt(
         }
         Err((unrun, why)) => (Err(ToolError::new(why)), Some(unrun)),
     };
-    let (events, files) = context.finish();
-    Attempt { result, unrun, events, files, elapsed: clock.now().since(started), traced }
+    let (command_failed, (events, files)) = (context.has_failed(), context.finish());
+    Attempt { result, unrun, command_failed, events, files, elapsed: clock.now().since(started), traced }
 }

@@ -19,7 +19,7 @@ impl Driver<'_> {
         call: &ToolCall,
         attempt: Attempt,
     ) -> Result<(), RunError> {
-        let Attempt { mut result, unrun, mut events, mut files, elapsed, traced } = attempt;
+        let Attempt { mut result, unrun, command_failed, mut events, mut files, elapsed, traced } = attempt;
         if let Err(refusal) = events.rebase(&self.state.session.snapshot()) {
             result = result.and(Err(refusal.into()));
         }
@@ -51,13 +51,12 @@ impl Driver<'_> {
                 .filter(|_| self.rules.limits.max_repeats < u32::MAX),
             content,
             elapsed_ms: millis(elapsed),
-            fatal,
-            events: events.events().cloned().collect(),
+            fatal, command_failed, events: events.events().cloned().collect(),
             changes: files.manifest(),
             ..ToolFinished::default()
         };
         traced.tool_finished(&finished);
-        let (invoked, now) = (finished.invoked(step, call), self.clock.now());
+        let (invoked, now) = (finished.invoked(&self.state.machine, call), self.clock.now());
         if self.state.may_have_news() {
             let (state, spent) =
                 (self.foresee(&events, &invoked), (&self.journal.ledger, &self.meter.budget));

@@ -89,7 +89,7 @@ impl Driver<'_> {
             let spent = ChildSpent::of(child);
             let more = spent.since(self.journal.ledger.children.get(&child.id));
             self.meter.budget.spend_steps(more.steps);
-            self.meter.budget.spend(more.usage);
+            self.meter.budget.spend(more.usage + more.estimated_usage);
             self.meter.budget.spend_usd(more.cost_usd);
             self.count(spent).await?;
         }

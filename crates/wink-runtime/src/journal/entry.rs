@@ -117,6 +117,9 @@ pub(crate) struct MessageAdded {
     /// Whether the next reply is to be the answer, so that no tool may be called.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) wants_answer: bool,
+    /// The model is made to answer, since it was getting nowhere.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_forced: bool,
     /// The only tools that may be called until the caller's next message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) allowed_tools: Option<Vec<String>>,
@@ -125,7 +128,7 @@ pub(crate) struct MessageAdded {
 impl MessageAdded {
     pub(crate) fn from_user(content: Content, allowed_tools: Option<Vec<String>>) -> Self {
         let purpose = Purpose::User;
-        Self { purpose, content, shows_schema: false, wants_answer: false, allowed_tools }
+        Self { purpose, content, shows_schema: false, wants_answer: false, is_forced: false, allowed_tools }
     }
 }
 
@@ -209,6 +212,9 @@ pub(crate) struct ToolFinished {
     /// Whether the failure ends the run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) fatal: bool,
+    /// It ran a command that failed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) command_failed: bool,
     /// If the call failed, these reach only log slices.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) events: Vec<StoredEvent>,

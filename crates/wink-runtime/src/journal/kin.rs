@@ -8,7 +8,8 @@ use wink_core::{RunId, Usage};
 use wink_fs::Manifest;
 use wink_prompt::Narrowing;
 
-use crate::Summary;
+use crate::summary::is_zero;
+use crate::{ErrorKind, Summary};
 
 /// Whose child a run is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,13 +27,17 @@ pub(crate) struct ChildSpent {
     pub(crate) run: RunId,
     pub(crate) steps: u32,
     pub(crate) usage: Usage,
-    pub(crate) cost_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+pub(crate) estimated_usage: Usage,
+pub(crate) cost_usd: Option<f64>,
+#[serde(default, skip_serializing_if = "Option::is_none")]
+pub(crate) cut_short: Option<ErrorKind>,
 }
 
 impl ChildSpent {
     pub(crate) fn of(child: &Summary) -> Self {
         let steps = child.steps.saturating_add(child.child_steps);
-        Self { run: child.id.clone(), steps, usage: child.usage, cost_usd: child.cost_usd }
+        Self { run: child.id.clone(), steps, usage: child.usage, estimated_usage: child.estimated_usage, cut_short: child.cut_short, cost_usd: child.cost_usd }
     }
 
     /// What it adds to an `earlier` record.
@@ -41,7 +46,7 @@ impl ChildSpent {
         Self {
             run: self.run.clone(),
             steps: self.steps.saturating_sub(earlier.steps),
-            usage: self.usage.since(earlier.usage),
+            usage: self.usage.since(earlier.usage), estimated_usage: self.estimated_usage.since(earlier.estimated_usage), cut_short: self.cut_short,
             cost_usd: self.cost_usd.map(|usd| usd - earlier.cost_usd.unwrap_or(usd)),
         }
     }

@@ -7,6 +7,7 @@
 use serde_json::Value;
 use wink_core::{Content, Limits, Request, ToolChoice};
 
+use super::written_call::is_written_call;
 use super::{Machine, Phase, followed_by};
 use crate::journal::{Entry, MessageAdded, Purpose, ToolFinished, Unrun};
 use crate::{ErrorKind, RunError, wording};
@@ -56,7 +57,8 @@ impl Machine {
         let max_repeats = rules.limits.max_repeats.max(1);
         match &self.phase {
             Phase::Doomed(error) => Action::End(error.clone()),
-            Phase::Answered(text) => Action::Judge(text),
+            Phase::Answered(text) if !self.is_last_turn && is_written_call(text, self.tools(), rules.schema.is_some()) => self.retry(rules),
+Phase::Answered(text) => Action::Judge(text),
             Phase::Calling { .. } => Action::Call,
             Phase::CutOff(Some(_)) if self.pieces.len() < rules.max_resumptions as usize => {
                 Action::Tell(message(Purpose::Resume, wording::GO_ON.into(), None, true))
@@ -73,7 +75,7 @@ impl Machine {
             }
             Phase::Asking if !self.wants_answer && self.repeated_steps == max_repeats => {
                 let text = format!("{} {}", wording::REPEATING, wording::ANSWER_NOW);
-                self.conclude(Purpose::Conclude, &text, rules)
+                self.force(Purpose::Conclude, &text, rules)
             }
             Phase::Asking => Action::Ask,
         }
@@ -159,16 +161,27 @@ impl Machine {
     fn retry(&self, rules: Rules<'_>) -> Action<'static> {
         let (text, fault) = match self.phase {
             Phase::CutOff(_) => (wording::CUT_OFF, "the reply was cut off by the output limit"),
-            _ => (wording::EMPTY, "the reply is empty"),
+            Phase::Answered(_) => {
+let text = if self.wants_answer { wording::ANSWER_NOW } else { wording::WRITTEN_CALL };
+(text, "the reply is a tool call written as text: check the server's tool parser")
+}
+_ => (wording::EMPTY, "the reply is empty"),
         };
         match self.phase {
             _ if self.retries >= rules.max_repairs => give_up(self.retries, fault),
             // An empty reply is often a garbled call that the server dropped, so tools go next.
             Phase::Empty if self.retries > 0 => {
-                self.conclude(Purpose::Retry, wording::ANSWER_NOW, rules)
+                self.force(Purpose::Retry, wording::ANSWER_NOW, rules)
             }
             _ => Action::Tell(message(Purpose::Retry, text.into(), None, self.wants_answer)),
         }
+    }
+
+    /// Takes the tools from a model that is getting nowhere.
+    fn force(&self, purpose: Purpose, text: &str, rules: Rules<'_>) -> Action<'static> {
+        let schema = rules.schema.filter(|_| !self.schema_shown);
+        let is_forced = !self.tools().is_empty();
+        Action::Tell(MessageAdded { is_forced, ..message(purpose, text.into(), schema, true) })
     }
 
     fn conclude(&self, purpose: Purpose, text: &str, rules: Rules<'_>) -> Action<'static> {
@@ -191,8 +204,7 @@ fn message(
         purpose,
         content,
         shows_schema: schema.is_some(),
-        wants_answer,
-        allowed_tools: None,
+        wants_answer, is_forced: false, allowed_tools: None,
     }
 }
 

@@ -11,7 +11,7 @@ const MAX_PAUSES: u32 = 50;
 
 impl Machine {
     pub(super) fn apply_message(&mut self, message: MessageAdded) {
-        let MessageAdded { purpose, content, shows_schema, wants_answer, allowed_tools } = message;
+        let MessageAdded { purpose, content, shows_schema, wants_answer, allowed_tools, .. } = message;
         self.repairs += u32::from(purpose == Purpose::Repair);
         self.retries += u32::from(purpose == Purpose::Retry);
         self.continuations += u32::from(purpose == Purpose::Continue);
@@ -29,15 +29,17 @@ impl Machine {
         (self.phase, self.wants_answer) = (Phase::Asking, wants_answer);
         if matches!(purpose, Purpose::Request | Purpose::User) {
             (self.allowed, self.continuations, self.retries) = (allowed_tools, 0, 0);
-            self.window.note_request(&content);
+            self.steps_in_turn = 0;
+self.window.note_request(&content);
         }
         self.window.push(Message::User(content));
     }
 
     pub(super) fn apply_reply(&mut self, mut reply: Reply) {
         self.steps += 1;
+self.steps_in_turn += 1;
         self.questions.clear();
-        self.window.measure(reply.usage);
+        self.window.measure(reply.usage.map(|usage| usage.since(reply.failed_usage)));
         if self.is_last_turn {
             reply.parts.retain(|part| !matches!(part, ReplyPart::Call(_)));
             if reply.text().trim().is_empty() {

@@ -6,11 +6,12 @@
 mod decide;
 mod fold;
 mod window;
+mod written_call;
 
 use wink_core::{Content, Effect, Part, ToolCall, ToolSpec};
 
 pub(crate) use self::decide::{Action, Rules};
-pub(crate) use self::window::Window;
+pub(crate) use self::window::{BYTES_PER_TOKEN, Window};
 use crate::journal::{Entry, ToolStarted};
 use crate::{ErrorKind, RunError};
 
@@ -25,6 +26,8 @@ pub(crate) struct Machine {
     questions: Vec<usize>,
     phase: Phase,
     steps: u32,
+    /// The steps since the caller last spoke, or the run last stopped at a limit.
+    steps_in_turn: u32,
     /// Whether the latest message asked for the answer, so that no tool may be called.
     wants_answer: bool,
     /// Whether the next reply ends the run, whatever it holds.
@@ -101,6 +104,8 @@ impl Machine {
         self.is_last_turn
     }
 
+    pub(crate) fn steps_in_turn(&self) -> u32 { self.steps_in_turn }
+
     pub(crate) fn steps(&self) -> u32 {
         self.steps
     }
@@ -138,7 +143,8 @@ impl Machine {
             }
             // The parent may yet retry the call, so the fork must not.
             Entry::RunForked(_) => self.intent.iter_mut().for_each(|i| i.effect = Effect::External),
-            Entry::RunEnded(_) => {
+            Entry::RunEnded(ended) => {
+if ended.error.is_some_and(|error| error.kind == ErrorKind::Budget) { self.steps_in_turn = 0; }
                 // Once the provider's fault has been reported, a resumption asks again.
                 if matches!(&self.phase, Phase::Doomed(error) if error.kind == ErrorKind::Provider)
                 {

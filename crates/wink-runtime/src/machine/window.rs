@@ -7,7 +7,7 @@ use wink_core::{Content, History, Message, Part, ReplyPart, ToolResult, ToolSpec
 use crate::journal::HistoryCompacted;
 use crate::wording;
 
-const BYTES_PER_TOKEN: u64 = 4;
+pub(crate) const BYTES_PER_TOKEN: u64 = 4;
 /// What an image and the framing of a message count for.
 const IMAGE_BYTES: u64 = 6000;
 const FRAME_BYTES: u64 = 32;

@@ -67,12 +67,12 @@ pub(crate) struct Options {
 }
 
 impl<O> Run<O> {
-    pub(crate) fn new(
-        runner: Runner,
+    pub(crate) fn new( mut runner: Runner,
         agent: Agent<O>,
         bound: Option<Result<Bound, ParamError>>,
     ) -> Self {
-        let resources = agent.prompt().resources().clone();
+        runner.clock = runner.clock.steady().unwrap_or(runner.clock);
+let resources = agent.prompt().resources().clone();
         Self { runner, agent, options: Options { bound, resources, ..Options::default() } }
     }
 

@@ -1,5 +1,6 @@
 //! Taking up a stored run: to go on with it, to give its result again, or to compact it.
 
+use serde_json::json;
 use wink_core::{Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_journal::Claim;
@@ -8,6 +9,7 @@ use wink_session::events::Compacted;
 
 use super::Run;
 use super::launch::outcome;
+use crate::catalogue::CANCELLED_WITH_PARENT;
 use crate::compaction::Cause;
 use crate::journal::{Entry, Journal, Ledger, Purpose, Recorded, RunEnded, Writer};
 use crate::state::State;
@@ -28,9 +30,15 @@ impl<O: Send> Run<O> {
         let message = options.message.clone().filter(|_| options.turn.is_none_or(is_due));
         let parts = self.changes_since(&writer.ledger);
         let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
-        let stays_cancelled = options.heeds_cancel && summary.cause() == Some(ErrorKind::Cancelled);
+        let cancel = summary.error.as_ref().filter(|error| error.kind == ErrorKind::Cancelled);
+let stays_cancelled = cancel.is_some_and(|error| {
+options.heeds_cancel || options.tie.is_some() && error.message != CANCELLED_WITH_PARENT
+});
         if stays_cancelled || options.is_dismissed || !summary.is_resumable() && message.is_none() {
-            // Its folder may be gone, which takes nothing from its result.
+            if !parts.is_empty() && summary.status == Status::Completed && !self.accepts_stage(&id).await? {
+return Err(changed());
+}
+// Its folder may be gone, which takes nothing from its result.
             let (state, _) =
                 self.restore(journal, self.reopen(&writer).unwrap_or_default()).await?;
             let output = match state.machine.answer() {
@@ -66,6 +74,21 @@ impl<O: Send> Run<O> {
 }
 
 impl<O> Run<O> {
+    /// Whether a result stands although its agent has changed since. That of a stage would go into
+    /// new work, so it takes the caller's word, which the flow then keeps.
+    async fn accepts_stage(&self, id: &RunId) -> Result<bool, StartError> {
+        let stage = self.options.tie.as_ref().filter(|tie| tie.descent.narrowing.is_none());
+        let Some(flow) = stage.map(|tie| &tie.parent) else { return Ok(true) };
+        let (note, agent) = (format!("accepted/{id}"), json!(*self.agent.fingerprint));
+        if flow.noted(&note).as_ref() == Some(&agent) {
+            return Ok(true);
+        }
+        if self.options.accepts_changes {
+            flow.note(&note, agent, false).await.map_err(StartError::Failed)?;
+        }
+        Ok(self.options.accepts_changes)
+    }
+
     pub(super) async fn compact_stored(&self, id: RunId) -> Result<Option<Compacted>, StartError> {
         let (mut writer, journal) = Writer::claim(self.runner.store(), Claim::new(id)).await?;
         let (state, _) = self.restore(journal, Workspace::new()).await?;

@@ -1,5 +1,6 @@
 //! Reading a run back, with neither its definition nor its host folder.
 
+mod applied;
 mod steps;
 
 use serde_json::{Map, Value};
@@ -27,6 +28,7 @@ pub struct StoredRun {
     calls: Vec<StoredCall>,
     changes: ChangeSet,
     commits: Vec<ChangeSet>,
+    applied: Option<Value>,
     /// Those of each record, and whether it committed.
     events: Vec<(Vec<StoredEvent>, bool)>,
 }
@@ -51,7 +53,7 @@ impl StoredRun {
             replies: Vec::new(),
             calls: Vec::new(),
             changes: ChangeSet::default(),
-            commits: Vec::new(),
+            commits: Vec::new(), applied: None,
             events: Vec::new(),
         };
         let workspace = Workspace::new();
@@ -73,7 +75,8 @@ impl StoredRun {
         };
         match (&entry, self.machine.pending().first()) {
             (Entry::RunStarted(started), _) => self.latest_labels.clone_from(&started.terms.labels),
-            (Entry::RunResumed(terms), _) => self.latest_labels.clone_from(&terms.labels),
+            (Entry::FlowNoted(note), _) if note.name == applied::APPLIED => { self.applied = Some(note.value.clone()); }
+(Entry::RunResumed(terms), _) => self.latest_labels.clone_from(&terms.labels),
             (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
             (Entry::ModelConsulted(consulted), _) => {
                 note(None, Some(consulted.request), &consulted.reply);

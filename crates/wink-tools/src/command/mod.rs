@@ -217,7 +217,8 @@ impl Tool for HostCommand {
                     self.time_limit()
                 ),
             };
-            let (stderr, stdout) = (stderr.to_string(), stdout.to_string());
+            context.report_failure();
+let (stderr, stdout) = (stderr.to_string(), stdout.to_string());
             Err(with_streams(message, [("stderr", &stderr), ("stdout", &stdout)]).into())
         })
     }

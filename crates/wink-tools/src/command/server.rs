@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
@@ -12,6 +11,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::secrets::Secrets;
+use super::warden;
 
 /// How long each step of ending a server may take.
 pub const GRACE: Duration = Duration::from_secs(1);
@@ -19,19 +19,6 @@ pub const GRACE: Duration = Duration::from_secs(1);
 /// Far more than is ever quoted, so that a secret which is cut in two here is not.
 const STDERR_BYTES: usize = 64 << 10;
 
-/// Leads the server's process group. A line asks the group to end, and the end of input kills it.
-/// The kernel closes that input however we exit, even by `SIGKILL`. Where there is a `/proc`,
-/// processes that have left the group are found by the mark in their environment.
-const WARDEN: &str = r#"trap '' HUP TERM TTIN TTOU
-read x && kill -s TERM 0 && read x
-for round in 1 2 3; do
-    marked=$(grep -lszxF "$1" /proc/[0-9]*/environ | cut -d/ -f3)
-    [ -n "$marked" ] || break
-    kill -s KILL $marked
-done
-kill -s KILL 0"#;
-
-const MARK: &str = "WINK_WARDEN";
 
 /// Dropping it kills the group.
 #[derive(Debug)]
@@ -48,25 +35,13 @@ impl Process {
     ///
     /// Fails if it cannot be started.
     pub fn start(mut command: Command) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
-        static STARTED: AtomicU64 = AtomicU64::new(0);
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let count = STARTED.fetch_add(1, Ordering::Relaxed);
-        let mark = format!("{}-{count}-{now}", std::process::id());
-        let warden = Command::new("/bin/sh")
-            .args(["-c", WARDEN, "warden", &format!("{MARK}={mark}")])
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
-        let group = warden.id().and_then(|id| id.try_into().ok()).ok_or(io::ErrorKind::Other)?;
-        let mut server = command
-            .env(MARK, mark)
+        let warden = warden::watch(&mut command)?;
+let mut server = command
+            
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
-            .process_group(group)
+            
             .kill_on_drop(true)
             .spawn()?;
         let pipes =

@@ -1,4 +1,4 @@
-//! Policies that go by how often each tool has succeeded.
+//! Policies that go by how often each tool was called, and how that went.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -11,7 +11,7 @@ use wink_session::{Reducers, Slice, Snapshot, Stored};
 use crate::files::counted;
 use crate::names::{owned, quoted};
 
-/// The successful calls of each tool.
+/// The successful calls of each tool, since its command last failed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Tally(BTreeMap<String, usize>);
 
@@ -19,25 +19,48 @@ impl Stored for Tally {
     const NAME: &'static str = "wink.tool_tally";
 }
 
+/// The calls of each tool that committed, or began to act outside.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Counted(BTreeMap<String, usize>);
+
+impl Stored for Counted {
+    const NAME: &'static str = "wink.counted_calls";
+}
+
 static TALLY: LazyLock<Reducers> = LazyLock::new(|| {
     Reducers::new().on(|slice: &mut Slice<Tally>, call: &ToolInvoked| {
-        if call.ok {
+        if call.ok || call.command_failed {
             let mut tally = slice.latest().cloned().unwrap_or_default();
-            *tally.0.entry(call.name.clone()).or_default() += 1;
+            let count = tally.0.entry(call.name.clone()).or_default();
+            *count = call.successes_after(*count);
             slice.set(tally);
         }
         Ok(())
     })
 });
 
-/// The run's own, and those of `others`.
-fn successes<'a>(
-    state: &'a Snapshot,
-    others: impl Iterator<Item = &'a CallsElsewhere>,
-    tool: &str,
-) -> usize {
-    let own = state.latest::<Tally>().map(|tally| &tally.0);
-    others.map(|calls| &calls.counts).chain(own).filter_map(|tally| tally.get(tool)).sum()
+static COUNTED: LazyLock<Reducers> = LazyLock::new(|| {
+    Reducers::new().on(|slice: &mut Slice<Counted>, call: &ToolInvoked| {
+        if call.is_counted() {
+            let mut counted = slice.latest().cloned().unwrap_or_default();
+            *counted.0.entry(call.name.clone()).or_default() += 1;
+            slice.set(counted);
+        }
+        Ok(())
+    })
+});
+
+/// The run's own last word on `tool` outranks what its parent or its helpers did.
+fn has_succeeded(state: &Snapshot, tool: &str) -> bool {
+    let own = state.latest::<Tally>().and_then(|tally| tally.0.get(tool).copied());
+    let others = state.slice::<WorkElsewhere>();
+    own.unwrap_or_else(|| others.iter().filter_map(|work| work.0.counts.get(tool)).sum()) > 0
+}
+
+fn calls(state: &Snapshot, tool: &str) -> usize {
+    let own = state.latest::<Counted>().map(|counted| &counted.0);
+    let others = state.slice::<CallsElsewhere>();
+    others.iter().map(|calls| &calls.counts).chain(own).filter_map(|it| it.get(tool)).sum()
 }
 
 /// Denies a tool until others have succeeded.
@@ -59,11 +82,8 @@ impl SequentialDependency {
 
 impl Policy for SequentialDependency {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
-        let others = call.state.slice::<WorkElsewhere>();
-        let is_missing =
-            |tool: &&String| successes(call.state, others.iter().map(|work| &work.0), tool) == 0;
-        let missing = self.prerequisites.iter().filter(is_missing);
-        let missing = quoted(missing, " and ");
+        let missing = self.prerequisites.iter().filter(|tool| !has_succeeded(call.state, tool));
+let missing = quoted(missing, " and ");
         if missing.is_empty() || !self.applies_to(call.tool) {
             return Ok(());
         }
@@ -86,7 +106,7 @@ impl Policy for SequentialDependency {
     }
 }
 
-/// Denies a tool that has succeeded often enough.
+/// Denies a tool that has been called often enough.
 #[derive(Clone, Debug)]
 pub struct CallLimit {
     tool: String,
@@ -94,7 +114,8 @@ pub struct CallLimit {
 }
 
 impl CallLimit {
-    /// `tool` may succeed `max` times in a run. Failed and denied calls are not counted.
+    /// `tool` may be called `max` times in a run. Denied calls are not counted, nor those that were
+    /// rolled back. An external call counts once it has started, even if it failed or is in doubt.
     pub fn new(tool: impl Into<String>, max: usize) -> Self {
         Self { tool: tool.into(), max }
     }
@@ -102,8 +123,7 @@ impl CallLimit {
 
 impl Policy for CallLimit {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
-        let others = call.state.slice::<CallsElsewhere>();
-        if successes(call.state, others.iter(), &self.tool) < self.max
+        if calls(call.state, &self.tool) < self.max
             || !self.applies_to(call.tool)
         {
             return Ok(());
@@ -123,10 +143,9 @@ impl Policy for CallLimit {
     }
 
     fn reducers(&self) -> Reducers {
-        TALLY.clone()
-    }
+        COUNTED.clone() }
 
-    fn limits_calls(&self) -> bool {
+fn limits_calls(&self) -> bool {
         true
     }
 }

@@ -123,7 +123,10 @@ impl Tool for Sandboxed {
             let discarded = (self.effect() == Effect::ReadOnly).then(|| context.workspace().fork());
             let workspace = discarded.as_ref().unwrap_or(context.workspace());
             let report = self.shell.run(&site, workspace, invocation).await?;
-            match report.ending {
+            if report.ending != Ending::Exited(0) {
+ context.report_failure();
+}
+match report.ending {
                 Ending::Exited(_) => Ok(ToolOutput::new(report.to_string())),
                 _ => Err(report.to_string().into()),
             }

@@ -1,0 +1,85 @@
+//! Deleting runs, with their children.
+
+use std::collections::HashSet;
+
+use wink_core::RunId;
+use wink_journal::{Query, Store, StoreError};
+
+use crate::catalogue::{descendants, listing};
+use crate::{ReadError, Status, StoredRun, Summary, find_run, list_runs};
+
+/// Deletes a run and its children, but not its forks, and gives their ids. The run itself goes
+/// last, so a deletion that was cut short can be repeated.
+///
+/// # Errors
+///
+/// Fails if there is no such run, it is running, or it is a child that its parent still needs.
+pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, ReadError> {
+    if listing(store, id).await.is_ok_and(|listing| listing.is_held) {
+        return Err(StoreError::Held(id.clone()).into());
+    }
+    if let Ok(run) = find_run(store, id).await
+        && let Some(parent) = run.child_of()
+        && find_run(store, parent).await.is_ok_and(|parent| parent.is_resumable())
+    {
+        return Err(ReadError::Needed { run: id.clone(), parent: parent.clone() });
+    }
+    let children = descendants(store, id).await?.into_iter().map(|child| child.id);
+    let (tree, mut deleted) = (std::iter::once(id.clone()).chain(children), Vec::new());
+    for run in tree.rev() {
+        match store.delete(&run).await {
+            Ok(()) => deleted.push(run),
+            Err(StoreError::NotFound(_)) if run != *id || !deleted.is_empty() => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    deleted.reverse();
+    Ok(deleted)
+}
+
+/// Whether deleting a run would drop file changes that were never applied. Those of a run that
+/// has not completed may still lie with its children.
+///
+/// # Errors
+///
+/// Fails if it or a child cannot be read.
+pub async fn has_unapplied_work(store: &dyn Store, id: &RunId) -> Result<bool, ReadError> {
+    let run = StoredRun::load(store, id).await?;
+    if run.changes().changes_files() || run.summary().status == Status::Completed {
+        return Ok(!run.is_applied());
+    }
+    for child in descendants(store, id).await? {
+        if !StoredRun::load(store, &child.id).await?.is_applied() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Deletes the runs that `is_unwanted` picks, with their children, and gives their ids. It spares
+/// those that are running, cannot be read or have [unapplied work](has_unapplied_work). A child
+/// goes only with its parent.
+///
+/// # Errors
+///
+/// Fails if the store does.
+pub async fn prune(
+    store: &dyn Store,
+    mut is_unwanted: impl FnMut(&Summary) -> bool,
+) -> Result<Vec<RunId>, ReadError> {
+    let mut deleted = Vec::new();
+    let runs: Vec<_> = list_runs(store, Query::default()).await?.into_iter().flatten().collect();
+    let ids: HashSet<_> = runs.iter().map(|run| &run.id).collect();
+    let is_needed = |run: &Summary| run.child_of().is_some_and(|parent| ids.contains(parent));
+    for run in runs.iter().filter(|run| !is_needed(run) && is_unwanted(run)) {
+        if has_unapplied_work(store, &run.id).await.unwrap_or(true) {
+            continue;
+        }
+        match delete_run(store, &run.id).await {
+            Ok(gone) => deleted.extend(gone),
+            Err(ReadError::Store(StoreError::Held(_) | StoreError::NotFound(_))) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(deleted)
+}
