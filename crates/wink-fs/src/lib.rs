@@ -24,6 +24,7 @@ compile_error!(
 );
 
 mod base;
+mod brackets;
 mod change;
 mod entry;
 mod error;
@@ -46,6 +47,7 @@ mod view;
 mod workspace;
 mod write;
 
+pub use brackets::with_literal_brackets;
 pub use change::{ChangeKind, ChangeSet, FileChange};
 pub use entry::{Entry, EntryKind, FileReader};
 pub use error::{FsError, FsErrorKind};

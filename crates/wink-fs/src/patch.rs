@@ -19,14 +19,14 @@ impl ChangeSet {
         let mut patch = Patch::default();
         let in_repository = host::paths_in_repository(self);
         for (index, file) in self.files().enumerate() {
-            let path = in_repository.as_ref().map_or(file.path(), |paths| &paths[index]);
+            let name = in_repository.as_ref().map_or(file.path(), |all| &all[index]);
             match (file.before(), file.after()) {
                 // Git has no form for a change of type but a deletion and an addition.
                 (Some(before), Some(after)) if before.is_link() != after.is_link() => {
-                    patch.file(path, Some(before), None);
-                    patch.file(path, None, Some(after));
+                    patch.file(name, Some(before), None);
+                    patch.file(name, None, Some(after));
                 }
-                (before, after) => patch.file(path, before, after),
+                (before, after) => patch.file(name, before, after),
             }
         }
         patch.0

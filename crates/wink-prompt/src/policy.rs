@@ -62,6 +62,16 @@ pub trait Policy: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// Given the names of all the prompt's tools, when it is built.
+    ///
+    /// # Errors
+    ///
+    /// Says why the policy could not take effect, and what to change.
+    fn check_tools(&self, tools: &[&str]) -> Result<(), String> {
+        let _ = tools;
+        Ok(())
+    }
+
     /// Whether a call can use up what would allow another. If so, a run's children take turns, so
     /// that each starts from what the last one did.
     fn limits_calls(&self) -> bool {

@@ -137,7 +137,9 @@ impl Verification {
         let required = || checks.iter().filter(|check| check.required);
         let first = |status| required().find(|check| check.status == status);
         let decisive = first(Fail).or(first(Blocked));
-        let result = decisive.map_or(Pass, |check| check.status);
+        let is_empty = required().next().is_none();
+let result = decisive.map_or(if is_empty { Blocked } else { Pass }, |check| check.status);
+let otherwise = if is_empty { "Add a required check to the contract." } else { "None." };
         let with = |statuses: &'static [CheckStatus]| {
             checks.iter().filter(|check| statuses.contains(&check.status))
         };
@@ -152,7 +154,7 @@ impl Verification {
             remaining: with(&[Fail, Blocked, Skipped])
                 .map(|it| if it.status == Skipped { it.to_string() } else { it.label() })
                 .collect(),
-            next_action: decisive.and_then(|it| it.next_action.clone()).unwrap_or("None.".into()),
+            next_action: decisive.and_then(|it| it.next_action.clone()).unwrap_or(otherwise.into()),
         };
         let (contract, platform) = (secrets::hide(&contract.origin()), platform.to_owned());
         let (timestamp, surface) = (files::now(), "cli".to_owned());
@@ -166,6 +168,12 @@ impl Verification {
 
     pub(crate) fn stands(&self, run: &Summary) -> bool {
         self.result != CheckStatus::Pass || run.status == Status::Completed
+    }
+
+    /// Whether no check was required. Such a verification is blocked, and its run completes as
+    /// unverified.
+    pub fn proves_nothing(&self) -> bool {
+        self.checks.iter().all(|check| !check.required)
     }
 
     /// The required checks that did not pass.

@@ -18,7 +18,7 @@ const PLAN_TOOLS: [&str; 2] = ["planning_setup_plan", "planning_update_step"];
 pub(super) struct Completion {
     plan: Option<Spanned<bool>>,
     files: Vec<String>,
-    tools: Vec<Name>,
+    pub(super) tools: Vec<Name>,
     require: Require,
     max_continuations: Option<u32>,
 }

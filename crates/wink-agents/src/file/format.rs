@@ -176,10 +176,8 @@ pub(super) struct Command {
     pub(super) argv: Spanned<Vec<String>>,
     pub(super) schema: Option<Spanned<Value>>,
     pub(super) effect: Option<CommandEffect>,
-    #[serde(default)]
-    pub(super) sandbox: bool,
-    #[serde(default)]
-    pub(super) approval: bool,
+    pub(super) sandbox: Option<bool>,
+#[serde(default)] pub(super) approval: bool,
     pub(super) timeout_seconds: Option<Seconds>,
     #[serde(default)]
     pub(super) env: BTreeMap<String, String>,

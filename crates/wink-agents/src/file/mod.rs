@@ -7,6 +7,7 @@ mod evaluate;
 mod feedback;
 mod flow;
 mod format;
+mod gates;
 mod harness;
 mod mcp;
 mod mounts;
@@ -182,6 +183,11 @@ impl AgentFile {
     pub fn workspace(&self, root: Option<&Path>) -> Result<Workspace, FileError> {
         if self.stages.is_empty() {
             return mounts::workspace(self, root, &BTreeSet::new());
+        }
+        // Stages hand their files on, so one's gate would miss another's changes.
+        if self.stages.iter().any(|stage| gates::can_stage(&stage.file.document)) {
+            let mut later = self.stages.iter().map(|stage| &stage.file);
+            later.try_for_each(|file| gates::check(&file.document, &file.source))?;
         }
         mounts::of_flow(self, root)
     }

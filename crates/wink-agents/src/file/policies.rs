@@ -20,7 +20,7 @@ use super::tools::check_known;
 pub(super) struct Policies {
     allow: Option<Vec<Name>>,
     approval: Vec<Rule>,
-    requires: BTreeMap<Name, Vec<Name>>,
+    pub(super) requires: BTreeMap<Name, Vec<Name>>,
     max_calls: BTreeMap<Name, usize>,
     write_paths: Option<WritePaths>,
     read_before_write: Option<ReadersAndWriters>,

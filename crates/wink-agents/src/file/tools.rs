@@ -52,7 +52,7 @@ impl<'a> Catalogue<'a> {
             }
             let secrets = document.secret_variables().filter(|v| !table.pass_env.contains(v));
             let command = command(name.get_ref(), table, source)?;
-            let set = if table.sandbox {
+            let set = if table.sandbox == Some(true) {
                 table.pass_env.iter().fold(shell.clone(), Shell::passing_env).command(command)
             } else {
                 let command = command.with_cwd(source.resolve(Path::new(".")));

@@ -20,7 +20,7 @@ pub(super) struct Ignores {
     rules: Vec<Arc<Gitignore>>,
     tracked: Option<Arc<Tracked>>,
     /// The folder is ignored, and is shown only for what is tracked in it.
-    ignores_all: bool,
+    is_within_ignored: bool,
 }
 
 impl Ignores {
@@ -34,7 +34,7 @@ impl Ignores {
 
     fn matches(&self, path: &Path, is_folder: bool) -> bool {
         let mut verdicts = self.rules.iter().rev().map(|rules| rules.matched(path, is_folder));
-        self.ignores_all
+        self.is_within_ignored
             || matches!(verdicts.find(|verdict| !verdict.is_none()), Some(Match::Ignore(_)))
     }
 }
@@ -75,7 +75,7 @@ impl Cache {
         if let Some(repository) = Repository::at(folder) {
             return self.starting(folder, Some(repository));
         }
-        outer.ignores_all = outer.matches(folder, true);
+        outer.is_within_ignored = outer.matches(folder, true);
         outer.rules.extend(self.load(folder, folder.join(".gitignore")));
         outer
     }
@@ -85,7 +85,7 @@ impl Cache {
         let own = files.filter_map(|file| self.load(top, file));
         let rules = self.global(top, repository.as_ref()).into_iter().chain(own).collect();
         let tracked = repository.map(|repository| self.tracked(top, repository));
-        Ignores { rules, tracked, ignores_all: false }
+        Ignores { rules, tracked, is_within_ignored: false }
     }
 
     fn global(&self, top: &Path, repository: Option<&Repository>) -> Option<Arc<Gitignore>> {

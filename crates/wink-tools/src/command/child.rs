@@ -7,10 +7,11 @@ use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::process::Command;
 
 use super::capture::Capture;
+use super::warden;
 
 /// How long output is awaited once the child has exited. Only something that it left running in
 /// the background can keep the pipes open that long.
@@ -33,6 +34,7 @@ impl Drop for Group {
             for leader in descendants(group).into_iter().chain([group]) {
                 // It fails only for a process that leads no group, or one that has exited.
                 _ = kill_process_group(leader, Signal::KILL);
+_ = kill_process(leader, Signal::KILL);
             }
         }
     }
@@ -67,6 +69,23 @@ fn holding(input: &[u8]) -> io::Result<File> {
     file.map_err(|cause| io::Error::other(format!("cannot put its input in TMPDIR: {cause}")))
 }
 
+/// As [`run`], for a program on the host, which must not outlive this process.
+pub(crate) async fn run_watched(
+    mut command: Command,
+    input: &[u8],
+    max_bytes: [usize; 2],
+    timeout: Duration,
+) -> io::Result<Finished> {
+    let mut warden = warden::watch(&mut command)?;
+    let finished = run_in_group(command, input, max_bytes, |_| tokio::time::sleep(timeout)).await?;
+    if finished.status.is_some() {
+        // What it left in the background is meant to stay.
+        warden.start_kill()?;
+    }
+    warden.wait().await?;
+    Ok(finished)
+}
+
 /// Runs `command`, keeping so many bytes of its stdout and its stderr. `patience` is given its
 /// process id, and if the future that it returns ends first, the child is killed.
 pub(crate) async fn run<F: Future<Output = ()>>(
@@ -75,7 +94,14 @@ pub(crate) async fn run<F: Future<Output = ()>>(
     max_bytes: [usize; 2],
     patience: impl FnOnce(u32) -> F,
 ) -> io::Result<Finished> {
-    command.stdin(holding(input)?).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    command.process_group(0);
+run_in_group(command, input, max_bytes, patience).await
+}
+
+async fn run_in_group<F: Future<Output = ()>>(
+mut command: Command, input: &[u8], max_bytes: [usize; 2], patience: impl FnOnce(u32) -> F,
+) -> io::Result<Finished> {
+command.stdin(holding(input)?).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
     let id = child.id().ok_or_else(|| io::Error::other("it has no process id"))?;
     let mut group = Group(pid(id));

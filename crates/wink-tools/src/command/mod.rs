@@ -5,6 +5,7 @@ pub(crate) mod child;
 pub(crate) mod program;
 pub(crate) mod secrets;
 pub(crate) mod server;
+mod warden;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -45,6 +46,11 @@ pub(crate) const PROVIDER_KEYS: [&str; 20] = [
     "XAI_API_KEY",
 ];
 
+/// What a host command inherits by default: who and where the user is, and where toolchains lie.
+const INHERITED: [&str; 21] = [
+"CARGO_HOME","GOPATH","GOROOT","HOME","JAVA_HOME","LANG","LANGUAGE","LC_ALL","LC_CTYPE","LC_MESSAGES","LOGNAME","PATH","RUSTUP_HOME","SHELL","SSL_CERT_DIR","SSL_CERT_FILE","TERM","TMPDIR","TZ","USER","VIRTUAL_ENV",
+];
+
 /// A tool that runs a program, without a shell.
 ///
 /// The arguments of the call go to its stdin as one line of JSON, and its stdout is the result. A
@@ -69,7 +75,8 @@ pub struct HostCommand {
     pub(crate) args: Vec<OsString>,
     pub(crate) cwd: PathBuf,
     env: BTreeMap<OsString, OsString>,
-    withheld: Vec<String>,
+    /// The variables that it gets from this process.
+inherited: Vec<String>,
     pub(crate) effect: Option<Effect>,
     pub(crate) timeout: Option<Duration>,
     examples: Vec<ToolExample>,
@@ -85,7 +92,7 @@ impl HostCommand {
             args: Vec::new(),
             cwd: PathBuf::new(),
             env: BTreeMap::new(),
-            withheld: PROVIDER_KEYS.map(str::to_owned).into(),
+            inherited: INHERITED.map(str::to_owned).into(),
             effect: None,
             timeout: None,
             examples: Vec::new(),
@@ -135,24 +142,24 @@ impl HostCommand {
         self
     }
 
-    /// Lets the program inherit a model provider's key, such as `OPENAI_API_KEY`. It inherits
-    /// every other variable anyway.
+    /// Lets the program inherit a variable. By default it gets only a few that hold no secret,
+    /// such as `PATH`, `HOME` and the locale's.
     pub fn passing_env(mut self, name: &str) -> Self {
-        self.withheld.retain(|key| key != name);
+        self.inherited.push(name.to_owned());
         self
     }
 
-    /// Keeps the program from inheriting another variable that holds a secret.
+    /// Keeps the program from inheriting one of the variables that it gets by default.
     pub fn withholding_env(mut self, name: impl Into<String>) -> Self {
-        self.withheld.push(name.into());
+        let name = name.into();
+        self.inherited.retain(|key| *key != name);
         self
     }
 
     fn command(&self, context: &Context) -> io::Result<Command> {
         let mut command = program::command_in(&self.cwd, &self.program)?;
-        for key in &self.withheld {
-            command.env_remove(key);
-        }
+        let values = self.inherited.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+command.env_clear().envs(values);
         command.args(&self.args).envs(self.variables(context));
         Ok(command)
     }
@@ -193,8 +200,7 @@ impl Tool for HostCommand {
             let input = format!("{arguments}\n");
             let finished = async {
                 let (command, kept) = (self.command(&context)?, [PAGE_BYTES, PAGE_BYTES / 4]);
-                let patience = |_| tokio::time::sleep(self.time_limit());
-                child::run(command, input.as_bytes(), kept, patience).await
+                child::run_watched(command, input.as_bytes(), kept, self.time_limit()).await
             };
             let Finished { status, stdout, stderr } = finished.await.map_err(|error| {
                 format!("Could not run `{program}`: {error}. Check the tool's command and folder.")

@@ -135,6 +135,18 @@ impl Files {
         Ok(Text::new(sample).rewritten(&text))
     }
 
+    fn flush(&mut self, workspace: &Workspace, path: &str) -> Result<(), Fault> {
+        if !self.appended.is_empty()
+            && let Some(file) = file_at(workspace, path)
+            && let Some(tail) = self.appended.get(file.path())
+        {
+            let (whole, paid) = ([&workspace.read(path)?[..], tail].concat(), tail.len() as u64);
+            self.stage(workspace, path, &whole, true, paid)?;
+            self.appended.remove(file.path());
+        }
+        Ok(())
+    }
+
     /// Unless the code has read the file, it may replace only one that the model could.
     fn stage(
         &mut self,

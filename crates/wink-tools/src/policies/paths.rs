@@ -1,7 +1,7 @@
 //! Which files may change.
 
 use globset::{GlobBuilder, GlobSet};
-use wink_fs::ChangeSet;
+use wink_fs::{ChangeSet, with_literal_brackets};
 use wink_prompt::{Denial, Policy, Proposal};
 
 use crate::names::quoted;
@@ -12,7 +12,8 @@ use crate::names::quoted;
 /// folder makes no difference. It does not limit reading: use a mount's `exclude` for that.
 ///
 /// As in `.gitignore`, a glob that matches a folder covers all that is in it, `*` stops at `/`, and
-/// a glob with no `/` at its start or in its middle matches at any depth.
+/// a glob with no `/` at its start or in its middle matches at any depth. `[slug]` matches a name
+/// that is written so, as well as one of its letters.
 #[derive(Clone, Debug, Default)]
 pub struct PathRules {
     allowed: Vec<Rule>,
@@ -102,15 +103,18 @@ impl Rule {
             );
         }
         let depth = if whole.contains('/') { "" } else { "**/" };
-        let compile = |below| {
+        let compile = |rooted: &str, below| {
             let pattern = format!("{depth}{rooted}{below}");
             GlobBuilder::new(&pattern)
                 .literal_separator(true)
                 .case_insensitive(ignores_case)
                 .build()
         };
-        let matcher = compile("").and_then(|itself| GlobSet::new([itself, compile("/**")?]));
-        let matcher = matcher.map_err(|error| bad(error.kind().to_string()))?;
+        let pair = |glob: &str| Ok([compile(glob, "")?, compile(glob, "/**")?]);
+let literal = with_literal_brackets(rooted).and_then(|glob| pair(&glob).ok());
+let plain: Result<_, globset::Error> = pair(rooted).or_else(|error| literal.clone().ok_or(error));
+let matcher = plain.and_then(|plain| GlobSet::new(plain.into_iter().chain(literal.into_iter().flatten())));
+let matcher = matcher.map_err(|error| bad(error.kind().to_string()))?;
         Ok(Self { glob: glob.to_owned(), matcher })
     }
 }

@@ -27,7 +27,7 @@ pub async fn run_on_host(
         command.env_remove(key);
     }
     let Finished { status, stdout, stderr } =
-        child::run(command, &[], [PAGE_BYTES / 2; 2], |_| tokio::time::sleep(timeout)).await?;
+        child::run_watched(command, &[], [PAGE_BYTES / 2; 2], timeout).await?;
     let ending = match status {
         None => Ending::TimedOut(timeout),
         Some(status) => {

@@ -15,6 +15,7 @@
 //! ```
 
 mod caches;
+mod dependencies;
 mod execute;
 pub(crate) mod host;
 mod invocation;
@@ -104,6 +105,19 @@ impl Shell {
     pub fn with_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.env.insert(name.into(), value.into());
         self
+    }
+
+    /// Leaves out the caches whose dependencies `workspace` has changed, and says why for each.
+    #[doc(hidden)]
+    pub fn drop_stale_caches(&mut self, workspace: &Workspace) -> Vec<String> {
+        let (staged, mut reasons) = (workspace.staged(), Vec::new());
+        self.caches.retain(|cache| {
+            let file = dependencies::contradiction(cache, &staged);
+            let why = |file| format!("`{}` was left out, since `{file}` has changed.", cache.display());
+            reasons.extend(file.map(why));
+            file.is_none()
+        });
+        reasons
     }
 
     /// Passes on a variable of the host's, if it is set. With a model provider's key, or one that

@@ -10,20 +10,30 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_SKILL_BYTES: usize = 10 << 20;
 const MAX_ENTRIES: usize = 10_000;
 
-/// `folder` if it is a skill, and otherwise the folders in it, which must all be skills.
+/// `folder` if it is a skill, and otherwise the skill files and the folders in it, which must all be
+/// skills.
 pub(super) fn skills_in(folder: &Path) -> Result<Vec<PathBuf>, SkillError> {
     let is_skill = |folder: &Path| folder.join(MANIFEST).exists();
     if is_skill(folder) {
         return Ok(vec![folder.to_owned()]);
     }
-    let mut skills = entries(folder)?;
-    skills.retain(|path| path.is_dir());
+    let (skills, mut files): (Vec<_>, Vec<_>) = entries(folder)?.into_iter().partition(|path| path.is_dir());
+files.retain(|path| is_loose_skill(path));
     let (path, remedy) = match skills.iter().find(|path| !is_skill(path)) {
-        _ if !skills.iter().any(|path| is_skill(path)) => (folder, "name a folder of skills"),
+        _ if files.is_empty() && !skills.iter().any(|path| is_skill(path)) => (folder, "name a folder of skills"),
         Some(stray) => (stray.as_path(), "move the folder away from the skills"),
-        None => return Ok(skills),
+        None => return Ok([skills, files].concat()),
     };
     Err(SkillError::new(path, format!("it has no `{MANIFEST}`: add one, or {remedy}")))
+}
+
+/// Whether `file` is Markdown with front matter, as a skill is and a README is not.
+fn is_loose_skill(file: &Path) -> bool {
+    let has_front_matter = |bytes: Vec<u8>| {
+        wink_core::read_text(&*bytes).is_ok_and(|text| text.trim_start().starts_with("---"))
+    };
+    file.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
+        && read(file).map_or(true, has_front_matter)
 }
 
 /// Every file of the skill in `folder`, by its path there.

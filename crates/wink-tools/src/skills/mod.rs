@@ -79,11 +79,9 @@ impl Skills {
         if path.ends_with(MANIFEST) {
             path = path.parent().filter(|up| *up != Path::new("")).unwrap_or(Path::new("."));
         }
-        if path.is_dir() {
-            folder::skills_in(path)?.iter().try_for_each(|skill| self.add_folder(skill))?;
-        } else {
-            self.add(path, Manifest::parse(path, &folder::read(path)?)?)?;
-        }
+        for skill in if path.is_dir() { folder::skills_in(path)? } else { vec![path.to_owned()] } {
+if skill.is_dir() { self.add_folder(&skill)?; } else { self.add(&skill, Manifest::parse(&skill, &folder::read(&skill)?)?)?; }
+}
         Ok(self)
     }
 

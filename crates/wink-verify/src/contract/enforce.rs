@@ -73,10 +73,11 @@ impl Completion for Judge {
             let verification = verifier.judging(breach).verify(&self.contract).await;
             let unmet: Vec<_> = verification.unmet().collect();
             let (text, is_hopeless) = (feedback(&unmet), !unmet.iter().any(|it| is_mendable(it)));
-            let result = verification.result;
+            let (result, is_unverified) = (verification.result, verification.proves_nothing());
             context.dispatch(verification)?;
             match result {
                 CheckStatus::Pass => Ok(()),
+_ if is_unverified => Ok(()),
                 _ if is_hopeless => Err(Unfinished::blocked(text)),
                 _ => Err(Unfinished::new(text)),
             }

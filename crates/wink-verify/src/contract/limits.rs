@@ -9,6 +9,11 @@ use wink_tools::policies::PathRules;
 use super::Contract;
 use crate::VerifyError;
 
+/// wink's own suites and tools. One contract may serve agents that have them and agents that do not.
+const STOCK: &str = "files files:read ls read_file glob grep write_file edit_file rm shell_execute \
+    evaluate_python planning_setup_plan planning_add_step planning_update_step planning_read_plan \
+    ask_user task memory remember read_skill_file";
+
 #[derive(Clone)]
 pub(super) struct Limits {
     tools: Vec<String>,
@@ -71,15 +76,20 @@ impl Limits {
     }
 
     fn forbids(&self, tool: &str) -> bool {
-        let tool = tool.to_lowercase();
-        self.tools.iter().any(|name| match name.strip_suffix('*') {
-            Some(start) => tool.starts_with(start),
-            None => tool.strip_prefix(name).is_some_and(|it| it.is_empty() || it.starts_with('_')),
-        })
+        self.tools.iter().any(|name| covers(name, tool))
     }
 }
 
 impl Policy for Limits {
+    fn check_tools(&self, tools: &[&str]) -> Result<(), String> {
+        let known = || STOCK.split(' ').chain(tools.iter().copied());
+        let is_unknown = |name: &&String| !known().any(|tool| covers(name, tool));
+        let Some(name) = self.tools.iter().find(is_unknown) else { return Ok(()) };
+        let remedy = wink_core::closest(name, known())
+            .map_or("remove it".to_owned(), |near| format!("did you mean `{near}`?"));
+        Err(format!("the contract's `forbidden_tools` has `{name}`, which names no tool: {remedy}"))
+    }
+
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
         if self.forbids(call.tool) {
             let reason = format!("the contract forbids `{}`", call.tool);
@@ -109,5 +119,14 @@ impl Policy for Limits {
             }
         }
         Ok(())
+    }
+}
+
+/// Whether an entry of `forbidden_tools` stands for `tool`.
+fn covers(name: &str, tool: &str) -> bool {
+    let tool = tool.to_lowercase();
+    match name.strip_suffix('*') {
+        Some(start) => tool.starts_with(start),
+        None => tool.strip_prefix(name).is_some_and(|it| it.is_empty() || it.starts_with('_')),
     }
 }

@@ -25,6 +25,14 @@ impl Finding {
         Self { fault: Some((why, remedy.into())), ..Self::holds(evidence) }
     }
 
+    /// Adds `notes` to the evidence of a fault.
+    pub(super) fn noting(mut self, notes: &[String]) -> Self {
+        for note in notes.iter().filter(|_| self.fault.is_some()) {
+            self.evidence.extend([" ", note]);
+        }
+        self
+    }
+
     /// `subject` is the check's command or target.
     pub(super) fn result(
         self,

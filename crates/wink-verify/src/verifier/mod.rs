@@ -53,6 +53,8 @@ impl fmt::Debug for Person {
 #[must_use]
 pub struct Verifier {
     place: Place,
+    /// Why caches are missing, which a failure should mention.
+    stale: Vec<String>,
     person: Option<Person>,
     spares_people: bool,
     /// How the files break the contract, whatever the checks say.
@@ -63,14 +65,15 @@ impl Verifier {
     /// Runs commands in `folder` itself, with this process's rights and its environment, less model
     /// providers' keys. It needs a tokio runtime.
     pub fn on_host(folder: impl Into<PathBuf>) -> Self {
-        Self { place: Place::Host(folder.into()), person: None, spares_people: false, breach: None }
+        Self { place: Place::Host(folder.into()), stale: Vec::new(), person: None, spares_people: false, breach: None }
     }
 
     /// Runs commands in `shell`, on a copy of `workspace` that nothing else has worked in. Each
     /// starts from the same files: only ignored ones, such as build output, pass to the next.
-    pub fn sandboxed(shell: Shell, workspace: Workspace) -> Self {
+    pub fn sandboxed(mut shell: Shell, workspace: Workspace) -> Self {
+let stale = shell.drop_stale_caches(&workspace);
         let place = Place::Sandbox(Box::new((shell, Site::new(), workspace)));
-        Self { place, person: None, spares_people: false, breach: None }
+        Self { place, stale, person: None, spares_people: false, breach: None }
     }
 
     /// Has `person` decide the checks that need one. Otherwise those do not run.
@@ -91,7 +94,7 @@ impl Verifier {
         });
         let mut results: Vec<_> = breach.collect();
         for check in &contract.verification.commands {
-            let finding = command::run(check, &self.place, self.person(&results)).await;
+            let finding = command::run(check, &self.place, self.person(&results)).await.noting(&self.stale);
             let subject = Some(check.command.as_str());
             results.push(finding.result(CheckKind::Command, &check.name, subject, check.required));
         }

@@ -1,0 +1,53 @@
+//! Telling when staged manifests or lockfiles contradict the dependencies in a cache.
+
+use std::path::Path;
+
+use serde_json::Value;
+use wink_fs::{ChangeSet, FileChange, Version};
+
+/// The usual names of a cache, and the files that say what belongs in it.
+const ECOSYSTEMS: [(&str, &str); 6] = [
+    (
+        "node_modules .yarn",
+        "package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml \
+         pnpm-workspace.yaml bun.lock bun.lockb",
+    ),
+    (
+        ".venv venv site-packages __pypackages__ .tox .nox",
+        "pyproject.toml setup.py setup.cfg requirements.txt uv.lock poetry.lock pdm.lock \
+         pylock.toml Pipfile Pipfile.lock",
+    ),
+    ("vendor bundle .bundle", "Gemfile Gemfile.lock composer.json composer.lock go.mod go.sum"),
+    ("deps", "mix.exs mix.lock"),
+    ("Pods", "Podfile Podfile.lock"),
+    // Cargo and Maven rebuild what no longer matches.
+    ("target", ""),
+];
+
+/// The staged file, if any, that asks for other dependencies than the host's `cache` was filled for.
+pub(super) fn contradiction<'a>(cache: &Path, staged: &'a ChangeSet) -> Option<&'a str> {
+    let is_its = |names: &str| names.split(' ').any(|name| cache.ends_with(name));
+    let own = ECOSYSTEMS.iter().find(|(names, _)| is_its(names));
+    let ecosystems = own.map_or(&ECOSYSTEMS[..], std::slice::from_ref);
+    let is_manifest = |path: &str| {
+        let is_list = path.contains("requirements") && Path::new(path).extension() == Some("txt".as_ref());
+        let name = if is_list { "requirements.txt" } else { path.rsplit('/').next().unwrap_or(path) };
+        ecosystems.iter().any(|(_, files)| files.split_whitespace().any(|file| file == name))
+    };
+    let mut manifests = staged.files().filter(|change| is_manifest(change.path()));
+    manifests.find(|change| changes_dependencies(change)).map(FileChange::path)
+}
+
+/// A `package.json` also holds scripts and a version, which leave its dependencies as they are.
+fn changes_dependencies(change: &FileChange) -> bool {
+    const KEYS: [&str; 8] = [
+        "dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides",
+        "resolutions", "pnpm", "workspaces",
+    ];
+    let read = |version: Option<&Version>| {
+        let package: Value = serde_json::from_slice(version?.bytes()).ok()?;
+        Some(KEYS.map(|key| package[key].clone()))
+    };
+    !change.path().ends_with("package.json")
+        || read(change.before()).is_none_or(|before| Some(before) != read(change.after()))
+}
