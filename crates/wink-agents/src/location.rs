@@ -1,7 +1,7 @@
 //! From the string that names a store to the store, and to the queues that are kept with it.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 #[cfg(feature = "redis")]
@@ -105,14 +105,8 @@ impl StoreLocation {
         let text = self.0.to_string_lossy();
         let fault = match text.split_once("://") {
             None if text == "memory" || !creates && !self.0.exists() => return Ok(Opened::Memory),
-            None => {
-                let store = SqliteStore::open(&self.0)?;
-                if creates && self.0 == Path::new(DEFAULT_STORE) {
-                    keep_out_of_git(&self.0);
-                }
-                return Ok(Opened::Sqlite(store));
-            }
-            Some((scheme, _)) if !REDIS_SCHEMES.contains(&scheme) => format!(
+            None => return SqliteStore::open(&self.0).map(Opened::Sqlite),
+Some((scheme, _)) if !REDIS_SCHEMES.contains(&scheme) => format!(
                 "there is no `{scheme}://` run store: give the path of a SQLite file, a `redis://` \
                  URL, or `memory`"
             ),
@@ -178,10 +172,3 @@ impl fmt::Debug for StoreLocation {
     }
 }
 
-/// The default store appears inside the user's repository, where it should not show as a change.
-/// This is a courtesy, so an existing file is left alone and a failure is no error.
-fn keep_out_of_git(store: &Path) {
-    if let Ok(mut file) = std::fs::File::create_new(store.with_file_name(".gitignore")) {
-        _ = std::io::Write::write_all(&mut file, b"/runs.db*\n/.gitignore\n");
-    }
-}

@@ -90,7 +90,7 @@ impl Definition {
     pub(crate) fn model_builder(&self, name: &str) -> Result<HttpModelBuilder, Failure> {
         Ok(match self {
             Self::BuiltIn(..) => HttpModel::builder(name),
-            Self::File(file, _) => file.model_builder(name)?,
+            Self::File(file, _) => file.side_model_builder(name)?,
         })
     }
 
@@ -105,7 +105,7 @@ impl Definition {
     pub(crate) fn settings(&self) -> Value {
         match self {
             Self::BuiltIn(..) => Value::Null,
-            Self::File(file, _) if file.stages().is_empty() => json!(file.settings_digest()),
+            Self::File(file, _) if file.stages().is_empty() => json!([file.settings_digest(), file.tools_digest()]),
             // A flow's fingerprint shows nothing of its stages.
             Self::File(_, path) => {
                 let of = |(stage, it): (&StageFile, Self)| {

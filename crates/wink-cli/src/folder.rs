@@ -27,7 +27,9 @@ impl Config {
 /// Makes the subfolder `name`, of which git sees only a template.
 pub(crate) fn untracked(name: &str) -> Result<PathBuf, Failure> {
     let folder = Path::new(FOLDER).join(name);
-    let rules = folder.join(".gitignore");
+    let unmade = |cause| format!("{}: cannot make it: {cause}", folder.display());
+wink_agents::create_private_folder(&folder).map_err(unmade)?;
+let rules = folder.join(".gitignore");
     if !rules.exists() {
         write_file(&rules, "*\n!/template.toml\n")?;
     }

@@ -24,6 +24,7 @@ mod exit;
 mod folder;
 mod input;
 mod logging;
+mod output;
 mod program;
 mod progress;
 mod queues;

@@ -24,7 +24,7 @@ pub(crate) fn start(global: &Global) -> Result<Option<Otlp>, Failure> {
     } else {
         targets.with_target("rmcp", LevelFilter::OFF)
     };
-    let layer = fmt::layer().with_writer(std::io::stderr);
+    let layer = fmt::layer().with_writer(|| &crate::output::STDERR);
     let layer = if is_json { layer.json().with_span_list(false).boxed() } else { layer.boxed() };
     // Those spans may hold content, so no filter lets them into the log.
     let is_log = filter_fn(|metadata| metadata.target() != SPAN_TARGET);

@@ -13,6 +13,7 @@ use wink_agents::Prices;
 use wink_agents::runtime::Agent;
 use wink_agents::tools::Evaluator;
 
+use crate::args::LogFormat;
 use crate::args::{Cli, Command, EXIT_CODES};
 use crate::exit::{Exit, Failure};
 use crate::{commands, logging, terminal};
@@ -76,15 +77,11 @@ impl Program {
         name.unwrap_or("wink").clone_into(&mut self.name);
         let mut cli = match Self::parse(self.command()) {
             Ok(cli) => cli,
-            Err(error) => return self.explain(&error).into(),
+            Err(error) => return conclude(Ok(self.explain(&error)), LogFormat::Text),
         };
         cli.global.program = Arc::new(self);
         let log_format = cli.global.log_format;
-        let exit = on_own_thread(cli).unwrap_or_else(|failure| {
-            logging::error(log_format, &failure.message);
-            failure.exit
-        });
-        exit.into()
+        conclude(on_own_thread(cli), log_format)
     }
 
     /// The full names of its agents.
@@ -118,6 +115,18 @@ impl Program {
         }
         command
     }
+}
+
+fn conclude(ended: Result<Exit, Failure>, format: LogFormat) -> ExitCode {
+    let fail = |failure: Failure| {
+        logging::error(format, &failure.message);
+        failure.exit
+    };
+    let exit = ended.unwrap_or_else(fail);
+    let written = crate::output::finish_results();
+    let exit = written.map_or_else(|cause| fail(crate::terminal::unwritten(&cause)), |()| exit);
+    crate::output::finish_notes();
+    exit.into()
 }
 
 /// The caller's thread may be inside a runtime of its own, where another cannot start.

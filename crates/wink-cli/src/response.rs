@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 use wink_agents::mailbox::worker::Response;
-use wink_agents::runtime::Status;
+use wink_agents::journal::Store;
+use wink_agents::runtime::{Status, StoredRun};
+use wink_agents::verify::{Evidence, Verification};
 use wink_agents::{RunId, Usage};
 
-use crate::exit::Exit;
+use crate::exit::{Exit, Failure};
 use crate::terminal::{counted, glimpse};
 
 /// The fields that every run has, for a request that has no run.
@@ -17,28 +19,45 @@ pub(crate) fn unstarted(id: &RunId, status: &str) -> Value {
 }
 
 /// What `run --json` prints, and `dead_letter`.
-pub(crate) fn json(Response { id, run, dead_letter, .. }: &Response) -> Value {
+pub(crate) fn json(Response { id, run, dead_letter, .. }: &Response, verification: Option<&Verification>) -> Value {
     let mut object = run.as_ref().map_or_else(|| unstarted(id, "failed"), |run| json!(run));
     if let Some(why) = dead_letter.as_ref().filter(|_| object["error"].is_null()) {
         object["error"] = json!({"kind": "dead_letter", "message": why});
     }
     object["dead_letter"] = json!(dead_letter);
+if let Some(verification) = verification { object["verification"] = json!(verification); }
     object
 }
 
 /// A line for a log, which holds no output.
-pub(crate) fn line(Response { id, run, dead_letter, .. }: &Response) -> String {
+pub(crate) fn line(Response { id, run, dead_letter, .. }: &Response, verification: Option<&Verification>) -> String {
     let Some(run) = run.as_ref().filter(|_| dead_letter.is_none()) else {
         let why = glimpse(dead_letter.as_deref().unwrap_or_default(), 400);
         return format!("request {id} is a dead letter: {why}");
     };
     let (steps, tokens) = (counted(run.steps, "step"), counted(run.usage.total(), "token"));
     let why = run.error.as_ref().map(|error| format!(": {}", glimpse(&error.message, 400)));
-    format!("run {id} {} after {steps} ({tokens}){}", run.status, why.unwrap_or_default())
+    let verdict = verification.map(|it| format!("; {}", verdict(it))).unwrap_or_default();
+let forced = if run.cut_short.is_some() { " with a forced answer" } else { "" };
+format!("run {id} {}{forced} after {steps} ({tokens}){}{verdict}", run.status, why.unwrap_or_default())
 }
 
 pub(crate) fn exit(Response { run, dead_letter, .. }: &Response) -> Exit {
     let status = run.as_ref().map(|run| run.status);
     let counts = |status: &Status| dead_letter.is_none() || *status == Status::Stopped;
     status.filter(counts).map_or(Exit::Failed, Exit::from)
+}
+
+/// A verification in a few words.
+pub(crate) fn verdict(verification: &Verification) -> String {
+    if verification.proves_nothing() {
+        return "unverified: no check is required, so nothing is proven".to_owned();
+    }
+    format!("verified: {}", verification.report.result_line)
+}
+
+/// The verification that stands for the run of `response`.
+pub(crate) async fn verification(response: &Response, store: &dyn Store) -> Result<Option<Verification>, Failure> {
+    let Some(run) = &response.run else { return Ok(None) };
+    Ok(Evidence::of(&StoredRun::load(store, &run.id).await?)?.verification().cloned())
 }

@@ -1,7 +1,11 @@
 //! Ctrl-C, SIGTERM and SIGHUP.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use futures_util::future::OptionFuture;
 use tokio::signal::unix::{self, SignalKind};
+
+static HAS_COME: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Signal {
@@ -25,11 +29,12 @@ impl Signals {
 
     pub(crate) async fn next(&mut self) -> Signal {
         let hangup = OptionFuture::from(self.hangup.as_mut().map(unix::Signal::recv));
-        tokio::select! {
+        let signal = tokio::select! {
             _ = self.interrupt.recv() => Signal::Interrupt,
             _ = self.terminate.recv() => Signal::Terminate,
-            Some(_) = hangup => Signal::Terminate,
-        }
+            Some(_) = hangup => Signal::Terminate, };
+HAS_COME.store(true, Ordering::Relaxed);
+signal
     }
 
     /// Completes on any of them.
@@ -45,3 +50,6 @@ fn heeds_hangup() -> bool {
     // SIGHUP is the lowest bit.
     mask.and_then(|mask| u128::from_str_radix(mask.trim(), 16).ok()).is_some_and(|n| n & 1 == 0)
 }
+
+/// Whether this process has caught a signal.
+pub(crate) fn has_come() -> bool { HAS_COME.load(Ordering::Relaxed) }

@@ -1,7 +1,7 @@
 //! Writing to stdout and stderr. Text from models, tools and files never controls a terminal.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -9,6 +9,7 @@ use similar::TextDiff;
 use wink_agents::Timestamp;
 
 use crate::exit::{Exit, Failure};
+use crate::output::{STDERR, STDOUT};
 
 /// Spells out the characters that would control a terminal or reorder its text.
 pub(crate) fn inert(text: &str) -> String {
@@ -40,20 +41,14 @@ pub(crate) fn glimpse(text: &str, width: usize) -> String {
 
 /// Writes a result: exactly to a pipe or a file, and made inert on a terminal.
 pub(crate) fn result(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
-    let mut stdout = io::stdout().lock();
-    let written = if stdout.is_terminal() {
-        stdout.write_all(inert(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
-    } else {
-        stdout.write_all(bytes.as_ref())
-    };
-    match written.and_then(|()| stdout.flush()) {
-        // A reader such as `head` has simply seen enough.
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Failure {
-            exit: Exit::Failed,
-            message: format!("cannot write the result: {cause}"),
-        }),
-        _ => Ok(()),
-    }
+    let written = if io::stdout().is_terminal() {
+STDOUT.send(inert(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
+} else { STDOUT.send(bytes.as_ref()) };
+written.map_err(|cause| unwritten(&cause))
+}
+
+pub(crate) fn unwritten(cause: &io::Error) -> Failure {
+Failure { exit: Exit::Failed, message: format!("cannot write the result: {cause}") }
 }
 
 /// Writes lines that are meant for a person, wherever they go.
@@ -67,12 +62,12 @@ pub(crate) fn json(value: &impl Serialize) -> Result<(), Failure> {
 
 /// Writes a line to stderr. If that is closed there is nobody to tell.
 pub(crate) fn note(line: impl Display) {
-    _ = writeln!(io::stderr(), "{}", inert(&line.to_string()));
+    prompt(&format!("{line}\n"));
 }
 
 /// As [`note`], leaving the cursor after `text`.
 pub(crate) fn prompt(text: &str) {
-    _ = write!(io::stderr(), "{}", inert(text));
+    _ = STDERR.send(inert(text).as_bytes());
 }
 
 /// `count` of `noun`, which takes an `s` in the plural.

@@ -80,7 +80,10 @@ impl Budget {
     pub fn is_limited(&self) -> bool {
         self.accounts().any(|account| {
             let Limits { max_steps, max_cost_usd, deadline, .. } = account.limits;
-            max_steps.is_some() || max_cost_usd.is_some() || deadline.is_some() || account.token_limits().next().is_some()
+            max_steps.is_some()
+                || max_cost_usd.is_some()
+                || deadline.is_some()
+                || account.token_limits().next().is_some()
         })
     }
 

@@ -17,7 +17,7 @@ impl Deadline {
     /// The moment `allowed` from now.
     pub fn after(allowed: Duration, clock: Arc<dyn Clock>) -> Self {
         let clock = clock.steady().unwrap_or(clock);
-Self { at: clock.now() + allowed, clock }
+        Self { at: clock.now() + allowed, clock }
     }
 
     /// The time left, which is zero once it has passed.

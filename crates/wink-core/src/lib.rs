@@ -19,6 +19,7 @@ mod numbers;
 mod prices;
 mod spread;
 mod suggest;
+mod private;
 mod text_file;
 mod tool_spec;
 mod usage;
@@ -40,6 +41,7 @@ pub use prices::Prices;
 #[doc(hidden)]
 pub use spread::spread;
 pub use suggest::closest;
+pub use private::{create_private_file, create_private_folder, keep_out_of_git, make_private};
 pub use text_file::read_text;
 #[doc(hidden)]
 pub use text_file::{lock_folder, replace_file};

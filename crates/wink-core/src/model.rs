@@ -130,7 +130,14 @@ fn is_zero(usage: &Usage) -> bool {
 impl Reply {
     /// A reply whose usage is unknown.
     pub fn new(parts: Vec<ReplyPart>, stop: StopReason) -> Self {
-        Self { parts, stop, usage: None, failed_usage: Usage::default(), estimated_usage: Usage::default() } }
+        Self {
+            parts,
+            stop,
+            usage: None,
+            failed_usage: Usage::default(),
+            estimated_usage: Usage::default(),
+        }
+    }
 
     /// All that the server says it billed for, failed attempts included.
     pub fn reported_usage(&self) -> Usage {

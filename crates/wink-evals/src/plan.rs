@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use wink_core::{Digest, RunId};
 use wink_journal::{Store, StoreError};
 use wink_prompt::ParamError;
-use wink_runtime::find_run;
+use wink_runtime::{ReadError, delete_run, find_run};
 
 use crate::dataset::fit;
 use crate::{Dataset, EvalError, Sample, Scorer, Variant};
@@ -31,8 +31,7 @@ pub(crate) fn derived_id(kind: &str, inputs: Value) -> Result<RunId, EvalError> 
 
 /// Deletes the journal `id`, if there is one.
 pub(crate) async fn discard(store: &dyn Store, id: &RunId) -> Result<(), EvalError> {
-    match store.delete(id).await {
-        Ok(()) | Err(StoreError::NotFound(_)) => Ok(()),
+    match delete_run(store, id).await { Ok(_) | Err(ReadError::Store(StoreError::NotFound(_))) => Ok(()),
         Err(error) => Err(error.into()),
     }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Map, Value, json};
-use wink_core::{Experiment, RunId};
+use wink_core::{Digest, Experiment, RunId};
 use wink_fs::Workspace;
+use wink_journal::Store;
 #[cfg(feature = "queue")]
-use wink_mailbox::worker::{Client, Request};
+use wink_mailbox::worker::{Client, Request, Source};
 use wink_prompt::overrides::{OverrideError, OverrideId, OverrideStore};
 use wink_prompt::resources::Resources;
 use wink_runtime::{Agent, Run, Runner, Summary};
@@ -102,7 +103,10 @@ impl Variant {
     pub fn with_tag(self, tag: &str, store: &dyn OverrideStore) -> Result<Self, EvalError> {
         let overrides = store.resolve(&OverrideId::new(self.agent.prompt(), tag)?)?;
         let applied = self.agent.prompt().with_overrides(&overrides)?;
-        let agent = Agent::new(applied.into_prompt());
+        if let Some(stale) = applied.stale().first() {
+return Err(OverrideError::new(overrides.origin(), format!("{stale}, so the tag cannot be scored")).into());
+}
+let agent = Agent::new(applied.into_prompt());
         let agent = agent.map_err(|error| OverrideError::new(overrides.origin(), error))?;
         let agent = agent.with_limits(self.agent.limits().clone());
         Ok(Self { experiment: self.experiment.with_tag(tag), agent, ..self })
@@ -138,18 +142,27 @@ impl Variant {
     /// All that its runs depend on, apart from their samples.
     pub(crate) fn identity(&self) -> Value {
         let place = match &self.place {
-            Place::Here(_) => json!(
-                self.workspace
-                    .as_ref()
-                    .map(|files| { json!([files.origin().mounts(), files.staged().manifest()]) })
-            ),
-            #[cfg(feature = "queue")]
-            Place::Queue(_, request) => json!([request.workspace, request.limits]),
-        };
-        let (agent, definition) = (&self.agent, self.agent.prompt().fingerprint());
+            Place::Here(runner) => json!(self.workspace.as_ref().map(|files| {
+json!([files.origin().mounts(), contents(files, runner.store())])
+})),
+#[cfg(feature = "queue")]
+Place::Queue(client, request) => {
+let files = match &request.workspace {
+Some(Source::Folder { path, .. }) => Workspace::open(path).ok(),
+_ => self.workspace.as_deref().map(Workspace::fork),
+};
+json!([request.workspace, request.limits, files.map(|it| contents(&it, client.store()))])
+}
+};
+// A tool's code is part of this program.
+let program = (!self.agent.prompt().tools().is_empty()).then(|| {
+let file = std::env::current_exe().and_then(std::fs::metadata).ok()?;
+Some((file.len(), file.modified().ok()?))
+});
+let (agent, definition) = (&self.agent, self.agent.prompt().fingerprint());
         let Experiment { name, tag, model, flags, .. } = &self.experiment;
         let experiment = json!([self.is_known_by_name.then_some(name), tag, model, flags]);
-        json!([agent.name(), definition, agent.limits(), experiment, place, self.dependencies])
+        json!([agent.name(), definition, agent.limits(), experiment, place, program, self.dependencies])
     }
 
     /// Deletes the run `id`, and its request.
@@ -231,4 +244,10 @@ impl fmt::Debug for Variant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Variant").field("experiment", &self.experiment).finish_non_exhaustive()
     }
+}
+
+/// A hash of the files that a run would see.
+fn contents(files: &Workspace, store: &dyn Store) -> Digest {
+    store.local_path().into_iter().for_each(|path| files.hide(path));
+    files.digest()
 }

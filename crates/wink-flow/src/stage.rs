@@ -160,11 +160,11 @@ impl<O: Send + 'static> Stage<O> {
 
     async fn first_turn(&self, place: &Place) -> Result<Outcome<O>, FlowError> {
         let mut run = self.message.iter().cloned().fold(self.run(), Run::opening);
-if let Some(retry) = self.flow.family.noted(&place.retry()) {
-let (count, why): (u32, String) = serde_json::from_value(retry)?;
-run = run.turn(count + 1, format!("{RETRY} {why}"));
-}
-self.start(place, run).await
+        if let Some(retry) = self.flow.family.noted(&place.retry()) {
+            let (count, why): (u32, String) = serde_json::from_value(retry)?;
+            run = run.turn(count + 1, format!("{RETRY} {why}"));
+        }
+        self.start(place, run).await
     }
 
     pub(crate) async fn start(&self, place: &Place, run: Run<O>) -> Result<Outcome<O>, FlowError> {
@@ -216,8 +216,8 @@ impl<O: Send + Sync + 'static> IntoFuture for Stage<O> {
         Box::pin(async move {
             let place = self.place()?;
             let outcome = self.first_turn(&place).await?;
-self.arrange_retry(&place, &outcome).await?;
-self.handle(&place, self.insist(outcome).await?)
+            self.arrange_retry(&place, &outcome).await?;
+            self.handle(&place, self.insist(outcome).await?)
         })
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use wink_core::Digest;
 
 use crate::Origin;
-use crate::pins::Pin;
 use crate::Version;
+use crate::pins::Pin;
 
 /// What happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

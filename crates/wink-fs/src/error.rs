@@ -36,7 +36,9 @@ pub enum FsErrorKind {
     #[error("is not in a mounted folder. List the workspace, and write in one of its folders.")]
     Unmounted,
     /// The host has it, but `.gitignore` or the mount's globs leave it out.
-    #[error("is left out by .gitignore or the mount's filters, or as a secret, so it cannot be read or changed.")]
+    #[error(
+        "is left out by .gitignore or the mount's filters, or as a secret, so it cannot be read or changed."
+    )]
     Excluded,
     /// It is `.git`, `.wink` or a hidden host path, or lies inside one.
     #[error("is protected, so it cannot be read or changed.")]
@@ -80,7 +82,9 @@ pub enum FsErrorKind {
     #[error("has not been read. Read it before you change it.")]
     Unread,
     /// Only a part of the file was read, and all of it would be replaced.
-    #[error("has lines that you have not seen. Read all of it before you replace it, or edit a part.")]
+    #[error(
+        "has lines that you have not seen. Read all of it before you replace it, or edit a part."
+    )]
     PartlyRead,
     /// The file is marked read-only on the host.
     #[error("is read-only, so it cannot be changed or deleted.")]

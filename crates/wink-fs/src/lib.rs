@@ -26,6 +26,7 @@ compile_error!(
 mod base;
 mod brackets;
 mod change;
+mod digest;
 mod entry;
 mod error;
 #[cfg(feature = "host")]

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rpds::RedBlackTreeMapSync;
 
-use crate::pins::Pin;
 use crate::base::{Base, Empty, Unmounted};
+use crate::pins::Pin;
 use crate::veil::Veil;
 use crate::view::{Live, Staged, View};
 use crate::{ChangeSet, FileChange, MountError, Origin};
@@ -157,7 +157,8 @@ impl Workspace {
         for change in changes.files() {
             state.record(change);
         }
-        for (path, pin) in &changes.pins { state.pin(Arc::clone(path), pin.clone());
+        for (path, pin) in &changes.pins {
+            state.pin(Arc::clone(path), pin.clone());
         }
     }
 

@@ -117,6 +117,12 @@ impl VendorBuilder {
         self
     }
 
+    /// Lets the vendor's own commands read `path`, although it lies in your home folder.
+    pub fn readable(mut self, path: impl Into<PathBuf>) -> Self {
+        self.commands.readable.push(path.into());
+        self
+    }
+
     /// Lets the vendor's own commands reach these hosts, such as `*.example.com`, and no others.
     pub fn domains(mut self, domains: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.commands.domains = domains.into_iter().map(Into::into).collect();

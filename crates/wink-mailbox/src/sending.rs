@@ -8,6 +8,8 @@ use wink_core::{BoxFuture, RunId};
 use crate::mailbox::Queue;
 use crate::{Letter, Mailbox, MailboxError, limits};
 
+type CheckDuplicate = fn(&str, &str) -> Result<(), MailboxError>;
+
 /// A message that is about to be sent. Awaiting it sends it.
 #[derive(Debug)]
 #[must_use = "nothing is sent until this is awaited"]
@@ -17,6 +19,8 @@ pub struct Sending {
     id: Option<String>,
     delay: Duration,
     reply_to: Option<String>,
+    /// Given this body and that of a queued message with the same id, fails if they conflict.
+    pub(crate) check_duplicate: Option<CheckDuplicate>,
 }
 
 /// A message that its queue has.
@@ -31,7 +35,7 @@ pub struct Sent {
 
 impl Sending {
     pub(crate) fn new(queue: Queue, body: &impl Serialize) -> Self {
-        Self { queue, body: limits::body(body), id: None, delay: Duration::ZERO, reply_to: None }
+        Self { queue, body: limits::body(body), id: None, delay: Duration::ZERO, reply_to: None, check_duplicate: None }
     }
 
     /// Names the message, by the rule for a queue's name. Sending it again then adds nothing until
@@ -55,10 +59,16 @@ impl Sending {
             Some(id) => limits::name("the id of a message", &id)?.to_owned(),
             None => RunId::random().map_err(|e| MailboxError::Backend(e.to_string()))?.to_string(),
         };
-        let mut letter = Letter::new(&*self.queue.name, &id, self.body?);
+        let body = self.body?;
+let check = self.check_duplicate.map(|check| (check, body.clone()));
+let mut letter = Letter::new(&*self.queue.name, &id, body);
         (letter.delay, letter.reply_to) = (limits::delay(self.delay)?, self.reply_to);
         letter.capacity = self.queue.capacity;
-        Ok(Sent { is_new: self.queue.broker.send(letter).await?, id })
+        let is_new = self.queue.broker.send(letter).await?;
+if let Some((check, body)) = check.filter(|_| !is_new) && let Some(queued) = self.queue.broker.find(&self.queue.name, &id).await? {
+check(&body, &queued.body)?;
+}
+Ok(Sent { id, is_new })
     }
 }
 

@@ -92,6 +92,12 @@ impl<O> Agent<O> {
         self.conductor.is_some()
     }
 
+    /// Whether anything checks that a run of it is done.
+    #[doc(hidden)]
+    pub fn has_checks(&self) -> bool {
+        !self.completion().is_empty()
+    }
+
     pub(crate) fn completion(&self) -> &Checks {
         static NONE: LazyLock<Checks> = LazyLock::new(Checks::all);
         if self.is_helper { &NONE } else { self.prompt.completion() }

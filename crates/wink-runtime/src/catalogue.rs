@@ -1,6 +1,5 @@
 //! Listing, cancelling and pruning the runs of a store.
 
-
 use serde_json::{Map, Value};
 use wink_core::{Clock, RunId};
 use wink_journal::{Claim, Listing, Query, Store, StoreError};
@@ -106,7 +105,6 @@ pub(crate) async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Sum
     Ok(found)
 }
 
-
 /// Stores a run of `agent`, named `ns/key`, that was cancelled before it began, so that whoever
 /// comes to start it [can tell](crate::Run::unless_cancelled). If it has begun, it is [cancelled](cancel).
 ///
@@ -134,4 +132,3 @@ fn cancellation(run: &Summary, why: &str) -> Entry {
     let cancelled = RunError::new(ErrorKind::Cancelled, why);
     Entry::RunEnded(RunEnded::new(Err(cancelled), run.working_ms))
 }
-

@@ -65,14 +65,27 @@ pub async fn has_unapplied_work(store: &dyn Store, id: &RunId) -> Result<bool, R
 /// Fails if the store does.
 pub async fn prune(
     store: &dyn Store,
-    mut is_unwanted: impl FnMut(&Summary) -> bool,
+    is_unwanted: impl FnMut(&Summary) -> bool,
 ) -> Result<Vec<RunId>, ReadError> {
+delete_unwanted(store, is_unwanted, true).await
+}
+
+/// As [`prune`], but unapplied work goes too.
+///
+/// # Errors
+///
+/// Fails if the store does.
+pub async fn prune_including_unapplied(store: &dyn Store, is_unwanted: impl FnMut(&Summary) -> bool) -> Result<Vec<RunId>, ReadError> {
+delete_unwanted(store, is_unwanted, false).await
+}
+
+async fn delete_unwanted(store: &dyn Store, mut is_unwanted: impl FnMut(&Summary) -> bool, spares_work: bool) -> Result<Vec<RunId>, ReadError> {
     let mut deleted = Vec::new();
     let runs: Vec<_> = list_runs(store, Query::default()).await?.into_iter().flatten().collect();
     let ids: HashSet<_> = runs.iter().map(|run| &run.id).collect();
     let is_needed = |run: &Summary| run.child_of().is_some_and(|parent| ids.contains(parent));
     for run in runs.iter().filter(|run| !is_needed(run) && is_unwanted(run)) {
-        if has_unapplied_work(store, &run.id).await.unwrap_or(true) {
+        if spares_work && has_unapplied_work(store, &run.id).await.unwrap_or(true) {
             continue;
         }
         match delete_run(store, &run.id).await {

@@ -105,9 +105,9 @@ impl Fork {
             return Err(ForkError::NoSuchStep { run: parent, step, steps: ledger.summary.steps });
         }
         entries.truncate(end_of(step, &entries));
-if let Some(helper) = acting_helper(store, &parent, &entries).await? {
-return Err(ForkError::MidHelper { run: parent, step, helper });
-}
+        if let Some(helper) = acting_helper(store, &parent, &entries).await? {
+            return Err(ForkError::MidHelper { run: parent, step, helper });
+        }
         let shared = entries.last().map_or(0, |last| last.seq + 1);
         let id = id.map_or_else(RunId::random, Ok).map_err(ForkError::Id)?;
         let Journal { ledger, entries, .. } = Journal::fold(&id, entries, shared)?;
@@ -160,13 +160,14 @@ async fn acting_helper(
     }
     let Some(began) = began.filter(|_| results.len() < calls) else { return Ok(None) };
     for helper in children(store, parent).await? {
-        if helper.started_at < began || results.iter().any(|text| text.contains(helper.id.as_str())) {
+        if helper.started_at < began || results.iter().any(|text| text.contains(helper.id.as_str()))
+        {
             continue;
         }
         for run in descendants(store, &helper.id).await?.iter().chain([&helper]) {
             let entries = Journal::read(store, &run.id).await?.entries;
             if entries.iter().any(|it| matches!(it.entry, Entry::ToolStarted(_))) {
-                return Ok(Some(helper.id));
+                return Ok(Some(helper.id.clone()));
             }
         }
     }

@@ -59,9 +59,9 @@ mod wording;
 
 pub use agent::Agent;
 pub use catalogue::{cancel, cancel_unstarted, find_run, list_runs};
-pub use deletion::{delete_run, has_unapplied_work, prune};
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
+pub use deletion::{delete_run, has_unapplied_work, prune, prune_including_unapplied};
 pub use error::{ReadError, SchemaError, StartError};
 #[doc(inline)]
 pub use family::{ChildEvent, ChildNews};

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures_util::{StreamExt, stream};
 use wink_core::{
-    Budget, Deadline, Digest, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Prices,
-    Message, Reply, Request, StopReason, Usage,
+    Budget, Deadline, Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream,
+    Prices, Reply, Request, StopReason, Usage,
 };
 
 use crate::family::Mail;
@@ -57,7 +57,11 @@ impl Meter {
     }
 
     /// Counts what was billed for a request that gave no reply, and makes a record of it.
-    pub(crate) fn count_failure(&self, index: Option<usize>, billed: Usage) -> Option<ModelConsulted> {
+    pub(crate) fn count_failure(
+        &self,
+        index: Option<usize>,
+        billed: Usage,
+    ) -> Option<ModelConsulted> {
         let mut reply = Reply::new(Vec::new(), StopReason::Other("the request failed".to_owned()));
         reply.usage = Some(Some(billed).filter(|billed| billed.total() > 0)?);
         self.count(&reply);
@@ -104,23 +108,25 @@ impl Model for Metered {
         {
             return stream::iter([Err(ModelError::new(ModelErrorKind::Quota, why))]).boxed();
         }
-        let counted = meter.stream(request).map(move |mut event| {
-let consulted = match &mut event {
-Ok(ModelEvent::Done(reply)) => {
-estimate(reply, || {
-let messages = request.history.messages().iter().map(Window::size).sum::<u64>();
-(messages + request.history.instructions().len() as u64) / BYTES_PER_TOKEN
-});
-meter.count(reply);
-Some(ModelConsulted { index, request: digest, reply: reply.clone() })
-}
-Err(error) => meter.count_failure(index, error.usage()),
-Ok(_) => None,
-};
-_ = consulted.map(|consulted| meter.mail.unbounded_send(Mail::Consulted(consulted)));
-event
-});
-counted.boxed()
+        #[expect(clippy::result_large_err, reason = "it is the stream's own item")]
+let counted = meter.stream(request).map(move |mut event| {
+            let consulted = match &mut event {
+                Ok(ModelEvent::Done(reply)) => {
+                    estimate(reply, || {
+                        let messages =
+                            request.history.messages().iter().map(Window::size).sum::<u64>();
+                        (messages + request.history.instructions().len() as u64) / BYTES_PER_TOKEN
+                    });
+                    meter.count(reply);
+                    Some(ModelConsulted { index, request: digest, reply: reply.clone() })
+                }
+                Err(error) => meter.count_failure(index, error.usage()),
+                Ok(_) => None,
+            };
+            _ = consulted.map(|consulted| meter.mail.unbounded_send(Mail::Consulted(consulted)));
+            event
+        });
+        counted.boxed()
     }
 }
 

@@ -190,7 +190,8 @@ impl<'a> State<'a> {
                 .iter()
                 .try_for_each(|given| self.session.dispatch(given.feedback.clone()))?,
             Entry::MessageAdded(message) if message.purpose == Purpose::User => {
-                self.repeats = Repeats::default(); }
+                self.repeats = Repeats::default();
+            }
             Entry::HistoryCompacted(how) => {
                 let kept = self.machine.window().replies_from(how.kept_from);
                 self.repeats.forget(self.machine.steps().saturating_sub(kept));
@@ -213,9 +214,9 @@ impl ToolFinished {
         let mut result = ToolResult::ok(String::new(), self.content.clone());
         result.is_error = !self.ok;
         let elapsed = Duration::from_millis(self.elapsed_ms);
-let mut invoked = ToolInvoked::new(machine.steps(), call, &result, elapsed);
-invoked.command_failed = self.command_failed;
-invoked.acted = machine.intent().is_some_and(|intent| intent.index == self.index);
-invoked
+        let mut invoked = ToolInvoked::new(machine.steps(), call, &result, elapsed);
+        invoked.command_failed = self.command_failed;
+        invoked.acted = machine.intent().is_some_and(|intent| intent.index == self.index);
+        invoked
     }
 }

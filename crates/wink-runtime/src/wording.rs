@@ -14,6 +14,8 @@ pub(crate) const GO_ON: &str = "Your reply was cut off by the output limit. Cont
 pub(crate) const ANSWER_NOW: &str = "Give your final answer now, without calling a tool.";
 pub(crate) const WRITTEN_CALL: &str = "Your reply has a tool call written as text, so nothing was \
     run. Make it a real tool call, or give your answer without it.";
+pub(crate) const UNSTORED: &str = "The call ran, but a policy keeps its result from being stored. If \
+    it only reads, and you need the result, call it again.";
 pub(crate) const REPEATING: &str = "You keep repeating calls whose results you already have.";
 pub(crate) const READ_ONLY: &str = "The tool is declared read-only but changed files.";
 pub(crate) const IN_DOUBT: &str = "This call is in doubt: the run was interrupted after it began, so \

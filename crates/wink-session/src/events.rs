@@ -70,7 +70,9 @@ impl ToolInvoked {
             step,
             name,
             arguments,
-            ok: !result.is_error, command_failed: false, acted: false,
+            ok: !result.is_error,
+            command_failed: false,
+            acted: false,
             result: result.content.clone(),
             elapsed,
         }

@@ -53,9 +53,9 @@ pub fn tools_called(tools: impl IntoIterator<Item = impl Into<String>>) -> impl 
     move |claim: Claim| {
         let log = claim.context.state().slice::<ToolInvoked>();
         let has_succeeded = |tool: &String| {
-let calls = log.iter().filter(|call| call.name == *tool);
-calls.fold(0, |count, call| call.successes_after(count)) > 0
-};
+            let calls = log.iter().filter(|call| call.name == *tool);
+            calls.fold(0, |count, call| call.successes_after(count)) > 0
+        };
         let missing = quoted(tools.iter().filter(|tool| !has_succeeded(tool)), " and ");
         ready(verdict(missing.is_empty(), || format!("Make a successful call of {missing}.")))
     }

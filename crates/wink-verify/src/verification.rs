@@ -138,8 +138,8 @@ impl Verification {
         let first = |status| required().find(|check| check.status == status);
         let decisive = first(Fail).or(first(Blocked));
         let is_empty = required().next().is_none();
-let result = decisive.map_or(if is_empty { Blocked } else { Pass }, |check| check.status);
-let otherwise = if is_empty { "Add a required check to the contract." } else { "None." };
+        let result = decisive.map_or(if is_empty { Blocked } else { Pass }, |check| check.status);
+        let otherwise = if is_empty { "Add a required check to the contract." } else { "None." };
         let with = |statuses: &'static [CheckStatus]| {
             checks.iter().filter(|check| statuses.contains(&check.status))
         };

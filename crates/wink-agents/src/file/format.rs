@@ -177,7 +177,8 @@ pub(super) struct Command {
     pub(super) schema: Option<Spanned<Value>>,
     pub(super) effect: Option<CommandEffect>,
     pub(super) sandbox: Option<bool>,
-#[serde(default)] pub(super) approval: bool,
+    #[serde(default)]
+    pub(super) approval: bool,
     pub(super) timeout_seconds: Option<Seconds>,
     #[serde(default)]
     pub(super) env: BTreeMap<String, String>,

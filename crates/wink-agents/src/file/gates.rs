@@ -6,7 +6,15 @@ use super::source::Source;
 
 /// The suites and stock tools that change workspace files.
 const STAGING: [&str; 9] = [
-    "files", "write_file", "edit_file", "rm", "shell", "shell_execute", "evaluate", "evaluate_python", "vendor",
+    "files",
+    "write_file",
+    "edit_file",
+    "rm",
+    "shell",
+    "shell_execute",
+    "evaluate",
+    "evaluate_python",
+    "vendor",
 ];
 
 pub(super) fn can_stage(document: &Document) -> bool {
@@ -19,10 +27,13 @@ pub(super) fn can_stage(document: &Document) -> bool {
 
 /// Fails if `requires` or `[completion]` waits for a command that runs on the host only by default.
 pub(super) fn check(document: &Document, source: &Source) -> Result<(), FileError> {
-    let policies = sections(document).into_iter().map(|it| &it.policies).chain([&document.policies]);
+    let policies =
+        sections(document).into_iter().map(|it| &it.policies).chain([&document.policies]);
     let required = policies.flat_map(|table| table.requires.values().flatten());
     let mut gates = required.chain(&document.completion.tools);
-    let Some(gate) = gates.find(|name| document.tools.get(*name).is_some_and(|it| it.sandbox.is_none())) else {
+    let Some(gate) =
+        gates.find(|name| document.tools.get(*name).is_some_and(|it| it.sandbox.is_none()))
+    else {
         return Ok(());
     };
     let name = gate.get_ref();
@@ -35,7 +46,8 @@ pub(super) fn check(document: &Document, source: &Source) -> Result<(), FileErro
 
 fn sections(document: &Document) -> Vec<&Section> {
     let in_chapters = document.chapters.iter().flat_map(|chapter| &chapter.sections);
-    let (mut all, mut next): (Vec<_>, _) = (document.sections.iter().chain(in_chapters).collect(), 0);
+    let (mut all, mut next): (Vec<_>, _) =
+        (document.sections.iter().chain(in_chapters).collect(), 0);
     while let Some(&section) = all.get(next) {
         all.extend(&section.children);
         next += 1;

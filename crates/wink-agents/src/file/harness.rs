@@ -14,7 +14,7 @@ use super::source::Source;
 pub(super) struct Harness {
     env: BTreeMap<String, String>,
     pass_env: Vec<String>,
-    domains: Vec<String>,
+    pub(super) domains: Vec<String>,
     idle_seconds: Option<Seconds>,
 }
 
@@ -36,5 +36,6 @@ pub(super) fn apply(
         vendor = vendor.skills(skills);
     }
     let sandbox = &document.sandbox;
+vendor = sandbox.shown_paths(source).fold(vendor, VendorBuilder::readable);
     Ok(vendor.network(sandbox.network).unconfined(sandbox.is_unconfined()).domains(&table.domains))
 }

@@ -104,14 +104,18 @@ fn keep_includes(stage: &AgentFile, shared: &Workspace) -> Result<(), FileError>
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let at = at.as_deref().unwrap_or(&name).trim_matches('/');
         let overlaps = |mount: &&MountOrigin| {
-            let is_nested = |own: &PathBuf| own.starts_with(mount.host_path()) || mount.host_path().starts_with(own);
+            let is_nested = |own: &PathBuf| {
+                own.starts_with(mount.host_path()) || mount.host_path().starts_with(own)
+            };
             mount.at() == at || own.as_ref().is_some_and(is_nested)
         };
         let is_kept = |mount: &MountOrigin| {
             !mount.include().is_empty() && mount.include().iter().all(|glob| include.contains(glob))
         };
         let is_own = |mount: &MountOrigin| mount.at() == at && is_kept(mount);
-        if !origin.mounts().iter().any(is_own) && !origin.mounts().iter().filter(overlaps).all(is_kept) {
+        if !origin.mounts().iter().any(is_own)
+            && !origin.mounts().iter().filter(overlaps).all(is_kept)
+        {
             let fault = "the stages of a flow share its workspace, which shows more than this \
                          `include`: put the same `include` on the flow's mount, or remove it here";
             return Err(stage.source.error(entry.span(), fault));

@@ -44,7 +44,9 @@ pub(super) fn apply(
     let references = policies.iter().flat_map(|table| table.references());
     check_known(references.chain(document.task.references()), &tools, "in this agent", source)?;
     check_cycles(&policies, source)?;
-if gates::can_stage(document) { gates::check(document, source)?; }
+    if gates::can_stage(document) {
+        gates::check(document, source)?;
+    }
     builder = builder.chapter_policy(document.chapter_policy);
     builder = document.feedback.apply(builder, document.limits.deadline_seconds);
     document.completion.apply(builder, &tools, source)
@@ -128,10 +130,15 @@ impl<'a> Outline<'a> {
         match (&entry.template, &entry.template_file) {
             (Some(template), None) => Ok(template.get_ref().clone()),
             (None, Some(path)) => {
-let text = self.source.read_named(path.get_ref(), path.span())?.text;
-let message = "this file is empty: write the section's text in it, or set `template = \"\"`";
-if text.trim().is_empty() { Err(self.source.error(path.span(), message)) } else { Ok(text) }
-}
+                let text = self.source.read_named(path.get_ref(), path.span())?.text;
+                let message =
+                    "this file is empty: write the section's text in it, or set `template = \"\"`";
+                if text.trim().is_empty() {
+                    Err(self.source.error(path.span(), message))
+                } else {
+                    Ok(text)
+                }
+            }
             (None, None) => Ok(String::new()),
             (Some(_), Some(path)) => {
                 let message = "a section has `template` or `template_file`, not both: remove one";

@@ -159,9 +159,6 @@ pub(crate) struct TagArgs {
     /// Where overrides are kept [default: .wink/overrides at the root of the repository]
     #[arg(long, value_name = "DIR")]
     pub(crate) overrides: Option<PathBuf>,
-    /// A stored run must not depend on where it is resumed from.
-    #[arg(skip)]
-    pub(crate) ignores_current_folder: bool,
 }
 
 #[derive(Debug, Args)]

@@ -84,6 +84,9 @@ pub(crate) struct WorkerArgs {
     pub(crate) model: ModelArgs,
     #[command(flatten)]
     pub(crate) tag: TagArgs,
+    /// Let requests name this folder, beside the current one and --workspace. Repeat it for more
+    #[arg(long = "allow-folder", value_name = "DIR")]
+    pub(crate) allowed_folders: Vec<PathBuf>,
     /// Mount this folder for requests that name no workspace
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,

@@ -37,6 +37,9 @@ pub(crate) struct ShowArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct ApplyArgs {
+    /// Apply even a run that is still running, or whose contract has not passed
+    #[arg(long)]
+    pub(crate) force: bool,
     /// The run, as `runs` lists it
     pub(crate) id: RunId,
     /// Write to this folder, in place of the one at the root of the run's workspace
@@ -109,6 +112,9 @@ pub(crate) struct PruneArgs {
     /// Also delete stopped runs, which could be resumed
     #[arg(long)]
     pub(crate) include_stopped: bool,
+    /// Also delete runs whose file changes were never applied
+    #[arg(long)]
+    pub(crate) include_unapplied: bool,
     /// List the runs, and delete none
     #[arg(long)]
     pub(crate) dry_run: bool,

@@ -8,7 +8,8 @@ use wink_agents::fs::{
     self, ApplyError, ChangeKind, ChangeSet, FileChange, Mount, MountOrigin, Origin, Workspace,
     WorkspaceBuilder,
 };
-use wink_agents::runtime::{Status, StoredRun};
+use wink_agents::runtime::Status;
+use wink_agents::verify::Evidence;
 
 use crate::args::{ApplyArgs, Global};
 use crate::exit::{Exit, Failure};
@@ -48,11 +49,14 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
             return Err(Failure { exit: Exit::Failed, message });
         }
     }
-    let changes = fs::rebase(&origin, run.commits());
+    if !args.force && let Err(fault) = Evidence::of(&run)?.check_applicable() {
+let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
+return Err(Failure { exit: Exit::Failed, message });
+}
+let changes = fs::rebase(&origin, run.commits());
     let applied = match fs::apply(&origin, &changes) {
         Ok(applied) => applied,
-        Err(error) => {
-            if let (true, ApplyError::Conflict { paths, .. }) = (global.json, &error) {
+        Err(error) => { if let (true, ApplyError::Conflict { paths, .. }) = (global.json, &error) {
                 let report =
                     json!({"id": id, "written": [], "already_applied": [], "conflicts": paths});
                 terminal::json(&report)?;
@@ -60,7 +64,9 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
             return Err(Failure { exit: Exit::Failed, message: error.to_string() });
         }
     };
-    let (written, already) = (applied.written(), applied.already_applied());
+    // Only `prune` goes by this, and without it would just keep the run.
+_ = run.mark_applied(&global.store().open_existing()?).await;
+let (written, already) = (applied.written(), applied.already_applied());
     if global.json {
         return terminal::json(
             &json!({"id": id, "written": written, "already_applied": already, "conflicts": []}),
@@ -102,7 +108,6 @@ fn is_checkout(folder: &Path) -> bool {
         url.len() == 16 && [40, 64].contains(&commit.len()) && is_hash(url) && is_hash(commit)
     })
 }
-
 
 pub(super) fn listed(changes: &ChangeSet) -> Value {
     changes.files().map(|file| json!({"path": file.path(), "change": verb(file)})).collect()

@@ -20,7 +20,7 @@ pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failu
     let id = args.id.clone().map_or_else(RunId::random, Ok)?;
     let past = match StoredRun::load(&global.store().open_existing()?, &id).await {
         Err(ReadError::Store(StoreError::NotFound(_))) => None,
-        stored => Some(Past::new(stored?)?),
+        stored => Some(Past::of(stored?, &global.store().open_existing()?).await?),
     };
     let session = Served::new(&definition, past.as_ref(), args, global)?;
     drop(past);

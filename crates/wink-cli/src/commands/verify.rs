@@ -81,7 +81,7 @@ pub(super) fn conclude(outcome: &Outcome<Value>, global: &Global) -> Option<Veri
         return None;
     };
     if global.is_chatty() {
-        note(format_args!("verified: {}", verification.report.result_line));
+        note(crate::response::verdict(&verification));
     }
     if global.keeps_runs() {
         let path = folder_of(id).map(|folder| folder.join("verification.json"));

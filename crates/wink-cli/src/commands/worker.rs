@@ -8,7 +8,7 @@ use std::{process, thread};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::Value;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 use wink_agents::journal::Store;
 use wink_agents::mailbox::worker::{Job, JobError, Response, Service, Worker};
 use wink_agents::runtime::Run;
@@ -39,9 +39,19 @@ pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, F
     if let Some(address) = service.health_address() {
         logging::advice(format, &format!("health and metrics are on http://{address}"));
     }
-    for variants in agents {
-        service = service.worker(serving(variants, &queues, args, global)?);
-    }
+    let (responses, mut untold) = mpsc::unbounded_channel();
+for variants in agents {
+let (responses, is_checked) = (responses.clone(), variants.definition.agent().has_checks());
+let worker = serving(variants, &queues, args, global)?;
+service = service.worker(worker.on_response(move |it| _ = responses.send((it.clone(), is_checked))));
+}
+let over = Notify::new();
+let telling = async {
+loop {
+let (response, is_checked) = tokio::select! { biased; Some(next) = untold.recv() => next, () = over.notified() => break };
+tell(&response, is_checked.then_some(&*queues.store), global).await;
+}
+};
 
     let stop = Notify::new();
     let impatience = async {
@@ -52,8 +62,12 @@ pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, F
         }
         signals.next().await;
     };
-    tokio::select! {
-        served = service.run(stop.notified()) => match served {
+    let serving = async {
+let served = service.run(stop.notified()).await;
+over.notify_one();
+served
+};
+tokio::select! { (served, ()) = async { tokio::join!(serving, telling) } => match served {
             Ok(()) => Ok(Exit::Success),
             Err(error) => Err(Failure { exit: Exit::Failed, message: error.to_string() }),
         },
@@ -97,8 +111,7 @@ fn serving(
     }
     let worker =
         Worker::new(usual.runner(Arc::clone(&store)), &usual.agent, Arc::clone(&queues.broker))?;
-    let (preparer, global) =
-        (Preparer { variants, store, workspace: args.workspace.clone() }, global.clone());
+    let preparer = Preparer { variants, store, workspace: args.workspace.clone() };
     let worker = worker
         .concurrency(args.concurrency.get())
         .lease(args.lease)
@@ -108,7 +121,8 @@ fn serving(
         .on_change(args.on_change)
         .checkouts(&args.checkouts)
         .prepare(move |job| ready(preparer.run(job)))
-        .on_response(move |response| tell(response, &global));
+        ;
+let worker = args.allowed_folders.iter().chain(&args.workspace).fold(worker, Worker::allow_folder);
     Ok(if args.drain { worker.until_drained() } else { worker })
 }
 
@@ -137,12 +151,19 @@ impl Preparer {
     }
 }
 
-fn tell(response: &Response, global: &Global) {
+/// Prints a response. `store` is given if its run may have a verification.
+async fn tell(response: &Response, store: Option<&dyn Store>, global: &Global) {
+    let verification = match store {
+        Some(store) => response::verification(response, store).await.unwrap_or_else(|failure| {
+            logging::warning(global.log_format, &failure.message);
+            None
+        }),
+        None => None,
+    };
     if global.json {
-        // The result is in the store, so a closed stdout is no reason to stop.
-        _ = terminal::json(&response::json(response));
+        _ = terminal::json(&response::json(response, verification.as_ref()));
     } else if global.is_chatty() {
-        note(response::line(response));
+        note(response::line(response, verification.as_ref()));
     }
 }
 

@@ -18,7 +18,13 @@ pub(super) fn choose(
     definition: &Definition,
     past: Option<&Past>,
 ) -> Result<Engine, Failure> {
-    let stages: Vec<_> = definition.stages().collect();
+    if let Some(past) = past.filter(|_| args.model.is_none()) {
+let model = past.run.summary().model.as_str();
+if model.starts_with("acp:") && definition.model() != Some(model) {
+past.check_trusted(&format!("the command {model:?}"), "--model")?;
+}
+}
+let stages: Vec<_> = definition.stages().collect();
     if stages.is_empty() {
         return choose_one(args, definition, past);
     }
@@ -29,7 +35,7 @@ pub(super) fn choose(
     let usual =
         args.model.clone().or(earlier).or(definition.model().map(str::to_owned)).or_else(in_env);
     let Some(usual) = usual else { return choose_one(args, definition, past) };
-    let login = args.login || past.is_some_and(|it| it.remembered.login == Some(true));
+    let login = args.login || past.is_some_and(Past::uses_login);
     let engine = |name: &str, definition: &Definition| {
         let base_url = args.base_url.clone().filter(|_| is_same_provider(name, &usual));
         choose_one(&ModelArgs { model: Some(name.to_owned()), base_url, login }, definition, past)
@@ -80,8 +86,7 @@ fn choose_one(
         // The environment's form of the same URL may have the login that was never stored.
         (None, Some(url)) => match builder()?.build() {
             Ok(model) if model.base_url() == url => Ok(model),
-            _ => builder()?.base_url(url).build(),
-        },
+            _ => { check_url(past, url)?; builder()?.base_url(url).build() } },
     };
     built.map(Engine::Model).map_err(|error| match (&error, definition) {
         (ConfigError::UnknownModel { .. }, Definition::File(file, _))
@@ -110,11 +115,9 @@ fn vendor(
     past: Option<&Past>,
 ) -> Result<Engine, Failure> {
     let same = past.filter(|past| is_same_provider(&past.run.summary().model, name));
-    let uses_login = args.login || same.is_some_and(|past| past.remembered.login == Some(true));
+    let uses_login = args.login || same.is_some_and(Past::uses_login);
     let mut builder = definition.vendor_builder(name)?.login(uses_login);
-    if let Some(url) = args.base_url.as_deref().or_else(|| remembered_url(same?, name)) {
-        builder = builder.base_url(url);
-    }
+    if let Some(url) = args.base_url.as_deref().or_else(|| remembered_url(same?, name)) { check_url(past.filter(|_| args.base_url.is_none()), url)?; builder = builder.base_url(url); }
     Ok(Engine::Vendor { vendor: builder.build()?, uses_login })
 }
 
@@ -131,6 +134,10 @@ pub(crate) fn fork_url(args: &ModelArgs, past: &Past) -> Result<Option<String>, 
         return Ok(Some(model.base_url().to_owned()));
     }
     Ok(remembered_url(past, name).map(str::to_owned))
+}
+
+fn check_url(past: Option<&Past>, url: &str) -> Result<(), Failure> {
+    past.map_or(Ok(()), |past| past.check_trusted(&format!("the server {url:?}"), "--base-url"))
 }
 
 /// The run's URL, unless `model` is another provider's, whose key must not be sent there.

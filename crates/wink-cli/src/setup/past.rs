@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wink_agents::evals::Report;
+use wink_agents::file::AgentFile;
 use wink_agents::harness::Vendor;
-use wink_agents::journal::StoreError;
+use wink_agents::journal::{Store, StoreError, is_imported};
 use wink_agents::runtime::{ReadError, Run, StoredRun};
 use wink_agents::{Limits, RunId};
 
@@ -69,12 +70,18 @@ pub(crate) fn check_labels(labels: &Map<String, Value>) -> Result<(), Failure> {
 pub(crate) struct Past {
     pub(crate) run: StoredRun,
     pub(crate) remembered: Remembered,
+    /// Somebody else may have written it, so it has no say in where a key goes.
+    pub(crate) is_imported: bool,
 }
 
 impl Past {
     pub(crate) async fn load(id: &RunId, global: &Global) -> Result<Self, Failure> {
-        Self::new(load(id, global).await?)
-    }
+        Self::of(load(id, global).await?, &global.store().open_existing()?).await }
+
+pub(crate) async fn of(run: StoredRun, store: &dyn Store) -> Result<Self, Failure> {
+let is_imported = is_imported(store, &run.summary().id).await?;
+Self::new(run, is_imported)
+}
 
     /// The run `id` or, if that is a child, the run at the top of its tree.
     pub(crate) async fn load_root(id: &RunId, global: &Global) -> Result<Self, Failure> {
@@ -86,12 +93,25 @@ impl Past {
         Ok(past)
     }
 
-    pub(crate) fn new(run: StoredRun) -> Result<Self, Failure> {
+    pub(crate) fn new(run: StoredRun, is_imported: bool) -> Result<Self, Failure> {
         let remembered = Remembered::deserialize(run.labels()).map_err(|cause| {
             let id = &run.summary().id;
             format!("run `{id}` has a label that the command line cannot use: {cause}")
         })?;
-        Ok(Self { run, remembered })
+        Ok(Self { run, remembered, is_imported })
+    }
+
+    pub(crate) fn uses_login(&self) -> bool {
+        self.remembered.login == Some(true) && !self.is_imported
+    }
+
+    /// Fails if the run is imported, and `what` it names would be used on its word alone.
+    pub(crate) fn check_trusted(&self, what: &str, flag: &str) -> Result<(), Failure> {
+        if !self.is_imported {
+            return Ok(());
+        }
+        let id = &self.run.summary().id;
+        Err(format!("run `{id}` was imported, and names {what}: give that, or another, with {flag}").into())
     }
 
     /// A request that is cancelled in its queue leaves a run with no model, mounts or labels.
@@ -123,7 +143,13 @@ impl Past {
         let (id, agent) = (&self.run.summary().id, &self.run.summary().agent);
         let lost = match (given, self.remembered.agent_file.as_deref().map(Path::new)) {
             (Some(name), _) => return Definition::named(name, program),
-            (None, Some(path)) if path.exists() => return Definition::file(path),
+            (None, Some(path)) if path.exists() => {
+// Loading it would start its servers and hand them what it names.
+if self.is_imported && AgentFile::may_send_secrets(path) {
+self.check_trusted(&format!("the agent file {}", path.display()), "--agent")?;
+}
+return Definition::file(path);
+}
             (None, Some(path)) => format!("{}, which is gone", path.display()),
             (None, None) => match Definition::built_in(agent, program)? {
                 Some(own) => return Ok(own),
@@ -147,7 +173,7 @@ impl Past {
         TagArgs {
             tag: given.tag.clone().or_else(|| tag.clone()),
             overrides: given.overrides.clone().or(folder),
-            ignores_current_folder: given.tag.is_none(),
+            
         }
     }
 }

@@ -45,7 +45,8 @@ impl Rig {
             agent_limits: Some(tagged.agent.limits().clone()),
             fork_limits: None,
         };
-        let prices = definition.prices(model.name())?;
+        check_safeguards(definition, &model)?;
+let prices = definition.prices(model.name())?;
         let lineup = match &model {
             Engine::Flow(stages) => {
                 Some(Resources::new().instance(lineup(definition, tagged, &stages.each)?))
@@ -91,4 +92,13 @@ pub(super) fn runner(model: Engine, prices: Prices, store: Arc<dyn Store>) -> Ru
 
 pub(super) fn stored_path(path: &Path) -> Result<String, Failure> {
     Ok(std::path::absolute(path)?.to_string_lossy().into_owned())
+}
+
+/// Fails if `definition`, or a stage of it, has a safeguard that its engine would ignore.
+fn check_safeguards(definition: &Definition, engine: &Engine) -> Result<(), Failure> {
+    match (definition, engine) {
+        (Definition::File(file, _), Engine::Model(_)) => Ok(file.check_own_loop()?),
+        (_, Engine::Flow(stages)) => (definition.stages().zip(&stages.each)).try_for_each(|((_, stage), engine)| check_safeguards(&stage, engine)),
+        _ => Ok(()),
+    }
 }

@@ -56,6 +56,14 @@ impl Tagged {
         Ok(Self { agent, id, overrides, applied, stages })
     }
 
+    /// Fails if the tag has a stale entry, as its score would then be that of other words.
+    pub(crate) fn check_fresh(&self) -> Result<(), Failure> {
+        match self.applied.stale().first() {
+            Some(stale) => Err(format!("{}: {stale}, so the tag cannot be scored", self.overrides.origin()).into()),
+            None => self.stages.iter().try_for_each(Self::check_fresh),
+        }
+    }
+
     /// Warns of each stale entry, however quiet the command is.
     pub(crate) fn warn(self, global: &Global) -> Self {
         for stale in self.applied.stale() {
@@ -84,11 +92,7 @@ pub(crate) fn override_store(
         return Ok((Box::new(FolderOverrides::new(root)), id));
     }
     let file = definition.path().map(std::path::absolute).transpose()?;
-    let here = Some(Path::new(".")).filter(|_| !args.ignores_current_folder);
-    let folders = file.as_deref().and_then(Path::parent).into_iter().chain(here);
-    let stores = folders.map(FolderOverrides::discover).collect::<Result<Vec<_>, _>>()?;
-    Ok(match stores.into_iter().reduce(FolderOverrides::or) {
-        Some(store) => (Box::new(store), id),
-        None => (Box::new(MemoryOverrides::new()), id),
-    })
+    // The current folder may be somebody else's repository, so it has no say in an agent file's words.
+let folder = file.as_deref().and_then(Path::parent).unwrap_or(Path::new("."));
+Ok((Box::new(FolderOverrides::discover(folder)?), id))
 }

@@ -19,6 +19,7 @@ use wink_prompt::schema::{self, Leniency};
 pub(crate) use self::fit::fit;
 
 const MAX_BYTES: u64 = 256 << 20;
+const MAX_SAMPLES: usize = 1_000_000;
 
 /// Samples with distinct ids, whose inputs are an `I` and whose expected results an `E`.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +73,12 @@ impl DatasetError {
 
 /// A line, and what is wrong with it.
 type Fault = (usize, String);
+
+/// Counts the `lines` on which samples start before any is kept, so that too many cost no memory.
+fn check_count(mut lines: impl Iterator<Item = usize>) -> Result<(), Fault> {
+    let fault = || format!("it has over {MAX_SAMPLES} samples: split it");
+    lines.nth(MAX_SAMPLES).map_or(Ok(()), |line| Err((line, fault())))
+}
 
 impl<I, E> Dataset<I, E> {
     /// A dataset that reports call `name`.

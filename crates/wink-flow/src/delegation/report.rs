@@ -60,7 +60,7 @@ pub(super) async fn report(
         (Ok(text), None) => ("completed", text.clone()),
         (Ok(text), Some(ErrorKind::Deadline)) => ("timeout", text.clone()),
         (Ok(text), Some(ErrorKind::Stalled)) => ("stalled", text.clone()),
-(Ok(text), Some(_)) => ("max_steps", text.clone()),
+        (Ok(text), Some(_)) => ("max_steps", text.clone()),
         (Err(error), _) if error.kind == ErrorKind::Cancelled => ("cancelled", error.message),
         (Err(error), _) => ("failed", error.message),
     };

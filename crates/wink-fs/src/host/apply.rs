@@ -120,8 +120,6 @@ pub fn apply(origin: &Origin, changes: &ChangeSet) -> Result<Applied, ApplyError
     Ok(Applied { written: paths(Standing::Original), already: paths(Standing::Final) })
 }
 
-
-
 /// Removes the empty folders above a deleted file, short of its mount.
 fn prune(step: &Step) {
     let inside = |folder: &&Path| folder.starts_with(step.top) && *folder != step.top;

@@ -124,7 +124,9 @@ impl Site {
             let mut same = around().filter(|it| it.origin.host_path == inner.origin.host_path);
             same.any(|it| it.selects(path, is_folder))
         };
-        self.mount.excludes(path) || !around().all(is_selected) || self.ignores.ignore(path, is_folder)
+        self.mount.excludes(path)
+            || !around().all(is_selected)
+            || self.ignores.ignore(path, is_folder)
     }
 }
 

@@ -111,7 +111,6 @@ impl Cache {
         let (text, key) = (disk::text(&file)?, (file, folder.to_owned()));
         if let Some((known, rules)) = lock(&self.rules).get(&key)
             && *known == text
-            
         {
             return Some(Arc::clone(rules));
         }

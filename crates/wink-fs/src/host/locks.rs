@@ -16,7 +16,9 @@ pub(super) fn take(steps: &[Step]) -> Result<Vec<File>, ApplyError> {
         let top = if step.target == step.top { step.top.parent() } else { Some(step.top) };
         if let Some(top) = top.filter(|top| !matches!(folders.get(top), Some((true, _)))) {
             folders.insert(top, (true, step));
-            for above in top.ancestors() { folders.entry(above).or_insert((false, step)); }
+            for above in top.ancestors() {
+                folders.entry(above).or_insert((false, step));
+            }
         }
     }
     // Everyone locks in the same order, so nobody waits in a circle.

@@ -90,11 +90,11 @@ impl Mounted {
 
 fn compile<'a>(globs: impl IntoIterator<Item = &'a String>) -> Result<GlobSet, MountError> {
     let globs = globs.into_iter().flat_map(|glob| {
-let glob = glob.trim_start_matches("./").trim_matches('/');
-let literal = with_literal_brackets(glob).and_then(|it| Glob::new(&it).ok());
-let plain = Some(Glob::new(glob)).filter(|plain| plain.is_ok() || literal.is_none());
-plain.into_iter().chain(literal.map(Ok))
-});
+        let glob = glob.trim_start_matches("./").trim_matches('/');
+        let literal = with_literal_brackets(glob).and_then(|it| Glob::new(&it).ok());
+        let plain = Some(Glob::new(glob)).filter(|plain| plain.is_ok() || literal.is_none());
+        plain.into_iter().chain(literal.map(Ok))
+    });
     let set = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
     set.map_err(|error| MountError::BadGlob { reason: error.to_string() })
 }

@@ -65,7 +65,9 @@ pub(super) fn check(steps: &mut [Step], changes: &ChangeSet) -> Result<(), Apply
             step.standing = match standing(step, changes, &all) {
                 Ok(standing) => standing,
                 Err(FsErrorKind::Io(kind)) => return Err(ApplyError::io(step, kind.into())),
-                Err(_) => Standing::Conflict, }; }
+                Err(_) => Standing::Conflict,
+            };
+        }
         if step.standing == Standing::Original && disk::is_read_only(&step.target) {
             return Err(ApplyError::ReadOnly { path: step.change.path().to_owned() });
         }
@@ -91,7 +93,10 @@ pub(crate) fn is_final(origin: &Origin, change: &FileChange) -> bool {
     })
 }
 
-pub(super) fn locate<'a>(origin: &'a Origin, change: &'a FileChange) -> Result<Step<'a>, ApplyError> {
+pub(super) fn locate<'a>(
+    origin: &'a Origin,
+    change: &'a FileChange,
+) -> Result<Step<'a>, ApplyError> {
     let file = change.path();
     let refused = || ApplyError::Refused { path: file.to_owned() };
     if path::normalize(file).as_deref() != Ok(file) {
@@ -111,7 +116,7 @@ pub(super) fn locate<'a>(origin: &'a Origin, change: &'a FileChange) -> Result<S
 
 fn standing(step: &Step, changes: &ChangeSet, all: &ByTarget) -> Result<Standing, FsErrorKind> {
     let (before, after) = (step.change.before(), step.change.after());
-Ok(match inspect(step, all)? {
+    Ok(match inspect(step, all)? {
         Found::Nothing if after.is_none() => Standing::Final,
         Found::Nothing if before.is_none() => Standing::Original,
         Found::File(found) if step.is_same(&found, after) => Standing::Final,

@@ -37,7 +37,8 @@ pub(super) fn recover(step: &Step) -> io::Result<()> {
         fs::rename(aside, &step.target)
     } else {
         // It has been saved yet again, so both are kept.
-        let fault = format!("an earlier save of it lies at {}: keep or delete that", aside.display());
+        let fault =
+            format!("an earlier save of it lies at {}: keep or delete that", aside.display());
         Err(io::Error::other(fault))
     }
 }
@@ -71,7 +72,11 @@ fn write(step: &Step, after: &Version) -> io::Result<bool> {
     };
     recover(step)?;
     match placed {
-        Err(error) if matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) => Ok(false),
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound) =>
+        {
+            Ok(false)
+        }
         placed => placed,
     }
 }
@@ -91,7 +96,8 @@ fn fill(step: &Step, after: &Version, draft: &Path) -> io::Result<()> {
         return system::link(after.bytes(), draft);
     }
     let sets_mode = step.change.before().is_none_or(|before| before.mode != after.mode);
-    let (existing, executable) = (existing.filter(Metadata::is_file), after.mode == Mode::Executable);
+    let (existing, executable) =
+        (existing.filter(Metadata::is_file), after.mode == Mode::Executable);
     let fill = |file: &mut File| file.write_all(after.bytes());
     system::create(draft, existing.as_ref(), executable, sets_mode, fill)?.sync_all()
 }

@@ -1,7 +1,7 @@
 //! The files that a git repository tracks.
 
-use std::ops::Bound;
 use std::collections::BTreeSet;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 

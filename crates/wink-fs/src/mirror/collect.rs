@@ -59,9 +59,9 @@ impl Mirror {
     /// changes may be staged by then, so collect into a fork.
     pub fn collect(&mut self, workspace: &Workspace) -> Result<(), MirrorError> {
         if self.is_lost() {
- return Err(MirrorError::Lost);
-}
-self.make_parents("").map_err(failed("."))?;
+            return Err(MirrorError::Lost);
+        }
+        self.make_parents("").map_err(failed("."))?;
         let (mut backlog, mut taken) = (Backlog::default(), Vec::new());
         backlog.extend(self.tracker.changed());
         while let Some((.., path)) = backlog.paths.pop_first() {

@@ -11,7 +11,9 @@ fn summary(changes: &ChangeSet) -> Vec<(&str, ChangeKind)> {
 }
 
 fn pin(workspace: &Workspace, path: &str) {
-    workspace.read_and_pin(path, |reader| reader.read_exact(&mut [0]).map(|()| ((), vec![]))).unwrap();
+    workspace
+        .read_and_pin(path, |reader| reader.read_exact(&mut [0]).map(|()| ((), vec![])))
+        .unwrap();
 }
 
 fn append(workspace: &Workspace, path: &str) -> Result<(), FsError> {

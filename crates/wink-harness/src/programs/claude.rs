@@ -37,7 +37,9 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     let server = |url| (SERVER.to_owned(), json!({"type": "http", "url": url, "headers": headers}));
     let servers: Map<_, _> = launch.endpoint.iter().map(server).collect();
     let servers = launch.write("mcp.json", json!({"mcpServers": servers}).to_string())?;
-    let login = vendor.login_file.iter().map(|path| path.to_string_lossy());
+    let (home, open) = super::home::closed(launch).unzip();
+let denied = vendor.login_file.iter().chain(&home).map(|path| path.to_string_lossy());
+let open = open.iter().flatten().map(|path| path.to_string_lossy());
     let settings = json!({
         "permissions": {"allow": [format!("mcp__{SERVER}"), "Skill"]},
         "includeGitInstructions": false,
@@ -46,7 +48,7 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
             "enabled": launch.own.contains(&Kind::Execute) && !commands.is_unconfined,
             "failIfUnavailable": true,
             "allowUnsandboxedCommands": false,
-            "filesystem": {"denyRead": login.collect::<Vec<_>>()},
+            "filesystem": {"denyRead": denied.collect::<Vec<_>>(), "allowRead": open.collect::<Vec<_>>()},
             "network": {"allowedDomains": commands.domains},
         },
     });

@@ -5,6 +5,7 @@ mod claude;
 mod codex;
 mod copilot;
 mod gemini;
+mod home;
 mod launch;
 mod opencode;
 

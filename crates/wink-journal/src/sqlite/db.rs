@@ -2,9 +2,10 @@
 
 use std::cell::Cell;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use rusqlite::{Connection, OptionalExtension, Params, Row};
-use wink_core::RunId;
+use wink_core::{RunId, create_private_file, keep_out_of_git, make_private};
 
 use super::fault::{Answer, Fault};
 use super::live::Live;
@@ -47,16 +48,22 @@ pub(super) fn position(key: i64, seq: u32) -> i64 {
 
 impl Db {
     pub(super) fn open(path: PathBuf) -> Answer<Self> {
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        Ok(Self {
-            sql: schema::open(&path)?,
-            live: Live::new(&path)?,
-            path,
-            is_hurried: Cell::default(),
-        })
-    }
+        // Closing a file drops every lock that this process has on it, SQLite's too.
+static CREATING: Mutex<()> = Mutex::new(());
+let creating = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
+create_private_file(&path)?;
+drop(creating);
+let sql = schema::open(&path)?;
+for end in ["-wal", "-shm"] {
+let mut beside = path.clone().into_os_string();
+beside.push(end);
+make_private(beside.as_ref(), false);
+}
+keep_out_of_git(&path);
+Ok(Self { sql, live: Live::new(&path)?, path, is_hurried: Cell::default() })
+}
 
-    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Answer<usize> {
+pub(super) fn execute(&self, sql: &str, params: impl Params) -> Answer<usize> {
         Ok(self.sql.prepare_cached(sql)?.execute(params)?)
     }
 

@@ -36,6 +36,8 @@ use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreErro
 pub struct SqliteStore {
     path: Arc<PathBuf>,
     worker: Arc<Worker>,
+    /// Which file was at `path` when it was opened.
+    file: Option<u64>,
 }
 
 impl SqliteStore {
@@ -50,7 +52,7 @@ impl SqliteStore {
             // Being absolute also keeps SQLite from reading the name as `:memory:` or a URI.
             let path = std::path::absolute(given)?;
             let worker = Worker::start(Db::open(path.clone())?)?;
-            Ok(Self { path: Arc::new(path), worker: Arc::new(worker) })
+            Ok(Self { file: identity(&path), path: Arc::new(path), worker: Arc::new(worker) })
         };
         open().map_err(|fault| fault.explain(given, None))
     }
@@ -85,10 +87,13 @@ impl SqliteStore {
 impl Store for SqliteStore {
     fn append(&self, append: Append) -> StoreFuture<'_, ()> {
         Box::pin(async {
-            match self.worker.append_at_once(&append) {
-                Some(outcome) => outcome,
-                None => self.submit(|reply| Job::Write(Write::Append(append, reply))).await,
-            }
+            match self.worker.append_at_once(&append) { Some(outcome) => outcome, None => self.submit(|reply| Job::Write(Write::Append(append, reply))).await, }?;
+// SQLite writes on into a file that has been deleted, and nobody could read that again.
+if identity(&self.path) == self.file {
+return Ok(());
+}
+let path = self.path.display();
+Err(StoreError::Backend(format!("the store {path} was deleted or replaced while in use: start again")))
         })
     }
 
@@ -133,4 +138,12 @@ impl Store for SqliteStore {
     fn local_path(&self) -> Option<&Path> {
         Some(&self.path)
     }
+}
+
+/// What tells the file at `path` from another that takes its place.
+fn identity(path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    return path.metadata().ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file));
+    #[cfg(not(unix))]
+    path.exists().then_some(0)
 }

@@ -59,7 +59,7 @@ async fn write_run(
     let records = store.read(Read::new(run.clone())).await?;
     let mut digests = store.blobs(run).await?;
     digests.retain(|digest| *digest != Digest::of(IMPORTED));
-digests.sort_unstable();
+    digests.sort_unstable();
     let listing = store.list(Query { run: Some(run.clone()), ..Query::default() }).await?.pop();
 
     lines.write(&Header {
@@ -68,7 +68,8 @@ digests.sort_unstable();
         run: run.clone(),
         parent: listing.and_then(|listing| listing.parent),
         records: records.len() as u64,
-        blobs: digests.len() as u64, descendants,
+        blobs: digests.len() as u64,
+        descendants,
     })?;
     for (seq, mut record) in (0..).zip(records) {
         // In JSON a line break can only be spacing.
@@ -90,7 +91,9 @@ digests.sort_unstable();
         })?;
         let text = str::from_utf8(&bytes).ok().map(Into::into);
         let base64 = text.is_none().then(|| BASE64_STANDARD.encode(&bytes));
-        lines.write(&BlobLine { blob, text, base64 })?; } Ok(())
+        lines.write(&BlobLine { blob, text, base64 })?;
+    }
+    Ok(())
 }
 
 struct Lines<W> {

@@ -11,7 +11,8 @@ use serde_json::value::to_raw_value;
 use wink_core::{Digest, RunId};
 
 use super::{
-    BlobLine, FORMAT, Header, IMPORTED, MAX_LINE, RecordLine, Signature, TransferError, VERSION, passed_limit,
+    BlobLine, FORMAT, Header, IMPORTED, MAX_LINE, RecordLine, Signature, TransferError, VERSION,
+    passed_limit,
 };
 use crate::{Append, Epoch, Query, Record, Store, StoreError};
 
@@ -36,7 +37,9 @@ pub async fn import(
     if let Some(id) = id.filter(|id| *id != own) {
         // A run finds its children by its id, and would do their work again without them.
         if descendants > 0 || root.records.iter().any(|record| record.kind == "child_spent") {
-            let problem = format!("run `{own}` has children, so it keeps its id: import it into another store");
+            let problem = format!(
+                "run `{own}` has children, so it keeps its id: import it into another store"
+            );
             return Err(TransferError::Line { line: 1, problem });
         }
         root.parent = root.parent.filter(|parent| *parent != id);
@@ -46,7 +49,9 @@ pub async fn import(
     let mut tree = HashSet::from([run.clone()]);
     for _ in 0..descendants {
         let header: Header = lines.next("the header of a child")?;
-        if !header.parent.as_ref().is_some_and(|it| tree.contains(it)) || !tree.insert(header.run.clone()) {
+        if !header.parent.as_ref().is_some_and(|it| tree.contains(it))
+            || !tree.insert(header.run.clone())
+        {
             return Err(lines.error("it is no child of the runs before it: export the run again"));
         }
         below.push(lines.run(header)?);
@@ -71,7 +76,9 @@ async fn add_child(store: &dyn Store, child: Append) -> Result<(), StoreError> {
     let sums = |records: &[Record]| (0..).zip(records).map(|(seq, it)| it.checksum(seq)).collect();
     let (run, given): (_, Vec<_>) = (child.run.clone(), sums(&child.records));
     match store.append(child).await {
-        Err(StoreError::Exists(_)) if sums(&store.read(crate::Read::new(run)).await?) == given => Ok(()),
+        Err(StoreError::Exists(_)) if sums(&store.read(crate::Read::new(run)).await?) == given => {
+            Ok(())
+        }
         added => added.map(drop),
     }
 }

@@ -8,7 +8,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use wink_runtime::Run;
+use wink_runtime::{ChildEvent, ChildNews, Run};
 use wink_session::events::{ModelReplied, StepStarted, ToolInvoked, ToolStarted};
 
 use super::gauges::{Gauges, Tally};
@@ -28,6 +28,8 @@ impl Activity {
         self.finished.load(Relaxed)
     }
 
+    fn progress(&self) { if self.finished.fetch_add(1, Relaxed) == 0 { self.first_progress.notify_one(); } }
+
     /// `run`, reporting here. After `stop` it ends once it is not busy, or `grace` has passed.
     pub(super) fn watch<O>(
         self: &Arc<Self>,
@@ -44,16 +46,18 @@ impl Activity {
             move || {
                 gauges.count(tally);
                 activity.is_busy.store(false, Relaxed);
-                if activity.finished.fetch_add(1, Relaxed) == 0 {
-                    activity.first_progress.notify_one();
-                }
+                activity.progress();
             }
         };
         let (asking, calling, activity) = (begin(), begin(), Arc::clone(self));
         let (asked, called) = (finish(Tally::Step), finish(Tally::Call));
         let run = run.on(move |_: &StepStarted| asking()).on(move |_: &ToolStarted| calling());
         let run = run.on(move |_: &ModelReplied| asked()).on(move |_: &ToolInvoked| called());
-        run.stop_on(async move {
+        let parent = Arc::clone(self);
+let run = run.on(move |child: &ChildEvent| {
+if matches!(child.news, ChildNews::Replied | ChildNews::Called(_)) { parent.progress(); }
+});
+run.stop_on(async move {
             stop.wait().await;
             // This needs no waking, since a run polls its signal before it begins anything.
             let idle = poll_fn(|_| {

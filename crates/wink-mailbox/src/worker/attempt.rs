@@ -7,13 +7,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use wink_core::{RunId, Timestamp};
 use wink_journal::StoreError;
-use wink_runtime::{ErrorKind, Outcome, Run, StartError, Status, StoredRun, Summary, find_run};
+use wink_runtime::{ErrorKind, Outcome, ReadError, Run, StartError, Status, StoredRun, Summary, find_run};
 
 use super::activity::Activity;
 use super::request::REQUEST_LABEL;
 use super::service::Stop;
 use super::verdict::{SOON, Verdict};
-use super::{Job, JobError, OnChange, Request, Worker};
+use super::{Job, JobError, OnChange, Request, Worker, folders};
 use crate::{BrokerFuture, Delivery};
 
 pub(super) struct Attempt<O> {
@@ -152,7 +152,16 @@ impl<O: Send + 'static> Worker<O> {
     }
 
     async fn prepare_run(&self, request: Request, attempt: u32) -> Result<(Job, Run<O>), JobError> {
-        let folder = match &request.workspace {
+        request.workspace.iter().try_for_each(|source| folders::check(source, &self.folders))?;
+let earlier = match find_run(self.runner.store(), &request.id).await {
+Ok(_) => StoredRun::load(self.runner.store(), &request.id).await.ok(),
+Err(ReadError::Store(error @ StoreError::Backend(_))) => return Err(error.into()),
+Err(_) => None,
+};
+let earlier = earlier.filter(|run| run.summary().agent == self.mailbox.name());
+earlier.iter().try_for_each(|run| request.check_same(run)).map_err(JobError::reject)?;
+let label = request.label_after(earlier.as_ref());
+let folder = match &request.workspace {
             Some(source) => Some(Box::pin(self.checkouts.folder(source)).await?),
             None => None,
         };
@@ -161,7 +170,7 @@ impl<O: Send + 'static> Worker<O> {
             Some(hook) => hook(job.clone()).await?,
             None => job.check_plain().and_then(|()| job.run(&self.runner, &self.agent))?,
         };
-        let run = job.complete(run);
+        let run = job.complete(run).label(REQUEST_LABEL, label);
         Ok((job, run))
     }
 

@@ -32,6 +32,7 @@ pub struct Worker<O = String> {
     pub(super) finalize: Option<Hook<(Job, Outcome<O>), ()>>,
     pub(super) listeners: Vec<Listener>,
     pub(super) checkouts: Checkouts,
+pub(super) folders: Vec<PathBuf>,
     pub(super) gauges: Arc<Gauges>,
     /// One permit, for the request that is on trial for killing its workers.
     pub(super) dock: Arc<Semaphore>,
@@ -79,7 +80,7 @@ impl<O: Send + 'static> Worker<O> {
             prepare: None,
             finalize: None,
             listeners: Vec::new(),
-            checkouts: Checkouts::new(".wink/checkouts".into()),
+            checkouts: Checkouts::new(".wink/checkouts".into()), folders: Vec::new(),
             dock: Arc::new(Semaphore::new(1)),
             concurrency: 8,
             lease: Duration::ZERO,
@@ -132,6 +133,13 @@ impl<O: Send + 'static> Worker<O> {
     /// Sets the rule for a run that was begun under another definition.
     pub fn on_change(self, rule: OnChange) -> Self {
         Self { on_change: rule, ..self }
+    }
+
+    /// Lets requests name `folder`, or any in it, as their workspace or their git repository. By
+    /// default they may name only what is in the current folder.
+    pub fn allow_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folders.push(folder.into());
+        self
     }
 
     /// Sets the folder that keeps git checkouts, by default `.wink/checkouts`. It may be emptied

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 
 use tokio::process::Command;
 use tokio::sync::Mutex;
-use wink_core::Digest;
+use wink_core::{Digest, create_private_folder, keep_out_of_git};
 
 use super::{JobError, Source};
 
@@ -35,7 +35,8 @@ impl Checkouts {
         let turn = self.turn(&folder).await;
         let _turn = turn.lock().await;
         if !folder.exists() {
-            tokio::fs::create_dir_all(&self.root).await?;
+            create_private_folder(&self.root)?;
+keep_out_of_git(&std::path::absolute(&self.root)?);
             let draft = tempfile::tempdir_in(&self.root)?;
             fetch(draft.path(), url, commit).await?;
             // Another process may have been quicker.

@@ -10,7 +10,6 @@ use wink_prompt::resources::Resources;
 use wink_runtime::{Agent, Run, Runner};
 
 use super::Request;
-use super::request::REQUEST_LABEL;
 
 /// A request in a worker's hands.
 #[derive(Clone, Debug)]
@@ -52,7 +51,7 @@ impl Job {
 
     /// `run` with all else that the request says.
     pub(super) fn complete<O>(&self, run: Run<O>) -> Run<O> {
-        let Request { id, limits, experiment, labels, workspace, .. } = self.request.clone();
+        let Request { id, limits, experiment, labels, .. } = self.request.clone();
         let mut run = labels.into_iter().fold(run, |run, (name, value)| run.label(name, value));
         if let Some(limits) = limits.map(|limits| limits.or(run.agent().limits())) {
             run = run.limits(limits);
@@ -61,7 +60,7 @@ impl Job {
             run = run.label("experiment", json!(experiment));
             run = run.resources(&Resources::new().instance(experiment));
         }
-        run.label(REQUEST_LABEL, json!({"workspace": workspace}))
+        run
             .id(id)
             .or_resume()
             .unless_cancelled()

@@ -34,6 +34,7 @@ mod attempt;
 mod builder;
 mod checkout;
 mod client;
+mod folders;
 mod gauges;
 mod health;
 mod job;

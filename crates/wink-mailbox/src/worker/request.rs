@@ -3,10 +3,11 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
-use wink_core::{Experiment, Limits, RunId};
+use wink_core::{Digest, Experiment, Limits, RunId};
 use wink_runtime::{StoredRun, Summary};
 
 use super::Source;
+use crate::MailboxError;
 
 /// A worker gives each run this label, with the request's `workspace`.
 pub(super) const REQUEST_LABEL: &str = "request";
@@ -57,6 +58,67 @@ impl Request {
             experiment: self.experiment.or_else(|| Experiment::deserialize(experiment?).ok()),
             ..self
         }
+    }
+
+    /// Fails if `run`, which has this request's id, was made for other params, another workspace or
+    /// another experiment. What a request leaves out of an unfinished run is no difference.
+    ///
+    /// # Errors
+    ///
+    /// Names the difference.
+    pub fn check_same(&self, run: &StoredRun) -> Result<(), MailboxError> {
+        let (labels, is_over) = (run.labels(), run.summary().is_finished());
+        let label = labels.get(REQUEST_LABEL).unwrap_or(&Value::Null);
+        let is_flag = |name: &String| self.experiment.iter().any(|it| it.flags.contains_key(name));
+        let has_other_params = match label.get("params") {
+            Some(digest) => (is_over || !self.params.is_empty()) && *digest != self.params_digest(),
+            None => self.params.iter().any(|(name, value)| !is_flag(name) && run.params().get(name) != Some(value)),
+        };
+        let differs = |given: Value, stored: &Value| {
+            !label.is_null() && (is_over || !given.is_null()) && given != *stored
+        };
+        let experiment = labels.get("experiment").unwrap_or(&Value::Null);
+        self.refuse([
+            has_other_params,
+            differs(json!(self.workspace), &label["workspace"]),
+            is_over && differs(json!(self.experiment), experiment),
+        ])
+    }
+
+    /// As [`check_same`](Self::check_same), for the `body` of a queued request with this id.
+    #[doc(hidden)]
+    pub fn check_same_as_queued(&self, body: &str) -> Result<(), MailboxError> {
+        let Ok(queued) = serde_json::from_str::<Self>(body) else { return Ok(()) };
+        self.refuse([
+            !self.params.is_empty() && self.params != queued.params,
+            self.workspace.is_some() && self.workspace != queued.workspace,
+            self.experiment.is_some() && self.experiment != queued.experiment,
+        ])
+    }
+
+    fn refuse(&self, differences: [bool; 3]) -> Result<(), MailboxError> {
+        let mut named = ["other params", "another workspace", "another experiment"].into_iter().zip(differences);
+        named.find(|(_, differs)| *differs).map_or(Ok(()), |(what, _)| {
+            let id = &self.id;
+            Err(MailboxError::Invalid(format!("`{id}` was submitted with {what}: give another id, or delete that run")))
+        })
+    }
+
+    /// What its run keeps of it. The params of an `earlier` stretch stay, as the run's own do.
+    pub(super) fn label_after(&self, earlier: Option<&StoredRun>) -> Value {
+        let mut label = earlier.and_then(|run| run.labels().get(REQUEST_LABEL)).filter(|it| it.is_object()).cloned();
+        let label = label.get_or_insert_with(|| json!({"workspace": null}));
+        if earlier.is_none() {
+            label["params"] = self.params_digest();
+        }
+        if self.workspace.is_some() {
+            label["workspace"] = json!(self.workspace);
+        }
+        label.take()
+    }
+
+    fn params_digest(&self) -> Value {
+        json!(Digest::of_json(json!(self.params)))
     }
 
     /// Sets one param.

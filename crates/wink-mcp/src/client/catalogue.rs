@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 use wink_core::{BoxFuture, Effect, ToolSpec};
+use wink_prompt::resources::{Binding, Resources};
 use wink_prompt::{Context, Prompt, Section, Tool, ToolError, ToolOutput, Toolset};
 use wink_runtime::Agent;
 use wink_tools::policies::Approval;
 
-use super::connection::Connection;
+use super::connection::{Connection, Presence};
 use super::{McpClient, content, names};
 
 const MAX_DESCRIPTION_BYTES: usize = 8 << 10;
@@ -31,8 +32,8 @@ impl Tool for Remote {
         &self.spec
     }
 
-    fn call(&self, arguments: Value, _: Context) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
-        Box::pin(async move { content::of(&self.connection.call(&self.name, arguments).await?) })
+    fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+        Box::pin(async move { content::of(&self.connection.call(&self.name, arguments, &context).await?) })
     }
 
     fn effect(&self) -> Effect {
@@ -53,7 +54,8 @@ pub(super) fn toolset(
     let all: Vec<_> = listed.iter().filter_map(|entry| entry["name"].as_str()).collect();
     check_named(client, &all)?;
     let (connection, server) = (Arc::new(connection), &client.name);
-    let (mut set, mut taken, mut guarded) = (Toolset::new(), BTreeSet::new(), Vec::new());
+    let presence = Resources::new().bind(Binding::singleton(|_| Ok(Presence::default())));
+let (mut set, mut taken, mut guarded) = (Toolset::new().resources(&presence), BTreeSet::new(), Vec::new());
     for entry in listed {
         let Some(name) = entry["name"].as_str() else {
             tracing::warn!("the MCP server `{server}` lists a tool with no name: it is left out");

@@ -2,7 +2,8 @@
 //!
 //! A call is sent once. When a session is lost its calls fail, and the next one opens another.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 
 use rmcp::ServiceError;
@@ -14,6 +15,7 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tracing::subscriber::NoSubscriber;
+use wink_prompt::Context;
 use wink_tools::plumbing::GRACE;
 
 use super::session::Session;
@@ -25,7 +27,17 @@ const STOPPED: &str = "cannot be reached, as the thread of its connection has st
 
 /// Dropping the receiver cancels the call.
 type Reply = oneshot::Sender<Result<Value, String>>;
-type Call = (CallToolRequestParams, Reply);
+type Call = (CallToolRequestParams, Caller, Reply);
+
+/// A resource that lives for as long as a run is at work.
+#[derive(Default)]
+pub(super) struct Presence(Arc<()>);
+
+/// The tree of runs that makes a call.
+struct Caller {
+    tree: String,
+    presence: Weak<()>,
+}
 
 pub(super) struct Connection {
     /// Dropped first, which tells the thread to end.
@@ -65,11 +77,13 @@ impl Connection {
     }
 
     /// The result, or what to tell the model. Dropping the future cancels the call.
-    pub(super) async fn call(&self, tool: &str, arguments: Value) -> Result<Value, String> {
+    pub(super) async fn call(&self, tool: &str, arguments: Value, context: &Context) -> Result<Value, String> {
         let mut params = CallToolRequestParams::new(tool.to_owned());
         params.arguments = serde_json::from_value(arguments).ok();
         let (reply, answer) = oneshot::channel();
-        _ = self.calls.send((params, reply));
+        let presence = context.resource::<Presence>().map(|it| Arc::downgrade(&it.0));
+let caller = Caller { tree: context.tree().to_owned(), presence: presence.unwrap_or_default() };
+_ = self.calls.send((params, caller, reply));
         answer.await.map_err(|_| format!("The server {STOPPED}."))?
     }
 }
@@ -80,19 +94,39 @@ struct Link {
 }
 
 impl Link {
+    /// Makes calls until the queue is closed. Each tree of runs has a session of its own, and the
+    /// first takes this one. An idle tree keeps its session until another needs one, so that a
+    /// conversation has the same from turn to turn.
     async fn serve(self: Arc<Self>, mut queue: mpsc::UnboundedReceiver<Call>) {
-        let mut calls = JoinSet::new();
-        while let Some((params, mut reply)) = queue.recv().await {
-            while calls.try_join_next().is_some() {}
-            let link = Arc::clone(&self);
+        let (client, mut unused) = (Arc::clone(&self.client), Some(self));
+        let mut links = HashMap::<String, (Arc<Self>, Vec<Weak<()>>)>::new();
+        let (mut calls, mut closing) = (JoinSet::new(), JoinSet::new());
+        while let Some((params, Caller { tree, presence }, mut reply)) = queue.recv().await {
+            while calls.try_join_next().or_else(|| closing.try_join_next()).is_some() {}
+            let is_at_work = |run: &Weak<()>| run.strong_count() > 0;
+            if !links.contains_key(&tree) {
+                let idle = links.extract_if(|_, (_, runs)| !runs.iter().any(is_at_work));
+                for (_, (link, _)) in idle { closing.spawn(link.close()); }
+            }
+            let new = || Arc::new(Self { client: Arc::clone(&client), session: Mutex::new(None) });
+            let (link, runs) = links.entry(tree).or_insert_with(|| (unused.take().unwrap_or_else(new), Vec::new()));
+            runs.retain(|run| is_at_work(run) && !run.ptr_eq(&presence));
+            runs.push(presence);
+            let link = Arc::clone(link);
             calls.spawn(async move {
                 if let Some(answer) = Box::pin(link.call(params, &mut reply)).await {
                     _ = reply.send(answer);
                 }
             });
         }
-        // Calls that have just been dropped still have a cancellation to send.
         _ = timeout(GRACE, calls.join_all()).await;
+        for link in links.into_values().map(|(link, _)| link).chain(unused) {
+            closing.spawn(link.close());
+        }
+        closing.join_all().await;
+    }
+
+    async fn close(self: Arc<Self>) {
         let ending = self.session.lock().await.take().map(|session| session.ending());
         if let Some(ending) = ending {
             ending.told().await;

@@ -41,6 +41,8 @@ struct Call {
     workspace: Workspace,
     run: Option<RunId>,
     idempotency_key: String,
+    tree: String,
+    is_unstored: AtomicBool,
     spawn_blocking: fn(Job),
     over: AtomicBool,
     failed: AtomicBool,
@@ -65,9 +67,10 @@ impl Context {
             events: Mutex::new(session.begin()),
             workspace: workspace.fork(),
             run: None,
-            idempotency_key: String::new(),
+            idempotency_key: String::new(), tree: String::new(), is_unstored: AtomicBool::new(false),
             spawn_blocking: |job| job(),
-            over: AtomicBool::new(false), failed: AtomicBool::new(false),
+            over: AtomicBool::new(false),
+            failed: AtomicBool::new(false),
             prompt: None,
             resources: Scope::default(),
             deadline: None,
@@ -175,6 +178,24 @@ impl Context {
         self.0.failed.store(true, Ordering::Relaxed);
     }
 
+    /// A name that a run shares with its helpers and stages, and with no other run.
+    #[doc(hidden)]
+    pub fn tree(&self) -> &str {
+        &self.0.tree
+    }
+
+    /// Keeps the call's result out of the journal. The model sees it until the run is resumed, and
+    /// then a note that says so.
+    pub fn keep_result_unstored(&self) {
+        self.0.is_unstored.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the result is to be [kept out](Self::keep_result_unstored) of the journal.
+    #[doc(hidden)]
+    pub fn is_result_unstored(&self) -> bool {
+        self.0.is_unstored.load(Ordering::Relaxed)
+    }
+
     /// Whether a failure was [reported](Self::report_failure).
     #[doc(hidden)]
     pub fn has_failed(&self) -> bool {
@@ -205,6 +226,12 @@ impl Context {
 pub struct ContextBuilder(Call);
 
 impl ContextBuilder {
+    /// Names the tree of runs that the call is made in.
+    #[doc(hidden)]
+    pub fn tree(self, tree: String) -> Self {
+        Self(Call { tree, ..self.0 })
+    }
+
     /// Says which call of which run this is.
     pub fn call(self, run: RunId, idempotency_key: String) -> Self {
         Self(Call { run: Some(run), idempotency_key, ..self.0 })

@@ -51,9 +51,9 @@ pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
         count = grower.add_chapter(chapter, count)?;
     }
     grower.tree.check_guarded(&grower.guarded)?;
-let names: Vec<_> = grower.tree.tools.iter().map(|it| it.tool.spec().name()).collect();
-let fault = grower.tree.settings.policies.iter().find_map(|it| it.check_tools(&names).err());
-fault.map_or(Ok(()), |fault| Err(BuildError::new("policies", "tools", fault)))?;
+    let names: Vec<_> = grower.tree.tools.iter().map(|it| it.tool.spec().name()).collect();
+    let fault = grower.tree.settings.policies.iter().find_map(|it| it.check_tools(&names).err());
+    fault.map_or(Ok(()), |fault| Err(BuildError::new("policies", "tools", fault)))?;
     if grower.tree.nodes.iter().any(|node| node.summary.is_some()) {
         grower.tree.add_disclosure_tools()?;
     }

@@ -18,7 +18,7 @@ const DEFAULT_MAX_STEPS: u32 = 200;
 impl Driver<'_> {
     pub(super) async fn ask(&mut self) -> Result<(), RunError> {
         self.check_default_limit()?;
-let step = self.state.machine.steps() + 1;
+        let step = self.state.machine.steps() + 1;
         self.interrupt.guard(async { self.meter.budget.begin_step() }).await??;
         self.state.session.publish(&StepStarted::new(step));
         if self.seat.is_none() && !self.state.machine.window().is_freshly_compacted() {
@@ -39,10 +39,10 @@ let step = self.state.machine.steps() + 1;
             }
         };
         // A harness may report a whole turn at its end.
-if self.seat.is_none() || self.journal.summary().usage.total() == 0 {
-estimate(&mut reply, || self.state.machine.window().tokens());
-}
-self.meter.count(&reply);
+        if self.seat.is_none() || self.journal.summary().usage.total() == 0 {
+            estimate(&mut reply, || self.state.machine.window().tokens());
+        }
+        self.meter.count(&reply);
         self.meter.paid().clear();
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
@@ -72,11 +72,11 @@ self.meter.count(&reply);
         let mut request = self.state.machine.request(self.rules);
         request.deadline = deadline.as_ref();
         let mut billed = Usage::default();
-let on_event = |event| match event {
+        let on_event = |event| match event {
             ModelEvent::Text(text) => session.publish(&TextStreamed::new(text)),
             ModelEvent::Retrying(retry) => {
                 billed = retry.error.usage();
-let wait_ms = retry.wait.as_millis();
+                let wait_ms = retry.wait.as_millis();
                 tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
                 session.publish(&retry);
             }
@@ -91,15 +91,16 @@ let wait_ms = retry.wait.as_millis();
             Reply::collect(stream, on_event).await
         };
         let replied = self.interrupt.guard(reply).await;
-let billed = match &replied {
-Ok(Ok(_)) => Usage::default(),
-Ok(Err(error)) => error.usage(),
-Err(_) => billed,
-};
-if let Some(failure) = self.meter.count_failure(None, billed) {
-self.record(Entry::ModelConsulted(failure)).await?;
-}
-replied }
+        let billed = match &replied {
+            Ok(Ok(_)) => Usage::default(),
+            Ok(Err(error)) => error.usage(),
+            Err(_) => billed,
+        };
+        if let Some(failure) = self.meter.count_failure(None, billed) {
+            self.record(Entry::ModelConsulted(failure)).await?;
+        }
+        replied
+    }
 
     /// Gives `None` if there is no need, or nothing to gain.
     pub(crate) async fn compact(&mut self, cause: Cause) -> Result<Option<Compacted>, RunError> {

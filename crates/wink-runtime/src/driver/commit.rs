@@ -19,7 +19,8 @@ impl Driver<'_> {
         call: &ToolCall,
         attempt: Attempt,
     ) -> Result<(), RunError> {
-        let Attempt { mut result, unrun, command_failed, mut events, mut files, elapsed, traced } = attempt;
+        let Attempt { mut result, unrun, command_failed, is_unstored, mut events, mut files, elapsed, traced } =
+            attempt;
         if let Err(refusal) = events.rebase(&self.state.session.snapshot()) {
             result = result.and(Err(refusal.into()));
         }
@@ -51,25 +52,29 @@ impl Driver<'_> {
                 .filter(|_| self.rules.limits.max_repeats < u32::MAX),
             content,
             elapsed_ms: millis(elapsed),
-            fatal, command_failed, events: events.events().cloned().collect(),
+            fatal,
+            command_failed,
+            events: events.events().cloned().collect(),
             changes: files.manifest(),
             ..ToolFinished::default()
         };
-        traced.tool_finished(&finished);
+        let shown = is_unstored.then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
+traced.tool_finished(&finished);
         let (invoked, now) = (finished.invoked(&self.state.machine, call), self.clock.now());
         if self.state.may_have_news() {
             let (state, spent) =
                 (self.foresee(&events, &invoked), (&self.journal.ledger, &self.meter.budget));
             self.state.add_news(&mut finished, &state, spent, now);
         }
-        let (elapsed_ms, entry) = (finished.elapsed_ms, Entry::ToolFinished(Box::new(finished)));
+        let (elapsed_ms, mut entry) = (finished.elapsed_ms, Entry::ToolFinished(Box::new(finished)));
         self.journal.write(std::slice::from_ref(&entry), files.blobs().collect(), now).await?;
 
         self.state.workspace.merge(&files);
         self.state.session.commit(events)?;
         tracing::info!(step, tool = call.name.as_str(), ok, elapsed_ms, "tool finished");
         self.state.session.dispatch(invoked)?;
-        Ok(self.state.conclude(entry)?)
+        if let (Entry::ToolFinished(finished), Some(shown)) = (&mut entry, shown) { finished.content = shown; }
+Ok(self.state.conclude(entry)?)
     }
 
     /// The state as it will be once the call has committed.

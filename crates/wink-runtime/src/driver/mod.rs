@@ -199,13 +199,20 @@ impl Driver<'_> {
     /// A context on the current state, for the call at `index` or for the run itself.
     fn context(&self, key: String, index: Option<usize>) -> ContextBuilder {
         Context::builder(&self.state.session, &self.state.workspace)
-            .call(self.journal.summary().id.clone(), key)
+            .call(self.journal.summary().id.clone(), key).tree(self.tree())
             .spawn_blocking(|job| drop(tokio::task::spawn_blocking(job)))
             .prompt(self.state.prompt.clone())
             .resources(&self.resources)
             .deadline(self.interrupt.deadline().cloned())
             .budget(self.meter.budget.clone())
             .model(Arc::new(self.metered(index)))
+    }
+
+    /// What the run at the top of this one's tree is known by.
+    pub(crate) fn tree(&self) -> String {
+        let Summary { id, started_at, .. } = self.journal.summary();
+        let above = self.options.tie.as_ref().map(|tie| tie.parent.0.tree.clone());
+        above.unwrap_or_else(|| format!("{id}-{:x}", started_at.as_millis()))
     }
 
     fn metered(&self, index: Option<usize>) -> Metered {

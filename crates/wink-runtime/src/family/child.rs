@@ -10,7 +10,7 @@ use wink_core::{BoxFuture, Limits, RunId};
 use wink_fs::Workspace;
 use wink_prompt::Narrowing;
 use wink_session::Subscribers;
-use wink_session::events::{PromptRendered, Resumed, ToolInvoked};
+use wink_session::events::{ModelReplied, PromptRendered, Resumed, ToolInvoked};
 
 use super::{ChildEvent, ChildNews, Family, Mail};
 use crate::gateway::panic_message;
@@ -211,13 +211,13 @@ impl Family {
 type Reporter = Arc<dyn Fn(&dyn Fn() -> ChildNews) + Send + Sync>;
 
 fn watch(news: &Reporter, model: &str) -> Subscribers {
-    let (model, [begun, called]) = (model.to_owned(), [news, news].map(Arc::clone));
+    let (model, [begun, replied, called]) = (model.to_owned(), [news, news, news].map(Arc::clone));
     let started = Arc::new(move || begun(&|| ChildNews::Started(model.clone())));
     let resumed = Arc::clone(&started);
     Subscribers::new()
         .on(move |_: &PromptRendered| started())
         .on(move |_: &Resumed| resumed())
-        .on(move |call: &ToolInvoked| called(&|| ChildNews::Called(call.clone())))
+        .on(move |_: &ModelReplied| replied(&|| ChildNews::Replied)).on(move |call: &ToolInvoked| called(&|| ChildNews::Called(call.clone())))
 }
 
 /// Puts a child's requests to its parent, which has them decided like its own.

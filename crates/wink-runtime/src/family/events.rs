@@ -26,6 +26,8 @@ pub struct ChildEvent {
 pub enum ChildNews {
     /// It has begun or resumed, on the model of this name.
     Started(String),
+    /// Its model has replied.
+    Replied,
     /// One of its calls has finished.
     Called(ToolInvoked),
     /// It has completed, failed, stopped or begun to wait. A stored result is reported too.

@@ -128,7 +128,14 @@ pub(crate) struct MessageAdded {
 impl MessageAdded {
     pub(crate) fn from_user(content: Content, allowed_tools: Option<Vec<String>>) -> Self {
         let purpose = Purpose::User;
-        Self { purpose, content, shows_schema: false, wants_answer: false, is_forced: false, allowed_tools }
+        Self {
+            purpose,
+            content,
+            shows_schema: false,
+            wants_answer: false,
+            is_forced: false,
+            allowed_tools,
+        }
     }
 }
 

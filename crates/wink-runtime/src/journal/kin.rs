@@ -28,16 +28,23 @@ pub(crate) struct ChildSpent {
     pub(crate) steps: u32,
     pub(crate) usage: Usage,
     #[serde(default, skip_serializing_if = "is_zero")]
-pub(crate) estimated_usage: Usage,
-pub(crate) cost_usd: Option<f64>,
-#[serde(default, skip_serializing_if = "Option::is_none")]
-pub(crate) cut_short: Option<ErrorKind>,
+    pub(crate) estimated_usage: Usage,
+    pub(crate) cost_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cut_short: Option<ErrorKind>,
 }
 
 impl ChildSpent {
     pub(crate) fn of(child: &Summary) -> Self {
         let steps = child.steps.saturating_add(child.child_steps);
-        Self { run: child.id.clone(), steps, usage: child.usage, estimated_usage: child.estimated_usage, cut_short: child.cut_short, cost_usd: child.cost_usd }
+        Self {
+            run: child.id.clone(),
+            steps,
+            usage: child.usage,
+            estimated_usage: child.estimated_usage,
+            cut_short: child.cut_short,
+            cost_usd: child.cost_usd,
+        }
     }
 
     /// What it adds to an `earlier` record.
@@ -46,7 +53,9 @@ impl ChildSpent {
         Self {
             run: self.run.clone(),
             steps: self.steps.saturating_sub(earlier.steps),
-            usage: self.usage.since(earlier.usage), estimated_usage: self.estimated_usage.since(earlier.estimated_usage), cut_short: self.cut_short,
+            usage: self.usage.since(earlier.usage),
+            estimated_usage: self.estimated_usage.since(earlier.estimated_usage),
+            cut_short: self.cut_short,
             cost_usd: self.cost_usd.map(|usd| usd - earlier.cost_usd.unwrap_or(usd)),
         }
     }

@@ -45,7 +45,8 @@ impl Ledger {
     pub(crate) fn budget(&self, limits: &Limits, shared: Option<&Budget>) -> Budget {
         let Summary { steps, child_steps, usage, estimated_usage, cost_usd, .. } = self.summary;
         let budget = shared.map_or_else(|| Budget::new(limits), |shared| shared.child(limits));
-        budget.having_spent(steps.saturating_add(child_steps), usage + estimated_usage, cost_usd) }
+        budget.having_spent(steps.saturating_add(child_steps), usage + estimated_usage, cost_usd)
+    }
 
     pub(crate) fn apply(&mut self, entry: &Entry, at: Timestamp) {
         // These follow a wait: for a person, or for a killed run's successor.
@@ -64,20 +65,28 @@ impl Ledger {
                 let (more, summary) = (spent.since(earlier.as_ref()), &mut self.summary);
                 summary.child_steps = summary.child_steps.saturating_add(more.steps);
                 summary.usage += more.usage;
-summary.estimated_usage += more.estimated_usage;
-// A flow takes no step of its own: its stages' answers are its answer.
-if summary.steps == 0 { summary.cut_short = summary.cut_short.or(spent.cut_short); }
+                summary.estimated_usage += more.estimated_usage;
+                // A flow takes no step of its own: its stages' answers are its answer.
+                if summary.steps == 0 {
+                    summary.cut_short = summary.cut_short.or(spent.cut_short);
+                }
                 summary.cost_usd = summary.cost_usd.zip(more.cost_usd).map(|(sum, usd)| sum + usd);
             }
             Entry::MessageAdded(message) => {
                 self.summary.cut_short = match message.purpose {
                     Purpose::OutOfSteps => Some(ErrorKind::Budget),
                     Purpose::OutOfTime => Some(ErrorKind::Deadline),
-_ if message.is_forced => Some(ErrorKind::Stalled),
-Purpose::Request | Purpose::User | Purpose::Continue => None,
-_ => self.summary.cut_short, }; }
-// It went back to work, so its answer will be its own.
-Entry::ToolFinished(finished) if finished.unrun.is_none() && finished.repeats.is_none() => self.summary.cut_short = None,
+                    _ if message.is_forced => Some(ErrorKind::Stalled),
+                    Purpose::Request | Purpose::User | Purpose::Continue => None,
+                    _ => self.summary.cut_short,
+                };
+            }
+            // It went back to work, so its answer will be its own.
+            Entry::ToolFinished(finished)
+                if finished.unrun.is_none() && finished.repeats.is_none() =>
+            {
+self.summary.cut_short = None;
+            }
             Entry::RunResumed(terms) => {
                 let mut labels = self.terms.labels.clone();
                 labels.extend(terms.labels.clone());
@@ -107,7 +116,7 @@ Entry::ToolFinished(finished) if finished.unrun.is_none() && finished.repeats.is
     fn pay_for(&mut self, reply: &Reply) {
         let cost = reply.usage.and_then(|usage| self.terms.prices?.cost(usage));
         self.summary.usage += reply.reported_usage();
-self.summary.estimated_usage += reply.estimated_usage;
+        self.summary.estimated_usage += reply.estimated_usage;
         self.summary.cost_usd = self.summary.cost_usd.zip(cost).map(|(sum, cost)| sum + cost);
     }
 

@@ -57,8 +57,13 @@ impl Machine {
         let max_repeats = rules.limits.max_repeats.max(1);
         match &self.phase {
             Phase::Doomed(error) => Action::End(error.clone()),
-            Phase::Answered(text) if !self.is_last_turn && is_written_call(text, self.tools(), rules.schema.is_some()) => self.retry(rules),
-Phase::Answered(text) => Action::Judge(text),
+            Phase::Answered(text)
+                if !self.is_last_turn
+                    && is_written_call(text, self.tools(), rules.schema.is_some()) =>
+            {
+                self.retry(rules)
+            }
+            Phase::Answered(text) => Action::Judge(text),
             Phase::Calling { .. } => Action::Call,
             Phase::CutOff(Some(_)) if self.pieces.len() < rules.max_resumptions as usize => {
                 Action::Tell(message(Purpose::Resume, wording::GO_ON.into(), None, true))
@@ -162,10 +167,11 @@ Phase::Answered(text) => Action::Judge(text),
         let (text, fault) = match self.phase {
             Phase::CutOff(_) => (wording::CUT_OFF, "the reply was cut off by the output limit"),
             Phase::Answered(_) => {
-let text = if self.wants_answer { wording::ANSWER_NOW } else { wording::WRITTEN_CALL };
-(text, "the reply is a tool call written as text: check the server's tool parser")
-}
-_ => (wording::EMPTY, "the reply is empty"),
+                let text =
+                    if self.wants_answer { wording::ANSWER_NOW } else { wording::WRITTEN_CALL };
+                (text, "the reply is a tool call written as text: check the server's tool parser")
+            }
+            _ => (wording::EMPTY, "the reply is empty"),
         };
         match self.phase {
             _ if self.retries >= rules.max_repairs => give_up(self.retries, fault),
@@ -204,7 +210,9 @@ fn message(
         purpose,
         content,
         shows_schema: schema.is_some(),
-        wants_answer, is_forced: false, allowed_tools: None,
+        wants_answer,
+        is_forced: false,
+        allowed_tools: None,
     }
 }
 

@@ -11,7 +11,8 @@ const MAX_PAUSES: u32 = 50;
 
 impl Machine {
     pub(super) fn apply_message(&mut self, message: MessageAdded) {
-        let MessageAdded { purpose, content, shows_schema, wants_answer, allowed_tools, .. } = message;
+        let MessageAdded { purpose, content, shows_schema, wants_answer, allowed_tools, .. } =
+            message;
         self.repairs += u32::from(purpose == Purpose::Repair);
         self.retries += u32::from(purpose == Purpose::Retry);
         self.continuations += u32::from(purpose == Purpose::Continue);
@@ -30,14 +31,14 @@ impl Machine {
         if matches!(purpose, Purpose::Request | Purpose::User) {
             (self.allowed, self.continuations, self.retries) = (allowed_tools, 0, 0);
             self.steps_in_turn = 0;
-self.window.note_request(&content);
+            self.window.note_request(&content);
         }
         self.window.push(Message::User(content));
     }
 
     pub(super) fn apply_reply(&mut self, mut reply: Reply) {
         self.steps += 1;
-self.steps_in_turn += 1;
+        self.steps_in_turn += 1;
         self.questions.clear();
         self.window.measure(reply.usage.map(|usage| usage.since(reply.failed_usage)));
         if self.is_last_turn {

@@ -104,7 +104,9 @@ impl Machine {
         self.is_last_turn
     }
 
-    pub(crate) fn steps_in_turn(&self) -> u32 { self.steps_in_turn }
+    pub(crate) fn steps_in_turn(&self) -> u32 {
+        self.steps_in_turn
+    }
 
     pub(crate) fn steps(&self) -> u32 {
         self.steps
@@ -144,7 +146,9 @@ impl Machine {
             // The parent may yet retry the call, so the fork must not.
             Entry::RunForked(_) => self.intent.iter_mut().for_each(|i| i.effect = Effect::External),
             Entry::RunEnded(ended) => {
-if ended.error.is_some_and(|error| error.kind == ErrorKind::Budget) { self.steps_in_turn = 0; }
+                if ended.error.is_some_and(|error| error.kind == ErrorKind::Budget) {
+                    self.steps_in_turn = 0;
+                }
                 // Once the provider's fault has been reported, a resumption asks again.
                 if matches!(&self.phase, Phase::Doomed(error) if error.kind == ErrorKind::Provider)
                 {

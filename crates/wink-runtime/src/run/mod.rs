@@ -67,12 +67,13 @@ pub(crate) struct Options {
 }
 
 impl<O> Run<O> {
-    pub(crate) fn new( mut runner: Runner,
+    pub(crate) fn new(
+        mut runner: Runner,
         agent: Agent<O>,
         bound: Option<Result<Bound, ParamError>>,
     ) -> Self {
         runner.clock = runner.clock.steady().unwrap_or(runner.clock);
-let resources = agent.prompt().resources().clone();
+        let resources = agent.prompt().resources().clone();
         Self { runner, agent, options: Options { bound, resources, ..Options::default() } }
     }
 

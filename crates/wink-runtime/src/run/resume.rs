@@ -31,14 +31,17 @@ impl<O: Send> Run<O> {
         let parts = self.changes_since(&writer.ledger);
         let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
         let cancel = summary.error.as_ref().filter(|error| error.kind == ErrorKind::Cancelled);
-let stays_cancelled = cancel.is_some_and(|error| {
-options.heeds_cancel || options.tie.is_some() && error.message != CANCELLED_WITH_PARENT
-});
+        let stays_cancelled = cancel.is_some_and(|error| {
+            options.heeds_cancel || options.tie.is_some() && error.message != CANCELLED_WITH_PARENT
+        });
         if stays_cancelled || options.is_dismissed || !summary.is_resumable() && message.is_none() {
-            if !parts.is_empty() && summary.status == Status::Completed && !self.accepts_stage(&id).await? {
-return Err(changed());
-}
-// Its folder may be gone, which takes nothing from its result.
+            if !parts.is_empty()
+                && summary.status == Status::Completed
+                && !self.accepts_stage(&id).await?
+            {
+                return Err(changed());
+            }
+            // Its folder may be gone, which takes nothing from its result.
             let (state, _) =
                 self.restore(journal, self.reopen(&writer).unwrap_or_default()).await?;
             let output = match state.machine.answer() {

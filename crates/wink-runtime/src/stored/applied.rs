@@ -6,8 +6,8 @@ use wink_fs::Manifest;
 use wink_journal::{Claim, Store};
 
 use super::StoredRun;
-use crate::journal::{Entry, FlowNoted, Writer};
 use crate::ReadError;
+use crate::journal::{Entry, FlowNoted, Writer};
 
 /// The note that holds the digest of the changes that were last applied.
 pub(super) const APPLIED: &str = "wink.applied";

@@ -53,7 +53,8 @@ impl StoredRun {
             replies: Vec::new(),
             calls: Vec::new(),
             changes: ChangeSet::default(),
-            commits: Vec::new(), applied: None,
+            commits: Vec::new(),
+            applied: None,
             events: Vec::new(),
         };
         let workspace = Workspace::new();
@@ -75,8 +76,10 @@ impl StoredRun {
         };
         match (&entry, self.machine.pending().first()) {
             (Entry::RunStarted(started), _) => self.latest_labels.clone_from(&started.terms.labels),
-            (Entry::FlowNoted(note), _) if note.name == applied::APPLIED => { self.applied = Some(note.value.clone()); }
-(Entry::RunResumed(terms), _) => self.latest_labels.clone_from(&terms.labels),
+            (Entry::FlowNoted(note), _) if note.name == applied::APPLIED => {
+                self.applied = Some(note.value.clone());
+            }
+            (Entry::RunResumed(terms), _) => self.latest_labels.clone_from(&terms.labels),
             (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
             (Entry::ModelConsulted(consulted), _) => {
                 note(None, Some(consulted.request), &consulted.reply);

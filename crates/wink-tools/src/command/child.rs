@@ -34,7 +34,7 @@ impl Drop for Group {
             for leader in descendants(group).into_iter().chain([group]) {
                 // It fails only for a process that leads no group, or one that has exited.
                 _ = kill_process_group(leader, Signal::KILL);
-_ = kill_process(leader, Signal::KILL);
+                _ = kill_process(leader, Signal::KILL);
             }
         }
     }
@@ -95,13 +95,16 @@ pub(crate) async fn run<F: Future<Output = ()>>(
     patience: impl FnOnce(u32) -> F,
 ) -> io::Result<Finished> {
     command.process_group(0);
-run_in_group(command, input, max_bytes, patience).await
+    run_in_group(command, input, max_bytes, patience).await
 }
 
 async fn run_in_group<F: Future<Output = ()>>(
-mut command: Command, input: &[u8], max_bytes: [usize; 2], patience: impl FnOnce(u32) -> F,
+    mut command: Command,
+    input: &[u8],
+    max_bytes: [usize; 2],
+    patience: impl FnOnce(u32) -> F,
 ) -> io::Result<Finished> {
-command.stdin(holding(input)?).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.stdin(holding(input)?).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
     let id = child.id().ok_or_else(|| io::Error::other("it has no process id"))?;
     let mut group = Group(pid(id));

@@ -48,7 +48,27 @@ pub(crate) const PROVIDER_KEYS: [&str; 20] = [
 
 /// What a host command inherits by default: who and where the user is, and where toolchains lie.
 const INHERITED: [&str; 21] = [
-"CARGO_HOME","GOPATH","GOROOT","HOME","JAVA_HOME","LANG","LANGUAGE","LC_ALL","LC_CTYPE","LC_MESSAGES","LOGNAME","PATH","RUSTUP_HOME","SHELL","SSL_CERT_DIR","SSL_CERT_FILE","TERM","TMPDIR","TZ","USER","VIRTUAL_ENV",
+    "CARGO_HOME",
+    "GOPATH",
+    "GOROOT",
+    "HOME",
+    "JAVA_HOME",
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LOGNAME",
+    "PATH",
+    "RUSTUP_HOME",
+    "SHELL",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "TERM",
+    "TMPDIR",
+    "TZ",
+    "USER",
+    "VIRTUAL_ENV",
 ];
 
 /// A tool that runs a program, without a shell.
@@ -76,7 +96,7 @@ pub struct HostCommand {
     pub(crate) cwd: PathBuf,
     env: BTreeMap<OsString, OsString>,
     /// The variables that it gets from this process.
-inherited: Vec<String>,
+    inherited: Vec<String>,
     pub(crate) effect: Option<Effect>,
     pub(crate) timeout: Option<Duration>,
     examples: Vec<ToolExample>,
@@ -159,7 +179,7 @@ impl HostCommand {
     fn command(&self, context: &Context) -> io::Result<Command> {
         let mut command = program::command_in(&self.cwd, &self.program)?;
         let values = self.inherited.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-command.env_clear().envs(values);
+        command.env_clear().envs(values);
         command.args(&self.args).envs(self.variables(context));
         Ok(command)
     }
@@ -224,7 +244,7 @@ impl Tool for HostCommand {
                 ),
             };
             context.report_failure();
-let (stderr, stdout) = (stderr.to_string(), stdout.to_string());
+            let (stderr, stdout) = (stderr.to_string(), stdout.to_string());
             Err(with_streams(message, [("stderr", &stderr), ("stdout", &stdout)]).into())
         })
     }

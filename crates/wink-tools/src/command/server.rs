@@ -19,7 +19,6 @@ pub const GRACE: Duration = Duration::from_secs(1);
 /// Far more than is ever quoted, so that a secret which is cut in two here is not.
 const STDERR_BYTES: usize = 64 << 10;
 
-
 /// Dropping it kills the group.
 #[derive(Debug)]
 pub struct Process {
@@ -36,12 +35,10 @@ impl Process {
     /// Fails if it cannot be started.
     pub fn start(mut command: Command) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
         let warden = warden::watch(&mut command)?;
-let mut server = command
-            
+        let mut server = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
-            
             .kill_on_drop(true)
             .spawn()?;
         let pipes =

@@ -123,12 +123,17 @@ impl Files {
         &mut self,
         workspace: &Workspace,
         file: &Entry,
-        text: &[u8], ) -> Result<Vec<u8>, Fault> { let path = file.path();
+        text: &[u8],
+    ) -> Result<Vec<u8>, Fault> {
+        let path = file.path();
         if !self.samples.contains_key(path) {
             let bytes = workspace.read(path)?;
             // What is not text is kept whole, for `check_encoding` to refuse.
             let is_text = check_encoding(path, &bytes, "\u{fffd}").is_ok();
-            self.samples.insert(path.into(), if is_text { Text::new(&bytes).rewritten("\n") } else { bytes.to_vec() });
+            self.samples.insert(
+                path.into(),
+                if is_text { Text::new(&bytes).rewritten("\n") } else { bytes.to_vec() },
+            );
         }
         let (sample, text) = (&self.samples[path], String::from_utf8_lossy(text));
         check_encoding(path, sample, &text).map_err(|fault| Fault(ExcType::ValueError, fault))?;
@@ -159,7 +164,11 @@ impl Files {
         let total = self.admit(workspace, path, bytes.len() as u64 - paid)?;
         match workspace.replace_pinned(path, |_| Ok::<_, FsError>(bytes.to_vec())) {
             Err(error)
-                if is_read && matches!(error.kind(), FsErrorKind::Unread | FsErrorKind::Stale | FsErrorKind::PartlyRead) =>
+                if is_read
+                    && matches!(
+                        error.kind(),
+                        FsErrorKind::Unread | FsErrorKind::Stale | FsErrorKind::PartlyRead
+                    ) =>
             {
                 workspace.write(path, bytes)?;
             }

@@ -16,7 +16,8 @@ impl From<FsError> for Fault {
             Kind::NotFolder => ExcType::NotADirectoryError,
             Kind::Outside
             | Kind::Unmounted
-            | Kind::Excluded | Kind::ReadOnly
+            | Kind::Excluded
+            | Kind::ReadOnly
             | Kind::Protected
             | Kind::Root
             | Kind::Unread

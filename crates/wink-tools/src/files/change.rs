@@ -24,7 +24,8 @@ pub(super) fn write_file(arguments: &WriteFile, context: &Context) -> Result<Str
     let workspace = context.workspace();
     check_rooted(file_path, workspace)?;
     let mut verb = "Created";
-    workspace.replace_pinned(file_path, |current| { let Some(current) = current else { return Ok(content.clone().into_bytes()) };
+    workspace.replace_pinned(file_path, |current| {
+        let Some(current) = current else { return Ok(content.clone().into_bytes()) };
         if content.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(current).is_err() {
             return Err(ToolError::new(format!(
                 "`{file_path}` has bytes that are not UTF-8, and writing \u{fffd} would destroy \

@@ -156,4 +156,3 @@ pub(crate) fn check_encoding(path: &str, file: &[u8], new: &str) -> Result<(), S
          only, or have the file converted first."
     ))
 }
-

@@ -83,7 +83,7 @@ impl SequentialDependency {
 impl Policy for SequentialDependency {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
         let missing = self.prerequisites.iter().filter(|tool| !has_succeeded(call.state, tool));
-let missing = quoted(missing, " and ");
+        let missing = quoted(missing, " and ");
         if missing.is_empty() || !self.applies_to(call.tool) {
             return Ok(());
         }
@@ -123,9 +123,7 @@ impl CallLimit {
 
 impl Policy for CallLimit {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
-        if calls(call.state, &self.tool) < self.max
-            || !self.applies_to(call.tool)
-        {
+        if calls(call.state, &self.tool) < self.max || !self.applies_to(call.tool) {
             return Ok(());
         }
         Err(Denial::new(
@@ -143,9 +141,10 @@ impl Policy for CallLimit {
     }
 
     fn reducers(&self) -> Reducers {
-        COUNTED.clone() }
+        COUNTED.clone()
+    }
 
-fn limits_calls(&self) -> bool {
+    fn limits_calls(&self) -> bool {
         true
     }
 }

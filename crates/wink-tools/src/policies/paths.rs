@@ -111,10 +111,12 @@ impl Rule {
                 .build()
         };
         let pair = |glob: &str| Ok([compile(glob, "")?, compile(glob, "/**")?]);
-let literal = with_literal_brackets(rooted).and_then(|glob| pair(&glob).ok());
-let plain: Result<_, globset::Error> = pair(rooted).or_else(|error| literal.clone().ok_or(error));
-let matcher = plain.and_then(|plain| GlobSet::new(plain.into_iter().chain(literal.into_iter().flatten())));
-let matcher = matcher.map_err(|error| bad(error.kind().to_string()))?;
+        let literal = with_literal_brackets(rooted).and_then(|glob| pair(&glob).ok());
+        let plain: Result<_, globset::Error> =
+            pair(rooted).or_else(|error| literal.clone().ok_or(error));
+        let matcher = plain
+            .and_then(|plain| GlobSet::new(plain.into_iter().chain(literal.into_iter().flatten())));
+        let matcher = matcher.map_err(|error| bad(error.kind().to_string()))?;
         Ok(Self { glob: glob.to_owned(), matcher })
     }
 }

@@ -30,8 +30,10 @@ pub(super) fn contradiction<'a>(cache: &Path, staged: &'a ChangeSet) -> Option<&
     let own = ECOSYSTEMS.iter().find(|(names, _)| is_its(names));
     let ecosystems = own.map_or(&ECOSYSTEMS[..], std::slice::from_ref);
     let is_manifest = |path: &str| {
-        let is_list = path.contains("requirements") && Path::new(path).extension() == Some("txt".as_ref());
-        let name = if is_list { "requirements.txt" } else { path.rsplit('/').next().unwrap_or(path) };
+        let is_list =
+            path.contains("requirements") && Path::new(path).extension() == Some("txt".as_ref());
+        let name =
+            if is_list { "requirements.txt" } else { path.rsplit('/').next().unwrap_or(path) };
         ecosystems.iter().any(|(_, files)| files.split_whitespace().any(|file| file == name))
     };
     let mut manifests = staged.files().filter(|change| is_manifest(change.path()));
@@ -41,8 +43,14 @@ pub(super) fn contradiction<'a>(cache: &Path, staged: &'a ChangeSet) -> Option<&
 /// A `package.json` also holds scripts and a version, which leave its dependencies as they are.
 fn changes_dependencies(change: &FileChange) -> bool {
     const KEYS: [&str; 8] = [
-        "dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides",
-        "resolutions", "pnpm", "workspaces",
+        "dependencies",
+        "devDependencies",
+        "optionalDependencies",
+        "peerDependencies",
+        "overrides",
+        "resolutions",
+        "pnpm",
+        "workspaces",
     ];
     let read = |version: Option<&Version>| {
         let package: Value = serde_json::from_slice(version?.bytes()).ok()?;

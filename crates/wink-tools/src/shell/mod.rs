@@ -113,7 +113,8 @@ impl Shell {
         let (staged, mut reasons) = (workspace.staged(), Vec::new());
         self.caches.retain(|cache| {
             let file = dependencies::contradiction(cache, &staged);
-            let why = |file| format!("`{}` was left out, since `{file}` has changed.", cache.display());
+            let why =
+                |file| format!("`{}` was left out, since `{file}` has changed.", cache.display());
             reasons.extend(file.map(why));
             file.is_none()
         });

@@ -124,9 +124,9 @@ impl Tool for Sandboxed {
             let workspace = discarded.as_ref().unwrap_or(context.workspace());
             let report = self.shell.run(&site, workspace, invocation).await?;
             if report.ending != Ending::Exited(0) {
- context.report_failure();
-}
-match report.ending {
+                context.report_failure();
+            }
+            match report.ending {
                 Ending::Exited(_) => Ok(ToolOutput::new(report.to_string())),
                 _ => Err(report.to_string().into()),
             }

@@ -17,10 +17,13 @@ pub(super) fn skills_in(folder: &Path) -> Result<Vec<PathBuf>, SkillError> {
     if is_skill(folder) {
         return Ok(vec![folder.to_owned()]);
     }
-    let (skills, mut files): (Vec<_>, Vec<_>) = entries(folder)?.into_iter().partition(|path| path.is_dir());
-files.retain(|path| is_loose_skill(path));
+    let (skills, mut files): (Vec<_>, Vec<_>) =
+        entries(folder)?.into_iter().partition(|path| path.is_dir());
+    files.retain(|path| is_loose_skill(path));
     let (path, remedy) = match skills.iter().find(|path| !is_skill(path)) {
-        _ if files.is_empty() && !skills.iter().any(|path| is_skill(path)) => (folder, "name a folder of skills"),
+        _ if files.is_empty() && !skills.iter().any(|path| is_skill(path)) => {
+            (folder, "name a folder of skills")
+        }
         Some(stray) => (stray.as_path(), "move the folder away from the skills"),
         None => return Ok([skills, files].concat()),
     };

@@ -80,8 +80,12 @@ impl Skills {
             path = path.parent().filter(|up| *up != Path::new("")).unwrap_or(Path::new("."));
         }
         for skill in if path.is_dir() { folder::skills_in(path)? } else { vec![path.to_owned()] } {
-if skill.is_dir() { self.add_folder(&skill)?; } else { self.add(&skill, Manifest::parse(&skill, &folder::read(&skill)?)?)?; }
-}
+            if skill.is_dir() {
+                self.add_folder(&skill)?;
+            } else {
+                self.add(&skill, Manifest::parse(&skill, &folder::read(&skill)?)?)?;
+            }
+        }
         Ok(self)
     }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use wink_core::BoxFuture;
 use wink_prompt::resources::{Binding, Resources};
-use wink_prompt::{Claim, Completion, PromptBuilder, Unfinished};
+use wink_prompt::{Claim, Completion, PromptBuilder, Toolset, Unfinished};
 use wink_tools::shell::Shell;
 
 use super::Contract;
@@ -44,7 +44,10 @@ impl Contract {
             prompt = prompt.resources(&Resources::new().bind(usable.eager()));
         }
         let judge = Judge { contract: self.clone(), limits: limits.clone(), shell };
-        Ok(prompt.section(self.section()).policy(limits).completion(judge))
+        // So a stored run says that it has a contract, even if it never got as far as the checks.
+let contract = self.without_secrets();
+let record = Toolset::new().seed(move || Ok(contract.clone()));
+Ok(prompt.section(self.section().tools(record)).policy(limits).completion(judge))
     }
 }
 
@@ -77,7 +80,7 @@ impl Completion for Judge {
             context.dispatch(verification)?;
             match result {
                 CheckStatus::Pass => Ok(()),
-_ if is_unverified => Ok(()),
+                _ if is_unverified => Ok(()),
                 _ if is_hopeless => Err(Unfinished::blocked(text)),
                 _ => Err(Unfinished::new(text)),
             }

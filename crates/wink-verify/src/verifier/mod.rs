@@ -65,13 +65,19 @@ impl Verifier {
     /// Runs commands in `folder` itself, with this process's rights and its environment, less model
     /// providers' keys. It needs a tokio runtime.
     pub fn on_host(folder: impl Into<PathBuf>) -> Self {
-        Self { place: Place::Host(folder.into()), stale: Vec::new(), person: None, spares_people: false, breach: None }
+        Self {
+            place: Place::Host(folder.into()),
+            stale: Vec::new(),
+            person: None,
+            spares_people: false,
+            breach: None,
+        }
     }
 
     /// Runs commands in `shell`, on a copy of `workspace` that nothing else has worked in. Each
     /// starts from the same files: only ignored ones, such as build output, pass to the next.
     pub fn sandboxed(mut shell: Shell, workspace: Workspace) -> Self {
-let stale = shell.drop_stale_caches(&workspace);
+        let stale = shell.drop_stale_caches(&workspace);
         let place = Place::Sandbox(Box::new((shell, Site::new(), workspace)));
         Self { place, stale, person: None, spares_people: false, breach: None }
     }
@@ -94,7 +100,8 @@ let stale = shell.drop_stale_caches(&workspace);
         });
         let mut results: Vec<_> = breach.collect();
         for check in &contract.verification.commands {
-            let finding = command::run(check, &self.place, self.person(&results)).await.noting(&self.stale);
+            let finding =
+                command::run(check, &self.place, self.person(&results)).await.noting(&self.stale);
             let subject = Some(check.command.as_str());
             results.push(finding.result(CheckKind::Command, &check.name, subject, check.required));
         }

@@ -21,14 +21,15 @@ pub(crate) const TEMPLATE: &str = include_str!("template.toml");
 pub(crate) const TEMPLATE_PATH: &str = "casts/template.toml";
 
 /// The text of the project's template, or else the stock one, and its agent.
-pub(super) fn template() -> Result<(String, Definition), Failure> {
+pub(super) fn template() -> Result<(String, Definition, Vec<String>), Failure> {
     let path = Path::new(FOLDER).join(TEMPLATE_PATH);
     let text = match File::open(&path).and_then(read_text) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => TEMPLATE.to_owned(),
         read => read.map_err(|cause| format!("{}: cannot read it: {cause}", path.display()))?,
     };
-    let file = AgentFile::parse(&text, &path)?;
-    Ok((text, Definition::File(Arc::new(file), path)))
+    // It comes with the repository, so nothing that it names may run before the cast is approved.
+let (file, deferred) = AgentFile::parse_inert(&text, &path)?;
+Ok((text, Definition::File(Arc::new(file), path), deferred))
 }
 
 /// What a person has approved.
@@ -86,10 +87,21 @@ pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>, Failu
 /// The tracked files of `folder` that differ from its last commit, if it is in a git repository.
 pub(super) fn changed_paths(folder: &Path) -> Vec<String> {
     const MAX_PATHS: usize = 200;
-    let mut git = Command::new("git");
-    git.current_dir(folder).args(["diff-index", "--name-only", "--relative", "-z", "HEAD", "--"]);
-    let listed = git.output().map(|output| output.stdout).unwrap_or_default();
-    String::from_utf8_lossy(&listed)
+    let git = || {
+let mut git = Command::new("git");
+git.current_dir(folder).env("GIT_NO_LAZY_FETCH", "1").args(["-c", "core.fsmonitor=false"]);
+git
+};
+let output = |git: &mut Command| git.output().map(|output| output.stdout).unwrap_or_default();
+// A repository's own configuration can name programs that git runs to compare files.
+let filters = output(git().args(["config", "--name-only", "--get-regexp", r"^filter\."]));
+let mut git = git();
+for key in String::from_utf8_lossy(&filters).lines() {
+git.arg(format!("--config-env={key}=WINK_EMPTY"));
+}
+git.args(["diff-index", "--name-only", "--ignore-submodules=dirty", "--relative", "-z", "HEAD", "--"]);
+let listed = output(git.env("WINK_EMPTY", ""));
+String::from_utf8_lossy(&listed)
         .split_terminator('\0')
         .take(MAX_PATHS)
         .map(str::to_owned)

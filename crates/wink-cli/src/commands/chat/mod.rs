@@ -40,7 +40,7 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit, Failur
     let id = args.id.map_or_else(RunId::random, Ok)?;
     let past = match StoredRun::load(&global.store().open_existing()?, &id).await {
         Err(ReadError::Store(StoreError::NotFound(_))) => None,
-        stored => Some(Past::new(stored?)?),
+        stored => Some(Past::of(stored?, &global.store().open_existing()?).await?),
     };
     let start = match &past {
         Some(past) => Start::Stored { past, tag: &args.agent.tag, accepts_changes },

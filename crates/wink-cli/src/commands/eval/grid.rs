@@ -45,7 +45,10 @@ impl<'a> Grid<'a> {
         let mut agents = BTreeMap::new();
         for mut experiment in experiments(&args.grid)? {
             let tag = experiment.tag.get_or_insert_with(|| DEFAULT_TAG.to_owned()).clone();
-            let place = match (&rigs, agents.entry(tag.clone())) {
+            if args.grid.tags.contains(&tag) {
+Tagged::load(&grid.definition, &tag_args(&args.grid, Some(tag.clone())))?.check_fresh()?;
+}
+let place = match (&rigs, agents.entry(tag.clone())) {
                 (Some(rigs), _) => Place::Here(rigs.rig(Some(&experiment))?),
                 (None, Entry::Occupied(known)) => Place::Queue(Box::clone(known.get())),
                 (None, Entry::Vacant(new)) => {
@@ -119,12 +122,14 @@ impl<'a> Grid<'a> {
         request.workspace = self.args.workspace.as_ref().map(Source::folder).transpose()?;
         request.limits =
             Some(flagged_limits(&self.args.limits)?).filter(|l| *l != Limits::default());
-        Ok(Variant::queued("", &backend.client(&agent.name())?, agent, request))
+        let variant = Variant::queued("", &backend.client(&agent.name())?, agent, request);
+// Workers mount the agent's folders themselves. Where they are here too, a change is noticed.
+Ok(self.definition.workspace(None).into_iter().fold(variant, Variant::with_workspace))
     }
 }
 
 fn tag_args(grid: &GridArgs, tag: Option<String>) -> TagArgs {
-    TagArgs { tag, overrides: grid.overrides.clone(), ignores_current_folder: false }
+    TagArgs { tag, overrides: grid.overrides.clone() }
 }
 
 /// Each is named by what sets it apart from the others, and a lone one by its tag.

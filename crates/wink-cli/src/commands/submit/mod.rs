@@ -49,7 +49,7 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, F
     if let Some(capacity) = args.capacity {
         client = client.with_capacity(capacity.get());
     }
-    let lookups = stream::iter(&requests).map(|request| standing(&request.id, &agent, &queues));
+    let lookups = stream::iter(&requests).map(|request| standing(request, &agent, &queues));
     let standings: Vec<_> = lookups.buffered(AT_ONCE).try_collect().await?;
     let sent = send_all(&requests, &standings, &client, !args.wait, global).await?;
     if global.is_chatty() && sent > 0 {
@@ -63,10 +63,12 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, F
     }
 }
 
-async fn standing(id: &RunId, agent: &str, queues: &Queues) -> Result<Standing, Failure> {
+async fn standing(request: &Request, agent: &str, queues: &Queues) -> Result<Standing, Failure> {
+let (id, unsent) = (&request.id, |error| format!("{error}; nothing was sent"));
     // In this order, since a worker ends the run before it removes the message.
     if let Some(message) = queues.broker.find(agent, id.as_str()).await? {
-        return Ok(Standing::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
+        request.check_same_as_queued(&message.body).map_err(unsent)?;
+return Ok(Standing::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
     }
     match queues.run(id).await? {
         None => Ok(Standing::New),
@@ -74,9 +76,12 @@ async fn standing(id: &RunId, agent: &str, queues: &Queues) -> Result<Standing, 
             let other = run.agent;
             Err(format!("`{id}` is a run of {other}: give another id; nothing was sent").into())
         }
-        Some(run) if run.is_finished() => Ok(Standing::Over(Box::new(run))),
-        Some(_) => Ok(Standing::Stopped(Box::new(StoredRun::load(&queues.store, id).await?))),
-    }
+        Some(run) => {
+let stored = StoredRun::load(&queues.store, id).await?;
+request.check_same(&stored).map_err(unsent)?;
+Ok(if run.is_finished() { Standing::Over(Box::new(run)) } else { Standing::Stopped(Box::new(stored)) })
+}
+}
 }
 
 /// Gives how many were added. After a failure it begins no further send, and finishes the others.

@@ -30,16 +30,17 @@ pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<
     let Some(response) = patiently(id, client).await? else {
         return Err(Failure { exit: Exit::Failed, message: gone(id) });
     };
-    match response.run.as_ref().filter(|_| response.dead_letter.is_none()) {
+    let verification = response::verification(&response, client.store()).await?;
+match response.run.as_ref().filter(|_| response.dead_letter.is_none()) {
         None => {
-            logging::error(global.log_format, &response::line(&response));
+            logging::error(global.log_format, &response::line(&response, verification.as_ref()));
             logging::advice(global.log_format, &retry_hint(id.as_str(), global));
         }
         Some(run) if run.status == Status::Waiting => ending::advise_queued(run, global),
         Some(run) => {
             let stored = load(id, global).await?;
             if global.is_chatty() {
-                note(response::line(&response));
+                note(response::line(&response, verification.as_ref()));
                 ending::mention_changes(id, stored.changes(), global);
             }
             ending::explain(run, global);
@@ -47,7 +48,7 @@ pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<
         }
     }
     match &response.run {
-        _ if global.json => terminal::json(&response::json(&response))?,
+        _ if global.json => terminal::json(&response::json(&response, verification.as_ref()))?,
         Some(run) => ending::result(run, global)?,
         None => {}
     }
@@ -69,7 +70,10 @@ pub(super) async fn all(ids: &[RunId], client: &Client, global: &Global) -> Resu
         bar.inc(1);
         early.insert(at, response?);
         while let Some(response) = early.remove(&exits.len()) {
-            let object = response.as_ref().map_or_else(|| lost(&ids[exits.len()]), response::json);
+            let object = match &response {
+Some(it) => response::json(it, response::verification(it, client.store()).await?.as_ref()),
+None => lost(&ids[exits.len()]),
+};
             bar.suspend(|| print(&object, global))?;
             exits.push(response.as_ref().map_or(Exit::Failed, response::exit));
         }

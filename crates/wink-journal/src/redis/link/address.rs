@@ -23,6 +23,8 @@ pub(super) struct Address {
     pub(super) login: RedisConnectionInfo,
     pub(super) tls: Option<Tls>,
     pub(super) prefix: String,
+/// Whether the server must keep all that it acknowledges.
+pub(super) is_durable: bool,
 }
 
 impl Address {
@@ -36,13 +38,16 @@ impl Address {
             return Err(FORM);
         }
         let (mut prefix, mut files) = ("wink".to_owned(), Tls::default());
-        for (name, value) in url.query_pairs() {
+        let mut is_durable = true;
+for (name, value) in url.query_pairs() {
             match &*name {
-                "prefix" => prefix = value.into_owned(),
+                "durability" if value == "unchecked" => is_durable = false,
+"durability" => return Err("`durability` can only be `unchecked`"),
+"prefix" => prefix = value.into_owned(),
                 "ca" => files.authority = Some(PathBuf::from(&*value)),
                 "cert" => files.certificate = Some(PathBuf::from(&*value)),
                 "key" => files.key = Some(PathBuf::from(&*value)),
-                _ => return Err("its only parameters are `prefix`, `ca`, `cert` and `key`"),
+                _ => return Err("its only parameters are `prefix`, `durability`, `ca`, `cert` and `key`"),
             }
         }
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
@@ -64,7 +69,7 @@ impl Address {
         let info = url.into_connection_info().map_err(|_| FORM)?;
         let ConnectionAddr::Tcp(name, port) = info.addr().clone() else { return Err(FORM) };
         let login = info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
-        Ok(Self { host: Host { name, port }, login, tls: is_tls.then_some(files), prefix })
+        Ok(Self { host: Host { name, port }, login, tls: is_tls.then_some(files), prefix, is_durable })
     }
 
     /// A failure in full. A server may quote a command that it refuses, with its password.

@@ -1,0 +1,121 @@
+//! Writing to stdout and stderr without ever waiting long for their reader.
+//!
+//! Each stream has a thread of its own. A write waits a moment for it, so that output keeps its
+//! order and errors are reported, and is otherwise left in a backlog.
+
+use std::io::{self, ErrorKind, Write};
+use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::signals::{self, Signals};
+
+/// How long a write waits for a reader that was keeping up.
+const PATIENCE: Duration = Duration::from_millis(200);
+/// How long a process that is ending waits for a reader that it need not outlast.
+const LAST_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(crate) static STDOUT: Stream = Stream::new(|| Box::new(io::stdout()), 256 << 20);
+pub(crate) static STDERR: Stream = Stream::new(|| Box::new(io::stderr()), 4 << 20);
+
+pub(crate) struct Stream {
+    open: fn() -> Box<dyn Write>,
+    /// Past this backlog, what is written is dropped.
+    max_bytes: usize,
+    backlog: Mutex<Backlog>,
+    changed: Condvar,
+    started: Once,
+}
+
+struct Backlog {
+    bytes: Vec<u8>,
+    is_writing: bool,
+    /// A write has run out of patience, and the reader has not caught up since.
+    is_stalled: bool,
+    error: Option<io::Error>,
+}
+
+impl Stream {
+    const fn new(open: fn() -> Box<dyn Write>, max_bytes: usize) -> Self {
+        let backlog = Backlog { bytes: Vec::new(), is_writing: false, is_stalled: false, error: None };
+        Self { open, max_bytes, backlog: Mutex::new(backlog), changed: Condvar::new(), started: Once::new() }
+    }
+
+    /// An error may be that of an earlier write. A reader that has left is none.
+    pub(crate) fn send(&'static self, bytes: &[u8]) -> io::Result<()> {
+        self.started.call_once(|| drop(std::thread::spawn(|| self.serve())));
+        let mut backlog = self.lock();
+        if backlog.bytes.len() > self.max_bytes {
+            return Err(io::Error::other("nobody is reading it"));
+        }
+        backlog.bytes.extend(bytes);
+        let patience = if backlog.is_stalled { Duration::ZERO } else { PATIENCE };
+        drop(backlog);
+        self.changed.notify_all();
+        self.drain(patience).map(drop)
+    }
+
+    /// Whether all was written within `patience`.
+    fn drain(&self, patience: Duration) -> io::Result<bool> {
+        let is_behind = |backlog: &mut Backlog| backlog.is_writing || !backlog.bytes.is_empty();
+        let waited = self.changed.wait_timeout_while(self.lock(), patience, is_behind);
+        let (mut backlog, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        backlog.is_stalled = is_behind(&mut backlog);
+        backlog.error.take().map_or(Ok(!backlog.is_stalled), Err)
+    }
+
+    fn serve(&self) {
+        let mut out = (self.open)();
+        loop {
+            let waited = self.changed.wait_while(self.lock(), |backlog| backlog.bytes.is_empty());
+            let mut backlog = waited.unwrap_or_else(PoisonError::into_inner);
+            let bytes = std::mem::take(&mut backlog.bytes);
+            backlog.is_writing = true;
+            drop(backlog);
+            let error = out.write_all(&bytes).and_then(|()| out.flush()).err();
+            let mut backlog = self.lock();
+            backlog.error = error.filter(|it| it.kind() != ErrorKind::BrokenPipe).or(backlog.error.take());
+            backlog.is_writing = false;
+            backlog.is_stalled &= !backlog.bytes.is_empty();
+            self.changed.notify_all();
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Backlog> {
+        self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Write for &'static Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // A log line that cannot be written has nowhere to be reported.
+        _ = self.send(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Waits for the reader of stdout to take all results, unless a signal says to stop.
+pub(crate) fn finish_results() -> io::Result<()> {
+    if STDOUT.drain(Duration::ZERO)? {
+        return Ok(());
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async {
+        let (mut signals, began) = (Signals::catch()?, Instant::now());
+        while !STDOUT.drain(Duration::from_millis(50))? {
+            _ = tokio::time::timeout(Duration::from_millis(1), signals.next()).await;
+            if signals::has_come() && began.elapsed() > LAST_PATIENCE {
+                return Err(io::Error::other("its reader had not taken all of it"));
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Gives the reader of stderr a last moment.
+pub(crate) fn finish_notes() {
+    _ = STDERR.drain(LAST_PATIENCE);
+}

@@ -1,0 +1,35 @@
+//! The folders that a worker lets requests name.
+
+use std::path::{Path, PathBuf};
+
+use super::{JobError, Source};
+
+/// Fails if `source` names a place on this machine that lies in none of the `allowed` folders.
+pub(super) fn check(source: &Source, allowed: &[PathBuf]) -> Result<(), JobError> {
+    let path = match source {
+        Source::Folder { path } => path,
+        Source::Git { url, .. } => match url.strip_prefix("file://") {
+            // Git decodes it, and drops a host.
+            Some(path) if path.contains('%') || !path.starts_with('/') => {
+                return Err(JobError::reject(format!("give {url:?} as a plain path")));
+            }
+            Some(path) => Path::new(path),
+            // As in git, a colon before any slash ends a scheme or a host.
+            None if url.split('/').next().is_some_and(|start| start.contains(':')) => return Ok(()),
+            None => Path::new(url),
+        },
+    };
+    // What is missing may yet be mounted, so it is judged by the part that is there.
+    let real = std::path::absolute(path)?.ancestors().find_map(|known| known.canonicalize().ok());
+    let holds = |folder: PathBuf| real.as_ref().is_some_and(|real| real.starts_with(folder));
+    // A service that starts at the root has no folder of its own.
+    let own = std::env::current_dir().ok().filter(|own| own.parent().is_some());
+    if allowed.iter().chain(&own).filter_map(|folder| folder.canonicalize().ok()).any(holds) {
+        return Ok(());
+    }
+    Err(JobError::reject(format!(
+        "{} is outside the folders that this worker allows: name it with the worker's \
+         `--allow-folder`, or `Worker::allow_folder`",
+        path.display()
+    )))
+}
