@@ -106,7 +106,7 @@ impl StoreLocation {
         let fault = match text.split_once("://") {
             None if text == "memory" || !creates && !self.0.exists() => return Ok(Opened::Memory),
             None => return SqliteStore::open(&self.0).map(Opened::Sqlite),
-Some((scheme, _)) if !REDIS_SCHEMES.contains(&scheme) => format!(
+            Some((scheme, _)) if !REDIS_SCHEMES.contains(&scheme) => format!(
                 "there is no `{scheme}://` run store: give the path of a SQLite file, a `redis://` \
                  URL, or `memory`"
             ),
@@ -171,4 +171,3 @@ impl fmt::Debug for StoreLocation {
         f.debug_tuple("StoreLocation").field(&self.to_string()).finish()
     }
 }
-

@@ -105,7 +105,9 @@ impl Definition {
     pub(crate) fn settings(&self) -> Value {
         match self {
             Self::BuiltIn(..) => Value::Null,
-            Self::File(file, _) if file.stages().is_empty() => json!([file.settings_digest(), file.tools_digest()]),
+            Self::File(file, _) if file.stages().is_empty() => {
+                json!([file.settings_digest(), file.tools_digest()])
+            }
             // A flow's fingerprint shows nothing of its stages.
             Self::File(_, path) => {
                 let of = |(stage, it): (&StageFile, Self)| {

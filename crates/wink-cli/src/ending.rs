@@ -46,10 +46,10 @@ pub(crate) fn result(summary: &Summary, global: &Global) -> Result<(), Failure> 
 
 /// Says why a run did not complete.
 pub(crate) fn explain(summary: &Summary, global: &Global) {
-if summary.status == Status::Completed && summary.cut_short.is_some() {
-let text = "the answer was forced, since the model was getting nowhere: the work may be unfinished";
-logging::warning(global.log_format, text);
-}
+    if summary.status == Status::Completed && summary.cut_short.is_some() {
+        let text = "the answer was forced, since the model was getting nowhere: the work may be unfinished";
+        logging::warning(global.log_format, text);
+    }
     if let Some(error) = summary.error.as_ref().filter(|error| error.kind != ErrorKind::Waiting) {
         logging::error(global.log_format, &error.message);
     }
@@ -143,7 +143,7 @@ pub(crate) fn remedies(request: &Pending, summary: &Summary, global: &Global) ->
 /// Flags that allow twice what was spent, for each limit that the run has reached.
 fn raised(summary: &Summary, limits: &Limits) -> String {
     let Summary { steps, child_steps, working_ms, .. } = summary;
-let usage = summary.usage + summary.estimated_usage;
+    let usage = summary.usage + summary.estimated_usage;
     let has_expired = summary.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Deadline);
     let seconds = Duration::from_millis(*working_ms).as_secs() + 1;
     let tallied = [

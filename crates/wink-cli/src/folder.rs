@@ -28,8 +28,8 @@ impl Config {
 pub(crate) fn untracked(name: &str) -> Result<PathBuf, Failure> {
     let folder = Path::new(FOLDER).join(name);
     let unmade = |cause| format!("{}: cannot make it: {cause}", folder.display());
-wink_agents::create_private_folder(&folder).map_err(unmade)?;
-let rules = folder.join(".gitignore");
+    wink_agents::create_private_folder(&folder).map_err(unmade)?;
+    let rules = folder.join(".gitignore");
     if !rules.exists() {
         write_file(&rules, "*\n!/template.toml\n")?;
     }

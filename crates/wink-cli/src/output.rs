@@ -36,8 +36,15 @@ struct Backlog {
 
 impl Stream {
     const fn new(open: fn() -> Box<dyn Write>, max_bytes: usize) -> Self {
-        let backlog = Backlog { bytes: Vec::new(), is_writing: false, is_stalled: false, error: None };
-        Self { open, max_bytes, backlog: Mutex::new(backlog), changed: Condvar::new(), started: Once::new() }
+        let backlog =
+            Backlog { bytes: Vec::new(), is_writing: false, is_stalled: false, error: None };
+        Self {
+            open,
+            max_bytes,
+            backlog: Mutex::new(backlog),
+            changed: Condvar::new(),
+            started: Once::new(),
+        }
     }
 
     /// An error may be that of an earlier write. A reader that has left is none.
@@ -73,7 +80,8 @@ impl Stream {
             drop(backlog);
             let error = out.write_all(&bytes).and_then(|()| out.flush()).err();
             let mut backlog = self.lock();
-            backlog.error = error.filter(|it| it.kind() != ErrorKind::BrokenPipe).or(backlog.error.take());
+            backlog.error =
+                error.filter(|it| it.kind() != ErrorKind::BrokenPipe).or(backlog.error.take());
             backlog.is_writing = false;
             backlog.is_stalled &= !backlog.bytes.is_empty();
             self.changed.notify_all();

@@ -30,11 +30,11 @@ impl Signals {
     pub(crate) async fn next(&mut self) -> Signal {
         let hangup = OptionFuture::from(self.hangup.as_mut().map(unix::Signal::recv));
         let signal = tokio::select! {
-            _ = self.interrupt.recv() => Signal::Interrupt,
-            _ = self.terminate.recv() => Signal::Terminate,
-            Some(_) = hangup => Signal::Terminate, };
-HAS_COME.store(true, Ordering::Relaxed);
-signal
+        _ = self.interrupt.recv() => Signal::Interrupt,
+        _ = self.terminate.recv() => Signal::Terminate,
+        Some(_) = hangup => Signal::Terminate, };
+        HAS_COME.store(true, Ordering::Relaxed);
+        signal
     }
 
     /// Completes on any of them.
@@ -52,4 +52,6 @@ fn heeds_hangup() -> bool {
 }
 
 /// Whether this process has caught a signal.
-pub(crate) fn has_come() -> bool { HAS_COME.load(Ordering::Relaxed) }
+pub(crate) fn has_come() -> bool {
+    HAS_COME.load(Ordering::Relaxed)
+}

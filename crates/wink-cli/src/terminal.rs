@@ -42,13 +42,15 @@ pub(crate) fn glimpse(text: &str, width: usize) -> String {
 /// Writes a result: exactly to a pipe or a file, and made inert on a terminal.
 pub(crate) fn result(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
     let written = if io::stdout().is_terminal() {
-STDOUT.send(inert(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
-} else { STDOUT.send(bytes.as_ref()) };
-written.map_err(|cause| unwritten(&cause))
+        STDOUT.send(inert(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
+    } else {
+        STDOUT.send(bytes.as_ref())
+    };
+    written.map_err(|cause| unwritten(&cause))
 }
 
 pub(crate) fn unwritten(cause: &io::Error) -> Failure {
-Failure { exit: Exit::Failed, message: format!("cannot write the result: {cause}") }
+    Failure { exit: Exit::Failed, message: format!("cannot write the result: {cause}") }
 }
 
 /// Writes lines that are meant for a person, wherever they go.

@@ -17,9 +17,9 @@ mod model;
 mod model_error;
 mod numbers;
 mod prices;
+mod private;
 mod spread;
 mod suggest;
-mod private;
 mod text_file;
 mod tool_spec;
 mod usage;
@@ -38,10 +38,10 @@ pub use model::{Model, ModelEvent, ModelStream, Reply, Request, StopReason, Tool
 pub use model_error::{ModelError, ModelErrorKind, Retry};
 pub use numbers::{InexactNumber, check_numbers, quote_altered_numbers};
 pub use prices::Prices;
+pub use private::{create_private_file, create_private_folder, keep_out_of_git, make_private};
 #[doc(hidden)]
 pub use spread::spread;
 pub use suggest::closest;
-pub use private::{create_private_file, create_private_folder, keep_out_of_git, make_private};
 pub use text_file::read_text;
 #[doc(hidden)]
 pub use text_file::{lock_folder, replace_file};

@@ -31,8 +31,10 @@ pub(crate) fn derived_id(kind: &str, inputs: Value) -> Result<RunId, EvalError> 
 
 /// Deletes the journal `id`, if there is one.
 pub(crate) async fn discard(store: &dyn Store, id: &RunId) -> Result<(), EvalError> {
-    match delete_run(store, id).await { Ok(_) | Err(ReadError::Store(StoreError::NotFound(_))) => Ok(()),
-        Err(error) => Err(error.into()),
+    match delete_run(store, id).await {
+        Ok(_) | Err(ReadError::Store(StoreError::NotFound(_))) => Ok(()),
+        Err(ReadError::Store(error)) => Err(error.into()),
+        Err(error) => Err(EvalError::invalid(error)),
     }
 }
 

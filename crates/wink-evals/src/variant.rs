@@ -104,9 +104,13 @@ impl Variant {
         let overrides = store.resolve(&OverrideId::new(self.agent.prompt(), tag)?)?;
         let applied = self.agent.prompt().with_overrides(&overrides)?;
         if let Some(stale) = applied.stale().first() {
-return Err(OverrideError::new(overrides.origin(), format!("{stale}, so the tag cannot be scored")).into());
-}
-let agent = Agent::new(applied.into_prompt());
+            return Err(OverrideError::new(
+                overrides.origin(),
+                format!("{stale}, so the tag cannot be scored"),
+            )
+            .into());
+        }
+        let agent = Agent::new(applied.into_prompt());
         let agent = agent.map_err(|error| OverrideError::new(overrides.origin(), error))?;
         let agent = agent.with_limits(self.agent.limits().clone());
         Ok(Self { experiment: self.experiment.with_tag(tag), agent, ..self })
@@ -143,26 +147,38 @@ let agent = Agent::new(applied.into_prompt());
     pub(crate) fn identity(&self) -> Value {
         let place = match &self.place {
             Place::Here(runner) => json!(self.workspace.as_ref().map(|files| {
-json!([files.origin().mounts(), contents(files, runner.store())])
-})),
-#[cfg(feature = "queue")]
-Place::Queue(client, request) => {
-let files = match &request.workspace {
-Some(Source::Folder { path, .. }) => Workspace::open(path).ok(),
-_ => self.workspace.as_deref().map(Workspace::fork),
-};
-json!([request.workspace, request.limits, files.map(|it| contents(&it, client.store()))])
-}
-};
-// A tool's code is part of this program.
-let program = (!self.agent.prompt().tools().is_empty()).then(|| {
-let file = std::env::current_exe().and_then(std::fs::metadata).ok()?;
-Some((file.len(), file.modified().ok()?))
-});
-let (agent, definition) = (&self.agent, self.agent.prompt().fingerprint());
+                json!([files.origin().mounts(), contents(files, runner.store())])
+            })),
+            #[cfg(feature = "queue")]
+            Place::Queue(client, request) => {
+                let files = match &request.workspace {
+                    Some(Source::Folder { path, .. }) => Workspace::open(path).ok(),
+                    _ => self.workspace.as_deref().map(Workspace::fork),
+                };
+                json!([
+                    request.workspace,
+                    request.limits,
+                    files.map(|it| contents(&it, client.store()))
+                ])
+            }
+        };
+        // A tool's code is part of this program.
+        let program = (!self.agent.prompt().tools().is_empty()).then(|| {
+            let file = std::env::current_exe().and_then(std::fs::metadata).ok()?;
+            Some((file.len(), file.modified().ok()?))
+        });
+        let (agent, definition) = (&self.agent, self.agent.prompt().fingerprint());
         let Experiment { name, tag, model, flags, .. } = &self.experiment;
         let experiment = json!([self.is_known_by_name.then_some(name), tag, model, flags]);
-        json!([agent.name(), definition, agent.limits(), experiment, place, program, self.dependencies])
+        json!([
+            agent.name(),
+            definition,
+            agent.limits(),
+            experiment,
+            place,
+            program,
+            self.dependencies
+        ])
     }
 
     /// Deletes the run `id`, and its request.

@@ -13,7 +13,10 @@ impl Workspace {
         let mut hash = Sha256::new();
         for entry in self.walk("").unwrap_or_default() {
             let file = entry.scan().ok();
-            hash.update(format!("{:?}", (entry.path(), file.as_ref().map(|it| (it.mode(), it.size())))));
+            hash.update(format!(
+                "{:?}",
+                (entry.path(), file.as_ref().map(|it| (it.mode(), it.size())))
+            ));
             // What cannot be read is the same to a run, whatever it holds.
             _ = file.map(|mut file| io::copy(&mut file, &mut hash));
         }

@@ -45,8 +45,8 @@ pub(crate) struct Commands {
     pub(crate) is_unconfined: bool,
     pub(crate) has_network: bool,
     pub(crate) domains: Vec<String>,
-/// What they may read of the home folder.
-pub(crate) readable: Vec<PathBuf>,
+    /// What they may read of the home folder.
+    pub(crate) readable: Vec<PathBuf>,
 }
 
 impl Vendor {

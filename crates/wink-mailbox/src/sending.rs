@@ -35,7 +35,14 @@ pub struct Sent {
 
 impl Sending {
     pub(crate) fn new(queue: Queue, body: &impl Serialize) -> Self {
-        Self { queue, body: limits::body(body), id: None, delay: Duration::ZERO, reply_to: None, check_duplicate: None }
+        Self {
+            queue,
+            body: limits::body(body),
+            id: None,
+            delay: Duration::ZERO,
+            reply_to: None,
+            check_duplicate: None,
+        }
     }
 
     /// Names the message, by the rule for a queue's name. Sending it again then adds nothing until
@@ -60,15 +67,17 @@ impl Sending {
             None => RunId::random().map_err(|e| MailboxError::Backend(e.to_string()))?.to_string(),
         };
         let body = self.body?;
-let check = self.check_duplicate.map(|check| (check, body.clone()));
-let mut letter = Letter::new(&*self.queue.name, &id, body);
+        let check = self.check_duplicate.map(|check| (check, body.clone()));
+        let mut letter = Letter::new(&*self.queue.name, &id, body);
         (letter.delay, letter.reply_to) = (limits::delay(self.delay)?, self.reply_to);
         letter.capacity = self.queue.capacity;
         let is_new = self.queue.broker.send(letter).await?;
-if let Some((check, body)) = check.filter(|_| !is_new) && let Some(queued) = self.queue.broker.find(&self.queue.name, &id).await? {
-check(&body, &queued.body)?;
-}
-Ok(Sent { id, is_new })
+        if let Some((check, body)) = check.filter(|_| !is_new)
+            && let Some(queued) = self.queue.broker.find(&self.queue.name, &id).await?
+        {
+            check(&body, &queued.body)?;
+        }
+        Ok(Sent { id, is_new })
     }
 }
 

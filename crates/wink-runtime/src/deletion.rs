@@ -67,7 +67,7 @@ pub async fn prune(
     store: &dyn Store,
     is_unwanted: impl FnMut(&Summary) -> bool,
 ) -> Result<Vec<RunId>, ReadError> {
-delete_unwanted(store, is_unwanted, true).await
+    delete_unwanted(store, is_unwanted, true).await
 }
 
 /// As [`prune`], but unapplied work goes too.
@@ -75,11 +75,18 @@ delete_unwanted(store, is_unwanted, true).await
 /// # Errors
 ///
 /// Fails if the store does.
-pub async fn prune_including_unapplied(store: &dyn Store, is_unwanted: impl FnMut(&Summary) -> bool) -> Result<Vec<RunId>, ReadError> {
-delete_unwanted(store, is_unwanted, false).await
+pub async fn prune_including_unapplied(
+    store: &dyn Store,
+    is_unwanted: impl FnMut(&Summary) -> bool,
+) -> Result<Vec<RunId>, ReadError> {
+    delete_unwanted(store, is_unwanted, false).await
 }
 
-async fn delete_unwanted(store: &dyn Store, mut is_unwanted: impl FnMut(&Summary) -> bool, spares_work: bool) -> Result<Vec<RunId>, ReadError> {
+async fn delete_unwanted(
+    store: &dyn Store,
+    mut is_unwanted: impl FnMut(&Summary) -> bool,
+    spares_work: bool,
+) -> Result<Vec<RunId>, ReadError> {
     let mut deleted = Vec::new();
     let runs: Vec<_> = list_runs(store, Query::default()).await?.into_iter().flatten().collect();
     let ids: HashSet<_> = runs.iter().map(|run| &run.id).collect();

@@ -109,7 +109,7 @@ impl Model for Metered {
             return stream::iter([Err(ModelError::new(ModelErrorKind::Quota, why))]).boxed();
         }
         #[expect(clippy::result_large_err, reason = "it is the stream's own item")]
-let counted = meter.stream(request).map(move |mut event| {
+        let counted = meter.stream(request).map(move |mut event| {
             let consulted = match &mut event {
                 Ok(ModelEvent::Done(reply)) => {
                     estimate(reply, || {

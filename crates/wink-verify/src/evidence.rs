@@ -64,7 +64,8 @@ impl Evidence {
     pub fn check_applicable(&self) -> Result<(), VerifyError> {
         let Summary { id, status, .. } = &self.summary;
         let is_met = |it: &Verification| {
-            it.result == crate::CheckStatus::Pass || it.proves_nothing() && *status == wink_runtime::Status::Completed
+            it.result == crate::CheckStatus::Pass
+                || it.proves_nothing() && *status == wink_runtime::Status::Completed
         };
         let fault = if *status == wink_runtime::Status::Running {
             "it is still running"

@@ -36,6 +36,6 @@ pub(super) fn apply(
         vendor = vendor.skills(skills);
     }
     let sandbox = &document.sandbox;
-vendor = sandbox.shown_paths(source).fold(vendor, VendorBuilder::readable);
+    vendor = sandbox.shown_paths(source).fold(vendor, VendorBuilder::readable);
     Ok(vendor.network(sandbox.network).unconfined(sandbox.is_unconfined()).domains(&table.domains))
 }

@@ -18,8 +18,8 @@ mod sandbox;
 mod servers;
 mod settings;
 mod source;
-mod task;
 mod survey;
+mod task;
 mod tools;
 mod verify;
 
@@ -121,23 +121,27 @@ impl AgentFile {
     ///
     /// Fails if they name a variable that is not set, or a file that cannot be read.
     pub fn model_builder(&self, name: &str) -> Result<HttpModelBuilder, FileError> {
-self.check_own_loop()?;
-self.side_model_builder(name)
-}
+        self.check_own_loop()?;
+        self.side_model_builder(name)
+    }
 
-/// As [`model_builder`](Self::model_builder), for a model that may not be the one to run it.
-#[doc(hidden)]
-pub fn side_model_builder(&self, name: &str) -> Result<HttpModelBuilder, FileError> {
-self.document.settings.apply(HttpModel::builder(name), &self.source)
-}
+    /// As [`model_builder`](Self::model_builder), for a model that may not be the one to run it.
+    #[doc(hidden)]
+    pub fn side_model_builder(&self, name: &str) -> Result<HttpModelBuilder, FileError> {
+        self.document.settings.apply(HttpModel::builder(name), &self.source)
+    }
 
-/// Fails if the file has a safeguard that only a vendor's harness can give.
-#[doc(hidden)]
-pub fn check_own_loop(&self) -> Result<(), FileError> {
-let message = "`[harness] domains` holds only on a vendor's harness, and would be ignored on \
+    /// Fails if the file has a safeguard that only a vendor's harness can give.
+    #[doc(hidden)]
+    pub fn check_own_loop(&self) -> Result<(), FileError> {
+        let message = "`[harness] domains` holds only on a vendor's harness, and would be ignored on \
     this model: remove it, or choose `claude-code:MODEL`";
-if self.document.harness.domains.is_empty() { Ok(()) } else { Err(self.source.error_somewhere(message)) }
-}
+        if self.document.harness.domains.is_empty() {
+            Ok(())
+        } else {
+            Err(self.source.error_somewhere(message))
+        }
+    }
 
     /// Starts to configure the vendor's harness `name` with the file's `[harness]`, `[sandbox]` and
     /// skills.

@@ -50,9 +50,7 @@ enum Backend {
 pub(super) fn shell(document: &Document, source: &Source) -> Result<Shell, FileError> {
     let table = &document.sandbox;
     let mut shell = table.backend(source)?.with_network(table.network);
-    let locate = |path: &String| source.resolve(Path::new(&at_home(path)));
-    let present = table.optional_paths.iter().map(locate).filter(|path| path.exists());
-    for path in table.paths.iter().map(locate).chain(present) {
+    for path in table.shown_paths(source) {
         // An absolute path keeps its spelling, which is what variables will use.
         let real = path.is_relative().then(|| path.canonicalize().ok()).flatten();
         shell = shell.with_path(real.or_else(|| std::path::absolute(&path).ok()).unwrap_or(path));
@@ -85,6 +83,13 @@ pub(super) fn shell(document: &Document, source: &Source) -> Result<Shell, FileE
 impl Sandbox {
     pub(super) fn is_unconfined(&self) -> bool {
         matches!(self.backend.as_ref().map(Spanned::get_ref), Some(Backend::Unconfined))
+    }
+
+    /// The host's paths that commands may read.
+    pub(super) fn shown_paths(&self, source: &Source) -> impl Iterator<Item = std::path::PathBuf> {
+        let locate = move |path: &String| source.resolve(Path::new(&at_home(path)));
+        let present = self.optional_paths.iter().map(locate).filter(|path| path.exists());
+        self.paths.iter().map(locate).chain(present)
     }
 
     fn backend(&self, source: &Source) -> Result<Shell, FileError> {

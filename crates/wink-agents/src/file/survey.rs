@@ -18,10 +18,14 @@ impl AgentFile {
     #[doc(hidden)]
     pub fn parse_inert(text: &str, path: &Path) -> Result<(Self, Vec<String>), FileError> {
         let mut table: Table = text.parse().unwrap_or_default();
-        let is_command = |model: &&toml::Value| model.as_str().is_some_and(|it| it.starts_with("acp:"));
+        let is_command =
+            |model: &&toml::Value| model.as_str().is_some_and(|it| it.starts_with("acp:"));
         let command = table.get("model").filter(is_command).cloned();
-        let active = ["mcp", "harness", "stages"].into_iter().filter_map(|key| Some(format!("{key} = {}", table.get(key)?)));
-        let active: Vec<_> = active.chain(command.iter().map(|it| format!("model = {it}"))).collect();
+        let active = ["mcp", "harness", "stages"]
+            .into_iter()
+            .filter_map(|key| Some(format!("{key} = {}", table.get(key)?)));
+        let active: Vec<_> =
+            active.chain(command.iter().map(|it| format!("model = {it}"))).collect();
         if active.is_empty() {
             return Ok((Self::parse(text, path)?, active));
         }
@@ -36,12 +40,14 @@ impl AgentFile {
     #[doc(hidden)]
     pub fn may_send_secrets(path: &Path) -> bool {
         fn names_variables(value: &toml::Value) -> bool {
-            let named = |(key, value): (&String, _)| key.ends_with("_env") || names_variables(value);
+            let named =
+                |(key, value): (&String, _)| key.ends_with("_env") || names_variables(value);
             value.as_table().is_some_and(|table| table.iter().any(named))
         }
         let file = toml::Value::Table(read(path));
         let stages = file.get("stages").and_then(toml::Value::as_array).into_iter().flatten();
-        let stages = stages.filter_map(|stage| Some(path.with_file_name(stage.get("agent")?.as_str()?)));
+        let stages =
+            stages.filter_map(|stage| Some(path.with_file_name(stage.get("agent")?.as_str()?)));
         names_variables(&file) || stages.map(|it| read(&it).into()).any(|it| names_variables(&it))
     }
 
@@ -49,9 +55,13 @@ impl AgentFile {
     /// the programs and scripts that they name.
     #[doc(hidden)]
     pub fn tools_digest(&self) -> Digest {
-        let (path, file) = (self.source.resolve(Path::new(".")), self.source.text.parse::<Table>().unwrap_or_default());
+        let (path, file) = (
+            self.source.resolve(Path::new(".")),
+            self.source.text.parse::<Table>().unwrap_or_default(),
+        );
         let programs = ["tools", "mcp"].into_iter().filter_map(|key| file.get(key)?.as_table());
-        let commands = programs.flat_map(Table::values).filter_map(|it| it.get("command")?.as_array());
+        let commands =
+            programs.flat_map(Table::values).filter_map(|it| it.get("command")?.as_array());
         let digest = |word: &str| {
             let on_path = std::env::var_os("PATH").unwrap_or_default();
             let mut places = std::iter::once(path.clone()).chain(std::env::split_paths(&on_path));
@@ -63,7 +73,8 @@ impl AgentFile {
         let words = words.flat_map(|it| it.split([' ', ';', '&', '|', '"', '\'']).chain([it]));
         let contract = file.get("verify").and_then(|it| it.get("contract")?.as_str());
         let contents: Vec<_> = words.chain(contract).filter_map(digest).collect();
-        let keys = ["tools", "mcp", "sandbox", "harness", "policies", "completion", "task", "evaluate"];
+        let keys =
+            ["tools", "mcp", "sandbox", "harness", "policies", "completion", "task", "evaluate"];
         let tables: Value = keys.iter().map(|key| json!(file.get(*key))).collect();
         Digest::of_json(json!([tables, contents]))
     }

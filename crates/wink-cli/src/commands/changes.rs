@@ -49,14 +49,17 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
             return Err(Failure { exit: Exit::Failed, message });
         }
     }
-    if !args.force && let Err(fault) = Evidence::of(&run)?.check_applicable() {
-let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
-return Err(Failure { exit: Exit::Failed, message });
-}
-let changes = fs::rebase(&origin, run.commits());
+    if !args.force
+        && let Err(fault) = Evidence::of(&run)?.check_applicable()
+    {
+        let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
+        return Err(Failure { exit: Exit::Failed, message });
+    }
+    let changes = fs::rebase(&origin, run.commits());
     let applied = match fs::apply(&origin, &changes) {
         Ok(applied) => applied,
-        Err(error) => { if let (true, ApplyError::Conflict { paths, .. }) = (global.json, &error) {
+        Err(error) => {
+            if let (true, ApplyError::Conflict { paths, .. }) = (global.json, &error) {
                 let report =
                     json!({"id": id, "written": [], "already_applied": [], "conflicts": paths});
                 terminal::json(&report)?;
@@ -65,8 +68,8 @@ let changes = fs::rebase(&origin, run.commits());
         }
     };
     // Only `prune` goes by this, and without it would just keep the run.
-_ = run.mark_applied(&global.store().open_existing()?).await;
-let (written, already) = (applied.written(), applied.already_applied());
+    _ = run.mark_applied(&global.store().open_existing()?).await;
+    let (written, already) = (applied.written(), applied.already_applied());
     if global.json {
         return terminal::json(
             &json!({"id": id, "written": written, "already_applied": already, "conflicts": []}),

@@ -53,16 +53,21 @@ pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
         backend.broker.remove(agent, id.as_str()).await?;
     }
     let drops_work = runtime::has_unapplied_work(&backend.store, id).await.unwrap_or(false);
-let deleted = match runtime::delete_run(&backend.store, id).await {
+    let deleted = match runtime::delete_run(&backend.store, id).await {
         Err(runtime::ReadError::Store(StoreError::NotFound(_))) if queued.is_some() => {
             vec![id.clone()]
         }
         deleted => deleted.map_err(|error| unreadable(error, global))?,
     };
     if drops_work {
-logging::warning(global.log_format, &format!("run {id} had file changes that were never applied"));
-}
-if global.json { return terminal::json(&json!({"deleted": deleted})); }
+        logging::warning(
+            global.log_format,
+            &format!("run {id} had file changes that were never applied"),
+        );
+    }
+    if global.json {
+        return terminal::json(&json!({"deleted": deleted}));
+    }
     terminal::report([format!("{noun} {id} is deleted")])
 }
 
@@ -78,11 +83,13 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
     // A child goes with its parent.
     let is_tied = |run: &Summary| run.child_of().is_some_and(|it| stored.contains(it));
     for run in runs.into_iter().filter(|run| is_due(run) && !is_tied(run)) {
-        if !args.include_unapplied && runtime::has_unapplied_work(&backend.store, &run.id).await.unwrap_or(true) {
-spared += 1;
-continue;
-}
-match backend.request(&run.id, Some(&run)).await? {
+        if !args.include_unapplied
+            && runtime::has_unapplied_work(&backend.store, &run.id).await.unwrap_or(true)
+        {
+            spared += 1;
+            continue;
+        }
+        match backend.request(&run.id, Some(&run)).await? {
             // A worker has yet to go on with it, or to send its result.
             Some(queued) if !queued.is_dead() => continue,
             Some(dead) if !args.dry_run => {
@@ -95,11 +102,19 @@ match backend.request(&run.id, Some(&run)).await? {
     if !args.dry_run {
         let chosen: HashSet<_> = ids.into_iter().collect();
         let is_unwanted = |run: &Summary| chosen.contains(&run.id) && is_due(run);
-ids = if args.include_unapplied { runtime::prune_including_unapplied(&backend.store, is_unwanted).await } else { runtime::prune(&backend.store, is_unwanted).await }?; }
-if spared > 0 {
-let text = format!("note: kept {} with unapplied changes; --include-unapplied deletes those too", counted(spared, "run"));
-logging::advice(global.log_format, &text);
-}
+        ids = if args.include_unapplied {
+            runtime::prune_including_unapplied(&backend.store, is_unwanted).await
+        } else {
+            runtime::prune(&backend.store, is_unwanted).await
+        }?;
+    }
+    if spared > 0 {
+        let text = format!(
+            "note: kept {} with unapplied changes; --include-unapplied deletes those too",
+            counted(spared, "run")
+        );
+        logging::advice(global.log_format, &text);
+    }
     let (runs, reports) = (ids.len(), Report::list(&backend.store).await?);
     for report in reports.into_iter().filter(|r| now.since(r.finished_at) >= args.older_than) {
         if !args.dry_run {
@@ -166,7 +181,11 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Fail
         .agent_file
         .iter()
         .map(|path| format!("`resume` would run the agent file {path:?}")))
-    .chain(command.map(|command| format!("it ran the command {command:?}, which only --model runs again")))
+    .chain(
+        command.map(|command| {
+            format!("it ran the command {command:?}, which only --model runs again")
+        }),
+    )
     .chain(
         remembered
             .overrides
@@ -174,7 +193,12 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Fail
             .map(|path| format!("`resume` would use the overrides in {path:?}")),
     )
     .chain(remembered.login.map(|_| "it used a login, which `resume` needs --login for".to_owned()))
-    .chain(remembered.base_url.iter().map(|url| format!("it used the server {url:?}, which gets no key unless you name it")))
+    .chain(
+        remembered
+            .base_url
+            .iter()
+            .map(|url| format!("it used the server {url:?}, which gets no key unless you name it")),
+    )
     .chain(
         mounts
             .map(|path| format!("`resume` would read, and `apply` write, {:?}", path.to_string())),

@@ -40,18 +40,19 @@ pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, F
         logging::advice(format, &format!("health and metrics are on http://{address}"));
     }
     let (responses, mut untold) = mpsc::unbounded_channel();
-for variants in agents {
-let (responses, is_checked) = (responses.clone(), variants.definition.agent().has_checks());
-let worker = serving(variants, &queues, args, global)?;
-service = service.worker(worker.on_response(move |it| _ = responses.send((it.clone(), is_checked))));
-}
-let over = Notify::new();
-let telling = async {
-loop {
-let (response, is_checked) = tokio::select! { biased; Some(next) = untold.recv() => next, () = over.notified() => break };
-tell(&response, is_checked.then_some(&*queues.store), global).await;
-}
-};
+    for variants in agents {
+        let (responses, is_checked) = (responses.clone(), variants.definition.agent().has_checks());
+        let worker = serving(variants, &queues, args, global)?;
+        service = service
+            .worker(worker.on_response(move |it| _ = responses.send((it.clone(), is_checked))));
+    }
+    let over = Notify::new();
+    let telling = async {
+        loop {
+            let (response, is_checked) = tokio::select! { biased; Some(next) = untold.recv() => next, () = over.notified() => break };
+            tell(&response, is_checked.then_some(&*queues.store), global).await;
+        }
+    };
 
     let stop = Notify::new();
     let impatience = async {
@@ -63,11 +64,11 @@ tell(&response, is_checked.then_some(&*queues.store), global).await;
         signals.next().await;
     };
     let serving = async {
-let served = service.run(stop.notified()).await;
-over.notify_one();
-served
-};
-tokio::select! { (served, ()) = async { tokio::join!(serving, telling) } => match served {
+        let served = service.run(stop.notified()).await;
+        over.notify_one();
+        served
+    };
+    tokio::select! { (served, ()) = async { tokio::join!(serving, telling) } => match served {
             Ok(()) => Ok(Exit::Success),
             Err(error) => Err(Failure { exit: Exit::Failed, message: error.to_string() }),
         },
@@ -120,9 +121,9 @@ fn serving(
         .max_attempts(args.max_attempts.get())
         .on_change(args.on_change)
         .checkouts(&args.checkouts)
-        .prepare(move |job| ready(preparer.run(job)))
-        ;
-let worker = args.allowed_folders.iter().chain(&args.workspace).fold(worker, Worker::allow_folder);
+        .prepare(move |job| ready(preparer.run(job)));
+    let worker =
+        args.allowed_folders.iter().chain(&args.workspace).fold(worker, Worker::allow_folder);
     Ok(if args.drain { worker.until_drained() } else { worker })
 }
 

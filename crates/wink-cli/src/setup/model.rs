@@ -19,12 +19,12 @@ pub(super) fn choose(
     past: Option<&Past>,
 ) -> Result<Engine, Failure> {
     if let Some(past) = past.filter(|_| args.model.is_none()) {
-let model = past.run.summary().model.as_str();
-if model.starts_with("acp:") && definition.model() != Some(model) {
-past.check_trusted(&format!("the command {model:?}"), "--model")?;
-}
-}
-let stages: Vec<_> = definition.stages().collect();
+        let model = past.run.summary().model.as_str();
+        if model.starts_with("acp:") && definition.model() != Some(model) {
+            past.check_trusted(&format!("the command {model:?}"), "--model")?;
+        }
+    }
+    let stages: Vec<_> = definition.stages().collect();
     if stages.is_empty() {
         return choose_one(args, definition, past);
     }
@@ -86,7 +86,11 @@ fn choose_one(
         // The environment's form of the same URL may have the login that was never stored.
         (None, Some(url)) => match builder()?.build() {
             Ok(model) if model.base_url() == url => Ok(model),
-            _ => { check_url(past, url)?; builder()?.base_url(url).build() } },
+            _ => {
+                check_url(past, url)?;
+                builder()?.base_url(url).build()
+            }
+        },
     };
     built.map(Engine::Model).map_err(|error| match (&error, definition) {
         (ConfigError::UnknownModel { .. }, Definition::File(file, _))
@@ -117,7 +121,10 @@ fn vendor(
     let same = past.filter(|past| is_same_provider(&past.run.summary().model, name));
     let uses_login = args.login || same.is_some_and(Past::uses_login);
     let mut builder = definition.vendor_builder(name)?.login(uses_login);
-    if let Some(url) = args.base_url.as_deref().or_else(|| remembered_url(same?, name)) { check_url(past.filter(|_| args.base_url.is_none()), url)?; builder = builder.base_url(url); }
+    if let Some(url) = args.base_url.as_deref().or_else(|| remembered_url(same?, name)) {
+        check_url(past.filter(|_| args.base_url.is_none()), url)?;
+        builder = builder.base_url(url);
+    }
     Ok(Engine::Vendor { vendor: builder.build()?, uses_login })
 }
 

@@ -76,12 +76,13 @@ pub(crate) struct Past {
 
 impl Past {
     pub(crate) async fn load(id: &RunId, global: &Global) -> Result<Self, Failure> {
-        Self::of(load(id, global).await?, &global.store().open_existing()?).await }
+        Self::of(load(id, global).await?, &global.store().open_existing()?).await
+    }
 
-pub(crate) async fn of(run: StoredRun, store: &dyn Store) -> Result<Self, Failure> {
-let is_imported = is_imported(store, &run.summary().id).await?;
-Self::new(run, is_imported)
-}
+    pub(crate) async fn of(run: StoredRun, store: &dyn Store) -> Result<Self, Failure> {
+        let is_imported = is_imported(store, &run.summary().id).await?;
+        Self::new(run, is_imported)
+    }
 
     /// The run `id` or, if that is a child, the run at the top of its tree.
     pub(crate) async fn load_root(id: &RunId, global: &Global) -> Result<Self, Failure> {
@@ -111,7 +112,10 @@ Self::new(run, is_imported)
             return Ok(());
         }
         let id = &self.run.summary().id;
-        Err(format!("run `{id}` was imported, and names {what}: give that, or another, with {flag}").into())
+        Err(format!(
+            "run `{id}` was imported, and names {what}: give that, or another, with {flag}"
+        )
+        .into())
     }
 
     /// A request that is cancelled in its queue leaves a run with no model, mounts or labels.
@@ -144,12 +148,12 @@ Self::new(run, is_imported)
         let lost = match (given, self.remembered.agent_file.as_deref().map(Path::new)) {
             (Some(name), _) => return Definition::named(name, program),
             (None, Some(path)) if path.exists() => {
-// Loading it would start its servers and hand them what it names.
-if self.is_imported && AgentFile::may_send_secrets(path) {
-self.check_trusted(&format!("the agent file {}", path.display()), "--agent")?;
-}
-return Definition::file(path);
-}
+                // Loading it would start its servers and hand them what it names.
+                if self.is_imported && AgentFile::may_send_secrets(path) {
+                    self.check_trusted(&format!("the agent file {}", path.display()), "--agent")?;
+                }
+                return Definition::file(path);
+            }
             (None, Some(path)) => format!("{}, which is gone", path.display()),
             (None, None) => match Definition::built_in(agent, program)? {
                 Some(own) => return Ok(own),
@@ -173,7 +177,6 @@ return Definition::file(path);
         TagArgs {
             tag: given.tag.clone().or_else(|| tag.clone()),
             overrides: given.overrides.clone().or(folder),
-            
         }
     }
 }

@@ -46,7 +46,7 @@ impl Rig {
             fork_limits: None,
         };
         check_safeguards(definition, &model)?;
-let prices = definition.prices(model.name())?;
+        let prices = definition.prices(model.name())?;
         let lineup = match &model {
             Engine::Flow(stages) => {
                 Some(Resources::new().instance(lineup(definition, tagged, &stages.each)?))
@@ -98,7 +98,8 @@ pub(super) fn stored_path(path: &Path) -> Result<String, Failure> {
 fn check_safeguards(definition: &Definition, engine: &Engine) -> Result<(), Failure> {
     match (definition, engine) {
         (Definition::File(file, _), Engine::Model(_)) => Ok(file.check_own_loop()?),
-        (_, Engine::Flow(stages)) => (definition.stages().zip(&stages.each)).try_for_each(|((_, stage), engine)| check_safeguards(&stage, engine)),
+        (_, Engine::Flow(stages)) => (definition.stages().zip(&stages.each))
+            .try_for_each(|((_, stage), engine)| check_safeguards(&stage, engine)),
         _ => Ok(()),
     }
 }

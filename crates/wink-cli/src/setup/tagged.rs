@@ -59,7 +59,10 @@ impl Tagged {
     /// Fails if the tag has a stale entry, as its score would then be that of other words.
     pub(crate) fn check_fresh(&self) -> Result<(), Failure> {
         match self.applied.stale().first() {
-            Some(stale) => Err(format!("{}: {stale}, so the tag cannot be scored", self.overrides.origin()).into()),
+            Some(stale) => {
+                Err(format!("{}: {stale}, so the tag cannot be scored", self.overrides.origin())
+                    .into())
+            }
             None => self.stages.iter().try_for_each(Self::check_fresh),
         }
     }
@@ -93,6 +96,6 @@ pub(crate) fn override_store(
     }
     let file = definition.path().map(std::path::absolute).transpose()?;
     // The current folder may be somebody else's repository, so it has no say in an agent file's words.
-let folder = file.as_deref().and_then(Path::parent).unwrap_or(Path::new("."));
-Ok((Box::new(FolderOverrides::discover(folder)?), id))
+    let folder = file.as_deref().and_then(Path::parent).unwrap_or(Path::new("."));
+    Ok((Box::new(FolderOverrides::discover(folder)?), id))
 }

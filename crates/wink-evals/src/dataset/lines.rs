@@ -9,7 +9,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Sample>, Fault> {
     let lines = (1..).zip(text.lines().map(|line| line.trim_start_matches('\u{feff}')));
     let lines = lines.filter(|(_, line)| !line.trim().is_empty());
     super::check_count(lines.clone().map(|(number, _)| number))?;
-lines.map(|(number, line)| sample(number, line).map_err(|fault| (number, fault))).collect()
+    lines.map(|(number, line)| sample(number, line).map_err(|fault| (number, fault))).collect()
 }
 
 fn sample(number: usize, line: &str) -> Result<Sample, String> {
@@ -24,7 +24,7 @@ fn sample(number: usize, line: &str) -> Result<Sample, String> {
         Err(error) => return Err(format!("bad JSON at column {}: {REMEDY}", error.column())),
     };
     wink_core::check_numbers(line).map_err(|error| error.to_string())?;
-let mut sample = Sample { line: Some(number), ..Sample::new("", Value::Null, Value::Null) };
+    let mut sample = Sample { line: Some(number), ..Sample::new("", Value::Null, Value::Null) };
     let mut stray = None;
     for (name, value) in fields {
         match (name.trim().to_ascii_lowercase().as_str(), value) {
@@ -35,9 +35,9 @@ let mut sample = Sample { line: Some(number), ..Sample::new("", Value::Null, Val
             ("input", value) => sample.input = value,
             ("expected", value) => sample.expected = value,
             ("workspace", value) if !value.is_null() => {
-return Err("a sample cannot have a `workspace` of its own: remove it, and give the eval one".to_owned());
-}
-_ => stray = stray.or(Some(name)),
+                return Err("a sample cannot have a `workspace` of its own: remove it, and give the eval one".to_owned());
+            }
+            _ => stray = stray.or(Some(name)),
         }
     }
     // Beside an input, another key is a note. Without one, it is likely meant as a param.

@@ -22,10 +22,10 @@ pub(super) fn read(text: &str) -> Result<Vec<Sample>, Fault> {
     let text = format!("{text}\n{END}");
     let Some((separator, at)) = find_header(&text) else { return Ok(Vec::new()) };
     if text.lines().nth(super::MAX_SAMPLES).is_some() {
-// The header and the mark of the end are no samples.
-super::check_count(rows(&text, separator).skip(at + 2).map(|row| row.line))?;
-}
-let mut rows: Vec<_> = rows(&text, separator).skip(at).collect();
+        // The header and the mark of the end are no samples.
+        super::check_count(rows(&text, separator).skip(at + 2).map(|row| row.line))?;
+    }
+    let mut rows: Vec<_> = rows(&text, separator).skip(at).collect();
     if let Some(open) = rows.pop().filter(|last| last.cells != [END]) {
         let fault = "a quote is never closed: close it, and double each quote within a cell";
         return Err((open.line, fault.to_owned()));

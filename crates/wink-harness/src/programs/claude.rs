@@ -38,8 +38,8 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     let servers: Map<_, _> = launch.endpoint.iter().map(server).collect();
     let servers = launch.write("mcp.json", json!({"mcpServers": servers}).to_string())?;
     let (home, open) = super::home::closed(launch).unzip();
-let denied = vendor.login_file.iter().chain(&home).map(|path| path.to_string_lossy());
-let open = open.iter().flatten().map(|path| path.to_string_lossy());
+    let denied = vendor.login_file.iter().chain(&home).map(|path| path.to_string_lossy());
+    let open = open.iter().flatten().map(|path| path.to_string_lossy());
     let settings = json!({
         "permissions": {"allow": [format!("mcp__{SERVER}"), "Skill"]},
         "includeGitInstructions": false,

@@ -151,10 +151,12 @@ fn sandbox(launch: &Launch<'_>) -> Value {
     let access = [(launch.cwd, "write"), (&temporary, "write")].into_iter();
     let access = access.chain(launch.vendor.login_file.iter().map(|login| (&**login, "deny")));
     let mut files = json!({":root": "read"});
-if let Some((home, open)) = super::home::closed(launch) {
-files[&*home.to_string_lossy()] = "deny".into();
-for path in open { files[&*path.to_string_lossy()] = "read".into(); }
-}
+    if let Some((home, open)) = super::home::closed(launch) {
+        files[&*home.to_string_lossy()] = "deny".into();
+        for path in open {
+            files[&*path.to_string_lossy()] = "read".into();
+        }
+    }
     for (path, access) in access {
         files[&*path.to_string_lossy()] = access.into();
     }

@@ -15,7 +15,8 @@ pub(super) fn closed(launch: &Launch<'_>) -> Option<(PathBuf, Vec<PathBuf>)> {
     });
     let on_path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let named = on_path.iter().chain(&launch.vendor.commands.readable).map(PathBuf::as_path);
-    let open = named.filter(|path| path.is_absolute()).chain(package).chain([launch.home, launch.cwd]);
+    let open =
+        named.filter(|path| path.is_absolute()).chain(package).chain([launch.home, launch.cwd]);
     let open = open.filter_map(|path| Path::canonicalize(path).ok());
     let open = open.filter(|path| path.starts_with(&home) && *path != home).collect();
     Some((home, open))

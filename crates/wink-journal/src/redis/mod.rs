@@ -70,10 +70,19 @@ impl Store for RedisStore {
         Box::pin(async move {
             let runs = self.settled(&append.run).await;
             if append.seq == 0 || append.parent.is_some() {
-                Box::pin(runs.create(&append)).await?; } else {
-            runs.ask::<()>("append", &append.run, &(append.epoch.0, append.seq, Contents(&append))).await?; }
-if append.sync { Box::pin(runs.0.replicate()).await.map_err(StoreError::Backend)?; }
-Ok(())
+                Box::pin(runs.create(&append)).await?;
+            } else {
+                runs.ask::<()>(
+                    "append",
+                    &append.run,
+                    &(append.epoch.0, append.seq, Contents(&append)),
+                )
+                .await?;
+            }
+            if append.sync {
+                Box::pin(runs.0.replicate()).await.map_err(StoreError::Backend)?;
+            }
+            Ok(())
         })
     }
 

@@ -49,21 +49,21 @@ pub(super) fn position(key: i64, seq: u32) -> i64 {
 impl Db {
     pub(super) fn open(path: PathBuf) -> Answer<Self> {
         // Closing a file drops every lock that this process has on it, SQLite's too.
-static CREATING: Mutex<()> = Mutex::new(());
-let creating = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
-create_private_file(&path)?;
-drop(creating);
-let sql = schema::open(&path)?;
-for end in ["-wal", "-shm"] {
-let mut beside = path.clone().into_os_string();
-beside.push(end);
-make_private(beside.as_ref(), false);
-}
-keep_out_of_git(&path);
-Ok(Self { sql, live: Live::new(&path)?, path, is_hurried: Cell::default() })
-}
+        static CREATING: Mutex<()> = Mutex::new(());
+        let creating = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
+        create_private_file(&path)?;
+        drop(creating);
+        let sql = schema::open(&path)?;
+        for end in ["-wal", "-shm"] {
+            let mut beside = path.clone().into_os_string();
+            beside.push(end);
+            make_private(beside.as_ref(), false);
+        }
+        keep_out_of_git(&path);
+        Ok(Self { sql, live: Live::new(&path)?, path, is_hurried: Cell::default() })
+    }
 
-pub(super) fn execute(&self, sql: &str, params: impl Params) -> Answer<usize> {
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Answer<usize> {
         Ok(self.sql.prepare_cached(sql)?.execute(params)?)
     }
 

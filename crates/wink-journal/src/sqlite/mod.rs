@@ -87,13 +87,18 @@ impl SqliteStore {
 impl Store for SqliteStore {
     fn append(&self, append: Append) -> StoreFuture<'_, ()> {
         Box::pin(async {
-            match self.worker.append_at_once(&append) { Some(outcome) => outcome, None => self.submit(|reply| Job::Write(Write::Append(append, reply))).await, }?;
-// SQLite writes on into a file that has been deleted, and nobody could read that again.
-if identity(&self.path) == self.file {
-return Ok(());
-}
-let path = self.path.display();
-Err(StoreError::Backend(format!("the store {path} was deleted or replaced while in use: start again")))
+            match self.worker.append_at_once(&append) {
+                Some(outcome) => outcome,
+                None => self.submit(|reply| Job::Write(Write::Append(append, reply))).await,
+            }?;
+            // SQLite writes on into a file that has been deleted, and nobody could read that again.
+            if identity(&self.path) == self.file {
+                return Ok(());
+            }
+            let path = self.path.display();
+            Err(StoreError::Backend(format!(
+                "the store {path} was deleted or replaced while in use: start again"
+            )))
         })
     }
 

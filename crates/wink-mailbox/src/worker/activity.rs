@@ -28,7 +28,11 @@ impl Activity {
         self.finished.load(Relaxed)
     }
 
-    fn progress(&self) { if self.finished.fetch_add(1, Relaxed) == 0 { self.first_progress.notify_one(); } }
+    fn progress(&self) {
+        if self.finished.fetch_add(1, Relaxed) == 0 {
+            self.first_progress.notify_one();
+        }
+    }
 
     /// `run`, reporting here. After `stop` it ends once it is not busy, or `grace` has passed.
     pub(super) fn watch<O>(
@@ -54,10 +58,12 @@ impl Activity {
         let run = run.on(move |_: &StepStarted| asking()).on(move |_: &ToolStarted| calling());
         let run = run.on(move |_: &ModelReplied| asked()).on(move |_: &ToolInvoked| called());
         let parent = Arc::clone(self);
-let run = run.on(move |child: &ChildEvent| {
-if matches!(child.news, ChildNews::Replied | ChildNews::Called(_)) { parent.progress(); }
-});
-run.stop_on(async move {
+        let run = run.on(move |child: &ChildEvent| {
+            if matches!(child.news, ChildNews::Replied | ChildNews::Called(_)) {
+                parent.progress();
+            }
+        });
+        run.stop_on(async move {
             stop.wait().await;
             // This needs no waking, since a run polls its signal before it begins anything.
             let idle = poll_fn(|_| {

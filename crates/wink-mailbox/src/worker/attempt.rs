@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use wink_core::{RunId, Timestamp};
 use wink_journal::StoreError;
-use wink_runtime::{ErrorKind, Outcome, ReadError, Run, StartError, Status, StoredRun, Summary, find_run};
+use wink_runtime::{
+    ErrorKind, Outcome, ReadError, Run, StartError, Status, StoredRun, Summary, find_run,
+};
 
 use super::activity::Activity;
 use super::request::REQUEST_LABEL;
@@ -153,15 +155,15 @@ impl<O: Send + 'static> Worker<O> {
 
     async fn prepare_run(&self, request: Request, attempt: u32) -> Result<(Job, Run<O>), JobError> {
         request.workspace.iter().try_for_each(|source| folders::check(source, &self.folders))?;
-let earlier = match find_run(self.runner.store(), &request.id).await {
-Ok(_) => StoredRun::load(self.runner.store(), &request.id).await.ok(),
-Err(ReadError::Store(error @ StoreError::Backend(_))) => return Err(error.into()),
-Err(_) => None,
-};
-let earlier = earlier.filter(|run| run.summary().agent == self.mailbox.name());
-earlier.iter().try_for_each(|run| request.check_same(run)).map_err(JobError::reject)?;
-let label = request.label_after(earlier.as_ref());
-let folder = match &request.workspace {
+        let earlier = match find_run(self.runner.store(), &request.id).await {
+            Ok(_) => StoredRun::load(self.runner.store(), &request.id).await.ok(),
+            Err(ReadError::Store(error @ StoreError::Backend(_))) => return Err(error.into()),
+            Err(_) => None,
+        };
+        let earlier = earlier.filter(|run| run.summary().agent == self.mailbox.name());
+        earlier.iter().try_for_each(|run| request.check_same(run)).map_err(JobError::reject)?;
+        let label = request.label_after(earlier.as_ref());
+        let folder = match &request.workspace {
             Some(source) => Some(Box::pin(self.checkouts.folder(source)).await?),
             None => None,
         };

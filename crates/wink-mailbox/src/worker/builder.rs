@@ -32,7 +32,7 @@ pub struct Worker<O = String> {
     pub(super) finalize: Option<Hook<(Job, Outcome<O>), ()>>,
     pub(super) listeners: Vec<Listener>,
     pub(super) checkouts: Checkouts,
-pub(super) folders: Vec<PathBuf>,
+    pub(super) folders: Vec<PathBuf>,
     pub(super) gauges: Arc<Gauges>,
     /// One permit, for the request that is on trial for killing its workers.
     pub(super) dock: Arc<Semaphore>,
@@ -80,7 +80,8 @@ impl<O: Send + 'static> Worker<O> {
             prepare: None,
             finalize: None,
             listeners: Vec::new(),
-            checkouts: Checkouts::new(".wink/checkouts".into()), folders: Vec::new(),
+            checkouts: Checkouts::new(".wink/checkouts".into()),
+            folders: Vec::new(),
             dock: Arc::new(Semaphore::new(1)),
             concurrency: 8,
             lease: Duration::ZERO,

@@ -36,7 +36,7 @@ impl Checkouts {
         let _turn = turn.lock().await;
         if !folder.exists() {
             create_private_folder(&self.root)?;
-keep_out_of_git(&std::path::absolute(&self.root)?);
+            keep_out_of_git(&std::path::absolute(&self.root)?);
             let draft = tempfile::tempdir_in(&self.root)?;
             fetch(draft.path(), url, commit).await?;
             // Another process may have been quicker.

@@ -69,10 +69,10 @@ impl Client {
     /// its journal; if it stopped at a limit, it goes on under the new request's.
     pub fn submit(&self, request: &Request) -> Sending {
         let mut sending = self.mailbox.send(request).id(request.id.as_str());
-sending.check_duplicate = Some(|body, queued| {
-serde_json::from_str(body).map_or(Ok(()), |it: Request| it.check_same_as_queued(queued))
-});
-sending
+        sending.check_duplicate = Some(|body, queued| {
+            serde_json::from_str(body).map_or(Ok(()), |it: Request| it.check_same_as_queued(queued))
+        });
+        sending
     }
 
     /// What came of the request `id`, or `None` while it is queued or being worked on.

@@ -60,10 +60,7 @@ impl Job {
             run = run.label("experiment", json!(experiment));
             run = run.resources(&Resources::new().instance(experiment));
         }
-        run
-            .id(id)
-            .or_resume()
-            .unless_cancelled()
+        run.id(id).or_resume().unless_cancelled()
     }
 }
 

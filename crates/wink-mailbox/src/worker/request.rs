@@ -72,7 +72,10 @@ impl Request {
         let is_flag = |name: &String| self.experiment.iter().any(|it| it.flags.contains_key(name));
         let has_other_params = match label.get("params") {
             Some(digest) => (is_over || !self.params.is_empty()) && *digest != self.params_digest(),
-            None => self.params.iter().any(|(name, value)| !is_flag(name) && run.params().get(name) != Some(value)),
+            None => self
+                .params
+                .iter()
+                .any(|(name, value)| !is_flag(name) && run.params().get(name) != Some(value)),
         };
         let differs = |given: Value, stored: &Value| {
             !label.is_null() && (is_over || !given.is_null()) && given != *stored
@@ -97,16 +100,23 @@ impl Request {
     }
 
     fn refuse(&self, differences: [bool; 3]) -> Result<(), MailboxError> {
-        let mut named = ["other params", "another workspace", "another experiment"].into_iter().zip(differences);
+        let mut named = ["other params", "another workspace", "another experiment"]
+            .into_iter()
+            .zip(differences);
         named.find(|(_, differs)| *differs).map_or(Ok(()), |(what, _)| {
             let id = &self.id;
-            Err(MailboxError::Invalid(format!("`{id}` was submitted with {what}: give another id, or delete that run")))
+            Err(MailboxError::Invalid(format!(
+                "`{id}` was submitted with {what}: give another id, or delete that run"
+            )))
         })
     }
 
     /// What its run keeps of it. The params of an `earlier` stretch stay, as the run's own do.
     pub(super) fn label_after(&self, earlier: Option<&StoredRun>) -> Value {
-        let mut label = earlier.and_then(|run| run.labels().get(REQUEST_LABEL)).filter(|it| it.is_object()).cloned();
+        let mut label = earlier
+            .and_then(|run| run.labels().get(REQUEST_LABEL))
+            .filter(|it| it.is_object())
+            .cloned();
         let label = label.get_or_insert_with(|| json!({"workspace": null}));
         if earlier.is_none() {
             label["params"] = self.params_digest();

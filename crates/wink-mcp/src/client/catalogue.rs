@@ -32,8 +32,14 @@ impl Tool for Remote {
         &self.spec
     }
 
-    fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
-        Box::pin(async move { content::of(&self.connection.call(&self.name, arguments, &context).await?) })
+    fn call(
+        &self,
+        arguments: Value,
+        context: Context,
+    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+        Box::pin(async move {
+            content::of(&self.connection.call(&self.name, arguments, &context).await?)
+        })
     }
 
     fn effect(&self) -> Effect {
@@ -55,7 +61,8 @@ pub(super) fn toolset(
     check_named(client, &all)?;
     let (connection, server) = (Arc::new(connection), &client.name);
     let presence = Resources::new().bind(Binding::singleton(|_| Ok(Presence::default())));
-let (mut set, mut taken, mut guarded) = (Toolset::new().resources(&presence), BTreeSet::new(), Vec::new());
+    let (mut set, mut taken, mut guarded) =
+        (Toolset::new().resources(&presence), BTreeSet::new(), Vec::new());
     for entry in listed {
         let Some(name) = entry["name"].as_str() else {
             tracing::warn!("the MCP server `{server}` lists a tool with no name: it is left out");

@@ -77,13 +77,19 @@ impl Connection {
     }
 
     /// The result, or what to tell the model. Dropping the future cancels the call.
-    pub(super) async fn call(&self, tool: &str, arguments: Value, context: &Context) -> Result<Value, String> {
+    pub(super) async fn call(
+        &self,
+        tool: &str,
+        arguments: Value,
+        context: &Context,
+    ) -> Result<Value, String> {
         let mut params = CallToolRequestParams::new(tool.to_owned());
         params.arguments = serde_json::from_value(arguments).ok();
         let (reply, answer) = oneshot::channel();
         let presence = context.resource::<Presence>().map(|it| Arc::downgrade(&it.0));
-let caller = Caller { tree: context.tree().to_owned(), presence: presence.unwrap_or_default() };
-_ = self.calls.send((params, caller, reply));
+        let caller =
+            Caller { tree: context.tree().to_owned(), presence: presence.unwrap_or_default() };
+        _ = self.calls.send((params, caller, reply));
         answer.await.map_err(|_| format!("The server {STOPPED}."))?
     }
 }
@@ -106,10 +112,14 @@ impl Link {
             let is_at_work = |run: &Weak<()>| run.strong_count() > 0;
             if !links.contains_key(&tree) {
                 let idle = links.extract_if(|_, (_, runs)| !runs.iter().any(is_at_work));
-                for (_, (link, _)) in idle { closing.spawn(link.close()); }
+                for (_, (link, _)) in idle {
+                    closing.spawn(link.close());
+                }
             }
             let new = || Arc::new(Self { client: Arc::clone(&client), session: Mutex::new(None) });
-            let (link, runs) = links.entry(tree).or_insert_with(|| (unused.take().unwrap_or_else(new), Vec::new()));
+            let (link, runs) = links
+                .entry(tree)
+                .or_insert_with(|| (unused.take().unwrap_or_else(new), Vec::new()));
             runs.retain(|run| is_at_work(run) && !run.ptr_eq(&presence));
             runs.push(presence);
             let link = Arc::clone(link);

@@ -28,7 +28,7 @@ pub(super) struct Attempt {
     pub(super) result: Result<Content, ToolError>,
     pub(super) unrun: Option<Unrun>,
     pub(super) command_failed: bool,
-pub(super) is_unstored: bool,
+    pub(super) is_unstored: bool,
     pub(super) events: Transaction,
     pub(super) files: ChangeSet,
     pub(super) elapsed: Duration,
@@ -205,10 +205,13 @@ async fn attempt(
         Err((unrun, why)) => (Err(ToolError::new(why)), Some(unrun)),
     };
     let (command_failed, is_unstored) = (context.has_failed(), context.is_result_unstored());
-let (events, files) = context.finish();
+    let (events, files) = context.finish();
     Attempt {
         result,
-        unrun, command_failed, is_unstored, events,
+        unrun,
+        command_failed,
+        is_unstored,
+        events,
         files,
         elapsed: clock.now().since(started),
         traced,

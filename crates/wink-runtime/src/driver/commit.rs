@@ -19,8 +19,16 @@ impl Driver<'_> {
         call: &ToolCall,
         attempt: Attempt,
     ) -> Result<(), RunError> {
-        let Attempt { mut result, unrun, command_failed, is_unstored, mut events, mut files, elapsed, traced } =
-            attempt;
+        let Attempt {
+            mut result,
+            unrun,
+            command_failed,
+            is_unstored,
+            mut events,
+            mut files,
+            elapsed,
+            traced,
+        } = attempt;
         if let Err(refusal) = events.rebase(&self.state.session.snapshot()) {
             result = result.and(Err(refusal.into()));
         }
@@ -58,23 +66,27 @@ impl Driver<'_> {
             changes: files.manifest(),
             ..ToolFinished::default()
         };
-        let shown = is_unstored.then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
-traced.tool_finished(&finished);
+        let shown =
+            is_unstored.then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
+        traced.tool_finished(&finished);
         let (invoked, now) = (finished.invoked(&self.state.machine, call), self.clock.now());
         if self.state.may_have_news() {
             let (state, spent) =
                 (self.foresee(&events, &invoked), (&self.journal.ledger, &self.meter.budget));
             self.state.add_news(&mut finished, &state, spent, now);
         }
-        let (elapsed_ms, mut entry) = (finished.elapsed_ms, Entry::ToolFinished(Box::new(finished)));
+        let (elapsed_ms, mut entry) =
+            (finished.elapsed_ms, Entry::ToolFinished(Box::new(finished)));
         self.journal.write(std::slice::from_ref(&entry), files.blobs().collect(), now).await?;
 
         self.state.workspace.merge(&files);
         self.state.session.commit(events)?;
         tracing::info!(step, tool = call.name.as_str(), ok, elapsed_ms, "tool finished");
         self.state.session.dispatch(invoked)?;
-        if let (Entry::ToolFinished(finished), Some(shown)) = (&mut entry, shown) { finished.content = shown; }
-Ok(self.state.conclude(entry)?)
+        if let (Entry::ToolFinished(finished), Some(shown)) = (&mut entry, shown) {
+            finished.content = shown;
+        }
+        Ok(self.state.conclude(entry)?)
     }
 
     /// The state as it will be once the call has committed.

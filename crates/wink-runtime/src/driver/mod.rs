@@ -199,7 +199,8 @@ impl Driver<'_> {
     /// A context on the current state, for the call at `index` or for the run itself.
     fn context(&self, key: String, index: Option<usize>) -> ContextBuilder {
         Context::builder(&self.state.session, &self.state.workspace)
-            .call(self.journal.summary().id.clone(), key).tree(self.tree())
+            .call(self.journal.summary().id.clone(), key)
+            .tree(self.tree())
             .spawn_blocking(|job| drop(tokio::task::spawn_blocking(job)))
             .prompt(self.state.prompt.clone())
             .resources(&self.resources)

@@ -217,7 +217,8 @@ fn watch(news: &Reporter, model: &str) -> Subscribers {
     Subscribers::new()
         .on(move |_: &PromptRendered| started())
         .on(move |_: &Resumed| resumed())
-        .on(move |_: &ModelReplied| replied(&|| ChildNews::Replied)).on(move |call: &ToolInvoked| called(&|| ChildNews::Called(call.clone())))
+        .on(move |_: &ModelReplied| replied(&|| ChildNews::Replied))
+        .on(move |call: &ToolInvoked| called(&|| ChildNews::Called(call.clone())))
 }
 
 /// Puts a child's requests to its parent, which has them decided like its own.

@@ -51,7 +51,7 @@ pub struct Family(pub(crate) Arc<Parent>);
 pub(crate) struct Parent {
     pub(crate) id: RunId,
     pub(crate) started_at: Timestamp,
-pub(crate) tree: String,
+    pub(crate) tree: String,
     /// Its model and its store, without its subscribers.
     pub(crate) runner: Runner,
     pub(crate) helper: Agent,

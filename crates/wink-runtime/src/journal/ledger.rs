@@ -85,7 +85,7 @@ impl Ledger {
             Entry::ToolFinished(finished)
                 if finished.unrun.is_none() && finished.repeats.is_none() =>
             {
-self.summary.cut_short = None;
+                self.summary.cut_short = None;
             }
             Entry::RunResumed(terms) => {
                 let mut labels = self.terms.labels.clone();

@@ -77,7 +77,7 @@ impl<O> Run<O> {
             context_tokens: driver.rules.limits.context_tokens,
             is_resumed,
             tree: driver.tree(),
-accepts_changes: options.accepts_changes,
+            accepts_changes: options.accepts_changes,
             depth: above.map_or(0, |it| it.depth + 1),
             helper_depth: above
                 .filter(|_| options.narrowing.is_some())

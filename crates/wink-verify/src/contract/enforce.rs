@@ -45,9 +45,9 @@ impl Contract {
         }
         let judge = Judge { contract: self.clone(), limits: limits.clone(), shell };
         // So a stored run says that it has a contract, even if it never got as far as the checks.
-let contract = self.without_secrets();
-let record = Toolset::new().seed(move || Ok(contract.clone()));
-Ok(prompt.section(self.section().tools(record)).policy(limits).completion(judge))
+        let contract = self.without_secrets();
+        let record = Toolset::new().seed(move || Ok(contract.clone()));
+        Ok(prompt.section(self.section().tools(record)).policy(limits).completion(judge))
     }
 }
 

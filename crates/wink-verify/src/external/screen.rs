@@ -45,8 +45,8 @@ pub(super) struct Screened {
     blank: Fetched,
     secret_action: SecretAction,
     drops_orders: bool,
-marks_as_data: bool,
-is_stored: bool,
+    marks_as_data: bool,
+    is_stored: bool,
 }
 
 impl Screened {
@@ -65,7 +65,14 @@ impl Screened {
         };
         let drops_orders = policy.prompt_injection.record_suspicious_text_as_excluded;
         let is_stored = policy.redaction.store_raw_payloads != Some(false);
-Self { tool, blank, secret_action: policy.redaction.secret_action, drops_orders, marks_as_data: policy.marks_as_data(), is_stored }
+        Self {
+            tool,
+            blank,
+            secret_action: policy.redaction.secret_action,
+            drops_orders,
+            marks_as_data: policy.marks_as_data(),
+            is_stored,
+        }
     }
 
     fn screen(&self, text: &str, record: &mut Fetched) -> String {
@@ -97,8 +104,11 @@ Self { tool, blank, secret_action: policy.redaction.secret_action, drops_orders,
             list if list.is_empty() => list,
             list => format!("\n[Left out: {list}.]"),
         };
-        if !self.marks_as_data { return body + &note; }
-format!("<external-data source={:?}>\n{}\n</external-data>{note}",
+        if !self.marks_as_data {
+            return body + &note;
+        }
+        format!(
+            "<external-data source={:?}>\n{}\n</external-data>{note}",
             record.source,
             body.trim_end()
         )
@@ -137,8 +147,10 @@ impl Tool for Screened {
                     })
                 }
             };
-            if !self.is_stored { context.keep_result_unstored(); }
-context.dispatch(record)?;
+            if !self.is_stored {
+                context.keep_result_unstored();
+            }
+            context.dispatch(record)?;
             result
         })
     }

@@ -28,8 +28,8 @@ pub(super) fn template() -> Result<(String, Definition, Vec<String>), Failure> {
         read => read.map_err(|cause| format!("{}: cannot read it: {cause}", path.display()))?,
     };
     // It comes with the repository, so nothing that it names may run before the cast is approved.
-let (file, deferred) = AgentFile::parse_inert(&text, &path)?;
-Ok((text, Definition::File(Arc::new(file), path), deferred))
+    let (file, deferred) = AgentFile::parse_inert(&text, &path)?;
+    Ok((text, Definition::File(Arc::new(file), path), deferred))
 }
 
 /// What a person has approved.
@@ -88,20 +88,28 @@ pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>, Failu
 pub(super) fn changed_paths(folder: &Path) -> Vec<String> {
     const MAX_PATHS: usize = 200;
     let git = || {
-let mut git = Command::new("git");
-git.current_dir(folder).env("GIT_NO_LAZY_FETCH", "1").args(["-c", "core.fsmonitor=false"]);
-git
-};
-let output = |git: &mut Command| git.output().map(|output| output.stdout).unwrap_or_default();
-// A repository's own configuration can name programs that git runs to compare files.
-let filters = output(git().args(["config", "--name-only", "--get-regexp", r"^filter\."]));
-let mut git = git();
-for key in String::from_utf8_lossy(&filters).lines() {
-git.arg(format!("--config-env={key}=WINK_EMPTY"));
-}
-git.args(["diff-index", "--name-only", "--ignore-submodules=dirty", "--relative", "-z", "HEAD", "--"]);
-let listed = output(git.env("WINK_EMPTY", ""));
-String::from_utf8_lossy(&listed)
+        let mut git = Command::new("git");
+        git.current_dir(folder).env("GIT_NO_LAZY_FETCH", "1").args(["-c", "core.fsmonitor=false"]);
+        git
+    };
+    let output = |git: &mut Command| git.output().map(|output| output.stdout).unwrap_or_default();
+    // A repository's own configuration can name programs that git runs to compare files.
+    let filters = output(git().args(["config", "--name-only", "--get-regexp", r"^filter\."]));
+    let mut git = git();
+    for key in String::from_utf8_lossy(&filters).lines() {
+        git.arg(format!("--config-env={key}=WINK_EMPTY"));
+    }
+    git.args([
+        "diff-index",
+        "--name-only",
+        "--ignore-submodules=dirty",
+        "--relative",
+        "-z",
+        "HEAD",
+        "--",
+    ]);
+    let listed = output(git.env("WINK_EMPTY", ""));
+    String::from_utf8_lossy(&listed)
         .split_terminator('\0')
         .take(MAX_PATHS)
         .map(str::to_owned)

@@ -44,11 +44,12 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit, Fa
     }
 
     let (template, definition, deferred) = files::template()?;
-for setting in &deferred {
-let text = format!("note: once approved, {FOLDER}/{TEMPLATE_PATH} also has {setting}");
-logging::advice(global.log_format, &text);
-}
-let has_model = deferred.is_empty() || definition.model().is_some() || args.drive.model.model.is_some();
+    for setting in &deferred {
+        let text = format!("note: once approved, {FOLDER}/{TEMPLATE_PATH} also has {setting}");
+        logging::advice(global.log_format, &text);
+    }
+    let has_model =
+        deferred.is_empty() || definition.model().is_some() || args.drive.model.model.is_some();
     let root = args.drive.workspace.get_or_insert_with(|| ".".into()).clone();
     let mut draft = Draft::new(&task, &definition.workspace(Some(&root))?);
     draft.changed_paths = files::changed_paths(&root);
@@ -60,13 +61,16 @@ let has_model = deferred.is_empty() || definition.model().is_some() || args.driv
     let playbooks = args.guards.iter().fold(playbooks, Playbooks::with_guard);
     // Mistakes in the flags come out before a model is asked.
     wink_agents::verify::Contract::parse(&draft.select(&playbooks)?.contract.to_json())?;
-    let drafter =
-        (!args.plain && has_model).then(|| scratch_runner(&args.drive.model, &definition)).transpose()?;
+    let drafter = (!args.plain && has_model)
+        .then(|| scratch_runner(&args.drive.model, &definition))
+        .transpose()?;
 
     let desk = Desk { playbooks, drafter, language, is_approved: args.yes, global };
     let Some(selection) = desk.settle(&mut draft, person).await? else { return Ok(Exit::Waiting) };
     // A missing model or key must not leave a cast behind.
-    if has_model { scratch_runner(&args.drive.model, &definition)?; }
+    if has_model {
+        scratch_runner(&args.drive.model, &definition)?;
+    }
     let mut contract = draft.contract();
     if !desk.language.is_english() {
         contract

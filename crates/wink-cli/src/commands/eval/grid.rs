@@ -46,9 +46,10 @@ impl<'a> Grid<'a> {
         for mut experiment in experiments(&args.grid)? {
             let tag = experiment.tag.get_or_insert_with(|| DEFAULT_TAG.to_owned()).clone();
             if args.grid.tags.contains(&tag) {
-Tagged::load(&grid.definition, &tag_args(&args.grid, Some(tag.clone())))?.check_fresh()?;
-}
-let place = match (&rigs, agents.entry(tag.clone())) {
+                Tagged::load(&grid.definition, &tag_args(&args.grid, Some(tag.clone())))?
+                    .check_fresh()?;
+            }
+            let place = match (&rigs, agents.entry(tag.clone())) {
                 (Some(rigs), _) => Place::Here(rigs.rig(Some(&experiment))?),
                 (None, Entry::Occupied(known)) => Place::Queue(Box::clone(known.get())),
                 (None, Entry::Vacant(new)) => {
@@ -123,8 +124,8 @@ let place = match (&rigs, agents.entry(tag.clone())) {
         request.limits =
             Some(flagged_limits(&self.args.limits)?).filter(|l| *l != Limits::default());
         let variant = Variant::queued("", &backend.client(&agent.name())?, agent, request);
-// Workers mount the agent's folders themselves. Where they are here too, a change is noticed.
-Ok(self.definition.workspace(None).into_iter().fold(variant, Variant::with_workspace))
+        // Workers mount the agent's folders themselves. Where they are here too, a change is noticed.
+        Ok(self.definition.workspace(None).into_iter().fold(variant, Variant::with_workspace))
     }
 }
 

@@ -74,6 +74,7 @@ fn parse(line: &[u8]) -> Result<Order, Failure> {
     if !line.trim_ascii_start().starts_with(b"{") {
         return Err(format!("this is not an object: {FORM}").into());
     }
+    wink_agents::check_numbers(&String::from_utf8_lossy(line))?;
     serde_json::from_slice(line).map_err(|cause| {
         let fault = cause.to_string().replace(" at line 1 column ", ", at column ");
         let whole = |text: String, kind| text.replace(kind, "a whole number from 1");

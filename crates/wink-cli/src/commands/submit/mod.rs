@@ -64,11 +64,11 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, F
 }
 
 async fn standing(request: &Request, agent: &str, queues: &Queues) -> Result<Standing, Failure> {
-let (id, unsent) = (&request.id, |error| format!("{error}; nothing was sent"));
+    let (id, unsent) = (&request.id, |error| format!("{error}; nothing was sent"));
     // In this order, since a worker ends the run before it removes the message.
     if let Some(message) = queues.broker.find(agent, id.as_str()).await? {
         request.check_same_as_queued(&message.body).map_err(unsent)?;
-return Ok(Standing::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
+        return Ok(Standing::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
     }
     match queues.run(id).await? {
         None => Ok(Standing::New),
@@ -77,11 +77,15 @@ return Ok(Standing::Queued(Box::new(Queued { agent: agent.to_owned(), message })
             Err(format!("`{id}` is a run of {other}: give another id; nothing was sent").into())
         }
         Some(run) => {
-let stored = StoredRun::load(&queues.store, id).await?;
-request.check_same(&stored).map_err(unsent)?;
-Ok(if run.is_finished() { Standing::Over(Box::new(run)) } else { Standing::Stopped(Box::new(stored)) })
-}
-}
+            let stored = StoredRun::load(&queues.store, id).await?;
+            request.check_same(&stored).map_err(unsent)?;
+            Ok(if run.is_finished() {
+                Standing::Over(Box::new(run))
+            } else {
+                Standing::Stopped(Box::new(stored))
+            })
+        }
+    }
 }
 
 /// Gives how many were added. After a failure it begins no further send, and finishes the others.

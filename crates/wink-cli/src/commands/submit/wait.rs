@@ -31,7 +31,7 @@ pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<
         return Err(Failure { exit: Exit::Failed, message: gone(id) });
     };
     let verification = response::verification(&response, client.store()).await?;
-match response.run.as_ref().filter(|_| response.dead_letter.is_none()) {
+    match response.run.as_ref().filter(|_| response.dead_letter.is_none()) {
         None => {
             logging::error(global.log_format, &response::line(&response, verification.as_ref()));
             logging::advice(global.log_format, &retry_hint(id.as_str(), global));
@@ -71,9 +71,11 @@ pub(super) async fn all(ids: &[RunId], client: &Client, global: &Global) -> Resu
         early.insert(at, response?);
         while let Some(response) = early.remove(&exits.len()) {
             let object = match &response {
-Some(it) => response::json(it, response::verification(it, client.store()).await?.as_ref()),
-None => lost(&ids[exits.len()]),
-};
+                Some(it) => {
+                    response::json(it, response::verification(it, client.store()).await?.as_ref())
+                }
+                None => lost(&ids[exits.len()]),
+            };
             bar.suspend(|| print(&object, global))?;
             exits.push(response.as_ref().map_or(Exit::Failed, response::exit));
         }

@@ -23,8 +23,8 @@ pub(super) struct Address {
     pub(super) login: RedisConnectionInfo,
     pub(super) tls: Option<Tls>,
     pub(super) prefix: String,
-/// Whether the server must keep all that it acknowledges.
-pub(super) is_durable: bool,
+    /// Whether the server must keep all that it acknowledges.
+    pub(super) is_durable: bool,
 }
 
 impl Address {
@@ -39,15 +39,19 @@ impl Address {
         }
         let (mut prefix, mut files) = ("wink".to_owned(), Tls::default());
         let mut is_durable = true;
-for (name, value) in url.query_pairs() {
+        for (name, value) in url.query_pairs() {
             match &*name {
                 "durability" if value == "unchecked" => is_durable = false,
-"durability" => return Err("`durability` can only be `unchecked`"),
-"prefix" => prefix = value.into_owned(),
+                "durability" => return Err("`durability` can only be `unchecked`"),
+                "prefix" => prefix = value.into_owned(),
                 "ca" => files.authority = Some(PathBuf::from(&*value)),
                 "cert" => files.certificate = Some(PathBuf::from(&*value)),
                 "key" => files.key = Some(PathBuf::from(&*value)),
-                _ => return Err("its only parameters are `prefix`, `durability`, `ca`, `cert` and `key`"),
+                _ => {
+                    return Err(
+                        "its only parameters are `prefix`, `durability`, `ca`, `cert` and `key`",
+                    );
+                }
             }
         }
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
@@ -69,7 +73,13 @@ for (name, value) in url.query_pairs() {
         let info = url.into_connection_info().map_err(|_| FORM)?;
         let ConnectionAddr::Tcp(name, port) = info.addr().clone() else { return Err(FORM) };
         let login = info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
-        Ok(Self { host: Host { name, port }, login, tls: is_tls.then_some(files), prefix, is_durable })
+        Ok(Self {
+            host: Host { name, port },
+            login,
+            tls: is_tls.then_some(files),
+            prefix,
+            is_durable,
+        })
     }
 
     /// A failure in full. A server may quote a command that it refuses, with its password.

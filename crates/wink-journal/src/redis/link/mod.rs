@@ -152,7 +152,8 @@ impl Link {
 
     /// Waits until the replicas have all that this handle has written.
     pub async fn replicate(&self) -> Result<(), String> {
-        for host in self.0.nodes.primaries().into_iter().filter(|_| self.0.nodes.address.is_durable) {
+        for host in self.0.nodes.primaries().into_iter().filter(|_| self.0.nodes.address.is_durable)
+        {
             let wait = async |count: usize| {
                 let wait = |_| redis::cmd("WAIT").arg((count, REPLICATION_MILLIS)).take();
                 self.insist::<usize>(|| host.clone(), wait).await
@@ -170,7 +171,6 @@ impl Link {
         }
         Ok(())
     }
-
 
     /// The keys that match `pattern`, some perhaps twice. This walks every key of every node.
     pub async fn scan(&self, pattern: &str) -> Result<Vec<String>, String> {

@@ -68,10 +68,10 @@ impl Node {
             let node =
                 Self { commands, subscriber, channels, replies, driver: driver.abort_handle() };
             node.subscriber.clone().subscribe(own).await?;
-if address.is_durable {
-let checked = super::settings::check(&mut node.commands.clone()).await;
-checked.map_err(|cause| Fault { kind: super::Kind::Refused, cause })?;
-}
+            if address.is_durable {
+                let checked = super::settings::check(&mut node.commands.clone()).await;
+                checked.map_err(|cause| Fault { kind: super::Kind::Refused, cause })?;
+            }
             Ok(node)
         };
         let late = |_| Fault::lost(format!("no answer in {CONNECT_TIMEOUT:?}"));
@@ -149,7 +149,7 @@ impl Drop for Node {
 pub(super) async fn count_replicas(address: &Address, host: &Host) -> Option<usize> {
     let (mut connection, driver) = dial(address, host, AsyncConnectionConfig::new()).await.ok()?;
     let wait = redis::cmd("WAIT").arg((u16::MAX, 20)).take();
-    tokio::select! { count = wait.query_async(&mut connection) => count.ok(), _ = driver => None }
+    tokio::select! { count = wait.query_async(&mut connection) => count.ok(), () = driver => None }
 }
 
 /// A connection that has logged in, and the future that drives it.

@@ -27,7 +27,8 @@ pub(super) async fn check(server: &mut MultiplexedConnection) -> Result<(), Stri
     };
     let wrong = NEEDED.iter().filter(|(name, value, shown)| {
         let set = config.as_ref().and_then(|config| config.get(*name)).map(|it| it != value);
-        let told = || shown.and_then(|(key, value)| Some(info.as_ref()?.get::<String>(key)? != value));
+        let told =
+            || shown.and_then(|(key, value)| Some(info.as_ref()?.get::<String>(key)? != value));
         set.or_else(told) == Some(true)
     });
     let wrong: Vec<_> = wrong.map(|(name, value, _)| format!("`{name} {value}`")).collect();
