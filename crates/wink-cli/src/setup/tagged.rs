@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use wink_agents::prompt::overrides::{
-    DEFAULT_TAG, FolderOverrides, MemoryOverrides, Overridden, OverrideError, OverrideId,
+    DEFAULT_TAG, FolderOverrides, Overridden, OverrideError, OverrideId,
     OverrideStore, Overrides,
 };
 use wink_agents::runtime::Agent;
