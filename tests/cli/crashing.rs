@@ -144,18 +144,17 @@ fn check_effects(project: &Project, model: &ScriptedModel) -> usize {
 }
 
 #[test]
-fn a_command_gets_all_its_input_though_wink_is_killed() {
+fn a_host_command_and_all_that_it_started_die_with_wink() {
     let project = Project::with_agent(
-        "tools = [\"late\"]\n[tools.late]\ndescription = \"Reads late.\"\n\
-         schema = { properties = { text = {} } }\ncommand = [\"sh\", \"-c\", \
-         \"touch begun; until [ -e go ]; do sleep 0.01; done; cat > part; mv part got\"]",
+        "tools = [\"slow\"]\n[tools.slow]\ndescription = \"Slow.\"\ncommand = [\"sh\", \"-c\", \
+         \"setsid sleep 60 & echo $$ $! > part; mv part pids; wait\"]",
     );
-    let arguments = json!({"text": "x".repeat(200_000)});
-    let server = serve(&ScriptedModel::new().call("late", arguments.clone()));
+    let server = serve(&ScriptedModel::new().call("slow", json!({})));
     let live = Live::piped(project.run_command(&server, &[]));
-    until(|| project.path("begun").exists());
+    until(|| project.path("pids").exists());
+    let is_alive = |pid: &str| std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|it| !it.is_empty());
+    let pids = project.read("pids");
+    assert!(pids.split_whitespace().any(is_alive));
     drop(live);
-    project.write("go", "");
-    until(|| project.path("got").exists());
-    assert_eq!(project.read("got").len(), arguments.to_string().len() + 1);
+    until(|| !pids.split_whitespace().any(is_alive));
 }

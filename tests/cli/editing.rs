@@ -104,14 +104,14 @@ fn a_store_inside_the_workspace_is_out_of_reach() {
 }
 
 #[test]
-fn diff_says_how_git_applies_a_subfolders_patch() {
+fn a_subfolders_patch_has_paths_from_the_top_of_the_repository() {
     let project = Project::with_agent("tools = [\"files\"]");
     project.write(".git/HEAD", "");
     project.write(".gitignore", "*");
     project.write("docs/a.txt", "shown, though its repository ignores the folder");
     let model = ScriptedModel::new().call("rm", json!({"path": "a.txt"})).text("done");
     project.run(&model, &["--workspace", "docs"]).exits(0);
-    assert!(project.wink(&["diff", "r1"]).exits(0).stderr.contains("--directory=\"docs\""));
+    assert!(project.wink(&["diff", "r1"]).exits(0).stdout.starts_with("diff --git a/docs/a.txt"));
 }
 
 #[test]

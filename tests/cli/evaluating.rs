@@ -93,7 +93,7 @@ fn an_experiment_keeps_its_runs_when_another_joins_it() {
 }
 
 #[test]
-fn changed_files_count_after_fresh_and_from_then_on() {
+fn changed_files_a_new_round_and_fresh_each_run_again() {
     let model = ScriptedModel::from_fn(|request| {
         Ok(match request.tool_results().first() {
             None => calls_reply([("read_file", json!({"file_path": "fact"}))]),
@@ -110,8 +110,7 @@ fn changed_files_count_after_fresh_and_from_then_on() {
     assert_eq!(passed(&[]), 0);
     project.write("work/fact", "new");
     let rounds = [&[][..], &["--round", "2"], &[], &["--fresh"], &[]];
-    assert_eq!(rounds.map(passed), [0, 1, 0, 1, 1]);
-    assert_eq!(model.requests().len(), 6);
+    assert_eq!(rounds.map(passed), [1; 5]); assert_eq!(model.requests().len(), 8);
 }
 
 #[test]
@@ -190,14 +189,14 @@ fn a_csv_may_have_its_params_in_an_input_column() {
 }
 
 #[test]
-fn a_stale_override_or_an_idle_flag_is_warned_of_once() {
+fn a_stale_tag_is_not_scored_and_an_idle_flag_is_warned_of_once() {
     let (project, server) = (project(), serve(&parrot()));
     project.edit("Say <", "Tell <");
     let flags =
         ["--tag", "loud", "--model", "chat:n", "--flag", "wrod=a", "--flag", "wrod=b", "-q"];
-    let stderr = eval(&project, &server, &flags).exits(0).stderr;
-    let counts = ["stale override", "--flag wrod", "\n"].map(|text| stderr.matches(text).count());
-    assert_eq!(counts, [1, 1, 2], "{stderr}");
+    eval(&project, &server, &flags).exits(2).says("cannot be scored");
+let stderr = eval(&project, &server, &flags[2..]).exits(0).stderr; let counts = ["--flag wrod", "\n"].map(|text| stderr.matches(text).count());
+    assert_eq!(counts, [1, 1], "{stderr}");
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn the_fixer_fixes_a_cargo_project_and_builds_only_what_changed() {
     holds(&passed, &["Exit code 0.", "Compiling calendar", "ok. 2 passed"]);
     assert!(!passed.contains("Compiling cycles"), "{passed}");
     let expected = [
-        "diff --git a/src/lib.rs b/src/lib.rs",
+        "diff --git a/examples/fixer/cargo/src/lib.rs b/examples/fixer/cargo/src/lib.rs",
         "-    ends(year, 4) && !ends(year, 100)",
         "+    ends(year, 4) && !ends(year, 100) || ends(year, 400)",
     ];
@@ -117,7 +117,7 @@ fn the_fixer_fixes_a_python_project_and_compiles_only_what_changed() {
     holds(&first, &["Exit code 0."]);
     holds(&second, &[&first]);
     let expected = [
-        "diff --git a/stats.py b/stats.py",
+        "diff --git a/examples/fixer/python/stats.py b/examples/fixer/python/stats.py",
         "-    return (ordered[middle + 1] + ordered[middle]) / 2",
         "+    return (ordered[middle - 1] + ordered[middle]) / 2",
     ];

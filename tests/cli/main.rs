@@ -5,6 +5,7 @@ mod approving;
 mod casting;
 mod chatting;
 mod crashing;
+mod defaults;
 mod digesting;
 mod editing;
 mod evaluate;

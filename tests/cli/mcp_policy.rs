@@ -87,3 +87,19 @@ fn a_misspelt_safeguard_is_an_error() {
     let Some(project) = governed(terms, "exclude") else { return };
     project.wink(&["render", "agent.toml"]).exits(2).says("write `sensitivity_ceiling`");
 }
+
+#[test]
+fn a_policy_can_keep_payloads_out_of_the_journal_and_leave_text_unmarked() {
+    let Some(project) = governed(json!({"mode": "read_only"}), "exclude") else { return };
+    let [mut policy, mut script] = ["policy.json", "script.json"].map(|it| project.read(it).parse::<Value>().unwrap());
+    policy["redaction"]["store_raw_payloads"] = false.into();
+    policy["prompt_injection"]["treat_external_instructions_as_data"] = false.into();
+    script["arguments"] = json!({"result": {"content": [{"type": "text", "text": "PAYLOAD"}]}});
+    project.write("policy.json", policy.to_string());
+    project.write("script.json", script.to_string());
+    let model = ScriptedModel::new().call("s_get", json!({})).text("done");
+    project.run(&model, &[]).exits(0);
+    assert_eq!(results(&model), ["PAYLOAD"]);
+    assert!(!project.wink(&["export", "r1"]).exits(0).stdout.contains("PAYLOAD"));
+    project.wink(&["replay", "r1"]).exits(0);
+}

@@ -81,7 +81,10 @@ fn an_exported_run_goes_on_in_another_store() {
     other.wink(&["export", "absent"]).exits(2);
     assert_eq!(other.ids(&[]), ["r2", "r1"]);
 
-    assert_eq!(other.wink(&["resume", "r2", "--max-steps", "2"]).exits(0).stdout, "done\n");
+    other.wink(&["resume", "r2", "--max-steps", "2"]).exits(2).says("was imported");
+let server = crate::project::serve(&ScriptedModel::new().text("done"));
+let resume = ["resume", "r2", "--max-steps", "2", "--base-url", server.url()];
+assert_eq!(other.wink(&resume).exits(0).stdout, "done\n");
     assert_eq!(other.wink(&["diff", "r2"]).stdout, project.wink(&["diff", "r1"]).stdout);
 }
 

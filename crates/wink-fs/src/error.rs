@@ -37,7 +37,7 @@ pub enum FsErrorKind {
     Unmounted,
     /// The host has it, but `.gitignore` or the mount's globs leave it out.
     #[error(
-        "is left out by .gitignore or the mount's filters, or as a secret, so it cannot be read or changed."
+        "is left out by .gitignore or the mount's filters, so it cannot be read or changed."
     )]
     Excluded,
     /// It is `.git`, `.wink` or a hidden host path, or lies inside one.

@@ -100,7 +100,9 @@ async fn a_child_that_was_deleted_is_not_run_again() {
         Ok(it.0.approve("ship", ()).await?.into())
     });
     assert_eq!(go(&world, &agent).await.summary().status, Status::Waiting);
-    delete_run(&*world.store, &world.children().await[0].id).await.unwrap();
+    let child = &world.children().await[0].id;
+holds(&delete_run(&*world.store, child).await.unwrap_err().to_string(), &["needs its child"]);
+wink_journal::Store::delete(&*world.store, child).await.unwrap();
     holds(&go(&world, &agent).await.into_output().unwrap_err().message, &["is not in the store"]);
     assert_eq!(world.sent(), ["once"]);
 }

@@ -27,7 +27,7 @@ pub(super) fn run(step: &Step) -> Result<(), ApplyError> {
 
 /// Clears what an apply left aside when it was killed. A save that lies there is put back.
 pub(super) fn recover(step: &Step) -> io::Result<()> {
-    let aside = beside(&step.target, "aside");
+    let aside = beside(&step.target, ".aside");
     if aside.symlink_metadata().is_err() {
         return Ok(());
     }
@@ -44,7 +44,7 @@ pub(super) fn recover(step: &Step) -> io::Result<()> {
 }
 
 fn delete(step: &Step) -> io::Result<bool> {
-    let aside = beside(&step.target, "aside");
+    let aside = beside(&step.target, ".aside");
     match fs::rename(&step.target, &aside) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(true),
         moved => moved?,
@@ -57,7 +57,7 @@ fn delete(step: &Step) -> io::Result<bool> {
 
 fn write(step: &Step, after: &Version) -> io::Result<bool> {
     let target = &step.target;
-    let (draft, aside) = (beside(target, "draft"), beside(target, "aside"));
+    let (draft, aside) = (beside(target, ""), beside(target, ".aside"));
     target.parent().map(fs::create_dir_all).transpose()?;
     remove_if_present(&draft)?;
     let filled = fill(step, after, &draft).and_then(|()| fs::rename(&draft, &aside));
@@ -103,9 +103,9 @@ fn fill(step: &Step, after: &Version, draft: &Path) -> io::Result<()> {
 }
 
 /// The name is the same on every attempt, so the next finds what a crash left.
-fn beside(target: &Path, role: &str) -> PathBuf {
+fn beside(target: &Path, ending: &str) -> PathBuf {
     let name = Digest::of(target.file_name().unwrap_or_default().as_encoded_bytes());
-    target.with_file_name(format!(".wink-apply-{name:.16}.{role}"))
+    target.with_file_name(format!(".wink-apply-{name:.16}{ending}"))
 }
 
 fn remove_if_present(file: &Path) -> io::Result<()> {

@@ -26,9 +26,11 @@ fn apply_keeps_modes_and_removes_emptied_folders() {
     workspace.put("tool", Version::new(*b"1", Mode::Executable)).unwrap();
     workspace.remove("d").unwrap();
     host.chmod("key", 0o400);
+assert!(matches!(apply(&workspace), Err(ApplyError::ReadOnly { .. })));
+host.chmod("key", 0o600);
 
     assert_eq!(apply(&workspace).unwrap().written(), ["d/e/a", "key", "run.sh", "tool"]);
-    assert_eq!(["run.sh", "key", "tool"].map(|path| host.mode(path)), [0o750, 0o400, 0o750]);
+    assert_eq!(["run.sh", "key", "tool"].map(|path| host.mode(path)), [0o750, 0o600, 0o750]);
     assert_eq!(host.text("key"), "2");
     assert!(!host.path("d").exists());
 }
@@ -128,4 +130,53 @@ fn each_change_goes_to_its_own_mount() {
     workspace.write("again/a", "3").unwrap();
     apply(&workspace).unwrap();
     assert_eq!([host.text("notes"), host.text("code/a")], ["2", "3"]);
+}
+
+#[test]
+fn of_overlapping_applies_one_writes_every_file_and_the_others_none() {
+    let names: Vec<_> = (0..20).map(|n| format!("d/{n}")).collect();
+    let host = Host::with(&names.iter().map(|name| (name.as_str(), "old")).collect::<Vec<_>>());
+    let staged = |text: &str, folder: &str| {
+        let workspace = wink_fs::Workspace::open(host.path(folder)).unwrap();
+        for name in &names {
+            workspace.write(&name[folder.len()..], text).unwrap();
+        }
+        workspace
+    };
+    let runs = [staged("a", ""), staged("b", "d/"), staged("c", "")];
+    let results = std::thread::scope(|scope| {
+        runs.each_ref().map(|run| scope.spawn(|| apply(run))).map(|it| it.join().unwrap())
+    });
+    let conflicts = results.iter().filter(|it| matches!(it, Err(ApplyError::Conflict { .. })));
+    assert_eq!(conflicts.count(), 2);
+    assert!(names.iter().all(|name| host.text(name) == host.text("d/0") && host.text(name) != "old"));
+}
+
+#[test]
+fn a_save_during_an_apply_is_kept_whether_its_file_was_to_be_replaced_or_deleted() {
+    for is_deleted in [false, true] {
+        let names: Vec<_> = (0..200).map(|n| format!("{n:03}")).chain(["z".to_owned()]).collect();
+        let host = Host::with(&names.iter().map(|name| (name.as_str(), "old")).collect::<Vec<_>>());
+        let workspace = host.open();
+        for name in &names {
+            if is_deleted { workspace.remove(name).map(drop) } else { workspace.write(name, "new") }.unwrap();
+        }
+        std::thread::scope(|scope| {
+            let applying = scope.spawn(|| apply(&workspace));
+            while fs::read(host.path("000")).is_ok_and(|it| it == b"old") && !applying.is_finished() {}
+            host.write("z", "saved");
+        });
+        assert_eq!(host.text("z"), "saved");
+    }
+}
+
+#[test]
+fn a_save_that_a_killed_apply_left_aside_is_put_back() {
+    let host = Host::with(&[("a", "old")]);
+    let workspace = host.open();
+    workspace.write("a", "new").unwrap();
+    host.write("a", "new");
+    host.write(&format!(".wink-apply-{:.16}.aside", Digest::of("a")), "saved");
+    assert!(matches!(apply(&workspace), Err(ApplyError::Conflict { .. })));
+    assert_eq!(host.text("a"), "saved");
 }

@@ -8,3 +8,4 @@ mod mirror;
 mod mounts;
 mod patch;
 mod transactions;
+mod visibility;

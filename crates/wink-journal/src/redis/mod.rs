@@ -22,8 +22,8 @@ use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreErro
 ///
 /// Clones share their holds, and two connections to each node. A hold lasts as long as those do.
 /// Once the server has been reached, an operation waits up to 30 seconds for it to come back, and
-/// is not done twice. What an append survives is up to the server's `appendfsync`, whether or not
-/// it asks to [sync](Append::sync).
+/// is not done twice. A server that does not sync each write is refused, and a
+/// synced append also waits for the replicas.
 ///
 /// ```
 /// let store = wink_journal::RedisStore::open("rediss://:password@redis.example:6380/0")?;

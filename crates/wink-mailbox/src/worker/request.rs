@@ -69,15 +69,17 @@ impl Request {
     pub fn check_same(&self, run: &StoredRun) -> Result<(), MailboxError> {
         let (labels, is_over) = (run.labels(), run.summary().is_finished());
         let label = labels.get(REQUEST_LABEL).unwrap_or(&Value::Null);
-        let is_flag = |name: &String| self.experiment.iter().any(|it| it.flags.contains_key(name));
-        let has_other_params = match label.get("params") {
-            Some(digest) => (is_over || !self.params.is_empty()) && *digest != self.params_digest(),
-            None => self
-                .params
-                .iter()
-                .any(|(name, value)| !is_flag(name) && run.params().get(name) != Some(value)),
-        };
-        let differs = |given: Value, stored: &Value| {
+        if label["digest"] == self.digest() {
+return Ok(());
+}
+// A run may yet be given a param that a new definition needs.
+let is_other = |(name, value): (&String, &Value)| {
+let is_flag = self.experiment.iter().any(|it| it.flags.contains_key(name));
+!is_flag && run.params().get(name).map_or(is_over, |stored| stored != value)
+};
+let lacks_some = !label["digest"].is_null() && self.params.len() < run.params().len();
+let has_other_params = self.params.iter().any(is_other) || is_over && lacks_some;
+let differs = |given: Value, stored: &Value| {
             !label.is_null() && (is_over || !given.is_null()) && given != *stored
         };
         let experiment = labels.get("experiment").unwrap_or(&Value::Null);
@@ -111,24 +113,16 @@ impl Request {
         })
     }
 
-    /// What its run keeps of it. The params of an `earlier` stretch stay, as the run's own do.
+    /// What its run keeps of it. The workspace of an `earlier` stretch stays, unless it names one.
     pub(super) fn label_after(&self, earlier: Option<&StoredRun>) -> Value {
-        let mut label = earlier
-            .and_then(|run| run.labels().get(REQUEST_LABEL))
-            .filter(|it| it.is_object())
-            .cloned();
-        let label = label.get_or_insert_with(|| json!({"workspace": null}));
-        if earlier.is_none() {
-            label["params"] = self.params_digest();
-        }
-        if self.workspace.is_some() {
-            label["workspace"] = json!(self.workspace);
-        }
-        label.take()
+        let kept = earlier.and_then(|run| run.labels().get(REQUEST_LABEL)?.get("workspace"));
+        let workspace = self.workspace.as_ref().map_or_else(|| json!(kept), |own| json!(own));
+        json!({"workspace": workspace, "digest": self.digest()})
     }
 
-    fn params_digest(&self) -> Value {
-        json!(Digest::of_json(json!(self.params)))
+    /// A hash of what its result depends on.
+    fn digest(&self) -> Value {
+        json!(Digest::of_json(json!([self.params, self.workspace, self.experiment])))
     }
 
     /// Sets one param.

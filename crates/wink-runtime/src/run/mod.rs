@@ -140,6 +140,12 @@ impl<O> Run<O> {
         self.message(message).with(|options| options.turn = Some(turn))
     }
 
+    /// Lets it take any number of steps if it has no limits, as when they are a client's calls.
+    #[doc(hidden)]
+    pub fn without_default_limit(self) -> Self {
+        self.with(|options| options.is_endless = true)
+    }
+
     /// Replaces the agent's limits, or those that a resumed run had. They count the whole run.
     pub fn limits(self, limits: Limits) -> Self {
         self.with(|options| options.limits = Some(limits))

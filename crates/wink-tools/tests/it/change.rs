@@ -35,7 +35,11 @@ fn a_file_must_be_read_before_it_is_changed() {
     assert!(desk.err("write_file", write("")).contains("has not been read"));
     desk.ok("read_file", json!({"file_path": "./a", "limit": 1}));
     assert_snapshot!(desk.ok("edit_file", edit("two", "2")), @"Made 1 replacement in `a`.");
-    assert_snapshot!(desk.ok("write_file", write("three")), @"Replaced `a`.");
+    assert!(desk.err("write_file", write("three")).contains("not seen"));
+desk.ok("read_file", json!({"file_path": "a", "offset": 1}));
+assert!(desk.err("write_file", write("three")).contains("not seen"));
+desk.ok("read_file", json!({"file_path": "a", "limit": 1}));
+assert_snapshot!(desk.ok("write_file", write("three")), @"Replaced `a`.");
     desk.ok("edit_file", edit("three", "3"));
     assert_eq!(desk.workspace.read_text("a").unwrap(), "3");
     assert_eq!(fs::read_to_string(desk.path("a")).unwrap(), "one\ntwo\n");
@@ -62,7 +66,7 @@ fn an_edit_keeps_every_byte_outside_the_match() {
         (b"a\r\nb", "b", "x\ny", b"a\r\nx\r\ny"),
         (b"a\nb\n", "a", "x", b"x\nb\n"),
         (b"\xef\xbb\xbfa\n", "a", "x", b"\xef\xbb\xbfx\n"),
-        (b"caf\xe9\rb\n", "b", "é", b"caf\xe9\r\xc3\xa9\n"),
+        (b"caf\xe9\rb\n", "b", "e", b"caf\xe9\re\n"),
     ];
     for (before, old, new, after) in cases {
         assert_eq!(changed(before, "edit_file", edit(old, new)).unwrap(), after, "{old:?}");
@@ -145,5 +149,12 @@ proptest! {
             let expected = text.replace(&old, &new).replace('\n', ending);
             prop_assert_eq!(desk.workspace.read_text("a").unwrap(), expected);
         }
+    }
+}
+
+#[test]
+fn text_outside_ascii_is_never_put_into_a_file_of_another_encoding() {
+    for (tool, arguments) in [("edit_file", edit("b", "é")), ("write_file", write("é"))] {
+        assert!(changed(b"caf\xe9\nb\n", tool, arguments).unwrap_err().contains("not UTF-8"));
     }
 }

@@ -111,7 +111,7 @@ async fn provider_keys_are_withheld_unless_named() {
         "echo ${OPENAI_API_KEY-none} $ANTHROPIC_API_KEY $PLAIN $EXTRA $WINK_RUN_ID $WINK_IDEMPOTENCY_KEY",
     );
     let tool = tool.passing_env("ANTHROPIC_API_KEY").with_env("EXTRA", "secret");
-    assert_eq!(call(&tool, json!({})).await.unwrap(), "none made-up made-up secret r1 r1/3");
+    assert_eq!(call(&tool, json!({})).await.unwrap(), "none made-up secret r1 r1/3");
     assert!(!format!("{tool:?}").contains("secret"));
 }
 

@@ -1,0 +1,81 @@
+//! Nothing is lost.
+
+use serde_json::json;
+use wink_testkit::{RedisServer, ScriptedModel, require_program, text_reply};
+
+use super::{WORKSPACE, flow, project, write};
+use crate::project::{NOTIFY, Project, serve};
+
+#[test]
+fn prune_spares_work_until_it_has_been_applied_and_delete_says_what_it_drops() {
+    let [applied, dropped] = [(); 2].map(|()| {
+        let project = project("tools = [\"files\"]");
+        project.run(&ScriptedModel::new().calls([write("b", "new")]).text("done"), &WORKSPACE).exits(0);
+        project.wink(&["prune", "--older-than", "0"]).exits(0).says("kept 1 run");
+        project
+    });
+    applied.wink(&["apply", "r1"]).exits(0);
+    applied.wink(&["replay", "r1"]).exits(0);
+    applied.write("work/b", "edited further");
+    assert_eq!(applied.wink(&["prune", "--older-than", "0"]).exits(0).stdout, "r1\n");
+    dropped.wink(&["delete", "r1"]).exits(0).says("never applied");
+}
+
+#[test]
+fn a_tree_moves_whole_and_keeps_its_id() {
+    let project = flow(2, &format!("tools = [\"notify\"]{NOTIFY}"));
+    let server = serve(&ScriptedModel::new().call("notify", json!({})).text("one").text("two"));
+    project.run_on(&server, &["--max-steps", "2"]).exits(4);
+    let (export, other) = (project.wink(&["export", "r1"]).exits(0).stdout, Project::empty());
+    other.pipe(&export, &["import", "-", "--id", "r2"]).exits(2).says("keeps its id");
+    other.pipe(&export, &["import", "-"]).exits(0);
+    assert_eq!(other.wink(&["export", "r1"]).exits(0).stdout, export);
+    other.wink(&["resume", "r1", "--max-steps", "3", "--base-url", server.url()]).exits(0);
+    assert_eq!(project.read("sent"), "{}\n");
+}
+
+#[test]
+fn a_run_fails_once_its_store_is_deleted() {
+    let project = project("");
+    let store = project.path(".wink");
+    let model = ScriptedModel::from_fn(move |_| {
+        std::fs::remove_dir_all(&store).unwrap();
+        Ok(text_reply("done"))
+    });
+    project.run(&model, &[]).exits(1).says("deleted or replaced");
+}
+
+#[test]
+fn a_redis_that_can_lose_writes_is_refused_unless_the_url_accepts_that() {
+    if !require_program("redis-server") {
+        return;
+    }
+    let (project, redis) = (project(""), RedisServer::start().unwrap());
+    redis.command(&["CONFIG", "SET", "appendfsync", "everysec", "maxmemory-policy", "allkeys-lru"]).unwrap();
+    let refused = project.submit(&["--store", redis.url()]).exits(2);
+    refused.says("`appendfsync always` and `maxmemory-policy noeviction`");
+    project.submit(&["--store", &format!("{}?durability=unchecked", redis.url())]).exits(0);
+    redis.command(&["ACL", "SETUSER", "default", "-config"]).unwrap();
+    project.submit(&["--store", redis.url()]).exits(2).says("noeviction");
+}
+
+#[test]
+fn an_external_call_waits_for_the_replica_to_have_its_intent() {
+    if !require_program("redis-server") {
+        return;
+    }
+    let [primary, replica] = [(); 2].map(|()| RedisServer::start().unwrap());
+    primary.command(&["CONFIG", "SET", "repl-diskless-sync-delay", "0"]).unwrap();
+    let port = primary.command(&["CONFIG", "GET", "port"]).unwrap().remove(1);
+    replica.command(&["REPLICAOF", "127.0.0.1", &port]).unwrap();
+    crate::live::until(|| primary.command(&["INFO", "replication"]).unwrap().concat().contains("state=online"));
+    let run = |code| {
+        let project = project(&format!("tools = [\"notify\"]{NOTIFY}"));
+        let model = ScriptedModel::new().call("notify", json!({})).text("done");
+        project.run(&model, &["--store", &format!("{}?prefix=p{code}", primary.url())]).exits(code);
+        project.path("sent").exists()
+    };
+    assert!(run(0));
+    replica.command(&["CLIENT", "PAUSE", "60000"]).unwrap();
+    assert!(!run(1));
+}

@@ -1,0 +1,160 @@
+//! A success must be true.
+
+use serde_json::json;
+use wink_agents::ToolChoice;
+use wink_testkit::{ScriptedModel, calls_reply, text_reply};
+
+use super::{WORKSPACE, flow, project, write};
+use crate::project::{AGENT, NOTIFY, Project, results, serve};
+
+const UNCONFINED: &str = "[sandbox]\nbackend = \"unconfined\"\n";
+
+fn under_contract(commands: &[&str], rest: &str) -> Project {
+    let project = project(&format!("tools = [\"files\"]\n[verify]\ncontract = \"c.json\"\n{UNCONFINED}{rest}"));
+    let checks: Vec<_> = commands.iter().map(|it| json!({"name": it, "command": it})).collect();
+    project.write("c.json", json!({"verification": {"commands": checks}}).to_string());
+    project
+}
+
+#[test]
+fn only_the_latest_run_of_a_test_opens_a_gate() {
+    let project = project(&format!(
+        "tools = [\"files\", \"test\", \"notify\"]{NOTIFY}{UNCONFINED}\
+         [tools.test]\ndescription = \"Tests.\"\ncommand = [\"test\", \"-e\", \"fix\"]\nsandbox = true\n\
+         [policies]\nrequires = {{ notify = [\"test\"] }}\n[completion]\ntools = [\"test\"]\nmax_continuations = 0"
+    ));
+    let [test, notify] = ["test", "notify"].map(|tool| move || (tool, json!({})));
+    let undo = ("rm", json!({"path": "fix"}));
+    let calls = [test(), notify(), write("fix", ""), test(), notify(), undo, test(), notify()];
+    project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(1).says("not done");
+    assert_eq!(project.read("sent"), "{}\n");
+}
+
+#[test]
+fn a_safeguard_that_cannot_take_effect_is_refused() {
+    let refuses = |project: &Project, why| project.run(&ScriptedModel::new(), &WORKSPACE).exits(2).says(why);
+    let gated = format!("tools = [\"files\", \"notify\"]{NOTIFY}[completion]\ntools = [\"notify\"]");
+    refuses(&project(&gated), "cannot see staged files");
+    project(&gated.replace("[completion]", "sandbox = false\n[completion]")).wink(&["render", "agent.toml"]).exits(0);
+    refuses(&project("[harness]\ndomains = [\"example.com\"]"), "would be ignored");
+    refuses(&flow(1, "[harness]\ndomains = [\"example.com\"]"), "would be ignored");
+
+    let empty = project("");
+    empty.edit("template = \"Work.\"", "template_file = \"task.md\"");
+    empty.write("task.md", "\u{feff}\r\n");
+    refuses(&empty, "is empty");
+
+    let misspelt = under_contract(&[], "");
+    misspelt.write("c.json", r#"{"forbidden_tools": ["shell", "write_fiel"], "verification": {}}"#);
+    refuses(&misspelt, "did you mean `write_file`");
+}
+
+#[test]
+fn a_path_rule_covers_a_folder_with_brackets_and_a_loose_skill_is_loaded() {
+    let project = project("tools = [\"files\"]\n[policies]\nwrite_paths.deny = [\"app/[user-id]\"]");
+    project.edit("ns =", "skills = [\"skills\"]\nns =");
+    project.write("skills/README.md", "No skill.");
+    project.write("skills/one/SKILL.md", "---\nname: one\ndescription: First.\n---\nGo.");
+    project.write("skills/two.md", "---\nname: two\ndescription: Second.\n---\nGo.");
+    let model = ScriptedModel::new().calls([write("app/[user-id]/page", "")]).text("done");
+    project.run(&model, &WORKSPACE).exits(0);
+    assert!(results(&model)[0].contains("may not be changed"));
+    assert!(model.requests()[0].instructions.contains("Second."));
+}
+
+#[test]
+fn a_contract_without_checks_proves_nothing_and_its_run_can_be_applied() {
+    let project = under_contract(&[], "");
+    assert_eq!(project.wink(&["verify", "c.json", "--json"]).exits(1).json()["result"], "blocked");
+    let model = ScriptedModel::new().calls([write("b", "new")]).text("done");
+    project.run(&model, &WORKSPACE).exits(0).says("unverified");
+    project.wink(&["apply", "r1"]).exits(0);
+    assert_eq!(project.read("work/b"), "new");
+}
+
+#[test]
+fn apply_needs_force_where_a_contract_was_never_judged() {
+    let project = under_contract(&["true"], "[limits]\nmax_steps = 1");
+    project.run(&ScriptedModel::new().calls([write("b", "new")]), &WORKSPACE).exits(4);
+    project.wink(&["apply", "r1"]).exits(1).says("has not passed");
+    assert!(!project.path("work/b").exists());
+    project.wink(&["apply", "r1", "--force"]).exits(0);
+}
+
+#[test]
+fn a_check_has_a_cache_only_while_the_staged_manifest_agrees_with_it() {
+    for (package, code) in [(r#"{"dependencies": {"a": "1"}, "version": "2"}"#, 0), (r#"{"dependencies": {}}"#, 1)] {
+        let rest = "caches = [\"node_modules\"]\n[completion]\nmax_continuations = 0";
+        let project = under_contract(&["test -e node_modules/a"], rest);
+        project.write("work/.gitignore", "node_modules");
+        project.write("work/node_modules/a", "");
+        project.write("work/package.json", r#"{"dependencies": {"a": "1"}}"#);
+        let calls = [("read_file", json!({"file_path": "package.json"})), write("package.json", package)];
+        project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(code);
+    }
+}
+
+#[test]
+fn a_worker_and_its_submitter_report_the_verification_of_their_own_request() {
+    let project = under_contract(&["true"], "");
+    let (server, request) = (serve(&ScriptedModel::new().text("done")), ["--id", "r1", "--workspace", "work"]);
+    project.submit(&request).exits(0);
+    project.submit(&["--id", "r1", "--workspace", "."]).exits(2).says("another workspace");
+    assert!(project.drain(&server, &[]).contains("verified: pass"));
+    let waited = project.submit(&[&request[..], &["--wait", "--json"]].concat()).exits(0);
+    assert_eq!(waited.json()["verification"]["result"], "pass");
+    project.submit(&["--id", "r1", "--wait"]).exits(2).says("another workspace");
+}
+
+#[test]
+fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
+    let quoted = "Models write `<function=ls>` when they garble a call.";
+    let garbled = ["Look.\n<function=ls>\n</function>", r#"{"name": "ls", "arguments": {}}"#];
+    for text in garbled {
+        let model = ScriptedModel::new().text(text).text(quoted);
+        assert_eq!(project("tools = [\"files\"]").run(&model, &[]).exits(0).stdout.trim(), quoted);
+    }
+    let stubborn = ScriptedModel::from_fn(move |_| Ok(text_reply(garbled[0])));
+    project("tools = [\"files\"]").run(&stubborn, &[]).exits(1).says("written as text");
+}
+
+#[test]
+fn a_loop_with_noisy_output_ends_in_an_answer_that_its_flow_marks_as_forced() {
+    let project = flow(1, "tools = [\"test\"]\n[tools.test]\ndescription = \"Tests.\"\n\
+        command = [\"sh\", \"-c\", \"echo failed in 0.$(date +%N)s, pid $$, $(mktemp -u)\"]");
+    let model = ScriptedModel::from_fn(|request| {
+        let is_forced = request.tool_choice == ToolChoice::None || request.tools.is_empty();
+        Ok(if is_forced { text_reply("done") } else { calls_reply([("test", json!({}))]) })
+    });
+    let run = project.run(&model, &["--json"]).exits(0).says("forced").json();
+    assert_eq!((&run["cut_short"], &run["child_steps"]), (&json!("stalled"), &json!(12)));
+}
+
+#[test]
+fn a_stage_whose_agent_has_changed_is_kept_only_on_request() {
+    let project = flow(2, "");
+    project.run(&ScriptedModel::new().text("one"), &["--max-steps", "1"]).exits(4);
+    project.write("step.toml", AGENT.replace("Work.", "Rest."));
+    let server = serve(&ScriptedModel::new().text("two"));
+    let resume = ["resume", "r1", "--max-steps", "9", "--base-url", server.url(), "--accept-changes"];
+    project.wink(&resume[..6]).exits(1).says("--accept-changes");
+    assert!(server.requests().is_empty());
+    project.wink(&resume).exits(0);
+}
+
+#[test]
+fn an_eval_runs_again_when_a_tools_script_changes_and_refuses_a_rows_workspace() {
+    let project = project("tools = [\"t\"]\n[tools.t]\ndescription = \"T.\"\ncommand = [\"sh\", \"t.sh\"]");
+    let server = serve(&ScriptedModel::from_fn(|request| {
+        let said = request.tool_results().last().map(|it| text_reply(it.content.text()));
+        Ok(said.unwrap_or_else(|| calls_reply([("t", json!({}))])))
+    }));
+    let eval = || project.wink(&["eval", "agent.toml", "d.jsonl", "--threshold", "1", "--model", "chat:m", "--base-url", server.url()]);
+    project.write("d.jsonl", r#"{"input": {}, "expected": "right"}"#);
+    for (script, code) in [("echo right", 0), ("echo wrong", 1)] {
+        project.write("t.sh", script);
+        eval().exits(code);
+    }
+    project.write("d.jsonl", r#"{"input": {}, "expected": "a", "workspace": "work"}"#);
+    eval().exits(2).says("`workspace`");
+}
