@@ -152,7 +152,8 @@ fn a_host_command_and_all_that_it_started_die_with_wink() {
     let server = serve(&ScriptedModel::new().call("slow", json!({})));
     let live = Live::piped(project.run_command(&server, &[]));
     until(|| project.path("pids").exists());
-    let is_alive = |pid: &str| std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|it| !it.is_empty());
+    let is_alive =
+        |pid: &str| std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|it| !it.is_empty());
     let pids = project.read("pids");
     assert!(pids.split_whitespace().any(is_alive));
     drop(live);

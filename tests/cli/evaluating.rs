@@ -110,7 +110,8 @@ fn changed_files_a_new_round_and_fresh_each_run_again() {
     assert_eq!(passed(&[]), 0);
     project.write("work/fact", "new");
     let rounds = [&[][..], &["--round", "2"], &[], &["--fresh"], &[]];
-    assert_eq!(rounds.map(passed), [1; 5]); assert_eq!(model.requests().len(), 8);
+    assert_eq!(rounds.map(passed), [1; 5]);
+    assert_eq!(model.requests().len(), 8);
 }
 
 #[test]
@@ -195,7 +196,8 @@ fn a_stale_tag_is_not_scored_and_an_idle_flag_is_warned_of_once() {
     let flags =
         ["--tag", "loud", "--model", "chat:n", "--flag", "wrod=a", "--flag", "wrod=b", "-q"];
     eval(&project, &server, &flags).exits(2).says("cannot be scored");
-let stderr = eval(&project, &server, &flags[2..]).exits(0).stderr; let counts = ["--flag wrod", "\n"].map(|text| stderr.matches(text).count());
+    let stderr = eval(&project, &server, &flags[2..]).exits(0).stderr;
+    let counts = ["--flag wrod", "\n"].map(|text| stderr.matches(text).count());
     assert_eq!(counts, [1, 1], "{stderr}");
 }
 

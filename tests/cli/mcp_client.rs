@@ -64,7 +64,11 @@ fn the_reference_servers_tools_pass_through_the_gateway_and_no_secret_leaks() {
     assert!(env.as_object_mut().unwrap().remove("WINK_WARDEN").is_some());
     let path = std::env::var("PATH").unwrap();
     assert_eq!(env, json!({"PATH": path, "MODE": "test", "TRACKER_KEY": "[secret]"}));
-    assert!(results[1].contains("PATH=") && !results[1].contains("OTHER") && !results[1].contains("TRACKER_KEY"));
+    assert!(
+        results[1].contains("PATH=")
+            && !results[1].contains("OTHER")
+            && !results[1].contains("TRACKER_KEY")
+    );
     assert_eq!(results[2], "The sum of 2 and 3 is 5.");
     assert!(results[3].contains("`all_get-sum` takes"), "{}", results[3]);
     let journal = project.wink(&["export", "r1"]).exits(0).stdout;

@@ -91,7 +91,8 @@ fn a_misspelt_safeguard_is_an_error() {
 #[test]
 fn a_policy_can_keep_payloads_out_of_the_journal_and_leave_text_unmarked() {
     let Some(project) = governed(json!({"mode": "read_only"}), "exclude") else { return };
-    let [mut policy, mut script] = ["policy.json", "script.json"].map(|it| project.read(it).parse::<Value>().unwrap());
+    let [mut policy, mut script] =
+        ["policy.json", "script.json"].map(|it| project.read(it).parse::<Value>().unwrap());
     policy["redaction"]["store_raw_payloads"] = false.into();
     policy["prompt_injection"]["treat_external_instructions_as_data"] = false.into();
     script["arguments"] = json!({"result": {"content": [{"type": "text", "text": "PAYLOAD"}]}});

@@ -82,9 +82,9 @@ fn an_exported_run_goes_on_in_another_store() {
     assert_eq!(other.ids(&[]), ["r2", "r1"]);
 
     other.wink(&["resume", "r2", "--max-steps", "2"]).exits(2).says("was imported");
-let server = crate::project::serve(&ScriptedModel::new().text("done"));
-let resume = ["resume", "r2", "--max-steps", "2", "--base-url", server.url()];
-assert_eq!(other.wink(&resume).exits(0).stdout, "done\n");
+    let server = crate::project::serve(&ScriptedModel::new().text("done"));
+    let resume = ["resume", "r2", "--max-steps", "2", "--base-url", server.url()];
+    assert_eq!(other.wink(&resume).exits(0).stdout, "done\n");
     assert_eq!(other.wink(&["diff", "r2"]).stdout, project.wink(&["diff", "r1"]).stdout);
 }
 

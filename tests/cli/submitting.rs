@@ -69,7 +69,8 @@ fn an_id_gives_one_run_that_every_command_can_use() {
     let direct = project.wink(&["show", "r1", "--json", "--store", "direct.db"]).json();
     let mut labels = direct["labels"].clone();
     labels["trace"] = json!("t7");
-    labels["request"] = json!({"workspace": null, "digest": project.show("r1")["labels"]["request"]["digest"]});
+    labels["request"] =
+        json!({"workspace": null, "digest": project.show("r1")["labels"]["request"]["digest"]});
     assert_eq!(project.show("r1")["labels"], labels);
     project.wink(&["replay", "r1"]).exits(0);
     project.wink(&["fork", "r1", "--at", "0", "--id", "r2"]).exits(0);
@@ -117,8 +118,8 @@ fn a_batch_as_people_save_it_gives_a_result_for_each_line_in_order() {
     let mixed = "{\"id\": \"a\"}\n{\"experiment\": {\"model\": \"anthropic:keyless\"}}";
     let flags = ["submit", "agent.toml", "--batch", "-", "--param", "topic=x", "--wait", "--json"];
     project.pipe(mixed, &flags).exits(2).says("`a` was submitted with other params");
-let flags = flags.map(|flag| if flag == "topic=x" { "topic=ants" } else { flag });
-let ran = project.pipe(mixed, &flags).exits(1).says("1 of 2 completed");
+    let flags = flags.map(|flag| if flag == "topic=x" { "topic=ants" } else { flag });
+    let ran = project.pipe(mixed, &flags).exits(1).says("1 of 2 completed");
     let results: Vec<Value> = ran.stdout.lines().map(|line| line.parse().unwrap()).collect();
     assert_eq!((&results[0]["output"], &results[1]["status"]), (&json!("ants"), &json!("failed")));
 }

@@ -36,9 +36,7 @@ pub enum FsErrorKind {
     #[error("is not in a mounted folder. List the workspace, and write in one of its folders.")]
     Unmounted,
     /// The host has it, but `.gitignore` or the mount's globs leave it out.
-    #[error(
-        "is left out by .gitignore or the mount's filters, so it cannot be read or changed."
-    )]
+    #[error("is left out by .gitignore or the mount's filters, so it cannot be read or changed.")]
     Excluded,
     /// It is `.git`, `.wink` or a hidden host path, or lies inside one.
     #[error("is protected, so it cannot be read or changed.")]

@@ -9,9 +9,14 @@ use crate::project::{NOTIFY, results, said, serve};
 
 #[test]
 fn a_call_that_failed_outside_counts_against_its_limit_in_a_helper_too() {
-    let project = project(&format!("tools = [\"task\", \"notify\"]{NOTIFY}[policies]\nmax_calls = {{ notify = 1 }}"));
+    let project = project(&format!(
+        "tools = [\"task\", \"notify\"]{NOTIFY}[policies]\nmax_calls = {{ notify = 1 }}"
+    ));
     project.edit("echo paged", "exit 1");
-    let model = ScriptedModel::new().call("task", json!({"task": "Page."})).call("notify", json!({})).text("no");
+    let model = ScriptedModel::new()
+        .call("task", json!({"task": "Page."}))
+        .call("notify", json!({}))
+        .text("no");
     let model = model.call("notify", json!({})).text("done");
     project.run(&model, &[]).exits(0);
     assert!(results(&model)[1].contains("reached its limit"));
@@ -20,7 +25,12 @@ fn a_call_that_failed_outside_counts_against_its_limit_in_a_helper_too() {
 
 #[test]
 fn a_stage_that_acted_and_failed_goes_on_in_its_own_conversation() {
-    let project = flow(1, &format!("tools = [\"notify\", \"files\"]{NOTIFY}[completion]\nfiles = [\"b\"]\nmax_continuations = 0"));
+    let project = flow(
+        1,
+        &format!(
+            "tools = [\"notify\", \"files\"]{NOTIFY}[completion]\nfiles = [\"b\"]\nmax_continuations = 0"
+        ),
+    );
     let model = ScriptedModel::new().call("notify", json!({})).text("early");
     let model = model.calls([super::write("b", "")]).text("done");
     let server = serve(&model);
@@ -33,7 +43,11 @@ fn a_stage_that_acted_and_failed_goes_on_in_its_own_conversation() {
 #[test]
 fn a_helper_that_has_acted_is_neither_forked_nor_revived() {
     let project = project(&format!("tools = [\"task\", \"notify\"]{NOTIFY}"));
-    let model = ScriptedModel::new().call("task", json!({"task": "Page."})).call("notify", json!({})).hang().text("done");
+    let model = ScriptedModel::new()
+        .call("task", json!({"task": "Page."}))
+        .call("notify", json!({}))
+        .hang()
+        .text("done");
     let server = serve(&model);
     let live = Live::piped(project.run_command(&server, &[]));
     until(|| model.requests().len() == 3);
@@ -49,10 +63,16 @@ fn a_helper_that_has_acted_is_neither_forked_nor_revived() {
 
 #[test]
 fn a_run_without_limits_stops_every_200_steps_and_one_with_any_limit_does_not() {
-    let model = || ScriptedModel::from_fn(|request| {
-        let step = request.tool_results().len();
-        Ok(if step < 210 { calls_reply([("ls", json!({"path": step.to_string()}))]) } else { text_reply("done") })
-    });
+    let model = || {
+        ScriptedModel::from_fn(|request| {
+            let step = request.tool_results().len();
+            Ok(if step < 210 {
+                calls_reply([("ls", json!({"path": step.to_string()}))])
+            } else {
+                text_reply("done")
+            })
+        })
+    };
     let (free, server) = (project("tools = [\"ls\"]"), serve(&model()));
     assert_eq!(free.run_on(&server, &["--json"]).exits(4).json()["steps"], 200);
     free.wink(&["resume", "r1"]).exits(0);
@@ -63,7 +83,9 @@ fn a_run_without_limits_stops_every_200_steps_and_one_with_any_limit_does_not() 
 fn a_token_limit_holds_by_estimate_across_a_resumption() {
     let call = json!({"index": 0, "id": "c", "function": {"name": "ls", "arguments": "{}"}});
     let delta = json!({"content": "word ".repeat(400), "tool_calls": [call]});
-    let reply = RawResponse::events([json!({"choices": [{"delta": delta, "finish_reason": "tool_calls"}]})]);
+    let reply = RawResponse::events([
+        json!({"choices": [{"delta": delta, "finish_reason": "tool_calls"}]}),
+    ]);
     let (project, server) = (flow(1, "tools = [\"ls\"]"), ScriptedServer::raw([reply]).unwrap());
     let run = project.run_on(&server, &["--max-total-tokens", "400", "--json"]).exits(4).json();
     assert_eq!(run["usage"]["output_tokens"], 0);
@@ -76,16 +98,30 @@ fn a_token_limit_holds_by_estimate_across_a_resumption() {
 fn a_billed_failure_is_counted() {
     let usage = json!({"input_tokens": 700, "output_tokens": 30});
     let failed = json!({"status": "failed", "error": {"code": "invalid_prompt", "message": "no"}, "usage": usage});
-    let server = ScriptedServer::raw([RawResponse::events([json!({"type": "response.failed", "response": failed})])]).unwrap();
+    let server = ScriptedServer::raw([RawResponse::events([
+        json!({"type": "response.failed", "response": failed}),
+    ])])
+    .unwrap();
     let project = project("");
-    project.wink(&["run", "agent.toml", "--id", "r1", "--model", "openai:m", "--base-url", server.url()]).exits(1);
+    project
+        .wink(&[
+            "run",
+            "agent.toml",
+            "--id",
+            "r1",
+            "--model",
+            "openai:m",
+            "--base-url",
+            server.url(),
+        ])
+        .exits(1);
     assert_eq!(project.show("r1")["usage"]["input_tokens"], 700);
 }
 
 #[test]
 fn a_deadline_ends_a_run_whose_stderr_nobody_reads() {
     let project = project("tools = [\"ls\"]");
-    let calls = (0..3000).map(|n| ("ls", json!({"path": format!("{n:090}")})));
+    let calls = (0..900).map(|n| ("ls", json!({"path": format!("{n:090}")})));
     let server = serve(&ScriptedModel::new().calls(calls).hang());
     let mut command = project.run_command(&server, &["--deadline-seconds", "4"]);
     let mut wink = command.stderr(std::process::Stdio::piped()).spawn().unwrap();

@@ -63,7 +63,10 @@ fn a_repository_starts_nothing_before_a_cast_is_approved() {
         Ran::from(project.command("git").args(args)).exits(0);
     }
     let path = ".wink/casts/template.toml";
-    project.write(path, project.read(path).replace("# model = \"ollama:qwen3\"", "model = \"acp:touch ran\""));
+    project.write(
+        path,
+        project.read(path).replace("# model = \"ollama:qwen3\"", "model = \"acp:touch ran\""),
+    );
     project.wink(&["cast", "Fix it"]).exits(3).says("acp:touch ran");
     assert!(!project.path("ran").exists());
 }
@@ -83,7 +86,10 @@ fn the_current_folder_does_not_reword_an_agent_kept_elsewhere() {
 fn a_workers_runs_have_their_own_mcp_sessions() {
     let pages = json!({"pages": [{"tools": [{"name": "get", "inputSchema": {}}]}]});
     let Some(project) = crate::mcp_client::scripted("\"s\"", "", &pages) else { return };
-    project.edit("command = [", "command = [\"sh\", \"-c\", \"echo >> starts; exec \\\"$@\\\"\", \"sh\", ");
+    project.edit(
+        "command = [",
+        "command = [\"sh\", \"-c\", \"echo >> starts; exec \\\"$@\\\"\", \"sh\", ",
+    );
     let calls = || [("s_get", json!({})), ("s_get", json!({}))];
     let server = serve(&ScriptedModel::new().calls(calls()).text("a").calls(calls()).text("b"));
     for id in ["a", "b"] {

@@ -10,7 +10,9 @@ use crate::project::{NOTIFY, Project, serve};
 fn prune_spares_work_until_it_has_been_applied_and_delete_says_what_it_drops() {
     let [applied, dropped] = [(); 2].map(|()| {
         let project = project("tools = [\"files\"]");
-        project.run(&ScriptedModel::new().calls([write("b", "new")]).text("done"), &WORKSPACE).exits(0);
+        project
+            .run(&ScriptedModel::new().calls([write("b", "new")]).text("done"), &WORKSPACE)
+            .exits(0);
         project.wink(&["prune", "--older-than", "0"]).exits(0).says("kept 1 run");
         project
     });
@@ -51,7 +53,9 @@ fn a_redis_that_can_lose_writes_is_refused_unless_the_url_accepts_that() {
         return;
     }
     let (project, redis) = (project(""), RedisServer::start().unwrap());
-    redis.command(&["CONFIG", "SET", "appendfsync", "everysec", "maxmemory-policy", "allkeys-lru"]).unwrap();
+    redis
+        .command(&["CONFIG", "SET", "appendfsync", "everysec", "maxmemory-policy", "allkeys-lru"])
+        .unwrap();
     let refused = project.submit(&["--store", redis.url()]).exits(2);
     refused.says("`appendfsync always` and `maxmemory-policy noeviction`");
     project.submit(&["--store", &format!("{}?durability=unchecked", redis.url())]).exits(0);
@@ -66,9 +70,11 @@ fn an_external_call_waits_for_the_replica_to_have_its_intent() {
     }
     let [primary, replica] = [(); 2].map(|()| RedisServer::start().unwrap());
     primary.command(&["CONFIG", "SET", "repl-diskless-sync-delay", "0"]).unwrap();
-    let port = primary.command(&["CONFIG", "GET", "port"]).unwrap().remove(1);
-    replica.command(&["REPLICAOF", "127.0.0.1", &port]).unwrap();
-    crate::live::until(|| primary.command(&["INFO", "replication"]).unwrap().concat().contains("state=online"));
+    let port = primary.url().trim_end_matches('/').rsplit(':').next().unwrap();
+    replica.command(&["REPLICAOF", "127.0.0.1", port]).unwrap();
+    crate::live::until(|| {
+        primary.command(&["INFO", "replication"]).unwrap().concat().contains("state=online")
+    });
     let run = |code| {
         let project = project(&format!("tools = [\"notify\"]{NOTIFY}"));
         let model = ScriptedModel::new().call("notify", json!({})).text("done");

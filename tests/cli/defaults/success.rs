@@ -10,7 +10,9 @@ use crate::project::{AGENT, NOTIFY, Project, results, serve};
 const UNCONFINED: &str = "[sandbox]\nbackend = \"unconfined\"\n";
 
 fn under_contract(commands: &[&str], rest: &str) -> Project {
-    let project = project(&format!("tools = [\"files\"]\n[verify]\ncontract = \"c.json\"\n{UNCONFINED}{rest}"));
+    let project = project(&format!(
+        "tools = [\"files\"]\n[verify]\ncontract = \"c.json\"\n{UNCONFINED}{rest}"
+    ));
     let checks: Vec<_> = commands.iter().map(|it| json!({"name": it, "command": it})).collect();
     project.write("c.json", json!({"verification": {"commands": checks}}).to_string());
     project
@@ -26,16 +28,23 @@ fn only_the_latest_run_of_a_test_opens_a_gate() {
     let [test, notify] = ["test", "notify"].map(|tool| move || (tool, json!({})));
     let undo = ("rm", json!({"path": "fix"}));
     let calls = [test(), notify(), write("fix", ""), test(), notify(), undo, test(), notify()];
-    project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(1).says("not done");
+    project
+        .run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE)
+        .exits(1)
+        .says("not done");
     assert_eq!(project.read("sent"), "{}\n");
 }
 
 #[test]
 fn a_safeguard_that_cannot_take_effect_is_refused() {
-    let refuses = |project: &Project, why| project.run(&ScriptedModel::new(), &WORKSPACE).exits(2).says(why);
-    let gated = format!("tools = [\"files\", \"notify\"]{NOTIFY}[completion]\ntools = [\"notify\"]");
+    let refuses =
+        |project: &Project, why| project.run(&ScriptedModel::new(), &WORKSPACE).exits(2).says(why);
+    let gated =
+        format!("tools = [\"files\", \"notify\"]{NOTIFY}[completion]\ntools = [\"notify\"]");
     refuses(&project(&gated), "cannot see staged files");
-    project(&gated.replace("[completion]", "sandbox = false\n[completion]")).wink(&["render", "agent.toml"]).exits(0);
+    project(&gated.replace("[completion]", "sandbox = false\n[completion]"))
+        .wink(&["render", "agent.toml"])
+        .exits(0);
     refuses(&project("[harness]\ndomains = [\"example.com\"]"), "would be ignored");
     refuses(&flow(1, "[harness]\ndomains = [\"example.com\"]"), "would be ignored");
 
@@ -51,7 +60,8 @@ fn a_safeguard_that_cannot_take_effect_is_refused() {
 
 #[test]
 fn a_path_rule_covers_a_folder_with_brackets_and_a_loose_skill_is_loaded() {
-    let project = project("tools = [\"files\"]\n[policies]\nwrite_paths.deny = [\"app/[user-id]\"]");
+    let project =
+        project("tools = [\"files\"]\n[policies]\nwrite_paths.deny = [\"app/[user-id]\"]");
     project.edit("ns =", "skills = [\"skills\"]\nns =");
     project.write("skills/README.md", "No skill.");
     project.write("skills/one/SKILL.md", "---\nname: one\ndescription: First.\n---\nGo.");
@@ -83,13 +93,16 @@ fn apply_needs_force_where_a_contract_was_never_judged() {
 
 #[test]
 fn a_check_has_a_cache_only_while_the_staged_manifest_agrees_with_it() {
-    for (package, code) in [(r#"{"dependencies": {"a": "1"}, "version": "2"}"#, 0), (r#"{"dependencies": {}}"#, 1)] {
+    for (package, code) in
+        [(r#"{"dependencies": {"a": "1"}, "version": "2"}"#, 0), (r#"{"dependencies": {}}"#, 1)]
+    {
         let rest = "caches = [\"node_modules\"]\n[completion]\nmax_continuations = 0";
         let project = under_contract(&["test -e node_modules/a"], rest);
         project.write("work/.gitignore", "node_modules");
         project.write("work/node_modules/a", "");
         project.write("work/package.json", r#"{"dependencies": {"a": "1"}}"#);
-        let calls = [("read_file", json!({"file_path": "package.json"})), write("package.json", package)];
+        let calls =
+            [("read_file", json!({"file_path": "package.json"})), write("package.json", package)];
         project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(code);
     }
 }
@@ -97,7 +110,8 @@ fn a_check_has_a_cache_only_while_the_staged_manifest_agrees_with_it() {
 #[test]
 fn a_worker_and_its_submitter_report_the_verification_of_their_own_request() {
     let project = under_contract(&["true"], "");
-    let (server, request) = (serve(&ScriptedModel::new().text("done")), ["--id", "r1", "--workspace", "work"]);
+    let (server, request) =
+        (serve(&ScriptedModel::new().text("done")), ["--id", "r1", "--workspace", "work"]);
     project.submit(&request).exits(0);
     project.submit(&["--id", "r1", "--workspace", "."]).exits(2).says("another workspace");
     assert!(project.drain(&server, &[]).contains("verified: pass"));
@@ -120,8 +134,11 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
 
 #[test]
 fn a_loop_with_noisy_output_ends_in_an_answer_that_its_flow_marks_as_forced() {
-    let project = flow(1, "tools = [\"test\"]\n[tools.test]\ndescription = \"Tests.\"\n\
-        command = [\"sh\", \"-c\", \"echo failed in 0.$(date +%N)s, pid $$, $(mktemp -u)\"]");
+    let project = flow(
+        1,
+        "tools = [\"test\"]\n[tools.test]\ndescription = \"Tests.\"\n\
+        command = [\"sh\", \"-c\", \"echo failed in 0.$(date +%N)s, pid $$, $(mktemp -u)\"]",
+    );
     let model = ScriptedModel::from_fn(|request| {
         let is_forced = request.tool_choice == ToolChoice::None || request.tools.is_empty();
         Ok(if is_forced { text_reply("done") } else { calls_reply([("test", json!({}))]) })
@@ -136,7 +153,8 @@ fn a_stage_whose_agent_has_changed_is_kept_only_on_request() {
     project.run(&ScriptedModel::new().text("one"), &["--max-steps", "1"]).exits(4);
     project.write("step.toml", AGENT.replace("Work.", "Rest."));
     let server = serve(&ScriptedModel::new().text("two"));
-    let resume = ["resume", "r1", "--max-steps", "9", "--base-url", server.url(), "--accept-changes"];
+    let resume =
+        ["resume", "r1", "--max-steps", "9", "--base-url", server.url(), "--accept-changes"];
     project.wink(&resume[..6]).exits(1).says("--accept-changes");
     assert!(server.requests().is_empty());
     project.wink(&resume).exits(0);
@@ -144,12 +162,25 @@ fn a_stage_whose_agent_has_changed_is_kept_only_on_request() {
 
 #[test]
 fn an_eval_runs_again_when_a_tools_script_changes_and_refuses_a_rows_workspace() {
-    let project = project("tools = [\"t\"]\n[tools.t]\ndescription = \"T.\"\ncommand = [\"sh\", \"t.sh\"]");
+    let project =
+        project("tools = [\"t\"]\n[tools.t]\ndescription = \"T.\"\ncommand = [\"sh\", \"t.sh\"]");
     let server = serve(&ScriptedModel::from_fn(|request| {
         let said = request.tool_results().last().map(|it| text_reply(it.content.text()));
         Ok(said.unwrap_or_else(|| calls_reply([("t", json!({}))])))
     }));
-    let eval = || project.wink(&["eval", "agent.toml", "d.jsonl", "--threshold", "1", "--model", "chat:m", "--base-url", server.url()]);
+    let eval = || {
+        project.wink(&[
+            "eval",
+            "agent.toml",
+            "d.jsonl",
+            "--threshold",
+            "1",
+            "--model",
+            "chat:m",
+            "--base-url",
+            server.url(),
+        ])
+    };
     project.write("d.jsonl", r#"{"input": {}, "expected": "right"}"#);
     for (script, code) in [("echo right", 0), ("echo wrong", 1)] {
         project.write("t.sh", script);

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use wink_agents::prompt::overrides::{
-    DEFAULT_TAG, FolderOverrides, Overridden, OverrideError, OverrideId,
-    OverrideStore, Overrides,
+    DEFAULT_TAG, FolderOverrides, Overridden, OverrideError, OverrideId, OverrideStore, Overrides,
 };
 use wink_agents::runtime::Agent;
 

@@ -101,8 +101,8 @@ async fn a_child_that_was_deleted_is_not_run_again() {
     });
     assert_eq!(go(&world, &agent).await.summary().status, Status::Waiting);
     let child = &world.children().await[0].id;
-holds(&delete_run(&*world.store, child).await.unwrap_err().to_string(), &["needs its child"]);
-wink_journal::Store::delete(&*world.store, child).await.unwrap();
+    holds(&delete_run(&*world.store, child).await.unwrap_err().to_string(), &["needs its child"]);
+    wink_journal::Store::delete(&*world.store, child).await.unwrap();
     holds(&go(&world, &agent).await.into_output().unwrap_err().message, &["is not in the store"]);
     assert_eq!(world.sent(), ["once"]);
 }

@@ -26,8 +26,8 @@ fn apply_keeps_modes_and_removes_emptied_folders() {
     workspace.put("tool", Version::new(*b"1", Mode::Executable)).unwrap();
     workspace.remove("d").unwrap();
     host.chmod("key", 0o400);
-assert!(matches!(apply(&workspace), Err(ApplyError::ReadOnly { .. })));
-host.chmod("key", 0o600);
+    assert!(matches!(apply(&workspace), Err(ApplyError::ReadOnly { .. })));
+    host.chmod("key", 0o600);
 
     assert_eq!(apply(&workspace).unwrap().written(), ["d/e/a", "key", "run.sh", "tool"]);
     assert_eq!(["run.sh", "key", "tool"].map(|path| host.mode(path)), [0o750, 0o600, 0o750]);
@@ -149,7 +149,9 @@ fn of_overlapping_applies_one_writes_every_file_and_the_others_none() {
     });
     let conflicts = results.iter().filter(|it| matches!(it, Err(ApplyError::Conflict { .. })));
     assert_eq!(conflicts.count(), 2);
-    assert!(names.iter().all(|name| host.text(name) == host.text("d/0") && host.text(name) != "old"));
+    assert!(
+        names.iter().all(|name| host.text(name) == host.text("d/0") && host.text(name) != "old")
+    );
 }
 
 #[test]
@@ -159,11 +161,18 @@ fn a_save_during_an_apply_is_kept_whether_its_file_was_to_be_replaced_or_deleted
         let host = Host::with(&names.iter().map(|name| (name.as_str(), "old")).collect::<Vec<_>>());
         let workspace = host.open();
         for name in &names {
-            if is_deleted { workspace.remove(name).map(drop) } else { workspace.write(name, "new") }.unwrap();
+            if is_deleted {
+                workspace.remove(name).map(drop)
+            } else {
+                workspace.write(name, "new")
+            }
+            .unwrap();
         }
         std::thread::scope(|scope| {
             let applying = scope.spawn(|| apply(&workspace));
-            while fs::read(host.path("000")).is_ok_and(|it| it == b"old") && !applying.is_finished() {}
+            while fs::read(host.path("000")).is_ok_and(|it| it == b"old") && !applying.is_finished()
+            {
+            }
             host.write("z", "saved");
         });
         assert_eq!(host.text("z"), "saved");

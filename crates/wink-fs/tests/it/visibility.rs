@@ -19,7 +19,10 @@ fn what_is_shown_agrees_with_git() {
         assert!(!workspace.exists("a.log"));
         host.git(&["add", "-f", "out/kept", "a.log"]);
         host.git(&["update-index", "--index-version", version, "--split-index"]);
-        assert_eq!(walk(&workspace), [".gitignore", "a.log", "out/kept", "sub/.gitignore", "sub/c.log"]);
+        assert_eq!(
+            walk(&workspace),
+            [".gitignore", "a.log", "out/kept", "sub/.gitignore", "sub/c.log"]
+        );
     }
 }
 
@@ -40,7 +43,8 @@ fn a_secret_is_hidden_unless_it_is_tracked_or_named() {
 
 #[test]
 fn a_mounts_globs_hold_from_above_and_brackets_match_themselves() {
-    let host = Host::with(&["[slug]/a", "d/a.md", "d/b.md", "d/c.csv", "e"].map(|name| (name, "x")));
+    let host =
+        Host::with(&["[slug]/a", "d/a.md", "d/b.md", "d/c.csv", "e"].map(|name| (name, "x")));
     let outer = Mount::new(host.path("")).at("/").exclude("[slug]");
     let inner = Mount::new(host.path("d")).at("docs").include("*.md").exclude("b.md");
     let workspace = Workspace::builder().mount(outer).mount(inner).build().unwrap();

@@ -87,13 +87,13 @@ impl SqliteStore {
 impl Store for SqliteStore {
     fn append(&self, append: Append) -> StoreFuture<'_, ()> {
         Box::pin(async {
-            match self.worker.append_at_once(&append) {
+            let outcome = match self.worker.append_at_once(&append) {
                 Some(outcome) => outcome,
                 None => self.submit(|reply| Job::Write(Write::Append(append, reply))).await,
-            }?;
+            };
             // SQLite writes on into a file that has been deleted, and nobody could read that again.
             if identity(&self.path) == self.file {
-                return Ok(());
+                return outcome;
             }
             let path = self.path.display();
             Err(StoreError::Backend(format!(

@@ -70,16 +70,16 @@ impl Request {
         let (labels, is_over) = (run.labels(), run.summary().is_finished());
         let label = labels.get(REQUEST_LABEL).unwrap_or(&Value::Null);
         if label["digest"] == self.digest() {
-return Ok(());
-}
-// A run may yet be given a param that a new definition needs.
-let is_other = |(name, value): (&String, &Value)| {
-let is_flag = self.experiment.iter().any(|it| it.flags.contains_key(name));
-!is_flag && run.params().get(name).map_or(is_over, |stored| stored != value)
-};
-let lacks_some = !label["digest"].is_null() && self.params.len() < run.params().len();
-let has_other_params = self.params.iter().any(is_other) || is_over && lacks_some;
-let differs = |given: Value, stored: &Value| {
+            return Ok(());
+        }
+        // A run may yet be given a param that a new definition needs.
+        let is_other = |(name, value): (&String, &Value)| {
+            let is_flag = self.experiment.iter().any(|it| it.flags.contains_key(name));
+            !is_flag && run.params().get(name).map_or(is_over, |stored| stored != value)
+        };
+        let lacks_some = !label["digest"].is_null() && self.params.len() < run.params().len();
+        let has_other_params = self.params.iter().any(is_other) || is_over && lacks_some;
+        let differs = |given: Value, stored: &Value| {
             !label.is_null() && (is_over || !given.is_null()) && given != *stored
         };
         let experiment = labels.get("experiment").unwrap_or(&Value::Null);

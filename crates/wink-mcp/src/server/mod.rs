@@ -112,7 +112,10 @@ fn adapt<O>(run: Run<O>, desk: &mut Desk) -> Run<O> {
     // The client owns the time between calls, the tokens and the choice to repeat itself.
     let mut limits = wink_core::Limits::default();
     (limits.max_steps, limits.max_repeats) = (run.agent().limits().max_steps, u32::MAX);
-    run.limits(limits).without_default_limit().or_resume().stop_on(async move { halt.notified().await })
+    run.limits(limits)
+        .without_default_limit()
+        .or_resume()
+        .stop_on(async move { halt.notified().await })
 }
 
 struct Session<'a> {

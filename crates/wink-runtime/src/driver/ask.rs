@@ -55,7 +55,11 @@ impl Driver<'_> {
     }
 
     fn check_default_limit(&self) -> Result<(), RunError> {
-        let is_limited = || self.options.is_endless || self.options.last_step.is_some() || self.meter.budget.is_limited();
+        let is_limited = || {
+            self.options.is_endless
+                || self.options.last_step.is_some()
+                || self.meter.budget.is_limited()
+        };
         if self.state.machine.steps_in_turn() < DEFAULT_MAX_STEPS || is_limited() {
             return Ok(());
         }

@@ -151,8 +151,10 @@ impl Driver<'_> {
         let now = self.clock.now();
         let worked = millis(self.journal.ledger.worked(now));
         let ended = |result| Entry::RunEnded(RunEnded::new(result, worked));
+        // A write that failed may have landed, and then this one looks like a takeover.
+        let failure = result.as_ref().err().filter(|error| error.kind == ErrorKind::Store).cloned();
         if let Err(error) = self.journal.close(&[ended(result)], now).await {
-            self.journal.ledger.apply(&ended(Err(error.into())), now);
+            self.journal.ledger.apply(&ended(Err(failure.unwrap_or_else(|| error.into()))), now);
         }
         // Nothing has changed the state since these events were staged, so this cannot fail.
         let _: Result<(), SessionError> = self.state.session.commit(events);

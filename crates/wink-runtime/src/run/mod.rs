@@ -45,6 +45,8 @@ pub(crate) struct Options {
     accepts_changes: bool,
     takes_over: bool,
     heeds_cancel: bool,
+    /// Whether the default limit on steps is lifted.
+    pub(crate) is_endless: bool,
     /// Whether it is a child that only gives its outcome, whatever that is.
     pub(crate) is_dismissed: bool,
     seeds: Vec<Arc<Seed>>,

@@ -36,10 +36,10 @@ fn a_file_must_be_read_before_it_is_changed() {
     desk.ok("read_file", json!({"file_path": "./a", "limit": 1}));
     assert_snapshot!(desk.ok("edit_file", edit("two", "2")), @"Made 1 replacement in `a`.");
     assert!(desk.err("write_file", write("three")).contains("not seen"));
-desk.ok("read_file", json!({"file_path": "a", "offset": 1}));
-assert!(desk.err("write_file", write("three")).contains("not seen"));
-desk.ok("read_file", json!({"file_path": "a", "limit": 1}));
-assert_snapshot!(desk.ok("write_file", write("three")), @"Replaced `a`.");
+    desk.ok("read_file", json!({"file_path": "a", "offset": 1}));
+    assert!(desk.err("write_file", write("three")).contains("not seen"));
+    desk.ok("read_file", json!({"file_path": "a", "limit": 1}));
+    assert_snapshot!(desk.ok("write_file", write("three")), @"Replaced `a`.");
     desk.ok("edit_file", edit("three", "3"));
     assert_eq!(desk.workspace.read_text("a").unwrap(), "3");
     assert_eq!(fs::read_to_string(desk.path("a")).unwrap(), "one\ntwo\n");

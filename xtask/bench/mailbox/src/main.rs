@@ -37,7 +37,8 @@ async fn caller(mailbox: Mailbox<Job>, each: u32) -> Outcome<u32> {
 
 /// The seconds that the load takes, after one message for each caller to warm up.
 async fn wink(url: &str, (callers, each): (u32, u32)) -> Outcome<f64> {
-    let mailbox = Mailbox::new(RedisBroker::open(url)?, "bench")?;
+    let mailbox =
+        Mailbox::new(RedisBroker::open(&format!("{url}?durability=unchecked"))?, "bench")?;
     let mut seconds = 0.0;
     for each in [1, each] {
         let start = Instant::now();

@@ -29,7 +29,12 @@ async fn pass_the_suites(server: &RedisServer) {
     let count = Cell::new(0);
     let store = || {
         count.set(count.get() + 1);
-        RedisStore::open(&format!("{}?prefix=case{}&durability=unchecked", server.url(), count.get())).unwrap()
+        RedisStore::open(&format!(
+            "{}?prefix=case{}&durability=unchecked",
+            server.url(),
+            count.get()
+        ))
+        .unwrap()
     };
     server.command(&["CONFIG", "SET", "appendfsync", "no"]).unwrap();
     check_broker(async || RedisBroker::from(store())).await.unwrap();

@@ -58,7 +58,9 @@ impl Shop {
     }
 
     fn worker(&self) -> Worker {
-        Worker::new(self.runner.clone(), &self.agent, self.broker.clone()).unwrap().allow_folder(std::env::temp_dir())
+        Worker::new(self.runner.clone(), &self.agent, self.broker.clone())
+            .unwrap()
+            .allow_folder(std::env::temp_dir())
     }
 
     async fn submit(&self, name: &str) -> bool {
