@@ -51,9 +51,9 @@ impl Watch {
             .as_ref()
             .filter(|last| self == Self::EveryReply && last.model == model && last.tools == tools)
             .and_then(|last| last.grown_to(history));
-        let floor = grown.unwrap_or_else(|| {
-            least_tokens(history.instructions()) + messages.iter().map(least_in).sum::<u64>()
-        });
+        let in_all = |count: fn(&str) -> u64| count(history.instructions()) + messages.iter().map(|it| least_in(it, count)).sum::<u64>();
+let mut floor = grown.unwrap_or_else(|| in_all(least_tokens));
+if fills_a_window(tokens) { floor = floor.max(in_all(few_tokens)); }
         if tokens.saturating_add(MARGIN_TOKENS) < floor {
             if let Some(last) = last {
                 history.keep_encoded(last);
@@ -74,7 +74,7 @@ impl Counted {
         let (counted, added) = history.messages().split_at_checked(self.messages)?;
         let only_grows = matches!(counted.last(), Some(Message::Tool(_)))
             && !added.iter().any(|message| matches!(message, Message::User(_)));
-        only_grows.then(|| self.tokens.saturating_add(added.iter().map(least_in).sum()))
+        only_grows.then(|| self.tokens.saturating_add(added.iter().map(|it| least_in(it, least_tokens)).sum()))
     }
 }
 
@@ -85,11 +85,11 @@ fn fills_a_window(tokens: u64) -> bool {
 }
 
 /// A reply's text is left out, since a template may drop the reasoning in it.
-fn least_in(message: &Message) -> u64 {
-    let in_part = |part: &Part| if let Part::Text(text) = part { least_tokens(text) } else { 0 };
+fn least_in(message: &Message, count: fn(&str) -> u64) -> u64 {
+    let in_part = |part: &Part| if let Part::Text(text) = part { count(text) } else { 0 };
     let in_call = |part: &ReplyPart| match part {
         // The escapes of JSON, such as `\n`, may be gone when a template writes the arguments.
-        ReplyPart::Call(call) => least_tokens(&call.arguments) / 2,
+        ReplyPart::Call(call) => count(&call.arguments) / 2,
         _ => 0,
     };
     match message {
@@ -105,4 +105,12 @@ fn least_tokens(text: &str) -> u64 {
     let words = text.split(|c: char| !c.is_alphanumeric() && c != '\'' && c != '_');
     let words = words.filter(|word| word.contains(char::is_alphanumeric));
     words.map(|word| (word.len() / MAX_TOKEN_BYTES).max(1) as u64).sum()
+}
+
+/// Fewer tokens than real text takes: one for five marks, or for two characters of Chinese, Japanese
+/// or Korean. It is no true floor, so it serves only a count that is already suspect.
+fn few_tokens(text: &str) -> u64 {
+    let mut last = ' ';
+    let marks = text.chars().filter(|&c| std::mem::replace(&mut last, c) != c && !c.is_whitespace());
+    marks.map(|c| if c >= '\u{2e80}' { 5 } else { 2 }).sum::<u64>() / 10
 }

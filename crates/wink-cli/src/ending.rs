@@ -24,9 +24,8 @@ pub(crate) fn report(
     limits: &Limits,
     global: &Global,
 ) -> Result<Exit, Failure> {
-    explain(summary, global);
-    advise(summary, limits, global);
-    match verification.filter(|_| global.json) {
+    if let Some(deadline) = limits.deadline { crate::output::give_up_after(deadline.saturating_sub(Duration::from_millis(summary.working_ms))); }
+explain(summary, global); advise(summary, limits, global); match verification.filter(|_| global.json) {
         Some(verification) => {
             let mut object = serde_json::to_value(summary)?;
             object["verification"] = serde_json::to_value(verification)?;
@@ -83,7 +82,7 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
     let resume = global.command(format_args!("resume {}{flags}", summary.id));
     let condition = match summary.error.as_ref().map(|error| error.kind) {
         _ if !summary.pending.is_empty() => "then ",
-        Some(ErrorKind::Store) => "the recorded steps are safe; once the store can be written, ",
+        Some(ErrorKind::Store) => "once the store is there and can be written, ",
         Some(ErrorKind::Cancelled) => {
             "its work and decisions are kept, but it goes no further unless you "
         }

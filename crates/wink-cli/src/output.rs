@@ -4,7 +4,7 @@
 //! order and errors are reported, and is otherwise left in a backlog.
 
 use std::io::{self, ErrorKind, Write};
-use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::signals::{self, Signals};
@@ -13,6 +13,8 @@ use crate::signals::{self, Signals};
 const PATIENCE: Duration = Duration::from_millis(200);
 /// How long a process that is ending waits for a reader that it need not outlast.
 const LAST_PATIENCE: Duration = Duration::from_secs(1);
+
+static DEADLINE: OnceLock<Instant> = OnceLock::new();
 
 pub(crate) static STDOUT: Stream = Stream::new(|| Box::new(io::stdout()), 256 << 20);
 pub(crate) static STDERR: Stream = Stream::new(|| Box::new(io::stderr()), 4 << 20);
@@ -105,25 +107,29 @@ impl Write for &'static Stream {
     }
 }
 
-/// Waits for the reader of stdout to take all results, unless a signal says to stop.
-pub(crate) fn finish_results() -> io::Result<()> {
-    if STDOUT.drain(Duration::ZERO)? {
-        return Ok(());
-    }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(async {
-        let (mut signals, began) = (Signals::catch()?, Instant::now());
-        while !STDOUT.drain(Duration::from_millis(50))? {
-            _ = tokio::time::timeout(Duration::from_millis(1), signals.next()).await;
-            if signals::has_come() && began.elapsed() > LAST_PATIENCE {
-                return Err(io::Error::other("its reader had not taken all of it"));
-            }
-        }
-        Ok(())
-    })
+/// Has the process wait for its readers no longer than `left`, which remains of a deadline.
+pub(crate) fn give_up_after(left: Duration) {
+    _ = Instant::now().checked_add(left).map(|at| DEADLINE.set(at));
 }
 
-/// Gives the reader of stderr a last moment.
-pub(crate) fn finish_notes() {
-    _ = STDERR.drain(LAST_PATIENCE);
+impl Stream {
+    /// Waits for the reader to take it all, and says whether it has. A signal or a run's deadline
+    /// leaves it only a last moment.
+    pub(crate) fn finish(&self) -> io::Result<bool> {
+        if self.drain(Duration::ZERO)? {
+            return Ok(true);
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        runtime.block_on(async {
+            let mut signals = Signals::catch()?;
+            while !signals::has_come() && DEADLINE.get().is_none_or(|at| Instant::now() < *at) {
+                if self.drain(Duration::from_millis(50))? {
+                    return Ok(true);
+                }
+                _ = tokio::time::timeout(Duration::from_millis(1), signals.next()).await;
+            }
+            self.drain(LAST_PATIENCE)
+        })
+    }
 }
+

@@ -87,6 +87,12 @@ impl Budget {
         })
     }
 
+    /// Whether every limit on tokens would still hold after `more`.
+    #[doc(hidden)]
+    pub fn allows(&self, more: Usage) -> bool {
+        self.accounts().flat_map(|it| it.token_limits_after(more)).all(|(_, max, used)| used <= max)
+    }
+
     /// The steps that may still begin, if there is a limit here or above.
     pub fn steps_left(&self) -> Option<u32> {
         let left = |account: &Account| {
@@ -203,7 +209,11 @@ impl Account {
 
     /// The name, value and use of each token limit that is set.
     fn token_limits(&self) -> impl Iterator<Item = (&'static str, u64, u64)> + use<> {
-        let usage = self.spent().usage;
+        self.token_limits_after(Usage::default())
+}
+
+fn token_limits_after(&self, more: Usage) -> impl Iterator<Item = (&'static str, u64, u64)> + use<> {
+let usage = self.spent().usage + more;
         let all = [
             ("max_input_tokens", self.limits.max_input_tokens, usage.total_input()),
             ("max_output_tokens", self.limits.max_output_tokens, usage.output_tokens),

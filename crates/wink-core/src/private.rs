@@ -53,7 +53,7 @@ pub fn make_private(path: &Path, is_folder: bool) {
     }
 }
 
-/// Has git ignore the absolute `path`, and the files beside it whose names go on with a dash. In a
+/// Has git ignore the absolute `path`, and the files that a store keeps beside it. In a
 /// `.wink` folder that takes a `.gitignore`. Elsewhere it takes a line in the repository's own
 /// `info/exclude`, so that none of the user's files changes.
 #[doc(hidden)]
@@ -75,7 +75,7 @@ pub fn keep_out_of_git(path: &Path) {
         let path = folder.strip_prefix(top).unwrap_or(&folder).join(name);
         let rule = format!("/{}", escaped(&path.to_string_lossy()));
         _ = fs::create_dir(&info);
-        _ = add_rule(&info.join("exclude"), &rule, &format!("{rule}-*\n"));
+        _ = add_rule(&info.join("exclude"), &rule, &["-wal", "-shm", "-journal", "-live"].map(|end| format!("{rule}{end}\n")).concat());
     }
 }
 

@@ -179,7 +179,8 @@ impl<O: Send + 'static> Stage<O> {
         if matches!(error.kind, ErrorKind::Budget | ErrorKind::Deadline) {
             error.message += ": raise that in the stage's own agent";
         }
-        if has_failed(&outcome) && !has_acted(&outcome) {
+        if error.kind == ErrorKind::Cancelled { error.message += ": rename the stage to run it again"; }
+if has_failed(&outcome) && !has_acted(&outcome) {
             let tries = self.flow.family.noted(&self.tries()).and_then(|n| n.as_u64());
             self.flow.note(&self.tries(), json!(tries.unwrap_or(0) + 1), false).await?;
         }

@@ -53,7 +53,7 @@ pub use change::{ChangeKind, ChangeSet, FileChange};
 pub use entry::{Entry, EntryKind, FileReader};
 pub use error::{FsError, FsErrorKind};
 #[cfg(feature = "host")]
-pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply, rebase};
+pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply, is_tracked, rebase};
 pub use manifest::{Manifest, MissingBlob};
 #[cfg(feature = "mirror")]
 pub use mirror::{Mirror, MirrorError};

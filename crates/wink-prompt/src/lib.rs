@@ -61,7 +61,7 @@ pub use render::Narrowing;
 pub use render::{Bound, Disclosure, Opened, Rendered};
 pub use section::Section;
 pub use tool::{
-    Context, ContextBuilder, FnTool, Tool, ToolError, ToolExample, ToolOutput, ToolValue, Toolset,
+    Context, ContextBuilder, Marks, FnTool, Tool, ToolError, ToolExample, ToolOutput, ToolValue, Toolset,
     tool,
 };
 pub use tree::GuardedTool;

@@ -66,6 +66,12 @@ impl<O> Prompt<O> {
         self.tree.settings.seeds.iter().try_for_each(|seed| seed(events))
     }
 
+    /// Fails if one of its own policies could not take effect on `tools`.
+    #[doc(hidden)]
+    pub fn check_policies(&self, tools: &[&str]) -> Result<(), crate::BuildError> {
+        self.tree.check_policies(tools)
+    }
+
     /// `workspace` without the paths that it [conceals](crate::PromptBuilder::conceal).
     #[doc(hidden)]
     pub fn conceal(&self, workspace: Workspace) -> Workspace {

@@ -8,8 +8,8 @@ use crate::journal::{Entry, Journal, Ledger, RunEnded, RunStarted, Writer};
 use crate::{ErrorKind, ReadError, RunError, Status, Summary, SystemClock};
 
 const CANCELLED: &str = "the run was cancelled";
-/// Such a child goes on if its parent is resumed. One that was cancelled for itself does not.
-pub(crate) const CANCELLED_WITH_PARENT: &str = "the run was cancelled with its parent";
+/// Such a child stays cancelled. One that was cancelled with its parent goes on if that is resumed.
+pub(crate) const CANCELLED_ALONE: &str = "the child run was cancelled, and does not go on";
 
 /// The summaries of the runs in `store`, newest first. A run that cannot be read is an error in
 /// its place, and hides no other.
@@ -67,25 +67,29 @@ pub(crate) async fn listing(store: &dyn Store, id: &RunId) -> Result<Listing, St
 ///
 /// Fails if there is no such run, or it cannot be read or written.
 pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
-    let summary = cancel_one(store, id, CANCELLED).await?;
+    let summary = cancel_one(store, id, true).await?;
     for child in descendants(store, id).await?.iter().filter(|child| !child.is_finished()) {
-        cancel_one(store, &child.id, CANCELLED_WITH_PARENT).await?;
+        cancel_one(store, &child.id, false).await?;
     }
     Ok(summary)
 }
 
-async fn cancel_one(store: &dyn Store, id: &RunId, why: &str) -> Result<Summary, ReadError> {
+async fn cancel_one(store: &dyn Store, id: &RunId, is_named: bool) -> Result<Summary, ReadError> {
     let mut claim = Claim::new(id.clone());
     claim.take_over = true;
     let (mut writer, _) = Writer::claim(store, claim).await?;
-    if !writer.summary().is_finished() {
+    let run = writer.summary();
+let why = if is_named && run.child.is_some() { CANCELLED_ALONE } else { CANCELLED };
+let is_firmer = why == CANCELLED_ALONE && run.error.as_ref().is_some_and(|it| it.message == CANCELLED);
+if !run.is_finished() || is_firmer {
         writer.close(&[cancellation(writer.summary(), why)], SystemClock.now()).await?;
     }
     Ok(writer.summary().clone())
 }
 
 /// Those that can be read. Forks are runs of their own.
-pub(crate) async fn children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
+#[doc(hidden)]
+pub async fn children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
     let mut query = Query::default();
     query.parent = Some(id.clone());
     let listed = list_runs(store, query).await?.into_iter().flatten();

@@ -104,10 +104,9 @@ impl Fork {
         if step > ledger.summary.steps {
             return Err(ForkError::NoSuchStep { run: parent, step, steps: ledger.summary.steps });
         }
-        entries.truncate(end_of(step, &entries));
-        if let Some(helper) = acting_helper(store, &parent, &entries).await? {
-            return Err(ForkError::MidHelper { run: parent, step, helper });
-        }
+        let end = end_of(step, &entries);
+if let Some(helper) = acting_helper(store, &parent, &entries, end).await? { return Err(ForkError::MidHelper { run: parent, step, helper }); }
+entries.truncate(end);
         let shared = entries.last().map_or(0, |last| last.seq + 1);
         let id = id.map_or_else(RunId::random, Ok).map_err(ForkError::Id)?;
         let Journal { ledger, entries, .. } = Journal::fold(&id, entries, shared)?;
@@ -142,29 +141,21 @@ pub(crate) fn end_of(step: u32, entries: &[Recorded]) -> usize {
     end
 }
 
-/// A helper of the last step of `entries` that has not reported there, and has made an external call.
+/// If calls are open at `end`, a helper that has never reported, and has made an external call.
 async fn acting_helper(
     store: &dyn Store,
     parent: &RunId,
-    entries: &[Recorded],
-) -> Result<Option<RunId>, ReadError> {
-    let (mut calls, mut began, mut results) = (0, None, Vec::new());
-    for Recorded { entry, at, .. } in entries {
-        match entry {
-            Entry::ModelReplied(reply) => {
-                (calls, began, results) = (reply.calls().count(), Some(*at), Vec::new());
-            }
-            Entry::ToolFinished(finished) => results.push(finished.content.text()),
-            _ => {}
-        }
-    }
-    let Some(began) = began.filter(|_| results.len() < calls) else { return Ok(None) };
-    for helper in children(store, parent).await? {
-        if helper.started_at < began || results.iter().any(|text| text.contains(helper.id.as_str()))
-        {
-            continue;
-        }
-        for run in descendants(store, &helper.id).await?.iter().chain([&helper]) {
+    entries: &[Recorded], end: usize) -> Result<Option<RunId>, ReadError> {
+    let open = entries[..end].iter().fold(0, |open: usize, it| match &it.entry {
+Entry::ModelReplied(reply) => reply.calls().count(),
+Entry::ToolFinished(_) => open.saturating_sub(1),
+_ => open,
+});
+if open == 0 { return Ok(None); }
+for helper in children(store, parent).await? {
+let is_report = |it: &Recorded| matches!(&it.entry, Entry::ToolFinished(call) if call.content.text().contains(helper.id.as_str()));
+if entries.iter().any(is_report) { continue; }
+for run in descendants(store, &helper.id).await?.iter().chain([&helper]) {
             let entries = Journal::read(store, &run.id).await?.entries;
             if entries.iter().any(|it| matches!(it.entry, Entry::ToolStarted(_))) {
                 return Ok(Some(helper.id.clone()));

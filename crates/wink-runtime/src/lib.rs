@@ -58,7 +58,7 @@ mod validator;
 mod wording;
 
 pub use agent::Agent;
-pub use catalogue::{cancel, cancel_unstarted, find_run, list_runs};
+pub use catalogue::{cancel, cancel_unstarted, children, find_run, list_runs};
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
 pub use deletion::{delete_run, has_unapplied_work, prune, prune_including_unapplied};

@@ -1,7 +1,7 @@
 //! Notices a model that is going in circles.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -12,10 +12,12 @@ use wink_core::{Content, Part, ToolCall};
 /// addresses, process ids, seeds and temporary files. Other numbers may be progress.
 const NOISE: &str = r"(?x-u)
     [0-9]+(\.[0-9]+)?\x20?([mnu]?s|\xC2\xB5s|secs?|(milli)?seconds?|m[0-9.]+s)\b
-  | [0-9]{1,2}:[0-9]{2}:[0-9]{2}([.,][0-9]+)?
-  | [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12} | \b(0x[0-9a-f]{6,}|[0-9a-f]{10,}(\.[0-9]+)?)\b
+  | [0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?|\.[0-9]+) | \b1[6-9][0-9]{8}([0-9]{3}){0,3}(\.[0-9]+)?\b
+  | [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12} | \b0x[0-9a-f]{6,}\b | \btask-[0-9a-f]{12}\b
+  | \b[0-9]{0,9}[a-f][0-9a-f]{7,30}\b | \b(req|request|trace|msg)[_-][0-9A-Za-z]{8,}
   | (?i:\b(pid|seed|duration|elapsed)[_a-z]*[\x20:=\x22]+[0-9.]+) | '\x20\([0-9]+\)\x20panicked
-  | /tmp/[\w.-]+";
+  | \bline\x20[0-9]+:\x20+[0-9]+\x20 | (127\.0\.0\.1|localhost):[0-9]{5}
+  | /pytest-[0-9]+ | /(tmp|T)/[\w.-]+ | /\.?tmp[._-]?\w{6,}";
 
 /// A result that compaction took away may be fetched again so often, and be no repeat.
 const MAX_REFETCHES: u32 = 1;
@@ -33,20 +35,30 @@ struct Seen {
     first: u32,
     last: u32,
     refetches: u32,
+    /// The hash of the first result, with its noise.
+    exact: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Repeat {
+    /// The step of the call that it repeats.
+    pub(crate) step: u32,
+    pub(crate) is_exact: bool,
 }
 
 impl Repeats {
-    /// Notes a call of `step`. If it repeats an earlier one, gives the step of that.
-    pub(crate) fn notice(&mut self, step: u32, call: &ToolCall, result: &Content) -> Option<u32> {
+    /// Notes a call of `step`.
+    pub(crate) fn notice(&mut self, step: u32, call: &ToolCall, result: &Content) -> Option<Repeat> {
+let exact = BuildHasherDefault::<DefaultHasher>::default().hash_one(result.text());
         let (known, key) = (self.seen.len(), hash(call, result));
-        let seen = self.seen.entry(key).or_insert(Seen { first: step, last: step, refetches: 0 });
+        let seen = self.seen.entry(key).or_insert(Seen { first: step, last: step, refetches: 0, exact });
         let last = std::mem::replace(&mut seen.last, step);
         if self.forgotten.is_some_and(|gone| last <= gone) && seen.refetches < MAX_REFETCHES {
             (seen.first, seen.refetches) = (step, seen.refetches + 1);
             return None;
         }
-        let first = seen.first;
-        (self.seen.len() == known).then_some(first)
+        let repeat = Repeat { step: seen.first, is_exact: seen.exact == exact };
+(self.seen.len() == known).then_some(repeat)
     }
 
     /// Notes that the model no longer has the results up to `step`.

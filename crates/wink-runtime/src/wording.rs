@@ -62,6 +62,10 @@ pub(crate) fn repair(fault: &str) -> String {
     format!("That answer is not valid: {fault}. Send the whole answer again, corrected.")
 }
 
+pub(crate) fn near_repeat(step: u32) -> String {
+format!("Note: you repeated a call of step {step}, and its result differs only in times or ids.")
+}
+
 pub(crate) fn repeat(step: u32) -> String {
     format!(
         "Note: you repeated a call of step {step} and got the same result. Use that result, or \

@@ -55,6 +55,12 @@ pub struct ToolInvoked {
     /// Whether it began to act outside the run, however it ended.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub acted: bool,
+    /// Whether it ran a fixed command on the staged files, so that its success is about those.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tested_files: bool,
+    /// Whether it committed a change to a file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changed_files: bool,
     /// What the model was told.
     pub result: Content,
     /// How long the call took.
@@ -72,17 +78,12 @@ impl ToolInvoked {
             arguments,
             ok: !result.is_error,
             command_failed: false,
-            acted: false,
+            acted: false, tested_files: false, changed_files: false,
             result: result.content.clone(),
             elapsed,
         }
     }
 
-    /// How many successes of its tool stand after this call, if `before` did.
-    #[doc(hidden)]
-    pub fn successes_after(&self, before: usize) -> usize {
-        if self.command_failed { 0 } else { before + usize::from(self.ok) }
-    }
 
     /// Whether a limit on calls counts it.
     #[doc(hidden)]
@@ -237,6 +238,9 @@ impl Compacted {
 pub struct CallsElsewhere {
     /// How often each tool was called.
     pub counts: BTreeMap<String, usize>,
+    /// For each tool that has tested the files, those that have changed them since.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub changers: BTreeMap<String, std::collections::BTreeSet<String>>,
 }
 
 impl Stored for CallsElsewhere {

@@ -37,6 +37,7 @@ mod reducers;
 mod session;
 mod slice;
 mod snapshot;
+mod successes;
 mod stock;
 mod stored;
 mod subscribers;

@@ -11,7 +11,7 @@
 use std::future::ready;
 
 use wink_prompt::{Claim, Completion, Unfinished};
-use wink_session::events::ToolInvoked;
+use wink_session::events::WorkElsewhere;
 
 use crate::Plan;
 use crate::files::counted;
@@ -51,12 +51,8 @@ pub fn files_exist(paths: impl IntoIterator<Item = impl Into<String>>) -> impl C
 pub fn tools_called(tools: impl IntoIterator<Item = impl Into<String>>) -> impl Completion {
     let tools = owned(tools);
     move |claim: Claim| {
-        let log = claim.context.state().slice::<ToolInvoked>();
-        let has_succeeded = |tool: &String| {
-            let calls = log.iter().filter(|call| call.name == *tool);
-            calls.fold(0, |count, call| call.successes_after(count)) > 0
-        };
-        let missing = quoted(tools.iter().filter(|tool| !has_succeeded(tool)), " and ");
+        let standing = WorkElsewhere::standing(&claim.context.state(), true);
+let missing = quoted(tools.iter().filter(|tool| !standing.has(tool, None)), " and ");
         ready(verdict(missing.is_empty(), || format!("Make a successful call of {missing}.")))
     }
 }

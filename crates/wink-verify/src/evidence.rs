@@ -55,27 +55,6 @@ impl Evidence {
         })
     }
 
-    /// Whether the run's changes are fit to apply.
-    ///
-    /// # Errors
-    ///
-    /// Fails if the run is still running, or has a contract that has not passed. A run that
-    /// completed with nothing to check is unverified, and fit.
-    pub fn check_applicable(&self) -> Result<(), VerifyError> {
-        let Summary { id, status, .. } = &self.summary;
-        let is_met = |it: &Verification| {
-            it.result == crate::CheckStatus::Pass
-                || it.proves_nothing() && *status == wink_runtime::Status::Completed
-        };
-        let fault = if *status == wink_runtime::Status::Running {
-            "it is still running"
-        } else if self.contract.is_some() && !self.verification().is_some_and(is_met) {
-            "its contract has not passed"
-        } else {
-            return Ok(());
-        };
-        Err(VerifyError::new(format!("run {id}"), fault))
-    }
 
     /// The latest verification, unless it is a pass that later work may have undone.
     pub fn verification(&self) -> Option<&Verification> {

@@ -22,6 +22,7 @@
 //! The formats are those of [Tink](https://github.com/dotoricode/tink-harness), whose "harness" is
 //! a playbook here. It needs Unix.
 
+mod applicable;
 mod cast;
 mod context;
 mod contract;
@@ -38,6 +39,7 @@ mod verification;
 mod verifier;
 mod words;
 
+pub use applicable::check_applicable;
 pub use cast::{Alternative, Draft};
 pub use context::ContextEntry;
 pub use contract::{CheckList, CommandCheck, Contract, ManualCheck, Platform, WantedEvidence};

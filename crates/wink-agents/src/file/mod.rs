@@ -18,6 +18,7 @@ mod sandbox;
 mod servers;
 mod settings;
 mod source;
+mod programs;
 mod survey;
 mod task;
 mod tools;

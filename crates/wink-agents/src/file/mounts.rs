@@ -15,10 +15,11 @@ pub(super) fn of_flow(flow: &AgentFile, root: Option<&Path>) -> Result<Workspace
     let borrowed = stages.iter().copied().filter(|it| !it.document.mounts.is_empty());
     let lenders: Vec<_> = borrowed.filter(|_| flow.document.mounts.is_empty()).collect();
 
-    let mounts = stages.iter().flat_map(|stage| &stage.document.mounts);
-    let excluded = mounts.flat_map(|mount| &mount.get_ref().exclude).collect();
-    let shared = workspace(lenders.first().copied().unwrap_or(flow), root, &excluded)?;
-    if let [first, others @ ..] = &lenders[..] {
+    let owner = lenders.first().copied().unwrap_or(flow);
+let plain = workspace(owner, root, &BTreeSet::new())?.origin();
+let excluded: Vec<_> = stages.iter().flat_map(|stage| exclusions(stage, plain.mounts())).collect();
+let shared = workspace(owner, root, &excluded.iter().collect())?;
+if let [first, others @ ..] = &lenders[..] {
         let origin = |file| workspace(file, root, &BTreeSet::new()).map(|it| it.origin());
         let agreed = origin(first)?;
         for other in others {
@@ -122,4 +123,18 @@ fn keep_includes(stage: &AgentFile, shared: &Workspace) -> Result<(), FileError>
         }
     }
     stage.stages.iter().try_for_each(|inner| keep_includes(&inner.file, shared))
+}
+
+/// The `exclude` globs of `stage`, as written and as the `shared` mounts would have to write them.
+fn exclusions(stage: &AgentFile, shared: &[MountOrigin]) -> Vec<String> {
+    let mut globs = Vec::new();
+    for entry in stage.document.mounts.iter().map(toml::Spanned::get_ref) {
+        let own = stage.source.resolve(&entry.path).canonicalize().unwrap_or_default();
+        for glob in &entry.exclude {
+            let whole = own.join(glob.trim_start_matches("./").trim_matches('/'));
+            let moved = shared.iter().filter_map(|it| whole.strip_prefix(it.host_path()).ok()?.to_str());
+            globs.extend(moved.filter(|it| !it.is_empty()).chain([&**glob]).map(str::to_owned));
+        }
+    }
+    globs
 }

@@ -105,7 +105,7 @@ impl<'a> Outline<'a> {
             section = section.child(self.section(child)?);
         }
         if entry.tools.iter().any(|name| name.get_ref() == MEMORY) {
-            let folder = std::path::absolute(verify::FOLDER);
+            let folder = verify::memory_folder(self.source);
             let folder = folder.map_err(|cause| self.source.error_somewhere(cause))?;
             self.tools.push("remember".to_owned());
             section = section.child(Memory::new(folder).section());

@@ -24,11 +24,11 @@ pub(crate) struct Global {
     #[arg(long, short, global = true)]
     pub(crate) quiet: bool,
     /// Log to stderr: a level such as `debug`, or `target=level` pairs
-    #[arg(long, global = true, env = "WINK_LOG", value_name = "FILTER")]
+    #[arg(long, global = true, env = "WINK_LOG", hide_env_values = true, value_name = "FILTER")]
     pub(crate) log: Option<String>,
     /// With `json`, logs replace progress and default to the `info` level
     #[arg(long, global = true, env = "WINK_LOG_FORMAT", value_name = "FORMAT")]
-    #[arg(value_enum, default_value_t)]
+    #[arg(value_enum, default_value_t, hide_env_values = true)]
     pub(crate) log_format: LogFormat,
     #[arg(skip)]
     pub(crate) program: Arc<Program>,

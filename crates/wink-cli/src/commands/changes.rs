@@ -9,7 +9,7 @@ use wink_agents::fs::{
     WorkspaceBuilder,
 };
 use wink_agents::runtime::Status;
-use wink_agents::verify::Evidence;
+use wink_agents::verify::check_applicable;
 
 use crate::args::{ApplyArgs, Global};
 use crate::exit::{Exit, Failure};
@@ -49,9 +49,7 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
             return Err(Failure { exit: Exit::Failed, message });
         }
     }
-    if !args.force
-        && let Err(fault) = Evidence::of(&run)?.check_applicable()
-    {
+    if !args.force && let Err(fault) = check_applicable(&global.store().open_existing()?, &run).await {
         let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
         return Err(Failure { exit: Exit::Failed, message });
     }

@@ -154,9 +154,12 @@ impl<I: DeserializeOwned + JsonSchema, E: DeserializeOwned + JsonSchema> Dataset
     /// Fails if it cannot be read, or on the first bad line.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, DatasetError> {
         let name = path.as_ref().display().to_string();
-        let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_BYTES + 1)));
+        let text = File::open(path).and_then(|file| {
+let fits = file.metadata()?.len() <= MAX_BYTES;
+fits.then(|| io::read_to_string(file.take(MAX_BYTES + 1))).transpose()
+});
         let problem = match text {
-            Ok(text) if text.len() as u64 <= MAX_BYTES => return Self::parse(&name, &text),
+            Ok(Some(text)) if text.len() as u64 <= MAX_BYTES => return Self::parse(&name, &text),
             Ok(_) => format!("it is over {} MiB: split it", MAX_BYTES >> 20),
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                 "it is not UTF-8 text: save it as \"CSV UTF-8\" or as JSON Lines".to_owned()

@@ -8,8 +8,8 @@ use wink_fs::{Entry, Workspace};
 
 use crate::EvalError;
 
-/// Of a larger file, only this much and its size count.
-const MAX_HASHED_BYTES: u64 = 1 << 20;
+/// A file is hashed in pieces of this size, so that a large one takes little memory.
+const PIECE_BYTES: u64 = 1 << 20;
 
 /// Leaves out wink's own folders and the override files of `agent`, named `ns/key`: saving a
 /// digest must not outdate it.
@@ -22,15 +22,16 @@ pub(super) fn stamp(workspace: &Workspace, agent: &str) -> Result<String, EvalEr
     };
     let (mut listing, mut bytes) = (String::new(), Vec::new());
     for entry in workspace.walk("/")?.iter().filter(|entry| !is_own(entry)) {
-        bytes.clear();
         // A file that cannot be read counts by its name, which is all that a model would see.
-        let size = entry.scan().ok().and_then(|file| {
-            let size = file.size();
-            file.take(MAX_HASHED_BYTES).read_to_end(&mut bytes).ok().map(|_| size)
-        });
-        _ = writeln!(listing, "{}\0{}\0{}", entry.path(), size.unwrap_or(0), Digest::of(&bytes));
-    }
-    if listing.is_empty() {
+        let mut file = entry.scan().ok();
+let size = file.as_ref().map_or(0, wink_fs::FileReader::size);
+for _ in 0..size.div_ceil(PIECE_BYTES).max(1) {
+bytes.clear();
+_ = file.as_mut().map(|file| file.take(PIECE_BYTES).read_to_end(&mut bytes));
+_ = writeln!(listing, "{}\0{size}\0{}", entry.path(), Digest::of(&bytes));
+}
+}
+if listing.is_empty() {
         return Err(EvalError::invalid("the workspace has no files to explore: mount a folder"));
     }
     Ok(format!("{:.16}", Digest::of(listing)))

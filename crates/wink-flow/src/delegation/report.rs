@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use wink_core::{Effect, ToolCall};
+use wink_core::{Effect, RunId, ToolCall};
 use wink_fs::{ChangeSet, FileChange};
 use wink_prompt::GuardedTool;
 use wink_runtime::{Agent, CallStatus, ErrorKind, Outcome, ReadError, Runner, StoredRun};
@@ -16,31 +16,37 @@ use super::Delegation;
 const MAX_LISTED: usize = 50;
 const MAX_ARGUMENT_BYTES: usize = 300;
 
-/// The calls that count in a run, and those that stand: its own, and those that it has heard of after the first `skipped`
-/// reports. A helper's first is of its parent's own calls.
-pub(super) fn successes(state: &Snapshot, skipped: usize) -> (CallsElsewhere, WorkElsewhere) {
-    let (calls, work) = (state.slice::<CallsElsewhere>(), state.slice::<WorkElsewhere>());
-    let work = work.iter().skip(skipped).map(|work| &work.0);
-    let (mut calls, mut work) = (sum(calls.iter().skip(skipped)), sum(work));
-    for call in state.slice::<ToolInvoked>().iter() {
-        if call.is_counted() {
-            *calls.counts.entry(call.name.clone()).or_default() += 1;
-        }
-        if call.ok || call.command_failed {
-            let count = work.counts.entry(call.name.clone()).or_default();
-            *count = call.successes_after(*count);
-        }
+/// The calls that count in a run, and those that stand. Unless it `inherits`, what its parent had
+/// done is left out.
+pub(super) fn successes(state: &Snapshot, inherits: bool) -> (CallsElsewhere, WorkElsewhere) {
+    let (heard, mut calls) = (state.slice::<CallsElsewhere>(), CallsElsewhere::default());
+    for (tool, count) in heard.iter().skip(usize::from(!inherits)).flat_map(|it| &it.counts) {
+        *calls.counts.entry(tool.clone()).or_default() += count;
     }
-    (calls, WorkElsewhere(work))
+    for call in state.slice::<ToolInvoked>().iter().filter(|call| call.is_counted()) {
+        *calls.counts.entry(call.name.clone()).or_default() += 1;
+    }
+    (calls, WorkElsewhere::standing(state, inherits))
 }
 
-fn sum<'a>(heard: impl Iterator<Item = &'a CallsElsewhere>) -> CallsElsewhere {
-    let mut all = CallsElsewhere::default();
-    for (tool, count) in heard.flat_map(|it| &it.counts) {
-        *all.counts.entry(tool.clone()).or_default() += count;
+/// Adds what a helper that was cut short has not heard of itself: its call in doubt, and all the
+/// calls of its own helpers that never reported.
+pub(super) async fn add_unreported(calls: &mut CallsElsewhere, helper: &RunId, runner: &Runner) -> Result<(), ReadError> {
+    let mut pending = vec![helper.clone()];
+    while let Some(id) = pending.pop() {
+        let run = StoredRun::load(runner.store(), &id).await?;
+        let has_run = |status| matches!(status, CallStatus::Committed | CallStatus::RolledBack | CallStatus::InDoubt);
+        let finished = run.calls().iter().filter(|it| id != *helper && has_run(it.status));
+        for tool in finished.map(|it| it.call.name.clone()).chain(run.in_doubt().map(|it| it.name)) {
+            *calls.counts.entry(tool).or_default() += 1;
+        }
+        let has_reported = |child: &RunId| id == *helper && run.calls().iter().any(|it| it.result.text().contains(child.as_str()));
+        let children = wink_runtime::children(runner.store(), &id).await?.into_iter();
+        pending.extend(children.map(|child| child.id).filter(|child| !has_reported(child)));
     }
-    all
+    Ok(())
 }
+
 
 pub(super) async fn report(
     outcome: &Outcome<String>,

@@ -10,7 +10,7 @@ use wink_prompt::{Context, Narrowing, Tool, ToolError, ToolOutput};
 use wink_runtime::ErrorKind;
 use wink_runtime::family::{Birth, Family};
 
-use super::report::{report, successes};
+use super::report::{add_unreported, report, successes};
 use super::{Delegation, Helper};
 
 const ABOUT: &str = "Hand a task to a helper, which sees none of this conversation, so say all that \
@@ -121,7 +121,7 @@ impl Task {
         let agent = run.agent().clone();
         let is_watched = agent.prompt().tools().iter().any(|tool| tool.policies().next().is_some());
         let run = if is_watched {
-            let (calls, work) = successes(&state, 0);
+            let (calls, work) = successes(&state, true);
             run.seed(calls).seed(work)
         } else {
             run
@@ -137,7 +137,8 @@ impl Task {
             Err(_) => return Err(ToolError::postponed()),
         };
         if is_watched {
-            let (calls, work) = successes(outcome.state(), 1);
+            let (mut calls, work) = successes(outcome.state(), false);
+if outcome.output().is_err() { add_unreported(&mut calls, &outcome.summary().id, family.runner()).await?; }
             context.dispatch(calls)?;
             context.dispatch(work)?;
         }

@@ -22,8 +22,8 @@ pub(super) struct HostFolder {
 #[derive(Debug)]
 struct Site {
     mount: Arc<Mounted>,
-    /// The mounts of folders inside that of `mount`. Their globs hold by this way too.
-    inner: Arc<[Arc<Mounted>]>,
+    /// The other mounts with globs that show some of the same files. Those hold by this way too.
+    others: Arc<[Arc<Mounted>]>,
     folder: PathBuf,
     presence: Presence,
     ignores: Ignores,
@@ -50,11 +50,13 @@ impl Site {
             Err(kind) => Presence::Refused(kind),
         };
         let (ignores, hidden) = (host.ignores.at_top(&folder), hidden_in(host, &folder));
-        let is_inner = |other: &&Arc<Mounted>| {
-            other.origin.host_path.starts_with(&folder) && other.origin.host_path != folder
-        };
-        let inner = host.mounts.iter().filter(is_inner).cloned().collect();
-        Self { mount: Arc::clone(mount), inner, folder, presence, ignores, included: false, hidden }
+        let overlaps = |other: &&Arc<Mounted>| {
+let path = &other.origin.host_path;
+// One folder may be mounted twice, to show different files of it.
+other.has_globs() && if *path == folder { !mount.has_globs() } else { path.starts_with(&folder) || folder.starts_with(path) }
+};
+let others = host.mounts.iter().filter(overlaps).cloned().collect();
+        Self { mount: Arc::clone(mount), others, folder, presence, ignores, included: false, hidden }
     }
 
     fn enter(&self, host: &Host, name: &str) -> Self {
@@ -68,8 +70,8 @@ impl Site {
         };
         let included = self.included || self.mount.includes(&folder);
         let hidden = hidden_in(host, &folder);
-        let (mount, inner) = (Arc::clone(&self.mount), Arc::clone(&self.inner));
-        Self { mount, inner, folder, presence, ignores, included, hidden }
+        let (mount, others) = (Arc::clone(&self.mount), Arc::clone(&self.others));
+        Self { mount, others, folder, presence, ignores, included, hidden }
     }
 
     fn find(&self, name: &str) -> Result<Option<EntryKind>, FsErrorKind> {
@@ -118,13 +120,14 @@ impl Site {
 
     /// Whether it is excluded or ignored.
     fn leaves_out(&self, path: &Path, is_folder: bool) -> bool {
-        let around = || self.inner.iter().filter(|it| path.starts_with(&it.origin.host_path));
-        // One folder may be mounted twice, to show different files of it.
-        let is_selected = |inner: &Arc<Mounted>| {
-            let mut same = around().filter(|it| it.origin.host_path == inner.origin.host_path);
-            same.any(|it| it.selects(path, is_folder))
-        };
-        self.mount.excludes(path)
+        let around = || self.others.iter().filter(|it| path.starts_with(&it.origin.host_path));
+        let is_selected = |other: &Arc<Mounted>| {
+// The folder of this mount was asked for, whatever one above it includes.
+if !other.origin.host_path.starts_with(&self.mount.origin.host_path) { return !other.excludes(path); }
+let mut same = around().filter(|it| it.origin.host_path == other.origin.host_path);
+same.any(|it| it.selects(path, is_folder))
+};
+self.mount.excludes(path)
             || !around().all(is_selected)
             || self.ignores.ignore(path, is_folder)
     }

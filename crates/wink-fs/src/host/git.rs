@@ -77,16 +77,27 @@ impl Repository {
     }
 }
 
-/// The user's own ignore file, as git finds it in `repository` or outside any.
-pub(super) fn global_ignore_file(repository: Option<&Repository>) -> Option<PathBuf> {
-    let config = repository.and_then(Repository::config).or_else(|| Config::from_globals().ok());
-    let home = std::env::home_dir();
-    if let Some(named) = config.and_then(|config| config.path("core.excludesFile")) {
-        let home_dir = home.as_deref();
-        return named.interpolate(Context { home_dir, ..Context::default() }).ok();
+/// What git's configuration says of ignoring.
+#[derive(Clone, Debug)]
+pub(super) struct Settings {
+    /// The user's own ignore file.
+    pub(super) ignore_file: Option<PathBuf>,
+    pub(super) folds_case: bool,
+}
+
+impl Settings {
+    /// Those in `repository`, or outside any.
+    pub(super) fn of(repository: Option<&Repository>) -> Self {
+        let config = repository.and_then(Repository::config).or_else(|| Config::from_globals().ok());
+        let (config, home) = (config.unwrap_or_default(), std::env::home_dir());
+        let ignore_file = if let Some(named) = config.path("core.excludesFile") {
+            named.interpolate(Context { home_dir: home.as_deref(), ..Context::default() }).ok()
+        } else {
+            let folder = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
+            folder.map(PathBuf::from).or_else(|| Some(home?.join(".config"))).map(|it| it.join("git/ignore"))
+        };
+        Self { ignore_file, folds_case: matches!(config.boolean("core.ignoreCase"), Ok(Some(true))) }
     }
-    let folder = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
-    Some(folder.map(PathBuf::from).or_else(|| Some(home?.join(".config")))?.join("git/ignore"))
 }
 
 /// The path of each changed file from the top of the repository that holds them all, if one does.

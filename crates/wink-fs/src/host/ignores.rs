@@ -21,6 +21,7 @@ pub(super) struct Ignores {
     tracked: Option<Arc<Tracked>>,
     /// The folder is ignored, and is shown only for what is tracked in it.
     is_within_ignored: bool,
+    folds_case: bool,
 }
 
 impl Ignores {
@@ -49,8 +50,8 @@ pub(super) struct Cache {
     /// By file and folder. Each is read every time, and compiled again only if its text changed.
     rules: Mutex<HashMap<(PathBuf, PathBuf), Compiled>>,
     tracked: Mutex<HashMap<PathBuf, (Stamp, Arc<Tracked>)>>,
-    /// The user's own ignore file, for each top folder.
-    global: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
+    /// For each top folder.
+    settings: Mutex<HashMap<PathBuf, git::Settings>>,
 }
 
 impl Cache {
@@ -63,7 +64,7 @@ impl Cache {
         for folder in below.into_iter().rev() {
             // A folder that its parents ignore was still asked for, so their rules end there.
             if ignores.matches(folder, true) {
-                ignores.rules = self.global(folder, None).into_iter().collect();
+                ignores.rules = self.global(folder, &self.settings(folder, None)).into_iter().collect();
             }
             ignores = self.inside(ignores, folder);
         }
@@ -76,23 +77,28 @@ impl Cache {
             return self.starting(folder, Some(repository));
         }
         outer.is_within_ignored = outer.matches(folder, true);
-        outer.rules.extend(self.load(folder, folder.join(".gitignore")));
+        outer.rules.extend(self.load(folder, folder.join(".gitignore"), outer.folds_case));
         outer
     }
 
     fn starting(&self, top: &Path, repository: Option<Repository>) -> Ignores {
-        let files = repository.iter().map(Repository::exclude_file).chain([top.join(".gitignore")]);
-        let own = files.filter_map(|file| self.load(top, file));
-        let rules = self.global(top, repository.as_ref()).into_iter().chain(own).collect();
+        let settings = self.settings(top, repository.as_ref());
+        // Unlike a `.gitignore`, this and the global file may be links.
+        let exclude = repository.as_ref().and_then(|it| it.exclude_file().canonicalize().ok());
+        let files = exclude.into_iter().chain([top.join(".gitignore")]);
+        let own = files.filter_map(|file| self.load(top, file, settings.folds_case));
+        let rules = self.global(top, &settings).into_iter().chain(own).collect();
         let tracked = repository.map(|repository| self.tracked(top, repository));
-        Ignores { rules, tracked, is_within_ignored: false }
+        Ignores { rules, tracked, is_within_ignored: false, folds_case: settings.folds_case }
     }
 
-    fn global(&self, top: &Path, repository: Option<&Repository>) -> Option<Arc<Gitignore>> {
-        let find = || git::global_ignore_file(repository);
-        let file = lock(&self.global).entry(top.to_owned()).or_insert_with(find).clone()?;
-        // Unlike a `.gitignore`, it may be a link.
-        self.load(top, top.join(file).canonicalize().ok()?)
+    fn settings(&self, top: &Path, repository: Option<&Repository>) -> git::Settings {
+        lock(&self.settings).entry(top.to_owned()).or_insert_with(|| git::Settings::of(repository)).clone()
+    }
+
+    fn global(&self, top: &Path, settings: &git::Settings) -> Option<Arc<Gitignore>> {
+        let file = top.join(settings.ignore_file.as_ref()?).canonicalize().ok()?;
+        self.load(top, file, settings.folds_case)
     }
 
     fn tracked(&self, top: &Path, repository: Repository) -> Arc<Tracked> {
@@ -107,20 +113,26 @@ impl Cache {
         tracked
     }
 
-    fn load(&self, folder: &Path, file: PathBuf) -> Option<Arc<Gitignore>> {
-        let (text, key) = (disk::text(&file)?, (file, folder.to_owned()));
+    fn load(&self, folder: &Path, file: PathBuf, folds_case: bool) -> Option<Arc<Gitignore>> { let (text, key) = (disk::text(&file)?, (file, folder.to_owned()));
         if let Some((known, rules)) = lock(&self.rules).get(&key)
             && *known == text
         {
             return Some(Arc::clone(rules));
         }
-        let mut builder = GitignoreBuilder::new(folder);
-        for line in text.trim_start_matches('\u{feff}').lines() {
-            // Like git, pass over a line that is not a valid pattern.
-            _ = builder.add_line(None, line);
-        }
-        let rules = Arc::new(builder.build().ok()?);
-        lock(&self.rules).insert(key, (text, Arc::clone(&rules)));
+        let rules = Arc::new(compile(folder, &text, folds_case));
+lock(&self.rules).insert(key, (text, Arc::clone(&rules)));
         Some(rules)
     }
+}
+
+/// The rules of an ignore file in `folder`, as git reads them.
+pub(crate) fn compile(folder: &Path, text: &str, folds_case: bool) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(folder);
+    _ = builder.case_insensitive(folds_case);
+    for line in text.trim_start_matches('\u{feff}').lines() {
+        // Git has no alternatives in braces, and passes over a line that is not a valid pattern.
+        let line = line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
+        _ = builder.add_line(None, &line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
 }

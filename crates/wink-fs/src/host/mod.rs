@@ -22,6 +22,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use apply::{Applied, ApplyError, apply};
 pub use builder::WorkspaceBuilder;
 pub(crate) use git::paths_in_repository;
+#[cfg(feature = "mirror")]
+pub(crate) use ignores::compile as compile_ignores;
+pub use tracked::is_tracked;
 pub use mount::Mount;
 pub(crate) use preflight::is_final;
 pub use rebase::rebase;

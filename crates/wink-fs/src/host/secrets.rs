@@ -6,19 +6,22 @@ use std::sync::LazyLock;
 use globset::{GlobBuilder, GlobSet};
 
 const SECRETS: &str = "\
-    *.env .env.* .envrc .dev.vars *.pem *.key *.p8 *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx \
+    *.env .env[-_.]* .envrc .dev.vars *.pem *.key *.p8 *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx \
     id_rsa* id_dsa* id_ecdsa* id_ed25519* .ssh/** .gnupg/** .aws/** .azure/** .kube/** kubeconfig \
     .config/gcloud/** .config/gh/** .docker/config.json .netrc _netrc .npmrc .pypirc .pgpass \
     .git-credentials .htpasswd .s3cfg .boto .vault-token credentials .credentials.json \
     credentials.{json,toml,yml,yaml} *_credentials.json client_secret*.json \
-    service{-,_,}account*.json secrets.{json,toml,yml,yaml} .codex/auth.json *.tfstate *.tfstate.*";
-const PUBLIC: &str = "*.example *.sample *.template *.dist *.pub";
+    service{-,_,}account*.json secrets.{json,toml,yml,yaml} .codex/auth.json *.tfstate *.tfstate.* \
+    *.tfvars .terraformrc credentials.{csv,tfrc.json} *_accesskeys.csv *firebase-adminsdk*.json \
+    *.keytab secring.*";
+const PUBLIC: &str = "*[-_.]{example,sample,template,dist} *.pub";
 
 /// Whether a file at `path` is taken for a secret, in any letter case.
 pub(super) fn is_secret(path: &Path) -> bool {
     static GLOBS: LazyLock<[GlobSet; 2]> = LazyLock::new(|| [SECRETS, PUBLIC].map(compile));
     let ([secrets, public], path) = (&*GLOBS, path.to_string_lossy().to_lowercase());
-    secrets.is_match(&path) && !public.is_match(&path)
+    let original = [".bak", ".old", ".orig", "~"].iter().fold(&*path, |it, end| it.trim_end_matches(end));
+secrets.is_match(original) && !public.is_match(original)
 }
 
 /// Whether an `include` glob asks for secrets, as `*.pem` and `.aws` do, and `*` and `src` do not.

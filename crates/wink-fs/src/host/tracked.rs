@@ -28,3 +28,10 @@ impl Tracked {
         from.next().is_some_and(|first| first.starts_with(path))
     }
 }
+
+/// Whether the repository around `file` tracks it.
+#[doc(hidden)]
+pub fn is_tracked(file: &Path) -> bool {
+    let Ok(file) = file.canonicalize() else { return false };
+    Repository::around(&file).is_some_and(|(top, repository)| Tracked::new(top, repository).holds(&file))
+}

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 use wink_core::Digest;
 
 use crate::resolve::LastLink;
@@ -83,10 +83,5 @@ fn ignores_itself(folder: &Path) -> bool {
 }
 
 fn compile(file: &Version) -> Gitignore {
-    let mut builder = GitignoreBuilder::new(".");
-    for line in String::from_utf8_lossy(file.bytes()).trim_start_matches('\u{feff}').lines() {
-        // Like git, pass over a line that is not a valid pattern.
-        _ = builder.add_line(None, line);
-    }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
+crate::host::compile_ignores(Path::new("."), &String::from_utf8_lossy(file.bytes()), false)
 }

@@ -37,10 +37,11 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     let server = |url| (SERVER.to_owned(), json!({"type": "http", "url": url, "headers": headers}));
     let servers: Map<_, _> = launch.endpoint.iter().map(server).collect();
     let servers = launch.write("mcp.json", json!({"mcpServers": servers}).to_string())?;
-    let (home, open) = super::home::closed(launch).unzip();
-    let denied = vendor.login_file.iter().chain(&home).map(|path| path.to_string_lossy());
-    let open = open.iter().flatten().map(|path| path.to_string_lossy());
-    let settings = json!({
+    let (closed, open) = (super::home::closed(launch), super::home::open(launch));
+let denied = vendor.login_file.iter().chain(&closed).map(|path| path.to_string_lossy());
+let open = open.iter().filter(|path| closed.iter().any(|it| path.starts_with(it)));
+let open = open.map(|path| path.to_string_lossy());
+let settings = json!({
         "permissions": {"allow": [format!("mcp__{SERVER}"), "Skill"]},
         "includeGitInstructions": false,
         "disableSkillShellExecution": true,

@@ -22,6 +22,8 @@ pub(crate) struct Launch<'a> {
     pub(crate) context_tokens: Option<u64>,
     pub(crate) home: &'a Path,
     pub(crate) cwd: &'a Path,
+    /// The host's paths of the workspace and of the store.
+    pub(crate) originals: &'a [PathBuf],
     /// The URL at which it can call the tools.
     pub(crate) endpoint: Option<String>,
     /// The secret of this process, which the endpoint asks for.

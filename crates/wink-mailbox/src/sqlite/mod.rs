@@ -2,6 +2,7 @@
 //!
 //! `wink-journal` owns the file, its tables and its thread.
 
+mod clock;
 mod queue;
 mod row;
 
@@ -65,7 +66,7 @@ impl SqliteBroker {
         work: impl FnOnce(Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
     ) -> BrokerFuture<'_, T> {
         let name = queue.to_owned();
-        let answer = self.store.read_sql(move |sql| work(Queue::new(sql, &name)));
+        let answer = self.store.read_sql(move |sql| work(Queue::new(sql, &name, clock::now(sql))));
         Box::pin(async { backend(answer.await) })
     }
 
@@ -78,7 +79,7 @@ impl SqliteBroker {
     ) -> BrokerFuture<'_, T> {
         let (name, bell) = (queue.to_owned(), self.bell(queue));
         let answer = self.store.write_sql(sync, move |sql| {
-            let mut queue = Queue::new(sql, &name);
+            let mut queue = Queue::new(sql, &name, clock::anchor(sql)?);
             Ok((work(&mut queue)?, queue.has_arrival))
         });
         Box::pin(async {

@@ -29,8 +29,7 @@ pub(super) struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub(super) fn new(sql: &'a Connection, name: &'a str) -> Self {
-        Self { sql, name, now: row::now(), has_arrival: false }
+    pub(super) fn new(sql: &'a Connection, name: &'a str, now: Micros) -> Self { Self { sql, name, now, has_arrival: false }
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
@@ -92,7 +91,7 @@ impl<'a> Queue<'a> {
                    VALUES (?1, ?1, ?, ?, ?, ?, ?, ?)";
         let (key, (state, due)) =
             (self.serial()?, self.place(Move::to(State::Delayed, letter.delay)));
-        self.execute(sql, (key, self.name, &letter.id, state, due, self.now, &letter.reply_to))?;
+        self.execute(sql, (key, self.name, &letter.id, state, due, row::now(), &letter.reply_to))?;
         self.execute("INSERT INTO bodies VALUES (?, ?)", (key, &letter.body))?;
         Ok(Some(true))
     }

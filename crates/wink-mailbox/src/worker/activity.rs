@@ -1,13 +1,15 @@
 //! What an attempt's run is doing, as its lease and a graceful stop need to know.
 
 use std::future::poll_fn;
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::Poll;
 use std::time::Duration;
 
 use tokio::sync::Notify;
+use wink_core::RunId;
 use wink_runtime::{ChildEvent, ChildNews, Run};
 use wink_session::events::{ModelReplied, StepStarted, ToolInvoked, ToolStarted};
 
@@ -18,6 +20,8 @@ use super::service::Stop;
 pub(super) struct Activity {
     /// Whether a model request or a tool call is under way.
     is_busy: AtomicBool,
+    /// The children that are at work.
+    children: Mutex<HashSet<RunId>>,
     /// How many of those have finished.
     finished: AtomicU64,
     pub(super) first_progress: Notify,
@@ -27,6 +31,8 @@ impl Activity {
     pub(super) fn finished(&self) -> u64 {
         self.finished.load(Relaxed)
     }
+
+    fn children(&self) -> MutexGuard<'_, HashSet<RunId>> { self.children.lock().unwrap_or_else(PoisonError::into_inner) }
 
     fn progress(&self) {
         if self.finished.fetch_add(1, Relaxed) == 0 {
@@ -59,15 +65,20 @@ impl Activity {
         let run = run.on(move |_: &ModelReplied| asked()).on(move |_: &ToolInvoked| called());
         let parent = Arc::clone(self);
         let run = run.on(move |child: &ChildEvent| {
-            if matches!(child.news, ChildNews::Replied | ChildNews::Called(_)) {
-                parent.progress();
-            }
-        });
-        run.stop_on(async move {
+            match child.news {
+ChildNews::Started(_) => _ = parent.children().insert(child.run.clone()),
+ChildNews::Ended(_) => _ = parent.children().remove(&child.run),
+_ => parent.progress(),
+}
+});
+let winding_down = Arc::new(AtomicBool::new(false));
+let run = run.wind_down_on(Arc::clone(&winding_down));
+run.stop_on(async move {
             stop.wait().await;
+winding_down.store(true, Relaxed);
             // This needs no waking, since a run polls its signal before it begins anything.
             let idle = poll_fn(|_| {
-                if activity.is_busy.load(Relaxed) { Poll::Pending } else { Poll::Ready(()) }
+                if activity.is_busy.load(Relaxed) || !activity.children().is_empty() { Poll::Pending } else { Poll::Ready(()) }
             });
             _ = tokio::time::timeout(grace, idle).await;
         })

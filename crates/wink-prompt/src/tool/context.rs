@@ -46,6 +46,7 @@ struct Call {
     spawn_blocking: fn(Job),
     over: AtomicBool,
     failed: AtomicBool,
+    tested: AtomicBool,
     prompt: Option<Bound>,
     resources: Scope,
     deadline: Option<Deadline>,
@@ -72,7 +73,7 @@ impl Context {
             is_unstored: AtomicBool::new(false),
             spawn_blocking: |job| job(),
             over: AtomicBool::new(false),
-            failed: AtomicBool::new(false),
+            failed: AtomicBool::new(false), tested: AtomicBool::new(false),
             prompt: None,
             resources: Scope::default(),
             deadline: None,
@@ -192,16 +193,17 @@ impl Context {
         self.0.is_unstored.store(true, Ordering::Relaxed);
     }
 
-    /// Whether the result is to be [kept out](Self::keep_result_unstored) of the journal.
-    #[doc(hidden)]
-    pub fn is_result_unstored(&self) -> bool {
-        self.0.is_unstored.load(Ordering::Relaxed)
+
+    /// Says that the call tested the staged files. Its success then stands only until they change.
+    pub fn report_test(&self) {
+        self.0.tested.store(true, Ordering::Relaxed);
     }
 
-    /// Whether a failure was [reported](Self::report_failure).
+    /// What the tool has said of the call.
     #[doc(hidden)]
-    pub fn has_failed(&self) -> bool {
-        self.0.failed.load(Ordering::Relaxed)
+    pub fn marks(&self) -> Marks {
+        let [has_failed, has_tested, is_unstored] = [&self.0.failed, &self.0.tested, &self.0.is_unstored].map(|it| it.load(Ordering::Relaxed));
+        Marks { has_failed, has_tested, is_unstored }
     }
 
     /// Marks the call as [over](Self::is_cancelled), and closes its per-call resources.
@@ -279,4 +281,16 @@ impl ContextBuilder {
     pub fn build(self) -> Context {
         Context(Arc::new(self.0))
     }
+}
+
+/// What a tool has said of a call, beside its result.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct Marks {
+    /// See [`Context::report_failure`].
+    pub has_failed: bool,
+    /// See [`Context::report_test`].
+    pub has_tested: bool,
+    /// See [`Context::keep_result_unstored`].
+    pub is_unstored: bool,
 }

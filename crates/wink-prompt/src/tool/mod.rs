@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde_json::Value;
 use wink_core::{BoxFuture, Effect, ToolSpec};
 
-pub use context::{Context, ContextBuilder};
+pub use context::{Context, ContextBuilder, Marks};
 pub use error::ToolError;
 pub use example::ToolExample;
 pub(crate) use example::write_examples;

@@ -52,9 +52,9 @@ pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
     }
     grower.tree.check_guarded(&grower.guarded)?;
     let names: Vec<_> = grower.tree.tools.iter().map(|it| it.tool.spec().name()).collect();
-    let fault = grower.tree.settings.policies.iter().find_map(|it| it.check_tools(&names).err());
-    fault.map_or(Ok(()), |fault| Err(BuildError::new("policies", "tools", fault)))?;
-    if grower.tree.nodes.iter().any(|node| node.summary.is_some()) {
+    // A flow has none of its own, and is checked against its stages'.
+if !names.is_empty() { grower.tree.check_policies(&names)?; }
+if grower.tree.nodes.iter().any(|node| node.summary.is_some()) {
         grower.tree.add_disclosure_tools()?;
     }
     grower.absorb(&Toolset::new().reducers(SetVisibility::reducers()));
@@ -62,6 +62,11 @@ pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
 }
 
 impl Tree {
+    pub(crate) fn check_policies(&self, tools: &[&str]) -> Result<(), BuildError> {
+        let fault = self.settings.policies.iter().find_map(|it| it.check_tools(tools).err());
+        fault.map_or(Ok(()), |fault| Err(BuildError::new("policies", "tools", fault)))
+    }
+
     /// Adds the tools that read and open summarised sections, unless they are there. No policy
     /// applies to them, since they only show the author's own words.
     pub(crate) fn add_disclosure_tools(&mut self) -> Result<(), BuildError> {

@@ -1,5 +1,10 @@
 //! Getting the next reply, and compacting the conversation so that the request fits.
 
+use std::future::poll_fn;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Poll;
+
+use futures_util::StreamExt;
 use wink_core::{ModelError, ModelErrorKind, ModelEvent, Reply, Usage};
 use wink_session::events::{Compacted, ModelReplied, StepStarted, TextStreamed};
 
@@ -75,11 +80,12 @@ impl Driver<'_> {
         let deadline = self.interrupt.deadline().cloned();
         let mut request = self.state.machine.request(self.rules);
         request.deadline = deadline.as_ref();
-        let mut billed = Usage::default();
+        let (mut billed, is_spent) = (Usage::default(), AtomicBool::new(false));
         let on_event = |event| match event {
             ModelEvent::Text(text) => session.publish(&TextStreamed::new(text)),
             ModelEvent::Retrying(retry) => {
                 billed = retry.error.usage();
+is_spent.store(!meter.budget.allows(billed), Ordering::Relaxed);
                 let wait_ms = retry.wait.as_millis();
                 tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
                 session.publish(&retry);
@@ -92,17 +98,19 @@ impl Driver<'_> {
                 Some(seat) => meter.traced(request, move || seat.advance(request, state)),
                 None => meter.stream(request),
             };
-            Reply::collect(stream, on_event).await
+            // Failed attempts are billed too, so the retries end with the budget.
+let stream = stream.take_until(poll_fn(|_| if is_spent.load(Ordering::Relaxed) { Poll::Ready(()) } else { Poll::Pending }));
+Reply::collect(stream.boxed(), on_event).await
         };
         let replied = self.interrupt.guard(reply).await;
         let billed = match &replied {
             Ok(Ok(_)) => Usage::default(),
-            Ok(Err(error)) => error.usage(),
-            Err(_) => billed,
+            Ok(Err(error)) if error.usage().total() > 0 => error.usage(),
+_ => billed,
         };
         if let Some(failure) = self.meter.count_failure(None, billed) {
             self.record(Entry::ModelConsulted(failure)).await?;
-        }
+if is_spent.load(Ordering::Relaxed) { self.meter.budget.check()?; } }
         replied
     }
 

@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use tracing::Instrument;
 use wink_core::{Clock, Content, Digest, Effect, ToolCall};
 use wink_fs::ChangeSet;
-use wink_prompt::{Context, ToolError};
+use wink_prompt::{Context, Marks, ToolError};
 use wink_session::{Transaction, events};
 
 use super::input::{Clearance, Refusal};
@@ -27,8 +27,7 @@ const MAX_CONCURRENT_CALLS: usize = 16;
 pub(super) struct Attempt {
     pub(super) result: Result<Content, ToolError>,
     pub(super) unrun: Option<Unrun>,
-    pub(super) command_failed: bool,
-    pub(super) is_unstored: bool,
+    pub(super) marks: Marks,
     pub(super) events: Transaction,
     pub(super) files: ChangeSet,
     pub(super) elapsed: Duration,
@@ -204,14 +203,12 @@ async fn attempt(
         }
         Err((unrun, why)) => (Err(ToolError::new(why)), Some(unrun)),
     };
-    let (command_failed, is_unstored) = (context.has_failed(), context.is_result_unstored());
+    let marks = context.marks();
     let (events, files) = context.finish();
     Attempt {
         result,
         unrun,
-        command_failed,
-        is_unstored,
-        events,
+        marks, events,
         files,
         elapsed: clock.now().since(started),
         traced,

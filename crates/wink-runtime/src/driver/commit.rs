@@ -22,9 +22,7 @@ impl Driver<'_> {
         let Attempt {
             mut result,
             unrun,
-            command_failed,
-            is_unstored,
-            mut events,
+            marks, mut events,
             mut files,
             elapsed,
             traced,
@@ -48,26 +46,23 @@ impl Driver<'_> {
         }
         let content = capped(result.unwrap_or_else(|error| error.to_string().into()));
         let (step, index) = (self.state.machine.steps(), self.state.machine.next_index());
-        let mut finished = ToolFinished {
+        let repeat = self.state.repeats.notice(step, call, &content);
+let repeat = repeat.filter(|_| self.rules.limits.max_repeats < u32::MAX);
+let mut finished = ToolFinished {
             index,
             ok,
             unrun,
             arguments: self.edit(index),
-            repeats: self
-                .state
-                .repeats
-                .notice(step, call, &content)
-                .filter(|_| self.rules.limits.max_repeats < u32::MAX),
-            content,
+            repeats: repeat.map(|it| it.step), is_near_repeat: repeat.is_some_and(|it| !it.is_exact),
+content,
             elapsed_ms: millis(elapsed),
-            fatal,
-            command_failed,
+            fatal, command_failed: marks.has_failed, tested_files: marks.has_tested,
             events: events.events().cloned().collect(),
             changes: files.manifest(),
             ..ToolFinished::default()
         };
         let shown =
-            is_unstored.then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
+            marks.is_unstored.then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
         traced.tool_finished(&finished);
         let (invoked, now) = (finished.invoked(&self.state.machine, call), self.clock.now());
         if self.state.may_have_news() {

@@ -11,6 +11,7 @@ mod input;
 mod kin;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures_channel::mpsc::UnboundedReceiver;
 use serde_json::Value;
@@ -117,6 +118,9 @@ impl Driver<'_> {
                 action => action,
             };
             match action {
+Action::Ask | Action::Call if self.options.tie.is_some() && self.options.winding_down.load(Ordering::Relaxed) => {
+return Err(RunError::new(ErrorKind::Interrupted, "the run was interrupted"));
+}
                 Action::Ask
                     if self
                         .options

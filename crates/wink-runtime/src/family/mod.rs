@@ -52,6 +52,7 @@ pub(crate) struct Parent {
     pub(crate) id: RunId,
     pub(crate) started_at: Timestamp,
     pub(crate) tree: String,
+pub(crate) winding_down: Arc<std::sync::atomic::AtomicBool>,
     /// Its model and its store, without its subscribers.
     pub(crate) runner: Runner,
     pub(crate) helper: Agent,

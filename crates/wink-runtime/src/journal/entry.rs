@@ -222,6 +222,12 @@ pub(crate) struct ToolFinished {
     /// It ran a command that failed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) command_failed: bool,
+    /// It ran a fixed command on the staged files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) tested_files: bool,
+    /// It repeats a call, and its result differs in noise.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_near_repeat: bool,
     /// If the call failed, these reach only log slices.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) events: Vec<StoredEvent>,

@@ -1,6 +1,6 @@
 //! Noticing a tool call that came as text, because the model or its server garbled the format.
 
-use serde_json::Value;
+use serde_json::{Deserializer, Value};
 use wink_core::ToolSpec;
 
 /// What the chat templates of common models put around a call.
@@ -19,26 +19,54 @@ const MARKS: [&str; 12] = [
     "```tool_c",
 ];
 
-/// Whether `text` tries to call one of `tools`. Markup that is quoted as code is not a call, and
-/// neither is JSON where the output `is_json`.
+/// Whether `text` tries to call one of `tools`. A call opens or ends its reply, so one in the middle
+/// is only quoted, as is markup in inline code. JSON is no call where the output `is_json`.
 pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> bool {
-    if !tools.iter().any(|tool| text.contains(tool.name())) {
+    if tools.is_empty() {
         return false;
     }
-    let is_call = |value: &Value| {
-        let call = value.get(0).unwrap_or(value);
-        let call = call.get("function").unwrap_or(call);
-        tools.iter().any(|tool| call["name"] == tool.name())
-            && ["arguments", "parameters", "input"].iter().any(|key| call.get(key).is_some())
-            && call.get("description").is_none()
-    };
-    let body = text.trim().trim_start_matches("```json").trim_matches('`').trim();
-    if let Ok(value) = body.parse::<Value>() {
-        return !is_json && is_call(&value);
+    let whole = unfenced(text);
+    if let Ok(value) = whole.parse::<Value>() {
+        return !is_json && is_call(&value, tools);
     }
-    let last_line = text.trim().lines().next_back().and_then(|line| line.parse().ok());
+    let text = text.trim();
+    // The last block of code, or the last object that starts a line.
+    let last = match text.strip_suffix("```") {
+        Some(open) => open.rfind("```").map(|at| unfenced(&text[at..])),
+        None => text.rfind("\n{").or_else(|| text.rfind("\n[")).map(|at| &text[at..]).filter(|it| it.parse::<Value>().is_ok()),
+    };
+    let is_attempt = |code: &str| {
+        let first = Deserializer::from_str(code).into_iter().next().and_then(Result::ok);
+        let is_invoked = |tool: &ToolSpec| {
+            let rest = code.trim_start_matches('[').strip_prefix(tool.name());
+            rest.is_some_and(|it| it.starts_with(['(', '{']) && it.ends_with([')', '}', ']']))
+        };
+        MARKS.iter().any(|mark| code.starts_with(mark))
+            || !is_json && (first.is_some_and(|it| is_call(&it, tools)) || tools.iter().any(is_invoked))
+    };
     let has_mark = |prose: &str| MARKS.iter().any(|mark| prose.contains(mark));
-    !is_json && last_line.as_ref().is_some_and(is_call)
-        || text.split('`').step_by(2).any(has_mark)
-        || text.lines().any(|line| line.starts_with("```") && has_mark(line))
+    let is_marked = || {
+        text.split('`').step_by(2).any(has_mark)
+            || text.lines().any(|line| line.starts_with("```") && has_mark(line))
+    };
+    is_attempt(whole)
+        || last.is_some_and(is_attempt)
+        || text.ends_with("</tool_call>")
+        || tools.iter().any(|tool| text.contains(tool.name())) && is_marked()
+}
+
+/// `text` without the fence that it starts with, if any.
+fn unfenced(text: &str) -> &str {
+    let code = text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n'));
+    code.map_or(text, |(_, code)| code.trim_end_matches('`')).trim()
+}
+
+fn is_call(value: &Value, tools: &[ToolSpec]) -> bool {
+    let call = value.get("tool_calls").unwrap_or(value);
+    let call = call.get(0).unwrap_or(call);
+    let call = call.get("function").filter(|it| it.is_object()).unwrap_or(call);
+    let names = |tool: &ToolSpec| ["name", "tool", "function"].iter().any(|key| call[key] == tool.name());
+    tools.iter().any(names)
+        && ["arguments", "args", "parameters", "input"].iter().any(|key| call.get(key).is_some())
+        && call.get("description").is_none()
 }

@@ -47,6 +47,8 @@ pub(crate) struct Options {
     heeds_cancel: bool,
     /// Whether the default limit on steps is lifted.
     pub(crate) is_endless: bool,
+    /// Once it is set, the children at any depth begin no further step or call.
+    pub(crate) winding_down: Arc<std::sync::atomic::AtomicBool>,
     /// Whether it is a child that only gives its outcome, whatever that is.
     pub(crate) is_dismissed: bool,
     seeds: Vec<Arc<Seed>>,
@@ -140,6 +142,12 @@ impl<O> Run<O> {
     #[doc(hidden)]
     pub fn turn(self, turn: u32, message: impl Into<Content>) -> Self {
         self.message(message).with(|options| options.turn = Some(turn))
+    }
+
+    /// Once `flag` is set, its children finish what they have in hand, and stop as interrupted.
+    #[doc(hidden)]
+    pub fn wind_down_on(self, flag: Arc<std::sync::atomic::AtomicBool>) -> Self {
+        self.with(|options| options.winding_down = flag)
     }
 
     /// Lets it take any number of steps if it has no limits, as when they are a client's calls.

@@ -9,7 +9,7 @@ use wink_session::events::Compacted;
 
 use super::Run;
 use super::launch::outcome;
-use crate::catalogue::CANCELLED_WITH_PARENT;
+use crate::catalogue::CANCELLED_ALONE;
 use crate::compaction::Cause;
 use crate::journal::{Entry, Journal, Ledger, Purpose, Recorded, RunEnded, Writer};
 use crate::state::State;
@@ -32,7 +32,7 @@ impl<O: Send> Run<O> {
         let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
         let cancel = summary.error.as_ref().filter(|error| error.kind == ErrorKind::Cancelled);
         let stays_cancelled = cancel.is_some_and(|error| {
-            options.heeds_cancel || options.tie.is_some() && error.message != CANCELLED_WITH_PARENT
+            options.heeds_cancel || options.tie.is_some() && error.message == CANCELLED_ALONE
         });
         if stays_cancelled || options.is_dismissed || !summary.is_resumable() && message.is_none() {
             if !parts.is_empty()

@@ -9,12 +9,17 @@ use tokio::process::{Child, Command};
 
 /// Leads the process group. A line asks the group to end, and the end of input kills it. The kernel
 /// closes that input however we exit, even by `SIGKILL`. Where there is a `/proc`, processes that
-/// have left the group are found by the mark in their environment.
+/// have left the group are found by the mark in their environment, or by descent from one that has it.
 const SCRIPT: &str = r#"trap '' HUP TERM TTIN TTOU
 read x && kill -s TERM 0 && read x
 for round in 1 2 3; do
     marked=$(grep -lszxF "$1" /proc/[0-9]*/environ | cut -d/ -f3)
     [ -n "$marked" ] || break
+    below=$marked
+    while [ -n "$below" ]; do
+        below=$(for pid in $below; do cat /proc/$pid/task/*/children; done)
+        marked="$marked $below"
+    done
     kill -s KILL $marked
 done
 kill -s KILL 0"#;

@@ -11,33 +11,13 @@ use wink_session::{Reducers, Slice, Snapshot, Stored};
 use crate::files::counted;
 use crate::names::{owned, quoted};
 
-/// The successful calls of each tool, since its command last failed.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Tally(BTreeMap<String, usize>);
-
-impl Stored for Tally {
-    const NAME: &'static str = "wink.tool_tally";
-}
-
 /// The calls of each tool that committed, or began to act outside.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Counted(BTreeMap<String, usize>);
 
 impl Stored for Counted {
-    const NAME: &'static str = "wink.counted_calls";
+    const NAME: &'static str = "wink.tool_tally";
 }
-
-static TALLY: LazyLock<Reducers> = LazyLock::new(|| {
-    Reducers::new().on(|slice: &mut Slice<Tally>, call: &ToolInvoked| {
-        if call.ok || call.command_failed {
-            let mut tally = slice.latest().cloned().unwrap_or_default();
-            let count = tally.0.entry(call.name.clone()).or_default();
-            *count = call.successes_after(*count);
-            slice.set(tally);
-        }
-        Ok(())
-    })
-});
 
 static COUNTED: LazyLock<Reducers> = LazyLock::new(|| {
     Reducers::new().on(|slice: &mut Slice<Counted>, call: &ToolInvoked| {
@@ -50,12 +30,6 @@ static COUNTED: LazyLock<Reducers> = LazyLock::new(|| {
     })
 });
 
-/// The run's own last word on `tool` outranks what its parent or its helpers did.
-fn has_succeeded(state: &Snapshot, tool: &str) -> bool {
-    let own = state.latest::<Tally>().and_then(|tally| tally.0.get(tool).copied());
-    let others = state.slice::<WorkElsewhere>();
-    own.unwrap_or_else(|| others.iter().filter_map(|work| work.0.counts.get(tool)).sum()) > 0
-}
 
 fn calls(state: &Snapshot, tool: &str) -> usize {
     let own = state.latest::<Counted>().map(|counted| &counted.0);
@@ -82,7 +56,8 @@ impl SequentialDependency {
 
 impl Policy for SequentialDependency {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
-        let missing = self.prerequisites.iter().filter(|tool| !has_succeeded(call.state, tool));
+        let standing = WorkElsewhere::standing(call.state, true);
+let missing = self.prerequisites.iter().filter(|tool| !standing.has(tool, Some(&self.tool)));
         let missing = quoted(missing, " and ");
         if missing.is_empty() || !self.applies_to(call.tool) {
             return Ok(());
@@ -102,7 +77,7 @@ impl Policy for SequentialDependency {
     }
 
     fn reducers(&self) -> Reducers {
-        TALLY.clone()
+        COUNTED.clone()
     }
 }
 

@@ -40,22 +40,20 @@ pub(super) fn contradiction<'a>(cache: &Path, staged: &'a ChangeSet) -> Option<&
     manifests.find(|change| changes_dependencies(change)).map(FileChange::path)
 }
 
-/// A `package.json` also holds scripts and a version, which leave its dependencies as they are.
+/// A manifest also holds scripts, settings and a version, which leave its dependencies as they are.
 fn changes_dependencies(change: &FileChange) -> bool {
-    const KEYS: [&str; 8] = [
-        "dependencies",
-        "devDependencies",
-        "optionalDependencies",
-        "peerDependencies",
-        "overrides",
-        "resolutions",
-        "pnpm",
-        "workspaces",
-    ];
-    let read = |version: Option<&Version>| {
-        let package: Value = serde_json::from_slice(version?.bytes()).ok()?;
-        Some(KEYS.map(|key| package[key].clone()))
+    let keys = match change.path().rsplit('/').next() {
+        Some("package.json") => "/dependencies /devDependencies /optionalDependencies /peerDependencies \
+            /overrides /resolutions /pnpm /workspaces",
+        Some("composer.json") => "/require /require-dev /repositories",
+        Some("pyproject.toml") => "/project/dependencies /project/optional-dependencies /project/requires-python \
+            /dependency-groups /tool/uv /tool/pdm /tool/poetry/dependencies /tool/poetry/dev-dependencies /tool/poetry/group",
+        _ => return true,
     };
-    !change.path().ends_with("package.json")
-        || read(change.before()).is_none_or(|before| Some(before) != read(change.after()))
+    let read = |version: Option<&Version>| {
+        let text = wink_core::read_text(version?.bytes()).ok()?;
+        let manifest: Value = text.parse().ok().or_else(|| toml::from_str(&text).ok())?;
+        Some(keys.split(' ').map(|key| manifest.pointer(key).cloned()).collect::<Vec<_>>())
+    };
+    read(change.before()).is_none_or(|before| Some(before) != read(change.after()))
 }

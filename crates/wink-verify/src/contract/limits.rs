@@ -12,7 +12,7 @@ use crate::VerifyError;
 /// wink's own suites and tools. One contract may serve agents that have them and agents that do not.
 const STOCK: &str = "files files:read ls read_file glob grep write_file edit_file rm shell_execute \
     evaluate_python planning_setup_plan planning_add_step planning_update_step planning_read_plan \
-    ask_user task memory remember read_skill_file";
+    ask_user task memory remember read_skill_file read_section open_sections vendor";
 
 #[derive(Clone)]
 pub(super) struct Limits {

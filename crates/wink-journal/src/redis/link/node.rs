@@ -69,10 +69,9 @@ impl Node {
                 Self { commands, subscriber, channels, replies, driver: driver.abort_handle() };
             node.subscriber.clone().subscribe(own).await?;
             if address.is_durable {
-                let checked = super::settings::check(&mut node.commands.clone()).await;
-                checked.map_err(|cause| Fault { kind: super::Kind::Refused, cause })?;
-            }
-            Ok(node)
+                super::settings::check(&mut node.commands.clone()).await?;
+}
+Ok(node)
         };
         let late = |_| Fault::lost(format!("no answer in {CONNECT_TIMEOUT:?}"));
         timeout(CONNECT_TIMEOUT, connect).await.map_err(late)?

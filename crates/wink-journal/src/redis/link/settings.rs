@@ -3,41 +3,40 @@
 use std::collections::HashMap;
 
 use redis::aio::MultiplexedConnection;
-use redis::{InfoDict, cmd};
+use redis::{RedisError, cmd};
 
-/// A setting, the value that it needs, and how `INFO` shows that.
-type Setting = (&'static str, &'static str, Option<(&'static str, &'static str)>);
+use super::fault::{Fault, Kind};
 
-const NEEDED: [Setting; 4] = [
-    ("appendonly", "yes", Some(("aof_enabled", "1"))),
-    ("appendfsync", "always", None),
-    ("no-appendfsync-on-rewrite", "no", None),
-    ("maxmemory-policy", "noeviction", Some(("maxmemory_policy", "noeviction"))),
+const NEEDED: [(&str, &str); 4] = [
+    ("appendonly", "yes"),
+    ("appendfsync", "always"),
+    ("no-appendfsync-on-rewrite", "no"),
+    ("maxmemory-policy", "noeviction"),
 ];
 
-/// Fails, with the settings to change, if the server evicts or does not sync. Hosted servers often
-/// withhold `CONFIG`, so `INFO` is asked too.
-pub(super) async fn check(server: &mut MultiplexedConnection) -> Result<(), String> {
+/// Fails, with the settings to change, if the server evicts, does not sync, or will not say.
+pub(super) async fn check(server: &mut MultiplexedConnection) -> Result<(), Fault> {
     let mut get = cmd("CONFIG");
-    get.arg("GET").arg(&NEEDED.map(|(name, ..)| name)[..]);
-    let config: Option<HashMap<String, String>> = get.query_async(server).await.ok();
-    let info: Option<InfoDict> = match config {
-        Some(_) => None,
-        None => cmd("INFO").query_async(server).await.ok(),
+    get.arg("GET").arg(&NEEDED.map(|(name, _)| name)[..]);
+    let fault = match get.query_async::<HashMap<String, String>>(server).await {
+        Ok(config) => {
+            let wrong = NEEDED.iter().filter(|(name, value)| config.get(*name).is_none_or(|it| it != value));
+            let wrong: Vec<_> = wrong.map(|(name, value)| format!("`{name} {value}`")).collect();
+            if wrong.is_empty() {
+                return Ok(());
+            }
+            format!("it can lose runs and repeat their effects: set {} on the server", wrong.join(" and "))
+        }
+        Err(error) if is_refusal(&error) => {
+            "it will not say whether it has `appendfsync always` and `maxmemory-policy noeviction`: \
+             give this user `+config|get`".to_owned()
+        }
+        Err(error) => return Err(error.into()),
     };
-    let wrong = NEEDED.iter().filter(|(name, value, shown)| {
-        let set = config.as_ref().and_then(|config| config.get(*name)).map(|it| it != value);
-        let told =
-            || shown.and_then(|(key, value)| Some(info.as_ref()?.get::<String>(key)? != value));
-        set.or_else(told) == Some(true)
-    });
-    let wrong: Vec<_> = wrong.map(|(name, value, _)| format!("`{name} {value}`")).collect();
-    if wrong.is_empty() {
-        return Ok(());
-    }
-    Err(format!(
-        "it can lose runs and repeat their effects: set {} on the server, or add \
-         `durability=unchecked` to the URL's parameters to accept that",
-        wrong.join(" and ")
-    ))
+    let cause = format!("{fault}, or add `durability=unchecked` to the URL's parameters");
+    Err(Fault { kind: Kind::Refused, cause })
+}
+
+fn is_refusal(error: &RedisError) -> bool {
+    matches!(error.code(), Some("ERR" | "NOPERM"))
 }
