@@ -51,9 +51,14 @@ impl Watch {
             .as_ref()
             .filter(|last| self == Self::EveryReply && last.model == model && last.tools == tools)
             .and_then(|last| last.grown_to(history));
-        let in_all = |count: fn(&str) -> u64| count(history.instructions()) + messages.iter().map(|it| least_in(it, count)).sum::<u64>();
-let mut floor = grown.unwrap_or_else(|| in_all(least_tokens));
-if fills_a_window(tokens) { floor = floor.max(in_all(few_tokens)); }
+        let in_all = |count: fn(&str) -> u64| {
+            count(history.instructions())
+                + messages.iter().map(|it| least_in(it, count)).sum::<u64>()
+        };
+        let mut floor = grown.unwrap_or_else(|| in_all(least_tokens));
+        if fills_a_window(tokens) {
+            floor = floor.max(in_all(few_tokens));
+        }
         if tokens.saturating_add(MARGIN_TOKENS) < floor {
             if let Some(last) = last {
                 history.keep_encoded(last);
@@ -74,7 +79,9 @@ impl Counted {
         let (counted, added) = history.messages().split_at_checked(self.messages)?;
         let only_grows = matches!(counted.last(), Some(Message::Tool(_)))
             && !added.iter().any(|message| matches!(message, Message::User(_)));
-        only_grows.then(|| self.tokens.saturating_add(added.iter().map(|it| least_in(it, least_tokens)).sum()))
+        only_grows.then(|| {
+            self.tokens.saturating_add(added.iter().map(|it| least_in(it, least_tokens)).sum())
+        })
     }
 }
 
@@ -111,6 +118,7 @@ fn least_tokens(text: &str) -> u64 {
 /// or Korean. It is no true floor, so it serves only a count that is already suspect.
 fn few_tokens(text: &str) -> u64 {
     let mut last = ' ';
-    let marks = text.chars().filter(|&c| std::mem::replace(&mut last, c) != c && !c.is_whitespace());
+    let marks =
+        text.chars().filter(|&c| std::mem::replace(&mut last, c) != c && !c.is_whitespace());
     marks.map(|c| if c >= '\u{2e80}' { 5 } else { 2 }).sum::<u64>() / 10
 }

@@ -24,8 +24,14 @@ pub(crate) fn report(
     limits: &Limits,
     global: &Global,
 ) -> Result<Exit, Failure> {
-    if let Some(deadline) = limits.deadline { crate::output::give_up_after(deadline.saturating_sub(Duration::from_millis(summary.working_ms))); }
-explain(summary, global); advise(summary, limits, global); match verification.filter(|_| global.json) {
+    if let Some(deadline) = limits.deadline {
+        crate::output::give_up_after(
+            deadline.saturating_sub(Duration::from_millis(summary.working_ms)),
+        );
+    }
+    explain(summary, global);
+    advise(summary, limits, global);
+    match verification.filter(|_| global.json) {
         Some(verification) => {
             let mut object = serde_json::to_value(summary)?;
             object["verification"] = serde_json::to_value(verification)?;

@@ -27,8 +27,10 @@ impl Config {
 /// Makes the subfolder `name`, of which git sees only a template.
 pub(crate) fn untracked(name: &str) -> Result<PathBuf, Failure> {
     let folder = Path::new(FOLDER).join(name);
-    if folder.is_symlink() { return Err(format!("{} is a link: remove it", folder.display()).into()); }
-let unmade = |cause| format!("{}: cannot make it: {cause}", folder.display());
+    if folder.is_symlink() {
+        return Err(format!("{} is a link: remove it", folder.display()).into());
+    }
+    let unmade = |cause| format!("{}: cannot make it: {cause}", folder.display());
     wink_agents::create_private_folder(&folder).map_err(unmade)?;
     let rules = folder.join(".gitignore");
     if !rules.exists() {

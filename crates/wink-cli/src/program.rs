@@ -124,13 +124,16 @@ fn conclude(ended: Result<Exit, Failure>, format: LogFormat) -> ExitCode {
     };
     let exit = ended.unwrap_or_else(fail);
     let was_stopping = crate::signals::has_come();
-let exit = match crate::output::STDOUT.finish() {
-Ok(is_whole) if is_whole || was_stopping => exit,
-Ok(_) => fail(Failure { exit: Exit::Stopped, message: "the result was not read to its end".to_owned() }),
-Err(cause) => fail(crate::terminal::unwritten(&cause)),
-};
-_ = crate::output::STDERR.finish();
-exit.into()
+    let exit = match crate::output::STDOUT.finish() {
+        Ok(is_whole) if is_whole || was_stopping => exit,
+        Ok(_) => fail(Failure {
+            exit: Exit::Stopped,
+            message: "the result was not read to its end".to_owned(),
+        }),
+        Err(cause) => fail(crate::terminal::unwritten(&cause)),
+    };
+    _ = crate::output::STDERR.finish();
+    exit.into()
 }
 
 /// The caller's thread may be inside a runtime of its own, where another cannot start.

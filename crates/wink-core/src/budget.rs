@@ -210,10 +210,13 @@ impl Account {
     /// The name, value and use of each token limit that is set.
     fn token_limits(&self) -> impl Iterator<Item = (&'static str, u64, u64)> + use<> {
         self.token_limits_after(Usage::default())
-}
+    }
 
-fn token_limits_after(&self, more: Usage) -> impl Iterator<Item = (&'static str, u64, u64)> + use<> {
-let usage = self.spent().usage + more;
+    fn token_limits_after(
+        &self,
+        more: Usage,
+    ) -> impl Iterator<Item = (&'static str, u64, u64)> + use<> {
+        let usage = self.spent().usage + more;
         let all = [
             ("max_input_tokens", self.limits.max_input_tokens, usage.total_input()),
             ("max_output_tokens", self.limits.max_output_tokens, usage.output_tokens),

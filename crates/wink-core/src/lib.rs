@@ -36,7 +36,7 @@ pub use limits::Limits;
 pub use message::{Content, Image, Message, Opaque, Part, ReplyPart, ToolCall, ToolResult};
 pub use model::{Model, ModelEvent, ModelStream, Reply, Request, StopReason, ToolChoice};
 pub use model_error::{ModelError, ModelErrorKind, Retry};
-pub use numbers::{InexactNumber, check_numbers, quote_altered_numbers};
+pub use numbers::{InexactNumber, check_numbers, quote_altered_numbers, quote_inexact_numbers};
 pub use prices::Prices;
 pub use private::{create_private_file, create_private_folder, keep_out_of_git, make_private};
 #[doc(hidden)]

@@ -51,8 +51,18 @@ pub fn check_numbers(json: &str) -> Result<(), InexactNumber> {
 pub fn quote_altered_numbers(json: &str) -> Cow<'_, str> {
     let is_altered =
         |written: &str| written.parse().is_ok_and(|n: Number| n.to_string() != written);
+    quote_numbers(json, is_altered)
+}
+
+/// `json` with quotes around each number that parsing would round.
+#[doc(hidden)]
+pub fn quote_inexact_numbers(json: &str) -> Cow<'_, str> {
+    quote_numbers(json, |written| !is_exact(written))
+}
+
+fn quote_numbers(json: &str, is_quoted: impl Fn(&str) -> bool) -> Cow<'_, str> {
     let (mut quoted, mut copied) = (String::new(), 0);
-    for at in numbers(json).filter(|at| is_altered(&json[at.clone()])) {
+    for at in numbers(json).filter(|at| is_quoted(&json[at.clone()])) {
         quoted.extend([&json[copied..at.start], "\"", &json[at.clone()], "\""]);
         copied = at.end;
     }

@@ -75,7 +75,11 @@ pub fn keep_out_of_git(path: &Path) {
         let path = folder.strip_prefix(top).unwrap_or(&folder).join(name);
         let rule = format!("/{}", escaped(&path.to_string_lossy()));
         _ = fs::create_dir(&info);
-        _ = add_rule(&info.join("exclude"), &rule, &["-wal", "-shm", "-journal", "-live"].map(|end| format!("{rule}{end}\n")).concat());
+        _ = add_rule(
+            &info.join("exclude"),
+            &rule,
+            &["-wal", "-shm", "-journal", "-live"].map(|end| format!("{rule}{end}\n")).concat(),
+        );
     }
 }
 

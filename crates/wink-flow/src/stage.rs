@@ -33,6 +33,7 @@ pub struct Stage<O> {
     pub(crate) message: Option<Content>,
     files: BTreeMap<String, Vec<u8>>,
     lineage: Vec<Arc<Work>>,
+    basis: Option<Digest>,
 }
 
 impl<O> Stage<O> {
@@ -43,7 +44,7 @@ impl<O> Stage<O> {
         params: serde_json::Result<Value>,
     ) -> Self {
         let (name, files, lineage) = (name.to_owned(), BTreeMap::new(), Vec::new());
-        Self { flow, name, agent, params, runner: None, message: None, files, lineage }
+        Self { flow, name, agent, params, runner: None, message: None, files, lineage, basis: None }
     }
 
     /// Runs it on the model or harness of `runner`, at its prices. It is still journalled with the flow.
@@ -70,6 +71,28 @@ impl<O> Stage<O> {
     pub fn file(mut self, path: &str, contents: impl Into<Vec<u8>>) -> Self {
         self.files.insert(path.to_owned(), contents.into());
         self
+    }
+
+    /// Says what else its result depends on, such as the programs that its tools run. If that has
+    /// changed on a rerun, the flow refuses to go on, as it does for a changed agent.
+    pub fn depending_on(self, basis: Digest) -> Self {
+        Self { basis: Some(basis), ..self }
+    }
+
+    /// Fails if it ran on another basis before, unless changes are accepted.
+    async fn check_basis(&self, place: &Place) -> Result<(), FlowError> {
+        let Some(basis) = self.basis.map(|it| json!(it)) else { return Ok(()) };
+        let (note, family) = (format!("basis/{}", place.id), &self.flow.family);
+        match family.noted(&note) {
+            Some(known) if known == basis => Ok(()),
+            Some(_) if !family.accepts_changes() => Err(format!(
+                "what the tools of stage `{}` run has changed: undo that, rename the stage, or \
+                 resume with `--accept-changes`",
+                self.name
+            )
+            .into()),
+            _ => self.flow.note(&note, basis, false).await,
+        }
     }
 
     /// Makes it a conversation of several turns.
@@ -168,6 +191,7 @@ impl<O: Send + 'static> Stage<O> {
     }
 
     pub(crate) async fn start(&self, place: &Place, run: Run<O>) -> Result<Outcome<O>, FlowError> {
+        self.check_basis(place).await?;
         let birth = Birth { name: &self.name, id: place.id.clone(), files: &place.files };
         self.flow.family.run(birth, run).await.map_err(|e| FlowError::of_stage(&self.name, &e))
     }
@@ -179,8 +203,10 @@ impl<O: Send + 'static> Stage<O> {
         if matches!(error.kind, ErrorKind::Budget | ErrorKind::Deadline) {
             error.message += ": raise that in the stage's own agent";
         }
-        if error.kind == ErrorKind::Cancelled { error.message += ": rename the stage to run it again"; }
-if has_failed(&outcome) && !has_acted(&outcome) {
+        if error.kind == ErrorKind::Cancelled {
+            error.message += ": rename the stage to run it again";
+        }
+        if has_failed(&outcome) && !has_acted(&outcome) {
             let tries = self.flow.family.noted(&self.tries()).and_then(|n| n.as_u64());
             self.flow.note(&self.tries(), json!(tries.unwrap_or(0) + 1), false).await?;
         }

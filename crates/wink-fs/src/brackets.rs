@@ -22,7 +22,8 @@ pub fn with_literal_brackets(glob: &str) -> Option<String> {
 
 fn either(pair: &[char]) -> String {
     let escape = |&c: &char| if "[],{}".contains(c) { format!("[{c}]") } else { c.to_string() };
-    let (literal, inside): (String, _) = (pair.iter().map(escape).collect(), &pair[1..pair.len() - 1]);
+    let (literal, inside): (String, _) =
+        (pair.iter().map(escape).collect(), &pair[1..pair.len() - 1]);
     let is_class = !matches!(inside, [] | ['!' | '^'])
         && !inside.contains(&'[')
         && inside.windows(3).all(|range| range[1] != '-' || range[0] <= range[2]);

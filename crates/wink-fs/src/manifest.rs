@@ -81,8 +81,9 @@ impl ChangeSet {
 
 impl Manifest {
     /// Whether any file changed.
-    pub fn changes_files(&self) -> bool { !self.files.is_empty() }
-
+    pub fn changes_files(&self) -> bool {
+        !self.files.is_empty()
+    }
 
     /// Whether there are neither file changes nor pins.
     pub fn is_empty(&self) -> bool {

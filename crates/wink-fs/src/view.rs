@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use crate::base::Folder;
+use crate::veil::Veil;
 use crate::{Entry, EntryKind, FileChange, FsErrorKind, Version, path};
 
 /// The net change to each file that has been changed. One that was changed back stays, the same
@@ -21,6 +22,8 @@ pub(crate) struct View {
     pub(crate) staged: Staged,
     pub(crate) live: Live,
     pub(crate) root: Arc<dyn Folder>,
+    /// It is over `root` already, and holds for staged files too.
+    pub(crate) veil: Option<Veil>,
 }
 
 impl View {
@@ -30,6 +33,9 @@ impl View {
         parent: &Arc<dyn Folder>,
         path: &str,
     ) -> Result<Option<Entry>, FsErrorKind> {
+        if self.conceals(path) {
+            return Err(FsErrorKind::Protected);
+        }
         let change = self.staged.get(path);
         let staged = change.and_then(|change| change.after.clone());
         let kind = match &staged {
@@ -68,7 +74,10 @@ impl View {
         let live = staged.iter().filter_map(|(name, file)| Some((name, (*file)?)));
         Ok(base
             .map(|(name, kind)| entry(name, *kind, None))
-            .chain(live.map(|(name, (kind, version))| entry(name, kind, version)))
+            .chain(
+                live.map(|(name, (kind, version))| entry(name, kind, version))
+                    .filter(|it| !self.conceals(&it.path)),
+            )
             .collect())
     }
 
@@ -104,6 +113,10 @@ impl View {
     /// Whether the host keeps something in `folder` that the workspace does not show.
     pub(crate) fn withholds(&self, folder: &Entry) -> bool {
         self.any_below(folder, |entry| entry.enter().list().map_or(true, |list| list.withholds))
+    }
+
+    fn conceals(&self, path: &str) -> bool {
+        self.veil.as_ref().is_some_and(|veil| (veil.0)(path))
     }
 
     /// Whether `test` holds for `folder` or for anything below it.

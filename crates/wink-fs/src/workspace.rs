@@ -193,6 +193,11 @@ impl Workspace {
         let root = self.base.clone().map_or_else(|| Arc::new(Empty) as _, Base::root);
         let root = self.veil.iter().fold(root, |root, veil| veil.over(root));
         let state = self.state();
-        View { staged: state.staged.clone(), live: state.live.clone(), root }
+        View {
+            veil: self.veil.clone(),
+            staged: state.staged.clone(),
+            live: state.live.clone(),
+            root,
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The Model Context Protocol, both ways.
 
 mod client;
+mod digits;
 mod server;
 
 pub use client::{ConnectError, McpClient};

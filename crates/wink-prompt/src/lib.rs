@@ -61,8 +61,8 @@ pub use render::Narrowing;
 pub use render::{Bound, Disclosure, Opened, Rendered};
 pub use section::Section;
 pub use tool::{
-    Context, ContextBuilder, Marks, FnTool, Tool, ToolError, ToolExample, ToolOutput, ToolValue, Toolset,
-    tool,
+    Context, ContextBuilder, FnTool, Marks, Tool, ToolError, ToolExample, ToolOutput, ToolValue,
+    Toolset, tool,
 };
 pub use tree::GuardedTool;
 pub use visibility::{SetVisibility, Visibility};

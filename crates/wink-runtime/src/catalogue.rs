@@ -79,9 +79,10 @@ async fn cancel_one(store: &dyn Store, id: &RunId, is_named: bool) -> Result<Sum
     claim.take_over = true;
     let (mut writer, _) = Writer::claim(store, claim).await?;
     let run = writer.summary();
-let why = if is_named && run.child.is_some() { CANCELLED_ALONE } else { CANCELLED };
-let is_firmer = why == CANCELLED_ALONE && run.error.as_ref().is_some_and(|it| it.message == CANCELLED);
-if !run.is_finished() || is_firmer {
+    let why = if is_named && run.child.is_some() { CANCELLED_ALONE } else { CANCELLED };
+    let is_firmer =
+        why == CANCELLED_ALONE && run.error.as_ref().is_some_and(|it| it.message == CANCELLED);
+    if !run.is_finished() || is_firmer {
         writer.close(&[cancellation(writer.summary(), why)], SystemClock.now()).await?;
     }
     Ok(writer.summary().clone())

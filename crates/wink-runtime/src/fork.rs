@@ -105,8 +105,10 @@ impl Fork {
             return Err(ForkError::NoSuchStep { run: parent, step, steps: ledger.summary.steps });
         }
         let end = end_of(step, &entries);
-if let Some(helper) = acting_helper(store, &parent, &entries, end).await? { return Err(ForkError::MidHelper { run: parent, step, helper }); }
-entries.truncate(end);
+        if let Some(helper) = acting_helper(store, &parent, &entries, end).await? {
+            return Err(ForkError::MidHelper { run: parent, step, helper });
+        }
+        entries.truncate(end);
         let shared = entries.last().map_or(0, |last| last.seq + 1);
         let id = id.map_or_else(RunId::random, Ok).map_err(ForkError::Id)?;
         let Journal { ledger, entries, .. } = Journal::fold(&id, entries, shared)?;
@@ -145,17 +147,23 @@ pub(crate) fn end_of(step: u32, entries: &[Recorded]) -> usize {
 async fn acting_helper(
     store: &dyn Store,
     parent: &RunId,
-    entries: &[Recorded], end: usize) -> Result<Option<RunId>, ReadError> {
+    entries: &[Recorded],
+    end: usize,
+) -> Result<Option<RunId>, ReadError> {
     let open = entries[..end].iter().fold(0, |open: usize, it| match &it.entry {
-Entry::ModelReplied(reply) => reply.calls().count(),
-Entry::ToolFinished(_) => open.saturating_sub(1),
-_ => open,
-});
-if open == 0 { return Ok(None); }
-for helper in children(store, parent).await? {
-let is_report = |it: &Recorded| matches!(&it.entry, Entry::ToolFinished(call) if call.content.text().contains(helper.id.as_str()));
-if entries.iter().any(is_report) { continue; }
-for run in descendants(store, &helper.id).await?.iter().chain([&helper]) {
+        Entry::ModelReplied(reply) => reply.calls().count(),
+        Entry::ToolFinished(_) => open.saturating_sub(1),
+        _ => open,
+    });
+    if open == 0 {
+        return Ok(None);
+    }
+    for helper in children(store, parent).await? {
+        let is_report = |it: &Recorded| matches!(&it.entry, Entry::ToolFinished(call) if call.content.text().contains(helper.id.as_str()));
+        if entries.iter().any(is_report) {
+            continue;
+        }
+        for run in descendants(store, &helper.id).await?.iter().chain([&helper]) {
             let entries = Journal::read(store, &run.id).await?.entries;
             if entries.iter().any(|it| matches!(it.entry, Entry::ToolStarted(_))) {
                 return Ok(Some(helper.id.clone()));

@@ -48,17 +48,23 @@ pub(crate) struct Repeat {
 
 impl Repeats {
     /// Notes a call of `step`.
-    pub(crate) fn notice(&mut self, step: u32, call: &ToolCall, result: &Content) -> Option<Repeat> {
-let exact = BuildHasherDefault::<DefaultHasher>::default().hash_one(result.text());
+    pub(crate) fn notice(
+        &mut self,
+        step: u32,
+        call: &ToolCall,
+        result: &Content,
+    ) -> Option<Repeat> {
+        let exact = BuildHasherDefault::<DefaultHasher>::default().hash_one(result.text());
         let (known, key) = (self.seen.len(), hash(call, result));
-        let seen = self.seen.entry(key).or_insert(Seen { first: step, last: step, refetches: 0, exact });
+        let seen =
+            self.seen.entry(key).or_insert(Seen { first: step, last: step, refetches: 0, exact });
         let last = std::mem::replace(&mut seen.last, step);
         if self.forgotten.is_some_and(|gone| last <= gone) && seen.refetches < MAX_REFETCHES {
             (seen.first, seen.refetches) = (step, seen.refetches + 1);
             return None;
         }
         let repeat = Repeat { step: seen.first, is_exact: seen.exact == exact };
-(self.seen.len() == known).then_some(repeat)
+        (self.seen.len() == known).then_some(repeat)
     }
 
     /// Notes that the model no longer has the results up to `step`.

@@ -216,7 +216,7 @@ impl ToolFinished {
         let elapsed = Duration::from_millis(self.elapsed_ms);
         let mut invoked = ToolInvoked::new(machine.steps(), call, &result, elapsed);
         (invoked.command_failed, invoked.tested_files) = (self.command_failed, self.tested_files);
-invoked.changed_files = self.changes.changes_files();
+        invoked.changed_files = self.changes.changes_files();
         invoked.acted = machine.intent().is_some_and(|intent| intent.index == self.index);
         invoked
     }

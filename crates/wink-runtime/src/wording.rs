@@ -63,7 +63,9 @@ pub(crate) fn repair(fault: &str) -> String {
 }
 
 pub(crate) fn near_repeat(step: u32) -> String {
-format!("Note: you repeated a call of step {step}, and its result differs only in times or ids.")
+    format!(
+        "Note: you repeated a call of step {step}, and its result differs only in times or ids."
+    )
 }
 
 pub(crate) fn repeat(step: u32) -> String {

@@ -40,6 +40,7 @@ impl Stored for PromptRendered {
 /// A tool call ended, well or badly, and was journalled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent fields of a stored form")]
 pub struct ToolInvoked {
     /// The step that made the call, from 1.
     pub step: u32,
@@ -78,12 +79,13 @@ impl ToolInvoked {
             arguments,
             ok: !result.is_error,
             command_failed: false,
-            acted: false, tested_files: false, changed_files: false,
+            acted: false,
+            tested_files: false,
+            changed_files: false,
             result: result.content.clone(),
             elapsed,
         }
     }
-
 
     /// Whether a limit on calls counts it.
     #[doc(hidden)]

@@ -37,10 +37,10 @@ mod reducers;
 mod session;
 mod slice;
 mod snapshot;
-mod successes;
 mod stock;
 mod stored;
 mod subscribers;
+mod successes;
 mod transaction;
 mod untyped;
 

@@ -12,7 +12,8 @@ impl WorkElsewhere {
     pub fn standing(state: &Snapshot, inherits: bool) -> Self {
         let (calls, reports) = (state.slice::<ToolInvoked>(), state.slice::<Self>());
         let delegates = |call: &ToolInvoked| call.ok && call.name == DELEGATING;
-        let inherited = reports.len().saturating_sub(calls.iter().filter(|it| delegates(it)).count());
+        let inherited =
+            reports.len().saturating_sub(calls.iter().filter(|it| delegates(it)).count());
         let (mut all, mut reports, mut changed_in) = (Self::default(), reports.iter(), None);
         for report in reports.by_ref().take(inherited).filter(|_| inherits) {
             all.merge(&report.0);
@@ -26,7 +27,8 @@ impl WorkElsewhere {
                     all.note_change(DELEGATING);
                 }
             }
-            changed_in = (call.changed_files && delegates(call)).then_some(call.step).or(changed_in);
+            changed_in =
+                (call.changed_files && delegates(call)).then_some(call.step).or(changed_in);
         }
         all
     }

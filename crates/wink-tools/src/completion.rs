@@ -52,7 +52,7 @@ pub fn tools_called(tools: impl IntoIterator<Item = impl Into<String>>) -> impl 
     let tools = owned(tools);
     move |claim: Claim| {
         let standing = WorkElsewhere::standing(&claim.context.state(), true);
-let missing = quoted(tools.iter().filter(|tool| !standing.has(tool, None)), " and ");
+        let missing = quoted(tools.iter().filter(|tool| !standing.has(tool, None)), " and ");
         ready(verdict(missing.is_empty(), || format!("Make a successful call of {missing}.")))
     }
 }

@@ -29,7 +29,9 @@ pub async fn check_applicable(store: &dyn Store, run: &StoredRun) -> Result<(), 
 
 fn check(run: &StoredRun) -> Result<(), VerifyError> {
     let (evidence, status) = (Evidence::of(run)?, run.summary().status);
-    let is_met = |it: &Verification| it.result == CheckStatus::Pass || it.proves_nothing() && status == Status::Completed;
+    let is_met = |it: &Verification| {
+        it.result == CheckStatus::Pass || it.proves_nothing() && status == Status::Completed
+    };
     let fault = if status == Status::Running {
         "it is still running"
     } else if evidence.contract.is_some() && !evidence.verification().is_some_and(is_met) {

@@ -55,7 +55,6 @@ impl Evidence {
         })
     }
 
-
     /// The latest verification, unless it is a pass that later work may have undone.
     pub fn verification(&self) -> Option<&Verification> {
         self.verifications.last().filter(|latest| latest.stands(&self.summary))

@@ -116,6 +116,23 @@ fn a_billed_failure_is_counted() {
         ])
         .exits(1);
     assert_eq!(project.show("r1")["usage"]["input_tokens"], 700);
+
+    let failed = json!({"status": "failed", "error": {"code": "server_error", "message": "no"}, "usage": usage});
+    let server = ScriptedServer::raw([RawResponse::events([
+        json!({"type": "response.failed", "response": failed}),
+    ])])
+    .unwrap();
+    let run = [
+        "run",
+        "agent.toml",
+        "--max-total-tokens",
+        "500",
+        "--model",
+        "openai:m",
+        "--base-url",
+        server.url(),
+    ];
+    project.wink(&run).exits(4).says("730 tokens");
 }
 
 #[test]
@@ -127,4 +144,41 @@ fn a_deadline_ends_a_run_whose_stderr_nobody_reads() {
     let mut wink = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
     until(|| wink.try_wait().unwrap().is_some());
     assert_eq!(wink.wait().unwrap().code(), Some(4));
+}
+
+/// A command that notes its effect, and ends once there is a file `go`.
+const SLOW: &str = "[tools.pay]\ndescription = \"Pays.\"\n\
+    command = [\"sh\", \"-c\", \"echo >> paid; until [ -e go ]; do sleep 0.01; done\"]\n";
+
+#[test]
+fn a_dismissed_helpers_call_in_doubt_counts_against_the_limit() {
+    let project = project(&format!(
+        "tools = [\"task\", \"pay\"]\n{SLOW}[policies]\nmax_calls = {{ pay = 1 }}"
+    ));
+    let model = ScriptedModel::new().call("task", json!({"task": "Pay."})).call("pay", json!({}));
+    let server = serve(&model.call("pay", json!({})).text("done"));
+    let live = Live::piped(project.run_command(&server, &[]));
+    until(|| project.path("paid").exists());
+    drop(live);
+    project.write("go", "");
+    project.wink(&["resume", "r1", "--message", "Go on."]).exits(0);
+    assert_eq!(project.read("paid"), "\n");
+}
+
+#[test]
+fn a_stopping_worker_lets_a_stage_finish_its_call_and_begin_no_other() {
+    let project = flow(1, &format!("tools = [\"pay\"]\n{SLOW}"));
+    let server = serve(&ScriptedModel::new().calls([("pay", json!({})), ("pay", json!({}))]));
+    project.submit(&["--id", "r1"]).exits(0);
+    let mut worker = project.worker(&server, &[]);
+    until(|| project.path("paid").exists());
+    worker.signal(rustix::process::Signal::TERM).shows("stopping");
+    project.wink(&["runs"]).exits(0);
+    project.write("go", "");
+    worker.exits(0);
+    let stage = project.show(&project.ids(&["--parent", "r1"])[0]);
+    assert_eq!(
+        (project.read("paid"), &stage["calls"][0]["status"]),
+        ("\n".into(), &json!("committed"))
+    );
 }

@@ -60,7 +60,7 @@ fn a_redis_that_can_lose_writes_is_refused_unless_the_url_accepts_that() {
     refused.says("`appendfsync always` and `maxmemory-policy noeviction`");
     project.submit(&["--store", &format!("{}?durability=unchecked", redis.url())]).exits(0);
     redis.command(&["ACL", "SETUSER", "default", "-config"]).unwrap();
-    project.submit(&["--store", redis.url()]).exits(2).says("noeviction");
+    project.submit(&["--store", redis.url()]).exits(2).says("+config|get");
 }
 
 #[test]

@@ -61,12 +61,12 @@ fn a_safeguard_that_cannot_take_effect_is_refused() {
 #[test]
 fn a_path_rule_covers_a_folder_with_brackets_and_a_loose_skill_is_loaded() {
     let project =
-        project("tools = [\"files\"]\n[policies]\nwrite_paths.deny = [\"app/[user-id]\"]");
+        project("tools = [\"files\"]\n[policies]\nwrite_paths.deny = [\"app/[user-id]/*.[jt]s\"]");
     project.edit("ns =", "skills = [\"skills\"]\nns =");
     project.write("skills/README.md", "No skill.");
     project.write("skills/one/SKILL.md", "---\nname: one\ndescription: First.\n---\nGo.");
     project.write("skills/two.md", "---\nname: two\ndescription: Second.\n---\nGo.");
-    let model = ScriptedModel::new().calls([write("app/[user-id]/page", "")]).text("done");
+    let model = ScriptedModel::new().calls([write("app/[user-id]/page.ts", "")]).text("done");
     project.run(&model, &WORKSPACE).exits(0);
     assert!(results(&model)[0].contains("may not be changed"));
     assert!(model.requests()[0].instructions.contains("Second."));
@@ -123,7 +123,14 @@ fn a_worker_and_its_submitter_report_the_verification_of_their_own_request() {
 #[test]
 fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
     let quoted = "Models write `<function=ls>` when they garble a call.";
-    let garbled = ["Look.\n<function=ls>\n</function>", r#"{"name": "ls", "arguments": {}}"#];
+    let garbled = [
+        "Look.\n<function=ls>\n</function>",
+        r#"{"name": "ls", "arguments": {}}"#,
+        "I will look.\n```json\n{\n\"tool\": \"ls\", \"args\": {}\n}\n```",
+        "{\"name\": \"ls\", \"input\": {}} Done.",
+        "[ls(path=\"a\")]",
+        "```xml\n<tool_call>look</tool_call>\n```",
+    ];
     for text in garbled {
         let model = ScriptedModel::new().text(text).text(quoted);
         assert_eq!(project("tools = [\"files\"]").run(&model, &[]).exits(0).stdout.trim(), quoted);
@@ -188,4 +195,57 @@ fn an_eval_runs_again_when_a_tools_script_changes_and_refuses_a_rows_workspace()
     }
     project.write("d.jsonl", r#"{"input": {}, "expected": "a", "workspace": "work"}"#);
     eval().exits(2).says("`workspace`");
+}
+
+#[test]
+fn a_gate_closes_when_the_files_change_or_a_helpers_test_fails() {
+    let [test, notify] = ["test", "notify"].map(|tool| move || (tool, json!({})));
+    let task = || ("task", json!({"task": "Go."}));
+    let cases = [
+        (ScriptedModel::new().calls([test(), write("other", "")]), false),
+        (
+            ScriptedModel::new()
+                .calls([test(), task()])
+                .calls([write("bug", ""), test()])
+                .text("ok"),
+            false,
+        ),
+        (ScriptedModel::new().calls([task()]).calls([write("other", ""), test()]).text("ok"), true),
+    ];
+    for (model, is_open) in cases {
+        let project = project(&format!(
+            "tools = [\"files\", \"task\", \"test\", \"notify\"]{NOTIFY}{UNCONFINED}\
+             [tools.test]\ndescription = \"Tests.\"\ncommand = [\"test\", \"!\", \"-e\", \"bug\"]\nsandbox = true\n\
+             [policies]\nrequires = {{ notify = [\"test\"] }}"
+        ));
+        project.run(&model.calls([notify()]).text("done"), &WORKSPACE).exits(0);
+        assert_eq!(project.path("sent").exists(), is_open);
+    }
+}
+
+#[test]
+fn a_flows_contract_binds_its_stages_tools_and_their_changes() {
+    let project = flow(1, &format!("tools = [\"files\", \"notify\"]{NOTIFY}"));
+    project.write(
+        "agent.toml",
+        format!("{}[verify]\ncontract = \"c.json\"\n{UNCONFINED}", project.read("agent.toml")),
+    );
+    let contract = |tool| json!({"forbidden_tools": [tool], "verification": {"commands": [{"name": "t", "command": "false"}]}});
+    project.write("c.json", contract("notfy").to_string());
+    project.run(&ScriptedModel::new(), &WORKSPACE).exits(2).says("did you mean `notify`");
+    project.write("c.json", contract("notify").to_string());
+    project.run(&ScriptedModel::new().calls([write("b", "")]).text("done"), &WORKSPACE).exits(1);
+    project.wink(&["apply", &project.ids(&["--parent", "r1"])[0]]).exits(1).says("has not passed");
+}
+
+#[test]
+fn a_stage_whose_script_has_changed_is_not_reused_unasked() {
+    let project =
+        flow(2, "tools = [\"t\"]\n[tools.t]\ndescription = \"T.\"\ncommand = [\"sh\", \"t.sh\"]");
+    let server = serve(&ScriptedModel::new().text("one").text("two"));
+    project.write("t.sh", "echo old");
+    project.run_on(&server, &["--max-steps", "1"]).exits(4);
+    project.write("t.sh", "echo new");
+    project.wink(&["resume", "r1", "--max-steps", "9"]).exits(1).says("has changed");
+    project.wink(&["resume", "r1", "--accept-changes"]).exits(0);
 }

@@ -16,10 +16,11 @@ pub(super) fn of_flow(flow: &AgentFile, root: Option<&Path>) -> Result<Workspace
     let lenders: Vec<_> = borrowed.filter(|_| flow.document.mounts.is_empty()).collect();
 
     let owner = lenders.first().copied().unwrap_or(flow);
-let plain = workspace(owner, root, &BTreeSet::new())?.origin();
-let excluded: Vec<_> = stages.iter().flat_map(|stage| exclusions(stage, plain.mounts())).collect();
-let shared = workspace(owner, root, &excluded.iter().collect())?;
-if let [first, others @ ..] = &lenders[..] {
+    let plain = workspace(owner, root, &BTreeSet::new())?.origin();
+    let excluded: Vec<_> =
+        stages.iter().flat_map(|stage| exclusions(stage, plain.mounts())).collect();
+    let shared = workspace(owner, root, &excluded.iter().collect())?;
+    if let [first, others @ ..] = &lenders[..] {
         let origin = |file| workspace(file, root, &BTreeSet::new()).map(|it| it.origin());
         let agreed = origin(first)?;
         for other in others {
@@ -132,7 +133,8 @@ fn exclusions(stage: &AgentFile, shared: &[MountOrigin]) -> Vec<String> {
         let own = stage.source.resolve(&entry.path).canonicalize().unwrap_or_default();
         for glob in &entry.exclude {
             let whole = own.join(glob.trim_start_matches("./").trim_matches('/'));
-            let moved = shared.iter().filter_map(|it| whole.strip_prefix(it.host_path()).ok()?.to_str());
+            let moved =
+                shared.iter().filter_map(|it| whole.strip_prefix(it.host_path()).ok()?.to_str());
             globs.extend(moved.filter(|it| !it.is_empty()).chain([&**glob]).map(str::to_owned));
         }
     }

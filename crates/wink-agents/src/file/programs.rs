@@ -10,7 +10,8 @@ use wink_fs::{Mount, Workspace};
 
 use super::AgentFile;
 
-const TABLES: [&str; 8] = ["tools", "mcp", "sandbox", "harness", "policies", "completion", "task", "evaluate"];
+const TABLES: [&str; 8] =
+    ["tools", "mcp", "sandbox", "harness", "policies", "completion", "task", "evaluate"];
 /// A variable with one of these in its name changes when it is renewed, and its tool does not.
 const SECRET: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"];
 
@@ -21,20 +22,18 @@ impl AgentFile {
     pub fn tools_digest(&self) -> Digest {
         let file: Table = self.source.text.parse().unwrap_or_default();
         let programs = ["tools", "mcp"].into_iter().filter_map(|key| file.get(key)?.as_table());
-        let programs = programs.flat_map(Table::values).chain(file.get("sandbox"));
-        let passed = programs.clone().flat_map(|it| texts(it.get("pass_env")));
-        let passed = passed.filter(|name| !SECRET.iter().any(|it| name.to_uppercase().contains(it)));
-        // A word may be a shell line that names a script.
-        let words = programs.flat_map(|it| texts(it.get("command")));
-        let ends_word = |c: char| c.is_whitespace() || ";&|<>()=\"'".contains(c);
-        let words = words.flat_map(|it| {
-            // What a line writes to is no part of its program.
-            let read = it.split('>').enumerate().map(|(at, part)| if at == 0 { part } else { part.trim_start().trim_start_matches(|c| !ends_word(c)) });
-            read.flat_map(move |part| part.split(ends_word)).chain([it])
-        });
+        let programs: Vec<_> =
+            programs.flat_map(Table::values).chain(file.get("sandbox")).collect();
+        let passed = programs.iter().flat_map(|it| texts(it.get("pass_env")));
+        let passed =
+            passed.filter(|name| !SECRET.iter().any(|it| name.to_uppercase().contains(it)));
+        let words = programs.iter().flat_map(|it| texts(it.get("command"))).flat_map(words);
         let contract = file.get("verify").and_then(|it| it.get("contract")?.as_str());
         let skills = texts(file.get("skills")).filter_map(|path| {
-            Workspace::builder().mount(Mount::new(self.source.resolve(Path::new(path)))).build().ok()
+            Workspace::builder()
+                .mount(Mount::new(self.source.resolve(Path::new(path))))
+                .build()
+                .ok()
         });
         Digest::of_json(json!([
             TABLES.map(|key| file.get(key)),
@@ -44,17 +43,42 @@ impl AgentFile {
         ]))
     }
 
-    /// A hash of the file beside it, the Python module or the program that `word` may name.
-    fn named_file(&self, word: &str) -> Option<Digest> {
+    /// A hash of the scripts that it keeps beside it, if its commands name any. Other machines have
+    /// those too, though their programs and variables may differ.
+    pub(super) fn programs_digest(&self) -> Option<Digest> {
+        let words =
+            self.document.tools.values().flat_map(|it| it.argv.get_ref()).flat_map(|it| words(it));
+        let files = words
+            .filter(|it| Path::new(it).is_relative())
+            .filter_map(|it| self.beside(it).find(|it| it.is_file()));
+        let digests: Vec<_> = files.filter_map(|it| fs::read(it).ok()).map(Digest::of).collect();
+        (!digests.is_empty()).then(|| Digest::of_json(json!(digests)))
+    }
+
+    /// The file or the Python module beside it that `word` may name.
+    fn beside(&self, word: &str) -> impl Iterator<Item = std::path::PathBuf> {
         let module = word.replace('.', "/");
-        let beside = [word.to_owned(), format!("{module}.py"), format!("{module}/__main__.py")];
+        let names = [word.to_owned(), format!("{module}.py"), format!("{module}/__main__.py")];
+        names.into_iter().map(|it| self.source.resolve(Path::new(&it)))
+    }
+
+    /// A hash of the file or the program that `word` may name.
+    fn named_file(&self, word: &str) -> Option<Digest> {
         let on_path = env::var_os("PATH").unwrap_or_default();
         let on_path = env::split_paths(&on_path).map(|folder| folder.join(word));
-        let mut places = beside.iter().map(|it| self.source.resolve(Path::new(it))).chain(on_path);
-        fs::read(places.find(|it| it.is_file())?).ok().map(Digest::of)
+        fs::read(self.beside(word).chain(on_path).find(|it| it.is_file())?).ok().map(Digest::of)
     }
 }
 
 fn texts(list: Option<&Value>) -> impl Iterator<Item = &str> {
     list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// An argument, and its words, since it may be a shell line. What that writes to is left out.
+fn words(argument: &str) -> impl Iterator<Item = &str> {
+    let ends_word = |c: char| c.is_whitespace() || ";&|<()=\"'".contains(c);
+    let parts = argument.split('>').enumerate();
+    let words =
+        parts.flat_map(move |(at, part)| part.trim_start().split(ends_word).skip(at.min(1)));
+    words.chain([argument])
 }

@@ -24,7 +24,8 @@ impl AgentFile {
         }
         table.retain(|key, _| INERT.contains(&key));
         let lines = table.iter().map(|(key, value)| format!("{key} = {value}\n"));
-        let text: String = lines.chain([r#"sections = [{ key = "task", title = "Task" }]"#.to_owned()]).collect();
+        let text: String =
+            lines.chain([r#"sections = [{ key = "task", title = "Task" }]"#.to_owned()]).collect();
         Ok((Self::parse(&text, path)?, active))
     }
 
@@ -32,17 +33,22 @@ impl AgentFile {
     #[doc(hidden)]
     pub fn may_send_secrets(path: &Path) -> bool {
         let is_active = |mut file: Table| {
-            let tools = file.get("tools").and_then(toml::Value::as_table).into_iter().flat_map(Table::values);
-            tools.chain(file.get("sandbox")).any(|it| it.get("pass_env").is_some()) || !take_active(&mut file).is_empty()
+            let tools = file
+                .get("tools")
+                .and_then(toml::Value::as_table)
+                .into_iter()
+                .flat_map(Table::values);
+            tools.chain(file.get("sandbox")).any(|it| it.get("pass_env").is_some())
+                || !take_active(&mut file).is_empty()
         };
         let file = read(path);
         let stages = file.get("stages").and_then(toml::Value::as_array).into_iter().flatten();
         stages.filter_map(toml::Value::as_table).any(|stage| {
             let agent = stage.get("agent").and_then(toml::Value::as_str);
-            is_active(stage.clone()) || agent.is_some_and(|it| is_active(read(&path.with_file_name(it))))
+            is_active(stage.clone())
+                || agent.is_some_and(|it| is_active(read(&path.with_file_name(it))))
         }) || is_active(file)
     }
-
 }
 
 fn read(path: &Path) -> Table {
@@ -51,9 +57,11 @@ fn read(path: &Path) -> Table {
 
 /// Removes, and lists, the settings of `file` that start a program or say where a key goes.
 fn take_active(file: &mut Table) -> Vec<String> {
-    const ROUTING: [&str; 5] = ["proxy", "root_certificates", "headers", "header_env", "api_key_env"];
+    const ROUTING: [&str; 5] =
+        ["proxy", "root_certificates", "headers", "header_env", "api_key_env"];
     let take = |table: &mut Table, key: &str| Some(format!("{key} = {}", table.remove(key)?));
-    let is_command = file.get("model").and_then(toml::Value::as_str).is_some_and(|it| it.starts_with("acp:"));
+    let is_command =
+        file.get("model").and_then(toml::Value::as_str).is_some_and(|it| it.starts_with("acp:"));
     let keys = ["mcp", "harness"].into_iter().chain(is_command.then_some("model"));
     let mut active: Vec<_> = keys.filter_map(|key| take(file, key)).collect();
     if let Some(settings) = file.get_mut("settings").and_then(toml::Value::as_table_mut) {

@@ -87,6 +87,7 @@ pub(super) fn memory_folder(source: &Source) -> std::io::Result<std::path::PathB
     }
     let here = std::env::current_dir()?;
     let own = source.resolve(Path::new(".")).canonicalize().unwrap_or_else(|_| here.clone());
-    let is_here = own.starts_with(&here) || repository(&own).is_some_and(|top| repository(&here) == Some(top));
+    let is_here = own.starts_with(&here)
+        || repository(&own).is_some_and(|top| repository(&here) == Some(top));
     Ok(if is_here { &here } else { repository(&own).unwrap_or(&own) }.join(FOLDER))
 }

@@ -49,7 +49,9 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
             return Err(Failure { exit: Exit::Failed, message });
         }
     }
-    if !args.force && let Err(fault) = check_applicable(&global.store().open_existing()?, &run).await {
+    if !args.force
+        && let Err(fault) = check_applicable(&global.store().open_existing()?, &run).await
+    {
         let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
         return Err(Failure { exit: Exit::Failed, message });
     }

@@ -17,8 +17,10 @@ const TOKEN: &str = "WINK_MCP_TOKEN";
 
 pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failure> {
     let definition = Definition::named(&args.agent.agent, &global.program)?;
-    if let Definition::File(file, _) = &definition { file.check_own_loop()?; }
-let id = args.id.clone().map_or_else(RunId::random, Ok)?;
+    if let Definition::File(file, _) = &definition {
+        file.check_own_loop()?;
+    }
+    let id = args.id.clone().map_or_else(RunId::random, Ok)?;
     let past = match StoredRun::load(&global.store().open_existing()?, &id).await {
         Err(ReadError::Store(StoreError::NotFound(_))) => None,
         stored => Some(Past::of(stored?, &global.store().open_existing()?).await?),

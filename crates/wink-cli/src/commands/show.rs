@@ -85,7 +85,10 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
         ("Staged", staged.collect()),
         ("Verification", verification.iter().map(ToString::to_string).collect()),
         ("Pending", pending.collect()),
-        (if summary.cut_short.is_some() { "Output (forced)" } else { "Output" }, summary.output.iter().map(output_text).collect()),
+        (
+            if summary.cut_short.is_some() { "Output (forced)" } else { "Output" },
+            summary.output.iter().map(output_text).collect(),
+        ),
     ];
     let parts = parts.into_iter().filter(|(_, lines)| !lines.is_empty());
     let parts =

@@ -81,7 +81,8 @@ impl Past {
 
     pub(crate) async fn of(run: StoredRun, store: &dyn Store) -> Result<Self, Failure> {
         // A store that git tracks came with the repository.
-let is_imported = is_imported(store, &run.summary().id).await? || store.local_path().is_some_and(wink_agents::fs::is_tracked);
+        let is_imported = is_imported(store, &run.summary().id).await?
+            || store.local_path().is_some_and(wink_agents::fs::is_tracked);
         Self::new(run, is_imported)
     }
 

@@ -155,9 +155,9 @@ impl<I: DeserializeOwned + JsonSchema, E: DeserializeOwned + JsonSchema> Dataset
     pub fn load(path: impl AsRef<Path>) -> Result<Self, DatasetError> {
         let name = path.as_ref().display().to_string();
         let text = File::open(path).and_then(|file| {
-let fits = file.metadata()?.len() <= MAX_BYTES;
-fits.then(|| io::read_to_string(file.take(MAX_BYTES + 1))).transpose()
-});
+            let fits = file.metadata()?.len() <= MAX_BYTES;
+            fits.then(|| io::read_to_string(file.take(MAX_BYTES + 1))).transpose()
+        });
         let problem = match text {
             Ok(Some(text)) if text.len() as u64 <= MAX_BYTES => return Self::parse(&name, &text),
             Ok(_) => format!("it is over {} MiB: split it", MAX_BYTES >> 20),

@@ -24,14 +24,14 @@ pub(super) fn stamp(workspace: &Workspace, agent: &str) -> Result<String, EvalEr
     for entry in workspace.walk("/")?.iter().filter(|entry| !is_own(entry)) {
         // A file that cannot be read counts by its name, which is all that a model would see.
         let mut file = entry.scan().ok();
-let size = file.as_ref().map_or(0, wink_fs::FileReader::size);
-for _ in 0..size.div_ceil(PIECE_BYTES).max(1) {
-bytes.clear();
-_ = file.as_mut().map(|file| file.take(PIECE_BYTES).read_to_end(&mut bytes));
-_ = writeln!(listing, "{}\0{size}\0{}", entry.path(), Digest::of(&bytes));
-}
-}
-if listing.is_empty() {
+        let size = file.as_ref().map_or(0, wink_fs::FileReader::size);
+        for _ in 0..size.div_ceil(PIECE_BYTES).max(1) {
+            bytes.clear();
+            _ = file.as_mut().map(|file| file.take(PIECE_BYTES).read_to_end(&mut bytes));
+            _ = writeln!(listing, "{}\0{size}\0{}", entry.path(), Digest::of(&bytes));
+        }
+    }
+    if listing.is_empty() {
         return Err(EvalError::invalid("the workspace has no files to explore: mount a folder"));
     }
     Ok(format!("{:.16}", Digest::of(listing)))

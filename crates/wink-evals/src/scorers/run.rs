@@ -10,7 +10,13 @@ use crate::{Score, Scorer, Trial};
 
 /// Passes every run that has completed, whatever its output.
 pub fn completed() -> impl Scorer {
-    Named("completed".to_owned(), |trial: &Trial<'_>| Ok(if trial.run.cut_short.is_some() { Score::check(false, "its answer was forced") } else { Score::check(true, "") }))
+    Named("completed".to_owned(), |trial: &Trial<'_>| {
+        Ok(if trial.run.cut_short.is_some() {
+            Score::check(false, "its answer was forced")
+        } else {
+            Score::check(true, "")
+        })
+    })
 }
 
 /// Passes if the model called `tool`, whatever came of it.

@@ -31,22 +31,30 @@ pub(super) fn successes(state: &Snapshot, inherits: bool) -> (CallsElsewhere, Wo
 
 /// Adds what a helper that was cut short has not heard of itself: its call in doubt, and all the
 /// calls of its own helpers that never reported.
-pub(super) async fn add_unreported(calls: &mut CallsElsewhere, helper: &RunId, runner: &Runner) -> Result<(), ReadError> {
+pub(super) async fn add_unreported(
+    calls: &mut CallsElsewhere,
+    helper: &RunId,
+    runner: &Runner,
+) -> Result<(), ReadError> {
     let mut pending = vec![helper.clone()];
     while let Some(id) = pending.pop() {
         let run = StoredRun::load(runner.store(), &id).await?;
-        let has_run = |status| matches!(status, CallStatus::Committed | CallStatus::RolledBack | CallStatus::InDoubt);
+        let has_run = |status| {
+            matches!(status, CallStatus::Committed | CallStatus::RolledBack | CallStatus::InDoubt)
+        };
         let finished = run.calls().iter().filter(|it| id != *helper && has_run(it.status));
-        for tool in finished.map(|it| it.call.name.clone()).chain(run.in_doubt().map(|it| it.name)) {
+        for tool in finished.map(|it| it.call.name.clone()).chain(run.in_doubt().map(|it| it.name))
+        {
             *calls.counts.entry(tool).or_default() += 1;
         }
-        let has_reported = |child: &RunId| id == *helper && run.calls().iter().any(|it| it.result.text().contains(child.as_str()));
+        let has_reported = |child: &RunId| {
+            id == *helper && run.calls().iter().any(|it| it.result.text().contains(child.as_str()))
+        };
         let children = wink_runtime::children(runner.store(), &id).await?.into_iter();
         pending.extend(children.map(|child| child.id).filter(|child| !has_reported(child)));
     }
     Ok(())
 }
-
 
 pub(super) async fn report(
     outcome: &Outcome<String>,

@@ -138,7 +138,9 @@ impl Task {
         };
         if is_watched {
             let (mut calls, work) = successes(outcome.state(), false);
-if outcome.output().is_err() { add_unreported(&mut calls, &outcome.summary().id, family.runner()).await?; }
+            if outcome.output().is_err() {
+                add_unreported(&mut calls, &outcome.summary().id, family.runner()).await?;
+            }
             context.dispatch(calls)?;
             context.dispatch(work)?;
         }

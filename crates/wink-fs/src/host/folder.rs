@@ -51,12 +51,25 @@ impl Site {
         };
         let (ignores, hidden) = (host.ignores.at_top(&folder), hidden_in(host, &folder));
         let overlaps = |other: &&Arc<Mounted>| {
-let path = &other.origin.host_path;
-// One folder may be mounted twice, to show different files of it.
-other.has_globs() && if *path == folder { !mount.has_globs() } else { path.starts_with(&folder) || folder.starts_with(path) }
-};
-let others = host.mounts.iter().filter(overlaps).cloned().collect();
-        Self { mount: Arc::clone(mount), others, folder, presence, ignores, included: false, hidden }
+            let path = &other.origin.host_path;
+            // One folder may be mounted twice, to show different files of it.
+            other.has_globs()
+                && if *path == folder {
+                    !mount.has_globs()
+                } else {
+                    path.starts_with(&folder) || folder.starts_with(path)
+                }
+        };
+        let others = host.mounts.iter().filter(overlaps).cloned().collect();
+        Self {
+            mount: Arc::clone(mount),
+            others,
+            folder,
+            presence,
+            ignores,
+            included: false,
+            hidden,
+        }
     }
 
     fn enter(&self, host: &Host, name: &str) -> Self {
@@ -122,12 +135,14 @@ let others = host.mounts.iter().filter(overlaps).cloned().collect();
     fn leaves_out(&self, path: &Path, is_folder: bool) -> bool {
         let around = || self.others.iter().filter(|it| path.starts_with(&it.origin.host_path));
         let is_selected = |other: &Arc<Mounted>| {
-// The folder of this mount was asked for, whatever one above it includes.
-if !other.origin.host_path.starts_with(&self.mount.origin.host_path) { return !other.excludes(path); }
-let mut same = around().filter(|it| it.origin.host_path == other.origin.host_path);
-same.any(|it| it.selects(path, is_folder))
-};
-self.mount.excludes(path)
+            // The folder of this mount was asked for, whatever one above it includes.
+            if !other.origin.host_path.starts_with(&self.mount.origin.host_path) {
+                return !other.excludes(path);
+            }
+            let mut same = around().filter(|it| it.origin.host_path == other.origin.host_path);
+            same.any(|it| it.selects(path, is_folder))
+        };
+        self.mount.excludes(path)
             || !around().all(is_selected)
             || self.ignores.ignore(path, is_folder)
     }

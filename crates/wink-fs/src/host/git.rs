@@ -88,15 +88,22 @@ pub(super) struct Settings {
 impl Settings {
     /// Those in `repository`, or outside any.
     pub(super) fn of(repository: Option<&Repository>) -> Self {
-        let config = repository.and_then(Repository::config).or_else(|| Config::from_globals().ok());
+        let config =
+            repository.and_then(Repository::config).or_else(|| Config::from_globals().ok());
         let (config, home) = (config.unwrap_or_default(), std::env::home_dir());
         let ignore_file = if let Some(named) = config.path("core.excludesFile") {
             named.interpolate(Context { home_dir: home.as_deref(), ..Context::default() }).ok()
         } else {
             let folder = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
-            folder.map(PathBuf::from).or_else(|| Some(home?.join(".config"))).map(|it| it.join("git/ignore"))
+            folder
+                .map(PathBuf::from)
+                .or_else(|| Some(home?.join(".config")))
+                .map(|it| it.join("git/ignore"))
         };
-        Self { ignore_file, folds_case: matches!(config.boolean("core.ignoreCase"), Ok(Some(true))) }
+        Self {
+            ignore_file,
+            folds_case: matches!(config.boolean("core.ignoreCase"), Ok(Some(true))),
+        }
     }
 }
 

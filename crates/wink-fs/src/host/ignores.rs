@@ -64,7 +64,8 @@ impl Cache {
         for folder in below.into_iter().rev() {
             // A folder that its parents ignore was still asked for, so their rules end there.
             if ignores.matches(folder, true) {
-                ignores.rules = self.global(folder, &self.settings(folder, None)).into_iter().collect();
+                ignores.rules =
+                    self.global(folder, &self.settings(folder, None)).into_iter().collect();
             }
             ignores = self.inside(ignores, folder);
         }
@@ -93,7 +94,10 @@ impl Cache {
     }
 
     fn settings(&self, top: &Path, repository: Option<&Repository>) -> git::Settings {
-        lock(&self.settings).entry(top.to_owned()).or_insert_with(|| git::Settings::of(repository)).clone()
+        lock(&self.settings)
+            .entry(top.to_owned())
+            .or_insert_with(|| git::Settings::of(repository))
+            .clone()
     }
 
     fn global(&self, top: &Path, settings: &git::Settings) -> Option<Arc<Gitignore>> {
@@ -113,14 +117,15 @@ impl Cache {
         tracked
     }
 
-    fn load(&self, folder: &Path, file: PathBuf, folds_case: bool) -> Option<Arc<Gitignore>> { let (text, key) = (disk::text(&file)?, (file, folder.to_owned()));
+    fn load(&self, folder: &Path, file: PathBuf, folds_case: bool) -> Option<Arc<Gitignore>> {
+        let (text, key) = (disk::text(&file)?, (file, folder.to_owned()));
         if let Some((known, rules)) = lock(&self.rules).get(&key)
             && *known == text
         {
             return Some(Arc::clone(rules));
         }
         let rules = Arc::new(compile(folder, &text, folds_case));
-lock(&self.rules).insert(key, (text, Arc::clone(&rules)));
+        lock(&self.rules).insert(key, (text, Arc::clone(&rules)));
         Some(rules)
     }
 }
@@ -131,7 +136,8 @@ pub(crate) fn compile(folder: &Path, text: &str, folds_case: bool) -> Gitignore 
     _ = builder.case_insensitive(folds_case);
     for line in text.trim_start_matches('\u{feff}').lines() {
         // Git has no alternatives in braces, and passes over a line that is not a valid pattern.
-        let line = line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
+        let line =
+            line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");
         _ = builder.add_line(None, &line);
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())

@@ -24,10 +24,10 @@ pub use builder::WorkspaceBuilder;
 pub(crate) use git::paths_in_repository;
 #[cfg(feature = "mirror")]
 pub(crate) use ignores::compile as compile_ignores;
-pub use tracked::is_tracked;
 pub use mount::Mount;
 pub(crate) use preflight::is_final;
 pub use rebase::rebase;
+pub use tracked::is_tracked;
 
 use crate::base::{Base, Folder};
 use crate::{MountError, Origin};

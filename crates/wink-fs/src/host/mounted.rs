@@ -41,7 +41,9 @@ impl Mounted {
         !self.exclude.is_empty() && self.matches(&self.exclude, host_path)
     }
 
-    pub(super) fn has_globs(&self) -> bool { !self.include.is_empty() || !self.exclude.is_empty() }
+    pub(super) fn has_globs(&self) -> bool {
+        !self.include.is_empty() || !self.exclude.is_empty()
+    }
 
     /// Whether its globs let through something below it, judged with all the folders between.
     pub(super) fn selects(&self, host_path: &Path, is_folder: bool) -> bool {
@@ -53,19 +55,30 @@ impl Mounted {
     pub(super) fn is_secret(&self, file: &Path) -> bool {
         // The folder of `.aws/config` counts even when it is the mount.
         let above = self.origin.host_path.parent().unwrap_or(&self.origin.host_path);
-        file.strip_prefix(above).is_ok_and(secrets::is_secret) && !self.covers(&self.secrets, file) && !self.singles_out(file) }
+        file.strip_prefix(above).is_ok_and(secrets::is_secret)
+            && !self.covers(&self.secrets, file)
+            && !self.singles_out(file)
+    }
 
-/// Whether an include glob matches `file`, and no ordinary file that could lie in its place.
-fn singles_out(&self, file: &Path) -> bool {
-let matching = |path: &Path| {
-let forms = [path.file_name().map(Path::new), path.strip_prefix(&self.origin.host_path).ok()];
-forms.into_iter().flatten().flat_map(|form| self.include.matches(form)).collect::<Vec<_>>()
-};
-let twin = Path::new("x").with_extension(file.extension().unwrap_or_default());
-let ordinary = [Path::new("x"), Path::new(".x"), &twin].into_iter().filter(|it| !secrets::is_secret(it));
-let broad: Vec<_> = ordinary.flat_map(|name| matching(&file.with_file_name(name))).collect();
-matching(file).iter().any(|glob| !broad.contains(glob))
-}
+    /// Whether an include glob matches `file`, and no ordinary file that could lie in its place.
+    fn singles_out(&self, file: &Path) -> bool {
+        let matching = |path: &Path| {
+            let forms =
+                [path.file_name().map(Path::new), path.strip_prefix(&self.origin.host_path).ok()];
+            forms
+                .into_iter()
+                .flatten()
+                .flat_map(|form| self.include.matches(form))
+                .collect::<Vec<_>>()
+        };
+        let twin = Path::new("x").with_extension(file.extension().unwrap_or_default());
+        let ordinary = [Path::new("x"), Path::new(".x"), &twin]
+            .into_iter()
+            .filter(|it| !secrets::is_secret(it));
+        let broad: Vec<_> =
+            ordinary.flat_map(|name| matching(&file.with_file_name(name))).collect();
+        matching(file).iter().any(|glob| !broad.contains(glob))
+    }
 
     fn covers(&self, globs: &GlobSet, host_path: &Path) -> bool {
         let mut inside = host_path.ancestors().take_while(|path| *path != self.origin.host_path);

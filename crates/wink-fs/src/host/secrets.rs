@@ -20,8 +20,9 @@ const PUBLIC: &str = "*[-_.]{example,sample,template,dist} *.pub";
 pub(super) fn is_secret(path: &Path) -> bool {
     static GLOBS: LazyLock<[GlobSet; 2]> = LazyLock::new(|| [SECRETS, PUBLIC].map(compile));
     let ([secrets, public], path) = (&*GLOBS, path.to_string_lossy().to_lowercase());
-    let original = [".bak", ".old", ".orig", "~"].iter().fold(&*path, |it, end| it.trim_end_matches(end));
-secrets.is_match(original) && !public.is_match(original)
+    let original =
+        [".bak", ".old", ".orig", "~"].iter().fold(&*path, |it, end| it.trim_end_matches(end));
+    secrets.is_match(original) && !public.is_match(original)
 }
 
 /// Whether an `include` glob asks for secrets, as `*.pem` and `.aws` do, and `*` and `src` do not.

@@ -33,5 +33,6 @@ impl Tracked {
 #[doc(hidden)]
 pub fn is_tracked(file: &Path) -> bool {
     let Ok(file) = file.canonicalize() else { return false };
-    Repository::around(&file).is_some_and(|(top, repository)| Tracked::new(top, repository).holds(&file))
+    Repository::around(&file)
+        .is_some_and(|(top, repository)| Tracked::new(top, repository).holds(&file))
 }

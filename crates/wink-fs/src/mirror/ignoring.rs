@@ -83,5 +83,5 @@ fn ignores_itself(folder: &Path) -> bool {
 }
 
 fn compile(file: &Version) -> Gitignore {
-crate::host::compile_ignores(Path::new("."), &String::from_utf8_lossy(file.bytes()), false)
+    crate::host::compile_ignores(Path::new("."), &String::from_utf8_lossy(file.bytes()), false)
 }

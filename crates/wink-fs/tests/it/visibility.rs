@@ -49,6 +49,16 @@ fn a_mounts_globs_hold_from_above_and_brackets_match_themselves() {
     let inner = Mount::new(host.path("d")).at("docs").include("*.md").exclude("b.md");
     let workspace = Workspace::builder().mount(outer).mount(inner).build().unwrap();
     assert_eq!(walk(&workspace), ["d/a.md", "docs/a.md", "e"]);
+
+    let outer = Mount::new(host.path("")).at("a").exclude("d/c.csv").exclude("b.md");
+    let all = [outer, Mount::new(host.path("d")).at("inner"), Mount::new(host.path("")).at("same")];
+    let workspace = all
+        .into_iter()
+        .fold(Workspace::builder(), wink_fs::WorkspaceBuilder::mount)
+        .build()
+        .unwrap();
+    assert!(workspace.exists("inner/a.md") && workspace.exists("same/d/a.md"));
+    assert!(!walk(&workspace).iter().any(|it| it.contains("c.csv") || it.contains("b.md")));
 }
 
 #[test]
@@ -76,4 +86,13 @@ fn a_mirror_stages_no_deletion_of_a_fresh_save_nor_of_its_own_loss() {
     std::fs::remove_dir_all(mirror.path().parent().unwrap()).unwrap();
     assert!(mirror.is_lost() && mirror.collect(&workspace).is_err());
     assert!(workspace.staged().is_empty());
+}
+
+#[test]
+fn what_is_concealed_stays_so_when_it_was_staged_before() {
+    let workspace = Workspace::new();
+    workspace.write("d/answers", "x").unwrap();
+    let concealed = workspace.fork().concealing(std::sync::Arc::new(|path| path == "d/answers"));
+    assert_eq!(fault(concealed.read("d/answers")), FsErrorKind::Protected);
+    assert!(walk(&concealed).is_empty() && concealed.revealed().exists("d/answers"));
 }

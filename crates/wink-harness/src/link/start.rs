@@ -28,7 +28,7 @@ pub(crate) struct Opening {
     pub(crate) tools: Vec<(ToolSpec, Effect)>,
     pub(crate) own: Vec<Kind>,
     pub(crate) context_tokens: Option<u64>,
-pub(crate) origin: wink_fs::Origin,
+    pub(crate) origin: wink_fs::Origin,
 }
 
 impl Link {
@@ -46,8 +46,8 @@ impl Link {
 
     async fn spawn(vendor: &Arc<Settings>, opening: Opening) -> io::Result<Self> {
         let Opening { mut instructions, tools, own, context_tokens, origin } = opening;
-let mounts = origin.mounts().iter().map(|mount| mount.host_path().to_owned());
-let originals: Vec<_> = mounts.chain(origin.hidden().iter().cloned()).collect();
+        let mounts = origin.mounts().iter().map(|mount| mount.host_path().to_owned());
+        let originals: Vec<_> = mounts.chain(origin.hidden().iter().cloned()).collect();
         let skills = vendor.skills.as_ref().filter(|_| !own.is_empty());
         let folders = Folders::new(vendor, skills)?;
         let (token, mut secrets) = (token()?, vendor.secrets.clone());
@@ -78,7 +78,8 @@ let originals: Vec<_> = mounts.chain(origin.hidden().iter().cloned()).collect();
             has_skills: skills.is_some(),
             context_tokens,
             home: folders.home(),
-            cwd: folders.files(), originals: &originals,
+            cwd: folders.files(),
+            originals: &originals,
             endpoint: endpoint.as_ref().and_then(Endpoint::url),
             token: &token,
             command,

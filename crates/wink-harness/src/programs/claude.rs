@@ -38,10 +38,10 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     let servers: Map<_, _> = launch.endpoint.iter().map(server).collect();
     let servers = launch.write("mcp.json", json!({"mcpServers": servers}).to_string())?;
     let (closed, open) = (super::home::closed(launch), super::home::open(launch));
-let denied = vendor.login_file.iter().chain(&closed).map(|path| path.to_string_lossy());
-let open = open.iter().filter(|path| closed.iter().any(|it| path.starts_with(it)));
-let open = open.map(|path| path.to_string_lossy());
-let settings = json!({
+    let denied = vendor.login_file.iter().chain(&closed).map(|path| path.to_string_lossy());
+    let open = open.iter().filter(|path| closed.iter().any(|it| path.starts_with(it)));
+    let open = open.map(|path| path.to_string_lossy());
+    let settings = json!({
         "permissions": {"allow": [format!("mcp__{SERVER}"), "Skill"]},
         "includeGitInstructions": false,
         "disableSkillShellExecution": true,

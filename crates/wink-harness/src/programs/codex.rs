@@ -151,9 +151,11 @@ fn sandbox(launch: &Launch<'_>) -> Value {
     let access = [(launch.cwd, "write"), (&temporary, "write")].into_iter();
     let access = access.chain(launch.vendor.login_file.iter().map(|login| (&**login, "deny")));
     // Codex cannot open a path below one that it denies, so it starts from the system's folders.
-let mut files = json!({":minimal": "read"});
-for path in super::home::open(launch) { files[&*path.to_string_lossy()] = "read".into(); }
-for (path, access) in access {
+    let mut files = json!({":minimal": "read"});
+    for path in super::home::open(launch) {
+        files[&*path.to_string_lossy()] = "read".into();
+    }
+    for (path, access) in access {
         files[&*path.to_string_lossy()] = access.into();
     }
     json!({"filesystem": files, "network": {"enabled": launch.vendor.commands.has_network}})

@@ -23,7 +23,8 @@ pub(super) fn open(launch: &Launch<'_>) -> Vec<PathBuf> {
     let on_path = env::var_os("PATH").unwrap_or_default();
     let on_path = env::split_paths(&on_path).filter(|folder| folder.is_absolute()).map(|folder| {
         let is_closed = closed.iter().any(|it| folder.starts_with(it));
-        let above = folder.parent().filter(|up| !is_closed && folder.ends_with("bin") && !holds_closed(up));
+        let above =
+            folder.parent().filter(|up| !is_closed && folder.ends_with("bin") && !holds_closed(up));
         above.unwrap_or(&folder).to_owned()
     });
     let own = package.into_iter().chain([launch.home]).map(Path::to_owned);

@@ -86,7 +86,7 @@ impl Desk {
             instructions = format!("{instructions}\n\n{}", wording::format(schema));
         }
         Opening {
-origin: cue.workspace.origin(),
+            origin: cue.workspace.origin(),
             instructions,
             tools: ours.map(|spec| (spec.clone(), self.effect(spec.name()))).collect(),
             own: all().filter_map(|spec| Kind::of(spec.name())).collect(),

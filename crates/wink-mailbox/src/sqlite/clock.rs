@@ -10,7 +10,8 @@ use rusqlite::{Connection, Result};
 
 use super::row::{self, Micros};
 
-static BOOT: LazyLock<Option<String>> = LazyLock::new(|| std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok());
+static BOOT: LazyLock<Option<String>> =
+    LazyLock::new(|| std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok());
 
 /// The time, for a reader.
 pub(super) fn now(sql: &Connection) -> Micros {
@@ -43,4 +44,19 @@ fn uptime() -> Option<Micros> {
 #[cfg(not(target_os = "linux"))]
 fn uptime() -> Option<Micros> {
     None
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    #[test]
+    fn once_anchored_it_does_not_follow_the_systems_clock_until_a_restart() {
+        const DAY: i64 = 86_400_000_000;
+        let sql = rusqlite::Connection::open_in_memory().unwrap();
+        super::anchor(&sql).unwrap();
+        // As if the system's clock had been set back since.
+        sql.execute("UPDATE clock SET time = time + 2 * ?", [DAY]).unwrap();
+        assert!(super::anchor(&sql).unwrap() > super::row::now() + DAY);
+        sql.execute("UPDATE clock SET boot = 'earlier'", []).unwrap();
+        assert!(super::now(&sql) < super::row::now() + DAY);
+    }
 }

@@ -29,7 +29,8 @@ pub(super) struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub(super) fn new(sql: &'a Connection, name: &'a str, now: Micros) -> Self { Self { sql, name, now, has_arrival: false }
+    pub(super) fn new(sql: &'a Connection, name: &'a str, now: Micros) -> Self {
+        Self { sql, name, now, has_arrival: false }
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {

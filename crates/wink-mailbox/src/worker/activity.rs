@@ -1,10 +1,10 @@
 //! What an attempt's run is doing, as its lease and a graceful stop need to know.
 
-use std::future::poll_fn;
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::future::poll_fn;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
 
@@ -32,7 +32,9 @@ impl Activity {
         self.finished.load(Relaxed)
     }
 
-    fn children(&self) -> MutexGuard<'_, HashSet<RunId>> { self.children.lock().unwrap_or_else(PoisonError::into_inner) }
+    fn children(&self) -> MutexGuard<'_, HashSet<RunId>> {
+        self.children.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 
     fn progress(&self) {
         if self.finished.fetch_add(1, Relaxed) == 0 {
@@ -64,21 +66,23 @@ impl Activity {
         let run = run.on(move |_: &StepStarted| asking()).on(move |_: &ToolStarted| calling());
         let run = run.on(move |_: &ModelReplied| asked()).on(move |_: &ToolInvoked| called());
         let parent = Arc::clone(self);
-        let run = run.on(move |child: &ChildEvent| {
-            match child.news {
-ChildNews::Started(_) => _ = parent.children().insert(child.run.clone()),
-ChildNews::Ended(_) => _ = parent.children().remove(&child.run),
-_ => parent.progress(),
-}
-});
-let winding_down = Arc::new(AtomicBool::new(false));
-let run = run.wind_down_on(Arc::clone(&winding_down));
-run.stop_on(async move {
+        let run = run.on(move |child: &ChildEvent| match child.news {
+            ChildNews::Started(_) => _ = parent.children().insert(child.run.clone()),
+            ChildNews::Ended(_) => _ = parent.children().remove(&child.run),
+            _ => parent.progress(),
+        });
+        let winding_down = Arc::new(AtomicBool::new(false));
+        let run = run.wind_down_on(Arc::clone(&winding_down));
+        run.stop_on(async move {
             stop.wait().await;
-winding_down.store(true, Relaxed);
+            winding_down.store(true, Relaxed);
             // This needs no waking, since a run polls its signal before it begins anything.
             let idle = poll_fn(|_| {
-                if activity.is_busy.load(Relaxed) || !activity.children().is_empty() { Poll::Pending } else { Poll::Ready(()) }
+                if activity.is_busy.load(Relaxed) || !activity.children().is_empty() {
+                    Poll::Pending
+                } else {
+                    Poll::Ready(())
+                }
             });
             _ = tokio::time::timeout(grace, idle).await;
         })

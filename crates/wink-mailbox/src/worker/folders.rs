@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{JobError, Source};
 
 /// Folders that are not allowed just for lying in one that is.
-const PRIVATE: [&str; 8] = [".wink", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".config", ".docker"];
+const PRIVATE: [&str; 8] =
+    [".wink", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".config", ".docker"];
 
 /// Fails if `source` names a place on this machine that lies in none of the `allowed` folders.
 pub(super) fn check(source: &Source, allowed: &[PathBuf]) -> Result<(), JobError> {
@@ -25,9 +26,9 @@ pub(super) fn check(source: &Source, allowed: &[PathBuf]) -> Result<(), JobError
     // What is missing may yet be mounted, so it is judged by the part that is there.
     let real = std::path::absolute(path)?.ancestors().find_map(|known| known.canonicalize().ok());
     let holds = |folder: PathBuf| {
-let rest = real.as_ref().and_then(|real| real.strip_prefix(folder).ok());
-rest.is_some_and(|rest| !rest.iter().any(|name| PRIVATE.iter().any(|it| name == *it)))
-};
+        let rest = real.as_ref().and_then(|real| real.strip_prefix(folder).ok());
+        rest.is_some_and(|rest| !rest.iter().any(|name| PRIVATE.iter().any(|it| name == *it)))
+    };
     // A service that starts at the root has no folder of its own.
     let own = std::env::current_dir().ok().filter(|own| own.parent().is_some());
     if allowed.iter().chain(&own).filter_map(|folder| folder.canonicalize().ok()).any(holds) {

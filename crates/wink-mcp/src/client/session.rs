@@ -55,7 +55,7 @@ impl Session {
                             program.display()
                         )
                     })?;
-                match greet(pipes, client).await {
+                match greet((crate::digits::keeping(pipes.0), pipes.1), client).await {
                     Ok(service) => (service, Some(process)),
                     Err(cause) => {
                         let ending = process.end(GRACE, &client.secrets).await;

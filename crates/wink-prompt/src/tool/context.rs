@@ -73,7 +73,8 @@ impl Context {
             is_unstored: AtomicBool::new(false),
             spawn_blocking: |job| job(),
             over: AtomicBool::new(false),
-            failed: AtomicBool::new(false), tested: AtomicBool::new(false),
+            failed: AtomicBool::new(false),
+            tested: AtomicBool::new(false),
             prompt: None,
             resources: Scope::default(),
             deadline: None,
@@ -193,7 +194,6 @@ impl Context {
         self.0.is_unstored.store(true, Ordering::Relaxed);
     }
 
-
     /// Says that the call tested the staged files. Its success then stands only until they change.
     pub fn report_test(&self) {
         self.0.tested.store(true, Ordering::Relaxed);
@@ -202,7 +202,9 @@ impl Context {
     /// What the tool has said of the call.
     #[doc(hidden)]
     pub fn marks(&self) -> Marks {
-        let [has_failed, has_tested, is_unstored] = [&self.0.failed, &self.0.tested, &self.0.is_unstored].map(|it| it.load(Ordering::Relaxed));
+        let [has_failed, has_tested, is_unstored] =
+            [&self.0.failed, &self.0.tested, &self.0.is_unstored]
+                .map(|it| it.load(Ordering::Relaxed));
         Marks { has_failed, has_tested, is_unstored }
     }
 

@@ -53,8 +53,10 @@ pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
     grower.tree.check_guarded(&grower.guarded)?;
     let names: Vec<_> = grower.tree.tools.iter().map(|it| it.tool.spec().name()).collect();
     // A flow has none of its own, and is checked against its stages'.
-if !names.is_empty() { grower.tree.check_policies(&names)?; }
-if grower.tree.nodes.iter().any(|node| node.summary.is_some()) {
+    if !names.is_empty() {
+        grower.tree.check_policies(&names)?;
+    }
+    if grower.tree.nodes.iter().any(|node| node.summary.is_some()) {
         grower.tree.add_disclosure_tools()?;
     }
     grower.absorb(&Toolset::new().reducers(SetVisibility::reducers()));

@@ -85,7 +85,7 @@ impl Driver<'_> {
             ModelEvent::Text(text) => session.publish(&TextStreamed::new(text)),
             ModelEvent::Retrying(retry) => {
                 billed = retry.error.usage();
-is_spent.store(!meter.budget.allows(billed), Ordering::Relaxed);
+                is_spent.store(!meter.budget.allows(billed), Ordering::Relaxed);
                 let wait_ms = retry.wait.as_millis();
                 tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
                 session.publish(&retry);
@@ -99,18 +99,23 @@ is_spent.store(!meter.budget.allows(billed), Ordering::Relaxed);
                 None => meter.stream(request),
             };
             // Failed attempts are billed too, so the retries end with the budget.
-let stream = stream.take_until(poll_fn(|_| if is_spent.load(Ordering::Relaxed) { Poll::Ready(()) } else { Poll::Pending }));
-Reply::collect(stream.boxed(), on_event).await
+            let stream = stream.take_until(poll_fn(|_| {
+                if is_spent.load(Ordering::Relaxed) { Poll::Ready(()) } else { Poll::Pending }
+            }));
+            Reply::collect(stream.boxed(), on_event).await
         };
         let replied = self.interrupt.guard(reply).await;
         let billed = match &replied {
             Ok(Ok(_)) => Usage::default(),
             Ok(Err(error)) if error.usage().total() > 0 => error.usage(),
-_ => billed,
+            _ => billed,
         };
         if let Some(failure) = self.meter.count_failure(None, billed) {
             self.record(Entry::ModelConsulted(failure)).await?;
-if is_spent.load(Ordering::Relaxed) { self.meter.budget.check()?; } }
+            if is_spent.load(Ordering::Relaxed) {
+                self.meter.budget.check()?;
+            }
+        }
         replied
     }
 

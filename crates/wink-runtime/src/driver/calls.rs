@@ -205,12 +205,5 @@ async fn attempt(
     };
     let marks = context.marks();
     let (events, files) = context.finish();
-    Attempt {
-        result,
-        unrun,
-        marks, events,
-        files,
-        elapsed: clock.now().since(started),
-        traced,
-    }
+    Attempt { result, unrun, marks, events, files, elapsed: clock.now().since(started), traced }
 }

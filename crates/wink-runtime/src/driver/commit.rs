@@ -19,14 +19,7 @@ impl Driver<'_> {
         call: &ToolCall,
         attempt: Attempt,
     ) -> Result<(), RunError> {
-        let Attempt {
-            mut result,
-            unrun,
-            marks, mut events,
-            mut files,
-            elapsed,
-            traced,
-        } = attempt;
+        let Attempt { mut result, unrun, marks, mut events, mut files, elapsed, traced } = attempt;
         if let Err(refusal) = events.rebase(&self.state.session.snapshot()) {
             result = result.and(Err(refusal.into()));
         }
@@ -47,22 +40,26 @@ impl Driver<'_> {
         let content = capped(result.unwrap_or_else(|error| error.to_string().into()));
         let (step, index) = (self.state.machine.steps(), self.state.machine.next_index());
         let repeat = self.state.repeats.notice(step, call, &content);
-let repeat = repeat.filter(|_| self.rules.limits.max_repeats < u32::MAX);
-let mut finished = ToolFinished {
+        let repeat = repeat.filter(|_| self.rules.limits.max_repeats < u32::MAX);
+        let mut finished = ToolFinished {
             index,
             ok,
             unrun,
             arguments: self.edit(index),
-            repeats: repeat.map(|it| it.step), is_near_repeat: repeat.is_some_and(|it| !it.is_exact),
-content,
+            repeats: repeat.map(|it| it.step),
+            is_near_repeat: repeat.is_some_and(|it| !it.is_exact),
+            content,
             elapsed_ms: millis(elapsed),
-            fatal, command_failed: marks.has_failed, tested_files: marks.has_tested,
+            fatal,
+            command_failed: marks.has_failed,
+            tested_files: marks.has_tested,
             events: events.events().cloned().collect(),
             changes: files.manifest(),
             ..ToolFinished::default()
         };
-        let shown =
-            marks.is_unstored.then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
+        let shown = marks
+            .is_unstored
+            .then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
         traced.tool_finished(&finished);
         let (invoked, now) = (finished.invoked(&self.state.machine, call), self.clock.now());
         if self.state.may_have_news() {

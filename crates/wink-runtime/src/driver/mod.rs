@@ -118,9 +118,12 @@ impl Driver<'_> {
                 action => action,
             };
             match action {
-Action::Ask | Action::Call if self.options.tie.is_some() && self.options.winding_down.load(Ordering::Relaxed) => {
-return Err(RunError::new(ErrorKind::Interrupted, "the run was interrupted"));
-}
+                Action::Ask | Action::Call
+                    if self.options.tie.is_some()
+                        && self.options.winding_down.load(Ordering::Relaxed) =>
+                {
+                    return Err(RunError::new(ErrorKind::Interrupted, "the run was interrupted"));
+                }
                 Action::Ask
                     if self
                         .options

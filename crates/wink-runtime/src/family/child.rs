@@ -202,7 +202,7 @@ impl Family {
         let relay = Relay { parent: self.clone(), child: birth.id.clone() };
         let run = run.id(birth.id.clone()).workspace(files).resources(&parent.resources);
         let run = run.wind_down_on(Arc::clone(&parent.winding_down));
-let run = run.budget(&parent.budget).ask(relay).stop_on(parent.ended.clone().map(drop));
+        let run = run.budget(&parent.budget).ask(relay).stop_on(parent.ended.clone().map(drop));
         // Whoever holds the parent has the right to its children.
         let run = if may_exist { run.or_resume().take_over() } else { run };
         if parent.accepts_changes { run.accept_changes() } else { run }

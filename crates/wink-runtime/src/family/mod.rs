@@ -52,7 +52,7 @@ pub(crate) struct Parent {
     pub(crate) id: RunId,
     pub(crate) started_at: Timestamp,
     pub(crate) tree: String,
-pub(crate) winding_down: Arc<std::sync::atomic::AtomicBool>,
+    pub(crate) winding_down: Arc<std::sync::atomic::AtomicBool>,
     /// Its model and its store, without its subscribers.
     pub(crate) runner: Runner,
     pub(crate) helper: Agent,
@@ -125,6 +125,11 @@ impl Family {
     /// The tools that it may pass on to a helper.
     pub fn tools(&self) -> Arc<[String]> {
         Arc::clone(&self.known().tools)
+    }
+
+    /// Whether it was resumed with leave to go on under a changed definition.
+    pub fn accepts_changes(&self) -> bool {
+        self.0.accepts_changes
     }
 
     /// How many helpers in a row it is the last of.

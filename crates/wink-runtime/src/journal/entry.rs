@@ -202,6 +202,7 @@ pub(crate) struct ToolStarted {
 
 /// A call's result, events and file changes, which commit by being in one record.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent fields of a stored form")]
 pub(crate) struct ToolFinished {
     pub(crate) index: usize,
     pub(crate) ok: bool,

@@ -104,7 +104,7 @@ impl Machine {
         let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
         let notes = finished.arguments.as_deref().map(wording::edited).into_iter().chain(opened);
         let repeat = if finished.is_near_repeat { wording::near_repeat } else { wording::repeat };
-let notes = notes.chain(finished.repeats.map(repeat)).chain(feedback);
+        let notes = notes.chain(finished.repeats.map(repeat)).chain(feedback);
         let content = notes.fold(finished.content, |content, note| followed_by(&content, note));
         let mut result = ToolResult::ok(&call.id, content);
         result.is_error = !finished.ok;

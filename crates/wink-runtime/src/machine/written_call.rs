@@ -33,7 +33,11 @@ pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> 
     // The last block of code, or the last object that starts a line.
     let last = match text.strip_suffix("```") {
         Some(open) => open.rfind("```").map(|at| unfenced(&text[at..])),
-        None => text.rfind("\n{").or_else(|| text.rfind("\n[")).map(|at| &text[at..]).filter(|it| it.parse::<Value>().is_ok()),
+        None => text
+            .rfind("\n{")
+            .or_else(|| text.rfind("\n["))
+            .map(|at| &text[at..])
+            .filter(|it| it.parse::<Value>().is_ok()),
     };
     let is_attempt = |code: &str| {
         let first = Deserializer::from_str(code).into_iter().next().and_then(Result::ok);
@@ -42,7 +46,8 @@ pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> 
             rest.is_some_and(|it| it.starts_with(['(', '{']) && it.ends_with([')', '}', ']']))
         };
         MARKS.iter().any(|mark| code.starts_with(mark))
-            || !is_json && (first.is_some_and(|it| is_call(&it, tools)) || tools.iter().any(is_invoked))
+            || !is_json
+                && (first.is_some_and(|it| is_call(&it, tools)) || tools.iter().any(is_invoked))
     };
     let has_mark = |prose: &str| MARKS.iter().any(|mark| prose.contains(mark));
     let is_marked = || {
@@ -65,7 +70,8 @@ fn is_call(value: &Value, tools: &[ToolSpec]) -> bool {
     let call = value.get("tool_calls").unwrap_or(value);
     let call = call.get(0).unwrap_or(call);
     let call = call.get("function").filter(|it| it.is_object()).unwrap_or(call);
-    let names = |tool: &ToolSpec| ["name", "tool", "function"].iter().any(|key| call[key] == tool.name());
+    let names =
+        |tool: &ToolSpec| ["name", "tool", "function"].iter().any(|key| call[key] == tool.name());
     tools.iter().any(names)
         && ["arguments", "args", "parameters", "input"].iter().any(|key| call.get(key).is_some())
         && call.get("description").is_none()

@@ -76,7 +76,8 @@ impl<O> Run<O> {
             budget: driver.meter.budget.clone(),
             context_tokens: driver.rules.limits.context_tokens,
             is_resumed,
-            tree: driver.tree(), winding_down: Arc::clone(&options.winding_down),
+            tree: driver.tree(),
+            winding_down: Arc::clone(&options.winding_down),
             accepts_changes: options.accepts_changes,
             depth: above.map_or(0, |it| it.depth + 1),
             helper_depth: above

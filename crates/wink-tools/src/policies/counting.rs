@@ -30,7 +30,6 @@ static COUNTED: LazyLock<Reducers> = LazyLock::new(|| {
     })
 });
 
-
 fn calls(state: &Snapshot, tool: &str) -> usize {
     let own = state.latest::<Counted>().map(|counted| &counted.0);
     let others = state.slice::<CallsElsewhere>();
@@ -57,7 +56,8 @@ impl SequentialDependency {
 impl Policy for SequentialDependency {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
         let standing = WorkElsewhere::standing(call.state, true);
-let missing = self.prerequisites.iter().filter(|tool| !standing.has(tool, Some(&self.tool)));
+        let missing =
+            self.prerequisites.iter().filter(|tool| !standing.has(tool, Some(&self.tool)));
         let missing = quoted(missing, " and ");
         if missing.is_empty() || !self.applies_to(call.tool) {
             return Ok(());

@@ -43,11 +43,15 @@ pub(super) fn contradiction<'a>(cache: &Path, staged: &'a ChangeSet) -> Option<&
 /// A manifest also holds scripts, settings and a version, which leave its dependencies as they are.
 fn changes_dependencies(change: &FileChange) -> bool {
     let keys = match change.path().rsplit('/').next() {
-        Some("package.json") => "/dependencies /devDependencies /optionalDependencies /peerDependencies \
-            /overrides /resolutions /pnpm /workspaces",
+        Some("package.json") => {
+            "/dependencies /devDependencies /optionalDependencies /peerDependencies \
+            /overrides /resolutions /pnpm /workspaces"
+        }
         Some("composer.json") => "/require /require-dev /repositories",
-        Some("pyproject.toml") => "/project/dependencies /project/optional-dependencies /project/requires-python \
-            /dependency-groups /tool/uv /tool/pdm /tool/poetry/dependencies /tool/poetry/dev-dependencies /tool/poetry/group",
+        Some("pyproject.toml") => {
+            "/project/dependencies /project/optional-dependencies /project/requires-python \
+            /dependency-groups /tool/uv /tool/pdm /tool/poetry/dependencies /tool/poetry/dev-dependencies /tool/poetry/group"
+        }
         _ => return true,
     };
     let read = |version: Option<&Version>| {

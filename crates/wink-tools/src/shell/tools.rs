@@ -123,13 +123,16 @@ impl Tool for Sandboxed {
             let discarded = (self.effect() == Effect::ReadOnly).then(|| context.workspace().fork());
             let workspace = discarded.as_ref().unwrap_or(context.workspace());
             // With no network, nothing can have brought a cache up to date with a changed manifest.
-let mut shell = self.shell.clone();
-let may_be_stale = self.fixed().is_some() && !shell.network && !shell.caches.is_empty();
-let stale = if may_be_stale { shell.drop_stale_caches(workspace) } else { Vec::new() };
-let fresh = (!stale.is_empty()).then(Site::new);
-let mut report = shell.run(fresh.as_ref().unwrap_or(&site), workspace, invocation).await?;
-report.stderr.extend(stale.iter().flat_map(|why| ["\n", why]));
-if self.fixed().is_some() { context.report_test(); }
+            let mut shell = self.shell.clone();
+            let may_be_stale = self.fixed().is_some() && !shell.network && !shell.caches.is_empty();
+            let stale = if may_be_stale { shell.drop_stale_caches(workspace) } else { Vec::new() };
+            let fresh = (!stale.is_empty()).then(Site::new);
+            let mut report =
+                shell.run(fresh.as_ref().unwrap_or(&site), workspace, invocation).await?;
+            report.stderr.extend(stale.iter().flat_map(|why| ["\n", why]));
+            if self.fixed().is_some() {
+                context.report_test();
+            }
             if report.ending != Ending::Exited(0) {
                 context.report_failure();
             }

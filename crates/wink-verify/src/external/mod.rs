@@ -20,8 +20,11 @@ use crate::{ContextEntry, VerifyError, files, words};
 const SAFEGUARDS: [(&str, &[&str]); 4] = [
     ("at the top", &["sources", "redaction", "prompt_injection"]),
     ("in a source", &["sensitivity_ceiling", "allowed_kinds"]),
-("in `redaction`", &["secret_action", "store_raw_payloads"]),
-("in `prompt_injection`", &["record_suspicious_text_as_excluded", "treat_external_instructions_as_data"]),
+    ("in `redaction`", &["secret_action", "store_raw_payloads"]),
+    (
+        "in `prompt_injection`",
+        &["record_suspicious_text_as_excluded", "treat_external_instructions_as_data"],
+    ),
 ];
 
 /// How closely held a source's content is, from least to most.

@@ -92,6 +92,8 @@ impl Inputs<'_> {
                 .iter()
                 .fold(flow.stage(&about.name, about.file.agent(), params), wink_flow::Stage::on),
         };
+        stage =
+            about.file.programs_digest().into_iter().fold(stage, wink_flow::Stage::depending_on);
         stage = needs
             .iter()
             .filter_map(|need| self.finished.get(need))

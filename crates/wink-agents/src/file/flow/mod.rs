@@ -129,9 +129,9 @@ pub(super) fn load(source: Source, path: &Path) -> Result<AgentFile, FileError> 
     let prompt = verify::apply(prompt, &document, &source)?.output_with(Output::json(None));
     let agent = flow_from(prompt, conduct).map_err(|error| source.error_somewhere(error))?;
     let tools = stages.iter().flat_map(|stage| stage.file.agent().prompt().tools());
-let tools: Vec<_> = tools.map(|it| it.tool().spec().name()).collect();
-agent.prompt().check_policies(&tools).map_err(|error| source.error_somewhere(error))?;
-Ok(AgentFile { agent: agent.with_limits(limits(&flow.limits)), document, source, stages })
+    let tools: Vec<_> = tools.map(|it| it.tool().spec().name()).collect();
+    agent.prompt().check_policies(&tools).map_err(|error| source.error_somewhere(error))?;
+    Ok(AgentFile { agent: agent.with_limits(limits(&flow.limits)), document, source, stages })
 }
 
 fn default_of(param: &Param) -> Option<Value> {

@@ -108,9 +108,9 @@ impl<'a> Grid<'a> {
 
     fn local(&self, rig: Arc<Rig>, backend: &Queues) -> Result<Variant, Failure> {
         // It holds the answers, and a change to those is no reason to run again.
-let workspace = self.definition.workspace(self.args.workspace.as_deref())?;
-workspace.hide(&self.args.dataset);
-Ok(Variant::new("", &rig.runner(Arc::clone(&backend.store)), &rig.agent)
+        let workspace = self.definition.workspace(self.args.workspace.as_deref())?;
+        workspace.hide(&self.args.dataset);
+        Ok(Variant::new("", &rig.runner(Arc::clone(&backend.store)), &rig.agent)
             .with_workspace(workspace)
             .depending_on(json!(rig.model.base_url()))
             .prepare(move |run| rig.equip(run)))

@@ -70,8 +70,8 @@ impl Node {
             node.subscriber.clone().subscribe(own).await?;
             if address.is_durable {
                 super::settings::check(&mut node.commands.clone()).await?;
-}
-Ok(node)
+            }
+            Ok(node)
         };
         let late = |_| Fault::lost(format!("no answer in {CONNECT_TIMEOUT:?}"));
         timeout(CONNECT_TIMEOUT, connect).await.map_err(late)?

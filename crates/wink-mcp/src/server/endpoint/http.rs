@@ -59,6 +59,7 @@ impl Site {
         let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
         let router = Router::new()
             .route_service(PATH, service)
+            .layer(axum::middleware::map_request(keep_digits))
             .layer(map_request_with_state(self.token, admit));
         // This retries every error of the listener, and so never fails.
         _ = axum::serve(self.listener, router).with_graceful_shutdown(stopped).await;
@@ -94,4 +95,12 @@ async fn admit(
         request.extensions_mut().insert(OnlyJson);
     }
     Ok(request)
+}
+
+async fn keep_digits(request: Request) -> Result<Request, StatusCode> {
+    let (mut head, body) = request.into_parts();
+    let body =
+        axum::body::to_bytes(body, MAX_BODY_BYTES).await.or(Err(StatusCode::PAYLOAD_TOO_LARGE))?;
+    head.headers.remove(axum::http::header::CONTENT_LENGTH);
+    Ok(Request::from_parts(head, crate::digits::keep(body.into()).into()))
 }

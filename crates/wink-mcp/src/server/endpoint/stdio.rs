@@ -8,7 +8,7 @@ use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::io::{Stdin, Stdout};
+use tokio::io::{DuplexStream, Stdout};
 use tokio::sync::mpsc;
 use wink_core::BoxFuture;
 
@@ -16,7 +16,8 @@ use super::Place;
 use super::handler::{Handler, Ticket};
 
 pub(super) async fn serve(handler: Handler, queue: mpsc::Sender<Place>) {
-    let lines = AsyncRwTransport::new(tokio::io::stdin(), tokio::io::stdout());
+    let lines =
+        AsyncRwTransport::new(crate::digits::keeping(tokio::io::stdin()), tokio::io::stdout());
     let stopped = handler.clone().stopped().boxed().shared();
     match rmcp::serve_server(handler, Ordered { lines, queue: Some(queue), stopped }).await {
         Ok(service) => _ = service.waiting().await,
@@ -27,7 +28,7 @@ pub(super) async fn serve(handler: Handler, queue: mpsc::Sender<Place>) {
 /// Queues calls in the order of their lines. It also hides the end of input from the SDK, which
 /// would give the calls in hand only a few seconds more.
 struct Ordered {
-    lines: AsyncRwTransport<RoleServer, Stdin, Stdout>,
+    lines: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
     /// Until the input ends.
     queue: Option<mpsc::Sender<Place>>,
     stopped: Shared<BoxFuture<'static, ()>>,

@@ -1,0 +1,33 @@
+//! Keeping the digits of long numbers, which the SDK would round as it parses a message.
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
+use wink_core::quote_inexact_numbers;
+
+const MAX_LINE_BYTES: u64 = 16 << 20;
+
+/// `message`, with such numbers as strings if it is a call or a structured result.
+pub(crate) fn keep(message: Vec<u8>) -> Vec<u8> {
+    let has_data = |text: &&str| {
+        ["\"arguments\"", "\"structuredContent\""].iter().any(|key| text.contains(key))
+    };
+    let text =
+        str::from_utf8(&message).ok().filter(has_data).filter(|it| !it.contains("\"inputSchema\""));
+    text.map(|text| quote_inexact_numbers(text).into_owned().into_bytes()).unwrap_or(message)
+}
+
+/// The lines of `input`, each as [`keep`] gives it.
+pub(crate) fn keeping(input: impl AsyncRead + Send + Unpin + 'static) -> DuplexStream {
+    let ((mut writer, reader), mut input) = (tokio::io::duplex(64 << 10), BufReader::new(input));
+    tokio::spawn(async move {
+        let (mut line, mut is_start) = (Vec::new(), true);
+        while let Ok(1..) = (&mut input).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {
+            let piece = std::mem::take(&mut line);
+            let was_start = std::mem::replace(&mut is_start, piece.ends_with(b"\n"));
+            let piece = if was_start && is_start { keep(piece) } else { piece };
+            if writer.write_all(&piece).await.is_err() {
+                break;
+            }
+        }
+    });
+    reader
+}
