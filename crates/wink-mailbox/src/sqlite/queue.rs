@@ -191,7 +191,8 @@ mod tests {
             sql.execute(fill, [each])?;
             sql.execute("INSERT INTO bodies SELECT key, '0' FROM messages WHERE serial < 3", [])?;
             sql.execute("UPDATE serials SET last = 1 << 30", [])?;
-            let (mut queue, mut letter) = (Queue::new(sql, "q"), Letter::new("q", "new", "0"));
+            let (mut queue, mut letter) =
+                (Queue::new(sql, "q", super::row::now()), Letter::new("q", "new", "0"));
             letter.capacity = Some(4 * u64::from(each));
             assert_eq!(queue.send(&letter)?, None);
             assert_eq!(queue.lease(2, Duration::from_hours(1))?.len(), 2);
