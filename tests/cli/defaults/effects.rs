@@ -176,9 +176,6 @@ fn a_stopping_worker_lets_a_stage_finish_its_call_and_begin_no_other() {
     project.wink(&["runs"]).exits(0);
     project.write("go", "");
     worker.exits(0);
-    let stage = project.show(&project.ids(&["--parent", "r1"])[0]);
-    assert_eq!(
-        (project.read("paid"), &stage["calls"][0]["status"]),
-        ("\n".into(), &json!("committed"))
-    );
+    let journal = project.wink(&["export", "r1"]).exits(0).stdout;
+    assert_eq!((project.read("paid"), journal.matches("tool.finished").count()), ("\n".into(), 1));
 }

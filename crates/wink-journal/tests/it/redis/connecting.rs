@@ -50,7 +50,7 @@ async fn only_the_right_password_works_and_none_is_shown() {
         assert!(!error.contains("sesame"), "{error}");
     }
 
-    let rights = ["~wink:*", "&wink:*", "+@all", "-@dangerous"];
+    let rights = ["~wink:*", "&wink:*", "+@all", "-@dangerous", "+config|get", "+info"];
     server.command(&[&["ACL", "SETUSER", "fleet", "on", ">tea"], &rights[..]].concat()).unwrap();
     let user = RedisStore::open(&format!("redis://fleet:tea@{host}")).unwrap();
     user.append(append("b", Epoch::FIRST, 0)).await.unwrap();
