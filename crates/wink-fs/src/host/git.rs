@@ -1,11 +1,8 @@
-//! The little that is read from a git repository's own files.
+//! The little that is read from a git repository: from its own files, or by asking git.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-
-use gix_config::File as Config;
-use gix_config::path::interpolate::Context;
-use gix_hash::Kind as Hash;
+use std::process::Command;
 
 use super::{disk, preflight};
 use crate::ChangeSet;
@@ -42,20 +39,19 @@ impl Repository {
         self.own.join("index")
     }
 
-    /// The paths in the index, from the top of the work tree.
-    pub(super) fn tracked(&self) -> BTreeSet<PathBuf> {
-        let format = self.config().and_then(|config| config.string("extensions.objectFormat"));
-        let hash = if format.is_some_and(|it| it == "sha256") { Hash::Sha256 } else { Hash::Sha1 };
-        let options = gix_index::decode::Options::default();
-        let Ok(index) = gix_index::File::at(self.index_file(), hash, true, options) else {
-            return BTreeSet::new();
-        };
-        index.entries().iter().map(|entry| entry.path(&index).to_string().into()).collect()
+    /// The paths in the index, from the `top` of the work tree.
+    pub(super) fn tracked(&self, top: &Path) -> BTreeSet<PathBuf> {
+        let listed = self.ask(top, &["ls-files", "-z"]).unwrap_or_default();
+        listed.split_terminator('\0').map(PathBuf::from).collect()
     }
 
-    /// Its configuration, over that of the user and of the system.
-    fn config(&self) -> Option<Config> {
-        Config::from_git_dir(self.common.clone()).ok()
+    /// What git prints, if it is installed. Nothing that the repository's configuration names is run.
+    fn ask(&self, top: &Path, args: &[&str]) -> Option<String> {
+        let mut git = Command::new("git");
+        git.arg("-C").arg(top).env("GIT_DIR", &self.own).env("GIT_WORK_TREE", top);
+        git.env_remove("GIT_INDEX_FILE").env_remove("GIT_COMMON_DIR").env("GIT_NO_LAZY_FETCH", "1");
+        git.env("GIT_ALLOW_PROTOCOL", "").args(["--no-pager", "-c", "core.fsmonitor="]);
+        Some(String::from_utf8_lossy(&git.args(args).output().ok()?.stdout).into_owned())
     }
 
     /// The commit that is checked out.
@@ -86,23 +82,18 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    /// Those in `repository`, or outside any.
-    pub(super) fn of(repository: Option<&Repository>) -> Self {
-        let config =
-            repository.and_then(Repository::config).or_else(|| Config::from_globals().ok());
-        let (config, home) = (config.unwrap_or_default(), std::env::home_dir());
-        let ignore_file = if let Some(named) = config.path("core.excludesFile") {
-            named.interpolate(Context { home_dir: home.as_deref(), ..Context::default() }).ok()
-        } else {
-            let folder = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
-            folder
-                .map(PathBuf::from)
-                .or_else(|| Some(home?.join(".config")))
-                .map(|it| it.join("git/ignore"))
-        };
+    /// Those in the `repository` at `top`, or outside any.
+    pub(super) fn of(top: &Path, repository: Option<&Repository>) -> Self {
+        let query =
+            ["config", "-z", "--path", "--get-regexp", r"^core\.(excludesfile|ignorecase)$"];
+        let listed = repository.and_then(|it| it.ask(top, &query)).unwrap_or_default();
+        let get =
+            |key: &str| listed.rsplit('\0').find_map(|it| it.strip_prefix(key)?.strip_prefix('\n'));
         Self {
-            ignore_file,
-            folds_case: matches!(config.boolean("core.ignoreCase"), Ok(Some(true))),
+            ignore_file: get("core.excludesfile")
+                .map(PathBuf::from)
+                .or_else(ignore::gitignore::gitconfig_excludes_path),
+            folds_case: matches!(get("core.ignorecase"), Some("true" | "yes" | "on" | "1")),
         }
     }
 }

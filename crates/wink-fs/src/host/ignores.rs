@@ -96,7 +96,7 @@ impl Cache {
     fn settings(&self, top: &Path, repository: Option<&Repository>) -> git::Settings {
         lock(&self.settings)
             .entry(top.to_owned())
-            .or_insert_with(|| git::Settings::of(repository))
+            .or_insert_with(|| git::Settings::of(top, repository))
             .clone()
     }
 

@@ -23,7 +23,7 @@ impl Tracked {
     /// Whether `path` is tracked, or is a folder with something tracked in it.
     pub(super) fn holds(&self, path: &Path) -> bool {
         let Ok(path) = path.strip_prefix(&self.top) else { return false };
-        let paths = self.paths.get_or_init(|| self.repository.tracked());
+        let paths = self.paths.get_or_init(|| self.repository.tracked(&self.top));
         let mut from = paths.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
         from.next().is_some_and(|first| first.starts_with(path))
     }
