@@ -125,11 +125,14 @@ fn conclude(ended: Result<Exit, Failure>, format: LogFormat) -> ExitCode {
     let exit = ended.unwrap_or_else(fail);
     let was_stopping = crate::signals::has_come();
     let exit = match crate::output::STDOUT.finish() {
-        Ok(is_whole) if is_whole || was_stopping => exit,
-        Ok(_) => fail(Failure {
-            exit: Exit::Stopped,
-            message: "the result was not read to its end".to_owned(),
-        }),
+        Ok(true) => exit,
+        Ok(false) => {
+            logging::warning(
+                format,
+                "stdout was not read to its end: `show` has each run's result",
+            );
+            if was_stopping { exit } else { Exit::Stopped }
+        }
         Err(cause) => fail(crate::terminal::unwritten(&cause)),
     };
     _ = crate::output::STDERR.finish();

@@ -79,20 +79,14 @@ impl<O> Stage<O> {
         Self { basis: Some(basis), ..self }
     }
 
-    /// Fails if it ran on another basis before, unless changes are accepted.
-    async fn check_basis(&self, place: &Place) -> Result<(), FlowError> {
-        let Some(basis) = self.basis.map(|it| json!(it)) else { return Ok(()) };
-        let (note, family) = (format!("basis/{}", place.id), &self.flow.family);
-        match family.noted(&note) {
-            Some(known) if known == basis => Ok(()),
-            Some(_) if !family.accepts_changes() => Err(format!(
-                "what the tools of stage `{}` run has changed: undo that, rename the stage, or \
-                 resume with `--accept-changes`",
-                self.name
-            )
-            .into()),
-            _ => self.flow.note(&note, basis, false).await,
+    /// Fails if it has completed on another basis, unless changes are accepted.
+    fn check_basis(&self, place: &Place) -> Result<(), FlowError> {
+        let known = self.basis.and(self.flow.family.noted(&place.basis()));
+        if known.is_none_or(|it| it == json!(self.basis)) || self.flow.family.accepts_changes() {
+            return Ok(());
         }
+        let fault = format!("what the tools of stage `{}` run has changed", self.name);
+        Err(format!("{fault}: undo that, or keep its result with `--accept-changes`").into())
     }
 
     /// Makes it a conversation of several turns.
@@ -142,6 +136,11 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    /// The note of what its result depends on.
+    fn basis(&self) -> String {
+        format!("basis/{}", self.id)
+    }
+
     /// The note of how often it has been asked to go on after a failure, and of the last failure.
     fn retry(&self) -> String {
         format!("retry/{}", self.id)
@@ -191,9 +190,21 @@ impl<O: Send + 'static> Stage<O> {
     }
 
     pub(crate) async fn start(&self, place: &Place, run: Run<O>) -> Result<Outcome<O>, FlowError> {
-        self.check_basis(place).await?;
+        self.check_basis(place)?;
         let birth = Birth { name: &self.name, id: place.id.clone(), files: &place.files };
-        self.flow.family.run(birth, run).await.map_err(|e| FlowError::of_stage(&self.name, &e))
+        let outcome = self
+            .flow
+            .family
+            .run(birth, run)
+            .await
+            .map_err(|e| FlowError::of_stage(&self.name, &e))?;
+        let basis = self.basis.map(|it| json!(it)).filter(|_| outcome.output().is_ok());
+        if let Some(basis) =
+            basis.filter(|it| self.flow.family.noted(&place.basis()).as_ref() != Some(it))
+        {
+            self.flow.note(&place.basis(), basis, false).await?;
+        }
+        Ok(outcome)
     }
 
     /// Fails if `outcome` is no success. If nothing could come of resuming it, a rerun starts anew,

@@ -61,9 +61,13 @@ impl Meter {
         &self,
         index: Option<usize>,
         billed: Usage,
+        estimated: Usage,
     ) -> Option<ModelConsulted> {
         let mut reply = Reply::new(Vec::new(), StopReason::Other("the request failed".to_owned()));
-        reply.usage = Some(Some(billed).filter(|billed| billed.total() > 0)?);
+        if (billed + estimated).total() == 0 {
+            return None;
+        }
+        (reply.usage, reply.estimated_usage) = (Some(billed), estimated);
         self.count(&reply);
         // No request has this digest, so the record is never taken for an answer.
         Some(ModelConsulted { index, request: Digest::of(""), reply })
@@ -120,7 +124,7 @@ impl Model for Metered {
                     meter.count(reply);
                     Some(ModelConsulted { index, request: digest, reply: reply.clone() })
                 }
-                Err(error) => meter.count_failure(index, error.usage()),
+                Err(error) => meter.count_failure(index, error.usage(), Usage::default()),
                 Ok(_) => None,
             };
             _ = consulted.map(|consulted| meter.mail.unbounded_send(Mail::Consulted(consulted)));

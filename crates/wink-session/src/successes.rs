@@ -33,11 +33,23 @@ impl WorkElsewhere {
         all
     }
 
-    /// Whether `tool` has succeeded, and its command has not failed since. If it tested the files,
-    /// nothing may have changed them since, but for the tool that it gates.
-    pub fn has(&self, tool: &str, gated: Option<&str>) -> bool {
+    /// Whether `tool` has succeeded, and its command has not failed since.
+    pub fn has(&self, tool: &str) -> bool {
         self.0.counts.get(tool).is_some_and(|count| *count > 0)
-            && self.0.changers.get(tool).into_iter().flatten().all(|it| Some(it.as_str()) == gated)
+    }
+
+    /// One of `tests` that has passed, and a tool that has changed the files since. Reports that the
+    /// tests write themselves do not count, or each would outdate the others.
+    pub fn outdated<'a>(
+        &'a self,
+        tests: &'a [String],
+        gated: Option<&str>,
+    ) -> Option<(&'a str, &'a str)> {
+        tests.iter().find_map(|test| {
+            let mut changers = self.0.changers.get(test)?.iter();
+            let changer = changers.find(|it| !tests.contains(it) && Some(it.as_str()) != gated)?;
+            Some((test.as_str(), changer.as_str()))
+        })
     }
 
     fn add(&mut self, call: &ToolInvoked) {

@@ -52,7 +52,14 @@ pub fn tools_called(tools: impl IntoIterator<Item = impl Into<String>>) -> impl 
     let tools = owned(tools);
     move |claim: Claim| {
         let standing = WorkElsewhere::standing(&claim.context.state(), true);
-        let missing = quoted(tools.iter().filter(|tool| !standing.has(tool, None)), " and ");
+        let missing = quoted(tools.iter().filter(|tool| !standing.has(tool)), " and ");
+        if let Some((test, changer)) =
+            standing.outdated(&tools, None).filter(|_| missing.is_empty())
+        {
+            return ready(Err(Unfinished::new(format!(
+                "`{changer}` has changed files since `{test}` passed. Call it again."
+            ))));
+        }
         ready(verdict(missing.is_empty(), || format!("Make a successful call of {missing}.")))
     }
 }

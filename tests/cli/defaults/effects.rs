@@ -179,3 +179,11 @@ fn a_stopping_worker_lets_a_stage_finish_its_call_and_begin_no_other() {
     let journal = project.wink(&["export", "r1"]).exits(0).stdout;
     assert_eq!((project.read("paid"), journal.matches("tool.finished").count()), ("\n".into(), 1));
 }
+
+#[test]
+fn a_stream_that_breaks_off_with_no_usage_counts_by_estimate() {
+    let chunk = json!({"choices": [{"delta": {"content": "word ".repeat(1000)}}]});
+    let server = ScriptedServer::raw([RawResponse::events([chunk]).cut()]).unwrap();
+    project("").run_on(&server, &["--max-total-tokens", "500"]).exits(4).says("max_total_tokens");
+    assert_eq!(server.requests().len(), 1);
+}

@@ -135,6 +135,13 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
         let model = ScriptedModel::new().text(text).text(quoted);
         assert_eq!(project("tools = [\"files\"]").run(&model, &[]).exits(0).stdout.trim(), quoted);
     }
+    for answer in [
+        "ls(parser): sort names (#42)",
+        "Use this:\n```python\nglob(\"*.py\", recursive=True)\n```",
+        r#"{"name": "ls", "args": ["-l"]}"#,
+    ] {
+        project("tools = [\"files\"]").run(&ScriptedModel::new().text(answer), &[]).exits(0);
+    }
     let stubborn = ScriptedModel::from_fn(move |_| Ok(text_reply(garbled[0])));
     project("tools = [\"files\"]").run(&stubborn, &[]).exits(1).says("written as text");
 }
@@ -240,11 +247,15 @@ fn a_flows_contract_binds_its_stages_tools_and_their_changes() {
 
 #[test]
 fn a_stage_whose_script_has_changed_is_not_reused_unasked() {
-    let project =
-        flow(2, "tools = [\"t\"]\n[tools.t]\ndescription = \"T.\"\ncommand = [\"sh\", \"t.sh\"]");
+    let project = flow(
+        2,
+        "tools = [\"t\"]\n[tools.t]\ndescription = \"T.\"\ncommand = [\"sh\", \"t.sh\", \"ledger\"]",
+    );
     let server = serve(&ScriptedModel::new().text("one").text("two"));
     project.write("t.sh", "echo old");
     project.run_on(&server, &["--max-steps", "1"]).exits(4);
+    project.write("ledger", "data, and no script");
+    project.wink(&["resume", "r1"]).exits(4);
     project.write("t.sh", "echo new");
     project.wink(&["resume", "r1", "--max-steps", "9"]).exits(1).says("has changed");
     project.wink(&["resume", "r1", "--accept-changes"]).exits(0);

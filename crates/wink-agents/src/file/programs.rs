@@ -1,6 +1,6 @@
 //! A hash of what an agent file's tools do.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::json;
@@ -15,6 +15,10 @@ const TABLES: [&str; 8] =
 /// A variable with one of these in its name changes when it is renewed, and its tool does not.
 const SECRET: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"];
 
+const SCRIPTS: &str =
+    "sh bash zsh fish py js mjs cjs ts mts rb pl php lua r jl go java kts awk jq sed mk ps1 jar";
+const MAX_HASHED_BYTES: u64 = 1 << 20;
+
 impl AgentFile {
     /// A hash of how its commands and servers are set up, of the variables that they get, and of the
     /// programs, scripts, skills and contract that it names.
@@ -27,7 +31,13 @@ impl AgentFile {
         let passed = programs.iter().flat_map(|it| texts(it.get("pass_env")));
         let passed =
             passed.filter(|name| !SECRET.iter().any(|it| name.to_uppercase().contains(it)));
-        let words = programs.iter().flat_map(|it| texts(it.get("command"))).flat_map(words);
+        let files = programs.iter().flat_map(|table| {
+            // Any other command may write to the data that it names.
+            let only_reads = table.get("effect").and_then(Value::as_str) == Some("read_only");
+            let named =
+                texts(table.get("command")).flat_map(words).filter_map(|it| self.named_file(it));
+            named.filter(move |file| only_reads || is_program(file))
+        });
         let contract = file.get("verify").and_then(|it| it.get("contract")?.as_str());
         let skills = texts(file.get("skills")).filter_map(|path| {
             Workspace::builder()
@@ -38,7 +48,10 @@ impl AgentFile {
         Digest::of_json(json!([
             TABLES.map(|key| file.get(key)),
             passed.map(|name| env::var(name).ok()).collect::<Vec<_>>(),
-            words.chain(contract).filter_map(|word| self.named_file(word)).collect::<Vec<_>>(),
+            files
+                .chain(contract.and_then(|it| self.named_file(it)))
+                .map(|it| digest(&it))
+                .collect::<Vec<_>>(),
             skills.map(|files| files.digest()).collect::<Vec<_>>(),
         ]))
     }
@@ -51,22 +64,23 @@ impl AgentFile {
         let files = words
             .filter(|it| Path::new(it).is_relative())
             .filter_map(|it| self.beside(it).find(|it| it.is_file()));
-        let digests: Vec<_> = files.filter_map(|it| fs::read(it).ok()).map(Digest::of).collect();
+        let digests: Vec<_> =
+            files.filter(|it| is_program(it)).filter_map(|it| digest(&it)).collect();
         (!digests.is_empty()).then(|| Digest::of_json(json!(digests)))
     }
 
     /// The file or the Python module beside it that `word` may name.
-    fn beside(&self, word: &str) -> impl Iterator<Item = std::path::PathBuf> {
+    fn beside(&self, word: &str) -> impl Iterator<Item = PathBuf> {
         let module = word.replace('.', "/");
         let names = [word.to_owned(), format!("{module}.py"), format!("{module}/__main__.py")];
         names.into_iter().map(|it| self.source.resolve(Path::new(&it)))
     }
 
-    /// A hash of the file or the program that `word` may name.
-    fn named_file(&self, word: &str) -> Option<Digest> {
+    /// The file or the program that `word` may name.
+    fn named_file(&self, word: &str) -> Option<PathBuf> {
         let on_path = env::var_os("PATH").unwrap_or_default();
         let on_path = env::split_paths(&on_path).map(|folder| folder.join(word));
-        fs::read(self.beside(word).chain(on_path).find(|it| it.is_file())?).ok().map(Digest::of)
+        self.beside(word).chain(on_path).find(|it| it.is_file())
     }
 }
 
@@ -81,4 +95,24 @@ fn words(argument: &str) -> impl Iterator<Item = &str> {
     let words =
         parts.flat_map(move |(at, part)| part.trim_start().split(ends_word).skip(at.min(1)));
     words.chain([argument])
+}
+
+fn is_program(file: &Path) -> bool {
+    #[cfg(unix)]
+    if file.metadata().is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o100 != 0) {
+        return true;
+    }
+    let mut start = [0; 2];
+    _ = fs::File::open(file).and_then(|mut it| std::io::Read::read_exact(&mut it, &mut start));
+    let ending = file.extension().unwrap_or_default();
+    start == *b"#!" || SCRIPTS.split(' ').any(|it| ending.eq_ignore_ascii_case(it))
+}
+
+/// A large file goes by its size and time, so that it is not read.
+fn digest(file: &Path) -> Option<Digest> {
+    let about = file.metadata().ok()?;
+    if about.len() > MAX_HASHED_BYTES {
+        return Some(Digest::of_json(json!([about.len(), about.modified().ok()])));
+    }
+    fs::read(file).ok().map(Digest::of)
 }

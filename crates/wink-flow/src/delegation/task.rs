@@ -119,7 +119,8 @@ impl Task {
         let narrowing = Narrowing { tools, text: text.join("\n\n") };
         let run = family.helper(helper.runner.as_ref(), narrowing, limits).opening(arguments.task);
         let agent = run.agent().clone();
-        let is_watched = agent.prompt().tools().iter().any(|tool| tool.policies().next().is_some());
+        let is_watched = agent.prompt().tools().iter().any(|tool| tool.policies().next().is_some())
+            || !agent.prompt().completion().is_empty();
         let run = if is_watched {
             let (calls, work) = successes(&state, true);
             run.seed(calls).seed(work)

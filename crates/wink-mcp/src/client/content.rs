@@ -93,7 +93,11 @@ fn image(data: &str) -> Part {
 /// Over HTTP the SDK has rounded a whole number past 64 bits before we see it, so it is marked as that.
 fn without_rounded(value: &Value) -> Value {
     match value {
-        Value::Number(n) if n.is_f64() && n.as_f64().is_some_and(|n| n.abs() > 9e18) => {
+        Value::Number(n)
+            if n.as_f64().is_some_and(|it| {
+                n.is_f64() && it.abs() > 9e18 && format!("{:e}", it.abs()).find('e') > Some(16)
+            }) =>
+        {
             format!("about {n}").into()
         }
         Value::Array(items) => items.iter().map(without_rounded).collect(),

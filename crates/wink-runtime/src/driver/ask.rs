@@ -12,6 +12,7 @@ use super::Driver;
 
 use crate::compaction::{Cause, Plan, Summariser, plan};
 use crate::journal::Entry;
+use crate::machine::BYTES_PER_TOKEN;
 use crate::metered::estimate;
 use crate::{ErrorKind, RunError};
 
@@ -81,11 +82,28 @@ impl Driver<'_> {
         let mut request = self.state.machine.request(self.rules);
         request.deadline = deadline.as_ref();
         let (mut billed, is_spent) = (Usage::default(), AtomicBool::new(false));
+        // An attempt that broke off after some text was paid for, even if its server never said so.
+        let (mut streamed, mut estimated, window) =
+            (0, Usage::default(), self.state.machine.window());
+        let guess = |streamed: u64| {
+            if streamed == 0 {
+                Usage::default()
+            } else {
+                Usage::new(window.tokens(), streamed / BYTES_PER_TOKEN)
+            }
+        };
         let on_event = |event| match event {
-            ModelEvent::Text(text) => session.publish(&TextStreamed::new(text)),
+            ModelEvent::Text(text) => {
+                streamed += text.len() as u64;
+                session.publish(&TextStreamed::new(text));
+            }
             ModelEvent::Retrying(retry) => {
+                let unreported = guess(std::mem::take(&mut streamed));
+                if billed == retry.error.usage() {
+                    estimated += unreported;
+                }
                 billed = retry.error.usage();
-                is_spent.store(!meter.budget.allows(billed), Ordering::Relaxed);
+                is_spent.store(!meter.budget.allows(billed + estimated), Ordering::Relaxed);
                 let wait_ms = retry.wait.as_millis();
                 tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
                 session.publish(&retry);
@@ -105,12 +123,17 @@ impl Driver<'_> {
             Reply::collect(stream.boxed(), on_event).await
         };
         let replied = self.interrupt.guard(reply).await;
+        if !matches!(&replied, Ok(Ok(_)))
+            && !matches!(&replied, Ok(Err(error)) if error.usage().total() > billed.total())
+        {
+            estimated += guess(streamed);
+        }
         let billed = match &replied {
             Ok(Ok(_)) => Usage::default(),
             Ok(Err(error)) if error.usage().total() > 0 => error.usage(),
             _ => billed,
         };
-        if let Some(failure) = self.meter.count_failure(None, billed) {
+        if let Some(failure) = self.meter.count_failure(None, billed, estimated) {
             self.record(Entry::ModelConsulted(failure)).await?;
             if is_spent.load(Ordering::Relaxed) {
                 self.meter.budget.check()?;

@@ -42,8 +42,16 @@ pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> 
     let is_attempt = |code: &str| {
         let first = Deserializer::from_str(code).into_iter().next().and_then(Result::ok);
         let is_invoked = |tool: &ToolSpec| {
-            let rest = code.trim_start_matches('[').strip_prefix(tool.name());
-            rest.is_some_and(|it| it.starts_with(['(', '{']) && it.ends_with([')', '}', ']']))
+            let call = code.trim_start_matches('[').trim_end_matches(']');
+            let Some(rest) = call.strip_prefix(tool.name()) else { return false };
+            let is_named = |list: &str| {
+                list.split_once('=').map_or(list.is_empty() && code == whole, |(name, _)| {
+                    tool.parameters()["properties"].get(name.trim()).is_some()
+                })
+            };
+            let list = rest.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+            list.is_some_and(is_named)
+                || list.unwrap_or(rest).parse::<Value>().is_ok_and(|it| it.is_object())
         };
         MARKS.iter().any(|mark| code.starts_with(mark))
             || !is_json
@@ -72,7 +80,9 @@ fn is_call(value: &Value, tools: &[ToolSpec]) -> bool {
     let call = call.get("function").filter(|it| it.is_object()).unwrap_or(call);
     let names =
         |tool: &ToolSpec| ["name", "tool", "function"].iter().any(|key| call[key] == tool.name());
+    let is_object =
+        |it: &Value| it.is_object() || it.as_str().is_some_and(|it| it.starts_with('{'));
     tools.iter().any(names)
-        && ["arguments", "args", "parameters", "input"].iter().any(|key| call.get(key).is_some())
+        && ["arguments", "args", "parameters", "input"].iter().any(|key| is_object(&call[key]))
         && call.get("description").is_none()
 }

@@ -55,12 +55,23 @@ impl SequentialDependency {
 
 impl Policy for SequentialDependency {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
-        let standing = WorkElsewhere::standing(call.state, true);
-        let missing =
-            self.prerequisites.iter().filter(|tool| !standing.has(tool, Some(&self.tool)));
-        let missing = quoted(missing, " and ");
-        if missing.is_empty() || !self.applies_to(call.tool) {
+        if !self.applies_to(call.tool) {
             return Ok(());
+        }
+        let standing = WorkElsewhere::standing(call.state, true);
+        let missing = self.prerequisites.iter().filter(|tool| !standing.has(tool));
+        let missing = quoted(missing, " and ");
+        if missing.is_empty() {
+            // A test that comes before editing is about the files as they were.
+            let edits = matches!(call.tool, "write_file" | "edit_file" | "rm");
+            let outdated =
+                standing.outdated(&self.prerequisites, Some(call.tool)).filter(|_| !edits);
+            return outdated.map_or(Ok(()), |(test, changer)| {
+                Err(Denial::new(
+                    format!("`{changer}` has changed files since `{test}` passed"),
+                    format!("Call `{test}` again first."),
+                ))
+            });
         }
         Err(Denial::new(
             format!("`{}` requires a successful call of {missing}", self.tool),
