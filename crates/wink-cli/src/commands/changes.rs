@@ -19,6 +19,19 @@ use crate::terminal::{self, note};
 pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
     let run = load(id, global).await?;
     let patch = run.changes().patch();
+    let tops = run
+        .origin()
+        .mounts()
+        .iter()
+        .map(|mount| mount.host_path().ancestors().find(|top| top.join(".git").exists()));
+    if !patch.is_empty() && tops.collect::<std::collections::HashSet<_>>().len() > 1 {
+        let text =
+            "the run's mounts are not in one repository, so git may skip files of this patch: use";
+        crate::logging::warning(
+            global.log_format,
+            &format!("{text} {}", global.command(format_args!("apply {id}"))),
+        );
+    }
     if !global.json {
         return terminal::result(patch);
     }

@@ -72,7 +72,9 @@ pub(super) fn conclude(outcome: &Outcome<Value>, global: &Global) -> Option<Veri
         && state.slice::<ToolInvoked>().iter().any(|it| it.ok && it.name == "remember")
     {
         let list = global.command("memory list");
-        note(format_args!("what it proposed for memory waits for your decision: see {list}"));
+        note(format_args!(
+            "what it proposed for memory waits for your decision: see {list}, in the agent file's project"
+        ));
     }
     state.latest::<Verification>()?;
     let Some(verification) = Verification::of(outcome).cloned() else {

@@ -135,9 +135,9 @@ impl Site {
     fn leaves_out(&self, path: &Path, is_folder: bool) -> bool {
         let around = || self.others.iter().filter(|it| path.starts_with(&it.origin.host_path));
         let is_selected = |other: &Arc<Mounted>| {
-            // The folder of this mount was asked for, whatever one above it includes.
+            // This mount's folder, and what it includes, were asked for whatever one above says.
             if !other.origin.host_path.starts_with(&self.mount.origin.host_path) {
-                return !other.excludes(path);
+                return !other.excludes(path) || self.mount.asks_for(path, is_folder);
             }
             let mut same = around().filter(|it| it.origin.host_path == other.origin.host_path);
             same.any(|it| it.selects(path, is_folder))

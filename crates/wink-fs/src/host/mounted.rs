@@ -45,6 +45,10 @@ impl Mounted {
         !self.include.is_empty() || !self.exclude.is_empty()
     }
 
+    pub(super) fn asks_for(&self, host_path: &Path, is_folder: bool) -> bool {
+        !self.include.is_empty() && !is_folder && self.matches(&self.include, host_path)
+    }
+
     /// Whether its globs let through something below it, judged with all the folders between.
     pub(super) fn selects(&self, host_path: &Path, is_folder: bool) -> bool {
         (is_folder || self.include.is_empty() || self.covers(&self.include, host_path))

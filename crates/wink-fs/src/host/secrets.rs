@@ -12,7 +12,7 @@ const SECRETS: &str = "\
     .git-credentials .htpasswd .s3cfg .boto .vault-token credentials .credentials.json \
     credentials.{json,toml,yml,yaml} *_credentials.json client_secret*.json \
     service{-,_,}account*.json secrets.{json,toml,yml,yaml} .codex/auth.json *.tfstate *.tfstate.* \
-    *.tfvars .terraformrc credentials.{csv,tfrc.json} *_accesskeys.csv *firebase-adminsdk*.json \
+    *.tfvars *.tfvars.json .terraformrc credentials.{csv,tfrc.json} *_accesskeys.csv *firebase-adminsdk*.json \
     *.keytab secring.*";
 const PUBLIC: &str = "*[-_.]{example,sample,template,dist} *.pub";
 

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 const PREFIX: &str = "wink-mirror-";
 const FILES: &str = "workspace";
 const SCRATCH: &str = "scratch";
+/// A file that no program in the copy can reach, so only a cleaner removes it.
+const SENTINEL: &str = "in-use";
 /// A folder with a longer path is moved up before it is emptied. macOS allows 1,024 bytes.
 const LONG_PATH: usize = 500;
 
@@ -20,6 +22,7 @@ pub(super) struct Home {
 
 impl Home {
     pub(super) fn new() -> io::Result<Self> {
+        fs::create_dir_all(std::env::temp_dir())?;
         let mut builder = tempfile::Builder::new();
         let folder = builder.prefix(PREFIX).permissions(Permissions::from_mode(0o700)).tempdir()?;
         let lock = File::open(&folder)?;
@@ -27,6 +30,7 @@ impl Home {
         // Only now, as a folder without this is taken for one that is not locked yet.
         fs::create_dir(folder.path().join(FILES))?;
         fs::create_dir(folder.path().join(SCRATCH))?;
+        File::create(folder.path().join(SENTINEL))?;
         let (owner, path) = (lock.metadata()?.uid(), folder.path().canonicalize()?);
         let home = Self { path, lock };
         drop(folder.keep());
@@ -47,6 +51,7 @@ impl Home {
         let inode = |found: io::Result<fs::Metadata>| found.map(|found| found.ino()).ok();
         inode(self.path.metadata()) != inode(self.lock.metadata())
             || !self.scratch().is_dir()
+            || !self.path.join(SENTINEL).exists()
             || self.files().symlink_metadata().is_err()
     }
 

@@ -70,6 +70,7 @@ impl Link {
         let mut command = Command::new(&vendor.executable);
         command.args(&vendor.args).current_dir(folders.files()).env_clear();
         command.env("HOME", folders.home()).env("TMPDIR", folders.home().join("tmp"));
+        command.envs(crate::programs::home::rustup_home().map(|folder| ("RUSTUP_HOME", folder)));
         let mut launch = Launch {
             vendor,
             instructions: &instructions,

@@ -91,6 +91,7 @@ fn config(launch: &Launch<'_>) -> Value {
         "model": vendor.model,
         "check_for_update_on_startup": false,
         "web_search": "disabled",
+        "allow_login_shell": false,
         "project_doc_max_bytes": 0,
         "project_root_markers": [],
         "tool_output_token_limit": RESULT_BYTES,
@@ -152,7 +153,18 @@ fn sandbox(launch: &Launch<'_>) -> Value {
     let access = access.chain(launch.vendor.login_file.iter().map(|login| (&**login, "deny")));
     // Codex cannot open a path below one that it denies, so it starts from the system's folders.
     let mut files = json!({":minimal": "read"});
-    for path in super::home::open(launch) {
+    let (mut open, closed) = (super::home::open(launch), super::home::closed(launch));
+    open.extend(std::fs::canonicalize("/etc/resolv.conf"));
+    // The system's folders may hold a closed one, as `/usr/src/app`.
+    let is_top = |path: &&std::path::PathBuf| {
+        !closed.iter().any(|other| other != *path && path.starts_with(other))
+    };
+    for path in
+        closed.iter().filter(is_top).filter(|path| !open.iter().any(|it| it.starts_with(path)))
+    {
+        files[&*path.to_string_lossy()] = "deny".into();
+    }
+    for path in open {
         files[&*path.to_string_lossy()] = "read".into();
     }
     for (path, access) in access {

@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::Launch;
 
-/// The home folder, the originals of the workspace, and the store.
+/// The home folder, the originals of the workspace with their repositories, and the store.
 pub(super) fn closed(launch: &Launch<'_>) -> Vec<PathBuf> {
-    let all = env::home_dir().into_iter().chain(launch.originals.iter().cloned());
+    let whole = |path: &PathBuf| {
+        path.ancestors().find(|top| top.join(".git").exists()).unwrap_or(path).to_owned()
+    };
+    let all = env::home_dir().into_iter().chain(launch.originals.iter().map(whole));
     all.filter_map(|path| path.canonicalize().ok()).filter(|path| path.parent().is_some()).collect()
 }
 
@@ -21,14 +24,42 @@ pub(super) fn open(launch: &Launch<'_>) -> Vec<PathBuf> {
         program.ancestors().find(|up| up.ends_with("node_modules")).or(program.parent())
     });
     let on_path = env::var_os("PATH").unwrap_or_default();
-    let on_path = env::split_paths(&on_path).filter(|folder| folder.is_absolute()).map(|folder| {
-        let is_closed = closed.iter().any(|it| folder.starts_with(it));
-        let above =
-            folder.parent().filter(|up| !is_closed && folder.ends_with("bin") && !holds_closed(up));
-        above.unwrap_or(&folder).to_owned()
-    });
+    let on_path =
+        env::split_paths(&on_path).filter(|folder| folder.is_absolute()).flat_map(|folder| {
+            let is_closed = closed.iter().any(|it| folder.starts_with(it));
+            let links =
+                is_closed.then(|| folder.read_dir().ok()).flatten().into_iter().flatten().flatten();
+            let targets = links
+                .filter(|it| it.path().is_symlink())
+                .filter_map(|it| it.path().canonicalize().ok());
+            let targets =
+                targets.map(|it| it.parent().and_then(installation).unwrap_or(&it).to_owned());
+            let above = folder
+                .parent()
+                .filter(|up| !is_closed && folder.ends_with("bin") && !holds_closed(up));
+            targets
+                .chain([installation(&folder).or(above).unwrap_or(&folder).to_owned()])
+                .collect::<Vec<_>>()
+        });
+    let on_path = on_path.chain(rustup_home());
     let own = package.into_iter().chain([launch.home]).map(Path::to_owned);
     let all = on_path.chain(own).filter_map(|path| path.canonicalize().ok());
     let named = launch.vendor.commands.readable.iter().filter_map(|path| path.canonicalize().ok());
     all.filter(|path| !holds_closed(path)).chain(named).chain([launch.cwd.to_owned()]).collect()
+}
+
+/// The folder above `programs`, if they need it and it holds no credentials: that of a Python
+/// environment, of a version manager's shims, or of a Node.
+fn installation(programs: &Path) -> Option<&Path> {
+    let is_whole = |above: &&Path| {
+        programs.ends_with("shims")
+            || ["pyvenv.cfg", "include/node"].iter().any(|it| above.join(it).exists())
+    };
+    programs.parent().filter(is_whole)
+}
+
+/// Where `cargo` finds its toolchains, which it would look for in the program's private home.
+pub(crate) fn rustup_home() -> Option<PathBuf> {
+    let named = env::var_os("RUSTUP_HOME").map(PathBuf::from);
+    named.or_else(|| Some(env::home_dir()?.join(".rustup"))).filter(|folder| folder.is_dir())
 }

@@ -5,7 +5,7 @@ mod claude;
 mod codex;
 mod copilot;
 mod gemini;
-mod home;
+pub(crate) mod home;
 mod launch;
 mod opencode;
 

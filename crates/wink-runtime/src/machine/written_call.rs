@@ -49,9 +49,9 @@ pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> 
                     tool.parameters()["properties"].get(name.trim()).is_some()
                 })
             };
-            let list = rest.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
-            list.is_some_and(is_named)
-                || list.unwrap_or(rest).parse::<Value>().is_ok_and(|it| it.is_object())
+            let inner = rest.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+            inner.is_some_and(is_named)
+                || inner.unwrap_or(rest).parse::<Value>().is_ok_and(|it| it.is_object())
         };
         MARKS.iter().any(|mark| code.starts_with(mark))
             || !is_json
