@@ -151,21 +151,10 @@ fn sandbox(launch: &Launch<'_>) -> Value {
     let temporary = launch.home.join("tmp");
     let access = [(launch.cwd, "write"), (&temporary, "write")].into_iter();
     let access = access.chain(launch.vendor.login_file.iter().map(|login| (&**login, "deny")));
-    // Codex cannot open a path below one that it denies, so it starts from the system's folders.
-    let mut files = json!({":minimal": "read"});
-    let (mut open, closed) = (super::home::open(launch), super::home::closed(launch));
-    open.extend(std::fs::canonicalize("/etc/resolv.conf"));
-    // The system's folders may hold a closed one, as `/usr/src/app`.
-    let is_top = |path: &&std::path::PathBuf| {
-        !closed.iter().any(|other| other != *path && path.starts_with(other))
-    };
-    for path in
-        closed.iter().filter(is_top).filter(|path| !open.iter().any(|it| it.starts_with(path)))
-    {
+    let mut files = json!({":root": "read"});
+    // Codex cannot open a path below one that it denies.
+    for path in super::home::closed_around_open(launch) {
         files[&*path.to_string_lossy()] = "deny".into();
-    }
-    for path in open {
-        files[&*path.to_string_lossy()] = "read".into();
     }
     for (path, access) in access {
         files[&*path.to_string_lossy()] = access.into();

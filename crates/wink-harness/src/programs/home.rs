@@ -1,5 +1,6 @@
 //! What a vendor's own commands may read of the host.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -46,6 +47,24 @@ pub(super) fn open(launch: &Launch<'_>) -> Vec<PathBuf> {
     let all = on_path.chain(own).filter_map(|path| path.canonicalize().ok());
     let named = launch.vendor.commands.readable.iter().filter_map(|path| path.canonicalize().ok());
     all.filter(|path| !holds_closed(path)).chain(named).chain([launch.cwd.to_owned()]).collect()
+}
+
+/// What is [`closed`], as paths that have nothing [`open`] below them.
+pub(super) fn closed_around_open(launch: &Launch<'_>) -> BTreeSet<PathBuf> {
+    let (mut pending, open, mut found) = (closed(launch), open(launch), BTreeSet::new());
+    let all = pending.clone();
+    pending.retain(|path| !all.iter().any(|other| other != path && path.starts_with(other)));
+    while let Some(path) = pending.pop() {
+        if open.contains(&path) || path.is_symlink() {
+            continue;
+        }
+        if open.iter().any(|it| it.starts_with(&path)) {
+            pending.extend(path.read_dir().into_iter().flatten().flatten().map(|it| it.path()));
+        } else {
+            found.insert(path);
+        }
+    }
+    found
 }
 
 /// The folder above `programs`, if they need it and it holds no credentials: that of a Python
