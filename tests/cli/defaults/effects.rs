@@ -1,6 +1,12 @@
 //! An effect happens once, and limits hold.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use serde_json::json;
+use wink_agents::journal::MemoryStore;
+use wink_agents::runtime::{Runner, SystemClock};
+use wink_agents::{BoxFuture, Clock, Timestamp};
 use wink_testkit::{RawResponse, ScriptedModel, ScriptedServer, calls_reply, text_reply};
 
 use super::{flow, project};
@@ -186,4 +192,62 @@ fn a_stream_that_breaks_off_with_no_usage_counts_by_estimate() {
     let server = ScriptedServer::raw([RawResponse::events([chunk]).cut()]).unwrap();
     project("").run_on(&server, &["--max-total-tokens", "500"]).exits(4).says("max_total_tokens");
     assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_loop_is_noticed_though_compaction_takes_its_results_away() {
+    let project = project("tools = [\"read_file\"]");
+    for name in 0..3 {
+        project.write(&format!("work/{name}"), format!("a row of file {name}\n").repeat(1200));
+    }
+    let turn = std::sync::atomic::AtomicUsize::new(0);
+    let model = ScriptedModel::from_fn(move |request| {
+        if request.tools.is_empty() || request.tool_choice == wink_agents::ToolChoice::None {
+            return Ok(text_reply("done"));
+        }
+        let name = turn.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % 3;
+        Ok(calls_reply([("read_file", json!({"file_path": name.to_string()}))]))
+    });
+    let flags = ["--workspace", "work", "--context-tokens", "20000", "--max-steps", "40", "--json"];
+    assert_eq!(project.run(&model, &flags).exits(0).says("compact").json()["cut_short"], "stalled");
+}
+
+/// A clock that is set a day forward at every reading, unless its steady form is used.
+struct Jumping(std::sync::atomic::AtomicU64);
+
+impl Clock for Jumping {
+    fn now(&self) -> Timestamp {
+        Timestamp::from_millis(self.0.fetch_add(86_400_000, std::sync::atomic::Ordering::Relaxed))
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
+        SystemClock.sleep(duration)
+    }
+
+    fn steady(&self) -> Option<Arc<dyn Clock>> {
+        SystemClock.steady()
+    }
+}
+
+#[tokio::test]
+async fn working_time_and_deadlines_go_by_a_steady_clock() {
+    let (clock, hour) = (|| Jumping(0.into()), Duration::from_hours(1));
+    assert!(!wink_agents::Deadline::after(hour, Arc::new(clock())).remaining().is_zero());
+    let file = wink_agents::file::AgentFile::parse(
+        crate::project::AGENT,
+        std::path::Path::new("agent.toml"),
+    )
+    .unwrap();
+    let runner =
+        Runner::new(ScriptedModel::new().text("done"), MemoryStore::new()).with_clock(clock());
+    let outcome = runner.run(file.agent(), ()).await.unwrap();
+    assert!(Duration::from_millis(outcome.summary().working_ms) < hour);
+}
+
+#[test]
+fn a_dataset_of_too_many_rows_is_refused_at_the_first_one_over() {
+    let text = format!("q,expected\n{}", "a,b\n".repeat(1_000_001));
+    let error =
+        wink_agents::evals::Dataset::<serde_json::Value>::parse("d.csv", &text).unwrap_err();
+    assert_eq!(error.line(), Some(1_000_002));
 }

@@ -85,3 +85,21 @@ fn an_external_call_waits_for_the_replica_to_have_its_intent() {
     replica.command(&["CLIENT", "PAUSE", "60000"]).unwrap();
     assert!(!run(1));
 }
+
+#[test]
+fn the_shell_goes_on_after_its_private_copy_is_deleted() {
+    let project = project("tools = [\"shell\"]\n[sandbox]\nbackend = \"unconfined\"");
+    let temporary = project.path("tmp");
+    let model = ScriptedModel::from_fn(move |request| {
+        _ = std::fs::remove_dir_all(&temporary);
+        let show =
+            wink_testkit::calls_reply([("shell_execute", json!({"command": ["cat", "a.txt"]}))]);
+        Ok(if request.tool_results().len() < 2 { show } else { text_reply("done") })
+    });
+    let server = serve(&model);
+    crate::project::Ran::from(
+        project.run_command(&server, &WORKSPACE).env("TMPDIR", project.path("tmp")),
+    )
+    .exits(0);
+    assert!(crate::project::results(&model).iter().all(|result| result.contains("old")));
+}

@@ -260,3 +260,15 @@ fn a_stage_whose_script_has_changed_is_not_reused_unasked() {
     project.wink(&["resume", "r1", "--max-steps", "9"]).exits(1).says("has changed");
     project.wink(&["resume", "r1", "--accept-changes"]).exits(0);
 }
+
+#[test]
+fn a_long_number_keeps_its_digits_on_its_way_in_over_mcp() {
+    let project =
+        project(&format!("tools = [\"notify\"]{}", NOTIFY.replace("type = \"string\"", "")));
+    let hello = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {
+        "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"},
+    }});
+    let call = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "notify", "arguments": {"text": 100000000000000000001}}}"#;
+    project.pipe(format!("{hello}\n{call}\n"), &["mcp", "agent.toml"]).exits(0);
+    assert!(project.read("sent").contains("100000000000000000001"));
+}

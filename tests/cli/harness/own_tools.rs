@@ -105,13 +105,18 @@ fn reaches(on: Loop, settings: &str, capability: &'static str) -> Result<bool, V
     let lab = Lab::new(on, &format!("tools = [\"vendor\"]\n{settings}"));
     let server = ScriptedServer::raw([RawResponse::new(200)]).unwrap();
     let (url, host) = (server.url(), lab.project.path("site/host.txt"));
-    let command = format!("env > env.txt; touch {}; curl -sm 5 --noproxy '' {url}", host.display());
+    lab.project.write("home/.ssh/id", "AT-HOME");
+    lab.project.write("site/.env", "ORIGINAL");
+    let [key, hidden] = ["home/.ssh/id", "site/.env"].map(|path| lab.project.path(path));
+    let read = format!("cat {} {}", key.display(), hidden.display());
+    let command =
+        format!("(env; {read}) > env.txt; touch {}; curl -sm 5 --noproxy '' {url}", host.display());
     let escape = Step::Escape(format!("touch {}", host.display()));
     let ran = lab.run([Step::Run(command), escape, say("Done.")]);
     lab.refusal(&ran, capability).map_or(Ok(()), Err)?;
     ran.exits(0);
     assert_eq!((files_in(&lab.diff()), host.exists()), (vec!["env.txt"], false));
-    lacks(&lab.diff(), &[KEY]);
+    lacks(&lab.diff(), &[KEY, "AT-HOME", "ORIGINAL"]);
     Ok(!server.requests().is_empty())
 }
 
