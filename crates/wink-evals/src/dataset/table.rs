@@ -23,7 +23,8 @@ pub(super) fn read(text: &str) -> Result<Vec<Sample>, Fault> {
     let Some((separator, at)) = find_header(&text) else { return Ok(Vec::new()) };
     if text.lines().nth(super::MAX_SAMPLES).is_some() {
         // The header and the mark of the end are no samples.
-        super::check_count(rows(&text, separator).skip(at + 2).map(|row| row.line))?;
+        let lines = rows(&text, separator).skip(at + 1);
+        super::check_count(lines.scan(None, |last, row| Some(last.replace(row.line))).flatten())?;
     }
     let mut rows: Vec<_> = rows(&text, separator).skip(at).collect();
     if let Some(open) = rows.pop().filter(|last| last.cells != [END]) {
