@@ -70,6 +70,7 @@ pub struct ChangeSet {
     pub(crate) files: BTreeMap<Arc<str>, FileChange>,
     pub(crate) pins: BTreeMap<Arc<str>, Pin>,
     /// Where the files lie on the host, if that is known. A patch takes its paths from it.
+    #[cfg_attr(not(feature = "host"), expect(dead_code, reason = "only a host has paths"))]
     pub(crate) origin: Origin,
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use futures_util::future::select;
+use futures_util::future::{Either, select};
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Cmd, Msg, PushInfo, Value};
 use rustls::pki_types::ServerName;
@@ -148,7 +148,10 @@ impl Drop for Node {
 pub(super) async fn count_replicas(address: &Address, host: &Host) -> Option<usize> {
     let (mut connection, driver) = dial(address, host, AsyncConnectionConfig::new()).await.ok()?;
     let wait = redis::cmd("WAIT").arg((u16::MAX, 20)).take();
-    tokio::select! { count = wait.query_async(&mut connection) => count.ok(), () = driver => None }
+    match select(std::pin::pin!(wait.query_async(&mut connection)), driver).await {
+        Either::Left((count, _)) => count.ok(),
+        Either::Right(_) => None,
+    }
 }
 
 /// A connection that has logged in, and the future that drives it.
