@@ -69,7 +69,8 @@ fn holding(input: &[u8]) -> io::Result<File> {
     file.map_err(|cause| io::Error::other(format!("cannot put its input in TMPDIR: {cause}")))
 }
 
-/// As [`run`], for a program on the host, which must not outlive this process.
+/// Runs a program on the host, which must not outlive this process, keeping so many bytes of its
+/// stdout and its stderr.
 pub(crate) async fn run_watched(
     mut command: Command,
     input: &[u8],
@@ -88,6 +89,7 @@ pub(crate) async fn run_watched(
 
 /// Runs `command`, keeping so many bytes of its stdout and its stderr. `patience` is given its
 /// process id, and if the future that it returns ends first, the child is killed.
+#[cfg(feature = "shell")]
 pub(crate) async fn run<F: Future<Output = ()>>(
     mut command: Command,
     input: &[u8],

@@ -21,31 +21,6 @@ use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 use crate::page::PAGE_BYTES;
 use child::Finished;
 
-/// The variables in which model providers' keys are usually kept, those of the store and
-/// the telemetry collector, and the token of `wink mcp`.
-pub(crate) const PROVIDER_KEYS: [&str; 20] = [
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "AWS_BEARER_TOKEN_BEDROCK",
-    "AZURE_OPENAI_API_KEY",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CODEX_API_KEY",
-    "DEEPSEEK_API_KEY",
-    "GEMINI_API_KEY",
-    "GOOGLE_API_KEY",
-    "GROQ_API_KEY",
-    "LITELLM_API_KEY",
-    "MISTRAL_API_KEY",
-    "OLLAMA_API_KEY",
-    "OPENAI_API_KEY",
-    "OPENROUTER_API_KEY",
-    "OTEL_EXPORTER_OTLP_HEADERS",
-    "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
-    "WINK_MCP_TOKEN",
-    "WINK_STORE",
-    "XAI_API_KEY",
-];
-
 /// What a host command inherits by default: who and where the user is, and where toolchains lie.
 const INHERITED: [&str; 21] = [
     "CARGO_HOME",

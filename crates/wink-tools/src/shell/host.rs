@@ -7,9 +7,33 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use super::{Ending, Report, ShellError};
-use crate::command::PROVIDER_KEYS;
 use crate::command::child::{self, Finished};
 use crate::page::PAGE_BYTES;
+
+/// The variables in which model providers' keys are usually kept, those of the store and
+/// the telemetry collector, and the token of `wink mcp`.
+pub(super) const PROVIDER_KEYS: [&str; 20] = [
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AZURE_OPENAI_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "GROQ_API_KEY",
+    "LITELLM_API_KEY",
+    "MISTRAL_API_KEY",
+    "OLLAMA_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "OTEL_EXPORTER_OTLP_HEADERS",
+    "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
+    "WINK_MCP_TOKEN",
+    "WINK_STORE",
+    "XAI_API_KEY",
+];
 
 /// Has `/bin/sh` run `line` in `folder`, with this process's environment less providers' keys.
 ///

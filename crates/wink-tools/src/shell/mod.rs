@@ -36,12 +36,12 @@ use std::{fmt, thread};
 use tokio::sync::oneshot;
 use wink_fs::Workspace;
 
+use self::host::PROVIDER_KEYS;
 pub use self::invocation::Invocation;
 pub use self::job::{Bind, Job};
 pub use self::report::{Ending, Report, ShellError};
 pub use self::sandbox::{Bubblewrap, Podman, Sandbox, Supervisor, Unconfined};
 pub use self::site::Site;
-use crate::command::PROVIDER_KEYS;
 use crate::page::PAGE_BYTES;
 
 /// A [`Sandbox`], with what its commands may see and use. By default that is the workspace and a
