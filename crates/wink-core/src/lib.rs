@@ -38,7 +38,10 @@ pub use model::{Model, ModelEvent, ModelStream, Reply, Request, StopReason, Tool
 pub use model_error::{ModelError, ModelErrorKind, Retry};
 pub use numbers::{InexactNumber, check_numbers, quote_altered_numbers, quote_inexact_numbers};
 pub use prices::Prices;
-pub use private::{create_private_file, create_private_folder, keep_out_of_git, make_private};
+pub use private::{
+    STORE_SUFFIXES, create_private_file, create_private_folder, keep_out_of_git, make_private,
+    repository_top,
+};
 #[doc(hidden)]
 pub use spread::spread;
 pub use suggest::closest;

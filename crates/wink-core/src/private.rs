@@ -4,6 +4,10 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+/// What a SQLite store adds to its own name for the files that it keeps beside it.
+#[doc(hidden)]
+pub const STORE_SUFFIXES: [&str; 4] = ["-wal", "-shm", "-journal", "-live"];
+
 /// Makes `folder`, and any that are missing above it, so that only this user can enter them.
 ///
 /// # Errors
@@ -53,6 +57,12 @@ pub fn make_private(path: &Path, is_folder: bool) {
     }
 }
 
+/// The top of the nearest git work tree that holds `path`.
+#[doc(hidden)]
+pub fn repository_top(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|top| top.join(".git").exists())
+}
+
 /// Has git ignore the absolute `path`, and the files that a store keeps beside it. In a
 /// `.wink` folder that takes a `.gitignore`. Elsewhere it takes a line in the repository's own
 /// `info/exclude`, so that none of the user's files changes.
@@ -65,7 +75,7 @@ pub fn keep_out_of_git(path: &Path) {
         let rules = folder.join(".gitignore");
         let own = if rules.exists() { "" } else { "/.gitignore\n" };
         _ = add_rule(&rules, &format!("/{name}*"), own);
-    } else if let Some(top) = folder.ancestors().find(|top| top.join(".git").exists()) {
+    } else if let Some(top) = repository_top(&folder) {
         let pointer = |file: &Path| fs::read_to_string(file).unwrap_or_default();
         let mut git = top.join(".git");
         if let Some(linked) = pointer(&git).strip_prefix("gitdir:") {
@@ -78,7 +88,7 @@ pub fn keep_out_of_git(path: &Path) {
         _ = add_rule(
             &info.join("exclude"),
             &rule,
-            &["-wal", "-shm", "-journal", "-live"].map(|end| format!("{rule}{end}\n")).concat(),
+            &STORE_SUFFIXES.map(|end| format!("{rule}{end}\n")).concat(),
         );
     }
 }

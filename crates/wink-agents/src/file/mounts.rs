@@ -123,7 +123,7 @@ fn keep_includes(stage: &AgentFile, shared: &Workspace) -> Result<(), FileError>
             return Err(stage.source.error(entry.span(), fault));
         }
     }
-    stage.stages.iter().try_for_each(|inner| keep_includes(&inner.file, shared))
+    Ok(())
 }
 
 /// The `exclude` globs of `stage`, as written and as the `shared` mounts would have to write them.

@@ -82,12 +82,10 @@ impl Choice {
 /// The `.wink` of the current folder, unless the file is kept in another project. Then that folder
 /// may be somebody else's repository, which has no say in the agent's words.
 pub(super) fn memory_folder(source: &Source) -> std::io::Result<std::path::PathBuf> {
-    fn repository(folder: &Path) -> Option<&Path> {
-        folder.ancestors().find(|top| top.join(".git").exists())
-    }
     let here = std::env::current_dir()?;
     let own = source.resolve(Path::new(".")).canonicalize().unwrap_or_else(|_| here.clone());
     let is_here = own.starts_with(&here)
-        || repository(&own).is_some_and(|top| repository(&here) == Some(top));
-    Ok(if is_here { &here } else { repository(&own).unwrap_or(&own) }.join(FOLDER))
+        || wink_core::repository_top(&own)
+            .is_some_and(|top| wink_core::repository_top(&here) == Some(top));
+    Ok(if is_here { &here } else { wink_core::repository_top(&own).unwrap_or(&own) }.join(FOLDER))
 }

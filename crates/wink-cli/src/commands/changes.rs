@@ -19,11 +19,8 @@ use crate::terminal::{self, note};
 pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
     let run = load(id, global).await?;
     let patch = run.changes().patch();
-    let tops = run
-        .origin()
-        .mounts()
-        .iter()
-        .map(|mount| mount.host_path().ancestors().find(|top| top.join(".git").exists()));
+    let tops =
+        run.origin().mounts().iter().map(|mount| wink_agents::repository_top(mount.host_path()));
     if !patch.is_empty() && tops.collect::<std::collections::HashSet<_>>().len() > 1 {
         let text =
             "the run's mounts are not in one repository, so git may skip files of this patch: use";
@@ -62,8 +59,9 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
             return Err(Failure { exit: Exit::Failed, message });
         }
     }
+    let store = global.store().open_existing()?;
     if !args.force
-        && let Err(fault) = check_applicable(&global.store().open_existing()?, &run).await
+        && let Err(fault) = check_applicable(&store, &run).await
     {
         let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
         return Err(Failure { exit: Exit::Failed, message });
@@ -81,7 +79,7 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
         }
     };
     // Only `prune` goes by this, and without it would just keep the run.
-    _ = run.mark_applied(&global.store().open_existing()?).await;
+    _ = run.mark_applied(&store).await;
     let (written, already) = (applied.written(), applied.already_applied());
     if global.json {
         return terminal::json(

@@ -60,7 +60,9 @@ impl Base for Host {
         let paths = paths.filter_map(|path| path.into_os_string().into_string().ok());
         let paths: Vec<_> = paths
             .flat_map(|path| {
-                ["", "-wal", "-shm", "-journal", "-live"].map(|end| format!("{path}{end}"))
+                [""].into_iter()
+                    .chain(wink_core::STORE_SUFFIXES)
+                    .map(move |end| format!("{path}{end}"))
             })
             .map(PathBuf::from)
             .collect();

@@ -36,7 +36,7 @@ impl FolderOverrides {
     pub fn discover(folder: impl AsRef<Path>) -> Result<Self, OverrideError> {
         let given = folder.as_ref();
         let folder = given.canonicalize().map_err(|cause| failed("find", given, &cause))?;
-        let top = folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&folder);
+        let top = wink_core::repository_top(&folder).unwrap_or(&folder);
         Ok(Self { first: top.join(OWN_ROOT), fallbacks: vec![top.join(ORIGINAL_ROOT)] })
     }
 
