@@ -79,7 +79,8 @@ impl Store for RedisStore {
                 )
                 .await?;
             }
-            if append.sync {
+            // Whoever is told that a run has ended may drop the request for it.
+            if append.sync || append.release {
                 Box::pin(runs.0.replicate()).await.map_err(StoreError::Backend)?;
             }
             Ok(())

@@ -44,7 +44,7 @@ impl RedisBroker {
         Ok(Self(Arc::new(Lanes::new(Link::open(url).map_err(MailboxError::Invalid)?))))
     }
 
-    fn ask<'a, T: FromRedisValue + 'a>(
+    fn ask<'a, T: FromRedisValue + Send + 'a>(
         &'a self,
         queue: &'a str,
         operation: &'a str,

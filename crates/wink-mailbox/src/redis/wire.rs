@@ -13,6 +13,9 @@ static QUEUE: Script = Script::new(include_str!("queue.lua"));
 /// The last part of each key of a queue, in the script's order.
 const PARTS: [&str; 7] = ["waiting", "leased", "parked", "dead", "messages", "bodies", "clock"];
 
+/// The operations that a failover must not undo. Undoing another only delivers a message again.
+const REPLICATED: [&str; 5] = ["send", "wake", "remove", "redrive", "purge"];
+
 pub(super) type Args = Vec<Vec<u8>>;
 
 /// An envelope, as the script gives it.
@@ -28,14 +31,19 @@ pub(super) fn channel(link: &Link, queue: &str) -> String {
     key(link, queue, PARTS[0])
 }
 
-pub(super) async fn call<T: FromRedisValue>(
+pub(super) async fn call<T: FromRedisValue + Send>(
     link: &Link,
     queue: &str,
     operation: &str,
     args: impl ToRedisArgs + Sync,
 ) -> Result<T, MailboxError> {
     let keys = PARTS.map(|part| key(link, queue, part));
-    link.run(&QUEUE, &keys, &(operation, args)).await.map_err(MailboxError::Backend)
+    let answer =
+        link.run(&QUEUE, &keys, &(operation, args)).await.map_err(MailboxError::Backend)?;
+    if REPLICATED.contains(&operation) {
+        link.replicate().await.map_err(MailboxError::Backend)?;
+    }
+    Ok(answer)
 }
 
 /// Capped at 30 years, so that a due time is exact as a Lua number.

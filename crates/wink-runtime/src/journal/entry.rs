@@ -297,6 +297,10 @@ pub(crate) struct RunEnded {
 }
 
 impl RunEnded {
+    pub(crate) fn is_cancellation(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error.kind == crate::ErrorKind::Cancelled)
+    }
+
     pub(crate) fn new(result: Result<Value, RunError>, working_ms: u64) -> Self {
         let status =
             result.as_ref().map_or_else(|error| error.kind.status(), |_| Status::Completed);

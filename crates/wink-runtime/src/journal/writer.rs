@@ -121,6 +121,9 @@ impl<'a> Writer<'a> {
         append.sync = entries.iter().any(|entry| {
             matches!(entry, Entry::ToolStarted(started) if started.effect == Effect::External)
                 || matches!(entry, Entry::FlowNoted(noted) if noted.is_intent)
+                // What a person was told has been taken cannot be worked out again.
+                || matches!(entry, Entry::InputGiven(_))
+                || matches!(entry, Entry::RunEnded(ended) if ended.is_cancellation())
         });
         // A listing trusts a summary unless it says `running`, so a resumption must replace it.
         if release || entries.iter().any(|entry| matches!(entry, Entry::RunResumed(_))) {

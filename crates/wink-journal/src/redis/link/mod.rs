@@ -166,7 +166,7 @@ impl Link {
             };
             if replicas > 0 && wait(replicas).await? < replicas {
                 let fault = format!("a replica of {host} has not confirmed a write");
-                return Err(self.explain(fault + ": restore or remove that replica, and resume"));
+                return Err(self.explain(fault + ": restore or remove that replica, and try again"));
             }
         }
         Ok(())
