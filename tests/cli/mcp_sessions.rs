@@ -50,6 +50,9 @@ fn a_line_that_is_no_mcp_message_does_not_end_the_session() {
     let (deep, huge) = ("[".repeat(100_000), "x".repeat(17 << 20));
     let input = format!("{hello}\nnonsense\n\n{{}}\n{deep}\n{huge}\n{call}\r\n");
     assert_eq!(answers(&project.pipe(input, &SERVE).exits(0)), ["paged"]);
+    let project = pager("");
+    project.pipe(script(&[page(&huge)]), &SERVE).exits(0);
+    assert!(!project.path("sent").exists());
 }
 
 #[test]
@@ -100,8 +103,14 @@ fn an_mcp_approval_outlasts_its_session() {
 }
 
 #[test]
-fn an_mcp_run_is_held_to_its_steps_and_to_no_other_limit() {
-    let project = pager("[limits]\nmax_steps = 2\nmax_cost_usd = 1\ndeadline_seconds = 0.001");
+fn an_mcp_run_is_held_to_its_steps_and_its_deadline() {
+    let late = pager("[limits]\ndeadline_seconds = 0.000001");
+    let shown = answers(&late.pipe(script(&[page("a")]), &SERVE).exits(0).says("deadline"));
+    holds(&shown[0], &["error: ", "`r1` is stopped"]);
+    late.edit("0.000001", "600");
+    assert_eq!(piped(&late, &[], &[page("a")]), ["paged"]);
+
+    let project = pager("[limits]\nmax_steps = 2\nmax_cost_usd = 1");
     let ran = project.pipe(script(&[page("a"), page("b"), page("c")]), &SERVE).exits(0);
     let shown = answers(&ran.says("--max-steps 4"));
     assert_eq!(shown[..2], ["paged"; 2]);

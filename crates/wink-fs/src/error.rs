@@ -84,6 +84,9 @@ pub enum FsErrorKind {
         "has lines that you have not seen. Read all of it before you replace it, or edit a part."
     )]
     PartlyRead,
+    /// It was read in the same reply, so the model has not seen it yet.
+    #[error("was read in this same reply. Look at what it holds, and then write it.")]
+    ReadInFlight,
     /// The file is marked read-only on the host.
     #[error("is read-only, so it cannot be changed or deleted.")]
     ReadOnly,

@@ -3,21 +3,33 @@
 use gix_imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
 use sha1::{Digest as _, Sha1};
 
-use crate::{ChangeSet, Mode, Version, host};
+use crate::host::Placement;
+use crate::{ChangeSet, Mode, Version};
 
 /// Unchanged lines shown on each side of a change.
 const CONTEXT: u32 = 3;
+
+/// Git takes this for a hunk without a file, and quotes it as it fails.
+const SCATTERED: &str = "@@ -1 +1 @@ these files are not in one repository: use `wink apply`";
 
 impl ChangeSet {
     /// The file changes as a patch that `git apply` takes.
     ///
     /// As in `git diff`, paths start at the top of the repository, if one holds all the files.
-    /// Git passes over any others in silence. Without one they start at the workspace's root.
+    /// Otherwise they start at the workspace's root. Git would then skip or misplace files in
+    /// silence, so if only some are in a repository, the first line makes git refuse the patch.
     ///
     /// Text goes in byte for byte, so the patch is UTF-8 only if the files are.
     pub fn patch(&self) -> Vec<u8> {
         let mut patch = Patch::default();
-        let in_repository = host::paths_in_repository(self);
+        let in_repository = match Placement::of(self) {
+            Placement::Within(paths) => Some(paths),
+            Placement::Outside => None,
+            Placement::Scattered => {
+                patch.line(SCATTERED);
+                None
+            }
+        };
         for (index, file) in self.files().enumerate() {
             let name = in_repository.as_ref().map_or(file.path(), |all| &all[index]);
             match (file.before(), file.after()) {

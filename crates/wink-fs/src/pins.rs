@@ -89,6 +89,25 @@ impl Workspace {
         self.change_pinned(path, true, change)
     }
 
+    /// Notes that the model has replied. It wrote its calls without the results of their reads.
+    #[doc(hidden)]
+    pub fn mark_reply(&self) {
+        self.state().mark_reply();
+    }
+
+    /// Counts the files that are pinned or staged against the `max_bytes` of their mounts, as the
+    /// process that first loaded them did.
+    #[doc(hidden)]
+    pub fn count_loaded(&self) {
+        if self.origin().mounts.iter().any(|mount| mount.max_bytes.is_some()) {
+            let (host, staged) = (self.pristine(), self.staged());
+            let pins = self.state().pins.clone();
+            for path in pins.keys().chain(staged.files.keys()) {
+                _ = host.entry(path).map(|entry| entry.reader(Access::Load));
+            }
+        }
+    }
+
     fn change_pinned<E: From<FsError>>(
         &self,
         path: &str,
@@ -98,10 +117,14 @@ impl Workspace {
         let target = self.target(path, LastLink::Follow).map_err(|kind| kind.at(path))?;
         let mut unseen = Vec::new();
         if let Some(current) = &target.current {
-            match self.state().pins.get(&target.path) {
+            let state = self.state();
+            match state.pins.get(&target.path) {
                 None => return Err(FsErrorKind::Unread.at(path).into()),
                 Some(pin) if pin.digest != current.digest => {
                     return Err(FsErrorKind::Stale.at(path).into());
+                }
+                Some(_) if replaces && state.is_read_in_flight(&target.path) => {
+                    return Err(FsErrorKind::ReadInFlight.at(path).into());
                 }
                 Some(pin) if pin.unseen.is_empty() => {}
                 Some(_) if replaces => return Err(FsErrorKind::PartlyRead.at(path).into()),

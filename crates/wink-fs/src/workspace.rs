@@ -24,13 +24,17 @@ pub struct Workspace {
     state: Mutex<State>,
 }
 
+type Pins = RedBlackTreeMapSync<Arc<str>, Pin>;
+
 #[derive(Debug, Default)]
 pub(crate) struct State {
     staged: Staged,
     live: Live,
-    pub(crate) pins: RedBlackTreeMapSync<Arc<str>, Pin>,
+    pub(crate) pins: Pins,
     /// What this handle has changed.
     log: ChangeSet,
+    /// The files and pins when the model last replied. It has seen the result of no later read.
+    at_reply: Option<(Staged, Pins)>,
 }
 
 impl State {
@@ -49,6 +53,17 @@ impl State {
             Some(net) => self.log.files.insert(Arc::clone(path), net),
             None => self.log.files.remove(path),
         };
+    }
+
+    pub(crate) fn mark_reply(&mut self) {
+        self.at_reply = Some((self.staged.clone(), self.pins.clone()));
+    }
+
+    /// Whether the pin of `path` comes from a read whose result the model has yet to see.
+    pub(crate) fn is_read_in_flight(&self, path: &str) -> bool {
+        self.at_reply.as_ref().is_some_and(|(staged, pins)| {
+            pins.get(path) != self.pins.get(path) && staged.get(path) == self.staged.get(path)
+        })
     }
 
     pub(crate) fn pin(&mut self, path: Arc<str>, pin: Pin) {
@@ -99,7 +114,8 @@ impl Workspace {
     pub fn fork(&self) -> Self {
         let state = self.state();
         let (staged, live, pins) = (state.staged.clone(), state.live.clone(), state.pins.clone());
-        let state = Mutex::new(State { staged, live, pins, log: ChangeSet::default() });
+        let (log, at_reply) = (ChangeSet::default(), state.at_reply.clone());
+        let state = Mutex::new(State { staged, live, pins, log, at_reply });
         Self { state, ..self.pristine() }
     }
 

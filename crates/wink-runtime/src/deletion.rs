@@ -37,27 +37,29 @@ pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, Rea
     Ok(deleted)
 }
 
-/// Whether deleting a run would drop file changes that were never applied. Those of a run that
-/// has not completed may still lie with its children.
+/// The runs whose file changes were never applied, and would be dropped with the run `id`. If it has
+/// not completed, some may still lie with its children.
 ///
 /// # Errors
 ///
 /// Fails if it or a child cannot be read.
-pub async fn has_unapplied_work(store: &dyn Store, id: &RunId) -> Result<bool, ReadError> {
+pub async fn unapplied_work(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, ReadError> {
     let run = StoredRun::load(store, id).await?;
-    if run.changes().changes_files() || run.summary().status == Status::Completed {
-        return Ok(!run.is_applied());
+    let mut holders = Vec::from_iter((!run.is_applied()).then(|| id.clone()));
+    if run.summary().status == Status::Completed {
+        return Ok(holders);
     }
     for child in descendants(store, id).await? {
-        if !StoredRun::load(store, &child.id).await?.is_applied() {
-            return Ok(true);
+        let is_merged = child.status == Status::Completed && run.changes().changes_files();
+        if !is_merged && !StoredRun::load(store, &child.id).await?.is_applied() {
+            holders.push(child.id);
         }
     }
-    Ok(false)
+    Ok(holders)
 }
 
 /// Deletes the runs that `is_unwanted` picks, with their children, and gives their ids. It spares
-/// those that are running, cannot be read or have [unapplied work](has_unapplied_work). A child
+/// those that are running, cannot be read or have [unapplied work](unapplied_work). A child
 /// goes only with its parent.
 ///
 /// # Errors
@@ -92,7 +94,7 @@ async fn delete_unwanted(
     let ids: HashSet<_> = runs.iter().map(|run| &run.id).collect();
     let is_needed = |run: &Summary| run.child_of().is_some_and(|parent| ids.contains(parent));
     for run in runs.iter().filter(|run| !is_needed(run) && is_unwanted(run)) {
-        if spares_work && has_unapplied_work(store, &run.id).await.unwrap_or(true) {
+        if spares_work && !unapplied_work(store, &run.id).await.is_ok_and(|runs| runs.is_empty()) {
             continue;
         }
         match delete_run(store, &run.id).await {

@@ -61,7 +61,7 @@ pub use agent::Agent;
 pub use catalogue::{cancel, cancel_unstarted, children, find_run, list_runs};
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
-pub use deletion::{delete_run, has_unapplied_work, prune, prune_including_unapplied};
+pub use deletion::{delete_run, prune, prune_including_unapplied, unapplied_work};
 pub use error::{ReadError, SchemaError, StartError};
 #[doc(inline)]
 pub use family::{ChildEvent, ChildNews};

@@ -132,6 +132,7 @@ impl<'a> State<'a> {
             Entry::ModelReplied(ref reply) => {
                 self.usage += reply.reported_usage();
                 self.consulted.clear();
+                self.workspace.mark_reply();
             }
             Entry::ModelConsulted(consulted) => {
                 self.usage += consulted.reply.reported_usage();

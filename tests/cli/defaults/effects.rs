@@ -251,3 +251,16 @@ fn a_dataset_of_too_many_rows_is_refused_at_the_first_one_over() {
         wink_agents::evals::Dataset::<serde_json::Value>::parse("d.csv", &text).unwrap_err();
     assert_eq!(error.line(), Some(1_000_002));
 }
+
+#[test]
+fn the_cap_of_a_mount_holds_across_a_resume() {
+    let project =
+        project("tools = [\"files\"]\n[[mounts]]\npath = \"work\"\nat = \"/\"\nmax_bytes = 6");
+    project.write("work/b.txt", "new\n");
+    let read = |path| [("read_file", json!({"file_path": path}))];
+    let model = ScriptedModel::new().calls(read("a.txt")).calls(read("b.txt")).text("done");
+    let server = serve(&model);
+    project.run_on(&server, &["--max-steps", "1"]).exits(4);
+    project.wink(&["resume", "r1", "--max-steps", "9"]).exits(0);
+    assert!(crate::project::results(&model)[1].contains("max_bytes of 6"));
+}

@@ -64,7 +64,7 @@ fn a_redis_that_can_lose_writes_is_refused_unless_the_url_accepts_that() {
 }
 
 #[test]
-fn an_external_call_waits_for_the_replica_to_have_its_intent() {
+fn an_external_call_and_a_submission_wait_for_the_replica() {
     if !require_program("redis-server") {
         return;
     }
@@ -84,6 +84,7 @@ fn an_external_call_waits_for_the_replica_to_have_its_intent() {
     assert!(run(0));
     replica.command(&["CLIENT", "PAUSE", "60000"]).unwrap();
     assert!(!run(1));
+    project("").submit(&["--store", primary.url()]).exits(2).says("has not confirmed a write");
 }
 
 #[test]
@@ -102,4 +103,27 @@ fn the_shell_goes_on_after_its_private_copy_is_deleted() {
     )
     .exits(0);
     assert!(crate::project::results(&model).iter().all(|result| result.contains("old")));
+}
+
+#[test]
+fn a_file_is_not_replaced_by_the_reply_that_reads_it() {
+    let (project, read) =
+        (project("tools = [\"files\"]"), ("read_file", json!({"file_path": "a.txt"})));
+    let model = ScriptedModel::new()
+        .calls([read.clone(), write("a.txt", "blind"), write("b", "1"), write("b", "2")])
+        .calls([read, write("a.txt", "seen"), write("a.txt", "again")])
+        .text("done");
+    project.run(&model, &WORKSPACE).exits(0);
+    let refused = crate::project::results(&model).into_iter().map(|it| it.contains("same reply"));
+    assert_eq!(refused.collect::<Vec<_>>(), [false, true, false, false, false, false, false]);
+}
+
+#[test]
+fn the_diff_of_a_stopped_flow_names_the_stages_that_hold_its_changes() {
+    let project = flow(2, "tools = [\"files\"]");
+    let model = ScriptedModel::new().calls([write("b", "1")]).text("one").calls([write("c", "2")]);
+    project.run(&model, &[&WORKSPACE[..], &["--max-steps", "3"]].concat()).exits(4);
+    let diff = project.wink(&["diff", "r1"]).exits(0).says("has changes of its own");
+    assert_eq!(diff.stderr.matches("the child").count(), 2);
+    project.wink(&["apply", "r1"]).exits(0).says("has changes of its own");
 }

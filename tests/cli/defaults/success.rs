@@ -5,7 +5,7 @@ use wink_agents::ToolChoice;
 use wink_testkit::{ScriptedModel, calls_reply, text_reply};
 
 use super::{WORKSPACE, flow, project, write};
-use crate::project::{AGENT, NOTIFY, Project, results, serve};
+use crate::project::{AGENT, NOTIFY, Project, Ran, results, serve};
 
 const UNCONFINED: &str = "[sandbox]\nbackend = \"unconfined\"\n";
 
@@ -101,9 +101,9 @@ fn a_check_has_a_cache_only_while_the_staged_manifest_agrees_with_it() {
         project.write("work/.gitignore", "node_modules");
         project.write("work/node_modules/a", "");
         project.write("work/package.json", r#"{"dependencies": {"a": "1"}}"#);
-        let calls =
-            [("read_file", json!({"file_path": "package.json"})), write("package.json", package)];
-        project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(code);
+        let model = ScriptedModel::new().call("read_file", json!({"file_path": "package.json"}));
+        let calls = [write("package.json", package)];
+        project.run(&model.calls(calls).text("done"), &WORKSPACE).exits(code);
     }
 }
 
@@ -271,4 +271,20 @@ fn a_long_number_keeps_its_digits_on_its_way_in_over_mcp() {
     let call = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "notify", "arguments": {"text": 100000000000000000001}}}"#;
     project.pipe(format!("{hello}\n{call}\n"), &["mcp", "agent.toml"]).exits(0);
     assert!(project.read("sent").contains("100000000000000000001"));
+}
+
+#[test]
+fn git_refuses_a_patch_whose_files_lie_in_two_repositories() {
+    let project = project("tools = [\"files\"]\n[[mounts]]\npath = \"other\"\nat = \"lib\"");
+    project.write("other/a.txt", "old\n");
+    for folder in ["work", "other"] {
+        Ran::from(project.command("git").args(["init", folder])).exits(0);
+    }
+    let model = ScriptedModel::new().calls([write("b", "1"), write("lib/c", "2")]).text("done");
+    project.run(&model, &WORKSPACE).exits(0);
+    project.write("patch", project.wink(&["diff", "r1"]).exits(0).stdout);
+    let git = Ran::from(project.command("git").args(["-C", "work", "apply", "../patch"]));
+    git.exits(128).says("use `wink apply`");
+    project.wink(&["apply", "r1"]).exits(0);
+    assert_eq!(project.read("other/c"), "2");
 }

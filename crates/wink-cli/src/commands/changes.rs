@@ -8,27 +8,19 @@ use wink_agents::fs::{
     self, ApplyError, ChangeKind, ChangeSet, FileChange, Mount, MountOrigin, Origin, Workspace,
     WorkspaceBuilder,
 };
-use wink_agents::runtime::Status;
+use wink_agents::runtime::{Status, StoredRun, Summary, unapplied_work};
 use wink_agents::verify::check_applicable;
 
 use crate::args::{ApplyArgs, Global};
 use crate::exit::{Exit, Failure};
+use crate::logging;
 use crate::setup::load;
 use crate::terminal::{self, note};
 
 pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
     let run = load(id, global).await?;
     let patch = run.changes().patch();
-    let tops =
-        run.origin().mounts().iter().map(|mount| wink_agents::repository_top(mount.host_path()));
-    if !patch.is_empty() && tops.collect::<std::collections::HashSet<_>>().len() > 1 {
-        let text =
-            "the run's mounts are not in one repository, so git may skip files of this patch: use";
-        crate::logging::warning(
-            global.log_format,
-            &format!("{text} {}", global.command(format_args!("apply {id}"))),
-        );
-    }
+    point_to_children(&run, global).await?;
     if !global.json {
         return terminal::result(patch);
     }
@@ -80,6 +72,7 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
     };
     // Only `prune` goes by this, and without it would just keep the run.
     _ = run.mark_applied(&store).await;
+    point_to_children(&run, global).await?;
     let (written, already) = (applied.written(), applied.already_applied());
     if global.json {
         return terminal::json(
@@ -102,6 +95,20 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
         written.binary_search_by(|path| path.as_str().cmp(file.path())).is_ok()
     };
     terminal::report(changes.files().filter(is_written).map(described))
+}
+
+/// Names the children whose changes have not reached `run`, and so are in neither its patch nor an apply.
+async fn point_to_children(run: &StoredRun, global: &Global) -> Result<(), Failure> {
+    let Summary { id, status, .. } = run.summary();
+    if *status != Status::Completed {
+        let holders = unapplied_work(&global.store().open_existing()?, id).await;
+        for child in holders.iter().flatten().filter(|holder| *holder != id) {
+            let diff = global.command(format_args!("diff {child}"));
+            let text = format!("note: the child {child} has changes of its own: see {diff}");
+            logging::advice(global.log_format, &text);
+        }
+    }
+    Ok(())
 }
 
 /// `origin` with `root` at its root, and without the mounts that this machine lacks.

@@ -52,7 +52,8 @@ pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
         }
         backend.broker.remove(agent, id.as_str()).await?;
     }
-    let drops_work = runtime::has_unapplied_work(&backend.store, id).await.unwrap_or(false);
+    let drops_work =
+        runtime::unapplied_work(&backend.store, id).await.is_ok_and(|it| !it.is_empty());
     let deleted = match runtime::delete_run(&backend.store, id).await {
         Err(runtime::ReadError::Store(StoreError::NotFound(_))) if queued.is_some() => {
             vec![id.clone()]
@@ -84,7 +85,7 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
     let is_tied = |run: &Summary| run.child_of().is_some_and(|it| stored.contains(it));
     for run in runs.into_iter().filter(|run| is_due(run) && !is_tied(run)) {
         if !args.include_unapplied
-            && runtime::has_unapplied_work(&backend.store, &run.id).await.unwrap_or(true)
+            && !runtime::unapplied_work(&backend.store, &run.id).await.is_ok_and(|it| it.is_empty())
         {
             spared += 1;
             continue;

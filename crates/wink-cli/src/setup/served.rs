@@ -70,10 +70,11 @@ impl Served {
         Ok(Self { agent, params, workspace, remembered, accepts_changes })
     }
 
-    /// The one limit that holds.
+    /// The limits that hold.
     pub(crate) fn limits(&self) -> Limits {
         let mut limits = Limits::default();
         limits.max_steps = self.agent.limits().max_steps;
+        limits.deadline = self.agent.limits().deadline;
         limits
     }
 

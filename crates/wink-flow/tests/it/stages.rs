@@ -57,9 +57,10 @@ async fn a_flow_has_declared_inputs_typed_results_and_a_model_for_each_stage() {
     let agent = agent.unwrap();
 
     holds(&world.runner().run(&agent, ()).await.unwrap_err().to_string(), &["topic"]);
+    let job = |topic| world.runner().run(&agent, json!({"topic": topic})).id(id("r")).or_resume();
     for _ in 0..2 {
-        let run = world.runner().run(&agent, json!({"topic": "tides"})).id(id("r")).or_resume();
-        let outcome = run.await.unwrap();
+        let outcome = job("tides").await.unwrap();
+        holds(&job("winds").await.unwrap_err().to_string(), &["has another `topic`"]);
         assert_eq!(
             (outcome.output().unwrap(), outcome.summary().usage),
             (&Score { points: 8 }, ScriptedModel::USAGE)

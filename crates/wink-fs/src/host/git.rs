@@ -98,15 +98,30 @@ impl Settings {
     }
 }
 
-/// The path of each changed file from the top of the repository that holds them all, if one does.
-pub(crate) fn paths_in_repository(changes: &ChangeSet) -> Option<Vec<String>> {
-    let (mut tops, mut shared) = (HashMap::new(), None);
-    let paths = changes.files().map(|change| {
-        let step = preflight::locate(&changes.origin, change).ok()?;
-        let around = || Repository::around(step.top).map(|(top, _)| top);
-        let top = (*tops.entry(step.top).or_insert_with(around))?;
-        let path = step.target.strip_prefix(top).ok()?.to_str()?;
-        (*shared.get_or_insert(top) == top).then(|| path.to_owned())
-    });
-    paths.collect()
+/// Where the files of a change set lie.
+pub(crate) enum Placement {
+    /// In no repository.
+    Outside,
+    /// In one repository, at these paths from its top.
+    Within(Vec<String>),
+    /// Some in a repository that does not hold them all.
+    Scattered,
+}
+
+impl Placement {
+    pub(crate) fn of(changes: &ChangeSet) -> Self {
+        let (mut known, mut tops) = (HashMap::new(), BTreeSet::new());
+        let paths = changes.files().map(|change| {
+            let step = preflight::locate(&changes.origin, change).ok()?;
+            let around = || Repository::around(step.top).map(|(top, _)| top);
+            let top = *known.entry(step.top).or_insert_with(around);
+            tops.insert(top);
+            Some(step.target.strip_prefix(top?).ok()?.to_str()?.to_owned())
+        });
+        let paths: Vec<_> = paths.collect();
+        if tops.len() > 1 {
+            return Self::Scattered;
+        }
+        paths.into_iter().collect::<Option<_>>().map_or(Self::Outside, Self::Within)
+    }
 }

@@ -21,7 +21,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use apply::{Applied, ApplyError, apply};
 pub use builder::WorkspaceBuilder;
-pub(crate) use git::paths_in_repository;
+pub(crate) use git::Placement;
 #[cfg(feature = "mirror")]
 pub(crate) use ignores::compile as compile_ignores;
 pub use mount::Mount;

@@ -8,7 +8,7 @@ use globset::{GlobBuilder, GlobSet};
 const SECRETS: &str = "\
     *.env .env[-_.]* .envrc .dev.vars *.pem *.key *.p8 *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx \
     id_rsa* id_dsa* id_ecdsa* id_ed25519* .ssh/** .gnupg/** .aws/** .azure/** .kube/** kubeconfig \
-    .config/gcloud/** .config/gh/** .docker/config.json .netrc _netrc .npmrc .pypirc .pgpass \
+    .config/gcloud/** .config/gh/** .docker/config.json .netrc _netrc .npmrc .yarnrc.yml .pypirc .pgpass \
     .git-credentials .htpasswd .s3cfg .boto .vault-token credentials .credentials.json \
     credentials.{json,toml,yml,yaml} *_credentials.json client_secret*.json \
     service{-,_,}account*.json secrets.{json,toml,yml,yaml} .codex/auth.json *.tfstate *.tfstate.* \

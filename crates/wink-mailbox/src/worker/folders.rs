@@ -11,6 +11,9 @@ const PRIVATE: [&str; 8] =
 /// Fails if `source` names a place on this machine that lies in none of the `allowed` folders.
 pub(super) fn check(source: &Source, allowed: &[PathBuf]) -> Result<(), JobError> {
     let path = match source {
+        Source::Folder { path } if path.ends_with(".git") => {
+            return Err(JobError::reject(format!("give the work tree of {}", path.display())));
+        }
         Source::Folder { path } => path,
         Source::Git { url, .. } => match url.strip_prefix("file://") {
             // Git decodes it, and drops a host.

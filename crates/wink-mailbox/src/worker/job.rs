@@ -60,7 +60,8 @@ impl Job {
             run = run.label("experiment", json!(experiment));
             run = run.resources(&Resources::new().instance(experiment));
         }
-        run.id(id).or_resume().unless_cancelled()
+        // `Request::check_same` has compared the params that were given.
+        run.id(id).or_resume().keeping_params().unless_cancelled()
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -14,6 +15,7 @@ use rmcp::transport::streamable_http_client::{
 
 use super::McpClient;
 use super::fault::HttpError;
+use crate::digits;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 
@@ -68,7 +70,12 @@ impl StreamableHttpClient for Correlating {
         if let StreamableHttpPostResponse::Json(JsonRpcMessage::Error(error), _) = &mut response {
             error.id = id;
         }
-        Ok(response)
+        Ok(match response {
+            StreamableHttpPostResponse::Sse(events, session) => {
+                StreamableHttpPostResponse::Sse(keeping_digits(events), session)
+            }
+            other => other,
+        })
     }
 
     async fn delete_session(
@@ -89,6 +96,29 @@ impl StreamableHttpClient for Correlating {
         token: Option<String>,
         headers: Headers,
     ) -> Result<BoxedSseResponse, HttpError> {
-        self.0.get_stream(uri, session, last_event, token, headers).await
+        self.0.get_stream(uri, session, last_event, token, headers).await.map(keeping_digits)
+    }
+}
+
+fn keeping_digits(events: BoxedSseResponse) -> BoxedSseResponse {
+    Box::pin(events.map_ok(|mut event| {
+        event.data = event.data.and_then(|data| String::from_utf8(digits::keep(data.into())).ok());
+        event
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{TryStreamExt, stream};
+
+    use super::{BoxedSseResponse, keeping_digits};
+
+    #[tokio::test]
+    async fn a_streamed_result_keeps_its_digits() {
+        #[expect(clippy::default_trait_access, reason = "the SDK does not export the type")]
+        let blank: BoxedSseResponse = Box::pin(stream::iter([Ok(Default::default())]));
+        let events = blank.map_ok(|it| it.data(r#"{"structuredContent": 0.10000000000000000001}"#));
+        let kept = keeping_digits(Box::pin(events)).try_next().await.unwrap().unwrap();
+        assert!(kept.data.unwrap().contains("\"0.10000000000000000001\""));
     }
 }

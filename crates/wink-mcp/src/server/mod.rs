@@ -72,7 +72,8 @@ impl McpServer {
     /// Serves until the input ends or the signal comes, and says where the run then stands.
     ///
     /// `prepare` sets up the run on the runner that it is given. The run is named `id`, and goes on
-    /// from the stored run of that name if there is one. Of its agent's limits, `max_steps` holds.
+    /// from the stored run of that name if there is one. Of its agent's limits, `max_steps` and the
+    /// deadline hold.
     ///
     /// # Errors
     ///
@@ -109,12 +110,14 @@ fn adapt<O>(run: Run<O>, desk: &mut Desk) -> Run<O> {
     desk.effects = tools.map(|tool| (tool.spec().name().to_owned(), tool.effect())).collect();
     let is_judged = prompt.output().schema().is_some() || !prompt.completion().is_empty();
     desk.halt = is_judged.then(|| Arc::clone(&halt));
-    // The client owns the time between calls, the tokens and the choice to repeat itself.
+    // The client owns the tokens and the choice to repeat itself.
     let mut limits = wink_core::Limits::default();
     (limits.max_steps, limits.max_repeats) = (run.agent().limits().max_steps, u32::MAX);
+    limits.deadline = run.agent().limits().deadline;
     run.limits(limits)
         .without_default_limit()
         .or_resume()
+        .keeping_params()
         .stop_on(async move { halt.notified().await })
 }
 

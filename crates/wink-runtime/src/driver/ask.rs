@@ -53,6 +53,7 @@ impl Driver<'_> {
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
         self.record(Entry::ModelReplied(reply)).await?;
+        self.state.workspace.mark_reply();
         if let Some(seat) = &mut self.seat {
             seat.seen = self.state.machine.window().history().messages().len();
         }

@@ -204,7 +204,7 @@ impl Family {
         let run = run.wind_down_on(Arc::clone(&parent.winding_down));
         let run = run.budget(&parent.budget).ask(relay).stop_on(parent.ended.clone().map(drop));
         // Whoever holds the parent has the right to its children.
-        let run = if may_exist { run.or_resume().take_over() } else { run };
+        let run = if may_exist { run.or_resume().keeping_params().take_over() } else { run };
         if parent.accepts_changes { run.accept_changes() } else { run }
     }
 }

@@ -45,6 +45,7 @@ pub(crate) struct Options {
     accepts_changes: bool,
     takes_over: bool,
     heeds_cancel: bool,
+    keeps_params: bool,
     /// Whether the default limit on steps is lifted.
     pub(crate) is_endless: bool,
     /// Once it is set, the children at any depth begin no further step or call.
@@ -98,7 +99,7 @@ impl<O> Run<O> {
 
     /// If a run with this [id](Self::id) is stored, [resumes](Runner::resume) it instead of
     /// failing. A job that is tried twice is then done once, unless it has a [message](Self::message)
-    /// to add each time.
+    /// to add each time. A stored run with other params is another job, and is refused.
     pub fn or_resume(self) -> Self {
         self.with(|options| options.may_resume = true)
     }
@@ -112,6 +113,12 @@ impl<O> Run<O> {
     /// Resumes even if a live process holds the run. That process is fenced out, and stops.
     pub fn take_over(self) -> Self {
         self.with(|options| options.takes_over = true)
+    }
+
+    /// Resumes with the stored params, whatever this run was given.
+    #[doc(hidden)]
+    pub fn keeping_params(self) -> Self {
+        self.with(|options| options.keeps_params = true)
     }
 
     /// Leaves a run that was [cancelled](crate::cancel) as it is, and only gives its outcome.
@@ -208,7 +215,7 @@ impl<O> Run<O> {
     /// Makes it a conversation, whose turns all have these settings. It goes on from the stored run
     /// of its id, if there is one.
     pub fn into_conversation(self) -> Conversation<O> {
-        Conversation::new(self.or_resume())
+        Conversation::new(self.or_resume().keeping_params())
     }
 
     /// Summarises the stored run's conversation now, and does not go on with the run. Gives `None`

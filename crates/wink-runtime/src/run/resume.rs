@@ -29,6 +29,11 @@ impl<O: Send> Run<O> {
         let is_due = |turn| journal.entries.iter().filter(is_request).count() < turn as usize;
         let message = options.message.clone().filter(|_| options.turn.is_none_or(is_due));
         let parts = self.changes_since(&writer.ledger);
+        // A changed definition may have other defaults.
+        if let Some(name) = self.other_param(&journal).filter(|_| parts.is_empty()) {
+            let remedy = "give another id, or go on with that run by `Runner::resume`";
+            return Err(StartError::Unready(format!("run `{id}` has another `{name}`: {remedy}")));
+        }
         let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
         let cancel = summary.error.as_ref().filter(|error| error.kind == ErrorKind::Cancelled);
         let stays_cancelled = cancel.is_some_and(|error| {
@@ -111,6 +116,14 @@ impl<O> Run<O> {
         compacted.map_err(StartError::Failed).and_then(|compacted| Ok(closed.map(|()| compacted)?))
     }
 
+    /// A param that this run was given, and that the stored one has with another value.
+    fn other_param(&self, journal: &Journal) -> Option<&str> {
+        let is_job = !self.options.keeps_params && self.options.message.is_none();
+        let given = self.options.bound.as_ref().filter(|_| is_job)?.as_ref().ok()?.params();
+        let differs = |name, value| journal.params.get(name).is_some_and(|stored| stored != value);
+        given.iter().find(|(name, value)| differs(*name, *value)).map(|(name, _)| name.as_str())
+    }
+
     fn changes_since(&self, ledger: &Ledger) -> Vec<String> {
         let is_renamed = ledger.summary.agent != self.agent.name();
         let parts = self.agent.fingerprint.changes_since(&ledger.terms.definition);
@@ -146,6 +159,7 @@ impl<O> Run<O> {
             }
             state.restore(recorded, &journal.ledger.summary.id)?;
         }
+        state.workspace.count_loaded();
         Ok((state, first))
     }
 }

@@ -84,6 +84,8 @@ async fn forbidden_tools_and_paths_and_the_contract_itself_are_out_of_reach() {
         ("read_file", json!({"file_path": "ci/c.json"})),
         ("grep", json!({"pattern": "hush"})),
         ("read_file", json!({"file_path": "keys/a"})),
+    ]);
+    let model = model.calls([
         ("rm", json!({"path": "tests/a"})),
         write("keys/b"),
         write("tests/new"),
