@@ -99,21 +99,26 @@ async fn send_all(
     let (has_failed, mut failure) = (Cell::new(false), None);
     let orders = requests.iter().zip(standings).take_while(|_| !has_failed.get());
     let sends = stream::iter(orders).map(async |(request, standing)| {
-        let is_new = match standing {
-            Standing::New => client.submit(request).await?.is_new,
-            Standing::Stopped(run) => client.submit(&request.clone().continuing(run)).await?.is_new,
-            _ => false,
+        let sent = match standing {
+            Standing::New => client.submit(request).await,
+            Standing::Stopped(run) => client.submit(&request.clone().continuing(run)).await,
+            _ => return (&request.id, standing, Ok(false)),
         };
-        Ok::<_, MailboxError>((&request.id, standing, is_new))
+        (&request.id, standing, sent.map(|sent| sent.is_new))
     });
     let (mut sends, mut added) = (sends.buffered(AT_ONCE), 0);
-    while let Some(sent) = sends.next().await {
+    while let Some((id, standing, sent)) = sends.next().await {
         match sent {
-            Ok((id, standing, is_new)) => {
+            Ok(is_new) => {
                 added += usize::from(is_new);
                 announce(id, standing, is_new, lists, global)?;
             }
             Err(error) => {
+                if matches!(error, MailboxError::Backend(_)) {
+                    let text =
+                        format!("`{id}` may have been queued: to try it again, give that id");
+                    logging::warning(global.log_format, &text);
+                }
                 has_failed.set(true);
                 failure.get_or_insert(error);
             }

@@ -7,6 +7,7 @@ mod address;
 mod fault;
 mod node;
 mod nodes;
+mod replicas;
 mod settings;
 mod signals;
 mod slots;
@@ -33,7 +34,6 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// How long a name may take to lead to the new primary, before a replica is blamed on the URL.
 const PATIENCE_WITH_REPLICA: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-const REPLICATION_MILLIS: u32 = 5000;
 
 /// Locks `mutex`, which no holder leaves half changed.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -68,6 +68,7 @@ struct Inner {
     name: RunId,
     tokens: AtomicU64,
     is_format_known: AtomicBool,
+    replication: tokio::sync::Mutex<Option<replicas::Check>>,
 }
 
 /// What the attempts at one command have shown.
@@ -83,9 +84,9 @@ impl Link {
         let address = Address::parse(url)?;
         let name = RunId::random().map_err(|cause| address.explain(&cause.to_string()))?;
         let channel = format!("{}:handle:{name}", address.prefix);
-        let (tokens, is_format_known) = Default::default();
+        let (tokens, is_format_known, replication) = Default::default();
         let nodes = Arc::new(Nodes::new(address, channel));
-        Ok(Self(Arc::new(Inner { nodes, name, tokens, is_format_known })))
+        Ok(Self(Arc::new(Inner { nodes, name, tokens, is_format_known, replication })))
     }
 
     /// The key or channel `name`, under the URL's prefix.
@@ -148,28 +149,6 @@ impl Link {
     pub async fn send<T: FromRedisValue>(&self, key: &str, command: Cmd) -> Result<T, String> {
         self.check_format().await?;
         self.insist(|| self.0.nodes.owner(key), |_| command.clone()).await
-    }
-
-    /// Waits until the replicas have all that this handle has written.
-    pub async fn replicate(&self) -> Result<(), String> {
-        for host in self.0.nodes.primaries().into_iter().filter(|_| self.0.nodes.address.is_durable)
-        {
-            let wait = async |count: usize| {
-                let wait = |_| redis::cmd("WAIT").arg((count, REPLICATION_MILLIS)).take();
-                self.insist::<usize>(|| host.clone(), wait).await
-            };
-            let info = |_| redis::cmd("INFO").arg("replication").take();
-            let replicas = match self.insist::<String>(|| host.clone(), info).await {
-                Ok(info) => info.matches("state=online").count(),
-                // A user without the right to ask can still count them.
-                Err(_) => node::count_replicas(&self.0.nodes.address, &host).await.unwrap_or(0),
-            };
-            if replicas > 0 && wait(replicas).await? < replicas {
-                let fault = format!("a replica of {host} has not confirmed a write");
-                return Err(self.explain(fault + ": restore or remove that replica, and try again"));
-            }
-        }
-        Ok(())
     }
 
     /// The keys that match `pattern`, some perhaps twice. This walks every key of every node.

@@ -1,0 +1,61 @@
+//! Waiting for the replicas to have what was written.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::address::Host;
+use super::{Link, node};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+/// `WAIT` holds up the connection that all runs share, so it is brief, and as long a pause follows.
+const WAIT_MILLIS: u64 = 250;
+
+/// The latest look at the replicas, which answers for all that was written before it began.
+pub(super) struct Check {
+    began: Instant,
+    /// A primary with a replica that was behind.
+    behind: Option<Host>,
+}
+
+impl Link {
+    /// Waits until the replicas have all that this handle has written.
+    pub async fn replicate(&self) -> Result<(), String> {
+        let asked = Instant::now();
+        if !self.0.nodes.address.is_durable {
+            return Ok(());
+        }
+        let mut latest = self.0.replication.lock().await;
+        loop {
+            match latest.as_ref().filter(|check| check.began > asked) {
+                Some(Check { behind: None, .. }) => return Ok(()),
+                Some(Check { behind: Some(host), began }) if *began > asked + PATIENCE => {
+                    return Err(self.explain(format!(
+                        "the write has taken effect, but a replica of {host} has not confirmed it: \
+                         restore or remove that replica"
+                    )));
+                }
+                Some(_) => sleep(Duration::from_millis(WAIT_MILLIS)).await,
+                None => {}
+            }
+            let began = Instant::now().max(asked + Duration::from_nanos(1));
+            *latest = Some(Check { began, behind: self.find_behind().await? });
+        }
+    }
+
+    async fn find_behind(&self) -> Result<Option<Host>, String> {
+        for host in self.0.nodes.primaries() {
+            let info = |_| redis::cmd("INFO").arg("replication").take();
+            let replicas = match self.insist::<String>(|| host.clone(), info).await {
+                Ok(info) => info.matches("state=online").count(),
+                // A user without the right to ask can still count them.
+                Err(_) => node::count_replicas(&self.0.nodes.address, &host).await.unwrap_or(0),
+            };
+            let wait = |_| redis::cmd("WAIT").arg((replicas, WAIT_MILLIS)).take();
+            if replicas > 0 && self.insist::<usize>(|| host.clone(), wait).await? < replicas {
+                return Ok(Some(host));
+            }
+        }
+        Ok(None)
+    }
+}
