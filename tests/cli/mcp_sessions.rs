@@ -104,11 +104,16 @@ fn an_mcp_approval_outlasts_its_session() {
 
 #[test]
 fn an_mcp_run_is_held_to_its_steps_and_its_deadline() {
-    let late = pager("[limits]\ndeadline_seconds = 0.000001");
-    let shown = answers(&late.pipe(script(&[page("a")]), &SERVE).exits(0).says("deadline"));
-    holds(&shown[0], &["error: ", "`r1` is stopped"]);
-    late.edit("0.000001", "600");
-    assert_eq!(piped(&late, &[], &[page("a")]), ["paged"]);
+    let late = Project::with_agent(
+        "tools = [\"nap\"]\n[tools.nap]\ndescription = \"N.\"\ncommand = [\"sleep\", \"0.02\"]\n\
+         [limits]\ndeadline_seconds = 0.001",
+    );
+    let naps = [(); 2].map(|()| ("nap", json!({})));
+    let are_refused = || piped(&late, &[], &naps).into_iter().map(|it| it.contains("deadline"));
+    assert!(are_refused().eq([false, true]));
+    assert!(are_refused().eq([true, true]));
+    late.edit("0.001", "600");
+    assert!(are_refused().eq([false, false]));
 
     let project = pager("[limits]\nmax_steps = 2\nmax_cost_usd = 1");
     let ran = project.pipe(script(&[page("a"), page("b"), page("c")]), &SERVE).exits(0);

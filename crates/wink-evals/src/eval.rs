@@ -205,6 +205,7 @@ impl Eval {
             error,
             output,
             latency_ms: run.map(|run| run.working_ms),
+            cut_short: run.and_then(|run| run.cut_short),
             usage: run.map(|run| run.usage).unwrap_or_default(),
             cost_usd: run.and_then(|run| run.cost_usd),
         };
@@ -212,13 +213,13 @@ impl Eval {
     }
 
     async fn score(&self, job: &Job<'_>, ran: &Ran) -> Result<Score, String> {
-        let Ran { summary: run, state, workspace, .. } = ran;
+        let Ran { summary: run, state, child_calls, workspace, .. } = ran;
         if run.status != Status::Completed {
             let waits = || "the run waits for a person: decide, and run the eval again".to_owned();
             return Err(run.error.as_ref().map_or_else(waits, ToString::to_string));
         }
         let output = run.output.as_ref().unwrap_or(&Value::Null);
-        let trial = Trial { sample: job.sample, output, run, state, workspace };
+        let trial = Trial { sample: job.sample, output, run, state, child_calls, workspace };
         match AssertUnwindSafe(async { self.scorer.score(&trial).await }).catch_unwind().await {
             Ok(Ok(score)) if (0.0..=1.0).contains(&score.value) => Ok(score),
             Ok(Ok(score)) => {

@@ -8,6 +8,7 @@ use wink_core::BoxFuture;
 use wink_fs::Workspace;
 use wink_runtime::Summary;
 use wink_session::Snapshot;
+use wink_session::events::ToolInvoked;
 
 use crate::Sample;
 
@@ -74,6 +75,8 @@ pub struct Trial<'a> {
     pub run: &'a Summary,
     /// The slices that it left, its calls among them.
     pub state: &'a Snapshot,
+    /// The calls of its helpers and stages, at any depth.
+    pub child_calls: &'a [ToolInvoked],
     /// The files that it left. Of a run on a queue worker, only those that it changed.
     pub workspace: &'a Workspace,
 }

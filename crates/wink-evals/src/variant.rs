@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Map, Value, json};
-use wink_core::{Digest, Experiment, RunId};
+use wink_core::{BoxError, Digest, Experiment, RunId};
 use wink_fs::Workspace;
 use wink_journal::Store;
 #[cfg(feature = "queue")]
 use wink_mailbox::worker::{Client, Request, Source};
 use wink_prompt::overrides::{OverrideError, OverrideId, OverrideStore};
 use wink_prompt::resources::Resources;
-use wink_runtime::{Agent, Run, Runner, Summary};
-use wink_session::Snapshot;
-use wink_session::events::StepStarted;
+use wink_runtime::{Agent, Run, Runner, StoredRun, Summary, descendants};
+use wink_session::events::{StepStarted, ToolInvoked};
+use wink_session::{Reducers, Snapshot};
 
 use crate::EvalError;
 use crate::plan::discard;
@@ -46,6 +46,7 @@ enum Place {
 pub(crate) struct Ran {
     pub(crate) summary: Summary,
     pub(crate) state: Snapshot,
+    pub(crate) child_calls: Vec<ToolInvoked>,
     pub(crate) workspace: Workspace,
     /// Whether it had come to that end before.
     pub(crate) is_reused: bool,
@@ -215,7 +216,16 @@ impl Variant {
                 let outcome = run.id(id).or_resume().await.map_err(|error| error.to_string())?;
                 let (summary, state) = (outcome.summary().clone(), outcome.state().clone());
                 let is_reused = !has_worked.load(Ordering::Relaxed);
-                Ok(Ran { summary, state, workspace: outcome.workspace().fork(), is_reused })
+                let child_calls = child_calls(runner.store(), &summary)
+                    .await
+                    .map_err(|error| error.to_string())?;
+                Ok(Ran {
+                    summary,
+                    state,
+                    child_calls,
+                    workspace: outcome.workspace().fork(),
+                    is_reused,
+                })
             }
             #[cfg(feature = "queue")]
             Place::Queue(client, template) => {
@@ -229,11 +239,7 @@ impl Variant {
     }
 
     #[cfg(feature = "queue")]
-    async fn send(
-        &self,
-        client: &Client,
-        request: &Request,
-    ) -> Result<Ran, Box<dyn std::error::Error + Send + Sync>> {
+    async fn send(&self, client: &Client, request: &Request) -> Result<Ran, BoxError> {
         let (store, id, prompt) = (client.store(), &request.id, self.agent.prompt());
         let stored = wink_runtime::find_run(store, id).await;
         let is_reused = stored.is_ok_and(|run| !run.is_resumable());
@@ -252,8 +258,20 @@ impl Variant {
             let remedy = "restart the workers with this agent and its overrides";
             return Err(format!("a worker ran another definition: {remedy}").into());
         }
-        Ok(Ran { summary, state, workspace, is_reused })
+        let child_calls = child_calls(store, &summary).await?;
+        Ok(Ran { summary, state, child_calls, workspace, is_reused })
     }
+}
+
+async fn child_calls(store: &dyn Store, run: &Summary) -> Result<Vec<ToolInvoked>, BoxError> {
+    let mut calls = Vec::new();
+    if run.child_steps > 0 {
+        for child in descendants(store, &run.id).await? {
+            let state = StoredRun::load(store, &child.id).await?.state(&Reducers::new())?;
+            calls.extend(state.slice::<ToolInvoked>().iter().cloned());
+        }
+    }
+    Ok(calls)
 }
 
 impl fmt::Debug for Variant {

@@ -40,6 +40,9 @@ pub struct MountOrigin {
     pub(crate) exclude: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) max_bytes: Option<u64>,
+    /// The top of the git repository around it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) repository: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) commit: Option<String>,
 }

@@ -92,7 +92,25 @@ impl Workspace {
     /// Notes that the model has replied. It wrote its calls without the results of their reads.
     #[doc(hidden)]
     pub fn mark_reply(&self) {
-        self.state().mark_reply();
+        self.state().in_flight = Some(rpds::RedBlackTreeSet::new_sync());
+    }
+
+    /// The mounted files that were read and left as they were, and that have changed since, with
+    /// what they now hold.
+    #[doc(hidden)]
+    pub fn changed_since_read(&self) -> Vec<(String, Option<Digest>)> {
+        let (pins, host) = (self.state().pins.clone(), self.pristine());
+        let staged = self.state().staged.clone();
+        let read = pins.iter().filter(|(path, _)| !staged.contains_key(*path));
+        let changed = read.filter_map(|(path, pin)| {
+            let now = host.entry(path).ok().and_then(|entry| {
+                let mut file = Hashing { file: entry.scan().ok()?, hash: Sha256::new() };
+                io::copy(&mut file, &mut io::sink()).ok()?;
+                Some(Digest::from(<[u8; 32]>::from(file.hash.finalize())))
+            });
+            (now != Some(pin.digest)).then(|| (path.to_string(), now))
+        });
+        changed.collect()
     }
 
     /// Counts the files that are pinned or staged against the `max_bytes` of their mounts, as the
@@ -123,7 +141,10 @@ impl Workspace {
                 Some(pin) if pin.digest != current.digest => {
                     return Err(FsErrorKind::Stale.at(path).into());
                 }
-                Some(_) if replaces && state.is_read_in_flight(&target.path) => {
+                Some(_)
+                    if replaces
+                        && state.in_flight.iter().any(|paths| paths.contains(&target.path)) =>
+                {
                     return Err(FsErrorKind::ReadInFlight.at(path).into());
                 }
                 Some(pin) if pin.unseen.is_empty() => {}

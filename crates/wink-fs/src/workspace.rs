@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rpds::RedBlackTreeMapSync;
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use crate::base::{Base, Empty, Unmounted};
 use crate::pins::Pin;
@@ -24,17 +24,15 @@ pub struct Workspace {
     state: Mutex<State>,
 }
 
-type Pins = RedBlackTreeMapSync<Arc<str>, Pin>;
-
 #[derive(Debug, Default)]
 pub(crate) struct State {
-    staged: Staged,
+    pub(crate) staged: Staged,
     live: Live,
-    pub(crate) pins: Pins,
+    pub(crate) pins: RedBlackTreeMapSync<Arc<str>, Pin>,
     /// What this handle has changed.
     log: ChangeSet,
-    /// The files and pins when the model last replied. It has seen the result of no later read.
-    at_reply: Option<(Staged, Pins)>,
+    /// The files of which reads since the model's last reply have shown more. It has yet to see that.
+    pub(crate) in_flight: Option<RedBlackTreeSetSync<Arc<str>>>,
 }
 
 impl State {
@@ -53,17 +51,6 @@ impl State {
             Some(net) => self.log.files.insert(Arc::clone(path), net),
             None => self.log.files.remove(path),
         };
-    }
-
-    pub(crate) fn mark_reply(&mut self) {
-        self.at_reply = Some((self.staged.clone(), self.pins.clone()));
-    }
-
-    /// Whether the pin of `path` comes from a read whose result the model has yet to see.
-    pub(crate) fn is_read_in_flight(&self, path: &str) -> bool {
-        self.at_reply.as_ref().is_some_and(|(staged, pins)| {
-            pins.get(path) != self.pins.get(path) && staged.get(path) == self.staged.get(path)
-        })
     }
 
     pub(crate) fn pin(&mut self, path: Arc<str>, pin: Pin) {
@@ -114,8 +101,8 @@ impl Workspace {
     pub fn fork(&self) -> Self {
         let state = self.state();
         let (staged, live, pins) = (state.staged.clone(), state.live.clone(), state.pins.clone());
-        let (log, at_reply) = (ChangeSet::default(), state.at_reply.clone());
-        let state = Mutex::new(State { staged, live, pins, log, at_reply });
+        let (log, in_flight) = (ChangeSet::default(), state.in_flight.clone());
+        let state = Mutex::new(State { staged, live, pins, log, in_flight });
         Self { state, ..self.pristine() }
     }
 
@@ -174,6 +161,11 @@ impl Workspace {
             state.record(change);
         }
         for (path, pin) in &changes.pins {
+            if let Some(paths) =
+                state.in_flight.as_mut().filter(|_| !changes.files.contains_key(path))
+            {
+                paths.insert_mut(Arc::clone(path));
+            }
             state.pin(Arc::clone(path), pin.clone());
         }
     }

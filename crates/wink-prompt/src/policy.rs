@@ -72,6 +72,16 @@ pub trait Policy: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Given a new run's files, before its first step.
+    ///
+    /// # Errors
+    ///
+    /// Says why the policy could not take effect, and what to change.
+    fn check_files(&self, files: &Workspace) -> Result<(), String> {
+        let _ = files;
+        Ok(())
+    }
+
     /// Whether a call can use up what would allow another. If so, a run's children take turns, so
     /// that each starts from what the last one did.
     fn limits_calls(&self) -> bool {

@@ -98,7 +98,8 @@ pub async fn children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, Rea
 }
 
 /// Its children and theirs, parents first.
-pub(crate) async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
+#[doc(hidden)]
+pub async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
     let (mut found, mut pending) = (Vec::<Summary>::new(), vec![id.clone()]);
     while let Some(parent) = pending.pop() {
         // Imports could make a ring of runs.

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use wink_core::RunId;
+use wink_core::{Digest, RunId};
+use wink_fs::{ChangeSet, FileChange, Version};
 use wink_journal::{Query, Store, StoreError};
 
 use crate::catalogue::{descendants, listing};
@@ -49,13 +50,25 @@ pub async fn unapplied_work(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>,
     if run.summary().status == Status::Completed {
         return Ok(holders);
     }
+    let mut committed: HashSet<_> = versions(&run).collect();
+    // A parent comes before its children.
     for child in descendants(store, id).await? {
-        let is_merged = child.status == Status::Completed && run.changes().changes_files();
-        if !is_merged && !StoredRun::load(store, &child.id).await?.is_applied() {
-            holders.push(child.id);
+        let child = StoredRun::load(store, &child.id).await?;
+        let is_own = |file| !committed.contains(&version(file));
+        if child.changes().files().any(is_own) && !child.is_applied() {
+            holders.push(child.summary().id.clone());
         }
+        committed.extend(versions(&child));
     }
     Ok(holders)
+}
+
+fn version(file: &FileChange) -> (String, Option<Digest>) {
+    (file.path().to_owned(), file.after().map(Version::digest))
+}
+
+fn versions(run: &StoredRun) -> impl Iterator<Item = (String, Option<Digest>)> {
+    run.commits().iter().flat_map(ChangeSet::files).map(version)
 }
 
 /// Deletes the runs that `is_unwanted` picks, with their children, and gives their ids. It spares

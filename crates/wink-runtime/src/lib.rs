@@ -46,6 +46,7 @@ mod metered;
 mod outcome;
 mod repeats;
 mod replay;
+mod reports;
 mod rewind;
 mod run;
 mod run_error;
@@ -58,7 +59,7 @@ mod validator;
 mod wording;
 
 pub use agent::Agent;
-pub use catalogue::{cancel, cancel_unstarted, children, find_run, list_runs};
+pub use catalogue::{cancel, cancel_unstarted, children, descendants, find_run, list_runs};
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
 pub use deletion::{delete_run, prune, prune_including_unapplied, unapplied_work};

@@ -23,6 +23,7 @@ use crate::journal::{
 };
 use crate::machine::Machine;
 use crate::repeats::Repeats;
+use crate::reports::Reports;
 
 pub(crate) struct State<'a> {
     pub(crate) prompt: Bound,
@@ -32,6 +33,7 @@ pub(crate) struct State<'a> {
     pub(crate) disclosure: Disclosure,
     advisers: Advisers<'a>,
     pub(crate) repeats: Repeats,
+    pub(crate) reports: Reports,
     /// The restored replies to tools and checks since the latest step began.
     pub(crate) consulted: Vec<ModelConsulted>,
     /// A flow's restored notes, by name.
@@ -60,6 +62,7 @@ impl<'a> State<'a> {
             workspace: prompt.conceal(workspace),
             advisers: Advisers::new(prompt.feedback()),
             repeats: Repeats::default(),
+            reports: Reports::default(),
             consulted: Vec::new(),
             notes: HashMap::new(),
             first_files: None,
@@ -172,7 +175,9 @@ impl<'a> State<'a> {
         } else {
             self.session.replay_rolled_back(&finished.events)?;
         }
-        self.session.dispatch(finished.invoked(&self.machine, &call))
+        let mut invoked = finished.invoked(&self.machine, &call);
+        invoked.only_reported = self.reports.note(files, finished.tested_files);
+        self.session.dispatch(invoked)
     }
 
     /// Notes what the model was told after a call, which ended `at` that time.

@@ -62,6 +62,9 @@ pub struct ToolInvoked {
     /// Whether it committed a change to a file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub changed_files: bool,
+    /// Whether it [tested the files](Self::tested_files), and changed none but those that tests made.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_reported: bool,
     /// What the model was told.
     pub result: Content,
     /// How long the call took.
@@ -82,6 +85,7 @@ impl ToolInvoked {
             acted: false,
             tested_files: false,
             changed_files: false,
+            only_reported: false,
             result: result.content.clone(),
             elapsed,
         }
@@ -240,9 +244,10 @@ impl Compacted {
 pub struct CallsElsewhere {
     /// How often each tool was called.
     pub counts: BTreeMap<String, usize>,
-    /// For each tool that has tested the files, those that have changed them since.
+    /// For each tool that has tested the files, those that have changed them since, and whether they
+    /// [only reported](ToolInvoked::only_reported).
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub changers: BTreeMap<String, std::collections::BTreeSet<String>>,
+    pub changers: BTreeMap<String, BTreeMap<String, bool>>,
 }
 
 impl Stored for CallsElsewhere {

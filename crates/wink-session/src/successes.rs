@@ -24,7 +24,7 @@ impl WorkElsewhere {
                 all.merge(&report.0);
                 // Helpers of one step do not see each other's files.
                 if changed_in == Some(call.step) {
-                    all.note_change(DELEGATING);
+                    all.note_change(DELEGATING, false);
                 }
             }
             changed_in =
@@ -47,14 +47,16 @@ impl WorkElsewhere {
     ) -> Option<(&'a str, &'a str)> {
         tests.iter().find_map(|test| {
             let mut changers = self.0.changers.get(test)?.iter();
-            let changer = changers.find(|it| !tests.contains(it) && Some(it.as_str()) != gated)?;
+            let (changer, _) = changers.find(|(tool, only_reported)| {
+                !(**only_reported && tests.contains(tool)) && Some(tool.as_str()) != gated
+            })?;
             Some((test.as_str(), changer.as_str()))
         })
     }
 
     fn add(&mut self, call: &ToolInvoked) {
         if call.changed_files {
-            self.note_change(&call.name);
+            self.note_change(&call.name, call.only_reported);
         }
         if call.tested_files {
             self.0.changers.entry(call.name.clone()).or_default().clear();
@@ -77,9 +79,9 @@ impl WorkElsewhere {
         *count = if successes == 0 { 0 } else { *count + successes };
     }
 
-    fn note_change(&mut self, tool: &str) {
+    fn note_change(&mut self, tool: &str, only_reported: bool) {
         for changers in self.0.changers.values_mut() {
-            changers.insert(tool.to_owned());
+            *changers.entry(tool.to_owned()).or_insert(true) &= only_reported;
         }
     }
 }

@@ -99,3 +99,20 @@ fn a_workers_runs_have_their_own_mcp_sessions() {
     project.drain(&server, &["--concurrency", "1"]);
     assert_eq!(project.read("starts"), "\n\n");
 }
+
+#[test]
+fn the_global_ignore_file_counts_outside_a_repository_however_git_finds_it() {
+    let project = project("tools = [\"files\"]");
+    project.write("config", "[include]\npath = more");
+    project.write("more", format!("[core]\nexcludesFile = {}", project.path("rules").display()));
+    project.write("rules", "*.private");
+    project.write("work/notes.private", "");
+    let model = ScriptedModel::new().call("ls", json!({})).text("done");
+    let server = serve(&model);
+    Ran::from(
+        project.run_command(&server, &WORKSPACE).env("GIT_CONFIG_GLOBAL", project.path("config")),
+    )
+    .exits(0);
+    let listed = &crate::project::results(&model)[0];
+    assert!(listed.contains("a.txt") && !listed.contains("private"), "{listed}");
+}

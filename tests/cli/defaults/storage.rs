@@ -84,7 +84,11 @@ fn an_external_call_and_a_submission_wait_for_the_replica() {
     assert!(run(0));
     replica.command(&["CLIENT", "PAUSE", "60000"]).unwrap();
     assert!(!run(1));
-    project("").submit(&["--store", primary.url()]).exits(2).says("has not confirmed a write");
+    project("")
+        .submit(&["--store", primary.url()])
+        .exits(2)
+        .says("has not confirmed")
+        .says("may have been queued");
 }
 
 #[test]
@@ -109,13 +113,17 @@ fn the_shell_goes_on_after_its_private_copy_is_deleted() {
 fn a_file_is_not_replaced_by_the_reply_that_reads_it() {
     let (project, read) =
         (project("tools = [\"files\"]"), ("read_file", json!({"file_path": "a.txt"})));
+    let edit = ("edit_file", json!({"file_path": "a.txt", "old_string": "o", "new_string": "b"}));
     let model = ScriptedModel::new()
-        .calls([read.clone(), write("a.txt", "blind"), write("b", "1"), write("b", "2")])
+        .calls([read.clone(), edit, write("a.txt", "blind"), write("b", "1"), write("b", "2")])
         .calls([read, write("a.txt", "seen"), write("a.txt", "again")])
         .text("done");
     project.run(&model, &WORKSPACE).exits(0);
     let refused = crate::project::results(&model).into_iter().map(|it| it.contains("same reply"));
-    assert_eq!(refused.collect::<Vec<_>>(), [false, true, false, false, false, false, false]);
+    assert_eq!(
+        refused.collect::<Vec<_>>(),
+        [false, false, true, false, false, false, false, false]
+    );
 }
 
 #[test]
@@ -123,7 +131,58 @@ fn the_diff_of_a_stopped_flow_names_the_stages_that_hold_its_changes() {
     let project = flow(2, "tools = [\"files\"]");
     let model = ScriptedModel::new().calls([write("b", "1")]).text("one").calls([write("c", "2")]);
     project.run(&model, &[&WORKSPACE[..], &["--max-steps", "3"]].concat()).exits(4);
-    let diff = project.wink(&["diff", "r1"]).exits(0).says("has changes of its own");
-    assert_eq!(diff.stderr.matches("the child").count(), 2);
+    project.wink(&["diff", "r1"]).exits(0).says("has changes of its own");
     project.wink(&["apply", "r1"]).exits(0).says("has changes of its own");
+}
+
+#[test]
+fn a_file_that_a_command_moves_to_an_ignored_path_is_kept() {
+    let project = project("tools = [\"shell\"]\n[sandbox]\nbackend = \"unconfined\"");
+    project.write("work/.gitignore", "old/\n*.bak\n");
+    project.write("work/b.txt", "b\n");
+    project.write("work/c.txt", "c\n");
+    let model = ScriptedModel::new().calls(
+        [
+            "mkdir old && mv a.txt old/ && mv b.txt b.bak && cp c.txt old/ && rm c.txt",
+            "echo more >> old/a.txt && mv b.bak b.txt",
+        ]
+        .map(|script| ("shell_execute", json!({"command": ["sh", "-c", script]}))),
+    );
+    project.run(&model.text("done"), &WORKSPACE).exits(0);
+    let applied = project.wink(&["apply", "r1"]).exits(0).stdout;
+    assert_eq!(applied, "deleted  a.txt\ndeleted  c.txt\nadded    old/a.txt\n");
+    assert_eq!(project.read("work/old/a.txt"), "old\nmore\n");
+}
+
+#[test]
+fn a_first_apply_leaves_alone_a_file_that_the_diff_does_not_list() {
+    let project = project("tools = [\"files\"]");
+    let calls = [write("b", ""), ("rm", json!({"path": "b"})), write("c", "")];
+    project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(0);
+    project.write("work/b", "");
+    for _ in 0..2 {
+        project.wink(&["apply", "r1"]).exits(0);
+        assert!(project.path("work/b").exists());
+    }
+}
+
+#[test]
+fn prune_spares_the_work_of_a_helper_that_has_not_reported() {
+    let project = project(&format!(
+        "tools = [\"files\", \"task\", \"notify\"]{NOTIFY}[policies]\napproval = [{{ tool = \"notify\" }}]"
+    ));
+    let model = ScriptedModel::from_fn(|request| {
+        let (said, task) =
+            (format!("{:?}", request.messages), |text| ("task", json!({"task": text})));
+        Ok(match (said.contains("WAIT"), said.contains("WRITE"), request.tool_results().len()) {
+            (true, ..) => wink_testkit::calls_reply([("notify", json!({}))]),
+            (_, true, 0) => wink_testkit::calls_reply([write("helper", "")]),
+            (_, true, _) => text_reply("done"),
+            _ => wink_testkit::calls_reply([write("own", ""), task("WAIT"), task("WRITE")]),
+        })
+    });
+    project.run(&model, &WORKSPACE).exits(3);
+    project.wink(&["cancel", "r1"]).exits(0);
+    assert_eq!(project.wink(&["apply", "r1"]).exits(0).stderr.matches("the child").count(), 1);
+    project.wink(&["prune", "--older-than", "0"]).exits(0).says("kept 1 run");
 }

@@ -36,6 +36,30 @@ fn only_the_latest_run_of_a_test_opens_a_gate() {
 }
 
 #[test]
+fn an_edit_closes_a_gate_that_names_its_tool_and_a_report_does_not() {
+    let tool = |name: &str, script: &str| {
+        format!(
+            "[tools.{name}]\ndescription = \"T.\"\ncommand = [\"sh\", \"-c\", \"{script}\"]\nsandbox = true\n"
+        )
+    };
+    let tools =
+        [tool("test", "echo >> x"), tool("lint", "echo >> y"), tool("format", "echo > a.txt")]
+            .concat();
+    let [test, lint, format] = ["test", "lint", "format"].map(|tool| move || (tool, json!({})));
+    for (other, calls, code) in [
+        ("write_file", vec![test(), write("b", "")], 1),
+        ("format", vec![test(), format()], 1),
+        ("lint", vec![test(), lint(), write("b", ""), test(), lint()], 0),
+    ] {
+        let project = project(&format!(
+            "tools = [\"files\", \"test\", \"lint\", \"format\"]\n{tools}{UNCONFINED}\
+             [completion]\ntools = [\"test\", \"{other}\"]\nmax_continuations = 0"
+        ));
+        project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(code);
+    }
+}
+
+#[test]
 fn a_safeguard_that_cannot_take_effect_is_refused() {
     let refuses =
         |project: &Project, why| project.run(&ScriptedModel::new(), &WORKSPACE).exits(2).says(why);
@@ -129,6 +153,10 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
         "I will look.\n```json\n{\n\"tool\": \"ls\", \"args\": {}\n}\n```",
         "{\"name\": \"ls\", \"input\": {}} Done.",
         "[ls(path=\"a\")]",
+        r#"{"name": "write_file", "parameters": {"content": "print("hi")""#,
+        r#"I will look. {"name": "grep", "arguments": {"pattern": "\d+"}}"#,
+        "<ls>\n<path>a</path>\n</ls>",
+        "Action: ls\nAction Input: {}",
         "```xml\n<tool_call>look</tool_call>\n```",
     ];
     for text in garbled {
@@ -139,6 +167,7 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
         "ls(parser): sort names (#42)",
         "Use this:\n```python\nglob(\"*.py\", recursive=True)\n```",
         r#"{"name": "ls", "args": ["-l"]}"#,
+        r#"Send `{"name": "ls", "arguments": {}}`"#,
     ] {
         project("tools = [\"files\"]").run(&ScriptedModel::new().text(answer), &[]).exits(0);
     }
@@ -287,4 +316,72 @@ fn git_refuses_a_patch_whose_files_lie_in_two_repositories() {
     git.exits(128).says("use `wink apply`");
     project.wink(&["apply", "r1"]).exits(0);
     assert_eq!(project.read("other/c"), "2");
+}
+
+#[test]
+fn an_eval_counts_the_calls_of_stages_and_says_which_answers_were_forced() {
+    let project = flow(1, &format!("tools = [\"notify\"]{NOTIFY}"));
+    project.write("d.jsonl", r#"{"input": {}}"#);
+    let server = serve(&ScriptedModel::from_fn(|request| {
+        let must_answer = request.tools.is_empty() || request.tool_choice == ToolChoice::None;
+        Ok(if must_answer { text_reply("ok") } else { calls_reply([("notify", json!({}))]) })
+    }));
+    let eval = ["eval", "agent.toml", "d.jsonl", "--model", "chat:m", "--base-url", server.url()];
+    let report =
+        project.wink(&[&eval[..], &["--tool-not-called", "notify"]].concat()).exits(0).stdout;
+    assert!(
+        report.contains("`notify` was called") && report.contains("forced answers"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_stage_is_not_reused_unasked_once_a_file_that_it_read_has_changed() {
+    let project = flow(2, "tools = [\"files\"]");
+    let model = ScriptedModel::new().call("read_file", json!({"file_path": "a.txt"}));
+    let server = serve(&model.text("one").text("two"));
+    project.run_on(&server, &[&WORKSPACE[..], &["--max-steps", "2"]].concat()).exits(4);
+    project.write("work/unread", "");
+    project.wink(&["resume", "r1"]).exits(4);
+    project.write("work/a.txt", "new");
+    project.wink(&["resume", "r1", "--max-steps", "9"]).exits(1).says("`a.txt` has changed");
+    project.wink(&["resume", "r1", "--accept-changes"]).exits(0);
+}
+
+#[test]
+fn a_path_rule_that_is_spelt_as_on_the_host_is_refused() {
+    let project = project("tools = [\"files\"]\n[policies]\nwrite_paths = { deny = [\"RULE\"] }");
+    let (whole, mut last) = (project.path("work/a.txt"), "RULE");
+    for rule in [whole.to_str().unwrap(), "./work/a.txt"] {
+        project.edit(std::mem::replace(&mut last, rule), rule);
+        project.run(&ScriptedModel::new(), &WORKSPACE).exits(2).says("write `/a.txt`");
+    }
+    project.edit(last, "/not/yet/*.txt");
+    project.run(&ScriptedModel::new().text("done"), &WORKSPACE).exits(0);
+}
+
+#[test]
+fn a_patch_is_the_same_after_its_repository_has_moved() {
+    let project = project("tools = [\"files\"]");
+    project.write("work/sub/a", "");
+    Ran::from(project.command("git").args(["init", "work"])).exits(0);
+    let model = ScriptedModel::new().calls([write("b", "1")]).text("done");
+    project.run(&model, &["--workspace", "work/sub"]).exits(0);
+    std::fs::rename(project.path("work"), project.path("moved")).unwrap();
+    assert!(project.wink(&["diff", "r1"]).exits(0).stdout.contains("+++ b/sub/b"));
+}
+
+#[test]
+fn a_check_that_would_be_passed_over_is_refused() {
+    let project = project("");
+    let checks = |command| json!([{"name": "a", "command": command}]);
+    let exists =
+        json!([{"name": "a", "method": "file-exists", "target": "c.json", "contains": "z"}]);
+    for (verification, why) in [
+        (json!({"commands": checks("true"), "checks": checks("false")}), "no list of checks"),
+        (json!({"manual_checks": exists}), "doc-contains"),
+    ] {
+        project.write("c.json", json!({"verification": verification}).to_string());
+        project.wink(&["verify", "c.json"]).exits(2).says(why);
+    }
 }

@@ -58,7 +58,7 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
         let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
         return Err(Failure { exit: Exit::Failed, message });
     }
-    let changes = fs::rebase(&origin, run.commits());
+    let changes = fs::rebase(&origin, &run.commits_to_apply());
     let applied = match fs::apply(&origin, &changes) {
         Ok(applied) => applied,
         Err(error) => {

@@ -70,11 +70,10 @@ impl Served {
         Ok(Self { agent, params, workspace, remembered, accepts_changes })
     }
 
-    /// The limits that hold.
+    /// The one limit that stops the run.
     pub(crate) fn limits(&self) -> Limits {
         let mut limits = Limits::default();
         limits.max_steps = self.agent.limits().max_steps;
-        limits.deadline = self.agent.limits().deadline;
         limits
     }
 

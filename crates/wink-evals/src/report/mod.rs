@@ -58,6 +58,9 @@ pub struct SampleResult {
     pub error: Option<String>,
     /// The start of its output, as text. The run has all of it.
     pub output: Option<String>,
+    /// Why its answer was forced, if it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_short: Option<wink_runtime::ErrorKind>,
     /// The run's working time, unless it never started.
     pub latency_ms: Option<u64>,
     /// The run's tokens, without a judge's.

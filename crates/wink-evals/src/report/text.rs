@@ -89,6 +89,10 @@ fn compare(f: &mut Formatter<'_>, comparison: &Comparison) -> fmt::Result {
 }
 
 fn faults(f: &mut Formatter<'_>, experiment: &ExperimentResult, repeats: u32) -> fmt::Result {
+    let forced = experiment.samples.iter().filter(|sample| sample.cut_short.is_some()).count();
+    if forced > 0 {
+        writeln!(f, "\nforced answers in {}: {forced}", line(&experiment.name))?;
+    }
     let unpassed = experiment.samples.iter().filter(|sample| !sample.passed);
     let (errors, failures): (Vec<_>, Vec<_>) = unpassed.partition(|sample| sample.error.is_some());
     for (what, samples) in [("errors", errors), ("failures", failures)] {

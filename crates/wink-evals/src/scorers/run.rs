@@ -1,4 +1,4 @@
-//! Checks on how a run got to its output.
+//! Checks on how a run got to its output. The calls of its helpers and stages count as its own.
 
 use std::ops::RangeBounds;
 
@@ -8,7 +8,7 @@ use wink_session::events::ToolInvoked;
 use super::Named;
 use crate::{Score, Scorer, Trial};
 
-/// Passes every run that has completed, whatever its output.
+/// Passes every run that has completed, whatever its output, unless that was forced.
 pub fn completed() -> impl Scorer {
     Named("completed".to_owned(), |trial: &Trial<'_>| {
         Ok(if trial.run.cut_short.is_some() {
@@ -43,7 +43,8 @@ where
 {
     let tool = tool.to_owned();
     Named(name, move |trial: &Trial<'_>| {
-        let calls = trial.state.slice::<ToolInvoked>().iter().filter(|c| c.name == tool).count();
+        let own = trial.state.slice::<ToolInvoked>();
+        let calls = own.iter().chain(trial.child_calls).filter(|c| c.name == tool).count();
         let times = if calls == 1 { "once".to_owned() } else { format!("{calls} times") };
         Ok(Score::check(allowed.contains(&calls), format_args!("`{tool}` was called {times}")))
     })
@@ -53,7 +54,8 @@ where
 pub fn all_tools_succeeded() -> impl Scorer {
     Named("all_tools_succeeded".to_owned(), |trial: &Trial<'_>| {
         let calls = trial.state.slice::<ToolInvoked>();
-        let failed = calls.iter().find(|call| !call.ok);
+        let failed =
+            calls.iter().chain(trial.child_calls).find(|call| !call.ok || call.command_failed);
         let fault = failed.map(|call| format!("`{}` failed in step {}", call.name, call.step));
         Ok(Score::check(fault.is_none(), fault.unwrap_or_default()))
     })

@@ -41,17 +41,8 @@ impl Repository {
 
     /// The paths in the index, from the `top` of the work tree.
     pub(super) fn tracked(&self, top: &Path) -> BTreeSet<PathBuf> {
-        let listed = self.ask(top, &["ls-files", "-z"]).unwrap_or_default();
+        let listed = ask(top, Some(self), &["ls-files", "-z"]).unwrap_or_default();
         listed.split_terminator('\0').map(PathBuf::from).collect()
-    }
-
-    /// What git prints, if it is installed. Nothing that the repository's configuration names is run.
-    fn ask(&self, top: &Path, args: &[&str]) -> Option<String> {
-        let mut git = Command::new("git");
-        git.arg("-C").arg(top).env("GIT_DIR", &self.own).env("GIT_WORK_TREE", top);
-        git.env_remove("GIT_INDEX_FILE").env_remove("GIT_COMMON_DIR").env("GIT_NO_LAZY_FETCH", "1");
-        git.env("GIT_ALLOW_PROTOCOL", "").args(["--no-pager", "-c", "core.fsmonitor="]);
-        Some(String::from_utf8_lossy(&git.args(args).output().ok()?.stdout).into_owned())
     }
 
     /// The commit that is checked out.
@@ -73,6 +64,16 @@ impl Repository {
     }
 }
 
+/// What git prints, if it is installed. Nothing that the repository's configuration names is run.
+fn ask(top: &Path, repository: Option<&Repository>, args: &[&str]) -> Option<String> {
+    let mut git = Command::new("git");
+    git.arg("-C").arg(top).env("GIT_WORK_TREE", top);
+    git.env("GIT_DIR", repository.map_or(Path::new("/dev/null"), |it| &it.own));
+    git.env_remove("GIT_INDEX_FILE").env_remove("GIT_COMMON_DIR").env("GIT_NO_LAZY_FETCH", "1");
+    git.env("GIT_ALLOW_PROTOCOL", "").args(["--no-pager", "-c", "core.fsmonitor="]);
+    Some(String::from_utf8_lossy(&git.args(args).output().ok()?.stdout).into_owned())
+}
+
 /// What git's configuration says of ignoring.
 #[derive(Clone, Debug)]
 pub(super) struct Settings {
@@ -86,7 +87,7 @@ impl Settings {
     pub(super) fn of(top: &Path, repository: Option<&Repository>) -> Self {
         let query =
             ["config", "-z", "--path", "--get-regexp", r"^core\.(excludesfile|ignorecase)$"];
-        let listed = repository.and_then(|it| it.ask(top, &query)).unwrap_or_default();
+        let listed = ask(top, repository, &query).unwrap_or_default();
         let get =
             |key: &str| listed.rsplit('\0').find_map(|it| it.strip_prefix(key)?.strip_prefix('\n'));
         Self {
@@ -110,11 +111,16 @@ pub(crate) enum Placement {
 
 impl Placement {
     pub(crate) fn of(changes: &ChangeSet) -> Self {
-        let (mut known, mut tops) = (HashMap::new(), BTreeSet::new());
+        let known = changes.origin.mounts.iter().map(|mount| {
+            let path = mount.host_path.as_path();
+            // A run of an earlier release has not recorded it.
+            let around = || Repository::around(path).filter(|_| path.exists()).map(|(top, _)| top);
+            (path, mount.repository.as_deref().or_else(around))
+        });
+        let (known, mut tops): (HashMap<_, _>, _) = (known.collect(), BTreeSet::new());
         let paths = changes.files().map(|change| {
             let step = preflight::locate(&changes.origin, change).ok()?;
-            let around = || Repository::around(step.top).map(|(top, _)| top);
-            let top = *known.entry(step.top).or_insert_with(around);
+            let top = *known.get(step.top)?;
             tops.insert(top);
             Some(step.target.strip_prefix(top?).ok()?.to_str()?.to_owned())
         });

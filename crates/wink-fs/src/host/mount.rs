@@ -69,9 +69,11 @@ impl Mount {
         if file && (at.is_empty() || given.ends_with('/')) {
             at = path::join(&at, &name);
         }
-        let commit = Repository::around(&host_path).and_then(|(_, repository)| repository.head());
+        let around = Repository::around(&host_path);
+        let commit = around.as_ref().and_then(|(_, repository)| repository.head());
+        let repository = around.map(|(top, _)| top.to_owned());
         let Self { include, exclude, max_bytes, .. } = self;
-        Ok(MountOrigin { host_path, at, file, include, exclude, max_bytes, commit })
+        Ok(MountOrigin { host_path, at, file, include, exclude, max_bytes, repository, commit })
     }
 }
 

@@ -13,7 +13,8 @@ const SECRETS: &str = "\
     credentials.{json,toml,yml,yaml} *_credentials.json client_secret*.json \
     service{-,_,}account*.json secrets.{json,toml,yml,yaml} .codex/auth.json *.tfstate *.tfstate.* \
     *.tfvars *.tfvars.json .terraformrc credentials.{csv,tfrc.json} *_accesskeys.csv *firebase-adminsdk*.json \
-    *.keytab secring.*";
+    *.keytab secring.* .m2/settings*.xml {.,}composer/auth.json nuget.config pip.{conf,ini} \
+    kubeconfig.{yml,yaml} *.kubeconfig .oci/** .secrets .secrets/** .my.cnf";
 const PUBLIC: &str = "*[-_.]{example,sample,template,dist} *.pub";
 
 /// Whether a file at `path` is taken for a secret, in any letter case.

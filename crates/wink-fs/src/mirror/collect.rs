@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::ignoring::RULES;
+use super::tracker::Identity;
 use super::{Mirror, MirrorError, failed, shown};
 use crate::entry::check_size;
 use crate::{Entry, EntryKind, FsErrorKind, Mode, Version, Workspace, path};
@@ -22,6 +23,8 @@ struct Backlog {
     paths: BTreeSet<(usize, bool, String)>,
     files: u64,
     bytes: u64,
+    /// The files that are gone from where they were.
+    removed: BTreeSet<Identity>,
 }
 
 impl Backlog {
@@ -50,7 +53,7 @@ impl Mirror {
     ///
     /// Left out, and left in the folder, is whatever is new and is ignored by a `.gitignore`, is
     /// excluded from its mount, lies in a folder with a `CACHEDIR.TAG`, is no file or link, or has a
-    /// name that is not UTF-8.
+    /// name that is not UTF-8. A file that was moved to an ignored path is not new.
     ///
     /// # Errors
     ///
@@ -73,8 +76,32 @@ impl Mirror {
                 return outcome;
             }
         }
+        if let Err(error) = self.take_moved(workspace, &backlog.removed) {
+            self.stale.extend(taken);
+            return Err(error);
+        }
         self.laid = workspace.view().staged;
         self.tracker.settle();
+        Ok(())
+    }
+
+    /// Stages the files that were moved to where a new one is left out, lest they count as deleted.
+    fn take_moved(
+        &mut self,
+        workspace: &Workspace,
+        removed: &BTreeSet<Identity>,
+    ) -> Result<(), MirrorError> {
+        if removed.is_empty() {
+            return Ok(());
+        }
+        for path in self.tracker.find(removed, self.left.iter().cloned().collect()) {
+            let place = self.tracker.place(&path);
+            let found = place.symlink_metadata().map_err(failed(&path))?;
+            self.stale.insert(path.clone());
+            check_size(found.len()).map_err(|kind| kind.at(&path))?;
+            workspace.put(&path, read(&place, &found).map_err(failed(&path))?)?;
+            self.left.remove(&path);
+        }
         Ok(())
     }
 
@@ -116,6 +143,7 @@ impl Mirror {
                 }
             }
             workspace.remove(path)?;
+            backlog.removed.extend(self.tracker.identities(path));
             self.tracker.forget(path);
         }
         let Some(found) = found else {

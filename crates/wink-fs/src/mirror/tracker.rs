@@ -32,12 +32,21 @@ enum Stamp {
 }
 
 impl Stamp {
+    fn identity(self) -> Option<Identity> {
+        let Self::File { times: [seconds, nanos, ..], inode, size } = self else { return None };
+        Some(Identity(inode, size, [seconds, nanos]))
+    }
+
     fn of(about: &Metadata) -> Self {
         let times = [about.mtime(), about.mtime_nsec(), about.ctime(), about.ctime_nsec()];
         let (inode, size) = (about.ino(), about.size());
         if about.is_dir() { Self::Folder } else { Self::File { times, inode, size } }
     }
 }
+
+/// What a file keeps when it is renamed: its inode, its size and when it was last written.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Identity(u64, u64, [i64; 2]);
 
 /// `0` is the character after `/`.
 fn all_below(folder: &str) -> Range<String> {
@@ -106,11 +115,27 @@ impl Tracker {
 
     /// The sizes that were noted for the files at or below `path`.
     pub(super) fn sizes(&self, path: &str) -> impl Iterator<Item = u64> {
+        self.identities(path).map(|Identity(_, size, _)| size)
+    }
+
+    /// The files that were noted at or below `path`.
+    pub(super) fn identities(&self, path: &str) -> impl Iterator<Item = Identity> {
         let below = self.stamps.range(all_below(path)).map(|(_, stamp)| stamp);
-        self.stamps.get(path).into_iter().chain(below).filter_map(|stamp| match stamp {
-            Stamp::File { size, .. } => Some(*size),
-            Stamp::Folder => None,
-        })
+        self.stamps.get(path).into_iter().chain(below).filter_map(|stamp| stamp.identity())
+    }
+
+    /// Where `files` now are, at or below the paths `within`.
+    pub(super) fn find(&self, files: &BTreeSet<Identity>, mut within: Vec<String>) -> Vec<String> {
+        within.retain(|path| self.look(path).is_some());
+        let mut found = Vec::new();
+        while let Some(path) = within.pop() {
+            let Ok(about) = fs::symlink_metadata(self.place(&path)) else { continue };
+            match Stamp::of(&about).identity() {
+                None => within.extend(self.list(&path)),
+                Some(file) => found.extend(files.contains(&file).then_some(path)),
+            }
+        }
+        found
     }
 
     /// Whether `path` is a file or a link, and as it was noted.

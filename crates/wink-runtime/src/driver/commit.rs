@@ -61,7 +61,8 @@ impl Driver<'_> {
             .is_unstored
             .then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
         traced.tool_finished(&finished);
-        let (invoked, now) = (finished.invoked(&self.state.machine, call), self.clock.now());
+        let (mut invoked, now) = (finished.invoked(&self.state.machine, call), self.clock.now());
+        invoked.only_reported = self.state.reports.note(&files, finished.tested_files);
         if self.state.may_have_news() {
             let (state, spent) =
                 (self.foresee(&events, &invoked), (&self.journal.ledger, &self.meter.budget));

@@ -19,6 +19,8 @@ const MARKS: [&str; 12] = [
     "```tool_c",
 ];
 
+const ARGUMENT_KEYS: [&str; 4] = ["arguments", "args", "parameters", "input"];
+
 /// Whether `text` tries to call one of `tools`. A call opens or ends its reply, so one in the middle
 /// is only quoted, as is markup in inline code. JSON is no call where the output `is_json`.
 pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> bool {
@@ -64,8 +66,24 @@ pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> 
     };
     is_attempt(whole)
         || last.is_some_and(is_attempt)
+        || !is_json && is_garbled(text, tools)
         || text.ends_with("</tool_call>")
         || tools.iter().any(|tool| text.contains(tool.name())) && is_marked()
+}
+
+/// Whether `text` ends with a call that does not parse, or that is in a form of the model's own.
+fn is_garbled(text: &str, tools: &[ToolSpec]) -> bool {
+    let dense: String = text.trim_end_matches("```").split_whitespace().collect();
+    let opening = unfenced(text).split_whitespace().collect::<String>();
+    tools.iter().map(ToolSpec::name).filter(|name| dense.contains(name)).any(|name| {
+        let opens = |key: &&str| {
+            let start = format!(r#"{{"name":"{name}","{key}":{{"#);
+            opening.starts_with(&start) || dense.ends_with('}') && dense.contains(&start)
+        };
+        ARGUMENT_KEYS.iter().any(opens)
+            || dense.ends_with(&format!("</{name}>"))
+            || dense.contains(&format!("Action:{name}ActionInput:"))
+    })
 }
 
 /// `text` without the fence that it starts with, if any.
@@ -83,6 +101,6 @@ fn is_call(value: &Value, tools: &[ToolSpec]) -> bool {
     let is_object =
         |it: &Value| it.is_object() || it.as_str().is_some_and(|it| it.starts_with('{'));
     tools.iter().any(names)
-        && ["arguments", "args", "parameters", "input"].iter().any(|key| is_object(&call[key]))
+        && ARGUMENT_KEYS.iter().any(|key| is_object(&call[key]))
         && call.get("description").is_none()
 }

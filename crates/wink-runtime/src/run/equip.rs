@@ -23,6 +23,13 @@ impl<O> Run<O> {
         is_resumed: bool,
     ) -> Result<(), StartError> {
         let tools = || self.agent.prompt().tools().iter().map(GuardedTool::tool);
+        if !is_resumed && self.options.narrowing.is_none() {
+            let files = driver.state.workspace.revealed();
+            let mut policies = self.agent.prompt().policies().iter().chain(&self.options.policies);
+            policies
+                .try_for_each(|policy| policy.check_files(&files))
+                .map_err(StartError::Unready)?;
+        }
         let mut resources = self.options.resources.clone();
         if self.agent.is_flow() || self.agent.gateway.delegates() {
             let brood = self.brood(driver, is_resumed);

@@ -1,6 +1,6 @@
 //! Taking up a stored run: to go on with it, to give its result again, or to compact it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use wink_core::{Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_journal::Claim;
@@ -11,6 +11,7 @@ use super::Run;
 use super::launch::outcome;
 use crate::catalogue::CANCELLED_ALONE;
 use crate::compaction::Cause;
+use crate::family::Family;
 use crate::journal::{Entry, Journal, Ledger, Purpose, Recorded, RunEnded, Writer};
 use crate::state::State;
 use crate::{ErrorKind, Outcome, RunError, StartError, Status, Summary};
@@ -29,8 +30,7 @@ impl<O: Send> Run<O> {
         let is_due = |turn| journal.entries.iter().filter(is_request).count() < turn as usize;
         let message = options.message.clone().filter(|_| options.turn.is_none_or(is_due));
         let parts = self.changes_since(&writer.ledger);
-        // A changed definition may have other defaults.
-        if let Some(name) = self.other_param(&journal).filter(|_| parts.is_empty()) {
+        if let Some(name) = self.other_param(&journal) {
             let remedy = "give another id, or go on with that run by `Runner::resume`";
             return Err(StartError::Unready(format!("run `{id}` has another `{name}`: {remedy}")));
         }
@@ -40,15 +40,20 @@ impl<O: Send> Run<O> {
             options.heeds_cancel || options.tie.is_some() && error.message == CANCELLED_ALONE
         });
         if stays_cancelled || options.is_dismissed || !summary.is_resumable() && message.is_none() {
-            if !parts.is_empty()
-                && summary.status == Status::Completed
-                && !self.accepts_stage(&id).await?
+            // Its folder may be gone, which takes nothing from its result.
+            let files = self.reopen(&writer).unwrap_or_default();
+            let is_completed = summary.status == Status::Completed;
+            let agent = json!(*self.agent.fingerprint);
+            if is_completed
+                && !parts.is_empty()
+                && !self.accepts_stage(&id, "accepted", agent).await?
             {
                 return Err(changed());
             }
-            // Its folder may be gone, which takes nothing from its result.
-            let (state, _) =
-                self.restore(journal, self.reopen(&writer).unwrap_or_default()).await?;
+            let (state, _) = self.restore(journal, files).await?;
+            if is_completed && self.flow().is_some() {
+                self.check_files_read(&id, &state.workspace).await?;
+            }
             let output = match state.machine.answer() {
                 Some(text) => self.agent.read_output(text).ok().map(|(output, _)| output),
                 None => summary
@@ -82,19 +87,37 @@ impl<O: Send> Run<O> {
 }
 
 impl<O> Run<O> {
-    /// Whether a result stands although its agent has changed since. That of a stage would go into
-    /// new work, so it takes the caller's word, which the flow then keeps.
-    async fn accepts_stage(&self, id: &RunId) -> Result<bool, StartError> {
+    /// The flow of which this is a stage.
+    fn flow(&self) -> Option<&Family> {
         let stage = self.options.tie.as_ref().filter(|tie| tie.descent.narrowing.is_none());
-        let Some(flow) = stage.map(|tie| &tie.parent) else { return Ok(true) };
-        let (note, agent) = (format!("accepted/{id}"), json!(*self.agent.fingerprint));
-        if flow.noted(&note).as_ref() == Some(&agent) {
+        stage.map(|tie| &tie.parent)
+    }
+
+    /// Whether a result stands although something has changed since, to `now`. That of a stage would
+    /// go into new work, so it takes the caller's word, which the flow then keeps under `topic`.
+    async fn accepts_stage(&self, id: &RunId, topic: &str, now: Value) -> Result<bool, StartError> {
+        let (Some(flow), note) = (self.flow(), format!("{topic}/{id}")) else { return Ok(true) };
+        if flow.noted(&note).as_ref() == Some(&now) {
             return Ok(true);
         }
         if self.options.accepts_changes {
-            flow.note(&note, agent, false).await.map_err(StartError::Failed)?;
+            flow.note(&note, now, false).await.map_err(StartError::Failed)?;
         }
         Ok(self.options.accepts_changes)
+    }
+
+    async fn check_files_read(&self, id: &RunId, files: &Workspace) -> Result<(), StartError> {
+        let changed = files.changed_since_read();
+        match changed.first() {
+            Some((path, _)) if !self.accepts_stage(id, "files", json!(changed)).await? => {
+                let remedy =
+                    "undo that, start a new run, or keep its result with `--accept-changes`";
+                Err(StartError::Unready(format!(
+                    "`{path}` has changed since it was read: {remedy}"
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) async fn compact_stored(&self, id: RunId) -> Result<Option<Compacted>, StartError> {

@@ -1,8 +1,10 @@
 //! Knowing whether a run's file changes have reached the host.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 use wink_core::Digest;
-use wink_fs::Manifest;
+use wink_fs::{ChangeSet, FileChange, Manifest};
 use wink_journal::{Claim, Store};
 
 use super::StoredRun;
@@ -19,6 +21,16 @@ impl StoredRun {
         self.applied == Some(self.digest()) || self.changes.is_on_host()
     }
 
+    /// Its [commits](Self::commits), for `wink_fs::rebase`. A file that has ended as it began is left
+    /// out, unless an earlier version of the run was [marked](Self::mark_applied) as applied: only
+    /// then can what the host has of it be the run's work, and not the user's.
+    pub fn commits_to_apply(&self) -> Vec<ChangeSet> {
+        let may_undo = self.applied.as_ref().is_some_and(|applied| *applied != self.digest());
+        let listed: HashSet<_> = self.changes.files().map(FileChange::path).collect();
+        let is_kept = |path: &str| may_undo || listed.contains(path);
+        self.commits.iter().map(|commit| commit.clone().only(is_kept)).collect()
+    }
+
     /// Notes that its changes were applied, so that they count as that even after the user has
     /// edited the files further.
     ///
@@ -26,7 +38,8 @@ impl StoredRun {
     ///
     /// Fails if the run is running, or the store cannot be written.
     pub async fn mark_applied(&self, store: &dyn Store) -> Result<(), ReadError> {
-        if !self.changes.changes_files() || self.applied == Some(self.digest()) {
+        let is_bare = !self.changes.changes_files() && self.applied.is_none();
+        if is_bare || self.applied == Some(self.digest()) {
             return Ok(());
         }
         let (mut writer, _) = Writer::claim(store, Claim::new(self.summary.id.clone())).await?;

@@ -167,7 +167,10 @@ impl Files {
                 if is_read
                     && matches!(
                         error.kind(),
-                        FsErrorKind::Unread | FsErrorKind::Stale | FsErrorKind::PartlyRead
+                        FsErrorKind::Unread
+                            | FsErrorKind::Stale
+                            | FsErrorKind::PartlyRead
+                            | FsErrorKind::ReadInFlight
                     ) =>
             {
                 workspace.write(path, bytes)?;

@@ -1,7 +1,9 @@
 //! Which files may change.
 
+use std::path::{Path, PathBuf};
+
 use globset::{GlobBuilder, GlobSet};
-use wink_fs::{ChangeSet, with_literal_brackets};
+use wink_fs::{ChangeSet, Workspace, with_literal_brackets};
 use wink_prompt::{Denial, Policy, Proposal};
 
 use crate::names::quoted;
@@ -76,6 +78,15 @@ impl PathRules {
 }
 
 impl Policy for PathRules {
+    fn check_files(&self, files: &Workspace) -> Result<(), String> {
+        self.allowed.iter().chain(&self.denied).try_for_each(|Rule { glob, .. }| {
+            respelt(glob, files).map_or(Ok(()), |right| {
+                let fault = format!("the path rule `{glob}` is not a path in the workspace");
+                Err(format!("{fault}, and would match nothing: write `{right}`"))
+            })
+        })
+    }
+
     fn check(&self, _: &Proposal<'_>) -> Result<(), Denial> {
         Ok(())
     }
@@ -83,6 +94,29 @@ impl Policy for PathRules {
     fn check_changes(&self, _: &Proposal<'_>, changes: &ChangeSet) -> Result<(), Denial> {
         changes.files().try_for_each(|change| self.judge(change.path()))
     }
+}
+
+/// How the workspace spells `glob`, if that names a mounted file by its path on the host.
+fn respelt(glob: &str, files: &Workspace) -> Option<String> {
+    let end =
+        glob.find(['*', '?', '[', '{']).map_or(Some(glob.len()), |at| glob[..at].rfind('/'))?;
+    let (literal, rest) = (&glob[..end], &glob[end..]);
+    let within = literal.trim_start_matches("./").trim_matches('/');
+    // A bare name matches at any depth.
+    if !glob.trim_end_matches('/').contains('/') || within.is_empty() || files.exists(within) {
+        return None;
+    }
+    let origin = files.origin();
+    let has_root = origin.mounts().iter().any(|mount| mount.at().is_empty());
+    origin.mounts().iter().find_map(|mount| {
+        let from_mount = (!has_root).then(|| mount.host_path().join(within));
+        let places = [PathBuf::from(literal)].into_iter().chain(from_mount);
+        places.flat_map(|place| place.canonicalize()).find_map(|real| {
+            let right = Path::new(mount.at()).join(real.strip_prefix(mount.host_path()).ok()?);
+            let right = right.to_str()?.trim_end_matches('/');
+            (right != within).then(|| format!("/{right}{rest}").replace("//", "/"))
+        })
+    })
 }
 
 #[derive(Clone, Debug)]

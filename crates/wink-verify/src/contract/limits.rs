@@ -90,6 +90,10 @@ impl Policy for Limits {
         Err(format!("the contract's `forbidden_tools` has `{name}`, which names no tool: {remedy}"))
     }
 
+    fn check_files(&self, files: &Workspace) -> Result<(), String> {
+        [&self.frozen, &self.preserved].iter().try_for_each(|rules| rules.check_files(files))
+    }
+
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
         if self.forbids(call.tool) {
             let reason = format!("the contract forbids `{}`", call.tool);

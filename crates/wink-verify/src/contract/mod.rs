@@ -163,12 +163,20 @@ impl Contract {
         let others = others.chain(commands.iter().map(|check| &check.other));
         let keys = others.chain(manual_checks.iter().map(|check| &check.other)).flat_map(Map::keys);
         files::check_spelling(self.origin(), keys, &SAFEGUARDS)?;
-        if let Some(key) =
-            other.keys().next().filter(|_| commands.is_empty() && manual_checks.is_empty())
-        {
+        let is_bare = commands.is_empty() && manual_checks.is_empty();
+        let has_command = |value: &Value| value[0]["command"].is_string();
+        if let Some((key, _)) = other.iter().find(|(_, value)| is_bare || has_command(value)) {
             return Err(self.fault(format!(
                 "`verification.{key}` is no list of checks: use `commands` or `manual_checks`"
             )));
+        }
+        let ignores_text = |check: &&ManualCheck| {
+            check.contains.is_some() && check.method.as_deref() == Some("file-exists")
+        };
+        if let Some(ManualCheck { name, .. }) = manual_checks.iter().find(ignores_text) {
+            return Err(
+                self.fault(format!("{name:?} has `contains`: give it the method `doc-contains`"))
+            );
         }
         limits::Limits::of(self).map(drop)
     }

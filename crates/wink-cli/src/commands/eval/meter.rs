@@ -51,8 +51,8 @@ impl Meter {
         self.bar.finish_and_clear();
         let reused = Some(self.reused.load(Ordering::Relaxed)).filter(|count| *count > 0)?;
         Some(format!(
-            "note: reused {}; --fresh runs them again, as is needed after a change to mounted \
-             files or to a tool's code",
+            "note: reused {}; --fresh runs them again, as is needed after a change to a remote \
+             service, or to a file that a script loads",
             counted(reused, "stored run")
         ))
     }

@@ -56,7 +56,7 @@ fn with_checks(
     let counted = args.tool_calls.iter().map(|(tool, ..)| tool);
     let named: Vec<_> =
         args.tool_called.iter().chain(&args.tool_not_called).chain(counted).collect();
-    known_tools(&named, [grid.definition.agent()])?;
+    known_tools(&named, grid.definition.agents())?;
 
     all = args
         .tool_called
