@@ -321,14 +321,16 @@ fn git_refuses_a_patch_whose_files_lie_in_two_repositories() {
 #[test]
 fn an_eval_counts_the_calls_of_stages_and_says_which_answers_were_forced() {
     let project = flow(1, &format!("tools = [\"notify\"]{NOTIFY}"));
-    project.write("d.jsonl", r#"{"input": {}}"#);
+    project.write("d.jsonl", r#"{"input": {}, "expected": "ok"}"#);
     let server = serve(&ScriptedModel::from_fn(|request| {
         let must_answer = request.tools.is_empty() || request.tool_choice == ToolChoice::None;
         Ok(if must_answer { text_reply("ok") } else { calls_reply([("notify", json!({}))]) })
     }));
     let eval = ["eval", "agent.toml", "d.jsonl", "--model", "chat:m", "--base-url", server.url()];
-    let report =
-        project.wink(&[&eval[..], &["--tool-not-called", "notify"]].concat()).exits(0).stdout;
+    let report = project
+        .wink(&[&eval[..], &["--scorer", "contains", "--tool-not-called", "notify"]].concat())
+        .exits(0)
+        .stdout;
     assert!(
         report.contains("`notify` was called") && report.contains("forced answers"),
         "{report}"
