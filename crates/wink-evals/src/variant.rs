@@ -12,9 +12,9 @@ use wink_journal::Store;
 use wink_mailbox::worker::{Client, Request, Source};
 use wink_prompt::overrides::{OverrideError, OverrideId, OverrideStore};
 use wink_prompt::resources::Resources;
-use wink_runtime::{Agent, Run, Runner, StoredRun, Summary, descendants};
+use wink_runtime::{Agent, Rewind, Run, Runner, Summary, descendants};
+use wink_session::Snapshot;
 use wink_session::events::{StepStarted, ToolInvoked};
-use wink_session::{Reducers, Snapshot};
 
 use crate::EvalError;
 use crate::plan::discard;
@@ -249,7 +249,7 @@ impl Variant {
                 return Err(format!("it became a dead letter: {reason}").into());
             }
         }
-        let rewind = wink_runtime::Rewind::new(id.clone()).reducers(prompt.reducers());
+        let rewind = Rewind::new(id.clone()).reducers(prompt.reducers());
         let wink_runtime::Rewound { summary, state, workspace, definition, .. } =
             rewind.load(store).await?;
         // Kept under this id, it would pass for a run of today's agent for ever.
@@ -267,7 +267,7 @@ async fn child_calls(store: &dyn Store, run: &Summary) -> Result<Vec<ToolInvoked
     let mut calls = Vec::new();
     if run.child_steps > 0 {
         for child in descendants(store, &run.id).await? {
-            let state = StoredRun::load(store, &child.id).await?.state(&Reducers::new())?;
+            let state = Rewind::new(child.id).load(store).await?.state;
             calls.extend(state.slice::<ToolInvoked>().iter().cloned());
         }
     }
