@@ -41,7 +41,9 @@ async fn main() -> Outcome<()> {
     let section = Section::new("task", "Task", "Put.").tool(put.with_effect(Effect::Transactional));
     let reducers = Reducers::new().on(upsert_by(|item: &Item| item.n));
     let prompt = Prompt::builder("bench", "transaction").section(section).reducers(&reducers);
-    let agent = Agent::new(prompt.build()?)?;
+    let mut limits = wink_agents::Limits::default();
+    limits.max_steps = Some(STEPS + 1);
+    let agent = Agent::new(prompt.build()?)?.with_limits(limits);
 
     let (small, large) = (tree(0)?, tree(50_000)?);
     let sizes = [(0, &small, 0), (100_000, &small, 0), (0, &large, 0), (0, &small, 50_000)];

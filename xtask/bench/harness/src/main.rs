@@ -66,7 +66,7 @@ async fn measure(runner: &Runner) -> Outcome<[Duration; 3]> {
     let task = Section::new("task", "Task", "Tick.").tool(tick.with_effect(Effect::Transactional));
     let agent = Agent::new(Prompt::builder("bench", "harness").section(task).build()?)?;
     let mut limits = Limits::default();
-    limits.max_repeats = u32::MAX;
+    (limits.max_steps, limits.max_repeats) = (Some(u32::MAX), u32::MAX);
     runner.run(&agent, ()).limits(limits).await?.into_output()?;
 
     let stamps = stamps.lock().unwrap_or_else(PoisonError::into_inner);

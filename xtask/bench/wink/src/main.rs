@@ -25,7 +25,10 @@ async fn main() -> Result<ExitCode, Error> {
     });
     let task = Section::new("task", "Task", contract::INSTRUCTIONS);
     let task = task.tool(lookup.with_effect(Effect::ReadOnly));
-    let agent = Agent::new(Prompt::builder("bench", "lookup").section(task).build()?)?;
+    let mut limits = Limits::default();
+    limits.max_steps = Some(u32::MAX);
+    let agent =
+        Agent::new(Prompt::builder("bench", "lookup").section(task).build()?)?.with_limits(limits);
 
     let prefix = if api == "chat" { "chat" } else { "openai" };
     let model = HttpModel::builder(format!("{prefix}:{}", options.model));
@@ -45,7 +48,7 @@ async fn main() -> Result<ExitCode, Error> {
         println!("{}", run.limits(limits).await?.summary().steps);
         return Ok(ExitCode::SUCCESS);
     } else if part == "rest" {
-        let run = runner.resume(&agent, "r".parse()?).limits(Limits::default());
+        let run = runner.resume(&agent, "r".parse()?).limits(agent.limits().clone());
         println!("{}", run.await?.into_output()?);
         return Ok(ExitCode::SUCCESS);
     }

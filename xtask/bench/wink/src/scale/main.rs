@@ -81,8 +81,8 @@ impl Bench {
     }
 
     async fn resume(&self) -> Result<(), Error> {
-        finish(self.runner(lookups(0)).resume(&self.agent, ID.parse()?).limits(Limits::default()))
-            .await
+        let run = self.runner(lookups(0)).resume(&self.agent, ID.parse()?);
+        finish(run.limits(self.agent.limits().clone())).await
     }
 
     async fn many(&self, runs: usize, at_once: usize, script: Script) -> Result<(), Error> {
@@ -165,7 +165,10 @@ async fn main() -> Result<(), Error> {
     });
     let task = Section::new("task", "Task", contract::INSTRUCTIONS).tools(files());
     let task = task.tool(lookup.with_effect(Effect::ReadOnly));
-    let agent = Agent::new(Prompt::builder("bench", "scale").section(task).build()?)?;
+    let mut limits = Limits::default();
+    limits.max_steps = Some(u32::MAX);
+    let agent =
+        Agent::new(Prompt::builder("bench", "scale").section(task).build()?)?.with_limits(limits);
     let folder = PathBuf::from(folder);
     let (store, tree) = (SqliteStore::open(folder.join("runs.db"))?, folder.join("tree"));
     Bench { agent, store, tree, size: size.parse()? }.work(job).await
