@@ -1,24 +1,26 @@
-//! Which files a run's tests have made for themselves, such as reports.
+//! Which files a run's tests write for themselves, such as reports.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use wink_fs::{ChangeKind, ChangeSet};
 
-/// The files that a test added, and that nothing else has changed since.
+/// For each file, the tests that have written it since any other tool did.
 #[derive(Default)]
-pub(crate) struct Reports(HashSet<String>);
+pub(crate) struct Reports(HashMap<String, HashSet<String>>);
 
 impl Reports {
-    /// Notes the `changes` of a call, and says whether it is a test that changed only such files.
-    pub(crate) fn note(&mut self, changes: &ChangeSet, is_test: bool) -> bool {
-        let mut only_reports = is_test;
+    /// Notes the `changes` of a call, which may be of a `test`. Says whether that only added files,
+    /// or wrote again what it had written before. A formatter does neither.
+    pub(crate) fn note(&mut self, changes: &ChangeSet, test: Option<&str>) -> bool {
+        let mut only_reports = test.is_some();
         for file in changes.files() {
-            if !is_test {
+            if let Some(test) = test {
+                let writers = self.0.entry(file.path().to_owned()).or_default();
+                let is_first = writers.insert(test.to_owned());
+                only_reports &= !is_first || file.kind() == ChangeKind::Added;
+            } else {
                 self.0.remove(file.path());
-            } else if file.kind() == ChangeKind::Added {
-                self.0.insert(file.path().to_owned());
             }
-            only_reports = only_reports && self.0.contains(file.path());
         }
         only_reports
     }

@@ -176,7 +176,8 @@ impl<'a> State<'a> {
             self.session.replay_rolled_back(&finished.events)?;
         }
         let mut invoked = finished.invoked(&self.machine, &call);
-        invoked.only_reported = self.reports.note(files, finished.tested_files);
+        invoked.only_reported =
+            self.reports.note(files, finished.tested_files.then_some(&call.name));
         self.session.dispatch(invoked)
     }
 

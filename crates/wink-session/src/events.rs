@@ -62,7 +62,7 @@ pub struct ToolInvoked {
     /// Whether it committed a change to a file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub changed_files: bool,
-    /// Whether it [tested the files](Self::tested_files), and changed none but those that tests made.
+    /// Whether it [tested the files](Self::tested_files), and changed only reports of its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub only_reported: bool,
     /// What the model was told.

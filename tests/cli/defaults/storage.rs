@@ -161,7 +161,7 @@ fn a_first_apply_leaves_alone_a_file_that_the_diff_does_not_list() {
     project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(0);
     project.write("work/b", "");
     for _ in 0..2 {
-        project.wink(&["apply", "r1"]).exits(0);
+        project.wink(&["apply", "r1"]).exits(0).says("left b as it is");
         assert!(project.path("work/b").exists());
     }
 }
@@ -185,4 +185,32 @@ fn prune_spares_the_work_of_a_helper_that_has_not_reported() {
     project.wink(&["cancel", "r1"]).exits(0);
     assert_eq!(project.wink(&["apply", "r1"]).exits(0).stderr.matches("the child").count(), 1);
     project.wink(&["prune", "--older-than", "0"]).exits(0).says("kept 1 run");
+}
+
+#[test]
+fn a_move_that_cannot_be_staged_is_undone_unless_the_run_made_the_file() {
+    let project = project("tools = [\"shell\"]\n[sandbox]\nbackend = \"unconfined\"");
+    project.write("work/.gitignore", "old/\n");
+    project.write("work/old/z", "");
+    let scripts = ["touch made", "mkdir old && mv made old/", "mv a.txt old/", "echo * old/*"];
+    let calls = scripts.map(|script| ("shell_execute", json!({"command": ["sh", "-c", script]})));
+    let model = ScriptedModel::new().calls(calls).text("done");
+    project.run(&model, &WORKSPACE).exits(0);
+    let results = crate::project::results(&model);
+    assert!(
+        results[2].contains("undone") && results[3].ends_with("a.txt old old/made"),
+        "{results:?}"
+    );
+}
+
+#[test]
+fn a_fork_undoes_what_its_parent_applied() {
+    let project = project("tools = [\"files\"]");
+    let model = ScriptedModel::new().calls([write("b", "")]).text("done");
+    let server = serve(&model.call("rm", json!({"path": "b"})).text("undone"));
+    project.run_on(&server, &WORKSPACE).exits(0);
+    project.wink(&["apply", "r1"]).exits(0);
+    project.wink(&["fork", "r1", "--at", "1", "--id", "f"]).exits(0);
+    project.wink(&["resume", "f"]).exits(0);
+    assert_eq!(project.wink(&["apply", "f"]).exits(0).stdout, "deleted  b\n");
 }

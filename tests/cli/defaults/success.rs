@@ -50,6 +50,7 @@ fn an_edit_closes_a_gate_that_names_its_tool_and_a_report_does_not() {
         ("write_file", vec![test(), write("b", "")], 1),
         ("format", vec![test(), format()], 1),
         ("lint", vec![test(), lint(), write("b", ""), test(), lint()], 0),
+        ("lint", vec![write("x", ""), write("y", ""), test(), lint(), test()], 0),
     ] {
         let project = project(&format!(
             "tools = [\"files\", \"test\", \"lint\", \"format\"]\n{tools}{UNCONFINED}\
@@ -168,6 +169,8 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
         "Use this:\n```python\nglob(\"*.py\", recursive=True)\n```",
         r#"{"name": "ls", "args": ["-l"]}"#,
         r#"Send `{"name": "ls", "arguments": {}}`"#,
+        "<ls>Three files.</ls>",
+        "It wrote\nAction: ls\nAction Input: a\nand stopped.",
     ] {
         project("tools = [\"files\"]").run(&ScriptedModel::new().text(answer), &[]).exits(0);
     }
@@ -341,12 +344,12 @@ fn an_eval_counts_the_calls_of_stages_and_says_which_answers_were_forced() {
 fn a_stage_is_not_reused_unasked_once_a_file_that_it_read_has_changed() {
     let project = flow(2, "tools = [\"files\"]");
     let model = ScriptedModel::new().call("read_file", json!({"file_path": "a.txt"}));
-    let server = serve(&model.text("one").text("two"));
+    let refusal = wink_agents::ModelError::new(wink_agents::ModelErrorKind::Auth, "expired");
+    let server = serve(&model.text("one").fail(refusal).text("two"));
     project.run_on(&server, &[&WORKSPACE[..], &["--max-steps", "2"]].concat()).exits(4);
-    project.write("work/unread", "");
-    project.wink(&["resume", "r1"]).exits(4);
     project.write("work/a.txt", "new");
-    project.wink(&["resume", "r1", "--max-steps", "9"]).exits(1).says("`a.txt` has changed");
+    project.wink(&["resume", "r1", "--max-steps", "9"]).exits(1).says("expired");
+    project.wink(&["resume", "r1"]).exits(1).says("`a.txt` has changed");
     project.wink(&["resume", "r1", "--accept-changes"]).exits(0);
 }
 

@@ -1,5 +1,6 @@
 //! `wink diff` and `wink apply`.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -58,7 +59,7 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
         let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
         return Err(Failure { exit: Exit::Failed, message });
     }
-    let changes = fs::rebase(&origin, &run.commits_to_apply());
+    let changes = fs::rebase(&origin, &run.commits_to_apply(&store).await);
     let applied = match fs::apply(&origin, &changes) {
         Ok(applied) => applied,
         Err(error) => {
@@ -70,8 +71,16 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
             return Err(Failure { exit: Exit::Failed, message: error.to_string() });
         }
     };
-    // Only `prune` goes by this, and without it would just keep the run.
+    // Without the mark, `prune` keeps the run, and a later apply names what it leaves.
     _ = run.mark_applied(&store).await;
+    let planned: HashSet<_> = changes.files().map(FileChange::path).collect();
+    for file in fs::rebase(&origin, run.commits()).files().filter(|it| !planned.contains(it.path()))
+    {
+        let path = file.path().escape_debug();
+        note(format_args!(
+            "note: left {path} as it is, though the run made that change and undid it"
+        ));
+    }
     point_to_children(&run, global).await?;
     let (written, already) = (applied.written(), applied.already_applied());
     if global.json {

@@ -1,6 +1,6 @@
 //! From the folder to the workspace.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
@@ -17,14 +17,16 @@ const MAX_BYTES: (u64, &str) = (256 << 20, "256 MiB");
 const MAX_FILES: (u64, &str) = (100_000, "100,000 files");
 const MAX_DEPTH: (u64, &str) = (128, "128 levels of folders");
 
+/// The files that are gone from where they were, and whether the host has each.
+type Removed = BTreeMap<Identity, bool>;
+
 /// The paths that are still to be looked at. A folder's rules come before all else in it.
 #[derive(Default)]
 struct Backlog {
     paths: BTreeSet<(usize, bool, String)>,
     files: u64,
     bytes: u64,
-    /// The files that are gone from where they were.
-    removed: BTreeSet<Identity>,
+    removed: Removed,
 }
 
 impl Backlog {
@@ -86,23 +88,30 @@ impl Mirror {
     }
 
     /// Stages the files that were moved to where a new one is left out, lest they count as deleted.
-    fn take_moved(
-        &mut self,
-        workspace: &Workspace,
-        removed: &BTreeSet<Identity>,
-    ) -> Result<(), MirrorError> {
+    fn take_moved(&mut self, workspace: &Workspace, removed: &Removed) -> Result<(), MirrorError> {
         if removed.is_empty() {
             return Ok(());
         }
-        for path in self.tracker.find(removed, self.left.iter().cloned().collect()) {
-            let place = self.tracker.place(&path);
-            let found = place.symlink_metadata().map_err(failed(&path))?;
-            self.stale.insert(path.clone());
-            check_size(found.len()).map_err(|kind| kind.at(&path))?;
-            workspace.put(&path, read(&place, &found).map_err(failed(&path))?)?;
-            self.left.remove(&path);
+        let mut outcome = Ok(());
+        for (path, found, is_hosts) in
+            self.tracker.find(removed, self.left.iter().cloned().collect())
+        {
+            let stage = || -> Result<(), MirrorError> {
+                check_size(found.len()).map_err(|kind| kind.at(&path))?;
+                let version = read(&self.tracker.place(&path), &found).map_err(failed(&path))?;
+                Ok(workspace.put(&path, version)?)
+            };
+            let staged = stage();
+            // What the run made itself may go where the workspace cannot follow.
+            if staged.is_ok() || is_hosts {
+                // The next update takes it back, unless it is committed.
+                self.tracker.note(&path);
+                self.left.remove(&path);
+                self.stale.insert(path);
+                outcome = outcome.and(staged);
+            }
         }
-        Ok(())
+        outcome
     }
 
     fn take(
@@ -143,7 +152,10 @@ impl Mirror {
                 }
             }
             workspace.remove(path)?;
-            backlog.removed.extend(self.tracker.identities(path));
+            let is_hosts = |path| self.laid.get(path).is_none_or(|change| change.before.is_some());
+            backlog
+                .removed
+                .extend(self.tracker.files(path).map(|(path, file)| (file, is_hosts(path))));
             self.tracker.forget(path);
         }
         let Some(found) = found else {

@@ -70,7 +70,7 @@ impl Ignoring {
             || is_folder && root.join(path).join(CACHE_TAG).symlink_metadata().is_ok()
             || is_folder
                 && ignores_itself(&root.join(path))
-                && view.entry(path, LastLink::Keep).is_err()
+                && view.entry(&path::join(path, RULES), LastLink::Keep).is_err()
     }
 }
 

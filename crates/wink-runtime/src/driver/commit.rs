@@ -62,7 +62,8 @@ impl Driver<'_> {
             .then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
         traced.tool_finished(&finished);
         let (mut invoked, now) = (finished.invoked(&self.state.machine, call), self.clock.now());
-        invoked.only_reported = self.state.reports.note(&files, finished.tested_files);
+        invoked.only_reported =
+            self.state.reports.note(&files, finished.tested_files.then_some(&call.name));
         if self.state.may_have_news() {
             let (state, spent) =
                 (self.foresee(&events, &invoked), (&self.journal.ledger, &self.meter.budget));

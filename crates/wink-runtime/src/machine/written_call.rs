@@ -71,18 +71,22 @@ pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> 
         || tools.iter().any(|tool| text.contains(tool.name())) && is_marked()
 }
 
-/// Whether `text` ends with a call that does not parse, or that is in a form of the model's own.
+/// Whether `text` opens or ends with a call that does not parse, or is in a form of the model's own.
 fn is_garbled(text: &str, tools: &[ToolSpec]) -> bool {
-    let dense: String = text.trim_end_matches("```").split_whitespace().collect();
-    let opening = unfenced(text).split_whitespace().collect::<String>();
-    tools.iter().map(ToolSpec::name).filter(|name| dense.contains(name)).any(|name| {
-        let opens = |key: &&str| {
+    let dense = |text: &str| text.split_whitespace().collect::<String>();
+    let mut lines = text.trim_end_matches("```").trim_end().lines().rev().map(dense);
+    let (whole, last, before) =
+        (dense(unfenced(text)), lines.next().unwrap_or_default(), lines.next());
+    tools.iter().filter(|tool| whole.contains(tool.name())).any(|tool| {
+        let name = tool.name();
+        let is_json = |key: &&str| {
             let start = format!(r#"{{"name":"{name}","{key}":{{"#);
-            opening.starts_with(&start) || dense.ends_with('}') && dense.contains(&start)
+            whole.starts_with(&start) || last.ends_with('}') && last.contains(&start)
         };
-        ARGUMENT_KEYS.iter().any(opens)
-            || dense.ends_with(&format!("</{name}>"))
-            || dense.contains(&format!("Action:{name}ActionInput:"))
+        let mut parameters = tool.parameters()["properties"].as_object().into_iter().flatten();
+        ARGUMENT_KEYS.iter().any(is_json)
+            || parameters.any(|(key, _)| whole.ends_with(&format!("</{key}></{name}>")))
+            || last.starts_with("ActionInput:") && before == Some(format!("Action:{name}"))
     })
 }
 

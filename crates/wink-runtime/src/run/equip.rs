@@ -83,6 +83,7 @@ impl<O> Run<O> {
             budget: driver.meter.budget.clone(),
             context_tokens: driver.rules.limits.context_tokens,
             is_resumed,
+            has_failed: summary.status == crate::Status::Failed,
             tree: driver.tree(),
             winding_down: Arc::clone(&options.winding_down),
             accepts_changes: options.accepts_changes,

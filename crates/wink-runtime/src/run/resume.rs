@@ -51,7 +51,8 @@ impl<O: Send> Run<O> {
                 return Err(changed());
             }
             let (state, _) = self.restore(journal, files).await?;
-            if is_completed && self.flow().is_some() {
+            // Through a wait or a crash, files change as they may under a flow that is never interrupted.
+            if is_completed && self.flow().is_some_and(|flow| flow.0.has_failed) {
                 self.check_files_read(&id, &state.workspace).await?;
             }
             let output = match state.machine.answer() {

@@ -22,13 +22,28 @@ impl StoredRun {
     }
 
     /// Its [commits](Self::commits), for `wink_fs::rebase`. A file that has ended as it began is left
-    /// out, unless an earlier version of the run was [marked](Self::mark_applied) as applied: only
-    /// then can what the host has of it be the run's work, and not the user's.
-    pub fn commits_to_apply(&self) -> Vec<ChangeSet> {
-        let may_undo = self.applied.as_ref().is_some_and(|applied| *applied != self.digest());
+    /// out, unless an earlier version of the run, or one that it was forked from, was
+    /// [marked](Self::mark_applied) as applied. Otherwise what the host has of it is the user's work.
+    pub async fn commits_to_apply(&self, store: &dyn Store) -> Vec<ChangeSet> {
+        let may_undo = match &self.applied {
+            Some(applied) => *applied != self.digest(),
+            None => self.is_fork_of_applied(store).await,
+        };
         let listed: HashSet<_> = self.changes.files().map(FileChange::path).collect();
         let is_kept = |path: &str| may_undo || listed.contains(path);
         self.commits.iter().map(|commit| commit.clone().only(is_kept)).collect()
+    }
+
+    async fn is_fork_of_applied(&self, store: &dyn Store) -> bool {
+        let (mut next, mut seen) = (self.summary.parent.clone(), HashSet::new());
+        while let Some(id) = next.filter(|id| seen.insert(id.clone())) {
+            let Ok(run) = Self::load(store, &id).await else { break };
+            if run.applied.is_some() {
+                return true;
+            }
+            next = run.summary.parent;
+        }
+        false
     }
 
     /// Notes that its changes were applied, so that they count as that even after the user has
