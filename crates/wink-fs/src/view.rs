@@ -27,6 +27,13 @@ pub(crate) struct View {
 }
 
 impl View {
+    /// The mounts alone.
+    #[cfg(feature = "mirror")]
+    pub(crate) fn unstaged(&self) -> Self {
+        let (veil, root) = (self.veil.clone(), Arc::clone(&self.root));
+        Self { veil, staged: Staged::default(), live: Live::default(), root }
+    }
+
     /// The entry at `path`, which lies directly in `parent`. Links are not followed.
     pub(crate) fn find(
         &self,

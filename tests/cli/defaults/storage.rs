@@ -188,19 +188,16 @@ fn prune_spares_the_work_of_a_helper_that_has_not_reported() {
 }
 
 #[test]
-fn a_move_that_cannot_be_staged_is_undone_unless_the_run_made_the_file() {
+fn a_move_that_cannot_be_staged_is_undone() {
     let project = project("tools = [\"shell\"]\n[sandbox]\nbackend = \"unconfined\"");
     project.write("work/.gitignore", "old/\n");
     project.write("work/old/z", "");
-    let scripts = ["touch made", "mkdir old && mv made old/", "mv a.txt old/", "echo * old/*"];
+    let scripts = ["mv a.txt b", "mkdir old && touch old/made", "mv b old/", "echo * old/*"];
     let calls = scripts.map(|script| ("shell_execute", json!({"command": ["sh", "-c", script]})));
     let model = ScriptedModel::new().calls(calls).text("done");
     project.run(&model, &WORKSPACE).exits(0);
     let results = crate::project::results(&model);
-    assert!(
-        results[2].contains("undone") && results[3].ends_with("a.txt old old/made"),
-        "{results:?}"
-    );
+    assert!(results[2].contains("undone") && results[3].ends_with("b old old/made"), "{results:?}");
 }
 
 #[test]
@@ -213,4 +210,19 @@ fn a_fork_undoes_what_its_parent_applied() {
     project.wink(&["fork", "r1", "--at", "1", "--id", "f"]).exits(0);
     project.wink(&["resume", "f"]).exits(0);
     assert_eq!(project.wink(&["apply", "f"]).exits(0).stdout, "deleted  b\n");
+}
+
+#[test]
+fn only_a_new_folder_can_ignore_itself() {
+    let project = project("tools = [\"shell\"]\n[sandbox]\nbackend = \"unconfined\"");
+    project.write("work/data/old", "");
+    let scripts = [
+        "mkdir new; echo '*' | tee data/.gitignore new/.gitignore",
+        "mv a.txt new/",
+        "touch new/b",
+    ];
+    let calls = scripts.map(|script| ("shell_execute", json!({"command": ["sh", "-c", script]})));
+    project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(0);
+    let applied = project.wink(&["apply", "r1"]).exits(0).stdout;
+    assert_eq!(applied, "deleted  a.txt\nadded    data/.gitignore\nadded    new/a.txt\n");
 }

@@ -43,12 +43,13 @@ fn an_edit_closes_a_gate_that_names_its_tool_and_a_report_does_not() {
         )
     };
     let tools =
-        [tool("test", "echo >> x"), tool("lint", "echo >> y"), tool("format", "echo > a.txt")]
+        [tool("test", "echo >> x"), tool("lint", "echo >> y"), tool("format", "echo >> a.txt")]
             .concat();
     let [test, lint, format] = ["test", "lint", "format"].map(|tool| move || (tool, json!({})));
     for (other, calls, code) in [
         ("write_file", vec![test(), write("b", "")], 1),
         ("format", vec![test(), format()], 1),
+        ("format", vec![format(), write("b", ""), test(), format()], 1),
         ("lint", vec![test(), lint(), write("b", ""), test(), lint()], 0),
         ("lint", vec![write("x", ""), write("y", ""), test(), lint(), test()], 0),
     ] {
@@ -344,12 +345,14 @@ fn an_eval_counts_the_calls_of_stages_and_says_which_answers_were_forced() {
 fn a_stage_is_not_reused_unasked_once_a_file_that_it_read_has_changed() {
     let project = flow(2, "tools = [\"files\"]");
     let model = ScriptedModel::new().call("read_file", json!({"file_path": "a.txt"}));
-    let refusal = wink_agents::ModelError::new(wink_agents::ModelErrorKind::Auth, "expired");
-    let server = serve(&model.text("one").fail(refusal).text("two"));
+    let server = serve(&model.text("one").text("two"));
     project.run_on(&server, &[&WORKSPACE[..], &["--max-steps", "2"]].concat()).exits(4);
+    project.write("work/unread", "");
+    project.wink(&["resume", "r1"]).exits(4);
     project.write("work/a.txt", "new");
-    project.wink(&["resume", "r1", "--max-steps", "9"]).exits(1).says("expired");
-    project.wink(&["resume", "r1"]).exits(1).says("`a.txt` has changed");
+    for _ in 0..2 {
+        project.wink(&["resume", "r1", "--max-steps", "9"]).exits(1).says("`a.txt` has changed");
+    }
     project.wink(&["resume", "r1", "--accept-changes"]).exits(0);
 }
 

@@ -1,6 +1,6 @@
 //! From the folder to the workspace.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
@@ -17,16 +17,14 @@ const MAX_BYTES: (u64, &str) = (256 << 20, "256 MiB");
 const MAX_FILES: (u64, &str) = (100_000, "100,000 files");
 const MAX_DEPTH: (u64, &str) = (128, "128 levels of folders");
 
-/// The files that are gone from where they were, and whether the host has each.
-type Removed = BTreeMap<Identity, bool>;
-
 /// The paths that are still to be looked at. A folder's rules come before all else in it.
 #[derive(Default)]
 struct Backlog {
     paths: BTreeSet<(usize, bool, String)>,
     files: u64,
     bytes: u64,
-    removed: Removed,
+    /// The files that are gone from where they were.
+    removed: BTreeSet<Identity>,
 }
 
 impl Backlog {
@@ -88,30 +86,26 @@ impl Mirror {
     }
 
     /// Stages the files that were moved to where a new one is left out, lest they count as deleted.
-    fn take_moved(&mut self, workspace: &Workspace, removed: &Removed) -> Result<(), MirrorError> {
+    fn take_moved(
+        &mut self,
+        workspace: &Workspace,
+        removed: &BTreeSet<Identity>,
+    ) -> Result<(), MirrorError> {
         if removed.is_empty() {
             return Ok(());
         }
-        let mut outcome = Ok(());
-        for (path, found, is_hosts) in
-            self.tracker.find(removed, self.left.iter().cloned().collect())
-        {
-            let stage = || -> Result<(), MirrorError> {
-                check_size(found.len()).map_err(|kind| kind.at(&path))?;
-                let version = read(&self.tracker.place(&path), &found).map_err(failed(&path))?;
-                Ok(workspace.put(&path, version)?)
-            };
-            let staged = stage();
-            // What the run made itself may go where the workspace cannot follow.
-            if staged.is_ok() || is_hosts {
-                // The next update takes it back, unless it is committed.
-                self.tracker.note(&path);
-                self.left.remove(&path);
-                self.stale.insert(path);
-                outcome = outcome.and(staged);
-            }
+        let moved = self.tracker.find(removed, self.left.iter().cloned().collect());
+        // The next update takes them back, unless they are committed.
+        for (path, _) in &moved {
+            self.tracker.note(path);
+            self.left.remove(path);
+            self.stale.insert(path.clone());
         }
-        outcome
+        moved.iter().try_for_each(|(path, found)| {
+            check_size(found.len()).map_err(|kind| kind.at(path))?;
+            let version = read(&self.tracker.place(path), found).map_err(failed(path))?;
+            Ok(workspace.put(path, version)?)
+        })
     }
 
     fn take(
@@ -152,10 +146,7 @@ impl Mirror {
                 }
             }
             workspace.remove(path)?;
-            let is_hosts = |path| self.laid.get(path).is_none_or(|change| change.before.is_some());
-            backlog
-                .removed
-                .extend(self.tracker.files(path).map(|(path, file)| (file, is_hosts(path))));
+            backlog.removed.extend(self.tracker.files(path));
             self.tracker.forget(path);
         }
         let Some(found) = found else {

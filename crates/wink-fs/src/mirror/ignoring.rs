@@ -71,6 +71,7 @@ impl Ignoring {
             || is_folder
                 && ignores_itself(&root.join(path))
                 && view.entry(&path::join(path, RULES), LastLink::Keep).is_err()
+                && view.unstaged().entry(path, LastLink::Keep).is_err()
     }
 }
 

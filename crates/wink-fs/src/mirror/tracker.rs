@@ -115,29 +115,28 @@ impl Tracker {
 
     /// The sizes that were noted for the files at or below `path`.
     pub(super) fn sizes(&self, path: &str) -> impl Iterator<Item = u64> {
-        self.files(path).map(|(_, Identity(_, size, _))| size)
+        self.files(path).map(|Identity(_, size, _)| size)
     }
 
     /// The files that were noted at or below `path`.
-    pub(super) fn files(&self, path: &str) -> impl Iterator<Item = (&str, Identity)> {
-        let all =
-            self.stamps.get_key_value(path).into_iter().chain(self.stamps.range(all_below(path)));
-        all.filter_map(|(path, stamp)| Some((path.as_str(), stamp.identity()?)))
+    pub(super) fn files(&self, path: &str) -> impl Iterator<Item = Identity> {
+        let below = self.stamps.range(all_below(path)).map(|(_, stamp)| stamp);
+        self.stamps.get(path).into_iter().chain(below).filter_map(|stamp| stamp.identity())
     }
 
     /// Where `files` now are, at or below the paths `within`.
-    pub(super) fn find<T: Copy>(
+    pub(super) fn find(
         &self,
-        files: &BTreeMap<Identity, T>,
+        files: &BTreeSet<Identity>,
         mut within: Vec<String>,
-    ) -> Vec<(String, Metadata, T)> {
+    ) -> Vec<(String, Metadata)> {
         within.retain(|path| self.look(path).is_some());
         let mut found = Vec::new();
         while let Some(path) = within.pop() {
             let Ok(about) = fs::symlink_metadata(self.place(&path)) else { continue };
             match Stamp::of(&about).identity() {
                 None => within.extend(self.list(&path)),
-                Some(file) => found.extend(files.get(&file).map(|value| (path, about, *value))),
+                Some(file) => found.extend(files.contains(&file).then_some((path, about))),
             }
         }
         found

@@ -63,8 +63,8 @@ pub(crate) struct Parent {
     pub(crate) budget: Budget,
     pub(crate) context_tokens: Option<u64>,
     pub(crate) is_resumed: bool,
-    /// Whether it is resumed after a failure, and not after a mere pause.
-    pub(crate) has_failed: bool,
+    /// Whether it is resumed after a failure or a stop, and not after a mere pause.
+    pub(crate) is_retried: bool,
     pub(crate) accepts_changes: bool,
     /// How many runs are above it, and how many of those in a row it is the helper of.
     pub(crate) depth: u32,

@@ -10,10 +10,10 @@ use wink_prompt::GuardedTool;
 use wink_session::Subscribers;
 
 use super::Run;
-use crate::StartError;
 use crate::driver::{Brood, Driver};
 use crate::family::{Family, Known, Parent};
 use crate::harness::{Brief, Seat};
+use crate::{StartError, Status};
 
 impl<O> Run<O> {
     /// Gives `driver` what its calls need: tools that are ready, any harness or family, and resources.
@@ -70,6 +70,9 @@ impl<O> Run<O> {
         known.notes = std::mem::take(&mut state.notes);
         // A helper has its parent's prompt, and so those policies already.
         let of_flow = if self.agent.is_flow() { self.agent.prompt().policies() } else { &[] };
+        // A worker, which heeds a cancellation, takes up a stopped run without being asked.
+        let is_retried = summary.status == Status::Failed
+            || summary.status == Status::Stopped && !options.heeds_cancel;
         let (alive, ended) = oneshot::channel();
         let parent = Parent {
             id: summary.id.clone(),
@@ -83,7 +86,7 @@ impl<O> Run<O> {
             budget: driver.meter.budget.clone(),
             context_tokens: driver.rules.limits.context_tokens,
             is_resumed,
-            has_failed: summary.status == crate::Status::Failed,
+            is_retried: above.map_or(is_retried, |it| it.is_retried),
             tree: driver.tree(),
             winding_down: Arc::clone(&options.winding_down),
             accepts_changes: options.accepts_changes,

@@ -52,7 +52,7 @@ impl<O: Send> Run<O> {
             }
             let (state, _) = self.restore(journal, files).await?;
             // Through a wait or a crash, files change as they may under a flow that is never interrupted.
-            if is_completed && self.flow().is_some_and(|flow| flow.0.has_failed) {
+            if is_completed && self.flow().is_some_and(|flow| flow.0.is_retried) {
                 self.check_files_read(&id, &state.workspace).await?;
             }
             let output = match state.machine.answer() {
