@@ -201,13 +201,15 @@ fn a_move_that_cannot_be_staged_is_undone() {
 }
 
 #[test]
-fn a_fork_undoes_what_its_parent_applied() {
+fn a_fork_undoes_what_its_parent_last_applied() {
     let project = project("tools = [\"files\"]");
-    let model = ScriptedModel::new().calls([write("b", "")]).text("done");
+    let model = ScriptedModel::new().calls([write("k", "")]).calls([write("b", "")]).text("done");
     let server = serve(&model.call("rm", json!({"path": "b"})).text("undone"));
-    project.run_on(&server, &WORKSPACE).exits(0);
+    project.run_on(&server, &[&WORKSPACE[..], &["--max-steps", "1"]].concat()).exits(4);
     project.wink(&["apply", "r1"]).exits(0);
-    project.wink(&["fork", "r1", "--at", "1", "--id", "f"]).exits(0);
+    project.wink(&["resume", "r1", "--max-steps", "9"]).exits(0);
+    project.wink(&["apply", "r1"]).exits(0);
+    project.wink(&["fork", "r1", "--at", "2", "--id", "f"]).exits(0);
     project.wink(&["resume", "f"]).exits(0);
     assert_eq!(project.wink(&["apply", "f"]).exits(0).stdout, "deleted  b\n");
 }

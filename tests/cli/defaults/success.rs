@@ -42,19 +42,26 @@ fn an_edit_closes_a_gate_that_names_its_tool_and_a_report_does_not() {
             "[tools.{name}]\ndescription = \"T.\"\ncommand = [\"sh\", \"-c\", \"{script}\"]\nsandbox = true\n"
         )
     };
-    let tools =
-        [tool("test", "echo >> x"), tool("lint", "echo >> y"), tool("format", "echo >> a.txt")]
-            .concat();
-    let [test, lint, format] = ["test", "lint", "format"].map(|tool| move || (tool, json!({})));
+    let tools = [
+        tool("test", "echo >> x"),
+        tool("lint", "echo >> y"),
+        tool("format", "echo >> a.txt"),
+        tool("make", "echo >> a.txt"),
+    ]
+    .concat();
+    let [test, lint, format, make] =
+        ["test", "lint", "format", "make"].map(|tool| move || (tool, json!({})));
     for (other, calls, code) in [
         ("write_file", vec![test(), write("b", "")], 1),
         ("format", vec![test(), format()], 1),
+        ("format", vec![format(), make(), test(), format()], 1),
+        ("format", vec![("rm", json!({"path": "a.txt"})), make(), test(), format()], 1),
         ("format", vec![format(), write("b", ""), test(), format()], 1),
         ("lint", vec![test(), lint(), write("b", ""), test(), lint()], 0),
         ("lint", vec![write("x", ""), write("y", ""), test(), lint(), test()], 0),
     ] {
         let project = project(&format!(
-            "tools = [\"files\", \"test\", \"lint\", \"format\"]\n{tools}{UNCONFINED}\
+            "tools = [\"files\", \"test\", \"lint\", \"format\", \"make\"]\n{tools}{UNCONFINED}\
              [completion]\ntools = [\"test\", \"{other}\"]\nmax_continuations = 0"
         ));
         project.run(&ScriptedModel::new().calls(calls).text("done"), &WORKSPACE).exits(code);

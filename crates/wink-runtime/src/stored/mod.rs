@@ -79,6 +79,8 @@ impl StoredRun {
             (Entry::FlowNoted(note), _) if note.name == applied::APPLIED => {
                 self.applied = Some(note.value.clone());
             }
+            // Its parent may have been applied again since.
+            (Entry::RunForked(_), _) => self.applied = None,
             (Entry::RunResumed(terms), _) => self.latest_labels.clone_from(&terms.labels),
             (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
             (Entry::ModelConsulted(consulted), _) => {
