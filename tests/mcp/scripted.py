@@ -8,9 +8,11 @@ A script may have:
 - `stderr`: text to write at the start;
 - `start`: `exit` or `hang`, in place of the handshake;
 - `stubborn`: start a child, and outlive both the end of input and SIGTERM;
+- `events`: answer over HTTP with a stream of events, and not plain JSON;
 - `redirect`, `token`: where HTTP requests are sent on to, and the token that they need.
 
 A call does what its arguments say: `result`, `error`, `bytes`, `env`, `exit` or `hang`.
+With `power`, its structured result is that power of 7.
 """
 
 import json
@@ -44,6 +46,8 @@ def call(arguments: Json) -> Json | None:
         return {"error": {"code": -32602, "message": arguments["error"]}}
     if "result" in arguments:
         return {"result": arguments["result"]}
+    if "power" in arguments:
+        return {"result": {"content": [], "structuredContent": {"n": 7 ** arguments["power"]}}}
     text = "x" * arguments.get("bytes", 0) or "done"
     if "env" in arguments:
         text = json.dumps(dict(os.environ))
@@ -80,7 +84,11 @@ class Handler(BaseHTTPRequestHandler):
         elif "token" in SCRIPT and given != f"Bearer {SCRIPT['token']}":
             self.reply(401, f"{given} is not valid")
         elif reply := answer(message):
-            self.reply(200, json.dumps(reply))
+            if SCRIPT.get("events"):
+                kind = {"content-type": "text/event-stream"}
+                self.reply(200, f"data: {json.dumps(reply)}\n\n", **kind)
+            else:
+                self.reply(200, json.dumps(reply))
         elif "id" in message:
             time.sleep(600)
         else:

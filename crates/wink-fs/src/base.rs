@@ -15,6 +15,11 @@ pub(crate) trait Base: Debug + Send + Sync {
     fn origin(&self) -> Origin;
 
     fn hide(&self, host_path: &Path);
+
+    /// The files that were first [loaded](Access::Load) under a cap since the last call.
+    fn take_loaded(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// One folder of a [`Base`]. The defaults describe an empty folder that takes any file.
@@ -74,6 +79,8 @@ pub(crate) enum Access {
     Load,
     /// The file must fit in what is left.
     Scan,
+    /// An earlier process loaded the file, so it counts, even if it has outgrown what is left.
+    Recount,
 }
 
 #[derive(Debug, Default)]

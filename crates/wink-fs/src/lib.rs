@@ -31,6 +31,7 @@ mod entry;
 mod error;
 #[cfg(feature = "host")]
 mod host;
+mod loaded;
 mod manifest;
 #[cfg(feature = "mirror")]
 mod mirror;

@@ -113,19 +113,6 @@ impl Workspace {
         changed.collect()
     }
 
-    /// Counts the files that are pinned or staged against the `max_bytes` of their mounts, as the
-    /// process that first loaded them did.
-    #[doc(hidden)]
-    pub fn count_loaded(&self) {
-        if self.origin().mounts.iter().any(|mount| mount.max_bytes.is_some()) {
-            let (host, staged) = (self.pristine(), self.staged());
-            let pins = self.state().pins.clone();
-            for path in pins.keys().chain(staged.files.keys()) {
-                _ = host.entry(path).map(|entry| entry.reader(Access::Load));
-            }
-        }
-    }
-
     fn change_pinned<E: From<FsError>>(
         &self,
         path: &str,

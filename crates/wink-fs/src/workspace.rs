@@ -19,7 +19,7 @@ use crate::{ChangeSet, FileChange, MountError, Origin};
 /// Operations on mounted files block on the host's file system.
 #[derive(Debug, Default)]
 pub struct Workspace {
-    base: Option<Arc<dyn Base>>,
+    pub(crate) base: Option<Arc<dyn Base>>,
     veil: Option<Veil>,
     state: Mutex<State>,
 }

@@ -3,7 +3,8 @@
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use wink_core::quote_inexact_numbers;
 
-const MAX_LINE_BYTES: u64 = 16 << 20;
+/// The SDK has the same limit.
+pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 /// `message`, with such numbers as strings if it is a call or a structured result.
 pub(crate) fn keep(message: Vec<u8>) -> Vec<u8> {
@@ -20,7 +21,9 @@ pub(crate) fn keeping(input: impl AsyncRead + Send + Unpin + 'static) -> DuplexS
     let ((mut writer, reader), mut input) = (tokio::io::duplex(64 << 10), BufReader::new(input));
     tokio::spawn(async move {
         let (mut line, mut is_start) = (Vec::new(), true);
-        while let Ok(1..) = (&mut input).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {
+        while let Ok(1..) =
+            (&mut input).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await
+        {
             let piece = std::mem::take(&mut line);
             let was_start = std::mem::replace(&mut is_start, piece.ends_with(b"\n"));
             let piece = if was_start && is_start { keep(piece) } else { piece };

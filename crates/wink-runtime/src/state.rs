@@ -33,7 +33,7 @@ pub(crate) struct State<'a> {
     pub(crate) disclosure: Disclosure,
     advisers: Advisers<'a>,
     pub(crate) repeats: Repeats,
-    pub(crate) reports: Reports,
+    reports: Reports,
     /// The restored replies to tools and checks since the latest step began.
     pub(crate) consulted: Vec<ModelConsulted>,
     /// A flow's restored notes, by name.
@@ -166,8 +166,8 @@ impl<'a> State<'a> {
         finished: &ToolFinished,
         files: &ChangeSet,
     ) -> Result<(), SessionError> {
-        let Some(call) = self.machine.pending().first() else { return Ok(()) };
-        let (call, step) = (finished.call(call), self.machine.steps());
+        let Some(call) = self.machine.pending().first().cloned() else { return Ok(()) };
+        let (call, step) = (finished.call(&call), self.machine.steps());
         self.repeats.notice(step, &call, &finished.content);
         self.workspace.merge(files);
         if finished.ok {
@@ -175,10 +175,21 @@ impl<'a> State<'a> {
         } else {
             self.session.replay_rolled_back(&finished.events)?;
         }
-        let mut invoked = finished.invoked(&self.machine, &call);
+        let invoked = self.note_call(finished, &call, files);
+        self.session.dispatch(invoked)
+    }
+
+    /// Notes which `files` a finished call changed, and gives its event.
+    pub(crate) fn note_call(
+        &mut self,
+        finished: &ToolFinished,
+        call: &ToolCall,
+        files: &ChangeSet,
+    ) -> ToolInvoked {
+        let mut invoked = finished.invoked(&self.machine, call);
         invoked.only_reported =
             self.reports.note(files, finished.tested_files.then_some(&call.name));
-        self.session.dispatch(invoked)
+        invoked
     }
 
     /// Notes what the model was told after a call, which ended `at` that time.

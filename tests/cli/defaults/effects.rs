@@ -253,14 +253,26 @@ fn a_dataset_of_too_many_rows_is_refused_at_the_first_one_over() {
 }
 
 #[test]
-fn the_cap_of_a_mount_holds_across_a_resume() {
-    let project =
-        project("tools = [\"files\"]\n[[mounts]]\npath = \"work\"\nat = \"/\"\nmax_bytes = 6");
-    project.write("work/b.txt", "new\n");
-    let read = |path| [("read_file", json!({"file_path": path}))];
-    let model = ScriptedModel::new().calls(read("a.txt")).calls(read("b.txt")).text("done");
-    let server = serve(&model);
-    project.run_on(&server, &["--max-steps", "1"]).exits(4);
-    project.wink(&["resume", "r1", "--max-steps", "9"]).exits(0);
-    assert!(crate::project::results(&model)[1].contains("max_bytes of 6"));
+fn the_cap_of_a_mount_holds_across_a_resume_and_a_fork() {
+    let read = |path| ("read_file", json!({"file_path": path}));
+    let (grep, task) = (("grep", json!({"pattern": "old"})), ("task", json!({"task": "Read."})));
+    let starts = [
+        (ScriptedModel::new().calls([read("a.txt")]), "1"),
+        (ScriptedModel::new().calls([grep]), "1"),
+        (ScriptedModel::new().calls([task]).calls([read("a.txt")]).text("read"), "3"),
+    ];
+    for (model, steps) in starts {
+        let project = project(
+            "tools = [\"files\", \"task\"]\n[[mounts]]\npath = \"work\"\nat = \"/\"\nmax_bytes = 6",
+        );
+        project.write("work/b.txt", "new\n");
+        let model = model.calls([read("b.txt")]).text("done").calls([read("b.txt")]).text("done");
+        let server = serve(&model);
+        project.run_on(&server, &["--max-steps", steps]).exits(4);
+        project.wink(&["fork", "r1", "--at", "1", "--id", "f"]).exits(0);
+        for id in ["r1", "f"] {
+            project.wink(&["resume", id, "--max-steps", "9"]).exits(0);
+            assert!(results(&model)[1].contains("max_bytes of 6"), "{id} after {steps}");
+        }
+    }
 }

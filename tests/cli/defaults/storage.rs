@@ -143,7 +143,7 @@ fn a_file_that_a_command_moves_to_an_ignored_path_is_kept() {
     project.write("work/c.txt", "c\n");
     let model = ScriptedModel::new().calls(
         [
-            "mkdir old && mv a.txt old/ && mv b.txt b.bak && cp c.txt old/ && rm c.txt",
+            "mkdir old && mv a.txt old/ && echo moved >> old/a.txt && mv b.txt b.bak && cp c.txt old/ && rm c.txt",
             "echo more >> old/a.txt && mv b.bak b.txt",
         ]
         .map(|script| ("shell_execute", json!({"command": ["sh", "-c", script]}))),
@@ -151,7 +151,7 @@ fn a_file_that_a_command_moves_to_an_ignored_path_is_kept() {
     project.run(&model.text("done"), &WORKSPACE).exits(0);
     let applied = project.wink(&["apply", "r1"]).exits(0).stdout;
     assert_eq!(applied, "deleted  a.txt\ndeleted  c.txt\nadded    old/a.txt\n");
-    assert_eq!(project.read("work/old/a.txt"), "old\nmore\n");
+    assert_eq!(project.read("work/old/a.txt"), "old\nmoved\nmore\n");
 }
 
 #[test]

@@ -50,6 +50,10 @@ impl Base for Host {
         Origin { mounts, hidden: lock(&self.hidden).clone() }
     }
 
+    fn take_loaded(&self) -> Vec<String> {
+        self.mounts.iter().flat_map(|mount| mount.take_loaded()).collect()
+    }
+
     fn hide(&self, host_path: &Path) {
         let Ok(path) = std::path::absolute(host_path) else { return };
         // If the path is a link, both it and the file that it leads to are hidden.

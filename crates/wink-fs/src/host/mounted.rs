@@ -24,6 +24,8 @@ pub(super) struct Mounted {
 struct Loaded {
     sizes: HashMap<PathBuf, u64>,
     total: u64,
+    /// The workspace paths of those that no journal has yet.
+    unrecorded: Vec<String>,
 }
 
 impl Mounted {
@@ -106,15 +108,22 @@ impl Mounted {
             let mut loaded = lock(&self.loaded);
             let others = loaded.total - loaded.sizes.get(&file).unwrap_or(&0);
             let total = others.saturating_add(reader.size());
-            if total > cap {
+            if total > cap && access != Access::Recount {
                 return Err(FsErrorKind::OverCap { cap });
             }
-            if access == Access::Load {
+            if access == Access::Load && !loaded.sizes.contains_key(&file) {
+                loaded.unrecorded.extend(file.to_str().and_then(|file| self.locate(file)));
+            }
+            if access != Access::Scan {
                 loaded.total = total;
                 loaded.sizes.insert(file, reader.size());
             }
         }
         Ok(reader)
+    }
+
+    pub(super) fn take_loaded(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.loaded).unrecorded)
     }
 }
 

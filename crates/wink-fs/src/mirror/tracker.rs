@@ -5,6 +5,7 @@ use std::fs::{self, Metadata};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::notices::Notices;
 use crate::path;
@@ -26,27 +27,29 @@ enum Stamp {
     Folder,
     File {
         times: [i64; 4],
-        inode: u64,
+        identity: Identity,
         size: u64,
     },
 }
 
 impl Stamp {
     fn identity(self) -> Option<Identity> {
-        let Self::File { times: [seconds, nanos, ..], inode, size } = self else { return None };
-        Some(Identity(inode, size, [seconds, nanos]))
+        let Self::File { identity, .. } = self else { return None };
+        Some(identity)
     }
 
     fn of(about: &Metadata) -> Self {
         let times = [about.mtime(), about.mtime_nsec(), about.ctime(), about.ctime_nsec()];
-        let (inode, size) = (about.ino(), about.size());
-        if about.is_dir() { Self::Folder } else { Self::File { times, inode, size } }
+        let born = about.created().or_else(|_| about.modified()).ok();
+        let (identity, size) = (Identity(about.ino(), born), about.size());
+        if about.is_dir() { Self::Folder } else { Self::File { times, identity, size } }
     }
 }
 
-/// What a file keeps when it is renamed: its inode, its size and when it was last written.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Identity(u64, u64, [i64; 2]);
+/// What a file keeps when it is renamed or written: its inode and, since those are reused, when it
+/// was made. Where the file system does not say that, it is when it was last written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Identity(u64, Option<SystemTime>);
 
 /// `0` is the character after `/`.
 fn all_below(folder: &str) -> Range<String> {
@@ -115,16 +118,23 @@ impl Tracker {
 
     /// The sizes that were noted for the files at or below `path`.
     pub(super) fn sizes(&self, path: &str) -> impl Iterator<Item = u64> {
-        self.files(path).map(|Identity(_, size, _)| size)
+        self.stamps_from(path).filter_map(|stamp| match stamp {
+            Stamp::File { size, .. } => Some(size),
+            Stamp::Folder => None,
+        })
     }
 
     /// The files that were noted at or below `path`.
     pub(super) fn files(&self, path: &str) -> impl Iterator<Item = Identity> {
-        let below = self.stamps.range(all_below(path)).map(|(_, stamp)| stamp);
-        self.stamps.get(path).into_iter().chain(below).filter_map(|stamp| stamp.identity())
+        self.stamps_from(path).filter_map(Stamp::identity)
     }
 
-    /// Where `files` now are, at or below the paths `within`.
+    fn stamps_from(&self, path: &str) -> impl Iterator<Item = Stamp> {
+        let below = self.stamps.range(all_below(path)).map(|(_, stamp)| stamp);
+        self.stamps.get(path).into_iter().chain(below).copied()
+    }
+
+    /// Where those of `files` that have no noted path left now are, at or below the paths `within`.
     pub(super) fn find(
         &self,
         files: &BTreeSet<Identity>,
@@ -138,6 +148,12 @@ impl Tracker {
                 None => within.extend(self.list(&path)),
                 Some(file) => found.extend(files.contains(&file).then_some((path, about))),
             }
+        }
+        if found.iter().any(|(_, about)| about.nlink() > 1) {
+            let noted: BTreeSet<_> = self.stamps.values().filter_map(|it| it.identity()).collect();
+            found.retain(|(_, about)| {
+                Stamp::of(about).identity().is_some_and(|it| !noted.contains(&it))
+            });
         }
         found
     }

@@ -32,7 +32,7 @@ pub(super) fn of(result: &Value) -> Result<ToolOutput, ToolError> {
     parts.retain(|part| !matches!(part, Part::Text(text) if text.trim().is_empty()));
     let structured = &result["structuredContent"];
     if !structured.is_null() && !parts.iter().any(|part| repeats(part, structured)) {
-        parts.push(Part::Text(without_rounded(structured).to_string()));
+        parts.push(Part::Text(structured.to_string()));
     }
     let content: Content = parts.into_iter().collect();
     match (result["isError"] == true, content.text()) {
@@ -89,22 +89,4 @@ fn image(data: &str) -> Part {
         _ => "it is not a PNG, JPEG, GIF or WebP in base64",
     };
     Part::Text(format!("[An image is left out: {why}.]"))
-}
-
-/// Over HTTP the SDK has rounded a whole number past 64 bits before we see it, so it is marked as that.
-fn without_rounded(value: &Value) -> Value {
-    match value {
-        Value::Number(n)
-            if n.as_f64().is_some_and(|it| {
-                n.is_f64() && it.abs() > 9e18 && format!("{:e}", it.abs()).find('e') > Some(16)
-            }) =>
-        {
-            format!("about {n}").into()
-        }
-        Value::Array(items) => items.iter().map(without_rounded).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(key, it)| (key.clone(), without_rounded(it))).collect()
-        }
-        other => other.clone(),
-    }
 }

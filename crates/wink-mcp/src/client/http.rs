@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::{BoxedSseResponse, ExponentialBackoff};
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpPostResponse,
 };
 
-use super::McpClient;
 use super::fault::HttpError;
+use super::{McpClient, post};
 use crate::digits;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -66,7 +66,15 @@ impl StreamableHttpClient for Correlating {
             JsonRpcMessage::Request(request) => Some(request.id.clone()),
             _ => None,
         };
-        let mut response = self.0.post_message(uri, message, session, token, headers).await?;
+        let mut response = match &message {
+            JsonRpcMessage::Request(it)
+                if matches!(it.request, ClientRequest::CallToolRequest(_)) =>
+            {
+                let call = self.0.post(&*uri).headers(headers.into_iter().collect());
+                post::send(call.json(&message), session.as_deref()).await?
+            }
+            _ => self.0.post_message(uri, message, session, token, headers).await?,
+        };
         if let StreamableHttpPostResponse::Json(JsonRpcMessage::Error(error), _) = &mut response {
             error.id = id;
         }
@@ -105,20 +113,4 @@ fn keeping_digits(events: BoxedSseResponse) -> BoxedSseResponse {
         event.data = event.data.and_then(|data| String::from_utf8(digits::keep(data.into())).ok());
         event
     }))
-}
-
-#[cfg(test)]
-mod tests {
-    use futures_util::{TryStreamExt, stream};
-
-    use super::{BoxedSseResponse, keeping_digits};
-
-    #[tokio::test]
-    async fn a_streamed_result_keeps_its_digits() {
-        #[expect(clippy::default_trait_access, reason = "the SDK does not export the type")]
-        let blank: BoxedSseResponse = Box::pin(stream::iter([Ok(Default::default())]));
-        let events = blank.map_ok(|it| it.data(r#"{"structuredContent": 0.10000000000000000001}"#));
-        let kept = keeping_digits(Box::pin(events)).try_next().await.unwrap().unwrap();
-        assert!(kept.data.unwrap().contains("\"0.10000000000000000001\""));
-    }
 }

@@ -9,6 +9,7 @@ mod content;
 mod fault;
 mod http;
 mod names;
+mod post;
 mod session;
 
 use std::collections::BTreeMap;

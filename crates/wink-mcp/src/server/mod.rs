@@ -6,23 +6,23 @@
 mod desk;
 mod endpoint;
 mod wording;
+mod working_time;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::sync::{Mutex, Notify};
 use wink_core::{RunId, ToolResult};
 use wink_journal::{Store, StoreError};
-use wink_prompt::{ChapterPolicy, Denial, Policy, Proposal};
+use wink_prompt::ChapterPolicy;
 use wink_runtime::{
     Pending, ReadError, Run, Runner, StartError, Status, StoredRun, Summary, find_run,
 };
-use wink_session::events::ToolInvoked;
 
 use self::desk::{Client, Desk};
 pub use self::endpoint::{Endpoint, IncomingCall};
+use self::working_time::WorkingTime;
 
 /// Offers an agent's prompt and tools to the clients of an [`Endpoint`], as one journalled run.
 ///
@@ -116,24 +116,12 @@ fn adapt<O>(run: Run<O>, desk: &mut Desk) -> Run<O> {
     let mut limits = wink_core::Limits::default();
     (limits.max_steps, limits.max_repeats) = (run.agent().limits().max_steps, u32::MAX);
     let deadline = run.agent().limits().deadline;
-    let run = deadline.into_iter().map(working_time).fold(run, Run::policy);
+    let run = deadline.into_iter().map(WorkingTime).fold(run, Run::policy);
     run.limits(limits)
         .without_default_limit()
         .or_resume()
         .keeping_params()
         .stop_on(async move { halt.notified().await })
-}
-
-/// Refuses calls once the earlier ones have taken `allowed` in all.
-fn working_time(allowed: Duration) -> impl Policy {
-    move |call: &Proposal<'_>| {
-        let calls = call.state.slice::<ToolInvoked>();
-        if calls.iter().map(|call| call.elapsed).sum::<Duration>() < allowed {
-            return Ok(());
-        }
-        let reason = format!("the calls of this run have used up its deadline of {allowed:?}");
-        Err(Denial::new(reason, "Ask a person to raise it, and to start the server again."))
-    }
 }
 
 struct Session<'a> {

@@ -57,6 +57,28 @@ async fn a_huge_answer_fails_its_call_alone() {
     assert_eq!(server.sent("initialize").len(), 2);
 }
 
+#[tokio::test]
+async fn a_huge_event_fails_its_call_alone() {
+    let Some(server) = Scripted::new(&json!({"events": true})) else { return };
+    let listening = server.http();
+    let tools = listening.client().connect().unwrap();
+    let huge = call(&tools, "s_do", json!({"bytes": 18 << 20})).await;
+    says(&huge.map(drop).unwrap_err(), &["No result came", "may or may not"]);
+    assert_eq!(text(&tools, "s_do", json!({"bytes": 1 << 20})).await.len(), 1 << 20);
+}
+
+#[tokio::test]
+async fn a_long_number_keeps_its_digits_on_every_transport() {
+    for events in [false, true] {
+        let Some(server) = Scripted::new(&json!({"events": events})) else { return };
+        let listening = server.http();
+        for client in [server.stdio(), listening.client()] {
+            let shown = text(&client.connect().unwrap(), "s_do", json!({"power": 40})).await;
+            says(&shown, &[&7_u128.pow(40).to_string()]);
+        }
+    }
+}
+
 #[test]
 fn a_server_that_does_not_start_is_reported_with_the_end_of_its_stderr() {
     let noise = format!("{}\x1b[2Jno database", "noise\n".repeat(100_000));

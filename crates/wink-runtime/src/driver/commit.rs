@@ -55,15 +55,14 @@ impl Driver<'_> {
             tested_files: marks.has_tested,
             events: events.events().cloned().collect(),
             changes: files.manifest(),
+            loaded: self.state.workspace.take_loaded(),
             ..ToolFinished::default()
         };
         let shown = marks
             .is_unstored
             .then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
         traced.tool_finished(&finished);
-        let (mut invoked, now) = (finished.invoked(&self.state.machine, call), self.clock.now());
-        invoked.only_reported =
-            self.state.reports.note(&files, finished.tested_files.then_some(&call.name));
+        let (invoked, now) = (self.state.note_call(&finished, call, &files), self.clock.now());
         if self.state.may_have_news() {
             let (state, spent) =
                 (self.foresee(&events, &invoked), (&self.journal.ledger, &self.meter.budget));

@@ -234,6 +234,9 @@ pub(crate) struct ToolFinished {
     pub(crate) events: Vec<StoredEvent>,
     #[serde(default, skip_serializing_if = "Manifest::is_empty")]
     pub(crate) changes: Manifest,
+    /// The files that have come to count against a mount's `max_bytes`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) loaded: Vec<String>,
     /// The sections that the call opened, which follow its result, and the tools that they add.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) opened: String,

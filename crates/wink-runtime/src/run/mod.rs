@@ -2,6 +2,7 @@
 
 mod equip;
 mod launch;
+mod loaded;
 mod resume;
 
 use std::any::Any;

@@ -7,8 +7,8 @@ use wink_journal::Claim;
 use wink_prompt::ParamError;
 use wink_session::events::Compacted;
 
-use super::Run;
 use super::launch::outcome;
+use super::{Run, loaded};
 use crate::catalogue::CANCELLED_ALONE;
 use crate::compaction::Cause;
 use crate::family::Family;
@@ -168,6 +168,10 @@ impl<O> Run<O> {
         workspace: Workspace,
     ) -> Result<(State<'_>, Option<Content>), StartError> {
         let mut journal = journal.with_files(self.runner.store()).await?;
+        // A child shares its parent's mounts, and their count.
+        if self.options.tie.is_none() {
+            loaded::recount(self.runner.store(), &journal, &workspace).await?;
+        }
         // A changed definition may need a param that the run never had, and that it is now given.
         while let Err(ParamError::Missing { name, .. }) = journal.bind(self.agent.prompt())
             && let Some(Ok(given)) = &self.options.bound
@@ -183,7 +187,6 @@ impl<O> Run<O> {
             }
             state.restore(recorded, &journal.ledger.summary.id)?;
         }
-        state.workspace.count_loaded();
         Ok((state, first))
     }
 }
