@@ -12,7 +12,7 @@ A script may have:
 - `redirect`, `token`: where HTTP requests are sent on to, and the token that they need.
 
 A call does what its arguments say: `result`, `error`, `bytes`, `env`, `exit` or `hang`.
-With `power`, its structured result is that power of 7.
+With `power`, its structured result holds that power of 7. `status` gets an error page.
 """
 
 import json
@@ -47,7 +47,8 @@ def call(arguments: Json) -> Json | None:
     if "result" in arguments:
         return {"result": arguments["result"]}
     if "power" in arguments:
-        return {"result": {"content": [], "structuredContent": {"n": 7 ** arguments["power"]}}}
+        data = {"n": 7 ** arguments["power"], "inputSchema": None}
+        return {"result": {"content": [], "structuredContent": data}}
     text = "x" * arguments.get("bytes", 0) or "done"
     if "env" in arguments:
         text = json.dumps(dict(os.environ))
@@ -83,6 +84,8 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(307, "", location=SCRIPT["redirect"])
         elif "token" in SCRIPT and given != f"Bearer {SCRIPT['token']}":
             self.reply(401, f"{given} is not valid")
+        elif status := message.get("params", {}).get("arguments", {}).get("status"):
+            self.reply(status, f"No {self.path}", **{"content-type": "text/html"})
         elif reply := answer(message):
             if SCRIPT.get("events"):
                 kind = {"content-type": "text/event-stream"}

@@ -115,6 +115,7 @@ impl Definition {
                         stage.model,
                         it.model(),
                         it.agent().prompt().fingerprint(),
+                        it.agent().limits(),
                         it.settings()
                     ])
                 };

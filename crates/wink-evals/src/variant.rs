@@ -12,7 +12,7 @@ use wink_journal::Store;
 use wink_mailbox::worker::{Client, Request, Source};
 use wink_prompt::overrides::{OverrideError, OverrideId, OverrideStore};
 use wink_prompt::resources::Resources;
-use wink_runtime::{Agent, Rewind, Run, Runner, Summary, descendants};
+use wink_runtime::{Agent, Rewind, Run, Runner, Summary, descendants, find_run};
 use wink_session::Snapshot;
 use wink_session::events::{StepStarted, ToolInvoked};
 
@@ -203,6 +203,11 @@ impl Variant {
     ) -> Result<Ran, String> {
         match &self.place {
             Place::Here(runner) => {
+                // To resume it would be to give it as many steps again.
+                if find_run(runner.store(), &id).await.is_ok_and(|run| run.met_default_limit()) {
+                    let stored = self.stored(runner.store(), &id, true).await;
+                    return stored.map_err(|error| error.to_string());
+                }
                 let mut run = runner.run(&self.agent, params);
                 if let Some(workspace) = &self.workspace {
                     run = run.workspace(workspace.fork());
@@ -240,15 +245,26 @@ impl Variant {
 
     #[cfg(feature = "queue")]
     async fn send(&self, client: &Client, request: &Request) -> Result<Ran, BoxError> {
-        let (store, id, prompt) = (client.store(), &request.id, self.agent.prompt());
-        let stored = wink_runtime::find_run(store, id).await;
-        let is_reused = stored.is_ok_and(|run| !run.is_resumable());
+        let (store, id) = (client.store(), &request.id);
+        let stored = find_run(store, id).await;
+        let is_reused = stored.is_ok_and(|run| !run.is_resumable() || run.met_default_limit());
         if !is_reused {
             client.submit(request).await?;
             if let Some(reason) = client.wait(id).await?.dead_letter {
                 return Err(format!("it became a dead letter: {reason}").into());
             }
         }
+        self.stored(store, id, is_reused).await
+    }
+
+    /// The run `id`, as it stands in `store`.
+    async fn stored(
+        &self,
+        store: &dyn Store,
+        id: &RunId,
+        is_reused: bool,
+    ) -> Result<Ran, BoxError> {
+        let prompt = self.agent.prompt();
         let rewind = Rewind::new(id.clone()).reducers(prompt.reducers());
         let wink_runtime::Rewound { summary, state, workspace, definition, .. } =
             rewind.load(store).await?;

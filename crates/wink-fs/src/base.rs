@@ -79,6 +79,8 @@ pub(crate) enum Access {
     Load,
     /// The file must fit in what is left.
     Scan,
+    /// The file is not for a model, so the cap has no bearing.
+    Free,
     /// An earlier process loaded the file, so it counts, even if it has outgrown what is left.
     Recount,
 }

@@ -12,7 +12,7 @@ impl Workspace {
     pub fn digest(&self) -> Digest {
         let mut hash = Sha256::new();
         for entry in self.walk("").unwrap_or_default() {
-            let file = entry.scan().ok();
+            let file = entry.open_uncapped().ok();
             hash.update(format!(
                 "{:?}",
                 (entry.path(), file.as_ref().map(|it| (it.mode(), it.size())))

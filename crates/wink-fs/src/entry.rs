@@ -65,6 +65,16 @@ impl Entry {
         self.reader(Access::Scan).map_err(|kind| kind.at(&self.path))
     }
 
+    /// Opens the file for a digest or a copy, whatever the `max_bytes` of its mount.
+    ///
+    /// # Errors
+    ///
+    /// When it is a folder, or has gone.
+    #[doc(hidden)]
+    pub fn open_uncapped(&self) -> Result<FileReader, FsError> {
+        self.reader(Access::Free).map_err(|kind| kind.at(&self.path))
+    }
+
     pub(crate) fn reader(&self, access: Access) -> Result<FileReader, FsErrorKind> {
         match (&self.staged, self.kind) {
             (Some(version), _) => Ok(FileReader::of(version)),

@@ -5,6 +5,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
 use sha2::{Digest as _, Sha256};
 use wink_core::Digest;
@@ -95,6 +96,18 @@ impl Workspace {
         self.state().in_flight = Some(rpds::RedBlackTreeSet::new_sync());
     }
 
+    /// Notes that results were cut before the model saw them, so that it knows only part of each file
+    /// that it has read since its last reply.
+    #[doc(hidden)]
+    pub fn mark_cut(&self) {
+        let mut state = self.state();
+        for path in state.in_flight.clone().iter().flatten() {
+            if let Some(&Pin { digest, .. }) = state.pins.get(path) {
+                state.pins.insert_mut(Arc::clone(path), Pin { digest, unseen: vec![ALL_LINES] });
+            }
+        }
+    }
+
     /// The mounted files that were read and left as they were, and that have changed since, with
     /// what they now hold.
     #[doc(hidden)]
@@ -104,7 +117,7 @@ impl Workspace {
         let read = pins.iter().filter(|(path, _)| !staged.contains_key(*path));
         let changed = read.filter_map(|(path, pin)| {
             let now = host.entry(path).ok().and_then(|entry| {
-                let mut file = Hashing { file: entry.scan().ok()?, hash: Sha256::new() };
+                let mut file = Hashing { file: entry.open_uncapped().ok()?, hash: Sha256::new() };
                 io::copy(&mut file, &mut io::sink()).ok()?;
                 Some(Digest::from(<[u8; 32]>::from(file.hash.finalize())))
             });

@@ -1,5 +1,8 @@
 //! Keeping the digits of long numbers, which the SDK would round as it parses a message.
 
+use std::borrow::Cow;
+
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use wink_core::quote_inexact_numbers;
 
@@ -8,12 +11,13 @@ pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 /// `message`, with such numbers as strings if it is a call or a structured result.
 pub(crate) fn keep(message: Vec<u8>) -> Vec<u8> {
-    let has_data = |text: &&str| {
-        ["\"arguments\"", "\"structuredContent\""].iter().any(|key| text.contains(key))
+    let Ok(Cow::Owned(quoted)) = str::from_utf8(&message).map(quote_inexact_numbers) else {
+        return message;
     };
-    let text =
-        str::from_utf8(&message).ok().filter(has_data).filter(|it| !it.contains("\"inputSchema\""));
-    text.map(|text| quote_inexact_numbers(text).into_owned().into_bytes()).unwrap_or(message)
+    let has_data = quoted.parse::<Value>().is_ok_and(|it| {
+        !(it["params"]["arguments"].is_null() && it["result"]["structuredContent"].is_null())
+    });
+    if has_data { quoted.into_bytes() } else { message }
 }
 
 /// The lines of `input`, each as [`keep`] gives it.

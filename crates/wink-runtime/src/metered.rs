@@ -116,6 +116,7 @@ impl Model for Metered {
         let counted = meter.stream(request).map(move |mut event| {
             let consulted = match &mut event {
                 Ok(ModelEvent::Done(reply)) => {
+                    drop_zero_usage(reply);
                     estimate(reply, || {
                         let messages =
                             request.history.messages().iter().map(Window::size).sum::<u64>();
@@ -132,6 +133,11 @@ impl Model for Metered {
         });
         counted.boxed()
     }
+}
+
+/// A server that does not count may report zeros, which must not be priced as nothing spent.
+pub(crate) fn drop_zero_usage(reply: &mut Reply) {
+    reply.usage.take_if(|usage| *usage == reply.failed_usage);
 }
 
 /// Gives `reply` an estimate by size, if the server reported no usage. `input` counts its request.

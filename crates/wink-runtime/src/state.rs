@@ -211,6 +211,9 @@ impl<'a> State<'a> {
                 self.repeats = Repeats::default();
             }
             Entry::HistoryCompacted(how) => {
+                if how.max_result_bytes.is_some() {
+                    self.workspace.mark_cut();
+                }
                 let kept = self.machine.window().replies_from(how.kept_from);
                 self.repeats.forget(self.machine.steps().saturating_sub(kept));
             }

@@ -9,6 +9,8 @@ use wink_core::{RunId, Timestamp, Usage};
 use crate::journal::RunStarted;
 use crate::{ErrorKind, Pending, RunError};
 
+pub(crate) const NO_LIMITS: &str = "the run has no limits";
+
 /// Where a run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -132,6 +134,13 @@ impl Summary {
     pub fn is_finished(&self) -> bool {
         matches!(self.status, Status::Completed | Status::Failed)
             || self.cause() == Some(ErrorKind::Cancelled)
+    }
+
+    /// Whether it, or a stage of it, stopped after the steps that a run with no limits may take.
+    #[doc(hidden)]
+    pub fn met_default_limit(&self) -> bool {
+        let is_it = |error: &RunError| error.message.contains(NO_LIMITS);
+        self.cause() == Some(ErrorKind::Budget) && self.error.as_ref().is_some_and(is_it)
     }
 
     /// Its parent, if it is a stage or a helper. A fork has a parent too, but is no child.

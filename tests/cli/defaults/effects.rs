@@ -276,3 +276,45 @@ fn the_cap_of_a_mount_holds_across_a_resume_and_a_fork() {
         }
     }
 }
+
+#[test]
+fn a_cost_limit_does_not_take_zero_usage_for_nothing_spent() {
+    let call = json!({"index": 0, "id": "c", "function": {"name": "ls", "arguments": "{}"}});
+    let choice = json!({"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"});
+    let usage = json!({"prompt_tokens": 0, "completion_tokens": 0});
+    let reply = RawResponse::events([json!({"choices": [choice], "usage": usage})]);
+    let server = ScriptedServer::raw([reply]).unwrap();
+    let project = project("tools = [\"ls\"]\n[prices.\"chat:scripted\"]\ninput = 3\noutput = 15");
+    let run = project.run_on(&server, &["--max-cost-usd", "1", "--json"]).exits(4).json();
+    assert!(run["cost_usd"].is_null(), "{run}");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn an_approval_is_not_copied_by_an_import_under_a_new_id() {
+    let project = project(&format!(
+        "tools = [\"notify\"]{NOTIFY}[policies]\napproval = [{{ tool = \"notify\" }}]"
+    ));
+    let server = serve(&ScriptedModel::new().call("notify", json!({})).text("done"));
+    project.run_on(&server, &[]).exits(3);
+    let import = |id| {
+        let export = project.wink(&["export", "r1"]).exits(0).stdout;
+        project.pipe(&export, &["import", "-", "--id", id])
+    };
+    import("waiting").exits(0);
+    project.wink(&["approve", "r1"]).exits(0);
+    import("approved").exits(2).says("keeps its id");
+    project.wink(&["resume", "r1"]).exits(0);
+    import("done").exits(0);
+}
+
+#[test]
+fn a_stage_inherits_max_repeats() {
+    let model = ScriptedModel::new();
+    let model = (0..15).fold(model, |model, _| model.call("ls", json!({}))).text("done");
+    let project = flow(1, "tools = [\"ls\"]");
+    project.edit("[[stages]]", "limits.max_repeats = 20\n[[stages]]");
+    let run = project.run(&model, &["--json"]);
+    assert!(run.exits(0).json()["cut_short"].is_null());
+    assert_eq!(model.requests().len(), 16);
+}

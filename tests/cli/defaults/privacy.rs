@@ -116,3 +116,21 @@ fn the_global_ignore_file_counts_outside_a_repository_however_git_finds_it() {
     let listed = &crate::project::results(&model)[0];
     assert!(listed.contains("a.txt") && !listed.contains("private"), "{listed}");
 }
+
+#[test]
+fn a_skill_keeps_its_secrets_and_ignored_files_back() {
+    let project = project("");
+    project.edit("ns =", "skills = [\"skills\"]\nns =");
+    Ran::from(project.command("git").arg("init")).exits(0);
+    project.write(".gitignore", "session.txt\n");
+    project.write("skills/mail/SKILL.md", "---\nname: mail\ndescription: Mail.\n---\nGo.");
+    let names = ["notes.md", "session.txt", "deploy.pem"];
+    for name in names {
+        project.write(&format!("skills/mail/{name}"), "hunter2");
+    }
+    let read = |name| ("read_skill_file", json!({"file_path": format!("mail/{name}")}));
+    let model = ScriptedModel::new().calls(names.map(read)).text("done");
+    project.run(&model, &[]).exits(0);
+    let shown: Vec<_> = results(&model).iter().map(|it| it.contains("hunter2")).collect();
+    assert_eq!(shown, [true, false, false]);
+}

@@ -215,6 +215,48 @@ fn a_fork_undoes_what_its_parent_last_applied() {
 }
 
 #[test]
+fn a_fork_undoes_what_was_applied_though_its_parent_is_gone() {
+    let project = project("tools = [\"files\"]");
+    let model = ScriptedModel::new().calls([write("b", "")]).text("done").text("still");
+    let server = serve(&model.call("rm", json!({"path": "b"})).text("undone"));
+    project.run_on(&server, &WORKSPACE).exits(0);
+    project.wink(&["apply", "r1"]).exits(0);
+    project.wink(&["resume", "r1", "--message", "Sure?"]).exits(0);
+    project.wink(&["fork", "r1", "--at", "3", "--id", "f", "--message", "Undo."]).exits(0);
+    project.wink(&["resume", "f"]).exits(0);
+    project.wink(&["delete", "r1"]).exits(0);
+    assert_eq!(project.wink(&["apply", "f"]).exits(0).stdout, "deleted  b\n");
+}
+
+#[test]
+fn a_moved_file_is_kept_though_another_takes_its_place_but_a_backup_is_not() {
+    let project = project("tools = [\"shell\"]\n[sandbox]\nbackend = \"unconfined\"");
+    project.write("work/.gitignore", "old/\n*.bak\n");
+    project.write("work/b.txt", "b\n");
+    let script = "mkdir old && mv a.txt old/ && echo new > a.txt && sed -i.bak s/b/c/ b.txt";
+    let model =
+        ScriptedModel::new().call("shell_execute", json!({"command": ["sh", "-c", script]}));
+    project.run(&model.text("done"), &WORKSPACE).exits(0);
+    let applied = project.wink(&["apply", "r1"]).exits(0).stdout;
+    assert_eq!(applied, "modified a.txt\nmodified b.txt\nadded    old/a.txt\n");
+}
+
+#[test]
+fn a_file_is_not_replaced_after_compaction_has_cut_its_read() {
+    for steps in ["1", "2", "9"] {
+        let project = project("tools = [\"files\"]");
+        project.write("work/long", "a line of the long file\n".repeat(1000));
+        let read = ("read_file", json!({"file_path": "long"}));
+        let model = ScriptedModel::new().calls([read]).calls([write("long", "")]).text("done");
+        let (server, flags) = (serve(&model), ["--context-tokens", "6000", "--max-steps", steps]);
+        project.run_on(&server, &[&WORKSPACE[..], &flags].concat());
+        project.wink(&["resume", "r1", "--max-steps", "9"]).exits(0);
+        assert!(model.requests()[1].tool_results()[0].content.text().contains("[Cut after"));
+        assert_eq!(project.wink(&["diff", "r1"]).exits(0).stdout, "");
+    }
+}
+
+#[test]
 fn only_a_new_folder_can_ignore_itself() {
     let project = project("tools = [\"shell\"]\n[sandbox]\nbackend = \"unconfined\"");
     project.write("work/data/old", "");

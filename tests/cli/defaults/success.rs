@@ -166,6 +166,13 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
         r#"I will look. {"name": "grep", "arguments": {"pattern": "\d+"}}"#,
         "<ls>\n<path>a</path>\n</ls>",
         "Action: ls\nAction Input: {}",
+        "<tools>\n{\"name\": \"ls\", \"arguments\": {}}\n</tools>",
+        "[TOOL_REQUEST]\n{\"name\": \"ls\"}\n[END_TOOL_REQUEST]",
+        r#"functools[{"name": "ls"}]"#,
+        r#"{"tool_name": "ls", "parameters": {}}"#,
+        r#"{"action": "ls", "action_input": {}}"#,
+        "functions.ls({})",
+        "I will look:\nls(path=\"a\")",
         "```xml\n<tool_call>look</tool_call>\n```",
     ];
     for text in garbled {
@@ -398,5 +405,41 @@ fn a_check_that_would_be_passed_over_is_refused() {
     ] {
         project.write("c.json", json!({"verification": verification}).to_string());
         project.wink(&["verify", "c.json"]).exits(2).says(why);
+    }
+}
+
+#[test]
+fn an_eval_gives_no_second_chance_at_the_default_limit_and_heeds_a_stages_limits() {
+    let project = flow(1, "tools = [\"files\"]");
+    project.write("d.jsonl", r#"{"input": {}, "expected": "ok"}"#);
+    let server = serve(&ScriptedModel::from_fn(|request| {
+        let step = request.tool_results().len();
+        Ok(if step < 205 { calls_reply([write(&step.to_string(), "")]) } else { text_reply("ok") })
+    }));
+    let eval = |agent| {
+        let flags = ["--scorer", "contains", "--threshold", "1", "--model", "chat:m", "--base-url"];
+        project.wink(&[&["eval", agent, "d.jsonl"], &flags[..], &[server.url()]].concat())
+    };
+    for agent in ["step.toml", "step.toml", "agent.toml", "agent.toml"] {
+        eval(agent).exits(1);
+    }
+    assert_eq!(server.requests().len(), 400);
+    let step = project.read("step.toml");
+    for (steps, code) in [(300, 0), (2, 1)] {
+        project.write("step.toml", format!("{step}\n[limits]\nmax_steps = {steps}"));
+        eval("agent.toml").exits(code);
+    }
+}
+
+#[test]
+fn a_scorer_tells_long_numbers_apart() {
+    let project = project("");
+    project.write("d.jsonl", r#"{"input": {}, "expected": "{\"n\": 12345678901234567890124}"}"#);
+    for (last, code) in [(3, 1), (4, 0)] {
+        let answer = format!("{{\"n\": 1234567890123456789012{last}}}");
+        let (server, model) = (serve(&ScriptedModel::new().text(answer)), format!("chat:m{last}"));
+        let eval = ["eval", "agent.toml", "d.jsonl", "--scorer", "fields", "--threshold", "1"];
+        let flags = ["--model", &model, "--base-url", server.url()];
+        project.wink(&[&eval[..], &flags].concat()).exits(code);
     }
 }

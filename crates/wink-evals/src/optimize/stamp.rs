@@ -23,7 +23,7 @@ pub(super) fn stamp(workspace: &Workspace, agent: &str) -> Result<String, EvalEr
     let (mut listing, mut bytes) = (String::new(), Vec::new());
     for entry in workspace.walk("/")?.iter().filter(|entry| !is_own(entry)) {
         // A file that cannot be read counts by its name, which is all that a model would see.
-        let mut file = entry.scan().ok();
+        let mut file = entry.open_uncapped().ok();
         let size = file.as_ref().map_or(0, wink_fs::FileReader::size);
         for _ in 0..size.div_ceil(PIECE_BYTES).max(1) {
             bytes.clear();

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use serde_json::Value;
-use wink_core::BoxFuture;
+use wink_core::{BoxFuture, quote_inexact_numbers};
 
 use crate::report::excerpt;
 use crate::stats::share;
@@ -165,7 +165,7 @@ fn differs(output: &Value, expected: &Value) -> String {
 
 /// The JSON that `value` spells, if it is text and that JSON `is_wanted`.
 fn unquoted(value: &Value, is_wanted: fn(&Value) -> bool) -> Cow<'_, Value> {
-    let read = value.as_str().and_then(|text| text.parse().ok());
+    let read = value.as_str().and_then(|text| quote_inexact_numbers(text).parse().ok());
     read.filter(is_wanted).map_or(Cow::Borrowed(value), Cow::Owned)
 }
 

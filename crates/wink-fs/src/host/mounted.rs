@@ -104,7 +104,7 @@ impl Mounted {
 
     pub(super) fn open(&self, file: PathBuf, access: Access) -> Result<FileReader, FsErrorKind> {
         let reader = disk::open(&file)?;
-        if let Some(cap) = self.origin.max_bytes {
+        if let Some(cap) = self.origin.max_bytes.filter(|_| access != Access::Free) {
             let mut loaded = lock(&self.loaded);
             let others = loaded.total - loaded.sizes.get(&file).unwrap_or(&0);
             let total = others.saturating_add(reader.size());

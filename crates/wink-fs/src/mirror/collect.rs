@@ -1,6 +1,6 @@
 //! From the folder to the workspace.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
@@ -23,8 +23,8 @@ struct Backlog {
     paths: BTreeSet<(usize, bool, String)>,
     files: u64,
     bytes: u64,
-    /// The files that are gone from where they were.
-    removed: BTreeSet<Identity>,
+    /// The files that are gone from where they were, each with that path if another has taken it.
+    removed: BTreeMap<Identity, Option<String>>,
 }
 
 impl Backlog {
@@ -89,12 +89,17 @@ impl Mirror {
     fn take_moved(
         &mut self,
         workspace: &Workspace,
-        removed: &BTreeSet<Identity>,
+        removed: &BTreeMap<Identity, Option<String>>,
     ) -> Result<(), MirrorError> {
         if removed.is_empty() {
             return Ok(());
         }
-        let moved = self.tracker.find(removed, self.left.iter().cloned().collect());
+        // What is left beside its replacement is a backup, as of `sed -i.bak`.
+        let is_moved = |file, now: &str| {
+            let is_beside = |was: &str| path::above(was).eq(path::above(now));
+            removed.get(&file).is_some_and(|was| !was.as_deref().is_some_and(is_beside))
+        };
+        let moved = self.tracker.find(is_moved, self.left.iter().cloned().collect());
         // The next update takes them back, unless they are committed.
         for (path, _) in &moved {
             self.tracker.note(path);
@@ -146,7 +151,7 @@ impl Mirror {
                 }
             }
             workspace.remove(path)?;
-            backlog.removed.extend(self.tracker.files(path));
+            backlog.removed.extend(self.tracker.files(path).map(|file| (file, None)));
             self.tracker.forget(path);
         }
         let Some(found) = found else {
@@ -161,6 +166,8 @@ impl Mirror {
         if !found.is_dir() {
             check_size(found.len()).map_err(|kind| kind.at(path))?;
             backlog.count(path, self.tracker.sizes(path).fold(found.len(), u64::max))?;
+            let replaced = self.tracker.files(path).filter(|was| *was != Identity::of(&found));
+            backlog.removed.extend(replaced.map(|file| (file, Some(path.to_owned()))));
             self.tracker.note(path);
             let version = read(&self.tracker.place(path), &found).map_err(failed(path))?;
             return Ok(workspace.put(path, version)?);

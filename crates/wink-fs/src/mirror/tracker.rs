@@ -40,8 +40,7 @@ impl Stamp {
 
     fn of(about: &Metadata) -> Self {
         let times = [about.mtime(), about.mtime_nsec(), about.ctime(), about.ctime_nsec()];
-        let born = about.created().or_else(|_| about.modified()).ok();
-        let (identity, size) = (Identity(about.ino(), born), about.size());
+        let (identity, size) = (Identity::of(about), about.size());
         if about.is_dir() { Self::Folder } else { Self::File { times, identity, size } }
     }
 }
@@ -50,6 +49,12 @@ impl Stamp {
 /// was made. Where the file system does not say that, it is when it was last written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Identity(u64, Option<SystemTime>);
+
+impl Identity {
+    pub(super) fn of(about: &Metadata) -> Self {
+        Self(about.ino(), about.created().or_else(|_| about.modified()).ok())
+    }
+}
 
 /// `0` is the character after `/`.
 fn all_below(folder: &str) -> Range<String> {
@@ -134,26 +139,25 @@ impl Tracker {
         self.stamps.get(path).into_iter().chain(below).copied()
     }
 
-    /// Where those of `files` that have no noted path left now are, at or below the paths `within`.
+    /// The files at or below the paths `within` that are sought, and have no noted path left.
     pub(super) fn find(
         &self,
-        files: &BTreeSet<Identity>,
+        is_sought: impl Fn(Identity, &str) -> bool,
         mut within: Vec<String>,
     ) -> Vec<(String, Metadata)> {
         within.retain(|path| self.look(path).is_some());
         let mut found = Vec::new();
         while let Some(path) = within.pop() {
             let Ok(about) = fs::symlink_metadata(self.place(&path)) else { continue };
-            match Stamp::of(&about).identity() {
-                None => within.extend(self.list(&path)),
-                Some(file) => found.extend(files.contains(&file).then_some((path, about))),
+            if about.is_dir() {
+                within.extend(self.list(&path));
+            } else if is_sought(Identity::of(&about), &path) {
+                found.push((path, about));
             }
         }
         if found.iter().any(|(_, about)| about.nlink() > 1) {
             let noted: BTreeSet<_> = self.stamps.values().filter_map(|it| it.identity()).collect();
-            found.retain(|(_, about)| {
-                Stamp::of(about).identity().is_some_and(|it| !noted.contains(&it))
-            });
+            found.retain(|(_, about)| !noted.contains(&Identity::of(about)));
         }
         found
     }

@@ -134,7 +134,7 @@ impl Mirror {
         }
         self.tracker.forget(&entry.path);
         self.hosts.note(&entry.path);
-        let Ok(mut source) = entry.scan() else { return Ok(()) };
+        let Ok(mut source) = entry.open_uncapped() else { return Ok(()) };
         if source.mode() == Mode::Symlink {
             let mut target = Vec::new();
             source.read_to_end(&mut target)?;

@@ -35,11 +35,9 @@ pub async fn import(
     let (descendants, own) = (header.descendants.unwrap_or(0), header.run.clone());
     let mut root = lines.run(header)?;
     if let Some(id) = id.filter(|id| *id != own) {
-        // A run finds its children by its id, and would do their work again without them.
-        if descendants > 0 || root.records.iter().any(|record| record.kind == "child_spent") {
-            let problem = format!(
-                "run `{own}` has children, so it keeps its id: import it into another store"
-            );
+        if let Some(reason) = keeps_id(&root.records, descendants > 0) {
+            let problem =
+                format!("run `{own}` {reason}, so it keeps its id: import it into another store");
             return Err(TransferError::Line { line: 1, problem });
         }
         root.parent = root.parent.filter(|parent| *parent != id);
@@ -69,6 +67,17 @@ pub async fn import(
     }
     store.append(root).await?;
     Ok(run)
+}
+
+/// Why a copy of a run under another id would repeat an effect, if it would.
+fn keeps_id(records: &[Record], has_children: bool) -> Option<&'static str> {
+    let kinds = || records.iter().rev().map(|record| &*record.kind);
+    // A run finds its children by its id, and would do their work again without them.
+    if has_children || kinds().any(|kind| kind == "child.spent") {
+        return Some("has children");
+    }
+    let mut in_last_step = kinds().take_while(|kind| *kind != "model.replied");
+    in_last_step.any(|kind| kind == "input.given").then_some("has a decision in its latest step")
 }
 
 /// One that is there already, and the same, was left by an import that was cut short.

@@ -29,8 +29,8 @@ pub(super) async fn send(
     let call = session.iter().fold(call, |call, id| call.header(HEADER_SESSION_ID, *id));
     let response = call.send().await?;
     let media_type = response.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
-    let is_stream =
-        media_type.is_some_and(|it| it.to_ascii_lowercase().starts_with(EVENT_STREAM_MIME_TYPE));
+    let [is_stream, is_json] = [EVENT_STREAM_MIME_TYPE, JSON_MIME_TYPE]
+        .map(|kind| media_type.is_some_and(|it| it.to_ascii_lowercase().starts_with(kind)));
     match response.status() {
         StatusCode::ACCEPTED | StatusCode::NO_CONTENT => Ok(StreamableHttpPostResponse::Accepted),
         StatusCode::NOT_FOUND if session.is_some() => Err(HttpError::SessionExpired),
@@ -43,8 +43,14 @@ pub(super) async fn send(
         status if status.is_success() && is_stream => {
             Ok(StreamableHttpPostResponse::Sse(events(response), None))
         }
-        _ => Ok(StreamableHttpPostResponse::Json(message(response).await?, None)),
+        _ if is_json => Ok(StreamableHttpPostResponse::Json(message(response).await?, None)),
+        status => Err(no_answer(status)),
     }
+}
+
+/// The body is not quoted, since an error page may repeat the URL.
+fn no_answer(status: StatusCode) -> HttpError {
+    HttpError::UnexpectedServerResponse(format!("HTTP {status}, with no answer in it").into())
 }
 
 /// The limit is on each event, since a long call may report its progress without end.
@@ -73,8 +79,5 @@ async fn message(mut response: Response) -> Result<ServerJsonRpcMessage, HttpErr
         JsonRpcMessage::Response(_) => status.is_success(),
         other => matches!(other, JsonRpcMessage::Error(_)),
     };
-    serde_json::from_slice(&body).ok().filter(is_answer).ok_or_else(|| {
-        let start: String = String::from_utf8_lossy(&body).chars().take(64 << 10).collect();
-        HttpError::UnexpectedServerResponse(format!("HTTP {status}: {start}").into())
-    })
+    serde_json::from_slice(&body).ok().filter(is_answer).ok_or_else(|| no_answer(status))
 }

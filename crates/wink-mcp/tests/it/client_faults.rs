@@ -58,6 +58,17 @@ async fn a_huge_answer_fails_its_call_alone() {
 }
 
 #[tokio::test]
+async fn an_error_page_is_told_by_its_status_alone() {
+    let Some(server) = Scripted::new(&json!({})) else { return };
+    let listening = server.http();
+    let tools = listening.client().connect().unwrap();
+    for status in [400, 429, 502] {
+        let told = call(&tools, "s_do", json!({"status": status})).await.map(drop).unwrap_err();
+        assert!(told.contains(&format!("HTTP {status}")) && !told.contains("/mcp"), "{told}");
+    }
+}
+
+#[tokio::test]
 async fn a_huge_event_fails_its_call_alone() {
     let Some(server) = Scripted::new(&json!({"events": true})) else { return };
     let listening = server.http();

@@ -13,7 +13,8 @@ use super::Driver;
 use crate::compaction::{Cause, Plan, Summariser, plan};
 use crate::journal::Entry;
 use crate::machine::BYTES_PER_TOKEN;
-use crate::metered::estimate;
+use crate::metered::{drop_zero_usage, estimate};
+use crate::summary::NO_LIMITS;
 use crate::{ErrorKind, RunError};
 
 /// How often one step may be compacted and sent again after the provider finds it too long.
@@ -45,6 +46,9 @@ impl Driver<'_> {
             }
         };
         // A harness may report a whole turn at its end.
+        if self.seat.is_none() {
+            drop_zero_usage(&mut reply);
+        }
         if self.seat.is_none() || self.journal.summary().usage.total() == 0 {
             estimate(&mut reply, || self.state.machine.window().tokens());
         }
@@ -71,7 +75,7 @@ impl Driver<'_> {
             return Ok(());
         }
         let message = format!(
-            "the run has no limits, and took {DEFAULT_MAX_STEPS} steps without an answer: resume it \
+            "{NO_LIMITS}, and took {DEFAULT_MAX_STEPS} steps without an answer: resume it \
              for as many again, or set `max_steps`"
         );
         Err(RunError::new(ErrorKind::Budget, message))

@@ -185,7 +185,7 @@ impl Family {
         (run.runner.store, run.runner.clock) =
             (Arc::clone(&parent.runner.store), Arc::clone(&parent.runner.clock));
         if let Some(limits) = &mut run.options.limits {
-            limits.context_tokens = limits.context_tokens.or(parent.context_tokens);
+            *limits = limits.clone().or(&parent.inherited);
         }
         run.runner.has_span_content |= parent.runner.has_span_content;
         if parent.subscribers.wants::<ChildEvent>() {

@@ -14,7 +14,7 @@ use futures_channel::mpsc::UnboundedSender;
 use futures_channel::oneshot;
 use futures_util::future::Shared;
 use serde_json::{Map, Value, json};
-use wink_core::{BoxFuture, Budget, Digest, RunId, Timestamp};
+use wink_core::{BoxFuture, Budget, Digest, Limits, RunId, Timestamp};
 use wink_fs::{ChangeSet, Manifest, Workspace};
 use wink_prompt::resources::{Resources, Scope};
 use wink_prompt::{Bound, Policy, Question};
@@ -61,7 +61,8 @@ pub(crate) struct Parent {
     pub(crate) policies: Vec<Arc<dyn Policy>>,
     pub(crate) resources: Resources,
     pub(crate) budget: Budget,
-    pub(crate) context_tokens: Option<u64>,
+    /// The limits that a child has too, unless it sets its own.
+    pub(crate) inherited: Limits,
     pub(crate) is_resumed: bool,
     /// Whether it is resumed after a failure or a stop, and not after a mere pause.
     pub(crate) is_retried: bool,

@@ -4,7 +4,9 @@ use serde_json::{Deserializer, Value};
 use wink_core::ToolSpec;
 
 /// What the chat templates of common models put around a call.
-const MARKS: [&str; 12] = [
+const MARKS: [&str; 14] = [
+    "[TOOL_REQUEST]",
+    "functools[{",
     "<function=",
     "<function_call",
     "<tool_call",
@@ -19,7 +21,8 @@ const MARKS: [&str; 12] = [
     "```tool_c",
 ];
 
-const ARGUMENT_KEYS: [&str; 4] = ["arguments", "args", "parameters", "input"];
+const NAME_KEYS: [&str; 5] = ["name", "tool", "function", "tool_name", "action"];
+const ARGUMENT_KEYS: [&str; 5] = ["arguments", "args", "parameters", "input", "action_input"];
 
 /// Whether `text` tries to call one of `tools`. A call opens or ends its reply, so one in the middle
 /// is only quoted, as is markup in inline code. JSON is no call where the output `is_json`.
@@ -32,19 +35,20 @@ pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> 
         return !is_json && is_call(&value, tools);
     }
     let text = text.trim();
-    // The last block of code, or the last object that starts a line.
+    // The last block of code, the last object that starts a line, or the last line.
     let last = match text.strip_suffix("```") {
         Some(open) => open.rfind("```").map(|at| unfenced(&text[at..])),
         None => text
             .rfind("\n{")
             .or_else(|| text.rfind("\n["))
             .map(|at| &text[at..])
-            .filter(|it| it.parse::<Value>().is_ok()),
+            .filter(|it| it.parse::<Value>().is_ok())
+            .or_else(|| text.lines().last().filter(|line| line.ends_with(')'))),
     };
     let is_attempt = |code: &str| {
         let first = Deserializer::from_str(code).into_iter().next().and_then(Result::ok);
         let is_invoked = |tool: &ToolSpec| {
-            let call = code.trim_start_matches('[').trim_end_matches(']');
+            let call = code.trim_matches(['[', ']']).trim_start_matches("functions.");
             let Some(rest) = call.strip_prefix(tool.name()) else { return false };
             let is_named = |list: &str| {
                 list.split_once('=').map_or(list.is_empty() && code == whole, |(name, _)| {
@@ -81,7 +85,9 @@ fn is_garbled(text: &str, tools: &[ToolSpec]) -> bool {
         let name = tool.name();
         let is_json = |key: &&str| {
             let start = format!(r#"{{"name":"{name}","{key}":{{"#);
-            whole.starts_with(&start) || last.ends_with('}') && last.contains(&start)
+            let in_tag = whole.strip_prefix('<').and_then(|rest| rest.split_once('>'));
+            in_tag.map_or(&*whole, |(_, inner)| inner).starts_with(&start)
+                || last.ends_with('}') && last.contains(&start)
         };
         let mut parameters = tool.parameters()["properties"].as_object().into_iter().flatten();
         ARGUMENT_KEYS.iter().any(is_json)
@@ -100,8 +106,7 @@ fn is_call(value: &Value, tools: &[ToolSpec]) -> bool {
     let call = value.get("tool_calls").unwrap_or(value);
     let call = call.get(0).unwrap_or(call);
     let call = call.get("function").filter(|it| it.is_object()).unwrap_or(call);
-    let names =
-        |tool: &ToolSpec| ["name", "tool", "function"].iter().any(|key| call[key] == tool.name());
+    let names = |tool: &ToolSpec| NAME_KEYS.iter().any(|key| call[key] == tool.name());
     let is_object =
         |it: &Value| it.is_object() || it.as_str().is_some_and(|it| it.starts_with('{'));
     tools.iter().any(names)

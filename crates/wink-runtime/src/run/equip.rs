@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use futures_channel::oneshot;
 use futures_util::FutureExt;
 use tokio::task::JoinSet;
-use wink_core::ToolCall;
+use wink_core::{Limits, ToolCall};
 use wink_prompt::GuardedTool;
 use wink_session::Subscribers;
 
@@ -73,6 +73,13 @@ impl<O> Run<O> {
         // A worker, which heeds a cancellation, takes up a stopped run without being asked.
         let is_retried = summary.status == Status::Failed
             || summary.status == Status::Stopped && !options.heeds_cancel;
+        let Limits { context_tokens, max_repeats, .. } = *driver.rules.limits;
+        let mut inherited = Limits::default();
+        inherited.context_tokens = context_tokens;
+        // A served run does not watch its client for loops, but its helpers are still watched.
+        if max_repeats < u32::MAX {
+            inherited.max_repeats = max_repeats;
+        }
         let (alive, ended) = oneshot::channel();
         let parent = Parent {
             id: summary.id.clone(),
@@ -84,7 +91,7 @@ impl<O> Run<O> {
             policies: [&options.policies, of_flow].concat(),
             resources: options.resources.clone(),
             budget: driver.meter.budget.clone(),
-            context_tokens: driver.rules.limits.context_tokens,
+            inherited,
             is_resumed,
             is_retried: above.map_or(is_retried, |it| it.is_retried),
             tree: driver.tree(),

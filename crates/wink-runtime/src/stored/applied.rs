@@ -33,6 +33,7 @@ impl StoredRun {
         {
             (mark, next) = (run.applied, run.summary.parent);
         }
+        let mark = mark.or_else(|| self.inherited.clone());
         let applied = mark.iter().filter_map(|mark| mark["paths"].as_array()).flatten();
         let listed = self.changes.files().map(FileChange::path);
         let kept: HashSet<_> = listed.chain(applied.filter_map(Value::as_str)).collect();

@@ -29,6 +29,8 @@ pub struct StoredRun {
     changes: ChangeSet,
     commits: Vec<ChangeSet>,
     applied: Option<Value>,
+    /// The mark that a fork's parent had at the fork.
+    inherited: Option<Value>,
     /// Those of each record, and whether it committed.
     events: Vec<(Vec<StoredEvent>, bool)>,
 }
@@ -55,6 +57,7 @@ impl StoredRun {
             changes: ChangeSet::default(),
             commits: Vec::new(),
             applied: None,
+            inherited: None,
             events: Vec::new(),
         };
         let workspace = Workspace::new();
@@ -80,7 +83,9 @@ impl StoredRun {
                 self.applied = Some(note.value.clone());
             }
             // Its parent may have been applied again since.
-            (Entry::RunForked(_), _) => self.applied = None,
+            (Entry::RunForked(_), _) => {
+                self.inherited = self.applied.take().or(self.inherited.take());
+            }
             (Entry::RunResumed(terms), _) => self.latest_labels.clone_from(&terms.labels),
             (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
             (Entry::ModelConsulted(consulted), _) => {

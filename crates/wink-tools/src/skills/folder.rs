@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use wink_fs::{Mount, Workspace};
+
 use super::{MANIFEST, SkillError};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -40,20 +42,26 @@ fn is_loose_skill(file: &Path) -> bool {
         && read(file).map_or(true, has_front_matter)
 }
 
-/// Every file of the skill in `folder`, by its path there.
+/// The files of the skill in `folder`, by their paths there, but for those that a mount would hide.
 pub(super) fn files_of(folder: &Path) -> Result<BTreeMap<String, Vec<u8>>, SkillError> {
     let real = |path: &Path| path.canonicalize().map_err(SkillError::unreadable(path));
     let root = real(folder)?;
+    let mounted = Workspace::builder().mount(Mount::new(&root).at("/")).build();
+    let mounted = mounted.map_err(|cause| SkillError::new(folder, cause))?;
+    let is_shown = |path: &str| path == MANIFEST || mounted.exists(path);
     let (mut files, mut count, mut size) = (BTreeMap::new(), 0, 0);
     let mut pending = vec![(String::new(), folder.to_owned())];
     while let Some((prefix, parent)) = pending.pop() {
         for path in entries(&parent)? {
+            let name = format!("{prefix}{}", path.file_name().unwrap_or_default().display());
             let target = real(&path)?;
             if !target.starts_with(&root) {
                 let message = "this link leaves the skill: replace it with a copy";
                 return Err(SkillError::new(&path, message));
             }
-            let name = format!("{prefix}{}", path.file_name().unwrap_or_default().display());
+            if !is_shown(&name) {
+                continue;
+            }
             if !target.is_dir() {
                 let bytes = read(&path)?;
                 size += bytes.len();

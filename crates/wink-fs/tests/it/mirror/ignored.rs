@@ -74,11 +74,11 @@ fn a_change_to_the_hosts_rules_shows_and_withdraws_files() {
 }
 
 #[test]
-fn a_file_that_could_not_be_copied_is_not_taken_for_deleted() {
+fn a_command_sees_a_file_that_is_past_the_cap() {
     let host = Host::with(&[("d/large", "0123456789"), ("d/small", "0")]);
     let mount = Mount::new(host.path("")).at("/").max_bytes(5);
     let mut run = Run::on(Workspace::builder().mount(mount).build().unwrap());
-    assert_eq!(run.commit("test ! -e d/large; touch d; rm d/small"), "-d/small");
+    assert_eq!(run.commit("grep -q 9 d/large; touch d; rm d/small"), "-d/small");
 }
 
 #[test]
