@@ -32,6 +32,30 @@ struct Counted {
     tokens: u64,
 }
 
+/// The [least](least_tokens) and the [few](few_tokens) tokens of a history's first `messages`. They
+/// are kept in it, so that no message is read twice.
+#[derive(Clone, Copy)]
+struct Floors {
+    messages: usize,
+    least: u64,
+    few: u64,
+}
+
+impl Floors {
+    fn of(history: &History) -> Self {
+        let prompt = history.instructions();
+        let start = || Self { messages: 0, least: least_tokens(prompt), few: few_tokens(prompt) };
+        let mut floors = history.take_encoded::<Self>().map_or_else(start, |kept| *kept);
+        for message in history.messages().iter().skip(floors.messages) {
+            floors.messages += 1;
+            floors.least += least_in(message, least_tokens);
+            floors.few += least_in(message, few_tokens);
+        }
+        history.keep_encoded(Box::new(floors));
+        floors
+    }
+}
+
 impl Watch {
     /// Checks the input `tokens` that `model` reported for `request`, which offered `tools`.
     pub(crate) fn check(
@@ -51,13 +75,10 @@ impl Watch {
             .as_ref()
             .filter(|last| self == Self::EveryReply && last.model == model && last.tools == tools)
             .and_then(|last| last.grown_to(history));
-        let in_all = |count: fn(&str) -> u64| {
-            count(history.instructions())
-                + messages.iter().map(|it| least_in(it, count)).sum::<u64>()
-        };
-        let mut floor = grown.unwrap_or_else(|| in_all(least_tokens));
+        let whole = Floors::of(history);
+        let mut floor = grown.unwrap_or(whole.least);
         if fills_a_window(tokens) {
-            floor = floor.max(in_all(few_tokens));
+            floor = floor.max(whole.few);
         }
         if tokens.saturating_add(MARGIN_TOKENS) < floor {
             if let Some(last) = last {
