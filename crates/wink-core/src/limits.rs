@@ -36,6 +36,9 @@ pub struct Limits {
     /// model is asked for its answer without tools. The default is 10; raise it for an agent
     /// that polls. With `u32::MAX`, a repeat is not even remarked on.
     pub max_repeats: u32,
+    /// The default for `max_repeats`, if it was asked for, and so must not give way to another value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chosen_repeats: Option<u32>,
 }
 
 impl Limits {
@@ -63,10 +66,20 @@ impl Limits {
         Self { deadline: Some(time), ..self }
     }
 
-    /// These limits, with those of `base` for each that is at its default.
+    /// Sets [`max_repeats`](Self::max_repeats), so that it holds against [`or`](Self::or) even if it
+    /// is the default.
+    #[must_use]
+    pub fn with_max_repeats(self, steps: u32) -> Self {
+        let chosen_repeats = (steps == Self::default().max_repeats).then_some(steps);
+        Self { max_repeats: steps, chosen_repeats, ..self }
+    }
+
+    /// These limits, with those of `base` for each that is not set.
     #[must_use]
     pub fn or(self, base: &Self) -> Self {
-        let sets_repeats = self.max_repeats != Self::default().max_repeats;
+        let sets_repeats =
+            self.max_repeats != Self::default().max_repeats || self.chosen_repeats.is_some();
+        let Self { max_repeats, chosen_repeats, .. } = *if sets_repeats { &self } else { base };
         Self {
             max_steps: self.max_steps.or(base.max_steps),
             max_input_tokens: self.max_input_tokens.or(base.max_input_tokens),
@@ -75,7 +88,8 @@ impl Limits {
             max_cost_usd: self.max_cost_usd.or(base.max_cost_usd),
             deadline: self.deadline.or(base.deadline),
             context_tokens: self.context_tokens.or(base.context_tokens),
-            max_repeats: if sets_repeats { self.max_repeats } else { base.max_repeats },
+            max_repeats,
+            chosen_repeats,
         }
     }
 }
@@ -91,6 +105,7 @@ impl Default for Limits {
             deadline: None,
             context_tokens: None,
             max_repeats: 10,
+            chosen_repeats: None,
         }
     }
 }

@@ -309,12 +309,15 @@ fn an_approval_is_not_copied_by_an_import_under_a_new_id() {
 }
 
 #[test]
-fn a_stage_inherits_max_repeats() {
-    let model = ScriptedModel::new();
-    let model = (0..15).fold(model, |model, _| model.call("ls", json!({}))).text("done");
-    let project = flow(1, "tools = [\"ls\"]");
-    project.edit("[[stages]]", "limits.max_repeats = 20\n[[stages]]");
-    let run = project.run(&model, &["--json"]);
-    assert!(run.exits(0).json()["cut_short"].is_null());
-    assert_eq!(model.requests().len(), 16);
+fn a_stage_inherits_max_repeats_unless_it_has_its_own() {
+    for (own, requests) in [("", 16), ("[limits]\nmax_repeats = 10", 12)] {
+        let model = ScriptedModel::from_fn(move |request| {
+            let polls = request.tool_results().len() + 1 < requests;
+            Ok(if polls { calls_reply([("ls", json!({}))]) } else { text_reply("done") })
+        });
+        let project = flow(1, &format!("tools = [\"ls\"]\n{own}"));
+        project.edit("[[stages]]", "limits.max_repeats = 20\n[[stages]]");
+        let run = project.run(&model, &["--json"]).exits(0).json();
+        assert_eq!(run["cut_short"].is_null(), own.is_empty(), "{run}");
+    }
 }

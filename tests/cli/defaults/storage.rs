@@ -226,6 +226,8 @@ fn a_fork_undoes_what_was_applied_though_its_parent_is_gone() {
     project.wink(&["resume", "f"]).exits(0);
     project.wink(&["delete", "r1"]).exits(0);
     assert_eq!(project.wink(&["apply", "f"]).exits(0).stdout, "deleted  b\n");
+    project.write("work/b", "");
+    project.wink(&["apply", "f"]).exits(0).says("left b as it is");
 }
 
 #[test]

@@ -172,6 +172,7 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
         r#"{"tool_name": "ls", "parameters": {}}"#,
         r#"{"action": "ls", "action_input": {}}"#,
         "functions.ls({})",
+        r#"[grep(pattern="f(x) y"), ls(path="a")]"#,
         "I will look:\nls(path=\"a\")",
         "```xml\n<tool_call>look</tool_call>\n```",
     ];
@@ -185,6 +186,7 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
         r#"{"name": "ls", "args": ["-l"]}"#,
         r#"Send `{"name": "ls", "arguments": {}}`"#,
         "<ls>Three files.</ls>",
+        "Searches:\ngrep(pattern=\"TODO\") found nothing (0 matches)",
         "It wrote\nAction: ls\nAction Input: a\nand stopped.",
     ] {
         project("tools = [\"files\"]").run(&ScriptedModel::new().text(answer), &[]).exits(0);
@@ -435,11 +437,15 @@ fn an_eval_gives_no_second_chance_at_the_default_limit_and_heeds_a_stages_limits
 fn a_scorer_tells_long_numbers_apart() {
     let project = project("");
     project.write("d.jsonl", r#"{"input": {}, "expected": "{\"n\": 12345678901234567890124}"}"#);
+    project.write("e.jsonl", r#"{"input": {}, "expected": {"n": "12345678901234567890124"}}"#);
     for (last, code) in [(3, 1), (4, 0)] {
         let answer = format!("{{\"n\": 1234567890123456789012{last}}}");
-        let (server, model) = (serve(&ScriptedModel::new().text(answer)), format!("chat:m{last}"));
-        let eval = ["eval", "agent.toml", "d.jsonl", "--scorer", "fields", "--threshold", "1"];
-        let flags = ["--model", &model, "--base-url", server.url()];
-        project.wink(&[&eval[..], &flags].concat()).exits(code);
+        let (server, model) =
+            (serve(&ScriptedModel::new().text(&answer).text(&answer)), format!("chat:m{last}"));
+        for (dataset, scorer) in [("d.jsonl", "fields"), ("e.jsonl", "exact")] {
+            let eval = ["eval", "agent.toml", dataset, "--scorer", scorer, "--threshold", "1"];
+            let flags = ["--model", &model, "--base-url", server.url()];
+            project.wink(&[&eval[..], &flags].concat()).exits(code);
+        }
     }
 }

@@ -54,9 +54,8 @@ pub(super) fn limits(table: &format::Limits) -> Limits {
     limits.max_total_tokens = table.max_total_tokens.map(Into::into);
     limits.max_cost_usd = table.max_cost_usd.as_ref().map(|usd| usd.get_ref().0);
     limits.deadline = table.deadline_seconds.map(|seconds| seconds.0);
-    limits.max_repeats = table.max_repeats.map_or(limits.max_repeats, Into::into);
     limits.context_tokens = table.context_tokens.map(Into::into);
-    limits
+    table.max_repeats.map(u32::from).into_iter().fold(limits, Limits::with_max_repeats)
 }
 
 fn locate(error: &BuildError, document: &Document, source: &Source) -> FileError {

@@ -140,7 +140,7 @@ pub(crate) struct LimitArgs {
     #[arg(long, value_name = "N")]
     context_tokens: Option<NonZeroU64>,
     #[arg(skip)]
-    max_repeats: Option<NonZeroU32>,
+    pub(crate) max_repeats: Option<NonZeroU32>,
 }
 
 fn read_dollars<'de, D: Deserializer<'de>>(json: D) -> Result<Option<f64>, D::Error> {

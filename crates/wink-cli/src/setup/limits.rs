@@ -28,7 +28,8 @@ pub(super) fn merge(
 
 /// Only the limits that `flags` set.
 pub(crate) fn flagged_limits(flags: &LimitArgs) -> serde_json::Result<Limits> {
-    merge(&Limits::default(), None, flags)
+    let limits = merge(&Limits::default(), None, flags)?;
+    Ok(flags.max_repeats.map(u32::from).into_iter().fold(limits, Limits::with_max_repeats))
 }
 
 fn fields(limits: &impl Serialize) -> serde_json::Result<Map<String, Value>> {

@@ -61,7 +61,8 @@ impl Match {
             (Value::String(text), other) | (other, Value::String(text)) => {
                 // Spreadsheets write `TRUE`.
                 let text = if other.is_boolean() { &text.to_lowercase() } else { text };
-                text.parse::<Value>().is_ok_and(|read| !read.is_string() && self.same(&read, other))
+                let read = quote_inexact_numbers(text).parse::<Value>();
+                read.is_ok_and(|read| !read.is_string() && self.same(&read, other))
             }
             (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
                 a.as_f64() == b.as_f64()

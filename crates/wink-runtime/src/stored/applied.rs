@@ -47,8 +47,7 @@ impl StoredRun {
     ///
     /// Fails if the run is running, or the store cannot be written.
     pub async fn mark_applied(&self, store: &dyn Store) -> Result<(), ReadError> {
-        let is_bare = !self.changes.changes_files() && self.applied.is_none();
-        if is_bare || self.applied == Some(self.mark()) {
+        if !self.commits.iter().any(ChangeSet::changes_files) || self.applied == Some(self.mark()) {
             return Ok(());
         }
         let (mut writer, _) = Writer::claim(store, Claim::new(self.summary.id.clone())).await?;
