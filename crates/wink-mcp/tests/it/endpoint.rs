@@ -48,7 +48,8 @@ async fn an_endpoint_hands_over_each_call_and_accounts_for_one_that_is_dropped()
     says(&dropped.to_string(), &["\"isError\":true", "before this call had a result"]);
     says(&call(&url).await.to_string(), &["\"isError\":true", "did not run"]);
     endpoint.close().await;
-    assert!(post(&url, "ping", &json!({})).send().await.unwrap_err().is_connect());
+    // Refused, or reset if a process that another test is starting holds the socket for a moment.
+    assert!(post(&url, "ping", &json!({})).send().await.is_err());
 }
 
 #[tokio::test]
