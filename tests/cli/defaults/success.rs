@@ -172,6 +172,9 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
         r#"{"tool_name": "ls", "parameters": {}}"#,
         r#"{"action": "ls", "action_input": {}}"#,
         "functions.ls({})",
+        r#"grep(pattern="Don't call f(x) twice (ever)")"#,
+        r#"grep(pattern="print(\"Name (optional) here\")", path="a")"#,
+        r#"ls(path="a") ls(path="b")"#,
         r#"[grep(pattern="f(x) y"), ls(path="a")]"#,
         "I will look:\nls(path=\"a\")",
         "```xml\n<tool_call>look</tool_call>\n```",
@@ -187,6 +190,7 @@ fn a_call_written_as_text_is_no_answer_but_one_that_is_quoted_is() {
         r#"Send `{"name": "ls", "arguments": {}}`"#,
         "<ls>Three files.</ls>",
         "Searches:\ngrep(pattern=\"TODO\") found nothing (0 matches)",
+        r#"grep(pattern="TODO"): nothing (0 matches)"#,
         "It wrote\nAction: ls\nAction Input: a\nand stopped.",
     ] {
         project("tools = [\"files\"]").run(&ScriptedModel::new().text(answer), &[]).exits(0);
@@ -447,5 +451,17 @@ fn a_scorer_tells_long_numbers_apart() {
             let flags = ["--model", &model, "--base-url", server.url()];
             project.wink(&[&eval[..], &flags].concat()).exits(code);
         }
+    }
+}
+
+#[test]
+fn a_scorer_knows_a_large_float_that_is_written_in_full() {
+    let project = project("");
+    project.write("d.jsonl", r#"{"input": {}, "expected": 6.022e23}"#);
+    for (last, code) in [(1, 1), (0, 0)] {
+        let server = serve(&ScriptedModel::new().text(format!("60220000000000000000000{last}")));
+        let eval = ["eval", "agent.toml", "d.jsonl", "--scorer", "exact", "--threshold", "1"];
+        let flags = ["--model", &format!("chat:m{last}"), "--base-url", server.url()];
+        project.wink(&[&eval[..], &flags].concat()).exits(code);
     }
 }

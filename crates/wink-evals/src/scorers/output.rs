@@ -62,7 +62,10 @@ impl Match {
                 // Spreadsheets write `TRUE`.
                 let text = if other.is_boolean() { &text.to_lowercase() } else { text };
                 let read = quote_inexact_numbers(text).parse::<Value>();
-                read.is_ok_and(|read| !read.is_string() && self.same(&read, other))
+                // A float is displayed without an exponent, however large it is.
+                let in_full = other.as_f64().filter(|_| other.is_f64()).map(|it| it.to_string());
+                in_full.is_some_and(|digits| digits == text.trim())
+                    || read.is_ok_and(|read| !read.is_string() && self.same(&read, other))
             }
             (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
                 a.as_f64() == b.as_f64()

@@ -56,7 +56,7 @@ pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> 
                 })
             };
             let inner = rest.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
-            inner.filter(|list| !has_prose(list)).is_some_and(is_named)
+            inner.filter(|list| !ends_in_remark(list)).is_some_and(is_named)
                 || inner.unwrap_or(rest).parse::<Value>().is_ok_and(|it| it.is_object())
         };
         MARKS.iter().any(|mark| code.starts_with(mark))
@@ -75,9 +75,9 @@ pub(super) fn is_written_call(text: &str, tools: &[ToolSpec], is_json: bool) -> 
         || tools.iter().any(|tool| text.contains(tool.name())) && is_marked()
 }
 
-/// Whether words follow the end of the `arguments`, as in `a="b") found nothing (0 matches`.
-fn has_prose(arguments: &str) -> bool {
-    arguments.split(['"', '\'']).step_by(2).any(|unquoted| unquoted.contains(") "))
+/// Whether the bracket after `arguments` closes a remark, as in `a="b") found nothing (0 matches`.
+fn ends_in_remark(arguments: &str) -> bool {
+    arguments.rsplit_once(" (").is_some_and(|(_, remark)| !remark.contains(['"', '\'', '=', ')']))
 }
 
 /// Whether `text` opens or ends with a call that does not parse, or is in a form of the model's own.
