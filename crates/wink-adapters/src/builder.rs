@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use crate::transport::Transport;
 use crate::watchdog::Timeouts;
 use crate::{ConfigError, HttpModel, Limiter, Retries, ToolUse};
+use wink_internal::http::Transport;
 
 /// The settings of an [`HttpModel`]. Whatever is set here wins over the environment.
 ///

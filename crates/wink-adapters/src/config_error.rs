@@ -1,6 +1,7 @@
 //! Why a model could not be set up.
 
 use crate::provider::Provider;
+use wink_internal::http::ClientError;
 
 /// A model string, variable or setting that cannot work. The message says what to change, and
 /// holds no secret.
@@ -44,6 +45,13 @@ pub enum ConfigError {
 }
 
 impl ConfigError {
+    pub(crate) fn of_client(error: ClientError) -> Self {
+        match error {
+            ClientError::Invalid { setting, problem } => Self::invalid(setting, problem),
+            ClientError::Tls(reason) => Self::Client { reason },
+        }
+    }
+
     pub(crate) fn invalid(setting: impl Into<String>, problem: impl Into<String>) -> Self {
         Self::Invalid { setting: setting.into(), problem: problem.into() }
     }

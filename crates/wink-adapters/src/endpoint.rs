@@ -13,8 +13,9 @@ use crate::ConfigError;
 use crate::fault::{Cause, Fault};
 use crate::protocol::Protocol;
 use crate::provider::Provider;
-use crate::secrets::{Secrets, public_url};
-use crate::transport::Transport;
+use crate::secrets::{public_url, redactor};
+use wink_internal::http::Transport;
+use wink_internal::redact::Redactor;
 
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 
@@ -40,7 +41,7 @@ pub(crate) struct Endpoint {
     client: Client,
     url: Url,
     headers: HeaderMap,
-    secrets: Secrets,
+    secrets: Redactor,
     shown: String,
     provider: &'static Provider,
     address: Address,
@@ -56,7 +57,7 @@ impl Endpoint {
         extra_headers: &[(String, String)],
         transport: &Transport,
     ) -> Result<Self, ConfigError> {
-        let client = transport.client(&address.base)?;
+        let client = transport.client(&address.base).map_err(ConfigError::of_client)?;
         let mut url = address.base.clone();
         url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), provider.protocol.path()));
 
@@ -93,7 +94,7 @@ impl Endpoint {
         let values = headers.values().chain(login.iter().flat_map(|it| it.headers().values()));
         let sensitive = values.filter(|it| it.is_sensitive()).filter_map(|it| it.to_str().ok());
         let password = proxy.as_ref().and_then(Url::password);
-        let secrets = Secrets::new(&address.base, sensitive.chain(password));
+        let secrets = redactor(&address.base, sensitive.chain(password));
         let has_proxy = proxy.is_some();
         let (shown, model) = (address.shown(), model.to_owned());
         Ok(Self { client, url, headers, secrets, shown, provider, address, model, has_proxy })
@@ -115,11 +116,11 @@ impl Endpoint {
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {
-        self.secrets.redact(text)
+        self.secrets.redact_error(text)
     }
 
     pub(crate) fn explain(&self, fault: &Fault) -> ModelError {
-        let (url, said) = (&self.shown, self.secrets.quote(&fault.detail));
+        let (url, said) = (&self.shown, self.secrets.quote_line(&fault.detail));
         let said = if said.is_empty() { "no reason given" } else { said.trim_end_matches('.') };
         let what = match fault.cause {
             Cause::Unsendable => format!("cannot send this conversation to {url}"),

@@ -3,8 +3,6 @@
 //! Gateways pass on the errors of whichever provider is behind them, so one classification
 //! serves every protocol.
 
-use std::error::Error;
-use std::iter;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -12,6 +10,7 @@ use wink_core::ModelErrorKind::{
     self, Auth, BadReply, BadRequest, ContextOverflow, Quota, Unavailable,
 };
 use wink_core::Usage;
+use wink_internal::http::root_cause;
 
 /// Codes and types that decide the kind whatever the status.
 const LABELS: [(&str, ModelErrorKind); 11] = [
@@ -132,11 +131,6 @@ impl From<reqwest::Error> for Fault {
         let cause = if error.is_connect() { Cause::Unreachable } else { Cause::Broken };
         Self::new(Unavailable, cause, root_cause(&error.without_url()))
     }
-}
-
-/// The innermost error, since those around it only say that a request failed.
-pub(crate) fn root_cause(error: &dyn Error) -> String {
-    iter::successors(error.source(), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
 /// An error body, which may be an object, a string or an array in JSON, or any other text.

@@ -46,7 +46,6 @@ mod secrets;
 mod settings;
 mod sse;
 mod tools;
-mod transport;
 mod truncation;
 mod watchdog;
 mod wire;
@@ -57,5 +56,3 @@ pub use limiter::Limiter;
 pub use model::{HttpModel, model};
 pub use retry::Retries;
 pub use settings::ToolUse;
-#[doc(hidden)]
-pub use transport::http_client;

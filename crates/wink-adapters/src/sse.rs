@@ -7,11 +7,11 @@
 use std::mem;
 
 use crate::fault::Fault;
+use wink_internal::text::bytes_without_bom;
 
 const MAX_EVENT_MIB: usize = 16;
 const MAX_STREAM_MIB: usize = 128;
 const MAX_NESTING: usize = 100;
-const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Takes the data of each event.
 pub(crate) trait Sink: FnMut(&[u8]) -> Result<(), Fault> {}
@@ -65,12 +65,12 @@ impl Framer {
 
     /// The body, if it held no event.
     pub(crate) fn unframed(&self) -> Option<&[u8]> {
-        let body = self.unframed.strip_prefix(BOM).unwrap_or(&self.unframed);
+        let body = bytes_without_bom(&self.unframed);
         (!self.found_data).then_some(body.trim_ascii())
     }
 
     fn line(&mut self, line: &[u8], sink: &mut impl Sink) -> Result<(), Fault> {
-        let line = line.strip_prefix(BOM).unwrap_or(line);
+        let line = bytes_without_bom(line);
         if line.is_empty() {
             return self.dispatch(sink);
         }

@@ -29,7 +29,6 @@
 //! | `tools` | the file and planning tools, the stock guardrails, and mounts of host folders | yes |
 //! | `command` | tools that run a program on the host | no |
 //! | `macros` | tools from functions, reducers from methods, checked templates | no |
-//! | `lookaround` | look-around and backreferences in the patterns of schemas | no |
 //! | `shell` | commands in a sandbox, whose file changes join the transaction | no |
 //! | `evaluate` | Python without Python | no |
 //! | `mcp` | the Model Context Protocol, as a client and as a server | no |
@@ -37,15 +36,14 @@
 //! | `harness` | Claude Code, Codex, OpenCode, Copilot and other ACP agents as the loop | no |
 //! | `skills` | Agent Skills | no |
 //! | `verify` | contracts, evidence, memory and playbooks | no |
-//! | `agent-file` | agents defined in TOML | no |
+//! | `launch` | agents defined in TOML, and the launcher | no |
+//! | `agent-file` | `launch`, `evaluate` and `harness` | no |
 //! | `mailbox` | queues | no |
 //! | `worker` | a worker that serves agents from those | no |
 //! | `evals` | datasets, scorers, experiments and optimizers | no |
 //! | `redis` | the run store and the queues in Redis or Valkey | no |
 //! | `otlp` | export of spans to an OpenTelemetry collector | no |
 
-#[cfg(feature = "agent-file")]
-pub mod file;
 #[cfg(feature = "sqlite")]
 mod location;
 #[cfg(feature = "otlp")]
@@ -53,8 +51,6 @@ pub mod otlp;
 #[cfg(all(feature = "sqlite", feature = "http"))]
 mod setup;
 
-#[cfg(all(feature = "sqlite", feature = "mailbox"))]
-pub use location::Backend;
 #[cfg(feature = "sqlite")]
 pub use location::StoreLocation;
 #[cfg(all(feature = "sqlite", feature = "http"))]
@@ -72,12 +68,16 @@ pub use wink_harness as harness;
 pub use wink_macros as macros;
 #[cfg(feature = "mailbox")]
 pub use wink_mailbox as mailbox;
+#[cfg(feature = "mailbox")]
+pub use wink_mailbox::Backend;
 #[cfg(feature = "mcp")]
 pub use wink_mcp as mcp;
 #[cfg(feature = "tools")]
 pub use wink_tools as tools;
 #[cfg(feature = "verify")]
 pub use wink_verify as verify;
+#[cfg(feature = "launch")]
+pub use {wink_agent_file as file, wink_launch as launch};
 pub use {
     wink_fs as fs, wink_journal as journal, wink_prompt as prompt, wink_runtime as runtime,
     wink_session as session,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use wink_journal::RedisStore;
 use wink_journal::{MemoryStore, SqliteStore, Store, StoreError};
 #[cfg(feature = "mailbox")]
-use wink_mailbox::{Broker, MemoryBroker, SqliteBroker};
+use wink_mailbox::{Backend, Broker, MemoryBroker, SqliteBroker};
 
 const DEFAULT_STORE: &str = ".wink/runs.db";
 const REDIS_SCHEMES: [&str; 4] = ["redis", "rediss", "valkey", "valkeys"];
@@ -19,24 +19,6 @@ const REDIS_SCHEMES: [&str; 4] = ["redis", "rediss", "valkey", "valkeys"];
 /// It is shown without a URL's login and query, which may hold a password.
 #[derive(Clone, PartialEq, Eq)]
 pub struct StoreLocation(PathBuf);
-
-/// A run store, and the queues that are kept with it.
-#[cfg(feature = "mailbox")]
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Backend {
-    /// The runs.
-    pub store: Arc<dyn Store>,
-    /// The queues.
-    pub broker: Arc<dyn Broker>,
-}
-
-#[cfg(feature = "mailbox")]
-impl fmt::Debug for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Backend").finish_non_exhaustive()
-    }
-}
 
 enum Opened {
     Memory,
@@ -96,7 +78,6 @@ impl StoreLocation {
     }
 
     /// Whether showing it leaves something out, so that what is shown cannot open the store.
-    #[doc(hidden)]
     pub fn is_redacted(&self) -> bool {
         self.to_string() != self.0.to_string_lossy()
     }
@@ -138,7 +119,7 @@ impl Opened {
             #[cfg(feature = "redis")]
             Self::Redis(store) => Arc::new(wink_mailbox::RedisBroker::from(store)),
         };
-        Backend { store, broker }
+        Backend::new(store, broker)
     }
 }
 
@@ -169,5 +150,16 @@ impl fmt::Display for StoreLocation {
 impl fmt::Debug for StoreLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("StoreLocation").field(&self.to_string()).finish()
+    }
+}
+
+#[cfg(feature = "launch")]
+impl wink_launch::Storage for StoreLocation {
+    fn open(&self) -> Result<Backend, StoreError> {
+        self.open_with_broker()
+    }
+
+    fn open_existing(&self) -> Result<Backend, StoreError> {
+        self.open_existing_with_broker()
     }
 }

@@ -53,7 +53,7 @@ impl Otlp {
             let remedy = "set it to http/protobuf, and use the collector's HTTP port";
             return Err(OtlpError(format!("{name} asks for gRPC: {remedy}")));
         }
-        let client = wink_adapters::http_client(&name, &url);
+        let client = wink_internal::http::client(&name, &url);
         let inner = opentelemetry_otlp::SpanExporter::builder()
             .with_http()
             .with_http_client(client.map_err(|error| OtlpError(error.to_string()))?)

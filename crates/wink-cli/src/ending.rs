@@ -4,16 +4,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 use wink_agents::fs::ChangeSet;
-use wink_agents::journal::StoreError;
-use wink_agents::mcp::McpServer;
-use wink_agents::runtime::{ErrorKind, Pending, StartError, Status, Summary};
+use wink_agents::runtime::{ErrorDetail, ErrorKind, Pending, RunKind, Status, Summary};
 use wink_agents::verify::Verification;
 use wink_agents::{Limits, RunId};
 
 use crate::args::Global;
 use crate::asking::described;
-use crate::exit::{Exit, Failure};
-use crate::setup::unreadable;
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::terminal::{counted, note};
 use crate::{logging, terminal};
 
@@ -70,7 +68,7 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
         return say("the run cannot be continued, as the store `memory` keeps nothing");
     }
     list_pending(summary, global);
-    if summary.model == McpServer::MODEL {
+    if summary.kind == RunKind::Served {
         let lead = if summary.pending.is_empty() { "" } else { "then " };
         let flags = raised(summary, limits);
         let again = global.command(format_args!("mcp AGENT --id {}{flags}", summary.id));
@@ -83,7 +81,11 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
             _ => format!("continue with {again}"),
         });
     }
-    let message = if summary.is_resumable() { "" } else { " --message TEXT" };
+    let message = match summary.error_detail() {
+        Some(ErrorDetail::Changed) => " --accept-changes",
+        _ if summary.is_resumable() => "",
+        _ => " --message TEXT",
+    };
     let flags = raised(summary, limits) + message;
     let resume = global.command(format_args!("resume {}{flags}", summary.id));
     let condition = match summary.error.as_ref().map(|error| error.kind) {
@@ -164,28 +166,6 @@ fn raised(summary: &Summary, limits: &Limits) -> String {
     let cost =
         summary.cost_usd.filter(|usd| limits.max_cost_usd.is_some_and(|limit| *usd >= limit));
     flags.chain(cost.map(|usd| format!(" --max-cost-usd {:.2}", usd * 2.0 + 0.01))).collect()
-}
-
-/// `error`, with its remedy on the command line.
-pub(crate) fn refused(error: StartError, global: &Global) -> Failure {
-    match error {
-        StartError::Changed { .. } => {
-            format!("{error}; to go on with the agent as it is now, add --accept-changes").into()
-        }
-        StartError::Workspace(_) => {
-            format!("{error}; if the workspace has moved, give --workspace DIR").into()
-        }
-        StartError::Failed(error) => {
-            Failure { exit: error.kind.status().into(), message: error.message }
-        }
-        StartError::Store(StoreError::Exists(ref id)) => {
-            format!("{error}, or continue it with {}", global.command(format_args!("resume {id}")))
-                .into()
-        }
-        StartError::Read(error) => unreadable(error, global),
-        StartError::Store(error) => unreadable(error, global),
-        other => other.into(),
-    }
 }
 
 /// Text as it is, and other output as indented JSON.

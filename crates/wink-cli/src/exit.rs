@@ -1,6 +1,5 @@
 //! How the process ends.
 
-use std::error::Error;
 use std::process::ExitCode;
 
 use wink_agents::runtime::Status;
@@ -29,18 +28,5 @@ impl From<Status> for Exit {
             Status::Stopped => Self::Stopped,
             _ => Self::Failed,
         }
-    }
-}
-
-/// A command that could not do its job. Any error or string converts to one, as bad usage.
-#[derive(Debug)]
-pub(crate) struct Failure {
-    pub(crate) exit: Exit,
-    pub(crate) message: String,
-}
-
-impl<E: Into<Box<dyn Error>>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self { exit: Exit::Usage, message: error.into().to_string() }
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use wink_agents::verify::{read_json, write_file};
 
-use crate::exit::Failure;
+use crate::failure::Failure;
 
 pub(crate) const FOLDER: &str = ".wink";
 
@@ -31,7 +31,7 @@ pub(crate) fn untracked(name: &str) -> Result<PathBuf, Failure> {
         return Err(format!("{} is a link: remove it", folder.display()).into());
     }
     let unmade = |cause| format!("{}: cannot make it: {cause}", folder.display());
-    wink_agents::create_private_folder(&folder).map_err(unmade)?;
+    wink_internal::private::create_private_folder(&folder).map_err(unmade)?;
     let rules = folder.join(".gitignore");
     if !rules.exists() {
         write_file(&rules, "*\n!/template.toml\n")?;

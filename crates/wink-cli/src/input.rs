@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Read};
 
 use rustix::termios::{QueueSelector, tcflush};
 use tokio::task::{JoinHandle, spawn_blocking};
-use wink_agents::read_text;
+use wink_internal::text::read_text;
 
 /// More than `read_text` takes, so that it refuses a line that never ends.
 const MAX_BYTES: u64 = 17 << 20;

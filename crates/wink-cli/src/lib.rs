@@ -18,9 +18,9 @@
 mod args;
 mod asking;
 mod commands;
-mod definition;
 mod ending;
 mod exit;
+mod failure;
 mod folder;
 mod input;
 mod logging;
@@ -29,7 +29,6 @@ mod program;
 mod progress;
 mod queues;
 mod response;
-mod setup;
 mod signals;
 mod terminal;
 mod view;

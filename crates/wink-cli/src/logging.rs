@@ -3,14 +3,13 @@
 use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::{Layer, fmt, registry};
-use wink_agents::otlp::Otlp;
 use wink_agents::runtime::SPAN_TARGET;
 
 use crate::args::{Global, LogFormat};
-use crate::exit::Failure;
+use crate::failure::Failure;
 
 /// Spans are exported for as long as the result is kept.
-pub(crate) fn start(global: &Global) -> Result<Option<Otlp>, Failure> {
+pub(crate) fn start(global: &Global) -> Result<impl Sized + use<>, Failure> {
     let is_json = global.log_format == LogFormat::Json;
     let filter = global.log.clone().or_else(|| std::env::var("RUST_LOG").ok());
     let filter = filter.as_deref().filter(|filter| !filter.is_empty());
@@ -29,11 +28,24 @@ pub(crate) fn start(global: &Global) -> Result<Option<Otlp>, Failure> {
     // Those spans may hold content, so no filter lets them into the log.
     let is_log = filter_fn(|metadata| metadata.target() != SPAN_TARGET);
     let layer = layer.with_filter(targets.and(is_log.with_max_level_hint(LevelFilter::TRACE)));
-    let otlp = Otlp::from_env();
-    let export = otlp.as_ref().ok().and_then(Option::as_ref).map(Otlp::layer);
+    let subscriber = registry().with(layer);
+    #[cfg(feature = "otlp")]
+    let (subscriber, otlp) = {
+        let otlp = wink_agents::otlp::Otlp::from_env();
+        let export =
+            otlp.as_ref().ok().and_then(Option::as_ref).map(wink_agents::otlp::Otlp::layer);
+        (subscriber.with(export), otlp)
+    };
+    #[cfg(not(feature = "otlp"))]
+    let otlp = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"]
+        .into_iter()
+        .find(|name| std::env::var_os(name).is_some())
+        .map_or(Ok(()), |name| {
+            Err(format!("{name} needs the feature `otlp`, which this build lacks"))
+        });
     // This fails only in a program that has set its own subscriber, which then gets the logs.
-    _ = tracing::subscriber::set_global_default(registry().with(layer).with(export));
-    Ok(otlp.inspect_err(|error| warning(global.log_format, &error.to_string())).ok().flatten())
+    _ = tracing::subscriber::set_global_default(subscriber);
+    Ok(otlp.inspect_err(|error| warning(global.log_format, &format!("{error}"))).ok())
 }
 
 /// Whether the standard variable asks for content in spans.

@@ -10,12 +10,14 @@ use clap::{CommandFactory, FromArgMatches};
 use serde_json::Value;
 use tokio::runtime::Builder;
 use wink_agents::Prices;
+use wink_agents::file::Suites;
+use wink_agents::launch::{Definition, Launcher, Storage};
 use wink_agents::runtime::Agent;
-use wink_agents::tools::Evaluator;
 
 use crate::args::LogFormat;
 use crate::args::{Cli, Command, EXIT_CODES};
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::{commands, logging, terminal};
 
 /// That of a main thread, which deeply nested definitions rely on.
@@ -36,8 +38,9 @@ const STACK_BYTES: usize = 8 << 20;
 #[must_use = "a program does nothing until `main` is called"]
 pub struct Program {
     pub(crate) agents: Vec<Agent<Value>>,
-    pub(crate) default_model: Option<String>,
-    pub(crate) prices: HashMap<String, Prices>,
+    suites: Suites,
+    default_model: Option<String>,
+    prices: HashMap<String, Prices>,
     /// What the process was started as.
     pub(crate) name: String,
     version: Option<String>,
@@ -65,13 +68,19 @@ impl Program {
         self
     }
 
+    /// Sets the suites that agent files can name, so that they can use the program's own tools.
+    pub fn suites(self, suites: Suites) -> Self {
+        Self { suites, ..self }
+    }
+
     /// Runs the command that the process's arguments name, and returns the exit code. It blocks,
     /// and brings its own tokio runtime. Logs go to your `tracing` subscriber if you have set one.
     ///
-    /// It calls [`Evaluator::init`], so what your `main` does first is done again for each call of
+    /// It calls `Evaluator::init`, so what your `main` does first is done again for each call of
     /// `evaluate_python`. If that is slow or has effects, call `init` yourself before it.
     pub fn main(mut self) -> ExitCode {
-        Evaluator::init();
+        #[cfg(feature = "evaluate")]
+        wink_agents::tools::Evaluator::init();
         let invoked = std::env::args_os().next().unwrap_or_default();
         let name = Path::new(&invoked).file_name().and_then(|name| name.to_str());
         name.unwrap_or("wink").clone_into(&mut self.name);
@@ -84,9 +93,18 @@ impl Program {
         conclude(on_own_thread(cli), log_format)
     }
 
-    /// The full names of its agents.
-    pub(crate) fn agent_names(&self) -> String {
-        self.agents.iter().map(Agent::name).collect::<Vec<_>>().join(", ")
+    pub(crate) fn launcher(&self, storage: impl Storage) -> Launcher {
+        let definitions = self.agents.iter().map(|agent| {
+            let definition =
+                self.default_model.iter().fold(agent.clone().into(), Definition::with_model);
+            self.prices
+                .iter()
+                .fold(definition, |it, (model, prices)| it.with_prices(model, *prices))
+        });
+        let launcher = Launcher::new(storage).with_suites(self.suites.clone());
+        definitions
+            .fold(launcher, Launcher::with_definition)
+            .with_span_content(logging::wants_span_content())
     }
 
     fn parse(command: clap::Command) -> Result<Cli, clap::Error> {
@@ -111,7 +129,8 @@ impl Program {
             command = command.version(version.clone());
         }
         if !self.agents.is_empty() {
-            command = command.after_help(format!("Agents: {}\n\n{EXIT_CODES}", self.agent_names()));
+            let names: Vec<_> = self.agents.iter().map(Agent::name).collect();
+            command = command.after_help(format!("Agents: {}\n\n{EXIT_CODES}", names.join(", ")));
         }
         command
     }
@@ -152,7 +171,9 @@ fn execute(cli: Cli) -> Result<Exit, Failure> {
         _ => Builder::new_current_thread(),
     };
     let runtime = builder.thread_stack_size(STACK_BYTES).enable_all().build()?;
-    let exit = runtime.block_on(commands::dispatch(cli));
+    let Cli { command, global } = cli;
+    let exit = runtime.block_on(commands::dispatch(command, &global));
+    let exit = exit.map_err(|failure| Failure::new(failure.exit, global.explain(&failure)));
     // A tool that timed out, or a read of stdin, may still block a thread.
     runtime.shutdown_background();
     exit

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use wink_agents::prompt::Feedback;
-use wink_agents::runtime::{ChildEvent, ChildNews, Run, Summary};
+use wink_agents::runtime::{ChildEvent, ChildProgress, Run, Summary};
 use wink_agents::session::events::{
     Compacted, ModelReplied, PromptRendered, Resumed, Retry, StepStarted, TextStreamed,
     ToolInvoked, ToolStarted,
@@ -132,11 +132,11 @@ impl Progress {
     }
 
     /// A line that is indented by the child's depth. Siblings' lines mingle, so each has its name.
-    fn child(&mut self, ChildEvent { run, name, depth, news, .. }: &ChildEvent) {
-        let news = match news {
-            ChildNews::Started(model) => format!("run {run} on {model}"),
-            ChildNews::Called(call) => format!("step {}: {}", call.step, finished_call(call)),
-            ChildNews::Ended(it) => {
+    fn child(&mut self, ChildEvent { run, name, depth, progress, .. }: &ChildEvent) {
+        let progress = match progress {
+            ChildProgress::Started(model) => format!("run {run} on {model}"),
+            ChildProgress::Called(call) => format!("step {}: {}", call.step, finished_call(call)),
+            ChildProgress::Ended(it) => {
                 let (steps, tokens) =
                     (counted(it.steps, "step"), counted(it.usage.total(), "token"));
                 format!("{} after {steps} ({tokens})", it.status)
@@ -145,7 +145,7 @@ impl Progress {
         };
         let mark = run.as_str().get(run.as_str().len().saturating_sub(4)..).unwrap_or_default();
         let indent = "  ".repeat(*depth as usize);
-        self.line(&format!("{indent}{} #{mark}: {news}", glimpse(name, 40)));
+        self.line(&format!("{indent}{} #{mark}: {progress}", glimpse(name, 40)));
     }
 
     fn run_ended(&mut self, summary: &Summary) {

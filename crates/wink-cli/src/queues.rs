@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use wink_agents::journal::{Store, StoreError};
 use wink_agents::mailbox::worker::Client;
 use wink_agents::mailbox::{Broker, Envelope, State};
-use wink_agents::runtime::{ReadError, Status, Summary, find_run};
-use wink_agents::{Backend, RunId, StoreLocation};
+use wink_agents::runtime::{ReadError, Summary, find_run};
+use wink_agents::{Backend, RunId};
 
 use crate::args::Global;
-use crate::exit::Failure;
+use crate::failure::Failure;
 
 #[derive(Clone)]
 pub(crate) struct Queues {
@@ -24,6 +24,12 @@ pub(crate) struct Queued {
     pub(crate) message: Envelope,
 }
 
+impl From<Backend> for Queues {
+    fn from(Backend { store, broker, .. }: Backend) -> Self {
+        Self { store, broker }
+    }
+}
+
 impl Queues {
     /// For a command that shares them with other processes.
     pub(crate) fn open(global: &Global) -> Result<Self, Failure> {
@@ -31,19 +37,12 @@ impl Queues {
             let remedy = "give --store a SQLite file or a `redis://` URL, or leave it out";
             return Err(format!("no other process can reach a queue in `memory`: {remedy}").into());
         }
-        Self::at(&global.store())
-    }
-
-    /// The one at `location`, which may be `memory`.
-    pub(crate) fn at(location: &StoreLocation) -> Result<Self, Failure> {
-        let Backend { store, broker, .. } = location.open_with_broker()?;
-        Ok(Self { store, broker })
+        Ok(global.launcher().open()?.into())
     }
 
     /// A missing store is not created, and has no queues.
     pub(crate) fn existing(global: &Global) -> Result<Self, Failure> {
-        let Backend { store, broker, .. } = global.store().open_existing_with_broker()?;
-        Ok(Self { store, broker })
+        Ok(global.launcher().open_existing()?.into())
     }
 
     pub(crate) fn client(&self, agent: &str) -> Result<Client, Failure> {
@@ -75,14 +74,6 @@ impl Queues {
         }
         Ok(None)
     }
-
-    /// Hands `run` back to the workers, after someone else has moved it on. Gives whether its
-    /// request is now queued. One that has completed is no longer a dead letter.
-    pub(crate) async fn requeue(&self, run: &Summary) -> Result<bool, Failure> {
-        let (agent, id) = (&run.agent, run.id.as_str());
-        Ok(self.broker.wake(agent, id).await?
-            || run.status == Status::Completed && self.broker.redrive(agent, id).await?)
-    }
 }
 
 impl Queued {
@@ -91,7 +82,7 @@ impl Queued {
     }
 
     /// Where it stands, as the end of a sentence that begins "it is".
-    pub(crate) fn standing(&self, global: &Global) -> String {
+    pub(crate) fn describe(&self, global: &Global) -> String {
         let why = self.message.error.as_deref().map(|why| format!(" ({why})")).unwrap_or_default();
         match self.message.state {
             State::Dead => format!("a dead letter{why}: {}", retry_hint(&self.message.id, global)),

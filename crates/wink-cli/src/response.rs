@@ -7,7 +7,8 @@ use wink_agents::runtime::{Status, StoredRun};
 use wink_agents::verify::{Evidence, Verification};
 use wink_agents::{RunId, Usage};
 
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::terminal::{counted, glimpse};
 
 /// The fields that every run has, for a request that has no run.

@@ -2,13 +2,12 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
-use std::time::Duration;
 
 use serde::Serialize;
-use similar::TextDiff;
 use wink_agents::Timestamp;
 
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::output::{STDERR, STDOUT};
 
 /// Spells out the characters that would control a terminal or reorder its text.
@@ -50,7 +49,7 @@ pub(crate) fn result(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
 }
 
 pub(crate) fn unwritten(cause: &io::Error) -> Failure {
-    Failure { exit: Exit::Failed, message: format!("cannot write the result: {cause}") }
+    Failure::new(Exit::Failed, format!("cannot write the result: {cause}"))
 }
 
 /// Writes lines that are meant for a person, wherever they go.
@@ -99,8 +98,14 @@ pub(crate) fn columns<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
 /// A unified diff of two texts, whose sides are called `names`.
 pub(crate) fn unified(before: &str, after: &str, [old, new]: [&str; 2]) -> String {
     let lines = |text: &str| if text.is_empty() { String::new() } else { format!("{text}\n") };
-    let (before, after) = (lines(before), lines(after));
-    // Past the timeout the diff is still right, only longer.
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&before, &after);
-    diff.unified_diff().header(old, new).to_string()
+    let hunks = wink_agents::fs::diff_hunks(&lines(before), &lines(after));
+    if hunks.is_empty() {
+        hunks
+    } else {
+        format!(
+            "--- {old}
++++ {new}
+{hunks}"
+        )
+    }
 }

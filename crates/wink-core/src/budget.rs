@@ -58,7 +58,6 @@ impl Budget {
     /// Starts from what was spent before a resumption, which does not count again further up.
     /// A cost of `None` is unknown.
     #[must_use]
-    #[doc(hidden)]
     pub fn having_spent(self, steps: u32, usage: Usage, usd: Option<f64>) -> Self {
         let has_unknown_cost = usd.is_none() && steps > 0;
         *self.0.spent() = Spent { steps, usage, usd: usd.unwrap_or(0.0), has_unknown_cost };
@@ -76,7 +75,6 @@ impl Budget {
     }
 
     /// Whether anything limits the steps, tokens, cost or time of this budget, or of one above it.
-    #[doc(hidden)]
     pub fn is_limited(&self) -> bool {
         self.accounts().any(|account| {
             let Limits { max_steps, max_cost_usd, deadline, .. } = account.limits;
@@ -88,7 +86,6 @@ impl Budget {
     }
 
     /// Whether every limit on tokens would still hold after `more`.
-    #[doc(hidden)]
     pub fn allows(&self, more: Usage) -> bool {
         self.accounts().flat_map(|it| it.token_limits_after(more)).all(|(_, max, used)| used <= max)
     }
@@ -113,7 +110,6 @@ impl Budget {
     }
 
     /// Counts steps that were taken already, so this cannot refuse.
-    #[doc(hidden)]
     pub fn spend_steps(&self, steps: u32) {
         for mut spent in self.accounts().map(Account::spent) {
             spent.steps = spent.steps.saturating_add(steps);
@@ -121,7 +117,6 @@ impl Budget {
     }
 
     /// Counts the cost of a reply, in dollars. `None` is a cost that is unknown.
-    #[doc(hidden)]
     pub fn spend_usd(&self, cost: Option<f64>) {
         for mut spent in self.accounts().map(Account::spent) {
             spent.usd += cost.unwrap_or(0.0);
@@ -161,7 +156,6 @@ impl Budget {
     /// # Errors
     ///
     /// Fails, taking nothing, if the steps or the tokens have run out.
-    #[doc(hidden)]
     pub fn begin_step(&self) -> Result<(), Exhausted> {
         self.check()?;
         self.take_step(0)

@@ -25,7 +25,6 @@ impl History {
 
     /// A conversation that goes on from `messages`, which were written under other instructions or
     /// after other messages, as when an earlier one was compacted.
-    #[doc(hidden)]
     pub fn rewritten(instructions: impl Into<Arc<str>>, messages: Vec<Message>) -> Self {
         let (instructions, carried) = (instructions.into(), messages.len());
         Self { instructions, messages, carried, encoded: Mutex::default() }

@@ -15,12 +15,7 @@ mod limits;
 mod message;
 mod model;
 mod model_error;
-mod numbers;
 mod prices;
-mod private;
-mod spread;
-mod suggest;
-mod text_file;
 mod tool_spec;
 mod usage;
 
@@ -36,18 +31,7 @@ pub use limits::Limits;
 pub use message::{Content, Image, Message, Opaque, Part, ReplyPart, ToolCall, ToolResult};
 pub use model::{Model, ModelEvent, ModelStream, Reply, Request, StopReason, ToolChoice};
 pub use model_error::{ModelError, ModelErrorKind, Retry};
-pub use numbers::{InexactNumber, check_numbers, quote_altered_numbers, quote_inexact_numbers};
 pub use prices::Prices;
-pub use private::{
-    STORE_SUFFIXES, create_private_file, create_private_folder, keep_out_of_git, make_private,
-    repository_top,
-};
-#[doc(hidden)]
-pub use spread::spread;
-pub use suggest::closest;
-pub use text_file::read_text;
-#[doc(hidden)]
-pub use text_file::{lock_folder, replace_file};
 pub use tool_spec::{Effect, ToolSpec};
 pub use usage::Usage;
 

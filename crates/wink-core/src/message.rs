@@ -156,12 +156,21 @@ pub struct ToolResult {
     pub content: Content,
     /// Whether the call failed.
     pub is_error: bool,
+    /// Whether the tool was never entered, as when the call was refused. The runtime sets it from the
+    /// journal, and no model is sent it.
+    #[serde(skip)]
+    pub was_not_run: bool,
 }
 
 impl ToolResult {
     /// The result of a call that succeeded.
     pub fn ok(call_id: impl Into<String>, content: impl Into<Content>) -> Self {
-        Self { call_id: call_id.into(), content: content.into(), is_error: false }
+        Self {
+            call_id: call_id.into(),
+            content: content.into(),
+            is_error: false,
+            was_not_run: false,
+        }
     }
 
     /// The result of a call that failed.

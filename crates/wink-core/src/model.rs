@@ -118,7 +118,6 @@ pub struct Reply {
     #[serde(default, skip_serializing_if = "is_zero")]
     pub failed_usage: Usage,
     /// What the runtime takes the request to have used, where the server did not say.
-    #[doc(hidden)]
     #[serde(default, skip_serializing_if = "is_zero")]
     pub estimated_usage: Usage,
 }

@@ -12,7 +12,7 @@ use wink_runtime::{Status, SystemClock};
 
 use crate::plan::{Job, derived_id, plan};
 use crate::report::{Comparison, ExperimentResult, excerpt};
-use crate::variant::Ran;
+use crate::variant::FinishedRun;
 use crate::{
     Dataset, DatasetError, EvalError, Report, SampleResult, Score, Scorer, Trial, Variant,
 };
@@ -212,8 +212,8 @@ impl Eval {
         (result, ran.is_ok_and(|ran| ran.is_reused))
     }
 
-    async fn score(&self, job: &Job<'_>, ran: &Ran) -> Result<Score, String> {
-        let Ran { summary: run, state, child_calls, workspace, .. } = ran;
+    async fn score(&self, job: &Job<'_>, ran: &FinishedRun) -> Result<Score, String> {
+        let FinishedRun { summary: run, state, child_calls, workspace, .. } = ran;
         if run.status != Status::Completed {
             let waits = || "the run waits for a person: decide, and run the eval again".to_owned();
             return Err(run.error.as_ref().map_or_else(waits, ToString::to_string));

@@ -12,7 +12,7 @@ use wink_session::events::ToolInvoked;
 
 use crate::Sample;
 
-/// Marks a run that has completed. The stock ones are in [`scorers`](crate::scorers).
+/// `CallReport` a run that has completed. The stock ones are in [`scorers`](crate::scorers).
 ///
 /// A closure is a scorer:
 ///
@@ -24,7 +24,7 @@ use crate::Sample;
 /// }
 /// ```
 pub trait Scorer: Send + Sync + 'static {
-    /// Marks `trial`. An error or a panic makes it an errored sample.
+    /// `CallReport` `trial`. An error or a panic makes it an errored sample.
     fn score<'a>(&'a self, trial: &'a Trial<'a>) -> BoxFuture<'a, Result<Score, ScoreError>>;
 
     /// What reports call it.

@@ -10,9 +10,11 @@ use wink_fs::Workspace;
 use wink_journal::Store;
 #[cfg(feature = "queue")]
 use wink_mailbox::worker::{Client, Request, Source};
-use wink_prompt::overrides::{OverrideError, OverrideId, OverrideStore};
+use wink_prompt::overrides::{OverrideId, OverrideStore, Overrides};
 use wink_prompt::resources::Resources;
-use wink_runtime::{Agent, Rewind, Run, Runner, Summary, descendants, find_run};
+use wink_runtime::{
+    Agent, ErrorDetail, Rewind, Run, Runner, StageOverrides, Summary, find_run, list_descendants,
+};
 use wink_session::Snapshot;
 use wink_session::events::{StepStarted, ToolInvoked};
 
@@ -27,7 +29,7 @@ type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
 pub struct Variant {
     pub(crate) experiment: Experiment,
     pub(crate) agent: Agent<Value>,
-    place: Place,
+    executor: Executor,
     workspace: Option<Arc<Workspace>>,
     hooks: Vec<Arc<Prepare>>,
     dependencies: Vec<Value>,
@@ -36,14 +38,14 @@ pub struct Variant {
 }
 
 #[derive(Clone)]
-enum Place {
+enum Executor {
     Here(Runner),
     #[cfg(feature = "queue")]
     Queue(Client, Box<Request>),
 }
 
 /// A run that has come to an end, of whatever kind.
-pub(crate) struct Ran {
+pub(crate) struct FinishedRun {
     pub(crate) summary: Summary,
     pub(crate) state: Snapshot,
     pub(crate) child_calls: Vec<ToolInvoked>,
@@ -56,7 +58,7 @@ impl Variant {
     /// `agent` on the model of `runner`, in this process.
     pub fn new<O: 'static>(name: impl Into<String>, runner: &Runner, agent: &Agent<O>) -> Self {
         let experiment = Experiment::new(name).with_model(runner.model_name());
-        Self::at(Place::Here(runner.clone()), experiment, agent.erased())
+        Self::at(Executor::Here(runner.clone()), experiment, agent.erased())
     }
 
     /// `agent` on the workers of `client`, which must have the same definition. Each sample is sent
@@ -70,15 +72,15 @@ impl Variant {
     ) -> Self {
         let mut experiment = request.experiment.clone().unwrap_or_else(|| Experiment::new(""));
         experiment.name = name.into();
-        Self::at(Place::Queue(client.clone(), Box::new(request)), experiment, agent.erased())
+        Self::at(Executor::Queue(client.clone(), Box::new(request)), experiment, agent.erased())
     }
 
-    fn at(place: Place, experiment: Experiment, agent: Agent<Value>) -> Self {
+    fn at(executor: Executor, experiment: Experiment, agent: Agent<Value>) -> Self {
         let (hooks, dependencies) = (Vec::new(), Vec::new());
         Self {
             experiment,
             agent,
-            place,
+            executor,
             workspace: None,
             hooks,
             dependencies,
@@ -96,24 +98,22 @@ impl Variant {
         Self { is_known_by_name: false, ..self }
     }
 
-    /// Applies the overrides that `store` has under `tag`. A stale entry is logged.
+    /// Applies the overrides that `store` has under `tag`, to the agent or to the stages of a flow.
     ///
     /// # Errors
     ///
-    /// Fails if the tag is unknown, or its file is malformed.
+    /// Fails if the tag is unknown, or an entry is malformed or stale.
     pub fn with_tag(self, tag: &str, store: &dyn OverrideStore) -> Result<Self, EvalError> {
-        let overrides = store.resolve(&OverrideId::new(self.agent.prompt(), tag)?)?;
-        let applied = self.agent.prompt().with_overrides(&overrides)?;
-        if let Some(stale) = applied.stale().first() {
-            return Err(OverrideError::new(
-                overrides.origin(),
-                format!("{stale}, so the tag cannot be scored"),
-            )
-            .into());
-        }
-        let agent = Agent::new(applied.into_prompt());
-        let agent = agent.map_err(|error| OverrideError::new(overrides.origin(), error))?;
-        let agent = agent.with_limits(self.agent.limits().clone());
+        let id = OverrideId::new(self.agent.prompt(), tag)?;
+        let of_stages = if self.agent.is_flow() { store.list(id.tag())? } else { Vec::new() };
+        // A flow's tag need only be known to one of its stages.
+        let overrides = match store.load(&id)? {
+            None if !of_stages.is_empty() => Overrides::new(&id, store.origin(&id)),
+            _ => store.resolve(&id)?,
+        };
+        let (agent, report) = self.agent.with_overrides(&overrides)?;
+        report.check_fresh(&overrides)?;
+        let agent = agent.with_stage_overrides(StageOverrides::new(of_stages).refusing_stale());
         Ok(Self { experiment: self.experiment.with_tag(tag), agent, ..self })
     }
 
@@ -146,12 +146,12 @@ impl Variant {
 
     /// All that its runs depend on, apart from their samples.
     pub(crate) fn identity(&self) -> Value {
-        let place = match &self.place {
-            Place::Here(runner) => json!(self.workspace.as_ref().map(|files| {
+        let executor = match &self.executor {
+            Executor::Here(runner) => json!(self.workspace.as_ref().map(|files| {
                 json!([files.origin().mounts(), contents(files, runner.store())])
             })),
             #[cfg(feature = "queue")]
-            Place::Queue(client, request) => {
+            Executor::Queue(client, request) => {
                 let files = match &request.workspace {
                     Some(Source::Folder { path, .. }) => Workspace::open(path).ok(),
                     _ => self.workspace.as_deref().map(Workspace::fork),
@@ -163,11 +163,12 @@ impl Variant {
                 ])
             }
         };
-        // A tool's code is part of this program.
-        let program = (!self.agent.prompt().tools().is_empty()).then(|| {
-            let file = std::env::current_exe().and_then(std::fs::metadata).ok()?;
-            Some((file.len(), file.modified().ok()?))
-        });
+        // The code of tools and flows is part of this program.
+        let program =
+            (self.agent.is_flow() || !self.agent.prompt().tools().is_empty()).then(|| {
+                let file = std::env::current_exe().and_then(std::fs::metadata).ok()?;
+                Some((file.len(), file.modified().ok()?))
+            });
         let (agent, definition) = (&self.agent, self.agent.prompt().fingerprint());
         let Experiment { name, tag, model, flags, .. } = &self.experiment;
         let experiment = json!([self.is_known_by_name.then_some(name), tag, model, flags]);
@@ -176,18 +177,19 @@ impl Variant {
             definition,
             agent.limits(),
             experiment,
-            place,
+            executor,
             program,
+            agent.stage_overrides().map(StageOverrides::digest),
             self.dependencies
         ])
     }
 
     /// Deletes the run `id`, and its request.
     pub(crate) async fn forget(&self, id: &RunId) -> Result<(), EvalError> {
-        match &self.place {
-            Place::Here(runner) => discard(runner.store(), id).await,
+        match &self.executor {
+            Executor::Here(runner) => discard(runner.store(), id).await,
             #[cfg(feature = "queue")]
-            Place::Queue(client, _) => {
+            Executor::Queue(client, _) => {
                 client.mailbox().remove(id.as_str()).await.map_err(EvalError::invalid)?;
                 discard(client.store(), id).await
             }
@@ -200,11 +202,14 @@ impl Variant {
         id: RunId,
         sample: &str,
         params: &Map<String, Value>,
-    ) -> Result<Ran, String> {
-        match &self.place {
-            Place::Here(runner) => {
+    ) -> Result<FinishedRun, String> {
+        match &self.executor {
+            Executor::Here(runner) => {
                 // To resume it would be to give it as many steps again.
-                if find_run(runner.store(), &id).await.is_ok_and(|run| run.met_default_limit()) {
+                if find_run(runner.store(), &id)
+                    .await
+                    .is_ok_and(|run| run.error_detail() == Some(ErrorDetail::DefaultStepLimit))
+                {
                     let stored = self.stored(runner.store(), &id, true).await;
                     return stored.map_err(|error| error.to_string());
                 }
@@ -224,7 +229,7 @@ impl Variant {
                 let child_calls = child_calls(runner.store(), &summary)
                     .await
                     .map_err(|error| error.to_string())?;
-                Ok(Ran {
+                Ok(FinishedRun {
                     summary,
                     state,
                     child_calls,
@@ -233,7 +238,7 @@ impl Variant {
                 })
             }
             #[cfg(feature = "queue")]
-            Place::Queue(client, template) => {
+            Executor::Queue(client, template) => {
                 let mut request = Request::clone(template);
                 (request.id, request.experiment) = (id, Some(self.experiment.clone()));
                 request.params.extend(params.clone());
@@ -244,10 +249,12 @@ impl Variant {
     }
 
     #[cfg(feature = "queue")]
-    async fn send(&self, client: &Client, request: &Request) -> Result<Ran, BoxError> {
+    async fn send(&self, client: &Client, request: &Request) -> Result<FinishedRun, BoxError> {
         let (store, id) = (client.store(), &request.id);
         let stored = find_run(store, id).await;
-        let is_reused = stored.is_ok_and(|run| !run.is_resumable() || run.met_default_limit());
+        let is_reused = stored.is_ok_and(|run| {
+            !run.is_resumable() || run.error_detail() == Some(ErrorDetail::DefaultStepLimit)
+        });
         if !is_reused {
             client.submit(request).await?;
             if let Some(reason) = client.wait(id).await?.dead_letter {
@@ -263,7 +270,7 @@ impl Variant {
         store: &dyn Store,
         id: &RunId,
         is_reused: bool,
-    ) -> Result<Ran, BoxError> {
+    ) -> Result<FinishedRun, BoxError> {
         let prompt = self.agent.prompt();
         let rewind = Rewind::new(id.clone()).reducers(prompt.reducers());
         let wink_runtime::Rewound { summary, state, workspace, definition, .. } =
@@ -275,14 +282,14 @@ impl Variant {
             return Err(format!("a worker ran another definition: {remedy}").into());
         }
         let child_calls = child_calls(store, &summary).await?;
-        Ok(Ran { summary, state, child_calls, workspace, is_reused })
+        Ok(FinishedRun { summary, state, child_calls, workspace, is_reused })
     }
 }
 
 async fn child_calls(store: &dyn Store, run: &Summary) -> Result<Vec<ToolInvoked>, BoxError> {
     let mut calls = Vec::new();
     if run.child_steps > 0 {
-        for child in descendants(store, &run.id).await? {
+        for child in list_descendants(store, &run.id).await? {
             let state = Rewind::new(child.id).load(store).await?.state;
             calls.extend(state.slice::<ToolInvoked>().iter().cloned());
         }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use wink_core::BoxFuture;
 use wink_prompt::resources::Scope;
 use wink_prompt::{BuildError, Prompt, PromptBuilder};
-use wink_runtime::family::{Conducted, Conductor, Family};
+use wink_runtime::children::{FlowFunction, FlowResult, Parent};
 use wink_runtime::{Agent, SchemaError};
 
 use crate::{Flow, FlowError};
@@ -65,7 +65,7 @@ where
     O: Serialize,
     F: Future<Output = Result<O, FlowError>> + Send + 'static,
 {
-    Ok(Agent::new(prompt.build()?)?.conducted_by(Function(function, PhantomData)))
+    Ok(Agent::new(prompt.build()?)?.with_flow_function(Function(function, PhantomData)))
 }
 
 fn is_unit<P: 'static>() -> bool {
@@ -74,16 +74,16 @@ fn is_unit<P: 'static>() -> bool {
 
 struct Function<G, P>(G, PhantomData<fn(P)>);
 
-impl<G, P, O, F> Conductor for Function<G, P>
+impl<G, P, O, F> FlowFunction for Function<G, P>
 where
     G: Fn(Flow, P) -> F + Send + Sync + 'static,
     P: DeserializeOwned + 'static,
     O: Serialize,
     F: Future<Output = Result<O, FlowError>> + Send + 'static,
 {
-    fn conduct(&self, family: Family, resources: Scope) -> BoxFuture<'_, Conducted> {
-        let params = if is_unit::<P>() { Value::Null } else { family.params().clone().into() };
-        let flow = Flow::new(family, resources);
+    fn call(&self, parent: Parent, resources: Scope) -> BoxFuture<'_, FlowResult> {
+        let params = if is_unit::<P>() { Value::Null } else { parent.params().clone().into() };
+        let flow = Flow::new(parent, resources);
         let called = serde_json::from_value(params).map(|params| self.0(flow.clone(), params));
         Box::pin(async move {
             let output = async { Ok::<_, FlowError>(serde_json::to_value(called?.await?)?) };

@@ -19,12 +19,20 @@ impl FlowError {
         self.0.kind
     }
 
+    /// One error that names this failure and then `other`.
+    #[must_use]
+    pub fn and(mut self, other: &Self) -> Self {
+        self.0.message = format!("{self}; {other}");
+        self.0.detail = self.0.detail.or(other.0.detail);
+        self
+    }
+
     /// As the flow ends with it: a failed flow can always be resumed, whatever its stage can.
     pub(crate) fn of_stage(name: &str, error: &RunError) -> Self {
         let is_failure =
             error.kind.status() == Status::Failed || error.kind == ErrorKind::Cancelled;
         let kind = if is_failure { ErrorKind::Flow } else { error.kind };
-        Self(RunError::new(kind, format!("stage `{name}`: {error}")))
+        Self(RunError::new(kind, format!("stage `{name}`: {error}")).with_detail(error.detail))
     }
 }
 

@@ -14,7 +14,7 @@ use wink_core::RunId;
 use wink_fs::ChangeSet;
 use wink_prompt::Question;
 use wink_prompt::resources::{ResourceError, Scope};
-use wink_runtime::family::Family;
+use wink_runtime::children::Parent;
 use wink_runtime::{Agent, Decision, ErrorKind};
 
 use crate::handle::Merged;
@@ -26,16 +26,16 @@ use crate::{FlowError, Handle, Stage};
 /// round in its name. A stage's name has only letters, digits, `.`, `_` and `-`.
 #[derive(Clone)]
 pub struct Flow {
-    pub(crate) family: Family,
+    pub(crate) parent: Parent,
     resources: Scope,
     names: Arc<Mutex<HashSet<String>>>,
     kept: Arc<Mutex<Merged>>,
 }
 
 impl Flow {
-    pub(crate) fn new(family: Family, resources: Scope) -> Self {
-        let kept = Arc::new(Mutex::new(Merged::over(family.first_files())));
-        Self { family, resources, names: Arc::default(), kept }
+    pub(crate) fn new(parent: Parent, resources: Scope) -> Self {
+        let kept = Arc::new(Mutex::new(Merged::over(parent.first_files())));
+        Self { parent, resources, names: Arc::default(), kept }
     }
 
     pub(crate) fn changes(&self) -> ChangeSet {
@@ -44,7 +44,12 @@ impl Flow {
 
     /// The run.
     pub fn id(&self) -> &RunId {
-        self.family.id()
+        self.parent.id()
+    }
+
+    /// Whether the run is only being [replayed](wink_runtime::Replay), so that no stage needs a model.
+    pub fn is_replay(&self) -> bool {
+        self.parent.is_replay()
     }
 
     /// The run's resource of type `T`.
@@ -57,8 +62,13 @@ impl Flow {
     }
 
     /// Prepares a run of `agent` with `params`, as a child. Awaiting it starts it.
-    pub fn stage<O>(&self, name: &str, agent: &Agent<O>, params: impl Serialize) -> Stage<O> {
-        Stage::new(self.clone(), name, agent.clone(), serde_json::to_value(params))
+    pub fn stage<O, M>(
+        &self,
+        name: &str,
+        agent: &Agent<O>,
+        params: impl wink_prompt::ParamValues<M>,
+    ) -> Stage<O> {
+        Stage::new(self.clone(), name, agent, serde_json::to_value(params))
     }
 
     /// Awaits `stages`, at most `limit` at a time, and gives their results in order. Each gets as
@@ -115,11 +125,13 @@ impl Flow {
     {
         self.claim(name)?;
         let note = format!("step/{name}");
-        let value = if let Some(stored) = self.family.noted(&note) {
+        let value = if let Some(stored) = self.parent.read_note(&note) {
             stored
+        } else if self.is_replay() {
+            return Err(format!("the stored run has no result of the step `{name}`").into());
         } else {
             let value =
-                serde_json::to_value(work(self.family.seal(&json!(note)).to_string()).await?)?;
+                serde_json::to_value(work(self.parent.key_for(&json!(note)).to_string()).await?)?;
             self.note(&note, value.clone(), false).await.map(|()| value)?
         };
         Ok(serde_json::from_value(value).map_err(|cause| format!("step `{name}`: {cause}"))?)
@@ -143,7 +155,7 @@ impl Flow {
         let intent = format!("intent/{name}");
         // As a list, so that no result can be taken for none.
         let once = async |key| {
-            if self.family.noted(&intent).is_some() {
+            if self.parent.read_note(&intent).is_some() {
                 return Ok(Vec::new());
             }
             self.note(&intent, Value::Null, true).await?;
@@ -159,7 +171,7 @@ impl Flow {
     /// Fails if nobody is there, and the flow then waits.
     pub async fn ask(&self, name: &str, question: Question) -> Result<Option<Value>, FlowError> {
         self.claim(name)?;
-        let decision = self.family.ask(name, json!({}), Some(question)).await.map_err(FlowError)?;
+        let decision = self.parent.ask(name, json!({}), Some(question)).await.map_err(FlowError)?;
         Ok(if let Decision::Answer(answer) = decision { Some(answer) } else { None })
     }
 
@@ -172,7 +184,7 @@ impl Flow {
     pub async fn approve(&self, name: &str, about: impl Serialize) -> Result<bool, FlowError> {
         self.claim(name)?;
         let about = serde_json::to_value(about)?;
-        let decision = self.family.ask(name, about, None).await.map_err(FlowError)?;
+        let decision = self.parent.ask(name, about, None).await.map_err(FlowError)?;
         Ok(matches!(decision, Decision::Allow | Decision::AllowTool))
     }
 
@@ -189,7 +201,7 @@ impl Flow {
         value: Value,
         is_intent: bool,
     ) -> Result<(), FlowError> {
-        self.family.note(name, value, is_intent).await.map_err(FlowError)
+        self.parent.note(name, value, is_intent).await.map_err(FlowError)
     }
 }
 

@@ -5,10 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use wink_core::{BoxFuture, Content, Digest, RunId};
+use wink_core::{BoxError, BoxFuture, Content, Digest, RunId};
 use wink_fs::Workspace;
-use wink_runtime::family::Birth;
-use wink_runtime::{Agent, ErrorKind, Outcome, Run, RunError, Runner, Status};
+use wink_runtime::children::ChildSpec;
+use wink_runtime::{Agent, ErrorDetail, ErrorKind, Outcome, Run, RunError, Runner, Status};
 use wink_session::events::ToolInvoked;
 
 use crate::handle::{Merged, Work};
@@ -28,7 +28,8 @@ pub struct Stage<O> {
     pub(crate) flow: Flow,
     pub(crate) name: String,
     pub(crate) agent: Agent<O>,
-    params: serde_json::Result<Value>,
+    /// Its params, or why it cannot start.
+    params: Result<Value, BoxError>,
     runner: Option<Runner>,
     pub(crate) message: Option<Content>,
     files: BTreeMap<String, Vec<u8>>,
@@ -40,9 +41,13 @@ impl<O> Stage<O> {
     pub(crate) fn new(
         flow: Flow,
         name: &str,
-        agent: Agent<O>,
+        agent: &Agent<O>,
         params: serde_json::Result<Value>,
     ) -> Self {
+        let (agent, params) = match flow.parent.stage_agent(name, agent) {
+            Ok(agent) => (agent, params.map_err(Into::into)),
+            Err(error) => (agent.clone(), Err(error.into())),
+        };
         let (name, files, lineage) = (name.to_owned(), BTreeMap::new(), Vec::new());
         Self { flow, name, agent, params, runner: None, message: None, files, lineage, basis: None }
     }
@@ -80,13 +85,14 @@ impl<O> Stage<O> {
     }
 
     /// Fails if it has completed on another basis, unless changes are accepted.
-    fn check_basis(&self, place: &Place) -> Result<(), FlowError> {
-        let known = self.basis.and(self.flow.family.noted(&place.basis()));
-        if known.is_none_or(|it| it == json!(self.basis)) || self.flow.family.accepts_changes() {
+    fn check_basis(&self, start: &StageStart) -> Result<(), FlowError> {
+        let known = self.basis.and(self.flow.parent.read_note(&start.basis()));
+        if known.is_none_or(|it| it == json!(self.basis)) || self.flow.parent.accepts_changes() {
             return Ok(());
         }
         let fault = format!("what the tools of stage `{}` run has changed", self.name);
-        Err(format!("{fault}: undo that, or keep its result with `--accept-changes`").into())
+        let error = RunError::new(ErrorKind::Flow, fault + ": undo that, or accept the changes");
+        Err(FlowError(error.with_detail(ErrorDetail::Changed)))
     }
 
     /// Makes it a conversation of several turns.
@@ -95,11 +101,11 @@ impl<O> Stage<O> {
     }
 
     /// Its id and the files that it starts with.
-    pub(crate) fn place(&self) -> Result<Place, FlowError> {
+    pub(crate) fn prepare(&self) -> Result<StageStart, FlowError> {
         self.flow.claim(&self.name)?;
         let params =
             self.params.as_ref().map_err(|cause| format!("stage `{}`: {cause}", self.name))?;
-        let mut merged = Merged::over(self.flow.family.first_files());
+        let mut merged = Merged::over(self.flow.parent.first_files());
         merged.add(&self.lineage)?;
         let files = merged.files.fork();
         for (path, contents) in &self.files {
@@ -112,10 +118,10 @@ impl<O> Stage<O> {
         let given: Vec<_> =
             self.files.iter().map(|(path, bytes)| (path, Digest::of(bytes))).collect();
         let after: Vec<_> = self.lineage.iter().map(|work| &work.run).collect();
-        let tries = self.flow.family.noted(&self.tries());
+        let tries = self.flow.parent.read_note(&self.tries());
         let input = json!([self.agent.name(), params, self.message, given, after, tries]);
-        let id = self.flow.family.child_id(&self.name, &input).map_err(FlowError)?;
-        Ok(Place { id, files })
+        let id = self.flow.parent.child_id(&self.name, &input).map_err(FlowError)?;
+        Ok(StageStart { id, files })
     }
 
     /// The note of how often it has failed for good.
@@ -124,18 +130,18 @@ impl<O> Stage<O> {
     }
 
     pub(crate) fn run(&self) -> Run<O> {
-        let runner = self.runner.as_ref().unwrap_or(self.flow.family.runner());
+        let runner = self.runner.as_ref().unwrap_or(self.flow.parent.runner());
         // Given anew, so that raising a stage's limit lets it go on.
         runner.run(&self.agent, self.params.as_ref().ok()).limits(self.agent.limits().clone())
     }
 }
 
-pub(crate) struct Place {
+pub(crate) struct StageStart {
     pub(crate) id: RunId,
     files: Workspace,
 }
 
-impl Place {
+impl StageStart {
     /// The note of what its result depends on.
     fn basis(&self) -> String {
         format!("basis/{}", self.id)
@@ -165,14 +171,14 @@ impl<O: Send + 'static> Stage<O> {
     ///
     /// Fails if the flow itself has to stop or wait, or the provider refuses the key.
     pub async fn attempt(self) -> Result<Result<Handle<O>, RunError>, FlowError> {
-        let place = self.place()?;
-        let note = format!("failed/{}", place.id);
-        if let Some(stored) = self.flow.family.noted(&note) {
+        let start = self.prepare()?;
+        let note = format!("failed/{}", start.id);
+        if let Some(stored) = self.flow.parent.read_note(&note) {
             return Ok(Err(serde_json::from_value(stored)?));
         }
-        let outcome = self.first_turn(&place).await?;
+        let outcome = self.first_turn(&start).await?;
         match outcome.output().err() {
-            None => self.handle(&place, outcome).map(Ok),
+            None => self.handle(&start, outcome).map(Ok),
             Some(error) if error.kind == ErrorKind::Auth => {
                 Err(FlowError::of_stage(&self.name, &error))
             }
@@ -180,36 +186,43 @@ impl<O: Send + 'static> Stage<O> {
         }
     }
 
-    async fn first_turn(&self, place: &Place) -> Result<Outcome<O>, FlowError> {
+    async fn first_turn(&self, start: &StageStart) -> Result<Outcome<O>, FlowError> {
         let mut run = self.message.iter().cloned().fold(self.run(), Run::opening);
-        if let Some(retry) = self.flow.family.noted(&place.retry()) {
+        if let Some(retry) = self.flow.parent.read_note(&start.retry()) {
             let (count, why): (u32, String) = serde_json::from_value(retry)?;
             run = run.turn(count + 1, format!("{RETRY} {why}"));
         }
-        self.start(place, run).await
+        self.execute(start, run).await
     }
 
-    pub(crate) async fn start(&self, place: &Place, run: Run<O>) -> Result<Outcome<O>, FlowError> {
-        self.check_basis(place)?;
-        let birth = Birth { name: &self.name, id: place.id.clone(), files: &place.files };
+    pub(crate) async fn execute(
+        &self,
+        start: &StageStart,
+        run: Run<O>,
+    ) -> Result<Outcome<O>, FlowError> {
+        self.check_basis(start)?;
+        let spec = ChildSpec::new(&self.name, start.id.clone(), &start.files);
         let outcome = self
             .flow
-            .family
-            .run(birth, run)
+            .parent
+            .run_stage(spec, run)
             .await
             .map_err(|e| FlowError::of_stage(&self.name, &e))?;
         let basis = self.basis.map(|it| json!(it)).filter(|_| outcome.output().is_ok());
         if let Some(basis) =
-            basis.filter(|it| self.flow.family.noted(&place.basis()).as_ref() != Some(it))
+            basis.filter(|it| self.flow.parent.read_note(&start.basis()).as_ref() != Some(it))
         {
-            self.flow.note(&place.basis(), basis, false).await?;
+            self.flow.note(&start.basis(), basis, false).await?;
         }
         Ok(outcome)
     }
 
     /// Fails if `outcome` is no success. If nothing could come of resuming it, a rerun starts anew,
     /// unless that would repeat an effect.
-    pub(crate) async fn insist(&self, outcome: Outcome<O>) -> Result<Outcome<O>, FlowError> {
+    pub(crate) async fn require_success(
+        &self,
+        outcome: Outcome<O>,
+    ) -> Result<Outcome<O>, FlowError> {
         let Some(mut error) = outcome.output().err() else { return Ok(outcome) };
         if matches!(error.kind, ErrorKind::Budget | ErrorKind::Deadline) {
             error.message += ": raise that in the stage's own agent";
@@ -218,31 +231,35 @@ impl<O: Send + 'static> Stage<O> {
             error.message += ": rename the stage to run it again";
         }
         if has_failed(&outcome) && !has_acted(&outcome) {
-            let tries = self.flow.family.noted(&self.tries()).and_then(|n| n.as_u64());
+            let tries = self.flow.parent.read_note(&self.tries()).and_then(|n| n.as_u64());
             self.flow.note(&self.tries(), json!(tries.unwrap_or(0) + 1), false).await?;
         }
         Err(FlowError::of_stage(&self.name, &error))
     }
 
     /// Has a rerun ask a stage that acted and then failed to go on, in the same conversation.
-    async fn arrange_retry(&self, place: &Place, outcome: &Outcome<O>) -> Result<(), FlowError> {
+    async fn arrange_retry(
+        &self,
+        start: &StageStart,
+        outcome: &Outcome<O>,
+    ) -> Result<(), FlowError> {
         let failure = outcome.output().err().filter(|_| has_failed(outcome) && has_acted(outcome));
         let Some(error) = failure.filter(|_| !self.agent.is_flow()) else { return Ok(()) };
-        let count = self.flow.family.noted(&place.retry()).and_then(|note| note[0].as_u64());
-        self.flow.note(&place.retry(), json!([count.unwrap_or(0) + 1, error.message]), false).await
+        let count = self.flow.parent.read_note(&start.retry()).and_then(|note| note[0].as_u64());
+        self.flow.note(&start.retry(), json!([count.unwrap_or(0) + 1, error.message]), false).await
     }
 
     pub(crate) fn handle(
         &self,
-        place: &Place,
+        start: &StageStart,
         outcome: Outcome<O>,
     ) -> Result<Handle<O>, FlowError> {
-        let given = place.files.changes();
+        let given = start.files.changes();
         let is_own = |path: &str| given.files().all(|file| file.path() != path);
         let changes = outcome.workspace().changes().only(is_own);
-        let own = Work { name: self.name.clone(), run: place.id.clone(), changes };
+        let own = Work { name: self.name.clone(), run: start.id.clone(), changes };
         let lineage = self.lineage.iter().cloned().chain([Arc::new(own)]).collect();
-        Handle::new(self.flow.family.runner().clone(), outcome, lineage)
+        Handle::new(self.flow.parent.runner().clone(), outcome, lineage)
     }
 }
 
@@ -252,10 +269,10 @@ impl<O: Send + Sync + 'static> IntoFuture for Stage<O> {
 
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(async move {
-            let place = self.place()?;
-            let outcome = self.first_turn(&place).await?;
-            self.arrange_retry(&place, &outcome).await?;
-            self.handle(&place, self.insist(outcome).await?)
+            let start = self.prepare()?;
+            let outcome = self.first_turn(&start).await?;
+            self.arrange_retry(&start, &outcome).await?;
+            self.handle(&start, self.require_success(outcome).await?)
         })
     }
 }

@@ -6,20 +6,20 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use wink_core::{Content, Digest};
 
-use crate::stage::Place;
+use crate::stage::StageStart;
 use crate::{FlowError, Handle, Stage};
 
 /// A stage that is one conversation. See [`Stage::talk`].
 #[must_use = "a talk does nothing until something is said"]
 pub struct Talk<O> {
     stage: Stage<O>,
-    place: Result<Place, FlowError>,
+    start: Result<StageStart, FlowError>,
     turns: u32,
 }
 
 impl<O> Talk<O> {
     pub(crate) fn new(stage: Stage<O>) -> Self {
-        Self { place: stage.place(), stage, turns: 0 }
+        Self { start: stage.prepare(), stage, turns: 0 }
     }
 }
 
@@ -54,24 +54,25 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
         if self.turns == 0 {
             self.begin().await?;
         }
-        let (stage, place) = (&self.stage, self.place?);
-        stage.handle(&place, stage.insist(stage.start(&place, stage.run()).await?).await?)
+        let (stage, start) = (&self.stage, self.start?);
+        stage
+            .handle(&start, stage.require_success(stage.execute(&start, stage.run()).await?).await?)
     }
 
     async fn turn(&mut self, message: Option<Content>) -> Result<O, FlowError> {
-        let (stage, place) = (&self.stage, self.place.as_ref().map_err(Clone::clone)?);
+        let (stage, start) = (&self.stage, self.start.as_ref().map_err(Clone::clone)?);
         self.turns += 1;
         let (note, said) =
-            (format!("turn/{}/{}", place.id, self.turns), Digest::of_json(json!(message)));
+            (format!("turn/{}/{}", start.id, self.turns), Digest::of_json(json!(message)));
         // The run itself has only its latest output.
-        let mut stored = if let Some(stored) = stage.flow.family.noted(&note) {
+        let mut stored = if let Some(stored) = stage.flow.parent.read_note(&note) {
             stored
         } else {
             let run = match message {
                 Some(message) => stage.run().turn(self.turns, message),
                 None => stage.run(),
             };
-            let outcome = stage.insist(stage.start(place, run).await?).await?;
+            let outcome = stage.require_success(stage.execute(start, run).await?).await?;
             let turn = json!({"said": said, "output": outcome.summary().output});
             stage.flow.note(&note, turn.clone(), false).await.map(|()| turn)?
         };

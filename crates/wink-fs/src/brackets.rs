@@ -2,7 +2,6 @@
 
 /// `glob`, if it has pairs of brackets, with each pair also matching itself. Web frameworks name
 /// folders `[slug]`, and a rule that is written so must cover them.
-#[doc(hidden)]
 pub fn with_literal_brackets(glob: &str) -> Option<String> {
     let (mut wide, mut pair, mut depth) = (String::new(), Vec::new(), 0_u32);
     for c in glob.chars() {

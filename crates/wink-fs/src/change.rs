@@ -104,7 +104,6 @@ impl ChangeSet {
     }
 
     /// Whether the host has every file in its final state. Without the `host` feature it has none.
-    #[doc(hidden)]
     pub fn is_on_host(&self) -> bool {
         #[cfg(feature = "host")]
         return self.files().all(|change| crate::host::is_final(&self.origin, change));
@@ -113,14 +112,12 @@ impl ChangeSet {
     }
 
     /// The same changes, known to be of the mounts of `origin`.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_origin(self, origin: &Origin) -> Self {
         Self { origin: origin.clone(), ..self }
     }
 
     /// The contents that the [manifest](Self::manifest) refers to, each once.
-    #[doc(hidden)]
     pub fn blobs(&self) -> impl Iterator<Item = (Digest, Arc<[u8]>)> + use<> {
         let versions = self.files().flat_map(|file| file.before.iter().chain(&file.after));
         let distinct: BTreeMap<_, _> =

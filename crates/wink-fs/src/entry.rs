@@ -60,7 +60,6 @@ impl Entry {
     /// # Errors
     ///
     /// Whenever `open` would fail.
-    #[doc(hidden)]
     pub fn scan(&self) -> Result<FileReader, FsError> {
         self.reader(Access::Scan).map_err(|kind| kind.at(&self.path))
     }
@@ -70,7 +69,6 @@ impl Entry {
     /// # Errors
     ///
     /// When it is a folder, or has gone.
-    #[doc(hidden)]
     pub fn open_uncapped(&self) -> Result<FileReader, FsError> {
         self.reader(Access::Free).map_err(|kind| kind.at(&self.path))
     }

@@ -66,3 +66,5 @@ pub use workspace::Workspace;
 /// The most bytes that a file may have to be held in memory: read whole, written or removed.
 /// Larger files can still be listed and streamed.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
+#[cfg(feature = "host")]
+pub use patch::diff_hunks;

@@ -3,7 +3,6 @@
 use crate::Workspace;
 use crate::base::Access;
 
-#[doc(hidden)]
 impl Workspace {
     /// Whether any mount has a `max_bytes`.
     pub fn is_capped(&self) -> bool {

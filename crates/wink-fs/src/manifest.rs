@@ -20,7 +20,6 @@ use crate::{ChangeSet, FileChange, Mode, Version};
 ///
 /// Empty maps, absent versions and the regular mode are left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[doc(hidden)]
 pub struct Manifest {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     files: BTreeMap<Arc<str>, StoredChange>,
@@ -54,7 +53,6 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the stored contents of `{path}` (blob {digest}) are missing or damaged")]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct MissingBlob {
     /// The file that needs them.
     pub path: String,
@@ -64,7 +62,6 @@ pub struct MissingBlob {
 
 impl ChangeSet {
     /// The form to store, together with the [blobs](Self::blobs).
-    #[doc(hidden)]
     pub fn manifest(&self) -> Manifest {
         let store =
             |version: &Version| StoredVersion { digest: version.digest, mode: version.mode };

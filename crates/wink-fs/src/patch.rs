@@ -45,6 +45,17 @@ impl ChangeSet {
     }
 }
 
+/// The hunks of a unified diff between two texts, without the lines that name the files.
+///
+/// ```
+/// assert_eq!(wink_fs::diff_hunks("a\n", "b\n"), "@@ -1 +1 @@\n-a\n+b\n");
+/// ```
+pub fn diff_hunks(old: &str, new: &str) -> String {
+    let mut patch = Patch::default();
+    patch.hunks(old.as_bytes(), new.as_bytes());
+    String::from_utf8_lossy(&patch.0).into_owned()
+}
+
 #[derive(Default)]
 struct Patch(Vec<u8>);
 

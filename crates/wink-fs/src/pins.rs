@@ -91,14 +91,12 @@ impl Workspace {
     }
 
     /// Notes that the model has replied. It wrote its calls without the results of their reads.
-    #[doc(hidden)]
     pub fn mark_reply(&self) {
         self.state().in_flight = Some(rpds::RedBlackTreeSet::new_sync());
     }
 
     /// Notes that results were cut before the model saw them, so that it knows only part of each file
     /// that it has read since its last reply.
-    #[doc(hidden)]
     pub fn mark_cut(&self) {
         let mut state = self.state();
         for path in state.in_flight.clone().iter().flatten() {
@@ -110,7 +108,6 @@ impl Workspace {
 
     /// The mounted files that were read and left as they were, and that have changed since, with
     /// what they now hold.
-    #[doc(hidden)]
     pub fn changed_since_read(&self) -> Vec<(String, Option<Digest>)> {
         let (pins, host) = (self.state().pins.clone(), self.pristine());
         let staged = self.state().staged.clone();

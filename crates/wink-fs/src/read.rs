@@ -70,7 +70,6 @@ impl Workspace {
     /// # Errors
     ///
     /// When nothing within reach is at `path`.
-    #[doc(hidden)]
     pub fn walk_until(
         &self,
         path: &str,

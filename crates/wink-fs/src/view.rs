@@ -10,6 +10,10 @@ use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 use crate::base::Folder;
 use crate::veil::Veil;
 use crate::{Entry, EntryKind, FileChange, FsErrorKind, Version, path};
+use rayon::prelude::*;
+
+/// Fewer folders than this are not worth another thread.
+const FOLDERS_PER_TASK: usize = 8;
 
 /// The net change to each file that has been changed. One that was changed back stays, the same
 /// before and after, as the host may have had the change applied meanwhile.
@@ -96,7 +100,7 @@ impl View {
         // Level by level, so that depth costs no stack.
         let (mut level, mut files) = (vec![folder], Vec::new());
         while !level.is_empty() {
-            let found = wink_core::spread(&level, || read);
+            let found: Vec<_> = level.par_iter().with_min_len(FOLDERS_PER_TASK).map(read).collect();
             level.clear();
             for entry in found.into_iter().flatten() {
                 if entry.kind == EntryKind::Folder { &mut level } else { &mut files }.push(entry);

@@ -87,7 +87,6 @@ impl Workspace {
 
     /// Stands in for a workspace whose mounts are out of reach. It is empty, and calls `on_look`
     /// whenever an answer might have been another with them.
-    #[doc(hidden)]
     pub fn unmounted(on_look: impl Fn() + Send + Sync + 'static) -> Self {
         Self::over(Arc::new(Unmounted(Box::new(on_look))))
     }
@@ -108,7 +107,6 @@ impl Workspace {
 
     /// A workspace on the same mounts, with nothing staged or pinned.
     #[must_use]
-    #[doc(hidden)]
     pub fn pristine(&self) -> Self {
         Self { base: self.base.clone(), veil: self.veil.clone(), state: Mutex::default() }
     }
@@ -116,7 +114,6 @@ impl Workspace {
     /// Puts out of reach, for this workspace and its forks, each path of the mounts of which
     /// `is_concealed` holds. It replaces any earlier such test.
     #[must_use]
-    #[doc(hidden)]
     pub fn concealing(self, is_concealed: Arc<dyn Fn(&str) -> bool + Send + Sync>) -> Self {
         Self { veil: Some(Veil(is_concealed)), ..self }
     }
@@ -129,7 +126,6 @@ impl Workspace {
 
     /// The paths at which [merging](Self::merge) a fork's `changes` would undo what has been staged
     /// here since, or put a file where a folder is.
-    #[doc(hidden)]
     pub fn conflicts<'a>(&self, changes: &'a ChangeSet) -> Vec<&'a str> {
         let state = self.state();
         let stays = |path: &str| changes.files.get(path).is_none_or(|own| own.after.is_some());

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fmt};
 
+use wink_internal::process::find_program;
+use wink_internal::redact::Redactor;
 use wink_tools::Skills;
-use wink_tools::plumbing::{Secrets, find_program};
 
 use crate::Vendor;
 use crate::programs::{self, Program};
@@ -196,7 +197,7 @@ impl VendorBuilder {
         }
         env.extend(self.env);
 
-        let mut secrets = Secrets::default();
+        let mut secrets = Redactor::default();
         let is_secret = |name: &str| SECRET_WORDS.iter().any(|w| name.to_uppercase().contains(w));
         let values = env.iter().filter(|(name, _)| is_secret(name)).map(|(_, v)| v.to_str());
         values

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use wink_runtime::Brief;
+use wink_runtime::SessionConfig;
 
 use crate::own::Kind;
 use crate::vendor::Settings;
@@ -35,13 +35,13 @@ impl fmt::Display for Capability {
     }
 }
 
-pub(crate) fn check(vendor: &Settings, brief: &Brief<'_>) -> Result<(), String> {
-    let (limits, commands) = (brief.limits, &vendor.commands);
+pub(crate) fn check(vendor: &Settings, config: &SessionConfig<'_>) -> Result<(), String> {
+    let (limits, commands) = (config.limits, &vendor.commands);
     let prefix = vendor.program.tool_prefix.unwrap_or_default();
     let is_unfit = |name: &&str| {
         vendor.program.reserved.contains(name) || prefix.len() + name.len() > MAX_NAME_BYTES
     };
-    if let Some(name) = brief.tools.iter().map(|(spec, _)| spec.name()).find(is_unfit) {
+    if let Some(name) = config.tools.iter().map(|(spec, _)| spec.name()).find(is_unfit) {
         let fault = "its name is one of the program's own, or too long with the program's prefix";
         return Err(format!("`{}` cannot offer `{name}`, as {fault}: rename it", vendor.name));
     }
@@ -55,11 +55,11 @@ pub(crate) fn check(vendor: &Settings, brief: &Brief<'_>) -> Result<(), String> 
     if let Some((limit, _)) = budgets.into_iter().find(|(_, is_set)| *is_set) {
         needs.push((Capability::Budgets, limit, "use `max_steps` or `deadline_seconds` instead"));
     }
-    if brief.guarded.contains(&Kind::Read.tool()) {
+    if config.guarded.contains(&Kind::Read.tool()) {
         let remedy = "drop the policy on it, or use the suite `files:read` instead";
         needs.push((Capability::GatedReads, Kind::Read.tool(), remedy));
     }
-    if Kind::all_in(brief).contains(&Kind::Execute) {
+    if Kind::all_in(config).contains(&Kind::Execute) {
         if !commands.is_unconfined {
             let remedy = "use the `shell` suite instead, or make the sandbox `unconfined`";
             needs.push((Capability::Sandbox, Kind::Execute.tool(), remedy));

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use wink_core::{BoxFuture, Effect, ToolCall, ToolSpec};
 use wink_prompt::resources::Scope;
 use wink_prompt::{Context, Tool, ToolError, ToolOutput, Toolset};
-use wink_runtime::Brief;
+use wink_runtime::SessionConfig;
 
 use crate::dialect::Permit;
 use crate::session::Shared;
@@ -54,8 +54,8 @@ impl Kind {
         Self::ALL.into_iter().find(|kind| kind.tool() == tool)
     }
 
-    pub(crate) fn all_in(brief: &Brief<'_>) -> Vec<Self> {
-        brief.tools.iter().filter_map(|(spec, _)| Self::of(spec.name())).collect()
+    pub(crate) fn all_in(config: &SessionConfig<'_>) -> Vec<Self> {
+        config.tools.iter().filter_map(|(spec, _)| Self::of(spec.name())).collect()
     }
 }
 
@@ -75,6 +75,10 @@ pub(crate) fn call(permit: &Permit, root: &str) -> ToolCall {
 struct Own(Kind, ToolSpec);
 
 impl Tool for Own {
+    fn has_trusted_schema(&self) -> bool {
+        true
+    }
+
     fn spec(&self) -> &ToolSpec {
         &self.1
     }
@@ -104,13 +108,14 @@ impl Tool for Own {
         Some(Duration::from_hours(1))
     }
 
-    fn ready(&self, resources: &Scope) -> Result<(), String> {
+    fn ready(&self, resources: &Scope) -> Result<(), wink_core::BoxError> {
         resources.get::<Shared>().map(drop).map_err(|_| {
             format!(
                 "`{}` needs a vendor's harness, such as `codex:MODEL`: use one, or the suites \
                  `files` and `shell`, which work everywhere",
                 self.0.tool()
             )
+            .into()
         })
     }
 }

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use wink_runtime::{Brief, Harness, HarnessSession};
+use wink_internal::redact::Redactor;
+use wink_runtime::{Harness, HarnessSession, SessionConfig};
 use wink_tools::Skills;
-use wink_tools::plumbing::Secrets;
 
 use crate::programs::{self, Program};
 use crate::session::Session;
@@ -33,7 +33,7 @@ pub(crate) struct Settings {
     /// The user's file that holds the login, if it is to be used and there is one.
     pub(crate) login_file: Option<PathBuf>,
     pub(crate) env: BTreeMap<String, OsString>,
-    pub(crate) secrets: Secrets,
+    pub(crate) secrets: Redactor,
     pub(crate) commands: Commands,
     pub(crate) skills: Option<Skills>,
     pub(crate) idle_timeout: Duration,
@@ -72,9 +72,12 @@ impl Harness for Vendor {
         &self.0.name
     }
 
-    fn open(&self, brief: Brief<'_>) -> Result<Box<dyn HarnessSession>, String> {
-        capability::check(&self.0, &brief)?;
-        Ok(Box::new(Session::new(Arc::clone(&self.0), &brief)))
+    fn open(
+        &self,
+        config: SessionConfig<'_>,
+    ) -> Result<Box<dyn HarnessSession>, wink_core::BoxError> {
+        capability::check(&self.0, &config)?;
+        Ok(Box::new(Session::new(Arc::clone(&self.0), &config)))
     }
 }
 

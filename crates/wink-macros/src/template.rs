@@ -1,4 +1,4 @@
-//! `template!`. Its placeholder rules are those of `wink-prompt`, and a test holds the two together.
+//! `template!`, which checks placeholders against structs at compile time.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,8 @@ use syn::parse::{Parse, ParseStream};
 use syn::{LitStr, Path, Token};
 
 use crate::refuse;
+use wink_internal::placeholders::Token::Text;
+use wink_internal::placeholders::{excerpt, tokens};
 
 pub(crate) struct Input {
     structs: Vec<Path>,
@@ -47,48 +49,7 @@ pub(crate) fn expand(Input { structs, text }: &Input) -> syn::Result<TokenStream
 }
 
 /// The names that `text` uses, or the first `$` that is a mistake, with what follows it.
-fn placeholders(mut text: &str) -> Result<BTreeSet<&str>, String> {
-    let mut names = BTreeSet::new();
-    while let Some((_, after)) = text.split_once('$') {
-        if let Some(rest) = after.strip_prefix('$') {
-            text = rest;
-            continue;
-        }
-        let (name, rest) = split_placeholder(after).ok_or_else(|| {
-            let word = after.chars().take(11).take_while(|c| !c.is_whitespace());
-            ['$'].into_iter().chain(word).collect::<String>()
-        })?;
-        names.insert(name);
-        text = rest;
-    }
-    Ok(names)
-}
-
-/// Splits a leading `name` or `{name}` from `text`.
-fn split_placeholder(text: &str) -> Option<(&str, &str)> {
-    let (text, close) = text.strip_prefix('{').map_or((text, ""), |braced| (braced, "}"));
-    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
-    let (name, rest) = text.split_at(end);
-    name.starts_with(|c: char| !c.is_ascii_digit()).then_some((name, rest.strip_prefix(close)?))
-}
-
-#[cfg(test)]
-mod tests {
-    use wink_prompt::{Prompt, Section};
-
-    use super::placeholders;
-
-    #[test]
-    fn the_macro_and_the_prompt_accept_the_same_templates() {
-        const ALPHABET: [char; 8] = ['$', '{', '}', 'a', '_', '1', ' ', 'é'];
-        // Every text of five of these characters.
-        for number in 0..8_usize.pow(5) {
-            let text: String = (0..5).map(|place| ALPHABET[(number >> (3 * place)) % 8]).collect();
-            let prompt = Prompt::builder("ns", "key").param("a").param("_").param("a1");
-            let builds = prompt.section(Section::new("s", "S", &text)).build().is_ok();
-            let compiles = placeholders(&text)
-                .is_ok_and(|names| names.iter().all(|name| ["a", "_", "a1"].contains(name)));
-            assert_eq!(compiles, builds, "{text:?}");
-        }
-    }
+fn placeholders(text: &str) -> Result<BTreeSet<&str>, String> {
+    let others = tokens(text).filter(|(_, token)| !matches!(token, Text(_)));
+    others.map(|(offset, token)| token.name().ok_or_else(|| excerpt(text, offset))).collect()
 }

@@ -50,6 +50,13 @@ pub trait Broker: Send + Sync + 'static {
     /// At most `limit` dead letters, in the order in which they died.
     fn dead_letters<'a>(&'a self, queue: &'a str, limit: u32) -> BrokerFuture<'a, Vec<Envelope>>;
 
+    /// The ids of the parked messages. With them a worker finds the runs that were decided without a
+    /// [wake](Self::wake). By default there are none, and such a run waits until its parking ends.
+    fn parked<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, Vec<String>> {
+        let _ = queue;
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
     /// Makes a dead letter due now, with no attempts, whatever the queue's capacity. It keeps its
     /// deliveries and its error. Gives whether there was one.
     fn redrive<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool>;
@@ -178,6 +185,10 @@ impl<B: Broker + ?Sized> Broker for Arc<B> {
 
     fn find<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, Option<Envelope>> {
         (**self).find(queue, id)
+    }
+
+    fn parked<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, Vec<String>> {
+        (**self).parked(queue)
     }
 
     fn remove<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool> {

@@ -26,6 +26,7 @@
 //! | `redis` | queues in Redis or Valkey | no |
 //! | `worker` | the `worker` module | no |
 
+mod backend;
 mod broker;
 mod delivery;
 mod envelope;
@@ -39,9 +40,11 @@ mod sending;
 mod settling;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod timer;
 #[cfg(feature = "worker")]
 pub mod worker;
 
+pub use backend::Backend;
 pub use broker::{Action, Broker, BrokerFuture, Letter, Receive, Settle};
 pub use delivery::Delivery;
 pub use envelope::{Counts, Envelope, State};

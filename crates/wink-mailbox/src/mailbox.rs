@@ -165,6 +165,15 @@ impl<T> Mailbox<T> {
         self.queue.broker.counts(self.name()).await
     }
 
+    /// The ids of its parked messages.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the broker does.
+    pub async fn parked(&self) -> Result<Vec<String>, MailboxError> {
+        self.queue.broker.parked(self.name()).await
+    }
+
     /// At most `limit` dead letters, the oldest first.
     ///
     /// # Errors

@@ -2,18 +2,21 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
+use std::time::Duration;
 
 use tokio::sync::Notify;
-use tokio::time::Instant;
 
 use crate::limits::MAX_DELAY;
 use crate::settling::Move;
+use crate::timer::Timer;
 use crate::{Broker, BrokerFuture, Counts, Envelope, Letter, MailboxError, Receive, Settle, State};
 
 /// Keeps queues until it is dropped. Clones share them. Its clock is tokio's, which a test can pause.
 #[derive(Clone, Debug, Default)]
-pub struct MemoryBroker(Arc<(Mutex<Queues>, Notify)>);
+pub struct MemoryBroker {
+    shared: Arc<(Mutex<Queues>, Notify)>,
+    timer: Timer,
+}
 
 #[derive(Debug, Default)]
 struct Queues {
@@ -23,53 +26,57 @@ struct Queues {
 }
 
 /// When a message is due, or when it died.
-type Place = (Instant, u64);
+type Position = (Duration, u64);
 
 #[derive(Debug, Default)]
 struct Queue {
     messages: HashMap<String, Message>,
-    live: BTreeMap<Place, String>,
-    dead: BTreeMap<Place, String>,
+    live: BTreeMap<Position, String>,
+    dead: BTreeMap<Position, String>,
 }
 
 #[derive(Debug)]
 struct Message {
     /// Its state is the one that it has until it is due.
     envelope: Envelope,
-    place: Place,
+    position: Position,
     is_woken: bool,
 }
 
 /// One queue, locked, at one instant.
-struct Visit<'a> {
+struct OpenQueue<'a> {
     queue: &'a mut Queue,
     serial: &'a mut u64,
-    now: Instant,
+    now: Duration,
+    timer: &'a Timer,
     arrivals: &'a Notify,
 }
 
-impl Visit<'_> {
+impl OpenQueue<'_> {
     fn take(&mut self, id: &str) -> Option<Message> {
         let message = self.queue.messages.remove(id)?;
-        self.queue.live.remove(&message.place).or_else(|| self.queue.dead.remove(&message.place));
+        self.queue
+            .live
+            .remove(&message.position)
+            .or_else(|| self.queue.dead.remove(&message.position));
         Some(message)
     }
 
     fn put(&mut self, mut envelope: Envelope, Move { state, delay, is_woken }: Move) {
         *self.serial += 1;
-        let place = (self.now + delay.min(MAX_DELAY), *self.serial);
+        let position = (self.now + delay.min(MAX_DELAY), *self.serial);
         let order = if state == State::Dead { &mut self.queue.dead } else { &mut self.queue.live };
-        order.insert(place, envelope.id.clone());
-        if order.first_key_value().is_some_and(|(first, _)| *first == place) {
+        order.insert(position, envelope.id.clone());
+        if order.first_key_value().is_some_and(|(first, _)| *first == position) {
             self.arrivals.notify_waiters();
         }
         envelope.state = state;
-        envelope.died_at = (state == State::Dead).then(|| SystemTime::now().into());
-        self.queue.messages.insert(envelope.id.clone(), Message { envelope, place, is_woken });
+        envelope.died_at = (state == State::Dead).then(|| self.timer.now());
+        self.queue.messages.insert(envelope.id.clone(), Message { envelope, position, is_woken });
     }
 
     fn state(&self, message: &Message) -> State {
-        let is_due = message.envelope.state != State::Dead && message.place.0 <= self.now;
+        let is_due = message.envelope.state != State::Dead && message.position.0 <= self.now;
         if is_due { State::Pending } else { message.envelope.state }
     }
 
@@ -124,14 +131,26 @@ impl MemoryBroker {
         Self::default()
     }
 
-    fn queues(&self) -> MutexGuard<'_, Queues> {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Takes the time for leases, delays and waits from `clock`, as a test may want.
+    #[must_use]
+    pub fn with_clock(self, clock: impl wink_core::Clock) -> Self {
+        Self { timer: Timer::new(clock), ..self }
     }
 
-    fn visit<T>(&self, name: &str, work: impl FnOnce(&mut Visit<'_>) -> T) -> T {
+    fn queues(&self) -> MutexGuard<'_, Queues> {
+        self.shared.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn visit<T>(&self, name: &str, work: impl FnOnce(&mut OpenQueue<'_>) -> T) -> T {
         let Queues { by_name, serial } = &mut *self.queues();
         let queue = by_name.entry(name.to_owned()).or_default();
-        let done = work(&mut Visit { queue, serial, now: Instant::now(), arrivals: &self.0.1 });
+        let done = work(&mut OpenQueue {
+            queue,
+            serial,
+            now: self.timer.elapsed(),
+            timer: &self.timer,
+            arrivals: &self.shared.1,
+        });
         if queue.messages.is_empty() {
             by_name.remove(name);
         }
@@ -141,7 +160,7 @@ impl MemoryBroker {
     fn answer<'a, T>(
         &'a self,
         name: &'a str,
-        work: impl FnOnce(&mut Visit<'_>) -> T + Send + 'a,
+        work: impl FnOnce(&mut OpenQueue<'_>) -> T + Send + 'a,
     ) -> BrokerFuture<'a, T> {
         Box::pin(async move { Ok(self.visit(name, work)) })
     }
@@ -158,7 +177,7 @@ impl Broker for MemoryBroker {
                 if capacity.is_some_and(|capacity| visit.queue.live.len() as u64 >= capacity) {
                     return Err(MailboxError::Full(queue.clone()));
                 }
-                let envelope = Envelope::new(id, body, SystemTime::now().into());
+                let envelope = Envelope::new(id, body, self.timer.now());
                 visit.put(Envelope { reply_to, ..envelope }, Move::to(State::Delayed, delay));
                 Ok(true)
             })
@@ -167,17 +186,19 @@ impl Broker for MemoryBroker {
 
     fn receive(&self, receive: Receive) -> BrokerFuture<'_, Vec<Envelope>> {
         Box::pin(async move {
-            let until = Instant::now() + receive.wait.min(MAX_DELAY);
+            let until = self.timer.elapsed() + receive.wait.min(MAX_DELAY);
             loop {
-                let arrival = self.0.1.notified();
+                let arrival = self.shared.1.notified();
                 let (leased, next) = self.visit(&receive.queue, |visit| {
-                    (visit.lease(&receive), visit.queue.live.keys().next().map(|place| place.0))
+                    (
+                        visit.lease(&receive),
+                        visit.queue.live.keys().next().map(|position| position.0),
+                    )
                 });
-                if !leased.is_empty() || receive.max == 0 || Instant::now() >= until {
+                if !leased.is_empty() || receive.max == 0 || self.timer.elapsed() >= until {
                     return Ok(leased);
                 }
-                _ = tokio::time::timeout_at(next.map_or(until, |next| next.min(until)), arrival)
-                    .await;
+                self.timer.wait(arrival, next.map_or(until, |next| next.min(until))).await;
             }
         })
     }
@@ -217,6 +238,14 @@ impl Broker for MemoryBroker {
     fn dead_letters<'a>(&'a self, queue: &'a str, limit: u32) -> BrokerFuture<'a, Vec<Envelope>> {
         self.answer(queue, move |visit| {
             visit.queue.dead.values().take(limit as usize).filter_map(|id| visit.show(id)).collect()
+        })
+    }
+
+    fn parked<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, Vec<String>> {
+        self.answer(queue, |visit| {
+            let parked =
+                visit.queue.messages.iter().filter(|(_, it)| visit.state(it) == State::Parked);
+            parked.map(|(id, _)| id.clone()).collect()
         })
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
-use wink_core::quote_inexact_numbers;
+use wink_internal::numbers::quote_inexact_numbers;
 
 /// The SDK has the same limit.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;

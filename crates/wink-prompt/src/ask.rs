@@ -83,7 +83,7 @@ impl Question {
         };
         // A field reads text, so a number reaches it as it was written.
         let mut given: Map<String, Value> =
-            serde_json::from_str(&wink_core::quote_altered_numbers(text))
+            serde_json::from_str(&wink_internal::numbers::quote_altered_numbers(text))
                 .map_err(|_| refuse("this question is a form".to_owned()))?;
         let mut answer = Map::new();
         for field in &self.fields {

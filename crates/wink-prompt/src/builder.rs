@@ -142,6 +142,13 @@ impl<O> PromptBuilder<O> {
         self
     }
 
+    /// Sets a hash of the file that the definition was read from. It becomes the part `file` of the
+    /// [fingerprint](crate::Fingerprint), which runs stored without one do not compare.
+    pub fn source_digest(mut self, digest: wink_core::Digest) -> Self {
+        self.parts.settings.source_digest = Some(digest);
+        self
+    }
+
     /// Makes runs return a `T` instead of text.
     pub fn output<T: JsonSchema + DeserializeOwned>(self) -> PromptBuilder<T> {
         self.output_with(Output::typed())

@@ -60,7 +60,9 @@ impl Chapter {
 }
 
 /// Which chapters a run starts with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChapterPolicy {
@@ -78,7 +80,6 @@ pub enum ChapterPolicy {
 /// A chapter that could be opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct ChapterInfo {
     /// Its key.
     pub key: String,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use wink_core::{InexactNumber, check_numbers, quote_altered_numbers};
+use wink_internal::numbers::{InexactNumber, check_numbers, quote_altered_numbers};
 
 /// Gives what `mend` makes of `value`, which was parsed from `json`. A number that `mend` turns into
 /// text is spelt as `json` has it, and one that stays a number must not have been rounded.

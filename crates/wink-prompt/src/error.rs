@@ -27,19 +27,16 @@ impl BuildError {
 
     /// The section at fault, as its index among its siblings at each level. The sections of
     /// chapters count as following the top-level ones. It is empty for a mistake elsewhere.
-    #[doc(hidden)]
     pub fn position(&self) -> &[usize] {
         self.section.as_ref().map_or(&[], |(_, position)| position)
     }
 
     /// The part at fault, named as in an agent file: `ns`, `key`, `template`, `tools` and so on.
-    #[doc(hidden)]
     pub fn field(&self) -> &str {
         self.field
     }
 
     /// The offending text within that part, such as a placeholder or a tool's name.
-    #[doc(hidden)]
     pub fn fragment(&self) -> &str {
         &self.fragment
     }

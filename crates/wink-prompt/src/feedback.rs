@@ -68,7 +68,6 @@ impl Trigger {
 
     /// Whether it is due `calls` calls and `time` after the last feedback. `time` is `None` if
     /// there has been none.
-    #[doc(hidden)]
     pub fn is_due(&self, calls: u32, time: Option<Duration>) -> bool {
         self.calls.is_some_and(|every| calls >= every)
             || self.interval.is_some_and(|every| time.is_none_or(|time| time >= every))

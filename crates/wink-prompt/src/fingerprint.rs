@@ -8,7 +8,10 @@ use wink_core::Digest;
 
 use crate::Prompt;
 
-/// A short hash of each part of a definition: `sections`, `tools`, `output` and `rules`.
+const SOURCE: &str = "file";
+
+/// A short hash of each part of a definition: `sections`, `tools`, `output`, `rules` and, if it
+/// was read from one, `file`.
 ///
 /// Code cannot be hashed. So of handlers, policies and checks it sees only how many there are, and
 /// the prompt's [revision](crate::PromptBuilder::revision).
@@ -20,7 +23,10 @@ impl Fingerprint {
     pub fn changes_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a str> {
         let changed =
             self.0.iter().filter(|(part, now)| earlier.0.get(*part).is_some_and(|was| was != *now));
-        changed.map(|(part, _)| part.as_str())
+        let changed: Vec<_> = changed.map(|(part, _)| part.as_str()).collect();
+        // It overlaps the other parts, which say more exactly what has changed.
+        let is_alone = changed.len() == 1;
+        changed.into_iter().filter(move |part| is_alone || *part != SOURCE)
     }
 }
 
@@ -53,6 +59,7 @@ impl<O> Prompt<O> {
         ];
         let short =
             |(part, value): (&str, _)| (part.to_owned(), format!("{:.16}", Digest::of_json(value)));
-        Fingerprint(parts.map(short).into())
+        let source = settings.source_digest.map(|digest| (SOURCE, json!(digest)));
+        Fingerprint(parts.into_iter().chain(source).map(short).collect())
     }
 }

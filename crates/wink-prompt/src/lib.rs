@@ -23,6 +23,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod allowlist;
 mod ask;
 mod builder;
 mod chapter;
@@ -46,6 +47,7 @@ mod tool;
 mod tree;
 mod visibility;
 
+pub use allowlist::Allowlist;
 pub use ask::{Ask, Field, Question};
 pub use builder::PromptBuilder;
 pub use chapter::{Chapter, ChapterInfo, ChapterPolicy};
@@ -54,15 +56,15 @@ pub use error::{BuildError, ParamError};
 pub use feedback::{Feedback, FeedbackProvider, Progress, Severity, Trigger};
 pub use fingerprint::Fingerprint;
 pub use output::{Output, OutputError};
+pub use params::ParamValues;
 pub use policy::{Denial, Policy, Proposal};
 pub use prompt::Prompt;
-#[doc(hidden)]
 pub use render::Narrowing;
 pub use render::{Bound, Disclosure, Opened, Rendered};
 pub use section::Section;
 pub use tool::{
-    Context, ContextBuilder, FnTool, Marks, Tool, ToolError, ToolExample, ToolOutput, ToolValue,
-    Toolset, tool,
+    CallReport, Context, ContextBuilder, FnTool, Tool, ToolError, ToolExample, ToolOutput,
+    ToolValue, Toolset, tool,
 };
 pub use tree::GuardedTool;
 pub use visibility::{SetVisibility, Visibility};

@@ -35,7 +35,7 @@ pub(crate) fn param_hint<'a>(
     given: &str,
     declared: impl Iterator<Item = &'a str> + Clone,
 ) -> String {
-    if let Some(near) = wink_core::closest(given, declared.clone()) {
+    if let Some(near) = wink_internal::suggest::closest(given, declared.clone()) {
         return format!("did you mean `{near}`?");
     }
     match declared.collect::<Vec<_>>().join("`, `") {

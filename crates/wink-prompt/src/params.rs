@@ -8,7 +8,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::template::split_name;
 use crate::{BuildError, ParamError, schema};
 
 pub(crate) type Values = Map<String, Value>;
@@ -36,7 +35,7 @@ pub(crate) struct View {
 
 impl Declared {
     pub(crate) fn add(&mut self, name: String, default: Option<Value>) {
-        if !matches!(split_name(&name), Some((_, ""))) {
+        if !wink_internal::placeholders::is_name(&name) {
             let remedy = "use letters, digits and `_`, not starting with a digit";
             self.refuse(&name, format!("{name:?} is not a valid param name: {remedy}"));
         }
@@ -120,3 +119,32 @@ pub(crate) fn write_value(value: &Value, out: &mut String) {
         other => out.push_str(&other.to_string()),
     }
 }
+
+/// A value whose fields can be a prompt's params: a struct, a map, a JSON value or `()`.
+///
+/// Every type that serializes has it. The marker `M` is inferred, and serves only to keep numbers,
+/// text and lists out: for those the compiler finds two implementations, and refuses.
+///
+/// ```compile_fail,E0283
+/// let prompt = wink_prompt::Prompt::builder("demo", "greet").build().unwrap();
+/// prompt.bind(42u8);
+/// ```
+pub trait ParamValues<M>: Serialize {}
+
+impl<T: Serialize> ParamValues<()> for T {}
+
+/// The compiler shows this name in its message.
+#[derive(Debug)]
+pub struct GiveAStructOrAMapAsParams;
+
+macro_rules! refuse_as_params {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<$($generics)*> ParamValues<GiveAStructOrAMapAsParams> for $type {}
+        impl<$($generics)*> ParamValues<GiveAStructOrAMapAsParams> for &$type {}
+    )*};
+    ($($type:ty),*) => { refuse_as_params!($([] $type),*); };
+}
+
+refuse_as_params!(bool, char, str, String, f32, f64);
+refuse_as_params!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+refuse_as_params!([T: Serialize] Vec<T>, [T: Serialize] [T], [A: Serialize, B: Serialize] (A, B));

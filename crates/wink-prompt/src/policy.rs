@@ -67,7 +67,7 @@ pub trait Policy: Send + Sync + 'static {
     /// # Errors
     ///
     /// Says why the policy could not take effect, and what to change.
-    fn check_tools(&self, tools: &[&str]) -> Result<(), String> {
+    fn check_tools(&self, tools: &[&str]) -> Result<(), wink_core::BoxError> {
         let _ = tools;
         Ok(())
     }
@@ -77,7 +77,7 @@ pub trait Policy: Send + Sync + 'static {
     /// # Errors
     ///
     /// Says why the policy could not take effect, and what to change.
-    fn check_files(&self, files: &Workspace) -> Result<(), String> {
+    fn check_files(&self, files: &Workspace) -> Result<(), wink_core::BoxError> {
         let _ = files;
         Ok(())
     }

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 use wink_fs::Workspace;
 use wink_session::{BoxError, Reducers, Snapshot, Transaction};
@@ -52,7 +51,7 @@ impl<O> Prompt<O> {
         &self.tree.settings.resources
     }
 
-    #[doc(hidden)]
+    /// The policies of the whole prompt, as against those of its sections.
     pub fn policies(&self) -> &[Arc<dyn crate::Policy>] {
         &self.tree.settings.policies
     }
@@ -66,32 +65,31 @@ impl<O> Prompt<O> {
         self.tree.settings.seeds.iter().try_for_each(|seed| seed(events))
     }
 
-    /// Fails if one of its own policies could not take effect on `tools`.
-    #[doc(hidden)]
+    /// Checks its own policies against `tools`, such as those of a flow's stages.
+    ///
+    /// # Errors
+    ///
+    /// Fails if one could not take effect.
     pub fn check_policies(&self, tools: &[&str]) -> Result<(), crate::BuildError> {
         self.tree.check_policies(tools)
     }
 
     /// `workspace` without the paths that it [conceals](crate::PromptBuilder::conceal).
-    #[doc(hidden)]
     pub fn conceal(&self, workspace: Workspace) -> Workspace {
         self.tree.settings.concealed.clone().into_iter().fold(workspace, Workspace::concealing)
     }
 
     /// The feedback providers, each with its trigger.
-    #[doc(hidden)]
     pub fn feedback(&self) -> impl ExactSizeIterator<Item = (Trigger, &dyn FeedbackProvider)> {
         self.tree.settings.feedback.iter().map(|(trigger, provider)| (*trigger, provider.as_ref()))
     }
 
     /// The checks that a run must pass to complete.
-    #[doc(hidden)]
     pub fn completion(&self) -> &Checks {
         &self.tree.settings.completion
     }
 
     /// See [`PromptBuilder::max_continuations`](crate::PromptBuilder::max_continuations).
-    #[doc(hidden)]
     pub fn max_continuations(&self) -> u32 {
         self.tree.settings.max_continuations
     }
@@ -105,13 +103,11 @@ impl<O> Prompt<O> {
     }
 
     /// The same prompt, whose runs give text, whatever its own output is.
-    #[doc(hidden)]
     pub fn with_text_output(&self) -> Prompt {
         Prompt { tree: Arc::clone(&self.tree), output: Output::text() }
     }
 
     /// Which chapters a run starts with.
-    #[doc(hidden)]
     pub fn chapter_policy(&self) -> ChapterPolicy {
         self.tree.settings.chapter_policy
     }
@@ -130,7 +126,7 @@ impl<O> Prompt<O> {
     /// # Errors
     ///
     /// Fails if a param is missing, undeclared or of the wrong type, even in a disabled section.
-    pub fn bind(&self, params: impl Serialize) -> Result<Bound, ParamError> {
+    pub fn bind<M>(&self, params: impl crate::ParamValues<M>) -> Result<Bound, ParamError> {
         Bound::new(Arc::clone(&self.tree), params)
     }
 
@@ -139,7 +135,7 @@ impl<O> Prompt<O> {
     /// # Errors
     ///
     /// As for [`bind`](Self::bind).
-    pub fn render(&self, params: impl Serialize) -> Result<Rendered, ParamError> {
+    pub fn render<M>(&self, params: impl crate::ParamValues<M>) -> Result<Rendered, ParamError> {
         Ok(self.bind(params)?.render(&Snapshot::default()))
     }
 }

@@ -51,7 +51,6 @@ pub(crate) fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, String
 /// How far [`coerce`] goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub enum Leniency {
     /// Unquotes numbers and booleans, and drops a null given for an optional field. Tool arguments
     /// get this much, since a tool acts on them.
@@ -63,7 +62,6 @@ pub enum Leniency {
 
 /// Converts the parts of `value` that have the wrong type for `schema`, where the intent is plain.
 /// A part that already has the right type is never changed.
-#[doc(hidden)]
 pub fn coerce(value: &mut Value, schema: &Value, leniency: Leniency) {
     Coercion { root: schema, leniency }.apply(value, schema);
 }

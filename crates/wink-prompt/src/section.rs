@@ -68,6 +68,11 @@ impl Section {
         }
     }
 
+    /// The names of its own tools, without those of its children.
+    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+        self.toolsets.iter().flat_map(Toolset::iter).map(|tool| tool.spec().name())
+    }
+
     /// Adds a subsection.
     pub fn child(mut self, child: Self) -> Self {
         self.children.push(child);

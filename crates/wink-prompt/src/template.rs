@@ -4,6 +4,7 @@
 //! a prompt renders as it does in the Python original.
 
 use crate::BuildError;
+use wink_internal::placeholders::{self, Token};
 
 /// A body with its placeholders found.
 #[derive(Clone, Debug)]
@@ -23,23 +24,22 @@ impl Template {
     /// Parses `source`, the value of `field`.
     pub(crate) fn parse(field: &'static str, source: &str) -> Result<Self, BuildError> {
         let dedented = dedent(source);
-        let mut rest = trim(&dedented);
+        let text = trim(&dedented);
         let mut pieces = Vec::new();
-        while let Some((text, after)) = rest.split_once('$') {
-            pieces.push(Piece::Text(text.to_owned()));
-            let Some((piece, next)) = after_dollar(after) else {
-                let fragment: String = rest[text.len()..].chars().take(12).collect();
-                let fragment = fragment.split(char::is_whitespace).next().unwrap_or("$");
-                let message = format!(
-                    "`{fragment}` is not a placeholder: write `${{name}}` for a param, or `$$` \
-                     for a dollar sign"
-                );
-                return Err(BuildError::new(field, fragment, message));
-            };
-            pieces.push(piece);
-            rest = next;
+        for (offset, token) in placeholders::tokens(text) {
+            pieces.push(match (token, token.name()) {
+                (Token::Text(text), _) => Piece::Text(text.to_owned()),
+                (_, Some(name)) => Piece::Placeholder(name.to_owned()),
+                (_, None) => {
+                    let fragment = placeholders::excerpt(text, offset);
+                    let message = format!(
+                        "`{fragment}` is not a placeholder: write `${{name}}` for a param, or `$$` \
+                         for a dollar sign"
+                    );
+                    return Err(BuildError::new(field, &fragment, message));
+                }
+            });
         }
-        pieces.push(Piece::Text(rest.to_owned()));
         Ok(Self { source: source.to_owned(), pieces })
     }
 
@@ -63,27 +63,6 @@ impl Template {
         let padding = out.len() - start - out[start..].trim_start_matches(is_space).len();
         out.drain(start..start + padding);
     }
-}
-
-/// What follows a `$`, and the text after that.
-fn after_dollar(text: &str) -> Option<(Piece, &str)> {
-    if let Some(rest) = text.strip_prefix('$') {
-        return Some((Piece::Text("$".to_owned()), rest));
-    }
-    let (name, rest) = match text.strip_prefix('{') {
-        Some(braced) => {
-            let (name, rest) = split_name(braced)?;
-            (name, rest.strip_prefix('}')?)
-        }
-        None => split_name(text)?,
-    };
-    Some((Piece::Placeholder(name.to_owned()), rest))
-}
-
-/// Splits a leading placeholder name from `text`.
-pub(crate) fn split_name(text: &str) -> Option<(&str, &str)> {
-    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
-    (end > 0 && !text.starts_with(|c: char| c.is_ascii_digit())).then(|| text.split_at(end))
 }
 
 /// Python also counts the four ASCII separators as white space.

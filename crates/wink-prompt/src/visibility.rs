@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use wink_session::{Reducers, Stored, upsert_by};
 
 /// How much of a section a model sees.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Visibility {

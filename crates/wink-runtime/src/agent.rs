@@ -5,13 +5,14 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 use wink_core::Limits;
+use wink_internal::schema::Validator;
 use wink_prompt::{ChapterPolicy, Checks, Fingerprint, OutputError, Prompt};
 
 use crate::SchemaError;
-use crate::family::Conductor;
+use crate::StageOverrides;
+use crate::children::FlowFunction;
 use crate::gateway::Gateway;
-use crate::machine::Rules;
-use crate::validator::Validator;
+use crate::machine::{Rules, StepLimit};
 
 /// A prompt with its schemas compiled and its limits set. Cloning is cheap, and any number of
 /// runs can share one.
@@ -21,8 +22,18 @@ pub struct Agent<O = String> {
     pub(crate) gateway: Arc<Gateway>,
     output: Option<Arc<Validator>>,
     pub(crate) fingerprint: Arc<Fingerprint>,
-    pub(crate) conductor: Option<Arc<dyn Conductor>>,
-    is_helper: bool,
+    pub(crate) mode: Mode,
+}
+
+/// How an agent's definition is used.
+#[derive(Clone)]
+pub(crate) enum Mode {
+    /// A model or a harness works on it until its checks pass.
+    Loop,
+    /// As a helper of itself, whose answer is text and meets no check.
+    Helper,
+    /// A function starts stages, whose prompts get these overrides.
+    Flow(Arc<dyn FlowFunction>, Arc<StageOverrides>),
 }
 
 impl<O> Agent<O> {
@@ -33,10 +44,8 @@ impl<O> Agent<O> {
     /// Fails if one is not valid JSON Schema, or a tool's example does not match its schema.
     pub fn new(prompt: Prompt<O>) -> Result<Self, SchemaError> {
         let gateway = Arc::new(Gateway::new(prompt.tools())?);
-        let output = prompt.output().schema().map(Validator::new).transpose().map_err(|fault| {
-            let message = format!("the output's schema is not valid JSON Schema: {fault}");
-            SchemaError { tool: None, message }
-        })?;
+        let output = prompt.output().schema().map(Validator::new).transpose();
+        let output = output.map_err(|source| SchemaError { tool: None, example: None, source })?;
         let (output, fingerprint) = (output.map(Arc::new), Arc::new(prompt.fingerprint()));
         Ok(Self {
             prompt,
@@ -44,8 +53,7 @@ impl<O> Agent<O> {
             gateway,
             output,
             fingerprint,
-            conductor: None,
-            is_helper: false,
+            mode: Mode::Loop,
         })
     }
 
@@ -65,7 +73,11 @@ impl<O> Agent<O> {
 
     /// The same definition, whose runs give text and meet no completion check.
     pub(crate) fn helper(&self) -> Agent {
-        Agent { output: None, is_helper: true, ..self.with_prompt(self.prompt.with_text_output()) }
+        Agent {
+            output: None,
+            mode: Mode::Helper,
+            ..self.with_prompt(self.prompt.with_text_output())
+        }
     }
 
     fn with_prompt<T>(&self, prompt: Prompt<T>) -> Agent<T> {
@@ -75,32 +87,30 @@ impl<O> Agent<O> {
             gateway: Arc::clone(&self.gateway),
             output: self.output.clone(),
             fingerprint: Arc::clone(&self.fingerprint),
-            conductor: self.conductor.clone(),
-            is_helper: self.is_helper,
+            mode: self.mode.clone(),
         }
     }
 
-    /// Has `conductor` take the place of the model and its loop.
-    #[doc(hidden)]
+    /// Makes it a flow: `function` takes the place of the model and its loop. Most programs use
+    /// `wink_flow::flow`, which calls this.
     #[must_use]
-    pub fn conducted_by(self, conductor: impl Conductor) -> Self {
-        Self { conductor: Some(Arc::new(conductor)), ..self }
+    pub fn with_flow_function(self, function: impl FlowFunction) -> Self {
+        Self { mode: Mode::Flow(Arc::new(function), Arc::default()), ..self }
     }
 
     /// Whether it is a flow, whose runs have stages and no conversation of their own.
     pub fn is_flow(&self) -> bool {
-        self.conductor.is_some()
+        matches!(self.mode, Mode::Flow(..))
     }
 
     /// Whether anything checks that a run of it is done.
-    #[doc(hidden)]
     pub fn has_checks(&self) -> bool {
         !self.completion().is_empty()
     }
 
     pub(crate) fn completion(&self) -> &Checks {
         static NONE: LazyLock<Checks> = LazyLock::new(Checks::all);
-        if self.is_helper { &NONE } else { self.prompt.completion() }
+        if matches!(self.mode, Mode::Helper) { &NONE } else { self.prompt.completion() }
     }
 
     /// The prompt's namespace and key, joined by `/`.
@@ -122,6 +132,8 @@ impl<O> Agent<O> {
         let output = self.prompt.output();
         Rules {
             limits: &self.limits,
+            step_limit: StepLimit::Budget,
+            compacts: true,
             schema: output.requested_schema(),
             announce_schema: output.is_announced(),
             chooses_chapters: self.prompt.chapter_policy() == ChapterPolicy::Intent,
@@ -132,7 +144,11 @@ impl<O> Agent<O> {
     }
 
     pub(crate) fn read_output(&self, reply: &str) -> Result<(O, Value), OutputError> {
-        let validate = |value: &Value| self.output.as_ref().map_or(Ok(()), |v| v.check(value));
+        let validate = |value: &Value| {
+            self.output
+                .as_ref()
+                .map_or(Ok(()), |v| v.check(value).map_err(|fault| fault.to_string()))
+        };
         self.prompt.output().parse_with(reply, validate)
     }
 }

@@ -4,15 +4,11 @@ use serde_json::{Map, Value};
 use wink_core::{Clock, RunId};
 use wink_journal::{Claim, Listing, Query, Store, StoreError};
 
-use crate::journal::{Entry, Journal, Ledger, RunEnded, RunStarted, Writer};
-use crate::{ErrorKind, ReadError, RunError, Status, Summary, SystemClock};
-
-const CANCELLED: &str = "the run was cancelled";
-/// Such a child stays cancelled. One that was cancelled with its parent goes on if that is resumed.
-pub(crate) const CANCELLED_ALONE: &str = "the child run was cancelled, and does not go on";
+use crate::journal::{Entry, Journal, Ledger, RunEnded, RunStarted, Writer, migrate};
+use crate::{ErrorDetail, ErrorKind, ReadError, RunError, Status, Summary, SystemClock};
 
 /// The summaries of the runs in `store`, newest first. A run that cannot be read is an error in
-/// its place, and hides no other.
+/// its place, and hides no other. Journals that are not runs, such as eval reports, are left out.
 ///
 /// # Errors
 ///
@@ -22,18 +18,17 @@ pub async fn list_runs(
     query: Query,
 ) -> Result<Vec<Result<Summary, ReadError>>, ReadError> {
     let mut summaries = Vec::new();
-    // Journals that are not runs, such as the reports of evals, are filed under these parents.
-    let is_run = |listing: &Listing| {
-        listing.parent.as_ref().is_none_or(|parent| !parent.as_str().starts_with("wink."))
-    };
-    for listing in store.list(query).await?.into_iter().filter(is_run) {
-        summaries.push(summary(store, listing).await);
+    for listing in store.list(query).await? {
+        match summary(store, listing).await {
+            Err(ReadError::NotARun { .. }) => {}
+            read => summaries.push(read),
+        }
     }
     Ok(summaries)
 }
 
 async fn summary(store: &dyn Store, listing: Listing) -> Result<Summary, ReadError> {
-    let stored = listing.summary.and_then(|json| serde_json::from_str::<Summary>(json.get()).ok());
+    let stored = listing.summary.and_then(|json| migrate::summary(json.get()));
     // A summary is stored only when a writer lets go, and so is behind while one is at work.
     if let Some(summary) = stored.filter(|summary| summary.status != Status::Running) {
         return Ok(summary);
@@ -68,7 +63,7 @@ pub(crate) async fn listing(store: &dyn Store, id: &RunId) -> Result<Listing, St
 /// Fails if there is no such run, or it cannot be read or written.
 pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
     let summary = cancel_one(store, id, true).await?;
-    for child in descendants(store, id).await?.iter().filter(|child| !child.is_finished()) {
+    for child in list_descendants(store, id).await?.iter().filter(|child| !child.is_finished()) {
         cancel_one(store, &child.id, false).await?;
     }
     Ok(summary)
@@ -79,31 +74,37 @@ async fn cancel_one(store: &dyn Store, id: &RunId, is_named: bool) -> Result<Sum
     claim.take_over = true;
     let (mut writer, _) = Writer::claim(store, claim).await?;
     let run = writer.summary();
-    let why = if is_named && run.child.is_some() { CANCELLED_ALONE } else { CANCELLED };
+    let is_direct = is_named && run.child.is_some();
     let is_firmer =
-        why == CANCELLED_ALONE && run.error.as_ref().is_some_and(|it| it.message == CANCELLED);
+        is_direct && run.cause() == Some(ErrorKind::Cancelled) && run.error_detail().is_none();
     if !run.is_finished() || is_firmer {
-        writer.close(&[cancellation(writer.summary(), why)], SystemClock.now()).await?;
+        writer.close(&[cancellation(writer.summary(), is_direct)], SystemClock.now()).await?;
     }
     Ok(writer.summary().clone())
 }
 
-/// Those that can be read. Forks are runs of their own.
-#[doc(hidden)]
-pub async fn children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
+/// The stages and helpers of the run `id`, as far as they can be read. Forks are not children.
+///
+/// # Errors
+///
+/// Fails if the store cannot list its runs.
+pub async fn list_children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
     let mut query = Query::default();
     query.parent = Some(id.clone());
     let listed = list_runs(store, query).await?.into_iter().flatten();
     Ok(listed.filter(|run| run.child.is_some()).collect())
 }
 
-/// Its children and theirs, parents first.
-#[doc(hidden)]
-pub async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
+/// The [children](list_children) of the run `id`, and theirs. Parents come first.
+///
+/// # Errors
+///
+/// Fails if the store cannot list its runs.
+pub async fn list_descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
     let (mut found, mut pending) = (Vec::<Summary>::new(), vec![id.clone()]);
     while let Some(parent) = pending.pop() {
         // Imports could make a ring of runs.
-        for child in children(store, &parent).await?.into_iter().filter(|run| run.id != *id) {
+        for child in list_children(store, &parent).await?.into_iter().filter(|run| run.id != *id) {
             pending.push(child.id.clone());
             found.push(child);
         }
@@ -112,12 +113,11 @@ pub async fn descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, 
 }
 
 /// Stores a run of `agent`, named `ns/key`, that was cancelled before it began, so that whoever
-/// comes to start it [can tell](crate::Run::unless_cancelled). If it has begun, it is [cancelled](cancel).
+/// comes to start it [can tell](crate::IfStored::ResumeUnlessCancelled). If it has begun, it is [cancelled](cancel).
 ///
 /// # Errors
 ///
 /// Fails if the store does.
-#[doc(hidden)]
 pub async fn cancel_unstarted(
     store: &dyn Store,
     id: &RunId,
@@ -127,14 +127,19 @@ pub async fn cancel_unstarted(
     let ((ns, key), now) = (agent.rsplit_once('/').unwrap_or(("", agent)), SystemClock.now());
     let started = RunStarted { ns: ns.into(), key: key.into(), params, ..RunStarted::default() };
     let mut writer = Writer::create(store, Ledger::new(id.clone(), &started, now));
-    let entries = [Entry::RunStarted(Box::new(started)), cancellation(writer.summary(), CANCELLED)];
+    let entries = [Entry::RunStarted(Box::new(started)), cancellation(writer.summary(), false)];
     match writer.close(&entries, now).await {
         Err(StoreError::Exists(_)) => cancel(store, id).await,
         closed => Ok(closed.map(|()| writer.summary().clone())?),
     }
 }
 
-fn cancellation(run: &Summary, why: &str) -> Entry {
-    let cancelled = RunError::new(ErrorKind::Cancelled, why);
+fn cancellation(run: &Summary, is_of_child: bool) -> Entry {
+    let cancelled = if is_of_child {
+        RunError::new(ErrorKind::Cancelled, "the child run was cancelled, and does not go on")
+            .with_detail(ErrorDetail::ChildCancelled)
+    } else {
+        RunError::new(ErrorKind::Cancelled, "the run was cancelled")
+    };
     Entry::RunEnded(RunEnded::new(Err(cancelled), run.working_ms))
 }

@@ -6,7 +6,7 @@ use wink_core::{Digest, RunId};
 use wink_fs::{ChangeSet, FileChange, Version};
 use wink_journal::{Query, Store, StoreError};
 
-use crate::catalogue::{descendants, listing};
+use crate::catalogue::{list_descendants, listing};
 use crate::{ReadError, Status, StoredRun, Summary, find_run, list_runs};
 
 /// Deletes a run and its children, but not its forks, and gives their ids. The run itself goes
@@ -25,7 +25,7 @@ pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, Rea
     {
         return Err(ReadError::Needed { run: id.clone(), parent: parent.clone() });
     }
-    let children = descendants(store, id).await?.into_iter().map(|child| child.id);
+    let children = list_descendants(store, id).await?.into_iter().map(|child| child.id);
     let (tree, mut deleted) = (std::iter::once(id.clone()).chain(children), Vec::new());
     for run in tree.rev() {
         match store.delete(&run).await {
@@ -52,7 +52,7 @@ pub async fn unapplied_work(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>,
     }
     let mut committed: HashSet<_> = versions(&run).collect();
     // A parent comes before its children.
-    for child in descendants(store, id).await? {
+    for child in list_descendants(store, id).await? {
         let child = StoredRun::load(store, &child.id).await?;
         let is_own = |file| !committed.contains(&version(file));
         if child.changes().files().any(is_own) && !child.is_applied() {

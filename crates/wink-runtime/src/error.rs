@@ -1,7 +1,8 @@
 //! Why an agent cannot be made, a run cannot start, or a journal cannot be read.
 
-use wink_core::RunId;
+use wink_core::{BoxError, RunId};
 use wink_fs::MountError;
+use wink_internal::schema::Violation;
 use wink_journal::StoreError;
 use wink_prompt::ParamError;
 use wink_prompt::resources::ResourceError;
@@ -11,16 +12,26 @@ use crate::RunError;
 
 /// A schema in a definition that is not valid JSON Schema, or an example that breaks one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
+#[error("{}: {source}", match (.tool, .example) {
+    (Some(tool), Some(example)) => format!("the example {example:?} does not fit `{tool}`"),
+    (Some(tool), None) => format!("the schema of `{tool}` is not valid JSON Schema"),
+    (None, _) => "the output's schema is not valid JSON Schema".to_owned(),
+})]
 pub struct SchemaError {
     pub(crate) tool: Option<String>,
-    pub(crate) message: String,
+    pub(crate) example: Option<String>,
+    pub(crate) source: Violation,
 }
 
 impl SchemaError {
     /// The tool at fault, or `None` if it is the output's schema.
     pub fn tool(&self) -> Option<&str> {
         self.tool.as_deref()
+    }
+
+    /// The description of the example at fault, if the schema itself is valid.
+    pub fn example(&self) -> Option<&str> {
+        self.example.as_deref()
     }
 }
 
@@ -50,13 +61,56 @@ pub enum StartError {
     Changed {
         /// The run.
         run: RunId,
-        /// Which of `name`, `sections`, `tools`, `output` and `rules` differ.
+        /// Which of `name`, `sections`, `tools`, `output`, `rules` and `file` differ.
         parts: Vec<String>,
     },
-    /// A tool or the harness cannot do its work here, as the message says, with the remedy.
-    #[error("{0}")]
-    Unready(String),
-    /// A message allows a tool that the agent does not have.
+    /// A tool cannot work on this machine.
+    #[error("{source}")]
+    #[non_exhaustive]
+    Tool {
+        /// The tool's name.
+        name: String,
+        /// What it lacks, and the remedy.
+        source: BoxError,
+    },
+    /// A policy could not take effect on the run's files.
+    #[error(transparent)]
+    Policy(BoxError),
+    /// The harness cannot run this agent, or cannot work on this machine.
+    #[error(transparent)]
+    Harness(BoxError),
+    /// A toolset could not make its initial state.
+    #[error(transparent)]
+    Seed(BoxError),
+    /// A flow was given a message.
+    #[error("a flow has no conversation, and so takes no message: give it params")]
+    MessageToFlow,
+    /// A child cannot be resumed alone, as it would escape its parent's policies and budget.
+    #[error("run `{run}` is a child: resume `{parent}`")]
+    #[non_exhaustive]
+    IsChild {
+        /// The child.
+        run: RunId,
+        /// Its parent.
+        parent: RunId,
+    },
+    /// The stored run of this id was started with another value of a param.
+    #[error("run `{run}` has another `{name}`: give another id, or resume that run without params")]
+    #[non_exhaustive]
+    OtherParams {
+        /// The run.
+        run: RunId,
+        /// The param.
+        name: String,
+    },
+    /// A file that a finished stage read has changed since.
+    #[error("`{path}` has changed since it was read")]
+    #[non_exhaustive]
+    FileChanged {
+        /// The file.
+        path: String,
+    },
+    /// The run or a message allows a tool that the agent does not have.
     #[error("the agent has no tool `{name}` to allow; its tools are: {}", .tools.join(", "))]
     #[non_exhaustive]
     UnknownTool {
@@ -79,7 +133,7 @@ pub enum StartError {
     Store(#[from] StoreError),
     /// No id could be made.
     #[error("cannot make a run id: {0}")]
-    Id(std::io::Error),
+    Id(#[source] std::io::Error),
 }
 
 impl From<ReadError> for StartError {
@@ -107,6 +161,15 @@ pub enum ReadError {
     /// There is no such run, or the store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The journal of this id holds something else, such as the report of an eval.
+    #[error("`{id}` is not a run: its journal starts with a record of the kind `{kind}`")]
+    #[non_exhaustive]
+    NotARun {
+        /// The journal.
+        id: RunId,
+        /// The kind of its first record.
+        kind: String,
+    },
     /// The run has a record that it depends on and that this release does not know.
     #[error("run `{run}` has a `{kind}` record of version {version}, which needs a newer wink")]
     #[non_exhaustive]
@@ -144,9 +207,7 @@ impl ReadError {
     pub(crate) fn damaged(run: &RunId, reason: impl Into<String>) -> Self {
         Self::Damaged { run: run.clone(), reason: reason.into() }
     }
-}
 
-impl ReadError {
     /// Whether the store has no such run.
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Store(StoreError::NotFound(_)))

@@ -1,11 +1,15 @@
 //! A new run that shares the first steps of another.
 
+use crate::RunKind;
+use crate::journal::RunConfig;
 use serde_json::{Map, Value};
+use std::sync::Arc;
+use wink_core::Timestamp;
 use wink_core::{Clock, Content, RunId};
 use wink_journal::{Store, StoreError};
 
-use crate::catalogue::{children, descendants};
-use crate::journal::{Entry, Journal, MessageAdded, Recorded, RunForked, Unrun, Writer};
+use crate::catalogue::{list_children, list_descendants};
+use crate::journal::{Entry, Journal, MessageAdded, NotRunReason, Recorded, RunForked, Writer};
 use crate::machine::Machine;
 use crate::{ReadError, Summary, SystemClock};
 
@@ -13,8 +17,8 @@ use crate::{ReadError, Summary, SystemClock};
 /// of its steps. It is [stopped](crate::Status::Stopped), and ready to be
 /// [resumed](crate::Runner::resume) on any model.
 ///
-/// The two share their storage, and the fork stays whole if its parent is deleted. Approvals do
-/// not carry over, and effects on the outside world are not undone.
+/// The two share their storage, and the fork stays whole if its parent is deleted. It has the latest
+/// limits, allowlist and labels of its parent. Approvals do not carry over, and effects on the outside world are not undone.
 #[derive(Clone, Debug)]
 #[must_use = "a fork does not exist until it is created"]
 pub struct Fork {
@@ -24,6 +28,7 @@ pub struct Fork {
     message: Option<Content>,
     model: Option<String>,
     labels: Map<String, Value>,
+    at: Option<Timestamp>,
 }
 
 /// Why a fork was not made.
@@ -44,6 +49,18 @@ pub enum ForkError {
         /// The helper.
         helper: RunId,
     },
+    /// A fork of a child would escape the policies and the budget of that child's parent.
+    #[error("run `{run}` is a child: fork `{parent}`")]
+    #[non_exhaustive]
+    IsChild {
+        /// The child.
+        run: RunId,
+        /// Its parent.
+        parent: RunId,
+    },
+    /// A fork of a flow was given a message.
+    #[error("a flow has no conversation, and so takes no message")]
+    MessageToFlow,
     /// The parent is missing or damaged.
     #[error(transparent)]
     Read(#[from] ReadError),
@@ -63,13 +80,18 @@ pub enum ForkError {
     },
     /// No id could be made.
     #[error("cannot make a run id: {0}")]
-    Id(std::io::Error),
+    Id(#[source] std::io::Error),
 }
 
 impl Fork {
     /// A fork that holds the first `step` steps of `parent`. With 0 it holds only the prompt.
     pub fn new(parent: RunId, step: u32) -> Self {
-        Self { parent, step, id: None, message: None, model: None, labels: Map::new() }
+        Self { parent, step, id: None, message: None, model: None, labels: Map::new(), at: None }
+    }
+
+    /// The run that it is a fork of.
+    pub fn parent(&self) -> &RunId {
+        &self.parent
     }
 
     /// Names the new run. By default it gets a random id.
@@ -93,14 +115,25 @@ impl Fork {
         self
     }
 
+    /// Sets the time at which it is made. By default that is the system's.
+    pub fn at(self, time: Timestamp) -> Self {
+        Self { at: Some(time), ..self }
+    }
+
     /// Stores the fork. The parent may be running meanwhile.
     ///
     /// # Errors
     ///
     /// Fails if the parent or the step is missing, or the id is taken.
     pub async fn create(self, store: &dyn Store) -> Result<Summary, ForkError> {
-        let Self { parent, step, id, message, model, labels } = self;
+        let Self { parent, step, id, message, model, labels, at } = self;
         let Journal { ledger, mut entries, .. } = Journal::read(store, &parent).await?;
+        if let Some(above) = ledger.summary.child_of() {
+            return Err(ForkError::IsChild { run: parent, parent: above.clone() });
+        }
+        if message.is_some() && ledger.summary.kind == RunKind::Flow {
+            return Err(ForkError::MessageToFlow);
+        }
         if step > ledger.summary.steps {
             return Err(ForkError::NoSuchStep { run: parent, step, steps: ledger.summary.steps });
         }
@@ -111,15 +144,26 @@ impl Fork {
         entries.truncate(end);
         let shared = entries.last().map_or(0, |last| last.seq + 1);
         let id = id.map_or_else(RunId::random, Ok).map_err(ForkError::Id)?;
+        let RunConfig { limits, allowlist, labels: mut inherited, model: latest_model, .. } =
+            Arc::unwrap_or_clone(ledger.config);
+        inherited.extend(labels);
+        let model = model.or(Some(latest_model));
+        let forked = RunForked {
+            parent: parent.clone(),
+            model,
+            labels: inherited,
+            limits: Some(limits),
+            allowlist,
+        };
         let Journal { ledger, entries, .. } = Journal::fold(&id, entries, shared)?;
 
-        let mut own = vec![Entry::RunForked(RunForked { parent: parent.clone(), model, labels })];
+        let mut own = vec![Entry::RunForked(Box::new(forked))];
         if let Some(message) = message {
             let machine: Machine = entries.into_iter().map(|recorded| recorded.entry).collect();
             own.extend(machine.interjection(MessageAdded::from_user(message, None)));
         }
         let mut writer = Writer::fork(store, ledger, parent, shared);
-        writer.close(&own, SystemClock.now()).await?;
+        writer.close(&own, at.unwrap_or_else(|| SystemClock.now())).await?;
         Ok(writer.summary().clone())
     }
 }
@@ -133,7 +177,7 @@ pub(crate) fn end_of(step: u32, entries: &[Recorded]) -> usize {
             Entry::ModelReplied(_) if steps == step => break,
             Entry::ModelReplied(_) => (steps, end) = (steps + 1, count),
             // That result is part of a later message.
-            Entry::ToolFinished(finished) if finished.unrun == Some(Unrun::Skipped) => {}
+            Entry::ToolFinished(finished) if finished.not_run == Some(NotRunReason::Skipped) => {}
             Entry::InputRequested(_) | Entry::ToolStarted(_) | Entry::ToolFinished(_) => {
                 end = count;
             }
@@ -158,12 +202,12 @@ async fn acting_helper(
     if open == 0 {
         return Ok(None);
     }
-    for helper in children(store, parent).await? {
-        let is_report = |it: &Recorded| matches!(&it.entry, Entry::ToolFinished(call) if call.content.text().contains(helper.id.as_str()));
+    for helper in list_children(store, parent).await? {
+        let is_report = |it: &Recorded| matches!(&it.entry, Entry::ToolFinished(call) if call.child.as_ref() == Some(&helper.id));
         if entries.iter().any(is_report) {
             continue;
         }
-        for run in descendants(store, &helper.id).await?.iter().chain([&helper]) {
+        for run in list_descendants(store, &helper.id).await?.iter().chain([&helper]) {
             let entries = Journal::read(store, &run.id).await?.entries;
             if entries.iter().any(|it| matches!(it.entry, Entry::ToolStarted(_))) {
                 return Ok(Some(helper.id.clone()));

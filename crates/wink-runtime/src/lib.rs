@@ -24,17 +24,16 @@
 //! # }
 //! ```
 
-mod advisers;
 mod agent;
 mod catalogue;
+pub mod children;
 mod clock;
 mod compaction;
 mod conversation;
 mod deletion;
 mod driver;
 mod error;
-#[doc(hidden)]
-pub mod family;
+mod feedback;
 mod fork;
 mod gateway;
 mod harness;
@@ -44,6 +43,7 @@ mod journal;
 mod machine;
 mod metered;
 mod outcome;
+mod overrides;
 mod repeats;
 mod replay;
 mod reports;
@@ -55,26 +55,28 @@ mod state;
 mod stored;
 mod summary;
 mod telemetry;
-mod validator;
 mod wording;
 
 pub use agent::Agent;
-pub use catalogue::{cancel, cancel_unstarted, children, descendants, find_run, list_runs};
+pub use catalogue::{
+    cancel, cancel_unstarted, find_run, list_children, list_descendants, list_runs,
+};
+#[doc(inline)]
+pub use children::{ChildEvent, ChildProgress};
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
 pub use deletion::{delete_run, prune, prune_including_unapplied, unapplied_work};
 pub use error::{ReadError, SchemaError, StartError};
-#[doc(inline)]
-pub use family::{ChildEvent, ChildNews};
 pub use fork::{Fork, ForkError};
-pub use harness::{Brief, Cue, Harness, HarnessSession};
+pub use harness::{Harness, HarnessSession, SessionConfig, TurnInput};
 pub use input::{DecideError, Decision, InputHandler, Pending, PendingKind, decide};
 pub use outcome::Outcome;
+pub use overrides::StageOverrides;
 pub use replay::{Divergence, Replay, Replayed};
 pub use rewind::{Rewind, Rewound};
-pub use run::Run;
-pub use run_error::{ErrorKind, RunError};
+pub use run::{IfStored, Run};
+pub use run_error::{ErrorDetail, ErrorKind, RunError};
 pub use runner::Runner;
-pub use stored::{CallStatus, StoredCall, StoredReply, StoredRun};
-pub use summary::{Status, Summary};
+pub use stored::{CallStatus, Refusal, StoredCall, StoredReply, StoredRun};
+pub use summary::{RunKind, Status, Summary};
 pub use telemetry::SPAN_TARGET;

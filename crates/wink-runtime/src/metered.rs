@@ -9,7 +9,7 @@ use wink_core::{
     Prices, Reply, Request, StopReason, Usage,
 };
 
-use crate::family::Mail;
+use crate::children::DriverCommand;
 use crate::journal::ModelConsulted;
 use crate::machine::{BYTES_PER_TOKEN, Window};
 use crate::telemetry::Telemetry;
@@ -20,21 +20,24 @@ pub(crate) struct Meter {
     pub(crate) telemetry: Telemetry,
     pub(crate) budget: Budget,
     prices: Prices,
-    pub(crate) mail: UnboundedSender<Mail>,
+    pub(crate) commands: UnboundedSender<DriverCommand>,
     /// The replies of this step that were journalled before the run was resumed.
     paid: Mutex<Vec<ModelConsulted>>,
 }
 
 impl Meter {
-    /// Also gives the run's mail, in which come the replies that are to be journalled.
+    /// Also gives the run's commands, in which come the replies that are to be journalled.
     pub(crate) fn new(
         model: Arc<dyn Model>,
         budget: Budget,
         prices: Prices,
         telemetry: Telemetry,
-    ) -> (Arc<Self>, UnboundedReceiver<Mail>) {
-        let (mail, inbox) = mpsc::unbounded();
-        (Arc::new(Self { model, telemetry, budget, prices, mail, paid: Mutex::default() }), inbox)
+    ) -> (Arc<Self>, UnboundedReceiver<DriverCommand>) {
+        let (commands, inbox) = mpsc::unbounded();
+        (
+            Arc::new(Self { model, telemetry, budget, prices, commands, paid: Mutex::default() }),
+            inbox,
+        )
     }
 
     /// Asks the model, and leaves the counting to the caller.
@@ -106,7 +109,7 @@ impl Model for Metered {
             return stream::iter([text, ModelEvent::Done(reply)].map(Ok)).boxed();
         }
         // A context that outlives its run must not spend what nothing would record.
-        let over = meter.mail.is_closed().then(|| "the run has ended".to_owned());
+        let over = meter.commands.is_closed().then(|| "the run has ended".to_owned());
         if let Some(why) =
             over.or_else(|| meter.budget.check().err().map(|spent| spent.to_string()))
         {
@@ -128,7 +131,9 @@ impl Model for Metered {
                 Err(error) => meter.count_failure(index, error.usage(), Usage::default()),
                 Ok(_) => None,
             };
-            _ = consulted.map(|consulted| meter.mail.unbounded_send(Mail::Consulted(consulted)));
+            _ = consulted.map(|consulted| {
+                meter.commands.unbounded_send(DriverCommand::Consulted(consulted))
+            });
             event
         });
         counted.boxed()

@@ -76,7 +76,7 @@ impl Rewind {
             state.restore(recorded, &id).map_err(|e| unfit(e.to_string()))?;
         }
         let summary = if is_held { ledger.summary } else { ledger.summary.unheld() };
-        let (definition, workspace) = (ledger.terms.definition.clone(), state.workspace);
+        let (definition, workspace) = (ledger.config.definition.clone(), state.workspace);
         Ok(Rewound { summary, state: state.session.snapshot(), workspace, definition })
     }
 }

@@ -16,12 +16,38 @@ pub struct RunError {
     pub kind: ErrorKind,
     /// The cause and the remedy, for people.
     pub message: String,
+    /// A finer cause, where a caller may want to act on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<ErrorDetail>,
+}
+
+/// The finer causes of a [`RunError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorDetail {
+    /// The run has no limits, and took the steps that such a run may take for one message.
+    DefaultStepLimit,
+    /// A child was cancelled by its own id, so it stays cancelled when its parent is resumed.
+    ChildCancelled,
+    /// A child's definition or files have changed. The run goes on if
+    /// [changes are accepted](crate::Run::accept_changes).
+    Changed,
+    /// A cause that only a later release knows.
+    #[serde(other)]
+    Unknown,
 }
 
 impl RunError {
     /// An error of `kind`, explained by `message`.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), detail: None }
+    }
+
+    /// Sets its [finer cause](Self::detail).
+    #[must_use]
+    pub fn with_detail(self, detail: impl Into<Option<ErrorDetail>>) -> Self {
+        Self { detail: detail.into(), ..self }
     }
 
     pub(crate) fn killed() -> Self {

@@ -1,15 +1,13 @@
 //! What runs share: a model, a store and a clock.
 
-use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
 use wink_core::{Clock, Model, Prices, RunId};
 use wink_journal::Store;
 use wink_session::Subscribers;
 
-use crate::harness::Alone;
+use crate::harness::HarnessAsModel;
 use crate::telemetry::Telemetry;
 use crate::{Agent, Harness, Run, SystemClock};
 
@@ -43,7 +41,7 @@ impl Runner {
     /// but nothing is compacted: the harness keeps the conversation.
     pub fn on_harness(harness: impl Harness, store: impl Store) -> Self {
         let harness: Arc<dyn Harness> = Arc::new(harness);
-        Self { harness: Some(Arc::clone(&harness)), ..Self::new(Alone(harness), store) }
+        Self { harness: Some(Arc::clone(&harness)), ..Self::new(HarnessAsModel(harness), store) }
     }
 
     /// Takes the time for stamps, timeouts and deadlines from `clock`.
@@ -71,7 +69,7 @@ impl Runner {
 
     /// Calls `callback` with the events of type `E` of every run. See [`Run::on`].
     #[must_use]
-    pub fn on<E: Any>(self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
+    pub fn on<E: wink_session::Event>(self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
         Self { subscribers: self.subscribers.on(callback), ..self }
     }
 
@@ -86,7 +84,7 @@ impl Runner {
     }
 
     /// Prepares a run of `agent` with `params`: a struct, a map or `()`. Awaiting it starts it.
-    pub fn run<O>(&self, agent: &Agent<O>, params: impl Serialize) -> Run<O> {
+    pub fn run<O, M>(&self, agent: &Agent<O>, params: impl wink_prompt::ParamValues<M>) -> Run<O> {
         Run::new(self.clone(), agent.clone(), Some(agent.prompt().bind(params)))
     }
 
@@ -98,7 +96,7 @@ impl Runner {
     /// [cannot get further](crate::Summary::is_resumable) only gives its outcome again, unless it
     /// is given a [message](Run::message).
     pub fn resume<O>(&self, agent: &Agent<O>, id: RunId) -> Run<O> {
-        Run::new(self.clone(), agent.clone(), None).id(id).or_resume()
+        Run::new(self.clone(), agent.clone(), None).id(id)
     }
 }
 

@@ -12,12 +12,12 @@ use wink_core::{Budget, Deadline, RunId, Timestamp, ToolCall, ToolResult, Usage}
 use wink_fs::{ChangeSet, Workspace};
 use wink_prompt::{Bound, Disclosure, Policy, Progress, Prompt};
 use wink_session::events::{PromptExecuted, PromptRendered, ToolInvoked};
-use wink_session::{Session, SessionError, Snapshot};
+use wink_session::{Session, SessionError, Snapshot, Transaction};
 
 use crate::Status;
-use crate::advisers::Advisers;
 use crate::clock::Frozen;
-use crate::gateway::Standing;
+use crate::feedback::FeedbackSchedule;
+use crate::gateway::CallContext;
 use crate::journal::{
     Entry, GivenFeedback, Ledger, ModelConsulted, Purpose, Recorded, ToolFinished,
 };
@@ -31,7 +31,7 @@ pub(crate) struct State<'a> {
     pub(crate) session: Session,
     pub(crate) workspace: Workspace,
     pub(crate) disclosure: Disclosure,
-    advisers: Advisers<'a>,
+    feedback: FeedbackSchedule<'a>,
     pub(crate) repeats: Repeats,
     reports: Reports,
     /// The restored replies to tools and checks since the latest step began.
@@ -42,6 +42,18 @@ pub(crate) struct State<'a> {
     pub(crate) first_files: Option<Workspace>,
     /// The tokens of the restored replies.
     usage: Usage,
+}
+
+/// The events that a live run has reduced already, and that commit with a record.
+pub(crate) struct Staged {
+    pub(crate) events: Transaction,
+    pub(crate) invoked: Option<ToolInvoked>,
+}
+
+impl From<Transaction> for Staged {
+    fn from(events: Transaction) -> Self {
+        Self { events, invoked: None }
+    }
 }
 
 impl<'a> State<'a> {
@@ -60,7 +72,7 @@ impl<'a> State<'a> {
             machine: Machine::default(),
             session: Session::new(reducers),
             workspace: prompt.conceal(workspace),
-            advisers: Advisers::new(prompt.feedback()),
+            feedback: FeedbackSchedule::new(prompt.feedback()),
             repeats: Repeats::default(),
             reports: Reports::default(),
             consulted: Vec::new(),
@@ -70,8 +82,8 @@ impl<'a> State<'a> {
         }
     }
 
-    pub(crate) fn standing(&self) -> Standing<'_> {
-        Standing {
+    pub(crate) fn call_context(&self) -> CallContext<'_> {
+        CallContext {
             offered: self.machine.tools(),
             allowed: self.machine.allowed(),
             disclosure: &self.disclosure,
@@ -81,12 +93,12 @@ impl<'a> State<'a> {
     }
 
     /// Whether a call's result may be followed by opened sections or feedback.
-    pub(crate) fn may_have_news(&self) -> bool {
-        self.disclosure.can_change() || !self.advisers.is_empty()
+    pub(crate) fn may_add_notes(&self) -> bool {
+        self.disclosure.can_change() || !self.feedback.is_empty()
     }
 
     /// Adds to `finished` the sections that `state` opens, and the feedback that is due at `now`.
-    pub(crate) fn add_news(
+    pub(crate) fn add_notes(
         &mut self,
         finished: &mut ToolFinished,
         state: &Snapshot,
@@ -98,16 +110,29 @@ impl<'a> State<'a> {
             (finished.opened, finished.tools) = (opened.text, opened.tools);
         }
         let worked = ledger.worked(now);
-        let left = ledger.terms.limits.deadline.map(|allowed| allowed.saturating_sub(worked));
+        let left = ledger.config.limits.deadline.map(|allowed| allowed.saturating_sub(worked));
         let deadline = left.map(|left| Deadline::after(left, Arc::new(Frozen(now))));
         let mut progress = Progress::new(state, budget);
         (progress.deadline, progress.elapsed) = (deadline.as_ref(), worked);
-        let given = self.advisers.after_call(&progress, now).into_iter();
+        let given = self.feedback.after_call(&progress, now).into_iter();
         finished.feedback =
             given.map(|(provider, feedback)| GivenFeedback { provider, feedback }).collect();
     }
 
-    /// Does again what writing `recorded` to the journal of `run` did.
+    /// Applies a record whose events a live run has staged.
+    pub(crate) fn commit(
+        &mut self,
+        recorded: Recorded,
+        Staged { events, invoked }: Staged,
+    ) -> Result<(), SessionError> {
+// The files of a run's start are in its workspace already, and are not its own changes.
+if !matches!(recorded.entry, Entry::RunStarted(_)) { self.workspace.merge(&recorded.files); }
+        self.session.commit(events)?;
+        invoked.into_iter().try_for_each(|invoked| self.session.dispatch(invoked))?;
+        self.conclude(recorded.entry)
+    }
+
+    /// Applies a record of the journal of `run`, replaying the events in it.
     pub(crate) fn restore(&mut self, recorded: Recorded, run: &RunId) -> Result<(), SessionError> {
         let Recorded { at, entry, files, .. } = recorded;
         match entry {
@@ -144,7 +169,7 @@ impl<'a> State<'a> {
             }
             Entry::ToolFinished(ref finished) => {
                 self.restore_effects(finished, &files)?;
-                self.restore_news(finished, at);
+                self.restore_notes(finished, at);
             }
             Entry::RunEnded(ref ended) if ended.status == Status::Completed => {
                 let (steps, output) = (self.machine.steps(), ended.output.clone());
@@ -193,11 +218,11 @@ impl<'a> State<'a> {
     }
 
     /// Notes what the model was told after a call, which ended `at` that time.
-    pub(crate) fn restore_news(&mut self, finished: &ToolFinished, at: Timestamp) {
+    pub(crate) fn restore_notes(&mut self, finished: &ToolFinished, at: Timestamp) {
         if self.disclosure.can_change() {
             self.disclosure.advance(&self.session.snapshot());
         }
-        self.advisers.recall(finished.feedback.iter().map(|given| given.provider), at);
+        self.feedback.recall(finished.feedback.iter().map(|given| given.provider), at);
     }
 
     /// The last part of applying `entry`: a call's feedback is logged, and the machine moves on.

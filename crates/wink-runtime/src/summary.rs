@@ -7,9 +7,7 @@ use serde_json::Value;
 use wink_core::{RunId, Timestamp, Usage};
 
 use crate::journal::RunStarted;
-use crate::{ErrorKind, Pending, RunError};
-
-pub(crate) const NO_LIMITS: &str = "the run has no limits";
+use crate::{ErrorDetail, ErrorKind, Pending, RunError};
 
 /// Where a run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -40,6 +38,22 @@ impl fmt::Display for Status {
     }
 }
 
+/// What decides a run's next move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RunKind {
+    /// A model, in wink's own loop.
+    #[default]
+    Model,
+    /// A [harness](crate::Harness), such as a vendor's program, which keeps its own conversation.
+    Harness,
+    /// A client to which the agent's tools are served, as over MCP.
+    Served,
+    /// A flow's function, which starts stages and has no conversation.
+    Flow,
+}
+
 /// What a run's journal adds up to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -48,6 +62,9 @@ pub struct Summary {
     pub id: RunId,
     /// Where it stands.
     pub status: Status,
+    /// What drives it, or last did.
+    #[serde(default)]
+    pub kind: RunKind,
     /// The result, once it has completed: a string for text output.
     pub output: Option<Value>,
     /// The number of model replies.
@@ -96,20 +113,21 @@ impl Summary {
         Self {
             id,
             status: Status::Running,
+            kind: started.config.kind.unwrap_or_default(),
             output: None,
             steps: 0,
             error: None,
             pending: Vec::new(),
             child_steps: 0,
             cut_short: None,
-            parent: started.child.as_ref().map(|descent| descent.parent.clone()),
-            child: started.child.as_ref().map(|descent| descent.name.clone()),
+            parent: started.child.as_ref().map(|origin| origin.parent.clone()),
+            child: started.child.as_ref().map(|origin| origin.name.clone()),
             working_ms: 0,
             usage: Usage::default(),
             estimated_usage: Usage::default(),
-            cost_usd: started.terms.prices.map(|_| 0.0),
+            cost_usd: started.config.prices.map(|_| 0.0),
             agent: format!("{}/{}", started.ns, started.key),
-            model: started.terms.model.clone(),
+            model: started.config.model.clone(),
             started_at: at,
             updated_at: at,
         }
@@ -136,11 +154,9 @@ impl Summary {
             || self.cause() == Some(ErrorKind::Cancelled)
     }
 
-    /// Whether it, or a stage of it, stopped after the steps that a run with no limits may take.
-    #[doc(hidden)]
-    pub fn met_default_limit(&self) -> bool {
-        let is_it = |error: &RunError| error.message.contains(NO_LIMITS);
-        self.cause() == Some(ErrorKind::Budget) && self.error.as_ref().is_some_and(is_it)
+    /// More exactly why it stopped or failed, where that is known.
+    pub fn error_detail(&self) -> Option<ErrorDetail> {
+        self.error.as_ref()?.detail
     }
 
     /// Its parent, if it is a stage or a helper. A fork has a parent too, but is no child.

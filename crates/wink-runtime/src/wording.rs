@@ -79,7 +79,7 @@ pub(crate) fn unknown_tool(name: &str, names: &[&str]) -> String {
     if names.is_empty() {
         return format!("There is no tool `{name}`, and no other tool. Answer directly.");
     }
-    let guess = wink_core::closest(name, names.iter().copied());
+    let guess = wink_internal::suggest::closest(name, names.iter().copied());
     let guess = guess.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
     format!("There is no tool `{name}`.{guess} The tools are: {}.", names.join(", "))
 }

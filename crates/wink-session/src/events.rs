@@ -12,7 +12,7 @@ use serde_json::Value;
 pub use wink_core::Retry;
 use wink_core::{Content, RunId, ToolCall, ToolResult, Usage};
 
-use crate::{SliceKind, Stored};
+use crate::{Event, SliceKind, Stored};
 
 /// The prompt was rendered, and the run is about to send it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,7 +26,6 @@ pub struct PromptRendered {
 
 impl PromptRendered {
     /// `run` rendered `text`.
-    #[doc(hidden)]
     pub fn new(run: RunId, text: Arc<str>) -> Self {
         Self { run, text }
     }
@@ -73,7 +72,6 @@ pub struct ToolInvoked {
 
 impl ToolInvoked {
     /// `call`, made in `step`, gave `result` after `elapsed`.
-    #[doc(hidden)]
     pub fn new(step: u32, call: &ToolCall, result: &ToolResult, elapsed: Duration) -> Self {
         let (name, arguments) = (call.name.clone(), call.arguments.clone());
         Self {
@@ -92,7 +90,6 @@ impl ToolInvoked {
     }
 
     /// Whether a limit on calls counts it.
-    #[doc(hidden)]
     pub fn is_counted(&self) -> bool {
         self.ok || self.acted
     }
@@ -119,7 +116,6 @@ pub struct PromptExecuted {
 
 impl PromptExecuted {
     /// `run` ended with `output` after `steps` replies that used `usage`.
-    #[doc(hidden)]
     pub fn new(run: RunId, output: Option<Value>, steps: u32, usage: Usage) -> Self {
         Self { run, output, steps, usage }
     }
@@ -140,7 +136,6 @@ pub struct StepStarted {
 
 impl StepStarted {
     /// `step` started.
-    #[doc(hidden)]
     pub fn new(step: u32) -> Self {
         Self { step }
     }
@@ -156,7 +151,6 @@ pub struct TextStreamed {
 
 impl TextStreamed {
     /// `text` arrived.
-    #[doc(hidden)]
     pub fn new(text: String) -> Self {
         Self { text }
     }
@@ -174,7 +168,6 @@ pub struct ModelReplied {
 
 impl ModelReplied {
     /// The reply of `step` brought the run's total to `usage`.
-    #[doc(hidden)]
     pub fn new(step: u32, usage: Usage) -> Self {
         Self { step, usage }
     }
@@ -192,7 +185,6 @@ pub struct ToolStarted {
 
 impl ToolStarted {
     /// `call`, made in `step`, started.
-    #[doc(hidden)]
     pub fn new(step: u32, call: ToolCall) -> Self {
         Self { step, call }
     }
@@ -210,7 +202,6 @@ pub struct Resumed {
 
 impl Resumed {
     /// `run` goes on after `steps`.
-    #[doc(hidden)]
     pub fn new(run: RunId, steps: u32) -> Self {
         Self { run, steps }
     }
@@ -230,7 +221,6 @@ pub struct Compacted {
 
 impl Compacted {
     /// The conversation went from `tokens_before` to `tokens_after`.
-    #[doc(hidden)]
     pub fn new(tokens_before: u64, tokens_after: u64, summarised: bool) -> Self {
         Self { tokens_before, tokens_after, summarised }
     }
@@ -240,7 +230,6 @@ impl Compacted {
 /// these too, so that delegating is no way round them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct CallsElsewhere {
     /// How often each tool was called.
     pub counts: BTreeMap<String, usize>,
@@ -259,9 +248,16 @@ impl Stored for CallsElsewhere {
 /// these meet a policy that requires a call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-#[doc(hidden)]
 pub struct WorkElsewhere(pub CallsElsewhere);
 
 impl Stored for WorkElsewhere {
     const NAME: &'static str = "wink.work_elsewhere";
 }
+
+impl Event for Compacted {}
+impl Event for ModelReplied {}
+impl Event for Resumed {}
+impl Event for Retry {}
+impl Event for StepStarted {}
+impl Event for TextStreamed {}
+impl Event for ToolStarted {}

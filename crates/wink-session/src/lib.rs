@@ -51,5 +51,5 @@ pub use slice::Slice;
 pub use snapshot::Snapshot;
 pub use stock::{append_all, replace_latest, replace_latest_by, upsert_by};
 pub use stored::{SliceKind, Stored, StoredEvent};
-pub use subscribers::Subscribers;
+pub use subscribers::{Event, Subscribers};
 pub use transaction::Transaction;

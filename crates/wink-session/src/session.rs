@@ -68,7 +68,6 @@ impl Session {
     /// # Errors
     ///
     /// As for `replay`.
-    #[doc(hidden)]
     pub fn replay_rolled_back(&mut self, events: &[StoredEvent]) -> Result<(), SessionError> {
         self.replay_within(events, Reach::LogsOnly)
     }

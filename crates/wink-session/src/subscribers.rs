@@ -1,4 +1,5 @@
 //! Callbacks that watch a session without changing it.
+use crate::Stored;
 
 use std::any::{Any, TypeId};
 use std::fmt;
@@ -6,6 +7,22 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 type Callback = Arc<dyn Fn(&dyn Any) + Send + Sync>;
+
+/// A type that is published to subscribers. Every [`Stored`] type is one.
+///
+/// A subscription to any other type could never fire, so it does not compile:
+///
+/// ```compile_fail,E0277
+/// wink_session::Subscribers::new().on(|text: &String| println!("{text}"));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is never published, so this callback would not be called",
+    note = "subscribe to one of `wink_session::events`, or to a `Stored` type that a tool dispatches"
+)]
+pub trait Event: Any {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Stored> Event for T {}
 
 /// Callbacks by event type. Cloning is cheap.
 ///
@@ -22,7 +39,7 @@ impl Subscribers {
 
     /// Calls `callback` with every event of type `E`.
     #[must_use]
-    pub fn on<E: Any>(mut self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
+    pub fn on<E: Event>(mut self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
         let callback: Callback = Arc::new(move |event| {
             if let Some(event) = event.downcast_ref() {
                 callback(event);
@@ -42,7 +59,6 @@ impl Subscribers {
     }
 
     /// Whether any callback wants events of type `E`.
-    #[doc(hidden)]
     pub fn wants<E: Any>(&self) -> bool {
         self.0.iter().any(|(wanted, _)| *wanted == TypeId::of::<E>())
     }

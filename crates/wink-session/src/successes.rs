@@ -9,7 +9,7 @@ const DELEGATING: &str = "task";
 impl WorkElsewhere {
     /// What stands of the run's own calls and its helpers', in the order that they committed.
     /// `inherits` adds what its parent had done before it.
-    pub fn standing(state: &Snapshot, inherits: bool) -> Self {
+    pub fn of(state: &Snapshot, inherits: bool) -> Self {
         let (calls, reports) = (state.slice::<ToolInvoked>(), state.slice::<Self>());
         let delegates = |call: &ToolInvoked| call.ok && call.name == DELEGATING;
         let inherited =

@@ -96,7 +96,6 @@ impl Transaction {
     /// # Errors
     ///
     /// Fails if a reducer now refuses one. The transaction is then rolled back, on `state`.
-    #[doc(hidden)]
     pub fn rebase(&mut self, state: &Snapshot) -> Result<(), SessionError> {
         if self.base.is(state) {
             return Ok(());

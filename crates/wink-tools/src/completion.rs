@@ -51,7 +51,7 @@ pub fn files_exist(paths: impl IntoIterator<Item = impl Into<String>>) -> impl C
 pub fn tools_called(tools: impl IntoIterator<Item = impl Into<String>>) -> impl Completion {
     let tools = owned(tools);
     move |claim: Claim| {
-        let standing = WorkElsewhere::standing(&claim.context.state(), true);
+        let standing = WorkElsewhere::of(&claim.context.state(), true);
         let missing = quoted(tools.iter().filter(|tool| !standing.has(tool)), " and ");
         if let Some((test, changer)) =
             standing.outdated(&tools, None).filter(|_| missing.is_empty())

@@ -12,11 +12,6 @@
 //!     .tools(planning(Strategy::React));
 //! ```
 
-#[cfg(all(feature = "command", not(unix)))]
-compile_error!(
-    "running programs needs Unix: on Windows use WSL, or leave out the features that do"
-);
-
 mod ask_user;
 #[cfg(feature = "command")]
 mod command;
@@ -46,18 +41,3 @@ pub use files::{files, read_only_files};
 pub use planning::{Plan, PlanEvent, PlanStatus, Step, StepStatus, Strategy, planning};
 #[cfg(feature = "skills")]
 pub use skills::{SkillError, Skills};
-
-/// What wink's other crates share. It is no part of the public API.
-#[doc(hidden)]
-pub mod plumbing {
-    #[cfg(feature = "command")]
-    pub use crate::command::{
-        program::{command_in, find_program},
-        secrets::Secrets,
-        server::{GRACE, Process},
-    };
-    #[cfg(feature = "shell")]
-    pub use crate::shell::host::run_on_host;
-    #[cfg(feature = "skills")]
-    pub use crate::skills::front_matter;
-}

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use wink_internal::redact::shapes;
 use wink_runtime::{StoredRun, Summary};
 use wink_tools::{Plan, StepStatus};
 
@@ -10,7 +11,7 @@ use crate::context::Considered;
 use crate::external::Fetched;
 use crate::memory::{Proposed, Recalled};
 use crate::words::{bullets, headed};
-use crate::{ContextEntry, Contract, Verification, VerifyError, files, secrets};
+use crate::{ContextEntry, Contract, Verification, VerifyError, files};
 
 /// What a stored run can show for itself. It holds no output of a command or a tool.
 #[derive(Clone, Debug)]
@@ -69,10 +70,10 @@ impl Evidence {
     /// Fails if one cannot be written.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>, VerifyError> {
         let page = |title: &str, body: String| {
-            let body = if body.is_empty() { "None.".to_owned() } else { secrets::hide(&body) };
+            let body = if body.is_empty() { "None.".to_owned() } else { shapes::redact(&body) };
             Some(format!("# {title}\n\n{body}\n"))
         };
-        let data = |json: Value| Some(format!("{:#}\n", secrets::hide_in(json)));
+        let data = |json: Value| Some(format!("{:#}\n", shapes::redact_json(json)));
         let steps = self.plan.as_ref().map_or(&[][..], Plan::steps);
         let texts = [
             ("plan.md", page("Plan", self.plan())),

@@ -6,7 +6,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use wink_core::{Clock, Timestamp, lock_folder, read_text, replace_file};
+use wink_core::{Clock, Timestamp};
+use wink_internal::text::{lock_folder, read_text, replace_file};
 use wink_runtime::SystemClock;
 
 use crate::{VerifyError, words};

@@ -34,7 +34,6 @@ mod install;
 mod memory;
 mod playbooks;
 mod save;
-mod secrets;
 mod verification;
 mod verifier;
 mod words;
@@ -56,5 +55,4 @@ pub use save::Save;
 pub use verification::{CheckKind, CheckResult, CheckStatus, FailureType, Report, Verification};
 pub use verifier::{Person, Verifier};
 
-#[doc(hidden)]
 pub use files::{read_json, write_file};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
-use wink_core::lock_folder;
+use wink_internal::text::lock_folder;
 
 use crate::{VerifyError, files};
 

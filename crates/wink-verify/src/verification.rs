@@ -6,11 +6,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use wink_internal::redact::shapes;
 use wink_runtime::{Outcome, Status, Summary};
 use wink_session::{SliceKind, Stored};
 
 use crate::words::{bullets, headed};
-use crate::{Contract, files, secrets};
+use crate::{Contract, files};
 
 /// The result of verifying a contract. It displays as its [`Report`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -156,7 +157,7 @@ impl Verification {
                 .collect(),
             next_action: decisive.and_then(|it| it.next_action.clone()).unwrap_or(otherwise.into()),
         };
-        let (contract, platform) = (secrets::hide(&contract.origin()), platform.to_owned());
+        let (contract, platform) = (shapes::redact(&contract.origin()), platform.to_owned());
         let (timestamp, surface) = (files::now(), "cli".to_owned());
         Self { result, checks, report, contract, timestamp, platform, surface }
     }

@@ -237,6 +237,7 @@ async fn working_time_and_deadlines_go_by_a_steady_clock() {
         crate::project::AGENT,
         std::path::Path::new("agent.toml"),
     )
+    .and_then(|file| file.build(&wink_agents::file::Suites::default()))
     .unwrap();
     let runner =
         Runner::new(ScriptedModel::new().text("done"), MemoryStore::new()).with_clock(clock());

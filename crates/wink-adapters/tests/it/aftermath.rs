@@ -66,7 +66,7 @@ async fn a_key_that_a_refusal_echoes_is_redacted() {
     let reply =
         answer("chat:m", &[json!({"choices": [{"message": {"refusal": "Not with sk-secret."}}]})])
             .await;
-    assert_eq!((&*reply.text(), &reply.stop), ("Not with [redacted].", &StopReason::Refused));
+    assert_eq!((&*reply.text(), &reply.stop), ("Not with [secret].", &StopReason::Refused));
 }
 
 #[tokio::test]

@@ -33,7 +33,7 @@ async fn a_key_that_the_server_echoes_is_redacted() {
     ] {
         let server = ScriptedServer::raw([response]).unwrap();
         let error = format!("{:?}", ask(chat(&server).api_key(KEY)).await.unwrap_err());
-        assert!(error.contains("[redacted]") && !error.contains("hunter"), "{error}");
+        assert!(error.contains("[secret]") && !error.contains("hunter"), "{error}");
     }
 }
 
@@ -50,7 +50,7 @@ async fn secrets_in_the_url_are_sent_but_never_shown() {
 
     assert_eq!(
         portless(ask(builder).await.unwrap_err(), &server),
-        "URL answered 401: Basic [redacted] is [redacted] at ?key=[redacted], or [redacted]. \
+        "URL answered 401: Basic [secret] is [secret] at ?key=[secret], or [secret]. \
          Check the login in OPENAI_BASE_URL."
     );
     let sent = &server.requests()[0];
@@ -98,7 +98,7 @@ async fn keys_extra_headers_and_a_proxys_login_are_redacted_in_every_protocol() 
         let builder = builder.header("api-key", "hunter3").header("cookie", "id=hunter4; a=b");
         assert!(!format!("{builder:?} {:?}", builder.clone().build()).contains("hunter"));
         let error = ask(builder).await.unwrap_err().to_string();
-        assert_eq!(error.matches("[redacted]").count(), 5, "{error}");
+        assert_eq!(error.matches("[secret]").count(), 5, "{error}");
         assert_eq!(
             proxy.requests()[0].header("proxy-authorization"),
             Some("Basic bWU6aHVudGVyNQ==")

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use clap::Args;
 use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
+use wink_agents::Limits;
 use wink_agents::RunId;
+use wink_agents::launch::RunSettings;
 
 use super::{AgentArgs, TagArgs};
 
@@ -36,7 +38,7 @@ pub(crate) struct ChatArgs {
 
 /// A stored run, and the agent to pair it with.
 #[derive(Debug, Args)]
-pub(crate) struct PastArgs {
+pub(crate) struct StoredArgs {
     /// The run, as `runs` lists it
     pub(crate) id: RunId,
     /// The agent, if it has moved [default: the run's]
@@ -49,7 +51,7 @@ pub(crate) struct PastArgs {
 #[derive(Debug, Args)]
 pub(crate) struct ResumeArgs {
     #[command(flatten)]
-    pub(crate) past: PastArgs,
+    pub(crate) stored: StoredArgs,
     /// Add a message from the user, even to a run that has completed. Calls that have not run are dropped
     #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
     pub(crate) message: Option<String>,
@@ -63,7 +65,7 @@ pub(crate) struct ResumeArgs {
 #[derive(Debug, Args)]
 pub(crate) struct ReplayArgs {
     #[command(flatten)]
-    pub(crate) past: PastArgs,
+    pub(crate) stored: StoredArgs,
     /// Ignored, as a replay asks no model
     #[arg(long)]
     model: Option<String>,
@@ -75,7 +77,7 @@ pub(crate) struct ReplayArgs {
 #[derive(Debug, Args)]
 pub(crate) struct CompactArgs {
     #[command(flatten)]
-    pub(crate) past: PastArgs,
+    pub(crate) stored: StoredArgs,
     #[command(flatten)]
     pub(crate) model: ModelArgs,
 }
@@ -111,8 +113,8 @@ pub(crate) struct ModelArgs {
     pub(crate) login: bool,
 }
 
-/// It is written with the field names of `Limits`, and read with those of an agent file.
-#[derive(Debug, Default, Args, Deserialize, Serialize)]
+/// A line of a batch has the same, under the names of an agent file.
+#[derive(Debug, Default, Args, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an object of limits")]
 #[command(next_help_heading = "Limits, for the whole run")]
 pub(crate) struct LimitArgs {
@@ -134,13 +136,52 @@ pub(crate) struct LimitArgs {
     max_cost_usd: Option<f64>,
     /// Working time. Waiting for a person does not count
     #[arg(long = "deadline-seconds", value_name = "S", value_parser = seconds)]
-    #[serde(rename(deserialize = "deadline_seconds"), deserialize_with = "read_seconds")]
+    #[serde(rename = "deadline_seconds", deserialize_with = "read_seconds")]
     deadline: Option<Duration>,
     /// The model's window, which compaction keeps under
     #[arg(long, value_name = "N")]
     context_tokens: Option<NonZeroU64>,
     #[arg(skip)]
-    pub(crate) max_repeats: Option<NonZeroU32>,
+    max_repeats: Option<NonZeroU32>,
+}
+
+impl DriveArgs {
+    pub(crate) fn settings(&self, tag: &TagArgs) -> RunSettings {
+        let mut settings = self.model.settings(tag).with_limits(self.limits.limits());
+        settings.workspace.clone_from(&self.workspace);
+        settings.allowed_tools = tool_list(&self.allowed_tools);
+        settings
+    }
+}
+
+impl ModelArgs {
+    pub(crate) fn settings(&self, tag: &TagArgs) -> RunSettings {
+        let mut settings = tag.settings();
+        settings.model.clone_from(&self.model);
+        settings.base_url.clone_from(&self.base_url);
+        settings.login = self.login;
+        settings
+    }
+}
+
+impl LimitArgs {
+    /// Only the limits that are given.
+    pub(crate) fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        limits.max_steps = self.max_steps.map(Into::into);
+        limits.max_total_tokens = self.max_total_tokens.map(Into::into);
+        limits.max_input_tokens = self.max_input_tokens.map(Into::into);
+        limits.max_output_tokens = self.max_output_tokens.map(Into::into);
+        limits.max_cost_usd = self.max_cost_usd;
+        limits.deadline = self.deadline;
+        limits.context_tokens = self.context_tokens.map(Into::into);
+        self.max_repeats.map(u32::from).into_iter().fold(limits, Limits::with_max_repeats)
+    }
+}
+
+/// The tools that `--allow-tool` names, if it is given.
+pub(crate) fn tool_list(names: &[String]) -> Option<Vec<String>> {
+    (!names.is_empty()).then(|| names.iter().map(|name| name.trim().to_owned()).collect())
 }
 
 fn read_dollars<'de, D: Deserializer<'de>>(json: D) -> Result<Option<f64>, D::Error> {

@@ -1,11 +1,18 @@
 //! The flags of every command.
 
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use crate::failure::{Failure, Suggestion};
+use crate::logging;
+use crate::terminal::note;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
+use wink_agents::RunId;
 use wink_agents::StoreLocation;
+use wink_agents::journal::Store;
+use wink_agents::launch::{Launcher, Notice};
+use wink_agents::runtime::StoredRun;
 
 use crate::Program;
 
@@ -32,11 +39,61 @@ pub(crate) struct Global {
     pub(crate) log_format: LogFormat,
     #[arg(skip)]
     pub(crate) program: Arc<Program>,
+
+    #[arg(skip)]
+    launcher: OnceLock<Launcher>,
 }
 
 impl Global {
     pub(crate) fn store(&self) -> StoreLocation {
         self.store.clone().unwrap_or_else(StoreLocation::from_env)
+    }
+
+    pub(crate) fn launcher(&self) -> &Launcher {
+        self.launcher.get_or_init(|| {
+            let format = self.log_format;
+            let is_chatty = self.is_chatty();
+            self.program.launcher(self.store()).on_notice(move |notice| match notice {
+                Notice::StaleOverride(file, stale) => {
+                    logging::warning(format, &format!("{file}: {stale}"));
+                }
+                Notice::UsingOverrides(file) if is_chatty => {
+                    note(format_args!("note: using the overrides in {file}"));
+                }
+                Notice::NothingMounted if is_chatty => note(
+                    "note: no folder is mounted, so the agent sees no files; give --workspace DIR",
+                ),
+                _ => {}
+            })
+        })
+    }
+
+    /// The store, which is empty and is not created if it is missing.
+    pub(crate) fn existing_store(&self) -> Result<Arc<dyn Store>, Failure> {
+        Ok(self.launcher().open_existing()?.store)
+    }
+
+    pub(crate) async fn load(&self, id: &RunId) -> Result<StoredRun, Failure> {
+        Ok(StoredRun::load(&self.existing_store()?, id).await?)
+    }
+
+    /// The message of `failure`, with the command that it suggests.
+    pub(crate) fn explain(&self, Failure { message, suggestion, .. }: &Failure) -> String {
+        match suggestion {
+            None => message.clone(),
+            Some(Suggestion::ListRuns) => format!(
+                "{message} in {}: {} lists them, and --store names another store",
+                self.store(),
+                self.command("runs")
+            ),
+            Some(Suggestion::Show(id)) => {
+                format!("{message}: {} prints it", self.command(format_args!("show {id}")))
+            }
+            Some(Suggestion::Resume(id)) => format!(
+                "{message}, or continue it with {}",
+                self.command(format_args!("resume {id}"))
+            ),
+        }
     }
 
     /// Whether runs outlive this process.

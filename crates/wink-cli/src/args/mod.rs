@@ -161,6 +161,15 @@ pub(crate) struct TagArgs {
     pub(crate) overrides: Option<PathBuf>,
 }
 
+impl TagArgs {
+    pub(crate) fn settings(&self) -> wink_agents::launch::RunSettings {
+        let mut settings = wink_agents::launch::RunSettings::new();
+        settings.tag.clone_from(&self.tag);
+        settings.overrides.clone_from(&self.overrides);
+        settings
+    }
+}
+
 #[derive(Debug, Args)]
 pub(crate) struct RunRef {
     /// The run, as `runs` lists it

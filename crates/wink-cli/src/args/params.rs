@@ -5,10 +5,11 @@ use std::io;
 
 use clap::Args;
 use serde_json::{Map, Value};
-use wink_agents::{check_numbers, read_text};
+use wink_internal::numbers::check_numbers;
+use wink_internal::text::read_text;
 
 use super::assignment;
-use crate::exit::Failure;
+use crate::failure::Failure;
 
 #[derive(Debug, Default, Args)]
 pub(crate) struct ParamArgs {

@@ -131,7 +131,7 @@ pub(crate) struct ImportArgs {
 
 /// A call's arguments, as a person wrote them.
 pub(crate) fn arguments(text: &str) -> Result<Value, String> {
-    wink_agents::check_numbers(text).map_err(|cause| cause.to_string())?;
+    wink_internal::numbers::check_numbers(text).map_err(|cause| cause.to_string())?;
     let object = serde_json::from_str::<Map<_, _>>(text);
     object.map(Value::Object).map_err(|cause| format!("write them as one JSON object ({cause})"))
 }

@@ -13,13 +13,13 @@ use wink_agents::runtime::{Status, StoredRun, Summary, unapplied_work};
 use wink_agents::verify::check_applicable;
 
 use crate::args::{ApplyArgs, Global};
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::logging;
-use crate::setup::load;
 use crate::terminal::{self, note};
 
 pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
-    let run = load(id, global).await?;
+    let run = global.load(id).await?;
     let patch = run.changes().patch();
     point_to_children(&run, global).await?;
     if !global.json {
@@ -31,7 +31,7 @@ pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
 }
 
 pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failure> {
-    let (id, run) = (&args.id, load(&args.id, global).await?);
+    let (id, run) = (&args.id, global.load(&args.id).await?);
     let origin = match &args.workspace {
         Some(folder) => moved(run.origin(), folder)?,
         None => run.origin().clone(),
@@ -49,15 +49,15 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
         if !root.exists() {
             let remedy = format!("put it back, or use {diff} or {elsewhere}");
             let message = format!("the run's workspace, {folder}, is gone: {remedy}");
-            return Err(Failure { exit: Exit::Failed, message });
+            return Err(Failure::new(Exit::Failed, message));
         }
     }
-    let store = global.store().open_existing()?;
+    let store = global.existing_store()?;
     if !args.force
         && let Err(fault) = check_applicable(&store, &run).await
     {
         let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
-        return Err(Failure { exit: Exit::Failed, message });
+        return Err(Failure::new(Exit::Failed, message));
     }
     let changes = fs::rebase(&origin, &run.commits_to_apply(&store).await);
     let applied = match fs::apply(&origin, &changes) {
@@ -68,7 +68,7 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
                     json!({"id": id, "written": [], "already_applied": [], "conflicts": paths});
                 terminal::json(&report)?;
             }
-            return Err(Failure { exit: Exit::Failed, message: error.to_string() });
+            return Err(Failure::new(Exit::Failed, error));
         }
     };
     // Without the mark, `prune` keeps the run, and a later apply names what it leaves.
@@ -110,7 +110,7 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
 async fn point_to_children(run: &StoredRun, global: &Global) -> Result<(), Failure> {
     let Summary { id, status, .. } = run.summary();
     if *status != Status::Completed {
-        let holders = unapplied_work(&global.store().open_existing()?, id).await;
+        let holders = unapplied_work(&global.existing_store()?, id).await;
         for child in holders.iter().flatten().filter(|holder| *holder != id) {
             let diff = global.command(format_args!("diff {child}"));
             let text = format!("note: the child {child} has changes of its own: see {diff}");

@@ -1,12 +1,11 @@
 //! `wink approve`, `wink deny` and `wink answer`. Each records a decision, and runs nothing.
 
-use wink_agents::runtime::{DecideError, Decision, decide};
+use wink_agents::launch::Decided;
+use wink_agents::runtime::Decision;
 
 use crate::args::{AnswerArgs, ApproveArgs, CallRef, DenyArgs, Global};
 use crate::ending;
-use crate::exit::Failure;
-use crate::queues::Queues;
-use crate::setup::{load, unreadable};
+use crate::failure::Failure;
 use crate::terminal::{self, glimpse};
 
 pub(super) async fn approve(args: ApproveArgs, global: &Global) -> Result<(), Failure> {
@@ -32,21 +31,10 @@ async fn record(
     done: &str,
     global: &Global,
 ) -> Result<(), Failure> {
-    let queues = Queues::existing(global)?;
-    let decided =
-        decide(&queues.store, id, call.as_deref(), decision).await.map_err(
-            |error| match error {
-                DecideError::Read(error) => unreadable(error, global),
-                DecideError::WhichCall { .. } => {
-                    format!("{error}; give it as `--call CALL`").into()
-                }
-                other => other.into(),
-            },
-        )?;
-    let run = load(id, global).await?;
-    let is_queued = queues.requeue(run.summary()).await?;
+    let Decided { call: decided, run, is_queued, .. } =
+        global.launcher().decide(id, call.as_deref(), decision).await?;
     if global.json {
-        let mut object = serde_json::to_value(run.summary())?;
+        let mut object = serde_json::to_value(&run)?;
         object["decided"] = serde_json::to_value(decided)?;
         terminal::json(&object)?;
     } else {
@@ -57,9 +45,9 @@ async fn record(
         )])?;
     }
     if is_queued {
-        ending::advise_queued(run.summary(), global);
+        ending::advise_queued(&run, global);
     } else {
-        ending::advise(run.summary(), run.limits(), global);
+        ending::advise(&run, global.load(id).await?.limits(), global);
     }
     Ok(())
 }

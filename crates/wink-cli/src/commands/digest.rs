@@ -7,17 +7,21 @@ use serde_json::json;
 use tokio::task::{JoinHandle, spawn_blocking};
 use wink_agents::evals::EvalError;
 use wink_agents::evals::optimize::{DigestOptimizer, Freshness, Optimizer, Target};
+use wink_agents::fs::Workspace;
+use wink_agents::journal::Store;
+use wink_agents::launch::RunSettings;
+use wink_agents::prompt::overrides::OverrideStore;
 use wink_agents::runtime::{ErrorKind, Runner};
 use wink_agents::session::events::ToolInvoked;
 use wink_agents::tools::WorkspaceDigest;
 
-use crate::args::{AgentArgs, DigestArgs, Global, LimitArgs, quoted};
-use crate::definition::Definition;
-use crate::exit::{Exit, Failure};
+use crate::args::{AgentArgs, DigestArgs, Global, quoted};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::progress::finished_call;
-use crate::setup::{Setup, Variants, flagged_limits, override_store};
 use crate::signals::Signals;
 use crate::terminal::{self, note};
+use wink_agents::launch::Definition;
 
 /// How long a run that has ended waits to learn whether its digest was out of date.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -25,16 +29,12 @@ const NOTHING_MOUNTED: &str =
     "no folder is mounted, so there is nothing to explore: give --workspace DIR";
 
 pub(super) async fn digest(args: &DigestArgs, global: &Global) -> Result<Exit, Failure> {
-    let definition = Definition::named(&args.agent, &global.program)?;
-    let (agent, workspace) =
-        (definition.agent().clone(), definition.workspace(args.workspace.as_deref())?);
-    if workspace.origin().mounts().is_empty() {
-        return Err(NOTHING_MOUNTED.into());
-    }
-    if let Some(path) = global.store().open_existing()?.local_path() {
-        workspace.hide(path);
-    }
-    let (overrides, id) = override_store(&definition, &args.tag)?;
+    let definition = global.launcher().definition(&args.agent)?;
+    let agent = definition.agent().clone();
+    let mut settings = args.model.settings(&args.tag).with_limits(args.limits.limits());
+    settings.workspace.clone_from(&args.workspace);
+    let workspace = files(&definition, &settings, &*global.existing_store()?)?;
+    let (overrides, id) = definition.override_store(&settings)?;
     let saved =
         overrides.load(&id)?.map(|saved| DigestOptimizer::freshness(&agent, &saved, &workspace));
     let (status, words) = match saved.transpose()? {
@@ -51,33 +51,43 @@ pub(super) async fn digest(args: &DigestArgs, global: &Global) -> Result<Exit, F
         return Ok(if status == "current" { Exit::Success } else { Exit::Failed });
     }
 
-    let flags = (&args.model, &args.tag, &args.limits);
-    let rigs = Variants::new(definition, flags, Vec::new(), global)?;
-    let runner = rigs.runner(None, global.store().open()?)?;
-    if let Some(path) = runner.store().local_path() {
-        workspace.hide(path);
-    }
+    let runner =
+        global.launcher().experiments(definition.clone(), settings.clone()).runner(None)?;
+    let workspace = files(&definition, &settings, runner.store())?;
     let target = Target::new(&narrated(runner, global), &agent).with_workspace(workspace);
-    let optimizer = DigestOptimizer::new().with_limits(flagged_limits(&args.limits)?);
+    let optimizer = DigestOptimizer::new().with_limits(settings.limits);
     let optimizer = if args.fresh { optimizer.afresh() } else { optimizer };
-    let rewording = attend(optimizer.optimize(&target)).await?;
-    rewording.save(agent.prompt(), overrides.as_ref(), id.tag())?;
+    let rewording = unless_stopped(optimizer.optimize(&target)).await?;
+    rewording.save(agent.prompt(), &overrides, id.tag())?;
     report("written", "the digest is written: review it, and commit it")?;
     Ok(Exit::Success)
 }
 
 /// The digest with which to seed a session.
 pub(super) async fn explore(
-    target: &Target,
-    limits: &LimitArgs,
+    runner: &Runner,
+    definition: &Definition,
+    settings: &RunSettings,
     global: &Global,
 ) -> Result<WorkspaceDigest, Failure> {
-    if target.workspace.origin().mounts().is_empty() {
+    let target = Target::new(&narrated(runner.clone(), global), definition.agent());
+    let target = target.with_workspace(files(definition, settings, runner.store())?);
+    unless_stopped(DigestOptimizer::new().with_limits(settings.limits.clone()).explore(&target))
+        .await
+}
+
+/// The files to explore, without those of `store`.
+fn files(
+    definition: &Definition,
+    settings: &RunSettings,
+    store: &dyn Store,
+) -> Result<Workspace, Failure> {
+    let workspace = definition.workspace(settings.workspace.as_deref())?;
+    if workspace.origin().mounts().is_empty() {
         return Err(NOTHING_MOUNTED.into());
     }
-    let runner = narrated(target.runner.clone(), global);
-    let target = Target::new(&runner, &target.agent).with_workspace(target.workspace.fork());
-    attend(DigestOptimizer::new().with_limits(flagged_limits(limits)?).explore(&target)).await
+    store.local_path().into_iter().for_each(|path| workspace.hide(path));
+    Ok(workspace)
 }
 
 fn narrated(runner: Runner, global: &Global) -> Runner {
@@ -88,12 +98,14 @@ fn narrated(runner: Runner, global: &Global) -> Runner {
 }
 
 /// Waits for `exploration`, unless a signal comes first.
-async fn attend<T>(exploration: impl Future<Output = Result<T, EvalError>>) -> Result<T, Failure> {
+async fn unless_stopped<T>(
+    exploration: impl Future<Output = Result<T, EvalError>>,
+) -> Result<T, Failure> {
     let stop = Signals::catch()?.any();
     let found = tokio::select! {
         found = exploration => found,
         () = stop => {
-            return Err(Failure { exit: Exit::Stopped, message: "the exploration was stopped".to_owned() });
+            return Err(Failure::new(Exit::Stopped, "the exploration was stopped"));
         }
     };
     found.map_err(|error| match &error {
@@ -101,7 +113,7 @@ async fn attend<T>(exploration: impl Future<Output = Result<T, EvalError>>) -> R
             let is_limited = matches!(cause.kind, ErrorKind::Budget | ErrorKind::Deadline);
             let remedy =
                 if is_limited { "; with a higher limit, the same command goes on" } else { "" };
-            Failure { exit: cause.kind.status().into(), message: format!("{error}{remedy}") }
+            Failure::new(cause.kind.status().into(), format!("{error}{remedy}"))
         }
         _ => error.into(),
     })
@@ -111,10 +123,18 @@ async fn attend<T>(exploration: impl Future<Output = Result<T, EvalError>>) -> R
 pub(super) struct StaleWatch(JoinHandle<bool>);
 
 impl StaleWatch {
-    pub(super) fn start(Setup { agent, overrides, target, .. }: &Setup) -> Self {
-        let (agent, overrides, files) = (agent.clone(), overrides.clone(), target.workspace.fork());
+    pub(super) fn start(definition: Definition, settings: RunSettings, global: &Global) -> Self {
+        let store = global.existing_store();
         Self(spawn_blocking(move || {
-            matches!(DigestOptimizer::freshness(&agent, &overrides, &files), Ok(Freshness::Stale))
+            let freshness = || {
+                let applied = definition
+                    .apply_overrides(&settings)
+                    .ok()
+                    .filter(|it| !it.overrides.is_empty())?;
+                let files = files(&definition, &settings, &*store.ok()?).ok()?;
+                DigestOptimizer::freshness(&applied.agent, &applied.overrides, &files).ok()
+            };
+            matches!(freshness(), Some(Freshness::Stale))
         }))
     }
 

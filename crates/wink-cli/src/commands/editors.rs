@@ -4,7 +4,7 @@ use clap_complete::Shell;
 use wink_agents::file::AgentFile;
 
 use crate::args::{FileKind, Global};
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::terminal;
 
 pub(super) fn completions(shell: Shell, global: &Global) -> Result<(), Failure> {
@@ -14,8 +14,9 @@ pub(super) fn completions(shell: Shell, global: &Global) -> Result<(), Failure> 
 }
 
 pub(super) fn schema(kind: FileKind) -> Result<(), Failure> {
-    terminal::result(match kind {
-        FileKind::Agent => AgentFile::SCHEMA,
-        FileKind::Flow => AgentFile::FLOW_SCHEMA,
-    })
+    let schema = match kind {
+        FileKind::Agent => AgentFile::schema(),
+        FileKind::Flow => AgentFile::flow_schema(),
+    };
+    terminal::result(format!("{schema:#}\n"))
 }

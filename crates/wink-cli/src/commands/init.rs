@@ -9,17 +9,17 @@ use wink_agents::verify::install;
 
 use super::cast::{TEMPLATE, TEMPLATE_PATH};
 use crate::args::Global;
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::folder::FOLDER;
 use crate::terminal;
 
 const PATH: &str = "agent.toml";
 const CONFIG: &str = "{\n  \"language\": \"en\",\n  \"guards\": []\n}\n";
-const OWN: [(&str, &str); 3] =
-    [("config.json", CONFIG), ("agent.schema.json", AgentFile::SCHEMA), (TEMPLATE_PATH, TEMPLATE)];
 
 pub(super) fn init(global: &Global) -> Result<(), Failure> {
-    let mut done = install(FOLDER, &OWN)?;
+    let schema = format!("{:#}\n", AgentFile::schema());
+    let own = [("config.json", CONFIG), ("agent.schema.json", &schema), (TEMPLATE_PATH, TEMPLATE)];
+    let mut done = install(FOLDER, &own)?;
     let starter = include_bytes!("starter.toml");
     match File::create_new(PATH).and_then(|mut file| file.write_all(starter)) {
         Ok(()) => done.written.insert(0, PATH.into()),

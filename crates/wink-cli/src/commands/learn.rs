@@ -5,7 +5,8 @@ use wink_agents::verify::{Memory, PlaybookUsage, Playbooks, Save};
 
 use crate::args::{Global, MemoryCommand, PlaybooksCommand, SaveArgs};
 use crate::asking::{confirm, indented};
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::folder::FOLDER;
 use crate::input::{self, Input};
 use crate::terminal::{self, columns, glimpse, note, spelt_out};
@@ -36,7 +37,7 @@ pub(super) async fn playbooks(
     command: Option<&PlaybooksCommand>,
     global: &Global,
 ) -> Result<(), Failure> {
-    let (playbooks, store) = (Playbooks::open(FOLDER)?, global.store().open_existing()?);
+    let (playbooks, store) = (Playbooks::open(FOLDER)?, global.existing_store()?);
     let Some(command) = command else { return list(&playbooks.usage(&store).await?, global) };
     let review = playbooks.review(&store).await?;
     if let PlaybooksCommand::Approve(args) = command {
@@ -84,7 +85,7 @@ async fn decide(save: Save, args: &SaveArgs, global: &Global) -> Result<(), Fail
     if asks {
         note(described(&save));
         if confirm("Save this?", &mut Input::default()).await != Some(true) {
-            return Err(Failure { exit: Exit::Stopped, message: "nothing was saved".to_owned() });
+            return Err(Failure::new(Exit::Stopped, "nothing was saved"));
         }
     }
     save.commit()?;

@@ -5,7 +5,7 @@ use wink_agents::journal::Query;
 use wink_agents::runtime::{ReadError, Summary, list_runs};
 
 use crate::args::{Global, RunsArgs};
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::logging;
 use crate::terminal::{self, columns, date, note};
 
@@ -43,7 +43,7 @@ pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<(), Failure>
 }
 
 async fn reports(limit: Option<u32>, global: &Global) -> Result<(), Failure> {
-    let mut reports = Report::list(&global.store().open_existing()?).await?;
+    let mut reports = Report::list(&global.existing_store()?).await?;
     reports.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
     if global.json {
         return terminal::json(&reports);
@@ -65,7 +65,7 @@ async fn reports(limit: Option<u32>, global: &Global) -> Result<(), Failure> {
 
 /// The runs that `query` finds. One that cannot be read is a warning.
 pub(super) async fn summaries(query: Query, global: &Global) -> Result<Vec<Summary>, Failure> {
-    let listed = list_runs(&global.store().open_existing()?, query).await?;
+    let listed = list_runs(&global.existing_store()?, query).await?;
     let warn = |error: &ReadError| logging::warning(global.log_format, &error.to_string());
     Ok(listed.into_iter().filter_map(|run| run.inspect_err(warn).ok()).collect())
 }

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::args::{DocsArgs, Global};
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::terminal::{self, columns, glimpse, note};
 
 const MAX_HITS: usize = 12;
@@ -73,7 +74,7 @@ fn report(hits: &[Hit], query: &str, global: &Global) -> Result<Exit, Failure> {
         terminal::report(hits.iter().map(shown))?;
     }
     if hits.is_empty() {
-        let near = wink_agents::closest(query, PAGES.iter().map(|(page, _)| *page));
+        let near = wink_internal::suggest::closest(query, PAGES.iter().map(|(page, _)| *page));
         let near = near.map(|page| format!("did you mean the page `{page}`? ")).unwrap_or_default();
         note(format_args!("nothing matches: {near}`{} docs` lists the pages", global.program.name));
         return Ok(Exit::Failed);

@@ -1,14 +1,13 @@
 //! `wink mcp`: an agent's tools for an MCP client. Stdout is the protocol's alone.
 
+use wink_agents::Limits;
 use wink_agents::RunId;
-use wink_agents::journal::StoreError;
 use wink_agents::mcp::{Endpoint, McpServer};
-use wink_agents::runtime::{ErrorKind, Pending, ReadError, StoredRun, Summary};
+use wink_agents::runtime::{ErrorKind, Pending, Summary};
 
-use crate::args::{Global, McpArgs};
-use crate::definition::Definition;
-use crate::exit::{Exit, Failure};
-use crate::setup::{Past, Served, load};
+use crate::args::{Global, McpArgs, tool_list};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::signals::Signals;
 use crate::terminal::note;
 use crate::{ending, logging};
@@ -16,21 +15,24 @@ use crate::{ending, logging};
 const TOKEN: &str = "WINK_MCP_TOKEN";
 
 pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failure> {
-    let definition = Definition::named(&args.agent.agent, &global.program)?;
-    if let Definition::File(file, _) = &definition {
-        file.check_own_loop()?;
-    }
+    let definition = global.launcher().definition(&args.agent.agent)?;
     let id = args.id.clone().map_or_else(RunId::random, Ok)?;
-    let past = match StoredRun::load(&global.store().open_existing()?, &id).await {
-        Err(ReadError::Store(StoreError::NotFound(_))) => None,
-        stored => Some(Past::of(stored?, &global.store().open_existing()?).await?),
-    };
-    let session = Served::new(&definition, past.as_ref(), args, global)?;
-    drop(past);
-    let limits = session.limits();
+    let saved = global.launcher().find(&id).await?;
+    let params = args.agent.params.read()?;
+    if global.is_chatty() && saved.is_some() && !params.is_empty() {
+        note("note: a run keeps the params that it began with");
+    }
+    let mut settings = args.agent.tag.settings();
+    settings.workspace.clone_from(&args.workspace);
+    settings.allowed_tools = tool_list(&args.allowed_tools);
+    settings.limits.max_steps = args.max_steps.map(Into::into);
+    settings.accept_changes = args.accept_changes;
+    let session = global.launcher().serve(&definition, params, &settings, saved.as_ref())?;
+    drop(saved);
+    let limits = session.max_steps().into_iter().fold(Limits::default(), Limits::with_max_steps);
     let (first, mut both) = (Signals::catch()?, Signals::catch()?);
     let endpoint = open(args).await?;
-    let store = global.store().open()?;
+    let store = global.launcher().open()?.store;
     match endpoint.url() {
         Some(url) => logging::advice(global.log_format, &format!("run {id} serves MCP at {url}")),
         None if global.is_chatty() => note(format_args!("run {id} serves MCP on stdio")),
@@ -39,7 +41,7 @@ pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failu
     let server = McpServer::new(endpoint, store).stop_on(first.any()).with_remedy(remedy(global)?);
     let summary = tokio::select! {
         ended = server.serve(id.clone(), |runner| session.run(runner)) => {
-            ended.map_err(|error| ending::refused(error, global))?
+            ended?
         }
         // A second signal does not wait for the call in hand.
         _ = async { [both.next().await, both.next().await] } => return Ok(Exit::Stopped),
@@ -50,7 +52,7 @@ pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failu
         ending::advise(&summary, &limits, global);
     }
     if global.is_chatty()
-        && let Ok(run) = load(&id, global).await
+        && let Ok(run) = global.load(&id).await
     {
         ending::mention_changes(&id, run.changes(), global);
     }

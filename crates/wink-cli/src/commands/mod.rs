@@ -24,22 +24,22 @@ mod submit;
 mod verify;
 mod worker;
 
-use crate::args::{Cli, Command};
-use crate::exit::{Exit, Failure};
+use crate::args::{Command, Global};
+use crate::exit::Exit;
+use crate::failure::Failure;
 
-pub(crate) async fn dispatch(Cli { command, global }: Cli) -> Result<Exit, Failure> {
-    let global = &global;
+pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
     match command {
         Command::Run(args) => return run::run(args, global).await,
         Command::Resume(args) => return run::resume(args, global).await,
         Command::Chat(args) => return chat::chat(args, global).await,
-        Command::Replay(args) => return replay::replay(&args.past, global).await,
+        Command::Replay(args) => return replay::replay(&args.stored, global).await,
         Command::Overrides(command) => return overrides::dispatch(&command, global),
         Command::Submit(args) => return submit::submit(&args, global).await,
         Command::Worker(args) => return worker::worker(&args, global).await,
         Command::Eval(args) => return eval::eval(&args, global).await,
         Command::Digest(args) => return digest::digest(&args, global).await,
-        Command::Mcp(args) => return mcp::serve(&args, global).await,
+        Command::Mcp(args) => return Box::pin(mcp::serve(&args, global)).await,
         Command::Cast(args) => return Box::pin(cast::cast(*args, global)).await,
         Command::Verify(args) => return verify::verify(&args, global).await,
         Command::Docs(args) => return manual::docs(&args, global),

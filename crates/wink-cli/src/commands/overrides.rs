@@ -1,30 +1,34 @@
 //! `wink overrides`.
 
 use serde_json::json;
+use wink_agents::launch::AppliedOverrides;
 use wink_agents::prompt::overrides::Change;
+use wink_agents::prompt::overrides::OverrideStore;
 
 use crate::args::{Global, OverridesArgs, OverridesCommand};
-use crate::definition::Definition;
-use crate::exit::{Exit, Failure};
-use crate::setup::{Tagged, override_store};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::terminal;
 
 pub(super) fn dispatch(command: &OverridesCommand, global: &Global) -> Result<Exit, Failure> {
-    let load = |args: &OverridesArgs| {
-        Tagged::load(&Definition::named(&args.agent, &global.program)?, &args.tag)
-    };
+    let launcher = global.launcher();
+    let definition = |args: &OverridesArgs| launcher.definition(&args.agent);
     match command {
-        OverridesCommand::Check(args) => return check(&load(args)?, global),
+        OverridesCommand::Check(args) => {
+            return check(&definition(args)?.apply_overrides(&args.tag.settings())?, global);
+        }
         OverridesCommand::Seed(args) => seed(args, global),
-        OverridesCommand::Diff(args) => diff(&load(args)?.warn(global), global),
+        OverridesCommand::Diff(args) => {
+            diff(&launcher.apply_overrides(&definition(args)?, &args.tag.settings())?, global)
+        }
     }?;
     Ok(Exit::Success)
 }
 
 fn seed(args: &OverridesArgs, global: &Global) -> Result<(), Failure> {
-    let definition = Definition::named(&args.agent, &global.program)?;
+    let definition = global.launcher().definition(&args.agent)?;
     let (prompt, (store, id)) =
-        (definition.agent().prompt(), override_store(&definition, &args.tag)?);
+        (definition.agent().prompt(), definition.override_store(&args.tag.settings())?);
     let (mut kept, mut added) = (0, 0);
     store.update(&id, &mut |overrides| {
         kept = overrides.len();
@@ -33,16 +37,16 @@ fn seed(args: &OverridesArgs, global: &Global) -> Result<(), Failure> {
         Ok(())
     })?;
     let path = store.origin(&id);
-    Tagged::load(&definition, &args.tag)?.warn(global);
+    global.launcher().apply_overrides(&definition, &args.tag.settings())?;
     if global.json {
         return terminal::json(&json!({"path": path, "added": added, "kept": kept}));
     }
     terminal::report([format!("{path}: {added} added, {kept} kept")])
 }
 
-fn check(tagged: &Tagged, global: &Global) -> Result<Exit, Failure> {
-    let (path, entries) = (tagged.overrides.origin(), tagged.overrides.len());
-    let stale = tagged.applied.stale();
+fn check(applied: &AppliedOverrides, global: &Global) -> Result<Exit, Failure> {
+    let (path, entries) = (applied.overrides.origin(), applied.overrides.len());
+    let stale = applied.report.stale();
     if global.json {
         terminal::json(&json!({"path": path, "entries": entries, "stale": stale}))?;
     } else if entries == 0 && stale.is_empty() {
@@ -55,8 +59,11 @@ fn check(tagged: &Tagged, global: &Global) -> Result<Exit, Failure> {
     Ok(if stale.is_empty() { Exit::Success } else { Exit::Failed })
 }
 
-fn diff(Tagged { overrides, applied, .. }: &Tagged, global: &Global) -> Result<(), Failure> {
-    let (changes, stale) = (applied.changes(), applied.stale());
+fn diff(
+    AppliedOverrides { overrides, report, .. }: &AppliedOverrides,
+    global: &Global,
+) -> Result<(), Failure> {
+    let (changes, stale) = (report.changes(), report.stale());
     let diff: String = changes.iter().map(unified).collect();
     if !global.json {
         return terminal::result(diff);

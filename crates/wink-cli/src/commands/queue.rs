@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use wink_agents::mailbox::{Counts, Envelope, Mailbox, State};
 
 use crate::args::{Global, QueueArgs, QueueCommand};
-use crate::definition::Definition;
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::queues::{Queues, message_json};
 use crate::terminal::{self, columns, counted, date, glimpse, note};
 
@@ -58,7 +57,11 @@ fn queue_name(agent: &Path, global: &Global) -> Result<String, Failure> {
     if text.contains('/') && !is_file {
         return Ok(text.into_owned());
     }
-    Ok(Definition::named(agent, &global.program)?.agent().name())
+    Ok(if is_file {
+        wink_agents::file::AgentFile::read(agent)?.name()
+    } else {
+        global.launcher().definition(agent)?.name()
+    })
 }
 
 async fn list(queues: &[Queue], limit: u32, global: &Global) -> Result<(), Failure> {

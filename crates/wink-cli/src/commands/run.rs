@@ -1,7 +1,11 @@
 //! `wink run`, `wink resume` and `wink compact`.
 
+use crate::args::StoredArgs;
+use serde_json::Value;
 use serde_json::json;
+use wink_agents::launch::{RunSettings, SavedRun};
 use wink_agents::prompt::resources::Resources;
+use wink_agents::runtime::Run;
 use wink_agents::runtime::{StoredRun, Summary};
 use wink_agents::verify::{Evidence, Verification};
 use wink_agents::{Message, ReplyPart};
@@ -9,80 +13,100 @@ use wink_agents::{Message, ReplyPart};
 use super::digest::{self, StaleWatch};
 use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs};
 use crate::asking::{Asker, person};
-use crate::definition::Definition;
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::progress::{Watcher, compaction};
-use crate::queues::Queues;
-use crate::setup::{Past, Setup, Start};
 use crate::signals::Signals;
 use crate::terminal::{self, glimpse};
 use crate::{ending, input, logging};
+use wink_agents::launch::Definition;
 
 pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure> {
-    let definition = Definition::named(&args.agent.agent, &global.program)?;
-    let mut setup = Setup::new(&definition, Start::New(&args.agent), &args.drive, global)?;
-    if args.digest {
-        setup.run =
-            setup.run.seed(digest::explore(&setup.target, &args.drive.limits, global).await?);
-    }
-    let watch = (!args.digest && global.is_chatty()).then(|| StaleWatch::start(&setup));
-    if let Some(id) = args.id {
-        setup.run = setup.run.id(id);
-    }
-    let limits = setup.limits.clone();
-    let (summary, verification) = drive(setup, &args.drive, global).await?;
+    let definition = global.launcher().definition(&args.agent.agent)?;
+    let settings = args.drive.settings(&args.agent.tag);
+    let run = start(&args, &definition, &settings, global).await?;
+    let watch = (!args.digest && global.is_chatty())
+        .then(|| StaleWatch::start(definition, settings, global));
+    let limits = run.agent().limits().clone();
+    let (summary, verification) =
+        drive(args.id.into_iter().fold(run, Run::id), &args.drive, global).await?;
     if let Some(watch) = watch {
         watch.mention(&args.agent, args.drive.workspace.as_deref(), global).await;
     }
     ending::report(&summary, verification, &limits, global)
 }
 
+/// A new run, which has the workspace's digest if `args` ask for one.
+pub(super) async fn start(
+    args: &RunArgs,
+    definition: &Definition,
+    settings: &RunSettings,
+    global: &Global,
+) -> Result<Run<Value>, Failure> {
+    let run = global.launcher().start(definition, args.agent.params.read()?, settings)?;
+    if !args.digest {
+        return Ok(run);
+    }
+    let digest = digest::explore(run.runner(), definition, settings, global).await?;
+    Ok(run.seed(digest))
+}
+
 pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Failure> {
-    let past = Past::load_root(&args.past.id, global).await?;
-    let summary = past.run.summary();
-    if summary.id != args.past.id {
+    let saved = global.launcher().load_root(&args.stored.id).await?;
+    let summary = saved.run.summary();
+    if summary.id != args.stored.id {
         let text = format!("note: that run is a child, and goes on with run {}", summary.id);
         logging::advice(global.log_format, &text);
     }
     if !summary.is_resumable() && args.message.is_none() {
-        let verification = Evidence::of(&past.run)?.verification().cloned();
-        return ending::report(summary, verification, past.limits(), global);
+        let verification = Evidence::of(&saved.run)?.verification().cloned();
+        return ending::report(summary, verification, saved.run.limits(), global);
     }
-    let definition = past.definition(args.past.agent.as_deref(), &global.program)?;
-    let start =
-        Start::Stored { past: &past, tag: &args.past.tag, accepts_changes: args.accept_changes };
-    let mut setup = Setup::new(&definition, start, &args.drive, global)?;
+    let mut settings = args.drive.settings(&args.stored.tag);
+    settings.accept_changes = args.accept_changes;
+    let mut run = reopen(&saved, &args.stored, &settings, global)?;
     if let Some(message) = args.message {
-        mention_dropped(&past.run, global);
-        setup.run = setup.run.message(message);
+        mention_dropped(&saved.run, global);
+        run = run.message(message);
     }
-    drop(past);
-    let limits = setup.limits.clone();
-    let (summary, verification) = drive(setup, &args.drive, global).await?;
+    drop(saved);
+    let limits = run.agent().limits().clone();
+    let (summary, verification) = drive(run, &args.drive, global).await?;
     requeue(&summary, global).await;
     ending::report(&summary, verification, &limits, global)
 }
 
 pub(super) async fn compact(args: CompactArgs, global: &Global) -> Result<(), Failure> {
-    let past = Past::load(&args.past.id, global).await?;
-    let definition = past.definition(args.past.agent.as_deref(), &global.program)?;
-    let start = Start::Stored { past: &past, tag: &args.past.tag, accepts_changes: true };
-    let drive = DriveArgs { model: args.model, ..DriveArgs::default() };
-    let run = Setup::new(&definition, start, &drive, global)?.run.stop_on(Signals::catch()?.any());
-    let compacted = run.compact().await.map_err(|error| ending::refused(error, global))?;
+    let saved = global.launcher().load(&args.stored.id).await?;
+    let run = reopen(&saved, &args.stored, &args.model.settings(&args.stored.tag), global)?;
+    let compacted = run.stop_on(Signals::catch()?.any()).compact().await?;
     if global.json {
-        return terminal::json(&json!({"id": args.past.id, "compacted": compacted}));
+        return terminal::json(&json!({"id": args.stored.id, "compacted": compacted}));
     }
     terminal::report([compaction(compacted.as_ref())])
 }
 
+fn reopen(
+    saved: &SavedRun,
+    args: &StoredArgs,
+    settings: &RunSettings,
+    global: &Global,
+) -> Result<Run<Value>, Failure> {
+    let launcher = global.launcher();
+    let definition = match &args.agent {
+        Some(name) => launcher.definition(name),
+        None => launcher.definition_of(saved),
+    };
+    Ok(launcher.resume_with(saved, &definition?, settings)?)
+}
+
 async fn drive(
-    setup: Setup,
+    run: Run<Value>,
     args: &DriveArgs,
     global: &Global,
 ) -> Result<(Summary, Option<Verification>), Failure> {
-    let mut run = setup.run.stop_on(Signals::catch()?.any());
-    let watcher = global.is_chatty().then(|| Watcher::new(&setup.model));
+    let mut run = run.stop_on(Signals::catch()?.any());
+    let watcher = global.is_chatty().then(|| Watcher::new(run.runner().model_name()));
     if let Some(watcher) = &watcher {
         run = watcher.watch(run);
     }
@@ -90,7 +114,7 @@ async fn drive(
         let person = Resources::new().instance(person(watcher.clone()));
         run = run.ask(Asker::new(watcher.clone())).resources(&person);
     }
-    let outcome = run.await.map_err(|error| ending::refused(error, global))?;
+    let outcome = run.await?;
     if let Some(watcher) = &watcher {
         watcher.finish(outcome.summary());
         ending::mention_changes(&outcome.summary().id, &outcome.workspace().staged(), global);
@@ -103,14 +127,14 @@ pub(super) async fn requeue(run: &Summary, global: &Global) {
     if !run.pending.is_empty() {
         return;
     }
-    match async { Queues::existing(global)?.requeue(run).await }.await {
+    match global.launcher().requeue(run).await {
         Ok(true) => {
             let task = if run.is_finished() { "send its result" } else { "go on with it" };
             let text = format!("note: its request is queued again, for a worker to {task}");
             logging::advice(global.log_format, &text);
         }
         Ok(false) => {}
-        Err(failure) => logging::warning(global.log_format, &failure.message),
+        Err(error) => logging::warning(global.log_format, &error.to_string()),
     }
 }
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use wink_agents::evals::Report;
 use wink_agents::journal::Query;
+use wink_agents::runtime::ReadError;
 use wink_agents::runtime::{Status, StoredCall, StoredRun};
 use wink_agents::verify::Evidence;
 use wink_agents::{Message, ReplyPart, RunId, ToolCall};
@@ -12,16 +13,15 @@ use super::list::summaries;
 use crate::args::{Global, ShowArgs};
 use crate::asking::{described, indented};
 use crate::ending::{output_text, remedies};
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::queues::{Queued, Queues, message_json};
 use crate::response::unstarted;
-use crate::setup::{is_report, load};
 use crate::terminal::{self, columns, date, glimpse};
 
 pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure> {
     let backend = Queues::existing(global)?;
     let stored = match backend.run(&args.id).await {
-        Err(error) if is_report(&error) => {
+        Err(ReadError::NotARun { .. }) => {
             return super::eval::print(
                 &Report::load(&backend.store, &args.id).await?,
                 true,
@@ -34,7 +34,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
     if let (None, Some(queued)) = (stored, &queued) {
         return show_unstarted(&args.id, queued, global);
     }
-    let run = load(&args.id, global).await?;
+    let run = global.load(&args.id).await?;
     let (ancestors, children) = (ancestors(&run, global).await?, children(&args.id, global).await?);
     let (summary, verification) = (run.summary(), Evidence::of(&run)?.verification().cloned());
     if global.json {
@@ -55,7 +55,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
         return terminal::json(&object);
     }
     let mut facts = facts(&run);
-    facts.extend(queued.iter().map(|queued| ("request", queued.standing(global))));
+    facts.extend(queued.iter().map(|queued| ("request", queued.describe(global))));
     for (label, ids, between) in [("parents", ancestors, " < "), ("children", children, ", ")] {
         let ids: Vec<_> = ids.iter().map(RunId::as_str).collect();
         facts.extend((!ids.is_empty()).then(|| (label, ids.join(between))));
@@ -109,7 +109,7 @@ fn show_unstarted(id: &RunId, queued: &Queued, global: &Global) -> Result<(), Fa
         ["status", status],
         ["agent", &queued.agent],
         ["submitted", &date(queued.message.sent_at)],
-        ["request", &queued.standing(global)],
+        ["request", &queued.describe(global)],
     ]
     .map(|row| row.map(str::to_owned));
     terminal::report(columns(&facts))

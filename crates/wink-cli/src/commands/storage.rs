@@ -7,25 +7,26 @@ use std::path::Path;
 
 use serde_json::json;
 use wink_agents::evals::Report;
-use wink_agents::journal::{self, Query, Store, StoreError, TransferError};
+use wink_agents::journal::{self, Query, Store, StoreError};
+use wink_agents::launch::{LaunchError, SavedRun};
 use wink_agents::mailbox::State;
-use wink_agents::runtime::{self, ErrorKind, Status, StoredRun, Summary, SystemClock};
+use wink_agents::runtime::ReadError;
+use wink_agents::runtime::{self, ErrorKind, Status, Summary, SystemClock};
 use wink_agents::{Clock, RunId};
 
 use super::list::summaries;
 use crate::args::{Global, ImportArgs, PruneArgs};
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::logging;
 use crate::queues::{Queued, Queues};
-use crate::setup::{Past, is_report, unreadable};
 use crate::terminal::{self, counted, note};
 
 pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<(), Failure> {
     let backend = Queues::existing(global)?;
-    let run = backend.run(id).await.map_err(|error| unreadable(error, global))?;
+    let run = backend.run(id).await?;
     let summary = match backend.request(id, run.as_ref()).await? {
         Some(queued) => backend.client(&queued.agent)?.cancel(id).await?,
-        None => runtime::cancel(&backend.store, id).await.map_err(|e| unreadable(e, global))?,
+        None => runtime::cancel(&backend.store, id).await?,
     };
     if global.json {
         return terminal::json(&summary);
@@ -40,7 +41,7 @@ pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
     let backend = Queues::existing(global)?;
     // A damaged run can be deleted too.
     let run = backend.run(id).await;
-    let noun = if run.as_ref().is_err_and(is_report) { "report" } else { "run" };
+    let noun = if matches!(run, Err(ReadError::NotARun { .. })) { "report" } else { "run" };
     let run = run.ok().flatten();
     let queued = backend.request(id, run.as_ref()).await?;
     // The request goes first, since a worker that found it without its run would start anew.
@@ -58,7 +59,7 @@ pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
         Err(runtime::ReadError::Store(StoreError::NotFound(_))) if queued.is_some() => {
             vec![id.clone()]
         }
-        deleted => deleted.map_err(|error| unreadable(error, global))?,
+        deleted => deleted?,
     };
     if drops_work {
         logging::warning(
@@ -140,12 +141,7 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
 
 pub(super) async fn export(id: &RunId, global: &Global) -> Result<(), Failure> {
     let mut lines = Vec::new();
-    journal::export(&global.store().open_existing()?, id, &mut lines).await.map_err(|error| {
-        match error {
-            TransferError::Store(error) => unreadable(error, global),
-            other => other.into(),
-        }
-    })?;
+    journal::export(&global.existing_store()?, id, &mut lines).await?;
     terminal::result(lines)
 }
 
@@ -159,26 +155,28 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Fail
         let unread = |cause| format!("{place}: cannot read it: {cause}; check the path");
         Box::new(BufReader::new(file.map_err(unread)?))
     };
-    let store = global.store().open()?;
+    let store = global.launcher().open()?.store;
     let id = journal::import(&store, input, args.id).await.map_err(|e| format!("{place}: {e}"))?;
-    let stored = match StoredRun::load(&store, &id).await {
-        Err(error) if is_report(&error) => match Report::load(&store, &id).await {
-            Ok(report) => return adopt(report, id, &store, global).await,
-            Err(error) => Err(error.into()),
-        },
-        stored => stored.map_err(Failure::from),
+    let loaded = match global.launcher().load(&id).await {
+        Err(LaunchError::Read(ReadError::NotARun { .. })) => {
+            match Report::load(&store, &id).await {
+                Ok(report) => return adopt(report, id, &store, global).await,
+                Err(error) => Err(error.to_string()),
+            }
+        }
+        loaded => loaded.map_err(|error| error.to_string()),
     };
-    let Past { run, remembered, .. } = match stored.and_then(|run| Past::new(run, true)) {
-        Ok(past) => past,
-        Err(failure) => {
+    let SavedRun { run, settings, .. } = match loaded {
+        Ok(saved) => saved,
+        Err(fault) => {
             store.delete(&id).await?;
-            return Err(format!("{place}: {}", failure.message).into());
+            return Err(format!("{place}: {fault}").into());
         }
     };
     // Whoever wrote the file chose these, and they decide what runs and where keys and files go.
     let mounts = run.origin().mounts().iter().map(|mount| mount.host_path().display());
     let command = run.summary().model.strip_prefix("acp:");
-    let uses = (remembered
+    let uses = (settings
         .agent_file
         .iter()
         .map(|path| format!("`resume` would run the agent file {path:?}")))
@@ -188,14 +186,14 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Fail
         }),
     )
     .chain(
-        remembered
+        settings
             .overrides
             .iter()
             .map(|path| format!("`resume` would use the overrides in {path:?}")),
     )
-    .chain(remembered.login.map(|_| "it used a login, which `resume` needs --login for".to_owned()))
+    .chain(settings.login.map(|_| "it used a login, which `resume` needs --login for".to_owned()))
     .chain(
-        remembered
+        settings
             .base_url
             .iter()
             .map(|url| format!("it used the server {url:?}, which gets no key unless you name it")),

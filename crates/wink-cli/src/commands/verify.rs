@@ -10,9 +10,9 @@ use wink_agents::verify::{CheckStatus, Contract, Evidence, Verification, Verifie
 
 use crate::args::{EvidenceArgs, Global, VerifyArgs};
 use crate::asking::{indented, person};
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::folder::untracked;
-use crate::setup::load;
 use crate::signals::Signals;
 use crate::terminal::{self, note};
 use crate::{input, logging};
@@ -36,7 +36,7 @@ pub(super) async fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit, F
     let verification = tokio::select! {
         verification = verifier.verify(&contract) => verification,
         () = stop => {
-            return Err(Failure { exit: Exit::Stopped, message: "the checks were stopped".into() });
+            return Err(Failure::new(Exit::Stopped, "the checks were stopped"));
         }
     };
     for check in verification.unmet().filter(|_| global.is_chatty()) {
@@ -57,7 +57,7 @@ pub(super) async fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit, F
 }
 
 pub(super) async fn evidence(args: &EvidenceArgs, global: &Global) -> Result<(), Failure> {
-    let evidence = Evidence::of(&load(&args.id, global).await?)?;
+    let evidence = Evidence::of(&global.load(&args.id).await?)?;
     let written = evidence.write(args.out.clone().map_or_else(|| folder_of(&args.id), Ok)?)?;
     if global.json {
         return terminal::json(&json!({"id": args.id, "written": written}));

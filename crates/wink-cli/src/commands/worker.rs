@@ -1,26 +1,24 @@
 //! `wink worker`.
 
-use std::future::ready;
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 use std::{process, thread};
 
+use crate::args::tool_list;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 use wink_agents::journal::Store;
-use wink_agents::mailbox::worker::{Job, JobError, Response, Service, Worker};
-use wink_agents::runtime::Run;
+use wink_agents::launch::Experiments;
+use wink_agents::mailbox::worker::{Response, Service, Worker};
 
 use crate::args::{Global, LogFormat, WorkerArgs};
-use crate::definition::Definition;
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::queues::Queues;
-use crate::setup::{Variants, check_labels, known_tools};
 use crate::signals::Signals;
 use crate::terminal::{self, note};
 use crate::{logging, response};
+use wink_agents::launch::Definition;
 
 pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, Failure> {
     let mut signals = Signals::catch()?;
@@ -40,9 +38,14 @@ pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, F
         logging::advice(format, &format!("health and metrics are on http://{address}"));
     }
     let (responses, mut untold) = mpsc::unbounded_channel();
-    for variants in agents {
-        let (responses, is_checked) = (responses.clone(), variants.definition.agent().has_checks());
-        let worker = serving(variants, &queues, args, global)?;
+    for (experiments, model) in agents {
+        let agent = experiments.definition().agent();
+        if global.is_chatty() {
+            note(format_args!("serving {} on {model} from {}", agent.name(), global.store()));
+        }
+        let is_checked = agent.has_checks();
+        let responses = responses.clone();
+        let worker = serving(experiments, args)?;
         service = service
             .worker(worker.on_response(move |it| _ = responses.send((it.clone(), is_checked))));
     }
@@ -70,86 +73,60 @@ pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, F
     };
     tokio::select! { (served, ()) = async { tokio::join!(serving, telling) } => match served {
             Ok(()) => Ok(Exit::Success),
-            Err(error) => Err(Failure { exit: Exit::Failed, message: error.to_string() }),
+            Err(error) => Err(Failure::new(Exit::Failed, error)),
         },
         () = impatience => Ok(Exit::Stopped),
     }
 }
 
-/// Checks all that it can before a request is taken.
-fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<Variants>, Failure> {
+/// Checks all that it can before a request is taken. Gives each agent with its usual model.
+fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<(Experiments, String)>, Failure> {
     let mut definitions: Vec<Definition> = Vec::new();
     for name in &args.agents {
-        let definition = Definition::named(name, &global.program)?;
+        let definition = global.launcher().definition(name)?;
         let queue = definition.agent().name();
         if let Some(first) = definitions.iter().find(|first| first.agent().name() == queue) {
-            let (first, second) = (first.name(), definition.name());
-            return Err(format!("{first} and {second} are both {queue}: serve only one").into());
+            return Err(format!(
+                "{} and {} are both {queue}: serve only one",
+                first.name(),
+                definition.name()
+            )
+            .into());
         }
         definition.workspace(args.workspace.as_deref())?;
         definitions.push(definition);
     }
-    let allowed = known_tools(&args.allowed_tools, definitions.iter().flat_map(Definition::agents))
-        .map_err(|fault| format!("--allow-tool: {fault}"))?;
-    let checked = |definition| {
-        let flags = (&args.model, &args.tag, &args.limits);
-        let variants = Variants::new(definition, flags, allowed.clone(), global)?;
-        variants.rig(None).map(|_| variants)
+    // A tool need only be known to one of the agents.
+    let allowed = tool_list(&args.allowed_tools);
+    for name in allowed.iter().flatten() {
+        let checks = definitions.iter().map(|definition| definition.check_tools(&[name]));
+        checks.reduce(Result::or).transpose()?;
+    }
+    let checked = |definition: Definition| {
+        let mut settings = args.model.settings(&args.tag).with_limits(args.limits.limits());
+        settings.workspace.clone_from(&args.workspace);
+        settings.allowed_tools.clone_from(&allowed);
+        if let Some(names) = &mut settings.allowed_tools {
+            names.retain(|name| definition.check_tools(&[name]).is_ok());
+        }
+        let experiments = global.launcher().experiments(definition, settings);
+        Ok(experiments.check().map(|model| (experiments, model))?)
     };
     definitions.into_iter().map(checked).collect()
 }
 
-fn serving(
-    variants: Variants,
-    queues: &Queues,
-    args: &WorkerArgs,
-    global: &Global,
-) -> Result<Worker<Value>, Failure> {
-    let (usual, store) = (variants.rig(None)?, Arc::clone(&queues.store));
-    if global.is_chatty() {
-        let (agent, model, store) = (usual.agent.name(), usual.model.name(), global.store());
-        note(format_args!("serving {agent} on {model} from {store}"));
-    }
-    let worker =
-        Worker::new(usual.runner(Arc::clone(&store)), &usual.agent, Arc::clone(&queues.broker))?;
-    let preparer = Preparer { variants, store, workspace: args.workspace.clone() };
-    let worker = worker
+fn serving(experiments: Experiments, args: &WorkerArgs) -> Result<Worker<Value>, Failure> {
+    let worker = experiments
+        .into_worker()?
         .concurrency(args.concurrency.get())
         .lease(args.lease)
         .stall_after(args.stall)
         .grace(args.grace)
         .max_attempts(args.max_attempts.get())
         .on_change(args.on_change)
-        .checkouts(&args.checkouts)
-        .prepare(move |job| ready(preparer.run(job)));
-    let worker =
-        args.allowed_folders.iter().chain(&args.workspace).fold(worker, Worker::allow_folder);
+        .checkouts(&args.checkouts);
+    let worker = args.allowed_folders.iter().fold(worker, Worker::allow_folder);
     Ok(if args.drain { worker.until_drained() } else { worker })
-}
-
-/// Sets up a request's run as `wink run` would.
-struct Preparer {
-    variants: Variants,
-    store: Arc<dyn Store>,
-    workspace: Option<PathBuf>,
-}
-
-impl Preparer {
-    fn run(&self, Job { mut request, folder, .. }: Job) -> Result<Run<Value>, JobError> {
-        let reject = |failure: Failure| JobError::reject(failure.message);
-        let (definition, experiment) = (&self.variants.definition, request.experiment.as_ref());
-        check_labels(&request.labels).map_err(reject)?;
-        self.variants.check_requested(experiment).map_err(reject)?;
-        let rig = self.variants.rig(experiment).map_err(reject)?;
-        definition.set_flagged(&mut request.params, experiment);
-        let run = rig.runner(Arc::clone(&self.store)).run(&rig.agent, request.params);
-        let run = rig.equip(run);
-        // Another machine may have the folder.
-        let files = definition.workspace(folder.as_ref().or(self.workspace.as_ref()).map(|f| &**f));
-        let files = files.map_err(|failure| JobError::retry(failure.message))?;
-        // With nothing to mount, a run that has begun keeps the mounts that it had.
-        Ok(if files.origin().mounts().is_empty() { run } else { run.workspace(files) })
-    }
 }
 
 /// Prints a response. `store` is given if its run may have a verification.

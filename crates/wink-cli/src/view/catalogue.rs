@@ -9,7 +9,7 @@ use wink_agents::journal::Query;
 use wink_agents::runtime::{Summary, list_runs};
 
 use super::Viewer;
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::terminal::glimpse;
 
 const PAGE: usize = 100;

@@ -21,7 +21,7 @@ use wink_agents::evals::Report;
 use wink_agents::journal::Store;
 
 use crate::args::{Global, ViewArgs};
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::signals::Signals;
 use crate::terminal::{self, note};
 
@@ -85,7 +85,7 @@ fn api(viewer: Viewer) -> Router {
 impl Viewer {
     /// It is opened for each request, as it may be made, or deleted and made again, at any time.
     fn store(&self) -> Result<Arc<dyn Store>, Failure> {
-        Ok(self.global.store().open_existing()?)
+        self.global.existing_store()
     }
 
     async fn reports(&self) -> Result<Value, Failure> {

@@ -8,8 +8,7 @@ use wink_agents::runtime::{CallStatus, Status, StoredCall, StoredRun, Summary, l
 use wink_agents::{RunId, ToolCall};
 
 use super::{Viewer, catalogue};
-use crate::exit::Failure;
-use crate::setup::unreadable;
+use crate::failure::Failure;
 use crate::terminal::glimpse;
 
 const MAX_CHILDREN: u32 = 200;
@@ -20,7 +19,7 @@ pub(super) async fn load(
 ) -> Result<(StoredRun, Arc<dyn Store>), Failure> {
     let store = viewer.store()?;
     let run = StoredRun::load(&store, id).await;
-    Ok((run.map_err(|error| unreadable(error, &viewer.global))?, store))
+    Ok((run?, store))
 }
 
 pub(super) async fn outline(viewer: &Viewer, id: &RunId) -> Result<Value, Failure> {

@@ -12,7 +12,7 @@ use wink_agents::{Content, Message, RunId};
 
 use super::Viewer;
 use super::run::{finished_in, load, unfinished};
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::terminal::unified;
 
 /// The most of one patch or slice that the page is sent.

@@ -9,7 +9,7 @@ use axum::middleware::map_request_with_state;
 use serde::Deserialize;
 use wink_agents::Digest;
 
-use crate::exit::Failure;
+use crate::failure::Failure;
 
 const REFUSAL: &str = "Open the whole address that the viewer printed, with its token.\n";
 

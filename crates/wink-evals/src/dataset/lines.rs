@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::{Fault, Sample};
+use wink_internal::text::without_bom;
 
 pub(super) fn read(text: &str) -> Result<Vec<Sample>, Fault> {
     // Files that were joined have a byte order mark where each began.
-    let lines = (1..).zip(text.lines().map(|line| line.trim_start_matches('\u{feff}')));
+    let lines = (1..).zip(text.lines().map(without_bom));
     let lines = lines.filter(|(_, line)| !line.trim().is_empty());
     super::check_count(lines.clone().map(|(number, _)| number))?;
     lines.map(|(number, line)| sample(number, line).map_err(|fault| (number, fault))).collect()
@@ -23,7 +24,7 @@ fn sample(number: usize, line: &str) -> Result<Sample, String> {
         Ok(_) => return Err(format!("this is not an object: {REMEDY}")),
         Err(error) => return Err(format!("bad JSON at column {}: {REMEDY}", error.column())),
     };
-    wink_core::check_numbers(line).map_err(|error| error.to_string())?;
+    wink_internal::numbers::check_numbers(line).map_err(|error| error.to_string())?;
     let mut sample = Sample { line: Some(number), ..Sample::new("", Value::Null, Value::Null) };
     let mut stray = None;
     for (name, value) in fields {

@@ -14,6 +14,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use wink_internal::text::without_bom;
 use wink_prompt::schema::{self, Leniency};
 
 pub(crate) use self::fit::fit;
@@ -176,7 +177,7 @@ impl<I: DeserializeOwned + JsonSchema, E: DeserializeOwned + JsonSchema> Dataset
     ///
     /// Fails on the first bad line.
     pub fn parse(name: &str, text: &str) -> Result<Self, DatasetError> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = without_bom(text).replace("\r\n", "\n").replace('\r', "\n");
         let ending = name.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
         let is_table = !matches!(ending.as_str(), "json" | "jsonl" | "ndjson")
             && !text.trim_start().starts_with('{');

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use super::{Fault, Sample};
+use wink_internal::text::without_bom;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many rows that are not blank may come above the header.
@@ -66,7 +67,7 @@ fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
         let [line, byte] = [start.0, start.1].map(|n| usize::try_from(n).unwrap_or_default());
         // A record's position is that of the empty lines before it.
         let empty = text.bytes().skip(byte).take_while(|byte| *byte == b'\n').count();
-        let cells = record.iter().map(|cell| cell.trim_start_matches('\u{feff}').to_owned());
+        let cells = record.iter().map(|cell| without_bom(cell).to_owned());
         Row { line: line + empty, cells: cells.collect() }
     });
     rows.filter(|row| row.filled().next().is_some())

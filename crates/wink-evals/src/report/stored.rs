@@ -21,7 +21,6 @@ struct Body {
 
 impl Report {
     /// The kind of the one record in a saved report's journal, which no run has.
-    #[doc(hidden)]
     pub const RECORD_KIND: &str = "eval.reported";
 
     /// Keeps it in `store`, where the viewer finds it, in place of any with the same id.

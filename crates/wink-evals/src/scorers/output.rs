@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use serde_json::Value;
-use wink_core::{BoxFuture, quote_inexact_numbers};
+use wink_core::BoxFuture;
+use wink_internal::numbers::is_same_number;
+use wink_internal::numbers::quote_inexact_numbers;
 
 use crate::report::excerpt;
 use crate::stats::share;
@@ -62,9 +64,7 @@ impl Match {
                 // Spreadsheets write `TRUE`.
                 let text = if other.is_boolean() { &text.to_lowercase() } else { text };
                 let read = quote_inexact_numbers(text).parse::<Value>();
-                // A float is displayed without an exponent, however large it is.
-                let in_full = other.as_f64().filter(|_| other.is_f64()).map(|it| it.to_string());
-                in_full.is_some_and(|digits| digits == text.trim())
+                other.is_number() && is_same_number(text.trim(), &other.to_string())
                     || read.is_ok_and(|read| !read.is_string() && self.same(&read, other))
             }
             (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {

@@ -18,7 +18,7 @@ const MAX_ARGUMENT_BYTES: usize = 300;
 
 /// The calls that count in a run, and those that stand. Unless it `inherits`, what its parent had
 /// done is left out.
-pub(super) fn successes(state: &Snapshot, inherits: bool) -> (CallsElsewhere, WorkElsewhere) {
+pub(super) fn counted_calls(state: &Snapshot, inherits: bool) -> (CallsElsewhere, WorkElsewhere) {
     let (heard, mut calls) = (state.slice::<CallsElsewhere>(), CallsElsewhere::default());
     for (tool, count) in heard.iter().skip(usize::from(!inherits)).flat_map(|it| &it.counts) {
         *calls.counts.entry(tool.clone()).or_default() += count;
@@ -26,7 +26,7 @@ pub(super) fn successes(state: &Snapshot, inherits: bool) -> (CallsElsewhere, Wo
     for call in state.slice::<ToolInvoked>().iter().filter(|call| call.is_counted()) {
         *calls.counts.entry(call.name.clone()).or_default() += 1;
     }
-    (calls, WorkElsewhere::standing(state, inherits))
+    (calls, WorkElsewhere::of(state, inherits))
 }
 
 /// Adds what a helper that was cut short has not heard of itself: its call in doubt, and all the
@@ -48,9 +48,9 @@ pub(super) async fn add_unreported(
             *calls.counts.entry(tool).or_default() += 1;
         }
         let has_reported = |child: &RunId| {
-            id == *helper && run.calls().iter().any(|it| it.result.text().contains(child.as_str()))
+            id == *helper && run.calls().iter().any(|it| it.child.as_ref() == Some(child))
         };
-        let children = wink_runtime::children(runner.store(), &id).await?.into_iter();
+        let children = wink_runtime::list_children(runner.store(), &id).await?.into_iter();
         pending.extend(children.map(|child| child.id).filter(|child| !has_reported(child)));
     }
     Ok(())
@@ -93,7 +93,7 @@ pub(super) async fn report(
     let outside: Vec<_> = outside.map(|tool| tool.spec().name()).collect();
     let is_whole = outcome.output().is_ok() && summary.cut_short.is_none();
     if !is_whole || calls.iter().any(|call| outside.contains(&call.name.as_str())) {
-        let effects = effects(&StoredRun::load(runner.store(), &summary.id).await?, &outside);
+        let effects = effects(runner, &summary.id, &outside).await?;
         if !effects.is_empty() {
             report["outside_effects"] = effects.into();
         }
@@ -101,36 +101,25 @@ pub(super) async fn report(
     Ok(report)
 }
 
-/// The latest calls of the `outside` tools that began to run.
-fn effects(run: &StoredRun, outside: &[&str]) -> Vec<Value> {
+/// The latest calls of the `outside` tools that began to run, in the run `id` and its helpers.
+async fn effects(runner: &Runner, id: &RunId, outside: &[&str]) -> Result<Vec<Value>, ReadError> {
     let entry = |call: &ToolCall, outcome: &str| {
         let arguments = &call.arguments[..call.arguments.floor_char_boundary(MAX_ARGUMENT_BYTES)];
         json!({"tool": call.name, "arguments": arguments, "outcome": outcome})
     };
-    let calls = run.calls().iter().filter(|it| outside.contains(&it.call.name.as_str()));
-    let finished = calls.flat_map(|it| {
-        let outcome = match it.status {
-            // It acts only through its own helper, whose report ends its result.
-            CallStatus::Committed | CallStatus::RolledBack if it.call.name == Delegation::TOOL => {
-                let text = it.result.text();
-                let report = text.lines().last().and_then(|line| line.parse::<Value>().ok());
-                return report
-                    .and_then(|it| it["outside_effects"].as_array().cloned())
-                    .unwrap_or_default();
-            }
-            CallStatus::Committed => "done",
-            CallStatus::RolledBack => "failed",
-            CallStatus::InDoubt => "unknown",
-            CallStatus::Skipped
-                if it.call.name == Delegation::TOOL || it.result.text().contains("in doubt") =>
-            {
-                "unknown"
-            }
-            _ => return Vec::new(),
-        };
-        vec![entry(&it.call, outcome)]
-    });
-    let mut all: Vec<_> =
-        finished.chain(run.in_doubt().map(|call| entry(&call, "unknown"))).collect();
-    all.split_off(all.len().saturating_sub(MAX_LISTED))
+    let run = StoredRun::load(runner.store(), id).await?;
+    let mut all = Vec::new();
+    for stored in run.calls().iter().filter(|it| outside.contains(&it.call.name.as_str())) {
+        let delegates = stored.call.name == Delegation::TOOL;
+        match (&stored.child, stored.status) {
+            (Some(helper), _) => all.extend(Box::pin(effects(runner, helper, outside)).await?),
+            (None, CallStatus::Committed) => all.push(entry(&stored.call, "done")),
+            (None, CallStatus::RolledBack) if !delegates => all.push(entry(&stored.call, "failed")),
+            (None, CallStatus::InDoubt) => all.push(entry(&stored.call, "unknown")),
+            (None, CallStatus::Skipped) if delegates => all.push(entry(&stored.call, "unknown")),
+            _ => {}
+        }
+    }
+    all.extend(run.in_doubt().map(|call| entry(&call, "unknown")));
+    Ok(all.split_off(all.len().saturating_sub(MAX_LISTED)))
 }

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wink_core::{BoxFuture, Effect, Limits, ToolSpec};
 use wink_prompt::{Context, Narrowing, Tool, ToolError, ToolOutput};
-use wink_runtime::ErrorKind;
-use wink_runtime::family::{Birth, Family};
+use wink_runtime::children::{ChildSpec, HelperSpec, Parent};
+use wink_runtime::{ErrorKind, Run};
 
-use super::report::{add_unreported, report, successes};
+use super::report::{add_unreported, counted_calls, report};
 use super::{Delegation, Helper};
 
 const ABOUT: &str = "Hand a task to a helper, which sees none of this conversation, so say all that \
@@ -66,15 +66,15 @@ impl Task {
     /// Those that were `asked` for, if `helper` may have them all.
     fn tools(
         &self,
-        family: &Family,
+        parent: &Parent,
         helper: &Helper,
         asked: Option<Vec<String>>,
     ) -> Result<Vec<String>, String> {
-        if let Some(name) = helper.tools.iter().flatten().find(|name| !family.has_tool(name)) {
+        if let Some(name) = helper.tools.iter().flatten().find(|name| !parent.has_tool(name)) {
             return Err(format!("This helper is defined with `{name}`, which the agent lacks."));
         }
-        let may_recur = family.helper_depth() + 1 < self.settings.max_depth;
-        let mut open = family.tools().to_vec();
+        let may_recur = parent.helper_depth() + 1 < self.settings.max_depth;
+        let mut open = parent.tools().to_vec();
         open.retain(|name| helper.tools.as_ref().is_none_or(|only| only.contains(name)));
         let wants_task = asked.is_some() || helper.tools.is_some();
         open.retain(|name| name != Delegation::TOOL || may_recur && wants_task);
@@ -99,14 +99,14 @@ impl Task {
     }
 
     async fn delegate(&self, arguments: Value, context: Context) -> Result<ToolOutput, ToolError> {
-        let family = context.resource::<Family>()?;
+        let parent = context.resource::<Parent>()?;
         let input = json!([context.idempotency_key(), arguments]);
         let arguments: Arguments = serde_json::from_value(arguments)?;
         let unnamed = Helper::default();
         let named = arguments.agent.as_ref().and_then(|name| self.settings.helpers.get(name));
         let (helper, state) = (named.unwrap_or(&unnamed), context.state());
         let limits = self.limits(helper, &arguments);
-        let tools = self.tools(&family, helper, arguments.tools)?;
+        let tools = self.tools(&parent, helper, arguments.tools)?;
 
         let mut text = context.prompt().map(|it| it.locked_by_state(&state)).unwrap_or_default();
         text.extend([ROLE.to_owned(), helper.instructions.clone()]);
@@ -117,36 +117,40 @@ impl Task {
         );
         text.retain(|part| !part.is_empty());
         let narrowing = Narrowing { tools, text: text.join("\n\n") };
-        let run = family.helper(helper.runner.as_ref(), narrowing, limits).opening(arguments.task);
-        let agent = run.agent().clone();
+        let mut helper_spec = HelperSpec::new(narrowing, limits);
+        helper_spec.runner.clone_from(&helper.runner);
+        let agent = parent.helper_agent();
         let is_watched = agent.prompt().tools().iter().any(|tool| tool.policies().next().is_some())
             || !agent.prompt().completion().is_empty();
-        let run = if is_watched {
-            let (calls, work) = successes(&state, true);
+        let prepare = |run: Run<String>| {
+            let run = run.opening(arguments.task);
+            if !is_watched {
+                return run;
+            }
+            let (calls, work) = counted_calls(&state, true);
             run.seed(calls).seed(work)
-        } else {
-            run
         };
-
         let name = arguments.agent.as_deref().unwrap_or(Delegation::TOOL);
-        let id = family.child_id(Delegation::TOOL, &input)?;
-        let outcome = match family.run(Birth { name, id, files: context.workspace() }, run).await {
+        let spec =
+            ChildSpec::new(name, parent.child_id(Delegation::TOOL, &input)?, context.workspace());
+        let outcome = match parent.run_helper(spec, helper_spec, prepare).await {
             Ok(outcome) => outcome,
-            Err(error) if error.kind == ErrorKind::Flow && !family.is_halted() => {
+            Err(error) if error.kind == ErrorKind::Flow && !parent.is_halted() => {
                 return Err(format!("The helper could not start: {error}").into());
             }
             Err(_) => return Err(ToolError::postponed()),
         };
+        context.report_child(outcome.summary().id.clone());
         if is_watched {
-            let (mut calls, work) = successes(outcome.state(), false);
+            let (mut calls, work) = counted_calls(outcome.state(), false);
             if outcome.output().is_err() {
-                add_unreported(&mut calls, &outcome.summary().id, family.runner()).await?;
+                add_unreported(&mut calls, &outcome.summary().id, parent.runner()).await?;
             }
             context.dispatch(calls)?;
             context.dispatch(work)?;
         }
         let changes = outcome.workspace().changes().only(|_| true);
-        let report = report(&outcome, &changes, &agent, family.runner()).await?.to_string();
+        let report = report(&outcome, &changes, agent, parent.runner()).await?.to_string();
         if outcome.output().is_err() {
             return Err(ToolError::new(report));
         }
@@ -156,6 +160,10 @@ impl Task {
 }
 
 impl Tool for Task {
+    fn has_trusted_schema(&self) -> bool {
+        true
+    }
+
     fn spec(&self) -> &ToolSpec {
         &self.spec
     }

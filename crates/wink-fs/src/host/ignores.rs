@@ -2,17 +2,18 @@
 //!
 //! Only the host's files count. Staging a change to `.gitignore` uncovers nothing.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::disk;
 use super::git::{self, Repository};
 use super::tracked::Tracked;
-use super::{disk, lock};
+use dashmap::DashMap;
+use wink_internal::text::without_bom;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ignores {
@@ -48,10 +49,10 @@ type Stamp = Option<(u64, SystemTime)>;
 #[derive(Debug, Default)]
 pub(super) struct Cache {
     /// By file and folder. Each is read every time, and compiled again only if its text changed.
-    rules: Mutex<HashMap<(PathBuf, PathBuf), Compiled>>,
-    tracked: Mutex<HashMap<PathBuf, (Stamp, Arc<Tracked>)>>,
+    rules: DashMap<(PathBuf, PathBuf), Compiled>,
+    tracked: DashMap<PathBuf, (Stamp, Arc<Tracked>)>,
     /// For each top folder.
-    settings: Mutex<HashMap<PathBuf, git::Settings>>,
+    settings: DashMap<PathBuf, git::Settings>,
 }
 
 impl Cache {
@@ -94,7 +95,7 @@ impl Cache {
     }
 
     fn settings(&self, top: &Path, repository: Option<&Repository>) -> git::Settings {
-        lock(&self.settings)
+        self.settings
             .entry(top.to_owned())
             .or_insert_with(|| git::Settings::of(top, repository))
             .clone()
@@ -108,24 +109,26 @@ impl Cache {
     fn tracked(&self, top: &Path, repository: Repository) -> Arc<Tracked> {
         let index = repository.index_file().metadata().ok();
         let stamp = index.and_then(|index| Some((index.len(), index.modified().ok()?)));
-        let mut known = lock(&self.tracked);
-        if let Some((_, tracked)) = known.get(top).filter(|(known, _)| *known == stamp) {
+
+        if let Some((known, tracked)) = self.tracked.get(top).as_deref()
+            && *known == stamp
+        {
             return Arc::clone(tracked);
         }
         let tracked = Arc::new(Tracked::new(top, repository));
-        known.insert(top.to_owned(), (stamp, Arc::clone(&tracked)));
+        self.tracked.insert(top.to_owned(), (stamp, Arc::clone(&tracked)));
         tracked
     }
 
     fn load(&self, folder: &Path, file: PathBuf, folds_case: bool) -> Option<Arc<Gitignore>> {
         let (text, key) = (disk::text(&file)?, (file, folder.to_owned()));
-        if let Some((known, rules)) = lock(&self.rules).get(&key)
+        if let Some((known, rules)) = self.rules.get(&key).as_deref()
             && *known == text
         {
             return Some(Arc::clone(rules));
         }
         let rules = Arc::new(compile(folder, &text, folds_case));
-        lock(&self.rules).insert(key, (text, Arc::clone(&rules)));
+        self.rules.insert(key, (text, Arc::clone(&rules)));
         Some(rules)
     }
 }
@@ -134,7 +137,7 @@ impl Cache {
 pub(crate) fn compile(folder: &Path, text: &str, folds_case: bool) -> Gitignore {
     let mut builder = GitignoreBuilder::new(folder);
     _ = builder.case_insensitive(folds_case);
-    for line in text.trim_start_matches('\u{feff}').lines() {
+    for line in without_bom(text).lines() {
         // Git has no alternatives in braces, and passes over a line that is not a valid pattern.
         let line =
             line.replace("\\{", "{").replace("\\}", "}").replace('{', "\\{").replace('}', "\\}");

@@ -65,7 +65,7 @@ impl Base for Host {
         let paths: Vec<_> = paths
             .flat_map(|path| {
                 [""].into_iter()
-                    .chain(wink_core::STORE_SUFFIXES)
+                    .chain(wink_internal::git::STORE_SUFFIXES)
                     .map(move |end| format!("{path}{end}"))
             })
             .map(PathBuf::from)

@@ -30,7 +30,6 @@ impl Tracked {
 }
 
 /// Whether the repository around `file` tracks it.
-#[doc(hidden)]
 pub fn is_tracked(file: &Path) -> bool {
     let Ok(file) = file.canonicalize() else { return false };
     Repository::around(&file)

@@ -42,7 +42,6 @@ use crate::{Entry, FsError, Workspace};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct Mirror {
     home: Home,
     tracker: Tracker,

@@ -18,8 +18,9 @@ use tokio::io::BufReader;
 use tokio::process::ChildStdout;
 use tokio::sync::mpsc::UnboundedSender;
 use wink_core::{Content, ModelError, ModelErrorKind, ToolResult};
+use wink_internal::process::{GRACE, Process};
+use wink_internal::redact::Redactor;
 use wink_mcp::{Endpoint, IncomingCall};
-use wink_tools::plumbing::{GRACE, Process, Secrets};
 
 pub(crate) use self::folders::Folders;
 use self::lines::next_message;
@@ -47,9 +48,9 @@ pub(crate) struct Link {
     hooks: HashMap<String, IncomingCall>,
     out: Out,
     order: Order,
-    secrets: Secrets,
+    secrets: Redactor,
     /// Those secrets that are too long to be a word of the model's.
-    keys: Secrets,
+    keys: Redactor,
     native: Native,
     /// Moves that came while something else was awaited.
     pub(crate) deferred: VecDeque<Move>,
@@ -166,11 +167,11 @@ impl Link {
             },
             _ = exit => return Err(fault::passing(EXITED)),
         };
-        let (message, bytes) = (self.keys.hide_in(message.0), message.1);
+        let (message, bytes) = (self.keys.redact_json(message.0), message.1);
         let handled = self.dialect.handle(&message, &mut self.out);
         self.flush();
         if !self.dialect.is_fleeting(&message) {
-            let message = self.secrets.hide_in(message);
+            let message = self.secrets.redact_json(message);
             tracing::trace!(%message, "vendor said");
             self.native.keep(message, bytes);
         }
@@ -187,7 +188,7 @@ impl Link {
             return Some((message, call.arguments.len()));
         }
         call.name = call.name.strip_prefix(self.vendor.program.alias).unwrap_or(&call.name).into();
-        call.arguments = self.keys.hide(call.arguments);
+        call.arguments = self.keys.redact(call.arguments);
         let answer = move |result| {
             incoming.answer(result);
             None
@@ -198,7 +199,7 @@ impl Link {
 
     /// Ends the program, and says who had the `error` and what to do.
     async fn fail(&mut self, error: &ModelError) -> ModelError {
-        let said = self.secrets.quote(&error.to_string());
+        let said = self.secrets.quote_tail(&error.to_string());
         let ending = self.end(if said == EXITED { GRACE } else { Duration::ZERO }).await;
         let (kind, more) = match error.kind() {
             ModelErrorKind::Auth if self.vendor.program.command.is_empty() => {

@@ -9,8 +9,8 @@ use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, Command};
 use tokio::sync::mpsc::{self, UnboundedSender};
 use wink_core::{Digest, Effect, ModelError, ToolSpec};
+use wink_internal::process::Process;
 use wink_mcp::Endpoint;
-use wink_tools::plumbing::Process;
 
 use super::{Folders, Link, Native, Order};
 use crate::dialect::Out;

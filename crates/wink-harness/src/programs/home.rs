@@ -8,7 +8,8 @@ use super::Launch;
 
 /// The home folder, the originals of the workspace with their repositories, and the store.
 pub(super) fn closed(launch: &Launch<'_>) -> Vec<PathBuf> {
-    let whole = |path: &PathBuf| wink_core::repository_top(path).unwrap_or(path).to_owned();
+    let whole =
+        |path: &PathBuf| wink_internal::git::repository_top(path).unwrap_or(path).to_owned();
     let all = env::home_dir().into_iter().chain(launch.originals.iter().map(whole));
     all.filter_map(|path| path.canonicalize().ok()).filter(|path| path.parent().is_some()).collect()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use wink_core::{Content, Effect, Message, ModelError, Part, ToolResult, ToolSpec, Usage};
 use wink_fs::Workspace;
-use wink_runtime::{Brief, Cue};
+use wink_runtime::{SessionConfig, TurnInput};
 
 use super::recap;
 use super::repeats::Repeats;
@@ -53,13 +53,13 @@ pub(super) enum Waiting {
 }
 
 impl Desk {
-    pub(super) fn new(vendor: Arc<Settings>, brief: &Brief<'_>) -> Self {
+    pub(super) fn new(vendor: Arc<Settings>, config: &SessionConfig<'_>) -> Self {
         Self {
             spent: vendor.program.capabilities.contains(&Capability::Budgets).then(Usage::default),
             vendor,
-            effects: brief.tools.to_vec(),
-            context_tokens: brief.limits.context_tokens,
-            is_lone_request: brief.run.is_none(),
+            effects: config.tools.to_vec(),
+            context_tokens: config.limits.context_tokens,
+            is_lone_request: config.run.is_none(),
             requests: 0,
             link: None,
             waiting: None,
@@ -77,16 +77,16 @@ impl Desk {
         known.map(|(_, effect)| *effect).unwrap_or_default()
     }
 
-    fn opening(&self, cue: &Cue<'_>) -> Opening {
-        let all = || cue.request.tools.iter().chain(cue.withheld);
+    fn opening(&self, input: &TurnInput<'_>) -> Opening {
+        let all = || input.request.tools.iter().chain(input.withheld);
         let ours = all().filter(|spec| Kind::of(spec.name()).is_none());
-        let mut instructions = cue.request.history.instructions().to_owned();
+        let mut instructions = input.request.history.instructions().to_owned();
         // In a run, the messages say what format is wanted.
-        if let Some(schema) = cue.request.output_schema.filter(|_| self.is_lone_request) {
+        if let Some(schema) = input.request.output_schema.filter(|_| self.is_lone_request) {
             instructions = format!("{instructions}\n\n{}", wording::format(schema));
         }
         Opening {
-            origin: cue.workspace.origin(),
+            origin: input.workspace.origin(),
             instructions,
             tools: ours.map(|spec| (spec.clone(), self.effect(spec.name()))).collect(),
             own: all().filter_map(|spec| Kind::of(spec.name())).collect(),
@@ -94,11 +94,11 @@ impl Desk {
         }
     }
 
-    pub(super) fn expect_approved(&mut self, cue: &Cue<'_>) {
-        let messages = cue.request.history.messages();
+    pub(super) fn expect_approved(&mut self, input: &TurnInput<'_>) {
+        let messages = input.request.history.messages();
         self.repeats = Repeats::among(messages, |tool| self.effect(tool));
         let recap = recap::record(messages, self.context_tokens);
-        self.approved = Some((self.opening(cue), recap.into()));
+        self.approved = Some((self.opening(input), recap.into()));
     }
 
     pub(super) async fn start(
@@ -136,25 +136,25 @@ impl Desk {
     }
 
     /// Passes on the news, or starts the program with all of the conversation.
-    pub(super) async fn take_up(&mut self, cue: &Cue<'_>) -> Result<(), ModelError> {
+    pub(super) async fn take_up(&mut self, input: &TurnInput<'_>) -> Result<(), ModelError> {
         self.approved = None;
         let is_declared = |link: &Link, spec: &ToolSpec| {
             Kind::of(spec.name()).is_some() || link.declared.iter().any(|name| name == spec.name())
         };
         let can_go_on = self.link.as_ref().is_some_and(|link| {
-            !link.has_ended() && cue.request.tools.iter().all(|spec| is_declared(link, spec))
+            !link.has_ended() && input.request.tools.iter().all(|spec| is_declared(link, spec))
         });
         if std::mem::replace(&mut self.is_unattended, true)
             || !can_go_on
             || matches!(self.waiting, Some(Waiting::Performing))
         {
-            let messages = cue.request.history.messages();
+            let messages = input.request.history.messages();
             self.repeats = Repeats::among(messages, |tool| self.effect(tool));
             let first = recap::first_message(messages, self.context_tokens);
-            return self.start(self.opening(cue), cue.workspace, &first).await;
+            return self.start(self.opening(input), input.workspace, &first).await;
         }
-        self.show(cue.workspace).await?;
-        self.pass_on(cue.news)
+        self.show(input.workspace).await?;
+        self.pass_on(input.new_messages)
     }
 
     pub(super) fn pass_on(&mut self, news: &[Message]) -> Result<(), ModelError> {

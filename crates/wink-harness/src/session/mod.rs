@@ -15,7 +15,7 @@ use futures_util::{FutureExt, StreamExt, TryFutureExt, stream};
 use tokio::sync::Mutex;
 use wink_core::{BoxFuture, ModelEvent, ModelStream};
 use wink_prompt::resources::Resources;
-use wink_runtime::{Brief, Cue, HarnessSession};
+use wink_runtime::{HarnessSession, SessionConfig, TurnInput};
 
 pub(crate) use self::desk::Desk;
 use crate::vendor::Settings;
@@ -26,25 +26,25 @@ pub(crate) struct Shared(pub(crate) Arc<Mutex<Desk>>);
 pub(crate) struct Session(Arc<Mutex<Desk>>);
 
 impl Session {
-    pub(crate) fn new(vendor: Arc<Settings>, brief: &Brief<'_>) -> Self {
-        Self(Arc::new(Mutex::new(Desk::new(vendor, brief))))
+    pub(crate) fn new(vendor: Arc<Settings>, config: &SessionConfig<'_>) -> Self {
+        Self(Arc::new(Mutex::new(Desk::new(vendor, config))))
     }
 }
 
 impl HarnessSession for Session {
-    fn resume_calls(&mut self, cue: Cue<'_>) {
+    fn resume_calls(&mut self, input: TurnInput<'_>) {
         if let Ok(mut desk) = self.0.try_lock() {
-            desk.expect_approved(&cue);
+            desk.expect_approved(&input);
         }
     }
 
-    fn advance<'a>(&'a mut self, cue: Cue<'a>) -> ModelStream<'a> {
+    fn advance<'a>(&'a mut self, input: TurnInput<'a>) -> ModelStream<'a> {
         let begun = async move {
             let mut desk = self.0.lock().await;
-            desk.take_up(&cue).await?;
+            desk.take_up(&input).await?;
             Ok(stream::unfold(Some(desk), move |desk| async move {
                 let mut desk = desk?;
-                let event = desk.next_event(&cue).await;
+                let event = desk.next_event(&input).await;
                 let is_last = matches!(event, Ok(ModelEvent::Done(_)) | Err(_));
                 Some((event, (!is_last).then_some(desk)))
             }))

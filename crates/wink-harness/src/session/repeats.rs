@@ -25,10 +25,9 @@ impl Repeats {
                         _ => None,
                     });
                     // A call that a policy denied has not run, and may be allowed by now.
-                    let has_run =
-                        !(result.is_error && result.content.text().starts_with("Denied:"));
-                    let call =
-                        call.filter(|call| has_run && effect(&call.name) != Effect::ReadOnly);
+                    let call = call.filter(|call| {
+                        !result.was_not_run && effect(&call.name) != Effect::ReadOnly
+                    });
                     if let Some(call) = call {
                         done.pop_if(|(last, _)| {
                             effect(&last.name) == Effect::Transactional

@@ -1,7 +1,7 @@
 //! Turning a program's moves into replies.
 
 use wink_core::{Message, ModelError, ModelEvent, Opaque, Reply, ReplyPart, StopReason};
-use wink_runtime::Cue;
+use wink_runtime::TurnInput;
 
 use super::desk::{Desk, Waiting};
 use crate::dialect::{Event, Move};
@@ -25,7 +25,10 @@ impl Desk {
         event
     }
 
-    pub(super) async fn next_event(&mut self, cue: &Cue<'_>) -> Result<ModelEvent, ModelError> {
+    pub(super) async fn next_event(
+        &mut self,
+        input: &TurnInput<'_>,
+    ) -> Result<ModelEvent, ModelError> {
         loop {
             let link = self.link()?;
             let event = match link.deferred.pop_front() {
@@ -42,7 +45,7 @@ impl Desk {
                     return Ok(ModelEvent::Done(reply));
                 }
                 Event::Move(made) => {
-                    if let Some(reply) = self.reply(made, cue)? {
+                    if let Some(reply) = self.reply(made, input)? {
                         return Ok(ModelEvent::Done(reply));
                     }
                 }
@@ -52,7 +55,7 @@ impl Desk {
     }
 
     /// The reply that stands for a move, unless the move can be answered here.
-    fn reply(&mut self, made: Move, cue: &Cue<'_>) -> Result<Option<Reply>, ModelError> {
+    fn reply(&mut self, made: Move, input: &TurnInput<'_>) -> Result<Option<Reply>, ModelError> {
         let (mut call, waiting) = match made {
             Move::Ended(_) if self.must_hear => {
                 let prompt = self.take_unsaid().into_iter().collect();
@@ -71,7 +74,7 @@ impl Desk {
         if let Some(earlier) = self.repeats.take(&call) {
             return self.pass_on(&[Message::Tool(earlier)]).map(|()| None);
         }
-        call.id = format!("call-{}", cue.request.history.messages().len());
+        call.id = format!("call-{}", input.request.history.messages().len());
         self.finish(Some(ReplyPart::Call(call)), StopReason::Finished).map(Some)
     }
 

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use rusqlite::{Connection, OptionalExtension, Params, Row};
-use wink_core::{RunId, create_private_file, keep_out_of_git, make_private};
+use wink_core::RunId;
+use wink_internal::git::keep_out_of_git;
+use wink_internal::private::{create_private_file, make_private};
 
 use super::fault::{Answer, Fault};
 use super::live::Live;

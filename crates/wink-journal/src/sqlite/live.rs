@@ -38,7 +38,7 @@ impl Live {
         }
         // A handle that is closing may remove the folder between these two steps.
         let create = || {
-            wink_core::create_private_folder(&self.folder)?;
+            wink_internal::private::create_private_folder(&self.folder)?;
             File::create(self.folder.join(self.name()))
         };
         let file = (0..8).fold(create(), |made, _| made.or_else(|_| create()))?;

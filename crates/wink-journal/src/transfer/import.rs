@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::to_raw_value;
 use wink_core::{Digest, RunId};
+use wink_internal::text::without_bom;
 
 use super::{
     BlobLine, FORMAT, Header, IMPORTED, MAX_LINE, RecordLine, Signature, TransferError, VERSION,
@@ -135,7 +136,7 @@ impl<R: BufRead> Lines<R> {
     }
 
     fn json(&self) -> &str {
-        self.text.trim_start_matches('\u{feff}').trim()
+        without_bom(&self.text).trim()
     }
 
     fn signature(&self) -> Option<Signature> {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::{Arc, Mutex};
 
+use crate::timer::Timer;
 use redis::{FromRedisValue, Value};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -31,12 +32,13 @@ struct Waiting {
 #[derive(Debug)]
 pub(super) struct Lanes {
     pub(super) link: Link,
+    pub(super) timer: Timer,
     waiting: Mutex<HashMap<Lane, VecDeque<Waiting>>>,
 }
 
 impl Lanes {
-    pub(super) fn new(link: Link) -> Self {
-        Self { link, waiting: Mutex::default() }
+    pub(super) fn new(link: Link, timer: Timer) -> Self {
+        Self { link, timer, waiting: Mutex::default() }
     }
 
     /// Does an operation that concerns at most so many `messages`.
@@ -76,7 +78,14 @@ impl Driver {
     async fn run(mut self) {
         while let Some(group) = self.next_group() {
             let args: Vec<_> = group.iter().flat_map(|waiting| &waiting.args).collect();
-            match wire::call::<Vec<Value>>(&self.lanes.link, &self.lane.0, self.lane.1, args).await
+            match wire::call::<Vec<Value>>(
+                &self.lanes.link,
+                &self.lanes.timer,
+                &self.lane.0,
+                self.lane.1,
+                args,
+            )
+            .await
             {
                 Ok(answers) => {
                     for (waiting, answer) in group.into_iter().zip(answers) {

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::timer::Timer;
 use redis::FromRedisValue;
-use tokio::time::{Instant, timeout};
 use wink_journal::RedisStore;
 use wink_journal::redis_link::Link;
 
@@ -41,7 +41,17 @@ impl RedisBroker {
     ///
     /// Fails if the URL is not of that form.
     pub fn open(url: &str) -> Result<Self, MailboxError> {
-        Ok(Self(Arc::new(Lanes::new(Link::open(url).map_err(MailboxError::Invalid)?))))
+        Ok(Self(Arc::new(Lanes::new(
+            Link::open(url).map_err(MailboxError::Invalid)?,
+            Timer::default(),
+        ))))
+    }
+
+    /// Takes the time for leases, delays and waits from `clock`, as a test may want.
+    /// By default it is the server's. Every broker of a queue must have the same clock.
+    #[must_use]
+    pub fn with_clock(self, clock: impl wink_core::Clock) -> Self {
+        Self(Arc::new(Lanes::new(self.0.link.clone(), Timer::new(clock))))
     }
 
     fn ask<'a, T: FromRedisValue + Send + 'a>(
@@ -50,7 +60,7 @@ impl RedisBroker {
         operation: &'a str,
         id: &'a str,
     ) -> BrokerFuture<'a, T> {
-        Box::pin(wire::call(&self.0.link, queue, operation, id))
+        Box::pin(wire::call(&self.0.link, &self.0.timer, queue, operation, id))
     }
 
     /// Leases what is due. If nothing is, it also gives how long until something will be.
@@ -65,7 +75,7 @@ impl RedisBroker {
 
 impl From<RedisStore> for RedisBroker {
     fn from(store: RedisStore) -> Self {
-        Self(Arc::new(Lanes::new(store.link().clone())))
+        Self(Arc::new(Lanes::new(store.link().clone(), Timer::default())))
     }
 }
 
@@ -82,7 +92,8 @@ impl Broker for RedisBroker {
 
     fn receive(&self, receive: Receive) -> BrokerFuture<'_, Vec<Envelope>> {
         Box::pin(async move {
-            let until = Instant::now() + receive.wait.min(MAX_DELAY);
+            let timer = &self.0.timer;
+            let until = timer.elapsed() + receive.wait.min(MAX_DELAY);
             let (leased, _) = self.lease(&receive).await?;
             if !leased.is_empty() || receive.wait.is_zero() || receive.max == 0 {
                 return Ok(leased);
@@ -91,12 +102,12 @@ impl Broker for RedisBroker {
             let mut listener = self.0.link.listen(&channel);
             loop {
                 self.0.link.join(&channel).await;
+                let asked = timer.elapsed();
                 let (leased, next) = self.lease(&receive).await?;
-                let left = until - Instant::now();
-                if !leased.is_empty() || left.is_zero() {
+                if !leased.is_empty() || asked >= until {
                     return Ok(leased);
                 }
-                _ = timeout(next.min(left).min(LONGEST_SLEEP), listener.next()).await;
+                timer.wait(listener.next(), until.min(asked + next.min(LONGEST_SLEEP))).await;
             }
         })
     }
@@ -130,8 +141,12 @@ impl Broker for RedisBroker {
 
     fn dead_letters<'a>(&'a self, queue: &'a str, limit: u32) -> BrokerFuture<'a, Vec<Envelope>> {
         Box::pin(async move {
-            wire::call(&self.0.link, queue, "dead", limit).await.map(wire::envelopes)
+            wire::call(&self.0.link, &self.0.timer, queue, "dead", limit).await.map(wire::envelopes)
         })
+    }
+
+    fn parked<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, Vec<String>> {
+        self.ask(queue, "parked", "")
     }
 
     fn redrive<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool> {

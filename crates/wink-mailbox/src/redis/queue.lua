@@ -6,7 +6,7 @@
 
 local WAITING, LEASED, PARKED, DEAD = 1, 2, 3, 4 -- Both states and places in KEYS.
 local messages, bodies, clock = KEYS[5], KEYS[6], KEYS[7]
-local token, may_have_run, OWN = ARGV[1], ARGV[2] == '1', 4
+local token, may_have_run, OWN = ARGV[1], ARGV[2] == '1', 5
 local CHUNK = 2000 -- Lua passes at most 8,000 arguments.
 
 --- What is known of a message. The fields with numbers are stored, as MessagePack.
@@ -19,7 +19,8 @@ local SET, DUE, SENT, DELIVERIES, ATTEMPTS, WOKEN, RECEIPT, SENDER, REPLY_TO, ER
 
 -- The queue's clock ticks at each change and never goes back, which breaks ties in order.
 local time = redis.call('TIME')
-local now = math.max(time[1] * 1000000 + time[2], tonumber(redis.call('GET', clock)) or 0)
+local outside = tonumber(ARGV[4]) or time[1] * 1000000 + time[2] -- The broker may have its own clock.
+local now = math.max(outside, tonumber(redis.call('GET', clock)) or 0)
 
 ---@type table<string, Message>, Message[], string[]
 local known, changed, new_bodies = {}, {}, {}
@@ -261,6 +262,10 @@ end
 
 function operations.dead(limit)
   return show(load(redis.call('ZRANGEBYSCORE', KEYS[DEAD], '-inf', '+inf', 'LIMIT', 0, limit)), false)
+end
+
+function operations.parked()
+  return redis.call('ZRANGEBYSCORE', KEYS[PARKED], string.format('(%d', now), '+inf')
 end
 
 function operations.purge()

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::timer::Timer;
 use redis::{FromRedisValue, ToRedisArgs};
 use wink_core::Timestamp;
 use wink_journal::redis_link::{Link, Script};
@@ -33,13 +34,15 @@ pub(super) fn channel(link: &Link, queue: &str) -> String {
 
 pub(super) async fn call<T: FromRedisValue + Send>(
     link: &Link,
+    timer: &Timer,
     queue: &str,
     operation: &str,
     args: impl ToRedisArgs + Sync,
 ) -> Result<T, MailboxError> {
     let keys = PARTS.map(|part| key(link, queue, part));
+    let now = timer.given_time().map(|now| now.as_micros().to_string()).unwrap_or_default();
     let answer =
-        link.run(&QUEUE, &keys, &(operation, args)).await.map_err(MailboxError::Backend)?;
+        link.run(&QUEUE, &keys, &(operation, now, args)).await.map_err(MailboxError::Backend)?;
     if REPLICATED.contains(&operation) {
         link.replicate().await.map_err(MailboxError::Backend)?;
     }
@@ -51,7 +54,7 @@ pub(super) fn micros(duration: Duration) -> Vec<u8> {
     duration.as_micros().min(10_u128.pow(15)).to_string().into()
 }
 
-/// Marks text, so that empty text differs from none.
+/// `CallReport` text, so that empty text differs from none.
 fn optional(text: Option<String>) -> Vec<u8> {
     text.map(|text| format!("+{text}")).unwrap_or_default().into()
 }

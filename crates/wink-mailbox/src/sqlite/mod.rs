@@ -11,8 +11,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::timer::Timer;
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout};
 use wink_journal::{SqliteStore, StoreError};
 
 use self::queue::Queue;
@@ -21,7 +21,7 @@ use crate::{Broker, BrokerFuture, Counts, Envelope, Letter, MailboxError, Receiv
 
 /// How often a waiting receiver looks for what other handles have sent, or what has come due.
 const POLL: Duration = Duration::from_millis(40);
-const BELLS: usize = 32;
+const NOTIFIERS: usize = 32;
 
 /// Keeps queues in a [`SqliteStore`]'s file. Clones share its connection.
 ///
@@ -30,13 +30,14 @@ const BELLS: usize = 32;
 #[derive(Clone, Debug)]
 pub struct SqliteBroker {
     store: SqliteStore,
+    timer: Timer,
     /// Each is shared by the queues whose names hash to it, so a send rouses few other receivers.
-    bells: Arc<[Notify; BELLS]>,
+    notifiers: Arc<[Notify; NOTIFIERS]>,
 }
 
 impl From<SqliteStore> for SqliteBroker {
     fn from(store: SqliteStore) -> Self {
-        Self { store, bells: Arc::default() }
+        Self { store, timer: Timer::default(), notifiers: Arc::default() }
     }
 }
 
@@ -54,10 +55,17 @@ impl SqliteBroker {
         backend(SqliteStore::open(path)).map(Self::from)
     }
 
-    fn bell(&self, queue: &str) -> &Notify {
+    /// Takes the time for leases, delays and waits from `clock`, as a test may want.
+    /// Every broker on the file must then have the same clock.
+    #[must_use]
+    pub fn with_clock(self, clock: impl wink_core::Clock) -> Self {
+        Self { timer: Timer::new(clock), ..self }
+    }
+
+    fn arrivals(&self, queue: &str) -> &Notify {
         let [hash, ..] =
             BuildHasherDefault::<DefaultHasher>::default().hash_one(queue).to_le_bytes();
-        &self.bells[usize::from(hash) % BELLS]
+        &self.notifiers[usize::from(hash) % NOTIFIERS]
     }
 
     fn read<T: Send + 'static>(
@@ -66,7 +74,10 @@ impl SqliteBroker {
         work: impl FnOnce(Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
     ) -> BrokerFuture<'_, T> {
         let name = queue.to_owned();
-        let answer = self.store.read_sql(move |sql| work(Queue::new(sql, &name, clock::now(sql))));
+        let given = self.timer.given_time().map(row::micros);
+        let answer = self.store.read_sql(move |sql| {
+            work(Queue::new(sql, &name, given.unwrap_or_else(|| clock::now(sql))))
+        });
         Box::pin(async { backend(answer.await) })
     }
 
@@ -77,15 +88,16 @@ impl SqliteBroker {
         sync: bool,
         work: impl Fn(&mut Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
     ) -> BrokerFuture<'_, T> {
-        let (name, bell) = (queue.to_owned(), self.bell(queue));
+        let (name, arrivals) = (queue.to_owned(), self.arrivals(queue));
+        let given = self.timer.given_time().map(row::micros);
         let answer = self.store.write_sql(sync, move |sql| {
-            let mut queue = Queue::new(sql, &name, clock::anchor(sql)?);
+            let mut queue = Queue::new(sql, &name, given.map_or_else(|| clock::anchor(sql), Ok)?);
             Ok((work(&mut queue)?, queue.has_arrival))
         });
         Box::pin(async {
             let (done, has_arrival) = backend(answer.await)?;
             if has_arrival {
-                bell.notify_waiters();
+                arrivals.notify_waiters();
             }
             Ok(done)
         })
@@ -110,14 +122,15 @@ impl Broker for SqliteBroker {
 
     fn receive(&self, receive: Receive) -> BrokerFuture<'_, Vec<Envelope>> {
         Box::pin(async move {
-            let until = Instant::now() + receive.wait.min(MAX_DELAY);
+            let until = self.timer.elapsed() + receive.wait.min(MAX_DELAY);
             loop {
-                let arrival = self.bell(&receive.queue).notified();
-                let (leased, left) = (self.lease(&receive).await?, until - Instant::now());
-                if !leased.is_empty() || receive.max == 0 || left.is_zero() {
+                let arrival = self.arrivals(&receive.queue).notified();
+                let asked = self.timer.elapsed();
+                let leased = self.lease(&receive).await?;
+                if !leased.is_empty() || receive.max == 0 || asked >= until {
                     return Ok(leased);
                 }
-                _ = timeout(left.min(POLL), arrival).await;
+                self.timer.wait(arrival, until.min(asked + POLL)).await;
             }
         })
     }
@@ -151,6 +164,10 @@ impl Broker for SqliteBroker {
 
     fn dead_letters<'a>(&'a self, queue: &'a str, limit: u32) -> BrokerFuture<'a, Vec<Envelope>> {
         self.read(queue, move |queue| queue.dead_letters(limit))
+    }
+
+    fn parked<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, Vec<String>> {
+        self.read(queue, |queue| queue.parked())
     }
 
     fn redrive<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool> {

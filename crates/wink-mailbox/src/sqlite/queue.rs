@@ -13,6 +13,8 @@ const DUE: &str = "SELECT * FROM messages INDEXED BY live_messages
 const DEAD: &str = "SELECT * FROM messages INDEXED BY hidden_messages
                     WHERE queue = ? AND state != 'pending' AND state = 'dead'
                     ORDER BY due, serial LIMIT ?";
+const PARKED: &str = "SELECT * FROM messages INDEXED BY hidden_messages
+                      WHERE queue = ? AND state != 'pending' AND state = 'parked' AND due > ?";
 const LIVE: &str =
     "SELECT coalesce(sum(count), 0) FROM tallies WHERE queue = ? AND state != 'dead'";
 const TALLY: &str = "SELECT coalesce(sum(count), 0) FROM tallies WHERE queue = ? AND state = ?";
@@ -156,6 +158,14 @@ impl<'a> Queue<'a> {
 
     pub(super) fn dead_letters(&self, limit: u32) -> Result<Vec<Envelope>> {
         self.rows(DEAD, (self.name, limit))?.into_iter().map(|row| self.with_body(row)).collect()
+    }
+
+    pub(super) fn parked(&self) -> Result<Vec<String>> {
+        Ok(self
+            .rows(PARKED, (self.name, self.now))?
+            .into_iter()
+            .map(|row| row.envelope.id)
+            .collect())
     }
 
     pub(super) fn redrive(&mut self, id: &str) -> Result<bool> {

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 use wink_core::RunId;
-use wink_runtime::{ChildEvent, ChildNews, Run};
+use wink_runtime::{ChildEvent, ChildProgress, Run};
 use wink_session::events::{ModelReplied, StepStarted, ToolInvoked, ToolStarted};
 
 use super::gauges::{Gauges, Tally};
@@ -66,13 +66,13 @@ impl Activity {
         let run = run.on(move |_: &StepStarted| asking()).on(move |_: &ToolStarted| calling());
         let run = run.on(move |_: &ModelReplied| asked()).on(move |_: &ToolInvoked| called());
         let parent = Arc::clone(self);
-        let run = run.on(move |child: &ChildEvent| match child.news {
-            ChildNews::Started(_) => _ = parent.children().insert(child.run.clone()),
-            ChildNews::Ended(_) => _ = parent.children().remove(&child.run),
+        let run = run.on(move |child: &ChildEvent| match child.progress {
+            ChildProgress::Started(_) => _ = parent.children().insert(child.run.clone()),
+            ChildProgress::Ended(_) => _ = parent.children().remove(&child.run),
             _ => parent.progress(),
         });
         let winding_down = Arc::new(AtomicBool::new(false));
-        let run = run.wind_down_on(Arc::clone(&winding_down));
+        let run = run.pause_children_on(Arc::clone(&winding_down));
         run.stop_on(async move {
             stop.wait().await;
             winding_down.store(true, Relaxed);

@@ -35,7 +35,7 @@ pub struct Worker<O = String> {
     pub(super) folders: Vec<PathBuf>,
     pub(super) gauges: Arc<Gauges>,
     /// One permit, for the request that is on trial for killing its workers.
-    pub(super) dock: Arc<Semaphore>,
+    pub(super) suspect_permit: Arc<Semaphore>,
     pub(super) concurrency: u32,
     pub(super) lease: Duration,
     pub(super) stall: Duration,
@@ -82,7 +82,7 @@ impl<O: Send + 'static> Worker<O> {
             listeners: Vec::new(),
             checkouts: Checkouts::new(".wink/checkouts".into()),
             folders: Vec::new(),
-            dock: Arc::new(Semaphore::new(1)),
+            suspect_permit: Arc::new(Semaphore::new(1)),
             concurrency: 8,
             lease: Duration::ZERO,
             stall: Duration::from_mins(30),

@@ -1,13 +1,15 @@
 //! From a request's source to a folder on this machine.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Weak};
 
+use dashmap::DashMap;
 use tokio::process::Command;
 use tokio::sync::Mutex;
-use wink_core::{Digest, create_private_folder, keep_out_of_git};
+use wink_core::Digest;
+use wink_internal::git::keep_out_of_git;
+use wink_internal::private::create_private_folder;
 
 use super::{JobError, Source};
 
@@ -15,12 +17,12 @@ use super::{JobError, Source};
 #[derive(Debug)]
 pub(super) struct Checkouts {
     root: PathBuf,
-    fetching: Mutex<HashMap<PathBuf, Weak<Mutex<()>>>>,
+    fetching: DashMap<PathBuf, Weak<Mutex<()>>>,
 }
 
 impl Checkouts {
     pub(super) fn new(root: PathBuf) -> Self {
-        Self { root, fetching: Mutex::default() }
+        Self { root, fetching: DashMap::new() }
     }
 
     pub(super) async fn folder(&self, source: &Source) -> Result<PathBuf, JobError> {
@@ -32,8 +34,8 @@ impl Checkouts {
         Source::git(url, commit).map_err(JobError::reject)?;
         let name = format!("{:.16}-{commit}", Digest::of(url));
         let folder = std::path::absolute(self.root.join(name))?;
-        let turn = self.turn(&folder).await;
-        let _turn = turn.lock().await;
+        let lock = self.lock_of(&folder);
+        let _guard = lock.lock().await;
         if !folder.exists() {
             create_private_folder(&self.root)?;
             keep_out_of_git(&std::path::absolute(&self.root)?);
@@ -46,12 +48,12 @@ impl Checkouts {
         Ok(folder)
     }
 
-    async fn turn(&self, folder: &Path) -> Arc<Mutex<()>> {
-        let mut fetching = self.fetching.lock().await;
-        fetching.retain(|_, turn| turn.strong_count() > 0);
-        let turn = fetching.get(folder).and_then(Weak::upgrade).unwrap_or_default();
-        fetching.insert(folder.to_owned(), Arc::downgrade(&turn));
-        turn
+    fn lock_of(&self, folder: &Path) -> Arc<Mutex<()>> {
+        self.fetching.retain(|_, lock| lock.strong_count() > 0);
+        let mut entry = self.fetching.entry(folder.to_owned()).or_default();
+        let lock = entry.upgrade().unwrap_or_default();
+        *entry = Arc::downgrade(&lock);
+        lock
     }
 }
 

@@ -61,7 +61,7 @@ impl Job {
             run = run.resources(&Resources::new().instance(experiment));
         }
         // `Request::check_same` has compared the params that were given.
-        run.id(id).or_resume().keeping_params().unless_cancelled()
+        run.id(id).if_stored(wink_runtime::IfStored::ResumeUnlessCancelled)
     }
 }
 

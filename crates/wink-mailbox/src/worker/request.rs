@@ -91,7 +91,10 @@ impl Request {
     }
 
     /// As [`check_same`](Self::check_same), for the `body` of a queued request with this id.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    ///
+    /// Names the difference.
     pub fn check_same_as_queued(&self, body: &str) -> Result<(), MailboxError> {
         let Ok(queued) = serde_json::from_str::<Self>(body) else { return Ok(()) };
         self.refuse([

@@ -29,7 +29,13 @@ impl<O: Send + 'static> Worker<O> {
             sleep(worker.grace.saturating_add(HANDING_BACK)).await;
         };
         let served = async {
-            let taken = worker.take_requests(&mut tasks, &stop).await;
+            if worker.drains {
+                worker.wake_decided().await;
+            }
+            let taken = tokio::select! {
+            taken = worker.take_requests(&mut tasks, &stop) => taken,
+            never = worker.keep_waking_decided() => match never {},
+            };
             worker.gauges.set_ready(false);
             while !tasks.is_empty() {
                 worker.gauges.beat();
@@ -93,7 +99,10 @@ impl<O: Send + 'static> Worker<O> {
         let (mut admitted, mut releases) = (Vec::new(), Vec::new());
         for delivery in self.mailbox.receive(room, wait).await? {
             let is_suspect = self.is_suspect(delivery.envelope());
-            match is_suspect.then(|| Arc::clone(&self.dock).try_acquire_owned()).transpose() {
+            match is_suspect
+                .then(|| Arc::clone(&self.suspect_permit).try_acquire_owned())
+                .transpose()
+            {
                 Ok(trial) => admitted.push((delivery, trial)),
                 Err(_) => releases.push(delivery.release(SOON)),
             }

@@ -5,19 +5,25 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use wink_journal::{MemoryStore, SqliteStore};
 use wink_mailbox::{Broker, MemoryBroker, SqliteBroker};
-use wink_testkit::{check_broker, check_broker_sequences, check_fencing_sequences};
+use wink_testkit::{FakeClock, check_broker, check_broker_sequences, check_fencing_sequences};
 
-/// Runs `test` on an empty broker of each kind.
-pub(crate) async fn on_each(test: impl AsyncFn(Arc<dyn Broker>)) {
+/// Runs `test` on an empty broker of each kind, whose clock moves only when the test moves it.
+pub(crate) async fn on_each_with_clock(test: impl AsyncFn(Arc<dyn Broker>, FakeClock)) {
     let folder = tempfile::tempdir().unwrap();
+    let clock = FakeClock::new();
     println!("in memory");
-    test(Arc::new(MemoryBroker::new())).await;
+    test(Arc::new(MemoryBroker::new().with_clock(clock.clone())), clock.clone()).await;
     println!("in SQLite");
-    test(Arc::new(sqlite(&folder))).await;
+    test(Arc::new(sqlite(&folder).with_clock(clock.clone())), clock.clone()).await;
     if let Some(server) = crate::redis::server(wink_testkit::RedisServer::start) {
         println!("in Redis");
-        test(Arc::new(wink_mailbox::RedisBroker::open(server.url()).unwrap())).await;
+        let broker = wink_mailbox::RedisBroker::open(server.url()).unwrap();
+        test(Arc::new(broker.with_clock(clock.clone())), clock).await;
     }
+}
+
+pub(crate) async fn on_each(test: impl AsyncFn(Arc<dyn Broker>)) {
+    on_each_with_clock(async |broker, _| test(broker).await).await;
 }
 
 /// A store in a new file under `folder`.

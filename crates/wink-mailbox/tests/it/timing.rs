@@ -1,31 +1,37 @@
-//! Leases, delays and long polls by the real clock. Nothing here may end early; all may end late.
+//! Leases, delays and long polls, on a clock that the tests move.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tokio::time::{sleep, timeout};
-use wink_mailbox::{Letter, Mailbox, MailboxError, Receive, State};
+use futures_util::FutureExt;
+use wink_mailbox::{Delivery, Letter, Mailbox, MailboxError, Receive, State};
+use wink_testkit::FakeClock;
 
-use crate::brokers::on_each;
+use crate::brokers::{on_each, on_each_with_clock};
 
-const SHORT: Duration = Duration::from_millis(120);
-/// [`SHORT`], less what a broker's clock may round away.
-const AT_LEAST: Duration = Duration::from_millis(118);
+const MINUTE: Duration = Duration::from_mins(1);
 const HOUR: Duration = Duration::from_hours(1);
-/// A long poll that is not over by now has missed its message.
-const PATIENCE: Duration = Duration::from_mins(1);
+const TICK: Duration = Duration::from_millis(1);
 
-async fn next(mailbox: &Mailbox<u32>) -> wink_mailbox::Delivery<u32> {
-    timeout(PATIENCE, mailbox.receive(1, HOUR)).await.unwrap().unwrap().remove(0)
+async fn next(mailbox: &Mailbox<u32>) -> Delivery<u32> {
+    mailbox.receive(1, HOUR).await.unwrap().remove(0)
+}
+
+/// Does `change` once a receiver is waiting, and gives what that receiver gets.
+async fn while_waiting(
+    mailbox: &Mailbox<u32>,
+    clock: &FakeClock,
+    change: impl Future<Output = ()>,
+) -> Delivery<u32> {
+    tokio::join!(next(mailbox), clock.sleeping(1).then(|()| change)).0
 }
 
 #[tokio::test]
 async fn a_lease_ends_and_its_message_goes_to_a_waiting_receiver() {
-    on_each(async |broker| {
-        let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(SHORT);
+    on_each_with_clock(async |broker, clock| {
+        let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(MINUTE);
         mailbox.send(&7).await.unwrap();
-        let (start, first) = (Instant::now(), next(&mailbox).await);
-        let second = next(&mailbox).await;
-        assert!(start.elapsed() >= AT_LEAST);
+        let first = next(&mailbox).await;
+        let second = while_waiting(&mailbox, &clock, async { clock.advance(MINUTE + TICK) }).await;
         assert_eq!((*second.body(), second.envelope().deliveries), (7, 2));
         assert!(matches!(first.ack().await, Err(MailboxError::LeaseLost(_))));
         second.ack().await.unwrap();
@@ -35,19 +41,19 @@ async fn a_lease_ends_and_its_message_goes_to_a_waiting_receiver() {
 
 #[tokio::test]
 async fn each_kind_of_delay_ends_no_sooner_than_asked() {
-    on_each(async |broker| {
+    on_each_with_clock(async |broker, clock| {
         let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(HOUR);
-        let mut start = Instant::now();
-        mailbox.send(&7).delay(SHORT).await.unwrap();
+        mailbox.send(&7).delay(MINUTE).await.unwrap();
         for round in 0..5 {
-            let delivery = next(&mailbox).await;
-            assert!(start.elapsed() >= AT_LEAST, "{round}");
-            start = Instant::now();
+            clock.advance(MINUTE.saturating_sub(TICK));
+            assert!(mailbox.receive(1, Duration::ZERO).await.unwrap().is_empty(), "{round}");
+            clock.advance(2 * TICK);
+            let delivery = mailbox.receive(1, Duration::ZERO).await.unwrap().remove(0);
             match round {
-                0 => delivery.nack(SHORT).await.unwrap(),
-                1 => delivery.release(SHORT).await.unwrap(),
-                2 => delivery.park(SHORT).await.unwrap(),
-                _ => delivery.extend(SHORT).await.unwrap(),
+                0 => delivery.nack(MINUTE).await.unwrap(),
+                1 => delivery.release(MINUTE).await.unwrap(),
+                2 => delivery.park(MINUTE).await.unwrap(),
+                _ => delivery.extend(MINUTE).await.unwrap(),
             }
         }
     })
@@ -56,22 +62,22 @@ async fn each_kind_of_delay_ends_no_sooner_than_asked() {
 
 #[tokio::test]
 async fn what_has_run_out_is_pending_and_comes_in_the_order_that_it_did() {
-    on_each(async |broker| {
+    on_each_with_clock(async |broker, clock| {
         let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(HOUR);
         for body in 0..3 {
             mailbox.send(&body).id(body.to_string()).await.unwrap();
         }
         let (a, b, c) = (next(&mailbox).await, next(&mailbox).await, next(&mailbox).await);
-        c.extend(SHORT).await.unwrap();
-        b.park(SHORT).await.unwrap();
-        a.nack(SHORT).await.unwrap();
-        sleep(SHORT * 2).await;
+        c.extend(MINUTE).await.unwrap();
+        b.park(MINUTE).await.unwrap();
+        a.nack(MINUTE).await.unwrap();
+        assert_eq!(mailbox.parked().await.unwrap(), ["1"]);
+        clock.advance(2 * MINUTE);
         mailbox.send(&3).await.unwrap();
-
         let counts = mailbox.counts().await.unwrap();
         assert_eq!([counts.pending, counts.delayed + counts.in_flight + counts.parked], [4, 0]);
         assert_eq!(mailbox.find("1").await.unwrap().unwrap().state, State::Pending);
-        assert!(mailbox.wake("1").await.unwrap());
+        assert!(mailbox.parked().await.unwrap().is_empty() && mailbox.wake("1").await.unwrap());
         c.extend(Duration::ZERO).await.unwrap();
         let all = mailbox.receive(9, Duration::ZERO).await.unwrap();
         assert_eq!(all.iter().map(|it| *it.body()).collect::<Vec<_>>(), [1, 0, 3, 2]);
@@ -81,35 +87,44 @@ async fn what_has_run_out_is_pending_and_comes_in_the_order_that_it_did() {
 
 #[tokio::test]
 async fn a_long_poll_ends_empty_or_at_a_send_a_wake_or_a_redrive() {
-    on_each(async |broker| {
+    on_each_with_clock(async |broker, clock| {
         let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(HOUR);
-        let start = Instant::now();
-        assert!(mailbox.receive(1, SHORT).await.unwrap().is_empty());
-        assert!(start.elapsed() >= AT_LEAST);
+        let timed_out = clock.sleeping(1).map(|()| clock.advance(MINUTE));
+        assert!(tokio::join!(mailbox.receive(1, MINUTE), timed_out).0.unwrap().is_empty());
 
-        let later = async |change: &str| {
-            sleep(SHORT / 4).await;
-            assert!(match change {
-                "send" => mailbox.send(&7).id("a").await.unwrap().is_new,
-                "wake" => mailbox.wake("a").await.unwrap(),
-                _ => mailbox.redrive("a").await.unwrap(),
-            });
-        };
-        tokio::join!(next(&mailbox), later("send")).0.park(HOUR).await.unwrap();
-        tokio::join!(next(&mailbox), later("wake")).0.bury("no").await.unwrap();
-        tokio::join!(next(&mailbox), later("redrive")).0.ack().await.unwrap();
+        let send = async { assert!(mailbox.send(&7).id("a").await.unwrap().is_new) };
+        while_waiting(&mailbox, &clock, send).await.park(HOUR).await.unwrap();
+        let wake = async { assert!(mailbox.wake("a").await.unwrap()) };
+        while_waiting(&mailbox, &clock, wake).await.bury("no").await.unwrap();
+        let redrive = async { assert!(mailbox.redrive("a").await.unwrap()) };
+        while_waiting(&mailbox, &clock, redrive).await.ack().await.unwrap();
     })
     .await;
 }
 
 #[tokio::test]
 async fn a_dropped_long_poll_loses_nothing() {
-    on_each(async |broker| {
-        let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(SHORT);
-        timeout(SHORT / 4, mailbox.receive(1, HOUR)).await.unwrap_err();
+    on_each_with_clock(async |broker, clock| {
+        let mailbox = Mailbox::new(broker, "q").unwrap().with_lease(MINUTE);
+        tokio::select! {
+            received = mailbox.receive(1, HOUR) => panic!("{received:?}"),
+            () = clock.sleeping(1) => {}
+        }
         mailbox.send(&7).await.unwrap();
-        _ = timeout(Duration::ZERO, mailbox.receive(1, HOUR)).await;
-        assert_eq!(*next(&mailbox).await.body(), 7);
+        // It may have leased the message before it was dropped.
+        _ = mailbox.receive(1, HOUR).now_or_never();
+        mailbox.counts().await.unwrap();
+        let passing = async {
+            loop {
+                clock.sleeping(1).await;
+                clock.advance(MINUTE);
+                tokio::task::yield_now().await;
+            }
+        };
+        tokio::select! {
+            delivery = next(&mailbox) => assert_eq!(*delivery.body(), 7),
+            () = passing => {}
+        }
     })
     .await;
 }

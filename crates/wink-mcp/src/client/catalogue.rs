@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 use wink_core::{BoxFuture, Effect, ToolSpec};
+use wink_internal::schema::Validator;
 use wink_prompt::resources::{Binding, Resources};
 use wink_prompt::{Context, Prompt, Section, Tool, ToolError, ToolOutput, Toolset};
-use wink_runtime::Agent;
 use wink_tools::policies::Approval;
 
 use super::connection::{Connection, Presence};
@@ -87,7 +87,7 @@ pub(super) fn toolset(
             timeout: client.timeout,
             connection: Arc::clone(&connection),
         };
-        match check(&tool).map_err(|fault| client.secrets.quote(&fault)) {
+        match check(&tool).map_err(|fault| client.secrets.quote_tail(&fault.to_string())) {
             Ok(()) => set = set.tool(tool),
             Err(fault) if client.only.is_some() => {
                 return Err(format!("has an unusable tool, {name:?}: {fault}; do not name it"));
@@ -106,22 +106,24 @@ fn check_named(client: &McpClient, all: &[&str]) -> Result<(), String> {
     let mut named =
         client.only.iter().flatten().chain(client.effects.keys()).chain(&client.guarded);
     let Some(name) = named.find(|name| !all.contains(&name.as_str())) else { return Ok(()) };
-    let choice = match wink_core::closest(name, all.iter().copied()) {
+    let choice = match wink_internal::suggest::closest(name, all.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("use one of `{}`", all.join("`, `")),
     };
-    Err(format!("has no tool `{name}`: {}", client.secrets.quote(&choice)))
+    Err(format!("has no tool `{name}`: {}", client.secrets.quote_tail(&choice)))
 }
 
 /// Whether an agent would take `tool`.
-fn check(tool: &Remote) -> Result<(), String> {
+fn check(tool: &Remote) -> Result<(), wink_core::BoxError> {
     if tool.spec.parameters().to_string().len() > MAX_SCHEMA_BYTES {
-        return Err(format!("its schema is larger than {} KiB", MAX_SCHEMA_BYTES >> 10));
+        return Err(format!("its schema is larger than {} KiB", MAX_SCHEMA_BYTES >> 10).into());
     }
     let section = Section::new("tools", "Tools", "").tools(Toolset::new().tool(tool.clone()));
-    let prompt = Prompt::builder("mcp", "check").section(section).build();
-    let agent = Agent::new(prompt.map_err(|error| error.to_string())?);
-    agent.map(drop).map_err(|error| error.to_string())
+    Prompt::builder("mcp", "check").section(section).build()?;
+    let compiled = Validator::new(tool.spec.parameters());
+    compiled
+        .map(drop)
+        .map_err(|fault| format!("its schema is not valid JSON Schema: {fault}").into())
 }
 
 fn description(entry: &Value) -> &str {

@@ -15,8 +15,8 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tracing::subscriber::NoSubscriber;
+use wink_internal::process::GRACE;
 use wink_prompt::Context;
-use wink_tools::plumbing::GRACE;
 
 use super::session::Session;
 use super::{Address, McpClient, fault};
@@ -160,7 +160,7 @@ impl Link {
         let (session, limit) = (self.session().await?, self.client.start_timeout);
         let problem = match timeout(limit, self.pages(&session)).await {
             Ok(Ok(tools)) => return Ok(tools),
-            Ok(Err(problem)) => self.client.secrets.quote(&problem),
+            Ok(Err(problem)) => self.client.secrets.quote_tail(&problem),
             Err(_) => format!("it gave no answer in {limit:?}"),
         };
         let ending = session.ending();
@@ -179,7 +179,7 @@ impl Link {
             if tools.len() + listed.len() > MAX_TOOLS {
                 return Err(format!("it has more than {MAX_TOOLS}"));
             }
-            tools.extend(listed.iter().map(|tool| self.client.secrets.hide_in(tool.clone())));
+            tools.extend(listed.iter().map(|tool| self.client.secrets.redact_json(tool.clone())));
             cursor = page["nextCursor"].as_str().filter(|next| !next.is_empty()).map(str::to_owned);
             if cursor.is_none() {
                 return Ok(tools);
@@ -217,7 +217,7 @@ impl Link {
             Err(error) => Err(error),
         };
         Some(match answer {
-            Ok(result) => Ok(self.client.secrets.hide_in(untyped(result))),
+            Ok(result) => Ok(self.client.secrets.redact_json(untyped(result))),
             Err(error) => Err(self.failed(session, &error).await),
         })
     }
@@ -237,7 +237,7 @@ impl Link {
             _ => {}
         }
         let (name, cause) =
-            (&self.client.name, self.client.secrets.quote(&fault::in_request(error)));
+            (&self.client.name, self.client.secrets.quote_tail(&fault::in_request(error)));
         match error {
             ServiceError::McpError(_) => format!("The server `{name}` failed the call: {cause}"),
             _ if fault::is_undelivered(error) => {

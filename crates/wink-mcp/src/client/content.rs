@@ -48,7 +48,9 @@ fn repeats(part: &Part, structured: &Value) -> bool {
     let Part::Text(text) = part else { return false };
     let wrapped = structured.as_object().filter(|fields| fields.len() == 1);
     wrapped.is_some_and(|fields| fields.values().all(|value| value == text))
-        || wink_core::quote_inexact_numbers(text).parse::<Value>().is_ok_and(|it| it == *structured)
+        || wink_internal::numbers::quote_inexact_numbers(text)
+            .parse::<Value>()
+            .is_ok_and(|it| it == *structured)
         || text.parse::<Value>().is_ok_and(|parsed| parsed == *structured)
 }
 

@@ -24,7 +24,7 @@ pub(super) fn transport(
     url: &str,
     client: &McpClient,
 ) -> Result<StreamableHttpClientTransport<Correlating>, String> {
-    let http = wink_adapters::http_client("its address", url)
+    let http = wink_internal::http::client("its address", url)
         .map_err(|cause| format!("cannot be reached: {cause}"))?;
     let mut headers = Headers::new();
     for (name, value) in &client.headers {

@@ -21,7 +21,7 @@ use std::time::Duration;
 use wink_core::Effect;
 use wink_prompt::Toolset;
 
-use wink_tools::plumbing::Secrets;
+use wink_internal::redact::Redactor;
 
 use self::connection::Connection;
 
@@ -50,7 +50,7 @@ pub struct McpClient {
     cwd: PathBuf,
     env: BTreeMap<OsString, OsString>,
     headers: Vec<(String, String)>,
-    secrets: Secrets,
+    secrets: Redactor,
     only: Option<Vec<String>>,
     effect: Effect,
     effects: BTreeMap<String, Effect>,
@@ -76,7 +76,6 @@ pub struct ConnectError {
 
 impl McpClient {
     /// The only variables that a stdio server inherits.
-    #[doc(hidden)]
     pub const INHERITED_ENV: &[&str] =
         &["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
 
@@ -100,7 +99,7 @@ impl McpClient {
             cwd: PathBuf::new(),
             env: BTreeMap::new(),
             headers: Vec::new(),
-            secrets: Secrets::default(),
+            secrets: Redactor::default(),
             only: None,
             effect: Effect::External,
             effects: BTreeMap::new(),

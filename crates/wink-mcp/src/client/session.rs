@@ -13,7 +13,7 @@ use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
 use tokio::process::Command;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
-use wink_tools::plumbing::{GRACE, Process, command_in};
+use wink_internal::process::{GRACE, Process, command_in};
 
 use super::{Address, McpClient, fault, http};
 
@@ -94,7 +94,7 @@ async fn greet<E: std::error::Error + Send + Sync + 'static, A>(
     let config = ClientConfig::new(ClientCapabilities::default(), wink)
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
     match timeout(client.start_timeout, config.serve(transport)).await {
-        Ok(greeted) => greeted.map_err(|error| client.secrets.quote(&fault::at_start(&error))),
+        Ok(greeted) => greeted.map_err(|error| client.secrets.quote_tail(&fault::at_start(&error))),
         Err(_) => Err(format!("it gave no answer in {:?}", client.start_timeout)),
     }
 }

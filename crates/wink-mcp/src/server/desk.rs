@@ -9,7 +9,7 @@ use wink_core::{
     BoxFuture, Effect, Message, ModelEvent, ModelStream, Part, Reply, ReplyPart, StopReason,
     ToolCall, ToolResult, ToolSpec, Usage,
 };
-use wink_runtime::{Brief, Cue, Harness, HarnessSession};
+use wink_runtime::{Harness, HarnessSession, SessionConfig, TurnInput};
 
 use super::{Endpoint, IncomingCall, McpServer, wording};
 
@@ -88,11 +88,11 @@ impl Desk {
         Some(result)
     }
 
-    async fn next_move(&mut self, cue: Cue<'_>) -> ReplyPart {
-        let history = cue.request.history;
+    async fn next_move(&mut self, input: TurnInput<'_>) -> ReplyPart {
+        let history = input.request.history;
         // First, so that news of a change can come with the answer that caused it.
-        self.offer(history.instructions(), cue.request.tools);
-        self.deliver(cue.news);
+        self.offer(history.instructions(), input.request.tools);
+        self.deliver(input.new_messages);
         while let Some(incoming) = self.next_call().await {
             if let Some(result) = self.repay(incoming.call(), history.messages()) {
                 incoming.answer(result);
@@ -145,8 +145,15 @@ impl Harness for Client {
         McpServer::MODEL
     }
 
-    fn open(&self, brief: Brief<'_>) -> Result<Box<dyn HarnessSession>, String> {
-        brief.run.ok_or(wording::NO_MODEL)?;
+    fn kind(&self) -> wink_runtime::RunKind {
+        wink_runtime::RunKind::Served
+    }
+
+    fn open(
+        &self,
+        config: SessionConfig<'_>,
+    ) -> Result<Box<dyn HarnessSession>, wink_core::BoxError> {
+        config.run.ok_or(wording::NO_MODEL)?;
         let desk =
             Arc::clone(&self.0).try_lock_owned().or(Err("an MCP server has only one run"))?;
         Ok(Box::new(Stretch(desk)))
@@ -156,12 +163,12 @@ impl Harness for Client {
 struct Stretch(OwnedMutexGuard<Desk>);
 
 impl HarnessSession for Stretch {
-    fn advance<'a>(&'a mut self, cue: Cue<'a>) -> ModelStream<'a> {
+    fn advance<'a>(&'a mut self, input: TurnInput<'a>) -> ModelStream<'a> {
         let done = |part| {
             let mut reply = Reply::new(vec![part], StopReason::Finished);
             reply.usage = Some(Usage::default());
             Ok(ModelEvent::Done(reply))
         };
-        self.0.next_move(cue).map(done).into_stream().boxed()
+        self.0.next_move(input).map(done).into_stream().boxed()
     }
 }

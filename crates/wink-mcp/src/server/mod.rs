@@ -118,9 +118,7 @@ fn adapt<O>(run: Run<O>, desk: &mut Desk) -> Run<O> {
     let deadline = run.agent().limits().deadline;
     let run = deadline.into_iter().map(WorkingTime).fold(run, Run::policy);
     run.limits(limits)
-        .without_default_limit()
-        .or_resume()
-        .keeping_params()
+        .if_stored(wink_runtime::IfStored::ResumeWithItsParams)
         .stop_on(async move { halt.notified().await })
 }
 
@@ -172,7 +170,9 @@ impl Session<'_> {
         }
         let now = find_run(self.store, &self.id).await?;
         if now.status == Status::Waiting && now.pending.is_empty() {
-            return self.stretch(run.clone().unless_cancelled()).await;
+            return self
+                .stretch(run.clone().if_stored(wink_runtime::IfStored::ResumeUnlessCancelled))
+                .await;
         }
         Ok(now)
     }

@@ -17,7 +17,7 @@ async fn offering(schema: Value) -> (Endpoint, String) {
 
 fn post(url: &str, method: &str, params: &Value) -> RequestBuilder {
     let message = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
-    let client = wink_adapters::http_client("the endpoint", url).unwrap();
+    let client = wink_internal::http::client("the endpoint", url).unwrap();
     client.post(url).header("content-type", "application/json").body(message.to_string())
 }
 

@@ -101,7 +101,6 @@ impl<O> Output<O> {
     }
 
     /// See [`with_max_resumptions`](Self::with_max_resumptions).
-    #[doc(hidden)]
     pub fn max_resumptions(&self) -> u32 {
         self.max_resumptions
     }
@@ -117,13 +116,11 @@ impl<O> Output<O> {
     }
 
     /// See [`with_max_repairs`](Self::with_max_repairs).
-    #[doc(hidden)]
     pub fn max_repairs(&self) -> u32 {
         self.max_repairs
     }
 
     /// See [`with_announcement`](Self::with_announcement).
-    #[doc(hidden)]
     pub fn is_announced(&self) -> bool {
         self.announced
     }
@@ -154,7 +151,10 @@ impl<O> Output<O> {
     }
 
     /// As [`parse`](Self::parse) with another validator, and it gives the JSON too.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    ///
+    /// Says why the text is not valid output.
     pub fn parse_with(
         &self,
         reply: &str,

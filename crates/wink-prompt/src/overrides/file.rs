@@ -9,6 +9,7 @@ use super::OverrideError;
 use super::format::{Document, VERSION};
 use crate::Prompt;
 use crate::names::check_key;
+use wink_internal::text::without_bom;
 
 /// The tag that applies when none is named. It is the only one that need not exist.
 pub const DEFAULT_TAG: &str = "latest";
@@ -31,6 +32,12 @@ impl OverrideId {
         let (ns, key, tag) = (prompt.ns().to_owned(), prompt.key().to_owned(), tag.trim());
         check_key("tag", tag).map_err(|error| OverrideError::new(format!("{ns}/{key}"), error))?;
         Ok(Self { ns, key, tag: tag.to_owned() })
+    }
+
+    /// The id for the prompt whose `name` is `ns/key`.
+    pub(super) fn of_name(name: &str, tag: &str) -> Option<Self> {
+        let (ns, key) = name.rsplit_once('/')?;
+        Some(Self { ns: ns.to_owned(), key: key.to_owned(), tag: tag.to_owned() })
     }
 
     /// The prompt's namespace.
@@ -129,9 +136,14 @@ impl Overrides {
         self.len() == 0
     }
 
+    /// Whether they are written for `prompt`.
+    pub fn is_for<O>(&self, prompt: &Prompt<O>) -> bool {
+        self.document.ns == prompt.ns() && self.document.prompt_key == prompt.key()
+    }
+
     pub(super) fn check_owner<O>(&self, prompt: &Prompt<O>) -> Result<(), OverrideError> {
         let Document { ns, prompt_key, .. } = &self.document;
-        if ns == prompt.ns() && prompt_key == prompt.key() {
+        if self.is_for(prompt) {
             return Ok(());
         }
         let problem = format!("it is for {ns}/{prompt_key}, not {}/{}", prompt.ns(), prompt.key());
@@ -147,7 +159,7 @@ impl Overrides {
     }
 
     fn read<T: DeserializeOwned>(&self, text: &str) -> Result<T, OverrideError> {
-        let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+        let mut json = serde_json::Deserializer::from_str(without_bom(text));
         let mut track = serde_path_to_error::Track::new();
         let read = T::deserialize(serde_path_to_error::Deserializer::new(&mut json, &mut track));
         read.and_then(|value| json.end().map(|()| value)).map_err(|cause| {

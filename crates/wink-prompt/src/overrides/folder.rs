@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use wink_core::{lock_folder, read_text, replace_file};
+use std::collections::BTreeMap;
+use walkdir::{DirEntry, WalkDir};
+use wink_internal::text::{lock_folder, read_text, replace_file};
 
 use super::{Edit, OverrideError, OverrideId, OverrideStore, Overrides};
 
@@ -36,7 +38,7 @@ impl FolderOverrides {
     pub fn discover(folder: impl AsRef<Path>) -> Result<Self, OverrideError> {
         let given = folder.as_ref();
         let folder = given.canonicalize().map_err(|cause| failed("find", given, &cause))?;
-        let top = wink_core::repository_top(&folder).unwrap_or(&folder);
+        let top = wink_internal::git::repository_top(&folder).unwrap_or(&folder);
         Ok(Self { first: top.join(OWN_ROOT), fallbacks: vec![top.join(ORIGINAL_ROOT)] })
     }
 
@@ -77,6 +79,29 @@ impl OverrideStore for FolderOverrides {
             return Ok(());
         }
         replace_file(&path, &overrides.to_json()).map_err(|cause| failed("write", &path, &cause))
+    }
+
+    fn list(&self, tag: &str) -> Result<Vec<Overrides>, OverrideError> {
+        let mut ids = BTreeMap::new();
+        for root in std::iter::once(&self.first).chain(&self.fallbacks) {
+            let is_visible = |entry: &DirEntry| {
+                entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+            };
+            let entries =
+                WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_visible);
+            for folder in
+                entries.flatten().filter(|it| it.path().join(format!("{tag}.json")).is_file())
+            {
+                let name = folder
+                    .path()
+                    .strip_prefix(root)
+                    .unwrap_or(root)
+                    .to_string_lossy()
+                    .replace('\\', "/");
+                ids.extend(OverrideId::of_name(&name, tag).map(|id| (name, id)));
+            }
+        }
+        ids.values().filter_map(|id| self.load(id).transpose()).collect()
     }
 
     /// Removes only the file that [`load`](Self::load) reads, which may uncover a later root's.

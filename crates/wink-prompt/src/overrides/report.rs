@@ -105,7 +105,7 @@ impl Report {
         known: &[&str],
     ) {
         for field in unknown {
-            if let Some(near) = wink_core::closest(field, known.iter().copied()) {
+            if let Some(near) = wink_internal::suggest::closest(field, known.iter().copied()) {
                 self.stale(target, format!("`{field}` is not a field: did you mean `{near}`?"));
             }
         }
@@ -138,6 +138,20 @@ impl<O> Overridden<O> {
     /// What was not applied.
     pub fn stale(&self) -> &[Stale] {
         &self.report.stale
+    }
+
+    /// Checks that no entry of the `overrides` that were applied is stale, as an eval must.
+    ///
+    /// # Errors
+    ///
+    /// Names the first stale entry.
+    pub fn check_fresh(&self, overrides: &super::Overrides) -> Result<(), OverrideError> {
+        self.stale().first().map_or(Ok(()), |stale| {
+            Err(OverrideError::new(
+                overrides.origin(),
+                format!("{stale}, so the tag cannot be scored"),
+            ))
+        })
     }
 
     /// What now differs from the author's text.

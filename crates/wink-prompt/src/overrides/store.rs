@@ -35,6 +35,16 @@ pub trait OverrideStore: Send + Sync + 'static {
     /// Fails if it is there and cannot be removed.
     fn delete(&self, id: &OverrideId) -> Result<(), OverrideError>;
 
+    /// What is stored under `tag`, for every prompt. A flow needs this, because its stages are not
+    /// known until it runs.
+    ///
+    /// # Errors
+    ///
+    /// Fails if any cannot be read, or if the store cannot list them, which is the default.
+    fn list(&self, tag: &str) -> Result<Vec<Overrides>, OverrideError> {
+        Err(OverrideError::new(tag, "a flow needs a store that implements `OverrideStore::list`"))
+    }
+
     /// The overrides to apply for `id`.
     ///
     /// # Errors
@@ -85,6 +95,11 @@ impl OverrideStore for MemoryOverrides {
         edit(&mut overrides)?;
         all.insert(id.clone(), overrides);
         Ok(())
+    }
+
+    fn list(&self, tag: &str) -> Result<Vec<Overrides>, OverrideError> {
+        let all = self.lock();
+        Ok(all.iter().filter(|(id, _)| id.tag() == tag).map(|(_, it)| it.clone()).collect())
     }
 
     fn delete(&self, id: &OverrideId) -> Result<(), OverrideError> {

@@ -175,6 +175,10 @@ struct Reworded {
 // A method added to `Tool` must be passed on too, or rewording would change behaviour.
 #[warn(clippy::missing_trait_methods)]
 impl Tool for Reworded {
+    fn has_trusted_schema(&self) -> bool {
+        self.inner.has_trusted_schema()
+    }
+
     fn spec(&self) -> &ToolSpec {
         &self.spec
     }
@@ -195,7 +199,7 @@ impl Tool for Reworded {
         self.inner.timeout()
     }
 
-    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), String> {
+    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), wink_core::BoxError> {
         self.inner.ready(resources)
     }
 

@@ -83,13 +83,11 @@ impl Bound {
     }
 
     /// What the toolsets' [reminders](crate::Toolset::reminder) find in `state`.
-    #[doc(hidden)]
     pub fn reminders(&self, state: &Snapshot) -> Vec<String> {
         self.tree.settings.reminders.iter().filter_map(|recall| recall(state)).collect()
     }
 
     /// The chapters that are enabled but closed in `state`.
-    #[doc(hidden)]
     pub fn closed_chapters(&self, state: &Snapshot) -> Vec<ChapterInfo> {
         let shown = self.shown(state);
         let closed =

@@ -8,7 +8,6 @@ use wink_session::Snapshot;
 use super::Bound;
 
 /// How a helper's prompt differs from its parent's. Its serde form is part of the journal format.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Narrowing {
     /// The only tools that it has, beside those that open sections.
@@ -17,8 +16,8 @@ pub struct Narrowing {
     pub text: String,
 }
 
-#[doc(hidden)]
 impl Bound {
+    /// The prompt as a helper with `narrowing` gets it.
     #[must_use]
     pub fn narrowed(self, narrowing: Option<Arc<Narrowing>>) -> Self {
         Self { narrowing, ..self }

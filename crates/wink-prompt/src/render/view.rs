@@ -16,7 +16,6 @@ pub(super) type Shown = Option<Visibility>;
 
 impl Bound {
     /// Starts to follow a run whose model has been shown [`render`](Self::render) of `state`.
-    #[doc(hidden)]
     pub fn disclosure(&self, state: &Snapshot) -> Disclosure {
         let now = self.shown(state);
         let mut offered = vec![false; self.tree.tools.len()];
@@ -92,7 +91,6 @@ impl Bound {
 
 /// What one run's model has been shown of its prompt. A harness advances it after each call.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct Disclosure {
     bound: Bound,
     now: Vec<Shown>,
@@ -105,7 +103,6 @@ pub struct Disclosure {
 /// What a change of state has newly shown.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Opened {
     /// The sections, as Markdown.
     pub text: String,

@@ -42,11 +42,9 @@ struct Call {
     run: Option<RunId>,
     idempotency_key: String,
     tree: String,
-    is_unstored: AtomicBool,
     spawn_blocking: fn(Job),
     over: AtomicBool,
-    failed: AtomicBool,
-    tested: AtomicBool,
+    report: Mutex<CallReport>,
     prompt: Option<Bound>,
     resources: Scope,
     deadline: Option<Deadline>,
@@ -70,11 +68,9 @@ impl Context {
             run: None,
             idempotency_key: String::new(),
             tree: String::new(),
-            is_unstored: AtomicBool::new(false),
             spawn_blocking: |job| job(),
             over: AtomicBool::new(false),
-            failed: AtomicBool::new(false),
-            tested: AtomicBool::new(false),
+            report: Mutex::default(),
             prompt: None,
             resources: Scope::default(),
             deadline: None,
@@ -179,11 +175,10 @@ impl Context {
     /// Says that the call ran a command which failed. Even if the call commits, it then meets no
     /// policy or check that requires a success, and takes back the tool's earlier ones.
     pub fn report_failure(&self) {
-        self.0.failed.store(true, Ordering::Relaxed);
+        self.lock_report().has_failed = true;
     }
 
     /// A name that a run shares with its helpers and stages, and with no other run.
-    #[doc(hidden)]
     pub fn tree(&self) -> &str {
         &self.0.tree
     }
@@ -191,25 +186,25 @@ impl Context {
     /// Keeps the call's result out of the journal. The model sees it until the run is resumed, and
     /// then a note that says so.
     pub fn keep_result_unstored(&self) {
-        self.0.is_unstored.store(true, Ordering::Relaxed);
+        self.lock_report().is_unstored = true;
     }
 
     /// Says that the call tested the staged files. Its success then stands only until they change.
     pub fn report_test(&self) {
-        self.0.tested.store(true, Ordering::Relaxed);
+        self.lock_report().has_tested = true;
     }
 
-    /// What the tool has said of the call.
-    #[doc(hidden)]
-    pub fn marks(&self) -> Marks {
-        let [has_failed, has_tested, is_unstored] =
-            [&self.0.failed, &self.0.tested, &self.0.is_unstored]
-                .map(|it| it.load(Ordering::Relaxed));
-        Marks { has_failed, has_tested, is_unstored }
+    /// Says that the call's result reports on the child run `id`. The journal links the two.
+    pub fn report_child(&self, id: RunId) {
+        self.lock_report().child = Some(id);
     }
 
-    /// Marks the call as [over](Self::is_cancelled), and closes its per-call resources.
-    #[doc(hidden)]
+    /// What the tool has said about the call, apart from its result.
+    pub fn report(&self) -> CallReport {
+        self.lock_report().clone()
+    }
+
+    /// `CallReport` the call as [over](Self::is_cancelled), and closes its per-call resources.
     pub fn cancel(&self) {
         self.0.over.store(true, Ordering::Relaxed);
         self.0.resources.close();
@@ -219,6 +214,10 @@ impl Context {
     pub fn finish(self) -> (Transaction, ChangeSet) {
         self.cancel();
         (self.events().clone(), self.0.workspace.changes())
+    }
+
+    fn lock_report(&self) -> MutexGuard<'_, CallReport> {
+        self.0.report.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn events(&self) -> MutexGuard<'_, Transaction> {
@@ -233,7 +232,6 @@ pub struct ContextBuilder(Call);
 
 impl ContextBuilder {
     /// Names the tree of runs that the call is made in.
-    #[doc(hidden)]
     pub fn tree(self, tree: String) -> Self {
         Self(Call { tree, ..self.0 })
     }
@@ -244,7 +242,6 @@ impl ContextBuilder {
     }
 
     /// Sets how [`Context::blocking`] moves work to another thread. By default it runs in place.
-    #[doc(hidden)]
     pub fn spawn_blocking(self, spawn_blocking: fn(Box<dyn FnOnce() + Send>)) -> Self {
         Self(Call { spawn_blocking, ..self.0 })
     }
@@ -286,9 +283,11 @@ impl ContextBuilder {
 }
 
 /// What a tool has said of a call, beside its result.
-#[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
-pub struct Marks {
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CallReport {
+    /// See [`Context::report_child`].
+    pub child: Option<RunId>,
     /// See [`Context::report_failure`].
     pub has_failed: bool,
     /// See [`Context::report_test`].

@@ -11,11 +11,11 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolError {
     message: String,
-    weight: Weight,
+    severity: Severity,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Weight {
+enum Severity {
     Plain,
     Fatal,
     Postponed,
@@ -24,28 +24,27 @@ enum Weight {
 impl ToolError {
     /// A failure that the model is told of, and may work around.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), weight: Weight::Plain }
+        Self { message: message.into(), severity: Severity::Plain }
     }
 
     /// A failure that ends the run.
     pub fn fatal(message: impl Into<String>) -> Self {
-        Self { message: message.into(), weight: Weight::Fatal }
+        Self { message: message.into(), severity: Severity::Fatal }
     }
 
     /// Whether this ends the run.
     pub fn is_fatal(&self) -> bool {
-        self.weight == Weight::Fatal
+        self.severity == Severity::Fatal
     }
 
     /// For a call whose child run has halted. It gets no result, and is made again on resumption.
-    #[doc(hidden)]
     pub fn postponed() -> Self {
-        Self { message: "The call was postponed.".to_owned(), weight: Weight::Postponed }
+        Self { message: "The call was postponed.".to_owned(), severity: Severity::Postponed }
     }
 
-    #[doc(hidden)]
+    /// Whether it is [postponed](Self::postponed).
     pub fn is_postponed(&self) -> bool {
-        self.weight == Weight::Postponed
+        self.severity == Severity::Postponed
     }
 }
 

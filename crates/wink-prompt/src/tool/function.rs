@@ -39,19 +39,22 @@ type Dispatch<R> = fn(&Context, R) -> Result<(), SessionError>;
 /// .with_effect(Effect::ReadOnly);
 /// ```
 ///
-/// A call outlives the handler's borrow, so one that captures a value clones it for each:
+/// The handler may capture values. Each call gets a clone of them, so keep state that calls share
+/// in an `Arc`:
 ///
 /// ```
-/// # let greeting = std::sync::Arc::new(String::from("Hello"));
-/// let greet = wink_prompt::tool("greet", "Greet the user.", move |(), _| {
-///     let greeting = std::sync::Arc::clone(&greeting);
-///     async move { Ok(format!("{greeting}!")) }
+/// use std::sync::Arc;
+/// use std::sync::atomic::{AtomicU32, Ordering};
+///
+/// let issued = Arc::new(AtomicU32::new(0));
+/// let ticket = wink_prompt::tool("ticket", "Take a number.", async move |(), _| {
+///     Ok(issued.fetch_add(1, Ordering::Relaxed))
 /// });
 /// ```
 pub fn tool<A, R, F>(
     name: &str,
     description: &str,
-    handler: impl Fn(A, Context) -> F + Send + Sync + 'static,
+    handler: impl FnOnce(A, Context) -> F + Clone + Send + Sync + 'static,
 ) -> FnTool<A, R>
 where
     A: DeserializeOwned + JsonSchema + Send + 'static,
@@ -67,7 +70,7 @@ where
     FnTool {
         spec: ToolSpec::new(name, description, parameters),
         is_unit,
-        handler: Box::new(move |arguments, context| Box::pin(handler(arguments, context))),
+        handler: Box::new(move |arguments, context| Box::pin(handler.clone()(arguments, context))),
         show: Box::new(R::to_output),
         dispatch: None,
         effect: Effect::External,
@@ -145,6 +148,10 @@ impl<A: DeserializeOwned + Send + 'static, R: ToolValue> Tool for FnTool<A, R> {
             }
             Ok(output)
         })
+    }
+
+    fn has_trusted_schema(&self) -> bool {
+        true
     }
 
     fn effect(&self) -> Effect {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde_json::Value;
 use wink_core::{BoxFuture, Effect, ToolSpec};
 
-pub use context::{Context, ContextBuilder, Marks};
+pub use context::{CallReport, Context, ContextBuilder};
 pub use error::ToolError;
 pub use example::ToolExample;
 pub(crate) use example::write_examples;
@@ -52,7 +52,7 @@ pub trait Tool: Send + Sync + 'static {
     /// # Errors
     ///
     /// Refuses the run, saying what is missing and the remedy.
-    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), String> {
+    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), wink_core::BoxError> {
         let _ = resources;
         Ok(())
     }
@@ -60,5 +60,11 @@ pub trait Tool: Send + Sync + 'static {
     /// Calls to show in the prompt.
     fn examples(&self) -> Vec<ToolExample> {
         Vec::new()
+    }
+
+    /// Whether its schema is known to be valid, as one derived from a Rust type is. Such a schema
+    /// is compiled at the tool's first call. Any other is compiled when the agent is made.
+    fn has_trusted_schema(&self) -> bool {
+        false
     }
 }

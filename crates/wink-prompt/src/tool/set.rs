@@ -97,6 +97,11 @@ impl Toolset {
         self
     }
 
+    /// Whether it adds [guidance](Self::guidance) to its section.
+    pub fn has_guidance(&self) -> bool {
+        self.guidance.is_some()
+    }
+
     /// The tools, in order.
     pub fn iter(&self) -> impl Iterator<Item = &dyn Tool> {
         self.tools.iter().map(AsRef::as_ref)

@@ -29,7 +29,7 @@ impl Tree {
         let tools = || self.tools.iter().map(|guarded| guarded.tool.spec().name());
         let is_unknown = |name: &&String| !self.tools.is_empty() && tools().all(|it| it != *name);
         let Some(name) = names.iter().find(is_unknown) else { return Ok(()) };
-        let remedy = wink_core::closest(name, tools()).map_or_else(
+        let remedy = wink_internal::suggest::closest(name, tools()).map_or_else(
             || "add it to a section".to_owned(),
             |near| format!("did you mean `{near}`?"),
         );

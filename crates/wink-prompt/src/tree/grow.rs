@@ -66,7 +66,7 @@ pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
 impl Tree {
     pub(crate) fn check_policies(&self, tools: &[&str]) -> Result<(), BuildError> {
         let fault = self.settings.policies.iter().find_map(|it| it.check_tools(tools).err());
-        fault.map_or(Ok(()), |fault| Err(BuildError::new("policies", "tools", fault)))
+        fault.map_or(Ok(()), |fault| Err(BuildError::new("policies", "tools", fault.to_string())))
     }
 
     /// Adds the tools that read and open summarised sections, unless they are there. No policy

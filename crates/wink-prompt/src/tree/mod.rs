@@ -35,7 +35,6 @@ impl GuardedTool {
     }
 
     /// Whether it is `open_sections` or `read_section`, to which no policy applies.
-    #[doc(hidden)]
     pub fn is_built_in(&self) -> bool {
         self.is_built_in
     }
@@ -69,6 +68,7 @@ pub(crate) struct Settings {
     pub(crate) seeds: Vec<Seed>,
     pub(crate) concealed: Option<PathTest>,
     pub(crate) revision: String,
+    pub(crate) source_digest: Option<wink_core::Digest>,
 }
 
 impl Default for Settings {
@@ -85,6 +85,7 @@ impl Default for Settings {
             seeds: Vec::new(),
             concealed: None,
             revision: String::new(),
+            source_digest: None,
         }
     }
 }

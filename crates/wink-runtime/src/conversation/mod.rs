@@ -87,10 +87,10 @@ impl<O> Conversation<O> {
 
 /// Reaches a [`Conversation`] from anywhere. Cloning is cheap.
 #[derive(Clone, Debug)]
-pub struct ConversationHandle(Arc<Mutex<Desk>>);
+pub struct ConversationHandle(Arc<Mutex<Inbox>>);
 
 #[derive(Debug, Default)]
-struct Desk {
+struct Inbox {
     staged: VecDeque<Content>,
     cancel: Option<oneshot::Sender<()>>,
 }
@@ -101,36 +101,36 @@ impl ConversationHandle {
     ///
     /// It is journalled only when it is delivered.
     pub fn stage(&self, message: impl Into<Content>) {
-        self.desk().staged.push_back(message.into());
+        self.inbox().staged.push_back(message.into());
     }
 
     /// Takes back the staged messages that have not been delivered.
     pub fn take_staged(&self) -> Vec<Content> {
-        self.desk().staged.drain(..).collect()
+        self.inbox().staged.drain(..).collect()
     }
 
     /// Stops the turn that is under way, if one is. The conversation can go on.
     pub fn cancel(&self) {
-        if let Some(cancel) = self.desk().cancel.take() {
+        if let Some(cancel) = self.inbox().cancel.take() {
             _ = cancel.send(());
         }
     }
 
     pub(crate) fn next(&self) -> Option<Content> {
-        self.desk().staged.pop_front()
+        self.inbox().staged.pop_front()
     }
 
     pub(crate) fn put_back(&self, message: Content) {
-        self.desk().staged.push_front(message);
+        self.inbox().staged.push_front(message);
     }
 
     fn arm(&self) -> oneshot::Receiver<()> {
         let (cancel, cancelled) = oneshot::channel();
-        self.desk().cancel = Some(cancel);
+        self.inbox().cancel = Some(cancel);
         cancelled
     }
 
-    fn desk(&self) -> MutexGuard<'_, Desk> {
+    fn inbox(&self) -> MutexGuard<'_, Inbox> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

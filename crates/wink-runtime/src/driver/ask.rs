@@ -5,51 +5,43 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
 use futures_util::StreamExt;
-use wink_core::{ModelError, ModelErrorKind, ModelEvent, Reply, Usage};
+use wink_core::{ModelError, ModelEvent, Reply, Usage};
 use wink_session::events::{Compacted, ModelReplied, StepStarted, TextStreamed};
 
-use super::Driver;
+use super::{Driver, Engine};
 
+use crate::RunError;
 use crate::compaction::{Cause, Plan, Summariser, plan};
 use crate::journal::Entry;
 use crate::machine::BYTES_PER_TOKEN;
 use crate::metered::{drop_zero_usage, estimate};
-use crate::summary::NO_LIMITS;
-use crate::{ErrorKind, RunError};
-
-/// How often one step may be compacted and sent again after the provider finds it too long.
-const MAX_OVERFLOWS: u32 = 3;
-/// How many steps a run takes for one message from its caller, if nothing else limits it.
-const DEFAULT_MAX_STEPS: u32 = 200;
 
 impl Driver<'_> {
     pub(super) async fn ask(&mut self) -> Result<(), RunError> {
-        self.check_default_limit()?;
         let step = self.state.machine.steps() + 1;
         self.interrupt.guard(async { self.meter.budget.begin_step() }).await??;
         self.state.session.publish(&StepStarted::new(step));
-        if self.seat.is_none() && !self.state.machine.window().is_freshly_compacted() {
+        if self.state.machine.compacts_before_request(self.rules) {
             self.compact(Cause::Routine).await?;
         }
-        let mut overflows = 0;
+        let mut failures = 0;
         let mut reply = loop {
             let error = match self.request(step).await? {
                 Ok(reply) => break reply,
                 Err(error) => error,
             };
-            overflows += 1;
-            let may_shrink = error.kind() == ModelErrorKind::ContextOverflow
-                && overflows <= MAX_OVERFLOWS
-                && self.seat.is_none();
+            failures += 1;
+            let may_shrink = self.rules.compacts_after(error.kind(), failures);
             if !may_shrink || self.compact(Cause::Overflow).await?.is_none() {
                 return Err(error.into());
             }
         };
+        let is_model = matches!(self.engine, Engine::Model);
         // A harness may report a whole turn at its end.
-        if self.seat.is_none() {
+        if is_model {
             drop_zero_usage(&mut reply);
         }
-        if self.seat.is_none() || self.journal.summary().usage.total() == 0 {
+        if is_model || self.journal.summary().usage.total() == 0 {
             estimate(&mut reply, || self.state.machine.window().tokens());
         }
         self.meter.count(&reply);
@@ -57,28 +49,11 @@ impl Driver<'_> {
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
         self.record(Entry::ModelReplied(reply)).await?;
-        self.state.workspace.mark_reply();
-        if let Some(seat) = &mut self.seat {
-            seat.seen = self.state.machine.window().history().messages().len();
+        if let Engine::Harness(harness) = &mut self.engine {
+            harness.seen = self.state.machine.window().history().messages().len();
         }
         self.state.session.publish(&ModelReplied::new(step, self.journal.summary().usage));
         Ok(())
-    }
-
-    fn check_default_limit(&self) -> Result<(), RunError> {
-        let is_limited = || {
-            self.options.is_endless
-                || self.options.last_step.is_some()
-                || self.meter.budget.is_limited()
-        };
-        if self.state.machine.steps_in_turn() < DEFAULT_MAX_STEPS || is_limited() {
-            return Ok(());
-        }
-        let message = format!(
-            "{NO_LIMITS}, and took {DEFAULT_MAX_STEPS} steps without an answer: resume it \
-             for as many again, or set `max_steps`"
-        );
-        Err(RunError::new(ErrorKind::Budget, message))
     }
 
     async fn request(&mut self, step: u32) -> Result<Result<Reply, ModelError>, RunError> {
@@ -115,11 +90,13 @@ impl Driver<'_> {
             }
             _ => {}
         };
-        let (seat, state) = (&mut self.seat, &self.state);
+        let (engine, state) = (&mut self.engine, &self.state);
         let reply = async {
-            let stream = match seat {
-                Some(seat) => meter.traced(request, move || seat.advance(request, state)),
-                None => meter.stream(request),
+            let stream = match engine {
+                Engine::Harness(harness) => {
+                    meter.traced(request, move || harness.advance(request, state))
+                }
+                _ => meter.stream(request),
             };
             // Failed attempts are billed too, so the retries end with the budget.
             let stream = stream.take_until(poll_fn(|_| {
@@ -162,16 +139,14 @@ impl Driver<'_> {
         if plan.summarises {
             let (summariser, model) =
                 (Summariser::new(self.state.machine.window(), &plan), self.metered(None));
-            let summary = self.attend(summariser.run(&model)).await?;
+            let summary = self.await_serving_commands(summariser.run(&model)).await?;
             // The metered model reports a spent budget as the provider's quota.
             let spent = |error: ModelError| {
                 self.meter.budget.check().map_or_else(Into::into, |()| RunError::from(error))
             };
             plan.how.summary = Some(summary.map_err(spent)?);
         }
-        let entry = Entry::HistoryCompacted(plan.how);
-        self.journal.write(std::slice::from_ref(&entry), Vec::new(), self.clock.now()).await?;
-        self.state.conclude(entry)?;
+        self.record(Entry::HistoryCompacted(plan.how)).await?;
         let compacted =
             Compacted::new(before, self.state.machine.window().tokens(), plan.summarises);
         tracing::info!(before, after = compacted.tokens_after, plan.summarises, "compacted");

@@ -8,8 +8,8 @@ use wink_fs::ChangeSet;
 use wink_prompt::{ChapterInfo, Output, SetVisibility};
 use wink_session::{SessionError, Transaction, events};
 
-use super::Driver;
-use crate::journal::{Entry, MessageAdded, PromptRendered, Purpose, RunStarted, Terms};
+use super::{Driver, Engine, RecordError, Update};
+use crate::journal::{Entry, MessageAdded, PromptRendered, Purpose, RunConfig, RunStarted};
 use crate::{RunError, StartError, wording};
 
 /// The outer error means that nothing was journalled, and the inner one that the run is over.
@@ -17,57 +17,71 @@ type Begun = Result<Result<(), RunError>, StartError>;
 
 impl Driver<'_> {
     /// Journals the start, with the `files` that are staged already, the prompt and the first message.
-    pub(crate) async fn begin(&mut self, mut started: RunStarted, files: &ChangeSet) -> Begun {
+    pub(crate) async fn begin(&mut self, mut started: RunStarted, files: ChangeSet) -> Begun {
         let chooses_chapters = self.rules.chooses_chapters;
-        let (message, mut events) = (self.options.message.clone(), self.state.session.begin());
+        let message = self.options.message.clone();
         started.message = message.clone().filter(|_| chooses_chapters);
         let mut entries = vec![Entry::RunStarted(Box::new(started))];
-        if !chooses_chapters && !self.is_flow {
+        let mut events = self.state.session.begin();
+        if !chooses_chapters && !matches!(self.engine, Engine::Flow) {
             entries.extend(self.opening(&mut events, message.clone())?);
         }
-        let at = self.journal.summary().started_at;
-        self.journal.write(&entries, files.blobs().collect(), at).await?;
-        self.interrupt.superseded = Some(self.journal.superseded());
-        self.state.machine.extend(entries);
-        Ok(match self.state.session.commit(events) {
-            Ok(()) if chooses_chapters => Box::pin(self.open_chosen(message)).await,
-            committed => committed.map_err(Into::into),
-        })
+        let at = Some(self.journal.summary().started_at);
+        Ok(
+            match self
+                .record_first(Update { entries, files, staged: Some(events.into()), at })
+                .await?
+            {
+                Ok(()) if chooses_chapters => Box::pin(self.open_chosen(message)).await,
+                recorded => recorded,
+            },
+        )
     }
 
-    /// Journals a resumption on `terms`, with the prompt again if it `has_changed`, and any message.
+    /// Records the first update of an execution, from which on another writer can supersede it.
+    async fn record_first(&mut self, update: Update) -> Begun {
+        let recorded = match self.record(update).await {
+            Err(RecordError::Store(error)) => return Err(error.into()),
+            recorded => recorded,
+        };
+        self.interrupt.superseded = Some(self.journal.superseded());
+        Ok(recorded.map_err(Into::into))
+    }
+
+    /// Journals a resumption with `config`, the prompt again if it `has_changed`, and any `message`.
     /// `first` is the first message of a run that may have been killed before it could add it.
-    pub(crate) async fn go_on(
+    pub(crate) async fn resume(
         &mut self,
-        terms: Terms,
+        config: RunConfig,
         has_changed: bool,
-        [mut message, first]: [Option<Content>; 2],
+        mut message: Option<Content>,
+        first: Option<Content>,
     ) -> Begun {
         let has_begun = self.state.machine.window().first().is_some();
-        let mut entries = vec![Entry::RunResumed(Box::new(terms))];
+        let mut entries = vec![Entry::RunResumed(Box::new(config))];
         if has_begun && has_changed {
             let rendered = self.state.prompt.render(&self.state.session.snapshot());
-            let (text, tools) = (rendered.text().into(), rendered.tools().to_vec());
-            entries.push(Entry::PromptRendered(PromptRendered { text, tools, events: Vec::new() }));
+            let prompt = PromptRendered {
+                text: rendered.text().into(),
+                tools: rendered.tools().to_vec(),
+                events: Vec::new(),
+            };
+            entries.push(Entry::PromptRendered(prompt));
         }
         if let Some(message) = message.take_if(|_| has_begun && !self.delegates_next()) {
             let message = MessageAdded::from_user(message, self.options.allowed_tools.clone());
             entries.extend(self.state.machine.interjection(message));
         }
-        let at = self.clock.now();
-        self.journal.write(&entries, Vec::new(), at).await?;
-        self.interrupt.superseded = Some(self.journal.superseded());
-        let run = self.journal.summary();
-        self.state.session.publish(&events::Resumed::new(run.id.clone(), run.steps));
+        let recorded = self.record_first(entries.into()).await?;
         let rest = async {
-            self.restore(entries, at)?;
+            recorded?;
             self.recall_children().await?;
             match message {
-                _ if self.is_flow => Ok(()),
+                _ if matches!(self.engine, Engine::Flow) => Ok(()),
                 _ if !has_begun => self.open_chosen(message.or(first)).await,
                 Some(message) => {
                     self.dismiss_helpers().await?;
-                    self.interject(message, self.options.allowed_tools.clone()).await
+                    self.add_user_message(message, self.options.allowed_tools.clone()).await
                 }
                 None => Ok(()),
             }
@@ -78,8 +92,13 @@ impl Driver<'_> {
     async fn open_chosen(&mut self, message: Option<Content>) -> Result<(), RunError> {
         let mut events = self.choose_chapters(message.as_ref()).await?;
         let entries = self.opening(&mut events, message)?;
-        self.record_all(entries).await?;
-        Ok(self.state.session.commit(events)?)
+        Ok(self
+            .record(Update {
+                entries: entries.into(),
+                staged: Some(events.into()),
+                ..Update::default()
+            })
+            .await?)
     }
 
     /// Asks the model which of the closed chapters the request needs, and stages opening them.
@@ -104,7 +123,7 @@ impl Driver<'_> {
 
         self.meter.budget.check()?;
         let model = self.metered(None);
-        let reply = self.attend(model.reply(request)).await??;
+        let reply = self.await_serving_commands(model.reply(request)).await??;
         let chosen =
             output.parse_with(&reply.text(), |value| known(value, &chapters)).map(|(keys, _)| keys);
         // Guidance that was not needed costs tokens, but guidance that is missing costs the run.

@@ -11,23 +11,25 @@ use futures_util::{StreamExt, stream};
 use tracing::Instrument;
 use wink_core::{Clock, Content, Digest, Effect, ToolCall};
 use wink_fs::ChangeSet;
-use wink_prompt::{Context, Marks, ToolError};
+use wink_prompt::{CallReport, Context, ToolError};
 use wink_session::{Transaction, events};
 
-use super::input::{Clearance, Refusal};
-use super::{Driver, Open};
+use super::input::{Admission, NotRun};
+use super::{ContextGuard, Driver, Engine};
 use crate::gateway::Admitted;
-use crate::journal::{Entry, ToolStarted, Unrun};
+use crate::journal::{Entry, NotRunReason, ToolStarted};
+use crate::machine::Concurrency;
 use crate::telemetry::Operation;
-use crate::{ErrorKind, RunError};
+use crate::{ErrorKind, Refusal, RunError};
 
 const MAX_CONCURRENT_CALLS: usize = 16;
 
 /// A call that has run, or was turned away, and has not committed.
-pub(super) struct Attempt {
+pub(super) struct StagedCall {
     pub(super) result: Result<Content, ToolError>,
-    pub(super) unrun: Option<Unrun>,
-    pub(super) marks: Marks,
+    pub(super) not_run: Option<NotRunReason>,
+    pub(super) refusal: Option<Refusal>,
+    pub(super) report: CallReport,
     pub(super) events: Transaction,
     pub(super) files: ChangeSet,
     pub(super) elapsed: Duration,
@@ -39,8 +41,8 @@ impl Driver<'_> {
     pub(super) async fn call(&mut self) -> Result<(), RunError> {
         // No intent is journalled for a run that is already over.
         self.interrupt.guard(async { self.meter.budget.check() }).await??;
-        if let Some(seat) = &mut self.seat {
-            seat.before_calls(self.state.machine.request(self.rules), &self.state);
+        if let Engine::Harness(harness) = &mut self.engine {
+            harness.before_calls(self.state.machine.request(self.rules), &self.state);
         }
         let (batch, first) = (self.batch(), self.state.machine.next_index());
         if self.delegates_next() {
@@ -49,13 +51,13 @@ impl Driver<'_> {
         let meter = Arc::clone(&self.meter);
         let mut attempts = Vec::with_capacity(batch.len());
         for (index, call) in (first..).zip(&batch) {
-            let admitted = match self.clearance(index, call) {
-                Clearance::Go(admitted) => Ok(admitted),
-                Clearance::Refuse(refusal) => Err(refusal),
-                Clearance::Ask(request) if index == first => {
+            let admitted = match self.admission(index, call) {
+                Admission::Go(admitted) => Ok(admitted),
+                Admission::Refuse(refusal) => Err(refusal),
+                Admission::Ask(request) if index == first => {
                     return Box::pin(self.consult(*request)).await;
                 }
-                Clearance::Ask(_) => break,
+                Admission::Ask(_) => break,
             };
             let key = match &admitted {
                 Ok(admitted) => self.start(index, call, admitted.tool.effect()).await?,
@@ -65,7 +67,7 @@ impl Driver<'_> {
             let context = self.context(key, Some(index)).answer(answer).build();
             let (telemetry, is_known) = (&meter.telemetry, self.gateway.has(&call.name));
             let trace = move || telemetry.execute_tool(call, is_known);
-            attempts.push(Box::pin(attempt(admitted, context, self.clock.as_ref(), trace)));
+            attempts.push(Box::pin(perform(admitted, context, self.clock.as_ref(), trace)));
         }
 
         // Most calls come alone, and need no scheduler.
@@ -75,10 +77,11 @@ impl Driver<'_> {
             stream::iter(attempts).buffered(MAX_CONCURRENT_CALLS).right_stream()
         };
         for call in &batch {
-            let Some(attempt) = self.attend(attempts.next()).await? else { break };
+            let Some(attempt) = self.await_serving_commands(attempts.next()).await? else { break };
             if attempt.result.as_ref().is_err_and(ToolError::is_postponed) {
                 // The others get as far as they can, so that one visit can settle them all.
-                let others: Vec<_> = self.attend(attempts.map(|it| it.traced).collect()).await?;
+                let others: Vec<_> =
+                    self.await_serving_commands(attempts.map(|it| it.traced).collect()).await?;
                 let unexplained = || RunError::new(ErrorKind::Interrupted, "a call was postponed");
                 let halt = self.take_halt().unwrap_or_else(unexplained);
                 if halt.kind == ErrorKind::Waiting {
@@ -106,15 +109,16 @@ impl Driver<'_> {
         let meter = Arc::clone(&self.meter);
         while self.delegates_next() {
             let Some((index, call)) = self.pending().next() else { break };
-            let admitted = match self.clearance(index, &call) {
-                Clearance::Go(admitted) => Ok(admitted),
-                Clearance::Refuse(refusal) => Err(refusal),
-                Clearance::Ask(_) => break,
+            let admitted = match self.admission(index, &call) {
+                Admission::Go(admitted) => Ok(admitted),
+                Admission::Refuse(refusal) => Err(refusal),
+                Admission::Ask(_) => break,
             };
             let context = self.context(self.key(index), Some(index)).build();
             let trace = || meter.telemetry.execute_tool(&call, true);
-            let attempt =
-                self.attend(attempt(admitted, context, self.clock.as_ref(), trace)).await?;
+            let attempt = self
+                .await_serving_commands(perform(admitted, context, self.clock.as_ref(), trace))
+                .await?;
             self.commit(&call, attempt).await?;
         }
         Ok(())
@@ -153,22 +157,19 @@ impl Driver<'_> {
         Ok(key)
     }
 
-    /// The calls that can start now. A policy must see what earlier calls did, so a call that is
-    /// under one joins no batch but its own. Calls that delegate do, unless a policy counts calls.
+    /// The calls that can start now.
     fn batch(&self) -> Vec<ToolCall> {
-        let is_free = |call| self.gateway.policies(call, &self.options.policies).next().is_none();
-        let pending = self.state.machine.pending();
-        let effect = pending.first().map(|call| self.gateway.effect(call));
-        let may_delegate = effect == Some(Effect::Delegating)
-            && !self.gateway.limits_calls(&self.options.policies);
-        let joins = |at: &usize| {
-            Some(self.gateway.effect(&pending[*at])) == effect
-                && (may_delegate || effect == Some(Effect::ReadOnly) && is_free(&pending[*at]))
-        };
-        self.pending()
-            .take(1 + (1..pending.len()).take_while(joins).count())
-            .map(|(_, call)| call)
-            .collect()
+        let policies = &self.options.policies;
+        let count = self.state.machine.batch(|call| match self.gateway.effect(call) {
+            Effect::ReadOnly if self.gateway.policies(call, policies).next().is_none() => {
+                Concurrency::Read
+            }
+            Effect::ReadOnly => Concurrency::GuardedRead,
+            // Under a policy that counts calls, each helper must see what the last one did.
+            Effect::Delegating if !self.gateway.limits_calls(policies) => Concurrency::Delegation,
+            _ => Concurrency::Exclusive,
+        });
+        self.pending().take(count).map(|(_, call)| call).collect()
     }
 
     /// The pending calls with their places, as a person may have edited them.
@@ -190,20 +191,38 @@ impl Driver<'_> {
     }
 }
 
-async fn attempt(
-    admitted: Result<Admitted<'_>, Refusal>,
+async fn perform(
+    admitted: Result<Admitted<'_>, NotRun>,
     context: Context,
     clock: &dyn Clock,
     trace: impl FnOnce() -> Operation,
-) -> Attempt {
-    let (started, traced, _open) = (clock.now(), trace(), Open(context.clone()));
-    let (result, unrun) = match admitted {
-        Ok(admitted) => {
-            (admitted.run(context.clone(), clock).instrument(traced.span()).await, None)
+) -> StagedCall {
+    let (started, traced, _open) = (clock.now(), trace(), ContextGuard(context.clone()));
+    let (result, not_run, refusal) = match admitted {
+        Ok(mut admitted) => {
+            let result = admitted.run(context.clone(), clock).instrument(traced.span()).await;
+            let changes = || context.workspace().changes();
+            match result.is_ok().then(|| admitted.check_changes(changes)) {
+                Some(Err(refused)) => {
+                    (Err(ToolError::new(refused.message)), None, Some(refused.reason))
+                }
+                _ => (result, None, None),
+            }
         }
-        Err((unrun, why)) => (Err(ToolError::new(why)), Some(unrun)),
+        Err(NotRun { reason, refusal, message }) => {
+            (Err(ToolError::new(message)), Some(reason), refusal)
+        }
     };
-    let marks = context.marks();
+    let report = context.report();
     let (events, files) = context.finish();
-    Attempt { result, unrun, marks, events, files, elapsed: clock.now().since(started), traced }
+    StagedCall {
+        result,
+        not_run,
+        refusal,
+        report,
+        events,
+        files,
+        elapsed: clock.now().since(started),
+        traced,
+    }
 }

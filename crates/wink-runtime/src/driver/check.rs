@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use serde_json::Value;
 use wink_prompt::{Claim, Completion};
 
-use super::{Driver, Open};
+use super::{ContextGuard, Driver, Update};
 use crate::gateway::panic_message;
 use crate::journal::{CheckFinished, Entry};
 use crate::{ErrorKind, RunError};
@@ -26,16 +26,23 @@ impl Driver<'_> {
         if checks.is_empty() {
             return Ok(None);
         }
-        let open = Open(self.context(self.key("done"), None).build());
+        let open = ContextGuard(self.context(self.key("done"), None).build());
         let claim = Claim::new(output.clone(), open.0.clone());
-        let verdict = self.attend(AssertUnwindSafe(checks.check(claim)).catch_unwind()).await?;
+        let verdict = self
+            .await_serving_commands(AssertUnwindSafe(checks.check(claim)).catch_unwind())
+            .await?;
 
         let (mut logged, _) = open.0.clone().finish();
         logged.roll_back();
         if logged.events().len() > 0 {
             let events = logged.events().cloned().collect();
-            Box::pin(self.record(Entry::CheckFinished(CheckFinished { events }))).await?;
-            self.state.session.commit(logged)?;
+            let entries = vec![Entry::CheckFinished(CheckFinished { events })];
+            Box::pin(self.record(Update {
+                entries,
+                staged: Some(logged.into()),
+                ..Update::default()
+            }))
+            .await?;
         }
         match verdict {
             Ok(Err(left)) if left.is_blocked() => {

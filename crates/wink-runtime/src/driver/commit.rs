@@ -7,21 +7,31 @@ use wink_prompt::ToolError;
 use wink_session::events::ToolInvoked;
 use wink_session::{Snapshot, Transaction};
 
-use super::Driver;
-use super::calls::Attempt;
+use super::calls::StagedCall;
+use super::{Driver, Update};
 use crate::gateway::capped;
 use crate::journal::{Entry, ToolFinished, millis};
+use crate::state::Staged;
 use crate::{RunError, wording};
 
 impl Driver<'_> {
     pub(super) async fn commit(
         &mut self,
         call: &ToolCall,
-        attempt: Attempt,
+        staged: StagedCall,
     ) -> Result<(), RunError> {
-        let Attempt { mut result, unrun, marks, mut events, mut files, elapsed, traced } = attempt;
-        if let Err(refusal) = events.rebase(&self.state.session.snapshot()) {
-            result = result.and(Err(refusal.into()));
+        let StagedCall {
+            mut result,
+            not_run,
+            refusal,
+            report,
+            mut events,
+            mut files,
+            elapsed,
+            traced,
+        } = staged;
+        if let Err(error) = events.rebase(&self.state.session.snapshot()) {
+            result = result.and(Err(error.into()));
         }
         if files.changes_files() && self.gateway.effect(call) == Effect::ReadOnly {
             result = result.and(Err(ToolError::new(wording::READ_ONLY)));
@@ -44,46 +54,42 @@ impl Driver<'_> {
         let mut finished = ToolFinished {
             index,
             ok,
-            unrun,
+            not_run,
+            refusal,
+            child: report.child,
             arguments: self.edit(index),
             repeats: repeat.map(|it| it.step),
             is_near_repeat: repeat.is_some_and(|it| !it.is_exact),
             content,
             elapsed_ms: millis(elapsed),
             fatal,
-            command_failed: marks.has_failed,
-            tested_files: marks.has_tested,
+            command_failed: report.has_failed,
+            tested_files: report.has_tested,
             events: events.events().cloned().collect(),
             changes: files.manifest(),
             loaded: self.state.workspace.take_loaded(),
             ..ToolFinished::default()
         };
-        let shown = marks
+        finished.unstored = report
             .is_unstored
             .then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
         traced.tool_finished(&finished);
         let (invoked, now) = (self.state.note_call(&finished, call, &files), self.clock.now());
-        if self.state.may_have_news() {
+        if self.state.may_add_notes() {
             let (state, spent) =
-                (self.foresee(&events, &invoked), (&self.journal.ledger, &self.meter.budget));
-            self.state.add_news(&mut finished, &state, spent, now);
+                (self.state_after(&events, &invoked), (&self.journal.ledger, &self.meter.budget));
+            self.state.add_notes(&mut finished, &state, spent, now);
         }
-        let (elapsed_ms, mut entry) =
-            (finished.elapsed_ms, Entry::ToolFinished(Box::new(finished)));
-        self.journal.write(std::slice::from_ref(&entry), files.blobs().collect(), now).await?;
-
-        self.state.workspace.merge(&files);
-        self.state.session.commit(events)?;
+        let elapsed_ms = finished.elapsed_ms;
+        let entries = vec![Entry::ToolFinished(Box::new(finished))];
+        let staged = Some(Staged { events, invoked: Some(invoked) });
+        self.record(Update { entries, files, staged, at: Some(now) }).await?;
         tracing::info!(step, tool = call.name.as_str(), ok, elapsed_ms, "tool finished");
-        self.state.session.dispatch(invoked)?;
-        if let (Entry::ToolFinished(finished), Some(shown)) = (&mut entry, shown) {
-            finished.content = shown;
-        }
-        Ok(self.state.conclude(entry)?)
+        Ok(())
     }
 
     /// The state as it will be once the call has committed.
-    fn foresee(&self, events: &Transaction, invoked: &ToolInvoked) -> Snapshot {
+    fn state_after(&self, events: &Transaction, invoked: &ToolInvoked) -> Snapshot {
         let mut next = self.state.session.begin();
         // If either step fails here it fails again after the record is written, and ends the run.
         _ = next.rebase(events.state()).and_then(|()| next.dispatch(invoked.clone()));

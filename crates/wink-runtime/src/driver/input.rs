@@ -7,42 +7,59 @@ use futures_util::FutureExt;
 use wink_core::{Effect, ToolCall};
 
 use super::Driver;
-use crate::gateway::Admitted;
-use crate::journal::{Entry, InputGiven, InputRequested, Unrun};
-use crate::{Decision, Pending, RunError, StoredRun, wording};
-
-/// The time that a helper has for its last turn.
-const LAST_TURN: Duration = Duration::from_mins(2);
+use crate::gateway::{Admitted, Refused};
+use crate::journal::{Entry, InputGiven, InputRequested, NotRunReason};
+use crate::{Decision, Pending, Refusal, RunError, StoredRun, wording};
 
 /// Why a call does not run, and what the model is told.
-pub(super) type Refusal = (Unrun, String);
+pub(super) struct NotRun {
+    pub(super) reason: NotRunReason,
+    pub(super) refusal: Option<Refusal>,
+    pub(super) message: String,
+}
 
-pub(super) enum Clearance<'a> {
+pub(super) enum Admission<'a> {
     Go(Admitted<'a>),
-    Refuse(Refusal),
+    Refuse(NotRun),
     Ask(Box<Pending>),
 }
 
 impl<'a> Driver<'a> {
-    pub(super) fn clearance(&self, index: usize, call: &ToolCall) -> Clearance<'a> {
-        let admitted = self.gateway.admit(call, &self.options.policies, &self.state.standing());
+    pub(super) fn admission(&self, index: usize, call: &ToolCall) -> Admission<'a> {
+        let admitted = self.gateway.admit(call, &self.options.policies, &self.state.call_context());
         if let Some(intent) = self.state.machine.intent().filter(|intent| intent.index == index) {
             let repeatable =
                 |a: &Admitted<'_>| [intent.effect, a.tool.effect()] == [Effect::Idempotent; 2];
-            let in_doubt = || Clearance::Refuse((Unrun::InDoubt, wording::IN_DOUBT.to_owned()));
-            return admitted.ok().filter(repeatable).map_or_else(in_doubt, Clearance::Go);
+            let in_doubt = || {
+                Admission::Refuse(NotRun {
+                    reason: NotRunReason::InDoubt,
+                    refusal: None,
+                    message: wording::IN_DOUBT.to_owned(),
+                })
+            };
+            return admitted.ok().filter(repeatable).map_or_else(in_doubt, Admission::Go);
         }
         let inputs = &self.journal.ledger.inputs;
         if let Some(reason) = inputs.denial(index) {
-            return Clearance::Refuse((Unrun::Denied, wording::denied(reason)));
+            return Admission::Refuse(NotRun {
+                reason: NotRunReason::Denied,
+                refusal: None,
+                message: wording::denied(reason),
+            });
         }
         let admitted = match admitted {
             Ok(admitted) => admitted,
-            Err(why) => return Clearance::Refuse((Unrun::Refused, why)),
+            Err(Refused { reason, message }) => {
+                return Admission::Refuse(NotRun {
+                    reason: NotRunReason::Refused,
+                    refusal: Some(reason),
+                    message,
+                });
+            }
         };
         // What has been asked is waited for, even if the policy that asked was not given again.
         if let Some(request) = inputs.open(index) {
-            return Clearance::Ask(Box::new(request.clone()));
+            return Admission::Ask(Box::new(request.clone()));
         }
         let question = if admitted.needs_approval && !inputs.is_approved(index, &call.name) {
             None
@@ -51,10 +68,10 @@ impl<'a> Driver<'a> {
         } else if admitted.question.is_some() && inputs.answer(index).is_none() {
             admitted.question
         } else {
-            return Clearance::Go(admitted);
+            return Admission::Go(admitted);
         };
         let run = self.journal.summary();
-        Clearance::Ask(Box::new(Pending::new(run, (index, call), admitted.arguments, question)))
+        Admission::Ask(Box::new(Pending::new(run, (index, call), admitted.arguments, question)))
     }
 
     /// Gets `request`, about the first pending call, decided. If nobody is there, the run waits.
@@ -67,8 +84,8 @@ impl<'a> Driver<'a> {
         }
         // One visit can then settle the whole step.
         let later =
-            self.pending().skip(1).filter_map(|(index, call)| match self.clearance(index, &call) {
-                Clearance::Ask(request) => Some((Some(index), *request)),
+            self.pending().skip(1).filter_map(|(index, call)| match self.admission(index, &call) {
+                Admission::Ask(request) => Some((Some(index), *request)),
                 _ => None,
             });
         self.announce(later.collect()).await?;
@@ -92,9 +109,7 @@ impl<'a> Driver<'a> {
     /// Sets the deadline by the time that the run has worked.
     pub(crate) fn start_timer(&mut self) {
         let worked = Duration::from_millis(self.journal.summary().working_ms);
-        let allowed = self.rules.limits.deadline;
-        let more = if self.state.machine.is_last_turn() { LAST_TURN } else { Duration::ZERO };
-        self.interrupt.time(self.clock, allowed.map(|time| time.saturating_add(more)), worked);
+        self.interrupt.time(self.clock, self.state.machine.time_allowed(self.rules), worked);
     }
 
     /// Journals those of `requests` that are new.
@@ -109,7 +124,7 @@ impl<'a> Driver<'a> {
         }
         let entry =
             |(index, request)| Entry::InputRequested(Box::new(InputRequested { index, request }));
-        self.record_all(requests.iter().cloned().map(entry).collect::<Vec<_>>()).await?;
+        self.record(requests.iter().cloned().map(entry).collect::<Vec<_>>()).await?;
         for (_, request) in &requests {
             tracing::info!(tool = request.tool, id = request.id, "input requested");
             self.state.session.publish(request);

@@ -6,37 +6,36 @@ mod ask;
 mod begin;
 mod calls;
 mod check;
+mod children;
 mod commit;
 mod input;
-mod kin;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use futures_channel::mpsc::UnboundedReceiver;
 use serde_json::Value;
-use wink_core::{Clock, Content};
+use wink_core::{Clock, Content, Timestamp};
 use wink_fs::ChangeSet;
 use wink_journal::StoreError;
 use wink_prompt::resources::Scope;
 use wink_prompt::{Checks, Context, ContextBuilder, OutputError};
 use wink_session::SessionError;
-use wink_session::events::PromptExecuted;
+use wink_session::events::{PromptExecuted, Resumed};
 
-pub(crate) use self::kin::Brood;
-use crate::family::Mail;
+pub(crate) use self::children::ChildTasks;
+use crate::children::DriverCommand;
 use crate::gateway::Gateway;
-use crate::harness::Seat;
+use crate::harness::ActiveHarness;
 use crate::interrupt::Interrupt;
-use crate::journal::{Entry, MessageAdded, Purpose, Recorded, RunEnded, Writer, millis};
+use crate::journal::{Entry, MessageAdded, Recorded, RunEnded, Writer, millis};
 use crate::machine::{Action, Rules};
 use crate::metered::{Meter, Metered};
 use crate::run::Options;
-use crate::state::State;
+use crate::state::{Staged, State};
 use crate::{ErrorKind, RunError, Summary};
 
 /// Reads the output from a reply's text, and gives its JSON.
-pub(crate) type Judge<'a> = dyn FnMut(&str) -> Result<Value, OutputError> + Send + 'a;
+pub(crate) type ReadOutput<'a> = dyn FnMut(&str) -> Result<Value, OutputError> + Send + 'a;
 
 pub(crate) struct Driver<'a> {
     pub(crate) clock: &'a Arc<dyn Clock>,
@@ -44,24 +43,70 @@ pub(crate) struct Driver<'a> {
     pub(crate) options: &'a Options,
     pub(crate) completion: &'a Checks,
     pub(crate) rules: Rules<'a>,
-    pub(crate) is_flow: bool,
     pub(crate) resources: Scope,
-    /// The harness, if one takes the place of the model.
-    pub(crate) seat: Option<Seat>,
+    pub(crate) engine: Engine,
     pub(crate) meter: Arc<Meter>,
-    pub(crate) mail: UnboundedReceiver<Mail>,
+    pub(crate) commands: UnboundedReceiver<DriverCommand>,
     /// Its children, if it may have any.
-    pub(crate) brood: Option<Box<Brood>>,
+    pub(crate) children: Option<Box<ChildTasks>>,
     pub(crate) interrupt: Interrupt,
     pub(crate) journal: Writer<'a>,
     pub(crate) state: State<'a>,
 }
 
+/// What gives a run its next move.
+pub(crate) enum Engine {
+    Model,
+    Harness(ActiveHarness),
+    Flow,
+}
+
+/// Entries to journal as one unit, with their file changes. If their events are `staged`, those
+/// are committed. Otherwise the entries are applied just as a resumption would apply them.
+#[derive(Default)]
+struct Update {
+    entries: Vec<Entry>,
+    files: ChangeSet,
+    staged: Option<Staged>,
+    at: Option<Timestamp>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum RecordError {
+    /// Nothing was journalled.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The update is in the journal, and a reducer refused it.
+    #[error(transparent)]
+    State(#[from] SessionError),
+}
+
+impl From<RecordError> for RunError {
+    fn from(error: RecordError) -> Self {
+        match error {
+            RecordError::Store(error) => error.into(),
+            RecordError::State(error) => error.into(),
+        }
+    }
+}
+
+impl From<Vec<Entry>> for Update {
+    fn from(entries: Vec<Entry>) -> Self {
+        Self { entries, ..Self::default() }
+    }
+}
+
+impl From<Entry> for Update {
+    fn from(entry: Entry) -> Self {
+        vec![entry].into()
+    }
+}
+
 /// Ends a context even if its future is dropped, so that its blocking work gives up and its
 /// resources close.
-struct Open(Context);
+struct ContextGuard(Context);
 
-impl Drop for Open {
+impl Drop for ContextGuard {
     fn drop(&mut self) {
         self.0.cancel();
     }
@@ -69,86 +114,74 @@ impl Drop for Open {
 
 impl Driver<'_> {
     /// Takes a run that has begun to its end.
-    pub(crate) async fn drive(&mut self, judge: &mut Judge<'_>) -> Result<Value, RunError> {
-        match self.take_steps(judge).await {
-            Err(error) if error.kind == ErrorKind::Deadline && self.may_have_last_turn() => {
-                Box::pin(self.give_last_turn(Purpose::OutOfTime)).await?;
-                Box::pin(self.take_steps(judge)).await
-            }
-            ended => ended,
-        }
-    }
-
-    fn may_have_last_turn(&self) -> bool {
-        self.options.narrowing.is_some() && !self.state.machine.is_last_turn()
-    }
-
-    async fn give_last_turn(&mut self, purpose: Purpose) -> Result<(), RunError> {
-        self.brood.iter_mut().for_each(|brood| brood.alive = None);
-        let (entries, at) = (self.state.machine.last_turn(purpose), self.clock.now());
-        self.journal.write(&entries, Vec::new(), at).await?;
-        self.restore(entries, at)?;
-        self.start_timer();
-        Ok(())
-    }
-
-    async fn take_steps(&mut self, judge: &mut Judge<'_>) -> Result<Value, RunError> {
+    pub(crate) async fn drive(
+        &mut self,
+        read_output: &mut ReadOutput<'_>,
+    ) -> Result<Value, RunError> {
         loop {
             // A scripted model and quick tools never wait, and must not starve other tasks.
             tokio::task::coop::consume_budget().await;
-            let action = self.state.machine.next(self.rules);
-            if matches!(action, Action::Ask | Action::Judge(_))
-                && let Some(inbox) = &self.options.inbox
-                && let Some(staged) = inbox.next()
-            {
-                let allowed = self.state.machine.allowed().map(<[_]>::to_vec);
-                self.interject(staged.clone(), allowed)
-                    .await
-                    .inspect_err(|_| inbox.put_back(staged))?;
-                continue;
-            }
-            let action = match action {
-                Action::Judge(text) => match judge(text) {
-                    Ok(output) => match Box::pin(self.check(&output)).await? {
-                        None => return Ok(output),
-                        Some(what) => self.state.machine.unfinished(&what, self.rules),
-                    },
-                    Err(fault) => self.state.machine.invalid(&fault.to_string(), self.rules),
-                },
-                action => action,
+            let error = match self.step(read_output).await {
+                Ok(Some(output)) => return Ok(output),
+                Ok(None) => continue,
+                Err(error) => error,
             };
-            match action {
-                Action::Ask | Action::Call
-                    if self.options.tie.is_some()
-                        && self.options.winding_down.load(Ordering::Relaxed) =>
-                {
-                    return Err(RunError::new(ErrorKind::Interrupted, "the run was interrupted"));
-                }
-                Action::Ask
-                    if self
-                        .options
-                        .last_step
-                        .is_some_and(|last| self.state.machine.steps() >= last)
-                        && self.may_have_last_turn() =>
-                {
-                    Box::pin(self.give_last_turn(Purpose::OutOfSteps)).await?;
-                }
-                Action::Ask => self.ask().await?,
-                // Boxed, as a run spends its time waiting for the model, and should be small then.
-                Action::Call => Box::pin(self.call()).await?,
-                Action::Tell(message) => {
-                    tracing::debug!(purpose = ?message.purpose, "message added");
-                    self.record(Entry::MessageAdded(message)).await?;
-                }
+            match self.state.machine.handle_error(error, self.rules) {
+                Action::Tell(message) => Box::pin(self.tell(message)).await?,
                 Action::End(error) => return Err(error),
-                Action::Judge(_) => {}
+                _ => {}
             }
         }
+    }
+
+    /// Performs the machine's next action. Gives the output once the run is done.
+    async fn step(&mut self, read_output: &mut ReadOutput<'_>) -> Result<Option<Value>, RunError> {
+        if let Some(inbox) = &self.options.inbox
+            && self.state.machine.accepts_message(self.rules)
+            && let Some(staged) = inbox.next()
+        {
+            let allowed = self.state.machine.allowed().map(<[_]>::to_vec);
+            let added = Box::pin(self.add_user_message(staged.clone(), allowed)).await;
+            return added.map(|()| None).inspect_err(|_| inbox.put_back(staged));
+        }
+        let action = match self.state.machine.next(self.rules) {
+            Action::CheckOutput(text) => match read_output(text) {
+                Ok(output) => match Box::pin(self.check(&output)).await? {
+                    None => return Ok(Some(output)),
+                    Some(what) => self.state.machine.unfinished(&what, self.rules),
+                },
+                Err(fault) => self.state.machine.invalid(&fault.to_string(), self.rules),
+            },
+            action => action,
+        };
+        match action {
+            Action::Ask | Action::Call if self.options.is_told_to_pause() => {
+                return Err(RunError::new(ErrorKind::Interrupted, "the run was interrupted"));
+            }
+            Action::Ask => self.ask().await?,
+            // Boxed, as a run spends its time waiting for the model, and should be small then.
+            Action::Call => Box::pin(self.call()).await?,
+            Action::Tell(message) => Box::pin(self.tell(message)).await?,
+            Action::End(error) => return Err(error),
+            Action::CheckOutput(_) => {}
+        }
+        Ok(None)
+    }
+
+    /// Adds `message`, in place of any calls that have not run.
+    async fn tell(&mut self, message: MessageAdded) -> Result<(), RunError> {
+        tracing::debug!(purpose = ?message.purpose, "message added");
+        self.record(self.state.machine.interjection(message)).await?;
+        if self.state.machine.is_last_turn() {
+            self.children.iter_mut().for_each(|children| children.alive = None);
+            self.start_timer();
+        }
+        Ok(())
     }
 
     /// Journals how the run ended, and lets go of it.
     pub(crate) async fn end(&mut self, mut result: Result<Value, RunError>) {
-        result = self.wind_up().await.and(result);
+        result = self.stop_children().await.and(result);
         let Summary { id, steps, usage, .. } = self.journal.summary();
         let executed = PromptExecuted::new(id.clone(), result.clone().ok(), *steps, *usage);
         let mut events = self.state.session.begin();
@@ -165,37 +198,13 @@ impl Driver<'_> {
         }
         // Nothing has changed the state since these events were staged, so this cannot fail.
         let _: Result<(), SessionError> = self.state.session.commit(events);
-        if let Some(seat) = &mut self.seat {
-            seat.session.close().await;
+        if let Engine::Harness(harness) = &mut self.engine {
+            harness.session.close().await;
         }
         self.resources.close();
         let Summary { status, steps, usage, error, .. } = self.journal.summary();
         let error = error.as_ref().map(|error| tracing::field::debug(error.kind));
         tracing::info!(%status, steps, tokens = usage.total(), error, "run ended");
-    }
-
-    /// Adds a message from the caller, in place of any calls that have not run.
-    async fn interject(
-        &mut self,
-        message: Content,
-        allowed: Option<Vec<String>>,
-    ) -> Result<(), RunError> {
-        let entries = self.state.machine.interjection(MessageAdded::from_user(message, allowed));
-        let at = self.clock.now();
-        self.journal.write(&entries, Vec::new(), at).await?;
-        Ok(self.restore(entries, at)?)
-    }
-
-    /// Applies entries that were just written, the way a resumption would.
-    fn restore(
-        &mut self,
-        entries: Vec<Entry>,
-        at: wink_core::Timestamp,
-    ) -> Result<(), SessionError> {
-        entries.into_iter().try_for_each(|entry| {
-            let recorded = Recorded { seq: 0, at, entry, files: ChangeSet::default() };
-            self.state.restore(recorded, &self.journal.summary().id)
-        })
     }
 
     /// The idempotency key of the work that `label` names within this step.
@@ -221,7 +230,7 @@ impl Driver<'_> {
     /// What the run at the top of this one's tree is known by.
     pub(crate) fn tree(&self) -> String {
         let Summary { id, started_at, .. } = self.journal.summary();
-        let above = self.options.tie.as_ref().map(|tie| tie.parent.0.tree.clone());
+        let above = self.options.parent().map(|parent| parent.0.tree.clone());
         above.unwrap_or_else(|| format!("{id}-{:x}", started_at.as_millis()))
     }
 
@@ -233,17 +242,32 @@ impl Driver<'_> {
         }
     }
 
-    async fn record(&mut self, entry: Entry) -> Result<(), RunError> {
-        Ok(self.record_all([entry]).await?)
+    async fn add_user_message(
+        &mut self,
+        message: Content,
+        allowed: Option<Vec<String>>,
+    ) -> Result<(), RunError> {
+        self.tell(MessageAdded::from_user(message, allowed)).await
     }
 
-    /// Journals `entries` as one unit, and then applies them to the machine.
-    async fn record_all(
-        &mut self,
-        entries: impl AsRef<[Entry]> + IntoIterator<Item = Entry>,
-    ) -> Result<(), StoreError> {
-        self.journal.write(entries.as_ref(), Vec::new(), self.clock.now()).await?;
-        self.state.machine.extend(entries);
+    /// Journals `update` and then applies it. Every entry but the run's end goes this way.
+    async fn record(&mut self, update: impl Into<Update>) -> Result<(), RecordError> {
+        let Update { entries, mut files, mut staged, at } = update.into();
+        let is_staged = staged.is_some();
+        let at = at.unwrap_or_else(|| self.clock.now());
+        self.journal.write(&entries, files.blobs().collect(), at).await?;
+        for entry in entries {
+if matches!(entry, Entry::RunResumed(_)) {
+let run = self.journal.summary();
+self.state.session.publish(&Resumed::new(run.id.clone(), run.steps));
+}
+            let recorded = Recorded { seq: 0, at, entry, files: std::mem::take(&mut files) };
+            match staged.take() {
+                Some(staged) => self.state.commit(recorded, staged),
+                None if is_staged => self.state.conclude(recorded.entry),
+                None => self.state.restore(recorded, &self.journal.summary().id),
+            }?;
+        }
         Ok(())
     }
 }

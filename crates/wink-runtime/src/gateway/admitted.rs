@@ -13,8 +13,8 @@ use wink_fs::{ChangeSet, Workspace};
 use wink_prompt::{Ask, Context, Denial, Policy, Proposal, Question, Tool, ToolError};
 use wink_session::Snapshot;
 
-use super::Standing;
-use crate::wording;
+use super::{CallContext, Refused};
+use crate::{Refusal, wording};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 /// The most text that one result may put in the conversation.
@@ -43,14 +43,14 @@ impl Review<'_> {
         &self,
         tool: &dyn Tool,
         mut question: impl FnMut(&dyn Policy, &Proposal<'_>) -> Result<(), Denial>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Refused> {
         let call = Proposal::new(tool.spec().name(), &self.arguments, &self.state, &self.workspace);
         let verdict = catch_unwind(AssertUnwindSafe(|| {
             self.policies.iter().try_for_each(|policy| question(*policy, &call))
         }));
         let verdict = verdict
             .unwrap_or_else(|panic| Err(std::io::Error::other(panic_message(&*panic)).into()));
-        verdict.map_err(|denial| denial.to_string())
+        verdict.map_err(|denial| Refused::new(Refusal::Policy, denial.to_string()))
     }
 }
 
@@ -60,14 +60,14 @@ impl<'a> Admitted<'a> {
         policies: Vec<&'a dyn Policy>,
         tool: &'a dyn Tool,
         arguments: Value,
-        standing: &Standing<'_>,
-    ) -> Result<Self, String> {
+        call_context: &CallContext<'_>,
+    ) -> Result<Self, Refused> {
         let mut admitted =
             Self { tool, arguments, needs_approval: false, question: None, review: None };
         if policies.is_empty() {
             return Ok(admitted);
         }
-        let (state, workspace) = (standing.state.clone(), standing.workspace.fork());
+        let (state, workspace) = (call_context.state.clone(), call_context.workspace.fork());
         let review = Review { policies, arguments: admitted.arguments.clone(), state, workspace };
         review.ask(tool, Policy::check)?;
         review.ask(tool, |policy, call| {
@@ -81,7 +81,7 @@ impl<'a> Admitted<'a> {
     }
 
     /// Has its policies judge the `changes` that it staged.
-    pub(crate) fn check_changes(&self, changes: impl FnOnce() -> ChangeSet) -> Result<(), String> {
+    pub(crate) fn check_changes(&self, changes: impl FnOnce() -> ChangeSet) -> Result<(), Refused> {
         match self.review.as_ref().map(|review| (review, changes())) {
             Some((review, changes)) if changes.changes_files() => {
                 review.ask(self.tool, |policy, call| policy.check_changes(call, &changes))
@@ -90,9 +90,9 @@ impl<'a> Admitted<'a> {
         }
     }
 
-    /// Runs the tool. A panic, a timeout or a change that a policy denies is an ordinary failure.
+    /// Runs the tool. A panic or a timeout is an ordinary failure.
     pub(crate) async fn run(
-        mut self,
+        &mut self,
         context: Context,
         clock: &dyn Clock,
     ) -> Result<Content, ToolError> {
@@ -104,11 +104,7 @@ impl<'a> Admitted<'a> {
         );
         let timeout = pin!(async { clock.sleep(limit).await });
         match select(call, timeout).await {
-            Either::Left((Ok(result), _)) => {
-                let output = result?;
-                self.check_changes(|| context.workspace().changes())?;
-                Ok(output.content().clone())
-            }
+            Either::Left((Ok(result), _)) => Ok(result?.content().clone()),
             Either::Left((Err(panic), _)) => {
                 Err(ToolError::new(wording::panicked(panic_message(&*panic), tool.effect())))
             }

@@ -6,27 +6,66 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use std::sync::OnceLock;
 use wink_core::{Effect, ToolCall, ToolSpec};
 use wink_fs::Workspace;
-use wink_prompt::{Disclosure, GuardedTool, Policy, Tool};
+use wink_internal::schema::{Validator, Violation};
+use wink_prompt::schema::{Leniency, coerce};
+use wink_prompt::{Disclosure, GuardedTool, Policy};
 use wink_session::Snapshot;
 
 pub(crate) use self::admitted::{Admitted, capped, panic_message};
-use crate::validator::Validator;
-use crate::{SchemaError, wording};
+use crate::{Refusal, SchemaError, wording};
 
 /// The tools of one agent, by name.
-pub(crate) struct Gateway(HashMap<String, Gate>);
+pub(crate) struct Gateway(HashMap<String, CompiledTool>);
 
-struct Gate {
+struct CompiledTool {
     /// The tool's place among the prompt's.
     index: usize,
     guarded: GuardedTool,
-    validator: Validator,
+    /// Compiled at the first call, if the schema is known to be valid.
+    validator: OnceLock<Result<Validator, Violation>>,
+}
+
+impl CompiledTool {
+    fn validator(&self) -> Result<&Validator, SchemaError> {
+        let spec = self.guarded.tool().spec();
+        let compiled = self.validator.get_or_init(|| Validator::new(spec.parameters()));
+        compiled.as_ref().map_err(|source| self.error(None, source.clone()))
+    }
+
+    /// Checks its examples, and a schema that was written by hand.
+    fn check(&self) -> Result<(), SchemaError> {
+        let tool = self.guarded.tool();
+        if !tool.has_trusted_schema() {
+            self.validator()?;
+        }
+        tool.examples().into_iter().try_for_each(|example| {
+            let checked = self.validator()?.check(&example.input);
+            checked.map_err(|source| self.error(Some(example.description), source))
+        })
+    }
+
+    fn error(&self, example: Option<String>, source: Violation) -> SchemaError {
+        SchemaError { tool: Some(self.guarded.tool().spec().name().to_owned()), example, source }
+    }
+}
+
+/// Why a call may not run or commit, and what the model is told.
+pub(crate) struct Refused {
+    pub(crate) reason: Refusal,
+    pub(crate) message: String,
+}
+
+impl Refused {
+    fn new(reason: Refusal, message: String) -> Self {
+        Self { reason, message }
+    }
 }
 
 /// Where a run stands when it makes a call.
-pub(crate) struct Standing<'a> {
+pub(crate) struct CallContext<'a> {
     pub(crate) offered: &'a [ToolSpec],
     /// The tools that the latest message allows, unless it allows all.
     pub(crate) allowed: Option<&'a [String]>,
@@ -38,11 +77,8 @@ pub(crate) struct Standing<'a> {
 impl Gateway {
     pub(crate) fn new(tools: &[GuardedTool]) -> Result<Self, SchemaError> {
         let compiled = tools.iter().enumerate().map(|(index, guarded)| {
-            let name = guarded.tool().spec().name().to_owned();
-            match compile(guarded.tool()) {
-                Ok(validator) => Ok((name, Gate { index, guarded: guarded.clone(), validator })),
-                Err(message) => Err(SchemaError { tool: Some(name), message }),
-            }
+            let tool = CompiledTool { index, guarded: guarded.clone(), validator: OnceLock::new() };
+            tool.check().map(|()| (guarded.tool().spec().name().to_owned(), tool))
         });
         compiled.collect::<Result<_, _>>().map(Self)
     }
@@ -52,22 +88,22 @@ impl Gateway {
     }
 
     pub(crate) fn is_built_in(&self, tool: &str) -> bool {
-        self.0.get(tool).is_some_and(|gate| gate.guarded.is_built_in())
+        self.0.get(tool).is_some_and(|tool| tool.guarded.is_built_in())
     }
 
     pub(crate) fn delegates(&self) -> bool {
-        self.0.values().any(|gate| gate.guarded.tool().effect() == Effect::Delegating)
+        self.0.values().any(|tool| tool.guarded.tool().effect() == Effect::Delegating)
     }
 
     /// Whether children must take turns under these policies, and those `of_run`.
     pub(crate) fn limits_calls(&self, of_run: &[Arc<dyn Policy>]) -> bool {
-        let own = self.0.values().flat_map(|gate| gate.guarded.policies());
+        let own = self.0.values().flat_map(|tool| tool.guarded.policies());
         own.chain(of_run.iter().map(AsRef::as_ref)).any(Policy::limits_calls)
     }
 
     /// A call of a tool that does not exist touches nothing.
     pub(crate) fn effect(&self, call: &ToolCall) -> Effect {
-        self.0.get(&call.name).map_or(Effect::ReadOnly, |gate| gate.guarded.tool().effect())
+        self.0.get(&call.name).map_or(Effect::ReadOnly, |tool| tool.guarded.tool().effect())
     }
 
     /// Those of the run's own policies that apply to `call`, then its tool's.
@@ -78,7 +114,7 @@ impl Gateway {
     ) -> impl Iterator<Item = &'a dyn Policy> {
         let of_run =
             of_run.iter().map(AsRef::as_ref).filter(|policy| policy.applies_to(&call.name));
-        let guarded = self.0.get(&call.name).map(|gate| &gate.guarded);
+        let guarded = self.0.get(&call.name).map(|tool| &tool.guarded);
         let is_exempt = guarded.is_none_or(GuardedTool::is_built_in);
         of_run
             .filter(move |_| !is_exempt)
@@ -90,53 +126,68 @@ impl Gateway {
         &'a self,
         call: &ToolCall,
         of_run: &'a [Arc<dyn Policy>],
-        standing: &Standing<'_>,
-    ) -> Result<Admitted<'a>, String> {
-        let Gate { guarded, validator, .. } =
-            self.open(&call.name, standing).map_err(|section| {
-                let names = standing.offered.iter().map(ToolSpec::name);
+        call_context: &CallContext<'_>,
+    ) -> Result<Admitted<'a>, Refused> {
+        let compiled @ CompiledTool { guarded, .. } =
+            self.open(&call.name, call_context).map_err(|section| {
+                let names = call_context.offered.iter().map(ToolSpec::name);
                 let names: Vec<_> =
-                    names.filter(|name| self.open(name, standing).is_ok()).collect();
+                    names.filter(|name| self.open(name, call_context).is_ok()).collect();
                 match section {
-                    Some(section) => wording::closed_tool(&call.name, section),
-                    None => wording::unknown_tool(&call.name, &names),
+                    Some(section) => Refused::new(
+                        Refusal::ClosedSection,
+                        wording::closed_tool(&call.name, section),
+                    ),
+                    None => Refused::new(
+                        Refusal::UnknownTool,
+                        wording::unknown_tool(&call.name, &names),
+                    ),
                 }
             })?;
         let (tool, spec) = (guarded.tool(), guarded.tool().spec());
         let is_barred =
             |allowed: &&[String]| !guarded.is_built_in() && !allowed.contains(&call.name);
-        if let Some(allowed) = standing.allowed.filter(is_barred) {
-            return Err(wording::not_allowed(&call.name, allowed));
+        if let Some(allowed) = call_context.allowed.filter(is_barred) {
+            return Err(Refused::new(
+                Refusal::NotAllowed,
+                wording::not_allowed(&call.name, allowed),
+            ));
         }
-        let arguments = parse(&call.arguments, spec, validator)
-            .map_err(|fault| wording::bad_arguments(spec, &fault))?;
-        Admitted::by(self.policies(call, of_run).collect(), tool, arguments, standing)
+        let arguments = parse(&call.arguments, compiled).map_err(|fault| {
+            Refused::new(
+                Refusal::InvalidArguments,
+                wording::bad_arguments(spec, &fault.to_string()),
+            )
+        })?;
+        Admitted::by(self.policies(call, of_run).collect(), tool, arguments, call_context)
     }
 
     /// The tool `name` if it can be called now, or else the section that hides it, if one does.
-    fn open<'s>(&self, name: &str, standing: &Standing<'s>) -> Result<&Gate, Option<&'s str>> {
-        let gate = self.0.get(name).ok_or(None)?;
-        standing.disclosure.check_tool(gate.index).map(|()| gate)
+    fn open<'s>(
+        &self,
+        name: &str,
+        call_context: &CallContext<'s>,
+    ) -> Result<&CompiledTool, Option<&'s str>> {
+        let tool = self.0.get(name).ok_or(None)?;
+        call_context.disclosure.check_tool(tool.index).map(|()| tool)
     }
 }
 
-fn compile(tool: &dyn Tool) -> Result<Validator, String> {
-    let name = tool.spec().name();
-    let validator = Validator::new(tool.spec().parameters())
-        .map_err(|fault| format!("the schema of `{name}` is not valid JSON Schema: {fault}"))?;
-    for example in tool.examples() {
-        validator.check(&example.input).map_err(|fault| {
-            format!("the example {:?} does not fit `{name}`: {fault}", example.description)
-        })?;
-    }
-    Ok(validator)
-}
-
-fn parse(text: &str, spec: &ToolSpec, validator: &Validator) -> Result<Value, String> {
-    wink_core::check_numbers(text).map_err(|fault| fault.to_string())?;
+fn parse(text: &str, tool: &CompiledTool) -> Result<Value, wink_core::BoxError> {
+    wink_internal::numbers::check_numbers(text)?;
     let arguments = match text.trim() {
         "" | "null" => json!({}),
         text => text.parse().map_err(|error| format!("they are not valid JSON ({error})"))?,
     };
-    validator.fit(arguments, spec)
+    Ok(fit(arguments, tool.guarded.tool().spec(), tool.validator()?)?)
+}
+
+/// `arguments` as the tool of `spec` takes them, if they pass its `validator`.
+pub(crate) fn fit(
+    mut arguments: Value,
+    spec: &ToolSpec,
+    validator: &Validator,
+) -> Result<Value, Violation> {
+    coerce(&mut arguments, spec.parameters(), Leniency::Spelling);
+    validator.check(&arguments).map(|()| arguments)
 }

@@ -5,21 +5,27 @@
 //! of its turn as a reply with none. So the gateway, the journal, approvals, completion checks and
 //! limits are the very ones of wink's own loop.
 
-mod alone;
-mod seat;
+mod active;
+mod as_model;
 
+use crate::RunKind;
 use wink_core::{BoxFuture, Effect, Limits, Message, ModelStream, Request, RunId, ToolSpec};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
 
-pub(crate) use self::alone::Alone;
-pub(crate) use self::seat::Seat;
+pub(crate) use self::active::ActiveHarness;
+pub(crate) use self::as_model::HarnessAsModel;
 
 /// A loop that is not wink's, such as a vendor's program or an MCP client. See
 /// [`Runner::on_harness`](crate::Runner::on_harness).
 pub trait Harness: Send + Sync + 'static {
     /// The name that the journal records, such as `codex:gpt-5`. It holds no secret.
     fn name(&self) -> &str;
+
+    /// The kind of its runs: [`Served`](RunKind::Served) if it only passes on a client's calls.
+    fn kind(&self) -> RunKind {
+        RunKind::Harness
+    }
 
     /// Prepares for one stretch of a run: from its start, or from a resumption. This comes before
     /// anything is journalled, and should leave slow work to the first
@@ -28,22 +34,25 @@ pub trait Harness: Send + Sync + 'static {
     /// # Errors
     ///
     /// Refuses the run, saying what it lacks and the remedy.
-    fn open(&self, brief: Brief<'_>) -> Result<Box<dyn HarnessSession>, String>;
+    fn open(
+        &self,
+        config: SessionConfig<'_>,
+    ) -> Result<Box<dyn HarnessSession>, wink_core::BoxError>;
 }
 
 /// A [`Harness`] at work on one run. Dropping it must end whatever it has started.
 pub trait HarnessSession: Send {
-    /// Passes on what is [new](Cue::news), and gives the harness's next move as a reply: the calls
+    /// Passes on what is [new](TurnInput::new_messages), and gives the harness's next move as a reply: the calls
     /// that it now waits for, or else the text with which it ended its turn. The reply's usage is
     /// what was spent since the last, and the harness's own messages go in its opaque parts.
     ///
     /// The stream is dropped if the run is stopped, and the session is then closed.
-    fn advance<'a>(&'a mut self, cue: Cue<'a>) -> ModelStream<'a>;
+    fn advance<'a>(&'a mut self, input: TurnInput<'a>) -> ModelStream<'a>;
 
     /// Says how things stand when a resumed run is about to run calls of an earlier session, such as
     /// one that has now been approved. This comes before the first [`advance`](Self::advance).
-    fn resume_calls(&mut self, cue: Cue<'_>) {
-        let _ = cue;
+    fn resume_calls(&mut self, input: TurnInput<'_>) {
+        let _ = input;
     }
 
     /// Resources that it adds for the run's tools.
@@ -60,7 +69,7 @@ pub trait HarnessSession: Send {
 /// What a [`Harness`] is told before a run.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Brief<'a> {
+pub struct SessionConfig<'a> {
     /// The run, unless this is a lone request, as of a tool that asks the model something.
     pub run: Option<&'a RunId>,
     /// Every tool that the run may come to offer, with its effect. A call of one that is not offered
@@ -77,7 +86,7 @@ pub struct Brief<'a> {
 /// What a [`HarnessSession`] is to move on.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Cue<'a> {
+pub struct TurnInput<'a> {
     /// What wink's own loop would now ask a model: the instructions, the whole conversation and the
     /// tools that are offered.
     pub request: Request<'a>,
@@ -86,7 +95,7 @@ pub struct Cue<'a> {
     /// The messages since this session's last reply: the results of its calls, or a message from
     /// the user. At first that is the whole conversation, which for a resumed run has earlier
     /// replies and results too.
-    pub news: &'a [Message],
+    pub new_messages: &'a [Message],
     /// The run's files, as they stand.
     pub workspace: &'a Workspace,
 }

@@ -40,7 +40,16 @@ pub enum DecideError {
         /// The name that was given, if none of them has it.
         unknown: Option<String>,
     },
-    /// The decision does not fit the call or the run, as the message says.
+    /// A child's calls are decided on its parent.
+    #[error("run `{run}` is a child: decide on `{parent}`")]
+    #[non_exhaustive]
+    IsChild {
+        /// The child.
+        run: RunId,
+        /// Its parent.
+        parent: RunId,
+    },
+    /// The decision does not fit the call, as the message says.
     #[error("{0}")]
     Unfit(String),
 }
@@ -65,7 +74,7 @@ pub async fn decide(
 ) -> Result<Pending, DecideError> {
     let (mut writer, journal) = Writer::claim(store, Claim::new(id.clone())).await?;
     if let Some(parent) = writer.summary().child_of() {
-        return Err(DecideError::Unfit(format!("run `{id}` is a child: decide on `{parent}`")));
+        return Err(DecideError::IsChild { run: id.clone(), parent: parent.clone() });
     }
     let Summary { pending, status, .. } = writer.summary().clone().unheld();
     if pending.is_empty() {

@@ -40,10 +40,10 @@ pub trait InputHandler: Send + Sync + 'static {
 
 impl<F, R> InputHandler for F
 where
-    F: Fn(Pending) -> R + Send + Sync + 'static,
+    F: FnOnce(Pending) -> R + Clone + Send + Sync + 'static,
     R: Future<Output = Option<Decision>> + Send + 'static,
 {
     fn decide(&self, request: Pending) -> BoxFuture<'_, Option<Decision>> {
-        Box::pin(self(request))
+        Box::pin(self.clone()(request))
     }
 }

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wink_core::{Digest, RunId, ToolCall, ToolSpec};
+use wink_internal::schema::Validator;
 use wink_prompt::Question;
 
 use crate::Summary;
-use crate::validator::Validator;
+use crate::gateway::fit;
 
 /// The most bytes of an answer, a reason or edited arguments.
 const MAX_DECISION_BYTES: usize = 128 << 10;
@@ -113,7 +114,8 @@ impl Pending {
                 let spec = tools.iter().find(|spec| spec.name() == tool);
                 let spec =
                     spec.ok_or_else(|| format!("the run no longer has `{tool}`: deny it"))?;
-                let fitted = Validator::new(spec.parameters())?.fit(arguments, spec);
+                let fitted =
+                    Validator::new(spec.parameters()).and_then(|it| fit(arguments, spec, &it));
                 let unfit = |fault| format!("those arguments do not fit `{tool}`: {fault}");
                 fitted.map(Decision::AllowWith).map_err(unfit)
             }
@@ -122,3 +124,5 @@ impl Pending {
         }
     }
 }
+
+impl wink_session::Event for Pending {}

@@ -9,16 +9,16 @@ use wink_fs::{Manifest, Origin};
 use wink_prompt::{Feedback, Fingerprint};
 use wink_session::StoredEvent;
 
-use super::{ChildSpent, Descent, FlowNoted};
-use crate::{Decision, Pending, RunError, Status};
+use super::{ChildOrigin, ChildSpent, FlowNoted};
+use crate::{Decision, Pending, Refusal, RunError, RunKind, Status};
 
 /// One thing that happened in a run.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub(crate) enum Entry {
     RunStarted(Box<RunStarted>),
-    RunResumed(Box<Terms>),
-    RunForked(RunForked),
+    RunResumed(Box<RunConfig>),
+    RunForked(Box<RunForked>),
     PromptRendered(PromptRendered),
     MessageAdded(MessageAdded),
     ModelReplied(Reply),
@@ -54,7 +54,7 @@ pub(crate) struct RunStarted {
     pub(crate) key: String,
     pub(crate) params: Map<String, Value>,
     #[serde(flatten)]
-    pub(crate) terms: Terms,
+    pub(crate) config: RunConfig,
     /// The initial state.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) events: Vec<StoredEvent>,
@@ -65,12 +65,18 @@ pub(crate) struct RunStarted {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) message: Option<Content>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) child: Option<Descent>,
+    pub(crate) child: Option<ChildOrigin>,
 }
 
-/// What a run is started on, and may be resumed on others of.
+/// The settings of one execution of a run. Each resumption records its own.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Terms {
+pub(crate) struct RunConfig {
+    /// Absent from the records of the first release, which [`super::migrate`] completes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) kind: Option<RunKind>,
+    /// The only tools that the run may call. A resumption without it keeps the earlier list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) allowlist: Option<Vec<String>>,
     pub(crate) model: String,
     pub(crate) definition: Fingerprint,
     pub(crate) limits: Limits,
@@ -88,6 +94,11 @@ pub(crate) struct Terms {
 /// A fork's first record of its own. Those before it are its parent's.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct RunForked {
+    /// The latest limits of its parent, and that run's latest allowlist.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) limits: Option<Limits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) allowlist: Option<Vec<String>>,
     pub(crate) parent: RunId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) model: Option<String>,
@@ -209,8 +220,17 @@ pub(crate) struct ToolFinished {
     pub(crate) content: Content,
     pub(crate) elapsed_ms: u64,
     /// Why the tool gave no result of its own.
+    #[serde(rename = "unrun", skip_serializing_if = "Option::is_none")]
+    pub(crate) not_run: Option<NotRunReason>,
+    /// Why the gateway refused the call, or the changes that it made.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) unrun: Option<Unrun>,
+    pub(crate) refusal: Option<Refusal>,
+    /// The child run that the result reports on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) child: Option<RunId>,
+    /// What the model is shown in place of `content`, if the result must not be stored.
+    #[serde(skip)]
+    pub(crate) unstored: Option<Content>,
     /// The arguments that it ran with, if a person edited them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) arguments: Option<String>,
@@ -248,7 +268,7 @@ pub(crate) struct ToolFinished {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Unrun {
+pub(crate) enum NotRunReason {
     /// By the gateway: for its name, its arguments or a policy.
     Refused,
     /// By a person.

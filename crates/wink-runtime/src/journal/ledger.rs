@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use wink_core::{Budget, Limits, Reply, RunId, Timestamp};
 
-use super::{ChildSpent, Entry, Purpose, RunStarted, Terms};
+use super::{ChildSpent, Entry, Purpose, RunConfig, RunStarted};
 use crate::input::Inputs;
-use crate::{ErrorKind, Status, Summary};
+use crate::{ErrorKind, RunKind, Status, Summary};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Ledger {
     pub(crate) summary: Summary,
     /// The latest, with every label.
-    pub(crate) terms: Arc<Terms>,
+    pub(crate) config: Arc<RunConfig>,
     pub(crate) inputs: Inputs,
     pub(crate) children: BTreeMap<RunId, ChildSpent>,
 }
@@ -28,7 +28,7 @@ impl Ledger {
         let summary = Summary::new(id, started, at);
         Self {
             summary,
-            terms: Arc::new(started.terms.clone()),
+            config: Arc::new(started.config.clone()),
             inputs: Inputs::default(),
             children: BTreeMap::new(),
         }
@@ -67,7 +67,7 @@ impl Ledger {
                 summary.usage += more.usage;
                 summary.estimated_usage += more.estimated_usage;
                 // A flow takes no step of its own: its stages' answers are its answer.
-                if summary.steps == 0 {
+                if summary.kind == RunKind::Flow {
                     summary.cut_short = summary.cut_short.or(spent.cut_short);
                 }
                 summary.cost_usd = summary.cost_usd.zip(more.cost_usd).map(|(sum, usd)| sum + usd);
@@ -83,20 +83,23 @@ impl Ledger {
             }
             // It went back to work, so its answer will be its own.
             Entry::ToolFinished(finished)
-                if finished.unrun.is_none() && finished.repeats.is_none() =>
+                if finished.not_run.is_none() && finished.repeats.is_none() =>
             {
                 self.summary.cut_short = None;
             }
-            Entry::RunResumed(terms) => {
-                let mut labels = self.terms.labels.clone();
-                labels.extend(terms.labels.clone());
-                self.terms = Arc::new(Terms { labels, ..Terms::clone(terms) });
+            Entry::RunResumed(config) => {
+                let mut labels = self.config.labels.clone();
+                labels.extend(config.labels.clone());
+                let allowlist = config.allowlist.clone().or_else(|| self.config.allowlist.clone());
+                self.config = Arc::new(RunConfig { allowlist, labels, ..RunConfig::clone(config) });
                 self.reopen(Status::Running);
             }
             Entry::RunForked(forked) => {
-                let terms = Arc::make_mut(&mut self.terms);
-                terms.labels.extend(forked.labels.clone());
-                terms.model = forked.model.as_ref().unwrap_or(&terms.model).clone();
+                let config = Arc::make_mut(&mut self.config);
+                config.labels.extend(forked.labels.clone());
+                config.limits = forked.limits.as_ref().unwrap_or(&config.limits).clone();
+                config.allowlist = forked.allowlist.clone().or(config.allowlist.take());
+                config.model = forked.model.as_ref().unwrap_or(&config.model).clone();
                 (self.summary.parent, self.summary.started_at) = (Some(forked.parent.clone()), at);
                 self.summary.child = None;
                 self.reopen(Status::Stopped);
@@ -114,7 +117,7 @@ impl Ledger {
     }
 
     fn pay_for(&mut self, reply: &Reply) {
-        let cost = reply.usage.and_then(|usage| self.terms.prices?.cost(usage));
+        let cost = reply.usage.and_then(|usage| self.config.prices?.cost(usage));
         self.summary.usage += reply.reported_usage();
         self.summary.estimated_usage += reply.estimated_usage;
         self.summary.cost_usd = self.summary.cost_usd.zip(cost).map(|(sum, cost)| sum + cost);
@@ -123,9 +126,10 @@ impl Ledger {
     fn reopen(&mut self, status: Status) {
         let summary = &mut self.summary;
         (summary.status, summary.output, summary.error) = (status, None, None);
-        summary.model.clone_from(&self.terms.model);
+        summary.model.clone_from(&self.config.model);
+        summary.kind = self.config.kind.unwrap_or_default();
         if summary.steps == 0 && summary.usage.total() == 0 {
-            summary.cost_usd = self.terms.prices.map(|_| 0.0);
+            summary.cost_usd = self.config.prices.map(|_| 0.0);
         }
     }
 }

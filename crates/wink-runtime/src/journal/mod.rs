@@ -1,17 +1,18 @@
 //! What a run writes to its journal, and reading it back.
 
+mod children;
 mod codec;
 mod entry;
-mod kin;
 mod ledger;
+pub(crate) mod migrate;
 mod reader;
 mod writer;
 
-pub(crate) use self::kin::{ChildSpent, Descent, FlowNoted};
+pub(crate) use self::children::{ChildOrigin, ChildSpent, FlowNoted};
 pub(crate) use entry::{
     CheckFinished, Entry, GivenFeedback, HistoryCompacted, InputGiven, InputRequested,
-    MessageAdded, ModelConsulted, PromptRendered, Purpose, RunEnded, RunForked, RunStarted, Terms,
-    ToolFinished, ToolStarted, Unrun,
+    MessageAdded, ModelConsulted, NotRunReason, PromptRendered, Purpose, RunConfig, RunEnded,
+    RunForked, RunStarted, ToolFinished, ToolStarted,
 };
 pub(crate) use ledger::{Ledger, millis};
 pub(crate) use reader::{Journal, Recorded};

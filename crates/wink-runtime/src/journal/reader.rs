@@ -33,6 +33,9 @@ pub(crate) struct Recorded {
 impl Journal {
     pub(crate) async fn read(store: &dyn Store, id: &RunId) -> Result<Self, ReadError> {
         let records = store.read(Read::new(id.clone())).await?;
+        if let Some(first) = records.first().filter(|first| first.kind != "run.started") {
+            return Err(ReadError::NotARun { id: id.clone(), kind: first.kind.to_string() });
+        }
         let (mut entries, mut len) = (Vec::with_capacity(records.len()), 0);
         for record in records {
             if let Some(entry) = decode(store, id, &record).await? {
@@ -45,6 +48,7 @@ impl Journal {
             }
             len += 1;
         }
+        super::migrate::entries(&mut entries);
         Self::fold(id, entries, len)
     }
 

@@ -8,14 +8,17 @@ use serde_json::Value;
 use wink_core::{Content, Limits, Request, ToolChoice};
 
 use super::written_call::is_written_call;
-use super::{Machine, Phase, followed_by};
-use crate::journal::{Entry, MessageAdded, Purpose, ToolFinished, Unrun};
+use super::{Machine, Phase, StepLimit, followed_by};
+use crate::journal::{Entry, MessageAdded, NotRunReason, Purpose, ToolFinished};
 use crate::{ErrorKind, RunError, wording};
 
 /// The parts of the definition that decisions depend on.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules<'a> {
     pub(crate) limits: &'a Limits,
+    pub(crate) step_limit: StepLimit,
+    /// Whether the conversation may be compacted. A harness keeps its own.
+    pub(crate) compacts: bool,
     /// The schema to request, unless the output is text.
     pub(crate) schema: Option<&'a Value>,
     pub(crate) announce_schema: bool,
@@ -29,11 +32,11 @@ pub(crate) struct Rules<'a> {
 pub(crate) enum Action<'a> {
     /// Send the [request](Machine::request).
     Ask,
-    /// Run the first [pending](Machine::pending) calls.
+    /// Run the next [batch](Machine::batch) of calls.
     Call,
     /// Read the output from this text, or tell the machine why it is [invalid](Machine::invalid).
-    Judge(&'a str),
-    /// Add this message.
+    CheckOutput(&'a str),
+    /// Add this message, by an [interjection](Machine::interjection).
     Tell(MessageAdded),
     /// End the run.
     End(RunError),
@@ -54,16 +57,28 @@ impl Rules<'_> {
 
 impl Machine {
     pub(crate) fn next(&self, rules: Rules<'_>) -> Action<'_> {
+        match self.next_without_limit(rules) {
+            Action::Ask => self.at_step_limit(rules).unwrap_or(Action::Ask),
+            action => action,
+        }
+    }
+
+    /// Whether a message that the caller has staged can be added now.
+    pub(crate) fn accepts_message(&self, rules: Rules<'_>) -> bool {
+        matches!(self.next_without_limit(rules), Action::Ask | Action::CheckOutput(_))
+    }
+
+    fn next_without_limit(&self, rules: Rules<'_>) -> Action<'_> {
         let max_repeats = rules.limits.max_repeats.max(1);
         match &self.phase {
-            Phase::Doomed(error) => Action::End(error.clone()),
+            Phase::Failed(error) => Action::End(error.clone()),
             Phase::Answered(text)
                 if !self.is_last_turn
                     && is_written_call(text, self.tools(), rules.schema.is_some()) =>
             {
                 self.retry(rules)
             }
-            Phase::Answered(text) => Action::Judge(text),
+            Phase::Answered(text) => Action::CheckOutput(text),
             Phase::Calling { .. } => Action::Call,
             Phase::CutOff(Some(_)) if self.pieces.len() < rules.max_resumptions as usize => {
                 Action::Tell(message(Purpose::Resume, wording::GO_ON.into(), None, true))
@@ -106,21 +121,16 @@ impl Machine {
         let results = (self.next_index()..).take(self.pending().len()).map(|index| {
             let intent = self.intent.as_ref().filter(|intent| intent.index == index);
             let text = if intent.is_some() { wording::IN_DOUBT } else { skipped };
-            let (unrun, content) = (Some(Unrun::Skipped), text.into());
+            let (not_run, content) = (Some(NotRunReason::Skipped), text.into());
             Entry::ToolFinished(Box::new(ToolFinished {
                 index,
                 content,
-                unrun,
+                not_run,
                 arguments: intent.and_then(|intent| intent.arguments.clone()),
                 ..Default::default()
             }))
         });
         results.chain([Entry::MessageAdded(message)]).collect()
-    }
-
-    /// The entries that give a helper its last turn, for `purpose`.
-    pub(crate) fn last_turn(&self, purpose: Purpose) -> Vec<Entry> {
-        self.interjection(message(purpose, wording::LAST_TURN.into(), None, true))
     }
 
     /// The text of the latest reply, if that is an answer.
@@ -196,7 +206,7 @@ impl Machine {
     }
 }
 
-fn message(
+pub(super) fn message(
     purpose: Purpose,
     content: Content,
     schema: Option<&Value>,

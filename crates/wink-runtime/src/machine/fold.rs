@@ -3,7 +3,7 @@
 use wink_core::{Message, Reply, ReplyPart, StopReason, ToolResult};
 
 use super::{Machine, Phase, followed_by};
-use crate::journal::{MessageAdded, Purpose, ToolFinished, Unrun};
+use crate::journal::{MessageAdded, NotRunReason, Purpose, ToolFinished};
 use crate::{ErrorKind, RunError, wording};
 
 /// The most paused replies in a row.
@@ -70,20 +70,20 @@ impl Machine {
                 Phase::Asking
             }
             StopReason::Other(reason) => {
-                doomed(ErrorKind::Provider, format!("the model stopped early: {reason}"))
+                failed(ErrorKind::Provider, format!("the model stopped early: {reason}"))
             }
             StopReason::Refused => {
                 let why = if is_blank { "it gave no reason".into() } else { reply.text() };
-                doomed(ErrorKind::Refused, format!("the model refused: {why}"))
+                failed(ErrorKind::Refused, format!("the model refused: {why}"))
             }
-            other => doomed(ErrorKind::Provider, format!("the model stopped early: {other:?}")),
+            other => failed(ErrorKind::Provider, format!("the model stopped early: {other:?}")),
         };
         // Providers reject a call that has no result, and a message that has nothing to say.
         if !calls.is_empty() {
             reply.parts.retain(|part| matches!(part, ReplyPart::Text(_)));
         }
         let is_void =
-            matches!(&self.phase, Phase::Doomed(error) if error.kind == ErrorKind::Provider);
+            matches!(&self.phase, Phase::Failed(error) if error.kind == ErrorKind::Provider);
         if !is_void && (!is_blank || reply.stop == StopReason::Paused && !reply.parts.is_empty()) {
             self.window.push(Message::Assistant(reply.parts));
         }
@@ -97,26 +97,31 @@ impl Machine {
         let opened = Some(finished.opened).filter(|text| !text.is_empty());
         self.window.open(opened.as_deref(), finished.tools);
         let is_personal = finished.arguments.is_some() || self.questions.contains(done);
-        if is_personal || finished.unrun.is_some_and(|why| why != Unrun::Refused) {
+        if is_personal || finished.not_run.is_some_and(|why| why != NotRunReason::Refused) {
             self.window.spare();
         }
-        self.intent = None;
+        let had_started = self.intent.take().is_some();
         let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
         let notes = finished.arguments.as_deref().map(wording::edited).into_iter().chain(opened);
         let repeat = if finished.is_near_repeat { wording::near_repeat } else { wording::repeat };
         let notes = notes.chain(finished.repeats.map(repeat)).chain(feedback);
-        let content = notes.fold(finished.content, |content, note| followed_by(&content, note));
+        let content = notes.fold(finished.unstored.unwrap_or(finished.content), |content, note| {
+            followed_by(&content, note)
+        });
         let mut result = ToolResult::ok(&call.id, content);
         result.is_error = !finished.ok;
+        result.was_not_run = finished.not_run.is_some() && !had_started;
         self.window.push(Message::Tool(result));
         *done += 1;
         *all_repeats &= finished.repeats.is_some();
         if let Some(message) = fatal {
             // A later message may take the conversation on, so every call needs a result.
             for call in &calls[*done..] {
-                self.window.push(Message::Tool(ToolResult::error(&call.id, wording::ABANDONED)));
+                let mut result = ToolResult::error(&call.id, wording::ABANDONED);
+                result.was_not_run = true;
+                self.window.push(Message::Tool(result));
             }
-            self.phase = doomed(ErrorKind::Tool, message);
+            self.phase = failed(ErrorKind::Tool, message);
         } else if *done == calls.len() {
             self.repeated_steps = if *all_repeats { self.repeated_steps + 1 } else { 0 };
             (self.phase, self.wants_answer) = (Phase::Asking, false);
@@ -124,6 +129,6 @@ impl Machine {
     }
 }
 
-fn doomed(kind: ErrorKind, message: String) -> Phase {
-    Phase::Doomed(RunError::new(kind, message))
+fn failed(kind: ErrorKind, message: String) -> Phase {
+    Phase::Failed(RunError::new(kind, message))
 }

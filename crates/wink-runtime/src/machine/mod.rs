@@ -5,12 +5,16 @@
 
 mod decide;
 mod fold;
+mod limits;
+#[cfg(test)]
+mod tests;
 mod window;
 mod written_call;
 
 use wink_core::{Content, Effect, Part, ToolCall, ToolSpec};
 
 pub(crate) use self::decide::{Action, Rules};
+pub(crate) use self::limits::StepLimit;
 pub(crate) use self::window::{BYTES_PER_TOKEN, Window};
 use crate::journal::{Entry, ToolStarted};
 use crate::{ErrorKind, RunError};
@@ -60,7 +64,17 @@ enum Phase {
     Empty,
     /// With the text, unless the reply also had calls.
     CutOff(Option<String>),
-    Doomed(RunError),
+    Failed(RunError),
+}
+
+/// Which other calls a call may run beside.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Concurrency {
+    Exclusive,
+    Read,
+    /// A read under a policy, which must see what earlier calls did. It can only start a batch.
+    GuardedRead,
+    Delegation,
 }
 
 impl Extend<Entry> for Machine {
@@ -104,10 +118,6 @@ impl Machine {
         self.is_last_turn
     }
 
-    pub(crate) fn steps_in_turn(&self) -> u32 {
-        self.steps_in_turn
-    }
-
     pub(crate) fn steps(&self) -> u32 {
         self.steps
     }
@@ -118,6 +128,18 @@ impl Machine {
             Phase::Calling { calls, done, .. } => &calls[*done..],
             _ => &[],
         }
+    }
+
+    /// How many of the pending calls start together: a run of reads, or a run of delegations.
+    pub(crate) fn batch(&self, concurrency: impl Fn(&ToolCall) -> Concurrency) -> usize {
+        let mut kinds = self.pending().iter().map(concurrency);
+        let joining = match kinds.next() {
+            None => return 0,
+            Some(Concurrency::Exclusive) => return 1,
+            Some(Concurrency::Read | Concurrency::GuardedRead) => Concurrency::Read,
+            Some(Concurrency::Delegation) => Concurrency::Delegation,
+        };
+        1 + kinds.take_while(|kind| *kind == joining).count()
     }
 
     /// The place in the latest reply of the first pending call.
@@ -150,12 +172,14 @@ impl Machine {
                     self.steps_in_turn = 0;
                 }
                 // Once the provider's fault has been reported, a resumption asks again.
-                if matches!(&self.phase, Phase::Doomed(error) if error.kind == ErrorKind::Provider)
+                if matches!(&self.phase, Phase::Failed(error) if error.kind == ErrorKind::Provider)
                 {
                     (self.phase, self.pauses) = (Phase::Asking, 0);
                 }
             }
-            Entry::RunResumed(terms) => self.allowed = terms.allowed_tools.or(self.allowed.take()),
+            Entry::RunResumed(config) => {
+                self.allowed = config.allowed_tools.or(self.allowed.take());
+            }
             Entry::InputRequested(asked) => {
                 self.questions.extend(asked.request.question.and(asked.index));
             }

@@ -9,9 +9,9 @@ use wink_fs::{ChangeSet, Workspace};
 use wink_prompt::Policy;
 use wink_session::SessionError;
 
-use super::Divergence;
+use super::{Divergence, with_allowlist};
 use crate::journal::{
-    Entry, Journal, Ledger, MessageAdded, Purpose, Recorded, ToolFinished, Unrun,
+    Entry, Journal, Ledger, MessageAdded, NotRunReason, Purpose, Recorded, ToolFinished,
 };
 use crate::machine::{Action, Rules};
 use crate::state::State;
@@ -47,7 +47,7 @@ pub(super) fn compare<O>(
         journal.bind(agent.prompt()).map_err(|error| diverges(1, "the params", params(), error))?;
     let has_looked = Arc::new(AtomicBool::new(false));
     let (flag, has_mounts) =
-        (Arc::clone(&has_looked), !started.terms.workspace.mounts().is_empty());
+        (Arc::clone(&has_looked), !started.config.workspace.mounts().is_empty());
     let workspace = Workspace::unmounted(move || flag.store(has_mounts, Ordering::Relaxed));
     let state = State::new(agent.prompt(), bound, policies, workspace);
     let ledger = Ledger::new(journal.ledger.summary.id, started, *at);
@@ -88,12 +88,12 @@ impl<O> Comparison<'_, O> {
             }
             Entry::ToolFinished(finished) => {
                 self.admission(finished, &recorded.files)?;
-                let after_message = finished.unrun == Some(Unrun::Skipped);
+                let after_message = finished.not_run == Some(NotRunReason::Skipped);
                 self.state.restore_effects(finished, &recorded.files).map_err(unfit)?;
                 if after_message {
-                    self.state.restore_news(finished, recorded.at);
+                    self.state.restore_notes(finished, recorded.at);
                 } else {
-                    self.news(finished, recorded.at)?;
+                    self.notes(finished, recorded.at)?;
                 }
                 self.ledger.apply(&recorded.entry, recorded.at);
                 return self.state.conclude(recorded.entry).map_err(unfit);
@@ -105,7 +105,7 @@ impl<O> Comparison<'_, O> {
     }
 
     fn rules(&self) -> Rules<'_> {
-        Rules { limits: &self.ledger.terms.limits, ..self.agent.rules() }
+        Rules { limits: &self.ledger.config.limits, ..self.agent.rules() }
     }
 
     fn message(&self, message: &MessageAdded) -> Compared {
@@ -129,14 +129,14 @@ impl<O> Comparison<'_, O> {
     fn next(&self, unfinished: bool) -> String {
         let (machine, rules) = (&self.state.machine, self.rules());
         let action = match machine.next(rules) {
-            Action::Judge(text) => match self.agent.read_output(text) {
+            Action::CheckOutput(text) => match self.agent.read_output(text) {
                 Ok(_) if unfinished && !self.agent.completion().is_empty() => {
                     match machine.unfinished("", rules) {
                         Action::Tell(_) => Action::Ask,
                         ends => ends,
                     }
                 }
-                Ok(_) => Action::Judge(text),
+                Ok(_) => Action::CheckOutput(text),
                 Err(fault) => machine.invalid(&fault.to_string(), rules),
             },
             action => action,
@@ -144,7 +144,7 @@ impl<O> Comparison<'_, O> {
         match action {
             Action::Ask => ASKS.to_owned(),
             Action::Call => RUNS.to_owned(),
-            Action::Judge(_) => COMPLETES.to_owned(),
+            Action::CheckOutput(_) => COMPLETES.to_owned(),
             Action::Tell(message) => message.content.text().into_owned(),
             Action::End(error) => format!("(the run ends: {error})"),
         }
@@ -153,15 +153,16 @@ impl<O> Comparison<'_, O> {
     /// Whether the gateway would treat the call as it was treated.
     fn admission(&self, finished: &ToolFinished, files: &ChangeSet) -> Compared {
         let Some(call) = self.state.machine.pending().first() else { return Ok(()) };
-        let recorded = match finished.unrun {
+        let recorded = match finished.not_run {
             None => RUNS.into(),
-            Some(Unrun::Refused) => finished.content.text(),
+            Some(NotRunReason::Refused) => finished.content.text(),
             Some(_) => return Ok(()),
         };
         self.has_looked.store(false, Ordering::Relaxed);
+        let policies = with_allowlist(&self.ledger, self.policies);
         let admitted =
-            self.agent.gateway.admit(&finished.call(call), self.policies, &self.state.standing());
-        let current = admitted.and_then(|admitted| {
+            self.agent.gateway.admit(&finished.call(call), &policies, &self.state.call_context());
+        let current = admitted.map_err(|refused| refused.message).and_then(|admitted| {
             if admitted.needs_approval
                 && !self.ledger.inputs.is_approved(finished.index, &call.name)
             {
@@ -170,7 +171,7 @@ impl<O> Comparison<'_, O> {
             if admitted.question.is_some() && self.ledger.inputs.answer(finished.index).is_none() {
                 return Err("(the call waits for an answer)".to_owned());
             }
-            admitted.check_changes(|| files.clone())
+            admitted.check_changes(|| files.clone()).map_err(|refused| refused.message)
         });
         // A verdict that rests on the host's files cannot be had offline.
         if self.has_looked.load(Ordering::Relaxed) {
@@ -186,11 +187,11 @@ impl<O> Comparison<'_, O> {
     }
 
     /// Whether the same sections would open after the call, and the same feedback follow it.
-    fn news(&mut self, finished: &ToolFinished, at: Timestamp) -> Compared {
+    fn notes(&mut self, finished: &ToolFinished, at: Timestamp) -> Compared {
         let mut current = ToolFinished::default();
         let state = self.state.session.snapshot();
-        let budget = self.ledger.budget(&self.ledger.terms.limits, None);
-        self.state.add_news(&mut current, &state, (&self.ledger, &budget), at);
+        let budget = self.ledger.budget(&self.ledger.config.limits, None);
+        self.state.add_notes(&mut current, &state, (&self.ledger, &budget), at);
         let step = self.state.machine.steps();
         same(step, "the sections that a call opens", &finished.opened, &current.opened)?;
         same(
@@ -219,7 +220,7 @@ fn same(step: u32, place: &str, recorded: &str, current: &str) -> Compared {
     if recorded == current { Ok(()) } else { Err(diverges(step, place, recorded, current)) }
 }
 
-fn diverges(
+pub(super) fn diverges(
     step: u32,
     place: &str,
     recorded: impl Into<String>,

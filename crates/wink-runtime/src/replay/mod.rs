@@ -1,30 +1,40 @@
 //! Holding a stored run against today's definition, offline.
 
 mod compare;
+mod flow;
 
 use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
+use serde_json::Value;
+use wink_core::BoxFuture;
 use wink_core::RunId;
 use wink_journal::Store;
+use wink_prompt::Allowlist;
 use wink_prompt::Policy;
+use wink_prompt::resources::Resources;
 
-use crate::catalogue::listing;
-use crate::journal::Journal;
+pub(crate) use self::flow::FlowReplay;
+use crate::journal::{Journal, Ledger};
 use crate::{Agent, ReadError, Summary};
+use crate::{RunKind, find_run, list_children};
 
 /// Finds the first place where an agent would have sent its model something else than a stored run
 /// did: in the prompt, the tools, a denial, an opened section, feedback or a request for repair.
 ///
-/// Replies and tool results come from the journal. No model, tool or completion check is called, no
-/// host folder is read, and nothing is written. To run the tools too, use the recorded model of
-/// `wink-testkit`.
+/// Replies and tool results come from the journal. No model, tool or completion check is called,
+/// and nothing is written. To run the tools too, use the recorded model of `wink-testkit`.
+///
+/// Helpers and stages are replayed with their parent, apart from those on a harness. A flow's
+/// function is called again, as on a resumption, and gets the stored result of each stage.
 #[must_use = "a replay does nothing until it is checked"]
 pub struct Replay<O> {
     agent: Agent<O>,
     id: RunId,
     policies: Vec<Arc<dyn Policy>>,
+    resources: Resources,
+    only: Option<RunId>,
 }
 
 /// What a [`Replay`] found.
@@ -54,7 +64,13 @@ pub struct Divergence {
 impl<O> Replay<O> {
     /// A replay of the stored run `id` on `agent`.
     pub fn new(agent: &Agent<O>, id: RunId) -> Self {
-        Self { agent: agent.clone(), id, policies: Vec::new() }
+        Self {
+            agent: agent.clone(),
+            id,
+            policies: Vec::new(),
+            resources: Resources::new(),
+            only: None,
+        }
     }
 
     /// Adds a policy that the run was [given](crate::Run::policy) beside its prompt's.
@@ -63,23 +79,91 @@ impl<O> Replay<O> {
         self
     }
 
+    /// Adds resources that a flow's function needs.
+    pub fn resources(self, resources: &Resources) -> Self {
+        Self { resources: self.resources.and(resources), ..self }
+    }
+
+    /// Compares only `child`, a stage or a helper at any depth, and the runs below it.
+    pub fn only(self, child: RunId) -> Self {
+        Self { only: Some(child), ..self }
+    }
+
     /// Reads the run from `store`, and compares.
     ///
     /// # Errors
     ///
     /// Fails if there is no such run, or it is damaged or was written by a newer release.
-    pub async fn check(self, store: &dyn Store) -> Result<Replayed, ReadError> {
-        let is_held = listing(store, &self.id).await?.is_held;
-        let journal = Journal::read(store, &self.id).await?.with_files(store).await?;
-        let summary = journal.ledger.summary.clone();
-        let divergence = match journal.narrowing() {
-            // A flow sends nothing itself, and each of its stages is replayed as a run.
-            _ if self.agent.conductor.is_some() => None,
-            Some(_) => compare::compare(&self.agent.helper(), &self.policies, journal).err(),
-            None => compare::compare(&self.agent, &self.policies, journal).err(),
-        };
-        Ok(Replayed { summary: if is_held { summary } else { summary.unheld() }, divergence })
+    pub async fn check(self, store: &dyn Store) -> Result<Replayed, ReadError>
+    where
+        O: 'static,
+    {
+        let summary = find_run(store, self.only.as_ref().unwrap_or(&self.id)).await?;
+        let scope =
+            Scope { target: summary.id.clone(), is_inside: false, resources: self.resources };
+        let divergence = visit(store, self.agent.erased(), &self.id, &self.policies, scope).await?;
+        Ok(Replayed { summary, divergence })
     }
+}
+
+/// Which runs of a tree are compared: `target`, and those below it.
+#[derive(Clone)]
+struct Scope {
+    target: RunId,
+    is_inside: bool,
+    resources: Resources,
+}
+
+/// Compares the run `id` and its children with `agent`.
+fn visit<'a>(
+    store: &'a dyn Store,
+    agent: Agent<Value>,
+    id: &'a RunId,
+    policies: &'a [Arc<dyn Policy>],
+    mut scope: Scope,
+) -> BoxFuture<'a, Result<Option<Divergence>, ReadError>> {
+    Box::pin(async move {
+        let journal = Journal::read(store, id).await?.with_files(store).await?;
+        scope.is_inside |= *id == scope.target;
+        let inherited = with_allowlist(&journal.ledger, policies);
+        if agent.is_flow() && journal.ledger.summary.kind == RunKind::Flow {
+            return flow::replay(store, &agent, journal, inherited, scope).await;
+        }
+        if *id == scope.target || scope.is_inside && journal.ledger.summary.kind != RunKind::Harness
+        {
+            let compared = match journal.narrowing() {
+                Some(_) => compare::compare(&agent.helper(), policies, journal),
+                None => compare::compare(&agent, policies, journal),
+            };
+            if let Err(divergence) = compared {
+                return Ok(Some(scope.placed(divergence, id)));
+            }
+        }
+        for helper in list_children(store, id).await? {
+            let found = visit(store, agent.clone(), &helper.id, &inherited, scope.clone()).await?;
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(None)
+    })
+}
+
+impl Scope {
+    /// `divergence` of the run `id`, which it names if that is not the target.
+    fn placed(&self, mut divergence: Divergence, id: &RunId) -> Divergence {
+        if *id != self.target {
+            divergence.place = format!("{} of its child {id}", divergence.place);
+        }
+        divergence
+    }
+}
+
+/// `policies`, after the allowlist that the run of `ledger` has.
+fn with_allowlist(ledger: &Ledger, policies: &[Arc<dyn Policy>]) -> Vec<Arc<dyn Policy>> {
+    let allowlist =
+        ledger.config.allowlist.iter().map(|names| Arc::new(Allowlist::new(names)) as _);
+    allowlist.chain(policies.iter().cloned()).collect()
 }
 
 impl<O> fmt::Debug for Replay<O> {

@@ -6,7 +6,7 @@ use wink_fs::Workspace;
 use wink_journal::{Store, StoreError};
 
 use crate::ReadError;
-use crate::catalogue::children;
+use crate::catalogue::list_children;
 use crate::journal::{Entry, Journal};
 
 /// Counts against `workspace` the files that the run of `journal` and all below it have loaded.
@@ -27,7 +27,8 @@ pub(super) async fn recount(
             }
         }
         // A fork names the children of its original. A child that was killed may be unnamed.
-        let found = children(store, &ledger.summary.id).await?.into_iter().map(|child| child.id);
+        let found =
+            list_children(store, &ledger.summary.id).await?.into_iter().map(|child| child.id);
         let all = found.chain(ledger.children.keys().cloned());
         pending.extend(all.filter(|id| seen.insert(id.clone())));
         below = None;

@@ -1,29 +1,27 @@
 //! Setting up one run.
 
-mod equip;
-mod launch;
 mod loaded;
+mod options;
 mod resume;
+mod setup;
+mod start;
 
-use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use futures_util::future::Shared;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tracing::Instrument;
 use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
-use wink_prompt::{Bound, Narrowing, ParamError, Policy};
+use wink_prompt::{Allowlist, Bound, ParamError, Policy};
+use wink_session::Stored;
 use wink_session::events::Compacted;
-use wink_session::{SessionError, Stored, Transaction};
 
-use crate::family::Tie;
-use crate::{Agent, Conversation, ConversationHandle, InputHandler, Outcome, Runner, StartError};
-
-type Seed = dyn Fn(&mut Transaction) -> Result<(), SessionError> + Send + Sync;
+pub use self::options::IfStored;
+pub(crate) use self::options::{Options, ParentLink, Role};
+use crate::{Agent, Conversation, InputHandler, Outcome, Runner, StartError};
 
 /// A run that is about to start or resume. Await it for its [`Outcome`]; it owns what it needs, so
 /// its [future](IntoFuture::into_future) can be spawned too. Dropping the future is like a crash: the run can be resumed.
@@ -34,42 +32,6 @@ pub struct Run<O> {
     pub(crate) runner: Runner,
     pub(crate) agent: Agent<O>,
     pub(crate) options: Options,
-}
-
-#[derive(Clone, Default)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a setting of its own")]
-pub(crate) struct Options {
-    pub(crate) id: Option<RunId>,
-    /// The params of a new run. Without them the run must be stored already.
-    bound: Option<Result<Bound, ParamError>>,
-    may_resume: bool,
-    accepts_changes: bool,
-    takes_over: bool,
-    heeds_cancel: bool,
-    keeps_params: bool,
-    /// Whether the default limit on steps is lifted.
-    pub(crate) is_endless: bool,
-    /// Once it is set, the children at any depth begin no further step or call.
-    pub(crate) winding_down: Arc<std::sync::atomic::AtomicBool>,
-    /// Whether it is a child that only gives its outcome, whatever that is.
-    pub(crate) is_dismissed: bool,
-    seeds: Vec<Arc<Seed>>,
-    pub(crate) policies: Vec<Arc<dyn Policy>>,
-    resources: Resources,
-    pub(crate) limits: Option<Limits>,
-    shared_budget: Option<Budget>,
-    workspace: Option<Arc<Workspace>>,
-    pub(crate) message: Option<Content>,
-    turn: Option<u32>,
-    pub(crate) allowed_tools: Option<Vec<String>>,
-    labels: Map<String, Value>,
-    pub(crate) signal: Option<Shared<BoxFuture<'static, ()>>>,
-    pub(crate) handler: Option<Arc<dyn InputHandler>>,
-    pub(crate) inbox: Option<ConversationHandle>,
-    pub(crate) tie: Option<Arc<Tie>>,
-    /// For a helper: its prompt, and the step after which it has its last turn.
-    pub(crate) narrowing: Option<Arc<Narrowing>>,
-    pub(crate) last_step: Option<u32>,
 }
 
 impl<O> Run<O> {
@@ -93,6 +55,11 @@ impl<O> Run<O> {
         &self.agent
     }
 
+    /// The runner that it runs on.
+    pub fn runner(&self) -> &Runner {
+        &self.runner
+    }
+
     /// Names the run. By default it gets a random id.
     pub fn id(self, id: RunId) -> Self {
         self.with(|options| options.id = Some(id))
@@ -102,7 +69,12 @@ impl<O> Run<O> {
     /// failing. A job that is tried twice is then done once, unless it has a [message](Self::message)
     /// to add each time. A stored run with other params is another job, and is refused.
     pub fn or_resume(self) -> Self {
-        self.with(|options| options.may_resume = true)
+        self.if_stored(IfStored::Resume)
+    }
+
+    /// Sets what happens if a run with this [id](Self::id) is stored. By default it fails to start.
+    pub fn if_stored(self, rule: IfStored) -> Self {
+        self.with(|options| options.if_stored = rule)
     }
 
     /// Resumes even if the definition has changed since the run last ran. The model is then shown
@@ -114,18 +86,6 @@ impl<O> Run<O> {
     /// Resumes even if a live process holds the run. That process is fenced out, and stops.
     pub fn take_over(self) -> Self {
         self.with(|options| options.takes_over = true)
-    }
-
-    /// Resumes with the stored params, whatever this run was given.
-    #[doc(hidden)]
-    pub fn keeping_params(self) -> Self {
-        self.with(|options| options.keeps_params = true)
-    }
-
-    /// Leaves a run that was [cancelled](crate::cancel) as it is, and only gives its outcome.
-    #[doc(hidden)]
-    pub fn unless_cancelled(self) -> Self {
-        self.with(|options| options.heeds_cancel = true)
     }
 
     /// Sets the files that tools see. By default a new run has none, and a resumed one opens its
@@ -141,27 +101,18 @@ impl<O> Run<O> {
     }
 
     /// As [`message`](Self::message) for a new run, and nothing to one that is resumed.
-    #[doc(hidden)]
     pub fn opening(self, message: impl Into<Content>) -> Self {
         self.turn(1, message)
     }
 
     /// As [`message`](Self::message), unless the run has had its `turn`th request, from 1.
-    #[doc(hidden)]
     pub fn turn(self, turn: u32, message: impl Into<Content>) -> Self {
         self.message(message).with(|options| options.turn = Some(turn))
     }
 
-    /// Once `flag` is set, its children finish what they have in hand, and stop as interrupted.
-    #[doc(hidden)]
-    pub fn wind_down_on(self, flag: Arc<std::sync::atomic::AtomicBool>) -> Self {
-        self.with(|options| options.winding_down = flag)
-    }
-
-    /// Lets it take any number of steps if it has no limits, as when they are a client's calls.
-    #[doc(hidden)]
-    pub fn without_default_limit(self) -> Self {
-        self.with(|options| options.is_endless = true)
+    /// Once `flag` is set, its children finish their current request or call, and stop as interrupted.
+    pub fn pause_children_on(self, flag: Arc<std::sync::atomic::AtomicBool>) -> Self {
+        self.with(|options| options.pause_children = flag)
     }
 
     /// Replaces the agent's limits, or those that a resumed run had. They count the whole run.
@@ -177,6 +128,17 @@ impl<O> Run<O> {
     /// Applies `policy` to every call of this run, before the prompt's own policies.
     pub fn policy(self, policy: impl Policy) -> Self {
         self.with(|options| options.policies.push(Arc::new(policy)))
+    }
+
+    /// Denies every tool but `names`, in this run and its children. The list is journalled, so it
+    /// holds in every resumption and fork until one is given another.
+    pub fn allow_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        self.with(|options| {
+            let earlier = ..usize::from(options.allowlist.is_some());
+            options.policies.splice(earlier, [Arc::new(Allowlist::new(&names)) as _]);
+            options.allowlist = Some(names);
+        })
     }
 
     /// Puts approvals and questions to `handler`. Without one, the run ends as
@@ -204,7 +166,7 @@ impl<O> Run<O> {
 
     /// Calls `callback` with every new event of type `E`: one of [`wink_session::events`], a
     /// [`Pending`](crate::Pending) call, or one that a tool dispatched, once its call has committed.
-    pub fn on<E: Any>(self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
+    pub fn on<E: wink_session::Event>(self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
         Self { runner: self.runner.on(callback), ..self }
     }
 
@@ -216,7 +178,7 @@ impl<O> Run<O> {
     /// Makes it a conversation, whose turns all have these settings. It goes on from the stored run
     /// of its id, if there is one.
     pub fn into_conversation(self) -> Conversation<O> {
-        Conversation::new(self.or_resume().keeping_params())
+        Conversation::new(self.if_stored(IfStored::ResumeWithItsParams))
     }
 
     /// Summarises the stored run's conversation now, and does not go on with the run. Gives `None`
@@ -251,8 +213,9 @@ impl<O: Send + 'static> IntoFuture for Run<O> {
                 let span = tracing::info_span!("run", %id);
                 let run = async move {
                     let model = self.runner.model.as_ref();
-                    let descent = self.options.tie.as_ref().map(|tie| &tie.descent);
-                    let traced = self.runner.telemetry(&id).invoke(&self.agent, model, descent);
+                    let origin = self.options.origin();
+                    let traced =
+                        self.runner.telemetry(&id).invoke(&self.agent, model, origin.as_ref());
                     let ended = self.execute(id).instrument(traced.span()).await;
                     traced.run_ended(ended.as_ref().map(Outcome::summary));
                     ended

@@ -7,39 +7,55 @@ use wink_journal::Claim;
 use wink_prompt::ParamError;
 use wink_session::events::Compacted;
 
-use super::launch::outcome;
-use super::{Run, loaded};
-use crate::catalogue::CANCELLED_ALONE;
+use super::start::outcome;
+use super::{IfStored, Role, Run, loaded};
+use crate::children::Parent;
 use crate::compaction::Cause;
-use crate::family::Family;
 use crate::journal::{Entry, Journal, Ledger, Purpose, Recorded, RunEnded, Writer};
 use crate::state::State;
-use crate::{ErrorKind, Outcome, RunError, StartError, Status, Summary};
+use crate::{ErrorDetail, ErrorKind, Outcome, RunError, StartError, Status, Summary};
 
 impl<O: Send> Run<O> {
     pub(super) async fn resume(&self, id: RunId) -> Result<Outcome<O>, StartError> {
         let mut claim = Claim::new(id.clone());
         claim.take_over = self.options.takes_over;
         let (writer, journal) = Writer::claim(self.runner.store(), claim).await?;
-        let (summary, options) = (writer.summary().clone(), &self.options);
-        if let (Some(parent), None) = (summary.child_of(), &options.tie) {
-            // Alone it would be rid of its parent's policies and budget.
-            return Err(StartError::Unready(format!("run `{id}` is a child: resume `{parent}`")));
+        // The list is the run's own, so whoever resumes it need not know of it.
+        let stored =
+            writer.ledger.config.allowlist.clone().filter(|_| self.options.allowlist.is_none());
+        match stored {
+            Some(names) => self.clone().allow_tools(names).resume_claimed(writer, journal).await,
+            None => self.resume_claimed(writer, journal).await,
+        }
+    }
+
+    async fn resume_claimed<'a>(
+        &'a self,
+        writer: Writer<'a>,
+        journal: Journal,
+    ) -> Result<Outcome<O>, StartError> {
+        let summary = writer.summary().clone();
+        let id = summary.id.clone();
+        let options = &self.options;
+        if let (Some(parent), None) = (summary.child_of(), options.parent()) {
+            return Err(StartError::IsChild { run: id, parent: parent.clone() });
         }
         let is_request = |it: &&Recorded| matches!(&it.entry, Entry::MessageAdded(m) if matches!(m.purpose, Purpose::Request | Purpose::User));
         let is_due = |turn| journal.entries.iter().filter(is_request).count() < turn as usize;
         let message = options.message.clone().filter(|_| options.turn.is_none_or(is_due));
         let parts = self.changes_since(&writer.ledger);
         if let Some(name) = self.other_param(&journal) {
-            let remedy = "give another id, or go on with that run by `Runner::resume`";
-            return Err(StartError::Unready(format!("run `{id}` has another `{name}`: {remedy}")));
+            return Err(StartError::OtherParams { run: id, name: name.to_owned() });
         }
         let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
-        let cancel = summary.error.as_ref().filter(|error| error.kind == ErrorKind::Cancelled);
-        let stays_cancelled = cancel.is_some_and(|error| {
-            options.heeds_cancel || options.tie.is_some() && error.message == CANCELLED_ALONE
-        });
-        if stays_cancelled || options.is_dismissed || !summary.is_resumable() && message.is_none() {
+        let gives_outcome = match options.if_stored {
+            IfStored::GiveOutcome => true,
+            IfStored::ResumeUnlessCancelled if summary.cause() == Some(ErrorKind::Cancelled) => {
+                true
+            }
+            _ => summary.error_detail() == Some(ErrorDetail::ChildCancelled),
+        };
+        if gives_outcome || !summary.is_resumable() && message.is_none() {
             // Its folder may be gone, which takes nothing from its result.
             let files = self.reopen(&writer).unwrap_or_default();
             let is_completed = summary.status == Status::Completed;
@@ -65,40 +81,46 @@ impl<O: Send> Run<O> {
             return match (summary.error.clone(), output) {
                 (Some(error), _) => Ok(outcome(summary, Err(error), state)),
                 (None, Some(output)) => Ok(outcome(summary, Ok(output), state)),
-                (None, None) => Err(changed()),
+                (None, None) if summary.status == Status::Completed => Err(changed()),
+                (None, None) => {
+                    let error = RunError::waiting(&summary.pending);
+                    Ok(outcome(summary, Err(error), state))
+                }
             };
         }
         if !parts.is_empty() && !options.accepts_changes {
             return Err(changed());
         }
         let (state, first) = self.restore(journal, self.reopen(&writer)?).await?;
-        let limits = options.limits.as_ref().unwrap_or(&writer.ledger.terms.limits).clone();
-        let terms = self.terms(&limits, &state);
+        let limits = options.limits.as_ref().unwrap_or(&writer.ledger.config.limits).clone();
+        let config = self.config(&limits, &state);
         let mut driver = self.driver(writer, state, &limits)?;
-        self.equip(&mut driver, true)?;
+        self.set_up(&mut driver, true)?;
         tracing::info!(
             agent = summary.agent,
-            model = terms.model,
+            model = config.model,
             steps = summary.steps,
             "run resumed"
         );
-        let begun = Box::pin(driver.go_on(terms, !parts.is_empty(), [message, first])).await?;
+        let begun = Box::pin(driver.resume(config, !parts.is_empty(), message, first)).await?;
         Ok(self.finish(driver, begun).await)
     }
 }
 
 impl<O> Run<O> {
     /// The flow of which this is a stage.
-    fn flow(&self) -> Option<&Family> {
-        let stage = self.options.tie.as_ref().filter(|tie| tie.descent.narrowing.is_none());
-        stage.map(|tie| &tie.parent)
+    fn flow(&self) -> Option<&Parent> {
+        match &self.options.role {
+            Role::Stage(link) => Some(&link.parent),
+            _ => None,
+        }
     }
 
-    /// Whether a result stands although something has changed since, to `now`. That of a stage would
-    /// go into new work, so it takes the caller's word, which the flow then keeps under `topic`.
+    /// Whether a stage's stored result may be used although something has changed, to `now`. It would
+    /// go into new work, so the caller must accept the change, and the flow notes that under `topic`.
     async fn accepts_stage(&self, id: &RunId, topic: &str, now: Value) -> Result<bool, StartError> {
         let (Some(flow), note) = (self.flow(), format!("{topic}/{id}")) else { return Ok(true) };
-        if flow.noted(&note).as_ref() == Some(&now) {
+        if flow.read_note(&note).as_ref() == Some(&now) {
             return Ok(true);
         }
         if self.options.accepts_changes {
@@ -111,11 +133,7 @@ impl<O> Run<O> {
         let changed = files.changed_since_read();
         match changed.first() {
             Some((path, _)) if !self.accepts_stage(id, "files", json!(changed)).await? => {
-                let remedy =
-                    "undo that, start a new run, or keep its result with `--accept-changes`";
-                Err(StartError::Unready(format!(
-                    "`{path}` has changed since it was read: {remedy}"
-                )))
+                Err(StartError::FileChanged { path: path.clone() })
             }
             _ => Ok(()),
         }
@@ -132,7 +150,7 @@ impl<O> Run<O> {
         // The run may have stopped at a limit, which a request to compact it outranks.
         let mut limits = Limits::default();
         limits.context_tokens =
-            self.options.limits.as_ref().unwrap_or(&writer.ledger.terms.limits).context_tokens;
+            self.options.limits.as_ref().unwrap_or(&writer.ledger.config.limits).context_tokens;
         let mut driver = self.driver(writer, state, &limits)?;
         driver.interrupt.superseded = Some(driver.journal.superseded());
         let compacted = driver.compact(Cause::Demand).await;
@@ -142,7 +160,7 @@ impl<O> Run<O> {
 
     /// A param that this run was given, and that the stored one has with another value.
     fn other_param(&self, journal: &Journal) -> Option<&str> {
-        let is_job = !self.options.keeps_params && self.options.message.is_none();
+        let is_job = self.options.if_stored == IfStored::Resume && self.options.message.is_none();
         let given = self.options.bound.as_ref().filter(|_| is_job)?.as_ref().ok()?.params();
         let differs = |name, value| journal.params.get(name).is_some_and(|stored| stored != value);
         given.iter().find(|(name, value)| differs(*name, *value)).map(|(name, _)| name.as_str())
@@ -150,15 +168,16 @@ impl<O> Run<O> {
 
     fn changes_since(&self, ledger: &Ledger) -> Vec<String> {
         let is_renamed = ledger.summary.agent != self.agent.name();
-        let parts = self.agent.fingerprint.changes_since(&ledger.terms.definition);
+        let parts = self.agent.fingerprint.changes_since(&ledger.config.definition);
         is_renamed.then_some("name").into_iter().chain(parts).map(str::to_owned).collect()
     }
 
     fn reopen(&self, writer: &Writer<'_>) -> Result<Workspace, StartError> {
         // A child's first files are in its journal, and its parent's have moved on since.
-        let open = if self.options.tie.is_some() { Workspace::pristine } else { Workspace::fork };
+        let open =
+            if self.options.parent().is_some() { Workspace::pristine } else { Workspace::fork };
         let given = self.options.workspace.as_deref().map(open);
-        Ok(given.map_or_else(|| Workspace::reopen(&writer.ledger.terms.workspace), Ok)?)
+        Ok(given.map_or_else(|| Workspace::reopen(&writer.ledger.config.workspace), Ok)?)
     }
 
     /// The state that `journal` ends in, and the first message that its start set aside.
@@ -169,7 +188,7 @@ impl<O> Run<O> {
     ) -> Result<(State<'_>, Option<Content>), StartError> {
         let mut journal = journal.with_files(self.runner.store()).await?;
         // A child shares its parent's mounts, and their count.
-        if self.options.tie.is_none() {
+        if self.options.parent().is_none() {
             loaded::recount(self.runner.store(), &journal, &workspace).await?;
         }
         // A changed definition may need a param that the run never had, and that it is now given.

@@ -9,9 +9,9 @@ use wink_fs::{ChangeSet, Origin, Workspace};
 use wink_journal::Store;
 use wink_session::{Reducers, Session, SessionError, Snapshot, StoredEvent};
 
-pub use self::steps::{CallStatus, StoredCall, StoredReply};
+pub use self::steps::{CallStatus, Refusal, StoredCall, StoredReply};
 use crate::catalogue::listing;
-use crate::journal::{Entry, Journal, Recorded, Terms, millis};
+use crate::journal::{Entry, Journal, Recorded, RunConfig, millis};
 use crate::machine::Machine;
 use crate::{ReadError, Summary};
 
@@ -19,7 +19,7 @@ use crate::{ReadError, Summary};
 #[derive(Debug)]
 pub struct StoredRun {
     summary: Summary,
-    terms: Terms,
+    config: RunConfig,
     params: Map<String, Value>,
     latest_labels: Map<String, Value>,
     machine: Machine,
@@ -47,7 +47,7 @@ impl StoredRun {
             Journal::read(store, id).await?.with_files(store).await?;
         let mut run = Self {
             summary: if is_held { ledger.summary } else { ledger.summary.unheld() },
-            terms: std::sync::Arc::unwrap_or_clone(ledger.terms),
+            config: std::sync::Arc::unwrap_or_clone(ledger.config),
             params,
             latest_labels: Map::new(),
             machine: Machine::default(),
@@ -78,7 +78,9 @@ impl StoredRun {
             self.replies.push(StoredReply { step, position, request, reply, at, elapsed_ms });
         };
         match (&entry, self.machine.pending().first()) {
-            (Entry::RunStarted(started), _) => self.latest_labels.clone_from(&started.terms.labels),
+            (Entry::RunStarted(started), _) => {
+                self.latest_labels.clone_from(&started.config.labels);
+            }
             (Entry::FlowNoted(note), _) if note.name == applied::APPLIED => {
                 self.applied = Some(note.value.clone());
             }
@@ -86,13 +88,19 @@ impl StoredRun {
             (Entry::RunForked(_), _) => {
                 self.inherited = self.applied.take().or(self.inherited.take());
             }
-            (Entry::RunResumed(terms), _) => self.latest_labels.clone_from(&terms.labels),
+            (Entry::RunResumed(config), _) => self.latest_labels.clone_from(&config.labels),
             (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
             (Entry::ModelConsulted(consulted), _) => {
                 note(None, Some(consulted.request), &consulted.reply);
             }
             (Entry::ToolFinished(finished), Some(call)) => {
-                self.calls.push(StoredCall::new(step, call, finished, files));
+                self.calls.push(StoredCall::new(
+                    step,
+                    call,
+                    finished,
+                    files,
+                    self.machine.intent().is_some(),
+                ));
             }
             _ => {}
         }
@@ -115,18 +123,22 @@ impl StoredRun {
 
     /// The [labels](crate::Run::label) that it was given.
     pub fn labels(&self) -> &Map<String, Value> {
-        &self.terms.labels
+        &self.config.labels
     }
 
     /// Those of its labels that whoever last started or resumed it gave.
-    #[doc(hidden)]
     pub fn latest_labels(&self) -> &Map<String, Value> {
         &self.latest_labels
     }
 
+    /// The only tools that it may call, if it was [given a list](crate::Run::allow_tools).
+    pub fn allowed_tools(&self) -> Option<&[String]> {
+        self.config.allowlist.as_deref()
+    }
+
     /// The limits that it last ran under.
     pub fn limits(&self) -> &Limits {
-        &self.terms.limits
+        &self.config.limits
     }
 
     /// The conversation as the model would next see it, after any compaction.
@@ -180,7 +192,6 @@ impl StoredRun {
     /// # Errors
     ///
     /// Fails if a reducer refuses an event.
-    #[doc(hidden)]
     pub fn state(&self, reducers: &Reducers) -> Result<Snapshot, SessionError> {
         let mut session = Session::new(reducers.clone());
         for (events, ok) in &self.events {
@@ -191,6 +202,6 @@ impl StoredRun {
 
     /// Where its workspace came from, and so where its changes apply.
     pub fn origin(&self) -> &Origin {
-        &self.terms.workspace
+        &self.config.workspace
     }
 }

@@ -1,12 +1,12 @@
 //! The replies and calls of a stored run.
 
 use serde::Serialize;
-use wink_core::{Content, Digest, Reply, Timestamp, ToolCall};
+use wink_core::{Content, Digest, Reply, RunId, Timestamp, ToolCall};
 use wink_fs::ChangeSet;
 
 #[cfg(doc)]
 use super::StoredRun;
-use crate::journal::{ToolFinished, Unrun};
+use crate::journal::{NotRunReason, ToolFinished};
 
 /// One reply that a [`StoredRun`] paid for.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +42,10 @@ pub struct StoredCall {
     pub elapsed_ms: u64,
     /// What became of it.
     pub status: CallStatus,
+    /// Why the gateway refused it, or rolled back its changes.
+    pub refusal: Option<Refusal>,
+    /// The helper that it started, if it delegated.
+    pub child: Option<RunId>,
     /// The file changes that it committed.
     pub changes: ChangeSet,
     /// What followed its result: the sections that it opened, and feedback.
@@ -67,26 +71,59 @@ pub enum CallStatus {
     Skipped,
 }
 
+/// Why the gateway refused a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The agent has no such tool.
+    UnknownTool,
+    /// The tool's section is not open yet.
+    ClosedSection,
+    /// The latest message allows only other tools.
+    NotAllowed,
+    /// The arguments do not fit the tool's schema.
+    InvalidArguments,
+    /// A policy denied the call, or the changes that it made.
+    Policy,
+    /// A reason that only a later release knows.
+    #[serde(other)]
+    Unknown,
+}
+
 impl StoredCall {
     pub(super) fn new(
         step: u32,
         call: &ToolCall,
         finished: &ToolFinished,
         changes: ChangeSet,
+        had_started: bool,
     ) -> Self {
         let ToolFinished { ok, elapsed_ms, .. } = *finished;
-        let status = match finished.unrun {
+        let status = match finished.not_run {
             None if ok => CallStatus::Committed,
             None => CallStatus::RolledBack,
-            Some(Unrun::Refused) => CallStatus::Refused,
-            Some(Unrun::Denied) => CallStatus::Denied,
-            Some(Unrun::InDoubt) => CallStatus::InDoubt,
-            Some(Unrun::Skipped) => CallStatus::Skipped,
+            Some(NotRunReason::Refused) => CallStatus::Refused,
+            Some(NotRunReason::Denied) => CallStatus::Denied,
+            Some(NotRunReason::InDoubt) => CallStatus::InDoubt,
+            Some(NotRunReason::Skipped) if had_started => CallStatus::InDoubt,
+            Some(NotRunReason::Skipped) => CallStatus::Skipped,
         };
         let opened = Some(finished.opened.clone()).filter(|text| !text.is_empty());
         let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
         let notes = opened.into_iter().chain(feedback).collect();
         let (call, result) = (finished.call(call).into_owned(), finished.content.clone());
-        Self { step, call, ok, result, elapsed_ms, status, changes, notes }
+        Self {
+            step,
+            call,
+            ok,
+            result,
+            elapsed_ms,
+            status,
+            refusal: finished.refusal,
+            child: finished.child.clone(),
+            changes,
+            notes,
+        }
     }
 }

@@ -16,7 +16,7 @@ use wink_core::{Model, ModelEvent, ModelStream, Request, RunId, ToolCall};
 pub(crate) use self::operation::Operation;
 use self::operation::model_error_type;
 use crate::Agent;
-use crate::journal::Descent;
+use crate::journal::ChildOrigin;
 
 /// The `tracing` target of the spans for runs, model calls and tool calls, whose level is `TRACE`.
 /// Keep it from a log's layer: with [content](crate::Runner::with_span_content) they are not fit for logs.
@@ -55,9 +55,9 @@ impl Telemetry {
         &self,
         agent: &Agent<O>,
         model: &dyn Model,
-        descent: Option<&Descent>,
+        origin: Option<&ChildOrigin>,
     ) -> Operation {
-        let (parent, name) = descent.map(|it| (it.parent.as_str(), it.name.as_str())).unzip();
+        let (parent, name) = origin.map(|it| (it.parent.as_str(), it.name.as_str())).unzip();
         if agent.is_flow() {
             return operation!(
                 self,

@@ -7,7 +7,7 @@ use tracing::Span;
 use wink_core::{ModelError, ModelErrorKind, Reply, StopReason};
 
 use super::content;
-use crate::journal::{ToolFinished, Unrun};
+use crate::journal::{NotRunReason, ToolFinished};
 use crate::{ErrorKind, RunError, StartError, Status, Summary};
 
 /// A span, which ends as interrupted unless it is told how its work ended.
@@ -33,7 +33,7 @@ impl Operation {
         };
         self.span.record("wink.run.status", run.status.to_string());
         self.span.record("wink.run.steps", i64::from(run.steps));
-        if let Some(RunError { kind, message }) = &run.error
+        if let Some(RunError { kind, message, .. }) = &run.error
             && run.status != Status::Waiting
         {
             self.fail(&run_error_type(*kind), message);
@@ -45,16 +45,16 @@ impl Operation {
             return;
         }
         self.is_over = true;
-        let error_type = match finished.unrun {
+        let error_type = match finished.not_run {
             _ if finished.ok => {
                 let result = || content::cut(&finished.content.text());
                 return self.content("gen_ai.tool.call.result", result);
             }
             None => "tool_error",
-            Some(Unrun::Refused) => "refused",
-            Some(Unrun::Denied) => "denied",
-            Some(Unrun::InDoubt) => "in_doubt",
-            Some(Unrun::Skipped) => "skipped",
+            Some(NotRunReason::Refused) => "refused",
+            Some(NotRunReason::Denied) => "denied",
+            Some(NotRunReason::InDoubt) => "in_doubt",
+            Some(NotRunReason::Skipped) => "skipped",
         };
         self.fail(error_type, finished.content.text());
     }

@@ -8,9 +8,10 @@ use wink_journal::MemoryStore;
 use wink_prompt::resources::Resources;
 use wink_prompt::tool;
 use wink_runtime::{
-    Agent, Brief, Cue, Decision, ErrorKind, Harness, HarnessSession, Replay, Runner, StartError,
-    Status, StoredRun, decide, find_run,
+    Agent, Decision, ErrorKind, Harness, HarnessSession, Replay, Runner, SessionConfig, StartError,
+    Status, StoredRun, TurnInput, decide, find_run,
 };
+use wink_runtime::{Refusal, RunKind};
 use wink_testkit::ScriptedModel;
 use wink_tools::policies::Approval;
 
@@ -49,20 +50,23 @@ impl Harness for Puppet {
         "puppet"
     }
 
-    fn open(&self, brief: Brief<'_>) -> Result<Box<dyn HarnessSession>, String> {
+    fn open(
+        &self,
+        config: SessionConfig<'_>,
+    ) -> Result<Box<dyn HarnessSession>, wink_core::BoxError> {
         if self.refuses {
-            return Err("install the puppet".to_owned());
+            return Err("install the puppet".into());
         }
-        let tools = brief.tools.iter().map(|(spec, effect)| format!("{} {effect:?}", spec.name()));
-        let run = brief.run.map_or("alone".to_owned(), ToString::to_string);
+        let tools = config.tools.iter().map(|(spec, effect)| format!("{} {effect:?}", spec.name()));
+        let run = config.run.map_or("alone".to_owned(), ToString::to_string);
         self.note(format!("open {run}: {}", tools.collect::<Vec<_>>().join(", ")));
         Ok(Box::new(self.clone()))
     }
 }
 
 impl HarnessSession for Puppet {
-    fn advance<'a>(&'a mut self, cue: Cue<'a>) -> ModelStream<'a> {
-        let news = cue.news.iter().map(|message| match message {
+    fn advance<'a>(&'a mut self, input: TurnInput<'a>) -> ModelStream<'a> {
+        let news = input.new_messages.iter().map(|message| match message {
             Message::Tool(result) if result.is_error => "error",
             Message::Tool(_) => "result",
             Message::User(_) => "user",
@@ -73,7 +77,7 @@ impl HarnessSession for Puppet {
             stalled.notify_one();
             return stream::pending().boxed();
         }
-        self.moves.stream(cue.request)
+        self.moves.stream(input.request)
     }
 
     fn resources(&self) -> Resources {
@@ -120,7 +124,7 @@ async fn a_harness_is_closed_to_wait_for_a_person_and_is_then_told_the_whole_run
 async fn a_harness_that_refuses_leaves_no_run() {
     let runner = Puppet { refuses: true, ..Puppet::default() }.runner();
     let refused = runner.run(&agent_with(save()), ()).id(id("r")).await.unwrap_err();
-    assert!(matches!(refused, StartError::Unready(why) if why == "install the puppet"));
+    assert!(matches!(refused, StartError::Harness(why) if why.to_string() == "install the puppet"));
     assert!(find_run(runner.store(), &id("r")).await.is_err());
 }
 
@@ -161,4 +165,25 @@ async fn a_tool_gets_the_resources_of_a_harness_and_asks_it_in_a_session_apart()
     puppet.runner().run(&agent_with(ask), ()).await.unwrap().into_output().unwrap();
     assert_eq!(puppet.told()[1..], ["user", "open alone: ", "user", "close", "result", "close"]);
     assert_eq!(crate::results(&puppet.moves), ["advice from the puppet"]);
+}
+
+#[tokio::test]
+async fn a_result_says_whether_its_tool_ran_whatever_its_words() {
+    let mimic =
+        tool("mimic", "Fails.", async |(), _| Err::<String, _>("Denied: by the bank".into()));
+    let moves = ScriptedModel::new()
+        .calls([("mimic", json!({})), ("mimic", json!({"a": 1})), ("missing", json!({}))])
+        .text("done");
+    let runner = Puppet::new(moves).runner();
+    runner.run(&agent_with(mimic), ()).id(id("r")).await.unwrap();
+
+    let stored = StoredRun::load(runner.store(), &id("r")).await.unwrap();
+    let not_run = stored.transcript().iter().filter_map(|message| match message {
+        Message::Tool(result) => Some(result.was_not_run),
+        _ => None,
+    });
+    assert_eq!(not_run.collect::<Vec<_>>(), [false, true, true]);
+    let refusals: Vec<_> = stored.calls().iter().map(|call| call.refusal).collect();
+    assert_eq!(refusals, [None, Some(Refusal::InvalidArguments), Some(Refusal::UnknownTool)]);
+    assert_eq!(stored.summary().kind, RunKind::Harness);
 }

@@ -1,12 +1,5 @@
 //! A program on the host, as a tool.
 
-pub(crate) mod capture;
-pub(crate) mod child;
-pub(crate) mod program;
-pub(crate) mod secrets;
-pub(crate) mod server;
-mod warden;
-
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -19,7 +12,7 @@ use wink_core::{BoxFuture, Effect, RunId, ToolSpec};
 use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 
 use crate::page::PAGE_BYTES;
-use child::Finished;
+use wink_internal::process::{self, Finished};
 
 /// What a host command inherits by default: who and where the user is, and where toolchains lie.
 const INHERITED: [&str; 21] = [
@@ -152,7 +145,7 @@ impl HostCommand {
     }
 
     fn command(&self, context: &Context) -> io::Result<Command> {
-        let mut command = program::command_in(&self.cwd, &self.program)?;
+        let mut command = process::command_in(&self.cwd, &self.program)?;
         let values = self.inherited.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
         command.env_clear().envs(values);
         command.args(&self.args).envs(self.variables(context));
@@ -195,7 +188,7 @@ impl Tool for HostCommand {
             let input = format!("{arguments}\n");
             let finished = async {
                 let (command, kept) = (self.command(&context)?, [PAGE_BYTES, PAGE_BYTES / 4]);
-                child::run_watched(command, input.as_bytes(), kept, self.time_limit()).await
+                process::run_watched(command, input.as_bytes(), kept, self.time_limit()).await
             };
             let Finished { status, stdout, stderr } = finished.await.map_err(|error| {
                 format!("Could not run `{program}`: {error}. Check the tool's command and folder.")

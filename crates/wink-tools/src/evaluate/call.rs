@@ -10,8 +10,8 @@ use wink_prompt::{Context, ToolError};
 
 use super::files::Files;
 use super::wire::{self, Frame, GREETING, Lengths, Limits, Reply, Request};
-use crate::command::capture::Capture;
 use crate::page::PAGE_BYTES;
+use wink_internal::process::Capture;
 
 enum Ending {
     Returned,

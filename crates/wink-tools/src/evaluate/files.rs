@@ -13,7 +13,8 @@ use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Version, Workspace};
 use super::lookup::{Fault, file_at, list, stat, unfollowed};
 use super::wire::{Form, Operation};
 use crate::files::locate::check_rooted;
-use crate::files::text::{Text, check_encoding, without_bom};
+use crate::files::text::{Text, check_encoding};
+use wink_internal::text::bytes_without_bom;
 
 /// The most that one call may stage, with the originals that are kept for the diff.
 const MAX_CHANGED_BYTES: u64 = 256 << 20;
@@ -111,7 +112,7 @@ impl Files {
             return self.write(workspace, path, form, bytes);
         };
         if matches!(form, Form::Text) {
-            bytes = without_bom(&self.styled(workspace, &file, &bytes)?).to_vec();
+            bytes = bytes_without_bom(&self.styled(workspace, &file, &bytes)?).to_vec();
         }
         self.changed_bytes = within_limit(self.changed_bytes + bytes.len() as u64)?;
         self.appended.entry(file.path().to_owned()).or_default().extend(bytes);

@@ -10,7 +10,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use super::wire::GREETING;
-use crate::command::program::find_program;
+use wink_internal::process::find_program;
 
 const FLAG: &str = "--wink-evaluator";
 const PATIENCE: Duration = Duration::from_secs(10);

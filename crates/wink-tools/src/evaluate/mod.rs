@@ -105,6 +105,10 @@ impl Default for Evaluator {
 }
 
 impl Tool for Evaluator {
+    fn has_trusted_schema(&self) -> bool {
+        true
+    }
+
     fn spec(&self) -> &ToolSpec {
         &self.spec
     }
@@ -133,7 +137,7 @@ impl Tool for Evaluator {
         Some(self.limits.timeout.saturating_add(Duration::from_secs(5)))
     }
 
-    fn ready(&self, _: &Scope) -> Result<(), String> {
-        self.launcher.check()
+    fn ready(&self, _: &Scope) -> Result<(), wink_core::BoxError> {
+        Ok(self.launcher.check()?)
     }
 }

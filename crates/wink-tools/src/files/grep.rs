@@ -3,7 +3,8 @@
 //! Files are searched in parallel, a batch at a time in the order of their paths. So the output
 //! is the same every time, and the search ends once the page is full.
 
-use regex::bytes::RegexBuilder;
+use grep_regex::RegexMatcherBuilder;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wink_fs::{Entry, EntryKind};
@@ -11,12 +12,14 @@ use wink_prompt::{Context, ToolError};
 
 use super::counted;
 use super::locate::files_under;
-use super::search::{Hits, Searcher};
+use super::search::{FileSearcher, Hits};
 use crate::page::{PAGE_ITEMS, Page};
 use crate::schema::terse;
 
 /// Enough to keep every core busy, and few enough that their hits stay small.
 const BATCH_FILES: usize = 1024;
+/// Fewer files than this are not worth another searcher.
+const FILES_PER_TASK: usize = 64;
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(transform = terse)]
@@ -30,25 +33,25 @@ pub(super) struct Grep {
 
 pub(super) fn grep(arguments: &Grep, context: &Context) -> Result<String, ToolError> {
     let Grep { pattern, path, glob } = arguments;
-    let regex =
-        RegexBuilder::new(pattern).multi_line(true).crlf(true).build().map_err(|error| {
-            format!(
-                "{:.1000}\nTo find a symbol as it is, put a backslash before it.",
-                error.to_string()
-            )
-        })?;
+    let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
+    let matcher = matcher.map_err(|error| {
+        format!(
+            "{:.1000}\nTo find a symbol as it is, put a backslash before it.",
+            error.to_string()
+        )
+    })?;
     let mut files = files_under(path, (!glob.is_empty()).then_some(glob), context)?;
     // What a link leads to is searched under its own path.
     files.retain(|file| file.kind() == EntryKind::File);
 
     let mut report = Report::new();
     let names_binary = files.len() == 1;
-    let searcher = || {
-        let mut searcher = Searcher::new(&regex, context);
-        move |file: &Entry| searcher.search(file, names_binary)
-    };
     for batch in files.chunks(BATCH_FILES) {
-        for (file, hits) in batch.iter().zip(wink_core::spread(batch, searcher)) {
+        let searched = batch.par_iter().with_min_len(FILES_PER_TASK).map_init(
+            || FileSearcher::new(&matcher, context),
+            |searcher, file| searcher.search(file, names_binary),
+        );
+        for (file, hits) in batch.iter().zip(searched.collect::<Vec<_>>()) {
             report.add(file, hits);
         }
         if report.is_cut || context.is_cancelled() {
@@ -63,7 +66,7 @@ struct Report {
     is_cut: bool,
     has_cut_line: bool,
     skipped: usize,
-    first_reason: Option<String>,
+    first_reason: Option<ToolError>,
 }
 
 impl Report {
@@ -72,12 +75,12 @@ impl Report {
         Self { page, is_cut: false, has_cut_line: false, skipped: 0, first_reason: None }
     }
 
-    fn add(&mut self, file: &Entry, hits: Result<Hits, String>) {
+    fn add(&mut self, file: &Entry, hits: Result<Hits, ToolError>) {
         if self.is_cut || hits.as_ref().is_ok_and(|hits| hits.lines.is_empty()) {
             return;
         }
         // Showing part of a file counts as loading it, against the `max_bytes` of its mount.
-        match hits.and_then(|hits| file.open().map(|_| hits).map_err(|error| error.to_string())) {
+        match hits.and_then(|hits| file.open().map(|_| hits).map_err(Into::into)) {
             Ok(hits) => {
                 self.has_cut_line |= hits.has_cut_line;
                 self.is_cut = !hits.lines.iter().all(|line| self.page.push(line));

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use globset::{Glob, GlobSet};
-use wink_core::closest;
 use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Workspace};
+use wink_internal::suggest::closest;
 use wink_prompt::{Context, ToolError};
 
 /// How many candidates an ambiguous path is answered with.

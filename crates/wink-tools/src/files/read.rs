@@ -6,11 +6,12 @@ use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
+use wink_internal::text::BOM;
 use wink_prompt::{Context, ToolError};
 
 use super::counted;
 use super::locate::file_to_read;
-use super::text::{BOM, NotText, boundary, without_ending};
+use super::text::{NotText, boundary, without_ending};
 use crate::page::{PAGE_BYTES, Page};
 use crate::schema::terse;
 
@@ -64,7 +65,7 @@ fn read(path: &str, offset: usize, limit: usize, context: &Context) -> Result<Ex
         if let Some(not_text) = NotText::detect(start) {
             return Ok((Err(not_text.message(path)), Vec::new()));
         }
-        if start.starts_with(BOM) {
+        if start.starts_with(BOM.as_bytes()) {
             reader.consume(BOM.len());
         }
         let excerpt = Excerpt::read(&mut Lines { reader, context }, offset, limit)?;

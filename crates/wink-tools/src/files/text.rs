@@ -2,10 +2,9 @@
 //!
 //! A model sees no byte order mark and no carriage return before a line feed. What it writes is
 //! put back into the file's own conventions, and no byte outside a match is touched.
+use wink_internal::text::bytes_without_bom;
 
 use memchr::{memchr, memmem};
-
-pub(super) const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// Why a file is not shown as text.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,10 +33,6 @@ impl NotText {
     }
 }
 
-pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(BOM).unwrap_or(bytes)
-}
-
 pub(super) fn without_ending(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line)
 }
@@ -64,7 +59,7 @@ pub(crate) struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
-        let (bom, body) = bytes.split_at(bytes.len() - without_bom(bytes).len());
+        let (bom, body) = bytes.split_at(bytes.len() - bytes_without_bom(bytes).len());
         let (mut seen, mut crlfs, mut copied) = (Vec::with_capacity(body.len()), Vec::new(), 0);
         for at in memmem::find_iter(body, b"\r\n") {
             seen.extend(&body[copied..at]);
@@ -85,7 +80,7 @@ impl<'a> Text<'a> {
         let mostly_crlf = self.crlfs.len() * 2 > memchr::memchr_iter(b'\n', &self.seen).count();
         let content = if mostly_crlf { &with_crlf(content) } else { content };
         let content = content.as_bytes();
-        [self.bom, if self.bom.is_empty() { content } else { without_bom(content) }].concat()
+        [self.bom, if self.bom.is_empty() { content } else { bytes_without_bom(content) }].concat()
     }
 
     pub(super) fn find(&self, old: &str) -> Matches<'_> {

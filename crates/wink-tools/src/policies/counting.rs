@@ -58,7 +58,7 @@ impl Policy for SequentialDependency {
         if !self.applies_to(call.tool) {
             return Ok(());
         }
-        let standing = WorkElsewhere::standing(call.state, true);
+        let standing = WorkElsewhere::of(call.state, true);
         let missing = self.prerequisites.iter().filter(|tool| !standing.has(tool));
         let missing = quoted(missing, " and ");
         if missing.is_empty() {

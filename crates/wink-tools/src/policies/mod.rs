@@ -11,14 +11,13 @@
 //! # Ok::<(), wink_tools::policies::BadGlob>(())
 //! ```
 
-mod allowlist;
 mod approval;
 mod counting;
 mod paths;
 mod read_before_write;
 
-pub use allowlist::Allowlist;
 pub use approval::Approval;
 pub use counting::{CallLimit, SequentialDependency};
 pub use paths::{BadGlob, PathRules};
 pub use read_before_write::ReadBeforeWrite;
+pub use wink_prompt::Allowlist;

@@ -78,11 +78,11 @@ impl PathRules {
 }
 
 impl Policy for PathRules {
-    fn check_files(&self, files: &Workspace) -> Result<(), String> {
+    fn check_files(&self, files: &Workspace) -> Result<(), wink_core::BoxError> {
         self.allowed.iter().chain(&self.denied).try_for_each(|Rule { glob, .. }| {
             respelt(glob, files).map_or(Ok(()), |right| {
                 let fault = format!("the path rule `{glob}` is not a path in the workspace");
-                Err(format!("{fault}, and would match nothing: write `{right}`"))
+                Err(format!("{fault}, and would match nothing: write `{right}`").into())
             })
         })
     }

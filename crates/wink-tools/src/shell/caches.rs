@@ -13,7 +13,7 @@ use wink_fs::{Mirror, Workspace};
 use super::ShellError;
 use super::execute::{IsUnwanted, TICK, block_on};
 use super::invocation::within_workspace;
-use crate::command::child::{self, Finished};
+use wink_internal::process::{self, Finished};
 
 /// The path of a cache in the workspace.
 pub(super) fn name(cache: &Path) -> Result<String, ShellError> {
@@ -87,7 +87,8 @@ fn run(program: &str, args: &[&Path], is_unwanted: IsUnwanted<'_>) -> io::Result
             tokio::time::sleep(TICK).await;
         }
     };
-    let Finished { status, stderr, .. } = block_on(child::run(command, &[], [0, 1024], patience))?;
+    let Finished { status, stderr, .. } =
+        block_on(process::run(command, &[], [0, 1024], patience))?;
     match status {
         Some(status) if status.success() => Ok(()),
         _ => Err(io::Error::other(stderr.to_string())),

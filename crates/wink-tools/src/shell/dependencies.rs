@@ -55,7 +55,7 @@ fn changes_dependencies(change: &FileChange) -> bool {
         _ => return true,
     };
     let read = |version: Option<&Version>| {
-        let text = wink_core::read_text(version?.bytes()).ok()?;
+        let text = wink_internal::text::read_text(version?.bytes()).ok()?;
         let manifest: Value = text.parse().ok().or_else(|| toml::from_str(&text).ok())?;
         Some(keys.split(' ').map(|key| manifest.pointer(key).cloned()).collect::<Vec<_>>())
     };

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::job::STARTED;
 use super::{Ending, Invocation, Job, Report, Shell, ShellError, Supervisor};
-use crate::command::child::{self, Finished};
+use wink_internal::process::{self, Finished};
 
 /// Whether the caller has stopped waiting.
 pub(super) type IsUnwanted<'a> = &'a dyn Fn() -> bool;
@@ -33,7 +33,7 @@ pub(super) fn execute(
     let timeout = invocation.timeout.unwrap_or(shell.timeout);
     let kept = shell.max_output_bytes.max(2);
     let (mut supervisor, mut verdict) = (None, None);
-    let finished = block_on(child::run(command, &invocation.input, [kept; 2], |pid| {
+    let finished = block_on(process::run(command, &invocation.input, [kept; 2], |pid| {
         *is_vacant = false;
         let (slot, verdict) = (&mut supervisor, &mut verdict);
         let supervisor = slot.insert(shell.sandbox.supervise(job, pid));

@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::process::Command;
 
 use super::{Ending, Report, ShellError};
-use crate::command::child::{self, Finished};
 use crate::page::PAGE_BYTES;
+use wink_internal::process::{self, Finished};
 
 /// The variables in which model providers' keys are usually kept, those of the store and
 /// the telemetry collector, and the token of `wink mcp`.
@@ -51,7 +51,7 @@ pub async fn run_on_host(
         command.env_remove(key);
     }
     let Finished { status, stdout, stderr } =
-        child::run_watched(command, &[], [PAGE_BYTES / 2; 2], timeout).await?;
+        process::run_watched(command, &[], [PAGE_BYTES / 2; 2], timeout).await?;
     let ending = match status {
         None => Ending::TimedOut(timeout),
         Some(status) => {

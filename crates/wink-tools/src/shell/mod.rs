@@ -17,7 +17,7 @@
 mod caches;
 mod dependencies;
 mod execute;
-pub(crate) mod host;
+mod host;
 mod invocation;
 mod job;
 mod report;
@@ -37,6 +37,7 @@ use tokio::sync::oneshot;
 use wink_fs::Workspace;
 
 use self::host::PROVIDER_KEYS;
+pub use self::host::run_on_host;
 pub use self::invocation::Invocation;
 pub use self::job::{Bind, Job};
 pub use self::report::{Ending, Report, ShellError};
@@ -108,7 +109,6 @@ impl Shell {
     }
 
     /// Leaves out the caches whose dependencies `workspace` has changed, and says why for each.
-    #[doc(hidden)]
     pub fn drop_stale_caches(&mut self, workspace: &Workspace) -> Vec<String> {
         let (staged, mut reasons) = (workspace.staged(), Vec::new());
         self.caches.retain(|cache| {

@@ -152,8 +152,8 @@ impl Tool for Sandboxed {
         Some(self.time_limit().saturating_add(COPYING))
     }
 
-    fn ready(&self, _: &Scope) -> Result<(), String> {
-        self.shell.check().map_err(|error| error.to_string())
+    fn ready(&self, _: &Scope) -> Result<(), wink_core::BoxError> {
+        Ok(self.shell.check()?)
     }
 
     fn examples(&self) -> Vec<ToolExample> {

@@ -35,7 +35,8 @@ pub(super) fn skills_in(folder: &Path) -> Result<Vec<PathBuf>, SkillError> {
 /// Whether `file` is Markdown with front matter, and no README.
 fn is_loose_skill(file: &Path) -> bool {
     let has_front_matter = |bytes: Vec<u8>| {
-        wink_core::read_text(&*bytes).is_ok_and(|text| text.trim_start().starts_with("---"))
+        wink_internal::text::read_text(&*bytes)
+            .is_ok_and(|text| text.trim_start().starts_with("---"))
     };
     file.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
         && !file.file_stem().is_some_and(|it| it.eq_ignore_ascii_case("readme"))

@@ -5,6 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::SkillError;
+use wink_internal::front_matter;
+use wink_internal::text::without_bom;
 
 const MAX_NAME: usize = 64;
 const MAX_DESCRIPTION: usize = 1024;
@@ -21,14 +23,12 @@ impl Manifest {
     pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, SkillError> {
         let text =
             str::from_utf8(bytes).map_err(|_| "it is not UTF-8: save it as UTF-8".to_owned());
-        text.and_then(|text| {
-            Self::of(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
-        })
-        .map_err(|message| SkillError::new(path, message))
+        text.and_then(|text| Self::of(&without_bom(text).replace("\r\n", "\n").replace('\r', "\n")))
+            .map_err(|message| SkillError::new(path, message))
     }
 
     fn of(text: &str) -> Result<Self, String> {
-        let (fields, body) = front_matter(text)?;
+        let (fields, body) = front_matter::parse(text)?;
         let required = |field, max| {
             let missing = || format!("`{field}` is missing: add `{field}: …` to the front matter");
             bounded(&fields, field, max)?.map(str::to_owned).ok_or_else(missing)
@@ -51,38 +51,6 @@ impl Manifest {
         }
         Ok(Self { name, description, body: body.trim_end().to_owned() })
     }
-}
-
-/// The fields of the YAML front matter of `text`, and its body.
-///
-/// # Errors
-///
-/// Says what is wrong with it.
-pub fn front_matter(text: &str) -> Result<(Value, &str), String> {
-    let (front, body) = split(text)?;
-    let fields: Value = serde_saphyr::from_str(front).map_err(|cause| {
-        let remedy = "indent with spaces, and put quotes around a value that holds `: `";
-        format!("the front matter is not valid YAML: {}; {remedy}", cause.without_snippet())
-    })?;
-    Ok((fields, body))
-}
-
-/// The front matter and the body. The first keeps its opening fence, so that YAML's line numbers
-/// are the file's.
-fn split(text: &str) -> Result<(&str, &str), &'static str> {
-    let is_fence = |line: &str| line.trim_end() == "---";
-    let mut lines = text.split_inclusive('\n');
-    let opening = lines.next().filter(|line| is_fence(line));
-    let missing =
-        "it has no front matter: start the file with `---`, `name: …`, `description: …`, `---`";
-    let mut end = opening.ok_or(missing)?.len();
-    for line in lines {
-        if is_fence(line) {
-            return Ok((&text[..end], &text[end + line.len()..]));
-        }
-        end += line.len();
-    }
-    Err("the front matter never ends: close it with a line of `---`")
 }
 
 fn string<'a>(fields: &'a Value, field: &str) -> Result<Option<&'a str>, String> {

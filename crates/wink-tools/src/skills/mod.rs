@@ -14,7 +14,6 @@ use wink_prompt::{Context, Section, Tool, Toolset, tool};
 use wink_session::{Reducers, Session};
 
 use self::manifest::Manifest;
-pub use self::manifest::front_matter;
 use crate::files::read::{ReadFile, read_file};
 
 const MANIFEST: &str = "SKILL.md";
@@ -95,7 +94,6 @@ impl Skills {
     }
 
     /// The name of the tool that reads the skills' other files, if they have any.
-    #[doc(hidden)]
     pub fn tool_name(&self) -> Option<&'static str> {
         self.files.staged().changes_files().then_some(READ)
     }
@@ -106,7 +104,6 @@ impl Skills {
     /// # Errors
     ///
     /// Fails if a file cannot be written.
-    #[doc(hidden)]
     pub fn write_to(&self, folder: &Path) -> std::io::Result<()> {
         let write = |path: &str, bytes: &[u8]| {
             let path = folder.join(path);
@@ -182,6 +179,7 @@ fn listing(files: &[Entry]) -> String {
 /// `read_file`, on `files` instead of the run's workspace.
 fn reader(files: Workspace) -> impl Tool {
     let about = "Read a file of a skill. Its path starts with the skill's name.";
+    let files = std::sync::Arc::new(files);
     tool(READ, about, move |arguments: ReadFile, _| {
         let context = Context::builder(&Session::new(Reducers::new()), &files).build();
         ready(read_file(&arguments, &context))

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use wink_fs::{Entry, Workspace};
+use wink_internal::text::without_bom;
 
 use crate::CommandCheck;
 use crate::words::{mentions, plain};
@@ -90,8 +91,7 @@ impl Survey {
 /// The command that runs the project's tests, and the globs of its settings.
 fn runner(workspace: &Workspace, names: &[String]) -> Option<(&'static str, &'static str)> {
     let read = |path| workspace.read_text(path).unwrap_or_default();
-    let package: Value =
-        read("package.json").trim_start_matches('\u{feff}').parse().unwrap_or_default();
+    let package: Value = without_bom(&read("package.json")).parse().unwrap_or_default();
     let below = workspace.list("tests").unwrap_or_default();
     let paths = names.iter().map(String::as_str).chain(below.iter().map(Entry::path));
     let is_test = |path: &&str| {

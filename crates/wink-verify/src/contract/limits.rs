@@ -81,16 +81,17 @@ impl Limits {
 }
 
 impl Policy for Limits {
-    fn check_tools(&self, tools: &[&str]) -> Result<(), String> {
+    fn check_tools(&self, tools: &[&str]) -> Result<(), wink_core::BoxError> {
         let known = || STOCK.split(' ').chain(tools.iter().copied());
         let is_unknown = |name: &&String| !known().any(|tool| covers(name, tool));
         let Some(name) = self.tools.iter().find(is_unknown) else { return Ok(()) };
-        let remedy = wink_core::closest(name, known())
+        let remedy = wink_internal::suggest::closest(name, known())
             .map_or("remove it".to_owned(), |near| format!("did you mean `{near}`?"));
-        Err(format!("the contract's `forbidden_tools` has `{name}`, which names no tool: {remedy}"))
+        Err(format!("the contract's `forbidden_tools` has `{name}`, which names no tool: {remedy}")
+            .into())
     }
 
-    fn check_files(&self, files: &Workspace) -> Result<(), String> {
+    fn check_files(&self, files: &Workspace) -> Result<(), wink_core::BoxError> {
         [&self.frozen, &self.preserved].iter().try_for_each(|rules| rules.check_files(files))
     }
 

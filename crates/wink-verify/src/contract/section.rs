@@ -2,10 +2,10 @@
 
 use serde_json::json;
 use wink_core::Digest;
+use wink_internal::redact::shapes;
 use wink_prompt::{Section, Toolset};
 
 use super::{CheckList, Contract};
-use crate::secrets;
 use crate::words::{bullets, headed, literal};
 
 impl Contract {
@@ -35,13 +35,13 @@ impl Contract {
         let text =
             format!("Contract {digest:.8}, for a task of type `{}`.\n\n{terms}", self.task_type);
         let recorded = self.without_secrets();
-        Section::new("contract", "Contract", literal(&secrets::hide(&text)))
+        Section::new("contract", "Contract", literal(&shapes::redact(&text)))
             .tools(Toolset::new().seed(move || Ok(recorded.clone())))
             .locked(true)
     }
 
     pub(super) fn without_secrets(&self) -> Self {
-        let hidden = serde_json::from_value(secrets::hide_in(json!(self)));
+        let hidden = serde_json::from_value(shapes::redact_json(json!(self)));
         hidden.unwrap_or_else(|_| Self::new(&self.task_type))
     }
 }

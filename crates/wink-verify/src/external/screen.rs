@@ -7,12 +7,13 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wink_core::{BoxFuture, Content, Effect, Part, ToolSpec};
+use wink_internal::redact::shapes;
 use wink_prompt::resources::Scope;
 use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 use wink_session::{SliceKind, Stored};
 
 use super::{ContextPolicy, ExternalSource, SecretAction, Sensitivity};
-use crate::secrets::{self, HIDDEN};
+use wink_internal::redact::MASK;
 
 /// Less than the runtime would cut, so that the closing mark always stays.
 const MAX_BYTES: usize = 200 << 10;
@@ -79,13 +80,13 @@ impl Screened {
         static COMPILED: LazyLock<[Option<Regex>; 2]> =
             LazyLock::new(|| PATTERNS.map(|pattern| Regex::new(pattern).ok()));
         let [marker, order] = &*COMPILED;
-        let hidden = secrets::hide(text);
-        let has_secret = hidden.contains(HIDDEN);
+        let hidden = shapes::redact(text);
+        let has_secret = hidden.contains(MASK);
         let (mut kept, mut orders) = (String::new(), 0);
         for line in hidden.split_inclusive('\n') {
             if self.drops_orders && order.iter().any(|order| order.is_match(line)) {
                 orders += 1;
-            } else if self.secret_action != SecretAction::Exclude || !line.contains(HIDDEN) {
+            } else if self.secret_action != SecretAction::Exclude || !line.contains(MASK) {
                 kept.push_str(line);
             }
         }
@@ -126,7 +127,7 @@ impl Tool for Screened {
         context: Context,
     ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
         Box::pin(async move {
-            let call = format!("{} {}", self.spec().name(), secrets::hide(&arguments.to_string()));
+            let call = format!("{} {}", self.spec().name(), shapes::redact(&arguments.to_string()));
             let source_ref = call.chars().take(MAX_REFERENCE_CHARS).collect();
             let mut record = Fetched { source_ref, ..self.blank.clone() };
             let result = match self.tool.call(arguments, context.clone()).await {
@@ -163,7 +164,7 @@ impl Tool for Screened {
         self.tool.timeout()
     }
 
-    fn ready(&self, resources: &Scope) -> Result<(), String> {
+    fn ready(&self, resources: &Scope) -> Result<(), wink_core::BoxError> {
         self.tool.ready(resources)
     }
 

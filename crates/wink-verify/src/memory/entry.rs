@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use wink_tools::plumbing::front_matter;
+use wink_internal::front_matter;
 
 use crate::{VerifyError, files};
 
@@ -64,7 +64,7 @@ impl MemoryEntry {
     ) -> Result<Self, VerifyError> {
         let whole = source.trim_start();
         let has_head = whole.lines().next().is_some_and(|it| it.trim_end() == "---");
-        let (fields, text) = match has_head.then(|| front_matter(whole)) {
+        let (fields, text) = match has_head.then(|| front_matter::parse(whole)) {
             Some(Ok(parts)) => parts,
             Some(Err(fault)) if status == MemoryStatus::Approved => {
                 return Err(VerifyError::new(path.display(), fault));

@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use wink_core::Digest;
+use wink_internal::redact::shapes;
 
 pub use self::entry::{MemoryEntry, MemoryStatus};
 pub(crate) use self::section::{Proposed, Recalled};
-use crate::{Save, VerifyError, files, secrets};
+use crate::{Save, VerifyError, files};
 
 const MAX_TEXT_CHARS: usize = 2000;
 const MAX_KIND_CHARS: usize = 32;
@@ -92,7 +93,7 @@ impl Memory {
         {
             return refuse("`kind` is one word, such as lesson, preference or mistake".into());
         }
-        if secrets::holds_one(&text) || secrets::holds_one(kind) {
+        if shapes::has_secret(&text) || shapes::has_secret(kind) {
             return refuse("the text seems to hold a secret: say it without that".into());
         }
         let (entries, meaning) = (self.entries()?, gist(&text));
@@ -119,7 +120,7 @@ impl Memory {
     /// Fails if there is no such entry, it seems to hold a secret, or memory is full.
     pub fn approve(&self, id: &str) -> Result<Save, VerifyError> {
         let (entry, entries) = self.find(id)?;
-        if secrets::holds_one(&entry.text) {
+        if shapes::has_secret(&entry.text) {
             return Err(VerifyError::new(
                 entry.path.display(),
                 "it seems to hold a secret: remove that",

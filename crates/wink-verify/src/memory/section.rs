@@ -3,12 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wink_core::Effect;
+use wink_internal::redact::shapes;
 use wink_prompt::{Context, Section, ToolError, Toolset, tool};
 use wink_session::{Snapshot, Stored};
 
 use super::{Memory, MemoryStatus};
 use crate::words::{bullets, tokens};
-use crate::{ContextEntry, VerifyError, secrets};
+use crate::{ContextEntry, VerifyError};
 
 const MAX_PROPOSALS: usize = 20;
 const ABOUT: &str = "If you learn something that will matter in later tasks, propose it with \
@@ -85,7 +86,7 @@ impl Memory {
         let approved = approved.into_iter().map(|it| Approved {
             id: it.id,
             kind: it.kind,
-            text: secrets::hide(&it.text),
+            text: shapes::redact(&it.text),
         });
         Ok(Recalled { approved: approved.collect(), withheld: others.len() })
     }

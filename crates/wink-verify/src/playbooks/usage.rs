@@ -155,7 +155,7 @@ impl Outing {
         let is_offered = |name: &str| run.tools().iter().any(|tool| tool.name() == name);
         let denied = run.calls().iter().filter(|it| {
             let is_denial = it.status == CallStatus::Denied
-                || !it.ok && it.result.text().starts_with("Denied:");
+                || it.refusal == Some(wink_runtime::Refusal::Policy);
             is_denial && is_offered(&it.call.name)
         });
         let denied = denied.map(|it| {

@@ -1,7 +1,7 @@
 //! What one check found, and its status once it is known whether the check is required.
 
-use crate::secrets::hide;
 use crate::{CheckKind, CheckResult, CheckStatus, FailureType};
+use wink_internal::redact::shapes::redact;
 
 #[derive(Default)]
 pub(super) struct Finding {
@@ -48,19 +48,19 @@ impl Finding {
             Some(_) if required => CheckStatus::Blocked,
             Some(_) => CheckStatus::Skipped,
         };
-        let subject = |of| subject.filter(|_| kind == of).map(hide);
+        let subject = |of| subject.filter(|_| kind == of).map(redact);
         CheckResult {
-            name: hide(name),
+            name: redact(name),
             kind,
             status,
             required,
-            evidence: hide(&self.evidence),
+            evidence: redact(&self.evidence),
             command: subject(CheckKind::Command),
             target: subject(CheckKind::Manual),
             exit_code: self.exit_code,
             failure_type,
-            next_action: remedy.as_deref().map(hide),
-            output: hide(&self.output),
+            next_action: remedy.as_deref().map(redact),
+            output: redact(&self.output),
         }
     }
 }

@@ -5,9 +5,9 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use wink_core::read_text;
 use wink_fs::{EntryKind, Workspace};
-use wink_tools::plumbing::run_on_host;
+use wink_internal::text::read_text;
+use wink_tools::shell::run_on_host;
 use wink_tools::shell::{Invocation, Report, Shell, ShellError, Site};
 
 const TIMEOUT: Duration = Duration::from_mins(10);

@@ -4,32 +4,32 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
 
 use serde_json::json;
+use wink_agents::RunId;
 use wink_agents::file::AgentFile;
 use wink_agents::runtime::{Summary, find_run};
 use wink_agents::verify::{Contract, Playbook, write_file};
-use wink_agents::{RunId, read_text};
+use wink_internal::text::read_text;
 
 use crate::args::Global;
-use crate::definition::Definition;
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::folder::{FOLDER, untracked};
+use wink_agents::launch::Definition;
 
 pub(crate) const TEMPLATE: &str = include_str!("template.toml");
 pub(crate) const TEMPLATE_PATH: &str = "casts/template.toml";
 
 /// The text of the project's template, or else the stock one, and its agent.
-pub(super) fn template() -> Result<(String, Definition, Vec<String>), Failure> {
+pub(super) fn template(global: &Global) -> Result<(String, Definition, Vec<String>), Failure> {
     let path = Path::new(FOLDER).join(TEMPLATE_PATH);
     let text = match File::open(&path).and_then(read_text) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => TEMPLATE.to_owned(),
         read => read.map_err(|cause| format!("{}: cannot read it: {cause}", path.display()))?,
     };
     // It comes with the repository, so nothing that it names may run before the cast is approved.
-    let (file, deferred) = AgentFile::parse_inert(&text, &path)?;
-    Ok((text, Definition::File(Arc::new(file), path), deferred))
+    let (file, deferred) = AgentFile::parse(&text, &path)?.without_active_settings()?;
+    Ok((text, file.build(global.launcher().suites())?.into(), deferred))
 }
 
 /// What a person has approved.
@@ -69,7 +69,7 @@ impl Approved<'_> {
 
 /// The latest cast that can go on.
 pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>, Failure> {
-    let (store, mut runs) = (global.store().open_existing()?, Vec::new());
+    let (store, mut runs) = (global.existing_store()?, Vec::new());
     for entry in Path::new(FOLDER).join("casts").read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
         if let Some(id) = name.to_str().and_then(|it| it.strip_suffix(".cast.toml")?.parse().ok()) {

@@ -5,6 +5,7 @@ mod phrases;
 mod proposal;
 
 use wink_agents::RunId;
+use wink_agents::launch::Launcher;
 use wink_agents::runtime::{Runner, find_run};
 use wink_agents::verify::{Draft, Playbooks, Selection};
 
@@ -13,11 +14,13 @@ pub(super) use self::files::{TEMPLATE, TEMPLATE_PATH};
 use self::phrases::{Language, Phrase};
 use self::proposal::{Proposal, Response, choose};
 use super::run;
-use crate::args::{AgentArgs, CastArgs, Global, ParamArgs, PastArgs, ResumeArgs, RunArgs, TagArgs};
-use crate::exit::{Exit, Failure};
+use crate::args::{
+    AgentArgs, CastArgs, Global, ParamArgs, ResumeArgs, RunArgs, StoredArgs, TagArgs,
+};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::folder::{Config, FOLDER};
 use crate::input::{self, Input};
-use crate::setup::{load, scratch_runner};
 use crate::terminal::{self, glimpse, note};
 use crate::{ending, logging};
 
@@ -29,9 +32,9 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit, Fa
     let mut person =
         (!args.yes && !args.drive.no_input && input::is_attended()).then(Input::default);
     if let Some(id) = offer_to_resume(&args, &language, person.as_mut(), global).await? {
-        let past = PastArgs { id, agent: None, tag: TagArgs::default() };
+        let stored = StoredArgs { id, agent: None, tag: TagArgs::default() };
         return run::resume(
-            ResumeArgs { past, message: None, accept_changes: false, drive: args.drive },
+            ResumeArgs { stored, message: None, accept_changes: false, drive: args.drive },
             global,
         )
         .await;
@@ -39,11 +42,11 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit, Fa
     let task =
         args.task.take().ok_or("there is no task: give one, as in `cast \"Fix the build\"`")?;
     let id = args.id.take().map_or_else(RunId::random, Ok)?;
-    if find_run(&global.store().open_existing()?, &id).await.is_ok() {
+    if find_run(&global.existing_store()?, &id).await.is_ok() {
         return Err(format!("there is a run `{id}` already: give another --id").into());
     }
 
-    let (template, definition, deferred) = files::template()?;
+    let (template, definition, deferred) = files::template(global)?;
     for setting in &deferred {
         let text = format!("note: once approved, {FOLDER}/{TEMPLATE_PATH} also has {setting}");
         logging::advice(global.log_format, &text);
@@ -61,22 +64,25 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit, Fa
     let playbooks = args.guards.iter().fold(playbooks, Playbooks::with_guard);
     // Mistakes in the flags come out before a model is asked.
     wink_agents::verify::Contract::parse(&draft.select(&playbooks)?.contract.to_json())?;
+    let settings = args.drive.model.settings(&TagArgs::default());
     let drafter = (!args.plain && has_model)
-        .then(|| scratch_runner(&args.drive.model, &definition))
+        .then(|| Launcher::scratch_runner(&definition, &settings))
         .transpose()?;
 
-    let desk = Desk { playbooks, drafter, language, is_approved: args.yes, global };
-    let Some(selection) = desk.settle(&mut draft, person).await? else { return Ok(Exit::Waiting) };
+    let negotiation = Negotiation { playbooks, drafter, language, is_approved: args.yes, global };
+    let Some(selection) = negotiation.settle(&mut draft, person).await? else {
+        return Ok(Exit::Waiting);
+    };
     // A missing model or key must not leave a cast behind.
     if has_model {
-        scratch_runner(&args.drive.model, &definition)?;
+        Launcher::scratch_runner(&definition, &settings)?;
     }
     let mut contract = draft.contract();
-    if !desk.language.is_english() {
+    if !negotiation.language.is_english() {
         contract
             .evidence
             .report
-            .push(format!("all of it in this language: {}", desk.language.name));
+            .push(format!("all of it in this language: {}", negotiation.language.name));
     }
     let is_drafted = selection.context.iter().any(|entry| entry.kind == "draft");
     let approved = Approved {
@@ -99,7 +105,7 @@ async fn offer_to_resume(
     global: &Global,
 ) -> Result<Option<RunId>, Failure> {
     let Some(summary) = files::unfinished(global).await? else { return Ok(None) };
-    let run = load(&summary.id, global).await?;
+    let run = global.load(&summary.id).await?;
     let task = run.params().get("task").map(ending::output_text).unwrap_or_default();
     let why = summary.error.as_ref().map_or(summary.status.to_string(), |it| it.message.clone());
     let (id, label) = (summary.id, language.say(Phrase::Unfinished));
@@ -128,11 +134,11 @@ async fn offer_to_resume(
 }
 
 fn cancelled() -> Failure {
-    Failure { exit: Exit::Stopped, message: "cancelled, and nothing was changed".to_owned() }
+    Failure::new(Exit::Stopped, "cancelled, and nothing was changed")
 }
 
 /// What it takes to bring a draft to a decision.
-struct Desk<'a> {
+struct Negotiation<'a> {
     playbooks: Playbooks,
     drafter: Option<Runner>,
     language: Language,
@@ -140,7 +146,7 @@ struct Desk<'a> {
     global: &'a Global,
 }
 
-impl Desk<'_> {
+impl Negotiation<'_> {
     /// What was approved, unless nobody is there to say.
     async fn settle(
         &self,

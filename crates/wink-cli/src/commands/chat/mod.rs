@@ -7,25 +7,24 @@ mod line;
 mod turn;
 
 use serde_json::Value;
-use wink_agents::journal::StoreError;
-use wink_agents::runtime::{Agent, Conversation, Outcome, ReadError, Status, StoredRun};
+use wink_agents::runtime::{Conversation, Outcome, Status};
 use wink_agents::{Limits, RunId};
 
 use self::line::{HELP, Line};
 use self::turn::Console;
-use super::run::requeue;
+use super::run::{requeue, start};
 use crate::args::{ChatArgs, Global, quoted};
-use crate::definition::Definition;
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::progress::compaction;
-use crate::setup::{Past, Setup, Start, known_tools, tool_names};
 use crate::terminal::note;
 use crate::{ending, input, logging};
+use wink_agents::launch::Definition;
 
 struct Chat<'a> {
     conversation: Conversation<Value>,
     console: Console<'a>,
-    agent: Agent<Value>,
+    definition: &'a Definition,
     limits: Limits,
     /// The allowlist of the next message.
     tools: Option<Vec<String>>,
@@ -36,42 +35,42 @@ struct Chat<'a> {
 
 pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit, Failure> {
     let ChatArgs { accept_changes: accepts_changes, run: args } = args;
-    let definition = Definition::named(&args.agent.agent, &global.program)?;
-    let id = args.id.map_or_else(RunId::random, Ok)?;
-    let past = match StoredRun::load(&global.store().open_existing()?, &id).await {
-        Err(ReadError::Store(StoreError::NotFound(_))) => None,
-        stored => Some(Past::of(stored?, &global.store().open_existing()?).await?),
+    let definition = global.launcher().definition(&args.agent.agent)?;
+    let id = args.id.clone().map_or_else(RunId::random, Ok)?;
+    let saved = global.launcher().find(&id).await?;
+    let mut settings = args.drive.settings(&args.agent.tag);
+    settings.accept_changes = accepts_changes;
+    let mut run = match &saved {
+        Some(saved) => global.launcher().resume_with(saved, &definition, &settings)?,
+        None => start(&args, &definition, &settings, global).await?.id(id.clone()),
     };
-    let start = match &past {
-        Some(past) => Start::Stored { past, tag: &args.agent.tag, accepts_changes },
-        None => Start::New(&args.agent),
-    };
-    if past.is_some() && !args.agent.params.is_empty() && global.is_chatty() {
+    if saved.is_some() && !args.agent.params.is_empty() && global.is_chatty() {
         note("note: a conversation keeps the params that it began with");
     }
-    let Setup { mut run, agent, model, limits, target, .. } =
-        Setup::new(&definition, start, &args.drive, global)?;
-    if past.is_none() {
-        run = run.id(id.clone());
-        if args.digest {
-            run = run.seed(super::digest::explore(&target, &args.drive.limits, global).await?);
-        }
-    }
+    let limits = run.agent().limits().clone();
     let (mut console, handler) = Console::new(global)?;
     if !args.drive.no_input && input::is_attended() {
         run = run.ask(handler);
     }
     if global.is_chatty() {
         let help = if console.is_live { "; /help lists the commands" } else { "" };
-        note(format_args!("chat {id} on {model}{help}"));
+        note(format_args!("chat {id} on {}{help}", run.runner().model_name()));
     }
-    let is_stored = past.is_some();
-    if past.is_some_and(|past| past.run.summary().status == Status::Waiting) {
+    let is_stored = saved.is_some();
+    if saved.is_some_and(|saved| saved.run.summary().status == Status::Waiting) {
         console.queued.push_back(Line::Resume);
     }
     let conversation = run.into_conversation();
-    let mut chat =
-        Chat { conversation, console, agent, limits, tools: None, last: None, is_stored, global };
+    let mut chat = Chat {
+        conversation,
+        console,
+        definition: &definition,
+        limits,
+        tools: None,
+        last: None,
+        is_stored,
+        global,
+    };
     let exit = chat.converse().await?;
 
     if let Some(outcome) = &chat.last {
@@ -133,7 +132,7 @@ impl Chat<'_> {
             Line::Compact if self.is_stored => tokio::select! {
                 compacted = self.conversation.compact() => compacted
                     .map(|compacted| compaction(compacted.as_ref()))
-                    .map_err(|error| ending::refused(error, self.global).message),
+                    .map_err(|error| self.global.explain(&error.into())),
                 () = self.console.interrupted() => Ok("not compacted".to_owned()),
             },
             _ => Ok("nothing has been said yet".to_owned()),
@@ -150,12 +149,16 @@ impl Chat<'_> {
         self.tools = match names {
             [] => None,
             [only] if only == "none" => Some(Vec::new()),
-            _ => Some(known_tools(names, [&self.agent])?),
+            _ => self
+                .definition
+                .check_tools(names)
+                .map(|()| Some(names.to_vec()))
+                .map_err(|it| it.to_string())?,
         };
         let allowed = self
             .tools
             .as_ref()
-            .map_or_else(|| tool_names(&self.agent).join(", "), |names| names.join(", "));
+            .map_or_else(|| self.definition.tool_names().join(", "), |names| names.join(", "));
         Ok(format!(
             "the next message may use {}",
             if allowed.is_empty() { "no tools" } else { &allowed }

@@ -15,7 +15,7 @@ use super::line::Line;
 use crate::args::Global;
 use crate::asking::ask;
 use crate::ending;
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::input::Input;
 use crate::progress::{compaction, finished_call};
 use crate::signals::{Signal, Signals};
@@ -138,7 +138,7 @@ impl<'a> Console<'a> {
             }
         };
         self.end_line()?;
-        let outcome = ended.map_err(|error| ending::refused(error, self.global))?;
+        let outcome = ended?;
         let summary = outcome.summary();
         if was_cancelled && self.is_live && summary.status != Status::Completed {
             note("the turn is cancelled");

@@ -10,14 +10,14 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
-use wink_agents::StoreLocation;
+use wink_agents::Backend;
 use wink_agents::evals::{Dataset, Eval, Report};
 
 use self::grid::Grid;
 use self::meter::Meter;
 use crate::args::{EvalArgs, Global, quoted};
-use crate::definition::Definition;
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::logging;
 use crate::queues::Queues;
 use crate::signals::Signals;
@@ -27,12 +27,13 @@ use crate::terminal::{self, note};
 const QUEUED_AT_ONCE: usize = 256;
 
 pub(super) async fn eval(args: &EvalArgs, global: &Global) -> Result<Exit, Failure> {
-    let definition = Definition::named(&args.agent, &global.program)?;
+    let definition = global.launcher().definition(&args.agent)?;
     let mut dataset: Dataset = Dataset::load(&args.dataset)?;
     dataset.truncate(args.limit.map_or(usize::MAX, NonZeroUsize::get));
-    let (grid, params) = (Grid::new(definition, args, global)?, args.params.read()?);
-    let on = |backend: &Queues| {
-        let mut eval = Eval::new(&dataset, scoring::scorer(&args.scoring, &grid, backend)?)
+    let params = args.params.read()?;
+    let on = |grid: &Grid<'_>| {
+        let variants = grid.variants()?;
+        let mut eval = Eval::new(&dataset, scoring::scorer(&args.scoring, grid)?)
             .repeats(args.repeats.get())
             .params(params.clone())
             .round(args.round.clone().unwrap_or_default());
@@ -40,18 +41,21 @@ pub(super) async fn eval(args: &EvalArgs, global: &Global) -> Result<Exit, Failu
         if let Some(n) = at_once.or(args.queue.then_some(QUEUED_AT_ONCE)) {
             eval = eval.concurrency(n);
         }
-        Ok::<_, Failure>(grid.variants(backend)?.into_iter().fold(eval, Eval::variant))
+        Ok::<_, Failure>(variants.into_iter().fold(eval, Eval::variant))
     };
     // A bad row must leave no store behind.
-    on(&Queues::at(&StoreLocation::new("memory"))?)?.check()?;
-    let backend = if args.queue { Queues::open(global)? } else { Queues::at(&global.store())? };
+    let trial = global.program.launcher(Backend::in_memory()).on_notice(|_| {});
+    on(&Grid::new(&trial, &definition, args))?.check()?;
+    let grid = Grid::new(global.launcher(), &definition, args);
+    grid.mention_idle_flags(global)?;
+    let backend = if args.queue { Queues::open(global)? } else { global.launcher().open()?.into() };
     let junit = args.junit.as_deref().map(create).transpose()?;
     if args.queue && global.is_chatty() {
-        let worker = global.command(format_args!("worker {}", quoted(&grid.definition.name())));
+        let worker = global.command(format_args!("worker {}", quoted(&definition.name())));
         note(format_args!("note: samples wait for a worker, such as {worker}"));
     }
 
-    let report = run(on(&backend)?, args, global).await?;
+    let report = run(on(&grid)?, args, global).await?;
     if let Some(mut file) = junit {
         file.write_all(report.to_junit().as_bytes())?;
     }
@@ -103,7 +107,7 @@ async fn run(eval: Eval, args: &EvalArgs, global: &Global) -> Result<Report, Fai
             (true, false) => ": the same command goes on from here",
             (true, true) => ": the same command without --fresh goes on from here",
         };
-        Failure { exit: Exit::Stopped, message: format!("the eval was stopped{sequel}") }
+        Failure::new(Exit::Stopped, format!("the eval was stopped{sequel}"))
     })
 }
 

@@ -3,19 +3,13 @@
 use std::fs::File;
 
 use wink_agents::evals::scorers::{self, Combined, Judge, Match};
-use wink_agents::read_text;
+use wink_internal::text::read_text;
 
 use super::grid::Grid;
 use crate::args::{ScorerName, ScoringArgs};
-use crate::exit::Failure;
-use crate::queues::Queues;
-use crate::setup::known_tools;
+use crate::failure::Failure;
 
-pub(super) fn scorer(
-    args: &ScoringArgs,
-    grid: &Grid<'_>,
-    backend: &Queues,
-) -> Result<Combined, Failure> {
+pub(super) fn scorer(args: &ScoringArgs, grid: &Grid<'_>) -> Result<Combined, Failure> {
     let rubric = args.rubric_file.as_ref().map(|path| {
         let text = File::open(path).and_then(read_text);
         text.map_err(|cause| format!("{}: cannot read the rubric: {cause}", path.display()))
@@ -39,7 +33,7 @@ pub(super) fn scorer(
             ScorerName::Fields => output.with(cased(scorers::fields())),
             ScorerName::Completed => output.with(scorers::completed()),
             ScorerName::Judge => {
-                let runner = grid.judge(args.judge_model.as_deref(), backend)?;
+                let runner = grid.judge(args.judge_model.as_deref())?;
                 output.with(Judge::new(&runner, rubric.as_deref().unwrap_or(Judge::CORRECTNESS))?)
             }
         };
@@ -54,9 +48,14 @@ fn with_checks(
 ) -> Result<Combined, Failure> {
     // A misspelt name would pass `--tool-not-called` for ever.
     let counted = args.tool_calls.iter().map(|(tool, ..)| tool);
-    let named: Vec<_> =
-        args.tool_called.iter().chain(&args.tool_not_called).chain(counted).collect();
-    known_tools(&named, grid.definition.agents())?;
+    let named: Vec<_> = args
+        .tool_called
+        .iter()
+        .chain(&args.tool_not_called)
+        .chain(counted)
+        .map(|name| name.trim())
+        .collect();
+    grid.experiments.definition().check_tools(&named)?;
 
     all = args
         .tool_called

@@ -6,22 +6,22 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use wink_agents::mailbox::worker::Request;
+use wink_internal::text::bytes_without_bom;
 
-use super::order::{Clerk, Order};
+use super::order::{BatchLine, RequestBuilder};
 use crate::args::Global;
-use crate::exit::Failure;
+use crate::failure::Failure;
 use crate::logging;
 
 const MAX_BYTES: usize = 256 << 20;
 /// Half of what a message may have, which leaves room for what flags add.
 const MAX_LINE_BYTES: usize = 8 << 20;
 const MAX_REQUESTS: usize = 1_000_000;
-const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Every request in the file at `path`, each id once. It fails if any line is bad.
 pub(super) fn read(
     path: &Path,
-    clerk: &mut Clerk<'_>,
+    builder: &mut RequestBuilder<'_>,
     global: &Global,
 ) -> Result<Vec<Request>, Failure> {
     let is_stdin = path == Path::new("-");
@@ -33,11 +33,11 @@ pub(super) fn read(
     let (mut requests, mut first_lines) = (Vec::new(), HashMap::new());
     for (number, line) in (1_usize..).zip(bytes.split(|byte| *byte == b'\n')) {
         // Files that were joined have a mark at the start of each.
-        let line = line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end();
+        let line = bytes_without_bom(line).trim_ascii_end();
         if line.is_empty() {
             continue;
         }
-        let request = parse(line).and_then(|order| clerk.request(order, base));
+        let request = parse(line).and_then(|order| builder.request(order, base));
         let request = request
             .map_err(|fault| format!("{place}:{number}: {}; nothing was sent", fault.message))?;
         let first = *first_lines.entry(request.id.clone()).or_insert(number);
@@ -65,7 +65,7 @@ fn limited(input: impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn parse(line: &[u8]) -> Result<Order, Failure> {
+fn parse(line: &[u8]) -> Result<BatchLine, Failure> {
     const FORM: &str = "write one JSON object on each line, and save the file as UTF-8";
     if line.len() > MAX_LINE_BYTES {
         return Err("the line is longer than 8 MiB: put its data in the workspace".into());
@@ -74,7 +74,7 @@ fn parse(line: &[u8]) -> Result<Order, Failure> {
     if !line.trim_ascii_start().starts_with(b"{") {
         return Err(format!("this is not an object: {FORM}").into());
     }
-    wink_agents::check_numbers(&String::from_utf8_lossy(line))?;
+    wink_internal::numbers::check_numbers(&String::from_utf8_lossy(line))?;
     serde_json::from_slice(line).map_err(|cause| {
         let fault = cause.to_string().replace(" at line 1 column ", ", at column ");
         let whole = |text: String, kind| text.replace(kind, "a whole number from 1");

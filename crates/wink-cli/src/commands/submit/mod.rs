@@ -14,10 +14,10 @@ use wink_agents::mailbox::MailboxError;
 use wink_agents::mailbox::worker::{Client, Request};
 use wink_agents::runtime::{StoredRun, Summary};
 
-use self::order::{Clerk, Order};
+use self::order::{BatchLine, RequestBuilder};
 use crate::args::{Global, SubmitArgs};
-use crate::definition::Definition;
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::logging;
 use crate::queues::{Queued, Queues};
 use crate::terminal::{self, counted, note};
@@ -26,7 +26,7 @@ use crate::terminal::{self, counted, note};
 const AT_ONCE: usize = 128;
 
 /// What the store already knows of a request's id.
-enum Standing {
+enum Known {
     New,
     /// Its run can get further, so it is sent.
     Stopped(Box<StoredRun>),
@@ -35,23 +35,23 @@ enum Standing {
 }
 
 pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, Failure> {
-    let definition = Definition::named(&args.agent, &global.program)?;
+    let definition = global.launcher().definition(&args.agent)?;
     if args.batch.as_deref() == Some(Path::new("-")) && args.params.stdin_readers() > 0 {
         return Err("--batch and --param-file cannot both read stdin: give one a path".into());
     }
-    let mut clerk = Clerk::new(&definition, args)?;
+    let mut builder = RequestBuilder::new(&definition, args)?;
     let requests = match &args.batch {
-        Some(path) => batch::read(path, &mut clerk, global)?,
-        None => vec![clerk.request(Order::default(), Path::new(""))?],
+        Some(path) => batch::read(path, &mut builder, global)?,
+        None => vec![builder.request(BatchLine::default(), Path::new(""))?],
     };
     let (queues, agent) = (Queues::open(global)?, definition.agent().name());
     let mut client = queues.client(&agent)?;
     if let Some(capacity) = args.capacity {
         client = client.with_capacity(capacity.get());
     }
-    let lookups = stream::iter(&requests).map(|request| standing(request, &agent, &queues));
-    let standings: Vec<_> = lookups.buffered(AT_ONCE).try_collect().await?;
-    let sent = send_all(&requests, &standings, &client, !args.wait, global).await?;
+    let lookups = stream::iter(&requests).map(|request| known(request, &agent, &queues));
+    let states: Vec<_> = lookups.buffered(AT_ONCE).try_collect().await?;
+    let sent = send_all(&requests, &states, &client, !args.wait, global).await?;
     if global.is_chatty() && sent > 0 {
         note(format_args!("queued {} for {agent}", counted(sent, "request")));
     }
@@ -63,15 +63,15 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, F
     }
 }
 
-async fn standing(request: &Request, agent: &str, queues: &Queues) -> Result<Standing, Failure> {
+async fn known(request: &Request, agent: &str, queues: &Queues) -> Result<Known, Failure> {
     let (id, unsent) = (&request.id, |error| format!("{error}; nothing was sent"));
     // In this order, since a worker ends the run before it removes the message.
     if let Some(message) = queues.broker.find(agent, id.as_str()).await? {
         request.check_same_as_queued(&message.body).map_err(unsent)?;
-        return Ok(Standing::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
+        return Ok(Known::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
     }
     match queues.run(id).await? {
-        None => Ok(Standing::New),
+        None => Ok(Known::New),
         Some(run) if run.agent != agent => {
             let other = run.agent;
             Err(format!("`{id}` is a run of {other}: give another id; nothing was sent").into())
@@ -80,9 +80,9 @@ async fn standing(request: &Request, agent: &str, queues: &Queues) -> Result<Sta
             let stored = StoredRun::load(&queues.store, id).await?;
             request.check_same(&stored).map_err(unsent)?;
             Ok(if run.is_finished() {
-                Standing::Over(Box::new(run))
+                Known::Over(Box::new(run))
             } else {
-                Standing::Stopped(Box::new(stored))
+                Known::Stopped(Box::new(stored))
             })
         }
     }
@@ -91,27 +91,27 @@ async fn standing(request: &Request, agent: &str, queues: &Queues) -> Result<Sta
 /// Gives how many were added. After a failure it begins no further send, and finishes the others.
 async fn send_all(
     requests: &[Request],
-    standings: &[Standing],
+    states: &[Known],
     client: &Client,
     lists: bool,
     global: &Global,
 ) -> Result<usize, Failure> {
     let (has_failed, mut failure) = (Cell::new(false), None);
-    let orders = requests.iter().zip(standings).take_while(|_| !has_failed.get());
-    let sends = stream::iter(orders).map(async |(request, standing)| {
-        let sent = match standing {
-            Standing::New => client.submit(request).await,
-            Standing::Stopped(run) => client.submit(&request.clone().continuing(run)).await,
-            _ => return (&request.id, standing, Ok(false)),
+    let orders = requests.iter().zip(states).take_while(|_| !has_failed.get());
+    let sends = stream::iter(orders).map(async |(request, known)| {
+        let sent = match known {
+            Known::New => client.submit(request).await,
+            Known::Stopped(run) => client.submit(&request.clone().continuing(run)).await,
+            _ => return (&request.id, known, Ok(false)),
         };
-        (&request.id, standing, sent.map(|sent| sent.is_new))
+        (&request.id, known, sent.map(|sent| sent.is_new))
     });
     let (mut sends, mut added) = (sends.buffered(AT_ONCE), 0);
-    while let Some((id, standing, sent)) = sends.next().await {
+    while let Some((id, known, sent)) = sends.next().await {
         match sent {
             Ok(is_new) => {
                 added += usize::from(is_new);
-                announce(id, standing, is_new, lists, global)?;
+                announce(id, known, is_new, lists, global)?;
             }
             Err(error) => {
                 if matches!(error, MailboxError::Backend(_)) {
@@ -125,35 +125,34 @@ async fn send_all(
         }
     }
     let Some(error) = failure else { return Ok(added) };
-    let exit = if matches!(error, MailboxError::Full(_)) { Exit::Stopped } else { Exit::Usage };
     let message = match requests.len() {
         1 => error.to_string(),
         all => format!("{error} ({added} of {all} were added; an id is never run twice)"),
     };
-    Err(Failure { exit, message })
+    Err(Failure { message, ..error.into() })
 }
 
 fn announce(
     id: &RunId,
-    standing: &Standing,
+    known: &Known,
     is_new: bool,
     lists: bool,
     global: &Global,
 ) -> Result<(), Failure> {
-    let (status, remark) = match standing {
-        Standing::New if is_new => ("queued".to_owned(), None),
-        Standing::Stopped(_) if is_new => (
+    let (status, remark) = match known {
+        Known::New if is_new => ("queued".to_owned(), None),
+        Known::Stopped(_) if is_new => (
             "queued".to_owned(),
             Some("has a run already, which will go on with the params that it has".to_owned()),
         ),
-        Standing::New | Standing::Stopped(_) => {
+        Known::New | Known::Stopped(_) => {
             ("queued".to_owned(), Some("is already queued".to_owned()))
         }
-        Standing::Queued(queued) => {
+        Known::Queued(queued) => {
             let status = if queued.is_dead() { "dead" } else { "queued" };
-            (status.to_owned(), Some(format!("is already {}", queued.standing(global))))
+            (status.to_owned(), Some(format!("is already {}", queued.describe(global))))
         }
-        Standing::Over(run) => {
+        Known::Over(run) => {
             let show = global.command(format_args!("show {id}"));
             (run.status.to_string(), Some(format!("has already run ({}): see {show}", run.status)))
         }

@@ -5,23 +5,23 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use wink_agents::launch::{LaunchError, SavedSettings};
 use wink_agents::mailbox::worker::{Request, Source};
 use wink_agents::prompt::overrides::OverrideId;
 use wink_agents::{Experiment, Limits, RunId};
 
 use crate::args::{ExperimentArgs, LimitArgs, SubmitArgs};
-use crate::definition::Definition;
-use crate::exit::Failure;
-use crate::setup::{check_labels, flagged_limits};
+use crate::failure::Failure;
+use wink_agents::launch::Definition;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object, such as {\"id\": \"a\", \"params\": {}}")]
-pub(super) struct Order {
+pub(super) struct BatchLine {
     id: Option<Id>,
     params: Option<Map<String, Value>>,
     limits: Option<LimitArgs>,
-    workspace: Option<Place>,
-    experiment: Option<Trial>,
+    workspace: Option<WorkspaceField>,
+    experiment: Option<ExperimentField>,
     labels: Option<Map<String, Value>>,
 }
 
@@ -35,7 +35,7 @@ enum Id {
 #[derive(Deserialize)]
 #[serde(untagged, deny_unknown_fields)]
 #[serde(expecting = "`workspace` must be a folder, or an object with `git` and `commit`")]
-enum Place {
+enum WorkspaceField {
     Folder(PathBuf),
     Git { git: String, commit: String },
 }
@@ -45,7 +45,7 @@ enum Place {
 #[serde(
     expecting = "`experiment` must be a name, or an object with `name`, `tag`, `model`, `flags`"
 )]
-enum Trial {
+enum ExperimentField {
     Name(String),
     Parts {
         name: Option<String>,
@@ -56,7 +56,7 @@ enum Trial {
 }
 
 /// Makes requests of orders. What an order leaves out comes from the flags.
-pub(super) struct Clerk<'a> {
+pub(super) struct RequestBuilder<'a> {
     definition: &'a Definition,
     args: &'a SubmitArgs,
     params: Map<String, Value>,
@@ -64,7 +64,7 @@ pub(super) struct Clerk<'a> {
     known_models: HashSet<String>,
 }
 
-impl<'a> Clerk<'a> {
+impl<'a> RequestBuilder<'a> {
     pub(super) fn new(definition: &'a Definition, args: &'a SubmitArgs) -> Result<Self, Failure> {
         let workspace = match (&args.workspace, args.git.as_ref().zip(args.commit.as_ref())) {
             (Some(path), _) => Some(folder(path)?),
@@ -76,7 +76,7 @@ impl<'a> Clerk<'a> {
     }
 
     /// The request for `order`, whose paths start at `base`.
-    pub(super) fn request(&mut self, order: Order, base: &Path) -> Result<Request, Failure> {
+    pub(super) fn request(&mut self, order: BatchLine, base: &Path) -> Result<Request, Failure> {
         let mut request = Request::new(match order.id {
             Some(Id::Text(id)) => id.trim().parse()?,
             Some(Id::Number(id)) => id.to_string().parse()?,
@@ -85,29 +85,32 @@ impl<'a> Clerk<'a> {
         request.experiment = self.experiment(order.experiment)?;
         request.params.clone_from(&self.params);
         request.params.extend(order.params.unwrap_or_default());
-        self.definition.set_flagged(&mut request.params, request.experiment.as_ref());
+        request.params.extend(self.definition.flagged_params(request.experiment.as_ref()));
         match self.args.batch {
             Some(_) => drop(self.definition.agent().prompt().bind(&request.params)?),
-            None => self.definition.check(&request.params)?,
+            None => self.definition.check_params(&request.params)?,
         }
-        let limits = flagged_limits(&order.limits.unwrap_or_default())?;
-        let limits = limits.or(&flagged_limits(&self.args.limits)?);
+        let limits = order.limits.unwrap_or_default().limits();
+        let limits = limits.or(&self.args.limits.limits());
         request.limits = Some(limits).filter(|limits| *limits != Limits::default());
         request.workspace = match order.workspace {
-            Some(Place::Folder(path)) => Some(folder(&base.join(path))?),
-            Some(Place::Git { git: url, commit }) => Some(git(&url, &commit, base)?),
+            Some(WorkspaceField::Folder(path)) => Some(folder(&base.join(path))?),
+            Some(WorkspaceField::Git { git: url, commit }) => Some(git(&url, &commit, base)?),
             None => self.workspace.clone(),
         };
         request.labels = texts(&self.args.labels);
         request.labels.extend(order.labels.unwrap_or_default());
-        check_labels(&request.labels)?;
+        SavedSettings::check_labels(&request.labels)?;
         Ok(request)
     }
 
-    fn experiment(&mut self, trial: Option<Trial>) -> Result<Option<Experiment>, Failure> {
+    fn experiment(
+        &mut self,
+        trial: Option<ExperimentField>,
+    ) -> Result<Option<Experiment>, Failure> {
         let (name, tag, model, own_flags) = match trial {
-            Some(Trial::Parts { name, tag, model, flags }) => (name, tag, model, flags),
-            Some(Trial::Name(name)) => (Some(name), None, None, None),
+            Some(ExperimentField::Parts { name, tag, model, flags }) => (name, tag, model, flags),
+            Some(ExperimentField::Name(name)) => (Some(name), None, None, None),
             None => (None, None, None, None),
         };
         let usual: &ExperimentArgs = &self.args.experiment;
@@ -119,7 +122,7 @@ impl<'a> Clerk<'a> {
         }
         if let Some(name) = model.as_ref().filter(|name| self.known_models.insert((*name).clone()))
         {
-            crate::setup::Engine::check_name(name)?;
+            wink_agents::file::Engine::check(name, None).map_err(LaunchError::from)?;
         }
         let name = [&name, &usual.name, &tag, &model].into_iter().find_map(Clone::clone);
         Ok(name.or_else(|| (!flags.is_empty()).then(|| "flags".to_owned())).map(|name| {

@@ -14,9 +14,9 @@ use wink_agents::runtime::{ReadError, Status};
 
 use super::AT_ONCE;
 use crate::args::Global;
-use crate::exit::{Exit, Failure};
+use crate::exit::Exit;
+use crate::failure::Failure;
 use crate::queues::retry_hint;
-use crate::setup::load;
 use crate::terminal::{self, note};
 use crate::{ending, logging, response};
 
@@ -28,7 +28,7 @@ pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<
         note(format_args!("waiting for a worker's result of {id}"));
     }
     let Some(response) = patiently(id, client).await? else {
-        return Err(Failure { exit: Exit::Failed, message: gone(id) });
+        return Err(Failure::new(Exit::Failed, gone(id)));
     };
     let verification = response::verification(&response, client.store()).await?;
     match response.run.as_ref().filter(|_| response.dead_letter.is_none()) {
@@ -38,7 +38,7 @@ pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<
         }
         Some(run) if run.status == Status::Waiting => ending::advise_queued(run, global),
         Some(run) => {
-            let stored = load(id, global).await?;
+            let stored = global.load(id).await?;
             if global.is_chatty() {
                 note(response::line(&response, verification.as_ref()));
                 ending::mention_changes(id, stored.changes(), global);

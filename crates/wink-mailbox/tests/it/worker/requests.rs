@@ -92,10 +92,9 @@ async fn a_waiting_run_frees_its_worker_and_a_decision_queues_it_again() {
     drain(worker()).await;
     assert_eq!((shop.run("a").await.status, shop.spent()), (Status::Completed, (3, 1)));
 
-    // As if whoever decided had died before waking it.
+    // This records the decision, and knows of no queue.
     wink_runtime::decide(shop.runner.store(), &id("b"), None, Decision::Allow).await.unwrap();
     assert_eq!(shop.client.response(&id("b")).await.unwrap(), None);
-    sleep(3600).await;
     drain(worker()).await;
     assert_eq!(shop.run("b").await.status, Status::Completed);
 }

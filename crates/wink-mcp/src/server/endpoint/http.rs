@@ -66,7 +66,7 @@ impl Site {
     }
 }
 
-/// Marks a request whose client cannot read a stream.
+/// `CallReport` a request whose client cannot read a stream.
 #[derive(Clone)]
 struct OnlyJson;
 

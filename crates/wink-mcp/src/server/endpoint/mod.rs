@@ -94,7 +94,6 @@ impl Endpoint {
 
     /// Sets the instructions and the tools. A client hears that the tools have changed just before
     /// its next answer, or at once if it has subscribed.
-    #[doc(hidden)]
     pub fn offer(&self, instructions: &str, tools: impl IntoIterator<Item = (ToolSpec, Effect)>) {
         let tools: Vec<_> = tools.into_iter().collect();
         self.offer.send_modify(|offer| {
@@ -108,7 +107,6 @@ impl Endpoint {
     /// has given up is passed over. `None` means that no more can come.
     ///
     /// Dropping the future loses no call.
-    #[doc(hidden)]
     pub async fn next_call(&mut self) -> Option<IncomingCall> {
         loop {
             let place = match &mut self.head {
@@ -124,7 +122,6 @@ impl Endpoint {
     }
 
     /// Refuses calls from now on. Those that have arrived are still handed out.
-    #[doc(hidden)]
     pub fn stop_accepting(&mut self) {
         self.queue.close();
     }
@@ -146,7 +143,6 @@ impl fmt::Debug for Endpoint {
 /// A call that a client waits on. If it is dropped, the client is told that it has no result.
 #[derive(Debug)]
 #[must_use = "a client waits for the answer"]
-#[doc(hidden)]
 pub struct IncomingCall {
     call: ToolCall,
     reply: oneshot::Sender<ToolResult>,

@@ -12,6 +12,7 @@ use monty_types::{
 use super::Parent;
 use super::os::{HELPERS, Os, Outcome};
 use crate::evaluate::wire::Limits;
+use wink_internal::text::without_bom;
 
 const SCRIPT: &str = "code.py";
 
@@ -34,7 +35,7 @@ fn run(code: &str, limits: Limits, os: &mut Os, output: &mut Output) -> Outcome<
     // such as `9 ** 9 ** 9`. That gives a traceback where the process's limit would give none.
     let memory = usize::try_from(limits.memory_bytes).unwrap_or(usize::MAX);
     let tracker = ResourceTracker::new(ResourceLimits::default().max_memory(memory));
-    let code = code.trim_start_matches('\u{feff}').to_owned();
+    let code = without_bom(code).to_owned();
     let program = MontyRun::new(code, SCRIPT, Vec::new(), CompileOptions::default())?;
     let mut progress = program.start(Vec::new(), tracker, PrintWriter::Callback(output))?;
     loop {

@@ -11,10 +11,10 @@ use std::{fs, io};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Sandbox, Supervisor};
-use crate::command::child;
-use crate::command::program::find_program;
 use crate::shell::job::{HOME, WORKSPACE};
 use crate::shell::{Ending, Job};
+use wink_internal::process;
+use wink_internal::process::find_program;
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -104,7 +104,7 @@ impl Sandbox for Bubblewrap {
 
     fn supervise(&self, job: &Job<'_>, pid: u32) -> io::Result<Box<dyn Supervisor>> {
         Ok(Box::new(Namespace {
-            bwrap: child::pid(pid),
+            bwrap: process::pid(pid),
             first: None,
             max_memory_bytes: job.max_memory_bytes(),
             max_processes: job.max_processes(),
@@ -131,7 +131,7 @@ struct Namespace {
 
 impl Namespace {
     fn first(&mut self) -> Option<Pid> {
-        self.first = self.first.or_else(|| child::descendants(self.bwrap?).first().copied());
+        self.first = self.first.or_else(|| process::descendants(self.bwrap?).first().copied());
         self.first
     }
 }

@@ -11,9 +11,9 @@ use wink_core::Digest;
 
 use super::reaper::Reaper;
 use super::{Sandbox, Supervisor};
-use crate::command::program::find_program;
 use crate::shell::Job;
 use crate::shell::job::{HOME, WORKSPACE};
+use wink_internal::process::find_program;
 
 /// How the variables begin that an engine needs. It would pass on some others, such as proxies.
 const ENGINE_VARIABLES: [&str; 9] =

@@ -7,8 +7,8 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::reaper::Reaper;
 use super::{Sandbox, Supervisor};
-use crate::command::child;
 use crate::shell::Job;
+use wink_internal::process;
 
 /// Runs commands on the host with all of this user's rights, for a machine that is itself a
 /// sandbox. They start in the copy of the workspace, and their changes to it are transactional, but
@@ -35,7 +35,7 @@ impl Sandbox for Unconfined {
 
     fn supervise(&self, _: &Job<'_>, pid: u32) -> io::Result<Box<dyn Supervisor>> {
         let reaper = Reaper::start(pid, ["kill", "-s", "KILL", "--", &format!("-{pid}")], [])?;
-        Ok(Box::new(Group { leader: child::pid(pid), reaper }))
+        Ok(Box::new(Group { leader: process::pid(pid), reaper }))
     }
 
     fn remedy(&self) -> String {
@@ -57,7 +57,7 @@ impl Supervisor for Group {
     fn stop(&mut self) {
         match self.leader.take() {
             Some(leader) => {
-                for process in child::descendants(leader) {
+                for process in process::descendants(leader) {
                     _ = kill_process(process, Signal::KILL);
                 }
             }

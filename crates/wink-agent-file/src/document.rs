@@ -1,0 +1,322 @@
+//! The keys of an agent file. An unknown one is an error, so that no setting is silently ignored.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use wink_prompt::{ChapterPolicy, Visibility};
+use wink_tools::Strategy;
+
+use crate::error::FileError;
+use crate::source::Source;
+use crate::tables::completion::Completion;
+use crate::tables::evaluate::Evaluate;
+use crate::tables::feedback::Providers;
+use crate::tables::harness::Harness;
+use crate::tables::mcp::Server;
+use crate::tables::policies::Policies;
+use crate::tables::sandbox::Sandbox;
+use crate::tables::settings::Prices;
+use crate::tables::settings::Settings;
+use crate::tables::task::Task;
+use crate::tables::verify::{Choice, Verify};
+use crate::values::{Amount, CommandEffect, Name, Seconds, Spanned};
+use wink_tools::Skills;
+use wink_tools::shell::Shell;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Document {
+    /// The namespace: lower case, with segments joined by /.
+    pub(crate) ns: Spanned<String>,
+    /// The name within the namespace.
+    pub(crate) key: Spanned<String>,
+    /// Such as openai:gpt-5, anthropic:MODEL, chat:MODEL or ollama:qwen3.
+    pub(crate) model: Option<Spanned<String>>,
+    /// The first user message, a template.
+    pub(crate) message: Option<Spanned<String>>,
+    /// The values that a run is given, by name.
+    #[serde(default)]
+    pub(crate) params: BTreeMap<Spanned<String>, Param>,
+    /// How the model is asked.
+    #[serde(default)]
+    pub(crate) settings: Settings,
+    /// For each model, US dollars for a million tokens.
+    #[serde(default)]
+    pub(crate) prices: BTreeMap<String, Prices>,
+    /// The result, if it is not text.
+    pub(crate) output: Option<Output>,
+    /// Limits on a whole run.
+    #[serde(default)]
+    pub(crate) limits: Limits,
+    /// Folders that every mount must lie within.
+    #[serde(default)]
+    pub(crate) allowed_roots: Vec<PathBuf>,
+    /// Host folders and files that the agent sees.
+    #[serde(default)]
+    pub(crate) mounts: Vec<Spanned<Mount>>,
+    /// The prompt.
+    pub(crate) sections: Vec<Section>,
+    /// Programs as tools, by name.
+    #[serde(default)]
+    pub(crate) tools: BTreeMap<Spanned<String>, Command>,
+    /// MCP servers, by name.
+    #[serde(default)]
+    pub(crate) mcp: BTreeMap<Name, Server>,
+    /// For a vendor's program as the loop.
+    #[serde(default)]
+    pub(crate) harness: Harness,
+    /// For the task suite.
+    #[serde(default)]
+    pub(crate) task: Task,
+    /// For the planning suite.
+    pub(crate) planning: Option<Planning>,
+    /// For the evaluate suite.
+    #[serde(default)]
+    pub(crate) evaluate: Evaluate,
+    /// Where commands and checks run.
+    #[serde(default)]
+    pub(crate) sandbox: Sandbox,
+    /// Sections that open only when they are needed.
+    #[serde(default)]
+    pub(crate) chapters: Vec<Chapter>,
+    /// Which chapters a run starts with.
+    #[serde(default)]
+    pub(crate) chapter_policy: ChapterPolicy,
+    /// Rules that calls must pass.
+    #[serde(default)]
+    pub(crate) policies: Policies,
+    /// What the model is told as it works.
+    #[serde(default)]
+    pub(crate) feedback: Providers,
+    /// The test for done.
+    #[serde(default)]
+    pub(crate) completion: Completion,
+    /// A run is done only when its contract passes.
+    pub(crate) verify: Option<Verify>,
+    /// Playbooks, chosen for the contract.
+    pub(crate) playbooks: Option<Spanned<Choice>>,
+    /// The path of a policy on what MCP servers may bring in.
+    pub(crate) mcp_policy: Option<Spanned<PathBuf>>,
+    /// Paths of Agent Skills.
+    pub(crate) skills: Option<Spanned<Vec<Spanned<PathBuf>>>>,
+    /// Add the section with the workspace's digest.
+    workspace_digest: Option<Spanned<bool>>,
+    /// Let overrides reword the suites' tools.
+    #[serde(default)]
+    pub(crate) override_stock_tools: bool,
+    /// The settings of the suites that your own program offers, by name.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, BTreeMap<String, Value>>")]
+    pub(crate) suites: BTreeMap<Name, toml::Table>,
+}
+
+impl Document {
+    /// The environment variables that the file says hold secrets.
+    pub(crate) fn secret_variables(&self) -> impl Iterator<Item = &String> {
+        self.settings.secret_variables().chain(self.mcp.values().flat_map(Server::secret_variables))
+    }
+
+    /// The sandbox in which the file's commands and checks run.
+    pub(crate) fn shell(&self, source: &Source) -> Result<Shell, FileError> {
+        let shell = self.sandbox.shell(self.verify.is_some(), source)?;
+        Ok(self.secret_variables().fold(shell, Shell::withholding_env))
+    }
+
+    pub(crate) fn skills(&self, source: &Source) -> Result<Option<Skills>, FileError> {
+        let Some(paths) = &self.skills else { return Ok(None) };
+        let skills = paths.get_ref().iter().try_fold(Skills::new(), |skills, path| {
+            let loaded = skills.load(source.resolve(path.get_ref()));
+            loaded.map_err(|cause| source.error(path.span(), cause))
+        });
+        skills.map(Some)
+    }
+
+    /// Every section, at any depth and in any chapter.
+    pub(crate) fn all_sections(&self) -> Vec<&Section> {
+        let in_chapters = self.chapters.iter().flat_map(|chapter| &chapter.sections);
+        let (mut all, mut next): (Vec<_>, _) =
+            (self.sections.iter().chain(in_chapters).collect(), 0);
+        while let Some(&section) = all.get(next) {
+            all.extend(&section.children);
+            next += 1;
+        }
+        all
+    }
+
+    /// Where the file asks for the workspace digest, if it does.
+    pub(crate) fn digest(&self) -> Option<Range<usize>> {
+        self.workspace_digest.as_ref().filter(|wanted| *wanted.get_ref()).map(Spanned::span)
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table, such as `[params.name]` with `default = …`")]
+pub(crate) struct Param {
+    /// Without one, the param is required.
+    #[schemars(with = "Option<Value>")]
+    pub(crate) default: Option<toml::Value>,
+    /// For the file's readers.
+    #[serde(rename = "description")]
+    _description: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an `[output]` table")]
+pub(crate) struct Output {
+    /// Its shape: a JSON Schema, inline or by its path.
+    pub(crate) schema: Option<Spanned<Value>>,
+    /// How often invalid output is sent back.
+    pub(crate) max_repairs: Option<u32>,
+    /// Show the schema from the start.
+    #[serde(default)]
+    pub(crate) announce: bool,
+    /// How often an answer that was cut off is continued.
+    #[serde(default)]
+    pub(crate) max_resumptions: u32,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a `[limits]` table")]
+pub(crate) struct Limits {
+    /// Model replies.
+    pub(crate) max_steps: Option<NonZeroU32>,
+    /// Input tokens.
+    pub(crate) max_input_tokens: Option<NonZeroU64>,
+    /// Output tokens.
+    pub(crate) max_output_tokens: Option<NonZeroU64>,
+    /// Input and output tokens together.
+    pub(crate) max_total_tokens: Option<NonZeroU64>,
+    /// US dollars. It needs the model's prices.
+    pub(crate) max_cost_usd: Option<Spanned<Amount>>,
+    /// Working time. Waiting for a person does not count.
+    pub(crate) deadline_seconds: Option<Seconds>,
+    /// Steps that only repeat earlier calls.
+    pub(crate) max_repeats: Option<NonZeroU32>,
+    /// The model's window, which compaction keeps under.
+    pub(crate) context_tokens: Option<NonZeroU64>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a `[[mounts]]` table")]
+pub(crate) struct Mount {
+    /// A folder or a file, relative to this file.
+    pub(crate) path: PathBuf,
+    /// Its place in the workspace.
+    pub(crate) at: Option<String>,
+    /// Globs of all that is shown.
+    #[serde(default)]
+    pub(crate) include: Vec<String>,
+    /// Globs of what is left out.
+    #[serde(default)]
+    pub(crate) exclude: Vec<String>,
+    /// How much of it may be read.
+    pub(crate) max_bytes: Option<u64>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a `[[sections]]` table")]
+pub(crate) struct Section {
+    /// Unique among its siblings.
+    pub(crate) key: Spanned<String>,
+    /// Its heading.
+    pub(crate) title: String,
+    /// Its body, in which `${name}` is a param.
+    pub(crate) template: Option<Spanned<String>>,
+    /// A file that holds its body.
+    pub(crate) template_file: Option<Spanned<PathBuf>>,
+    /// Suites, single tools, and this file's commands and MCP servers.
+    #[serde(default)]
+    pub(crate) tools: Vec<Spanned<String>>,
+    /// With false, it is removed, with all its tools.
+    pub(crate) enabled: Option<bool>,
+    /// A param, whose value switches it on.
+    pub(crate) enabled_if: Option<Name>,
+    /// What is shown while it is summarised.
+    pub(crate) summary: Option<Spanned<String>>,
+    /// How it starts.
+    pub(crate) visibility: Option<Spanned<Visibility>>,
+    /// With false, no override changes its text.
+    pub(crate) accepts_overrides: Option<bool>,
+    /// With true, no override changes it, its children or their tools.
+    #[serde(default)]
+    pub(crate) locked: bool,
+    /// Rules that calls must pass.
+    #[serde(default)]
+    pub(crate) policies: Policies,
+    /// Its subsections.
+    #[serde(default)]
+    pub(crate) children: Vec<Section>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a `[[chapters]]` table")]
+pub(crate) struct Chapter {
+    /// Its name.
+    pub(crate) key: Name,
+    /// Its title.
+    pub(crate) title: String,
+    /// When a request needs it.
+    #[serde(default)]
+    pub(crate) description: String,
+    /// With false, it is removed, with all its tools.
+    pub(crate) enabled: Option<bool>,
+    /// A param, whose value switches it on.
+    pub(crate) enabled_if: Option<Name>,
+    /// Its sections.
+    pub(crate) sections: Vec<Section>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a `[tools.name]` table")]
+pub(crate) struct Command {
+    /// What the model is told.
+    pub(crate) description: String,
+    /// A program and its arguments. The call comes as JSON on stdin.
+    #[serde(rename = "command")]
+    pub(crate) argv: Spanned<Vec<String>>,
+    /// Its arguments: a JSON Schema, inline or by its path.
+    pub(crate) schema: Option<Spanned<Value>>,
+    /// What it touches.
+    pub(crate) effect: Option<CommandEffect>,
+    /// Run it in the sandbox, within the transaction.
+    pub(crate) sandbox: Option<bool>,
+    /// Every call waits for a person.
+    #[serde(default)]
+    pub(crate) approval: bool,
+    /// For a call.
+    pub(crate) timeout_seconds: Option<Seconds>,
+    /// Variables to set.
+    #[serde(default)]
+    pub(crate) env: BTreeMap<String, String>,
+    /// Secret variables that it may inherit.
+    #[serde(default)]
+    pub(crate) pass_env: Vec<String>,
+    /// Calls to show the model.
+    #[serde(default)]
+    pub(crate) examples: Vec<Example>,
+    /// With false, no override rewords it.
+    pub(crate) accepts_overrides: Option<bool>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with `description`, `input` and `output`")]
+pub(crate) struct Example {
+    /// What it shows.
+    pub(crate) description: Spanned<String>,
+    /// Its arguments.
+    pub(crate) input: Value,
+    /// Its result.
+    pub(crate) output: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a `[planning]` table")]
+pub(crate) struct Planning {
+    /// The guidance that comes with it.
+    pub(crate) strategy: Strategy,
+}

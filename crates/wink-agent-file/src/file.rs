@@ -1,0 +1,117 @@
+//! An agent file that has been built.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+use wink_core::Prices;
+use wink_runtime::Agent;
+
+use crate::catalogue::Catalogue;
+use crate::definition;
+use crate::document::Document;
+use crate::error::FileError;
+use crate::source::Source;
+use crate::suites::Suites;
+
+/// An agent file, or a flow file, that has been read, checked and built.
+///
+/// ```no_run
+/// use wink_agent_file::AgentFile;
+/// use wink_journal::MemoryStore;
+/// use wink_runtime::Runner;
+///
+/// # async fn review() -> Result<(), Box<dyn std::error::Error>> {
+/// let file = AgentFile::load("agent.toml")?;
+/// let name = file.model().unwrap_or("ollama:qwen3");
+/// let runner = Runner::new(file.model_builder(name)?.build()?, MemoryStore::new());
+/// let outcome = runner.run(file.agent(), ()).workspace(file.workspace(None)?).await?;
+/// println!("{}", outcome.into_output()?);
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Debug)]
+pub struct AgentFile {
+    pub(crate) agent: Agent<Value>,
+    pub(crate) document: Document,
+    pub(crate) source: Source,
+    pub(crate) stages: Vec<StageFile>,
+    pub(crate) changes_files: bool,
+}
+
+/// One stage of a flow file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StageFile {
+    /// Its name.
+    pub name: String,
+    /// Its agent.
+    pub file: Arc<AgentFile>,
+    /// Where that was read from.
+    pub path: PathBuf,
+    /// The model that the flow file gives it, which beats any other.
+    pub model: Option<String>,
+}
+
+impl AgentFile {
+    pub(crate) fn of_agent(
+        document: Document,
+        source: Source,
+        suites: &Suites,
+    ) -> Result<Self, FileError> {
+        let catalogue = Catalogue::new(&document, &source, suites)?;
+        let agent = definition::agent(&document, &source, &catalogue)?;
+        let changes_files = catalogue.changes_files();
+        drop(catalogue);
+        Ok(Self { agent, document, source, stages: Vec::new(), changes_files })
+    }
+
+    /// Where it was read from.
+    pub fn path(&self) -> &Path {
+        self.source.path()
+    }
+
+    /// The stages of a flow file, each after all that it needs. An agent file has none.
+    pub fn stages(&self) -> &[StageFile] {
+        &self.stages
+    }
+
+    /// The agent. Its output is JSON, or a JSON string if the file has no output schema.
+    pub fn agent(&self) -> &Agent<Value> {
+        &self.agent
+    }
+
+    /// The model that the file names. For a flow that names none, it is the first that a stage does.
+    pub fn model(&self) -> Option<&str> {
+        let of_stage = || self.stages.iter().find_map(|it| it.model.as_deref().or(it.file.model()));
+        self.document.model.as_ref().map(|model| model.get_ref().as_str()).or_else(of_stage)
+    }
+
+    /// The prices that the file gives for the model `name`, which are unknown if it gives none.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it gives too few and has a limit on cost.
+    pub fn prices(&self, name: &str) -> Result<Prices, FileError> {
+        match (self.document.prices.get(name), &self.document.limits.max_cost_usd) {
+            (None, Some(limit)) => {
+                let message = format!(
+                    "`max_cost_usd` needs the model's prices: add `[prices.{name:?}]` with `input` \
+                     and `output`, in dollars for a million tokens"
+                );
+                Err(self.source.error(limit.span(), message))
+            }
+            // That protocol always writes to its cache, so the first reply would stop the run.
+            (Some(prices), Some(limit))
+                if ["anthropic:", "claude-code:"].iter().any(|p| name.starts_with(p))
+                    && !prices.has_cache() =>
+            {
+                let message = format!(
+                    "`max_cost_usd` needs `cache_read` and `cache_write` in `[prices.{name:?}]`"
+                );
+                Err(self.source.error(limit.span(), message))
+            }
+            (prices, _) => Ok(prices.map(Into::into).unwrap_or_default()),
+        }
+    }
+}

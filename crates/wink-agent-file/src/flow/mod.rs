@@ -1,0 +1,70 @@
+//! Flow files, which have stages in place of sections.
+
+pub(crate) mod document;
+pub(crate) mod function;
+mod plan;
+mod text;
+
+use std::sync::Arc;
+
+use wink_flow::flow_from;
+use wink_prompt::{Output, Prompt};
+
+use crate::definition::limits;
+use crate::document::Document;
+use crate::error::FileError;
+use crate::file::AgentFile;
+use crate::flow::document::FlowDocument;
+use crate::flow::plan::Plan;
+use crate::revision;
+use crate::source::Source;
+use crate::suites::Suites;
+use crate::tables::verify;
+
+pub(crate) fn build(
+    flow: FlowDocument,
+    source: Source,
+    suites: &Suites,
+) -> Result<AgentFile, FileError> {
+    let plan = Plan::new(&flow, &source, suites)?;
+    let (ns, key) = flow.name(source.path());
+    let mut prompt = Prompt::builder(ns, key);
+    for (name, default) in &plan.params {
+        prompt = match default {
+            Some(default) => prompt.param_or(name, default.clone()),
+            None => prompt.param(name),
+        };
+    }
+    let stages: Vec<_> = plan.stages.iter().map(|stage| stage.about.clone()).collect();
+    let plan = Arc::new(plan);
+    let run = move |flow, params| function::run(Arc::clone(&plan), flow, params);
+
+    let blank = "ns = ''\nkey = ''\nsections = []";
+    let mut document: Document =
+        toml::from_str(blank).map_err(|error| source.error_somewhere(error))?;
+    (document.model, document.allowed_roots, document.mounts) =
+        (flow.model, flow.allowed_roots, flow.mounts);
+    (document.verify, document.sandbox) = (flow.verify, flow.sandbox);
+    let prompt = verify::apply(
+        prompt,
+        document.verify.as_ref(),
+        document.playbooks.as_ref(),
+        document.shell(&source)?,
+        &source,
+    )?
+    .output_with(Output::json(None));
+    // Each stage is known by its own input and definition, so these may change under a stored run.
+    let prompt =
+        prompt.source_digest(revision::digest(source.parse_toml()?, &["stages", "max_concurrent"]));
+    let agent = flow_from(prompt, run).map_err(|error| source.error_somewhere(error))?;
+    let tools = stages.iter().flat_map(|stage| stage.file.agent().prompt().tools());
+    let tools: Vec<_> = tools.map(|it| it.tool().spec().name()).collect();
+    agent.prompt().check_policies(&tools).map_err(|error| source.error_somewhere(error))?;
+    Ok(AgentFile {
+        agent: agent.with_limits(limits(&flow.limits)),
+        document,
+        source,
+        stages,
+        changes_files: false,
+    })
+}

@@ -1,0 +1,35 @@
+//! Agents and flows defined in TOML. `wink docs agent-file` lists the keys.
+//!
+//! [`AgentFile::load`] reads and builds a file in one step. [`AgentFile::read`] only parses it,
+//! which starts nothing. To offer your own tools to a file, build it with your own [`Suites`].
+
+mod catalogue;
+mod definition;
+mod document;
+mod engine;
+mod error;
+mod file;
+mod flow;
+mod gates;
+mod mounts;
+mod names;
+mod outline;
+mod parsed;
+mod programs;
+mod revision;
+mod schema;
+mod servers;
+mod source;
+mod suite;
+mod suites;
+mod tables;
+mod trust;
+mod values;
+
+pub use engine::{Engine, EngineError};
+pub use error::FileError;
+pub use file::{AgentFile, StageFile};
+pub use flow::function::StageRunners;
+pub use parsed::ParsedFile;
+pub use suite::{Suite, SuiteContext};
+pub use suites::Suites;

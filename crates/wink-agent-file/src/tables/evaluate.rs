@@ -1,0 +1,40 @@
+//! The `[evaluate]` table.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::values::Seconds;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an `[evaluate]` table")]
+#[cfg_attr(not(feature = "evaluate"), expect(dead_code, reason = "the file is valid in any build"))]
+pub(crate) struct Evaluate {
+    /// For a call.
+    timeout_seconds: Option<Seconds>,
+    /// For a call.
+    max_memory_mb: Option<NonZeroU32>,
+    /// The program that evaluates, if not this one.
+    program: Option<PathBuf>,
+}
+
+#[cfg(feature = "evaluate")]
+impl Evaluate {
+    pub(crate) fn suite(&self, source: &crate::source::Source) -> wink_prompt::Toolset {
+        let mut evaluator = wink_tools::Evaluator::new();
+        if let Some(timeout) = self.timeout_seconds {
+            evaluator = evaluator.with_timeout(timeout.0);
+        }
+        if let Some(megabytes) = self.max_memory_mb {
+            evaluator = evaluator.with_max_memory_bytes(u64::from(megabytes.get()) << 20);
+        }
+        if let Some(program) = &self.program {
+            let is_bare = program.components().count() == 1;
+            let program = if is_bare { program.clone() } else { source.resolve(program) };
+            evaluator = evaluator.with_program(program);
+        }
+        wink_prompt::Toolset::new().tool(evaluator)
+    }
+}

@@ -1,0 +1,168 @@
+//! An agent file's `policies` tables. A rule that could never apply or be met is a mistake.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wink_prompt::{Policy, PromptBuilder, Section};
+use wink_tools::policies::{
+    Allowlist, CallLimit, PathRules, ReadBeforeWrite, SequentialDependency,
+};
+
+use crate::error::FileError;
+use crate::names::check_known;
+use crate::source::Source;
+use crate::tables::approval::Rule;
+use crate::values::{Name, Spanned};
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a `[policies]` table")]
+pub(crate) struct Policies {
+    /// The only tools that may be called.
+    allow: Option<Vec<Name>>,
+    /// The calls that wait for a person.
+    approval: Vec<Rule>,
+    /// For each tool, those that must succeed first.
+    pub(crate) requires: BTreeMap<Name, Vec<Name>>,
+    /// For each tool, how often it may succeed.
+    max_calls: BTreeMap<Name, usize>,
+    /// The files that may change.
+    write_paths: Option<WritePaths>,
+    /// A file must be read before it is written.
+    read_before_write: Option<ReadersAndWriters>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `allow` or `deny`")]
+struct WritePaths {
+    /// Globs of all that may change.
+    allow: Option<Spanned<Vec<Name>>>,
+    /// Globs of what may not.
+    deny: Vec<Name>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table with `read` and `write`")]
+struct ReadersAndWriters {
+    /// The tools that read.
+    read: Spanned<Vec<Name>>,
+    /// The tools that write.
+    write: Vec<Name>,
+}
+
+/// What can carry policies.
+pub(crate) trait Guarded {
+    fn guard(self, policy: impl Policy) -> Self;
+}
+
+impl Guarded for Section {
+    fn guard(self, policy: impl Policy) -> Self {
+        self.policy(policy)
+    }
+}
+
+impl Guarded for PromptBuilder {
+    fn guard(self, policy: impl Policy) -> Self {
+        self.policy(policy)
+    }
+}
+
+impl Policies {
+    /// Adds the policies to `target`, whose tools are `governed`.
+    pub(crate) fn apply<T: Guarded>(
+        &self,
+        mut target: T,
+        governed: &[String],
+        source: &Source,
+    ) -> Result<T, FileError> {
+        let writers = self.read_before_write.iter().flat_map(|table| &table.write);
+        let subjects = self.requires.keys().chain(self.max_calls.keys()).chain(writers);
+        let subjects = subjects.chain(self.approval.iter().map(|rule| &rule.tool));
+        check_known(subjects, governed, "under these policies", source)?;
+        if let Some(allowed) = &self.allow {
+            target = target.guard(Allowlist::new(plain(allowed)));
+        }
+        for (tool, prerequisites) in &self.requires {
+            target = target.guard(SequentialDependency::new(tool.get_ref(), plain(prerequisites)));
+        }
+        for (tool, max) in &self.max_calls {
+            target = target.guard(CallLimit::new(tool.get_ref(), *max));
+        }
+        if let Some(ReadersAndWriters { read, write }) = &self.read_before_write {
+            let read = filled(read, "`read` is empty: name the tools that read", source)?;
+            target = target.guard(ReadBeforeWrite::new(plain(read), plain(write)));
+        }
+        if let Some(table) = &self.write_paths {
+            target = target.guard(table.rules(source)?);
+        }
+        for rule in &self.approval {
+            target = target.guard(rule.policy(source)?);
+        }
+        Ok(target)
+    }
+
+    /// The tools that the table names, and which may be anywhere in the agent.
+    pub(crate) fn references(&self) -> impl Iterator<Item = &Name> {
+        let readers = self.read_before_write.iter().map(|table| table.read.get_ref());
+        self.allow.iter().chain(self.requires.values()).chain(readers).flatten()
+    }
+}
+
+impl WritePaths {
+    fn rules(&self, source: &Source) -> Result<PathRules, FileError> {
+        let mut rules = PathRules::new();
+        if let Some(allowed) = &self.allow {
+            let remedy = "`allow` is empty: list globs, or forbid all with `deny = [\"*\"]`";
+            for glob in filled(allowed, remedy, source)? {
+                rules =
+                    rules.allow(glob.get_ref()).map_err(|bad| source.error(glob.span(), bad))?;
+            }
+        }
+        self.deny.iter().try_fold(rules, |rules, glob| {
+            rules.deny(glob.get_ref()).map_err(|bad| source.error(glob.span(), bad))
+        })
+    }
+}
+
+/// Refuses tools that wait for each other, within one table or across several.
+pub(crate) fn check_cycles(tables: &[&Policies], source: &Source) -> Result<(), FileError> {
+    let mut waiting: BTreeMap<&Name, Vec<&Name>> = BTreeMap::new();
+    for (tool, prerequisites) in tables.iter().flat_map(|table| &table.requires) {
+        waiting.entry(tool).or_default().extend(prerequisites);
+    }
+    let blocker = |waiting: &BTreeMap<&Name, Vec<_>>, tool: &Name| {
+        waiting[tool].iter().copied().find(|other: &&Name| waiting.contains_key(other))
+    };
+    while let Some(free) = waiting.keys().copied().find(|tool| blocker(&waiting, tool).is_none()) {
+        waiting.remove(free);
+    }
+    // Each tool that is left waits for another that is left, so following them leads to a cycle.
+    let mut trail: Vec<&Name> = Vec::new();
+    let mut next = waiting.keys().next().copied();
+    while let Some(tool) = next {
+        if let Some(start) = trail.iter().position(|seen| *seen == tool) {
+            let cycle = trail[start..].iter().chain([&tool]).map(|name| name.get_ref().as_str());
+            let cycle = cycle.collect::<Vec<_>>().join("` requires `");
+            let message = format!("`{cycle}`, so none can ever run: remove one requirement");
+            return Err(source.error(tool.span(), message));
+        }
+        trail.push(tool);
+        next = blocker(&waiting, tool);
+    }
+    Ok(())
+}
+
+fn plain(names: &[Name]) -> impl Iterator<Item = &String> {
+    names.iter().map(Spanned::get_ref)
+}
+
+fn filled<'a>(
+    list: &'a Spanned<Vec<Name>>,
+    otherwise: &str,
+    source: &Source,
+) -> Result<&'a [Name], FileError> {
+    match list.get_ref().as_slice() {
+        [] => Err(source.error(list.span(), otherwise)),
+        names => Ok(names),
+    }
+}

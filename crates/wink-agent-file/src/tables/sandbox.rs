@@ -1,0 +1,152 @@
+//! The `[sandbox]` table.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::ops::Range;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wink_tools::shell::{Bubblewrap, Podman, Shell, Unconfined};
+
+use crate::error::FileError;
+use crate::source::Source;
+use crate::values::{Seconds, Spanned};
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a `[sandbox]` table")]
+pub(crate) struct Sandbox {
+    /// What confines them.
+    backend: Option<Spanned<Backend>>,
+    /// That back end's program.
+    engine: Option<Spanned<String>>,
+    /// For Podman.
+    image: Option<Spanned<String>>,
+    /// Share the host's network.
+    #[serde(default)]
+    pub(crate) network: bool,
+    /// Host paths to show, read-only.
+    #[serde(default)]
+    paths: Vec<String>,
+    /// The same, if they exist.
+    #[serde(default)]
+    optional_paths: Vec<String>,
+    /// Variables to set.
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    /// Host variables to pass on.
+    #[serde(default)]
+    pass_env: Vec<String>,
+    /// Folders of the workspace to copy from the host.
+    #[serde(default)]
+    caches: Vec<String>,
+    /// For a command.
+    timeout_seconds: Option<Seconds>,
+    /// For a command.
+    max_memory_mb: Option<Spanned<NonZeroU32>>,
+    /// Processes and threads at once.
+    max_processes: Option<Spanned<NonZeroU32>>,
+    /// Of each stream.
+    max_output_bytes: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Backend {
+    Bubblewrap,
+    Podman,
+    Unconfined,
+}
+
+impl Sandbox {
+    /// What depends on the machine is checked when a run starts, so that the file loads anywhere.
+    pub(crate) fn shell(&self, has_contract: bool, source: &Source) -> Result<Shell, FileError> {
+        let mut shell = self.backend(source)?.with_network(self.network);
+        for path in self.shown_paths(source) {
+            // An absolute path keeps its spelling, which is what variables will use.
+            let real = path.is_relative().then(|| path.canonicalize().ok()).flatten();
+            shell =
+                shell.with_path(real.or_else(|| std::path::absolute(&path).ok()).unwrap_or(path));
+        }
+        if has_contract {
+            // Bytecode beside protected tests would be denied where no `.gitignore` covers it.
+            shell = shell.with_env("PYTHONDONTWRITEBYTECODE", "1");
+        }
+        for (name, value) in &self.env {
+            shell =
+                shell.with_env(name, value.split(':').map(at_home).collect::<Vec<_>>().join(":"));
+        }
+        shell = self.pass_env.iter().fold(shell, Shell::passing_env);
+        shell = self.caches.iter().fold(shell, Shell::with_cache);
+        if let Some(timeout) = self.timeout_seconds {
+            shell = shell.with_timeout(timeout.0);
+        }
+        if let Some(megabytes) = &self.max_memory_mb {
+            shell = shell.with_max_memory_bytes(u64::from(megabytes.get_ref().get()) << 20);
+        }
+        if let Some(count) = &self.max_processes {
+            shell = shell.with_max_processes(count.get_ref().get());
+        }
+        if let Some(bytes) = self.max_output_bytes {
+            shell = shell.with_max_output_bytes(bytes.get());
+        }
+        Ok(shell)
+    }
+
+    #[cfg(feature = "harness")]
+    pub(crate) fn is_unconfined(&self) -> bool {
+        matches!(self.backend.as_ref().map(Spanned::get_ref), Some(Backend::Unconfined))
+    }
+
+    /// The host's paths that commands may read.
+    pub(crate) fn shown_paths(&self, source: &Source) -> impl Iterator<Item = std::path::PathBuf> {
+        let locate = move |path: &String| source.resolve(Path::new(&at_home(path)));
+        let present = self.optional_paths.iter().map(locate).filter(|path| path.exists());
+        self.paths.iter().map(locate).chain(present)
+    }
+
+    fn backend(&self, source: &Source) -> Result<Shell, FileError> {
+        let engine = self.engine.as_ref().map(|engine| match engine.get_ref() {
+            name if name.contains('/') => source.resolve(Path::new(&at_home(name))),
+            name => name.into(),
+        });
+        let backend = self.backend.as_ref().map(|backend| *backend.get_ref());
+        match (backend, &self.image) {
+            (None | Some(Backend::Bubblewrap), None) => {
+                Ok(Shell::new(engine.into_iter().fold(Bubblewrap::new(), Bubblewrap::with_engine)))
+            }
+            (None | Some(Backend::Podman), Some(image)) => {
+                let podman = Podman::new(image.get_ref());
+                Ok(Shell::new(engine.into_iter().fold(podman, Podman::with_engine)))
+            }
+            (Some(Backend::Podman), None) => Err(source.error(
+                span(self.backend.as_ref()).unwrap_or_default(),
+                "`podman` needs an `image`: name one that this machine has",
+            )),
+            (Some(Backend::Bubblewrap | Backend::Unconfined), Some(image)) => Err(source
+                .error(image.span(), "only `backend = \"podman\"` takes an `image`: remove one")),
+            (Some(Backend::Unconfined), None) => {
+                let limit = self.max_memory_mb.as_ref().or(self.max_processes.as_ref());
+                match span(limit).or(span(self.engine.as_ref())) {
+                    Some(span) => {
+                        Err(source.error(span, "`unconfined` cannot heed this: remove it"))
+                    }
+                    None => Ok(Shell::new(Unconfined::new())),
+                }
+            }
+        }
+    }
+}
+
+fn span<T>(value: Option<&Spanned<T>>) -> Option<Range<usize>> {
+    value.map(Spanned::span)
+}
+
+/// Puts the user's home folder for a leading `~`.
+fn at_home(path: &str) -> String {
+    match path.strip_prefix("~/").zip(env::home_dir()) {
+        Some((rest, home)) => home.join(rest).to_string_lossy().into_owned(),
+        None => path.to_owned(),
+    }
+}

@@ -1,0 +1,192 @@
+//! An agent file's `[settings]` and `[prices]` tables: how its model is reached and asked.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use wink_adapters::{HttpModelBuilder, Limiter, ToolUse};
+
+use crate::error::FileError;
+use crate::source::Source;
+use crate::values::{Amount, Seconds, Spanned};
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a `[settings]` table")]
+pub(crate) struct Settings {
+    /// Its randomness.
+    temperature: Option<Amount>,
+    /// The cap on one reply.
+    max_output_tokens: Option<NonZeroU64>,
+    /// The provider's word, such as low.
+    reasoning_effort: Option<String>,
+    /// Whether it must call a tool.
+    #[schemars(schema_with = "tool_choice")]
+    tool_choice: Option<Spanned<ToolUse>>,
+    /// Send schemas in strict form.
+    strict_schemas: Option<bool>,
+    /// The server heeds `tool_choice`: none.
+    honours_tool_choice: Option<bool>,
+    /// Send `reasoning_content` back.
+    echo_reasoning: Option<bool>,
+    /// Fields for every request.
+    body: BTreeMap<String, Value>,
+    /// Extra headers.
+    headers: BTreeMap<String, String>,
+    /// Secret headers, each by its environment variable.
+    header_env: BTreeMap<String, Spanned<String>>,
+    /// The variable that holds the key.
+    api_key_env: Option<String>,
+    /// A proxy's URL, or nothing for none.
+    proxy: Option<String>,
+    /// A PEM file to trust too.
+    root_certificates: Option<Spanned<PathBuf>>,
+    /// To connect.
+    connect_timeout_seconds: Option<Seconds>,
+    /// The longest silence.
+    idle_timeout_seconds: Option<Seconds>,
+    /// The longest reply.
+    reply_timeout_seconds: Option<Seconds>,
+    /// Requests at once.
+    max_concurrent_requests: Option<NonZeroU32>,
+    /// Requests a minute.
+    requests_per_minute: Option<NonZeroU32>,
+    /// When the provider is unavailable.
+    retries: Retries,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a `[settings.retries]` table")]
+struct Retries {
+    /// Tries in all.
+    attempts: Option<NonZeroU32>,
+    /// The first pause.
+    first_delay_seconds: Option<Seconds>,
+    /// The longest pause.
+    max_delay_seconds: Option<Seconds>,
+    /// The longest wait that a server may ask for.
+    max_wait_seconds: Option<Seconds>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "one model's table, such as `[prices.\"openai:gpt-5\"]`")]
+pub(crate) struct Prices {
+    /// Input.
+    input: Amount,
+    /// Output.
+    output: Amount,
+    /// Input from the cache.
+    cache_read: Option<Amount>,
+    /// Input to the cache.
+    cache_write: Option<Amount>,
+}
+
+impl Prices {
+    pub(crate) fn has_cache(&self) -> bool {
+        self.cache_read.is_some() && self.cache_write.is_some()
+    }
+}
+
+impl From<&Prices> for wink_core::Prices {
+    fn from(table: &Prices) -> Self {
+        let mut prices = Self::new(table.input.0, table.output.0);
+        prices.cache_read = table.cache_read.map(|price| price.0);
+        prices.cache_write = table.cache_write.map(|price| price.0);
+        prices
+    }
+}
+
+/// Calls `set` if there is a `value`.
+fn maybe<T, V>(target: T, value: Option<V>, set: impl FnOnce(T, V) -> T) -> T {
+    match value {
+        Some(value) => set(target, value),
+        None => target,
+    }
+}
+
+impl Settings {
+    pub(crate) fn digest(&self) -> wink_core::Digest {
+        wink_core::Digest::of_json(serde_json::json!([
+            self.temperature.map(|amount| amount.0),
+            self.max_output_tokens,
+            self.reasoning_effort,
+            self.tool_choice.as_ref().map(|choice| format!("{:?}", choice.get_ref())),
+            self.strict_schemas,
+            self.body,
+        ]))
+    }
+
+    #[cfg(feature = "harness")]
+    pub(crate) fn api_key_variable(&self) -> Option<&str> {
+        self.api_key_env.as_deref()
+    }
+
+    /// The variables that hold the file's own secrets.
+    pub(crate) fn secret_variables(&self) -> impl Iterator<Item = &String> {
+        self.header_env.values().map(Spanned::get_ref).chain(&self.api_key_env)
+    }
+
+    pub(crate) fn check(&self, tools: &[&str], source: &Source) -> Result<(), FileError> {
+        match self.tool_choice.as_ref().map(|choice| (choice.get_ref(), choice.span())) {
+            Some((ToolUse::Tool(name), span)) if !tools.contains(&name.as_str()) => Err(source
+                .error(span, format!("there is no tool `{name}`: add it to a section's `tools`"))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn apply(
+        &self,
+        model: HttpModelBuilder,
+        source: &Source,
+    ) -> Result<HttpModelBuilder, FileError> {
+        type Builder = HttpModelBuilder;
+        let seconds = |value: Option<Seconds>| value.map(|seconds| seconds.0);
+        let mut model = maybe(model, self.temperature.map(|t| t.0), Builder::temperature);
+        model = maybe(model, self.max_output_tokens.map(Into::into), Builder::max_output_tokens);
+        model = maybe(model, self.reasoning_effort.as_ref(), Builder::reasoning_effort);
+        model = maybe(
+            model,
+            self.tool_choice.as_ref().map(|it| it.get_ref().clone()),
+            Builder::tool_choice,
+        );
+        model = maybe(model, self.strict_schemas, Builder::strict_schemas);
+        model = maybe(model, self.honours_tool_choice, Builder::honours_tool_choice);
+        model = maybe(model, self.echo_reasoning, Builder::echo_reasoning);
+        model = maybe(model, self.api_key_env.as_ref(), Builder::api_key_env);
+        model = maybe(model, self.proxy.as_ref(), Builder::proxy);
+        model = maybe(model, seconds(self.connect_timeout_seconds), Builder::connect_timeout);
+        model = maybe(model, seconds(self.idle_timeout_seconds), Builder::idle_timeout);
+        model = maybe(model, seconds(self.reply_timeout_seconds), Builder::reply_timeout);
+        model = self
+            .body
+            .iter()
+            .fold(model, |model, (name, value)| model.body_field(name, value.clone()));
+        model = self.headers.iter().fold(model, |model, (name, value)| model.header(name, value));
+        for (name, variable) in &self.header_env {
+            let unset = |_| {
+                source.error(variable.span(), format!("{} is not set: set it", variable.get_ref()))
+            };
+            model = model.header(name, std::env::var(variable.get_ref()).map_err(unset)?);
+        }
+        if let Some(path) = &self.root_certificates {
+            model = model.root_certificates(source.read_named(path.get_ref(), path.span())?.text);
+        }
+
+        let limiter =
+            maybe(Limiter::new(), self.max_concurrent_requests, Limiter::with_max_concurrent);
+        let limiter = maybe(limiter, self.requests_per_minute, Limiter::with_requests_per_minute);
+        let (given, mut retries) = (&self.retries, wink_adapters::Retries::default());
+        retries.attempts = given.attempts.map_or(retries.attempts, Into::into);
+        retries.first_delay = seconds(given.first_delay_seconds).unwrap_or(retries.first_delay);
+        retries.max_delay = seconds(given.max_delay_seconds).unwrap_or(retries.max_delay);
+        retries.max_wait = seconds(given.max_wait_seconds).unwrap_or(retries.max_wait);
+        Ok(model.limiter(&limiter).retries(retries))
+    }
+}
+
+fn tool_choice(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let named = serde_json::json!({"type": "object", "required": ["tool"]});
+    schemars::json_schema!({"anyOf": [{"enum": ["auto", "none", "required"]}, named]})
+}

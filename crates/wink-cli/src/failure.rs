@@ -1,0 +1,220 @@
+//! Each error of the libraries, with its exit code and its remedy on the command line.
+//!
+//! There is no conversion from just any error, so a new kind must be given its code here.
+
+use std::fmt::Display;
+
+use wink_agents::evals::{DatasetError, EvalError, Report};
+use wink_agents::file::FileError;
+use wink_agents::fs::MountError;
+use wink_agents::journal::{StoreError, TransferError};
+use wink_agents::launch::{LaunchError, MissingAgent, Untrusted};
+use wink_agents::mailbox::MailboxError;
+use wink_agents::mailbox::worker::ClientError;
+use wink_agents::prompt::ParamError;
+use wink_agents::prompt::overrides::OverrideError;
+use wink_agents::runtime::{DecideError, ForkError, ReadError, StartError};
+use wink_agents::verify::VerifyError;
+use wink_agents::{InvalidRunId, RunId};
+use wink_internal::numbers::InexactNumber;
+
+use crate::exit::Exit;
+
+/// A command that could not do its job.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) exit: Exit,
+    pub(crate) message: String,
+    /// A command to suggest. Its words depend on the program's name and store.
+    pub(crate) suggestion: Option<Suggestion>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Suggestion {
+    ListRuns,
+    Show(RunId),
+    Resume(RunId),
+}
+
+impl Failure {
+    pub(crate) fn new(exit: Exit, message: impl Display) -> Self {
+        Self { exit, message: message.to_string(), suggestion: None }
+    }
+
+    fn usage(message: impl Display) -> Self {
+        Self::new(Exit::Usage, message)
+    }
+
+    fn suggesting(message: impl Display, suggestion: Suggestion) -> Self {
+        Self { suggestion: Some(suggestion), ..Self::usage(message) }
+    }
+}
+
+macro_rules! exits {
+    ($exit:expr => $($error:ty),*) => {$(
+        impl From<$error> for Failure {
+            fn from(error: $error) -> Self {
+                Self::new($exit, error)
+            }
+        }
+    )*};
+}
+
+// Text is the command line's own complaint about its arguments.
+exits!(Exit::Usage => String, &str, InexactNumber, InvalidRunId, ParamError);
+exits!(Exit::Usage => DatasetError, FileError, MountError, OverrideError, VerifyError);
+exits!(Exit::Failed => wink_agents::prompt::BuildError, wink_agents::session::SessionError);
+exits!(Exit::Failed => std::io::Error, serde_json::Error, indicatif::style::TemplateError);
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        match &error {
+            StoreError::NotFound(id) => {
+                Self::suggesting(format!("there is no run `{id}`"), Suggestion::ListRuns)
+            }
+            StoreError::Exists(id) => Self::suggesting(&error, Suggestion::Resume(id.clone())),
+            StoreError::Backend(_) | StoreError::Fenced(_) => Self::new(Exit::Failed, error),
+            _ => Self::usage(error),
+        }
+    }
+}
+
+impl From<ReadError> for Failure {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::Store(error) => error.into(),
+            ReadError::NotARun { id, kind, .. } if kind == Report::RECORD_KIND => {
+                let message = format!("`{id}` is the report of an eval, and not a run");
+                Self::suggesting(message, Suggestion::Show(id))
+            }
+            _ => Self::usage(error),
+        }
+    }
+}
+
+impl From<StartError> for Failure {
+    fn from(error: StartError) -> Self {
+        let remedy = match error {
+            StartError::Store(error) => return error.into(),
+            StartError::Read(error) => return error.into(),
+            StartError::Failed(error) => return Self::new(error.kind.status().into(), error),
+            StartError::Id(error) => return error.into(),
+            StartError::Changed { .. } => {
+                "; to go on with the agent as it is now, add --accept-changes"
+            }
+            StartError::Workspace(_) => "; if the workspace has moved, give --workspace DIR",
+            _ => "",
+        };
+        Self::usage(format!("{error}{remedy}"))
+    }
+}
+
+impl From<MailboxError> for Failure {
+    fn from(error: MailboxError) -> Self {
+        let exit = match error {
+            MailboxError::Full(_) => Exit::Stopped,
+            MailboxError::Invalid(_) => Exit::Usage,
+            _ => Exit::Failed,
+        };
+        Self::new(exit, error)
+    }
+}
+
+impl From<DecideError> for Failure {
+    fn from(error: DecideError) -> Self {
+        match error {
+            DecideError::Read(error) => error.into(),
+            DecideError::WhichCall { .. } => {
+                Self::usage(format!("{error}; give it as `--call CALL`"))
+            }
+            _ => Self::usage(error),
+        }
+    }
+}
+
+impl From<ClientError> for Failure {
+    fn from(error: ClientError) -> Self {
+        match error {
+            ClientError::Mailbox(error) => error.into(),
+            ClientError::Read(error) => error.into(),
+            ClientError::Decide(error) => error.into(),
+            _ => Self::new(Exit::Failed, error),
+        }
+    }
+}
+
+impl From<TransferError> for Failure {
+    fn from(error: TransferError) -> Self {
+        match error {
+            TransferError::Store(error) => error.into(),
+            _ => Self::usage(error),
+        }
+    }
+}
+
+impl From<EvalError> for Failure {
+    fn from(error: EvalError) -> Self {
+        match error {
+            EvalError::Store(error) => error.into(),
+            EvalError::Start(error) => error.into(),
+            EvalError::Run { error: ref cause, .. } => {
+                Self::new(cause.kind.status().into(), &error)
+            }
+            _ => Self::usage(error),
+        }
+    }
+}
+
+impl From<LaunchError> for Failure {
+    fn from(error: LaunchError) -> Self {
+        let remedy = match error {
+            LaunchError::Read(error) | LaunchError::Fork(ForkError::Read(error)) => {
+                return error.into();
+            }
+            LaunchError::Decide(error) => return error.into(),
+            LaunchError::Mailbox(error) => return error.into(),
+            LaunchError::Io(error) => return error.into(),
+            LaunchError::Fork(ForkError::Store(error @ StoreError::Backend(_))) => {
+                return error.into();
+            }
+            LaunchError::Stage { name, source, .. } => {
+                let failure = Self::from(*source);
+                return Self { message: format!("stage `{name}`: {}", failure.message), ..failure };
+            }
+            LaunchError::Params { source: ParamError::Missing { ref name, .. }, .. } => {
+                return Self::usage(format!("{error}: add `--param {name}=VALUE`"));
+            }
+            LaunchError::Params { source: ParamError::Invalid { .. }, .. } => {
+                "give a value that is not text as `--param-json NAME=JSON`"
+            }
+            LaunchError::NoModel(_) => {
+                "give one such as `--model openai:gpt-5`, add `model` to its file, or set WINK_MODEL"
+            }
+            LaunchError::NoOverridesFolder(_) => {
+                "check --overrides, or make it with `overrides seed`"
+            }
+            LaunchError::Served(_) => {
+                "continue it with `mcp AGENT --id ID`, or hand it to a model with --model"
+            }
+            LaunchError::ReplayOnHarness { .. } => "`show` prints what it did",
+            LaunchError::ForkOnHarness { .. } => {
+                "give --model with a model, to go on from its transcript"
+            }
+            LaunchError::MissingAgent { agent: MissingAgent::NeverBegan, .. } => {
+                "give `--agent AGENT`, and `--workspace DIR` if it needs one"
+            }
+            LaunchError::MissingAgent { .. } => {
+                "use the program that has it, or name it with `--agent AGENT`"
+            }
+            LaunchError::Untrusted { what: Untrusted::Server(_), .. } => {
+                "give that, or another, with --base-url"
+            }
+            LaunchError::Untrusted { what: Untrusted::Command(_), .. } => {
+                "give that, or another, with --model"
+            }
+            LaunchError::Untrusted { .. } => "give that, or another, with --agent",
+            _ => return Self::usage(error),
+        };
+        Self::usage(format!("{error}: {remedy}"))
+    }
+}

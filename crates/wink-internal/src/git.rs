@@ -1,0 +1,61 @@
+//! Finding a git repository, and keeping wink's files out of it. No git program is run.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+/// What a SQLite store adds to its own name for the files that it keeps beside it.
+pub const STORE_SUFFIXES: [&str; 4] = ["-wal", "-shm", "-journal", "-live"];
+
+/// The top of the nearest git work tree that holds `path`.
+pub fn repository_top(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|top| top.join(".git").exists())
+}
+
+/// Has git ignore the absolute `path`, and the files that a store keeps beside it. In a
+/// `.wink` folder that takes a `.gitignore`. Elsewhere it takes a line in the repository's own
+/// `info/exclude`, so that none of the user's files changes.
+pub fn keep_out_of_git(path: &Path) {
+    let Some((folder, name)) = path.parent().zip(path.file_name()) else { return };
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    if folder.ends_with(".wink") {
+        let name = escaped(&name.to_string_lossy());
+        let rules = folder.join(".gitignore");
+        let own = if rules.exists() { "" } else { "/.gitignore\n" };
+        _ = add_rule(&rules, &format!("/{name}*"), own);
+    } else if let Some(top) = repository_top(&folder) {
+        let pointer = |file: &Path| fs::read_to_string(file).unwrap_or_default();
+        let mut git = top.join(".git");
+        if let Some(linked) = pointer(&git).strip_prefix("gitdir:") {
+            git = top.join(linked.trim());
+        }
+        let info = git.join(pointer(&git.join("commondir")).trim()).join("info");
+        let path = folder.strip_prefix(top).unwrap_or(&folder).join(name);
+        let rule = format!("/{}", escaped(&path.to_string_lossy()));
+        _ = fs::create_dir(&info);
+        _ = add_rule(
+            &info.join("exclude"),
+            &rule,
+            &STORE_SUFFIXES.map(|end| format!("{rule}{end}\n")).concat(),
+        );
+    }
+}
+
+fn add_rule(file: &Path, rule: &str, more: &str) -> io::Result<()> {
+    let old = fs::read(file).unwrap_or_default();
+    if String::from_utf8_lossy(&old).lines().any(|line| line == rule) || file.is_symlink() {
+        return Ok(());
+    }
+    let gap = if old.last().is_none_or(|last| *last == b'\n') { "" } else { "\n" };
+    let mut file = File::options().create(true).append(true).open(file)?;
+    file.write_all(format!("{gap}{rule}\n{more}").as_bytes())
+}
+
+fn escaped(name: &str) -> String {
+    let escape = |c| match c {
+        '*' | '?' | '[' | '\\' | ' ' => format!("\\{c}"),
+        '\n' => "?".to_owned(),
+        _ => c.to_string(),
+    };
+    name.chars().map(escape).collect()
+}

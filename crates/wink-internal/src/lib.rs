@@ -1,0 +1,28 @@
+//! Plumbing that wink's crates share. It knows nothing of agents, prompts or runs.
+//!
+//! Do not depend on this crate: any release may change any part of it.
+
+#[cfg(all(feature = "process", not(unix)))]
+compile_error!(
+    "running programs needs Unix: on Windows use WSL, or leave out the features that do"
+);
+
+#[cfg(feature = "front-matter")]
+pub mod front_matter;
+pub mod git;
+#[cfg(feature = "http")]
+pub mod http;
+#[cfg(feature = "json")]
+pub mod numbers;
+pub mod placeholders;
+pub mod private;
+#[cfg(feature = "process")]
+pub mod process;
+#[cfg(feature = "json")]
+pub mod redact;
+#[cfg(feature = "schema")]
+pub mod schema;
+pub mod suggest;
+pub mod text;
+#[cfg(feature = "tls")]
+pub mod tls;

@@ -1,0 +1,164 @@
+//! What to run: an agent written in Rust, or an agent file.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use wink_agent_file::{AgentFile, StageFile};
+use wink_core::{Experiment, Prices};
+use wink_fs::Workspace;
+use wink_prompt::{ParamError, ParamValues};
+use wink_runtime::Agent;
+
+use crate::error::LaunchError;
+
+/// An agent, with its default model and its prices. Cloning is cheap.
+///
+/// ```
+/// use wink_launch::Definition;
+/// use wink_prompt::{Prompt, Section};
+///
+/// let prompt = Prompt::builder("demo", "poet").section(Section::new("task", "Task", "Rhyme."));
+/// let agent = wink_runtime::Agent::new(prompt.build()?)?;
+/// let definition = Definition::from(agent).with_model("ollama:qwen3");
+/// assert_eq!(definition.name(), "demo/poet");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Definition {
+    agent: Agent<Value>,
+    file: Option<Arc<AgentFile>>,
+    model: Option<String>,
+    prices: HashMap<String, Prices>,
+}
+
+impl<O: 'static> From<Agent<O>> for Definition {
+    fn from(agent: Agent<O>) -> Self {
+        Self { agent: agent.erased(), file: None, model: None, prices: HashMap::new() }
+    }
+}
+
+impl From<Arc<AgentFile>> for Definition {
+    fn from(file: Arc<AgentFile>) -> Self {
+        let model = file.model().map(str::to_owned);
+        Self { agent: file.agent().clone(), file: Some(file), model, prices: HashMap::new() }
+    }
+}
+
+impl From<AgentFile> for Definition {
+    fn from(file: AgentFile) -> Self {
+        Arc::new(file).into()
+    }
+}
+
+impl Definition {
+    /// The agent file or flow file at `path`, with the stock suites.
+    ///
+    /// # Errors
+    ///
+    /// As for [`AgentFile::load`].
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, LaunchError> {
+        Ok(AgentFile::load(path)?.into())
+    }
+
+    /// Sets the model for runs whose settings name none.
+    #[must_use]
+    pub fn with_model(self, name: impl Into<String>) -> Self {
+        Self { model: Some(name.into()), ..self }
+    }
+
+    /// Sets the prices of `model`, which a limit on cost needs.
+    #[must_use]
+    pub fn with_prices(mut self, model: impl Into<String>, prices: Prices) -> Self {
+        self.prices.insert(model.into(), prices);
+        self
+    }
+
+    /// The agent, without overrides.
+    pub fn agent(&self) -> &Agent<Value> {
+        &self.agent
+    }
+
+    /// The file that it was read from, if it was.
+    pub fn file(&self) -> Option<&AgentFile> {
+        self.file.as_deref()
+    }
+
+    /// The path of its file, or else its agent's `ns/key`.
+    pub fn name(&self) -> String {
+        self.file().map_or_else(|| self.agent.name(), |file| file.path().display().to_string())
+    }
+
+    /// The model for runs whose settings name none.
+    pub fn model(&self) -> Option<&str> {
+        self.model.as_deref()
+    }
+
+    /// The names of its tools, and of those of a flow file's stages.
+    pub fn tool_names(&self) -> Vec<&str> {
+        let stages = self.file().into_iter().flat_map(AgentFile::stages).map(|it| it.file.agent());
+        let tools = stages.chain([&self.agent]).flat_map(|agent| agent.prompt().tools());
+        tools.map(|guarded| guarded.tool().spec().name()).collect()
+    }
+
+    /// Checks that each of `names` is one of its [tools](Self::tool_names).
+    ///
+    /// # Errors
+    ///
+    /// Names the first that is not.
+    pub fn check_tools(&self, names: &[impl AsRef<str>]) -> Result<(), LaunchError> {
+        let tools = self.tool_names();
+        names.iter().map(AsRef::as_ref).find(|name| !tools.contains(name)).map_or(Ok(()), |name| {
+            let tools = tools.into_iter().map(str::to_owned).collect();
+            Err(LaunchError::UnknownTool { name: name.to_owned(), tools })
+        })
+    }
+
+    /// Checks that `params` fit its prompt.
+    ///
+    /// # Errors
+    ///
+    /// Names the param that is missing, unknown or of the wrong type.
+    pub fn check_params<M>(&self, params: impl ParamValues<M>) -> Result<(), LaunchError> {
+        let bound = self.agent.prompt().bind(params);
+        bound.map(drop).map_err(|source| LaunchError::Params { definition: self.name(), source })
+    }
+
+    /// The flags of `experiment` that name one of its params.
+    pub fn flagged_params(&self, experiment: Option<&Experiment>) -> Map<String, Value> {
+        let flags = experiment.into_iter().flat_map(|experiment| experiment.flags.clone());
+        let is_param = |(name, value): &(String, Value)| {
+            !matches!(
+                self.agent.prompt().bind(json!({name: value})),
+                Err(ParamError::Unknown { .. })
+            )
+        };
+        flags.filter(is_param).collect()
+    }
+
+    /// A workspace with its mounts, and with `root` at the root if that is given.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a folder is missing, or outside those that its file allows.
+    pub fn workspace(&self, root: Option<&Path>) -> Result<Workspace, LaunchError> {
+        Ok(match self.file() {
+            Some(file) => file.workspace(root)?,
+            None => root.map_or_else(|| Ok(Workspace::new()), Workspace::open)?,
+        })
+    }
+
+    /// The stages of a flow file, each with its own definition.
+    pub(crate) fn stages(&self) -> impl Iterator<Item = (&StageFile, Self)> {
+        let stages = self.file().into_iter().flat_map(AgentFile::stages);
+        stages.map(|stage| (stage, Arc::clone(&stage.file).into()))
+    }
+
+    pub(crate) fn prices(&self, model: &str) -> Result<Prices, LaunchError> {
+        Ok(match (self.prices.get(model), self.file()) {
+            (None, Some(file)) => file.prices(model)?,
+            (prices, _) => prices.copied().unwrap_or_default(),
+        })
+    }
+}

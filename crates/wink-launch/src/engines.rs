@@ -1,0 +1,129 @@
+//! Which model or harness a run gets, and on which server.
+
+use wink_agent_file::Engine;
+use wink_runtime::RunKind;
+
+use crate::definition::Definition;
+use crate::error::{LaunchError, Untrusted};
+use crate::saved::SavedRun;
+use crate::settings::RunSettings;
+
+/// The engine of a run, and those of a flow file's stages.
+#[derive(Clone, Debug)]
+pub(crate) struct Engines {
+    pub(crate) main: Engine,
+    /// In the order of the definition's stages.
+    pub(crate) stages: Vec<Engine>,
+    /// Whether the settings chose `main` for all stages, over their own files.
+    pub(crate) is_forced: bool,
+}
+
+impl Engines {
+    /// In a flow file, a stage's own `model` beats the settings, which beat its agent file, which
+    /// beats the flow's.
+    pub(crate) fn choose(
+        definition: &Definition,
+        settings: &RunSettings,
+        saved: Option<&SavedRun>,
+    ) -> Result<Self, LaunchError> {
+        let main = main_name(definition, settings, saved)?;
+        let open = |name: &str, definition: &Definition| {
+            let base_url = settings.base_url.as_deref().filter(|_| is_same_provider(name, &main));
+            open(name, base_url, settings.login, definition, saved)
+        };
+        let is_forced = settings.model.is_some()
+            || saved.is_some_and(|it| it.settings.is_model_forced == Some(true));
+        let stages = definition.stages().map(|(stage, definition)| {
+            let own = definition.model().filter(|_| !is_forced);
+            let engine = open(stage.model.as_deref().or(own).unwrap_or(&main), &definition);
+            engine.map_err(|error| LaunchError::Stage {
+                name: stage.name.clone(),
+                source: error.into(),
+            })
+        });
+        let stages = stages.collect::<Result<Vec<_>, _>>()?;
+        // A flow asks no model itself, so it needs no key that its stages do not.
+        let shared = stages.iter().find(|engine| engine.name() == main).cloned();
+        let main = shared.map_or_else(|| open(&main, definition), Ok)?;
+        Ok(Self { main, is_forced: is_forced && !stages.is_empty(), stages })
+    }
+
+    pub(crate) fn uses_login(&self) -> bool {
+        self.stages.iter().chain([&self.main]).any(Engine::uses_login)
+    }
+}
+
+fn main_name(
+    definition: &Definition,
+    settings: &RunSettings,
+    saved: Option<&SavedRun>,
+) -> Result<String, LaunchError> {
+    if let Some(name) = &settings.model {
+        return Ok(name.clone());
+    }
+    if let Some((saved, name)) = saved.zip(saved.and_then(SavedRun::model)) {
+        let summary = saved.run.summary();
+        if summary.kind == RunKind::Served && name == "mcp" {
+            return Err(LaunchError::Served(summary.id.clone()));
+        }
+        if is_command(name) && definition.model() != Some(name) {
+            saved.check_trusted(Untrusted::Command(name.to_owned()))?;
+        }
+        return Ok(name.to_owned());
+    }
+    let in_environment = || std::env::var("WINK_MODEL").ok().filter(|name| !name.is_empty());
+    let name = definition.model().map(str::to_owned).or_else(in_environment);
+    name.ok_or_else(|| LaunchError::NoModel(definition.name()))
+}
+
+fn open(
+    name: &str,
+    base_url: Option<&str>,
+    login: bool,
+    definition: &Definition,
+    saved: Option<&SavedRun>,
+) -> Result<Engine, LaunchError> {
+    let kept_login = |saved: &SavedRun| {
+        let summary = saved.run.summary();
+        saved.uses_login()
+            && (summary.kind == RunKind::Flow || is_same_provider(&summary.model, name))
+    };
+    let login = login || saved.is_some_and(kept_login);
+    let at = |url| Engine::new(name, url, login, definition.file());
+    match saved.zip(saved.and_then(|saved| saved_url(saved, name))).filter(|_| base_url.is_none()) {
+        None => Ok(at(base_url)?),
+        // The environment's form of the same URL may have the login that was never stored.
+        Some((saved, url)) => match at(None) {
+            Ok(engine) if engine.base_url() == Some(url) => Ok(engine),
+            _ => {
+                saved.check_trusted(Untrusted::Server(url.to_owned()))?;
+                Ok(at(Some(url))?)
+            }
+        },
+    }
+}
+
+/// The run's URL, unless `model` is another provider's, whose key must not be sent there.
+pub(crate) fn saved_url<'a>(saved: &'a SavedRun, model: &str) -> Option<&'a str> {
+    saved
+        .settings
+        .base_url
+        .as_deref()
+        .filter(|_| is_same_provider(&saved.run.summary().model, model))
+}
+
+/// Whether the model `name` is a command line to run.
+pub(crate) fn is_command(name: &str) -> bool {
+    name.starts_with("acp:")
+}
+
+pub(crate) fn is_same_provider(model: &str, other: &str) -> bool {
+    fn provider(name: &str) -> Option<&str> {
+        match name.split_once(':') {
+            Some(("acp", _)) => Some(name),
+            Some(("opencode", model)) if model.contains('/') => name.split('/').next(),
+            _ => name.split(':').next(),
+        }
+    }
+    provider(model) == provider(other)
+}

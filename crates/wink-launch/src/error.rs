@@ -1,0 +1,185 @@
+//! Why a run cannot be launched.
+
+use std::path::PathBuf;
+
+use wink_agent_file::{EngineError, FileError};
+use wink_core::RunId;
+use wink_fs::MountError;
+use wink_journal::StoreError;
+use wink_mailbox::MailboxError;
+use wink_prompt::ParamError;
+use wink_prompt::overrides::OverrideError;
+use wink_runtime::{DecideError, ForkError, ReadError};
+
+/// Why a [`Launcher`](crate::Launcher) refused, or failed. Nothing has run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LaunchError {
+    /// The agent file has a mistake.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The model or the harness cannot be set up.
+    #[error(transparent)]
+    Engine(#[from] EngineError),
+    /// The tag is unknown, or its overrides are malformed.
+    #[error(transparent)]
+    Overrides(#[from] OverrideError),
+    /// A folder cannot be mounted.
+    #[error(transparent)]
+    Workspace(#[from] MountError),
+    /// The run is missing or damaged, or the store failed.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// The fork was not made.
+    #[error(transparent)]
+    Fork(#[from] ForkError),
+    /// The decision was not recorded.
+    #[error(transparent)]
+    Decide(#[from] DecideError),
+    /// The queue failed.
+    #[error(transparent)]
+    Mailbox(#[from] MailboxError),
+    /// The current folder has gone, or the system gave no random id.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The store cannot be opened.
+    #[error(transparent)]
+    Open(StoreError),
+    /// A flow was to be served to a client.
+    #[error("a flow has no tools to serve: name one of its agents")]
+    ServedFlow,
+    /// A queued request chose a command as its model.
+    #[error("a request cannot name an `acp:` command: make it the worker's own model")]
+    RequestedCommand,
+    /// A request set a label that a resumption would trust.
+    #[error("the label `{0}` is wink's own: use another name")]
+    ReservedLabel(String),
+    /// The folder of overrides does not exist.
+    #[error("{}: there is no such folder", .0.display())]
+    NoOverridesFolder(PathBuf),
+    /// Nothing names a model for this definition.
+    #[error("{0} names no model")]
+    NoModel(String),
+    /// A client has driven this run, so it has no model to go on with.
+    #[error("an MCP client drives this run")]
+    Served(RunId),
+    /// A stage of a flow file cannot be set up.
+    #[error("stage `{name}`: {source}")]
+    #[non_exhaustive]
+    Stage {
+        /// The stage.
+        name: String,
+        /// Why not.
+        source: Box<Self>,
+    },
+    /// The params do not fit the definition.
+    #[error("{definition}: {source}")]
+    #[non_exhaustive]
+    Params {
+        /// Its path, or its name.
+        definition: String,
+        /// What does not fit.
+        source: ParamError,
+    },
+    /// A tool is named that the definition lacks.
+    #[error("the agent has no tool `{name}`; it has {}", if .tools.is_empty() { "none".to_owned() } else { .tools.join(", ") })]
+    #[non_exhaustive]
+    UnknownTool {
+        /// The name that was given.
+        name: String,
+        /// The tools that it has.
+        tools: Vec<String>,
+    },
+    /// A name fits none of the launcher's definitions and no file, or it fits several.
+    #[error("{} `{name}`: use one of {}", if *.is_ambiguous { "several agents are called" } else { "there is no agent or file" }, .known.join(", "))]
+    #[non_exhaustive]
+    UnknownAgent {
+        /// The name that was given.
+        name: String,
+        /// Whether it fits several.
+        is_ambiguous: bool,
+        /// The full names of the definitions.
+        known: Vec<String>,
+    },
+    /// A stored run's definition cannot be found.
+    #[error("the agent of run `{run}` is {agent}")]
+    #[non_exhaustive]
+    MissingAgent {
+        /// The run.
+        run: RunId,
+        /// What is known of its definition.
+        agent: MissingAgent,
+    },
+    /// An imported run chooses where a key goes or what program runs. The caller must name that too.
+    #[error("run `{run}` was imported, and names {what}")]
+    #[non_exhaustive]
+    Untrusted {
+        /// The run.
+        run: RunId,
+        /// What it names.
+        what: Untrusted,
+    },
+    /// A fork would stay on a harness, which cannot go on from a part of its conversation.
+    #[error("a fork needs wink's own loop, and run `{run}` is on `{model}`")]
+    #[non_exhaustive]
+    ForkOnHarness {
+        /// The run.
+        run: RunId,
+        /// Its harness.
+        model: String,
+    },
+    /// A vendor's program made the run's requests and kept them, so there are none to replay.
+    #[error("replay needs wink's own loop, and run `{run}` is on `{model}`")]
+    #[non_exhaustive]
+    ReplayOnHarness {
+        /// The run.
+        run: RunId,
+        /// Its harness.
+        model: String,
+    },
+    /// One of the labels in which a run keeps its settings is malformed.
+    #[error("run `{run}` has a label that cannot be used: {source}")]
+    #[non_exhaustive]
+    Label {
+        /// The run.
+        run: RunId,
+        /// What is wrong with it.
+        source: serde_json::Error,
+    },
+}
+
+impl From<StoreError> for LaunchError {
+    fn from(error: StoreError) -> Self {
+        Self::Read(error.into())
+    }
+}
+
+/// Why a stored run's definition cannot be found.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MissingAgent {
+    /// Its file is no longer at this path.
+    #[error("{}, which is gone", .0.display())]
+    File(PathBuf),
+    /// It was written in Rust, and this launcher has no definition of this name.
+    #[error("{0}, which is built into another program")]
+    BuiltIn(String),
+    /// The run was cancelled in its queue, and so recorded none.
+    #[error("unknown, as it was cancelled before it began")]
+    NeverBegan,
+}
+
+/// What an imported run may not choose by itself.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Untrusted {
+    /// An agent file that starts a program or says where a key goes.
+    #[error("the agent file {}", .0.display())]
+    AgentFile(PathBuf),
+    /// A command as its model.
+    #[error("the command {0:?}")]
+    Command(String),
+    /// A server, which would be sent a key.
+    #[error("the server {0:?}")]
+    Server(String),
+}

@@ -1,0 +1,121 @@
+//! One definition under many experiments. Each model and each plan is made once.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use wink_core::Experiment;
+use wink_runtime::Runner;
+
+use crate::definition::Definition;
+use crate::engines::{Engines, is_same_provider};
+use crate::error::LaunchError;
+use crate::launcher::Launcher;
+use crate::overrides::AppliedOverrides;
+use crate::plan::{ModelPlan, Plan};
+use crate::settings::RunSettings;
+
+/// Past this many, all are forgotten, so that queued requests cannot fill the memory.
+const MAX_PLANS: usize = 256;
+
+/// A definition and its usual settings, whose tag and model an [`Experiment`] may replace. It makes
+/// the variants of an eval, and a worker. Experiments on one model share its rate limit.
+#[derive(Debug)]
+pub struct Experiments {
+    pub(crate) launcher: Launcher,
+    pub(crate) definition: Definition,
+    pub(crate) settings: RunSettings,
+    cache: Mutex<Cache>,
+}
+
+#[derive(Debug, Default)]
+struct Cache {
+    usual: Option<Engines>,
+    others: HashMap<String, Engines>,
+    /// By tag and model.
+    plans: HashMap<(Option<String>, String), Arc<ModelPlan>>,
+    /// The stale entries that have had their notice.
+    noticed: HashSet<String>,
+}
+
+impl Launcher {
+    /// The experiments on `definition` that start from `settings`.
+    pub fn experiments(&self, definition: Definition, settings: RunSettings) -> Experiments {
+        Experiments { launcher: self.clone(), definition, settings, cache: Mutex::default() }
+    }
+}
+
+impl Experiments {
+    /// The definition.
+    pub fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    /// Sets up the usual model and tag now, without opening the store. Gives that model's name.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the settings do not fit the definition.
+    pub fn check(&self) -> Result<String, LaunchError> {
+        Ok(self.plan(None)?.engine.name().to_owned())
+    }
+
+    /// A runner on `model`, or else on the usual one, for other work such as a judge's.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the model cannot be set up, or the store cannot be opened.
+    pub fn runner(&self, model: Option<&str>) -> Result<Runner, LaunchError> {
+        let engine = self.engines(model)?.main;
+        let prices = self.definition.prices(engine.name())?;
+        let runner = engine.runner(self.launcher.open()?.store).with_prices(prices);
+        Ok(runner.with_span_content(self.launcher.has_span_content))
+    }
+
+    pub(crate) fn plan(
+        &self,
+        experiment: Option<&Experiment>,
+    ) -> Result<Arc<ModelPlan>, LaunchError> {
+        let engines = self.engines(experiment.and_then(|it| it.model.as_deref()))?;
+        let tag = experiment.and_then(|it| it.tag.clone()).or_else(|| self.settings.tag.clone());
+        let key = (tag.clone(), engines.main.name().to_owned());
+        if let Some(plan) = self.cache().plans.get(&key) {
+            return Ok(Arc::clone(plan));
+        }
+        let plan = Plan::new(&self.definition, &self.overrides(tag)?, &self.settings, None)?;
+        let plan = Arc::new(plan.on(engines, &self.definition, self.launcher.has_span_content)?);
+        self.cache().plans.insert(key, Arc::clone(&plan));
+        Ok(plan)
+    }
+
+    pub(crate) fn overrides(&self, tag: Option<String>) -> Result<AppliedOverrides, LaunchError> {
+        let applied =
+            self.definition.apply_overrides(&RunSettings { tag, ..self.settings.clone() })?;
+        if self.cache().noticed.insert(format!("{} {:?}", applied.id, applied.report.stale())) {
+            self.launcher.notify_stale(&applied);
+        }
+        Ok(applied)
+    }
+
+    fn engines(&self, model: Option<&str>) -> Result<Engines, LaunchError> {
+        let choose = |settings: &RunSettings| Engines::choose(&self.definition, settings, None);
+        let mut cache = self.cache();
+        if cache.plans.len().max(cache.others.len()) >= MAX_PLANS {
+            *cache = Cache { usual: cache.usual.take(), ..Cache::default() };
+        }
+        let usual = cache.usual.clone().map_or_else(|| choose(&self.settings), Ok)?;
+        cache.usual = Some(usual.clone());
+        let Some(name) = model.filter(|name| *name != usual.main.name()) else { return Ok(usual) };
+        if let Some(engines) = cache.others.get(name) {
+            return Ok(engines.clone());
+        }
+        let mut settings = self.settings.clone().with_model(name);
+        settings.base_url.take_if(|_| !is_same_provider(name, usual.main.name()));
+        let engines = choose(&settings)?;
+        cache.others.insert(name.to_owned(), engines.clone());
+        Ok(engines)
+    }
+
+    fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

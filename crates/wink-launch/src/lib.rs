@@ -1,0 +1,49 @@
+//! The one way from a definition and serialisable settings to a run.
+//!
+//! A [`Launcher`] chooses the model or harness, applies the overrides of a tag, merges limits and
+//! mounts the workspace. It stores those choices with the run, so that any program, including the
+//! `wink` command line, can resume, fork or replay it.
+//!
+//! ```no_run
+//! use serde_json::json;
+//! use wink_launch::{Definition, Launcher, RunSettings};
+//! use wink_mailbox::Backend;
+//!
+//! # async fn review() -> Result<(), Box<dyn std::error::Error>> {
+//! let launcher = Launcher::new(Backend::in_memory());
+//! let definition = Definition::load("agent.toml")?;
+//! let settings = RunSettings::new().with_model("codex:gpt-5").with_tag("terse").with_workspace(".");
+//! let outcome = launcher.start(&definition, json!({"focus": "races"}), &settings)?.await?;
+//!
+//! // The run remembers its agent file, its model and its tag.
+//! let again = launcher.resume(&outcome.summary().id, &RunSettings::new()).await?;
+//! again.message("Now fix the first one.").await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod definition;
+mod engines;
+mod error;
+mod experiments;
+mod launcher;
+mod overrides;
+mod plan;
+mod saved;
+mod served;
+mod settings;
+mod start;
+mod stored;
+#[cfg(feature = "evals")]
+mod variants;
+mod worker;
+
+pub use definition::Definition;
+pub use error::{LaunchError, MissingAgent, Untrusted};
+pub use experiments::Experiments;
+pub use launcher::{Launcher, Notice, Storage};
+pub use overrides::AppliedOverrides;
+pub use saved::{SavedRun, SavedSettings};
+pub use served::ServedRun;
+pub use settings::RunSettings;
+pub use stored::Decided;

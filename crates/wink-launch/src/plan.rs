@@ -1,0 +1,125 @@
+//! What all runs of one definition under one set of settings share.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use wink_agent_file::{Engine, StageRunners};
+use wink_core::{Limits, Prices};
+use wink_journal::{MemoryStore, Store};
+use wink_prompt::resources::Resources;
+use wink_runtime::{Agent, Run, Runner};
+
+use crate::definition::Definition;
+use crate::engines::Engines;
+use crate::error::LaunchError;
+use crate::overrides::AppliedOverrides;
+use crate::saved::{SavedRun, SavedSettings};
+use crate::settings::RunSettings;
+
+/// An agent with its overrides and limits, and what each of its runs is given. Making one opens no
+/// store and asks no model.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub(crate) agent: Agent<Value>,
+    pub(crate) saved: SavedSettings,
+    allowed_tools: Option<Vec<String>>,
+    resources: Resources,
+}
+
+/// A [`Plan`] with the engine that it runs on.
+#[derive(Debug)]
+pub(crate) struct ModelPlan {
+    pub(crate) plan: Plan,
+    pub(crate) engine: Engine,
+    prices: Prices,
+    has_span_content: bool,
+}
+
+impl Plan {
+    pub(crate) fn new(
+        definition: &Definition,
+        applied: &AppliedOverrides,
+        settings: &RunSettings,
+        saved: Option<&SavedRun>,
+    ) -> Result<Self, LaunchError> {
+        definition.check_tools(settings.allowed_tools.as_deref().unwrap_or_default())?;
+        let defined = applied.agent.limits();
+        let limits = settings.limits.clone().or(&current_limits(defined, saved));
+        Ok(Self {
+            agent: applied.agent.clone().with_limits(limits),
+            saved: SavedSettings {
+                agent_file: definition.file().map(|file| absolute(file.path())).transpose()?,
+                tag: Some(applied.id.tag().to_owned()),
+                overrides: applied.root().map(absolute).transpose()?,
+                agent_limits: Some(defined.clone()),
+                ..SavedSettings::default()
+            },
+            allowed_tools: settings.allowed_tools.clone(),
+            resources: Resources::new(),
+        })
+    }
+
+    pub(crate) fn on(
+        mut self,
+        engines: Engines,
+        definition: &Definition,
+        has_span_content: bool,
+    ) -> Result<ModelPlan, LaunchError> {
+        self.saved.base_url = engines.main.base_url().map(str::to_owned);
+        self.saved.login = engines.uses_login().then_some(true);
+        self.saved.is_model_forced = engines.is_forced.then_some(true);
+        let mut runners = StageRunners::default();
+        for ((stage, definition), engine) in definition.stages().zip(&engines.stages) {
+            // A stage is journalled with its flow, so this store stays empty.
+            let runner =
+                engine.runner(MemoryStore::new()).with_prices(checked_prices(&definition, engine)?);
+            runners = runners.with_stage(&stage.name, runner);
+        }
+        if !engines.stages.is_empty() {
+            self.resources = self.resources.instance(runners);
+        }
+        let prices = checked_prices(definition, &engines.main)?;
+        Ok(ModelPlan { plan: self, engine: engines.main, prices, has_span_content })
+    }
+
+    /// `run` with the limits, the allowlist, and the labels from which it can be launched again.
+    pub(crate) fn configure(&self, run: Run<Value>) -> Run<Value> {
+        let run = run.limits(self.agent.limits().clone()).resources(&self.resources);
+        let run = self.allowed_tools.iter().fold(run, Run::allow_tools);
+        self.saved.labels().into_iter().fold(run, |run, (name, value)| run.label(name, value))
+    }
+}
+
+impl ModelPlan {
+    pub(crate) fn runner(&self, store: Arc<dyn Store>) -> Runner {
+        self.engine.runner(store).with_prices(self.prices).with_span_content(self.has_span_content)
+    }
+}
+
+/// The prices of `engine`, unless `definition` has a safeguard that the engine would ignore.
+fn checked_prices(definition: &Definition, engine: &Engine) -> Result<Prices, LaunchError> {
+    if let Some(file) = definition.file().filter(|_| !Engine::is_harness(engine.name())) {
+        file.check_own_loop()?;
+    }
+    definition.prices(engine.name())
+}
+
+/// The limits of a stored run, but for those that the author has changed in the definition since.
+fn current_limits(defined: &Limits, saved: Option<&SavedRun>) -> Limits {
+    let Some(saved) = saved.filter(|saved| saved.has_begun()) else { return defined.clone() };
+    let fields =
+        |limits: &Limits| serde_json::from_value::<Map<_, _>>(json!(limits)).unwrap_or_default();
+    let mut limits = fields(saved.run.limits());
+    let now = fields(defined);
+    let earlier = saved.settings.agent_limits.as_ref().map_or_else(|| now.clone(), fields);
+    for name in earlier.keys().chain(now.keys()).filter(|name| earlier.get(*name) != now.get(*name))
+    {
+        limits.insert(name.clone(), now.get(name).cloned().unwrap_or_default());
+    }
+    serde_json::from_value(limits.into()).unwrap_or_else(|_| defined.clone())
+}
+
+fn absolute(path: &Path) -> std::io::Result<String> {
+    Ok(std::path::absolute(path)?.to_string_lossy().into_owned())
+}

@@ -1,0 +1,101 @@
+//! What a caller may choose for a run.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use wink_core::Limits;
+
+/// The choices for one run. Each that is set beats what a stored run remembers, which beats the
+/// definition and the environment.
+///
+/// ```
+/// use wink_launch::RunSettings;
+///
+/// let settings = RunSettings::new().with_model("ollama:qwen3").with_allowed_tools(["grep"]);
+/// let json = r#"{"model": "ollama:qwen3", "allowed_tools": ["grep"]}"#;
+/// assert_eq!(serde_json::from_str::<RunSettings>(json)?, settings);
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RunSettings {
+    /// A model such as `openai:gpt-5`, or a harness such as `codex:gpt-5`. The last resort is the
+    /// variable `WINK_MODEL`.
+    pub model: Option<String>,
+    /// The server of that model, and of any other from the same provider.
+    pub base_url: Option<String>,
+    /// Whether a harness may use the user's existing login, in place of a key.
+    pub login: bool,
+    /// Which overrides to apply. The default is `latest`.
+    pub tag: Option<String>,
+    /// The folder of overrides. The default is `.wink/overrides` at the top of the repository.
+    pub overrides: Option<PathBuf>,
+    /// A folder to mount at the root of the workspace.
+    pub workspace: Option<PathBuf>,
+    /// The only tools that the run and its children may call.
+    pub allowed_tools: Option<Vec<String>>,
+    /// Limits that replace the definition's. Those that are not set stay as they are.
+    pub limits: Limits,
+    /// Whether a stored run goes on even if its definition has changed.
+    pub accept_changes: bool,
+}
+
+impl RunSettings {
+    /// Settings that choose nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`model`](Self::model).
+    #[must_use]
+    pub fn with_model(self, name: impl Into<String>) -> Self {
+        Self { model: Some(name.into()), ..self }
+    }
+
+    /// Sets [`base_url`](Self::base_url).
+    #[must_use]
+    pub fn with_base_url(self, url: impl Into<String>) -> Self {
+        Self { base_url: Some(url.into()), ..self }
+    }
+
+    /// Sets [`tag`](Self::tag).
+    #[must_use]
+    pub fn with_tag(self, tag: impl Into<String>) -> Self {
+        Self { tag: Some(tag.into()), ..self }
+    }
+
+    /// Sets [`overrides`](Self::overrides).
+    #[must_use]
+    pub fn with_overrides(self, folder: impl Into<PathBuf>) -> Self {
+        Self { overrides: Some(folder.into()), ..self }
+    }
+
+    /// Sets [`workspace`](Self::workspace).
+    #[must_use]
+    pub fn with_workspace(self, folder: impl Into<PathBuf>) -> Self {
+        Self { workspace: Some(folder.into()), ..self }
+    }
+
+    /// Sets [`allowed_tools`](Self::allowed_tools).
+    #[must_use]
+    pub fn with_allowed_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { allowed_tools: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Sets [`limits`](Self::limits).
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+}
+
+/// It leaves out the URL, which may hold a password.
+impl std::fmt::Debug for RunSettings {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("RunSettings")
+            .field("model", &self.model)
+            .field("tag", &self.tag)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,107 @@
+//! Forking, replaying and deciding on stored runs. None of these asks a model.
+
+use wink_agent_file::Engine;
+use wink_core::RunId;
+use wink_runtime::{
+    Decision, Fork, Pending, Replay, Replayed, RunKind, Status, Summary, decide, find_run,
+};
+
+use crate::definition::Definition;
+use crate::engines::saved_url;
+use crate::error::LaunchError;
+use crate::launcher::Launcher;
+use crate::settings::RunSettings;
+
+/// A decision that has been recorded.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Decided {
+    /// The call that it settles.
+    pub call: Pending,
+    /// The run as it now stands.
+    pub run: Summary,
+    /// Whether a worker goes on with the run. If not, resume it.
+    pub is_queued: bool,
+}
+
+impl Launcher {
+    /// Creates `fork`, which goes on with the model, server and login of `settings`, or else with
+    /// those of its parent.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Fork::create`], and if the model is unknown or the fork would stay on a harness.
+    pub async fn fork(&self, fork: Fork, settings: &RunSettings) -> Result<Summary, LaunchError> {
+        let saved = self.load(fork.parent()).await?;
+        let Summary { id, kind, model, .. } = saved.run.summary();
+        let name = settings.model.as_deref().unwrap_or(model);
+        if *kind == RunKind::Harness
+            && saved.run.summary().child.is_none()
+            && Engine::is_harness(name)
+        {
+            return Err(LaunchError::ForkOnHarness { run: id.clone(), model: model.clone() });
+        }
+        let mut url = saved_url(&saved, name).map(str::to_owned);
+        if settings.model.is_some() || settings.base_url.is_some() {
+            url = Engine::check(name, settings.base_url.as_deref())?.or(url);
+        }
+        let mut fork = fork.model(name).label("base_url", url);
+        if settings.login {
+            fork = fork.label("login", true);
+        }
+        Ok(fork.create(&self.open_existing()?.store).await?)
+    }
+
+    /// [Replays](Replay) the run `id` and its children against `definition`, or else against the
+    /// definition of its root as that is today. The tag is the run's unless `settings` name one.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the run or its definition cannot be read, or the run is on a harness.
+    pub async fn replay(
+        &self,
+        id: &RunId,
+        definition: Option<&Definition>,
+        settings: &RunSettings,
+    ) -> Result<Replayed, LaunchError> {
+        let Summary { kind, model, .. } = find_run(&self.open_existing()?.store, id).await?;
+        if kind == RunKind::Harness {
+            return Err(LaunchError::ReplayOnHarness { run: id.clone(), model });
+        }
+        let root = self.load_root(id).await?;
+        let definition = definition.cloned().map_or_else(|| self.definition_of(&root), Ok)?;
+        let applied = self.apply_overrides(&definition, &root.with_own_tag(settings))?;
+        let replay = Replay::new(&applied.agent, root.run.summary().id.clone()).only(id.clone());
+        Ok(replay.check(&self.open_existing()?.store).await?)
+    }
+
+    /// [Records a decision](decide), and hands the run back to the workers if it is theirs.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no such call waits, or the decision does not fit it.
+    pub async fn decide(
+        &self,
+        id: &RunId,
+        call: Option<&str>,
+        decision: Decision,
+    ) -> Result<Decided, LaunchError> {
+        let store = self.open_existing()?.store;
+        let call = decide(&store, id, call, decision).await?;
+        let run = find_run(&store, id).await?;
+        Ok(Decided { call, is_queued: self.requeue(&run).await?, run })
+    }
+
+    /// Tells the workers at once that `run` has moved on without them, and says whether its request
+    /// is now queued. A dead letter whose run has completed is queued too, for its reply.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the queue does.
+    pub async fn requeue(&self, run: &Summary) -> Result<bool, LaunchError> {
+        let broker = self.open_existing()?.broker;
+        let id = run.id.as_str();
+        Ok(broker.wake(&run.agent, id).await?
+            || run.status == Status::Completed && broker.redrive(&run.agent, id).await?)
+    }
+}

@@ -1,0 +1,84 @@
+//! The variants of an eval.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use wink_core::{Experiment, Limits, RunId};
+use wink_evals::Variant;
+use wink_mailbox::worker::{Client, Request, Source};
+use wink_runtime::Agent;
+
+use crate::error::LaunchError;
+use crate::experiments::Experiments;
+
+impl Experiments {
+    /// A variant that runs `experiment` in this process. Its runs do not see the file `dataset`,
+    /// which holds the answers.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the model cannot be set up, or the tag is unknown or has a stale entry.
+    pub fn variant(
+        &self,
+        experiment: &Experiment,
+        dataset: Option<&Path>,
+    ) -> Result<Variant, LaunchError> {
+        let agent = self.scored_agent(experiment)?;
+        let plan = self.plan(Some(experiment))?;
+        let workspace = self.definition.workspace(self.settings.workspace.as_deref())?;
+        if let Some(path) = dataset {
+            workspace.hide(path);
+        }
+        let agent = agent.with_limits(plan.plan.agent.limits().clone());
+        let variant = Variant::new("", &plan.runner(self.launcher.open()?.store), &agent)
+            .with_workspace(workspace)
+            .depending_on(json!([plan.engine.base_url(), self.settings.allowed_tools]))
+            .prepare(move |run| plan.plan.configure(run));
+        Ok(self.described(variant, experiment))
+    }
+
+    /// A variant that sends `experiment` to the definition's workers. It needs no model or key here.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the tag is unknown or has a stale entry, or the store cannot be opened.
+    pub fn queued_variant(&self, experiment: &Experiment) -> Result<Variant, LaunchError> {
+        let agent = self.scored_agent(experiment)?;
+        let tag = experiment.tag.clone().unwrap_or_else(|| self.usual_tag());
+        let mut request =
+            Request::new(RunId::random()?).experiment(experiment.clone().with_tag(tag));
+        request.workspace = self.settings.workspace.as_ref().map(Source::folder).transpose()?;
+        request.limits = Some(self.settings.limits.clone()).filter(|it| *it != Limits::default());
+        let backend = self.launcher.open()?;
+        let client = Client::new(backend.broker, backend.store, &agent.name())?;
+        let variant = Variant::queued("", &client, &agent, request);
+        // Workers mount the agent's folders themselves. Where they are here too, a change is noticed.
+        let variant =
+            self.definition.workspace(None).into_iter().fold(variant, Variant::with_workspace);
+        Ok(self.described(variant, experiment))
+    }
+
+    /// The agent under the experiment's tag. If it names one, no entry may be stale, or the score
+    /// would be that of other words.
+    fn scored_agent(&self, experiment: &Experiment) -> Result<Agent<Value>, LaunchError> {
+        let applied =
+            self.overrides(experiment.tag.clone().or_else(|| self.settings.tag.clone()))?;
+        if experiment.tag.is_none() {
+            return Ok(applied.agent);
+        }
+        applied.all().try_for_each(|it| it.report.check_fresh(&it.overrides))?;
+        let stages = applied.agent.stage_overrides().cloned().unwrap_or_default();
+        Ok(applied.agent.with_stage_overrides(stages.refusing_stale()))
+    }
+
+    fn described(&self, variant: Variant, experiment: &Experiment) -> Variant {
+        let mut experiment = experiment.clone();
+        experiment.tag.get_or_insert_with(|| self.usual_tag());
+        let dependencies = self.definition.file().map(wink_agent_file::AgentFile::dependencies);
+        variant.described_by(&experiment).depending_on(json!(dependencies))
+    }
+
+    fn usual_tag(&self) -> String {
+        self.settings.tag.as_deref().unwrap_or(wink_prompt::overrides::DEFAULT_TAG).to_owned()
+    }
+}

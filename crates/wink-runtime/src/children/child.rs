@@ -1,0 +1,293 @@
+//! Starting a child, or finding it again.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use serde_json::Value;
+use tracing::Instrument;
+use wink_core::{BoxFuture, Limits, RunId};
+use wink_fs::Workspace;
+use wink_prompt::Narrowing;
+use wink_session::Subscribers;
+use wink_session::events::{ModelReplied, PromptRendered, Resumed, ToolInvoked};
+
+use super::{ChildEvent, ChildProgress, DriverCommand, Parent};
+use crate::gateway::panic_message;
+use crate::journal::ChildSpent;
+use crate::run::{ParentLink, Role};
+use crate::{Agent, ErrorDetail, IfStored};
+use crate::{
+    Decision, ErrorKind, InputHandler, Outcome, Pending, Run, RunError, Runner, StartError, Status,
+};
+
+/// The most runs that may be above a child.
+const MAX_DEPTH: u32 = 16;
+
+/// The name, id and first files of a child.
+#[derive(Debug)]
+pub struct ChildSpec<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) id: RunId,
+    files: &'a Workspace,
+}
+
+impl<'a> ChildSpec<'a> {
+    /// A child that its parent calls `name`. Take `id` from [`Parent::child_id`]. If it is new, it
+    /// starts with a copy of `files`.
+    pub fn new(name: &'a str, id: RunId, files: &'a Workspace) -> Self {
+        Self { name, id, files }
+    }
+}
+
+/// How a helper differs from its parent.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct HelperSpec {
+    /// Its tools, and what it is told.
+    pub narrowing: Narrowing,
+    /// After `max_steps` or the deadline, it gets one last turn without tools.
+    pub limits: Limits,
+    /// Its model or harness, in place of the parent's.
+    pub runner: Option<Runner>,
+}
+
+impl HelperSpec {
+    /// A helper on its parent's model.
+    pub fn new(narrowing: Narrowing, limits: Limits) -> Self {
+        Self { narrowing, limits, runner: None }
+    }
+}
+
+impl Parent {
+    /// The id of the child that has `name` and `input`. It is the same in every stretch.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the name has characters that an id cannot.
+    pub fn child_id(&self, name: &str, input: &Value) -> Result<RunId, RunError> {
+        let seal = self.key_for(&serde_json::json!([name, input]));
+        let id = format!("{:.80}.{name:.32}-{seal:.12}", self.0.id.as_str());
+        id.parse().map_err(|_| {
+            let remedy = "use only letters, digits, `.`, `_` and `-`";
+            RunError::new(ErrorKind::Flow, format!("{name:?} cannot name a run: {remedy}"))
+        })
+    }
+
+    /// This run's definition as a helper has it: its answer is text, and meets no check.
+    pub fn helper_agent(&self) -> &Agent {
+        &self.0.helper
+    }
+
+    /// Runs this run's own definition as a helper, or resumes it. `prepare` gives the run its message
+    /// and any seeds.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run_stage`](Self::run_stage).
+    pub async fn run_helper(
+        &self,
+        spec: ChildSpec<'_>,
+        helper: HelperSpec,
+        prepare: impl FnOnce(Run<String>) -> Run<String>,
+    ) -> Result<Outcome<String>, RunError> {
+        let HelperSpec { narrowing, mut limits, runner } = helper;
+        let narrowing = Arc::new(narrowing);
+        let prompt = self.0.prompt.clone().narrowed(Some(Arc::clone(&narrowing)));
+        let runner = runner.unwrap_or_else(|| self.0.runner.clone());
+        let last_step = limits.max_steps.take().unwrap_or(u32::MAX);
+        let run = Run::new(runner, self.0.helper.clone(), Some(Ok(prompt))).limits(limits);
+        let role = Role::Helper { link: self.link(&spec), narrowing, last_step };
+        self.run_child(spec, role, prepare(run)).await
+    }
+
+    /// Runs `run` as a stage, or resumes it. It goes on even if this future is dropped.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it cannot start. Fails too, and halts this run, if it has to wait, was interrupted,
+    /// lost its provider, or ran out of what they share.
+    pub async fn run_stage<O: Send + 'static>(
+        &self,
+        spec: ChildSpec<'_>,
+        run: Run<O>,
+    ) -> Result<Outcome<O>, RunError> {
+        let spec = match &self.0.replay {
+            Some(replay) => ChildSpec {
+                id: replay.check_stage(self, &spec, run.agent().erased()).await?,
+                ..spec
+            },
+            None => spec,
+        };
+        let role = Role::Stage(self.link(&spec));
+        self.run_child(spec, role, run).await
+    }
+
+    fn link(&self, spec: &ChildSpec<'_>) -> ParentLink {
+        ParentLink { parent: self.clone(), name: spec.name.to_owned() }
+    }
+
+    async fn run_child<O: Send + 'static>(
+        &self,
+        spec: ChildSpec<'_>,
+        role: Role,
+        mut run: Run<O>,
+    ) -> Result<Outcome<O>, RunError> {
+        if self.0.depth >= MAX_DEPTH {
+            let message = format!("runs are nested more than {MAX_DEPTH} deep");
+            return Err(RunError::new(ErrorKind::Flow, message));
+        }
+        let if_stored = self.admit(&spec.id)?;
+        let progress = self.reporter(&spec);
+        run.options.role = role;
+        // Whoever holds the parent has the right to its children.
+        let run = self.inherit(run, &spec, &progress).if_stored(if_stored).take_over();
+        let parent = self.clone();
+        let start = |reply: futures_channel::oneshot::Sender<_>| {
+            let child = async move {
+                let ended = match AssertUnwindSafe(run.into_future()).catch_unwind().await {
+                    Ok(ended) => ended,
+                    Err(panic) => {
+                        let message = format!("it panicked: {}", panic_message(&*panic));
+                        Err(StartError::Failed(RunError::new(ErrorKind::Flow, message)))
+                    }
+                };
+                if let Ok(outcome) = &ended {
+                    _ = parent
+                        .0
+                        .commands
+                        .unbounded_send(DriverCommand::Spent(ChildSpent::of(outcome.summary())));
+                    progress(&|| ChildProgress::Ended(Box::new(outcome.summary().clone())));
+                }
+                _ = reply.send(parent.outcome_or_halt(ended));
+            };
+            DriverCommand::Start(Box::pin(child.in_current_span()))
+        };
+        self.request(start).await?
+    }
+
+    /// Registers the child `id`, and says what to do if the store has it already.
+    fn admit(&self, id: &RunId) -> Result<IfStored, RunError> {
+        let mut registry = self.registry();
+        if registry.is_dismissing && !registry.earlier.contains_key(id) {
+            return Err(RunError::new(ErrorKind::Flow, "the user sent a message first"));
+        }
+        if registry.lost.contains(id) {
+            drop(registry);
+            let fault =
+                format!("the child `{id}` is not in the store, and its work would be done twice");
+            let lost = RunError::new(ErrorKind::Flow, fault + ": import it, or fork this run");
+            self.halt(lost.clone());
+            return Err(lost);
+        }
+        let may_exist = !registry.started.insert(id.clone()) || self.0.is_resumed;
+        Ok(match may_exist {
+            _ if registry.is_dismissing || self.is_replay() => IfStored::GiveOutcome,
+            true => IfStored::ResumeWithItsParams,
+            false => IfStored::Fail,
+        })
+    }
+
+    /// Gives a child's outcome to the caller, unless its end must halt this run too.
+    fn outcome_or_halt<O>(
+        &self,
+        ended: Result<Outcome<O>, StartError>,
+    ) -> Result<Outcome<O>, RunError> {
+        use ErrorKind::{Interrupted, Quota, Store, Unavailable};
+        let halt = match ended {
+            Err(StartError::Store(error)) => RunError::new(ErrorKind::Store, error.to_string()),
+            Err(changed @ (StartError::Changed { .. } | StartError::FileChanged { .. })) => {
+                let message = format!("{changed}: undo that, or accept the changes");
+                RunError::new(ErrorKind::Flow, message).with_detail(ErrorDetail::Changed)
+            }
+            Err(other) => return Err(RunError::new(ErrorKind::Flow, other.to_string())),
+            Ok(outcome) if self.registry().is_dismissing => return Ok(outcome),
+            Ok(outcome) => {
+                let budget = &self.0.budget;
+                let is_spent = budget.check().is_err() || budget.steps_left() == Some(0);
+                match outcome.output().err() {
+                    Some(error) if error.kind == ErrorKind::Budget && is_spent => error,
+                    Some(error) if outcome.summary().status == Status::Waiting => error,
+                    Some(error)
+                        if matches!(error.kind, Interrupted | Store | Quota | Unavailable) =>
+                    {
+                        error
+                    }
+                    _ => return Ok(outcome),
+                }
+            }
+        };
+        self.halt(halt.clone());
+        Err(halt)
+    }
+
+    /// Tells the root's subscribers, if any of them wants to know.
+    fn reporter(&self, spec: &ChildSpec<'_>) -> Reporter {
+        let subscribers = &self.0.subscribers;
+        if !subscribers.wants::<ChildEvent>() {
+            return Arc::new(|_| {});
+        }
+        let (subscribers, depth) = (subscribers.clone(), self.0.depth + 1);
+        let (run, name) = (spec.id.clone(), spec.name.to_owned());
+        Arc::new(move |progress| {
+            subscribers.publish(&ChildEvent {
+                run: run.clone(),
+                name: name.clone(),
+                depth,
+                progress: progress(),
+            });
+        })
+    }
+
+    /// Gives `run` all that a child takes from its parent.
+    fn inherit<O>(&self, mut run: Run<O>, spec: &ChildSpec<'_>, progress: &Reporter) -> Run<O> {
+        let parent = &self.0;
+        (run.runner.store, run.runner.clock) =
+            (Arc::clone(&parent.runner.store), Arc::clone(&parent.runner.clock));
+        if let Some(limits) = &mut run.options.limits {
+            *limits = limits.clone().or(&parent.inherited);
+        }
+        run.runner.has_span_content |= parent.runner.has_span_content;
+        if parent.subscribers.wants::<ChildEvent>() {
+            run.runner.subscribers =
+                run.runner.subscribers.and(&watch(progress, run.runner.model.name()));
+        }
+        run.options.policies.splice(..0, parent.policies.iter().cloned());
+        // It has read none of its files, whatever its parent has.
+        let files = spec.files.pristine();
+        files.merge(&spec.files.staged());
+        let relay = Relay { parent: self.clone(), child: spec.id.clone() };
+        let run = run.id(spec.id.clone()).workspace(files).resources(&parent.resources);
+        let run = run.pause_children_on(Arc::clone(&parent.pause_children));
+        let run = run.budget(&parent.budget).ask(relay).stop_on(parent.ended.clone().map(drop));
+        if parent.accepts_changes { run.accept_changes() } else { run }
+    }
+}
+
+type Reporter = Arc<dyn Fn(&dyn Fn() -> ChildProgress) + Send + Sync>;
+
+fn watch(progress: &Reporter, model: &str) -> Subscribers {
+    let (model, [begun, replied, called]) =
+        (model.to_owned(), [progress, progress, progress].map(Arc::clone));
+    let started = Arc::new(move || begun(&|| ChildProgress::Started(model.clone())));
+    let resumed = Arc::clone(&started);
+    Subscribers::new()
+        .on(move |_: &PromptRendered| started())
+        .on(move |_: &Resumed| resumed())
+        .on(move |_: &ModelReplied| replied(&|| ChildProgress::Replied))
+        .on(move |call: &ToolInvoked| called(&|| ChildProgress::Called(call.clone())))
+}
+
+/// Puts a child's requests to its parent, which has them decided like its own.
+struct Relay {
+    parent: Parent,
+    child: RunId,
+}
+
+impl InputHandler for Relay {
+    fn decide(&self, mut request: Pending) -> BoxFuture<'_, Option<Decision>> {
+        request.run.get_or_insert_with(|| self.child.clone());
+        let asked = self.parent.request(|reply| DriverCommand::Ask(Box::new(request), reply));
+        Box::pin(asked.map(|decided| decided.ok().flatten()))
+    }
+}

@@ -1,0 +1,247 @@
+//! A run's children, and the commands that they and its tools send to the driver.
+
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_channel::oneshot;
+use futures_util::future::{Either, select};
+use futures_util::{FutureExt, StreamExt};
+use serde_json::Value;
+use tokio::task::JoinSet;
+use wink_fs::ChangeSet;
+
+use super::{Driver, Update};
+use crate::catalogue::list_children;
+use crate::children::{DriverCommand, FlowFunction, Parent};
+use crate::gateway::panic_message;
+use crate::journal::{ChildSpent, Entry, FlowNoted};
+use crate::{ErrorKind, ReadError, RunError, cancel};
+
+/// The note that holds a flow's output and its file changes. Only a rerun that completes has any.
+const RESULT: &str = "result";
+
+/// How stale a journal may be for a child's end to wait for the next write. A kill loses so much working time.
+const LONGEST_SILENCE: Duration = Duration::from_secs(1);
+
+/// Dropping it is a crash for the children too.
+pub(crate) struct ChildTasks {
+    pub(crate) parent: Parent,
+    pub(crate) tasks: JoinSet<()>,
+    /// Dropping it tells them to stop.
+    pub(crate) alive: Option<oneshot::Sender<()>>,
+}
+
+impl Driver<'_> {
+    /// Awaits `work`, and serves the commands that arrive meanwhile.
+    pub(super) async fn await_serving_commands<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, RunError> {
+        let mut work = pin!(work);
+        let done = loop {
+            match self.interrupt.guard(select(work.as_mut(), self.commands.next())).await? {
+                Either::Left((done, _)) => break done,
+                Either::Right((Some(command), _)) => Box::pin(self.serve(command)).await?,
+                Either::Right((None, _)) => break self.interrupt.guard(work).await?,
+            }
+        };
+        while let Ok(command) = self.commands.try_recv() {
+            Box::pin(self.serve(command)).await?;
+        }
+        Ok(done)
+    }
+
+    async fn serve(&mut self, command: DriverCommand) -> Result<(), RunError> {
+        match command {
+            DriverCommand::Consulted(reply) => self.record(Entry::ModelConsulted(reply)).await?,
+            DriverCommand::Spent(spent) => self.count(spent).await?,
+            DriverCommand::Ask(request, reply) => _ = reply.send(self.relay(*request).await?),
+            DriverCommand::Note(note, reply) => {
+                self.note(*note, ChangeSet::default()).await?;
+                _ = reply.send(());
+            }
+            DriverCommand::Start(child) => {
+                if let Some(ChildTasks { tasks, .. }) = self.children.as_deref_mut() {
+                    while tasks.try_join_next().is_some() {}
+                    tasks.spawn(child);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn count(&mut self, spent: ChildSpent) -> Result<(), RunError> {
+        if self.journal.ledger.children.get(&spent.run) == Some(&spent) {
+            return Ok(());
+        }
+        // The child's own journal has it too, so it need not cost a write of its own.
+        if self.clock.now().since(self.journal.summary().updated_at) < LONGEST_SILENCE {
+            self.journal.defer(Entry::ChildSpent(spent));
+            return Ok(());
+        }
+        Ok(self.record(Entry::ChildSpent(spent)).await?)
+    }
+
+    /// Finds the children of earlier stretches, and charges what they spent before a crash.
+    pub(super) async fn recall_children(&mut self) -> Result<(), RunError> {
+        let Some(parent) = self.parent() else { return Ok(()) };
+        let found = list_children(self.journal.store(), parent.id()).await.map_err(unreadable)?;
+        for child in &found {
+            let spent = ChildSpent::of(child);
+            let more = spent.since(self.journal.ledger.children.get(&child.id));
+            self.meter.budget.spend_steps(more.steps);
+            self.meter.budget.spend(more.usage + more.estimated_usage);
+            self.meter.budget.spend_usd(more.cost_usd);
+            self.count(spent).await?;
+        }
+        let mut registry = parent.registry();
+        registry.earlier =
+            found.iter().map(|child| (child.id.clone(), child.is_finished())).collect();
+        let named = self.journal.ledger.children.keys();
+        registry.lost = named.filter(|id| !registry.earlier.contains_key(*id)).cloned().collect();
+        Ok(())
+    }
+
+    /// Cancels those of them that are unfinished, and that nothing has come back for.
+    async fn cancel_leftovers(&mut self, parent: &Parent) -> Result<(), RunError> {
+        let left: Vec<_> = {
+            let registry = parent.registry();
+            let unfinished = registry.earlier.iter().filter(|(_, is_finished)| !**is_finished);
+            unfinished
+                .map(|(id, _)| id)
+                .filter(|id| !registry.started.contains(*id))
+                .cloned()
+                .collect()
+        };
+        for id in left {
+            cancel(self.journal.store(), &id).await.map_err(unreadable)?;
+        }
+        Ok(())
+    }
+
+    /// Ends the helpers whose calls a message is about to replace. Each call reports what its helper
+    /// had done, so that no effect is hidden from the model, or from the policies.
+    pub(super) async fn dismiss_helpers(&mut self) -> Result<(), RunError> {
+        let Some(parent) = self.parent() else { return Ok(()) };
+        self.cancel_leftovers(&parent).await?;
+        parent.registry().is_dismissing = true;
+        let settled = self.settle_delegations().await;
+        parent.registry().is_dismissing = false;
+        settled
+    }
+
+    fn parent(&self) -> Option<Parent> {
+        self.children.as_ref().map(|children| children.parent.clone())
+    }
+
+    async fn note(&mut self, noted: FlowNoted, files: ChangeSet) -> Result<(), RunError> {
+        let (name, value) = (noted.name.clone(), noted.value.clone());
+        let entries = vec![Entry::FlowNoted(Box::new(noted))];
+        self.record(Update { entries, files, ..Update::default() }).await?;
+        if let Some(children) = &self.children {
+            children.parent.registry().notes.insert(name, value);
+        }
+        Ok(())
+    }
+
+    /// Runs a flow, whose output `read` must accept. Its children finish even if it has given up, so
+    /// that their work is not lost.
+    pub(crate) async fn run_flow(
+        &mut self,
+        function: &dyn FlowFunction,
+        read: impl FnOnce(&Value) -> Result<(), RunError>,
+    ) -> Result<Value, RunError> {
+        let unready = || RunError::new(ErrorKind::Flow, "the flow is not set up");
+        let (parent, resources) = (self.parent().ok_or_else(unready)?, self.resources.clone());
+        if let Some(output) = parent.read_note(RESULT) {
+            read(&output)?;
+            return self.check_flow(output).await;
+        }
+        let called = async { function.call(parent.clone(), resources).await };
+        let result = self.await_serving_commands(AssertUnwindSafe(called).catch_unwind()).await?;
+        let result = result.unwrap_or_else(|panic| {
+            let message = format!("the flow panicked: {}", panic_message(&*panic));
+            Err(RunError::new(ErrorKind::Flow, message))
+        });
+        self.outlive_children().await?;
+        let (output, files) = match (result, self.take_halt()) {
+            // A failure is not put off by another stage's question, and names its stage.
+            (Err(error), Some(halt)) if [ErrorKind::Waiting, error.kind].contains(&halt.kind) => {
+                let detail = error.detail.or(halt.detail);
+                Err(error.with_detail(detail))
+            }
+            (_, Some(halt)) => Err(halt),
+            (result, None) => result,
+        }?;
+        read(&output)?;
+        self.cancel_leftovers(&parent).await?;
+        if files.changes_files() {
+            let (name, value, changes) = (RESULT.to_owned(), output.clone(), files.manifest());
+            self.note(FlowNoted { name, value, is_intent: false, changes }, files).await?;
+        }
+        self.check_flow(output).await
+    }
+
+    pub(super) async fn outlive_children(&mut self) -> Result<(), RunError> {
+        while let Some(children) = self.children.as_deref_mut() {
+            // Commands come first, as one may start another child.
+            let command = match self
+                .interrupt
+                .guard(select(self.commands.next(), pin!(children.tasks.join_next())))
+                .await?
+            {
+                Either::Left((Some(command), _)) => command,
+                Either::Right((Some(_), _)) => continue,
+                _ => break,
+            };
+            self.serve(command).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn take_halt(&self) -> Option<RunError> {
+        self.children.as_ref()?.parent.registry().halt.take()
+    }
+
+    /// Stops the children, and journals what they and the tools have spent.
+    pub(super) async fn stop_children(&mut self) -> Result<(), RunError> {
+        let mut result = Ok(());
+        if let Some(ChildTasks { tasks, alive, .. }) = self.children.as_deref_mut() {
+            *alive = None;
+            while tasks.join_next().await.is_some() {}
+        }
+        self.commands.close();
+        while let Some(command) = self.commands.next().await {
+            if matches!(command, DriverCommand::Consulted(_) | DriverCommand::Spent(..)) {
+                result = result.and(Box::pin(self.serve(command)).await);
+            }
+        }
+        // The run's last event reports its usage.
+        if self.journal.has_deferred() {
+            result = result.and(self.record(Vec::new()).await.map_err(Into::into));
+        }
+        result
+    }
+
+    /// Says which tools a call that delegates may pass on: all that the model has or may open.
+    pub(super) fn offer_tools(&self) {
+        let (Some(children), state) = (&self.children, &self.state) else { return };
+        let withheld = state.disclosure.withheld();
+        let names =
+            state.machine.tools().iter().chain(&withheld).map(|spec| spec.name().to_owned());
+        let is_allowed =
+            |name: &String| state.machine.allowed().is_none_or(|only| only.contains(name));
+        let is_carried = |name: &String| !self.gateway.is_built_in(name);
+        children.parent.registry().tools =
+            names.filter(is_allowed).filter(is_carried).collect::<Arc<_>>();
+    }
+}
+
+fn unreadable(error: ReadError) -> RunError {
+    match error {
+        ReadError::Store(error) => error.into(),
+        other => RunError::new(ErrorKind::Store, other.to_string()),
+    }
+}

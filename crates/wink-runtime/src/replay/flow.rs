@@ -1,0 +1,158 @@
+//! Replaying a flow: its function runs again on a copy of the stored tree, and each stage that it
+//! starts is compared with the stored one.
+
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+
+use futures_channel::{mpsc, oneshot};
+use futures_util::future::{Either, select};
+use futures_util::{FutureExt, StreamExt, stream};
+use serde_json::{Value, json};
+use wink_core::{Model, ModelStream, Request, RunId};
+use wink_fs::Workspace;
+use wink_journal::{MemoryStore, Store, export, import};
+use wink_prompt::Policy;
+
+use super::compare::diverges;
+use super::{Divergence, Scope, visit};
+use crate::agent::Mode;
+use crate::children::{ChildSpec, DriverCommand, Parent};
+use crate::input::Inputs;
+use crate::journal::{Entry, Journal};
+use crate::{Agent, ErrorKind, ReadError, RunError, Runner, Status, Summary, list_children};
+
+pub(crate) struct FlowReplay {
+    stages: Vec<Summary>,
+    scope: Scope,
+    /// The first divergence within a stage, or the first stage that could not be read.
+    found: OnceLock<Result<Divergence, Arc<ReadError>>>,
+}
+
+pub(super) async fn replay(
+    store: &dyn Store,
+    agent: &Agent<Value>,
+    journal: Journal,
+    policies: Vec<Arc<dyn Policy>>,
+    scope: Scope,
+) -> Result<Option<Divergence>, ReadError> {
+    let Mode::Flow(function, _) = &agent.mode else { return Ok(None) };
+    let summary = &journal.ledger.summary;
+    let diverged = |place, recorded: String, current: String| {
+        let divergence = scope.placed(diverges(1, place, recorded, current), &summary.id);
+        Ok(scope.is_inside.then_some(divergence))
+    };
+    let prompt = match journal.bind(agent.prompt()) {
+        Ok(prompt) => prompt,
+        Err(error) => {
+            return diverged("the params", json!(journal.params).to_string(), error.to_string());
+        }
+    };
+
+    let runner = Runner::new(NoModel, copy(store, &summary.id).await?);
+    let mut run =
+        runner.resume(agent, summary.id.clone()).resources(&scope.resources).accept_changes();
+    run.options.policies = policies;
+    let files = Workspace::reopen(&journal.ledger.config.workspace).unwrap_or_default();
+    journal.entries.iter().take(1).for_each(|started| files.merge(&started.files));
+    let (sender, commands) = mpsc::unbounded();
+    let (_alive, ended) = oneshot::channel();
+    let mut state = run.parent_state(summary, prompt, files, sender, ended);
+    let stages = list_children(store, &summary.id).await?;
+    let replay = Arc::new(FlowReplay { stages, scope: scope.clone(), found: OnceLock::new() });
+    state.replay = Some(Arc::clone(&replay));
+    state.is_retried = false;
+    let parent = Parent(Arc::new(state));
+    parent.registry().notes.extend(journal.entries.iter().filter_map(|it| match &it.entry {
+        Entry::FlowNoted(note) => Some((note.name.clone(), note.value.clone())),
+        _ => None,
+    }));
+
+    let called = AssertUnwindSafe(async {
+        let resources = run.options.resources.open();
+        let resources = resources.map_err(|it| RunError::new(ErrorKind::Flow, it.to_string()))?;
+        function.call(parent, resources).await
+    });
+    let served = pin!(serve(commands, &journal.ledger.inputs));
+    let current = match select(pin!(called.catch_unwind()), served).await {
+        Either::Left((Ok(Ok((output, _))), _)) => format!("{output:#}"),
+        Either::Left((Ok(Err(error)), _)) => format!("(the flow ends: {error})"),
+        _ => "(the flow panics)".to_owned(),
+    };
+    // A flow that never completed has only its stages to compare.
+    let recorded = summary.output.as_ref().filter(|_| summary.status == Status::Completed);
+    match (replay.found.get(), recorded.map(|output| format!("{output:#}"))) {
+        (Some(Ok(divergence)), _) => Ok(Some(divergence.clone())),
+        (Some(Err(error)), _) => Err(ReadError::damaged(&summary.id, error.to_string())),
+        (None, Some(recorded)) if !is_same_json(&recorded, &current) => {
+            diverged("the flow", recorded, current)
+        }
+        (None, _) => Ok(None),
+    }
+}
+
+fn is_same_json(one: &str, other: &str) -> bool {
+    one.parse::<Value>().ok() == other.parse().ok()
+}
+
+impl FlowReplay {
+    /// Compares the stored stage of `spec` with `agent`, and gives its id.
+    pub(crate) async fn check_stage(
+        &self,
+        parent: &Parent,
+        spec: &ChildSpec<'_>,
+        agent: Agent<Value>,
+    ) -> Result<RunId, RunError> {
+        // The stages of a flow that was imported under a new id were named after its old one.
+        let is_renamed = |stage: &Summary| {
+            stage.child.as_deref() == Some(spec.name)
+                && !stage.id.as_str().starts_with(&format!("{:.80}.", parent.id().as_str()))
+        };
+        let stage = self.stages.iter().find(|stage| stage.id == spec.id || is_renamed(stage));
+        let unknown = || RunError::new(ErrorKind::Flow, "the stored run never gave it this input");
+        let id = &stage.ok_or_else(unknown)?.id;
+        let store = parent.runner().store();
+        let found = visit(store, agent, id, &parent.0.policies, self.scope.clone()).await;
+        let Some(found) = found.map_err(Arc::new).transpose() else { return Ok(id.clone()) };
+        self.found.get_or_init(|| found);
+        Err(RunError::new(ErrorKind::Flow, "it diverges"))
+    }
+}
+
+/// Stands in for the driver. Nothing is journalled, and a person's answers come from `inputs`.
+async fn serve(commands: mpsc::UnboundedReceiver<DriverCommand>, inputs: &Inputs) {
+    let serve_one = async |command| match command {
+        DriverCommand::Start(child) => child.await,
+        DriverCommand::Ask(request, reply) => _ = reply.send(inputs.settled(&request)),
+        DriverCommand::Note(_, reply) => _ = reply.send(()),
+        DriverCommand::Consulted(_) | DriverCommand::Spent(_) => {}
+    };
+    commands.for_each_concurrent(None, serve_one).await;
+    std::future::pending::<()>().await;
+}
+
+/// The run `id` and its children, in a store that can be thrown away.
+async fn copy(store: &dyn Store, id: &RunId) -> Result<MemoryStore, ReadError> {
+    let uncopied = |error| match error {
+        wink_journal::TransferError::Store(error) => error.into(),
+        other => ReadError::damaged(id, other.to_string()),
+    };
+    let mut lines = Vec::new();
+    export(store, id, &mut lines).await.map_err(uncopied)?;
+    let copy = MemoryStore::new();
+    import(&copy, lines.as_slice(), None).await.map_err(uncopied)?;
+    Ok(copy)
+}
+
+/// Stages only give their stored outcomes, so it is never asked.
+struct NoModel;
+
+impl Model for NoModel {
+    fn name(&self) -> &'static str {
+        "replay"
+    }
+
+    fn stream<'a>(&'a self, _: Request<'a>) -> ModelStream<'a> {
+        stream::empty().boxed()
+    }
+}

@@ -1,0 +1,114 @@
+//! All that a caller can set for one run.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures_util::future::Shared;
+use serde_json::{Map, Value};
+use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
+use wink_fs::Workspace;
+use wink_prompt::resources::Resources;
+use wink_prompt::{Bound, Narrowing, ParamError, Policy};
+use wink_session::{SessionError, Transaction};
+
+use crate::children::Parent;
+use crate::journal::ChildOrigin;
+use crate::{ConversationHandle, InputHandler};
+
+type Seed = dyn Fn(&mut Transaction) -> Result<(), SessionError> + Send + Sync;
+
+/// What a [`Run`](crate::Run) does if the store already has a run with its id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IfStored {
+    /// It fails to start.
+    #[default]
+    Fail,
+    /// It resumes that run. One with other params is another job, and is refused.
+    Resume,
+    /// It resumes that run with the params that it has.
+    ResumeWithItsParams,
+    /// The same, but a run that was [cancelled](crate::cancel) only gives its outcome.
+    ResumeUnlessCancelled,
+    /// It gives the outcome that the run has so far, and does no more work on it.
+    GiveOutcome,
+}
+
+/// A run's place in its tree.
+#[derive(Clone, Default)]
+pub(crate) enum Role {
+    #[default]
+    Root,
+    /// A stage of a flow.
+    Stage(ParentLink),
+    /// A run of its parent's own definition, which gets a last turn after `last_step`.
+    Helper { link: ParentLink, narrowing: Arc<Narrowing>, last_step: u32 },
+}
+
+/// A child's parent, and the name that it has there.
+#[derive(Clone)]
+pub(crate) struct ParentLink {
+    pub(crate) parent: Parent,
+    pub(crate) name: String,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub(crate) id: Option<RunId>,
+    pub(crate) role: Role,
+
+    /// The params of a new run. Without them the run must be stored already.
+    pub(super) bound: Option<Result<Bound, ParamError>>,
+    pub(super) seeds: Vec<Arc<Seed>>,
+    pub(super) if_stored: IfStored,
+    pub(super) accepts_changes: bool,
+    pub(super) takes_over: bool,
+
+    pub(crate) policies: Vec<Arc<dyn Policy>>,
+    /// The tools of the first of `policies`, if that is the run's allowlist.
+    pub(super) allowlist: Option<Vec<String>>,
+    pub(crate) resources: Resources,
+    pub(crate) limits: Option<Limits>,
+    pub(super) shared_budget: Option<Budget>,
+    pub(super) workspace: Option<Arc<Workspace>>,
+    pub(super) labels: Map<String, Value>,
+
+    pub(crate) message: Option<Content>,
+    /// The message is added only if the run has had fewer requests than this.
+    pub(super) turn: Option<u32>,
+    /// The only tools that the message allows.
+    pub(crate) allowed_tools: Option<Vec<String>>,
+
+    pub(crate) signal: Option<Shared<BoxFuture<'static, ()>>>,
+    /// Once it is set, the children at any depth begin no further step or call.
+    pub(crate) pause_children: Arc<AtomicBool>,
+    pub(crate) handler: Option<Arc<dyn InputHandler>>,
+    pub(crate) inbox: Option<ConversationHandle>,
+}
+
+impl Options {
+    fn link(&self) -> Option<&ParentLink> {
+        match &self.role {
+            Role::Root => None,
+            Role::Stage(link) | Role::Helper { link, .. } => Some(link),
+        }
+    }
+
+    pub(crate) fn parent(&self) -> Option<&Parent> {
+        self.link().map(|link| &link.parent)
+    }
+
+    /// What the journal of a child says of its parent.
+    pub(super) fn origin(&self) -> Option<ChildOrigin> {
+        let ParentLink { parent, name } = self.link()?;
+        let narrowing = match &self.role {
+            Role::Helper { narrowing, .. } => Some(Arc::clone(narrowing)),
+            _ => None,
+        };
+        Some(ChildOrigin { parent: parent.id().clone(), name: name.clone(), narrowing })
+    }
+
+    pub(crate) fn is_told_to_pause(&self) -> bool {
+        self.link().is_some() && self.pause_children.load(Ordering::Relaxed)
+    }
+}

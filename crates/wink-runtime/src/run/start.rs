@@ -1,0 +1,226 @@
+//! From a run's settings to a driver and then an outcome.
+//!
+//! A future is as large as its largest state. The driver and the brief phases are boxed, so that a
+//! run which waits for its model holds little else.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use serde_json::Value;
+use wink_core::{Limits, Prices, RunId};
+use wink_fs::{ChangeSet, Workspace};
+use wink_journal::StoreError;
+use wink_prompt::resources::Scope;
+use wink_prompt::{Bound, Fingerprint};
+
+use super::{IfStored, Role, Run};
+use crate::agent::Mode;
+use crate::driver::{Driver, Engine};
+use crate::interrupt::Interrupt;
+use crate::journal::{Ledger, RunConfig, RunStarted, Writer};
+use crate::machine::{Rules, StepLimit};
+use crate::metered::Meter;
+use crate::state::State;
+use crate::{ErrorKind, Outcome, RunError, RunKind, StartError, Status, Summary};
+
+impl<O: Send> Run<O> {
+    pub(super) async fn execute(&self, id: RunId) -> Result<Outcome<O>, StartError> {
+        self.check_allowed_tools()?;
+        if self.agent.is_flow() && self.options.message.is_some() {
+            return Err(StartError::MessageToFlow);
+        }
+        let Some(bound) = &self.options.bound else {
+            return Box::pin(self.resume(id)).await;
+        };
+        if self.options.if_stored != IfStored::Fail {
+            match Box::pin(self.resume(id.clone())).await {
+                Err(StartError::Store(StoreError::NotFound(_))) => {}
+                resumed => return resumed,
+            }
+        }
+        let (driver, begun) = Box::pin(async {
+            let (mut driver, started, files) = self.prepare(id, bound.clone()?)?;
+            let begun = driver.begin(started, files).await?;
+            Ok::<_, StartError>((driver, begun))
+        })
+        .await?;
+        Ok(self.finish(driver, begun).await)
+    }
+
+    /// The driver of a new run, its first record, and the files that are staged already.
+    fn prepare(
+        &self,
+        id: RunId,
+        bound: Bound,
+    ) -> Result<(Box<Driver<'_>>, RunStarted, ChangeSet), StartError> {
+        let (prompt, options) = (self.agent.prompt(), &self.options);
+        let workspace = options.workspace.as_deref().map_or_else(Workspace::new, Workspace::fork);
+        let params = bound.params().clone();
+        let state = self.state(bound, workspace);
+        let mut seeds = state.session.begin();
+        prompt.seed(&mut seeds).map_err(StartError::Seed)?;
+        options.seeds.iter().try_for_each(|seed| seed(&mut seeds))?;
+        let (limits, files) =
+            (options.limits.as_ref().unwrap_or(self.agent.limits()), state.workspace.staged());
+        let started = RunStarted {
+            ns: prompt.ns().to_owned(),
+            key: prompt.key().to_owned(),
+            params,
+            config: self.config(limits, &state),
+            events: seeds.events().cloned().collect(),
+            changes: files.manifest(),
+            message: None,
+            child: options.origin(),
+        };
+        let ledger = Ledger::new(id, &started, self.runner.clock.now());
+        let mut driver = self.driver(Writer::create(self.runner.store(), ledger), state, limits)?;
+        self.set_up(&mut driver, false)?;
+        driver.state.session.commit(seeds)?;
+        let Summary { agent, model, .. } = driver.journal.summary();
+        tracing::info!(agent, model, "run started");
+        Ok((driver, started, files))
+    }
+
+    pub(super) async fn finish(
+        &self,
+        mut driver: Box<Driver<'_>>,
+        begun: Result<(), RunError>,
+    ) -> Outcome<O> {
+        let mut output = None;
+        let mut read_output = |text: &str| {
+            let (typed, json) = self.agent.read_output(text)?;
+            output = Some(typed);
+            Ok(json)
+        };
+        let result = match (begun, &self.agent.mode) {
+            (Ok(()), Mode::Loop | Mode::Helper) => driver.drive(&mut read_output).await,
+            (Ok(()), Mode::Flow(function, _)) => {
+                let read = |json: &Value| {
+                    let read = self.agent.prompt().output().read(json.clone());
+                    output =
+                        Some(read.map_err(|why| RunError::new(ErrorKind::Flow, why.to_string()))?);
+                    Ok(())
+                };
+                Box::pin(driver.run_flow(function.as_ref(), read)).await
+            }
+            (Err(error), _) => Err(error),
+        };
+        Box::pin(driver.end(result)).await;
+        let summary = driver.journal.ledger.summary;
+        let why_not =
+            || summary.error.clone().unwrap_or_else(|| RunError::waiting(&summary.pending));
+        let result = output.filter(|_| summary.status == Status::Completed).ok_or_else(why_not);
+        outcome(summary, result, driver.state)
+    }
+}
+
+impl<O> Run<O> {
+    fn check_allowed_tools(&self) -> Result<(), StartError> {
+        let tools =
+            || self.agent.prompt().tools().iter().map(|guarded| guarded.tool().spec().name());
+        let unknown = self
+            .options
+            .allowed_tools
+            .iter()
+            .flatten()
+            .find(|name| tools().all(|tool| tool != *name));
+        unknown.map_or(Ok(()), |name| {
+            Err(StartError::UnknownTool {
+                name: name.clone(),
+                tools: tools().map(str::to_owned).collect(),
+            })
+        })
+    }
+
+    pub(super) fn state(&self, bound: Bound, workspace: Workspace) -> State<'_> {
+        if let Some(path) = self.runner.store.local_path() {
+            workspace.hide(path);
+        }
+        State::new(self.agent.prompt(), bound, &self.options.policies, workspace)
+    }
+
+    fn kind(&self) -> RunKind {
+        match &self.runner.harness {
+            _ if self.agent.is_flow() => RunKind::Flow,
+            Some(harness) => harness.kind(),
+            None => RunKind::Model,
+        }
+    }
+
+    /// A flow costs only what its stages do.
+    fn prices(&self) -> Prices {
+        if self.agent.is_flow() { Prices::new(0.0, 0.0) } else { self.runner.prices }
+    }
+
+    pub(super) fn config(&self, limits: &Limits, state: &State<'_>) -> RunConfig {
+        RunConfig {
+            kind: Some(self.kind()),
+            allowlist: self.options.allowlist.clone(),
+            model: self.runner.model.name().to_owned(),
+            definition: Fingerprint::clone(&self.agent.fingerprint),
+            limits: limits.clone(),
+            prices: Some(self.prices()).filter(Prices::is_known),
+            workspace: state.workspace.origin(),
+            labels: self.options.labels.clone(),
+            allowed_tools: self
+                .options
+                .allowed_tools
+                .clone()
+                .filter(|_| self.options.message.is_none()),
+        }
+    }
+
+    pub(super) fn driver<'a>(
+        &'a self,
+        journal: Writer<'a>,
+        mut state: State<'a>,
+        limits: &'a Limits,
+    ) -> Result<Box<Driver<'a>>, StartError> {
+        let Self { runner, agent, options } = self;
+        let budget = journal.ledger.budget(limits, options.shared_budget.as_ref());
+        if budget.usd_left().is_some() && !self.prices().is_known() {
+            return Err(StartError::Unpriced { model: runner.model.name().to_owned() });
+        }
+        let step_limit = match options.role {
+            Role::Helper { last_step, .. } => StepLimit::LastTurnAfter(last_step),
+            _ if budget.is_limited() || self.kind() == RunKind::Served => StepLimit::Budget,
+            _ => StepLimit::Default,
+        };
+        let (model, telemetry) =
+            (Arc::clone(&runner.model), runner.telemetry(&journal.summary().id));
+        let (meter, commands) = Meter::new(model, budget, runner.prices, telemetry);
+        meter.paid().append(&mut state.consulted);
+        state.session.subscribe(&runner.subscribers);
+        let mut driver = Box::new(Driver {
+            clock: &runner.clock,
+            gateway: &agent.gateway,
+            options,
+            completion: agent.completion(),
+            rules: Rules {
+                limits,
+                step_limit,
+                compacts: self.kind() == RunKind::Model,
+                ..agent.rules()
+            },
+            resources: Scope::default(),
+            engine: if agent.is_flow() { Engine::Flow } else { Engine::Model },
+            meter,
+            commands,
+            children: None,
+
+            interrupt: Interrupt::new(options.signal.clone().map(FutureExt::boxed)),
+            journal,
+            state,
+        });
+        driver.start_timer();
+        Ok(driver)
+    }
+}
+
+pub(super) fn outcome<O>(
+    summary: Summary,
+    result: Result<O, RunError>,
+    state: State<'_>,
+) -> Outcome<O> {
+    Outcome { summary, result, state: state.session.snapshot(), workspace: state.workspace }
+}
