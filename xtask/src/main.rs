@@ -13,7 +13,6 @@ mod loopback;
 mod process;
 mod providers;
 mod release;
-mod surface;
 mod tla;
 mod triage;
 mod vendors;
@@ -35,8 +34,7 @@ Usage: cargo xtask COMMAND
 
   check [STEP]...             format, lints, tests, docs, layering and specs
   full                        check, then the long suites
-  surface                     update the listings of the API and the command line
-  features                    build every feature alone, and count the facade's crates against rig's
+  features                    build every feature alone
   cross                       type-check for macOS and Windows
   install                     install from packages and from git, outside the checkout, and run
   simulate                    crash many seeded runs around every journal write
@@ -79,7 +77,6 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
             providers::live::run(&workspace)?;
             demo::local_model_suite(&workspace)?;
         }
-        ["surface"] => surface::update(&workspace)?,
         ["features"] => release::features::run(&workspace)?,
         ["cross"] => release::cross::run(&workspace)?,
         ["install"] => release::install::run(&workspace)?,

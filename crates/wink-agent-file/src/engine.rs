@@ -51,6 +51,19 @@ pub enum EngineError {
     Harness(#[from] wink_harness::VendorError),
 }
 
+impl EngineError {
+    /// Whether a harness has no key, and could use the user's login instead.
+    pub fn could_use_login(&self) -> bool {
+        match self {
+            #[cfg(feature = "harness")]
+            Self::Harness(error) => {
+                matches!(error.kind, wink_harness::VendorErrorKind::NoCredentials(_))
+            }
+            _ => false,
+        }
+    }
+}
+
 impl Engine {
     /// Sets up the model or harness `name` with the settings of `file`. `base_url` replaces its
     /// usual server. With `login`, a harness uses the user's existing login in place of a key.

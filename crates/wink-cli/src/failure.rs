@@ -187,6 +187,9 @@ impl From<LaunchError> for Failure {
             LaunchError::Params { source: ParamError::Invalid { .. }, .. } => {
                 "give a value that is not text as `--param-json NAME=JSON`"
             }
+            LaunchError::Engine(error) if error.could_use_login() => {
+                return Self::usage(format!("{error} with --login"));
+            }
             LaunchError::NoModel(_) => {
                 "give one such as `--model openai:gpt-5`, add `model` to its file, or set WINK_MODEL"
             }

@@ -1,4 +1,4 @@
-//! Settling a vendor's program, server, key and environment.
+//! Finding a vendor's program, server, key and environment.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -13,7 +13,8 @@ use wink_tools::Skills;
 
 use crate::Vendor;
 use crate::programs::{self, Program};
-use crate::vendor::{Commands, Settings};
+use crate::programs::{Commands, Settings};
+use crate::{VendorError, VendorErrorKind};
 
 /// What any program needs to find other programs and to reach its server.
 const INHERITED: [&str; 14] = [
@@ -51,10 +52,13 @@ pub struct VendorBuilder {
     idle_timeout: Duration,
 }
 
-/// A vendor that cannot be set up. It names the remedy.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct VendorError(String);
+impl Vendor {
+    /// Starts on `claude-code:MODEL`, `codex:MODEL`, `opencode:MODEL`, `copilot:MODEL` or
+    /// `acp:COMMAND`. The command is split into words as a shell would, with nothing expanded.
+    pub fn builder(name: &str) -> VendorBuilder {
+        VendorBuilder::new(name)
+    }
+}
 
 impl VendorBuilder {
     pub(crate) fn new(name: &str) -> Self {
@@ -153,19 +157,19 @@ impl VendorBuilder {
     /// Fails if the name or the URL is malformed, the program is not installed, or there is neither
     /// a key, a login nor a server that may need none.
     pub fn build(self) -> Result<Vendor, VendorError> {
-        let name = self.name.clone();
-        let settings = self.settle().map_err(|why| VendorError(format!("`{name}`: {why}")))?;
+        let vendor = self.name.clone();
+        let settings = self.resolve().map_err(|kind| VendorError { vendor, kind })?;
         Ok(Vendor(Arc::new(settings)))
     }
 
-    fn settle(self) -> Result<Settings, String> {
+    fn resolve(self) -> Result<Settings, VendorErrorKind> {
         let (program, model, mut args) = programs::choose(&self.name)?;
         let named = if args.is_empty() { program.command.into() } else { args.remove(0).into() };
         let named = self.executable.unwrap_or(named);
-        let executable = find_program(&named)
-            .ok()
-            .filter(|path| path.is_file())
-            .ok_or_else(|| format!("`{}` was not found: {}", named.display(), program.install))?;
+        let executable =
+            find_program(&named).ok().filter(|path| path.is_file()).ok_or({
+                VendorErrorKind::NotInstalled { program: named, remedy: program.install }
+            })?;
 
         let provider = (program.provider)(&model);
         let in_env = first_set(provider.urls).filter(|_| !(self.uses_login && provider.needs_url));
@@ -174,7 +178,7 @@ impl VendorBuilder {
             (Some(key), _) => Some(key),
             _ if self.uses_login => None,
             (None, Some(name)) => {
-                Some(first_set(&[&name]).ok_or(format!("{name} is not set: put the key in it"))?)
+                Some(first_set(&[&name]).ok_or(VendorErrorKind::EmptyKeyVariable(name))?)
             }
             (None, None) if provider.is_only_with_url && base_url.is_none() => None,
             (None, None) => first_set(provider.keys),
@@ -186,14 +190,15 @@ impl VendorBuilder {
             let tokens: Vec<_> =
                 program.login.variables.iter().filter_map(|v| inherit(v)).collect();
             if login_file.is_none() && tokens.is_empty() {
-                return Err(format!("there is no login to use: {}", program.login.remedy));
+                return Err(VendorErrorKind::NoLogin(program.login.remedy));
             }
             env.extend(tokens);
         } else if base_url.is_none()
             && (provider.needs_url || key.is_none())
             && !provider.is_only_with_url
+            && let Some(variable) = provider.required_variable()
         {
-            (provider.lack()).map_or(Ok(()), Err)?;
+            return Err(VendorErrorKind::NoCredentials(variable));
         }
         env.extend(self.env);
 
@@ -241,14 +246,14 @@ fn first_set(names: &[&str]) -> Option<String> {
 }
 
 /// The URL is stored with a run, so it may hold no secret, and no message repeats it.
-fn checked(text: &str, program: &Program) -> Result<String, String> {
+fn checked(text: &str, program: &Program) -> Result<String, VendorErrorKind> {
     if program.command.is_empty() {
-        return Err("wink cannot give this program a base URL: set it in its own way".to_owned());
+        return Err(VendorErrorKind::UrlNotSupported);
     }
     let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("the base URL is malformed: give one such as `https://host/v1`")?;
+    let url = url.ok_or(VendorErrorKind::MalformedUrl)?;
     if !url.username().is_empty() || url.password().is_some() || url.query().is_some() {
-        return Err("the base URL has a login or a query: remove it, and give a key".to_owned());
+        return Err(VendorErrorKind::SecretInUrl);
     }
     Ok(url.as_str().trim_end_matches('/').to_owned())
 }

@@ -15,16 +15,20 @@
 
 mod builder;
 mod capability;
-mod dialect;
-mod fault;
-mod link;
-mod own;
+mod connection;
+mod errors;
+mod kind;
+mod own_tools;
+mod preflight;
 mod programs;
+mod protocol;
 mod session;
 mod vendor;
+mod vendor_error;
 mod wording;
 
-pub use builder::{VendorBuilder, VendorError};
+pub use builder::VendorBuilder;
 pub(crate) use capability::Capability;
-pub use own::vendor_tools;
+pub use own_tools::vendor_tools;
 pub use vendor::Vendor;
+pub use vendor_error::{VendorError, VendorErrorKind};

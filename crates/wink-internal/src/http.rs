@@ -2,14 +2,15 @@
 
 use std::error::Error;
 use std::iter;
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::{Client, Proxy, redirect};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::Verifier;
 use url::{Host, Url};
-
-use crate::tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const USER_AGENT: &str = concat!("wink/", env!("CARGO_PKG_VERSION"));
@@ -53,7 +54,7 @@ impl Transport {
         let proxy = self.proxy.as_deref();
         let needs_tls =
             server.scheme() == "https" || proxy.is_some_and(|url| url.starts_with("https:"));
-        let tls = tls::config(self.certificates()?, needs_tls).map_err(|error| failed(&error))?;
+        let tls = tls(self.certificates()?, needs_tls).map_err(|error| failed(&error))?;
         let builder = Client::builder()
             .tls_backend_preconfigured(tls)
             .user_agent(USER_AGENT)
@@ -110,4 +111,23 @@ fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(ip)) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
         None => false,
     }
+}
+
+/// Trusts the system's certificates and `extra_roots`, or none unless TLS `is_needed`.
+fn tls(
+    extra_roots: Vec<CertificateDer<'static>>,
+    is_needed: bool,
+) -> Result<ClientConfig, rustls::Error> {
+    // The provider is passed in, since the process-wide one is the application's to choose.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = ClientConfig::builder_with_provider(Arc::clone(&provider))
+        .with_safe_default_protocol_versions()?;
+    // Reading the system's certificates takes longer than all the rest of start-up.
+    if !is_needed {
+        return Ok(config.with_root_certificates(RootCertStore::empty()).with_no_client_auth());
+    }
+    // This is the platform's own verifier; rustls calls any but its built-in one dangerous.
+    let verifier = Arc::new(Verifier::new_with_extra_roots(extra_roots, provider)?);
+    Ok(config.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth())
 }

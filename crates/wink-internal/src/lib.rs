@@ -24,5 +24,3 @@ pub mod redact;
 pub mod schema;
 pub mod suggest;
 pub mod text;
-#[cfg(feature = "tls")]
-pub mod tls;

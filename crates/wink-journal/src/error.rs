@@ -21,6 +21,9 @@ pub enum StoreError {
     /// A fork asks for more records than its parent has. This gives the parent, and how many it has.
     #[error("run `{0}` has only {1} records: fork it at an earlier point")]
     TooShort(RunId, u32),
+    /// The store's address, login or settings are wrong. The message names it and the remedy.
+    #[error("{0}")]
+    Misconfigured(String),
     /// The storage itself failed. The message names it and the cause.
     #[error("{0}")]
     Backend(String),

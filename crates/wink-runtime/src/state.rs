@@ -125,8 +125,10 @@ impl<'a> State<'a> {
         recorded: Recorded,
         Staged { events, invoked }: Staged,
     ) -> Result<(), SessionError> {
-// The files of a run's start are in its workspace already, and are not its own changes.
-if !matches!(recorded.entry, Entry::RunStarted(_)) { self.workspace.merge(&recorded.files); }
+        // The files of a run's start are in its workspace already, and are not its own changes.
+        if !matches!(recorded.entry, Entry::RunStarted(_)) {
+            self.workspace.merge(&recorded.files);
+        }
         self.session.commit(events)?;
         invoked.into_iter().try_for_each(|invoked| self.session.dispatch(invoked))?;
         self.conclude(recorded.entry)

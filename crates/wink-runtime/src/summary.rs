@@ -1,58 +1,12 @@
 //! A run at a glance.
 
-use std::fmt;
 
+use crate::{RunKind, Status};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wink_core::{RunId, Timestamp, Usage};
 
-use crate::journal::RunStarted;
 use crate::{ErrorDetail, ErrorKind, Pending, RunError};
-
-/// Where a run stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Status {
-    /// A live process is working on it.
-    Running,
-    /// It returned valid output.
-    Completed,
-    /// It cannot go on as it is.
-    Failed,
-    /// A limit, a quota, an outage, a signal or a crash halted it, or it is a new fork.
-    Stopped,
-    /// It needs an approval or an answer, and holds no process meanwhile.
-    Waiting,
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Running => "running",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Stopped => "stopped",
-            Self::Waiting => "waiting",
-        })
-    }
-}
-
-/// What decides a run's next move.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum RunKind {
-    /// A model, in wink's own loop.
-    #[default]
-    Model,
-    /// A [harness](crate::Harness), such as a vendor's program, which keeps its own conversation.
-    Harness,
-    /// A client to which the agent's tools are served, as over MCP.
-    Served,
-    /// A flow's function, which starts stages and has no conversation.
-    Flow,
-}
 
 /// What a run's journal adds up to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,30 +63,6 @@ pub(crate) fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
 }
 
 impl Summary {
-    pub(crate) fn new(id: RunId, started: &RunStarted, at: Timestamp) -> Self {
-        Self {
-            id,
-            status: Status::Running,
-            kind: started.config.kind.unwrap_or_default(),
-            output: None,
-            steps: 0,
-            error: None,
-            pending: Vec::new(),
-            child_steps: 0,
-            cut_short: None,
-            parent: started.child.as_ref().map(|origin| origin.parent.clone()),
-            child: started.child.as_ref().map(|origin| origin.name.clone()),
-            working_ms: 0,
-            usage: Usage::default(),
-            estimated_usage: Usage::default(),
-            cost_usd: started.config.prices.map(|_| 0.0),
-            agent: format!("{}/{}", started.ns, started.key),
-            model: started.config.model.clone(),
-            started_at: at,
-            updated_at: at,
-        }
-    }
-
     /// Whether resuming it may get further. If not, only a new message or a fork does.
     pub fn is_resumable(&self) -> bool {
         use ErrorKind::{Auth, Blocked, ContextOverflow, Flow, Provider, Store};

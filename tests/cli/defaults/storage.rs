@@ -86,7 +86,7 @@ fn an_external_call_and_a_submission_wait_for_the_replica() {
     assert!(!run(1));
     project("")
         .submit(&["--store", primary.url()])
-        .exits(2)
+        .exits(1)
         .says("has not confirmed")
         .says("may have been queued");
 }

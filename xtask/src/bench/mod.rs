@@ -46,7 +46,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     for (name, driver) in [(JOURNAL, "bench-wink"), (SCALE, "bench-scale")] {
         if chosen(name) {
             check_python()?;
-            let driver = workspace.binary("bench-wink", driver, "release")?;
+            let driver = workspace.binary("bench-wink", driver, "dist")?;
             println!("\n## {name}\n");
             let script = format!("xtask/bench/{name}.py");
             process::run(workspace.command("python3").arg(script).arg(driver))?;
@@ -54,7 +54,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     }
     if chosen(WORKER) {
         ensure!(process::on_path("redis-server"), "`{WORKER}` needs redis-server: install it");
-        let wink = workspace.binary("wink-cli", "wink", "release")?;
+        let wink = workspace.binary("wink-cli", "wink", "dist")?;
         println!("\n## {WORKER}\n");
         process::run(workspace.command("python3").arg("xtask/bench/worker.py").arg(wink))?;
     }
@@ -63,13 +63,13 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     }
     if chosen(SANDBOX) {
         ensure!(process::on_path("bwrap"), "`{SANDBOX}` needs bubblewrap: install it");
-        let driver = workspace.binary("bench-sandbox", "bench-sandbox", "release")?;
+        let driver = workspace.binary("bench-sandbox", "bench-sandbox", "dist")?;
         println!("\n## {SANDBOX}\n");
         process::run(&mut workspace.command(driver))?;
     }
     if chosen(HARNESS) {
         vendors::install(workspace)?;
-        let driver = workspace.binary("bench-harness", "bench-harness", "release")?;
+        let driver = workspace.binary("bench-harness", "bench-harness", "dist")?;
         println!("\n## {HARNESS}\n");
         let programs = workspace.path(vendors::FOLDER).join("node_modules/.bin");
         process::run(workspace.command(driver).arg(programs))?;
@@ -89,7 +89,7 @@ fn mailbox(workspace: &Workspace) -> Result<()> {
     ensure!(process::on_path("redis-server"), "`{MAILBOX}` needs redis-server: install it");
     let packages = [ORIGINAL, "redis==8.2.1", "hiredis==3.5.0"];
     let python = venv::install(workspace, ".local/mailbox/venv", 12, &packages)?.join("python");
-    let driver = workspace.binary("bench-mailbox", "bench-mailbox", "release")?;
+    let driver = workspace.binary("bench-mailbox", "bench-mailbox", "dist")?;
     println!("\n## {MAILBOX}\n");
     process::run(workspace.command(driver).arg(python).arg("xtask/bench/mailbox/original.py"))
 }

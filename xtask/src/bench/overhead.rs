@@ -59,7 +59,7 @@ impl<'a> Plan<'a> {
 pub(super) fn run(workspace: &Workspace, flags: &[&str]) -> Result<()> {
     let Plan { api, peers, rest } = Plan::new(flags)?;
     super::check_python()?;
-    let driver = |name| workspace.binary(name, name, "release").map(|path| shell_word(&path));
+    let driver = |name| workspace.binary(name, name, "dist").map(|path| shell_word(&path));
     let (floor, wink) = (driver("bench-floor")?, driver("bench-wink")?);
     // With `--stream`, measure.py fails a row unless every request was streamed.
     let mode = format!("--stream --api {api}");

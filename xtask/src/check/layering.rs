@@ -8,6 +8,7 @@ use crate::cargo::{Package, Workspace};
 use crate::process;
 
 const CORE: &str = "wink-core";
+const INTERNAL: &str = "wink-internal";
 const SESSION: &str = "wink-session";
 const FS: &str = "wink-fs";
 const JOURNAL: &str = "wink-journal";
@@ -23,36 +24,24 @@ const MCP: &str = "wink-mcp";
 const HARNESS: &str = "wink-harness";
 const FLOW: &str = "wink-flow";
 const VERIFY: &str = "wink-verify";
+const AGENT_FILE: &str = "wink-agent-file";
+const LAUNCH: &str = "wink-launch";
 const AGENTS: &str = "wink-agents";
 const CONTRACT: &str = "bench-contract";
 
 /// Every member of the workspace, with the members that it may depend on.
 const EDGES: &[(&str, &[&str])] = &[
-    (CORE, &[]),
-    (MACROS, &[]),
-    (SESSION, &[CORE]),
-    (FS, &[CORE]),
-    (JOURNAL, &[CORE]),
-    (ADAPTERS, &[CORE]),
-    (TESTKIT, &[CORE, JOURNAL, RUNTIME, MAILBOX]),
-    (PROMPT, &[CORE, SESSION, FS]),
-    (TOOLS, &[CORE, SESSION, FS, PROMPT]),
-    (RUNTIME, &[CORE, SESSION, FS, PROMPT, JOURNAL]),
-    (MAILBOX, &[CORE, SESSION, FS, PROMPT, JOURNAL, RUNTIME]),
-    (MCP, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, ADAPTERS]),
-    (HARNESS, &[CORE, FS, PROMPT, TOOLS, RUNTIME, MCP]),
-    (FLOW, &[CORE, SESSION, FS, PROMPT, RUNTIME]),
-    (VERIFY, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME]),
-    (EVALS, &[CORE, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, MAILBOX]),
-    (
-        AGENTS,
-        &[
-            EVALS, MCP, CORE, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME,
-            MAILBOX, HARNESS, FLOW, VERIFY,
-        ],
-    ),
-    ("wink-cli", &[AGENTS]),
-    // Leaves: these use wink as its users do, and no row lists them.
+    (CORE, &[]), (INTERNAL, &[]), (MACROS, &[INTERNAL]), (SESSION, &[CORE]), (FS, &[CORE, INTERNAL]), (JOURNAL, &[CORE, INTERNAL]), (ADAPTERS, &[CORE, INTERNAL]),
+(TESTKIT, &[CORE, JOURNAL, RUNTIME, MAILBOX]), (PROMPT, &[CORE, INTERNAL, SESSION, FS]), (TOOLS, &[CORE, INTERNAL, SESSION, FS, PROMPT]),
+(RUNTIME, &[CORE, INTERNAL, SESSION, FS, PROMPT, JOURNAL]), (MAILBOX, &[CORE, INTERNAL, SESSION, FS, PROMPT, JOURNAL, RUNTIME]),
+(MCP, &[CORE, INTERNAL, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME]), (HARNESS, &[CORE, INTERNAL, FS, PROMPT, TOOLS, RUNTIME, MCP]),
+(FLOW, &[CORE, SESSION, FS, PROMPT, RUNTIME]), (VERIFY, &[CORE, INTERNAL, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME]),
+(EVALS, &[CORE, INTERNAL, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, MAILBOX]),
+(AGENT_FILE, &[CORE, INTERNAL, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, RUNTIME, MCP, HARNESS, FLOW, VERIFY]),
+(LAUNCH, &[CORE, FS, JOURNAL, PROMPT, RUNTIME, MAILBOX, EVALS, AGENT_FILE]),
+(AGENTS, &[CORE, INTERNAL, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME, MAILBOX, MCP, HARNESS, FLOW, VERIFY, EVALS, AGENT_FILE, LAUNCH]),
+("wink-cli", &[AGENTS, INTERNAL]),
+// Leaves: these use wink as its users do, and no row lists them.
     ("wink-examples", &[AGENTS, "wink-cli", TESTKIT]),
     ("bench-wink", &[AGENTS, CONTRACT]),
     ("bench-mailbox", &[MAILBOX, TESTKIT]),

@@ -3,6 +3,7 @@
 //! The steps agree on packages and features and set no compiler flags, so none of them undoes
 //! another's build. A failed step does not stop the later ones.
 
+mod api;
 mod layering;
 mod packages;
 mod scripts;
@@ -14,7 +15,7 @@ use anyhow::{Result, ensure};
 use self::skips::Skips;
 use crate::cargo::{EVERYTHING, Workspace};
 use crate::tla::Checker;
-use crate::{bench, fuzz, process, surface};
+use crate::{bench, fuzz, process};
 
 type Step = fn(&Workspace, &Skips) -> Result<()>;
 
@@ -28,7 +29,7 @@ const STEPS: [(&str, Step); 10] = [
     ("clippy", clippy),
     ("test", test),
     ("specs", |workspace, _| specs::check(workspace)),
-    ("surface", |workspace, _| surface::check(workspace)),
+    ("api", |workspace, _| api::check(workspace)),
     ("doc", doc),
 ];
 

@@ -1,7 +1,7 @@
 //! Any other program that speaks ACP. Nothing is known of its settings.
 
 use super::{Login, Program, Provider};
-use crate::dialect::Habits;
+use crate::protocol::Quirks;
 
 pub(super) static PROGRAM: Program = Program {
     command: "",
@@ -15,6 +15,6 @@ pub(super) static PROGRAM: Program = Program {
     reserved: &[],
     prepare: |launch| {
         let preamble = Some(launch.instructions.to_owned());
-        Ok(launch.acp(Habits { preamble, ..Habits::default() }))
+        Ok(launch.acp(Quirks { preamble, ..Quirks::default() }))
     },
 };

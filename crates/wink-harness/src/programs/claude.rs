@@ -6,8 +6,8 @@ use serde_json::{Map, json};
 
 use super::{CALL_MILLIS, Launch, Login, Program, Provider, RESULT_BYTES, SERVER};
 use crate::Capability;
-use crate::dialect::{Claude, Dialect};
-use crate::own::Kind;
+use crate::kind::ToolKind;
+use crate::protocol::{Claude, Protocol};
 
 pub(super) static PROGRAM: Program = Program {
     command: "claude",
@@ -31,7 +31,7 @@ pub(super) static PROGRAM: Program = Program {
     prepare,
 };
 
-fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
+fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Protocol>> {
     let (vendor, commands) = (launch.vendor, &launch.vendor.commands);
     let headers = json!({"Authorization": launch.authorization()});
     let server = |url| (SERVER.to_owned(), json!({"type": "http", "url": url, "headers": headers}));
@@ -46,7 +46,7 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         "includeGitInstructions": false,
         "disableSkillShellExecution": true,
         "sandbox": {
-            "enabled": launch.own.contains(&Kind::Execute) && !commands.is_unconfined,
+            "enabled": launch.own.contains(&ToolKind::Execute) && !commands.is_unconfined,
             "failIfUnavailable": true,
             "allowUnsandboxedCommands": false,
             "filesystem": {"denyRead": denied.collect::<Vec<_>>(), "allowRead": open.collect::<Vec<_>>()},
@@ -61,7 +61,7 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     let mut tools = launch.own_among(&Claude::TOOLS);
     tools.extend(launch.has_skills.then_some("Skill"));
 
-    launch.raise(&[
+    launch.set_flags(&[
         "CLAUDE_CODE_DISABLE_ATTACHMENTS",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",

@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::{Launch, Login, Program, Provider, RESULT_BYTES, SERVER};
 use crate::Capability;
-use crate::dialect::{Codex, Dialect, HOOK_SECONDS};
-use crate::own::Kind;
+use crate::kind::ToolKind;
+use crate::protocol::{Codex, HOOK_SECONDS, Protocol};
 
 pub(super) static PROGRAM: Program = Program {
     command: "codex",
@@ -50,7 +50,7 @@ const FEATURES_OFF: [&str; 10] = [
     "view_image",
 ];
 
-fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
+fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Protocol>> {
     let config = toml::to_string(&config(launch)).map_err(io::Error::other)?;
     launch.write(".codex/config.toml", config)?;
     if launch.endpoint.is_some() {
@@ -86,7 +86,7 @@ fn config(launch: &Launch<'_>) -> Value {
     let vendor = launch.vendor;
     let mut features: Map<_, _> =
         FEATURES_OFF.iter().map(|name| ((*name).to_owned(), false.into())).collect();
-    features.insert("shell_tool".to_owned(), launch.own.contains(&Kind::Execute).into());
+    features.insert("shell_tool".to_owned(), launch.own.contains(&ToolKind::Execute).into());
     let mut config = json!({
         "model": vendor.model,
         "check_for_update_on_startup": false,

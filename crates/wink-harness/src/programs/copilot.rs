@@ -5,8 +5,8 @@ use std::io;
 use serde_json::json;
 
 use super::{CALL_MILLIS, Launch, Login, Program, Provider, RESULT_BYTES, SERVER};
-use crate::dialect::{Dialect, Habits};
-use crate::own::Kind;
+use crate::kind::ToolKind;
+use crate::protocol::{Protocol, Quirks};
 
 pub(super) static PROGRAM: Program = Program {
     command: "copilot",
@@ -25,14 +25,14 @@ pub(super) static PROGRAM: Program = Program {
     prepare,
 };
 
-const TOOLS: [(&str, Kind); 7] = [
-    ("view", Kind::Read),
-    ("glob", Kind::Read),
-    ("grep", Kind::Read),
-    ("create", Kind::Edit),
-    ("edit", Kind::Edit),
-    ("apply_patch", Kind::Edit),
-    ("bash", Kind::Execute),
+const TOOLS: [(&str, ToolKind); 7] = [
+    ("view", ToolKind::Read),
+    ("glob", ToolKind::Read),
+    ("grep", ToolKind::Read),
+    ("create", ToolKind::Edit),
+    ("edit", ToolKind::Edit),
+    ("apply_patch", ToolKind::Edit),
+    ("bash", ToolKind::Execute),
 ];
 
 /// A server that is named for Copilot gets only the key that is.
@@ -43,7 +43,7 @@ fn provider(_: &str) -> Provider {
     Provider { needs_url: true, ..Provider::new(if is_named { &keys[..1] } else { keys }, urls) }
 }
 
-fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
+fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Protocol>> {
     let vendor = launch.vendor;
     let agent =
         format!("---\nname: {SERVER}\ndescription: The agent\n---\n{}", launch.instructions);
@@ -79,10 +79,10 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         .env("COPILOT_MODEL", &vendor.model)
         .env("COPILOT_LARGE_OUTPUT_THRESHOLD_BYTES", RESULT_BYTES.to_string())
         .envs(launch.context_tokens.map(|n| ("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", n.to_string())));
-    Ok(launch.acp(Habits {
+    Ok(launch.acp(Quirks {
         agent: Some(SERVER),
         speaks_notices: true,
         announces_calls: true,
-        ..Habits::default()
+        ..Quirks::default()
     }))
 }

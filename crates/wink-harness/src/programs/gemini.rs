@@ -5,8 +5,8 @@ use std::io;
 use serde_json::json;
 
 use super::{CALL_MILLIS, Launch, Login, Program, Provider, SERVER};
-use crate::dialect::{Counting, Dialect, Habits};
-use crate::own::Kind;
+use crate::kind::ToolKind;
+use crate::protocol::{Counting, Protocol, Quirks};
 
 pub(super) static PROGRAM: Program = Program {
     command: "gemini",
@@ -16,7 +16,7 @@ pub(super) static PROGRAM: Program = Program {
     login: Login {
         file: Some(["", ".gemini", "oauth_creds.json"]),
         variables: &[],
-        remedy: "run `gemini`, and sign in",
+        remedy: "run `gemini`, and keyword in",
     },
     skills: None,
     tool_prefix: Some("mcp_wink_agent_"),
@@ -26,14 +26,14 @@ pub(super) static PROGRAM: Program = Program {
     prepare,
 };
 
-const TOOLS: [(&str, Kind); 7] = [
-    ("read_file", Kind::Read),
-    ("list_directory", Kind::Read),
-    ("glob", Kind::Read),
-    ("grep_search", Kind::Read),
-    ("write_file", Kind::Edit),
-    ("replace", Kind::Edit),
-    ("run_shell_command", Kind::Execute),
+const TOOLS: [(&str, ToolKind); 7] = [
+    ("read_file", ToolKind::Read),
+    ("list_directory", ToolKind::Read),
+    ("glob", ToolKind::Read),
+    ("grep_search", ToolKind::Read),
+    ("write_file", ToolKind::Edit),
+    ("replace", ToolKind::Edit),
+    ("run_shell_command", ToolKind::Execute),
 ];
 
 /// A rule for all tools would catch the agent's too, so these are turned off by name.
@@ -49,7 +49,7 @@ const OTHER_TOOLS: [&str; 9] = [
     "write_todos",
 ];
 
-fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
+fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Protocol>> {
     let vendor = launch.vendor;
     let method = if launch.key().is_some() { "gemini-api-key" } else { "oauth-personal" };
     let mut settings = json!({
@@ -87,5 +87,5 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
         .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
         .envs(key)
         .envs(vendor.base_url.iter().map(|url| ("GOOGLE_GEMINI_BASE_URL", url)));
-    Ok(launch.acp(Habits { counting: Counting::EachTurn, ..Habits::default() }))
+    Ok(launch.acp(Quirks { counting: Counting::EachTurn, ..Quirks::default() }))
 }

@@ -3,21 +3,21 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde_json::{Value, json};
+use agent_client_protocol_schema::v1::{HttpHeader, McpServer, McpServerHttp, NewSessionRequest};
 use tokio::process::Command;
 use wink_core::ToolSpec;
 
 use super::SERVER;
-use crate::dialect::{Acp, Dialect, Habits};
-use crate::own::Kind;
-use crate::vendor::Settings;
+use crate::kind::ToolKind;
+use crate::programs::Settings;
+use crate::protocol::{Acp, Protocol, Quirks};
 
 pub(crate) struct Launch<'a> {
     pub(crate) vendor: &'a Settings,
     pub(crate) instructions: &'a str,
     pub(crate) tools: &'a [ToolSpec],
     /// The kinds of its own tools that are on.
-    pub(crate) own: &'a [Kind],
+    pub(crate) own: &'a [ToolKind],
     pub(crate) has_skills: bool,
     pub(crate) context_tokens: Option<u64>,
     pub(crate) home: &'a Path,
@@ -40,11 +40,11 @@ impl Launch<'_> {
     }
 
     /// Sets each of the variables to `1`.
-    pub(super) fn raise(&mut self, variables: &[&str]) {
+    pub(super) fn set_flags(&mut self, variables: &[&str]) {
         self.command.envs(variables.iter().map(|name| (name, "1")));
     }
 
-    /// The key. Programs insist on one even for a server that does not.
+    /// The key. Programs `require_delivery` on one even for a server that does not.
     pub(super) fn key(&self) -> Option<&str> {
         self.vendor.key.as_deref().or((!self.vendor.uses_login).then_some("none"))
     }
@@ -54,17 +54,20 @@ impl Launch<'_> {
     }
 
     /// Those of the program's `tools` that are on.
-    pub(super) fn own_among(&self, tools: &[(&'static str, Kind)]) -> Vec<&'static str> {
+    pub(super) fn own_among(&self, tools: &[(&'static str, ToolKind)]) -> Vec<&'static str> {
         tools.iter().filter(|(_, kind)| self.own.contains(kind)).map(|(name, _)| *name).collect()
     }
 
     /// ACP, with the endpoint given when the session is made.
-    pub(super) fn acp(&self, habits: Habits) -> Box<dyn Dialect> {
-        let headers = json!([{"name": "Authorization", "value": self.authorization()}]);
-        let server = |url| json!({"type": "http", "name": SERVER, "url": url, "headers": headers});
-        let servers: Value = self.endpoint.iter().map(server).collect();
-        let start = json!({"cwd": self.cwd.to_string_lossy(), "mcpServers": servers});
+    pub(super) fn acp(&self, quirks: Quirks) -> Box<dyn Protocol> {
+        let server = self.endpoint.iter().map(|url| {
+            let headers = vec![HttpHeader::new("Authorization", self.authorization())];
+            McpServer::Http(McpServerHttp::new(SERVER, url).headers(headers))
+        });
+        // The request is JSON, which cannot hold a path that is not text.
+        let start =
+            NewSessionRequest::new(&*self.cwd.to_string_lossy()).mcp_servers(server.collect());
         let tools = self.tools.iter().map(|tool| tool.name().to_owned()).collect();
-        Box::new(Acp::new(start, tools, habits))
+        Box::new(Acp::new(start, tools, quirks))
     }
 }

@@ -8,16 +8,16 @@ mod gemini;
 pub(crate) mod home;
 mod launch;
 mod opencode;
+mod settings;
 
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
 pub(crate) use self::launch::Launch;
+pub(crate) use self::settings::{Commands, Settings};
 use crate::Capability;
-use crate::dialect::Dialect;
-
-/// The name of the MCP server that has the agent's tools.
-pub(crate) const SERVER: &str = "wink";
+use crate::VendorErrorKind;
+use crate::protocol::{Protocol, SERVER};
 
 /// Longer than any call, and short enough for a timer in JavaScript.
 const CALL_MILLIS: u64 = 2_000_000_000;
@@ -42,7 +42,7 @@ pub(crate) struct Program {
     pub(crate) alias: &'static str,
     /// Names that it keeps for its own tools.
     pub(crate) reserved: &'static [&'static str],
-    pub(crate) prepare: fn(&mut Launch<'_>) -> io::Result<Box<dyn Dialect>>,
+    pub(crate) prepare: fn(&mut Launch<'_>) -> io::Result<Box<dyn Protocol>>,
 }
 
 /// The variables that may give a model's key and server, best first.
@@ -64,10 +64,9 @@ impl Provider {
         Self { keys, urls, needs_url: false, is_only_with_url: false }
     }
 
-    /// What to tell someone who has given nothing. With no known variable, the program must say.
-    pub(crate) fn lack(&self) -> Option<String> {
-        let variable = if self.needs_url { self.urls } else { self.keys }.first()?;
-        Some(format!("set {variable}, or ask for your login with --login"))
+    /// The variable that someone who has given nothing should set, if one is known.
+    pub(crate) fn required_variable(&self) -> Option<&'static str> {
+        if self.needs_url { self.urls } else { self.keys }.first().copied()
     }
 }
 
@@ -106,15 +105,15 @@ pub(crate) fn split(name: &str) -> Option<(&'static Program, &str)> {
 }
 
 /// The program that `name` means, its model, and its command if the name gives one.
-pub(crate) fn choose(name: &str) -> Result<(&'static Program, String, Vec<String>), String> {
-    let (program, rest) = split(name).filter(|(_, rest)| !rest.is_empty()).ok_or(
-        "write `claude-code:MODEL`, `codex:MODEL`, `opencode:MODEL`, `copilot:MODEL` or \
-         `acp:COMMAND`",
-    )?;
+pub(crate) fn choose(
+    name: &str,
+) -> Result<(&'static Program, String, Vec<String>), VendorErrorKind> {
+    let (program, rest) =
+        split(name).filter(|(_, rest)| !rest.is_empty()).ok_or(VendorErrorKind::Name)?;
     if !program.command.is_empty() {
         return Ok((program, rest.to_owned(), Vec::new()));
     }
-    let words = shlex::split(rest).ok_or("the command has an open quote: close it")?;
+    let words = shlex::split(rest).ok_or(VendorErrorKind::OpenQuote)?;
     let is_gemini = words.first().is_some_and(|first| Path::new(first).ends_with("gemini"));
     Ok((if is_gemini { &gemini::PROGRAM } else { program }, String::new(), words))
 }

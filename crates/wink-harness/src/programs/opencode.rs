@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{CALL_MILLIS, Launch, Login, Program, Provider, RESULT_BYTES, SERVER};
 use crate::Capability;
-use crate::dialect::{Counting, Dialect, Habits};
-use crate::own::Kind;
+use crate::kind::ToolKind;
+use crate::protocol::{Counting, Protocol, Quirks};
 
 pub(super) static PROGRAM: Program = Program {
     command: "opencode",
@@ -31,15 +31,15 @@ pub(super) static PROGRAM: Program = Program {
     prepare,
 };
 
-const PERMISSIONS: [(&str, Kind); 5] = [
-    ("read", Kind::Read),
-    ("glob", Kind::Read),
-    ("grep", Kind::Read),
-    ("edit", Kind::Edit),
-    ("bash", Kind::Execute),
+const PERMISSIONS: [(&str, ToolKind); 5] = [
+    ("read", ToolKind::Read),
+    ("glob", ToolKind::Read),
+    ("grep", ToolKind::Read),
+    ("edit", ToolKind::Edit),
+    ("bash", ToolKind::Execute),
 ];
 
-fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
+fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Protocol>> {
     let mut permission = json!({"*": "deny", format!("{SERVER}_*"): "allow"});
     for name in launch.own_among(&PERMISSIONS) {
         permission[name] = "ask".into();
@@ -73,7 +73,7 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     });
     launch.write(".config/opencode/opencode.json", config.to_string())?;
 
-    launch.raise(&[
+    launch.set_flags(&[
         "OPENCODE_DISABLE_AUTOUPDATE",
         "OPENCODE_DISABLE_CLAUDE_CODE",
         "OPENCODE_DISABLE_EXTERNAL_SKILLS",
@@ -83,16 +83,16 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Dialect>> {
     ]);
     if !launch.vendor.uses_login {
         // These are how it renews some logins.
-        launch.raise(&["OPENCODE_DISABLE_DEFAULT_PLUGINS"]);
+        launch.set_flags(&["OPENCODE_DISABLE_DEFAULT_PLUGINS"]);
     }
     let key = launch.key().map(|key| ("WINK_PROVIDER_KEY", key.to_owned()));
     // It listens on a port of its own, and would install packages as it starts.
     let guards = [("OPENCODE_SERVER_PASSWORD", launch.token), ("npm_config_offline", "true")];
     launch.command.arg("acp").envs(key).envs(guards);
-    Ok(launch.acp(Habits {
+    Ok(launch.acp(Quirks {
         counting: Counting::EachRequest,
         announces_calls: true,
-        ..Habits::default()
+        ..Quirks::default()
     }))
 }
 

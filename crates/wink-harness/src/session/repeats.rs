@@ -1,9 +1,9 @@
-//! Keeping a program that has lost its memory from doing again what is journalled.
+//! Keeping a restarted program from repeating the calls that are already journalled.
 
 use serde_json::Value;
 use wink_core::{Effect, Message, Part, ReplyPart, ToolCall, ToolResult};
 
-use crate::own::Kind;
+use crate::kind::ToolKind;
 use crate::wording;
 
 /// The calls of an interrupted turn whose first repeat gets the journal's result.
@@ -31,7 +31,7 @@ impl Repeats {
                     if let Some(call) = call {
                         done.pop_if(|(last, _)| {
                             effect(&last.name) == Effect::Transactional
-                                || last.name == Kind::Execute.tool()
+                                || last.name == ToolKind::Execute.tool()
                         });
                         done.push((call.clone(), result.clone()));
                     }
@@ -55,4 +55,25 @@ impl Repeats {
 pub(super) fn is_same(call: &ToolCall, other: &ToolCall) -> bool {
     let arguments = |call: &ToolCall| call.arguments.parse::<Value>().ok();
     call.name == other.name && arguments(call) == arguments(other)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a restarted program's `send` is answered from the journal, where it had `result`.
+    fn is_answered_by(result: ToolResult) -> bool {
+        let call = ToolCall::new("1", "send", "{}");
+        let messages =
+            [Message::Assistant(vec![ReplyPart::Call(call.clone())]), Message::Tool(result)];
+        Repeats::among(&messages, |_| Effect::External).take(&call).is_some()
+    }
+
+    #[test]
+    fn whether_a_call_ran_does_not_depend_on_the_words_of_its_result() {
+        assert!(is_answered_by(ToolResult::error("1", "Denied: the bank said no")));
+        let mut refused = ToolResult::error("1", "Not now.");
+        refused.was_not_run = true;
+        assert!(!is_answered_by(refused));
+    }
 }

@@ -1,19 +1,18 @@
-//! Turning a program's moves into replies.
+//! Turning a program's actions into replies.
 
 use wink_core::{Message, ModelError, ModelEvent, Opaque, Reply, ReplyPart, StopReason};
 use wink_runtime::TurnInput;
 
-use super::desk::{Desk, Waiting};
-use crate::dialect::{Event, Move};
-use crate::own;
+use super::state::{VendorSession, Waiting};
+use crate::protocol::{Action, Event};
 
-/// After so many requests with no move, a step is reported all the same, so that limits can stop a
-/// model whose calls the program answers by itself. Two can come between ordinary moves.
+/// After so many requests with no action, a step is reported all the same, so that limits can stop a
+/// model whose calls the program answers by itself. Two can come between ordinary actions.
 const UNSEEN_REQUESTS: u32 = 3;
 
-impl Desk {
+impl VendorSession {
     /// Notes what `event` says and spends, and gives it back.
-    pub(super) fn absorb(&mut self, event: Event) -> Event {
+    pub(super) fn observe(&mut self, event: Event) -> Event {
         match &event {
             Event::Text(more) => self.said.push_str(more),
             Event::Retrying(_) => self.said.clear(),
@@ -30,12 +29,12 @@ impl Desk {
         input: &TurnInput<'_>,
     ) -> Result<ModelEvent, ModelError> {
         loop {
-            let link = self.link()?;
+            let link = self.connection()?;
             let event = match link.deferred.pop_front() {
-                Some(deferred) => Event::Move(deferred),
+                Some(deferred) => Event::Action(deferred),
                 None => link.next().await?,
             };
-            match self.absorb(event) {
+            match self.observe(event) {
                 Event::Text(more) => return Ok(ModelEvent::Text(more)),
                 Event::Retrying(retry) => return Ok(ModelEvent::Retrying(retry)),
                 Event::Requested if self.requests >= UNSEEN_REQUESTS => {
@@ -44,8 +43,8 @@ impl Desk {
                     (self.said, self.waiting) = (said, Some(Waiting::Working));
                     return Ok(ModelEvent::Done(reply));
                 }
-                Event::Move(made) => {
-                    if let Some(reply) = self.reply(made, input)? {
+                Event::Action(action) => {
+                    if let Some(reply) = self.reply(action, input)? {
                         return Ok(ModelEvent::Done(reply));
                     }
                 }
@@ -54,36 +53,40 @@ impl Desk {
         }
     }
 
-    /// The reply that stands for a move, unless the move can be answered here.
-    fn reply(&mut self, made: Move, input: &TurnInput<'_>) -> Result<Option<Reply>, ModelError> {
-        let (mut call, waiting) = match made {
-            Move::Ended(_) if self.must_hear => {
-                let prompt = self.take_unsaid().into_iter().collect();
+    /// The reply that stands for a move, unless the action can be answered here.
+    fn reply(
+        &mut self,
+        action: Action,
+        input: &TurnInput<'_>,
+    ) -> Result<Option<Reply>, ModelError> {
+        let (mut call, waiting) = match action {
+            Action::Ended(_) if self.must_deliver => {
+                let prompt = self.take_undelivered().into_iter().collect();
                 self.said.clear();
-                self.link()?.prompt(&prompt);
+                self.connection()?.prompt(&prompt);
                 return Ok(None);
             }
-            Move::Ended(stop) => return self.finish(None, stop).map(Some),
-            Move::Call(call, answer) => (call, Waiting::Call(answer)),
-            Move::Permit(permit) => {
-                let root = self.link()?.folders.files().to_string_lossy();
-                (own::call(&permit, &root), Waiting::Permit(permit))
+            Action::Ended(stop) => return self.finish(None, stop).map(Some),
+            Action::Call(call, answer) => (call, Waiting::Call(answer)),
+            Action::Permission(request) => {
+                let root = self.connection()?.folders.files().to_string_lossy();
+                (request.to_call(&root), Waiting::Permission(request))
             }
         };
         self.waiting = Some(waiting);
         if let Some(earlier) = self.repeats.take(&call) {
-            return self.pass_on(&[Message::Tool(earlier)]).map(|()| None);
+            return self.deliver(&[Message::Tool(earlier)]).map(|()| None);
         }
         call.id = format!("call-{}", input.request.history.messages().len());
         self.finish(Some(ReplyPart::Call(call)), StopReason::Finished).map(Some)
     }
 
     fn finish(&mut self, call: Option<ReplyPart>, stop: StopReason) -> Result<Reply, ModelError> {
-        (self.requests, self.is_unattended) = (0, false);
-        let native = self.link()?.take_native().into();
-        let native = ReplyPart::Opaque(Opaque::new(&self.vendor.name, native));
+        (self.requests, self.is_mid_turn) = (0, false);
+        let raw = self.connection()?.take_raw_messages().into();
+        let raw = ReplyPart::Opaque(Opaque::new(&self.vendor.name, raw));
         let said = Some(std::mem::take(&mut self.said)).filter(|said| !said.is_empty());
-        let parts = said.map(ReplyPart::Text).into_iter().chain(call).chain([native]);
+        let parts = said.map(ReplyPart::Text).into_iter().chain(call).chain([raw]);
         let mut reply = Reply::new(parts.collect(), stop);
         reply.usage = self.spent.as_mut().map(std::mem::take);
         Ok(reply)

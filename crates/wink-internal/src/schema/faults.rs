@@ -63,7 +63,7 @@ fn describe(error: &ValidationError<'_>) -> String {
             format!("there is no field {}", names.collect::<Vec<_>>().join(" or "))
         }
         Kind::FalseSchema => format!("{value} is not allowed here"),
-// The library lists only the first few.
+        // The library lists only the first few.
         Kind::Enum { options } => format!("{value} is not one of {:.1000}", options.to_string()),
         Kind::Constant { expected_value } => format!("{value} is not {}", shown(expected_value)),
         _ => format!("{:.1000}", error.masked_with(value).to_string()),

@@ -38,7 +38,7 @@ impl Runs {
         let home = Home::new(family, &self.0.token());
         for index in self.indexes(parent) {
             let entered = self.0.run::<()>(&INDEX, &[index], &entry(run, &home)).await;
-            entered.map_err(StoreError::Backend)?;
+            entered.map_err(StoreError::from)?;
         }
 
         let lineage = (parent.map_or("", RunId::as_str), &from.0);
@@ -70,7 +70,7 @@ impl Runs {
     ) -> Result<(), StoreError> {
         for index in self.indexes(parent) {
             let remove = redis::cmd("ZREM").arg(&index).arg(entry(run, home)).take();
-            self.0.send::<()>(&index, remove).await.map_err(StoreError::Backend)?;
+            self.0.send::<()>(&index, remove).await.map_err(StoreError::from)?;
         }
         Ok(())
     }
@@ -88,7 +88,7 @@ impl Runs {
             let size = PAGE.min(limit - listings.len());
             let range = (&index, below, "-inf", "WITHSCORES", "LIMIT", 0, size);
             let page = self.0.send(&index, redis::cmd("ZREVRANGEBYSCORE").arg(range).take()).await;
-            let page: Vec<(String, f64)> = page.map_err(StoreError::Backend)?;
+            let page: Vec<(String, f64)> = page.map_err(StoreError::from)?;
             let Some((_, last)) = page.last() else { break };
             below = format!("({last}");
             let found = try_join_all(page.iter().map(|(entry, _)| self.listed(entry))).await?;

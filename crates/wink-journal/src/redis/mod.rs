@@ -49,7 +49,7 @@ impl RedisStore {
     ///
     /// Fails if the URL is not of that form.
     pub fn open(url: &str) -> Result<Self, StoreError> {
-        let runs = Runs(Link::open(url).map_err(StoreError::Backend)?);
+        let runs = Runs(Link::open(url).map_err(StoreError::from)?);
         Ok(Self { runs, releases: Releases::default() })
     }
 
@@ -81,7 +81,7 @@ impl Store for RedisStore {
             }
             // Whoever is told that a run has ended may drop the request for it.
             if append.sync || append.release {
-                Box::pin(runs.0.replicate()).await.map_err(StoreError::Backend)?;
+                Box::pin(runs.0.replicate()).await.map_err(StoreError::from)?;
             }
             Ok(())
         })
@@ -106,7 +106,7 @@ impl Store for RedisStore {
                 match Box::pin(runs.ask::<()>("writes", &run, &epoch.0)).await {
                     Ok(()) => was_seen = true,
                     Err(StoreError::NotFound(_)) if !was_seen => {}
-                    Err(StoreError::Backend(_)) => {
+                    Err(StoreError::Backend(_) | StoreError::Misconfigured(_)) => {
                         _ = tokio::time::timeout(Duration::from_secs(5), listener.next()).await;
                         continue;
                     }

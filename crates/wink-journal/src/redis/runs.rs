@@ -52,7 +52,7 @@ impl Runs {
         let keys = [self.0.key(format_args!("run:{on}"))];
         let args = (operation, self.0.channel(), run.as_str(), &home.0, args);
         let answer = self.0.run(&JOURNAL, &keys, &args).await;
-        let (status, home, value) = answer.map_err(StoreError::Backend)?;
+        let (status, home, value) = answer.map_err(StoreError::from)?;
         Ok(Answer { status, home: Home(home), value })
     }
 
@@ -88,13 +88,13 @@ impl Runs {
         answer: Answer,
     ) -> Result<T, StoreError> {
         let refuse = match answer.status.as_str() {
-            "ok" => return self.0.parse(answer.value).map_err(StoreError::Backend),
+            "ok" => return self.0.parse(answer.value).map_err(StoreError::from),
             "exists" => StoreError::Exists,
             "missing" | "no parent" => StoreError::NotFound,
             "fenced" => StoreError::Fenced,
             "held" => StoreError::Held,
             "too short" => {
-                let length = self.0.parse(answer.value).map_err(StoreError::Backend)?;
+                let length = self.0.parse(answer.value).map_err(StoreError::from)?;
                 return Err(StoreError::TooShort(run.clone(), length));
             }
             _ => return Err(self.damaged(run, "its state")),

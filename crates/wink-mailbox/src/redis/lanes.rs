@@ -64,7 +64,7 @@ impl Lanes {
             runtime.spawn(Driver { lanes: Arc::clone(self), lane, is_closed: false }.run());
         }
         let answer = answered.await.map_err(|_| no_runtime())??;
-        self.link.parse(answer).map_err(MailboxError::Backend)
+        self.link.parse(answer).map_err(MailboxError::from)
     }
 }
 

@@ -42,7 +42,7 @@ impl RedisBroker {
     /// Fails if the URL is not of that form.
     pub fn open(url: &str) -> Result<Self, MailboxError> {
         Ok(Self(Arc::new(Lanes::new(
-            Link::open(url).map_err(MailboxError::Invalid)?,
+            Link::open(url).map_err(MailboxError::from)?,
             Timer::default(),
         ))))
     }
@@ -161,7 +161,7 @@ impl Broker for RedisBroker {
         Box::pin(async {
             // A register of queues would be in another slot, so no send could keep it exact.
             let pattern = wire::key(&self.0.link, "*", "messages");
-            let keys = self.0.link.scan(&pattern).await.map_err(MailboxError::Backend)?;
+            let keys = self.0.link.scan(&pattern).await.map_err(MailboxError::from)?;
             let (before, after) = pattern.split_once('*').unwrap_or_default();
             let names = keys.iter().filter_map(|key| key.strip_prefix(before)?.strip_suffix(after));
             Ok(names.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect())

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::timer::Timer;
 use redis::{FromRedisValue, ToRedisArgs};
 use wink_core::Timestamp;
+use wink_journal::redis_link::LinkError;
 use wink_journal::redis_link::{Link, Script};
 
 use crate::{Action, Envelope, Letter, MailboxError, Settle, State};
@@ -42,9 +43,9 @@ pub(super) async fn call<T: FromRedisValue + Send>(
     let keys = PARTS.map(|part| key(link, queue, part));
     let now = timer.given_time().map(|now| now.as_micros().to_string()).unwrap_or_default();
     let answer =
-        link.run(&QUEUE, &keys, &(operation, now, args)).await.map_err(MailboxError::Backend)?;
+        link.run(&QUEUE, &keys, &(operation, now, args)).await.map_err(MailboxError::from)?;
     if REPLICATED.contains(&operation) {
-        link.replicate().await.map_err(MailboxError::Backend)?;
+        link.replicate().await.map_err(MailboxError::from)?;
     }
     Ok(answer)
 }
@@ -106,4 +107,13 @@ pub(super) fn envelopes(rows: Vec<Row>) -> Vec<Envelope> {
             }
         };
     rows.into_iter().map(envelope).collect()
+}
+
+impl From<LinkError> for MailboxError {
+    fn from(error: LinkError) -> Self {
+        match error {
+            LinkError::Misconfigured(message) => Self::Invalid(message),
+            LinkError::Failed(message) => Self::Backend(message),
+        }
+    }
 }

@@ -38,8 +38,8 @@ pub(super) fn check(source: &Source, allowed: &[PathBuf]) -> Result<(), JobError
         return Ok(());
     }
     Err(JobError::reject(format!(
-        "{} is outside the folders that this worker allows: name it with the worker's \
-         `--allow-folder`, or `Worker::allow_folder`",
+        "{} is outside the folders that this worker allows: start the worker with that \
+         folder allowed",
         path.display()
     )))
 }

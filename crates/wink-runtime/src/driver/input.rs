@@ -71,7 +71,13 @@ impl<'a> Driver<'a> {
             return Admission::Go(admitted);
         };
         let run = self.journal.summary();
-        Admission::Ask(Box::new(Pending::new(run, (index, call), admitted.arguments, question)))
+        Admission::Ask(Box::new(Pending::new(
+            &run.id,
+            run.steps,
+            (index, call),
+            admitted.arguments,
+            question,
+        )))
     }
 
     /// Gets `request`, about the first pending call, decided. If nobody is there, the run waits.

@@ -257,10 +257,10 @@ impl Driver<'_> {
         let at = at.unwrap_or_else(|| self.clock.now());
         self.journal.write(&entries, files.blobs().collect(), at).await?;
         for entry in entries {
-if matches!(entry, Entry::RunResumed(_)) {
-let run = self.journal.summary();
-self.state.session.publish(&Resumed::new(run.id.clone(), run.steps));
-}
+            if matches!(entry, Entry::RunResumed(_)) {
+                let run = self.journal.summary();
+                self.state.session.publish(&Resumed::new(run.id.clone(), run.steps));
+            }
             let recorded = Recorded { seq: 0, at, entry, files: std::mem::take(&mut files) };
             match staged.take() {
                 Some(staged) => self.state.commit(recorded, staged),

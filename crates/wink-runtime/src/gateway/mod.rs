@@ -5,12 +5,12 @@ mod admitted;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use crate::arguments::fit;
 use serde_json::{Value, json};
 use std::sync::OnceLock;
 use wink_core::{Effect, ToolCall, ToolSpec};
 use wink_fs::Workspace;
 use wink_internal::schema::{Validator, Violation};
-use wink_prompt::schema::{Leniency, coerce};
 use wink_prompt::{Disclosure, GuardedTool, Policy};
 use wink_session::Snapshot;
 
@@ -180,14 +180,4 @@ fn parse(text: &str, tool: &CompiledTool) -> Result<Value, wink_core::BoxError> 
         text => text.parse().map_err(|error| format!("they are not valid JSON ({error})"))?,
     };
     Ok(fit(arguments, tool.guarded.tool().spec(), tool.validator()?)?)
-}
-
-/// `arguments` as the tool of `spec` takes them, if they pass its `validator`.
-pub(crate) fn fit(
-    mut arguments: Value,
-    spec: &ToolSpec,
-    validator: &Validator,
-) -> Result<Value, Violation> {
-    coerce(&mut arguments, spec.parameters(), Leniency::Spelling);
-    validator.check(&arguments).map(|()| arguments)
 }

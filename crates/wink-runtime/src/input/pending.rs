@@ -6,8 +6,7 @@ use wink_core::{Digest, RunId, ToolCall, ToolSpec};
 use wink_internal::schema::Validator;
 use wink_prompt::Question;
 
-use crate::Summary;
-use crate::gateway::fit;
+use crate::arguments::fit;
 
 /// The most bytes of an answer, a reason or edited arguments.
 const MAX_DECISION_BYTES: usize = 128 << 10;
@@ -66,14 +65,15 @@ pub enum Decision {
 impl Pending {
     /// The request for the call at `index` of the latest reply of `run`.
     pub(crate) fn new(
-        run: &Summary,
+        run: &RunId,
+        step: u32,
         (index, call): (usize, &ToolCall),
         arguments: Value,
         question: Option<Question>,
     ) -> Self {
-        let (step, tool, call_id) = (run.steps, call.name.clone(), call.id.clone());
+        let (tool, call_id) = (call.name.clone(), call.id.clone());
         let kind = if question.is_some() { PendingKind::Question } else { PendingKind::Approval };
-        let seal = Digest::of_json(json!([run.id, call_id, tool, arguments, kind]));
+        let seal = Digest::of_json(json!([run, call_id, tool, arguments, kind]));
         let id = format!("{step}.{}-{seal:.8}", index + 1);
         Self { id, kind, call_id, step, tool, arguments, question, run: None }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use wink_core::Usage;
 use wink_core::{Budget, Limits, Reply, RunId, Timestamp};
 
 use super::{ChildSpent, Entry, Purpose, RunConfig, RunStarted};
@@ -25,7 +26,7 @@ pub(crate) fn millis(duration: Duration) -> u64 {
 
 impl Ledger {
     pub(crate) fn new(id: RunId, started: &RunStarted, at: Timestamp) -> Self {
-        let summary = Summary::new(id, started, at);
+        let summary = first_summary(id, started, at);
         Self {
             summary,
             config: Arc::new(started.config.clone()),
@@ -131,5 +132,30 @@ impl Ledger {
         if summary.steps == 0 && summary.usage.total() == 0 {
             summary.cost_usd = self.config.prices.map(|_| 0.0);
         }
+    }
+}
+
+/// The summary of a run that has only just started.
+fn first_summary(id: RunId, started: &RunStarted, at: Timestamp) -> Summary {
+    Summary {
+        id,
+        status: Status::Running,
+        kind: started.config.kind.unwrap_or_default(),
+        output: None,
+        steps: 0,
+        error: None,
+        pending: Vec::new(),
+        child_steps: 0,
+        cut_short: None,
+        parent: started.child.as_ref().map(|origin| origin.parent.clone()),
+        child: started.child.as_ref().map(|origin| origin.name.clone()),
+        working_ms: 0,
+        usage: Usage::default(),
+        estimated_usage: Usage::default(),
+        cost_usd: started.config.prices.map(|_| 0.0),
+        agent: format!("{}/{}", started.ns, started.key),
+        model: started.config.model.clone(),
+        started_at: at,
+        updated_at: at,
     }
 }

@@ -9,7 +9,7 @@ use wink_fs::{ChangeSet, Origin, Workspace};
 use wink_journal::Store;
 use wink_session::{Reducers, Session, SessionError, Snapshot, StoredEvent};
 
-pub use self::steps::{CallStatus, Refusal, StoredCall, StoredReply};
+pub use self::steps::{CallStatus, StoredCall, StoredReply};
 use crate::catalogue::listing;
 use crate::journal::{Entry, Journal, Recorded, RunConfig, millis};
 use crate::machine::Machine;

@@ -1,5 +1,6 @@
 //! The replies and calls of a stored run.
 
+use crate::Refusal;
 use serde::Serialize;
 use wink_core::{Content, Digest, Reply, RunId, Timestamp, ToolCall};
 use wink_fs::ChangeSet;
@@ -69,26 +70,6 @@ pub enum CallStatus {
     InDoubt,
     /// A message came before it could run.
     Skipped,
-}
-
-/// Why the gateway refused a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Refusal {
-    /// The agent has no such tool.
-    UnknownTool,
-    /// The tool's section is not open yet.
-    ClosedSection,
-    /// The latest message allows only other tools.
-    NotAllowed,
-    /// The arguments do not fit the tool's schema.
-    InvalidArguments,
-    /// A policy denied the call, or the changes that it made.
-    Policy,
-    /// A reason that only a later release knows.
-    #[serde(other)]
-    Unknown,
 }
 
 impl StoredCall {

@@ -4,8 +4,13 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use redis::{ConnectionAddr, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo};
+use redis::io::tcp::TcpSettings;
+use redis::{
+    ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo,
+    RedisResult,
+};
 
+use super::fault::LinkError;
 use super::tls::Tls;
 
 const FORM: &str = "write redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DB][?prefix=NAME], \
@@ -20,7 +25,7 @@ pub(super) struct Host {
 
 pub(super) struct Address {
     pub(super) host: Host,
-    pub(super) login: RedisConnectionInfo,
+    login: RedisConnectionInfo,
     pub(super) tls: Option<Tls>,
     pub(super) prefix: String,
     /// Whether the server must keep all that it acknowledges.
@@ -28,8 +33,10 @@ pub(super) struct Address {
 }
 
 impl Address {
-    pub(super) fn parse(url: &str) -> Result<Self, String> {
-        Self::read(url).map_err(|problem| format!("the Redis URL is unusable: {problem}"))
+    pub(super) fn parse(url: &str) -> Result<Self, LinkError> {
+        Self::read(url).map_err(|problem| {
+            LinkError::Misconfigured(format!("the Redis URL is unusable: {problem}"))
+        })
     }
 
     fn read(url: &str) -> Result<Self, &'static str> {
@@ -67,7 +74,6 @@ impl Address {
             "redis" | "valkey" => return Err("`ca`, `cert` and `key` need rediss://"),
             _ => return Err(FORM),
         };
-        // The `redis` crate is built without its own TLS, and so refuses that scheme.
         url.set_scheme("redis").map_err(|()| FORM)?;
         url.set_query(None);
         let info = url.into_connection_info().map_err(|_| FORM)?;
@@ -80,6 +86,21 @@ impl Address {
             prefix,
             is_durable,
         })
+    }
+
+    /// How to reach the node `host`.
+    pub(super) fn of(&self, Host { name, port }: &Host) -> RedisResult<ConnectionInfo> {
+        let address = match self.tls {
+            Some(_) => ConnectionAddr::TcpTls {
+                host: name.clone(),
+                port: *port,
+                insecure: false,
+                tls_params: None,
+            },
+            None => ConnectionAddr::Tcp(name.clone(), *port),
+        };
+        let info = address.into_connection_info()?.set_redis_settings(self.login.clone());
+        Ok(info.set_tcp_settings(TcpSettings::default().set_nodelay(true)))
     }
 
     /// A failure in full. A server may quote a command that it refuses, with its password.

@@ -20,10 +20,12 @@ pub(super) enum Kind {
     ReadOnly,
     /// The server does not have the script yet.
     NoScript,
-    /// The key's slot belongs to this node.
-    Moved(String),
+    /// The key's slot belongs to another node.
+    Moved,
     /// The key is on its way to this node.
     Ask(String),
+    /// The URL or the server's settings must change.
+    Misconfigured,
     /// Another attempt would fail alike.
     Refused,
 }
@@ -34,20 +36,29 @@ impl Fault {
         Self { kind: Kind::Lost, cause: format!("cannot reach the server ({cause}): {remedy}") }
     }
 
-    pub(super) fn refused(cause: impl Display) -> Self {
-        Self { kind: Kind::Refused, cause: cause.to_string() }
+    pub(super) fn misconfigured(cause: impl Display) -> Self {
+        Self { kind: Kind::Misconfigured, cause: cause.to_string() }
     }
 }
 
 impl From<RedisError> for Fault {
     fn from(error: RedisError) -> Self {
-        if error.is_io_error() {
+        let cause =
+            std::error::Error::source(&error).and_then(|it| it.downcast_ref::<std::io::Error>());
+        if cause.is_some_and(|it| {
+            it.get_ref().is_some_and(<dyn std::error::Error + Send + Sync>::is::<rustls::Error>)
+        }) {
+            return Self::misconfigured(format!(
+                "TLS failed ({error}): if a private authority signed the certificate, add `?ca=FILE`"
+            ));
+        }
+        if error.is_io_error() || error.kind() == ErrorKind::ClusterConnectionNotFound {
             return Self::lost(error);
         }
         let target = || error.redirect_node().map_or("", |(node, _)| node).to_owned();
         let login = "the login was refused: check the user and the password in the URL";
         let (kind, meaning) = match error.code() {
-            Some("MOVED") => (Kind::Moved(target()), "the cluster keeps redirecting"),
+            Some("MOVED") => (Kind::Moved, "the cluster keeps redirecting"),
             Some("ASK") => (Kind::Ask(target()), "the cluster keeps redirecting"),
             Some("NOSCRIPT") => (Kind::NoScript, "the server keeps losing its scripts"),
             Some("LOADING" | "BUSY" | "TRYAGAIN" | "CLUSTERDOWN" | "MASTERDOWN" | "NOREPLICAS") => {
@@ -57,11 +68,32 @@ impl From<RedisError> for Fault {
             Some("OOM") => {
                 (Kind::Refused, "the server is out of memory: delete runs, or raise `maxmemory`")
             }
-            Some("NOAUTH" | "WRONGPASS") => (Kind::Refused, login),
-            _ if error.kind() == ErrorKind::AuthenticationFailed => (Kind::Refused, login),
+            Some("NOAUTH" | "WRONGPASS") => (Kind::Misconfigured, login),
+            _ if error.kind() == ErrorKind::AuthenticationFailed => (Kind::Misconfigured, login),
             Some(_) => (Kind::Refused, "the server refused a command"),
-            None => (Kind::Refused, "the server does not answer as Redis 7 or later does"),
+            None if error.kind() == ErrorKind::Client => (Kind::Busy, "the cluster is changing"),
+            None => (Kind::Misconfigured, "the server does not answer as Redis 7 or later does"),
         };
         Self { kind, cause: format!("{meaning} ({error})") }
+    }
+}
+
+/// Why a command was given up. The message names the server, the cause and the remedy.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LinkError {
+    /// The URL or the server's settings must change.
+    #[error("{0}")]
+    Misconfigured(String),
+    /// The server cannot be reached, or failed.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl From<LinkError> for crate::StoreError {
+    fn from(error: LinkError) -> Self {
+        match error {
+            LinkError::Misconfigured(message) => Self::Misconfigured(message),
+            LinkError::Failed(message) => Self::Backend(message),
+        }
     }
 }

@@ -5,12 +5,11 @@
 
 mod address;
 mod fault;
-mod node;
-mod nodes;
+mod keeper;
 mod replicas;
+mod session;
 mod settings;
 mod signals;
-mod slots;
 mod tls;
 
 use std::fmt;
@@ -19,12 +18,15 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
+use std::collections::BTreeSet;
 use tokio::time::{Instant, sleep};
 use wink_core::RunId;
 
 use self::address::{Address, Host};
+pub use self::fault::LinkError;
 use self::fault::{Fault, Kind};
-use self::nodes::Nodes;
+use self::keeper::Keeper;
+use self::session::Target;
 pub use self::signals::Listener;
 
 /// The layout of runs and queues.
@@ -64,7 +66,7 @@ impl Script {
 pub struct Link(Arc<Inner>);
 
 struct Inner {
-    nodes: Arc<Nodes>,
+    keeper: Arc<Keeper>,
     name: RunId,
     tokens: AtomicU64,
     is_format_known: AtomicBool,
@@ -80,23 +82,23 @@ struct History {
 
 impl Link {
     /// Checks `url`. The first command connects.
-    pub fn open(url: &str) -> Result<Self, String> {
+    pub fn open(url: &str) -> Result<Self, LinkError> {
         let address = Address::parse(url)?;
-        let name = RunId::random().map_err(|cause| address.explain(&cause.to_string()))?;
+        let name = RunId::random().map_err(|cause| LinkError::Failed(cause.to_string()))?;
         let channel = format!("{}:handle:{name}", address.prefix);
         let (tokens, is_format_known, replication) = Default::default();
-        let nodes = Arc::new(Nodes::new(address, channel));
-        Ok(Self(Arc::new(Inner { nodes, name, tokens, is_format_known, replication })))
+        let keeper = Arc::new(Keeper::new(address, channel));
+        Ok(Self(Arc::new(Inner { keeper, name, tokens, is_format_known, replication })))
     }
 
     /// The key or channel `name`, under the URL's prefix.
     pub fn key(&self, name: impl fmt::Display) -> String {
-        format!("{}:{name}", self.0.nodes.address.prefix)
+        format!("{}:{name}", self.0.keeper.address.prefix)
     }
 
     /// The channel that has a subscriber on each node for as long as this link lives.
     pub fn channel(&self) -> &str {
-        &self.0.nodes.channel
+        &self.0.keeper.channel
     }
 
     /// Text that no link gives again.
@@ -106,19 +108,19 @@ impl Link {
 
     /// `cause`, with the server's name.
     pub fn explain(&self, cause: impl fmt::Display) -> String {
-        self.0.nodes.address.explain(&cause.to_string())
+        self.0.keeper.address.explain(&cause.to_string())
     }
 
     /// Hears the messages whose payload is `topic`, and whenever some may have been missed.
     pub fn listen(&self, topic: &str) -> Listener {
-        self.0.nodes.signals.listen(topic)
+        self.0.keeper.signals.listen(topic)
     }
 
     /// Joins the channel `key` on that key's node, until nothing [listens](Self::listen) to it.
     pub async fn join(&self, key: &str) {
         // If the connection is down, listeners hear when it is back.
-        if let Ok(node) = self.0.nodes.node(&self.0.nodes.owner(key)).await {
-            _ = node.join(key).await;
+        if let Ok(session) = self.0.keeper.session().await {
+            _ = session.join(key).await;
         }
     }
 
@@ -128,7 +130,7 @@ impl Link {
         script: &Script,
         keys: &[String],
         args: &(impl ToRedisArgs + Sync),
-    ) -> Result<T, String> {
+    ) -> Result<T, LinkError> {
         self.check_format().await?;
         let (token, key) = (self.token(), keys.first().map_or("", String::as_str));
         let command = |history: History| {
@@ -142,25 +144,25 @@ impl Link {
             command.arg(&token).arg(history.may_have_run).arg(args);
             command
         };
-        self.insist(|| self.0.nodes.owner(key), command).await
+        self.request(Target::Key(key), command).await
     }
 
     /// Sends a `command` about `key`, which must be harmless to repeat.
-    pub async fn send<T: FromRedisValue>(&self, key: &str, command: Cmd) -> Result<T, String> {
+    pub async fn send<T: FromRedisValue>(&self, key: &str, command: Cmd) -> Result<T, LinkError> {
         self.check_format().await?;
-        self.insist(|| self.0.nodes.owner(key), |_| command.clone()).await
+        self.request(Target::Key(key), |_| command.clone()).await
     }
 
     /// The keys that match `pattern`, some perhaps twice. This walks every key of every node.
-    pub async fn scan(&self, pattern: &str) -> Result<Vec<String>, String> {
+    pub async fn scan(&self, pattern: &str) -> Result<Vec<String>, LinkError> {
         self.check_format().await?;
-        self.0.nodes.survey(Instant::now()).await;
         let mut found = Vec::new();
-        for host in self.0.nodes.primaries() {
+        for host in self.primaries().await? {
             let mut cursor = Some(0);
             while let Some(at) = cursor {
                 let scan = |_| redis::cmd("SCAN").arg((at, "MATCH", pattern, "COUNT", 5000)).take();
-                let (next, keys): (u64, Vec<String>) = self.insist(|| host.clone(), scan).await?;
+                let (next, keys): (u64, Vec<String>) =
+                    self.request(Target::Node(host.clone()), scan).await?;
                 found.extend(keys);
                 cursor = (next != 0).then_some(next);
             }
@@ -169,96 +171,114 @@ impl Link {
     }
 
     /// Reads an answer.
-    pub fn parse<T: FromRedisValue>(&self, answer: Value) -> Result<T, String> {
+    pub fn parse<T: FromRedisValue>(&self, answer: Value) -> Result<T, LinkError> {
         // The cause would quote the answer, which may be a whole journal.
         T::from_redis_value(answer).map_err(|_| {
-            self.explain("an answer has the wrong form: does another program use this `prefix`?")
+            LinkError::Failed(
+                self.explain(
+                    "an answer has the wrong form: does another program use this `prefix`?",
+                ),
+            )
         })
     }
 
-    async fn check_format(&self) -> Result<(), String> {
+    async fn check_format(&self) -> Result<(), LinkError> {
         if self.0.is_format_known.load(Relaxed) {
             return Ok(());
         }
         if tokio::runtime::Handle::try_current().is_err() {
-            return Err(self.explain("it can be used only within a tokio runtime"));
+            return Err(LinkError::Failed(
+                self.explain("it can be used only within a tokio runtime"),
+            ));
         }
         let key = self.key("format");
-        let owner = || self.0.nodes.owner(&key);
         let mut format: Option<u32> =
-            self.insist(owner, |_| redis::cmd("GET").arg(&key).take()).await?;
+            self.request(Target::Key(&key), |_| redis::cmd("GET").arg(&key).take()).await?;
         if format.is_none() {
             let set = |_| redis::cmd("SET").arg((&key, FORMAT, "NX", "GET")).take();
-            format = self.insist(owner, set).await?;
+            format = self.request(Target::Key(&key), set).await?;
         }
         if let Some(newer) = format.filter(|format| *format > FORMAT) {
             let problem = format!("its data has format {newer}, and this wink reads {FORMAT}");
-            return Err(self.explain(format!("{problem}: upgrade wink")));
+            return Err(LinkError::Misconfigured(self.explain(format!("{problem}: upgrade wink"))));
         }
         self.0.is_format_known.store(true, Relaxed);
         Ok(())
     }
 
+    async fn primaries(&self) -> Result<BTreeSet<Host>, LinkError> {
+        // This waits for the server as any command does.
+        self.request::<Value>(Target::Key(self.channel()), |_| redis::cmd("PING")).await?;
+        Ok(self.0.keeper.session().await.map_err(|fault| self.give_up(&fault))?.primaries())
+    }
+
     /// Sends a command until it is answered, refused, or has failed for too long.
-    async fn insist<T: FromRedisValue>(
+    async fn request<T: FromRedisValue>(
         &self,
-        owner: impl Fn() -> Host,
+        usual: Target<'_>,
         command: impl Fn(History) -> Cmd,
-    ) -> Result<T, String> {
-        let nodes = &self.0.nodes;
-        let (mut history, mut first_failure) = (History::default(), None);
-        let (mut host, mut is_asking, mut pause) = (owner(), false, Duration::ZERO);
+    ) -> Result<T, LinkError> {
+        let keeper = &self.0.keeper;
+        let mut history = History::default();
+        let mut first_failure = None;
+        let mut target = usual.clone();
+        let mut pause = Duration::ZERO;
         loop {
-            let began = Instant::now();
-            let Fault { kind, cause } = match nodes.node(&host).await {
-                Ok(node) => match node.ask(command(history), is_asking).await {
+            let fault = match keeper.session().await {
+                Ok(session) => match session.send(command(history), target).await {
                     Ok(answer) => return self.parse(answer),
                     Err(fault) => {
                         history.may_have_run |= fault.kind == Kind::Lost;
-                        if matches!(fault.kind, Kind::Lost | Kind::ReadOnly) {
-                            node.close();
+                        match fault.kind {
+                            // The key's new node must see this link's holds before it is given one.
+                            Kind::Lost | Kind::Moved | Kind::Ask(_) if session.is_cluster() => {
+                                _ = Box::pin(keeper.announce(&session)).await;
+                            }
+                            Kind::Lost | Kind::ReadOnly => session.close(),
+                            _ => {}
                         }
                         fault
                     }
                 },
                 Err(fault) => fault,
             };
-            let patience = match kind {
-                Kind::Refused => Duration::ZERO,
-                Kind::Lost if !nodes.was_reached.load(Relaxed) => Duration::ZERO,
+            let patience = match fault.kind {
+                Kind::Refused | Kind::Misconfigured => Duration::ZERO,
+                Kind::Lost if !keeper.was_reached.load(Relaxed) => Duration::ZERO,
                 Kind::ReadOnly => PATIENCE_WITH_REPLICA,
                 _ => PATIENCE,
             };
             if first_failure.get_or_insert_with(Instant::now).elapsed() >= patience {
-                let is_other = host != nodes.address.host;
-                return Err(self.explain(if is_other {
-                    format!("{host}: {cause}")
-                } else {
-                    cause
-                }));
+                return Err(self.give_up(&fault));
             }
             if !pause.is_zero() {
                 sleep(pause).await;
             }
             pause = (pause * 2).clamp(Duration::from_millis(1), LONGEST_PAUSE);
-            if matches!(kind, Kind::Moved(_)) || (kind == Kind::Lost && nodes.is_cluster()) {
-                nodes.survey(began).await;
-            }
-            match &kind {
-                Kind::NoScript => history.lacks_script = true,
-                Kind::Moved(to) | Kind::Ask(to) => {
-                    host = host.redirected(to).unwrap_or_else(&owner);
-                    is_asking = matches!(kind, Kind::Ask(_));
-                }
-                _ => (host, is_asking) = (owner(), false),
-            }
+            history.lacks_script |= fault.kind == Kind::NoScript;
+            target = match &fault.kind {
+                Kind::Ask(to) => keeper
+                    .address
+                    .host
+                    .redirected(to)
+                    .map_or_else(|| usual.clone(), Target::Importing),
+                _ => usual.clone(),
+            };
+        }
+    }
+
+    fn give_up(&self, fault: &Fault) -> LinkError {
+        let message = self.explain(&fault.cause);
+        match fault.kind {
+            Kind::Misconfigured | Kind::ReadOnly => LinkError::Misconfigured(message),
+            _ => LinkError::Failed(message),
         }
     }
 }
 
 impl fmt::Debug for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Address { host, prefix, .. } = &*self.0.nodes.address;
+        let Address { host, prefix, .. } = &self.0.keeper.address;
         write!(f, "Link({host}, {prefix})")
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::address::Host;
-use super::{Link, node};
+use super::session::{self, Target};
+use super::{Link, LinkError};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// `WAIT` holds up the connection that all runs share, so it is brief, and as long a pause follows.
@@ -20,9 +21,9 @@ pub(super) struct Check {
 
 impl Link {
     /// Waits until the replicas have all that this handle has written.
-    pub async fn replicate(&self) -> Result<(), String> {
+    pub async fn replicate(&self) -> Result<(), LinkError> {
         let asked = Instant::now();
-        if !self.0.nodes.address.is_durable {
+        if !self.0.keeper.address.is_durable {
             return Ok(());
         }
         let mut latest = self.0.replication.lock().await;
@@ -30,10 +31,10 @@ impl Link {
             match latest.as_ref().filter(|check| check.began > asked) {
                 Some(Check { behind: None, .. }) => return Ok(()),
                 Some(Check { behind: Some(host), began }) if *began > asked + PATIENCE => {
-                    return Err(self.explain(format!(
+                    return Err(LinkError::Failed(self.explain(format!(
                         "the write has taken effect, but a replica of {host} has not confirmed it: \
                          restore or remove that replica"
-                    )));
+                    ))));
                 }
                 Some(_) => sleep(Duration::from_millis(WAIT_MILLIS)).await,
                 None => {}
@@ -43,16 +44,18 @@ impl Link {
         }
     }
 
-    async fn find_behind(&self) -> Result<Option<Host>, String> {
-        for host in self.0.nodes.primaries() {
+    async fn find_behind(&self) -> Result<Option<Host>, LinkError> {
+        for host in self.primaries().await? {
             let info = |_| redis::cmd("INFO").arg("replication").take();
-            let replicas = match self.insist::<String>(|| host.clone(), info).await {
+            let replicas = match self.request::<String>(Target::Node(host.clone()), info).await {
                 Ok(info) => info.matches("state=online").count(),
                 // A user without the right to ask can still count them.
-                Err(_) => node::count_replicas(&self.0.nodes.address, &host).await.unwrap_or(0),
+                Err(_) => session::count_replicas(&self.0.keeper.address, &host).await.unwrap_or(0),
             };
             let wait = |_| redis::cmd("WAIT").arg((replicas, WAIT_MILLIS)).take();
-            if replicas > 0 && self.insist::<usize>(|| host.clone(), wait).await? < replicas {
+            if replicas > 0
+                && self.request::<usize>(Target::Node(host.clone()), wait).await? < replicas
+            {
                 return Ok(Some(host));
             }
         }

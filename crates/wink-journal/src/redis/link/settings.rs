@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use redis::aio::MultiplexedConnection;
-use redis::{RedisError, cmd};
+use redis::{Cmd, Value, cmd};
 
 use super::fault::{Fault, Kind};
 
@@ -14,29 +13,29 @@ const NEEDED: [(&str, &str); 4] = [
     ("maxmemory-policy", "noeviction"),
 ];
 
-/// Fails, with the settings to change, if the server evicts, does not sync, or will not say.
-pub(super) async fn check(server: &mut MultiplexedConnection) -> Result<(), Fault> {
-    let mut get = cmd("CONFIG");
-    get.arg("GET").arg(&NEEDED.map(|(name, _)| name)[..]);
-    let fault = match get.query_async::<HashMap<String, String>>(server).await {
-        Ok(config) => {
-            let wrong = NEEDED.iter().filter(|(name, value)| config.get(*name).is_none_or(|it| it != value));
+pub(super) fn query() -> Cmd {
+    cmd("CONFIG").arg("GET").arg(&NEEDED.map(|(name, _)| name)[..]).take()
+}
+
+/// Reads the `answer` to [`query`]. Fails, with the settings to change, if the server evicts, does
+/// not sync, or will not say.
+pub(super) fn check(answer: Result<Value, Fault>) -> Result<(), Fault> {
+    let fault = match answer {
+Ok(config) => {
+let config: HashMap<String, String> = redis::from_redis_value(config).unwrap_or_default();
+let wrong = NEEDED.iter().filter(|(name, value)| config.get(*name).is_none_or(|it| it != value));
             let wrong: Vec<_> = wrong.map(|(name, value)| format!("`{name} {value}`")).collect();
             if wrong.is_empty() {
                 return Ok(());
             }
             format!("it can lose runs and repeat their effects: set {} on the server", wrong.join(" and "))
         }
-        Err(error) if is_refusal(&error) => {
+        Err(Fault { kind: Kind::Refused, .. }) => {
             "it will not say whether it has `appendfsync always` and `maxmemory-policy noeviction`: \
              give this user `+config|get`".to_owned()
         }
-        Err(error) => return Err(error.into()),
+        Err(fault) => return Err(fault),
     };
     let cause = format!("{fault}, or add `durability=unchecked` to the URL's parameters");
-    Err(Fault { kind: Kind::Refused, cause })
-}
-
-fn is_refusal(error: &RedisError) -> bool {
-    matches!(error.code(), Some("ERR" | "NOPERM"))
+    Err(Fault::misconfigured(cause))
 }

@@ -1,17 +1,15 @@
 //! Tasks that wait to hear that something may have changed. The payload of a published message is
 //! its topic. A signal carries no facts: whoever gets one looks again.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tokio::sync::{Notify, watch};
 
-use super::lock;
+use dashmap::DashMap;
 
 #[derive(Debug, Default)]
 pub(super) struct Signals {
-    /// Each topic, with how many listen to it.
-    topics: Mutex<HashMap<String, (watch::Sender<()>, usize)>>,
+    topics: DashMap<String, watch::Sender<()>>,
     /// Notified when a connection ends.
     pub(super) lost: Notify,
 }
@@ -21,46 +19,44 @@ pub(super) struct Signals {
 pub struct Listener {
     signals: Arc<Signals>,
     topic: String,
-    heard: watch::Receiver<()>,
+    /// Taken only as it is dropped.
+    heard: Option<watch::Receiver<()>>,
 }
 
 impl Signals {
     pub(super) fn listen(self: &Arc<Self>, topic: &str) -> Listener {
-        let mut topics = lock(&self.topics);
-        let (sender, listeners) = topics.entry(topic.to_owned()).or_default();
-        *listeners += 1;
-        Listener { signals: Arc::clone(self), topic: topic.to_owned(), heard: sender.subscribe() }
+        let heard = Some(self.topics.entry(topic.to_owned()).or_default().subscribe());
+        Listener { signals: Arc::clone(self), topic: topic.to_owned(), heard }
     }
 
     pub(super) fn is_heard(&self, topic: &str) -> bool {
-        lock(&self.topics).contains_key(topic)
+        self.topics.contains_key(topic)
     }
 
     pub(super) fn raise(&self, topic: &str) {
-        if let Some((sender, _)) = lock(&self.topics).get(topic) {
+        if let Some(sender) = self.topics.get(topic) {
             sender.send_replace(());
         }
     }
 
     /// For when messages may have been missed.
     pub(super) fn raise_all(&self) {
-        lock(&self.topics).values().for_each(|(sender, _)| sender.send_replace(()));
+        self.topics.iter().for_each(|sender| sender.send_replace(()));
     }
 }
 
 impl Listener {
     /// Completes once there has been a signal since it last did.
     pub async fn next(&mut self) {
-        _ = self.heard.changed().await;
+        if let Some(heard) = &mut self.heard {
+            _ = heard.changed().await;
+        }
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let mut topics = lock(&self.signals.topics);
-        match topics.get_mut(&self.topic) {
-            Some((_, listeners @ 2..)) => *listeners -= 1,
-            _ => drop(topics.remove(&self.topic)),
-        }
+        self.heard = None;
+        self.signals.topics.remove_if(&self.topic, |_, sender| sender.is_closed());
     }
 }
