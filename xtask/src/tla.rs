@@ -69,8 +69,8 @@ impl Checker {
     /// Checks that `spec` holds, and that it fails in each way that its `.cfg` says.
     pub(crate) fn check(&self, spec: &Path) -> Result<()> {
         ensure!(spec.is_file(), "{} is not a file: give the path of a .tla spec", spec.display());
-        let (name, path) =
-            (spec.file_name().unwrap_or_default().display(), spec.with_extension("cfg"));
+        let name = spec.file_name().unwrap_or_default().display();
+        let path = spec.with_extension("cfg");
         let config = if path.exists() { fs::read_to_string(&path) } else { Ok(String::new()) };
         let config = config.with_context(|| format!("cannot read {}", path.display()))?;
         let refutations = refutations(&config).with_context(|| path.display().to_string())?;
@@ -114,7 +114,8 @@ impl Checker {
 /// `config` with no invariant but this one, since the checker stops at the first that breaks.
 fn with_only(invariant: &str, config: &str) -> String {
     let lines = config.lines().map(|line| line.split_once(r"\*").map_or(line, |(code, _)| code));
-    let (code, mut is_kept) = (lines.collect::<Vec<_>>().join("\n"), true);
+    let code = lines.collect::<Vec<_>>().join("\n");
+    let mut is_kept = true;
     let kept = code.split_inclusive(char::is_whitespace).filter(|word| {
         let section = SECTIONS.into_iter().find(|section| word.starts_with(section));
         is_kept = section.map_or(is_kept, |section| section != "INVARIANT");

@@ -27,10 +27,12 @@ const RESERVED: [&str; 9] = [
 pub(crate) fn model(builder: HttpModelBuilder) -> Result<HttpModel, ConfigError> {
     let (provider, model) = Provider::split(&builder.model)?;
     check(&builder)?;
-    let (protocol, address) = (provider.protocol, address(&builder, provider)?);
+    let protocol = provider.protocol;
+    let address = address(&builder, provider)?;
     let is_vendors = provider.vendor_host.is_some_and(|host| address.base.host_str() == Some(host));
     if is_vendors && address.key.is_none() && builder.headers.is_empty() {
-        let (url, url_variable) = (address.shown(), provider.url_variable);
+        let url = address.shown();
+        let url_variable = provider.url_variable;
         let key_variable = provider.key_variable.unwrap_or_default();
         return Err(ConfigError::MissingKey { url, key_variable, url_variable });
     }

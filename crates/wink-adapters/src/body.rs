@@ -9,14 +9,14 @@ use bytes::Bytes;
 use serde::Serialize;
 use wink_core::{History, Message, ModelErrorKind, ReplyPart};
 
-use crate::fault::{Cause, Fault};
+use crate::fault::{Cause, RequestError};
 
 /// With an eighth of its length, the room that a body keeps for growing.
 const SPARE_BYTES: usize = 256;
 
 /// What a protocol left in a history. `K` holds every setting that the prefix depends on, and its
 /// type tells the protocols apart.
-struct Kept<K, S> {
+struct EncodedPrefix<K, S> {
     key: K,
     /// What the protocol remembers of the messages in the prefix.
     state: S,
@@ -34,10 +34,10 @@ pub(crate) fn build<K: Clone + PartialEq + Send + 'static, S: Default + Send + '
     key: &K,
     extend: impl FnOnce(&mut Json, &mut S, usize),
     close: impl FnOnce(&mut Json),
-) -> Result<Bytes, Fault> {
-    let kept = history.take_encoded::<Kept<K, S>>().filter(|kept| kept.key == *key);
+) -> Result<Bytes, RequestError> {
+    let kept = history.take_encoded::<EncodedPrefix<K, S>>().filter(|kept| kept.key == *key);
     let mut kept = kept.unwrap_or_else(|| {
-        Box::new(Kept {
+        Box::new(EncodedPrefix {
             key: key.clone(),
             state: S::default(),
             body: Bytes::new(),
@@ -64,9 +64,10 @@ pub(crate) fn build<K: Clone + PartialEq + Send + 'static, S: Default + Send + '
 
 /// Every call needs exactly one result, directly after its reply, or the server rejects this
 /// request and every later one.
-fn check_pairs(messages: &[Message]) -> Result<(), Fault> {
-    let unpaired =
-        |problem: String| Err(Fault::new(ModelErrorKind::BadRequest, Cause::Unsendable, problem));
+fn check_pairs(messages: &[Message]) -> Result<(), RequestError> {
+    let unpaired = |problem: String| {
+        Err(RequestError::new(ModelErrorKind::BadRequest, Cause::Unsendable, problem))
+    };
     let mut waiting = Vec::new();
     for message in messages {
         match message {
@@ -139,7 +140,9 @@ mod tests {
 
     #[test]
     fn each_message_is_encoded_once_into_the_same_buffer() {
-        let (mut history, mut starts, mut addresses) = (History::new(""), Vec::new(), Vec::new());
+        let mut history = History::new("");
+        let mut starts = Vec::new();
+        let mut addresses = Vec::new();
         for key in ["a", "a", "a", "b"] {
             history.push(Message::user("hi"));
             let extend = |json: &mut Json, (): &mut (), from| {

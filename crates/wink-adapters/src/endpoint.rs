@@ -10,7 +10,7 @@ use url::Url;
 use wink_core::{ModelError, ModelErrorKind};
 
 use crate::ConfigError;
-use crate::fault::{Cause, Fault};
+use crate::fault::{Cause, RequestError};
 use crate::protocol::Protocol;
 use crate::provider::Provider;
 use crate::secrets::{public_url, redactor};
@@ -67,7 +67,8 @@ impl Endpoint {
             let problem = format!("is not a usable URL ({})", error.without_url());
             ConfigError::invalid(&address.url_source, problem)
         })?;
-        let (url, mut headers) = (template.url().clone(), template.headers().clone());
+        let url = template.url().clone();
+        let mut headers = template.headers().clone();
         let key = match (&address.key, provider.protocol) {
             (Some(key), Protocol::Messages) => Some(("x-api-key".to_owned(), key.clone())),
             (Some(key), _) if !address.has_login() => {
@@ -96,7 +97,8 @@ impl Endpoint {
         let password = proxy.as_ref().and_then(Url::password);
         let secrets = redactor(&address.base, sensitive.chain(password));
         let has_proxy = proxy.is_some();
-        let (shown, model) = (address.shown(), model.to_owned());
+        let shown = address.shown();
+        let model = model.to_owned();
         Ok(Self { client, url, headers, secrets, shown, provider, address, model, has_proxy })
     }
 
@@ -119,8 +121,9 @@ impl Endpoint {
         self.secrets.redact_error(text)
     }
 
-    pub(crate) fn explain(&self, fault: &Fault) -> ModelError {
-        let (url, said) = (&self.shown, self.secrets.quote_line(&fault.detail));
+    pub(crate) fn explain(&self, fault: &RequestError) -> ModelError {
+        let url = &self.shown;
+        let said = self.secrets.quote_line(&fault.detail);
         let said = if said.is_empty() { "no reason given" } else { said.trim_end_matches('.') };
         let what = match fault.cause {
             Cause::Unsendable => format!("cannot send this conversation to {url}"),
@@ -144,7 +147,7 @@ impl Endpoint {
         }
     }
 
-    fn remedy(&self, fault: &Fault) -> Option<String> {
+    fn remedy(&self, fault: &RequestError) -> Option<String> {
         let Address { url_source, key, key_source, .. } = &self.address;
         let auth = fault.kind == ModelErrorKind::Auth;
         Some(match (fault.cause, self.provider.pull_command) {

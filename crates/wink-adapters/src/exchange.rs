@@ -6,7 +6,7 @@ use reqwest::header::{CONTENT_TYPE, LOCATION};
 use wink_core::{ModelEvent, Reply, Usage};
 
 use crate::endpoint::Endpoint;
-use crate::fault::{Cause, Fault};
+use crate::fault::{Cause, RequestError};
 use crate::retry::asked_wait;
 use crate::secrets::public_url;
 use crate::sse::{Framer, shallow};
@@ -17,10 +17,10 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 /// A protocol's reader of one reply. It does no I/O.
 pub(crate) trait Decoder: Send {
     /// Takes the data of one event.
-    fn event(&mut self, data: &[u8]) -> Result<(), Fault>;
+    fn event(&mut self, data: &[u8]) -> Result<(), RequestError>;
 
     /// Takes a whole JSON answer that came in place of a stream.
-    fn whole(&mut self, body: &[u8]) -> Result<(), Fault>;
+    fn whole(&mut self, body: &[u8]) -> Result<(), RequestError>;
 
     /// The reply's text so far, which only grows.
     fn text(&self) -> &str;
@@ -35,13 +35,13 @@ pub(crate) trait Decoder: Send {
     fn finish(&mut self) -> Option<Reply>;
 }
 
-async fn rejection(mut response: Response, mut watchdog: Watchdog) -> Fault {
+async fn rejection(mut response: Response, mut watchdog: Watchdog) -> RequestError {
     let status = response.status();
     let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
     let target = header(LOCATION.as_str()).and_then(|target| response.url().join(target).ok());
     if let Some(target) = target.filter(|_| status.is_redirection()) {
         let detail = format!("it redirects to {}, which is not followed", public_url(&target));
-        return Fault { detail, ..Fault::status(status.as_u16(), false, b"") };
+        return RequestError { detail, ..RequestError::status(status.as_u16(), false, b"") };
     }
     let retry_after = asked_wait(response.headers());
     let may_retry = header("x-should-retry") != Some("false");
@@ -53,14 +53,14 @@ async fn rejection(mut response: Response, mut watchdog: Watchdog) -> Fault {
     {
         body.extend_from_slice(&chunk);
     }
-    Fault { retry_after, ..Fault::status(status.as_u16(), may_retry, &body) }
+    RequestError { retry_after, ..RequestError::status(status.as_u16(), may_retry, &body) }
 }
 
 /// A request that the server has accepted, and is answering.
 pub(crate) struct Exchange<'a> {
     response: Response,
     watchdog: Watchdog,
-    reading: Reading<'a>,
+    reading: ReplyReader<'a>,
     /// How many bytes of the text have been passed on.
     shown: usize,
     /// The finished reply, held back until the last of its text has been passed on.
@@ -73,20 +73,20 @@ impl<'a> Exchange<'a> {
         timeouts: Timeouts,
         body: Bytes,
         decoder: Box<dyn Decoder + 'a>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, RequestError> {
         let mut watchdog = Watchdog::start(timeouts);
         let response = watchdog.watch(endpoint.post(body)).await?;
         if !response.status().is_success() {
             return Err(Box::pin(rejection(response, watchdog)).await);
         }
-        Ok(Self { response, watchdog, reading: Reading::new(decoder), shown: 0, reply: None })
+        Ok(Self { response, watchdog, reading: ReplyReader::new(decoder), shown: 0, reply: None })
     }
 
     pub(crate) fn usage(&self) -> Option<Usage> {
         self.reading.decoder.usage()
     }
 
-    pub(crate) async fn next(&mut self) -> Result<ModelEvent, Fault> {
+    pub(crate) async fn next(&mut self) -> Result<ModelEvent, RequestError> {
         loop {
             // Text that came only in whole items is passed on at the end.
             let whole = self.reply.as_ref().filter(|_| self.shown == 0).map(Reply::text);
@@ -117,22 +117,26 @@ impl<'a> Exchange<'a> {
 }
 
 /// From the bytes of a body to a reply.
-pub(crate) struct Reading<'a> {
+pub(crate) struct ReplyReader<'a> {
     framer: Framer,
     decoder: Box<dyn Decoder + 'a>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> ReplyReader<'a> {
     pub(crate) fn new(decoder: Box<dyn Decoder + 'a>) -> Self {
         Self { framer: Framer::default(), decoder }
     }
 
-    pub(crate) fn push(&mut self, chunk: &[u8]) -> Result<(), Fault> {
+    pub(crate) fn push(&mut self, chunk: &[u8]) -> Result<(), RequestError> {
         self.framer.push(chunk, &mut |data| self.decoder.event(data))
     }
 
     /// The reply, once the body has ended or been `broken` off.
-    pub(crate) fn end(&mut self, broken: Option<Fault>, is_stream: bool) -> Result<Reply, Fault> {
+    pub(crate) fn end(
+        &mut self,
+        broken: Option<RequestError>,
+        is_stream: bool,
+    ) -> Result<Reply, RequestError> {
         match self.framer.flush(&mut |data| self.decoder.event(data)) {
             // A last event that does not parse was cut short, which the decoder judges below.
             Err(fault) if fault.cause != Cause::Malformed => return Err(fault),
@@ -142,10 +146,10 @@ impl<'a> Reading<'a> {
             if body.starts_with(b"{") {
                 self.decoder.whole(shallow(body)?)?;
             } else if !is_stream && !body.is_empty() {
-                return Err(Fault::foreign(body));
+                return Err(RequestError::foreign(body));
             }
         }
-        let cut = || broken.unwrap_or_else(|| Fault::broken("the stream ended too early"));
+        let cut = || broken.unwrap_or_else(|| RequestError::broken("the stream ended too early"));
         self.decoder.finish().ok_or_else(cut)
     }
 }

@@ -51,7 +51,7 @@ const PERMANENT: &[&str] = &[
 ];
 
 /// A failed request. It has no `Debug`, because `detail` may hold a secret that the server echoed.
-pub(crate) struct Fault {
+pub(crate) struct RequestError {
     pub(crate) kind: ModelErrorKind,
     pub(crate) cause: Cause,
     pub(crate) detail: String,
@@ -80,7 +80,7 @@ pub(crate) enum Cause {
     CutPrompt,
 }
 
-impl Fault {
+impl RequestError {
     pub(crate) fn new(kind: ModelErrorKind, cause: Cause, detail: impl Into<String>) -> Self {
         Self { kind, cause, detail: detail.into(), retry_after: None, billed: None }
     }
@@ -126,7 +126,7 @@ impl Fault {
     }
 }
 
-impl From<reqwest::Error> for Fault {
+impl From<reqwest::Error> for RequestError {
     fn from(error: reqwest::Error) -> Self {
         let cause = if error.is_connect() { Cause::Unreachable } else { Cause::Broken };
         Self::new(Unavailable, cause, root_cause(&error.without_url()))

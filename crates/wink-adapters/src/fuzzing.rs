@@ -2,7 +2,7 @@
 
 use wink_core::{ModelErrorKind, Reply};
 
-use crate::exchange::Reading;
+use crate::exchange::ReplyReader;
 use crate::provider::Provider;
 use crate::reply::Turn;
 
@@ -20,7 +20,7 @@ pub fn decode<'a>(
     let (provider, _) =
         Provider::split(model).map_err(|e| (ModelErrorKind::BadRequest, e.to_string()))?;
     let mut reading =
-        Reading::new(provider.protocol.decoder(Turn { model, cap, ..Turn::default() }));
+        ReplyReader::new(provider.protocol.decoder(Turn { model, cap, ..Turn::default() }));
     let pushed = chunks.into_iter().try_for_each(|chunk| reading.push(chunk));
     pushed.and_then(|()| reading.end(None, true)).map_err(|fault| (fault.kind, fault.detail))
 }

@@ -1,9 +1,10 @@
 //! Keeps many runs from stampeding one server.
 
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until};
 
@@ -63,7 +64,7 @@ impl Limiter {
     /// When to look again, or `None` if the request may start now. Nothing is reserved ahead, so a
     /// request that gives up waiting delays no other.
     fn next_chance(&self) -> Option<Instant> {
-        let mut times = self.times();
+        let mut times = self.times.lock();
         if times.paused_until.is_none() && self.spacing.is_zero() {
             return None;
         }
@@ -79,12 +80,8 @@ impl Limiter {
 
     /// Holds back every request for `wait`.
     pub(crate) fn pause(&self, wait: Duration) {
-        let mut times = self.times();
+        let mut times = self.times.lock();
         times.paused_until = times.paused_until.max(Some(Instant::now() + wait.min(LONGEST)));
-    }
-
-    fn times(&self) -> MutexGuard<'_, Times> {
-        self.times.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -114,7 +111,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn after_a_pause_requests_leave_spread_out() {
-        let (limiter, pause) = (Limiter::new(), Duration::from_secs(10));
+        let limiter = Limiter::new();
+        let pause = Duration::from_secs(10);
         limiter.pause(pause);
         limiter.pause(Duration::ZERO);
         let starts = starts(&limiter).await;

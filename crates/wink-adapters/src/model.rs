@@ -1,6 +1,5 @@
 //! The public model type, which joins a protocol to an endpoint and tries until it has a reply.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use wink_core::{
 
 use crate::endpoint::Endpoint;
 use crate::exchange::Exchange;
-use crate::fault::Fault;
+use crate::fault::RequestError;
 use crate::protocol::Protocol;
 use crate::reply::Turn;
 use crate::settings::Settings;
@@ -33,7 +32,8 @@ pub fn model(model: &str) -> Result<HttpModel, ConfigError> {
 }
 
 /// A [`Model`] behind an HTTP API. Clones share one pool of connections and one [`Limiter`].
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("HttpModel({:?}, {:?})", self.name(), self.base_url())]
 pub struct HttpModel(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
@@ -49,7 +49,8 @@ pub(crate) struct Inner {
 impl Inner {
     /// Fills in the fields of the runtime's `chat` span that only an adapter knows.
     fn describe(&self, span: &Span) {
-        let (url, most) = (self.endpoint.url(), self.settings.max_output_tokens);
+        let url = self.endpoint.url();
+        let most = self.settings.max_output_tokens;
         span.record("server.address", url.host_str())
             .record("server.port", url.port_or_known_default().map(i64::from))
             .record("gen_ai.request.stream", true)
@@ -103,15 +104,6 @@ impl Model for HttpModel {
     }
 }
 
-impl fmt::Debug for HttpModel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HttpModel")
-            .field("name", &self.name())
-            .field("url", &self.base_url())
-            .finish()
-    }
-}
-
 /// The tries at one request.
 struct Attempts<'a> {
     model: &'a Inner,
@@ -152,7 +144,7 @@ impl Attempts<'_> {
         Ok(ModelEvent::Retrying(Retry::new(self.failed + 1, wait, error)))
     }
 
-    async fn advance(&mut self) -> Result<ModelEvent, Fault> {
+    async fn advance(&mut self) -> Result<ModelEvent, RequestError> {
         let Inner { protocol, settings, endpoint, timeouts, limiter, .. } = self.model;
         let (exchange, _) = if let Some(open) = &mut self.open {
             open
@@ -192,11 +184,11 @@ impl Attempts<'_> {
         }
     }
 
-    fn check_prompt_was_whole(&self, reply: &Reply) -> Result<(), Fault> {
+    fn check_prompt_was_whole(&self, reply: &Reply) -> Result<(), RequestError> {
         let Inner { settings, truncation, .. } = self.model;
         let Some(usage) = reply.usage else { return Ok(()) };
         let tools = settings.tools_sent(self.request);
         let checked = truncation.check(&settings.name, self.request, tools, usage.total_input());
-        checked.map_err(|fault| Fault { billed: Some(usage), ..fault })
+        checked.map_err(|fault| RequestError { billed: Some(usage), ..fault })
     }
 }

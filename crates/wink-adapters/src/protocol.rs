@@ -4,7 +4,7 @@ use bytes::Bytes;
 use wink_core::Request;
 
 use crate::exchange::Decoder;
-use crate::fault::Fault;
+use crate::fault::RequestError;
 use crate::reply::Turn;
 use crate::settings::Settings;
 use crate::{chat, messages, responses};
@@ -38,7 +38,11 @@ impl Protocol {
         }
     }
 
-    pub(crate) fn encode(self, settings: &Settings, request: Request<'_>) -> Result<Bytes, Fault> {
+    pub(crate) fn encode(
+        self,
+        settings: &Settings,
+        request: Request<'_>,
+    ) -> Result<Bytes, RequestError> {
         match self {
             Self::Chat => chat::encode(settings, request),
             Self::Responses => responses::encode(settings, request),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use wink_core::{Opaque, Reply, ReplyPart, Request, StopReason, Usage};
 
-use crate::fault::Fault;
+use crate::fault::RequestError;
 use crate::settings::Settings;
 
 /// The most tool calls, or other parts, in one reply.
@@ -47,7 +47,8 @@ impl<'a> Turn<'a> {
         usage: Option<Usage>,
     ) -> Reply {
         parts.retain(|part| !matches!(part, ReplyPart::Text(text) if text.is_empty()));
-        let (mut ids, mut serial) = (Vec::<&str>::new(), 0);
+        let mut ids = Vec::<&str>::new();
+        let mut serial = 0;
         for part in &mut parts {
             let ReplyPart::Call(call) = part else { continue };
             while call.id.is_empty() || ids.contains(&call.id.as_str()) {
@@ -70,9 +71,9 @@ impl<'a> Turn<'a> {
 }
 
 /// Checks that a reply of `parts` parts has room for another.
-pub(crate) fn room_for_more(parts: usize) -> Result<(), Fault> {
+pub(crate) fn room_for_more(parts: usize) -> Result<(), RequestError> {
     if parts >= MAX_PARTS {
-        return Err(Fault::malformed(format!(
+        return Err(RequestError::malformed(format!(
             "it is over the limit of {MAX_PARTS} tool calls or parts"
         )));
     }

@@ -6,7 +6,7 @@
 
 use std::mem;
 
-use crate::fault::Fault;
+use crate::fault::RequestError;
 use wink_internal::text::bytes_without_bom;
 
 const MAX_EVENT_MIB: usize = 16;
@@ -14,8 +14,8 @@ const MAX_STREAM_MIB: usize = 128;
 const MAX_NESTING: usize = 100;
 
 /// Takes the data of each event.
-pub(crate) trait Sink: FnMut(&[u8]) -> Result<(), Fault> {}
-impl<F: FnMut(&[u8]) -> Result<(), Fault>> Sink for F {}
+pub(crate) trait Sink: FnMut(&[u8]) -> Result<(), RequestError> {}
+impl<F: FnMut(&[u8]) -> Result<(), RequestError>> Sink for F {}
 
 #[derive(Default)]
 pub(crate) struct Framer {
@@ -34,7 +34,7 @@ pub(crate) struct Framer {
 
 impl Framer {
     /// Passes each event that `chunk` completes to `sink`. An `error` event is a fault.
-    pub(crate) fn push(&mut self, chunk: &[u8], sink: &mut impl Sink) -> Result<(), Fault> {
+    pub(crate) fn push(&mut self, chunk: &[u8], sink: &mut impl Sink) -> Result<(), RequestError> {
         self.received += chunk.len();
         within(self.received, MAX_STREAM_MIB, "the stream")?;
         let mut rest = chunk;
@@ -57,7 +57,7 @@ impl Framer {
     }
 
     /// Passes on a last event that has no blank line after it.
-    pub(crate) fn flush(&mut self, sink: &mut impl Sink) -> Result<(), Fault> {
+    pub(crate) fn flush(&mut self, sink: &mut impl Sink) -> Result<(), RequestError> {
         let line = mem::take(&mut self.partial);
         self.line(&line, sink)?;
         self.dispatch(sink)
@@ -69,7 +69,7 @@ impl Framer {
         (!self.found_data).then_some(body.trim_ascii())
     }
 
-    fn line(&mut self, line: &[u8], sink: &mut impl Sink) -> Result<(), Fault> {
+    fn line(&mut self, line: &[u8], sink: &mut impl Sink) -> Result<(), RequestError> {
         let line = bytes_without_bom(line);
         if line.is_empty() {
             return self.dispatch(sink);
@@ -85,9 +85,9 @@ impl Framer {
         Ok(())
     }
 
-    fn dispatch(&mut self, sink: &mut impl Sink) -> Result<(), Fault> {
+    fn dispatch(&mut self, sink: &mut impl Sink) -> Result<(), RequestError> {
         let result = match self.data.trim_ascii() {
-            data if mem::take(&mut self.is_error) => Err(Fault::reported(data)),
+            data if mem::take(&mut self.is_error) => Err(RequestError::reported(data)),
             [] => Ok(()),
             data => shallow(data).and_then(sink),
         };
@@ -98,14 +98,16 @@ impl Framer {
 
 /// Checks how deep `json` nests. The parser does so only for the parts that it keeps, and whatever
 /// is kept must still parse inside a journal record.
-pub(crate) fn shallow(json: &[u8]) -> Result<&[u8], Fault> {
+pub(crate) fn shallow(json: &[u8]) -> Result<&[u8], RequestError> {
     // Deeper JSON would be longer than this, and could not be parsed if it were cut short.
     if json.len() <= 2 * MAX_NESTING
         || memchr::memchr2_iter(b'{', b'[', json).nth(MAX_NESTING).is_none()
     {
         return Ok(json);
     }
-    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.iter());
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut bytes = json.iter();
     while let Some(byte) = bytes.next() {
         match (byte, in_string) {
             (b'\\', true) => _ = bytes.next(),
@@ -115,7 +117,7 @@ pub(crate) fn shallow(json: &[u8]) -> Result<&[u8], Fault> {
             _ => {}
         }
         if depth > MAX_NESTING {
-            return Err(Fault::malformed(format!(
+            return Err(RequestError::malformed(format!(
                 "it nests over the limit of {MAX_NESTING} levels"
             )));
         }
@@ -123,9 +125,9 @@ pub(crate) fn shallow(json: &[u8]) -> Result<&[u8], Fault> {
     Ok(json)
 }
 
-fn within(bytes: usize, max_mib: usize, what: &str) -> Result<(), Fault> {
+fn within(bytes: usize, max_mib: usize, what: &str) -> Result<(), RequestError> {
     if bytes > max_mib << 20 {
-        return Err(Fault::malformed(format!("{what} is over the limit of {max_mib} MiB")));
+        return Err(RequestError::malformed(format!("{what} is over the limit of {max_mib} MiB")));
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! Tool lists as a provider takes them, rewritten once and then reused.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use wink_core::ToolSpec;
 
-use crate::schema::{Allowance, Dialect, Rewritten};
+use crate::schema::{Dialect, Rewritten, StrictLimits};
 
 /// How many lists are kept, which is about how many agents can share a model at no cost.
 const KEPT: usize = 16;
@@ -15,7 +16,7 @@ pub(crate) struct EncodedTools {
     /// A JSON array.
     pub(crate) json: String,
     /// What the strict ones leave for the output's schema.
-    pub(crate) left: Allowance,
+    pub(crate) left: StrictLimits,
 }
 
 #[derive(Default)]
@@ -31,14 +32,14 @@ impl ToolCache {
         write: fn(&ToolSpec, Rewritten) -> Value,
     ) -> Arc<EncodedTools> {
         let is_same = |(a, b): (&ToolSpec, &ToolSpec)| std::ptr::eq(a.parameters(), b.parameters());
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.0.lock();
         let known = kept
             .iter()
             .find(|k| k.specs.len() == specs.len() && k.specs.iter().zip(specs).all(is_same));
         if let Some(known) = known {
             return Arc::clone(known);
         }
-        let mut left = Allowance::of(dialect);
+        let mut left = StrictLimits::of(dialect);
         let tools =
             specs.iter().map(|spec| write(spec, dialect.rewrite(spec.parameters(), &mut left)));
         let json = tools.collect::<Value>().to_string();

@@ -5,7 +5,7 @@
 
 use wink_core::{History, Message, ModelErrorKind, Part, ReplyPart, Request};
 
-use crate::fault::{Cause, Fault};
+use crate::fault::{Cause, RequestError};
 
 /// A count below this is no server's window, so it is taken for a count that is not kept at all.
 const MIN_TOKENS: u64 = 128;
@@ -35,13 +35,13 @@ struct Counted {
 /// The [least](least_tokens) and the [few](few_tokens) tokens of a history's first `messages`. They
 /// are kept in it, so that no message is read twice.
 #[derive(Clone, Copy)]
-struct Floors {
+struct TokenBounds {
     messages: usize,
     least: u64,
     few: u64,
 }
 
-impl Floors {
+impl TokenBounds {
     fn of(history: &History) -> Self {
         let prompt = history.instructions();
         let start = || Self { messages: 0, least: least_tokens(prompt), few: few_tokens(prompt) };
@@ -64,7 +64,7 @@ impl Watch {
         request: Request<'_>,
         tools: usize,
         tokens: u64,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RequestError> {
         if tokens < MIN_TOKENS || self == Self::FullWindows && !fills_a_window(tokens) {
             return Ok(());
         }
@@ -75,7 +75,7 @@ impl Watch {
             .as_ref()
             .filter(|last| self == Self::EveryReply && last.model == model && last.tools == tools)
             .and_then(|last| last.grown_to(history));
-        let whole = Floors::of(history);
+        let whole = TokenBounds::of(history);
         let mut floor = grown.unwrap_or(whole.least);
         if fills_a_window(tokens) {
             floor = floor.max(whole.few);
@@ -85,9 +85,14 @@ impl Watch {
                 history.keep_encoded(last);
             }
             let detail = format!("it read {tokens} tokens of at least {floor}");
-            return Err(Fault::new(ModelErrorKind::ContextOverflow, Cause::CutPrompt, detail));
+            return Err(RequestError::new(
+                ModelErrorKind::ContextOverflow,
+                Cause::CutPrompt,
+                detail,
+            ));
         }
-        let (model, messages) = (model.to_owned(), messages.len());
+        let model = model.to_owned();
+        let messages = messages.len();
         history.keep_encoded(Box::new(Counted { model, messages, tools, tokens }));
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, Sleep, sleep};
 
-use crate::fault::Fault;
+use crate::fault::RequestError;
 
 /// A timeout is noticed up to this much late.
 const TICK: Duration = Duration::from_millis(250);
@@ -41,12 +41,13 @@ impl Watchdog {
     }
 
     /// Waits for the next thing that the server sends.
-    pub(crate) async fn watch<T, E: Into<Fault>>(
+    pub(crate) async fn watch<T, E: Into<RequestError>>(
         &mut self,
         next: impl Future<Output = Result<T, E>>,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, RequestError> {
         let Timeouts { idle, total } = self.timeouts;
-        let (mut next, mut silent) = (pin!(next), Duration::ZERO);
+        let mut next = pin!(next);
+        let mut silent = Duration::ZERO;
         poll_fn(|cx| {
             if let Poll::Ready(result) = next.as_mut().poll(cx) {
                 return Poll::Ready(result.map_err(Into::into));
@@ -56,11 +57,11 @@ impl Watchdog {
                 self.waited += TICK;
                 if self.waited >= total {
                     let detail = format!("it was unfinished after the reply timeout of {total:?}");
-                    return Poll::Ready(Err(Fault::broken(detail)));
+                    return Poll::Ready(Err(RequestError::broken(detail)));
                 }
                 if silent >= idle {
                     let detail = format!("nothing came within the idle timeout of {idle:?}");
-                    return Poll::Ready(Err(Fault::broken(detail)));
+                    return Poll::Ready(Err(RequestError::broken(detail)));
                 }
                 // Counted after the check, since the silence began part of the way into this tick.
                 silent += TICK;
@@ -82,7 +83,7 @@ mod tests {
         let mut watchdog = Watchdog::start(Timeouts { idle: 2 * SECOND, total: 60 * SECOND });
         let keep_alive = || async {
             sleep(SECOND).await;
-            Ok::<_, Fault>(())
+            Ok::<_, RequestError>(())
         };
         let start = Instant::now();
         while start.elapsed() < 100 * SECOND && watchdog.watch(keep_alive()).await.is_ok() {}

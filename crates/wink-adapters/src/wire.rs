@@ -7,16 +7,19 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use wink_core::{Image, ToolCall, Usage};
 
-use crate::fault::Fault;
+use crate::fault::RequestError;
 use crate::sse::shallow;
 
 /// Parses an event or an answer of `protocol`.
-pub(crate) fn parse<'a, T: Deserialize<'a>>(protocol: &str, json: &'a [u8]) -> Result<T, Fault> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(
+    protocol: &str,
+    json: &'a [u8],
+) -> Result<T, RequestError> {
     // Checking the encoding once is faster than letting the parser check each string.
     let text = str::from_utf8(json).map_err(|error| error.to_string());
     let parsed =
         text.and_then(|text| serde_json::from_str(text).map_err(|error| error.to_string()));
-    parsed.map_err(|error| Fault::malformed(format!("it is not valid {protocol} ({error})")))
+    parsed.map_err(|error| RequestError::malformed(format!("it is not valid {protocol} ({error})")))
 }
 
 /// The `type` of an event, which decides whether the rest is worth reading.
@@ -43,7 +46,7 @@ impl Text<'_> {
 struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// A call's arguments. They should be JSON inside a string, but some servers send the JSON itself.
-pub(crate) fn arguments(raw: Option<&RawValue>) -> Result<Cow<'_, str>, Fault> {
+pub(crate) fn arguments(raw: Option<&RawValue>) -> Result<Cow<'_, str>, RequestError> {
     match raw.map_or("", RawValue::get) {
         quoted if quoted.starts_with('"') => parse("JSON", quoted.as_bytes()).map(|Borrowed(s)| s),
         bare => Ok(bare.into()),

@@ -1,4 +1,4 @@
-//! The stock suites, and the list to which a program adds its own.
+//! The built-in suites, and the list to which a program adds its own.
 
 use std::fmt;
 use std::sync::Arc;
@@ -30,11 +30,11 @@ use crate::tables::verify::memory_folder;
 /// # Ok::<(), wink_agent_file::FileError>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct Suites(pub(crate) Vec<Arc<dyn Suite>>);
 
 impl Suites {
     /// Adds `suite`, in place of any that has its name.
-    #[must_use]
     pub fn with(mut self, suite: impl Suite) -> Self {
         self.0.retain(|known| known.name() != suite.name());
         self.0.push(Arc::new(suite));
@@ -42,7 +42,6 @@ impl Suites {
     }
 
     /// Adds a suite called `name` that always has `tools`.
-    #[must_use]
     pub fn with_tools(self, name: impl Into<String>, tools: Toolset) -> Self {
         self.with(Fixed(name.into(), tools))
     }
@@ -50,24 +49,24 @@ impl Suites {
 
 impl Default for Suites {
     fn default() -> Self {
-        let stock = |name, changes_files, tools| Stock { name, changes_files, tools };
+        let built_in = |name, changes_files, tools| BuiltIn { name, changes_files, tools };
         let suites = Self(Vec::new())
-            .with(stock("files", true, |_| Ok(files())))
-            .with(stock("files:read", false, |_| Ok(read_only_files())))
-            .with(stock("planning", false, |file| {
+            .with(built_in("files", true, |_| Ok(files())))
+            .with(built_in("files:read", false, |_| Ok(read_only_files())))
+            .with(built_in("planning", false, |file| {
                 Ok(planning(
                     file.document.planning.as_ref().map_or(Strategy::React, |it| it.strategy),
                 ))
             }))
-            .with(stock("ask_user", false, |_| Ok(ask_user())))
-            .with(stock("shell", true, |file| Ok(file.shell()?.tools())));
+            .with(built_in("ask_user", false, |_| Ok(ask_user())))
+            .with(built_in("shell", true, |file| Ok(file.shell()?.tools())));
         #[cfg(feature = "evaluate")]
         let suites = suites
-            .with(stock("evaluate", true, |file| Ok(file.document.evaluate.suite(file.source))));
+            .with(built_in("evaluate", true, |file| Ok(file.document.evaluate.suite(file.source))));
         let suites = suites.with(MemorySuite);
         #[cfg(feature = "harness")]
         let suites = suites.with_tools("vendor", wink_harness::vendor_tools());
-        suites.with(stock("task", false, |file| Ok(file.document.task.suite())))
+        suites.with(built_in("task", false, |file| Ok(file.document.task.suite())))
     }
 }
 
@@ -77,13 +76,13 @@ impl fmt::Debug for Suites {
     }
 }
 
-struct Stock {
+struct BuiltIn {
     name: &'static str,
     changes_files: bool,
     tools: fn(&SuiteContext<'_>) -> Result<Toolset, BoxError>,
 }
 
-impl Suite for Stock {
+impl Suite for BuiltIn {
     fn name(&self) -> &str {
         self.name
     }

@@ -17,7 +17,8 @@ const REDIS_SCHEMES: [&str; 4] = ["redis", "rediss", "valkey", "valkeys"];
 /// `redis://`, `rediss://`, `valkey://` or `valkeys://` URL.
 ///
 /// It is shown without a URL's login and query, which may hold a password.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("StoreLocation({:?})", self.to_string())]
 pub struct StoreLocation(PathBuf);
 
 enum Opened {
@@ -144,12 +145,6 @@ impl fmt::Display for StoreLocation {
             Some((place, _)) => write!(f, "{scheme}://{login}{place}?***"),
             None => write!(f, "{scheme}://{login}{place}"),
         }
-    }
-}
-
-impl fmt::Debug for StoreLocation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("StoreLocation").field(&self.to_string()).finish()
     }
 }
 

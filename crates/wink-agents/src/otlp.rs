@@ -159,7 +159,8 @@ impl SpanExporter for Exporter {
 
 /// Splits a batch, which the SDK bounds only by its count of spans, by its size.
 fn requests(batch: Vec<SpanData>) -> Vec<Vec<SpanData>> {
-    let (mut requests, mut room) = (Vec::<Vec<_>>::new(), 0);
+    let mut requests = Vec::<Vec<_>>::new();
+    let mut room = 0;
     for span in batch {
         let sizes =
             span.attributes.iter().map(|it| it.key.as_str().len() + it.value.as_str().len());

@@ -1,10 +1,11 @@
 //! What a run is doing, on stderr: a line for each event, and on a terminal a live one below them.
 
 use std::io::{self, IsTerminal};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use wink_agents::prompt::Feedback;
 use wink_agents::runtime::{ChildEvent, ChildProgress, Run, Summary};
 use wink_agents::session::events::{
@@ -33,7 +34,8 @@ pub(crate) struct Watcher(Arc<Mutex<Progress>>);
 
 impl Watcher {
     pub(crate) fn new(model: &str) -> Self {
-        let (model, started) = (model.to_owned(), Instant::now());
+        let model = model.to_owned();
+        let started = Instant::now();
         Self(Arc::new(Mutex::new(Progress {
             model,
             started,
@@ -60,7 +62,7 @@ impl Watcher {
 
     /// Takes the live line away until the run next does something, to make room for a prompt.
     pub(crate) fn pause(&self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).hide();
+        self.0.lock().hide();
     }
 
     pub(crate) fn finish(&self, summary: &Summary) {
@@ -69,7 +71,7 @@ impl Watcher {
 
     fn handler<E>(&self, handle: fn(&mut Progress, &E)) -> impl Fn(&E) + use<E> {
         let progress = Arc::clone(&self.0);
-        move |event| handle(&mut progress.lock().unwrap_or_else(PoisonError::into_inner), event)
+        move |event| handle(&mut progress.lock(), event)
     }
 }
 
@@ -137,8 +139,8 @@ impl Progress {
             ChildProgress::Started(model) => format!("run {run} on {model}"),
             ChildProgress::Called(call) => format!("step {}: {}", call.step, finished_call(call)),
             ChildProgress::Ended(it) => {
-                let (steps, tokens) =
-                    (counted(it.steps, "step"), counted(it.usage.total(), "token"));
+                let steps = counted(it.steps, "step");
+                let tokens = counted(it.usage.total(), "token");
                 format!("{} after {steps} ({tokens})", it.status)
             }
             _ => return,
@@ -197,7 +199,8 @@ fn live_line(elapsed: Duration) -> Option<ProgressBar> {
 }
 
 pub(crate) fn finished_call(event: &ToolInvoked) -> String {
-    let (name, arguments) = (glimpse(&event.name, 64), glimpse(&event.arguments, 80));
+    let name = glimpse(&event.name, 64);
+    let arguments = glimpse(&event.arguments, 80);
     let failure = || format!("failed: {}", glimpse(&event.result.text(), 120));
     format!("{name} {arguments} {}", if event.ok { "ok".to_owned() } else { failure() })
 }

@@ -44,7 +44,8 @@ pub(crate) fn line(
         let why = glimpse(dead_letter.as_deref().unwrap_or_default(), 400);
         return format!("request {id} is a dead letter: {why}");
     };
-    let (steps, tokens) = (counted(run.steps, "step"), counted(run.usage.total(), "token"));
+    let steps = counted(run.steps, "step");
+    let tokens = counted(run.usage.total(), "token");
     let why = run.error.as_ref().map(|error| format!(": {}", glimpse(&error.message, 400)));
     let verdict = verification.map(|it| format!("; {}", verdict(it))).unwrap_or_default();
     let forced = if run.cut_short.is_some() { " with a forced answer" } else { "" };

@@ -1,9 +1,10 @@
 //! Steps and tokens spent, against their limits.
 
 use std::iter::successors;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use crate::{Limits, Usage};
+use parking_lot::Mutex;
 
 /// Counts steps, tokens and cost against [`Limits`]. Clones share one count, so several runs can draw
 /// on one budget.
@@ -20,6 +21,7 @@ use crate::{Limits, Usage};
 /// assert_eq!((team.usage().total(), run.tokens_left()), (80, Some(20)));
 /// ```
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Budget(Arc<Account>);
 
 #[derive(Debug, Default)]
@@ -49,7 +51,6 @@ impl Budget {
     }
 
     /// A budget with its own limits, whose spending also counts against this one.
-    #[must_use]
     pub fn child(&self, limits: &Limits) -> Self {
         let parent = Some(self.clone());
         Self(Arc::new(Account { limits: limits.clone(), parent, ..Account::default() }))
@@ -57,21 +58,20 @@ impl Budget {
 
     /// Starts from what was spent before a resumption, which does not count again further up.
     /// A cost of `None` is unknown.
-    #[must_use]
     pub fn having_spent(self, steps: u32, usage: Usage, usd: Option<f64>) -> Self {
         let has_unknown_cost = usd.is_none() && steps > 0;
-        *self.0.spent() = Spent { steps, usage, usd: usd.unwrap_or(0.0), has_unknown_cost };
+        *self.0.spent.lock() = Spent { steps, usage, usd: usd.unwrap_or(0.0), has_unknown_cost };
         self
     }
 
     /// The steps begun.
     pub fn steps(&self) -> u32 {
-        self.0.spent().steps
+        self.0.spent.lock().steps
     }
 
     /// The tokens spent.
     pub fn usage(&self) -> Usage {
-        self.0.spent().usage
+        self.0.spent.lock().usage
     }
 
     /// Whether anything limits the steps, tokens, cost or time of this budget, or of one above it.
@@ -93,7 +93,7 @@ impl Budget {
     /// The steps that may still begin, if there is a limit here or above.
     pub fn steps_left(&self) -> Option<u32> {
         let left = |account: &Account| {
-            Some(account.limits.max_steps?.saturating_sub(account.spent().steps))
+            Some(account.limits.max_steps?.saturating_sub(account.spent.lock().steps))
         };
         self.accounts().filter_map(left).min()
     }
@@ -106,19 +106,19 @@ impl Budget {
 
     /// Counts tokens. They are spent already, so this cannot refuse.
     pub fn spend(&self, usage: Usage) {
-        self.accounts().for_each(|account| account.spent().usage += usage);
+        self.accounts().for_each(|account| account.spent.lock().usage += usage);
     }
 
     /// Counts steps that were taken already, so this cannot refuse.
     pub fn spend_steps(&self, steps: u32) {
-        for mut spent in self.accounts().map(Account::spent) {
+        for mut spent in self.accounts().map(|account| account.spent.lock()) {
             spent.steps = spent.steps.saturating_add(steps);
         }
     }
 
     /// Counts the cost of a reply, in dollars. `None` is a cost that is unknown.
     pub fn spend_usd(&self, cost: Option<f64>) {
-        for mut spent in self.accounts().map(Account::spent) {
+        for mut spent in self.accounts().map(|account| account.spent.lock()) {
             spent.usd += cost.unwrap_or(0.0);
             spent.has_unknown_cost |= cost.is_none();
         }
@@ -126,8 +126,9 @@ impl Budget {
 
     /// The dollars left under the tightest limit on cost here or above, if there is one.
     pub fn usd_left(&self) -> Option<f64> {
-        let left =
-            |account: &Account| Some((account.limits.max_cost_usd? - account.spent().usd).max(0.0));
+        let left = |account: &Account| {
+            Some((account.limits.max_cost_usd? - account.spent.lock().usd).max(0.0))
+        };
         self.accounts().filter_map(left).min_by(f64::total_cmp)
     }
 
@@ -163,7 +164,7 @@ impl Budget {
 
     /// Locks are always taken from child to parent, so sharers cannot deadlock.
     fn take_step(&self, depth: usize) -> Result<(), Exhausted> {
-        let mut spent = self.0.spent();
+        let mut spent = self.0.spent.lock();
         if let Some(max) = self.0.limits.max_steps.filter(|max| spent.steps >= *max) {
             return Err(Exhausted(format!("{} reached its `max_steps` of {max}", owner(depth))));
         }
@@ -182,13 +183,9 @@ fn owner(depth: usize) -> &'static str {
 }
 
 impl Account {
-    fn spent(&self) -> MutexGuard<'_, Spent> {
-        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn check_cost(&self, owner: &str) -> Result<(), Exhausted> {
         let Some(limit) = self.limits.max_cost_usd else { return Ok(()) };
-        let Spent { usd, has_unknown_cost, .. } = *self.spent();
+        let Spent { usd, has_unknown_cost, .. } = *self.spent.lock();
         if has_unknown_cost {
             return Err(Exhausted(format!(
                 "{owner} has a `max_cost_usd`, but a reply's cost is unknown: the server reported no \
@@ -210,7 +207,7 @@ impl Account {
         &self,
         more: Usage,
     ) -> impl Iterator<Item = (&'static str, u64, u64)> + use<> {
-        let usage = self.spent().usage + more;
+        let usage = self.spent.lock().usage + more;
         let all = [
             ("max_input_tokens", self.limits.max_input_tokens, usage.total_input()),
             ("max_output_tokens", self.limits.max_output_tokens, usage.output_tokens),

@@ -1,13 +1,13 @@
 //! The moment by which a run must end.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::{Clock, Timestamp};
 
 /// A moment on a [`Clock`].
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Deadline({:?})", self.at)]
 pub struct Deadline {
     clock: Arc<dyn Clock>,
     at: Timestamp,
@@ -23,11 +23,5 @@ impl Deadline {
     /// The time left, which is zero once it has passed.
     pub fn remaining(&self) -> Duration {
         self.at.since(self.clock.now())
-    }
-}
-
-impl fmt::Debug for Deadline {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Deadline").field("at", &self.at).finish_non_exhaustive()
     }
 }

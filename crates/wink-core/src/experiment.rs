@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[must_use]
 pub struct Experiment {
     /// What reports call it.
     pub name: String,
@@ -28,19 +29,16 @@ impl Experiment {
     }
 
     /// Sets the tag.
-    #[must_use]
     pub fn with_tag(self, tag: impl Into<String>) -> Self {
         Self { tag: Some(tag.into()), ..self }
     }
 
     /// Sets the model.
-    #[must_use]
     pub fn with_model(self, model: impl Into<String>) -> Self {
         Self { model: Some(model.into()), ..self }
     }
 
     /// Sets one flag.
-    #[must_use]
     pub fn with_flag(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.flags.insert(name.into(), value.into());
         self

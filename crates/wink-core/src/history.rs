@@ -1,15 +1,17 @@
 //! A conversation that only grows.
 
 use std::any::Any;
-use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use crate::Message;
+use parking_lot::Mutex;
 
 /// The instructions and the messages so far.
 ///
 /// Messages can be added but never changed. That keeps a provider's prompt cache valid, and
 /// lets an adapter encode each message once and keep the bytes here for the next request.
+#[derive(derive_more::Debug)]
+#[debug("History({:?}, {:?})", self.instructions, self.messages)]
 pub struct History {
     instructions: Arc<str>,
     messages: Vec<Message>,
@@ -26,7 +28,8 @@ impl History {
     /// A conversation that goes on from `messages`, which were written under other instructions or
     /// after other messages, as when an earlier one was compacted.
     pub fn rewritten(instructions: impl Into<Arc<str>>, messages: Vec<Message>) -> Self {
-        let (instructions, carried) = (instructions.into(), messages.len());
+        let instructions = instructions.into();
+        let carried = messages.len();
         Self { instructions, messages, carried, encoded: Mutex::default() }
     }
 
@@ -56,14 +59,14 @@ impl History {
     /// Whatever it encodes is still a prefix of this history. Another adapter may have left it,
     /// so `T` should hold every setting that its bytes depend on.
     pub fn take_encoded<T: Any + Send>(&self) -> Option<Box<T>> {
-        let mut kept = self.encoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.encoded.lock();
         let at = kept.iter().position(|it| it.is::<T>())?;
         kept.swap_remove(at).downcast().ok()
     }
 
     /// For adapters: keeps an encoding of this history for the next request, one of each type.
     pub fn keep_encoded<T: Any + Send>(&self, encoded: Box<T>) {
-        let mut kept = self.encoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.encoded.lock();
         kept.retain(|it| !it.is::<T>());
         kept.push(encoded);
     }
@@ -71,16 +74,8 @@ impl History {
 
 impl Clone for History {
     fn clone(&self) -> Self {
-        let (messages, carried) = (self.messages.clone(), self.carried);
+        let messages = self.messages.clone();
+        let carried = self.carried;
         Self { messages, carried, ..Self::new(Arc::clone(&self.instructions)) }
-    }
-}
-
-impl fmt::Debug for History {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("History")
-            .field("instructions", &self.instructions)
-            .field("messages", &self.messages)
-            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,5 @@
 //! The identity of a run.
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -10,8 +9,11 @@ const MAX_LEN: usize = 128;
 
 /// The name of a run: 1 to 128 ASCII letters, digits, `.`, `_` or `-`, starting with a letter
 /// or digit. That makes it safe as a file name, a URL segment and a shell word.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, derive_more::Display,
+)]
 #[serde(try_from = "String")]
+#[display("{_0}")]
 pub struct RunId(Arc<str>);
 
 /// Text that cannot be a [`RunId`].
@@ -55,12 +57,6 @@ impl TryFrom<String> for RunId {
 
     fn try_from(text: String) -> Result<Self, InvalidRunId> {
         text.parse()
-    }
-}
-
-impl fmt::Display for RunId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
     }
 }
 

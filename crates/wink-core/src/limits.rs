@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
+#[must_use]
 pub struct Limits {
     /// Model replies.
     pub max_steps: Option<u32>,
@@ -43,39 +44,33 @@ pub struct Limits {
 
 impl Limits {
     /// Sets [`max_steps`](Self::max_steps).
-    #[must_use]
     pub fn with_max_steps(self, steps: u32) -> Self {
         Self { max_steps: Some(steps), ..self }
     }
 
     /// Sets [`max_total_tokens`](Self::max_total_tokens).
-    #[must_use]
     pub fn with_max_total_tokens(self, tokens: u64) -> Self {
         Self { max_total_tokens: Some(tokens), ..self }
     }
 
     /// Sets [`max_cost_usd`](Self::max_cost_usd).
-    #[must_use]
     pub fn with_max_cost_usd(self, usd: f64) -> Self {
         Self { max_cost_usd: Some(usd), ..self }
     }
 
     /// Sets [`deadline`](Self::deadline).
-    #[must_use]
     pub fn with_deadline(self, time: Duration) -> Self {
         Self { deadline: Some(time), ..self }
     }
 
     /// Sets [`max_repeats`](Self::max_repeats), so that it holds against [`or`](Self::or) even if it
     /// is the default.
-    #[must_use]
     pub fn with_max_repeats(self, steps: u32) -> Self {
         let chosen_repeats = (steps == Self::default().max_repeats).then_some(steps);
         Self { max_repeats: steps, chosen_repeats, ..self }
     }
 
     /// These limits, with those of `base` for each that is not set.
-    #[must_use]
     pub fn or(self, base: &Self) -> Self {
         let sets_repeats =
             self.max_repeats != Self::default().max_repeats || self.chosen_repeats.is_some();

@@ -75,7 +75,8 @@ impl<'a> Request<'a> {
     /// A hash of all that it asks, which is the same in every release.
     pub fn digest(&self) -> crate::Digest {
         let Self { history, tools, tool_choice, output_schema, .. } = self;
-        let (instructions, may_call) = (history.instructions(), *tool_choice != ToolChoice::None);
+        let instructions = history.instructions();
+        let may_call = *tool_choice != ToolChoice::None;
         let asked =
             serde_json::json!([instructions, history.messages(), tools, may_call, output_schema]);
         crate::Digest::of_json(asked)

@@ -7,6 +7,7 @@ use crate::Usage;
 /// A request that got no usable reply. The message says what to change, and holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
+#[must_use]
 pub struct ModelError {
     kind: ModelErrorKind,
     message: String,
@@ -21,7 +22,6 @@ impl ModelError {
     }
 
     /// Notes that the server asked for a wait.
-    #[must_use]
     pub fn with_retry_after(self, wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..self }
     }
@@ -32,7 +32,6 @@ impl ModelError {
     }
 
     /// Notes what the server billed, though it gave no usable reply.
-    #[must_use]
     pub fn with_usage(self, usage: Usage) -> Self {
         Self { usage, ..self }
     }

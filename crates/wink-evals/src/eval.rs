@@ -1,6 +1,5 @@
 //! Running every sample on every variant, and marking the runs.
 
-use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -20,8 +19,9 @@ use crate::{
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 
 /// A dataset, a scorer and the variants to compare. The first variant is the baseline.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use = "an eval does nothing until it is run"]
+#[debug("Eval({:?})", self.variants)]
 pub struct Eval {
     dataset: Result<Arc<Dataset>, DatasetError>,
     scorer: Arc<dyn Scorer>,
@@ -137,7 +137,9 @@ impl Eval {
         let mut marking = stream::iter(0..jobs.len())
             .map(|at| self.mark(&jobs[at]).map(move |result| (at, result)))
             .buffer_unordered(self.concurrency);
-        let (mut results, mut done, total) = (vec![None; jobs.len()], 0, jobs.len());
+        let mut results = vec![None; jobs.len()];
+        let mut done = 0;
+        let total = jobs.len();
         while let Some((at, (result, is_reused))) = marking.next().await {
             let experiment = &self.variants[jobs[at].variant].experiment.name;
             done += 1;
@@ -159,7 +161,8 @@ impl Eval {
         jobs: &[Job<'_>],
         samples: Vec<Vec<SampleResult>>,
     ) -> Result<Report, EvalError> {
-        let (repeats, scorer) = (self.repeats, self.scorer.name());
+        let repeats = self.repeats;
+        let scorer = self.scorer.name();
         let experiments: Vec<_> = (self.variants.iter().zip(samples))
             .map(|(variant, samples)| ExperimentResult::new(&variant.experiment, samples, repeats))
             .collect();
@@ -228,11 +231,5 @@ impl Eval {
             Ok(Err(error)) => Err(format!("the scorer failed: {error}")),
             Err(_) => Err("the scorer panicked".to_owned()),
         }
-    }
-}
-
-impl fmt::Debug for Eval {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Eval").field("variants", &self.variants).finish_non_exhaustive()
     }
 }

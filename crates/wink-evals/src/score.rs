@@ -106,17 +106,12 @@ impl Score {
 }
 
 /// Why a scorer gave no mark. Any error or string converts to one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{_0}")]
 pub struct ScoreError(String);
 
 impl<E: Into<Box<dyn std::error::Error + Send + Sync>>> From<E> for ScoreError {
     fn from(error: E) -> Self {
         Self(error.into().to_string())
-    }
-}
-
-impl fmt::Display for ScoreError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

@@ -37,7 +37,8 @@ pub(crate) fn sign_test(better: usize, worse: usize) -> f64 {
 /// The paired t test's p-value and interval, unless the differences do not vary. They are those of
 /// scores, so the interval ends at -1 and 1.
 pub(crate) fn paired_t(differences: &[f64]) -> Option<(f64, [f64; 2])> {
-    let (n, mean) = (float(differences.len()), mean(differences.iter().copied()));
+    let n = float(differences.len());
+    let mean = mean(differences.iter().copied());
     let distribution = StudentsT::new(0.0, 1.0, n - 1.0).ok()?;
     let squares: f64 = differences.iter().map(|d| (d - mean).powi(2)).sum();
     let error = Some((squares / (n - 1.0) / n).sqrt()).filter(|error| *error > 1e-12)?;

@@ -1,6 +1,5 @@
 //! One way to run an agent, and running a sample that way.
 
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -24,8 +23,9 @@ use crate::plan::discard;
 type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
 
 /// An [`Experiment`] with what it takes to run it: an agent, and a model or a queue.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
+#[debug("Variant({:?})", self.experiment)]
 pub struct Variant {
     pub(crate) experiment: Experiment,
     pub(crate) agent: Agent<Value>,
@@ -169,7 +169,8 @@ impl Variant {
                 let file = std::env::current_exe().and_then(std::fs::metadata).ok()?;
                 Some((file.len(), file.modified().ok()?))
             });
-        let (agent, definition) = (&self.agent, self.agent.prompt().fingerprint());
+        let agent = &self.agent;
+        let definition = self.agent.prompt().fingerprint();
         let Experiment { name, tag, model, flags, .. } = &self.experiment;
         let experiment = json!([self.is_known_by_name.then_some(name), tag, model, flags]);
         json!([
@@ -224,7 +225,8 @@ impl Variant {
                 let worked = Arc::clone(&has_worked);
                 let run = run.on(move |_: &StepStarted| worked.store(true, Ordering::Relaxed));
                 let outcome = run.id(id).or_resume().await.map_err(|error| error.to_string())?;
-                let (summary, state) = (outcome.summary().clone(), outcome.state().clone());
+                let summary = outcome.summary().clone();
+                let state = outcome.state().clone();
                 let is_reused = !has_worked.load(Ordering::Relaxed);
                 let child_calls = child_calls(runner.store(), &summary)
                     .await
@@ -250,7 +252,8 @@ impl Variant {
 
     #[cfg(feature = "queue")]
     async fn send(&self, client: &Client, request: &Request) -> Result<FinishedRun, BoxError> {
-        let (store, id) = (client.store(), &request.id);
+        let store = client.store();
+        let id = &request.id;
         let stored = find_run(store, id).await;
         let is_reused = stored.is_ok_and(|run| {
             !run.is_resumable() || run.error_detail() == Some(ErrorDetail::DefaultStepLimit)
@@ -295,12 +298,6 @@ async fn child_calls(store: &dyn Store, run: &Summary) -> Result<Vec<ToolInvoked
         }
     }
     Ok(calls)
-}
-
-impl fmt::Debug for Variant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Variant").field("experiment", &self.experiment).finish_non_exhaustive()
-    }
 }
 
 /// A hash of the files that a run would see.

@@ -3,10 +3,10 @@
 //! All that must outlast a rerun is a note in the flow's journal, whose name begins with its kind.
 
 use std::collections::HashSet;
-use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -24,7 +24,8 @@ use crate::{FlowError, Handle, Stage};
 ///
 /// Every stage, step and question has a name that is unique in the run, so one in a loop needs the
 /// round in its name. A stage's name has only letters, digits, `.`, `_` and `-`.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Flow({:?})", self.id())]
 pub struct Flow {
     pub(crate) parent: Parent,
     resources: Scope,
@@ -39,7 +40,7 @@ impl Flow {
     }
 
     pub(crate) fn changes(&self) -> ChangeSet {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner).files.changes()
+        self.kept.lock().files.changes()
     }
 
     /// The run.
@@ -105,7 +106,7 @@ impl Flow {
     ///
     /// Fails, naming the files, if they conflict with changes that were kept before.
     pub fn keep<O>(&self, stage: &Handle<O>) -> Result<(), FlowError> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner).add(&stage.lineage)
+        self.kept.lock().add(&stage.lineage)
     }
 
     /// Does `work` once, and gives its stored result on a rerun. If the process dies during it, it
@@ -189,7 +190,7 @@ impl Flow {
     }
 
     pub(crate) fn claim(&self, name: &str) -> Result<(), FlowError> {
-        if self.names.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned()) {
+        if self.names.lock().insert(name.to_owned()) {
             return Ok(());
         }
         Err(format!("the name `{name}` is used twice: in a loop, add the round to it").into())
@@ -202,11 +203,5 @@ impl Flow {
         is_intent: bool,
     ) -> Result<(), FlowError> {
         self.parent.note(name, value, is_intent).await.map_err(FlowError)
-    }
-}
-
-impl fmt::Debug for Flow {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Flow").field(self.id()).finish()
     }
 }

@@ -50,7 +50,8 @@ impl Merged {
                 let others =
                     earlier.filter(|it| it.changes.files().any(|f| paths.contains(&f.path())));
                 let other = others.map(|it| format!("`{}`", it.name)).min();
-                let (name, other) = (&work.name, other.as_deref().unwrap_or("another"));
+                let name = &work.name;
+                let other = other.as_deref().unwrap_or("another");
                 let fault = format!("both changed {}", paths[..paths.len().min(20)].join(", "));
                 let remedy = "have one of them come after the other";
                 return Err(format!("stage `{name}` and {other} {fault}: {remedy}").into());
@@ -69,7 +70,8 @@ impl<O> Handle<O> {
         outcome: Outcome<O>,
         lineage: Vec<Arc<Work>>,
     ) -> Result<Self, FlowError> {
-        let (summary, workspace) = (outcome.summary().clone(), outcome.workspace().fork());
+        let summary = outcome.summary().clone();
+        let workspace = outcome.workspace().fork();
         Ok(Self { output: outcome.into_output()?, summary, workspace, runner, lineage })
     }
 
@@ -106,7 +108,8 @@ impl<O> Handle<O> {
     pub fn transcript(
         &self,
     ) -> impl Future<Output = Result<Transcript, FlowError>> + Send + use<O> {
-        let (runner, id) = (self.runner.clone(), self.summary.id.clone());
+        let runner = self.runner.clone();
+        let id = self.summary.id.clone();
         async move { Ok(Transcript(StoredRun::load(runner.store(), &id).await?.transcript().to_vec())) }
     }
 }

@@ -1,7 +1,6 @@
 //! Setting up a stage, and running it.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -23,7 +22,9 @@ const RETRY: &str = "Try again to finish. What your calls have done stands, so d
 /// It is known by its name and its input: the agent's name, the params, the message, its files and the
 /// stages that it comes after. On a rerun with the same, it resumes or gives its stored result. With
 /// others, it is a new run.
+#[derive(derive_more::Debug)]
 #[must_use = "a stage does nothing until it is awaited"]
+#[debug("Stage({:?})", self.name)]
 pub struct Stage<O> {
     pub(crate) flow: Flow,
     pub(crate) name: String,
@@ -48,7 +49,9 @@ impl<O> Stage<O> {
             Ok(agent) => (agent, params.map_err(Into::into)),
             Err(error) => (agent.clone(), Err(error.into())),
         };
-        let (name, files, lineage) = (name.to_owned(), BTreeMap::new(), Vec::new());
+        let name = name.to_owned();
+        let files = BTreeMap::new();
+        let lineage = Vec::new();
         Self { flow, name, agent, params, runner: None, message: None, files, lineage, basis: None }
     }
 
@@ -274,11 +277,5 @@ impl<O: Send + Sync + 'static> IntoFuture for Stage<O> {
             self.arrange_retry(&start, &outcome).await?;
             self.handle(&start, self.require_success(outcome).await?)
         })
-    }
-}
-
-impl<O> fmt::Debug for Stage<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Stage").field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -1,7 +1,5 @@
 //! A stage of several turns.
 
-use std::fmt;
-
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use wink_core::{Content, Digest};
@@ -10,7 +8,9 @@ use crate::stage::StageStart;
 use crate::{FlowError, Handle, Stage};
 
 /// A stage that is one conversation. See [`Stage::talk`].
+#[derive(derive_more::Debug)]
 #[must_use = "a talk does nothing until something is said"]
+#[debug("Talk({:?}, {:?})", self.stage, self.turns)]
 pub struct Talk<O> {
     stage: Stage<O>,
     start: Result<StageStart, FlowError>,
@@ -54,16 +54,18 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
         if self.turns == 0 {
             self.begin().await?;
         }
-        let (stage, start) = (&self.stage, self.start?);
+        let stage = &self.stage;
+        let start = self.start?;
         stage
             .handle(&start, stage.require_success(stage.execute(&start, stage.run()).await?).await?)
     }
 
     async fn turn(&mut self, message: Option<Content>) -> Result<O, FlowError> {
-        let (stage, start) = (&self.stage, self.start.as_ref().map_err(Clone::clone)?);
+        let stage = &self.stage;
+        let start = self.start.as_ref().map_err(Clone::clone)?;
         self.turns += 1;
-        let (note, said) =
-            (format!("turn/{}/{}", start.id, self.turns), Digest::of_json(json!(message)));
+        let note = format!("turn/{}/{}", start.id, self.turns);
+        let said = Digest::of_json(json!(message));
         // The run itself has only its latest output.
         let mut stored = if let Some(stored) = stage.flow.parent.read_note(&note) {
             stored
@@ -77,7 +79,8 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
             stage.flow.note(&note, turn.clone(), false).await.map(|()| turn)?
         };
         if stored["said"] != json!(said) {
-            let (name, turn) = (&stage.name, self.turns);
+            let name = &stage.name;
+            let turn = self.turns;
             let remedy = "take what varies from a step, or rename the stage";
             return Err(format!(
                 "stage `{name}` said something else in turn {turn} before: {remedy}"
@@ -85,14 +88,5 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
             .into());
         }
         Ok(serde_json::from_value(stored["output"].take())?)
-    }
-}
-
-impl<O> fmt::Debug for Talk<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Talk")
-            .field("stage", &self.stage)
-            .field("turns", &self.turns)
-            .finish_non_exhaustive()
     }
 }

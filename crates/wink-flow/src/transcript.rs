@@ -30,12 +30,14 @@ impl Transcript {
         let room = budget - last.len();
         let size = |cap: usize| entries.iter().map(|entry| entry.len().min(cap) + 2).sum::<usize>();
         // The greatest cap that fits, by bisection.
-        let (mut fits, mut over) = (SHORTEST, room.max(SHORTEST).saturating_add(1));
+        let mut fits = SHORTEST;
+        let mut over = room.max(SHORTEST).saturating_add(1);
         while over - fits > 1 {
             let cap = fits.midpoint(over);
             *(if size(cap) <= room { &mut fits } else { &mut over }) = cap;
         }
-        let (mut kept, mut used) = (vec![last], 0);
+        let mut kept = vec![last];
+        let mut used = 0;
         for entry in entries.iter().rev().map(|entry| cut(entry, fits)) {
             used += entry.len() + 2;
             if used > room {

@@ -3,7 +3,7 @@
 //! It is reached one folder at a time, and never follows a link. So each name on the way to a
 //! file passes the rules of the folder that holds it, however the path was spelt.
 
-use std::fmt::{self, Debug};
+use std::fmt::Debug;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -103,6 +103,8 @@ impl Folder for Empty {
 }
 
 /// No mounts, where a run had some. The function is told of every look.
+#[derive(derive_more::Debug)]
+#[debug("Unmounted")]
 pub(crate) struct Unmounted(pub(crate) Box<dyn Fn() + Send + Sync>);
 
 impl Base for Unmounted {
@@ -116,10 +118,4 @@ impl Base for Unmounted {
     }
 
     fn hide(&self, _host_path: &Path) {}
-}
-
-impl Debug for Unmounted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Unmounted")
-    }
 }

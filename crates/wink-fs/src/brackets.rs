@@ -3,7 +3,9 @@
 /// `glob`, if it has pairs of brackets, with each pair also matching itself. Web frameworks name
 /// folders `[slug]`, and a rule that is written so must cover them.
 pub fn with_literal_brackets(glob: &str) -> Option<String> {
-    let (mut wide, mut pair, mut depth) = (String::new(), Vec::new(), 0_u32);
+    let mut wide = String::new();
+    let mut pair = Vec::new();
+    let mut depth = 0_u32;
     for c in glob.chars() {
         depth += u32::from(c == '[');
         if depth == 0 {

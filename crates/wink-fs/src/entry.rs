@@ -1,6 +1,5 @@
 //! What a listing holds, and how its files are read.
 
-use std::fmt;
 use std::io::{self, Cursor, Read};
 use std::sync::Arc;
 
@@ -97,6 +96,8 @@ impl Entry {
 }
 
 /// The bytes of an open file. It ends at the size that the file had when it was opened.
+#[derive(derive_more::Debug)]
+#[debug("FileReader({:?})", self.size)]
 pub struct FileReader {
     source: io::Take<Box<dyn Read + Send>>,
     size: u64,
@@ -134,12 +135,6 @@ impl FileReader {
 impl Read for FileReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.source.read(buffer)
-    }
-}
-
-impl fmt::Debug for FileReader {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("FileReader").field("size", &self.size).finish_non_exhaustive()
     }
 }
 

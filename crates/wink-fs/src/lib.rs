@@ -29,6 +29,7 @@ mod change;
 mod digest;
 mod entry;
 mod error;
+mod hidden_paths;
 #[cfg(feature = "host")]
 mod host;
 mod loaded;
@@ -43,7 +44,6 @@ mod path;
 mod pins;
 mod read;
 mod resolve;
-mod veil;
 mod version;
 mod view;
 mod workspace;

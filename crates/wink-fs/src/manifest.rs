@@ -66,7 +66,8 @@ impl ChangeSet {
         let store =
             |version: &Version| StoredVersion { digest: version.digest, mode: version.mode };
         let files = self.files().map(|file| {
-            let (before, after) = (file.before().map(store), file.after().map(store));
+            let before = file.before().map(store);
+            let after = file.after().map(store);
             (Arc::clone(&file.path), StoredChange { before, after })
         });
         let pins = self.pins.iter().map(|(path, pin)| (Arc::clone(path), pin.digest));

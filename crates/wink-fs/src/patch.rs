@@ -66,7 +66,8 @@ impl Patch {
     }
 
     fn file(&mut self, path: &str, before: Option<&Version>, after: Option<&Version>) {
-        let (a, b) = (quote(&format!("a/{path}")), quote(&format!("b/{path}")));
+        let a = quote(&format!("a/{path}"));
+        let b = quote(&format!("b/{path}"));
         self.line(format!("diff --git {a} {b}"));
         let same_mode = match (before.map(git_mode), after.map(git_mode)) {
             (Some(old), Some(new)) if old == new => format!(" {old}"),
@@ -108,7 +109,8 @@ impl Patch {
         let edits: Vec<Hunk> = diff.hunks().collect();
         let old_lines = u32::try_from(input.before.len()).unwrap_or(u32::MAX);
         for edits in edits.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
-            let (first, last) = (&edits[0], &edits[edits.len() - 1]);
+            let first = &edits[0];
+            let last = &edits[edits.len() - 1];
             let lead = first.before.start.min(CONTEXT);
             let trail = (old_lines - last.before.end).min(CONTEXT);
             self.line(format!(

@@ -109,7 +109,8 @@ impl Workspace {
     /// The mounted files that were read and left as they were, and that have changed since, with
     /// what they now hold.
     pub fn changed_since_read(&self) -> Vec<(String, Option<Digest>)> {
-        let (pins, host) = (self.state().pins.clone(), self.pristine());
+        let pins = self.state().pins.clone();
+        let host = self.pristine();
         let staged = self.state().staged.clone();
         let read = pins.iter().filter(|(path, _)| !staged.contains_key(*path));
         let changed = read.filter_map(|(path, pin)| {

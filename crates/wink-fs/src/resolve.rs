@@ -20,7 +20,7 @@ pub(crate) enum LastLink {
 }
 
 /// A place in the workspace, and what is there.
-pub(crate) struct Place {
+pub(crate) struct ResolvedPath {
     pub(crate) path: String,
     pub(crate) parent: Arc<dyn Folder>,
     pub(crate) entry: Option<Entry>,
@@ -34,7 +34,7 @@ impl View {
     }
 
     /// The place that `path` names, whose folders need not exist.
-    pub(crate) fn resolve(&self, path: &str, last: LastLink) -> Result<Place, FsErrorKind> {
+    pub(crate) fn resolve(&self, path: &str, last: LastLink) -> Result<ResolvedPath, FsErrorKind> {
         let mut pending = Vec::new();
         push_names(&mut pending, &path::normalize(path)?);
         let mut trail: Vec<(String, Arc<dyn Folder>)> = Vec::new();
@@ -69,7 +69,7 @@ impl View {
                     }
                 }
                 entry if pending.is_empty() => {
-                    return Ok(Place { path, parent: Arc::clone(parent), entry });
+                    return Ok(ResolvedPath { path, parent: Arc::clone(parent), entry });
                 }
                 Some(Entry { kind: EntryKind::File, .. }) => return Err(FsErrorKind::NotFolder),
                 _ => trail.push((path, parent.enter(&name))),
@@ -84,7 +84,7 @@ impl View {
         } else {
             self.find(&parent, &path)?
         };
-        Ok(Place { path, parent, entry })
+        Ok(ResolvedPath { path, parent, entry })
     }
 }
 

@@ -1,6 +1,5 @@
 //! What a file holds at one moment.
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -21,7 +20,8 @@ pub enum Mode {
 }
 
 /// The bytes and mode of a file. Cloning shares the bytes.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Version({:?}, {} bytes, {:.8})", self.mode, self.bytes.len(), self.digest)]
 pub struct Version {
     pub(crate) bytes: Arc<[u8]>,
     pub(crate) digest: Digest,
@@ -62,9 +62,3 @@ impl PartialEq for Version {
 }
 
 impl Eq for Version {}
-
-impl fmt::Debug for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Version({:?}, {} bytes, {:.8})", self.mode, self.bytes.len(), self.digest)
-    }
-}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use crate::base::Folder;
-use crate::veil::Veil;
+use crate::hidden_paths::HiddenPaths;
 use crate::{Entry, EntryKind, FileChange, FsErrorKind, Version, path};
 use rayon::prelude::*;
 
@@ -27,15 +27,16 @@ pub(crate) struct View {
     pub(crate) live: Live,
     pub(crate) root: Arc<dyn Folder>,
     /// It is over `root` already, and holds for staged files too.
-    pub(crate) veil: Option<Veil>,
+    pub(crate) hidden_paths: Option<HiddenPaths>,
 }
 
 impl View {
     /// The mounts alone.
     #[cfg(feature = "mirror")]
     pub(crate) fn unstaged(&self) -> Self {
-        let (veil, root) = (self.veil.clone(), Arc::clone(&self.root));
-        Self { veil, staged: Staged::default(), live: Live::default(), root }
+        let hidden_paths = self.hidden_paths.clone();
+        let root = Arc::clone(&self.root);
+        Self { hidden_paths, staged: Staged::default(), live: Live::default(), root }
     }
 
     /// The entry at `path`, which lies directly in `parent`. Links are not followed.
@@ -98,7 +99,8 @@ impl View {
             if stop() { Vec::new() } else { self.children(folder).unwrap_or_default() }
         };
         // Level by level, so that depth costs no stack.
-        let (mut level, mut files) = (vec![folder], Vec::new());
+        let mut level = vec![folder];
+        let mut files = Vec::new();
         while !level.is_empty() {
             let found: Vec<_> = level.par_iter().with_min_len(FOLDERS_PER_TASK).map(read).collect();
             level.clear();
@@ -127,7 +129,7 @@ impl View {
     }
 
     fn conceals(&self, path: &str) -> bool {
-        self.veil.as_ref().is_some_and(|veil| (veil.0)(path))
+        self.hidden_paths.as_ref().is_some_and(|hidden_paths| (hidden_paths.0)(path))
     }
 
     /// Whether `test` holds for `folder` or for anything below it.

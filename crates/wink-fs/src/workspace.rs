@@ -1,13 +1,14 @@
 //! The workspace handle: its transactions.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use crate::base::{Base, Empty, Unmounted};
+use crate::hidden_paths::HiddenPaths;
 use crate::pins::Pin;
-use crate::veil::Veil;
 use crate::view::{Live, Staged, View};
 use crate::{ChangeSet, FileChange, MountError, Origin};
 
@@ -20,7 +21,7 @@ use crate::{ChangeSet, FileChange, MountError, Origin};
 #[derive(Debug, Default)]
 pub struct Workspace {
     pub(crate) base: Option<Arc<dyn Base>>,
-    veil: Option<Veil>,
+    hidden_paths: Option<HiddenPaths>,
     state: Mutex<State>,
 }
 
@@ -99,8 +100,11 @@ impl Workspace {
     #[must_use]
     pub fn fork(&self) -> Self {
         let state = self.state();
-        let (staged, live, pins) = (state.staged.clone(), state.live.clone(), state.pins.clone());
-        let (log, in_flight) = (ChangeSet::default(), state.in_flight.clone());
+        let staged = state.staged.clone();
+        let live = state.live.clone();
+        let pins = state.pins.clone();
+        let log = ChangeSet::default();
+        let in_flight = state.in_flight.clone();
         let state = Mutex::new(State { staged, live, pins, log, in_flight });
         Self { state, ..self.pristine() }
     }
@@ -108,20 +112,24 @@ impl Workspace {
     /// A workspace on the same mounts, with nothing staged or pinned.
     #[must_use]
     pub fn pristine(&self) -> Self {
-        Self { base: self.base.clone(), veil: self.veil.clone(), state: Mutex::default() }
+        Self {
+            base: self.base.clone(),
+            hidden_paths: self.hidden_paths.clone(),
+            state: Mutex::default(),
+        }
     }
 
     /// Puts out of reach, for this workspace and its forks, each path of the mounts of which
     /// `is_concealed` holds. It replaces any earlier such test.
     #[must_use]
     pub fn concealing(self, is_concealed: Arc<dyn Fn(&str) -> bool + Send + Sync>) -> Self {
-        Self { veil: Some(Veil(is_concealed)), ..self }
+        Self { hidden_paths: Some(HiddenPaths(is_concealed)), ..self }
     }
 
     /// A [fork](Self::fork) that also has what was [concealed](Self::concealing).
     #[must_use]
     pub fn revealed(&self) -> Self {
-        Self { veil: None, ..self.fork() }
+        Self { hidden_paths: None, ..self.fork() }
     }
 
     /// The paths at which [merging](Self::merge) a fork's `changes` would undo what has been staged
@@ -190,15 +198,16 @@ impl Workspace {
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     pub(crate) fn view(&self) -> View {
         let root = self.base.clone().map_or_else(|| Arc::new(Empty) as _, Base::root);
-        let root = self.veil.iter().fold(root, |root, veil| veil.over(root));
+        let root =
+            self.hidden_paths.iter().fold(root, |root, hidden_paths| hidden_paths.over(root));
         let state = self.state();
         View {
-            veil: self.veil.clone(),
+            hidden_paths: self.hidden_paths.clone(),
             staged: state.staged.clone(),
             live: state.live.clone(),
             root,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::entry::check_size;
-use crate::resolve::{LastLink, Place};
+use crate::resolve::{LastLink, ResolvedPath};
 use crate::{Entry, EntryKind, FileChange, FsError, FsErrorKind, Mode, Version, Workspace, path};
 
 /// The most that one removal may hold as originals.
@@ -71,7 +71,8 @@ impl Workspace {
             EntryKind::Folder => view.walk(entry, &|| false),
             _ => vec![entry],
         };
-        let (mut changes, mut held) = (Vec::new(), 0);
+        let mut changes = Vec::new();
+        let mut held = 0;
         for file in files {
             let before = file.load().map_err(|kind| kind.at(&file.path))?;
             if file.is_read_only() {
@@ -112,7 +113,7 @@ impl Workspace {
             return Err(FsErrorKind::IsFolder);
         }
         let view = self.view();
-        let Place { path, parent, entry } = view.resolve(path, last)?;
+        let ResolvedPath { path, parent, entry } = view.resolve(path, last)?;
         let is_read_only = entry.as_ref().is_some_and(Entry::is_read_only);
         let current = match entry {
             Some(folder) if view.is_emptied(&folder) && view.withholds(&folder) => {

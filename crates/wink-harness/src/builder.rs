@@ -1,11 +1,11 @@
 //! Finding a vendor's program, server, key and environment.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, fmt};
 
 use wink_internal::process::find_program;
 use wink_internal::redact::Redactor;
@@ -38,7 +38,9 @@ const INHERITED: [&str; 14] = [
 const SECRET_WORDS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"];
 
 /// Builds a [`Vendor`].
+#[derive(derive_more::Debug)]
 #[must_use]
+#[debug("VendorBuilder({:?})", self.name)]
 pub struct VendorBuilder {
     name: String,
     executable: Option<PathBuf>,
@@ -166,10 +168,10 @@ impl VendorBuilder {
         let (program, model, mut args) = programs::choose(&self.name)?;
         let named = if args.is_empty() { program.command.into() } else { args.remove(0).into() };
         let named = self.executable.unwrap_or(named);
-        let executable =
-            find_program(&named).ok().filter(|path| path.is_file()).ok_or({
-                VendorErrorKind::NotInstalled { program: named, remedy: program.install }
-            })?;
+        let executable = find_program(&named)
+            .ok()
+            .filter(|path| path.is_file())
+            .ok_or(VendorErrorKind::NotInstalled { program: named, remedy: program.install })?;
 
         let provider = (program.provider)(&model);
         let in_env = first_set(provider.urls).filter(|_| !(self.uses_login && provider.needs_url));
@@ -227,12 +229,6 @@ impl VendorBuilder {
             skills,
             idle_timeout,
         })
-    }
-}
-
-impl fmt::Debug for VendorBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("VendorBuilder").field("name", &self.name).finish_non_exhaustive()
     }
 }
 

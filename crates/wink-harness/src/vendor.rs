@@ -1,6 +1,5 @@
 //! A vendor's program, ready to be started for any number of runs.
 
-use std::fmt;
 use std::sync::Arc;
 
 use wink_runtime::{Harness, HarnessSession, SessionConfig};
@@ -11,7 +10,8 @@ use crate::session::Session;
 
 /// A vendor's program as a [`Harness`]. Each run gets a process of its own, with a private home
 /// folder. Cloning is cheap.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Vendor({:?})", self.0.name)]
 pub struct Vendor(pub(crate) Arc<Settings>);
 
 impl Vendor {
@@ -37,11 +37,5 @@ impl Harness for Vendor {
     ) -> Result<Box<dyn HarnessSession>, wink_core::BoxError> {
         preflight::check(&self.0, &config)?;
         Ok(Box::new(Session::new(Arc::clone(&self.0), &config)))
-    }
-}
-
-impl fmt::Debug for Vendor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Vendor").field("name", &self.0.name).finish_non_exhaustive()
     }
 }

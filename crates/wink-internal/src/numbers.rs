@@ -76,7 +76,8 @@ pub fn is_same_number(one: &str, other: &str) -> bool {
 }
 
 fn quote_numbers(json: &str, is_quoted: impl Fn(&str) -> bool) -> Cow<'_, str> {
-    let (mut quoted, mut copied) = (String::new(), 0);
+    let mut quoted = String::new();
+    let mut copied = 0;
     for at in numbers(json).filter(|at| is_quoted(&json[at.clone()])) {
         quoted.extend([&json[copied..at.start], "\"", &json[at.clone()], "\""]);
         copied = at.end;

@@ -49,7 +49,9 @@ pub struct Append {
 impl Append {
     /// An append of `records` alone.
     pub fn new(run: RunId, epoch: Epoch, seq: u32, records: Vec<Record>) -> Self {
-        let (blobs, summary, parent) = (Vec::new(), None, None);
+        let blobs = Vec::new();
+        let summary = None;
+        let parent = None;
         Self { run, epoch, seq, records, blobs, summary, sync: false, release: false, parent }
     }
 

@@ -26,6 +26,7 @@ use crate::error::LaunchError;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Definition {
     agent: Agent<Value>,
     file: Option<Arc<AgentFile>>,
@@ -63,13 +64,11 @@ impl Definition {
     }
 
     /// Sets the model for runs whose settings name none.
-    #[must_use]
     pub fn with_model(self, name: impl Into<String>) -> Self {
         Self { model: Some(name.into()), ..self }
     }
 
     /// Sets the prices of `model`, which a limit on cost needs.
-    #[must_use]
     pub fn with_prices(mut self, model: impl Into<String>, prices: Prices) -> Self {
         self.prices.insert(model.into(), prices);
         self

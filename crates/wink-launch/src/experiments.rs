@@ -1,8 +1,9 @@
 //! One definition under many experiments. Each model and each plan is made once.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use wink_core::Experiment;
 use wink_runtime::Runner;
 
@@ -78,19 +79,20 @@ impl Experiments {
         let engines = self.engines(experiment.and_then(|it| it.model.as_deref()))?;
         let tag = experiment.and_then(|it| it.tag.clone()).or_else(|| self.settings.tag.clone());
         let key = (tag.clone(), engines.main.name().to_owned());
-        if let Some(plan) = self.cache().plans.get(&key) {
+        if let Some(plan) = self.cache.lock().plans.get(&key) {
             return Ok(Arc::clone(plan));
         }
         let plan = Plan::new(&self.definition, &self.overrides(tag)?, &self.settings, None)?;
         let plan = Arc::new(plan.on(engines, &self.definition, self.launcher.has_span_content)?);
-        self.cache().plans.insert(key, Arc::clone(&plan));
+        self.cache.lock().plans.insert(key, Arc::clone(&plan));
         Ok(plan)
     }
 
     pub(crate) fn overrides(&self, tag: Option<String>) -> Result<AppliedOverrides, LaunchError> {
         let applied =
             self.definition.apply_overrides(&RunSettings { tag, ..self.settings.clone() })?;
-        if self.cache().noticed.insert(format!("{} {:?}", applied.id, applied.report.stale())) {
+        if self.cache.lock().noticed.insert(format!("{} {:?}", applied.id, applied.report.stale()))
+        {
             self.launcher.notify_stale(&applied);
         }
         Ok(applied)
@@ -98,7 +100,7 @@ impl Experiments {
 
     fn engines(&self, model: Option<&str>) -> Result<Engines, LaunchError> {
         let choose = |settings: &RunSettings| Engines::choose(&self.definition, settings, None);
-        let mut cache = self.cache();
+        let mut cache = self.cache.lock();
         if cache.plans.len().max(cache.others.len()) >= MAX_PLANS {
             *cache = Cache { usual: cache.usual.take(), ..Cache::default() };
         }
@@ -113,9 +115,5 @@ impl Experiments {
         let engines = choose(&settings)?;
         cache.others.insert(name.to_owned(), engines.clone());
         Ok(engines)
-    }
-
-    fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

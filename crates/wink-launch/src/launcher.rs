@@ -1,6 +1,5 @@
 //! What all of a program's launches share: a store, its own definitions and its suites.
 
-use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -59,7 +58,9 @@ pub enum Notice<'a> {
 }
 
 /// Launches runs into one store. Cloning is cheap. See the [crate's example](crate).
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Launcher({:?})", self.suites)]
+#[must_use]
 pub struct Launcher {
     storage: Arc<dyn Storage>,
     opened: Arc<OnceLock<Backend>>,
@@ -84,26 +85,22 @@ impl Launcher {
 
     /// Adds a definition that [can be named](Self::definition), and whose stored runs can be
     /// resumed by their id alone.
-    #[must_use]
     pub fn with_definition(mut self, definition: impl Into<Definition>) -> Self {
         Arc::make_mut(&mut self.definitions).push(definition.into());
         self
     }
 
     /// Sets the suites with which agent files are built.
-    #[must_use]
     pub fn with_suites(self, suites: Suites) -> Self {
         Self { suites, ..self }
     }
 
     /// As [`Runner::with_span_content`](wink_runtime::Runner::with_span_content), for all its runs.
-    #[must_use]
     pub fn with_span_content(self, has_span_content: bool) -> Self {
         Self { has_span_content, ..self }
     }
 
     /// Calls `callback` with each notice. By default a stale override is logged as a warning.
-    #[must_use]
     pub fn on_notice(self, callback: impl Fn(Notice<'_>) + Send + Sync + 'static) -> Self {
         Self { notify: Arc::new(callback), ..self }
     }
@@ -259,11 +256,5 @@ impl Launcher {
 fn log(notice: Notice<'_>) {
     if let Notice::StaleOverride(file, stale) = notice {
         tracing::warn!("{file}: {stale}");
-    }
-}
-
-impl fmt::Debug for Launcher {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Launcher").field("suites", &self.suites).finish_non_exhaustive()
     }
 }

@@ -19,6 +19,7 @@ use wink_core::Limits;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[must_use]
 pub struct RunSettings {
     /// A model such as `openai:gpt-5`, or a harness such as `codex:gpt-5`. The last resort is the
     /// variable `WINK_MODEL`.
@@ -48,43 +49,36 @@ impl RunSettings {
     }
 
     /// Sets [`model`](Self::model).
-    #[must_use]
     pub fn with_model(self, name: impl Into<String>) -> Self {
         Self { model: Some(name.into()), ..self }
     }
 
     /// Sets [`base_url`](Self::base_url).
-    #[must_use]
     pub fn with_base_url(self, url: impl Into<String>) -> Self {
         Self { base_url: Some(url.into()), ..self }
     }
 
     /// Sets [`tag`](Self::tag).
-    #[must_use]
     pub fn with_tag(self, tag: impl Into<String>) -> Self {
         Self { tag: Some(tag.into()), ..self }
     }
 
     /// Sets [`overrides`](Self::overrides).
-    #[must_use]
     pub fn with_overrides(self, folder: impl Into<PathBuf>) -> Self {
         Self { overrides: Some(folder.into()), ..self }
     }
 
     /// Sets [`workspace`](Self::workspace).
-    #[must_use]
     pub fn with_workspace(self, folder: impl Into<PathBuf>) -> Self {
         Self { workspace: Some(folder.into()), ..self }
     }
 
     /// Sets [`allowed_tools`](Self::allowed_tools).
-    #[must_use]
     pub fn with_allowed_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { allowed_tools: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 
     /// Sets [`limits`](Self::limits).
-    #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
     }

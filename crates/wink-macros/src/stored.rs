@@ -8,7 +8,8 @@ use crate::{paths, refuse};
 
 pub(crate) fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
     let session = paths::wink("session");
-    let (mut name, mut kind) = (None::<LitStr>, None);
+    let mut name = None::<LitStr>;
+    let mut kind = None;
     for attribute in item.attrs.iter().filter(|attribute| attribute.path().is_ident("stored")) {
         attribute.parse_nested_meta(|option| {
             if option.path.is_ident("name") {

@@ -1,6 +1,5 @@
 //! A run store together with its queues.
 
-use std::fmt;
 use std::sync::Arc;
 
 use wink_journal::{MemoryStore, Store};
@@ -8,8 +7,9 @@ use wink_journal::{MemoryStore, Store};
 use crate::{Broker, MemoryBroker};
 
 /// A run store, and the queues that are kept with it. Cloning is cheap.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[non_exhaustive]
+#[debug("Backend")]
 pub struct Backend {
     /// The runs.
     pub store: Arc<dyn Store>,
@@ -26,11 +26,5 @@ impl Backend {
     /// An empty store and empty queues, in this process's memory.
     pub fn in_memory() -> Self {
         Self::new(MemoryStore::new(), MemoryBroker::new())
-    }
-}
-
-impl fmt::Debug for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Backend").finish_non_exhaustive()
     }
 }

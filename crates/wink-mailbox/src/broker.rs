@@ -89,7 +89,9 @@ pub struct Letter {
 impl Letter {
     /// A letter that is due at once.
     pub fn new(queue: impl Into<String>, id: impl Into<String>, body: impl Into<String>) -> Self {
-        let (queue, id, body) = (queue.into(), id.into(), body.into());
+        let queue = queue.into();
+        let id = id.into();
+        let body = body.into();
         Self { queue, id, body, reply_to: None, delay: Duration::ZERO, capacity: None }
     }
 }
@@ -132,7 +134,8 @@ pub struct Settle {
 impl Settle {
     /// `action` on the delivery of `envelope` from `queue`.
     pub fn new(queue: impl Into<String>, envelope: &Envelope, action: Action) -> Self {
-        let (id, receipt) = (envelope.id.clone(), envelope.receipt.clone().unwrap_or_default());
+        let id = envelope.id.clone();
+        let receipt = envelope.receipt.clone().unwrap_or_default();
         Self { queue: queue.into(), id, receipt, action }
     }
 }

@@ -14,6 +14,9 @@ use crate::{
 };
 
 /// A named queue of `T`s. Cloning is cheap. Its settings belong to the handle, not to the queue.
+#[derive(derive_more::Debug)]
+#[debug("Mailbox({:?})", self.queue)]
+#[must_use]
 pub struct Mailbox<T> {
     pub(crate) queue: Queue,
     lease: Duration,
@@ -42,20 +45,17 @@ impl<T> Mailbox<T> {
     }
 
     /// Sets how long a received message is hidden from other receivers.
-    #[must_use]
     pub fn with_lease(self, lease: Duration) -> Self {
         Self { lease, ..self }
     }
 
     /// Refuses to send while the queue has this many messages, not counting dead letters.
-    #[must_use]
     pub fn with_capacity(self, capacity: u64) -> Self {
         Self { queue: Queue { capacity: Some(capacity), ..self.queue }, ..self }
     }
 
     /// Makes a dead letter of a message that comes back after this many
     /// [attempts](Envelope::attempts), instead of delivering it.
-    #[must_use]
     pub fn with_max_attempts(self, attempts: u32) -> Self {
         Self { max_attempts: Some(attempts), ..self }
     }
@@ -89,7 +89,8 @@ impl<T> Mailbox<T> {
                 "cannot receive 0 messages: ask for 1 or more".into(),
             ));
         }
-        let (until, mut deliveries) = (Instant::now() + limits::delay(wait)?, Vec::new());
+        let until = Instant::now() + limits::delay(wait)?;
+        let mut deliveries = Vec::new();
         while deliveries.is_empty() {
             let mut receive = Receive::new(self.name(), limits::delay(self.lease)?);
             (receive.max, receive.wait) = (max.min(limits::MAX_BATCH), until - Instant::now());
@@ -213,12 +214,6 @@ impl Envelope {
 impl<T> Clone for Mailbox<T> {
     fn clone(&self) -> Self {
         Self { queue: self.queue.clone(), ..*self }
-    }
-}
-
-impl<T> fmt::Debug for Mailbox<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Mailbox").field(&self.queue).finish()
     }
 }
 

@@ -1,9 +1,10 @@
 //! Queues in memory.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::limits::MAX_DELAY;
@@ -137,12 +138,8 @@ impl MemoryBroker {
         Self { timer: Timer::new(clock), ..self }
     }
 
-    fn queues(&self) -> MutexGuard<'_, Queues> {
-        self.shared.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn visit<T>(&self, name: &str, work: impl FnOnce(&mut OpenQueue<'_>) -> T) -> T {
-        let Queues { by_name, serial } = &mut *self.queues();
+        let Queues { by_name, serial } = &mut *self.shared.0.lock();
         let queue = by_name.entry(name.to_owned()).or_default();
         let done = work(&mut OpenQueue {
             queue,
@@ -268,6 +265,6 @@ impl Broker for MemoryBroker {
     }
 
     fn queues(&self) -> BrokerFuture<'_, Vec<String>> {
-        Box::pin(async { Ok(self.queues().by_name.keys().cloned().collect()) })
+        Box::pin(async { Ok(self.shared.0.lock().by_name.keys().cloned().collect()) })
     }
 }

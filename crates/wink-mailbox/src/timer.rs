@@ -1,13 +1,13 @@
 //! A broker's time: that of a clock which it was given, or else the system's.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use tokio::time::{Instant, sleep};
 use wink_core::{Clock, Timestamp};
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Timer")]
 pub(crate) struct Timer {
     clock: Option<Arc<dyn Clock>>,
     began: Instant,
@@ -47,11 +47,5 @@ impl Timer {
 impl Default for Timer {
     fn default() -> Self {
         Self { clock: None, began: Instant::now() }
-    }
-}
-
-impl fmt::Debug for Timer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Timer").finish_non_exhaustive()
     }
 }

@@ -24,7 +24,8 @@ pub(crate) fn keep(message: Vec<u8>) -> Vec<u8> {
 pub(crate) fn keeping(input: impl AsyncRead + Send + Unpin + 'static) -> DuplexStream {
     let ((mut writer, reader), mut input) = (tokio::io::duplex(64 << 10), BufReader::new(input));
     tokio::spawn(async move {
-        let (mut line, mut is_start) = (Vec::new(), true);
+        let mut line = Vec::new();
+        let mut is_start = true;
         while let Ok(1..) =
             (&mut input).take(MAX_MESSAGE_BYTES as u64).read_until(b'\n', &mut line).await
         {

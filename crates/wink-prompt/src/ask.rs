@@ -24,6 +24,7 @@ pub enum Ask {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[must_use]
 pub struct Question {
     /// What is asked.
     pub text: String,
@@ -55,13 +56,11 @@ impl Question {
     }
 
     /// Takes only one of `options`.
-    #[must_use]
     pub fn with_options(self, options: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { options: options.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Adds a field, which makes it a form.
-    #[must_use]
     pub fn with_field(mut self, field: Field) -> Self {
         self.fields.push(field);
         self

@@ -1,6 +1,5 @@
 //! Putting a prompt together.
 
-use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -25,7 +24,9 @@ impl Prompt {
 }
 
 /// Builds a [`Prompt`].
+#[derive(derive_more::Debug)]
 #[must_use]
+#[debug("PromptBuilder({:?})", self.parts.sections)]
 pub struct PromptBuilder<O = String> {
     parts: Parts,
     output: Output<O>,
@@ -166,13 +167,5 @@ impl<O> PromptBuilder<O> {
     /// Fails on the first bad key, repeated sibling or tool, or bad placeholder.
     pub fn build(self) -> Result<Prompt<O>, BuildError> {
         Ok(Prompt { tree: Arc::new(grow(self.parts)?), output: self.output })
-    }
-}
-
-impl<O> fmt::Debug for PromptBuilder<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PromptBuilder")
-            .field("sections", &self.parts.sections)
-            .finish_non_exhaustive()
     }
 }

@@ -77,7 +77,8 @@ impl Claim {
 }
 
 /// What is left to do, in words for the model. Any error or string converts to one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{what}")]
 pub struct Unfinished {
     what: String,
     is_blocked: bool,
@@ -104,12 +105,6 @@ impl Unfinished {
 impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for Unfinished {
     fn from(error: E) -> Self {
         Self::new(error.into().to_string())
-    }
-}
-
-impl fmt::Display for Unfinished {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.what)
     }
 }
 
@@ -151,7 +146,8 @@ impl Checks {
 impl Completion for Checks {
     fn check(&self, claim: Claim) -> BoxFuture<'_, Result<(), Unfinished>> {
         Box::pin(async move {
-            let (mut alternatives, mut is_blocked) = (Vec::new(), true);
+            let mut alternatives = Vec::new();
+            let mut is_blocked = true;
             for check in &self.checks {
                 match (check.check(claim.clone()).await, self.needs_all) {
                     (Ok(()), true) => {}

@@ -90,6 +90,7 @@ pub enum Severity {
 /// Advice for the model. It is also kept in a log slice, and delivered to subscribers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[must_use]
 pub struct Feedback {
     /// How much it matters.
     pub severity: Severity,
@@ -113,14 +114,12 @@ impl Feedback {
     }
 
     /// Adds something that was seen.
-    #[must_use]
     pub fn observe(mut self, observation: impl Into<String>) -> Self {
         self.observations.push(observation.into());
         self
     }
 
     /// Adds something to do.
-    #[must_use]
     pub fn suggest(mut self, suggestion: impl Into<String>) -> Self {
         self.suggestions.push(suggestion.into());
         self

@@ -34,7 +34,8 @@ impl<O> Prompt<O> {
     /// Its fingerprint, overrides included.
     pub fn fingerprint(&self) -> Fingerprint {
         // Runs store these hashes, so what goes into each must stay the same in every release.
-        let (tree, output) = (&self.tree, &self.output);
+        let tree = &self.tree;
+        let output = &self.output;
         let nodes = tree.nodes.iter().map(|node| {
             let summary = node.summary.as_ref().map(|summary| &summary.source);
             let tools = [node.tools.start, node.tools.end];

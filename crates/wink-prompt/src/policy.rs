@@ -1,7 +1,5 @@
 //! Rules that a call must pass before its tool runs.
 
-use std::fmt;
-
 use serde_json::Value;
 use wink_core::BoxError;
 use wink_fs::{ChangeSet, Workspace};
@@ -129,7 +127,8 @@ impl<'a> Proposal<'a> {
 }
 
 /// Why a call may not run, and what would change that. Any error or string converts to one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("Denied: {}. {}", self.reason.trim_end_matches('.'), self.remedy)]
 pub struct Denial {
     reason: String,
     remedy: String,
@@ -147,11 +146,5 @@ impl<E: Into<BoxError>> From<E> for Denial {
     fn from(error: E) -> Self {
         let error = error.into();
         Self::new(format!("a policy could not be checked: {error}"), "Try another way.")
-    }
-}
-
-impl fmt::Display for Denial {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Denied: {}. {}", self.reason.trim_end_matches('.'), self.remedy)
     }
 }

@@ -1,6 +1,5 @@
 //! A whole prompt.
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -15,6 +14,8 @@ use crate::{
 };
 
 /// A checked tree of sections whose runs give an `O`. Cloning is cheap.
+#[derive(derive_more::Debug)]
+#[debug("Prompt({:?}, {:?})", self.ns(), self.key())]
 pub struct Prompt<O = String> {
     pub(crate) tree: Arc<Tree>,
     pub(crate) output: Output<O>,
@@ -143,11 +144,5 @@ impl<O> Prompt<O> {
 impl<O> Clone for Prompt<O> {
     fn clone(&self) -> Self {
         Self { tree: Arc::clone(&self.tree), output: self.output.clone() }
-    }
-}
-
-impl<O> fmt::Debug for Prompt<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Prompt").field("ns", &self.ns()).field("key", &self.key()).finish()
     }
 }

@@ -1,6 +1,5 @@
 //! One node of a prompt, as its author writes it.
 
-use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -30,8 +29,9 @@ pub(crate) struct Choices {
 /// The body is a template: `$name` and `${name}` stand for a param that this section, an ancestor
 /// or the prompt declares, and `$$` for a dollar sign. Its common indent is removed. Mistakes are
 /// reported when the prompt is [built](crate::PromptBuilder::build).
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
+#[debug("Section({:?}, {:?})", self.key, self.children)]
 pub struct Section {
     pub(crate) key: String,
     pub(crate) title: String,
@@ -218,14 +218,5 @@ impl Section {
     pub fn locked(mut self, locked: bool) -> Self {
         self.choices.locked = locked;
         self
-    }
-}
-
-impl fmt::Debug for Section {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Section")
-            .field("key", &self.key)
-            .field("children", &self.children)
-            .finish_non_exhaustive()
     }
 }

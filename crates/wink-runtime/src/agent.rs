@@ -1,6 +1,5 @@
 //! A definition that is ready to run.
 
-use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
@@ -16,6 +15,9 @@ use crate::machine::{Rules, StepLimit};
 
 /// A prompt with its schemas compiled and its limits set. Cloning is cheap, and any number of
 /// runs can share one.
+#[derive(derive_more::Debug)]
+#[debug("Agent({:?})", self.prompt)]
+#[must_use]
 pub struct Agent<O = String> {
     prompt: Prompt<O>,
     limits: Limits,
@@ -46,7 +48,8 @@ impl<O> Agent<O> {
         let gateway = Arc::new(Gateway::new(prompt.tools())?);
         let output = prompt.output().schema().map(Validator::new).transpose();
         let output = output.map_err(|source| SchemaError { tool: None, example: None, source })?;
-        let (output, fingerprint) = (output.map(Arc::new), Arc::new(prompt.fingerprint()));
+        let output = output.map(Arc::new);
+        let fingerprint = Arc::new(prompt.fingerprint());
         Ok(Self {
             prompt,
             limits: Limits::default(),
@@ -58,7 +61,6 @@ impl<O> Agent<O> {
     }
 
     /// Sets the limits of every run.
-    #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
     }
@@ -93,7 +95,6 @@ impl<O> Agent<O> {
 
     /// Makes it a flow: `function` takes the place of the model and its loop. Most programs use
     /// `wink_flow::flow`, which calls this.
-    #[must_use]
     pub fn with_flow_function(self, function: impl FlowFunction) -> Self {
         Self { mode: Mode::Flow(Arc::new(function), Arc::default()), ..self }
     }
@@ -156,11 +157,5 @@ impl<O> Agent<O> {
 impl<O> Clone for Agent<O> {
     fn clone(&self) -> Self {
         self.with_prompt(self.prompt.clone())
-    }
-}
-
-impl<O> fmt::Debug for Agent<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Agent").field("prompt", &self.prompt).finish_non_exhaustive()
     }
 }

@@ -101,7 +101,8 @@ pub async fn list_children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>
 ///
 /// Fails if the store cannot list its runs.
 pub async fn list_descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
-    let (mut found, mut pending) = (Vec::<Summary>::new(), vec![id.clone()]);
+    let mut found = Vec::<Summary>::new();
+    let mut pending = vec![id.clone()];
     while let Some(parent) = pending.pop() {
         // Imports could make a ring of runs.
         for child in list_children(store, &parent).await?.into_iter().filter(|run| run.id != *id) {

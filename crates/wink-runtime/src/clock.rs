@@ -19,17 +19,17 @@ impl Clock for SystemClock {
     }
 
     fn steady(&self) -> Option<Arc<dyn Clock>> {
-        Some(Arc::new(Steady { began: SystemTime::now(), since: Instant::now() }))
+        Some(Arc::new(MonotonicClock { began: SystemTime::now(), since: Instant::now() }))
     }
 }
 
 /// The system's time at one moment, and the time that has passed since.
-struct Steady {
+struct MonotonicClock {
     began: SystemTime,
     since: Instant,
 }
 
-impl Clock for Steady {
+impl Clock for MonotonicClock {
     fn now(&self) -> Timestamp {
         (self.began + self.since.elapsed()).into()
     }

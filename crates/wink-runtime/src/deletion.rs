@@ -26,7 +26,8 @@ pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, Rea
         return Err(ReadError::Needed { run: id.clone(), parent: parent.clone() });
     }
     let children = list_descendants(store, id).await?.into_iter().map(|child| child.id);
-    let (tree, mut deleted) = (std::iter::once(id.clone()).chain(children), Vec::new());
+    let tree = std::iter::once(id.clone()).chain(children);
+    let mut deleted = Vec::new();
     for run in tree.rev() {
         match store.delete(&run).await {
             Ok(()) => deleted.push(run),

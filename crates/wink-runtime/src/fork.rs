@@ -170,7 +170,8 @@ impl Fork {
 
 /// How many of `entries` it takes to hold the first `step` steps, and nothing that followed them.
 pub(crate) fn end_of(step: u32, entries: &[Recorded]) -> usize {
-    let (mut steps, mut end) = (0, 1);
+    let mut steps = 0;
+    let mut end = 1;
     for (count, Recorded { entry, .. }) in (1..).zip(entries) {
         match entry {
             Entry::MessageAdded(_) if step == 0 => return count,

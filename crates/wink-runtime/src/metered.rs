@@ -1,9 +1,10 @@
 //! The run's model, as its tools, checks, chapter policy and summaries get it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures_util::{StreamExt, stream};
+use parking_lot::{Mutex, MutexGuard};
 use wink_core::{
     Budget, Deadline, Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream,
     Prices, Reply, Request, StopReason, Usage,
@@ -77,7 +78,7 @@ impl Meter {
     }
 
     pub(crate) fn paid(&self) -> MutexGuard<'_, Vec<ModelConsulted>> {
-        self.paid.lock().unwrap_or_else(PoisonError::into_inner)
+        self.paid.lock()
     }
 
     fn reuse(&self, index: Option<usize>, request: Digest) -> Option<Reply> {
@@ -101,7 +102,8 @@ impl Model for Metered {
     }
 
     fn stream<'a>(&'a self, mut request: Request<'a>) -> ModelStream<'a> {
-        let (meter, index) = (&self.meter, self.index);
+        let meter = &self.meter;
+        let index = self.index;
         request.deadline = request.deadline.or(self.deadline.as_ref());
         let digest = request.digest();
         if let Some(reply) = meter.reuse(index, digest) {

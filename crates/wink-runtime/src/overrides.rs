@@ -11,6 +11,7 @@ use crate::agent::Mode;
 
 /// The overrides for the stages of a flow, which are applied as each stage starts.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct StageOverrides {
     /// Each with the only stage that it is for, unless it is for any that runs its prompt.
     files: Vec<(Option<String>, Overrides)>,
@@ -24,14 +25,12 @@ impl StageOverrides {
     }
 
     /// Adds `overrides` for the stage `name` alone.
-    #[must_use]
     pub fn with_stage(mut self, name: &str, overrides: Overrides) -> Self {
         self.files.push((Some(name.to_owned()), overrides));
         self
     }
 
     /// Fails a stage that has a stale entry, instead of skipping the entry.
-    #[must_use]
     pub fn refusing_stale(self) -> Self {
         Self { refuses_stale: true, ..self }
     }
@@ -89,7 +88,6 @@ impl<O> Agent<O> {
     }
 
     /// Sets the overrides of its stages, if it is a flow.
-    #[must_use]
     pub fn with_stage_overrides(mut self, overrides: StageOverrides) -> Self {
         if let Mode::Flow(_, stages) = &mut self.mode {
             *stages = Arc::new(overrides);

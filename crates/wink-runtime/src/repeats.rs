@@ -55,7 +55,8 @@ impl Repeats {
         result: &Content,
     ) -> Option<Repeat> {
         let exact = BuildHasherDefault::<DefaultHasher>::default().hash_one(result.text());
-        let (known, key) = (self.seen.len(), hash(call, result));
+        let known = self.seen.len();
+        let key = hash(call, result);
         let seen =
             self.seen.entry(key).or_insert(Seen { first: step, last: step, refetches: 0, exact });
         let last = std::mem::replace(&mut seen.last, step);

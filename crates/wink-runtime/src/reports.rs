@@ -24,7 +24,8 @@ impl Reports {
                 self.rewritten.clear();
                 continue;
             };
-            let (path, name) = (file.path().to_owned(), test.to_owned());
+            let path = file.path().to_owned();
+            let name = test.to_owned();
             if file.kind() == ChangeKind::Added || adder.as_deref() == Some(test) {
                 self.added.insert(path, name);
             } else {

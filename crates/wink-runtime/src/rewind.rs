@@ -76,7 +76,8 @@ impl Rewind {
             state.restore(recorded, &id).map_err(|e| unfit(e.to_string()))?;
         }
         let summary = if is_held { ledger.summary } else { ledger.summary.unheld() };
-        let (definition, workspace) = (ledger.config.definition.clone(), state.workspace);
+        let definition = ledger.config.definition.clone();
+        let workspace = state.workspace;
         Ok(Rewound { summary, state: state.session.snapshot(), workspace, definition })
     }
 }

@@ -1,6 +1,5 @@
 //! What runs share: a model, a store and a clock.
 
-use std::fmt;
 use std::sync::Arc;
 
 use wink_core::{Clock, Model, Prices, RunId};
@@ -12,7 +11,8 @@ use crate::telemetry::Telemetry;
 use crate::{Agent, Harness, Run, SystemClock};
 
 /// Runs agents on one model, and journals them to one store. Cloning is cheap.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Runner({:?})", self.model.name())]
 pub struct Runner {
     pub(crate) model: Arc<dyn Model>,
     pub(crate) harness: Option<Arc<dyn Harness>>,
@@ -68,7 +68,6 @@ impl Runner {
     }
 
     /// Calls `callback` with the events of type `E` of every run. See [`Run::on`].
-    #[must_use]
     pub fn on<E: wink_session::Event>(self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
         Self { subscribers: self.subscribers.on(callback), ..self }
     }
@@ -97,11 +96,5 @@ impl Runner {
     /// is given a [message](Run::message).
     pub fn resume<O>(&self, agent: &Agent<O>, id: RunId) -> Run<O> {
         Run::new(self.clone(), agent.clone(), None).id(id)
-    }
-}
-
-impl fmt::Debug for Runner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Runner").field("model", &self.model.name()).finish_non_exhaustive()
     }
 }

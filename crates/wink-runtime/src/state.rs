@@ -174,7 +174,8 @@ impl<'a> State<'a> {
                 self.restore_notes(finished, at);
             }
             Entry::RunEnded(ref ended) if ended.status == Status::Completed => {
-                let (steps, output) = (self.machine.steps(), ended.output.clone());
+                let steps = self.machine.steps();
+                let output = ended.output.clone();
                 self.session.dispatch(PromptExecuted::new(
                     run.clone(),
                     output,
@@ -194,7 +195,8 @@ impl<'a> State<'a> {
         files: &ChangeSet,
     ) -> Result<(), SessionError> {
         let Some(call) = self.machine.pending().first().cloned() else { return Ok(()) };
-        let (call, step) = (finished.call(&call), self.machine.steps());
+        let call = finished.call(&call);
+        let step = self.machine.steps();
         self.repeats.notice(step, &call, &finished.content);
         self.workspace.merge(files);
         if finished.ok {

@@ -1,6 +1,5 @@
 //! A run at a glance.
 
-
 use crate::{RunKind, Status};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -73,7 +73,8 @@ pub struct ToolInvoked {
 impl ToolInvoked {
     /// `call`, made in `step`, gave `result` after `elapsed`.
     pub fn new(step: u32, call: &ToolCall, result: &ToolResult, elapsed: Duration) -> Self {
-        let (name, arguments) = (call.name.clone(), call.arguments.clone());
+        let name = call.name.clone();
+        let arguments = call.arguments.clone();
         Self {
             step,
             name,

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -15,7 +14,9 @@ use crate::{BoxError, SessionError, Slice, SliceKind, Snapshot, Stored, StoredEv
 /// The reducers of an event run in the order in which they were added. An event with none is
 /// appended to the slice of its own type. So is a [log](SliceKind::Log) event, unless one of
 /// its reducers writes that slice.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Reducers({:?})", self.0.by_event.keys())]
+#[must_use]
 pub struct Reducers(Arc<Rules>);
 
 #[derive(Clone, Default)]
@@ -63,7 +64,6 @@ impl Reducers {
     ///
     /// The reducer changes a private copy, which is dropped if it, or a later reducer of the same
     /// event, returns an error or panics. It must be pure, since an event may be reduced more than once.
-    #[must_use]
     pub fn on<T: Stored, E: Stored>(
         mut self,
         reducer: impl Fn(&mut Slice<T>, &E) -> Result<(), BoxError> + Send + Sync + 'static,
@@ -83,7 +83,6 @@ impl Reducers {
     }
 
     /// Registers `T` without a reducer, so that an export which holds its slice can be imported.
-    #[must_use]
     pub fn slice<T: Stored>(mut self) -> Self {
         let registered = Registered { import: import::<T>, replay: replay::<T> };
         Arc::make_mut(&mut self.0).types.insert(T::NAME, registered);
@@ -92,7 +91,6 @@ impl Reducers {
 
     /// Adds the reducers of `other` after these. One that is already here, because both sets
     /// were built on clones of a third, is not added again.
-    #[must_use]
     pub fn and(mut self, other: &Self) -> Self {
         let rules = Arc::make_mut(&mut self.0);
         for (event, added) in &other.0.by_event {
@@ -167,10 +165,4 @@ fn import<T: Stored>(state: &mut Snapshot, items: &[Value]) -> Result<(), Sessio
         *slice = items.map_err(SessionError::json(T::NAME))?;
         Ok(())
     })
-}
-
-impl fmt::Debug for Reducers {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Reducers").field(&self.0.by_event.keys()).finish()
-    }
 }

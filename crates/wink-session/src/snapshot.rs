@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -13,7 +12,8 @@ use crate::untyped::Untyped;
 use crate::{SessionError, Slice, SliceKind, Stored, StoredEvent};
 
 /// The slices of a session at one moment. It never changes, and cloning is O(1).
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Snapshot({:?})", self.0.keys())]
 pub struct Snapshot(Arc<BTreeMap<Cow<'static, str>, Arc<dyn AnySlice>>>);
 
 /// A [`Slice`] whose item type is erased.
@@ -101,11 +101,5 @@ impl Snapshot {
         Self(Arc::new(
             logs.chain(state).map(|(name, slice)| (name.clone(), Arc::clone(slice))).collect(),
         ))
-    }
-}
-
-impl fmt::Debug for Snapshot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Snapshot").field(&self.0.keys()).finish()
     }
 }

@@ -2,7 +2,6 @@
 use crate::Stored;
 
 use std::any::{Any, TypeId};
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -28,7 +27,9 @@ impl<T: Stored> Event for T {}
 ///
 /// They run in order on the thread that publishes, so they should be quick. One that panics is
 /// logged, and harms neither the session nor the other subscribers.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Subscribers({:?})", self.0.len())]
+#[must_use]
 pub struct Subscribers(Arc<Vec<(TypeId, Callback)>>);
 
 impl Subscribers {
@@ -38,7 +39,6 @@ impl Subscribers {
     }
 
     /// Calls `callback` with every event of type `E`.
-    #[must_use]
     pub fn on<E: Event>(mut self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
         let callback: Callback = Arc::new(move |event| {
             if let Some(event) = event.downcast_ref() {
@@ -50,7 +50,6 @@ impl Subscribers {
     }
 
     /// Adds the callbacks of `other` after these.
-    #[must_use]
     pub fn and(mut self, other: &Self) -> Self {
         if !other.0.is_empty() {
             Arc::make_mut(&mut self.0).extend(other.0.iter().cloned());
@@ -70,11 +69,5 @@ impl Subscribers {
                 tracing::error!("a subscriber panicked");
             }
         }
-    }
-}
-
-impl fmt::Debug for Subscribers {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Subscribers").field("len", &self.0.len()).finish()
     }
 }

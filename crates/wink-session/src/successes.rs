@@ -10,11 +10,14 @@ impl WorkElsewhere {
     /// What stands of the run's own calls and its helpers', in the order that they committed.
     /// `inherits` adds what its parent had done before it.
     pub fn of(state: &Snapshot, inherits: bool) -> Self {
-        let (calls, reports) = (state.slice::<ToolInvoked>(), state.slice::<Self>());
+        let calls = state.slice::<ToolInvoked>();
+        let reports = state.slice::<Self>();
         let delegates = |call: &ToolInvoked| call.ok && call.name == DELEGATING;
         let inherited =
             reports.len().saturating_sub(calls.iter().filter(|it| delegates(it)).count());
-        let (mut all, mut reports, mut changed_in) = (Self::default(), reports.iter(), None);
+        let mut all = Self::default();
+        let mut reports = reports.iter();
+        let mut changed_in = None;
         for report in reports.by_ref().take(inherited).filter(|_| inherits) {
             all.merge(&report.0);
         }

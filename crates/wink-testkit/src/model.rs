@@ -1,7 +1,6 @@
 //! A model that answers from a script.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use futures_util::{StreamExt, stream};
@@ -27,7 +26,9 @@ type Answer = dyn Fn(&SeenRequest) -> Result<Reply, ModelError> + Send + Sync;
 /// let model = ScriptedModel::new().call("read_file", json!({"file_path": "a.rs"})).text("Fine.");
 /// assert_eq!(model.remaining(), 2);
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("ScriptedModel({:?})", self.script)]
+#[must_use]
 pub struct ScriptedModel {
     script: Arc<Mutex<Script>>,
     otherwise: Option<Arc<Answer>>,
@@ -74,19 +75,16 @@ impl ScriptedModel {
     }
 
     /// Adds a reply that says `text`, which is streamed in pieces.
-    #[must_use]
     pub fn text(self, text: impl Into<String>) -> Self {
         self.then(text_reply(text))
     }
 
     /// Adds a reply that calls one tool.
-    #[must_use]
     pub fn call(self, tool: &str, arguments: Value) -> Self {
         self.calls([(tool, arguments)])
     }
 
     /// Adds a reply that calls several tools. Ids count up through the script from `call_1`.
-    #[must_use]
     pub fn calls<'a>(self, calls: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
         let first = lock(&self.script).calls + 1;
         let reply = numbered_calls(first, calls);
@@ -95,19 +93,16 @@ impl ScriptedModel {
     }
 
     /// Adds any reply. If it has no usage, it gets [`USAGE`](Self::USAGE).
-    #[must_use]
     pub fn then(self, reply: Reply) -> Self {
         self.step(Step::Reply(reply))
     }
 
     /// Adds a request that fails with `error`.
-    #[must_use]
     pub fn fail(self, error: ModelError) -> Self {
         self.step(Step::Fail(error))
     }
 
     /// Adds a request that is never answered.
-    #[must_use]
     pub fn hang(self) -> Self {
         self.step(Step::Hang)
     }
@@ -162,11 +157,5 @@ impl Model for ScriptedModel {
             Step::Fail(error) => stream::iter([Err(error)]).boxed(),
             Step::Hang => stream::pending().boxed(),
         }
-    }
-}
-
-impl fmt::Debug for ScriptedModel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ScriptedModel").field("script", &self.script).finish_non_exhaustive()
     }
 }

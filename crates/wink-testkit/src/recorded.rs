@@ -37,11 +37,11 @@ use crate::lock;
 pub struct RecordedModel {
     name: String,
     is_strict: bool,
-    tape: Arc<Mutex<Tape>>,
+    tape: Arc<Mutex<Recording>>,
 }
 
 #[derive(Debug, Default)]
-struct Tape {
+struct Recording {
     exchanges: VecDeque<Exchange>,
     /// The latest step's reply, by which the next step is told from a tool's own request.
     latest: Option<Message>,
@@ -65,7 +65,7 @@ impl RecordedModel {
             sent: news(&run.transcript()[..stored.position]).to_vec(),
             reply: stored.reply.clone(),
         });
-        let tape = Arc::new(Mutex::new(Tape { exchanges: exchanges.collect(), latest: None }));
+        let tape = Arc::new(Mutex::new(Recording { exchanges: exchanges.collect(), latest: None }));
         Self { name: run.summary().model.clone(), is_strict: true, tape }
     }
 
@@ -94,7 +94,8 @@ impl RecordedModel {
     }
 
     fn answer(&self, request: Request<'_>) -> Result<Reply, String> {
-        let (mut tape, messages) = (lock(&self.tape), request.history.messages());
+        let mut tape = lock(&self.tape);
+        let messages = request.history.messages();
         if tape.latest.as_ref().is_some_and(|latest| messages.contains(latest)) {
             // What the run asked on the side is not needed this time, as after an overflow.
             while tape.exchanges.pop_front_if(|next| next.step.is_none()).is_some() {}

@@ -110,7 +110,8 @@ impl RedisServer {
             node.command(&["CLUSTER", "ADDSLOTSRANGE", first, last])?;
             node.command(&["CLUSTER", "SET-CONFIG-EPOCH", &(nodes.len() + 1).to_string()])?;
             for Node { port, bus, .. } in &nodes {
-                let (port, bus) = (port.to_string(), bus.to_string());
+                let port = port.to_string();
+                let bus = bus.to_string();
                 node.command(&["CLUSTER", "MEET", "127.0.0.1", &port, &bus])?;
             }
             nodes.push(node);

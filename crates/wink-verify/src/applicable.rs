@@ -28,7 +28,8 @@ pub async fn check_applicable(store: &dyn Store, run: &StoredRun) -> Result<(), 
 }
 
 fn check(run: &StoredRun) -> Result<(), VerifyError> {
-    let (evidence, status) = (Evidence::of(run)?, run.summary().status);
+    let evidence = Evidence::of(run)?;
+    let status = run.summary().status;
     let is_met = |it: &Verification| {
         it.result == CheckStatus::Pass || it.proves_nothing() && status == Status::Completed
     };

@@ -27,7 +27,9 @@ impl ContextEntry {
     }
 
     pub(crate) fn excluded(kind: &str, source: &str, reason: impl Into<String>) -> Self {
-        let (kind, source, reason) = (kind.to_owned(), source.to_owned(), reason.into());
+        let kind = kind.to_owned();
+        let source = source.to_owned();
+        let reason = reason.into();
         Self { kind, source, included: false, reason, tokens: None }
     }
 }

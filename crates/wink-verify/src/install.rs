@@ -43,7 +43,8 @@ struct Manifest {
 ///
 /// Fails if a file cannot be read or written.
 pub fn install(folder: impl AsRef<Path>, more: &[(&str, &str)]) -> Result<Installed, VerifyError> {
-    let (folder, mut done) = (folder.as_ref(), Installed::default());
+    let folder = folder.as_ref();
+    let mut done = Installed::default();
     let record = folder.join("installed.json");
     let mut manifest: Manifest = files::read_json(&record)?.unwrap_or_default();
     files::check_version(record.display(), manifest.version)?;
@@ -53,7 +54,8 @@ pub fn install(folder: impl AsRef<Path>, more: &[(&str, &str)]) -> Result<Instal
     let playbooks = playbooks.map(|(name, text)| (format!("playbooks/{name}.md"), *text));
     let others = OTHERS.iter().chain(more).map(|(name, text)| ((*name).to_owned(), *text));
     for (name, text) in playbooks.chain(others) {
-        let (path, shipped) = (folder.join(&name), Digest::of(text));
+        let path = folder.join(&name);
+        let shipped = Digest::of(text);
         let list = match files::read_optional(&path)?.map(Digest::of) {
             None => Some(&mut done.written),
             Some(found) if found == shipped => None,

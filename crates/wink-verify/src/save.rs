@@ -60,7 +60,8 @@ impl Save {
 
     /// Has it write `path`, or with `None` remove it. Steps go in order, so writes should come first.
     pub(crate) fn setting(mut self, path: &Path, after: Option<&str>) -> Result<Self, VerifyError> {
-        let (before, after) = (files::read_optional(path)?, after.map(str::to_owned));
+        let before = files::read_optional(path)?;
+        let after = after.map(str::to_owned);
         self.steps.push(Step { path: path.to_owned(), before, after });
         Ok(self)
     }

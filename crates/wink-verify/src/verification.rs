@@ -84,8 +84,9 @@ pub enum FailureType {
 }
 
 /// What came of one check. It displays as one line.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[non_exhaustive]
+#[display("{}: {}. {}", self.label(), self.status, self.evidence)]
 pub struct CheckResult {
     /// Its name in the contract.
     pub name: String,
@@ -157,8 +158,10 @@ impl Verification {
                 .collect(),
             next_action: decisive.and_then(|it| it.next_action.clone()).unwrap_or(otherwise.into()),
         };
-        let (contract, platform) = (shapes::redact(&contract.origin()), platform.to_owned());
-        let (timestamp, surface) = (files::now(), "cli".to_owned());
+        let contract = shapes::redact(&contract.origin());
+        let platform = platform.to_owned();
+        let timestamp = files::now();
+        let surface = "cli".to_owned();
         Self { result, checks, report, contract, timestamp, platform, surface }
     }
 
@@ -203,20 +206,9 @@ impl CheckResult {
     }
 }
 
-impl fmt::Display for CheckResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}. {}", self.label(), self.status, self.evidence)
-    }
-}
-
 impl fmt::Display for CheckStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Blocked => "blocked",
-            Self::Skipped => "skipped",
-        })
+        self.serialize(f)
     }
 }
 

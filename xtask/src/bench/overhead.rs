@@ -27,7 +27,9 @@ struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     fn new(flags: &[&'a str]) -> Result<Self> {
-        let (mut api, mut peers, mut rest) = (RESPONSES, "all", Vec::new());
+        let mut api = RESPONSES;
+        let mut peers = "all";
+        let mut rest = Vec::new();
         let mut flags = flags.iter().copied();
         while let Some(flag) = flags.next() {
             let mut value = || flags.next().with_context(|| format!("{flag} needs a value"));
@@ -60,7 +62,8 @@ pub(super) fn run(workspace: &Workspace, flags: &[&str]) -> Result<()> {
     let Plan { api, peers, rest } = Plan::new(flags)?;
     super::check_python()?;
     let driver = |name| workspace.binary(name, name, "dist").map(|path| shell_word(&path));
-    let (floor, wink) = (driver("bench-floor")?, driver("bench-wink")?);
+    let floor = driver("bench-floor")?;
+    let wink = driver("bench-wink")?;
     // With `--stream`, measure.py fails a row unless every request was streamed.
     let mode = format!("--stream --api {api}");
     let mut drivers = vec![

@@ -147,8 +147,10 @@ impl Setup {
     }
 
     fn download_and_convert(&self) -> Result<()> {
-        let (venv, weights) = (self.scratch().join("venv"), self.scratch().join("weights"));
-        let (base_python, python) = (self.python()?, venv.join("bin/python"));
+        let venv = self.scratch().join("venv");
+        let weights = self.scratch().join("weights");
+        let base_python = self.python()?;
+        let python = venv.join("bin/python");
         stage(&venv, "Installing the converter", || {
             Tethered::run(Tethered::command(base_python).args(["-m", "venv"]).arg(&venv))?;
             Tethered::run(

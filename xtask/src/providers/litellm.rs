@@ -37,7 +37,8 @@ impl Proxy {
             &["--requirement", "xtask/providers/litellm.txt"],
         )?;
         eprintln!("==> Starting LiteLLM");
-        let (folder, address) = (workspace.path(FOLDER), loopback::free_address()?);
+        let folder = workspace.path(FOLDER);
+        let address = loopback::free_address()?;
         let path = folder.join("litellm.log");
         let log =
             File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;

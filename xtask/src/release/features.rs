@@ -23,4 +23,3 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
 
     Ok(())
 }
-

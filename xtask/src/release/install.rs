@@ -63,13 +63,14 @@ impl Outside<'_> {
 
     /// Unpacks each crate, and gives the settings that put those in the registry's place.
     fn unpack(&self) -> Result<String> {
-        let (packages, mut patches) =
-            (self.workspace.published()?, "[patch.crates-io]\n".to_owned());
+        let packages = self.workspace.published()?;
+        let mut patches = "[patch.crates-io]\n".to_owned();
         let mut cargo = self
             .cargo(&self.workspace.path(""), &["package", "--locked", "--no-verify", "--quiet"]);
         process::run(cargo.args(packages.iter().flat_map(|it| ["--package", &it.name])))?;
         for package in packages {
-            let (name, folder) = (&package.name, self.folder.join(&package.name));
+            let name = &package.name;
+            let folder = self.folder.join(&package.name);
             let archive = format!(".local/install/package/{name}-{}.crate", package.version);
             fs::create_dir(&folder)?;
             let mut tar = Command::new("tar");

@@ -8,7 +8,7 @@ use wink_core::{Reply, ReplyPart, StopReason, Usage};
 use super::calls::{Calls, Piece};
 use super::chunk::{Chunk, Delta};
 use crate::exchange::Decoder;
-use crate::fault::Fault;
+use crate::fault::RequestError;
 use crate::reply::Turn;
 use crate::wire::{self, InclusiveUsage};
 
@@ -32,15 +32,15 @@ impl<'a> ChatDecoder<'a> {
     }
 
     /// Takes a chunk or a whole answer, and says whether it held a choice.
-    fn take(&mut self, json: &[u8]) -> Result<bool, Fault> {
+    fn take(&mut self, json: &[u8]) -> Result<bool, RequestError> {
         let chunk: Chunk<'_> = wire::parse("Chat Completions", json)?;
         self.usage = chunk.usage.and_then(InclusiveUsage::disjoint).or(self.usage);
         if chunk.error.is_some() || chunk.object.get() == "error" {
-            return Err(Fault::reported(json));
+            return Err(RequestError::reported(json));
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(false) };
         if let reason @ ("error" | "insufficient_system_resource") = choice.finish_reason.get() {
-            return Err(Fault::broken(format!("the server gave up with `{reason}`")));
+            return Err(RequestError::broken(format!("the server gave up with `{reason}`")));
         }
         match (choice.delta, choice.message) {
             (Some(delta), _) => self.add(delta, Calls::merge)?,
@@ -59,8 +59,8 @@ impl<'a> ChatDecoder<'a> {
     fn add(
         &mut self,
         delta: Delta<'_>,
-        add_call: fn(&mut Calls, &Piece<'_>) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        add_call: fn(&mut Calls, &Piece<'_>) -> Result<(), RequestError>,
+    ) -> Result<(), RequestError> {
         self.text.extend([delta.content.get(), delta.refusal.get()]);
         self.refused |= !delta.refusal.get().is_empty();
         self.reasoning.push_str(delta.reasoning_content.get());
@@ -69,7 +69,8 @@ impl<'a> ChatDecoder<'a> {
         for call in delta.tool_calls.into_iter().flatten() {
             let function = call.function.unwrap_or_default();
             let arguments = &wire::arguments(function.arguments)?;
-            let (id, name) = (call.id.get(), function.name.get());
+            let id = call.id.get();
+            let name = function.name.get();
             add_call(
                 &mut self.calls,
                 &Piece {
@@ -86,7 +87,7 @@ impl<'a> ChatDecoder<'a> {
 }
 
 impl Decoder for ChatDecoder<'_> {
-    fn event(&mut self, data: &[u8]) -> Result<(), Fault> {
+    fn event(&mut self, data: &[u8]) -> Result<(), RequestError> {
         self.closed |= data == b"[DONE]";
         if !self.closed {
             self.take(data)?;
@@ -94,9 +95,9 @@ impl Decoder for ChatDecoder<'_> {
         Ok(())
     }
 
-    fn whole(&mut self, body: &[u8]) -> Result<(), Fault> {
+    fn whole(&mut self, body: &[u8]) -> Result<(), RequestError> {
         self.closed = true;
-        if self.take(body)? { Ok(()) } else { Err(Fault::foreign(body)) }
+        if self.take(body)? { Ok(()) } else { Err(RequestError::foreign(body)) }
     }
 
     fn text(&self) -> &str {

@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolSpec};
 
 use crate::body::{self, Json};
-use crate::fault::Fault;
-use crate::schema::{Allowance, Dialect, Rewritten};
+use crate::fault::RequestError;
+use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::{Settings, ToolUse};
 use crate::wire::{data_url, replayed, replayed_name};
 
@@ -74,8 +74,9 @@ struct Invocation<'a> {
     arguments: &'a str,
 }
 
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, Fault> {
-    let (instructions, messages) = (request.history.instructions(), request.history.messages());
+pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, RequestError> {
+    let instructions = request.history.instructions();
+    let messages = request.history.messages();
     let extend = |json: &mut Json, (): &mut (), from: usize| {
         if json.is_empty() {
             json.raw(r#"{"model":"#).value(&settings.model);
@@ -102,7 +103,8 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes,
 }
 
 fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
-    let (dialect, mut options) = (Dialect::OpenAi.when(settings.strict), Map::new());
+    let dialect = Dialect::OpenAi.when(settings.strict);
+    let mut options = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
     if let Some(cap) = settings.max_output_tokens {
         // OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
@@ -120,7 +122,7 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
         }
     }
     let output =
-        request.output_schema.and_then(|s| dialect.rewrite_output(s, Allowance::of(dialect)));
+        request.output_schema.and_then(|s| dialect.rewrite_output(s, StrictLimits::of(dialect)));
     if let Some(Rewritten { schema, strict }) = output {
         let format = json!({"name": "output", "strict": strict, "schema": schema});
         set("response_format", json!({"type": "json_schema", "json_schema": format}));
@@ -155,7 +157,9 @@ fn wire_message<'a>(message: &'a Message, settings: &Settings) -> Option<WireMes
 }
 
 fn wire_reply<'a>(parts: &'a [ReplyPart], settings: &Settings) -> WireMessage<'a> {
-    let (mut text, mut tool_calls, mut extra) = (String::new(), Vec::new(), None);
+    let mut text = String::new();
+    let mut tool_calls = Vec::new();
+    let mut extra = None;
     for part in parts {
         match part {
             ReplyPart::Text(more) => text.push_str(more),

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use wink_core::{Reply, ReplyPart, StopReason, ToolCall, Usage};
 
 use crate::exchange::Decoder;
-use crate::fault::Fault;
+use crate::fault::RequestError;
 use crate::reply::{Turn, room_for_more};
 use crate::sse::shallow;
 use crate::wire::{self, Tagged, Text};
@@ -84,7 +84,7 @@ struct Block {
     input: String,
 }
 
-fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, Fault> {
+fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, RequestError> {
     wire::parse("Messages", json)
 }
 
@@ -103,7 +103,7 @@ impl<'a> MessagesDecoder<'a> {
         Self { turn, ..Self::default() }
     }
 
-    fn take(&mut self, message: Whole) -> Result<(), Fault> {
+    fn take(&mut self, message: Whole) -> Result<(), RequestError> {
         for block in message.content.into_iter().flatten() {
             self.start(None, &block)?;
         }
@@ -120,8 +120,8 @@ impl<'a> MessagesDecoder<'a> {
             "model_context_window_exceeded" | "schema_enforcement_failed" => {
                 let error =
                     json!({"code": reason, "message": format!("it stopped with `{reason}`")});
-                let fault = Fault::reported(error.to_string().as_bytes());
-                return Err(Fault { billed: self.usage(), ..fault });
+                let fault = RequestError::reported(error.to_string().as_bytes());
+                return Err(RequestError { billed: self.usage(), ..fault });
             }
             _ => StopReason::Other(reason),
         });
@@ -129,7 +129,8 @@ impl<'a> MessagesDecoder<'a> {
     }
 
     fn count(&mut self, new: Option<Counts>) {
-        let (new, old) = (new.unwrap_or_default(), self.counts);
+        let new = new.unwrap_or_default();
+        let old = self.counts;
         self.counts = Counts {
             input: new.input.or(old.input),
             read: new.read.or(old.read),
@@ -138,7 +139,7 @@ impl<'a> MessagesDecoder<'a> {
         };
     }
 
-    fn start(&mut self, index: Option<i64>, block: &RawValue) -> Result<(), Fault> {
+    fn start(&mut self, index: Option<i64>, block: &RawValue) -> Result<(), RequestError> {
         room_for_more(self.blocks.len())?;
         let fields: Fields = parse(block.get().as_bytes())?;
         let Input { input: whole_input } = parse(block.get().as_bytes())?;
@@ -147,10 +148,10 @@ impl<'a> MessagesDecoder<'a> {
         Ok(())
     }
 
-    fn extend(&mut self, BlockDelta { index, delta }: &BlockDelta<'_>) -> Result<(), Fault> {
+    fn extend(&mut self, BlockDelta { index, delta }: &BlockDelta<'_>) -> Result<(), RequestError> {
         let block = self.blocks.iter_mut().rfind(|block| index.is_none() || block.index == *index);
-        let block =
-            block.ok_or_else(|| Fault::malformed("it continues a block that never started"))?;
+        let block = block
+            .ok_or_else(|| RequestError::malformed("it continues a block that never started"))?;
         block.input.push_str(delta.partial_json.get());
         self.text.push_str(delta.text.get());
         let pieces =
@@ -187,13 +188,13 @@ impl<'a> MessagesDecoder<'a> {
 }
 
 impl Decoder for MessagesDecoder<'_> {
-    fn event(&mut self, data: &[u8]) -> Result<(), Fault> {
+    fn event(&mut self, data: &[u8]) -> Result<(), RequestError> {
         if self.closed || data == b"[DONE]" {
             return Ok(());
         }
         let Tagged { kind, error } = parse(data)?;
         match kind.get() {
-            kind if kind == "error" || error.is_some() => return Err(Fault::reported(data)),
+            kind if kind == "error" || error.is_some() => return Err(RequestError::reported(data)),
             "message_start" => self.take(parse::<Start>(data)?.message)?,
             "content_block_start" => {
                 let BlockStart { index, content_block } = parse(data)?;
@@ -211,13 +212,13 @@ impl Decoder for MessagesDecoder<'_> {
         Ok(())
     }
 
-    fn whole(&mut self, body: &[u8]) -> Result<(), Fault> {
+    fn whole(&mut self, body: &[u8]) -> Result<(), RequestError> {
         if parse::<Tagged<'_>>(body)?.error.is_some() {
-            return Err(Fault::reported(body));
+            return Err(RequestError::reported(body));
         }
         let message: Whole = parse(body)?;
         if message.content.is_none() {
-            return Err(Fault::foreign(body));
+            return Err(RequestError::foreign(body));
         }
         self.closed = true;
         self.take(message)

@@ -11,8 +11,8 @@ use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolResult, ToolSpec};
 
 use crate::body::{self, Json};
-use crate::fault::Fault;
-use crate::schema::{Allowance, Dialect, Rewritten};
+use crate::fault::RequestError;
+use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::{Settings, ToolUse};
 use crate::wire::{replayed, replayed_name};
 
@@ -48,8 +48,9 @@ impl Ids {
     }
 }
 
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, Fault> {
-    let (history, tools) = (request.history, settings.tools_sent(request));
+pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, RequestError> {
+    let history = request.history;
+    let tools = settings.tools_sent(request);
     let messages = history.messages();
     let extend = |json: &mut Json, ids: &mut Ids, from: usize| {
         if json.is_empty() {
@@ -154,11 +155,12 @@ fn text_block(text: &str) -> Option<Value> {
 }
 
 fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
-    let (dialect, mut options, mut config) =
-        (Dialect::Anthropic.when(settings.strict), Map::new(), Map::new());
+    let dialect = Dialect::Anthropic.when(settings.strict);
+    let mut options = Map::new();
+    let mut config = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
     set("max_tokens", settings.max_output_tokens.into());
-    let mut left = Allowance::of(dialect);
+    let mut left = StrictLimits::of(dialect);
     if let Some(choice) = settings.choice(request) {
         let tools = settings.tools.encode(request.tools, dialect, tool);
         json.raw(r#","tools":"#).raw(&tools.json);

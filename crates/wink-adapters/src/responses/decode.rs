@@ -9,7 +9,7 @@ use wink_core::{Reply, ReplyPart, StopReason, ToolCall, Usage};
 
 use super::event::{Delta, EndEvent, Item, ItemEvent, Response, leading_type, parse};
 use crate::exchange::Decoder;
-use crate::fault::Fault;
+use crate::fault::RequestError;
 use crate::reply::{Turn, room_for_more};
 use crate::wire::{InclusiveUsage, Tagged};
 
@@ -32,7 +32,7 @@ impl<'a> ResponsesDecoder<'a> {
         Self { turn, ..Self::default() }
     }
 
-    fn add_item(&mut self, raw: &RawValue) -> Result<(), Fault> {
+    fn add_item(&mut self, raw: &RawValue) -> Result<(), RequestError> {
         room_for_more(self.items)?;
         self.items += 1;
         let json = raw.get().as_bytes();
@@ -64,7 +64,7 @@ impl<'a> ResponsesDecoder<'a> {
         Ok(())
     }
 
-    fn announce(&mut self, raw: &RawValue) -> Result<(), Fault> {
+    fn announce(&mut self, raw: &RawValue) -> Result<(), RequestError> {
         let item = Item::of(raw.get().as_bytes(), &["function_call"])?;
         if item.kind.get() == "function_call" {
             room_for_more(self.announced.len())?;
@@ -81,15 +81,15 @@ impl<'a> ResponsesDecoder<'a> {
     }
 
     /// `status` is what the terminal event's name implies.
-    fn end(&mut self, response: Response<'_>, status: &str) -> Result<(), Fault> {
+    fn end(&mut self, response: Response<'_>, status: &str) -> Result<(), RequestError> {
         let status =
             [response.status.get(), status].into_iter().rfind(|s| !matches!(*s, "" | "completed"));
         if response.error.is_some() || status == Some("failed") {
             let billed = response.usage.and_then(InclusiveUsage::disjoint);
-            let fault = Fault::reported(
+            let fault = RequestError::reported(
                 response.error.map_or("the response failed", RawValue::get).as_bytes(),
             );
-            return Err(Fault { billed, ..fault });
+            return Err(RequestError { billed, ..fault });
         }
         let output = response.output.unwrap_or_default();
         if output.len() > self.items {
@@ -108,7 +108,7 @@ impl<'a> ResponsesDecoder<'a> {
 }
 
 impl Decoder for ResponsesDecoder<'_> {
-    fn event(&mut self, data: &[u8]) -> Result<(), Fault> {
+    fn event(&mut self, data: &[u8]) -> Result<(), RequestError> {
         if self.closed() || data == b"[DONE]" {
             return Ok(());
         }
@@ -120,7 +120,7 @@ impl Decoder for ResponsesDecoder<'_> {
             if tagged.error.is_some() { "error" } else { tagged.kind.get() }
         };
         match kind.trim_start_matches("response.") {
-            "error" => return Err(Fault::reported(data)),
+            "error" => return Err(RequestError::reported(data)),
             "output_text.delta" => self.text.push_str(&parse::<Delta<'_>>(data)?.delta),
             "refusal.delta" => {
                 self.verdict = Some(StopReason::Refused);
@@ -137,10 +137,10 @@ impl Decoder for ResponsesDecoder<'_> {
         Ok(())
     }
 
-    fn whole(&mut self, body: &[u8]) -> Result<(), Fault> {
+    fn whole(&mut self, body: &[u8]) -> Result<(), RequestError> {
         let response: Response<'_> = parse(body)?;
         if response.output.is_none() && response.error.is_none() {
-            return Err(Fault::foreign(body));
+            return Err(RequestError::foreign(body));
         }
         self.end(response, "")
     }

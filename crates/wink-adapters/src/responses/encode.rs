@@ -5,15 +5,15 @@ use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolSpec};
 
 use crate::body::{self, Json};
-use crate::fault::Fault;
-use crate::schema::{Allowance, Dialect, Rewritten};
+use crate::fault::RequestError;
+use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::{Settings, ToolUse};
 use crate::wire::{data_url, replayed, replayed_name};
 
 #[derive(Clone, PartialEq)]
 struct Key(String);
 
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, Fault> {
+pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, RequestError> {
     let history = request.history;
     let extend = |json: &mut Json, (): &mut (), from: usize| {
         if json.is_empty() {
@@ -95,7 +95,8 @@ fn write_reply(json: &mut Json, parts: &[ReplyPart], settings: &Settings) {
 }
 
 fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
-    let (dialect, mut options) = (Dialect::OpenAi.when(settings.strict), Map::new());
+    let dialect = Dialect::OpenAi.when(settings.strict);
+    let mut options = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
     if let Some(choice) = settings.choice(request) {
         json.raw(r#","tools":"#).raw(&settings.tools.encode(request.tools, dialect, tool).json);
@@ -107,7 +108,7 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
         }
     }
     let output =
-        request.output_schema.and_then(|s| dialect.rewrite_output(s, Allowance::of(dialect)));
+        request.output_schema.and_then(|s| dialect.rewrite_output(s, StrictLimits::of(dialect)));
     if let Some(Rewritten { schema, strict }) = output {
         let format =
             json!({"type": "json_schema", "name": "output", "strict": strict, "schema": schema});

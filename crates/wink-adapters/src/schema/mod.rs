@@ -25,13 +25,13 @@ pub(crate) struct Rewritten {
 
 /// How many strict schemas one request may have, and how many optional and union parameters in all.
 #[derive(Clone, Copy)]
-pub(crate) struct Allowance {
+pub(crate) struct StrictLimits {
     schemas: usize,
     optional: usize,
     unions: usize,
 }
 
-impl Allowance {
+impl StrictLimits {
     pub(crate) fn of(dialect: Dialect) -> Self {
         match dialect {
             Dialect::Anthropic => Self { schemas: 20, optional: 24, unions: 16 },
@@ -47,7 +47,7 @@ impl Dialect {
     }
 
     /// The strict form of `schema` if it has one that fits in what is `left`, or else the loose.
-    pub(crate) fn rewrite(self, schema: &Value, left: &mut Allowance) -> Rewritten {
+    pub(crate) fn rewrite(self, schema: &Value, left: &mut StrictLimits) -> Rewritten {
         match (self != Self::Loose).then(|| strict::rewrite(schema, self, left)).flatten() {
             Some(schema) => Rewritten { schema, strict: true },
             None => Rewritten { schema: loose::rewrite(schema), strict: false },
@@ -55,7 +55,11 @@ impl Dialect {
     }
 
     /// The same for an output's schema, unless its root is not an object, which no provider takes.
-    pub(crate) fn rewrite_output(self, schema: &Value, mut left: Allowance) -> Option<Rewritten> {
+    pub(crate) fn rewrite_output(
+        self,
+        schema: &Value,
+        mut left: StrictLimits,
+    ) -> Option<Rewritten> {
         let is_object = schema["type"] == "object" || schema["properties"].is_object();
         is_object.then(|| self.rewrite(schema, &mut left))
     }

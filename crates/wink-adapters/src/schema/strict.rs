@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use super::{Allowance, Dialect, is_numeric_format, type_names};
+use super::{Dialect, StrictLimits, is_numeric_format, type_names};
 
 type Keywords = Map<String, Value>;
 
@@ -41,7 +41,7 @@ const INEXPRESSIBLE: [&str; 8] = [
     "$dynamicRef",
 ];
 
-pub(super) fn rewrite(schema: &Value, dialect: Dialect, left: &mut Allowance) -> Option<Value> {
+pub(super) fn rewrite(schema: &Value, dialect: Dialect, left: &mut StrictLimits) -> Option<Value> {
     let mut walk = Walk { root: schema, dialect, left: *left, nodes: 0, enum_values: 0 };
     walk.left.schemas = walk.left.schemas.checked_sub(1)?;
     let rewritten = walk.node(schema, 1, false).filter(|root| root["type"] == "object")?;
@@ -52,7 +52,7 @@ pub(super) fn rewrite(schema: &Value, dialect: Dialect, left: &mut Allowance) ->
 struct Walk<'a> {
     root: &'a Value,
     dialect: Dialect,
-    left: Allowance,
+    left: StrictLimits,
     nodes: usize,
     enum_values: usize,
 }
@@ -170,7 +170,8 @@ impl Walk<'_> {
         }
         let needed = from.get("required").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
         let mut needed: HashSet<_> = needed.iter().map(Value::as_str).collect();
-        let (mut properties, mut required) = (Keywords::new(), Vec::new());
+        let mut properties = Keywords::new();
+        let mut required = Vec::new();
         for (name, field) in declared.into_iter().flatten() {
             let mut field = self.node(field, depth + 1, in_union)?;
             let is_needed = needed.remove(&Some(name.as_str()));
@@ -232,7 +233,8 @@ fn split_nullable_enum(mut keywords: Keywords) -> Option<Keywords> {
         listed.retain(|item| *item != null);
         Some(listed)
     };
-    let (kinds, values) = (without("type", "null".into())?, without("enum", Value::Null)?);
+    let kinds = without("type", "null".into())?;
+    let values = without("enum", Value::Null)?;
     let [kind] = &kinds[..] else { return None };
     keywords.insert("anyOf".to_owned(), json!([{"type": kind, "enum": values}, {"type": "null"}]));
     Some(keywords)

@@ -43,15 +43,18 @@ pub(crate) async fn run(
     for (name, default) in &plan.params {
         params.entry(name).or_insert_with(|| default.clone().unwrap_or_default());
     }
-    let (mut left, mut running) = (Vec::from_iter(&plan.stages), FuturesUnordered::new());
-    let (mut finished, mut errors) = (Finished::new(), Vec::new());
+    let mut left = Vec::from_iter(&plan.stages);
+    let mut running = FuturesUnordered::new();
+    let mut finished = Finished::new();
+    let mut errors = Vec::new();
     loop {
         let is_ready =
             |stage: &&Planned| stage.needs.iter().all(|need| finished.contains_key(need));
         while running.len() < plan.max_concurrent
             && let Some(at) = left.iter().position(is_ready)
         {
-            let (stage, flow) = (left.remove(at), &flow);
+            let stage = left.remove(at);
+            let flow = &flow;
             let inputs = Inputs { params: &params, finished: finished.clone(), stage };
             running.push(async move { (&stage.about.name, inputs.run(flow).await) });
         }

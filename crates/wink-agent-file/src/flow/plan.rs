@@ -62,7 +62,8 @@ impl Plan {
             max_concurrent: flow.max_concurrent.map_or(CONCURRENT_STAGES, NonZeroUsize::get),
         };
         plan.check_names(entries, source)?;
-        let (mut above, mut files) = (HashMap::<&str, BTreeSet<&str>>::new(), HashMap::new());
+        let mut above = HashMap::<&str, BTreeSet<&str>>::new();
+        let mut files = HashMap::new();
         let mut left: Vec<_> = entries.iter().collect();
         while !left.is_empty() {
             let is_ready =
@@ -79,7 +80,8 @@ impl Plan {
                 None => Arc::new(agent(entry, source, suites)?),
             };
             files.insert(path.clone(), Arc::clone(&file));
-            let (name, model) = (entry.name.get_ref().clone(), entry.model.clone());
+            let name = entry.name.get_ref().clone();
+            let model = entry.model.clone();
             plan.add(entry, StageFile { name, file, path, model }, &readable, source)?;
             above.insert(entry.name.get_ref(), readable);
         }
@@ -88,8 +90,8 @@ impl Plan {
 
     fn check_names(&self, entries: &[Entry], source: &Source) -> Result<(), FileError> {
         for (at, Entry { name, needs, .. }) in entries.iter().enumerate() {
-            let (text, is_plain) =
-                (name.get_ref(), |c: char| c.is_ascii_alphanumeric() || "_-".contains(c));
+            let text = name.get_ref();
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
             if text.is_empty() || !text.chars().all(is_plain) {
                 return Err(source
                     .error(name.span(), "name a stage with ASCII letters, digits, `_` and `-`"));
@@ -153,7 +155,8 @@ impl Plan {
         let (mut params, mut files, mut turns) = (Vec::new(), Vec::new(), Vec::new());
         let schema = about.file.agent().prompt().param_schema();
         for (key, value) in &entry.params {
-            let (span, key) = (key.span(), key.get_ref().clone());
+            let span = key.span();
+            let key = key.get_ref().clone();
             if schema["properties"].get(&key).is_none() {
                 let file = about.path.display();
                 return Err(

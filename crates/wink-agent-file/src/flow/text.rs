@@ -14,7 +14,8 @@ impl Template {
         value: Value,
         mut parse: impl FnMut(&str) -> Result<Vec<Piece>, E>,
     ) -> Result<Self, E> {
-        let (mut texts, mut left) = (Vec::new(), vec![(String::new(), &value)]);
+        let mut texts = Vec::new();
+        let mut left = vec![(String::new(), &value)];
         while let Some((at, part)) = left.pop() {
             let below = |key: &str| format!("{at}/{}", key.replace('~', "~0").replace('/', "~1"));
             match part {

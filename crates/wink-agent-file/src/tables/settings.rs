@@ -177,7 +177,8 @@ impl Settings {
         let limiter =
             maybe(Limiter::new(), self.max_concurrent_requests, Limiter::with_max_concurrent);
         let limiter = maybe(limiter, self.requests_per_minute, Limiter::with_requests_per_minute);
-        let (given, mut retries) = (&self.retries, wink_adapters::Retries::default());
+        let given = &self.retries;
+        let mut retries = wink_adapters::Retries::default();
         retries.attempts = given.attempts.map_or(retries.attempts, Into::into);
         retries.first_delay = seconds(given.first_delay_seconds).unwrap_or(retries.first_delay);
         retries.max_delay = seconds(given.max_delay_seconds).unwrap_or(retries.max_delay);

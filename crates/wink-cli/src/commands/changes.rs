@@ -31,7 +31,8 @@ pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
 }
 
 pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failure> {
-    let (id, run) = (&args.id, global.load(&args.id).await?);
+    let id = &args.id;
+    let run = global.load(&args.id).await?;
     let origin = match &args.workspace {
         Some(folder) => moved(run.origin(), folder)?,
         None => run.origin().clone(),
@@ -82,7 +83,8 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
         ));
     }
     point_to_children(&run, global).await?;
-    let (written, already) = (applied.written(), applied.already_applied());
+    let written = applied.written();
+    let already = applied.already_applied();
     if global.json {
         return terminal::json(
             &json!({"id": id, "written": written, "already_applied": already, "conflicts": []}),

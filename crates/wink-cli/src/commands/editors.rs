@@ -8,7 +8,8 @@ use crate::failure::Failure;
 use crate::terminal;
 
 pub(super) fn completions(shell: Shell, global: &Global) -> Result<(), Failure> {
-    let (program, mut script) = (&global.program, Vec::new());
+    let program = &global.program;
+    let mut script = Vec::new();
     clap_complete::generate(shell, &mut program.command(), &program.name, &mut script);
     terminal::result(script)
 }

@@ -37,7 +37,8 @@ pub(super) async fn playbooks(
     command: Option<&PlaybooksCommand>,
     global: &Global,
 ) -> Result<(), Failure> {
-    let (playbooks, store) = (Playbooks::open(FOLDER)?, global.existing_store()?);
+    let playbooks = Playbooks::open(FOLDER)?;
+    let store = global.existing_store()?;
     let Some(command) = command else { return list(&playbooks.usage(&store).await?, global) };
     let review = playbooks.review(&store).await?;
     if let PlaybooksCommand::Approve(args) = command {

@@ -25,7 +25,8 @@ pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<(), Failure>
         return terminal::json(&runs);
     }
     if runs.is_empty() {
-        let (store, start) = (global.store(), global.command("run AGENT"));
+        let store = global.store();
+        let start = global.command("run AGENT");
         note(if is_filtered {
             format!("no such runs in {store}")
         } else {
@@ -35,8 +36,10 @@ pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<(), Failure>
     }
     let header = ["ID", "STATUS", "STEPS", "TOKENS", "STARTED", "AGENT", "MODEL"].map(String::from);
     let rows = runs.into_iter().map(|run| {
-        let (id, status) = (run.id.to_string(), run.status.to_string());
-        let (steps, tokens) = (run.steps.to_string(), run.usage.total().to_string());
+        let id = run.id.to_string();
+        let status = run.status.to_string();
+        let steps = run.steps.to_string();
+        let tokens = run.usage.total().to_string();
         [id, status, steps, tokens, date(run.started_at), run.agent, run.model]
     });
     terminal::report(columns(&std::iter::once(header).chain(rows).collect::<Vec<_>>()))

@@ -109,7 +109,8 @@ fn search(query: &str) -> Vec<Hit> {
 
 /// Each heading with the lines under it.
 fn sections(page: &'static str) -> Vec<(&'static str, Vec<&'static str>)> {
-    let (mut sections, mut is_code) = (Vec::<(_, Vec<_>)>::new(), false);
+    let mut sections = Vec::<(_, Vec<_>)>::new();
+    let mut is_code = false;
     for line in page.lines() {
         is_code ^= line.starts_with("```");
         match sections.last_mut() {

@@ -72,7 +72,8 @@ async fn open(args: &McpArgs) -> Result<Endpoint, Failure> {
 
 /// A client chooses where its server starts, so the person must be told where the store is.
 fn remedy(global: &Global) -> Result<impl Fn(&Pending, &Summary) -> String + use<>, Failure> {
-    let (global, folder) = (global.clone(), std::env::current_dir()?);
+    let global = global.clone();
+    let folder = std::env::current_dir()?;
     Ok(move |request: &Pending, run: &Summary| {
         if !global.keeps_runs() {
             return "restart this server with another --store, as no command can reach `memory`"

@@ -45,7 +45,8 @@ fn seed(args: &OverridesArgs, global: &Global) -> Result<(), Failure> {
 }
 
 fn check(applied: &AppliedOverrides, global: &Global) -> Result<Exit, Failure> {
-    let (path, entries) = (applied.overrides.origin(), applied.overrides.len());
+    let path = applied.overrides.origin();
+    let entries = applied.overrides.len();
     let stale = applied.report.stale();
     if global.json {
         terminal::json(&json!({"path": path, "entries": entries, "stale": stale}))?;
@@ -63,7 +64,8 @@ fn diff(
     AppliedOverrides { overrides, report, .. }: &AppliedOverrides,
     global: &Global,
 ) -> Result<(), Failure> {
-    let (changes, stale) = (report.changes(), report.stale());
+    let changes = report.changes();
+    let stale = report.stale();
     let diff: String = changes.iter().map(unified).collect();
     if !global.json {
         return terminal::result(diff);

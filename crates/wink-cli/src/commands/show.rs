@@ -35,8 +35,10 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
         return show_unstarted(&args.id, queued, global);
     }
     let run = global.load(&args.id).await?;
-    let (ancestors, children) = (ancestors(&run, global).await?, children(&args.id, global).await?);
-    let (summary, verification) = (run.summary(), Evidence::of(&run)?.verification().cloned());
+    let ancestors = ancestors(&run, global).await?;
+    let children = children(&args.id, global).await?;
+    let summary = run.summary();
+    let verification = Evidence::of(&run)?.verification().cloned();
     if global.json {
         let mut object = serde_json::to_value(summary)?;
         object["params"] = run.params().clone().into();
@@ -63,7 +65,8 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
     let facts: Vec<_> = facts.into_iter().map(|(label, text)| [label.to_owned(), text]).collect();
 
     let calls = run.calls().iter().flat_map(|StoredCall { step, call, ok, result, .. }| {
-        let (name, verdict) = (glimpse(&call.name, 64), if *ok { "ok" } else { "failed" });
+        let name = glimpse(&call.name, 64);
+        let verdict = if *ok { "ok" } else { "failed" };
         [
             format!("step {step}: {name} {}", glimpse(&call.arguments, 100)),
             format!("  {verdict}: {}", glimpse(&result.text(), 100)),
@@ -117,8 +120,8 @@ fn show_unstarted(id: &RunId, queued: &Queued, global: &Global) -> Result<(), Fa
 
 fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
     let summary = run.summary();
-    let (usage, seconds) =
-        (summary.usage, std::time::Duration::from_millis(summary.working_ms).as_secs_f64());
+    let usage = summary.usage;
+    let seconds = std::time::Duration::from_millis(summary.working_ms).as_secs_f64();
     let mut facts = vec![
         ("run", summary.id.to_string()),
         ("status", summary.status.to_string()),
@@ -153,7 +156,8 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
 
 /// Its parent, that run's parent and so on, up to one that has none or is deleted.
 async fn ancestors(run: &StoredRun, global: &Global) -> Result<Vec<RunId>, Failure> {
-    let (mut found, mut next) = (Vec::new(), run.summary().parent.clone());
+    let mut found = Vec::new();
+    let mut next = run.summary().parent.clone();
     // An id can be used again once its run is deleted, which may close a loop.
     while let Some(id) = next.filter(|id| *id != run.summary().id && !found.contains(id)) {
         let mut query = Query::default();

@@ -79,7 +79,9 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
         let is_over = run.is_finished() || args.include_stopped && run.status == Status::Stopped;
         is_over && now.since(run.updated_at) >= args.older_than
     };
-    let (backend, mut ids, mut spared) = (Queues::existing(global)?, Vec::new(), 0);
+    let backend = Queues::existing(global)?;
+    let mut ids = Vec::new();
+    let mut spared = 0;
     let runs = summaries(Query::default(), global).await?;
     let stored: HashSet<_> = runs.iter().map(|run| run.id.clone()).collect();
     // A child goes with its parent.
@@ -117,7 +119,8 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
         );
         logging::advice(global.log_format, &text);
     }
-    let (runs, reports) = (ids.len(), Report::list(&backend.store).await?);
+    let runs = ids.len();
+    let reports = Report::list(&backend.store).await?;
     for report in reports.into_iter().filter(|r| now.since(r.finished_at) >= args.older_than) {
         if !args.dry_run {
             match backend.store.delete(&report.id).await {

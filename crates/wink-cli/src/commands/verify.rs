@@ -67,7 +67,8 @@ pub(super) async fn evidence(args: &EvidenceArgs, global: &Global) -> Result<(),
 
 /// Writes a run's verification, if there is one, and says what waits for a person.
 pub(super) fn conclude(outcome: &Outcome<Value>, global: &Global) -> Option<Verification> {
-    let (id, state) = (&outcome.summary().id, outcome.state());
+    let id = &outcome.summary().id;
+    let state = outcome.state();
     if global.is_chatty()
         && state.slice::<ToolInvoked>().iter().any(|it| it.ok && it.name == "remember")
     {

@@ -63,7 +63,8 @@ fn matches(run: &Summary, agent: &str, words: &[String]) -> bool {
 
 /// `runs`, which come newest first, with their depths. Each is followed by its descendants.
 fn nested<'a>(runs: &[&'a Summary]) -> Vec<(usize, &'a Summary)> {
-    let (mut older, mut stack) = (HashSet::new(), Vec::new());
+    let mut older = HashSet::new();
+    let mut stack = Vec::new();
     let mut children = HashMap::<&RunId, Vec<_>>::new();
     // Only an older run can be a parent, since an id may have been deleted and used again.
     for run in runs.iter().rev() {

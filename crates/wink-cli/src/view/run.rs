@@ -28,7 +28,8 @@ pub(super) async fn outline(viewer: &Viewer, id: &RunId) -> Result<Value, Failur
     (query.parent, query.limit) = (Some(id.clone()), Some(MAX_CHILDREN));
     let children = list_runs(&store, query).await?.into_iter().flatten().rev();
     let steps = run.replies().iter().filter_map(|stored| {
-        let (step, reply) = (stored.step?, &stored.reply);
+        let step = stored.step?;
+        let reply = &stored.reply;
         let finished = finished_in(&run, step);
         let calls = reply.calls().enumerate().map(|(at, call)| {
             let status =

@@ -30,7 +30,8 @@ pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Val
     }
     let reducers = reducers(viewer, &run)?;
     let rewind = |step| Rewind::new(id.clone()).after(step).reducers(&reducers).load(&store);
-    let (before, after) = (rewind(step.saturating_sub(1)).await?, rewind(step).await?);
+    let before = rewind(step.saturating_sub(1)).await?;
+    let after = rewind(step).await?;
 
     let finished = finished_in(&run, step);
     let calls =
@@ -49,7 +50,8 @@ pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Val
     let end = reply.or(find(1)).map_or(run.transcript().len(), |reply| reply.position);
     let is_last = reply.is_some() && find(step.saturating_add(1)).is_none();
     let unanswered = if is_last { &run.transcript()[end..] } else { &[] };
-    let (was, state) = (slices(&before.state)?, slices(&after.state)?);
+    let was = slices(&before.state)?;
+    let state = slices(&after.state)?;
     let state = state.iter().map(|(name, now)| {
         let was = was.get(name).map_or("", String::as_str);
         let diff = if was == now { String::new() } else { unified(was, now, [name, name]) };

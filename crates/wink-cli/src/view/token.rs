@@ -14,7 +14,7 @@ use crate::failure::Failure;
 const REFUSAL: &str = "Open the whole address that the viewer printed, with its token.\n";
 
 #[derive(Deserialize)]
-struct Given {
+struct AccessToken {
     token: String,
 }
 
@@ -36,7 +36,7 @@ async fn admit(
 ) -> Result<Request, (StatusCode, &'static str)> {
     let header = request.headers().get(header::AUTHORIZATION);
     let in_header = header.and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
-    let in_query = Query::<Given>::try_from_uri(request.uri()).ok();
+    let in_query = Query::<AccessToken>::try_from_uri(request.uri()).ok();
     let given = in_header.or(in_query.as_ref().map(|query| query.token.as_bytes()));
     if given.map(Digest::of) == Some(wanted) {
         Ok(request)

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Fault, Sample};
+use super::{LineError, Sample};
 use wink_internal::text::without_bom;
 
-pub(super) fn read(text: &str) -> Result<Vec<Sample>, Fault> {
+pub(super) fn read(text: &str) -> Result<Vec<Sample>, LineError> {
     // Files that were joined have a byte order mark where each began.
     let lines = (1..).zip(text.lines().map(without_bom));
     let lines = lines.filter(|(_, line)| !line.trim().is_empty());

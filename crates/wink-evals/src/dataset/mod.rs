@@ -73,10 +73,10 @@ impl DatasetError {
 }
 
 /// A line, and what is wrong with it.
-type Fault = (usize, String);
+type LineError = (usize, String);
 
 /// Counts the `lines` on which samples start before any is kept, so that too many cost no memory.
-fn check_count(mut lines: impl Iterator<Item = usize>) -> Result<(), Fault> {
+fn check_count(mut lines: impl Iterator<Item = usize>) -> Result<(), LineError> {
     let fault = || format!("it has over {MAX_SAMPLES} samples: split it");
     lines.nth(MAX_SAMPLES).map_or(Ok(()), |line| Err((line, fault())))
 }
@@ -187,7 +187,8 @@ impl<I: DeserializeOwned + JsonSchema, E: DeserializeOwned + JsonSchema> Dataset
         for (number, sample) in (1_usize..).zip(&mut samples).filter(|(_, s)| s.id.is_empty()) {
             sample.id = number.to_string();
         }
-        let (inputs, results) = (schema::of::<I>(), schema::of::<E>());
+        let inputs = schema::of::<I>();
+        let results = schema::of::<E>();
         Dataset { is_table, ..Dataset::new(name, samples)? }.convert(|sample| {
             let mut expected = sample.expected.clone();
             schema::coerce(&mut expected, &results, Leniency::Shape);

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value};
 
-use super::{Fault, Sample};
+use super::{LineError, Sample};
 use wink_internal::text::without_bom;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -19,7 +19,7 @@ struct Row {
     cells: Vec<String>,
 }
 
-pub(super) fn read(text: &str) -> Result<Vec<Sample>, Fault> {
+pub(super) fn read(text: &str) -> Result<Vec<Sample>, LineError> {
     let text = format!("{text}\n{END}");
     let Some((separator, at)) = find_header(&text) else { return Ok(Vec::new()) };
     if text.lines().nth(super::MAX_SAMPLES).is_some() {
@@ -48,8 +48,8 @@ fn find_header(text: &str) -> Option<(u8, usize)> {
         let first = rows(text, separator).take(MAX_TITLE_ROWS + 1).enumerate();
         first.map(move |(at, row)| {
             let has = |name: &str| row.filled().any(|cell| cell.eq_ignore_ascii_case(name));
-            let (known, width) =
-                (u8::from(has("id")) + u8::from(has("expected")), row.filled().count());
+            let known = u8::from(has("id")) + u8::from(has("expected"));
+            let width = row.filled().count();
             ((Reverse(known), at, Reverse(width)), (separator, at))
         })
     });
@@ -92,13 +92,16 @@ fn sample(header: &Row, row: &Row) -> Result<Sample, String> {
         return Err(format!("{}: add those that are missing", counts(row.cells.len())));
     }
     if row.width() > columns {
-        let (cells, line) = (row.width(), header.line);
+        let cells = row.width();
+        let line = header.line;
         return Err(format!(
             "the row has {cells} cells, and the header on line {line} has {columns}: put quotes \
              around a cell that holds the separator"
         ));
     }
-    let (mut id, mut input, mut expected) = (String::new(), Map::new(), Value::Null);
+    let mut id = String::new();
+    let mut input = Map::new();
+    let mut expected = Value::Null;
     for (column, (name, cell)) in (1_usize..).zip(header.cells.iter().zip(&row.cells)) {
         match name.to_ascii_lowercase().as_str() {
             "" | "expected" if cell.is_empty() => {}

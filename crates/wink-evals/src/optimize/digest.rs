@@ -109,7 +109,8 @@ impl DigestOptimizer {
                 agent.name()
             )));
         }
-        let (files, name) = (workspace.fork(), agent.name());
+        let files = workspace.fork();
+        let name = agent.name();
         let stamp = tokio::task::spawn_blocking(move || stamp(&files, &name));
         let stamp = stamp.await.map_err(EvalError::invalid)??;
 

@@ -20,7 +20,8 @@ pub(super) fn stamp(workspace: &Workspace, agent: &str) -> Result<String, EvalEr
             || std::path::Path::new(folder).ends_with(agent)
                 && entry.name().strip_suffix(".json").is_some()
     };
-    let (mut listing, mut bytes) = (String::new(), Vec::new());
+    let mut listing = String::new();
+    let mut bytes = Vec::new();
     for entry in workspace.walk("/")?.iter().filter(|entry| !is_own(entry)) {
         // A file that cannot be read counts by its name, which is all that a model would see.
         let mut file = entry.open_uncapped().ok();

@@ -56,7 +56,8 @@ pub struct Latency {
 impl ExperimentResult {
     pub(crate) fn new(experiment: &Experiment, samples: Vec<SampleResult>, repeats: u32) -> Self {
         let Experiment { name, tag, model, flags, .. } = experiment.clone();
-        let (total, passed) = (samples.len(), samples.iter().filter(|s| s.passed).count());
+        let total = samples.len();
+        let passed = samples.iter().filter(|s| s.passed).count();
         let mut usage = Usage::default();
         for sample in &samples {
             usage += sample.usage;

@@ -20,7 +20,8 @@ impl Display for Junit<'_> {
         writeln!(f, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
         writeln!(f, r#"<testsuites name="{}" {}>"#, Xml(agent), counts(experiments))?;
         for experiment in experiments {
-            let (name, counts) = (Xml(&experiment.name), counts(std::slice::from_ref(experiment)));
+            let name = Xml(&experiment.name);
+            let counts = counts(std::slice::from_ref(experiment));
             writeln!(f, r#"  <testsuite name="{name}" {counts}>"#)?;
             for sample in &experiment.samples {
                 let time = Duration::from_millis(sample.latency_ms.unwrap_or(0)).as_secs_f64();
@@ -45,7 +46,8 @@ impl Display for Junit<'_> {
 
 fn counts(experiments: &[ExperimentResult]) -> String {
     let sum = |count: fn(&ExperimentResult) -> usize| experiments.iter().map(count).sum::<usize>();
-    let (tests, errors) = (sum(|e| e.total), sum(|e| e.errors));
+    let tests = sum(|e| e.total);
+    let errors = sum(|e| e.errors);
     let failures = tests.saturating_sub(errors + sum(|e| e.passed));
     format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#)
 }

@@ -73,7 +73,8 @@ impl Judge {
             .message("Rate this by the rubric.\n\n${case}")
             .output();
         let agent = Agent::new(prompt.build().map_err(EvalError::invalid)?);
-        let (agent, rubric) = (agent.map_err(EvalError::invalid)?, rubric.trim().to_owned());
+        let agent = agent.map_err(EvalError::invalid)?;
+        let rubric = rubric.trim().to_owned();
         Ok(Self { runner: runner.clone(), agent, rubric })
     }
 

@@ -39,9 +39,11 @@ where
     O: DeserializeOwned + JsonSchema,
     E: DeserializeOwned + JsonSchema,
 {
-    let (outputs, results) = (schema::of::<O>(), schema::of::<E>());
+    let outputs = schema::of::<O>();
+    let results = schema::of::<E>();
     Named(name.to_owned(), move |trial: &Trial<'_>| {
-        let (mut output, mut expected) = (trial.output.clone(), trial.sample.expected.clone());
+        let mut output = trial.output.clone();
+        let mut expected = trial.sample.expected.clone();
         schema::coerce(&mut output, &outputs, Leniency::Shape);
         schema::coerce(&mut expected, &results, Leniency::Shape);
         let expected = dataset::typed("`expected`", expected)?;

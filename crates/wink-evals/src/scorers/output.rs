@@ -82,7 +82,8 @@ impl Match {
     }
 
     fn search(self, output: &Value, expected: &Value) -> Score {
-        let (texts, wanted) = (leaves(output), leaves(expected));
+        let texts = leaves(output);
+        let wanted = leaves(expected);
         let texts: Vec<_> = texts.iter().map(|text| self.folded(text)).collect();
         let lacks =
             |wanted: &&Cow<'_, str>| !texts.iter().any(|t| t.contains(&*self.folded(wanted)));
@@ -118,7 +119,8 @@ impl Match {
 
 impl Scorer for Match {
     fn score<'a>(&'a self, trial: &'a Trial<'a>) -> BoxFuture<'a, Result<Score, ScoreError>> {
-        let (output, expected) = (trial.output, &trial.sample.expected);
+        let output = trial.output;
+        let expected = &trial.sample.expected;
         let score = match self.kind {
             Kind::Exact if self.same(output, expected) => Score::check(true, ""),
             Kind::Exact => Score::check(false, differs(output, expected)),

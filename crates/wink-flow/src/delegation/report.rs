@@ -19,7 +19,8 @@ const MAX_ARGUMENT_BYTES: usize = 300;
 /// The calls that count in a run, and those that stand. Unless it `inherits`, what its parent had
 /// done is left out.
 pub(super) fn counted_calls(state: &Snapshot, inherits: bool) -> (CallsElsewhere, WorkElsewhere) {
-    let (heard, mut calls) = (state.slice::<CallsElsewhere>(), CallsElsewhere::default());
+    let heard = state.slice::<CallsElsewhere>();
+    let mut calls = CallsElsewhere::default();
     for (tool, count) in heard.iter().skip(usize::from(!inherits)).flat_map(|it| &it.counts) {
         *calls.counts.entry(tool.clone()).or_default() += count;
     }
@@ -62,7 +63,8 @@ pub(super) async fn report(
     agent: &Agent,
     runner: &Runner,
 ) -> Result<Value, ReadError> {
-    let (summary, calls) = (outcome.summary(), outcome.state().slice::<ToolInvoked>());
+    let summary = outcome.summary();
+    let calls = outcome.state().slice::<ToolInvoked>();
     let mut counts = BTreeMap::<&str, [usize; 2]>::new();
     for call in calls.iter() {
         counts.entry(&call.name).or_default()[usize::from(!call.ok || call.command_failed)] += 1;

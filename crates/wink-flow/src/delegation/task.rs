@@ -104,7 +104,8 @@ impl Task {
         let arguments: Arguments = serde_json::from_value(arguments)?;
         let unnamed = Helper::default();
         let named = arguments.agent.as_ref().and_then(|name| self.settings.helpers.get(name));
-        let (helper, state) = (named.unwrap_or(&unnamed), context.state());
+        let helper = named.unwrap_or(&unnamed);
+        let state = context.state();
         let limits = self.limits(helper, &arguments);
         let tools = self.tools(&parent, helper, arguments.tools)?;
 

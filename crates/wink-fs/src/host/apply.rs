@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::{fs, io};
 
-use super::preflight::{self, Standing, Step};
+use super::preflight::{self, HostStatus, Step};
 use super::{disk, locks, replace};
 use crate::{ChangeSet, EntryKind, Origin};
 
@@ -106,7 +106,7 @@ pub fn apply(origin: &Origin, changes: &ChangeSet) -> Result<Applied, ApplyError
     }
     preflight::check(&mut steps, changes)?;
     let mut targets = HashSet::new();
-    let pending = steps.iter().filter(|step| step.standing == Standing::Original);
+    let pending = steps.iter().filter(|step| step.standing == HostStatus::Original);
     let mut pending: Vec<_> = pending.filter(|step| targets.insert(&step.target)).collect();
     // Deletions go first, since they may make room for a file or a folder of the same name.
     pending.sort_by_key(|step| step.change.after.is_some());
@@ -117,7 +117,7 @@ pub fn apply(origin: &Origin, changes: &ChangeSet) -> Result<Applied, ApplyError
         let steps = steps.iter().filter(|step| step.standing == standing);
         steps.map(|step| step.change.path().to_owned()).collect()
     };
-    Ok(Applied { written: paths(Standing::Original), already: paths(Standing::Final) })
+    Ok(Applied { written: paths(HostStatus::Original), already: paths(HostStatus::Final) })
 }
 
 /// Removes the empty folders above a deleted file, short of its mount.

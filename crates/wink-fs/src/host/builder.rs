@@ -69,7 +69,8 @@ impl Workspace {
     pub(crate) fn remount(origin: &Origin) -> Result<Self, MountError> {
         for mount in &origin.mounts {
             if canonical(&mount.host_path)? != mount.host_path {
-                let (path, reason) = (mount.host_path.clone(), "it has been replaced by a link");
+                let path = mount.host_path.clone();
+                let reason = "it has been replaced by a link";
                 return Err(MountError::Unsuitable { path, reason });
             }
         }

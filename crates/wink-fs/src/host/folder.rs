@@ -15,17 +15,17 @@ pub(super) struct HostFolder {
     host: Arc<Host>,
     path: String,
     /// `None` in a folder that only leads to mounts.
-    site: Option<Site>,
+    site: Option<HostPath>,
 }
 
 /// The host's side of a folder.
 #[derive(Debug)]
-struct Site {
+struct HostPath {
     mount: Arc<Mounted>,
     /// The other mounts with globs that show some of the same files. Those hold by this way too.
     others: Arc<[Arc<Mounted>]>,
     folder: PathBuf,
-    presence: Presence,
+    presence: FolderState,
     ignores: Ignores,
     /// Whether an include glob matched this folder or one above it.
     included: bool,
@@ -34,22 +34,23 @@ struct Site {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Presence {
+enum FolderState {
     /// A real folder, reached through real folders. Only then is the host asked what it holds.
     Present,
     Absent,
     Refused(FsErrorKind),
 }
 
-impl Site {
+impl HostPath {
     fn top(host: &Host, mount: &Arc<Mounted>) -> Self {
         let folder = mount.origin.host_path.clone();
         let presence = match find_mount(host, mount) {
-            Ok(Some(_)) => Presence::Present,
-            Ok(None) => Presence::Refused(FsErrorKind::NotFound),
-            Err(kind) => Presence::Refused(kind),
+            Ok(Some(_)) => FolderState::Present,
+            Ok(None) => FolderState::Refused(FsErrorKind::NotFound),
+            Err(kind) => FolderState::Refused(kind),
         };
-        let (ignores, hidden) = (host.ignores.at_top(&folder), hidden_in(host, &folder));
+        let ignores = host.ignores.at_top(&folder);
+        let hidden = hidden_in(host, &folder);
         let overlaps = |other: &&Arc<Mounted>| {
             let path = &other.origin.host_path;
             // One folder may be mounted twice, to show different files of it.
@@ -76,14 +77,15 @@ impl Site {
         let folder = self.folder.join(name);
         let (presence, ignores) = match self.find(name) {
             Ok(Some(EntryKind::Folder)) => {
-                (Presence::Present, host.ignores.inside(self.ignores.clone(), &folder))
+                (FolderState::Present, host.ignores.inside(self.ignores.clone(), &folder))
             }
-            Ok(_) => (Presence::Absent, self.ignores.clone()),
-            Err(kind) => (Presence::Refused(kind), Ignores::default()),
+            Ok(_) => (FolderState::Absent, self.ignores.clone()),
+            Err(kind) => (FolderState::Refused(kind), Ignores::default()),
         };
         let included = self.included || self.mount.includes(&folder);
         let hidden = hidden_in(host, &folder);
-        let (mount, others) = (Arc::clone(&self.mount), Arc::clone(&self.others));
+        let mount = Arc::clone(&self.mount);
+        let others = Arc::clone(&self.others);
         Self { mount, others, folder, presence, ignores, included, hidden }
     }
 
@@ -91,9 +93,9 @@ impl Site {
         let path = self.folder.join(name);
         match self.presence {
             _ if self.hidden.contains(&path) => Err(FsErrorKind::Protected),
-            Presence::Refused(kind) => Err(kind),
-            Presence::Absent => Ok(None),
-            Presence::Present => match disk::find(&path)? {
+            FolderState::Refused(kind) => Err(kind),
+            FolderState::Absent => Ok(None),
+            FolderState::Present => match disk::find(&path)? {
                 Some(kind) if !self.shows(&path, kind) || disk::is_other_case(&path) => {
                     Err(FsErrorKind::Excluded)
                 }
@@ -104,12 +106,13 @@ impl Site {
 
     fn list(&self) -> Result<Listing, FsErrorKind> {
         let mut listing = Listing::default();
-        if self.presence != Presence::Present {
+        if self.presence != FolderState::Present {
             return Ok(listing);
         }
         for entry in self.folder.read_dir()? {
             let entry = entry?;
-            let (path, name) = (entry.path(), entry.file_name().into_string());
+            let path = entry.path();
+            let name = entry.file_name().into_string();
             match (name, entry.file_type().ok().and_then(disk::kind)) {
                 (Ok(name), Some(kind))
                     if !path::is_reserved(&name)
@@ -168,7 +171,7 @@ fn find_mount(host: &Host, mount: &Mounted) -> Result<Option<EntryKind>, FsError
 impl HostFolder {
     pub(super) fn root(host: Arc<Host>) -> Self {
         let mount = host.mounts.iter().find(|mount| mount.origin.at.is_empty());
-        Self { site: mount.map(|mount| Site::top(&host, mount)), path: String::new(), host }
+        Self { site: mount.map(|mount| HostPath::top(&host, mount)), path: String::new(), host }
     }
 
     /// The mounts below this folder, each with its path from here.
@@ -181,7 +184,7 @@ impl HostFolder {
         self.mounts_below().find_map(|(rest, mount)| (rest == name).then_some(mount))
     }
 
-    fn site(&self) -> Result<&Site, FsErrorKind> {
+    fn site(&self) -> Result<&HostPath, FsErrorKind> {
         self.site.as_ref().ok_or(FsErrorKind::NotFound)
     }
 }
@@ -189,7 +192,7 @@ impl HostFolder {
 impl Folder for HostFolder {
     fn enter(&self, name: &str) -> Arc<dyn Folder> {
         let site = match self.mount_at(name) {
-            Some(mount) => (!mount.origin.file).then(|| Site::top(&self.host, mount)),
+            Some(mount) => (!mount.origin.file).then(|| HostPath::top(&self.host, mount)),
             None => self.site.as_ref().map(|site| site.enter(&self.host, name)),
         };
         Arc::new(Self { host: Arc::clone(&self.host), path: path::join(&self.path, name), site })
@@ -206,7 +209,7 @@ impl Folder for HostFolder {
     }
 
     fn list(&self) -> Result<Listing, FsErrorKind> {
-        let mut listing = self.site.as_ref().map(Site::list).transpose()?.unwrap_or_default();
+        let mut listing = self.site.as_ref().map(HostPath::list).transpose()?.unwrap_or_default();
         let names = self.mounts_below().filter_map(|(rest, _)| rest.split('/').next());
         let mounts: BTreeMap<_, _> = names.map(|name| (name, self.find(name))).collect();
         listing.entries.retain(|(name, _)| !mounts.contains_key(name.as_str()));

@@ -121,7 +121,8 @@ impl Cache {
     }
 
     fn load(&self, folder: &Path, file: PathBuf, folds_case: bool) -> Option<Arc<Gitignore>> {
-        let (text, key) = (disk::text(&file)?, (file, folder.to_owned()));
+        let text = disk::text(&file)?;
+        let key = (file, folder.to_owned());
         if let Some((known, rules)) = self.rules.get(&key).as_deref()
             && *known == text
         {

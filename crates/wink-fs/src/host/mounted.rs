@@ -30,7 +30,8 @@ struct Loaded {
 
 impl Mounted {
     pub(super) fn new(origin: MountOrigin) -> Result<Self, MountError> {
-        let (include, exclude) = (compile(&origin.include)?, compile(&origin.exclude)?);
+        let include = compile(&origin.include)?;
+        let exclude = compile(&origin.exclude)?;
         let secrets = compile(origin.include.iter().filter(|glob| secrets::is_named_by(glob)))?;
         Ok(Self { origin, include, exclude, secrets, loaded: Mutex::default() })
     }

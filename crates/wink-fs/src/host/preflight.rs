@@ -15,12 +15,12 @@ pub(super) struct Step<'a> {
     pub(super) target: PathBuf,
     /// The host path of its mount.
     pub(super) top: &'a Path,
-    pub(super) standing: Standing,
+    pub(super) standing: HostStatus,
 }
 
 /// How the host stands to a change.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum HostStatus {
     Original,
     Final,
     Conflict,
@@ -65,14 +65,14 @@ pub(super) fn check(steps: &mut [Step], changes: &ChangeSet) -> Result<(), Apply
             step.standing = match standing(step, changes, &all) {
                 Ok(standing) => standing,
                 Err(FsErrorKind::Io(kind)) => return Err(ApplyError::io(step, kind.into())),
-                Err(_) => Standing::Conflict,
+                Err(_) => HostStatus::Conflict,
             };
         }
-        if step.standing == Standing::Original && disk::is_read_only(&step.target) {
+        if step.standing == HostStatus::Original && disk::is_read_only(&step.target) {
             return Err(ApplyError::ReadOnly { path: step.change.path().to_owned() });
         }
     }
-    let conflicts = steps.iter().filter(|step| step.standing == Standing::Conflict);
+    let conflicts = steps.iter().filter(|step| step.standing == HostStatus::Conflict);
     let paths: Vec<_> = conflicts.map(|step| step.change.path().to_owned()).collect();
     if paths.is_empty() { Ok(()) } else { Err(ApplyError::Conflict { paths }) }
 }
@@ -111,19 +111,20 @@ pub(super) fn locate<'a>(
     if origin.hidden.iter().any(|hidden| target.starts_with(hidden)) {
         return Err(refused());
     }
-    Ok(Step { change, target, top: &mount.host_path, standing: Standing::Conflict })
+    Ok(Step { change, target, top: &mount.host_path, standing: HostStatus::Conflict })
 }
 
-fn standing(step: &Step, changes: &ChangeSet, all: &ByTarget) -> Result<Standing, FsErrorKind> {
-    let (before, after) = (step.change.before(), step.change.after());
+fn standing(step: &Step, changes: &ChangeSet, all: &ByTarget) -> Result<HostStatus, FsErrorKind> {
+    let before = step.change.before();
+    let after = step.change.after();
     Ok(match inspect(step, all)? {
-        Found::Nothing if after.is_none() => Standing::Final,
-        Found::Nothing if before.is_none() => Standing::Original,
-        Found::File(found) if step.is_same(&found, after) => Standing::Final,
-        Found::File(found) if step.is_same(&found, before) => Standing::Original,
-        Found::Folder if after.is_none() && fills(changes, step.change.path()) => Standing::Final,
-        Found::Folder if before.is_none() && is_doomed(&step.target, all)? => Standing::Original,
-        _ => Standing::Conflict,
+        Found::Nothing if after.is_none() => HostStatus::Final,
+        Found::Nothing if before.is_none() => HostStatus::Original,
+        Found::File(found) if step.is_same(&found, after) => HostStatus::Final,
+        Found::File(found) if step.is_same(&found, before) => HostStatus::Original,
+        Found::Folder if after.is_none() && fills(changes, step.change.path()) => HostStatus::Final,
+        Found::Folder if before.is_none() && is_doomed(&step.target, all)? => HostStatus::Original,
+        _ => HostStatus::Conflict,
     })
 }
 

@@ -22,7 +22,8 @@ pub fn rebase(origin: &Origin, commits: &[ChangeSet]) -> ChangeSet {
 
 /// What takes one file from where the host has it to the end of its `history`.
 fn outstanding(origin: &Origin, history: &[&FileChange]) -> Option<FileChange> {
-    let (first, last) = (*history.first()?, *history.last()?);
+    let first = *history.first()?;
+    let last = *history.last()?;
     if history.len() == 1 {
         return Some(last.clone());
     }

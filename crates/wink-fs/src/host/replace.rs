@@ -57,7 +57,8 @@ fn delete(step: &Step) -> io::Result<bool> {
 
 fn write(step: &Step, after: &Version) -> io::Result<bool> {
     let target = &step.target;
-    let (draft, aside) = (beside(target, ""), beside(target, ".aside"));
+    let draft = beside(target, "");
+    let aside = beside(target, ".aside");
     target.parent().map(fs::create_dir_all).transpose()?;
     remove_if_present(&draft)?;
     let filled = fill(step, after, &draft).and_then(|()| fs::rename(&draft, &aside));
@@ -96,8 +97,8 @@ fn fill(step: &Step, after: &Version, draft: &Path) -> io::Result<()> {
         return system::link(after.bytes(), draft);
     }
     let sets_mode = step.change.before().is_none_or(|before| before.mode != after.mode);
-    let (existing, executable) =
-        (existing.filter(Metadata::is_file), after.mode == Mode::Executable);
+    let existing = existing.filter(Metadata::is_file);
+    let executable = after.mode == Mode::Executable;
     let fill = |file: &mut File| file.write_all(after.bytes());
     system::create(draft, existing.as_ref(), executable, sets_mode, fill)?.sync_all()
 }

@@ -65,7 +65,8 @@ impl Mirror {
             return Err(MirrorError::Lost);
         }
         self.make_parents("").map_err(failed("."))?;
-        let (mut backlog, mut taken) = (Backlog::default(), Vec::new());
+        let mut backlog = Backlog::default();
+        let mut taken = Vec::new();
         backlog.extend(self.tracker.changed());
         while let Some((.., path)) = backlog.paths.pop_first() {
             let outcome = self.take(workspace, &path, &mut backlog);
@@ -130,7 +131,8 @@ impl Mirror {
         if found.as_ref().is_some_and(is_large) && self.tracker.is_same_file(path) {
             return Ok(());
         }
-        let (entry, is_folder) = (shown(workspace, path), found.as_ref().map(Metadata::is_dir));
+        let entry = shown(workspace, path);
+        let is_folder = found.as_ref().map(Metadata::is_dir);
         let was_folder = entry.as_ref().map(|entry| entry.kind == EntryKind::Folder);
         let is_hosts = |entry: &Entry| entry.kind != EntryKind::Folder && entry.staged.is_none();
         if entry.as_ref().is_some_and(is_hosts) && !self.hosts.is_same_file(path) {

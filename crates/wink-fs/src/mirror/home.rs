@@ -31,7 +31,8 @@ impl Home {
         fs::create_dir(folder.path().join(FILES))?;
         fs::create_dir(folder.path().join(SCRATCH))?;
         File::create(folder.path().join(SENTINEL))?;
-        let (owner, path) = (lock.metadata()?.uid(), folder.path().canonicalize()?);
+        let owner = lock.metadata()?.uid();
+        let path = folder.path().canonicalize()?;
         let home = Self { path, lock };
         drop(folder.keep());
         home.sweep(owner);
@@ -88,7 +89,8 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
     }
     let unlock = |folder: &Path| fs::set_permissions(folder, Permissions::from_mode(0o700));
     unlock(path)?;
-    let (mut pending, mut emptied) = (vec![path.to_owned()], Vec::new());
+    let mut pending = vec![path.to_owned()];
+    let mut emptied = Vec::new();
     while let Some(folder) = pending.pop() {
         for entry in fs::read_dir(&folder)?.collect::<io::Result<Vec<_>>>()? {
             let mut place = entry.path();

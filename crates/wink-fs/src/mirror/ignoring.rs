@@ -38,7 +38,8 @@ impl Ignoring {
         is_folder: bool,
     ) -> bool {
         let view = workspace.view();
-        let (mut parent, mut is_covered) = (Arc::clone(&view.root), false);
+        let mut parent = Arc::clone(&view.root);
+        let mut is_covered = false;
         for folder in path::above(path) {
             let name = path::name(folder);
             is_covered = is_covered

@@ -110,7 +110,8 @@ mod linux {
         pub(in super::super) fn take(&mut self) -> Option<BTreeSet<String>> {
             let mut buffer = [MaybeUninit::uninit(); 8 << 10];
             let mut reader = inotify::Reader::new(&self.queue, &mut buffer);
-            let (mut touched, mut is_whole) = (BTreeSet::new(), true);
+            let mut touched = BTreeSet::new();
+            let mut is_whole = true;
             loop {
                 let event = match reader.next() {
                     Ok(event) => event,

@@ -40,7 +40,8 @@ impl Stamp {
 
     fn of(about: &Metadata) -> Self {
         let times = [about.mtime(), about.mtime_nsec(), about.ctime(), about.ctime_nsec()];
-        let (identity, size) = (Identity::of(about), about.size());
+        let identity = Identity::of(about);
+        let size = about.size();
         if about.is_dir() { Self::Folder } else { Self::File { times, identity, size } }
     }
 }

@@ -177,8 +177,8 @@ impl Mirror {
 
     /// Gives back to the owner what a program has taken away. `found` is a file or a folder.
     pub(super) fn unlock(&self, path: &str, found: &Metadata) -> io::Result<()> {
-        let (mode, needed) =
-            (found.permissions().mode(), if found.is_dir() { 0o700 } else { 0o400 });
+        let mode = found.permissions().mode();
+        let needed = if found.is_dir() { 0o700 } else { 0o400 };
         if mode & needed == needed {
             return Ok(());
         }
@@ -203,7 +203,8 @@ fn differing(old: &Staged, new: &Staged) -> Vec<String> {
     if old.ptr_eq(new) {
         return paths;
     }
-    let (mut old, mut new) = (old.values().peekable(), new.values().peekable());
+    let mut old = old.values().peekable();
+    let mut new = new.values().peekable();
     while let Some((a, b)) = old.peek().zip(new.peek()) {
         let change = match a.path.cmp(&b.path) {
             Ordering::Less => old.next(),

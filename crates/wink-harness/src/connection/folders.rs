@@ -2,9 +2,10 @@
 
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use wink_core::BoxError;
 use wink_fs::{Mirror, MirrorError, Workspace};
 use wink_tools::Skills;
@@ -24,7 +25,8 @@ pub(crate) struct Folders {
 impl Folders {
     pub(super) fn new(vendor: &Settings, skills: Option<&Skills>) -> io::Result<Self> {
         let mirror = Mirror::new().map_err(io::Error::other)?;
-        let (files, home) = (mirror.path().canonicalize()?, mirror.scratch().canonicalize()?);
+        let files = mirror.path().canonicalize()?;
+        let home = mirror.scratch().canonicalize()?;
         fs::create_dir(home.join("tmp"))?;
         let skills = skills.zip(vendor.program.skills.map(|folder| home.join(folder)));
         let skills = skills.map(|(skills, folder)| skills.write_to(&folder).map(|()| folder));
@@ -34,7 +36,8 @@ impl Folders {
             link.parent().map_or(Ok(()), fs::create_dir_all)?;
             symlink(original, link)?;
         }
-        let (mirror, skills) = (Arc::new(Mutex::new(mirror)), skills.transpose()?);
+        let mirror = Arc::new(Mutex::new(mirror));
+        let skills = skills.transpose()?;
         Ok(Self { mirror, files, home, skills, login })
     }
 
@@ -70,7 +73,7 @@ impl Folders {
     ) -> impl FnOnce() -> Result<(), MirrorError> + use<F> {
         let mirror = Arc::clone(&self.mirror);
         move || {
-            let mut mirror = mirror.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut mirror = mirror.lock();
             work(&mut mirror)
         }
     }

@@ -168,15 +168,6 @@ impl Connection {
             _ = exit => return Err(errors::unavailable(EXITED)),
         };
         let message = self.keys.redact_json(message);
-        if let Ok(dir) = Ok::<_, ()>("/tmp/rec") {
-            use std::io::Write;
-            let mut f = std::fs::OpenOptions::new()
-                .append(true)
-                .create(true)
-                .open(format!("{dir}/{}-{}", self.vendor.program.command, std::process::id()))
-                .unwrap();
-            writeln!(f, "{message}").unwrap();
-        } // REC
         let handled = self.protocol.handle(&message, &mut self.out);
         self.flush();
         if !std::mem::take(&mut self.out.is_transient) {

@@ -50,7 +50,8 @@ impl Connection {
         let originals: Vec<_> = mounts.chain(origin.hidden().iter().cloned()).collect();
         let skills = vendor.skills.as_ref().filter(|_| !own.is_empty());
         let folders = Folders::new(vendor, skills)?;
-        let (token, mut secrets) = (token()?, vendor.secrets.clone());
+        let token = token()?;
+        let mut secrets = vendor.secrets.clone();
         secrets.add(&token);
         let specs: Vec<_> = tools.iter().map(|(spec, _)| spec.clone()).collect();
         let mut endpoint = None;

@@ -32,12 +32,14 @@ pub(super) static PROGRAM: Program = Program {
 };
 
 fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Protocol>> {
-    let (vendor, commands) = (launch.vendor, &launch.vendor.commands);
+    let vendor = launch.vendor;
+    let commands = &launch.vendor.commands;
     let headers = json!({"Authorization": launch.authorization()});
     let server = |url| (SERVER.to_owned(), json!({"type": "http", "url": url, "headers": headers}));
     let servers: Map<_, _> = launch.endpoint.iter().map(server).collect();
     let servers = launch.write("mcp.json", json!({"mcpServers": servers}).to_string())?;
-    let (closed, open) = (super::home::closed(launch), super::home::open(launch));
+    let closed = super::home::closed(launch);
+    let open = super::home::open(launch);
     let denied = vendor.login_file.iter().chain(&closed).map(|path| path.to_string_lossy());
     let open = open.iter().filter(|path| closed.iter().any(|it| path.starts_with(it)));
     let open = open.map(|path| path.to_string_lossy());

@@ -50,7 +50,9 @@ pub(super) fn open(launch: &Launch<'_>) -> Vec<PathBuf> {
 
 /// What is [`closed`], as paths that have nothing [`open`] below them.
 pub(super) fn closed_around_open(launch: &Launch<'_>) -> BTreeSet<PathBuf> {
-    let (mut pending, open, mut found) = (closed(launch), open(launch), BTreeSet::new());
+    let mut pending = closed(launch);
+    let open = open(launch);
+    let mut found = BTreeSet::new();
     let all = pending.clone();
     pending.retain(|path| !all.iter().any(|other| other != path && path.starts_with(other)));
     while let Some(path) = pending.pop() {

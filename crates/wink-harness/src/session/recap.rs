@@ -34,7 +34,8 @@ pub(super) fn first_message(messages: &[Message], context_tokens: Option<u64>) -
 /// it takes about half of the window.
 pub(super) fn record(messages: &[Message], context_tokens: Option<u64>) -> String {
     let bytes = context_tokens.and_then(|tokens| usize::try_from(tokens.saturating_mul(2)).ok());
-    let (limit, mut used) = (bytes.unwrap_or(DEFAULT_BYTES), 0);
+    let limit = bytes.unwrap_or(DEFAULT_BYTES);
+    let mut used = 0;
     let (first, rest) = messages.split_at(messages.len().min(1));
     let mut lines = Vec::new();
     for (at, message) in rest.iter().enumerate().rev() {

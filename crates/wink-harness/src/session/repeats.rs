@@ -15,7 +15,8 @@ impl Repeats {
     /// repeat an earlier change is new work, as when tests are run again after an edit.
     pub(super) fn among(messages: &[Message], effect: impl Fn(&str) -> Effect) -> Self {
         let turn = messages.rsplit(|message| matches!(message, Message::User(_))).next();
-        let (mut asked, mut done) = (&[][..], Vec::<(ToolCall, ToolResult)>::new());
+        let mut asked = &[][..];
+        let mut done = Vec::<(ToolCall, ToolResult)>::new();
         for message in turn.unwrap_or_default() {
             match message {
                 Message::Assistant(parts) => asked = parts,

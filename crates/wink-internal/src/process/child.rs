@@ -60,7 +60,8 @@ pub fn descendants(root: Pid) -> Vec<Pid> {
         Some((pid, Pid::from_raw(parent)?))
     });
     let mut others: Vec<_> = parents.collect();
-    let (mut found, mut pending) = (Vec::new(), vec![root]);
+    let mut found = Vec::new();
+    let mut pending = vec![root];
     while let Some(current) = pending.pop() {
         pending.extend(others.extract_if(.., |(_, parent)| *parent == current).map(|(pid, _)| pid));
         found.extend((current != root).then_some(current));
@@ -124,7 +125,8 @@ async fn run_in_group<F: Future<Output = ()>>(
     let mut group = Group(pid(id));
     let patience = patience(id);
 
-    let (out, err) = (child.stdout.take(), child.stderr.take());
+    let out = child.stdout.take();
+    let err = child.stderr.take();
     let [mut stdout, mut stderr] = max_bytes.map(Capture::new);
     let exit = async {
         let mut pipes = pin!(async { tokio::join!(stdout.drain(out), stderr.drain(err)) });

@@ -73,7 +73,8 @@ impl Process {
 }
 
 async fn tail(mut stream: ChildStderr) -> VecDeque<u8> {
-    let (mut kept, mut buffer) = (VecDeque::new(), vec![0; 16 << 10]);
+    let mut kept = VecDeque::new();
+    let mut buffer = vec![0; 16 << 10];
     while let Ok(count @ 1..) = stream.read(&mut buffer).await {
         kept.extend(&buffer[..count]);
         kept.drain(..kept.len().saturating_sub(STDERR_BYTES));

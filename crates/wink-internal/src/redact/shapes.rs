@@ -79,7 +79,8 @@ fn cover(found: &Captures<'_>) -> String {
 fn of_environment() -> Redactor {
     let mut secrets = Redactor::default();
     for (name, value) in env::vars_os() {
-        let (name, value) = (name.to_string_lossy().to_uppercase(), value.to_string_lossy());
+        let name = name.to_string_lossy().to_uppercase();
+        let value = value.to_string_lossy();
         if name.split('_').any(|word| VARIABLES.contains(&word)) && !value.starts_with('/') {
             secrets.add(&value);
         }

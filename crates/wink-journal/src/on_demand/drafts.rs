@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use wink_core::RunId;
 
-use crate::memory::Shelf;
+use crate::memory::MemoryState;
 use crate::{Append, Epoch, StoreError};
 
 #[derive(Default)]
 pub(super) struct Drafts {
-    pub(super) shelf: Shelf,
+    pub(super) state: MemoryState,
     pub(super) progress: HashMap<RunId, Progress>,
 }
 
@@ -29,11 +29,12 @@ impl Drafts {
         append: Append,
         copy: Option<Append>,
     ) -> Result<(), StoreError> {
-        let (run, inherited) = (append.run.clone(), append.seq);
+        let run = append.run.clone();
+        let inherited = append.seq;
         let parent = copy.as_ref().map(|copy| copy.run.clone());
-        copy.map(|copy| self.shelf.append(copy)).transpose()?;
-        let appended = self.shelf.append(append);
-        parent.map(|parent| self.shelf.delete(&parent)).transpose()?;
+        copy.map(|copy| self.state.append(copy)).transpose()?;
+        let appended = self.state.append(append);
+        parent.map(|parent| self.state.delete(&parent)).transpose()?;
         appended?;
         let new = Progress { saved: None, inherited, is_dirty: true };
         self.progress.entry(run).or_insert(new).is_dirty = true;
@@ -49,7 +50,7 @@ impl Drafts {
     }
 
     pub(super) fn is_held(&self, run: &RunId) -> bool {
-        self.shelf.run(run).is_ok_and(|run| run.listing.is_held)
+        self.state.run(run).is_ok_and(|run| run.listing.is_held)
     }
 
     /// Notes that the backing store has all the `length` records of `run`.
@@ -60,17 +61,17 @@ impl Drafts {
 
     /// Lets go of `run`, and forgets it if that leaves it neither held nor unsaved.
     pub(super) fn release(&mut self, run: &RunId, epoch: Epoch) {
-        self.shelf.release(run, epoch);
-        if self.progress.get(run).is_some_and(|it| !it.is_dirty) && self.shelf.delete(run).is_ok() {
+        self.state.release(run, epoch);
+        if self.progress.get(run).is_some_and(|it| !it.is_dirty) && self.state.delete(run).is_ok() {
             self.progress.remove(run);
         }
     }
 
     /// An append of what `run` has from `seq` on.
     pub(super) fn rest(&self, run: &RunId, seq: u32) -> Result<Append, StoreError> {
-        let draft = self.shelf.run(run)?;
-        let mut append = Append::new(run.clone(), draft.epoch, seq, self.shelf.read(run, seq)?);
-        append.blobs = self.shelf.blobs(run, seq)?.into_iter().collect();
+        let draft = self.state.run(run)?;
+        let mut append = Append::new(run.clone(), draft.epoch, seq, self.state.read(run, seq)?);
+        append.blobs = self.state.blobs(run, seq)?.into_iter().collect();
         append.summary.clone_from(&draft.listing.summary);
         (append.sync, append.release) = (true, !draft.listing.is_held);
         Ok(append)

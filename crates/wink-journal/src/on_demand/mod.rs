@@ -6,9 +6,9 @@
 mod drafts;
 mod operations;
 
-use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use wink_core::RunId;
 
 use self::drafts::Drafts;
@@ -18,7 +18,8 @@ use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreErro
 ///
 /// The runs of the backing store can be listed, read, resumed, forked and deleted through this
 /// one. Lists begin with the runs that were never saved. Clones share their runs.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("OnDemandStore")]
 pub struct OnDemandStore {
     backing: Arc<dyn Store>,
     drafts: Arc<Mutex<Drafts>>,
@@ -41,19 +42,20 @@ impl OnDemandStore {
     /// backing store, or if that store fails. The run then stays in memory.
     pub async fn save(&self, run: &RunId) -> Result<(), StoreError> {
         let _turn = self.turn.lock().await;
-        let progress = self.drafts().progress.get(run).copied();
+        let progress = self.drafts.lock().progress.get(run).copied();
         let mut append = match progress.map(|it| (it.is_dirty, it.saved, it.inherited)) {
             None => return self.stored(run).await.map(drop),
             Some((false, ..)) => return Ok(()),
             Some((true, None, inherited)) => self.creation(run, inherited).await?,
-            Some((true, Some(saved), _)) => self.drafts().rest(run, saved)?,
+            Some((true, Some(saved), _)) => self.drafts.lock().rest(run, saved)?,
         };
-        if append.release && !self.drafts().is_never_saved(run) {
+        if append.release && !self.drafts.lock().is_never_saved(run) {
             append.epoch = self.backing.claim(Claim::new(run.clone())).await?;
         }
-        let (epoch, length) = (append.epoch, append.seq as usize + append.records.len());
+        let epoch = append.epoch;
+        let length = append.seq as usize + append.records.len();
         let saved = self.backing.append(append).await;
-        let mut drafts = self.drafts();
+        let mut drafts = self.drafts.lock();
         if saved.is_ok() {
             drafts.mark_saved(run, length);
         }
@@ -67,20 +69,16 @@ impl OnDemandStore {
     /// The append that creates `run` in the backing store: as a fork, if the run under its parent's
     /// id there begins with the records that it `inherited`, or else whole.
     async fn creation(&self, run: &RunId, inherited: u32) -> Result<Append, StoreError> {
-        let parent = self.drafts().shelf.run(run)?.listing.parent.clone();
+        let parent = self.drafts.lock().state.run(run)?.listing.parent.clone();
         let mut seq = 0;
         if let Some(parent) = parent.clone().filter(|_| inherited > 0)
             && let Ok(theirs) = self.backing.read(Read::new(parent)).await
             && let Some(theirs) = theirs.get(..inherited as usize)
-            && theirs.iter().zip(&self.drafts().shelf.read(run, 0)?).all(|(a, b)| same(a, b))
+            && theirs.iter().zip(&self.drafts.lock().state.read(run, 0)?).all(|(a, b)| same(a, b))
         {
             seq = inherited;
         }
-        Ok(Append { parent, ..self.drafts().rest(run, seq)? })
-    }
-
-    fn drafts(&self) -> MutexGuard<'_, Drafts> {
-        self.drafts.lock().unwrap_or_else(PoisonError::into_inner)
+        Ok(Append { parent, ..self.drafts.lock().rest(run, seq)? })
     }
 
     fn let_go(&self, drafts: &mut Drafts, run: &RunId, epoch: Epoch) {
@@ -110,10 +108,4 @@ impl OnDemandStore {
 fn same(a: &Record, b: &Record) -> bool {
     (&a.kind, a.version, a.required, a.at, a.body.get())
         == (&b.kind, b.version, b.required, b.at, b.body.get())
-}
-
-impl fmt::Debug for OnDemandStore {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("OnDemandStore").finish_non_exhaustive()
-    }
 }

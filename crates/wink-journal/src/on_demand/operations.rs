@@ -8,37 +8,38 @@ use futures_util::future::{ready, select};
 use wink_core::{BoxFuture, Digest, RunId};
 
 use super::OnDemandStore;
-use crate::memory::Shelf;
+use crate::memory::MemoryState;
 use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreError, StoreFuture};
 
 impl OnDemandStore {
-    /// Asks the shelf about `run` if it is a draft, or else awaits the `backing` store.
+    /// Asks the memory store about `run` if it is a draft, or else awaits the `backing` store.
     fn ask<'a, T: Send + 'a>(
         &self,
         run: &RunId,
-        draft: impl FnOnce(&Shelf) -> Result<T, StoreError>,
+        draft: impl FnOnce(&MemoryState) -> Result<T, StoreError>,
         backing: impl FnOnce() -> StoreFuture<'a, T>,
     ) -> StoreFuture<'a, T> {
-        let drafts = self.drafts();
-        if drafts.has(run) { ready(draft(&drafts.shelf)).boxed() } else { backing() }
+        let drafts = self.drafts.lock();
+        if drafts.has(run) { ready(draft(&drafts.state)).boxed() } else { backing() }
     }
 
     /// Makes a draft of a run that this store has just claimed in the backing store.
     async fn adopt(&self, run: &RunId, epoch: Epoch) -> Result<(), StoreError> {
         {
-            let mut drafts = self.drafts();
+            let mut drafts = self.drafts.lock();
             if drafts.has(run) {
-                drafts.shelf.claim(&Claim { run: run.clone(), take_over: true }, Some(epoch))?;
+                drafts.state.claim(&Claim { run: run.clone(), take_over: true }, Some(epoch))?;
                 // A draft with nothing unsaved may be out of date, and letting go forgets it.
                 drafts.release(run, epoch);
             }
             if drafts.has(run) {
-                return drafts.shelf.claim(&Claim::new(run.clone()), Some(epoch)).map(drop);
+                return drafts.state.claim(&Claim::new(run.clone()), Some(epoch)).map(drop);
             }
         }
         let copy = self.copy(run, epoch).await?;
-        let (mut drafts, length) = (self.drafts(), copy.records.len());
-        drafts.shelf.append(copy)?;
+        let mut drafts = self.drafts.lock();
+        let length = copy.records.len();
+        drafts.state.append(copy)?;
         drafts.mark_saved(run, length);
         Ok(())
     }
@@ -48,8 +49,10 @@ impl Store for OnDemandStore {
     fn append(&self, append: Append) -> StoreFuture<'_, ()> {
         Box::pin(async {
             let _turn = self.turn.lock().await;
-            let (run, epoch, release) = (append.run.clone(), append.epoch, append.release);
-            if !self.drafts().has(&run) {
+            let run = append.run.clone();
+            let epoch = append.epoch;
+            let release = append.release;
+            if !self.drafts.lock().has(&run) {
                 match self.stored(&run).await {
                     Err(StoreError::NotFound(_)) => {}
                     Err(error) => return Err(error),
@@ -61,11 +64,11 @@ impl Store for OnDemandStore {
             }
             let mut copy = None;
             // A parent with nothing unsaved could be forgotten at any moment.
-            let is_dirty = |run| self.drafts().progress.get(run).is_some_and(|it| it.is_dirty);
+            let is_dirty = |run| self.drafts.lock().progress.get(run).is_some_and(|it| it.is_dirty);
             if let Some(parent) = append.forked_from().filter(|parent| !is_dirty(*parent)) {
                 copy = Some(Append { release: true, ..self.copy(parent, epoch).await? });
             }
-            let mut drafts = self.drafts();
+            let mut drafts = self.drafts.lock();
             let copy = copy.filter(|copy| !drafts.has(&copy.run));
             drafts.append(append, copy)?;
             if release {
@@ -78,8 +81,8 @@ impl Store for OnDemandStore {
     fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch> {
         Box::pin(async move {
             let _turn = self.turn.lock().await;
-            if self.drafts().is_never_saved(&claim.run) {
-                return self.drafts().shelf.claim(&claim, None);
+            if self.drafts.lock().is_never_saved(&claim.run) {
+                return self.drafts.lock().state.claim(&claim, None);
             }
             let epoch = self.backing.claim(claim.clone()).await?;
             let adopted = self.adopt(&claim.run, epoch).await;
@@ -88,25 +91,25 @@ impl Store for OnDemandStore {
     }
 
     fn release(&self, run: &RunId, epoch: Epoch) {
-        self.let_go(&mut self.drafts(), run, epoch);
+        self.let_go(&mut self.drafts.lock(), run, epoch);
     }
 
     fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {
-        let here = self.drafts().shelf.superseded(run, epoch);
+        let here = self.drafts.lock().state.superseded(run, epoch);
         select(here, self.backing.superseded(run, epoch)).map(drop).boxed()
     }
 
     fn read(&self, read: Read) -> StoreFuture<'_, Vec<Record>> {
         let Read { run, from } = &read;
-        self.ask(run, |shelf| shelf.read(run, *from), || self.backing.read(read.clone()))
+        self.ask(run, |state| state.read(run, *from), || self.backing.read(read.clone()))
     }
 
     fn blob<'a>(&'a self, run: &'a RunId, digest: Digest) -> StoreFuture<'a, Option<Arc<[u8]>>> {
-        self.ask(run, |shelf| shelf.blob(run, digest), || self.backing.blob(run, digest))
+        self.ask(run, |state| state.blob(run, digest), || self.backing.blob(run, digest))
     }
 
     fn blobs<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Vec<Digest>> {
-        let digests = |shelf: &Shelf| Ok(shelf.blobs(run, 0)?.into_keys().collect());
+        let digests = |state: &MemoryState| Ok(state.blobs(run, 0)?.into_keys().collect());
         self.ask(run, digests, || self.backing.blobs(run))
     }
 
@@ -115,11 +118,11 @@ impl Store for OnDemandStore {
             // A save in between would make its run show twice, or not at all.
             let _turn = self.turn.lock().await;
             let stored = self.backing.list(query.clone()).await?;
-            let drafts = self.drafts();
-            let mut all = drafts.shelf.list(&Query { limit: None, ..query.clone() });
+            let drafts = self.drafts.lock();
+            let mut all = drafts.state.list(&Query { limit: None, ..query.clone() });
             all.retain(|draft| drafts.is_never_saved(&draft.run));
             for mut listing in stored.into_iter().filter(|it| !drafts.is_never_saved(&it.run)) {
-                if let Ok(draft) = drafts.shelf.run(&listing.run) {
+                if let Ok(draft) = drafts.state.run(&listing.run) {
                     listing.summary.clone_from(&draft.listing.summary);
                 }
                 all.push(listing);
@@ -132,21 +135,21 @@ impl Store for OnDemandStore {
     fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
         Box::pin(async {
             let _turn = self.turn.lock().await;
-            if self.drafts().is_held(run) {
+            if self.drafts.lock().is_held(run) {
                 return Err(StoreError::Held(run.clone()));
             }
-            if !self.drafts().has(run) {
+            if !self.drafts.lock().has(run) {
                 return self.backing.delete(run).await;
             }
-            if !self.drafts().is_never_saved(run) {
+            if !self.drafts.lock().is_never_saved(run) {
                 match self.backing.delete(run).await {
                     Ok(()) | Err(StoreError::NotFound(_)) => {}
                     Err(error) => return Err(error),
                 }
             }
-            let mut drafts = self.drafts();
+            let mut drafts = self.drafts.lock();
             drafts.progress.remove(run);
-            drafts.shelf.delete(run)
+            drafts.state.delete(run)
         })
     }
 

@@ -9,7 +9,7 @@ use wink_core::RunId;
 
 use super::link::Script;
 use super::records::Contents;
-use super::runs::{Home, NOTHING, Runs};
+use super::runs::{NOTHING, RunLocation, Runs};
 use crate::{Append, Listing, Query, StoreError};
 
 static INDEX: Script = Script::new(include_str!("index.lua"));
@@ -26,16 +26,17 @@ impl Runs {
     }
 
     pub(super) async fn create(&self, append: &Append) -> Result<(), StoreError> {
-        let (run, parent) = (&append.run, append.parent.as_ref());
+        let run = &append.run;
+        let parent = append.parent.as_ref();
         let (stale, None) = self.find(run).await? else {
             return Err(StoreError::Exists(run.clone()));
         };
         let from = match parent {
             Some(parent) => self.find(parent).await?.0,
-            None => Home::default(),
+            None => RunLocation::default(),
         };
         let family = from.family().unwrap_or(parent.unwrap_or(run).as_str());
-        let home = Home::new(family, &self.0.token());
+        let home = RunLocation::new(family, &self.0.token());
         for index in self.indexes(parent) {
             let entered = self.0.run::<()>(&INDEX, &[index], &entry(run, &home)).await;
             entered.map_err(StoreError::from)?;
@@ -65,7 +66,7 @@ impl Runs {
     async fn unlist(
         &self,
         run: &RunId,
-        home: &Home,
+        home: &RunLocation,
         parent: Option<&RunId>,
     ) -> Result<(), StoreError> {
         for index in self.indexes(parent) {
@@ -83,7 +84,8 @@ impl Runs {
             return Ok(wanted.take(limit).collect());
         }
         let index = self.index(query.parent.as_ref());
-        let (mut listings, mut below) = (Vec::new(), "+inf".to_owned());
+        let mut listings = Vec::new();
+        let mut below = "+inf".to_owned();
         while listings.len() < limit {
             let size = PAGE.min(limit - listings.len());
             let range = (&index, below, "-inf", "WITHSCORES", "LIMIT", 0, size);
@@ -104,6 +106,6 @@ impl Runs {
     }
 }
 
-fn entry(run: &RunId, home: &Home) -> String {
+fn entry(run: &RunId, home: &RunLocation) -> String {
     format!("{run} {}", home.branch())
 }

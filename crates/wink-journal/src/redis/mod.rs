@@ -98,9 +98,11 @@ impl Store for RedisStore {
     }
 
     fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {
-        let (runs, run) = (self.runs.clone(), run.clone());
+        let runs = self.runs.clone();
+        let run = run.clone();
         Box::pin(async move {
-            let (mut listener, mut was_seen) = (runs.0.listen(run.as_str()), false);
+            let mut listener = runs.0.listen(run.as_str());
+            let mut was_seen = false;
             loop {
                 // Boxed, since this future mostly sleeps, and every run has one.
                 match Box::pin(runs.ask::<()>("writes", &run, &epoch.0)).await {

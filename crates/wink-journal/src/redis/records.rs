@@ -4,7 +4,7 @@ use redis::{RedisWrite, ToRedisArgs};
 use serde_json::value::RawValue;
 use wink_core::Timestamp;
 
-use super::runs::{Home, Runs};
+use super::runs::{RunLocation, Runs};
 use crate::{Append, Read, Record, StoreError};
 
 /// What an append adds, as the last arguments of a script.
@@ -17,7 +17,8 @@ impl ToRedisArgs for Contents<'_> {
             .write_redis_args(out);
         for (seq, record) in (u64::from(*seq)..).zip(records) {
             let Record { kind, version, required, at, body } = record;
-            let (kind, at) = (serde_json::Value::from(&**kind), at.as_millis());
+            let kind = serde_json::Value::from(&**kind);
+            let at = at.as_millis();
             let checksum = record.checksum(seq);
             out.write_arg(
                 format!("[{kind},{version},{required},{at},{body},{checksum}]").as_bytes(),
@@ -41,7 +42,9 @@ fn decode(json: &[u8], seq: u64) -> Option<Record> {
 impl Runs {
     /// Reads page by page, so as not to block the server, up to the length at the first.
     pub(super) async fn read(&self, Read { run, from }: Read) -> Result<Vec<Record>, StoreError> {
-        let (mut home, mut seq, mut end) = (Home::default(), u64::from(from), u64::MAX);
+        let mut home = RunLocation::default();
+        let mut seq = u64::from(from);
+        let mut end = u64::MAX;
         let mut records = Vec::new();
         while seq < end {
             let answer = self.visit("read", (&run, &home), &seq).await?;

@@ -23,7 +23,8 @@ impl Releases {
     pub(super) fn start(&self, runs: Runs, run: &RunId, epoch: Epoch) {
         let mut all = lock(&self.0);
         let (earlier, outstanding) = all.remove(run).unzip();
-        let (id, list) = (run.clone(), Arc::downgrade(&self.0));
+        let id = run.clone();
+        let list = Arc::downgrade(&self.0);
         let release = async move {
             join_all(earlier).await;
             // If this fails the run stays held, until it is taken over or the store is dropped.

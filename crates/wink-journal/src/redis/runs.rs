@@ -16,9 +16,9 @@ pub(super) struct Runs(pub(super) Link);
 
 /// `FAMILY BRANCH`: the id whose hash has a run, and its branch there. Empty if it is not known.
 #[derive(Clone, Default)]
-pub(super) struct Home(pub(super) String);
+pub(super) struct RunLocation(pub(super) String);
 
-impl Home {
+impl RunLocation {
     pub(super) fn new(family: &str, branch: &str) -> Self {
         Self(format!("{family} {branch}"))
     }
@@ -36,7 +36,7 @@ impl Home {
 pub(super) struct Answer {
     pub(super) status: String,
     /// Where the run is, or where it was if it is missing and its id has not been freed.
-    pub(super) home: Home,
+    pub(super) home: RunLocation,
     pub(super) value: Value,
 }
 
@@ -46,21 +46,21 @@ impl Runs {
         &self,
         on: &str,
         operation: &str,
-        (run, home): (&RunId, &Home),
+        (run, home): (&RunId, &RunLocation),
         args: &(impl ToRedisArgs + Sync),
     ) -> Result<Answer, StoreError> {
         let keys = [self.0.key(format_args!("run:{on}"))];
         let args = (operation, self.0.channel(), run.as_str(), &home.0, args);
         let answer = self.0.run(&JOURNAL, &keys, &args).await;
         let (status, home, value) = answer.map_err(StoreError::from)?;
-        Ok(Answer { status, home: Home(home), value })
+        Ok(Answer { status, home: RunLocation(home), value })
     }
 
     /// Does `operation` on the run at `home`, or wherever it is if that is not known.
     pub(super) async fn visit(
         &self,
         operation: &str,
-        (run, home): (&RunId, &Home),
+        (run, home): (&RunId, &RunLocation),
         args: &(impl ToRedisArgs + Sync),
     ) -> Result<Answer, StoreError> {
         let family = home.family().unwrap_or(run.as_str());
@@ -78,7 +78,7 @@ impl Runs {
         run: &RunId,
         args: &(impl ToRedisArgs + Sync),
     ) -> Result<T, StoreError> {
-        self.accept(run, self.visit(operation, (run, &Home::default()), args).await?)
+        self.accept(run, self.visit(operation, (run, &RunLocation::default()), args).await?)
     }
 
     /// The value of an answer about `run`, or its refusal.
@@ -103,8 +103,11 @@ impl Runs {
     }
 
     /// The home that the id `run` names, and the run if it is there.
-    pub(super) async fn find(&self, run: &RunId) -> Result<(Home, Option<Listing>), StoreError> {
-        let answer = self.visit("show", (run, &Home::default()), NOTHING).await?;
+    pub(super) async fn find(
+        &self,
+        run: &RunId,
+    ) -> Result<(RunLocation, Option<Listing>), StoreError> {
+        let answer = self.visit("show", (run, &RunLocation::default()), NOTHING).await?;
         let home = answer.home.clone();
         if answer.status == "missing" {
             return Ok((home, None));

@@ -40,8 +40,8 @@ impl Db {
             let sql = "REPLACE INTO records
                        VALUES (?1, ?, ?, ?, ?, ?, ?), (?1 + 1, NULL, NULL, NULL, NULL, NULL, NULL)";
             let Record { kind, version, required, at, body } = record;
-            let (at, sum) =
-                (at.as_millis().cast_signed(), record.checksum(position.cast_unsigned()));
+            let at = at.as_millis().cast_signed();
+            let sum = record.checksum(position.cast_unsigned());
             self.execute(sql, params![position, kind, version, required, at, body.get(), sum])?;
         }
         for (digest, bytes) in &append.blobs {
@@ -59,7 +59,8 @@ impl Db {
         if !release {
             self.live.announce()?;
         }
-        let (parent, holder) = (append.parent.as_ref().map(RunId::as_str), self.live.name());
+        let parent = append.parent.as_ref().map(RunId::as_str);
+        let holder = self.live.name();
         self.execute(
             "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             (run.as_str(), parent, base, seq, epoch.0, holder, !release, summary),

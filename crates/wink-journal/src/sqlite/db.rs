@@ -2,14 +2,14 @@
 
 use std::cell::Cell;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use wink_core::RunId;
 use wink_internal::git::keep_out_of_git;
 use wink_internal::private::{create_private_file, make_private};
 
-use super::fault::{Answer, Fault};
+use super::fault::{Answer, OperationError};
 use super::live::Live;
 use super::schema;
 use crate::{Epoch, StoreError};
@@ -34,7 +34,7 @@ pub(super) struct Run {
 
 /// The part of a journal that is stored under one key: its records from `start` up to `end`.
 #[derive(Clone, Copy)]
-pub(super) struct Share {
+pub(super) struct Segment {
     pub(super) key: i64,
     pub(super) start: u32,
     /// [`OPEN`] for the run's own records.
@@ -52,7 +52,7 @@ impl Db {
     pub(super) fn open(path: PathBuf) -> Answer<Self> {
         // Closing a file drops every lock that this process has on it, SQLite's too.
         static CREATING: Mutex<()> = Mutex::new(());
-        let creating = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
+        let creating = CREATING.lock();
         create_private_file(&path)?;
         drop(creating);
         let sql = schema::open(&path)?;
@@ -107,14 +107,14 @@ impl Db {
     }
 
     /// The shares of the journal under `key`, the last first.
-    pub(super) fn shares(&self, key: i64) -> impl Iterator<Item = Answer<Share>> {
+    pub(super) fn shares(&self, key: i64) -> impl Iterator<Item = Answer<Segment>> {
         let share = move |key, end| {
             match self.row("SELECT base, start FROM runs WHERE key = ?", [key])? {
                 // Starts only fall, so not even a damaged store can lead in a circle.
                 Some((base, start)) if start < end && Option::is_some(&base) == (start > 0) => {
-                    Ok(Share { key, start, end, base })
+                    Ok(Segment { key, start, end, base })
                 }
-                _ => Err(Fault::Damaged("the records that it shares are missing".into())),
+                _ => Err(OperationError::Damaged("the records that it shares are missing".into())),
             }
         };
         std::iter::successors(Some(share(key, OPEN)), move |fork| {

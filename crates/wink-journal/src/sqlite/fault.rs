@@ -7,10 +7,10 @@ use wink_core::RunId;
 
 use crate::StoreError;
 
-pub(super) type Answer<T> = Result<T, Fault>;
+pub(super) type Answer<T> = Result<T, OperationError>;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Fault {
+pub(super) enum OperationError {
     /// The request is wrong, and nothing was written.
     #[error(transparent)]
     Refused(#[from] StoreError),
@@ -25,7 +25,7 @@ pub(super) enum Fault {
     Other(String),
 }
 
-impl Fault {
+impl OperationError {
     fn code(&self) -> Option<ErrorCode> {
         if let Self::Sql(error) = self { error.sqlite_error_code() } else { None }
     }

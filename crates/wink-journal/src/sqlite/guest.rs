@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use rusqlite::Connection;
 
 use super::SqliteStore;
-use super::fault::Fault;
+use super::fault::OperationError;
 use super::worker::{Job, Write};
 use crate::StoreFuture;
 
@@ -37,7 +37,8 @@ impl SqliteStore {
             let (sender, tries) = mpsc::channel();
             let work = Box::new(move |sql: &Connection| work(sql).map(|it| _ = sender.send(it)));
             self.submit(move |reply| Job::Write(Write::Guest { sync, work, reply })).await?;
-            let skipped = || Fault::Other("a write was skipped".into()).explain(&self.path, None);
+            let skipped =
+                || OperationError::Other("a write was skipped".into()).explain(&self.path, None);
             tries.try_iter().last().ok_or_else(skipped)
         })
     }

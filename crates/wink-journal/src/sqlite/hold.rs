@@ -83,7 +83,8 @@ mod tests {
     #[test]
     fn a_dropped_watch_ends_the_polling() {
         let folder = tempfile::tempdir().unwrap();
-        let (db, mut watches) = (Db::open(folder.path().join("db")).unwrap(), Watches::default());
+        let db = Db::open(folder.path().join("db")).unwrap();
+        let mut watches = Watches::default();
         let (watch, future) = Watch::new(&"a".parse().unwrap(), Epoch::FIRST);
         watches.add(&db, watch, false);
         watches.poll(&db);

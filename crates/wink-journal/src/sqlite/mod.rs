@@ -19,7 +19,7 @@ use futures_channel::oneshot;
 use wink_core::{BoxFuture, Digest, RunId};
 
 use self::db::Db;
-use self::fault::{Answer, Fault};
+use self::fault::{Answer, OperationError};
 use self::worker::{Job, Worker, Write};
 use crate::watch::Watch;
 use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreError, StoreFuture};
@@ -64,8 +64,9 @@ impl SqliteStore {
         Box::pin(async move {
             let (reply, answer) = oneshot::channel();
             self.worker.send(job(reply));
-            let stopped =
-                |_| Fault::Other("its thread has stopped".into()).explain(&self.path, None);
+            let stopped = |_| {
+                OperationError::Other("its thread has stopped".into()).explain(&self.path, None)
+            };
             answer.await.map_err(stopped)?
         })
     }

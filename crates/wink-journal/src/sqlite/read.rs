@@ -7,8 +7,8 @@ use rusqlite::Row;
 use serde_json::value::RawValue;
 use wink_core::{Digest, RunId, Timestamp};
 
-use super::db::{Db, OPEN, Share, position};
-use super::fault::{Answer, Fault};
+use super::db::{Db, OPEN, Segment, position};
+use super::fault::{Answer, OperationError};
 use crate::{Listing, Query, Record};
 
 impl Db {
@@ -21,13 +21,14 @@ impl Db {
         Ok(records)
     }
 
-    fn read_share(&self, share: Share, from: u32, records: &mut Vec<Record>) -> Answer<()> {
-        let (mut seq, end) = (share.start.max(from), position(share.key, share.end));
+    fn read_share(&self, share: Segment, from: u32, records: &mut Vec<Record>) -> Answer<()> {
+        let mut seq = share.start.max(from);
+        let end = position(share.key, share.end);
         let sql = "SELECT position, kind, version, required, at, body, checksum FROM records
                    WHERE position >= ? AND position < ? ORDER BY position";
         let mut select = self.sql.prepare_cached(sql)?;
         let mut rows = select.query([position(share.key, seq), end])?;
-        let damaged = |seq, how| Fault::Damaged(format!("record {seq} {how}"));
+        let damaged = |seq, how| OperationError::Damaged(format!("record {seq} {how}"));
         while let Some(row) = rows.next()? {
             let place = position(share.key, seq);
             if row.get::<_, i64>(0)? != place {
@@ -49,7 +50,7 @@ impl Db {
     }
 
     /// Whether the last row is an end mark, for a read that begins past it.
-    fn ends_before(&self, share: Share, seq: u32) -> Answer<bool> {
+    fn ends_before(&self, share: Segment, seq: u32) -> Answer<bool> {
         let sql = "SELECT checksum IS NULL FROM records WHERE position >= ? AND position < ?
                    ORDER BY position DESC";
         Ok(self.row(sql, [position(share.key, 0), position(share.key, seq)])? == Some((true,)))
@@ -59,10 +60,12 @@ impl Db {
         let sql = "SELECT bytes FROM run_blobs LEFT JOIN blobs USING (digest)
                    WHERE run = ? AND digest = ? AND seq < ?";
         for share in self.shares(self.run(run)?.key) {
-            let Share { key, end, .. } = share?;
+            let Segment { key, end, .. } = share?;
             match self.row::<(Option<Vec<u8>>,)>(sql, (key, digest.as_bytes(), end))? {
                 Some((Some(bytes),)) => return Ok(Some(bytes.into())),
-                Some((None,)) => return Err(Fault::Damaged(format!("blob {digest} is missing"))),
+                Some((None,)) => {
+                    return Err(OperationError::Damaged(format!("blob {digest} is missing")));
+                }
                 None => {}
             }
         }
@@ -71,9 +74,10 @@ impl Db {
 
     pub(super) fn blobs(&self, run: &RunId) -> Answer<Vec<Digest>> {
         let sql = "SELECT digest FROM run_blobs WHERE run = ? AND seq < ?";
-        let (mut select, mut digests) = (self.sql.prepare_cached(sql)?, BTreeSet::new());
+        let mut select = self.sql.prepare_cached(sql)?;
+        let mut digests = BTreeSet::new();
         for share in self.shares(self.run(run)?.key) {
-            let Share { key, end, .. } = share?;
+            let Segment { key, end, .. } = share?;
             for digest in select.query_map((key, end), |row| row.get::<_, [u8; 32]>(0))? {
                 digests.insert(Digest::from(digest?));
             }

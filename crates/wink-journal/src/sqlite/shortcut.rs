@@ -9,7 +9,7 @@ use std::time::Duration;
 use wink_core::RunId;
 
 use super::db::Db;
-use super::fault::{Answer, Fault};
+use super::fault::{Answer, OperationError};
 use super::schema::{CHECKPOINT_PAGES, PATIENCE};
 use crate::{Append, StoreError};
 
@@ -50,7 +50,7 @@ impl Db {
         self.set_hurried(true).ok()?;
         match self.writing(|| self.append(append)) {
             Ok(()) => Some(Ok(())),
-            Err(Fault::Refused(refusal)) => Some(Err(refusal)),
+            Err(OperationError::Refused(refusal)) => Some(Err(refusal)),
             Err(_) => None,
         }
     }

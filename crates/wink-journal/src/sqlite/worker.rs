@@ -1,18 +1,18 @@
 //! The thread that works the connection. It does jobs in order, and commits writes in groups.
 
-use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
 use rusqlite::Connection;
+use std::sync::Mutex;
 use wink_core::RunId;
 
 use super::db::Db;
-use super::fault::{Answer, Fault};
+use super::fault::{Answer, OperationError};
 use super::hold::Watches;
 use super::shortcut::Streak;
 use crate::watch::Watch;
@@ -40,6 +40,8 @@ pub(super) enum Write {
     Guest { sync: bool, work: Statements, reply: oneshot::Sender<Outcome> },
 }
 
+#[derive(derive_more::Debug)]
+#[debug("Worker")]
 pub(super) struct Worker {
     shared: Arc<Shared>,
     streak: Mutex<Streak>,
@@ -79,12 +81,6 @@ impl Worker {
     }
 }
 
-impl fmt::Debug for Worker {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Worker").finish_non_exhaustive()
-    }
-}
-
 impl Drop for Worker {
     /// Waits for the jobs that were sent. The connection then closes, which folds the write-ahead log into the one file.
     fn drop(&mut self) {
@@ -96,7 +92,9 @@ impl Drop for Worker {
 }
 
 fn serve(shared: &Shared, jobs: &Receiver<Job>) {
-    let (mut writes, mut watches, mut polled) = (Vec::new(), Watches::default(), Instant::now());
+    let mut writes = Vec::new();
+    let mut watches = Watches::default();
+    let mut polled = Instant::now();
     loop {
         let first = if watches.is_empty() && writes.is_empty() {
             jobs.recv().map_err(RecvTimeoutError::from)
@@ -180,7 +178,7 @@ fn apply(db: &Db, write: &Write) -> Answer<Outcome> {
         Write::Guest { work, .. } => Ok(work(&db.sql)?),
     };
     match answer {
-        Err(Fault::Refused(refusal)) => Ok(Err(refusal)),
+        Err(OperationError::Refused(refusal)) => Ok(Err(refusal)),
         answer => answer.map(Ok),
     }
 }

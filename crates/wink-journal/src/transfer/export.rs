@@ -22,7 +22,8 @@ pub async fn export(
     out: impl Write + Send,
 ) -> Result<(), TransferError> {
     // In this order a run that is still growing has every blob that its records name.
-    let (mut tree, mut next) = (vec![run.clone()], 0);
+    let mut tree = vec![run.clone()];
+    let mut next = 0;
     while let Some(parent) = tree.get(next) {
         let found = children(store, parent).await?;
         tree.extend(found.into_iter().filter(|child| child != run));

@@ -33,7 +33,8 @@ pub async fn import(
 ) -> Result<RunId, TransferError> {
     let mut lines = Lines { input, text: String::new(), line: 0, total: 0 };
     let header = lines.header()?;
-    let (descendants, own) = (header.descendants.unwrap_or(0), header.run.clone());
+    let descendants = header.descendants.unwrap_or(0);
+    let own = header.run.clone();
     let mut root = lines.run(header)?;
     if let Some(id) = id.filter(|id| *id != own) {
         if let Some(reason) = keeps_id(&root.records, descendants > 0) {
@@ -44,7 +45,8 @@ pub async fn import(
         root.parent = root.parent.filter(|parent| *parent != id);
         root.run = id;
     }
-    let (run, mut below) = (root.run.clone(), Vec::new());
+    let run = root.run.clone();
+    let mut below = Vec::new();
     let mut tree = HashSet::from([run.clone()]);
     for _ in 0..descendants {
         let header: Header = lines.next("the header of a child")?;

@@ -20,7 +20,9 @@ pub(super) struct Inputs {
 impl Inputs {
     /// Also removes from `signature` the attributes that only a field can carry.
     pub(super) fn take(signature: &mut Signature) -> syn::Result<Self> {
-        let (mut fields, mut whole, mut passed) = (Vec::new(), None, Vec::new());
+        let mut fields = Vec::new();
+        let mut whole = None;
+        let mut passed = Vec::new();
         for input in &mut signature.inputs {
             let FnArg::Typed(input) = input else {
                 return refuse(input, "a tool has no `self`: use `context.resource()` instead");

@@ -63,7 +63,8 @@ pub(crate) fn expand(options: TokenStream, function: TokenStream) -> syn::Result
         );
     };
 
-    let (core, prompt) = (paths::wink("core"), paths::wink("prompt"));
+    let core = paths::wink("core");
+    let prompt = paths::wink("prompt");
     let name = name.map_or_else(|| ident.unraw().to_string(), |name| name.value());
     let effect = effect.map(|effect| quote!(.with_effect(#core::Effect::#effect)));
     let timeout = timeout.map(|timeout| quote!(.with_timeout(#timeout)));

@@ -110,7 +110,8 @@ impl Driver {
     /// Takes the next group, or closes the lane.
     fn next_group(&mut self) -> Option<Vec<Waiting>> {
         let mut lanes = lock(&self.lanes.waiting);
-        let (lane, mut group) = (lanes.get_mut(&self.lane)?, Vec::new());
+        let lane = lanes.get_mut(&self.lane)?;
+        let mut group = Vec::new();
         let (mut messages, mut bytes) = (0, 0);
         while messages < GROUP_MESSAGES
             && bytes < GROUP_BYTES

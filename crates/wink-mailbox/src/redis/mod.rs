@@ -114,7 +114,8 @@ impl Broker for RedisBroker {
 
     fn settle(&self, settle: Settle) -> BrokerFuture<'_, ()> {
         Box::pin(async {
-            let (lane, id) = ((settle.queue.clone(), "settle"), settle.id.clone());
+            let lane = (settle.queue.clone(), "settle");
+            let id = settle.id.clone();
             let is_done: bool = self.0.call(lane, 1, wire::settle(settle)).await?;
             is_done.then_some(()).ok_or(MailboxError::LeaseLost(id))
         })

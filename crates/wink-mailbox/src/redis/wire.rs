@@ -91,7 +91,9 @@ pub(super) fn envelopes(rows: Vec<Row>) -> Vec<Envelope> {
                 3 => State::Parked,
                 _ => State::Dead,
             };
-            let (reply_to, error, sent_at) = (text(reply_to), text(error), time(sent));
+            let reply_to = text(reply_to);
+            let error = text(error);
+            let sent_at = time(sent);
             let died_at = (state == State::Dead).then(|| time(due));
             Envelope {
                 id,

@@ -88,7 +88,8 @@ impl SqliteBroker {
         sync: bool,
         work: impl Fn(&mut Queue<'_>) -> rusqlite::Result<T> + Send + 'static,
     ) -> BrokerFuture<'_, T> {
-        let (name, arrivals) = (queue.to_owned(), self.arrivals(queue));
+        let name = queue.to_owned();
+        let arrivals = self.arrivals(queue);
         let given = self.timer.given_time().map(row::micros);
         let answer = self.store.write_sql(sync, move |sql| {
             let mut queue = Queue::new(sql, &name, given.map_or_else(|| clock::anchor(sql), Ok)?);

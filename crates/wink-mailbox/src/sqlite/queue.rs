@@ -144,16 +144,23 @@ impl<'a> Queue<'a> {
     }
 
     pub(super) fn counts(&self) -> Result<Counts> {
-        let tally = |state| self.number(TALLY, [self.name, row::name(state)]);
+        let counter = |state| self.number(TALLY, [self.name, row::name(state)]);
         let hidden = |state| -> Result<u64> {
             let lapsed = self.number(LAPSED, (self.name, row::name(state), self.now))?;
-            Ok(tally(state)?.abs_diff(lapsed))
+            Ok(counter(state)?.abs_diff(lapsed))
         };
-        let (delayed, in_flight, parked) =
-            (hidden(State::Delayed)?, hidden(State::InFlight)?, hidden(State::Parked)?);
+        let delayed = hidden(State::Delayed)?;
+        let in_flight = hidden(State::InFlight)?;
+        let parked = hidden(State::Parked)?;
         let live = self.number(LIVE, [self.name])?.unsigned_abs();
         let pending = live.saturating_sub(delayed + in_flight + parked);
-        Ok(Counts { pending, delayed, in_flight, parked, dead: tally(State::Dead)?.unsigned_abs() })
+        Ok(Counts {
+            pending,
+            delayed,
+            in_flight,
+            parked,
+            dead: counter(State::Dead)?.unsigned_abs(),
+        })
     }
 
     pub(super) fn dead_letters(&self, limit: u32) -> Result<Vec<Envelope>> {
@@ -201,8 +208,8 @@ mod tests {
             sql.execute(fill, [each])?;
             sql.execute("INSERT INTO bodies SELECT key, '0' FROM messages WHERE serial < 3", [])?;
             sql.execute("UPDATE serials SET last = 1 << 30", [])?;
-            let (mut queue, mut letter) =
-                (Queue::new(sql, "q", super::row::now()), Letter::new("q", "new", "0"));
+            let mut queue = Queue::new(sql, "q", super::row::now());
+            let mut letter = Letter::new("q", "new", "0");
             letter.capacity = Some(4 * u64::from(each));
             assert_eq!(queue.send(&letter)?, None);
             assert_eq!(queue.lease(2, Duration::from_hours(1))?.len(), 2);

@@ -2,18 +2,19 @@
 
 use std::collections::HashSet;
 use std::future::poll_fn;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use wink_core::RunId;
 use wink_runtime::{ChildEvent, ChildProgress, Run};
 use wink_session::events::{ModelReplied, StepStarted, ToolInvoked, ToolStarted};
 
-use super::gauges::{Gauges, Tally};
+use super::gauges::{Counter, Gauges};
 use super::service::Stop;
 
 #[derive(Debug, Default)]
@@ -30,10 +31,6 @@ pub(super) struct Activity {
 impl Activity {
     pub(super) fn finished(&self) -> u64 {
         self.finished.load(Relaxed)
-    }
-
-    fn children(&self) -> MutexGuard<'_, HashSet<RunId>> {
-        self.children.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn progress(&self) {
@@ -53,22 +50,26 @@ impl Activity {
             let activity = Arc::clone(self);
             move || activity.is_busy.store(true, Relaxed)
         };
-        let finish = |tally| {
-            let (activity, gauges) = (Arc::clone(self), Arc::clone(gauges));
+        let finish = |counter| {
+            let activity = Arc::clone(self);
+            let gauges = Arc::clone(gauges);
             move || {
-                gauges.count(tally);
+                gauges.count(counter);
                 activity.is_busy.store(false, Relaxed);
                 activity.progress();
             }
         };
-        let (asking, calling, activity) = (begin(), begin(), Arc::clone(self));
-        let (asked, called) = (finish(Tally::Step), finish(Tally::Call));
+        let asking = begin();
+        let calling = begin();
+        let activity = Arc::clone(self);
+        let asked = finish(Counter::Step);
+        let called = finish(Counter::Call);
         let run = run.on(move |_: &StepStarted| asking()).on(move |_: &ToolStarted| calling());
         let run = run.on(move |_: &ModelReplied| asked()).on(move |_: &ToolInvoked| called());
         let parent = Arc::clone(self);
         let run = run.on(move |child: &ChildEvent| match child.progress {
-            ChildProgress::Started(_) => _ = parent.children().insert(child.run.clone()),
-            ChildProgress::Ended(_) => _ = parent.children().remove(&child.run),
+            ChildProgress::Started(_) => _ = parent.children.lock().insert(child.run.clone()),
+            ChildProgress::Ended(_) => _ = parent.children.lock().remove(&child.run),
             _ => parent.progress(),
         });
         let winding_down = Arc::new(AtomicBool::new(false));
@@ -78,7 +79,7 @@ impl Activity {
             winding_down.store(true, Relaxed);
             // This needs no waking, since a run polls its signal before it begins anything.
             let idle = poll_fn(|_| {
-                if activity.is_busy.load(Relaxed) || !activity.children().is_empty() {
+                if activity.is_busy.load(Relaxed) || !activity.children.lock().is_empty() {
                     Poll::Pending
                 } else {
                     Poll::Ready(())

@@ -36,14 +36,17 @@ impl<O: Send + 'static> Attempt<O> {
         activity: &Arc<Activity>,
         stop: Stop,
     ) -> Self {
-        let (envelope, number) = (delivery.envelope(), delivery.envelope().attempts);
+        let envelope = delivery.envelope();
+        let number = delivery.envelope().attempts;
         let request = match Request::deserialize(delivery.body()) {
             Ok(request) if request.id.as_str() == envelope.id => Ok(request),
             Ok(request) => Err(format!("the message must have its request's id, `{}`", request.id)),
             Err(cause) => Err(format!("it is not a request, or needs a newer worker: {cause}")),
         };
-        let (confirmation, sent_at) = (Some(delivery.extend(worker.lease)), envelope.sent_at);
-        let (worker, activity) = (Arc::clone(worker), Arc::clone(activity));
+        let confirmation = Some(delivery.extend(worker.lease));
+        let sent_at = envelope.sent_at;
+        let worker = Arc::clone(worker);
+        let activity = Arc::clone(activity);
         Self { worker, request, number, sent_at, confirmation, activity, stop }
     }
 
@@ -62,7 +65,8 @@ impl<O: Send + 'static> Attempt<O> {
 
     /// The error is a verdict that came before the run's end.
     async fn work(&mut self) -> Result<Verdict, Verdict> {
-        let (worker, stop) = (Arc::clone(&self.worker), self.stop.clone());
+        let worker = Arc::clone(&self.worker);
+        let stop = self.stop.clone();
         let request = self.request.clone().map_err(|why| Verdict::Dead(why, None))?;
         let (job, run) = tokio::select! {
             biased;

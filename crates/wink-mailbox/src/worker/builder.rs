@@ -1,6 +1,5 @@
 //! Setting up a worker.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,7 +21,9 @@ type Listener = Box<dyn Fn(&Response) + Send + Sync>;
 const MIN_LEASE: Duration = Duration::from_millis(100);
 
 /// Serves one agent's queue: it prepares each request, runs it, finalizes, replies and acknowledges.
+#[derive(derive_more::Debug)]
 #[must_use = "a worker does nothing until it is run"]
+#[debug("Worker({:?})", self.mailbox.name())]
 pub struct Worker<O = String> {
     pub(super) runner: Runner,
     pub(super) agent: Agent<O>,
@@ -187,11 +188,5 @@ impl<O: Send + 'static> Worker<O> {
     /// As there.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), MailboxError> {
         Service::new().worker(self).run(stop).await
-    }
-}
-
-impl<O> fmt::Debug for Worker<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Worker").field("queue", &self.mailbox.name()).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,5 @@
 //! The other end of an agent's queue.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +15,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const MAX_PAUSE: Duration = Duration::from_millis(500);
 
 /// Submits requests for one agent, and follows them. It needs no definition. Cloning is cheap.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Client({:?})", self.mailbox.name())]
 pub struct Client {
     mailbox: Mailbox<Request>,
     store: Arc<dyn Store>,
@@ -152,18 +152,13 @@ impl Client {
         let summary = match (wink_runtime::cancel(&self.store, id).await, queued) {
             (Err(ReadError::Store(StoreError::NotFound(_))), Some(queued)) => {
                 let params = serde_json::from_str(&queued.body).map(|r: Request| r.params);
-                let (agent, params) = (self.mailbox.name(), params.unwrap_or_default());
+                let agent = self.mailbox.name();
+                let params = params.unwrap_or_default();
                 wink_runtime::cancel_unstarted(&self.store, id, agent, params).await?
             }
             (cancelled, _) => cancelled?,
         };
         self.mailbox.wake(id.as_str()).await?;
         Ok(summary)
-    }
-}
-
-impl fmt::Debug for Client {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client").field("queue", &self.mailbox.name()).finish_non_exhaustive()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use wink_runtime::{Status, Summary};
 
@@ -15,7 +15,7 @@ const STALE: Duration = Duration::from_secs(10);
 
 /// The things that are counted.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Tally {
+pub(super) enum Counter {
     Completed,
     Failed,
     Stopped,
@@ -28,7 +28,7 @@ pub(super) enum Tally {
     Call,
 }
 
-impl Tally {
+impl Counter {
     pub(super) fn of(run: &Summary) -> Self {
         match run.status {
             Status::Completed => Self::Completed,
@@ -42,7 +42,7 @@ impl Tally {
 #[derive(Debug)]
 pub(super) struct Gauges {
     pub(super) mailbox: Mailbox<Value>,
-    tallies: [AtomicU64; Tally::Call as usize + 1],
+    tallies: [AtomicU64; Counter::Call as usize + 1],
     active: AtomicU64,
     is_ready: AtomicBool,
     /// When the loop last showed life, unless it has ended.
@@ -64,12 +64,12 @@ impl Gauges {
         Self { mailbox, tallies, active, is_ready, beat: Mutex::new(Some(Instant::now())) }
     }
 
-    pub(super) fn count(&self, tally: Tally) {
-        self.tallies[tally as usize].fetch_add(1, Relaxed);
+    pub(super) fn count(&self, counter: Counter) {
+        self.tallies[counter as usize].fetch_add(1, Relaxed);
     }
 
-    pub(super) fn total(&self, tally: Tally) -> u64 {
-        self.tallies[tally as usize].load(Relaxed)
+    pub(super) fn total(&self, counter: Counter) -> u64 {
+        self.tallies[counter as usize].load(Relaxed)
     }
 
     pub(super) fn activate(&self) -> Active<'_> {
@@ -98,6 +98,6 @@ impl Gauges {
     }
 
     pub(super) fn last_beat(&self) -> MutexGuard<'_, Option<Instant>> {
-        self.beat.lock().unwrap_or_else(PoisonError::into_inner)
+        self.beat.lock()
     }
 }

@@ -12,20 +12,20 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
 
-use super::gauges::{Gauges, Tally};
+use super::gauges::{Counter, Gauges};
 
 /// A scrape leaves out the depth of a queue that takes longer to answer.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-const OUTCOMES: [(Tally, &str); 8] = [
-    (Tally::Completed, "completed"),
-    (Tally::Failed, "failed"),
-    (Tally::Stopped, "stopped"),
-    (Tally::Waiting, "waiting"),
-    (Tally::Retried, "retried"),
-    (Tally::Dead, "dead"),
-    (Tally::HandedBack, "handed_back"),
-    (Tally::LeaseLost, "lease_lost"),
+const OUTCOMES: [(Counter, &str); 8] = [
+    (Counter::Completed, "completed"),
+    (Counter::Failed, "failed"),
+    (Counter::Stopped, "stopped"),
+    (Counter::Waiting, "waiting"),
+    (Counter::Retried, "retried"),
+    (Counter::Dead, "dead"),
+    (Counter::HandedBack, "handed_back"),
+    (Counter::LeaseLost, "lease_lost"),
 ];
 
 type Loops = Arc<[Arc<Gauges>]>;
@@ -59,13 +59,13 @@ async fn metrics(State(loops): State<Loops>) -> impl IntoResponse {
     for gauges in loops.iter() {
         let queue = format!("queue=\"{}\"", gauges.mailbox.name());
         // Two loops may serve one queue.
-        for (tally, name) in OUTCOMES {
+        for (counter, name) in OUTCOMES {
             *deliveries.entry(format!("{queue},outcome=\"{name}\"")).or_default() +=
-                gauges.total(tally);
+                gauges.total(counter);
         }
         *active.entry(queue.clone()).or_default() += gauges.active();
-        *steps.entry(queue.clone()).or_default() += gauges.total(Tally::Step);
-        *calls.entry(queue.clone()).or_default() += gauges.total(Tally::Call);
+        *steps.entry(queue.clone()).or_default() += gauges.total(Counter::Step);
+        *calls.entry(queue.clone()).or_default() += gauges.total(Counter::Call);
         if let Ok(Ok(counts)) = tokio::time::timeout(PATIENCE, gauges.mailbox.counts()).await {
             let states = [
                 ("pending", counts.pending),

@@ -1,6 +1,6 @@
 //! What a worker's hooks are given, and how they fail.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -66,7 +66,8 @@ impl Job {
 }
 
 /// Why a hook failed. Any error converts to one that is tried again.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{message}")]
 pub struct JobError {
     pub(super) message: String,
     pub(super) is_final: bool,
@@ -87,11 +88,5 @@ impl JobError {
 impl<E: Into<wink_core::BoxError>> From<E> for JobError {
     fn from(error: E) -> Self {
         Self::retry(error.into())
-    }
-}
-
-impl Display for JobError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
     }
 }

@@ -11,7 +11,7 @@ use wink_core::RunId;
 
 use super::activity::Activity;
 use super::attempt::Attempt;
-use super::gauges::Tally;
+use super::gauges::Counter;
 use super::service::Stop;
 use super::verdict::Verdict;
 use super::{Response, Worker};
@@ -30,7 +30,8 @@ impl<O: Send + 'static> Worker<O> {
         stop: Stop,
     ) {
         let _active = self.gauges.activate();
-        let (envelope, activity) = (delivery.envelope(), Arc::new(Activity::default()));
+        let envelope = delivery.envelope();
+        let activity = Arc::new(Activity::default());
         let verdict = if envelope.attempts > self.max_attempts {
             Ok(Verdict::Dead(envelope.exhausted(self.max_attempts), None))
         } else {
@@ -50,10 +51,10 @@ impl<O: Send + 'static> Worker<O> {
         let id = envelope.id.clone();
         let settled = async { self.settle(delivery, verdict?, activity.finished() > 0).await };
         match settled.await {
-            Ok(tally) => self.gauges.count(tally),
+            Ok(counter) => self.gauges.count(counter),
             Err(MailboxError::LeaseLost(_)) => {
                 tracing::warn!(id, "the lease is lost, so the request is left to its new holder");
-                self.gauges.count(Tally::LeaseLost);
+                self.gauges.count(Counter::LeaseLost);
             }
             Err(error) => tracing::warn!(id, %error, "cannot settle a request, so it will return"),
         }
@@ -66,7 +67,8 @@ impl<O: Send + 'static> Worker<O> {
         activity: &Activity,
         trial: &mut Option<OwnedSemaphorePermit>,
     ) -> Result<Verdict, MailboxError> {
-        let (mut finished, mut since) = (0, Instant::now());
+        let mut finished = 0;
+        let mut since = Instant::now();
         let is_on_probation = delivery.envelope().attempts > 1;
         loop {
             tokio::select! {
@@ -96,19 +98,20 @@ impl<O: Send + 'static> Worker<O> {
         delivery: Delivery<Value>,
         verdict: Verdict,
         has_progressed: bool,
-    ) -> Result<Tally, MailboxError> {
+    ) -> Result<Counter, MailboxError> {
         let attempt = if has_progressed { 1 } else { delivery.envelope().attempts };
-        let (id, max) = (delivery.envelope().id.clone(), self.max_attempts);
+        let id = delivery.envelope().id.clone();
+        let max = self.max_attempts;
         let (mut why, run) = match verdict {
             Verdict::HandBack(delay) => {
-                return delivery.release(delay).await.map(|()| Tally::HandedBack);
+                return delivery.release(delay).await.map(|()| Counter::HandedBack);
             }
             Verdict::Retry(why, _) if attempt < max => {
                 let growth = 3_u32.saturating_pow(attempt - 1);
                 let wait = self.backoff.saturating_mul(growth).min(MAX_BACKOFF);
                 tracing::warn!(id, attempt, ?wait, error = why, "an attempt failed");
                 delivery.renew(self.lease, has_progressed).await?;
-                return delivery.fail(wait, why).await.map(|()| Tally::Retried);
+                return delivery.fail(wait, why).await.map(|()| Counter::Retried);
             }
             Verdict::Retry(why, run) => {
                 (Some(format!("attempt {max} of {max} failed: {why}")), run)
@@ -133,17 +136,17 @@ impl<O: Send + 'static> Worker<O> {
             }
         }
         let run = response.as_ref().and_then(|response| response.run.as_ref());
-        let tally = run.filter(|_| why.is_none()).map_or(Tally::Dead, Tally::of);
+        let counter = run.filter(|_| why.is_none()).map_or(Counter::Dead, Counter::of);
         match why {
             Some(why) => delivery.bury(why).await?,
-            None if tally == Tally::Waiting => delivery.park(RECHECK).await?,
+            None if counter == Counter::Waiting => delivery.park(RECHECK).await?,
             None => delivery.ack().await?,
         }
-        tracing::info!(id, outcome = ?tally, "request settled");
+        tracing::info!(id, outcome = ?counter, "request settled");
         if let Some(response) = &response {
             self.listeners.iter().for_each(|listener| listener(response));
         }
-        Ok(tally)
+        Ok(counter)
     }
 }
 

@@ -19,6 +19,7 @@ pub(super) const REQUEST_LABEL: &str = "request";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
+#[must_use]
 pub struct Request {
     /// The id of the run, and of its message.
     pub id: RunId,
@@ -49,7 +50,6 @@ impl Request {
 
     /// Takes the workspace and the experiment that `run` had from a worker, unless it has its own,
     /// so that sending it continues that run as it was.
-    #[must_use]
     pub fn continuing(self, run: &StoredRun) -> Self {
         let source = run.labels().get(REQUEST_LABEL).and_then(|label| label.get("workspace"));
         let experiment = run.labels().get("experiment");
@@ -67,7 +67,8 @@ impl Request {
     ///
     /// Names the difference.
     pub fn check_same(&self, run: &StoredRun) -> Result<(), MailboxError> {
-        let (labels, is_over) = (run.labels(), run.summary().is_finished());
+        let labels = run.labels();
+        let is_over = run.summary().is_finished();
         let label = labels.get(REQUEST_LABEL).unwrap_or(&Value::Null);
         if label["digest"] == self.digest() {
             return Ok(());
@@ -116,7 +117,7 @@ impl Request {
         })
     }
 
-    /// What its run keeps of it. The workspace of an `earlier` stretch stays, unless it names one.
+    /// What its run keeps of it. The workspace of an `earlier` attempt stays, unless it names one.
     pub(super) fn label_after(&self, earlier: Option<&StoredRun>) -> Value {
         let kept = earlier.and_then(|run| run.labels().get(REQUEST_LABEL)?.get("workspace"));
         let workspace = self.workspace.as_ref().map_or_else(|| json!(kept), |own| json!(own));
@@ -129,32 +130,27 @@ impl Request {
     }
 
     /// Sets one param.
-    #[must_use]
     pub fn param(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.params.insert(name.into(), value.into());
         self
     }
 
     /// Sets its [limits](Self#structfield.limits).
-    #[must_use]
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits: Some(limits), ..self }
     }
 
     /// Sets its [experiment](Self#structfield.experiment).
-    #[must_use]
     pub fn experiment(self, experiment: Experiment) -> Self {
         Self { experiment: Some(experiment), ..self }
     }
 
     /// Says where its files are.
-    #[must_use]
     pub fn workspace(self, source: Source) -> Self {
         Self { workspace: Some(source), ..self }
     }
 
     /// Sets one label.
-    #[must_use]
     pub fn label(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.labels.insert(name.into(), value.into());
         self

@@ -23,7 +23,8 @@ const MAX_FAILURES: u32 = 5;
 
 impl<O: Send + 'static> Worker<O> {
     pub(super) async fn serve(self, stop: Stop) -> Result<(), MailboxError> {
-        let (worker, mut tasks) = (Arc::new(self), JoinSet::new());
+        let worker = Arc::new(self);
+        let mut tasks = JoinSet::new();
         let patience = async {
             stop.wait().await;
             sleep(worker.grace.saturating_add(HANDING_BACK)).await;

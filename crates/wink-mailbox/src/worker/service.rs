@@ -1,10 +1,10 @@
 //! Several workers in one process, with one stop, one health server and one watchdog.
 
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
-use std::{fmt, io};
 
 use futures_util::future::join_all;
 use tokio::sync::watch;
@@ -16,20 +16,21 @@ use super::{Worker, health};
 use crate::MailboxError;
 
 type Loop = Box<dyn FnOnce(Stop) -> BoxFuture<'static, Result<(), MailboxError>> + Send>;
-type Alarm = Box<dyn FnOnce(&str) + Send>;
+type FailureHook = Box<dyn FnOnce(&str) + Send>;
 
 /// How many checks in a row a loop must miss. They are counted, not timed, so that a process which
 /// was suspended as a whole is not taken for stuck.
 const CHECKS: u32 = 4;
 
 /// Runs [`Worker`]s together.
-#[derive(Default)]
+#[derive(Default, derive_more::Debug)]
 #[must_use = "a service does nothing until it is run"]
+#[debug("Service({:?})", self.loops.len())]
 pub struct Service {
     loops: Vec<Loop>,
     gauges: Vec<Arc<Gauges>>,
     listener: Option<TcpListener>,
-    watchdog: Option<(Duration, Alarm)>,
+    watchdog: Option<(Duration, FailureHook)>,
 }
 
 /// Whether the service has been told to stop.
@@ -102,7 +103,8 @@ impl Service {
     /// Fails if a draining worker's broker keeps failing. Any other worker waits for it to recover.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), MailboxError> {
         let unusable = |cause| MailboxError::Backend(format!("cannot start the service: {cause}"));
-        let (gauges, mut server) = (Arc::<[_]>::from(self.gauges), JoinSet::new());
+        let gauges = Arc::<[_]>::from(self.gauges);
+        let mut server = JoinSet::new();
         if let Some(listener) = self.listener {
             let listener = tokio::net::TcpListener::from_std(listener).map_err(unusable)?;
             server.spawn(axum::serve(listener, health::routes(Arc::clone(&gauges))).into_future());
@@ -139,10 +141,4 @@ fn stuck<'a>(loops: &'a [Arc<Gauges>], limit: Duration, ended: &Receiver<()>) ->
         }
     }
     None
-}
-
-impl fmt::Debug for Service {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Service").field("workers", &self.loops.len()).finish_non_exhaustive()
-    }
 }

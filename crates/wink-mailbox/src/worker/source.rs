@@ -45,7 +45,8 @@ impl Source {
     /// Fails unless `commit` is a full hash, which means the same files on every machine and day, or
     /// if `url` has a password or a token, which would be stored.
     pub fn git(url: impl Into<String>, commit: &str) -> Result<Self, MailboxError> {
-        let (url, commit) = (url.into(), commit.to_ascii_lowercase());
+        let url = url.into();
+        let commit = commit.to_ascii_lowercase();
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
         let login = rest.split('/').next().and_then(|host| host.rsplit_once('@'));
         let fault = if ![40, 64].contains(&commit.len())

@@ -11,7 +11,7 @@ use wink_prompt::resources::{Binding, Resources};
 use wink_prompt::{Context, Prompt, Section, Tool, ToolError, ToolOutput, Toolset};
 use wink_tools::policies::Approval;
 
-use super::connection::{Connection, Presence};
+use super::connection::{ActiveRun, Connection};
 use super::{McpClient, content, names};
 
 const MAX_DESCRIPTION_BYTES: usize = 8 << 10;
@@ -59,10 +59,12 @@ pub(super) fn toolset(
 ) -> Result<Toolset, String> {
     let all: Vec<_> = listed.iter().filter_map(|entry| entry["name"].as_str()).collect();
     check_named(client, &all)?;
-    let (connection, server) = (Arc::new(connection), &client.name);
-    let presence = Resources::new().bind(Binding::singleton(|_| Ok(Presence::default())));
-    let (mut set, mut taken, mut guarded) =
-        (Toolset::new().resources(&presence), BTreeSet::new(), Vec::new());
+    let connection = Arc::new(connection);
+    let server = &client.name;
+    let active_run = Resources::new().bind(Binding::singleton(|_| Ok(ActiveRun::default())));
+    let mut set = Toolset::new().resources(&active_run);
+    let mut taken = BTreeSet::new();
+    let mut guarded = Vec::new();
     for entry in listed {
         let Some(name) = entry["name"].as_str() else {
             tracing::warn!("the MCP server `{server}` lists a tool with no name: it is left out");

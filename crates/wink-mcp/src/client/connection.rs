@@ -31,23 +31,23 @@ type Call = (CallToolRequestParams, Caller, Reply);
 
 /// A resource that lives for as long as a run is at work.
 #[derive(Default)]
-pub(super) struct Presence(Arc<()>);
+pub(super) struct ActiveRun(Arc<()>);
 
 /// The tree of runs that makes a call.
 struct Caller {
     tree: String,
-    presence: Weak<()>,
+    active_run: Weak<()>,
 }
 
 pub(super) struct Connection {
     /// Dropped first, which tells the thread to end.
     calls: mpsc::UnboundedSender<Call>,
-    _thread: Joined,
+    _thread: JoinOnDrop,
 }
 
-struct Joined(Option<JoinHandle<()>>);
+struct JoinOnDrop(Option<JoinHandle<()>>);
 
-impl Drop for Joined {
+impl Drop for JoinOnDrop {
     fn drop(&mut self) {
         _ = self.0.take().map(JoinHandle::join);
     }
@@ -72,7 +72,7 @@ impl Connection {
             }
         });
         let thread = thread.map_err(|cause| format!("cannot be given a thread: {cause}"))?;
-        let connection = Self { calls, _thread: Joined(Some(thread)) };
+        let connection = Self { calls, _thread: JoinOnDrop(Some(thread)) };
         Ok((connection, listed.recv().map_err(|_| STOPPED)??))
     }
 
@@ -86,9 +86,9 @@ impl Connection {
         let mut params = CallToolRequestParams::new(tool.to_owned());
         params.arguments = serde_json::from_value(arguments).ok();
         let (reply, answer) = oneshot::channel();
-        let presence = context.resource::<Presence>().map(|it| Arc::downgrade(&it.0));
+        let active_run = context.resource::<ActiveRun>().map(|it| Arc::downgrade(&it.0));
         let caller =
-            Caller { tree: context.tree().to_owned(), presence: presence.unwrap_or_default() };
+            Caller { tree: context.tree().to_owned(), active_run: active_run.unwrap_or_default() };
         _ = self.calls.send((params, caller, reply));
         answer.await.map_err(|_| format!("The server {STOPPED}."))?
     }
@@ -104,10 +104,11 @@ impl Link {
     /// first takes this one. An idle tree keeps its session until another needs one, so that a
     /// conversation has the same from turn to turn.
     async fn serve(self: Arc<Self>, mut queue: mpsc::UnboundedReceiver<Call>) {
-        let (client, mut unused) = (Arc::clone(&self.client), Some(self));
+        let client = Arc::clone(&self.client);
+        let mut unused = Some(self);
         let mut links = HashMap::<String, (Arc<Self>, Vec<Weak<()>>)>::new();
         let (mut calls, mut closing) = (JoinSet::new(), JoinSet::new());
-        while let Some((params, Caller { tree, presence }, mut reply)) = queue.recv().await {
+        while let Some((params, Caller { tree, active_run }, mut reply)) = queue.recv().await {
             while calls.try_join_next().or_else(|| closing.try_join_next()).is_some() {}
             let is_at_work = |run: &Weak<()>| run.strong_count() > 0;
             if !links.contains_key(&tree) {
@@ -120,8 +121,8 @@ impl Link {
             let (link, runs) = links
                 .entry(tree)
                 .or_insert_with(|| (unused.take().unwrap_or_else(new), Vec::new()));
-            runs.retain(|run| is_at_work(run) && !run.ptr_eq(&presence));
-            runs.push(presence);
+            runs.retain(|run| is_at_work(run) && !run.ptr_eq(&active_run));
+            runs.push(active_run);
             let link = Arc::clone(link);
             calls.spawn(async move {
                 if let Some(answer) = Box::pin(link.call(params, &mut reply)).await {
@@ -139,7 +140,7 @@ impl Link {
     async fn close(self: Arc<Self>) {
         let ending = self.session.lock().await.take().map(|session| session.ending());
         if let Some(ending) = ending {
-            ending.told().await;
+            ending.report().await;
         }
     }
 
@@ -157,7 +158,8 @@ impl Link {
     }
 
     async fn list(&self) -> Result<Vec<Value>, String> {
-        let (session, limit) = (self.session().await?, self.client.start_timeout);
+        let session = self.session().await?;
+        let limit = self.client.start_timeout;
         let problem = match timeout(limit, self.pages(&session)).await {
             Ok(Ok(tools)) => return Ok(tools),
             Ok(Err(problem)) => self.client.secrets.quote_tail(&problem),
@@ -165,11 +167,12 @@ impl Link {
         };
         let ending = session.ending();
         self.retire(session).await;
-        Err(format!("did not list its tools: {problem}{}", ending.told().await))
+        Err(format!("did not list its tools: {problem}{}", ending.report().await))
     }
 
     async fn pages(&self, session: &Session) -> Result<Vec<Value>, String> {
-        let (mut tools, mut cursor) = (Vec::new(), None);
+        let mut tools = Vec::new();
+        let mut cursor = None;
         for _ in 0..MAX_PAGES {
             let params = PaginatedRequestParams::default().with_cursor(cursor);
             let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(params));
@@ -226,18 +229,19 @@ impl Link {
     async fn failed(&self, session: Arc<Session>, error: &ServiceError) -> String {
         let is_broken =
             matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_));
-        let (ending, mut told) = (session.ending(), String::new());
+        let ending = session.ending();
+        let mut report = String::new();
         match self.client.address {
             Address::Program(_) if is_broken => {
                 self.retire(session).await;
-                told = ending.told().await;
+                report = ending.report().await;
             }
             // One request can fail alone, and not all servers say 404 of a forgotten session.
             Address::Url(_) if session.is_lost().await => self.retire(session).await,
             _ => {}
         }
-        let (name, cause) =
-            (&self.client.name, self.client.secrets.quote_tail(&fault::in_request(error)));
+        let name = &self.client.name;
+        let cause = self.client.secrets.quote_tail(&fault::in_request(error));
         match error {
             ServiceError::McpError(_) => format!("The server `{name}` failed the call: {cause}"),
             _ if fault::is_undelivered(error) => {
@@ -245,7 +249,7 @@ impl Link {
             }
             _ => format!(
                 "No result came from the server `{name}`: {cause}. The call may or may not have \
-                 taken effect, and was not sent again. Check before you repeat it.{told}"
+                 taken effect, and was not sent again. Check before you repeat it.{report}"
             ),
         }
     }

@@ -55,8 +55,10 @@ fn repeats(part: &Part, structured: &Value) -> bool {
 }
 
 fn part(block: &Value) -> Part {
-    let (kind, resource) = (field(block, "type"), &block["resource"]);
-    let (uri, media_type) = (field(resource, "uri"), field(resource, "mimeType"));
+    let kind = field(block, "type");
+    let resource = &block["resource"];
+    let uri = field(resource, "uri");
+    let media_type = field(resource, "mimeType");
     Part::Text(match (kind, block["text"].as_str(), resource["text"].as_str()) {
         ("text", Some(text), _) => text.to_owned(),
         ("image", ..) => return image(field(block, "data")),

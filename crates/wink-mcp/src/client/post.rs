@@ -67,7 +67,8 @@ fn events(response: Response) -> BoxedSseResponse {
 }
 
 async fn message(mut response: Response) -> Result<ServerJsonRpcMessage, HttpError> {
-    let (status, mut body) = (response.status(), Vec::new());
+    let status = response.status();
+    let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
         if body.len() > MAX_MESSAGE_BYTES {

@@ -23,17 +23,17 @@ type Service = RunningService<RoleClient, ClientConfig>;
 pub(super) struct Session {
     pub(super) peer: Peer<RoleClient>,
     _held: oneshot::Sender<()>,
-    ending: Ending,
+    ending: ExitReport,
 }
 
 /// How a session's process ended, once it has.
 #[derive(Clone)]
-pub(super) struct Ending(watch::Receiver<Option<String>>);
+pub(super) struct ExitReport(watch::Receiver<Option<String>>);
 
-impl Ending {
-    pub(super) async fn told(mut self) -> String {
-        let told = self.0.wait_for(Option::is_some).await;
-        told.ok().and_then(|told| told.clone()).unwrap_or_default()
+impl ExitReport {
+    pub(super) async fn report(mut self) -> String {
+        let report = self.0.wait_for(Option::is_some).await;
+        report.ok().and_then(|report| report.clone()).unwrap_or_default()
     }
 }
 
@@ -42,9 +42,9 @@ impl Session {
     pub(super) async fn open(client: &Arc<McpClient>) -> Result<Self, String> {
         let (service, process) = match &client.address {
             Address::Url(url) => {
-                let greeted = greet(http::transport(url, client)?, client).await;
+                let initialized = initialize(http::transport(url, client)?, client).await;
                 let remedy = "check its URL and headers";
-                (greeted.map_err(|cause| format!("did not connect: {cause}; {remedy}"))?, None)
+                (initialized.map_err(|cause| format!("did not connect: {cause}; {remedy}"))?, None)
             }
             Address::Program(program) => {
                 let remedy = "check its command, and that it speaks MCP on stdio";
@@ -55,7 +55,7 @@ impl Session {
                             program.display()
                         )
                     })?;
-                match greet((crate::digits::keeping(pipes.0), pipes.1), client).await {
+                match initialize((crate::digits::keeping(pipes.0), pipes.1), client).await {
                     Ok(service) => (service, Some(process)),
                     Err(cause) => {
                         let ending = process.end(GRACE, &client.secrets).await;
@@ -64,15 +64,16 @@ impl Session {
                 }
             }
         };
-        let ((held, dropped), (tell, told)) = (oneshot::channel(), watch::channel(None));
-        let (peer, client) = (service.peer().clone(), Arc::clone(client));
+        let ((held, dropped), (tell, report)) = (oneshot::channel(), watch::channel(None));
+        let peer = service.peer().clone();
+        let client = Arc::clone(client);
         tokio::spawn(async move {
-            tell.send_replace(Some(attend(service, process, dropped, &client).await));
+            tell.send_replace(Some(supervise(service, process, dropped, &client).await));
         });
-        Ok(Self { peer, _held: held, ending: Ending(told) })
+        Ok(Self { peer, _held: held, ending: ExitReport(report) })
     }
 
-    pub(super) fn ending(&self) -> Ending {
+    pub(super) fn ending(&self) -> ExitReport {
         self.ending.clone()
     }
 
@@ -86,7 +87,7 @@ impl Session {
     }
 }
 
-async fn greet<E: std::error::Error + Send + Sync + 'static, A>(
+async fn initialize<E: std::error::Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
     client: &McpClient,
 ) -> Result<Service, String> {
@@ -94,13 +95,15 @@ async fn greet<E: std::error::Error + Send + Sync + 'static, A>(
     let config = ClientConfig::new(ClientCapabilities::default(), wink)
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
     match timeout(client.start_timeout, config.serve(transport)).await {
-        Ok(greeted) => greeted.map_err(|error| client.secrets.quote_tail(&fault::at_start(&error))),
+        Ok(initialized) => {
+            initialized.map_err(|error| client.secrets.quote_tail(&fault::at_start(&error)))
+        }
         Err(_) => Err(format!("it gave no answer in {:?}", client.start_timeout)),
     }
 }
 
 /// Waits for either side to end the session, then clears up.
-async fn attend(
+async fn supervise(
     service: Service,
     mut process: Option<Process>,
     dropped: oneshot::Receiver<()>,

@@ -1,14 +1,13 @@
 //! An agent's tools as an MCP server.
 //!
-//! A session is one run, in stretches. While the run goes, it takes the client's calls itself. When
+//! A session is one run, in several attempts. While the run goes, it takes the client's calls itself. When
 //! it ends early, to wait for a person or for good, the server answers them.
 
-mod desk;
 mod endpoint;
+mod session;
 mod wording;
 mod working_time;
 
-use std::fmt;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -20,8 +19,8 @@ use wink_runtime::{
     Pending, ReadError, Run, Runner, StartError, Status, StoredRun, Summary, find_run,
 };
 
-use self::desk::{Client, Desk};
 pub use self::endpoint::{Endpoint, IncomingCall};
+use self::session::{Client, McpSession};
 use self::working_time::WorkingTime;
 
 /// Offers an agent's prompt and tools to the clients of an [`Endpoint`], as one journalled run.
@@ -36,9 +35,11 @@ use self::working_time::WorkingTime;
 /// # Ok(())
 /// # }
 /// ```
+#[derive(derive_more::Debug)]
 #[must_use = "a server answers nothing until `serve` is awaited"]
+#[debug("McpServer({:?})", self.session.endpoint)]
 pub struct McpServer {
-    desk: Desk,
+    session: McpSession,
     store: Arc<dyn Store>,
     remedy: Box<wording::Remedy>,
 }
@@ -50,7 +51,7 @@ impl McpServer {
     /// A server on `endpoint` that journals to `store`.
     pub fn new(endpoint: Endpoint, store: impl Store) -> Self {
         Self {
-            desk: Desk::new(endpoint),
+            session: McpSession::new(endpoint),
             store: Arc::new(store),
             remedy: Box::new(wording::remedy),
         }
@@ -58,11 +59,11 @@ impl McpServer {
 
     /// Ends the session when `signal` completes, once the calls that have arrived are answered.
     pub fn stop_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
-        self.desk.signal = Some(signal.boxed());
+        self.session.signal = Some(signal.boxed());
         self
     }
 
-    /// Sets what a client is told of a call that waits: the words after "Ask a person to". By
+    /// Sets what a client is report of a call that waits: the words after "Ask a person to". By
     /// default they name the `wink` commands.
     pub fn with_remedy(
         self,
@@ -85,13 +86,14 @@ impl McpServer {
         id: RunId,
         prepare: impl FnOnce(Runner) -> Run<O>,
     ) -> Result<Summary, StartError> {
-        let desk = Arc::new(Mutex::new(self.desk));
-        let runner = Runner::on_harness(Client(Arc::clone(&desk)), Arc::clone(&self.store));
-        let run = adapt(prepare(runner).id(id.clone()), &mut *desk.lock().await);
-        let session = Session { desk: &desk, store: &*self.store, id, remedy: &*self.remedy };
-        let ended = session.serve(run).await;
-        if let Some(desk) = Arc::into_inner(desk) {
-            let Desk { endpoint, held, current, .. } = desk.into_inner();
+        let session = Arc::new(Mutex::new(self.session));
+        let runner = Runner::on_harness(Client(Arc::clone(&session)), Arc::clone(&self.store));
+        let run = adapt(prepare(runner).id(id.clone()), &mut *session.lock().await);
+        let served =
+            ServedRun { session: &session, store: &*self.store, id, remedy: &*self.remedy };
+        let ended = served.serve(run).await;
+        if let Some(session) = Arc::into_inner(session) {
+            let McpSession { endpoint, held, current, .. } = session.into_inner();
             drop((held, current));
             endpoint.close().await;
         }
@@ -99,19 +101,14 @@ impl McpServer {
     }
 }
 
-impl fmt::Debug for McpServer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpServer").field("endpoint", &self.desk.endpoint).finish_non_exhaustive()
-    }
-}
-
-/// Fits `run` and `desk` to each other.
-fn adapt<O>(run: Run<O>, desk: &mut Desk) -> Run<O> {
-    let (prompt, halt) = (run.agent().prompt(), Arc::new(Notify::new()));
+/// Fits `run` and `session` to each other.
+fn adapt<O>(run: Run<O>, session: &mut McpSession) -> Run<O> {
+    let prompt = run.agent().prompt();
+    let halt = Arc::new(Notify::new());
     let tools = prompt.tools().iter().map(wink_prompt::GuardedTool::tool);
-    desk.effects = tools.map(|tool| (tool.spec().name().to_owned(), tool.effect())).collect();
+    session.effects = tools.map(|tool| (tool.spec().name().to_owned(), tool.effect())).collect();
     let is_judged = prompt.output().schema().is_some() || !prompt.completion().is_empty();
-    desk.halt = is_judged.then(|| Arc::clone(&halt));
+    session.halt = is_judged.then(|| Arc::clone(&halt));
     // The client owns the time between calls, the tokens and the choice to repeat itself.
     let mut limits = wink_core::Limits::default();
     (limits.max_steps, limits.max_repeats) = (run.agent().limits().max_steps, u32::MAX);
@@ -122,45 +119,45 @@ fn adapt<O>(run: Run<O>, desk: &mut Desk) -> Run<O> {
         .stop_on(async move { halt.notified().await })
 }
 
-struct Session<'a> {
-    desk: &'a Mutex<Desk>,
+struct ServedRun<'a> {
+    session: &'a Mutex<McpSession>,
     store: &'a dyn Store,
     id: RunId,
     remedy: &'a wording::Remedy,
 }
 
-impl Session<'_> {
+impl ServedRun<'_> {
     async fn serve<O: Send + 'static>(&self, run: Run<O>) -> Result<Summary, StartError> {
         let mut summary = match StoredRun::load(self.store, &self.id).await {
-            Err(ReadError::Store(StoreError::NotFound(_))) => self.stretch(run.clone()).await?,
+            Err(ReadError::Store(StoreError::NotFound(_))) => self.execute(run.clone()).await?,
             Err(error) => return Err(error.into()),
             // A message would take the place of the calls that wait.
             Ok(stored) if stored.summary().status == Status::Waiting => {
-                self.desk.lock().await.owe(stored.transcript());
-                self.stretch(run.clone()).await?
+                self.session.lock().await.owe(stored.transcript());
+                self.execute(run.clone()).await?
             }
-            Ok(_) => self.stretch(run.clone().message(wording::BEGAN)).await?,
+            Ok(_) => self.execute(run.clone().message(wording::BEGAN)).await?,
         };
         loop {
-            let mut desk = self.desk.lock().await;
-            let Some(incoming) = desk.next_call().await else { return Ok(summary) };
-            desk.held = Some(incoming);
-            drop(desk);
-            let refusal = match self.go_on(&run, &summary).await {
+            let mut session = self.session.lock().await;
+            let Some(incoming) = session.next_call().await else { return Ok(summary) };
+            session.held = Some(incoming);
+            drop(session);
+            let refusal = match self.resume(&run, &summary).await {
                 Ok(now) => {
                     summary = now;
                     self.refusal(&summary)
                 }
                 Err(error) => wording::unavailable(&error),
             };
-            if let Some(unserved) = self.desk.lock().await.held.take() {
+            if let Some(unserved) = self.session.lock().await.held.take() {
                 unserved.answer(ToolResult::error("", refusal));
             }
         }
     }
 
     /// Resumes the run if it was waiting, and all has been decided.
-    async fn go_on<O: Send + 'static>(
+    async fn resume<O: Send + 'static>(
         &self,
         run: &Run<O>,
         before: &Summary,
@@ -171,14 +168,14 @@ impl Session<'_> {
         let now = find_run(self.store, &self.id).await?;
         if now.status == Status::Waiting && now.pending.is_empty() {
             return self
-                .stretch(run.clone().if_stored(wink_runtime::IfStored::ResumeUnlessCancelled))
+                .execute(run.clone().if_stored(wink_runtime::IfStored::ResumeUnlessCancelled))
                 .await;
         }
         Ok(now)
     }
 
     /// Lets the run take calls until it ends.
-    async fn stretch<O: Send + 'static>(&self, run: Run<O>) -> Result<Summary, StartError> {
+    async fn execute<O: Send + 'static>(&self, run: Run<O>) -> Result<Summary, StartError> {
         let picks_chapters = run.agent().prompt().chapter_policy() == ChapterPolicy::Intent;
         let outcome = run.await?;
         let stored = StoredRun::load(self.store, &self.id).await?;
@@ -188,13 +185,13 @@ impl Session<'_> {
             }
             return Err(StartError::Failed(error));
         }
-        let mut desk = self.desk.lock().await;
+        let mut session = self.session.lock().await;
         // What the run's next step would have done first.
-        desk.offer(stored.history().instructions(), stored.tools());
+        session.offer(stored.history().instructions(), stored.tools());
         // A run that reaches a limit, or whose tool fails fatally, ends with a result in hand.
-        desk.deliver(stored.transcript());
-        desk.owe(stored.transcript());
-        if let Some((_, incoming)) = desk.current.take() {
+        session.deliver(stored.transcript());
+        session.owe(stored.transcript());
+        if let Some((_, incoming)) = session.current.take() {
             incoming.answer(ToolResult::error("", self.refusal(outcome.summary())));
         }
         Ok(outcome.summary().clone())

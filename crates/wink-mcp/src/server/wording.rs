@@ -29,7 +29,8 @@ pub(super) fn waiting(run: &Summary, remedy: &Remedy) -> String {
             Some(question) => format!("an answer to {:?}", question.text),
             None => "approval".to_owned(),
         };
-        let (tool, remedy) = (&request.tool, remedy(request, run));
+        let tool = &request.tool;
+        let remedy = remedy(request, run);
         format!("A call of `{tool}` is waiting for {need}. Ask a person to {remedy}.")
     });
     let needs = needs.collect::<Vec<_>>().join(" ");

@@ -20,7 +20,9 @@ pub(super) fn candidates(reply: &str, is_attempt: impl Fn(&Value) -> bool) -> Fo
     if let Ok(whole) = serde_json::from_str(reply) {
         return Found { values: vec![(reply, whole)], syntax_error: None };
     }
-    let (mut fenced, mut bare, mut syntax_error) = (Vec::new(), Vec::new(), None);
+    let mut fenced = Vec::new();
+    let mut bare = Vec::new();
+    let mut syntax_error = None;
     let mut at = 0;
     while let Some(start) = reply[at..].find(['{', '[']).map(|found| at + found) {
         let (before, rest) = reply.split_at(start);

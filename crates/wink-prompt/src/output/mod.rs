@@ -3,7 +3,6 @@
 mod extract;
 mod schemas;
 
-use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -19,6 +18,9 @@ const DEFAULT_REPAIRS: u32 = 2;
 type Check<O> = Arc<dyn Fn(&O) -> Result<(), String> + Send + Sync>;
 
 /// The result of a run: text, a Rust type, or JSON that matches a schema.
+#[derive(derive_more::Debug)]
+#[debug("Output({:?})", self.schema())]
+#[must_use]
 pub struct Output<O> {
     schemas: Option<Arc<Schemas>>,
     read: fn(Value) -> Result<O, String>,
@@ -81,21 +83,18 @@ impl<O: DeserializeOwned> Output<O> {
 
 impl<O> Output<O> {
     /// Sends an unusable reply back at most this many times before the run fails. The default is 2.
-    #[must_use]
     pub fn with_max_repairs(self, max_repairs: u32) -> Self {
         Self { max_repairs, ..self }
     }
 
     /// Shows the schema in the first message. That saves a strong model the extra turn in which it
     /// is asked for the format, but tempts a weak one to answer without using its tools.
-    #[must_use]
     pub fn with_announcement(self, announced: bool) -> Self {
         Self { announced, ..self }
     }
 
     /// When the output cap cuts an answer, asks for the rest up to this many times, and joins the
     /// pieces. With the default of 0 the model is told to answer more briefly instead.
-    #[must_use]
     pub fn with_max_resumptions(self, max_resumptions: u32) -> Self {
         Self { max_resumptions, ..self }
     }
@@ -106,7 +105,6 @@ impl<O> Output<O> {
     }
 
     /// Adds a rule that a schema cannot state. Its error goes back to the model for repair.
-    #[must_use]
     pub fn with_check(
         mut self,
         check: impl Fn(&O) -> Result<(), String> + Send + Sync + 'static,
@@ -204,7 +202,8 @@ impl<O> Output<O> {
         O: 'static,
     {
         let Self { max_repairs, announced, max_resumptions, .. } = *self;
-        let (typed, schemas) = (self.clone(), self.schemas.clone());
+        let typed = self.clone();
+        let schemas = self.schemas.clone();
         let check: Check<Value> = Arc::new(move |value| typed.accept(value.clone()).map(drop));
         Output { schemas, read: Ok, checks: vec![check], max_repairs, announced, max_resumptions }
     }
@@ -219,11 +218,5 @@ impl<O> Output<O> {
 impl<O> Clone for Output<O> {
     fn clone(&self) -> Self {
         Self { schemas: self.schemas.clone(), checks: self.checks.clone(), ..*self }
-    }
-}
-
-impl<O> fmt::Debug for Output<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Output").field("schema", &self.schema()).finish_non_exhaustive()
     }
 }

@@ -17,7 +17,8 @@ impl Overrides {
     /// Fails if these are another prompt's overrides.
     pub fn seed<O>(&mut self, prompt: &Prompt<O>) -> Result<(), OverrideError> {
         self.check_owner(prompt)?;
-        let (tree, index) = (&prompt.tree, sections::index(&prompt.tree));
+        let tree = &prompt.tree;
+        let index = sections::index(&prompt.tree);
         for path in index.keys() {
             if let Ok(at) = sections::find(tree, &index, path) {
                 let entry = self.document.sections.entry(path.clone());

@@ -15,7 +15,8 @@ use wink_internal::text::without_bom;
 pub const DEFAULT_TAG: &str = "latest";
 
 /// A prompt and a tag. It displays as `ns/key/tag`, and each part is safe as a file name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, derive_more::Display)]
+#[display("{}/{}/{}", self.ns, self.key, self.tag)]
 pub struct OverrideId {
     ns: String,
     key: String,
@@ -29,7 +30,9 @@ impl OverrideId {
     ///
     /// Fails unless `tag` has the form of a key.
     pub fn new<O>(prompt: &Prompt<O>, tag: &str) -> Result<Self, OverrideError> {
-        let (ns, key, tag) = (prompt.ns().to_owned(), prompt.key().to_owned(), tag.trim());
+        let ns = prompt.ns().to_owned();
+        let key = prompt.key().to_owned();
+        let tag = tag.trim();
         check_key("tag", tag).map_err(|error| OverrideError::new(format!("{ns}/{key}"), error))?;
         Ok(Self { ns, key, tag: tag.to_owned() })
     }
@@ -53,12 +56,6 @@ impl OverrideId {
     /// The tag.
     pub fn tag(&self) -> &str {
         &self.tag
-    }
-}
-
-impl fmt::Display for OverrideId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}/{}", self.ns, self.key, self.tag)
     }
 }
 

@@ -46,7 +46,8 @@ impl<O> Prompt<O> {
     /// Fails if the overrides are another prompt's, or a current entry has a bad placeholder.
     pub fn with_overrides(&self, overrides: &Overrides) -> Result<Overridden<O>, OverrideError> {
         overrides.check_owner(self)?;
-        let (mut tree, mut report) = (Tree::clone(&self.tree), Report::default());
+        let mut tree = Tree::clone(&self.tree);
+        let mut report = Report::default();
         sections::apply(overrides, &mut tree, &mut report)?;
         tools::apply(overrides, &mut tree, &mut report);
         for example in &overrides.document.task_example_overrides {

@@ -48,20 +48,15 @@ impl fmt::Display for Target {
 }
 
 /// An entry, or a part of one, that was not applied.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, derive_more::Display)]
 #[non_exhaustive]
+#[display("stale override of {}: {}", self.target, self.reason)]
 pub struct Stale {
     /// What it is for.
     #[serde(flatten)]
     pub target: Target,
     /// Why, and what to do.
     pub reason: String,
-}
-
-impl fmt::Display for Stale {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "stale override of {}: {}", self.target, self.reason)
-    }
 }
 
 /// A text that an override replaced with a different one.
@@ -92,7 +87,9 @@ impl Report {
 
     pub(super) fn change(&mut self, target: &Target, part: &str, before: &str, after: &str) {
         if before != after {
-            let (part, before, after) = (part.into(), before.into(), after.into());
+            let part = part.into();
+            let before = before.into();
+            let after = after.into();
             self.changes.push(Change { target: target.clone(), part, before, after });
         }
     }

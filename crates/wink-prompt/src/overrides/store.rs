@@ -1,9 +1,9 @@
 //! Where overrides are kept.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::{DEFAULT_TAG, OverrideError, OverrideId, Overrides};
+use parking_lot::Mutex;
 
 /// A change that a store makes atomically. A store that retries may call it more than once.
 pub type Edit<'a> = dyn FnMut(&mut Overrides) -> Result<(), OverrideError> + 'a;
@@ -73,10 +73,6 @@ impl MemoryOverrides {
     pub fn new() -> Self {
         Self::default()
     }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<OverrideId, Overrides>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl OverrideStore for MemoryOverrides {
@@ -85,11 +81,11 @@ impl OverrideStore for MemoryOverrides {
     }
 
     fn load(&self, id: &OverrideId) -> Result<Option<Overrides>, OverrideError> {
-        Ok(self.lock().get(id).cloned())
+        Ok(self.0.lock().get(id).cloned())
     }
 
     fn update(&self, id: &OverrideId, edit: &mut Edit<'_>) -> Result<(), OverrideError> {
-        let mut all = self.lock();
+        let mut all = self.0.lock();
         let mut overrides =
             all.get(id).cloned().unwrap_or_else(|| Overrides::new(id, self.origin(id)));
         edit(&mut overrides)?;
@@ -98,12 +94,12 @@ impl OverrideStore for MemoryOverrides {
     }
 
     fn list(&self, tag: &str) -> Result<Vec<Overrides>, OverrideError> {
-        let all = self.lock();
+        let all = self.0.lock();
         Ok(all.iter().filter(|(id, _)| id.tag() == tag).map(|(_, it)| it.clone()).collect())
     }
 
     fn delete(&self, id: &OverrideId) -> Result<(), OverrideError> {
-        self.lock().remove(id);
+        self.0.lock().remove(id);
         Ok(())
     }
 }

@@ -41,9 +41,11 @@ pub(crate) fn disclosure_tools() -> [Arc<dyn Tool>; 2] {
 
 /// Only changes the state. The harness appends the text, as for any call that opens a section.
 fn open(Open { section_keys, .. }: &Open, context: &Context) -> Result<String, ToolError> {
-    let (bound, before) = (context.prompt().ok_or(NO_PROMPT)?, context.state());
+    let bound = context.prompt().ok_or(NO_PROMPT)?;
+    let before = context.state();
     // A key that is open already is harmless beside one that is not.
-    let (nodes, was) = (&bound.tree.nodes, bound.shown(&before));
+    let nodes = &bound.tree.nodes;
+    let was = bound.shown(&before);
     let is_open = |key: &&String| {
         nodes
             .iter()
@@ -72,7 +74,8 @@ fn open(Open { section_keys, .. }: &Open, context: &Context) -> Result<String, T
 }
 
 fn read(Read { section_key }: &Read, context: &Context) -> Result<String, ToolError> {
-    let (bound, state) = (context.prompt().ok_or(NO_PROMPT)?, context.state());
+    let bound = context.prompt().ok_or(NO_PROMPT)?;
+    let state = context.state();
     let at = bound.find_unseen(section_key, &state)?;
     let end = bound.tree.nodes[at].end;
     let mut shown = bound.shown_within(at + 1..end, &state);
@@ -87,7 +90,8 @@ fn read(Read { section_key }: &Read, context: &Context) -> Result<String, ToolEr
 impl Bound {
     /// The section at the dotted `path`, which must be summarised or within one that is.
     fn find_unseen(&self, path: &str, state: &Snapshot) -> Result<usize, String> {
-        let (nodes, shown) = (&self.tree.nodes, self.shown(state));
+        let nodes = &self.tree.nodes;
+        let shown = self.shown(state);
         let path = path.trim().to_lowercase();
         let is_summary = |at: &usize| shown[*at] == Some(Visibility::Summary);
         let found = nodes.iter().position(|node| node.path == path && node.chapter.is_none());

@@ -5,7 +5,6 @@ mod narrow;
 mod view;
 mod write;
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -27,7 +26,8 @@ const MAX_RESTATED: usize = 600;
 const BEGIN: &str = "Do the task described above.";
 
 /// A prompt whose params have values, so that rendering cannot fail. Cloning is cheap.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Bound({:?})", self.given)]
 pub struct Bound {
     tree: Arc<Tree>,
     given: Arc<Values>,
@@ -108,12 +108,6 @@ impl Bound {
         let mut sources =
             std::iter::once(&*self.given).chain(defaults).chain([&self.tree.defaults]);
         sources.find_map(|values| values.get(name)).unwrap_or(&Value::Null)
-    }
-}
-
-impl fmt::Debug for Bound {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Bound").field("params", &self.given).finish_non_exhaustive()
     }
 }
 

@@ -137,7 +137,8 @@ impl Disclosure {
     /// The tools that have not been offered and yet may be, as their section is only summarised or
     /// waits for some state. Those of closed chapters are left out.
     pub fn withheld(&self) -> Vec<ToolSpec> {
-        let (nodes, tools) = (&self.bound.tree.nodes, &self.bound.tree.tools);
+        let nodes = &self.bound.tree.nodes;
+        let tools = &self.bound.tree.tools;
         let may_show = |at: usize| {
             self.bound.wanted[at] && (nodes[at].chapter.is_none() || self.now[at].is_some())
         };

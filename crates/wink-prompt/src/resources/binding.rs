@@ -1,7 +1,6 @@
 //! How one type is made and closed: typed for its author, erased for the scope.
 
 use std::any::{Any, TypeId, type_name};
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -23,7 +22,9 @@ pub(super) enum Lifetime {
 ///
 /// Providers and hooks run on the thread that asks. Ask for one that blocks inside
 /// [`Context::blocking`](crate::Context::blocking).
+#[derive(derive_more::Debug)]
 #[must_use]
+#[debug("Binding({:?}, {:?})", type_name::<T>(), self.lifetime)]
 pub struct Binding<T> {
     lifetime: Lifetime,
     eager: bool,
@@ -77,43 +78,39 @@ impl<T: Send + Sync + 'static> Binding<T> {
         Self { lifetime, eager: false, provide, prepare: None, close: None }
     }
 
-    pub(super) fn into_recipe(self) -> Recipe {
+    pub(super) fn into_recipe(self) -> ErasedBinding {
         let Self { lifetime, eager, provide, prepare, close } = self;
         let close = close.map(Arc::new);
-        Recipe::new::<T>(lifetime, eager, move |resolver| {
+        ErasedBinding::new::<T>(lifetime, eager, move |resolver| {
             let value = Arc::new(provide(resolver)?);
             let closer = close.clone().map(|close| {
                 let value = Arc::clone(&value);
                 Box::new(move || close(&value)) as Closer
             });
-            let made = Made { instance: Some(Arc::clone(&value) as Instance), closer };
+            let made = InstanceGuard { instance: Some(Arc::clone(&value) as Instance), closer };
             prepare.as_ref().map_or(Ok(()), |prepare| prepare(&value))?;
             Ok((value, made))
         })
     }
 }
 
-impl<T> fmt::Debug for Binding<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut f = f.debug_struct("Binding");
-        f.field("type", &type_name::<T>()).field("lifetime", &self.lifetime).finish_non_exhaustive()
-    }
-}
-
 /// A binding without its type.
-pub(super) struct Recipe {
+pub(super) struct ErasedBinding {
     pub(super) id: TypeId,
     pub(super) name: &'static str,
     pub(super) lifetime: Lifetime,
     pub(super) eager: bool,
-    pub(super) make: Provide<(Instance, Made)>,
+    pub(super) make: Provide<(Instance, InstanceGuard)>,
 }
 
-impl Recipe {
+impl ErasedBinding {
     fn new<T: 'static>(
         lifetime: Lifetime,
         eager: bool,
-        make: impl Fn(&Resolver<'_>) -> Result<(Instance, Made), BoxError> + Send + Sync + 'static,
+        make: impl Fn(&Resolver<'_>) -> Result<(Instance, InstanceGuard), BoxError>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
         Self {
             id: TypeId::of::<T>(),
@@ -127,7 +124,7 @@ impl Recipe {
     pub(super) fn shared<T: Send + Sync + 'static>(value: T) -> Self {
         let value: Instance = Arc::new(value);
         Self::new::<T>(Lifetime::Singleton, false, move |_| {
-            Ok((Arc::clone(&value), Made { instance: None, closer: None }))
+            Ok((Arc::clone(&value), InstanceGuard { instance: None, closer: None }))
         })
     }
 }
@@ -135,21 +132,22 @@ impl Recipe {
 type Closer = Box<dyn FnOnce() + Send>;
 
 /// A scope's hold on an instance. Dropping it closes the instance, and never panics.
-pub(super) struct Made {
+pub(super) struct InstanceGuard {
     instance: Option<Instance>,
     closer: Option<Closer>,
 }
 
-impl Made {
+impl InstanceGuard {
     pub(super) fn has_hook(&self) -> bool {
         self.closer.is_some()
     }
 }
 
-impl Drop for Made {
+impl Drop for InstanceGuard {
     fn drop(&mut self) {
         // The panic hook has reported a panic here, and the other instances must still close.
-        let (closer, instance) = (self.closer.take(), self.instance.take());
+        let closer = self.closer.take();
+        let instance = self.instance.take();
         _ = closer.map(|close| catch_unwind(AssertUnwindSafe(close)));
         _ = catch_unwind(AssertUnwindSafe(|| drop(instance)));
     }

@@ -6,7 +6,7 @@ use std::any::TypeId;
 use std::collections::HashMap;
 use std::thread::ThreadId;
 
-use super::binding::{Instance, Made};
+use super::binding::{Instance, InstanceGuard};
 
 pub(super) type ScopeId = u64;
 pub(super) const RUN: ScopeId = 0;
@@ -27,12 +27,12 @@ pub(super) struct Claim {
 
 /// The instances of one scope. Dropping it closes them, newest first.
 #[derive(Default)]
-pub(super) struct Holdings {
+pub(super) struct Instances {
     pub(super) kept: HashMap<TypeId, Instance>,
-    pub(super) made: Vec<Made>,
+    pub(super) made: Vec<InstanceGuard>,
 }
 
-impl Drop for Holdings {
+impl Drop for Instances {
     fn drop(&mut self) {
         // Cleared first, so that the order of `made` is also the order of the instances' `Drop`s.
         self.kept.clear();
@@ -43,7 +43,7 @@ impl Drop for Holdings {
 #[derive(Default)]
 pub(super) struct Ledger {
     /// The scopes that are open.
-    pub(super) scopes: HashMap<ScopeId, Holdings>,
+    pub(super) scopes: HashMap<ScopeId, Instances>,
     /// Oldest first, so each of a thread's claims was needed by the one before.
     pub(super) claims: Vec<Claim>,
     pub(super) waiting: HashMap<ThreadId, Slot>,
@@ -55,7 +55,7 @@ impl Ledger {
     pub(super) fn open(&mut self) -> ScopeId {
         let id = self.next;
         self.next += 1;
-        self.scopes.insert(id, Holdings::default());
+        self.scopes.insert(id, Instances::default());
         id
     }
 

@@ -29,7 +29,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use binding::Binding;
-use binding::{Lifetime, Recipe};
+use binding::{ErasedBinding, Lifetime};
 pub use error::{BoxError, ResourceError};
 pub use resolver::Resolver;
 pub use scope::Scope;
@@ -42,14 +42,14 @@ pub struct Resources(Option<Arc<Table>>);
 #[derive(Clone, Default)]
 struct Table {
     /// In the order of binding, which is the order in which the eager ones are made.
-    recipes: Vec<Arc<Recipe>>,
+    bindings: Vec<Arc<ErasedBinding>>,
     /// The first type that one layer bound twice.
     duplicate: Option<&'static str>,
 }
 
 impl Table {
-    fn recipe(&self, id: TypeId) -> Option<&Arc<Recipe>> {
-        self.recipes.iter().find(|recipe| recipe.id == id)
+    fn binding(&self, id: TypeId) -> Option<&Arc<ErasedBinding>> {
+        self.bindings.iter().find(|binding| binding.id == id)
     }
 }
 
@@ -67,7 +67,7 @@ impl Resources {
 
     /// Binds a value that exists already. Every run shares it, and none closes it.
     pub fn instance<T: Send + Sync + 'static>(self, value: T) -> Self {
-        self.with(Recipe::shared(value))
+        self.with(ErasedBinding::shared(value))
     }
 
     /// Lays `other` over these: where both bind a type, `other` wins.
@@ -75,8 +75,8 @@ impl Resources {
         let Some(upper) = &other.0 else { return self };
         let Some(table) = &mut self.0 else { return other.clone() };
         let table = Arc::make_mut(table);
-        table.recipes.retain(|recipe| upper.recipe(recipe.id).is_none());
-        table.recipes.extend_from_slice(&upper.recipes);
+        table.bindings.retain(|binding| upper.binding(binding.id).is_none());
+        table.bindings.extend_from_slice(&upper.bindings);
         table.duplicate = table.duplicate.or(upper.duplicate);
         self
     }
@@ -92,19 +92,19 @@ impl Resources {
         if let Some(name) = table.duplicate {
             return Err(ResourceError::Duplicate { name });
         }
-        let mut eager = table.recipes.iter().filter(|recipe| recipe.eager);
-        if let Some(recipe) = eager.find(|recipe| recipe.lifetime != Lifetime::Singleton) {
-            return Err(ResourceError::EagerNotSingleton { name: recipe.name });
+        let mut eager = table.bindings.iter().filter(|binding| binding.eager);
+        if let Some(binding) = eager.find(|binding| binding.lifetime != Lifetime::Singleton) {
+            return Err(ResourceError::EagerNotSingleton { name: binding.name });
         }
         Scope::open(table)
     }
 
-    fn with(mut self, recipe: Recipe) -> Self {
+    fn with(mut self, binding: ErasedBinding) -> Self {
         let table = Arc::make_mut(self.0.get_or_insert_default());
-        if table.recipe(recipe.id).is_some() {
-            table.duplicate.get_or_insert(recipe.name);
+        if table.binding(binding.id).is_some() {
+            table.duplicate.get_or_insert(binding.name);
         } else {
-            table.recipes.push(Arc::new(recipe));
+            table.bindings.push(Arc::new(binding));
         }
         self
     }
@@ -112,7 +112,7 @@ impl Resources {
 
 impl fmt::Debug for Resources {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = self.0.iter().flat_map(|table| &table.recipes).map(|recipe| recipe.name);
+        let names = self.0.iter().flat_map(|table| &table.bindings).map(|binding| binding.name);
         f.debug_tuple("Resources").field(&names.collect::<Vec<_>>()).finish()
     }
 }

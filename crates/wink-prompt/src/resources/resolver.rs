@@ -3,7 +3,6 @@
 
 use std::any::{TypeId, type_name};
 use std::cell::Cell;
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,12 +10,13 @@ use std::sync::{Arc, PoisonError};
 use std::thread;
 
 use super::ResourceError;
-use super::binding::{Instance, Lifetime, Made, Recipe};
+use super::binding::{ErasedBinding, Instance, InstanceGuard, Lifetime};
 use super::ledger::{Claim, RUN, ScopeId, Slot};
 use super::scope::Shared;
 
 /// What a provider gets its own needs from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Debug)]
+#[debug("Resolver({:?})", self.needed_by)]
 pub struct Resolver<'a> {
     shared: &'a Shared,
     scope: ScopeId,
@@ -40,17 +40,17 @@ impl<'a> Resolver<'a> {
     pub fn get<T: Send + Sync + 'static>(&self) -> Result<Arc<T>, ResourceError> {
         let missing =
             || ResourceError::Missing { name: type_name::<T>(), needed_by: self.needed_by };
-        let recipe = self.shared.table.recipe(TypeId::of::<T>()).ok_or_else(missing)?;
-        self.resolve(recipe)?.downcast().map_err(|_| missing())
+        let binding = self.shared.table.binding(TypeId::of::<T>()).ok_or_else(missing)?;
+        self.resolve(binding)?.downcast().map_err(|_| missing())
     }
 
-    pub(super) fn resolve(&self, recipe: &Recipe) -> Result<Instance, ResourceError> {
-        let name = recipe.name;
+    pub(super) fn resolve(&self, binding: &ErasedBinding) -> Result<Instance, ResourceError> {
+        let name = binding.name;
         let mut inner = Self { needed_by: Some(name), ..*self };
-        let slot = match (recipe.lifetime, self.singleton) {
+        let slot = match (binding.lifetime, self.singleton) {
             (Lifetime::Singleton, _) => {
                 (inner.scope, inner.singleton) = (RUN, Some(name));
-                Slot::Kept(RUN, recipe.id)
+                Slot::Kept(RUN, binding.id)
             }
             (Lifetime::PerCall, Some(singleton)) => {
                 return Err(ResourceError::Outlives { singleton, name });
@@ -58,12 +58,12 @@ impl<'a> Resolver<'a> {
             (Lifetime::PerCall, None) if self.scope == RUN => {
                 return Err(ResourceError::OutsideCall { name });
             }
-            (Lifetime::PerCall, None) => Slot::Kept(self.scope, recipe.id),
-            (Lifetime::Prototype, _) => Slot::Fresh(thread::current().id(), recipe.id),
+            (Lifetime::PerCall, None) => Slot::Kept(self.scope, binding.id),
+            (Lifetime::Prototype, _) => Slot::Fresh(thread::current().id(), binding.id),
         };
         match self.claim(slot, name)? {
             ControlFlow::Break(instance) => Ok(instance),
-            ControlFlow::Continue(()) => inner.settle(slot, recipe, inner.make(recipe)),
+            ControlFlow::Continue(()) => inner.settle(slot, binding, inner.make(binding)),
         }
     }
 
@@ -97,11 +97,11 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn make(&self, recipe: &Recipe) -> Result<(Instance, Made), ResourceError> {
-        let result = catch_unwind(AssertUnwindSafe(|| (recipe.make)(self)));
+    fn make(&self, binding: &ErasedBinding) -> Result<(Instance, InstanceGuard), ResourceError> {
+        let result = catch_unwind(AssertUnwindSafe(|| (binding.make)(self)));
         result.unwrap_or_else(|_| Err("its provider panicked".into())).map_err(|reason| {
             // A need that failed is the cause, and keeps its own kind.
-            let own = |reason| ResourceError::Provider { name: recipe.name, reason };
+            let own = |reason| ResourceError::Provider { name: binding.name, reason };
             reason.downcast().map_or_else(own, |cause| *cause)
         })
     }
@@ -110,8 +110,8 @@ impl<'a> Resolver<'a> {
     fn settle(
         &self,
         slot: Slot,
-        recipe: &Recipe,
-        result: Result<(Instance, Made), ResourceError>,
+        binding: &ErasedBinding,
+        result: Result<(Instance, InstanceGuard), ResourceError>,
     ) -> Result<Instance, ResourceError> {
         let mut ledger = self.shared.ledger();
         ledger.claims.retain(|claim| claim.slot != slot);
@@ -120,20 +120,14 @@ impl<'a> Resolver<'a> {
         let Some(holdings) = ledger.scopes.get_mut(&self.scope) else {
             // The scope closed meanwhile. `made` closes the instance, which needs the lock free.
             drop((ledger, instance, made));
-            return Err(ResourceError::Closed { name: recipe.name });
+            return Err(ResourceError::Closed { name: binding.name });
         };
         if let Slot::Kept(..) = slot {
-            holdings.kept.insert(recipe.id, Arc::clone(&instance));
+            holdings.kept.insert(binding.id, Arc::clone(&instance));
             holdings.made.push(made);
         } else if made.has_hook() {
             holdings.made.push(made);
         }
         Ok(instance)
-    }
-}
-
-impl fmt::Debug for Resolver<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Resolver").field("making", &self.needed_by).finish_non_exhaustive()
     }
 }

@@ -1,7 +1,6 @@
 //! The lifetime of a run's resources, or of one call's.
 
 use std::any::type_name;
-use std::fmt;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::ledger::{Ledger, ScopeId};
@@ -9,7 +8,8 @@ use super::{Resolver, ResourceError, Table};
 
 /// The resources of a run, or of one call in it. Clones share them, and the last one to be dropped
 /// [closes](Self::close) them. The default has no bindings, and never allocates.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Scope")]
 pub struct Scope(Option<Arc<Open>>);
 
 struct Open {
@@ -38,8 +38,8 @@ impl Scope {
         let (ledger, changed) = Default::default();
         let shared = Arc::new(Shared { table: Arc::clone(table), ledger, changed });
         let open = Open::new(shared, Self::default());
-        for recipe in table.recipes.iter().filter(|recipe| recipe.eager) {
-            open.resolver().resolve(recipe)?;
+        for binding in table.bindings.iter().filter(|binding| binding.eager) {
+            open.resolver().resolve(binding)?;
         }
         Ok(Self(Some(open)))
     }
@@ -97,11 +97,5 @@ impl Open {
 impl Drop for Open {
     fn drop(&mut self) {
         self.close();
-    }
-}
-
-impl fmt::Debug for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scope").finish_non_exhaustive()
     }
 }

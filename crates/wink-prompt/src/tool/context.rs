@@ -1,11 +1,11 @@
 //! What a handler may touch during one call.
 
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_channel::oneshot;
+use parking_lot::Mutex;
 use serde_json::Value;
 use wink_core::{Budget, Deadline, Model, ModelError, ModelErrorKind, RunId};
 use wink_fs::{ChangeSet, Workspace};
@@ -36,6 +36,8 @@ type Job = Box<dyn FnOnce() + Send>;
 #[derive(Clone, Debug)]
 pub struct Context(Arc<Call>);
 
+#[derive(derive_more::Debug)]
+#[debug("Call({:?})", self.idempotency_key)]
 struct Call {
     events: Mutex<Transaction>,
     workspace: Workspace,
@@ -51,12 +53,6 @@ struct Call {
     budget: Option<Budget>,
     model: Option<Arc<dyn Model>>,
     answer: Option<Value>,
-}
-
-impl fmt::Debug for Call {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Call").field("key", &self.idempotency_key).finish_non_exhaustive()
-    }
 }
 
 impl Context {
@@ -82,7 +78,7 @@ impl Context {
 
     /// The state, with this call's events applied.
     pub fn state(&self) -> Snapshot {
-        self.events().state().clone()
+        self.0.events.lock().state().clone()
     }
 
     /// Stages `event`.
@@ -91,7 +87,7 @@ impl Context {
     ///
     /// Fails, staging nothing, if a reducer refuses the event.
     pub fn dispatch<E: Stored>(&self, event: E) -> Result<(), SessionError> {
-        self.events().dispatch(event)
+        self.0.events.lock().dispatch(event)
     }
 
     /// The files, with this call's changes applied.
@@ -175,7 +171,7 @@ impl Context {
     /// Says that the call ran a command which failed. Even if the call commits, it then meets no
     /// policy or check that requires a success, and takes back the tool's earlier ones.
     pub fn report_failure(&self) {
-        self.lock_report().has_failed = true;
+        self.0.report.lock().has_failed = true;
     }
 
     /// A name that a run shares with its helpers and stages, and with no other run.
@@ -186,22 +182,22 @@ impl Context {
     /// Keeps the call's result out of the journal. The model sees it until the run is resumed, and
     /// then a note that says so.
     pub fn keep_result_unstored(&self) {
-        self.lock_report().is_unstored = true;
+        self.0.report.lock().is_unstored = true;
     }
 
     /// Says that the call tested the staged files. Its success then stands only until they change.
     pub fn report_test(&self) {
-        self.lock_report().has_tested = true;
+        self.0.report.lock().has_tested = true;
     }
 
     /// Says that the call's result reports on the child run `id`. The journal links the two.
     pub fn report_child(&self, id: RunId) {
-        self.lock_report().child = Some(id);
+        self.0.report.lock().child = Some(id);
     }
 
     /// What the tool has said about the call, apart from its result.
     pub fn report(&self) -> CallReport {
-        self.lock_report().clone()
+        self.0.report.lock().clone()
     }
 
     /// `CallReport` the call as [over](Self::is_cancelled), and closes its per-call resources.
@@ -213,15 +209,7 @@ impl Context {
     /// Ends the call, and gives what it staged. Later changes through a clone go nowhere.
     pub fn finish(self) -> (Transaction, ChangeSet) {
         self.cancel();
-        (self.events().clone(), self.0.workspace.changes())
-    }
-
-    fn lock_report(&self) -> MutexGuard<'_, CallReport> {
-        self.0.report.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn events(&self) -> MutexGuard<'_, Transaction> {
-        self.0.events.lock().unwrap_or_else(PoisonError::into_inner)
+        (self.0.events.lock().clone(), self.0.workspace.changes())
     }
 }
 

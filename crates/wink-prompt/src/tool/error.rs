@@ -1,14 +1,14 @@
 //! How a call fails.
 
 use std::error::Error;
-use std::fmt;
 
 /// A failed call. Its changes are dropped, and the model is told why, unless it is
 /// [fatal](Self::fatal).
 ///
 /// Any error or string converts to one, so handlers can use `?`. For that reason it is not an
 /// [`Error`] itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{message}")]
 pub struct ToolError {
     message: String,
     severity: Severity,
@@ -51,11 +51,5 @@ impl ToolError {
 impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for ToolError {
     fn from(error: E) -> Self {
         Self::new(error.into().to_string())
-    }
-}
-
-impl fmt::Display for ToolError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
     }
 }

@@ -31,7 +31,8 @@ pub(crate) fn write_examples<'a>(tools: impl Iterator<Item = &'a dyn Tool>, out:
         if examples.is_empty() {
             continue;
         }
-        let (name, description) = (tool.spec().name(), tool.spec().description());
+        let name = tool.spec().name();
+        let description = tool.spec().description();
         out.extend(header.take());
         out.extend(["\n- ", name, ": ", description, "\n  - ", name, " examples:"]);
         for example in examples {

@@ -1,6 +1,5 @@
 //! A tool made from a typed async function.
 
-use std::fmt;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -80,7 +79,9 @@ where
 }
 
 /// A tool from arguments `A` to a result `R`. See [`tool`].
+#[derive(derive_more::Debug)]
 #[must_use]
+#[debug("FnTool({:?})", self.spec)]
 pub struct FnTool<A, R> {
     spec: ToolSpec,
     is_unit: bool,
@@ -171,11 +172,5 @@ impl<A: DeserializeOwned + Send + 'static, R: ToolValue> Tool for FnTool<A, R> {
         examples
             .map(|(about, input, result)| ToolExample::new(about, input.clone(), shown(result)))
             .collect()
-    }
-}
-
-impl<A, R> fmt::Debug for FnTool<A, R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("FnTool").field("spec", &self.spec).finish_non_exhaustive()
     }
 }

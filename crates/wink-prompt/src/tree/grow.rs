@@ -19,7 +19,7 @@ use crate::{
 const MAX_DEPTH: usize = 64;
 
 #[derive(Default)]
-struct Grower {
+struct TreeBuilder {
     tree: Tree,
     paths: HashSet<String>,
     /// The path of the section that carries each tool.
@@ -40,27 +40,27 @@ pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
     segments.iter().try_for_each(|segment| check_key("ns", segment))?;
     check_key("key", trim(&key))?;
     let tree = Tree { ns: segments.join("/"), key: trim(&key).into(), settings, ..Tree::default() };
-    let mut grower = Grower { tree, ..Grower::default() };
-    grower.enter(&mut params, policies)?;
-    (grower.tree.own_params, grower.tree.views) = (params.names, params.views);
-    grower.tree.message = message.map(|source| Template::parse("message", &source)).transpose()?;
-    grower.tree.message.iter().try_for_each(|m| grower.tree.check_scope(None, "message", m))?;
+    let mut builder = TreeBuilder { tree, ..TreeBuilder::default() };
+    builder.enter(&mut params, policies)?;
+    (builder.tree.own_params, builder.tree.views) = (params.names, params.views);
+    builder.tree.message = message.map(|source| Template::parse("message", &source)).transpose()?;
+    builder.tree.message.iter().try_for_each(|m| builder.tree.check_scope(None, "message", m))?;
 
-    let mut count = grower.add_all(sections, None, 0)?;
+    let mut count = builder.add_all(sections, None, 0)?;
     for chapter in chapters {
-        count = grower.add_chapter(chapter, count)?;
+        count = builder.add_chapter(chapter, count)?;
     }
-    grower.tree.check_guarded(&grower.guarded)?;
-    let names: Vec<_> = grower.tree.tools.iter().map(|it| it.tool.spec().name()).collect();
+    builder.tree.check_guarded(&builder.guarded)?;
+    let names: Vec<_> = builder.tree.tools.iter().map(|it| it.tool.spec().name()).collect();
     // A flow has none of its own, and is checked against its stages'.
     if !names.is_empty() {
-        grower.tree.check_policies(&names)?;
+        builder.tree.check_policies(&names)?;
     }
-    if grower.tree.nodes.iter().any(|node| node.summary.is_some()) {
-        grower.tree.add_disclosure_tools()?;
+    if builder.tree.nodes.iter().any(|node| node.summary.is_some()) {
+        builder.tree.add_disclosure_tools()?;
     }
-    grower.absorb(&Toolset::new().reducers(SetVisibility::reducers()));
-    Ok(grower.tree)
+    builder.absorb(&Toolset::new().reducers(SetVisibility::reducers()));
+    Ok(builder.tree)
 }
 
 impl Tree {
@@ -92,7 +92,7 @@ impl Tree {
     }
 }
 
-impl Grower {
+impl TreeBuilder {
     /// Adds `sections`, numbered from `first`, and gives the number that comes next.
     fn add_all(
         &mut self,
@@ -104,7 +104,8 @@ impl Grower {
         for (index, mut section) in (first..).zip(sections) {
             self.position.push(index);
             self.keys.push(trim(&section.key).to_lowercase());
-            let (path, children) = (self.keys.join("."), take(&mut section.children));
+            let path = self.keys.join(".");
+            let children = take(&mut section.children);
             let at =
                 self.add(section, parent, &path).map_err(|e| e.within(&path, &self.position))?;
             self.add_all(children, Some(at), 0)?;
@@ -118,7 +119,8 @@ impl Grower {
     fn add_chapter(&mut self, chapter: Chapter, first: usize) -> Result<usize, BuildError> {
         let Chapter { description, mut holder } = chapter;
         let key = trim(&holder.key).to_lowercase();
-        let (path, sections) = (chapter_path(&key), take(&mut holder.children));
+        let path = chapter_path(&key);
+        let sections = take(&mut holder.children);
         let info = ChapterInfo { key, title: trim(&holder.title).to_owned(), description };
         let at = self.add(holder, None, &path).map_err(|error| error.of_chapter(&info.key))?;
         self.tree.nodes[at].chapter = Some(info);

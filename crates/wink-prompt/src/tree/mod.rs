@@ -4,7 +4,6 @@ mod check;
 mod grow;
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::iter::successors;
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,7 +19,8 @@ use crate::tool::Seed;
 use crate::{ChapterInfo, ChapterPolicy, Checks, FeedbackProvider, Policy, Tool, Trigger};
 
 /// A tool with the policies that must allow its calls.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("GuardedTool({:?})", self.tool.spec().name())]
 pub struct GuardedTool {
     pub(crate) tool: Arc<dyn Tool>,
     policies: Vec<Arc<dyn Policy>>,
@@ -42,12 +42,6 @@ impl GuardedTool {
     /// Its toolset's policies, then its section's, its ancestors' and the prompt's.
     pub fn policies(&self) -> impl Iterator<Item = &dyn Policy> {
         self.policies.iter().map(AsRef::as_ref)
-    }
-}
-
-impl fmt::Debug for GuardedTool {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("GuardedTool").field(&self.tool.spec().name()).finish()
     }
 }
 

@@ -60,7 +60,7 @@ impl HelperSpec {
 }
 
 impl Parent {
-    /// The id of the child that has `name` and `input`. It is the same in every stretch.
+    /// The id of the child that has `name` and `input`. It is the same in every attempt.
     ///
     /// # Errors
     ///
@@ -227,8 +227,10 @@ impl Parent {
         if !subscribers.wants::<ChildEvent>() {
             return Arc::new(|_| {});
         }
-        let (subscribers, depth) = (subscribers.clone(), self.0.depth + 1);
-        let (run, name) = (spec.id.clone(), spec.name.to_owned());
+        let subscribers = subscribers.clone();
+        let depth = self.0.depth + 1;
+        let run = spec.id.clone();
+        let name = spec.name.to_owned();
         Arc::new(move |progress| {
             subscribers.publish(&ChildEvent {
                 run: run.clone(),

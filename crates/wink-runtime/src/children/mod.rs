@@ -35,14 +35,14 @@ mod child;
 mod events;
 
 use std::collections::{HashMap, HashSet};
-use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use crate::StageOverrides;
 use crate::replay::FlowReplay;
 use futures_channel::mpsc::UnboundedSender;
 use futures_channel::oneshot;
 use futures_util::future::Shared;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Map, Value, json};
 use wink_core::{BoxFuture, Budget, Digest, Limits, RunId, Timestamp};
 use wink_fs::{ChangeSet, Manifest, Workspace};
@@ -75,7 +75,8 @@ pub(crate) enum DriverCommand {
 }
 
 /// A live run, as its delegating tools or its flow function see it. Cloning is cheap.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Parent({:?})", self.0.id)]
 pub struct Parent(pub(crate) Arc<ParentState>);
 
 pub(crate) struct ParentState {
@@ -106,7 +107,7 @@ pub(crate) struct ParentState {
     /// The root run's.
     pub(crate) subscribers: Subscribers,
     pub(crate) commands: UnboundedSender<DriverCommand>,
-    /// Completes when the stretch ends.
+    /// Completes when the attempt ends.
     pub(crate) ended: Shared<oneshot::Receiver<()>>,
     pub(crate) registry: Mutex<ChildRegistry>,
 }
@@ -116,9 +117,9 @@ pub(crate) struct ChildRegistry {
     pub(crate) notes: HashMap<String, Value>,
     /// The tools that it may pass on.
     pub(crate) tools: Arc<[String]>,
-    /// The children of this stretch.
+    /// The children of this attempt.
     pub(crate) started: HashSet<RunId>,
-    /// Those of earlier stretches, with whether each has finished.
+    /// Those of earlier attempts, with whether each has finished.
     pub(crate) earlier: HashMap<RunId, bool>,
     /// Those that its journal names, and that the store lacks.
     pub(crate) lost: HashSet<RunId>,
@@ -130,7 +131,7 @@ pub(crate) struct ChildRegistry {
 
 impl Parent {
     pub(crate) fn registry(&self) -> MutexGuard<'_, ChildRegistry> {
-        self.0.registry.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.registry.lock()
     }
 
     /// The run.
@@ -193,7 +194,7 @@ impl Parent {
         Digest::of_json(json!([self.0.id, self.0.started_at, input]))
     }
 
-    /// Ends the stretch with `error`, once the children that are at work have finished. Having to
+    /// Ends the attempt with `error`, once the children that are at work have finished. Having to
     /// wait for a person yields to any other cause.
     pub fn halt(&self, error: RunError) {
         let halt = &mut self.registry().halt;
@@ -202,7 +203,7 @@ impl Parent {
         }
     }
 
-    /// Whether the stretch is to [end](Self::halt).
+    /// Whether the attempt is to [end](Self::halt).
     pub fn is_halted(&self) -> bool {
         self.registry().halt.is_some()
     }
@@ -216,7 +217,7 @@ impl Parent {
     ///
     /// # Errors
     ///
-    /// Fails if the stretch is over.
+    /// Fails if the attempt is over.
     pub async fn note(&self, name: &str, value: Value, is_intent: bool) -> Result<(), RunError> {
         let noted =
             FlowNoted { name: name.to_owned(), value, is_intent, changes: Manifest::default() };
@@ -247,11 +248,5 @@ impl Parent {
         let (reply, answer) = oneshot::channel();
         _ = self.0.commands.unbounded_send(command(reply));
         answer.await.map_err(|_| RunError::new(ErrorKind::Interrupted, "the run has ended"))
-    }
-}
-
-impl fmt::Debug for Parent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Parent").field(&self.0.id).finish()
     }
 }

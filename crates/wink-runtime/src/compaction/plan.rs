@@ -44,7 +44,8 @@ pub(crate) fn plan(
     if cause == Cause::Routine && limit.is_none() {
         return None;
     }
-    let (window, tokens) = (machine.window(), machine.window().tokens());
+    let window = machine.window();
+    let tokens = machine.window().tokens();
     let room = match cause {
         Cause::Overflow => limit.unwrap_or(tokens).min(tokens),
         _ => limit.unwrap_or(tokens.saturating_mul(2).max(SMALLEST_WINDOW)),
@@ -52,7 +53,8 @@ pub(crate) fn plan(
     if cause == Cause::Routine && tokens < share(room, TRIGGER) {
         return None;
     }
-    let (scale, messages) = (Scale::of(window), window.history().messages());
+    let scale = Scale::of(window);
+    let messages = window.history().messages();
     let recent = if cause == Cause::Demand { 0 } else { scale.bytes(share(room, RECENT)) };
     // With no reply left, the first message can still shed a request that a later one has replaced.
     let kept_from =
@@ -96,7 +98,8 @@ fn share(tokens: u64, percent: u64) -> u64 {
 
 /// The earliest reply from which on the messages fit in `bytes`, or else the latest reply.
 fn recent_from(messages: &[Message], bytes: u64) -> Option<usize> {
-    let (mut from, mut total) = (None, 0);
+    let mut from = None;
+    let mut total = 0;
     for (at, message) in messages.iter().enumerate().skip(1).rev() {
         total += Window::size(message);
         if total > bytes && from.is_some() {

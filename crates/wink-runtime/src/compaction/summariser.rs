@@ -40,7 +40,8 @@ impl Summariser {
     }
 
     pub(crate) async fn run(mut self, model: &dyn Model) -> Result<String, ModelError> {
-        let (mut rest, words) = (self.text.as_str(), self.summary_bytes / BYTES_PER_WORD);
+        let mut rest = self.text.as_str();
+        let words = self.summary_bytes / BYTES_PER_WORD;
         while !rest.is_empty() {
             let (part, later) = rest.split_at(rest.floor_char_boundary(self.part_bytes));
             let mut history = History::new(wording::SUMMARISE);

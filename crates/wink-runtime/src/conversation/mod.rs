@@ -4,9 +4,10 @@
 mod turn;
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures_channel::oneshot;
+use parking_lot::Mutex;
 use wink_core::{Content, RunId};
 use wink_session::events::Compacted;
 
@@ -101,36 +102,32 @@ impl ConversationHandle {
     ///
     /// It is journalled only when it is delivered.
     pub fn stage(&self, message: impl Into<Content>) {
-        self.inbox().staged.push_back(message.into());
+        self.0.lock().staged.push_back(message.into());
     }
 
     /// Takes back the staged messages that have not been delivered.
     pub fn take_staged(&self) -> Vec<Content> {
-        self.inbox().staged.drain(..).collect()
+        self.0.lock().staged.drain(..).collect()
     }
 
     /// Stops the turn that is under way, if one is. The conversation can go on.
     pub fn cancel(&self) {
-        if let Some(cancel) = self.inbox().cancel.take() {
+        if let Some(cancel) = self.0.lock().cancel.take() {
             _ = cancel.send(());
         }
     }
 
     pub(crate) fn next(&self) -> Option<Content> {
-        self.inbox().staged.pop_front()
+        self.0.lock().staged.pop_front()
     }
 
     pub(crate) fn put_back(&self, message: Content) {
-        self.inbox().staged.push_front(message);
+        self.0.lock().staged.push_front(message);
     }
 
     fn arm(&self) -> oneshot::Receiver<()> {
         let (cancel, cancelled) = oneshot::channel();
-        self.inbox().cancel = Some(cancel);
+        self.0.lock().cancel = Some(cancel);
         cancelled
-    }
-
-    fn inbox(&self) -> MutexGuard<'_, Inbox> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,7 +1,6 @@
 //! One turn of a conversation, as a stream of what happens in it.
 
 use std::any::Any;
-use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -43,7 +42,9 @@ pub enum TurnEvent<O = String> {
 
 /// A stream of the [events](TurnEvent) of one turn. The agent works only while it is polled, and
 /// dropping it is like a crash: prefer to [cancel](crate::ConversationHandle::cancel).
+#[derive(derive_more::Debug)]
 #[must_use = "a turn does nothing until it is polled"]
+#[debug("Turn({:?})", self.work.is_some())]
 pub struct Turn<'a, O = String> {
     /// Until the first poll, with what cancels it.
     unstarted: Option<Box<(Run<O>, oneshot::Receiver<()>)>>,
@@ -128,11 +129,5 @@ impl<O: Send + 'static> Stream for Turn<'_, O> {
         }
         self.work.take_if(|work| work.as_mut().poll(cx).is_ready());
         self.events.as_mut().map_or(Poll::Ready(None), |events| events.poll_next_unpin(cx))
-    }
-}
-
-impl<O> fmt::Debug for Turn<'_, O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Turn").field("is_working", &self.work.is_some()).finish_non_exhaustive()
     }
 }

@@ -57,14 +57,17 @@ impl Driver<'_> {
     }
 
     async fn request(&mut self, step: u32) -> Result<Result<Reply, ModelError>, RunError> {
-        let (meter, session) = (&self.meter, &self.state.session);
+        let meter = &self.meter;
+        let session = &self.state.session;
         let deadline = self.interrupt.deadline().cloned();
         let mut request = self.state.machine.request(self.rules);
         request.deadline = deadline.as_ref();
-        let (mut billed, is_spent) = (Usage::default(), AtomicBool::new(false));
+        let mut billed = Usage::default();
+        let is_spent = AtomicBool::new(false);
         // An attempt that broke off after some text was paid for, even if its server never said so.
-        let (mut streamed, mut estimated, window) =
-            (0, Usage::default(), self.state.machine.window());
+        let mut streamed = 0;
+        let mut estimated = Usage::default();
+        let window = self.state.machine.window();
         let guess = |streamed: u64| {
             if streamed == 0 {
                 Usage::default()
@@ -90,7 +93,8 @@ impl Driver<'_> {
             }
             _ => {}
         };
-        let (engine, state) = (&mut self.engine, &self.state);
+        let engine = &mut self.engine;
+        let state = &self.state;
         let reply = async {
             let stream = match engine {
                 Engine::Harness(harness) => {
@@ -137,8 +141,8 @@ impl Driver<'_> {
     async fn carry_out(&mut self, mut plan: Plan) -> Result<Compacted, RunError> {
         let before = self.state.machine.window().tokens();
         if plan.summarises {
-            let (summariser, model) =
-                (Summariser::new(self.state.machine.window(), &plan), self.metered(None));
+            let summariser = Summariser::new(self.state.machine.window(), &plan);
+            let model = self.metered(None);
             let summary = self.await_serving_commands(summariser.run(&model)).await?;
             // The metered model reports a spent budget as the provider's quota.
             let spent = |error: ModelError| {

@@ -147,7 +147,8 @@ impl Driver<'_> {
         if self.state.disclosure.can_change() {
             self.state.disclosure = self.state.prompt.disclosure(events.state());
         }
-        let (text, tools) = (Arc::<str>::from(rendered.text()), rendered.tools().to_vec());
+        let text = Arc::<str>::from(rendered.text());
+        let tools = rendered.tools().to_vec();
         let purpose = if message.is_some() { Purpose::User } else { Purpose::Request };
         let message = message.unwrap_or_else(|| rendered.message().into());
         let mut opening = self.rules.opening(purpose, message, !tools.is_empty());

@@ -44,7 +44,8 @@ impl Driver<'_> {
         if let Engine::Harness(harness) = &mut self.engine {
             harness.before_calls(self.state.machine.request(self.rules), &self.state);
         }
-        let (batch, first) = (self.batch(), self.state.machine.next_index());
+        let batch = self.batch();
+        let first = self.state.machine.next_index();
         if self.delegates_next() {
             self.offer_tools();
         }
@@ -65,7 +66,8 @@ impl Driver<'_> {
             };
             let answer = self.journal.ledger.inputs.answer(index).cloned();
             let context = self.context(key, Some(index)).answer(answer).build();
-            let (telemetry, is_known) = (&meter.telemetry, self.gateway.has(&call.name));
+            let telemetry = &meter.telemetry;
+            let is_known = self.gateway.has(&call.name);
             let trace = move || telemetry.execute_tool(call, is_known);
             attempts.push(Box::pin(perform(admitted, context, self.clock.as_ref(), trace)));
         }
@@ -145,7 +147,8 @@ impl Driver<'_> {
                 // another call.
                 let seal = Digest::of(format!("{} {}", call.name, call.arguments));
                 let key = self.key(format_args!("{index}-{seal:.8}"));
-                let (idempotency_key, arguments) = (key.clone(), self.edit(index));
+                let idempotency_key = key.clone();
+                let arguments = self.edit(index);
                 let started = ToolStarted { index, effect, idempotency_key, arguments };
                 self.record(Entry::ToolStarted(started)).await?;
                 key
@@ -197,7 +200,9 @@ async fn perform(
     clock: &dyn Clock,
     trace: impl FnOnce() -> Operation,
 ) -> StagedCall {
-    let (started, traced, _open) = (clock.now(), trace(), ContextGuard(context.clone()));
+    let started = clock.now();
+    let traced = trace();
+    let _open = ContextGuard(context.clone());
     let (result, not_run, refusal) = match admitted {
         Ok(mut admitted) => {
             let result = admitted.run(context.clone(), clock).instrument(traced.span()).await;

@@ -84,7 +84,7 @@ impl Driver<'_> {
         Ok(self.record(Entry::ChildSpent(spent)).await?)
     }
 
-    /// Finds the children of earlier stretches, and charges what they spent before a crash.
+    /// Finds the children of earlier attempts, and charges what they spent before a crash.
     pub(super) async fn recall_children(&mut self) -> Result<(), RunError> {
         let Some(parent) = self.parent() else { return Ok(()) };
         let found = list_children(self.journal.store(), parent.id()).await.map_err(unreadable)?;
@@ -137,7 +137,8 @@ impl Driver<'_> {
     }
 
     async fn note(&mut self, noted: FlowNoted, files: ChangeSet) -> Result<(), RunError> {
-        let (name, value) = (noted.name.clone(), noted.value.clone());
+        let name = noted.name.clone();
+        let value = noted.value.clone();
         let entries = vec![Entry::FlowNoted(Box::new(noted))];
         self.record(Update { entries, files, ..Update::default() }).await?;
         if let Some(children) = &self.children {
@@ -154,7 +155,8 @@ impl Driver<'_> {
         read: impl FnOnce(&Value) -> Result<(), RunError>,
     ) -> Result<Value, RunError> {
         let unready = || RunError::new(ErrorKind::Flow, "the flow is not set up");
-        let (parent, resources) = (self.parent().ok_or_else(unready)?, self.resources.clone());
+        let parent = self.parent().ok_or_else(unready)?;
+        let resources = self.resources.clone();
         if let Some(output) = parent.read_note(RESULT) {
             read(&output)?;
             return self.check_flow(output).await;
@@ -178,7 +180,9 @@ impl Driver<'_> {
         read(&output)?;
         self.cancel_leftovers(&parent).await?;
         if files.changes_files() {
-            let (name, value, changes) = (RESULT.to_owned(), output.clone(), files.manifest());
+            let name = RESULT.to_owned();
+            let value = output.clone();
+            let changes = files.manifest();
             self.note(FlowNoted { name, value, is_intent: false, changes }, files).await?;
         }
         self.check_flow(output).await

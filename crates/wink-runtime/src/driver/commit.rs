@@ -42,13 +42,15 @@ impl Driver<'_> {
         {
             result = Err(ToolError::new(wording::conflict(paths, &content.text())));
         }
-        let (ok, fatal) = (result.is_ok(), result.as_ref().is_err_and(ToolError::is_fatal));
+        let ok = result.is_ok();
+        let fatal = result.as_ref().is_err_and(ToolError::is_fatal);
         if !ok {
             events.roll_back();
             files = ChangeSet::default();
         }
         let content = capped(result.unwrap_or_else(|error| error.to_string().into()));
-        let (step, index) = (self.state.machine.steps(), self.state.machine.next_index());
+        let step = self.state.machine.steps();
+        let index = self.state.machine.next_index();
         let repeat = self.state.repeats.notice(step, call, &content);
         let repeat = repeat.filter(|_| self.rules.limits.max_repeats < u32::MAX);
         let mut finished = ToolFinished {
@@ -74,10 +76,11 @@ impl Driver<'_> {
             .is_unstored
             .then(|| std::mem::replace(&mut finished.content, wording::UNSTORED.into()));
         traced.tool_finished(&finished);
-        let (invoked, now) = (self.state.note_call(&finished, call, &files), self.clock.now());
+        let invoked = self.state.note_call(&finished, call, &files);
+        let now = self.clock.now();
         if self.state.may_add_notes() {
-            let (state, spent) =
-                (self.state_after(&events, &invoked), (&self.journal.ledger, &self.meter.budget));
+            let state = self.state_after(&events, &invoked);
+            let spent = (&self.journal.ledger, &self.meter.budget);
             self.state.add_notes(&mut finished, &state, spent, now);
         }
         let elapsed_ms = finished.elapsed_ms;

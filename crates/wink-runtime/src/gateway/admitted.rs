@@ -67,7 +67,8 @@ impl<'a> Admitted<'a> {
         if policies.is_empty() {
             return Ok(admitted);
         }
-        let (state, workspace) = (call_context.state.clone(), call_context.workspace.fork());
+        let state = call_context.state.clone();
+        let workspace = call_context.workspace.fork();
         let review = Review { policies, arguments: admitted.arguments.clone(), state, workspace };
         review.ask(tool, Policy::check)?;
         review.ask(tool, |policy, call| {
@@ -96,7 +97,8 @@ impl<'a> Admitted<'a> {
         context: Context,
         clock: &dyn Clock,
     ) -> Result<Content, ToolError> {
-        let (tool, arguments) = (self.tool, self.arguments.take());
+        let tool = self.tool;
+        let arguments = self.arguments.take();
         let limit = tool.timeout().unwrap_or(DEFAULT_TIMEOUT);
         // Both start at their first poll, so a call that is ready at once sets no timer.
         let call = pin!(

@@ -44,7 +44,8 @@ impl ActiveHarness {
             self.withheld.retain(|tool| request.tools.iter().all(|t| t.name() != tool.name()));
         }
         let new_messages = request.history.messages().get(self.seen..).unwrap_or_default();
-        let (withheld, workspace) = (&self.withheld, &state.workspace);
+        let withheld = &self.withheld;
+        let workspace = &state.workspace;
         (self.session.as_mut(), TurnInput { request, withheld, new_messages, workspace })
     }
 }

@@ -20,7 +20,8 @@ impl Model for HarnessAsModel {
 
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
         let reply = async move {
-            let (limits, workspace) = (&Limits::default(), &Workspace::new());
+            let limits = &Limits::default();
+            let workspace = &Workspace::new();
             let tools: Vec<_> =
                 request.tools.iter().map(|tool| (tool.clone(), Effect::External)).collect();
             let session = self.0.open(SessionConfig {

@@ -27,7 +27,7 @@ pub trait Harness: Send + Sync + 'static {
         RunKind::Harness
     }
 
-    /// Prepares for one stretch of a run: from its start, or from a resumption. This comes before
+    /// Prepares for one attempt of a run: from its start, or from a resumption. This comes before
     /// anything is journalled, and should leave slow work to the first
     /// [`advance`](HarnessSession::advance).
     ///

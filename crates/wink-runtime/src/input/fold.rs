@@ -30,7 +30,8 @@ impl Inputs {
         let had_any = !self.asked.is_empty();
         match entry {
             Entry::InputRequested(requested) => {
-                let (index, request) = (requested.index, requested.request.clone());
+                let index = requested.index;
+                let request = requested.request.clone();
                 self.lapsed.retain(|old| (old.index, old.request.kind) != (index, request.kind));
                 self.asked.push(Asked { index, request, decision: None });
                 return true;

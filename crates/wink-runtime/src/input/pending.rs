@@ -71,7 +71,8 @@ impl Pending {
         arguments: Value,
         question: Option<Question>,
     ) -> Self {
-        let (tool, call_id) = (call.name.clone(), call.id.clone());
+        let tool = call.name.clone();
+        let call_id = call.id.clone();
         let kind = if question.is_some() { PendingKind::Question } else { PendingKind::Approval };
         let seal = Digest::of_json(json!([run, call_id, tool, arguments, kind]));
         let id = format!("{step}.{}-{seal:.8}", index + 1);

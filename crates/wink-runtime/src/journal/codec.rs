@@ -82,7 +82,9 @@ pub(super) async fn decode(
 ) -> Result<Option<Entry>, ReadError> {
     let Record { kind, version, required, .. } = record;
     let Some(parse) = parser(kind, *version) else {
-        let (run, kind, version) = (run.clone(), kind.to_string(), *version);
+        let run = run.clone();
+        let kind = kind.to_string();
+        let version = *version;
         return if *required {
             Err(ReadError::NewerFormat { run, kind, version })
         } else {

@@ -308,7 +308,7 @@ pub(crate) struct CheckFinished {
     pub(crate) events: Vec<StoredEvent>,
 }
 
-/// The end of a stretch of work. A resumption may follow.
+/// The end of an attempt. A resumption may follow.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct RunEnded {
     pub(crate) status: Status,

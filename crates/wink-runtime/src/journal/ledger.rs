@@ -63,7 +63,8 @@ impl Ledger {
             Entry::ModelConsulted(consulted) => self.pay_for(&consulted.reply),
             Entry::ChildSpent(spent) => {
                 let earlier = self.children.insert(spent.run.clone(), spent.clone());
-                let (more, summary) = (spent.since(earlier.as_ref()), &mut self.summary);
+                let more = spent.since(earlier.as_ref());
+                let summary = &mut self.summary;
                 summary.child_steps = summary.child_steps.saturating_add(more.steps);
                 summary.usage += more.usage;
                 summary.estimated_usage += more.estimated_usage;

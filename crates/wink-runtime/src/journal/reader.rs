@@ -36,7 +36,8 @@ impl Journal {
         if let Some(first) = records.first().filter(|first| first.kind != "run.started") {
             return Err(ReadError::NotARun { id: id.clone(), kind: first.kind.to_string() });
         }
-        let (mut entries, mut len) = (Vec::with_capacity(records.len()), 0);
+        let mut entries = Vec::with_capacity(records.len());
+        let mut len = 0;
         for record in records {
             if let Some(entry) = decode(store, id, &record).await? {
                 entries.push(Recorded {
@@ -57,7 +58,8 @@ impl Journal {
         let Some(Recorded { at, entry: Entry::RunStarted(started), .. }) = entries.first() else {
             return Err(ReadError::damaged(id, "its first record is missing"));
         };
-        let (mut ledger, mut unanswered) = (Ledger::new(id.clone(), started, *at), 0..0);
+        let mut ledger = Ledger::new(id.clone(), started, *at);
+        let mut unanswered = 0..0;
         for Recorded { seq, at, entry, .. } in &entries {
             ledger.apply(entry, *at);
             match entry {
@@ -88,7 +90,8 @@ impl Journal {
     }
 
     pub(crate) async fn with_files(mut self, store: &dyn Store) -> Result<Self, ReadError> {
-        let (id, mut blobs) = (&self.ledger.summary.id, HashMap::new());
+        let id = &self.ledger.summary.id;
+        let mut blobs = HashMap::new();
         for recorded in &mut self.entries {
             let Some(manifest) = manifest(&recorded.entry) else { continue };
             for digest in manifest.digests() {

@@ -121,7 +121,8 @@ impl Machine {
         let results = (self.next_index()..).take(self.pending().len()).map(|index| {
             let intent = self.intent.as_ref().filter(|intent| intent.index == index);
             let text = if intent.is_some() { wording::IN_DOUBT } else { skipped };
-            let (not_run, content) = (Some(NotRunReason::Skipped), text.into());
+            let not_run = Some(NotRunReason::Skipped);
+            let content = text.into();
             Entry::ToolFinished(Box::new(ToolFinished {
                 index,
                 content,

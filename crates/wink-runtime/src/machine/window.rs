@@ -37,7 +37,9 @@ pub(crate) struct Window {
 
 impl Default for Window {
     fn default() -> Self {
-        let (history, tools, opened) = (History::new(""), Vec::new(), Vec::new());
+        let history = History::new("");
+        let tools = Vec::new();
+        let opened = Vec::new();
         Self {
             history,
             tools,

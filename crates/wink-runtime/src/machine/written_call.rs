@@ -84,8 +84,9 @@ fn ends_in_remark(arguments: &str) -> bool {
 fn is_garbled(text: &str, tools: &[ToolSpec]) -> bool {
     let dense = |text: &str| text.split_whitespace().collect::<String>();
     let mut lines = text.trim_end_matches("```").trim_end().lines().rev().map(dense);
-    let (whole, last, before) =
-        (dense(unfenced(text)), lines.next().unwrap_or_default(), lines.next());
+    let whole = dense(unfenced(text));
+    let last = lines.next().unwrap_or_default();
+    let before = lines.next();
     tools.iter().filter(|tool| whole.contains(tool.name())).any(|tool| {
         let name = tool.name();
         let is_json = |key: &&str| {

@@ -46,8 +46,8 @@ pub(super) fn compare<O>(
     let bound =
         journal.bind(agent.prompt()).map_err(|error| diverges(1, "the params", params(), error))?;
     let has_looked = Arc::new(AtomicBool::new(false));
-    let (flag, has_mounts) =
-        (Arc::clone(&has_looked), !started.config.workspace.mounts().is_empty());
+    let flag = Arc::clone(&has_looked);
+    let has_mounts = !started.config.workspace.mounts().is_empty();
     let workspace = Workspace::unmounted(move || flag.store(has_mounts, Ordering::Relaxed));
     let state = State::new(agent.prompt(), bound, policies, workspace);
     let ledger = Ledger::new(journal.ledger.summary.id, started, *at);
@@ -57,7 +57,8 @@ pub(super) fn compare<O>(
 
 impl<O> Comparison<'_, O> {
     fn take(&mut self, recorded: Recorded) -> Compared {
-        let (step, id) = (self.state.machine.steps(), self.ledger.summary.id.clone());
+        let step = self.state.machine.steps();
+        let id = self.ledger.summary.id.clone();
         let unfit =
             |error: SessionError| diverges(step.max(1), "the state", "(the events apply)", error);
         match &recorded.entry {
@@ -109,7 +110,8 @@ impl<O> Comparison<'_, O> {
     }
 
     fn message(&self, message: &MessageAdded) -> Compared {
-        let (step, text) = (self.state.machine.steps() + 1, message.content.text());
+        let step = self.state.machine.steps() + 1;
+        let text = message.content.text();
         match message.purpose {
             Purpose::User | Purpose::OutOfSteps | Purpose::OutOfTime => Ok(()),
             Purpose::Request => {
@@ -127,7 +129,8 @@ impl<O> Comparison<'_, O> {
 
     /// What the definition does next, supposing that its checks find the work `unfinished` or not.
     fn next(&self, unfinished: bool) -> String {
-        let (machine, rules) = (&self.state.machine, self.rules());
+        let machine = &self.state.machine;
+        let rules = self.rules();
         let action = match machine.next(rules) {
             Action::CheckOutput(text) => match self.agent.read_output(text) {
                 Ok(_) if unfinished && !self.agent.completion().is_empty() => {

@@ -3,7 +3,6 @@
 mod compare;
 mod flow;
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -28,7 +27,9 @@ use crate::{RunKind, find_run, list_children};
 ///
 /// Helpers and stages are replayed with their parent, apart from those on a harness. A flow's
 /// function is called again, as on a resumption, and gets the stored result of each stage.
+#[derive(derive_more::Debug)]
 #[must_use = "a replay does nothing until it is checked"]
+#[debug("Replay({:?}, {:?})", self.agent, self.id)]
 pub struct Replay<O> {
     agent: Agent<O>,
     id: RunId,
@@ -164,13 +165,4 @@ fn with_allowlist(ledger: &Ledger, policies: &[Arc<dyn Policy>]) -> Vec<Arc<dyn 
     let allowlist =
         ledger.config.allowlist.iter().map(|names| Arc::new(Allowlist::new(names)) as _);
     allowlist.chain(policies.iter().cloned()).collect()
-}
-
-impl<O> fmt::Debug for Replay<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Replay")
-            .field("agent", &self.agent)
-            .field("id", &self.id)
-            .finish_non_exhaustive()
-    }
 }

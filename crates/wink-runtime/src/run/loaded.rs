@@ -18,7 +18,9 @@ pub(super) async fn recount(
     if !workspace.is_capped() {
         return Ok(());
     }
-    let (mut seen, mut pending, mut below) = (HashSet::new(), Vec::new(), None);
+    let mut seen = HashSet::new();
+    let mut pending = Vec::new();
+    let mut below = None;
     loop {
         let Journal { ledger, entries, .. } = below.as_ref().unwrap_or(journal);
         for recorded in entries {

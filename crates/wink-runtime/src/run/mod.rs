@@ -6,7 +6,6 @@ mod resume;
 mod setup;
 mod start;
 
-use std::fmt;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -27,7 +26,9 @@ use crate::{Agent, Conversation, InputHandler, Outcome, Runner, StartError};
 /// its [future](IntoFuture::into_future) can be spawned too. Dropping the future is like a crash: the run can be resumed.
 ///
 /// Awaiting fails only if the run cannot start. Whatever goes wrong later is in the outcome.
+#[derive(derive_more::Debug)]
 #[must_use = "a run does nothing until it is awaited"]
+#[debug("Run({:?}, {:?})", self.agent, self.options.id)]
 pub struct Run<O> {
     pub(crate) runner: Runner,
     pub(crate) agent: Agent<O>,
@@ -224,14 +225,5 @@ impl<O: Send + 'static> IntoFuture for Run<O> {
             }
             Err(error) => Box::pin(async { Err(StartError::Id(error)) }),
         }
-    }
-}
-
-impl<O> fmt::Debug for Run<O> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Run")
-            .field("agent", &self.agent)
-            .field("id", &self.options.id)
-            .finish_non_exhaustive()
     }
 }

@@ -198,8 +198,8 @@ impl<O> Run<O> {
         {
             journal.params.insert(name, value.clone());
         }
-        let (mut state, mut first) =
-            (self.state(journal.bind(self.agent.prompt())?, workspace), None);
+        let mut state = self.state(journal.bind(self.agent.prompt())?, workspace);
+        let mut first = None;
         for recorded in journal.entries {
             if let Entry::RunStarted(started) = &recorded.entry {
                 first.clone_from(&started.message);

@@ -1,6 +1,6 @@
 //! What a run needs beside its journal, before its first step.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use crate::Summary;
 use crate::agent::Mode;
@@ -8,6 +8,7 @@ use crate::children::DriverCommand;
 use futures_channel::mpsc::UnboundedSender;
 use futures_channel::oneshot;
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use wink_core::Budget;
 use wink_core::{Limits, ToolCall};

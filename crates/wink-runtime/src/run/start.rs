@@ -53,15 +53,16 @@ impl<O: Send> Run<O> {
         id: RunId,
         bound: Bound,
     ) -> Result<(Box<Driver<'_>>, RunStarted, ChangeSet), StartError> {
-        let (prompt, options) = (self.agent.prompt(), &self.options);
+        let prompt = self.agent.prompt();
+        let options = &self.options;
         let workspace = options.workspace.as_deref().map_or_else(Workspace::new, Workspace::fork);
         let params = bound.params().clone();
         let state = self.state(bound, workspace);
         let mut seeds = state.session.begin();
         prompt.seed(&mut seeds).map_err(StartError::Seed)?;
         options.seeds.iter().try_for_each(|seed| seed(&mut seeds))?;
-        let (limits, files) =
-            (options.limits.as_ref().unwrap_or(self.agent.limits()), state.workspace.staged());
+        let limits = options.limits.as_ref().unwrap_or(self.agent.limits());
+        let files = state.workspace.staged();
         let started = RunStarted {
             ns: prompt.ns().to_owned(),
             key: prompt.key().to_owned(),
@@ -186,8 +187,8 @@ impl<O> Run<O> {
             _ if budget.is_limited() || self.kind() == RunKind::Served => StepLimit::Budget,
             _ => StepLimit::Default,
         };
-        let (model, telemetry) =
-            (Arc::clone(&runner.model), runner.telemetry(&journal.summary().id));
+        let model = Arc::clone(&runner.model);
+        let telemetry = runner.telemetry(&journal.summary().id);
         let (meter, commands) = Meter::new(model, budget, runner.prices, telemetry);
         meter.paid().append(&mut state.consulted);
         state.session.subscribe(&runner.subscribers);

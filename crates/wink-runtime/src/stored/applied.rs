@@ -25,7 +25,8 @@ impl StoredRun {
     /// out, unless it was among the changes last [marked](Self::mark_applied) as applied, in this run or
     /// one that it was forked from. Otherwise what the host has of it is the user's work.
     pub async fn commits_to_apply(&self, store: &dyn Store) -> Vec<ChangeSet> {
-        let (mut mark, mut next) = (self.applied.clone(), self.summary.parent.clone());
+        let mut mark = self.applied.clone();
+        let mut next = self.summary.parent.clone();
         let mut seen = HashSet::new();
         while mark.is_none()
             && let Some(id) = next.filter(|id| seen.insert(id.clone()))
@@ -51,7 +52,8 @@ impl StoredRun {
             return Ok(());
         }
         let (mut writer, _) = Writer::claim(store, Claim::new(self.summary.id.clone())).await?;
-        let (name, value) = (APPLIED.to_owned(), self.mark());
+        let name = APPLIED.to_owned();
+        let value = self.mark();
         let note = FlowNoted { name, value, is_intent: false, changes: Manifest::default() };
         // The run itself is no newer for it.
         let at = writer.summary().updated_at;

@@ -72,9 +72,11 @@ impl StoredRun {
     }
 
     fn apply(&mut self, Recorded { entry, files, at, .. }: Recorded, since: Timestamp) {
-        let (step, position) = (self.machine.steps(), self.transcript.len());
+        let step = self.machine.steps();
+        let position = self.transcript.len();
         let mut note = |step, request, reply: &Reply| {
-            let (reply, elapsed_ms) = (reply.clone(), millis(at.since(since)));
+            let reply = reply.clone();
+            let elapsed_ms = millis(at.since(since));
             self.replies.push(StoredReply { step, position, request, reply, at, elapsed_ms });
         };
         match (&entry, self.machine.pending().first()) {

@@ -93,7 +93,8 @@ impl StoredCall {
         let opened = Some(finished.opened.clone()).filter(|text| !text.is_empty());
         let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
         let notes = opened.into_iter().chain(feedback).collect();
-        let (call, result) = (finished.call(call).into_owned(), finished.content.clone());
+        let call = finished.call(call).into_owned();
+        let result = finished.content.clone();
         Self {
             step,
             call,

@@ -19,7 +19,8 @@ pub(super) fn instructions(history: &History) -> String {
 
 /// The last message, and as many before it as fit.
 pub(super) fn input(history: &History) -> String {
-    let (mut kept, mut bytes) = (Vec::new(), 0);
+    let mut kept = Vec::new();
+    let mut bytes = 0;
     for json in history.messages().iter().rev().filter_map(message).map(|json| json.to_string()) {
         bytes += json.len();
         if bytes > MAX_HISTORY_BYTES && !kept.is_empty() {
@@ -41,7 +42,8 @@ fn message(message: &Message) -> Option<Value> {
         Message::User(content) => ("user", content.parts().iter().filter_map(part).collect()),
         Message::Assistant(parts) => ("assistant", reply_parts(parts)),
         Message::Tool(result) => {
-            let (id, response) = (&result.call_id, cut(&result.content.text()));
+            let id = &result.call_id;
+            let response = cut(&result.content.text());
             ("tool", json!([{"type": "tool_call_response", "id": id, "response": response}]))
         }
         _ => return None,
@@ -62,7 +64,9 @@ fn reply_parts(parts: &[ReplyPart]) -> Value {
     let parts = parts.iter().filter_map(|part| match part {
         ReplyPart::Text(content) => Some(text(content)),
         ReplyPart::Call(call) => {
-            let (id, name, arguments) = (&call.id, &call.name, cut(&call.arguments));
+            let id = &call.id;
+            let name = &call.name;
+            let arguments = cut(&call.arguments);
             let arguments = arguments.parse().unwrap_or(Value::String(arguments));
             Some(json!({"type": "tool_call", "id": id, "name": name, "arguments": arguments}))
         }

@@ -62,8 +62,9 @@ pub async fn check_fencing_sequences<B: Broker, S: Store>(
 async fn serve(broker: &dyn Broker, store: &dyn Store, run: &str, rng: &mut Rng) -> Held {
     answer(broker.send(Letter::new(Q, run, "{}")).await)?;
     let run = answer(run.parse())?;
-    let mut world = World { broker, store, run, latest: None, epoch: None, effects: 0 };
-    let (mut workers, mut awake) = ([const { None::<Worker> }; 3], 0);
+    let mut world = Fixture { broker, store, run, latest: None, epoch: None, effects: 0 };
+    let mut workers = [const { None::<Worker> }; 3];
+    let mut awake = 0;
     for _ in 0..MAX_STEPS {
         match rng.u8(..100) {
             0..25 => awake = rng.usize(..workers.len()),
@@ -103,7 +104,7 @@ enum Step {
     HandBack,
 }
 
-struct World<'a> {
+struct Fixture<'a> {
     broker: &'a dyn Broker,
     store: &'a dyn Store,
     run: RunId,
@@ -113,7 +114,7 @@ struct World<'a> {
     effects: u32,
 }
 
-impl World<'_> {
+impl Fixture<'_> {
     /// Whether the receipt was current.
     async fn settle(&self, delivery: &Envelope, action: Action) -> Held<bool> {
         match self.broker.settle(Settle::new(Q, delivery, action)).await {
@@ -139,7 +140,8 @@ impl World<'_> {
     }
 
     async fn append(&self, epoch: Epoch, seq: u32) -> Result<(), StoreError> {
-        let (kind, body) = (RECORDS[seq as usize], RawValue::NULL.to_owned());
+        let kind = RECORDS[seq as usize];
+        let body = RawValue::NULL.to_owned();
         let records = vec![Record::new(kind, Timestamp::default(), body)];
         self.store.append(Append::new(self.run.clone(), epoch, seq, records)).await
     }

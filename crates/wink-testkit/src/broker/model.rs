@@ -69,7 +69,8 @@ impl Model {
 
     pub(super) fn deliver(&mut self, id: &str, receipt: Option<String>, lease: Duration) {
         let Some(old) = self.take(id, |_| true) else { return };
-        let (deliveries, attempts) = (old.deliveries + 1, old.attempts + 1);
+        let deliveries = old.deliveries + 1;
+        let attempts = old.attempts + 1;
         let state = lasting(State::InFlight, lease);
         self.0.push(Message { state, deliveries, attempts, receipt, is_woken: false, ..old });
     }

@@ -60,7 +60,8 @@ pub(super) async fn messages_come_in_the_order_that_they_fell_due(trial: &Trial)
 pub(super) async fn an_id_is_taken_in_any_state(trial: &Trial) -> Verdict {
     let leased = trial.fill().await?;
     for (id, _) in STATES {
-        let (before, mut again) = (trial.find(id).await?, capped(id, 1));
+        let before = trial.find(id).await?;
+        let mut again = capped(id, 1);
         again.body = "another".into();
         same(&format!("sending `{id}` again"), &trial.broker.send(again).await, &Ok(false))?;
         same("the message afterwards", &trial.find(id).await?, &before)?;
@@ -71,7 +72,8 @@ pub(super) async fn an_id_is_taken_in_any_state(trial: &Trial) -> Verdict {
 }
 
 pub(super) async fn capacity_counts_all_but_dead_letters(trial: &Trial) -> Verdict {
-    let (broker, full) = (&trial.broker, Err(Full(Q.to_owned())));
+    let broker = &trial.broker;
+    let full = Err(Full(Q.to_owned()));
     same("sending with a capacity of 0", &broker.send(capped("a", 0)).await, &full)?;
     let leased = trial.fill().await?;
     same("sending a fifth of 4", &broker.send(capped("a", 4)).await, &full)?;

@@ -65,7 +65,8 @@ pub async fn check_broker_sequences<B: Broker>(
 ) -> Result<(), ConformanceError> {
     let mut failures = Vec::new();
     for seed in seeds {
-        let (broker, mut rng) = (open().await, Rng::with_seed(seed));
+        let broker = open().await;
+        let mut rng = Rng::with_seed(seed);
         let mut walks = QUEUES.map(|queue| Walk::new(&broker, queue, rng.fork()));
         for step in 0..STEPS {
             // Most calls go to one queue, where they meet. The rest show that queues are apart.
@@ -110,7 +111,9 @@ impl<'a> Walk<'a> {
     }
 
     async fn step(&mut self) -> Held {
-        let (broker, queue, id) = (self.broker, self.queue, IDS[self.rng.usize(..IDS.len())]);
+        let broker = self.broker;
+        let queue = self.queue;
+        let id = IDS[self.rng.usize(..IDS.len())];
         let (call, found, expected) = match self.rng.u8(..100) {
             0..18 => return self.send(id).await,
             18..42 => return self.receive().await,
@@ -166,7 +169,8 @@ impl<'a> Walk<'a> {
     }
 
     async fn settle(&mut self) -> Held {
-        let (duration, error) = (self.duration(), self.rng.u8(..).to_string());
+        let duration = self.duration();
+        let error = self.rng.u8(..).to_string();
         let action = match self.rng.u8(..9) {
             0 => Action::Ack,
             1 => Action::Bury(error),
@@ -188,8 +192,8 @@ impl<'a> Walk<'a> {
 
     async fn compare(&self) -> Held {
         for id in IDS {
-            let (what, found) =
-                (format!("`{id}`"), answer(self.broker.find(self.queue, id).await)?);
+            let what = format!("`{id}`");
+            let found = answer(self.broker.find(self.queue, id).await)?;
             let Some(expected) = self.model.get(id) else {
                 holds(NO_ORPHANED_BODY, &what, &found, &None)?;
                 continue;

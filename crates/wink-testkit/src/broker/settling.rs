@@ -67,7 +67,8 @@ pub(super) async fn only_an_extension_keeps_its_receipt(trial: &Trial) -> Verdic
 }
 
 pub(super) async fn a_stale_receipt_changes_nothing(trial: &Trial) -> Verdict {
-    let (first, second) = (trial.hold("a", NOW).await?, trial.lease("a", HOUR).await?);
+    let first = trial.hold("a", NOW).await?;
+    let second = trial.lease("a", HOUR).await?;
     trial.is_lost(&first, "superseded").await?;
     let mut other = trial.hold("b", HOUR).await?;
     other.receipt.clone_from(&second.receipt);

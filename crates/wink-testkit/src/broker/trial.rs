@@ -133,7 +133,8 @@ impl Trial {
     pub(super) async fn fill(&self) -> Verdict<Envelope> {
         self.settle(&self.hold("dead", HOUR).await?, bury()).await?;
         self.settle(&self.hold("parked", HOUR).await?, Action::Park(HOUR)).await?;
-        let (leased, mut delayed) = (self.hold("leased", HOUR).await?, letter("delayed"));
+        let leased = self.hold("leased", HOUR).await?;
+        let mut delayed = letter("delayed");
         delayed.delay = HOUR;
         self.post(delayed).await?;
         self.send(&["pending"]).await.map(|()| leased)

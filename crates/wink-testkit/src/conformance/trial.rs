@@ -39,7 +39,8 @@ impl Trial {
         let mut request = Request::new(&history);
         (request.tools, request.tool_choice) = (&tools, choice);
 
-        let (mut events, mut text) = (self.model.stream(request).take(MAX_EVENTS), String::new());
+        let mut events = self.model.stream(request).take(MAX_EVENTS);
+        let mut text = String::new();
         let ending = loop {
             match events.next().await.ok_or("the stream gave neither a reply nor an error")? {
                 Ok(ModelEvent::Done(reply)) => break Ok(reply),

@@ -36,7 +36,8 @@ fn message(message: &Value) -> Message {
         "tool" => Message::Tool(ToolResult::ok(text(&message["tool_call_id"]), content)),
         "assistant" => {
             let calls = items(&message["tool_calls"]).map(|call| {
-                let (name, arguments) = (&call["function"]["name"], &call["function"]["arguments"]);
+                let name = &call["function"]["name"];
+                let arguments = &call["function"]["arguments"];
                 ReplyPart::Call(ToolCall::new(text(&call["id"]), text(name), text(arguments)))
             });
             let said = Some(content.text().into_owned())

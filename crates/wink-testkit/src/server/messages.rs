@@ -48,7 +48,8 @@ fn messages(message: &Value) -> Vec<Message> {
 }
 
 fn reply_part(block: &Value) -> Option<ReplyPart> {
-    let (id, name) = (text(&block["id"]), text(&block["name"]));
+    let id = text(&block["id"]);
+    let name = text(&block["name"]);
     match text(&block["type"]) {
         "text" => Some(ReplyPart::Text(text(&block["text"]).to_owned())),
         "tool_use" => Some(ReplyPart::Call(ToolCall::new(id, name, block["input"].to_string()))),

@@ -77,7 +77,8 @@ pub(super) fn content(content: &Value) -> Content {
 }
 
 fn part(part: &Value) -> Part {
-    let (url, source) = (&part["image_url"], &part["source"]);
+    let url = &part["image_url"];
+    let source = &part["source"];
     let data = text(url.get("url").unwrap_or(url)).strip_prefix("data:");
     let inline = source["media_type"].as_str().zip(source["data"].as_str());
     match data.and_then(|data| data.split_once(";base64,")).or(inline) {

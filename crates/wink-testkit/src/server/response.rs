@@ -15,6 +15,7 @@ use serde_json::Value;
 /// let broken = RawResponse::events([json!({"choices": [{"delta": {"content": "He"}}]})]).cut();
 /// ```
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct RawResponse {
     status: u16,
     headers: Vec<(String, String)>,
@@ -48,27 +49,23 @@ impl RawResponse {
     }
 
     /// Adds a header.
-    #[must_use]
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.headers.push((name.into(), value.into()));
         self
     }
 
     /// Adds `bytes` to the body, as an HTTP chunk of their own.
-    #[must_use]
     pub fn chunk(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.chunks.push(bytes.into());
         self
     }
 
     /// Closes the connection after the chunks, without ending the body.
-    #[must_use]
     pub fn cut(self) -> Self {
         Self { ending: Ending::Cut, ..self }
     }
 
     /// Goes silent after the chunks, until the client hangs up.
-    #[must_use]
     pub fn hang(self) -> Self {
         Self { ending: Ending::Hang, ..self }
     }

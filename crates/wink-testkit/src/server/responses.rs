@@ -37,7 +37,8 @@ fn read(body: &Value) -> SeenRequest {
 }
 
 fn message(item: &Value) -> Option<Message> {
-    let (id, said) = (text(&item["call_id"]), content(&item["content"]));
+    let id = text(&item["call_id"]);
+    let said = content(&item["content"]);
     Some(match (text(&item["type"]), text(&item["role"])) {
         ("function_call", _) => {
             let call = ToolCall::new(id, text(&item["name"]), text(&item["arguments"]));

@@ -89,7 +89,8 @@ pub(super) async fn blobs_come_back_whole(trial: &Trial) -> Verdict {
 }
 
 pub(super) async fn a_missing_run_is_not_found(trial: &Trial) -> Verdict {
-    let (store, run) = (&trial.store, id("a")?);
+    let store = &trial.store;
+    let run = id("a")?;
     let missing = NotFound(run.clone());
     store.release(&run, Epoch::FIRST);
     refused("a read", store.read(Read::new(run.clone())).await, &missing)?;

@@ -8,7 +8,8 @@ use super::trial::{Trial, append, id, refused};
 use crate::verdict::{Verdict, same};
 
 async fn is_held(trial: &Trial, when: &str) -> Verdict {
-    let (store, run) = (&trial.store, id("a")?);
+    let store = &trial.store;
+    let run = id("a")?;
     let held = Held(run.clone());
     same(&format!("`is_held` {when}"), &trial.listing("a").await?.is_held, &true)?;
     refused(&format!("a claim {when}"), store.claim(Claim::new(run.clone())).await, &held)?;

@@ -72,7 +72,8 @@ impl Trial {
     /// Checks that `run` has the records of these `letters`, from whichever it is read.
     pub(super) async fn reads(&self, run: &str, letters: &str) -> Verdict {
         for from in (0..).take(letters.len() + 2) {
-            let (what, mut read) = (format!("reading `{run}` from {from}"), Read::new(id(run)?));
+            let what = format!("reading `{run}` from {from}");
+            let mut read = Read::new(id(run)?);
             read.from = from;
             let records = done(&what, self.store.read(read).await)?;
             let kinds: String = records.iter().map(|record| &*record.kind).collect();
@@ -83,7 +84,8 @@ impl Trial {
 
     /// Checks that `run` has the blobs of these `letters`, which are in order, and no other.
     pub(super) async fn has_blobs(&self, run: &str, letters: &str) -> Verdict {
-        let (what, run) = (format!("the blobs of `{run}`"), id(run)?);
+        let what = format!("the blobs of `{run}`");
+        let run = id(run)?;
         let mut found = Vec::new();
         for digest in done(&what, self.store.blobs(&run).await)? {
             let bytes = done(&what, self.store.blob(&run, digest).await)?;

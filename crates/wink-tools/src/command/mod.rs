@@ -187,7 +187,8 @@ impl Tool for HostCommand {
             let program = self.program.display();
             let input = format!("{arguments}\n");
             let finished = async {
-                let (command, kept) = (self.command(&context)?, [PAGE_BYTES, PAGE_BYTES / 4]);
+                let command = self.command(&context)?;
+                let kept = [PAGE_BYTES, PAGE_BYTES / 4];
                 process::run_watched(command, input.as_bytes(), kept, self.time_limit()).await
             };
             let Finished { status, stdout, stderr } = finished.await.map_err(|error| {
@@ -212,7 +213,8 @@ impl Tool for HostCommand {
                 ),
             };
             context.report_failure();
-            let (stderr, stdout) = (stderr.to_string(), stdout.to_string());
+            let stderr = stderr.to_string();
+            let stdout = stdout.to_string();
             Err(with_streams(message, [("stderr", &stderr), ("stdout", &stdout)]).into())
         })
     }

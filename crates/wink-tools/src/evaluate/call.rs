@@ -13,7 +13,7 @@ use super::wire::{self, Frame, GREETING, Lengths, Limits, Reply, Request};
 use crate::page::PAGE_BYTES;
 use wink_internal::process::Capture;
 
-enum Ending {
+enum CallEnd {
     Returned,
     /// The traceback is in the output.
     Raised,
@@ -32,29 +32,30 @@ pub(super) async fn run(
     let mut child =
         command.spawn().map_err(|error| format!("Could not start the interpreter: {error}."))?;
 
-    let (stderr, mut output) = (child.stderr.take(), Capture::new(PAGE_BYTES));
+    let stderr = child.stderr.take();
+    let mut output = Capture::new(PAGE_BYTES);
     let work = async {
         let served = async {
             match serve(&mut child, code, limits, context).await {
                 Ok(ending) => ending,
-                Err(_) => Ending::Crashed(child.wait().await.ok()),
+                Err(_) => CallEnd::Crashed(child.wait().await.ok()),
             }
         };
         let ending = tokio::time::timeout(limits.timeout, served).await;
         _ = child.kill().await;
         ending.unwrap_or_else(|_| {
-            Ending::Failed(format!("The code ran out of time after {:?}.", limits.timeout))
+            CallEnd::Failed(format!("The code ran out of time after {:?}.", limits.timeout))
         })
     };
     let (ending, ()) = tokio::join!(work, output.drain(stderr));
 
     let mut output = output.to_string();
     let reason = match ending {
-        Ending::Returned if output.is_empty() => return Ok("(no output)".to_owned()),
-        Ending::Returned => return Ok(output),
-        Ending::Raised => return Err(format!("{output}\nNo file was changed.").into()),
-        Ending::Failed(reason) => reason,
-        Ending::Crashed(status) => explain_crash(status, &mut output, limits),
+        CallEnd::Returned if output.is_empty() => return Ok("(no output)".to_owned()),
+        CallEnd::Returned => return Ok(output),
+        CallEnd::Raised => return Err(format!("{output}\nNo file was changed.").into()),
+        CallEnd::Failed(reason) => reason,
+        CallEnd::Crashed(status) => explain_crash(status, &mut output, limits),
     };
     let gap = if output.is_empty() { "" } else { "\n" };
     Err(format!("{output}{gap}{reason} No file was changed.").into())
@@ -83,7 +84,7 @@ async fn serve(
     code: &str,
     limits: Limits,
     context: &Context,
-) -> io::Result<Ending> {
+) -> io::Result<CallEnd> {
     let pipes = child.stdin.take().zip(child.stdout.take().map(BufReader::new));
     let (mut stdin, mut stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
     let mut greeting = [0; GREETING.len()];
@@ -101,10 +102,10 @@ async fn serve(
         stdout.read_exact(frame.buffer()).await?;
         let (operation, path, body) = match frame.parse()? {
             (Request::File(operation, path), body) => (operation, path, body),
-            (Request::Done { ok: false }, _) => return Ok(Ending::Raised),
+            (Request::Done { ok: false }, _) => return Ok(CallEnd::Raised),
             (Request::Done { ok: true }, _) => {
                 let finished = context.blocking(|context| files.finish(context.workspace())).await;
-                return Ok(finished.map_or_else(Ending::Failed, |()| Ending::Returned));
+                return Ok(finished.map_or_else(CallEnd::Failed, |()| CallEnd::Returned));
             }
         };
         let answer;

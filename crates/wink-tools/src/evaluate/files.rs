@@ -10,7 +10,7 @@ use monty_types::{ExcType, MontyException};
 use serde_json::json;
 use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Version, Workspace};
 
-use super::lookup::{Fault, file_at, list, stat, unfollowed};
+use super::lookup::{PythonError, file_at, list, stat, unfollowed};
 use super::wire::{Form, Operation};
 use crate::files::locate::check_rooted;
 use crate::files::text::{Text, check_encoding};
@@ -42,7 +42,7 @@ impl Files {
         body: Vec<u8>,
     ) -> Result<Vec<u8>, MontyException> {
         let answer = self.perform(workspace, operation, path, body);
-        answer.map_err(|Fault(class, message)| MontyException::new(class, Some(message)))
+        answer.map_err(|PythonError(class, message)| MontyException::new(class, Some(message)))
     }
 
     /// Stages what is still held back.
@@ -57,7 +57,7 @@ impl Files {
         operation: &Operation,
         path: &str,
         body: Vec<u8>,
-    ) -> Result<Vec<u8>, Fault> {
+    ) -> Result<Vec<u8>, PythonError> {
         if !matches!(operation, Operation::Append(_)) {
             self.flush(workspace, path)?;
         }
@@ -75,7 +75,12 @@ impl Files {
     }
 
     /// It pins nothing, since the model has not seen what its code read.
-    fn read(&mut self, workspace: &Workspace, path: &str, form: Form) -> Result<Vec<u8>, Fault> {
+    fn read(
+        &mut self,
+        workspace: &Workspace,
+        path: &str,
+        form: Form,
+    ) -> Result<Vec<u8>, PythonError> {
         let bytes = workspace.read(path)?;
         self.read.insert(workspace.entry(path)?.path().to_owned());
         Ok(match form {
@@ -90,7 +95,7 @@ impl Files {
         path: &str,
         form: Form,
         mut bytes: Vec<u8>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), PythonError> {
         let file = file_at(workspace, path);
         match (&file, form) {
             (Some(file), Form::Text) => bytes = self.styled(workspace, file, &bytes)?,
@@ -107,7 +112,7 @@ impl Files {
         path: &str,
         form: Form,
         mut bytes: Vec<u8>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), PythonError> {
         let Some(file) = file_at(workspace, path) else {
             return self.write(workspace, path, form, bytes);
         };
@@ -125,7 +130,7 @@ impl Files {
         workspace: &Workspace,
         file: &Entry,
         text: &[u8],
-    ) -> Result<Vec<u8>, Fault> {
+    ) -> Result<Vec<u8>, PythonError> {
         let path = file.path();
         if !self.samples.contains_key(path) {
             let bytes = workspace.read(path)?;
@@ -136,17 +141,20 @@ impl Files {
                 if is_text { Text::new(&bytes).rewritten("\n") } else { bytes.to_vec() },
             );
         }
-        let (sample, text) = (&self.samples[path], String::from_utf8_lossy(text));
-        check_encoding(path, sample, &text).map_err(|fault| Fault(ExcType::ValueError, fault))?;
+        let sample = &self.samples[path];
+        let text = String::from_utf8_lossy(text);
+        check_encoding(path, sample, &text)
+            .map_err(|fault| PythonError(ExcType::ValueError, fault))?;
         Ok(Text::new(sample).rewritten(&text))
     }
 
-    fn flush(&mut self, workspace: &Workspace, path: &str) -> Result<(), Fault> {
+    fn flush(&mut self, workspace: &Workspace, path: &str) -> Result<(), PythonError> {
         if !self.appended.is_empty()
             && let Some(file) = file_at(workspace, path)
             && let Some(tail) = self.appended.get(file.path())
         {
-            let (whole, paid) = ([&workspace.read(path)?[..], tail].concat(), tail.len() as u64);
+            let whole = [&workspace.read(path)?[..], tail].concat();
+            let paid = tail.len() as u64;
             self.stage(workspace, path, &whole, true, paid)?;
             self.appended.remove(file.path());
         }
@@ -161,7 +169,7 @@ impl Files {
         bytes: &[u8],
         is_read: bool,
         paid: u64,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), PythonError> {
         let total = self.admit(workspace, path, bytes.len() as u64 - paid)?;
         match workspace.replace_pinned(path, |_| Ok::<_, FsError>(bytes.to_vec())) {
             Err(error)
@@ -183,7 +191,7 @@ impl Files {
         Ok(())
     }
 
-    fn remove(&mut self, workspace: &Workspace, path: &str) -> Result<(), Fault> {
+    fn remove(&mut self, workspace: &Workspace, path: &str) -> Result<(), PythonError> {
         let file = unfollowed(workspace, path)?;
         let total = self.with_replaced(&file, 0)?;
         workspace.remove(path)?;
@@ -192,15 +200,22 @@ impl Files {
         Ok(())
     }
 
-    fn rename(&mut self, workspace: &Workspace, path: &str, target: &str) -> Result<(), Fault> {
+    fn rename(
+        &mut self,
+        workspace: &Workspace,
+        path: &str,
+        target: &str,
+    ) -> Result<(), PythonError> {
         let source = unfollowed(workspace, path)?;
         if unfollowed(workspace, target).is_ok_and(|it| it.path() == source.path()) {
             return Ok(());
         }
-        let (mut file, mut bytes) = (source.open()?, Vec::new());
+        let mut file = source.open()?;
+        let mut bytes = Vec::new();
         self.flush(workspace, target)?;
         let total = self.admit(workspace, target, CHANGE_BYTES + file.size().saturating_mul(2))?;
-        file.read_to_end(&mut bytes).map_err(|error| Fault(ExcType::OSError, error.to_string()))?;
+        file.read_to_end(&mut bytes)
+            .map_err(|error| PythonError(ExcType::OSError, error.to_string()))?;
         workspace.put(target, Version::new(bytes, file.mode()))?;
         self.changed_bytes = total;
         workspace.remove(source.path())?;
@@ -217,8 +232,8 @@ impl Files {
     }
 
     /// What the call will have changed once `bytes` are staged at `path`, if they may be.
-    fn admit(&self, workspace: &Workspace, path: &str, bytes: u64) -> Result<u64, Fault> {
-        check_rooted(path, workspace).map_err(|why| Fault(ExcType::PermissionError, why))?;
+    fn admit(&self, workspace: &Workspace, path: &str, bytes: u64) -> Result<u64, PythonError> {
+        check_rooted(path, workspace).map_err(|why| PythonError(ExcType::PermissionError, why))?;
         match file_at(workspace, path) {
             Some(file) => self.with_replaced(&file, bytes),
             None => within_limit((self.changed_bytes + CHANGE_BYTES).saturating_add(bytes)),
@@ -226,8 +241,9 @@ impl Files {
     }
 
     /// An original is kept. What this call wrote is dropped.
-    fn with_replaced(&self, file: &Entry, bytes: u64) -> Result<u64, Fault> {
-        let (total, size) = (self.changed_bytes.saturating_add(bytes), file.scan()?.size());
+    fn with_replaced(&self, file: &Entry, bytes: u64) -> Result<u64, PythonError> {
+        let total = self.changed_bytes.saturating_add(bytes);
+        let size = file.scan()?.size();
         within_limit(if self.written.contains(file.path()) {
             total.saturating_sub(size)
         } else {
@@ -236,11 +252,11 @@ impl Files {
     }
 }
 
-fn within_limit(changed_bytes: u64) -> Result<u64, Fault> {
+fn within_limit(changed_bytes: u64) -> Result<u64, PythonError> {
     if changed_bytes <= MAX_CHANGED_BYTES {
         return Ok(changed_bytes);
     }
     let limit = MAX_CHANGED_BYTES >> 20;
     let why = format!("One call may change at most {limit} MiB of files. Change less at a time.");
-    Err(Fault(ExcType::OSError, why))
+    Err(PythonError(ExcType::OSError, why))
 }

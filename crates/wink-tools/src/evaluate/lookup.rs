@@ -5,9 +5,9 @@ use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Mode, Workspace};
 
 use super::wire::Stat;
 
-pub(super) struct Fault(pub(super) ExcType, pub(super) String);
+pub(super) struct PythonError(pub(super) ExcType, pub(super) String);
 
-impl From<FsError> for Fault {
+impl From<FsError> for PythonError {
     fn from(error: FsError) -> Self {
         use FsErrorKind as Kind;
         let class = match error.kind() {
@@ -40,9 +40,9 @@ pub(super) fn stat(entry: &Entry) -> Result<Stat, FsError> {
     Ok(Stat { path: entry.path().to_owned(), is_folder, is_executable, size })
 }
 
-pub(super) fn list(workspace: &Workspace, path: &str) -> Result<Vec<String>, Fault> {
+pub(super) fn list(workspace: &Workspace, path: &str) -> Result<Vec<String>, PythonError> {
     if workspace.entry(path)?.kind() != EntryKind::Folder {
-        return Err(Fault(ExcType::NotADirectoryError, format!("`{path}` is not a folder.")));
+        return Err(PythonError(ExcType::NotADirectoryError, format!("`{path}` is not a folder.")));
     }
     Ok(workspace.list(path)?.iter().map(|entry| entry.name().to_owned()).collect())
 }

@@ -83,7 +83,8 @@ struct Lines<'a> {
 impl Lines<'_> {
     /// Passes over up to `most` lines, and says how many there were.
     fn skip(&mut self, most: usize) -> io::Result<usize> {
-        let (mut count, mut is_open) = (0, false);
+        let mut count = 0;
+        let mut is_open = false;
         while count < most {
             if self.context.is_cancelled() {
                 return Err(io::ErrorKind::TimedOut.into());
@@ -131,7 +132,9 @@ struct Excerpt {
 impl Excerpt {
     fn read(lines: &mut Lines, offset: usize, limit: usize) -> io::Result<Self> {
         let width = if limit == 1 { LONE_LINE_BYTES } else { LINE_BYTES };
-        let (mut page, mut cut, mut is_lossy) = (Page::new(limit), Vec::new(), false);
+        let mut page = Page::new(limit);
+        let mut cut = Vec::new();
+        let mut is_lossy = false;
         let mut total = lines.skip(offset)?;
         while let Some(line) = lines.next(width)? {
             total += 1;

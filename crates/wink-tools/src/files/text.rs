@@ -60,7 +60,9 @@ pub(crate) struct Text<'a> {
 impl<'a> Text<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Self {
         let (bom, body) = bytes.split_at(bytes.len() - bytes_without_bom(bytes).len());
-        let (mut seen, mut crlfs, mut copied) = (Vec::with_capacity(body.len()), Vec::new(), 0);
+        let mut seen = Vec::with_capacity(body.len());
+        let mut crlfs = Vec::new();
+        let mut copied = 0;
         for at in memmem::find_iter(body, b"\r\n") {
             seen.extend(&body[copied..at]);
             crlfs.push(seen.len());
@@ -119,7 +121,9 @@ impl Matches<'_> {
         let Text { bom, body, seen, crlfs } = self.text;
         let new_crlf = with_crlf(new);
         let mut endings = memchr::memchr_iter(b'\n', seen);
-        let (mut edited, mut copied, mut ending) = (bom.to_vec(), 0, None);
+        let mut edited = bom.to_vec();
+        let mut copied = 0;
+        let mut ending = None;
         for &start in &self.starts {
             // A last line that has no ending goes by the line before it.
             while ending.is_none_or(|at| at < start)

@@ -127,7 +127,8 @@ impl Plan {
             return Err(format!("A plan has at most {MAX_STEPS} steps. Use fewer.").into());
         }
         for title in titles {
-            let (id, title) = (self.steps.len() + 1, checked("A step's title", title)?);
+            let id = self.steps.len() + 1;
+            let title = checked("A step's title", title)?;
             self.steps.push(Step { id, title, status: StepStatus::Pending });
         }
         Ok(())

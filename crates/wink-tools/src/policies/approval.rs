@@ -1,6 +1,5 @@
 //! Some calls wait for a person's leave.
 
-use std::fmt;
 use std::sync::Arc;
 
 use wink_prompt::{Ask, Denial, Policy, Proposal};
@@ -20,7 +19,8 @@ type Rule = dyn Fn(&Proposal<'_>) -> bool + Send + Sync;
 ///     .policy(Approval::always(["close_account"]))
 ///     .policy(Approval::when("refund", move |call| !call.arguments["amount"].as_u64().is_some_and(is_small)));
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Approval({:?})", self.tools)]
 pub struct Approval {
     tools: Vec<String>,
     rule: Arc<Rule>,
@@ -56,11 +56,5 @@ impl Policy for Approval {
 
     fn applies_to(&self, tool: &str) -> bool {
         self.tools.iter().any(|name| name == tool)
-    }
-}
-
-impl fmt::Debug for Approval {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Approval").field(&self.tools).finish()
     }
 }

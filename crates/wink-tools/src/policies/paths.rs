@@ -100,7 +100,8 @@ impl Policy for PathRules {
 fn respelt(glob: &str, files: &Workspace) -> Option<String> {
     let end =
         glob.find(['*', '?', '[', '{']).map_or(Some(glob.len()), |at| glob[..at].rfind('/'))?;
-    let (literal, rest) = (&glob[..end], &glob[end..]);
+    let literal = &glob[..end];
+    let rest = &glob[end..];
     let within = literal.trim_start_matches("./").trim_matches('/');
     // A bare name matches at any depth.
     if !glob.trim_end_matches('/').contains('/') || within.is_empty() || files.exists(within) {

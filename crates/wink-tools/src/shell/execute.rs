@@ -35,7 +35,8 @@ pub(super) fn execute(
     let (mut supervisor, mut verdict) = (None, None);
     let finished = block_on(process::run(command, &invocation.input, [kept; 2], |pid| {
         *is_vacant = false;
-        let (slot, verdict) = (&mut supervisor, &mut verdict);
+        let slot = &mut supervisor;
+        let verdict = &mut verdict;
         let supervisor = slot.insert(shell.sandbox.supervise(job, pid));
         async move {
             if let Ok(supervisor) = supervisor {
@@ -50,7 +51,8 @@ pub(super) fn execute(
     // Only a sandbox's program that exits by itself has seen its processes out.
     let code = status.and_then(|status| status.code());
     *is_vacant = code.is_some();
-    let (stdout, stderr) = (stdout.to_string(), stderr.to_string());
+    let stdout = stdout.to_string();
+    let stderr = stderr.to_string();
     let after_start = stdout.strip_prefix(STARTED);
     let ending = match (verdict, code) {
         (Some(ending), _) => ending,

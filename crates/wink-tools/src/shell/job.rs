@@ -120,7 +120,7 @@ impl<'a> Job<'a> {
 
     /// What to mount, in order: the workspace at `/workspace`, the home at `/home/wink`, and,
     /// read-only, the author's paths and those in `system`. Where one of those holds the host's own
-    /// workspace, as `/usr` holds `/usr/src/app`, an empty folder is laid over that.
+    /// workspace, as `/usr` holds `/usr/src/app`, an empty folder is state over that.
     ///
     /// # Errors
     ///

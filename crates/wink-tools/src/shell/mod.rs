@@ -110,7 +110,8 @@ impl Shell {
 
     /// Leaves out the caches whose dependencies `workspace` has changed, and says why for each.
     pub fn drop_stale_caches(&mut self, workspace: &Workspace) -> Vec<String> {
-        let (staged, mut reasons) = (workspace.staged(), Vec::new());
+        let staged = workspace.staged();
+        let mut reasons = Vec::new();
         self.caches.retain(|cache| {
             let file = dependencies::contradiction(cache, &staged);
             let why =
@@ -164,9 +165,10 @@ impl Shell {
         if self.has_worked.load(Ordering::Relaxed) {
             return Ok(());
         }
-        let (site, nothing) = (Site::new(), Invocation::new(["/bin/sh", "-c", ":"]));
+        let site = Site::new();
+        let nothing = Invocation::new(["/bin/sh", "-c", ":"]);
         let nothing = nothing.with_timeout(Duration::from_mins(1));
-        let trial = || site.ground().run(self, &Workspace::new(), &nothing, &|| false);
+        let trial = || site.handle().run(self, &Workspace::new(), &nothing, &|| false);
         let result = thread::scope(|scope| {
             thread::Builder::new().spawn_scoped(scope, trial)?.join().map_err(ShellError::lost)?
         });
@@ -209,11 +211,13 @@ impl Shell {
     ) -> Result<Report, ShellError> {
         self.check_settings()?;
         let (sender, receiver) = oneshot::channel();
-        let (shell, ground, fork) = (self.clone(), site.ground(), workspace.fork());
+        let shell = self.clone();
+        let handle = site.handle();
+        let fork = workspace.fork();
         // A thread of its own outlasts a dropped future, and so holds the site until the command is
         // dead. Bubblewrap also dies with the thread that started it, which a pool might retire.
         thread::Builder::new().name("wink-shell".into()).spawn(move || {
-            let report = ground.run(&shell, &fork, &invocation, &|| sender.is_closed());
+            let report = handle.run(&shell, &fork, &invocation, &|| sender.is_closed());
             _ = sender.send(report.map(|report| (report, fork.changes())));
         })?;
         let (report, changes) = receiver.await.map_err(ShellError::lost)??;

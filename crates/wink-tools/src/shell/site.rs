@@ -1,8 +1,9 @@
 //! The copy of the workspace that commands share, and the order of work in it.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use wink_fs::{Mirror, Workspace};
 
 use super::execute::{IsUnwanted, execute};
@@ -14,14 +15,14 @@ use super::{Ending, Invocation, Job, Report, Shell, ShellError, caches};
 /// Commands take turns in it, and all their workspaces must have the same mounts. The copy is made
 /// for the first command, and deleted when this is dropped.
 #[derive(Debug, Default)]
-pub struct Site(Ground);
+pub struct Site(SiteHandle);
 
 /// A site, as the thread of a command holds it.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Ground(Arc<Mutex<Option<Laid>>>);
+pub(super) struct SiteHandle(Arc<Mutex<Option<SiteState>>>);
 
 #[derive(Debug)]
-struct Laid {
+struct SiteState {
     mirror: Mirror,
     /// The caches that have been copied, or that the host lacks.
     caches: BTreeSet<String>,
@@ -33,7 +34,7 @@ impl Site {
         Self::default()
     }
 
-    pub(super) fn ground(&self) -> Ground {
+    pub(super) fn handle(&self) -> SiteHandle {
         self.0.clone()
     }
 }
@@ -41,15 +42,11 @@ impl Site {
 /// Waits for an abandoned command to die, so that a program which then exits leaves nothing.
 impl Drop for Site {
     fn drop(&mut self) {
-        self.0.lock().take();
+        self.0.0.lock().take();
     }
 }
 
-impl Ground {
-    fn lock(&self) -> MutexGuard<'_, Option<Laid>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
+impl SiteHandle {
     /// Runs a command, and stages its changes in `fork`. It blocks, and not on a runtime's thread.
     pub(super) fn run(
         &self,
@@ -58,27 +55,27 @@ impl Ground {
         invocation: &Invocation,
         is_unwanted: IsUnwanted<'_>,
     ) -> Result<Report, ShellError> {
-        let mut slot = self.lock();
+        let mut slot = self.0.lock();
         if is_unwanted() {
             return Err(ShellError::NotStarted("it was cancelled".to_owned()));
         }
         // It is put back only when nothing can be at work in it, so never after a panic.
-        let mut laid = match slot.take().filter(|laid| !laid.mirror.is_lost()) {
-            Some(laid) => laid,
-            None => Laid { mirror: Mirror::new()?, caches: BTreeSet::new() },
+        let mut state = match slot.take().filter(|state| !state.mirror.is_lost()) {
+            Some(state) => state,
+            None => SiteState { mirror: Mirror::new()?, caches: BTreeSet::new() },
         };
         let mut is_vacant = true;
-        let report = laid.prepare(shell, fork, is_unwanted).and_then(|()| {
-            let job = Job::new(shell, invocation, fork, &laid.mirror)?;
+        let report = state.prepare(shell, fork, is_unwanted).and_then(|()| {
+            let job = Job::new(shell, invocation, fork, &state.mirror)?;
             execute(shell, &job, invocation, is_unwanted, &mut is_vacant)
         });
-        let report = report.map(|report| laid.conclude(report, fork));
-        *slot = is_vacant.then_some(laid);
+        let report = report.map(|report| state.conclude(report, fork));
+        *slot = is_vacant.then_some(state);
         report
     }
 }
 
-impl Laid {
+impl SiteState {
     fn prepare(
         &mut self,
         shell: &Shell,

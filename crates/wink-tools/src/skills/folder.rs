@@ -50,7 +50,9 @@ pub(super) fn files_of(folder: &Path) -> Result<BTreeMap<String, Vec<u8>>, Skill
     let mounted = Workspace::builder().mount(Mount::new(&root).at("/")).build();
     let mounted = mounted.map_err(|cause| SkillError::new(folder, cause))?;
     let is_shown = |path: &str| path == MANIFEST || mounted.exists(path);
-    let (mut files, mut count, mut size) = (BTreeMap::new(), 0, 0);
+    let mut files = BTreeMap::new();
+    let mut count = 0;
+    let mut size = 0;
     let mut pending = vec![(String::new(), folder.to_owned())];
     while let Some((prefix, parent)) = pending.pop() {
         for path in entries(&parent)? {

@@ -97,7 +97,8 @@ impl CommandCheck {
 impl ManualCheck {
     /// A required check, which is a person's until it has a method.
     pub fn new(name: impl Into<String>) -> Self {
-        let (name, other) = (name.into(), Map::new());
+        let name = name.into();
+        let other = Map::new();
         Self { name, target: None, required: true, method: None, contains: None, other }
     }
 }

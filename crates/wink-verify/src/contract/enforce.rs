@@ -75,8 +75,10 @@ impl Completion for Judge {
                 context.blocking(move |it| limits.evasion(&it.workspace().revealed())).await;
             let verification = verifier.judging(breach).verify(&self.contract).await;
             let unmet: Vec<_> = verification.unmet().collect();
-            let (text, is_hopeless) = (feedback(&unmet), !unmet.iter().any(|it| is_mendable(it)));
-            let (result, is_unverified) = (verification.result, verification.proves_nothing());
+            let text = feedback(&unmet);
+            let is_hopeless = !unmet.iter().any(|it| is_mendable(it));
+            let result = verification.result;
+            let is_unverified = verification.proves_nothing();
             context.dispatch(verification)?;
             match result {
                 CheckStatus::Pass => Ok(()),

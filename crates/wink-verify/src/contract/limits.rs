@@ -56,7 +56,8 @@ impl Limits {
     /// A staged change that a link of the host's makes one to a guarded path. Finding the links
     /// takes a walk of all files, so this is for the judge, and not for each call.
     pub(super) fn evasion(&self, workspace: &Workspace) -> Option<String> {
-        let (staged, original) = (workspace.staged(), workspace.pristine());
+        let staged = workspace.staged();
+        let original = workspace.pristine();
         let entries = staged.changes_files().then(|| original.walk("").ok())??;
         entries.iter().filter(|entry| entry.kind() == EntryKind::Link).find_map(|link| {
             let target = original.entry(link.path()).ok()?;

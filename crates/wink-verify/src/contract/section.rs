@@ -51,7 +51,8 @@ impl CheckList {
         let optional = |required| if required { "" } else { " (optional)" };
         let commands = self.commands.iter().map(|check| {
             let folder = check.cwd.iter().filter(|cwd| *cwd != ".").map(|cwd| format!(" in {cwd}"));
-            let (name, folder) = (&check.name, folder.collect::<String>());
+            let name = &check.name;
+            let folder = folder.collect::<String>();
             format!("{name}{}: `{}`{folder}", optional(check.required), check.command)
         });
         let manual = self

@@ -94,7 +94,7 @@ pub struct ContextPolicy {
     version: u64,
     default_mode: Mode,
     #[serde(default)]
-    sources: Vec<Terms>,
+    sources: Vec<SourceSettings>,
     #[serde(default)]
     redaction: Redaction,
     #[serde(default)]
@@ -112,7 +112,7 @@ enum Mode {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-struct Terms {
+struct SourceSettings {
     source: String,
     mode: Mode,
     #[serde(default)]
@@ -206,7 +206,7 @@ impl ContextPolicy {
         Considered(entries).record_in(tools)
     }
 
-    fn terms(&self, source: &ExternalSource) -> Option<&Terms> {
+    fn terms(&self, source: &ExternalSource) -> Option<&SourceSettings> {
         self.sources.iter().find(|terms| words::is_same(&terms.source, &source.name))
     }
 
@@ -218,15 +218,16 @@ impl ContextPolicy {
         if self.mode(source) == Mode::Disabled {
             return Some("The policy disables it.".to_owned());
         }
-        let (kind, allowed) = (source.kind.as_ref()?, &self.terms(source)?.allowed_kinds);
+        let kind = source.kind.as_ref()?;
+        let allowed = &self.terms(source)?.allowed_kinds;
         let is_allowed = allowed.is_empty() || allowed.iter().any(|it| words::is_same(it, kind));
         (!is_allowed).then(|| format!("Its kind, `{kind}`, is not among the `allowed_kinds`."))
     }
 
     fn why_not(&self, source: &ExternalSource, tool: &dyn Tool) -> Option<String> {
         let ceiling = self.terms(source).and_then(|terms| terms.sensitivity_ceiling);
-        let (level, ceiling) =
-            (source.sensitivity_of(tool), ceiling.unwrap_or(Sensitivity::Sensitive));
+        let level = source.sensitivity_of(tool);
+        let ceiling = ceiling.unwrap_or(Sensitivity::Sensitive);
         if level > ceiling {
             return Some(format!("Its `sensitivity` is {level}, above the ceiling of {ceiling}."));
         }

@@ -82,7 +82,8 @@ impl Screened {
         let [marker, order] = &*COMPILED;
         let hidden = shapes::redact(text);
         let has_secret = hidden.contains(MASK);
-        let (mut kept, mut orders) = (String::new(), 0);
+        let mut kept = String::new();
+        let mut orders = 0;
         for line in hidden.split_inclusive('\n') {
             if self.drops_orders && order.iter().any(|order| order.is_match(line)) {
                 orders += 1;

@@ -26,11 +26,7 @@ pub enum MemoryStatus {
 
 impl fmt::Display for MemoryStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Candidate => "candidate",
-            Self::Approved => "approved",
-            Self::Rejected => "rejected",
-        })
+        self.serialize(f)
     }
 }
 
@@ -90,7 +86,9 @@ impl MemoryEntry {
 
     /// The file of a new entry. JSON is YAML, and quotes whatever it is given.
     pub(super) fn compose(text: &str, kind: &str, evidence: &[String]) -> String {
-        let (kind, evidence, now) = (json!(kind), json!(evidence), json!(files::now()));
+        let kind = json!(kind);
+        let evidence = json!(evidence);
+        let now = json!(files::now());
         format!(
             "---\nversion: 1\nkind: {kind}\nevidence: {evidence}\nproposed_at: {now}\n---\n{text}\n"
         )

@@ -54,7 +54,7 @@ impl Memory {
     pub fn entries(&self) -> Result<Vec<MemoryEntry>, VerifyError> {
         let mut by_id = BTreeMap::new();
         for status in [MemoryStatus::Candidate, MemoryStatus::Approved, MemoryStatus::Rejected] {
-            for (id, path) in files::pages(&self.shelf(status))? {
+            for (id, path) in files::pages(&self.status_folder(status))? {
                 // It may have been decided since it was listed.
                 if let Some(source) = files::read_optional(&path)? {
                     by_id.insert(id.clone(), MemoryEntry::parse((id, &path), status, source)?);
@@ -96,7 +96,8 @@ impl Memory {
         if shapes::has_secret(&text) || shapes::has_secret(kind) {
             return refuse("the text seems to hold a secret: say it without that".into());
         }
-        let (entries, meaning) = (self.entries()?, gist(&text));
+        let entries = self.entries()?;
+        let meaning = gist(&text);
         let id = format!("{:.10}", Digest::of(&meaning));
         // From the back, so that a rejected one comes first.
         if let Some(known) = entries.iter().rfind(|it| it.id == id || gist(&it.text) == meaning) {
@@ -107,7 +108,7 @@ impl Memory {
         {
             return refuse(format!("{MAX_CANDIDATES} candidates wait: a person must decide some"));
         }
-        let path = self.shelf(MemoryStatus::Candidate).join(format!("{id}.md"));
+        let path = self.status_folder(MemoryStatus::Candidate).join(format!("{id}.md"));
         let source = MemoryEntry::compose(&text, kind, evidence);
         files::write_file(&path, &source)?;
         MemoryEntry::parse((id, &path), MemoryStatus::Candidate, source)
@@ -143,7 +144,7 @@ impl Memory {
         self.shift(&entry, MemoryStatus::Rejected, "reject memory", undo)
     }
 
-    fn shelf(&self, status: MemoryStatus) -> PathBuf {
+    fn status_folder(&self, status: MemoryStatus) -> PathBuf {
         self.folder.join(format!("memory/{status}"))
     }
 
@@ -166,7 +167,7 @@ impl Memory {
         }
         let message =
             format!("approved entries may total {} KiB: reject some", MAX_APPROVED_BYTES >> 10);
-        Err(VerifyError::new(self.shelf(MemoryStatus::Approved).display(), message))
+        Err(VerifyError::new(self.status_folder(MemoryStatus::Approved).display(), message))
     }
 
     fn shift(
@@ -176,7 +177,8 @@ impl Memory {
         operation: &str,
         undo: String,
     ) -> Result<Save, VerifyError> {
-        let destination = self.shelf(status).join(entry.path.file_name().unwrap_or_default());
+        let destination =
+            self.status_folder(status).join(entry.path.file_name().unwrap_or_default());
         let mut save = Save::new(&self.folder, operation, destination.clone(), &entry.text);
         (save.id, save.undo, save.evidence) = (entry.id.clone(), undo, entry.evidence.clone());
         if entry.status == status {

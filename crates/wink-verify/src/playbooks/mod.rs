@@ -71,10 +71,10 @@ impl Playbook {
 pub struct Playbooks {
     folder: PathBuf,
     /// The folder of the playbooks themselves.
-    shelf: PathBuf,
+    pages: PathBuf,
     index: Index,
     /// Those that are not retired. No body is read until it is chosen.
-    known: BTreeMap<String, Shelved>,
+    known: BTreeMap<String, PlaybookSource>,
     budget: Option<u32>,
     wanted: Vec<String>,
     drafts: Vec<Playbook>,
@@ -82,15 +82,15 @@ pub struct Playbooks {
 }
 
 #[derive(Clone, Debug)]
-enum Shelved {
-    Stock(&'static str),
+enum PlaybookSource {
+    BuiltIn(&'static str),
     File(PathBuf),
 }
 
-impl Shelved {
+impl PlaybookSource {
     fn bytes(&self) -> usize {
         match self {
-            Self::Stock(body) => body.len(),
+            Self::BuiltIn(body) => body.len(),
             Self::File(path) => {
                 path.metadata().map_or(0, |it| it.len().try_into().unwrap_or(usize::MAX))
             }
@@ -99,7 +99,7 @@ impl Shelved {
 
     fn load(&self, name: &str) -> Result<Playbook, VerifyError> {
         match self {
-            Self::Stock(body) => Ok(Playbook::new(name, *body)),
+            Self::BuiltIn(body) => Ok(Playbook::new(name, *body)),
             Self::File(path) => Playbook::load(path),
         }
     }
@@ -115,19 +115,23 @@ impl Playbooks {
     /// Names the file, the key and the remedy.
     pub fn open(folder: impl Into<PathBuf>) -> Result<Self, VerifyError> {
         let folder = folder.into();
-        let shelves = ["playbooks", "harnesses"].map(|name| folder.join(name));
-        let shelf = shelves.iter().find(|shelf| shelf.is_dir()).unwrap_or(&shelves[0]).clone();
-        let mut known: BTreeMap<_, _> =
-            stock::PLAYBOOKS.map(|(name, body)| (name.to_owned(), Shelved::Stock(body))).into();
-        for (retired, _) in files::pages(&shelf.join("retired"))? {
+        let candidates = ["playbooks", "harnesses"].map(|name| folder.join(name));
+        let pages =
+            candidates.iter().find(|pages| pages.is_dir()).unwrap_or(&candidates[0]).clone();
+        let mut known: BTreeMap<_, _> = stock::PLAYBOOKS
+            .map(|(name, body)| (name.to_owned(), PlaybookSource::BuiltIn(body)))
+            .into();
+        for (retired, _) in files::pages(&pages.join("retired"))? {
             known.remove(&retired);
         }
         known.extend(
-            files::pages(&shelf)?.into_iter().map(|(name, path)| (name, Shelved::File(path))),
+            files::pages(&pages)?
+                .into_iter()
+                .map(|(name, path)| (name, PlaybookSource::File(path))),
         );
         let index = Index::load(&folder.join(stock::INDEX_PATH))?;
         let (wanted, drafts, guards) = Default::default();
-        Ok(Self { folder, shelf, index, known, budget: None, wanted, drafts, guards })
+        Ok(Self { folder, pages, index, known, budget: None, wanted, drafts, guards })
     }
 
     /// Sets how much may be chosen beyond what is mandatory, in place of the index's budget. A rule

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use wink_core::Digest;
 use wink_journal::Store;
 
-use super::usage::{Outing, outings};
-use super::{PlaybookUsage, Playbooks, Shelved, stock};
+use super::usage::{PlaybookRun, runs};
+use super::{PlaybookSource, PlaybookUsage, Playbooks, stock};
 use crate::words::bullets;
 use crate::{Save, VerifyError, files};
 
@@ -64,7 +64,7 @@ pub struct Recommendation {
 pub struct PlaybookReview {
     /// One for each, by name.
     pub recommendations: Vec<Recommendation>,
-    outings: Vec<Outing>,
+    runs: Vec<PlaybookRun>,
 }
 
 impl Playbooks {
@@ -74,27 +74,26 @@ impl Playbooks {
     ///
     /// Fails if the store cannot list its runs, or a playbook cannot be read.
     pub async fn review(&self, store: &dyn Store) -> Result<PlaybookReview, VerifyError> {
-        let outings = outings(store).await?;
-        let each = self.tally(&outings).into_iter().map(|usage| {
-            let own: Vec<_> =
-                outings.iter().filter(|it| it.playbooks.contains(&usage.id)).collect();
+        let runs = runs(store).await?;
+        let each = self.tally(&runs).into_iter().map(|usage| {
+            let own: Vec<_> = runs.iter().filter(|it| it.playbooks.contains(&usage.id)).collect();
             let evidence: Vec<_> =
                 own.iter().take(MAX_HANDLES).map(|it| it.handle.clone()).collect();
-            let (advice, reason, mut save) = self.advise(&usage, &own, &outings)?;
+            let (advice, reason, mut save) = self.advise(&usage, &own, &runs)?;
             if let Some(save) = &mut save {
                 let seal = Digest::of_json(json!([usage.id, save.operation, save.text]));
                 (save.id, save.evidence) = (format!("{seal:.10}"), evidence.clone());
             }
             Ok(Recommendation { usage, advice, reason, evidence, save })
         });
-        Ok(PlaybookReview { recommendations: each.collect::<Result<_, VerifyError>>()?, outings })
+        Ok(PlaybookReview { recommendations: each.collect::<Result<_, VerifyError>>()?, runs })
     }
 
     fn advise(
         &self,
         PlaybookUsage { id, uses, successes, failures, .. }: &PlaybookUsage,
-        own: &[&Outing],
-        all: &[Outing],
+        own: &[&PlaybookRun],
+        all: &[PlaybookRun],
     ) -> Result<(Advice, String, Option<Save>), VerifyError> {
         let body = self.known[id].load(id)?.body;
         let mut setbacks = BTreeMap::<&str, usize>::new();
@@ -103,7 +102,8 @@ impl Playbooks {
         }
         setbacks.retain(|_, runs| *runs > 1);
         let is_twin = |other: &&String| {
-            let agree = |it: &Outing| it.playbooks.contains(id) == it.playbooks.contains(*other);
+            let agree =
+                |it: &PlaybookRun| it.playbooks.contains(id) == it.playbooks.contains(*other);
             *other < id && *uses >= FEW && all.iter().all(agree)
         };
         let judged = successes + failures;
@@ -137,14 +137,15 @@ impl Playbooks {
 
     fn path(&self, name: &str) -> PathBuf {
         match &self.known[name] {
-            Shelved::File(path) => path.clone(),
-            Shelved::Stock(_) => self.shelf.join(format!("{name}.md")),
+            PlaybookSource::File(path) => path.clone(),
+            PlaybookSource::BuiltIn(_) => self.pages.join(format!("{name}.md")),
         }
     }
 
     /// The save that adds `text` to the playbook `name`.
     fn extend(&self, operation: &str, name: &str, text: &str) -> Result<Save, VerifyError> {
-        let (path, body) = (self.path(name), self.known[name].load(name)?.body);
+        let path = self.path(name);
+        let body = self.known[name].load(name)?.body;
         let mut save = Save::new(&self.folder, operation, path.clone(), text);
         "delete those lines from the end of that file".clone_into(&mut save.undo);
         save.setting(&path, Some(&format!("{}\n\n{text}\n", body.trim_end())))
@@ -152,7 +153,8 @@ impl Playbooks {
 
     /// The save that retires the playbook `name`, after what `earlier` does.
     fn retire(&self, earlier: Option<Save>, name: &str, body: &str) -> Result<Save, VerifyError> {
-        let (path, retired) = (self.path(name), self.shelf.join(format!("retired/{name}.md")));
+        let path = self.path(name);
+        let retired = self.pages.join(format!("retired/{name}.md"));
         let back = format!("move {} back to {}", retired.display(), path.display());
         let mut save = earlier.unwrap_or_else(|| {
             Save::new(&self.folder, "retire playbook", retired.clone(), body.trim())
@@ -165,8 +167,9 @@ impl Playbooks {
 impl PlaybookReview {
     /// In the format of Tink's harness lifecycle summary. A recommendation's change is its `save`.
     pub fn to_json(&self) -> Value {
-        let (mut pairs, outings) = (BTreeMap::<_, usize>::new(), &self.outings);
-        for used in outings.iter().map(|it| &it.playbooks) {
+        let mut pairs = BTreeMap::<_, usize>::new();
+        let runs = &self.runs;
+        for used in runs.iter().map(|it| &it.playbooks) {
             for pair in
                 used.iter().flat_map(|a| used.iter().filter(move |b| a < *b).map(move |b| (a, b)))
             {
@@ -176,21 +179,21 @@ impl PlaybookReview {
         let edge =
             |((a, b), count)| json!({"source": a, "target": b, "type": "co_used", "count": count});
         let node = |it: &Recommendation| json!({"id": it.usage.id, "type": "harness", "label": it.usage.id});
-        let event = |it: &Outing| {
+        let event = |it: &PlaybookRun| {
             let date = files::date(it.at);
             json!({"date": date, "source": it.handle, "status": it.status, "outcome": it.ending, "harnesses": it.playbooks})
         };
-        let [from, to] = [outings.last(), outings.first()].map(|it| Some(files::date(it?.at)));
+        let [from, to] = [runs.last(), runs.first()].map(|it| Some(files::date(it?.at)));
         json!({
             "generated_at": files::now(),
-            "run_window": {"from": from, "to": to, "run_count": outings.len()},
+            "run_window": {"from": from, "to": to, "run_count": runs.len()},
             "sources": ["journal"],
             "harnesses": self.recommendations.iter().map(Recommendation::to_json).collect::<Value>(),
             "graph": {
                 "nodes": self.recommendations.iter().map(node).collect::<Value>(),
                 "edges": pairs.into_iter().map(edge).collect::<Value>(),
             },
-            "timeline": outings.iter().map(event).collect::<Value>(),
+            "timeline": runs.iter().map(event).collect::<Value>(),
         })
     }
 }

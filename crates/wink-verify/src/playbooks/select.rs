@@ -1,4 +1,4 @@
-//! Choosing the smallest useful set: what is asked for, what is mandatory, then what fits best.
+//! Selector the smallest useful set: what is asked for, what is mandatory, then what fits best.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -13,8 +13,8 @@ use crate::{ContextEntry, Contract, VerifyError};
 
 const BYTES_PER_UNIT: usize = 2 << 10;
 
-struct Choosing<'a> {
-    shelf: &'a Playbooks,
+struct Selector<'a> {
+    library: &'a Playbooks,
     /// The chosen playbooks, each with the reason.
     playbooks: Vec<(&'a str, String)>,
     rules: Vec<&'a Rule>,
@@ -36,26 +36,26 @@ impl Playbooks {
         known.forbidden.extend(forbidden_paths(contract).next().map(|_| "path_write".to_owned()));
         let facts = Facts { contract: json!(known), text };
         let (playbooks, rules, verdicts) = Default::default();
-        let mut choosing = Choosing { shelf: self, playbooks, rules, verdicts, spent: 0 };
+        let mut selector = Selector { library: self, playbooks, rules, verdicts, spent: 0 };
         for name in &self.wanted {
             if !self.known.contains_key(name) {
                 let known = self.known.keys().cloned().collect::<Vec<_>>().join(", ");
                 let message = format!("there is no playbook `{name}`: use one of {known}");
-                return Err(VerifyError::new(self.shelf.display(), message));
+                return Err(VerifyError::new(self.pages.display(), message));
             }
-            choosing.add_playbook(name, "It was asked for.".to_owned());
+            selector.add_playbook(name, "It was asked for.".to_owned());
         }
-        choosing.take_mandatory(&facts);
-        choosing.take_relevant(&facts, self.budget.map_or_else(|| self.index.budget(), Ok)?);
+        selector.take_mandatory(&facts);
+        selector.take_relevant(&facts, self.budget.map_or_else(|| self.index.budget(), Ok)?);
         let mut contract = contract.clone().protecting_file(self.folder.join(stock::INDEX_PATH));
-        choosing.take_guards(&facts, &mut contract)?;
-        choosing.finish(contract)
+        selector.take_guards(&facts, &mut contract)?;
+        selector.finish(contract)
     }
 }
 
-impl<'a> Choosing<'a> {
+impl<'a> Selector<'a> {
     fn advice(&self) -> impl Iterator<Item = &'a Rule> + use<'a> {
-        self.shelf.index.nodes.iter().filter(|rule| !rule.is_guard())
+        self.library.index.nodes.iter().filter(|rule| !rule.is_guard())
     }
 
     fn take_mandatory(&mut self, facts: &Facts) {
@@ -78,14 +78,15 @@ impl<'a> Choosing<'a> {
         relevant.sort_by_key(|(score, _, rule)| (Reverse(*score), rule.budget_cost));
         let mut by_phase = BTreeMap::<&str, usize>::new();
         for (_, why, rule) in relevant {
-            let (cost, taken) = (self.cost(rule), by_phase.entry(&rule.phase).or_default());
+            let cost = self.cost(rule);
+            let taken = by_phase.entry(&rule.phase).or_default();
             let says_nothing = rule.checks.is_empty() && rule.include_paths.is_empty();
             if says_nothing
                 && !rule.playbooks().is_empty()
                 && self.new_playbooks(rule).next().is_none()
             {
                 self.leave(rule, "It would add no playbook.");
-            } else if *taken >= self.shelf.index.max_per_phase() {
+            } else if *taken >= self.library.index.max_per_phase() {
                 self.leave(rule, format!("The phase `{}` has its most rules already.", rule.phase));
             } else if self.spent.saturating_add(cost) > budget {
                 let left = budget.saturating_sub(self.spent);
@@ -101,7 +102,7 @@ impl<'a> Choosing<'a> {
     }
 
     fn take_guards(&mut self, facts: &Facts, contract: &mut Contract) -> Result<(), VerifyError> {
-        let Playbooks { index, guards: wanted, .. } = self.shelf;
+        let Playbooks { index, guards: wanted, .. } = self.library;
         let guards = || index.nodes.iter().filter(|rule| rule.is_guard());
         let usable: Vec<_> =
             guards().filter(|it| Guard::of(it).is_some()).map(|it| &*it.id).collect();
@@ -142,7 +143,7 @@ impl<'a> Choosing<'a> {
             }
             self.rules.push(rule);
             self.verdicts.insert(&rule.id, ContextEntry::included("rule", &rule.id, why));
-            let edges = self.shelf.index.edges.iter();
+            let edges = self.library.index.edges.iter();
             for edge in edges.filter(|it| it.from == rule.id && it.relation == "requires_check") {
                 let required = self.advice().find(|other| other.id == edge.to);
                 due.extend(required.map(|it| (it, format!("`{}` requires it.", rule.id))));
@@ -172,16 +173,16 @@ impl<'a> Choosing<'a> {
 
     fn new_playbooks(&self, rule: &'a Rule) -> impl Iterator<Item = &'a str> {
         let names = rule.playbooks().iter().map(String::as_str);
-        names.filter(|name| self.shelf.known.contains_key(*name) && !self.has_playbook(name))
+        names.filter(|name| self.library.known.contains_key(*name) && !self.has_playbook(name))
     }
 
     fn cost(&self, rule: &'a Rule) -> u32 {
-        let bytes: usize = self.new_playbooks(rule).map(|it| self.shelf.known[it].bytes()).sum();
+        let bytes: usize = self.new_playbooks(rule).map(|it| self.library.known[it].bytes()).sum();
         rule.budget_cost.max(bytes.div_ceil(BYTES_PER_UNIT).try_into().unwrap_or(u32::MAX))
     }
 
     fn finish(mut self, contract: Contract) -> Result<Selection, VerifyError> {
-        let Playbooks { known, index, drafts, .. } = self.shelf;
+        let Playbooks { known, index, drafts, .. } = self.library;
         let (mut playbooks, mut context) = (Vec::new(), Vec::new());
         let loaded = self
             .playbooks

@@ -57,7 +57,7 @@ impl fmt::Display for ContextCost {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Ending {
+pub(super) enum RunResult {
     Success,
     Failed,
     Blocked,
@@ -66,11 +66,11 @@ pub(super) enum Ending {
 
 /// One run for which playbooks were chosen.
 #[derive(Debug)]
-pub(super) struct Outing {
+pub(super) struct PlaybookRun {
     pub(super) handle: String,
     pub(super) at: Timestamp,
     pub(super) status: Status,
-    pub(super) ending: Ending,
+    pub(super) ending: RunResult,
     pub(super) playbooks: BTreeSet<String>,
     /// The advice that would have spared it a setback.
     pub(super) friction: BTreeSet<String>,
@@ -83,20 +83,20 @@ impl Playbooks {
     ///
     /// Fails if the store cannot list its runs. One that cannot be read is passed over.
     pub async fn usage(&self, store: &dyn Store) -> Result<Vec<PlaybookUsage>, VerifyError> {
-        Ok(self.tally(&outings(store).await?))
+        Ok(self.tally(&runs(store).await?))
     }
 
-    pub(super) fn tally(&self, outings: &[Outing]) -> Vec<PlaybookUsage> {
+    pub(super) fn tally(&self, runs: &[PlaybookRun]) -> Vec<PlaybookUsage> {
         let tallies = self.known.iter().map(|(name, shelved)| {
-            let own: Vec<_> = outings.iter().filter(|it| it.playbooks.contains(name)).collect();
+            let own: Vec<_> = runs.iter().filter(|it| it.playbooks.contains(name)).collect();
             let count = |ending| own.iter().filter(|it| it.ending == ending).count();
             let tokens = words::tokens(shelved.bytes());
             PlaybookUsage {
                 id: name.clone(),
                 uses: own.len(),
-                successes: count(Ending::Success),
-                failures: count(Ending::Failed),
-                blocked: count(Ending::Blocked),
+                successes: count(RunResult::Success),
+                failures: count(RunResult::Failed),
+                blocked: count(RunResult::Blocked),
                 context_cost: match tokens {
                     ..=500 => ContextCost::Low,
                     501..=2000 => ContextCost::Medium,
@@ -111,34 +111,35 @@ impl Playbooks {
 }
 
 /// Newest first.
-pub(super) async fn outings(store: &dyn Store) -> Result<Vec<Outing>, VerifyError> {
+pub(super) async fn runs(store: &dyn Store) -> Result<Vec<PlaybookRun>, VerifyError> {
     let mut query = Query::default();
     query.limit = Some(MAX_RUNS);
-    let runs =
+    let listed =
         list_runs(store, query).await.map_err(|cause| VerifyError::new("the store", cause))?;
-    let (mut outings, mut agents) = (Vec::new(), BTreeMap::new());
-    for summary in runs.into_iter().flatten() {
+    let mut runs = Vec::new();
+    let mut agents = BTreeMap::new();
+    for summary in listed.into_iter().flatten() {
         agents.insert(summary.id.clone(), summary.agent.clone());
         let Ok(run) = StoredRun::load(store, &summary.id).await else { continue };
         let Ok(evidence) = Evidence::of(&run) else { continue };
         if evidence.context.iter().any(|entry| entry.kind == "playbook") {
-            outings.push((summary, Outing::new(&run, &evidence)));
+            runs.push((summary, PlaybookRun::new(&run, &evidence)));
         }
     }
     // A helper has its parent's prompt, and is no use of its own.
-    outings.retain(|(run, _)| run.child_of().and_then(|it| agents.get(it)) != Some(&run.agent));
-    Ok(outings.into_iter().map(|(_, outing)| outing).collect())
+    runs.retain(|(run, _)| run.child_of().and_then(|it| agents.get(it)) != Some(&run.agent));
+    Ok(runs.into_iter().map(|(_, run)| run).collect())
 }
 
-impl Outing {
+impl PlaybookRun {
     fn new(run: &StoredRun, evidence: &Evidence) -> Self {
         use ErrorKind::{Blocked, Incomplete, InvalidOutput, Stalled};
         let summary = &evidence.summary;
         let ending = match summary.error.as_ref().map(|error| error.kind) {
-            None if summary.status == Status::Completed => Ending::Success,
-            Some(Blocked) => Ending::Blocked,
-            Some(Incomplete | InvalidOutput | Stalled) => Ending::Failed,
-            _ => Ending::Unknown,
+            None if summary.status == Status::Completed => RunResult::Success,
+            Some(Blocked) => RunResult::Blocked,
+            Some(Incomplete | InvalidOutput | Stalled) => RunResult::Failed,
+            _ => RunResult::Unknown,
         };
         let line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         let checks = evidence.verifications.iter().flat_map(crate::Verification::unmet);

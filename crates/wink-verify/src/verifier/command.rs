@@ -6,7 +6,7 @@ use wink_tools::shell::{Ending, Report};
 
 use super::Person;
 use super::finding::Finding;
-use super::place::{Place, within};
+use super::place::{Location, within};
 use crate::FailureType::{
     ApprovalRequired, CommandFailed, MissingTarget, NotRun, PlatformExcluded,
 };
@@ -18,7 +18,11 @@ pub(super) const PLATFORM: &str = match () {
     () => "unknown",
 };
 
-pub(super) async fn run(check: &CommandCheck, place: &Place, person: Option<&Person>) -> Finding {
+pub(super) async fn run(
+    check: &CommandCheck,
+    place: &Location,
+    person: Option<&Person>,
+) -> Finding {
     let CommandCheck { name, command, platforms, .. } = check;
     let names: Vec<_> = platforms.iter().map(ToString::to_string).collect();
     if !(names.is_empty() || platforms.contains(&Platform::Any) || names.contains(&PLATFORM.into()))

@@ -2,13 +2,13 @@
 
 use super::Person;
 use super::finding::Finding;
-use super::place::{Place, within};
+use super::place::{Location, within};
 use crate::FailureType::{ApprovalRequired, ManualFailed, NotRun};
 use crate::{ManualCheck, words};
 
 pub(super) async fn inspect(
     check: &ManualCheck,
-    place: &Place,
+    place: &Location,
     person: Option<&Person>,
 ) -> Finding {
     let method = words::plain(check.method.as_deref().unwrap_or("human-review"));
@@ -49,7 +49,7 @@ pub(super) async fn inspect(
     }
 }
 
-fn exists(path: &str, place: &Place) -> Finding {
+fn exists(path: &str, place: &Location) -> Finding {
     match place.is_folder(path) {
         Some(_) => Finding::holds(format!("`{path}` exists.")),
         None => Finding::fault(
@@ -60,7 +60,7 @@ fn exists(path: &str, place: &Place) -> Finding {
     }
 }
 
-fn contains(path: &str, wanted: &str, place: &Place) -> Finding {
+fn contains(path: &str, wanted: &str, place: &Location) -> Finding {
     if place.is_folder(path).is_none() {
         return exists(path, place);
     }

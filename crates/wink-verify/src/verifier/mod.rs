@@ -5,7 +5,6 @@ mod finding;
 mod manual;
 mod place;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,11 +13,12 @@ use wink_fs::Workspace;
 use wink_tools::shell::{Shell, Site};
 
 use self::finding::Finding;
-use self::place::Place;
+use self::place::Location;
 use crate::{CheckKind, CheckResult, CheckStatus, Contract, FailureType, Verification};
 
 /// Someone who can allow a command, and vouch for what no program can inspect.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Person")]
 pub struct Person(Arc<dyn Fn(String) -> BoxFuture<'static, Option<bool>> + Send + Sync>);
 
 impl Person {
@@ -27,12 +27,6 @@ impl Person {
         ask: impl Fn(String) -> F + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(move |question| Box::pin(ask(question))))
-    }
-}
-
-impl fmt::Debug for Person {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Person")
     }
 }
 
@@ -52,7 +46,7 @@ impl fmt::Debug for Person {
 #[derive(Debug)]
 #[must_use]
 pub struct Verifier {
-    place: Place,
+    place: Location,
     /// Why caches are missing, which a failure should mention.
     stale: Vec<String>,
     person: Option<Person>,
@@ -66,7 +60,7 @@ impl Verifier {
     /// providers' keys. It needs a tokio runtime.
     pub fn on_host(folder: impl Into<PathBuf>) -> Self {
         Self {
-            place: Place::Host(folder.into()),
+            place: Location::Host(folder.into()),
             stale: Vec::new(),
             person: None,
             spares_people: false,
@@ -78,7 +72,7 @@ impl Verifier {
     /// starts from the same files: only ignored ones, such as build output, pass to the next.
     pub fn sandboxed(mut shell: Shell, workspace: Workspace) -> Self {
         let stale = shell.drop_stale_caches(&workspace);
-        let place = Place::Sandbox(Box::new((shell, Site::new(), workspace)));
+        let place = Location::Sandbox(Box::new((shell, Site::new(), workspace)));
         Self { place, stale, person: None, spares_people: false, breach: None }
     }
 

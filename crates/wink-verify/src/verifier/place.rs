@@ -13,7 +13,7 @@ use wink_tools::shell::{Invocation, Report, Shell, ShellError, Site};
 const TIMEOUT: Duration = Duration::from_mins(10);
 
 #[derive(Debug)]
-pub(super) enum Place {
+pub(super) enum Location {
     Host(PathBuf),
     Sandbox(Box<(Shell, Site, Workspace)>),
 }
@@ -25,7 +25,7 @@ pub(super) fn within(path: &str) -> Option<String> {
     Path::new(&path).components().all(stays).then_some(path)
 }
 
-impl Place {
+impl Location {
     pub(super) async fn run(
         &self,
         line: &str,

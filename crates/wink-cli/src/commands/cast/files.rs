@@ -45,8 +45,8 @@ impl Approved<'_> {
     /// Writes the cast `id`, and gives its agent file.
     pub(super) fn write(&self, id: &RunId) -> Result<PathBuf, Failure> {
         let folder = untracked("casts")?;
-        let (contract, draft) =
-            (format!("{id}/contract.json"), self.draft.map(|it| format!("{id}/{}.md", it.name)));
+        let contract = format!("{id}/contract.json");
+        let draft = self.draft.map(|it| format!("{id}/{}.md", it.name));
         write_file(&folder.join(&contract), &self.contract.to_json())?;
         if let Some((name, playbook)) = draft.as_ref().zip(self.draft) {
             write_file(&folder.join(name), &playbook.body)?;
@@ -69,7 +69,8 @@ impl Approved<'_> {
 
 /// The latest cast that can go on.
 pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>, Failure> {
-    let (store, mut runs) = (global.existing_store()?, Vec::new());
+    let store = global.existing_store()?;
+    let mut runs = Vec::new();
     for entry in Path::new(FOLDER).join("casts").read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
         if let Some(id) = name.to_str().and_then(|it| it.strip_suffix(".cast.toml")?.parse().ok()) {

@@ -108,7 +108,8 @@ async fn offer_to_resume(
     let run = global.load(&summary.id).await?;
     let task = run.params().get("task").map(ending::output_text).unwrap_or_default();
     let why = summary.error.as_ref().map_or(summary.status.to_string(), |it| it.message.clone());
-    let (id, label) = (summary.id, language.say(Phrase::Unfinished));
+    let id = summary.id;
+    let label = language.say(Phrase::Unfinished);
     logging::advice(
         global.log_format,
         &format!("{label}: {id}: {} ({})", glimpse(&task, 100), glimpse(&why, 100)),
@@ -153,7 +154,8 @@ impl Negotiation<'_> {
         draft: &mut Draft,
         mut person: Option<Input>,
     ) -> Result<Option<Selection>, Failure> {
-        let (global, mut heard) = (self.global, None);
+        let global = self.global;
+        let mut heard = None;
         loop {
             if let Some(runner) =
                 self.drafter.as_ref().filter(|_| heard != Some(draft.wishes.len()))

@@ -43,7 +43,8 @@ impl Proposal<'_> {
     /// Every term is shown whole, and no text of the model's starts a line.
     pub(super) fn text(&self) -> String {
         let contract = &self.selection.contract;
-        let (checks, scope) = (&contract.verification, self.scope());
+        let checks = &contract.verification;
+        let scope = self.scope();
         let commands = checks.commands.iter().map(|check| format!("`{}`", check.command));
         let checks = commands.chain(checks.manual_checks.iter().map(|check| check.name.clone()));
         let frozen = contract.protected_paths.iter().chain(&contract.forbidden_paths);

@@ -55,8 +55,10 @@ pub(super) struct Console<'a> {
 impl<'a> Console<'a> {
     pub(super) fn new(global: &'a Global) -> io::Result<(Self, Relay)> {
         let (relay, requests) = mpsc::unbounded_channel();
-        let (is_live, signals) = (io::stdin().is_terminal(), Signals::catch()?);
-        let (queued, input) = (VecDeque::new(), Input::default());
+        let is_live = io::stdin().is_terminal();
+        let signals = Signals::catch()?;
+        let queued = VecDeque::new();
+        let input = Input::default();
         Ok((
             Self { is_live, queued, input, signals, requests, is_mid_line: false, global },
             Relay(relay),
@@ -110,7 +112,8 @@ impl<'a> Console<'a> {
         handle: &ConversationHandle,
     ) -> Result<Outcome<Value>, Failure> {
         let streams = self.is_live && !self.global.json;
-        let (mut is_reading, mut was_cancelled) = (self.is_live, false);
+        let mut is_reading = self.is_live;
+        let mut was_cancelled = false;
         let ended = loop {
             let signal = tokio::select! {
                 biased;

@@ -33,8 +33,8 @@ impl Meter {
         let tally = |count: &AtomicUsize, is_one: bool| {
             count.fetch_add(is_one.into(), Ordering::Relaxed) + usize::from(is_one)
         };
-        let (passed, errors) =
-            (tally(&self.passed, result.passed), tally(&self.errors, result.error.is_some()));
+        let passed = tally(&self.passed, result.passed);
+        let errors = tally(&self.errors, result.error.is_some());
         tally(&self.reused, is_reused);
         let line = || format!("{done}/{total} runs: {passed} passed, {}", counted(errors, "error"));
         if !self.bar.is_hidden() {

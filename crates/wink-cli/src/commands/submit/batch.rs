@@ -30,7 +30,8 @@ pub(super) fn read(
     let bytes = bytes.map_err(|cause| format!("{place}: cannot read it: {cause}"))?;
     let base = path.parent().unwrap_or(Path::new(""));
 
-    let (mut requests, mut first_lines) = (Vec::new(), HashMap::new());
+    let mut requests = Vec::new();
+    let mut first_lines = HashMap::new();
     for (number, line) in (1_usize..).zip(bytes.split(|byte| *byte == b'\n')) {
         // Files that were joined have a mark at the start of each.
         let line = bytes_without_bom(line).trim_ascii_end();

@@ -26,7 +26,7 @@ use crate::terminal::{self, counted, note};
 const AT_ONCE: usize = 128;
 
 /// What the store already knows of a request's id.
-enum Known {
+enum StoredRequest {
     New,
     /// Its run can get further, so it is sent.
     Stopped(Box<StoredRun>),
@@ -44,7 +44,8 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, F
         Some(path) => batch::read(path, &mut builder, global)?,
         None => vec![builder.request(BatchLine::default(), Path::new(""))?],
     };
-    let (queues, agent) = (Queues::open(global)?, definition.agent().name());
+    let queues = Queues::open(global)?;
+    let agent = definition.agent().name();
     let mut client = queues.client(&agent)?;
     if let Some(capacity) = args.capacity {
         client = client.with_capacity(capacity.get());
@@ -63,15 +64,16 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, F
     }
 }
 
-async fn known(request: &Request, agent: &str, queues: &Queues) -> Result<Known, Failure> {
-    let (id, unsent) = (&request.id, |error| format!("{error}; nothing was sent"));
+async fn known(request: &Request, agent: &str, queues: &Queues) -> Result<StoredRequest, Failure> {
+    let id = &request.id;
+    let unsent = |error| format!("{error}; nothing was sent");
     // In this order, since a worker ends the run before it removes the message.
     if let Some(message) = queues.broker.find(agent, id.as_str()).await? {
         request.check_same_as_queued(&message.body).map_err(unsent)?;
-        return Ok(Known::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
+        return Ok(StoredRequest::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
     }
     match queues.run(id).await? {
-        None => Ok(Known::New),
+        None => Ok(StoredRequest::New),
         Some(run) if run.agent != agent => {
             let other = run.agent;
             Err(format!("`{id}` is a run of {other}: give another id; nothing was sent").into())
@@ -80,9 +82,9 @@ async fn known(request: &Request, agent: &str, queues: &Queues) -> Result<Known,
             let stored = StoredRun::load(&queues.store, id).await?;
             request.check_same(&stored).map_err(unsent)?;
             Ok(if run.is_finished() {
-                Known::Over(Box::new(run))
+                StoredRequest::Over(Box::new(run))
             } else {
-                Known::Stopped(Box::new(stored))
+                StoredRequest::Stopped(Box::new(stored))
             })
         }
     }
@@ -91,22 +93,24 @@ async fn known(request: &Request, agent: &str, queues: &Queues) -> Result<Known,
 /// Gives how many were added. After a failure it begins no further send, and finishes the others.
 async fn send_all(
     requests: &[Request],
-    states: &[Known],
+    states: &[StoredRequest],
     client: &Client,
     lists: bool,
     global: &Global,
 ) -> Result<usize, Failure> {
-    let (has_failed, mut failure) = (Cell::new(false), None);
+    let has_failed = Cell::new(false);
+    let mut failure = None;
     let orders = requests.iter().zip(states).take_while(|_| !has_failed.get());
     let sends = stream::iter(orders).map(async |(request, known)| {
         let sent = match known {
-            Known::New => client.submit(request).await,
-            Known::Stopped(run) => client.submit(&request.clone().continuing(run)).await,
+            StoredRequest::New => client.submit(request).await,
+            StoredRequest::Stopped(run) => client.submit(&request.clone().continuing(run)).await,
             _ => return (&request.id, known, Ok(false)),
         };
         (&request.id, known, sent.map(|sent| sent.is_new))
     });
-    let (mut sends, mut added) = (sends.buffered(AT_ONCE), 0);
+    let mut sends = sends.buffered(AT_ONCE);
+    let mut added = 0;
     while let Some((id, known, sent)) = sends.next().await {
         match sent {
             Ok(is_new) => {
@@ -134,25 +138,25 @@ async fn send_all(
 
 fn announce(
     id: &RunId,
-    known: &Known,
+    known: &StoredRequest,
     is_new: bool,
     lists: bool,
     global: &Global,
 ) -> Result<(), Failure> {
     let (status, remark) = match known {
-        Known::New if is_new => ("queued".to_owned(), None),
-        Known::Stopped(_) if is_new => (
+        StoredRequest::New if is_new => ("queued".to_owned(), None),
+        StoredRequest::Stopped(_) if is_new => (
             "queued".to_owned(),
             Some("has a run already, which will go on with the params that it has".to_owned()),
         ),
-        Known::New | Known::Stopped(_) => {
+        StoredRequest::New | StoredRequest::Stopped(_) => {
             ("queued".to_owned(), Some("is already queued".to_owned()))
         }
-        Known::Queued(queued) => {
+        StoredRequest::Queued(queued) => {
             let status = if queued.is_dead() { "dead" } else { "queued" };
             (status.to_owned(), Some(format!("is already {}", queued.describe(global))))
         }
-        Known::Over(run) => {
+        StoredRequest::Over(run) => {
             let show = global.command(format_args!("show {id}"));
             (run.status.to_string(), Some(format!("has already run ({}): see {show}", run.status)))
         }

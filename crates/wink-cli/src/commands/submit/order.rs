@@ -114,7 +114,8 @@ impl<'a> RequestBuilder<'a> {
             None => (None, None, None, None),
         };
         let usual: &ExperimentArgs = &self.args.experiment;
-        let (tag, model) = (tag.or(usual.tag.clone()), model.or(usual.model.clone()));
+        let tag = tag.or(usual.tag.clone());
+        let model = model.or(usual.model.clone());
         let mut flags = texts(&usual.flags);
         flags.extend(own_flags.unwrap_or_default());
         if let Some(tag) = &tag {

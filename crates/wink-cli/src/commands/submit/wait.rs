@@ -65,7 +65,8 @@ pub(super) async fn all(ids: &[RunId], client: &Client, global: &Global) -> Resu
 
     let waits = ids.iter().enumerate().map(async |(at, id)| (at, patiently(id, client).await));
     let mut waits = stream::iter(waits).buffer_unordered(AT_ONCE);
-    let (mut early, mut exits) = (HashMap::new(), Vec::new());
+    let mut early = HashMap::new();
+    let mut exits = Vec::new();
     while let Some((at, response)) = waits.next().await {
         bar.inc(1);
         early.insert(at, response?);
@@ -122,7 +123,8 @@ fn print(object: &Value, global: &Global) -> Result<(), Failure> {
         return terminal::json(object);
     }
     let text = |field: &str| object[field].as_str();
-    let (id, status) = (text("id").unwrap_or_default(), text("status").unwrap_or_default());
+    let id = text("id").unwrap_or_default();
+    let status = text("status").unwrap_or_default();
     let (status, result) = match (&object["dead_letter"], &object["error"]) {
         (Value::Null, Value::Null) => (status, &object["output"]),
         (Value::Null, error) => (status, &error["message"]),

@@ -44,7 +44,8 @@ impl Address {
         if url.fragment().is_some() {
             return Err(FORM);
         }
-        let (mut prefix, mut files) = ("wink".to_owned(), Tls::default());
+        let mut prefix = "wink".to_owned();
+        let mut files = Tls::default();
         let mut is_durable = true;
         for (name, value) in url.query_pairs() {
             match &*name {

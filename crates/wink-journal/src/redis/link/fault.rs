@@ -5,7 +5,7 @@ use std::fmt::Display;
 use redis::{ErrorKind, RedisError};
 
 #[derive(Clone, Debug)]
-pub(super) struct Fault {
+pub(super) struct CommandError {
     pub(super) kind: Kind,
     pub(super) cause: String,
 }
@@ -30,7 +30,7 @@ pub(super) enum Kind {
     Refused,
 }
 
-impl Fault {
+impl CommandError {
     pub(super) fn lost(cause: impl Display) -> Self {
         let remedy = "check that it is running, and the URL's scheme, host and port";
         Self { kind: Kind::Lost, cause: format!("cannot reach the server ({cause}): {remedy}") }
@@ -41,13 +41,10 @@ impl Fault {
     }
 }
 
-impl From<RedisError> for Fault {
+impl From<RedisError> for CommandError {
     fn from(error: RedisError) -> Self {
-        let cause =
-            std::error::Error::source(&error).and_then(|it| it.downcast_ref::<std::io::Error>());
-        if cause.is_some_and(|it| {
-            it.get_ref().is_some_and(<dyn std::error::Error + Send + Sync>::is::<rustls::Error>)
-        }) {
+        // The client keeps only the text of an error in the handshake.
+        if error.is_io_error() && error.to_string().contains("peer certificate") {
             return Self::misconfigured(format!(
                 "TLS failed ({error}): if a private authority signed the certificate, add `?ca=FILE`"
             ));

@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use wink_core::BoxFuture;
 
 use super::address::Address;
-use super::fault::{Fault, Kind};
+use super::fault::{CommandError, Kind};
 use super::lock;
 use super::session::Session;
 use super::signals::Signals;
@@ -23,7 +23,7 @@ use super::signals::Signals;
 const ROUND: Duration = Duration::from_secs(5);
 const ROUND_WHEN_DOWN: Duration = Duration::from_millis(100);
 
-type Connecting = Shared<BoxFuture<'static, Result<Arc<Session>, Fault>>>;
+type Connecting = Shared<BoxFuture<'static, Result<Arc<Session>, CommandError>>>;
 
 pub(super) struct Keeper {
     pub(super) address: Address,
@@ -44,7 +44,7 @@ impl Keeper {
     }
 
     /// The open session. All who ask meanwhile share one attempt to connect.
-    pub(super) async fn session(self: &Arc<Self>) -> Result<Arc<Session>, Fault> {
+    pub(super) async fn session(self: &Arc<Self>) -> Result<Arc<Session>, CommandError> {
         let connecting = {
             let mut current = lock(&self.session);
             match current.as_ref().map(|connecting| (connecting, connecting.peek())) {
@@ -55,14 +55,16 @@ impl Keeper {
                 _ => {
                     // In a task, so that a caller which is not being polled holds up no other.
                     let task = tokio::spawn(Arc::clone(self).connect());
-                    current.insert(task.map(|it| it.map_err(Fault::lost)?).boxed().shared()).clone()
+                    current
+                        .insert(task.map(|it| it.map_err(CommandError::lost)?).boxed().shared())
+                        .clone()
                 }
             }
         };
         connecting.await
     }
 
-    async fn connect(self: Arc<Self>) -> Result<Arc<Session>, Fault> {
+    async fn connect(self: Arc<Self>) -> Result<Arc<Session>, CommandError> {
         let known = lock(&self.known).clone();
         let session = Session::connect(&self.address, known, &self.signals).await?;
         match self.announce(&session).await {
@@ -81,7 +83,7 @@ impl Keeper {
     }
 
     /// As [`Session::announce`]. Listeners look again if the cluster has changed.
-    pub(super) async fn announce(&self, session: &Session) -> Result<(), Fault> {
+    pub(super) async fn announce(&self, session: &Session) -> Result<(), CommandError> {
         let announced = session.announce(&self.address, &self.channel).await;
         if session.is_cluster() {
             let primaries = session.primaries();

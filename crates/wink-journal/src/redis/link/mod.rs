@@ -24,7 +24,7 @@ use wink_core::RunId;
 
 use self::address::{Address, Host};
 pub use self::fault::LinkError;
-use self::fault::{Fault, Kind};
+use self::fault::{CommandError, Kind};
 use self::keeper::Keeper;
 use self::session::Target;
 pub use self::signals::Listener;
@@ -132,7 +132,8 @@ impl Link {
         args: &(impl ToRedisArgs + Sync),
     ) -> Result<T, LinkError> {
         self.check_format().await?;
-        let (token, key) = (self.token(), keys.first().map_or("", String::as_str));
+        let token = self.token();
+        let key = keys.first().map_or("", String::as_str);
         let command = |history: History| {
             let (name, script) = if history.lacks_script {
                 ("EVAL", script.source)
@@ -267,7 +268,7 @@ impl Link {
         }
     }
 
-    fn give_up(&self, fault: &Fault) -> LinkError {
+    fn give_up(&self, fault: &CommandError) -> LinkError {
         let message = self.explain(&fault.cause);
         match fault.kind {
             Kind::Misconfigured | Kind::ReadOnly => LinkError::Misconfigured(message),

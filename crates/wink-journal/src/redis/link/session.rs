@@ -22,7 +22,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::address::{Address, Host};
-use super::fault::Fault;
+use super::fault::CommandError;
 use super::signals::Signals;
 use super::{lock, settings};
 
@@ -63,7 +63,7 @@ impl Session {
         address: &Address,
         mut known: BTreeSet<Host>,
         signals: &Arc<Signals>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, CommandError> {
         let is_closed = Arc::<AtomicBool>::default();
         let listener = |closes: Option<Arc<AtomicBool>>| {
             let signals = Arc::clone(signals);
@@ -114,7 +114,7 @@ impl Session {
         }
         let client = builder.build()?;
         let connect = async || {
-            client.get_async_connection().await.map(Connection::Cluster).map_err(Fault::lost)
+            client.get_async_connection().await.map(Connection::Cluster).map_err(CommandError::lost)
         };
         Ok(session(connect().await?, connect().await?, known, Arc::default()))
     }
@@ -135,13 +135,17 @@ impl Session {
         lock(&self.primaries).clone()
     }
 
-    pub(super) async fn send(&self, command: Cmd, target: Target<'_>) -> Result<Value, Fault> {
+    pub(super) async fn send(
+        &self,
+        command: Cmd,
+        target: Target<'_>,
+    ) -> Result<Value, CommandError> {
         self.answered(self.commands.clone().send(command, target)).await
     }
 
     /// Subscribes to the channel `own` on every primary, where it shows that this link's holds are
     /// alive, and checks their settings. Gives the first fault, once it has tried them all.
-    pub(super) async fn announce(&self, address: &Address, own: &str) -> Result<(), Fault> {
+    pub(super) async fn announce(&self, address: &Address, own: &str) -> Result<(), CommandError> {
         if self.is_cluster() {
             self.find_primaries(own).await;
         }
@@ -156,7 +160,7 @@ impl Session {
     }
 
     /// Joins the channel `key` on that key's node.
-    pub(super) async fn join(&self, key: &str) -> Result<(), Fault> {
+    pub(super) async fn join(&self, key: &str) -> Result<(), CommandError> {
         let mut channels = self.channels.lock().await;
         // In a cluster the key may have moved, or its node come back.
         if self.is_cluster() || !channels.contains(key) {
@@ -174,7 +178,12 @@ impl Session {
         }
     }
 
-    async fn subscribe(&self, verb: &str, channel: &str, target: Target<'_>) -> Result<(), Fault> {
+    async fn subscribe(
+        &self,
+        verb: &str,
+        channel: &str,
+        target: Target<'_>,
+    ) -> Result<(), CommandError> {
         self.answered(self.subscriber.clone().send(cmd(verb).arg(channel).take(), target))
             .await
             .map(drop)
@@ -211,7 +220,7 @@ impl Session {
     async fn answered(
         &self,
         answer: impl Future<Output = RedisResult<Value>>,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, CommandError> {
         let mut answer = pin!(answer);
         let mut replies = self.replies.load(Relaxed);
         let mut silent = 0;
@@ -228,7 +237,7 @@ impl Session {
             silent = if before == replies { silent + 1 } else { 0 };
         }
         self.close();
-        Err(Fault::lost(format!("no answer in {SILENT_SECONDS}s")))
+        Err(CommandError::lost(format!("no answer in {SILENT_SECONDS}s")))
     }
 }
 
@@ -265,10 +274,10 @@ pub(super) async fn count_replicas(address: &Address, host: &Host) -> Option<usi
     timeout(CONNECT_TIMEOUT, wait.query_async(&mut connection)).await.ok()?.ok()
 }
 
-async fn is_cluster(server: &mut MultiplexedConnection) -> Result<bool, Fault> {
+async fn is_cluster(server: &mut MultiplexedConnection) -> Result<bool, CommandError> {
     let hello = cmd("HELLO");
     let answer: Value =
-        timeout(CONNECT_TIMEOUT, hello.query_async(server)).await.map_err(Fault::lost)??;
+        timeout(CONNECT_TIMEOUT, hello.query_async(server)).await.map_err(CommandError::lost)??;
     let cluster = Value::BulkString(b"cluster".to_vec());
     Ok(answer.as_map_iter().into_iter().flatten().any(|(_, value)| *value == cluster))
 }
@@ -286,7 +295,7 @@ async fn dial(
     address: &Address,
     host: &Host,
     config: &AsyncConnectionConfig,
-) -> Result<MultiplexedConnection, Fault> {
+) -> Result<MultiplexedConnection, CommandError> {
     let client = match &address.tls {
         Some(tls) => Client::build_with_tls(address.of(host)?, tls.certificates()?),
         None => Client::open(address.of(host)?),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use redis::{Cmd, Value, cmd};
 
-use super::fault::{Fault, Kind};
+use super::fault::{CommandError, Kind};
 
 const NEEDED: [(&str, &str); 4] = [
     ("appendonly", "yes"),
@@ -19,7 +19,7 @@ pub(super) fn query() -> Cmd {
 
 /// Reads the `answer` to [`query`]. Fails, with the settings to change, if the server evicts, does
 /// not sync, or will not say.
-pub(super) fn check(answer: Result<Value, Fault>) -> Result<(), Fault> {
+pub(super) fn check(answer: Result<Value, CommandError>) -> Result<(), CommandError> {
     let fault = match answer {
 Ok(config) => {
 let config: HashMap<String, String> = redis::from_redis_value(config).unwrap_or_default();
@@ -30,12 +30,12 @@ let wrong = NEEDED.iter().filter(|(name, value)| config.get(*name).is_none_or(|i
             }
             format!("it can lose runs and repeat their effects: set {} on the server", wrong.join(" and "))
         }
-        Err(Fault { kind: Kind::Refused, .. }) => {
+        Err(CommandError { kind: Kind::Refused, .. }) => {
             "it will not say whether it has `appendfsync always` and `maxmemory-policy noeviction`: \
              give this user `+config|get`".to_owned()
         }
         Err(fault) => return Err(fault),
     };
     let cause = format!("{fault}, or add `durability=unchecked` to the URL's parameters");
-    Err(Fault::misconfigured(cause))
+    Err(CommandError::misconfigured(cause))
 }

@@ -7,7 +7,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::fault::Fault;
+use super::fault::CommandError;
 
 /// PEM files. They are read whenever a link connects anew, so they can be renewed.
 #[derive(Default, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub(super) struct Tls {
 }
 
 impl Tls {
-    pub(super) fn certificates(&self) -> Result<TlsCertificates, Fault> {
+    pub(super) fn certificates(&self) -> Result<TlsCertificates, CommandError> {
         // The `redis` crate takes the process's provider, and may panic if there is none.
         if CryptoProvider::get_default().is_none() {
             #[allow(
@@ -31,7 +31,7 @@ impl Tls {
         }
         let certificate = |file: &PathBuf| read::<CertificateDer<'_>>(file, "certificate");
         let client_tls = self.certificate.as_ref().zip(self.key.as_ref()).map(|(file, key)| {
-            Ok::<_, Fault>(ClientTlsConfig {
+            Ok::<_, CommandError>(ClientTlsConfig {
                 client_cert: certificate(file)?,
                 client_key: read::<PrivateKeyDer<'_>>(key, "private key")?,
             })
@@ -41,9 +41,9 @@ impl Tls {
     }
 }
 
-fn read<T: PemObject>(file: &Path, what: &str) -> Result<Vec<u8>, Fault> {
+fn read<T: PemObject>(file: &Path, what: &str) -> Result<Vec<u8>, CommandError> {
     let pem = std::fs::read(file).ok().filter(|pem| T::from_pem_slice(pem).is_ok());
     pem.ok_or_else(|| {
-        Fault::misconfigured(format!("cannot read a PEM {what} from {}", file.display()))
+        CommandError::misconfigured(format!("cannot read a PEM {what} from {}", file.display()))
     })
 }

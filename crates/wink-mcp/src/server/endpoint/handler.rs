@@ -1,8 +1,9 @@
 //! Answering each request, on either transport.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
+use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, DiscoverResult, Implementation,
     InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams,
@@ -14,7 +15,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 use wink_core::{Effect, ToolCall, ToolResult, ToolSpec};
 
-use super::{IncomingCall, Place, http, wire};
+use super::{IncomingCall, QueueSlot, http, wire};
 
 const NOT_TAKEN: &str = "The server is shutting down, so this call did not run.";
 const NO_RESULT: &str = "The server stopped before this call had a result.";
@@ -29,26 +30,26 @@ pub(super) struct Offer {
     pub(super) edition: u64,
 }
 
-/// What fills a [`Place`]. It travels with its request, whose extensions must be `Clone`.
+/// What fills a [`QueueSlot`]. It travels with its request, whose extensions must be `Clone`.
 #[derive(Clone)]
-pub(super) struct Ticket(Arc<Mutex<Option<oneshot::Sender<IncomingCall>>>>);
+pub(super) struct SlotSender(Arc<Mutex<Option<oneshot::Sender<IncomingCall>>>>);
 
-impl Ticket {
-    pub(super) fn new() -> (Self, Place) {
+impl SlotSender {
+    pub(super) fn new() -> (Self, QueueSlot) {
         let (sender, place) = oneshot::channel();
         (Self(Arc::new(Mutex::new(Some(sender)))), place)
     }
 
-    fn redeem(&self, incoming: IncomingCall) -> Option<()> {
-        self.0.lock().ok()?.take()?.send(incoming).ok()
+    fn fill(&self, incoming: IncomingCall) -> Option<()> {
+        self.0.lock().take()?.send(incoming).ok()
     }
 }
 
 #[derive(Clone)]
 pub(super) struct Handler {
     offer: watch::Receiver<Option<Offer>>,
-    /// Where to queue calls that come with no [`Ticket`].
-    pub(super) queue: Option<mpsc::Sender<Place>>,
+    /// Where to queue calls that come with no [`SlotSender`].
+    pub(super) queue: Option<mpsc::Sender<QueueSlot>>,
     calls: Arc<AtomicU64>,
     /// The latest edition that came with an answer.
     announced: Arc<AtomicU64>,
@@ -74,11 +75,11 @@ impl Handler {
     }
 
     async fn enqueue(&self, incoming: IncomingCall, context: &Context) -> Option<()> {
-        if let Some(ticket) = context.extensions.get::<Ticket>() {
-            return ticket.redeem(incoming);
+        if let Some(sender) = context.extensions.get::<SlotSender>() {
+            return sender.fill(incoming);
         }
-        let (ticket, place) = Ticket::new();
-        ticket.redeem(incoming)?;
+        let (sender, place) = SlotSender::new();
+        sender.fill(incoming)?;
         self.queue.as_ref()?.send(place).await.ok()
     }
 
@@ -158,7 +159,8 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let (mut offer, mut known) = (self.offer.clone(), self.edition());
+        let mut offer = self.offer.clone();
+        let mut known = self.edition();
         let relay = async {
             while offer.changed().await.is_ok() {
                 if std::mem::replace(&mut known, self.edition()) < known {

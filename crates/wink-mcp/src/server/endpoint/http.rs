@@ -19,7 +19,7 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use wink_core::Digest;
 
-use super::Place;
+use super::QueueSlot;
 use super::handler::Handler;
 
 pub(super) const PATH: &str = "/mcp";
@@ -27,14 +27,14 @@ pub(super) const PATH: &str = "/mcp";
 /// The same as for a line on stdio.
 const MAX_BODY_BYTES: usize = 16 << 20;
 
-pub(super) struct Site {
+pub(super) struct HttpListener {
     listener: TcpListener,
     pub(super) address: SocketAddr,
     /// Digests are compared, so that the time taken says nothing of the token.
     token: Option<Digest>,
 }
 
-impl Site {
+impl HttpListener {
     pub(super) async fn bind(port: u16, token: Option<&str>) -> io::Result<Self> {
         if token.is_some_and(|text| text.is_empty() || !text.bytes().all(|b| b.is_ascii_graphic()))
         {
@@ -45,7 +45,7 @@ impl Site {
         Ok(Self { address: listener.local_addr()?, listener, token: token.map(Digest::of) })
     }
 
-    pub(super) async fn serve(self, mut handler: Handler, queue: mpsc::Sender<Place>) {
+    pub(super) async fn serve(self, mut handler: Handler, queue: mpsc::Sender<QueueSlot>) {
         let stopped = handler.clone().stopped();
         handler.queue = Some(queue);
         let hosts = ["127.0.0.1", "localhost"];

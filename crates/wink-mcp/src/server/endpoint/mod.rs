@@ -8,9 +8,9 @@ mod http;
 mod stdio;
 mod wire;
 
+use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
-use std::{fmt, io};
 
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
@@ -25,7 +25,7 @@ const MAX_QUEUED_CALLS: usize = 256;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A call's place in the queue. It is taken on arrival, as requests are then handled in any order.
-type Place = oneshot::Receiver<IncomingCall>;
+type QueueSlot = oneshot::Receiver<IncomingCall>;
 
 /// Serves MCP, and hands out each `tools/call`. Dropping it stops it.
 ///
@@ -45,10 +45,12 @@ type Place = oneshot::Receiver<IncomingCall>;
 /// endpoint.close().await;
 /// # }
 /// ```
+#[derive(derive_more::Debug)]
+#[debug("Endpoint({:?})", self.address)]
 pub struct Endpoint {
     offer: watch::Sender<Option<Offer>>,
-    queue: mpsc::Receiver<Place>,
-    head: Option<Place>,
+    queue: mpsc::Receiver<QueueSlot>,
+    head: Option<QueueSlot>,
     address: Option<SocketAddr>,
     task: JoinHandle<()>,
 }
@@ -70,13 +72,13 @@ impl Endpoint {
     ///
     /// Fails if the port cannot be had, or the token is not one or more visible ASCII characters.
     pub async fn http(port: u16, token: Option<&str>) -> io::Result<Self> {
-        let site = http::Site::bind(port, token).await?;
+        let site = http::HttpListener::bind(port, token).await?;
         Ok(Self::start(Some(site.address), |handler, queue| site.serve(handler, queue)))
     }
 
     fn start<F>(
         address: Option<SocketAddr>,
-        serve: impl FnOnce(Handler, mpsc::Sender<Place>) -> F,
+        serve: impl FnOnce(Handler, mpsc::Sender<QueueSlot>) -> F,
     ) -> Self
     where
         F: Future<Output = ()> + Send + 'static,
@@ -134,13 +136,7 @@ impl Endpoint {
     }
 }
 
-impl fmt::Debug for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Endpoint").field("address", &self.address).finish_non_exhaustive()
-    }
-}
-
-/// A call that a client waits on. If it is dropped, the client is told that it has no result.
+/// A call that a client waits on. If it is dropped, the client is report that it has no result.
 #[derive(Debug)]
 #[must_use = "a client waits for the answer"]
 pub struct IncomingCall {

@@ -12,10 +12,10 @@ use tokio::io::{DuplexStream, Stdout};
 use tokio::sync::mpsc;
 use wink_core::BoxFuture;
 
-use super::Place;
-use super::handler::{Handler, Ticket};
+use super::QueueSlot;
+use super::handler::{Handler, SlotSender};
 
-pub(super) async fn serve(handler: Handler, queue: mpsc::Sender<Place>) {
+pub(super) async fn serve(handler: Handler, queue: mpsc::Sender<QueueSlot>) {
     let lines =
         AsyncRwTransport::new(crate::digits::keeping(tokio::io::stdin()), tokio::io::stdout());
     let stopped = handler.clone().stopped().boxed().shared();
@@ -30,7 +30,7 @@ pub(super) async fn serve(handler: Handler, queue: mpsc::Sender<Place>) {
 struct Ordered {
     lines: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
     /// Until the input ends.
-    queue: Option<mpsc::Sender<Place>>,
+    queue: Option<mpsc::Sender<QueueSlot>>,
     stopped: Shared<BoxFuture<'static, ()>>,
 }
 
@@ -48,9 +48,9 @@ impl Ordered {
         if let ClientJsonRpcMessage::Request(request) = &mut message
             && matches!(request.request, ClientRequest::CallToolRequest(_))
         {
-            let (ticket, place) = Ticket::new();
+            let (sender, place) = SlotSender::new();
             _ = queue.try_send(place);
-            request.request.extensions_mut().insert(ticket);
+            request.request.extensions_mut().insert(sender);
         }
         Some(message)
     }

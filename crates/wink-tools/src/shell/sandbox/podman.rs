@@ -52,7 +52,9 @@ impl Sandbox for Podman {
         command.args(["run", "--rm", "--interactive", "--pull=never", "--stop-timeout=0"]);
         command.args(["--log-driver=none", "--read-only", "--cap-drop=ALL"]);
         command.args(["--security-opt=no-new-privileges", "--security-opt=label=disable"]);
-        let (memory, user, group) = (job.max_memory_bytes(), geteuid(), getegid());
+        let memory = job.max_memory_bytes();
+        let user = geteuid();
+        let group = getegid();
         command.args([
             format!("--name={}", name(job)),
             format!("--user={}:{}", user.as_raw(), group.as_raw()),
@@ -71,7 +73,8 @@ impl Sandbox for Podman {
             command.arg(format!("--ulimit={name}={most}:{most}"));
         }
         for bind in job.binds(&[])? {
-            let (source, target) = (bind.source.display(), bind.target.display());
+            let source = bind.source.display();
+            let target = bind.target.display();
             if format!("{source}{target}").contains([',', '"']) {
                 return Err(io::Error::other(format!("`{source}` has a comma or a quote")));
             }
@@ -85,13 +88,15 @@ impl Sandbox for Podman {
     }
 
     fn supervise(&self, job: &Job<'_>, pid: u32) -> io::Result<Box<dyn Supervisor>> {
-        let (engine, name) = (find_program(&self.engine)?, name(job));
+        let engine = find_program(&self.engine)?;
+        let name = name(job);
         let removal = [engine.as_os_str(), "rm".as_ref(), "--force".as_ref(), name.as_ref()];
         Ok(Box::new(Reaper::start(pid, removal, engine_variables())?))
     }
 
     fn remedy(&self) -> String {
-        let (engine, image) = (self.engine.display(), &self.image);
+        let engine = self.engine.display();
+        let image = &self.image;
         format!("install `{engine}`, and fetch the image with `{engine} pull {image}`")
     }
 }

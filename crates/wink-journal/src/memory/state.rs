@@ -10,7 +10,7 @@ use crate::watch::Watch;
 use crate::{Append, Claim, Epoch, Listing, Query, Record, StoreError};
 
 #[derive(Debug, Default)]
-pub(crate) struct Shelf {
+pub(crate) struct MemoryState {
     runs: HashMap<RunId, Run>,
     order: BTreeMap<Key, RunId>,
     children: BTreeSet<(RunId, Key)>,
@@ -25,7 +25,7 @@ pub(crate) struct Run {
     pub(crate) listing: Listing,
 }
 
-impl Shelf {
+impl MemoryState {
     pub(crate) fn run(&self, run: &RunId) -> Result<&Run, StoreError> {
         self.runs.get(run).ok_or_else(|| StoreError::NotFound(run.clone()))
     }
@@ -44,7 +44,8 @@ impl Shelf {
             let key = self.tree.branch(from, append.seq as usize);
             self.order.insert(key, run.clone());
             self.children.extend(append.parent.clone().map(|parent| (parent, key)));
-            let (run, parent) = (run.clone(), append.parent);
+            let run = run.clone();
+            let parent = append.parent;
             let listing = Listing { run, summary: None, parent, is_held: true };
             Run { key, epoch: append.epoch, listing }
         });
@@ -151,10 +152,11 @@ mod tests {
 
     #[test]
     fn dropped_watches_do_not_pile_up_in_memory() {
-        let (mut shelf, run) = (Shelf::default(), "a".parse().unwrap());
+        let mut state = MemoryState::default();
+        let run = "a".parse().unwrap();
         for _ in 0..1000 {
-            drop(shelf.superseded(&run, Epoch::FIRST));
+            drop(state.superseded(&run, Epoch::FIRST));
         }
-        assert!(shelf.watches.len() < 10);
+        assert!(state.watches.len() < 10);
     }
 }

@@ -13,8 +13,8 @@ use wink_runtime::{Harness, HarnessSession, SessionConfig, TurnInput};
 
 use super::{Endpoint, IncomingCall, McpServer, wording};
 
-/// What outlasts each stretch of the run. The run has it while it goes, and the server otherwise.
-pub(super) struct Desk {
+/// What outlasts each attempt of the run. The run has it while it goes, and the server otherwise.
+pub(super) struct McpSession {
     pub(super) endpoint: Endpoint,
     pub(super) signal: Option<BoxFuture<'static, ()>>,
     pub(super) effects: Vec<(String, Effect)>,
@@ -28,7 +28,7 @@ pub(super) struct Desk {
     owed: Vec<ToolCall>,
 }
 
-impl Desk {
+impl McpSession {
     pub(super) fn new(endpoint: Endpoint) -> Self {
         let (effects, owed) = (Vec::new(), Vec::new());
         Self { endpoint, signal: None, effects, halt: None, held: None, current: None, owed }
@@ -138,7 +138,7 @@ fn is_repeat(call: &ToolCall, earlier: &ToolCall) -> bool {
     call.name == earlier.name && arguments(call) == arguments(earlier)
 }
 
-pub(super) struct Client(pub(super) Arc<Mutex<Desk>>);
+pub(super) struct Client(pub(super) Arc<Mutex<McpSession>>);
 
 impl Harness for Client {
     fn name(&self) -> &str {
@@ -154,15 +154,15 @@ impl Harness for Client {
         config: SessionConfig<'_>,
     ) -> Result<Box<dyn HarnessSession>, wink_core::BoxError> {
         config.run.ok_or(wording::NO_MODEL)?;
-        let desk =
+        let session =
             Arc::clone(&self.0).try_lock_owned().or(Err("an MCP server has only one run"))?;
-        Ok(Box::new(Stretch(desk)))
+        Ok(Box::new(ActiveSession(session)))
     }
 }
 
-struct Stretch(OwnedMutexGuard<Desk>);
+struct ActiveSession(OwnedMutexGuard<McpSession>);
 
-impl HarnessSession for Stretch {
+impl HarnessSession for ActiveSession {
     fn advance<'a>(&'a mut self, input: TurnInput<'a>) -> ModelStream<'a> {
         let done = |part| {
             let mut reply = Reply::new(vec![part], StopReason::Finished);

@@ -1,44 +1,40 @@
 //! Paths of the mounts that one workspace and its forks may not see.
 
-use std::fmt::{self, Debug};
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use crate::base::{Access, Folder, Listing};
 use crate::{EntryKind, FileReader, FsErrorKind, Version, path};
 
 /// Tells whether a path, from the workspace's root, is concealed.
-#[derive(Clone)]
-pub(crate) struct Veil(pub(crate) Arc<dyn Fn(&str) -> bool + Send + Sync>);
+#[derive(Clone, derive_more::Debug)]
+#[debug("HiddenPaths")]
+pub(crate) struct HiddenPaths(pub(crate) Arc<dyn Fn(&str) -> bool + Send + Sync>);
 
-impl Veil {
+impl HiddenPaths {
     pub(crate) fn over(&self, root: Arc<dyn Folder>) -> Arc<dyn Folder> {
-        Arc::new(Veiled { folder: root, path: String::new(), veil: self.clone() })
-    }
-}
-
-impl Debug for Veil {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Veil")
+        Arc::new(FilteredFolder { folder: root, path: String::new(), hidden_paths: self.clone() })
     }
 }
 
 #[derive(Debug)]
-struct Veiled {
+struct FilteredFolder {
     folder: Arc<dyn Folder>,
     path: String,
-    veil: Veil,
+    hidden_paths: HiddenPaths,
 }
 
-impl Veiled {
+impl FilteredFolder {
     fn conceals(&self, name: &str) -> bool {
-        (self.veil.0)(&path::join(&self.path, name))
+        (self.hidden_paths.0)(&path::join(&self.path, name))
     }
 }
 
-impl Folder for Veiled {
+impl Folder for FilteredFolder {
     fn enter(&self, name: &str) -> Arc<dyn Folder> {
-        let (folder, path) = (self.folder.enter(name), path::join(&self.path, name));
-        Arc::new(Self { folder, path, veil: self.veil.clone() })
+        let folder = self.folder.enter(name);
+        let path = path::join(&self.path, name);
+        Arc::new(Self { folder, path, hidden_paths: self.hidden_paths.clone() })
     }
 
     fn find(&self, name: &str) -> Result<Option<EntryKind>, FsErrorKind> {
