@@ -99,3 +99,6 @@ mod flows {}
 
 #[doc = include_str!("../docs/contracts.md")]
 mod contracts {}
+
+#[doc = include_str!("../docs/launching.md")]
+mod launching {}

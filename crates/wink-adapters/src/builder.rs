@@ -5,10 +5,10 @@ use std::fmt;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
+use wink_internal::http::Transport;
 
 use crate::watchdog::Timeouts;
 use crate::{ConfigError, HttpModel, Limiter, Retries, ToolUse};
-use wink_internal::http::Transport;
 
 /// The settings of an [`HttpModel`]. Whatever is set here wins over the environment.
 ///

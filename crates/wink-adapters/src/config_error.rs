@@ -1,7 +1,8 @@
 //! Why a model could not be set up.
 
-use crate::provider::Provider;
 use wink_internal::http::ClientError;
+
+use crate::provider::Provider;
 
 /// A model string, variable or setting that cannot work. The message says what to change, and
 /// holds no secret.

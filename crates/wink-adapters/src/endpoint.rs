@@ -8,14 +8,14 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, Header
 use reqwest::{Client, Method, Request, Response};
 use url::Url;
 use wink_core::{ModelError, ModelErrorKind};
+use wink_internal::http::Transport;
+use wink_internal::redact::Redactor;
 
 use crate::ConfigError;
 use crate::fault::{Cause, RequestError};
 use crate::protocol::Protocol;
 use crate::provider::Provider;
 use crate::secrets::{public_url, redactor};
-use wink_internal::http::Transport;
-use wink_internal::redact::Redactor;
 
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 

@@ -6,9 +6,8 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use wink_core::ModelErrorKind::{
-    self, Auth, BadReply, BadRequest, ContextOverflow, Quota, Unavailable,
-};
+use wink_core::ModelErrorKind::Unavailable;
+use wink_core::ModelErrorKind::{self, Auth, BadReply, BadRequest, ContextOverflow, Quota};
 use wink_core::Usage;
 use wink_internal::http::root_cause;
 

@@ -7,10 +7,8 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use tokio::sync::SemaphorePermit;
 use tracing::Span;
-use wink_core::{
-    Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, ReplyPart, Request, Retry,
-    StopReason, Usage,
-};
+use wink_core::{Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, ReplyPart};
+use wink_core::{Request, Retry, StopReason, Usage};
 
 use crate::endpoint::Endpoint;
 use crate::exchange::Exchange;
@@ -32,6 +30,12 @@ pub fn model(model: &str) -> Result<HttpModel, ConfigError> {
 }
 
 /// A [`Model`] behind an HTTP API. Clones share one pool of connections and one [`Limiter`].
+///
+/// ```
+/// let builder = wink_adapters::HttpModel::builder("chat:qwen3").temperature(0.2);
+/// let model = builder.base_url("http://127.0.0.1:8080/v1").build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, derive_more::Debug)]
 #[debug("HttpModel({:?}, {:?})", self.name(), self.base_url())]
 pub struct HttpModel(pub(crate) Arc<Inner>);

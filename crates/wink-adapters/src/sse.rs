@@ -6,8 +6,9 @@
 
 use std::mem;
 
-use crate::fault::RequestError;
 use wink_internal::text::bytes_without_bom;
+
+use crate::fault::RequestError;
 
 const MAX_EVENT_MIB: usize = 16;
 const MAX_STREAM_MIB: usize = 128;

@@ -8,16 +8,12 @@ use wink_prompt::{Section, ToolExample, Toolset};
 use wink_tools::HostCommand;
 use wink_tools::shell::Shell;
 
-use crate::document::Document;
-use crate::document::{Command, Example};
-use crate::error::FileError;
-use crate::names::guess;
-use crate::names::names;
+use crate::document::{Command, Document, Example};
+use crate::names::{guess, names};
 use crate::servers::Servers;
 use crate::source::Source;
-use crate::suite::{Suite, SuiteContext};
-use crate::suites::Suites;
-use crate::values::Name;
+use crate::values::{Maybe, Name};
+use crate::{FileError, Result, Suite, SuiteContext, Suites};
 
 pub(crate) struct Catalogue<'a> {
     source: &'a Source,
@@ -40,13 +36,13 @@ impl<'a> Catalogue<'a> {
         document: &'a Document,
         source: &'a Source,
         suites: &'a Suites,
-    ) -> Result<Self, FileError> {
+    ) -> Result<Self> {
         let mut entries = Vec::new();
         for suite in &suites.0 {
             let name = suite.name();
             let context =
                 SuiteContext { document, source, name, has_read_settings: Cell::new(false) };
-            let tools = suite.tools(&context).map_err(|error| blame(error, &context))?;
+            let tools = suite.tools(&context).map_err(|error| locate(error, &context))?;
             let writers = tools.iter().filter(|tool| suite.changes_files(*tool));
             let writers = writers.map(|tool| tool.spec().name().to_owned()).collect();
             entries.push(Entry { name, tools, writers, suite: Some((suite.as_ref(), context)) });
@@ -82,7 +78,7 @@ impl<'a> Catalogue<'a> {
 
     /// The toolsets that a section's `tools` name. Single tools of a suite that has guidance become
     /// one set, so that the guidance is written once.
-    pub(crate) fn find_all(&self, wanted: &[Name]) -> Result<Vec<Toolset>, FileError> {
+    pub(crate) fn find_all(&self, wanted: &[Name]) -> Result<Vec<Toolset>> {
         let mut found = Vec::new();
         let mut guided = vec![Vec::new(); self.entries.len()];
         for written in wanted {
@@ -111,12 +107,12 @@ impl<'a> Catalogue<'a> {
     }
 
     /// The sections that the suites among `wanted` bring with them.
-    pub(crate) fn sections(&self, wanted: &[Name]) -> Result<Vec<Section>, FileError> {
+    pub(crate) fn sections(&self, wanted: &[Name]) -> Result<Vec<Section>> {
         let named =
             self.entries.iter().filter(|it| wanted.iter().any(|name| name.get_ref() == it.name));
         let sections =
             named.filter_map(|entry| entry.suite.as_ref()).filter_map(|(suite, context)| {
-                suite.section(context).map_err(|error| blame(error, context)).transpose()
+                suite.section(context).map_err(|error| locate(error, context)).transpose()
             });
         sections.collect()
     }
@@ -148,7 +144,7 @@ impl<'a> Entry<'a> {
         table: &Command,
         document: &Document,
         source: &Source,
-    ) -> Result<Self, FileError> {
+    ) -> Result<Self> {
         let command = command(name, table, source)?;
         let is_sandboxed = table.sandbox == Some(true);
         let tools = if is_sandboxed {
@@ -169,21 +165,19 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn blame(error: BoxError, context: &SuiteContext<'_>) -> FileError {
+fn locate(error: BoxError, context: &SuiteContext<'_>) -> FileError {
     let unplaced =
         |error| context.source.error_somewhere(format!("the suite `{}`: {error}", context.name));
     error.downcast().map_or_else(unplaced, |placed| *placed)
 }
 
-fn command(name: &str, table: &Command, source: &Source) -> Result<HostCommand, FileError> {
+fn command(name: &str, table: &Command, source: &Source) -> Result<HostCommand> {
     let Some((program, args)) = table.argv.get_ref().split_first() else {
         let message = "`command` is empty: list a program and its arguments";
         return Err(source.error(table.argv.span(), message));
     };
     let mut command = HostCommand::new(name, &table.description, program).with_args(args);
-    if let Some(effect) = table.effect {
-        command = command.with_effect(effect.into());
-    }
+    command = command.maybe(table.effect, |it, effect| it.with_effect(effect.into()));
     if let Some(schema) = &table.schema {
         let mut schema = source.schema(schema)?;
         if let Some(keywords) = schema.as_object_mut() {
@@ -191,9 +185,7 @@ fn command(name: &str, table: &Command, source: &Source) -> Result<HostCommand, 
         }
         command = command.with_schema(schema);
     }
-    if let Some(timeout) = table.timeout_seconds {
-        command = command.with_timeout(timeout.0);
-    }
+    command = command.maybe(table.timeout_seconds, |it, timeout| it.with_timeout(timeout.0));
     for Example { description, input, output } in &table.examples {
         command =
             command.with_example(ToolExample::new(description.get_ref(), input.clone(), output));

@@ -7,16 +7,15 @@ use wink_runtime::{Agent, SchemaError};
 
 use crate::catalogue::Catalogue;
 use crate::document::Document;
-use crate::error::FileError;
 use crate::source::Source;
-use crate::values::to_json;
-use crate::{document, outline, revision};
+use crate::values::{Maybe, to_json};
+use crate::{FileError, Result, document, outline, revision};
 
 pub(crate) fn agent(
     document: &Document,
     source: &Source,
     catalogue: &Catalogue<'_>,
-) -> Result<Agent<Value>, FileError> {
+) -> Result<Agent<Value>> {
     let mut builder = Prompt::builder(document.ns.get_ref(), document.key.get_ref());
     for (name, param) in &document.params {
         builder = match &param.default {
@@ -24,9 +23,7 @@ pub(crate) fn agent(
             None => builder.param(name.get_ref()),
         };
     }
-    if let Some(message) = &document.message {
-        builder = builder.message(message.get_ref());
-    }
+    builder = builder.maybe(document.message.as_ref(), |it, message| it.message(message.get_ref()));
     let builder = outline::apply(builder, document, source, catalogue)?;
     let table = source.parse_toml()?;
     let builder =
@@ -39,7 +36,7 @@ pub(crate) fn agent(
     Ok(agent.with_limits(limits(&document.limits)))
 }
 
-fn output(document: &Document, source: &Source) -> Result<Output<Value>, FileError> {
+fn output(document: &Document, source: &Source) -> Result<Output<Value>> {
     let Some(table) = &document.output else { return Ok(Output::json(None)) };
     let schema = table.schema.as_ref().map(|schema| source.schema(schema)).transpose()?;
     let output = Output::json(schema)

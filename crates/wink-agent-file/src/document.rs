@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use wink_prompt::{ChapterPolicy, Visibility};
-use wink_tools::Strategy;
+use wink_tools::shell::Shell;
+use wink_tools::{Skills, Strategy};
 
-use crate::error::FileError;
+use crate::Result;
 use crate::source::Source;
 use crate::tables::completion::Completion;
 use crate::tables::evaluate::Evaluate;
@@ -20,13 +21,10 @@ use crate::tables::harness::Harness;
 use crate::tables::mcp::Server;
 use crate::tables::policies::Policies;
 use crate::tables::sandbox::Sandbox;
-use crate::tables::settings::Prices;
-use crate::tables::settings::Settings;
+use crate::tables::settings::{Prices, Settings};
 use crate::tables::task::Task;
 use crate::tables::verify::{Choice, Verify};
 use crate::values::{Amount, CommandEffect, Name, Seconds, Spanned};
-use wink_tools::Skills;
-use wink_tools::shell::Shell;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -122,12 +120,12 @@ impl Document {
     }
 
     /// The sandbox in which the file's commands and checks run.
-    pub(crate) fn shell(&self, source: &Source) -> Result<Shell, FileError> {
+    pub(crate) fn shell(&self, source: &Source) -> Result<Shell> {
         let shell = self.sandbox.shell(self.verify.is_some(), source)?;
         Ok(self.secret_variables().fold(shell, Shell::withholding_env))
     }
 
-    pub(crate) fn skills(&self, source: &Source) -> Result<Option<Skills>, FileError> {
+    pub(crate) fn skills(&self, source: &Source) -> Result<Option<Skills>> {
         let Some(paths) = &self.skills else { return Ok(None) };
         let skills = paths.get_ref().iter().try_fold(Skills::new(), |skills, path| {
             let loaded = skills.load(source.resolve(path.get_ref()));

@@ -8,8 +8,7 @@ use wink_journal::Store;
 use wink_runtime::Runner;
 
 use crate::document::Document;
-use crate::error::FileError;
-use crate::file::AgentFile;
+use crate::{AgentFile, FileError, Result};
 
 const HARNESSES: &str = if cfg!(feature = "harness") {
     "a harness is `claude-code:MODEL`, `codex:MODEL`, `opencode:MODEL`, \
@@ -179,7 +178,7 @@ impl AgentFile {
     ///
     /// Fails if they name a variable that is not set or a file that cannot be read, or the file
     /// [needs a harness](Self::check_own_loop).
-    pub fn model_builder(&self, name: &str) -> Result<HttpModelBuilder, FileError> {
+    pub fn model_builder(&self, name: &str) -> Result<HttpModelBuilder> {
         self.check_own_loop()?;
         self.document.settings.apply(HttpModel::builder(name), &self.source)
     }
@@ -189,7 +188,7 @@ impl AgentFile {
     /// # Errors
     ///
     /// Fails if the file has a safeguard that only a vendor's harness can give.
-    pub fn check_own_loop(&self) -> Result<(), FileError> {
+    pub fn check_own_loop(&self) -> Result<()> {
         let message = "`[harness] domains` holds only on a vendor's harness, and would be ignored on \
     this model: remove it, or choose `claude-code:MODEL`";
         if self.document.harness.domains.is_empty() {
@@ -206,7 +205,7 @@ impl AgentFile {
     ///
     /// Fails if a skill can no longer be read.
     #[cfg(feature = "harness")]
-    pub fn vendor_builder(&self, name: &str) -> Result<VendorBuilder, FileError> {
+    pub fn vendor_builder(&self, name: &str) -> Result<VendorBuilder> {
         let Document { harness, sandbox, settings, .. } = &self.document;
         let mut vendor = Vendor::builder(name);
         vendor = settings.api_key_variable().into_iter().fold(vendor, VendorBuilder::api_key_env);

@@ -8,11 +8,9 @@ use wink_core::Prices;
 use wink_runtime::Agent;
 
 use crate::catalogue::Catalogue;
-use crate::definition;
 use crate::document::Document;
-use crate::error::FileError;
 use crate::source::Source;
-use crate::suites::Suites;
+use crate::{Result, Suites, definition};
 
 /// An agent file, or a flow file, that has been read, checked and built.
 ///
@@ -54,11 +52,7 @@ pub struct StageFile {
 }
 
 impl AgentFile {
-    pub(crate) fn of_agent(
-        document: Document,
-        source: Source,
-        suites: &Suites,
-    ) -> Result<Self, FileError> {
+    pub(crate) fn of_agent(document: Document, source: Source, suites: &Suites) -> Result<Self> {
         let catalogue = Catalogue::new(&document, &source, suites)?;
         let agent = definition::agent(&document, &source, &catalogue)?;
         let changes_files = catalogue.changes_files();
@@ -92,7 +86,7 @@ impl AgentFile {
     /// # Errors
     ///
     /// Fails if it gives too few and has a limit on cost.
-    pub fn prices(&self, name: &str) -> Result<Prices, FileError> {
+    pub fn prices(&self, name: &str) -> Result<Prices> {
         match (self.document.prices.get(name), &self.document.limits.max_cost_usd) {
             (None, Some(limit)) => {
                 let message = format!(

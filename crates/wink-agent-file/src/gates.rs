@@ -1,11 +1,11 @@
 //! Refusing a gate that would judge other files than those that the run has staged.
 
+use crate::Result;
 use crate::document::Document;
-use crate::error::FileError;
 use crate::source::Source;
 
 /// Fails if `requires` or `[completion]` waits for a command that runs on the host only by default.
-pub(crate) fn check(document: &Document, source: &Source) -> Result<(), FileError> {
+pub(crate) fn check(document: &Document, source: &Source) -> Result<()> {
     let policies =
         document.all_sections().into_iter().map(|it| &it.policies).chain([&document.policies]);
     let required = policies.flat_map(|table| table.requires.values().flatten());

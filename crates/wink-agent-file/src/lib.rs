@@ -4,6 +4,7 @@
 //! which starts nothing. To offer your own tools to a file, build it with your own [`Suites`].
 
 mod catalogue;
+mod cycle;
 mod definition;
 mod document;
 mod engine;
@@ -33,3 +34,5 @@ pub use flow::function::StageRunners;
 pub use parsed::ParsedFile;
 pub use suite::{Suite, SuiteContext};
 pub use suites::Suites;
+
+type Result<T, E = FileError> = std::result::Result<T, E>;

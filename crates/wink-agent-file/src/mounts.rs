@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 
 use wink_fs::{Mount, MountOrigin, Workspace, WorkspaceBuilder};
 
-use crate::error::FileError;
-use crate::file::AgentFile;
-use crate::values::Spanned;
-use crate::{document, gates};
+use crate::values::{Maybe, Spanned};
+use crate::{AgentFile, FileError, Result, document, gates};
 
 impl AgentFile {
     /// Whether it, or a stage of it, has `[[mounts]]`.
@@ -23,7 +21,7 @@ impl AgentFile {
     /// # Errors
     ///
     /// Fails if a mount is missing, malformed or outside the file's `allowed_roots`.
-    pub fn workspace(&self, root: Option<&Path>) -> Result<Workspace, FileError> {
+    pub fn workspace(&self, root: Option<&Path>) -> Result<Workspace> {
         if self.stages.is_empty() {
             return workspace(self, root, &BTreeSet::new());
         }
@@ -37,7 +35,7 @@ impl AgentFile {
 }
 
 /// The one workspace of `flow`, within the roots and exclusions of all its stages.
-fn of_flow(flow: &AgentFile, root: Option<&Path>) -> Result<Workspace, FileError> {
+fn of_flow(flow: &AgentFile, root: Option<&Path>) -> Result<Workspace> {
     let mut seen = HashSet::new();
     let distinct = flow.stages.iter().filter(|stage| seen.insert(&stage.path));
     let stages: Vec<_> = distinct.map(|stage| &*stage.file).collect();
@@ -72,7 +70,7 @@ fn workspace(
     file: &AgentFile,
     root: Option<&Path>,
     excluded: &BTreeSet<&String>,
-) -> Result<Workspace, FileError> {
+) -> Result<Workspace> {
     let (AgentFile { document, source, .. }, confined) = (file, confined(file));
     let narrowed = |mount, own: &[String]| {
         excluded.iter().copied().filter(|glob| !own.contains(glob)).fold(mount, Mount::exclude)
@@ -100,7 +98,7 @@ fn workspace(
 }
 
 /// Fails if a mount of `workspace` is outside the file's `allowed_roots`.
-fn allow(file: &AgentFile, workspace: &Workspace) -> Result<(), FileError> {
+fn allow(file: &AgentFile, workspace: &Workspace) -> Result<()> {
     workspace.origin().mounts().iter().try_for_each(|mount| {
         let alone = confined(file).mount(Mount::new(mount.host_path()).at("any"));
         alone.build().map(drop).map_err(|cause| file.source.error_somewhere(cause))
@@ -119,15 +117,13 @@ fn mount(entry: &document::Mount, host_path: &Path) -> Mount {
     if let Some(at) = entry.at.as_deref().or(root) {
         mount = mount.at(at);
     }
-    if let Some(bytes) = entry.max_bytes {
-        mount = mount.max_bytes(bytes);
-    }
+    mount = mount.maybe(entry.max_bytes, wink_fs::Mount::max_bytes);
     mount = entry.include.iter().fold(mount, Mount::include);
     entry.exclude.iter().fold(mount, Mount::exclude)
 }
 
 /// Refuses a shared workspace that shows more of a stage's mount than its `include` does.
-fn keep_includes(stage: &AgentFile, shared: &Workspace) -> Result<(), FileError> {
+fn keep_includes(stage: &AgentFile, shared: &Workspace) -> Result<()> {
     let origin = shared.origin();
     for entry in stage.document.mounts.iter().filter(|it| !it.get_ref().include.is_empty()) {
         let document::Mount { path, at, include, .. } = entry.get_ref();

@@ -2,7 +2,7 @@
 
 use wink_prompt::Toolset;
 
-use crate::error::FileError;
+use crate::Result;
 use crate::source::Source;
 use crate::values::Name;
 
@@ -21,7 +21,7 @@ pub(crate) fn check_known<'a>(
     tools: &[String],
     place: &str,
     source: &Source,
-) -> Result<(), FileError> {
+) -> Result<()> {
     let Some(entry) = named.into_iter().find(|name| !tools.contains(name.get_ref())) else {
         return Ok(());
     };

@@ -6,13 +6,12 @@ use wink_tools::workspace_digest;
 
 use crate::catalogue::Catalogue;
 use crate::document::Document;
-use crate::error::FileError;
 use crate::names::check_known;
 use crate::source::Source;
 use crate::tables::policies::{Policies, check_cycles};
 use crate::tables::verify;
-use crate::values::{Name, Spanned};
-use crate::{document, gates};
+use crate::values::{Maybe, Name, Spanned};
+use crate::{Result, document, gates};
 
 /// Adds all that `document` says about sections and guardrails to `builder`.
 pub(crate) fn apply(
@@ -20,7 +19,7 @@ pub(crate) fn apply(
     document: &Document,
     source: &Source,
     catalogue: &Catalogue<'_>,
-) -> Result<PromptBuilder, FileError> {
+) -> Result<PromptBuilder> {
     let policies = vec![&document.policies];
     let mut outline = Outline { document, source, catalogue, tools: Vec::new(), policies };
     for entry in &document.sections {
@@ -82,7 +81,7 @@ struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    fn section(&mut self, entry: &'a document::Section) -> Result<Section, FileError> {
+    fn section(&mut self, entry: &'a document::Section) -> Result<Section> {
         let mut section = Section::new(entry.key.get_ref(), &entry.title, self.template(entry)?)
             .enabled(entry.enabled != Some(false))
             .accepts_overrides(entry.accepts_overrides != Some(false))
@@ -90,12 +89,11 @@ impl<'a> Outline<'a> {
         if let Some(name) = &entry.enabled_if {
             section = section.enabled_if_set(self.param(name)?);
         }
-        if let Some(summary) = &entry.summary {
-            section = section.summary(summary.get_ref());
-        }
-        if let Some(visibility) = &entry.visibility {
-            section = section.visibility(*visibility.get_ref());
-        }
+        section =
+            section.maybe(entry.summary.as_ref(), |it, summary| it.summary(summary.get_ref()));
+        section = section.maybe(entry.visibility.as_ref(), |it, visibility| {
+            it.visibility(*visibility.get_ref())
+        });
         let first_tool = self.tools.len();
         for set in self.catalogue.find_all(&entry.tools)? {
             self.tools.extend(set.iter().map(|tool| tool.spec().name().to_owned()));
@@ -112,7 +110,7 @@ impl<'a> Outline<'a> {
         entry.policies.apply(section, &self.tools[first_tool..], self.source)
     }
 
-    fn chapter(&mut self, entry: &'a document::Chapter) -> Result<Chapter, FileError> {
+    fn chapter(&mut self, entry: &'a document::Chapter) -> Result<Chapter> {
         let mut chapter = Chapter::new(entry.key.get_ref(), &entry.title, &entry.description)
             .enabled(entry.enabled != Some(false));
         if let Some(name) = &entry.enabled_if {
@@ -124,7 +122,7 @@ impl<'a> Outline<'a> {
         Ok(chapter)
     }
 
-    fn template(&self, entry: &document::Section) -> Result<String, FileError> {
+    fn template(&self, entry: &document::Section) -> Result<String> {
         match (&entry.template, &entry.template_file) {
             (Some(template), None) => Ok(template.get_ref().clone()),
             (None, Some(path)) => {
@@ -146,7 +144,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The param that an `enabled_if` names.
-    fn param(&self, name: &Name) -> Result<String, FileError> {
+    fn param(&self, name: &Name) -> Result<String> {
         let text = name.get_ref();
         if self.document.params.contains_key(name) {
             return Ok(text.clone());

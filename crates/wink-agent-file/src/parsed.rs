@@ -3,12 +3,9 @@
 use std::path::Path;
 
 use crate::document::Document;
-use crate::error::FileError;
-use crate::file::AgentFile;
-use crate::flow;
 use crate::flow::document::FlowDocument;
 use crate::source::Source;
-use crate::suites::Suites;
+use crate::{AgentFile, Result, Suites, flow};
 
 /// An agent file or a flow file whose keys have been checked. Nothing that it names has been read
 /// or started.
@@ -31,7 +28,7 @@ impl AgentFile {
     /// # Errors
     ///
     /// Fails on the first mistake, naming its file and line and how to fix it.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, FileError> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::read(path)?.build(&Suites::default())
     }
 
@@ -40,7 +37,7 @@ impl AgentFile {
     /// # Errors
     ///
     /// Fails if it cannot be read, or has an unknown key or a value of the wrong type.
-    pub fn read(path: impl AsRef<Path>) -> Result<ParsedFile, FileError> {
+    pub fn read(path: impl AsRef<Path>) -> Result<ParsedFile> {
         ParsedFile::new(Source::read(path.as_ref())?)
     }
 
@@ -49,13 +46,13 @@ impl AgentFile {
     /// # Errors
     ///
     /// As for `read`.
-    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<ParsedFile, FileError> {
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<ParsedFile> {
         ParsedFile::new(Source::new(path.as_ref(), text.to_owned()))
     }
 }
 
 impl ParsedFile {
-    fn new(source: Source) -> Result<Self, FileError> {
+    fn new(source: Source) -> Result<Self> {
         let contents = if source.is_flow()? {
             Contents::Flow(source.parse_toml()?)
         } else {
@@ -80,7 +77,7 @@ impl ParsedFile {
     /// # Errors
     ///
     /// Fails on the first mistake, naming its file and line and how to fix it.
-    pub fn build(self, suites: &Suites) -> Result<AgentFile, FileError> {
+    pub fn build(self, suites: &Suites) -> Result<AgentFile> {
         match self.contents {
             Contents::Agent(document) => AgentFile::of_agent(*document, self.source, suites),
             Contents::Flow(document) => flow::build(*document, self.source, suites),

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use wink_core::Digest;
 use wink_fs::{Mount, Workspace};
 
-use crate::file::{AgentFile, StageFile};
+use crate::{AgentFile, StageFile};
 
 /// A variable with one of these in its name changes when it is renewed, and its tool does not.
 const SECRET: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"];

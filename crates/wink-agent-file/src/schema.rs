@@ -5,8 +5,8 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::Value;
 
+use crate::AgentFile;
 use crate::document::Document;
-use crate::file::AgentFile;
 use crate::flow::document::FlowDocument;
 
 impl AgentFile {

@@ -6,8 +6,8 @@ use wink_mcp::McpClient;
 use wink_prompt::Toolset;
 use wink_verify::ContextPolicy;
 
+use crate::Result;
 use crate::document::Document;
-use crate::error::FileError;
 use crate::names::names;
 use crate::source::Source;
 use crate::tables::mcp::Server;
@@ -35,7 +35,7 @@ impl<'a> Servers<'a> {
         document: &'a Document,
         source: &'a Source,
         taken: Vec<String>,
-    ) -> Result<Self, FileError> {
+    ) -> Result<Self> {
         let policy = document.mcp_policy.as_ref().map(|path| {
             ContextPolicy::load(source.resolve(path.get_ref()))
                 .map_err(|e| source.error(path.span(), e))
@@ -61,7 +61,7 @@ impl<'a> Servers<'a> {
     }
 
     /// The tools of the server `name`, if the file has one.
-    pub(crate) fn connect(&self, name: &str) -> Result<Option<Toolset>, FileError> {
+    pub(crate) fn connect(&self, name: &str) -> Result<Option<Toolset>> {
         let Some(entry) = self.entries.iter().find(|entry| entry.name.get_ref() == name) else {
             return Ok(None);
         };
@@ -79,7 +79,7 @@ impl<'a> Servers<'a> {
         Ok(entry.tools.get().cloned())
     }
 
-    fn governed(&self, entry: &Entry<'_>) -> Result<Toolset, FileError> {
+    fn governed(&self, entry: &Entry<'_>) -> Result<Toolset> {
         let outside = entry.table.as_source(entry.name.get_ref());
         if let Some(policy) = self.policy.as_ref().filter(|policy| policy.shuts_out(&outside)) {
             return Ok(policy.govern(&outside, Toolset::new()));

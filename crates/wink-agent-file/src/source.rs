@@ -10,8 +10,8 @@ use serde_json::Value;
 use wink_internal::placeholders::{Token, tokens};
 use wink_internal::text::read_text;
 
-use crate::error::FileError;
 use crate::values::Spanned;
+use crate::{FileError, Result};
 
 #[derive(Debug)]
 pub(crate) struct Source {
@@ -28,7 +28,7 @@ impl Source {
         &self.path
     }
 
-    pub(crate) fn read(path: &Path) -> Result<Self, FileError> {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
         match File::open(path).and_then(read_text) {
             Ok(text) => Ok(Self::new(path, text)),
             Err(cause) => {
@@ -39,7 +39,7 @@ impl Source {
     }
 
     /// Reads the file that this one names at `span`.
-    pub(crate) fn read_named(&self, path: &Path, span: Range<usize>) -> Result<Self, FileError> {
+    pub(crate) fn read_named(&self, path: &Path, span: Range<usize>) -> Result<Self> {
         Self::read(&self.resolve(path)).map_err(|cause| self.error(span, cause))
     }
 
@@ -76,17 +76,17 @@ impl Source {
         self.error(span.start + found.unwrap_or(0)..span.end, message)
     }
 
-    pub(crate) fn is_flow(&self) -> Result<bool, FileError> {
+    pub(crate) fn is_flow(&self) -> Result<bool> {
         Ok(self.parse_toml::<toml::Table>()?.contains_key("stages"))
     }
 
-    pub(crate) fn parse_toml<T: DeserializeOwned>(&self) -> Result<T, FileError> {
+    pub(crate) fn parse_toml<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text)
             .map_err(|error| self.error(error.span().unwrap_or_default(), reword(error.message())))
     }
 
     /// A JSON Schema that this file holds as a table, or names by its path.
-    pub(crate) fn schema(&self, value: &Spanned<Value>) -> Result<Value, FileError> {
+    pub(crate) fn schema(&self, value: &Spanned<Value>) -> Result<Value> {
         let Value::String(path) = value.get_ref() else { return Ok(value.get_ref().clone()) };
         let file = self.read_named(path.as_ref(), value.span())?;
         serde_json::from_str(&file.text).map_err(|cause| FileError {

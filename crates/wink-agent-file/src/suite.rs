@@ -8,8 +8,8 @@ use wink_core::{BoxError, Effect};
 use wink_prompt::{Section, Tool, Toolset};
 use wink_tools::shell::Shell;
 
+use crate::Result;
 use crate::document::Document;
-use crate::error::FileError;
 use crate::source::Source;
 
 /// A named set of tools that agent files can use, whole or one by one.
@@ -84,7 +84,7 @@ impl SuiteContext<'_> {
     /// # Errors
     ///
     /// Fails if the table does not fit `T`.
-    pub fn settings<T: DeserializeOwned>(&self) -> Result<T, FileError> {
+    pub fn settings<T: DeserializeOwned>(&self) -> Result<T> {
         self.has_read_settings.set(true);
         let found = self.document.suites.get_key_value(self.name);
         let table = found.map(|(_, table)| table.clone()).unwrap_or_default();
@@ -104,7 +104,7 @@ impl SuiteContext<'_> {
     /// # Errors
     ///
     /// Fails if `[sandbox]` contradicts itself.
-    pub fn shell(&self) -> Result<Shell, FileError> {
+    pub fn shell(&self) -> Result<Shell> {
         self.document.shell(self.source)
     }
 }

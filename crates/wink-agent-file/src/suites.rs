@@ -1,6 +1,5 @@
 //! The built-in suites, and the list to which a program adds its own.
 
-use std::fmt;
 use std::sync::Arc;
 
 use wink_core::{BoxError, Effect};
@@ -8,8 +7,8 @@ use wink_prompt::{Section, Tool, Toolset};
 use wink_tools::{Strategy, ask_user, files, planning, read_only_files};
 use wink_verify::Memory;
 
-use crate::suite::{Suite, SuiteContext};
 use crate::tables::verify::memory_folder;
+use crate::{Suite, SuiteContext};
 
 /// The suites that agent files can name. By default these are wink's own. Cloning is cheap.
 ///
@@ -29,7 +28,8 @@ use crate::tables::verify::memory_folder;
 /// assert_eq!(file.agent().prompt().tools().len(), 1);
 /// # Ok::<(), wink_agent_file::FileError>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{:?}", self.0.iter().map(|suite| suite.name()).collect::<Vec<_>>())]
 #[must_use]
 pub struct Suites(pub(crate) Vec<Arc<dyn Suite>>);
 
@@ -67,12 +67,6 @@ impl Default for Suites {
         #[cfg(feature = "harness")]
         let suites = suites.with_tools("vendor", wink_harness::vendor_tools());
         suites.with(built_in("task", false, |file| Ok(file.document.task.suite())))
-    }
-}
-
-impl fmt::Debug for Suites {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|suite| suite.name())).finish()
     }
 }
 

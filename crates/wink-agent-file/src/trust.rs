@@ -6,12 +6,10 @@ use std::path::Path;
 use toml::Table;
 use wink_internal::text::read_text;
 
-use crate::error::FileError;
-use crate::file::AgentFile;
-use crate::parsed::ParsedFile;
+use crate::{AgentFile, ParsedFile, Result};
 
 /// The keys that choose a model and show files. With these alone a file starts nothing.
-const INERT: [&str; 7] = ["ns", "key", "model", "settings", "prices", "mounts", "allowed_roots"];
+const HARMLESS: [&str; 7] = ["ns", "key", "model", "settings", "prices", "mounts", "allowed_roots"];
 
 impl ParsedFile {
     /// The same file with only its model and its mounts, if it would otherwise start a program or
@@ -20,14 +18,14 @@ impl ParsedFile {
     /// # Errors
     ///
     /// Fails if what is left cannot be parsed.
-    pub fn without_active_settings(self) -> Result<(Self, Vec<String>), FileError> {
+    pub fn without_active_settings(self) -> Result<(Self, Vec<String>)> {
         let mut table: Table = self.source.parse_toml()?;
         let stages = table.remove("stages").map(|stages| format!("stages = {stages}"));
         let active: Vec<_> = take_active(&mut table).into_iter().chain(stages).collect();
         if active.is_empty() {
             return Ok((self, active));
         }
-        table.retain(|key, _| INERT.contains(&key));
+        table.retain(|key, _| HARMLESS.contains(&key));
         let lines = table.iter().map(|(key, value)| format!("{key} = {value}\n"));
         let text: String =
             lines.chain([r#"sections = [{ key = "task", title = "Task" }]"#.to_owned()]).collect();

@@ -100,3 +100,15 @@ pub(crate) fn to_json(value: &toml::Value) -> Value {
         other => serde_json::to_value(other).unwrap_or_default(),
     }
 }
+
+/// Calls a builder's setter if there is a value for it.
+pub(crate) trait Maybe: Sized {
+    fn maybe<V>(self, value: Option<V>, set: impl FnOnce(Self, V) -> Self) -> Self {
+        match value {
+            Some(value) => set(self, value),
+            None => self,
+        }
+    }
+}
+
+impl<T> Maybe for T {}

@@ -10,7 +10,7 @@ use wink_agents::verify::Person;
 use crate::args::arguments;
 use crate::input::Input;
 use crate::progress::Watcher;
-use crate::terminal::{glimpse, note, prompt, spelt_out};
+use crate::terminal::{escape_hidden, note, preview, prompt};
 
 const CHOICES: &str =
     "[y] allow once, [e] edit arguments, [a] allow for the run, [n] deny, [l] later: ";
@@ -73,10 +73,10 @@ pub(crate) fn described(request: &Pending) -> String {
     let Pending { id, tool, arguments, question, run, .. } = request;
     let id = run.as_ref().map_or_else(|| id.clone(), |child| format!("{id} of {child}"));
     let Some(Question { text, options, fields, .. }) = question else {
-        let arguments = indented(&spelt_out(&format!("{arguments:#}")));
+        let arguments = indented(&escape_hidden(&format!("{arguments:#}")));
         return format!(
             "call {id}: {} needs approval, with the arguments\n{arguments}",
-            glimpse(tool, 64)
+            preview(tool, 64)
         );
     };
     let fields = fields.iter().flat_map(|field| {
@@ -139,7 +139,7 @@ async fn answer(question: &Question, input: &mut Input) -> Option<Value> {
     }
     let mut form = Map::new();
     for field in &question.fields {
-        let filled = value(&glimpse(&field.name, 64), |text| field.read(text), input).await?;
+        let filled = value(&preview(&field.name, 64), |text| field.read(text), input).await?;
         form.insert(field.name.clone(), filled);
     }
     Some(form.into())

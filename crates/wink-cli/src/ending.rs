@@ -11,9 +11,8 @@ use wink_agents::{Limits, RunId};
 use crate::args::Global;
 use crate::asking::described;
 use crate::exit::Exit;
-use crate::failure::Failure;
 use crate::terminal::{counted, note};
-use crate::{logging, terminal};
+use crate::{Result, logging, terminal};
 
 /// Prints the result of a run that ended under `limits`, and any verification of its contract.
 pub(crate) fn report(
@@ -21,13 +20,13 @@ pub(crate) fn report(
     verification: Option<Verification>,
     limits: &Limits,
     global: &Global,
-) -> Result<Exit, Failure> {
+) -> Result<Exit> {
     if let Some(deadline) = limits.deadline {
         crate::output::give_up_after(
             deadline.saturating_sub(Duration::from_millis(summary.working_ms)),
         );
     }
-    explain(summary, global);
+    explain(summary);
     advise(summary, limits, global);
     match verification.filter(|_| global.json) {
         Some(verification) => {
@@ -40,7 +39,7 @@ pub(crate) fn report(
     Ok(summary.status.into())
 }
 
-pub(crate) fn result(summary: &Summary, global: &Global) -> Result<(), Failure> {
+pub(crate) fn result(summary: &Summary, global: &Global) -> Result<()> {
     if global.json {
         return terminal::json(summary);
     }
@@ -48,31 +47,31 @@ pub(crate) fn result(summary: &Summary, global: &Global) -> Result<(), Failure> 
 }
 
 /// Says why a run did not complete.
-pub(crate) fn explain(summary: &Summary, global: &Global) {
+pub(crate) fn explain(summary: &Summary) {
     if summary.status == Status::Completed && summary.cut_short.is_some() {
-        let text = "the answer was forced, since the model was getting nowhere: the work may be unfinished";
-        logging::warning(global.log_format, text);
+        logging::warning(
+            "the answer was forced, since the model was getting nowhere: the work may be unfinished",
+        );
     }
     if let Some(error) = summary.error.as_ref().filter(|error| error.kind != ErrorKind::Waiting) {
-        logging::error(global.log_format, &error.message);
+        logging::error(&error.message);
     }
 }
 
 /// Says how a run goes on, however quiet the command is.
 pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
-    let say = |text: &str| logging::advice(global.log_format, text);
     if summary.status == Status::Completed {
         return;
     }
     if !global.keeps_runs() {
-        return say("the run cannot be continued, as the store `memory` keeps nothing");
+        return logging::advice("the run cannot be continued, as the store `memory` keeps nothing");
     }
     list_pending(summary, global);
     if summary.kind == RunKind::Served {
         let lead = if summary.pending.is_empty() { "" } else { "then " };
-        let flags = raised(summary, limits);
+        let flags = higher_limits(summary, limits);
         let again = global.command(format_args!("mcp AGENT --id {}{flags}", summary.id));
-        return say(&match summary.status {
+        return logging::advice(match summary.status {
             Status::Waiting => {
                 format!(
                     "{lead}have the client repeat its call; if its server has ended, use {again}"
@@ -86,7 +85,7 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
         _ if summary.is_resumable() => "",
         _ => " --message TEXT",
     };
-    let flags = raised(summary, limits) + message;
+    let flags = higher_limits(summary, limits) + message;
     let resume = global.command(format_args!("resume {}{flags}", summary.id));
     let condition = match summary.error.as_ref().map(|error| error.kind) {
         _ if !summary.pending.is_empty() => "then ",
@@ -96,23 +95,23 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
         }
         _ => "",
     };
-    say(&format!("{condition}continue with {resume}"));
+    logging::advice(format!("{condition}continue with {resume}"));
 }
 
 /// As [`advise`], for a run that waits and whose request is queued.
 pub(crate) fn advise_queued(summary: &Summary, global: &Global) {
     list_pending(summary, global);
     let lead = if summary.pending.is_empty() { "it is queued again, and" } else { "then" };
-    logging::advice(global.log_format, &format!("{lead} a worker goes on with it"));
+    logging::advice(format!("{lead} a worker goes on with it"));
 }
 
 fn list_pending(summary: &Summary, global: &Global) {
     for request in &summary.pending {
         // Logs hold no arguments.
         if global.log_format == crate::args::LogFormat::Text {
-            logging::advice(global.log_format, &described(request));
+            logging::advice(described(request));
         }
-        logging::advice(global.log_format, &remedies(request, summary, global));
+        logging::advice(remedies(request, summary, global));
     }
 }
 
@@ -148,7 +147,7 @@ pub(crate) fn remedies(request: &Pending, summary: &Summary, global: &Global) ->
 }
 
 /// Flags that allow twice what was spent, for each limit that the run has reached.
-fn raised(summary: &Summary, limits: &Limits) -> String {
+fn higher_limits(summary: &Summary, limits: &Limits) -> String {
     let Summary { steps, child_steps, working_ms, .. } = summary;
     let usage = summary.usage + summary.estimated_usage;
     let has_expired = summary.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Deadline);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use wink_agents::verify::{read_json, write_file};
 
-use crate::failure::Failure;
+use crate::Result;
 
 pub(crate) const FOLDER: &str = ".wink";
 
@@ -19,13 +19,13 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    pub(crate) fn load() -> Result<Self, Failure> {
+    pub(crate) fn load() -> Result<Self> {
         Ok(read_json(&Path::new(FOLDER).join("config.json"))?.unwrap_or_default())
     }
 }
 
 /// Makes the subfolder `name`, of which git sees only a template.
-pub(crate) fn untracked(name: &str) -> Result<PathBuf, Failure> {
+pub(crate) fn untracked(name: &str) -> Result<PathBuf> {
     let folder = Path::new(FOLDER).join(name);
     if folder.is_symlink() {
         return Err(format!("{} is a link: remove it", folder.display()).into());

@@ -42,3 +42,5 @@ pub fn main(
 ) -> std::process::ExitCode {
     Program::new(agents).main()
 }
+
+type Result<T, E = failure::Failure> = std::result::Result<T, E>;

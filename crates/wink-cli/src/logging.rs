@@ -1,17 +1,23 @@
 //! `tracing` logs on stderr, and spans to a collector.
 
+use std::fmt::Display;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::{Layer, fmt, registry};
 use wink_agents::runtime::SPAN_TARGET;
 
-use crate::args::{Global, LogFormat};
-use crate::failure::Failure;
+use crate::Result;
+use crate::terminal::note;
+
+/// Like the subscriber, this holds for the whole process.
+static IS_JSON: AtomicBool = AtomicBool::new(false);
 
 /// Spans are exported for as long as the result is kept.
-pub(crate) fn start(global: &Global) -> Result<impl Sized + use<>, Failure> {
-    let is_json = global.log_format == LogFormat::Json;
-    let filter = global.log.clone().or_else(|| std::env::var("RUST_LOG").ok());
+pub(crate) fn start(filter: Option<String>, is_json: bool) -> Result<impl Sized + use<>> {
+    IS_JSON.store(is_json, Relaxed);
+    let filter = filter.or_else(|| std::env::var("RUST_LOG").ok());
     let filter = filter.as_deref().filter(|filter| !filter.is_empty());
     let filter = filter.unwrap_or(if is_json { "info" } else { "warn" });
     let targets: Targets = filter.parse().map_err(|cause| {
@@ -45,7 +51,7 @@ pub(crate) fn start(global: &Global) -> Result<impl Sized + use<>, Failure> {
         });
     // This fails only in a program that has set its own subscriber, which then gets the logs.
     _ = tracing::subscriber::set_global_default(subscriber);
-    Ok(otlp.inspect_err(|error| warning(global.log_format, &format!("{error}"))).ok())
+    Ok(otlp.inspect_err(|error| warning(error)).ok())
 }
 
 /// Whether the standard variable asks for content in spans.
@@ -56,28 +62,28 @@ pub(crate) fn wants_span_content() -> bool {
 }
 
 /// As [`error`], for what a person must know to go on.
-pub(crate) fn advice(format: LogFormat, message: &str) {
-    if format == LogFormat::Json && tracing::enabled!(tracing::Level::WARN) {
+pub(crate) fn advice(message: impl Display) {
+    if IS_JSON.load(Relaxed) && tracing::enabled!(tracing::Level::WARN) {
         tracing::warn!("{message}");
     } else {
-        crate::terminal::note(message);
+        note(message);
     }
 }
 
 /// As [`error`], for a warning that no log filter may hide.
-pub(crate) fn warning(format: LogFormat, message: &str) {
-    if format == LogFormat::Json && tracing::enabled!(tracing::Level::WARN) {
+pub(crate) fn warning(message: impl Display) {
+    if IS_JSON.load(Relaxed) && tracing::enabled!(tracing::Level::WARN) {
         tracing::warn!("{message}");
     } else {
-        crate::terminal::note(format_args!("warning: {message}"));
+        note(format_args!("warning: {message}"));
     }
 }
 
 /// Reports an error, keeping stderr all JSON if that is what its reader expects.
-pub(crate) fn error(format: LogFormat, message: &str) {
-    if format == LogFormat::Json && tracing::enabled!(tracing::Level::ERROR) {
+pub(crate) fn error(message: impl Display) {
+    if IS_JSON.load(Relaxed) && tracing::enabled!(tracing::Level::ERROR) {
         tracing::error!("{message}");
     } else {
-        crate::terminal::note(format_args!("error: {message}"));
+        note(format_args!("error: {message}"));
     }
 }

@@ -4,15 +4,17 @@
 //! order and errors are reported, and is otherwise left in a backlog.
 
 use std::io::{self, ErrorKind, Write};
-use std::sync::{Condvar, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
 
 use crate::signals::{self, Signals};
 
 /// How long a write waits for a reader that was keeping up.
-const PATIENCE: Duration = Duration::from_millis(200);
+const MAX_WAIT: Duration = Duration::from_millis(200);
 /// How long a process that is ending waits for a reader that it need not outlast.
-const LAST_PATIENCE: Duration = Duration::from_secs(1);
+const FINAL_WAIT: Duration = Duration::from_secs(1);
 
 static DEADLINE: OnceLock<Instant> = OnceLock::new();
 
@@ -31,7 +33,7 @@ pub(crate) struct Stream {
 struct Backlog {
     bytes: Vec<u8>,
     is_writing: bool,
-    /// A write has run out of patience, and the reader has not caught up since.
+    /// A write has timed out, and the reader has not caught up since.
     is_stalled: bool,
     error: Option<io::Error>,
 }
@@ -52,22 +54,22 @@ impl Stream {
     /// An error may be that of an earlier write. A reader that has left is none.
     pub(crate) fn send(&'static self, bytes: &[u8]) -> io::Result<()> {
         self.started.call_once(|| drop(std::thread::spawn(|| self.serve())));
-        let mut backlog = self.lock();
+        let mut backlog = self.backlog.lock();
         if backlog.bytes.len() > self.max_bytes {
             return Err(io::Error::other("nobody is reading it"));
         }
         backlog.bytes.extend(bytes);
-        let patience = if backlog.is_stalled { Duration::ZERO } else { PATIENCE };
+        let timeout = if backlog.is_stalled { Duration::ZERO } else { MAX_WAIT };
         drop(backlog);
         self.changed.notify_all();
-        self.drain(patience).map(drop)
+        self.drain(timeout).map(drop)
     }
 
-    /// Whether all was written within `patience`.
-    fn drain(&self, patience: Duration) -> io::Result<bool> {
+    /// Whether all was written within `timeout`.
+    fn drain(&self, timeout: Duration) -> io::Result<bool> {
         let is_behind = |backlog: &mut Backlog| backlog.is_writing || !backlog.bytes.is_empty();
-        let waited = self.changed.wait_timeout_while(self.lock(), patience, is_behind);
-        let (mut backlog, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let mut backlog = self.backlog.lock();
+        self.changed.wait_while_for(&mut backlog, is_behind, timeout);
         backlog.is_stalled = is_behind(&mut backlog);
         backlog.error.take().map_or(Ok(!backlog.is_stalled), Err)
     }
@@ -75,23 +77,19 @@ impl Stream {
     fn serve(&self) {
         let mut out = (self.open)();
         loop {
-            let waited = self.changed.wait_while(self.lock(), |backlog| backlog.bytes.is_empty());
-            let mut backlog = waited.unwrap_or_else(PoisonError::into_inner);
+            let mut backlog = self.backlog.lock();
+            self.changed.wait_while(&mut backlog, |backlog| backlog.bytes.is_empty());
             let bytes = std::mem::take(&mut backlog.bytes);
             backlog.is_writing = true;
             drop(backlog);
             let error = out.write_all(&bytes).and_then(|()| out.flush()).err();
-            let mut backlog = self.lock();
+            let mut backlog = self.backlog.lock();
             backlog.error =
                 error.filter(|it| it.kind() != ErrorKind::BrokenPipe).or(backlog.error.take());
             backlog.is_writing = false;
             backlog.is_stalled &= !backlog.bytes.is_empty();
             self.changed.notify_all();
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Backlog> {
-        self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -122,13 +120,13 @@ impl Stream {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(async {
             let mut signals = Signals::catch()?;
-            while !signals::has_come() && DEADLINE.get().is_none_or(|at| Instant::now() < *at) {
+            while !signals::was_caught() && DEADLINE.get().is_none_or(|at| Instant::now() < *at) {
                 if self.drain(Duration::from_millis(50))? {
                     return Ok(true);
                 }
                 _ = tokio::time::timeout(Duration::from_millis(1), signals.next()).await;
             }
-            self.drain(LAST_PATIENCE)
+            self.drain(FINAL_WAIT)
         })
     }
 }

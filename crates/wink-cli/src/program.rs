@@ -14,11 +14,10 @@ use wink_agents::file::Suites;
 use wink_agents::launch::{Definition, Launcher, Storage};
 use wink_agents::runtime::Agent;
 
-use crate::args::LogFormat;
-use crate::args::{Cli, Command, EXIT_CODES};
+use crate::args::{Cli, Command, EXIT_CODES, LogFormat};
 use crate::exit::Exit;
 use crate::failure::Failure;
-use crate::{commands, logging, terminal};
+use crate::{Result, commands, logging, terminal};
 
 /// That of a main thread, which deeply nested definitions rely on.
 const STACK_BYTES: usize = 8 << 20;
@@ -86,11 +85,10 @@ impl Program {
         name.unwrap_or("wink").clone_into(&mut self.name);
         let mut cli = match Self::parse(self.command()) {
             Ok(cli) => cli,
-            Err(error) => return conclude(Ok(self.explain(&error)), LogFormat::Text),
+            Err(error) => return conclude(Ok(self.explain(&error))),
         };
         cli.global.program = Arc::new(self);
-        let log_format = cli.global.log_format;
-        conclude(on_own_thread(cli), log_format)
+        conclude(on_own_thread(cli))
     }
 
     pub(crate) fn launcher(&self, storage: impl Storage) -> Launcher {
@@ -136,20 +134,17 @@ impl Program {
     }
 }
 
-fn conclude(ended: Result<Exit, Failure>, format: LogFormat) -> ExitCode {
+fn conclude(ended: Result<Exit>) -> ExitCode {
     let fail = |failure: Failure| {
-        logging::error(format, &failure.message);
+        logging::error(&failure.message);
         failure.exit
     };
     let exit = ended.unwrap_or_else(fail);
-    let was_stopping = crate::signals::has_come();
+    let was_stopping = crate::signals::was_caught();
     let exit = match crate::output::STDOUT.finish() {
         Ok(true) => exit,
         Ok(false) => {
-            logging::warning(
-                format,
-                "stdout was not read to its end: `show` has each run's result",
-            );
+            logging::warning("stdout was not read to its end: `show` has each run's result");
             if was_stopping { exit } else { Exit::Stopped }
         }
         Err(cause) => fail(crate::terminal::unwritten(&cause)),
@@ -159,13 +154,13 @@ fn conclude(ended: Result<Exit, Failure>, format: LogFormat) -> ExitCode {
 }
 
 /// The caller's thread may be inside a runtime of its own, where another cannot start.
-fn on_own_thread(cli: Cli) -> Result<Exit, Failure> {
+fn on_own_thread(cli: Cli) -> Result<Exit> {
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(cli))?;
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn execute(cli: Cli) -> Result<Exit, Failure> {
-    let _export = logging::start(&cli.global)?;
+fn execute(cli: Cli) -> Result<Exit> {
+    let _export = logging::start(cli.global.log.clone(), cli.global.log_format == LogFormat::Json)?;
     let mut builder = match cli.command {
         Command::Worker(_) => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),

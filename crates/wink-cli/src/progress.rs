@@ -8,12 +8,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use wink_agents::prompt::Feedback;
 use wink_agents::runtime::{ChildEvent, ChildProgress, Run, Summary};
-use wink_agents::session::events::{
-    Compacted, ModelReplied, PromptRendered, Resumed, Retry, StepStarted, TextStreamed,
-    ToolInvoked, ToolStarted,
-};
+use wink_agents::session::events::{Compacted, ModelReplied, PromptRendered, Resumed, Retry};
+use wink_agents::session::events::{StepStarted, TextStreamed, ToolInvoked, ToolStarted};
 
-use crate::terminal::{counted, glimpse, note};
+use crate::terminal::{counted, note, preview};
 
 /// How much of the streamed text the live line shows.
 const TAIL_CHARS: usize = 48;
@@ -34,16 +32,15 @@ pub(crate) struct Watcher(Arc<Mutex<Progress>>);
 
 impl Watcher {
     pub(crate) fn new(model: &str) -> Self {
-        let model = model.to_owned();
-        let started = Instant::now();
-        Self(Arc::new(Mutex::new(Progress {
-            model,
-            started,
+        let progress = Progress {
+            model: model.to_owned(),
+            started: Instant::now(),
             bar: None,
             tokens: 0,
             tail: String::new(),
             is_resumed: false,
-        })))
+        };
+        Self(Arc::new(Mutex::new(progress)))
     }
 
     pub(crate) fn watch<O>(&self, run: Run<O>) -> Run<O> {
@@ -102,7 +99,7 @@ impl Progress {
         self.tail.push_str(&event.text);
         let start = self.tail.char_indices().rev().nth(TAIL_CHARS - 1).map_or(0, |(at, _)| at);
         self.tail.drain(..start);
-        bar.set_message(glimpse(&self.tail, TAIL_CHARS));
+        bar.set_message(preview(&self.tail, TAIL_CHARS));
     }
 
     fn retrying(&mut self, Retry { attempt, wait, error, .. }: &Retry) {
@@ -121,7 +118,7 @@ impl Progress {
     fn tool_started(&mut self, event: &ToolStarted) {
         self.show(
             event.step,
-            format!("{} {}", event.call.name, glimpse(&event.call.arguments, 80)),
+            format!("{} {}", event.call.name, preview(&event.call.arguments, 80)),
         );
     }
 
@@ -130,7 +127,7 @@ impl Progress {
     }
 
     fn feedback_given(&mut self, feedback: &Feedback) {
-        self.line(&format!("feedback: {}", glimpse(&feedback.summary, 200)));
+        self.line(&format!("feedback: {}", preview(&feedback.summary, 200)));
     }
 
     /// A line that is indented by the child's depth. Siblings' lines mingle, so each has its name.
@@ -147,7 +144,7 @@ impl Progress {
         };
         let mark = run.as_str().get(run.as_str().len().saturating_sub(4)..).unwrap_or_default();
         let indent = "  ".repeat(*depth as usize);
-        self.line(&format!("{indent}{} #{mark}: {progress}", glimpse(name, 40)));
+        self.line(&format!("{indent}{} #{mark}: {progress}", preview(name, 40)));
     }
 
     fn run_ended(&mut self, summary: &Summary) {
@@ -199,9 +196,9 @@ fn live_line(elapsed: Duration) -> Option<ProgressBar> {
 }
 
 pub(crate) fn finished_call(event: &ToolInvoked) -> String {
-    let name = glimpse(&event.name, 64);
-    let arguments = glimpse(&event.arguments, 80);
-    let failure = || format!("failed: {}", glimpse(&event.result.text(), 120));
+    let name = preview(&event.name, 64);
+    let arguments = preview(&event.arguments, 80);
+    let failure = || format!("failed: {}", preview(&event.result.text(), 120));
     format!("{name} {arguments} {}", if event.ok { "ok".to_owned() } else { failure() })
 }
 

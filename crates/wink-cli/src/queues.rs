@@ -3,20 +3,14 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use wink_agents::journal::{Store, StoreError};
+use wink_agents::journal::StoreError;
 use wink_agents::mailbox::worker::Client;
 use wink_agents::mailbox::{Broker, Envelope, State};
 use wink_agents::runtime::{ReadError, Summary, find_run};
 use wink_agents::{Backend, RunId};
 
+use crate::Result;
 use crate::args::Global;
-use crate::failure::Failure;
-
-#[derive(Clone)]
-pub(crate) struct Queues {
-    pub(crate) store: Arc<dyn Store>,
-    pub(crate) broker: Arc<dyn Broker>,
-}
 
 /// A request in the queue of `agent`.
 pub(crate) struct Queued {
@@ -24,56 +18,43 @@ pub(crate) struct Queued {
     pub(crate) message: Envelope,
 }
 
-impl From<Backend> for Queues {
-    fn from(Backend { store, broker, .. }: Backend) -> Self {
-        Self { store, broker }
+/// The store and its queues, for a command that shares them with other processes.
+pub(crate) fn open(global: &Global) -> Result<Backend> {
+    if !global.keeps_runs() {
+        let remedy = "give --store a SQLite file or a `redis://` URL, or leave it out";
+        return Err(format!("no other process can reach a queue in `memory`: {remedy}").into());
+    }
+    Ok(global.launcher().open()?)
+}
+
+pub(crate) fn client(backend: &Backend, agent: &str) -> Result<Client> {
+    Ok(Client::new(Arc::clone(&backend.broker), Arc::clone(&backend.store), agent)?)
+}
+
+/// The run `id`, if there is one.
+pub(crate) async fn run(backend: &Backend, id: &RunId) -> Result<Option<Summary>, ReadError> {
+    match find_run(&backend.store, id).await {
+        Err(ReadError::Store(StoreError::NotFound(_))) => Ok(None),
+        found => found.map(Some),
     }
 }
 
-impl Queues {
-    /// For a command that shares them with other processes.
-    pub(crate) fn open(global: &Global) -> Result<Self, Failure> {
-        if !global.keeps_runs() {
-            let remedy = "give --store a SQLite file or a `redis://` URL, or leave it out";
-            return Err(format!("no other process can reach a queue in `memory`: {remedy}").into());
-        }
-        Ok(global.launcher().open()?.into())
-    }
-
-    /// A missing store is not created, and has no queues.
-    pub(crate) fn existing(global: &Global) -> Result<Self, Failure> {
-        Ok(global.launcher().open_existing()?.into())
-    }
-
-    pub(crate) fn client(&self, agent: &str) -> Result<Client, Failure> {
-        Ok(Client::new(Arc::clone(&self.broker), Arc::clone(&self.store), agent)?)
-    }
-
-    /// The run `id`, if there is one.
-    pub(crate) async fn run(&self, id: &RunId) -> Result<Option<Summary>, ReadError> {
-        match find_run(&self.store, id).await {
-            Err(ReadError::Store(StoreError::NotFound(_))) => Ok(None),
-            found => found.map(Some),
+/// The request `id`. With its `run` known, only that agent's queue is looked in.
+pub(crate) async fn request(
+    backend: &Backend,
+    id: &RunId,
+    run: Option<&Summary>,
+) -> Result<Option<Queued>> {
+    let agents = match run {
+        Some(run) => vec![run.agent.clone()],
+        None => backend.broker.queues().await?,
+    };
+    for agent in agents {
+        if let Some(message) = backend.broker.find(&agent, id.as_str()).await? {
+            return Ok(Some(Queued { agent, message }));
         }
     }
-
-    /// The request `id`. With its `run` known, only that agent's queue is looked in.
-    pub(crate) async fn request(
-        &self,
-        id: &RunId,
-        run: Option<&Summary>,
-    ) -> Result<Option<Queued>, Failure> {
-        let agents = match run {
-            Some(run) => vec![run.agent.clone()],
-            None => self.broker.queues().await?,
-        };
-        for agent in agents {
-            if let Some(message) = self.broker.find(&agent, id.as_str()).await? {
-                return Ok(Some(Queued { agent, message }));
-            }
-        }
-        Ok(None)
-    }
+    Ok(None)
 }
 
 impl Queued {

@@ -7,9 +7,9 @@ use wink_agents::runtime::{Status, StoredRun};
 use wink_agents::verify::{Evidence, Verification};
 use wink_agents::{RunId, Usage};
 
+use crate::Result;
 use crate::exit::Exit;
-use crate::failure::Failure;
-use crate::terminal::{counted, glimpse};
+use crate::terminal::{counted, preview};
 
 /// The fields that every run has, for a request that has no run.
 pub(crate) fn unstarted(id: &RunId, status: &str) -> Value {
@@ -41,12 +41,12 @@ pub(crate) fn line(
     verification: Option<&Verification>,
 ) -> String {
     let Some(run) = run.as_ref().filter(|_| dead_letter.is_none()) else {
-        let why = glimpse(dead_letter.as_deref().unwrap_or_default(), 400);
+        let why = preview(dead_letter.as_deref().unwrap_or_default(), 400);
         return format!("request {id} is a dead letter: {why}");
     };
     let steps = counted(run.steps, "step");
     let tokens = counted(run.usage.total(), "token");
-    let why = run.error.as_ref().map(|error| format!(": {}", glimpse(&error.message, 400)));
+    let why = run.error.as_ref().map(|error| format!(": {}", preview(&error.message, 400)));
     let verdict = verification.map(|it| format!("; {}", verdict(it))).unwrap_or_default();
     let forced = if run.cut_short.is_some() { " with a forced answer" } else { "" };
     format!(
@@ -74,7 +74,7 @@ pub(crate) fn verdict(verification: &Verification) -> String {
 pub(crate) async fn verification(
     response: &Response,
     store: &dyn Store,
-) -> Result<Option<Verification>, Failure> {
+) -> Result<Option<Verification>> {
     let Some(run) = &response.run else { return Ok(None) };
     Ok(Evidence::of(&StoredRun::load(store, &run.id).await?)?.verification().cloned())
 }

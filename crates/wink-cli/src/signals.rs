@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures_util::future::OptionFuture;
 use tokio::signal::unix::{self, SignalKind};
 
-static HAS_COME: AtomicBool = AtomicBool::new(false);
+static WAS_CAUGHT: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Signal {
@@ -23,7 +23,7 @@ pub(crate) struct Signals {
 impl Signals {
     pub(crate) fn catch() -> std::io::Result<Self> {
         let interrupt = unix::signal(SignalKind::interrupt())?;
-        let hangup = heeds_hangup().then(|| unix::signal(SignalKind::hangup())).transpose()?;
+        let hangup = handles_hangup().then(|| unix::signal(SignalKind::hangup())).transpose()?;
         Ok(Self { interrupt, terminate: unix::signal(SignalKind::terminate())?, hangup })
     }
 
@@ -33,7 +33,7 @@ impl Signals {
         _ = self.interrupt.recv() => Signal::Interrupt,
         _ = self.terminate.recv() => Signal::Terminate,
         Some(_) = hangup => Signal::Terminate, };
-        HAS_COME.store(true, Ordering::Relaxed);
+        WAS_CAUGHT.store(true, Ordering::Relaxed);
         signal
     }
 
@@ -44,7 +44,7 @@ impl Signals {
 }
 
 /// Whether SIGHUP is known not to be ignored, as it is under `nohup`. Only Linux's `/proc` tells.
-fn heeds_hangup() -> bool {
+fn handles_hangup() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     // SIGHUP is the lowest bit.
@@ -52,6 +52,6 @@ fn heeds_hangup() -> bool {
 }
 
 /// Whether this process has caught a signal.
-pub(crate) fn has_come() -> bool {
-    HAS_COME.load(Ordering::Relaxed)
+pub(crate) fn was_caught() -> bool {
+    WAS_CAUGHT.load(Ordering::Relaxed)
 }

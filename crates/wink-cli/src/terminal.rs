@@ -6,12 +6,13 @@ use std::io::{self, IsTerminal};
 use serde::Serialize;
 use wink_agents::Timestamp;
 
+use crate::Result;
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::output::{STDERR, STDOUT};
 
 /// Spells out the characters that would control a terminal or reorder its text.
-pub(crate) fn inert(text: &str) -> String {
+pub(crate) fn escape_controls(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -25,23 +26,23 @@ pub(crate) fn inert(text: &str) -> String {
 }
 
 /// Also spells out what would not show at all, for text that a person must vouch for.
-pub(crate) fn spelt_out(text: &str) -> String {
+pub(crate) fn escape_hidden(text: &str) -> String {
     let is_hidden = |c: char| !c.is_ascii() && c.escape_debug().len() > 1;
     let shown = |c: char| if is_hidden(c) { c.escape_unicode().to_string() } else { c.into() };
     text.chars().map(shown).collect()
 }
 
-/// The start of `text`, as one inert line of about `width` characters at most.
-pub(crate) fn glimpse(text: &str, width: usize) -> String {
+/// The start of `text`, as one harmless line of about `width` characters at most.
+pub(crate) fn preview(text: &str, width: usize) -> String {
     let mut chars = text.trim().chars().map(|c| if c.is_whitespace() { ' ' } else { c });
     let start: String = chars.by_ref().take(width).collect();
-    inert(&start) + if chars.next().is_some() { "…" } else { "" }
+    escape_controls(&start) + if chars.next().is_some() { "…" } else { "" }
 }
 
-/// Writes a result: exactly to a pipe or a file, and made inert on a terminal.
-pub(crate) fn result(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
+/// Writes a result: exactly to a pipe or a file, and made harmless on a terminal.
+pub(crate) fn result(bytes: impl AsRef<[u8]>) -> Result<()> {
     let written = if io::stdout().is_terminal() {
-        STDOUT.send(inert(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
+        STDOUT.send(escape_controls(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
     } else {
         STDOUT.send(bytes.as_ref())
     };
@@ -53,11 +54,13 @@ pub(crate) fn unwritten(cause: &io::Error) -> Failure {
 }
 
 /// Writes lines that are meant for a person, wherever they go.
-pub(crate) fn report(lines: impl IntoIterator<Item = String>) -> Result<(), Failure> {
-    result(lines.into_iter().map(|line| inert(line.trim_end()) + "\n").collect::<String>())
+pub(crate) fn report(lines: impl IntoIterator<Item = String>) -> Result<()> {
+    result(
+        lines.into_iter().map(|line| escape_controls(line.trim_end()) + "\n").collect::<String>(),
+    )
 }
 
-pub(crate) fn json(value: &impl Serialize) -> Result<(), Failure> {
+pub(crate) fn json(value: &impl Serialize) -> Result<()> {
     result(serde_json::to_string(value)? + "\n")
 }
 
@@ -68,7 +71,7 @@ pub(crate) fn note(line: impl Display) {
 
 /// As [`note`], leaving the cursor after `text`.
 pub(crate) fn prompt(text: &str) {
-    _ = STDERR.send(inert(text).as_bytes());
+    _ = STDERR.send(escape_controls(text).as_bytes());
 }
 
 /// `count` of `noun`, which takes an `s` in the plural.
@@ -93,6 +96,14 @@ pub(crate) fn columns<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
         cells.collect::<Vec<_>>().join("  ")
     };
     rows.iter().map(line).collect()
+}
+
+/// Writes `rows` in columns, under `header`.
+pub(crate) fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Result<()> {
+    report(columns(&std::iter::once(header.map(String::from)).chain(rows).collect::<Vec<_>>()))
 }
 
 /// A unified diff of two texts, whose sides are called `names`.

@@ -3,8 +3,9 @@
 use std::iter::successors;
 use std::sync::Arc;
 
-use crate::{Limits, Usage};
 use parking_lot::Mutex;
+
+use crate::{Limits, Usage};
 
 /// Counts steps, tokens and cost against [`Limits`]. Clones share one count, so several runs can draw
 /// on one budget.

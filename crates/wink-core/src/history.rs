@@ -3,8 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::Message;
 use parking_lot::Mutex;
+
+use crate::Message;
 
 /// The instructions and the messages so far.
 ///
@@ -74,8 +75,7 @@ impl History {
 
 impl Clone for History {
     fn clone(&self) -> Self {
-        let messages = self.messages.clone();
-        let carried = self.carried;
-        Self { messages, carried, ..Self::new(Arc::clone(&self.instructions)) }
+        let copy = Self::rewritten(Arc::clone(&self.instructions), self.messages.clone());
+        Self { carried: self.carried, ..copy }
     }
 }

@@ -2,19 +2,17 @@
 
 use std::borrow::Cow;
 use std::future::poll_fn;
-use std::sync::Arc;
 
 use futures_core::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::message::join;
-use crate::{
-    BoxFuture, Deadline, History, ModelError, ModelErrorKind, ReplyPart, Retry, ToolCall, ToolSpec,
-    Usage,
-};
+use crate::{BoxFuture, Deadline, History, ModelError, ModelErrorKind, ReplyPart, Retry, ToolCall};
+use crate::{ToolSpec, Usage};
 
 /// Answers one request at a time, always as a stream.
+#[auto_impl::auto_impl(Arc)]
 pub trait Model: Send + Sync + 'static {
     /// The name that the journal records, such as `ollama:qwen3`. It holds no secret.
     fn name(&self) -> &str;
@@ -26,16 +24,6 @@ pub trait Model: Send + Sync + 'static {
     /// Sends `request`, and waits for the whole reply.
     fn reply<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Reply, ModelError>> {
         Box::pin(Reply::collect(self.stream(request), drop))
-    }
-}
-
-impl<M: Model + ?Sized> Model for Arc<M> {
-    fn name(&self) -> &str {
-        (**self).name()
-    }
-
-    fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
-        (**self).stream(request)
     }
 }
 

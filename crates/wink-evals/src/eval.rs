@@ -10,11 +10,10 @@ use wink_core::Clock;
 use wink_runtime::{Status, SystemClock};
 
 use crate::plan::{Job, derived_id, plan};
-use crate::report::{Comparison, ExperimentResult, excerpt};
+use crate::report::excerpt;
 use crate::variant::FinishedRun;
-use crate::{
-    Dataset, DatasetError, EvalError, Report, SampleResult, Score, Scorer, Trial, Variant,
-};
+use crate::{Comparison, Dataset, DatasetError, EvalError, ExperimentResult, Report, SampleResult};
+use crate::{Score, Scorer, Trial, Variant};
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 

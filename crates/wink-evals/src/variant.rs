@@ -11,9 +11,8 @@ use wink_journal::Store;
 use wink_mailbox::worker::{Client, Request, Source};
 use wink_prompt::overrides::{OverrideId, OverrideStore, Overrides};
 use wink_prompt::resources::Resources;
-use wink_runtime::{
-    Agent, ErrorDetail, Rewind, Run, Runner, StageOverrides, Summary, find_run, list_descendants,
-};
+use wink_runtime::list_descendants;
+use wink_runtime::{Agent, ErrorDetail, Rewind, Run, Runner, StageOverrides, Summary, find_run};
 use wink_session::Snapshot;
 use wink_session::events::{StepStarted, ToolInvoked};
 

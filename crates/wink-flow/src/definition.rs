@@ -12,7 +12,7 @@ use wink_prompt::{BuildError, Prompt, PromptBuilder};
 use wink_runtime::children::{FlowFunction, FlowResult, Parent};
 use wink_runtime::{Agent, SchemaError};
 
-use crate::{Flow, FlowError};
+use crate::{Flow, FlowError, Result};
 
 /// A flow's name, params or output that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +43,7 @@ pub fn flow<P, O, F>(
 where
     P: DeserializeOwned + JsonSchema + 'static,
     O: Serialize + DeserializeOwned + JsonSchema,
-    F: Future<Output = Result<O, FlowError>> + Send + 'static,
+    F: Future<Output = Result<O>> + Send + 'static,
 {
     let prompt = Prompt::builder(ns, key).output::<O>();
     flow_from(if is_unit::<P>() { prompt } else { prompt.params::<P>() }, function)
@@ -63,7 +63,7 @@ pub fn flow_from<P, O, F>(
 where
     P: DeserializeOwned + 'static,
     O: Serialize,
-    F: Future<Output = Result<O, FlowError>> + Send + 'static,
+    F: Future<Output = Result<O>> + Send + 'static,
 {
     Ok(Agent::new(prompt.build()?)?.with_flow_function(Function(function, PhantomData)))
 }
@@ -79,7 +79,7 @@ where
     G: Fn(Flow, P) -> F + Send + Sync + 'static,
     P: DeserializeOwned + 'static,
     O: Serialize,
-    F: Future<Output = Result<O, FlowError>> + Send + 'static,
+    F: Future<Output = Result<O>> + Send + 'static,
 {
     fn call(&self, parent: Parent, resources: Scope) -> BoxFuture<'_, FlowResult> {
         let params = if is_unit::<P>() { Value::Null } else { parent.params().clone().into() };

@@ -18,7 +18,7 @@ use wink_runtime::children::Parent;
 use wink_runtime::{Agent, Decision, ErrorKind};
 
 use crate::handle::Merged;
-use crate::{FlowError, Handle, Stage};
+use crate::{FlowError, Handle, Result, Stage};
 
 /// One run of a [`flow`](crate::flow()), as its function sees it. Cloning is cheap.
 ///
@@ -82,9 +82,9 @@ impl Flow {
         &self,
         limit: usize,
         stages: impl IntoIterator<Item = S>,
-    ) -> Result<Vec<T>, FlowError>
+    ) -> Result<Vec<T>>
     where
-        S: IntoFuture<Output = Result<T, FlowError>>,
+        S: IntoFuture<Output = Result<T>>,
     {
         let numbered = |(at, stage): (usize, S)| {
             let stage = stage.into_future();
@@ -93,8 +93,7 @@ impl Flow {
         let started: Vec<_> = stages.into_iter().enumerate().map(numbered).collect();
         let mut ended: Vec<_> =
             stream::iter(started).buffer_unordered(limit.max(1)).collect().await;
-        let waits =
-            |it: &Result<T, FlowError>| it.as_ref().is_err_and(|e| e.kind() == ErrorKind::Waiting);
+        let waits = |it: &Result<T>| it.as_ref().is_err_and(|e| e.kind() == ErrorKind::Waiting);
         ended.sort_by_key(|(at, result)| (waits(result), *at));
         ended.into_iter().map(|(_, result)| result).collect()
     }
@@ -105,7 +104,7 @@ impl Flow {
     /// # Errors
     ///
     /// Fails, naming the files, if they conflict with changes that were kept before.
-    pub fn keep<O>(&self, stage: &Handle<O>) -> Result<(), FlowError> {
+    pub fn keep<O>(&self, stage: &Handle<O>) -> Result<()> {
         self.kept.lock().add(&stage.lineage)
     }
 
@@ -115,14 +114,10 @@ impl Flow {
     /// # Errors
     ///
     /// Fails if `work` does, or the name is taken.
-    pub async fn step<T, F>(
-        &self,
-        name: &str,
-        work: impl FnOnce(String) -> F,
-    ) -> Result<T, FlowError>
+    pub async fn step<T, F>(&self, name: &str, work: impl FnOnce(String) -> F) -> Result<T>
     where
         T: Serialize + DeserializeOwned,
-        F: Future<Output = Result<T, FlowError>>,
+        F: Future<Output = Result<T>>,
     {
         self.claim(name)?;
         let note = format!("step/{name}");
@@ -148,10 +143,10 @@ impl Flow {
         &self,
         name: &str,
         work: impl FnOnce(String) -> F,
-    ) -> Result<Option<T>, FlowError>
+    ) -> Result<Option<T>>
     where
         T: Serialize + DeserializeOwned,
-        F: Future<Output = Result<T, FlowError>>,
+        F: Future<Output = Result<T>>,
     {
         let intent = format!("intent/{name}");
         // As a list, so that no result can be taken for none.
@@ -170,7 +165,7 @@ impl Flow {
     /// # Errors
     ///
     /// Fails if nobody is there, and the flow then waits.
-    pub async fn ask(&self, name: &str, question: Question) -> Result<Option<Value>, FlowError> {
+    pub async fn ask(&self, name: &str, question: Question) -> Result<Option<Value>> {
         self.claim(name)?;
         let decision = self.parent.ask(name, json!({}), Some(question)).await.map_err(FlowError)?;
         Ok(if let Decision::Answer(answer) = decision { Some(answer) } else { None })
@@ -182,26 +177,21 @@ impl Flow {
     /// # Errors
     ///
     /// Fails if nobody is there, and the flow then waits.
-    pub async fn approve(&self, name: &str, about: impl Serialize) -> Result<bool, FlowError> {
+    pub async fn approve(&self, name: &str, about: impl Serialize) -> Result<bool> {
         self.claim(name)?;
         let about = serde_json::to_value(about)?;
         let decision = self.parent.ask(name, about, None).await.map_err(FlowError)?;
         Ok(matches!(decision, Decision::Allow | Decision::AllowTool))
     }
 
-    pub(crate) fn claim(&self, name: &str) -> Result<(), FlowError> {
+    pub(crate) fn claim(&self, name: &str) -> Result<()> {
         if self.names.lock().insert(name.to_owned()) {
             return Ok(());
         }
         Err(format!("the name `{name}` is used twice: in a loop, add the round to it").into())
     }
 
-    pub(crate) async fn note(
-        &self,
-        name: &str,
-        value: Value,
-        is_intent: bool,
-    ) -> Result<(), FlowError> {
+    pub(crate) async fn note(&self, name: &str, value: Value, is_intent: bool) -> Result<()> {
         self.parent.note(name, value, is_intent).await.map_err(FlowError)
     }
 }

@@ -7,7 +7,7 @@ use wink_core::RunId;
 use wink_fs::{ChangeSet, Workspace};
 use wink_runtime::{Outcome, Runner, StoredRun, Summary};
 
-use crate::{FlowError, Transcript};
+use crate::{Result, Transcript};
 
 /// What a stage left. Only awaiting a [`Stage`](crate::Stage) gives one, so nothing can be read of a
 /// stage that has not completed.
@@ -41,7 +41,7 @@ impl Merged {
     }
 
     /// Adds what is new of `lineage`, or nothing if some of it conflicts.
-    pub(crate) fn add(&mut self, lineage: &[Arc<Work>]) -> Result<(), FlowError> {
+    pub(crate) fn add(&mut self, lineage: &[Arc<Work>]) -> Result<()> {
         let news: Vec<_> = lineage.iter().filter(|it| !self.works.contains_key(&it.run)).collect();
         let trial = self.files.fork();
         for (at, work) in news.iter().enumerate() {
@@ -69,7 +69,7 @@ impl<O> Handle<O> {
         runner: Runner,
         outcome: Outcome<O>,
         lineage: Vec<Arc<Work>>,
-    ) -> Result<Self, FlowError> {
+    ) -> Result<Self> {
         let summary = outcome.summary().clone();
         let workspace = outcome.workspace().fork();
         Ok(Self { output: outcome.into_output()?, summary, workspace, runner, lineage })
@@ -105,9 +105,7 @@ impl<O> Handle<O> {
     /// # Errors
     ///
     /// Fails if the store does.
-    pub fn transcript(
-        &self,
-    ) -> impl Future<Output = Result<Transcript, FlowError>> + Send + use<O> {
+    pub fn transcript(&self) -> impl Future<Output = Result<Transcript>> + Send + use<O> {
         let runner = self.runner.clone();
         let id = self.summary.id.clone();
         async move { Ok(Transcript(StoredRun::load(runner.store(), &id).await?.transcript().to_vec())) }

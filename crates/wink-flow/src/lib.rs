@@ -47,3 +47,5 @@ pub use handle::Handle;
 pub use stage::Stage;
 pub use talk::Talk;
 pub use transcript::Transcript;
+
+type Result<T, E = FlowError> = std::result::Result<T, E>;

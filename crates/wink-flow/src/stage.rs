@@ -11,7 +11,7 @@ use wink_runtime::{Agent, ErrorDetail, ErrorKind, Outcome, Run, RunError, Runner
 use wink_session::events::ToolInvoked;
 
 use crate::handle::{Merged, Work};
-use crate::{Flow, FlowError, Handle, Talk};
+use crate::{Flow, FlowError, Handle, Result, Talk};
 
 const RETRY: &str = "Try again to finish. What your calls have done stands, so do not repeat \
     them. The last attempt failed:";
@@ -88,7 +88,7 @@ impl<O> Stage<O> {
     }
 
     /// Fails if it has completed on another basis, unless changes are accepted.
-    fn check_basis(&self, start: &StageStart) -> Result<(), FlowError> {
+    fn check_basis(&self, start: &StageStart) -> Result<()> {
         let known = self.basis.and(self.flow.parent.read_note(&start.basis()));
         if known.is_none_or(|it| it == json!(self.basis)) || self.flow.parent.accepts_changes() {
             return Ok(());
@@ -104,7 +104,7 @@ impl<O> Stage<O> {
     }
 
     /// Its id and the files that it starts with.
-    pub(crate) fn prepare(&self) -> Result<StageStart, FlowError> {
+    pub(crate) fn prepare(&self) -> Result<StageStart> {
         self.flow.claim(&self.name)?;
         let params =
             self.params.as_ref().map_err(|cause| format!("stage `{}`: {cause}", self.name))?;
@@ -173,7 +173,7 @@ impl<O: Send + 'static> Stage<O> {
     /// # Errors
     ///
     /// Fails if the flow itself has to stop or wait, or the provider refuses the key.
-    pub async fn attempt(self) -> Result<Result<Handle<O>, RunError>, FlowError> {
+    pub async fn attempt(self) -> Result<Result<Handle<O>, RunError>> {
         let start = self.prepare()?;
         let note = format!("failed/{}", start.id);
         if let Some(stored) = self.flow.parent.read_note(&note) {
@@ -189,7 +189,7 @@ impl<O: Send + 'static> Stage<O> {
         }
     }
 
-    async fn first_turn(&self, start: &StageStart) -> Result<Outcome<O>, FlowError> {
+    async fn first_turn(&self, start: &StageStart) -> Result<Outcome<O>> {
         let mut run = self.message.iter().cloned().fold(self.run(), Run::opening);
         if let Some(retry) = self.flow.parent.read_note(&start.retry()) {
             let (count, why): (u32, String) = serde_json::from_value(retry)?;
@@ -198,11 +198,7 @@ impl<O: Send + 'static> Stage<O> {
         self.execute(start, run).await
     }
 
-    pub(crate) async fn execute(
-        &self,
-        start: &StageStart,
-        run: Run<O>,
-    ) -> Result<Outcome<O>, FlowError> {
+    pub(crate) async fn execute(&self, start: &StageStart, run: Run<O>) -> Result<Outcome<O>> {
         self.check_basis(start)?;
         let spec = ChildSpec::new(&self.name, start.id.clone(), &start.files);
         let outcome = self
@@ -222,10 +218,7 @@ impl<O: Send + 'static> Stage<O> {
 
     /// Fails if `outcome` is no success. If nothing could come of resuming it, a rerun starts anew,
     /// unless that would repeat an effect.
-    pub(crate) async fn require_success(
-        &self,
-        outcome: Outcome<O>,
-    ) -> Result<Outcome<O>, FlowError> {
+    pub(crate) async fn require_success(&self, outcome: Outcome<O>) -> Result<Outcome<O>> {
         let Some(mut error) = outcome.output().err() else { return Ok(outcome) };
         if matches!(error.kind, ErrorKind::Budget | ErrorKind::Deadline) {
             error.message += ": raise that in the stage's own agent";
@@ -241,22 +234,14 @@ impl<O: Send + 'static> Stage<O> {
     }
 
     /// Has a rerun ask a stage that acted and then failed to go on, in the same conversation.
-    async fn arrange_retry(
-        &self,
-        start: &StageStart,
-        outcome: &Outcome<O>,
-    ) -> Result<(), FlowError> {
+    async fn arrange_retry(&self, start: &StageStart, outcome: &Outcome<O>) -> Result<()> {
         let failure = outcome.output().err().filter(|_| has_failed(outcome) && has_acted(outcome));
         let Some(error) = failure.filter(|_| !self.agent.is_flow()) else { return Ok(()) };
         let count = self.flow.parent.read_note(&start.retry()).and_then(|note| note[0].as_u64());
         self.flow.note(&start.retry(), json!([count.unwrap_or(0) + 1, error.message]), false).await
     }
 
-    pub(crate) fn handle(
-        &self,
-        start: &StageStart,
-        outcome: Outcome<O>,
-    ) -> Result<Handle<O>, FlowError> {
+    pub(crate) fn handle(&self, start: &StageStart, outcome: Outcome<O>) -> Result<Handle<O>> {
         let given = start.files.changes();
         let is_own = |path: &str| given.files().all(|file| file.path() != path);
         let changes = outcome.workspace().changes().only(is_own);
@@ -267,7 +252,7 @@ impl<O: Send + 'static> Stage<O> {
 }
 
 impl<O: Send + Sync + 'static> IntoFuture for Stage<O> {
-    type Output = Result<Handle<O>, FlowError>;
+    type Output = Result<Handle<O>>;
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {

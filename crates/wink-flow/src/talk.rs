@@ -5,7 +5,7 @@ use serde_json::json;
 use wink_core::{Content, Digest};
 
 use crate::stage::StageStart;
-use crate::{FlowError, Handle, Stage};
+use crate::{Handle, Result, Stage};
 
 /// A stage that is one conversation. See [`Stage::talk`].
 #[derive(derive_more::Debug)]
@@ -13,7 +13,7 @@ use crate::{FlowError, Handle, Stage};
 #[debug("Talk({:?}, {:?})", self.stage, self.turns)]
 pub struct Talk<O> {
     stage: Stage<O>,
-    start: Result<StageStart, FlowError>,
+    start: Result<StageStart>,
     turns: u32,
 }
 
@@ -29,7 +29,7 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
     /// # Errors
     ///
     /// As for [`say`](Self::say), and if it is not the first turn.
-    pub async fn begin(&mut self) -> Result<O, FlowError> {
+    pub async fn begin(&mut self) -> Result<O> {
         if self.turns > 0 {
             return Err(format!("stage `{}` has begun already", self.stage.name).into());
         }
@@ -41,7 +41,7 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
     /// # Errors
     ///
     /// Fails as a stage does, and if a rerun says something else in this turn.
-    pub async fn say(&mut self, message: impl Into<Content>) -> Result<O, FlowError> {
+    pub async fn say(&mut self, message: impl Into<Content>) -> Result<O> {
         self.turn(Some(message.into())).await
     }
 
@@ -50,7 +50,7 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
     /// # Errors
     ///
     /// As for [`say`](Self::say).
-    pub async fn finish(mut self) -> Result<Handle<O>, FlowError> {
+    pub async fn finish(mut self) -> Result<Handle<O>> {
         if self.turns == 0 {
             self.begin().await?;
         }
@@ -60,7 +60,7 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
             .handle(&start, stage.require_success(stage.execute(&start, stage.run()).await?).await?)
     }
 
-    async fn turn(&mut self, message: Option<Content>) -> Result<O, FlowError> {
+    async fn turn(&mut self, message: Option<Content>) -> Result<O> {
         let stage = &self.stage;
         let start = self.start.as_ref().map_err(Clone::clone)?;
         self.turns += 1;

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use wink_core::Digest;
 
-use crate::Origin;
-use crate::Version;
 use crate::pins::Pin;
+use crate::{Origin, Version};
 
 /// What happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read};
 use std::sync::Arc;
 
 use crate::base::{Access, Folder};
-use crate::{FsError, FsErrorKind, MAX_FILE_BYTES, Mode, Version, path};
+use crate::{FsErrorKind, MAX_FILE_BYTES, Mode, Result, Version, path};
 
 /// What an [`Entry`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ impl Entry {
     /// # Errors
     ///
     /// When it is a folder, has gone, or would pass the `max_bytes` of its mount.
-    pub fn open(&self) -> Result<FileReader, FsError> {
+    pub fn open(&self) -> Result<FileReader> {
         self.reader(Access::Load).map_err(|kind| kind.at(&self.path))
     }
 
@@ -59,7 +59,7 @@ impl Entry {
     /// # Errors
     ///
     /// Whenever `open` would fail.
-    pub fn scan(&self) -> Result<FileReader, FsError> {
+    pub fn scan(&self) -> Result<FileReader> {
         self.reader(Access::Scan).map_err(|kind| kind.at(&self.path))
     }
 
@@ -68,7 +68,7 @@ impl Entry {
     /// # Errors
     ///
     /// When it is a folder, or has gone.
-    pub fn open_uncapped(&self) -> Result<FileReader, FsError> {
+    pub fn open_uncapped(&self) -> Result<FileReader> {
         self.reader(Access::Free).map_err(|kind| kind.at(&self.path))
     }
 

@@ -68,3 +68,5 @@ pub use workspace::Workspace;
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
 #[cfg(feature = "host")]
 pub use patch::diff_hunks;
+
+type Result<T, E = FsError> = std::result::Result<T, E>;

@@ -12,7 +12,7 @@ use wink_core::Digest;
 
 use crate::base::Access;
 use crate::resolve::LastLink;
-use crate::{FileReader, FsError, FsErrorKind, Version, Workspace};
+use crate::{FileReader, FsError, FsErrorKind, Result, Version, Workspace};
 
 /// Every line that a file could have.
 const ALL_LINES: Range<u32> = 0..u32::MAX;
@@ -49,7 +49,7 @@ impl Workspace {
         &self,
         path: &str,
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<(T, Vec<Range<u32>>)>,
-    ) -> Result<T, FsError> {
+    ) -> Result<T> {
         let entry = self.entry(path)?;
         let file = entry.reader(Access::Load).map_err(|kind| kind.at(path))?;
         let mut reader = BufReader::with_capacity(64 << 10, Hashing { file, hash: Sha256::new() });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::resolve::LastLink;
 use crate::view::View;
-use crate::{Entry, EntryKind, FsError, FsErrorKind, Workspace};
+use crate::{Entry, EntryKind, FsErrorKind, Result, Workspace};
 
 /// Reading.
 impl Workspace {
@@ -13,7 +13,7 @@ impl Workspace {
     /// # Errors
     ///
     /// When nothing is there, or it is out of reach.
-    pub fn entry(&self, path: &str) -> Result<Entry, FsError> {
+    pub fn entry(&self, path: &str) -> Result<Entry> {
         self.view().entry(path, LastLink::Follow).map_err(|kind| kind.at(path))
     }
 
@@ -27,7 +27,7 @@ impl Workspace {
     /// # Errors
     ///
     /// When there is no such file within reach, or it is over a limit on size.
-    pub fn read(&self, path: &str) -> Result<Arc<[u8]>, FsError> {
+    pub fn read(&self, path: &str) -> Result<Arc<[u8]>> {
         Ok(self.entry(path)?.load().map_err(|kind| kind.at(path))?.bytes)
     }
 
@@ -36,7 +36,7 @@ impl Workspace {
     /// # Errors
     ///
     /// As for [`read`](Self::read), and when the file is not UTF-8.
-    pub fn read_text(&self, path: &str) -> Result<String, FsError> {
+    pub fn read_text(&self, path: &str) -> Result<String> {
         String::from_utf8(self.read(path)?.to_vec()).map_err(|_| FsErrorKind::NotText.at(path))
     }
 
@@ -45,7 +45,7 @@ impl Workspace {
     /// # Errors
     ///
     /// When nothing within reach is at `path`, or the host refuses to list it.
-    pub fn list(&self, path: &str) -> Result<Vec<Entry>, FsError> {
+    pub fn list(&self, path: &str) -> Result<Vec<Entry>> {
         self.expand(path, |view, folder| {
             let mut entries = view.children(&folder)?;
             entries.retain(|entry| !view.is_emptied(entry));
@@ -61,7 +61,7 @@ impl Workspace {
     /// # Errors
     ///
     /// When nothing within reach is at `path`.
-    pub fn walk(&self, path: &str) -> Result<Vec<Entry>, FsError> {
+    pub fn walk(&self, path: &str) -> Result<Vec<Entry>> {
         self.walk_until(path, || false)
     }
 
@@ -70,11 +70,7 @@ impl Workspace {
     /// # Errors
     ///
     /// When nothing within reach is at `path`.
-    pub fn walk_until(
-        &self,
-        path: &str,
-        stop: impl Fn() -> bool + Sync,
-    ) -> Result<Vec<Entry>, FsError> {
+    pub fn walk_until(&self, path: &str, stop: impl Fn() -> bool + Sync) -> Result<Vec<Entry>> {
         self.expand(path, |view, folder| Ok(view.walk(folder, &stop)))
     }
 
@@ -82,7 +78,7 @@ impl Workspace {
         &self,
         path: &str,
         read: impl FnOnce(&View, Entry) -> Result<Vec<Entry>, FsErrorKind>,
-    ) -> Result<Vec<Entry>, FsError> {
+    ) -> Result<Vec<Entry>> {
         let view = self.view();
         let entries = view.entry(path, LastLink::Follow).and_then(|entry| match entry.kind {
             EntryKind::Folder => read(&view, entry),

@@ -5,12 +5,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use crate::base::Folder;
 use crate::hidden_paths::HiddenPaths;
 use crate::{Entry, EntryKind, FileChange, FsErrorKind, Version, path};
-use rayon::prelude::*;
 
 /// Fewer folders than this are not worth another thread.
 const FOLDERS_PER_TASK: usize = 8;

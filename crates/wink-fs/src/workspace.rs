@@ -18,6 +18,16 @@ use crate::{ChangeSet, FileChange, MountError, Origin};
 /// slash. They are never host paths. Links are followed while they stay in their mount.
 ///
 /// Operations on mounted files block on the host's file system.
+///
+/// ```
+/// let workspace = wink_fs::Workspace::new();
+/// workspace.write("notes.md", "Read the tests first.\n")?;
+///
+/// let trial = workspace.fork();
+/// trial.write("notes.md", "Guess.\n")?;
+/// assert_eq!(workspace.read_text("notes.md")?, "Read the tests first.\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Default)]
 pub struct Workspace {
     pub(crate) base: Option<Arc<dyn Base>>,

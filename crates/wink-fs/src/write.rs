@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::entry::check_size;
+use crate::path;
 use crate::resolve::{LastLink, ResolvedPath};
-use crate::{Entry, EntryKind, FileChange, FsError, FsErrorKind, Mode, Version, Workspace, path};
+use crate::{Entry, EntryKind, FileChange, FsErrorKind, Mode, Result, Version, Workspace};
 
 /// The most that one removal may hold as originals.
 const MAX_REMOVAL_BYTES: u64 = 512 << 20;
@@ -38,7 +39,7 @@ impl Workspace {
     /// # Errors
     ///
     /// When `path` is a folder, is out of reach or under no mount, or a limit on size is passed.
-    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> Result<(), FsError> {
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
         self.stage(path, LastLink::Follow, |target| target.version(bytes.as_ref()))
     }
 
@@ -47,7 +48,7 @@ impl Workspace {
     /// # Errors
     ///
     /// As for [`write`](Self::write).
-    pub fn put(&self, path: &str, version: Version) -> Result<(), FsError> {
+    pub fn put(&self, path: &str, version: Version) -> Result<()> {
         if version.is_link() && (version.bytes.is_empty() || version.bytes.contains(&0)) {
             return Err(FsErrorKind::InvalidPath.at(path));
         }
@@ -61,7 +62,7 @@ impl Workspace {
     /// When nothing within reach is at `path`, it is the root of the workspace or of a mount, a
     /// file is read-only or has changed on the host since it was pinned, or
     /// the originals are too large to keep. Nothing is removed then.
-    pub fn remove(&self, path: &str) -> Result<usize, FsError> {
+    pub fn remove(&self, path: &str) -> Result<usize> {
         let view = self.view();
         let entry = view.entry(path, LastLink::Keep).map_err(|kind| kind.at(path))?;
         let files = match entry.kind {
@@ -100,7 +101,7 @@ impl Workspace {
         path: &str,
         last: LastLink,
         version: impl FnOnce(&Target) -> Version,
-    ) -> Result<(), FsError> {
+    ) -> Result<()> {
         let target = self.target(path, last).map_err(|kind| kind.at(path))?;
         let version = version(&target);
         let change = target.change_to(version).map_err(|kind| kind.at(path))?;

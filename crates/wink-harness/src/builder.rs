@@ -11,10 +11,8 @@ use wink_internal::process::find_program;
 use wink_internal::redact::Redactor;
 use wink_tools::Skills;
 
-use crate::Vendor;
-use crate::programs::{self, Program};
-use crate::programs::{Commands, Settings};
-use crate::{VendorError, VendorErrorKind};
+use crate::programs::{self, Commands, Program, Settings};
+use crate::{Vendor, VendorError, VendorErrorKind};
 
 /// What any program needs to find other programs and to reach its server.
 const INHERITED: [&str; 14] = [

@@ -32,3 +32,5 @@ pub(crate) use capability::Capability;
 pub use own_tools::vendor_tools;
 pub use vendor::Vendor;
 pub use vendor_error::{VendorError, VendorErrorKind};
+
+type Result<T, E = wink_core::ModelError> = std::result::Result<T, E>;

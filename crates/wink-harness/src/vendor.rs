@@ -10,6 +10,12 @@ use crate::session::Session;
 
 /// A vendor's program as a [`Harness`]. Each run gets a process of its own, with a private home
 /// folder. Cloning is cheap.
+///
+/// ```no_run
+/// let vendor = wink_harness::Vendor::builder("claude-code:claude-sonnet-4-6").login(true).build()?;
+/// let runner = wink_runtime::Runner::on_harness(vendor, wink_journal::MemoryStore::new());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, derive_more::Debug)]
 #[debug("Vendor({:?})", self.0.name)]
 pub struct Vendor(pub(crate) Arc<Settings>);

@@ -46,3 +46,5 @@ pub use request::{Append, Claim, Epoch, Listing, Query, Read};
 pub use sqlite::SqliteStore;
 pub use store::{Store, StoreFuture};
 pub use transfer::{TransferError, export, import, is_imported};
+
+type Result<T, E = StoreError> = std::result::Result<T, E>;

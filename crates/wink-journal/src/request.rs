@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 use wink_core::{Digest, RunId};
 
-use crate::{Record, StoreError};
+use crate::{Record, Result, StoreError};
 
 /// Which of a run's successive writers is writing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,9 +49,7 @@ pub struct Append {
 impl Append {
     /// An append of `records` alone.
     pub fn new(run: RunId, epoch: Epoch, seq: u32, records: Vec<Record>) -> Self {
-        let blobs = Vec::new();
-        let summary = None;
-        let parent = None;
+        let (blobs, summary, parent) = Default::default();
         Self { run, epoch, seq, records, blobs, summary, sync: false, release: false, parent }
     }
 
@@ -60,7 +58,7 @@ impl Append {
     /// # Errors
     ///
     /// Gives the error with which to refuse it.
-    pub fn check(&self, stored: Option<(Epoch, u32)>) -> Result<(), StoreError> {
+    pub fn check(&self, stored: Option<(Epoch, u32)>) -> Result<()> {
         let refuse: fn(RunId) -> StoreError = match (stored, self.seq == 0 || self.parent.is_some())
         {
             (None, true) => return Ok(()),

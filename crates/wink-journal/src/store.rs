@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use wink_core::{BoxFuture, Digest, RunId};
 
-use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, StoreError};
+use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result};
 
 /// What a [`Store`] method returns.
-pub type StoreFuture<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+pub type StoreFuture<'a, T> = BoxFuture<'a, Result<T>>;
 
 /// Keeps the journals of many runs. `wink-testkit` has a suite that checks an implementation.
 ///
 /// A run has at most one writer, which is said to *hold* it. A writer gets its hold by creating or
 /// [claiming](Self::claim) the run, and keeps it until it lets go, another takes over, or its
 /// process dies.
+#[auto_impl::auto_impl(Arc)]
 pub trait Store: Send + Sync + 'static {
     /// Adds to a journal, all or nothing.
     fn append(&self, append: Append) -> StoreFuture<'_, ()>;
@@ -58,47 +59,5 @@ pub trait Store: Send + Sync + 'static {
     /// The file that holds the store, if it is on this machine. Runs cannot reach it.
     fn local_path(&self) -> Option<&Path> {
         None
-    }
-}
-
-impl<S: Store + ?Sized> Store for Arc<S> {
-    fn append(&self, append: Append) -> StoreFuture<'_, ()> {
-        (**self).append(append)
-    }
-
-    fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch> {
-        (**self).claim(claim)
-    }
-
-    fn release(&self, run: &RunId, epoch: Epoch) {
-        (**self).release(run, epoch);
-    }
-
-    fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {
-        (**self).superseded(run, epoch)
-    }
-
-    fn read(&self, read: Read) -> StoreFuture<'_, Vec<Record>> {
-        (**self).read(read)
-    }
-
-    fn blob<'a>(&'a self, run: &'a RunId, digest: Digest) -> StoreFuture<'a, Option<Arc<[u8]>>> {
-        (**self).blob(run, digest)
-    }
-
-    fn blobs<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Vec<Digest>> {
-        (**self).blobs(run)
-    }
-
-    fn list(&self, query: Query) -> StoreFuture<'_, Vec<Listing>> {
-        (**self).list(query)
-    }
-
-    fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
-        (**self).delete(run)
-    }
-
-    fn local_path(&self) -> Option<&Path> {
-        (**self).local_path()
     }
 }

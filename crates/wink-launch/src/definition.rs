@@ -11,7 +11,7 @@ use wink_fs::Workspace;
 use wink_prompt::{ParamError, ParamValues};
 use wink_runtime::Agent;
 
-use crate::error::LaunchError;
+use crate::{LaunchError, Result};
 
 /// An agent, with its default model and its prices. Cloning is cheap.
 ///
@@ -59,7 +59,7 @@ impl Definition {
     /// # Errors
     ///
     /// As for [`AgentFile::load`].
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, LaunchError> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Ok(AgentFile::load(path)?.into())
     }
 
@@ -106,7 +106,7 @@ impl Definition {
     /// # Errors
     ///
     /// Names the first that is not.
-    pub fn check_tools(&self, names: &[impl AsRef<str>]) -> Result<(), LaunchError> {
+    pub fn check_tools(&self, names: &[impl AsRef<str>]) -> Result<()> {
         let tools = self.tool_names();
         names.iter().map(AsRef::as_ref).find(|name| !tools.contains(name)).map_or(Ok(()), |name| {
             let tools = tools.into_iter().map(str::to_owned).collect();
@@ -119,7 +119,7 @@ impl Definition {
     /// # Errors
     ///
     /// Names the param that is missing, unknown or of the wrong type.
-    pub fn check_params<M>(&self, params: impl ParamValues<M>) -> Result<(), LaunchError> {
+    pub fn check_params<M>(&self, params: impl ParamValues<M>) -> Result<()> {
         let bound = self.agent.prompt().bind(params);
         bound.map(drop).map_err(|source| LaunchError::Params { definition: self.name(), source })
     }
@@ -141,7 +141,7 @@ impl Definition {
     /// # Errors
     ///
     /// Fails if a folder is missing, or outside those that its file allows.
-    pub fn workspace(&self, root: Option<&Path>) -> Result<Workspace, LaunchError> {
+    pub fn workspace(&self, root: Option<&Path>) -> Result<Workspace> {
         Ok(match self.file() {
             Some(file) => file.workspace(root)?,
             None => root.map_or_else(|| Ok(Workspace::new()), Workspace::open)?,
@@ -154,7 +154,7 @@ impl Definition {
         stages.map(|stage| (stage, Arc::clone(&stage.file).into()))
     }
 
-    pub(crate) fn prices(&self, model: &str) -> Result<Prices, LaunchError> {
+    pub(crate) fn prices(&self, model: &str) -> Result<Prices> {
         Ok(match (self.prices.get(model), self.file()) {
             (None, Some(file)) => file.prices(model)?,
             (prices, _) => prices.copied().unwrap_or_default(),

@@ -3,10 +3,7 @@
 use wink_agent_file::Engine;
 use wink_runtime::RunKind;
 
-use crate::definition::Definition;
-use crate::error::{LaunchError, Untrusted};
-use crate::saved::SavedRun;
-use crate::settings::RunSettings;
+use crate::{Definition, LaunchError, Result, RunSettings, SavedRun, Untrusted};
 
 /// The engine of a run, and those of a flow file's stages.
 #[derive(Clone, Debug)]
@@ -25,7 +22,7 @@ impl Engines {
         definition: &Definition,
         settings: &RunSettings,
         saved: Option<&SavedRun>,
-    ) -> Result<Self, LaunchError> {
+    ) -> Result<Self> {
         let main = main_name(definition, settings, saved)?;
         let open = |name: &str, definition: &Definition| {
             let base_url = settings.base_url.as_deref().filter(|_| is_same_provider(name, &main));
@@ -57,7 +54,7 @@ fn main_name(
     definition: &Definition,
     settings: &RunSettings,
     saved: Option<&SavedRun>,
-) -> Result<String, LaunchError> {
+) -> Result<String> {
     if let Some(name) = &settings.model {
         return Ok(name.clone());
     }
@@ -82,7 +79,7 @@ fn open(
     login: bool,
     definition: &Definition,
     saved: Option<&SavedRun>,
-) -> Result<Engine, LaunchError> {
+) -> Result<Engine> {
     let kept_login = |saved: &SavedRun| {
         let summary = saved.run.summary();
         saved.uses_login()

@@ -65,7 +65,6 @@ pub enum LaunchError {
     Served(RunId),
     /// A stage of a flow file cannot be set up.
     #[error("stage `{name}`: {source}")]
-    #[non_exhaustive]
     Stage {
         /// The stage.
         name: String,
@@ -74,7 +73,6 @@ pub enum LaunchError {
     },
     /// The params do not fit the definition.
     #[error("{definition}: {source}")]
-    #[non_exhaustive]
     Params {
         /// Its path, or its name.
         definition: String,
@@ -83,7 +81,6 @@ pub enum LaunchError {
     },
     /// A tool is named that the definition lacks.
     #[error("the agent has no tool `{name}`; it has {}", if .tools.is_empty() { "none".to_owned() } else { .tools.join(", ") })]
-    #[non_exhaustive]
     UnknownTool {
         /// The name that was given.
         name: String,
@@ -92,7 +89,6 @@ pub enum LaunchError {
     },
     /// A name fits none of the launcher's definitions and no file, or it fits several.
     #[error("{} `{name}`: use one of {}", if *.is_ambiguous { "several agents are called" } else { "there is no agent or file" }, .known.join(", "))]
-    #[non_exhaustive]
     UnknownAgent {
         /// The name that was given.
         name: String,
@@ -103,7 +99,6 @@ pub enum LaunchError {
     },
     /// A stored run's definition cannot be found.
     #[error("the agent of run `{run}` is {agent}")]
-    #[non_exhaustive]
     MissingAgent {
         /// The run.
         run: RunId,
@@ -112,7 +107,6 @@ pub enum LaunchError {
     },
     /// An imported run chooses where a key goes or what program runs. The caller must name that too.
     #[error("run `{run}` was imported, and names {what}")]
-    #[non_exhaustive]
     Untrusted {
         /// The run.
         run: RunId,
@@ -121,7 +115,6 @@ pub enum LaunchError {
     },
     /// A fork would stay on a harness, which cannot go on from a part of its conversation.
     #[error("a fork needs wink's own loop, and run `{run}` is on `{model}`")]
-    #[non_exhaustive]
     ForkOnHarness {
         /// The run.
         run: RunId,
@@ -130,7 +123,6 @@ pub enum LaunchError {
     },
     /// A vendor's program made the run's requests and kept them, so there are none to replay.
     #[error("replay needs wink's own loop, and run `{run}` is on `{model}`")]
-    #[non_exhaustive]
     ReplayOnHarness {
         /// The run.
         run: RunId,
@@ -139,7 +131,6 @@ pub enum LaunchError {
     },
     /// One of the labels in which a run keeps its settings is malformed.
     #[error("run `{run}` has a label that cannot be used: {source}")]
-    #[non_exhaustive]
     Label {
         /// The run.
         run: RunId,

@@ -7,13 +7,9 @@ use parking_lot::Mutex;
 use wink_core::Experiment;
 use wink_runtime::Runner;
 
-use crate::definition::Definition;
 use crate::engines::{Engines, is_same_provider};
-use crate::error::LaunchError;
-use crate::launcher::Launcher;
-use crate::overrides::AppliedOverrides;
 use crate::plan::{ModelPlan, Plan};
-use crate::settings::RunSettings;
+use crate::{AppliedOverrides, Definition, Launcher, Result, RunSettings};
 
 /// Past this many, all are forgotten, so that queued requests cannot fill the memory.
 const MAX_PLANS: usize = 256;
@@ -56,7 +52,7 @@ impl Experiments {
     /// # Errors
     ///
     /// Fails if the settings do not fit the definition.
-    pub fn check(&self) -> Result<String, LaunchError> {
+    pub fn check(&self) -> Result<String> {
         Ok(self.plan(None)?.engine.name().to_owned())
     }
 
@@ -65,17 +61,14 @@ impl Experiments {
     /// # Errors
     ///
     /// Fails if the model cannot be set up, or the store cannot be opened.
-    pub fn runner(&self, model: Option<&str>) -> Result<Runner, LaunchError> {
+    pub fn runner(&self, model: Option<&str>) -> Result<Runner> {
         let engine = self.engines(model)?.main;
         let prices = self.definition.prices(engine.name())?;
         let runner = engine.runner(self.launcher.open()?.store).with_prices(prices);
         Ok(runner.with_span_content(self.launcher.has_span_content))
     }
 
-    pub(crate) fn plan(
-        &self,
-        experiment: Option<&Experiment>,
-    ) -> Result<Arc<ModelPlan>, LaunchError> {
+    pub(crate) fn plan(&self, experiment: Option<&Experiment>) -> Result<Arc<ModelPlan>> {
         let engines = self.engines(experiment.and_then(|it| it.model.as_deref()))?;
         let tag = experiment.and_then(|it| it.tag.clone()).or_else(|| self.settings.tag.clone());
         let key = (tag.clone(), engines.main.name().to_owned());
@@ -88,7 +81,7 @@ impl Experiments {
         Ok(plan)
     }
 
-    pub(crate) fn overrides(&self, tag: Option<String>) -> Result<AppliedOverrides, LaunchError> {
+    pub(crate) fn overrides(&self, tag: Option<String>) -> Result<AppliedOverrides> {
         let applied =
             self.definition.apply_overrides(&RunSettings { tag, ..self.settings.clone() })?;
         if self.cache.lock().noticed.insert(format!("{} {:?}", applied.id, applied.report.stale()))
@@ -98,7 +91,7 @@ impl Experiments {
         Ok(applied)
     }
 
-    fn engines(&self, model: Option<&str>) -> Result<Engines, LaunchError> {
+    fn engines(&self, model: Option<&str>) -> Result<Engines> {
         let choose = |settings: &RunSettings| Engines::choose(&self.definition, settings, None);
         let mut cache = self.cache.lock();
         if cache.plans.len().max(cache.others.len()) >= MAX_PLANS {

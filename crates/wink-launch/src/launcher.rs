@@ -10,11 +10,8 @@ use wink_mailbox::Backend;
 use wink_prompt::overrides::Stale;
 use wink_runtime::StoredRun;
 
-use crate::definition::Definition;
-use crate::error::{LaunchError, MissingAgent, Untrusted};
-use crate::overrides::AppliedOverrides;
-use crate::saved::SavedRun;
-use crate::settings::RunSettings;
+use crate::{AppliedOverrides, Definition, LaunchError, MissingAgent, Result, RunSettings};
+use crate::{SavedRun, Untrusted};
 
 /// Runs nest no deeper, though imports could make a cycle of them.
 const MAX_DEPTH: usize = 16;
@@ -115,7 +112,7 @@ impl Launcher {
     /// # Errors
     ///
     /// Fails if they cannot be opened.
-    pub fn open(&self) -> Result<Backend, LaunchError> {
+    pub fn open(&self) -> Result<Backend> {
         let backend = self
             .opened
             .get()
@@ -130,7 +127,7 @@ impl Launcher {
     /// # Errors
     ///
     /// Fails if they cannot be opened.
-    pub fn open_existing(&self) -> Result<Backend, LaunchError> {
+    pub fn open_existing(&self) -> Result<Backend> {
         self.opened
             .get()
             .cloned()
@@ -143,7 +140,7 @@ impl Launcher {
     /// # Errors
     ///
     /// Fails if there is neither, several definitions have that key, or the file has a mistake.
-    pub fn definition(&self, name: impl AsRef<Path>) -> Result<Definition, LaunchError> {
+    pub fn definition(&self, name: impl AsRef<Path>) -> Result<Definition> {
         let path = name.as_ref();
         let name = path.to_string_lossy();
         match self.own_definition(&name)? {
@@ -160,7 +157,7 @@ impl Launcher {
     /// # Errors
     ///
     /// Fails if it is gone, or if an imported run names a file that may send a key somewhere.
-    pub fn definition_of(&self, saved: &SavedRun) -> Result<Definition, LaunchError> {
+    pub fn definition_of(&self, saved: &SavedRun) -> Result<Definition> {
         let summary = saved.run.summary();
         let agent = match saved.settings.agent_file.as_deref().map(Path::new) {
             Some(path) if path.exists() => {
@@ -185,7 +182,7 @@ impl Launcher {
     /// # Errors
     ///
     /// Fails if there is no such run, or it cannot be read.
-    pub async fn load(&self, id: &RunId) -> Result<SavedRun, LaunchError> {
+    pub async fn load(&self, id: &RunId) -> Result<SavedRun> {
         let store = self.open_existing()?.store;
         SavedRun::new(StoredRun::load(&store, id).await?, &store).await
     }
@@ -195,7 +192,7 @@ impl Launcher {
     /// # Errors
     ///
     /// Fails if the run cannot be read.
-    pub async fn find(&self, id: &RunId) -> Result<Option<SavedRun>, LaunchError> {
+    pub async fn find(&self, id: &RunId) -> Result<Option<SavedRun>> {
         match self.load(id).await {
             Err(LaunchError::Read(error)) if error.is_not_found() => Ok(None),
             loaded => loaded.map(Some),
@@ -207,7 +204,7 @@ impl Launcher {
     /// # Errors
     ///
     /// As for [`load`](Self::load).
-    pub async fn load_root(&self, id: &RunId) -> Result<SavedRun, LaunchError> {
+    pub async fn load_root(&self, id: &RunId) -> Result<SavedRun> {
         let mut saved = self.load(id).await?;
         for _ in 0..MAX_DEPTH {
             let Some(parent) = saved.run.summary().child_of() else { break };
@@ -225,7 +222,7 @@ impl Launcher {
         &self,
         definition: &Definition,
         settings: &RunSettings,
-    ) -> Result<AppliedOverrides, LaunchError> {
+    ) -> Result<AppliedOverrides> {
         let applied = definition.apply_overrides(settings)?;
         self.notify_stale(&applied);
         Ok(applied)
@@ -239,7 +236,7 @@ impl Launcher {
         }
     }
 
-    fn own_definition(&self, name: &str) -> Result<Option<&Definition>, LaunchError> {
+    fn own_definition(&self, name: &str) -> Result<Option<&Definition>> {
         let is_named =
             |it: &&Definition| it.agent().prompt().key() == name || it.agent().name() == name;
         let mut named = self.definitions.iter().filter(is_named);

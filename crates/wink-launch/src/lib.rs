@@ -47,3 +47,5 @@ pub use saved::{SavedRun, SavedSettings};
 pub use served::ServedRun;
 pub use settings::RunSettings;
 pub use stored::Decided;
+
+type Result<T, E = LaunchError> = std::result::Result<T, E>;

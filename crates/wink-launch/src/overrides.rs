@@ -3,14 +3,11 @@
 use std::path::Path;
 
 use serde_json::Value;
-use wink_prompt::overrides::{
-    DEFAULT_TAG, FolderOverrides, Overridden, OverrideId, OverrideStore, Overrides,
-};
+use wink_prompt::overrides::Overrides;
+use wink_prompt::overrides::{DEFAULT_TAG, FolderOverrides, Overridden, OverrideId, OverrideStore};
 use wink_runtime::{Agent, StageOverrides};
 
-use crate::definition::Definition;
-use crate::error::LaunchError;
-use crate::settings::RunSettings;
+use crate::{Definition, LaunchError, Result, RunSettings};
 
 /// A definition with the overrides of a tag applied.
 #[derive(Debug)]
@@ -34,10 +31,7 @@ impl Definition {
     /// # Errors
     ///
     /// Fails if the tag is malformed.
-    pub fn override_store(
-        &self,
-        settings: &RunSettings,
-    ) -> Result<(FolderOverrides, OverrideId), LaunchError> {
+    pub fn override_store(&self, settings: &RunSettings) -> Result<(FolderOverrides, OverrideId)> {
         let id =
             OverrideId::new(self.agent().prompt(), settings.tag.as_deref().unwrap_or(DEFAULT_TAG))?;
         if let Some(root) = &settings.overrides {
@@ -54,18 +48,14 @@ impl Definition {
     /// # Errors
     ///
     /// Fails if the folder or the tag is unknown, or an entry is malformed.
-    pub fn apply_overrides(&self, settings: &RunSettings) -> Result<AppliedOverrides, LaunchError> {
+    pub fn apply_overrides(&self, settings: &RunSettings) -> Result<AppliedOverrides> {
         if let Some(folder) = settings.overrides.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(LaunchError::NoOverridesFolder(folder.clone()));
         }
         self.apply(settings, false)
     }
 
-    fn apply(
-        &self,
-        settings: &RunSettings,
-        is_stage: bool,
-    ) -> Result<AppliedOverrides, LaunchError> {
+    fn apply(&self, settings: &RunSettings, is_stage: bool) -> Result<AppliedOverrides> {
         let (store, id) = self.override_store(settings)?;
         // The stages of a flow in Rust are not known until it runs.
         let is_rust_flow = self.agent().is_flow() && self.file().is_none();

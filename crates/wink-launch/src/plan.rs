@@ -10,12 +10,9 @@ use wink_journal::{MemoryStore, Store};
 use wink_prompt::resources::Resources;
 use wink_runtime::{Agent, Run, Runner};
 
-use crate::definition::Definition;
+use crate::SavedSettings;
 use crate::engines::Engines;
-use crate::error::LaunchError;
-use crate::overrides::AppliedOverrides;
-use crate::saved::{SavedRun, SavedSettings};
-use crate::settings::RunSettings;
+use crate::{AppliedOverrides, Definition, Result, RunSettings, SavedRun};
 
 /// An agent with its overrides and limits, and what each of its runs is given. Making one opens no
 /// store and asks no model.
@@ -42,7 +39,7 @@ impl Plan {
         applied: &AppliedOverrides,
         settings: &RunSettings,
         saved: Option<&SavedRun>,
-    ) -> Result<Self, LaunchError> {
+    ) -> Result<Self> {
         definition.check_tools(settings.allowed_tools.as_deref().unwrap_or_default())?;
         let defined = applied.agent.limits();
         let limits = settings.limits.clone().or(&current_limits(defined, saved));
@@ -65,7 +62,7 @@ impl Plan {
         engines: Engines,
         definition: &Definition,
         has_span_content: bool,
-    ) -> Result<ModelPlan, LaunchError> {
+    ) -> Result<ModelPlan> {
         self.saved.base_url = engines.main.base_url().map(str::to_owned);
         self.saved.login = engines.uses_login().then_some(true);
         self.saved.is_model_forced = engines.is_forced.then_some(true);
@@ -98,7 +95,7 @@ impl ModelPlan {
 }
 
 /// The prices of `engine`, unless `definition` has a safeguard that the engine would ignore.
-fn checked_prices(definition: &Definition, engine: &Engine) -> Result<Prices, LaunchError> {
+fn checked_prices(definition: &Definition, engine: &Engine) -> Result<Prices> {
     if let Some(file) = definition.file().filter(|_| !Engine::is_harness(engine.name())) {
         file.check_own_loop()?;
     }

@@ -8,8 +8,7 @@ use wink_core::Limits;
 use wink_journal::{Store, is_imported};
 use wink_runtime::StoredRun;
 
-use crate::error::{LaunchError, Untrusted};
-use crate::settings::RunSettings;
+use crate::{LaunchError, Result, RunSettings, Untrusted};
 
 /// Labels that the runtime or a worker reads, now or in stored runs of the first release.
 const OTHER_RESERVED: [&str; 4] = ["experiment", "request", "allowed_tools", "fork_limits"];
@@ -42,7 +41,7 @@ impl SavedSettings {
     /// # Errors
     ///
     /// Fails if one would choose what a resumption runs, or where it sends a key.
-    pub fn check_labels(labels: &Map<String, Value>) -> Result<(), LaunchError> {
+    pub fn check_labels(labels: &Map<String, Value>) -> Result<()> {
         let own = Self::default().labels();
         let is_reserved =
             |name: &&String| own.contains_key(*name) || OTHER_RESERVED.contains(&name.as_str());
@@ -70,7 +69,7 @@ pub struct SavedRun {
 }
 
 impl SavedRun {
-    pub(crate) async fn new(run: StoredRun, store: &dyn Store) -> Result<Self, LaunchError> {
+    pub(crate) async fn new(run: StoredRun, store: &dyn Store) -> Result<Self> {
         let id = &run.summary().id;
         // A store that git tracks came with the repository.
         let is_imported =
@@ -94,7 +93,7 @@ impl SavedRun {
     }
 
     /// Fails if the run is imported, and `what` would be used on its word alone.
-    pub(crate) fn check_trusted(&self, what: Untrusted) -> Result<(), LaunchError> {
+    pub(crate) fn check_trusted(&self, what: Untrusted) -> Result<()> {
         let run = self.run.summary().id.clone();
         if self.is_imported { Err(LaunchError::Untrusted { run, what }) } else { Ok(()) }
     }

@@ -5,12 +5,8 @@ use wink_core::Limits;
 use wink_fs::Workspace;
 use wink_runtime::{Run, Runner};
 
-use crate::definition::Definition;
-use crate::error::LaunchError;
-use crate::launcher::Launcher;
 use crate::plan::Plan;
-use crate::saved::SavedRun;
-use crate::settings::RunSettings;
+use crate::{Definition, LaunchError, Launcher, Result, RunSettings, SavedRun};
 
 /// A checked run that waits for the runner of a server, such as `wink_mcp::McpServer`.
 #[derive(Debug)]
@@ -34,7 +30,7 @@ impl Launcher {
         params: Map<String, Value>,
         settings: &RunSettings,
         saved: Option<&SavedRun>,
-    ) -> Result<ServedRun, LaunchError> {
+    ) -> Result<ServedRun> {
         if definition.agent().is_flow() {
             return Err(LaunchError::ServedFlow);
         }

@@ -16,7 +16,7 @@ use wink_core::Limits;
 /// assert_eq!(serde_json::from_str::<RunSettings>(json)?, settings);
 /// # Ok::<(), serde_json::Error>(())
 /// ```
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, derive_more::Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 #[must_use]
@@ -25,6 +25,7 @@ pub struct RunSettings {
     /// variable `WINK_MODEL`.
     pub model: Option<String>,
     /// The server of that model, and of any other from the same provider.
+    #[debug(skip)]
     pub base_url: Option<String>,
     /// Whether a harness may use the user's existing login, in place of a key.
     pub login: bool,
@@ -81,15 +82,5 @@ impl RunSettings {
     /// Sets [`limits`](Self::limits).
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
-    }
-}
-
-/// It leaves out the URL, which may hold a password.
-impl std::fmt::Debug for RunSettings {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("RunSettings")
-            .field("model", &self.model)
-            .field("tag", &self.tag)
-            .finish_non_exhaustive()
     }
 }

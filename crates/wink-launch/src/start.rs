@@ -7,13 +7,9 @@ use wink_journal::MemoryStore;
 use wink_prompt::ParamValues;
 use wink_runtime::{Agent, Run, Runner};
 
-use crate::definition::Definition;
 use crate::engines::Engines;
-use crate::error::LaunchError;
-use crate::launcher::{Launcher, Notice};
 use crate::plan::Plan;
-use crate::saved::SavedRun;
-use crate::settings::RunSettings;
+use crate::{Definition, Launcher, Notice, Result, RunSettings, SavedRun};
 
 impl Launcher {
     /// Prepares a new run. Give it an id, a message or subscribers if you wish, and await it.
@@ -26,7 +22,7 @@ impl Launcher {
         definition: &Definition,
         params: impl ParamValues<M>,
         settings: &RunSettings,
-    ) -> Result<Run<Value>, LaunchError> {
+    ) -> Result<Run<Value>> {
         let params = serde_json::to_value(params).map_err(std::io::Error::other)?;
         definition.check_params(&params)?;
         self.launch(definition, settings, None, &|runner, agent| runner.run(agent, &params))
@@ -37,11 +33,7 @@ impl Launcher {
     /// # Errors
     ///
     /// As for [`load`](Self::load), [`definition_of`](Self::definition_of) and [`start`](Self::start).
-    pub async fn resume(
-        &self,
-        id: &RunId,
-        settings: &RunSettings,
-    ) -> Result<Run<Value>, LaunchError> {
+    pub async fn resume(&self, id: &RunId, settings: &RunSettings) -> Result<Run<Value>> {
         let saved = self.load_root(id).await?;
         self.resume_with(&saved, &self.definition_of(&saved)?, settings)
     }
@@ -56,7 +48,7 @@ impl Launcher {
         saved: &SavedRun,
         definition: &Definition,
         settings: &RunSettings,
-    ) -> Result<Run<Value>, LaunchError> {
+    ) -> Result<Run<Value>> {
         let id = &saved.run.summary().id;
         self.launch(definition, settings, Some(saved), &|runner, agent| {
             runner.resume(agent, id.clone())
@@ -68,10 +60,7 @@ impl Launcher {
     /// # Errors
     ///
     /// Fails if there is no model, or it cannot be set up.
-    pub fn scratch_runner(
-        definition: &Definition,
-        settings: &RunSettings,
-    ) -> Result<Runner, LaunchError> {
+    pub fn scratch_runner(definition: &Definition, settings: &RunSettings) -> Result<Runner> {
         Ok(Engines::choose(definition, settings, None)?.main.runner(MemoryStore::new()))
     }
 
@@ -81,7 +70,7 @@ impl Launcher {
         settings: &RunSettings,
         saved: Option<&SavedRun>,
         begin: &dyn Fn(&Runner, &Agent<Value>) -> Run<Value>,
-    ) -> Result<Run<Value>, LaunchError> {
+    ) -> Result<Run<Value>> {
         let plan = self.plan(definition, settings, saved)?;
         let plan = plan.on(
             Engines::choose(definition, settings, saved)?,
@@ -99,7 +88,7 @@ impl Launcher {
         definition: &Definition,
         settings: &RunSettings,
         saved: Option<&SavedRun>,
-    ) -> Result<Plan, LaunchError> {
+    ) -> Result<Plan> {
         let tagged = saved.map_or_else(|| settings.clone(), |saved| saved.with_own_tag(settings));
         let applied = self.apply_overrides(definition, &tagged)?;
         if !applied.overrides.is_empty() {
@@ -114,7 +103,7 @@ impl Launcher {
         definition: &Definition,
         settings: &RunSettings,
         saved: Option<&SavedRun>,
-    ) -> Result<Option<Workspace>, LaunchError> {
+    ) -> Result<Option<Workspace>> {
         let mut root = settings.workspace.as_deref();
         if let Some(saved) = saved.filter(|saved| saved.has_begun() && root.is_none()) {
             // The file's mounts may be among the changes, and hide more than the run's do.

@@ -2,15 +2,11 @@
 
 use wink_agent_file::Engine;
 use wink_core::RunId;
-use wink_runtime::{
-    Decision, Fork, Pending, Replay, Replayed, RunKind, Status, Summary, decide, find_run,
-};
+use wink_runtime::find_run;
+use wink_runtime::{Decision, Fork, Pending, Replay, Replayed, RunKind, Status, Summary, decide};
 
-use crate::definition::Definition;
 use crate::engines::saved_url;
-use crate::error::LaunchError;
-use crate::launcher::Launcher;
-use crate::settings::RunSettings;
+use crate::{Definition, LaunchError, Launcher, Result, RunSettings};
 
 /// A decision that has been recorded.
 #[derive(Clone, Debug)]
@@ -31,7 +27,7 @@ impl Launcher {
     /// # Errors
     ///
     /// As for [`Fork::create`], and if the model is unknown or the fork would stay on a harness.
-    pub async fn fork(&self, fork: Fork, settings: &RunSettings) -> Result<Summary, LaunchError> {
+    pub async fn fork(&self, fork: Fork, settings: &RunSettings) -> Result<Summary> {
         let saved = self.load(fork.parent()).await?;
         let Summary { id, kind, model, .. } = saved.run.summary();
         let name = settings.model.as_deref().unwrap_or(model);
@@ -63,7 +59,7 @@ impl Launcher {
         id: &RunId,
         definition: Option<&Definition>,
         settings: &RunSettings,
-    ) -> Result<Replayed, LaunchError> {
+    ) -> Result<Replayed> {
         let Summary { kind, model, .. } = find_run(&self.open_existing()?.store, id).await?;
         if kind == RunKind::Harness {
             return Err(LaunchError::ReplayOnHarness { run: id.clone(), model });
@@ -85,7 +81,7 @@ impl Launcher {
         id: &RunId,
         call: Option<&str>,
         decision: Decision,
-    ) -> Result<Decided, LaunchError> {
+    ) -> Result<Decided> {
         let store = self.open_existing()?.store;
         let call = decide(&store, id, call, decision).await?;
         let run = find_run(&store, id).await?;
@@ -98,7 +94,7 @@ impl Launcher {
     /// # Errors
     ///
     /// Fails if the queue does.
-    pub async fn requeue(&self, run: &Summary) -> Result<bool, LaunchError> {
+    pub async fn requeue(&self, run: &Summary) -> Result<bool> {
         let broker = self.open_existing()?.broker;
         let id = run.id.as_str();
         Ok(broker.wake(&run.agent, id).await?

@@ -8,8 +8,7 @@ use wink_evals::Variant;
 use wink_mailbox::worker::{Client, Request, Source};
 use wink_runtime::Agent;
 
-use crate::error::LaunchError;
-use crate::experiments::Experiments;
+use crate::{Experiments, Result};
 
 impl Experiments {
     /// A variant that runs `experiment` in this process. Its runs do not see the file `dataset`,
@@ -18,11 +17,7 @@ impl Experiments {
     /// # Errors
     ///
     /// Fails if the model cannot be set up, or the tag is unknown or has a stale entry.
-    pub fn variant(
-        &self,
-        experiment: &Experiment,
-        dataset: Option<&Path>,
-    ) -> Result<Variant, LaunchError> {
+    pub fn variant(&self, experiment: &Experiment, dataset: Option<&Path>) -> Result<Variant> {
         let agent = self.scored_agent(experiment)?;
         let plan = self.plan(Some(experiment))?;
         let workspace = self.definition.workspace(self.settings.workspace.as_deref())?;
@@ -42,7 +37,7 @@ impl Experiments {
     /// # Errors
     ///
     /// Fails if the tag is unknown or has a stale entry, or the store cannot be opened.
-    pub fn queued_variant(&self, experiment: &Experiment) -> Result<Variant, LaunchError> {
+    pub fn queued_variant(&self, experiment: &Experiment) -> Result<Variant> {
         let agent = self.scored_agent(experiment)?;
         let tag = experiment.tag.clone().unwrap_or_else(|| self.usual_tag());
         let mut request =
@@ -60,7 +55,7 @@ impl Experiments {
 
     /// The agent under the experiment's tag. If it names one, no entry may be stale, or the score
     /// would be that of other words.
-    fn scored_agent(&self, experiment: &Experiment) -> Result<Agent<Value>, LaunchError> {
+    fn scored_agent(&self, experiment: &Experiment) -> Result<Agent<Value>> {
         let applied =
             self.overrides(experiment.tag.clone().or_else(|| self.settings.tag.clone()))?;
         if experiment.tag.is_none() {

@@ -7,10 +7,8 @@ use wink_mailbox::worker::{Job, JobError, Worker};
 use wink_runtime::Run;
 
 use crate::engines::is_command;
-use crate::error::LaunchError;
-use crate::experiments::Experiments;
 use crate::plan::ModelPlan;
-use crate::saved::SavedSettings;
+use crate::{Experiments, LaunchError, Result, SavedSettings};
 
 impl Experiments {
     /// A worker for the definition's queue. It honours the tag, model and flags of each request's
@@ -19,7 +17,7 @@ impl Experiments {
     /// # Errors
     ///
     /// As for [`check`](Self::check), and if the store cannot be opened.
-    pub fn into_worker(self) -> Result<Worker<Value>, LaunchError> {
+    pub fn into_worker(self) -> Result<Worker<Value>> {
         let usual = self.plan(None)?;
         let backend = self.launcher.open()?;
         let worker = Worker::new(usual.runner(backend.store), &usual.plan.agent, backend.broker)?;

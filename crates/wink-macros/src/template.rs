@@ -6,10 +6,10 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::{LitStr, Path, Token};
-
-use crate::refuse;
 use wink_internal::placeholders::Token::Text;
 use wink_internal::placeholders::{excerpt, tokens};
+
+use crate::refuse;
 
 pub(crate) struct Input {
     structs: Vec<Path>,

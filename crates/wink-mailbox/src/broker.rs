@@ -1,14 +1,13 @@
 //! The contract of a back end.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use wink_core::BoxFuture;
 
-use crate::{Counts, Envelope, MailboxError};
+use crate::{Counts, Envelope, Result};
 
 /// What a [`Broker`] method returns.
-pub type BrokerFuture<'a, T> = BoxFuture<'a, Result<T, MailboxError>>;
+pub type BrokerFuture<'a, T> = BoxFuture<'a, Result<T>>;
 
 /// Keeps any number of named queues. Use it through a [`Mailbox`](crate::Mailbox), which checks
 /// names and sizes. `wink-testkit` has a suite that checks an implementation.
@@ -16,6 +15,7 @@ pub type BrokerFuture<'a, T> = BoxFuture<'a, Result<T, MailboxError>>;
 /// A message that is not dead is *due* at some time, by the broker's clock: when it was sent, or
 /// when its delay, lease or parking ends. Messages are delivered in that order, and ties in the
 /// order in which those times were set. Each method is atomic.
+#[auto_impl::auto_impl(Arc)]
 pub trait Broker: Send + Sync + 'static {
     /// Adds a message. Gives `false`, and does nothing, if the queue has one of its id in any state.
     ///
@@ -89,9 +89,7 @@ pub struct Letter {
 impl Letter {
     /// A letter that is due at once.
     pub fn new(queue: impl Into<String>, id: impl Into<String>, body: impl Into<String>) -> Self {
-        let queue = queue.into();
-        let id = id.into();
-        let body = body.into();
+        let (queue, id, body) = (queue.into(), id.into(), body.into());
         Self { queue, id, body, reply_to: None, delay: Duration::ZERO, capacity: None }
     }
 }
@@ -167,54 +165,4 @@ pub enum Action {
     Park(Duration),
     /// Makes the message a dead letter, with this error.
     Bury(String),
-}
-
-impl<B: Broker + ?Sized> Broker for Arc<B> {
-    fn send(&self, letter: Letter) -> BrokerFuture<'_, bool> {
-        (**self).send(letter)
-    }
-
-    fn receive(&self, receive: Receive) -> BrokerFuture<'_, Vec<Envelope>> {
-        (**self).receive(receive)
-    }
-
-    fn settle(&self, settle: Settle) -> BrokerFuture<'_, ()> {
-        (**self).settle(settle)
-    }
-
-    fn wake<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool> {
-        (**self).wake(queue, id)
-    }
-
-    fn find<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, Option<Envelope>> {
-        (**self).find(queue, id)
-    }
-
-    fn parked<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, Vec<String>> {
-        (**self).parked(queue)
-    }
-
-    fn remove<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool> {
-        (**self).remove(queue, id)
-    }
-
-    fn counts<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, Counts> {
-        (**self).counts(queue)
-    }
-
-    fn dead_letters<'a>(&'a self, queue: &'a str, limit: u32) -> BrokerFuture<'a, Vec<Envelope>> {
-        (**self).dead_letters(queue, limit)
-    }
-
-    fn redrive<'a>(&'a self, queue: &'a str, id: &'a str) -> BrokerFuture<'a, bool> {
-        (**self).redrive(queue, id)
-    }
-
-    fn purge<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, u64> {
-        (**self).purge(queue)
-    }
-
-    fn queues(&self) -> BrokerFuture<'_, Vec<String>> {
-        (**self).queues()
-    }
 }

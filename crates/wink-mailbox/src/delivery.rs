@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::mailbox::Queue;
-use crate::{Action, BrokerFuture, Envelope, MailboxError, Sending, Settle, limits};
+use crate::{Action, BrokerFuture, Envelope, Result, Sending, Settle, limits};
 
 /// One delivery of a message. If it is dropped, the message comes back when its lease ends.
 ///
@@ -81,7 +81,7 @@ impl<T> Delivery<T> {
         self.settle(limits::delay(lease).map(|lease| Action::Extend { lease, has_progressed }))
     }
 
-    fn settle(&self, action: Result<Action, MailboxError>) -> BrokerFuture<'static, ()> {
+    fn settle(&self, action: Result<Action>) -> BrokerFuture<'static, ()> {
         let Queue { broker, name, .. } = self.queue.clone();
         let settle = action.map(|action| Settle::new(&*name, &self.envelope, action));
         Box::pin(async move { broker.settle(settle?).await })

@@ -56,3 +56,5 @@ pub use redis::RedisBroker;
 pub use sending::{Sending, Sent};
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteBroker;
+
+type Result<T, E = MailboxError> = std::result::Result<T, E>;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::MailboxError;
+use crate::{MailboxError, Result};
 
 const MAX_NAME_BYTES: usize = 256;
 const MAX_BODY_BYTES: usize = 16 << 20;
@@ -12,7 +12,7 @@ pub(crate) const MAX_DELAY: Duration = Duration::from_hours(366 * 24);
 pub(crate) const MAX_BATCH: u32 = 1000;
 
 /// Checks the name of a queue or the id of a message, which `what` says.
-pub(crate) fn name<'a>(what: &str, name: &'a str) -> Result<&'a str, MailboxError> {
+pub(crate) fn name<'a>(what: &str, name: &'a str) -> Result<&'a str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-/:".contains(c);
     if (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(is_plain) {
         return Ok(name);
@@ -23,7 +23,7 @@ pub(crate) fn name<'a>(what: &str, name: &'a str) -> Result<&'a str, MailboxErro
     )))
 }
 
-pub(crate) fn body(body: &impl serde::Serialize) -> Result<String, MailboxError> {
+pub(crate) fn body(body: &impl serde::Serialize) -> Result<String> {
     match serde_json::to_string(body) {
         Ok(json) if json.len() <= MAX_BODY_BYTES => Ok(json),
         Ok(json) => Err(MailboxError::Invalid(format!(
@@ -34,7 +34,7 @@ pub(crate) fn body(body: &impl serde::Serialize) -> Result<String, MailboxError>
     }
 }
 
-pub(crate) fn delay(delay: Duration) -> Result<Duration, MailboxError> {
+pub(crate) fn delay(delay: Duration) -> Result<Duration> {
     let refusal = || format!("{delay:?} is too long for a lease or a delay: the limit is 366 days");
     if delay <= MAX_DELAY { Ok(delay) } else { Err(MailboxError::Invalid(refusal())) }
 }

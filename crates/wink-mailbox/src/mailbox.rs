@@ -1,6 +1,5 @@
 //! One queue, with a type.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,9 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
-use crate::{
-    Action, Broker, Counts, Delivery, Envelope, MailboxError, Receive, Sending, Settle, limits,
-};
+use crate::{Action, Broker, Counts, Delivery, Envelope, MailboxError, Receive, Result, Sending};
+use crate::{Settle, limits};
 
 /// A named queue of `T`s. Cloning is cheap. Its settings belong to the handle, not to the queue.
 #[derive(derive_more::Debug)]
@@ -25,7 +23,8 @@ pub struct Mailbox<T> {
 }
 
 /// What sending to a queue needs, whatever its type.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{name:?}")]
 pub(crate) struct Queue {
     pub(crate) broker: Arc<dyn Broker>,
     pub(crate) name: Arc<str>,
@@ -38,7 +37,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails unless `name` is 1 to 256 ASCII letters, digits or `._-/:`.
-    pub fn new(broker: impl Broker, name: &str) -> Result<Self, MailboxError> {
+    pub fn new(broker: impl Broker, name: &str) -> Result<Self> {
         let name = limits::name("the name of a queue", name)?.into();
         let queue = Queue { broker: Arc::new(broker), name, capacity: None };
         Ok(Self { queue, lease: Duration::from_secs(30), max_attempts: None, body: PhantomData })
@@ -80,7 +79,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails if the broker does, or `max` is 0.
-    pub async fn receive(&self, max: u32, wait: Duration) -> Result<Vec<Delivery<T>>, MailboxError>
+    pub async fn receive(&self, max: u32, wait: Duration) -> Result<Vec<Delivery<T>>>
     where
         T: DeserializeOwned,
     {
@@ -135,7 +134,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails if the broker does.
-    pub async fn wake(&self, id: &str) -> Result<bool, MailboxError> {
+    pub async fn wake(&self, id: &str) -> Result<bool> {
         self.queue.broker.wake(self.name(), id).await
     }
 
@@ -144,7 +143,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails if the broker does.
-    pub async fn find(&self, id: &str) -> Result<Option<Envelope>, MailboxError> {
+    pub async fn find(&self, id: &str) -> Result<Option<Envelope>> {
         self.queue.broker.find(self.name(), id).await
     }
 
@@ -153,7 +152,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails if the broker does.
-    pub async fn remove(&self, id: &str) -> Result<bool, MailboxError> {
+    pub async fn remove(&self, id: &str) -> Result<bool> {
         self.queue.broker.remove(self.name(), id).await
     }
 
@@ -162,7 +161,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails if the broker does.
-    pub async fn counts(&self) -> Result<Counts, MailboxError> {
+    pub async fn counts(&self) -> Result<Counts> {
         self.queue.broker.counts(self.name()).await
     }
 
@@ -171,7 +170,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails if the broker does.
-    pub async fn parked(&self) -> Result<Vec<String>, MailboxError> {
+    pub async fn parked(&self) -> Result<Vec<String>> {
         self.queue.broker.parked(self.name()).await
     }
 
@@ -180,7 +179,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails if the broker does.
-    pub async fn dead_letters(&self, limit: u32) -> Result<Vec<Envelope>, MailboxError> {
+    pub async fn dead_letters(&self, limit: u32) -> Result<Vec<Envelope>> {
         self.queue.broker.dead_letters(self.name(), limit).await
     }
 
@@ -189,7 +188,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails if the broker does.
-    pub async fn redrive(&self, id: &str) -> Result<bool, MailboxError> {
+    pub async fn redrive(&self, id: &str) -> Result<bool> {
         self.queue.broker.redrive(self.name(), id).await
     }
 
@@ -198,7 +197,7 @@ impl<T> Mailbox<T> {
     /// # Errors
     ///
     /// Fails if the broker does.
-    pub async fn purge(&self) -> Result<u64, MailboxError> {
+    pub async fn purge(&self) -> Result<u64> {
         self.queue.broker.purge(self.name()).await
     }
 }
@@ -214,11 +213,5 @@ impl Envelope {
 impl<T> Clone for Mailbox<T> {
     fn clone(&self) -> Self {
         Self { queue: self.queue.clone(), ..*self }
-    }
-}
-
-impl fmt::Debug for Queue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.name.fmt(f)
     }
 }

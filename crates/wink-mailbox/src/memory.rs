@@ -10,7 +10,8 @@ use tokio::sync::Notify;
 use crate::limits::MAX_DELAY;
 use crate::settling::Move;
 use crate::timer::Timer;
-use crate::{Broker, BrokerFuture, Counts, Envelope, Letter, MailboxError, Receive, Settle, State};
+use crate::{Broker, BrokerFuture, Counts, Envelope, Letter, MailboxError, Receive, Result};
+use crate::{Settle, State};
 
 /// Keeps queues until it is dropped. Clones share them. Its clock is tokio's, which a test can pause.
 #[derive(Clone, Debug, Default)]
@@ -98,7 +99,7 @@ impl OpenQueue<'_> {
         leased.collect()
     }
 
-    fn settle(&mut self, Settle { id, receipt, action, .. }: Settle) -> Result<(), MailboxError> {
+    fn settle(&mut self, Settle { id, receipt, action, .. }: Settle) -> Result<()> {
         let current = self.queue.messages.get(&id).and_then(|m| m.envelope.receipt.as_ref());
         let taken = if current == Some(&receipt) { self.take(&id) } else { None };
         let Message { mut envelope, is_woken, .. } = taken.ok_or(MailboxError::LeaseLost(id))?;

@@ -6,16 +6,16 @@ use serde::Serialize;
 use wink_core::{BoxFuture, RunId};
 
 use crate::mailbox::Queue;
-use crate::{Letter, Mailbox, MailboxError, limits};
+use crate::{Letter, Mailbox, MailboxError, Result, limits};
 
-type CheckDuplicate = fn(&str, &str) -> Result<(), MailboxError>;
+type CheckDuplicate = fn(&str, &str) -> Result<()>;
 
 /// A message that is about to be sent. Awaiting it sends it.
 #[derive(Debug)]
 #[must_use = "nothing is sent until this is awaited"]
 pub struct Sending {
     queue: Queue,
-    body: Result<String, MailboxError>,
+    body: Result<String>,
     id: Option<String>,
     delay: Duration,
     reply_to: Option<String>,
@@ -61,7 +61,7 @@ impl Sending {
         Self { reply_to: Some(mailbox.name().to_owned()), ..self }
     }
 
-    async fn send(self) -> Result<Sent, MailboxError> {
+    async fn send(self) -> Result<Sent> {
         let id = match self.id {
             Some(id) => limits::name("the id of a message", &id)?.to_owned(),
             None => RunId::random().map_err(|e| MailboxError::Backend(e.to_string()))?.to_string(),
@@ -82,7 +82,7 @@ impl Sending {
 }
 
 impl IntoFuture for Sending {
-    type Output = Result<Sent, MailboxError>;
+    type Output = Result<Sent>;
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {

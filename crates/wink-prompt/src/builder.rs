@@ -10,10 +10,8 @@ use wink_session::Reducers;
 use crate::params::Declared;
 use crate::resources::Resources;
 use crate::tree::{Settings, grow};
-use crate::{
-    BuildError, Chapter, ChapterPolicy, Completion, FeedbackProvider, Output, Policy, Prompt,
-    Section, Trigger,
-};
+use crate::{BuildError, Chapter, ChapterPolicy, Completion, FeedbackProvider, Output, Policy};
+use crate::{Prompt, Section, Trigger};
 
 impl Prompt {
     /// Starts a prompt. `ns` (segments joined by `/`) and `key` identify it in the journal.

@@ -8,12 +8,19 @@ use wink_session::{BoxError, Reducers, Snapshot, Transaction};
 
 use crate::resources::Resources;
 use crate::tree::Tree;
-use crate::{
-    Bound, ChapterPolicy, Checks, FeedbackProvider, GuardedTool, Output, ParamError, Rendered,
-    Trigger,
-};
+use crate::{Bound, ChapterPolicy, Checks, FeedbackProvider, GuardedTool, Output, ParamError};
+use crate::{Rendered, Trigger};
 
 /// A checked tree of sections whose runs give an `O`. Cloning is cheap.
+///
+/// ```
+/// use wink_prompt::{Prompt, Section};
+///
+/// let task = Section::new("task", "Task", "Review ${file}.");
+/// let prompt = Prompt::builder("demo", "review").param("file").section(task).build()?;
+/// assert!(prompt.render(serde_json::json!({"file": "a.rs"}))?.text().ends_with("Review a.rs."));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(derive_more::Debug)]
 #[debug("Prompt({:?}, {:?})", self.ns(), self.key())]
 pub struct Prompt<O = String> {

@@ -29,6 +29,14 @@ pub(crate) struct Choices {
 /// The body is a template: `$name` and `${name}` stand for a param that this section, an ancestor
 /// or the prompt declares, and `$$` for a dollar sign. Its common indent is removed. Mistakes are
 /// reported when the prompt is [built](crate::PromptBuilder::build).
+///
+/// ```
+/// use wink_prompt::{Section, tool};
+///
+/// let count = tool("count", "Count the open issues.", async |(), _| Ok(3));
+/// let style = Section::new("style", "Style", "Be brief.");
+/// let task = Section::new("task", "Task", "Report on the issues.").tool(count).child(style);
+/// ```
 #[derive(Clone, derive_more::Debug)]
 #[must_use]
 #[debug("Section({:?}, {:?})", self.key, self.children)]

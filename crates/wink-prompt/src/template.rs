@@ -3,8 +3,9 @@
 //! The rules are those of Python's `textwrap.dedent`, `str.strip` and `string.Template`, so that
 //! a prompt renders as it does in the Python original.
 
-use crate::BuildError;
 use wink_internal::placeholders::{self, Token};
+
+use crate::BuildError;
 
 /// A body with its placeholders found.
 #[derive(Clone, Debug)]

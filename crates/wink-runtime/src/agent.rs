@@ -7,14 +7,23 @@ use wink_core::Limits;
 use wink_internal::schema::Validator;
 use wink_prompt::{ChapterPolicy, Checks, Fingerprint, OutputError, Prompt};
 
-use crate::SchemaError;
-use crate::StageOverrides;
 use crate::children::FlowFunction;
 use crate::gateway::Gateway;
 use crate::machine::{Rules, StepLimit};
+use crate::{SchemaError, StageOverrides};
 
 /// A prompt with its schemas compiled and its limits set. Cloning is cheap, and any number of
 /// runs can share one.
+///
+/// ```
+/// use wink_prompt::{Prompt, Section};
+///
+/// let prompt = Prompt::builder("demo", "poet").section(Section::new("task", "Task", "Rhyme."));
+/// let limits = wink_core::Limits::default().with_max_steps(20);
+/// let agent = wink_runtime::Agent::new(prompt.build()?)?.with_limits(limits);
+/// assert_eq!(agent.name(), "demo/poet");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(derive_more::Debug)]
 #[debug("Agent({:?})", self.prompt)]
 #[must_use]

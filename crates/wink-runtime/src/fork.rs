@@ -1,17 +1,16 @@
 //! A new run that shares the first steps of another.
 
-use crate::RunKind;
-use crate::journal::RunConfig;
-use serde_json::{Map, Value};
 use std::sync::Arc;
-use wink_core::Timestamp;
-use wink_core::{Clock, Content, RunId};
+
+use serde_json::{Map, Value};
+use wink_core::{Clock, Content, RunId, Timestamp};
 use wink_journal::{Store, StoreError};
 
 use crate::catalogue::{list_children, list_descendants};
-use crate::journal::{Entry, Journal, MessageAdded, NotRunReason, Recorded, RunForked, Writer};
+use crate::journal::Writer;
+use crate::journal::{Entry, Journal, MessageAdded, NotRunReason, Recorded, RunConfig, RunForked};
 use crate::machine::Machine;
-use crate::{ReadError, Summary, SystemClock};
+use crate::{ReadError, RunKind, Summary, SystemClock};
 
 /// Makes a run that has the conversation, state, files and spent budget that another had after one
 /// of its steps. It is [stopped](crate::Status::Stopped), and ready to be
@@ -19,6 +18,15 @@ use crate::{ReadError, Summary, SystemClock};
 ///
 /// The two share their storage, and the fork stays whole if its parent is deleted. It has the latest
 /// limits, allowlist and labels of its parent. Approvals do not carry over, and effects on the outside world are not undone.
+///
+/// ```
+/// # async fn example(runner: wink_runtime::Runner, agent: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// let fork = wink_runtime::Fork::new("review-1".parse()?, 3).message("Try another way.");
+/// let fork = fork.create(runner.store()).await?;
+/// runner.resume(&agent, fork.id).await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "a fork does not exist until it is created"]
 pub struct Fork {

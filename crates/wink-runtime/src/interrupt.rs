@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use wink_core::{BoxFuture, Clock, Deadline};
 
-use crate::{ErrorKind, RunError};
+use crate::{ErrorKind, Result, RunError};
 
 pub(crate) struct Interrupt {
     timer: Option<Timer>,
@@ -50,7 +50,7 @@ impl Interrupt {
 
     /// Runs `work`, or drops it as soon as the run is interrupted. After an error the run ends,
     /// so a finished timer or signal is never polled again.
-    pub(crate) async fn guard<T>(&mut self, work: impl Future<Output = T>) -> Result<T, RunError> {
+    pub(crate) async fn guard<T>(&mut self, work: impl Future<Output = T>) -> Result<T> {
         let mut work = pin!(work);
         poll_fn(|cx| match self.poll(cx) {
             Some(error) => Poll::Ready(Err(error)),

@@ -85,3 +85,5 @@ pub use status::{RunKind, Status};
 pub use stored::{CallStatus, StoredCall, StoredReply, StoredRun};
 pub use summary::Summary;
 pub use telemetry::SPAN_TARGET;
+
+type Result<T, E = RunError> = std::result::Result<T, E>;

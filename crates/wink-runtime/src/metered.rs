@@ -5,10 +5,8 @@ use std::sync::Arc;
 use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures_util::{StreamExt, stream};
 use parking_lot::{Mutex, MutexGuard};
-use wink_core::{
-    Budget, Deadline, Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream,
-    Prices, Reply, Request, StopReason, Usage,
-};
+use wink_core::{Budget, Deadline, Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent};
+use wink_core::{ModelStream, Prices, Reply, Request, StopReason, Usage};
 
 use crate::children::DriverCommand;
 use crate::journal::ModelConsulted;

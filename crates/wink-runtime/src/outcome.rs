@@ -3,13 +3,24 @@
 use wink_fs::Workspace;
 use wink_session::Snapshot;
 
-use crate::{RunError, Summary};
+use crate::{Result, Summary};
 
 /// A run that has completed, failed, stopped or begun to wait, with the state and files that it left.
+///
+/// ```
+/// # async fn example(runner: wink_runtime::Runner, agent: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// let outcome = runner.run(&agent, ()).await?;
+/// match outcome.output() {
+///     Ok(text) => println!("{text}"),
+///     Err(error) => println!("{}: {error}", outcome.summary().status),
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Outcome<O = String> {
     pub(crate) summary: Summary,
-    pub(crate) result: Result<O, RunError>,
+    pub(crate) result: Result<O>,
     pub(crate) state: Snapshot,
     pub(crate) workspace: Workspace,
 }
@@ -25,7 +36,7 @@ impl<O> Outcome<O> {
     /// # Errors
     ///
     /// Says why the run has none.
-    pub fn output(&self) -> Result<&O, RunError> {
+    pub fn output(&self) -> Result<&O> {
         self.result.as_ref().map_err(Clone::clone)
     }
 
@@ -34,7 +45,7 @@ impl<O> Outcome<O> {
     /// # Errors
     ///
     /// Says why the run has none.
-    pub fn into_output(self) -> Result<O, RunError> {
+    pub fn into_output(self) -> Result<O> {
         self.result
     }
 

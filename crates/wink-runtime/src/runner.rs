@@ -11,6 +11,15 @@ use crate::telemetry::Telemetry;
 use crate::{Agent, Harness, Run, SystemClock};
 
 /// Runs agents on one model, and journals them to one store. Cloning is cheap.
+///
+/// ```
+/// # async fn example(model: impl wink_core::Model, agent: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// let runner = wink_runtime::Runner::new(model, wink_journal::MemoryStore::new());
+/// let first = runner.run(&agent, ()).await?;
+/// runner.resume(&agent, first.summary().id.clone()).message("Shorter, please.").await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, derive_more::Debug)]
 #[debug("Runner({:?})", self.model.name())]
 pub struct Runner {
@@ -68,6 +77,7 @@ impl Runner {
     }
 
     /// Calls `callback` with the events of type `E` of every run. See [`Run::on`].
+    #[must_use]
     pub fn on<E: wink_session::Event>(self, callback: impl Fn(&E) + Send + Sync + 'static) -> Self {
         Self { subscribers: self.subscribers.on(callback), ..self }
     }

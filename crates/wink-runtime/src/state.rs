@@ -18,9 +18,8 @@ use crate::Status;
 use crate::clock::Frozen;
 use crate::feedback::FeedbackSchedule;
 use crate::gateway::CallContext;
-use crate::journal::{
-    Entry, GivenFeedback, Ledger, ModelConsulted, Purpose, Recorded, ToolFinished,
-};
+use crate::journal::ToolFinished;
+use crate::journal::{Entry, GivenFeedback, Ledger, ModelConsulted, Purpose, Recorded};
 use crate::machine::Machine;
 use crate::repeats::Repeats;
 use crate::reports::Reports;

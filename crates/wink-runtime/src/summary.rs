@@ -1,11 +1,10 @@
 //! A run at a glance.
 
-use crate::{RunKind, Status};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wink_core::{RunId, Timestamp, Usage};
 
-use crate::{ErrorDetail, ErrorKind, Pending, RunError};
+use crate::{ErrorDetail, ErrorKind, Pending, RunError, RunKind, Status};
 
 /// What a run's journal adds up to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

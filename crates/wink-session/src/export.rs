@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::events::{PromptExecuted, PromptRendered, ToolInvoked};
-use crate::{Reducers, SessionError, SliceKind, Snapshot};
+use crate::{Reducers, Result, SessionError, SliceKind, Snapshot};
 
 const VERSION: u64 = 1;
 const NAME: &str = "the export";
@@ -29,7 +29,7 @@ impl Snapshot {
     /// # Errors
     ///
     /// Fails if an item does not serialize.
-    pub fn to_json(&self) -> Result<Value, SessionError> {
+    pub fn to_json(&self) -> Result<Value> {
         let slices = self.slices().map(|(name, slice)| {
             Ok(ExportedSlice { name: name.to_owned(), kind: slice.kind(), items: slice.to_json()? })
         });
@@ -43,7 +43,7 @@ impl Snapshot {
     ///
     /// Fails on a newer format, a slice whose type is not registered, or an item that does not
     /// fit its type.
-    pub fn from_json(json: &Value, reducers: &Reducers) -> Result<Self, SessionError> {
+    pub fn from_json(json: &Value, reducers: &Reducers) -> Result<Self> {
         if let Some(version) = json["version"].as_u64().filter(|version| *version > VERSION) {
             return Err(SessionError::NewerFormat { version });
         }

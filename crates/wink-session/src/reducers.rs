@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::{BoxError, SessionError, Slice, SliceKind, Snapshot, Stored, StoredEvent};
+use crate::{BoxError, Result, SessionError, Slice, SliceKind, Snapshot, Stored, StoredEvent};
 
 /// The rules by which events change slices. Cloning is cheap, so many sessions share one set.
 ///
@@ -25,14 +25,14 @@ struct Rules {
     types: BTreeMap<&'static str, Registered>,
 }
 
-type Reduce = dyn Fn(&mut Snapshot, &dyn Any) -> Result<(), SessionError> + Send + Sync;
-pub(crate) type Importer = fn(&mut Snapshot, &[Value]) -> Result<(), SessionError>;
+type Reduce = dyn Fn(&mut Snapshot, &dyn Any) -> Result<()> + Send + Sync;
+pub(crate) type Importer = fn(&mut Snapshot, &[Value]) -> Result<()>;
 
 /// How to read a type from JSON, given only its name.
 #[derive(Clone, Copy)]
 struct Registered {
     import: Importer,
-    replay: fn(&Reducers, &Snapshot, &StoredEvent, Reach) -> Result<Snapshot, SessionError>,
+    replay: fn(&Reducers, &Snapshot, &StoredEvent, Reach) -> Result<Snapshot>,
 }
 
 struct Rule {
@@ -115,7 +115,7 @@ impl Reducers {
         state: &Snapshot,
         event: &StoredEvent,
         reach: Reach,
-    ) -> Result<Snapshot, SessionError> {
+    ) -> Result<Snapshot> {
         if let Some(registered) = self.0.types.get(event.name()) {
             return (registered.replay)(self, state, event, reach);
         }
@@ -132,7 +132,7 @@ impl Reducers {
         state: &Snapshot,
         event: &E,
         reach: Reach,
-    ) -> Result<Snapshot, SessionError> {
+    ) -> Result<Snapshot> {
         let mut next = state.clone();
         let rules = self.0.by_event.get(E::NAME).map_or(&[][..], Vec::as_slice);
         let logs_itself = E::KIND == SliceKind::Log && rules.iter().all(|r| r.slice != E::NAME);
@@ -154,12 +154,12 @@ fn replay<E: Stored>(
     state: &Snapshot,
     event: &StoredEvent,
     reach: Reach,
-) -> Result<Snapshot, SessionError> {
+) -> Result<Snapshot> {
     let event: E = serde_json::from_str(event.data().get()).map_err(SessionError::json(E::NAME))?;
     reducers.reduce(state, &event, reach)
 }
 
-fn import<T: Stored>(state: &mut Snapshot, items: &[Value]) -> Result<(), SessionError> {
+fn import<T: Stored>(state: &mut Snapshot, items: &[Value]) -> Result<()> {
     state.update(|slice: &mut Slice<T>| {
         let items: Result<_, _> = items.iter().map(T::deserialize).collect();
         *slice = items.map_err(SessionError::json(T::NAME))?;

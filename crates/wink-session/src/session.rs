@@ -2,10 +2,9 @@
 
 use std::any::Any;
 
+use crate::Transaction;
 use crate::reducers::Reach;
-use crate::{
-    Reducers, SessionError, Slice, Snapshot, Stored, StoredEvent, Subscribers, Transaction,
-};
+use crate::{Reducers, Result, Slice, Snapshot, Stored, StoredEvent, Subscribers};
 
 /// Slices, the reducers that change them, and the subscribers that watch.
 #[derive(Debug, Default)]
@@ -47,7 +46,7 @@ impl Session {
     ///
     /// Fails, changing nothing, if a reducer refuses the event.
     #[expect(clippy::needless_pass_by_value, reason = "reads like `Transaction::dispatch`")]
-    pub fn dispatch<E: Stored>(&mut self, event: E) -> Result<(), SessionError> {
+    pub fn dispatch<E: Stored>(&mut self, event: E) -> Result<()> {
         self.state = self.reducers.reduce(&self.state, &event, Reach::All)?;
         self.publish(&event);
         Ok(())
@@ -59,7 +58,7 @@ impl Session {
     /// # Errors
     ///
     /// Fails, changing nothing, if an event no longer fits its type or a reducer refuses it.
-    pub fn replay(&mut self, events: &[StoredEvent]) -> Result<(), SessionError> {
+    pub fn replay(&mut self, events: &[StoredEvent]) -> Result<()> {
         self.replay_within(events, Reach::All)
     }
 
@@ -68,11 +67,11 @@ impl Session {
     /// # Errors
     ///
     /// As for `replay`.
-    pub fn replay_rolled_back(&mut self, events: &[StoredEvent]) -> Result<(), SessionError> {
+    pub fn replay_rolled_back(&mut self, events: &[StoredEvent]) -> Result<()> {
         self.replay_within(events, Reach::LogsOnly)
     }
 
-    fn replay_within(&mut self, events: &[StoredEvent], reach: Reach) -> Result<(), SessionError> {
+    fn replay_within(&mut self, events: &[StoredEvent], reach: Reach) -> Result<()> {
         let replay = |state, event| self.reducers.replay(&state, event, reach);
         self.state = events.iter().try_fold(self.snapshot(), replay)?;
         Ok(())
@@ -103,7 +102,7 @@ impl Session {
     /// # Errors
     ///
     /// Fails, changing nothing, if the state has moved on and a reducer now refuses one of them.
-    pub fn commit(&mut self, mut transaction: Transaction) -> Result<(), SessionError> {
+    pub fn commit(&mut self, mut transaction: Transaction) -> Result<()> {
         transaction.rebase(&self.state)?;
         self.state = transaction.state;
         for staged in &transaction.events {

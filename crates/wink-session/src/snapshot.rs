@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::untyped::Untyped;
-use crate::{SessionError, Slice, SliceKind, Stored, StoredEvent};
+use crate::{Result, SessionError, Slice, SliceKind, Stored, StoredEvent};
 
 /// The slices of a session at one moment. It never changes, and cloning is O(1).
 #[derive(Clone, Default, derive_more::Debug)]
@@ -19,9 +19,9 @@ pub struct Snapshot(Arc<BTreeMap<Cow<'static, str>, Arc<dyn AnySlice>>>);
 /// A [`Slice`] whose item type is erased.
 pub(crate) trait AnySlice: Any + Send + Sync {
     fn kind(&self) -> SliceKind;
-    fn to_json(&self) -> Result<Vec<Value>, SessionError>;
+    fn to_json(&self) -> Result<Vec<Value>>;
     /// A copy with one more item.
-    fn pushed(&self, item: &RawValue) -> Result<Arc<dyn AnySlice>, SessionError>;
+    fn pushed(&self, item: &RawValue) -> Result<Arc<dyn AnySlice>>;
 }
 
 impl<T: Stored> AnySlice for Slice<T> {
@@ -29,12 +29,12 @@ impl<T: Stored> AnySlice for Slice<T> {
         T::KIND
     }
 
-    fn to_json(&self) -> Result<Vec<Value>, SessionError> {
+    fn to_json(&self) -> Result<Vec<Value>> {
         let items: Result<_, _> = self.iter().map(serde_json::to_value).collect();
         items.map_err(SessionError::json(T::NAME))
     }
 
-    fn pushed(&self, item: &RawValue) -> Result<Arc<dyn AnySlice>, SessionError> {
+    fn pushed(&self, item: &RawValue) -> Result<Arc<dyn AnySlice>> {
         let mut slice = self.clone();
         slice.push(serde_json::from_str(item.get()).map_err(SessionError::json(T::NAME))?);
         Ok(Arc::new(slice))
@@ -56,7 +56,7 @@ impl Snapshot {
         self.try_find().inspect_err(|error| tracing::error!("{error}")).ok()?
     }
 
-    fn try_find<T: Stored>(&self) -> Result<Option<&Slice<T>>, SessionError> {
+    fn try_find<T: Stored>(&self) -> Result<Option<&Slice<T>>> {
         let Some(found) = self.0.get(T::NAME) else { return Ok(None) };
         let mut found: &dyn Any = found.as_ref();
         if let Some(untyped) = found.downcast_ref::<Untyped>() {
@@ -70,7 +70,7 @@ impl Snapshot {
     }
 
     /// Appends an event whose type is not registered to the slice of its own name.
-    pub(crate) fn push_untyped(&mut self, event: &StoredEvent) -> Result<(), SessionError> {
+    pub(crate) fn push_untyped(&mut self, event: &StoredEvent) -> Result<()> {
         let next = match self.0.get(event.name()) {
             Some(slice) => slice.pushed(event.data())?,
             None => Untyped::new(event.kind()).pushed(event.data())?,
@@ -86,8 +86,8 @@ impl Snapshot {
     /// Replaces the slice of `T` by what `change` makes of a copy, unless that fails.
     pub(crate) fn update<T: Stored>(
         &mut self,
-        change: impl FnOnce(&mut Slice<T>) -> Result<(), SessionError>,
-    ) -> Result<(), SessionError> {
+        change: impl FnOnce(&mut Slice<T>) -> Result<()>,
+    ) -> Result<()> {
         let mut slice = self.try_find()?.cloned().unwrap_or_default();
         change(&mut slice)?;
         Arc::make_mut(&mut self.0).insert(T::NAME.into(), Arc::new(slice));

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::SessionError;
+use crate::{Result, SessionError};
 
 /// A value that can be dispatched as an event or kept in a slice.
 pub trait Stored: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
@@ -41,7 +41,7 @@ pub struct StoredEvent {
 }
 
 impl StoredEvent {
-    pub(crate) fn of<E: Stored>(event: &E) -> Result<Self, SessionError> {
+    pub(crate) fn of<E: Stored>(event: &E) -> Result<Self> {
         let data = to_raw_value(event).map_err(SessionError::json(E::NAME))?;
         Ok(Self { name: E::NAME.into(), data, log: E::KIND == SliceKind::Log })
     }

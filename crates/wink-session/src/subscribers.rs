@@ -1,9 +1,9 @@
 //! Callbacks that watch a session without changing it.
-use crate::Stored;
-
 use std::any::{Any, TypeId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+
+use crate::Stored;
 
 type Callback = Arc<dyn Fn(&dyn Any) + Send + Sync>;
 

@@ -1,17 +1,17 @@
 //! Events staged on a private copy of the state.
 
 use std::any::Any;
-use std::fmt;
 use std::sync::Arc;
 
 use crate::reducers::Reach;
-use crate::{Reducers, SessionError, Snapshot, Stored, StoredEvent};
+use crate::{Reducers, Result, Snapshot, Stored, StoredEvent};
 
 /// Events that take effect together or not at all.
 ///
 /// Begin one with [`Session::begin`](crate::Session::begin). It sees its own events at once;
 /// the session and its subscribers see them on [`commit`](crate::Session::commit).
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{:?}", self.events().collect::<Vec<_>>())]
 pub struct Transaction {
     reducers: Reducers,
     /// The state that `events` were reduced on.
@@ -28,21 +28,11 @@ pub(crate) struct Staged<E: ?Sized> {
 
 /// An event whose type is erased.
 pub(crate) trait AnyEvent: Any + Send + Sync {
-    fn reduce(
-        &self,
-        reducers: &Reducers,
-        state: &Snapshot,
-        reach: Reach,
-    ) -> Result<Snapshot, SessionError>;
+    fn reduce(&self, reducers: &Reducers, state: &Snapshot, reach: Reach) -> Result<Snapshot>;
 }
 
 impl<E: Stored> AnyEvent for E {
-    fn reduce(
-        &self,
-        reducers: &Reducers,
-        state: &Snapshot,
-        reach: Reach,
-    ) -> Result<Snapshot, SessionError> {
+    fn reduce(&self, reducers: &Reducers, state: &Snapshot, reach: Reach) -> Result<Snapshot> {
         reducers.reduce(state, self, reach)
     }
 }
@@ -62,7 +52,7 @@ impl Transaction {
     /// # Errors
     ///
     /// Fails, staging nothing, if a reducer refuses the event or it does not serialize.
-    pub fn dispatch<E: Stored>(&mut self, event: E) -> Result<(), SessionError> {
+    pub fn dispatch<E: Stored>(&mut self, event: E) -> Result<()> {
         let stored = StoredEvent::of(&event)?;
         self.state = self.reducers.reduce(&self.state, &event, self.reach)?;
         self.events.push(Arc::new(Staged { stored, event }));
@@ -96,7 +86,7 @@ impl Transaction {
     /// # Errors
     ///
     /// Fails if a reducer now refuses one. The transaction is then rolled back, on `state`.
-    pub fn rebase(&mut self, state: &Snapshot) -> Result<(), SessionError> {
+    pub fn rebase(&mut self, state: &Snapshot) -> Result<()> {
         if self.base.is(state) {
             return Ok(());
         }
@@ -106,11 +96,5 @@ impl Transaction {
         });
         self.state = reduced.inspect_err(|_| self.roll_back())?;
         Ok(())
-    }
-}
-
-impl fmt::Debug for Transaction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.events()).finish()
     }
 }

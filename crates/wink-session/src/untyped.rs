@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::snapshot::AnySlice;
-use crate::{SessionError, Slice, SliceKind, Stored};
+use crate::{Result, SessionError, Slice, SliceKind, Stored};
 
 pub(crate) struct Untyped {
     kind: SliceKind,
@@ -24,7 +24,7 @@ impl Untyped {
     }
 
     /// The items as a `Slice<T>`, unless another type asked first.
-    pub(crate) fn as_slice_of<T: Stored>(&self) -> Result<&dyn Any, SessionError> {
+    pub(crate) fn as_slice_of<T: Stored>(&self) -> Result<&dyn Any> {
         if let Some(typed) = self.typed.get() {
             return Ok(typed.as_ref());
         }
@@ -35,7 +35,7 @@ impl Untyped {
     fn decode<T: serde::de::DeserializeOwned, C: FromIterator<T>>(
         &self,
         name: &'static str,
-    ) -> Result<C, SessionError> {
+    ) -> Result<C> {
         let items = self.items.iter().map(|item| serde_json::from_str(item.get()));
         items.collect::<Result<_, _>>().map_err(SessionError::json(name))
     }
@@ -46,11 +46,11 @@ impl AnySlice for Untyped {
         self.kind
     }
 
-    fn to_json(&self) -> Result<Vec<Value>, SessionError> {
+    fn to_json(&self) -> Result<Vec<Value>> {
         self.decode("a replayed event")
     }
 
-    fn pushed(&self, item: &RawValue) -> Result<Arc<dyn AnySlice>, SessionError> {
+    fn pushed(&self, item: &RawValue) -> Result<Arc<dyn AnySlice>> {
         if let Some(typed) = self.typed.get() {
             return typed.pushed(item);
         }

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::mem;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use wink_core::{BoxFuture, Clock, Timestamp};
-
-use crate::lock;
 
 /// A [`Clock`] that starts at [`START`](Self::START) and stands still. Clones share the time.
 ///
@@ -51,7 +50,7 @@ impl FakeClock {
     /// Moves time on by `duration`, and wakes the sleeps that are then due, earliest first.
     pub fn advance(&self, duration: Duration) {
         let due = {
-            let mut state = lock(&self.0);
+            let mut state = self.0.lock();
             state.elapsed = state.elapsed.saturating_add(duration);
             let now = (state.elapsed, u64::MAX);
             let later = state.sleepers.split_off(&now);
@@ -64,7 +63,7 @@ impl FakeClock {
     /// [`advance`](Self::advance). A sleep is pending from its creation until it is due or dropped.
     pub async fn sleeping(&self, count: usize) {
         poll_fn(|cx| {
-            let mut state = lock(&self.0);
+            let mut state = self.0.lock();
             if state.sleepers.len() >= count {
                 return Poll::Ready(());
             }
@@ -77,12 +76,12 @@ impl FakeClock {
 
 impl Clock for FakeClock {
     fn now(&self) -> Timestamp {
-        Self::START + lock(&self.0).elapsed
+        Self::START + self.0.lock().elapsed
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
         let (key, watchers) = {
-            let mut state = lock(&self.0);
+            let mut state = self.0.lock();
             state.sleeps_made += 1;
             let key = (state.elapsed.saturating_add(duration), state.sleeps_made);
             if !duration.is_zero() {
@@ -104,7 +103,7 @@ impl Future for Sleep {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        match lock(&self.clock.0).sleepers.get_mut(&self.key) {
+        match self.clock.0.lock().sleepers.get_mut(&self.key) {
             Some(waker) => {
                 waker.clone_from(cx.waker());
                 Poll::Pending
@@ -116,6 +115,6 @@ impl Future for Sleep {
 
 impl Drop for Sleep {
     fn drop(&mut self) {
-        lock(&self.clock.0).sleepers.remove(&self.key);
+        self.clock.0.lock().sleepers.remove(&self.key);
     }
 }

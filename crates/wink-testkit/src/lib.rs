@@ -17,8 +17,6 @@ mod server;
 mod store;
 mod verdict;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use broker::{check_broker, check_broker_sequences, check_fencing_sequences};
 pub use clock::FakeClock;
 pub use conformance::check_model;
@@ -31,8 +29,3 @@ pub use seen::SeenRequest;
 pub use server::{RawResponse, ScriptedServer, WireRequest};
 pub use store::check_store;
 pub use verdict::ConformanceError;
-
-/// Locks `mutex`, even after a failed assertion elsewhere has poisoned it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -1,16 +1,16 @@
 //! A model that answers from a script.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use serde_json::Value;
-use wink_core::{
-    Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, Request, Usage,
-};
+use wink_core::Usage;
+use wink_core::{Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, Request};
 
 use crate::reply::{deltas, numbered_calls};
-use crate::{SeenRequest, lock, text_reply};
+use crate::{SeenRequest, text_reply};
 
 type Answer = dyn Fn(&SeenRequest) -> Result<Reply, ModelError> + Send + Sync;
 
@@ -86,9 +86,9 @@ impl ScriptedModel {
 
     /// Adds a reply that calls several tools. Ids count up through the script from `call_1`.
     pub fn calls<'a>(self, calls: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
-        let first = lock(&self.script).calls + 1;
+        let first = self.script.lock().calls + 1;
         let reply = numbered_calls(first, calls);
-        lock(&self.script).calls += reply.parts.len();
+        self.script.lock().calls += reply.parts.len();
         self.then(reply)
     }
 
@@ -109,23 +109,23 @@ impl ScriptedModel {
 
     /// The requests so far, oldest first.
     pub fn requests(&self) -> Vec<SeenRequest> {
-        lock(&self.script).seen.clone()
+        self.script.lock().seen.clone()
     }
 
     /// How many steps have not been served.
     pub fn remaining(&self) -> usize {
-        lock(&self.script).steps.len()
+        self.script.lock().steps.len()
     }
 
     fn step(self, step: Step) -> Self {
-        lock(&self.script).steps.push_back(step);
+        self.script.lock().steps.push_back(step);
         self
     }
 
     /// Records `request` and takes the step that answers it.
     pub(crate) fn answer(&self, request: &SeenRequest) -> Step {
         let (next, number) = {
-            let mut script = lock(&self.script);
+            let mut script = self.script.lock();
             script.seen.push(request.clone());
             (script.steps.pop_front(), script.seen.len())
         };

@@ -2,17 +2,15 @@
 
 use std::collections::VecDeque;
 use std::io::BufRead;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use serde_json::json;
-use wink_core::{
-    Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, Request,
-};
+use wink_core::{Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream};
+use wink_core::{Reply, Request};
 use wink_journal::MemoryStore;
 use wink_runtime::StoredRun;
-
-use crate::lock;
 
 /// A [`Model`] that gives the replies of a stored run, while the agent's tools run live.
 ///
@@ -90,11 +88,11 @@ impl RecordedModel {
 
     /// How many replies have not been given.
     pub fn remaining(&self) -> usize {
-        lock(&self.tape).exchanges.len()
+        self.tape.lock().exchanges.len()
     }
 
     fn answer(&self, request: Request<'_>) -> Result<Reply, String> {
-        let mut tape = lock(&self.tape);
+        let mut tape = self.tape.lock();
         let messages = request.history.messages();
         if tape.latest.as_ref().is_some_and(|latest| messages.contains(latest)) {
             // What the run asked on the side is not needed this time, as after an overflow.

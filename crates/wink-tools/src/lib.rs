@@ -41,3 +41,5 @@ pub use files::{files, read_only_files};
 pub use planning::{Plan, PlanEvent, PlanStatus, Step, StepStatus, Strategy, planning};
 #[cfg(feature = "skills")]
 pub use skills::{SkillError, Skills};
+
+type Result<T, E = wink_prompt::ToolError> = std::result::Result<T, E>;

@@ -3,7 +3,7 @@
 use wink_journal::Store;
 use wink_runtime::{Status, StoredRun};
 
-use crate::{CheckStatus, Evidence, Verification, VerifyError};
+use crate::{CheckStatus, Evidence, Result, Verification, VerifyError};
 
 /// Runs nest no deeper.
 const MAX_DEPTH: usize = 16;
@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 16;
 ///
 /// Fails if the run is still running, or has a contract that has not passed. A run that completed
 /// with nothing to check is unverified, and fit.
-pub async fn check_applicable(store: &dyn Store, run: &StoredRun) -> Result<(), VerifyError> {
+pub async fn check_applicable(store: &dyn Store, run: &StoredRun) -> Result<()> {
     check(run)?;
     let mut parent = run.summary().child_of().cloned();
     for _ in 0..MAX_DEPTH {
@@ -27,7 +27,7 @@ pub async fn check_applicable(store: &dyn Store, run: &StoredRun) -> Result<(), 
     Ok(())
 }
 
-fn check(run: &StoredRun) -> Result<(), VerifyError> {
+fn check(run: &StoredRun) -> Result<()> {
     let evidence = Evidence::of(run)?;
     let status = run.summary().status;
     let is_met = |it: &Verification| {

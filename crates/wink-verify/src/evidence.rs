@@ -11,7 +11,7 @@ use crate::context::Considered;
 use crate::external::Fetched;
 use crate::memory::{Proposed, Recalled};
 use crate::words::{bullets, headed};
-use crate::{ContextEntry, Contract, Verification, VerifyError, files};
+use crate::{ContextEntry, Contract, Result, Verification, VerifyError, files};
 
 /// What a stored run can show for itself. It holds no output of a command or a tool.
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ impl Evidence {
     /// # Errors
     ///
     /// Fails if the run's events are damaged.
-    pub fn of(run: &StoredRun) -> Result<Self, VerifyError> {
+    pub fn of(run: &StoredRun) -> Result<Self> {
         let summary = run.summary().clone();
         let state = run.state(&Plan::reducers());
         let state =
@@ -68,7 +68,7 @@ impl Evidence {
     /// # Errors
     ///
     /// Fails if one cannot be written.
-    pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>, VerifyError> {
+    pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         let page = |title: &str, body: String| {
             let body = if body.is_empty() { "None.".to_owned() } else { shapes::redact(&body) };
             Some(format!("# {title}\n\n{body}\n"))

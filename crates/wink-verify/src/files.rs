@@ -10,10 +10,10 @@ use wink_core::{Clock, Timestamp};
 use wink_internal::text::{lock_folder, read_text, replace_file};
 use wink_runtime::SystemClock;
 
-use crate::{VerifyError, words};
+use crate::{Result, VerifyError, words};
 
 /// The text of `path`, unless there is no such file.
-pub(crate) fn read_optional(path: &Path) -> Result<Option<String>, VerifyError> {
+pub(crate) fn read_optional(path: &Path) -> Result<Option<String>> {
     match File::open(path).and_then(read_text) {
         Ok(text) => Ok(Some(text)),
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
@@ -24,7 +24,7 @@ pub(crate) fn read_optional(path: &Path) -> Result<Option<String>, VerifyError> 
     }
 }
 
-pub(crate) fn read(path: &Path) -> Result<String, VerifyError> {
+pub(crate) fn read(path: &Path) -> Result<String> {
     let missing = || VerifyError::new(path.display(), "there is no such file: check the path");
     read_optional(path)?.ok_or_else(missing)
 }
@@ -34,14 +34,11 @@ pub(crate) fn read(path: &Path) -> Result<String, VerifyError> {
 /// # Errors
 ///
 /// Names the key at fault.
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, VerifyError> {
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     read_optional(path)?.map(|text| parse_json(path.display(), &text)).transpose()
 }
 
-pub(crate) fn parse_json<T: DeserializeOwned>(
-    origin: impl Display,
-    text: &str,
-) -> Result<T, VerifyError> {
+pub(crate) fn parse_json<T: DeserializeOwned>(origin: impl Display, text: &str) -> Result<T> {
     let mut json = serde_json::Deserializer::from_str(text);
     let mut track = serde_path_to_error::Track::new();
     let read = T::deserialize(serde_path_to_error::Deserializer::new(&mut json, &mut track));
@@ -61,7 +58,7 @@ pub(crate) fn check_spelling<'a>(
     origin: impl Display,
     unknown: impl IntoIterator<Item = &'a String>,
     safeguards: &[(&str, &[&str])],
-) -> Result<(), VerifyError> {
+) -> Result<()> {
     let stem = |key: &str| words::plain(key).replace(' ', "").trim_end_matches('s').to_owned();
     // A manual check may well say which command a person should run.
     for key in unknown.into_iter().filter(|key| *key != "command") {
@@ -77,7 +74,7 @@ pub(crate) fn check_spelling<'a>(
 }
 
 /// Refuses a file of a later format than the first.
-pub(crate) fn check_version(origin: impl Display, version: u64) -> Result<(), VerifyError> {
+pub(crate) fn check_version(origin: impl Display, version: u64) -> Result<()> {
     if version > 1 {
         let message = format!("it has format version {version}, which needs a newer wink");
         return Err(VerifyError::new(origin, message));
@@ -90,14 +87,14 @@ pub(crate) fn check_version(origin: impl Display, version: u64) -> Result<(), Ve
 /// # Errors
 ///
 /// Fails if the system refuses.
-pub fn write_file(path: &Path, text: &str) -> Result<(), VerifyError> {
+pub fn write_file(path: &Path, text: &str) -> Result<()> {
     std::path::absolute(path)
         .and_then(|path| lock_folder(&path).and_then(|_lock| replace_file(&path, text)))
         .map_err(VerifyError::io("write", path))
 }
 
 /// The Markdown files in `folder` by name, without a README or an editor's hidden ones.
-pub(crate) fn pages(folder: &Path) -> Result<Vec<(String, PathBuf)>, VerifyError> {
+pub(crate) fn pages(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     let listed = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = match listed {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),

@@ -8,7 +8,7 @@ use serde_json::json;
 use wink_core::Digest;
 
 use crate::playbooks::stock;
-use crate::{VerifyError, files};
+use crate::{Result, files};
 
 const OTHERS: [(&str, &str); 3] = [
     (stock::INDEX_PATH, stock::INDEX),
@@ -42,7 +42,7 @@ struct Manifest {
 /// # Errors
 ///
 /// Fails if a file cannot be read or written.
-pub fn install(folder: impl AsRef<Path>, more: &[(&str, &str)]) -> Result<Installed, VerifyError> {
+pub fn install(folder: impl AsRef<Path>, more: &[(&str, &str)]) -> Result<Installed> {
     let folder = folder.as_ref();
     let mut done = Installed::default();
     let record = folder.join("installed.json");

@@ -45,6 +45,7 @@ pub use contract::{CheckList, CommandCheck, Contract, ManualCheck, Platform, Wan
 pub use error::VerifyError;
 pub use evidence::Evidence;
 pub use external::{ContextPolicy, ExternalSource, Sensitivity};
+pub use files::{read_json, write_file};
 pub use install::{Installed, install};
 pub use memory::{Memory, MemoryEntry, MemoryStatus};
 pub use playbooks::{
@@ -55,4 +56,4 @@ pub use save::Save;
 pub use verification::{CheckKind, CheckResult, CheckStatus, FailureType, Report, Verification};
 pub use verifier::{Person, Verifier};
 
-pub use files::{read_json, write_file};
+type Result<T, E = VerifyError> = std::result::Result<T, E>;

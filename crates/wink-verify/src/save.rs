@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 use wink_internal::text::lock_folder;
 
-use crate::{VerifyError, files};
+use crate::{Result, VerifyError, files};
 
 /// A change to memory or a playbook that has not been made. Show it to a person, and
 /// [`commit`](Self::commit) it if they agree.
@@ -59,7 +59,7 @@ impl Save {
     }
 
     /// Has it write `path`, or with `None` remove it. Steps go in order, so writes should come first.
-    pub(crate) fn setting(mut self, path: &Path, after: Option<&str>) -> Result<Self, VerifyError> {
+    pub(crate) fn setting(mut self, path: &Path, after: Option<&str>) -> Result<Self> {
         let before = files::read_optional(path)?;
         let after = after.map(str::to_owned);
         self.steps.push(Step { path: path.to_owned(), before, after });
@@ -71,7 +71,7 @@ impl Save {
     /// # Errors
     ///
     /// Fails if a file cannot be written, or has changed since this was made.
-    pub fn commit(&self) -> Result<(), VerifyError> {
+    pub fn commit(&self) -> Result<()> {
         let unwritable = || VerifyError::io("write", &self.ledger);
         let _lock = lock_folder(&self.ledger).map_err(unwritable())?;
         let mut ledger =

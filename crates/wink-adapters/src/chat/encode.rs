@@ -7,10 +7,11 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolSpec};
 
+use crate::ToolUse;
 use crate::body::{self, Json};
 use crate::fault::RequestError;
 use crate::schema::{Dialect, Rewritten, StrictLimits};
-use crate::settings::{Settings, ToolUse};
+use crate::settings::Settings;
 use crate::wire::{data_url, replayed, replayed_name};
 
 #[derive(Clone, PartialEq)]

@@ -10,10 +10,11 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolResult, ToolSpec};
 
+use crate::ToolUse;
 use crate::body::{self, Json};
 use crate::fault::RequestError;
 use crate::schema::{Dialect, Rewritten, StrictLimits};
-use crate::settings::{Settings, ToolUse};
+use crate::settings::Settings;
 use crate::wire::{replayed, replayed_name};
 
 /// Closes a message's last block, its content and itself.

@@ -10,10 +10,9 @@ use wink_flow::{Flow, FlowError, Handle};
 use wink_journal::MemoryStore;
 use wink_runtime::{ErrorKind, Runner};
 
-use crate::engine::Engine;
-use crate::file::StageFile;
 use crate::flow::plan::{Plan, Planned};
 use crate::flow::text::{Piece, Template};
+use crate::{Engine, StageFile};
 
 /// The most failed stages that an error names.
 const MAX_LISTED: usize = 10;

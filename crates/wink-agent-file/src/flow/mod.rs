@@ -12,20 +12,13 @@ use wink_prompt::{Output, Prompt};
 
 use crate::definition::limits;
 use crate::document::Document;
-use crate::error::FileError;
-use crate::file::AgentFile;
 use crate::flow::document::FlowDocument;
 use crate::flow::plan::Plan;
-use crate::revision;
 use crate::source::Source;
-use crate::suites::Suites;
 use crate::tables::verify;
+use crate::{AgentFile, Result, Suites, revision};
 
-pub(crate) fn build(
-    flow: FlowDocument,
-    source: Source,
-    suites: &Suites,
-) -> Result<AgentFile, FileError> {
+pub(crate) fn build(flow: FlowDocument, source: Source, suites: &Suites) -> Result<AgentFile> {
     let plan = Plan::new(&flow, &source, suites)?;
     let (ns, key) = flow.name(source.path());
     let mut prompt = Prompt::builder(ns, key);

@@ -9,15 +9,12 @@ use serde_json::Value;
 use wink_fs::Workspace;
 use wink_prompt::Prompt;
 
-use crate::error::FileError;
-use crate::file::{AgentFile, StageFile};
-use crate::flow::document::Entry;
-use crate::flow::document::FlowDocument;
+use crate::flow::document::{Entry, FlowDocument};
 use crate::flow::text;
 use crate::flow::text::{Piece, Template};
 use crate::source::Source;
-use crate::suites::Suites;
 use crate::values::to_json;
+use crate::{AgentFile, FileError, Result, StageFile, Suites};
 
 const CONCURRENT_STAGES: usize = 8;
 const MAX_STAGES: usize = 1000;
@@ -42,11 +39,7 @@ pub(crate) struct Planned {
 }
 
 impl Plan {
-    pub(crate) fn new(
-        flow: &FlowDocument,
-        source: &Source,
-        suites: &Suites,
-    ) -> Result<Self, FileError> {
+    pub(crate) fn new(flow: &FlowDocument, source: &Source, suites: &Suites) -> Result<Self> {
         let entries = flow.stages.get_ref();
         if !(1..=MAX_STAGES).contains(&entries.len()) {
             return Err(source.error(flow.stages.span(), format!("give 1 to {MAX_STAGES} stages")));
@@ -88,7 +81,7 @@ impl Plan {
         Ok(plan)
     }
 
-    fn check_names(&self, entries: &[Entry], source: &Source) -> Result<(), FileError> {
+    fn check_names(&self, entries: &[Entry], source: &Source) -> Result<()> {
         for (at, Entry { name, needs, .. }) in entries.iter().enumerate() {
             let text = name.get_ref();
             let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
@@ -132,7 +125,7 @@ impl Plan {
         about: StageFile,
         readable: &BTreeSet<&str>,
         source: &Source,
-    ) -> Result<(), FileError> {
+    ) -> Result<()> {
         let name = &about.name;
         let mut parse = |text: &str, span: Range<usize>| {
             let pieces = text::parse(text).map_err(|fault| source.error(span.clone(), fault))?;
@@ -189,7 +182,7 @@ impl Plan {
     }
 }
 
-fn agent(entry: &Entry, source: &Source, suites: &Suites) -> Result<AgentFile, FileError> {
+fn agent(entry: &Entry, source: &Source, suites: &Suites) -> Result<AgentFile> {
     let file = source.read_named(entry.agent.get_ref(), entry.agent.span())?;
     if file.is_flow()? {
         return Err(source.error(
@@ -200,20 +193,12 @@ fn agent(entry: &Entry, source: &Source, suites: &Suites) -> Result<AgentFile, F
     AgentFile::of_agent(file.parse_toml()?, file, suites)
 }
 
-/// Names a ring among `left`, each of which needs another of them.
+/// Names a cycle among `left`, each of which needs another of them.
 fn cycle(left: &[&Entry], source: &Source) -> FileError {
-    let mut path: Vec<&Entry> = Vec::new();
-    let mut next = left.first().copied();
-    while let Some(entry) = next {
-        let seen = path.iter().position(|earlier| earlier.name == entry.name);
-        path.push(entry);
-        if let Some(at) = seen {
-            let names: Vec<_> = path[at..].iter().map(|it| it.name.get_ref().as_str()).collect();
-            let fault =
-                format!("the stages form a cycle, `{}`: remove one need", names.join("` needs `"));
-            return source.error(entry.name.span(), fault);
-        }
-        next = left.iter().copied().find(|other| entry.needs.contains(&other.name));
-    }
-    source.error_somewhere("the stages form a cycle: remove one need")
+    let needed = |at: usize| left.iter().position(|other| left[at].needs.contains(&other.name));
+    let cycle = crate::cycle::find(Some(0), needed);
+    let names: Vec<_> = cycle.iter().map(|at| left[*at].name.get_ref().as_str()).collect();
+    let message =
+        format!("the stages form a cycle, `{}`: remove one need", names.join("` needs `"));
+    source.error(cycle.first().map(|at| left[*at].name.span()).unwrap_or_default(), message)
 }

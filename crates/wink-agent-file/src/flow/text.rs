@@ -1,7 +1,6 @@
 //! Text with `${param}`, `${stage.output}` and `${stage.transcript}` in it.
-use wink_internal::placeholders::{Token, tokens};
-
 use serde_json::Value;
+use wink_internal::placeholders::{Token, tokens};
 
 /// A value, and each text in it by its JSON pointer.
 pub(crate) struct Template {

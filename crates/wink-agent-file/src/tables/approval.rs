@@ -7,7 +7,7 @@ use serde_json::Value;
 use wink_prompt::Proposal;
 use wink_tools::policies::Approval;
 
-use crate::error::FileError;
+use crate::Result;
 use crate::source::Source;
 use crate::values::Name;
 
@@ -25,7 +25,7 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
-    pub(crate) fn policy(&self, source: &Source) -> Result<Approval, FileError> {
+    pub(crate) fn policy(&self, source: &Source) -> Result<Approval> {
         let tool = self.tool.get_ref();
         let (argument, pattern, asks_on_match) = match (&self.argument, &self.matches, &self.unless)
         {

@@ -5,10 +5,10 @@ use serde::Deserialize;
 use wink_prompt::{Checks, PromptBuilder};
 use wink_tools::completion::{files_exist, plan_finished, tools_called};
 
-use crate::error::FileError;
+use crate::Result;
 use crate::names::check_known;
 use crate::source::Source;
-use crate::values::{Name, Spanned};
+use crate::values::{Maybe, Name, Spanned};
 
 /// What a model needs to make a plan and finish it.
 const PLAN_TOOLS: [&str; 2] = ["planning_setup_plan", "planning_update_step"];
@@ -43,7 +43,7 @@ impl Completion {
         mut builder: PromptBuilder,
         tools: &[String],
         source: &Source,
-    ) -> Result<PromptBuilder, FileError> {
+    ) -> Result<PromptBuilder> {
         check_known(&self.tools, tools, "in this agent", source)?;
         // With `all`, the missing files are named together, and cost one continuation between them.
         let (mut checks, per_check) = match self.require {
@@ -64,9 +64,8 @@ impl Completion {
             let names: Vec<_> = names.iter().map(|name| name.get_ref().clone()).collect();
             checks = checks.with(tools_called(names));
         }
-        if let Some(times) = self.max_continuations {
-            builder = builder.max_continuations(times);
-        }
+        builder =
+            builder.maybe(self.max_continuations, wink_prompt::PromptBuilder::max_continuations);
         Ok(if checks.is_empty() { builder } else { builder.completion(checks) })
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::values::Seconds;
+use crate::values::{Maybe, Seconds};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an `[evaluate]` table")]
@@ -24,12 +24,10 @@ pub(crate) struct Evaluate {
 impl Evaluate {
     pub(crate) fn suite(&self, source: &crate::source::Source) -> wink_prompt::Toolset {
         let mut evaluator = wink_tools::Evaluator::new();
-        if let Some(timeout) = self.timeout_seconds {
-            evaluator = evaluator.with_timeout(timeout.0);
-        }
-        if let Some(megabytes) = self.max_memory_mb {
-            evaluator = evaluator.with_max_memory_bytes(u64::from(megabytes.get()) << 20);
-        }
+        evaluator = evaluator.maybe(self.timeout_seconds, |it, timeout| it.with_timeout(timeout.0));
+        evaluator = evaluator.maybe(self.max_memory_mb, |it, megabytes| {
+            it.with_max_memory_bytes(u64::from(megabytes.get()) << 20)
+        });
         if let Some(program) = &self.program {
             let is_bare = program.components().count() == 1;
             let program = if is_bare { program.clone() } else { source.resolve(program) };

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use wink_mcp::McpClient;
 use wink_verify::{ExternalSource, Sensitivity};
 
-use crate::error::FileError;
+use crate::Result;
 use crate::source::Source;
-use crate::values::{CommandEffect, Name, Seconds, Spanned};
+use crate::values::{CommandEffect, Maybe, Name, Seconds, Spanned};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an `[mcp.name]` table")]
@@ -76,7 +76,7 @@ impl Server {
     }
 
     /// All that can be checked with no secret and no connection.
-    pub(crate) fn client(&self, name: &Name, source: &Source) -> Result<McpClient, FileError> {
+    pub(crate) fn client(&self, name: &Name, source: &Source) -> Result<McpClient> {
         let refuse = |message: &str| Err(source.error(name.span(), message));
         let has_env = !self.env.is_empty() || !self.pass_env.is_empty();
         let has_headers = !self.headers.is_empty()
@@ -126,21 +126,14 @@ impl Server {
     }
 
     fn with_terms(&self, mut client: McpClient) -> McpClient {
-        if let Some(tools) = &self.tools {
-            client = client.only(tools);
-        }
-        if let Some(effect) = self.effect {
-            client = client.with_effect(effect.into());
-        }
+        client = client.maybe(self.tools.as_ref(), wink_mcp::McpClient::only);
+        client = client.maybe(self.effect, |it, effect| it.with_effect(effect.into()));
         for (tool, effect) in &self.effects {
             client = client.with_tool_effect(tool, (*effect).into());
         }
-        if let Some(timeout) = self.timeout_seconds {
-            client = client.with_timeout(timeout.0);
-        }
-        if let Some(timeout) = self.start_timeout_seconds {
-            client = client.with_start_timeout(timeout.0);
-        }
+        client = client.maybe(self.timeout_seconds, |it, timeout| it.with_timeout(timeout.0));
+        client = client
+            .maybe(self.start_timeout_seconds, |it, timeout| it.with_start_timeout(timeout.0));
         match &self.approval {
             Some(Guarded::All(true)) => client.with_approval(),
             Some(Guarded::Only(tools)) => tools.iter().fold(client, McpClient::with_tool_approval),
@@ -148,11 +141,7 @@ impl Server {
         }
     }
 
-    pub(crate) fn with_secrets(
-        &self,
-        mut client: McpClient,
-        source: &Source,
-    ) -> Result<McpClient, FileError> {
+    pub(crate) fn with_secrets(&self, mut client: McpClient, source: &Source) -> Result<McpClient> {
         // The name is not repeated, in case it is the secret itself.
         let required = |variable: &Name| {
             let value = std::env::var(variable.get_ref()).ok().filter(|v| !v.trim().is_empty());

@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wink_prompt::{Policy, PromptBuilder, Section};
-use wink_tools::policies::{
-    Allowlist, CallLimit, PathRules, ReadBeforeWrite, SequentialDependency,
-};
+use wink_tools::policies::SequentialDependency;
+use wink_tools::policies::{Allowlist, CallLimit, PathRules, ReadBeforeWrite};
 
-use crate::error::FileError;
+use crate::Result;
 use crate::names::check_known;
 use crate::source::Source;
 use crate::tables::approval::Rule;
-use crate::values::{Name, Spanned};
+use crate::values::{Maybe, Name, Spanned};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[policies]` table")]
@@ -74,14 +73,13 @@ impl Policies {
         mut target: T,
         governed: &[String],
         source: &Source,
-    ) -> Result<T, FileError> {
+    ) -> Result<T> {
         let writers = self.read_before_write.iter().flat_map(|table| &table.write);
         let subjects = self.requires.keys().chain(self.max_calls.keys()).chain(writers);
         let subjects = subjects.chain(self.approval.iter().map(|rule| &rule.tool));
         check_known(subjects, governed, "under these policies", source)?;
-        if let Some(allowed) = &self.allow {
-            target = target.guard(Allowlist::new(plain(allowed)));
-        }
+        target = target
+            .maybe(self.allow.as_ref(), |it, allowed| it.guard(Allowlist::new(plain(allowed))));
         for (tool, prerequisites) in &self.requires {
             target = target.guard(SequentialDependency::new(tool.get_ref(), plain(prerequisites)));
         }
@@ -109,7 +107,7 @@ impl Policies {
 }
 
 impl WritePaths {
-    fn rules(&self, source: &Source) -> Result<PathRules, FileError> {
+    fn rules(&self, source: &Source) -> Result<PathRules> {
         let mut rules = PathRules::new();
         if let Some(allowed) = &self.allow {
             let remedy = "`allow` is empty: list globs, or forbid all with `deny = [\"*\"]`";
@@ -125,7 +123,7 @@ impl WritePaths {
 }
 
 /// Refuses tools that wait for each other, within one table or across several.
-pub(crate) fn check_cycles(tables: &[&Policies], source: &Source) -> Result<(), FileError> {
+pub(crate) fn check_cycles(tables: &[&Policies], source: &Source) -> Result<()> {
     let mut waiting: BTreeMap<&Name, Vec<&Name>> = BTreeMap::new();
     for (tool, prerequisites) in tables.iter().flat_map(|table| &table.requires) {
         waiting.entry(tool).or_default().extend(prerequisites);
@@ -137,19 +135,12 @@ pub(crate) fn check_cycles(tables: &[&Policies], source: &Source) -> Result<(), 
         waiting.remove(free);
     }
     // Each tool that is left waits for another that is left, so following them leads to a cycle.
-    let mut trail: Vec<&Name> = Vec::new();
-    let mut next = waiting.keys().next().copied();
-    while let Some(tool) = next {
-        if let Some(start) = trail.iter().position(|seen| *seen == tool) {
-            let cycle = trail[start..].iter().chain([&tool]).map(|name| name.get_ref().as_str());
-            let cycle = cycle.collect::<Vec<_>>().join("` requires `");
-            let message = format!("`{cycle}`, so none can ever run: remove one requirement");
-            return Err(source.error(tool.span(), message));
-        }
-        trail.push(tool);
-        next = blocker(&waiting, tool);
-    }
-    Ok(())
+    let cycle = crate::cycle::find(waiting.keys().next().copied(), |tool| blocker(&waiting, tool));
+    let Some(first) = cycle.first() else { return Ok(()) };
+    let names: Vec<_> = cycle.iter().map(|name| name.get_ref().as_str()).collect();
+    let message =
+        format!("`{}`, so none can ever run: remove one requirement", names.join("` requires `"));
+    Err(source.error(first.span(), message))
 }
 
 fn plain(names: &[Name]) -> impl Iterator<Item = &String> {
@@ -160,7 +151,7 @@ fn filled<'a>(
     list: &'a Spanned<Vec<Name>>,
     otherwise: &str,
     source: &Source,
-) -> Result<&'a [Name], FileError> {
+) -> Result<&'a [Name]> {
     match list.get_ref().as_slice() {
         [] => Err(source.error(list.span(), otherwise)),
         names => Ok(names),

@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use wink_tools::shell::{Bubblewrap, Podman, Shell, Unconfined};
 
-use crate::error::FileError;
+use crate::Result;
 use crate::source::Source;
-use crate::values::{Seconds, Spanned};
+use crate::values::{Maybe, Seconds, Spanned};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[sandbox]` table")]
@@ -61,7 +61,7 @@ enum Backend {
 
 impl Sandbox {
     /// What depends on the machine is checked when a run starts, so that the file loads anywhere.
-    pub(crate) fn shell(&self, has_contract: bool, source: &Source) -> Result<Shell, FileError> {
+    pub(crate) fn shell(&self, has_contract: bool, source: &Source) -> Result<Shell> {
         let mut shell = self.backend(source)?.with_network(self.network);
         for path in self.shown_paths(source) {
             // An absolute path keeps its spelling, which is what variables will use.
@@ -79,18 +79,15 @@ impl Sandbox {
         }
         shell = self.pass_env.iter().fold(shell, Shell::passing_env);
         shell = self.caches.iter().fold(shell, Shell::with_cache);
-        if let Some(timeout) = self.timeout_seconds {
-            shell = shell.with_timeout(timeout.0);
-        }
-        if let Some(megabytes) = &self.max_memory_mb {
-            shell = shell.with_max_memory_bytes(u64::from(megabytes.get_ref().get()) << 20);
-        }
-        if let Some(count) = &self.max_processes {
-            shell = shell.with_max_processes(count.get_ref().get());
-        }
-        if let Some(bytes) = self.max_output_bytes {
-            shell = shell.with_max_output_bytes(bytes.get());
-        }
+        shell = shell.maybe(self.timeout_seconds, |it, timeout| it.with_timeout(timeout.0));
+        shell = shell.maybe(self.max_memory_mb.as_ref(), |it, megabytes| {
+            it.with_max_memory_bytes(u64::from(megabytes.get_ref().get()) << 20)
+        });
+        shell = shell.maybe(self.max_processes.as_ref(), |it, count| {
+            it.with_max_processes(count.get_ref().get())
+        });
+        shell =
+            shell.maybe(self.max_output_bytes, |it, bytes| it.with_max_output_bytes(bytes.get()));
         Ok(shell)
     }
 
@@ -106,7 +103,7 @@ impl Sandbox {
         self.paths.iter().map(locate).chain(present)
     }
 
-    fn backend(&self, source: &Source) -> Result<Shell, FileError> {
+    fn backend(&self, source: &Source) -> Result<Shell> {
         let engine = self.engine.as_ref().map(|engine| match engine.get_ref() {
             name if name.contains('/') => source.resolve(Path::new(&at_home(name))),
             name => name.into(),

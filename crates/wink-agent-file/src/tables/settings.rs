@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use wink_adapters::{HttpModelBuilder, Limiter, ToolUse};
 
-use crate::error::FileError;
+use crate::Result;
 use crate::source::Source;
-use crate::values::{Amount, Seconds, Spanned};
+use crate::values::{Amount, Maybe, Seconds, Spanned};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[settings]` table")]
@@ -98,14 +98,6 @@ impl From<&Prices> for wink_core::Prices {
     }
 }
 
-/// Calls `set` if there is a `value`.
-fn maybe<T, V>(target: T, value: Option<V>, set: impl FnOnce(T, V) -> T) -> T {
-    match value {
-        Some(value) => set(target, value),
-        None => target,
-    }
-}
-
 impl Settings {
     pub(crate) fn digest(&self) -> wink_core::Digest {
         wink_core::Digest::of_json(serde_json::json!([
@@ -128,7 +120,7 @@ impl Settings {
         self.header_env.values().map(Spanned::get_ref).chain(&self.api_key_env)
     }
 
-    pub(crate) fn check(&self, tools: &[&str], source: &Source) -> Result<(), FileError> {
+    pub(crate) fn check(&self, tools: &[&str], source: &Source) -> Result<()> {
         match self.tool_choice.as_ref().map(|choice| (choice.get_ref(), choice.span())) {
             Some((ToolUse::Tool(name), span)) if !tools.contains(&name.as_str()) => Err(source
                 .error(span, format!("there is no tool `{name}`: add it to a section's `tools`"))),
@@ -140,25 +132,22 @@ impl Settings {
         &self,
         model: HttpModelBuilder,
         source: &Source,
-    ) -> Result<HttpModelBuilder, FileError> {
+    ) -> Result<HttpModelBuilder> {
         type Builder = HttpModelBuilder;
         let seconds = |value: Option<Seconds>| value.map(|seconds| seconds.0);
-        let mut model = maybe(model, self.temperature.map(|t| t.0), Builder::temperature);
-        model = maybe(model, self.max_output_tokens.map(Into::into), Builder::max_output_tokens);
-        model = maybe(model, self.reasoning_effort.as_ref(), Builder::reasoning_effort);
-        model = maybe(
-            model,
-            self.tool_choice.as_ref().map(|it| it.get_ref().clone()),
-            Builder::tool_choice,
-        );
-        model = maybe(model, self.strict_schemas, Builder::strict_schemas);
-        model = maybe(model, self.honours_tool_choice, Builder::honours_tool_choice);
-        model = maybe(model, self.echo_reasoning, Builder::echo_reasoning);
-        model = maybe(model, self.api_key_env.as_ref(), Builder::api_key_env);
-        model = maybe(model, self.proxy.as_ref(), Builder::proxy);
-        model = maybe(model, seconds(self.connect_timeout_seconds), Builder::connect_timeout);
-        model = maybe(model, seconds(self.idle_timeout_seconds), Builder::idle_timeout);
-        model = maybe(model, seconds(self.reply_timeout_seconds), Builder::reply_timeout);
+        let mut model = model.maybe(self.temperature.map(|t| t.0), Builder::temperature);
+        model = model.maybe(self.max_output_tokens.map(Into::into), Builder::max_output_tokens);
+        model = model.maybe(self.reasoning_effort.as_ref(), Builder::reasoning_effort);
+        model = model
+            .maybe(self.tool_choice.as_ref().map(|it| it.get_ref().clone()), Builder::tool_choice);
+        model = model.maybe(self.strict_schemas, Builder::strict_schemas);
+        model = model.maybe(self.honours_tool_choice, Builder::honours_tool_choice);
+        model = model.maybe(self.echo_reasoning, Builder::echo_reasoning);
+        model = model.maybe(self.api_key_env.as_ref(), Builder::api_key_env);
+        model = model.maybe(self.proxy.as_ref(), Builder::proxy);
+        model = model.maybe(seconds(self.connect_timeout_seconds), Builder::connect_timeout);
+        model = model.maybe(seconds(self.idle_timeout_seconds), Builder::idle_timeout);
+        model = model.maybe(seconds(self.reply_timeout_seconds), Builder::reply_timeout);
         model = self
             .body
             .iter()
@@ -175,8 +164,8 @@ impl Settings {
         }
 
         let limiter =
-            maybe(Limiter::new(), self.max_concurrent_requests, Limiter::with_max_concurrent);
-        let limiter = maybe(limiter, self.requests_per_minute, Limiter::with_requests_per_minute);
+            Limiter::new().maybe(self.max_concurrent_requests, Limiter::with_max_concurrent);
+        let limiter = limiter.maybe(self.requests_per_minute, Limiter::with_requests_per_minute);
         let given = &self.retries;
         let mut retries = wink_adapters::Retries::default();
         retries.attempts = given.attempts.map_or(retries.attempts, Into::into);

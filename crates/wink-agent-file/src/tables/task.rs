@@ -8,7 +8,7 @@ use serde::Deserialize;
 use wink_flow::Delegation;
 use wink_prompt::Toolset;
 
-use crate::values::{Name, Seconds};
+use crate::values::{Maybe, Name, Seconds};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[task]` table")]
@@ -57,9 +57,8 @@ impl Task {
 impl Helper {
     fn build(&self) -> wink_flow::Helper {
         let mut helper = wink_flow::Helper::new(&self.description, &self.instructions);
-        if let Some(tools) = &self.tools {
-            helper = helper.with_tools(tools.iter().map(Name::get_ref));
-        }
+        helper = helper
+            .maybe(self.tools.as_ref(), |it, tools| it.with_tools(tools.iter().map(Name::get_ref)));
         helper = self.max_steps.iter().fold(helper, |it, steps| it.with_max_steps(steps.get()));
         self.timeout_seconds.iter().fold(helper, |it, time| it.with_timeout(time.0))
     }

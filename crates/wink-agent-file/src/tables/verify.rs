@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use wink_internal::git::repository_top;
 use wink_prompt::PromptBuilder;
 use wink_tools::shell::Shell;
 use wink_verify::{Contract, Playbook, Playbooks, VerifyError};
 
-use crate::error::FileError;
+use crate::Result;
 use crate::source::Source;
 use crate::values::Spanned;
 
@@ -44,7 +45,7 @@ pub(crate) fn apply(
     playbooks: Option<&Spanned<Choice>>,
     shell: Shell,
     source: &Source,
-) -> Result<PromptBuilder, FileError> {
+) -> Result<PromptBuilder> {
     let (path, choice) = match (contract, playbooks) {
         (Some(table), choice) => (&table.contract, choice),
         (None, None) => return Ok(builder),
@@ -82,12 +83,10 @@ impl Choice {
 
 /// The `.wink` of the current folder, unless the file is kept in another project. Then that folder
 /// may be somebody else's repository, which has no say in the agent's words.
-pub(crate) fn memory_folder(source: &Source) -> std::io::Result<std::path::PathBuf> {
+pub(crate) fn memory_folder(source: &Source) -> std::io::Result<PathBuf> {
     let here = std::env::current_dir()?;
     let own = source.resolve(Path::new(".")).canonicalize().unwrap_or_else(|_| here.clone());
     let is_here = own.starts_with(&here)
-        || wink_internal::git::repository_top(&own)
-            .is_some_and(|top| wink_internal::git::repository_top(&here) == Some(top));
-    Ok(if is_here { &here } else { wink_internal::git::repository_top(&own).unwrap_or(&own) }
-        .join(FOLDER))
+        || repository_top(&own).is_some_and(|top| repository_top(&here) == Some(top));
+    Ok(if is_here { &here } else { repository_top(&own).unwrap_or(&own) }.join(FOLDER))
 }

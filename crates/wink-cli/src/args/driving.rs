@@ -7,9 +7,8 @@ use std::time::Duration;
 use clap::Args;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
-use wink_agents::Limits;
-use wink_agents::RunId;
 use wink_agents::launch::RunSettings;
+use wink_agents::{Limits, RunId};
 
 use super::{AgentArgs, TagArgs};
 
@@ -89,9 +88,8 @@ pub(crate) struct DriveArgs {
     pub(crate) workspace: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) model: ModelArgs,
-    /// Deny calls of every tool but these. Repeat it, or separate names with commas
-    #[arg(long = "allow-tool", value_name = "NAME", value_delimiter = ',')]
-    pub(crate) allowed_tools: Vec<String>,
+    #[command(flatten)]
+    pub(crate) tools: AllowToolArgs,
     /// Never ask on the terminal: leave the run waiting
     #[arg(long)]
     pub(crate) no_input: bool,
@@ -149,7 +147,7 @@ impl DriveArgs {
     pub(crate) fn settings(&self, tag: &TagArgs) -> RunSettings {
         let mut settings = self.model.settings(tag).with_limits(self.limits.limits());
         settings.workspace.clone_from(&self.workspace);
-        settings.allowed_tools = tool_list(&self.allowed_tools);
+        settings.allowed_tools = self.tools.names();
         settings
     }
 }
@@ -179,9 +177,18 @@ impl LimitArgs {
     }
 }
 
-/// The tools that `--allow-tool` names, if it is given.
-pub(crate) fn tool_list(names: &[String]) -> Option<Vec<String>> {
-    (!names.is_empty()).then(|| names.iter().map(|name| name.trim().to_owned()).collect())
+#[derive(Debug, Default, Args)]
+pub(crate) struct AllowToolArgs {
+    /// Deny calls of every tool but these. Repeat it, or separate names with commas
+    #[arg(long = "allow-tool", value_name = "NAME", value_delimiter = ',')]
+    allowed_tools: Vec<String>,
+}
+
+impl AllowToolArgs {
+    pub(crate) fn names(&self) -> Option<Vec<String>> {
+        let names = self.allowed_tools.iter().map(|name| name.trim().to_owned());
+        (!self.allowed_tools.is_empty()).then(|| names.collect())
+    }
 }
 
 fn read_dollars<'de, D: Deserializer<'de>>(json: D) -> Result<Option<f64>, D::Error> {

@@ -3,18 +3,17 @@
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 
-use crate::failure::{Failure, Suggestion};
-use crate::logging;
-use crate::terminal::note;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use wink_agents::RunId;
-use wink_agents::StoreLocation;
+use serde::Serialize;
 use wink_agents::journal::Store;
 use wink_agents::launch::{Launcher, Notice};
 use wink_agents::runtime::StoredRun;
+use wink_agents::{RunId, StoreLocation};
 
-use crate::Program;
+use crate::failure::{Failure, Suggestion};
+use crate::terminal::{self, note};
+use crate::{Program, Result, logging};
 
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Global options")]
@@ -51,11 +50,10 @@ impl Global {
 
     pub(crate) fn launcher(&self) -> &Launcher {
         self.launcher.get_or_init(|| {
-            let format = self.log_format;
             let is_chatty = self.is_chatty();
             self.program.launcher(self.store()).on_notice(move |notice| match notice {
                 Notice::StaleOverride(file, stale) => {
-                    logging::warning(format, &format!("{file}: {stale}"));
+                    logging::warning(format!("{file}: {stale}"));
                 }
                 Notice::UsingOverrides(file) if is_chatty => {
                     note(format_args!("note: using the overrides in {file}"));
@@ -69,11 +67,11 @@ impl Global {
     }
 
     /// The store, which is empty and is not created if it is missing.
-    pub(crate) fn existing_store(&self) -> Result<Arc<dyn Store>, Failure> {
+    pub(crate) fn existing_store(&self) -> Result<Arc<dyn Store>> {
         Ok(self.launcher().open_existing()?.store)
     }
 
-    pub(crate) async fn load(&self, id: &RunId) -> Result<StoredRun, Failure> {
+    pub(crate) async fn load(&self, id: &RunId) -> Result<StoredRun> {
         Ok(StoredRun::load(&self.existing_store()?, id).await?)
     }
 
@@ -99,6 +97,22 @@ impl Global {
     /// Whether runs outlive this process.
     pub(crate) fn keeps_runs(&self) -> bool {
         self.store() != StoreLocation::new("memory")
+    }
+
+    /// Writes a line to stderr, if notes are wanted.
+    pub(crate) fn note(&self, line: impl Display) {
+        if self.is_chatty() {
+            note(line);
+        }
+    }
+
+    /// Prints a command's result: as `json` if that is asked for, and otherwise as `lines`.
+    pub(crate) fn print(
+        &self,
+        json: &impl Serialize,
+        lines: impl IntoIterator<Item = String>,
+    ) -> Result<()> {
+        if self.json { terminal::json(json) } else { terminal::report(lines) }
     }
 
     /// Whether progress and notes are wanted.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use wink_agents::RunId;
 
-use super::AgentArgs;
+use super::{AgentArgs, AllowToolArgs};
 
 #[derive(Debug, Args)]
 pub(crate) struct McpArgs {
@@ -28,9 +28,8 @@ pub(crate) struct McpArgs {
     /// Mount this folder at the root of the workspace
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,
-    /// Deny calls of every tool but these. Repeat it, or separate names with commas
-    #[arg(long = "allow-tool", value_name = "NAME", value_delimiter = ',')]
-    pub(crate) allowed_tools: Vec<String>,
+    #[command(flatten)]
+    pub(crate) tools: AllowToolArgs,
     /// The most steps of the whole run. Each call is one [default: the agent's]
     #[arg(long, value_name = "N")]
     pub(crate) max_steps: Option<NonZeroU32>,

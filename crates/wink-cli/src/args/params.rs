@@ -9,7 +9,7 @@ use wink_internal::numbers::check_numbers;
 use wink_internal::text::read_text;
 
 use super::assignment;
-use crate::failure::Failure;
+use crate::Result;
 
 #[derive(Debug, Default, Args)]
 pub(crate) struct ParamArgs {
@@ -37,7 +37,7 @@ impl ParamArgs {
         self.param_files.iter().filter(|(_, path)| path == "-").count()
     }
 
-    pub(crate) fn read(&self) -> Result<Map<String, Value>, Failure> {
+    pub(crate) fn read(&self) -> Result<Map<String, Value>> {
         if self.stdin_readers() > 1 {
             return Err("only one --param-file can read stdin: give the others a path".into());
         }

@@ -11,7 +11,7 @@ use wink_agents::mailbox::worker::OnChange;
 
 use super::driving::{LimitArgs, ModelArgs, seconds};
 use super::stored::age;
-use super::{ParamArgs, TagArgs, assignment};
+use super::{AllowToolArgs, ParamArgs, TagArgs, assignment};
 
 #[derive(Debug, Args)]
 pub(crate) struct SubmitArgs {
@@ -90,9 +90,8 @@ pub(crate) struct WorkerArgs {
     /// Mount this folder for requests that name no workspace
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,
-    /// Deny calls of every tool but these. Repeat it, or separate names with commas
-    #[arg(long = "allow-tool", value_name = "NAME", value_delimiter = ',')]
-    pub(crate) allowed_tools: Vec<String>,
+    #[command(flatten)]
+    pub(crate) tools: AllowToolArgs,
     /// For a run begun under another definition: continue, defer:DURATION or dead-letter
     #[arg(long, value_name = "RULE", value_parser = on_change, default_value = "continue")]
     pub(crate) on_change: OnChange,

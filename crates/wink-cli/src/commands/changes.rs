@@ -5,20 +5,18 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use wink_agents::RunId;
-use wink_agents::fs::{
-    self, ApplyError, ChangeKind, ChangeSet, FileChange, Mount, MountOrigin, Origin, Workspace,
-    WorkspaceBuilder,
-};
+use wink_agents::fs::{self, ApplyError, ChangeKind, ChangeSet, FileChange, Mount, MountOrigin};
+use wink_agents::fs::{Origin, Workspace, WorkspaceBuilder};
 use wink_agents::runtime::{Status, StoredRun, Summary, unapplied_work};
 use wink_agents::verify::check_applicable;
 
 use crate::args::{ApplyArgs, Global};
 use crate::exit::Exit;
 use crate::failure::Failure;
-use crate::logging;
 use crate::terminal::{self, note};
+use crate::{Result, logging};
 
-pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
+pub(super) async fn diff(id: &RunId, global: &Global) -> Result<()> {
     let run = global.load(id).await?;
     let patch = run.changes().patch();
     point_to_children(&run, global).await?;
@@ -30,7 +28,7 @@ pub(super) async fn diff(id: &RunId, global: &Global) -> Result<(), Failure> {
     terminal::json(&json!({"id": id, "changes": listed(run.changes()), "patch": patch}))
 }
 
-pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<()> {
     let id = &args.id;
     let run = global.load(&args.id).await?;
     let origin = match &args.workspace {
@@ -109,21 +107,20 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<(), Failu
 }
 
 /// Names the children whose changes have not reached `run`, and so are in neither its patch nor an apply.
-async fn point_to_children(run: &StoredRun, global: &Global) -> Result<(), Failure> {
+async fn point_to_children(run: &StoredRun, global: &Global) -> Result<()> {
     let Summary { id, status, .. } = run.summary();
     if *status != Status::Completed {
         let holders = unapplied_work(&global.existing_store()?, id).await;
         for child in holders.iter().flatten().filter(|holder| *holder != id) {
             let diff = global.command(format_args!("diff {child}"));
-            let text = format!("note: the child {child} has changes of its own: see {diff}");
-            logging::advice(global.log_format, &text);
+            logging::advice(format!("note: the child {child} has changes of its own: see {diff}"));
         }
     }
     Ok(())
 }
 
 /// `origin` with `root` at its root, and without the mounts that this machine lacks.
-fn moved(origin: &Origin, root: &Path) -> Result<Origin, Failure> {
+fn moved(origin: &Origin, root: &Path) -> Result<Origin> {
     let others = origin.mounts().iter().filter(|m| !m.at().is_empty() && m.host_path().exists());
     let others = others.map(|mount| Mount::new(mount.host_path()).at(mount.at()));
     let mounts = others.chain([Mount::new(root).at("/")]);

@@ -4,11 +4,10 @@ use wink_agents::launch::Decided;
 use wink_agents::runtime::Decision;
 
 use crate::args::{AnswerArgs, ApproveArgs, CallRef, DenyArgs, Global};
-use crate::ending;
-use crate::failure::Failure;
-use crate::terminal::{self, glimpse};
+use crate::terminal::preview;
+use crate::{Result, ending};
 
-pub(super) async fn approve(args: ApproveArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn approve(args: ApproveArgs, global: &Global) -> Result<()> {
     let decision = match args.arguments {
         Some(arguments) => Decision::AllowWith(arguments),
         None if args.always => Decision::AllowTool,
@@ -17,11 +16,11 @@ pub(super) async fn approve(args: ApproveArgs, global: &Global) -> Result<(), Fa
     record(&args.target, decision, "approved", global).await
 }
 
-pub(super) async fn deny(args: DenyArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn deny(args: DenyArgs, global: &Global) -> Result<()> {
     record(&args.target, Decision::Deny(args.reason.unwrap_or_default()), "denied", global).await
 }
 
-pub(super) async fn answer(args: AnswerArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn answer(args: AnswerArgs, global: &Global) -> Result<()> {
     record(&args.target, Decision::Answer(args.text.into()), "answered", global).await
 }
 
@@ -30,20 +29,15 @@ async fn record(
     decision: Decision,
     done: &str,
     global: &Global,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let Decided { call: decided, run, is_queued, .. } =
         global.launcher().decide(id, call.as_deref(), decision).await?;
-    if global.json {
-        let mut object = serde_json::to_value(&run)?;
-        object["decided"] = serde_json::to_value(decided)?;
-        terminal::json(&object)?;
-    } else {
-        terminal::report([format!(
-            "{done} call {} of {}",
-            decided.id,
-            glimpse(&decided.tool, 64)
-        )])?;
-    }
+    let mut object = serde_json::to_value(&run)?;
+    object["decided"] = serde_json::to_value(&decided)?;
+    global.print(
+        &object,
+        [format!("{done} call {} of {}", decided.id, preview(&decided.tool, 64))],
+    )?;
     if is_queued {
         ending::advise_queued(&run, global);
     } else {

@@ -9,26 +9,26 @@ use wink_agents::evals::EvalError;
 use wink_agents::evals::optimize::{DigestOptimizer, Freshness, Optimizer, Target};
 use wink_agents::fs::Workspace;
 use wink_agents::journal::Store;
-use wink_agents::launch::RunSettings;
+use wink_agents::launch::{Definition, RunSettings};
 use wink_agents::prompt::overrides::OverrideStore;
 use wink_agents::runtime::{ErrorKind, Runner};
 use wink_agents::session::events::ToolInvoked;
 use wink_agents::tools::WorkspaceDigest;
 
+use crate::Result;
 use crate::args::{AgentArgs, DigestArgs, Global, quoted};
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::progress::finished_call;
 use crate::signals::Signals;
-use crate::terminal::{self, note};
-use wink_agents::launch::Definition;
+use crate::terminal::note;
 
 /// How long a run that has ended waits to learn whether its digest was out of date.
-const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_WAIT: Duration = Duration::from_secs(2);
 const NOTHING_MOUNTED: &str =
     "no folder is mounted, so there is nothing to explore: give --workspace DIR";
 
-pub(super) async fn digest(args: &DigestArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn digest(args: &DigestArgs, global: &Global) -> Result<Exit> {
     let definition = global.launcher().definition(&args.agent)?;
     let agent = definition.agent().clone();
     let mut settings = args.model.settings(&args.tag).with_limits(args.limits.limits());
@@ -42,9 +42,9 @@ pub(super) async fn digest(args: &DigestArgs, global: &Global) -> Result<Exit, F
         Some(Freshness::Stale) => ("stale", "files have changed since the digest was made"),
         _ => ("missing", "there is no digest"),
     };
-    let report = |status: &str, words: &str| match overrides.origin(&id) {
-        path if global.json => terminal::json(&json!({"path": path, "status": status})),
-        path => terminal::report([format!("{path}: {words}")]),
+    let path = overrides.origin(&id);
+    let report = |status: &str, words: &str| {
+        global.print(&json!({"path": path, "status": status}), [format!("{path}: {words}")])
     };
     if args.check || status == "current" && !args.fresh {
         report(status, words)?;
@@ -54,7 +54,7 @@ pub(super) async fn digest(args: &DigestArgs, global: &Global) -> Result<Exit, F
     let runner =
         global.launcher().experiments(definition.clone(), settings.clone()).runner(None)?;
     let workspace = files(&definition, &settings, runner.store())?;
-    let target = Target::new(&narrated(runner, global), &agent).with_workspace(workspace);
+    let target = Target::new(&with_progress(runner, global), &agent).with_workspace(workspace);
     let optimizer = DigestOptimizer::new().with_limits(settings.limits);
     let optimizer = if args.fresh { optimizer.afresh() } else { optimizer };
     let rewording = unless_stopped(optimizer.optimize(&target)).await?;
@@ -69,19 +69,15 @@ pub(super) async fn explore(
     definition: &Definition,
     settings: &RunSettings,
     global: &Global,
-) -> Result<WorkspaceDigest, Failure> {
-    let target = Target::new(&narrated(runner.clone(), global), definition.agent());
+) -> Result<WorkspaceDigest> {
+    let target = Target::new(&with_progress(runner.clone(), global), definition.agent());
     let target = target.with_workspace(files(definition, settings, runner.store())?);
     unless_stopped(DigestOptimizer::new().with_limits(settings.limits.clone()).explore(&target))
         .await
 }
 
 /// The files to explore, without those of `store`.
-fn files(
-    definition: &Definition,
-    settings: &RunSettings,
-    store: &dyn Store,
-) -> Result<Workspace, Failure> {
+fn files(definition: &Definition, settings: &RunSettings, store: &dyn Store) -> Result<Workspace> {
     let workspace = definition.workspace(settings.workspace.as_deref())?;
     if workspace.origin().mounts().is_empty() {
         return Err(NOTHING_MOUNTED.into());
@@ -90,7 +86,7 @@ fn files(
     Ok(workspace)
 }
 
-fn narrated(runner: Runner, global: &Global) -> Runner {
+fn with_progress(runner: Runner, global: &Global) -> Runner {
     if !global.is_chatty() {
         return runner;
     }
@@ -98,9 +94,7 @@ fn narrated(runner: Runner, global: &Global) -> Runner {
 }
 
 /// Waits for `exploration`, unless a signal comes first.
-async fn unless_stopped<T>(
-    exploration: impl Future<Output = Result<T, EvalError>>,
-) -> Result<T, Failure> {
+async fn unless_stopped<T>(exploration: impl Future<Output = Result<T, EvalError>>) -> Result<T> {
     let stop = Signals::catch()?.any();
     let found = tokio::select! {
         found = exploration => found,
@@ -139,7 +133,7 @@ impl StaleWatch {
     }
 
     pub(super) async fn mention(self, args: &AgentArgs, workspace: Option<&Path>, global: &Global) {
-        if !matches!(tokio::time::timeout(PATIENCE, self.0).await, Ok(Ok(true))) {
+        if !matches!(tokio::time::timeout(MAX_WAIT, self.0).await, Ok(Ok(true))) {
             return;
         }
         let given = [

@@ -9,14 +9,13 @@ use wink_agents::verify::install;
 
 use super::cast::{TEMPLATE, TEMPLATE_PATH};
 use crate::args::Global;
-use crate::failure::Failure;
 use crate::folder::FOLDER;
-use crate::terminal;
+use crate::{Result, terminal};
 
 const PATH: &str = "agent.toml";
 const CONFIG: &str = "{\n  \"language\": \"en\",\n  \"guards\": []\n}\n";
 
-pub(super) fn init(global: &Global) -> Result<(), Failure> {
+pub(super) fn init(global: &Global) -> Result<()> {
     let schema = format!("{:#}\n", AgentFile::schema());
     let own = [("config.json", CONFIG), ("agent.schema.json", &schema), (TEMPLATE_PATH, TEMPLATE)];
     let mut done = install(FOLDER, &own)?;

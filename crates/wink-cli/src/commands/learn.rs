@@ -3,15 +3,16 @@
 use serde_json::json;
 use wink_agents::verify::{Memory, PlaybookUsage, Playbooks, Save};
 
+use crate::Result;
 use crate::args::{Global, MemoryCommand, PlaybooksCommand, SaveArgs};
 use crate::asking::{confirm, indented};
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::folder::FOLDER;
 use crate::input::{self, Input};
-use crate::terminal::{self, columns, glimpse, note, spelt_out};
+use crate::terminal::{self, escape_hidden, note, preview};
 
-pub(super) async fn memory(command: &MemoryCommand, global: &Global) -> Result<(), Failure> {
+pub(super) async fn memory(command: &MemoryCommand, global: &Global) -> Result<()> {
     let memory = Memory::new(FOLDER);
     let entries = match command {
         MemoryCommand::Approve(args) => {
@@ -29,14 +30,11 @@ pub(super) async fn memory(command: &MemoryCommand, global: &Global) -> Result<(
     terminal::report(entries.iter().map(|entry| {
         let head =
             format!("{}  {}  {}  {}", entry.id, entry.status, entry.kind, entry.evidence.join(" "));
-        format!("{}\n{}", glimpse(&head, 200), indented(&spelt_out(&entry.text)))
+        format!("{}\n{}", preview(&head, 200), indented(&escape_hidden(&entry.text)))
     }))
 }
 
-pub(super) async fn playbooks(
-    command: Option<&PlaybooksCommand>,
-    global: &Global,
-) -> Result<(), Failure> {
+pub(super) async fn playbooks(command: Option<&PlaybooksCommand>, global: &Global) -> Result<()> {
     let playbooks = Playbooks::open(FOLDER)?;
     let store = global.existing_store()?;
     let Some(command) = command else { return list(&playbooks.usage(&store).await?, global) };
@@ -49,22 +47,22 @@ pub(super) async fn playbooks(
         })?;
         return decide(save, args, global).await;
     }
-    if global.json {
-        return terminal::json(&review.to_json());
-    }
-    terminal::report(review.recommendations.iter().map(|it| {
-        let change = it.save.iter().map(|save| {
-            let approve = global.command(format_args!("playbooks approve {}", save.id));
-            format!("\n{}", indented(&format!("{}\nto do it, run {approve}", described(save))))
-        });
-        [format!("{}: {}. {}", it.usage.id, it.advice, it.reason)]
-            .into_iter()
-            .chain(change)
-            .collect()
-    }))
+    global.print(
+        &review.to_json(),
+        review.recommendations.iter().map(|it| {
+            let change = it.save.iter().map(|save| {
+                let approve = global.command(format_args!("playbooks approve {}", save.id));
+                format!("\n{}", indented(&format!("{}\nto do it, run {approve}", described(save))))
+            });
+            [format!("{}: {}. {}", it.usage.id, it.advice, it.reason)]
+                .into_iter()
+                .chain(change)
+                .collect()
+        }),
+    )
 }
 
-fn list(usage: &[PlaybookUsage], global: &Global) -> Result<(), Failure> {
+fn list(usage: &[PlaybookUsage], global: &Global) -> Result<()> {
     if global.json {
         return terminal::json(&usage);
     }
@@ -75,13 +73,11 @@ fn list(usage: &[PlaybookUsage], global: &Global) -> Result<(), Failure> {
         let cost = format!("{} ({} tokens)", it.context_cost, it.tokens);
         [it.id.clone(), uses, successes, failures, blocked, cost]
     });
-    terminal::report(columns(
-        &[header.map(str::to_owned)].into_iter().chain(rows).collect::<Vec<_>>(),
-    ))
+    terminal::table(header, rows)
 }
 
 /// The command is the decision. On a terminal it is confirmed once the person has seen it all.
-async fn decide(save: Save, args: &SaveArgs, global: &Global) -> Result<(), Failure> {
+async fn decide(save: Save, args: &SaveArgs, global: &Global) -> Result<()> {
     let asks = !args.yes && input::is_attended();
     if asks {
         note(described(&save));
@@ -102,10 +98,10 @@ async fn decide(save: Save, args: &SaveArgs, global: &Global) -> Result<(), Fail
 fn described(save: &Save) -> String {
     let Save { operation, id, text, destination, undo, evidence, .. } = save;
     let evidence =
-        if evidence.is_empty() { "none".to_owned() } else { glimpse(&evidence.join(", "), 400) };
+        if evidence.is_empty() { "none".to_owned() } else { preview(&evidence.join(", "), 400) };
     format!(
         "{operation} {id}, with the text\n{}\ndestination: {}\nevidence: {evidence}\nto undo it, {undo}",
-        indented(&spelt_out(text)),
+        indented(&escape_hidden(text)),
         destination.display(),
     )
 }

@@ -5,11 +5,10 @@ use wink_agents::journal::Query;
 use wink_agents::runtime::{ReadError, Summary, list_runs};
 
 use crate::args::{Global, RunsArgs};
-use crate::failure::Failure;
-use crate::logging;
-use crate::terminal::{self, columns, date, note};
+use crate::terminal::{self, date, note};
+use crate::{Result, logging};
 
-pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<()> {
     if args.evals {
         return reports(args.limit, global).await;
     }
@@ -34,18 +33,23 @@ pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<(), Failure>
         });
         return Ok(());
     }
-    let header = ["ID", "STATUS", "STEPS", "TOKENS", "STARTED", "AGENT", "MODEL"].map(String::from);
+    let header = ["ID", "STATUS", "STEPS", "TOKENS", "STARTED", "AGENT", "MODEL"];
     let rows = runs.into_iter().map(|run| {
-        let id = run.id.to_string();
-        let status = run.status.to_string();
-        let steps = run.steps.to_string();
-        let tokens = run.usage.total().to_string();
-        [id, status, steps, tokens, date(run.started_at), run.agent, run.model]
+        let [steps, tokens] = [run.steps.into(), run.usage.total()].map(|count| count.to_string());
+        [
+            run.id.to_string(),
+            run.status.to_string(),
+            steps,
+            tokens,
+            date(run.started_at),
+            run.agent,
+            run.model,
+        ]
     });
-    terminal::report(columns(&std::iter::once(header).chain(rows).collect::<Vec<_>>()))
+    terminal::table(header, rows)
 }
 
-async fn reports(limit: Option<u32>, global: &Global) -> Result<(), Failure> {
+async fn reports(limit: Option<u32>, global: &Global) -> Result<()> {
     let mut reports = Report::list(&global.existing_store()?).await?;
     reports.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
     if global.json {
@@ -56,19 +60,19 @@ async fn reports(limit: Option<u32>, global: &Global) -> Result<(), Failure> {
         note(format_args!("no reports in {}: make one with {start}", global.store()));
         return Ok(());
     }
-    let header = ["ID", "FINISHED", "AGENT", "DATASET", "PASSED"].map(String::from);
+    let header = ["ID", "FINISHED", "AGENT", "DATASET", "PASSED"];
     let rows = reports.into_iter().map(|report| {
         let passed =
             report.experiments.iter().map(|e| format!("{} {}/{}", e.name, e.passed, e.total));
         let passed = passed.collect::<Vec<_>>().join(", ");
         [report.id.to_string(), date(report.finished_at), report.agent, report.dataset, passed]
     });
-    terminal::report(columns(&std::iter::once(header).chain(rows).collect::<Vec<_>>()))
+    terminal::table(header, rows)
 }
 
 /// The runs that `query` finds. One that cannot be read is a warning.
-pub(super) async fn summaries(query: Query, global: &Global) -> Result<Vec<Summary>, Failure> {
+pub(super) async fn summaries(query: Query, global: &Global) -> Result<Vec<Summary>> {
     let listed = list_runs(&global.existing_store()?, query).await?;
-    let warn = |error: &ReadError| logging::warning(global.log_format, &error.to_string());
+    let warn = |error: &ReadError| logging::warning(error);
     Ok(listed.into_iter().filter_map(|run| run.inspect_err(warn).ok()).collect())
 }

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::Result;
 use crate::args::{DocsArgs, Global};
 use crate::exit::Exit;
-use crate::failure::Failure;
-use crate::terminal::{self, columns, glimpse, note};
+use crate::terminal::{self, columns, note, preview};
 
 const MAX_HITS: usize = 12;
 
@@ -21,7 +21,7 @@ macro_rules! pages {
 const PAGES: &[(&str, &str)] = &pages!(
     "agent-file" "approvals" "architecture" "changelog" "cli" "commands" "compatibility"
     "contracts" "conversations" "delegation" "deployment" "development" "disclosure" "durability"
-    "evals" "evaluate" "flows" "from-python" "guardrails" "harnesses" "journal" "macros" "mailboxes"
+    "evals" "evaluate" "flows" "from-python" "guardrails" "harnesses" "journal" "launching" "macros" "mailboxes"
     "mcp-client" "mcp-server" "memory" "models" "optimizers" "overrides" "performance" "planning"
     "playbooks" "prompts" "resources" "runs" "security" "shell" "skills" "state" "stores"
     "telemetry" "tools" "tutorial" "viewer" "workers" "workspace"
@@ -38,7 +38,7 @@ struct Hit {
     score: usize,
 }
 
-pub(super) fn docs(args: &DocsArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) fn docs(args: &DocsArgs, global: &Global) -> Result<Exit> {
     let query = args.words.join(" ").trim().to_lowercase();
     let page = query.split_once('#').map_or(query.as_str(), |(page, _anchor)| page);
     let name = page.trim_start_matches("docs/").trim_end_matches(".md").replace([' ', '_'], "-");
@@ -51,7 +51,7 @@ pub(super) fn docs(args: &DocsArgs, global: &Global) -> Result<Exit, Failure> {
     Ok(Exit::Success)
 }
 
-fn list(global: &Global) -> Result<(), Failure> {
+fn list(global: &Global) -> Result<()> {
     let titled = PAGES.iter().map(|(page, text)| (page, sections(text)[0].0));
     if global.json {
         let pages: Vec<_> =
@@ -65,14 +65,9 @@ fn list(global: &Global) -> Result<(), Failure> {
     terminal::report(columns(&rows).into_iter().chain([usage]))
 }
 
-fn report(hits: &[Hit], query: &str, global: &Global) -> Result<Exit, Failure> {
-    if global.json {
-        terminal::json(&hits)?;
-    } else {
-        let shown =
-            |hit: &Hit| format!("{}: {}\n  {}", hit.page, hit.section, glimpse(hit.line, 160));
-        terminal::report(hits.iter().map(shown))?;
-    }
+fn report(hits: &[Hit], query: &str, global: &Global) -> Result<Exit> {
+    let shown = |hit: &Hit| format!("{}: {}\n  {}", hit.page, hit.section, preview(hit.line, 160));
+    global.print(&hits, hits.iter().map(shown))?;
     if hits.is_empty() {
         let near = wink_internal::suggest::closest(query, PAGES.iter().map(|(page, _)| *page));
         let near = near.map(|page| format!("did you mean the page `{page}`? ")).unwrap_or_default();

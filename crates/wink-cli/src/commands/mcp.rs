@@ -1,20 +1,18 @@
 //! `wink mcp`: an agent's tools for an MCP client. Stdout is the protocol's alone.
 
-use wink_agents::Limits;
-use wink_agents::RunId;
 use wink_agents::mcp::{Endpoint, McpServer};
 use wink_agents::runtime::{ErrorKind, Pending, Summary};
+use wink_agents::{Limits, RunId};
 
-use crate::args::{Global, McpArgs, tool_list};
+use crate::args::{Global, McpArgs};
 use crate::exit::Exit;
-use crate::failure::Failure;
 use crate::signals::Signals;
 use crate::terminal::note;
-use crate::{ending, logging};
+use crate::{Result, ending, logging};
 
 const TOKEN: &str = "WINK_MCP_TOKEN";
 
-pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit> {
     let definition = global.launcher().definition(&args.agent.agent)?;
     let id = args.id.clone().map_or_else(RunId::random, Ok)?;
     let saved = global.launcher().find(&id).await?;
@@ -24,7 +22,7 @@ pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failu
     }
     let mut settings = args.agent.tag.settings();
     settings.workspace.clone_from(&args.workspace);
-    settings.allowed_tools = tool_list(&args.allowed_tools);
+    settings.allowed_tools = args.tools.names();
     settings.limits.max_steps = args.max_steps.map(Into::into);
     settings.accept_changes = args.accept_changes;
     let session = global.launcher().serve(&definition, params, &settings, saved.as_ref())?;
@@ -34,7 +32,7 @@ pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failu
     let endpoint = open(args).await?;
     let store = global.launcher().open()?.store;
     match endpoint.url() {
-        Some(url) => logging::advice(global.log_format, &format!("run {id} serves MCP at {url}")),
+        Some(url) => logging::advice(format!("run {id} serves MCP at {url}")),
         None if global.is_chatty() => note(format_args!("run {id} serves MCP on stdio")),
         None => {}
     }
@@ -48,7 +46,7 @@ pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failu
     };
     // The end of its session is what stops a run that cannot complete without an answer.
     if summary.error.as_ref().is_none_or(|error| error.kind != ErrorKind::Interrupted) {
-        ending::explain(&summary, global);
+        ending::explain(&summary);
         ending::advise(&summary, &limits, global);
     }
     if global.is_chatty()
@@ -59,7 +57,7 @@ pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit, Failu
     Ok(Exit::Success)
 }
 
-async fn open(args: &McpArgs) -> Result<Endpoint, Failure> {
+async fn open(args: &McpArgs) -> Result<Endpoint> {
     let Some(port) = args.port else { return Ok(Endpoint::stdio()) };
     let remedy = "or give --no-token to let every user of this machine call the tools";
     let unset = || format!("--port needs a token: set {TOKEN} to a secret, {remedy}");
@@ -71,7 +69,7 @@ async fn open(args: &McpArgs) -> Result<Endpoint, Failure> {
 }
 
 /// A client chooses where its server starts, so the person must be told where the store is.
-fn remedy(global: &Global) -> Result<impl Fn(&Pending, &Summary) -> String + use<>, Failure> {
+fn remedy(global: &Global) -> Result<impl Fn(&Pending, &Summary) -> String + use<>> {
     let global = global.clone();
     let folder = std::env::current_dir()?;
     Ok(move |request: &Pending, run: &Summary| {

@@ -24,11 +24,11 @@ mod submit;
 mod verify;
 mod worker;
 
+use crate::Result;
 use crate::args::{Command, Global};
 use crate::exit::Exit;
-use crate::failure::Failure;
 
-pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
+pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> {
     match command {
         Command::Run(args) => return run::run(args, global).await,
         Command::Resume(args) => return run::resume(args, global).await,

@@ -2,15 +2,13 @@
 
 use serde_json::json;
 use wink_agents::launch::AppliedOverrides;
-use wink_agents::prompt::overrides::Change;
-use wink_agents::prompt::overrides::OverrideStore;
+use wink_agents::prompt::overrides::{Change, OverrideStore};
 
 use crate::args::{Global, OverridesArgs, OverridesCommand};
 use crate::exit::Exit;
-use crate::failure::Failure;
-use crate::terminal;
+use crate::{Result, terminal};
 
-pub(super) fn dispatch(command: &OverridesCommand, global: &Global) -> Result<Exit, Failure> {
+pub(super) fn dispatch(command: &OverridesCommand, global: &Global) -> Result<Exit> {
     let launcher = global.launcher();
     let definition = |args: &OverridesArgs| launcher.definition(&args.agent);
     match command {
@@ -25,7 +23,7 @@ pub(super) fn dispatch(command: &OverridesCommand, global: &Global) -> Result<Ex
     Ok(Exit::Success)
 }
 
-fn seed(args: &OverridesArgs, global: &Global) -> Result<(), Failure> {
+fn seed(args: &OverridesArgs, global: &Global) -> Result<()> {
     let definition = global.launcher().definition(&args.agent)?;
     let (prompt, (store, id)) =
         (definition.agent().prompt(), definition.override_store(&args.tag.settings())?);
@@ -38,32 +36,27 @@ fn seed(args: &OverridesArgs, global: &Global) -> Result<(), Failure> {
     })?;
     let path = store.origin(&id);
     global.launcher().apply_overrides(&definition, &args.tag.settings())?;
-    if global.json {
-        return terminal::json(&json!({"path": path, "added": added, "kept": kept}));
-    }
-    terminal::report([format!("{path}: {added} added, {kept} kept")])
+    global.print(
+        &json!({"path": path, "added": added, "kept": kept}),
+        [format!("{path}: {added} added, {kept} kept")],
+    )
 }
 
-fn check(applied: &AppliedOverrides, global: &Global) -> Result<Exit, Failure> {
+fn check(applied: &AppliedOverrides, global: &Global) -> Result<Exit> {
     let path = applied.overrides.origin();
     let entries = applied.overrides.len();
     let stale = applied.report.stale();
-    if global.json {
-        terminal::json(&json!({"path": path, "entries": entries, "stale": stale}))?;
-    } else if entries == 0 && stale.is_empty() {
-        terminal::report([format!("{path}: no overrides")])?;
-    } else if stale.is_empty() {
-        terminal::report([format!("{path}: every entry is current")])?;
-    } else {
-        terminal::report(stale.iter().map(|stale| format!("{path}: {stale}")))?;
-    }
+    let all_well = if entries == 0 { "no overrides" } else { "every entry is current" };
+    let lines = stale.iter().map(|stale| format!("{path}: {stale}"));
+    let lines = lines.chain(stale.is_empty().then(|| format!("{path}: {all_well}")));
+    global.print(&json!({"path": path, "entries": entries, "stale": stale}), lines)?;
     Ok(if stale.is_empty() { Exit::Success } else { Exit::Failed })
 }
 
 fn diff(
     AppliedOverrides { overrides, report, .. }: &AppliedOverrides,
     global: &Global,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let changes = report.changes();
     let stale = report.stale();
     let diff: String = changes.iter().map(unified).collect();

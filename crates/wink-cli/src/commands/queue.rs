@@ -7,19 +7,19 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use wink_agents::mailbox::{Counts, Envelope, Mailbox, State};
 
+use crate::Result;
 use crate::args::{Global, QueueArgs, QueueCommand};
-use crate::failure::Failure;
-use crate::queues::{Queues, message_json};
-use crate::terminal::{self, columns, counted, date, glimpse, note};
+use crate::queues::message_json;
+use crate::terminal::{self, columns, counted, date, note, preview};
 
 type Queue = Mailbox<Value>;
 
-pub(super) async fn queue(args: &QueueArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn queue(args: &QueueArgs, global: &Global) -> Result<()> {
     let agent = match &args.command {
         Some(QueueCommand::Purge { agent: Some(agent), .. }) => Some(agent),
         _ => args.agent.as_ref(),
     };
-    let broker = Queues::existing(global)?.broker;
+    let broker = global.launcher().open_existing()?.broker;
     let names = match agent {
         Some(agent) => vec![queue_name(agent, global)?],
         None => broker.queues().await?,
@@ -38,10 +38,9 @@ pub(super) async fn queue(args: &QueueArgs, global: &Global) -> Result<(), Failu
             for (_, Envelope { id, .. }) in found.iter().filter(|(_, m)| m.state == State::InFlight)
             {
                 let cancel = global.command(format_args!("cancel {id}"));
-                let text = format!(
+                crate::logging::warning(format!(
                     "a worker has {id} until it next renews its lease: {cancel} stops it now"
-                );
-                crate::logging::warning(global.log_format, &text);
+                ));
             }
             let dropped = remove(found).await?;
             done("dropped", &dropped, global)
@@ -51,7 +50,7 @@ pub(super) async fn queue(args: &QueueArgs, global: &Global) -> Result<(), Failu
 }
 
 /// A machine that only looks after queues may have no agent file, so `ns/key` does too.
-fn queue_name(agent: &Path, global: &Global) -> Result<String, Failure> {
+fn queue_name(agent: &Path, global: &Global) -> Result<String> {
     let text = agent.to_string_lossy();
     let is_file = agent.is_file() || agent.extension().is_some_and(|ending| ending == "toml");
     if text.contains('/') && !is_file {
@@ -64,7 +63,7 @@ fn queue_name(agent: &Path, global: &Global) -> Result<String, Failure> {
     })
 }
 
-async fn list(queues: &[Queue], limit: u32, global: &Global) -> Result<(), Failure> {
+async fn list(queues: &[Queue], limit: u32, global: &Global) -> Result<()> {
     let mut found = Vec::new();
     for queue in queues {
         found.push((queue.name(), queue.counts().await?, queue.dead_letters(limit).await?));
@@ -82,17 +81,17 @@ async fn list(queues: &[Queue], limit: u32, global: &Global) -> Result<(), Failu
         note(format_args!("nothing is queued in {}", global.store()));
         return Ok(());
     }
-    let header = ["QUEUE", "PENDING", "IN FLIGHT", "DELAYED", "PARKED", "DEAD"].map(String::from);
+    let header = ["QUEUE", "PENDING", "IN FLIGHT", "DELAYED", "PARKED", "DEAD"];
     let rows =
         found.iter().map(|(name, Counts { pending, in_flight, delayed, parked, dead, .. }, _)| {
             let [ready, leased, later, aside, buried] =
                 [pending, in_flight, delayed, parked, dead].map(u64::to_string);
             [(*name).to_owned(), ready, leased, later, aside, buried]
         });
-    terminal::report(columns(&once(header).chain(rows).collect::<Vec<_>>()))?;
+    terminal::table(header, rows)?;
     for (name, counts, letters) in found.iter().filter(|(_, _, letters)| !letters.is_empty()) {
         let rows = letters.iter().map(|Envelope { id, died_at, error, .. }| {
-            let why = glimpse(error.as_deref().unwrap_or_default(), 400);
+            let why = preview(error.as_deref().unwrap_or_default(), 400);
             [id.clone(), died_at.map(date).unwrap_or_default(), why]
         });
         let title = format!("\nDead letters of {name} ({} of {}):", letters.len(), counts.dead);
@@ -109,7 +108,7 @@ async fn find<'a>(
     ids: &[String],
     queues: &'a [Queue],
     global: &Global,
-) -> Result<Vec<(&'a Queue, Envelope)>, Failure> {
+) -> Result<Vec<(&'a Queue, Envelope)>> {
     let mut found = Vec::new();
     for id in ids {
         let before = found.len();
@@ -126,7 +125,7 @@ async fn find<'a>(
     Ok(found)
 }
 
-async fn dead(queues: &[Queue]) -> Result<Vec<(&Queue, Envelope)>, Failure> {
+async fn dead(queues: &[Queue]) -> Result<Vec<(&Queue, Envelope)>> {
     let mut found = Vec::new();
     for queue in queues {
         found.extend(queue.dead_letters(u32::MAX).await?.into_iter().map(|dead| (queue, dead)));
@@ -134,7 +133,7 @@ async fn dead(queues: &[Queue]) -> Result<Vec<(&Queue, Envelope)>, Failure> {
     Ok(found)
 }
 
-async fn retry(found: Vec<(&Queue, Envelope)>, global: &Global) -> Result<(), Failure> {
+async fn retry(found: Vec<(&Queue, Envelope)>, global: &Global) -> Result<()> {
     if let Some((_, live)) = found.iter().find(|(_, message)| message.state != State::Dead) {
         return Err(format!("`{}` is queued, and not a dead letter: leave it out", live.id).into());
     }
@@ -145,7 +144,7 @@ async fn retry(found: Vec<(&Queue, Envelope)>, global: &Global) -> Result<(), Fa
     done("retried", &retried, global)
 }
 
-async fn remove(found: Vec<(&Queue, Envelope)>) -> Result<Vec<String>, Failure> {
+async fn remove(found: Vec<(&Queue, Envelope)>) -> Result<Vec<String>> {
     let mut removed = Vec::new();
     for (queue, message) in found {
         removed.extend(queue.remove(&message.id).await?.then_some(message.id));
@@ -153,7 +152,7 @@ async fn remove(found: Vec<(&Queue, Envelope)>) -> Result<Vec<String>, Failure> 
     Ok(removed)
 }
 
-async fn purge(queues: &[Queue], only_dead: bool, global: &Global) -> Result<(), Failure> {
+async fn purge(queues: &[Queue], only_dead: bool, global: &Global) -> Result<()> {
     let purged = match queues {
         [] => 0,
         [_] if only_dead => remove(dead(queues).await?).await?.len() as u64,
@@ -163,18 +162,13 @@ async fn purge(queues: &[Queue], only_dead: bool, global: &Global) -> Result<(),
             return Err(format!("name the queue to purge: {}", names.join(", ")).into());
         }
     };
-    if global.json {
-        return terminal::json(&json!({"purged": purged}));
-    }
-    terminal::report([format!("purged {}", counted(purged, "request"))])
+    global.print(&json!({"purged": purged}), [format!("purged {}", counted(purged, "request"))])
 }
 
-fn done(verb: &str, ids: &[String], global: &Global) -> Result<(), Failure> {
+fn done(verb: &str, ids: &[String], global: &Global) -> Result<()> {
     if global.json {
         return terminal::json(&json!({verb: ids}));
     }
-    if global.is_chatty() {
-        note(format_args!("{verb} {}", counted(ids.len(), "request")));
-    }
+    global.note(format_args!("{verb} {}", counted(ids.len(), "request")));
     terminal::report(ids.iter().cloned())
 }

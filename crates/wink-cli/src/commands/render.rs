@@ -3,10 +3,9 @@
 use wink_agents::session::Session;
 
 use crate::args::{AgentArgs, Global};
-use crate::failure::Failure;
-use crate::terminal;
+use crate::{Result, terminal};
 
-pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<(), Failure> {
+pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<()> {
     let definition = global.launcher().definition(&args.agent)?;
     if definition.agent().is_flow() {
         return Err("a flow has no prompt of its own: render one of its agents".into());

@@ -2,12 +2,12 @@
 
 use wink_agents::runtime::{Divergence, Replayed};
 
+use crate::Result;
 use crate::args::{Global, StoredArgs};
 use crate::exit::Exit;
-use crate::failure::Failure;
 use crate::terminal::{self, counted, unified};
 
-pub(super) async fn replay(args: &StoredArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn replay(args: &StoredArgs, global: &Global) -> Result<Exit> {
     let launcher = global.launcher();
     let definition = args.agent.as_ref().map(|name| launcher.definition(name)).transpose()?;
     let Replayed { summary, divergence, .. } =

@@ -1,27 +1,22 @@
 //! `wink run`, `wink resume` and `wink compact`.
 
-use crate::args::StoredArgs;
-use serde_json::Value;
-use serde_json::json;
-use wink_agents::launch::{RunSettings, SavedRun};
+use serde_json::{Value, json};
+use wink_agents::launch::{Definition, RunSettings, SavedRun};
 use wink_agents::prompt::resources::Resources;
-use wink_agents::runtime::Run;
-use wink_agents::runtime::{StoredRun, Summary};
+use wink_agents::runtime::{Run, StoredRun, Summary};
 use wink_agents::verify::{Evidence, Verification};
 use wink_agents::{Message, ReplyPart};
 
 use super::digest::{self, StaleWatch};
-use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs};
+use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs, StoredArgs};
 use crate::asking::{Asker, person};
 use crate::exit::Exit;
-use crate::failure::Failure;
 use crate::progress::{Watcher, compaction};
 use crate::signals::Signals;
-use crate::terminal::{self, glimpse};
-use crate::{ending, input, logging};
-use wink_agents::launch::Definition;
+use crate::terminal::preview;
+use crate::{Result, ending, input, logging};
 
-pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit> {
     let definition = global.launcher().definition(&args.agent.agent)?;
     let settings = args.drive.settings(&args.agent.tag);
     let run = start(&args, &definition, &settings, global).await?;
@@ -42,7 +37,7 @@ pub(super) async fn start(
     definition: &Definition,
     settings: &RunSettings,
     global: &Global,
-) -> Result<Run<Value>, Failure> {
+) -> Result<Run<Value>> {
     let run = global.launcher().start(definition, args.agent.params.read()?, settings)?;
     if !args.digest {
         return Ok(run);
@@ -51,12 +46,11 @@ pub(super) async fn start(
     Ok(run.seed(digest))
 }
 
-pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit> {
     let saved = global.launcher().load_root(&args.stored.id).await?;
     let summary = saved.run.summary();
     if summary.id != args.stored.id {
-        let text = format!("note: that run is a child, and goes on with run {}", summary.id);
-        logging::advice(global.log_format, &text);
+        logging::advice(format!("note: that run is a child, and goes on with run {}", summary.id));
     }
     if !summary.is_resumable() && args.message.is_none() {
         let verification = Evidence::of(&saved.run)?.verification().cloned();
@@ -66,7 +60,7 @@ pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Fa
     settings.accept_changes = args.accept_changes;
     let mut run = reopen(&saved, &args.stored, &settings, global)?;
     if let Some(message) = args.message {
-        mention_dropped(&saved.run, global);
+        mention_dropped(&saved.run);
         run = run.message(message);
     }
     drop(saved);
@@ -76,14 +70,14 @@ pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit, Fa
     ending::report(&summary, verification, &limits, global)
 }
 
-pub(super) async fn compact(args: CompactArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn compact(args: CompactArgs, global: &Global) -> Result<()> {
     let saved = global.launcher().load(&args.stored.id).await?;
     let run = reopen(&saved, &args.stored, &args.model.settings(&args.stored.tag), global)?;
     let compacted = run.stop_on(Signals::catch()?.any()).compact().await?;
-    if global.json {
-        return terminal::json(&json!({"id": args.stored.id, "compacted": compacted}));
-    }
-    terminal::report([compaction(compacted.as_ref())])
+    global.print(
+        &json!({"id": args.stored.id, "compacted": compacted}),
+        [compaction(compacted.as_ref())],
+    )
 }
 
 fn reopen(
@@ -91,7 +85,7 @@ fn reopen(
     args: &StoredArgs,
     settings: &RunSettings,
     global: &Global,
-) -> Result<Run<Value>, Failure> {
+) -> Result<Run<Value>> {
     let launcher = global.launcher();
     let definition = match &args.agent {
         Some(name) => launcher.definition(name),
@@ -104,7 +98,7 @@ async fn drive(
     run: Run<Value>,
     args: &DriveArgs,
     global: &Global,
-) -> Result<(Summary, Option<Verification>), Failure> {
+) -> Result<(Summary, Option<Verification>)> {
     let mut run = run.stop_on(Signals::catch()?.any());
     let watcher = global.is_chatty().then(|| Watcher::new(run.runner().model_name()));
     if let Some(watcher) = &watcher {
@@ -130,30 +124,29 @@ pub(super) async fn requeue(run: &Summary, global: &Global) {
     match global.launcher().requeue(run).await {
         Ok(true) => {
             let task = if run.is_finished() { "send its result" } else { "go on with it" };
-            let text = format!("note: its request is queued again, for a worker to {task}");
-            logging::advice(global.log_format, &text);
+            logging::advice(format!("note: its request is queued again, for a worker to {task}"));
         }
         Ok(false) => {}
-        Err(error) => logging::warning(global.log_format, &error.to_string()),
+        Err(error) => logging::warning(error),
     }
 }
 
 /// Names the calls of the latest reply that have not started, which a message takes the place of.
-fn mention_dropped(run: &StoredRun, global: &Global) {
+fn mention_dropped(run: &StoredRun) {
     let mut latest = run.transcript().iter().rev();
     let Some(Message::Assistant(parts)) = latest.find(|m| !matches!(m, Message::Tool(_))) else {
         return;
     };
     let calls = parts.iter().filter_map(|part| match part {
-        ReplyPart::Call(call) => Some(format!("`{}`", glimpse(&call.name, 64))),
+        ReplyPart::Call(call) => Some(format!("`{}`", preview(&call.name, 64))),
         _ => None,
     });
     let finished = run.calls().iter().filter(|call| call.step == run.summary().steps).count();
     let dropped: Vec<_> = calls.skip(finished + usize::from(run.in_doubt().is_some())).collect();
     if !dropped.is_empty() {
         let names = dropped.join(", ");
-        let text =
-            format!("note: a message drops the calls that have not run, approved or not: {names}");
-        logging::advice(global.log_format, &text);
+        logging::advice(format!(
+            "note: a message drops the calls that have not run, approved or not: {names}"
+        ));
     }
 }

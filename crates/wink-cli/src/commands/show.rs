@@ -3,24 +3,23 @@
 use serde_json::{Value, json};
 use wink_agents::evals::Report;
 use wink_agents::journal::Query;
-use wink_agents::runtime::ReadError;
-use wink_agents::runtime::{Status, StoredCall, StoredRun};
+use wink_agents::runtime::{ReadError, Status, StoredCall, StoredRun};
 use wink_agents::verify::Evidence;
 use wink_agents::{Message, ReplyPart, RunId, ToolCall};
 
 use super::changes;
 use super::list::summaries;
+use crate::Result;
 use crate::args::{Global, ShowArgs};
 use crate::asking::{described, indented};
 use crate::ending::{output_text, remedies};
-use crate::failure::Failure;
-use crate::queues::{Queued, Queues, message_json};
+use crate::queues::{self, Queued, message_json};
 use crate::response::unstarted;
-use crate::terminal::{self, columns, date, glimpse};
+use crate::terminal::{self, columns, date, preview};
 
-pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure> {
-    let backend = Queues::existing(global)?;
-    let stored = match backend.run(&args.id).await {
+pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
+    let backend = global.launcher().open_existing()?;
+    let stored = match queues::run(&backend, &args.id).await {
         Err(ReadError::NotARun { .. }) => {
             return super::eval::print(
                 &Report::load(&backend.store, &args.id).await?,
@@ -30,7 +29,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
         }
         stored => stored?,
     };
-    let queued = backend.request(&args.id, stored.as_ref()).await?;
+    let queued = queues::request(&backend, &args.id, stored.as_ref()).await?;
     if let (None, Some(queued)) = (stored, &queued) {
         return show_unstarted(&args.id, queued, global);
     }
@@ -65,11 +64,11 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
     let facts: Vec<_> = facts.into_iter().map(|(label, text)| [label.to_owned(), text]).collect();
 
     let calls = run.calls().iter().flat_map(|StoredCall { step, call, ok, result, .. }| {
-        let name = glimpse(&call.name, 64);
+        let name = preview(&call.name, 64);
         let verdict = if *ok { "ok" } else { "failed" };
         [
-            format!("step {step}: {name} {}", glimpse(&call.arguments, 100)),
-            format!("  {verdict}: {}", glimpse(&result.text(), 100)),
+            format!("step {step}: {name} {}", preview(&call.arguments, 100)),
+            format!("  {verdict}: {}", preview(&result.text(), 100)),
         ]
     });
     let staged = run.changes().files().map(changes::described);
@@ -99,7 +98,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<(), Failure
     terminal::report(columns(&facts).into_iter().chain(parts))
 }
 
-fn show_unstarted(id: &RunId, queued: &Queued, global: &Global) -> Result<(), Failure> {
+fn show_unstarted(id: &RunId, queued: &Queued, global: &Global) -> Result<()> {
     let status = if queued.is_dead() { "dead" } else { "queued" };
     if global.json {
         let mut object = unstarted(id, status);
@@ -137,17 +136,17 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
     );
     facts.retain(|(_, text)| !text.is_empty());
     let experiment = run.labels().get("experiment").and_then(|label| label["name"].as_str());
-    facts.extend(experiment.map(|name| ("experiment", glimpse(name, 80))));
+    facts.extend(experiment.map(|name| ("experiment", preview(name, 80))));
     facts.extend(
         run.params()
             .iter()
-            .map(|(name, value)| ("param", format!("{name}={}", glimpse(&output_text(value), 80)))),
+            .map(|(name, value)| ("param", format!("{name}={}", preview(&output_text(value), 80)))),
     );
     facts.extend(summary.cost_usd.map(|usd| ("cost", format!("${usd:.4}"))));
     let mounts = run.origin().mounts().iter();
     facts.extend(mounts.map(|m| ("mount", format!("{} at /{}", m.host_path().display(), m.at()))));
     facts.extend(run.in_doubt().map(|call| {
-        let arguments = glimpse(&call.arguments, 100);
+        let arguments = preview(&call.arguments, 100);
         ("in doubt", format!("{} {arguments} started, and its outcome is unknown", call.name))
     }));
     facts.extend(summary.error.iter().map(|error| ("error", error.to_string())));
@@ -155,7 +154,7 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
 }
 
 /// Its parent, that run's parent and so on, up to one that has none or is deleted.
-async fn ancestors(run: &StoredRun, global: &Global) -> Result<Vec<RunId>, Failure> {
+async fn ancestors(run: &StoredRun, global: &Global) -> Result<Vec<RunId>> {
     let mut found = Vec::new();
     let mut next = run.summary().parent.clone();
     // An id can be used again once its run is deleted, which may close a loop.
@@ -168,7 +167,7 @@ async fn ancestors(run: &StoredRun, global: &Global) -> Result<Vec<RunId>, Failu
     Ok(found)
 }
 
-async fn children(id: &RunId, global: &Global) -> Result<Vec<RunId>, Failure> {
+async fn children(id: &RunId, global: &Global) -> Result<Vec<RunId>> {
     let mut query = Query::default();
     query.parent = Some(id.clone());
     Ok(summaries(query, global).await?.into_iter().map(|child| child.id).collect())
@@ -185,7 +184,7 @@ fn message_lines(message: &Message) -> Vec<String> {
             let shown = parts.iter().filter_map(|part| match part {
                 ReplyPart::Text(text) => Some(said("model", text)),
                 ReplyPart::Call(call) => {
-                    Some(said(&format!("call of {}", glimpse(&call.name, 64)), &call.arguments))
+                    Some(said(&format!("call of {}", preview(&call.name, 64)), &call.arguments))
                 }
                 _ => None,
             });

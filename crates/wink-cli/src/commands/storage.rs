@@ -10,40 +10,38 @@ use wink_agents::evals::Report;
 use wink_agents::journal::{self, Query, Store, StoreError};
 use wink_agents::launch::{LaunchError, SavedRun};
 use wink_agents::mailbox::State;
-use wink_agents::runtime::ReadError;
-use wink_agents::runtime::{self, ErrorKind, Status, Summary, SystemClock};
+use wink_agents::runtime::{self, ErrorKind, ReadError, Status, Summary, SystemClock};
 use wink_agents::{Clock, RunId};
 
 use super::list::summaries;
 use crate::args::{Global, ImportArgs, PruneArgs};
-use crate::failure::Failure;
-use crate::logging;
-use crate::queues::{Queued, Queues};
+use crate::queues::{self, Queued};
 use crate::terminal::{self, counted, note};
+use crate::{Result, logging};
 
-pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<(), Failure> {
-    let backend = Queues::existing(global)?;
-    let run = backend.run(id).await?;
-    let summary = match backend.request(id, run.as_ref()).await? {
-        Some(queued) => backend.client(&queued.agent)?.cancel(id).await?,
+pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<()> {
+    let backend = global.launcher().open_existing()?;
+    let run = queues::run(&backend, id).await?;
+    let summary = match queues::request(&backend, id, run.as_ref()).await? {
+        Some(queued) => queues::client(&backend, &queued.agent)?.cancel(id).await?,
         None => runtime::cancel(&backend.store, id).await?,
     };
-    if global.json {
-        return terminal::json(&summary);
-    }
-    terminal::report([match summary.error {
-        Some(error) if error.kind == ErrorKind::Cancelled => format!("run {id} is cancelled"),
-        _ => format!("run {id} has already {}", summary.status),
-    }])
+    global.print(
+        &summary,
+        [match &summary.error {
+            Some(error) if error.kind == ErrorKind::Cancelled => format!("run {id} is cancelled"),
+            _ => format!("run {id} has already {}", summary.status),
+        }],
+    )
 }
 
-pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
-    let backend = Queues::existing(global)?;
+pub(super) async fn delete(id: &RunId, global: &Global) -> Result<()> {
+    let backend = global.launcher().open_existing()?;
     // A damaged run can be deleted too.
-    let run = backend.run(id).await;
+    let run = queues::run(&backend, id).await;
     let noun = if matches!(run, Err(ReadError::NotARun { .. })) { "report" } else { "run" };
     let run = run.ok().flatten();
-    let queued = backend.request(id, run.as_ref()).await?;
+    let queued = queues::request(&backend, id, run.as_ref()).await?;
     // The request goes first, since a worker that found it without its run would start anew.
     if let Some(Queued { agent, message }) = &queued {
         if message.state == State::InFlight || run.is_some_and(|run| run.status == Status::Running)
@@ -62,24 +60,18 @@ pub(super) async fn delete(id: &RunId, global: &Global) -> Result<(), Failure> {
         deleted => deleted?,
     };
     if drops_work {
-        logging::warning(
-            global.log_format,
-            &format!("run {id} had file changes that were never applied"),
-        );
+        logging::warning(format!("run {id} had file changes that were never applied"));
     }
-    if global.json {
-        return terminal::json(&json!({"deleted": deleted}));
-    }
-    terminal::report([format!("{noun} {id} is deleted")])
+    global.print(&json!({"deleted": deleted}), [format!("{noun} {id} is deleted")])
 }
 
-pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<()> {
     let now = SystemClock.now();
     let is_due = |run: &Summary| {
         let is_over = run.is_finished() || args.include_stopped && run.status == Status::Stopped;
         is_over && now.since(run.updated_at) >= args.older_than
     };
-    let backend = Queues::existing(global)?;
+    let backend = global.launcher().open_existing()?;
     let mut ids = Vec::new();
     let mut spared = 0;
     let runs = summaries(Query::default(), global).await?;
@@ -93,7 +85,7 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
             spared += 1;
             continue;
         }
-        match backend.request(&run.id, Some(&run)).await? {
+        match queues::request(&backend, &run.id, Some(&run)).await? {
             // A worker has yet to go on with it, or to send its result.
             Some(queued) if !queued.is_dead() => continue,
             Some(dead) if !args.dry_run => {
@@ -113,11 +105,10 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
         }?;
     }
     if spared > 0 {
-        let text = format!(
+        logging::advice(format!(
             "note: kept {} with unapplied changes; --include-unapplied deletes those too",
             counted(spared, "run")
-        );
-        logging::advice(global.log_format, &text);
+        ));
     }
     let runs = ids.len();
     let reports = Report::list(&backend.store).await?;
@@ -142,13 +133,13 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<(), Failu
     terminal::report(ids.iter().map(RunId::to_string))
 }
 
-pub(super) async fn export(id: &RunId, global: &Global) -> Result<(), Failure> {
+pub(super) async fn export(id: &RunId, global: &Global) -> Result<()> {
     let mut lines = Vec::new();
     journal::export(&global.existing_store()?, id, &mut lines).await?;
     terminal::result(lines)
 }
 
-pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<()> {
     let is_stdin = args.file == Path::new("-");
     let place = if is_stdin { "stdin".to_owned() } else { args.file.display().to_string() };
     let input: Box<dyn BufRead + Send> = if is_stdin {
@@ -205,18 +196,13 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<(), Fail
         mounts
             .map(|path| format!("`resume` would read, and `apply` write, {:?}", path.to_string())),
     );
-    uses.for_each(|text| logging::advice(global.log_format, &format!("note: {text}")));
-    if global.json { terminal::json(run.summary()) } else { terminal::report([id.to_string()]) }
+    uses.for_each(|text| logging::advice(format!("note: {text}")));
+    global.print(run.summary(), [id.to_string()])
 }
 
 /// An import has no summary, which lists of reports need.
-async fn adopt(
-    mut report: Report,
-    id: RunId,
-    store: &dyn Store,
-    global: &Global,
-) -> Result<(), Failure> {
+async fn adopt(mut report: Report, id: RunId, store: &dyn Store, global: &Global) -> Result<()> {
     report.id = id;
     report.save(store).await?;
-    if global.json { terminal::json(&report) } else { terminal::report([report.id.to_string()]) }
+    global.print(&report, [report.id.to_string()])
 }

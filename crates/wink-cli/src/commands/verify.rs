@@ -14,13 +14,13 @@ use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::folder::untracked;
 use crate::signals::Signals;
-use crate::terminal::{self, note};
-use crate::{input, logging};
+use crate::terminal::note;
+use crate::{Result, input, logging};
 
 /// How much of a failed check's output a person is shown.
 const MAX_OUTPUT_BYTES: usize = 2 << 10;
 
-pub(super) async fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit> {
     let contract = Contract::load(&args.contract)?;
     if !args.workspace.is_dir() {
         let folder = args.workspace.display();
@@ -44,25 +44,19 @@ pub(super) async fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit, F
             note(format_args!("{:?} wrote:\n{}", check.name, indented(&output)));
         }
     }
-    if global.json {
-        terminal::json(&verification)?;
-    } else {
-        terminal::report([verification.to_string()])?;
-    }
+    global.print(&verification, [verification.to_string()])?;
     write_file(&path, &verification.to_json())?;
-    if global.is_chatty() {
-        note(format_args!("evidence: {}", path.display()));
-    }
+    global.note(format_args!("evidence: {}", path.display()));
     Ok(if verification.result == CheckStatus::Pass { Exit::Success } else { Exit::Failed })
 }
 
-pub(super) async fn evidence(args: &EvidenceArgs, global: &Global) -> Result<(), Failure> {
+pub(super) async fn evidence(args: &EvidenceArgs, global: &Global) -> Result<()> {
     let evidence = Evidence::of(&global.load(&args.id).await?)?;
     let written = evidence.write(args.out.clone().map_or_else(|| folder_of(&args.id), Ok)?)?;
-    if global.json {
-        return terminal::json(&json!({"id": args.id, "written": written}));
-    }
-    terminal::report(written.iter().map(|path| path.display().to_string()))
+    global.print(
+        &json!({"id": args.id, "written": written}),
+        written.iter().map(|path| path.display().to_string()),
+    )
 }
 
 /// Writes a run's verification, if there is one, and says what waits for a person.
@@ -83,21 +77,19 @@ pub(super) fn conclude(outcome: &Outcome<Value>, global: &Global) -> Option<Veri
         _ = folder_of(id).map(|folder| std::fs::remove_file(folder.join("verification.json")));
         return None;
     };
-    if global.is_chatty() {
-        note(crate::response::verdict(&verification));
-    }
+    global.note(crate::response::verdict(&verification));
     if global.keeps_runs() {
         let path = folder_of(id).map(|folder| folder.join("verification.json"));
         match path.and_then(|path| Ok(write_file(&path, &verification.to_json()).map(|()| path)?)) {
             Ok(path) if global.is_chatty() => note(format_args!("evidence: {}", path.display())),
             Ok(_) => {}
             // The journal has it still.
-            Err(failure) => logging::warning(global.log_format, &failure.message),
+            Err(failure) => logging::warning(&failure.message),
         }
     }
     Some(verification)
 }
 
-fn folder_of(id: &RunId) -> Result<PathBuf, Failure> {
+fn folder_of(id: &RunId) -> Result<PathBuf> {
     Ok(untracked("evidence")?.join(id.as_str()))
 }

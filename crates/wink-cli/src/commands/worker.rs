@@ -3,46 +3,40 @@
 use std::time::Duration;
 use std::{process, thread};
 
-use crate::args::tool_list;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 use wink_agents::journal::Store;
-use wink_agents::launch::Experiments;
+use wink_agents::launch::{Definition, Experiments};
 use wink_agents::mailbox::worker::{Response, Service, Worker};
 
-use crate::args::{Global, LogFormat, WorkerArgs};
+use crate::args::{Global, WorkerArgs};
 use crate::exit::Exit;
 use crate::failure::Failure;
-use crate::queues::Queues;
 use crate::signals::Signals;
-use crate::terminal::{self, note};
-use crate::{logging, response};
-use wink_agents::launch::Definition;
+use crate::terminal::{self};
+use crate::{Result, logging, queues, response};
 
-pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit> {
     let mut signals = Signals::catch()?;
     let agents = agents(args, global)?;
-    let queues = Queues::open(global)?;
+    let backend = queues::open(global)?;
     // A wrong URL or password ends the process, for its supervisor to show.
-    queues.broker.queues().await?;
+    backend.broker.queues().await?;
     allow_more_files();
 
-    let format = global.log_format;
-    let mut service = Service::new().watchdog(args.watchdog, move |queue| abandon(queue, format));
+    let mut service = Service::new().watchdog(args.watchdog, abandon);
     if let Some(address) = args.health {
         let taken = |cause| format!("--health {address}: {cause}; choose another port or address");
         service = service.health_at(address).map_err(taken)?;
     }
     if let Some(address) = service.health_address() {
-        logging::advice(format, &format!("health and metrics are on http://{address}"));
+        logging::advice(format!("health and metrics are on http://{address}"));
     }
-    let (responses, mut untold) = mpsc::unbounded_channel();
+    let (responses, mut unprinted) = mpsc::unbounded_channel();
     for (experiments, model) in agents {
         let agent = experiments.definition().agent();
-        if global.is_chatty() {
-            note(format_args!("serving {} on {model} from {}", agent.name(), global.store()));
-        }
+        global.note(format_args!("serving {} on {model} from {}", agent.name(), global.store()));
         let is_checked = agent.has_checks();
         let responses = responses.clone();
         let worker = serving(experiments, args)?;
@@ -50,20 +44,18 @@ pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, F
             .worker(worker.on_response(move |it| _ = responses.send((it.clone(), is_checked))));
     }
     let over = Notify::new();
-    let telling = async {
+    let printing = async {
         loop {
-            let (response, is_checked) = tokio::select! { biased; Some(next) = untold.recv() => next, () = over.notified() => break };
-            tell(&response, is_checked.then_some(&*queues.store), global).await;
+            let (response, is_checked) = tokio::select! { biased; Some(next) = unprinted.recv() => next, () = over.notified() => break };
+            print_response(&response, is_checked.then_some(&*backend.store), global).await;
         }
     };
 
     let stop = Notify::new();
-    let impatience = async {
+    let second_signal = async {
         signals.next().await;
         stop.notify_one();
-        if global.is_chatty() {
-            note("stopping: handing runs back; a second signal exits at once");
-        }
+        global.note("stopping: handing runs back; a second signal exits at once");
         signals.next().await;
     };
     let serving = async {
@@ -71,16 +63,16 @@ pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit, F
         over.notify_one();
         served
     };
-    tokio::select! { (served, ()) = async { tokio::join!(serving, telling) } => match served {
+    tokio::select! { (served, ()) = async { tokio::join!(serving, printing) } => match served {
             Ok(()) => Ok(Exit::Success),
             Err(error) => Err(Failure::new(Exit::Failed, error)),
         },
-        () = impatience => Ok(Exit::Stopped),
+        () = second_signal => Ok(Exit::Stopped),
     }
 }
 
 /// Checks all that it can before a request is taken. Gives each agent with its usual model.
-fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<(Experiments, String)>, Failure> {
+fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<(Experiments, String)>> {
     let mut definitions: Vec<Definition> = Vec::new();
     for name in &args.agents {
         let definition = global.launcher().definition(name)?;
@@ -97,7 +89,7 @@ fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<(Experiments, String
         definitions.push(definition);
     }
     // A tool need only be known to one of the agents.
-    let allowed = tool_list(&args.allowed_tools);
+    let allowed = args.tools.names();
     for name in allowed.iter().flatten() {
         let checks = definitions.iter().map(|definition| definition.check_tools(&[name]));
         checks.reduce(Result::or).transpose()?;
@@ -115,7 +107,7 @@ fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<(Experiments, String
     definitions.into_iter().map(checked).collect()
 }
 
-fn serving(experiments: Experiments, args: &WorkerArgs) -> Result<Worker<Value>, Failure> {
+fn serving(experiments: Experiments, args: &WorkerArgs) -> Result<Worker<Value>> {
     let worker = experiments
         .into_worker()?
         .concurrency(args.concurrency.get())
@@ -130,18 +122,18 @@ fn serving(experiments: Experiments, args: &WorkerArgs) -> Result<Worker<Value>,
 }
 
 /// Prints a response. `store` is given if its run may have a verification.
-async fn tell(response: &Response, store: Option<&dyn Store>, global: &Global) {
+async fn print_response(response: &Response, store: Option<&dyn Store>, global: &Global) {
     let verification = match store {
         Some(store) => response::verification(response, store).await.unwrap_or_else(|failure| {
-            logging::warning(global.log_format, &failure.message);
+            logging::warning(&failure.message);
             None
         }),
         None => None,
     };
     if global.json {
         _ = terminal::json(&response::json(response, verification.as_ref()));
-    } else if global.is_chatty() {
-        note(response::line(response, verification.as_ref()));
+    } else {
+        global.note(response::line(response, verification.as_ref()));
     }
 }
 
@@ -154,10 +146,10 @@ fn allow_more_files() {
 }
 
 /// Ends the process, for its supervisor to start another. Its runs are safe in their journals.
-fn abandon(queue: &str, format: LogFormat) {
+fn abandon(queue: &str) {
     let message = format!("the loop of {queue} is stuck, so the watchdog ends this process");
     // A stderr that nobody reads may be what is stuck.
-    _ = thread::Builder::new().spawn(move || logging::error(format, &message));
+    _ = thread::Builder::new().spawn(move || logging::error(message));
     thread::sleep(Duration::from_millis(500));
     process::exit(Exit::Failed as i32);
 }

@@ -8,9 +8,9 @@ use wink_agents::RunId;
 use wink_agents::journal::Query;
 use wink_agents::runtime::{Summary, list_runs};
 
-use super::Viewer;
-use crate::failure::Failure;
-use crate::terminal::glimpse;
+use crate::Result;
+use crate::args::Global;
+use crate::terminal::preview;
 
 const PAGE: usize = 100;
 
@@ -24,8 +24,8 @@ pub(super) struct Filter {
     offset: usize,
 }
 
-pub(super) async fn page(viewer: &Viewer, filter: &Filter) -> Result<Value, Failure> {
-    let store = viewer.store()?;
+pub(super) async fn page(global: &Global, filter: &Filter) -> Result<Value> {
+    let store = global.existing_store()?;
     let (mut runs, mut unreadable) = (Vec::new(), Vec::new());
     for run in list_runs(&store, Query::default()).await? {
         match run {
@@ -43,7 +43,7 @@ pub(super) async fn page(viewer: &Viewer, filter: &Filter) -> Result<Value, Fail
     found.retain(|run| filter.status.is_empty() || run.status.to_string() == filter.status);
     let rows = nested(&found).into_iter().skip(filter.offset).take(PAGE);
     Ok(json!({
-        "store": viewer.global.store().to_string(),
+        "store": global.store().to_string(),
         "total": found.len(),
         "page": PAGE,
         "agents": agents,
@@ -88,7 +88,7 @@ pub(super) fn row(run: &Summary, depth: usize) -> Value {
         "id": run.id, "status": run.status, "agent": run.agent, "model": run.model,
         "parent": run.parent, "depth": depth, "steps": run.steps, "tokens": run.usage.total(),
         "cost_usd": run.cost_usd, "working_ms": run.working_ms, "started_at": run.started_at,
-        "result": glimpse(&result(run), 160),
+        "result": preview(&result(run), 160),
     })
 }
 

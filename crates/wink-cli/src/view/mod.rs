@@ -18,27 +18,20 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use wink_agents::RunId;
 use wink_agents::evals::Report;
-use wink_agents::journal::Store;
 
+use crate::Result;
 use crate::args::{Global, ViewArgs};
-use crate::failure::Failure;
 use crate::signals::Signals;
-use crate::terminal::{self, note};
 
 const USUAL_PORT: u16 = 7465;
 
-struct Viewer {
-    global: Global,
-}
-
-type Shared = State<Arc<Viewer>>;
+type Shared = State<Arc<Global>>;
 
 /// What a route of the API gives.
-struct Answer(Result<Value, Failure>);
+struct Answer(Result<Value>);
 
-pub(crate) async fn serve(args: &ViewArgs, global: &Global) -> Result<(), Failure> {
-    let viewer = Viewer { global: global.clone() };
-    viewer.store()?;
+pub(crate) async fn serve(args: &ViewArgs, global: &Global) -> Result<()> {
+    global.existing_store()?;
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let listener = match (bind(args.port.unwrap_or(USUAL_PORT)).await, args.port) {
         (Ok(listener), _) => listener,
@@ -52,21 +45,15 @@ pub(crate) async fn serve(args: &ViewArgs, global: &Global) -> Result<(), Failur
     let stop = Signals::catch()?.any();
     let token = token::random()?;
     let url = format!("http://{}/?token={token}", listener.local_addr()?);
-    if global.json {
-        terminal::json(&json!({"url": url}))?;
-    } else {
-        terminal::report([url])?;
-    }
-    if global.is_chatty() {
-        note(format_args!("showing {}; Ctrl-C stops", global.store()));
-    }
+    global.print(&json!({"url": url}), [url])?;
+    global.note(format_args!("showing {}; Ctrl-C stops", global.store()));
     tokio::select! {
-        served = axum::serve(listener, site::around(token::require(&token, api(viewer)))) => Ok(served?),
+        served = axum::serve(listener, site::around(token::require(&token, api(global.clone())))) => Ok(served?),
         () = stop => Ok(()),
     }
 }
 
-fn api(viewer: Viewer) -> Router {
+fn api(global: Global) -> Router {
     let runs = async |State(v): Shared, Query(filter)| Answer(catalogue::page(&v, &filter).await);
     let run = async |State(v): Shared, Path(id)| Answer(run::outline(&v, &id).await);
     let step = async |State(v): Shared, Path((id, n))| Answer(step::detail(&v, &id, n).await);
@@ -74,29 +61,20 @@ fn api(viewer: Viewer) -> Router {
         .route("/api/runs", get(runs))
         .route("/api/runs/{id}", get(run))
         .route("/api/runs/{id}/steps/{step}", get(step))
-        .route("/api/evals", get(async |State(v): Shared| Answer(v.reports().await)))
+        .route("/api/evals", get(async |State(v): Shared| Answer(reports(&v).await)))
         .route(
             "/api/evals/{id}",
-            get(async |State(v): Shared, Path(id)| Answer(v.report(&id).await)),
+            get(async |State(v): Shared, Path(id)| Answer(report(&v, &id).await)),
         )
-        .with_state(Arc::new(viewer))
+        .with_state(Arc::new(global))
 }
 
-impl Viewer {
-    /// It is opened for each request, as it may be made, or deleted and made again, at any time.
-    fn store(&self) -> Result<Arc<dyn Store>, Failure> {
-        self.global.existing_store()
-    }
+async fn reports(global: &Global) -> Result<Value> {
+    Ok(json!(Report::list(&global.existing_store()?).await?))
+}
 
-    async fn reports(&self) -> Result<Value, Failure> {
-        let store = self.store()?;
-        Ok(json!(Report::list(&store).await?))
-    }
-
-    async fn report(&self, id: &RunId) -> Result<Value, Failure> {
-        let store = self.store()?;
-        Ok(json!(Report::load(&store, id).await?))
-    }
+async fn report(global: &Global, id: &RunId) -> Result<Value> {
+    Ok(json!(Report::load(&global.existing_store()?, id).await?))
 }
 
 impl IntoResponse for Answer {

@@ -1,29 +1,20 @@
 //! One run: its prompt, its relatives, and a line for each step.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
-use wink_agents::journal::{Query, Store};
+use wink_agents::journal::Query;
 use wink_agents::runtime::{CallStatus, Status, StoredCall, StoredRun, Summary, list_runs};
 use wink_agents::{RunId, ToolCall};
 
-use super::{Viewer, catalogue};
-use crate::failure::Failure;
-use crate::terminal::glimpse;
+use super::catalogue;
+use crate::Result;
+use crate::args::Global;
+use crate::terminal::preview;
 
 const MAX_CHILDREN: u32 = 200;
 
-pub(super) async fn load(
-    viewer: &Viewer,
-    id: &RunId,
-) -> Result<(StoredRun, Arc<dyn Store>), Failure> {
-    let store = viewer.store()?;
-    let run = StoredRun::load(&store, id).await;
-    Ok((run?, store))
-}
-
-pub(super) async fn outline(viewer: &Viewer, id: &RunId) -> Result<Value, Failure> {
-    let (run, store) = load(viewer, id).await?;
+pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
+    let store = global.existing_store()?;
+    let run = StoredRun::load(&store, id).await?;
     let mut query = Query::default();
     (query.parent, query.limit) = (Some(id.clone()), Some(MAX_CHILDREN));
     let children = list_runs(&store, query).await?.into_iter().flatten().rev();
@@ -34,11 +25,11 @@ pub(super) async fn outline(viewer: &Viewer, id: &RunId) -> Result<Value, Failur
         let calls = reply.calls().enumerate().map(|(at, call)| {
             let status =
                 finished.get(at).map_or_else(|| unfinished(&run, call), |c| json!(c.status));
-            json!({"name": glimpse(&call.name, 64), "status": status})
+            json!({"name": preview(&call.name, 64), "status": status})
         });
         Some(json!({
             "step": step,
-            "text": glimpse(&reply.text(), 100),
+            "text": preview(&reply.text(), 100),
             "model_ms": stored.elapsed_ms,
             "tools_ms": finished.iter().map(|call| call.elapsed_ms).sum::<u64>(),
             "tokens": reply.usage.map(|usage| usage.total()),

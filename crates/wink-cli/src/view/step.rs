@@ -10,9 +10,9 @@ use wink_agents::session::{Reducers, Snapshot};
 use wink_agents::tools::{Strategy, planning, workspace_digest};
 use wink_agents::{Content, Message, RunId};
 
-use super::Viewer;
-use super::run::{finished_in, load, unfinished};
-use crate::failure::Failure;
+use super::run::{finished_in, unfinished};
+use crate::Result;
+use crate::args::Global;
 use crate::terminal::unified;
 
 /// The most of one patch or slice that the page is sent.
@@ -21,14 +21,15 @@ const MAX_TEXT_BYTES: usize = 512 << 10;
 const OWN_LOGS: [&str; 3] = ["wink.prompt_rendered", "wink.tool_invoked", "wink.prompt_executed"];
 
 /// Step 0 is the run as it began.
-pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Value, Failure> {
-    let (run, store) = load(viewer, id).await?;
+pub(super) async fn detail(global: &Global, id: &RunId, step: u32) -> Result<Value> {
+    let store = global.existing_store()?;
+    let run = StoredRun::load(&store, id).await?;
     let find = |step| run.replies().iter().find(|reply| reply.step == Some(step));
     let reply = find(step);
     if reply.is_none() && step > 0 {
         return Err(format!("run `{id}` has no step {step}").into());
     }
-    let reducers = reducers(viewer, &run)?;
+    let reducers = reducers(global, &run)?;
     let rewind = |step| Rewind::new(id.clone()).after(step).reducers(&reducers).load(&store);
     let before = rewind(step.saturating_sub(1)).await?;
     let after = rewind(step).await?;
@@ -81,8 +82,8 @@ fn from_user(messages: &[Message]) -> Vec<&Content> {
 
 /// Those of the program's own agent, or else the stock ones, which are all that an agent file has.
 /// The file itself is not loaded: a stored run must not choose what the viewer opens.
-fn reducers(viewer: &Viewer, run: &StoredRun) -> Result<Reducers, Failure> {
-    let mut own = viewer.global.program.agents.iter();
+fn reducers(global: &Global, run: &StoredRun) -> Result<Reducers> {
+    let mut own = global.program.agents.iter();
     if let Some(agent) = own.find(|agent| agent.name() == run.summary().agent) {
         return Ok(agent.prompt().reducers().clone());
     }
@@ -92,7 +93,7 @@ fn reducers(viewer: &Viewer, run: &StoredRun) -> Result<Reducers, Failure> {
 }
 
 /// Each slice by name, as JSON that has a line for each value.
-fn slices(state: &Snapshot) -> Result<BTreeMap<String, String>, Failure> {
+fn slices(state: &Snapshot) -> Result<BTreeMap<String, String>> {
     let json = state.to_json()?;
     let slices = json["slices"].as_array().into_iter().flatten();
     let named = slices.filter_map(|slice| Some((slice["name"].as_str()?, &slice["items"])));

@@ -9,7 +9,7 @@ use axum::middleware::map_request_with_state;
 use serde::Deserialize;
 use wink_agents::Digest;
 
-use crate::failure::Failure;
+use crate::Result;
 
 const REFUSAL: &str = "Open the whole address that the viewer printed, with its token.\n";
 
@@ -18,7 +18,7 @@ struct AccessToken {
     token: String,
 }
 
-pub(super) fn random() -> Result<String, Failure> {
+pub(super) fn random() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|cause| format!("cannot make a token: {cause}"))?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))

@@ -1,9 +1,9 @@
 //! JSON Lines.
 
 use serde_json::Value;
+use wink_internal::text::without_bom;
 
 use super::{LineError, Sample};
-use wink_internal::text::without_bom;
 
 pub(super) fn read(text: &str) -> Result<Vec<Sample>, LineError> {
     // Files that were joined have a byte order mark where each began.

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};
+use wink_internal::text::without_bom;
 
 use super::{LineError, Sample};
-use wink_internal::text::without_bom;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many rows that are not blank may come above the header.

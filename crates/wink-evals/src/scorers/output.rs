@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use icu_normalizer::ComposingNormalizerBorrowed;
 use serde_json::Value;
 use wink_core::BoxFuture;
-use wink_internal::numbers::is_same_number;
-use wink_internal::numbers::quote_inexact_numbers;
+use wink_internal::numbers::{is_same_number, quote_inexact_numbers};
 
 use crate::report::excerpt;
 use crate::stats::share;

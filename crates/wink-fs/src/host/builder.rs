@@ -1,7 +1,9 @@
 //! Building a workspace over mounts. No folder is listed, so the size of a mount costs nothing.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::mount::canonical;
 use super::mounted::Mounted;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::ignores::Ignores;
 use super::mounted::Mounted;
-use super::{Host, disk, lock};
+use super::{Host, disk};
 use crate::base::{Access, Folder, Listing};
 use crate::{EntryKind, FileReader, FsErrorKind, Version, path};
 
@@ -152,13 +152,13 @@ impl HostPath {
 }
 
 fn hidden_in(host: &Host, folder: &Path) -> Vec<PathBuf> {
-    lock(&host.hidden).iter().filter(|path| path.parent() == Some(folder)).cloned().collect()
+    host.hidden.lock().iter().filter(|path| path.parent() == Some(folder)).cloned().collect()
 }
 
 /// What a mount's own path holds now.
 fn find_mount(host: &Host, mount: &Mounted) -> Result<Option<EntryKind>, FsErrorKind> {
     let path = &mount.origin.host_path;
-    if lock(&host.hidden).iter().any(|hidden| path.starts_with(hidden)) {
+    if host.hidden.lock().iter().any(|hidden| path.starts_with(hidden)) {
         return Err(FsErrorKind::Protected);
     }
     let expected = if mount.origin.file { EntryKind::File } else { EntryKind::Folder };

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use dashmap::DashMap;
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use wink_internal::text::without_bom;
 
 use super::disk;
 use super::git::{self, Repository};
 use super::tracked::Tracked;
-use dashmap::DashMap;
-use wink_internal::text::without_bom;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ignores {

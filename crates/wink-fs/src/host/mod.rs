@@ -17,7 +17,7 @@ mod system;
 mod tracked;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub use apply::{Applied, ApplyError, apply};
 pub use builder::WorkspaceBuilder;
@@ -25,6 +25,7 @@ pub(crate) use git::Placement;
 #[cfg(feature = "mirror")]
 pub(crate) use ignores::compile as compile_ignores;
 pub use mount::Mount;
+use parking_lot::Mutex;
 pub(crate) use preflight::is_final;
 pub use rebase::rebase;
 pub use tracked::is_tracked;
@@ -47,7 +48,7 @@ impl Base for Host {
 
     fn origin(&self) -> Origin {
         let mounts = self.mounts.iter().map(|mount| mount.origin.clone()).collect();
-        Origin { mounts, hidden: lock(&self.hidden).clone() }
+        Origin { mounts, hidden: self.hidden.lock().clone() }
     }
 
     fn take_loaded(&self) -> Vec<String> {
@@ -70,14 +71,9 @@ impl Base for Host {
             })
             .map(PathBuf::from)
             .collect();
-        let mut hidden = lock(&self.hidden);
+        let mut hidden = self.hidden.lock();
         hidden.extend(paths);
         hidden.sort();
         hidden.dedup();
     }
-}
-
-/// Nothing here leaves its data half changed, so a panic elsewhere does not spoil a lock.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

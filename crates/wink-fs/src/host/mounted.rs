@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use globset::{Glob, GlobSet};
+use parking_lot::Mutex;
 
-use super::{MountError, disk, lock, secrets};
+use super::{MountError, disk, secrets};
 use crate::base::Access;
 use crate::{FileReader, FsErrorKind, MountOrigin, path, with_literal_brackets};
 
@@ -106,7 +106,7 @@ impl Mounted {
     pub(super) fn open(&self, file: PathBuf, access: Access) -> Result<FileReader, FsErrorKind> {
         let reader = disk::open(&file)?;
         if let Some(cap) = self.origin.max_bytes.filter(|_| access != Access::Free) {
-            let mut loaded = lock(&self.loaded);
+            let mut loaded = self.loaded.lock();
             let others = loaded.total - loaded.sizes.get(&file).unwrap_or(&0);
             let total = others.saturating_add(reader.size());
             if total > cap && access != Access::Recount {
@@ -124,7 +124,7 @@ impl Mounted {
     }
 
     pub(super) fn take_loaded(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.loaded).unrecorded)
+        std::mem::take(&mut self.loaded.lock().unrecorded)
     }
 }
 

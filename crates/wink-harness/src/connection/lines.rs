@@ -3,9 +3,8 @@
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStdout;
-use wink_core::ModelError;
 
-use crate::errors;
+use crate::{Result, errors};
 
 pub(super) const EXITED: &str = "the program ended in the middle of its work.";
 const MAX_LINE_BYTES: u64 = 64 << 20;
@@ -14,7 +13,7 @@ const MAX_LINE_BYTES: u64 = 64 << 20;
 pub(super) async fn next_message(
     output: &mut BufReader<ChildStdout>,
     line: &mut Vec<u8>,
-) -> Result<(Value, usize), ModelError> {
+) -> Result<(Value, usize)> {
     loop {
         let room = MAX_LINE_BYTES.saturating_sub(line.len() as u64);
         _ = output.take(room).read_until(b'\n', line).await;

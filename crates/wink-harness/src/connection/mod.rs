@@ -29,7 +29,7 @@ use self::raw::RawMessages;
 pub(crate) use self::start::StartOptions;
 use crate::programs::Settings;
 use crate::protocol::{self, Action, Event, HOOK, Outbox, Protocol};
-use crate::{errors, wording};
+use crate::{Result, errors, wording};
 
 /// How long a program may take to be ready, unless it may be idle for longer.
 const START_TIMEOUT: Duration = Duration::from_mins(2);
@@ -91,11 +91,11 @@ impl Connection {
     }
 
     /// Dropping the future loses nothing.
-    pub(crate) async fn next(&mut self) -> Result<Event, ModelError> {
+    pub(crate) async fn next(&mut self) -> Result<Event> {
         self.next_within(self.vendor.idle_timeout).await
     }
 
-    async fn await_ready(&mut self) -> Result<(), ModelError> {
+    async fn await_ready(&mut self) -> Result<()> {
         self.protocol.initialize(&mut self.out);
         self.flush();
         let limit = START_TIMEOUT.min(self.vendor.idle_timeout);
@@ -103,7 +103,7 @@ impl Connection {
         Ok(())
     }
 
-    async fn next_within(&mut self, limit: Duration) -> Result<Event, ModelError> {
+    async fn next_within(&mut self, limit: Duration) -> Result<Event> {
         loop {
             while let Some(event) = self.out.events.pop_front() {
                 if let Some(event) = self.sort(event) {
@@ -149,7 +149,7 @@ impl Connection {
     }
 
     /// Takes in one message or one call. Lines that are not JSON objects are passed over.
-    async fn read(&mut self) -> Result<(), ModelError> {
+    async fn read(&mut self) -> Result<()> {
         let Self { output, line, endpoint, process, .. } = self;
         let call = async { endpoint.as_mut()?.next_call().await };
         let exit = async {

@@ -8,16 +8,15 @@ use std::sync::Arc;
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, Command};
 use tokio::sync::mpsc::{self, UnboundedSender};
-use wink_core::{Digest, Effect, ModelError, ToolSpec};
+use wink_core::{Digest, Effect, ToolSpec};
 use wink_internal::process::Process;
 use wink_mcp::Endpoint;
 
 use super::{Connection, Folders, Order, RawMessages};
 use crate::kind::ToolKind;
-use crate::programs::Launch;
-use crate::programs::Settings;
+use crate::programs::{Launch, Settings};
 use crate::protocol::Outbox;
-use crate::{errors, wording};
+use crate::{Result, errors, wording};
 
 /// A shorter secret may be a placeholder or a word, and hiding that would rewrite the model's work.
 const KEY_BYTES: usize = 20;
@@ -33,10 +32,7 @@ pub(crate) struct StartOptions {
 
 impl Connection {
     /// Its working folder is empty until it is ready, so it finds no settings there.
-    pub(crate) async fn start(
-        vendor: &Arc<Settings>,
-        options: StartOptions,
-    ) -> Result<Self, ModelError> {
+    pub(crate) async fn start(vendor: &Arc<Settings>, options: StartOptions) -> Result<Self> {
         let mut link = Self::spawn(vendor, options).await.map_err(|cause| {
             errors::unavailable(format!("`{}`: cannot start the program: {cause}", vendor.name))
         })?;

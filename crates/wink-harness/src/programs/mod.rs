@@ -15,9 +15,8 @@ use std::{env, io};
 
 pub(crate) use self::launch::Launch;
 pub(crate) use self::settings::{Commands, Settings};
-use crate::Capability;
-use crate::VendorErrorKind;
 use crate::protocol::{Protocol, SERVER};
+use crate::{Capability, VendorErrorKind};
 
 /// Longer than any call, and short enough for a timer in JavaScript.
 const CALL_MILLIS: u64 = 2_000_000_000;

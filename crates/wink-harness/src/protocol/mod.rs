@@ -12,15 +12,15 @@ mod tests;
 
 use std::collections::VecDeque;
 
-use crate::errors;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wink_core::{Content, Image, ModelError, Part, Retry, StopReason, ToolCall, ToolResult, Usage};
+use wink_core::{Content, Image, Part, Retry, StopReason, ToolCall, ToolResult, Usage};
 
 pub(crate) use self::acp::{Acp, Counting, Quirks};
 pub(crate) use self::claude::Claude;
 pub(crate) use self::codex::Codex;
 use crate::kind::ToolKind;
+use crate::{Result, errors};
 
 /// The name of the MCP server that has the agent's tools.
 pub(crate) const SERVER: &str = "wink";
@@ -39,7 +39,7 @@ pub(crate) trait Protocol: Send {
     /// Begins a turn, which ends with [`Action::Ended`].
     fn prompt(&mut self, text: &str, images: &[&Image], out: &mut Outbox);
 
-    fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<(), ModelError>;
+    fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<()>;
 
     /// Whether it announces every call, though perhaps after making it.
     fn announces_late(&self) -> bool {
@@ -164,11 +164,11 @@ fn hook_decision(decision: &str, reason: &str) -> Value {
 }
 
 /// Reads a message, or a part of one, as a `T`.
-fn parse<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, ModelError> {
+fn parse<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T> {
     T::deserialize(value).map_err(|cause| {
         errors::bad_reply(format!(
-            "it sent a message that wink cannot read ({cause}): update wink, or install the \
-             version of the program that its manual names"
+            "it sent a message that wink cannot read ({cause}): update wink, or use the version \
+             of the program that wink's manual names"
         ))
     })
 }

@@ -3,16 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use agent_client_protocol_schema::rpc::{
-    JsonRpcMessage, Notification, Request, RequestId, Response,
-};
+use agent_client_protocol_schema::rpc::Response;
+use agent_client_protocol_schema::rpc::{JsonRpcMessage, Notification, Request, RequestId};
 use agent_client_protocol_schema::v1::{Error, ErrorCode, Implementation};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use wink_core::ModelError;
 
 use super::{Outbox, parse};
-use crate::wording;
+use crate::{Result, wording};
 
 /// Our requests that have no response yet.
 #[derive(Default)]
@@ -58,7 +56,7 @@ impl Requests {
         out.send(json!(JsonRpcMessage::wrap(request)));
     }
 
-    pub(super) fn read(&mut self, message: &Value) -> Result<Incoming, ModelError> {
+    pub(super) fn read(&mut self, message: &Value) -> Result<Incoming> {
         Ok(match parse(message)? {
             Message::Request(Request { id, method, params }) => {
                 Incoming::Request { id, method, params: params.unwrap_or_default() }

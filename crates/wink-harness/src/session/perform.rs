@@ -1,13 +1,13 @@
 //! Letting the program use one of its own tools, within a call's transaction.
 
-use wink_core::{Content, ModelError, Part, ToolCall};
+use wink_core::{Content, Part, ToolCall};
 use wink_prompt::{Context, ToolError};
 
 use super::repeats::is_same;
 use super::state::{VendorSession, Waiting};
 use crate::kind::ToolKind;
 use crate::protocol::{Action, CallOutput, Event};
-use crate::wording;
+use crate::{Result, wording};
 
 /// The program has all of the output. This is for the journal, and for a resumed run.
 const MAX_OUTPUT_BYTES: usize = 32 << 10;
@@ -60,7 +60,7 @@ impl VendorSession {
     }
 
     /// Waits for a new program's first action, which should be to ask for `call` again.
-    async fn await_permission_request(&mut self, call: &ToolCall) -> Result<(), ModelError> {
+    async fn await_permission_request(&mut self, call: &ToolCall) -> Result<()> {
         loop {
             let event = self.connection()?.next().await?;
             let Event::Action(action) = self.observe(event) else { continue };
@@ -77,7 +77,7 @@ impl VendorSession {
     }
 
     /// A use that `is_unknown` may turn out to be a call of one of the agent's tools.
-    async fn await_output(&mut self, id: &str, is_unknown: bool) -> Result<CallOutput, ModelError> {
+    async fn await_output(&mut self, id: &str, is_unknown: bool) -> Result<CallOutput> {
         loop {
             let event = self.connection()?.next().await?;
             match self.observe(event) {

@@ -1,9 +1,10 @@
 //! Turning a program's actions into replies.
 
-use wink_core::{Message, ModelError, ModelEvent, Opaque, Reply, ReplyPart, StopReason};
+use wink_core::{Message, ModelEvent, Opaque, Reply, ReplyPart, StopReason};
 use wink_runtime::TurnInput;
 
 use super::state::{VendorSession, Waiting};
+use crate::Result;
 use crate::protocol::{Action, Event};
 
 /// After so many requests with no action, a step is reported all the same, so that limits can stop a
@@ -24,10 +25,7 @@ impl VendorSession {
         event
     }
 
-    pub(super) async fn next_event(
-        &mut self,
-        input: &TurnInput<'_>,
-    ) -> Result<ModelEvent, ModelError> {
+    pub(super) async fn next_event(&mut self, input: &TurnInput<'_>) -> Result<ModelEvent> {
         loop {
             let link = self.connection()?;
             let event = match link.deferred.pop_front() {
@@ -54,11 +52,7 @@ impl VendorSession {
     }
 
     /// The reply that stands for a move, unless the action can be answered here.
-    fn reply(
-        &mut self,
-        action: Action,
-        input: &TurnInput<'_>,
-    ) -> Result<Option<Reply>, ModelError> {
+    fn reply(&mut self, action: Action, input: &TurnInput<'_>) -> Result<Option<Reply>> {
         let (mut call, waiting) = match action {
             Action::Ended(_) if self.must_deliver => {
                 let prompt = self.take_undelivered().into_iter().collect();
@@ -81,7 +75,7 @@ impl VendorSession {
         self.finish(Some(ReplyPart::Call(call)), StopReason::Finished).map(Some)
     }
 
-    fn finish(&mut self, call: Option<ReplyPart>, stop: StopReason) -> Result<Reply, ModelError> {
+    fn finish(&mut self, call: Option<ReplyPart>, stop: StopReason) -> Result<Reply> {
         (self.requests, self.is_mid_turn) = (0, false);
         let raw = self.connection()?.take_raw_messages().into();
         let raw = ReplyPart::Opaque(Opaque::new(&self.vendor.name, raw));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use wink_core::{Content, Effect, Message, ModelError, Part, ToolResult, ToolSpec, Usage};
+use wink_core::{Content, Effect, Message, Part, ToolResult, ToolSpec, Usage};
 use wink_fs::Workspace;
 use wink_runtime::{SessionConfig, TurnInput};
 
@@ -13,7 +13,7 @@ use crate::connection::{Connection, StartOptions};
 use crate::kind::ToolKind;
 use crate::programs::Settings;
 use crate::protocol::{Answer, PermissionRequest, Refusal};
-use crate::{Capability, errors, wording};
+use crate::{Capability, Result, errors, wording};
 
 pub(crate) struct VendorSession {
     pub(super) vendor: Arc<Settings>,
@@ -106,7 +106,7 @@ impl VendorSession {
         options: StartOptions,
         workspace: &Workspace,
         first: &Content,
-    ) -> Result<(), ModelError> {
+    ) -> Result<()> {
         self.stop().await;
         self.connection = Some(Connection::start(&self.vendor, options).await?);
         self.show(workspace).await?;
@@ -124,13 +124,13 @@ impl VendorSession {
         }
     }
 
-    pub(super) fn connection(&mut self) -> Result<&mut Connection, ModelError> {
+    pub(super) fn connection(&mut self) -> Result<&mut Connection> {
         self.connection
             .as_mut()
             .ok_or_else(|| errors::bad_reply("the vendor's program is not running"))
     }
 
-    async fn show(&mut self, workspace: &Workspace) -> Result<(), ModelError> {
+    async fn show(&mut self, workspace: &Workspace) -> Result<()> {
         if self.effects.iter().any(|(spec, _)| ToolKind::of(spec.name()).is_some()) {
             self.connection()?
                 .folders
@@ -142,7 +142,7 @@ impl VendorSession {
     }
 
     /// Delivers the new messages, or starts the program with all of the conversation.
-    pub(super) async fn continue_with(&mut self, input: &TurnInput<'_>) -> Result<(), ModelError> {
+    pub(super) async fn continue_with(&mut self, input: &TurnInput<'_>) -> Result<()> {
         self.approved = None;
         let is_declared = |link: &Connection, spec: &ToolSpec| {
             ToolKind::of(spec.name()).is_some()
@@ -164,7 +164,7 @@ impl VendorSession {
         self.deliver(input.new_messages)
     }
 
-    pub(super) fn deliver(&mut self, news: &[Message]) -> Result<(), ModelError> {
+    pub(super) fn deliver(&mut self, news: &[Message]) -> Result<()> {
         let mut result = ToolResult::error("", Content::default());
         let mut told = Vec::new();
         for message in recap::since_last_reply(news) {
@@ -206,7 +206,7 @@ impl VendorSession {
         Ok(())
     }
 
-    fn refuse(&mut self, request: PermissionRequest, why: &str) -> Result<(), ModelError> {
+    fn refuse(&mut self, request: PermissionRequest, why: &str) -> Result<()> {
         let message = match request.refusal {
             Refusal::Reasoned(refuse) => refuse(why),
             Refusal::Bare(message) => {

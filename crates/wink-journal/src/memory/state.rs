@@ -7,7 +7,7 @@ use wink_core::{BoxFuture, Digest, RunId};
 
 use super::tree::{Blobs, Key, Tree};
 use crate::watch::Watch;
-use crate::{Append, Claim, Epoch, Listing, Query, Record, StoreError};
+use crate::{Append, Claim, Epoch, Listing, Query, Record, Result, StoreError};
 
 #[derive(Debug, Default)]
 pub(crate) struct MemoryState {
@@ -26,11 +26,11 @@ pub(crate) struct Run {
 }
 
 impl MemoryState {
-    pub(crate) fn run(&self, run: &RunId) -> Result<&Run, StoreError> {
+    pub(crate) fn run(&self, run: &RunId) -> Result<&Run> {
         self.runs.get(run).ok_or_else(|| StoreError::NotFound(run.clone()))
     }
 
-    pub(crate) fn append(&mut self, append: Append) -> Result<(), StoreError> {
+    pub(crate) fn append(&mut self, append: Append) -> Result<()> {
         let stored = self.runs.get(&append.run);
         append.check(stored.map(|run| (run.epoch, self.tree.length(run.key))))?;
         let mut from = None;
@@ -58,11 +58,7 @@ impl MemoryState {
     }
 
     /// Starts the `given` epoch, or else the next.
-    pub(crate) fn claim(
-        &mut self,
-        claim: &Claim,
-        given: Option<Epoch>,
-    ) -> Result<Epoch, StoreError> {
+    pub(crate) fn claim(&mut self, claim: &Claim, given: Option<Epoch>) -> Result<Epoch> {
         let id = &claim.run;
         let run = self.runs.get_mut(id).ok_or_else(|| StoreError::NotFound(id.clone()))?;
         if run.listing.is_held {
@@ -97,20 +93,16 @@ impl MemoryState {
         fired
     }
 
-    pub(crate) fn read(&self, run: &RunId, from: u32) -> Result<Vec<Record>, StoreError> {
+    pub(crate) fn read(&self, run: &RunId, from: u32) -> Result<Vec<Record>> {
         Ok(self.tree.records(self.run(run)?.key, from as usize))
     }
 
-    pub(crate) fn blob(
-        &self,
-        run: &RunId,
-        digest: Digest,
-    ) -> Result<Option<Arc<[u8]>>, StoreError> {
+    pub(crate) fn blob(&self, run: &RunId, digest: Digest) -> Result<Option<Arc<[u8]>>> {
         Ok(self.tree.blob(self.run(run)?.key, digest))
     }
 
     /// The blobs of the appends that began at `from` or later.
-    pub(crate) fn blobs(&self, run: &RunId, from: u32) -> Result<Blobs, StoreError> {
+    pub(crate) fn blobs(&self, run: &RunId, from: u32) -> Result<Blobs> {
         Ok(self.tree.blobs(self.run(run)?.key, from as usize))
     }
 
@@ -131,7 +123,7 @@ impl MemoryState {
             .collect()
     }
 
-    pub(crate) fn delete(&mut self, run: &RunId) -> Result<(), StoreError> {
+    pub(crate) fn delete(&mut self, run: &RunId) -> Result<()> {
         if self.run(run)?.listing.is_held {
             return Err(StoreError::Held(run.clone()));
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use wink_core::RunId;
 
 use crate::memory::MemoryState;
-use crate::{Append, Epoch, StoreError};
+use crate::{Append, Epoch, Result};
 
 #[derive(Default)]
 pub(super) struct Drafts {
@@ -24,11 +24,7 @@ pub(super) struct Progress {
 
 impl Drafts {
     /// Applies `append`. The parent of a fork is a draft, or else comes as a `copy`.
-    pub(super) fn append(
-        &mut self,
-        append: Append,
-        copy: Option<Append>,
-    ) -> Result<(), StoreError> {
+    pub(super) fn append(&mut self, append: Append, copy: Option<Append>) -> Result<()> {
         let run = append.run.clone();
         let inherited = append.seq;
         let parent = copy.as_ref().map(|copy| copy.run.clone());
@@ -68,7 +64,7 @@ impl Drafts {
     }
 
     /// An append of what `run` has from `seq` on.
-    pub(super) fn rest(&self, run: &RunId, seq: u32) -> Result<Append, StoreError> {
+    pub(super) fn rest(&self, run: &RunId, seq: u32) -> Result<Append> {
         let draft = self.state.run(run)?;
         let mut append = Append::new(run.clone(), draft.epoch, seq, self.state.read(run, seq)?);
         append.blobs = self.state.blobs(run, seq)?.into_iter().collect();

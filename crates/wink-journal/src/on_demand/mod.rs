@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use wink_core::RunId;
 
 use self::drafts::Drafts;
-use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreError};
+use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, Store, StoreError};
 
 /// Keeps runs in memory, and writes one to a backing store only on [`save`](Self::save).
 ///
@@ -40,7 +40,7 @@ impl OnDemandStore {
     ///
     /// Fails if there is no such run, if another writer has taken its id or added to it in the
     /// backing store, or if that store fails. The run then stays in memory.
-    pub async fn save(&self, run: &RunId) -> Result<(), StoreError> {
+    pub async fn save(&self, run: &RunId) -> Result<()> {
         let _turn = self.turn.lock().await;
         let progress = self.drafts.lock().progress.get(run).copied();
         let mut append = match progress.map(|it| (it.is_dirty, it.saved, it.inherited)) {
@@ -68,7 +68,7 @@ impl OnDemandStore {
 
     /// The append that creates `run` in the backing store: as a fork, if the run under its parent's
     /// id there begins with the records that it `inherited`, or else whole.
-    async fn creation(&self, run: &RunId, inherited: u32) -> Result<Append, StoreError> {
+    async fn creation(&self, run: &RunId, inherited: u32) -> Result<Append> {
         let parent = self.drafts.lock().state.run(run)?.listing.parent.clone();
         let mut seq = 0;
         if let Some(parent) = parent.clone().filter(|_| inherited > 0)
@@ -88,13 +88,13 @@ impl OnDemandStore {
         drafts.release(run, epoch);
     }
 
-    async fn stored(&self, run: &RunId) -> Result<Listing, StoreError> {
+    async fn stored(&self, run: &RunId) -> Result<Listing> {
         let query = Query { run: Some(run.clone()), ..Query::default() };
         self.backing.list(query).await?.pop().ok_or_else(|| StoreError::NotFound(run.clone()))
     }
 
     /// The append that would create, in `epoch`, a copy of a run of the backing store.
-    async fn copy(&self, run: &RunId, epoch: Epoch) -> Result<Append, StoreError> {
+    async fn copy(&self, run: &RunId, epoch: Epoch) -> Result<Append> {
         let Listing { summary, parent, .. } = self.stored(run).await?;
         let records = self.backing.read(Read::new(run.clone())).await?;
         let mut blobs = Vec::new();

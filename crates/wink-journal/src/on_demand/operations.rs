@@ -8,15 +8,16 @@ use futures_util::future::{ready, select};
 use wink_core::{BoxFuture, Digest, RunId};
 
 use super::OnDemandStore;
+use crate::StoreFuture;
 use crate::memory::MemoryState;
-use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreError, StoreFuture};
+use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, Store, StoreError};
 
 impl OnDemandStore {
     /// Asks the memory store about `run` if it is a draft, or else awaits the `backing` store.
     fn ask<'a, T: Send + 'a>(
         &self,
         run: &RunId,
-        draft: impl FnOnce(&MemoryState) -> Result<T, StoreError>,
+        draft: impl FnOnce(&MemoryState) -> Result<T>,
         backing: impl FnOnce() -> StoreFuture<'a, T>,
     ) -> StoreFuture<'a, T> {
         let drafts = self.drafts.lock();
@@ -24,7 +25,7 @@ impl OnDemandStore {
     }
 
     /// Makes a draft of a run that this store has just claimed in the backing store.
-    async fn adopt(&self, run: &RunId, epoch: Epoch) -> Result<(), StoreError> {
+    async fn adopt(&self, run: &RunId, epoch: Epoch) -> Result<()> {
         {
             let mut drafts = self.drafts.lock();
             if drafts.has(run) {

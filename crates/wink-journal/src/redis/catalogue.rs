@@ -10,7 +10,7 @@ use wink_core::RunId;
 use super::link::Script;
 use super::records::Contents;
 use super::runs::{NOTHING, RunLocation, Runs};
-use crate::{Append, Listing, Query, StoreError};
+use crate::{Append, Listing, Query, Result, StoreError};
 
 static INDEX: Script = Script::new(include_str!("index.lua"));
 
@@ -25,7 +25,7 @@ impl Runs {
         [None].into_iter().chain(parent.map(Some)).map(|parent| self.index(parent)).collect()
     }
 
-    pub(super) async fn create(&self, append: &Append) -> Result<(), StoreError> {
+    pub(super) async fn create(&self, append: &Append) -> Result<()> {
         let run = &append.run;
         let parent = append.parent.as_ref();
         let (stale, None) = self.find(run).await? else {
@@ -39,7 +39,7 @@ impl Runs {
         let home = RunLocation::new(family, &self.0.token());
         for index in self.indexes(parent) {
             let entered = self.0.run::<()>(&INDEX, &[index], &entry(run, &home)).await;
-            entered.map_err(StoreError::from)?;
+            entered?;
         }
 
         let lineage = (parent.map_or("", RunId::as_str), &from.0);
@@ -55,7 +55,7 @@ impl Runs {
         self.accept(parent.filter(|_| answer.status != "exists").unwrap_or(run), answer)
     }
 
-    pub(super) async fn delete(&self, run: &RunId) -> Result<(), StoreError> {
+    pub(super) async fn delete(&self, run: &RunId) -> Result<()> {
         let (home, listing) = self.find(run).await?;
         let parent = listing.ok_or_else(|| StoreError::NotFound(run.clone()))?.parent;
         self.accept::<()>(run, self.visit("delete", (run, &home), &false).await?)?;
@@ -63,20 +63,15 @@ impl Runs {
         self.unlist(run, &home, parent.as_ref()).await
     }
 
-    async fn unlist(
-        &self,
-        run: &RunId,
-        home: &RunLocation,
-        parent: Option<&RunId>,
-    ) -> Result<(), StoreError> {
+    async fn unlist(&self, run: &RunId, home: &RunLocation, parent: Option<&RunId>) -> Result<()> {
         for index in self.indexes(parent) {
             let remove = redis::cmd("ZREM").arg(&index).arg(entry(run, home)).take();
-            self.0.send::<()>(&index, remove).await.map_err(StoreError::from)?;
+            self.0.send::<()>(&index, remove).await?;
         }
         Ok(())
     }
 
-    pub(super) async fn list(&self, query: Query) -> Result<Vec<Listing>, StoreError> {
+    pub(super) async fn list(&self, query: Query) -> Result<Vec<Listing>> {
         let limit = query.limit.map_or(usize::MAX, |limit| limit as usize);
         if let Some(run) = &query.run {
             let found = self.find(run).await?.1.into_iter();
@@ -90,7 +85,7 @@ impl Runs {
             let size = PAGE.min(limit - listings.len());
             let range = (&index, below, "-inf", "WITHSCORES", "LIMIT", 0, size);
             let page = self.0.send(&index, redis::cmd("ZREVRANGEBYSCORE").arg(range).take()).await;
-            let page: Vec<(String, f64)> = page.map_err(StoreError::from)?;
+            let page: Vec<(String, f64)> = page?;
             let Some((_, last)) = page.last() else { break };
             below = format!("({last}");
             let found = try_join_all(page.iter().map(|(entry, _)| self.listed(entry))).await?;
@@ -99,7 +94,7 @@ impl Runs {
         Ok(listings)
     }
 
-    async fn listed(&self, indexed: &str) -> Result<Option<Listing>, StoreError> {
+    async fn listed(&self, indexed: &str) -> Result<Option<Listing>> {
         let Some(Ok(run)) = indexed.split(' ').next().map(str::parse) else { return Ok(None) };
         let (home, listing) = self.find(&run).await?;
         Ok(listing.filter(|_| entry(&run, &home) == indexed))

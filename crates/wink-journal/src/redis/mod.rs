@@ -16,7 +16,8 @@ use self::link::Link;
 use self::records::Contents;
 use self::releases::Releases;
 use self::runs::{NOTHING, Runs};
-use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreError, StoreFuture};
+use crate::StoreFuture;
+use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, Store, StoreError};
 
 /// Keeps journals in Redis or Valkey 7 or later, alone or in a cluster. It needs a tokio runtime.
 ///
@@ -48,8 +49,8 @@ impl RedisStore {
     /// # Errors
     ///
     /// Fails if the URL is not of that form.
-    pub fn open(url: &str) -> Result<Self, StoreError> {
-        let runs = Runs(Link::open(url).map_err(StoreError::from)?);
+    pub fn open(url: &str) -> Result<Self> {
+        let runs = Runs(Link::open(url)?);
         Ok(Self { runs, releases: Releases::default() })
     }
 
@@ -81,7 +82,7 @@ impl Store for RedisStore {
             }
             // Whoever is told that a run has ended may drop the request for it.
             if append.sync || append.release {
-                Box::pin(runs.0.replicate()).await.map_err(StoreError::from)?;
+                Box::pin(runs.0.replicate()).await?;
             }
             Ok(())
         })

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use wink_core::Timestamp;
 
 use super::runs::{RunLocation, Runs};
-use crate::{Append, Read, Record, StoreError};
+use crate::{Append, Read, Record, Result};
 
 /// What an append adds, as the last arguments of a script.
 pub(super) struct Contents<'a>(pub(super) &'a Append);
@@ -41,7 +41,7 @@ fn decode(json: &[u8], seq: u64) -> Option<Record> {
 
 impl Runs {
     /// Reads page by page, so as not to block the server, up to the length at the first.
-    pub(super) async fn read(&self, Read { run, from }: Read) -> Result<Vec<Record>, StoreError> {
+    pub(super) async fn read(&self, Read { run, from }: Read) -> Result<Vec<Record>> {
         let mut home = RunLocation::default();
         let mut seq = u64::from(from);
         let mut end = u64::MAX;

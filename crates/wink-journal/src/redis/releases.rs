@@ -2,14 +2,14 @@
 //! operation on its run.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::{Shared, join_all};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use wink_core::{BoxFuture, RunId};
 
-use super::link::lock;
 use super::runs::Runs;
 use crate::Epoch;
 
@@ -21,7 +21,7 @@ pub(super) struct Releases(Arc<Mutex<HashMap<RunId, (Release, usize)>>>);
 
 impl Releases {
     pub(super) fn start(&self, runs: Runs, run: &RunId, epoch: Epoch) {
-        let mut all = lock(&self.0);
+        let mut all = self.0.lock();
         let (earlier, outstanding) = all.remove(run).unzip();
         let id = run.clone();
         let list = Arc::downgrade(&self.0);
@@ -30,7 +30,7 @@ impl Releases {
             // If this fails the run stays held, until it is taken over or the store is dropped.
             _ = runs.ask::<()>("release", &id, &epoch.0).await;
             if let Some(list) = list.upgrade() {
-                let mut all = lock(&list);
+                let mut all = list.lock();
                 match all.get_mut(&id) {
                     Some((_, outstanding @ 2..)) => *outstanding -= 1,
                     _ => drop(all.remove(&id)),
@@ -50,8 +50,8 @@ impl Releases {
     pub(super) async fn finish(&self, run: Option<&RunId>) {
         let release = |(release, _): &(Release, usize)| release.clone();
         let releases: Vec<_> = match run {
-            Some(run) => lock(&self.0).get(run).map(release).into_iter().collect(),
-            None => lock(&self.0).values().map(release).collect(),
+            Some(run) => self.0.lock().get(run).map(release).into_iter().collect(),
+            None => self.0.lock().values().map(release).collect(),
         };
         join_all(releases).await;
     }

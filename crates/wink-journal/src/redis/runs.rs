@@ -4,7 +4,7 @@ use redis::{FromRedisValue, ToRedisArgs, Value};
 use wink_core::RunId;
 
 use super::link::{Link, Script};
-use crate::{Listing, StoreError};
+use crate::{Listing, Result, StoreError};
 
 static JOURNAL: Script = Script::new(include_str!("journal.lua"));
 
@@ -48,11 +48,11 @@ impl Runs {
         operation: &str,
         (run, home): (&RunId, &RunLocation),
         args: &(impl ToRedisArgs + Sync),
-    ) -> Result<Answer, StoreError> {
+    ) -> Result<Answer> {
         let keys = [self.0.key(format_args!("run:{on}"))];
         let args = (operation, self.0.channel(), run.as_str(), &home.0, args);
         let answer = self.0.run(&JOURNAL, &keys, &args).await;
-        let (status, home, value) = answer.map_err(StoreError::from)?;
+        let (status, home, value) = answer?;
         Ok(Answer { status, home: RunLocation(home), value })
     }
 
@@ -62,7 +62,7 @@ impl Runs {
         operation: &str,
         (run, home): (&RunId, &RunLocation),
         args: &(impl ToRedisArgs + Sync),
-    ) -> Result<Answer, StoreError> {
+    ) -> Result<Answer> {
         let family = home.family().unwrap_or(run.as_str());
         let answer = self.call(family, operation, (run, home), args).await?;
         match answer.home.family().filter(|_| answer.status == "elsewhere") {
@@ -77,16 +77,12 @@ impl Runs {
         operation: &str,
         run: &RunId,
         args: &(impl ToRedisArgs + Sync),
-    ) -> Result<T, StoreError> {
+    ) -> Result<T> {
         self.accept(run, self.visit(operation, (run, &RunLocation::default()), args).await?)
     }
 
     /// The value of an answer about `run`, or its refusal.
-    pub(super) fn accept<T: FromRedisValue>(
-        &self,
-        run: &RunId,
-        answer: Answer,
-    ) -> Result<T, StoreError> {
+    pub(super) fn accept<T: FromRedisValue>(&self, run: &RunId, answer: Answer) -> Result<T> {
         let refuse = match answer.status.as_str() {
             "ok" => return self.0.parse(answer.value).map_err(StoreError::from),
             "exists" => StoreError::Exists,
@@ -94,7 +90,7 @@ impl Runs {
             "fenced" => StoreError::Fenced,
             "held" => StoreError::Held,
             "too short" => {
-                let length = self.0.parse(answer.value).map_err(StoreError::from)?;
+                let length = self.0.parse(answer.value)?;
                 return Err(StoreError::TooShort(run.clone(), length));
             }
             _ => return Err(self.damaged(run, "its state")),
@@ -103,10 +99,7 @@ impl Runs {
     }
 
     /// The home that the id `run` names, and the run if it is there.
-    pub(super) async fn find(
-        &self,
-        run: &RunId,
-    ) -> Result<(RunLocation, Option<Listing>), StoreError> {
+    pub(super) async fn find(&self, run: &RunId) -> Result<(RunLocation, Option<Listing>)> {
         let answer = self.visit("show", (run, &RunLocation::default()), NOTHING).await?;
         let home = answer.home.clone();
         if answer.status == "missing" {

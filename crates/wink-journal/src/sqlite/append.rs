@@ -5,12 +5,12 @@ use serde_json::value::RawValue;
 use wink_core::RunId;
 
 use super::db::{Db, position};
-use super::fault::Answer;
+use super::fault::DbResult;
 use crate::{Append, Epoch, Record, StoreError};
 
 impl Db {
     /// A run's key, epoch and number of records, and whether this handle began that epoch.
-    fn tip(&self, run: &RunId) -> Answer<Option<(i64, u32, u32, bool)>> {
+    fn tip(&self, run: &RunId) -> DbResult<Option<(i64, u32, u32, bool)>> {
         let sql = "SELECT key, epoch, coalesce((
                        SELECT max(position) FROM records
                        WHERE position BETWEEN key << 32 AND key << 32 | 0xffffffff
@@ -20,7 +20,7 @@ impl Db {
     }
 
     /// Runs inside a write transaction, and writes nothing if it refuses.
-    pub(super) fn append(&self, append: &Append) -> Answer<()> {
+    pub(super) fn append(&self, append: &Append) -> DbResult<()> {
         let tip = self.tip(&append.run)?;
         append.check(tip.map(|(_, epoch, length, _)| (Epoch(epoch), length)))?;
         let summary = append.summary.as_deref().map(RawValue::get);
@@ -53,7 +53,7 @@ impl Db {
         Ok(())
     }
 
-    fn create(&self, append: &Append, summary: Option<&str>) -> Answer<i64> {
+    fn create(&self, append: &Append, summary: Option<&str>) -> DbResult<i64> {
         let Append { run, epoch, seq, release, .. } = append;
         let base = append.forked_from().map(|parent| self.base(parent, *seq)).transpose()?;
         if !release {
@@ -73,16 +73,16 @@ impl Db {
     }
 
     /// The key under which the last of the first `length` records of `parent` is stored.
-    fn base(&self, parent: &RunId, length: u32) -> Answer<i64> {
+    fn base(&self, parent: &RunId, length: u32) -> DbResult<i64> {
         let (mut key, _, stored, _) =
             self.tip(parent)?.ok_or_else(|| StoreError::NotFound(parent.clone()))?;
         if stored < length {
             return Err(StoreError::TooShort(parent.clone(), stored).into());
         }
-        for share in self.shares(key) {
-            let share = share?;
-            key = share.key;
-            if share.start < length {
+        for segment in self.segments(key) {
+            let segment = segment?;
+            key = segment.key;
+            if segment.start < length {
                 break;
             }
         }

@@ -9,7 +9,7 @@ use wink_core::RunId;
 use wink_internal::git::keep_out_of_git;
 use wink_internal::private::{create_private_file, make_private};
 
-use super::fault::{Answer, OperationError};
+use super::fault::{DbResult, OperationError};
 use super::live::Live;
 use super::schema;
 use crate::{Epoch, StoreError};
@@ -18,8 +18,8 @@ pub(super) struct Db {
     pub(super) sql: Connection,
     pub(super) live: Live,
     pub(super) path: PathBuf,
-    /// What [`set_hurried`](Self::set_hurried) last did in full.
-    pub(super) is_hurried: Cell<Option<bool>>,
+    /// What [`set_nonblocking`](Self::set_nonblocking) last did in full.
+    pub(super) is_nonblocking: Cell<Option<bool>>,
 }
 
 /// A row of `runs`.
@@ -49,7 +49,7 @@ pub(super) fn position(key: i64, seq: u32) -> i64 {
 }
 
 impl Db {
-    pub(super) fn open(path: PathBuf) -> Answer<Self> {
+    pub(super) fn open(path: PathBuf) -> DbResult<Self> {
         // Closing a file drops every lock that this process has on it, SQLite's too.
         static CREATING: Mutex<()> = Mutex::new(());
         let creating = CREATING.lock();
@@ -62,15 +62,15 @@ impl Db {
             make_private(beside.as_ref(), false);
         }
         keep_out_of_git(&path);
-        Ok(Self { sql, live: Live::new(&path)?, path, is_hurried: Cell::default() })
+        Ok(Self { sql, live: Live::new(&path)?, path, is_nonblocking: Cell::default() })
     }
 
-    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Answer<usize> {
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> DbResult<usize> {
         Ok(self.sql.prepare_cached(sql)?.execute(params)?)
     }
 
     /// The first row, if there is one.
-    pub(super) fn row<T>(&self, sql: &str, params: impl Params) -> Answer<Option<T>>
+    pub(super) fn row<T>(&self, sql: &str, params: impl Params) -> DbResult<Option<T>>
     where
         T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
     {
@@ -78,16 +78,16 @@ impl Db {
     }
 
     /// Does `work` on one snapshot.
-    pub(super) fn reading<T>(&self, work: impl FnOnce() -> Answer<T>) -> Answer<T> {
+    pub(super) fn reading<T>(&self, work: impl FnOnce() -> DbResult<T>) -> DbResult<T> {
         self.transaction("BEGIN", work)
     }
 
     /// Does `work` as the only writer, all or nothing.
-    pub(super) fn writing<T>(&self, work: impl FnOnce() -> Answer<T>) -> Answer<T> {
+    pub(super) fn writing<T>(&self, work: impl FnOnce() -> DbResult<T>) -> DbResult<T> {
         self.transaction("BEGIN IMMEDIATE", work)
     }
 
-    fn transaction<T>(&self, begin: &str, work: impl FnOnce() -> Answer<T>) -> Answer<T> {
+    fn transaction<T>(&self, begin: &str, work: impl FnOnce() -> DbResult<T>) -> DbResult<T> {
         self.execute(begin, [])?;
         let result = work().and_then(|value| self.execute("COMMIT", []).map(|_| value));
         if !self.sql.is_autocommit() {
@@ -96,19 +96,19 @@ impl Db {
         result
     }
 
-    pub(super) fn find(&self, run: &RunId) -> Answer<Option<Run>> {
+    pub(super) fn find(&self, run: &RunId) -> DbResult<Option<Run>> {
         let row =
             self.row("SELECT key, epoch, holder, held FROM runs WHERE id = ?", [run.as_str()])?;
         Ok(row.map(|(key, epoch, holder, held)| Run { key, epoch: Epoch(epoch), holder, held }))
     }
 
-    pub(super) fn run(&self, run: &RunId) -> Answer<Run> {
+    pub(super) fn run(&self, run: &RunId) -> DbResult<Run> {
         Ok(self.find(run)?.ok_or_else(|| StoreError::NotFound(run.clone()))?)
     }
 
-    /// The shares of the journal under `key`, the last first.
-    pub(super) fn shares(&self, key: i64) -> impl Iterator<Item = Answer<Segment>> {
-        let share = move |key, end| {
+    /// The segments of the journal under `key`, the last first.
+    pub(super) fn segments(&self, key: i64) -> impl Iterator<Item = DbResult<Segment>> {
+        let segment = move |key, end| {
             match self.row("SELECT base, start FROM runs WHERE key = ?", [key])? {
                 // Starts only fall, so not even a damaged store can lead in a circle.
                 Some((base, start)) if start < end && Option::is_some(&base) == (start > 0) => {
@@ -117,9 +117,9 @@ impl Db {
                 _ => Err(OperationError::Damaged("the records that it shares are missing".into())),
             }
         };
-        std::iter::successors(Some(share(key, OPEN)), move |fork| {
+        std::iter::successors(Some(segment(key, OPEN)), move |fork| {
             let fork = fork.as_ref().ok()?;
-            Some(share(fork.base?, fork.start))
+            Some(segment(fork.base?, fork.start))
         })
     }
 }

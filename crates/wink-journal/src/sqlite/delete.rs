@@ -5,14 +5,14 @@ use std::time::Duration;
 use wink_core::RunId;
 
 use super::db::{Db, OPEN, position};
-use super::fault::Answer;
-use super::schema::PATIENCE;
+use super::fault::DbResult;
+use super::schema::BUSY_TIMEOUT;
 
 /// How long emptying the log waits for other processes, whose writes wait meanwhile.
-const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(250);
+const CHECKPOINT_TIMEOUT: Duration = Duration::from_millis(250);
 
 impl Db {
-    pub(super) fn delete(&self, run: &RunId) -> Answer<()> {
+    pub(super) fn delete(&self, run: &RunId) -> DbResult<()> {
         // Looking first answers at once, even if the holder was stopped in the middle of a write.
         self.free(run)?;
         let unlist = || {
@@ -26,13 +26,13 @@ impl Db {
             result => result?,
         }
         // The run is gone whether or not this works, and a later checkpoint does the same.
-        self.sql.busy_timeout(CHECKPOINT_PATIENCE)?;
+        self.sql.busy_timeout(CHECKPOINT_TIMEOUT)?;
         _ = self.row::<()>("PRAGMA wal_checkpoint(TRUNCATE)", []);
-        Ok(self.sql.busy_timeout(PATIENCE)?)
+        Ok(self.sql.busy_timeout(BUSY_TIMEOUT)?)
     }
 
     /// Frees what no fork needs of a deleted run, and then of the deleted bases that only it needed.
-    fn reclaim(&self, key: i64) -> Answer<()> {
+    fn reclaim(&self, key: i64) -> DbResult<()> {
         let sql = "SELECT base, (SELECT coalesce(max(start), 0) FROM runs WHERE base = ?1)
                    FROM runs WHERE key = ?1 AND id IS NULL";
         let mut next = Some(key);
@@ -50,7 +50,7 @@ impl Db {
     }
 
     /// Removes the records under `key` from `seq` on, with the blobs that only they have.
-    fn cut(&self, key: i64, seq: u32) -> Answer<()> {
+    fn cut(&self, key: i64, seq: u32) -> DbResult<()> {
         let sql = "DELETE FROM records WHERE position BETWEEN ? AND ?";
         self.execute(sql, [position(key, seq), position(key, OPEN)])?;
         let sql = "DELETE FROM blobs WHERE digest IN (

@@ -7,7 +7,7 @@ use wink_core::RunId;
 
 use crate::StoreError;
 
-pub(super) type Answer<T> = Result<T, OperationError>;
+pub(super) type DbResult<T> = Result<T, OperationError>;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum OperationError {

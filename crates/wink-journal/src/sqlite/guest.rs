@@ -19,7 +19,7 @@ impl SqliteStore {
         work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> StoreFuture<'_, T> {
         self.submit(|reply| {
-            Job::Look(Box::new(move |db| {
+            Job::Read(Box::new(move |db| {
                 let found = db.reading(|| Ok(work(&db.sql)?));
                 _ = reply.send(found.map_err(|fault| fault.explain(&db.path, None)));
             }))

@@ -3,13 +3,13 @@
 use wink_core::RunId;
 
 use super::db::{Db, Run};
-use super::fault::Answer;
+use super::fault::DbResult;
 use crate::watch::Watch;
 use crate::{Claim, Epoch, StoreError};
 
 impl Db {
     /// `run`, unless a live writer holds it.
-    pub(super) fn free(&self, run: &RunId) -> Answer<Run> {
+    pub(super) fn free(&self, run: &RunId) -> DbResult<Run> {
         let found = self.run(run)?;
         if found.held && self.live.is_alive(&found.holder) {
             return Err(StoreError::Held(run.clone()).into());
@@ -17,7 +17,7 @@ impl Db {
         Ok(found)
     }
 
-    pub(super) fn claim(&self, claim: &Claim) -> Answer<Epoch> {
+    pub(super) fn claim(&self, claim: &Claim) -> DbResult<Epoch> {
         let find = || if claim.take_over { self.run(&claim.run) } else { self.free(&claim.run) };
         // Looking first answers at once, even if the holder was stopped in the middle of a write.
         find()?;
@@ -34,7 +34,7 @@ impl Db {
         })
     }
 
-    pub(super) fn release(&self, run: &RunId, epoch: Epoch) -> Answer<()> {
+    pub(super) fn release(&self, run: &RunId, epoch: Epoch) -> DbResult<()> {
         let sql = "UPDATE runs SET held = 0 WHERE id = ? AND epoch = ? AND holder = ? AND held";
         self.execute(sql, (run.as_str(), epoch.0, self.live.name())).map(drop)
     }

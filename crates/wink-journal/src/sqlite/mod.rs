@@ -19,10 +19,11 @@ use futures_channel::oneshot;
 use wink_core::{BoxFuture, Digest, RunId};
 
 use self::db::Db;
-use self::fault::{Answer, OperationError};
+use self::fault::{DbResult, OperationError};
 use self::worker::{Job, Worker, Write};
+use crate::StoreFuture;
 use crate::watch::Watch;
-use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreError, StoreFuture};
+use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, Store, StoreError};
 
 /// Keeps journals in a SQLite file. Clones share one connection, on a thread of its own.
 ///
@@ -32,6 +33,11 @@ use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreErro
 ///
 /// A hold belongs to the handle that got it, and to its clones. From its first hold until it is
 /// dropped, a handle keeps a file locked in the folder `PATH-live`.
+///
+/// ```no_run
+/// let store = wink_journal::SqliteStore::open(".wink/runs.db")?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct SqliteStore {
     path: Arc<PathBuf>,
@@ -46,9 +52,9 @@ impl SqliteStore {
     /// # Errors
     ///
     /// Fails if the file cannot be opened, is not a wink store, or has a newer format.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let given = path.as_ref();
-        let open = || -> Answer<Self> {
+        let open = || -> DbResult<Self> {
             // Being absolute also keeps SQLite from reading the name as `:memory:` or a URI.
             let path = std::path::absolute(given)?;
             let worker = Worker::start(Db::open(path.clone())?)?;
@@ -59,7 +65,7 @@ impl SqliteStore {
 
     fn submit<T: Send + 'static>(
         &self,
-        job: impl FnOnce(oneshot::Sender<Result<T, StoreError>>) -> Job + Send + 'static,
+        job: impl FnOnce(oneshot::Sender<Result<T>>) -> Job + Send + 'static,
     ) -> StoreFuture<'_, T> {
         Box::pin(async move {
             let (reply, answer) = oneshot::channel();
@@ -75,7 +81,7 @@ impl SqliteStore {
     fn about<T: Send + 'static>(
         &self,
         run: RunId,
-        work: impl FnOnce(&Db, &RunId) -> Answer<T> + Send + 'static,
+        work: impl FnOnce(&Db, &RunId) -> DbResult<T> + Send + 'static,
     ) -> StoreFuture<'_, T> {
         self.submit(|reply| {
             Job::Other(Box::new(move |db| {

@@ -8,59 +8,59 @@ use serde_json::value::RawValue;
 use wink_core::{Digest, RunId, Timestamp};
 
 use super::db::{Db, OPEN, Segment, position};
-use super::fault::{Answer, OperationError};
+use super::fault::{DbResult, OperationError};
 use crate::{Listing, Query, Record};
 
 impl Db {
-    pub(super) fn read(&self, run: &RunId, from: u32) -> Answer<Vec<Record>> {
-        let shares = self.shares(self.run(run)?.key).collect::<Answer<Vec<_>>>()?;
+    pub(super) fn read(&self, run: &RunId, from: u32) -> DbResult<Vec<Record>> {
+        let segments = self.segments(self.run(run)?.key).collect::<DbResult<Vec<_>>>()?;
         let mut records = Vec::new();
-        for share in shares.into_iter().rev().filter(|share| share.end > from) {
-            self.read_share(share, from, &mut records)?;
+        for segment in segments.into_iter().rev().filter(|segment| segment.end > from) {
+            self.read_segment(segment, from, &mut records)?;
         }
         Ok(records)
     }
 
-    fn read_share(&self, share: Segment, from: u32, records: &mut Vec<Record>) -> Answer<()> {
-        let mut seq = share.start.max(from);
-        let end = position(share.key, share.end);
+    fn read_segment(&self, segment: Segment, from: u32, records: &mut Vec<Record>) -> DbResult<()> {
+        let mut seq = segment.start.max(from);
+        let end = position(segment.key, segment.end);
         let sql = "SELECT position, kind, version, required, at, body, checksum FROM records
                    WHERE position >= ? AND position < ? ORDER BY position";
         let mut select = self.sql.prepare_cached(sql)?;
-        let mut rows = select.query([position(share.key, seq), end])?;
+        let mut rows = select.query([position(segment.key, seq), end])?;
         let damaged = |seq, how| OperationError::Damaged(format!("record {seq} {how}"));
         while let Some(row) = rows.next()? {
-            let place = position(share.key, seq);
+            let place = position(segment.key, seq);
             if row.get::<_, i64>(0)? != place {
                 return Err(damaged(seq, "is missing"));
             }
             match record(row, place) {
                 Some(record) => records.push(record),
-                None if share.end == OPEN && is_end_mark(row) && rows.next()?.is_none() => {
+                None if segment.end == OPEN && is_end_mark(row) && rows.next()?.is_none() => {
                     return Ok(());
                 }
                 None => return Err(damaged(seq, "has been altered")),
             }
             seq += 1;
         }
-        if seq == share.end || seq == from && self.ends_before(share, from)? {
+        if seq == segment.end || seq == from && self.ends_before(segment, from)? {
             return Ok(());
         }
-        Err(damaged(seq, if share.end == OPEN { "or the end is missing" } else { "is missing" }))
+        Err(damaged(seq, if segment.end == OPEN { "or the end is missing" } else { "is missing" }))
     }
 
     /// Whether the last row is an end mark, for a read that begins past it.
-    fn ends_before(&self, share: Segment, seq: u32) -> Answer<bool> {
+    fn ends_before(&self, segment: Segment, seq: u32) -> DbResult<bool> {
         let sql = "SELECT checksum IS NULL FROM records WHERE position >= ? AND position < ?
                    ORDER BY position DESC";
-        Ok(self.row(sql, [position(share.key, 0), position(share.key, seq)])? == Some((true,)))
+        Ok(self.row(sql, [position(segment.key, 0), position(segment.key, seq)])? == Some((true,)))
     }
 
-    pub(super) fn blob(&self, run: &RunId, digest: Digest) -> Answer<Option<Arc<[u8]>>> {
+    pub(super) fn blob(&self, run: &RunId, digest: Digest) -> DbResult<Option<Arc<[u8]>>> {
         let sql = "SELECT bytes FROM run_blobs LEFT JOIN blobs USING (digest)
                    WHERE run = ? AND digest = ? AND seq < ?";
-        for share in self.shares(self.run(run)?.key) {
-            let Segment { key, end, .. } = share?;
+        for segment in self.segments(self.run(run)?.key) {
+            let Segment { key, end, .. } = segment?;
             match self.row::<(Option<Vec<u8>>,)>(sql, (key, digest.as_bytes(), end))? {
                 Some((Some(bytes),)) => return Ok(Some(bytes.into())),
                 Some((None,)) => {
@@ -72,12 +72,12 @@ impl Db {
         Ok(None)
     }
 
-    pub(super) fn blobs(&self, run: &RunId) -> Answer<Vec<Digest>> {
+    pub(super) fn blobs(&self, run: &RunId) -> DbResult<Vec<Digest>> {
         let sql = "SELECT digest FROM run_blobs WHERE run = ? AND seq < ?";
         let mut select = self.sql.prepare_cached(sql)?;
         let mut digests = BTreeSet::new();
-        for share in self.shares(self.run(run)?.key) {
-            let Segment { key, end, .. } = share?;
+        for segment in self.segments(self.run(run)?.key) {
+            let Segment { key, end, .. } = segment?;
             for digest in select.query_map((key, end), |row| row.get::<_, [u8; 32]>(0))? {
                 digests.insert(Digest::from(digest?));
             }
@@ -85,7 +85,7 @@ impl Db {
         Ok(digests.into_iter().collect())
     }
 
-    pub(super) fn list(&self, query: &Query) -> Answer<Vec<Listing>> {
+    pub(super) fn list(&self, query: &Query) -> DbResult<Vec<Listing>> {
         // One statement for each case, so that each has its index.
         let filter = match (&query.run, &query.parent) {
             (Some(_), _) => "id = ?1 AND (?2 IS NULL OR parent = ?2)",

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::fault::{Answer, OperationError};
+use super::fault::{DbResult, OperationError};
 
 /// `wink` in ASCII, which marks the file as ours.
 const APPLICATION_ID: i32 = 0x7769_6e6b;
 const FORMAT: i32 = 1;
 /// How long to wait for another process's write.
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The length of the log at which a write on the store's thread makes a checkpoint.
 pub(super) const CHECKPOINT_PAGES: i32 = 850;
 /// A little over what the log reaches between checkpoints, so only a large write is cut back.
@@ -58,9 +58,9 @@ const TABLES: &str = "
     INSERT INTO takeovers VALUES (0);
 ";
 
-pub(super) fn open(path: &Path) -> Answer<Connection> {
+pub(super) fn open(path: &Path) -> DbResult<Connection> {
     let mut db = Connection::open(path)?;
-    db.busy_timeout(PATIENCE)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
     // Looking first leaves a file that is not ours exactly as it was.
     let is_new = is_empty(&db)?;
     db.pragma_update(None, "synchronous", "NORMAL")?;
@@ -91,7 +91,7 @@ fn has_queues(db: &Connection) -> rusqlite::Result<bool> {
 }
 
 /// Whether the database is still empty. One that is neither empty nor ours is an error.
-fn is_empty(db: &Connection) -> Answer<bool> {
+fn is_empty(db: &Connection) -> DbResult<bool> {
     let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                FROM pragma_application_id, pragma_user_version";
     match db.query_row(sql, [], |row| <(i32, i32, u32)>::try_from(row))? {
@@ -117,7 +117,7 @@ fn use_wal(db: &Connection) -> rusqlite::Result<()> {
         match asked.and_then(|()| db.execute_batch("PRAGMA journal_mode = WAL")) {
             Err(error)
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                    && started.elapsed() < PATIENCE =>
+                    && started.elapsed() < BUSY_TIMEOUT =>
             {
                 std::thread::sleep(Duration::from_millis(5));
             }

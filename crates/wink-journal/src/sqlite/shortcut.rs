@@ -9,9 +9,9 @@ use std::time::Duration;
 use wink_core::RunId;
 
 use super::db::Db;
-use super::fault::{Answer, OperationError};
-use super::schema::{CHECKPOINT_PAGES, PATIENCE};
-use crate::{Append, StoreError};
+use super::fault::{DbResult, OperationError};
+use super::schema::{BUSY_TIMEOUT, CHECKPOINT_PAGES};
+use crate::{Append, Result};
 
 /// Of so many appends in a row, the first [`ON_THREAD`] go to the store's thread. One may make a
 /// checkpoint, after which the next syncs the log's new header.
@@ -21,14 +21,14 @@ const MAX_BYTES: usize = 32 << 10;
 
 /// The latest appends, for as long as no run has come between those of another.
 #[derive(Debug, Default)]
-pub(super) struct Streak {
+pub(super) struct RecentAppends {
     /// The run that appended last, unless it has let go.
     run: Option<RunId>,
     /// The next append's place in a [`ROUND`].
     next: u32,
 }
 
-impl Streak {
+impl RecentAppends {
     /// Counts `append`, and says whether it may take the shortcut.
     pub(super) fn admits(&mut self, append: &Append) -> bool {
         let is_alone = self.run.as_ref().is_none_or(|run| *run == append.run);
@@ -46,8 +46,8 @@ impl Streak {
 
 impl Db {
     /// Commits `append` without waiting, or gives `None` having written nothing.
-    pub(super) fn append_at_once(&self, append: &Append) -> Option<Result<(), StoreError>> {
-        self.set_hurried(true).ok()?;
+    pub(super) fn append_at_once(&self, append: &Append) -> Option<Result<()>> {
+        self.set_nonblocking(true).ok()?;
         match self.writing(|| self.append(append)) {
             Ok(()) => Some(Ok(())),
             Err(OperationError::Refused(refusal)) => Some(Err(refusal)),
@@ -55,15 +55,15 @@ impl Db {
         }
     }
 
-    /// A hurried connection neither waits for a lock nor makes checkpoints.
-    pub(super) fn set_hurried(&self, is_hurried: bool) -> Answer<()> {
-        if self.is_hurried.get() != Some(is_hurried) {
-            let (patience, pages) =
-                if is_hurried { (Duration::ZERO, 0) } else { (PATIENCE, CHECKPOINT_PAGES) };
-            self.is_hurried.set(None);
-            self.sql.busy_timeout(patience)?;
+    /// A nonblocking connection neither waits for a lock nor makes checkpoints.
+    pub(super) fn set_nonblocking(&self, is_nonblocking: bool) -> DbResult<()> {
+        if self.is_nonblocking.get() != Some(is_nonblocking) {
+            let (timeout, pages) =
+                if is_nonblocking { (Duration::ZERO, 0) } else { (BUSY_TIMEOUT, CHECKPOINT_PAGES) };
+            self.is_nonblocking.set(None);
+            self.sql.busy_timeout(timeout)?;
             self.sql.pragma_update(None, "wal_autocheckpoint", pages)?;
-            self.is_hurried.set(Some(is_hurried));
+            self.is_nonblocking.set(Some(is_nonblocking));
         }
         Ok(())
     }
@@ -87,13 +87,13 @@ mod tests {
 
     #[test]
     fn only_a_lone_run_takes_the_shortcut_and_never_to_sync() {
-        let mut streak = Streak::default();
+        let mut recent = RecentAppends::default();
         let admitted =
-            ["a", "a", "a", "b", "a", "a", "a"].map(|run| streak.admits(&append(run, 0)));
+            ["a", "a", "a", "b", "a", "a", "a"].map(|run| recent.admits(&append(run, 0)));
         assert_eq!(admitted, [false, false, true, false, false, false, true]);
-        assert!(!streak.admits(&Append { sync: true, ..append("a", 0) }));
-        assert!(streak.admits(&Append { release: true, ..append("a", 0) }));
-        assert!(streak.admits(&append("b", 0)));
+        assert!(!recent.admits(&Append { sync: true, ..append("a", 0) }));
+        assert!(recent.admits(&Append { release: true, ..append("a", 0) }));
+        assert!(recent.admits(&append("b", 0)));
     }
 
     #[tokio::test]

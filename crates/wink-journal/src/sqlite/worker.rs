@@ -1,36 +1,35 @@
 //! The thread that works the connection. It does jobs in order, and commits writes in groups.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
 use rusqlite::Connection;
-use std::sync::Mutex;
 use wink_core::RunId;
 
 use super::db::Db;
-use super::fault::{Answer, OperationError};
+use super::fault::{DbResult, OperationError};
 use super::hold::Watches;
-use super::shortcut::Streak;
+use super::shortcut::RecentAppends;
 use crate::watch::Watch;
-use crate::{Append, Epoch, StoreError};
+use crate::{Append, Epoch, Result};
 
 /// The most writes in one transaction, which bounds how long other processes wait.
 const MAX_GROUP: usize = 512;
 /// How often watches are polled, and releases that failed are tried again.
 const POLL: Duration = Duration::from_millis(100);
 
-type Outcome = Result<(), StoreError>;
+type Outcome = Result<()>;
 type Statements = Box<dyn Fn(&Connection) -> rusqlite::Result<()> + Send>;
 
 pub(super) enum Job {
     Write(Write),
     Watch(Watch),
     /// A read that may pass the writes before it, and so does not split their group.
-    Look(Box<dyn FnOnce(&Db) + Send>),
+    Read(Box<dyn FnOnce(&Db) + Send>),
     Other(Box<dyn FnOnce(&Db) + Send>),
 }
 
@@ -44,7 +43,7 @@ pub(super) enum Write {
 #[debug("Worker")]
 pub(super) struct Worker {
     shared: Arc<Shared>,
-    streak: Mutex<Streak>,
+    recent: Mutex<RecentAppends>,
     thread: Option<(Sender<Job>, JoinHandle<()>)>,
 }
 
@@ -60,7 +59,7 @@ impl Worker {
         let ((sender, jobs), served) = (channel(), Arc::clone(&shared));
         let builder = std::thread::Builder::new().name("wink-sqlite".to_owned());
         let thread = Some((sender, builder.spawn(move || serve(&served, &jobs))?));
-        Ok(Self { shared, streak: Mutex::default(), thread })
+        Ok(Self { shared, recent: Mutex::default(), thread })
     }
 
     /// If the thread is gone the job is dropped, which its caller sees as a closed reply.
@@ -73,7 +72,7 @@ impl Worker {
 
     /// Gives `None` if `append` must be sent to the thread instead.
     pub(super) fn append_at_once(&self, append: &Append) -> Option<Outcome> {
-        let is_alone = self.streak.lock().ok()?.admits(append);
+        let is_alone = self.recent.lock().ok()?.admits(append);
         if !is_alone || self.shared.queued.load(Ordering::SeqCst) > 0 {
             return None;
         }
@@ -106,13 +105,13 @@ fn serve(shared: &Shared, jobs: &Receiver<Job>) {
         }
         let Ok(db) = &shared.db.lock() else { return };
         // Should this fail, the jobs still get their answers, and it is tried again with the next.
-        _ = db.set_hurried(false);
+        _ = db.set_nonblocking(false);
         for job in first.into_iter().chain(jobs.try_iter()).take(MAX_GROUP) {
             shared.queued.fetch_sub(1, Ordering::SeqCst);
             match job {
                 Job::Write(write) => writes.push(write),
                 Job::Watch(watch) => watches.add(db, watch, false),
-                Job::Look(work) => work(db),
+                Job::Read(work) => work(db),
                 Job::Other(work) => {
                     flush(db, &mut writes);
                     work(db);
@@ -153,7 +152,7 @@ fn commit_group(db: &Db, group: &[Write]) -> Vec<Outcome> {
     })
 }
 
-fn commit(db: &Db, group: &[Write]) -> Answer<Vec<Outcome>> {
+fn commit(db: &Db, group: &[Write]) -> DbResult<Vec<Outcome>> {
     let sync = group.iter().any(|write| {
         matches!(
             write,
@@ -171,7 +170,7 @@ fn commit(db: &Db, group: &[Write]) -> Answer<Vec<Outcome>> {
 }
 
 /// A refusal has written nothing, so its group goes on.
-fn apply(db: &Db, write: &Write) -> Answer<Outcome> {
+fn apply(db: &Db, write: &Write) -> DbResult<Outcome> {
     let answer = match write {
         Write::Append(append, _) => db.append(append),
         Write::Release(run, epoch) => db.release(run, *epoch),

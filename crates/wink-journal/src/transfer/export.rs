@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use wink_core::{Digest, RunId};
 
 use super::{BlobLine, FORMAT, Header, IMPORTED, RecordLine, TransferError, VERSION, passed_limit};
-use crate::{Query, Read, Record, Store, StoreError};
+use crate::{Query, Read, Record, Result, Store, StoreError};
 
 /// Writes `run` to `out` as JSON Lines, for [`import`](crate::import). A fork is written whole.
 ///
@@ -38,7 +38,7 @@ pub async fn export(
 }
 
 /// The runs whose first record says that `parent` started them. Its forks are listed under it too.
-async fn children(store: &dyn Store, parent: &RunId) -> Result<Vec<RunId>, StoreError> {
+async fn children(store: &dyn Store, parent: &RunId) -> Result<Vec<RunId>> {
     let mut children = Vec::new();
     for listing in store.list(Query { parent: Some(parent.clone()), ..Query::default() }).await? {
         let records = store.read(Read::new(listing.run.clone())).await?;

@@ -11,11 +11,9 @@ use serde_json::value::to_raw_value;
 use wink_core::{Digest, RunId};
 use wink_internal::text::without_bom;
 
-use super::{
-    BlobLine, FORMAT, Header, IMPORTED, MAX_LINE, RecordLine, Signature, TransferError, VERSION,
-    passed_limit,
-};
-use crate::{Append, Epoch, Query, Record, Store, StoreError};
+use super::{BlobLine, FORMAT, Header, IMPORTED, MAX_LINE, RecordLine, Signature, TransferError};
+use super::{VERSION, passed_limit};
+use crate::{Append, Epoch, Query, Record, Result, Store, StoreError};
 
 const SEVERAL: &str = "another export begins here: put each in a file of its own";
 
@@ -84,7 +82,7 @@ fn keeps_id(records: &[Record], has_children: bool) -> Option<&'static str> {
 }
 
 /// One that is there already, and the same, was left by an import that was cut short.
-async fn add_child(store: &dyn Store, child: Append) -> Result<(), StoreError> {
+async fn add_child(store: &dyn Store, child: Append) -> Result<()> {
     let sums = |records: &[Record]| (0..).zip(records).map(|(seq, it)| it.checksum(seq)).collect();
     let (run, given): (_, Vec<_>) = (child.run.clone(), sums(&child.records));
     match store.append(child).await {
@@ -101,7 +99,7 @@ async fn add_child(store: &dyn Store, child: Append) -> Result<(), StoreError> {
 /// # Errors
 ///
 /// Fails if the store does.
-pub async fn is_imported(store: &dyn Store, run: &RunId) -> Result<bool, StoreError> {
+pub async fn is_imported(store: &dyn Store, run: &RunId) -> Result<bool> {
     Ok(store.blob(run, Digest::of(IMPORTED)).await?.is_some())
 }
 

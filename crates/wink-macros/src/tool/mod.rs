@@ -7,10 +7,8 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::{
-    Attribute, Expr, ExprLit, GenericArgument, Ident, ItemFn, Lit, LitStr, PathArguments,
-    ReturnType, Type, Visibility,
-};
+use syn::{Attribute, Expr, ExprLit, GenericArgument, Ident, ItemFn, Lit, LitStr, PathArguments};
+use syn::{ReturnType, Type, Visibility};
 
 use self::inputs::Inputs;
 use crate::{paths, refuse};

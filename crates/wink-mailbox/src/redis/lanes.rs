@@ -3,16 +3,17 @@
 
 use std::collections::VecDeque;
 use std::collections::hash_map::{Entry, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::timer::Timer;
+use parking_lot::Mutex;
 use redis::{FromRedisValue, Value};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
-use wink_journal::redis_link::{Link, lock};
+use wink_journal::redis_link::Link;
 
 use super::wire::{self, Args};
-use crate::MailboxError;
+use crate::timer::Timer;
+use crate::{MailboxError, Result};
 
 /// A group ends once it has this many messages or bytes, so that it does not block the server.
 const GROUP_MESSAGES: u32 = 500;
@@ -25,7 +26,7 @@ type Lane = (String, &'static str);
 struct Waiting {
     args: Args,
     messages: u32,
-    answer: oneshot::Sender<Result<Value, MailboxError>>,
+    answer: oneshot::Sender<Result<Value>>,
 }
 
 /// A lane is in the map for exactly as long as a [`Driver`] serves it.
@@ -47,13 +48,13 @@ impl Lanes {
         lane: Lane,
         messages: u32,
         args: Args,
-    ) -> Result<T, MailboxError> {
+    ) -> Result<T> {
         let no_runtime =
             || MailboxError::Backend(self.link.explain("it needs a running tokio runtime"));
         let runtime = Handle::try_current().map_err(|_| no_runtime())?;
         let (answer, answered) = oneshot::channel();
         let waiting = Waiting { args, messages, answer };
-        let opened = match lock(&self.waiting).entry(lane) {
+        let opened = match self.waiting.lock().entry(lane) {
             Entry::Occupied(mut lane) => {
                 lane.get_mut().push_back(waiting);
                 None
@@ -94,7 +95,7 @@ impl Driver {
                 }
                 // Those behind would each wait as long, to fail alike.
                 Err(error) => {
-                    let behind = lock(&self.lanes.waiting).remove(&self.lane).unwrap_or_default();
+                    let behind = self.lanes.waiting.lock().remove(&self.lane).unwrap_or_default();
                     self.is_closed = true;
                     for waiting in group.into_iter().chain(behind) {
                         _ = waiting.answer.send(Err(error.clone()));
@@ -109,7 +110,7 @@ impl Driver {
 
     /// Takes the next group, or closes the lane.
     fn next_group(&mut self) -> Option<Vec<Waiting>> {
-        let mut lanes = lock(&self.lanes.waiting);
+        let mut lanes = self.lanes.waiting.lock();
         let lane = lanes.get_mut(&self.lane)?;
         let mut group = Vec::new();
         let (mut messages, mut bytes) = (0, 0);
@@ -133,7 +134,7 @@ impl Driver {
 impl Drop for Driver {
     fn drop(&mut self) {
         if !self.is_closed {
-            lock(&self.lanes.waiting).remove(&self.lane);
+            self.lanes.waiting.lock().remove(&self.lane);
         }
     }
 }

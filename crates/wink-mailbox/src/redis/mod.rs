@@ -7,14 +7,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::timer::Timer;
 use redis::FromRedisValue;
 use wink_journal::RedisStore;
 use wink_journal::redis_link::Link;
 
 use self::lanes::Lanes;
+use crate::Settle;
 use crate::limits::{MAX_BATCH, MAX_DELAY};
-use crate::{Broker, BrokerFuture, Counts, Envelope, Letter, MailboxError, Receive, Settle};
+use crate::timer::Timer;
+use crate::{Broker, BrokerFuture, Counts, Envelope, Letter, MailboxError, Receive, Result};
 
 /// How long a receiver trusts silence, which may also be a connection that has died unnoticed.
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
@@ -40,11 +41,8 @@ impl RedisBroker {
     /// # Errors
     ///
     /// Fails if the URL is not of that form.
-    pub fn open(url: &str) -> Result<Self, MailboxError> {
-        Ok(Self(Arc::new(Lanes::new(
-            Link::open(url).map_err(MailboxError::from)?,
-            Timer::default(),
-        ))))
+    pub fn open(url: &str) -> Result<Self> {
+        Ok(Self(Arc::new(Lanes::new(Link::open(url)?, Timer::default()))))
     }
 
     /// Takes the time for leases, delays and waits from `clock`, as a test may want.
@@ -64,7 +62,7 @@ impl RedisBroker {
     }
 
     /// Leases what is due. If nothing is, it also gives how long until something will be.
-    async fn lease(&self, receive: &Receive) -> Result<(Vec<Envelope>, Duration), MailboxError> {
+    async fn lease(&self, receive: &Receive) -> Result<(Vec<Envelope>, Duration)> {
         let max = receive.max.min(MAX_BATCH);
         let args = vec![max.to_string().into(), wire::micros(receive.lease)];
         let (rows, next): (_, i64) =
@@ -162,7 +160,7 @@ impl Broker for RedisBroker {
         Box::pin(async {
             // A register of queues would be in another slot, so no send could keep it exact.
             let pattern = wire::key(&self.0.link, "*", "messages");
-            let keys = self.0.link.scan(&pattern).await.map_err(MailboxError::from)?;
+            let keys = self.0.link.scan(&pattern).await?;
             let (before, after) = pattern.split_once('*').unwrap_or_default();
             let names = keys.iter().filter_map(|key| key.strip_prefix(before)?.strip_suffix(after));
             Ok(names.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect())

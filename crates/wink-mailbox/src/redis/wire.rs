@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use crate::timer::Timer;
 use redis::{FromRedisValue, ToRedisArgs};
 use wink_core::Timestamp;
-use wink_journal::redis_link::LinkError;
-use wink_journal::redis_link::{Link, Script};
+use wink_journal::redis_link::{Link, LinkError, Script};
 
-use crate::{Action, Envelope, Letter, MailboxError, Settle, State};
+use crate::timer::Timer;
+use crate::{Action, Envelope, Letter, MailboxError, Result, Settle, State};
 
 static QUEUE: Script = Script::new(include_str!("queue.lua"));
 
@@ -39,13 +38,12 @@ pub(super) async fn call<T: FromRedisValue + Send>(
     queue: &str,
     operation: &str,
     args: impl ToRedisArgs + Sync,
-) -> Result<T, MailboxError> {
+) -> Result<T> {
     let keys = PARTS.map(|part| key(link, queue, part));
     let now = timer.given_time().map(|now| now.as_micros().to_string()).unwrap_or_default();
-    let answer =
-        link.run(&QUEUE, &keys, &(operation, now, args)).await.map_err(MailboxError::from)?;
+    let answer = link.run(&QUEUE, &keys, &(operation, now, args)).await?;
     if REPLICATED.contains(&operation) {
-        link.replicate().await.map_err(MailboxError::from)?;
+        link.replicate().await?;
     }
     Ok(answer)
 }
@@ -55,7 +53,7 @@ pub(super) fn micros(duration: Duration) -> Vec<u8> {
     duration.as_micros().min(10_u128.pow(15)).to_string().into()
 }
 
-/// `CallReport` text, so that empty text differs from none.
+/// Marks text, so that empty text differs from none.
 fn optional(text: Option<String>) -> Vec<u8> {
     text.map(|text| format!("+{text}")).unwrap_or_default().into()
 }

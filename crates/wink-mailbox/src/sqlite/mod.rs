@@ -11,13 +11,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::timer::Timer;
 use tokio::sync::Notify;
 use wink_journal::{SqliteStore, StoreError};
 
 use self::queue::Queue;
+use crate::Settle;
 use crate::limits::MAX_DELAY;
-use crate::{Broker, BrokerFuture, Counts, Envelope, Letter, MailboxError, Receive, Settle};
+use crate::timer::Timer;
+use crate::{Broker, BrokerFuture, Counts, Envelope, Letter, MailboxError, Receive, Result};
 
 /// How often a waiting receiver looks for what other handles have sent, or what has come due.
 const POLL: Duration = Duration::from_millis(40);
@@ -31,7 +32,7 @@ const NOTIFIERS: usize = 32;
 pub struct SqliteBroker {
     store: SqliteStore,
     timer: Timer,
-    /// Each is shared by the queues whose names hash to it, so a send rouses few other receivers.
+    /// Each is shared by the queues whose names hash to it, so a send wakes few other receivers.
     notifiers: Arc<[Notify; NOTIFIERS]>,
 }
 
@@ -41,7 +42,7 @@ impl From<SqliteStore> for SqliteBroker {
     }
 }
 
-fn backend<T>(result: Result<T, StoreError>) -> Result<T, MailboxError> {
+fn backend<T>(result: Result<T, StoreError>) -> Result<T> {
     result.map_err(|error| MailboxError::Backend(error.to_string()))
 }
 
@@ -51,7 +52,7 @@ impl SqliteBroker {
     /// # Errors
     ///
     /// Fails if the file cannot be opened, is not a wink store, or has a newer format.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, MailboxError> {
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         backend(SqliteStore::open(path)).map(Self::from)
     }
 
@@ -81,7 +82,7 @@ impl SqliteBroker {
         Box::pin(async { backend(answer.await) })
     }
 
-    /// Rouses the queue's receivers if `work` has made a message due.
+    /// Wakes the queue's receivers if `work` has made a message due.
     fn write<T: Send + 'static>(
         &self,
         queue: &str,
@@ -105,7 +106,7 @@ impl SqliteBroker {
     }
 
     /// Looking first keeps an idle receiver from taking the write lock.
-    async fn lease(&self, receive: &Receive) -> Result<Vec<Envelope>, MailboxError> {
+    async fn lease(&self, receive: &Receive) -> Result<Vec<Envelope>> {
         let Receive { ref queue, max, lease, .. } = *receive;
         if self.read(queue, |queue| queue.due(1)).await?.is_empty() {
             return Ok(Vec::new());

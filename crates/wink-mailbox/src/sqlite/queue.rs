@@ -144,23 +144,17 @@ impl<'a> Queue<'a> {
     }
 
     pub(super) fn counts(&self) -> Result<Counts> {
-        let counter = |state| self.number(TALLY, [self.name, row::name(state)]);
+        let tally = |state| self.number(TALLY, [self.name, row::name(state)]);
         let hidden = |state| -> Result<u64> {
             let lapsed = self.number(LAPSED, (self.name, row::name(state), self.now))?;
-            Ok(counter(state)?.abs_diff(lapsed))
+            Ok(tally(state)?.abs_diff(lapsed))
         };
         let delayed = hidden(State::Delayed)?;
         let in_flight = hidden(State::InFlight)?;
         let parked = hidden(State::Parked)?;
         let live = self.number(LIVE, [self.name])?.unsigned_abs();
         let pending = live.saturating_sub(delayed + in_flight + parked);
-        Ok(Counts {
-            pending,
-            delayed,
-            in_flight,
-            parked,
-            dead: counter(State::Dead)?.unsigned_abs(),
-        })
+        Ok(Counts { pending, delayed, in_flight, parked, dead: tally(State::Dead)?.unsigned_abs() })
     }
 
     pub(super) fn dead_letters(&self, limit: u32) -> Result<Vec<Envelope>> {

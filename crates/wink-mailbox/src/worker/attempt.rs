@@ -7,9 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use wink_core::{RunId, Timestamp};
 use wink_journal::StoreError;
-use wink_runtime::{
-    ErrorKind, Outcome, ReadError, Run, StartError, Status, StoredRun, Summary, find_run,
-};
+use wink_runtime::find_run;
+use wink_runtime::{ErrorKind, Outcome, ReadError, Run, StartError, Status, StoredRun, Summary};
 
 use super::activity::Activity;
 use super::request::REQUEST_LABEL;
@@ -37,7 +36,7 @@ impl<O: Send + 'static> Attempt<O> {
         stop: Stop,
     ) -> Self {
         let envelope = delivery.envelope();
-        let number = delivery.envelope().attempts;
+        let number = envelope.attempts;
         let request = match Request::deserialize(delivery.body()) {
             Ok(request) if request.id.as_str() == envelope.id => Ok(request),
             Ok(request) => Err(format!("the message must have its request's id, `{}`", request.id)),
@@ -120,7 +119,9 @@ impl<O: Send + 'static> Attempt<O> {
                     (run, has_accepted) = (run.accept_changes(), true);
                 }
                 // During a deploy, the request may be meant for workers with the other definition.
-                Err(StartError::Params(_)) if !self.worker.patience(self.sent_at).is_zero() => {
+                Err(StartError::Params(_))
+                    if !self.worker.deferral_left(self.sent_at).is_zero() =>
+                {
                     return Err(Verdict::HandBack(SOON));
                 }
                 started => return Ok(started?),
@@ -185,7 +186,7 @@ impl<O: Send + 'static> Worker<O> {
             OnChange::Continue => {}
             OnChange::DeadLetter => return Err(Verdict::Dead(changed.to_string(), None)),
             OnChange::Defer(_) => {
-                let left = self.patience(self.stored(id).await?.updated_at);
+                let left = self.deferral_left(self.stored(id).await?.updated_at);
                 if !left.is_zero() {
                     return Err(Verdict::HandBack(left.min(SOON)));
                 }
@@ -196,9 +197,9 @@ impl<O: Send + 'static> Worker<O> {
     }
 
     /// How much longer it leaves to other workers what has lain `since` then.
-    fn patience(&self, since: Timestamp) -> Duration {
-        let OnChange::Defer(patience) = self.on_change else { return Duration::ZERO };
-        patience.saturating_sub(Timestamp::from(SystemTime::now()).since(since))
+    fn deferral_left(&self, since: Timestamp) -> Duration {
+        let OnChange::Defer(time) = self.on_change else { return Duration::ZERO };
+        time.saturating_sub(Timestamp::from(SystemTime::now()).since(since))
     }
 
     async fn stored(&self, id: &RunId) -> Result<Summary, JobError> {

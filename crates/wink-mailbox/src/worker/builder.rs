@@ -12,7 +12,7 @@ use wink_runtime::{Agent, Outcome, Run, Runner};
 use super::checkout::Checkouts;
 use super::gauges::Gauges;
 use super::{Job, JobError, Response, Service};
-use crate::{Broker, Mailbox, MailboxError, limits};
+use crate::{Broker, Mailbox, Result, limits};
 
 type Hook<A, T> = Box<dyn Fn(A) -> BoxFuture<'static, Result<T, JobError>> + Send + Sync>;
 type Listener = Box<dyn Fn(&Response) + Send + Sync>;
@@ -35,7 +35,7 @@ pub struct Worker<O = String> {
     pub(super) checkouts: Checkouts,
     pub(super) folders: Vec<PathBuf>,
     pub(super) gauges: Arc<Gauges>,
-    /// One permit, for the request that is on trial for killing its workers.
+    /// One permit, for the request that may be killing its workers.
     pub(super) suspect_permit: Arc<Semaphore>,
     pub(super) concurrency: u32,
     pub(super) lease: Duration,
@@ -67,11 +67,7 @@ impl<O: Send + 'static> Worker<O> {
     /// # Errors
     ///
     /// Fails if that name has over 256 bytes.
-    pub fn new(
-        runner: Runner,
-        agent: &Agent<O>,
-        broker: impl Broker,
-    ) -> Result<Self, MailboxError> {
+    pub fn new(runner: Runner, agent: &Agent<O>, broker: impl Broker) -> Result<Self> {
         let mailbox = Mailbox::new(broker, &agent.name())?;
         let worker = Self {
             runner,
@@ -186,7 +182,7 @@ impl<O: Send + 'static> Worker<O> {
     /// # Errors
     ///
     /// As there.
-    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), MailboxError> {
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         Service::new().worker(self).run(stop).await
     }
 }

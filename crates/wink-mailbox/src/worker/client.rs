@@ -9,7 +9,7 @@ use wink_runtime::{DecideError, Decision, Pending, ReadError, Status, Summary, f
 
 use super::attempt::is_cancelled;
 use super::{Request, Response};
-use crate::{Broker, Mailbox, MailboxError, Sending, State};
+use crate::{Broker, Mailbox, MailboxError, Result, Sending, State};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const MAX_PAUSE: Duration = Duration::from_millis(500);
@@ -43,7 +43,7 @@ impl Client {
     /// # Errors
     ///
     /// Fails if `agent` cannot name a queue.
-    pub fn new(broker: impl Broker, store: impl Store, agent: &str) -> Result<Self, MailboxError> {
+    pub fn new(broker: impl Broker, store: impl Store, agent: &str) -> Result<Self> {
         Ok(Self { mailbox: Mailbox::new(broker, agent)?, store: Arc::new(store) })
     }
 

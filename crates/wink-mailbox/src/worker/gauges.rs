@@ -42,7 +42,7 @@ impl Counter {
 #[derive(Debug)]
 pub(super) struct Gauges {
     pub(super) mailbox: Mailbox<Value>,
-    tallies: [AtomicU64; Counter::Call as usize + 1],
+    counters: [AtomicU64; Counter::Call as usize + 1],
     active: AtomicU64,
     is_ready: AtomicBool,
     /// When the loop last showed life, unless it has ended.
@@ -60,16 +60,16 @@ impl Drop for Active<'_> {
 
 impl Gauges {
     pub(super) fn new(mailbox: Mailbox<Value>) -> Self {
-        let (tallies, active, is_ready) = Default::default();
-        Self { mailbox, tallies, active, is_ready, beat: Mutex::new(Some(Instant::now())) }
+        let (counters, active, is_ready) = Default::default();
+        Self { mailbox, counters, active, is_ready, beat: Mutex::new(Some(Instant::now())) }
     }
 
     pub(super) fn count(&self, counter: Counter) {
-        self.tallies[counter as usize].fetch_add(1, Relaxed);
+        self.counters[counter as usize].fetch_add(1, Relaxed);
     }
 
     pub(super) fn total(&self, counter: Counter) -> u64 {
-        self.tallies[counter as usize].load(Relaxed)
+        self.counters[counter as usize].load(Relaxed)
     }
 
     pub(super) fn activate(&self) -> Active<'_> {

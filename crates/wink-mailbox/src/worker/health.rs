@@ -15,7 +15,7 @@ use axum::routing::get;
 use super::gauges::{Counter, Gauges};
 
 /// A scrape leaves out the depth of a queue that takes longer to answer.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 const OUTCOMES: [(Counter, &str); 8] = [
     (Counter::Completed, "completed"),
@@ -66,7 +66,7 @@ async fn metrics(State(loops): State<Loops>) -> impl IntoResponse {
         *active.entry(queue.clone()).or_default() += gauges.active();
         *steps.entry(queue.clone()).or_default() += gauges.total(Counter::Step);
         *calls.entry(queue.clone()).or_default() += gauges.total(Counter::Call);
-        if let Ok(Ok(counts)) = tokio::time::timeout(PATIENCE, gauges.mailbox.counts()).await {
+        if let Ok(Ok(counts)) = tokio::time::timeout(TIMEOUT, gauges.mailbox.counts()).await {
             let states = [
                 ("pending", counts.pending),
                 ("delayed", counts.delayed),

@@ -15,18 +15,18 @@ use super::gauges::Counter;
 use super::service::Stop;
 use super::verdict::Verdict;
 use super::{Response, Worker};
-use crate::{Delivery, MailboxError};
+use crate::{Delivery, MailboxError, Result};
 
 /// How soon a waiting run is looked at again, in case whoever decided died before waking it.
 const RECHECK: Duration = Duration::from_hours(1);
 const MAX_BACKOFF: Duration = Duration::from_mins(15);
 
 impl<O: Send + 'static> Worker<O> {
-    /// A suspect keeps its `trial` until its first progress is recorded, or it is settled.
+    /// A suspect keeps its `permit` until its first progress is recorded, or it is settled.
     pub(super) async fn handle(
         self: Arc<Self>,
         delivery: Delivery<Value>,
-        mut trial: Option<OwnedSemaphorePermit>,
+        mut permit: Option<OwnedSemaphorePermit>,
         stop: Stop,
     ) {
         let _active = self.gauges.activate();
@@ -43,7 +43,7 @@ impl<O: Send + 'static> Worker<O> {
                 Some(done) = work.join_next() => {
                     Ok(done.unwrap_or_else(|panic| Verdict::Retry(panic.to_string(), None)))
                 }
-                ended = self.keep(&delivery, &activity, &mut trial) => ended,
+                ended = self.keep(&delivery, &activity, &mut permit) => ended,
             };
             work.shutdown().await;
             verdict
@@ -65,16 +65,16 @@ impl<O: Send + 'static> Worker<O> {
         &self,
         delivery: &Delivery<Value>,
         activity: &Activity,
-        trial: &mut Option<OwnedSemaphorePermit>,
-    ) -> Result<Verdict, MailboxError> {
+        permit: &mut Option<OwnedSemaphorePermit>,
+    ) -> Result<Verdict> {
         let mut finished = 0;
         let mut since = Instant::now();
-        let is_on_probation = delivery.envelope().attempts > 1;
+        let is_retry = delivery.envelope().attempts > 1;
         loop {
             tokio::select! {
                 () = sleep(self.lease / 3) => {}
                 // A worker that dies next must not count against a request that gets on.
-                () = activity.first_progress.notified(), if is_on_probation => {}
+                () = activity.first_progress.notified(), if is_retry => {}
             }
             if activity.finished() > finished {
                 (finished, since) = (activity.finished(), Instant::now());
@@ -88,7 +88,7 @@ impl<O: Send + 'static> Worker<O> {
                 Err(lost @ MailboxError::LeaseLost(_)) => return Err(lost),
                 // The run may go on, since whoever takes it over fences it out of the journal.
                 Err(error) => tracing::warn!(id = delivery.envelope().id, %error, "cannot renew"),
-                Ok(()) => drop(trial.take_if(|_| finished > 0)),
+                Ok(()) => drop(permit.take_if(|_| finished > 0)),
             }
         }
     }
@@ -98,7 +98,7 @@ impl<O: Send + 'static> Worker<O> {
         delivery: Delivery<Value>,
         verdict: Verdict,
         has_progressed: bool,
-    ) -> Result<Counter, MailboxError> {
+    ) -> Result<Counter> {
         let attempt = if has_progressed { 1 } else { delivery.envelope().attempts };
         let id = delivery.envelope().id.clone();
         let max = self.max_attempts;
@@ -150,7 +150,7 @@ impl<O: Send + 'static> Worker<O> {
     }
 }
 
-async fn reply(delivery: &Delivery<Value>, response: &Response) -> Result<(), MailboxError> {
+async fn reply(delivery: &Delivery<Value>, response: &Response) -> Result<()> {
     let Some(reply) = delivery.reply(response) else { return Ok(()) };
     reply.id(response.key()).await.map(drop)
 }

@@ -7,7 +7,7 @@ use wink_core::{Digest, Experiment, Limits, RunId};
 use wink_runtime::{StoredRun, Summary};
 
 use super::Source;
-use crate::MailboxError;
+use crate::{MailboxError, Result};
 
 /// A worker gives each run this label, with the request's `workspace`.
 pub(super) const REQUEST_LABEL: &str = "request";
@@ -66,7 +66,7 @@ impl Request {
     /// # Errors
     ///
     /// Names the difference.
-    pub fn check_same(&self, run: &StoredRun) -> Result<(), MailboxError> {
+    pub fn check_same(&self, run: &StoredRun) -> Result<()> {
         let labels = run.labels();
         let is_over = run.summary().is_finished();
         let label = labels.get(REQUEST_LABEL).unwrap_or(&Value::Null);
@@ -96,7 +96,7 @@ impl Request {
     /// # Errors
     ///
     /// Names the difference.
-    pub fn check_same_as_queued(&self, body: &str) -> Result<(), MailboxError> {
+    pub fn check_same_as_queued(&self, body: &str) -> Result<()> {
         let Ok(queued) = serde_json::from_str::<Self>(body) else { return Ok(()) };
         self.refuse([
             !self.params.is_empty() && self.params != queued.params,
@@ -105,7 +105,7 @@ impl Request {
         ])
     }
 
-    fn refuse(&self, differences: [bool; 3]) -> Result<(), MailboxError> {
+    fn refuse(&self, differences: [bool; 3]) -> Result<()> {
         let mut named = ["other params", "another workspace", "another experiment"]
             .into_iter()
             .zip(differences);

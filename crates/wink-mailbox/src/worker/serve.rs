@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use super::Worker;
 use super::service::Stop;
 use super::verdict::SOON;
-use crate::{Envelope, MailboxError};
+use crate::{Envelope, Result};
 
 /// The longest that the loop waits for anything but its broker, and so how often it shows life.
 const BEAT: Duration = Duration::from_secs(1);
@@ -22,10 +22,10 @@ const HANDING_BACK: Duration = Duration::from_secs(3);
 const MAX_FAILURES: u32 = 5;
 
 impl<O: Send + 'static> Worker<O> {
-    pub(super) async fn serve(self, stop: Stop) -> Result<(), MailboxError> {
+    pub(super) async fn serve(self, stop: Stop) -> Result<()> {
         let worker = Arc::new(self);
         let mut tasks = JoinSet::new();
-        let patience = async {
+        let deadline = async {
             stop.wait().await;
             sleep(worker.grace.saturating_add(HANDING_BACK)).await;
         };
@@ -46,7 +46,7 @@ impl<O: Send + 'static> Worker<O> {
         };
         let result = tokio::select! {
             result = served => result,
-            () = patience => {
+            () = deadline => {
                 tracing::warn!("stopping without handing back: requests return when their leases end");
                 Ok(())
             }
@@ -55,13 +55,9 @@ impl<O: Send + 'static> Worker<O> {
         result
     }
 
-    async fn take_requests(
-        self: &Arc<Self>,
-        tasks: &mut JoinSet<()>,
-        stop: &Stop,
-    ) -> Result<(), MailboxError> {
+    async fn take_requests(self: &Arc<Self>, tasks: &mut JoinSet<()>, stop: &Stop) -> Result<()> {
         let mut failures = 0;
-        while !stop.has_come() {
+        while !stop.is_requested() {
             self.gauges.beat();
             while tasks.try_join_next().is_some() {}
             let room = self.concurrency - u32::try_from(tasks.len()).unwrap_or(self.concurrency);
@@ -95,7 +91,7 @@ impl<O: Send + 'static> Worker<O> {
         room: u32,
         tasks: &mut JoinSet<()>,
         stop: &Stop,
-    ) -> Result<bool, MailboxError> {
+    ) -> Result<bool> {
         let wait = if self.drains { DRAINING_BEAT } else { BEAT };
         let (mut admitted, mut releases) = (Vec::new(), Vec::new());
         for delivery in self.mailbox.receive(room, wait).await? {
@@ -104,20 +100,20 @@ impl<O: Send + 'static> Worker<O> {
                 .then(|| Arc::clone(&self.suspect_permit).try_acquire_owned())
                 .transpose()
             {
-                Ok(trial) => admitted.push((delivery, trial)),
+                Ok(permit) => admitted.push((delivery, permit)),
                 Err(_) => releases.push(delivery.release(SOON)),
             }
         }
         // Before anything runs that may end the process. One that fails returns with its lease.
         join_all(releases).await;
-        for (delivery, trial) in admitted {
-            tasks.spawn(Arc::clone(self).handle(delivery, trial, stop.clone()));
+        for (delivery, permit) in admitted {
+            tasks.spawn(Arc::clone(self).handle(delivery, permit, stop.clone()));
         }
         Ok(self.drains && tasks.is_empty() && self.mailbox.counts().await?.is_drained())
     }
 
     /// Whether this is the last attempt, after workers have died with it more than once. Requests
-    /// that died together come back together, so these take turns, or one would doom them all.
+    /// that died together come back together, so these take turns, or one could make dead letters of them all.
     fn is_suspect(&self, message: &Envelope) -> bool {
         message.attempts == self.max_attempts && message.attempts > 2 && message.error.is_none()
     }

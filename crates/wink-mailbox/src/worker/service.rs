@@ -13,9 +13,9 @@ use wink_core::BoxFuture;
 
 use super::gauges::Gauges;
 use super::{Worker, health};
-use crate::MailboxError;
+use crate::{MailboxError, Result};
 
-type Loop = Box<dyn FnOnce(Stop) -> BoxFuture<'static, Result<(), MailboxError>> + Send>;
+type Loop = Box<dyn FnOnce(Stop) -> BoxFuture<'static, Result<()>> + Send>;
 type FailureHook = Box<dyn FnOnce(&str) + Send>;
 
 /// How many checks in a row a loop must miss. They are counted, not timed, so that a process which
@@ -38,12 +38,12 @@ pub struct Service {
 pub(super) struct Stop(watch::Receiver<bool>);
 
 impl Stop {
-    pub(super) fn has_come(&self) -> bool {
+    pub(super) fn is_requested(&self) -> bool {
         *self.0.borrow()
     }
 
     pub(super) async fn wait(&self) {
-        _ = self.0.clone().wait_for(|has_come| *has_come).await;
+        _ = self.0.clone().wait_for(|is_requested| *is_requested).await;
     }
 }
 
@@ -86,12 +86,12 @@ impl Service {
         self.listener.as_ref()?.local_addr().ok()
     }
 
-    /// Calls `alarm` from a thread of its own, with the queue's name, once a worker's loop has been
+    /// Calls `on_stuck` from a thread of its own, with the queue's name, once a worker's loop has been
     /// silent for `limit`, as when tools block every thread. It should end the process.
     ///
     /// A loop shows life each second, except while it waits for its broker, so allow a few minutes.
-    pub fn watchdog(self, limit: Duration, alarm: impl FnOnce(&str) + Send + 'static) -> Self {
-        Self { watchdog: Some((limit, Box::new(alarm))), ..self }
+    pub fn watchdog(self, limit: Duration, on_stuck: impl FnOnce(&str) + Send + 'static) -> Self {
+        Self { watchdog: Some((limit, Box::new(on_stuck))), ..self }
     }
 
     /// Works until `stop` completes, or all workers have drained their queues. After `stop`, each
@@ -101,7 +101,7 @@ impl Service {
     /// # Errors
     ///
     /// Fails if a draining worker's broker keeps failing. Any other worker waits for it to recover.
-    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<(), MailboxError> {
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let unusable = |cause| MailboxError::Backend(format!("cannot start the service: {cause}"));
         let gauges = Arc::<[_]>::from(self.gauges);
         let mut server = JoinSet::new();
@@ -110,9 +110,9 @@ impl Service {
             server.spawn(axum::serve(listener, health::routes(Arc::clone(&gauges))).into_future());
         }
         let (_running, ended) = mpsc::channel();
-        if let Some((limit, alarm)) = self.watchdog {
+        if let Some((limit, on_stuck)) = self.watchdog {
             let thread = std::thread::Builder::new().name("wink-watchdog".to_owned());
-            thread.spawn(move || stuck(&gauges, limit, &ended).map(alarm)).map_err(unusable)?;
+            thread.spawn(move || stuck(&gauges, limit, &ended).map(on_stuck)).map_err(unusable)?;
         }
         let (stopping, told) = watch::channel(false);
         let mut loops = join_all(self.loops.into_iter().map(|serve| serve(Stop(told.clone()))));

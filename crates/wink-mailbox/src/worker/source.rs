@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::MailboxError;
+use crate::{MailboxError, Result};
 
 /// Where a worker finds a request's workspace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ impl Source {
     /// # Errors
     ///
     /// Fails if `path` is empty, or relative while there is no current folder.
-    pub fn folder(path: impl AsRef<Path>) -> Result<Self, MailboxError> {
+    pub fn folder(path: impl AsRef<Path>) -> Result<Self> {
         let unusable = |cause| MailboxError::Invalid(format!("the workspace's path: {cause}"));
         Ok(Self::Folder { path: std::path::absolute(path).map_err(unusable)? })
     }
@@ -44,7 +44,7 @@ impl Source {
     ///
     /// Fails unless `commit` is a full hash, which means the same files on every machine and day, or
     /// if `url` has a password or a token, which would be stored.
-    pub fn git(url: impl Into<String>, commit: &str) -> Result<Self, MailboxError> {
+    pub fn git(url: impl Into<String>, commit: &str) -> Result<Self> {
         let url = url.into();
         let commit = commit.to_ascii_lowercase();
         let (scheme, rest) = url.split_once("://").unwrap_or_default();

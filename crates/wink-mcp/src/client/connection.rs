@@ -7,8 +7,8 @@ use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest};
-use rmcp::model::{ListToolsRequest, PaginatedRequestParams, ServerResult};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, ListToolsRequest};
+use rmcp::model::{PaginatedRequestParams, ServerResult};
 use rmcp::service::PeerRequestOptions;
 use serde_json::Value;
 use tokio::sync::{Mutex, mpsc, oneshot};

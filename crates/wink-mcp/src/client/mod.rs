@@ -19,9 +19,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use wink_core::Effect;
-use wink_prompt::Toolset;
-
 use wink_internal::redact::Redactor;
+use wink_prompt::Toolset;
 
 use self::connection::Connection;
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{env, io};
 
-use rmcp::model::{ClientCapabilities, ClientConfig, ClientRequest, ErrorCode};
-use rmcp::model::{Implementation, PingRequest, ProtocolVersion};
+use rmcp::model::{ClientCapabilities, ClientConfig, ClientRequest, ErrorCode, Implementation};
+use rmcp::model::{PingRequest, ProtocolVersion};
 use rmcp::service::RunningService;
 use rmcp::transport::IntoTransport;
 use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};

@@ -15,9 +15,8 @@ use tokio::sync::{Mutex, Notify};
 use wink_core::{RunId, ToolResult};
 use wink_journal::{Store, StoreError};
 use wink_prompt::ChapterPolicy;
-use wink_runtime::{
-    Pending, ReadError, Run, Runner, StartError, Status, StoredRun, Summary, find_run,
-};
+use wink_runtime::find_run;
+use wink_runtime::{Pending, ReadError, Run, Runner, StartError, Status, StoredRun, Summary};
 
 pub use self::endpoint::{Endpoint, IncomingCall};
 use self::session::{Client, McpSession};

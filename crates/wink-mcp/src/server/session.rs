@@ -5,10 +5,8 @@ use std::sync::Arc;
 use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
-use wink_core::{
-    BoxFuture, Effect, Message, ModelEvent, ModelStream, Part, Reply, ReplyPart, StopReason,
-    ToolCall, ToolResult, ToolSpec, Usage,
-};
+use wink_core::{BoxFuture, Effect, Message, ModelEvent, ModelStream, Part, Reply, ReplyPart};
+use wink_core::{StopReason, ToolCall, ToolResult, ToolSpec, Usage};
 use wink_runtime::{Harness, HarnessSession, SessionConfig, TurnInput};
 
 use super::{Endpoint, IncomingCall, McpServer, wording};

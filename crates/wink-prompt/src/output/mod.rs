@@ -18,6 +18,13 @@ const DEFAULT_REPAIRS: u32 = 2;
 type Check<O> = Arc<dyn Fn(&O) -> Result<(), String> + Send + Sync>;
 
 /// The result of a run: text, a Rust type, or JSON that matches a schema.
+///
+/// ```
+/// use wink_prompt::{Output, Prompt};
+///
+/// let numbers = serde_json::json!({"type": "array", "items": {"type": "integer"}});
+/// let builder = Prompt::builder("demo", "primes").output_with(Output::json(Some(numbers)));
+/// ```
 #[derive(derive_more::Debug)]
 #[debug("Output({:?})", self.schema())]
 #[must_use]

@@ -4,12 +4,12 @@ use std::fmt;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use wink_internal::text::without_bom;
 
 use super::OverrideError;
 use super::format::{Document, VERSION};
 use crate::Prompt;
 use crate::names::check_key;
-use wink_internal::text::without_bom;
 
 /// The tag that applies when none is named. It is the only one that need not exist.
 pub const DEFAULT_TAG: &str = "latest";

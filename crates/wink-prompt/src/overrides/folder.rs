@@ -1,10 +1,10 @@
 //! Override files on disk, at `ROOT/<ns>/<key>/<tag>.json`.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use std::collections::BTreeMap;
 use walkdir::{DirEntry, WalkDir};
 use wink_internal::text::{lock_folder, read_text, replace_file};
 

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{DEFAULT_TAG, OverrideError, OverrideId, Overrides};
 use parking_lot::Mutex;
+
+use super::{DEFAULT_TAG, OverrideError, OverrideId, Overrides};
 
 /// A change that a store makes atomically. A store that retries may call it more than once.
 pub type Edit<'a> = dyn FnMut(&mut Overrides) -> Result<(), OverrideError> + 'a;

@@ -7,6 +7,14 @@ use std::error::Error;
 ///
 /// Any error or string converts to one, so handlers can use `?`. For that reason it is not an
 /// [`Error`] itself.
+///
+/// ```
+/// use wink_prompt::{ToolError, tool};
+///
+/// let deploy = tool("deploy", "Deploy the site.", async |(), _| {
+///     Err::<String, _>(ToolError::new("The build is red: fix the tests first."))
+/// });
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 #[display("{message}")]
 pub struct ToolError {

@@ -9,17 +9,16 @@ mod set;
 
 use std::time::Duration;
 
-use serde_json::Value;
-use wink_core::{BoxFuture, Effect, ToolSpec};
-
 pub use context::{CallReport, Context, ContextBuilder};
 pub use error::ToolError;
 pub use example::ToolExample;
 pub(crate) use example::write_examples;
 pub use function::{FnTool, tool};
 pub use output::{ToolOutput, ToolValue};
+use serde_json::Value;
 pub(crate) use set::Seed;
 pub use set::Toolset;
+use wink_core::{BoxFuture, Effect, ToolSpec};
 
 /// Something that a model can call. [`tool`] makes one from a typed function.
 ///

@@ -12,6 +12,13 @@ use crate::{Policy, Tool};
 pub(crate) type Seed = Arc<dyn Fn(&mut Transaction) -> Result<(), BoxError> + Send + Sync>;
 
 /// Tools with the policies, reducers and guidance that they rely on. Cloning is cheap.
+///
+/// ```
+/// use wink_prompt::{Section, Toolset, tool};
+///
+/// let dice = Toolset::new().tool(tool("roll", "Roll a die.", async |(), _| Ok(4)));
+/// let section = Section::new("game", "Game", "Roll once.").tools(dice);
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Toolset {

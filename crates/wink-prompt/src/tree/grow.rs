@@ -5,6 +5,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::{GuardedTool, Node, Tree};
+use crate::Visibility;
 use crate::builder::Parts;
 use crate::names::{check_key, check_tool_name};
 use crate::params::Declared;
@@ -12,9 +13,7 @@ use crate::render::disclosure_tools;
 use crate::template::{Template, trim};
 use crate::tool::write_examples;
 use crate::visibility::chapter_path;
-use crate::{
-    BuildError, Chapter, ChapterInfo, Policy, Section, SetVisibility, Toolset, Visibility,
-};
+use crate::{BuildError, Chapter, ChapterInfo, Policy, Section, SetVisibility, Toolset};
 
 const MAX_DEPTH: usize = 64;
 

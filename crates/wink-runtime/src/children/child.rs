@@ -16,10 +16,8 @@ use super::{ChildEvent, ChildProgress, DriverCommand, Parent};
 use crate::gateway::panic_message;
 use crate::journal::ChildSpent;
 use crate::run::{ParentLink, Role};
-use crate::{Agent, ErrorDetail, IfStored};
-use crate::{
-    Decision, ErrorKind, InputHandler, Outcome, Pending, Run, RunError, Runner, StartError, Status,
-};
+use crate::{Agent, Decision, ErrorDetail, ErrorKind, IfStored, InputHandler, Outcome, Pending};
+use crate::{Result, Run, RunError, Runner, StartError, Status};
 
 /// The most runs that may be above a child.
 const MAX_DEPTH: u32 = 16;
@@ -65,7 +63,7 @@ impl Parent {
     /// # Errors
     ///
     /// Fails if the name has characters that an id cannot.
-    pub fn child_id(&self, name: &str, input: &Value) -> Result<RunId, RunError> {
+    pub fn child_id(&self, name: &str, input: &Value) -> Result<RunId> {
         let seal = self.key_for(&serde_json::json!([name, input]));
         let id = format!("{:.80}.{name:.32}-{seal:.12}", self.0.id.as_str());
         id.parse().map_err(|_| {
@@ -90,7 +88,7 @@ impl Parent {
         spec: ChildSpec<'_>,
         helper: HelperSpec,
         prepare: impl FnOnce(Run<String>) -> Run<String>,
-    ) -> Result<Outcome<String>, RunError> {
+    ) -> Result<Outcome<String>> {
         let HelperSpec { narrowing, mut limits, runner } = helper;
         let narrowing = Arc::new(narrowing);
         let prompt = self.0.prompt.clone().narrowed(Some(Arc::clone(&narrowing)));
@@ -111,7 +109,7 @@ impl Parent {
         &self,
         spec: ChildSpec<'_>,
         run: Run<O>,
-    ) -> Result<Outcome<O>, RunError> {
+    ) -> Result<Outcome<O>> {
         let spec = match &self.0.replay {
             Some(replay) => ChildSpec {
                 id: replay.check_stage(self, &spec, run.agent().erased()).await?,
@@ -132,7 +130,7 @@ impl Parent {
         spec: ChildSpec<'_>,
         role: Role,
         mut run: Run<O>,
-    ) -> Result<Outcome<O>, RunError> {
+    ) -> Result<Outcome<O>> {
         if self.0.depth >= MAX_DEPTH {
             let message = format!("runs are nested more than {MAX_DEPTH} deep");
             return Err(RunError::new(ErrorKind::Flow, message));
@@ -167,7 +165,7 @@ impl Parent {
     }
 
     /// Registers the child `id`, and says what to do if the store has it already.
-    fn admit(&self, id: &RunId) -> Result<IfStored, RunError> {
+    fn admit(&self, id: &RunId) -> Result<IfStored> {
         let mut registry = self.registry();
         if registry.is_dismissing && !registry.earlier.contains_key(id) {
             return Err(RunError::new(ErrorKind::Flow, "the user sent a message first"));
@@ -189,10 +187,7 @@ impl Parent {
     }
 
     /// Gives a child's outcome to the caller, unless its end must halt this run too.
-    fn outcome_or_halt<O>(
-        &self,
-        ended: Result<Outcome<O>, StartError>,
-    ) -> Result<Outcome<O>, RunError> {
+    fn outcome_or_halt<O>(&self, ended: Result<Outcome<O>, StartError>) -> Result<Outcome<O>> {
         use ErrorKind::{Interrupted, Quota, Store, Unavailable};
         let halt = match ended {
             Err(StartError::Store(error)) => RunError::new(ErrorKind::Store, error.to_string()),

@@ -37,8 +37,6 @@ mod events;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::StageOverrides;
-use crate::replay::FlowReplay;
 use futures_channel::mpsc::UnboundedSender;
 use futures_channel::oneshot;
 use futures_util::future::Shared;
@@ -54,7 +52,8 @@ use wink_session::Subscribers;
 pub use self::child::{ChildSpec, HelperSpec};
 pub use self::events::{ChildEvent, ChildProgress};
 use crate::journal::{ChildSpent, FlowNoted, ModelConsulted};
-use crate::{Agent, Decision, ErrorKind, Pending, RunError, Runner};
+use crate::replay::FlowReplay;
+use crate::{Agent, Decision, ErrorKind, Pending, Result, RunError, Runner, StageOverrides};
 
 /// Takes the place of a model and its loop. It is called again whenever the run is resumed.
 pub trait FlowFunction: Send + Sync + 'static {
@@ -63,7 +62,7 @@ pub trait FlowFunction: Send + Sync + 'static {
 }
 
 /// What a [`FlowFunction`] gives.
-pub type FlowResult = Result<(Value, ChangeSet), RunError>;
+pub type FlowResult = Result<(Value, ChangeSet)>;
 
 /// What a run's driver is asked to do while it waits for a call, or for its flow function.
 pub(crate) enum DriverCommand {
@@ -218,7 +217,7 @@ impl Parent {
     /// # Errors
     ///
     /// Fails if the attempt is over.
-    pub async fn note(&self, name: &str, value: Value, is_intent: bool) -> Result<(), RunError> {
+    pub async fn note(&self, name: &str, value: Value, is_intent: bool) -> Result<()> {
         let noted =
             FlowNoted { name: name.to_owned(), value, is_intent, changes: Manifest::default() };
         self.request(|reply| DriverCommand::Note(Box::new(noted), reply)).await
@@ -234,7 +233,7 @@ impl Parent {
         name: &str,
         about: Value,
         question: Option<Question>,
-    ) -> Result<Decision, RunError> {
+    ) -> Result<Decision> {
         let request = Pending::of_flow(&self.0.id, name, about, question);
         let decided =
             self.request(|reply| DriverCommand::Ask(Box::new(request.clone()), reply)).await?;
@@ -244,7 +243,7 @@ impl Parent {
     async fn request<T>(
         &self,
         command: impl FnOnce(oneshot::Sender<T>) -> DriverCommand,
-    ) -> Result<T, RunError> {
+    ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         _ = self.0.commands.unbounded_send(command(reply));
         answer.await.map_err(|_| RunError::new(ErrorKind::Interrupted, "the run has ended"))

@@ -1,8 +1,7 @@
 //! Has a model summarise old messages, a part at a time so that each request fits.
 
-use wink_core::{
-    History, Message, Model, ModelError, ModelErrorKind, ReplyPart, Request, StopReason,
-};
+use wink_core::StopReason;
+use wink_core::{History, Message, Model, ModelError, ModelErrorKind, ReplyPart, Request};
 
 use super::Plan;
 use crate::machine::Window;

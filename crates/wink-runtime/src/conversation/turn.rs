@@ -10,9 +10,8 @@ use futures_channel::oneshot;
 use futures_util::future::select;
 use futures_util::{FutureExt, Stream, StreamExt};
 use wink_core::BoxFuture;
-use wink_session::events::{
-    Compacted, ModelReplied, Retry, StepStarted, TextStreamed, ToolInvoked, ToolStarted,
-};
+use wink_session::events::{Compacted, ModelReplied, Retry, StepStarted, TextStreamed};
+use wink_session::events::{ToolInvoked, ToolStarted};
 
 use crate::{Outcome, Pending, Run, RunError, StartError};
 

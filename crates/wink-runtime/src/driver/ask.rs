@@ -9,15 +9,14 @@ use wink_core::{ModelError, ModelEvent, Reply, Usage};
 use wink_session::events::{Compacted, ModelReplied, StepStarted, TextStreamed};
 
 use super::{Driver, Engine};
-
-use crate::RunError;
 use crate::compaction::{Cause, Plan, Summariser, plan};
 use crate::journal::Entry;
 use crate::machine::BYTES_PER_TOKEN;
 use crate::metered::{drop_zero_usage, estimate};
+use crate::{Result, RunError};
 
 impl Driver<'_> {
-    pub(super) async fn ask(&mut self) -> Result<(), RunError> {
+    pub(super) async fn ask(&mut self) -> Result<()> {
         let step = self.state.machine.steps() + 1;
         self.interrupt.guard(async { self.meter.budget.begin_step() }).await??;
         self.state.session.publish(&StepStarted::new(step));
@@ -56,7 +55,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    async fn request(&mut self, step: u32) -> Result<Result<Reply, ModelError>, RunError> {
+    async fn request(&mut self, step: u32) -> Result<Result<Reply, ModelError>> {
         let meter = &self.meter;
         let session = &self.state.session;
         let deadline = self.interrupt.deadline().cloned();
@@ -129,7 +128,7 @@ impl Driver<'_> {
     }
 
     /// Gives `None` if there is no need, or nothing to gain.
-    pub(crate) async fn compact(&mut self, cause: Cause) -> Result<Option<Compacted>, RunError> {
+    pub(crate) async fn compact(&mut self, cause: Cause) -> Result<Option<Compacted>> {
         let reminders = || self.state.prompt.reminders(&self.state.session.snapshot());
         match plan(&self.state.machine, self.rules.limits.context_tokens, cause, reminders) {
             // Boxed, as it is rare and would make every run's future larger.
@@ -138,7 +137,7 @@ impl Driver<'_> {
         }
     }
 
-    async fn carry_out(&mut self, mut plan: Plan) -> Result<Compacted, RunError> {
+    async fn carry_out(&mut self, mut plan: Plan) -> Result<Compacted> {
         let before = self.state.machine.window().tokens();
         if plan.summarises {
             let summariser = Summariser::new(self.state.machine.window(), &plan);

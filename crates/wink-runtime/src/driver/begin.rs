@@ -10,10 +10,10 @@ use wink_session::{SessionError, Transaction, events};
 
 use super::{Driver, Engine, RecordError, Update};
 use crate::journal::{Entry, MessageAdded, PromptRendered, Purpose, RunConfig, RunStarted};
-use crate::{RunError, StartError, wording};
+use crate::{Result, StartError, wording};
 
 /// The outer error means that nothing was journalled, and the inner one that the run is over.
-type Begun = Result<Result<(), RunError>, StartError>;
+type Begun = Result<Result<()>, StartError>;
 
 impl Driver<'_> {
     /// Journals the start, with the `files` that are staged already, the prompt and the first message.
@@ -89,7 +89,7 @@ impl Driver<'_> {
         Ok(Box::pin(rest).await)
     }
 
-    async fn open_chosen(&mut self, message: Option<Content>) -> Result<(), RunError> {
+    async fn open_chosen(&mut self, message: Option<Content>) -> Result<()> {
         let mut events = self.choose_chapters(message.as_ref()).await?;
         let entries = self.opening(&mut events, message)?;
         Ok(self
@@ -102,10 +102,7 @@ impl Driver<'_> {
     }
 
     /// Asks the model which of the closed chapters the request needs, and stages opening them.
-    async fn choose_chapters(
-        &mut self,
-        message: Option<&Content>,
-    ) -> Result<Transaction, RunError> {
+    async fn choose_chapters(&mut self, message: Option<&Content>) -> Result<Transaction> {
         let mut events = self.state.session.begin();
         let chapters = self.state.prompt.closed_chapters(events.state());
         if chapters.is_empty() || !self.rules.chooses_chapters {

@@ -20,7 +20,7 @@ use crate::gateway::Admitted;
 use crate::journal::{Entry, NotRunReason, ToolStarted};
 use crate::machine::Concurrency;
 use crate::telemetry::Operation;
-use crate::{ErrorKind, Refusal, RunError};
+use crate::{ErrorKind, Refusal, Result, RunError};
 
 const MAX_CONCURRENT_CALLS: usize = 16;
 
@@ -38,7 +38,7 @@ pub(super) struct StagedCall {
 
 impl Driver<'_> {
     /// Runs the next call, or the next run of read-only calls.
-    pub(super) async fn call(&mut self) -> Result<(), RunError> {
+    pub(super) async fn call(&mut self) -> Result<()> {
         // No intent is journalled for a run that is already over.
         self.interrupt.guard(async { self.meter.budget.check() }).await??;
         if let Engine::Harness(harness) = &mut self.engine {
@@ -106,7 +106,7 @@ impl Driver<'_> {
     }
 
     /// Makes the delegating calls that come next, as far as none needs a person.
-    pub(super) async fn settle_delegations(&mut self) -> Result<(), RunError> {
+    pub(super) async fn settle_delegations(&mut self) -> Result<()> {
         self.offer_tools();
         let meter = Arc::clone(&self.meter);
         while self.delegates_next() {
@@ -127,12 +127,7 @@ impl Driver<'_> {
     }
 
     /// Announces a call, journals its intent if it acts outside, and gives its idempotency key.
-    async fn start(
-        &mut self,
-        index: usize,
-        call: &ToolCall,
-        effect: Effect,
-    ) -> Result<String, RunError> {
+    async fn start(&mut self, index: usize, call: &ToolCall, effect: Effect) -> Result<String> {
         let key = match self.state.machine.intent().filter(|intent| intent.index == index) {
             Some(retried) => retried.idempotency_key.clone(),
             None if matches!(

@@ -9,11 +9,11 @@ use wink_prompt::{Claim, Completion};
 use super::{ContextGuard, Driver, Update};
 use crate::gateway::panic_message;
 use crate::journal::{CheckFinished, Entry};
-use crate::{ErrorKind, RunError};
+use crate::{ErrorKind, Result, RunError};
 
 impl Driver<'_> {
     /// A flow has no model to send back, so whatever is left fails it.
-    pub(super) async fn check_flow(&mut self, output: Value) -> Result<Value, RunError> {
+    pub(super) async fn check_flow(&mut self, output: Value) -> Result<Value> {
         match self.check(&output).await? {
             Some(left) => Err(RunError::new(ErrorKind::Incomplete, format!("not done: {left}"))),
             None => Ok(output),
@@ -21,7 +21,7 @@ impl Driver<'_> {
     }
 
     /// What the completion checks find left for the model to do.
-    pub(super) async fn check(&mut self, output: &Value) -> Result<Option<String>, RunError> {
+    pub(super) async fn check(&mut self, output: &Value) -> Result<Option<String>> {
         let checks = self.completion;
         if checks.is_empty() {
             return Ok(None);

@@ -17,7 +17,7 @@ use crate::catalogue::list_children;
 use crate::children::{DriverCommand, FlowFunction, Parent};
 use crate::gateway::panic_message;
 use crate::journal::{ChildSpent, Entry, FlowNoted};
-use crate::{ErrorKind, ReadError, RunError, cancel};
+use crate::{ErrorKind, ReadError, Result, RunError, cancel};
 
 /// The note that holds a flow's output and its file changes. Only a rerun that completes has any.
 const RESULT: &str = "result";
@@ -38,7 +38,7 @@ impl Driver<'_> {
     pub(super) async fn await_serving_commands<T>(
         &mut self,
         work: impl Future<Output = T>,
-    ) -> Result<T, RunError> {
+    ) -> Result<T> {
         let mut work = pin!(work);
         let done = loop {
             match self.interrupt.guard(select(work.as_mut(), self.commands.next())).await? {
@@ -53,7 +53,7 @@ impl Driver<'_> {
         Ok(done)
     }
 
-    async fn serve(&mut self, command: DriverCommand) -> Result<(), RunError> {
+    async fn serve(&mut self, command: DriverCommand) -> Result<()> {
         match command {
             DriverCommand::Consulted(reply) => self.record(Entry::ModelConsulted(reply)).await?,
             DriverCommand::Spent(spent) => self.count(spent).await?,
@@ -72,7 +72,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    async fn count(&mut self, spent: ChildSpent) -> Result<(), RunError> {
+    async fn count(&mut self, spent: ChildSpent) -> Result<()> {
         if self.journal.ledger.children.get(&spent.run) == Some(&spent) {
             return Ok(());
         }
@@ -85,7 +85,7 @@ impl Driver<'_> {
     }
 
     /// Finds the children of earlier attempts, and charges what they spent before a crash.
-    pub(super) async fn recall_children(&mut self) -> Result<(), RunError> {
+    pub(super) async fn recall_children(&mut self) -> Result<()> {
         let Some(parent) = self.parent() else { return Ok(()) };
         let found = list_children(self.journal.store(), parent.id()).await.map_err(unreadable)?;
         for child in &found {
@@ -105,7 +105,7 @@ impl Driver<'_> {
     }
 
     /// Cancels those of them that are unfinished, and that nothing has come back for.
-    async fn cancel_leftovers(&mut self, parent: &Parent) -> Result<(), RunError> {
+    async fn cancel_leftovers(&mut self, parent: &Parent) -> Result<()> {
         let left: Vec<_> = {
             let registry = parent.registry();
             let unfinished = registry.earlier.iter().filter(|(_, is_finished)| !**is_finished);
@@ -123,7 +123,7 @@ impl Driver<'_> {
 
     /// Ends the helpers whose calls a message is about to replace. Each call reports what its helper
     /// had done, so that no effect is hidden from the model, or from the policies.
-    pub(super) async fn dismiss_helpers(&mut self) -> Result<(), RunError> {
+    pub(super) async fn dismiss_helpers(&mut self) -> Result<()> {
         let Some(parent) = self.parent() else { return Ok(()) };
         self.cancel_leftovers(&parent).await?;
         parent.registry().is_dismissing = true;
@@ -136,7 +136,7 @@ impl Driver<'_> {
         self.children.as_ref().map(|children| children.parent.clone())
     }
 
-    async fn note(&mut self, noted: FlowNoted, files: ChangeSet) -> Result<(), RunError> {
+    async fn note(&mut self, noted: FlowNoted, files: ChangeSet) -> Result<()> {
         let name = noted.name.clone();
         let value = noted.value.clone();
         let entries = vec![Entry::FlowNoted(Box::new(noted))];
@@ -152,8 +152,8 @@ impl Driver<'_> {
     pub(crate) async fn run_flow(
         &mut self,
         function: &dyn FlowFunction,
-        read: impl FnOnce(&Value) -> Result<(), RunError>,
-    ) -> Result<Value, RunError> {
+        read: impl FnOnce(&Value) -> Result<()>,
+    ) -> Result<Value> {
         let unready = || RunError::new(ErrorKind::Flow, "the flow is not set up");
         let parent = self.parent().ok_or_else(unready)?;
         let resources = self.resources.clone();
@@ -188,7 +188,7 @@ impl Driver<'_> {
         self.check_flow(output).await
     }
 
-    pub(super) async fn outlive_children(&mut self) -> Result<(), RunError> {
+    pub(super) async fn outlive_children(&mut self) -> Result<()> {
         while let Some(children) = self.children.as_deref_mut() {
             // Commands come first, as one may start another child.
             let command = match self
@@ -210,7 +210,7 @@ impl Driver<'_> {
     }
 
     /// Stops the children, and journals what they and the tools have spent.
-    pub(super) async fn stop_children(&mut self) -> Result<(), RunError> {
+    pub(super) async fn stop_children(&mut self) -> Result<()> {
         let mut result = Ok(());
         if let Some(ChildTasks { tasks, alive, .. }) = self.children.as_deref_mut() {
             *alive = None;

@@ -12,14 +12,10 @@ use super::{Driver, Update};
 use crate::gateway::capped;
 use crate::journal::{Entry, ToolFinished, millis};
 use crate::state::Staged;
-use crate::{RunError, wording};
+use crate::{Result, wording};
 
 impl Driver<'_> {
-    pub(super) async fn commit(
-        &mut self,
-        call: &ToolCall,
-        staged: StagedCall,
-    ) -> Result<(), RunError> {
+    pub(super) async fn commit(&mut self, call: &ToolCall, staged: StagedCall) -> Result<()> {
         let StagedCall {
             mut result,
             not_run,

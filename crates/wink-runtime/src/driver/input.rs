@@ -9,7 +9,7 @@ use wink_core::{Effect, ToolCall};
 use super::Driver;
 use crate::gateway::{Admitted, Refused};
 use crate::journal::{Entry, InputGiven, InputRequested, NotRunReason};
-use crate::{Decision, Pending, Refusal, RunError, StoredRun, wording};
+use crate::{Decision, Pending, Refusal, Result, RunError, StoredRun, wording};
 
 /// Why a call does not run, and what the model is told.
 pub(super) struct NotRun {
@@ -81,7 +81,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Gets `request`, about the first pending call, decided. If nobody is there, the run waits.
-    pub(super) async fn consult(&mut self, request: Pending) -> Result<(), RunError> {
+    pub(super) async fn consult(&mut self, request: Pending) -> Result<()> {
         self.announce(vec![(Some(self.state.machine.next_index()), request.clone())]).await?;
         if let Some(decision) = self.put_to_handler(&request).await? {
             self.record(Entry::InputGiven(InputGiven { id: request.id, decision })).await?;
@@ -99,7 +99,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Gets a child's or a flow's `request` decided, if it has been or someone is there.
-    pub(super) async fn relay(&mut self, request: Pending) -> Result<Option<Decision>, RunError> {
+    pub(super) async fn relay(&mut self, request: Pending) -> Result<Option<Decision>> {
         if let Some(decision) = self.journal.ledger.inputs.settled(&request) {
             return Ok(Some(decision));
         }
@@ -119,10 +119,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Journals those of `requests` that are new.
-    async fn announce(
-        &mut self,
-        mut requests: Vec<(Option<usize>, Pending)>,
-    ) -> Result<(), RunError> {
+    async fn announce(&mut self, mut requests: Vec<(Option<usize>, Pending)>) -> Result<()> {
         let open = &self.journal.summary().pending;
         requests.retain(|(_, request)| open.iter().all(|asked| asked.id != request.id));
         if requests.is_empty() {
@@ -138,7 +135,7 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    async fn put_to_handler(&mut self, request: &Pending) -> Result<Option<Decision>, RunError> {
+    async fn put_to_handler(&mut self, request: &Pending) -> Result<Option<Decision>> {
         let Some(handler) = &self.options.handler else { return Ok(None) };
         self.interrupt.time(self.clock, None, Duration::ZERO);
         let of_child = match &request.run {

@@ -32,7 +32,7 @@ use crate::machine::{Action, Rules};
 use crate::metered::{Meter, Metered};
 use crate::run::Options;
 use crate::state::{Staged, State};
-use crate::{ErrorKind, RunError, Summary};
+use crate::{ErrorKind, Result, RunError, Summary};
 
 /// Reads the output from a reply's text, and gives its JSON.
 pub(crate) type ReadOutput<'a> = dyn FnMut(&str) -> Result<Value, OutputError> + Send + 'a;
@@ -114,10 +114,7 @@ impl Drop for ContextGuard {
 
 impl Driver<'_> {
     /// Takes a run that has begun to its end.
-    pub(crate) async fn drive(
-        &mut self,
-        read_output: &mut ReadOutput<'_>,
-    ) -> Result<Value, RunError> {
+    pub(crate) async fn drive(&mut self, read_output: &mut ReadOutput<'_>) -> Result<Value> {
         loop {
             // A scripted model and quick tools never wait, and must not starve other tasks.
             tokio::task::coop::consume_budget().await;
@@ -135,7 +132,7 @@ impl Driver<'_> {
     }
 
     /// Performs the machine's next action. Gives the output once the run is done.
-    async fn step(&mut self, read_output: &mut ReadOutput<'_>) -> Result<Option<Value>, RunError> {
+    async fn step(&mut self, read_output: &mut ReadOutput<'_>) -> Result<Option<Value>> {
         if let Some(inbox) = &self.options.inbox
             && self.state.machine.accepts_message(self.rules)
             && let Some(staged) = inbox.next()
@@ -169,7 +166,7 @@ impl Driver<'_> {
     }
 
     /// Adds `message`, in place of any calls that have not run.
-    async fn tell(&mut self, message: MessageAdded) -> Result<(), RunError> {
+    async fn tell(&mut self, message: MessageAdded) -> Result<()> {
         tracing::debug!(purpose = ?message.purpose, "message added");
         self.record(self.state.machine.interjection(message)).await?;
         if self.state.machine.is_last_turn() {
@@ -180,7 +177,7 @@ impl Driver<'_> {
     }
 
     /// Journals how the run ended, and lets go of it.
-    pub(crate) async fn end(&mut self, mut result: Result<Value, RunError>) {
+    pub(crate) async fn end(&mut self, mut result: Result<Value>) {
         result = self.stop_children().await.and(result);
         let Summary { id, steps, usage, .. } = self.journal.summary();
         let executed = PromptExecuted::new(id.clone(), result.clone().ok(), *steps, *usage);
@@ -246,7 +243,7 @@ impl Driver<'_> {
         &mut self,
         message: Content,
         allowed: Option<Vec<String>>,
-    ) -> Result<(), RunError> {
+    ) -> Result<()> {
         self.tell(MessageAdded::from_user(message, allowed)).await
     }
 

@@ -3,11 +3,9 @@
 mod admitted;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::arguments::fit;
 use serde_json::{Value, json};
-use std::sync::OnceLock;
 use wink_core::{Effect, ToolCall, ToolSpec};
 use wink_fs::Workspace;
 use wink_internal::schema::{Validator, Violation};
@@ -15,6 +13,7 @@ use wink_prompt::{Disclosure, GuardedTool, Policy};
 use wink_session::Snapshot;
 
 pub(crate) use self::admitted::{Admitted, capped, panic_message};
+use crate::arguments::fit;
 use crate::{Refusal, SchemaError, wording};
 
 /// The tools of one agent, by name.

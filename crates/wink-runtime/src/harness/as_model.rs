@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use futures_util::{FutureExt, StreamExt};
-use wink_core::{
-    Effect, Limits, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream, Reply, Request,
-};
+use wink_core::{Effect, Limits, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream};
+use wink_core::{Reply, Request};
 use wink_fs::Workspace;
 
 use super::{Harness, SessionConfig, TurnInput};

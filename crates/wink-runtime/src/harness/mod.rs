@@ -8,13 +8,13 @@
 mod active;
 mod as_model;
 
-use crate::RunKind;
 use wink_core::{BoxFuture, Effect, Limits, Message, ModelStream, Request, RunId, ToolSpec};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
 
 pub(crate) use self::active::ActiveHarness;
 pub(crate) use self::as_model::HarnessAsModel;
+use crate::RunKind;
 
 /// A loop that is not wink's, such as a vendor's program or an MCP client. See
 /// [`Runner::on_harness`](crate::Runner::on_harness).

@@ -63,6 +63,17 @@ fn list(pending: &[Pending]) -> String {
 ///
 /// `call` is a [`Pending::id`] or [`call_id`](Pending::call_id), and is needed when several wait.
 ///
+/// ```
+/// # async fn example(runner: wink_runtime::Runner, agent: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// use wink_runtime::{Decision, decide};
+///
+/// let id = "review-1".parse()?;
+/// decide(runner.store(), &id, None, Decision::Allow).await?;
+/// runner.resume(&agent, id).await?;
+/// # Ok(())
+/// # }
+/// ```
+///
 /// # Errors
 ///
 /// Fails, recording nothing, if no such call waits or the decision does not fit it.

@@ -10,7 +10,7 @@ use wink_prompt::{Feedback, Fingerprint};
 use wink_session::StoredEvent;
 
 use super::{ChildOrigin, ChildSpent, FlowNoted};
-use crate::{Decision, Pending, Refusal, RunError, RunKind, Status};
+use crate::{Decision, Pending, Refusal, Result, RunError, RunKind, Status};
 
 /// One thing that happened in a run.
 #[derive(Debug, Serialize)]
@@ -324,7 +324,7 @@ impl RunEnded {
         self.error.as_ref().is_some_and(|error| error.kind == crate::ErrorKind::Cancelled)
     }
 
-    pub(crate) fn new(result: Result<Value, RunError>, working_ms: u64) -> Self {
+    pub(crate) fn new(result: Result<Value>, working_ms: u64) -> Self {
         let status =
             result.as_ref().map_or_else(|error| error.kind.status(), |_| Status::Completed);
         let error = result.as_ref().err().filter(|_| status != Status::Waiting).cloned();

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use wink_core::Usage;
-use wink_core::{Budget, Limits, Reply, RunId, Timestamp};
+use wink_core::{Budget, Limits, Reply, RunId, Timestamp, Usage};
 
 use super::{ChildSpent, Entry, Purpose, RunConfig, RunStarted};
 use crate::input::Inputs;

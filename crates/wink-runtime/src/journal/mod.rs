@@ -8,7 +8,6 @@ pub(crate) mod migrate;
 mod reader;
 mod writer;
 
-pub(crate) use self::children::{ChildOrigin, ChildSpent, FlowNoted};
 pub(crate) use entry::{
     CheckFinished, Entry, GivenFeedback, HistoryCompacted, InputGiven, InputRequested,
     MessageAdded, ModelConsulted, NotRunReason, PromptRendered, Purpose, RunConfig, RunEnded,
@@ -17,3 +16,5 @@ pub(crate) use entry::{
 pub(crate) use ledger::{Ledger, millis};
 pub(crate) use reader::{Journal, Recorded};
 pub(crate) use writer::Writer;
+
+pub(crate) use self::children::{ChildOrigin, ChildSpent, FlowNoted};

@@ -3,16 +3,12 @@
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
-use wink_core::{
-    Effect, Limits, Message, ModelErrorKind, Reply, ReplyPart, StopReason, Timestamp, ToolCall,
-    ToolSpec,
-};
+use wink_core::{Effect, Limits, Message, ModelErrorKind, Reply, ReplyPart, StopReason, Timestamp};
+use wink_core::{ToolCall, ToolSpec};
 
 use super::{Action, Concurrency, Machine, Rules, StepLimit};
-use crate::journal::{
-    Entry, Ledger, MessageAdded, PromptRendered, Purpose, RunEnded, RunStarted, ToolFinished,
-    ToolStarted,
-};
+use crate::journal::{Entry, Ledger, MessageAdded, PromptRendered, Purpose, RunEnded, RunStarted};
+use crate::journal::{ToolFinished, ToolStarted};
 use crate::{ErrorDetail, ErrorKind, RunError};
 
 struct Simulation {

@@ -10,9 +10,8 @@ use wink_prompt::Policy;
 use wink_session::SessionError;
 
 use super::{Divergence, with_allowlist};
-use crate::journal::{
-    Entry, Journal, Ledger, MessageAdded, NotRunReason, Purpose, Recorded, ToolFinished,
-};
+use crate::journal::ToolFinished;
+use crate::journal::{Entry, Journal, Ledger, MessageAdded, NotRunReason, Purpose, Recorded};
 use crate::machine::{Action, Rules};
 use crate::state::State;
 use crate::{Agent, ErrorKind, Status};

@@ -20,7 +20,8 @@ use crate::agent::Mode;
 use crate::children::{ChildSpec, DriverCommand, Parent};
 use crate::input::Inputs;
 use crate::journal::{Entry, Journal};
-use crate::{Agent, ErrorKind, ReadError, RunError, Runner, Status, Summary, list_children};
+use crate::list_children;
+use crate::{Agent, ErrorKind, ReadError, Result, RunError, Runner, Status, Summary};
 
 pub(crate) struct FlowReplay {
     stages: Vec<Summary>,
@@ -102,7 +103,7 @@ impl FlowReplay {
         parent: &Parent,
         spec: &ChildSpec<'_>,
         agent: Agent<Value>,
-    ) -> Result<RunId, RunError> {
+    ) -> Result<RunId> {
         // The stages of a flow that was imported under a new id were named after its old one.
         let is_renamed = |stage: &Summary| {
             stage.child.as_deref() == Some(spec.name)

@@ -7,17 +7,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use wink_core::BoxFuture;
-use wink_core::RunId;
+use wink_core::{BoxFuture, RunId};
 use wink_journal::Store;
-use wink_prompt::Allowlist;
-use wink_prompt::Policy;
 use wink_prompt::resources::Resources;
+use wink_prompt::{Allowlist, Policy};
 
 pub(crate) use self::flow::FlowReplay;
 use crate::journal::{Journal, Ledger};
-use crate::{Agent, ReadError, Summary};
-use crate::{RunKind, find_run, list_children};
+use crate::{Agent, ReadError, RunKind, Summary, find_run, list_children};
 
 /// Finds the first place where an agent would have sent its model something else than a stored run
 /// did: in the prompt, the tools, a denial, an opened section, feedback or a request for repair.
@@ -27,6 +24,14 @@ use crate::{RunKind, find_run, list_children};
 ///
 /// Helpers and stages are replayed with their parent, apart from those on a harness. A flow's
 /// function is called again, as on a resumption, and gets the stored result of each stage.
+///
+/// ```
+/// # async fn example(runner: wink_runtime::Runner, agent: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// let replay = wink_runtime::Replay::new(&agent, "review-1".parse()?);
+/// assert_eq!(replay.check(runner.store()).await?.divergence, None);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(derive_more::Debug)]
 #[must_use = "a replay does nothing until it is checked"]
 #[debug("Replay({:?}, {:?})", self.agent, self.id)]

@@ -26,6 +26,17 @@ use crate::{Agent, Conversation, InputHandler, Outcome, Runner, StartError};
 /// its [future](IntoFuture::into_future) can be spawned too. Dropping the future is like a crash: the run can be resumed.
 ///
 /// Awaiting fails only if the run cannot start. Whatever goes wrong later is in the outcome.
+///
+/// ```
+/// # async fn example(runner: wink_runtime::Runner, agent: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// use wink_session::events::ToolInvoked;
+///
+/// let run = runner.run(&agent, serde_json::json!({"focus": "races"})).id("review-1".parse()?);
+/// let run = run.on(|call: &ToolInvoked| println!("called {}", call.name));
+/// let outcome = run.workspace(wink_fs::Workspace::new()).await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(derive_more::Debug)]
 #[must_use = "a run does nothing until it is awaited"]
 #[debug("Run({:?}, {:?})", self.agent, self.options.id)]

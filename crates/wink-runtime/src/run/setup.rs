@@ -2,26 +2,22 @@
 
 use std::sync::Arc;
 
-use crate::Summary;
-use crate::agent::Mode;
-use crate::children::DriverCommand;
 use futures_channel::mpsc::UnboundedSender;
 use futures_channel::oneshot;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
-use wink_core::Budget;
-use wink_core::{Limits, ToolCall};
+use wink_core::{Budget, Limits, ToolCall};
 use wink_fs::Workspace;
-use wink_prompt::Bound;
-use wink_prompt::GuardedTool;
+use wink_prompt::{Bound, GuardedTool};
 use wink_session::Subscribers;
 
 use super::{IfStored, Role, Run};
-use crate::children::{ChildRegistry, Parent, ParentState};
+use crate::agent::Mode;
+use crate::children::{ChildRegistry, DriverCommand, Parent, ParentState};
 use crate::driver::{ChildTasks, Driver, Engine};
-use crate::harness::{ActiveHarness, SessionConfig};
-use crate::{StartError, Status};
+use crate::harness::ActiveHarness;
+use crate::{SessionConfig, StartError, Status, Summary};
 
 impl<O> Run<O> {
     /// Gives `driver` what its calls need: tools that are ready, any harness or parent, and resources.

@@ -21,7 +21,7 @@ use crate::journal::{Ledger, RunConfig, RunStarted, Writer};
 use crate::machine::{Rules, StepLimit};
 use crate::metered::Meter;
 use crate::state::State;
-use crate::{ErrorKind, Outcome, RunError, RunKind, StartError, Status, Summary};
+use crate::{ErrorKind, Outcome, Result, RunError, RunKind, StartError, Status, Summary};
 
 impl<O: Send> Run<O> {
     pub(super) async fn execute(&self, id: RunId) -> Result<Outcome<O>, StartError> {
@@ -85,7 +85,7 @@ impl<O: Send> Run<O> {
     pub(super) async fn finish(
         &self,
         mut driver: Box<Driver<'_>>,
-        begun: Result<(), RunError>,
+        begun: Result<()>,
     ) -> Outcome<O> {
         let mut output = None;
         let mut read_output = |text: &str| {
@@ -218,10 +218,6 @@ impl<O> Run<O> {
     }
 }
 
-pub(super) fn outcome<O>(
-    summary: Summary,
-    result: Result<O, RunError>,
-    state: State<'_>,
-) -> Outcome<O> {
+pub(super) fn outcome<O>(summary: Summary, result: Result<O>, state: State<'_>) -> Outcome<O> {
     Outcome { summary, result, state: state.session.snapshot(), workspace: state.workspace }
 }

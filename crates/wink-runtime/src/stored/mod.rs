@@ -16,6 +16,16 @@ use crate::machine::Machine;
 use crate::{ReadError, Summary};
 
 /// A run as its journal tells it.
+///
+/// ```
+/// # async fn example(store: wink_journal::MemoryStore) -> Result<(), Box<dyn std::error::Error>> {
+/// let run = wink_runtime::StoredRun::load(&store, &"review-1".parse()?).await?;
+/// for stored in run.calls() {
+///     println!("step {}: {} is {:?}", stored.step, stored.call.name, stored.status);
+/// }
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct StoredRun {
     summary: Summary,

@@ -1,12 +1,12 @@
 //! The replies and calls of a stored run.
 
-use crate::Refusal;
 use serde::Serialize;
 use wink_core::{Content, Digest, Reply, RunId, Timestamp, ToolCall};
 use wink_fs::ChangeSet;
 
 #[cfg(doc)]
 use super::StoredRun;
+use crate::Refusal;
 use crate::journal::{NotRunReason, ToolFinished};
 
 /// One reply that a [`StoredRun`] paid for.

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use wink_mailbox::{
-    Action, Broker, Counts, Envelope, Letter, MailboxError, Receive, Settle, State,
-};
+use wink_mailbox::State;
+use wink_mailbox::{Action, Broker, Counts, Envelope, Letter, MailboxError, Receive, Settle};
 
 use crate::verdict::{Verdict, same};
 

@@ -4,10 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 use wink_core::ModelErrorKind::{Auth, BadReply, BadRequest, ContextOverflow, Quota, Unavailable};
-use wink_core::{
-    BoxFuture, Content, Image, Message, ModelError, ModelErrorKind, Part, Reply, ReplyPart,
-    StopReason, ToolCall, ToolChoice, ToolResult, Usage,
-};
+use wink_core::{BoxFuture, Content, Image, Message, ModelError, ModelErrorKind, Part, Reply};
+use wink_core::{ReplyPart, StopReason, ToolCall, ToolChoice, ToolResult, Usage};
 
 use super::trial::{INSTRUCTIONS, Trial};
 use crate::verdict::{Verdict, same};

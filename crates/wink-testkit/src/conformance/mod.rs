@@ -5,10 +5,10 @@ mod trial;
 
 use std::sync::Arc;
 
+use trial::Trial;
 use wink_core::Model;
 
 use crate::{ConformanceError, ScriptedModel};
-use trial::Trial;
 
 /// Runs the conformance suite on the models that `connect` makes.
 ///

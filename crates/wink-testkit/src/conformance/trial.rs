@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use serde_json::json;
-use wink_core::{
-    History, Message, Model, ModelError, ModelEvent, Reply, Request, ToolChoice, ToolSpec,
-};
+use wink_core::ToolSpec;
+use wink_core::{History, Message, Model, ModelError, ModelEvent, Reply, Request, ToolChoice};
 
 use crate::verdict::Verdict;
 use crate::{ScriptedModel, SeenRequest};

@@ -10,15 +10,16 @@ mod responses;
 use std::collections::{HashMap, VecDeque};
 use std::io::{self, BufReader};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
+use parking_lot::Mutex;
 pub use request::WireRequest;
 use response::Ending;
 pub use response::RawResponse;
 
-use crate::{ScriptedModel, lock};
+use crate::ScriptedModel;
 
 /// A model server on a free port of `127.0.0.1`, for testing a program through real HTTP.
 /// Dropping it closes every connection.
@@ -82,7 +83,7 @@ impl ScriptedServer {
 
     /// The requests so far, oldest first.
     pub fn requests(&self) -> Vec<WireRequest> {
-        lock(&self.shared.requests).clone()
+        self.shared.requests.lock().clone()
     }
 
     fn listen(script: Script) -> io::Result<Self> {
@@ -107,7 +108,7 @@ impl Drop for ScriptedServer {
         if let (Ok(_), Some(acceptor)) = (TcpStream::connect(self.address), self.acceptor.take()) {
             let _ = acceptor.join();
         }
-        for socket in lock(&self.shared.open).values() {
+        for socket in self.shared.open.lock().values() {
             let _ = socket.shutdown(Shutdown::Both);
         }
     }
@@ -117,7 +118,7 @@ impl Shared {
     fn accept(self: &Arc<Self>, listener: &TcpListener) {
         let sockets = listener.incoming().take_while(|_| !self.stopping.load(Ordering::SeqCst));
         for (connection, socket) in sockets.flatten().map(Arc::new).enumerate() {
-            lock(&self.open).insert(connection, Arc::clone(&socket));
+            self.open.lock().insert(connection, Arc::clone(&socket));
             let shared = Arc::clone(self);
             thread::spawn(move || {
                 // A failed assertion in `from_fn` must end the request, not leave it hanging.
@@ -133,10 +134,11 @@ impl Shared {
         let mut reader = BufReader::new(socket);
         loop {
             let request = WireRequest::read(&mut reader, connection)?;
-            lock(&self.requests).push(request.clone());
+            self.requests.lock().push(request.clone());
             let response = match &self.script {
                 Script::Model(model) => protocol::answer(model, &request),
-                Script::Raw(responses) => lock(responses)
+                Script::Raw(responses) => responses
+                    .lock()
                     .pop_front()
                     .unwrap_or_else(|| protocol::bad_request("the script has no more responses")),
             };
@@ -154,6 +156,6 @@ struct Closing<'a>(&'a Shared, usize);
 
 impl Drop for Closing<'_> {
     fn drop(&mut self) {
-        lock(&self.0.open).remove(&self.1);
+        self.0.open.lock().remove(&self.1);
     }
 }

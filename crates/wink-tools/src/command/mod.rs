@@ -9,10 +9,11 @@ use std::{fmt, io};
 use serde_json::{Value, json};
 use tokio::process::Command;
 use wink_core::{BoxFuture, Effect, RunId, ToolSpec};
-use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
-
-use crate::page::PAGE_BYTES;
 use wink_internal::process::{self, Finished};
+use wink_prompt::{Context, Tool, ToolExample, ToolOutput};
+
+use crate::Result;
+use crate::page::PAGE_BYTES;
 
 /// What a host command inherits by default: who and where the user is, and where toolchains lie.
 const INHERITED: [&str; 21] = [
@@ -178,11 +179,7 @@ impl Tool for HostCommand {
         &self.spec
     }
 
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+    fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<ToolOutput>> {
         Box::pin(async move {
             let program = self.program.display();
             let input = format!("{arguments}\n");

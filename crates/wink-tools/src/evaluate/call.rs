@@ -6,12 +6,13 @@ use std::process::{ExitStatus, Stdio};
 use serde::Serialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, Command};
-use wink_prompt::{Context, ToolError};
+use wink_internal::process::Capture;
+use wink_prompt::Context;
 
 use super::files::Files;
 use super::wire::{self, Frame, GREETING, Lengths, Limits, Reply, Request};
+use crate::Result;
 use crate::page::PAGE_BYTES;
-use wink_internal::process::Capture;
 
 enum CallEnd {
     Returned,
@@ -26,7 +27,7 @@ pub(super) async fn run(
     code: &str,
     limits: Limits,
     context: &Context,
-) -> Result<String, ToolError> {
+) -> Result<String> {
     let mut command = Command::from(command);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     let mut child =

@@ -9,12 +9,12 @@ use std::io::Read;
 use monty_types::{ExcType, MontyException};
 use serde_json::json;
 use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Version, Workspace};
+use wink_internal::text::bytes_without_bom;
 
 use super::lookup::{PythonError, file_at, list, stat, unfollowed};
 use super::wire::{Form, Operation};
 use crate::files::locate::check_rooted;
 use crate::files::text::{Text, check_encoding};
-use wink_internal::text::bytes_without_bom;
 
 /// The most that one call may stage, with the originals that are kept for the diff.
 const MAX_CHANGED_BYTES: u64 = 256 << 20;

@@ -9,8 +9,9 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{env, thread};
 
-use super::wire::GREETING;
 use wink_internal::process::find_program;
+
+use super::wire::GREETING;
 
 const FLAG: &str = "--wink-evaluator";
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -13,13 +13,14 @@ mod wire;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use launch::Launcher;
 use serde_json::{Value, json};
 use wink_core::{BoxFuture, Effect, ToolSpec};
 use wink_prompt::resources::Scope;
-use wink_prompt::{Context, Tool, ToolError, ToolOutput};
-
-use launch::Launcher;
+use wink_prompt::{Context, Tool, ToolOutput};
 use wire::Limits;
+
+use crate::Result;
 
 const MAX_CODE_BYTES: usize = 1 << 20;
 
@@ -113,11 +114,7 @@ impl Tool for Evaluator {
         &self.spec
     }
 
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+    fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<ToolOutput>> {
         Box::pin(async move {
             let code = arguments["code"].as_str().ok_or("Give `code` as a string.")?;
             if code.len() > MAX_CODE_BYTES {

@@ -11,6 +11,7 @@ use wink_prompt::{Context, ToolError};
 use super::counted;
 use super::locate::{check_rooted, explain};
 use super::text::{Text, check_encoding};
+use crate::Result;
 use crate::schema::terse;
 
 #[derive(Deserialize, JsonSchema)]
@@ -19,7 +20,7 @@ pub(super) struct WriteFile {
     content: String,
 }
 
-pub(super) fn write_file(arguments: &WriteFile, context: &Context) -> Result<String, ToolError> {
+pub(super) fn write_file(arguments: &WriteFile, context: &Context) -> Result<String> {
     let WriteFile { file_path, content } = arguments;
     let workspace = context.workspace();
     check_rooted(file_path, workspace)?;
@@ -49,7 +50,7 @@ pub(super) struct EditFile {
     replace_all: bool,
 }
 
-pub(super) fn edit_file(arguments: &EditFile, context: &Context) -> Result<String, ToolError> {
+pub(super) fn edit_file(arguments: &EditFile, context: &Context) -> Result<String> {
     let EditFile { file_path, old_string, new_string, replace_all } = arguments;
     if old_string.is_empty() {
         return Err("old_string is empty. Give the text to replace, or use write_file.".into());
@@ -87,7 +88,7 @@ pub(super) struct Rm {
     path: String,
 }
 
-pub(super) fn rm(Rm { path }: &Rm, context: &Context) -> Result<String, ToolError> {
+pub(super) fn rm(Rm { path }: &Rm, context: &Context) -> Result<String> {
     match context.workspace().remove(path).map_err(|error| explain(&error, context))? {
         0 => Ok(format!("`{path}` holds no files, so nothing was deleted.")),
         count => Ok(format!("Deleted `{path}` ({}).", counted(count, "file"))),

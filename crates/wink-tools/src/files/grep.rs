@@ -13,6 +13,7 @@ use wink_prompt::{Context, ToolError};
 use super::counted;
 use super::locate::files_under;
 use super::search::{FileSearcher, Hits};
+use crate::Result;
 use crate::page::{PAGE_ITEMS, Page};
 use crate::schema::terse;
 
@@ -31,7 +32,7 @@ pub(super) struct Grep {
     glob: String,
 }
 
-pub(super) fn grep(arguments: &Grep, context: &Context) -> Result<String, ToolError> {
+pub(super) fn grep(arguments: &Grep, context: &Context) -> Result<String> {
     let Grep { pattern, path, glob } = arguments;
     let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
     let matcher = matcher.map_err(|error| {
@@ -75,7 +76,7 @@ impl Report {
         Self { page, is_cut: false, has_cut_line: false, skipped: 0, first_reason: None }
     }
 
-    fn add(&mut self, file: &Entry, hits: Result<Hits, ToolError>) {
+    fn add(&mut self, file: &Entry, hits: Result<Hits>) {
         if self.is_cut || hits.as_ref().is_ok_and(|hits| hits.lines.is_empty()) {
             return;
         }

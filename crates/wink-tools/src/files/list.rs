@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wink_fs::{Entry, EntryKind};
-use wink_prompt::{Context, ToolError};
+use wink_prompt::Context;
 
 use super::locate::{explain, files_under};
+use crate::Result;
 use crate::page::Page;
 use crate::schema::terse;
 
@@ -16,7 +17,7 @@ pub(super) struct Ls {
     path: String,
 }
 
-pub(super) fn ls(Ls { path }: &Ls, context: &Context) -> Result<String, ToolError> {
+pub(super) fn ls(Ls { path }: &Ls, context: &Context) -> Result<String> {
     let workspace = context.workspace();
     let entries = workspace.list(path).map_err(|error| explain(&error, context))?;
     if entries.is_empty() {
@@ -41,7 +42,7 @@ pub(super) struct Glob {
     path: String,
 }
 
-pub(super) fn glob(Glob { pattern, path }: &Glob, context: &Context) -> Result<String, ToolError> {
+pub(super) fn glob(Glob { pattern, path }: &Glob, context: &Context) -> Result<String> {
     let files = files_under(path, Some(pattern), context)?;
     if files.is_empty() {
         return Ok("No files match.".to_owned());

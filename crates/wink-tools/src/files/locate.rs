@@ -7,6 +7,8 @@ use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Workspace};
 use wink_internal::suggest::closest;
 use wink_prompt::{Context, ToolError};
 
+use crate::Result;
+
 /// How many candidates an ambiguous path is answered with.
 const MAX_CANDIDATES: usize = 5;
 /// How many folders are dropped from the front of a path in search of a file.
@@ -37,7 +39,7 @@ pub(crate) fn check_rooted(path: &str, workspace: &Workspace) -> Result<(), Stri
 }
 
 /// The file to read for `path`, and whether an invented prefix had to be dropped to find it.
-pub(super) fn file_to_read(path: &str, context: &Context) -> Result<(Entry, bool), ToolError> {
+pub(super) fn file_to_read(path: &str, context: &Context) -> Result<(Entry, bool)> {
     let workspace = context.workspace();
     let error = match workspace.entry(path) {
         Ok(entry) => return Ok((entry, false)),
@@ -64,11 +66,7 @@ pub(super) fn file_to_read(path: &str, context: &Context) -> Result<(Entry, bool
 }
 
 /// The files at or below `path`, sorted, and kept to those that `glob` matches.
-pub(super) fn files_under(
-    path: &str,
-    glob: Option<&str>,
-    context: &Context,
-) -> Result<Vec<Entry>, ToolError> {
+pub(super) fn files_under(path: &str, glob: Option<&str>, context: &Context) -> Result<Vec<Entry>> {
     let workspace = context.workspace();
     let top = workspace.entry(path).map_err(|error| explain(&error, context))?;
     let excludes = glob.is_some_and(|glob| glob.starts_with('!'));

@@ -11,7 +11,9 @@ pub(crate) mod text;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use wink_core::Effect;
-use wink_prompt::{Context, Tool, ToolError, Toolset, tool};
+use wink_prompt::{Context, Tool, Toolset, tool};
+
+use crate::Result;
 
 /// All seven file tools: those of [`read_only_files`], and `write_file`, `edit_file` and `rm`.
 ///
@@ -43,7 +45,7 @@ fn blocking<A: DeserializeOwned + JsonSchema + Send + 'static>(
     name: &str,
     description: &str,
     effect: Effect,
-    handler: fn(&A, &Context) -> Result<String, ToolError>,
+    handler: fn(&A, &Context) -> Result<String>,
 ) -> impl Tool {
     tool(name, description, move |arguments: A, context: Context| async move {
         context.blocking(move |context| handler(&arguments, context)).await

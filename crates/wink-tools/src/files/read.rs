@@ -7,11 +7,12 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use wink_internal::text::BOM;
-use wink_prompt::{Context, ToolError};
+use wink_prompt::Context;
 
 use super::counted;
 use super::locate::file_to_read;
 use super::text::{NotText, boundary, without_ending};
+use crate::Result;
 use crate::page::{PAGE_BYTES, Page};
 use crate::schema::terse;
 
@@ -39,7 +40,7 @@ fn count_or_unset<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D
     Ok(count.try_into().unwrap_or(usize::MAX))
 }
 
-pub(crate) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String, ToolError> {
+pub(crate) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String> {
     let ReadFile { file_path, offset, limit } = arguments;
     let (entry, was_mended) = file_to_read(file_path, context)?;
     let path = entry.path();
@@ -59,7 +60,7 @@ pub(crate) fn read_file(arguments: &ReadFile, context: &Context) -> Result<Strin
     Ok(page)
 }
 
-fn read(path: &str, offset: usize, limit: usize, context: &Context) -> Result<Excerpt, ToolError> {
+fn read(path: &str, offset: usize, limit: usize, context: &Context) -> Result<Excerpt> {
     let excerpt = context.workspace().read_and_pin(path, |reader| {
         let start = reader.fill_buf()?;
         if let Some(not_text) = NotText::detect(start) {

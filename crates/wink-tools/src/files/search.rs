@@ -7,9 +7,10 @@ use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
 use wink_fs::Entry;
 use wink_internal::text::bytes_without_bom;
-use wink_prompt::{Context, ToolError};
+use wink_prompt::Context;
 
 use super::text::{NotText, boundary, without_ending};
+use crate::Result;
 use crate::page::PAGE_BYTES;
 
 /// A file with a longer line is not searched.
@@ -62,7 +63,7 @@ impl<'a> FileSearcher<'a> {
 
     /// The hits in `file`, or why it was not searched. A binary file simply has none, unless
     /// `names_binary` is set.
-    pub(super) fn search(&mut self, file: &Entry, names_binary: bool) -> Result<Hits, ToolError> {
+    pub(super) fn search(&mut self, file: &Entry, names_binary: bool) -> Result<Hits> {
         let unreadable = |error| format!("`{}` cannot be read: {error}.", file.path());
         let mut reader = BufReader::new(file.scan()?);
         let mut hits = Hits::default();

@@ -2,9 +2,8 @@
 //!
 //! A model sees no byte order mark and no carriage return before a line feed. What it writes is
 //! put back into the file's own conventions, and no byte outside a match is touched.
-use wink_internal::text::bytes_without_bom;
-
 use memchr::{memchr, memmem};
+use wink_internal::text::bytes_without_bom;
 
 /// Why a file is not shown as text.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,16 +6,16 @@ mod strategy;
 use std::future::ready;
 use std::sync::LazyLock;
 
+pub use plan::{Plan, PlanEvent, PlanStatus, Step, StepStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+pub use strategy::Strategy;
 use wink_core::Effect;
-use wink_prompt::{Context, Tool, ToolError, Toolset, tool};
+use wink_prompt::{Context, Tool, Toolset, tool};
 use wink_session::{Reducers, Snapshot};
 
-pub use plan::{Plan, PlanEvent, PlanStatus, Step, StepStatus};
-pub use strategy::Strategy;
-
+use crate::Result;
 use crate::page::Page;
 use crate::schema::terse;
 
@@ -47,7 +47,7 @@ fn instant<A: DeserializeOwned + JsonSchema + Send + 'static>(
     name: &str,
     description: &str,
     effect: Effect,
-    handler: fn(A, &Context) -> Result<String, ToolError>,
+    handler: fn(A, &Context) -> Result<String>,
 ) -> impl Tool {
     tool(name, description, move |arguments, context| ready(handler(arguments, &context)))
         .with_effect(effect)
@@ -61,10 +61,7 @@ struct SetUp {
     initial_steps: Vec<String>,
 }
 
-fn set_up(
-    SetUp { objective, initial_steps }: SetUp,
-    context: &Context,
-) -> Result<String, ToolError> {
+fn set_up(SetUp { objective, initial_steps }: SetUp, context: &Context) -> Result<String> {
     context.dispatch(PlanEvent::set_up(objective, initial_steps))?;
     read((), context)
 }
@@ -74,7 +71,7 @@ struct Add {
     steps: Vec<String>,
 }
 
-fn add(Add { steps }: Add, context: &Context) -> Result<String, ToolError> {
+fn add(Add { steps }: Add, context: &Context) -> Result<String> {
     let known = context.state().latest::<Plan>().map_or(0, |plan| plan.steps().len());
     context.dispatch(PlanEvent::add_steps(steps))?;
     show(&context.state(), |step| step.id() > known)
@@ -92,20 +89,17 @@ struct Update {
     status: Option<StepStatus>,
 }
 
-fn update(
-    Update { step_id, title, status }: Update,
-    context: &Context,
-) -> Result<String, ToolError> {
+fn update(Update { step_id, title, status }: Update, context: &Context) -> Result<String> {
     context.dispatch(PlanEvent::update_step(step_id, title, status))?;
     show(&context.state(), |step| step.id() == step_id)
 }
 
-fn read((): (), context: &Context) -> Result<String, ToolError> {
+fn read((): (), context: &Context) -> Result<String> {
     show(&context.state(), |_| true)
 }
 
 /// How the plan stands, and its `chosen` steps. A change shows only what it touched.
-fn show(state: &Snapshot, chosen: impl Fn(&Step) -> bool) -> Result<String, ToolError> {
+fn show(state: &Snapshot, chosen: impl Fn(&Step) -> bool) -> Result<String> {
     let plan = state.latest::<Plan>().ok_or(plan::NO_PLAN)?;
     let standing = match plan.status() {
         PlanStatus::Active => {

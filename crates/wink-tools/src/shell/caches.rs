@@ -9,11 +9,11 @@ use std::{fs, io};
 use rustix::process::geteuid;
 use tokio::process::Command;
 use wink_fs::{Mirror, Workspace};
+use wink_internal::process::{self, Finished};
 
 use super::ShellError;
 use super::execute::{IsUnwanted, TICK, block_on};
 use super::invocation::within_workspace;
-use wink_internal::process::{self, Finished};
 
 /// The path of a cache in the workspace.
 pub(super) fn name(cache: &Path) -> Result<String, ShellError> {

@@ -4,9 +4,10 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
+use wink_internal::process::{self, Finished};
+
 use super::job::STARTED;
 use super::{Ending, Invocation, Job, Report, Shell, ShellError, Supervisor};
-use wink_internal::process::{self, Finished};
 
 /// Whether the caller has stopped waiting.
 pub(super) type IsUnwanted<'a> = &'a dyn Fn() -> bool;

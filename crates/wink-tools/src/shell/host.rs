@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use tokio::process::Command;
+use wink_internal::process::{self, Finished};
 
 use super::{Ending, Report, ShellError};
 use crate::page::PAGE_BYTES;
-use wink_internal::process::{self, Finished};
 
 /// The variables in which model providers' keys are usually kept, those of the store and
 /// the telemetry collector, and the token of `wink mcp`.

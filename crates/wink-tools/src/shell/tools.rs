@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wink_core::{BoxFuture, Effect, ToolSpec};
 use wink_prompt::resources::{Binding, Resources, Scope};
-use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput, Toolset};
+use wink_prompt::{Context, Tool, ToolExample, ToolOutput, Toolset};
 
 use super::{Ending, Invocation, Shell, Site};
-use crate::HostCommand;
+use crate::{HostCommand, Result};
 
 /// What a call may take beyond its command's own limit, to copy the workspace and its caches.
 const COPYING: Duration = Duration::from_mins(10);
@@ -85,7 +85,7 @@ impl Sandboxed {
         self.fixed().and_then(|command| command.timeout).unwrap_or(self.shell.timeout)
     }
 
-    fn invocation(&self, arguments: Value, context: &Context) -> Result<Invocation, ToolError> {
+    fn invocation(&self, arguments: Value, context: &Context) -> Result<Invocation> {
         let limit = self.time_limit();
         if let Some(command) = self.fixed() {
             let argv = [command.program.clone().into()].into_iter().chain(command.args.clone());
@@ -112,11 +112,7 @@ impl Tool for Sandboxed {
         }
     }
 
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+    fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<ToolOutput>> {
         Box::pin(async move {
             let invocation = self.invocation(arguments, &context)?;
             let site = context.resource::<Site>()?;

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use serde_json::Value;
-
-use super::SkillError;
 use wink_internal::front_matter;
 use wink_internal::text::without_bom;
+
+use super::SkillError;
 
 const MAX_NAME: usize = 64;
 const MAX_DESCRIPTION: usize = 1024;

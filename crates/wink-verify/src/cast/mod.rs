@@ -8,7 +8,7 @@ use wink_fs::Workspace;
 use self::suggest::Suggestion;
 use self::survey::Survey;
 use crate::words::plain;
-use crate::{CommandCheck, Contract, Playbook, Playbooks, Selection, VerifyError};
+use crate::{CommandCheck, Contract, Playbook, Playbooks, Result, Selection};
 
 const TYPES: [&str; 7] =
     ["code_change", "bug_fix", "review", "research", "docs", "release", "new_pattern"];
@@ -128,7 +128,7 @@ impl Draft {
     /// # Errors
     ///
     /// As for [`Playbooks::select`].
-    pub fn select(&self, playbooks: &Playbooks) -> Result<Selection, VerifyError> {
+    pub fn select(&self, playbooks: &Playbooks) -> Result<Selection> {
         let selection = playbooks.select(&self.contract())?;
         if !selection.playbooks.is_empty() {
             return Ok(selection);

@@ -7,8 +7,8 @@ use wink_prompt::{Prompt, Section};
 use wink_runtime::{Agent, Runner};
 
 use super::Draft;
-use crate::VerifyError;
 use crate::words::bullets;
+use crate::{Result, VerifyError};
 
 const MAX_NAMES: usize = 200;
 const BRIEF: &str = "Do not do the task. Draft its terms, for the user to approve before an agent \
@@ -61,7 +61,7 @@ impl Draft {
     /// # Errors
     ///
     /// Fails, leaving the draft as it was, if the model gives no usable reply.
-    pub async fn refine(&mut self, runner: &Runner, language: &str) -> Result<(), VerifyError> {
+    pub async fn refine(&mut self, runner: &Runner, language: &str) -> Result<()> {
         let fault = |cause: &dyn std::fmt::Display| VerifyError::new("the draft", cause);
         let params = ["language", "task", "wishes", "names", "contract"];
         let prompt = params

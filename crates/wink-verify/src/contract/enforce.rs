@@ -9,7 +9,7 @@ use wink_tools::shell::Shell;
 
 use super::Contract;
 use super::limits::Limits;
-use crate::{CheckResult, CheckStatus, FailureType, Person, Verifier, VerifyError};
+use crate::{CheckResult, CheckStatus, FailureType, Person, Result, Verifier};
 
 /// How much of the failed checks' output goes back to the model, between them.
 const MAX_FEEDBACK_BYTES: usize = 16 << 10;
@@ -29,7 +29,7 @@ impl Contract {
         &self,
         mut prompt: PromptBuilder<O>,
         shell: Shell,
-    ) -> Result<PromptBuilder<O>, VerifyError> {
+    ) -> Result<PromptBuilder<O>> {
         struct Usable;
         self.validate()?;
         let limits = Limits::of(self)?;

@@ -7,7 +7,7 @@ use wink_prompt::{Denial, Policy, Proposal, Toolset};
 use wink_tools::policies::PathRules;
 
 use super::Contract;
-use crate::VerifyError;
+use crate::Result;
 
 /// wink's own suites and tools. One contract may serve agents that have them and agents that do not.
 const STOCK: &str = "files files:read ls read_file glob grep write_file edit_file rm shell_execute \
@@ -26,7 +26,7 @@ pub(super) struct Limits {
 }
 
 impl Limits {
-    pub(super) fn of(contract: &Contract) -> Result<Self, VerifyError> {
+    pub(super) fn of(contract: &Contract) -> Result<Self> {
         let deny = |key: &str, rules: PathRules, globs: &[String]| {
             let mut globs = globs.iter().map(|glob| glob.trim().replace('\\', "/"));
             let rules = globs.try_fold(rules, |rules, glob| {

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use wink_session::{SliceKind, Stored};
 
 pub use self::checks::{CheckList, CommandCheck, ManualCheck, Platform};
-use crate::{VerifyError, files};
+use crate::{Result, VerifyError, files};
 
 const MAX_CHECKS: usize = 1000;
 const SAFEGUARDS: [(&str, &[&str]); 3] = [
@@ -108,7 +108,7 @@ impl Contract {
     /// # Errors
     ///
     /// Names the file, the key and the remedy.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, VerifyError> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let read: Self = files::parse_json(path.display(), &files::read(path)?)?;
         let contract = Self { path: Some(path.to_owned()), ..read }.protecting_file(path);
@@ -120,7 +120,7 @@ impl Contract {
     /// # Errors
     ///
     /// Names the key and the remedy.
-    pub fn parse(json: &str) -> Result<Self, VerifyError> {
+    pub fn parse(json: &str) -> Result<Self> {
         let contract: Self = files::parse_json(Self::default().origin(), json)?;
         contract.validate().map(|()| contract)
     }
@@ -149,7 +149,7 @@ impl Contract {
         VerifyError::new(self.origin(), message)
     }
 
-    fn validate(&self) -> Result<(), VerifyError> {
+    fn validate(&self) -> Result<()> {
         let version = self.facts.get("version").and_then(Value::as_u64);
         files::check_version(self.origin(), version.unwrap_or(1))?;
         let CheckList { commands, manual_checks, other } = &self.verification;

@@ -15,7 +15,7 @@ use wink_tools::policies::Approval;
 pub(crate) use self::screen::Fetched;
 use self::screen::Screened;
 use crate::context::Considered;
-use crate::{ContextEntry, VerifyError, files, words};
+use crate::{ContextEntry, Result, VerifyError, files, words};
 
 const SAFEGUARDS: [(&str, &[&str]); 4] = [
     ("at the top", &["sources", "redaction", "prompt_injection"]),
@@ -153,7 +153,7 @@ impl ContextPolicy {
     /// # Errors
     ///
     /// Names the file, the key and the remedy.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, VerifyError> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let policy: Self = files::parse_json(path.display(), &files::read(path)?)?;
         files::check_version(path.display(), policy.version)?;

@@ -7,13 +7,12 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wink_core::{BoxFuture, Content, Effect, Part, ToolSpec};
-use wink_internal::redact::shapes;
+use wink_internal::redact::{MASK, shapes};
 use wink_prompt::resources::Scope;
 use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 use wink_session::{SliceKind, Stored};
 
 use super::{ContextPolicy, ExternalSource, SecretAction, Sensitivity};
-use wink_internal::redact::MASK;
 
 /// Less than the runtime would cut, so that the closing mark always stays.
 const MAX_BYTES: usize = 200 << 10;

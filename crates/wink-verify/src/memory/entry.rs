@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wink_internal::front_matter;
 
-use crate::{VerifyError, files};
+use crate::{Result, VerifyError, files};
 
 pub(super) const DEFAULT_KIND: &str = "lesson";
 
@@ -57,7 +57,7 @@ impl MemoryEntry {
         (id, path): (String, &Path),
         status: MemoryStatus,
         source: String,
-    ) -> Result<Self, VerifyError> {
+    ) -> Result<Self> {
         let whole = source.trim_start();
         let has_head = whole.lines().next().is_some_and(|it| it.trim_end() == "---");
         let (fields, text) = match has_head.then(|| front_matter::parse(whole)) {

@@ -11,7 +11,7 @@ use wink_internal::redact::shapes;
 
 pub use self::entry::{MemoryEntry, MemoryStatus};
 pub(crate) use self::section::{Proposed, Recalled};
-use crate::{Save, VerifyError, files};
+use crate::{Result, Save, VerifyError, files};
 
 const MAX_TEXT_CHARS: usize = 2000;
 const MAX_KIND_CHARS: usize = 32;
@@ -51,7 +51,7 @@ impl Memory {
     /// # Errors
     ///
     /// Names a file that cannot be read.
-    pub fn entries(&self) -> Result<Vec<MemoryEntry>, VerifyError> {
+    pub fn entries(&self) -> Result<Vec<MemoryEntry>> {
         let mut by_id = BTreeMap::new();
         for status in [MemoryStatus::Candidate, MemoryStatus::Approved, MemoryStatus::Rejected] {
             for (id, path) in files::pages(&self.status_folder(status))? {
@@ -77,7 +77,7 @@ impl Memory {
         text: &str,
         kind: Option<&str>,
         evidence: &[String],
-    ) -> Result<MemoryEntry, VerifyError> {
+    ) -> Result<MemoryEntry> {
         let refuse = |message: String| Err(VerifyError::new("memory", message));
         let text = text.trim().replace("\r\n", "\n");
         let kind = kind.map(|kind| kind.trim().to_lowercase()).filter(|kind| !kind.is_empty());
@@ -119,7 +119,7 @@ impl Memory {
     /// # Errors
     ///
     /// Fails if there is no such entry, it seems to hold a secret, or memory is full.
-    pub fn approve(&self, id: &str) -> Result<Save, VerifyError> {
+    pub fn approve(&self, id: &str) -> Result<Save> {
         let (entry, entries) = self.find(id)?;
         if shapes::has_secret(&entry.text) {
             return Err(VerifyError::new(
@@ -138,7 +138,7 @@ impl Memory {
     /// # Errors
     ///
     /// Fails if there is no such entry.
-    pub fn reject(&self, id: &str) -> Result<Save, VerifyError> {
+    pub fn reject(&self, id: &str) -> Result<Save> {
         let (entry, _) = self.find(id)?;
         let undo = format!("run `wink memory approve {}`, or delete that file", entry.id);
         self.shift(&entry, MemoryStatus::Rejected, "reject memory", undo)
@@ -149,7 +149,7 @@ impl Memory {
     }
 
     /// The entry `id`, and all.
-    fn find(&self, id: &str) -> Result<(MemoryEntry, Vec<MemoryEntry>), VerifyError> {
+    fn find(&self, id: &str) -> Result<(MemoryEntry, Vec<MemoryEntry>)> {
         let entries = self.entries()?;
         let entry = entries.iter().find(|entry| entry.id == id).cloned().ok_or_else(|| {
             let message = format!("there is no entry `{id}`: `wink memory list` shows them");
@@ -158,10 +158,7 @@ impl Memory {
         Ok((entry, entries))
     }
 
-    fn check_room<'a>(
-        &self,
-        kept: impl Iterator<Item = &'a MemoryEntry>,
-    ) -> Result<(), VerifyError> {
+    fn check_room<'a>(&self, kept: impl Iterator<Item = &'a MemoryEntry>) -> Result<()> {
         if kept.map(|entry| entry.text.len()).sum::<usize>() <= MAX_APPROVED_BYTES {
             return Ok(());
         }
@@ -176,7 +173,7 @@ impl Memory {
         status: MemoryStatus,
         operation: &str,
         undo: String,
-    ) -> Result<Save, VerifyError> {
+    ) -> Result<Save> {
         let destination =
             self.status_folder(status).join(entry.path.file_name().unwrap_or_default());
         let mut save = Save::new(&self.folder, operation, destination.clone(), &entry.text);

@@ -9,7 +9,7 @@ use wink_session::{Snapshot, Stored};
 
 use super::{Memory, MemoryStatus};
 use crate::words::{bullets, tokens};
-use crate::{ContextEntry, VerifyError};
+use crate::{ContextEntry, Result};
 
 const MAX_PROPOSALS: usize = 20;
 const ABOUT: &str = "If you learn something that will matter in later tasks, propose it with \
@@ -79,7 +79,7 @@ impl Memory {
             .accepts_overrides(false)
     }
 
-    fn recall(&self) -> Result<Recalled, VerifyError> {
+    fn recall(&self) -> Result<Recalled> {
         let (approved, others): (Vec<_>, Vec<_>) =
             self.entries()?.into_iter().partition(|it| it.status == MemoryStatus::Approved);
         self.check_room(approved.iter())?;

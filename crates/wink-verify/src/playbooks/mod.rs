@@ -15,7 +15,7 @@ pub use self::review::{Advice, PlaybookReview, Recommendation};
 use self::rules::Index;
 pub use self::selection::Selection;
 pub use self::usage::{ContextCost, PlaybookUsage};
-use crate::{VerifyError, files};
+use crate::{Result, VerifyError, files};
 
 const MAX_PLAYBOOK_BYTES: usize = 64 << 10;
 
@@ -40,7 +40,7 @@ impl Playbook {
     /// # Errors
     ///
     /// Fails if it cannot be read, or is over 64 KiB.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, VerifyError> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let body = files::read(path)?;
         if body.len() > MAX_PLAYBOOK_BYTES {
@@ -97,7 +97,7 @@ impl PlaybookSource {
         }
     }
 
-    fn load(&self, name: &str) -> Result<Playbook, VerifyError> {
+    fn load(&self, name: &str) -> Result<Playbook> {
         match self {
             Self::BuiltIn(body) => Ok(Playbook::new(name, *body)),
             Self::File(path) => Playbook::load(path),
@@ -113,7 +113,7 @@ impl Playbooks {
     /// # Errors
     ///
     /// Names the file, the key and the remedy.
-    pub fn open(folder: impl Into<PathBuf>) -> Result<Self, VerifyError> {
+    pub fn open(folder: impl Into<PathBuf>) -> Result<Self> {
         let folder = folder.into();
         let candidates = ["playbooks", "harnesses"].map(|name| folder.join(name));
         let pages =

@@ -11,7 +11,7 @@ use wink_journal::Store;
 use super::usage::{PlaybookRun, runs};
 use super::{PlaybookSource, PlaybookUsage, Playbooks, stock};
 use crate::words::bullets;
-use crate::{Save, VerifyError, files};
+use crate::{Result, Save, VerifyError, files};
 
 /// The uses that it takes to judge a playbook, to give up on one, and to call one unused.
 const FEW: usize = 3;
@@ -73,7 +73,7 @@ impl Playbooks {
     /// # Errors
     ///
     /// Fails if the store cannot list its runs, or a playbook cannot be read.
-    pub async fn review(&self, store: &dyn Store) -> Result<PlaybookReview, VerifyError> {
+    pub async fn review(&self, store: &dyn Store) -> Result<PlaybookReview> {
         let runs = runs(store).await?;
         let each = self.tally(&runs).into_iter().map(|usage| {
             let own: Vec<_> = runs.iter().filter(|it| it.playbooks.contains(&usage.id)).collect();
@@ -94,7 +94,7 @@ impl Playbooks {
         PlaybookUsage { id, uses, successes, failures, .. }: &PlaybookUsage,
         own: &[&PlaybookRun],
         all: &[PlaybookRun],
-    ) -> Result<(Advice, String, Option<Save>), VerifyError> {
+    ) -> Result<(Advice, String, Option<Save>)> {
         let body = self.known[id].load(id)?.body;
         let mut setbacks = BTreeMap::<&str, usize>::new();
         for lesson in own.iter().flat_map(|it| &it.friction).filter(|it| !body.contains(*it)) {
@@ -143,7 +143,7 @@ impl Playbooks {
     }
 
     /// The save that adds `text` to the playbook `name`.
-    fn extend(&self, operation: &str, name: &str, text: &str) -> Result<Save, VerifyError> {
+    fn extend(&self, operation: &str, name: &str, text: &str) -> Result<Save> {
         let path = self.path(name);
         let body = self.known[name].load(name)?.body;
         let mut save = Save::new(&self.folder, operation, path.clone(), text);
@@ -152,7 +152,7 @@ impl Playbooks {
     }
 
     /// The save that retires the playbook `name`, after what `earlier` does.
-    fn retire(&self, earlier: Option<Save>, name: &str, body: &str) -> Result<Save, VerifyError> {
+    fn retire(&self, earlier: Option<Save>, name: &str, body: &str) -> Result<Save> {
         let path = self.path(name);
         let retired = self.pages.join(format!("retired/{name}.md"));
         let back = format!("move {} back to {}", retired.display(), path.display());

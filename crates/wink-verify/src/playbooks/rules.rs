@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::guard::Guard;
 use super::stock;
-use crate::{VerifyError, files, words};
+use crate::{Result, VerifyError, files, words};
 
 const MAX_RULES: usize = 10_000;
 const PATHS: &str = "changed_paths";
@@ -94,7 +94,7 @@ pub(super) struct Facts {
 }
 
 impl Index {
-    pub(super) fn load(path: &Path) -> Result<Self, VerifyError> {
+    pub(super) fn load(path: &Path) -> Result<Self> {
         let (origin, text) = match files::read_optional(path)? {
             Some(text) => (path.display().to_string(), text),
             None => ("the stock rules".to_owned(), stock::INDEX.to_owned()),
@@ -124,7 +124,7 @@ impl Index {
         index.budget().map(|_| index)
     }
 
-    pub(super) fn budget(&self) -> Result<u32, VerifyError> {
+    pub(super) fn budget(&self) -> Result<u32> {
         let given = &self.selection_policy.default_context_budget;
         let budget = match given.as_str().map(words::plain).as_deref() {
             None if given.is_null() => Some(8),

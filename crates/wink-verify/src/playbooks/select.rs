@@ -9,7 +9,7 @@ use super::guard::{Guard, forbidden_paths};
 use super::rules::{Facts, Load, Rule, because};
 use super::{Playbooks, Selection, stock};
 use crate::words::{self, tokens};
-use crate::{ContextEntry, Contract, VerifyError};
+use crate::{ContextEntry, Contract, Result, VerifyError};
 
 const BYTES_PER_UNIT: usize = 2 << 10;
 
@@ -29,7 +29,7 @@ impl Playbooks {
     /// # Errors
     ///
     /// Fails if one of those cannot be read, or a playbook or guard that was named is unknown.
-    pub fn select(&self, contract: &Contract) -> Result<Selection, VerifyError> {
+    pub fn select(&self, contract: &Contract) -> Result<Selection> {
         let text = words::plain(&contract.success_conditions.join(" "));
         let mut known = contract.clone();
         // Tink's word for it.
@@ -101,7 +101,7 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn take_guards(&mut self, facts: &Facts, contract: &mut Contract) -> Result<(), VerifyError> {
+    fn take_guards(&mut self, facts: &Facts, contract: &mut Contract) -> Result<()> {
         let Playbooks { index, guards: wanted, .. } = self.library;
         let guards = || index.nodes.iter().filter(|rule| rule.is_guard());
         let usable: Vec<_> =
@@ -181,7 +181,7 @@ impl<'a> Selector<'a> {
         rule.budget_cost.max(bytes.div_ceil(BYTES_PER_UNIT).try_into().unwrap_or(u32::MAX))
     }
 
-    fn finish(mut self, contract: Contract) -> Result<Selection, VerifyError> {
+    fn finish(mut self, contract: Contract) -> Result<Selection> {
         let Playbooks { known, index, drafts, .. } = self.library;
         let (mut playbooks, mut context) = (Vec::new(), Vec::new());
         let loaded = self

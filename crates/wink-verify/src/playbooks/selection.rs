@@ -7,7 +7,7 @@ use super::Playbook;
 use super::rules::Rule;
 use crate::context::Considered;
 use crate::words::{bullets, headed, literal};
-use crate::{ContextEntry, Contract, VerifyError};
+use crate::{ContextEntry, Contract, Result};
 
 /// The playbooks and rules for one contract.
 #[derive(Clone, Debug)]
@@ -46,11 +46,7 @@ impl Selection {
     /// # Errors
     ///
     /// Fails if a guard's glob is malformed.
-    pub fn enforce<O>(
-        &self,
-        prompt: PromptBuilder<O>,
-        shell: Shell,
-    ) -> Result<PromptBuilder<O>, VerifyError> {
+    pub fn enforce<O>(&self, prompt: PromptBuilder<O>, shell: Shell) -> Result<PromptBuilder<O>> {
         let names: Vec<_> =
             self.playbooks.iter().map(|it| format!("Playbook `{}`:", it.name)).collect();
         let bodies = self.playbooks.iter().map(|playbook| {

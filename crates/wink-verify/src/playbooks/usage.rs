@@ -9,7 +9,7 @@ use wink_journal::{Query, Store};
 use wink_runtime::{CallStatus, ErrorKind, Status, StoredRun, list_runs};
 
 use super::Playbooks;
-use crate::{CheckStatus, Evidence, VerifyError, files, words};
+use crate::{CheckStatus, Evidence, Result, VerifyError, files, words};
 
 const MAX_RUNS: u32 = 10_000;
 
@@ -82,7 +82,7 @@ impl Playbooks {
     /// # Errors
     ///
     /// Fails if the store cannot list its runs. One that cannot be read is passed over.
-    pub async fn usage(&self, store: &dyn Store) -> Result<Vec<PlaybookUsage>, VerifyError> {
+    pub async fn usage(&self, store: &dyn Store) -> Result<Vec<PlaybookUsage>> {
         Ok(self.tally(&runs(store).await?))
     }
 
@@ -111,7 +111,7 @@ impl Playbooks {
 }
 
 /// Newest first.
-pub(super) async fn runs(store: &dyn Store) -> Result<Vec<PlaybookRun>, VerifyError> {
+pub(super) async fn runs(store: &dyn Store) -> Result<Vec<PlaybookRun>> {
     let mut query = Query::default();
     query.limit = Some(MAX_RUNS);
     let listed =

@@ -7,9 +7,8 @@ use wink_tools::shell::{Ending, Report};
 use super::Person;
 use super::finding::Finding;
 use super::place::{Location, within};
-use crate::FailureType::{
-    ApprovalRequired, CommandFailed, MissingTarget, NotRun, PlatformExcluded,
-};
+use crate::FailureType::PlatformExcluded;
+use crate::FailureType::{ApprovalRequired, CommandFailed, MissingTarget, NotRun};
 use crate::{CommandCheck, Platform};
 
 pub(super) const PLATFORM: &str = match () {

@@ -1,7 +1,8 @@
 //! What one check found, and its status once it is known whether the check is required.
 
-use crate::{CheckKind, CheckResult, CheckStatus, FailureType};
 use wink_internal::redact::shapes::redact;
+
+use crate::{CheckKind, CheckResult, CheckStatus, FailureType};
 
 #[derive(Default)]
 pub(super) struct Finding {

@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use wink_fs::{EntryKind, Workspace};
 use wink_internal::text::read_text;
-use wink_tools::shell::run_on_host;
-use wink_tools::shell::{Invocation, Report, Shell, ShellError, Site};
+use wink_tools::shell::{Invocation, Report, Shell, ShellError, Site, run_on_host};
 
 const TIMEOUT: Duration = Duration::from_mins(10);
 

@@ -8,20 +8,20 @@ use std::process::Command;
 use serde_json::json;
 use wink_agents::RunId;
 use wink_agents::file::AgentFile;
-use wink_agents::runtime::{Summary, find_run};
+use wink_agents::launch::Definition;
+use wink_agents::runtime::{Status, Summary, find_run};
 use wink_agents::verify::{Contract, Playbook, write_file};
 use wink_internal::text::read_text;
 
+use crate::Result;
 use crate::args::Global;
-use crate::failure::Failure;
 use crate::folder::{FOLDER, untracked};
-use wink_agents::launch::Definition;
 
 pub(crate) const TEMPLATE: &str = include_str!("template.toml");
 pub(crate) const TEMPLATE_PATH: &str = "casts/template.toml";
 
 /// The text of the project's template, or else the stock one, and its agent.
-pub(super) fn template(global: &Global) -> Result<(String, Definition, Vec<String>), Failure> {
+pub(super) fn template(global: &Global) -> Result<(String, Definition, Vec<String>)> {
     let path = Path::new(FOLDER).join(TEMPLATE_PATH);
     let text = match File::open(&path).and_then(read_text) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => TEMPLATE.to_owned(),
@@ -43,7 +43,7 @@ pub(super) struct Approved<'a> {
 
 impl Approved<'_> {
     /// Writes the cast `id`, and gives its agent file.
-    pub(super) fn write(&self, id: &RunId) -> Result<PathBuf, Failure> {
+    pub(super) fn write(&self, id: &RunId) -> Result<PathBuf> {
         let folder = untracked("casts")?;
         let contract = format!("{id}/contract.json");
         let draft = self.draft.map(|it| format!("{id}/{}.md", it.name));
@@ -68,7 +68,7 @@ impl Approved<'_> {
 }
 
 /// The latest cast that can go on.
-pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>, Failure> {
+pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>> {
     let store = global.existing_store()?;
     let mut runs = Vec::new();
     for entry in Path::new(FOLDER).join("casts").read_dir().into_iter().flatten().flatten() {
@@ -77,12 +77,9 @@ pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>, Failu
             runs.extend(find_run(&store, &id).await);
         }
     }
-    let is_cancelled =
-        |run: &Summary| run.is_finished() && run.status != wink_agents::runtime::Status::Failed;
+    let is_cancelled = |run: &Summary| run.is_finished() && run.status != Status::Failed;
     let open = runs.into_iter().filter(|run| run.is_resumable() && !is_cancelled(run));
-    Ok(open
-        .filter(|run| run.status != wink_agents::runtime::Status::Running)
-        .max_by_key(|run| run.updated_at))
+    Ok(open.filter(|run| run.status != Status::Running).max_by_key(|run| run.updated_at))
 }
 
 /// The tracked files of `folder` that differ from its last commit, if it is in a git repository.
@@ -100,15 +97,8 @@ pub(super) fn changed_paths(folder: &Path) -> Vec<String> {
     for key in String::from_utf8_lossy(&filters).lines() {
         git.arg(format!("--config-env={key}=WINK_EMPTY"));
     }
-    git.args([
-        "diff-index",
-        "--name-only",
-        "--ignore-submodules=dirty",
-        "--relative",
-        "-z",
-        "HEAD",
-        "--",
-    ]);
+    git.args(["diff-index", "--name-only", "--ignore-submodules=dirty"]);
+    git.args(["--relative", "-z", "HEAD", "--"]);
     let listed = output(git.env("WINK_EMPTY", ""));
     String::from_utf8_lossy(&listed)
         .split_terminator('\0')

@@ -14,17 +14,16 @@ pub(super) use self::files::{TEMPLATE, TEMPLATE_PATH};
 use self::phrases::{Language, Phrase};
 use self::proposal::{Proposal, Response, choose};
 use super::run;
-use crate::args::{
-    AgentArgs, CastArgs, Global, ParamArgs, ResumeArgs, RunArgs, StoredArgs, TagArgs,
-};
+use crate::args::TagArgs;
+use crate::args::{AgentArgs, CastArgs, Global, ParamArgs, ResumeArgs, RunArgs, StoredArgs};
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::folder::{Config, FOLDER};
 use crate::input::{self, Input};
-use crate::terminal::{self, glimpse, note};
-use crate::{ending, logging};
+use crate::terminal::{note, preview};
+use crate::{Result, ending, logging};
 
-pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
     let config = Config::load()?;
     let language = Language::new(
         args.language.as_ref().or(config.language.as_ref()).map_or("en", String::as_str),
@@ -48,8 +47,9 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit, Fa
 
     let (template, definition, deferred) = files::template(global)?;
     for setting in &deferred {
-        let text = format!("note: once approved, {FOLDER}/{TEMPLATE_PATH} also has {setting}");
-        logging::advice(global.log_format, &text);
+        logging::advice(format!(
+            "note: once approved, {FOLDER}/{TEMPLATE_PATH} also has {setting}"
+        ));
     }
     let has_model =
         deferred.is_empty() || definition.model().is_some() || args.drive.model.model.is_some();
@@ -103,17 +103,14 @@ async fn offer_to_resume(
     language: &Language,
     person: Option<&mut Input>,
     global: &Global,
-) -> Result<Option<RunId>, Failure> {
+) -> Result<Option<RunId>> {
     let Some(summary) = files::unfinished(global).await? else { return Ok(None) };
     let run = global.load(&summary.id).await?;
     let task = run.params().get("task").map(ending::output_text).unwrap_or_default();
     let why = summary.error.as_ref().map_or(summary.status.to_string(), |it| it.message.clone());
     let id = summary.id;
     let label = language.say(Phrase::Unfinished);
-    logging::advice(
-        global.log_format,
-        &format!("{label}: {id}: {} ({})", glimpse(&task, 100), glimpse(&why, 100)),
-    );
+    logging::advice(format!("{label}: {id}: {} ({})", preview(&task, 100), preview(&why, 100)));
     let mut choices = vec![('r', Phrase::Resume)];
     choices.extend(args.task.as_ref().map(|_| ('s', Phrase::Anew)));
     match person {
@@ -125,10 +122,7 @@ async fn offer_to_resume(
         None => {
             let [resume, cancel] =
                 ["resume", "cancel"].map(|verb| global.command(format_args!("{verb} {id}")));
-            logging::advice(
-                global.log_format,
-                &format!("continue it with {resume}, or drop it with {cancel}"),
-            );
+            logging::advice(format!("continue it with {resume}, or drop it with {cancel}"));
             Ok(None)
         }
     }
@@ -153,7 +147,7 @@ impl Negotiation<'_> {
         &self,
         draft: &mut Draft,
         mut person: Option<Input>,
-    ) -> Result<Option<Selection>, Failure> {
+    ) -> Result<Option<Selection>> {
         let global = self.global;
         let mut heard = None;
         loop {
@@ -161,30 +155,18 @@ impl Negotiation<'_> {
                 self.drafter.as_ref().filter(|_| heard != Some(draft.wishes.len()))
                 && let Err(fault) = draft.refine(runner, &self.language.name).await
             {
-                logging::warning(
-                    global.log_format,
-                    &format!("{fault}; it is shown without the model's help"),
-                );
+                logging::warning(format!("{fault}; it is shown without the model's help"));
             }
             heard = Some(draft.wishes.len());
             let selection = draft.select(&self.playbooks)?;
             let proposal = Proposal { draft, selection: &selection, language: &self.language };
             let Some(input) = &mut person else {
                 if self.is_approved {
-                    if global.is_chatty() {
-                        note(proposal.text());
-                    }
+                    global.note(proposal.text());
                     return Ok(Some(selection));
                 }
-                if global.json {
-                    terminal::json(&proposal.json())
-                } else {
-                    terminal::report([proposal.text()])
-                }?;
-                logging::advice(
-                    global.log_format,
-                    "nothing was changed: approve it on a terminal, or with --yes",
-                );
+                global.print(&proposal.json(), [proposal.text()])?;
+                logging::advice("nothing was changed: approve it on a terminal, or with --yes");
                 return Ok(None);
             };
             note(proposal.text());

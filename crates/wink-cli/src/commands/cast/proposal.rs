@@ -6,7 +6,7 @@ use wink_agents::verify::{Alternative, Draft, Playbook, Selection};
 use super::phrases::{Language, Phrase};
 use crate::asking::reply;
 use crate::input::Input;
-use crate::terminal::spelt_out;
+use crate::terminal::escape_hidden;
 
 pub(super) struct Proposal<'a> {
     pub(super) draft: &'a Draft,
@@ -73,7 +73,7 @@ impl Proposal<'_> {
         ];
         let lines = rows.into_iter().filter_map(|(label, items)| {
             let items: Vec<_> =
-                items.iter().map(|it| spelt_out(it).replace('\n', "\n    ")).collect();
+                items.iter().map(|it| escape_hidden(it).replace('\n', "\n    ")).collect();
             let label_text = self.language.say(label);
             match (&items[..], label) {
                 ([], Phrase::Checks) => {

@@ -7,6 +7,7 @@ mod line;
 mod turn;
 
 use serde_json::Value;
+use wink_agents::launch::Definition;
 use wink_agents::runtime::{Conversation, Outcome, Status};
 use wink_agents::{Limits, RunId};
 
@@ -15,11 +16,9 @@ use self::turn::Console;
 use super::run::{requeue, start};
 use crate::args::{ChatArgs, Global, quoted};
 use crate::exit::Exit;
-use crate::failure::Failure;
 use crate::progress::compaction;
 use crate::terminal::note;
-use crate::{ending, input, logging};
-use wink_agents::launch::Definition;
+use crate::{Result, ending, input, logging};
 
 struct Chat<'a> {
     conversation: Conversation<Value>,
@@ -33,7 +32,7 @@ struct Chat<'a> {
     global: &'a Global,
 }
 
-pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit> {
     let ChatArgs { accept_changes: accepts_changes, run: args } = args;
     let definition = global.launcher().definition(&args.agent.agent)?;
     let id = args.id.clone().map_or_else(RunId::random, Ok)?;
@@ -88,7 +87,7 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit, Failur
 }
 
 impl Chat<'_> {
-    async fn converse(&mut self) -> Result<Exit, Failure> {
+    async fn converse(&mut self) -> Result<Exit> {
         let handle = self.conversation.handle();
         let mut unsent = "the input";
         loop {
@@ -105,7 +104,7 @@ impl Chat<'_> {
                 },
                 Line::Resume if self.is_stored => self.conversation.resume(),
                 command => {
-                    self.obey(command).await?;
+                    self.execute(command).await?;
                     continue;
                 }
             };
@@ -115,8 +114,9 @@ impl Chat<'_> {
             match status {
                 Status::Completed => {}
                 _ if !self.console.is_live => {
-                    let text = format!("{unsent} was not sent, as the run's status is `{status}`");
-                    logging::advice(self.global.log_format, &text);
+                    logging::advice(format!(
+                        "{unsent} was not sent, as the run's status is `{status}`"
+                    ));
                     return Ok(status.into());
                 }
                 _ => note("/resume goes on from here, as does a new message"),
@@ -124,7 +124,7 @@ impl Chat<'_> {
         }
     }
 
-    async fn obey(&mut self, command: Line) -> Result<(), Failure> {
+    async fn execute(&mut self, command: Line) -> Result<()> {
         let done = match command {
             Line::Help => Ok(HELP.to_owned()),
             Line::Tools(names) => self.limit_tools(&names),

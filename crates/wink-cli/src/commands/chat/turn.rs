@@ -7,19 +7,17 @@ use futures_util::{Stream, StreamExt};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use wink_agents::BoxFuture;
-use wink_agents::runtime::{
-    ConversationHandle, Decision, InputHandler, Outcome, Pending, Status, TurnEvent,
-};
+use wink_agents::runtime::TurnEvent;
+use wink_agents::runtime::{ConversationHandle, Decision, InputHandler, Outcome, Pending, Status};
 
 use super::line::Line;
 use crate::args::Global;
 use crate::asking::ask;
-use crate::ending;
-use crate::failure::Failure;
 use crate::input::Input;
 use crate::progress::{compaction, finished_call};
 use crate::signals::{Signal, Signals};
-use crate::terminal::{self, glimpse, note, prompt};
+use crate::terminal::{self, note, preview, prompt};
+use crate::{Result, ending};
 
 type Request = (Pending, oneshot::Sender<Option<Decision>>);
 
@@ -65,7 +63,7 @@ impl<'a> Console<'a> {
         ))
     }
 
-    pub(super) async fn next_line(&mut self) -> Result<Line, Failure> {
+    pub(super) async fn next_line(&mut self) -> Result<Line> {
         loop {
             if let Some(line) = self.queued.pop_front() {
                 return Ok(line);
@@ -110,7 +108,7 @@ impl<'a> Console<'a> {
         &mut self,
         mut turn: impl Stream<Item = TurnEvent<Value>> + Unpin,
         handle: &ConversationHandle,
-    ) -> Result<Outcome<Value>, Failure> {
+    ) -> Result<Outcome<Value>> {
         let streams = self.is_live && !self.global.json;
         let mut is_reading = self.is_live;
         let mut was_cancelled = false;
@@ -146,7 +144,7 @@ impl<'a> Console<'a> {
         if was_cancelled && self.is_live && summary.status != Status::Completed {
             note("the turn is cancelled");
         } else {
-            ending::explain(summary, self.global);
+            ending::explain(summary);
         }
         if !streams {
             ending::result(summary, self.global)?;
@@ -174,7 +172,7 @@ impl<'a> Console<'a> {
         !self.queued.contains(&Line::Exit)
     }
 
-    fn show(&mut self, event: &TurnEvent<Value>, streams: bool) -> Result<(), Failure> {
+    fn show(&mut self, event: &TurnEvent<Value>, streams: bool) -> Result<()> {
         let line = match event {
             TurnEvent::Text(event) if streams => {
                 self.is_mid_line = !event.text.ends_with('\n');
@@ -185,7 +183,7 @@ impl<'a> Console<'a> {
                 format!("retrying in {:.1?}: {}", retry.wait, retry.error)
             }
             TurnEvent::ToolStarted(event) if self.is_live => {
-                format!("{}…", glimpse(&event.call.name, 64))
+                format!("{}…", preview(&event.call.name, 64))
             }
             TurnEvent::ToolFinished(event) => finished_call(event),
             TurnEvent::Compacted(event) => compaction(Some(event)),
@@ -198,7 +196,7 @@ impl<'a> Console<'a> {
         Ok(())
     }
 
-    fn end_line(&mut self) -> Result<(), Failure> {
+    fn end_line(&mut self) -> Result<()> {
         if std::mem::take(&mut self.is_mid_line) { terminal::result("\n") } else { Ok(()) }
     }
 }

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use wink_agents::Experiment;
 use wink_agents::evals::Variant;
-use wink_agents::launch::{Experiments, Launcher, RunSettings};
+use wink_agents::launch::{Definition, Experiments, Launcher, RunSettings};
 use wink_agents::prompt::overrides::DEFAULT_TAG;
 use wink_agents::runtime::Runner;
 
 use crate::args::{EvalArgs, Global, GridArgs};
-use crate::failure::Failure;
-use crate::logging;
-use wink_agents::launch::Definition;
+use crate::{Result, logging};
 
 const MAX_EXPERIMENTS: usize = 256;
 
@@ -32,7 +30,7 @@ impl<'a> Grid<'a> {
     }
 
     /// A runner on `model`, or else on the first experiment's.
-    pub(super) fn judge(&self, model: Option<&str>) -> Result<Runner, Failure> {
+    pub(super) fn judge(&self, model: Option<&str>) -> Result<Runner> {
         // Workers have the experiments' models, so `--base-url` is the judge's.
         let Some(model) = model.filter(|_| self.args.queue) else {
             return Ok(self.experiments.runner(model)?);
@@ -44,7 +42,7 @@ impl<'a> Grid<'a> {
             .runner(None)?)
     }
 
-    pub(super) fn variants(&self) -> Result<Vec<Variant>, Failure> {
+    pub(super) fn variants(&self) -> Result<Vec<Variant>> {
         let variant = |experiment: &Experiment| {
             if self.args.queue {
                 self.experiments.queued_variant(experiment)
@@ -56,18 +54,17 @@ impl<'a> Grid<'a> {
     }
 
     /// Only a tool written in Rust can read a flag that names no param.
-    pub(super) fn mention_idle_flags(&self, global: &Global) -> Result<(), Failure> {
+    pub(super) fn mention_idle_flags(&self) -> Result<()> {
         let definition = self.experiments.definition();
         for first in
             experiments(&self.args.grid)?.iter().take(1).filter(|_| definition.file().is_some())
         {
             let params = definition.flagged_params(Some(first));
             for name in first.flags.keys().filter(|name| !params.contains_key(*name)) {
-                let text = format!(
+                logging::warning(format!(
                     "--flag {name} changes nothing: {} has no such param",
                     definition.name()
-                );
-                logging::warning(global.log_format, &text);
+                ));
             }
         }
         Ok(())
@@ -85,7 +82,7 @@ fn settings(args: &EvalArgs) -> RunSettings {
 }
 
 /// Each is named by what sets it apart from the others, and a lone one by its tag.
-fn experiments(grid: &GridArgs) -> Result<Vec<Experiment>, Failure> {
+fn experiments(grid: &GridArgs) -> Result<Vec<Experiment>> {
     let mut flags = BTreeMap::<_, Vec<_>>::new();
     for (name, value) in &grid.flags {
         flags.entry(name).or_default().push(value.clone());
@@ -109,7 +106,7 @@ fn vary(
     prefix: &str,
     values: &[String],
     set: impl Fn(Experiment, &str) -> Experiment,
-) -> Result<(), Failure> {
+) -> Result<()> {
     if all.len() * values.len() > MAX_EXPERIMENTS {
         return Err(format!("that is over {MAX_EXPERIMENTS} experiments: give fewer values").into());
     }

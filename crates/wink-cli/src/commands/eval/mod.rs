@@ -18,15 +18,14 @@ use self::meter::Meter;
 use crate::args::{EvalArgs, Global, quoted};
 use crate::exit::Exit;
 use crate::failure::Failure;
-use crate::logging;
-use crate::queues::Queues;
 use crate::signals::Signals;
 use crate::terminal::{self, note};
+use crate::{Result, logging, queues};
 
 /// Workers bound the work themselves, so this only has to keep them busy.
 const QUEUED_AT_ONCE: usize = 256;
 
-pub(super) async fn eval(args: &EvalArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn eval(args: &EvalArgs, global: &Global) -> Result<Exit> {
     let definition = global.launcher().definition(&args.agent)?;
     let mut dataset: Dataset = Dataset::load(&args.dataset)?;
     dataset.truncate(args.limit.map_or(usize::MAX, NonZeroUsize::get));
@@ -47,8 +46,8 @@ pub(super) async fn eval(args: &EvalArgs, global: &Global) -> Result<Exit, Failu
     let trial = global.program.launcher(Backend::in_memory()).on_notice(|_| {});
     on(&Grid::new(&trial, &definition, args))?.check()?;
     let grid = Grid::new(global.launcher(), &definition, args);
-    grid.mention_idle_flags(global)?;
-    let backend = if args.queue { Queues::open(global)? } else { global.launcher().open()?.into() };
+    grid.mention_idle_flags()?;
+    let backend = if args.queue { queues::open(global)? } else { global.launcher().open()? };
     let junit = args.junit.as_deref().map(create).transpose()?;
     if args.queue && global.is_chatty() {
         let worker = global.command(format_args!("worker {}", quoted(&definition.name())));
@@ -67,10 +66,10 @@ pub(super) async fn eval(args: &EvalArgs, global: &Global) -> Result<Exit, Failu
             note(format_args!("see the report again with {show} or {view}"));
         }
     }
-    Ok(gate(&report, args, global))
+    Ok(gate(&report, args))
 }
 
-pub(super) fn print(report: &Report, lists_all: bool, global: &Global) -> Result<(), Failure> {
+pub(super) fn print(report: &Report, lists_all: bool, global: &Global) -> Result<()> {
     match (global.json, lists_all) {
         (true, _) => terminal::json(report),
         (false, true) => terminal::result(format!("{report:#}")),
@@ -79,12 +78,12 @@ pub(super) fn print(report: &Report, lists_all: bool, global: &Global) -> Result
 }
 
 /// Done before the runs, so that none is paid for in vain and no older report passes for theirs.
-fn create(path: &Path) -> Result<File, Failure> {
+fn create(path: &Path) -> Result<File> {
     let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
     Ok(file.map_err(|cause| format!("{}: cannot write it: {cause}", path.display()))?)
 }
 
-async fn run(eval: Eval, args: &EvalArgs, global: &Global) -> Result<Report, Failure> {
+async fn run(eval: Eval, args: &EvalArgs, global: &Global) -> Result<Report> {
     // A signal waits for this, or a rerun would mix old runs with new.
     let stop = Signals::catch()?.any();
     if args.fresh {
@@ -99,7 +98,7 @@ async fn run(eval: Eval, args: &EvalArgs, global: &Global) -> Result<Report, Fai
         report = eval.run() => Some(report),
     };
     if let Some(reuse) = meter.finish() {
-        logging::advice(global.log_format, &reuse);
+        logging::advice(reuse);
     }
     report.transpose()?.ok_or_else(|| {
         let sequel = match (global.keeps_runs(), args.fresh) {
@@ -112,7 +111,7 @@ async fn run(eval: Eval, args: &EvalArgs, global: &Global) -> Result<Report, Fai
 }
 
 /// Says which of the demands for CI are not met.
-fn gate(report: &Report, args: &EvalArgs, global: &Global) -> Exit {
+fn gate(report: &Report, args: &EvalArgs) -> Exit {
     let low = report.experiments.iter().filter_map(|experiment| {
         let threshold = args.threshold.filter(|threshold| experiment.pass_rate < *threshold)?;
         let (name, [rate, threshold]) =
@@ -127,7 +126,7 @@ fn gate(report: &Report, args: &EvalArgs, global: &Global) -> Exit {
     let worse = worse.map(|worse| format!("{} is worse than {}", worse.experiment, worse.baseline));
     let faults: Vec<_> = low.chain(worse).collect();
     for fault in &faults {
-        logging::error(global.log_format, fault);
+        logging::error(fault);
     }
     if faults.is_empty() { Exit::Success } else { Exit::Failed }
 }

@@ -6,10 +6,10 @@ use wink_agents::evals::scorers::{self, Combined, Judge, Match};
 use wink_internal::text::read_text;
 
 use super::grid::Grid;
+use crate::Result;
 use crate::args::{ScorerName, ScoringArgs};
-use crate::failure::Failure;
 
-pub(super) fn scorer(args: &ScoringArgs, grid: &Grid<'_>) -> Result<Combined, Failure> {
+pub(super) fn scorer(args: &ScoringArgs, grid: &Grid<'_>) -> Result<Combined> {
     let rubric = args.rubric_file.as_ref().map(|path| {
         let text = File::open(path).and_then(read_text);
         text.map_err(|cause| format!("{}: cannot read the rubric: {cause}", path.display()))
@@ -41,11 +41,7 @@ pub(super) fn scorer(args: &ScoringArgs, grid: &Grid<'_>) -> Result<Combined, Fa
     with_checks(scorers::all().with(output), args, grid)
 }
 
-fn with_checks(
-    mut all: Combined,
-    args: &ScoringArgs,
-    grid: &Grid<'_>,
-) -> Result<Combined, Failure> {
+fn with_checks(mut all: Combined, args: &ScoringArgs, grid: &Grid<'_>) -> Result<Combined> {
     // A misspelt name would pass `--tool-not-called` for ever.
     let counted = args.tool_calls.iter().map(|(tool, ..)| tool);
     let named: Vec<_> = args

@@ -10,8 +10,7 @@ use wink_internal::text::bytes_without_bom;
 
 use super::order::{BatchLine, RequestBuilder};
 use crate::args::Global;
-use crate::failure::Failure;
-use crate::logging;
+use crate::{Result, logging};
 
 const MAX_BYTES: usize = 256 << 20;
 /// Half of what a message may have, which leaves room for what flags add.
@@ -19,11 +18,7 @@ const MAX_LINE_BYTES: usize = 8 << 20;
 const MAX_REQUESTS: usize = 1_000_000;
 
 /// Every request in the file at `path`, each id once. It fails if any line is bad.
-pub(super) fn read(
-    path: &Path,
-    builder: &mut RequestBuilder<'_>,
-    global: &Global,
-) -> Result<Vec<Request>, Failure> {
+pub(super) fn read(path: &Path, builder: &mut RequestBuilder<'_>) -> Result<Vec<Request>> {
     let is_stdin = path == Path::new("-");
     let place = if is_stdin { "stdin".to_owned() } else { path.display().to_string() };
     let bytes = if is_stdin { limited(io::stdin()) } else { File::open(path).and_then(limited) };
@@ -44,8 +39,9 @@ pub(super) fn read(
         let first = *first_lines.entry(request.id.clone()).or_insert(number);
         if first < number {
             let id = &request.id;
-            let text = format!("{place}:{number}: left out, as line {first} has the id `{id}` too");
-            logging::warning(global.log_format, &text);
+            logging::warning(format!(
+                "{place}:{number}: left out, as line {first} has the id `{id}` too"
+            ));
         } else if requests.len() == MAX_REQUESTS {
             return Err(format!("{place} has over {MAX_REQUESTS} requests: split it").into());
         } else {
@@ -53,7 +49,7 @@ pub(super) fn read(
         }
     }
     if requests.is_empty() {
-        logging::warning(global.log_format, &format!("{place} has no requests"));
+        logging::warning(format!("{place} has no requests"));
     }
     Ok(requests)
 }
@@ -66,7 +62,7 @@ fn limited(input: impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn parse(line: &[u8]) -> Result<BatchLine, Failure> {
+fn parse(line: &[u8]) -> Result<BatchLine> {
     const FORM: &str = "write one JSON object on each line, and save the file as UTF-8";
     if line.len() > MAX_LINE_BYTES {
         return Err("the line is longer than 8 MiB: put its data in the workspace".into());

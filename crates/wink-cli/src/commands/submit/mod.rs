@@ -9,18 +9,18 @@ use std::path::Path;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
-use wink_agents::RunId;
 use wink_agents::mailbox::MailboxError;
 use wink_agents::mailbox::worker::{Client, Request};
 use wink_agents::runtime::{StoredRun, Summary};
+use wink_agents::{Backend, RunId};
 
 use self::order::{BatchLine, RequestBuilder};
 use crate::args::{Global, SubmitArgs};
 use crate::exit::Exit;
 use crate::failure::Failure;
-use crate::logging;
-use crate::queues::{Queued, Queues};
-use crate::terminal::{self, counted, note};
+use crate::queues::{self, Queued};
+use crate::terminal::{counted, note};
+use crate::{Result, logging};
 
 /// How many requests are looked up, sent or waited for at once.
 const AT_ONCE: usize = 128;
@@ -34,23 +34,23 @@ enum StoredRequest {
     Over(Box<Summary>),
 }
 
-pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit> {
     let definition = global.launcher().definition(&args.agent)?;
     if args.batch.as_deref() == Some(Path::new("-")) && args.params.stdin_readers() > 0 {
         return Err("--batch and --param-file cannot both read stdin: give one a path".into());
     }
     let mut builder = RequestBuilder::new(&definition, args)?;
     let requests = match &args.batch {
-        Some(path) => batch::read(path, &mut builder, global)?,
+        Some(path) => batch::read(path, &mut builder)?,
         None => vec![builder.request(BatchLine::default(), Path::new(""))?],
     };
-    let queues = Queues::open(global)?;
+    let backend = queues::open(global)?;
     let agent = definition.agent().name();
-    let mut client = queues.client(&agent)?;
+    let mut client = queues::client(&backend, &agent)?;
     if let Some(capacity) = args.capacity {
         client = client.with_capacity(capacity.get());
     }
-    let lookups = stream::iter(&requests).map(|request| known(request, &agent, &queues));
+    let lookups = stream::iter(&requests).map(|request| known(request, &agent, &backend));
     let states: Vec<_> = lookups.buffered(AT_ONCE).try_collect().await?;
     let sent = send_all(&requests, &states, &client, !args.wait, global).await?;
     if global.is_chatty() && sent > 0 {
@@ -64,22 +64,22 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit, F
     }
 }
 
-async fn known(request: &Request, agent: &str, queues: &Queues) -> Result<StoredRequest, Failure> {
+async fn known(request: &Request, agent: &str, backend: &Backend) -> Result<StoredRequest> {
     let id = &request.id;
     let unsent = |error| format!("{error}; nothing was sent");
     // In this order, since a worker ends the run before it removes the message.
-    if let Some(message) = queues.broker.find(agent, id.as_str()).await? {
+    if let Some(message) = backend.broker.find(agent, id.as_str()).await? {
         request.check_same_as_queued(&message.body).map_err(unsent)?;
         return Ok(StoredRequest::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
     }
-    match queues.run(id).await? {
+    match queues::run(backend, id).await? {
         None => Ok(StoredRequest::New),
         Some(run) if run.agent != agent => {
             let other = run.agent;
             Err(format!("`{id}` is a run of {other}: give another id; nothing was sent").into())
         }
         Some(run) => {
-            let stored = StoredRun::load(&queues.store, id).await?;
+            let stored = StoredRun::load(&backend.store, id).await?;
             request.check_same(&stored).map_err(unsent)?;
             Ok(if run.is_finished() {
                 StoredRequest::Over(Box::new(run))
@@ -97,7 +97,7 @@ async fn send_all(
     client: &Client,
     lists: bool,
     global: &Global,
-) -> Result<usize, Failure> {
+) -> Result<usize> {
     let has_failed = Cell::new(false);
     let mut failure = None;
     let orders = requests.iter().zip(states).take_while(|_| !has_failed.get());
@@ -119,9 +119,9 @@ async fn send_all(
             }
             Err(error) => {
                 if matches!(error, MailboxError::Backend(_)) {
-                    let text =
-                        format!("`{id}` may have been queued: to try it again, give that id");
-                    logging::warning(global.log_format, &text);
+                    logging::warning(format!(
+                        "`{id}` may have been queued: to try it again, give that id"
+                    ));
                 }
                 has_failed.set(true);
                 failure.get_or_insert(error);
@@ -142,7 +142,7 @@ fn announce(
     is_new: bool,
     lists: bool,
     global: &Global,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let (status, remark) = match known {
         StoredRequest::New if is_new => ("queued".to_owned(), None),
         StoredRequest::Stopped(_) if is_new => (
@@ -162,11 +162,8 @@ fn announce(
         }
     };
     if let Some(remark) = remark {
-        logging::advice(global.log_format, &format!("note: request {id} {remark}"));
+        logging::advice(format!("note: request {id} {remark}"));
     }
-    match (lists, global.json) {
-        (false, _) => Ok(()),
-        (true, true) => terminal::json(&json!({"id": id, "status": status, "new": is_new})),
-        (true, false) => terminal::report([id.to_string()]),
-    }
+    let object = json!({"id": id, "status": status, "new": is_new});
+    if lists { global.print(&object, [id.to_string()]) } else { Ok(()) }
 }

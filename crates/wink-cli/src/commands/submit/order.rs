@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use wink_agents::launch::{LaunchError, SavedSettings};
+use wink_agents::launch::{Definition, LaunchError, SavedSettings};
 use wink_agents::mailbox::worker::{Request, Source};
 use wink_agents::prompt::overrides::OverrideId;
 use wink_agents::{Experiment, Limits, RunId};
 
+use crate::Result;
 use crate::args::{ExperimentArgs, LimitArgs, SubmitArgs};
-use crate::failure::Failure;
-use wink_agents::launch::Definition;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object, such as {\"id\": \"a\", \"params\": {}}")]
@@ -65,7 +64,7 @@ pub(super) struct RequestBuilder<'a> {
 }
 
 impl<'a> RequestBuilder<'a> {
-    pub(super) fn new(definition: &'a Definition, args: &'a SubmitArgs) -> Result<Self, Failure> {
+    pub(super) fn new(definition: &'a Definition, args: &'a SubmitArgs) -> Result<Self> {
         let workspace = match (&args.workspace, args.git.as_ref().zip(args.commit.as_ref())) {
             (Some(path), _) => Some(folder(path)?),
             (None, Some((url, commit))) => Some(git(url, commit, Path::new(""))?),
@@ -76,7 +75,7 @@ impl<'a> RequestBuilder<'a> {
     }
 
     /// The request for `order`, whose paths start at `base`.
-    pub(super) fn request(&mut self, order: BatchLine, base: &Path) -> Result<Request, Failure> {
+    pub(super) fn request(&mut self, order: BatchLine, base: &Path) -> Result<Request> {
         let mut request = Request::new(match order.id {
             Some(Id::Text(id)) => id.trim().parse()?,
             Some(Id::Number(id)) => id.to_string().parse()?,
@@ -104,10 +103,7 @@ impl<'a> RequestBuilder<'a> {
         Ok(request)
     }
 
-    fn experiment(
-        &mut self,
-        trial: Option<ExperimentField>,
-    ) -> Result<Option<Experiment>, Failure> {
+    fn experiment(&mut self, trial: Option<ExperimentField>) -> Result<Option<Experiment>> {
         let (name, tag, model, own_flags) = match trial {
             Some(ExperimentField::Parts { name, tag, model, flags }) => (name, tag, model, flags),
             Some(ExperimentField::Name(name)) => (Some(name), None, None, None),
@@ -139,7 +135,7 @@ fn texts(pairs: &[(String, String)]) -> Map<String, Value> {
 }
 
 /// An absolute path may name a folder that only the workers have.
-fn folder(path: &Path) -> Result<Source, Failure> {
+fn folder(path: &Path) -> Result<Source> {
     if path.is_relative() && !path.is_dir() {
         let remedy = "check it, or give the absolute path that it has on the workers";
         return Err(format!("{}: there is no such folder: {remedy}", path.display()).into());
@@ -148,7 +144,7 @@ fn folder(path: &Path) -> Result<Source, Failure> {
 }
 
 /// A repository on this machine gets its absolute path, as a worker has another current folder.
-fn git(url: &str, commit: &str, base: &Path) -> Result<Source, Failure> {
+fn git(url: &str, commit: &str, base: &Path) -> Result<Source> {
     let local = base.join(url).canonicalize().ok().filter(|_| Path::new(url).is_relative());
     Ok(Source::git(local.as_deref().and_then(Path::to_str).unwrap_or(url), commit)?)
 }

@@ -18,23 +18,21 @@ use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::queues::retry_hint;
 use crate::terminal::{self, note};
-use crate::{ending, logging, response};
+use crate::{Result, ending, logging, response};
 
 /// How often the store may fail, a second apart, as it does while a server restarts.
 const MAX_FAILURES: u32 = 60;
 
-pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<Exit, Failure> {
-    if global.is_chatty() {
-        note(format_args!("waiting for a worker's result of {id}"));
-    }
-    let Some(response) = patiently(id, client).await? else {
+pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<Exit> {
+    global.note(format_args!("waiting for a worker's result of {id}"));
+    let Some(response) = wait_through_outages(id, client).await? else {
         return Err(Failure::new(Exit::Failed, gone(id)));
     };
     let verification = response::verification(&response, client.store()).await?;
     match response.run.as_ref().filter(|_| response.dead_letter.is_none()) {
         None => {
-            logging::error(global.log_format, &response::line(&response, verification.as_ref()));
-            logging::advice(global.log_format, &retry_hint(id.as_str(), global));
+            logging::error(response::line(&response, verification.as_ref()));
+            logging::advice(retry_hint(id.as_str(), global));
         }
         Some(run) if run.status == Status::Waiting => ending::advise_queued(run, global),
         Some(run) => {
@@ -43,7 +41,7 @@ pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<
                 note(response::line(&response, verification.as_ref()));
                 ending::mention_changes(id, stored.changes(), global);
             }
-            ending::explain(run, global);
+            ending::explain(run);
             ending::advise(run, stored.limits(), global);
         }
     }
@@ -55,15 +53,16 @@ pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<
     Ok(response::exit(&response))
 }
 
-/// Prints a line for each of `ids`, in their order, and gives the gravest exit code.
-pub(super) async fn all(ids: &[RunId], client: &Client, global: &Global) -> Result<Exit, Failure> {
+/// Prints a line for each of `ids`, in their order, and gives the worst exit code.
+pub(super) async fn all(ids: &[RunId], client: &Client, global: &Global) -> Result<Exit> {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} · {elapsed}")?;
     let bar =
         if global.is_chatty() { ProgressBar::new(ids.len() as u64) } else { ProgressBar::hidden() };
     bar.set_style(style);
     bar.enable_steady_tick(Duration::from_millis(250));
 
-    let waits = ids.iter().enumerate().map(async |(at, id)| (at, patiently(id, client).await));
+    let waits =
+        ids.iter().enumerate().map(async |(at, id)| (at, wait_through_outages(id, client).await));
     let mut waits = stream::iter(waits).buffer_unordered(AT_ONCE);
     let mut early = HashMap::new();
     let mut exits = Vec::new();
@@ -86,13 +85,13 @@ pub(super) async fn all(ids: &[RunId], client: &Client, global: &Global) -> Resu
         let completed = exits.iter().filter(|exit| **exit == Exit::Success).count();
         note(format_args!("{completed} of {} completed", ids.len()));
     }
-    let gravest =
+    let worst =
         [Exit::Failed, Exit::Stopped, Exit::Waiting].into_iter().find(|e| exits.contains(e));
-    Ok(gravest.unwrap_or(Exit::Success))
+    Ok(worst.unwrap_or(Exit::Success))
 }
 
 /// The response, or `None` for a request that someone has removed.
-async fn patiently(id: &RunId, client: &Client) -> Result<Option<Response>, Failure> {
+async fn wait_through_outages(id: &RunId, client: &Client) -> Result<Option<Response>> {
     let mut failures = 0;
     loop {
         match client.wait(id).await {
@@ -118,7 +117,7 @@ fn lost(id: &RunId) -> Value {
 }
 
 /// As text, the output or the error is JSON, which keeps it on its line.
-fn print(object: &Value, global: &Global) -> Result<(), Failure> {
+fn print(object: &Value, global: &Global) -> Result<()> {
     if global.json {
         return terminal::json(object);
     }

@@ -7,9 +7,8 @@ use agent_client_protocol_schema::v1 as acp;
 use serde_json::json;
 
 use crate::kind::ToolKind;
-use crate::protocol::{
-    AnnouncedCall, CallOutput, Event, Outbox, PermissionRequest, Refusal, SERVER, rpc,
-};
+use crate::protocol::{AnnouncedCall, CallOutput, Event, Outbox, PermissionRequest, Refusal};
+use crate::protocol::{SERVER, rpc};
 
 pub(super) struct Calls {
     /// The names of the agent's tools.

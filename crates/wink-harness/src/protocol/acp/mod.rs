@@ -3,15 +3,15 @@
 
 mod calls;
 
+use agent_client_protocol_schema::{ProtocolVersion, v1 as acp};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use wink_core::{Image, ModelError, ModelErrorKind, StopReason};
 
 use self::calls::Calls;
 use super::rpc::{self, Incoming, Requests};
 use super::{Event, Outbox, Protocol, RunningTotal, disjoint, parse, usage};
-use crate::errors;
-use agent_client_protocol_schema::{ProtocolVersion, v1 as acp};
-use serde::Deserialize;
+use crate::{Result, errors};
 
 /// Where one program differs from the rest.
 #[derive(Default)]
@@ -91,7 +91,7 @@ impl Acp {
         }
     }
 
-    fn update(&mut self, params: &Value, out: &mut Outbox) -> Result<(), ModelError> {
+    fn update(&mut self, params: &Value, out: &mut Outbox) -> Result<()> {
         // Only these are read, so that a new kind of update, or a change to another, does no harm.
         match params["update"]["sessionUpdate"].as_str() {
             Some("agent_message_chunk") => {
@@ -144,12 +144,7 @@ impl Acp {
         }
     }
 
-    fn response(
-        &mut self,
-        method: &str,
-        result: &Value,
-        out: &mut Outbox,
-    ) -> Result<(), ModelError> {
+    fn response(&mut self, method: &str, result: &Value, out: &mut Outbox) -> Result<()> {
         match method {
             "initialize" => {
                 let capabilities = parse::<acp::InitializeResponse>(result)?.agent_capabilities;
@@ -181,7 +176,7 @@ impl Acp {
         Ok(())
     }
 
-    fn end_turn(&mut self, turn: acp::PromptResponse, out: &mut Outbox) -> Result<(), ModelError> {
+    fn end_turn(&mut self, turn: acp::PromptResponse, out: &mut Outbox) -> Result<()> {
         if let Some(error) =
             self.spoken_error.take().filter(|it| !it.starts_with("No response was"))
         {
@@ -229,7 +224,7 @@ impl Protocol for Acp {
         self.requests.send("session/prompt", request, out);
     }
 
-    fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<(), ModelError> {
+    fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<()> {
         match self.requests.read(message)? {
             Incoming::Request { id, method, params } => match &*method {
                 "session/request_permission" => self.calls.permission(&id, parse(&params)?, out),

@@ -6,18 +6,14 @@ mod messages;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wink_core::{Image, ModelError, ModelErrorKind, Retry, StopReason, Usage};
+use wink_core::{Image, ModelErrorKind, Retry, StopReason, Usage};
 
-use self::messages::{
-    Block, BlockDelta, Content, ControlRequest, ControlResponse, Message, Stop, StreamEvent,
-    System, ToolUse, TurnResult,
-};
-use super::{
-    CallOutput, Event, HOOK_SECONDS, Outbox, PermissionRequest, Protocol, Refusal, RunningTotal,
-    hook_decision, parse,
-};
+use self::messages::{Block, BlockDelta, Content, ControlRequest, ControlResponse, Message, Stop};
+use self::messages::{StreamEvent, System, ToolUse, TurnResult};
+use super::{CallOutput, Event, HOOK_SECONDS, Outbox, PermissionRequest, Protocol, Refusal};
+use super::{RunningTotal, hook_decision, parse};
 use crate::kind::ToolKind;
-use crate::{errors, wording};
+use crate::{Result, errors, wording};
 
 #[derive(Default)]
 pub(crate) struct Claude {
@@ -100,7 +96,7 @@ impl Claude {
         out.emit(Event::Spent(spent));
     }
 
-    fn end_turn(&mut self, mut turn: TurnResult, out: &mut Outbox) -> Result<(), ModelError> {
+    fn end_turn(&mut self, mut turn: TurnResult, out: &mut Outbox) -> Result<()> {
         // A request that it sent again without streaming shows only here.
         out.emit(Event::Spent(std::mem::take(&mut self.of_turn).advance(turn.usage.into())));
         let said = turn.result.unwrap_or_default();
@@ -146,7 +142,7 @@ impl Protocol for Claude {
         }));
     }
 
-    fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<(), ModelError> {
+    fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<()> {
         match parse(message)? {
             Message::ControlResponse { response: ControlResponse::Success } => {
                 out.emit(Event::Ready);
@@ -170,7 +166,7 @@ impl Protocol for Claude {
     }
 }
 
-fn system(message: System, out: &mut Outbox) -> Result<(), ModelError> {
+fn system(message: System, out: &mut Outbox) -> Result<()> {
     match message {
         System::ApiRetry { attempt, retry_delay_ms, error_status, error } => {
             let error =

@@ -5,15 +5,14 @@
 
 use std::collections::HashMap;
 
+use agent_client_protocol_schema::rpc::RequestId;
 use serde_json::{Value, json};
 
 use super::messages::{Execution, Hook, ToolInput};
+use crate::Result;
 use crate::kind::ToolKind;
-use crate::protocol::{
-    CallOutput, Event, HOOK, Outbox, PermissionRequest, Refusal, hook_decision, parse,
-};
-use agent_client_protocol_schema::rpc::RequestId;
-use wink_core::ModelError;
+use crate::protocol::parse;
+use crate::protocol::{CallOutput, Event, HOOK, Outbox, PermissionRequest, Refusal, hook_decision};
 
 const PATH_LINES: [&str; 4] =
     ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
@@ -29,12 +28,7 @@ struct OpenCall {
 }
 
 impl Gate {
-    pub(super) fn hook(
-        &mut self,
-        request: RequestId,
-        hook: Hook,
-        out: &mut Outbox,
-    ) -> Result<(), ModelError> {
+    pub(super) fn hook(&mut self, request: RequestId, hook: Hook, out: &mut Outbox) -> Result<()> {
         let answer = move |result: Value| json!({HOOK: request, "result": result});
         let (id, tool, input) = match hook {
             Hook::Before { id, tool, input } => (id, tool, input),

@@ -9,16 +9,12 @@ use serde_json::{Value, json};
 use wink_core::{Image, ModelError, ModelErrorKind, Part, Retry, StopReason, ToolCall, ToolResult};
 
 use self::gate::Gate;
-use self::messages::{
-    Delta, DynamicCall, ErrorUpdate, Item, ItemUpdate, RawItem, ThreadStarted, Turn, TurnError,
-    TurnUpdate, UsageUpdate,
-};
+use self::messages::{Delta, DynamicCall, ErrorUpdate, Item, ItemUpdate, RawItem, ThreadStarted};
+use self::messages::{Turn, TurnError, TurnUpdate, UsageUpdate};
 use super::rpc::{self, Incoming, Requests};
-use super::{
-    Action, AnnouncedCall, CallOutput, Event, HOOK, Outbox, Protocol, RunningTotal, disjoint,
-    parse, usage,
-};
-use crate::errors;
+use super::{Action, AnnouncedCall, CallOutput, Event, HOOK, Outbox, Protocol, RunningTotal};
+use super::{disjoint, parse, usage};
+use crate::{Result, errors};
 
 #[derive(Default)]
 pub(crate) struct Codex {
@@ -36,12 +32,7 @@ impl Codex {
         Self { start, ..Self::default() }
     }
 
-    fn notification(
-        &mut self,
-        method: &str,
-        params: &Value,
-        out: &mut Outbox,
-    ) -> Result<(), ModelError> {
+    fn notification(&mut self, method: &str, params: &Value, out: &mut Outbox) -> Result<()> {
         let is_partial = ["/delta", "Delta", "/started"].iter().any(|end| method.ends_with(end));
         // The diff is that of the whole turn, and would come again after every call.
         out.is_transient =
@@ -102,7 +93,7 @@ impl Codex {
     }
 
     /// An error that it will not retry comes again as the end of the turn.
-    fn retry(&mut self, update: &ErrorUpdate, out: &mut Outbox) -> Result<(), ModelError> {
+    fn retry(&mut self, update: &ErrorUpdate, out: &mut Outbox) -> Result<()> {
         if update.will_retry {
             let error = classify(&update.error);
             self.failed_attempts += 1;
@@ -129,7 +120,7 @@ impl Protocol for Codex {
         self.requests.send("turn/start", json!({"threadId": self.thread, "input": input}), out);
     }
 
-    fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<(), ModelError> {
+    fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<()> {
         match self.requests.read(message)? {
             Incoming::Request { id, method, params } => match &*method {
                 HOOK => self.gate.hook(id, parse(&params)?, out)?,

@@ -5,10 +5,8 @@ use std::fmt;
 use std::path::PathBuf;
 
 use redis::io::tcp::TcpSettings;
-use redis::{
-    ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo,
-    RedisResult,
-};
+use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion};
+use redis::{RedisConnectionInfo, RedisResult};
 
 use super::fault::LinkError;
 use super::tls::Tls;

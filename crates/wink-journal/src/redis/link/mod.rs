@@ -4,43 +4,38 @@
 #![allow(clippy::missing_errors_doc, reason = "every error is a message that names the server")]
 
 mod address;
+mod connector;
 mod fault;
-mod keeper;
 mod replicas;
 mod session;
 mod settings;
 mod signals;
 mod tls;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
-use std::collections::BTreeSet;
 use tokio::time::{Instant, sleep};
 use wink_core::RunId;
 
 use self::address::{Address, Host};
+use self::connector::Connector;
 pub use self::fault::LinkError;
 use self::fault::{CommandError, Kind};
-use self::keeper::Keeper;
 use self::session::Target;
 pub use self::signals::Listener;
 
 /// The layout of runs and queues.
 const FORMAT: u32 = 1;
 /// How long a command is retried, from its first failure.
-const PATIENCE: Duration = Duration::from_secs(30);
+const RETRY_TIME: Duration = Duration::from_secs(30);
 /// How long a name may take to lead to the new primary, before a replica is blamed on the URL.
-const PATIENCE_WITH_REPLICA: Duration = Duration::from_secs(1);
+const REPLICA_RETRY_TIME: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-
-/// Locks `mutex`, which no holder leaves half changed.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A Lua script. Ahead of its own arguments it gets a token that is unique to the call, and `1` if
 /// an earlier attempt at that call may have run, or else `0`.
@@ -62,11 +57,12 @@ impl Script {
 }
 
 /// Clones share their connections, which close with the last.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Link({})", self.0.connector.address.host)]
 pub struct Link(Arc<Inner>);
 
 struct Inner {
-    keeper: Arc<Keeper>,
+    connector: Arc<Connector>,
     name: RunId,
     tokens: AtomicU64,
     is_format_known: AtomicBool,
@@ -87,18 +83,18 @@ impl Link {
         let name = RunId::random().map_err(|cause| LinkError::Failed(cause.to_string()))?;
         let channel = format!("{}:handle:{name}", address.prefix);
         let (tokens, is_format_known, replication) = Default::default();
-        let keeper = Arc::new(Keeper::new(address, channel));
-        Ok(Self(Arc::new(Inner { keeper, name, tokens, is_format_known, replication })))
+        let connector = Arc::new(Connector::new(address, channel));
+        Ok(Self(Arc::new(Inner { connector, name, tokens, is_format_known, replication })))
     }
 
     /// The key or channel `name`, under the URL's prefix.
     pub fn key(&self, name: impl fmt::Display) -> String {
-        format!("{}:{name}", self.0.keeper.address.prefix)
+        format!("{}:{name}", self.0.connector.address.prefix)
     }
 
     /// The channel that has a subscriber on each node for as long as this link lives.
     pub fn channel(&self) -> &str {
-        &self.0.keeper.channel
+        &self.0.connector.channel
     }
 
     /// Text that no link gives again.
@@ -108,18 +104,18 @@ impl Link {
 
     /// `cause`, with the server's name.
     pub fn explain(&self, cause: impl fmt::Display) -> String {
-        self.0.keeper.address.explain(&cause.to_string())
+        self.0.connector.address.explain(&cause.to_string())
     }
 
     /// Hears the messages whose payload is `topic`, and whenever some may have been missed.
     pub fn listen(&self, topic: &str) -> Listener {
-        self.0.keeper.signals.listen(topic)
+        self.0.connector.signals.listen(topic)
     }
 
     /// Joins the channel `key` on that key's node, until nothing [listens](Self::listen) to it.
     pub async fn join(&self, key: &str) {
         // If the connection is down, listeners hear when it is back.
-        if let Ok(session) = self.0.keeper.session().await {
+        if let Ok(session) = self.0.connector.session().await {
             _ = session.join(key).await;
         }
     }
@@ -210,7 +206,7 @@ impl Link {
     async fn primaries(&self) -> Result<BTreeSet<Host>, LinkError> {
         // This waits for the server as any command does.
         self.request::<Value>(Target::Key(self.channel()), |_| redis::cmd("PING")).await?;
-        Ok(self.0.keeper.session().await.map_err(|fault| self.give_up(&fault))?.primaries())
+        Ok(self.0.connector.session().await.map_err(|fault| self.give_up(&fault))?.primaries())
     }
 
     /// Sends a command until it is answered, refused, or has failed for too long.
@@ -219,13 +215,13 @@ impl Link {
         usual: Target<'_>,
         command: impl Fn(History) -> Cmd,
     ) -> Result<T, LinkError> {
-        let keeper = &self.0.keeper;
+        let connector = &self.0.connector;
         let mut history = History::default();
         let mut first_failure = None;
         let mut target = usual.clone();
         let mut pause = Duration::ZERO;
         loop {
-            let fault = match keeper.session().await {
+            let fault = match connector.session().await {
                 Ok(session) => match session.send(command(history), target).await {
                     Ok(answer) => return self.parse(answer),
                     Err(fault) => {
@@ -233,7 +229,7 @@ impl Link {
                         match fault.kind {
                             // The key's new node must see this link's holds before it is given one.
                             Kind::Lost | Kind::Moved | Kind::Ask(_) if session.is_cluster() => {
-                                _ = Box::pin(keeper.announce(&session)).await;
+                                _ = Box::pin(connector.announce(&session)).await;
                             }
                             Kind::Lost | Kind::ReadOnly => session.close(),
                             _ => {}
@@ -243,13 +239,13 @@ impl Link {
                 },
                 Err(fault) => fault,
             };
-            let patience = match fault.kind {
+            let retry_time = match fault.kind {
                 Kind::Refused | Kind::Misconfigured => Duration::ZERO,
-                Kind::Lost if !keeper.was_reached.load(Relaxed) => Duration::ZERO,
-                Kind::ReadOnly => PATIENCE_WITH_REPLICA,
-                _ => PATIENCE,
+                Kind::Lost if !connector.was_reached.load(Relaxed) => Duration::ZERO,
+                Kind::ReadOnly => REPLICA_RETRY_TIME,
+                _ => RETRY_TIME,
             };
-            if first_failure.get_or_insert_with(Instant::now).elapsed() >= patience {
+            if first_failure.get_or_insert_with(Instant::now).elapsed() >= retry_time {
                 return Err(self.give_up(&fault));
             }
             if !pause.is_zero() {
@@ -258,7 +254,7 @@ impl Link {
             pause = (pause * 2).clamp(Duration::from_millis(1), LONGEST_PAUSE);
             history.lacks_script |= fault.kind == Kind::NoScript;
             target = match &fault.kind {
-                Kind::Ask(to) => keeper
+                Kind::Ask(to) => connector
                     .address
                     .host
                     .redirected(to)
@@ -274,12 +270,5 @@ impl Link {
             Kind::Misconfigured | Kind::ReadOnly => LinkError::Misconfigured(message),
             _ => LinkError::Failed(message),
         }
-    }
-}
-
-impl fmt::Debug for Link {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Address { host, prefix, .. } = &self.0.keeper.address;
-        write!(f, "Link({host}, {prefix})")
     }
 }

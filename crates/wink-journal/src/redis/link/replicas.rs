@@ -8,7 +8,7 @@ use super::address::Host;
 use super::session::{self, Target};
 use super::{Link, LinkError};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 /// `WAIT` holds up the connection that all runs share, so it is brief, and as long a pause follows.
 const WAIT_MILLIS: u64 = 250;
 
@@ -23,14 +23,14 @@ impl Link {
     /// Waits until the replicas have all that this handle has written.
     pub async fn replicate(&self) -> Result<(), LinkError> {
         let asked = Instant::now();
-        if !self.0.keeper.address.is_durable {
+        if !self.0.connector.address.is_durable {
             return Ok(());
         }
         let mut latest = self.0.replication.lock().await;
         loop {
             match latest.as_ref().filter(|check| check.began > asked) {
                 Some(Check { behind: None, .. }) => return Ok(()),
-                Some(Check { behind: Some(host), began }) if *began > asked + PATIENCE => {
+                Some(Check { behind: Some(host), began }) if *began > asked + TIMEOUT => {
                     return Err(LinkError::Failed(self.explain(format!(
                         "the write has taken effect, but a replica of {host} has not confirmed it: \
                          restore or remove that replica"
@@ -50,7 +50,9 @@ impl Link {
             let replicas = match self.request::<String>(Target::Node(host.clone()), info).await {
                 Ok(info) => info.matches("state=online").count(),
                 // A user without the right to ask can still count them.
-                Err(_) => session::count_replicas(&self.0.keeper.address, &host).await.unwrap_or(0),
+                Err(_) => {
+                    session::count_replicas(&self.0.connector.address, &host).await.unwrap_or(0)
+                }
             };
             let wait = |_| redis::cmd("WAIT").arg((replicas, WAIT_MILLIS)).take();
             if replicas > 0

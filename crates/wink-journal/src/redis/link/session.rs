@@ -7,12 +7,13 @@
 use std::collections::{BTreeSet, HashSet};
 use std::convert::Infallible;
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
 use redis::cluster::ClusterClientBuilder;
 use redis::cluster_async::ClusterConnection;
@@ -23,8 +24,8 @@ use tokio::time::timeout;
 
 use super::address::{Address, Host};
 use super::fault::CommandError;
+use super::settings;
 use super::signals::Signals;
-use super::{lock, settings};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a server may answer nobody.
@@ -132,7 +133,7 @@ impl Session {
     }
 
     pub(super) fn primaries(&self) -> BTreeSet<Host> {
-        lock(&self.primaries).clone()
+        self.primaries.lock().clone()
     }
 
     pub(super) async fn send(
@@ -209,7 +210,7 @@ impl Session {
                 .collect::<Option<BTreeSet<_>>>()
                 .filter(|it| !it.is_empty())
             {
-                *lock(&self.primaries) = found;
+                *self.primaries.lock() = found;
                 return;
             }
         }

@@ -3,9 +3,8 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{Notify, watch};
-
 use dashmap::DashMap;
+use tokio::sync::{Notify, watch};
 
 #[derive(Debug, Default)]
 pub(super) struct Signals {

@@ -4,15 +4,13 @@ use std::borrow::Cow;
 use std::io::{self, LineWriter, Stderr, Write};
 
 use monty::{MontyRun, RunProgress};
-use monty_types::{
-    CompileOptions, ExtFunctionResult, MontyException, MontyObject, PrintWriter,
-    PrintWriterCallback, ResourceLimits, ResourceTracker,
-};
+use monty_types::{CompileOptions, ExtFunctionResult, MontyException, MontyObject, PrintWriter};
+use monty_types::{PrintWriterCallback, ResourceLimits, ResourceTracker};
+use wink_internal::text::without_bom;
 
 use super::Parent;
 use super::os::{HELPERS, Os, Outcome};
 use crate::evaluate::wire::Limits;
-use wink_internal::text::without_bom;
 
 const SCRIPT: &str = "code.py";
 

@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use monty_types::{
-    ExcType, MkdirCallArgs, MontyException, MontyFileHandle, MontyObject, OpenCallArgs,
-    OsFunctionCall, dir_stat, file_stat,
-};
+use monty_types::{ExcType, MkdirCallArgs, MontyException, MontyFileHandle, MontyObject};
+use monty_types::{OpenCallArgs, OsFunctionCall, dir_stat, file_stat};
 use serde::de::DeserializeOwned;
 
 use super::Parent;

@@ -9,12 +9,12 @@ use std::process::Command;
 use std::{fs, io};
 
 use rustix::process::{Pid, Signal, kill_process};
+use wink_internal::process;
+use wink_internal::process::find_program;
 
 use super::{Sandbox, Supervisor};
 use crate::shell::job::{HOME, WORKSPACE};
 use crate::shell::{Ending, Job};
-use wink_internal::process;
-use wink_internal::process::find_program;
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 

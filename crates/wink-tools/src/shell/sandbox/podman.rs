@@ -8,12 +8,12 @@ use std::{env, fs, io};
 
 use rustix::process::{Resource, getegid, geteuid, getrlimit};
 use wink_core::Digest;
+use wink_internal::process::find_program;
 
 use super::reaper::Reaper;
 use super::{Sandbox, Supervisor};
 use crate::shell::Job;
 use crate::shell::job::{HOME, WORKSPACE};
-use wink_internal::process::find_program;
 
 /// How the variables begin that an engine needs. It would pass on some others, such as proxies.
 const ENGINE_VARIABLES: [&str; 9] =

@@ -4,11 +4,11 @@ use std::process::Command;
 use std::{env, io};
 
 use rustix::process::{Pid, Signal, kill_process};
+use wink_internal::process;
 
 use super::reaper::Reaper;
 use super::{Sandbox, Supervisor};
 use crate::shell::Job;
-use wink_internal::process;
 
 /// Runs commands on the host with all of this user's rights, for a machine that is itself a
 /// sandbox. They start in the copy of the workspace, and their changes to it are transactional, but

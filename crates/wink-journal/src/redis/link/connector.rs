@@ -5,18 +5,18 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::Shared;
+use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use wink_core::BoxFuture;
 
 use super::address::Address;
 use super::fault::{CommandError, Kind};
-use super::lock;
 use super::session::Session;
 use super::signals::Signals;
 
@@ -25,7 +25,7 @@ const ROUND_WHEN_DOWN: Duration = Duration::from_millis(100);
 
 type Connecting = Shared<BoxFuture<'static, Result<Arc<Session>, CommandError>>>;
 
-pub(super) struct Keeper {
+pub(super) struct Connector {
     pub(super) address: Address,
     /// The channel that only this link joins.
     pub(super) channel: String,
@@ -37,7 +37,7 @@ pub(super) struct Keeper {
     task: Mutex<Option<JoinHandle<()>>>,
 }
 
-impl Keeper {
+impl Connector {
     pub(super) fn new(address: Address, channel: String) -> Self {
         let (signals, was_reached, session, known, task) = Default::default();
         Self { address, channel, signals, was_reached, session, known, task }
@@ -46,7 +46,7 @@ impl Keeper {
     /// The open session. All who ask meanwhile share one attempt to connect.
     pub(super) async fn session(self: &Arc<Self>) -> Result<Arc<Session>, CommandError> {
         let connecting = {
-            let mut current = lock(&self.session);
+            let mut current = self.session.lock();
             match current.as_ref().map(|connecting| (connecting, connecting.peek())) {
                 Some((_, Some(Ok(session)))) if session.is_open() => {
                     return Ok(Arc::clone(session));
@@ -65,7 +65,7 @@ impl Keeper {
     }
 
     async fn connect(self: Arc<Self>) -> Result<Arc<Session>, CommandError> {
-        let known = lock(&self.known).clone();
+        let known = self.known.lock().clone();
         let session = Session::connect(&self.address, known, &self.signals).await?;
         match self.announce(&session).await {
             // The other nodes of a cluster can be used while one is down.
@@ -75,7 +75,7 @@ impl Keeper {
             _ => self.signals.raise_all(),
         }
         self.was_reached.store(true, Relaxed);
-        let mut task = lock(&self.task);
+        let mut task = self.task.lock();
         if task.as_ref().is_none_or(JoinHandle::is_finished) {
             *task = Some(tokio::spawn(keep(Arc::downgrade(&self), Arc::clone(&self.signals))));
         }
@@ -87,7 +87,7 @@ impl Keeper {
         let announced = session.announce(&self.address, &self.channel).await;
         if session.is_cluster() {
             let primaries = session.primaries();
-            if std::mem::replace(&mut *lock(&self.known), primaries.clone()) != primaries {
+            if std::mem::replace(&mut *self.known.lock(), primaries.clone()) != primaries {
                 self.signals.raise_all();
             }
         }
@@ -95,20 +95,20 @@ impl Keeper {
     }
 
     /// Says whether every primary is up.
-    async fn tend(self: &Arc<Self>) -> bool {
+    async fn check_health(self: &Arc<Self>) -> bool {
         let Ok(session) = self.session().await else { return false };
         session.leave_unheard(&self.signals).await;
         !session.is_cluster() || self.announce(&session).await.is_ok()
     }
 }
 
-/// Tends the connections until their link is dropped.
-fn keep(keeper: Weak<Keeper>, signals: Arc<Signals>) -> BoxFuture<'static, ()> {
+/// Checks the connections until their link is dropped.
+fn keep(connector: Weak<Connector>, signals: Arc<Signals>) -> BoxFuture<'static, ()> {
     Box::pin(async move {
         let mut was_lost = false;
-        while let Some(keeper) = keeper.upgrade() {
-            let is_up = keeper.tend().await;
-            drop(keeper);
+        while let Some(connector) = connector.upgrade() {
+            let is_up = connector.check_health().await;
+            drop(connector);
             if is_up && was_lost {
                 signals.raise_all();
             }
