@@ -3,7 +3,8 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use wink_testkit::{ScriptedModel, ScriptedServer, require_program};
+use test_support::require_program;
+use wink_testkit::{ScriptedModel, ScriptedServer};
 
 use crate::live::Live;
 use crate::project::{Project, Ran, serve};

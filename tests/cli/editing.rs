@@ -2,7 +2,8 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::json;
-use wink_testkit::{ScriptedModel, require_program};
+use test_support::require_program;
+use wink_testkit::ScriptedModel;
 
 use crate::project::{Project, Ran, repository_root, results, serve};
 

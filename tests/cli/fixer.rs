@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
-use wink_testkit::{ScriptedModel, require_program};
+use test_support::require_program;
+use wink_testkit::ScriptedModel;
 
 use crate::project::{Project, Ran, repository_root, results, serve};
 

@@ -12,11 +12,9 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use test_support::{RedisServer, require_program};
 use wink_agents::Reply;
-use wink_testkit::{
-    RedisServer, ScriptedModel, ScriptedServer, SeenRequest, calls_reply, require_program,
-    text_reply,
-};
+use wink_testkit::{ScriptedModel, ScriptedServer, SeenRequest, calls_reply, text_reply};
 
 use crate::live::{Live, until};
 use crate::project::{Project, serve};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use wink_testkit::require_program;
+use test_support::require_program;
 
 use crate::project::{Project, Ran, repository_root};
 

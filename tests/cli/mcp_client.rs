@@ -2,7 +2,8 @@ use std::fs;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use wink_testkit::{ScriptedModel, require_program};
+use test_support::require_program;
+use wink_testkit::ScriptedModel;
 
 use crate::live::{Live, until};
 use crate::project::{Project, Ran, repository_root, results, serve};

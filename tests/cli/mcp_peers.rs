@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
-use wink_testkit::require_program;
+use test_support::require_program;
 
 use crate::live::Live;
 use crate::project::{Project, Ran, repository_root};

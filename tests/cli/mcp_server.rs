@@ -4,7 +4,7 @@ use std::thread;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use wink_testkit::require_program;
+use test_support::require_program;
 
 use crate::mcp_peers::{Sdk, TOKEN, fixture, holds, listen, shown};
 use crate::project::{NOTIFY, Project, Ran, repository_root};

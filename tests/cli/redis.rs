@@ -1,7 +1,8 @@
 //! The commands on a Redis store.
 
 use serde_json::json;
-use wink_testkit::{RedisServer, ScriptedModel, require_program};
+use test_support::{RedisServer, require_program};
+use wink_testkit::ScriptedModel;
 
 use crate::live::Live;
 use crate::project::{Project, Ran, results, serve};

@@ -142,7 +142,7 @@ fn a_signal_stops_a_run_and_a_kill_keeps_its_finished_steps() {
 
 #[test]
 fn a_deadline_kills_a_commands_descendants_and_leaves_the_call_in_doubt() {
-    if !wink_testkit::require_program("setsid") {
+    if !test_support::require_program("setsid") {
         return;
     }
     let project = Project::with_agent(

@@ -5,8 +5,9 @@ use std::net::TcpStream;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use test_support::require_program;
 use wink_agents::{ModelError, ModelErrorKind};
-use wink_testkit::{ScriptedModel, require_program};
+use wink_testkit::ScriptedModel;
 
 use crate::approving::{guarded, page};
 use crate::live::until;

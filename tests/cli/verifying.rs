@@ -1,7 +1,8 @@
 //! Contracts: `wink verify`, and `[verify]` in the real sandbox.
 
 use serde_json::{Value, json};
-use wink_testkit::{ScriptedModel, require_program};
+use test_support::require_program;
+use wink_testkit::ScriptedModel;
 
 use crate::live::Live;
 use crate::project::{Project, Ran, results, said, serve};

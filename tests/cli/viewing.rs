@@ -6,7 +6,8 @@ use std::net::TcpStream;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use wink_testkit::{ScriptedModel, require_program};
+use test_support::require_program;
+use wink_testkit::ScriptedModel;
 
 use crate::live::{Live, until};
 use crate::project::{NOTIFY, Project, Ran, repository_root, serve};

@@ -1,9 +1,9 @@
 //! Fuzzing the stream decoders with cargo-fuzz, on the stable toolchain.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use fs_err as fs;
 
 use crate::cargo::Workspace;
 use crate::process;
@@ -26,8 +26,7 @@ pub(crate) fn run(workspace: &Workspace, seconds: u32) -> Result<()> {
     let install = ["install", "--quiet", "--debug", "--locked", "--root", FOLDER, CARGO_FUZZ];
     process::run(&mut workspace.cargo(&install))?;
     // The decoders are fuzzed with the dependencies that they ship with.
-    fs::copy(workspace.path("Cargo.lock"), workspace.path(CRATE).join("Cargo.lock"))
-        .with_context(|| format!("cannot copy Cargo.lock into {CRATE}"))?;
+    fs::copy(workspace.path("Cargo.lock"), workspace.path(CRATE).join("Cargo.lock"))?;
 
     let folder = workspace.path(FOLDER);
     for target in TARGETS {

@@ -3,11 +3,11 @@
 //! A check that cannot fail proves nothing. So a line `\* refute: NAME=VALUE breaks INVARIANT` in
 //! a spec's `.cfg` has the checker run again with that constant, and demands that violation.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
+use fs_err as fs;
 use serde_json::Value;
 
 use crate::cargo::Workspace;
@@ -57,7 +57,7 @@ impl Checker {
     /// Checks every spec in `specs/`.
     pub(crate) fn check_all(&self, workspace: &Workspace) -> Result<()> {
         let mut specs = Vec::new();
-        for entry in fs::read_dir(workspace.path("specs")).context("cannot list specs/")? {
+        for entry in fs::read_dir(workspace.path("specs"))? {
             specs.push(entry?.path());
         }
         specs.retain(|path| path.extension().is_some_and(|extension| extension == "tla"));
@@ -71,8 +71,7 @@ impl Checker {
         ensure!(spec.is_file(), "{} is not a file: give the path of a .tla spec", spec.display());
         let name = spec.file_name().unwrap_or_default().display();
         let path = spec.with_extension("cfg");
-        let config = if path.exists() { fs::read_to_string(&path) } else { Ok(String::new()) };
-        let config = config.with_context(|| format!("cannot read {}", path.display()))?;
+        let config = if path.exists() { fs::read_to_string(&path) } else { Ok(String::new()) }?;
         let refutations = refutations(&config).with_context(|| path.display().to_string())?;
 
         let spec = &std::path::absolute(spec)?;

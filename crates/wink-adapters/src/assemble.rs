@@ -56,15 +56,8 @@ pub(crate) fn model(builder: HttpModelBuilder) -> Result<HttpModel, ConfigError>
         tools: ToolCache::default(),
     };
     let HttpModelBuilder { timeouts, retries, limiter, .. } = builder;
-    Ok(HttpModel(Arc::new(Inner {
-        protocol,
-        settings,
-        endpoint,
-        timeouts,
-        retries,
-        limiter,
-        truncation,
-    })))
+    let inner = Inner { protocol, settings, endpoint, timeouts, retries, limiter, truncation };
+    Ok(HttpModel(Arc::new(inner)))
 }
 
 fn check(builder: &HttpModelBuilder) -> Result<(), ConfigError> {

@@ -7,8 +7,9 @@ use std::mem;
 
 use bytes::Bytes;
 use serde::Serialize;
-use wink_core::{History, Message, ModelErrorKind, ReplyPart};
+use wink_core::{History, Message, ModelErrorKind, ReplyPart, ToolResult};
 
+use crate::Result;
 use crate::fault::{Cause, RequestError};
 
 /// With an eighth of its length, the room that a body keeps for growing.
@@ -34,17 +35,16 @@ pub(crate) fn build<K: Clone + PartialEq + Send + 'static, S: Default + Send + '
     key: &K,
     extend: impl FnOnce(&mut Json, &mut S, usize),
     close: impl FnOnce(&mut Json),
-) -> Result<Bytes, RequestError> {
+) -> Result<Bytes> {
     let kept = history.take_encoded::<EncodedPrefix<K, S>>().filter(|kept| kept.key == *key);
-    let mut kept = kept.unwrap_or_else(|| {
-        Box::new(EncodedPrefix {
-            key: key.clone(),
-            state: S::default(),
-            body: Bytes::new(),
-            prefix_bytes: 0,
-            messages: 0,
-        })
-    });
+    let empty = || EncodedPrefix {
+        key: key.clone(),
+        state: S::default(),
+        body: Bytes::new(),
+        prefix_bytes: 0,
+        messages: 0,
+    };
+    let mut kept = kept.unwrap_or_else(|| Box::new(empty()));
     check_pairs(&history.messages()[kept.messages..])?;
     // This copies only if the HTTP client still holds the last request.
     let mut json = Json(mem::take(&mut kept.body).into());
@@ -64,28 +64,22 @@ pub(crate) fn build<K: Clone + PartialEq + Send + 'static, S: Default + Send + '
 
 /// Every call needs exactly one result, directly after its reply, or the server rejects this
 /// request and every later one.
-fn check_pairs(messages: &[Message]) -> Result<(), RequestError> {
+fn check_pairs(messages: &[Message]) -> Result<()> {
     let unpaired = |problem: String| {
         Err(RequestError::new(ModelErrorKind::BadRequest, Cause::Unsendable, problem))
     };
     let mut waiting = Vec::new();
     for message in messages {
         match message {
-            Message::Tool(result) => match waiting.iter().position(|id| *id == &result.call_id) {
-                Some(at) => _ = waiting.swap_remove(at),
-                None => {
-                    return unpaired(format!(
-                        "the result `{}` follows no call of that id",
-                        result.call_id
-                    ));
-                }
-            },
+            Message::Tool(ToolResult { call_id, .. }) => {
+                let Some(at) = waiting.iter().position(|id| *id == call_id) else {
+                    return unpaired(format!("the result `{call_id}` follows no call of that id"));
+                };
+                waiting.swap_remove(at);
+            }
             _ if !waiting.is_empty() => break,
             Message::Assistant(parts) => {
-                waiting.extend(parts.iter().filter_map(|part| match part {
-                    ReplyPart::Call(call) => Some(&call.id),
-                    _ => None,
-                }));
+                waiting.extend(parts.iter().filter_map(ReplyPart::as_call).map(|call| &call.id));
             }
             _ => {}
         }

@@ -1,7 +1,6 @@
 //! The settings of an [`HttpModel`], as its user gives them.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -20,8 +19,10 @@ use crate::{ConfigError, HttpModel, Limiter, Retries, ToolUse};
 /// assert_eq!(model.base_url(), "http://localhost:8000/v1");
 /// # Ok::<(), wink_adapters::ConfigError>(())
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
 #[must_use]
+// It leaves out all that may hold a secret.
+#[debug("HttpModelBuilder({model:?})")]
 pub struct HttpModelBuilder {
     pub(crate) model: String,
     pub(crate) env: Option<HashMap<String, String>>,
@@ -177,12 +178,5 @@ impl HttpModelBuilder {
     /// If the prefix is unknown, a setting is unusable, or a vendor's own server has no key.
     pub fn build(self) -> Result<HttpModel, ConfigError> {
         crate::assemble::model(self)
-    }
-}
-
-/// Leaves out all that may hold a secret.
-impl fmt::Debug for HttpModelBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HttpModelBuilder").field("model", &self.model).finish_non_exhaustive()
     }
 }

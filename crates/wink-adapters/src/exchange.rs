@@ -5,6 +5,7 @@ use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
 use wink_core::{ModelEvent, Reply, Usage};
 
+use crate::Result;
 use crate::endpoint::Endpoint;
 use crate::fault::{Cause, RequestError};
 use crate::retry::asked_wait;
@@ -17,10 +18,10 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 /// A protocol's reader of one reply. It does no I/O.
 pub(crate) trait Decoder: Send {
     /// Takes the data of one event.
-    fn event(&mut self, data: &[u8]) -> Result<(), RequestError>;
+    fn event(&mut self, data: &[u8]) -> Result<()>;
 
     /// Takes a whole JSON answer that came in place of a stream.
-    fn whole(&mut self, body: &[u8]) -> Result<(), RequestError>;
+    fn whole(&mut self, body: &[u8]) -> Result<()>;
 
     /// The reply's text so far, which only grows.
     fn text(&self) -> &str;
@@ -73,7 +74,7 @@ impl<'a> Exchange<'a> {
         timeouts: Timeouts,
         body: Bytes,
         decoder: Box<dyn Decoder + 'a>,
-    ) -> Result<Self, RequestError> {
+    ) -> Result<Self> {
         let mut watchdog = Watchdog::start(timeouts);
         let response = watchdog.watch(endpoint.post(body)).await?;
         if !response.status().is_success() {
@@ -86,7 +87,7 @@ impl<'a> Exchange<'a> {
         self.reading.decoder.usage()
     }
 
-    pub(crate) async fn next(&mut self) -> Result<ModelEvent, RequestError> {
+    pub(crate) async fn next(&mut self) -> Result<ModelEvent> {
         loop {
             // Text that came only in whole items is passed on at the end.
             let whole = self.reply.as_ref().filter(|_| self.shown == 0).map(Reply::text);
@@ -127,16 +128,12 @@ impl<'a> ReplyReader<'a> {
         Self { framer: Framer::default(), decoder }
     }
 
-    pub(crate) fn push(&mut self, chunk: &[u8]) -> Result<(), RequestError> {
+    pub(crate) fn push(&mut self, chunk: &[u8]) -> Result<()> {
         self.framer.push(chunk, &mut |data| self.decoder.event(data))
     }
 
     /// The reply, once the body has ended or been `broken` off.
-    pub(crate) fn end(
-        &mut self,
-        broken: Option<RequestError>,
-        is_stream: bool,
-    ) -> Result<Reply, RequestError> {
+    pub(crate) fn end(&mut self, broken: Option<RequestError>, is_stream: bool) -> Result<Reply> {
         match self.framer.flush(&mut |data| self.decoder.event(data)) {
             // A last event that does not parse was cut short, which the decoder judges below.
             Err(fault) if fault.cause != Cause::Malformed => return Err(fault),

@@ -117,10 +117,8 @@ impl RequestError {
     pub(crate) fn reported(body: &[u8]) -> Self {
         let report = Report::read(body);
         let code = &report.error["code"];
-        let status = code
-            .as_u64()
-            .or_else(|| code.as_str()?.parse().ok())
-            .filter(|code| (400..600).contains(code));
+        let status = code.as_u64().or_else(|| code.as_str()?.parse().ok());
+        let status = status.filter(|code| (400..600).contains(code));
         Self::new(report.kind(status), Cause::Reported, report.message)
     }
 }

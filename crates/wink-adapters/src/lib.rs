@@ -56,3 +56,5 @@ pub use limiter::Limiter;
 pub use model::{HttpModel, model};
 pub use retry::Retries;
 pub use settings::ToolUse;
+
+type Result<T, E = fault::RequestError> = std::result::Result<T, E>;

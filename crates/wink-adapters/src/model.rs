@@ -18,7 +18,7 @@ use crate::reply::Turn;
 use crate::settings::Settings;
 use crate::truncation::Watch;
 use crate::watchdog::Timeouts;
-use crate::{ConfigError, HttpModelBuilder, Limiter, Retries};
+use crate::{ConfigError, HttpModelBuilder, Limiter, Result, Retries};
 
 /// The model that a string such as `openai:gpt-5` or `ollama:qwen3:8b` names, with its server and
 /// key from the environment. [`HttpModel::builder`] has more settings.
@@ -132,12 +132,8 @@ impl Attempts<'_> {
         self.failed += 1;
         self.billed += fault.billed.or(reported).unwrap_or_default();
         let error = self.model.endpoint.explain(&fault).with_usage(self.billed);
-        let wait = self.model.retries.wait(
-            self.failed,
-            self.waited,
-            fault.retry_after,
-            self.request.deadline,
-        );
+        let deadline = self.request.deadline;
+        let wait = self.model.retries.wait(self.failed, self.waited, fault.retry_after, deadline);
         let Some(wait) = wait.filter(|_| fault.kind == ModelErrorKind::Unavailable) else {
             return Err(error);
         };
@@ -148,7 +144,7 @@ impl Attempts<'_> {
         Ok(ModelEvent::Retrying(Retry::new(self.failed + 1, wait, error)))
     }
 
-    async fn advance(&mut self) -> Result<ModelEvent, RequestError> {
+    async fn advance(&mut self) -> Result<ModelEvent> {
         let Inner { protocol, settings, endpoint, timeouts, limiter, .. } = self.model;
         let (exchange, _) = if let Some(open) = &mut self.open {
             open
@@ -158,10 +154,8 @@ impl Attempts<'_> {
             }
             let permit = limiter.admit().await;
             let decoder = protocol.decoder(Turn::new(settings, self.request));
-            self.open.insert((
-                Exchange::open(endpoint, *timeouts, self.body.clone(), decoder).await?,
-                permit,
-            ))
+            let exchange = Exchange::open(endpoint, *timeouts, self.body.clone(), decoder).await?;
+            self.open.insert((exchange, permit))
         };
         let mut event = exchange.next().await?;
         if let ModelEvent::Done(reply) = &mut event {
@@ -188,7 +182,7 @@ impl Attempts<'_> {
         }
     }
 
-    fn check_prompt_was_whole(&self, reply: &Reply) -> Result<(), RequestError> {
+    fn check_prompt_was_whole(&self, reply: &Reply) -> Result<()> {
         let Inner { settings, truncation, .. } = self.model;
         let Some(usage) = reply.usage else { return Ok(()) };
         let tools = settings.tools_sent(self.request);

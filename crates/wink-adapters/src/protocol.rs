@@ -4,10 +4,9 @@ use bytes::Bytes;
 use wink_core::Request;
 
 use crate::exchange::Decoder;
-use crate::fault::RequestError;
 use crate::reply::Turn;
 use crate::settings::Settings;
-use crate::{chat, messages, responses};
+use crate::{Result, chat, messages, responses};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Protocol {
@@ -38,11 +37,7 @@ impl Protocol {
         }
     }
 
-    pub(crate) fn encode(
-        self,
-        settings: &Settings,
-        request: Request<'_>,
-    ) -> Result<Bytes, RequestError> {
+    pub(crate) fn encode(self, settings: &Settings, request: Request<'_>) -> Result<Bytes> {
         match self {
             Self::Chat => chat::encode(settings, request),
             Self::Responses => responses::encode(settings, request),

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use wink_core::{Opaque, Reply, ReplyPart, Request, StopReason, Usage};
 
+use crate::Result;
 use crate::fault::RequestError;
 use crate::settings::Settings;
 
@@ -21,10 +22,9 @@ pub(crate) struct Turn<'a> {
 
 impl<'a> Turn<'a> {
     pub(crate) fn new(settings: &'a Settings, request: Request<'_>) -> Self {
-        let position = request.history.messages().len();
         Self {
             model: &settings.name,
-            position,
+            position: request.history.messages().len(),
             tools: settings.tools_sent(request),
             cap: settings.max_output_tokens,
         }
@@ -71,7 +71,7 @@ impl<'a> Turn<'a> {
 }
 
 /// Checks that a reply of `parts` parts has room for another.
-pub(crate) fn room_for_more(parts: usize) -> Result<(), RequestError> {
+pub(crate) fn room_for_more(parts: usize) -> Result<()> {
     if parts >= MAX_PARTS {
         return Err(RequestError::malformed(format!(
             "it is over the limit of {MAX_PARTS} tool calls or parts"

@@ -8,6 +8,7 @@ use std::mem;
 
 use wink_internal::text::bytes_without_bom;
 
+use crate::Result;
 use crate::fault::RequestError;
 
 const MAX_EVENT_MIB: usize = 16;
@@ -15,8 +16,8 @@ const MAX_STREAM_MIB: usize = 128;
 const MAX_NESTING: usize = 100;
 
 /// Takes the data of each event.
-pub(crate) trait Sink: FnMut(&[u8]) -> Result<(), RequestError> {}
-impl<F: FnMut(&[u8]) -> Result<(), RequestError>> Sink for F {}
+pub(crate) trait Sink: FnMut(&[u8]) -> Result<()> {}
+impl<F: FnMut(&[u8]) -> Result<()>> Sink for F {}
 
 #[derive(Default)]
 pub(crate) struct Framer {
@@ -35,7 +36,7 @@ pub(crate) struct Framer {
 
 impl Framer {
     /// Passes each event that `chunk` completes to `sink`. An `error` event is a fault.
-    pub(crate) fn push(&mut self, chunk: &[u8], sink: &mut impl Sink) -> Result<(), RequestError> {
+    pub(crate) fn push(&mut self, chunk: &[u8], sink: &mut impl Sink) -> Result<()> {
         self.received += chunk.len();
         within(self.received, MAX_STREAM_MIB, "the stream")?;
         let mut rest = chunk;
@@ -58,7 +59,7 @@ impl Framer {
     }
 
     /// Passes on a last event that has no blank line after it.
-    pub(crate) fn flush(&mut self, sink: &mut impl Sink) -> Result<(), RequestError> {
+    pub(crate) fn flush(&mut self, sink: &mut impl Sink) -> Result<()> {
         let line = mem::take(&mut self.partial);
         self.line(&line, sink)?;
         self.dispatch(sink)
@@ -70,7 +71,7 @@ impl Framer {
         (!self.found_data).then_some(body.trim_ascii())
     }
 
-    fn line(&mut self, line: &[u8], sink: &mut impl Sink) -> Result<(), RequestError> {
+    fn line(&mut self, line: &[u8], sink: &mut impl Sink) -> Result<()> {
         let line = bytes_without_bom(line);
         if line.is_empty() {
             return self.dispatch(sink);
@@ -86,7 +87,7 @@ impl Framer {
         Ok(())
     }
 
-    fn dispatch(&mut self, sink: &mut impl Sink) -> Result<(), RequestError> {
+    fn dispatch(&mut self, sink: &mut impl Sink) -> Result<()> {
         let result = match self.data.trim_ascii() {
             data if mem::take(&mut self.is_error) => Err(RequestError::reported(data)),
             [] => Ok(()),
@@ -99,7 +100,7 @@ impl Framer {
 
 /// Checks how deep `json` nests. The parser does so only for the parts that it keeps, and whatever
 /// is kept must still parse inside a journal record.
-pub(crate) fn shallow(json: &[u8]) -> Result<&[u8], RequestError> {
+pub(crate) fn shallow(json: &[u8]) -> Result<&[u8]> {
     // Deeper JSON would be longer than this, and could not be parsed if it were cut short.
     if json.len() <= 2 * MAX_NESTING
         || memchr::memchr2_iter(b'{', b'[', json).nth(MAX_NESTING).is_none()
@@ -126,7 +127,7 @@ pub(crate) fn shallow(json: &[u8]) -> Result<&[u8], RequestError> {
     Ok(json)
 }
 
-fn within(bytes: usize, max_mib: usize, what: &str) -> Result<(), RequestError> {
+fn within(bytes: usize, max_mib: usize, what: &str) -> Result<()> {
     if bytes > max_mib << 20 {
         return Err(RequestError::malformed(format!("{what} is over the limit of {max_mib} MiB")));
     }

@@ -5,6 +5,7 @@
 
 use wink_core::{History, Message, ModelErrorKind, Part, ReplyPart, Request};
 
+use crate::Result;
 use crate::fault::{Cause, RequestError};
 
 /// A count below this is no server's window, so it is taken for a count that is not kept at all.
@@ -45,14 +46,14 @@ impl TokenBounds {
     fn of(history: &History) -> Self {
         let prompt = history.instructions();
         let start = || Self { messages: 0, least: least_tokens(prompt), few: few_tokens(prompt) };
-        let mut floors = history.take_encoded::<Self>().map_or_else(start, |kept| *kept);
-        for message in history.messages().iter().skip(floors.messages) {
-            floors.messages += 1;
-            floors.least += least_in(message, least_tokens);
-            floors.few += least_in(message, few_tokens);
+        let mut bounds = history.take_encoded::<Self>().map_or_else(start, |kept| *kept);
+        for message in history.messages().iter().skip(bounds.messages) {
+            bounds.messages += 1;
+            bounds.least += least_in(message, least_tokens);
+            bounds.few += least_in(message, few_tokens);
         }
-        history.keep_encoded(Box::new(floors));
-        floors
+        history.keep_encoded(Box::new(bounds));
+        bounds
     }
 }
 
@@ -64,7 +65,7 @@ impl Watch {
         request: Request<'_>,
         tools: usize,
         tokens: u64,
-    ) -> Result<(), RequestError> {
+    ) -> Result<()> {
         if tokens < MIN_TOKENS || self == Self::FullWindows && !fills_a_window(tokens) {
             return Ok(());
         }
@@ -85,11 +86,8 @@ impl Watch {
                 history.keep_encoded(last);
             }
             let detail = format!("it read {tokens} tokens of at least {floor}");
-            return Err(RequestError::new(
-                ModelErrorKind::ContextOverflow,
-                Cause::CutPrompt,
-                detail,
-            ));
+            let kind = ModelErrorKind::ContextOverflow;
+            return Err(RequestError::new(kind, Cause::CutPrompt, detail));
         }
         let model = model.to_owned();
         let messages = messages.len();

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, Sleep, sleep};
 
+use crate::Result;
 use crate::fault::RequestError;
 
 /// A timeout is noticed up to this much late.
@@ -44,7 +45,7 @@ impl Watchdog {
     pub(crate) async fn watch<T, E: Into<RequestError>>(
         &mut self,
         next: impl Future<Output = Result<T, E>>,
-    ) -> Result<T, RequestError> {
+    ) -> Result<T> {
         let Timeouts { idle, total } = self.timeouts;
         let mut next = pin!(next);
         let mut silent = Duration::ZERO;

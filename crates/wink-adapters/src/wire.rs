@@ -7,14 +7,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use wink_core::{Image, ToolCall, Usage};
 
+use crate::Result;
 use crate::fault::RequestError;
 use crate::sse::shallow;
 
 /// Parses an event or an answer of `protocol`.
-pub(crate) fn parse<'a, T: Deserialize<'a>>(
-    protocol: &str,
-    json: &'a [u8],
-) -> Result<T, RequestError> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(protocol: &str, json: &'a [u8]) -> Result<T> {
     // Checking the encoding once is faster than letting the parser check each string.
     let text = str::from_utf8(json).map_err(|error| error.to_string());
     let parsed =
@@ -46,7 +44,7 @@ impl Text<'_> {
 struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// A call's arguments. They should be JSON inside a string, but some servers send the JSON itself.
-pub(crate) fn arguments(raw: Option<&RawValue>) -> Result<Cow<'_, str>, RequestError> {
+pub(crate) fn arguments(raw: Option<&RawValue>) -> Result<Cow<'_, str>> {
     match raw.map_or("", RawValue::get) {
         quoted if quoted.starts_with('"') => parse("JSON", quoted.as_bytes()).map(|Borrowed(s)| s),
         bare => Ok(bare.into()),

@@ -156,12 +156,8 @@ impl<'a> Entry<'a> {
         };
         let writes = is_sandboxed && table.effect.map(Effect::from) != Some(Effect::ReadOnly);
         let tools = tools.accepts_overrides(table.accepts_overrides != Some(false));
-        Ok(Self {
-            name,
-            tools,
-            writers: writes.then(|| name.to_owned()).into_iter().collect(),
-            suite: None,
-        })
+        let changers = writes.then(|| name.to_owned()).into_iter().collect();
+        Ok(Self { name, tools, writers: changers, suite: None })
     }
 }
 

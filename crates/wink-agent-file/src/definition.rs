@@ -109,11 +109,8 @@ fn locate(error: &BuildError, document: &Document, source: &Source) -> FileError
 }
 
 fn locate_schema(error: &SchemaError, document: &Document, source: &Source) -> FileError {
-    let mut examples = error
-        .tool()
-        .and_then(|name| document.tools.get(name))
-        .into_iter()
-        .flat_map(|tool| &tool.examples);
+    let table = error.tool().and_then(|name| document.tools.get(name));
+    let mut examples = table.into_iter().flat_map(|tool| &tool.examples);
     let is_blamed =
         |it: &&document::Example| Some(it.description.get_ref().as_str()) == error.example();
     if let Some(example) = examples.find(is_blamed) {

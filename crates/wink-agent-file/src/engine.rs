@@ -216,9 +216,7 @@ impl AgentFile {
         vendor =
             self.document.skills(&self.source)?.into_iter().fold(vendor, VendorBuilder::skills);
         vendor = sandbox.shown_paths(&self.source).fold(vendor, VendorBuilder::readable);
-        Ok(vendor
-            .network(sandbox.network)
-            .unconfined(sandbox.is_unconfined())
-            .domains(&harness.domains))
+        let vendor = vendor.network(sandbox.network).unconfined(sandbox.is_unconfined());
+        Ok(vendor.domains(&harness.domains))
     }
 }

@@ -1,10 +1,11 @@
 //! A mistake in a file, with its place.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 /// A mistake in an agent file, or in a file that it names.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{}: {message}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
 pub struct FileError {
     pub(crate) path: PathBuf,
     pub(crate) line: Option<usize>,
@@ -24,14 +25,5 @@ impl FileError {
 
     pub(crate) fn whole(path: &Path, message: impl Display) -> Self {
         Self { path: path.to_owned(), line: None, message: message.to_string() }
-    }
-}
-
-impl Display for FileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}: {}", self.path.display(), self.message),
-            None => write!(f, "{}: {}", self.path.display(), self.message),
-        }
     }
 }

@@ -33,13 +33,9 @@ pub(crate) fn apply(
         outline.tools.extend(skills.tool_name().map(str::to_owned));
         builder = builder.section(skills.into_section());
     }
-    builder = verify::apply(
-        builder,
-        document.verify.as_ref(),
-        document.playbooks.as_ref(),
-        document.shell(source)?,
-        source,
-    )?;
+    let shell = document.shell(source)?;
+    let playbooks = document.playbooks.as_ref();
+    builder = verify::apply(builder, document.verify.as_ref(), playbooks, shell, source)?;
     for entry in &document.chapters {
         builder = builder.chapter(outline.chapter(entry)?);
     }

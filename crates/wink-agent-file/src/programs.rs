@@ -24,20 +24,12 @@ impl AgentFile {
     pub fn dependencies(&self) -> Digest {
         let of_stage = |StageFile { file, model, .. }: &StageFile| {
             let agent = file.agent();
-            json!([
-                model,
-                file.model(),
-                agent.prompt().fingerprint(),
-                agent.limits(),
-                file.dependencies()
-            ])
+            let fingerprint = agent.prompt().fingerprint();
+            json!([model, file.model(), fingerprint, agent.limits(), file.dependencies()])
         };
         let flow = (!self.stages.is_empty()).then_some(&self.source.text);
-        Digest::of_json(json!([
-            self.own_dependencies(),
-            flow,
-            self.stages.iter().map(of_stage).collect::<Vec<_>>()
-        ]))
+        let stages = self.stages.iter().map(of_stage).collect::<Vec<_>>();
+        Digest::of_json(json!([self.own_dependencies(), flow, stages]))
     }
 
     fn own_dependencies(&self) -> Digest {
@@ -57,10 +49,8 @@ impl AgentFile {
         });
         let contract = file.get("verify").and_then(|it| it.get("contract")?.as_str());
         let skills = texts(file.get("skills")).filter_map(|path| {
-            Workspace::builder()
-                .mount(Mount::new(self.source.resolve(Path::new(path))))
-                .build()
-                .ok()
+            let folder = Mount::new(self.source.resolve(Path::new(path)));
+            Workspace::builder().mount(folder).build().ok()
         });
         Digest::of_json(json!([
             self.document.settings.digest(),

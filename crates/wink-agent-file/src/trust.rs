@@ -36,11 +36,8 @@ impl ParsedFile {
     pub fn may_send_secrets(&self) -> bool {
         let path = self.source.path();
         let is_active = |mut file: Table| {
-            let tools = file
-                .get("tools")
-                .and_then(toml::Value::as_table)
-                .into_iter()
-                .flat_map(Table::values);
+            let table = file.get("tools").and_then(toml::Value::as_table);
+            let tools = table.into_iter().flat_map(Table::values);
             tools.chain(file.get("sandbox")).any(|it| it.get("pass_env").is_some())
                 || !take_active(&mut file).is_empty()
         };

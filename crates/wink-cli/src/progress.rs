@@ -116,10 +116,8 @@ impl Progress {
     }
 
     fn tool_started(&mut self, event: &ToolStarted) {
-        self.show(
-            event.step,
-            format!("{} {}", event.call.name, preview(&event.call.arguments, 80)),
-        );
+        let line = format!("{} {}", event.call.name, preview(&event.call.arguments, 80));
+        self.show(event.step, line);
     }
 
     fn tool_finished(&mut self, event: &ToolInvoked) {
@@ -151,12 +149,8 @@ impl Progress {
         self.hide();
         self.tokens = summary.usage.total();
         let steps = counted(summary.steps + summary.child_steps, "step");
-        self.line(&format!(
-            "run {} {} after {steps} ({})",
-            summary.id,
-            summary.status,
-            self.totals()
-        ));
+        let totals = self.totals();
+        self.line(&format!("run {} {} after {steps} ({})", summary.id, summary.status, totals));
     }
 
     fn totals(&self) -> String {

@@ -49,11 +49,8 @@ pub(crate) fn line(
     let why = run.error.as_ref().map(|error| format!(": {}", preview(&error.message, 400)));
     let verdict = verification.map(|it| format!("; {}", verdict(it))).unwrap_or_default();
     let forced = if run.cut_short.is_some() { " with a forced answer" } else { "" };
-    format!(
-        "run {id} {}{forced} after {steps} ({tokens}){}{verdict}",
-        run.status,
-        why.unwrap_or_default()
-    )
+    let why = why.unwrap_or_default();
+    format!("run {id} {}{forced} after {steps} ({tokens}){}{verdict}", run.status, why)
 }
 
 pub(crate) fn exit(Response { run, dead_letter, .. }: &Response) -> Exit {

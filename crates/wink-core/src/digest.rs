@@ -8,8 +8,11 @@ use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
 /// The SHA-256 of some bytes, written as 64 lowercase hexadecimal digits.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, derive_more::Debug,
+)]
 #[serde(into = "String", try_from = "String")]
+#[debug("Digest({})", self)]
 pub struct Digest([u8; 32]);
 
 /// Text that is not a [`Digest`].
@@ -67,11 +70,5 @@ impl From<Digest> for String {
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&hex::encode(self.0))
-    }
-}
-
-impl fmt::Debug for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Digest({self})")
     }
 }

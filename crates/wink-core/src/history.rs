@@ -11,7 +11,7 @@ use crate::Message;
 ///
 /// Messages can be added but never changed. That keeps a provider's prompt cache valid, and
 /// lets an adapter encode each message once and keep the bytes here for the next request.
-#[derive(derive_more::Debug)]
+#[derive(Default, derive_more::Debug)]
 #[debug("History({:?}, {:?})", self.instructions, self.messages)]
 pub struct History {
     instructions: Arc<str>,
@@ -30,8 +30,7 @@ impl History {
     /// after other messages, as when an earlier one was compacted.
     pub fn rewritten(instructions: impl Into<Arc<str>>, messages: Vec<Message>) -> Self {
         let instructions = instructions.into();
-        let carried = messages.len();
-        Self { instructions, messages, carried, encoded: Mutex::default() }
+        Self { instructions, carried: messages.len(), messages, encoded: Mutex::default() }
     }
 
     /// For adapters: how many of the first messages it was [made with](Self::rewritten). Reasoning

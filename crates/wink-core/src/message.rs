@@ -187,3 +187,17 @@ pub(crate) fn join<'a>(mut texts: impl Iterator<Item = &'a str>, between: &str) 
     }
     joined
 }
+
+impl Message {
+    /// The result, if it is a tool's.
+    pub fn as_result(&self) -> Option<&ToolResult> {
+        if let Self::Tool(result) = self { Some(result) } else { None }
+    }
+}
+
+impl ReplyPart {
+    /// The call, if it is one.
+    pub fn as_call(&self) -> Option<&ToolCall> {
+        if let Self::Call(call) = self { Some(call) } else { None }
+    }
+}

@@ -161,10 +161,7 @@ impl Reply {
 
     /// The tool calls, in order.
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.parts.iter().filter_map(|part| match part {
-            ReplyPart::Call(call) => Some(call),
-            _ => None,
-        })
+        self.parts.iter().filter_map(ReplyPart::as_call)
     }
 }
 

@@ -12,8 +12,8 @@ use wink_runtime::{Status, SystemClock};
 use crate::plan::{Job, derived_id, plan};
 use crate::report::excerpt;
 use crate::variant::FinishedRun;
-use crate::{Comparison, Dataset, DatasetError, EvalError, ExperimentResult, Report, SampleResult};
-use crate::{Score, Scorer, Trial, Variant};
+use crate::{Comparison, Dataset, DatasetError, ExperimentResult, Report, Result};
+use crate::{SampleResult, Score, Scorer, Trial, Variant};
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 
@@ -101,7 +101,7 @@ impl Eval {
     /// # Errors
     ///
     /// As there.
-    pub fn check(&self) -> Result<(), EvalError> {
+    pub fn check(&self) -> Result<()> {
         self.plan().map(drop)
     }
 
@@ -111,14 +111,14 @@ impl Eval {
     /// # Errors
     ///
     /// As for [`run`](Self::run), and if the store fails or a live process holds one of the runs.
-    pub async fn forget(&self) -> Result<(), EvalError> {
+    pub async fn forget(&self) -> Result<()> {
         for job in self.plan()?.1 {
             self.variants[job.variant].forget(&job.id).await?;
         }
         Ok(())
     }
 
-    fn plan(&self) -> Result<(&Dataset, Vec<Job<'_>>), EvalError> {
+    fn plan(&self) -> Result<(&Dataset, Vec<Job<'_>>)> {
         let dataset = self.dataset.as_ref().map_err(Clone::clone)?;
         let rounds = (self.repeats, self.round.as_str());
         Ok((dataset, plan(dataset, &self.variants, &self.scorer, &self.params, rounds)?))
@@ -131,7 +131,7 @@ impl Eval {
     ///
     /// Fails before anything runs if a sample does not fit the agent or the scorer, there is no
     /// variant, two have one name, or it comes to over a million runs.
-    pub async fn run(&self) -> Result<Report, EvalError> {
+    pub async fn run(&self) -> Result<Report> {
         let (dataset, jobs) = self.plan()?;
         let mut marking = stream::iter(0..jobs.len())
             .map(|at| self.mark(&jobs[at]).map(move |result| (at, result)))
@@ -159,7 +159,7 @@ impl Eval {
         dataset: &Dataset,
         jobs: &[Job<'_>],
         samples: Vec<Vec<SampleResult>>,
-    ) -> Result<Report, EvalError> {
+    ) -> Result<Report> {
         let repeats = self.repeats;
         let scorer = self.scorer.name();
         let experiments: Vec<_> = (self.variants.iter().zip(samples))

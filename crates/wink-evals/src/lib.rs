@@ -42,3 +42,5 @@ pub use eval::{Eval, Progress};
 pub use report::{Comparison, ExperimentResult, Latency, Report, SampleResult};
 pub use score::{Score, ScoreError, Scorer, Trial};
 pub use variant::Variant;
+
+type Result<T, E = EvalError> = std::result::Result<T, E>;

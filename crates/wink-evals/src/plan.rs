@@ -10,7 +10,7 @@ use wink_prompt::ParamError;
 use wink_runtime::{ReadError, delete_run, find_run};
 
 use crate::dataset::fit;
-use crate::{Dataset, EvalError, Sample, Scorer, Variant};
+use crate::{Dataset, EvalError, Result, Sample, Scorer, Variant};
 
 const MAX_RUNS: usize = 1_000_000;
 
@@ -25,12 +25,12 @@ pub(crate) struct Job<'a> {
 }
 
 /// The id of whatever follows from `inputs`.
-pub(crate) fn derived_id(kind: &str, inputs: Value) -> Result<RunId, EvalError> {
+pub(crate) fn derived_id(kind: &str, inputs: Value) -> Result<RunId> {
     format!("{kind}-{:.16}", Digest::of_json(inputs)).parse().map_err(EvalError::invalid)
 }
 
 /// Deletes the journal `id`, if there is one.
-pub(crate) async fn discard(store: &dyn Store, id: &RunId) -> Result<(), EvalError> {
+pub(crate) async fn discard(store: &dyn Store, id: &RunId) -> Result<()> {
     match delete_run(store, id).await {
         Ok(_) | Err(ReadError::Store(StoreError::NotFound(_))) => Ok(()),
         Err(ReadError::Store(error)) => Err(error.into()),
@@ -40,7 +40,7 @@ pub(crate) async fn discard(store: &dyn Store, id: &RunId) -> Result<(), EvalErr
 
 /// Clears the way for another try, if the run `id` has failed for good. This is for the runs that
 /// serve an eval: a sample's failure is its result.
-pub(crate) async fn discard_failure(store: &dyn Store, id: &RunId) -> Result<(), EvalError> {
+pub(crate) async fn discard_failure(store: &dyn Store, id: &RunId) -> Result<()> {
     match find_run(store, id).await {
         Ok(run) if run.error.is_some() && !run.is_resumable() => discard(store, id).await,
         _ => Ok(()),
@@ -54,7 +54,7 @@ pub(crate) fn plan<'a>(
     scorer: &dyn Scorer,
     shared: &Map<String, Value>,
     (repeats, round): (u32, &str),
-) -> Result<Vec<Job<'a>>, EvalError> {
+) -> Result<Vec<Job<'a>>> {
     check(variants, dataset.samples().len().saturating_mul(repeats as usize))?;
     let known: Vec<_> = variants
         .iter()
@@ -80,7 +80,7 @@ pub(crate) fn plan<'a>(
     Ok(jobs)
 }
 
-fn check(variants: &[Variant], runs_each: usize) -> Result<(), EvalError> {
+fn check(variants: &[Variant], runs_each: usize) -> Result<()> {
     let mut seen = HashSet::new();
     let mut names = variants.iter().map(|variant| &variant.experiment.name);
     Err(EvalError::Invalid(if variants.is_empty() {
@@ -116,11 +116,8 @@ fn params(
     let flags = flags.filter(|(name, _)| schema["properties"].get(name).is_some());
     let flags =
         fit(flags.map(|(name, value)| (name.clone(), value.clone())).collect(), schema, false)?;
-    let layers = [
-        fit(shared.clone().into(), schema, false)?,
-        fit(sample.input.clone(), schema, is_table)?,
-        flags,
-    ];
+    let own = fit(sample.input.clone(), schema, is_table)?;
+    let layers = [fit(shared.clone().into(), schema, false)?, own, flags];
     let mut params = Map::new();
     for layer in layers {
         if let Value::Object(layer) = layer {

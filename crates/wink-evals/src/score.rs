@@ -1,10 +1,9 @@
 //! The contract of a scorer.
 
 use std::fmt;
-use std::sync::Arc;
 
 use serde_json::Value;
-use wink_core::BoxFuture;
+use wink_core::{BoxError, BoxFuture};
 use wink_fs::Workspace;
 use wink_runtime::Summary;
 use wink_session::Snapshot;
@@ -12,7 +11,7 @@ use wink_session::events::ToolInvoked;
 
 use crate::Sample;
 
-/// `CallReport` a run that has completed. The stock ones are in [`scorers`](crate::scorers).
+/// Marks a run that has completed. The stock ones are in [`scorers`](crate::scorers).
 ///
 /// A closure is a scorer:
 ///
@@ -23,8 +22,9 @@ use crate::Sample;
 ///     |trial: &Trial<'_>| Score::check(trial.run.steps <= 3, "it took over three steps")
 /// }
 /// ```
+#[auto_impl::auto_impl(Arc)]
 pub trait Scorer: Send + Sync + 'static {
-    /// `CallReport` `trial`. An error or a panic makes it an errored sample.
+    /// Marks `trial`. An error or a panic makes it an errored sample.
     fn score<'a>(&'a self, trial: &'a Trial<'a>) -> BoxFuture<'a, Result<Score, ScoreError>>;
 
     /// What reports call it.
@@ -46,20 +46,6 @@ pub trait Scorer: Send + Sync + 'static {
 impl<F: Fn(&Trial<'_>) -> Score + Send + Sync + 'static> Scorer for F {
     fn score<'a>(&'a self, trial: &'a Trial<'a>) -> BoxFuture<'a, Result<Score, ScoreError>> {
         Box::pin(async move { Ok(self(trial)) })
-    }
-}
-
-impl Scorer for Arc<dyn Scorer> {
-    fn score<'a>(&'a self, trial: &'a Trial<'a>) -> BoxFuture<'a, Result<Score, ScoreError>> {
-        (**self).score(trial)
-    }
-
-    fn name(&self) -> String {
-        (**self).name()
-    }
-
-    fn check(&self, sample: &Sample) -> Result<(), ScoreError> {
-        (**self).check(sample)
     }
 }
 
@@ -110,7 +96,7 @@ impl Score {
 #[display("{_0}")]
 pub struct ScoreError(String);
 
-impl<E: Into<Box<dyn std::error::Error + Send + Sync>>> From<E> for ScoreError {
+impl<E: Into<BoxError>> From<E> for ScoreError {
     fn from(error: E) -> Self {
         Self(error.into().to_string())
     }

@@ -43,8 +43,6 @@ pub(crate) fn paired_t(differences: &[f64]) -> Option<(f64, [f64; 2])> {
     let squares: f64 = differences.iter().map(|d| (d - mean).powi(2)).sum();
     let error = Some((squares / (n - 1.0) / n).sqrt()).filter(|error| *error > 1e-12)?;
     let half = distribution.inverse_cdf(0.975) * error;
-    Some((
-        2.0 * distribution.sf((mean / error).abs()),
-        [(mean - half).max(-1.0), (mean + half).min(1.0)],
-    ))
+    let interval = [(mean - half).max(-1.0), (mean + half).min(1.0)];
+    Some((2.0 * distribution.sf((mean / error).abs()), interval))
 }

@@ -16,8 +16,8 @@ use wink_runtime::{Agent, ErrorDetail, Rewind, Run, Runner, StageOverrides, Summ
 use wink_session::Snapshot;
 use wink_session::events::{StepStarted, ToolInvoked};
 
-use crate::EvalError;
 use crate::plan::discard;
+use crate::{EvalError, Result};
 
 type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
 
@@ -102,7 +102,7 @@ impl Variant {
     /// # Errors
     ///
     /// Fails if the tag is unknown, or an entry is malformed or stale.
-    pub fn with_tag(self, tag: &str, store: &dyn OverrideStore) -> Result<Self, EvalError> {
+    pub fn with_tag(self, tag: &str, store: &dyn OverrideStore) -> Result<Self> {
         let id = OverrideId::new(self.agent.prompt(), tag)?;
         let of_stages = if self.agent.is_flow() { store.list(id.tag())? } else { Vec::new() };
         // A flow's tag need only be known to one of its stages.
@@ -155,11 +155,8 @@ impl Variant {
                     Some(Source::Folder { path, .. }) => Workspace::open(path).ok(),
                     _ => self.workspace.as_deref().map(Workspace::fork),
                 };
-                json!([
-                    request.workspace,
-                    request.limits,
-                    files.map(|it| contents(&it, client.store()))
-                ])
+                let files = files.map(|it| contents(&it, client.store()));
+                json!([request.workspace, request.limits, files])
             }
         };
         // The code of tools and flows is part of this program.
@@ -172,20 +169,14 @@ impl Variant {
         let definition = self.agent.prompt().fingerprint();
         let Experiment { name, tag, model, flags, .. } = &self.experiment;
         let experiment = json!([self.is_known_by_name.then_some(name), tag, model, flags]);
-        json!([
-            agent.name(),
-            definition,
-            agent.limits(),
-            experiment,
-            executor,
-            program,
-            agent.stage_overrides().map(StageOverrides::digest),
-            self.dependencies
-        ])
+        let stages = agent.stage_overrides().map(StageOverrides::digest);
+        let limits = agent.limits();
+        let name = agent.name();
+        json!([name, definition, limits, experiment, executor, program, stages, self.dependencies])
     }
 
     /// Deletes the run `id`, and its request.
-    pub(crate) async fn forget(&self, id: &RunId) -> Result<(), EvalError> {
+    pub(crate) async fn forget(&self, id: &RunId) -> Result<()> {
         match &self.executor {
             Executor::Here(runner) => discard(runner.store(), id).await,
             #[cfg(feature = "queue")]
@@ -230,13 +221,8 @@ impl Variant {
                 let child_calls = child_calls(runner.store(), &summary)
                     .await
                     .map_err(|error| error.to_string())?;
-                Ok(FinishedRun {
-                    summary,
-                    state,
-                    child_calls,
-                    workspace: outcome.workspace().fork(),
-                    is_reused,
-                })
+                let workspace = outcome.workspace().fork();
+                Ok(FinishedRun { summary, state, child_calls, workspace, is_reused })
             }
             #[cfg(feature = "queue")]
             Executor::Queue(client, template) => {

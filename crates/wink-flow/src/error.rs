@@ -1,7 +1,6 @@
 //! Why a flow's function returns early.
 
 use std::error::Error;
-use std::fmt;
 
 use wink_runtime::{ErrorKind, RunError, Status};
 
@@ -10,7 +9,7 @@ use wink_runtime::{ErrorKind, RunError, Status};
 ///
 /// Any error or string converts to one, and fails the flow. For that reason it is not an [`Error`]
 /// itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 pub struct FlowError(pub(crate) RunError);
 
 impl FlowError {
@@ -39,11 +38,5 @@ impl FlowError {
 impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for FlowError {
     fn from(error: E) -> Self {
         Self(RunError::new(ErrorKind::Flow, error.into().to_string()))
-    }
-}
-
-impl fmt::Display for FlowError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }

@@ -201,12 +201,8 @@ impl<O: Send + 'static> Stage<O> {
     pub(crate) async fn execute(&self, start: &StageStart, run: Run<O>) -> Result<Outcome<O>> {
         self.check_basis(start)?;
         let spec = ChildSpec::new(&self.name, start.id.clone(), &start.files);
-        let outcome = self
-            .flow
-            .parent
-            .run_stage(spec, run)
-            .await
-            .map_err(|e| FlowError::of_stage(&self.name, &e))?;
+        let outcome = self.flow.parent.run_stage(spec, run).await;
+        let outcome = outcome.map_err(|e| FlowError::of_stage(&self.name, &e))?;
         let basis = self.basis.map(|it| json!(it)).filter(|_| outcome.output().is_ok());
         if let Some(basis) =
             basis.filter(|it| self.flow.parent.read_note(&start.basis()).as_ref() != Some(it))

@@ -1,7 +1,5 @@
 //! A stage's conversation, for another to read.
 
-use std::fmt;
-
 use wink_core::{Message, ReplyPart};
 
 const BYTES_PER_TOKEN: usize = 4;
@@ -10,7 +8,8 @@ const CUT: &str = " […]";
 const SHORTEST: usize = 80;
 
 /// Every message of a stage, whatever was compacted. It displays as text.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+#[display("{}", self.entries().join("\n\n"))]
 pub struct Transcript(pub(crate) Vec<Message>);
 
 impl Transcript {
@@ -65,12 +64,6 @@ impl Transcript {
             _ => Vec::new(),
         });
         entries.collect()
-    }
-}
-
-impl fmt::Display for Transcript {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.entries().join("\n\n"))
     }
 }
 

@@ -13,10 +13,8 @@ impl Workspace {
         let mut hash = Sha256::new();
         for entry in self.walk("").unwrap_or_default() {
             let file = entry.open_uncapped().ok();
-            hash.update(format!(
-                "{:?}",
-                (entry.path(), file.as_ref().map(|it| (it.mode(), it.size())))
-            ));
+            let about = file.as_ref().map(|it| (it.mode(), it.size()));
+            hash.update(format!("{:?}", (entry.path(), about)));
             // What cannot be read is the same to a run, whatever it holds.
             _ = file.map(|mut file| io::copy(&mut file, &mut hash));
         }

@@ -67,8 +67,7 @@ impl ChangeSet {
             |version: &Version| StoredVersion { digest: version.digest, mode: version.mode };
         let files = self.files().map(|file| {
             let before = file.before().map(store);
-            let after = file.after().map(store);
-            (Arc::clone(&file.path), StoredChange { before, after })
+            (Arc::clone(&file.path), StoredChange { before, after: file.after().map(store) })
         });
         let pins = self.pins.iter().map(|(path, pin)| (Arc::clone(path), pin.digest));
         let partial = self.pins.iter().filter(|(_, pin)| !pin.unseen.is_empty());

@@ -59,10 +59,8 @@ impl View {
                     let link = link.load()?;
                     let target = str::from_utf8(link.bytes()).or(Err(FsErrorKind::InvalidPath))?;
                     if target.starts_with('/') {
-                        push_names(
-                            &mut pending,
-                            &parent.locate(target).ok_or(FsErrorKind::Outside)?,
-                        );
+                        let located = parent.locate(target).ok_or(FsErrorKind::Outside)?;
+                        push_names(&mut pending, &located);
                         trail.clear();
                     } else {
                         push_names(&mut pending, target);

@@ -56,12 +56,8 @@ impl View {
             None if change.is_some() => None,
             None => parent.find(path::name(path))?,
         };
-        Ok(kind.map(|kind| Entry {
-            path: path.to_owned(),
-            kind,
-            parent: Arc::clone(parent),
-            staged,
-        }))
+        let path = path.to_owned();
+        Ok(kind.map(|kind| Entry { path, kind, parent: Arc::clone(parent), staged }))
     }
 
     /// What lies directly in `folder`, in no order. Emptied folders are still among it.

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use crate::entry::check_size;
-use crate::path;
 use crate::resolve::{LastLink, ResolvedPath};
-use crate::{Entry, EntryKind, FileChange, FsErrorKind, Mode, Result, Version, Workspace};
+use crate::{Entry, EntryKind, FileChange, FsErrorKind, Mode, Result, Version, Workspace, path};
 
 /// The most that one removal may hold as originals.
 const MAX_REMOVAL_BYTES: u64 = 512 << 20;

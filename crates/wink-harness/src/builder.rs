@@ -166,9 +166,8 @@ impl VendorBuilder {
         let (program, model, mut args) = programs::choose(&self.name)?;
         let named = if args.is_empty() { program.command.into() } else { args.remove(0).into() };
         let named = self.executable.unwrap_or(named);
-        let executable = find_program(&named)
-            .ok()
-            .filter(|path| path.is_file())
+        let found = find_program(&named).ok().filter(|path| path.is_file());
+        let executable = found
             .ok_or(VendorErrorKind::NotInstalled { program: named, remedy: program.install })?;
 
         let provider = (program.provider)(&model);
@@ -205,11 +204,8 @@ impl VendorBuilder {
         let mut secrets = Redactor::default();
         let is_secret = |name: &str| SECRET_WORDS.iter().any(|w| name.to_uppercase().contains(w));
         let values = env.iter().filter(|(name, _)| is_secret(name)).map(|(_, v)| v.to_str());
-        values
-            .chain([key.as_deref()])
-            .flatten()
-            .filter(|value| !value.starts_with('/'))
-            .for_each(|secret| secrets.add(secret));
+        let values = values.chain([key.as_deref()]).flatten();
+        values.filter(|value| !value.starts_with('/')).for_each(|secret| secrets.add(secret));
         let Self { name, uses_login, commands, skills, idle_timeout, .. } = self;
         Ok(Settings {
             name,

@@ -1,10 +1,9 @@
 //! What a vendor guarantees.
 
-use std::fmt;
-
 /// A guarantee that only some vendors give. Tools, transactions, policies, approvals, completion
 /// checks, typed output, step limits and deadlines work on all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, derive_more::Display)]
+#[display(rename_all = "kebab-case")]
 pub(crate) enum Capability {
     /// It reports tokens as it goes, so that a limit on tokens or cost can stop it in mid-turn.
     Budgets,
@@ -14,15 +13,4 @@ pub(crate) enum Capability {
     Sandbox,
     /// That sandbox can let through some hosts and no others.
     Domains,
-}
-
-impl fmt::Display for Capability {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Budgets => "budgets",
-            Self::GatedReads => "gated-reads",
-            Self::Sandbox => "sandbox",
-            Self::Domains => "domains",
-        })
-    }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wink_core::{BoxFuture, Effect, ToolCall, ToolSpec};
+use wink_core::{BoxError, BoxFuture, Effect, ToolCall, ToolSpec};
 use wink_prompt::resources::Scope;
 use wink_prompt::{Context, Tool, ToolError, ToolOutput, Toolset};
 
@@ -67,7 +67,7 @@ impl Tool for Own {
         Some(Duration::from_hours(1))
     }
 
-    fn ready(&self, resources: &Scope) -> Result<(), wink_core::BoxError> {
+    fn ready(&self, resources: &Scope) -> Result<(), BoxError> {
         resources.get::<SessionResource>().map(drop).map_err(|_| {
             format!(
                 "`{}` needs a vendor's harness, such as `codex:MODEL`: use one, or the suites \

@@ -1,11 +1,11 @@
 //! Everything that this crate says to a model.
 
 pub(crate) const RECORD: &str = "This conversation began earlier. Here is its record, with one \
-    JSON object on each line. Every call in it has been action already, and its files are as those \
+    JSON object on each line. Every call in it has been made already, and its files are as those \
     calls left them.";
 pub(crate) const GO_ON: &str = "Go on from there. Do not redo what is done.";
 pub(crate) const CLEARED: &str = "[The rest is left out, to save space.]";
-pub(crate) const REPEATED: &str = "Note: you action this very call before the run was interrupted, so \
+pub(crate) const REPEATED: &str = "Note: you made this very call before the run was interrupted, so \
     it was not run again. That call's result follows. To really run it again, call it once more.\n";
 pub(crate) const FROM_USER: &str = "A message from the user follows.";
 pub(crate) const NOT_ASKED: &str = "This call did not run, as the vendor's program did not ask for \

@@ -33,11 +33,8 @@ pub fn keep_out_of_git(path: &Path) {
         let path = folder.strip_prefix(top).unwrap_or(&folder).join(name);
         let rule = format!("/{}", escaped(&path.to_string_lossy()));
         _ = fs::create_dir(&info);
-        _ = add_rule(
-            &info.join("exclude"),
-            &rule,
-            &STORE_SUFFIXES.map(|end| format!("{rule}{end}\n")).concat(),
-        );
+        let lines = STORE_SUFFIXES.map(|end| format!("{rule}{end}\n")).concat();
+        _ = add_rule(&info.join("exclude"), &rule, &lines);
     }
 }
 

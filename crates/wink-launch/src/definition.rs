@@ -128,10 +128,8 @@ impl Definition {
     pub fn flagged_params(&self, experiment: Option<&Experiment>) -> Map<String, Value> {
         let flags = experiment.into_iter().flat_map(|experiment| experiment.flags.clone());
         let is_param = |(name, value): &(String, Value)| {
-            !matches!(
-                self.agent.prompt().bind(json!({name: value})),
-                Err(ParamError::Unknown { .. })
-            )
+            let bound = self.agent.prompt().bind(json!({name: value}));
+            !matches!(bound, Err(ParamError::Unknown { .. }))
         };
         flags.filter(is_param).collect()
     }

@@ -102,11 +102,8 @@ fn open(
 
 /// The run's URL, unless `model` is another provider's, whose key must not be sent there.
 pub(crate) fn saved_url<'a>(saved: &'a SavedRun, model: &str) -> Option<&'a str> {
-    saved
-        .settings
-        .base_url
-        .as_deref()
-        .filter(|_| is_same_provider(&saved.run.summary().model, model))
+    let url = saved.settings.base_url.as_deref();
+    url.filter(|_| is_same_provider(&saved.run.summary().model, model))
 }
 
 /// Whether the model `name` is a command line to run.

@@ -113,12 +113,8 @@ impl Launcher {
     ///
     /// Fails if they cannot be opened.
     pub fn open(&self) -> Result<Backend> {
-        let backend = self
-            .opened
-            .get()
-            .cloned()
-            .map_or_else(|| self.storage.open(), Ok)
-            .map_err(LaunchError::Open)?;
+        let opened = self.opened.get().cloned();
+        let backend = opened.map_or_else(|| self.storage.open(), Ok).map_err(LaunchError::Open)?;
         Ok(self.opened.get_or_init(|| backend).clone())
     }
 
@@ -128,11 +124,8 @@ impl Launcher {
     ///
     /// Fails if they cannot be opened.
     pub fn open_existing(&self) -> Result<Backend> {
-        self.opened
-            .get()
-            .cloned()
-            .map_or_else(|| self.storage.open_existing(), Ok)
-            .map_err(LaunchError::Open)
+        let opened = self.opened.get().cloned();
+        opened.map_or_else(|| self.storage.open_existing(), Ok).map_err(LaunchError::Open)
     }
 
     /// Its own definition whose key or `ns/key` is `name`, or else the agent file at that path.

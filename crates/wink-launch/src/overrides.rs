@@ -76,13 +76,8 @@ impl Definition {
             None => store.resolve(&id)?,
         };
         let (agent, report) = self.agent().with_overrides(&overrides)?;
-        Ok(AppliedOverrides {
-            agent: agent.with_stage_overrides(of_stages),
-            id,
-            overrides,
-            report,
-            stages,
-        })
+        let agent = agent.with_stage_overrides(of_stages);
+        Ok(AppliedOverrides { agent, id, overrides, report, stages })
     }
 }
 

@@ -10,9 +10,8 @@ use wink_journal::{MemoryStore, Store};
 use wink_prompt::resources::Resources;
 use wink_runtime::{Agent, Run, Runner};
 
-use crate::SavedSettings;
 use crate::engines::Engines;
-use crate::{AppliedOverrides, Definition, Result, RunSettings, SavedRun};
+use crate::{AppliedOverrides, Definition, Result, RunSettings, SavedRun, SavedSettings};
 
 /// An agent with its overrides and limits, and what each of its runs is given. Making one opens no
 /// store and asks no model.

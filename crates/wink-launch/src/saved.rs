@@ -45,10 +45,8 @@ impl SavedSettings {
         let own = Self::default().labels();
         let is_reserved =
             |name: &&String| own.contains_key(*name) || OTHER_RESERVED.contains(&name.as_str());
-        labels
-            .keys()
-            .find(is_reserved)
-            .map_or(Ok(()), |name| Err(LaunchError::ReservedLabel(name.clone())))
+        let reserved = labels.keys().find(is_reserved);
+        reserved.map_or(Ok(()), |name| Err(LaunchError::ReservedLabel(name.clone())))
     }
 
     pub(crate) fn labels(&self) -> Map<String, Value> {

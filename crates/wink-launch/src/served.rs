@@ -45,13 +45,9 @@ impl Launcher {
         // if a model takes the run on.
         plan.saved.agent_limits = Some(Limits::default().with_max_repeats(u32::MAX));
         let workspace = self.workspace(definition, settings, saved)?;
-        Ok(ServedRun {
-            plan,
-            params,
-            workspace,
-            accepts_changes: settings.accept_changes,
-            has_span_content: self.has_span_content,
-        })
+        let accepts_changes = settings.accept_changes;
+        let has_span_content = self.has_span_content;
+        Ok(ServedRun { plan, params, workspace, accepts_changes, has_span_content })
     }
 }
 

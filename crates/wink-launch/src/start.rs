@@ -72,11 +72,8 @@ impl Launcher {
         begin: &dyn Fn(&Runner, &Agent<Value>) -> Run<Value>,
     ) -> Result<Run<Value>> {
         let plan = self.plan(definition, settings, saved)?;
-        let plan = plan.on(
-            Engines::choose(definition, settings, saved)?,
-            definition,
-            self.has_span_content,
-        )?;
+        let engines = Engines::choose(definition, settings, saved)?;
+        let plan = plan.on(engines, definition, self.has_span_content)?;
         let workspace = self.workspace(definition, settings, saved)?;
         let run = plan.plan.configure(begin(&plan.runner(self.open()?.store), &plan.plan.agent));
         let run = workspace.into_iter().fold(run, Run::workspace);

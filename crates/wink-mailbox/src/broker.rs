@@ -132,9 +132,8 @@ pub struct Settle {
 impl Settle {
     /// `action` on the delivery of `envelope` from `queue`.
     pub fn new(queue: impl Into<String>, envelope: &Envelope, action: Action) -> Self {
-        let id = envelope.id.clone();
         let receipt = envelope.receipt.clone().unwrap_or_default();
-        Self { queue: queue.into(), id, receipt, action }
+        Self { queue: queue.into(), id: envelope.id.clone(), receipt, action }
     }
 }
 

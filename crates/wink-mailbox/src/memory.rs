@@ -142,13 +142,9 @@ impl MemoryBroker {
     fn visit<T>(&self, name: &str, work: impl FnOnce(&mut OpenQueue<'_>) -> T) -> T {
         let Queues { by_name, serial } = &mut *self.shared.0.lock();
         let queue = by_name.entry(name.to_owned()).or_default();
-        let done = work(&mut OpenQueue {
-            queue,
-            serial,
-            now: self.timer.elapsed(),
-            timer: &self.timer,
-            arrivals: &self.shared.1,
-        });
+        let now = self.timer.elapsed();
+        let arrivals = &self.shared.1;
+        let done = work(&mut OpenQueue { queue, serial, now, timer: &self.timer, arrivals });
         if queue.messages.is_empty() {
             by_name.remove(name);
         }

@@ -9,7 +9,7 @@ use wink_session::Reducers;
 
 use crate::params::Declared;
 use crate::resources::Resources;
-use crate::tree::{Settings, grow};
+use crate::tree::{Settings, build};
 use crate::{BuildError, Chapter, ChapterPolicy, Completion, FeedbackProvider, Output, Policy};
 use crate::{Prompt, Section, Trigger};
 
@@ -130,7 +130,7 @@ impl<O> PromptBuilder<O> {
     /// Sets how often a failed completion check sends the model back to work before the run
     /// fails. The default is 3.
     pub fn max_continuations(mut self, times: u32) -> Self {
-        self.parts.settings.max_continuations = times;
+        self.parts.settings.max_continuations = Some(times);
         self
     }
 
@@ -164,6 +164,6 @@ impl<O> PromptBuilder<O> {
     ///
     /// Fails on the first bad key, repeated sibling or tool, or bad placeholder.
     pub fn build(self) -> Result<Prompt<O>, BuildError> {
-        Ok(Prompt { tree: Arc::new(grow(self.parts)?), output: self.output })
+        Ok(Prompt { tree: Arc::new(build(self.parts)?), output: self.output })
     }
 }

@@ -1,11 +1,9 @@
 //! The test for "done".
 
-use std::error::Error;
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
-use wink_core::BoxFuture;
+use wink_core::{BoxError, BoxFuture};
 
 use crate::Context;
 
@@ -102,29 +100,30 @@ impl Unfinished {
     }
 }
 
-impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for Unfinished {
+impl<E: Into<BoxError>> From<E> for Unfinished {
     fn from(error: E) -> Self {
         Self::new(error.into().to_string())
     }
 }
 
 /// Several checks as one. They run in order until the result is known, and an empty set passes.
-#[derive(Clone)]
+#[derive(Clone, Default, derive_more::Debug)]
 #[must_use]
+#[debug("{}({})", if *needs_any { "Any" } else { "All" }, checks.len())]
 pub struct Checks {
     checks: Vec<Arc<dyn Completion>>,
-    needs_all: bool,
+    needs_any: bool,
 }
 
 impl Checks {
     /// A set that passes if all of its checks do.
     pub fn all() -> Self {
-        Self { checks: Vec::new(), needs_all: true }
+        Self { checks: Vec::new(), needs_any: false }
     }
 
     /// A set that passes if any of its checks does.
     pub fn any() -> Self {
-        Self { checks: Vec::new(), needs_all: false }
+        Self { checks: Vec::new(), needs_any: true }
     }
 
     /// Adds a check.
@@ -149,9 +148,9 @@ impl Completion for Checks {
             let mut alternatives = Vec::new();
             let mut is_blocked = true;
             for check in &self.checks {
-                match (check.check(claim.clone()).await, self.needs_all) {
-                    (Ok(()), true) => {}
-                    (Err(left), false) => {
+                match (check.check(claim.clone()).await, self.needs_any) {
+                    (Ok(()), false) => {}
+                    (Err(left), true) => {
                         is_blocked &= left.is_blocked;
                         alternatives.push(left.what);
                     }
@@ -164,13 +163,5 @@ impl Completion for Checks {
                 Err(Unfinished { what: alternatives.join("\nOr: "), is_blocked })
             }
         })
-    }
-}
-
-impl fmt::Debug for Checks {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct(if self.needs_all { "All" } else { "Any" })
-            .field("len", &self.checks.len())
-            .finish()
     }
 }

@@ -21,7 +21,7 @@ impl BuildError {
     }
 
     pub(crate) fn of_chapter(self, key: &str) -> Self {
-        let message = format!("chapter `{key}`: {}", self.message.replace("section", "chapter"));
+        let message = format!("chapter `{key}`: {}", self.message);
         Self::new("chapters", key, message)
     }
 

@@ -46,10 +46,9 @@ impl<O> Prompt<O> {
         let carried = || tree.tools.iter().filter(|guarded| !guarded.is_built_in());
         let tools =
             carried().map(|guarded| json!([guarded.tool().spec(), guarded.tool().effect()]));
-        let policies: BTreeMap<_, _> = carried()
-            .map(|guarded| (guarded.tool().spec().name(), guarded.policies().count()))
-            .filter(|(_, count)| *count > 0)
-            .collect();
+        let counts =
+            carried().map(|guarded| (guarded.tool().spec().name(), guarded.policies().count()));
+        let policies: BTreeMap<_, _> = counts.filter(|(_, count)| *count > 0).collect();
         let settings = &tree.settings;
         let counts = [settings.feedback.len(), settings.completion.len()];
         let parts = [

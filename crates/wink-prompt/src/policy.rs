@@ -22,6 +22,7 @@ use crate::Ask;
 ///     }
 /// });
 /// ```
+#[expect(unused_variables, reason = "the defaults name what an implementation gets")]
 pub trait Policy: Send + Sync + 'static {
     /// Decides whether `call` may run.
     ///
@@ -37,20 +38,17 @@ pub trait Policy: Send + Sync + 'static {
     ///
     /// Returns the denial that the model is shown. The call is rolled back.
     fn check_changes(&self, call: &Proposal<'_>, changes: &ChangeSet) -> Result<(), Denial> {
-        let _ = (call, changes);
         Ok(())
     }
 
     /// What a person must be asked before `call` runs, once every policy has allowed it.
     fn ask(&self, call: &Proposal<'_>) -> Option<Ask> {
-        let _ = call;
         None
     }
 
     /// Whether the policy has anything to say about `tool`. A call under a policy waits for all
     /// earlier calls to commit, so narrowing this lets other read-only calls run at once.
     fn applies_to(&self, tool: &str) -> bool {
-        let _ = tool;
         true
     }
 
@@ -65,8 +63,7 @@ pub trait Policy: Send + Sync + 'static {
     /// # Errors
     ///
     /// Says why the policy could not take effect, and what to change.
-    fn check_tools(&self, tools: &[&str]) -> Result<(), wink_core::BoxError> {
-        let _ = tools;
+    fn check_tools(&self, tools: &[&str]) -> Result<(), BoxError> {
         Ok(())
     }
 
@@ -75,8 +72,7 @@ pub trait Policy: Send + Sync + 'static {
     /// # Errors
     ///
     /// Says why the policy could not take effect, and what to change.
-    fn check_files(&self, files: &Workspace) -> Result<(), wink_core::BoxError> {
-        let _ = files;
+    fn check_files(&self, files: &Workspace) -> Result<(), BoxError> {
         Ok(())
     }
 

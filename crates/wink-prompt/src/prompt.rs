@@ -11,6 +11,8 @@ use crate::tree::Tree;
 use crate::{Bound, ChapterPolicy, Checks, FeedbackProvider, GuardedTool, Output, ParamError};
 use crate::{Rendered, Trigger};
 
+const DEFAULT_CONTINUATIONS: u32 = 3;
+
 /// A checked tree of sections whose runs give an `O`. Cloning is cheap.
 ///
 /// ```
@@ -99,7 +101,7 @@ impl<O> Prompt<O> {
 
     /// See [`PromptBuilder::max_continuations`](crate::PromptBuilder::max_continuations).
     pub fn max_continuations(&self) -> u32 {
-        self.tree.settings.max_continuations
+        self.tree.settings.max_continuations.unwrap_or(DEFAULT_CONTINUATIONS)
     }
 
     /// The same prompt, whose runs give their result as JSON. It is still checked as an `O`.

@@ -57,16 +57,10 @@ impl<O> Agent<O> {
         let gateway = Arc::new(Gateway::new(prompt.tools())?);
         let output = prompt.output().schema().map(Validator::new).transpose();
         let output = output.map_err(|source| SchemaError { tool: None, example: None, source })?;
-        let output = output.map(Arc::new);
         let fingerprint = Arc::new(prompt.fingerprint());
-        Ok(Self {
-            prompt,
-            limits: Limits::default(),
-            gateway,
-            output,
-            fingerprint,
-            mode: Mode::Loop,
-        })
+        let output = output.map(Arc::new);
+        let limits = Limits::default();
+        Ok(Self { prompt, limits, gateway, output, fingerprint, mode: Mode::Loop })
     }
 
     /// Sets the limits of every run.

@@ -7,16 +7,15 @@ use wink_journal::{Claim, Listing, Query, Store, StoreError};
 use crate::journal::{Entry, Journal, Ledger, RunEnded, RunStarted, Writer, migrate};
 use crate::{ErrorDetail, ErrorKind, ReadError, RunError, Status, Summary, SystemClock};
 
+type Result<T, E = ReadError> = std::result::Result<T, E>;
+
 /// The summaries of the runs in `store`, newest first. A run that cannot be read is an error in
 /// its place, and hides no other. Journals that are not runs, such as eval reports, are left out.
 ///
 /// # Errors
 ///
 /// Fails if the store cannot list its runs.
-pub async fn list_runs(
-    store: &dyn Store,
-    query: Query,
-) -> Result<Vec<Result<Summary, ReadError>>, ReadError> {
+pub async fn list_runs(store: &dyn Store, query: Query) -> Result<Vec<Result<Summary, ReadError>>> {
     let mut summaries = Vec::new();
     for listing in store.list(query).await? {
         match summary(store, listing).await {
@@ -27,7 +26,7 @@ pub async fn list_runs(
     Ok(summaries)
 }
 
-async fn summary(store: &dyn Store, listing: Listing) -> Result<Summary, ReadError> {
+async fn summary(store: &dyn Store, listing: Listing) -> Result<Summary> {
     let stored = listing.summary.and_then(|json| migrate::summary(json.get()));
     // A summary is stored only when a writer lets go, and so is behind while one is at work.
     if let Some(summary) = stored.filter(|summary| summary.status != Status::Running) {
@@ -42,7 +41,7 @@ async fn summary(store: &dyn Store, listing: Listing) -> Result<Summary, ReadErr
 /// # Errors
 ///
 /// Fails if there is no such run, or it cannot be read.
-pub async fn find_run(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
+pub async fn find_run(store: &dyn Store, id: &RunId) -> Result<Summary> {
     summary(store, listing(store, id).await?).await
 }
 
@@ -61,7 +60,7 @@ pub(crate) async fn listing(store: &dyn Store, id: &RunId) -> Result<Listing, St
 /// # Errors
 ///
 /// Fails if there is no such run, or it cannot be read or written.
-pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError> {
+pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary> {
     let summary = cancel_one(store, id, true).await?;
     for child in list_descendants(store, id).await?.iter().filter(|child| !child.is_finished()) {
         cancel_one(store, &child.id, false).await?;
@@ -69,7 +68,7 @@ pub async fn cancel(store: &dyn Store, id: &RunId) -> Result<Summary, ReadError>
     Ok(summary)
 }
 
-async fn cancel_one(store: &dyn Store, id: &RunId, is_named: bool) -> Result<Summary, ReadError> {
+async fn cancel_one(store: &dyn Store, id: &RunId, is_named: bool) -> Result<Summary> {
     let mut claim = Claim::new(id.clone());
     claim.take_over = true;
     let (mut writer, _) = Writer::claim(store, claim).await?;
@@ -88,7 +87,7 @@ async fn cancel_one(store: &dyn Store, id: &RunId, is_named: bool) -> Result<Sum
 /// # Errors
 ///
 /// Fails if the store cannot list its runs.
-pub async fn list_children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
+pub async fn list_children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>> {
     let mut query = Query::default();
     query.parent = Some(id.clone());
     let listed = list_runs(store, query).await?.into_iter().flatten();
@@ -100,11 +99,11 @@ pub async fn list_children(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>
 /// # Errors
 ///
 /// Fails if the store cannot list its runs.
-pub async fn list_descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>, ReadError> {
+pub async fn list_descendants(store: &dyn Store, id: &RunId) -> Result<Vec<Summary>> {
     let mut found = Vec::<Summary>::new();
     let mut pending = vec![id.clone()];
     while let Some(parent) = pending.pop() {
-        // Imports could make a ring of runs.
+        // Imports could make a cycle of runs.
         for child in list_children(store, &parent).await?.into_iter().filter(|run| run.id != *id) {
             pending.push(child.id.clone());
             found.push(child);
@@ -124,7 +123,7 @@ pub async fn cancel_unstarted(
     id: &RunId,
     agent: &str,
     params: Map<String, Value>,
-) -> Result<Summary, ReadError> {
+) -> Result<Summary> {
     let ((ns, key), now) = (agent.rsplit_once('/').unwrap_or(("", agent)), SystemClock.now());
     let started = RunStarted { ns: ns.into(), key: key.into(), params, ..RunStarted::default() };
     let mut writer = Writer::create(store, Ledger::new(id.clone(), &started, now));

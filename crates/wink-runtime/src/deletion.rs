@@ -9,13 +9,15 @@ use wink_journal::{Query, Store, StoreError};
 use crate::catalogue::{list_descendants, listing};
 use crate::{ReadError, Status, StoredRun, Summary, find_run, list_runs};
 
+type Result<T, E = ReadError> = std::result::Result<T, E>;
+
 /// Deletes a run and its children, but not its forks, and gives their ids. The run itself goes
 /// last, so a deletion that was cut short can be repeated.
 ///
 /// # Errors
 ///
 /// Fails if there is no such run, it is running, or it is a child that its parent still needs.
-pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, ReadError> {
+pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>> {
     if listing(store, id).await.is_ok_and(|listing| listing.is_held) {
         return Err(StoreError::Held(id.clone()).into());
     }
@@ -45,7 +47,7 @@ pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, Rea
 /// # Errors
 ///
 /// Fails if it or a child cannot be read.
-pub async fn unapplied_work(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>, ReadError> {
+pub async fn unapplied_work(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>> {
     let run = StoredRun::load(store, id).await?;
     let mut holders = Vec::from_iter((!run.is_applied()).then(|| id.clone()));
     if run.summary().status == Status::Completed {
@@ -82,7 +84,7 @@ fn versions(run: &StoredRun) -> impl Iterator<Item = (String, Option<Digest>)> {
 pub async fn prune(
     store: &dyn Store,
     is_unwanted: impl FnMut(&Summary) -> bool,
-) -> Result<Vec<RunId>, ReadError> {
+) -> Result<Vec<RunId>> {
     delete_unwanted(store, is_unwanted, true).await
 }
 
@@ -94,7 +96,7 @@ pub async fn prune(
 pub async fn prune_including_unapplied(
     store: &dyn Store,
     is_unwanted: impl FnMut(&Summary) -> bool,
-) -> Result<Vec<RunId>, ReadError> {
+) -> Result<Vec<RunId>> {
     delete_unwanted(store, is_unwanted, false).await
 }
 
@@ -102,7 +104,7 @@ async fn delete_unwanted(
     store: &dyn Store,
     mut is_unwanted: impl FnMut(&Summary) -> bool,
     spares_work: bool,
-) -> Result<Vec<RunId>, ReadError> {
+) -> Result<Vec<RunId>> {
     let mut deleted = Vec::new();
     let runs: Vec<_> = list_runs(store, Query::default()).await?.into_iter().flatten().collect();
     let ids: HashSet<_> = runs.iter().map(|run| &run.id).collect();

@@ -19,11 +19,8 @@ impl<'a> FeedbackSchedule<'a> {
     pub(crate) fn new(
         providers: impl Iterator<Item = (Trigger, &'a dyn FeedbackProvider)>,
     ) -> Self {
-        Self(
-            providers
-                .map(|(trigger, provider)| Scheduled { trigger, provider, calls: 0, last: None })
-                .collect(),
-        )
+        let scheduled = |(trigger, provider)| Scheduled { trigger, provider, calls: 0, last: None };
+        Self(providers.map(scheduled).collect())
     }
 
     pub(crate) fn is_empty(&self) -> bool {

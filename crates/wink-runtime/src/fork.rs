@@ -156,13 +156,9 @@ impl Fork {
             Arc::unwrap_or_clone(ledger.config);
         inherited.extend(labels);
         let model = model.or(Some(latest_model));
-        let forked = RunForked {
-            parent: parent.clone(),
-            model,
-            labels: inherited,
-            limits: Some(limits),
-            allowlist,
-        };
+        let limits = Some(limits);
+        let forked =
+            RunForked { parent: parent.clone(), model, labels: inherited, limits, allowlist };
         let Journal { ledger, entries, .. } = Journal::fold(&id, entries, shared)?;
 
         let mut own = vec![Entry::RunForked(Box::new(forked))];

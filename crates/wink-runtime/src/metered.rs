@@ -33,10 +33,8 @@ impl Meter {
         telemetry: Telemetry,
     ) -> (Arc<Self>, UnboundedReceiver<DriverCommand>) {
         let (commands, inbox) = mpsc::unbounded();
-        (
-            Arc::new(Self { model, telemetry, budget, prices, commands, paid: Mutex::default() }),
-            inbox,
-        )
+        let meter = Self { model, telemetry, budget, prices, commands, paid: Mutex::default() };
+        (Arc::new(meter), inbox)
     }
 
     /// Asks the model, and leaves the counting to the caller.

@@ -24,6 +24,8 @@ use crate::machine::Machine;
 use crate::repeats::Repeats;
 use crate::reports::Reports;
 
+type Result<T, E = SessionError> = std::result::Result<T, E>;
+
 pub(crate) struct State<'a> {
     pub(crate) prompt: Bound,
     pub(crate) machine: Machine,
@@ -123,7 +125,7 @@ impl<'a> State<'a> {
         &mut self,
         recorded: Recorded,
         Staged { events, invoked }: Staged,
-    ) -> Result<(), SessionError> {
+    ) -> Result<()> {
         // The files of a run's start are in its workspace already, and are not its own changes.
         if !matches!(recorded.entry, Entry::RunStarted(_)) {
             self.workspace.merge(&recorded.files);
@@ -134,7 +136,7 @@ impl<'a> State<'a> {
     }
 
     /// Applies a record of the journal of `run`, replaying the events in it.
-    pub(crate) fn restore(&mut self, recorded: Recorded, run: &RunId) -> Result<(), SessionError> {
+    pub(crate) fn restore(&mut self, recorded: Recorded, run: &RunId) -> Result<()> {
         let Recorded { at, entry, files, .. } = recorded;
         match entry {
             Entry::RunStarted(ref started) => {
@@ -175,12 +177,8 @@ impl<'a> State<'a> {
             Entry::RunEnded(ref ended) if ended.status == Status::Completed => {
                 let steps = self.machine.steps();
                 let output = ended.output.clone();
-                self.session.dispatch(PromptExecuted::new(
-                    run.clone(),
-                    output,
-                    steps,
-                    self.usage,
-                ))?;
+                let executed = PromptExecuted::new(run.clone(), output, steps, self.usage);
+                self.session.dispatch(executed)?;
             }
             _ => {}
         }
@@ -192,7 +190,7 @@ impl<'a> State<'a> {
         &mut self,
         finished: &ToolFinished,
         files: &ChangeSet,
-    ) -> Result<(), SessionError> {
+    ) -> Result<()> {
         let Some(call) = self.machine.pending().first().cloned() else { return Ok(()) };
         let call = finished.call(&call);
         let step = self.machine.steps();
@@ -229,7 +227,7 @@ impl<'a> State<'a> {
     }
 
     /// The last part of applying `entry`: a call's feedback is logged, and the machine moves on.
-    pub(crate) fn conclude(&mut self, entry: Entry) -> Result<(), SessionError> {
+    pub(crate) fn conclude(&mut self, entry: Entry) -> Result<()> {
         match &entry {
             Entry::ToolFinished(finished) => finished
                 .feedback

@@ -73,12 +73,10 @@ pub struct ToolInvoked {
 impl ToolInvoked {
     /// `call`, made in `step`, gave `result` after `elapsed`.
     pub fn new(step: u32, call: &ToolCall, result: &ToolResult, elapsed: Duration) -> Self {
-        let name = call.name.clone();
-        let arguments = call.arguments.clone();
         Self {
             step,
-            name,
-            arguments,
+            name: call.name.clone(),
+            arguments: call.arguments.clone(),
             ok: !result.is_error,
             command_failed: false,
             acted: false,

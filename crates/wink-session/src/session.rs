@@ -2,9 +2,8 @@
 
 use std::any::Any;
 
-use crate::Transaction;
 use crate::reducers::Reach;
-use crate::{Reducers, Result, Slice, Snapshot, Stored, StoredEvent, Subscribers};
+use crate::{Reducers, Result, Slice, Snapshot, Stored, StoredEvent, Subscribers, Transaction};
 
 /// Slices, the reducers that change them, and the subscribers that watch.
 #[derive(Debug, Default)]

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use serde_json::json;
-use wink_core::{Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent, ModelStream};
-use wink_core::{Reply, Request};
+use wink_core::{BoxError, Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent};
+use wink_core::{ModelStream, Reply, Request};
 use wink_journal::MemoryStore;
 use wink_runtime::StoredRun;
 
@@ -72,9 +72,7 @@ impl RecordedModel {
     /// # Errors
     ///
     /// Fails if `export` is not a whole export, or is from a newer release.
-    pub async fn from_export(
-        export: impl BufRead + Send,
-    ) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
+    pub async fn from_export(export: impl BufRead + Send) -> Result<Self, BoxError> {
         let store = MemoryStore::new();
         let id = wink_journal::import(&store, export, None).await?;
         Ok(Self::new(&StoredRun::load(&store, &id).await?))

@@ -22,7 +22,9 @@ where
 }
 
 /// The cases that failed in a suite, such as [`check_store`](crate::check_store).
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+// The same as `Display`, since this is what `unwrap` shows.
+#[debug("{}", self)]
 pub struct ConformanceError {
     subject: &'static str,
     failures: Vec<(&'static str, String)>,
@@ -46,13 +48,6 @@ impl fmt::Display for ConformanceError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the {} does not conform:", self.subject)?;
         self.failures.iter().try_for_each(|(name, problem)| write!(f, "\n  {name}: {problem}"))
-    }
-}
-
-/// The same as `Display`, since this is what `unwrap` shows.
-impl Debug for ConformanceError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

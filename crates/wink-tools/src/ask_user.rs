@@ -23,10 +23,8 @@ pub fn ask_user() -> Toolset {
         Some(form) => Ok(form.to_string()),
         None => Err("Nobody can be asked here. Go on without an answer.".into()),
     });
-    Toolset::new()
-        .accepts_overrides(false)
-        .tool(ask.with_effect(Effect::Transactional))
-        .policy(Asks)
+    let ask = ask.with_effect(Effect::Transactional);
+    Toolset::new().accepts_overrides(false).tool(ask).policy(Asks)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -51,10 +51,10 @@ pub fn files_exist(paths: impl IntoIterator<Item = impl Into<String>>) -> impl C
 pub fn tools_called(tools: impl IntoIterator<Item = impl Into<String>>) -> impl Completion {
     let tools = owned(tools);
     move |claim: Claim| {
-        let standing = WorkElsewhere::of(&claim.context.state(), true);
-        let missing = quoted(tools.iter().filter(|tool| !standing.has(tool)), " and ");
+        let successes = WorkElsewhere::of(&claim.context.state(), true);
+        let missing = quoted(tools.iter().filter(|tool| !successes.has(tool)), " and ");
         if let Some((test, changer)) =
-            standing.outdated(&tools, None).filter(|_| missing.is_empty())
+            successes.outdated(&tools, None).filter(|_| missing.is_empty())
         {
             return ready(Err(Unfinished::new(format!(
                 "`{changer}` has changed files since `{test}` passed. Call it again."

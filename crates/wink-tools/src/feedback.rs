@@ -30,7 +30,7 @@ pub fn deadline(warn_within: Duration) -> impl FeedbackProvider {
     move |progress: &Progress<'_>| {
         let left = progress.deadline?.remaining();
         let summary = format!("Time left: {} (used: {}).", brief(left), brief(progress.elapsed));
-        Some(standing(summary, left <= warn_within))
+        Some(reminder(summary, left <= warn_within))
     }
 }
 
@@ -47,7 +47,7 @@ pub fn budget() -> impl FeedbackProvider {
             .tokens_left()
             .map(|left| (format!("Tokens left: {left}."), is_low(left, budget.usage().total())));
         let (parts, lows): (Vec<_>, Vec<_>) = steps.into_iter().chain(tokens).unzip();
-        (!parts.is_empty()).then(|| standing(parts.join(" "), lows.contains(&true)))
+        (!parts.is_empty()).then(|| reminder(parts.join(" "), lows.contains(&true)))
     }
 }
 
@@ -76,7 +76,7 @@ pub fn stall(calls: usize) -> impl FeedbackProvider {
     }
 }
 
-fn standing(summary: String, is_urgent: bool) -> Feedback {
+fn reminder(summary: String, is_urgent: bool) -> Feedback {
     if is_urgent {
         Feedback::new(Severity::Warning, summary).suggest("Finish what matters most, and answer.")
     } else {

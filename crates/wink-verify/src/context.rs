@@ -27,10 +27,8 @@ impl ContextEntry {
     }
 
     pub(crate) fn excluded(kind: &str, source: &str, reason: impl Into<String>) -> Self {
-        let kind = kind.to_owned();
         let source = source.to_owned();
-        let reason = reason.into();
-        Self { kind, source, included: false, reason, tokens: None }
+        Self { kind: kind.to_owned(), source, included: false, reason: reason.into(), tokens: None }
     }
 }
 

@@ -99,10 +99,8 @@ impl Evidence {
     fn goal(&self) -> String {
         let conditions = self.contract.as_ref().map(|it| it.success_conditions.join("; "));
         let objective = || Some(self.plan.as_ref()?.objective().to_owned());
-        conditions
-            .filter(|it| !it.is_empty())
-            .or_else(objective)
-            .unwrap_or(self.summary.agent.clone())
+        let goal = conditions.filter(|it| !it.is_empty()).or_else(objective);
+        goal.unwrap_or(self.summary.agent.clone())
     }
 
     fn plan(&self) -> String {
@@ -111,12 +109,9 @@ impl Evidence {
             format!("[{mark}] {}", step.title())
         });
         let barred = self.contract.iter().flat_map(|it| {
-            it.forbidden
-                .iter()
-                .chain(&it.forbidden_paths)
-                .chain(&it.protected_paths)
-                .chain(&it.preserved_paths)
+            [&it.forbidden, &it.forbidden_paths, &it.protected_paths, &it.preserved_paths]
         });
+        let barred = barred.flatten();
         headed([
             ("## Goal\n", self.goal()),
             ("## Playbooks\n", bullets(self.given("playbook").chain(self.given("draft")))),

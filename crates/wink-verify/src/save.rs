@@ -61,8 +61,7 @@ impl Save {
     /// Has it write `path`, or with `None` remove it. Steps go in order, so writes should come first.
     pub(crate) fn setting(mut self, path: &Path, after: Option<&str>) -> Result<Self> {
         let before = files::read_optional(path)?;
-        let after = after.map(str::to_owned);
-        self.steps.push(Step { path: path.to_owned(), before, after });
+        self.steps.push(Step { path: path.to_owned(), before, after: after.map(str::to_owned) });
         Ok(self)
     }
 

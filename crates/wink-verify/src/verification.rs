@@ -161,8 +161,7 @@ impl Verification {
         let contract = shapes::redact(&contract.origin());
         let platform = platform.to_owned();
         let timestamp = files::now();
-        let surface = "cli".to_owned();
-        Self { result, checks, report, contract, timestamp, platform, surface }
+        Self { result, checks, report, contract, timestamp, platform, surface: "cli".to_owned() }
     }
 
     /// The latest of a run, unless it is a pass that later work may have undone.

@@ -1,7 +1,8 @@
 //! Nothing is lost.
 
 use serde_json::json;
-use wink_testkit::{RedisServer, ScriptedModel, require_program, text_reply};
+use test_support::{RedisServer, require_program};
+use wink_testkit::{ScriptedModel, text_reply};
 
 use super::{WORKSPACE, flow, project, write};
 use crate::project::{NOTIFY, Project, serve};

@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::json;
+use test_support::{RedisServer, require_program};
 use wink_agents::Message;
-use wink_testkit::{RedisServer, ScriptedModel, calls_reply, require_program, text_reply};
+use wink_testkit::{ScriptedModel, calls_reply, text_reply};
 
 use crate::project::{Project, Ran, repository_root, serve};
 

@@ -5,7 +5,8 @@ use std::process::Command;
 use std::{env, fs};
 
 use serde_json::Value;
-use wink_testkit::{ScriptedServer, require_program};
+use test_support::require_program;
+use wink_testkit::ScriptedServer;
 
 use super::Verdict;
 use super::script::{Script, Step};

@@ -4,9 +4,9 @@ use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::thread;
 
+use test_support::require_program;
 use wink_agents::Effect;
 use wink_agents::tools::shell::Shell;
-use wink_testkit::require_program;
 
 use super::lab::{Backend, Lab};
 use crate::project::Project;

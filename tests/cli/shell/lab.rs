@@ -6,13 +6,13 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
+use test_support::require_program;
 use tokio::runtime::Runtime;
 use wink_agents::fs::Workspace;
 use wink_agents::prompt::resources::{Binding, Resources, Scope};
 use wink_agents::prompt::{Context, Toolset};
 use wink_agents::session::Session;
 use wink_agents::tools::shell::{Bubblewrap, Podman, Shell, Site, Unconfined};
-use wink_testkit::require_program;
 
 use crate::project::{Project, Ran};
 

@@ -30,10 +30,8 @@ const BENCHES: [(&str, &str); 6] = [
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let known: Vec<_> = [OVERHEAD, JOURNAL, SCALE, WORKER, MAILBOX, SANDBOX, HARNESS]
-        .into_iter()
-        .chain(BENCHES.map(|(name, _)| name))
-        .collect();
+    let scripts = [OVERHEAD, JOURNAL, SCALE, WORKER, MAILBOX, SANDBOX, HARNESS];
+    let known: Vec<_> = scripts.into_iter().chain(BENCHES.map(|(name, _)| name)).collect();
     for name in names {
         ensure!(known.contains(name), "no benchmark `{name}`; choose among {}", known.join(", "));
     }
@@ -80,7 +78,15 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     }
     for (name, package) in BENCHES.into_iter().filter(|(name, _)| chosen(name)) {
         println!("\n## {name}\n");
-        process::run(&mut workspace.cargo(&["bench", "--locked", "-p", package, "--bench", name]))?;
+        process::run(&mut workspace.cargo(&[
+            "bench",
+            "--locked",
+            "--profile=dist",
+            "-p",
+            package,
+            "--bench",
+            name,
+        ]))?;
     }
     Ok(())
 }

@@ -7,92 +7,59 @@ use anyhow::Result;
 use crate::cargo::{Package, Workspace};
 use crate::process;
 
-const CORE: &str = "wink-core";
-const INTERNAL: &str = "wink-internal";
-const SESSION: &str = "wink-session";
-const FS: &str = "wink-fs";
-const JOURNAL: &str = "wink-journal";
-const ADAPTERS: &str = "wink-adapters";
-const TESTKIT: &str = "wink-testkit";
-const PROMPT: &str = "wink-prompt";
-const TOOLS: &str = "wink-tools";
-const RUNTIME: &str = "wink-runtime";
-const MACROS: &str = "wink-macros";
-const MAILBOX: &str = "wink-mailbox";
-const EVALS: &str = "wink-evals";
-const MCP: &str = "wink-mcp";
-const HARNESS: &str = "wink-harness";
-const FLOW: &str = "wink-flow";
-const VERIFY: &str = "wink-verify";
-const AGENT_FILE: &str = "wink-agent-file";
-const LAUNCH: &str = "wink-launch";
-const AGENTS: &str = "wink-agents";
-const CONTRACT: &str = "bench-contract";
-
-/// Every member of the workspace, with the members that it may depend on.
-const EDGES: &[(&str, &[&str])] = &[
-    (CORE, &[]),
-    (INTERNAL, &[]),
-    (MACROS, &[INTERNAL]),
-    (SESSION, &[CORE]),
-    (FS, &[CORE, INTERNAL]),
-    (JOURNAL, &[CORE, INTERNAL]),
-    (ADAPTERS, &[CORE, INTERNAL]),
-    (TESTKIT, &[CORE, JOURNAL, RUNTIME, MAILBOX]),
-    (PROMPT, &[CORE, INTERNAL, SESSION, FS]),
-    (TOOLS, &[CORE, INTERNAL, SESSION, FS, PROMPT]),
-    (RUNTIME, &[CORE, INTERNAL, SESSION, FS, PROMPT, JOURNAL]),
-    (MAILBOX, &[CORE, INTERNAL, SESSION, FS, PROMPT, JOURNAL, RUNTIME]),
-    (MCP, &[CORE, INTERNAL, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME]),
-    (HARNESS, &[CORE, INTERNAL, FS, PROMPT, TOOLS, RUNTIME, MCP]),
-    (FLOW, &[CORE, SESSION, FS, PROMPT, RUNTIME]),
-    (VERIFY, &[CORE, INTERNAL, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME]),
-    (EVALS, &[CORE, INTERNAL, SESSION, FS, PROMPT, TOOLS, JOURNAL, RUNTIME, MAILBOX]),
-    (
-        AGENT_FILE,
-        &[
-            CORE, INTERNAL, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, RUNTIME, MCP, HARNESS, FLOW,
-            VERIFY,
-        ],
-    ),
-    (LAUNCH, &[CORE, FS, JOURNAL, PROMPT, RUNTIME, MAILBOX, EVALS, AGENT_FILE]),
-    (
-        AGENTS,
-        &[
-            CORE, INTERNAL, SESSION, FS, JOURNAL, ADAPTERS, PROMPT, TOOLS, MACROS, RUNTIME,
-            MAILBOX, MCP, HARNESS, FLOW, VERIFY, EVALS, AGENT_FILE, LAUNCH,
-        ],
-    ),
-    ("wink-cli", &[AGENTS, INTERNAL]),
-    // Leaves: these use wink as its users do, and no row lists them.
-    ("wink-examples", &[AGENTS, "wink-cli", TESTKIT]),
-    ("bench-wink", &[AGENTS, CONTRACT]),
-    ("bench-mailbox", &[MAILBOX, TESTKIT]),
-    ("bench-harness", &[CORE, PROMPT, JOURNAL, RUNTIME, ADAPTERS, HARNESS, TESTKIT]),
-    ("bench-sandbox", &[FS, TOOLS]),
-    // These must owe nothing to wink.
-    ("bench-floor", &[CONTRACT]),
-    (CONTRACT, &[]),
-    ("till", &[]),
-    ("xtask", &[]),
-];
+/// Every member of the workspace, with the members that it may depend on, less any `wink-`.
+/// No row lists the examples or a benchmark, which use wink as its users do.
+const EDGES: &str = "
+    core:
+    internal:
+    macros:        internal
+    session:       core
+    fs:            core internal
+    journal:       core internal
+    adapters:      core internal
+    prompt:        core internal session fs
+    tools:         core internal session fs prompt
+    runtime:       core internal session fs prompt journal
+    mailbox:       core internal session fs prompt journal runtime
+    mcp:           core internal session fs prompt journal runtime tools
+    verify:        core internal session fs prompt journal runtime tools
+    evals:         core internal session fs prompt journal runtime tools mailbox
+    harness:       core internal fs prompt runtime tools mcp
+    flow:          core session fs prompt runtime
+    agent-file:    core internal fs prompt journal runtime tools adapters mcp harness flow verify
+    launch:        core fs prompt journal runtime mailbox evals agent-file
+    agents:        core internal macros session fs prompt journal runtime tools adapters mailbox \
+                   mcp harness flow verify evals agent-file launch
+    cli:           internal agents
+    testkit:       core journal runtime mailbox
+    test-support:  core
+    examples:      agents cli testkit
+    bench-wink:    agents bench-contract
+    bench-mailbox: mailbox test-support
+    bench-harness: core prompt journal runtime adapters harness testkit
+    bench-sandbox: fs tools
+    bench-floor:   bench-contract
+    bench-contract:
+    till:
+    xtask:";
 
 const HEAVY: [&str; 2] = ["tokio", "reqwest"];
 
 /// The crates that must resolve without `HEAVY`, and the cargo flags under which they must.
-const LIGHT: &[(&str, &[&str])] = &[
-    (CORE, &["--all-features"]),
-    (SESSION, &["--all-features"]),
-    (FS, &["--all-features"]),
-    (PROMPT, &["--all-features"]),
-    (TOOLS, &[]),
+const LIGHT: [(&str, &[&str]); 5] = [
+    ("wink-core", ALL),
+    ("wink-session", ALL),
+    ("wink-fs", ALL),
+    ("wink-prompt", ALL),
+    ("wink-tools", &[]),
 ];
+const ALL: &[&str] = &["--all-features"];
 
 pub(super) fn check(workspace: &Workspace) -> Result<()> {
     let mut problems = edge_problems(&workspace.packages()?);
     for (name, features) in LIGHT {
         let args = ["tree", "--locked", "--edges=normal", "--prefix=none", "--package", name];
-        let tree = process::read(workspace.cargo(&args).args(*features))?;
+        let tree = process::read(workspace.cargo(&args).args(features))?;
         problems.extend(weight_problems(name, &tree));
     }
     super::none_of(&problems)
@@ -101,19 +68,23 @@ pub(super) fn check(workspace: &Workspace) -> Result<()> {
 fn edge_problems(packages: &[Package]) -> Vec<String> {
     let mut problems = Vec::new();
     for Package { name, dependencies, .. } in packages {
-        let Some((_, allowed)) = EDGES.iter().find(|(row, _)| row == name) else {
+        let row = format!("{}:", short(name));
+        let Some(allowed) = EDGES.lines().find_map(|line| line.trim().strip_prefix(&row)) else {
             problems.push(format!("{name} has no layer; add its row to {}", file!()));
             continue;
         };
-        let forbidden = dependencies
-            .iter()
-            .filter(|dependency| dependency.kind.as_deref() != Some("dev"))
-            .map(|dependency| dependency.name.as_str())
-            .filter(|to| packages.iter().any(|member| member.name == *to) && !allowed.contains(to));
+        let is_member = |to: &&String| packages.iter().any(|member| member.name == **to);
+        let is_forbidden = |to: &&String| !allowed.split(' ').any(|it| it == short(to));
+        let used = dependencies.iter().filter(|it| it.kind.as_deref() != Some("dev"));
+        let forbidden = used.map(|it| &it.name).filter(is_member).filter(is_forbidden);
         problems
             .extend(forbidden.map(|to| format!("{name} may not depend on {to}; see {}", file!())));
     }
     problems
+}
+
+fn short(name: &str) -> &str {
+    name.trim_start_matches("wink-")
 }
 
 /// `tree` is the output of `cargo tree`, one package a line.
@@ -131,6 +102,9 @@ fn weight_problems(name: &str, tree: &str) -> Vec<String> {
 mod tests {
     use super::*;
     use crate::cargo::Dependency;
+
+    const CORE: &str = "wink-core";
+    const FS: &str = "wink-fs";
 
     fn package(name: &str, dependencies: &[(&str, Option<&str>)]) -> Package {
         let dependencies = dependencies

@@ -53,10 +53,8 @@ fn omissions(package: &Package) -> impl Iterator<Item = String> {
         ("a README.md", has("README.md")),
         ("a link to LICENSE", has("LICENSE")),
     ];
-    needs
-        .into_iter()
-        .filter(|(_, is_met)| !is_met)
-        .map(|(what, _)| format!("{} needs {what}", package.name))
+    let unmet = needs.into_iter().filter(|(_, is_met)| !is_met);
+    unmet.map(|(what, _)| format!("{} needs {what}", package.name))
 }
 
 /// What is wrong with a line of `PACKAGE|LICENCE|`, if anything is.

@@ -26,16 +26,14 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
         problems.extend(result.err().map(|error| format!("{error:#}")));
         Ok(())
     };
-    run("ruff", &["check", "--no-cache"], "xtask", None)?;
-    run("ruff", &["format", "--check", "--no-cache"], "xtask", None)?;
+    for target in ["xtask", "tests/mcp/scripted.py", "examples/fixer/python"] {
+        run("ruff", &["check", "--no-cache"], target, None)?;
+        run("ruff", &["format", "--check", "--no-cache"], target, None)?;
+    }
     run("mypy", &MYPY, "xtask/bench", Some("asyncio"))?;
     run("mypy", &MYPY, "xtask/local-model", Some("gguf, numpy"))?;
     run("mypy", &MYPY, "xtask/providers", Some("anthropic, openai"))?;
-    run("ruff", &["check", "--no-cache"], "tests/mcp/scripted.py", None)?;
-    run("ruff", &["format", "--check", "--no-cache"], "tests/mcp/scripted.py", None)?;
     run("mypy", &MYPY, "tests/mcp/scripted.py", None)?;
-    run("ruff", &["check", "--no-cache"], "examples/fixer/python", None)?;
-    run("ruff", &["format", "--check", "--no-cache"], "examples/fixer/python", None)?;
     run("mypy", &MYPY, "examples/fixer/python", None)?;
     run("eslint", &["--config", "tests/browser/eslint.config.js"], ".", None)?;
     run("tsc", &["--checkJs", "--strict", "--project"], "tests/browser/tsconfig.json", None)?;

@@ -3,11 +3,12 @@
 //! Tests find it in `WINK_SKIP_LOG`, and append one line each: `test name: what is missing`.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use fs_err as fs;
+use fs_err::File;
 
 /// An empty log at first, removed when dropped.
 pub(super) struct Skips {
@@ -17,9 +18,7 @@ pub(super) struct Skips {
 impl Skips {
     pub(super) fn new(folder: &Path) -> Result<Self> {
         let path = folder.join(format!("skips-{}.log", std::process::id()));
-        fs::create_dir_all(folder)
-            .and_then(|()| fs::write(&path, ""))
-            .with_context(|| format!("cannot create {}", path.display()))?;
+        fs::create_dir_all(folder).and_then(|()| fs::write(&path, ""))?;
         Ok(Self { path })
     }
 
@@ -34,8 +33,7 @@ impl Skips {
 
     /// Lists the skips. If `strict`, any skip is an error.
     pub(super) fn report(&self, strict: bool) -> Result<()> {
-        let log = fs::read_to_string(&self.path)
-            .with_context(|| format!("cannot read {}", self.path.display()))?;
+        let log = fs::read_to_string(&self.path)?;
         let lines: BTreeSet<_> = log.lines().collect();
         for line in &lines {
             eprintln!("skipped {line}");

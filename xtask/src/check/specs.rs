@@ -4,9 +4,9 @@
 //! configured out and an ignored test do not count.
 
 use std::collections::BTreeSet;
-use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use fs_err as fs;
 
 use super::EVERYTHING;
 use crate::cargo::Workspace;
@@ -17,11 +17,11 @@ type Tests = BTreeSet<String>;
 
 pub(super) fn check(workspace: &Workspace) -> Result<()> {
     let mut specs = Vec::new();
-    for entry in fs::read_dir(workspace.path("specs")).context("cannot list specs/")? {
+    for entry in fs::read_dir(workspace.path("specs"))? {
         let path = entry?.path();
         if path.extension().is_some_and(|extension| extension == "md") {
             let name = format!("specs/{}", path.file_name().unwrap_or_default().display());
-            let text = fs::read_to_string(path).with_context(|| format!("cannot read {name}"))?;
+            let text = fs::read_to_string(path)?;
             specs.push((name, text));
         }
     }

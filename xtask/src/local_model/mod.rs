@@ -7,11 +7,13 @@ mod download;
 mod programs;
 mod server;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::TryLockError;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use fs_err as fs;
+use fs_err::File;
 
 use self::download::REPOSITORY;
 use self::programs::{Programs, Source};
@@ -85,7 +87,7 @@ impl Setup {
         // Threads wait for each other at every layer, so one that shares its core slows them all.
         let threads =
             std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
-        let recipe = std::fs::read_to_string(self.recipe.join("Modelfile"))?;
+        let recipe = fs::read_to_string(self.recipe.join("Modelfile"))?;
         let modelfile = self.folder.join("Modelfile");
         write(&modelfile, &format!("{recipe}PARAMETER num_thread {threads}\n"))?;
         server.create(MODEL.trim_start_matches("ollama:"), &modelfile)?;
@@ -115,8 +117,7 @@ impl Setup {
 
     fn lock(&self) -> Result<File> {
         let path = self.folder.join("lock");
-        let file = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path));
-        let file = file.with_context(|| format!("cannot create {}", path.display()))?;
+        let file = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path))?;
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             eprintln!("Waiting for another setup of the local model to finish");
             file.lock()?;
@@ -153,11 +154,9 @@ impl Setup {
         let python = venv.join("bin/python");
         stage(&venv, "Installing the converter", || {
             Tethered::run(Tethered::command(base_python).args(["-m", "venv"]).arg(&venv))?;
-            Tethered::run(
-                Tethered::command(&python)
-                    .args(["-m", "pip", "install", "--quiet", "--requirement"])
-                    .arg(self.recipe.join("requirements.txt")),
-            )
+            let requirements = self.recipe.join("requirements.txt");
+            let install = ["-m", "pip", "install", "--quiet", "--requirement"];
+            Tethered::run(Tethered::command(&python).args(install).arg(requirements))
         })?;
 
         // The client cannot continue a cut file, and would leave the piece beside its next try.
@@ -169,8 +168,7 @@ impl Setup {
         let partial = self.gguf().with_extension("partial");
         let convert = self.recipe.join("convert.py");
         Tethered::run(Tethered::command(python).args([&convert, &weights, &partial]))?;
-        fs::rename(&partial, self.gguf())
-            .with_context(|| format!("cannot rename {}", partial.display()))
+        Ok(fs::rename(&partial, self.gguf())?)
     }
 }
 
@@ -193,12 +191,12 @@ fn stage(folder: &Path, title: &str, make: impl FnOnce() -> Result<()>) -> Resul
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {
-    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+    Ok(fs::write(path, text)?)
 }
 
 fn remove(folder: &Path) -> Result<()> {
     match fs::remove_dir_all(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        result => result.with_context(|| format!("cannot remove {}", folder.display())),
+        result => Ok(result?),
     }
 }

@@ -1,11 +1,12 @@
 //! A private `ollama serve`: its own port, home and models, so a user's Ollama is left alone.
 
-use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use fs_err as fs;
+use fs_err::File;
 
 use super::MODEL;
 use crate::loopback;
@@ -30,8 +31,7 @@ impl Ollama {
     }
 
     fn command(&self) -> Result<Command> {
-        let log = File::options().create(true).append(true).open(self.log());
-        let log = log.with_context(|| format!("cannot open {}", self.log().display()))?;
+        let log = File::options().create(true).append(true).open(self.log())?.into_file();
         let mut command = Tethered::command(&self.program);
         command
             .env("HOME", self.folder.join("home"))
@@ -49,9 +49,7 @@ impl Server {
         let address = loopback::free_address()?;
         let ollama = Ollama { program, folder: folder.to_owned(), address };
         let log = ollama.log();
-        fs::create_dir_all(folder.join("home"))
-            .and_then(|()| fs::write(&log, ""))
-            .with_context(|| format!("cannot write in {}", folder.display()))?;
+        fs::create_dir_all(folder.join("home")).and_then(|()| fs::write(&log, ""))?;
 
         let mut process = Tethered::spawn(ollama.command()?.arg("serve"))?;
         loopback::wait_for(&mut process, address)

@@ -1,9 +1,9 @@
 //! A private LiteLLM proxy in front of the local model.
 
-use std::fs::File;
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result};
+use fs_err::File;
 
 use crate::cargo::Workspace;
 use crate::process::Tethered;
@@ -30,18 +30,13 @@ pub(super) struct Proxy {
 impl Proxy {
     /// Starts a proxy for the Ollama at `ollama`, which admits only `key`.
     pub(super) fn start(workspace: &Workspace, ollama: SocketAddr, key: &str) -> Result<Self> {
-        let bin = venv::install(
-            workspace,
-            FOLDER,
-            11,
-            &["--requirement", "xtask/providers/litellm.txt"],
-        )?;
+        let packages = ["--requirement", "xtask/providers/litellm.txt"];
+        let bin = venv::install(workspace, FOLDER, 11, &packages)?;
         eprintln!("==> Starting LiteLLM");
         let folder = workspace.path(FOLDER);
         let address = loopback::free_address()?;
         let path = folder.join("litellm.log");
-        let log =
-            File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        let log = File::create(&path)?.into_file();
         let mut process = Tethered::spawn(
             Tethered::command(bin.join("litellm"))
                 .arg("--config")

@@ -1,8 +1,7 @@
 //! Request bodies, as the adapters send them, against the official Python SDKs' types.
 
-use std::fs;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
+use fs_err as fs;
 
 use crate::cargo::Workspace;
 use crate::{process, venv};
@@ -14,8 +13,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let bin = venv::install(workspace, FOLDER, 11, &["--requirement", "xtask/providers/sdks.txt"])?;
     let example = ["run", "--locked", "--package", "wink-adapters", "--example", "request_bodies"];
     let bodies = workspace.path(FOLDER).join("bodies.jsonl");
-    fs::write(&bodies, process::read(&mut workspace.cargo(&example))?)
-        .with_context(|| format!("cannot write {}", bodies.display()))?;
+    fs::write(&bodies, process::read(&mut workspace.cargo(&example))?)?;
     process::run(
         workspace.command(bin.join("python")).arg("xtask/providers/validate.py").arg(bodies),
     )

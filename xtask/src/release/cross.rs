@@ -31,10 +31,8 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let prefix = workspace.path(FOLDER);
     if !prefix.join("lib/rustlib").join(WINDOWS).exists() {
         let conda = Conda::find().context("`cross` needs micromamba, mamba or conda")?;
-        conda.install(
-            &prefix,
-            &[RUST, &format!("rust-std-{MACOS}"), &format!("rust-std-{WINDOWS}")],
-        )?;
+        let packages = [RUST, &format!("rust-std-{MACOS}"), &format!("rust-std-{WINDOWS}")];
+        conda.install(&prefix, &packages)?;
     }
     let no_c = prefix.join("no-c");
     fs::write(&no_c, NO_C)?;

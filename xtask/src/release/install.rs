@@ -74,10 +74,9 @@ impl Outside<'_> {
             let archive = format!(".local/install/package/{name}-{}.crate", package.version);
             fs::create_dir(&folder)?;
             let mut tar = Command::new("tar");
+            let archive = self.workspace.path(&archive);
             process::run(
-                tar.args(["--strip-components=1", "-xmf"])
-                    .arg(self.workspace.path(&archive))
-                    .current_dir(&folder),
+                tar.args(["--strip-components=1", "-xmf"]).arg(archive).current_dir(&folder),
             )?;
             writeln!(patches, "{name} = {{ path = {:?} }}", folder.to_string_lossy())?;
         }
@@ -88,11 +87,8 @@ impl Outside<'_> {
 
     fn install(&self, name: &str, source: &[&str]) -> Result<()> {
         let root = self.folder.join(format!("from-{name}"));
-        process::run(
-            self.cargo(&self.folder, &["install", "--debug", "--quiet", "--root"])
-                .arg(&root)
-                .args(source),
-        )?;
+        let mut cargo = self.cargo(&self.folder, &["install", "--debug", "--quiet", "--root"]);
+        process::run(cargo.arg(&root).args(source))?;
         let project = root.join("project");
         fs::create_dir(&project)?;
         let wink = |args: &[&str]| {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use wink_core::{ReplyPart, ToolCall};
 
-use crate::fault::RequestError;
+use crate::Result;
 use crate::reply::{Turn, room_for_more};
 
 /// A part of one call. An empty string is one that the server did not send.
@@ -21,7 +21,7 @@ pub(super) struct Calls(Vec<(Option<i64>, ToolCall, Option<Value>)>);
 
 impl Calls {
     /// Adds `piece` to the latest call that it can belong to, or starts a call with it.
-    pub(super) fn merge(&mut self, piece: &Piece<'_>) -> Result<(), RequestError> {
+    pub(super) fn merge(&mut self, piece: &Piece<'_>) -> Result<()> {
         let mut earlier = self.0.iter_mut().rev();
         let Some((_, call, extra)) = earlier.find(|(index, call, _)| piece.continues(*index, call))
         else {
@@ -38,7 +38,7 @@ impl Calls {
         Ok(())
     }
 
-    pub(super) fn start(&mut self, piece: &Piece<'_>) -> Result<(), RequestError> {
+    pub(super) fn start(&mut self, piece: &Piece<'_>) -> Result<()> {
         room_for_more(self.0.len())?;
         let call = ToolCall::new(piece.id, piece.name, piece.arguments);
         self.0.push((piece.index, call, piece.extra.cloned()));

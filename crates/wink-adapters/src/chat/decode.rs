@@ -7,6 +7,7 @@ use wink_core::{Reply, ReplyPart, StopReason, Usage};
 
 use super::calls::{Calls, Piece};
 use super::chunk::{Chunk, Delta};
+use crate::Result;
 use crate::exchange::Decoder;
 use crate::fault::RequestError;
 use crate::reply::Turn;
@@ -32,7 +33,7 @@ impl<'a> ChatDecoder<'a> {
     }
 
     /// Takes a chunk or a whole answer, and says whether it held a choice.
-    fn take(&mut self, json: &[u8]) -> Result<bool, RequestError> {
+    fn take(&mut self, json: &[u8]) -> Result<bool> {
         let chunk: Chunk<'_> = wire::parse("Chat Completions", json)?;
         self.usage = chunk.usage.and_then(InclusiveUsage::disjoint).or(self.usage);
         if chunk.error.is_some() || chunk.object.get() == "error" {
@@ -59,8 +60,8 @@ impl<'a> ChatDecoder<'a> {
     fn add(
         &mut self,
         delta: Delta<'_>,
-        add_call: fn(&mut Calls, &Piece<'_>) -> Result<(), RequestError>,
-    ) -> Result<(), RequestError> {
+        add_call: fn(&mut Calls, &Piece<'_>) -> Result<()>,
+    ) -> Result<()> {
         self.text.extend([delta.content.get(), delta.refusal.get()]);
         self.refused |= !delta.refusal.get().is_empty();
         self.reasoning.push_str(delta.reasoning_content.get());
@@ -71,23 +72,16 @@ impl<'a> ChatDecoder<'a> {
             let arguments = &wire::arguments(function.arguments)?;
             let id = call.id.get();
             let name = function.name.get();
-            add_call(
-                &mut self.calls,
-                &Piece {
-                    index: call.index,
-                    id,
-                    name,
-                    arguments,
-                    extra: call.extra_content.as_ref(),
-                },
-            )?;
+            let extra = call.extra_content.as_ref();
+            let piece = Piece { index: call.index, id, name, arguments, extra };
+            add_call(&mut self.calls, &piece)?;
         }
         Ok(())
     }
 }
 
 impl Decoder for ChatDecoder<'_> {
-    fn event(&mut self, data: &[u8]) -> Result<(), RequestError> {
+    fn event(&mut self, data: &[u8]) -> Result<()> {
         self.closed |= data == b"[DONE]";
         if !self.closed {
             self.take(data)?;
@@ -95,7 +89,7 @@ impl Decoder for ChatDecoder<'_> {
         Ok(())
     }
 
-    fn whole(&mut self, body: &[u8]) -> Result<(), RequestError> {
+    fn whole(&mut self, body: &[u8]) -> Result<()> {
         self.closed = true;
         if self.take(body)? { Ok(()) } else { Err(RequestError::foreign(body)) }
     }

@@ -7,12 +7,11 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolSpec};
 
-use crate::ToolUse;
 use crate::body::{self, Json};
-use crate::fault::RequestError;
 use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::Settings;
 use crate::wire::{data_url, replayed, replayed_name};
+use crate::{Result, ToolUse};
 
 #[derive(Clone, PartialEq)]
 struct Key {
@@ -75,7 +74,7 @@ struct Invocation<'a> {
     arguments: &'a str,
 }
 
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, RequestError> {
+pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes> {
     let instructions = request.history.instructions();
     let messages = request.history.messages();
     let extend = |json: &mut Json, (): &mut (), from: usize| {
@@ -185,10 +184,7 @@ fn wire_reply<'a>(parts: &'a [ReplyPart], settings: &Settings) -> WireMessage<'a
 /// images in the results that end `messages` follow them, in a message from the user.
 fn result_images(json: &mut Json, messages: &[Message]) {
     let results = messages.rsplit(|message| !matches!(message, Message::Tool(_))).next();
-    let contents = results.into_iter().flatten().filter_map(|message| match message {
-        Message::Tool(result) => Some(&result.content),
-        _ => None,
-    });
+    let contents = results.into_iter().flatten().filter_map(|it| Some(&it.as_result()?.content));
     let images = contents.flat_map(Content::parts).filter(|part| is_image(part));
     let content: Vec<_> = images.filter_map(wire_part).collect();
     if !content.is_empty() {

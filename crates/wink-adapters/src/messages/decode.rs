@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use wink_core::{Reply, ReplyPart, StopReason, ToolCall, Usage};
 
+use crate::Result;
 use crate::exchange::Decoder;
 use crate::fault::RequestError;
 use crate::reply::{Turn, room_for_more};
@@ -84,7 +85,7 @@ struct Block {
     input: String,
 }
 
-fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, RequestError> {
+fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
     wire::parse("Messages", json)
 }
 
@@ -103,7 +104,7 @@ impl<'a> MessagesDecoder<'a> {
         Self { turn, ..Self::default() }
     }
 
-    fn take(&mut self, message: Whole) -> Result<(), RequestError> {
+    fn take(&mut self, message: Whole) -> Result<()> {
         for block in message.content.into_iter().flatten() {
             self.start(None, &block)?;
         }
@@ -139,7 +140,7 @@ impl<'a> MessagesDecoder<'a> {
         };
     }
 
-    fn start(&mut self, index: Option<i64>, block: &RawValue) -> Result<(), RequestError> {
+    fn start(&mut self, index: Option<i64>, block: &RawValue) -> Result<()> {
         room_for_more(self.blocks.len())?;
         let fields: Fields = parse(block.get().as_bytes())?;
         let Input { input: whole_input } = parse(block.get().as_bytes())?;
@@ -148,7 +149,7 @@ impl<'a> MessagesDecoder<'a> {
         Ok(())
     }
 
-    fn extend(&mut self, BlockDelta { index, delta }: &BlockDelta<'_>) -> Result<(), RequestError> {
+    fn extend(&mut self, BlockDelta { index, delta }: &BlockDelta<'_>) -> Result<()> {
         let block = self.blocks.iter_mut().rfind(|block| index.is_none() || block.index == *index);
         let block = block
             .ok_or_else(|| RequestError::malformed("it continues a block that never started"))?;
@@ -171,11 +172,8 @@ impl<'a> MessagesDecoder<'a> {
             "text" => ReplyPart::Text(text("text").to_owned()),
             "tool_use" => {
                 let whole = whole_input.filter(|_| input.is_empty());
-                ReplyPart::Call(ToolCall::new(
-                    text("id"),
-                    text("name"),
-                    whole.map_or(input, |whole| whole.get().to_owned()),
-                ))
+                let arguments = whole.map_or(input, |whole| whole.get().to_owned());
+                ReplyPart::Call(ToolCall::new(text("id"), text("name"), arguments))
             }
             _ => {
                 // The server's own tools stream their input too.
@@ -188,7 +186,7 @@ impl<'a> MessagesDecoder<'a> {
 }
 
 impl Decoder for MessagesDecoder<'_> {
-    fn event(&mut self, data: &[u8]) -> Result<(), RequestError> {
+    fn event(&mut self, data: &[u8]) -> Result<()> {
         if self.closed || data == b"[DONE]" {
             return Ok(());
         }
@@ -212,7 +210,7 @@ impl Decoder for MessagesDecoder<'_> {
         Ok(())
     }
 
-    fn whole(&mut self, body: &[u8]) -> Result<(), RequestError> {
+    fn whole(&mut self, body: &[u8]) -> Result<()> {
         if parse::<Tagged<'_>>(body)?.error.is_some() {
             return Err(RequestError::reported(body));
         }
@@ -244,11 +242,8 @@ impl Decoder for MessagesDecoder<'_> {
         let stop = self.closed.then(|| self.stop.take().unwrap_or(StopReason::Finished))?;
         // A paused reply is resent as the last message, which may end in neither thinking nor space.
         let is_thought = |block: &mut Block| {
-            block
-                .fields
-                .get("type")
-                .and_then(Value::as_str)
-                .is_some_and(|kind| kind.ends_with("thinking"))
+            let kind = block.fields.get("type").and_then(Value::as_str);
+            kind.is_some_and(|kind| kind.ends_with("thinking"))
         };
         while stop == StopReason::Paused && self.blocks.pop_if(is_thought).is_some() {}
         let blocks = std::mem::take(&mut self.blocks);

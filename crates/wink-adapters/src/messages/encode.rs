@@ -10,12 +10,11 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolResult, ToolSpec};
 
-use crate::ToolUse;
 use crate::body::{self, Json};
-use crate::fault::RequestError;
 use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::Settings;
 use crate::wire::{replayed, replayed_name};
+use crate::{Result, ToolUse};
 
 /// Closes a message's last block, its content and itself.
 const END: &str = "}]}";
@@ -49,7 +48,7 @@ impl Ids {
     }
 }
 
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, RequestError> {
+pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes> {
     let history = request.history;
     let tools = settings.tools_sent(request);
     let messages = history.messages();

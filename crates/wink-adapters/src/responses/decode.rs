@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use wink_core::{Reply, ReplyPart, StopReason, ToolCall, Usage};
 
 use super::event::{Delta, EndEvent, Item, ItemEvent, Response, leading_type, parse};
+use crate::Result;
 use crate::exchange::Decoder;
 use crate::fault::RequestError;
 use crate::reply::{Turn, room_for_more};
@@ -32,7 +33,7 @@ impl<'a> ResponsesDecoder<'a> {
         Self { turn, ..Self::default() }
     }
 
-    fn add_item(&mut self, raw: &RawValue) -> Result<(), RequestError> {
+    fn add_item(&mut self, raw: &RawValue) -> Result<()> {
         room_for_more(self.items)?;
         self.items += 1;
         let json = raw.get().as_bytes();
@@ -64,7 +65,7 @@ impl<'a> ResponsesDecoder<'a> {
         Ok(())
     }
 
-    fn announce(&mut self, raw: &RawValue) -> Result<(), RequestError> {
+    fn announce(&mut self, raw: &RawValue) -> Result<()> {
         let item = Item::of(raw.get().as_bytes(), &["function_call"])?;
         if item.kind.get() == "function_call" {
             room_for_more(self.announced.len())?;
@@ -81,7 +82,7 @@ impl<'a> ResponsesDecoder<'a> {
     }
 
     /// `status` is what the terminal event's name implies.
-    fn end(&mut self, response: Response<'_>, status: &str) -> Result<(), RequestError> {
+    fn end(&mut self, response: Response<'_>, status: &str) -> Result<()> {
         let status =
             [response.status.get(), status].into_iter().rfind(|s| !matches!(*s, "" | "completed"));
         if response.error.is_some() || status == Some("failed") {
@@ -108,7 +109,7 @@ impl<'a> ResponsesDecoder<'a> {
 }
 
 impl Decoder for ResponsesDecoder<'_> {
-    fn event(&mut self, data: &[u8]) -> Result<(), RequestError> {
+    fn event(&mut self, data: &[u8]) -> Result<()> {
         if self.closed() || data == b"[DONE]" {
             return Ok(());
         }
@@ -137,7 +138,7 @@ impl Decoder for ResponsesDecoder<'_> {
         Ok(())
     }
 
-    fn whole(&mut self, body: &[u8]) -> Result<(), RequestError> {
+    fn whole(&mut self, body: &[u8]) -> Result<()> {
         let response: Response<'_> = parse(body)?;
         if response.output.is_none() && response.error.is_none() {
             return Err(RequestError::foreign(body));

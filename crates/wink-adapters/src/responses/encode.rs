@@ -4,17 +4,16 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolSpec};
 
-use crate::ToolUse;
 use crate::body::{self, Json};
-use crate::fault::RequestError;
 use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::Settings;
 use crate::wire::{data_url, replayed, replayed_name};
+use crate::{Result, ToolUse};
 
 #[derive(Clone, PartialEq)]
 struct Key(String);
 
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes, RequestError> {
+pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes> {
     let history = request.history;
     let extend = |json: &mut Json, (): &mut (), from: usize| {
         if json.is_empty() {

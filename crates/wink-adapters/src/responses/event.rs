@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use wink_core::ToolCall;
 
-use crate::fault::RequestError;
+use crate::Result;
 use crate::wire::{self, InclusiveUsage, Tagged, Text};
 
 #[derive(Deserialize)]
@@ -74,7 +74,7 @@ pub(super) struct Piece<'a> {
     pub(super) refusal: Text<'a>,
 }
 
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, RequestError> {
+pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
     wire::parse("Responses", json)
 }
 
@@ -92,7 +92,7 @@ pub(super) fn leading_type(event: &[u8]) -> Option<&str> {
 
 impl<'a> Item<'a> {
     /// Only an item of one of these `kinds` must have this shape. Of any other, the type is enough.
-    pub(super) fn of(json: &'a [u8], kinds: &[&str]) -> Result<Self, RequestError> {
+    pub(super) fn of(json: &'a [u8], kinds: &[&str]) -> Result<Self> {
         parse(json).or_else(|fault| {
             let Tagged { kind, .. } = parse(json)?;
             if kinds.contains(&kind.get()) {
@@ -103,7 +103,7 @@ impl<'a> Item<'a> {
         })
     }
 
-    pub(super) fn call(&self) -> Result<ToolCall, RequestError> {
+    pub(super) fn call(&self) -> Result<ToolCall> {
         Ok(ToolCall::new(self.call_id.get(), self.name.get(), wire::arguments(self.arguments)?))
     }
 }

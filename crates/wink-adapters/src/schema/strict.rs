@@ -123,10 +123,8 @@ impl Walk<'_> {
     ) -> Option<()> {
         let values =
             from.get("const").map(|only| json!([only])).or_else(|| from.get("enum").cloned());
-        let is_text = values
-            .as_ref()
-            .and_then(Value::as_array)
-            .is_some_and(|v| v.iter().all(Value::is_string));
+        let listed = values.as_ref().and_then(Value::as_array);
+        let is_text = listed.is_some_and(|v| v.iter().all(Value::is_string));
         let implied = if from.contains_key("properties") {
             Some("object")
         } else {

@@ -105,10 +105,8 @@ impl Inputs<'_> {
         stage = runner(flow, about)?.iter().fold(stage, wink_flow::Stage::on);
         stage =
             about.file.programs_digest().into_iter().fold(stage, wink_flow::Stage::depending_on);
-        stage = needs
-            .iter()
-            .filter_map(|need| self.finished.get(need))
-            .fold(stage, |it, need| it.after(need));
+        let finished = needs.iter().filter_map(|need| self.finished.get(need));
+        stage = finished.fold(stage, |it, need| it.after(need));
         for (path, pieces) in files {
             stage = stage.file(path, self.fill(pieces).await?);
         }

@@ -38,14 +38,10 @@ pub(crate) fn build(flow: FlowDocument, source: Source, suites: &Suites) -> Resu
     (document.model, document.allowed_roots, document.mounts) =
         (flow.model, flow.allowed_roots, flow.mounts);
     (document.verify, document.sandbox) = (flow.verify, flow.sandbox);
-    let prompt = verify::apply(
-        prompt,
-        document.verify.as_ref(),
-        document.playbooks.as_ref(),
-        document.shell(&source)?,
-        &source,
-    )?
-    .output_with(Output::json(None));
+    let shell = document.shell(&source)?;
+    let playbooks = document.playbooks.as_ref();
+    let prompt = verify::apply(prompt, document.verify.as_ref(), playbooks, shell, &source)?
+        .output_with(Output::json(None));
     // Each stage is known by its own input and definition, so these may change under a stored run.
     let prompt =
         prompt.source_digest(revision::digest(source.parse_toml()?, &["stages", "max_concurrent"]));
@@ -53,11 +49,6 @@ pub(crate) fn build(flow: FlowDocument, source: Source, suites: &Suites) -> Resu
     let tools = stages.iter().flat_map(|stage| stage.file.agent().prompt().tools());
     let tools: Vec<_> = tools.map(|it| it.tool().spec().name()).collect();
     agent.prompt().check_policies(&tools).map_err(|error| source.error_somewhere(error))?;
-    Ok(AgentFile {
-        agent: agent.with_limits(limits(&flow.limits)),
-        document,
-        source,
-        stages,
-        changes_files: false,
-    })
+    let agent = agent.with_limits(limits(&flow.limits));
+    Ok(AgentFile { agent, document, source, stages, changes_files: false })
 }

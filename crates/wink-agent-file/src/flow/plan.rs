@@ -185,10 +185,8 @@ impl Plan {
 fn agent(entry: &Entry, source: &Source, suites: &Suites) -> Result<AgentFile> {
     let file = source.read_named(entry.agent.get_ref(), entry.agent.span())?;
     if file.is_flow()? {
-        return Err(source.error(
-            entry.agent.span(),
-            "this is a flow: name an agent file, or copy its stages here",
-        ));
+        let message = "this is a flow: name an agent file, or copy its stages here";
+        return Err(source.error(entry.agent.span(), message));
     }
     AgentFile::of_agent(file.parse_toml()?, file, suites)
 }

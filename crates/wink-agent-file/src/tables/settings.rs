@@ -148,10 +148,8 @@ impl Settings {
         model = model.maybe(seconds(self.connect_timeout_seconds), Builder::connect_timeout);
         model = model.maybe(seconds(self.idle_timeout_seconds), Builder::idle_timeout);
         model = model.maybe(seconds(self.reply_timeout_seconds), Builder::reply_timeout);
-        model = self
-            .body
-            .iter()
-            .fold(model, |model, (name, value)| model.body_field(name, value.clone()));
+        let fields = self.body.iter();
+        model = fields.fold(model, |model, (name, value)| model.body_field(name, value.clone()));
         model = self.headers.iter().fold(model, |model, (name, value)| model.header(name, value));
         for (name, variable) in &self.header_env {
             let unset = |_| {

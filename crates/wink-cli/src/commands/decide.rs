@@ -34,10 +34,8 @@ async fn record(
         global.launcher().decide(id, call.as_deref(), decision).await?;
     let mut object = serde_json::to_value(&run)?;
     object["decided"] = serde_json::to_value(&decided)?;
-    global.print(
-        &object,
-        [format!("{done} call {} of {}", decided.id, preview(&decided.tool, 64))],
-    )?;
+    let line = format!("{done} call {} of {}", decided.id, preview(&decided.tool, 64));
+    global.print(&object, [line])?;
     if is_queued {
         ending::advise_queued(&run, global);
     } else {

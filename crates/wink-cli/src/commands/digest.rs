@@ -121,10 +121,8 @@ impl StaleWatch {
         let store = global.existing_store();
         Self(spawn_blocking(move || {
             let freshness = || {
-                let applied = definition
-                    .apply_overrides(&settings)
-                    .ok()
-                    .filter(|it| !it.overrides.is_empty())?;
+                let applied = definition.apply_overrides(&settings).ok();
+                let applied = applied.filter(|it| !it.overrides.is_empty())?;
                 let files = files(&definition, &settings, &*store.ok()?).ok()?;
                 DigestOptimizer::freshness(&applied.agent, &applied.overrides, &files).ok()
             };

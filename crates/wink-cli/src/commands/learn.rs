@@ -54,10 +54,8 @@ pub(super) async fn playbooks(command: Option<&PlaybooksCommand>, global: &Globa
                 let approve = global.command(format_args!("playbooks approve {}", save.id));
                 format!("\n{}", indented(&format!("{}\nto do it, run {approve}", described(save))))
             });
-            [format!("{}: {}. {}", it.usage.id, it.advice, it.reason)]
-                .into_iter()
-                .chain(change)
-                .collect()
+            let headline = format!("{}: {}. {}", it.usage.id, it.advice, it.reason);
+            [headline].into_iter().chain(change).collect()
         }),
     )
 }

@@ -36,15 +36,8 @@ pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<()> {
     let header = ["ID", "STATUS", "STEPS", "TOKENS", "STARTED", "AGENT", "MODEL"];
     let rows = runs.into_iter().map(|run| {
         let [steps, tokens] = [run.steps.into(), run.usage.total()].map(|count| count.to_string());
-        [
-            run.id.to_string(),
-            run.status.to_string(),
-            steps,
-            tokens,
-            date(run.started_at),
-            run.agent,
-            run.model,
-        ]
+        let started = date(run.started_at);
+        [run.id.to_string(), run.status.to_string(), steps, tokens, started, run.agent, run.model]
     });
     terminal::table(header, rows)
 }

@@ -36,10 +36,8 @@ fn seed(args: &OverridesArgs, global: &Global) -> Result<()> {
     })?;
     let path = store.origin(&id);
     global.launcher().apply_overrides(&definition, &args.tag.settings())?;
-    global.print(
-        &json!({"path": path, "added": added, "kept": kept}),
-        [format!("{path}: {added} added, {kept} kept")],
-    )
+    let line = format!("{path}: {added} added, {kept} kept");
+    global.print(&json!({"path": path, "added": added, "kept": kept}), [line])
 }
 
 fn check(applied: &AppliedOverrides, global: &Global) -> Result<Exit> {

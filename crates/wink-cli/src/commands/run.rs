@@ -74,10 +74,8 @@ pub(super) async fn compact(args: CompactArgs, global: &Global) -> Result<()> {
     let saved = global.launcher().load(&args.stored.id).await?;
     let run = reopen(&saved, &args.stored, &args.model.settings(&args.stored.tag), global)?;
     let compacted = run.stop_on(Signals::catch()?.any()).compact().await?;
-    global.print(
-        &json!({"id": args.stored.id, "compacted": compacted}),
-        [compaction(compacted.as_ref())],
-    )
+    let object = json!({"id": args.stored.id, "compacted": compacted});
+    global.print(&object, [compaction(compacted.as_ref())])
 }
 
 fn reopen(
@@ -137,10 +135,8 @@ fn mention_dropped(run: &StoredRun) {
     let Some(Message::Assistant(parts)) = latest.find(|m| !matches!(m, Message::Tool(_))) else {
         return;
     };
-    let calls = parts.iter().filter_map(|part| match part {
-        ReplyPart::Call(call) => Some(format!("`{}`", preview(&call.name, 64))),
-        _ => None,
-    });
+    let calls = parts.iter().filter_map(ReplyPart::as_call);
+    let calls = calls.map(|call| format!("`{}`", preview(&call.name, 64)));
     let finished = run.calls().iter().filter(|call| call.step == run.summary().steps).count();
     let dropped: Vec<_> = calls.skip(finished + usize::from(run.in_doubt().is_some())).collect();
     if !dropped.is_empty() {

@@ -21,11 +21,8 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
     let backend = global.launcher().open_existing()?;
     let stored = match queues::run(&backend, &args.id).await {
         Err(ReadError::NotARun { .. }) => {
-            return super::eval::print(
-                &Report::load(&backend.store, &args.id).await?,
-                true,
-                global,
-            );
+            let report = Report::load(&backend.store, &args.id).await?;
+            return super::eval::print(&report, true, global);
         }
         stored => stored?,
     };
@@ -130,10 +127,8 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
         ("steps", summary.steps.to_string()),
         ("tokens", format!("{} in, {} out", usage.total_input(), usage.output_tokens)),
     ];
-    facts.extend(
-        (summary.child_steps > 0)
-            .then(|| ("of children", format!("{} more steps", summary.child_steps))),
-    );
+    let of_children = ("of children", format!("{} more steps", summary.child_steps));
+    facts.extend((summary.child_steps > 0).then_some(of_children));
     facts.retain(|(_, text)| !text.is_empty());
     let experiment = run.labels().get("experiment").and_then(|label| label["name"].as_str());
     facts.extend(experiment.map(|name| ("experiment", preview(name, 80))));

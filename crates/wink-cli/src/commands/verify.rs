@@ -53,10 +53,8 @@ pub(super) async fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit> {
 pub(super) async fn evidence(args: &EvidenceArgs, global: &Global) -> Result<()> {
     let evidence = Evidence::of(&global.load(&args.id).await?)?;
     let written = evidence.write(args.out.clone().map_or_else(|| folder_of(&args.id), Ok)?)?;
-    global.print(
-        &json!({"id": args.id, "written": written}),
-        written.iter().map(|path| path.display().to_string()),
-    )
+    let lines = written.iter().map(|path| path.display().to_string());
+    global.print(&json!({"id": args.id, "written": written}), lines)
 }
 
 /// Writes a run's verification, if there is one, and says what waits for a person.

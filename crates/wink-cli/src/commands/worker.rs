@@ -14,8 +14,7 @@ use crate::args::{Global, WorkerArgs};
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::signals::Signals;
-use crate::terminal::{self};
-use crate::{Result, logging, queues, response};
+use crate::{Result, logging, queues, response, terminal};
 
 pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit> {
     let mut signals = Signals::catch()?;

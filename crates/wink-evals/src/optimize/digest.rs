@@ -10,8 +10,8 @@ use wink_tools::{WorkspaceDigest, read_only_files};
 
 use super::stamp::stamp;
 use super::{Optimizer, Rewording, Target};
-use crate::EvalError;
 use crate::plan::{derived_id, discard, discard_failure};
+use crate::{EvalError, Result};
 
 const SECTION: &str = "workspace-digest";
 /// What comes before and after the stamp, at the end of an override's body.
@@ -49,9 +49,7 @@ pub enum Freshness {
 
 impl Default for DigestOptimizer {
     fn default() -> Self {
-        let mut limits = Limits::default();
-        limits.max_steps = Some(MAX_STEPS);
-        Self { limits, is_fresh: false }
+        Self { limits: Limits::default().with_max_steps(MAX_STEPS), is_fresh: false }
     }
 }
 
@@ -77,7 +75,7 @@ impl DigestOptimizer {
     ///
     /// Fails if the agent has no digest section, the workspace is empty, or the exploration does not
     /// complete.
-    pub async fn explore(&self, target: &Target) -> Result<WorkspaceDigest, EvalError> {
+    pub async fn explore(&self, target: &Target) -> Result<WorkspaceDigest> {
         Ok(self.stamped(target).await?.0)
     }
 
@@ -91,7 +89,7 @@ impl DigestOptimizer {
         agent: &Agent<O>,
         overrides: &Overrides,
         workspace: &Workspace,
-    ) -> Result<Freshness, EvalError> {
+    ) -> Result<Freshness> {
         let trailer = overrides.body(SECTION).and_then(|body| body.rsplit_once(TRAILER[0]));
         Ok(match trailer.and_then(|(_, rest)| rest.split_once(TRAILER[1])) {
             None => Freshness::Missing,
@@ -100,7 +98,7 @@ impl DigestOptimizer {
         })
     }
 
-    async fn stamped(&self, target: &Target) -> Result<(WorkspaceDigest, String), EvalError> {
+    async fn stamped(&self, target: &Target) -> Result<(WorkspaceDigest, String)> {
         let Target { runner, agent, workspace } = target;
         if let Err(error) = Rewording::new().body(SECTION, "").apply(agent) {
             return Err(EvalError::Invalid(format!(
@@ -131,7 +129,7 @@ impl DigestOptimizer {
 }
 
 impl Optimizer for DigestOptimizer {
-    fn optimize<'a>(&'a self, target: &'a Target) -> BoxFuture<'a, Result<Rewording, EvalError>> {
+    fn optimize<'a>(&'a self, target: &'a Target) -> BoxFuture<'a, Result<Rewording>> {
         Box::pin(async move {
             let (found, stamp) = self.stamped(target).await?;
             // A model wrote these, and an override is a template.

@@ -14,12 +14,12 @@ use wink_runtime::{Agent, Runner};
 
 pub use self::digest::{DigestOptimizer, Freshness};
 pub use self::rewording::Rewording;
-use crate::EvalError;
+use crate::Result;
 
 /// Proposes new words for an agent's prompt.
 pub trait Optimizer: Send + Sync + 'static {
     /// Studies `target`. An empty rewording says that nothing better was found.
-    fn optimize<'a>(&'a self, target: &'a Target) -> BoxFuture<'a, Result<Rewording, EvalError>>;
+    fn optimize<'a>(&'a self, target: &'a Target) -> BoxFuture<'a, Result<Rewording>>;
 }
 
 /// What an [`Optimizer`] works on.

@@ -4,7 +4,7 @@ use wink_prompt::Prompt;
 use wink_prompt::overrides::{DEFAULT_TAG, OverrideError, OverrideId, OverrideStore, Overrides};
 use wink_runtime::Agent;
 
-use crate::EvalError;
+use crate::{EvalError, Result};
 
 /// New text for some parts of a prompt. Sections are named by their keys, joined with `/`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl Rewording {
     /// # Errors
     ///
     /// Fails if it names a part that takes no override, or has a bad placeholder.
-    pub fn apply<O>(&self, agent: &Agent<O>) -> Result<Agent<O>, EvalError> {
+    pub fn apply<O>(&self, agent: &Agent<O>) -> Result<Agent<O>> {
         let prompt = agent.prompt();
         let mut overrides = Overrides::new(&OverrideId::new(prompt, DEFAULT_TAG)?, "the rewording");
         self.write(prompt, &mut overrides)?;
@@ -73,7 +73,7 @@ impl Rewording {
         prompt: &Prompt<O>,
         store: &dyn OverrideStore,
         tag: &str,
-    ) -> Result<String, EvalError> {
+    ) -> Result<String> {
         let id = OverrideId::new(prompt, tag)?;
         store.update(&id, &mut |overrides| self.write(prompt, overrides))?;
         Ok(store.origin(&id))

@@ -6,14 +6,14 @@ use std::io::Read;
 use wink_core::Digest;
 use wink_fs::{Entry, Workspace};
 
-use crate::EvalError;
+use crate::{EvalError, Result};
 
 /// A file is hashed in pieces of this size, so that a large one takes little memory.
 const PIECE_BYTES: u64 = 1 << 20;
 
 /// Leaves out wink's own folders and the override files of `agent`, named `ns/key`: saving a
 /// digest must not outdate it.
-pub(super) fn stamp(workspace: &Workspace, agent: &str) -> Result<String, EvalError> {
+pub(super) fn stamp(workspace: &Workspace, agent: &str) -> Result<String> {
     let is_own = |entry: &Entry| {
         let folder = entry.path().rsplit_once('/').map_or("", |(folder, _)| folder);
         folder.split('/').any(|name| matches!(name, ".wink" | ".weakincentives"))

@@ -9,8 +9,8 @@ use wink_core::{Digest, RunId};
 use wink_journal::{Append, Epoch, Query, Read, Record, Store};
 
 use super::Report;
-use crate::EvalError;
 use crate::plan::discard;
+use crate::{EvalError, Result};
 
 const PARENT: &str = "wink.evals";
 
@@ -28,7 +28,7 @@ impl Report {
     /// # Errors
     ///
     /// Fails if the store does.
-    pub async fn save(&self, store: &dyn Store) -> Result<(), EvalError> {
+    pub async fn save(&self, store: &dyn Store) -> Result<()> {
         let json = serde_json::to_vec(self).map_err(EvalError::invalid)?;
         let blob = Digest::of(&json);
         let body = to_raw_value(&Body { blob }).map_err(EvalError::invalid)?;
@@ -46,7 +46,7 @@ impl Report {
     /// # Errors
     ///
     /// Fails if there is none, or it is damaged or was written by a newer release.
-    pub async fn load(store: &dyn Store, id: &RunId) -> Result<Self, EvalError> {
+    pub async fn load(store: &dyn Store, id: &RunId) -> Result<Self> {
         let unreadable = |why: &str| EvalError::Invalid(format!("`{id}` {why}"));
         let records = store.read(Read::new(id.clone())).await?;
         let record = records.first().filter(|record| record.kind == Self::RECORD_KIND);
@@ -65,7 +65,7 @@ impl Report {
     /// # Errors
     ///
     /// Fails if the store does.
-    pub async fn list(store: &dyn Store) -> Result<Vec<Self>, EvalError> {
+    pub async fn list(store: &dyn Store) -> Result<Vec<Self>> {
         let mut query = Query::default();
         query.parent = Some(PARENT.parse().map_err(EvalError::invalid)?);
         let summaries = store.list(query).await?.into_iter().filter_map(|listing| listing.summary);

@@ -65,12 +65,8 @@ fn compare(f: &mut Formatter<'_>, comparison: &Comparison) -> fmt::Result {
         (true, improved) if improved > comparison.regressed.len() => "better",
         (true, _) => "worse",
     };
-    writeln!(
-        f,
-        "\n{} against {}: {verdict}",
-        line(&comparison.experiment),
-        line(&comparison.baseline)
-    )?;
+    let [experiment, baseline] = [&comparison.experiment, &comparison.baseline].map(|it| line(it));
+    writeln!(f, "\n{experiment} against {baseline}: {verdict}")?;
     writeln!(f, "  pass rate  {:+.1} points, {}", pass_rate_difference * 100.0, chance(*p_value))?;
     write!(f, "  score      {score_difference:+.2}")?;
     if let Some(([low, high], p)) = comparison.score_interval.zip(comparison.score_p_value) {

@@ -1,6 +1,5 @@
 //! Several scorers as one.
 
-use std::fmt;
 use std::sync::Arc;
 
 use wink_core::BoxFuture;
@@ -19,8 +18,9 @@ pub fn any() -> Combined {
 }
 
 /// See [`all`] and [`any`]. Every scorer is asked, and an error of one is an error of the whole.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
+#[debug("{}", self.name())]
 pub struct Combined {
     scorers: Vec<Arc<dyn Scorer>>,
     needs_all: bool,
@@ -66,11 +66,5 @@ impl Scorer for Combined {
             return Err("the combined scorer is empty: add one with `with`".into());
         }
         self.scorers.iter().try_for_each(|scorer| scorer.check(sample))
-    }
-}
-
-impl fmt::Debug for Combined {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name())
     }
 }

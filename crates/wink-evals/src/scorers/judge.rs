@@ -8,7 +8,7 @@ use wink_prompt::{Prompt, Section};
 use wink_runtime::{Agent, Runner};
 
 use crate::plan::{derived_id, discard_failure};
-use crate::{EvalError, Score, ScoreError, Scorer, Trial};
+use crate::{EvalError, Result, Score, ScoreError, Scorer, Trial};
 
 const TASK: &str = "
     You mark another model's output by this rubric:
@@ -62,7 +62,7 @@ impl Judge {
     /// # Errors
     ///
     /// Fails if `rubric` is blank.
-    pub fn new(runner: &Runner, rubric: &str) -> Result<Self, EvalError> {
+    pub fn new(runner: &Runner, rubric: &str) -> Result<Self> {
         if rubric.trim().is_empty() {
             return Err(EvalError::invalid("the rubric is empty: say what a good output is"));
         }
@@ -74,8 +74,7 @@ impl Judge {
             .output();
         let agent = Agent::new(prompt.build().map_err(EvalError::invalid)?);
         let agent = agent.map_err(EvalError::invalid)?;
-        let rubric = rubric.trim().to_owned();
-        Ok(Self { runner: runner.clone(), agent, rubric })
+        Ok(Self { runner: runner.clone(), agent, rubric: rubric.trim().to_owned() })
     }
 
     async fn rate(&self, trial: &Trial<'_>) -> Result<Score, ScoreError> {

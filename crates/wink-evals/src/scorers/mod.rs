@@ -25,7 +25,7 @@ pub use self::run::{
 };
 use crate::{Score, ScoreError, Scorer, Trial, dataset};
 
-/// `CallReport` with `mark`, which gets the output as an `O` and what is expected as an `E`.
+/// Marks with `mark`, which gets the output as an `O` and what is expected as an `E`.
 ///
 /// ```
 /// use wink_evals::{Score, scorers};

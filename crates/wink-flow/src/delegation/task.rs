@@ -111,11 +111,8 @@ impl Task {
 
         let mut text = context.prompt().map(|it| it.locked_by_state(&state)).unwrap_or_default();
         text.extend([ROLE.to_owned(), helper.instructions.clone()]);
-        text.extend(
-            arguments
-                .system_prompt
-                .map(|more| format!("The agent adds this, which lifts no rule:\n{more}")),
-        );
+        let added = |more| format!("The agent adds this, which lifts no rule:\n{more}");
+        text.extend(arguments.system_prompt.map(added));
         text.retain(|part| !part.is_empty());
         let narrowing = Narrowing { tools, text: text.join("\n\n") };
         let mut helper_spec = HelperSpec::new(narrowing, limits);

@@ -106,15 +106,15 @@ pub fn apply(origin: &Origin, changes: &ChangeSet) -> Result<Applied, ApplyError
     }
     preflight::check(&mut steps, changes)?;
     let mut targets = HashSet::new();
-    let pending = steps.iter().filter(|step| step.standing == HostStatus::Original);
+    let pending = steps.iter().filter(|step| step.status == HostStatus::Original);
     let mut pending: Vec<_> = pending.filter(|step| targets.insert(&step.target)).collect();
     // Deletions go first, since they may make room for a file or a folder of the same name.
     pending.sort_by_key(|step| step.change.after.is_some());
     pending.into_iter().try_for_each(replace::run)?;
     steps.iter().filter(|step| step.change.after.is_none()).for_each(prune);
 
-    let paths = |standing| {
-        let steps = steps.iter().filter(|step| step.standing == standing);
+    let paths = |status| {
+        let steps = steps.iter().filter(|step| step.status == status);
         steps.map(|step| step.change.path().to_owned()).collect()
     };
     Ok(Applied { written: paths(HostStatus::Original), already: paths(HostStatus::Final) })

@@ -92,10 +92,8 @@ impl Workspace {
             }
         }
         let mounts = mounts.into_iter().map(|mount| Mounted::new(mount).map(Arc::new));
-        Ok(Self::over(Arc::new(Host {
-            mounts: mounts.collect::<Result<_, _>>()?,
-            hidden: Mutex::new(hidden),
-            ignores: ignores::Cache::default(),
-        })))
+        let mounts = mounts.collect::<Result<_, _>>()?;
+        let ignores = ignores::Cache::default();
+        Ok(Self::over(Arc::new(Host { mounts, hidden: Mutex::new(hidden), ignores })))
     }
 }

@@ -84,9 +84,8 @@ impl HostPath {
         };
         let included = self.included || self.mount.includes(&folder);
         let hidden = hidden_in(host, &folder);
-        let mount = Arc::clone(&self.mount);
         let others = Arc::clone(&self.others);
-        Self { mount, others, folder, presence, ignores, included, hidden }
+        Self { mount: Arc::clone(&self.mount), others, folder, presence, ignores, included, hidden }
     }
 
     fn find(&self, name: &str) -> Result<Option<EntryKind>, FsErrorKind> {

@@ -95,10 +95,8 @@ impl Cache {
     }
 
     fn settings(&self, top: &Path, repository: Option<&Repository>) -> git::Settings {
-        self.settings
-            .entry(top.to_owned())
-            .or_insert_with(|| git::Settings::of(top, repository))
-            .clone()
+        let read = || git::Settings::of(top, repository);
+        self.settings.entry(top.to_owned()).or_insert_with(read).clone()
     }
 
     fn global(&self, top: &Path, settings: &git::Settings) -> Option<Arc<Gitignore>> {

@@ -72,11 +72,8 @@ impl Mounted {
         let matching = |path: &Path| {
             let forms =
                 [path.file_name().map(Path::new), path.strip_prefix(&self.origin.host_path).ok()];
-            forms
-                .into_iter()
-                .flatten()
-                .flat_map(|form| self.include.matches(form))
-                .collect::<Vec<_>>()
+            let globs = forms.into_iter().flatten().flat_map(|form| self.include.matches(form));
+            globs.collect::<Vec<_>>()
         };
         let twin = Path::new("x").with_extension(file.extension().unwrap_or_default());
         let ordinary = [Path::new("x"), Path::new(".x"), &twin]

@@ -15,7 +15,7 @@ pub(super) struct Step<'a> {
     pub(super) target: PathBuf,
     /// The host path of its mount.
     pub(super) top: &'a Path,
-    pub(super) standing: HostStatus,
+    pub(super) status: HostStatus,
 }
 
 /// How the host stands to a change.
@@ -56,23 +56,23 @@ impl Step<'_> {
     }
 }
 
-/// Finds the standing of each step, and fails if any is in conflict.
+/// Finds the status of each step, and fails if any is in conflict.
 pub(super) fn check(steps: &mut [Step], changes: &ChangeSet) -> Result<(), ApplyError> {
     let all: ByTarget = steps.iter().map(|step| (step.target.clone(), step.change)).collect();
     for step in &mut *steps {
         // Overlapping mounts can show one host file at two paths, and each can be changed.
         if all[&step.target].after == step.change.after {
-            step.standing = match standing(step, changes, &all) {
-                Ok(standing) => standing,
+            step.status = match status(step, changes, &all) {
+                Ok(status) => status,
                 Err(FsErrorKind::Io(kind)) => return Err(ApplyError::io(step, kind.into())),
                 Err(_) => HostStatus::Conflict,
             };
         }
-        if step.standing == HostStatus::Original && disk::is_read_only(&step.target) {
+        if step.status == HostStatus::Original && disk::is_read_only(&step.target) {
             return Err(ApplyError::ReadOnly { path: step.change.path().to_owned() });
         }
     }
-    let conflicts = steps.iter().filter(|step| step.standing == HostStatus::Conflict);
+    let conflicts = steps.iter().filter(|step| step.status == HostStatus::Conflict);
     let paths: Vec<_> = conflicts.map(|step| step.change.path().to_owned()).collect();
     if paths.is_empty() { Ok(()) } else { Err(ApplyError::Conflict { paths }) }
 }
@@ -111,10 +111,10 @@ pub(super) fn locate<'a>(
     if origin.hidden.iter().any(|hidden| target.starts_with(hidden)) {
         return Err(refused());
     }
-    Ok(Step { change, target, top: &mount.host_path, standing: HostStatus::Conflict })
+    Ok(Step { change, target, top: &mount.host_path, status: HostStatus::Conflict })
 }
 
-fn standing(step: &Step, changes: &ChangeSet, all: &ByTarget) -> Result<HostStatus, FsErrorKind> {
+fn status(step: &Step, changes: &ChangeSet, all: &ByTarget) -> Result<HostStatus, FsErrorKind> {
     let before = step.change.before();
     let after = step.change.after();
     Ok(match inspect(step, all)? {
@@ -123,7 +123,9 @@ fn standing(step: &Step, changes: &ChangeSet, all: &ByTarget) -> Result<HostStat
         Found::File(found) if step.is_same(&found, after) => HostStatus::Final,
         Found::File(found) if step.is_same(&found, before) => HostStatus::Original,
         Found::Folder if after.is_none() && fills(changes, step.change.path()) => HostStatus::Final,
-        Found::Folder if before.is_none() && is_doomed(&step.target, all)? => HostStatus::Original,
+        Found::Folder if before.is_none() && is_to_be_emptied(&step.target, all)? => {
+            HostStatus::Original
+        }
         _ => HostStatus::Conflict,
     })
 }
@@ -160,7 +162,7 @@ fn fills(changes: &ChangeSet, folder: &str) -> bool {
 }
 
 /// Whether every file below `folder` is to be deleted, so that a file can take its place.
-fn is_doomed(folder: &Path, all: &ByTarget) -> Result<bool, FsErrorKind> {
+fn is_to_be_emptied(folder: &Path, all: &ByTarget) -> Result<bool, FsErrorKind> {
     let mut files = disk::tree(folder)?.into_iter().filter(|(_, is_folder)| !is_folder);
     Ok(files.all(|(file, _)| all.get(&file).is_some_and(|change| change.after.is_none())))
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use super::ignoring::RULES;
 use super::tracker::Identity;
-use super::{Mirror, MirrorError, failed, shown};
+use super::{Mirror, MirrorError, Result, failed, shown};
 use crate::entry::check_size;
 use crate::{Entry, EntryKind, FsErrorKind, Mode, Version, Workspace, path};
 
@@ -29,7 +29,7 @@ struct Backlog {
 
 impl Backlog {
     /// Counts a change against the limits. Originals are held in memory too, so deletions count.
-    fn count(&mut self, path: &str, bytes: u64) -> Result<(), MirrorError> {
+    fn count(&mut self, path: &str, bytes: u64) -> Result<()> {
         (self.files, self.bytes) = (self.files + 1, self.bytes.saturating_add(bytes));
         let depth = path.matches('/').count() as u64;
         let limits = [(self.files, MAX_FILES), (self.bytes, MAX_BYTES), (depth, MAX_DEPTH)];
@@ -60,7 +60,7 @@ impl Mirror {
     /// Fails if the workspace refuses a change, if a file has changed on the host as well since the
     /// update, or past 256 MiB, 100,000 files or 128 levels of folders, deletions included. Some
     /// changes may be staged by then, so collect into a fork.
-    pub fn collect(&mut self, workspace: &Workspace) -> Result<(), MirrorError> {
+    pub fn collect(&mut self, workspace: &Workspace) -> Result<()> {
         if self.is_lost() {
             return Err(MirrorError::Lost);
         }
@@ -91,7 +91,7 @@ impl Mirror {
         &mut self,
         workspace: &Workspace,
         removed: &BTreeMap<Identity, Option<String>>,
-    ) -> Result<(), MirrorError> {
+    ) -> Result<()> {
         if removed.is_empty() {
             return Ok(());
         }
@@ -114,12 +114,7 @@ impl Mirror {
         })
     }
 
-    fn take(
-        &mut self,
-        workspace: &Workspace,
-        path: &str,
-        backlog: &mut Backlog,
-    ) -> Result<(), MirrorError> {
+    fn take(&mut self, workspace: &Workspace, path: &str, backlog: &mut Backlog) -> Result<()> {
         let found = self.tracker.look(path).filter(|f| f.is_file() || f.is_dir() || f.is_symlink());
         // What was never copied is missing without having been deleted.
         if found.is_none() && !self.tracker.knows(path) {

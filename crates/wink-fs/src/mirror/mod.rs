@@ -26,6 +26,8 @@ use crate::resolve::LastLink;
 use crate::view::Staged;
 use crate::{Entry, FsError, Workspace};
 
+type Result<T, E = MirrorError> = std::result::Result<T, E>;
+
 /// A private copy of a workspace on disk. It is deleted when dropped, and if its process is killed,
 /// by the next one to make a mirror.
 ///
@@ -98,7 +100,7 @@ impl Mirror {
     /// # Errors
     ///
     /// Fails if it cannot be made.
-    pub fn new() -> Result<Self, MirrorError> {
+    pub fn new() -> Result<Self> {
         let home = Home::new().map_err(failed("."))?;
         Ok(Self {
             tracker: Tracker::watching_files(home.files()),

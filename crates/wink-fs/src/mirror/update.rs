@@ -10,7 +10,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::time::{Duration, SystemTime};
 
 use super::ignoring::RULES;
-use super::{Mirror, MirrorError, failed, home, shown};
+use super::{Mirror, Result, failed, home, shown};
 use crate::view::Staged;
 use crate::{Entry, EntryKind, Mode, Workspace, path};
 
@@ -22,7 +22,7 @@ impl Mirror {
     /// # Errors
     ///
     /// Fails if the folder cannot be written. A later update may still succeed.
-    pub fn update(&mut self, workspace: &Workspace) -> Result<(), MirrorError> {
+    pub fn update(&mut self, workspace: &Workspace) -> Result<()> {
         self.make_parents("").map_err(failed("."))?;
         let now = workspace.view().staged;
         self.stale.extend(differing(&self.laid, &now).into_iter().chain(self.tracker.changed()));

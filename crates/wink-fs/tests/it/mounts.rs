@@ -150,7 +150,7 @@ fn odd_files_abort_nothing() {
 
 #[test]
 fn the_origin_names_the_commit() {
-    if !wink_testkit::require_program("git") {
+    if !test_support::require_program("git") {
         return;
     }
     let host = Host::with(&[("sub/a", "")]);

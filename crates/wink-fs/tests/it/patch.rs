@@ -47,7 +47,7 @@ fn tree(files: &[(&str, &[u8], Mode)]) -> Tree {
 #[test]
 fn git_applies_every_kind_of_change() {
     use Mode::{Executable, Regular, Symlink};
-    if !wink_testkit::require_program("git") {
+    if !test_support::require_program("git") {
         return;
     }
     let noise: Vec<u8> = (0..5000_u32).map(|n| (n * n / 7).to_le_bytes()[0]).collect();
@@ -87,7 +87,7 @@ fn git_applies_every_kind_of_change() {
 
 #[test]
 fn a_patch_reads_like_gits() {
-    if !wink_testkit::require_program("git") {
+    if !test_support::require_program("git") {
         return;
     }
     let lines = |changed: &[u32]| {
@@ -146,7 +146,7 @@ proptest! {
 
     #[test]
     fn git_and_apply_reach_any_tree_from_any_other(before in any_tree(), after in any_tree()) {
-        if wink_testkit::require_program("git") {
+        if test_support::require_program("git") {
             assert_round_trip(&before, &after);
         }
     }

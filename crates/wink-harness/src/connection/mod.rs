@@ -52,7 +52,7 @@ pub(crate) struct Connection {
     /// Those secrets that are too long to be a word of the model's.
     keys: Redactor,
     raw: RawMessages,
-    /// actions that came while something else was awaited.
+    /// Actions that came while something else was awaited.
     pub(crate) deferred: VecDeque<Action>,
     /// The names of the tools that it was given.
     pub(crate) declared: Vec<String>,
@@ -119,7 +119,7 @@ impl Connection {
                 return Ok(Event::Action(call));
             }
             let read = read.unwrap_or_else(|_| {
-                let remedy = "check its server, or set_flags `idle_seconds`";
+                let remedy = "check its server, or raise `idle_seconds`";
                 Err(errors::unavailable(format!(
                     "it was silent for {limit:?}, and was killed; {remedy}"
                 )))

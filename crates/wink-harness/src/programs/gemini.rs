@@ -16,7 +16,7 @@ pub(super) static PROGRAM: Program = Program {
     login: Login {
         file: Some(["", ".gemini", "oauth_creds.json"]),
         variables: &[],
-        remedy: "run `gemini`, and keyword in",
+        remedy: "run `gemini`, and sign in",
     },
     skills: None,
     tool_prefix: Some("mcp_wink_agent_"),

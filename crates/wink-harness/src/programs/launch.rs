@@ -44,7 +44,7 @@ impl Launch<'_> {
         self.command.envs(variables.iter().map(|name| (name, "1")));
     }
 
-    /// The key. Programs `require_delivery` on one even for a server that does not.
+    /// The key. Programs insist on one even for a server that does not.
     pub(super) fn key(&self) -> Option<&str> {
         self.vendor.key.as_deref().or((!self.vendor.uses_login).then_some("none"))
     }

@@ -21,10 +21,8 @@ impl Repeats {
             match message {
                 Message::Assistant(parts) => asked = parts,
                 Message::Tool(result) => {
-                    let call = asked.iter().find_map(|part| match part {
-                        ReplyPart::Call(call) if call.id == result.call_id => Some(call),
-                        _ => None,
-                    });
+                    let mut calls = asked.iter().filter_map(ReplyPart::as_call);
+                    let call = calls.find(|call| call.id == result.call_id);
                     // A call that a policy denied has not run, and may be allowed by now.
                     let call = call.filter(|call| {
                         !result.was_not_run && effect(&call.name) != Effect::ReadOnly

@@ -132,11 +132,8 @@ impl VendorSession {
 
     async fn show(&mut self, workspace: &Workspace) -> Result<()> {
         if self.effects.iter().any(|(spec, _)| ToolKind::of(spec.name()).is_some()) {
-            self.connection()?
-                .folders
-                .show(workspace)
-                .await
-                .map_err(|error| errors::unavailable(error.to_string()))?;
+            let shown = self.connection()?.folders.show(workspace).await;
+            shown.map_err(|error| errors::unavailable(error.to_string()))?;
         }
         Ok(())
     }

@@ -35,12 +35,8 @@ impl Process {
     /// Fails if it cannot be started.
     pub fn start(mut command: Command) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
         let watchdog = watchdog::watch(&mut command)?;
-        let mut server = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut server = command.kill_on_drop(true).spawn()?;
         let pipes =
             server.stdout.take().zip(server.stdin.take()).ok_or(io::ErrorKind::BrokenPipe)?;
         let stderr = tokio::spawn(tail(server.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?));

@@ -4,7 +4,6 @@
 pub mod shapes;
 
 use std::cmp::Reverse;
-use std::fmt;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -20,7 +19,8 @@ const MAX_LINE_CHARS: usize = 600;
 const MAX_TAIL_BYTES: usize = 2 << 10;
 
 /// A set of known secrets. The longest are hidden first, since one may contain another.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("{}", MASK)]
 pub struct Redactor(Vec<String>);
 
 impl Redactor {
@@ -86,11 +86,5 @@ impl Redactor {
         let is_control = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
         let tail = text[start..].replace(is_control, "\u{fffd}");
         if start > 0 { format!("…{tail}") } else { tail }
-    }
-}
-
-impl fmt::Debug for Redactor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(MASK)
     }
 }

@@ -63,10 +63,9 @@ fn cover(found: &Captures<'_>) -> String {
     // Names and numbers in code seldom mix letters with digits, or cases, as keys do.
     let is_random = |guess: &str| {
         let has = |class: fn(&u8) -> bool| guess.as_bytes().iter().any(class);
-        let changes = guess
-            .as_bytes()
-            .windows(2)
-            .filter(|pair| pair[0].is_ascii_uppercase() && pair[1].is_ascii_uppercase());
+        let pairs = guess.as_bytes().windows(2);
+        let changes =
+            pairs.filter(|pair| pair[0].is_ascii_uppercase() && pair[1].is_ascii_uppercase());
         has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
             || guess.len() >= 16 && changes.count() > 2
     };

@@ -45,8 +45,7 @@ impl MemoryState {
             self.order.insert(key, run.clone());
             self.children.extend(append.parent.clone().map(|parent| (parent, key)));
             let run = run.clone();
-            let parent = append.parent;
-            let listing = Listing { run, summary: None, parent, is_held: true };
+            let listing = Listing { run, summary: None, parent: append.parent, is_held: true };
             Run { key, epoch: append.epoch, listing }
         });
         run.listing.is_held &= !append.release;

@@ -108,10 +108,8 @@ impl Runs {
         let (summary, parent, is_held): (Option<String>, String, bool) =
             self.accept(run, answer)?;
         let summary = summary.and_then(|json| serde_json::value::RawValue::from_string(json).ok());
-        Ok((
-            home,
-            Some(Listing { run: run.clone(), summary, parent: parent.parse().ok(), is_held }),
-        ))
+        let parent = parent.parse().ok();
+        Ok((home, Some(Listing { run: run.clone(), summary, parent, is_held })))
     }
 
     pub(super) fn damaged(&self, run: &RunId, part: &str) -> StoreError {

@@ -61,10 +61,8 @@ impl Db {
         }
         let parent = append.parent.as_ref().map(RunId::as_str);
         let holder = self.live.name();
-        self.execute(
-            "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (run.as_str(), parent, base, seq, epoch.0, holder, !release, summary),
-        )?;
+        let row = (run.as_str(), parent, base, seq, epoch.0, holder, !release, summary);
+        self.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
         let key = self.sql.last_insert_rowid();
         if append.records.is_empty() {
             self.execute("REPLACE INTO records (position) VALUES (?)", [position(key, *seq)])?;

@@ -55,10 +55,8 @@ pub(crate) fn expand(options: TokenStream, function: TokenStream) -> syn::Result
     let Inputs { definition, actual, shown, passed } = Inputs::take(&mut function.sig)?;
     let visibility = std::mem::replace(&mut function.vis, Visibility::Inherited);
     let Some(output) = success_type(&function.sig.output) else {
-        return refuse(
-            ident,
-            "a tool returns `Result<T, ToolError>`, or a `Result` of another error",
-        );
+        let message = "a tool returns `Result<T, ToolError>`, or a `Result` of another error";
+        return refuse(ident, message);
     };
 
     let core = paths::wink("core");

@@ -89,20 +89,17 @@ pub(super) fn envelopes(rows: Vec<Row>) -> Vec<Envelope> {
                 3 => State::Parked,
                 _ => State::Dead,
             };
-            let reply_to = text(reply_to);
-            let error = text(error);
-            let sent_at = time(sent);
             let died_at = (state == State::Dead).then(|| time(due));
             Envelope {
                 id,
                 body,
-                reply_to,
-                sent_at,
+                reply_to: text(reply_to),
+                sent_at: time(sent),
                 state,
                 deliveries,
                 attempts,
                 receipt,
-                error,
+                error: text(error),
                 died_at,
             }
         };

@@ -162,11 +162,8 @@ impl<'a> Queue<'a> {
     }
 
     pub(super) fn parked(&self) -> Result<Vec<String>> {
-        Ok(self
-            .rows(PARKED, (self.name, self.now))?
-            .into_iter()
-            .map(|row| row.envelope.id)
-            .collect())
+        let rows = self.rows(PARKED, (self.name, self.now))?;
+        Ok(rows.into_iter().map(|row| row.envelope.id).collect())
     }
 
     pub(super) fn redrive(&mut self, id: &str) -> Result<bool> {

@@ -44,9 +44,8 @@ impl<O: Send + 'static> Attempt<O> {
         };
         let confirmation = Some(delivery.extend(worker.lease));
         let sent_at = envelope.sent_at;
-        let worker = Arc::clone(worker);
         let activity = Arc::clone(activity);
-        Self { worker, request, number, sent_at, confirmation, activity, stop }
+        Self { worker: Arc::clone(worker), request, number, sent_at, confirmation, activity, stop }
     }
 
     pub(super) async fn make(mut self) -> Verdict {

@@ -91,11 +91,8 @@ impl Client {
             // No worker may ever come to say that it was cancelled.
             Some(message) if message.state != State::Parked => {
                 let run = find_run(&self.store, id).await.ok().filter(is_cancelled);
-                return Ok(run.map(|run| Response {
-                    id: id.clone(),
-                    run: Some(run),
-                    dead_letter: None,
-                }));
+                let response = |run| Response { id: id.clone(), run: Some(run), dead_letter: None };
+                return Ok(run.map(response));
             }
             message => message.is_some(),
         };

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use serde_json::json;
-use wink_core::Experiment;
+use wink_core::{BoxError, Experiment};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
 use wink_runtime::{Agent, Run, Runner};
@@ -85,7 +85,7 @@ impl JobError {
     }
 }
 
-impl<E: Into<wink_core::BoxError>> From<E> for JobError {
+impl<E: Into<BoxError>> From<E> for JobError {
     fn from(error: E) -> Self {
         Self::retry(error.into())
     }

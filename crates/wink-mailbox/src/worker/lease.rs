@@ -79,10 +79,8 @@ impl<O: Send + 'static> Worker<O> {
             if activity.finished() > finished {
                 (finished, since) = (activity.finished(), Instant::now());
             } else if since.elapsed() >= self.stall {
-                return Ok(Verdict::Retry(
-                    format!("it made no progress for {:?}", self.stall),
-                    None,
-                ));
+                let why = format!("it made no progress for {:?}", self.stall);
+                return Ok(Verdict::Retry(why, None));
             }
             match delivery.renew(self.lease, finished > 0).await {
                 Err(lost @ MailboxError::LeaseLost(_)) => return Err(lost),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use wink_core::{BoxFuture, Effect, ToolSpec};
+use wink_core::{BoxError, BoxFuture, Effect, ToolSpec};
 use wink_internal::schema::Validator;
 use wink_prompt::resources::{Binding, Resources};
 use wink_prompt::{Context, Prompt, Section, Tool, ToolError, ToolOutput, Toolset};
@@ -116,7 +116,7 @@ fn check_named(client: &McpClient, all: &[&str]) -> Result<(), String> {
 }
 
 /// Whether an agent would take `tool`.
-fn check(tool: &Remote) -> Result<(), wink_core::BoxError> {
+fn check(tool: &Remote) -> Result<(), BoxError> {
     if tool.spec.parameters().to_string().len() > MAX_SCHEMA_BYTES {
         return Err(format!("its schema is larger than {} KiB", MAX_SCHEMA_BYTES >> 10).into());
     }

@@ -14,7 +14,6 @@ mod session;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -40,8 +39,10 @@ use self::connection::Connection;
 /// let section = Section::new("task", "Task", "Triage the new tickets.").tools(tracker);
 /// # Ok::<(), wink_mcp::ConnectError>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
+// It leaves out all that may hold a secret.
+#[debug("McpClient({name:?})")]
 pub struct McpClient {
     name: String,
     address: Address,
@@ -204,12 +205,5 @@ impl McpClient {
         let connected = names::check_server(&self.name).and_then(|()| Connection::open(self));
         let tools = connected.and_then(|(to, listed)| catalogue::toolset(self, to, &listed));
         tools.map_err(|problem| ConnectError { server: self.name.clone(), problem })
-    }
-}
-
-/// Leaves out all that may hold a secret.
-impl fmt::Debug for McpClient {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpClient").field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -50,10 +50,8 @@ impl Session {
                 let remedy = "check its command, and that it speaks MCP on stdio";
                 let (process, pipes) =
                     command(program, client).and_then(Process::start).map_err(|cause| {
-                        format!(
-                            "did not start: cannot run `{}`: {cause}; {remedy}",
-                            program.display()
-                        )
+                        let program = program.display();
+                        format!("did not start: cannot run `{program}`: {cause}; {remedy}")
                     })?;
                 match initialize((crate::digits::keeping(pipes.0), pipes.1), client).await {
                     Ok(service) => (service, Some(process)),

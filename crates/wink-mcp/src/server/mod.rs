@@ -62,7 +62,7 @@ impl McpServer {
         self
     }
 
-    /// Sets what a client is report of a call that waits: the words after "Ask a person to". By
+    /// Sets what a client is told of a call that waits: the words after "Ask a person to". By
     /// default they name the `wink` commands.
     pub fn with_remedy(
         self,
@@ -179,7 +179,8 @@ impl ServedRun<'_> {
         let outcome = run.await?;
         let stored = StoredRun::load(self.store, &self.id).await?;
         if let (Err(mut error), []) = (outcome.output(), stored.transcript()) {
-            if picks_chapters && error.message.contains(wording::NO_MODEL) {
+            // Before the first message, only the choice of chapters asks for a model.
+            if picks_chapters && error.kind == wink_runtime::ErrorKind::Provider {
                 error.message = wording::NO_CHAPTERS.into();
             }
             return Err(StartError::Failed(error));

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
-use wink_core::{BoxFuture, Effect, Message, ModelEvent, ModelStream, Part, Reply, ReplyPart};
-use wink_core::{StopReason, ToolCall, ToolResult, ToolSpec, Usage};
+use wink_core::{BoxError, BoxFuture, Effect, Message, ModelEvent, ModelStream, Part, Reply};
+use wink_core::{ReplyPart, StopReason, ToolCall, ToolResult, ToolSpec, Usage};
 use wink_runtime::{Harness, HarnessSession, SessionConfig, TurnInput};
 
 use super::{Endpoint, IncomingCall, McpServer, wording};
@@ -86,7 +86,7 @@ impl McpSession {
         Some(result)
     }
 
-    async fn next_move(&mut self, input: TurnInput<'_>) -> ReplyPart {
+    async fn next_action(&mut self, input: TurnInput<'_>) -> ReplyPart {
         let history = input.request.history;
         // First, so that news of a change can come with the answer that caused it.
         self.offer(history.instructions(), input.request.tools);
@@ -116,18 +116,12 @@ fn unanswered(messages: &[Message]) -> Vec<&ToolCall> {
     let Some([Message::Assistant(parts), results @ ..]) = at.map(|at| &messages[at..]) else {
         return Vec::new();
     };
-    let calls = parts.iter().filter_map(|part| match part {
-        ReplyPart::Call(call) if result_of(call, results).is_none() => Some(call),
-        _ => None,
-    });
-    calls.collect()
+    let calls = parts.iter().filter_map(ReplyPart::as_call);
+    calls.filter(|call| result_of(call, results).is_none()).collect()
 }
 
 fn result_of<'a>(call: &ToolCall, messages: &'a [Message]) -> Option<&'a ToolResult> {
-    messages.iter().rev().find_map(|message| match message {
-        Message::Tool(result) if result.call_id == call.id => Some(result),
-        _ => None,
-    })
+    messages.iter().rev().filter_map(Message::as_result).find(|result| result.call_id == call.id)
 }
 
 /// The order of keys does not count.
@@ -147,10 +141,7 @@ impl Harness for Client {
         wink_runtime::RunKind::Served
     }
 
-    fn open(
-        &self,
-        config: SessionConfig<'_>,
-    ) -> Result<Box<dyn HarnessSession>, wink_core::BoxError> {
+    fn open(&self, config: SessionConfig<'_>) -> Result<Box<dyn HarnessSession>, BoxError> {
         config.run.ok_or(wording::NO_MODEL)?;
         let session =
             Arc::clone(&self.0).try_lock_owned().or(Err("an MCP server has only one run"))?;
@@ -167,6 +158,6 @@ impl HarnessSession for ActiveSession {
             reply.usage = Some(Usage::default());
             Ok(ModelEvent::Done(reply))
         };
-        self.0.next_move(input).map(done).into_stream().boxed()
+        self.0.next_action(input).map(done).into_stream().boxed()
     }
 }

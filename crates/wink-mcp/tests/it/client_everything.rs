@@ -5,10 +5,10 @@ use std::process::Command;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use test_support::require_program;
 use wink_core::{Effect, Part};
 use wink_mcp::McpClient;
 use wink_prompt::Toolset;
-use wink_testkit::require_program;
 
 use crate::client_rig::{Listening, call, fixture, names, says, text};
 

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
+use test_support::require_program;
 use wink_core::Content;
 use wink_fs::Workspace;
 use wink_mcp::McpClient;
 use wink_prompt::{Context, Tool, Toolset};
 use wink_session::Session;
-use wink_testkit::require_program;
 
 pub(crate) fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/mcp").join(path)

@@ -67,20 +67,20 @@ async fn an_endpoint_sends_its_last_answer_before_it_closes() {
 async fn an_endpoint_wants_its_token_its_own_host_and_a_bounded_body() {
     let (_endpoint, url) = offering(json!({})).await;
     let ping = || post(&url, "ping", &json!({}));
-    let borne = || ping().bearer_auth("right");
+    let presented = || ping().bearer_auth("right");
     for (request, status) in [
-        (borne(), 200),
+        (presented(), 200),
         (ping().header("authorization", "bearer right"), 200),
         (ping(), 401),
         (ping().bearer_auth("wrong"), 401),
-        (borne().header("host", "other.test"), 403),
-        (borne().header("origin", "http://other.test"), 403),
-        (borne().header("origin", "http://localhost:1"), 403),
-        (borne().body(vec![b' '; (16 << 20) + 1]), 413),
+        (presented().header("host", "other.test"), 403),
+        (presented().header("origin", "http://other.test"), 403),
+        (presented().header("origin", "http://localhost:1"), 403),
+        (presented().body(vec![b' '; (16 << 20) + 1]), 413),
     ] {
         assert_eq!(request.send().await.unwrap().status(), status);
     }
-    assert!(borne().body("nonsense").send().await.unwrap().status().is_client_error());
+    assert!(presented().body("nonsense").send().await.unwrap().status().is_client_error());
 }
 
 #[tokio::test]

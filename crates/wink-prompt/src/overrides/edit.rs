@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::format::{SectionEntry, ToolEntry};
-use super::{OverrideError, Overrides, Target, sections, tools};
+use super::{Overrides, Result, Target, sections, tools};
 use crate::Prompt;
 
 /// Sections are named by their keys, joined with `/`. Setting a part of a stale entry starts the
@@ -15,7 +15,7 @@ impl Overrides {
     /// # Errors
     ///
     /// Fails if these are another prompt's overrides.
-    pub fn seed<O>(&mut self, prompt: &Prompt<O>) -> Result<(), OverrideError> {
+    pub fn seed<O>(&mut self, prompt: &Prompt<O>) -> Result<()> {
         self.check_owner(prompt)?;
         let tree = &prompt.tree;
         let index = sections::index(&prompt.tree);
@@ -37,12 +37,7 @@ impl Overrides {
     /// # Errors
     ///
     /// Fails if `prompt` has no such section that takes overrides, or on a bad placeholder.
-    pub fn set_body<O>(
-        &mut self,
-        prompt: &Prompt<O>,
-        path: &str,
-        template: &str,
-    ) -> Result<(), OverrideError> {
+    pub fn set_body<O>(&mut self, prompt: &Prompt<O>, path: &str, template: &str) -> Result<()> {
         let (_, entry) = self.section_entry(prompt, path, "body", template)?;
         entry.body = Some(template.to_owned());
         Ok(())
@@ -53,12 +48,7 @@ impl Overrides {
     /// # Errors
     ///
     /// As for [`set_body`](Self::set_body).
-    pub fn set_summary<O>(
-        &mut self,
-        prompt: &Prompt<O>,
-        path: &str,
-        template: &str,
-    ) -> Result<(), OverrideError> {
+    pub fn set_summary<O>(&mut self, prompt: &Prompt<O>, path: &str, template: &str) -> Result<()> {
         let (at, entry) = self.section_entry(prompt, path, "summary", template)?;
         entry.expected_summary_hash = Some(sections::summary_hash(&prompt.tree.nodes[at]));
         entry.summary = Some(template.to_owned());
@@ -75,14 +65,12 @@ impl Overrides {
         prompt: &Prompt<O>,
         name: &str,
         description: &str,
-    ) -> Result<(), OverrideError> {
+    ) -> Result<()> {
         self.check_owner(prompt)?;
         let at = tools::find(&prompt.tree, &tools::index(&prompt.tree), name)
             .map_err(|reason| self.error(Target::Tool(name.to_owned()), reason))?;
-        let fresh = ToolEntry {
-            example_overrides: Vec::new(),
-            ..tools::current(prompt.tools()[at].tool())
-        };
+        let current = tools::current(prompt.tools()[at].tool());
+        let fresh = ToolEntry { example_overrides: Vec::new(), ..current };
         let entry = self.document.tools.entry(name.to_owned()).or_insert_with(|| fresh.clone());
         if entry.expected_contract_hash != fresh.expected_contract_hash {
             *entry = ToolEntry { rest: take(&mut entry.rest), ..fresh };
@@ -111,7 +99,7 @@ impl Overrides {
         path: &str,
         field: &'static str,
         template: &str,
-    ) -> Result<(usize, &mut SectionEntry), OverrideError> {
+    ) -> Result<(usize, &mut SectionEntry)> {
         self.check_owner(prompt)?;
         let tree = &prompt.tree;
         // As the prompt prints it, with dots.

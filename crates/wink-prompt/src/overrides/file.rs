@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use wink_internal::text::without_bom;
 
-use super::OverrideError;
 use super::format::{Document, VERSION};
+use super::{OverrideError, Result};
 use crate::Prompt;
 use crate::names::check_key;
 
@@ -29,7 +29,7 @@ impl OverrideId {
     /// # Errors
     ///
     /// Fails unless `tag` has the form of a key.
-    pub fn new<O>(prompt: &Prompt<O>, tag: &str) -> Result<Self, OverrideError> {
+    pub fn new<O>(prompt: &Prompt<O>, tag: &str) -> Result<Self> {
         let ns = prompt.ns().to_owned();
         let key = prompt.key().to_owned();
         let tag = tag.trim();
@@ -79,11 +79,7 @@ impl Overrides {
     /// # Errors
     ///
     /// Fails if it is malformed, or its header does not match `id`.
-    pub fn parse(
-        id: &OverrideId,
-        origin: impl Into<String>,
-        text: &str,
-    ) -> Result<Self, OverrideError> {
+    pub fn parse(id: &OverrideId, origin: impl Into<String>, text: &str) -> Result<Self> {
         #[derive(Deserialize)]
         #[serde(expecting = "an object")]
         struct Versioned {
@@ -138,7 +134,7 @@ impl Overrides {
         self.document.ns == prompt.ns() && self.document.prompt_key == prompt.key()
     }
 
-    pub(super) fn check_owner<O>(&self, prompt: &Prompt<O>) -> Result<(), OverrideError> {
+    pub(super) fn check_owner<O>(&self, prompt: &Prompt<O>) -> Result<()> {
         let Document { ns, prompt_key, .. } = &self.document;
         if self.is_for(prompt) {
             return Ok(());
@@ -155,7 +151,7 @@ impl Overrides {
         OverrideError::new(&self.origin, format!("{place}: {problem}"))
     }
 
-    fn read<T: DeserializeOwned>(&self, text: &str) -> Result<T, OverrideError> {
+    fn read<T: DeserializeOwned>(&self, text: &str) -> Result<T> {
         let mut json = serde_json::Deserializer::from_str(without_bom(text));
         let mut track = serde_path_to_error::Track::new();
         let read = T::deserialize(serde_path_to_error::Deserializer::new(&mut json, &mut track));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 use wink_internal::text::{lock_folder, read_text, replace_file};
 
-use super::{Edit, OverrideError, OverrideId, OverrideStore, Overrides};
+use super::{Edit, OverrideError, OverrideId, OverrideStore, Overrides, Result};
 
 const OWN_ROOT: &str = ".wink/overrides";
 /// Where the Python original keeps them. Version 0.9 adds this to an explicit root too.
@@ -35,7 +35,7 @@ impl FolderOverrides {
     /// # Errors
     ///
     /// Fails if `folder` does not exist.
-    pub fn discover(folder: impl AsRef<Path>) -> Result<Self, OverrideError> {
+    pub fn discover(folder: impl AsRef<Path>) -> Result<Self> {
         let given = folder.as_ref();
         let folder = given.canonicalize().map_err(|cause| failed("find", given, &cause))?;
         let top = wink_internal::git::repository_top(&folder).unwrap_or(&folder);
@@ -64,11 +64,11 @@ impl OverrideStore for FolderOverrides {
         self.path(id).display().to_string()
     }
 
-    fn load(&self, id: &OverrideId) -> Result<Option<Overrides>, OverrideError> {
+    fn load(&self, id: &OverrideId) -> Result<Option<Overrides>> {
         read(id, &self.path(id))
     }
 
-    fn update(&self, id: &OverrideId, edit: &mut Edit<'_>) -> Result<(), OverrideError> {
+    fn update(&self, id: &OverrideId, edit: &mut Edit<'_>) -> Result<()> {
         let path = self.path(id);
         let _lock = lock_folder(&path).map_err(|cause| failed("write", &path, &cause))?;
         let stored = read(id, &path)?;
@@ -81,7 +81,7 @@ impl OverrideStore for FolderOverrides {
         replace_file(&path, &overrides.to_json()).map_err(|cause| failed("write", &path, &cause))
     }
 
-    fn list(&self, tag: &str) -> Result<Vec<Overrides>, OverrideError> {
+    fn list(&self, tag: &str) -> Result<Vec<Overrides>> {
         let mut ids = BTreeMap::new();
         for root in std::iter::once(&self.first).chain(&self.fallbacks) {
             let is_visible = |entry: &DirEntry| {
@@ -92,12 +92,8 @@ impl OverrideStore for FolderOverrides {
             for folder in
                 entries.flatten().filter(|it| it.path().join(format!("{tag}.json")).is_file())
             {
-                let name = folder
-                    .path()
-                    .strip_prefix(root)
-                    .unwrap_or(root)
-                    .to_string_lossy()
-                    .replace('\\', "/");
+                let relative = folder.path().strip_prefix(root).unwrap_or(root);
+                let name = relative.to_string_lossy().replace('\\', "/");
                 ids.extend(OverrideId::of_name(&name, tag).map(|id| (name, id)));
             }
         }
@@ -105,7 +101,7 @@ impl OverrideStore for FolderOverrides {
     }
 
     /// Removes only the file that [`load`](Self::load) reads, which may uncover a later root's.
-    fn delete(&self, id: &OverrideId) -> Result<(), OverrideError> {
+    fn delete(&self, id: &OverrideId) -> Result<()> {
         let path = self.path(id);
         let locked = fs::symlink_metadata(&path).and_then(|_| lock_folder(&path));
         match locked.and_then(|_lock| fs::remove_file(&path)) {
@@ -121,7 +117,7 @@ fn failed(verb: &str, path: &Path, cause: &io::Error) -> OverrideError {
     OverrideError::new(path.display(), format!("cannot {verb} it: {cause}"))
 }
 
-fn read(id: &OverrideId, path: &Path) -> Result<Option<Overrides>, OverrideError> {
+fn read(id: &OverrideId, path: &Path) -> Result<Option<Overrides>> {
     match File::open(path).and_then(read_text) {
         Ok(text) => Overrides::parse(id, path.display().to_string(), &text).map(Some),
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),

@@ -37,6 +37,8 @@ pub use self::store::{Edit, MemoryOverrides, OverrideStore};
 use crate::Prompt;
 use crate::tree::Tree;
 
+type Result<T, E = OverrideError> = std::result::Result<T, E>;
+
 impl<O> Prompt<O> {
     /// Makes a copy with the current entries of `overrides` applied. Hashes are those of the
     /// author's text, so start from the prompt as it was built, not from such a copy.
@@ -44,7 +46,7 @@ impl<O> Prompt<O> {
     /// # Errors
     ///
     /// Fails if the overrides are another prompt's, or a current entry has a bad placeholder.
-    pub fn with_overrides(&self, overrides: &Overrides) -> Result<Overridden<O>, OverrideError> {
+    pub fn with_overrides(&self, overrides: &Overrides) -> Result<Overridden<O>> {
         overrides.check_owner(self)?;
         let mut tree = Tree::clone(&self.tree);
         let mut report = Report::default();

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Result;
 use crate::Prompt;
 
 /// Overrides that cannot be read, written or used. It names where they are kept.
@@ -22,29 +23,22 @@ impl OverrideError {
 }
 
 /// What an entry is for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(tag = "kind", content = "name", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Target {
     /// The section whose keys, joined by `/`, are these.
+    #[display("section `{_0}`")]
     Section(String),
     /// The tool of this name.
+    #[display("tool `{_0}`")]
     Tool(String),
     /// A task example of the Python original.
+    #[display("task example `{_0}`")]
     TaskExample(String),
     /// A field of the file itself.
+    #[display("field `{_0}`")]
     Field(String),
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Section(path) => write!(f, "section `{path}`"),
-            Self::Tool(name) => write!(f, "tool `{name}`"),
-            Self::TaskExample(path) => write!(f, "task example `{path}`"),
-            Self::Field(name) => write!(f, "field `{name}`"),
-        }
-    }
 }
 
 /// An entry, or a part of one, that was not applied.
@@ -89,8 +83,7 @@ impl Report {
         if before != after {
             let part = part.into();
             let before = before.into();
-            let after = after.into();
-            self.changes.push(Change { target: target.clone(), part, before, after });
+            self.changes.push(Change { target: target.clone(), part, before, after: after.into() });
         }
     }
 
@@ -142,13 +135,10 @@ impl<O> Overridden<O> {
     /// # Errors
     ///
     /// Names the first stale entry.
-    pub fn check_fresh(&self, overrides: &super::Overrides) -> Result<(), OverrideError> {
-        self.stale().first().map_or(Ok(()), |stale| {
-            Err(OverrideError::new(
-                overrides.origin(),
-                format!("{stale}, so the tag cannot be scored"),
-            ))
-        })
+    pub fn check_fresh(&self, overrides: &super::Overrides) -> Result<()> {
+        let fault =
+            self.stale().first().map(|stale| format!("{stale}, so the tag cannot be scored"));
+        fault.map_or(Ok(()), |fault| Err(OverrideError::new(overrides.origin(), fault)))
     }
 
     /// What now differs from the author's text.

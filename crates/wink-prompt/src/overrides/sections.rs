@@ -6,7 +6,7 @@ use serde_json::Map;
 use wink_core::Digest;
 
 use super::format::SectionEntry;
-use super::{OverrideError, Overrides, Report, Target};
+use super::{Overrides, Report, Result, Target};
 use crate::Visibility;
 use crate::template::Template;
 use crate::tree::{Node, Tree};
@@ -58,7 +58,7 @@ pub(super) fn template(
     at: usize,
     field: &'static str,
     text: &str,
-) -> Result<Template, OverrideError> {
+) -> Result<Template> {
     let node = &tree.nodes[at];
     Template::parse(field, text)
         .and_then(|template| tree.check_scope(Some(node), field, &template).map(|()| template))
@@ -67,11 +67,7 @@ pub(super) fn template(
         })
 }
 
-pub(super) fn apply(
-    overrides: &Overrides,
-    tree: &mut Tree,
-    report: &mut Report,
-) -> Result<(), OverrideError> {
+pub(super) fn apply(overrides: &Overrides, tree: &mut Tree, report: &mut Report) -> Result<()> {
     let index = index(tree);
     for (path, entry) in &overrides.document.sections {
         let target = Target::Section(path.clone());
@@ -93,7 +89,7 @@ fn apply_entry(
     at: usize,
     tree: &mut Tree,
     report: &mut Report,
-) -> Result<(), OverrideError> {
+) -> Result<()> {
     let hash = Digest::of(&tree.nodes[at].body.source);
     if entry.expected_hash != hash {
         report.stale(target, outdated("template", "expected_hash", hash));

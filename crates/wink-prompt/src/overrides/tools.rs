@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use wink_core::{BoxFuture, Digest, Effect, ToolSpec};
+use wink_core::{BoxError, BoxFuture, Digest, Effect, ToolSpec};
 
 use super::format::{Action, ExampleEntry, ToolEntry};
 use super::sections::outdated;
@@ -83,10 +83,8 @@ pub(super) fn apply(overrides: &Overrides, tree: &mut Tree, report: &mut Report)
     }
     for node in &mut tree.nodes {
         node.examples.clear();
-        write_examples(
-            tree.tools[node.tools.clone()].iter().map(GuardedTool::tool),
-            &mut node.examples,
-        );
+        let tools = tree.tools[node.tools.clone()].iter().map(GuardedTool::tool);
+        write_examples(tools, &mut node.examples);
     }
 }
 
@@ -199,7 +197,7 @@ impl Tool for Reworded {
         self.inner.timeout()
     }
 
-    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), wink_core::BoxError> {
+    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), BoxError> {
         self.inner.ready(resources)
     }
 

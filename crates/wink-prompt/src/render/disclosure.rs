@@ -47,10 +47,8 @@ fn open(Open { section_keys, .. }: &Open, context: &Context) -> Result<String, T
     let nodes = &bound.tree.nodes;
     let was = bound.shown(&before);
     let is_open = |key: &&String| {
-        nodes
-            .iter()
-            .zip(&was)
-            .any(|(node, was)| node.path == **key && *was == Some(Visibility::Full))
+        let mut before = nodes.iter().zip(&was);
+        before.any(|(node, was)| node.path == **key && *was == Some(Visibility::Full))
     };
     let has_news = !section_keys.iter().all(|key| is_open(&key));
     let wanted = section_keys.iter().filter(|key| !(has_news && is_open(key)));

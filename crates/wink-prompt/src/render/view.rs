@@ -145,10 +145,8 @@ impl Disclosure {
         let line = |at: usize| std::iter::successors(Some(at), |at| nodes[*at].parent);
         let reachable = (0..nodes.len()).filter(|at| line(*at).all(may_show));
         let carried = reachable.flat_map(|at| nodes[at].tools.clone());
-        carried
-            .filter(|at| !self.offered[*at] && self.bound.has_tool(*at))
-            .map(|at| tools[at].tool.spec().clone())
-            .collect()
+        let withheld = carried.filter(|at| !self.offered[*at] && self.bound.has_tool(*at));
+        withheld.map(|at| tools[at].tool.spec().clone()).collect()
     }
 
     /// Checks that the tool at `index` in [`Prompt::tools`](crate::Prompt::tools) may be called.

@@ -65,12 +65,8 @@ impl Bound {
         let path = &self.tree.nodes[at].path;
         out.push_str("\n\n---\n[This is a summary. Call `");
         if self.has_tools(at, state) {
-            out.extend([
-                OPEN,
-                "` with the key \"",
-                path,
-                "\" to get the whole section and its tools",
-            ]);
+            out.extend([OPEN, "` with the key \"", path]);
+            out.push_str("\" to get the whole section and its tools");
         } else {
             out.extend([READ, "` with the key \"", path, "\" to read the whole section"]);
         }

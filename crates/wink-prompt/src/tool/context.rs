@@ -200,7 +200,7 @@ impl Context {
         self.0.report.lock().clone()
     }
 
-    /// `CallReport` the call as [over](Self::is_cancelled), and closes its per-call resources.
+    /// Marks the call as [over](Self::is_cancelled), and closes its per-call resources.
     pub fn cancel(&self) {
         self.0.over.store(true, Ordering::Relaxed);
         self.0.resources.close();

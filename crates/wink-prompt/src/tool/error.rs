@@ -19,11 +19,11 @@ use std::error::Error;
 #[display("{message}")]
 pub struct ToolError {
     message: String,
-    severity: Severity,
+    kind: Kind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Severity {
+enum Kind {
     Plain,
     Fatal,
     Postponed,
@@ -32,27 +32,27 @@ enum Severity {
 impl ToolError {
     /// A failure that the model is told of, and may work around.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), severity: Severity::Plain }
+        Self { message: message.into(), kind: Kind::Plain }
     }
 
     /// A failure that ends the run.
     pub fn fatal(message: impl Into<String>) -> Self {
-        Self { message: message.into(), severity: Severity::Fatal }
+        Self { message: message.into(), kind: Kind::Fatal }
     }
 
     /// Whether this ends the run.
     pub fn is_fatal(&self) -> bool {
-        self.severity == Severity::Fatal
+        self.kind == Kind::Fatal
     }
 
     /// For a call whose child run has halted. It gets no result, and is made again on resumption.
     pub fn postponed() -> Self {
-        Self { message: "The call was postponed.".to_owned(), severity: Severity::Postponed }
+        Self { message: "The call was postponed.".to_owned(), kind: Kind::Postponed }
     }
 
     /// Whether it is [postponed](Self::postponed).
     pub fn is_postponed(&self) -> bool {
-        self.severity == Severity::Postponed
+        self.kind == Kind::Postponed
     }
 }
 

@@ -18,7 +18,7 @@ pub use output::{ToolOutput, ToolValue};
 use serde_json::Value;
 pub(crate) use set::Seed;
 pub use set::Toolset;
-use wink_core::{BoxFuture, Effect, ToolSpec};
+use wink_core::{BoxError, BoxFuture, Effect, ToolSpec};
 
 /// Something that a model can call. [`tool`] makes one from a typed function.
 ///
@@ -51,7 +51,7 @@ pub trait Tool: Send + Sync + 'static {
     /// # Errors
     ///
     /// Refuses the run, saying what is missing and the remedy.
-    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), wink_core::BoxError> {
+    fn ready(&self, resources: &crate::resources::Scope) -> Result<(), BoxError> {
         let _ = resources;
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! Tools that belong together.
 
-use std::fmt;
 use std::sync::Arc;
 
 use wink_session::{BoxError, Reducers, Snapshot, Stored, Transaction};
@@ -19,8 +18,9 @@ pub(crate) type Seed = Arc<dyn Fn(&mut Transaction) -> Result<(), BoxError> + Se
 /// let dice = Toolset::new().tool(tool("roll", "Roll a die.", async |(), _| Ok(4)));
 /// let section = Section::new("game", "Game", "Roll once.").tools(dice);
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
 #[must_use]
+#[debug("{:?}", self.iter().map(|tool| tool.spec().name()).collect::<Vec<_>>())]
 pub struct Toolset {
     pub(crate) tools: Vec<Arc<dyn Tool>>,
     pub(crate) policies: Vec<Arc<dyn Policy>>,
@@ -112,11 +112,5 @@ impl Toolset {
     /// The tools, in order.
     pub fn iter(&self) -> impl Iterator<Item = &dyn Tool> {
         self.tools.iter().map(AsRef::as_ref)
-    }
-}
-
-impl fmt::Debug for Toolset {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.iter().map(|tool| tool.spec().name())).finish()
     }
 }

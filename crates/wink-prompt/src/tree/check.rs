@@ -1,6 +1,6 @@
 //! The names that a prompt uses, held against those that it has.
 
-use super::{Node, Tree};
+use super::{Node, Result, Tree};
 use crate::BuildError;
 use crate::names::param_hint;
 use crate::template::Template;
@@ -12,7 +12,7 @@ impl Tree {
         node: Option<&Node>,
         field: &'static str,
         template: &Template,
-    ) -> Result<(), BuildError> {
+    ) -> Result<()> {
         let Some(name) = template.placeholders().find(|name| !self.in_scope(node, name)) else {
             return Ok(());
         };
@@ -25,7 +25,7 @@ impl Tree {
     }
 
     /// Checks that it has each tool in `names`. A flow has none of its own, and guards its stages'.
-    pub(super) fn check_guarded(&self, names: &[String]) -> Result<(), BuildError> {
+    pub(super) fn check_guarded(&self, names: &[String]) -> Result<()> {
         let tools = || self.tools.iter().map(|guarded| guarded.tool.spec().name());
         let is_unknown = |name: &&String| !self.tools.is_empty() && tools().all(|it| it != *name);
         let Some(name) = names.iter().find(is_unknown) else { return Ok(()) };

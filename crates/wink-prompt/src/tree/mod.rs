@@ -1,7 +1,7 @@
 //! The checked form of a prompt: its sections, flattened depth first.
 
+mod build;
 mod check;
-mod grow;
 
 use std::collections::BTreeSet;
 use std::iter::successors;
@@ -10,13 +10,15 @@ use std::sync::Arc;
 
 use wink_session::Reducers;
 
-pub(crate) use self::grow::grow;
+pub(crate) use self::build::build;
 use crate::params::{Values, View};
 use crate::resources::Resources;
 use crate::section::{Choices, OfState};
 use crate::template::Template;
 use crate::tool::Seed;
 use crate::{ChapterInfo, ChapterPolicy, Checks, FeedbackProvider, Policy, Tool, Trigger};
+
+type Result<T, E = crate::BuildError> = std::result::Result<T, E>;
 
 /// A tool with the policies that must allow its calls.
 #[derive(Clone, derive_more::Debug)]
@@ -48,13 +50,13 @@ impl GuardedTool {
 type PathTest = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 /// What applies to the whole prompt, and needs no checking.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Settings {
     pub(crate) reducers: Reducers,
     pub(crate) resources: Resources,
     pub(crate) feedback: Vec<(Trigger, Arc<dyn FeedbackProvider>)>,
     pub(crate) completion: Checks,
-    pub(crate) max_continuations: u32,
+    pub(crate) max_continuations: Option<u32>,
     pub(crate) chapter_policy: ChapterPolicy,
     pub(crate) reminders: Vec<OfState<Option<String>>>,
     /// Those of the whole prompt.
@@ -63,25 +65,6 @@ pub(crate) struct Settings {
     pub(crate) concealed: Option<PathTest>,
     pub(crate) revision: String,
     pub(crate) source_digest: Option<wink_core::Digest>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            reducers: Reducers::new(),
-            resources: Resources::new(),
-            feedback: Vec::new(),
-            completion: Checks::all(),
-            max_continuations: 3,
-            chapter_policy: ChapterPolicy::Closed,
-            reminders: Vec::new(),
-            policies: Vec::new(),
-            seeds: Vec::new(),
-            concealed: None,
-            revision: String::new(),
-            source_digest: None,
-        }
-    }
 }
 
 #[derive(Clone, Default)]

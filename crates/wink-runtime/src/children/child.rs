@@ -64,8 +64,8 @@ impl Parent {
     ///
     /// Fails if the name has characters that an id cannot.
     pub fn child_id(&self, name: &str, input: &Value) -> Result<RunId> {
-        let seal = self.key_for(&serde_json::json!([name, input]));
-        let id = format!("{:.80}.{name:.32}-{seal:.12}", self.0.id.as_str());
+        let hash = self.key_for(&serde_json::json!([name, input]));
+        let id = format!("{:.80}.{name:.32}-{hash:.12}", self.0.id.as_str());
         id.parse().map_err(|_| {
             let remedy = "use only letters, digits, `.`, `_` and `-`";
             RunError::new(ErrorKind::Flow, format!("{name:?} cannot name a run: {remedy}"))
@@ -151,10 +151,8 @@ impl Parent {
                     }
                 };
                 if let Ok(outcome) = &ended {
-                    _ = parent
-                        .0
-                        .commands
-                        .unbounded_send(DriverCommand::Spent(ChildSpent::of(outcome.summary())));
+                    let spent = ChildSpent::of(outcome.summary());
+                    _ = parent.0.commands.unbounded_send(DriverCommand::Spent(spent));
                     progress(&|| ChildProgress::Ended(Box::new(outcome.summary().clone())));
                 }
                 _ = reply.send(parent.outcome_or_halt(ended));

@@ -44,12 +44,8 @@ impl Summariser {
         while !rest.is_empty() {
             let (part, later) = rest.split_at(rest.floor_char_boundary(self.part_bytes));
             let mut history = History::new(wording::SUMMARISE);
-            history.push(Message::user(wording::summarise(
-                &self.task,
-                self.summary.as_deref(),
-                part,
-                words,
-            )));
+            let request = wording::summarise(&self.task, self.summary.as_deref(), part, words);
+            history.push(Message::user(request));
             let reply = match model.reply(Request::new(&history)).await {
                 Err(error)
                     if error.kind() == ModelErrorKind::ContextOverflow

@@ -61,11 +61,8 @@ impl Driver<'_> {
         let mut entries = vec![Entry::RunResumed(Box::new(config))];
         if has_begun && has_changed {
             let rendered = self.state.prompt.render(&self.state.session.snapshot());
-            let prompt = PromptRendered {
-                text: rendered.text().into(),
-                tools: rendered.tools().to_vec(),
-                events: Vec::new(),
-            };
+            let tools = rendered.tools().to_vec();
+            let prompt = PromptRendered { text: rendered.text().into(), tools, events: Vec::new() };
             entries.push(Entry::PromptRendered(prompt));
         }
         if let Some(message) = message.take_if(|_| has_begun && !self.delegates_next()) {
@@ -92,13 +89,8 @@ impl Driver<'_> {
     async fn open_chosen(&mut self, message: Option<Content>) -> Result<()> {
         let mut events = self.choose_chapters(message.as_ref()).await?;
         let entries = self.opening(&mut events, message)?;
-        Ok(self
-            .record(Update {
-                entries: entries.into(),
-                staged: Some(events.into()),
-                ..Update::default()
-            })
-            .await?)
+        let staged = Some(events.into());
+        Ok(self.record(Update { entries: entries.into(), staged, ..Update::default() }).await?)
     }
 
     /// Asks the model which of the closed chapters the request needs, and stages opening them.
@@ -150,11 +142,8 @@ impl Driver<'_> {
         let message = message.unwrap_or_else(|| rendered.message().into());
         let mut opening = self.rules.opening(purpose, message, !tools.is_empty());
         opening.allowed_tools.clone_from(&self.options.allowed_tools);
-        let prompt = PromptRendered {
-            text: Arc::clone(&text),
-            tools,
-            events: events.events().cloned().collect(),
-        };
+        let staged = events.events().cloned().collect();
+        let prompt = PromptRendered { text: Arc::clone(&text), tools, events: staged };
         events.dispatch(events::PromptRendered::new(self.journal.summary().id.clone(), text))?;
         Ok([Entry::PromptRendered(prompt), Entry::MessageAdded(opening)])
     }

@@ -140,8 +140,8 @@ impl Driver<'_> {
             None => {
                 // A power cut may lose this step, and its successor must not reuse the key for
                 // another call.
-                let seal = Digest::of(format!("{} {}", call.name, call.arguments));
-                let key = self.key(format_args!("{index}-{seal:.8}"));
+                let hash = Digest::of(format!("{} {}", call.name, call.arguments));
+                let key = self.key(format_args!("{index}-{hash:.8}"));
                 let idempotency_key = key.clone();
                 let arguments = self.edit(index);
                 let started = ToolStarted { index, effect, idempotency_key, arguments };

@@ -37,12 +37,8 @@ impl Driver<'_> {
         if logged.events().len() > 0 {
             let events = logged.events().cloned().collect();
             let entries = vec![Entry::CheckFinished(CheckFinished { events })];
-            Box::pin(self.record(Update {
-                entries,
-                staged: Some(logged.into()),
-                ..Update::default()
-            }))
-            .await?;
+            let update = Update { entries, staged: Some(logged.into()), ..Update::default() };
+            Box::pin(self.record(update)).await?;
         }
         match verdict {
             Ok(Err(left)) if left.is_blocked() => {

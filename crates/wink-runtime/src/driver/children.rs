@@ -109,11 +109,8 @@ impl Driver<'_> {
         let left: Vec<_> = {
             let registry = parent.registry();
             let unfinished = registry.earlier.iter().filter(|(_, is_finished)| !**is_finished);
-            unfinished
-                .map(|(id, _)| id)
-                .filter(|id| !registry.started.contains(*id))
-                .cloned()
-                .collect()
+            let ids = unfinished.map(|(id, _)| id);
+            ids.filter(|id| !registry.started.contains(*id)).cloned().collect()
         };
         for id in left {
             cancel(self.journal.store(), &id).await.map_err(unreadable)?;

@@ -16,16 +16,8 @@ use crate::{Result, wording};
 
 impl Driver<'_> {
     pub(super) async fn commit(&mut self, call: &ToolCall, staged: StagedCall) -> Result<()> {
-        let StagedCall {
-            mut result,
-            not_run,
-            refusal,
-            report,
-            mut events,
-            mut files,
-            elapsed,
-            traced,
-        } = staged;
+        let StagedCall { mut result, mut events, mut files, report, traced, .. } = staged;
+        let StagedCall { not_run, refusal, elapsed, .. } = staged;
         if let Err(error) = events.rebase(&self.state.session.snapshot()) {
             result = result.and(Err(error.into()));
         }

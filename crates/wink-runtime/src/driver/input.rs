@@ -31,11 +31,8 @@ impl<'a> Driver<'a> {
             let repeatable =
                 |a: &Admitted<'_>| [intent.effect, a.tool.effect()] == [Effect::Idempotent; 2];
             let in_doubt = || {
-                Admission::Refuse(NotRun {
-                    reason: NotRunReason::InDoubt,
-                    refusal: None,
-                    message: wording::IN_DOUBT.to_owned(),
-                })
+                let message = wording::IN_DOUBT.to_owned();
+                Admission::Refuse(NotRun { reason: NotRunReason::InDoubt, refusal: None, message })
             };
             return admitted.ok().filter(repeatable).map_or_else(in_doubt, Admission::Go);
         }
@@ -71,13 +68,8 @@ impl<'a> Driver<'a> {
             return Admission::Go(admitted);
         };
         let run = self.journal.summary();
-        Admission::Ask(Box::new(Pending::new(
-            &run.id,
-            run.steps,
-            (index, call),
-            admitted.arguments,
-            question,
-        )))
+        let request = Pending::new(&run.id, run.steps, (index, call), admitted.arguments, question);
+        Admission::Ask(Box::new(request))
     }
 
     /// Gets `request`, about the first pending call, decided. If nobody is there, the run waits.

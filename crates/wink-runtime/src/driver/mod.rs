@@ -54,7 +54,7 @@ pub(crate) struct Driver<'a> {
     pub(crate) state: State<'a>,
 }
 
-/// What gives a run its next move.
+/// What gives a run its next reply.
 pub(crate) enum Engine {
     Model,
     Harness(ActiveHarness),

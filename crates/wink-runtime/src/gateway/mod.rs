@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
-use wink_core::{Effect, ToolCall, ToolSpec};
+use wink_core::{BoxError, Effect, ToolCall, ToolSpec};
 use wink_fs::Workspace;
 use wink_internal::schema::{Validator, Violation};
 use wink_prompt::{Disclosure, GuardedTool, Policy};
@@ -148,16 +148,12 @@ impl Gateway {
         let is_barred =
             |allowed: &&[String]| !guarded.is_built_in() && !allowed.contains(&call.name);
         if let Some(allowed) = call_context.allowed.filter(is_barred) {
-            return Err(Refused::new(
-                Refusal::NotAllowed,
-                wording::not_allowed(&call.name, allowed),
-            ));
+            let message = wording::not_allowed(&call.name, allowed);
+            return Err(Refused::new(Refusal::NotAllowed, message));
         }
         let arguments = parse(&call.arguments, compiled).map_err(|fault| {
-            Refused::new(
-                Refusal::InvalidArguments,
-                wording::bad_arguments(spec, &fault.to_string()),
-            )
+            let message = wording::bad_arguments(spec, &fault.to_string());
+            Refused::new(Refusal::InvalidArguments, message)
         })?;
         Admitted::by(self.policies(call, of_run).collect(), tool, arguments, call_context)
     }
@@ -173,7 +169,7 @@ impl Gateway {
     }
 }
 
-fn parse(text: &str, tool: &CompiledTool) -> Result<Value, wink_core::BoxError> {
+fn parse(text: &str, tool: &CompiledTool) -> Result<Value, BoxError> {
     wink_internal::numbers::check_numbers(text)?;
     let arguments = match text.trim() {
         "" | "null" => json!({}),

@@ -23,21 +23,13 @@ impl Model for HarnessAsModel {
             let workspace = &Workspace::new();
             let tools: Vec<_> =
                 request.tools.iter().map(|tool| (tool.clone(), Effect::External)).collect();
-            let session = self.0.open(SessionConfig {
-                run: None,
-                tools: &tools,
-                guarded: &[],
-                limits,
-                workspace,
-            });
+            let config =
+                SessionConfig { run: None, tools: &tools, guarded: &[], limits, workspace };
+            let session = self.0.open(config);
             let mut session = session
                 .map_err(|why| ModelError::new(ModelErrorKind::BadRequest, why.to_string()))?;
-            let input = TurnInput {
-                request,
-                withheld: &[],
-                new_messages: request.history.messages(),
-                workspace,
-            };
+            let new_messages = request.history.messages();
+            let input = TurnInput { request, withheld: &[], new_messages, workspace };
             let reply = Reply::collect(session.advance(input), drop).await;
             session.close().await;
             reply.map(ModelEvent::Done)

@@ -8,7 +8,8 @@
 mod active;
 mod as_model;
 
-use wink_core::{BoxFuture, Effect, Limits, Message, ModelStream, Request, RunId, ToolSpec};
+use wink_core::ToolSpec;
+use wink_core::{BoxError, BoxFuture, Effect, Limits, Message, ModelStream, Request, RunId};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
 
@@ -34,15 +35,12 @@ pub trait Harness: Send + Sync + 'static {
     /// # Errors
     ///
     /// Refuses the run, saying what it lacks and the remedy.
-    fn open(
-        &self,
-        config: SessionConfig<'_>,
-    ) -> Result<Box<dyn HarnessSession>, wink_core::BoxError>;
+    fn open(&self, config: SessionConfig<'_>) -> Result<Box<dyn HarnessSession>, BoxError>;
 }
 
 /// A [`Harness`] at work on one run. Dropping it must end whatever it has started.
 pub trait HarnessSession: Send {
-    /// Passes on what is [new](TurnInput::new_messages), and gives the harness's next move as a reply: the calls
+    /// Passes on what is [new](TurnInput::new_messages), and gives the harness's next action as a reply: the calls
     /// that it now waits for, or else the text with which it ended its turn. The reply's usage is
     /// what was spent since the last, and the harness's own messages go in its opaque parts.
     ///

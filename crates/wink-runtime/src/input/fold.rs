@@ -51,7 +51,7 @@ impl Inputs {
             Entry::RunResumed(_) => {
                 self.asked.retain(|a| a.index.is_some() || a.decision.is_some());
             }
-            // Leave was given to the parent.
+            // Permission was given to the parent.
             Entry::RunForked(_) => {
                 self.lapsed.append(&mut self.asked);
                 self.granted.clear();

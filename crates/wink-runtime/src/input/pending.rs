@@ -39,7 +39,7 @@ pub struct Pending {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PendingKind {
-    /// Leave to run.
+    /// Permission to run.
     Approval,
     /// An answer.
     Question,
@@ -74,8 +74,8 @@ impl Pending {
         let tool = call.name.clone();
         let call_id = call.id.clone();
         let kind = if question.is_some() { PendingKind::Question } else { PendingKind::Approval };
-        let seal = Digest::of_json(json!([run, call_id, tool, arguments, kind]));
-        let id = format!("{step}.{}-{seal:.8}", index + 1);
+        let hash = Digest::of_json(json!([run, call_id, tool, arguments, kind]));
+        let id = format!("{step}.{}-{hash:.8}", index + 1);
         Self { id, kind, call_id, step, tool, arguments, question, run: None }
     }
 

@@ -138,9 +138,8 @@ pub(crate) struct MessageAdded {
 
 impl MessageAdded {
     pub(crate) fn from_user(content: Content, allowed_tools: Option<Vec<String>>) -> Self {
-        let purpose = Purpose::User;
         Self {
-            purpose,
+            purpose: Purpose::User,
             content,
             shows_schema: false,
             wants_answer: false,

@@ -1,4 +1,4 @@
-//! What a journal adds up to, whatever the definition: the summary, the terms and the decisions.
+//! What a journal adds up to, whatever the definition: the summary, the settings and the decisions.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -25,9 +25,8 @@ pub(crate) fn millis(duration: Duration) -> u64 {
 
 impl Ledger {
     pub(crate) fn new(id: RunId, started: &RunStarted, at: Timestamp) -> Self {
-        let summary = first_summary(id, started, at);
         Self {
-            summary,
+            summary: first_summary(id, started, at),
             config: Arc::new(started.config.clone()),
             inputs: Inputs::default(),
             children: BTreeMap::new(),

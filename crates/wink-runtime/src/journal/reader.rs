@@ -40,12 +40,8 @@ impl Journal {
         let mut len = 0;
         for record in records {
             if let Some(entry) = decode(store, id, &record).await? {
-                entries.push(Recorded {
-                    seq: len,
-                    at: record.at,
-                    entry,
-                    files: ChangeSet::default(),
-                });
+                let files = ChangeSet::default();
+                entries.push(Recorded { seq: len, at: record.at, entry, files });
             }
             len += 1;
         }

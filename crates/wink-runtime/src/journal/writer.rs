@@ -58,9 +58,8 @@ impl<'a> Writer<'a> {
         let run = claim.run.clone();
         let hold = Hold { store, epoch: store.claim(claim).await?, run, is_held: true };
         let journal = Journal::read(store, &hold.run).await?;
-        let seq = journal.len;
         let ledger = journal.ledger.clone();
-        Ok((Self { hold, seq, parent: None, deferred: Vec::new(), ledger }, journal))
+        Ok((Self { hold, seq: journal.len, parent: None, deferred: Vec::new(), ledger }, journal))
     }
 
     pub(crate) fn store(&self) -> &'a dyn Store {

@@ -121,12 +121,10 @@ impl Machine {
         let results = (self.next_index()..).take(self.pending().len()).map(|index| {
             let intent = self.intent.as_ref().filter(|intent| intent.index == index);
             let text = if intent.is_some() { wording::IN_DOUBT } else { skipped };
-            let not_run = Some(NotRunReason::Skipped);
-            let content = text.into();
             Entry::ToolFinished(Box::new(ToolFinished {
                 index,
-                content,
-                not_run,
+                content: text.into(),
+                not_run: Some(NotRunReason::Skipped),
                 arguments: intent.and_then(|intent| intent.arguments.clone()),
                 ..Default::default()
             }))
@@ -160,17 +158,11 @@ impl Machine {
     /// What to do about valid output when a completion check finds `what` left to do.
     pub(crate) fn unfinished(&self, what: &str, rules: Rules<'_>) -> Action<'static> {
         if self.continuations < rules.max_continuations {
-            return Action::Tell(message(
-                Purpose::Continue,
-                wording::unfinished(what).into(),
-                None,
-                false,
-            ));
+            let text = wording::unfinished(what).into();
+            return Action::Tell(message(Purpose::Continue, text, None, false));
         }
-        let message = format!(
-            "not done, and `max_continuations` of {} is used up: {what}",
-            self.continuations
-        );
+        let used = self.continuations;
+        let message = format!("not done, and `max_continuations` of {used} is used up: {what}");
         Action::End(RunError::new(ErrorKind::Incomplete, message))
     }
 

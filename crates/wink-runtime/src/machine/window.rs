@@ -14,7 +14,7 @@ const FRAME_BYTES: u64 = 32;
 /// A result no longer than this is not worth clearing, and often says what was done.
 const MAX_UNCLEARED_BYTES: u64 = 200;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Window {
     history: History,
     tools: Vec<ToolSpec>,
@@ -33,27 +33,6 @@ pub(crate) struct Window {
     spared: Vec<usize>,
     summary: Option<String>,
     compacted_len: Option<usize>,
-}
-
-impl Default for Window {
-    fn default() -> Self {
-        let history = History::new("");
-        let tools = Vec::new();
-        let opened = Vec::new();
-        Self {
-            history,
-            tools,
-            tool_bytes: OnceLock::new(),
-            bytes: 0,
-            measured: None,
-            first: None,
-            latest: None,
-            opened,
-            spared: Vec::new(),
-            summary: None,
-            compacted_len: None,
-        }
-    }
 }
 
 impl Window {

@@ -78,12 +78,8 @@ impl<O> Comparison<'_, O> {
                 if let Some(error) =
                     ended.error.as_ref().filter(|e| e.kind == ErrorKind::InvalidOutput)
                 {
-                    same(
-                        step,
-                        "the answer",
-                        &format!("(the run ends: {error})"),
-                        &self.next(false),
-                    )?;
+                    let ending = format!("(the run ends: {error})");
+                    same(step, "the answer", &ending, &self.next(false))?;
                 }
             }
             Entry::ToolFinished(finished) => {
@@ -180,12 +176,8 @@ impl<O> Comparison<'_, O> {
             return Ok(());
         }
         let place = format!("the call of `{}`", call.name);
-        same(
-            self.state.machine.steps(),
-            &place,
-            &recorded,
-            current.as_ref().err().map_or(RUNS, String::as_str),
-        )
+        let current = current.as_ref().err().map_or(RUNS, String::as_str);
+        same(self.state.machine.steps(), &place, &recorded, current)
     }
 
     /// Whether the same sections would open after the call, and the same feedback follow it.
@@ -196,19 +188,11 @@ impl<O> Comparison<'_, O> {
         self.state.add_notes(&mut current, &state, (&self.ledger, &budget), at);
         let step = self.state.machine.steps();
         same(step, "the sections that a call opens", &finished.opened, &current.opened)?;
-        same(
-            step,
-            "the tools that a call adds",
-            &listed(&finished.tools),
-            &listed(&current.tools),
-        )?;
+        let tools = listed(&current.tools);
+        same(step, "the tools that a call adds", &listed(&finished.tools), &tools)?;
         let [recorded, current] = [finished, &current].map(|finished| {
-            finished
-                .feedback
-                .iter()
-                .map(|given| given.feedback.to_string())
-                .collect::<Vec<_>>()
-                .join("\n")
+            let texts = finished.feedback.iter().map(|given| given.feedback.to_string());
+            texts.collect::<Vec<_>>().join("\n")
         });
         same(step, "the feedback after a call", &recorded, &current)
     }

@@ -15,8 +15,10 @@ use crate::journal::{Entry, Journal, Ledger, Purpose, Recorded, RunEnded, Writer
 use crate::state::State;
 use crate::{ErrorDetail, ErrorKind, Outcome, RunError, StartError, Status, Summary};
 
+type Result<T, E = StartError> = std::result::Result<T, E>;
+
 impl<O: Send> Run<O> {
-    pub(super) async fn resume(&self, id: RunId) -> Result<Outcome<O>, StartError> {
+    pub(super) async fn resume(&self, id: RunId) -> Result<Outcome<O>> {
         let mut claim = Claim::new(id.clone());
         claim.take_over = self.options.takes_over;
         let (writer, journal) = Writer::claim(self.runner.store(), claim).await?;
@@ -33,7 +35,7 @@ impl<O: Send> Run<O> {
         &'a self,
         writer: Writer<'a>,
         journal: Journal,
-    ) -> Result<Outcome<O>, StartError> {
+    ) -> Result<Outcome<O>> {
         let summary = writer.summary().clone();
         let id = summary.id.clone();
         let options = &self.options;
@@ -118,7 +120,7 @@ impl<O> Run<O> {
 
     /// Whether a stage's stored result may be used although something has changed, to `now`. It would
     /// go into new work, so the caller must accept the change, and the flow notes that under `topic`.
-    async fn accepts_stage(&self, id: &RunId, topic: &str, now: Value) -> Result<bool, StartError> {
+    async fn accepts_stage(&self, id: &RunId, topic: &str, now: Value) -> Result<bool> {
         let (Some(flow), note) = (self.flow(), format!("{topic}/{id}")) else { return Ok(true) };
         if flow.read_note(&note).as_ref() == Some(&now) {
             return Ok(true);
@@ -129,7 +131,7 @@ impl<O> Run<O> {
         Ok(self.options.accepts_changes)
     }
 
-    async fn check_files_read(&self, id: &RunId, files: &Workspace) -> Result<(), StartError> {
+    async fn check_files_read(&self, id: &RunId, files: &Workspace) -> Result<()> {
         let changed = files.changed_since_read();
         match changed.first() {
             Some((path, _)) if !self.accepts_stage(id, "files", json!(changed)).await? => {
@@ -139,7 +141,7 @@ impl<O> Run<O> {
         }
     }
 
-    pub(super) async fn compact_stored(&self, id: RunId) -> Result<Option<Compacted>, StartError> {
+    pub(super) async fn compact_stored(&self, id: RunId) -> Result<Option<Compacted>> {
         let (mut writer, journal) = Writer::claim(self.runner.store(), Claim::new(id)).await?;
         let (state, _) = self.restore(journal, Workspace::new()).await?;
         let Summary { status, working_ms, .. } = *writer.summary();
@@ -172,7 +174,7 @@ impl<O> Run<O> {
         is_renamed.then_some("name").into_iter().chain(parts).map(str::to_owned).collect()
     }
 
-    fn reopen(&self, writer: &Writer<'_>) -> Result<Workspace, StartError> {
+    fn reopen(&self, writer: &Writer<'_>) -> Result<Workspace> {
         // A child's first files are in its journal, and its parent's have moved on since.
         let open =
             if self.options.parent().is_some() { Workspace::pristine } else { Workspace::fork };
@@ -185,7 +187,7 @@ impl<O> Run<O> {
         &self,
         journal: Journal,
         workspace: Workspace,
-    ) -> Result<(State<'_>, Option<Content>), StartError> {
+    ) -> Result<(State<'_>, Option<Content>)> {
         let mut journal = journal.with_files(self.runner.store()).await?;
         // A child shares its parent's mounts, and their count.
         if self.options.parent().is_none() {

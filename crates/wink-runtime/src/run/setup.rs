@@ -76,10 +76,8 @@ impl<O> Run<O> {
         let commands = driver.meter.commands.clone();
         let mut parent =
             self.parent_state(summary, state.prompt.clone(), first_files, commands, ended);
-        parent.registry = Mutex::new(ChildRegistry {
-            notes: std::mem::take(&mut state.notes),
-            ..ChildRegistry::default()
-        });
+        let notes = std::mem::take(&mut state.notes);
+        parent.registry = Mutex::new(ChildRegistry { notes, ..ChildRegistry::default() });
         parent.budget = driver.meter.budget.clone();
         parent.tree = driver.tree();
         parent.is_resumed = is_resumed;

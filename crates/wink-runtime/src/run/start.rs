@@ -119,18 +119,10 @@ impl<O> Run<O> {
     fn check_allowed_tools(&self) -> Result<(), StartError> {
         let tools =
             || self.agent.prompt().tools().iter().map(|guarded| guarded.tool().spec().name());
-        let unknown = self
-            .options
-            .allowed_tools
-            .iter()
-            .flatten()
-            .find(|name| tools().all(|tool| tool != *name));
-        unknown.map_or(Ok(()), |name| {
-            Err(StartError::UnknownTool {
-                name: name.clone(),
-                tools: tools().map(str::to_owned).collect(),
-            })
-        })
+        let mut allowed = self.options.allowed_tools.iter().flatten();
+        let unknown = allowed.find(|name| tools().all(|tool| tool != *name));
+        let Some(name) = unknown.cloned() else { return Ok(()) };
+        Err(StartError::UnknownTool { name, tools: tools().map(str::to_owned).collect() })
     }
 
     pub(super) fn state(&self, bound: Bound, workspace: Workspace) -> State<'_> {

@@ -106,13 +106,8 @@ impl StoredRun {
                 note(None, Some(consulted.request), &consulted.reply);
             }
             (Entry::ToolFinished(finished), Some(call)) => {
-                self.calls.push(StoredCall::new(
-                    step,
-                    call,
-                    finished,
-                    files,
-                    self.machine.intent().is_some(),
-                ));
+                let had_started = self.machine.intent().is_some();
+                self.calls.push(StoredCall::new(step, call, finished, files, had_started));
             }
             _ => {}
         }
@@ -181,11 +176,8 @@ impl StoredRun {
     /// A call that began to act on the outside world, and whose end was never recorded.
     pub fn in_doubt(&self) -> Option<ToolCall> {
         let (call, intent) = self.machine.pending().first().zip(self.machine.intent())?;
-        Some(ToolCall::new(
-            &call.id,
-            &call.name,
-            intent.arguments.as_ref().unwrap_or(&call.arguments),
-        ))
+        let arguments = intent.arguments.as_ref().unwrap_or(&call.arguments);
+        Some(ToolCall::new(&call.id, &call.name, arguments))
     }
 
     /// How its files differ from their originals.

@@ -93,13 +93,11 @@ impl StoredCall {
         let opened = Some(finished.opened.clone()).filter(|text| !text.is_empty());
         let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
         let notes = opened.into_iter().chain(feedback).collect();
-        let call = finished.call(call).into_owned();
-        let result = finished.content.clone();
         Self {
             step,
-            call,
+            call: finished.call(call).into_owned(),
             ok,
-            result,
+            result: finished.content.clone(),
             elapsed_ms,
             status,
             refusal: finished.refusal,

@@ -158,12 +158,8 @@ impl Fixture<'_> {
             return Ok(if worker.delivery.attempts > 1 { Step::Confirm } else { Step::HandBack });
         }
         worker.epoch = Some(answer(claimed)?);
-        holds(
-            ONE_WRITER,
-            "whether the epoch is the last again",
-            &(worker.epoch == self.epoch),
-            &false,
-        )?;
+        let is_last = worker.epoch == self.epoch;
+        holds(ONE_WRITER, "whether the epoch is the last again", &(is_last), &false)?;
         self.epoch = worker.epoch;
         Ok(Step::Read)
     }
@@ -188,11 +184,8 @@ impl Fixture<'_> {
         let Some(mut worker) = worker else {
             let delivery = answer(self.broker.receive(Receive::new(Q, HOUR)).await)?.pop();
             self.latest = delivery.clone().or(self.latest.take());
-            return Ok(delivery.map(|delivery| Worker {
-                delivery,
-                epoch: None,
-                next: Step::Claim,
-            }));
+            let worker = |delivery| Worker { delivery, epoch: None, next: Step::Claim };
+            return Ok(delivery.map(worker));
         };
         worker.next = match worker.next {
             Step::Claim => self.claim(&mut worker, false).await?,

@@ -89,12 +89,9 @@ impl ScriptedServer {
     fn listen(script: Script) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let address = listener.local_addr()?;
-        let shared = Arc::new(Shared {
-            script,
-            requests: Mutex::default(),
-            stopping: AtomicBool::new(false),
-            open: Mutex::default(),
-        });
+        let requests = Mutex::default();
+        let stopping = AtomicBool::new(false);
+        let shared = Arc::new(Shared { script, requests, stopping, open: Mutex::default() });
         let accepting = Arc::clone(&shared);
         let acceptor = thread::Builder::new().spawn(move || accepting.accept(&listener))?;
         Ok(Self { address, url: format!("http://{address}/v1"), shared, acceptor: Some(acceptor) })

@@ -43,13 +43,9 @@ impl WireRequest {
             (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned())
         });
         let path = parsed.path.unwrap_or_default().to_owned();
-        let mut request = Self {
-            path,
-            headers: headers.collect(),
-            body: Value::Null,
-            raw_body: Vec::new(),
-            connection,
-        };
+        let headers = headers.collect();
+        let mut request =
+            Self { path, headers, body: Value::Null, raw_body: Vec::new(), connection };
 
         let length = request.header("content-length").map_or(Ok(0), str::parse);
         reader.take(length.map_err(io::Error::other)?).read_to_end(&mut request.raw_body)?;

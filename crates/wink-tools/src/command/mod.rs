@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{fmt, io};
 
 use serde_json::{Value, json};
 use tokio::process::Command;
@@ -56,8 +56,10 @@ const INHERITED: [&str; 21] = [
 ///     .with_schema(json!({"type": "object", "properties": {"text": {"type": "string"}}}))
 ///     .with_cwd("scripts");
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
+// It leaves out all that may hold a secret.
+#[debug("HostCommand({spec:?}, {program:?})")]
 pub struct HostCommand {
     spec: ToolSpec,
     pub(crate) program: PathBuf,
@@ -227,13 +229,5 @@ impl Tool for HostCommand {
     /// A little longer than the command's own, which can report the output.
     fn timeout(&self) -> Option<Duration> {
         Some(self.time_limit().saturating_add(Duration::from_secs(1)))
-    }
-}
-
-/// Leaves out the environment, which may hold secrets.
-impl fmt::Debug for HostCommand {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("HostCommand");
-        fields.field("spec", &self.spec).field("program", &self.program).finish_non_exhaustive()
     }
 }

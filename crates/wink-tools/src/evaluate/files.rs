@@ -16,6 +16,8 @@ use super::wire::{Form, Operation};
 use crate::files::locate::check_rooted;
 use crate::files::text::{Text, check_encoding};
 
+type Result<T, E = PythonError> = std::result::Result<T, E>;
+
 /// The most that one call may stage, with the originals that are kept for the diff.
 const MAX_CHANGED_BYTES: u64 = 256 << 20;
 /// What a change costs besides its bytes. This limits the number of files.
@@ -57,7 +59,7 @@ impl Files {
         operation: &Operation,
         path: &str,
         body: Vec<u8>,
-    ) -> Result<Vec<u8>, PythonError> {
+    ) -> Result<Vec<u8>> {
         if !matches!(operation, Operation::Append(_)) {
             self.flush(workspace, path)?;
         }
@@ -75,12 +77,7 @@ impl Files {
     }
 
     /// It pins nothing, since the model has not seen what its code read.
-    fn read(
-        &mut self,
-        workspace: &Workspace,
-        path: &str,
-        form: Form,
-    ) -> Result<Vec<u8>, PythonError> {
+    fn read(&mut self, workspace: &Workspace, path: &str, form: Form) -> Result<Vec<u8>> {
         let bytes = workspace.read(path)?;
         self.read.insert(workspace.entry(path)?.path().to_owned());
         Ok(match form {
@@ -95,7 +92,7 @@ impl Files {
         path: &str,
         form: Form,
         mut bytes: Vec<u8>,
-    ) -> Result<(), PythonError> {
+    ) -> Result<()> {
         let file = file_at(workspace, path);
         match (&file, form) {
             (Some(file), Form::Text) => bytes = self.styled(workspace, file, &bytes)?,
@@ -112,7 +109,7 @@ impl Files {
         path: &str,
         form: Form,
         mut bytes: Vec<u8>,
-    ) -> Result<(), PythonError> {
+    ) -> Result<()> {
         let Some(file) = file_at(workspace, path) else {
             return self.write(workspace, path, form, bytes);
         };
@@ -125,12 +122,7 @@ impl Files {
     }
 
     /// `text` with the byte order mark and the line ending of `file`.
-    fn styled(
-        &mut self,
-        workspace: &Workspace,
-        file: &Entry,
-        text: &[u8],
-    ) -> Result<Vec<u8>, PythonError> {
+    fn styled(&mut self, workspace: &Workspace, file: &Entry, text: &[u8]) -> Result<Vec<u8>> {
         let path = file.path();
         if !self.samples.contains_key(path) {
             let bytes = workspace.read(path)?;
@@ -148,7 +140,7 @@ impl Files {
         Ok(Text::new(sample).rewritten(&text))
     }
 
-    fn flush(&mut self, workspace: &Workspace, path: &str) -> Result<(), PythonError> {
+    fn flush(&mut self, workspace: &Workspace, path: &str) -> Result<()> {
         if !self.appended.is_empty()
             && let Some(file) = file_at(workspace, path)
             && let Some(tail) = self.appended.get(file.path())
@@ -169,7 +161,7 @@ impl Files {
         bytes: &[u8],
         is_read: bool,
         paid: u64,
-    ) -> Result<(), PythonError> {
+    ) -> Result<()> {
         let total = self.admit(workspace, path, bytes.len() as u64 - paid)?;
         match workspace.replace_pinned(path, |_| Ok::<_, FsError>(bytes.to_vec())) {
             Err(error)
@@ -191,7 +183,7 @@ impl Files {
         Ok(())
     }
 
-    fn remove(&mut self, workspace: &Workspace, path: &str) -> Result<(), PythonError> {
+    fn remove(&mut self, workspace: &Workspace, path: &str) -> Result<()> {
         let file = unfollowed(workspace, path)?;
         let total = self.with_replaced(&file, 0)?;
         workspace.remove(path)?;
@@ -200,12 +192,7 @@ impl Files {
         Ok(())
     }
 
-    fn rename(
-        &mut self,
-        workspace: &Workspace,
-        path: &str,
-        target: &str,
-    ) -> Result<(), PythonError> {
+    fn rename(&mut self, workspace: &Workspace, path: &str, target: &str) -> Result<()> {
         let source = unfollowed(workspace, path)?;
         if unfollowed(workspace, target).is_ok_and(|it| it.path() == source.path()) {
             return Ok(());
@@ -232,7 +219,7 @@ impl Files {
     }
 
     /// What the call will have changed once `bytes` are staged at `path`, if they may be.
-    fn admit(&self, workspace: &Workspace, path: &str, bytes: u64) -> Result<u64, PythonError> {
+    fn admit(&self, workspace: &Workspace, path: &str, bytes: u64) -> Result<u64> {
         check_rooted(path, workspace).map_err(|why| PythonError(ExcType::PermissionError, why))?;
         match file_at(workspace, path) {
             Some(file) => self.with_replaced(&file, bytes),
@@ -241,7 +228,7 @@ impl Files {
     }
 
     /// An original is kept. What this call wrote is dropped.
-    fn with_replaced(&self, file: &Entry, bytes: u64) -> Result<u64, PythonError> {
+    fn with_replaced(&self, file: &Entry, bytes: u64) -> Result<u64> {
         let total = self.changed_bytes.saturating_add(bytes);
         let size = file.scan()?.size();
         within_limit(if self.written.contains(file.path()) {
@@ -252,7 +239,7 @@ impl Files {
     }
 }
 
-fn within_limit(changed_bytes: u64) -> Result<u64, PythonError> {
+fn within_limit(changed_bytes: u64) -> Result<u64> {
     if changed_bytes <= MAX_CHANGED_BYTES {
         return Ok(changed_bytes);
     }

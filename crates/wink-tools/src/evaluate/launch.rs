@@ -14,7 +14,7 @@ use wink_internal::process::find_program;
 use super::wire::GREETING;
 
 const FLAG: &str = "--wink-evaluator";
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const REMEDY: &str = "call `Evaluator::init()` first thing in `main`, or name a program that does, \
     such as `wink` of this version, with `Evaluator::with_program` or `program` under `[evaluate]`";
 
@@ -86,7 +86,7 @@ fn probe(mut command: Command) -> io::Result<()> {
     let mut child = command.stdin(Stdio::null()).stdout(theirs).stderr(Stdio::null()).spawn()?;
     // It holds the pipe open, which would hide the child's exit.
     drop(command);
-    let greeted = receiver.recv_timeout(PATIENCE) == Ok(true);
+    let greeted = receiver.recv_timeout(TIMEOUT) == Ok(true);
     _ = child.kill();
     _ = child.wait();
     if greeted { Ok(()) } else { Err(io::Error::other("it did not answer as an evaluator")) }

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use launch::Launcher;
 use serde_json::{Value, json};
-use wink_core::{BoxFuture, Effect, ToolSpec};
+use wink_core::{BoxError, BoxFuture, Effect, ToolSpec};
 use wink_prompt::resources::Scope;
 use wink_prompt::{Context, Tool, ToolOutput};
 use wire::Limits;
@@ -134,7 +134,7 @@ impl Tool for Evaluator {
         Some(self.limits.timeout.saturating_add(Duration::from_secs(5)))
     }
 
-    fn ready(&self, _: &Scope) -> Result<(), wink_core::BoxError> {
+    fn ready(&self, _: &Scope) -> Result<(), BoxError> {
         Ok(self.launcher.check()?)
     }
 }

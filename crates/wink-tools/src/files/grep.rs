@@ -35,12 +35,8 @@ pub(super) struct Grep {
 pub(super) fn grep(arguments: &Grep, context: &Context) -> Result<String> {
     let Grep { pattern, path, glob } = arguments;
     let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
-    let matcher = matcher.map_err(|error| {
-        format!(
-            "{:.1000}\nTo find a symbol as it is, put a backslash before it.",
-            error.to_string()
-        )
-    })?;
+    let remedy = "To find a symbol as it is, put a backslash before it.";
+    let matcher = matcher.map_err(|error| format!("{:.1000}\n{remedy}", error.to_string()))?;
     let mut files = files_under(path, (!glob.is_empty()).then_some(glob), context)?;
     // What a link leads to is searched under its own path.
     files.retain(|file| file.kind() == EntryKind::File);

@@ -42,7 +42,7 @@ fn count_or_unset<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D
 
 pub(crate) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String> {
     let ReadFile { file_path, offset, limit } = arguments;
-    let (entry, was_mended) = file_to_read(file_path, context)?;
+    let (entry, was_corrected) = file_to_read(file_path, context)?;
     let path = entry.path();
     let limit = if *limit == 0 { MAX_LINES } else { MAX_LINES.min(*limit) };
     let mut excerpt = read(path, *offset, limit, context)?;
@@ -52,7 +52,7 @@ pub(crate) fn read_file(arguments: &ReadFile, context: &Context) -> Result<Strin
         excerpt.page.note("The offset is past the end, so this is the whole file.");
     }
     let page = excerpt.finish(path)?;
-    if was_mended {
+    if was_corrected {
         return Ok(format!(
             "[There is no `{file_path}`. This is `{path}`; use that path.]\n{page}"
         ));
@@ -167,10 +167,8 @@ impl Excerpt {
         if total == 0 {
             page.note("The file is empty.");
         } else if offset >= total {
-            return Err(format!(
-                "`{path}` has only {}. Use a smaller offset.",
-                counted(total, "line")
-            ));
+            let lines = counted(total, "line");
+            return Err(format!("`{path}` has only {lines}. Use a smaller offset."));
         }
         if is_lossy {
             page.note("Bytes that are not UTF-8 are shown as \u{fffd}. Edit around them.");

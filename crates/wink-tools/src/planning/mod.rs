@@ -101,7 +101,7 @@ fn read((): (), context: &Context) -> Result<String> {
 /// How the plan stands, and its `chosen` steps. A change shows only what it touched.
 fn show(state: &Snapshot, chosen: impl Fn(&Step) -> bool) -> Result<String> {
     let plan = state.latest::<Plan>().ok_or(plan::NO_PLAN)?;
-    let standing = match plan.status() {
+    let progress = match plan.status() {
         PlanStatus::Active => {
             format!("{} of {} steps open", plan.open_steps().count(), plan.steps().len())
         }
@@ -113,5 +113,5 @@ fn show(state: &Snapshot, chosen: impl Fn(&Step) -> bool) -> Result<String> {
         page = Page::of(plan.open_steps().filter(|step| chosen(step)).map(ToString::to_string));
         page.note("Output cut: only the first open steps are shown. Finish them to see more.");
     }
-    Ok(format!("Plan: {} ({standing})\n{}", plan.objective(), page.finish()).trim_end().to_owned())
+    Ok(format!("Plan: {} ({progress})\n{}", plan.objective(), page.finish()).trim_end().to_owned())
 }

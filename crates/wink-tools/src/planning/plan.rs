@@ -1,7 +1,5 @@
 //! The plan, the events that change it, and their reducer. The serde forms are journal format.
 
-use std::fmt;
-
 use contracts::{debug_ensures, ensures};
 use serde::{Deserialize, Serialize};
 use wink_session::{BoxError, Slice, Stored};
@@ -33,7 +31,8 @@ pub enum PlanStatus {
 }
 
 /// One step of a [`Plan`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[display("{id}. [{status}] {title}")]
 pub struct Step {
     id: usize,
     title: String,
@@ -41,8 +40,9 @@ pub struct Step {
 }
 
 /// How far a [`Step`] has got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
+#[display(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum StepStatus {
     /// Not started.
@@ -155,17 +155,6 @@ impl Step {
     /// How far it has got.
     pub fn status(&self) -> StepStatus {
         self.status
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = match self.status {
-            StepStatus::Pending => "pending",
-            StepStatus::InProgress => "in_progress",
-            StepStatus::Done => "done",
-        };
-        write!(f, "{}. [{status}] {}", self.id, self.title)
     }
 }
 

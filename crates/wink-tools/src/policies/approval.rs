@@ -1,4 +1,4 @@
-//! Some calls wait for a person's leave.
+//! Some calls wait for a person's approval.
 
 use std::sync::Arc;
 

@@ -58,25 +58,21 @@ impl Policy for SequentialDependency {
         if !self.applies_to(call.tool) {
             return Ok(());
         }
-        let standing = WorkElsewhere::of(call.state, true);
-        let missing = self.prerequisites.iter().filter(|tool| !standing.has(tool));
+        let successes = WorkElsewhere::of(call.state, true);
+        let missing = self.prerequisites.iter().filter(|tool| !successes.has(tool));
         let missing = quoted(missing, " and ");
         if missing.is_empty() {
             // A test that comes before editing is about the files as they were.
             let edits = matches!(call.tool, "write_file" | "edit_file" | "rm");
             let outdated =
-                standing.outdated(&self.prerequisites, Some(call.tool)).filter(|_| !edits);
+                successes.outdated(&self.prerequisites, Some(call.tool)).filter(|_| !edits);
             return outdated.map_or(Ok(()), |(test, changer)| {
-                Err(Denial::new(
-                    format!("`{changer}` has changed files since `{test}` passed"),
-                    format!("Call `{test}` again first."),
-                ))
+                let reason = format!("`{changer}` has changed files since `{test}` passed");
+                Err(Denial::new(reason, format!("Call `{test}` again first.")))
             });
         }
-        Err(Denial::new(
-            format!("`{}` requires a successful call of {missing}", self.tool),
-            format!("Call {missing} first, then try again."),
-        ))
+        let reason = format!("`{}` requires a successful call of {missing}", self.tool);
+        Err(Denial::new(reason, format!("Call {missing} first, then try again.")))
     }
 
     fn named_tools(&self) -> Vec<&str> {
@@ -112,10 +108,9 @@ impl Policy for CallLimit {
         if calls(call.state, &self.tool) < self.max || !self.applies_to(call.tool) {
             return Ok(());
         }
-        Err(Denial::new(
-            format!("`{}` has reached its limit of {}", self.tool, counted(self.max, "call")),
-            "Go on without it, using the results that you have.",
-        ))
+        let reason =
+            format!("`{}` has reached its limit of {}", self.tool, counted(self.max, "call"));
+        Err(Denial::new(reason, "Go on without it, using the results that you have."))
     }
 
     fn named_tools(&self) -> Vec<&str> {

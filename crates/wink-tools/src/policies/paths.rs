@@ -140,10 +140,8 @@ impl Rule {
         let depth = if whole.contains('/') { "" } else { "**/" };
         let compile = |rooted: &str, below| {
             let pattern = format!("{depth}{rooted}{below}");
-            GlobBuilder::new(&pattern)
-                .literal_separator(true)
-                .case_insensitive(ignores_case)
-                .build()
+            let mut builder = GlobBuilder::new(&pattern);
+            builder.literal_separator(true).case_insensitive(ignores_case).build()
         };
         let pair = |glob: &str| Ok([compile(glob, "")?, compile(glob, "/**")?]);
         let literal = with_literal_brackets(rooted).and_then(|glob| pair(&glob).ok());

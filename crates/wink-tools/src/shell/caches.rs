@@ -11,12 +11,12 @@ use tokio::process::Command;
 use wink_fs::{Mirror, Workspace};
 use wink_internal::process::{self, Finished};
 
-use super::ShellError;
 use super::execute::{IsUnwanted, TICK, block_on};
 use super::invocation::within_workspace;
+use super::{Result, ShellError};
 
 /// The path of a cache in the workspace.
-pub(super) fn name(cache: &Path) -> Result<String, ShellError> {
+pub(super) fn name(cache: &Path) -> Result<String> {
     let name = within_workspace(cache).filter(|_| cache.is_relative() && !cache.starts_with("~"));
     let name = name.and_then(|name| name.into_os_string().into_string().ok());
     name.filter(|name| !name.is_empty()).ok_or_else(|| {
@@ -34,7 +34,7 @@ pub(super) fn copy(
     workspace: &Workspace,
     mirror: &Mirror,
     is_unwanted: IsUnwanted<'_>,
-) -> Result<(), ShellError> {
+) -> Result<()> {
     let Some(source) = on_host(name, workspace).filter(|source| source.exists()) else {
         return Ok(());
     };
@@ -82,13 +82,13 @@ fn on_host(name: &str, workspace: &Workspace) -> Option<PathBuf> {
 fn run(program: &str, args: &[&Path], is_unwanted: IsUnwanted<'_>) -> io::Result<()> {
     let mut command = Command::new(program);
     command.args(args);
-    let patience = async |_| {
+    let cancelled = async |_| {
         while !is_unwanted() {
             tokio::time::sleep(TICK).await;
         }
     };
     let Finished { status, stderr, .. } =
-        block_on(process::run(command, &[], [0, 1024], patience))?;
+        block_on(process::run(command, &[], [0, 1024], cancelled))?;
     match status {
         Some(status) if status.success() => Ok(()),
         _ => Err(io::Error::other(stderr.to_string())),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use wink_internal::process::{self, Finished};
 
 use super::job::STARTED;
-use super::{Ending, Invocation, Job, Report, Shell, ShellError, Supervisor};
+use super::{Ending, Invocation, Job, Report, Result, Shell, ShellError, Supervisor};
 
 /// Whether the caller has stopped waiting.
 pub(super) type IsUnwanted<'a> = &'a dyn Fn() -> bool;
@@ -29,7 +29,7 @@ pub(super) fn execute(
     invocation: &Invocation,
     is_unwanted: IsUnwanted<'_>,
     is_vacant: &mut bool,
-) -> Result<Report, ShellError> {
+) -> Result<Report> {
     let command = shell.sandbox.command(job)?.into();
     let timeout = invocation.timeout.unwrap_or(shell.timeout);
     let kept = shell.max_output_bytes.max(2);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::process::Command;
 use wink_internal::process::{self, Finished};
 
-use super::{Ending, Report, ShellError};
+use super::{Ending, Report, Result};
 use crate::page::PAGE_BYTES;
 
 /// The variables in which model providers' keys are usually kept, those of the store and
@@ -40,11 +40,7 @@ pub(super) const PROVIDER_KEYS: [&str; 20] = [
 /// # Errors
 ///
 /// Fails if it never began.
-pub async fn run_on_host(
-    line: &str,
-    folder: &Path,
-    timeout: Duration,
-) -> Result<Report, ShellError> {
+pub async fn run_on_host(line: &str, folder: &Path, timeout: Duration) -> Result<Report> {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", line]).current_dir(folder);
     for key in PROVIDER_KEYS {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fmt;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 /// A command for [`Shell::run`](super::Shell::run).
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
+// It leaves out all that may hold a secret.
+#[debug("Invocation({argv:?}, {cwd:?})")]
 pub struct Invocation {
     pub(super) argv: Vec<OsString>,
     pub(super) cwd: PathBuf,
@@ -48,14 +49,6 @@ impl Invocation {
     /// Kills it after `timeout`, instead of the shell's.
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
-    }
-}
-
-/// Leaves out the environment, which may hold secrets.
-impl fmt::Debug for Invocation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Invocation");
-        fields.field("argv", &self.argv).field("cwd", &self.cwd).finish_non_exhaustive()
     }
 }
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fmt, fs, io};
+use std::{env, fs, io};
 
 use wink_fs::{Mirror, Workspace};
 
 use super::invocation::within_workspace;
-use super::{Invocation, Shell, ShellError};
+use super::{Invocation, Result, Shell, ShellError};
 
 pub(super) const WORKSPACE: &str = "/workspace";
 pub(super) const HOME: &str = "/home/wink";
@@ -21,6 +21,9 @@ pub(super) const STARTED: char = '+';
 const WRAPPER: &str = r#"cd "./$1" && printf + || exit; shift; unset OLDPWD; (exec "$@"); exit $?"#;
 
 /// What a [`Sandbox`](super::Sandbox) is to run, and on what terms.
+#[derive(derive_more::Debug)]
+// It leaves out all that may hold a secret.
+#[debug("Job({argv:?})")]
 pub struct Job<'a> {
     shell: &'a Shell,
     argv: Vec<OsString>,
@@ -49,7 +52,7 @@ impl<'a> Job<'a> {
         invocation: &Invocation,
         workspace: &Workspace,
         mirror: &Mirror,
-    ) -> Result<Self, ShellError> {
+    ) -> Result<Self> {
         if invocation.argv.is_empty() {
             let message = "`command` is empty: list a program and its arguments";
             return Err(ShellError::Invalid(message.to_owned()));
@@ -120,7 +123,7 @@ impl<'a> Job<'a> {
 
     /// What to mount, in order: the workspace at `/workspace`, the home at `/home/wink`, and,
     /// read-only, the author's paths and those in `system`. Where one of those holds the host's own
-    /// workspace, as `/usr` holds `/usr/src/app`, an empty folder is state over that.
+    /// workspace, as `/usr` holds `/usr/src/app`, an empty folder is laid over that.
     ///
     /// # Errors
     ///
@@ -164,15 +167,8 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Leaves out the environment, which may hold secrets.
-impl fmt::Debug for Job<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Job").field("argv", &self.argv).finish_non_exhaustive()
-    }
-}
-
 /// Checks a path that the author wants shown.
-pub(super) fn check_path(path: &Path) -> Result<(), ShellError> {
+pub(super) fn check_path(path: &Path) -> Result<()> {
     let clashes = |own: &&str| path.starts_with(own) || Path::new(own).starts_with(path);
     let fault = if !path.is_absolute() || path.iter().any(|name| name == "..") {
         "it must be absolute, with no `..`".to_owned()

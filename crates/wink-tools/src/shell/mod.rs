@@ -30,8 +30,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 use std::time::Duration;
-use std::{fmt, thread};
 
 use tokio::sync::oneshot;
 use wink_fs::Workspace;
@@ -45,10 +45,14 @@ pub use self::sandbox::{Bubblewrap, Podman, Sandbox, Supervisor, Unconfined};
 pub use self::site::Site;
 use crate::page::PAGE_BYTES;
 
+type Result<T, E = ShellError> = std::result::Result<T, E>;
+
 /// A [`Sandbox`], with what its commands may see and use. By default that is the workspace and a
 /// read-only system: no network, no variable of the host's, and no home folder.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
+// It leaves out all that may hold a secret.
+#[debug("Shell({sandbox:?}, {network:?}, {paths:?}, {caches:?})")]
 pub struct Shell {
     sandbox: Arc<dyn Sandbox>,
     has_worked: Arc<AtomicBool>,
@@ -160,7 +164,7 @@ impl Shell {
     /// # Errors
     ///
     /// Says what is wrong, and what to install or change.
-    pub fn check(&self) -> Result<(), ShellError> {
+    pub fn check(&self) -> Result<()> {
         self.check_settings()?;
         if self.has_worked.load(Ordering::Relaxed) {
             return Ok(());
@@ -208,7 +212,7 @@ impl Shell {
         site: &Site,
         workspace: &Workspace,
         invocation: Invocation,
-    ) -> Result<Report, ShellError> {
+    ) -> Result<Report> {
         self.check_settings()?;
         let (sender, receiver) = oneshot::channel();
         let shell = self.clone();
@@ -227,7 +231,7 @@ impl Shell {
         Ok(report)
     }
 
-    fn check_settings(&self) -> Result<(), ShellError> {
+    fn check_settings(&self) -> Result<()> {
         if let Some(name) = self.passed.iter().find(|name| self.withheld.contains(name)) {
             return Err(ShellError::Invalid(format!(
                 "`{name}` holds a secret, which may not enter a sandbox: take it out of `pass_env`"
@@ -235,14 +239,5 @@ impl Shell {
         }
         self.paths.iter().try_for_each(|path| job::check_path(path))?;
         self.caches.iter().try_for_each(|cache| caches::name(cache).map(drop))
-    }
-}
-
-/// Leaves out the environment, which may hold secrets.
-impl fmt::Debug for Shell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Shell");
-        fields.field("sandbox", &self.sandbox).field("network", &self.network);
-        fields.field("paths", &self.paths).field("caches", &self.caches).finish_non_exhaustive()
     }
 }

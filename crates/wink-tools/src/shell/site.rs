@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use wink_fs::{Mirror, Workspace};
 
 use super::execute::{IsUnwanted, execute};
-use super::{Ending, Invocation, Job, Report, Shell, ShellError, caches};
+use super::{Ending, Invocation, Job, Report, Result, Shell, ShellError, caches};
 
 /// Where commands work: a private copy of a workspace, with the build output and the home folder
 /// that earlier commands left. A run has one, as a resource.
@@ -54,7 +54,7 @@ impl SiteHandle {
         fork: &Workspace,
         invocation: &Invocation,
         is_unwanted: IsUnwanted<'_>,
-    ) -> Result<Report, ShellError> {
+    ) -> Result<Report> {
         let mut slot = self.0.lock();
         if is_unwanted() {
             return Err(ShellError::NotStarted("it was cancelled".to_owned()));
@@ -81,7 +81,7 @@ impl SiteState {
         shell: &Shell,
         fork: &Workspace,
         is_unwanted: IsUnwanted<'_>,
-    ) -> Result<(), ShellError> {
+    ) -> Result<()> {
         self.mirror.update(fork)?;
         for cache in &shell.caches {
             let name = caches::name(cache)?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wink_core::{BoxFuture, Effect, ToolSpec};
+use wink_core::{BoxError, BoxFuture, Effect, ToolSpec};
 use wink_prompt::resources::{Binding, Resources, Scope};
 use wink_prompt::{Context, Tool, ToolExample, ToolOutput, Toolset};
 
@@ -148,7 +148,7 @@ impl Tool for Sandboxed {
         Some(self.time_limit().saturating_add(COPYING))
     }
 
-    fn ready(&self, _: &Scope) -> Result<(), wink_core::BoxError> {
+    fn ready(&self, _: &Scope) -> Result<(), BoxError> {
         Ok(self.shell.check()?)
     }
 

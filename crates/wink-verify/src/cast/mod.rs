@@ -179,10 +179,6 @@ impl Draft {
 /// `texts` trimmed, without blanks or repeats.
 fn distinct<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     let mut seen = std::collections::HashSet::from([""]);
-    texts
-        .into_iter()
-        .map(|text| text.trim())
-        .filter(|text| seen.insert(text))
-        .map(str::to_owned)
-        .collect()
+    let trimmed = texts.into_iter().map(|text| text.trim());
+    trimmed.filter(|text| seen.insert(text)).map(str::to_owned).collect()
 }

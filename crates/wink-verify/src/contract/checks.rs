@@ -98,8 +98,7 @@ impl ManualCheck {
     /// A required check, which is a person's until it has a method.
     pub fn new(name: impl Into<String>) -> Self {
         let name = name.into();
-        let other = Map::new();
-        Self { name, target: None, required: true, method: None, contains: None, other }
+        Self { name, target: None, required: true, method: None, contains: None, other: Map::new() }
     }
 }
 
@@ -137,11 +136,6 @@ impl TryFrom<String> for Platform {
 
 impl fmt::Display for Platform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Linux => "linux",
-            Self::Macos => "macos",
-            Self::Windows => "windows",
-            Self::Any => "any",
-        })
+        self.serialize(f)
     }
 }

@@ -76,14 +76,14 @@ impl Completion for Judge {
             let verification = verifier.judging(breach).verify(&self.contract).await;
             let unmet: Vec<_> = verification.unmet().collect();
             let text = feedback(&unmet);
-            let is_hopeless = !unmet.iter().any(|it| is_mendable(it));
+            let is_blocked = !unmet.iter().any(|it| is_fixable(it));
             let result = verification.result;
             let is_unverified = verification.proves_nothing();
             context.dispatch(verification)?;
             match result {
                 CheckStatus::Pass => Ok(()),
                 _ if is_unverified => Ok(()),
-                _ if is_hopeless => Err(Unfinished::blocked(text)),
+                _ if is_blocked => Err(Unfinished::blocked(text)),
                 _ => Err(Unfinished::new(text)),
             }
         })
@@ -91,7 +91,7 @@ impl Completion for Judge {
 }
 
 /// Whether changing the files could make it pass.
-fn is_mendable(check: &CheckResult) -> bool {
+fn is_fixable(check: &CheckResult) -> bool {
     check.status == CheckStatus::Fail || check.failure_type == Some(FailureType::MissingTarget)
 }
 
@@ -100,7 +100,7 @@ fn feedback(unmet: &[&CheckResult]) -> String {
     let mut text = "The contract's checks do not pass.".to_owned();
     for check in unmet {
         _ = write!(text, "\n\n{check}");
-        if !is_mendable(check) {
+        if !is_fixable(check) {
             _ = write!(text, " {}", check.next_action.as_deref().unwrap_or_default());
         }
         if let Some(output) = check.output_within(share) {

@@ -63,11 +63,8 @@ impl Limits {
             let target = original.entry(link.path()).ok()?;
             staged.files().find_map(|change| {
                 let rest = change.path().strip_prefix(target.path());
-                let alias = format!(
-                    "{}{}",
-                    link.path(),
-                    rest.filter(|it| it.is_empty() || it.starts_with('/'))?
-                );
+                let rest = rest.filter(|it| it.is_empty() || it.starts_with('/'))?;
+                let alias = format!("{}{}", link.path(), rest);
                 let is_kept = change.before().is_some() && !self.preserved.allows(&alias);
                 (is_kept || !self.frozen.allows(&alias)).then(|| {
                     format!("`{}` has changed, and a link makes it `{alias}`.", change.path())

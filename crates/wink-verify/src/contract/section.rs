@@ -55,9 +55,8 @@ impl CheckList {
             let folder = folder.collect::<String>();
             format!("{name}{}: `{}`{folder}", optional(check.required), check.command)
         });
-        let manual = self
-            .manual_checks
-            .iter()
+        let manual = self.manual_checks.iter();
+        let manual = manual
             .map(|check| format!("{}{}: {}", check.name, optional(check.required), check.what()));
         bullets(commands.chain(manual))
     }

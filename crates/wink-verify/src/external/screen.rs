@@ -6,7 +6,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use wink_core::{BoxFuture, Content, Effect, Part, ToolSpec};
+use wink_core::{BoxError, BoxFuture, Content, Effect, Part, ToolSpec};
 use wink_internal::redact::{MASK, shapes};
 use wink_prompt::resources::Scope;
 use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
@@ -108,11 +108,8 @@ impl Screened {
         if !self.marks_as_data {
             return body + &note;
         }
-        format!(
-            "<external-data source={:?}>\n{}\n</external-data>{note}",
-            record.source,
-            body.trim_end()
-        )
+        let body = body.trim_end();
+        format!("<external-data source={:?}>\n{}\n</external-data>{note}", record.source, body)
     }
 }
 
@@ -164,7 +161,7 @@ impl Tool for Screened {
         self.tool.timeout()
     }
 
-    fn ready(&self, resources: &Scope) -> Result<(), wink_core::BoxError> {
+    fn ready(&self, resources: &Scope) -> Result<(), BoxError> {
         self.tool.ready(resources)
     }
 

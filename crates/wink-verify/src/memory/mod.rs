@@ -122,10 +122,8 @@ impl Memory {
     pub fn approve(&self, id: &str) -> Result<Save> {
         let (entry, entries) = self.find(id)?;
         if shapes::has_secret(&entry.text) {
-            return Err(VerifyError::new(
-                entry.path.display(),
-                "it seems to hold a secret: remove that",
-            ));
+            let message = "it seems to hold a secret: remove that";
+            return Err(VerifyError::new(entry.path.display(), message));
         }
         let is_kept = |it: &&MemoryEntry| it.status == MemoryStatus::Approved || it.id == entry.id;
         self.check_room(entries.iter().filter(is_kept))?;

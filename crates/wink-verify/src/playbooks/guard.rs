@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::rules::Rule;
 use crate::{Contract, ManualCheck};
 
-/// `SourceSettings` that are added to a contract.
+/// Terms that are added to a contract.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Guard {

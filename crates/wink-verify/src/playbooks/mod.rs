@@ -124,11 +124,8 @@ impl Playbooks {
         for (retired, _) in files::pages(&pages.join("retired"))? {
             known.remove(&retired);
         }
-        known.extend(
-            files::pages(&pages)?
-                .into_iter()
-                .map(|(name, path)| (name, PlaybookSource::File(path))),
-        );
+        let own = files::pages(&pages)?.into_iter();
+        known.extend(own.map(|(name, path)| (name, PlaybookSource::File(path))));
         let index = Index::load(&folder.join(stock::INDEX_PATH))?;
         let (wanted, drafts, guards) = Default::default();
         Ok(Self { folder, pages, index, known, budget: None, wanted, drafts, guards })

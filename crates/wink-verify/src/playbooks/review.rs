@@ -81,8 +81,8 @@ impl Playbooks {
                 own.iter().take(MAX_HANDLES).map(|it| it.handle.clone()).collect();
             let (advice, reason, mut save) = self.advise(&usage, &own, &runs)?;
             if let Some(save) = &mut save {
-                let seal = Digest::of_json(json!([usage.id, save.operation, save.text]));
-                (save.id, save.evidence) = (format!("{seal:.10}"), evidence.clone());
+                let hash = Digest::of_json(json!([usage.id, save.operation, save.text]));
+                (save.id, save.evidence) = (format!("{hash:.10}"), evidence.clone());
             }
             Ok(Recommendation { usage, advice, reason, evidence, save })
         });

@@ -102,10 +102,8 @@ impl Index {
         let mut index = Self { origin: origin.clone(), ..files::parse_json(&origin, &text)? };
         files::check_version(&origin, index.version)?;
         if index.nodes.len() > MAX_RULES {
-            return Err(VerifyError::new(
-                origin,
-                format!("it has over {MAX_RULES} rules: remove some"),
-            ));
+            let message = format!("it has over {MAX_RULES} rules: remove some");
+            return Err(VerifyError::new(origin, message));
         }
         let mut ids = HashSet::new();
         for rule in &mut index.nodes {

@@ -1,4 +1,4 @@
-//! Selector the smallest useful set: what is asked for, what is mandatory, then what fits best.
+//! Choosing the smallest useful set: what is asked for, what is mandatory, then what fits best.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -90,10 +90,8 @@ impl<'a> Selector<'a> {
                 self.leave(rule, format!("The phase `{}` has its most rules already.", rule.phase));
             } else if self.spent.saturating_add(cost) > budget {
                 let left = budget.saturating_sub(self.spent);
-                self.leave(
-                    rule,
-                    format!("It costs {cost}, and {left} of the budget of {budget} is left."),
-                );
+                let why = format!("It costs {cost}, and {left} of the budget of {budget} is left.");
+                self.leave(rule, why);
             } else {
                 *taken += 1;
                 self.take(rule, why);
@@ -117,11 +115,8 @@ impl<'a> Selector<'a> {
                 (Err(key), _) => left(&format!("The contract's `{key}` does not match.")),
                 (Ok(met), Some(guard)) if wanted.contains(&rule.id) => {
                     guard.tighten(contract);
-                    ContextEntry::included(
-                        "guard",
-                        &rule.id,
-                        format!("You opted in. {}", because(&met)),
-                    )
+                    let why = format!("You opted in. {}", because(&met));
+                    ContextEntry::included("guard", &rule.id, why)
                 }
                 (Ok(_), _) => left("It applies, but you have not opted in."),
             };
@@ -184,10 +179,8 @@ impl<'a> Selector<'a> {
     fn finish(mut self, contract: Contract) -> Result<Selection> {
         let Playbooks { known, index, drafts, .. } = self.library;
         let (mut playbooks, mut context) = (Vec::new(), Vec::new());
-        let loaded = self
-            .playbooks
-            .iter()
-            .map(|(name, why)| Ok(("playbook", known[*name].load(name)?, &**why)));
+        let chosen = self.playbooks.iter();
+        let loaded = chosen.map(|(name, why)| Ok(("playbook", known[*name].load(name)?, &**why)));
         let drafted =
             drafts.iter().map(|it| Ok(("draft", it.clone(), "It is for this run alone.")));
         for chosen in loaded.chain(drafted) {
@@ -203,10 +196,8 @@ impl<'a> Selector<'a> {
         );
         let named = self.rules.iter().flat_map(|rule| rule.playbooks());
         let missing = named.filter(|name| !known.contains_key(*name));
-        context
-            .extend(missing.map(|it| {
-                ContextEntry::excluded("playbook", it, "It is retired, or has no file.")
-            }));
+        let why = "It is retired, or has no file.";
+        context.extend(missing.map(|it| ContextEntry::excluded("playbook", it, why)));
         context
             .extend(index.nodes.iter().filter_map(|rule| self.verdicts.remove(rule.id.as_str())));
         Ok(Selection::new(contract, playbooks, &self.rules, context))

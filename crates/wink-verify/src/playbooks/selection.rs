@@ -52,10 +52,8 @@ impl Selection {
         let bodies = self.playbooks.iter().map(|playbook| {
             // A title of its own would break the prompt's outline.
             let body = playbook.body.trim();
-            body.strip_prefix("# ")
-                .map_or(body, |rest| rest.split_once('\n').unzip().1.unwrap_or_default())
-                .trim()
-                .to_owned()
+            let after_title = body.strip_prefix("# ").map(|rest| rest.split_once('\n').unzip().1);
+            after_title.map_or(body, Option::unwrap_or_default).trim().to_owned()
         });
         let text = headed(
             names.iter().map(String::as_str).zip(bodies).chain([("Rules:", self.advice.clone())]),

@@ -87,10 +87,10 @@ impl Playbooks {
     }
 
     pub(super) fn tally(&self, runs: &[PlaybookRun]) -> Vec<PlaybookUsage> {
-        let tallies = self.known.iter().map(|(name, shelved)| {
+        let tallies = self.known.iter().map(|(name, source)| {
             let own: Vec<_> = runs.iter().filter(|it| it.playbooks.contains(name)).collect();
             let count = |ending| own.iter().filter(|it| it.ending == ending).count();
-            let tokens = words::tokens(shelved.bytes());
+            let tokens = words::tokens(source.bytes());
             PlaybookUsage {
                 id: name.clone(),
                 uses: own.len(),
@@ -160,10 +160,8 @@ impl PlaybookRun {
             is_denial && is_offered(&it.call.name)
         });
         let denied = denied.map(|it| {
-            format!(
-                "Check the contract's limits before you call `{}`, which is often denied.",
-                it.call.name
-            )
+            let tool = &it.call.name;
+            format!("Check the contract's limits before you call `{tool}`, which is often denied.")
         });
         Self {
             handle: format!("run:{}", summary.id),

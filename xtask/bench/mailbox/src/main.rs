@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use test_support::RedisServer;
 use tokio::task::JoinSet;
 use wink_mailbox::{Mailbox, RedisBroker};
-use wink_testkit::RedisServer;
 
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 

@@ -100,9 +100,6 @@ pub(super) fn changed_paths(folder: &Path) -> Vec<String> {
     git.args(["diff-index", "--name-only", "--ignore-submodules=dirty"]);
     git.args(["--relative", "-z", "HEAD", "--"]);
     let listed = output(git.env("WINK_EMPTY", ""));
-    String::from_utf8_lossy(&listed)
-        .split_terminator('\0')
-        .take(MAX_PATHS)
-        .map(str::to_owned)
-        .collect()
+    let listed = String::from_utf8_lossy(&listed);
+    listed.split_terminator('\0').take(MAX_PATHS).map(str::to_owned).collect()
 }

@@ -79,10 +79,8 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
     }
     let mut contract = draft.contract();
     if !negotiation.language.is_english() {
-        contract
-            .evidence
-            .report
-            .push(format!("all of it in this language: {}", negotiation.language.name));
+        let language = format!("all of it in this language: {}", negotiation.language.name);
+        contract.evidence.report.push(language);
     }
     let is_drafted = selection.context.iter().any(|entry| entry.kind == "draft");
     let approved = Approved {

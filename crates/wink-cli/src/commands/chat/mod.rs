@@ -59,9 +59,8 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit> {
     if saved.is_some_and(|saved| saved.run.summary().status == Status::Waiting) {
         console.queued.push_back(Line::Resume);
     }
-    let conversation = run.into_conversation();
     let mut chat = Chat {
-        conversation,
+        conversation: run.into_conversation(),
         console,
         definition: &definition,
         limits,
@@ -155,10 +154,8 @@ impl Chat<'_> {
                 .map(|()| Some(names.to_vec()))
                 .map_err(|it| it.to_string())?,
         };
-        let allowed = self
-            .tools
-            .as_ref()
-            .map_or_else(|| self.definition.tool_names().join(", "), |names| names.join(", "));
+        let all = || self.definition.tool_names().join(", ");
+        let allowed = self.tools.as_ref().map_or_else(all, |names| names.join(", "));
         Ok(format!(
             "the next message may use {}",
             if allowed.is_empty() { "no tools" } else { &allowed }

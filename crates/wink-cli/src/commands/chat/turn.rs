@@ -57,10 +57,9 @@ impl<'a> Console<'a> {
         let signals = Signals::catch()?;
         let queued = VecDeque::new();
         let input = Input::default();
-        Ok((
-            Self { is_live, queued, input, signals, requests, is_mid_line: false, global },
-            Relay(relay),
-        ))
+        let console =
+            Self { is_live, queued, input, signals, requests, is_mid_line: false, global };
+        Ok((console, Relay(relay)))
     }
 
     pub(super) async fn next_line(&mut self) -> Result<Line> {

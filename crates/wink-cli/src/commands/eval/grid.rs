@@ -8,7 +8,7 @@ use wink_agents::launch::{Definition, Experiments, Launcher, RunSettings};
 use wink_agents::prompt::overrides::DEFAULT_TAG;
 use wink_agents::runtime::Runner;
 
-use crate::args::{EvalArgs, Global, GridArgs};
+use crate::args::{EvalArgs, GridArgs};
 use crate::{Result, logging};
 
 const MAX_EXPERIMENTS: usize = 256;
@@ -36,10 +36,8 @@ impl<'a> Grid<'a> {
             return Ok(self.experiments.runner(model)?);
         };
         let settings = settings(self.args).with_model(model);
-        Ok(self
-            .launcher
-            .experiments(self.experiments.definition().clone(), settings)
-            .runner(None)?)
+        let definition = self.experiments.definition().clone();
+        Ok(self.launcher.experiments(definition, settings).runner(None)?)
     }
 
     pub(super) fn variants(&self) -> Result<Vec<Variant>> {

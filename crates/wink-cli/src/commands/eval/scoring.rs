@@ -44,35 +44,21 @@ pub(super) fn scorer(args: &ScoringArgs, grid: &Grid<'_>) -> Result<Combined> {
 fn with_checks(mut all: Combined, args: &ScoringArgs, grid: &Grid<'_>) -> Result<Combined> {
     // A misspelt name would pass `--tool-not-called` for ever.
     let counted = args.tool_calls.iter().map(|(tool, ..)| tool);
-    let named: Vec<_> = args
-        .tool_called
-        .iter()
-        .chain(&args.tool_not_called)
-        .chain(counted)
-        .map(|name| name.trim())
-        .collect();
+    let named = args.tool_called.iter().chain(&args.tool_not_called).chain(counted);
+    let named: Vec<_> = named.map(|name| name.trim()).collect();
     grid.experiments.definition().check_tools(&named)?;
 
-    all = args
-        .tool_called
-        .iter()
-        .map(|tool| scorers::tool_called(tool.trim()))
-        .fold(all, Combined::with);
-    all = args
-        .tool_not_called
-        .iter()
-        .map(|tool| scorers::tool_not_called(tool.trim()))
-        .fold(all, Combined::with);
+    let called = args.tool_called.iter().map(|tool| scorers::tool_called(tool.trim()));
+    all = called.fold(all, Combined::with);
+    let not_called = args.tool_not_called.iter().map(|tool| scorers::tool_not_called(tool.trim()));
+    all = not_called.fold(all, Combined::with);
     for (tool, min, max) in &args.tool_calls {
         all = match *max {
             usize::MAX => all.with(scorers::tool_calls(tool.trim(), *min..)),
             max => all.with(scorers::tool_calls(tool.trim(), *min..=max)),
         };
     }
-    all = args
-        .all_tools_succeeded
-        .then(scorers::all_tools_succeeded)
-        .into_iter()
-        .fold(all, Combined::with);
+    let succeeded = args.all_tools_succeeded.then(scorers::all_tools_succeeded);
+    all = succeeded.into_iter().fold(all, Combined::with);
     Ok(args.tokens_at_most.map(scorers::tokens_at_most).into_iter().fold(all, Combined::with))
 }

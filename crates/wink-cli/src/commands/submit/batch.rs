@@ -9,7 +9,6 @@ use wink_agents::mailbox::worker::Request;
 use wink_internal::text::bytes_without_bom;
 
 use super::order::{BatchLine, RequestBuilder};
-use crate::args::Global;
 use crate::{Result, logging};
 
 const MAX_BYTES: usize = 256 << 20;

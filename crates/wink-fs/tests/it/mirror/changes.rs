@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
+use test_support::require_program;
 use wink_fs::{FsErrorKind, MirrorError, Mode, Mount, Version, Workspace};
-use wink_testkit::require_program;
 
 use super::{Run, tree_of};
 use crate::fixture::{Host, tree_at};

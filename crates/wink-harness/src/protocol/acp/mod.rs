@@ -160,11 +160,9 @@ impl Acp {
                 self.session = parse::<acp::NewSessionResponse>(result)?.session_id;
                 match self.quirks.agent {
                     Some(agent) => {
-                        let select = acp::SetSessionConfigOptionRequest::new(
-                            self.session.clone(),
-                            "agent",
-                            agent,
-                        );
+                        let session = self.session.clone();
+                        let select =
+                            acp::SetSessionConfigOptionRequest::new(session, "agent", agent);
                         self.requests.send("session/set_config_option", select, out);
                     }
                     None => out.emit(Event::Ready),

@@ -104,11 +104,8 @@ impl Claude {
             Some(Stop::Refusal) => StopReason::Refused,
             _ if turn.is_error => {
                 turn.errors.push(said);
-                return Err(errors::classify(
-                    turn.errors.join(" ").trim(),
-                    turn.api_error_status,
-                    "",
-                ));
+                let errors = turn.errors.join(" ");
+                return Err(errors::classify(errors.trim(), turn.api_error_status, ""));
             }
             Some(Stop::MaxTokens) => StopReason::Truncated,
             _ => StopReason::Finished,

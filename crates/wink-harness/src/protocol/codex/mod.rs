@@ -82,11 +82,8 @@ impl Codex {
             }
             // A command that is open may still be running.
             RawItem::FunctionCallOutput { call_id: id } if !self.gate.is_open(&id) => {
-                out.emit(Event::Finished(CallOutput {
-                    id,
-                    output: String::new(),
-                    has_failed: false,
-                }));
+                let output = CallOutput { id, output: String::new(), has_failed: false };
+                out.emit(Event::Finished(output));
             }
             RawItem::FunctionCallOutput { .. } | RawItem::Other => {}
         }
@@ -166,11 +163,8 @@ fn answer(result: &ToolResult) -> Value {
 
 /// Codex has no code for a reply that was cut off, but passes on the provider's.
 fn is_truncation(error: &TurnError) -> bool {
-    error
-        .additional_details
-        .iter()
-        .chain([&error.message])
-        .any(|it| it.contains("max_output_tokens"))
+    let mut texts = error.additional_details.iter().chain([&error.message]);
+    texts.any(|it| it.contains("max_output_tokens"))
 }
 
 fn classify(error: &TurnError) -> ModelError {

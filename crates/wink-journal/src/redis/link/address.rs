@@ -78,13 +78,8 @@ impl Address {
         let info = url.into_connection_info().map_err(|_| FORM)?;
         let ConnectionAddr::Tcp(name, port) = info.addr().clone() else { return Err(FORM) };
         let login = info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
-        Ok(Self {
-            host: Host { name, port },
-            login,
-            tls: is_tls.then_some(files),
-            prefix,
-            is_durable,
-        })
+        let tls = is_tls.then_some(files);
+        Ok(Self { host: Host { name, port }, login, tls, prefix, is_durable })
     }
 
     /// How to reach the node `host`.

@@ -170,13 +170,8 @@ impl Link {
     /// Reads an answer.
     pub fn parse<T: FromRedisValue>(&self, answer: Value) -> Result<T, LinkError> {
         // The cause would quote the answer, which may be a whole journal.
-        T::from_redis_value(answer).map_err(|_| {
-            LinkError::Failed(
-                self.explain(
-                    "an answer has the wrong form: does another program use this `prefix`?",
-                ),
-            )
-        })
+        let fault = "an answer has the wrong form: does another program use this `prefix`?";
+        T::from_redis_value(answer).map_err(|_| LinkError::Failed(self.explain(fault)))
     }
 
     async fn check_format(&self) -> Result<(), LinkError> {

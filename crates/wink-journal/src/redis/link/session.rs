@@ -27,6 +27,8 @@ use super::fault::CommandError;
 use super::settings;
 use super::signals::Signals;
 
+type Result<T, E = CommandError> = std::result::Result<T, E>;
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a server may answer nobody.
 const SILENT_SECONDS: u64 = 15;
@@ -64,7 +66,7 @@ impl Session {
         address: &Address,
         mut known: BTreeSet<Host>,
         signals: &Arc<Signals>,
-    ) -> Result<Self, CommandError> {
+    ) -> Result<Self> {
         let is_closed = Arc::<AtomicBool>::default();
         let listener = |closes: Option<Arc<AtomicBool>>| {
             let signals = Arc::clone(signals);
@@ -93,12 +95,8 @@ impl Session {
             let mut commands = dial(address, &address.host, &config()).await?;
             if !is_cluster(&mut commands).await? {
                 let subscriber = Connection::Lone(dial(address, &address.host, &config()).await?);
-                return Ok(session(
-                    Connection::Lone(commands),
-                    subscriber,
-                    [address.host.clone()].into(),
-                    is_closed,
-                ));
+                let hosts = [address.host.clone()].into();
+                return Ok(session(Connection::Lone(commands), subscriber, hosts, is_closed));
             }
         }
         known.insert(address.host.clone());
@@ -136,17 +134,13 @@ impl Session {
         self.primaries.lock().clone()
     }
 
-    pub(super) async fn send(
-        &self,
-        command: Cmd,
-        target: Target<'_>,
-    ) -> Result<Value, CommandError> {
+    pub(super) async fn send(&self, command: Cmd, target: Target<'_>) -> Result<Value> {
         self.answered(self.commands.clone().send(command, target)).await
     }
 
     /// Subscribes to the channel `own` on every primary, where it shows that this link's holds are
     /// alive, and checks their settings. Gives the first fault, once it has tried them all.
-    pub(super) async fn announce(&self, address: &Address, own: &str) -> Result<(), CommandError> {
+    pub(super) async fn announce(&self, address: &Address, own: &str) -> Result<()> {
         if self.is_cluster() {
             self.find_primaries(own).await;
         }
@@ -161,7 +155,7 @@ impl Session {
     }
 
     /// Joins the channel `key` on that key's node.
-    pub(super) async fn join(&self, key: &str) -> Result<(), CommandError> {
+    pub(super) async fn join(&self, key: &str) -> Result<()> {
         let mut channels = self.channels.lock().await;
         // In a cluster the key may have moved, or its node come back.
         if self.is_cluster() || !channels.contains(key) {
@@ -179,12 +173,7 @@ impl Session {
         }
     }
 
-    async fn subscribe(
-        &self,
-        verb: &str,
-        channel: &str,
-        target: Target<'_>,
-    ) -> Result<(), CommandError> {
+    async fn subscribe(&self, verb: &str, channel: &str, target: Target<'_>) -> Result<()> {
         self.answered(self.subscriber.clone().send(cmd(verb).arg(channel).take(), target))
             .await
             .map(drop)
@@ -218,10 +207,7 @@ impl Session {
 
     /// Waits for `answer` for as long as the server is answering anybody. Seconds are counted one
     /// by one, so that a process which was suspended does not blame the server.
-    async fn answered(
-        &self,
-        answer: impl Future<Output = RedisResult<Value>>,
-    ) -> Result<Value, CommandError> {
+    async fn answered(&self, answer: impl Future<Output = RedisResult<Value>>) -> Result<Value> {
         let mut answer = pin!(answer);
         let mut replies = self.replies.load(Relaxed);
         let mut silent = 0;
@@ -258,11 +244,8 @@ impl Connection {
             (Self::Cluster(mut cluster), Target::Importing(host)) => {
                 let mut both = redis::pipe();
                 both.cmd("ASKING").add_command(command);
-                Ok(cluster
-                    .route_pipeline(both, 1, 1, node(host))
-                    .await?
-                    .pop()
-                    .unwrap_or(Value::Nil))
+                let mut answers = cluster.route_pipeline(both, 1, 1, node(host)).await?;
+                Ok(answers.pop().unwrap_or(Value::Nil))
             }
         }
     }
@@ -275,7 +258,7 @@ pub(super) async fn count_replicas(address: &Address, host: &Host) -> Option<usi
     timeout(CONNECT_TIMEOUT, wait.query_async(&mut connection)).await.ok()?.ok()
 }
 
-async fn is_cluster(server: &mut MultiplexedConnection) -> Result<bool, CommandError> {
+async fn is_cluster(server: &mut MultiplexedConnection) -> Result<bool> {
     let hello = cmd("HELLO");
     let answer: Value =
         timeout(CONNECT_TIMEOUT, hello.query_async(server)).await.map_err(CommandError::lost)??;
@@ -286,17 +269,15 @@ async fn is_cluster(server: &mut MultiplexedConnection) -> Result<bool, CommandE
 fn config() -> AsyncConnectionConfig {
     // A bounded buffer keeps its free places for the callers that waited first, and one of those
     // may not be polled until a later call is answered.
-    AsyncConnectionConfig::new()
-        .set_connection_timeout(Some(CONNECT_TIMEOUT))
-        .set_response_timeout(None)
-        .set_pipeline_buffer_size(Semaphore::MAX_PERMITS)
+    let config = AsyncConnectionConfig::new().set_connection_timeout(Some(CONNECT_TIMEOUT));
+    config.set_response_timeout(None).set_pipeline_buffer_size(Semaphore::MAX_PERMITS)
 }
 
 async fn dial(
     address: &Address,
     host: &Host,
     config: &AsyncConnectionConfig,
-) -> Result<MultiplexedConnection, CommandError> {
+) -> Result<MultiplexedConnection> {
     let client = match &address.tls {
         Some(tls) => Client::build_with_tls(address.of(host)?, tls.certificates()?),
         None => Client::open(address.of(host)?),

@@ -2,8 +2,8 @@
 
 use std::net::TcpListener;
 
+use test_support::{RedisServer, require_program};
 use wink_journal::{Epoch, RedisStore, Store};
-use wink_testkit::{RedisServer, require_program};
 
 use super::{open, refusal, server};
 use crate::{append, bodies, listed};

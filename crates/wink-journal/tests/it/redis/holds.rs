@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use test_support::RedisServer;
 use tokio::time::{sleep, timeout};
 use wink_journal::{Claim, Epoch, Query, RedisStore, Store, StoreError};
-use wink_testkit::RedisServer;
 
 use super::{open, server};
 use crate::{append, bodies, child, id, takeover};

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
+use test_support::RedisServer;
 use wink_journal::{Append, Epoch, Read, Store};
-use wink_testkit::RedisServer;
 
 use super::{open, server};
 use crate::{append, bodies, fork, id, listed, note, released, with_blob};

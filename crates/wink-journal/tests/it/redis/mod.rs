@@ -4,8 +4,9 @@ mod connecting;
 mod holds;
 mod keeping;
 
+use test_support::{RedisServer, require_program};
 use wink_journal::{Query, RedisStore, Store};
-use wink_testkit::{RedisServer, check_store, require_program};
+use wink_testkit::check_store;
 
 /// The server that `start` gives, unless the machine has no Redis.
 fn server(start: impl FnOnce() -> std::io::Result<RedisServer>) -> Option<RedisServer> {

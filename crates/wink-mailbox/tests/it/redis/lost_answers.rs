@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use serde_json::value::to_raw_value;
+use test_support::RedisServer;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy};
 use tokio::net::{TcpListener, TcpStream};
 use wink_core::{RunId, Timestamp};
 use wink_journal::{Append, Claim, Epoch, Read, Record, RedisStore, Store};
-use wink_testkit::RedisServer;
 
 use super::{HOUR, mailbox, server};
 

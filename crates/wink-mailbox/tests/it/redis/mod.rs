@@ -6,12 +6,11 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
+use test_support::{RedisServer, require_program};
 use tokio::time::timeout;
 use wink_journal::RedisStore;
 use wink_mailbox::{Mailbox, RedisBroker};
-use wink_testkit::{
-    RedisServer, check_broker, check_broker_sequences, check_fencing_sequences, require_program,
-};
+use wink_testkit::{check_broker, check_broker_sequences, check_fencing_sequences};
 
 const HOUR: Duration = Duration::from_hours(1);
 const MOMENT: Duration = Duration::from_millis(100);

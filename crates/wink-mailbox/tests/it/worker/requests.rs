@@ -152,7 +152,7 @@ fn git(folder: &Path, args: &str) -> String {
 
 #[tokio::test]
 async fn a_workspace_is_a_folder_or_a_commit() {
-    if !wink_testkit::require_program("git") {
+    if !test_support::require_program("git") {
         return;
     }
     let [origin, cache] = [(); 2].map(|()| tempfile::tempdir().unwrap());

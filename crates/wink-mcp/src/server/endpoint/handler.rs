@@ -17,6 +17,8 @@ use wink_core::{Effect, ToolCall, ToolResult, ToolSpec};
 
 use super::{IncomingCall, QueueSlot, http, wire};
 
+type Result<T, E = ErrorData> = std::result::Result<T, E>;
+
 const NOT_TAKEN: &str = "The server is shutting down, so this call did not run.";
 const NO_RESULT: &str = "The server stopped before this call had a result.";
 
@@ -65,7 +67,7 @@ impl Handler {
         while self.offer.changed().await.is_ok() {}
     }
 
-    async fn offered(&self) -> Result<Offer, ErrorData> {
+    async fn offered(&self) -> Result<Offer> {
         let offer = self.offer.clone().wait_for(Option::is_some).await.ok().and_then(|o| o.clone());
         offer.ok_or_else(|| ErrorData::internal_error("the server could not start", None))
     }
@@ -109,13 +111,13 @@ impl ServerHandler for Handler {
         &self,
         request: InitializeRequestParams,
         context: Context,
-    ) -> Result<InitializeResult, ErrorData> {
+    ) -> Result<InitializeResult> {
         self.offered().await?;
         context.peer.set_peer_info(request.clone());
         self.negotiate_initialize(&request)
     }
 
-    async fn discover(&self, _: Context) -> Result<DiscoverResult, ErrorData> {
+    async fn discover(&self, _: Context) -> Result<DiscoverResult> {
         self.offered().await?;
         let versions = self.supported_protocol_versions().into_owned();
         Ok(DiscoverResult::from_server_info(versions, self.get_info()))
@@ -125,7 +127,7 @@ impl ServerHandler for Handler {
         &self,
         _: Option<PaginatedRequestParams>,
         _: Context,
-    ) -> Result<ListToolsResult, ErrorData> {
+    ) -> Result<ListToolsResult> {
         let tools = self.offered().await?.tools;
         Ok(ListToolsResult::with_all_items(tools.iter().map(wire::tool).collect()))
     }
@@ -134,7 +136,7 @@ impl ServerHandler for Handler {
         &self,
         request: CallToolRequestParams,
         context: Context,
-    ) -> Result<CallToolResponse, ErrorData> {
+    ) -> Result<CallToolResponse> {
         let id = format!("call-{}", self.calls.fetch_add(1, Ordering::Relaxed) + 1);
         let arguments = Value::Object(request.arguments.unwrap_or_default()).to_string();
         let (reply, answer) = oneshot::channel();
@@ -158,7 +160,7 @@ impl ServerHandler for Handler {
         Some(asked.clone())
     }
 
-    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+    async fn listen(&self, context: SubscriptionContext) -> Result<()> {
         let mut offer = self.offer.clone();
         let mut known = self.edition();
         let relay = async {

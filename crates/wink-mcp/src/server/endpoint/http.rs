@@ -66,7 +66,7 @@ impl HttpListener {
     }
 }
 
-/// `CallReport` a request whose client cannot read a stream.
+/// Marks a request whose client cannot read a stream.
 #[derive(Clone)]
 struct OnlyJson;
 
@@ -80,9 +80,9 @@ async fn admit(
 ) -> Result<Request, impl IntoResponse> {
     // It is removed, as the SDK can log what is left.
     let header = request.headers_mut().remove(AUTHORIZATION);
-    let borne = header.as_ref().and_then(|value| value.to_str().ok()?.split_once(' '));
-    let borne = borne.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    if token.is_some() && token != borne.map(|(_, text)| Digest::of(text.trim())) {
+    let presented = header.as_ref().and_then(|value| value.to_str().ok()?.split_once(' '));
+    let presented = presented.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    if token.is_some() && token != presented.map(|(_, text)| Digest::of(text.trim())) {
         let remedy = "send the header `Authorization: Bearer TOKEN`, with the server's token";
         return Err((StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], remedy));
     }

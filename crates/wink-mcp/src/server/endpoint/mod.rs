@@ -136,7 +136,7 @@ impl Endpoint {
     }
 }
 
-/// A call that a client waits on. If it is dropped, the client is report that it has no result.
+/// A call that a client waits on. If it is dropped, the client is told that it has no result.
 #[derive(Debug)]
 #[must_use = "a client waits for the answer"]
 pub struct IncomingCall {

@@ -160,10 +160,8 @@ impl Supervisor for Namespace {
             let Ok(status) = fs::read(entry.path().join("status")) else { continue };
             let status = String::from_utf8_lossy(&status);
             threads += number(&status, "Threads:");
-            bytes += ["RssAnon:", "RssShmem:", "VmSwap:"]
-                .map(|key| number(&status, key) << 10)
-                .iter()
-                .sum::<u64>();
+            let sizes = ["RssAnon:", "RssShmem:", "VmSwap:"].map(|key| number(&status, key) << 10);
+            bytes += sizes.iter().sum::<u64>();
             if threads > self.max_processes.into() {
                 return Some(Ending::OverProcesses(self.max_processes));
             }

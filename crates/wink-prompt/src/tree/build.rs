@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::mem::take;
 use std::sync::Arc;
 
-use super::{GuardedTool, Node, Tree};
+use super::{GuardedTool, Node, Result, Tree};
 use crate::Visibility;
 use crate::builder::Parts;
 use crate::names::{check_key, check_tool_name};
@@ -32,7 +32,7 @@ struct TreeBuilder {
     keys: Vec<String>,
 }
 
-pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
+pub(crate) fn build(parts: Parts) -> Result<Tree> {
     let Parts { ns, key, mut params, settings, message, sections, chapters } = parts;
     let policies = settings.policies.clone();
     let segments: Vec<_> = ns.split('/').map(trim).collect();
@@ -58,19 +58,19 @@ pub(crate) fn grow(parts: Parts) -> Result<Tree, BuildError> {
     if builder.tree.nodes.iter().any(|node| node.summary.is_some()) {
         builder.tree.add_disclosure_tools()?;
     }
-    builder.absorb(&Toolset::new().reducers(SetVisibility::reducers()));
+    builder.add_reducers(&Toolset::new().reducers(SetVisibility::reducers()));
     Ok(builder.tree)
 }
 
 impl Tree {
-    pub(crate) fn check_policies(&self, tools: &[&str]) -> Result<(), BuildError> {
+    pub(crate) fn check_policies(&self, tools: &[&str]) -> Result<()> {
         let fault = self.settings.policies.iter().find_map(|it| it.check_tools(tools).err());
         fault.map_or(Ok(()), |fault| Err(BuildError::new("policies", "tools", fault.to_string())))
     }
 
     /// Adds the tools that read and open summarised sections, unless they are there. No policy
     /// applies to them, since they only show the author's own words.
-    pub(crate) fn add_disclosure_tools(&mut self) -> Result<(), BuildError> {
+    pub(crate) fn add_disclosure_tools(&mut self) -> Result<()> {
         let carried = self.nodes.iter().map(|node| node.tools.end).max().unwrap_or(0);
         self.tools.truncate(carried);
         for tool in disclosure_tools() {
@@ -98,7 +98,7 @@ impl TreeBuilder {
         sections: Vec<Section>,
         parent: Option<usize>,
         first: usize,
-    ) -> Result<usize, BuildError> {
+    ) -> Result<usize> {
         let next = first + sections.len();
         for (index, mut section) in (first..).zip(sections) {
             self.position.push(index);
@@ -115,7 +115,7 @@ impl TreeBuilder {
         Ok(next)
     }
 
-    fn add_chapter(&mut self, chapter: Chapter, first: usize) -> Result<usize, BuildError> {
+    fn add_chapter(&mut self, chapter: Chapter, first: usize) -> Result<usize> {
         let Chapter { description, mut holder } = chapter;
         let key = trim(&holder.key).to_lowercase();
         let path = chapter_path(&key);
@@ -128,12 +128,7 @@ impl TreeBuilder {
         Ok(next)
     }
 
-    fn add(
-        &mut self,
-        mut section: Section,
-        parent: Option<usize>,
-        path: &str,
-    ) -> Result<usize, BuildError> {
+    fn add(&mut self, mut section: Section, parent: Option<usize>, path: &str) -> Result<usize> {
         let key = trim(&section.key).to_lowercase();
         check_key("key", &key)?;
         if self.position.len() > MAX_DEPTH {
@@ -141,7 +136,8 @@ impl TreeBuilder {
             return Err(BuildError::new("key", &key, message));
         }
         if !self.paths.insert(path.to_owned()) {
-            let message = "another section has this path: give one of them another key".to_owned();
+            let kind = if self.keys.is_empty() { "chapter" } else { "section" };
+            let message = format!("another {kind} has this path: give one of them another key");
             return Err(BuildError::new("key", &key, message));
         }
         let mut choices = section.choices;
@@ -195,18 +191,14 @@ impl TreeBuilder {
     }
 
     /// Brings `params` and `policies` into scope.
-    fn enter(
-        &mut self,
-        params: &mut Declared,
-        policies: Vec<Arc<dyn Policy>>,
-    ) -> Result<(), BuildError> {
+    fn enter(&mut self, params: &mut Declared, policies: Vec<Arc<dyn Policy>>) -> Result<()> {
         params.check()?;
         for (name, value) in &params.defaults {
             self.tree.defaults.entry(name).or_insert_with(|| value.clone());
         }
         self.tree.params.extend(params.names.iter().cloned());
         self.tree.schemas.append(&mut params.schemas);
-        self.absorb(&Toolset { policies: policies.clone(), ..Toolset::new() });
+        self.add_reducers(&Toolset { policies: policies.clone(), ..Toolset::new() });
         self.guarded.extend(policies.iter().flat_map(|it| it.named_tools()).map(str::to_owned));
         self.policies.push(policies);
         Ok(())
@@ -218,14 +210,14 @@ impl TreeBuilder {
     }
 
     /// Adds the reducers of `toolset` and of its policies.
-    fn absorb(&mut self, toolset: &Toolset) {
+    fn add_reducers(&mut self, toolset: &Toolset) {
         let reducers = take(&mut self.tree.settings.reducers).and(&toolset.reducers);
         let policies = toolset.policies.iter();
         self.tree.settings.reducers = policies.fold(reducers, |all, p| all.and(&p.reducers()));
     }
 
-    fn add_tools(&mut self, toolset: &Toolset, path: &str, locked: bool) -> Result<(), BuildError> {
-        self.absorb(toolset);
+    fn add_tools(&mut self, toolset: &Toolset, path: &str, locked: bool) -> Result<()> {
+        self.add_reducers(toolset);
         self.tree.settings.resources =
             take(&mut self.tree.settings.resources).and(&toolset.resources);
         self.tree.settings.reminders.extend(toolset.reminder.clone());

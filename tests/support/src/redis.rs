@@ -19,7 +19,7 @@ const SLOTS: [[&str; 2]; 3] = [["0", "5460"], ["5461", "10922"], ["10923", "1638
 /// It needs `redis-server` and `redis-cli` on `PATH`. Its methods block.
 ///
 /// ```
-/// use wink_testkit::{RedisServer, require_program};
+/// use test_support::{RedisServer, require_program};
 ///
 /// if require_program("redis-server") {
 ///     let mut server = RedisServer::start()?;
@@ -30,7 +30,6 @@ const SLOTS: [[&str; 2]; 3] = [["0", "5460"], ["5461", "10922"], ["10923", "1638
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct RedisServer {
     url: String,
     nodes: Vec<Node>,

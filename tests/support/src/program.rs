@@ -11,13 +11,12 @@ use std::io::Write;
 ///
 /// ```
 /// fn patches_apply() {
-///     if !wink_testkit::require_program("git") {
+///     if !test_support::require_program("git") {
 ///         return;
 ///     }
 ///     // Run git.
 /// }
 /// ```
-#[doc(hidden)]
 pub fn require_program(program: &str) -> bool {
     let path = env::var_os("PATH").unwrap_or_default();
     if env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
