@@ -136,11 +136,11 @@ pub(crate) fn check_cycles(tables: &[&Policies], source: &Source) -> Result<()> 
     }
     // Each tool that is left waits for another that is left, so following them leads to a cycle.
     let cycle = crate::cycle::find(waiting.keys().next().copied(), |tool| blocker(&waiting, tool));
-    let Some(first) = cycle.first() else { return Ok(()) };
+    let Some(last) = cycle.last() else { return Ok(()) };
     let names: Vec<_> = cycle.iter().map(|name| name.get_ref().as_str()).collect();
     let message =
         format!("`{}`, so none can ever run: remove one requirement", names.join("` requires `"));
-    Err(source.error(first.span(), message))
+    Err(source.error(last.span(), message))
 }
 
 fn plain(names: &[Name]) -> impl Iterator<Item = &String> {

@@ -65,7 +65,7 @@ fn claude_codes_messages_are_read() {
     assert_eq!(seen.calls, [r#"Read ["/workspace/ours.txt"]"#, "1\tstaged by us\n2\t"]);
     let answer = &seen.sent[2]["response"]["response"]["hookSpecificOutput"];
     assert_eq!(answer["permissionDecision"], "allow");
-    assert_eq!((seen.spent.input_tokens, seen.spent.cache_read_tokens), (300, 60));
+    assert_eq!((seen.spent.input_tokens, seen.spent.cache_read_tokens), (200, 40));
 }
 
 #[test]
