@@ -9,11 +9,6 @@ use crate::values::{Maybe, Spanned};
 use crate::{AgentFile, FileError, Result, document, gates};
 
 impl AgentFile {
-    /// Whether it, or a stage of it, has `[[mounts]]`.
-    pub fn has_mounts(&self) -> bool {
-        !self.document.mounts.is_empty() || self.stages.iter().any(|stage| stage.file.has_mounts())
-    }
-
     /// A workspace with the file's mounts. `root` is a folder to mount at the root, in place of
     /// the folder that the file mounts there, and with that mount's globs and cap. A flow with no
     /// mounts has its stages'. Either way their `allowed_roots` and `exclude` globs hold.

@@ -17,6 +17,11 @@ const REDIS_SCHEMES: [&str; 4] = ["redis", "rediss", "valkey", "valkeys"];
 /// `redis://`, `rediss://`, `valkey://` or `valkeys://` URL.
 ///
 /// It is shown without a URL's login and query, which may hold a password.
+///
+/// ```
+/// let store = wink_agents::StoreLocation::new("memory").open()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, derive_more::Debug)]
 #[debug("StoreLocation({:?})", self.to_string())]
 pub struct StoreLocation(PathBuf);

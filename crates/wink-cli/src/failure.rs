@@ -41,6 +41,11 @@ impl Failure {
         Self { exit, message: message.to_string(), suggestion: None }
     }
 
+    /// The same failure, with `place` before its message.
+    pub(crate) fn at(self, place: impl Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
     fn usage(message: impl Display) -> Self {
         Self::new(Exit::Usage, message)
     }
@@ -174,12 +179,12 @@ impl From<LaunchError> for Failure {
             LaunchError::Decide(error) => return error.into(),
             LaunchError::Mailbox(error) => return error.into(),
             LaunchError::Io(error) => return error.into(),
+            LaunchError::Open(error) => return error.into(),
             LaunchError::Fork(ForkError::Store(error @ StoreError::Backend(_))) => {
                 return error.into();
             }
             LaunchError::Stage { name, source, .. } => {
-                let failure = Self::from(*source);
-                return Self { message: format!("stage `{name}`: {}", failure.message), ..failure };
+                return Self::from(*source).at(format_args!("stage `{name}`"));
             }
             LaunchError::Params { source: ParamError::Missing { ref name, .. }, .. } => {
                 return Self::usage(format!("{error}: add `--param {name}=VALUE`"));

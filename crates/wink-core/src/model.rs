@@ -12,6 +12,14 @@ use crate::{BoxFuture, Deadline, History, ModelError, ModelErrorKind, ReplyPart,
 use crate::{ToolSpec, Usage};
 
 /// Answers one request at a time, always as a stream.
+///
+/// ```
+/// # async fn example(model: impl wink_core::Model, history: wink_core::History) -> Result<(), Box<dyn std::error::Error>> {
+/// let reply = model.reply(wink_core::Request::new(&history)).await?;
+/// println!("{} made {} calls", model.name(), reply.calls().count());
+/// # Ok(())
+/// # }
+/// ```
 #[auto_impl::auto_impl(Arc)]
 pub trait Model: Send + Sync + 'static {
     /// The name that the journal records, such as `ollama:qwen3`. It holds no secret.

@@ -36,6 +36,14 @@ impl ToolSpec {
 }
 
 /// What a tool touches, which decides how it is scheduled and journalled.
+///
+/// ```
+/// use wink_core::Effect;
+///
+/// // As agent files and journals spell it.
+/// assert_eq!(serde_json::from_str::<Effect>(r#""read_only""#)?, Effect::ReadOnly);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -18,6 +18,16 @@ use crate::{SampleResult, Score, Scorer, Trial, Variant};
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 
 /// A dataset, a scorer and the variants to compare. The first variant is the baseline.
+///
+/// ```
+/// # async fn example(dataset: wink_evals::Dataset, old: wink_evals::Variant, new: wink_evals::Variant) -> Result<(), Box<dyn std::error::Error>> {
+/// use wink_evals::{Eval, scorers};
+///
+/// let eval = Eval::new(&dataset, scorers::exact()).variant(old).variant(new).repeats(3);
+/// println!("{}", eval.run().await?);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, derive_more::Debug)]
 #[must_use = "an eval does nothing until it is run"]
 #[debug("Eval({:?})", self.variants)]

@@ -22,6 +22,13 @@ use crate::{EvalError, Result};
 type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
 
 /// An [`Experiment`] with what it takes to run it: an agent, and a model or a queue.
+///
+/// ```
+/// # async fn example(runner: wink_runtime::Runner, agent: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// let terse = wink_evals::Variant::new("terse", &runner, &agent).with_flag("style", "terse");
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, derive_more::Debug)]
 #[must_use]
 #[debug("Variant({:?})", self.experiment)]

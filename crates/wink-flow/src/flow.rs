@@ -24,6 +24,15 @@ use crate::{FlowError, Handle, Result, Stage};
 ///
 /// Every stage, step and question has a name that is unique in the run, so one in a loop needs the
 /// round in its name. A stage's name has only letters, digits, `.`, `_` and `-`.
+///
+/// ```
+/// # async fn example(flow: wink_flow::Flow, writer: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// let topic = flow.step("pick", async |_| Ok("tides".to_owned())).await?;
+/// let draft = flow.stage("draft", &writer, serde_json::json!({"topic": topic})).await?;
+/// println!("{}", draft.output());
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, derive_more::Debug)]
 #[debug("Flow({:?})", self.id())]
 pub struct Flow {

@@ -22,6 +22,14 @@ const RETRY: &str = "Try again to finish. What your calls have done stands, so d
 /// It is known by its name and its input: the agent's name, the params, the message, its files and the
 /// stages that it comes after. On a rerun with the same, it resumes or gives its stored result. With
 /// others, it is a new run.
+///
+/// ```
+/// # async fn example(flow: wink_flow::Flow, coder: wink_runtime::Agent, reviewer: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
+/// let fix = flow.stage("fix", &coder, ()).message("Fix the failing test.").await?;
+/// let review = flow.stage("review", &reviewer, ()).after(&fix).await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(derive_more::Debug)]
 #[must_use = "a stage does nothing until it is awaited"]
 #[debug("Stage({:?})", self.name)]

@@ -63,6 +63,14 @@ pub enum LaunchError {
     /// A client has driven this run, so it has no model to go on with.
     #[error("an MCP client drives this run")]
     Served(RunId),
+    /// A setting is given where it could have no effect.
+    #[error("{target} does not take the setting `{name}`: give it where the run is driven")]
+    UnusedSetting {
+        /// The field of [`RunSettings`](crate::RunSettings).
+        name: &'static str,
+        /// What was asked for.
+        target: &'static str,
+    },
     /// A stage of a flow file cannot be set up.
     #[error("stage `{name}`: {source}")]
     Stage {

@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use wink_core::Limits;
+
+use crate::{LaunchError, Result};
 
 /// The choices for one run. Each that is set beats what a stored run remembers, which beats the
 /// definition and the environment.
@@ -82,5 +85,12 @@ impl RunSettings {
     /// Sets [`limits`](Self::limits).
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Fails if one of the fields `names` is set, since `target` would pass over it.
+    pub(crate) fn refuse(&self, names: &[&'static str], target: &'static str) -> Result<()> {
+        let (given, unset) = (json!(self), json!(Self::default()));
+        let name = names.iter().find(|name| given[name] != unset[name]);
+        name.map_or(Ok(()), |&name| Err(LaunchError::UnusedSetting { name, target }))
     }
 }

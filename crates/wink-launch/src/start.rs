@@ -101,16 +101,9 @@ impl Launcher {
         settings: &RunSettings,
         saved: Option<&SavedRun>,
     ) -> Result<Option<Workspace>> {
-        let mut root = settings.workspace.as_deref();
-        if let Some(saved) = saved.filter(|saved| saved.has_begun() && root.is_none()) {
-            // The file's mounts may be among the changes, and hide more than the run's do.
-            if !settings.accept_changes
-                || !definition.file().is_some_and(wink_agent_file::AgentFile::has_mounts)
-            {
-                return Ok(None);
-            }
-            let mut mounts = saved.run.origin().mounts().iter();
-            root = mounts.find(|mount| mount.at().is_empty()).map(wink_fs::MountOrigin::host_path);
+        let root = settings.workspace.as_deref();
+        if root.is_none() && saved.is_some_and(SavedRun::has_begun) {
+            return Ok(None);
         }
         let workspace = definition.workspace(root)?;
         if workspace.origin().mounts().is_empty() && definition.tool_names().contains(&"read_file")

@@ -27,7 +27,9 @@ impl Launcher {
     /// # Errors
     ///
     /// As for [`Fork::create`], and if the model is unknown or the fork would stay on a harness.
+    /// Other settings are refused: give them when you resume the fork.
     pub async fn fork(&self, fork: Fork, settings: &RunSettings) -> Result<Summary> {
+        settings.refuse(&["tag", "overrides", "workspace", "allowed_tools", "limits"], "a fork")?;
         let saved = self.load(fork.parent()).await?;
         let Summary { id, kind, model, .. } = saved.run.summary();
         let name = settings.model.as_deref().unwrap_or(model);
@@ -41,7 +43,12 @@ impl Launcher {
         if settings.model.is_some() || settings.base_url.is_some() {
             url = Engine::check(name, settings.base_url.as_deref())?.or(url);
         }
-        let mut fork = fork.model(name).label("base_url", url);
+        let mut fork = match &settings.model {
+            None if *kind == RunKind::Served => fork,
+            _ if Engine::is_harness(name) => fork.harness(name),
+            _ => fork.model(name),
+        };
+        fork = fork.label("base_url", url);
         if settings.login {
             fork = fork.label("login", true);
         }

@@ -36,8 +36,12 @@ impl Experiments {
     ///
     /// # Errors
     ///
-    /// Fails if the tag is unknown or has a stale entry, or the store cannot be opened.
+    /// Fails if the tag is unknown or has a stale entry, or the store cannot be opened. Allowed tools
+    /// are refused, as only a worker can set them.
     pub fn queued_variant(&self, experiment: &Experiment) -> Result<Variant> {
+        self.settings.refuse(&["allowed_tools"], "a queued request")?;
+        let experiment = &mut experiment.clone();
+        experiment.model = experiment.model.take().or_else(|| self.settings.model.clone());
         let agent = self.scored_agent(experiment)?;
         let tag = experiment.tag.clone().unwrap_or_else(|| self.usual_tag());
         let mut request =

@@ -12,6 +12,16 @@ use crate::{Action, Broker, Counts, Delivery, Envelope, MailboxError, Receive, R
 use crate::{Settle, limits};
 
 /// A named queue of `T`s. Cloning is cheap. Its settings belong to the handle, not to the queue.
+///
+/// ```
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// use wink_mailbox::{Mailbox, MemoryBroker};
+///
+/// let orders = Mailbox::<String>::new(MemoryBroker::new(), "orders")?.with_max_attempts(3);
+/// orders.send(&"two teas".to_owned()).await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(derive_more::Debug)]
 #[debug("Mailbox({:?})", self.queue)]
 #[must_use]

@@ -22,6 +22,15 @@ impl Prompt {
 }
 
 /// Builds a [`Prompt`].
+///
+/// ```
+/// use wink_prompt::{Prompt, Section};
+///
+/// let task = Section::new("task", "Task", "Review ${file} in a ${tone} tone.");
+/// let builder = Prompt::builder("code", "review").param("file").param_or("tone", "kind");
+/// let prompt = builder.section(task).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(derive_more::Debug)]
 #[must_use]
 #[debug("PromptBuilder({:?})", self.parts.sections)]

@@ -9,6 +9,16 @@ use crate::Section;
 /// Sections that are left out, with their tools, until the prompt's [`ChapterPolicy`] or a
 /// [`SetVisibility`](crate::SetVisibility) event opens them. They then follow the prompt's own
 /// top-level sections. The chapter's title and description only help to choose it.
+///
+/// ```
+/// use wink_prompt::{Chapter, Prompt, Section};
+///
+/// let rules = Section::new("rules", "Rules", "Refund within 30 days.");
+/// let refunds = Chapter::new("refunds", "Refunds", "For requests about money.").section(rules);
+/// let task = Section::new("task", "Task", "Answer the customer.");
+/// let prompt = Prompt::builder("shop", "support").section(task).chapter(refunds).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 #[must_use]
 pub struct Chapter {

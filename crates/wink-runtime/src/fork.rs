@@ -34,7 +34,7 @@ pub struct Fork {
     step: u32,
     id: Option<RunId>,
     message: Option<Content>,
-    model: Option<String>,
+    model: Option<(String, RunKind)>,
     labels: Map<String, Value>,
     at: Option<Timestamp>,
 }
@@ -114,7 +114,12 @@ impl Fork {
 
     /// Notes the model that the fork is meant for, in its [summary](Summary::model).
     pub fn model(self, name: impl Into<String>) -> Self {
-        Self { model: Some(name.into()), ..self }
+        Self { model: Some((name.into(), RunKind::Model)), ..self }
+    }
+
+    /// As [`model`](Self::model), for a fork that is meant for a vendor's harness.
+    pub fn harness(self, name: impl Into<String>) -> Self {
+        Self { model: Some((name.into(), RunKind::Harness)), ..self }
     }
 
     /// Adds a label to those that it inherits, or replaces one.
@@ -155,10 +160,11 @@ impl Fork {
         let RunConfig { limits, allowlist, labels: mut inherited, model: latest_model, .. } =
             Arc::unwrap_or_clone(ledger.config);
         inherited.extend(labels);
-        let model = model.or(Some(latest_model));
-        let limits = Some(limits);
-        let forked =
-            RunForked { parent: parent.clone(), model, labels: inherited, limits, allowlist };
+        let latest = ledger.summary.kind;
+        let (model, kind) = model.unwrap_or((latest_model, latest));
+        let kind = Some(if latest == RunKind::Flow { latest } else { kind });
+        let (model, limits, labels) = (Some(model), Some(limits), inherited);
+        let forked = RunForked { parent: parent.clone(), model, kind, labels, limits, allowlist };
         let Journal { ledger, entries, .. } = Journal::fold(&id, entries, shared)?;
 
         let mut own = vec![Entry::RunForked(Box::new(forked))];

@@ -7,6 +7,14 @@ use wink_core::{RunId, Timestamp, Usage};
 use crate::{ErrorDetail, ErrorKind, Pending, RunError, RunKind, Status};
 
 /// What a run's journal adds up to.
+///
+/// ```
+/// # async fn example(runner: wink_runtime::Runner) -> Result<(), Box<dyn std::error::Error>> {
+/// let run = wink_runtime::find_run(runner.store(), &"review-1".parse()?).await?;
+/// println!("{} after {} steps and {} tokens", run.status, run.steps, run.usage.total());
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {

@@ -14,6 +14,19 @@ use crate::{BoxError, Result, SessionError, Slice, SliceKind, Snapshot, Stored, 
 /// The reducers of an event run in the order in which they were added. An event with none is
 /// appended to the slice of its own type. So is a [log](SliceKind::Log) event, unless one of
 /// its reducers writes that slice.
+///
+/// ```
+/// # #[derive(Clone, serde::Serialize, serde::Deserialize)]
+/// # struct Note(String);
+/// # impl wink_session::Stored for Note { const NAME: &'static str = "note"; }
+/// use wink_session::{Reducers, Session, upsert_by};
+///
+/// let mut session = Session::new(Reducers::new().on(upsert_by(|note: &Note| note.0.clone())));
+/// session.dispatch(Note("same".into()))?;
+/// session.dispatch(Note("same".into()))?;
+/// assert_eq!(session.slice::<Note>().len(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Default, derive_more::Debug)]
 #[debug("Reducers({:?})", self.0.by_event.keys())]
 #[must_use]

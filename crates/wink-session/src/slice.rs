@@ -12,6 +12,18 @@ use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
 
 /// The values of one type in a session, oldest first. Cloning is O(1), and changing a clone
 /// never affects the original.
+///
+/// ```
+/// # #[derive(Clone, serde::Serialize, serde::Deserialize)]
+/// # struct Note(String);
+/// # impl wink_session::Stored for Note { const NAME: &'static str = "note"; }
+/// let mut session = wink_session::Session::new(wink_session::Reducers::new());
+/// session.dispatch(Note("first".into()))?;
+/// session.dispatch(Note("second".into()))?;
+/// let notes = session.slice::<Note>();
+/// assert_eq!((notes.len(), notes.latest().map(|note| &*note.0)), (2, Some("second")));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Slice<T> {
     /// Keyed by a position that only grows, so removal never shifts the rest.
     items: RedBlackTreeMapSync<u64, T>,

@@ -9,6 +9,15 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::{Result, SessionError};
 
 /// A value that can be dispatched as an event or kept in a slice.
+///
+/// ```
+/// #[derive(Clone, serde::Serialize, serde::Deserialize)]
+/// struct Note(String);
+///
+/// impl wink_session::Stored for Note {
+///     const NAME: &'static str = "review.note";
+/// }
+/// ```
 pub trait Stored: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Identifies the type in journals and exports, such as `review.finding`. Once data has been
     /// stored under a name, keep it, whatever the Rust type is called. Names that start with

@@ -37,19 +37,12 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<()> {
     };
     let mounts = origin.mounts();
     let root = mounts.iter().find(|mount| mount.at().is_empty()).map(MountOrigin::host_path);
-    if let Some(root) = root.filter(|_| run.changes().changes_files()) {
-        let [diff, elsewhere] = [format!("diff {id}"), format!("apply {id} --workspace DIR")]
-            .map(|words| global.command(words));
-        let folder = root.display();
-        if root.ancestors().any(is_checkout) {
-            let fault = format!("{folder} is a worker's checkout, which other runs share");
-            return Err(format!("{fault}: write to your own with {elsewhere}").into());
-        }
-        if !root.exists() {
-            let remedy = format!("put it back, or use {diff} or {elsewhere}");
-            let message = format!("the run's workspace, {folder}, is gone: {remedy}");
-            return Err(Failure::new(Exit::Failed, message));
-        }
+    let elsewhere = global.command(format_args!("apply {id} --workspace DIR"));
+    if let Some(root) = root.filter(|root| run.changes().changes_files() && !root.exists()) {
+        let diff = global.command(format_args!("diff {id}"));
+        let remedy = format!("put it back, or use {diff} or {elsewhere}");
+        let message = format!("the run's workspace, {}, is gone: {remedy}", root.display());
+        return Err(Failure::new(Exit::Failed, message));
     }
     let store = global.existing_store()?;
     if !args.force
@@ -61,6 +54,9 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<()> {
     let changes = fs::rebase(&origin, &run.commits_to_apply(&store).await);
     let applied = match fs::apply(&origin, &changes) {
         Ok(applied) => applied,
+        Err(error @ ApplyError::SharedCheckout { .. }) => {
+            return Err(format!("{error} with {elsewhere}").into());
+        }
         Err(error) => {
             if let (true, ApplyError::Conflict { paths, .. }) = (global.json, &error) {
                 let report =
@@ -127,15 +123,6 @@ fn moved(origin: &Origin, root: &Path) -> Result<Origin> {
     let workspace = mounts.fold(Workspace::builder(), WorkspaceBuilder::mount).build()?;
     origin.hidden().iter().for_each(|path| workspace.hide(path));
     Ok(workspace.origin())
-}
-
-/// A worker names a checkout by 16 digits of its URL's hash, and its commit.
-fn is_checkout(folder: &Path) -> bool {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let is_hash = |part: &str| part.bytes().all(|byte| byte.is_ascii_hexdigit());
-    name.split_once('-').is_some_and(|(url, commit)| {
-        url.len() == 16 && [40, 64].contains(&commit.len()) && is_hash(url) && is_hash(commit)
-    })
 }
 
 pub(super) fn listed(changes: &ChangeSet) -> Value {

@@ -150,7 +150,8 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<()> {
         Box::new(BufReader::new(file.map_err(unread)?))
     };
     let store = global.launcher().open()?.store;
-    let id = journal::import(&store, input, args.id).await.map_err(|e| format!("{place}: {e}"))?;
+    let id = journal::import(&store, input, args.id).await;
+    let id = id.map_err(|error| crate::failure::Failure::from(error).at(&place))?;
     let loaded = match global.launcher().load(&id).await {
         Err(LaunchError::Read(ReadError::NotARun { .. })) => {
             match Report::load(&store, &id).await {

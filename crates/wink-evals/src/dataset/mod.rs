@@ -23,6 +23,14 @@ const MAX_BYTES: u64 = 256 << 20;
 const MAX_SAMPLES: usize = 1_000_000;
 
 /// Samples with distinct ids, whose inputs are an `I` and whose expected results an `E`.
+///
+/// ```
+/// use wink_evals::Dataset;
+///
+/// let dataset: Dataset = Dataset::parse("capitals.csv", "id,country,expected\npe,Peru,Lima")?;
+/// assert_eq!(dataset.samples()[0].expected, "Lima");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dataset<I = Value, E = Value> {
     name: String,

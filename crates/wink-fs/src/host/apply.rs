@@ -4,7 +4,7 @@
 //! cut short can simply be repeated.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::preflight::{self, HostStatus, Step};
@@ -54,6 +54,13 @@ pub enum ApplyError {
         /// Its path in the workspace.
         path: String,
     },
+    /// The workspace is a worker's checkout of a commit. Nothing was written.
+    #[error("{} is a worker's checkout, which other runs share: write to your own", .folder.display())]
+    #[non_exhaustive]
+    SharedCheckout {
+        /// The checkout.
+        folder: PathBuf,
+    },
     /// A file is read-only on the host. Nothing was written.
     #[error("nothing was written, because {path:?} is read-only; make it writable and apply again")]
     #[non_exhaustive]
@@ -100,6 +107,10 @@ impl ApplyError {
 pub fn apply(origin: &Origin, changes: &ChangeSet) -> Result<Applied, ApplyError> {
     let steps = changes.files().map(|change| preflight::locate(origin, change));
     let mut steps: Vec<_> = steps.collect::<Result<_, _>>()?;
+    let mut folders = origin.mounts().iter().flat_map(|mount| mount.host_path().ancestors());
+    if let Some(folder) = folders.find(|it| is_checkout(it) && changes.changes_files()) {
+        return Err(ApplyError::SharedCheckout { folder: folder.to_owned() });
+    }
     let _locks = locks::take(&steps)?;
     for step in &steps {
         replace::recover(step).map_err(|cause| ApplyError::io(step, cause))?;
@@ -128,4 +139,13 @@ fn prune(step: &Step) {
     let is_real = |folder: &&&Path| disk::find(folder) == Ok(Some(EntryKind::Folder));
     let real: Vec<_> = folders.iter().rev().take_while(is_real).collect();
     _ = real.into_iter().rev().try_for_each(fs::remove_dir);
+}
+
+/// A worker names a checkout by 16 digits of its URL's hash, and its commit.
+fn is_checkout(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let is_hash = |part: &str| part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.split_once('-').is_some_and(|(url, commit)| {
+        url.len() == 16 && [40, 64].contains(&commit.len()) && is_hash(url) && is_hash(commit)
+    })
 }

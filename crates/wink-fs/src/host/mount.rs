@@ -9,6 +9,14 @@ use crate::{MountError, MountOrigin, path};
 ///
 /// A glob is matched against the path from the mount and against the bare name. `*` crosses
 /// slashes, and a glob that matches a folder covers all that is in it.
+///
+/// ```
+/// use wink_fs::{Mount, Workspace};
+///
+/// let sources = Mount::new("src").at("code").include("*.rs").exclude("generated");
+/// let workspace = Workspace::builder().mount(sources).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Mount {

@@ -33,9 +33,17 @@ pub(super) enum Incoming {
         method: &'static str,
         result: Value,
     },
-    Error(Error),
+    Error(Fault),
     /// Not JSON-RPC, or an answer to nothing that we asked.
     Other,
+}
+
+/// Some programs leave out an error's `code`, or send a null `result` beside it.
+#[derive(Deserialize)]
+pub(super) struct Fault {
+    #[serde(default)]
+    pub(super) message: String,
+    pub(super) data: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -43,7 +51,8 @@ pub(super) enum Incoming {
 enum Message {
     Request(Request<Value>),
     Notification(Notification<Value>),
-    Response(Response<Value>),
+    Error { id: RequestId, error: Fault },
+    Response { id: RequestId, result: Value },
     Other {},
 }
 
@@ -64,11 +73,11 @@ impl Requests {
             Message::Notification(Notification { method, params }) => {
                 Incoming::Notification { method, params: params.unwrap_or_default() }
             }
-            Message::Response(Response::Result { id, result }) => self
+            Message::Response { id, result } => self
                 .open
                 .remove(&id)
                 .map_or(Incoming::Other, |method| Incoming::Response { method, result }),
-            Message::Response(Response::Error { id, error }) => {
+            Message::Error { id, error } => {
                 self.open.remove(&id).map_or(Incoming::Other, |_| Incoming::Error(error))
             }
             Message::Other {} => Incoming::Other,

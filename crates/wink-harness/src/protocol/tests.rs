@@ -112,3 +112,11 @@ fn a_field_that_is_renamed_is_named_and_one_that_is_added_is_ignored() {
     let added = CLAUDE.replace("{\"type\"", "{\"new\":1,\"type\"") + r#"{"type": "new"}"#;
     assert_eq!(play(Claude::new(false), &added).unwrap().calls.len(), 2);
 }
+
+#[test]
+fn usage_needs_no_total_and_an_error_no_code() {
+    let seen = play(copilot(), &COPILOT.replace("totalTokens", "other")).unwrap();
+    assert_eq!(seen.spent.input_tokens, 800);
+    let refusal = r#"{"id": 1, "result": null, "error": {"message": "not today"}}"#;
+    assert!(play(copilot(), refusal).unwrap_err().to_string().contains("not today"));
+}

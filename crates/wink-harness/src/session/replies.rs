@@ -51,7 +51,7 @@ impl VendorSession {
         }
     }
 
-    /// The reply that stands for a move, unless the action can be answered here.
+    /// The reply that stands for an action, unless the action can be answered here.
     fn reply(&mut self, action: Action, input: &TurnInput<'_>) -> Result<Option<Reply>> {
         let (mut call, waiting) = match action {
             Action::Ended(_) if self.must_deliver => {

@@ -5,10 +5,16 @@ mod rewrite;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use jsonschema::Draft;
 use serde_json::Value;
+
+/// How many `$ref`s may follow one another at one place in a value.
+const MAX_REF_DEPTH: usize = 200;
+/// How many subschemas all `$ref`s together may expand to.
+const MAX_EXPANSION: usize = 500_000;
 
 /// What is wrong with a value, or with a schema. It names the first few places at fault.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,9 +35,10 @@ impl Validator {
     ///
     /// # Errors
     ///
-    /// Fails if it is not valid JSON Schema.
+    /// Fails if it is not valid JSON Schema, or its `$ref`s go on without end.
     pub fn new(schema: &Value) -> Result<Self, Violation> {
         let schema = rewrite::modernised(schema);
+        check_expansion(&schema)?;
         let compiled = compile(&schema).map_err(|error| Violation(faults::of_schema(&error)))?;
         Ok(Self { schema, compiled, explaining: OnceLock::new() })
     }
@@ -54,4 +61,23 @@ impl Validator {
 fn compile(schema: &Value) -> Result<jsonschema::Validator, jsonschema::ValidationError<'static>> {
     let options = jsonschema::options().with_draft(Draft::Draft202012);
     options.offline().should_validate_formats(false).build(schema)
+}
+
+/// Refuses `$ref`s that loop or multiply without stepping into the value, so that no check hangs.
+fn check_expansion(root: &Value) -> Result<(), Violation> {
+    let mut targets = HashSet::new();
+    rewrite::each_subschema(root, |keywords| targets.extend(keywords.get("$ref").cloned()));
+    let follow = |target: &Value, depth| Some((rewrite::resolve(root, target)?, depth));
+    let mut open: Vec<_> = targets.iter().filter_map(|target| follow(target, 0)).collect();
+    for _ in 0..MAX_EXPANSION {
+        let Some((part, depth)) = open.pop() else { return Ok(()) };
+        if depth > MAX_REF_DEPTH {
+            break;
+        }
+        let lists = ["allOf", "anyOf", "oneOf"].iter().filter_map(|it| part[it].as_array());
+        let single = ["not", "if", "then", "else"].iter().filter_map(|it| part.get(it));
+        open.extend(lists.flatten().chain(single).map(|inner| (inner, depth)));
+        open.extend(follow(&part["$ref"], depth + 1));
+    }
+    Err(Violation("its `$ref`s lead in a circle or to too many others: remove one".to_owned()))
 }

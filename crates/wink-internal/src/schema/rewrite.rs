@@ -1,17 +1,44 @@
 //! Rewriting a schema before it is compiled.
 
+use std::collections::HashSet;
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use schemars::Schema;
-use schemars::transform::{RecursiveTransform, Transform};
+use schemars::transform::transform_subschemas;
 use serde_json::{Map, Value, json};
+
+type Keywords = Map<String, Value>;
 
 /// How many `$ref`s are followed to find a branch's tag.
 const MAX_HOPS: u8 = 3;
+/// The most branches of a union whose faults are explained. Each one nests a schema deeper.
+const MAX_BRANCHES: usize = 128;
+const ANNOTATIONS: &str =
+    "$schema $comment title description examples deprecated readOnly writeOnly";
 
 /// `schema` in draft 2020-12. Tools in the field mix the spellings of drafts 4 and 7 freely, and
 /// seldom say which they use.
 pub(super) fn modernised(schema: &Value) -> Value {
     each_subschema(schema, |keywords| {
-        keywords.shift_remove("$schema");
+        // These assert nothing, so a slip in one must not cost the tool.
+        keywords.retain(|name, value| match name.as_str() {
+            "allOf" | "items" => *value != json!([]),
+            "$id" => value.as_str().is_some_and(|id| !id.contains(' ') && !id.contains("#/")),
+            name => !ANNOTATIONS.split(' ').any(|it| it == name),
+        });
+        if let Some(anchor) = keywords.get("$id").and_then(|id| id.as_str()?.strip_prefix('#')) {
+            keywords["$id"] = anchor.into();
+            rename(keywords, "$id", "$anchor");
+        }
+        if let Some(Value::String(target)) = keywords.get_mut("$ref") {
+            *target = modern_ref(target);
+        }
+        for list in ["required", "type"] {
+            if let Some(Value::Array(names)) = keywords.get_mut(list) {
+                let mut seen = HashSet::new();
+                names.retain(|name| seen.insert(name.clone()));
+            }
+        }
         for (flag, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
             if keywords.get(flag).is_some_and(Value::is_boolean)
                 && keywords.shift_remove(flag) == Some(true.into())
@@ -33,11 +60,42 @@ pub(super) fn modernised(schema: &Value) -> Value {
     })
 }
 
+/// `target` as a valid URI that finds a tuple's item under its new keyword.
+fn modern_ref(target: &str) -> String {
+    const UNFIT: &AsciiSet = &CONTROLS.add(b' ').add(b'<').add(b'>').add(b'[').add(b']').add(b'|');
+    let renamed = |it: String, digit| {
+        it.replace(&format!("/items/{digit}"), &format!("/prefixItems/{digit}"))
+    };
+    (0..10).fold(utf8_percent_encode(target, UNFIT).to_string(), renamed)
+}
+
+/// The part of `root` to which the `$ref` `target` points, if it is a JSON pointer.
+pub(super) fn resolve<'a>(root: &'a Value, target: &Value) -> Option<&'a Value> {
+    root.pointer(&percent_decode_str(target.as_str()?.strip_prefix('#')?).decode_utf8_lossy())
+}
+
+/// `schema` with a copy in `$defs` of each branch to which a `$ref` points, as branches will move.
+fn with_branches_named(schema: &Value) -> Value {
+    let mut targets = Map::new();
+    let mut named = each_subschema(schema, |keywords| {
+        if let Some(target) = keywords.get_mut("$ref").filter(|it| it.to_string().contains("Of/")) {
+            let name = target.to_string().replace(['/', '#', '%', '~', '"'], ".");
+            targets
+                .insert(name.clone(), std::mem::replace(target, json!(format!("#/$defs/{name}"))));
+        }
+    });
+    for (name, target) in targets {
+        named["$defs"][name] = resolve(&named, &target).map_or(true.into(), Value::clone);
+    }
+    named
+}
+
 /// `schema` with each `anyOf` and `oneOf` replaced by its first branch whose type and tags fit.
 ///
 /// The faults of that branch are the ones that a model needs to hear. Those of all branches would
 /// also take exponential time and memory in a recursive union.
 pub(super) fn with_one_branch_taken(schema: &Value) -> Value {
+    let schema = &with_branches_named(schema);
     each_subschema(schema, |keywords| {
         // A later visit must leave the last resort as it is.
         if keywords.get("title") == Some(&LAST_RESORT.into()) {
@@ -47,7 +105,7 @@ pub(super) fn with_one_branch_taken(schema: &Value) -> Value {
             let Some(Value::Array(branches)) = keywords.shift_remove(union) else { continue };
             let guards: Vec<_> = branches.iter().map(|it| guard(it, schema, MAX_HOPS)).collect();
             let mut chain = json!({"title": LAST_RESORT, "anyOf": guards});
-            for (guard, branch) in guards.into_iter().zip(branches).rev() {
+            for (guard, branch) in guards.into_iter().zip(branches).take(MAX_BRANCHES).rev() {
                 let rest = chain.take();
                 chain = json!({"if": guard, "then": branch});
                 chain["else"] = rest;
@@ -75,23 +133,30 @@ fn guard(branch: &Value, root: &Value, hops: u8) -> Value {
         guard.extend(only(branch, &["required"]));
     }
     guard.insert("properties".to_owned(), tags);
-    let target = branch["$ref"].as_str().and_then(|it| root.pointer(it.strip_prefix('#')?));
-    if let Some(target) = target.filter(|_| hops > 0) {
+    if let Some(target) = resolve(root, &branch["$ref"]).filter(|_| hops > 0) {
         guard.insert("allOf".to_owned(), json!([self::guard(target, root, hops - 1)]));
     }
     guard.into()
 }
 
-fn each_subschema(schema: &Value, mut change: impl FnMut(&mut Map<String, Value>)) -> Value {
+pub(super) fn each_subschema(schema: &Value, mut change: impl FnMut(&mut Keywords)) -> Value {
+    fn visit(schema: &mut Schema, change: &mut dyn FnMut(&mut Keywords)) {
+        let Some(keywords) = schema.as_object_mut() else { return };
+        change(keywords);
+        // The library passes over `dependentSchemas` and the older `dependencies`.
+        let maps = keywords.iter_mut().filter(|(name, _)| name.starts_with("dependen"));
+        let others = maps.filter_map(|(_, map)| map.as_object_mut()).flat_map(Map::values_mut);
+        others.flat_map(<&mut Schema>::try_from).for_each(|other| visit(other, change));
+        transform_subschemas(&mut |inner: &mut Schema| visit(inner, change), schema);
+    }
     let mut schema = schema.clone();
     if let Ok(root) = <&mut Schema>::try_from(&mut schema) {
-        let visit = |schema: &mut Schema| schema.as_object_mut().into_iter().for_each(&mut change);
-        RecursiveTransform(visit).transform(root);
+        visit(root, &mut change);
     }
     schema
 }
 
-fn rename(keywords: &mut Map<String, Value>, old: &str, new: &str) {
+fn rename(keywords: &mut Keywords, old: &str, new: &str) {
     if let Some(value) = keywords.shift_remove(old) {
         keywords.insert(new.to_owned(), value);
     }

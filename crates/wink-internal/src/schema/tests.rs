@@ -80,3 +80,33 @@ fn patterns_are_read_as_ecmascript_reads_them() {
         );
     }
 }
+
+#[test]
+fn schemas_as_generators_write_them_are_understood() {
+    let text = json!({"type": "string"});
+    let cases = [
+        json!({"type": ["string", "string"], "examples": "a", "deprecated": "no", "allOf": []}),
+        json!({"$id": "My Tool", "allOf": [{"$id": "#/properties/a", "type": "string"}]}),
+        json!({"$ref": "#it", "definitions": {"a": {"$id": "#it", "type": "string"}}}),
+        json!({"$ref": "#/$defs/Page<Größe [1]>", "$defs": {"Page<Größe [1]>": text}}),
+        json!({"$ref": "#/items/0", "items": [text]}),
+        json!({"$ref": "#/$defs/a/anyOf/0", "$defs": {"a": {"anyOf": [text, true]}}}),
+        json!({"type": "string", "dependencies": {"a": {"items": [text]}, "b": ["a"]}}),
+        json!({"oneOf": (0..1500).map(|n| json!({"const": format!("{n}")})).collect::<Value>()}),
+    ];
+    for schema in cases {
+        let validator = Validator::new(&schema).unwrap();
+        assert_eq!(validator.check(&json!("1400")), Ok(()), "{schema}");
+        let fault = validator.check(&json!(1)).unwrap_err().to_string();
+        assert!(fault.starts_with("1 is not"), "{fault}");
+    }
+}
+
+#[test]
+fn references_that_loop_or_multiply_are_refused() {
+    let next = |n: u8| json!({"$ref": format!("#/$defs/{}", n + 1)});
+    let doubling = (0..40).map(|n| (n.to_string(), json!({"allOf": [next(n), next(n)]})));
+    for schema in [json!({"not": {"$ref": "#"}}), json!({"$defs": doubling.collect::<Value>()})] {
+        assert!(Validator::new(&schema).unwrap_err().to_string().contains("in a circle"));
+    }
+}

@@ -11,7 +11,7 @@ use wink_mailbox::Backend;
 use wink_mailbox::worker::{Client, Request};
 use wink_prompt::overrides::{OverrideStore, Overrides};
 use wink_prompt::{Toolset, tool};
-use wink_runtime::{StartError, Status};
+use wink_runtime::{Decision, Fork, RunKind, StartError, Status};
 use wink_testkit::{ScriptedModel, ScriptedServer};
 
 use crate::id;
@@ -126,4 +126,54 @@ fn a_setting_that_cannot_take_effect_is_refused() {
         LaunchError::UnknownTool { .. }
     ));
     assert!(matches!(start(project.settings().with_model("nobody:a")), LaunchError::Engine(_)));
+}
+
+#[tokio::test]
+async fn a_fork_has_the_kind_of_its_model_and_drops_no_setting() {
+    let project = Project::new();
+    project.take_one_step().await;
+    let fork = async |parent, name, settings| {
+        project.launcher.fork(Fork::new(id(parent), 1).id(id(name)), &settings).await
+    };
+    let on = |model| RunSettings::new().with_model(model);
+    assert_eq!(fork("r", "a", on("codex:a")).await.unwrap().kind, RunKind::Harness);
+    assert_eq!(fork("a", "b", on("openai:a")).await.unwrap().kind, RunKind::Model);
+    let narrow = RunSettings::new().with_allowed_tools(["roll"]);
+    let refused = fork("r", "c", narrow.clone()).await.unwrap_err();
+    assert!(matches!(refused, LaunchError::UnusedSetting { name: "allowed_tools", .. }));
+
+    let definition = project.launcher.definition(project.path()).unwrap();
+    let queued =
+        project.launcher.experiments(definition, narrow).queued_variant(&Experiment::new("a"));
+    assert!(matches!(queued, Err(LaunchError::UnusedSetting { .. })));
+}
+
+#[tokio::test]
+async fn a_run_keeps_its_mounts_when_a_change_is_accepted() {
+    let project = Project::new();
+    project.take_one_step().await;
+    fs::write(project.path(), format!("{AGENT}[[mounts]]\npath = '.'")).unwrap();
+    let mut settings = more_steps();
+    settings.accept_changes = true;
+    project.launcher.resume(&id("r"), &settings).await.unwrap().await.unwrap();
+    assert!(project.launcher.load(&id("r")).await.unwrap().run.origin().mounts().is_empty());
+}
+
+#[tokio::test]
+async fn a_decision_hands_a_run_back_to_its_worker() {
+    let project = Project::new();
+    fs::write(project.path(), format!("{AGENT}[policies]\napproval = [{{ tool = 'roll' }}]"))
+        .unwrap();
+    let backend = project.launcher.open().unwrap();
+    let client = Client::new(backend.broker, backend.store, "ns/key").unwrap();
+    client.submit(&Request::new(id("r"))).await.unwrap();
+    let work = async || {
+        let definition = project.launcher.definition(project.path()).unwrap();
+        let worker = project.launcher.experiments(definition, project.settings()).into_worker();
+        worker.unwrap().until_drained().run(std::future::pending()).await.unwrap();
+        project.launcher.load(&id("r")).await.unwrap().run.summary().status
+    };
+    assert_eq!(work().await, Status::Waiting);
+    assert!(project.launcher.decide(&id("r"), None, Decision::Allow).await.unwrap().is_queued);
+    assert_eq!(work().await, Status::Completed);
 }

@@ -116,6 +116,15 @@ async fn the_replay_of_a_flow_compares_its_stages_and_does_no_work() {
     );
     assert!(replay("Work.", "Stop.").await.unwrap().current.contains("never gave it this input"));
     assert_eq!(steps.load(Ordering::Relaxed), 1);
+
+    let child = list_children(runner.store(), &id("r")).await.unwrap().remove(0).id;
+    let idle = flow("ns", "flow", async |_: Flow, (): ()| Ok(String::new())).unwrap();
+    for (flow, place) in
+        [(flow_of(stage("Work."), "Stop.", &steps), "the input"), (idle, "the flow")]
+    {
+        let replayed = Replay::new(&flow, id("r")).only(child.clone()).check(runner.store()).await;
+        assert_eq!(replayed.unwrap().divergence.unwrap().place, place);
+    }
 }
 
 #[tokio::test]

@@ -21,6 +21,14 @@ type Listener = Box<dyn Fn(&Response) + Send + Sync>;
 const MIN_LEASE: Duration = Duration::from_millis(100);
 
 /// Serves one agent's queue: it prepares each request, runs it, finalizes, replies and acknowledges.
+///
+/// ```
+/// # async fn example(runner: wink_runtime::Runner, agent: wink_runtime::Agent, broker: wink_mailbox::MemoryBroker) -> Result<(), Box<dyn std::error::Error>> {
+/// let worker = wink_mailbox::worker::Worker::new(runner, &agent, broker)?.concurrency(8);
+/// worker.until_drained().run(std::future::pending()).await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(derive_more::Debug)]
 #[must_use = "a worker does nothing until it is run"]
 #[debug("Worker({:?})", self.mailbox.name())]

@@ -15,6 +15,18 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const MAX_PAUSE: Duration = Duration::from_millis(500);
 
 /// Submits requests for one agent, and follows them. It needs no definition. Cloning is cheap.
+///
+/// ```
+/// # async fn example(broker: wink_mailbox::MemoryBroker, store: wink_journal::MemoryStore) -> Result<(), Box<dyn std::error::Error>> {
+/// use wink_mailbox::worker::{Client, Request};
+///
+/// let client = Client::new(broker, store, "demo/greet")?;
+/// let request = Request::new("r1".parse()?).param("name", "world");
+/// client.submit(&request).await?;
+/// let response = client.wait(&request.id).await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, derive_more::Debug)]
 #[debug("Client({:?})", self.mailbox.name())]
 pub struct Client {

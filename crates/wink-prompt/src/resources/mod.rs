@@ -2,21 +2,6 @@
 //!
 //! [`Resources`] say how to make each type. A run [opens](Resources::open) them into a [`Scope`],
 //! and each tool call gets a [child](Scope::call) of that. Nothing here rolls back with a call.
-//!
-//! ```
-//! use wink_prompt::resources::{Binding, Resources};
-//!
-//! struct Address(&'static str);
-//! struct Client(String);
-//!
-//! let resources = Resources::new().instance(Address("db.internal")).bind(Binding::singleton(
-//!     |resolver| Ok(Client(format!("connected to {}", resolver.get::<Address>()?.0))),
-//! ));
-//!
-//! let run = resources.open()?;
-//! assert_eq!(run.call().get::<Client>()?.0, "connected to db.internal");
-//! # Ok::<(), wink_prompt::resources::ResourceError>(())
-//! ```
 
 mod binding;
 mod error;
@@ -35,6 +20,21 @@ pub use resolver::Resolver;
 pub use scope::Scope;
 
 /// A set of [`Binding`]s, one for each type. Cloning is cheap, so many runs share one set.
+///
+/// ```
+/// use wink_prompt::resources::{Binding, Resources};
+///
+/// struct Address(&'static str);
+/// struct Client(String);
+///
+/// let resources = Resources::new().instance(Address("db.internal")).bind(Binding::singleton(
+///     |resolver| Ok(Client(format!("connected to {}", resolver.get::<Address>()?.0))),
+/// ));
+///
+/// let run = resources.open()?;
+/// assert_eq!(run.call().get::<Client>()?.0, "connected to db.internal");
+/// # Ok::<(), wink_prompt::resources::ResourceError>(())
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Resources(Option<Arc<Table>>);

@@ -24,6 +24,13 @@ use wink_core::{BoxError, BoxFuture, Effect, ToolSpec};
 ///
 /// A call is a transaction: what it does through its [`Context`] commits only if it returns `Ok`.
 /// The future is dropped when the call times out or the run is stopped.
+///
+/// ```
+/// use wink_prompt::{Tool, tool};
+///
+/// let ping = tool("ping", "Says whether the service is up.", async |(), _| Ok("up"));
+/// assert_eq!(ping.spec().name(), "ping");
+/// ```
 pub trait Tool: Send + Sync + 'static {
     /// What the model is told.
     fn spec(&self) -> &ToolSpec;

@@ -13,7 +13,7 @@ use crate::compaction::{Cause, Plan, Summariser, plan};
 use crate::journal::Entry;
 use crate::machine::BYTES_PER_TOKEN;
 use crate::metered::{drop_zero_usage, estimate};
-use crate::{Result, RunError};
+use crate::{Result, RunError, RunKind};
 
 impl Driver<'_> {
     pub(super) async fn ask(&mut self) -> Result<()> {
@@ -40,7 +40,9 @@ impl Driver<'_> {
         if is_model {
             drop_zero_usage(&mut reply);
         }
-        if is_model || self.journal.summary().usage.total() == 0 {
+        let summary = self.journal.summary();
+        // A served run has no model of its own to pay for.
+        if is_model || summary.kind == RunKind::Harness && summary.usage.total() == 0 {
             estimate(&mut reply, || self.state.machine.window().tokens());
         }
         self.meter.count(&reply);

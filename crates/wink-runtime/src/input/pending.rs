@@ -46,6 +46,16 @@ pub enum PendingKind {
 }
 
 /// What a person says to a [`Pending`] call.
+///
+/// ```
+/// # async fn example(runner: wink_runtime::Runner) -> Result<(), Box<dyn std::error::Error>> {
+/// use wink_runtime::{Decision, decide};
+///
+/// let no = Decision::Deny("Not on a Friday.".into());
+/// decide(runner.store(), &"deploy-1".parse()?, None, no).await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

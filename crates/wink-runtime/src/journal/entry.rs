@@ -102,6 +102,8 @@ pub(crate) struct RunForked {
     pub(crate) parent: RunId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) model: Option<String>,
+    /// What is to drive it.
+    pub(crate) kind: Option<RunKind>,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub(crate) labels: Map<String, Value>,
 }

@@ -99,6 +99,7 @@ impl Ledger {
                 config.labels.extend(forked.labels.clone());
                 config.limits = forked.limits.as_ref().unwrap_or(&config.limits).clone();
                 config.allowlist = forked.allowlist.clone().or(config.allowlist.take());
+                config.kind = forked.kind.or(config.kind);
                 config.model = forked.model.as_ref().unwrap_or(&config.model).clone();
                 (self.summary.parent, self.summary.started_at) = (Some(forked.parent.clone()), at);
                 self.summary.child = None;

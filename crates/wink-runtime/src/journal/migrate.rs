@@ -19,6 +19,8 @@ pub(super) fn entries(entries: &mut [Recorded]) {
             Entry::RunStarted(started) => is_old = config(&mut started.config, has_prompt),
             Entry::RunResumed(resumed) => is_old = config(resumed, has_prompt),
             Entry::RunForked(forked) if forked.limits.is_none() => {
+                let name = forked.model.as_deref().filter(|_| has_prompt);
+                forked.kind = name.map(|name| kind(name, false));
                 forked.limits = label(&forked.labels, "fork_limits");
                 forked.allowlist = allowlist(&forked.labels);
             }

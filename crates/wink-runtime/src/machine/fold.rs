@@ -1,5 +1,6 @@
 //! How a message, a reply or a result moves the machine on.
 
+use crate::Refusal;
 use wink_core::{Message, Reply, ReplyPart, StopReason, ToolResult};
 
 use super::{Machine, Phase, followed_by};
@@ -100,6 +101,7 @@ impl Machine {
         if is_personal || finished.not_run.is_some_and(|why| why != NotRunReason::Refused) {
             self.window.spare();
         }
+        let is_refused = finished.not_run.is_some() || finished.refusal == Some(Refusal::Policy);
         let had_started = self.intent.take().is_some();
         let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
         let notes = finished.arguments.as_deref().map(wording::edited).into_iter().chain(opened);
@@ -110,7 +112,7 @@ impl Machine {
         });
         let mut result = ToolResult::ok(&call.id, content);
         result.is_error = !finished.ok;
-        result.was_not_run = finished.not_run.is_some() && !had_started;
+        result.was_not_run = is_refused && !had_started;
         self.window.push(Message::Tool(result));
         *done += 1;
         *all_repeats &= finished.repeats.is_some();

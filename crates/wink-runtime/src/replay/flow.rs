@@ -23,6 +23,8 @@ use crate::journal::{Entry, Journal};
 use crate::list_children;
 use crate::{Agent, ErrorKind, ReadError, Result, RunError, Runner, Status, Summary};
 
+const OTHER_INPUT: &str = "the stored run never gave it this input";
+
 pub(crate) struct FlowReplay {
     stages: Vec<Summary>,
     scope: Scope,
@@ -54,7 +56,7 @@ pub(super) async fn replay(
     let mut run =
         runner.resume(agent, summary.id.clone()).resources(&scope.resources).accept_changes();
     run.options.policies = policies;
-    let files = Workspace::reopen(&journal.ledger.config.workspace).unwrap_or_default();
+    let files = Workspace::new();
     journal.entries.iter().take(1).for_each(|started| files.merge(&started.files));
     let (sender, commands) = mpsc::unbounded();
     let (_alive, ended) = oneshot::channel();
@@ -104,16 +106,19 @@ impl FlowReplay {
         spec: &ChildSpec<'_>,
         agent: Agent<Value>,
     ) -> Result<RunId> {
+        let named = || self.stages.iter().filter(|it| it.child.as_deref() == Some(spec.name));
         // The stages of a flow that was imported under a new id were named after its old one.
-        let is_renamed = |stage: &Summary| {
-            stage.child.as_deref() == Some(spec.name)
-                && !stage.id.as_str().starts_with(&format!("{:.80}.", parent.id().as_str()))
-        };
-        let stage = self.stages.iter().find(|stage| stage.id == spec.id || is_renamed(stage));
-        let unknown = || RunError::new(ErrorKind::Flow, "the stored run never gave it this input");
-        let id = &stage.ok_or_else(unknown)?.id;
+        let prefix = format!("{:.80}.", parent.id().as_str());
+        let same = named().find(|it| it.id == spec.id || !it.id.as_str().starts_with(&prefix));
+        let unknown = || RunError::new(ErrorKind::Flow, OTHER_INPUT);
+        let id = &same.or_else(|| named().next_back()).ok_or_else(unknown)?.id;
+        let scope = &self.scope;
         let store = parent.runner().store();
-        let found = visit(store, agent, id, &parent.0.policies, self.scope.clone()).await;
+        let mut found = visit(store, agent, id, &parent.0.policies, scope.clone()).await;
+        if same.is_none() && (scope.is_inside || scope.target == *id) {
+            let input = diverges(1, "the input", "(its own input)", format!("({OTHER_INPUT})"));
+            found = found.map(|found| found.or(Some(scope.placed(input, id))));
+        }
         let Some(found) = found.map_err(Arc::new).transpose() else { return Ok(id.clone()) };
         self.found.get_or_init(|| found);
         Err(RunError::new(ErrorKind::Flow, "it diverges"))

@@ -3,7 +3,7 @@
 mod compare;
 mod flow;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -105,9 +105,11 @@ impl<O> Replay<O> {
         O: 'static,
     {
         let summary = find_run(store, self.only.as_ref().unwrap_or(&self.id)).await?;
-        let scope =
-            Scope { target: summary.id.clone(), is_inside: false, resources: self.resources };
-        let divergence = visit(store, self.agent.erased(), &self.id, &self.policies, scope).await?;
+        let (target, was_reached) = (summary.id.clone(), Arc::default());
+        let scope = Scope { target, is_inside: false, was_reached, resources: self.resources };
+        let found = visit(store, self.agent.erased(), &self.id, &self.policies, scope.clone());
+        let missed = || compare::diverges(1, "the flow", "(it starts this run)", "(it does not)");
+        let divergence = found.await?.or_else(|| scope.was_reached.get().is_none().then(missed));
         Ok(Replayed { summary, divergence })
     }
 }
@@ -117,6 +119,8 @@ impl<O> Replay<O> {
 struct Scope {
     target: RunId,
     is_inside: bool,
+    /// Set once `target` is compared. A changed flow may never start it.
+    was_reached: Arc<OnceLock<()>>,
     resources: Resources,
 }
 
@@ -130,7 +134,10 @@ fn visit<'a>(
 ) -> BoxFuture<'a, Result<Option<Divergence>, ReadError>> {
     Box::pin(async move {
         let journal = Journal::read(store, id).await?.with_files(store).await?;
-        scope.is_inside |= *id == scope.target;
+        if *id == scope.target {
+            scope.is_inside = true;
+            scope.was_reached.get_or_init(|| ());
+        }
         let inherited = with_allowlist(&journal.ledger, policies);
         if agent.is_flow() && journal.ledger.summary.kind == RunKind::Flow {
             return flow::replay(store, &agent, journal, inherited, scope).await;

@@ -1,10 +1,10 @@
 //! Taking up a stored run: to go on with it, to give its result again, or to compact it.
 
-use serde_json::{Value, json};
+use serde_json::{Value, from_value, json};
 use wink_core::{Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_journal::Claim;
-use wink_prompt::ParamError;
+use wink_prompt::{Fingerprint, ParamError};
 use wink_session::events::Compacted;
 
 use super::start::outcome;
@@ -122,7 +122,11 @@ impl<O> Run<O> {
     /// go into new work, so the caller must accept the change, and the flow notes that under `topic`.
     async fn accepts_stage(&self, id: &RunId, topic: &str, now: Value) -> Result<bool> {
         let (Some(flow), note) = (self.flow(), format!("{topic}/{id}")) else { return Ok(true) };
-        if flow.read_note(&note).as_ref() == Some(&now) {
+        // A later release may know more parts of a definition than the note has.
+        let is_current =
+            |noted: Fingerprint| self.agent.fingerprint.changes_since(&noted).count() == 0;
+        if flow.read_note(&note).is_some_and(|it| it == now || from_value(it).is_ok_and(is_current))
+        {
             return Ok(true);
         }
         if self.options.accepts_changes {

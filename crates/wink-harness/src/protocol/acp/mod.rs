@@ -27,6 +27,24 @@ pub(crate) struct Quirks {
     pub(crate) counting: Counting,
 }
 
+/// The response to a prompt. The protocol's own type drops a usage that has no `totalTokens`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TurnEnd {
+    stop_reason: acp::StopReason,
+    usage: Option<TurnUsage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[expect(clippy::struct_field_names, reason = "the protocol's names")]
+struct TurnUsage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cached_read_tokens: Option<u64>,
+    cached_write_tokens: Option<u64>,
+}
+
 /// How it reports tokens.
 #[derive(Default, PartialEq)]
 pub(crate) enum Counting {
@@ -174,7 +192,7 @@ impl Acp {
         Ok(())
     }
 
-    fn end_turn(&mut self, turn: acp::PromptResponse, out: &mut Outbox) -> Result<()> {
+    fn end_turn(&mut self, turn: TurnEnd, out: &mut Outbox) -> Result<()> {
         if let Some(error) =
             self.spoken_error.take().filter(|it| !it.starts_with("No response was"))
         {
@@ -185,12 +203,8 @@ impl Acp {
         }
 
         if let Some(it) = turn.usage.filter(|_| self.quirks.counting != Counting::EachRequest) {
-            let total = usage(
-                it.input_tokens,
-                it.output_tokens,
-                it.cached_read_tokens,
-                it.cached_write_tokens,
-            );
+            let (read, written) = (it.cached_read_tokens, it.cached_write_tokens);
+            let total = usage(it.input_tokens, it.output_tokens, read, written);
             out.emit(Event::Spent(self.counted.advance(disjoint(total))));
         }
         self.is_speaking = false;

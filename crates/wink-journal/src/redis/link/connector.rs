@@ -85,6 +85,9 @@ impl Connector {
     /// As [`Session::announce`]. Listeners look again if the cluster has changed.
     pub(super) async fn announce(&self, session: &Session) -> Result<(), CommandError> {
         let announced = session.announce(&self.address, &self.channel).await;
+        if announced.as_ref().is_err_and(|fault| fault.kind == Kind::Misconfigured) {
+            session.close();
+        }
         if session.is_cluster() {
             let primaries = session.primaries();
             if std::mem::replace(&mut *self.known.lock(), primaries.clone()) != primaries {

@@ -23,7 +23,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::address::{Address, Host};
-use super::fault::CommandError;
+use super::fault::{CommandError, Kind};
 use super::settings;
 use super::signals::Signals;
 
@@ -151,7 +151,11 @@ impl Session {
             }
             Ok(())
         };
-        join_all(self.primaries().into_iter().map(announce)).await.into_iter().collect()
+        let faults = join_all(self.primaries().into_iter().map(announce)).await.into_iter();
+        // A node that is down must not hide one that would lose writes.
+        let worst =
+            faults.filter_map(Result::<()>::err).max_by_key(|it| it.kind == Kind::Misconfigured);
+        worst.map_or(Ok(()), Err)
     }
 
     /// Joins the channel `key` on that key's node.
