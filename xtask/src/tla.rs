@@ -89,11 +89,9 @@ impl Checker {
             let args = ["--constant", constant, "--config", &narrowed.to_string_lossy()];
             let (report, _) = self.report(spec, &args)?;
             fs::remove_file(&narrowed)?;
-            ensure!(
-                report["invariant_name"] == invariant,
-                "{name}: {constant} should break {invariant}, but the checker says {}",
-                report["status"]
-            );
+            let fault =
+                format!("{name}: {constant} should break {invariant}, but the checker says");
+            ensure!(report["invariant_name"] == invariant, "{fault} {}", report["status"]);
             eprintln!("{name} breaks {invariant} with {constant}, as it should");
         }
         Ok(())

@@ -37,14 +37,10 @@ pub(crate) fn build<K: Clone + PartialEq + Send + 'static, S: Default + Send + '
     close: impl FnOnce(&mut Json),
 ) -> Result<Bytes> {
     let kept = history.take_encoded::<EncodedPrefix<K, S>>().filter(|kept| kept.key == *key);
-    let empty = || EncodedPrefix {
-        key: key.clone(),
-        state: S::default(),
-        body: Bytes::new(),
-        prefix_bytes: 0,
-        messages: 0,
-    };
-    let mut kept = kept.unwrap_or_else(|| Box::new(empty()));
+    let mut kept = kept.unwrap_or_else(|| {
+        let (key, state, body) = (key.clone(), S::default(), Bytes::new());
+        Box::new(EncodedPrefix { key, state, body, prefix_bytes: 0, messages: 0 })
+    });
     check_pairs(&history.messages()[kept.messages..])?;
     // This copies only if the HTTP client still holds the last request.
     let mut json = Json(mem::take(&mut kept.body).into());

@@ -88,16 +88,8 @@ impl Model for HttpModel {
             Ok(body) => body,
             Err(fault) => return stream::iter([Err(model.endpoint.explain(&fault))]).boxed(),
         };
-        let attempts = Attempts {
-            model,
-            request,
-            body,
-            failed: 0,
-            waited: Duration::ZERO,
-            billed: Usage::default(),
-            wait: None,
-            open: None,
-        };
+        let (failed, waited, billed, wait, open) = Default::default();
+        let attempts = Attempts { model, request, body, failed, waited, billed, wait, open };
         let events = stream::try_unfold(Some(Box::new(attempts)), async |attempts| {
             let Some(mut attempts) = attempts else { return Ok(None) };
             let event = attempts.next().await?;

@@ -129,11 +129,9 @@ impl<'a> Catalogue<'a> {
         for tool in self.entries.iter().flat_map(|entry| names(&entry.tools)) {
             known.extend((!known.contains(&tool)).then_some(tool));
         }
-        let message = format!(
-            "unknown tool `{name}`{}: define it as `[tools.{name}]`, or use one of `{}`",
-            guess(name, known.iter().copied()),
-            known.join("`, `")
-        );
+        let (guess, known) = (guess(name, known.iter().copied()), known.join("`, `"));
+        let remedy = format!("define it as `[tools.{name}]`, or use one of `{known}`");
+        let message = format!("unknown tool `{name}`{guess}: {remedy}");
         self.source.error(written.span(), message)
     }
 }

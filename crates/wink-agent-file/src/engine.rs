@@ -191,11 +191,8 @@ impl AgentFile {
     pub fn check_own_loop(&self) -> Result<()> {
         let message = "`[harness] domains` holds only on a vendor's harness, and would be ignored on \
     this model: remove it, or choose `claude-code:MODEL`";
-        if self.document.harness.domains.is_empty() {
-            Ok(())
-        } else {
-            Err(self.source.error_somewhere(message))
-        }
+        let domains = &self.document.harness.domains;
+        if domains.is_empty() { Ok(()) } else { Err(self.source.error_somewhere(message)) }
     }
 
     /// Starts to configure the vendor's harness `name` with the file's `[harness]`, `[sandbox]` and

@@ -100,9 +100,8 @@ impl AgentFile {
                 if ["anthropic:", "claude-code:"].iter().any(|p| name.starts_with(p))
                     && !prices.has_cache() =>
             {
-                let message = format!(
-                    "`max_cost_usd` needs `cache_read` and `cache_write` in `[prices.{name:?}]`"
-                );
+                let needed = "`cache_read` and `cache_write`";
+                let message = format!("`max_cost_usd` needs {needed} in `[prices.{name:?}]`");
                 Err(self.source.error(limit.span(), message))
             }
             (prices, _) => Ok(prices.map(Into::into).unwrap_or_default()),

@@ -74,10 +74,8 @@ pub(crate) fn described(request: &Pending) -> String {
     let id = run.as_ref().map_or_else(|| id.clone(), |child| format!("{id} of {child}"));
     let Some(Question { text, options, fields, .. }) = question else {
         let arguments = indented(&escape_hidden(&format!("{arguments:#}")));
-        return format!(
-            "call {id}: {} needs approval, with the arguments\n{arguments}",
-            preview(tool, 64)
-        );
+        let tool = preview(tool, 64);
+        return format!("call {id}: {tool} needs approval, with the arguments\n{arguments}");
     };
     let fields = fields.iter().flat_map(|field| {
         let heading = format!("{}: {}", field.name, field.label);

@@ -32,14 +32,8 @@ pub(crate) struct Watcher(Arc<Mutex<Progress>>);
 
 impl Watcher {
     pub(crate) fn new(model: &str) -> Self {
-        let progress = Progress {
-            model: model.to_owned(),
-            started: Instant::now(),
-            bar: None,
-            tokens: 0,
-            tail: String::new(),
-            is_resumed: false,
-        };
+        let (model, started, tail) = (model.to_owned(), Instant::now(), String::new());
+        let progress = Progress { model, started, bar: None, tokens: 0, tail, is_resumed: false };
         Self(Arc::new(Mutex::new(progress)))
     }
 

@@ -113,11 +113,9 @@ impl Patch {
             let last = &edits[edits.len() - 1];
             let lead = first.before.start.min(CONTEXT);
             let trail = (old_lines - last.before.end).min(CONTEXT);
-            self.line(format!(
-                "@@ -{} +{} @@",
-                span(first.before.start - lead, last.before.end + trail),
-                span(first.after.start - lead, last.after.end + trail),
-            ));
+            let before = span(first.before.start - lead, last.before.end + trail);
+            let after = span(first.after.start - lead, last.after.end + trail);
+            self.line(format!("@@ -{before} +{after} @@"));
             let mut show = |sign, side: &[Token], from: u32, to: u32| {
                 for &token in &side[from as usize..to as usize] {
                     self.signed(sign, input.interner[token]);

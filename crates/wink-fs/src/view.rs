@@ -71,11 +71,9 @@ impl View {
                 (Some(_), None) => None,
             };
         }
-        let entry = |name: &str, kind, staged: Option<&Version>| Entry {
-            path: path::join(&folder.path, name),
-            kind,
-            parent: Arc::clone(&parent),
-            staged: staged.cloned(),
+        let entry = |name: &str, kind, staged: Option<&Version>| {
+            let path = path::join(&folder.path, name);
+            Entry { path, kind, parent: Arc::clone(&parent), staged: staged.cloned() }
         };
         let base = parent.list()?.entries;
         let base = base.iter().filter(|(name, _)| !staged.contains_key(name.as_str()));

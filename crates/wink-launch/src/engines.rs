@@ -33,10 +33,8 @@ impl Engines {
         let stages = definition.stages().map(|(stage, definition)| {
             let own = definition.model().filter(|_| !is_forced);
             let engine = open(stage.model.as_deref().or(own).unwrap_or(&main), &definition);
-            engine.map_err(|error| LaunchError::Stage {
-                name: stage.name.clone(),
-                source: error.into(),
-            })
+            let name = stage.name.clone();
+            engine.map_err(|error| LaunchError::Stage { name, source: error.into() })
         });
         let stages = stages.collect::<Result<Vec<_>, _>>()?;
         // A flow asks no model itself, so it needs no key that its stages do not.

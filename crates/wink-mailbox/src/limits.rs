@@ -17,10 +17,9 @@ pub(crate) fn name<'a>(what: &str, name: &'a str) -> Result<&'a str> {
     if (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(is_plain) {
         return Ok(name);
     }
-    Err(MailboxError::Invalid(format!(
-        "{:?} cannot be {what}: use 1 to {MAX_NAME_BYTES} ASCII letters, digits or `._-/:`",
-        &name[..name.floor_char_boundary(MAX_NAME_BYTES)]
-    )))
+    let name = &name[..name.floor_char_boundary(MAX_NAME_BYTES)];
+    let remedy = format!("use 1 to {MAX_NAME_BYTES} ASCII letters, digits or `._-/:`");
+    Err(MailboxError::Invalid(format!("{name:?} cannot be {what}: {remedy}")))
 }
 
 pub(crate) fn body(body: &impl serde::Serialize) -> Result<String> {

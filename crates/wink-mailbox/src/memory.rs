@@ -57,10 +57,8 @@ struct OpenQueue<'a> {
 impl OpenQueue<'_> {
     fn take(&mut self, id: &str) -> Option<Message> {
         let message = self.queue.messages.remove(id)?;
-        self.queue
-            .live
-            .remove(&message.position)
-            .or_else(|| self.queue.dead.remove(&message.position));
+        self.queue.live.remove(&message.position);
+        self.queue.dead.remove(&message.position);
         Some(message)
     }
 
@@ -184,10 +182,7 @@ impl Broker for MemoryBroker {
             loop {
                 let arrival = self.shared.1.notified();
                 let (leased, next) = self.visit(&receive.queue, |visit| {
-                    (
-                        visit.lease(&receive),
-                        visit.queue.live.keys().next().map(|position| position.0),
-                    )
+                    (visit.lease(&receive), visit.queue.live.keys().next().map(|it| it.0))
                 });
                 if !leased.is_empty() || receive.max == 0 || self.timer.elapsed() >= until {
                     return Ok(leased);

@@ -26,10 +26,8 @@ pub fn of<T: JsonSchema>() -> Value {
 /// open, as its `properties` are not the whole list.
 pub(crate) fn close(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else { return };
-    let is_plain =
-        !["allOf", "anyOf", "oneOf", "$ref", "patternProperties", "additionalProperties"]
-            .iter()
-            .any(|keyword| schema.contains_key(*keyword));
+    let open = ["allOf", "anyOf", "oneOf", "$ref", "patternProperties", "additionalProperties"];
+    let is_plain = !open.iter().any(|keyword| schema.contains_key(*keyword));
     if is_plain && schema.get("type").is_some_and(|kind| kind == "object") {
         schema.entry("properties").or_insert_with(|| Map::new().into());
         schema.insert("additionalProperties".to_owned(), false.into());

@@ -148,11 +148,8 @@ impl<O> Agent<O> {
     }
 
     pub(crate) fn read_output(&self, reply: &str) -> Result<(O, Value), OutputError> {
-        let validate = |value: &Value| {
-            self.output
-                .as_ref()
-                .map_or(Ok(()), |v| v.check(value).map_err(|fault| fault.to_string()))
-        };
+        let check = |value: &Value| self.output.iter().try_for_each(|it| it.check(value));
+        let validate = |value: &Value| check(value).map_err(|fault| fault.to_string());
         self.prompt.output().parse_with(reply, validate)
     }
 }

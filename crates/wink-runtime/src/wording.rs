@@ -146,11 +146,9 @@ pub(crate) fn reminder(text: &str) -> String {
 /// A request for the summary of `part` of a conversation, which may follow an `earlier` one.
 pub(crate) fn summarise(task: &str, earlier: Option<&str>, part: &str, words: usize) -> String {
     let earlier = earlier.map(|text| format!("<earlier_summary>\n{text}\n</earlier_summary>\n\n"));
-    format!(
-        "<task>\n{task}\n</task>\n\n{}<conversation>\n{part}\n</conversation>\n\nSummarise all the \
-         work so far, in at most {words} words.",
-        earlier.unwrap_or_default()
-    )
+    let ask = format!("Summarise all the work so far, in at most {words} words.");
+    let earlier = earlier.unwrap_or_default();
+    format!("<task>\n{task}\n</task>\n\n{earlier}<conversation>\n{part}\n</conversation>\n\n{ask}")
 }
 
 pub(crate) fn conflict(paths: &[&str], result: &str) -> String {

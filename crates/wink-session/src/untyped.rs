@@ -6,6 +6,7 @@
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -32,10 +33,7 @@ impl Untyped {
         Ok(self.typed.get_or_init(|| Arc::new(slice)).as_ref())
     }
 
-    fn decode<T: serde::de::DeserializeOwned, C: FromIterator<T>>(
-        &self,
-        name: &'static str,
-    ) -> Result<C> {
+    fn decode<T: DeserializeOwned, C: FromIterator<T>>(&self, name: &'static str) -> Result<C> {
         let items = self.items.iter().map(|item| serde_json::from_str(item.get()));
         items.collect::<Result<_, _>>().map_err(SessionError::json(name))
     }

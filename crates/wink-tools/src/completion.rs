@@ -27,12 +27,9 @@ pub fn plan_finished() -> impl Completion {
         let named: Vec<_> = open.iter().take(NAMED_STEPS).map(ToString::to_string).collect();
         let more = if open.len() > named.len() { "\n…" } else { "" };
         ready(verdict(open.is_empty(), || {
-            format!(
-                "The plan has {}:\n{}{more}\nDo the work, and mark each step done with \
-                 planning_update_step.",
-                counted(open.len(), "open step"),
-                named.join("\n"),
-            )
+            let remedy = "Do the work, and mark each step done with planning_update_step.";
+            let open = counted(open.len(), "open step");
+            format!("The plan has {open}:\n{}{more}\n{remedy}", named.join("\n"))
         }))
     }
 }
@@ -56,9 +53,8 @@ pub fn tools_called(tools: impl IntoIterator<Item = impl Into<String>>) -> impl 
         if let Some((test, changer)) =
             successes.outdated(&tools, None).filter(|_| missing.is_empty())
         {
-            return ready(Err(Unfinished::new(format!(
-                "`{changer}` has changed files since `{test}` passed. Call it again."
-            ))));
+            let reason = format!("`{changer}` has changed files since `{test}` passed.");
+            return ready(Err(Unfinished::new(reason + " Call it again.")));
         }
         ready(verdict(missing.is_empty(), || format!("Make a successful call of {missing}.")))
     }

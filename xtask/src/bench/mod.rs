@@ -78,15 +78,8 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     }
     for (name, package) in BENCHES.into_iter().filter(|(name, _)| chosen(name)) {
         println!("\n## {name}\n");
-        process::run(&mut workspace.cargo(&[
-            "bench",
-            "--locked",
-            "--profile=dist",
-            "-p",
-            package,
-            "--bench",
-            name,
-        ]))?;
+        let mut cargo = workspace.cargo(&["bench", "--locked", "--profile=dist"]);
+        process::run(cargo.args(["-p", package, "--bench", name]))?;
     }
     Ok(())
 }
@@ -103,9 +96,7 @@ fn mailbox(workspace: &Workspace) -> Result<()> {
 /// measure.py, on which the other scripts build, waits for its drivers by their pidfds.
 fn check_python() -> Result<()> {
     let probe = "import os, sys; os.pidfd_open; assert sys.version_info >= (3, 11)";
-    ensure!(
-        process::python_accepts(probe),
-        "this needs Linux, and Python 3.11 or later as python3"
-    );
+    let is_fit = process::python_accepts(probe);
+    ensure!(is_fit, "this needs Linux, and Python 3.11 or later as python3");
     Ok(())
 }

@@ -80,14 +80,9 @@ fn clippy(workspace: &Workspace, _: &Skips) -> Result<()> {
 
 /// Unit tests, integration tests and doc examples.
 fn test(workspace: &Workspace, skips: &Skips) -> Result<()> {
-    process::run(
-        workspace
-            .cargo(&["test", "--no-fail-fast"])
-            .args(EVERYTHING)
-            .env("INSTA_UPDATE", "no")
-            .env("INSTA_FORCE_PASS", "0")
-            .env("WINK_SKIP_LOG", skips.path()),
-    )
+    let mut cargo = workspace.cargo(&["test", "--no-fail-fast"]);
+    cargo.env("INSTA_UPDATE", "no").env("INSTA_FORCE_PASS", "0");
+    process::run(cargo.args(EVERYTHING).env("WINK_SKIP_LOG", skips.path()))
 }
 
 fn doc(workspace: &Workspace, _: &Skips) -> Result<()> {

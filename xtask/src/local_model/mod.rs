@@ -39,11 +39,9 @@ pub(crate) struct Setup {
 impl Setup {
     /// Checks that this machine can finish the setup, and says what it will download.
     pub(crate) fn plan(workspace: &Workspace) -> Result<Self> {
-        let setup = Self {
-            recipe: workspace.path("xtask/local-model"),
-            folder: workspace.path(".local/model"),
-            programs: Programs::find(),
-        };
+        let (recipe, folder) =
+            (workspace.path("xtask/local-model"), workspace.path(".local/model"));
+        let setup = Self { recipe, folder, programs: Programs::find() };
         // Both can fail, and then their one line should be all that is printed.
         let ollama =
             (!is_done(&setup.conda_ollama())).then(|| setup.programs.ollama()).transpose()?;

@@ -129,10 +129,8 @@ fn answer_once() -> Result<String> {
             head.filter_map(|line| line.strip_prefix("content-length: ")?.parse::<usize>().ok());
         let mut body = vec![0; lengths.sum()];
         stream.read_exact(&mut body)?;
-        Ok(write!(
-            stream.get_mut(),
-            "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n{REPLY}"
-        )?)
+        let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close";
+        Ok(write!(stream.get_mut(), "{head}\r\n\r\n{REPLY}")?)
     });
     Ok(url)
 }

@@ -132,12 +132,9 @@ impl<'a> MessagesDecoder<'a> {
     fn count(&mut self, new: Option<Counts>) {
         let new = new.unwrap_or_default();
         let old = self.counts;
-        self.counts = Counts {
-            input: new.input.or(old.input),
-            read: new.read.or(old.read),
-            written: new.written.or(old.written),
-            output: new.output.or(old.output),
-        };
+        let (input, output) = (new.input.or(old.input), new.output.or(old.output));
+        let (read, written) = (new.read.or(old.read), new.written.or(old.written));
+        self.counts = Counts { input, read, written, output };
     }
 
     fn start(&mut self, index: Option<i64>, block: &RawValue) -> Result<()> {

@@ -135,10 +135,8 @@ impl Inputs<'_> {
                 Piece::Output(stage, keys) => {
                     let pointer = keys.iter().fold(String::new(), |path, key| path + "/" + key);
                     let found = read(stage)?.output().pointer(&pointer).map(written);
-                    found.ok_or(format!(
-                        "the output of stage `{stage}` has no `{}`",
-                        keys.join(".")
-                    ))?
+                    let field = keys.join(".");
+                    found.ok_or(format!("the output of stage `{stage}` has no `{field}`"))?
                 }
                 Piece::Transcript(stage) => {
                     let transcript = read(stage)?.transcript().await?;

@@ -38,11 +38,10 @@ impl Rule {
                 return Err(source.error(self.tool.span(), message));
             }
         };
-        let compile = |text: &str| {
-            Regex::new(text).map_err(|cause| {
-                source.error(pattern.span(), format!("correct this regular expression: {cause}"))
-            })
+        let unusable = |cause| {
+            source.error(pattern.span(), format!("correct this regular expression: {cause}"))
         };
+        let compile = |text: &str| Regex::new(text).map_err(unusable);
         // Alone first, so that a stray bracket cannot pair with those that anchor it.
         let mut regex = compile(pattern.get_ref())?;
         if !asks_on_match {

@@ -97,9 +97,7 @@ fn described(save: &Save) -> String {
     let Save { operation, id, text, destination, undo, evidence, .. } = save;
     let evidence =
         if evidence.is_empty() { "none".to_owned() } else { preview(&evidence.join(", "), 400) };
-    format!(
-        "{operation} {id}, with the text\n{}\ndestination: {}\nevidence: {evidence}\nto undo it, {undo}",
-        indented(&escape_hidden(text)),
-        destination.display(),
-    )
+    let (text, destination) = (indented(&escape_hidden(text)), destination.display());
+    let facts = format!("destination: {destination}\nevidence: {evidence}");
+    format!("{operation} {id}, with the text\n{text}\n{facts}\nto undo it, {undo}")
 }

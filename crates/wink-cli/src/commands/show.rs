@@ -132,11 +132,9 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
     facts.retain(|(_, text)| !text.is_empty());
     let experiment = run.labels().get("experiment").and_then(|label| label["name"].as_str());
     facts.extend(experiment.map(|name| ("experiment", preview(name, 80))));
-    facts.extend(
-        run.params()
-            .iter()
-            .map(|(name, value)| ("param", format!("{name}={}", preview(&output_text(value), 80)))),
-    );
+    for (name, value) in run.params() {
+        facts.push(("param", format!("{name}={}", preview(&output_text(value), 80))));
+    }
     facts.extend(summary.cost_usd.map(|usd| ("cost", format!("${usd:.4}"))));
     let mounts = run.origin().mounts().iter();
     facts.extend(mounts.map(|m| ("mount", format!("{} at /{}", m.host_path().display(), m.at()))));

@@ -77,12 +77,8 @@ fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<(Experiments, String
         let definition = global.launcher().definition(name)?;
         let queue = definition.agent().name();
         if let Some(first) = definitions.iter().find(|first| first.agent().name() == queue) {
-            return Err(format!(
-                "{} and {} are both {queue}: serve only one",
-                first.name(),
-                definition.name()
-            )
-            .into());
+            let (first, second) = (first.name(), definition.name());
+            return Err(format!("{first} and {second} are both {queue}: serve only one").into());
         }
         definition.workspace(args.workspace.as_deref())?;
         definitions.push(definition);

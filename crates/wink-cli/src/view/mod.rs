@@ -37,9 +37,8 @@ pub(crate) async fn serve(args: &ViewArgs, global: &Global) -> Result<()> {
         (Ok(listener), _) => listener,
         (Err(_), None) => bind(0).await?,
         (Err(cause), Some(port)) => {
-            return Err(
-                format!("cannot listen on port {port} ({cause}): give another --port").into()
-            );
+            let fault = format!("cannot listen on port {port} ({cause})");
+            return Err(format!("{fault}: give another --port").into());
         }
     };
     let stop = Signals::catch()?.any();

@@ -37,11 +37,8 @@ pub(super) fn around(api: Router) -> Router {
 async fn guard(request: Request, next: Next) -> Response {
     let host = request.headers().get(header::HOST).map(HeaderValue::as_bytes);
     let host = host.and_then(|host| Authority::try_from(host).ok());
-    let is_ours = |host: Authority| {
-        ["127.0.0.1", "localhost", "[::1]"]
-            .iter()
-            .any(|ours| host.host().eq_ignore_ascii_case(ours))
-    };
+    let ours = ["127.0.0.1", "localhost", "[::1]"];
+    let is_ours = |host: Authority| ours.iter().any(|it| host.host().eq_ignore_ascii_case(it));
     let mut response = if host.is_some_and(is_ours) {
         next.run(request).await
     } else {

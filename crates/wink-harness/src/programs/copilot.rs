@@ -79,10 +79,6 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Protocol>> {
         .env("COPILOT_MODEL", &vendor.model)
         .env("COPILOT_LARGE_OUTPUT_THRESHOLD_BYTES", RESULT_BYTES.to_string())
         .envs(launch.context_tokens.map(|n| ("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", n.to_string())));
-    Ok(launch.acp(Quirks {
-        agent: Some(SERVER),
-        speaks_notices: true,
-        announces_calls: true,
-        ..Quirks::default()
-    }))
+    let quirks = Quirks { speaks_notices: true, announces_calls: true, ..Quirks::default() };
+    Ok(launch.acp(Quirks { agent: Some(SERVER), ..quirks }))
 }

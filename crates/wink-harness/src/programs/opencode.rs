@@ -89,11 +89,8 @@ fn prepare(launch: &mut Launch<'_>) -> io::Result<Box<dyn Protocol>> {
     // It listens on a port of its own, and would install packages as it starts.
     let guards = [("OPENCODE_SERVER_PASSWORD", launch.token), ("npm_config_offline", "true")];
     launch.command.arg("acp").envs(key).envs(guards);
-    Ok(launch.acp(Quirks {
-        counting: Counting::EachRequest,
-        announces_calls: true,
-        ..Quirks::default()
-    }))
+    let counting = Counting::EachRequest;
+    Ok(launch.acp(Quirks { counting, announces_calls: true, ..Quirks::default() }))
 }
 
 /// The provider's name, the model's name there, and the provider's settings.

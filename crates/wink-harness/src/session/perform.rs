@@ -83,10 +83,8 @@ impl VendorSession {
             match self.observe(event) {
                 Event::Finished(performed) if performed.id == id => return Ok(performed),
                 Event::Action(action) => {
-                    let has_ended = matches!(
-                        (&action, is_unknown),
-                        (Action::Ended(_), _) | (Action::Call(..), true)
-                    );
+                    let has_ended = matches!(action, Action::Ended(_))
+                        || is_unknown && matches!(action, Action::Call(..));
                     self.connection()?.deferred.push_back(action);
                     if has_ended {
                         let output = wording::UNFINISHED.to_owned();

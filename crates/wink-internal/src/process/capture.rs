@@ -40,10 +40,9 @@ impl fmt::Display for Capture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut bytes = self.head.clone();
         if self.dropped > 0 {
-            let note = format!(
-                "\n[Output cut: {} bytes are left out here. To see them, ask for less.]\n",
-                self.dropped,
-            );
+            let remedy = "To see them, ask for less.";
+            let note =
+                format!("\n[Output cut: {} bytes are left out here. {remedy}]\n", self.dropped);
             bytes.extend(note.as_bytes());
         }
         bytes.extend(&self.tail);

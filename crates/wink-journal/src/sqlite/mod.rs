@@ -83,11 +83,14 @@ impl SqliteStore {
         run: RunId,
         work: impl FnOnce(&Db, &RunId) -> DbResult<T> + Send + 'static,
     ) -> StoreFuture<'_, T> {
-        self.submit(|reply| {
-            Job::Other(Box::new(move |db| {
-                _ = reply.send(work(db, &run).map_err(|it| it.explain(&db.path, Some(&run))));
-            }))
-        })
+        self.on_thread(move |db| work(db, &run).map_err(|it| it.explain(&db.path, Some(&run))))
+    }
+
+    fn on_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Db) -> Result<T, StoreError> + Send + 'static,
+    ) -> StoreFuture<'_, T> {
+        self.submit(|reply| Job::Other(Box::new(move |db| _ = reply.send(work(db)))))
     }
 }
 
@@ -136,11 +139,7 @@ impl Store for SqliteStore {
     }
 
     fn list(&self, query: Query) -> StoreFuture<'_, Vec<Listing>> {
-        self.submit(|reply| {
-            Job::Other(Box::new(move |db| {
-                _ = reply.send(db.list(&query).map_err(|fault| fault.explain(&db.path, None)));
-            }))
-        })
+        self.on_thread(move |db| db.list(&query).map_err(|fault| fault.explain(&db.path, None)))
     }
 
     fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {

@@ -17,10 +17,9 @@ impl Tree {
             return Ok(());
         };
         let declared = self.params.iter().map(String::as_str).filter(|n| self.in_scope(node, n));
-        let message = format!(
-            "`${{{name}}}` names no param ({}): declare it, or write `$$` for a dollar sign",
-            param_hint(name, declared)
-        );
+        let remedy = "declare it, or write `$$` for a dollar sign";
+        let message =
+            format!("`${{{name}}}` names no param ({}): {remedy}", param_hint(name, declared));
         Err(BuildError::new(field, name, message))
     }
 
@@ -29,10 +28,9 @@ impl Tree {
         let tools = || self.tools.iter().map(|guarded| guarded.tool.spec().name());
         let is_unknown = |name: &&String| !self.tools.is_empty() && tools().all(|it| it != *name);
         let Some(name) = names.iter().find(is_unknown) else { return Ok(()) };
-        let remedy = wink_internal::suggest::closest(name, tools()).map_or_else(
-            || "add it to a section".to_owned(),
-            |near| format!("did you mean `{near}`?"),
-        );
+        let near = wink_internal::suggest::closest(name, tools());
+        let remedy =
+            near.map_or("add it to a section".to_owned(), |it| format!("did you mean `{it}`?"));
         let message = format!("a policy names the tool `{name}`, which the prompt lacks: {remedy}");
         Err(BuildError::new("policies", name, message))
     }

@@ -225,12 +225,8 @@ impl Parent {
         let run = spec.id.clone();
         let name = spec.name.to_owned();
         Arc::new(move |progress| {
-            subscribers.publish(&ChildEvent {
-                run: run.clone(),
-                name: name.clone(),
-                depth,
-                progress: progress(),
-            });
+            let (run, name) = (run.clone(), name.clone());
+            subscribers.publish(&ChildEvent { run, name, depth, progress: progress() });
         })
     }
 

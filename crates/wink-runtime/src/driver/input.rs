@@ -27,31 +27,22 @@ pub(super) enum Admission<'a> {
 impl<'a> Driver<'a> {
     pub(super) fn admission(&self, index: usize, call: &ToolCall) -> Admission<'a> {
         let admitted = self.gateway.admit(call, &self.options.policies, &self.state.call_context());
+        let refuse =
+            |reason, refusal, message| Admission::Refuse(NotRun { reason, refusal, message });
         if let Some(intent) = self.state.machine.intent().filter(|intent| intent.index == index) {
             let repeatable =
                 |a: &Admitted<'_>| [intent.effect, a.tool.effect()] == [Effect::Idempotent; 2];
-            let in_doubt = || {
-                let message = wording::IN_DOUBT.to_owned();
-                Admission::Refuse(NotRun { reason: NotRunReason::InDoubt, refusal: None, message })
-            };
+            let in_doubt = || refuse(NotRunReason::InDoubt, None, wording::IN_DOUBT.to_owned());
             return admitted.ok().filter(repeatable).map_or_else(in_doubt, Admission::Go);
         }
         let inputs = &self.journal.ledger.inputs;
         if let Some(reason) = inputs.denial(index) {
-            return Admission::Refuse(NotRun {
-                reason: NotRunReason::Denied,
-                refusal: None,
-                message: wording::denied(reason),
-            });
+            return refuse(NotRunReason::Denied, None, wording::denied(reason));
         }
         let admitted = match admitted {
             Ok(admitted) => admitted,
             Err(Refused { reason, message }) => {
-                return Admission::Refuse(NotRun {
-                    reason: NotRunReason::Refused,
-                    refusal: Some(reason),
-                    message,
-                });
+                return refuse(NotRunReason::Refused, Some(reason), message);
             }
         };
         // What has been asked is waited for, even if the policy that asked was not given again.

@@ -50,11 +50,10 @@ impl<O: Send> Run<O> {
             return Err(StartError::OtherParams { run: id, name: name.to_owned() });
         }
         let changed = || StartError::Changed { run: id.clone(), parts: parts.clone() };
+        let is_cancelled = summary.cause() == Some(ErrorKind::Cancelled);
         let gives_outcome = match options.if_stored {
             IfStored::GiveOutcome => true,
-            IfStored::ResumeUnlessCancelled if summary.cause() == Some(ErrorKind::Cancelled) => {
-                true
-            }
+            IfStored::ResumeUnlessCancelled if is_cancelled => true,
             _ => summary.error_detail() == Some(ErrorDetail::ChildCancelled),
         };
         if gives_outcome || !summary.is_resumable() && message.is_none() {
@@ -73,22 +72,16 @@ impl<O: Send> Run<O> {
             if is_completed && self.flow().is_some_and(|flow| flow.0.is_retried) {
                 self.check_files_read(&id, &state.workspace).await?;
             }
-            let output = match state.machine.answer() {
-                Some(text) => self.agent.read_output(text).ok().map(|(output, _)| output),
-                None => summary
-                    .output
-                    .clone()
-                    .and_then(|json| self.agent.prompt().output().read(json).ok()),
+            let stored = || self.agent.prompt().output().read(summary.output.clone()?).ok();
+            let answered = |text| self.agent.read_output(text).ok().map(|(output, _)| output);
+            let output = state.machine.answer().map_or_else(stored, answered);
+            let result = match (summary.error.clone(), output) {
+                (Some(error), _) => Err(error),
+                (None, Some(output)) => Ok(output),
+                (None, None) if is_completed => return Err(changed()),
+                (None, None) => Err(RunError::waiting(&summary.pending)),
             };
-            return match (summary.error.clone(), output) {
-                (Some(error), _) => Ok(outcome(summary, Err(error), state)),
-                (None, Some(output)) => Ok(outcome(summary, Ok(output), state)),
-                (None, None) if summary.status == Status::Completed => Err(changed()),
-                (None, None) => {
-                    let error = RunError::waiting(&summary.pending);
-                    Ok(outcome(summary, Err(error), state))
-                }
-            };
+            return Ok(outcome(summary, result, state));
         }
         if !parts.is_empty() && !options.accepts_changes {
             return Err(changed());
@@ -98,12 +91,8 @@ impl<O: Send> Run<O> {
         let config = self.config(&limits, &state);
         let mut driver = self.driver(writer, state, &limits)?;
         self.set_up(&mut driver, true)?;
-        tracing::info!(
-            agent = summary.agent,
-            model = config.model,
-            steps = summary.steps,
-            "run resumed"
-        );
+        let Summary { agent, steps, .. } = &summary;
+        tracing::info!(agent, model = config.model, steps, "run resumed");
         let begun = Box::pin(driver.resume(config, !parts.is_empty(), message, first)).await?;
         Ok(self.finish(driver, begun).await)
     }

@@ -146,20 +146,17 @@ impl<O> Run<O> {
     }
 
     pub(super) fn config(&self, limits: &Limits, state: &State<'_>) -> RunConfig {
+        let options = &self.options;
         RunConfig {
             kind: Some(self.kind()),
-            allowlist: self.options.allowlist.clone(),
+            allowlist: options.allowlist.clone(),
             model: self.runner.model.name().to_owned(),
             definition: Fingerprint::clone(&self.agent.fingerprint),
             limits: limits.clone(),
             prices: Some(self.prices()).filter(Prices::is_known),
             workspace: state.workspace.origin(),
-            labels: self.options.labels.clone(),
-            allowed_tools: self
-                .options
-                .allowed_tools
-                .clone()
-                .filter(|_| self.options.message.is_none()),
+            labels: options.labels.clone(),
+            allowed_tools: options.allowed_tools.clone().filter(|_| options.message.is_none()),
         }
     }
 
@@ -184,17 +181,13 @@ impl<O> Run<O> {
         let (meter, commands) = Meter::new(model, budget, runner.prices, telemetry);
         meter.paid().append(&mut state.consulted);
         state.session.subscribe(&runner.subscribers);
+        let compacts = self.kind() == RunKind::Model;
         let mut driver = Box::new(Driver {
             clock: &runner.clock,
             gateway: &agent.gateway,
             options,
             completion: agent.completion(),
-            rules: Rules {
-                limits,
-                step_limit,
-                compacts: self.kind() == RunKind::Model,
-                ..agent.rules()
-            },
+            rules: Rules { limits, step_limit, compacts, ..agent.rules() },
             resources: Scope::default(),
             engine: if agent.is_flow() { Engine::Flow } else { Engine::Model },
             meter,

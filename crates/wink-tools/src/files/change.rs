@@ -68,11 +68,8 @@ pub(super) fn edit_file(arguments: &EditFile, context: &Context) -> Result<Strin
                  line numbers."
             )
         } else if matches.is_ambiguous() && !replace_all {
-            format!(
-                "old_string is in `{file_path}` {} times. Add the text around it, or set \
-                 replace_all.",
-                count.max(2),
-            )
+            let remedy = "Add the text around it, or set replace_all.";
+            format!("old_string is in `{file_path}` {} times. {remedy}", count.max(2))
         } else if count.saturating_mul(new_string.len()) as u64 > MAX_FILE_BYTES {
             format!("This would make `{file_path}` larger than {} MiB.", MAX_FILE_BYTES >> 20)
         } else {

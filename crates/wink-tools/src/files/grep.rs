@@ -100,10 +100,8 @@ impl Report {
             self.page.note("Long lines were cut. Use read_file with limit=1 for more of one.");
         }
         if self.is_cut {
-            self.page.note(&format!(
-                "Output cut after {} matches. Use a narrower pattern, path or glob for more.",
-                self.page.lines(),
-            ));
+            let remedy = "Use a narrower pattern, path or glob for more.";
+            self.page.note(&format!("Output cut after {} matches. {remedy}", self.page.lines()));
         }
         self.page.finish()
     }

@@ -52,10 +52,8 @@ pub(super) fn glob(Glob { pattern, path }: &Glob, context: &Context) -> Result<S
 
 fn finish(mut page: Page, total: usize) -> String {
     if page.lines() < total {
-        page.note(&format!(
-            "Output cut: {} of {total} shown. Use glob with a narrower pattern or path for more.",
-            page.lines(),
-        ));
+        let remedy = "Use glob with a narrower pattern or path for more.";
+        page.note(&format!("Output cut: {} of {total} shown. {remedy}", page.lines()));
     }
     page.finish()
 }

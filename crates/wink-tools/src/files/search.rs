@@ -53,11 +53,9 @@ pub(super) struct FileSearcher<'a> {
 
 impl<'a> FileSearcher<'a> {
     pub(super) fn new(matcher: &RegexMatcher, context: &'a Context) -> Self {
-        let searcher = SearcherBuilder::new()
-            .line_terminator(grep_matcher::LineTerminator::crlf())
-            .bom_sniffing(false)
-            .heap_limit(Some(MAX_LINE_BYTES))
-            .build();
+        let mut builder = SearcherBuilder::new();
+        builder.line_terminator(grep_matcher::LineTerminator::crlf()).bom_sniffing(false);
+        let searcher = builder.heap_limit(Some(MAX_LINE_BYTES)).build();
         Self { matcher: matcher.clone(), searcher, context }
     }
 

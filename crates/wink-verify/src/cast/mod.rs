@@ -114,10 +114,8 @@ impl Draft {
             }
         };
         if self.is_trial {
-            contract.success_conditions = vec![format!(
-                "Say what would have to change, and change nothing, for: {}",
-                self.task
-            )];
+            let ask = "Say what would have to change, and change nothing, for";
+            contract.success_conditions = vec![format!("{ask}: {}", self.task)];
         }
         contract.evidence.required = vec!["what was done, and what shows that it is right".into()];
         contract

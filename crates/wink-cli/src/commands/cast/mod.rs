@@ -32,11 +32,8 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
         (!args.yes && !args.drive.no_input && input::is_attended()).then(Input::default);
     if let Some(id) = offer_to_resume(&args, &language, person.as_mut(), global).await? {
         let stored = StoredArgs { id, agent: None, tag: TagArgs::default() };
-        return run::resume(
-            ResumeArgs { stored, message: None, accept_changes: false, drive: args.drive },
-            global,
-        )
-        .await;
+        let args = ResumeArgs { stored, message: None, accept_changes: false, drive: args.drive };
+        return run::resume(args, global).await;
     }
     let task =
         args.task.take().ok_or("there is no task: give one, as in `cast \"Fix the build\"`")?;
@@ -83,13 +80,9 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
         contract.evidence.report.push(language);
     }
     let is_drafted = selection.context.iter().any(|entry| entry.kind == "draft");
-    let approved = Approved {
-        template: &template,
-        contract: &contract,
-        draft: selection.playbooks.last().filter(|_| is_drafted),
-        playbooks: &args.playbooks,
-        guards: &args.guards,
-    };
+    let draft = selection.playbooks.last().filter(|_| is_drafted);
+    let (playbooks, guards) = (&args.playbooks, &args.guards);
+    let approved = Approved { template: &template, contract: &contract, draft, playbooks, guards };
     let params = ParamArgs::of("task", contract.success_conditions.first().unwrap_or(&task));
     let agent = AgentArgs { agent: approved.write(&id)?, params, tag: TagArgs::default() };
     run::run(RunArgs { agent, id: Some(id), digest: false, drive: args.drive }, global).await

@@ -59,16 +59,10 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit> {
     if saved.is_some_and(|saved| saved.run.summary().status == Status::Waiting) {
         console.queued.push_back(Line::Resume);
     }
-    let mut chat = Chat {
-        conversation: run.into_conversation(),
-        console,
-        definition: &definition,
-        limits,
-        tools: None,
-        last: None,
-        is_stored,
-        global,
-    };
+    let (conversation, definition) = (run.into_conversation(), &definition);
+    let (tools, last) = (None, None);
+    let mut chat =
+        Chat { conversation, console, definition, limits, tools, last, is_stored, global };
     let exit = chat.converse().await?;
 
     if let Some(outcome) = &chat.last {

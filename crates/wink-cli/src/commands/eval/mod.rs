@@ -118,11 +118,8 @@ fn gate(report: &Report, args: &EvalArgs) -> Exit {
             (&experiment.name, [experiment.pass_rate, threshold].map(|r| r * 100.0));
         Some(format!("{name} passed {rate:.1}%, under the threshold of {threshold:.1}%"))
     });
-    let worse = report.comparisons.iter().filter(|comparison| {
-        args.fail_on_regression
-            && comparison.is_significant()
-            && comparison.regressed.len() > comparison.improved.len()
-    });
+    let compared = report.comparisons.iter().filter(|_| args.fail_on_regression);
+    let worse = compared.filter(|it| it.is_significant() && it.regressed.len() > it.improved.len());
     let worse = worse.map(|worse| format!("{} is worse than {}", worse.experiment, worse.baseline));
     let faults: Vec<_> = low.chain(worse).collect();
     for fault in &faults {

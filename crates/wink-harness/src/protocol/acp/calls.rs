@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use agent_client_protocol_schema::rpc::RequestId;
-use agent_client_protocol_schema::v1 as acp;
+use agent_client_protocol_schema::v1::{self as acp, ToolCallStatus};
 use serde_json::json;
 
 use crate::kind::ToolKind;
@@ -113,8 +113,5 @@ impl Calls {
 }
 
 pub(super) fn is_over(update: &acp::ToolCallUpdate) -> bool {
-    matches!(
-        update.fields.status,
-        Some(acp::ToolCallStatus::Completed | acp::ToolCallStatus::Failed)
-    )
+    matches!(update.fields.status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed))
 }

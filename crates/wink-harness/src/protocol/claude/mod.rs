@@ -189,19 +189,14 @@ fn response(id: &str, response: &Value) -> Value {
 }
 
 /// `None` for a tool that is not gated.
-fn permission_request(
-    request_id: String,
-    id: String,
-    tool_use: ToolUse,
-) -> Option<PermissionRequest> {
+fn permission_request(request: String, id: String, tool_use: ToolUse) -> Option<PermissionRequest> {
     let ToolUse { tool_name: tool, tool_input: input } = tool_use;
     let (_, kind) = Claude::TOOLS.into_iter().find(|(name, _)| *name == tool)?;
     // The model writes the input, so any of these may be missing. A glob can name any folder.
     let keys =
         ["file_path", "notebook_path", "path", if tool == "Glob" { "pattern" } else { "glob" }];
     let paths = keys.iter().filter_map(|key| input[key].as_str()).map(str::to_owned).collect();
-    let decide =
-        move |decision: &str, why: &str| response(&request_id, &hook_decision(decision, why));
+    let decide = move |decision: &str, why: &str| response(&request, &hook_decision(decision, why));
     let grant = decide("allow", "");
     let refusal = Refusal::Reasoned(Box::new(move |reason| decide("deny", reason)));
     Some(PermissionRequest { id, kind, tool, input, paths, grant, refusal })
@@ -209,11 +204,11 @@ fn permission_request(
 
 fn call_output(block: Block) -> Option<CallOutput> {
     let Block::ToolResult { tool_use_id, content, is_error } = block else { return None };
-    let texts =
-        content.into_iter().flat_map(Content::into_blocks).filter_map(|block| match block {
-            Block::Text { text } => Some(text),
-            _ => None,
-        });
+    let blocks = content.into_iter().flat_map(Content::into_blocks);
+    let texts = blocks.filter_map(|block| match block {
+        Block::Text { text } => Some(text),
+        _ => None,
+    });
     let output = texts.collect::<Vec<_>>().join("\n");
     Some(CallOutput { id: tool_use_id, output, has_failed: is_error == Some(true) })
 }

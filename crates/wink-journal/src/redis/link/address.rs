@@ -85,12 +85,10 @@ impl Address {
     /// How to reach the node `host`.
     pub(super) fn of(&self, Host { name, port }: &Host) -> RedisResult<ConnectionInfo> {
         let address = match self.tls {
-            Some(_) => ConnectionAddr::TcpTls {
-                host: name.clone(),
-                port: *port,
-                insecure: false,
-                tls_params: None,
-            },
+            Some(_) => {
+                let (host, port) = (name.clone(), *port);
+                ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None }
+            }
             None => ConnectionAddr::Tcp(name.clone(), *port),
         };
         let info = address.into_connection_info()?.set_redis_settings(self.login.clone());

@@ -103,12 +103,9 @@ impl Sandbox for Bubblewrap {
     }
 
     fn supervise(&self, job: &Job<'_>, pid: u32) -> io::Result<Box<dyn Supervisor>> {
-        Ok(Box::new(Namespace {
-            bwrap: process::pid(pid),
-            first: None,
-            max_memory_bytes: job.max_memory_bytes(),
-            max_processes: job.max_processes(),
-        }))
+        let (max_memory_bytes, max_processes) = (job.max_memory_bytes(), job.max_processes());
+        let bwrap = process::pid(pid);
+        Ok(Box::new(Namespace { bwrap, first: None, max_memory_bytes, max_processes }))
     }
 
     fn remedy(&self) -> String {
