@@ -102,7 +102,7 @@ impl StoreLocation {
             #[cfg(not(feature = "redis"))]
             Some(_) => format!("{self} needs the feature `redis` of wink-agents: turn it on"),
         };
-        Err(StoreError::Backend(fault))
+        Err(StoreError::Misconfigured(fault))
     }
 }
 

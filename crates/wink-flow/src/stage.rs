@@ -129,9 +129,17 @@ impl<O> Stage<O> {
         let given: Vec<_> =
             self.files.iter().map(|(path, bytes)| (path, Digest::of(bytes))).collect();
         let after: Vec<_> = self.lineage.iter().map(|work| &work.run).collect();
-        let tries = self.flow.parent.read_note(&self.tries());
-        let input = json!([self.agent.name(), params, self.message, given, after, tries]);
-        let id = self.flow.parent.child_id(&self.name, &input).map_err(FlowError)?;
+        let parent = &self.flow.parent;
+        let id_after = |tries: Option<u64>| {
+            let input = json!([self.agent.name(), params, self.message, given, after, tries]);
+            parent.child_id(&self.name, &input).map_err(FlowError)
+        };
+        let tries = parent.read_note(&self.tries()).and_then(|count| count.as_u64());
+        let mut id = id_after(tries)?;
+        // A replay follows the latest try that was made, which may be the one that failed.
+        if parent.replay_lacks(&id) {
+            id = id_after(tries.filter(|count| *count > 1).map(|count| count - 1))?;
+        }
         Ok(StageStart { id, files })
     }
 
@@ -185,6 +193,9 @@ impl<O: Send + 'static> Stage<O> {
         let start = self.prepare()?;
         let note = format!("failed/{}", start.id);
         if let Some(stored) = self.flow.parent.read_note(&note) {
+            if self.flow.is_replay() {
+                self.first_turn(&start).await?;
+            }
             return Ok(Err(serde_json::from_value(stored)?));
         }
         let outcome = self.first_turn(&start).await?;

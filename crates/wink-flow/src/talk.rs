@@ -64,6 +64,7 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
         let stage = &self.stage;
         let start = self.start.as_ref().map_err(Clone::clone)?;
         self.turns += 1;
+        stage.flow.parent.replay_turn(&start.id, self.turns, message.as_ref());
         let note = format!("turn/{}/{}", start.id, self.turns);
         let said = Digest::of_json(json!(message));
         // The run itself has only its latest output.
@@ -79,13 +80,11 @@ impl<O: DeserializeOwned + Send + 'static> Talk<O> {
             stage.flow.note(&note, turn.clone(), false).await.map(|()| turn)?
         };
         if stored["said"] != json!(said) {
-            let name = &stage.name;
-            let turn = self.turns;
-            let remedy = "take what varies from a step, or rename the stage";
-            return Err(format!(
-                "stage `{name}` said something else in turn {turn} before: {remedy}"
-            )
-            .into());
+            let (name, turn) = (&stage.name, self.turns);
+            let fault = format!("stage `{name}` said something else in turn {turn} before");
+            return Err(
+                format!("{fault}: take what varies from a step, or rename the stage").into()
+            );
         }
         Ok(serde_json::from_value(stored["output"].take())?)
     }

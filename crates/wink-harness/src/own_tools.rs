@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wink_core::{BoxError, BoxFuture, Effect, ToolCall, ToolSpec};
+use wink_core::{BoxError, Effect, ToolCall, ToolSpec};
+use wink_prompt::ToolFuture;
 use wink_prompt::resources::Scope;
-use wink_prompt::{Context, Tool, ToolError, ToolOutput, Toolset};
+use wink_prompt::{Context, Tool, ToolOutput, Toolset};
 
 use crate::kind::ToolKind;
 use crate::session::SessionResource;
@@ -42,11 +43,7 @@ impl Tool for Own {
         &self.1
     }
 
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+    fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {
         Box::pin(async move {
             let shared: Arc<SessionResource> = context.resource()?;
             let call = ToolCall::new("", self.0.tool(), arguments.to_string());
@@ -69,12 +66,9 @@ impl Tool for Own {
 
     fn ready(&self, resources: &Scope) -> Result<(), BoxError> {
         resources.get::<SessionResource>().map(drop).map_err(|_| {
-            format!(
-                "`{}` needs a vendor's harness, such as `codex:MODEL`: use one, or the suites \
-                 `files` and `shell`, which work everywhere",
-                self.0.tool()
-            )
-            .into()
+            let remedy = "use one, or the suites `files` and `shell`, which work everywhere";
+            format!("`{}` needs a vendor's harness, such as `codex:MODEL`: {remedy}", self.0.tool())
+                .into()
         })
     }
 }

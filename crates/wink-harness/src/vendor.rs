@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use wink_core::BoxError;
 use wink_runtime::{Harness, HarnessSession, SessionConfig};
 
 use crate::preflight;
@@ -37,10 +38,7 @@ impl Harness for Vendor {
         &self.0.name
     }
 
-    fn open(
-        &self,
-        config: SessionConfig<'_>,
-    ) -> Result<Box<dyn HarnessSession>, wink_core::BoxError> {
+    fn open(&self, config: SessionConfig<'_>) -> Result<Box<dyn HarnessSession>, BoxError> {
         preflight::check(&self.0, &config)?;
         Ok(Box::new(Session::new(Arc::clone(&self.0), &config)))
     }

@@ -89,7 +89,8 @@ impl RunSettings {
 
     /// Fails if one of the fields `names` is set, since `target` would pass over it.
     pub(crate) fn refuse(&self, names: &[&'static str], target: &'static str) -> Result<()> {
-        let (given, unset) = (json!(self), json!(Self::default()));
+        let given = serde_json::to_value(self).map_err(std::io::Error::other)?;
+        let unset = json!(Self::default());
         let name = names.iter().find(|name| given[name] != unset[name]);
         name.map_or(Ok(()), |&name| Err(LaunchError::UnusedSetting { name, target }))
     }

@@ -31,12 +31,9 @@ impl Launcher {
     pub async fn fork(&self, fork: Fork, settings: &RunSettings) -> Result<Summary> {
         settings.refuse(&["tag", "overrides", "workspace", "allowed_tools", "limits"], "a fork")?;
         let saved = self.load(fork.parent()).await?;
-        let Summary { id, kind, model, .. } = saved.run.summary();
+        let Summary { id, kind, model, child, .. } = saved.run.summary();
         let name = settings.model.as_deref().unwrap_or(model);
-        if *kind == RunKind::Harness
-            && saved.run.summary().child.is_none()
-            && Engine::is_harness(name)
-        {
+        if *kind == RunKind::Harness && child.is_none() && Engine::is_harness(name) {
             return Err(LaunchError::ForkOnHarness { run: id.clone(), model: model.clone() });
         }
         let mut url = saved_url(&saved, name).map(str::to_owned);

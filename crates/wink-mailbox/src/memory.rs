@@ -232,9 +232,8 @@ impl Broker for MemoryBroker {
 
     fn parked<'a>(&'a self, queue: &'a str) -> BrokerFuture<'a, Vec<String>> {
         self.answer(queue, |visit| {
-            let parked =
-                visit.queue.messages.iter().filter(|(_, it)| visit.state(it) == State::Parked);
-            parked.map(|(id, _)| id.clone()).collect()
+            let ids = visit.queue.messages.iter().filter(|it| visit.state(it.1) == State::Parked);
+            ids.map(|(id, _)| id.clone()).collect()
         })
     }
 

@@ -63,8 +63,8 @@ pub use render::Narrowing;
 pub use render::{Bound, Disclosure, Opened, Rendered};
 pub use section::Section;
 pub use tool::{
-    CallReport, Context, ContextBuilder, FnTool, Tool, ToolError, ToolExample, ToolOutput,
-    ToolValue, Toolset, tool,
+    CallReport, Context, ContextBuilder, FnTool, Tool, ToolError, ToolExample, ToolFuture,
+    ToolOutput, ToolValue, Toolset, tool,
 };
 pub use tree::GuardedTool;
 pub use visibility::{SetVisibility, Visibility};

@@ -33,10 +33,8 @@ impl Template {
                 (_, Some(name)) => Piece::Placeholder(name.to_owned()),
                 (_, None) => {
                     let fragment = placeholders::excerpt(text, offset);
-                    let message = format!(
-                        "`{fragment}` is not a placeholder: write `${{name}}` for a param, or `$$` \
-                         for a dollar sign"
-                    );
+                    let remedy = "write `${name}` for a param, or `$$` for a dollar sign";
+                    let message = format!("`{fragment}` is not a placeholder: {remedy}");
                     return Err(BuildError::new(field, &fragment, message));
                 }
             });

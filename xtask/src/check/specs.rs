@@ -55,11 +55,9 @@ fn compiled_tests(workspace: &Workspace) -> Result<Tests> {
 /// Reads what a test binary prints for `--list` and for `--list --ignored`.
 fn runnable(package: &str, all: &str, ignored: &str) -> Tests {
     let ignored: BTreeSet<_> = ignored.lines().collect();
-    all.lines()
-        .filter(|line| !ignored.contains(line))
-        .filter_map(|line| line.strip_suffix(": test")?.rsplit("::").next())
-        .map(|function| format!("{package}::{function}"))
-        .collect()
+    let run = all.lines().filter(|line| !ignored.contains(line));
+    let names = run.filter_map(|line| line.strip_suffix(": test")?.rsplit("::").next());
+    names.map(|function| format!("{package}::{function}")).collect()
 }
 
 /// The rows of every `| Rule | Test |` table, each as its line number and its last cell.

@@ -75,9 +75,8 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Piece>, String> {
                 Piece::Output(stage.to_owned(), keys.iter().map(|key| (*key).to_owned()).collect())
             }
             _ => {
-                return Err(format!(
-                    "`${{{name}}}` reads nothing: use a stage's `.output` or `.transcript`"
-                ));
+                let remedy = "use a stage's `.output` or `.transcript`";
+                return Err(format!("`${{{name}}}` reads nothing: {remedy}"));
             }
         });
     }

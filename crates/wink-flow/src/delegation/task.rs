@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wink_core::{BoxFuture, Effect, Limits, ToolSpec};
+use wink_core::{Effect, Limits, ToolSpec};
+use wink_prompt::ToolFuture;
 use wink_prompt::{Context, Narrowing, Tool, ToolError, ToolOutput};
 use wink_runtime::children::{ChildSpec, HelperSpec, Parent};
 use wink_runtime::{ErrorKind, Run};
@@ -166,11 +167,7 @@ impl Tool for Task {
         &self.spec
     }
 
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+    fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {
         Box::pin(self.delegate(arguments, context))
     }
 

@@ -245,11 +245,9 @@ impl Folder for HostFolder {
 
     #[cfg(feature = "mirror")]
     fn would_hide(&self, name: &str, is_folder: bool) -> bool {
+        let site = self.site.as_ref();
         self.mount_at(name).is_none()
-            && self.site.as_ref().is_none_or(|site| {
-                let path = site.folder.join(name);
-                site.leaves_out(&path, is_folder)
-            })
+            && site.is_none_or(|it| it.leaves_out(&it.folder.join(name), is_folder))
     }
 
     fn is_mount_point(&self) -> bool {

@@ -5,19 +5,14 @@ use std::io;
 use serde_json::{Map, json};
 
 use super::{CALL_MILLIS, Launch, Login, Program, Provider, RESULT_BYTES, SERVER};
-use crate::Capability;
+use crate::Capability::{Budgets, Domains, GatedReads, Sandbox};
 use crate::kind::ToolKind;
 use crate::protocol::{Claude, Protocol};
 
 pub(super) static PROGRAM: Program = Program {
     command: "claude",
     install: "install it with `npm install --global @anthropic-ai/claude-code`",
-    capabilities: &[
-        Capability::Budgets,
-        Capability::GatedReads,
-        Capability::Sandbox,
-        Capability::Domains,
-    ],
+    capabilities: &[Budgets, GatedReads, Sandbox, Domains],
     provider: |_| Provider::ANTHROPIC,
     login: Login {
         file: Some(["CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"]),

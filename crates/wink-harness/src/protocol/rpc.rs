@@ -33,17 +33,10 @@ pub(super) enum Incoming {
         method: &'static str,
         result: Value,
     },
-    Error(Fault),
+    /// The message of an error, and its data.
+    Error(String, Value),
     /// Not JSON-RPC, or an answer to nothing that we asked.
     Other,
-}
-
-/// Some programs leave out an error's `code`, or send a null `result` beside it.
-#[derive(Deserialize)]
-pub(super) struct Fault {
-    #[serde(default)]
-    pub(super) message: String,
-    pub(super) data: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -51,8 +44,12 @@ pub(super) struct Fault {
 enum Message {
     Request(Request<Value>),
     Notification(Notification<Value>),
-    Error { id: RequestId, error: Fault },
-    Response { id: RequestId, result: Value },
+    Response {
+        id: RequestId,
+        #[serde(default)]
+        result: Value,
+        error: Option<Value>,
+    },
     Other {},
 }
 
@@ -73,13 +70,16 @@ impl Requests {
             Message::Notification(Notification { method, params }) => {
                 Incoming::Notification { method, params: params.unwrap_or_default() }
             }
-            Message::Response { id, result } => self
-                .open
-                .remove(&id)
-                .map_or(Incoming::Other, |method| Incoming::Response { method, result }),
-            Message::Error { id, error } => {
-                self.open.remove(&id).map_or(Incoming::Other, |_| Incoming::Error(error))
-            }
+            Message::Response { id, result, error } => match (self.open.remove(&id), error) {
+                (None, _) => Incoming::Other,
+                (Some(method), None) => Incoming::Response { method, result },
+                // Any error ends the wait, whatever shape the program gives it.
+                (Some(_), Some(error)) => {
+                    let message =
+                        error["message"].as_str().map_or_else(|| error.to_string(), Into::into);
+                    Incoming::Error(message, error["data"].clone())
+                }
+            },
             Message::Other {} => Incoming::Other,
         })
     }

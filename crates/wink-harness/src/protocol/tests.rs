@@ -117,6 +117,9 @@ fn a_field_that_is_renamed_is_named_and_one_that_is_added_is_ignored() {
 fn usage_needs_no_total_and_an_error_no_code() {
     let seen = play(copilot(), &COPILOT.replace("totalTokens", "other")).unwrap();
     assert_eq!(seen.spent.input_tokens, 800);
-    let refusal = r#"{"id": 1, "result": null, "error": {"message": "not today"}}"#;
-    assert!(play(copilot(), refusal).unwrap_err().to_string().contains("not today"));
+    play(copilot(), &COPILOT.replace("\"outputTokens\":", "\"outputTokens\":null,\"x\":")).unwrap();
+    for error in [json!({"message": "not today"}), json!("not today")] {
+        let refusal = json!({"id": 1, "result": null, "error": error}).to_string();
+        assert!(play(copilot(), &refusal).unwrap_err().to_string().contains("not today"));
+    }
 }

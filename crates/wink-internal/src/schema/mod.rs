@@ -5,7 +5,7 @@ mod rewrite;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use jsonschema::Draft;
@@ -66,8 +66,17 @@ fn compile(schema: &Value) -> Result<jsonschema::Validator, jsonschema::Validati
 /// Refuses `$ref`s that loop or multiply without stepping into the value, so that no check hangs.
 fn check_expansion(root: &Value) -> Result<(), Violation> {
     let mut targets = HashSet::new();
-    rewrite::each_subschema(root, |keywords| targets.extend(keywords.get("$ref").cloned()));
-    let follow = |target: &Value, depth| Some((rewrite::resolve(root, target)?, depth));
+    let mut named = HashMap::new();
+    rewrite::each_subschema(root, |keywords| {
+        targets.extend(keywords.get("$ref").cloned());
+        for name in ["$id", "$anchor"].iter().filter_map(|it| keywords.get(*it)?.as_str()) {
+            named.insert(name.to_owned(), Value::from(keywords.clone()));
+        }
+    });
+    let follow = |target: &Value, depth| {
+        let by_name = || named.get(target.as_str()?.rsplit('#').next()?);
+        Some((rewrite::resolve(root, target).or_else(by_name)?, depth))
+    };
     let mut open: Vec<_> = targets.iter().filter_map(|target| follow(target, 0)).collect();
     for _ in 0..MAX_EXPANSION {
         let Some((part, depth)) = open.pop() else { return Ok(()) };
@@ -76,6 +85,9 @@ fn check_expansion(root: &Value) -> Result<(), Violation> {
         }
         let lists = ["allOf", "anyOf", "oneOf"].iter().filter_map(|it| part[it].as_array());
         let single = ["not", "if", "then", "else"].iter().filter_map(|it| part.get(it));
+        let maps =
+            ["dependentSchemas", "dependencies"].iter().filter_map(|it| part[it].as_object());
+        let single = single.chain(maps.flat_map(serde_json::Map::values));
         open.extend(lists.flatten().chain(single).map(|inner| (inner, depth)));
         open.extend(follow(&part["$ref"], depth + 1));
     }

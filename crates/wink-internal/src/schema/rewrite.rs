@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use schemars::Schema;
 use schemars::transform::transform_subschemas;
 use serde_json::{Map, Value, json};
@@ -14,21 +14,22 @@ const MAX_HOPS: u8 = 3;
 /// The most branches of a union whose faults are explained. Each one nests a schema deeper.
 const MAX_BRANCHES: usize = 128;
 const ANNOTATIONS: &str =
-    "$schema $comment title description examples deprecated readOnly writeOnly";
+    "$schema $comment title description examples format deprecated readOnly writeOnly";
 
 /// `schema` in draft 2020-12. Tools in the field mix the spellings of drafts 4 and 7 freely, and
 /// seldom say which they use.
 pub(super) fn modernised(schema: &Value) -> Value {
     each_subschema(schema, |keywords| {
-        // These assert nothing, so a slip in one must not cost the tool.
-        keywords.retain(|name, value| match name.as_str() {
-            "allOf" | "items" => *value != json!([]),
-            "$id" => value.as_str().is_some_and(|id| !id.contains(' ') && !id.contains("#/")),
-            name => !ANNOTATIONS.split(' ').any(|it| it == name),
-        });
-        if let Some(anchor) = keywords.get("$id").and_then(|id| id.as_str()?.strip_prefix('#')) {
-            keywords["$id"] = anchor.into();
-            rename(keywords, "$id", "$anchor");
+        if let Some(Value::String(id)) = keywords.shift_remove("$id") {
+            let (base, name) = id.split_once('#').unwrap_or((&id, ""));
+            let fits = |text: &str, marks: &str| {
+                text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+            };
+            if name.starts_with(char::is_alphabetic) && fits(name, "-._") {
+                keywords.insert("$anchor".to_owned(), name.into());
+            } else if !base.is_empty() && name.is_empty() && fits(base, "-._:/%?=&~+@") {
+                keywords.insert("$id".to_owned(), base.into());
+            }
         }
         if let Some(Value::String(target)) = keywords.get_mut("$ref") {
             *target = modern_ref(target);
@@ -50,6 +51,11 @@ pub(super) fn modernised(schema: &Value) -> Value {
             rename(keywords, "items", "prefixItems");
             rename(keywords, "additionalItems", "items");
         }
+        // These assert nothing, so a slip in one must not cost the tool.
+        keywords.retain(|name, value| match name.as_str() {
+            "allOf" | "prefixItems" => *value != json!([]),
+            name => !ANNOTATIONS.split(' ').any(|it| it == name),
+        });
         if let Some(Value::String(pattern)) = keywords.get_mut("pattern") {
             *pattern = strict_pattern(pattern);
         }
@@ -62,11 +68,12 @@ pub(super) fn modernised(schema: &Value) -> Value {
 
 /// `target` as a valid URI that finds a tuple's item under its new keyword.
 fn modern_ref(target: &str) -> String {
-    const UNFIT: &AsciiSet = &CONTROLS.add(b' ').add(b'<').add(b'>').add(b'[').add(b']').add(b'|');
-    let renamed = |it: String, digit| {
-        it.replace(&format!("/items/{digit}"), &format!("/prefixItems/{digit}"))
-    };
-    (0..10).fold(utf8_percent_encode(target, UNFIT).to_string(), renamed)
+    const UNFIT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'$').remove(b'~');
+    let Some(pointer) = target.strip_prefix("#/") else { return target.to_owned() };
+    let pointer =
+        percent_decode_str(pointer).decode_utf8_lossy().replace("/additionalItems", "/items");
+    let renamed = |it: String, n| it.replace(&format!("items/{n}"), &format!("prefixItems/{n}"));
+    format!("#/{}", utf8_percent_encode(&(0..10).fold(pointer, renamed), UNFIT))
 }
 
 /// The part of `root` to which the `$ref` `target` points, if it is a JSON pointer.
@@ -143,9 +150,13 @@ pub(super) fn each_subschema(schema: &Value, mut change: impl FnMut(&mut Keyword
     fn visit(schema: &mut Schema, change: &mut dyn FnMut(&mut Keywords)) {
         let Some(keywords) = schema.as_object_mut() else { return };
         change(keywords);
-        // The library passes over `dependentSchemas` and the older `dependencies`.
-        let maps = keywords.iter_mut().filter(|(name, _)| name.starts_with("dependen"));
-        let others = maps.filter_map(|(_, map)| map.as_object_mut()).flat_map(Map::values_mut);
+        // The library passes over the schemas under these.
+        let maps = keywords.iter_mut().filter_map(|(name, value)| match name.as_str() {
+            "dependentSchemas" | "dependencies" => value.as_object_mut(),
+            "components" => value.get_mut("schemas")?.as_object_mut(),
+            _ => None,
+        });
+        let others = maps.flat_map(Map::values_mut);
         others.flat_map(<&mut Schema>::try_from).for_each(|other| visit(other, change));
         transform_subschemas(&mut |inner: &mut Schema| visit(inner, change), schema);
     }

@@ -89,6 +89,8 @@ fn schemas_as_generators_write_them_are_understood() {
         json!({"$id": "My Tool", "allOf": [{"$id": "#/properties/a", "type": "string"}]}),
         json!({"$ref": "#it", "definitions": {"a": {"$id": "#it", "type": "string"}}}),
         json!({"$ref": "#/$defs/Page<Größe [1]>", "$defs": {"Page<Größe [1]>": text}}),
+        json!({"$id": "#", "format": 1, "allOf": [{"$id": "Page<User>", "type": "string"}]}),
+        json!({"$ref": "#/components/schemas/{\"5%\"#}", "components": {"schemas": {"{\"5%\"#}": text}}}),
         json!({"$ref": "#/items/0", "items": [text]}),
         json!({"$ref": "#/$defs/a/anyOf/0", "$defs": {"a": {"anyOf": [text, true]}}}),
         json!({"type": "string", "dependencies": {"a": {"items": [text]}, "b": ["a"]}}),
@@ -106,7 +108,16 @@ fn schemas_as_generators_write_them_are_understood() {
 fn references_that_loop_or_multiply_are_refused() {
     let next = |n: u8| json!({"$ref": format!("#/$defs/{}", n + 1)});
     let doubling = (0..40).map(|n| (n.to_string(), json!({"allOf": [next(n), next(n)]})));
-    for schema in [json!({"not": {"$ref": "#"}}), json!({"$defs": doubling.collect::<Value>()})] {
+    let by_anchor = json!({"$anchor": "a", "dependentSchemas": {"b": {"$ref": "#a"}}});
+    for schema in
+        [json!({"not": {"$ref": "#"}}), by_anchor, json!({"$defs": doubling.collect::<Value>()})]
+    {
         assert!(Validator::new(&schema).unwrap_err().to_string().contains("in a circle"));
     }
+}
+
+#[test]
+fn an_empty_tuple_still_has_a_rest() {
+    let empty = Validator::new(&json!({"items": [], "additionalItems": false})).unwrap();
+    assert!(empty.check(&json!([])).is_ok() && empty.check(&json!([1])).is_err());
 }

@@ -21,6 +21,9 @@ pub(super) enum OperationError {
     /// SQLite works, but the rows of a run are not as they were written.
     #[error("{0}")]
     Damaged(String),
+    /// The file is no store that this release can use.
+    #[error("{0}")]
+    Foreign(String),
     #[error("{0}")]
     Other(String),
 }
@@ -74,6 +77,11 @@ impl OperationError {
             }
             _ => "",
         };
-        StoreError::Backend(format!("cannot use the run store {path}: {self}{remedy}"))
+        let message = format!("cannot use the run store {path}: {self}{remedy}");
+        if matches!(self, Self::Foreign(_)) || self.code() == Some(ErrorCode::NotADatabase) {
+            StoreError::Misconfigured(message)
+        } else {
+            StoreError::Backend(message)
+        }
     }
 }

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::fault::{DbResult, OperationError};
+use super::fault::DbResult;
+use super::fault::OperationError::Foreign;
 
 /// `wink` in ASCII, which marks the file as ours.
 const APPLICATION_ID: i32 = 0x7769_6e6b;
@@ -97,12 +98,10 @@ fn is_empty(db: &Connection) -> DbResult<bool> {
     match db.query_row(sql, [], |row| <(i32, i32, u32)>::try_from(row))? {
         (0, 0, 0) => Ok(true),
         (APPLICATION_ID, FORMAT, _) => Ok(false),
-        (APPLICATION_ID, format, _) => Err(OperationError::Other(format!(
-            "it has format version {format}, which needs a newer wink"
-        ))),
-        _ => Err(OperationError::Other(
-            "it is another program's database; choose another path".into(),
-        )),
+        (APPLICATION_ID, format, _) => {
+            Err(Foreign(format!("it has format version {format}, which needs a newer wink")))
+        }
+        _ => Err(Foreign("it is another program's database; choose another path".into())),
     }
 }
 

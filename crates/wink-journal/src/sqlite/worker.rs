@@ -154,10 +154,8 @@ fn commit_group(db: &Db, group: &[Write]) -> Vec<Outcome> {
 
 fn commit(db: &Db, group: &[Write]) -> DbResult<Vec<Outcome>> {
     let sync = group.iter().any(|write| {
-        matches!(
-            write,
-            Write::Append(Append { sync: true, .. }, _) | Write::Guest { sync: true, .. }
-        )
+        matches!(write, Write::Append(it, _) if it.sync)
+            || matches!(write, Write::Guest { sync: true, .. })
     });
     if sync {
         db.sql.pragma_update(None, "synchronous", "FULL")?;

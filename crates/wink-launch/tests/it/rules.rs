@@ -137,3 +137,56 @@ async fn a_run_is_listed_whatever_its_parent_is_called() {
         .unwrap();
     assert_eq!(list_runs(runner.store(), wink_journal::Query::default()).await.unwrap().len(), 2);
 }
+
+#[tokio::test]
+async fn the_replay_of_a_flow_compares_each_turn() {
+    let talking = |turns: &'static [&'static str]| {
+        let function = move |flow: Flow, (): ()| async move {
+            let mut talk = flow.stage("only", &stage("Work."), ()).talk();
+            for turn in turns {
+                talk.say(*turn).await?;
+            }
+            Ok(talk.finish().await?.into_output())
+        };
+        flow("ns", "flow", function).unwrap()
+    };
+    let runner = echo();
+    runner.run(&talking(&["a", "b"]), ()).id(id("r")).await.unwrap();
+    let child = list_children(runner.store(), &id("r")).await.unwrap().remove(0).id;
+    let replay = async |turns| {
+        let replay = Replay::new(&talking(turns), id("r")).only(child.clone());
+        replay.check(runner.store()).await.unwrap().divergence.map(|found| found.place)
+    };
+    assert_eq!(replay(&["a", "b"]).await, None);
+    assert_eq!(replay(&["a", "c"]).await.unwrap(), "turn 2");
+    assert_eq!(replay(&["a"]).await.unwrap(), "turn 2");
+    assert_eq!(replay(&["a", "b", "c"]).await.unwrap(), "turn 3");
+}
+
+#[tokio::test]
+async fn a_failed_try_of_a_stage_is_replayed_like_any_other() {
+    let prompt = Prompt::builder("ns", "stage").section(Section::new("task", "Task", "Count."));
+    let counter = Agent::new(prompt.output::<u8>().build().unwrap()).unwrap();
+    for is_attempt in [false, true] {
+        let counter = counter.clone();
+        let function = move |flow: Flow, (): ()| {
+            let stage = flow.stage("only", &counter, ());
+            async move {
+                Ok(if is_attempt {
+                    stage.attempt().await?.is_ok()
+                } else {
+                    stage.await.map(|_| true)?
+                })
+            }
+        };
+        let (flow, runner) = (flow("ns", "flow", function).unwrap(), echo());
+        runner.run(&flow, ()).id(id("r")).await.unwrap();
+        runner.resume(&flow, id("r")).await.unwrap();
+        let tries = list_children(runner.store(), &id("r")).await.unwrap();
+        assert_eq!(tries.len(), if is_attempt { 1 } else { 2 });
+        for target in tries.into_iter().map(|it| it.id).chain([id("r")]) {
+            let replayed = Replay::new(&flow, id("r")).only(target).check(runner.store()).await;
+            assert_eq!(replayed.unwrap().divergence, None);
+        }
+    }
+}

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use wink_core::{BoxError, BoxFuture, Effect, ToolSpec};
+use wink_core::{BoxError, Effect, ToolSpec};
 use wink_internal::schema::Validator;
+use wink_prompt::ToolFuture;
 use wink_prompt::resources::{Binding, Resources};
-use wink_prompt::{Context, Prompt, Section, Tool, ToolError, ToolOutput, Toolset};
+use wink_prompt::{Context, Prompt, Section, Tool, Toolset};
 use wink_tools::policies::Approval;
 
 use super::connection::{ActiveRun, Connection};
@@ -32,11 +33,7 @@ impl Tool for Remote {
         &self.spec
     }
 
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+    fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {
         Box::pin(async move {
             content::of(&self.connection.call(&self.name, arguments, &context).await?)
         })

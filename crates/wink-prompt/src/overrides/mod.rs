@@ -37,6 +37,9 @@ pub use self::store::{Edit, MemoryOverrides, OverrideStore};
 use crate::Prompt;
 use crate::tree::Tree;
 
+/// The position of each section or tool, by its name.
+type Index = std::collections::HashMap<String, usize>;
+
 type Result<T, E = OverrideError> = std::result::Result<T, E>;
 
 impl<O> Prompt<O> {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::Map;
 use wink_core::Digest;
 
+use super::Index;
 use super::format::SectionEntry;
 use super::{Overrides, Report, Result, Target};
 use crate::Visibility;
@@ -18,11 +19,7 @@ pub(super) fn index(tree: &Tree) -> HashMap<String, usize> {
 }
 
 /// The index of the section at `path`, or why it takes no override.
-pub(super) fn find(
-    tree: &Tree,
-    index: &HashMap<String, usize>,
-    path: &str,
-) -> Result<usize, &'static str> {
+pub(super) fn find(tree: &Tree, index: &Index, path: &str) -> Result<usize, &'static str> {
     let at = *index.get(path).ok_or("the prompt has no such section")?;
     match &tree.nodes[at].choices {
         choices if choices.locked => Err("it is locked"),

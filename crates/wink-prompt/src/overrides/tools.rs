@@ -4,15 +4,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::ToolFuture;
 use serde_json::{Map, Value, json};
-use wink_core::{BoxError, BoxFuture, Digest, Effect, ToolSpec};
+use wink_core::{BoxError, Digest, Effect, ToolSpec};
 
+use super::Index;
 use super::format::{Action, ExampleEntry, ToolEntry};
 use super::sections::outdated;
 use super::{Overrides, Report, Target};
 use crate::tool::write_examples;
 use crate::tree::Tree;
-use crate::{Context, GuardedTool, Tool, ToolError, ToolExample, ToolOutput};
+use crate::{Context, GuardedTool, Tool, ToolExample};
 
 /// The index of each tool, by its name.
 pub(super) fn index(tree: &Tree) -> HashMap<String, usize> {
@@ -21,11 +23,7 @@ pub(super) fn index(tree: &Tree) -> HashMap<String, usize> {
 }
 
 /// The index of the tool `name`, or why it takes no override.
-pub(super) fn find(
-    tree: &Tree,
-    index: &HashMap<String, usize>,
-    name: &str,
-) -> Result<usize, &'static str> {
+pub(super) fn find(tree: &Tree, index: &Index, name: &str) -> Result<usize, &'static str> {
     let at = *index.get(name).ok_or("the prompt has no such tool")?;
     let refusal = "it is in a locked section, or does not accept overrides";
     tree.tools[at].accepts_overrides.then_some(at).ok_or(refusal)
@@ -181,11 +179,7 @@ impl Tool for Reworded {
         &self.spec
     }
 
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+    fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {
         self.inner.call(arguments, context)
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::ToolFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -134,11 +135,7 @@ impl<A: DeserializeOwned + Send + 'static, R: ToolValue> Tool for FnTool<A, R> {
         &self.spec
     }
 
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+    fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {
         Box::pin(async move {
             let arguments = schema::deserialize(if self.is_unit { Value::Null } else { arguments })
                 .map_err(|fault| format!("Invalid arguments: {fault}."))?;

@@ -20,6 +20,9 @@ pub(crate) use set::Seed;
 pub use set::Toolset;
 use wink_core::{BoxError, BoxFuture, Effect, ToolSpec};
 
+/// What [`Tool::call`] returns.
+pub type ToolFuture<'a> = BoxFuture<'a, Result<ToolOutput, ToolError>>;
+
 /// Something that a model can call. [`tool`] makes one from a typed function.
 ///
 /// A call is a transaction: what it does through its [`Context`] commits only if it returns `Ok`.
@@ -36,11 +39,7 @@ pub trait Tool: Send + Sync + 'static {
     fn spec(&self) -> &ToolSpec;
 
     /// Runs one call. `arguments` have been validated against the [`spec`](Self::spec).
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>>;
+    fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_>;
 
     /// What the tool touches.
     fn effect(&self) -> Effect {

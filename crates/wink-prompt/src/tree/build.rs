@@ -226,10 +226,8 @@ impl TreeBuilder {
             let name = tool.spec().name();
             check_tool_name(name)?;
             if tool.spec().parameters()["type"] != "object" {
-                let message = format!(
-                    "the arguments of `{name}` must be an object: use a struct with named fields, \
-                     or a schema with `type = \"object\"`"
-                );
+                let remedy = "use a struct with named fields, or a schema with `type = \"object\"`";
+                let message = format!("the arguments of `{name}` must be an object: {remedy}");
                 return Err(BuildError::new("tools", name, message));
             }
             if let Some(owner) = self.owners.insert(name.to_owned(), path.to_owned()) {

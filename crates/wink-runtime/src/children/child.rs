@@ -107,16 +107,13 @@ impl Parent {
     /// lost its provider, or ran out of what they share.
     pub async fn run_stage<O: Send + 'static>(
         &self,
-        spec: ChildSpec<'_>,
+        mut spec: ChildSpec<'_>,
         run: Run<O>,
     ) -> Result<Outcome<O>> {
-        let spec = match &self.0.replay {
-            Some(replay) => ChildSpec {
-                id: replay.check_stage(self, &spec, run.agent().erased()).await?,
-                ..spec
-            },
-            None => spec,
-        };
+        if let Some(replay) = &self.0.replay {
+            spec.id =
+                replay.check_stage(self, &spec, run.agent().erased(), run.options.turn).await?;
+        }
         let role = Role::Stage(self.link(&spec));
         self.run_child(spec, role, run).await
     }

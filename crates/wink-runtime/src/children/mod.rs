@@ -173,6 +173,16 @@ impl Parent {
         self.0.replay.is_some()
     }
 
+    /// Whether this is a replay of a flow that never started the stage `id`.
+    pub fn replay_lacks(&self, id: &RunId) -> bool {
+        self.0.replay.as_ref().is_some_and(|replay| !replay.has_stage(id))
+    }
+
+    /// Has a replay compare `message` with what the stage `id` was sent in `turn`, counted from 1.
+    pub fn replay_turn(&self, id: &RunId, turn: u32, message: Option<&wink_core::Content>) {
+        self.0.replay.iter().for_each(|replay| replay.say(id, turn, message.cloned()));
+    }
+
     /// `agent` with the [overrides](Agent::with_stage_overrides) that the stage `name` has.
     ///
     /// # Errors

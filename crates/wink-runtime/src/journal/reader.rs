@@ -3,6 +3,7 @@
 use std::collections::hash_map::{self, HashMap};
 use std::sync::Arc;
 
+use super::Purpose::{Request, User};
 use serde_json::{Map, Value};
 use wink_core::{RunId, Timestamp};
 use wink_fs::{ChangeSet, Manifest};
@@ -67,6 +68,16 @@ impl Journal {
             }
         }
         Ok(Self { ledger, params: started.params.clone(), entries, len })
+    }
+
+    /// The message that began each turn.
+    pub(crate) fn requests(&self) -> impl Iterator<Item = &wink_core::Content> {
+        self.entries.iter().filter_map(|it| match &it.entry {
+            Entry::MessageAdded(added) if matches!(added.purpose, Request | User) => {
+                Some(&added.content)
+            }
+            _ => None,
+        })
     }
 
     pub(crate) fn narrowing(&self) -> Option<&Arc<Narrowing>> {

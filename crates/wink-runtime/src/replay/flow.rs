@@ -1,6 +1,7 @@
 //! Replaying a flow: its function runs again on a copy of the stored tree, and each stage that it
 //! starts is compared with the stored one.
 
+use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
@@ -8,8 +9,9 @@ use std::sync::{Arc, OnceLock};
 use futures_channel::{mpsc, oneshot};
 use futures_util::future::{Either, select};
 use futures_util::{FutureExt, StreamExt, stream};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
-use wink_core::{Model, ModelStream, Request, RunId};
+use wink_core::{Content, Model, ModelStream, Request, RunId};
 use wink_fs::Workspace;
 use wink_journal::{MemoryStore, Store, export, import};
 use wink_prompt::Policy;
@@ -28,6 +30,8 @@ const OTHER_INPUT: &str = "the stored run never gave it this input";
 pub(crate) struct FlowReplay {
     stages: Vec<Summary>,
     scope: Scope,
+    /// The message of each turn that the function takes with a stage, where it gives one.
+    turns: Mutex<BTreeMap<RunId, Vec<Option<Content>>>>,
     /// The first divergence within a stage, or the first stage that could not be read.
     found: OnceLock<Result<Divergence, Arc<ReadError>>>,
 }
@@ -62,7 +66,8 @@ pub(super) async fn replay(
     let (_alive, ended) = oneshot::channel();
     let mut state = run.parent_state(summary, prompt, files, sender, ended);
     let stages = list_children(store, &summary.id).await?;
-    let replay = Arc::new(FlowReplay { stages, scope: scope.clone(), found: OnceLock::new() });
+    let (turns, found) = Default::default();
+    let replay = Arc::new(FlowReplay { stages, scope: scope.clone(), turns, found });
     state.replay = Some(Arc::clone(&replay));
     state.is_retried = false;
     let parent = Parent(Arc::new(state));
@@ -78,33 +83,76 @@ pub(super) async fn replay(
     });
     let served = pin!(serve(commands, &journal.ledger.inputs));
     let current = match select(pin!(called.catch_unwind()), served).await {
-        Either::Left((Ok(Ok((output, _))), _)) => format!("{output:#}"),
-        Either::Left((Ok(Err(error)), _)) => format!("(the flow ends: {error})"),
-        _ => "(the flow panics)".to_owned(),
+        Either::Left((Ok(Ok((output, _))), _)) => Ok(output),
+        Either::Left((Ok(Err(error)), _)) => Err(format!("(the flow ends: {error})")),
+        _ => Err("(the flow panics)".to_owned()),
     };
+    if let Some(found) = replay.found.get() {
+        let damaged = |error: Arc<ReadError>| ReadError::damaged(&summary.id, error.to_string());
+        return found.clone().map(Some).map_err(damaged);
+    }
     // A flow that never completed has only its stages to compare.
     let recorded = summary.output.as_ref().filter(|_| summary.status == Status::Completed);
-    match (replay.found.get(), recorded.map(|output| format!("{output:#}"))) {
-        (Some(Ok(divergence)), _) => Ok(Some(divergence.clone())),
-        (Some(Err(error)), _) => Err(ReadError::damaged(&summary.id, error.to_string())),
-        (None, Some(recorded)) if !is_same_json(&recorded, &current) => {
-            diverged("the flow", recorded, current)
-        }
-        (None, _) => Ok(None),
+    if let Some(found) = replay.check_turns(store, recorded.is_some(), current.is_ok()).await? {
+        return Ok(Some(found));
     }
-}
-
-fn is_same_json(one: &str, other: &str) -> bool {
-    one.parse::<Value>().ok() == other.parse().ok()
+    let shown = current.as_ref().map_or_else(Clone::clone, |output| format!("{output:#}"));
+    if summary.child_of().is_none() && scope.was_reached.get().is_none() {
+        return Ok(Some(diverges(1, "the flow", "(it starts this run)", shown)));
+    }
+    let differs = recorded.filter(|recorded| current.as_ref() != Ok(recorded));
+    differs.map_or(Ok(None), |recorded| diverged("the flow", format!("{recorded:#}"), shown))
 }
 
 impl FlowReplay {
+    pub(crate) fn has_stage(&self, id: &RunId) -> bool {
+        self.stages.iter().any(|stage| stage.id == *id)
+    }
+
+    pub(crate) fn say(&self, id: &RunId, turn: u32, message: Option<Content>) {
+        let mut turns = self.turns.lock();
+        let said = turns.entry(id.clone()).or_default();
+        if said.len() < turn as usize {
+            said.resize(turn as usize - 1, None);
+            said.push(message);
+        }
+    }
+
+    /// Compares what the function said with what its stages were sent. A turn is missing only from
+    /// a flow that has run to its end: then for `was_complete`, and now for `is_complete`.
+    async fn check_turns(
+        &self,
+        store: &dyn Store,
+        was_complete: bool,
+        is_complete: bool,
+    ) -> Result<Option<Divergence>, ReadError> {
+        let is_compared =
+            |id| self.has_stage(id) && (self.scope.is_inside || self.scope.target == *id);
+        let turns = self.turns.lock().clone();
+        for (id, said) in turns.iter().filter(|(id, _)| is_compared(*id)) {
+            let journal = Journal::read(store, id).await?;
+            let sent: Vec<_> = journal.requests().collect();
+            for at in 0..sent.len().max(said.len()) {
+                let (then, now) = match (sent.get(at), said.get(at)) {
+                    (Some(then), Some(Some(now))) if *then != now => (then.text(), now.text()),
+                    (None, Some(Some(now))) if was_complete => ("".into(), now.text()),
+                    (Some(then), None) if is_complete => (then.text(), "".into()),
+                    _ => continue,
+                };
+                let divergence = diverges(1, &format!("turn {}", at + 1), then, now);
+                return Ok(Some(self.scope.placed(divergence, id)));
+            }
+        }
+        Ok(None)
+    }
+
     /// Compares the stored stage of `spec` with `agent`, and gives its id.
     pub(crate) async fn check_stage(
         &self,
         parent: &Parent,
         spec: &ChildSpec<'_>,
         agent: Agent<Value>,
+        turn: Option<u32>,
     ) -> Result<RunId> {
         let named = || self.stages.iter().filter(|it| it.child.as_deref() == Some(spec.name));
         // The stages of a flow that was imported under a new id were named after its old one.
@@ -114,7 +162,11 @@ impl FlowReplay {
         let id = &same.or_else(|| named().next_back()).ok_or_else(unknown)?.id;
         let scope = &self.scope;
         let store = parent.runner().store();
-        let mut found = visit(store, agent, id, &parent.0.policies, scope.clone()).await;
+        let check = |id| visit(store, agent.clone(), id, &parent.0.policies, scope.clone());
+        // The target may be an earlier try, which the flow no longer comes to.
+        let earlier = named().find(|it| it.id == scope.target && scope.was_reached.get().is_none());
+        let mut found = check(earlier.map_or(id, |it| &it.id)).await;
+        self.say(id, turn.unwrap_or(1), None);
         if same.is_none() && (scope.is_inside || scope.target == *id) {
             let input = diverges(1, "the input", "(its own input)", format!("({OTHER_INPUT})"));
             found = found.map(|found| found.or(Some(scope.placed(input, id))));

@@ -107,9 +107,7 @@ impl<O> Replay<O> {
         let summary = find_run(store, self.only.as_ref().unwrap_or(&self.id)).await?;
         let (target, was_reached) = (summary.id.clone(), Arc::default());
         let scope = Scope { target, is_inside: false, was_reached, resources: self.resources };
-        let found = visit(store, self.agent.erased(), &self.id, &self.policies, scope.clone());
-        let missed = || compare::diverges(1, "the flow", "(it starts this run)", "(it does not)");
-        let divergence = found.await?.or_else(|| scope.was_reached.get().is_none().then(missed));
+        let divergence = visit(store, self.agent.erased(), &self.id, &self.policies, scope).await?;
         Ok(Replayed { summary, divergence })
     }
 }

@@ -75,7 +75,7 @@ pub(crate) struct Options {
 
     pub(crate) message: Option<Content>,
     /// The message is added only if the run has had fewer requests than this.
-    pub(super) turn: Option<u32>,
+    pub(crate) turn: Option<u32>,
     /// The only tools that the message allows.
     pub(crate) allowed_tools: Option<Vec<String>>,
 

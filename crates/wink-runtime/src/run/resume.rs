@@ -1,17 +1,17 @@
 //! Taking up a stored run: to go on with it, to give its result again, or to compact it.
 
-use serde_json::{Value, from_value, json};
+use serde_json::{Value, json};
 use wink_core::{Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_journal::Claim;
-use wink_prompt::{Fingerprint, ParamError};
+use wink_prompt::ParamError;
 use wink_session::events::Compacted;
 
 use super::start::outcome;
 use super::{IfStored, Role, Run, loaded};
 use crate::children::Parent;
 use crate::compaction::Cause;
-use crate::journal::{Entry, Journal, Ledger, Purpose, Recorded, RunEnded, Writer};
+use crate::journal::{Entry, Journal, Ledger, RunEnded, Writer};
 use crate::state::State;
 use crate::{ErrorDetail, ErrorKind, Outcome, RunError, StartError, Status, Summary};
 
@@ -42,8 +42,7 @@ impl<O: Send> Run<O> {
         if let (Some(parent), None) = (summary.child_of(), options.parent()) {
             return Err(StartError::IsChild { run: id, parent: parent.clone() });
         }
-        let is_request = |it: &&Recorded| matches!(&it.entry, Entry::MessageAdded(m) if matches!(m.purpose, Purpose::Request | Purpose::User));
-        let is_due = |turn| journal.entries.iter().filter(is_request).count() < turn as usize;
+        let is_due = |turn| journal.requests().count() < turn as usize;
         let message = options.message.clone().filter(|_| options.turn.is_none_or(is_due));
         let parts = self.changes_since(&writer.ledger);
         if let Some(name) = self.other_param(&journal) {
@@ -111,11 +110,7 @@ impl<O> Run<O> {
     /// go into new work, so the caller must accept the change, and the flow notes that under `topic`.
     async fn accepts_stage(&self, id: &RunId, topic: &str, now: Value) -> Result<bool> {
         let (Some(flow), note) = (self.flow(), format!("{topic}/{id}")) else { return Ok(true) };
-        // A later release may know more parts of a definition than the note has.
-        let is_current =
-            |noted: Fingerprint| self.agent.fingerprint.changes_since(&noted).count() == 0;
-        if flow.read_note(&note).is_some_and(|it| it == now || from_value(it).is_ok_and(is_current))
-        {
+        if flow.read_note(&note).as_ref() == Some(&now) {
             return Ok(true);
         }
         if self.options.accepts_changes {

@@ -86,20 +86,18 @@ impl Model {
         let used = Message { receipt: None, ..old.clone() };
         self.0.push(match action {
             Action::Ack => return Ok(()),
-            Action::Nack { delay, error } => Message {
-                state: lasting(State::Delayed, delay),
-                error: error.or(old.error),
-                ..used
-            },
+            Action::Nack { delay, error } => {
+                let error = error.or(old.error);
+                Message { state: lasting(State::Delayed, delay), error, ..used }
+            }
             Action::Extend { lease, has_progressed } => {
                 let attempts = if has_progressed { 1 } else { old.attempts };
                 Message { state: lasting(State::InFlight, lease), attempts, ..old }
             }
-            Action::Release(delay) => Message {
-                state: lasting(State::Delayed, delay),
-                attempts: old.attempts - 1,
-                ..used
-            },
+            Action::Release(delay) => {
+                let attempts = old.attempts - 1;
+                Message { state: lasting(State::Delayed, delay), attempts, ..used }
+            }
             Action::Park(_) if old.is_woken => {
                 Message { state: State::Pending, attempts: 0, ..used }
             }

@@ -8,7 +8,8 @@ use std::io::Read;
 
 use monty_types::{ExcType, MontyException};
 use serde_json::json;
-use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Version, Workspace};
+use wink_fs::FsErrorKind::{PartlyRead, ReadInFlight, Stale, Unread};
+use wink_fs::{Entry, EntryKind, FsError, Version, Workspace};
 use wink_internal::text::bytes_without_bom;
 
 use super::lookup::{PythonError, file_at, list, stat, unfollowed};
@@ -166,13 +167,7 @@ impl Files {
         match workspace.replace_pinned(path, |_| Ok::<_, FsError>(bytes.to_vec())) {
             Err(error)
                 if is_read
-                    && matches!(
-                        error.kind(),
-                        FsErrorKind::Unread
-                            | FsErrorKind::Stale
-                            | FsErrorKind::PartlyRead
-                            | FsErrorKind::ReadInFlight
-                    ) =>
+                    && matches!(error.kind(), Unread | Stale | PartlyRead | ReadInFlight) =>
             {
                 workspace.write(path, bytes)?;
             }

@@ -63,10 +63,8 @@ pub(super) fn edit_file(arguments: &EditFile, context: &Context) -> Result<Strin
         let matches = text.find(old_string);
         count = matches.count();
         Err(ToolError::new(if count == 0 {
-            format!(
-                "old_string is not in `{file_path}`. Copy it exactly, with its spaces and without \
-                 line numbers."
-            )
+            let remedy = "Copy it exactly, with its spaces and without line numbers.";
+            format!("old_string is not in `{file_path}`. {remedy}")
         } else if matches.is_ambiguous() && !replace_all {
             let remedy = "Add the text around it, or set replace_all.";
             format!("old_string is in `{file_path}` {} times. {remedy}", count.max(2))

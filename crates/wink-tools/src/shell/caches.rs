@@ -39,10 +39,9 @@ pub(super) fn copy(
         return Ok(());
     };
     if source.canonicalize()? != source {
-        return Err(ShellError::Invalid(format!(
-            "the cache `{name}` is reached through a link: take it out of `caches`, and list where \
-             it leads in `paths`"
-        )));
+        let remedy = "take it out of `caches`, and list where it leads in `paths`";
+        let fault = format!("the cache `{name}` is reached through a link: {remedy}");
+        return Err(ShellError::Invalid(fault));
     }
     let target = mirror.path().join(name);
     let mut above = target.ancestors().skip(1).take_while(|folder| *folder != mirror.path());

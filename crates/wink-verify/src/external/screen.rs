@@ -6,8 +6,9 @@ use std::time::Duration;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use wink_core::{BoxError, BoxFuture, Content, Effect, Part, ToolSpec};
+use wink_core::{BoxError, Content, Effect, Part, ToolSpec};
 use wink_internal::redact::{MASK, shapes};
+use wink_prompt::ToolFuture;
 use wink_prompt::resources::Scope;
 use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 use wink_session::{SliceKind, Stored};
@@ -118,11 +119,7 @@ impl Tool for Screened {
         self.tool.spec()
     }
 
-    fn call(
-        &self,
-        arguments: Value,
-        context: Context,
-    ) -> BoxFuture<'_, Result<ToolOutput, ToolError>> {
+    fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {
         Box::pin(async move {
             let call = format!("{} {}", self.spec().name(), shapes::redact(&arguments.to_string()));
             let source_ref = call.chars().take(MAX_REFERENCE_CHARS).collect();

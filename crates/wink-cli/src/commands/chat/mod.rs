@@ -142,11 +142,10 @@ impl Chat<'_> {
         self.tools = match names {
             [] => None,
             [only] if only == "none" => Some(Vec::new()),
-            _ => self
-                .definition
-                .check_tools(names)
-                .map(|()| Some(names.to_vec()))
-                .map_err(|it| it.to_string())?,
+            _ => {
+                self.definition.check_tools(names).map_err(|it| it.to_string())?;
+                Some(names.to_vec())
+            }
         };
         let all = || self.definition.tool_names().join(", ");
         let allowed = self.tools.as_ref().map_or_else(all, |names| names.join(", "));

@@ -32,17 +32,8 @@ pub(crate) struct Quirks {
 #[serde(rename_all = "camelCase")]
 struct TurnEnd {
     stop_reason: acp::StopReason,
-    usage: Option<TurnUsage>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-#[expect(clippy::struct_field_names, reason = "the protocol's names")]
-struct TurnUsage {
-    input_tokens: u64,
-    output_tokens: u64,
-    cached_read_tokens: Option<u64>,
-    cached_write_tokens: Option<u64>,
+    /// Untyped, since a count that cannot be read must not fail a finished turn.
+    usage: Option<Value>,
 }
 
 /// How it reports tokens.
@@ -203,8 +194,9 @@ impl Acp {
         }
 
         if let Some(it) = turn.usage.filter(|_| self.quirks.counting != Counting::EachRequest) {
-            let (read, written) = (it.cached_read_tokens, it.cached_write_tokens);
-            let total = usage(it.input_tokens, it.output_tokens, read, written);
+            let names = ["inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens"];
+            let [input, output, read, written] = names.map(|name| it[name].as_u64());
+            let total = usage(input.unwrap_or(0), output.unwrap_or(0), read, written);
             out.emit(Event::Spent(self.counted.advance(disjoint(total))));
         }
         self.is_speaking = false;
@@ -248,10 +240,8 @@ impl Protocol for Acp {
                 _ => {}
             },
             Incoming::Response { method, result } => self.response(method, &result, out)?,
-            Incoming::Error(error) => {
-                let data = error.data.unwrap_or_default();
-                let message =
-                    format!("{} {}", error.message, data["details"].as_str().unwrap_or_default());
+            Incoming::Error(message, data) => {
+                let message = format!("{message} {}", data["details"].as_str().unwrap_or_default());
                 return Err(errors::classify(message.trim(), None, &data.to_string()));
             }
             Incoming::Other => {}

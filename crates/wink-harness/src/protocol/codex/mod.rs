@@ -133,7 +133,7 @@ impl Protocol for Codex {
             Incoming::Notification { method, params } => {
                 self.notification(&method, &params, out)?;
             }
-            Incoming::Error(error) => return Err(errors::classify(&error.message, None, "")),
+            Incoming::Error(message, _) => return Err(errors::classify(&message, None, "")),
             Incoming::Response { method: "initialize", .. } => {
                 out.send(json!({"method": "initialized"}));
                 self.requests.send("thread/start", &self.start, out);
