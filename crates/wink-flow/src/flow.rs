@@ -26,7 +26,7 @@ use crate::{FlowError, Handle, Result, Stage};
 /// round in its name. A stage's name has only letters, digits, `.`, `_` and `-`.
 ///
 /// ```
-/// # async fn example(flow: wink_flow::Flow, writer: wink_runtime::Agent) -> wink_flow::Result<()> {
+/// # async fn example(flow: wink_flow::Flow, writer: wink_runtime::Agent) -> Result<(), wink_flow::FlowError> {
 /// let topic = flow.step("pick", async |_| Ok("tides".to_owned())).await?;
 /// let draft = flow.stage("draft", &writer, serde_json::json!({"topic": topic})).await?;
 /// println!("{}", draft.output());

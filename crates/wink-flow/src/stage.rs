@@ -24,7 +24,7 @@ const RETRY: &str = "Try again to finish. What your calls have done stands, so d
 /// others, it is a new run.
 ///
 /// ```
-/// # async fn example(flow: wink_flow::Flow, coder: wink_runtime::Agent, reviewer: wink_runtime::Agent) -> wink_flow::Result<()> {
+/// # async fn example(flow: wink_flow::Flow, coder: wink_runtime::Agent, reviewer: wink_runtime::Agent) -> Result<(), wink_flow::FlowError> {
 /// let fix = flow.stage("fix", &coder, ()).message("Fix the failing test.").await?;
 /// let review = flow.stage("review", &reviewer, ()).after(&fix).await?;
 /// # Ok(())
