@@ -75,6 +75,7 @@ pub(crate) struct Document {
     pub(crate) planning: Option<Planning>,
     /// For the evaluate suite.
     #[serde(default)]
+    #[cfg_attr(not(feature = "evaluate"), expect(dead_code, reason = "valid in any build"))]
     pub(crate) evaluate: Evaluate,
     /// Where commands and checks run.
     #[serde(default)]

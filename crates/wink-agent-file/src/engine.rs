@@ -7,7 +7,6 @@ use wink_harness::{Vendor, VendorBuilder};
 use wink_journal::Store;
 use wink_runtime::Runner;
 
-use crate::document::Document;
 use crate::{AgentFile, FileError, Result};
 
 const HARNESSES: &str = if cfg!(feature = "harness") {
@@ -203,7 +202,7 @@ impl AgentFile {
     /// Fails if a skill can no longer be read.
     #[cfg(feature = "harness")]
     pub fn vendor_builder(&self, name: &str) -> Result<VendorBuilder> {
-        let Document { harness, sandbox, settings, .. } = &self.document;
+        let crate::document::Document { harness, sandbox, settings, .. } = &self.document;
         let mut vendor = Vendor::builder(name);
         vendor = settings.api_key_variable().into_iter().fold(vendor, VendorBuilder::api_key_env);
         vendor = harness.pass_env.iter().fold(vendor, |vendor, name| vendor.pass_env(name));

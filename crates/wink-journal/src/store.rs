@@ -22,7 +22,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// Starts a new epoch for a run, and holds it. Appends of earlier epochs are then refused.
     ///
-    /// Fails as [`Held`](StoreError::Held) if a live writer holds the run, unless the claim
+    /// Fails as [`Held`](crate::StoreError::Held) if a live writer holds the run, unless the claim
     /// [takes over](Claim::take_over).
     fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch>;
 
@@ -53,7 +53,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// Removes `run`, and whatever no other run needs. Its forks stay whole.
     ///
-    /// Fails as [`Held`](StoreError::Held) if a live writer holds it.
+    /// Fails as [`Held`](crate::StoreError::Held) if a live writer holds it.
     fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()>;
 
     /// The file that holds the store, if it is on this machine. Runs cannot reach it.

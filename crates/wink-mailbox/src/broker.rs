@@ -19,7 +19,7 @@ pub type BrokerFuture<'a, T> = BoxFuture<'a, Result<T>>;
 pub trait Broker: Send + Sync + 'static {
     /// Adds a message. Gives `false`, and does nothing, if the queue has one of its id in any state.
     ///
-    /// Otherwise fails as [`Full`](MailboxError::Full) if the queue has reached the letter's capacity.
+    /// Otherwise fails as [`Full`](crate::MailboxError::Full) if the queue has reached the letter's capacity.
     fn send(&self, letter: Letter) -> BrokerFuture<'_, bool>;
 
     /// Leases messages that are due, waiting for the first if there is none. Each counts a delivery
@@ -30,7 +30,7 @@ pub trait Broker: Send + Sync + 'static {
 
     /// Acts on a delivery. Every action but [`Extend`](Action::Extend) uses its receipt up.
     ///
-    /// Fails as [`LeaseLost`](MailboxError::LeaseLost) if the receipt is used up, or the message is
+    /// Fails as [`LeaseLost`](crate::MailboxError::LeaseLost) if the receipt is used up, or the message is
     /// gone or has been delivered again. A lease that has merely run out is still honoured.
     fn settle(&self, settle: Settle) -> BrokerFuture<'_, ()>;
 

@@ -10,8 +10,8 @@ use crate::{Action, BrokerFuture, Envelope, Result, Sending, Settle, limits};
 
 /// One delivery of a message. If it is dropped, the message comes back when its lease ends.
 ///
-/// Each way to settle it fails as [`LeaseLost`](MailboxError::LeaseLost) once the message has been
-/// delivered again, and as [`Backend`](MailboxError::Backend) if the broker does.
+/// Each way to settle it fails as [`LeaseLost`](crate::MailboxError::LeaseLost) once the message has been
+/// delivered again, and as [`Backend`](crate::MailboxError::Backend) if the broker does.
 #[derive(Debug)]
 #[must_use = "a message that is not acknowledged is delivered again"]
 pub struct Delivery<T> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::values::{Maybe, Seconds};
+use crate::values::Seconds;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an `[evaluate]` table")]
@@ -23,6 +23,7 @@ pub(crate) struct Evaluate {
 #[cfg(feature = "evaluate")]
 impl Evaluate {
     pub(crate) fn suite(&self, source: &crate::source::Source) -> wink_prompt::Toolset {
+        use crate::values::Maybe;
         let mut evaluator = wink_tools::Evaluator::new();
         evaluator = evaluator.maybe(self.timeout_seconds, |it, timeout| it.with_timeout(timeout.0));
         evaluator = evaluator.maybe(self.max_memory_mb, |it, megabytes| {

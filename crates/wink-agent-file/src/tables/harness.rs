@@ -9,7 +9,6 @@ use crate::values::Seconds;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[harness]` table")]
-#[cfg_attr(not(feature = "harness"), expect(dead_code, reason = "the file is valid in any build"))]
 pub(crate) struct Harness {
     /// Variables to set.
     pub(crate) env: BTreeMap<String, String>,
