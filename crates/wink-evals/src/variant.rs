@@ -16,8 +16,8 @@ use wink_runtime::{Agent, ErrorDetail, Rewind, Run, Runner, StageOverrides, Summ
 use wink_session::Snapshot;
 use wink_session::events::{StepStarted, ToolInvoked};
 
+use crate::Result;
 use crate::plan::discard;
-use crate::{EvalError, Result};
 
 type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
 
@@ -188,7 +188,7 @@ impl Variant {
             Executor::Here(runner) => discard(runner.store(), id).await,
             #[cfg(feature = "queue")]
             Executor::Queue(client, _) => {
-                client.mailbox().remove(id.as_str()).await.map_err(EvalError::invalid)?;
+                client.mailbox().remove(id.as_str()).await.map_err(crate::EvalError::invalid)?;
                 discard(client.store(), id).await
             }
         }
