@@ -1,6 +1,6 @@
 //! Keeping what wink stores from other users.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{DirBuilder, File};
 use std::io;
 use std::path::Path;
 
@@ -45,7 +45,7 @@ pub fn make_private(path: &Path, is_folder: bool) {
         let mode = found.permissions().mode();
         let closed: u32 = [0o070, 0o007].into_iter().filter(|who| mode & who & 0o022 == 0).sum();
         if mode & closed != 0 && (is_folder || found.is_file()) {
-            _ = fs::set_permissions(path, fs::Permissions::from_mode(mode & !closed));
+            _ = std::fs::set_permissions(path, std::fs::Permissions::from_mode(mode & !closed));
         }
     }
 }
