@@ -44,6 +44,7 @@ pub(crate) fn model(builder: HttpModelBuilder) -> Result<HttpModel, ConfigError>
     let settings = Settings {
         model: model.to_owned(),
         name: builder.model,
+        profile: builder.profile.unwrap_or(provider.profile),
         temperature: builder.temperature.or(provider.temperature),
         max_output_tokens: builder.max_output_tokens.or(default_cap),
         reasoning_effort: builder.reasoning_effort,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
+use wink_core::Profile;
 use wink_internal::http::Transport;
 
 use crate::watchdog::Timeouts;
@@ -32,6 +33,7 @@ pub struct HttpModelBuilder {
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) transport: Transport,
     pub(crate) temperature: Option<f64>,
+    pub(crate) profile: Option<Profile>,
     pub(crate) max_output_tokens: Option<u64>,
     pub(crate) reasoning_effort: Option<String>,
     pub(crate) tool_use: ToolUse,
@@ -128,6 +130,11 @@ impl HttpModelBuilder {
     /// The sampling temperature. By default it is 0 for `ollama:`; otherwise the server chooses.
     pub fn temperature(self, temperature: f64) -> Self {
         Self { temperature: Some(temperature), ..self }
+    }
+
+    /// How requests are worded. By default that is for a small model with `ollama:`, and otherwise standard.
+    pub fn profile(self, profile: Profile) -> Self {
+        Self { profile: Some(profile), ..self }
     }
 
     /// The most tokens that one reply may have. By default it is 16,384 for `anthropic:`, and

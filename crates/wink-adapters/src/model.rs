@@ -81,6 +81,10 @@ impl Model for HttpModel {
         &self.0.settings.name
     }
 
+    fn profile(&self) -> wink_core::Profile {
+        self.0.settings.profile
+    }
+
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
         let model = &*self.0;
         model.describe(&Span::current());

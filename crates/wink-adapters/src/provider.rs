@@ -6,6 +6,7 @@ use url::{Host, Url};
 
 use crate::ConfigError;
 use crate::protocol::Protocol;
+use wink_core::Profile;
 
 pub(crate) const OLLAMA_PORT: u16 = 11434;
 
@@ -26,6 +27,8 @@ pub(crate) struct Provider {
     pub(crate) pull_command: Option<&'static str>,
     /// The temperature to send when the caller sets none.
     pub(crate) temperature: Option<f64>,
+    /// The profile of its models, unless the caller sets one.
+    pub(crate) profile: Profile,
     parse_url: fn(&str) -> Result<Url, url::ParseError>,
 }
 
@@ -40,6 +43,7 @@ const OPENAI: Provider = Provider {
     start_server: "Check that the server is running",
     pull_command: None,
     temperature: None,
+    profile: Profile::Standard,
     parse_url: Url::parse,
 };
 
@@ -69,6 +73,7 @@ static PROVIDERS: [Provider; 4] = [
         // Sent none, this endpoint samples whatever the Modelfile says, and a small model then
         // garbles its calls.
         temperature: Some(0.0),
+        profile: Profile::Small,
         parse_url: ollama_url,
     },
 ];

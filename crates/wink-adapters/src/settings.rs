@@ -31,6 +31,7 @@ pub(crate) struct Settings {
     /// The server's name for the model.
     pub(crate) model: String,
     pub(crate) temperature: Option<f64>,
+    pub(crate) profile: wink_core::Profile,
     pub(crate) max_output_tokens: Option<u64>,
     pub(crate) reasoning_effort: Option<String>,
     pub(crate) tool_use: ToolUse,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use wink_core::{Image, ToolCall, Usage};
+use wink_core::{ToolCall, Usage};
 
 use crate::Result;
 use crate::fault::RequestError;
@@ -66,8 +66,8 @@ pub(crate) fn replayed_name(call: &ToolCall) -> String {
     if name.is_empty() { "_".to_owned() } else { name }
 }
 
-pub(crate) fn data_url(image: &Image) -> String {
-    format!("data:{};base64,{}", image.media_type, image.base64)
+pub(crate) fn data_url(media_type: &str, base64: &str) -> String {
+    format!("data:{media_type};base64,{base64}")
 }
 
 /// OpenAI's usage, in which the input count includes the cached tokens.

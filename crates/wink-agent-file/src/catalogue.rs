@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::path::Path;
 
+use crate::suites::WEB;
 use wink_core::{BoxError, Effect};
 use wink_prompt::{Section, ToolExample, Toolset};
 use wink_tools::HostCommand;
@@ -38,7 +39,10 @@ impl<'a> Catalogue<'a> {
         suites: &'a Suites,
     ) -> Result<Self> {
         let mut entries = Vec::new();
-        for suite in &suites.0 {
+        let is_shadowed = document.tools.contains_key(WEB) || document.mcp.contains_key(WEB);
+        let suites: Vec<_> =
+            suites.0.iter().filter(|suite| !(is_shadowed && suite.name() == WEB)).collect();
+        for &suite in &suites {
             let name = suite.name();
             let context =
                 SuiteContext { document, source, name, has_read_settings: Cell::new(false) };
@@ -59,14 +63,18 @@ impl<'a> Catalogue<'a> {
             return Err(source.error(name.span(), message));
         }
         for (name, table) in &document.tools {
-            if suites.0.iter().any(|suite| suite.name() == name.get_ref()) {
+            if suites.iter().any(|suite| suite.name() == name.get_ref()) {
                 let message =
                     format!("`{}` is the name of a suite: rename the tool", name.get_ref());
                 return Err(source.error(name.span(), message));
             }
             entries.push(Entry::of_command(name.get_ref(), table, document, source)?);
         }
-        let taken = entries.iter().flat_map(|entry| names(&entry.tools).chain([entry.name]));
+        entries.sort_by_key(|entry| entry.name == WEB);
+        let taken = entries
+            .iter()
+            .filter(|entry| is_shadowed || entry.name != WEB)
+            .flat_map(|entry| names(&entry.tools).chain([entry.name]));
         let servers = Servers::new(document, source, taken.map(str::to_owned).collect())?;
         Ok(Self { source, entries, servers, changes_files: Cell::new(false) })
     }

@@ -105,6 +105,8 @@ pub(crate) struct Document {
     pub(crate) skills: Option<Spanned<Vec<Spanned<PathBuf>>>>,
     /// Add the section with the workspace's digest.
     workspace_digest: Option<Spanned<bool>>,
+    /// Add the workspace's AGENTS.md files.
+    project_instructions: Option<Spanned<bool>>,
     /// Let overrides reword the suites' tools.
     #[serde(default)]
     pub(crate) override_stock_tools: bool,
@@ -145,6 +147,11 @@ impl Document {
             next += 1;
         }
         all
+    }
+
+    /// Where the file asks for the project's instructions, if it does.
+    pub(crate) fn instructions(&self) -> Option<Range<usize>> {
+        self.project_instructions.as_ref().filter(|wanted| *wanted.get_ref()).map(Spanned::span)
     }
 
     /// Where the file asks for the workspace digest, if it does.

@@ -1,7 +1,7 @@
 //! From the name of a model or a harness to something that can run an agent.
 
 use wink_adapters::{ConfigError, HttpModel, HttpModelBuilder};
-use wink_core::Model;
+use wink_core::{Model, Profile};
 #[cfg(feature = "harness")]
 use wink_harness::{Vendor, VendorBuilder};
 use wink_journal::Store;
@@ -180,6 +180,13 @@ impl AgentFile {
     pub fn model_builder(&self, name: &str) -> Result<HttpModelBuilder> {
         self.check_own_loop()?;
         self.document.settings.apply(HttpModel::builder(name), &self.source)
+    }
+
+    /// The profile of its runs on the model that it names.
+    pub fn profile(&self) -> Profile {
+        let of_model =
+            || Some(HttpModel::builder(self.model()?).api_key("unused").build().ok()?.profile());
+        self.document.settings.profile.or_else(of_model).unwrap_or_default()
     }
 
     /// Checks that it may run in wink's own loop.

@@ -2,7 +2,7 @@
 
 use wink_prompt::{Chapter, PromptBuilder, Section};
 use wink_tools::policies::Approval;
-use wink_tools::workspace_digest;
+use wink_tools::{project_instructions, workspace_digest};
 
 use crate::catalogue::Catalogue;
 use crate::document::Document;
@@ -26,6 +26,9 @@ pub(crate) fn apply(
         builder = builder.section(outline.section(entry)?);
     }
     // `top_level` lists these in the same order.
+    if document.instructions().is_some() {
+        builder = builder.section(project_instructions());
+    }
     if document.digest().is_some() {
         builder = builder.section(workspace_digest());
     }
@@ -60,7 +63,11 @@ pub(crate) fn apply(
 pub(crate) fn top_level(
     document: &Document,
 ) -> impl Iterator<Item = Result<&document::Section, std::ops::Range<usize>>> {
-    let stock = document.digest().into_iter().chain(document.skills.iter().map(Spanned::span));
+    let stock = document
+        .instructions()
+        .into_iter()
+        .chain(document.digest())
+        .chain(document.skills.iter().map(Spanned::span));
     let stock = stock.chain(document.verify.iter().map(|table| table.contract.span()));
     let stock = stock.chain(document.playbooks.iter().map(Spanned::span));
     let in_chapters = document.chapters.iter().flat_map(|chapter| &chapter.sections);

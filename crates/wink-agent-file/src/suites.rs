@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use wink_core::{BoxError, Effect};
 use wink_prompt::{Section, Tool, Toolset};
-use wink_tools::{Strategy, ask_user, files, planning, read_only_files};
+use wink_tools::{Strategy, ask_user, files, planning, read_only_files, web};
 use wink_verify::Memory;
 
 use crate::tables::verify::memory_folder;
 use crate::{Suite, SuiteContext};
+
+/// The suite whose names a file's own tools and servers, and a program's suites, may have too. Theirs win.
+pub(crate) const WEB: &str = "web";
 
 /// The suites that agent files can name. By default these are wink's own. Cloning is cheap.
 ///
@@ -66,7 +69,14 @@ impl Default for Suites {
         let suites = suites.with(MemorySuite);
         #[cfg(feature = "harness")]
         let suites = suites.with_tools("vendor", wink_harness::vendor_tools());
-        suites.with(built_in("task", false, |file| Ok(file.document.task.suite())))
+        suites.with(built_in("task", false, |file| Ok(file.document.task.suite()))).with(built_in(
+            WEB,
+            false,
+            |file| {
+                let [domains, read_only] = file.document.sandbox.domains(file.source)?;
+                Ok(web(domains.and(&read_only)))
+            },
+        ))
     }
 }
 

@@ -75,9 +75,11 @@ impl Program {
     /// Runs the command that the process's arguments name, and returns the exit code. It blocks,
     /// and brings its own tokio runtime. Logs go to your `tracing` subscriber if you have set one.
     ///
-    /// It calls `Evaluator::init`, so what your `main` does first is done again for each call of
-    /// `evaluate_python`. If that is slow or has effects, call `init` yourself before it.
+    /// It calls `Shell::init` and `Evaluator::init`, so what your `main` does first is done again for each
+    /// command with a proxy and each call of `evaluate_python`. If that is slow or has effects, call them
+    /// yourself before it.
     pub fn main(mut self) -> ExitCode {
+        wink_agents::tools::shell::Shell::init();
         #[cfg(feature = "evaluate")]
         wink_agents::tools::Evaluator::init();
         let invoked = std::env::args_os().next().unwrap_or_default();

@@ -12,10 +12,12 @@ mod experiment;
 mod history;
 mod id;
 mod limits;
+mod media;
 mod message;
 mod model;
 mod model_error;
 mod prices;
+mod profile;
 mod tool_spec;
 mod usage;
 
@@ -28,10 +30,12 @@ pub use futures_core::future::BoxFuture;
 pub use history::History;
 pub use id::{InvalidRunId, RunId};
 pub use limits::Limits;
-pub use message::{Content, Image, Message, Opaque, Part, ReplyPart, ToolCall, ToolResult};
+pub use media::{Document, Image, MediaError};
+pub use message::{Content, Message, Opaque, Part, ReplyPart, ToolCall, ToolResult};
 pub use model::{Model, ModelEvent, ModelStream, Reply, Request, StopReason, ToolChoice};
 pub use model_error::{ModelError, ModelErrorKind, Retry};
 pub use prices::Prices;
+pub use profile::Profile;
 pub use tool_spec::{Effect, ToolSpec};
 pub use usage::Usage;
 

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::{Document, Image};
+
 /// One turn of a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,7 +28,7 @@ impl Message {
     }
 }
 
-/// Text and images, for a model to read. Cloning is cheap.
+/// Text, images and documents, for a model to read. Cloning is cheap.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Content(Arc<[Part]>);
@@ -41,7 +43,7 @@ impl Content {
     pub fn text(&self) -> Cow<'_, str> {
         let texts = self.0.iter().filter_map(|part| match part {
             Part::Text(text) => Some(text.as_str()),
-            Part::Image(_) => None,
+            _ => None,
         });
         join(texts, "\n\n")
     }
@@ -74,23 +76,8 @@ pub enum Part {
     Text(String),
     /// An image.
     Image(Image),
-}
-
-/// An image, held in the encoding that every provider takes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Image {
-    /// Such as `image/png`.
-    pub media_type: String,
-    /// The bytes, in standard base64.
-    pub base64: String,
-}
-
-impl Image {
-    /// An image of `media_type` whose bytes are `base64`.
-    pub fn new(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
-        Self { media_type: media_type.into(), base64: base64.into() }
-    }
+    /// A PDF.
+    Document(Document),
 }
 
 /// One piece of a model's reply.

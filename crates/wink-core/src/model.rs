@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::message::join;
 use crate::{BoxFuture, Deadline, History, ModelError, ModelErrorKind, ReplyPart, Retry, ToolCall};
-use crate::{ToolSpec, Usage};
+use crate::{Profile, ToolSpec, Usage};
 
 /// Answers one request at a time, always as a stream.
 ///
@@ -24,6 +24,11 @@ use crate::{ToolSpec, Usage};
 pub trait Model: Send + Sync + 'static {
     /// The name that the journal records, such as `ollama:qwen3`. It holds no secret.
     fn name(&self) -> &str;
+
+    /// How requests to it are best worded.
+    fn profile(&self) -> Profile {
+        Profile::Standard
+    }
 
     /// Sends `request`. The stream ends with one [`ModelEvent::Done`] or one error, and dropping
     /// it abandons the request.

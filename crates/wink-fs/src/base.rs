@@ -67,6 +67,13 @@ pub(crate) trait Folder: Debug + Send + Sync {
         false
     }
 
+    /// Whether nothing but being ignored could keep `name` out of the workspace. It also answers
+    /// within an ignored folder.
+    #[cfg(feature = "mirror")]
+    fn allows(&self, _name: &str, _is_folder: bool) -> bool {
+        false
+    }
+
     fn is_mount_point(&self) -> bool {
         false
     }

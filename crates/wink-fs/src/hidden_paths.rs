@@ -74,6 +74,11 @@ impl Folder for FilteredFolder {
         self.conceals(name) || self.folder.would_hide(name, is_folder)
     }
 
+    #[cfg(feature = "mirror")]
+    fn allows(&self, name: &str, is_folder: bool) -> bool {
+        !self.conceals(name) && self.folder.allows(name, is_folder)
+    }
+
     fn is_mount_point(&self) -> bool {
         self.folder.is_mount_point()
     }

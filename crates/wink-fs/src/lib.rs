@@ -23,6 +23,9 @@ compile_error!(
     "running programs needs Unix: on Windows use WSL, or leave out the features that do"
 );
 
+mod absolute;
+#[cfg(feature = "host")]
+mod artifacts;
 mod base;
 mod brackets;
 mod change;
@@ -44,22 +47,27 @@ mod path;
 mod pins;
 mod read;
 mod resolve;
+mod uncommitted;
 mod version;
 mod view;
 mod workspace;
 mod write;
 
+pub use absolute::WORKSPACE_ROOT;
 pub use brackets::with_literal_brackets;
 pub use change::{ChangeKind, ChangeSet, FileChange};
 pub use entry::{Entry, EntryKind, FileReader};
 pub use error::{FsError, FsErrorKind};
 #[cfg(feature = "host")]
-pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply, is_tracked, rebase};
+pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply, is_tracked, merge, rebase};
+#[cfg(feature = "host")]
+pub use host::{Branch, BranchError, Committed};
 pub use manifest::{Manifest, MissingBlob};
 #[cfg(feature = "mirror")]
-pub use mirror::{Mirror, MirrorError};
+pub use mirror::{GitHistory, Installed, Layers, Mirror, MirrorError, Overlay, Wanted};
 pub use mount_error::MountError;
 pub use origin::{MountOrigin, Origin};
+pub use uncommitted::Uncommitted;
 pub use version::{Mode, Version};
 pub use workspace::Workspace;
 

@@ -39,10 +39,10 @@ struct StoredChange {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct StoredVersion {
-    digest: Digest,
+pub(crate) struct StoredVersion {
+    pub(crate) digest: Digest,
     #[serde(default, skip_serializing_if = "is_default")]
-    mode: Mode,
+    pub(crate) mode: Mode,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

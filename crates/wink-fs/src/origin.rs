@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::path;
+
 /// All that is needed to apply a run's changes, or to open its workspace again.
 ///
 /// The default is the origin of a workspace that is purely in memory.
@@ -24,6 +26,16 @@ impl Origin {
     /// The host paths that were [hidden](crate::Workspace::hide).
     pub fn hidden(&self) -> &[PathBuf] {
         &self.hidden
+    }
+
+    /// The innermost mount that holds the workspace's `path`, and what the host calls that path.
+    pub fn locate(&self, path: &str) -> Option<(&MountOrigin, PathBuf)> {
+        let holders = self.mounts.iter().filter_map(|mount| match path::below(path, &mount.at) {
+            Some(rest) if !mount.file => Some((mount, mount.host_path.join(rest))),
+            None if mount.at == path => Some((mount, mount.host_path.clone())),
+            _ => None,
+        });
+        holders.max_by_key(|(mount, _)| mount.at.len())
     }
 }
 
@@ -56,6 +68,11 @@ impl MountOrigin {
     /// Its path in the workspace, which is empty for the root.
     pub fn at(&self) -> &str {
         &self.at
+    }
+
+    /// Whether it is a single file.
+    pub fn is_file(&self) -> bool {
+        self.file
     }
 
     /// Its `include` globs.

@@ -158,3 +158,28 @@ impl View {
 fn kind_of(version: &Version) -> EntryKind {
     if version.is_link() { EntryKind::Link } else { EntryKind::File }
 }
+
+/// The paths that are staged differently in the two.
+#[cfg(feature = "mirror")]
+pub(crate) fn differing(old: &Staged, new: &Staged) -> Vec<String> {
+    use std::cmp::Ordering;
+
+    let mut paths = Vec::new();
+    if old.ptr_eq(new) {
+        return paths;
+    }
+    let mut old = old.values().peekable();
+    let mut new = new.values().peekable();
+    while let Some((a, b)) = old.peek().zip(new.peek()) {
+        let change = match a.path.cmp(&b.path) {
+            Ordering::Less => old.next(),
+            Ordering::Greater => new.next(),
+            Ordering::Equal => {
+                old.next().zip(new.next()).filter(|(a, b)| a.after != b.after).map(|(a, _)| a)
+            }
+        };
+        paths.extend(change.map(|change| change.path.to_string()));
+    }
+    paths.extend(old.chain(new).map(|change| change.path.to_string()));
+    paths
+}

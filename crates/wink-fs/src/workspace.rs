@@ -10,7 +10,7 @@ use crate::base::{Base, Empty, Unmounted};
 use crate::hidden_paths::HiddenPaths;
 use crate::pins::Pin;
 use crate::view::{Live, Staged, View};
-use crate::{ChangeSet, FileChange, MountError, Origin};
+use crate::{ChangeSet, FileChange, MountError, MountOrigin, Origin};
 
 /// A tree of files whose changes are staged in memory.
 ///
@@ -140,6 +140,13 @@ impl Workspace {
     #[must_use]
     pub fn revealed(&self) -> Self {
         Self { hidden_paths: None, ..self.fork() }
+    }
+
+    /// Whether a mount's globs, or [concealing](Self::concealing), may keep tracked files out of it.
+    pub fn is_filtered(&self) -> bool {
+        let has_globs =
+            |mount: &MountOrigin| !mount.include.is_empty() || !mount.exclude.is_empty();
+        self.hidden_paths.is_some() || self.origin().mounts.iter().any(has_globs)
     }
 
     /// The paths at which [merging](Self::merge) a fork's `changes` would undo what has been staged

@@ -40,3 +40,5 @@ pub(crate) fn undone(tool: &str, why: &str) -> String {
 pub(crate) fn outside(path: &str) -> String {
     format!("`{path}` is outside the working folder. Use only files within it.")
 }
+
+pub(crate) const NO_DOCUMENTS: &str = "[A PDF is left out here, as this program cannot take one.]";

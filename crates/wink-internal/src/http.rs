@@ -25,6 +25,8 @@ pub struct Transport {
     pub roots: Vec<Vec<u8>>,
     /// How long connecting may take, in place of 30 seconds.
     pub connect_timeout: Option<Duration>,
+    /// The only addresses at which to connect to the server, whose name is then not looked up.
+    pub addresses: Option<Vec<std::net::SocketAddr>>,
 }
 
 /// Why no client could be made. No message quotes a URL, which may hold a password.
@@ -61,6 +63,10 @@ impl Transport {
             .connect_timeout(self.connect_timeout.unwrap_or(CONNECT_TIMEOUT))
             // A redirect would take the conversation, and perhaps the key, where nobody sent it.
             .redirect(redirect::Policy::none());
+        let builder = match self.addresses.as_ref().zip(server.host_str()) {
+            Some((addresses, host)) => builder.resolve_to_addrs(host, addresses),
+            None => builder,
+        };
         let builder = match proxy {
             Some("") => builder.no_proxy(),
             Some(url) => builder.proxy(Proxy::all(url).map_err(|_| {

@@ -7,6 +7,10 @@ compile_error!(
     "running programs needs Unix: on Windows use WSL, or leave out the features that do"
 );
 
+#[cfg(feature = "secret-shapes")]
+pub mod external;
+#[cfg(unix)]
+pub mod folders;
 #[cfg(feature = "front-matter")]
 pub mod front_matter;
 pub mod git;

@@ -45,7 +45,7 @@ impl<O> Prompt<O> {
         let message = tree.message.as_ref().map(|message| &message.source);
         let carried = || tree.tools.iter().filter(|guarded| !guarded.is_built_in());
         let tools =
-            carried().map(|guarded| json!([guarded.tool().spec(), guarded.tool().effect()]));
+            carried().map(|guarded| json!([guarded.tool().brief_spec(), guarded.tool().effect()]));
         let counts =
             carried().map(|guarded| (guarded.tool().spec().name(), guarded.policies().count()));
         let policies: BTreeMap<_, _> = counts.filter(|(_, count)| *count > 0).collect();

@@ -66,13 +66,13 @@ impl<O> Prompt<O> {
         &self.tree.settings.policies
     }
 
-    /// Stages in `events` what its toolsets [seed](crate::Toolset::seed) a new run with.
+    /// Stages in `events` what its toolsets [seed](crate::Toolset::seed) a new run on `files` with.
     ///
     /// # Errors
     ///
     /// Fails if a seed does.
-    pub fn seed(&self, events: &mut Transaction) -> Result<(), BoxError> {
-        self.tree.settings.seeds.iter().try_for_each(|seed| seed(events))
+    pub fn seed(&self, events: &mut Transaction, files: &Workspace) -> Result<(), BoxError> {
+        self.tree.settings.seeds.iter().try_for_each(|seed| seed(events, files))
     }
 
     /// Checks its own policies against `tools`, such as those of a flow's stages.

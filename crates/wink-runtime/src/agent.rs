@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
-use wink_core::Limits;
+use wink_core::{Limits, Profile};
 use wink_internal::schema::Validator;
 use wink_prompt::{ChapterPolicy, Checks, Fingerprint, OutputError, Prompt};
 
@@ -132,7 +132,7 @@ impl<O> Agent<O> {
         &self.limits
     }
 
-    pub(crate) fn rules(&self) -> Rules<'_> {
+    pub(crate) fn rules(&self, profile: Profile) -> Rules<'_> {
         let output = self.prompt.output();
         Rules {
             limits: &self.limits,
@@ -140,6 +140,7 @@ impl<O> Agent<O> {
             compacts: true,
             schema: output.requested_schema(),
             announce_schema: output.is_announced(),
+            previews_schema: profile != Profile::Small,
             chooses_chapters: self.prompt.chapter_policy() == ChapterPolicy::Intent,
             max_repairs: output.max_repairs(),
             max_resumptions: output.max_resumptions(),

@@ -97,6 +97,10 @@ impl Model for Metered {
         self.meter.model.name()
     }
 
+    fn profile(&self) -> wink_core::Profile {
+        self.meter.model.profile()
+    }
+
     fn stream<'a>(&'a self, mut request: Request<'a>) -> ModelStream<'a> {
         let meter = &self.meter;
         let index = self.index;

@@ -89,6 +89,7 @@ fn hash(call: &ToolCall, result: &Content) -> u64 {
                 pieces.for_each(|piece| piece.hash(&mut hasher));
             }
             Part::Image(image) => image.base64.hash(&mut hasher),
+            Part::Document(document) => document.base64.hash(&mut hasher),
             _ => {}
         }
     }

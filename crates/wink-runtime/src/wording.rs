@@ -20,6 +20,7 @@ pub(crate) const REPEATING: &str = "You keep repeating calls whose results you a
 pub(crate) const READ_ONLY: &str = "The tool is declared read-only but changed files.";
 pub(crate) const IN_DOUBT: &str = "This call is in doubt: the run was interrupted after it began, so \
     it may or may not have taken effect. It was not run again. Check before you repeat it.";
+pub(crate) const INVALID_ARGUMENTS: &str = "Invalid arguments";
 pub(crate) const SKIPPED: &str = "This call did not run, as the user sent a message first.";
 pub(crate) const ABANDONED: &str = "This call did not run, as an earlier one ended the run.";
 
@@ -94,7 +95,7 @@ pub(crate) fn bad_arguments(spec: &ToolSpec, fault: &str) -> String {
         fields if fields.is_empty() => "a JSON object".to_owned(),
         fields => format!("a JSON object with: {fields}"),
     };
-    format!("Invalid arguments: {fault}. `{}` takes {fields}.", spec.name())
+    format!("{INVALID_ARGUMENTS}: {fault}. `{}` takes {fields}.", spec.name())
 }
 
 pub(crate) fn timed_out(limit: Duration, effect: Effect) -> String {

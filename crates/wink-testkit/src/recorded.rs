@@ -34,6 +34,7 @@ use wink_runtime::StoredRun;
 #[derive(Clone, Debug)]
 pub struct RecordedModel {
     name: String,
+    profile: wink_core::Profile,
     is_strict: bool,
     tape: Arc<Mutex<Recording>>,
 }
@@ -64,7 +65,7 @@ impl RecordedModel {
             reply: stored.reply.clone(),
         });
         let tape = Arc::new(Mutex::new(Recording { exchanges: exchanges.collect(), latest: None }));
-        Self { name: run.summary().model.clone(), is_strict: true, tape }
+        Self { name: run.summary().model.clone(), profile: run.profile(), is_strict: true, tape }
     }
 
     /// A model with the replies of an [exported](wink_journal::export) run.
@@ -122,6 +123,10 @@ fn news(messages: &[Message]) -> &[Message] {
 impl Model for RecordedModel {
     fn name(&self) -> &str {
         &self.name
+    }
+
+    fn profile(&self) -> wink_core::Profile {
+        self.profile
     }
 
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {

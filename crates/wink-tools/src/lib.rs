@@ -1,7 +1,7 @@
 //! The stock tools: [files](files()), [planning](planning()), [`ask_user()`] and, with the `command` feature,
 //! host commands. Also the stock [`policies`], [`feedback`] and [`completion`] checks, the
 //! [workspace digest](workspace_digest) and, with the `skills` feature, Agent Skills. The
-//! `evaluate` feature adds a Python interpreter.
+//! `evaluate` feature adds a Python interpreter, `shell` a sandbox, and `web` a tool that fetches pages.
 //!
 //! ```
 //! use wink_prompt::Section;
@@ -17,10 +17,13 @@ mod ask_user;
 mod command;
 pub mod completion;
 mod digest;
+#[cfg(any(feature = "shell", feature = "web"))]
+mod domains;
 #[cfg(feature = "evaluate")]
 mod evaluate;
 pub mod feedback;
 mod files;
+mod instructions;
 mod names;
 mod page;
 mod planning;
@@ -30,16 +33,23 @@ mod schema;
 pub mod shell;
 #[cfg(feature = "skills")]
 mod skills;
+#[cfg(feature = "web")]
+mod web;
 
 pub use ask_user::ask_user;
 #[cfg(feature = "command")]
 pub use command::HostCommand;
 pub use digest::{WorkspaceDigest, workspace_digest};
+#[cfg(any(feature = "shell", feature = "web"))]
+pub use domains::{BadDomain, Domains};
 #[cfg(feature = "evaluate")]
 pub use evaluate::Evaluator;
 pub use files::{files, read_only_files};
+pub use instructions::project_instructions;
 pub use planning::{Plan, PlanEvent, PlanStatus, Step, StepStatus, Strategy, planning};
 #[cfg(feature = "skills")]
 pub use skills::{SkillError, Skills};
+#[cfg(feature = "web")]
+pub use web::web;
 
 type Result<T, E = wink_prompt::ToolError> = std::result::Result<T, E>;

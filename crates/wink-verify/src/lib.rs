@@ -24,6 +24,7 @@
 
 mod applicable;
 mod cast;
+mod commit;
 mod context;
 mod contract;
 mod error;
@@ -39,7 +40,8 @@ mod verifier;
 mod words;
 
 pub use applicable::check_applicable;
-pub use cast::{Alternative, Draft};
+pub use cast::{Alternative, Draft, ProjectCommands};
+pub use commit::commit_message;
 pub use context::ContextEntry;
 pub use contract::{CheckList, CommandCheck, Contract, ManualCheck, Platform, WantedEvidence};
 pub use error::VerifyError;

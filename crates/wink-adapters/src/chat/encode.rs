@@ -52,6 +52,7 @@ enum WireMessage<'a> {
 enum WirePart<'a> {
     Text { text: &'a str },
     ImageUrl { image_url: ImageUrl },
+    File { file: Value },
 }
 
 #[derive(Serialize)]
@@ -87,7 +88,7 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes>
         }
         for (index, message) in messages.iter().enumerate().skip(from) {
             if !matches!(message, Message::Tool(_)) {
-                result_images(json, &messages[..index]);
+                result_media(json, &messages[..index]);
             }
             if let Some(message) = wire_message(message, settings) {
                 json.item(&message);
@@ -95,7 +96,7 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes>
         }
     };
     let close = |json: &mut Json| {
-        result_images(json, messages);
+        result_media(json, messages);
         options(json.raw("]"), settings, request);
     };
     let key = Key { name: settings.name.clone(), echoes_reasoning: settings.echoes_reasoning };
@@ -144,7 +145,7 @@ fn tool(spec: &ToolSpec, Rewritten { schema, strict }: Rewritten) -> Value {
 
 fn wire_message<'a>(message: &'a Message, settings: &Settings) -> Option<WireMessage<'a>> {
     Some(match message {
-        Message::User(content) if content.parts().iter().any(is_image) => WireMessage::UserParts {
+        Message::User(content) if content.parts().iter().any(is_media) => WireMessage::UserParts {
             content: content.parts().iter().filter_map(wire_part).collect(),
         },
         Message::User(content) => WireMessage::User { content: content.text() },
@@ -181,26 +182,31 @@ fn wire_reply<'a>(parts: &'a [ReplyPart], settings: &Settings) -> WireMessage<'a
 }
 
 /// A tool message takes only text, and nothing may come between the results of one reply. So the
-/// images in the results that end `messages` follow them, in a message from the user.
-fn result_images(json: &mut Json, messages: &[Message]) {
+/// images and documents in the results that end `messages` follow them, in a message from the user.
+fn result_media(json: &mut Json, messages: &[Message]) {
     let results = messages.rsplit(|message| !matches!(message, Message::Tool(_))).next();
     let contents = results.into_iter().flatten().filter_map(|it| Some(&it.as_result()?.content));
-    let images = contents.flat_map(Content::parts).filter(|part| is_image(part));
+    let images = contents.flat_map(Content::parts).filter(|part| is_media(part));
     let content: Vec<_> = images.filter_map(wire_part).collect();
     if !content.is_empty() {
         json.item(&WireMessage::UserParts { content });
     }
 }
 
-fn is_image(part: &Part) -> bool {
-    matches!(part, Part::Image(_))
+fn is_media(part: &Part) -> bool {
+    !matches!(part, Part::Text(_))
 }
 
 fn wire_part(part: &Part) -> Option<WirePart<'_>> {
     match part {
         Part::Text(text) => Some(WirePart::Text { text }),
-        Part::Image(image) => {
-            Some(WirePart::ImageUrl { image_url: ImageUrl { url: data_url(image) } })
+        Part::Image(image) => Some(WirePart::ImageUrl {
+            image_url: ImageUrl { url: data_url(&image.media_type, &image.base64) },
+        }),
+        Part::Document(it) => {
+            let file =
+                json!({"filename": it.name, "file_data": data_url(&it.media_type, &it.base64)});
+            Some(WirePart::File { file })
         }
         _ => None,
     }

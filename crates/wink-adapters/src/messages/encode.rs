@@ -139,6 +139,10 @@ fn result_block(ToolResult { call_id, content, is_error, .. }: &ToolResult, ids:
 fn content_blocks(content: &Content) -> Vec<Value> {
     let block = |part: &Part| match part {
         Part::Text(text) => text_block(text),
+        Part::Document(it) => {
+            let source = json!({"type": "base64", "media_type": it.media_type, "data": it.base64});
+            Some(json!({"type": "document", "source": source}))
+        }
         Part::Image(image) => {
             let source =
                 json!({"type": "base64", "media_type": image.media_type, "data": image.base64});

@@ -54,8 +54,12 @@ fn write_content(json: &mut Json, content: &Content) {
     }
     let parts = content.parts().iter().filter_map(|part| match part {
         Part::Text(text) => Some(json!({"type": "input_text", "text": text})),
+        Part::Document(it) => {
+            let data = data_url(&it.media_type, &it.base64);
+            Some(json!({"type": "input_file", "filename": it.name, "file_data": data}))
+        }
         Part::Image(image) => {
-            Some(json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"}))
+            Some(json!({"type": "input_image", "image_url": data_url(&image.media_type, &image.base64), "detail": "auto"}))
         }
         _ => None,
     });

@@ -47,9 +47,45 @@ impl Rule {
         if !asks_on_match {
             regex = compile(&format!(r"\A(?:{})\z", pattern.get_ref()))?;
         }
+        let is_command = tool == "shell_execute" && argument == "command";
         Ok(Approval::when(tool, move |call: &Proposal<'_>| {
-            let text = call.arguments.get(&argument).and_then(Value::as_str);
-            text.is_none_or(|text| regex.is_match(text) == asks_on_match)
+            let Some(value) = call.arguments.get(&argument) else { return true };
+            match readings(value, is_command) {
+                Some(texts) if asks_on_match => texts.iter().any(|text| regex.is_match(text)),
+                // A pattern that allows one command must not allow another to follow it.
+                Some(_)
+                    if is_command
+                        && value.as_str().is_some_and(|line| line.contains(SHELL_SYNTAX)) =>
+                {
+                    true
+                }
+                Some(texts) => texts.first().is_none_or(|text| !regex.is_match(text)),
+                None => true,
+            }
         }))
     }
+}
+
+const SHELL_SYNTAX: [char; 10] = [';', '&', '|', '<', '>', '(', '`', '$', '\n', '\r'];
+
+/// The texts that an argument may stand for. For a list, the first has its words quoted as for a shell.
+fn readings(value: &Value, is_command: bool) -> Option<Vec<String>> {
+    let words: Vec<String> = match value {
+        Value::String(text) if !is_command => return Some(vec![text.clone()]),
+        Value::String(line) => serde_json::from_str(line).ok().or_else(|| shlex::split(line))?,
+        list => Vec::deserialize(list).ok()?,
+    };
+    let is_plain = |word: &String| {
+        !word.is_empty() && !word.contains(|c: char| c.is_whitespace() || "'\"\\".contains(c))
+    };
+    let quoted = words
+        .iter()
+        .map(|word| if is_plain(word) { Ok(word.into()) } else { shlex::try_quote(word) });
+    let quoted = quoted.collect::<Result<Vec<_>, _>>().ok()?.join(" ");
+    // A word may itself be a line for a shell, and a line may have several commands.
+    let lines = words.iter().map(String::as_str).chain(value.as_str());
+    let commands = lines
+        .flat_map(|line| line.split(SHELL_SYNTAX).chain([line]))
+        .map(|it| it.trim().to_owned());
+    Some([quoted, words.join(" ")].into_iter().chain(commands).collect())
 }

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use wink_tools::shell::{Bubblewrap, Podman, Shell, Unconfined};
+use wink_tools::Domains;
+use wink_tools::shell::{Bubblewrap, Podman, Setup, Shell, Unconfined};
 
 use crate::Result;
 use crate::source::Source;
@@ -38,9 +39,23 @@ pub(crate) struct Sandbox {
     /// Host variables to pass on.
     #[serde(default)]
     pass_env: Vec<String>,
-    /// Folders of the workspace to copy from the host.
+    /// Ignored folders and files of the workspace to show.
     #[serde(default)]
     caches: Vec<String>,
+    /// With false, no dependency, toolchain or git history is shown unasked.
+    discover: Option<bool>,
+    /// Lines for /bin/sh that install the dependencies.
+    setup: Option<Spanned<Vec<String>>>,
+    /// Globs of the files that those depend on.
+    setup_inputs: Option<Spanned<Vec<String>>>,
+    /// A line that succeeds if the host's own dependencies will do.
+    setup_unless: Option<Spanned<String>>,
+    /// The hosts that commands and `fetch_url` may reach.
+    #[serde(default)]
+    domains: Vec<Spanned<String>>,
+    /// The same, for hosts at which nothing can be changed.
+    #[serde(default)]
+    read_only_domains: Vec<Spanned<String>>,
     /// For a command.
     timeout_seconds: Option<Seconds>,
     /// For a command.
@@ -63,6 +78,11 @@ impl Sandbox {
     /// What depends on the machine is checked when a run starts, so that the file loads anywhere.
     pub(crate) fn shell(&self, has_contract: bool, source: &Source) -> Result<Shell> {
         let mut shell = self.backend(source)?.with_network(self.network);
+        let [domains, read_only] = self.domains(source)?;
+        shell = shell.with_domains(domains).with_read_only_domains(read_only);
+        shell = shell
+            .with_discovery(self.discover != Some(false))
+            .maybe(self.setup(source)?, Shell::with_setup);
         for path in self.shown_paths(source) {
             // An absolute path keeps its spelling, which is what variables will use.
             let real = path.is_relative().then(|| path.canonicalize().ok()).flatten();
@@ -89,6 +109,34 @@ impl Sandbox {
         shell =
             shell.maybe(self.max_output_bytes, |it, bytes| it.with_max_output_bytes(bytes.get()));
         Ok(shell)
+    }
+
+    /// `domains` and `read_only_domains`.
+    pub(crate) fn domains(&self, source: &Source) -> Result<[Domains; 2]> {
+        let parse = |entries: &[Spanned<String>]| {
+            entries.iter().try_fold(Domains::default(), |all, entry| {
+                let one = Domains::new([entry.get_ref()])
+                    .map_err(|fault| source.error(entry.span(), fault))?;
+                Ok(all.and(&one))
+            })
+        };
+        Ok([parse(&self.domains)?, parse(&self.read_only_domains)?])
+    }
+
+    fn setup(&self, source: &Source) -> Result<Option<Setup>> {
+        let Some(lines) = &self.setup else {
+            let stray = span(self.setup_inputs.as_ref()).or(span(self.setup_unless.as_ref()));
+            return stray.map_or(Ok(None), |span| {
+                Err(source.error(span, "this is for a `setup`: add one, or remove it"))
+            });
+        };
+        let mut setup = Setup::new(lines.get_ref());
+        if let Some(globs) = &self.setup_inputs {
+            setup = setup.with_inputs(globs.get_ref());
+            setup.check().map_err(|fault| source.error(globs.span(), fault))?;
+        }
+        let setup = setup.maybe(self.setup_unless.as_ref().map(Spanned::get_ref), Setup::unless);
+        Ok(Some(setup).filter(|_| !lines.get_ref().is_empty()))
     }
 
     #[cfg(feature = "harness")]

@@ -16,6 +16,9 @@ use crate::values::{Amount, Maybe, Seconds, Spanned};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[settings]` table")]
 pub(crate) struct Settings {
+    /// How requests are worded: for a small model, or standard.
+    #[schemars(with = "Option<String>", extend("enum" = ["small", "standard"]))]
+    pub(crate) profile: Option<wink_core::Profile>,
     /// Its randomness.
     temperature: Option<Amount>,
     /// The cap on one reply.
@@ -107,6 +110,7 @@ impl Settings {
             self.tool_choice.as_ref().map(|choice| format!("{:?}", choice.get_ref())),
             self.strict_schemas,
             self.body,
+            self.profile,
         ]))
     }
 
@@ -140,6 +144,7 @@ impl Settings {
         model = model.maybe(self.reasoning_effort.as_ref(), Builder::reasoning_effort);
         model = model
             .maybe(self.tool_choice.as_ref().map(|it| it.get_ref().clone()), Builder::tool_choice);
+        model = model.maybe(self.profile, Builder::profile);
         model = model.maybe(self.strict_schemas, Builder::strict_schemas);
         model = model.maybe(self.honours_tool_choice, Builder::honours_tool_choice);
         model = model.maybe(self.echo_reasoning, Builder::echo_reasoning);

@@ -22,6 +22,9 @@ pub(crate) struct RunArgs {
     /// Start from a digest of the workspace, which is explored first unless that is stored already
     #[arg(long)]
     pub(crate) digest: bool,
+    /// Add an image, a PDF or a text file to the first message. It may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub(crate) attach: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) drive: DriveArgs,
 }

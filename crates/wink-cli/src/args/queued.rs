@@ -34,8 +34,8 @@ pub(crate) struct SubmitArgs {
     /// Mount a commit of this repository, which each worker fetches
     #[arg(long, value_name = "URL", requires = "commit")]
     pub(crate) git: Option<String>,
-    /// That commit's full hash
-    #[arg(long, value_name = "SHA", requires = "git")]
+    /// That commit: its full hash, or a branch or tag, whose hash is looked up now
+    #[arg(long, value_name = "REV", requires = "git")]
     pub(crate) commit: Option<String>,
     /// Store a label with the run, such as a trace id
     #[arg(long = "label", value_name = "NAME=VALUE", value_parser = assignment)]

@@ -45,6 +45,12 @@ pub(crate) struct ApplyArgs {
     /// Write to this folder, in place of the one at the root of the run's workspace
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,
+    /// Merge with the edits that the files have had since. If any overlap, nothing is written
+    #[arg(long, conflicts_with = "branch")]
+    pub(crate) merge: bool,
+    /// Commit to this new branch instead, and leave the working tree, the index and HEAD as they are
+    #[arg(long, value_name = "NAME", value_parser = filled)]
+    pub(crate) branch: Option<String>,
 }
 
 #[derive(Debug, Args)]

@@ -97,6 +97,9 @@ pub(crate) struct CastArgs {
     /// Name the run [default: a random id]
     #[arg(long)]
     pub(crate) id: Option<RunId>,
+    /// Add an image, a PDF or a text file to the first message. It may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub(crate) attach: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) drive: DriveArgs,
 }

@@ -31,6 +31,16 @@ pub(super) async fn diff(id: &RunId, global: &Global) -> Result<()> {
 pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<()> {
     let id = &args.id;
     let run = global.load(&args.id).await?;
+    if !args.force
+        && let Err(fault) = check_applicable(&global.existing_store()?, &run).await
+    {
+        let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
+        return Err(Failure::new(Exit::Failed, message));
+    }
+    if let Some(name) = &args.branch {
+        point_to_children(&run, global).await?;
+        return super::branch::commit(&run, name, args.workspace.as_deref(), global).await;
+    }
     let origin = match &args.workspace {
         Some(folder) => moved(run.origin(), folder)?,
         None => run.origin().clone(),
@@ -45,26 +55,16 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<()> {
         return Err(Failure::new(Exit::Failed, message));
     }
     let store = global.existing_store()?;
-    if !args.force
-        && let Err(fault) = check_applicable(&store, &run).await
-    {
-        let message = format!("{fault}, so nothing was written: give --force to apply it as it is");
-        return Err(Failure::new(Exit::Failed, message));
+    let mut changes = fs::rebase(&origin, &run.commits_to_apply(&store).await);
+    if args.merge {
+        changes = fs::merge(&origin, &changes);
     }
-    let changes = fs::rebase(&origin, &run.commits_to_apply(&store).await);
     let applied = match fs::apply(&origin, &changes) {
         Ok(applied) => applied,
         Err(error @ ApplyError::SharedCheckout { .. }) => {
             return Err(format!("{error} with {elsewhere}").into());
         }
-        Err(error) => {
-            if let (true, ApplyError::Conflict { paths, .. }) = (global.json, &error) {
-                let report =
-                    json!({"id": id, "written": [], "already_applied": [], "conflicts": paths});
-                terminal::json(&report)?;
-            }
-            return Err(Failure::new(Exit::Failed, error));
-        }
+        Err(error) => return Err(refusal(&error, args, global)?),
     };
     // Without the mark, `prune` keeps the run, and a later apply names what it leaves.
     _ = run.mark_applied(&store).await;
@@ -100,6 +100,33 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<()> {
         written.binary_search_by(|path| path.as_str().cmp(file.path())).is_ok()
     };
     terminal::report(changes.files().filter(is_written).map(described))
+}
+
+/// Why nothing was written, and for a conflict, the ways around it.
+fn refusal(
+    error: &ApplyError,
+    ApplyArgs { id, merge, .. }: &ApplyArgs,
+    global: &Global,
+) -> Result<Failure> {
+    let ApplyError::Conflict { paths, .. } = error else {
+        return Ok(Failure::new(Exit::Failed, error));
+    };
+    if global.json {
+        terminal::json(
+            &json!({"id": id, "written": [], "already_applied": [], "conflicts": paths}),
+        )?;
+    }
+    let [merging, branch] =
+        ["--merge", "--branch NAME"].map(|flag| global.command(format_args!("apply {id} {flag}")));
+    let remedy = if *merge {
+        "--merge cannot join these edits, so".to_owned()
+    } else {
+        format!("try {merging}, or")
+    };
+    Ok(Failure::new(
+        Exit::Failed,
+        format!("{error}; {remedy} commit the run's changes with {branch}"),
+    ))
 }
 
 /// Names the children whose changes have not reached `run`, and so are in neither its patch nor an apply.

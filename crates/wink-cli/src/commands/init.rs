@@ -4,8 +4,11 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
+use serde_json::json;
 use wink_agents::file::AgentFile;
-use wink_agents::verify::install;
+use wink_agents::fs::Workspace;
+use wink_agents::tools::shell::{Bubblewrap, Shell};
+use wink_agents::verify::{ProjectCommands, install};
 
 use super::cast::{TEMPLATE, TEMPLATE_PATH};
 use crate::args::Global;
@@ -13,14 +16,19 @@ use crate::folder::FOLDER;
 use crate::{Result, terminal};
 
 const PATH: &str = "agent.toml";
+const TEST: &str = "
+[tools.test]
+description = \"Run the project's tests.\"
+command = COMMAND
+sandbox = true
+";
 const CONFIG: &str = "{\n  \"language\": \"en\",\n  \"guards\": []\n}\n";
 
 pub(super) fn init(global: &Global) -> Result<()> {
     let schema = format!("{:#}\n", AgentFile::schema());
     let own = [("config.json", CONFIG), ("agent.schema.json", &schema), (TEMPLATE_PATH, TEMPLATE)];
     let mut done = install(FOLDER, &own)?;
-    let starter = include_bytes!("starter.toml");
-    match File::create_new(PATH).and_then(|mut file| file.write_all(starter)) {
+    match File::create_new(PATH).and_then(|mut file| file.write_all(starter().as_bytes())) {
         Ok(()) => done.written.insert(0, PATH.into()),
         Err(cause) if cause.kind() == ErrorKind::AlreadyExists => done.kept.insert(0, PATH.into()),
         Err(cause) => return Err(format!("cannot write {PATH}: {cause}").into()),
@@ -36,4 +44,24 @@ pub(super) fn init(global: &Global) -> Result<()> {
     terminal::report(
         lines.chain([format!("Run it with: {program} run {PATH} --model ollama:qwen3")]),
     )
+}
+
+/// The starter and, where a sandbox works, a shell with the project's test command and setup.
+fn starter() -> String {
+    const PLAIN: &str = include_str!("starter.toml");
+    if Shell::new(Bubblewrap::new()).check().is_err() {
+        return PLAIN.to_owned();
+    }
+    let project = ProjectCommands::of(&Workspace::open(".").unwrap_or_default());
+    let (tools, test) = match project.test {
+        Some(line) => (
+            r#"["files", "shell", "test"]"#,
+            TEST.replace(
+                "COMMAND",
+                &json!(line.split(' ').collect::<Vec<_>>()).to_string().replace(',', ", "),
+            ),
+        ),
+        None => (r#"["files", "shell"]"#, String::new()),
+    };
+    super::setup::propose(&(PLAIN.replace(r#"["files"]"#, tools) + &test), &project).0
 }

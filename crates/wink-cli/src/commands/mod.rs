@@ -1,5 +1,6 @@
 //! One module for each group of commands.
 
+mod branch;
 mod cast;
 mod changes;
 mod chat;
@@ -18,6 +19,7 @@ mod queue;
 mod render;
 mod replay;
 mod run;
+mod setup;
 mod show;
 mod storage;
 mod submit;

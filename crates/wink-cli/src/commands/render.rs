@@ -1,5 +1,6 @@
 //! `wink render`.
 
+use wink_agents::file::AgentFile;
 use wink_agents::session::Session;
 
 use crate::args::{AgentArgs, Global};
@@ -15,8 +16,10 @@ pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<()> {
     let applied = global.launcher().apply_overrides(&definition, &args.tag.settings())?;
     let prompt = applied.agent.prompt();
     let mut seeds = Session::new(prompt.reducers().clone()).begin();
-    prompt.seed(&mut seeds).map_err(|fault| fault.to_string())?;
-    let rendered = prompt.bind(params)?.render(seeds.state());
+    let files = prompt.conceal(definition.workspace(None).unwrap_or_default());
+    prompt.seed(&mut seeds, &files).map_err(|fault| fault.to_string())?;
+    let profile = definition.file().map(AgentFile::profile).unwrap_or_default();
+    let rendered = prompt.bind(params)?.with_profile(profile).render(seeds.state());
     if global.json {
         terminal::json(&rendered)
     } else {

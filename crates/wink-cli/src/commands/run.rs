@@ -1,11 +1,16 @@
 //! `wink run`, `wink resume` and `wink compact`.
 
+use std::fs::File;
+use std::io::Read;
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 use wink_agents::launch::{Definition, RunSettings, SavedRun};
 use wink_agents::prompt::resources::Resources;
 use wink_agents::runtime::{Run, StoredRun, Summary};
 use wink_agents::verify::{Evidence, Verification};
-use wink_agents::{Message, ReplyPart};
+use wink_agents::{BoxError, Message, Part, ReplyPart};
+use wink_internal::text::read_text;
 
 use super::digest::{self, StaleWatch};
 use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs, StoredArgs};
@@ -39,11 +44,39 @@ pub(super) async fn start(
     global: &Global,
 ) -> Result<Run<Value>> {
     let run = global.launcher().start(definition, args.agent.params.read()?, settings)?;
+    if definition.agent().is_flow() && !args.attach.is_empty() {
+        return Err(
+            "a flow has no first message for --attach: put the file in its workspace".into()
+        );
+    }
+    let run = attachments(&args.attach)?.into_iter().fold(run, Run::attach);
     if !args.digest {
         return Ok(run);
     }
     let digest = digest::explore(run.runner(), definition, settings, global).await?;
     Ok(run.seed(digest))
+}
+
+/// The files of `--attach`, as a model takes them.
+pub(super) fn attachments(paths: &[PathBuf]) -> Result<Vec<Part>> {
+    const MAX_TEXT_BYTES: usize = 1 << 20;
+    let read = |path: &PathBuf| -> Result<Part, BoxError> {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(Part::MAX_MEDIA_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if Part::media_type(&bytes).is_some() {
+            return Ok(Part::media(&name, &bytes)?);
+        }
+        if bytes.len() > MAX_TEXT_BYTES {
+            return Err("it is no image or PDF, and is larger than 1 MiB".into());
+        }
+        let text = read_text(&*bytes).ok().filter(|text| !text.contains('\0'));
+        let text = text.ok_or("it is not a PNG, JPEG, GIF, WebP, PDF or text in UTF-8")?;
+        Ok(Part::Text(format!("The attached file `{name}`:\n\n{}", text.replace("\r\n", "\n"))))
+    };
+    let unusable =
+        |path: &PathBuf, cause| format!("cannot attach {}: {cause}", path.display()).into();
+    paths.iter().map(|path| read(path).map_err(|cause| unusable(path, cause))).collect()
 }
 
 pub(super) async fn resume(args: ResumeArgs, global: &Global) -> Result<Exit> {

@@ -34,10 +34,10 @@ impl Applied {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ApplyError {
-    /// Files are neither as the run found them nor as it left them. Nothing was written.
+    /// Files are neither as the run found them nor as it left them. Nothing was written, and
+    /// [`merge`](super::merge) may help.
     #[error(
-        "nothing was written, because these files have changed since the run read them: {}; \
-         restore them, or merge the diff by hand",
+        "nothing was written, because these files have changed since the run read them: {}",
         .paths.iter().map(|path| format!("{path:?}")).collect::<Vec<_>>().join(", ")
     )]
     #[non_exhaustive]
@@ -142,7 +142,7 @@ fn prune(step: &Step) {
 }
 
 /// A worker names a checkout by 16 digits of its URL's hash, and its commit.
-fn is_checkout(folder: &Path) -> bool {
+pub(super) fn is_checkout(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let is_hash = |part: &str| part.bytes().all(|byte| byte.is_ascii_hexdigit());
     name.split_once('-').is_some_and(|(url, commit)| {

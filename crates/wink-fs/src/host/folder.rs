@@ -135,6 +135,10 @@ impl HostPath {
 
     /// Whether it is excluded or ignored.
     fn leaves_out(&self, path: &Path, is_folder: bool) -> bool {
+        self.is_excluded(path, is_folder) || self.ignores.ignore(path, is_folder)
+    }
+
+    fn is_excluded(&self, path: &Path, is_folder: bool) -> bool {
         let around = || self.others.iter().filter(|it| path.starts_with(&it.origin.host_path));
         let is_selected = |other: &Arc<Mounted>| {
             // This mount's folder, and what it includes, were asked for whatever one above says.
@@ -144,9 +148,7 @@ impl HostPath {
             let mut same = around().filter(|it| it.origin.host_path == other.origin.host_path);
             same.any(|it| it.selects(path, is_folder))
         };
-        self.mount.excludes(path)
-            || !around().all(is_selected)
-            || self.ignores.ignore(path, is_folder)
+        self.mount.excludes(path) || !around().all(is_selected)
     }
 }
 
@@ -248,6 +250,20 @@ impl Folder for HostFolder {
         let site = self.site.as_ref();
         self.mount_at(name).is_none()
             && site.is_none_or(|it| it.leaves_out(&it.folder.join(name), is_folder))
+    }
+
+    #[cfg(feature = "mirror")]
+    fn allows(&self, name: &str, is_folder: bool) -> bool {
+        self.site.as_ref().is_some_and(|site| {
+            let path = site.folder.join(name);
+            // Unlike a file, a folder such as `.ssh` is known as a secret only by what is in it.
+            let file = if is_folder { &path.join("any") } else { &path };
+            !path::is_reserved(name)
+                && !site.hidden.contains(&path)
+                && (site.included || site.mount.includes(&path))
+                && !site.is_excluded(&path, is_folder)
+                && !site.mount.is_secret(file)
+        })
     }
 
     fn is_mount_point(&self) -> bool {

@@ -1,18 +1,19 @@
 //! The little that is read from a git repository: from its own files, or by asking git.
 
 use std::collections::{BTreeSet, HashMap};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{disk, preflight};
-use crate::ChangeSet;
+use crate::{ChangeSet, MountOrigin};
 
 /// The git folders of one work tree.
 #[derive(Debug)]
-pub(super) struct Repository {
-    own: PathBuf,
+pub(crate) struct Repository {
+    pub(crate) own: PathBuf,
     /// What linked work trees share. Otherwise it is the same as `own`.
-    common: PathBuf,
+    pub(crate) common: PathBuf,
 }
 
 impl Repository {
@@ -27,15 +28,15 @@ impl Repository {
     }
 
     /// The nearest repository that holds `path`, and the top of its work tree.
-    pub(super) fn around(path: &Path) -> Option<(&Path, Self)> {
+    pub(crate) fn around(path: &Path) -> Option<(&Path, Self)> {
         path.ancestors().find_map(|folder| Some((folder, Self::at(folder)?)))
     }
 
-    pub(super) fn exclude_file(&self) -> PathBuf {
+    pub(crate) fn exclude_file(&self) -> PathBuf {
         self.common.join("info/exclude")
     }
 
-    pub(super) fn index_file(&self) -> PathBuf {
+    pub(crate) fn index_file(&self) -> PathBuf {
         self.own.join("index")
     }
 
@@ -46,15 +47,14 @@ impl Repository {
     }
 
     /// The commit that is checked out.
-    pub(super) fn head(&self) -> Option<String> {
+    pub(crate) fn head(&self) -> Option<String> {
         let head = disk::text(&self.own.join("HEAD"))?;
         let id = match head.trim().strip_prefix("ref: ") {
             Some(name) => disk::text(&self.common.join(name)).or_else(|| self.packed(name))?,
             None => head,
         };
         let id = id.trim();
-        let valid = matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        valid.then(|| id.to_owned())
+        is_object_id(id).then(|| id.to_owned())
     }
 
     fn packed(&self, name: &str) -> Option<String> {
@@ -64,27 +64,54 @@ impl Repository {
     }
 }
 
-/// What git prints, if it is installed. Nothing that the repository's configuration names is run.
-fn ask(top: &Path, repository: Option<&Repository>, args: &[&str]) -> Option<String> {
+pub(super) fn is_object_id(id: &str) -> bool {
+    matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// git, for the work tree `top` and the git folder `own`. It runs no hook, and asks no server.
+pub(crate) fn command(top: &Path, own: &Path) -> Command {
     let mut git = Command::new("git");
-    git.arg("-C").arg(top).env("GIT_WORK_TREE", top);
-    git.env("GIT_DIR", repository.map_or(Path::new("/dev/null"), |it| &it.own));
+    git.arg("-C").arg(top).env("GIT_WORK_TREE", top).env("GIT_DIR", own);
     git.env_remove("GIT_INDEX_FILE").env_remove("GIT_COMMON_DIR").env("GIT_NO_LAZY_FETCH", "1");
-    git.env("GIT_ALLOW_PROTOCOL", "").args(["--no-pager", "-c", "core.fsmonitor="]);
-    Some(String::from_utf8_lossy(&git.args(args).output().ok()?.stdout).into_owned())
+    git.env("GIT_ALLOW_PROTOCOL", "").arg("--no-pager");
+    for setting in ["core.fsmonitor=", "core.hooksPath=/dev/null", "core.splitIndex=false"] {
+        git.args(["-c", setting]);
+    }
+    git
+}
+
+/// What `git` prints when it is given `input`. If it fails, the error is what it said.
+pub(crate) fn run(git: &mut Command, input: &[u8]) -> io::Result<Vec<u8>> {
+    if !input.is_empty() {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input).and_then(|()| file.rewind())?;
+        git.stdin(file);
+    }
+    let output =
+        git.output().map_err(|cause| io::Error::other(format!("cannot run git: {cause}")))?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()))
+}
+
+/// What git prints, if it is installed. Nothing that the repository's configuration names is run.
+pub(crate) fn ask(top: &Path, repository: Option<&Repository>, args: &[&str]) -> Option<String> {
+    let own = repository.map_or(Path::new("/dev/null"), |it| &it.own);
+    Some(String::from_utf8_lossy(&run(command(top, own).args(args), &[]).ok()?).into_owned())
 }
 
 /// What git's configuration says of ignoring.
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     /// The user's own ignore file.
-    pub(super) ignore_file: Option<PathBuf>,
+    pub(crate) ignore_file: Option<PathBuf>,
     pub(super) folds_case: bool,
 }
 
 impl Settings {
     /// Those in the `repository` at `top`, or outside any.
-    pub(super) fn of(top: &Path, repository: Option<&Repository>) -> Self {
+    pub(crate) fn of(top: &Path, repository: Option<&Repository>) -> Self {
         let query =
             ["config", "-z", "--path", "--get-regexp", r"^core\.(excludesfile|ignorecase)$"];
         let listed = ask(top, repository, &query).unwrap_or_default();
@@ -99,6 +126,14 @@ impl Settings {
     }
 }
 
+/// The top of the repository that was around `mount`.
+pub(super) fn top_of(mount: &MountOrigin) -> Option<&Path> {
+    let path = mount.host_path.as_path();
+    // A run of an earlier release has not recorded it.
+    let around = || Repository::around(path).filter(|_| path.exists()).map(|(top, _)| top);
+    mount.repository.as_deref().or_else(around)
+}
+
 /// Where the files of a change set lie.
 pub(crate) enum Placement {
     /// In no repository.
@@ -111,12 +146,8 @@ pub(crate) enum Placement {
 
 impl Placement {
     pub(crate) fn of(changes: &ChangeSet) -> Self {
-        let known = changes.origin.mounts.iter().map(|mount| {
-            let path = mount.host_path.as_path();
-            // A run of an earlier release has not recorded it.
-            let around = || Repository::around(path).filter(|_| path.exists()).map(|(top, _)| top);
-            (path, mount.repository.as_deref().or_else(around))
-        });
+        let mounts = changes.origin.mounts.iter();
+        let known = mounts.map(|mount| (mount.host_path.as_path(), top_of(mount)));
         let (known, mut tops): (HashMap<_, _>, _) = (known.collect(), BTreeSet::new());
         let paths = changes.files().map(|change| {
             let step = preflight::locate(&changes.origin, change).ok()?;

@@ -14,6 +14,7 @@ use wink_internal::text::without_bom;
 use super::disk;
 use super::git::{self, Repository};
 use super::tracked::Tracked;
+use crate::artifacts::TOOL_CACHES;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ignores {
@@ -53,6 +54,7 @@ pub(super) struct Cache {
     tracked: DashMap<PathBuf, (Stamp, Arc<Tracked>)>,
     /// For each top folder.
     settings: DashMap<PathBuf, git::Settings>,
+    own_rules: DashMap<PathBuf, Arc<Gitignore>>,
 }
 
 impl Cache {
@@ -65,8 +67,7 @@ impl Cache {
         for folder in below.into_iter().rev() {
             // A folder that its parents ignore was still asked for, so their rules end there.
             if ignores.matches(folder, true) {
-                ignores.rules =
-                    self.global(folder, &self.settings(folder, None)).into_iter().collect();
+                ignores.rules = self.global(folder, &self.settings(folder, None));
             }
             ignores = self.inside(ignores, folder);
         }
@@ -99,9 +100,13 @@ impl Cache {
         self.settings.entry(top.to_owned()).or_insert_with(read).clone()
     }
 
-    fn global(&self, top: &Path, settings: &git::Settings) -> Option<Arc<Gitignore>> {
-        let file = top.join(settings.ignore_file.as_ref()?).canonicalize().ok()?;
-        self.load(top, file, settings.folds_case)
+    /// wink's own rules, and the user's.
+    fn global(&self, top: &Path, settings: &git::Settings) -> Vec<Arc<Gitignore>> {
+        let own = || Arc::new(compile(top, TOOL_CACHES, false));
+        let own = Arc::clone(&self.own_rules.entry(top.to_owned()).or_insert_with(own));
+        let file = settings.ignore_file.iter().flat_map(|file| top.join(file).canonicalize());
+        let users = file.filter_map(|file| self.load(top, file, settings.folds_case));
+        [own].into_iter().chain(users).collect()
     }
 
     fn tracked(&self, top: &Path, repository: Repository) -> Arc<Tracked> {

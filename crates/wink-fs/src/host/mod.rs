@@ -1,12 +1,14 @@
 //! Host folders as the base of a workspace, and the way back to them.
 
 mod apply;
+mod branch;
 mod builder;
 mod disk;
 mod folder;
-mod git;
+pub(crate) mod git;
 mod ignores;
 mod locks;
+mod merge;
 mod mount;
 mod mounted;
 mod preflight;
@@ -15,20 +17,24 @@ mod replace;
 mod secrets;
 mod system;
 mod tracked;
+mod work_tree;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use apply::{Applied, ApplyError, apply};
+pub use branch::{Branch, BranchError, Committed};
 pub use builder::WorkspaceBuilder;
 pub(crate) use git::Placement;
 #[cfg(feature = "mirror")]
 pub(crate) use ignores::compile as compile_ignores;
+pub use merge::merge;
 pub use mount::Mount;
 use parking_lot::Mutex;
 pub(crate) use preflight::is_final;
 pub use rebase::rebase;
 pub use tracked::is_tracked;
+pub(crate) use work_tree::uncommitted_paths;
 
 use crate::base::{Base, Folder};
 use crate::{MountError, Origin};

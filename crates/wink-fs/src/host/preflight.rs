@@ -102,12 +102,8 @@ pub(super) fn locate<'a>(
     if path::normalize(file).as_deref() != Ok(file) {
         return Err(refused());
     }
-    let targets = origin.mounts.iter().filter_map(|mount| match path::below(file, &mount.at) {
-        Some(rest) if !mount.file => Some((mount, mount.host_path.join(rest))),
-        None if mount.file && mount.at == file => Some((mount, mount.host_path.clone())),
-        _ => None,
-    });
-    let (mount, target) = targets.max_by_key(|(mount, _)| mount.at.len()).ok_or_else(refused)?;
+    let located = origin.locate(file).filter(|(mount, _)| mount.file || mount.at != file);
+    let (mount, target) = located.ok_or_else(refused)?;
     if origin.hidden.iter().any(|hidden| target.starts_with(hidden)) {
         return Err(refused());
     }

@@ -1,51 +1,18 @@
 //! From the folder to the workspace.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, Metadata};
-use std::io;
-use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::fs::Metadata;
 
+use super::backlog::Backlog;
+use super::files::{read, unlock};
 use super::ignoring::RULES;
 use super::tracker::Identity;
 use super::{Mirror, MirrorError, Result, failed, shown};
 use crate::entry::check_size;
-use crate::{Entry, EntryKind, FsErrorKind, Mode, Version, Workspace, path};
+use crate::{Entry, EntryKind, FsErrorKind, Workspace, path};
 
-const MAX_BYTES: (u64, &str) = (256 << 20, "256 MiB");
-const MAX_FILES: (u64, &str) = (100_000, "100,000 files");
-const MAX_DEPTH: (u64, &str) = (128, "128 levels of folders");
-
-/// The paths that are still to be looked at. A folder's rules come before all else in it.
-#[derive(Default)]
-struct Backlog {
-    paths: BTreeSet<(usize, bool, String)>,
-    files: u64,
-    bytes: u64,
-    /// The files that are gone from where they were, each with that path if another has taken it.
-    removed: BTreeMap<Identity, Option<String>>,
-}
-
-impl Backlog {
-    /// Counts a change against the limits. Originals are held in memory too, so deletions count.
-    fn count(&mut self, path: &str, bytes: u64) -> Result<()> {
-        (self.files, self.bytes) = (self.files + 1, self.bytes.saturating_add(bytes));
-        let depth = path.matches('/').count() as u64;
-        let limits = [(self.files, MAX_FILES), (self.bytes, MAX_BYTES), (depth, MAX_DEPTH)];
-        match limits.into_iter().find(|(used, (max, _))| used > max) {
-            Some((_, (_, limit))) => Err(MirrorError::TooMuch { path: path.to_owned(), limit }),
-            None => Ok(()),
-        }
-    }
-}
-
-impl Extend<String> for Backlog {
-    fn extend<I: IntoIterator<Item = String>>(&mut self, paths: I) {
-        let rank = |path: String| (path.matches('/').count(), path::name(&path) != RULES, path);
-        self.paths.extend(paths.into_iter().map(rank));
-    }
-}
+/// The files that are gone from where they were, each with that path if another has taken it.
+type Removed = BTreeMap<Identity, Option<String>>;
 
 impl Mirror {
     /// Stages in `workspace` what has been done to the folder since it was [updated](Self::update)
@@ -67,17 +34,18 @@ impl Mirror {
         self.make_parents("").map_err(failed("."))?;
         let mut backlog = Backlog::default();
         let mut taken = Vec::new();
+        let mut removed = Removed::new();
         backlog.extend(self.tracker.changed());
-        while let Some((.., path)) = backlog.paths.pop_first() {
-            let outcome = self.take(workspace, &path, &mut backlog);
+        while let Some(path) = backlog.pop() {
+            let outcome = self.take(workspace, &path, &mut backlog, &mut removed);
             taken.push(path);
             if outcome.is_err() {
-                let untaken = backlog.paths.into_iter().map(|(.., path)| path);
+                let untaken = std::iter::from_fn(|| backlog.pop());
                 self.stale.extend(untaken.chain(taken));
                 return outcome;
             }
         }
-        if let Err(error) = self.take_moved(workspace, &backlog.removed) {
+        if let Err(error) = self.take_moved(workspace, &removed) {
             self.stale.extend(taken);
             return Err(error);
         }
@@ -87,11 +55,7 @@ impl Mirror {
     }
 
     /// Stages the files that were moved to where a new one is left out, lest they count as deleted.
-    fn take_moved(
-        &mut self,
-        workspace: &Workspace,
-        removed: &BTreeMap<Identity, Option<String>>,
-    ) -> Result<()> {
+    fn take_moved(&mut self, workspace: &Workspace, removed: &Removed) -> Result<()> {
         if removed.is_empty() {
             return Ok(());
         }
@@ -114,7 +78,13 @@ impl Mirror {
         })
     }
 
-    fn take(&mut self, workspace: &Workspace, path: &str, backlog: &mut Backlog) -> Result<()> {
+    fn take(
+        &mut self,
+        workspace: &Workspace,
+        path: &str,
+        backlog: &mut Backlog,
+        removed: &mut Removed,
+    ) -> Result<()> {
         let found = self.tracker.look(path).filter(|f| f.is_file() || f.is_dir() || f.is_symlink());
         // What was never copied is missing without having been deleted.
         if found.is_none() && !self.tracker.knows(path) {
@@ -148,7 +118,7 @@ impl Mirror {
                 }
             }
             workspace.remove(path)?;
-            backlog.removed.extend(self.tracker.files(path).map(|file| (file, None)));
+            removed.extend(self.tracker.files(path).map(|file| (file, None)));
             self.tracker.forget(path);
         }
         let Some(found) = found else {
@@ -158,13 +128,13 @@ impl Mirror {
             return Ok(());
         };
         if !found.is_symlink() {
-            self.unlock(path, &found).map_err(failed(path))?;
+            unlock(&self.tracker.place(path), &found).map_err(failed(path))?;
         }
         if !found.is_dir() {
             check_size(found.len()).map_err(|kind| kind.at(path))?;
             backlog.count(path, self.tracker.sizes(path).fold(found.len(), u64::max))?;
             let replaced = self.tracker.files(path).filter(|was| *was != Identity::of(&found));
-            backlog.removed.extend(replaced.map(|file| (file, Some(path.to_owned()))));
+            removed.extend(replaced.map(|file| (file, Some(path.to_owned()))));
             self.tracker.note(path);
             let version = read(&self.tracker.place(path), &found).map_err(failed(path))?;
             return Ok(workspace.put(path, version)?);
@@ -179,13 +149,4 @@ impl Mirror {
         backlog.extend(inside.filter(|path| is_new || !self.tracker.is_same_file(path)));
         Ok(())
     }
-}
-
-/// `found` is what lies at `place`: a file or a link.
-fn read(place: &Path, found: &Metadata) -> io::Result<Version> {
-    if found.is_symlink() {
-        return Ok(Version::new(fs::read_link(place)?.into_os_string().into_vec(), Mode::Symlink));
-    }
-    let is_executable = found.permissions().mode() & 0o100 != 0;
-    Ok(Version::new(fs::read(place)?, if is_executable { Mode::Executable } else { Mode::Regular }))
 }

@@ -5,13 +5,13 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use wink_internal::folders::remove_all;
+
 const PREFIX: &str = "wink-mirror-";
 const FILES: &str = "workspace";
 const SCRATCH: &str = "scratch";
 /// A file that no program in the copy can reach, so only a cleaner removes it.
 const SENTINEL: &str = "in-use";
-/// A folder with a longer path is moved up before it is emptied. macOS allows 1,024 bytes.
-const LONG_PATH: usize = 500;
 
 #[derive(Debug)]
 pub(super) struct Home {
@@ -21,10 +21,11 @@ pub(super) struct Home {
 }
 
 impl Home {
-    pub(super) fn new() -> io::Result<Self> {
-        fs::create_dir_all(std::env::temp_dir())?;
+    pub(super) fn new(parent: &Path) -> io::Result<Self> {
+        fs::create_dir_all(parent)?;
         let mut builder = tempfile::Builder::new();
-        let folder = builder.prefix(PREFIX).permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let folder =
+            builder.prefix(PREFIX).permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?;
         let lock = File::open(&folder)?;
         lock.lock()?;
         // Only now, as a folder without this is taken for one that is not locked yet.
@@ -37,6 +38,10 @@ impl Home {
         drop(folder.keep());
         home.sweep(owner);
         Ok(home)
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
     }
 
     pub(super) fn files(&self) -> PathBuf {
@@ -67,7 +72,7 @@ impl Home {
                 && entry.metadata().is_ok_and(|about| about.is_dir() && about.uid() == owner)
                 && entry.path().join(FILES).exists();
             if is_ours && File::open(entry.path()).is_ok_and(|lock| lock.try_lock().is_ok()) {
-                _ = remove(&entry.path());
+                _ = remove_all(&entry.path());
             }
         }
     }
@@ -75,37 +80,6 @@ impl Home {
 
 impl Drop for Home {
     fn drop(&mut self) {
-        _ = remove(&self.path);
+        _ = remove_all(&self.path);
     }
-}
-
-/// Removes whatever is at `path`, even folders that a program has locked or nested without end.
-/// `fs::remove_dir_all` would need a stack frame and an open file for each level.
-pub(super) fn remove(path: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
-        Ok(about) if about.is_dir() => {}
-        Ok(_) => return fs::remove_file(path),
-        Err(_) => return Ok(()),
-    }
-    let unlock = |folder: &Path| fs::set_permissions(folder, Permissions::from_mode(0o700));
-    unlock(path)?;
-    let mut pending = vec![path.to_owned()];
-    let mut emptied = Vec::new();
-    while let Some(folder) = pending.pop() {
-        for entry in fs::read_dir(&folder)?.collect::<io::Result<Vec<_>>>()? {
-            let mut place = entry.path();
-            if !entry.file_type()?.is_dir() {
-                fs::remove_file(place)?;
-                continue;
-            }
-            unlock(&place)?;
-            if place.as_os_str().len() > LONG_PATH {
-                place = tempfile::tempdir_in(path)?.keep();
-                fs::rename(entry.path(), &place)?;
-            }
-            pending.push(place);
-        }
-        emptied.push(folder);
-    }
-    emptied.iter().rev().try_for_each(fs::remove_dir)
 }

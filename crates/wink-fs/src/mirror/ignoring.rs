@@ -1,6 +1,6 @@
 //! Which of the files that programs make stay out of the workspace.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,22 +10,29 @@ use wink_core::Digest;
 
 use crate::resolve::LastLink;
 use crate::view::View;
-use crate::{Version, Workspace, path};
+use crate::{Version, Workspace, artifacts, path};
 
 pub(super) const RULES: &str = ".gitignore";
 /// Tools such as Cargo, pytest and mypy put this file in their caches.
-const CACHE_TAG: &str = "CACHEDIR.TAG";
+pub(super) const CACHE_TAG: &str = "CACHEDIR.TAG";
+/// The file that makes a folder a Python virtual environment.
+pub(super) const VENV_TAG: &str = "pyvenv.cfg";
 
 #[derive(Debug, Default)]
 pub(super) struct Ignoring {
-    paths: Vec<String>,
+    paths: HashSet<String>,
     /// Staged `.gitignore` files, compiled.
     rules: HashMap<Digest, Gitignore>,
 }
 
 impl Ignoring {
     pub(super) fn add(&mut self, path: &str) {
-        self.paths.push(path.trim_start_matches("./").trim_matches('/').to_owned());
+        self.paths.insert(path.trim_start_matches("./").trim_matches('/').to_owned());
+    }
+
+    /// Whether `path` itself was [added](Self::add).
+    pub(super) fn names(&self, path: &str) -> bool {
+        self.paths.contains(path)
     }
 
     /// Whether `path`, which `workspace` does not show, is to stay out of it. That is so if it is
@@ -51,7 +58,7 @@ impl Ignoring {
         }
         is_covered
             || parent.would_hide(path::name(path), is_folder)
-            || self.paths.iter().any(|ignored| path::below(path, ignored).is_some())
+            || path::above(path).any(|folder| self.names(folder))
             || self.matches(&view, root, path, is_folder)
             || view.resolve(path, LastLink::Keep).is_err()
     }
@@ -67,13 +74,24 @@ impl Ignoring {
             (!verdict.is_none()).then(|| verdict.is_ignore())
         });
         verdict == Some(true)
-            || self.paths.iter().any(|ignored| ignored == path)
+            || self.names(path)
+            || is_folder && is_installed(&root.join(path)) && is_new(view, path)
             || is_folder && root.join(path).join(CACHE_TAG).symlink_metadata().is_ok()
             || is_folder
                 && ignores_itself(&root.join(path))
                 && view.entry(&path::join(path, RULES), LastLink::Keep).is_err()
-                && view.unstaged().entry(path, LastLink::Keep).is_err()
+                && is_new(view, path)
     }
+}
+
+/// Whether the mounts lack `path`.
+fn is_new(view: &View, path: &str) -> bool {
+    view.unstaged().entry(path, LastLink::Keep).is_err()
+}
+
+fn is_installed(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    artifacts::is_always_installed(&name) || folder.join(VENV_TAG).symlink_metadata().is_ok()
 }
 
 /// Whether the only rule in `folder` is `*`, as in a virtual environment. That covers the rules too.

@@ -6,11 +6,16 @@
 //! Programs may leave anything there, links to the host's files included. So no link in it is ever
 //! followed, and no program may be at work in it while it is updated or collected.
 
+mod backlog;
 mod collect;
+mod files;
+mod history;
 mod home;
 mod hosts;
 mod ignoring;
+mod installed;
 mod notices;
+mod overlay;
 mod tracker;
 mod update;
 
@@ -18,9 +23,12 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use self::history::GitHistory;
 use self::home::Home;
 use self::hosts::Hosts;
 use self::ignoring::Ignoring;
+pub use self::installed::{Installed, Wanted};
+pub use self::overlay::{Layers, Overlay};
 use self::tracker::Tracker;
 use crate::resolve::LastLink;
 use crate::view::Staged;
@@ -57,7 +65,7 @@ pub struct Mirror {
     left: BTreeSet<String>,
 }
 
-/// Why a [`Mirror`] and its workspace could not be brought into step.
+/// Why a [`Mirror`] or an [`Overlay`] and its workspace could not be brought into step.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum MirrorError {
@@ -101,7 +109,16 @@ impl Mirror {
     ///
     /// Fails if it cannot be made.
     pub fn new() -> Result<Self> {
-        let home = Home::new().map_err(failed("."))?;
+        Self::new_in(&std::env::temp_dir())
+    }
+
+    /// As [`new`](Self::new), under `parent`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it cannot be made.
+    pub fn new_in(parent: &Path) -> Result<Self> {
+        let home = Home::new(parent).map_err(failed("."))?;
         Ok(Self {
             tracker: Tracker::watching_files(home.files()),
             home,
@@ -131,6 +148,11 @@ impl Mirror {
     /// Treats `path`, from the workspace's root, as ignored even if no `.gitignore` says so.
     pub fn ignore(&mut self, path: &str) {
         self.ignoring.add(path);
+    }
+
+    /// The ignored files and folders that it has met, whoever put them there.
+    pub fn leftovers(&self) -> impl Iterator<Item = &str> {
+        self.left.iter().map(String::as_str)
     }
 
     /// Makes the next update or collection look at every file, and not rely on the system's notices

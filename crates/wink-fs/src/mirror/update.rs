@@ -1,18 +1,16 @@
 //! From the workspace to the folder.
 
-use std::cmp::Ordering;
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
-use std::time::{Duration, SystemTime};
+use std::fs::{self, Metadata};
+use std::io;
 
+use wink_internal::folders::remove_all;
+
+use super::files::{unlock, write};
 use super::ignoring::RULES;
-use super::{Mirror, Result, failed, home, shown};
-use crate::view::Staged;
-use crate::{Entry, EntryKind, Mode, Workspace, path};
+use super::{Mirror, Result, failed, shown};
+use crate::view::differing;
+use crate::{Entry, EntryKind, Workspace, path};
 
 impl Mirror {
     /// Makes the folder show `workspace`. Whatever has been done to it and not committed since is
@@ -108,7 +106,7 @@ impl Mirror {
         };
         if self.tracker.knows(path) || !self.leaves(workspace, path, found.is_dir()) {
             self.make_parents(path)?;
-            home::remove(&self.tracker.place(path))?;
+            remove_all(&self.tracker.place(path))?;
             self.tracker.note(path);
             thinned.extend(path::above(path).map(str::to_owned));
         }
@@ -130,21 +128,12 @@ impl Mirror {
         let place = self.tracker.place(&entry.path);
         let old = fs::symlink_metadata(&place).ok();
         if old.is_some() {
-            home::remove(&place)?;
+            remove_all(&place)?;
         }
         self.tracker.forget(&entry.path);
         self.hosts.note(&entry.path);
-        let Ok(mut source) = entry.open_uncapped() else { return Ok(()) };
-        if source.mode() == Mode::Symlink {
-            let mut target = Vec::new();
-            source.read_to_end(&mut target)?;
-            symlink(OsStr::from_bytes(&target), place)?;
-        } else {
-            let mode = if source.mode() == Mode::Executable { 0o777 } else { 0o666 };
-            let mut file = File::options().write(true).create_new(true).mode(mode).open(place)?;
-            let size = io::copy(&mut source, &mut file)?;
-            file.set_modified(time_after(old.filter(|old| old.len() == size)))?;
-        }
+        let Ok(source) = entry.open_uncapped() else { return Ok(()) };
+        write(source, &place, old)?;
         self.tracker.note(&entry.path);
         Ok(())
     }
@@ -156,7 +145,7 @@ impl Mirror {
                 Some(found)
                     if found.is_dir() && (folder.is_empty() || self.tracker.knows(folder)) =>
                 {
-                    self.unlock(folder, &found)
+                    unlock(&self.tracker.place(folder), &found)
                 }
                 _ => self.make_folder(folder),
             }
@@ -166,55 +155,12 @@ impl Mirror {
     /// Its parent is a real folder.
     fn make_folder(&mut self, path: &str) -> io::Result<()> {
         if let Some(found) = self.tracker.look(path).filter(Metadata::is_dir) {
-            self.unlock(path, &found)?;
+            unlock(&self.tracker.place(path), &found)?;
         } else {
-            home::remove(&self.tracker.place(path))?;
+            remove_all(&self.tracker.place(path))?;
             fs::create_dir(self.tracker.place(path))?;
         }
         self.tracker.note(path);
         Ok(())
     }
-
-    /// Gives back to the owner what a program has taken away. `found` is a file or a folder.
-    pub(super) fn unlock(&self, path: &str, found: &Metadata) -> io::Result<()> {
-        let mode = found.permissions().mode();
-        let needed = if found.is_dir() { 0o700 } else { 0o400 };
-        if mode & needed == needed {
-            return Ok(());
-        }
-        fs::set_permissions(self.tracker.place(path), Permissions::from_mode(mode | needed))
-    }
-}
-
-/// The time of a file that replaces `twin`, of the same size.
-///
-/// Python takes a file of the same size and second for the one that it has compiled, so this may be
-/// up to a second ahead. It is also finer than the file system's clock, so the next write changes it.
-fn time_after(twin: Option<Metadata>) -> SystemTime {
-    let now = SystemTime::now();
-    let next = twin.and_then(|twin| u64::try_from(twin.mtime()).ok()?.checked_add(1));
-    let next = next.and_then(|next| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(next)));
-    next.filter(|next| (now..=now + Duration::from_secs(1)).contains(next)).unwrap_or(now)
-}
-
-/// The paths that are staged differently in the two.
-fn differing(old: &Staged, new: &Staged) -> Vec<String> {
-    let mut paths = Vec::new();
-    if old.ptr_eq(new) {
-        return paths;
-    }
-    let mut old = old.values().peekable();
-    let mut new = new.values().peekable();
-    while let Some((a, b)) = old.peek().zip(new.peek()) {
-        let change = match a.path.cmp(&b.path) {
-            Ordering::Less => old.next(),
-            Ordering::Greater => new.next(),
-            Ordering::Equal => {
-                old.next().zip(new.next()).filter(|(a, b)| a.after != b.after).map(|(a, _)| a)
-            }
-        };
-        paths.extend(change.map(|change| change.path.to_string()));
-    }
-    paths.extend(old.chain(new).map(|change| change.path.to_string()));
-    paths
 }

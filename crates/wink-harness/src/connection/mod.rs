@@ -28,7 +28,7 @@ use self::order::{ORDER_TIMEOUT, Order};
 use self::raw::RawMessages;
 pub(crate) use self::start::StartOptions;
 use crate::programs::Settings;
-use crate::protocol::{self, Action, Event, HOOK, Outbox, Protocol};
+use crate::protocol::{Action, Event, HOOK, Outbox, Protocol};
 use crate::{Result, errors, wording};
 
 /// How long a program may take to be ready, unless it may be idle for longer.
@@ -66,7 +66,12 @@ impl Connection {
         // Programs take these for commands of their own, such as one that allows everything.
         let is_command = text.trim_start().starts_with(['/', '!']) || text.trim().is_empty();
         let text = if is_command { format!("{}\n{text}", wording::FROM_USER).into() } else { text };
-        self.protocol.prompt(&text, &protocol::images(content), &mut self.out);
+        let has_document =
+            content.parts().iter().any(|part| matches!(part, wink_core::Part::Document(_)));
+        let is_left_out = has_document && !self.protocol.takes_documents();
+        let text =
+            if is_left_out { format!("{text}\n\n{}", wording::NO_DOCUMENTS).into() } else { text };
+        self.protocol.prompt(&text, content, &mut self.out);
         self.flush();
     }
 

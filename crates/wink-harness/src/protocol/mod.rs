@@ -37,7 +37,12 @@ pub(crate) trait Protocol: Send {
     fn initialize(&mut self, out: &mut Outbox);
 
     /// Begins a turn, which ends with [`Action::Ended`].
-    fn prompt(&mut self, text: &str, images: &[&Image], out: &mut Outbox);
+    fn prompt(&mut self, text: &str, content: &Content, out: &mut Outbox);
+
+    /// Whether a prompt may have a PDF.
+    fn takes_documents(&self) -> bool {
+        false
+    }
 
     fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<()>;
 

@@ -32,7 +32,7 @@ fn play(mut protocol: impl Protocol, recording: &str) -> Result<Seen, ModelError
         protocol.handle(&line.parse().unwrap(), &mut out)?;
         while let Some(event) = out.events.pop_front() {
             match event {
-                Event::Ready => protocol.prompt("Work.", &[], &mut out),
+                Event::Ready => protocol.prompt("Work.", &"Work.".into(), &mut out),
                 Event::Text(text) => seen.said += &text,
                 Event::Said(text) => seen.said = text,
                 Event::Spent(usage) => seen.spent += usage,

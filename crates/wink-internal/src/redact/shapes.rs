@@ -23,11 +23,24 @@ const SHAPES: [&str; 7] = [
     r#"(?<lead>(?i-u:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)\\?["']?(?: *[=:] *| is )\\?["']?)(?<guess>[^\s"'\\,;$(){}<>\[\]]{6,})"#,
 ];
 
+/// So many of the first [`SHAPES`] are those of keys themselves.
+const KEY_SHAPES: usize = 4;
+
 /// `text` with [`MASK`] in place of each secret.
 pub fn redact(text: &str) -> String {
+    redact_shapes(text, SHAPES.len())
+}
+
+/// Whether `text` holds a key, a token or a login of a known form. Unlike [`has_secret`], it does not
+/// go by the name that a value is assigned to, so it suits program code.
+pub fn has_key(text: &str) -> bool {
+    redact_shapes(text, KEY_SHAPES) != text
+}
+
+fn redact_shapes(text: &str, count: usize) -> String {
     static COMPILED: LazyLock<Vec<Regex>> =
         LazyLock::new(|| SHAPES.iter().flat_map(|shape| Regex::new(shape)).collect());
-    COMPILED.iter().fold(of_environment().redact(text.to_owned()), |text, shape| {
+    COMPILED.iter().take(count).fold(of_environment().redact(text.to_owned()), |text, shape| {
         shape.replace_all(&text, cover).into_owned()
     })
 }

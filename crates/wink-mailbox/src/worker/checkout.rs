@@ -13,6 +13,9 @@ use wink_internal::private::create_private_folder;
 
 use super::{JobError, Source};
 
+/// Enough history for `git log` and `git blame`.
+const DEPTH: &str = "--depth=1000";
+
 /// Runs never write to a checkout, so all runs of one commit share it.
 #[derive(Debug)]
 pub(super) struct Checkouts {
@@ -57,14 +60,21 @@ impl Checkouts {
     }
 }
 
+/// git, which asks nobody, and runs no program that a URL names.
+pub(super) fn command() -> std::process::Command {
+    let mut git = std::process::Command::new("git");
+    // Line endings must not depend on the machine, or a run could not move to another.
+    git.args(["-c", "core.autocrlf=false"]).stdin(Stdio::null());
+    git.env("GIT_TERMINAL_PROMPT", "0").env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    git
+}
+
 async fn fetch(folder: &Path, url: &str, commit: &str) -> Result<(), JobError> {
     let git = async |args: &[&str]| {
-        let mut git = Command::new("git");
-        // Line endings must not depend on the machine, or a run could not move to another.
-        git.args(["-c", "core.autocrlf=false"]).args(args).current_dir(folder);
-        git.env("GIT_TERMINAL_PROMPT", "0").env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
-        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        let said = match git.stdin(Stdio::null()).kill_on_drop(true).output().await {
+        let mut git = Command::from(command());
+        git.args(args).current_dir(folder);
+        let said = match git.kill_on_drop(true).output().await {
             Ok(output) if output.status.success() => return Ok(()),
             Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
             Err(error) => format!("cannot run git: {error}"),
@@ -73,6 +83,6 @@ async fn fetch(folder: &Path, url: &str, commit: &str) -> Result<(), JobError> {
     };
     let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
     git(&["init", "--quiet", format]).await?;
-    git(&["fetch", "--quiet", "--depth=1", "--", url, commit]).await?;
+    git(&["fetch", "--quiet", DEPTH, "--", url, commit]).await?;
     git(&["checkout", "--quiet", "--detach", commit]).await
 }

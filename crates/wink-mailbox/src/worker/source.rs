@@ -64,4 +64,47 @@ impl Source {
         };
         Err(MailboxError::Invalid(fault))
     }
+
+    /// As [`git`](Self::git), for a full hash, a branch or a tag. For those two it asks the repository,
+    /// which blocks, so that every attempt gets the commit that the name has now.
+    ///
+    /// # Errors
+    ///
+    /// Fails too if the repository cannot be reached, or has no one commit of that name.
+    pub fn git_revision(url: &str, revision: &str) -> Result<Self> {
+        Self::git(url, &"0".repeat(40))?;
+        if let Ok(source) = Self::git(url, revision) {
+            return Ok(source);
+        }
+        let invalid = |fault: String| {
+            MailboxError::Invalid(format!("cannot look up {revision:?} in {url}: {fault}"))
+        };
+        let mut git = super::checkout::command();
+        let output =
+            git.args(["ls-remote", "--", url, revision, &format!("{revision}^{{}}")]).output();
+        let output = output.map_err(|cause| invalid(format!("cannot run git: {cause}")))?;
+        if !output.status.success() {
+            return Err(invalid(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
+        }
+        let listed = String::from_utf8_lossy(&output.stdout);
+        let hash = |name: String| {
+            listed.lines().find_map(|line| line.strip_suffix(&name)?.strip_suffix('\t'))
+        };
+        // An annotated tag is listed a second time, with its commit.
+        let commit = |prefix| {
+            hash(format!("{prefix}{revision}^{{}}")).or_else(|| hash(format!("{prefix}{revision}")))
+        };
+        let mut commits: Vec<_> =
+            ["", "refs/heads/", "refs/tags/"].into_iter().filter_map(commit).collect();
+        commits.dedup();
+        match commits[..] {
+            [commit] => Self::git(url, commit),
+            [] => {
+                Err(invalid("it is no branch or tag there, and not a full commit hash".to_owned()))
+            }
+            _ => Err(invalid(
+                "it is both a branch and a tag: start it with refs/heads/ or refs/tags/".to_owned(),
+            )),
+        }
+    }
 }

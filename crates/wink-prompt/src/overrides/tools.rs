@@ -39,7 +39,7 @@ fn example_json(example: &ToolExample) -> Value {
 
 /// An entry that changes nothing.
 pub(super) fn current(tool: &dyn Tool) -> ToolEntry {
-    let params = tool.spec().parameters()["properties"].as_object().into_iter().flatten();
+    let params = tool.brief_spec().parameters()["properties"].as_object().into_iter().flatten();
     let described = params.filter_map(|(name, schema)| {
         Some((name.clone(), schema["description"].as_str()?.to_owned()))
     });
@@ -53,8 +53,8 @@ pub(super) fn current(tool: &dyn Tool) -> ToolEntry {
         rest: Map::new(),
     });
     ToolEntry {
-        expected_contract_hash: contract_hash(tool.spec()),
-        description: Some(tool.spec().description().to_owned()),
+        expected_contract_hash: contract_hash(tool.brief_spec()),
+        description: Some(tool.brief_spec().description().to_owned()),
         param_descriptions: described.collect(),
         example_overrides: examples.collect(),
         rest: Map::new(),
@@ -66,11 +66,13 @@ pub(super) fn apply(overrides: &Overrides, tree: &mut Tree, report: &mut Report)
     for (name, entry) in &overrides.document.tools {
         let target = Target::Tool(name.clone());
         let found = find(tree, &index, name).map(|at| &mut tree.tools[at].tool);
-        match found.map(|tool| (contract_hash(tool.spec()), tool)) {
+        match found.map(|tool| (contract_hash(tool.brief_spec()), tool)) {
             Ok((hash, tool)) if hash == entry.expected_contract_hash => {
-                let spec = reworded_spec(tool.spec(), entry, &target, report);
+                let brief = tool.brief_spec();
+                let spec = reworded_spec(tool.spec(), brief, entry, &target, report);
+                let brief = reworded_spec(brief, brief, entry, &target, &mut Report::default());
                 let examples = reworded_examples(&tool.examples(), entry, &target, report);
-                *tool = Arc::new(Reworded { inner: Arc::clone(tool), spec, examples });
+                *tool = Arc::new(Reworded { inner: Arc::clone(tool), spec, brief, examples });
             }
             Ok((hash, _)) => {
                 let what = "description or schema, or by the Python original";
@@ -86,18 +88,27 @@ pub(super) fn apply(overrides: &Overrides, tree: &mut Tree, report: &mut Report)
     }
 }
 
+/// An entry starts from the words of the `brief` spec, and those that it keeps are no rewording.
 fn reworded_spec(
     spec: &ToolSpec,
+    brief: &ToolSpec,
     entry: &ToolEntry,
     target: &Target,
     report: &mut Report,
 ) -> ToolSpec {
     let known = ["description", "param_descriptions", "example_overrides"];
     report.misspelt(target, entry.rest.keys(), &known);
-    let description = entry.description.as_deref().unwrap_or(spec.description());
+    let description = entry
+        .description
+        .as_deref()
+        .filter(|it| *it != brief.description())
+        .unwrap_or(spec.description());
     report.change(target, "description", spec.description(), description);
     let mut parameters = spec.parameters().clone();
-    for (name, text) in &entry.param_descriptions {
+    let is_new = |(name, text): &(&String, &String)| {
+        brief.parameters()["properties"][name]["description"] != **text
+    };
+    for (name, text) in entry.param_descriptions.iter().filter(is_new) {
         let schema = parameters.get_mut("properties").and_then(|params| params.get_mut(name));
         let Some(schema) = schema.filter(|schema| schema.is_object() || **schema == true) else {
             report.stale(target, format!("it has no param `{name}`: delete that description"));
@@ -165,6 +176,7 @@ fn edit_example(
 struct Reworded {
     inner: Arc<dyn Tool>,
     spec: ToolSpec,
+    brief: ToolSpec,
     examples: Vec<ToolExample>,
 }
 
@@ -177,6 +189,10 @@ impl Tool for Reworded {
 
     fn spec(&self) -> &ToolSpec {
         &self.spec
+    }
+
+    fn brief_spec(&self) -> &ToolSpec {
+        &self.brief
     }
 
     fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {

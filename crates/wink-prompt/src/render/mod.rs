@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
-use wink_core::ToolSpec;
+use wink_core::{Profile, ToolSpec};
 use wink_session::Snapshot;
 
 pub(crate) use self::disclosure::disclosure_tools;
@@ -21,7 +21,7 @@ use crate::params::{Values, View, to_values, write_value};
 use crate::tree::{Node, Tree};
 use crate::{ChapterInfo, ParamError};
 
-/// The most bytes of section bodies that the default first message restates.
+/// The most bytes of section bodies that the first message restates to a small model.
 const MAX_RESTATED: usize = 600;
 const BEGIN: &str = "Do the task described above.";
 
@@ -34,6 +34,7 @@ pub struct Bound {
     /// For each node, whether the tests on its params passed.
     wanted: Arc<[bool]>,
     narrowing: Option<Arc<Narrowing>>,
+    profile: Profile,
 }
 
 impl Bound {
@@ -48,12 +49,33 @@ impl Bound {
         if let Some(name) = tree.params.iter().find(|name| !has_value(name)) {
             return Err(ParamError::Missing { name: name.clone() });
         }
-        let mut bound =
-            Self { tree, given: Arc::new(given), wanted: Arc::default(), narrowing: None };
+        let mut bound = Self {
+            tree,
+            given: Arc::new(given),
+            wanted: Arc::default(),
+            narrowing: None,
+            profile: Profile::default(),
+        };
         bound.passes(&bound.tree.views, None)?;
         let wanted = bound.tree.nodes.iter().map(|node| bound.passes(&node.views, Some(node)));
         bound.wanted = wanted.collect::<Result<_, _>>()?;
         Ok(bound)
+    }
+
+    /// The prompt as a model with `profile` gets it.
+    #[must_use]
+    pub fn with_profile(self, profile: Profile) -> Self {
+        Self { profile, ..self }
+    }
+
+    /// The profile that it is worded for.
+    pub fn profile(&self) -> Profile {
+        self.profile
+    }
+
+    /// What the model is told of `tool`.
+    pub fn spec_of<'a>(&self, tool: &'a dyn crate::Tool) -> &'a ToolSpec {
+        if self.profile == Profile::Small { tool.brief_spec() } else { tool.spec() }
     }
 
     /// The values that were given, without defaults.
@@ -71,14 +93,17 @@ impl Bound {
         let mut message = String::new();
         if let Some(template) = &self.tree.message {
             template.fill(&mut message, |name, out| write_value(self.value(name, None), out));
-        } else if bodies.iter().map(Range::len).sum::<usize>() <= MAX_RESTATED {
+        } else if self.profile == Profile::Small
+            && bodies.iter().map(Range::len).sum::<usize>() <= MAX_RESTATED
+        {
             message = bodies.into_iter().map(|body| &text[body]).collect::<Vec<_>>().join("\n\n");
         }
         if message.is_empty() {
             message.push_str(BEGIN);
         }
         text.extend(self.narrowing.iter().flat_map(|more| ["\n\n", &more.text]));
-        let tools = self.offered(&shown, state).map(|at| self.tree.tools[at].tool.spec().clone());
+        let tools =
+            self.offered(&shown, state).map(|at| self.spec_of(self.tree.tools[at].tool()).clone());
         Rendered { text, message, tools: tools.collect() }
     }
 

@@ -128,7 +128,7 @@ impl Disclosure {
         }
         for at in self.bound.offered(&self.now, state) {
             if !std::mem::replace(&mut self.offered[at], true) {
-                opened.tools.push(self.bound.tree.tools[at].tool.spec().clone());
+                opened.tools.push(self.bound.spec_of(self.bound.tree.tools[at].tool()).clone());
             }
         }
         opened
@@ -146,7 +146,7 @@ impl Disclosure {
         let reachable = (0..nodes.len()).filter(|at| line(*at).all(may_show));
         let carried = reachable.flat_map(|at| nodes[at].tools.clone());
         let withheld = carried.filter(|at| !self.offered[*at] && self.bound.has_tool(*at));
-        withheld.map(|at| tools[at].tool.spec().clone()).collect()
+        withheld.map(|at| self.bound.spec_of(tools[at].tool()).clone()).collect()
     }
 
     /// Checks that the tool at `index` in [`Prompt::tools`](crate::Prompt::tools) may be called.

@@ -34,7 +34,8 @@ impl Bound {
             return None;
         }
         let body = self.paragraph(node, &node.body, node.choices.body.as_ref(), state, out);
-        out.extend([&*node.guidance, &node.examples]);
+        let is_small = self.profile == wink_core::Profile::Small;
+        out.extend([if is_small { &*node.brief_guidance } else { &node.guidance }, &node.examples]);
         body
     }
 

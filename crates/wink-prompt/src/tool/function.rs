@@ -69,6 +69,7 @@ where
     schema::close(&mut parameters);
     FnTool {
         spec: ToolSpec::new(name, description, parameters),
+        brief_spec: None,
         is_unit,
         handler: Box::new(move |arguments, context| Box::pin(handler.clone()(arguments, context))),
         show: Box::new(R::to_output),
@@ -85,6 +86,7 @@ where
 #[debug("FnTool({:?})", self.spec)]
 pub struct FnTool<A, R> {
     spec: ToolSpec,
+    brief_spec: Option<ToolSpec>,
     is_unit: bool,
     handler: Box<Handler<A, R>>,
     show: Box<Show<R>>,
@@ -98,6 +100,11 @@ impl<A, R> FnTool<A, R> {
     /// Declares what the tool touches.
     pub fn with_effect(self, effect: Effect) -> Self {
         Self { effect, ..self }
+    }
+
+    /// Sets what a [small model is told](Tool::brief_spec): a `description`, and the schema of `parameters`.
+    pub fn with_brief_spec(self, description: &str, parameters: Value) -> Self {
+        Self { brief_spec: Some(ToolSpec::new(self.spec.name(), description, parameters)), ..self }
     }
 
     /// Fails a call that takes longer than `timeout`.
@@ -133,6 +140,10 @@ impl<A, R> FnTool<A, R> {
 impl<A: DeserializeOwned + Send + 'static, R: ToolValue> Tool for FnTool<A, R> {
     fn spec(&self) -> &ToolSpec {
         &self.spec
+    }
+
+    fn brief_spec(&self) -> &ToolSpec {
+        self.brief_spec.as_ref().unwrap_or(&self.spec)
     }
 
     fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {

@@ -38,6 +38,14 @@ pub trait Tool: Send + Sync + 'static {
     /// What the model is told.
     fn spec(&self) -> &ToolSpec;
 
+    /// What a [small](wink_core::Profile::Small) model is told instead. It may offer fewer arguments.
+    ///
+    /// Stored runs and overrides know the tool by this one, so while it stays the same, the
+    /// [`spec`](Self::spec) can be reworded and can gain optional arguments.
+    fn brief_spec(&self) -> &ToolSpec {
+        self.spec()
+    }
+
     /// Runs one call. `arguments` have been validated against the [`spec`](Self::spec).
     fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_>;
 

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use wink_fs::Workspace;
 use wink_session::{BoxError, Reducers, Snapshot, Stored, Transaction};
 
 use crate::resources::Resources;
 use crate::section::OfState;
 use crate::{Policy, Tool};
 
-pub(crate) type Seed = Arc<dyn Fn(&mut Transaction) -> Result<(), BoxError> + Send + Sync>;
+pub(crate) type Seed =
+    Arc<dyn Fn(&mut Transaction, &Workspace) -> Result<(), BoxError> + Send + Sync>;
 
 /// Tools with the policies, reducers and guidance that they rely on. Cloning is cheap.
 ///
@@ -27,6 +29,7 @@ pub struct Toolset {
     pub(crate) reducers: Reducers,
     pub(crate) resources: Resources,
     pub(crate) guidance: Option<Arc<str>>,
+    pub(crate) brief_guidance: Option<Arc<str>>,
     pub(crate) reminder: Option<OfState<Option<String>>>,
     pub(crate) seeds: Vec<Seed>,
     pub(crate) refuses_overrides: bool,
@@ -67,6 +70,11 @@ impl Toolset {
         Self { guidance: Some(text.into()), ..self }
     }
 
+    /// Sets what a [small](wink_core::Profile::Small) model gets in place of the [guidance](Self::guidance).
+    pub fn brief_guidance(self, text: &str) -> Self {
+        Self { brief_guidance: Some(text.into()), ..self }
+    }
+
     /// Tells the model what `recall` finds in the state, whenever compaction may have made it
     /// forget what these tools said. That is how the plan survives.
     pub fn reminder(
@@ -80,10 +88,18 @@ impl Toolset {
     /// journalled, so a resumption or a replay sees the same, whatever `make` would say by then.
     /// An error refuses the run.
     pub fn seed<E: Stored>(
-        mut self,
+        self,
         make: impl Fn() -> Result<E, BoxError> + Send + Sync + 'static,
     ) -> Self {
-        self.seeds.push(Arc::new(move |events| Ok(events.dispatch(make()?)?)));
+        self.seed_from(move |_| make())
+    }
+
+    /// As [`seed`](Self::seed), for an event that is made from the run's files.
+    pub fn seed_from<E: Stored>(
+        mut self,
+        make: impl Fn(&Workspace) -> Result<E, BoxError> + Send + Sync + 'static,
+    ) -> Self {
+        self.seeds.push(Arc::new(move |events, files| Ok(events.dispatch(make(files)?)?)));
         self
     }
 

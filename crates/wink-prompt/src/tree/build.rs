@@ -152,9 +152,11 @@ impl TreeBuilder {
             take(&mut self.tree.settings.resources).and(&section.resources);
 
         let first_tool = self.tree.tools.len();
-        let (mut guidance, mut examples) = (String::new(), String::new());
+        let [mut guidance, mut brief_guidance, mut examples] = [const { String::new() }; 3];
         for toolset in &section.toolsets {
             guidance.extend(toolset.guidance.iter().flat_map(|text| ["\n\n", trim(text)]));
+            let brief = toolset.brief_guidance.as_ref().or(toolset.guidance.as_ref());
+            brief_guidance.extend(brief.iter().flat_map(|text| ["\n\n", trim(text)]));
             self.add_tools(toolset, path, choices.locked)?;
         }
         let tools = first_tool..self.tree.tools.len();
@@ -174,6 +176,7 @@ impl TreeBuilder {
                 .map(|source| Template::parse("summary", &source))
                 .transpose()?,
             guidance,
+            brief_guidance,
             examples,
             parent,
             end: 0,

@@ -101,6 +101,7 @@ pub(crate) struct Node {
     pub(crate) summary: Option<Template>,
     /// What the section's toolsets add after the body, and then its tools' examples.
     pub(crate) guidance: String,
+    pub(crate) brief_guidance: String,
     pub(crate) examples: String,
     pub(crate) parent: Option<usize>,
     /// The index of the first node that is not a descendant.

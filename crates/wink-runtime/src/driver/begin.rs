@@ -19,7 +19,7 @@ impl Driver<'_> {
     /// Journals the start, with the `files` that are staged already, the prompt and the first message.
     pub(crate) async fn begin(&mut self, mut started: RunStarted, files: ChangeSet) -> Begun {
         let chooses_chapters = self.rules.chooses_chapters;
-        let message = self.options.message.clone();
+        let message = self.first_message();
         started.message = message.clone().filter(|_| chooses_chapters);
         let mut entries = vec![Entry::RunStarted(Box::new(started))];
         let mut events = self.state.session.begin();
@@ -36,6 +36,16 @@ impl Driver<'_> {
                 recorded => recorded,
             },
         )
+    }
+
+    /// The first message, unless it is just the prompt's own.
+    fn first_message(&self) -> Option<Content> {
+        let (given, attachments) = (self.options.message.clone(), &self.options.attachments);
+        if attachments.is_empty() {
+            return given;
+        }
+        let own = || self.state.prompt.render(&self.state.session.snapshot()).message().into();
+        Some(given.unwrap_or_else(own).parts().iter().chain(attachments).cloned().collect())
     }
 
     /// Records the first update of an execution, from which on another writer can supersede it.

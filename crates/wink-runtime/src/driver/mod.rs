@@ -15,7 +15,7 @@ use std::sync::Arc;
 use futures_channel::mpsc::UnboundedReceiver;
 use serde_json::Value;
 use wink_core::{Clock, Content, Timestamp};
-use wink_fs::ChangeSet;
+use wink_fs::{ChangeSet, Uncommitted};
 use wink_journal::StoreError;
 use wink_prompt::resources::Scope;
 use wink_prompt::{Checks, Context, ContextBuilder, OutputError};
@@ -185,9 +185,15 @@ impl Driver<'_> {
         if let Err(refusal) = events.dispatch(executed) {
             result = result.and(Err(refusal.into()));
         }
+        let uncommitted = self.uncommitted().await;
         let now = self.clock.now();
         let worked = millis(self.journal.ledger.worked(now));
-        let ended = |result| Entry::RunEnded(RunEnded::new(result, worked));
+        let ended = |result| {
+            Entry::RunEnded(RunEnded {
+                uncommitted: uncommitted.clone(),
+                ..RunEnded::new(result, worked)
+            })
+        };
         // A write that failed may have landed, and then this one looks like a takeover.
         let failure = result.as_ref().err().filter(|error| error.kind == ErrorKind::Store).cloned();
         if let Err(error) = self.journal.close(&[ended(result)], now).await {
@@ -202,6 +208,16 @@ impl Driver<'_> {
         let Summary { status, steps, usage, error, .. } = self.journal.summary();
         let error = error.as_ref().map(|error| tracing::field::debug(error.kind));
         tracing::info!(%status, steps, tokens = usage.total(), error, "run ended");
+    }
+
+    /// The user's uncommitted work, on which the run's changes were made and checked.
+    fn uncommitted(&self) -> impl Future<Output = Option<Box<Uncommitted>>> + use<> {
+        let files = self.state.workspace.fork();
+        let is_needed = self.options.parent().is_none()
+            && files.origin().mounts().iter().any(|mount| mount.commit().is_some())
+            && files.staged().changes_files();
+        let asked = is_needed.then(|| tokio::task::spawn_blocking(move || files.uncommitted()));
+        async { asked?.await.ok()?.map(Box::new) }
     }
 
     /// The idempotency key of the work that `label` names within this step.

@@ -144,7 +144,8 @@ impl Gateway {
                 }
             })?;
         let tool = guarded.tool();
-        let spec = guarded.tool().spec();
+        let spec =
+            call_context.offered.iter().find(|it| it.name() == call.name).unwrap_or(tool.spec());
         let is_barred =
             |allowed: &&[String]| !guarded.is_built_in() && !allowed.contains(&call.name);
         if let Some(allowed) = call_context.allowed.filter(is_barred) {

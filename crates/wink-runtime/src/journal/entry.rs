@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use wink_core::{Content, Digest, Effect, Limits, Prices, Reply, RunId, ToolSpec};
-use wink_fs::{Manifest, Origin};
+use wink_core::{Content, Digest, Effect, Limits, Prices, Profile, Reply, RunId, ToolSpec};
+use wink_fs::{Manifest, Origin, Uncommitted};
 use wink_prompt::{Feedback, Fingerprint};
 use wink_session::StoredEvent;
 
@@ -66,6 +66,9 @@ pub(crate) struct RunStarted {
     pub(crate) message: Option<Content>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) child: Option<ChildOrigin>,
+    /// Absent from the records of the first release, whose wording is now that for small models.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) profile: Option<Profile>,
 }
 
 /// The settings of one execution of a run. Each resumption records its own.
@@ -318,6 +321,9 @@ pub(crate) struct RunEnded {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) error: Option<RunError>,
     pub(crate) working_ms: u64,
+    /// The user's uncommitted work, if the run has changes to lay over it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) uncommitted: Option<Box<Uncommitted>>,
 }
 
 impl RunEnded {
@@ -329,6 +335,6 @@ impl RunEnded {
         let status =
             result.as_ref().map_or_else(|error| error.kind.status(), |_| Status::Completed);
         let error = result.as_ref().err().filter(|_| status != Status::Waiting).cloned();
-        Self { status, output: result.ok(), error, working_ms }
+        Self { status, output: result.ok(), error, working_ms, uncommitted: None }
     }
 }

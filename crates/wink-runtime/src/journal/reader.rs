@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Purpose::{Request, User};
 use serde_json::{Map, Value};
-use wink_core::{RunId, Timestamp};
+use wink_core::{Profile, RunId, Timestamp};
 use wink_fs::{ChangeSet, Manifest};
 use wink_journal::{Read, Store};
 use wink_prompt::{Bound, Narrowing, ParamError, Prompt};
@@ -80,6 +80,13 @@ impl Journal {
         })
     }
 
+    pub(crate) fn profile(&self) -> Profile {
+        let Some(Entry::RunStarted(started)) = self.entries.first().map(|it| &it.entry) else {
+            return Profile::default();
+        };
+        started.profile.unwrap_or(Profile::Small)
+    }
+
     pub(crate) fn narrowing(&self) -> Option<&Arc<Narrowing>> {
         let Entry::RunStarted(started) = &self.entries.first()?.entry else { return None };
         started.child.as_ref()?.narrowing.as_ref()
@@ -91,7 +98,11 @@ impl Journal {
         loop {
             match prompt.bind(&params) {
                 Err(ParamError::Unknown { name, .. }) if params.shift_remove(&name).is_some() => {}
-                bound => return bound.map(|bound| bound.narrowed(self.narrowing().cloned())),
+                bound => {
+                    return Ok(bound?
+                        .narrowed(self.narrowing().cloned())
+                        .with_profile(self.profile()));
+                }
             }
         }
     }

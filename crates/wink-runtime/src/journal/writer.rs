@@ -100,7 +100,12 @@ impl<'a> Writer<'a> {
         entries: &[Entry],
         at: Timestamp,
     ) -> Result<(), StoreError> {
-        self.append(entries, Vec::new(), at, true).await
+        let uncommitted = entries.iter().filter_map(|entry| match entry {
+            Entry::RunEnded(ended) => ended.uncommitted.as_ref(),
+            _ => None,
+        });
+        let blobs = uncommitted.flat_map(|it| it.blobs()).collect();
+        self.append(entries, blobs, at, true).await
     }
 
     async fn append(

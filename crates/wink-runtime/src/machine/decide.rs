@@ -1,8 +1,9 @@
 //! What to do next.
 //!
-//! The output's schema is never sent while tools may be called: a weak model that gets both skips
-//! the tools and invents its answer. So the model works until it replies without a call, and is
-//! then, unless that reply is valid already, asked for the format in a turn without tools.
+//! The output's schema is never enforced while tools may be called, and a small model is not even shown
+//! it then: one that gets both skips the tools and invents its answer. So the model works until it replies
+//! without a call, and is then, unless that reply is valid already, asked for the format in a turn
+//! without tools.
 
 use serde_json::Value;
 use wink_core::{Content, Limits, Request, ToolChoice};
@@ -14,6 +15,7 @@ use crate::{ErrorKind, RunError, wording};
 
 /// The parts of the definition that decisions depend on.
 #[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent settings")]
 pub(crate) struct Rules<'a> {
     pub(crate) limits: &'a Limits,
     pub(crate) step_limit: StepLimit,
@@ -22,6 +24,8 @@ pub(crate) struct Rules<'a> {
     /// The schema to request, unless the output is text.
     pub(crate) schema: Option<&'a Value>,
     pub(crate) announce_schema: bool,
+    /// Whether to show it from the start, and still ask for it once more before a reply needs repair.
+    pub(crate) previews_schema: bool,
     pub(crate) chooses_chapters: bool,
     pub(crate) max_repairs: u32,
     pub(crate) max_resumptions: u32,
@@ -50,8 +54,12 @@ impl Rules<'_> {
         request: Content,
         has_tools: bool,
     ) -> MessageAdded {
-        let schema = self.schema.filter(|_| self.announce_schema || !has_tools);
-        message(purpose, request, schema, false)
+        let is_announced = self.announce_schema || !has_tools;
+        let schema = self.schema.filter(|_| is_announced || self.previews_schema);
+        MessageAdded {
+            shows_schema: schema.is_some() && is_announced,
+            ..message(purpose, request, schema, false)
+        }
     }
 }
 

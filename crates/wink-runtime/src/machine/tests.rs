@@ -45,6 +45,7 @@ impl Simulation {
             compacts: true,
             schema: None,
             announce_schema: false,
+            previews_schema: false,
             chooses_chapters: false,
             max_repairs: 1,
             max_resumptions: 0,

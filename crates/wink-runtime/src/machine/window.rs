@@ -183,8 +183,12 @@ impl Window {
 }
 
 fn size(content: &Content) -> u64 {
-    let size =
-        |part: &Part| if let Part::Text(text) = part { text.len() as u64 } else { IMAGE_BYTES };
+    let size = |part: &Part| match part {
+        Part::Text(text) => text.len() as u64,
+        // Most of a PDF is fonts and drawing.
+        Part::Document(document) => IMAGE_BYTES + document.base64.len() as u64 / 20,
+        _ => IMAGE_BYTES,
+    };
     content.parts().iter().map(size).sum()
 }
 

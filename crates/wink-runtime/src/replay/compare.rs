@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::json;
 use wink_core::{Timestamp, ToolSpec};
 use wink_fs::{ChangeSet, Workspace};
-use wink_prompt::Policy;
+use wink_prompt::{GuardedTool, Policy};
 use wink_session::SessionError;
 
 use super::{Divergence, with_allowlist};
@@ -14,7 +14,7 @@ use crate::journal::ToolFinished;
 use crate::journal::{Entry, Journal, Ledger, MessageAdded, NotRunReason, Purpose, Recorded};
 use crate::machine::{Action, Rules};
 use crate::state::State;
-use crate::{Agent, ErrorKind, Status};
+use crate::{Agent, ErrorKind, Status, wording};
 
 const ASKS: &str = "(the model is asked for its next reply)";
 const COMPLETES: &str = "(the run completes)";
@@ -67,7 +67,12 @@ impl<O> Comparison<'_, O> {
                 let rendered = self.state.prompt.render(&self.state.session.snapshot());
                 self.state.session.restore(&before);
                 same(step + 1, "the instructions", &prompt.text, rendered.text())?;
-                same(step + 1, "the tools", &listed(&prompt.tools), &listed(rendered.tools()))?;
+                same(
+                    step + 1,
+                    "the tools",
+                    &self.listed(&prompt.tools),
+                    &self.listed(rendered.tools()),
+                )?;
             }
             Entry::MessageAdded(message) => self.message(message)?,
             Entry::ModelReplied(_) => same(step + 1, "the next message", ASKS, &self.next(false))?,
@@ -100,8 +105,26 @@ impl<O> Comparison<'_, O> {
         self.state.restore(recorded, &id).map_err(unfit)
     }
 
+    /// Whether `tool` is the one that the run had, though its full spec may have been reworded since.
+    fn may_be_reworded(&self, tool: &str) -> bool {
+        let mut changes = self.agent.fingerprint.changes_since(&self.ledger.config.definition);
+        let mut tools = self.agent.prompt().tools().iter().map(GuardedTool::tool);
+        tools.any(|it| it.spec().name() == tool && it.spec() != it.brief_spec())
+            && changes.all(|part| part != "tools")
+    }
+
+    fn listed(&self, tools: &[ToolSpec]) -> String {
+        let shown = |tool: &ToolSpec| {
+            if self.may_be_reworded(tool.name()) { json!(tool.name()) } else { json!(tool) }
+        };
+        tools.iter().map(|tool| format!("{:#}", shown(tool))).collect::<Vec<_>>().join("\n")
+    }
+
     fn rules(&self) -> Rules<'_> {
-        Rules { limits: &self.ledger.config.limits, ..self.agent.rules() }
+        Rules {
+            limits: &self.ledger.config.limits,
+            ..self.agent.rules(self.state.prompt.profile())
+        }
     }
 
     fn message(&self, message: &MessageAdded) -> Compared {
@@ -156,6 +179,9 @@ impl<O> Comparison<'_, O> {
             Some(NotRunReason::Refused) => finished.content.text(),
             Some(_) => return Ok(()),
         };
+        if recorded.starts_with(wording::INVALID_ARGUMENTS) && self.may_be_reworded(&call.name) {
+            return Ok(());
+        }
         self.has_looked.store(false, Ordering::Relaxed);
         let policies = with_allowlist(&self.ledger, self.policies);
         let admitted =
@@ -188,18 +214,14 @@ impl<O> Comparison<'_, O> {
         self.state.add_notes(&mut current, &state, (&self.ledger, &budget), at);
         let step = self.state.machine.steps();
         same(step, "the sections that a call opens", &finished.opened, &current.opened)?;
-        let tools = listed(&current.tools);
-        same(step, "the tools that a call adds", &listed(&finished.tools), &tools)?;
+        let tools = self.listed(&current.tools);
+        same(step, "the tools that a call adds", &self.listed(&finished.tools), &tools)?;
         let [recorded, current] = [finished, &current].map(|finished| {
             let texts = finished.feedback.iter().map(|given| given.feedback.to_string());
             texts.collect::<Vec<_>>().join("\n")
         });
         same(step, "the feedback after a call", &recorded, &current)
     }
-}
-
-fn listed(tools: &[ToolSpec]) -> String {
-    tools.iter().map(|tool| format!("{:#}", json!(tool))).collect::<Vec<_>>().join("\n")
 }
 
 fn same(step: u32, place: &str, recorded: &str, current: &str) -> Compared {

@@ -112,6 +112,11 @@ impl<O> Run<O> {
         self.with(|options| options.message = Some(message.into()))
     }
 
+    /// Adds `part`, such as an [image or a PDF](wink_core::Part::media), to the first message of a new run.
+    pub fn attach(self, part: wink_core::Part) -> Self {
+        self.with(|options| options.attachments.push(part))
+    }
+
     /// As [`message`](Self::message) for a new run, and nothing to one that is resumed.
     pub fn opening(self, message: impl Into<Content>) -> Self {
         self.turn(1, message)

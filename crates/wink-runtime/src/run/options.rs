@@ -74,6 +74,8 @@ pub(crate) struct Options {
     pub(super) labels: Map<String, Value>,
 
     pub(crate) message: Option<Content>,
+    /// What follows the first message of a new run.
+    pub(crate) attachments: Vec<wink_core::Part>,
     /// The message is added only if the run has had fewer requests than this.
     pub(crate) turn: Option<u32>,
     /// The only tools that the message allows.

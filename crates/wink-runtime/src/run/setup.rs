@@ -52,7 +52,7 @@ impl<O> Run<O> {
                 guarded: &guarded,
                 run: Some(&driver.journal.summary().id),
                 tools: &tools()
-                    .map(|tool| (tool.spec().clone(), tool.effect()))
+                    .map(|tool| (driver.state.prompt.spec_of(tool).clone(), tool.effect()))
                     .collect::<Vec<_>>(),
                 limits: driver.rules.limits,
                 workspace: &driver.state.workspace,

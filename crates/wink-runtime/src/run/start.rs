@@ -26,7 +26,9 @@ use crate::{ErrorKind, Outcome, Result, RunError, RunKind, StartError, Status, S
 impl<O: Send> Run<O> {
     pub(super) async fn execute(&self, id: RunId) -> Result<Outcome<O>, StartError> {
         self.check_allowed_tools()?;
-        if self.agent.is_flow() && self.options.message.is_some() {
+        if self.agent.is_flow()
+            && (self.options.message.is_some() || !self.options.attachments.is_empty())
+        {
             return Err(StartError::MessageToFlow);
         }
         let Some(bound) = &self.options.bound else {
@@ -57,9 +59,12 @@ impl<O: Send> Run<O> {
         let options = &self.options;
         let workspace = options.workspace.as_deref().map_or_else(Workspace::new, Workspace::fork);
         let params = bound.params().clone();
-        let state = self.state(bound, workspace);
+        // A helper's prompt is its parent's, and has the profile that that began with.
+        let is_helper = matches!(options.role, Role::Helper { .. });
+        let profile = if is_helper { bound.profile() } else { self.runner.model.profile() };
+        let state = self.state(bound.with_profile(profile), workspace);
         let mut seeds = state.session.begin();
-        prompt.seed(&mut seeds).map_err(StartError::Seed)?;
+        prompt.seed(&mut seeds, &state.workspace).map_err(StartError::Seed)?;
         options.seeds.iter().try_for_each(|seed| seed(&mut seeds))?;
         let limits = options.limits.as_ref().unwrap_or(self.agent.limits());
         let files = state.workspace.staged();
@@ -72,6 +77,7 @@ impl<O: Send> Run<O> {
             changes: files.manifest(),
             message: None,
             child: options.origin(),
+            profile: Some(profile),
         };
         let ledger = Ledger::new(id, &started, self.runner.clock.now());
         let mut driver = self.driver(Writer::create(self.runner.store(), ledger), state, limits)?;
@@ -187,7 +193,7 @@ impl<O> Run<O> {
             gateway: &agent.gateway,
             options,
             completion: agent.completion(),
-            rules: Rules { limits, step_limit, compacts, ..agent.rules() },
+            rules: Rules { limits, step_limit, compacts, ..agent.rules(state.prompt.profile()) },
             resources: Scope::default(),
             engine: if agent.is_flow() { Engine::Flow } else { Engine::Model },
             meter,

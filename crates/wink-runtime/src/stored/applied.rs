@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 use wink_core::Digest;
-use wink_fs::{ChangeSet, FileChange, Manifest};
+use wink_fs::{ChangeSet, FileChange, Manifest, Uncommitted};
 use wink_journal::{Claim, Store};
 
 use super::StoredRun;
@@ -39,6 +39,22 @@ impl StoredRun {
         let listed = self.changes.files().map(FileChange::path);
         let kept: HashSet<_> = listed.chain(applied.filter_map(Value::as_str)).collect();
         self.commits.iter().map(|commit| commit.clone().only(|path| kept.contains(path))).collect()
+    }
+
+    /// The user's uncommitted work as it was when the run last ended, for `wink_fs::Branch`. There is no
+    /// record of that if it was killed, or changed no file in a repository.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the store cannot be read.
+    pub async fn uncommitted(&self, store: &dyn Store) -> Result<Option<Uncommitted>, ReadError> {
+        let Some(mut uncommitted) = self.uncommitted.as_deref().cloned() else { return Ok(None) };
+        for digest in uncommitted.digests() {
+            if let Some(bytes) = store.blob(&self.summary.id, digest).await? {
+                uncommitted.add_blob(bytes);
+            }
+        }
+        Ok(Some(uncommitted))
     }
 
     /// Notes that its changes were applied, so that they count as that even after the user has

@@ -4,8 +4,8 @@ mod applied;
 mod steps;
 
 use serde_json::{Map, Value};
-use wink_core::{History, Limits, Message, Reply, RunId, Timestamp, ToolCall, ToolSpec};
-use wink_fs::{ChangeSet, Origin, Workspace};
+use wink_core::{History, Limits, Message, Profile, Reply, RunId, Timestamp, ToolCall, ToolSpec};
+use wink_fs::{ChangeSet, Origin, Uncommitted, Workspace};
 use wink_journal::Store;
 use wink_session::{Reducers, Session, SessionError, Snapshot, StoredEvent};
 
@@ -32,6 +32,8 @@ pub struct StoredRun {
     config: RunConfig,
     params: Map<String, Value>,
     latest_labels: Map<String, Value>,
+    profile: Profile,
+    uncommitted: Option<Box<Uncommitted>>,
     machine: Machine,
     transcript: Vec<Message>,
     replies: Vec<StoredReply>,
@@ -53,13 +55,16 @@ impl StoredRun {
     /// Fails if there is no such run, or it is damaged or was written by a newer release.
     pub async fn load(store: &dyn Store, id: &RunId) -> Result<Self, ReadError> {
         let is_held = listing(store, id).await?.is_held;
-        let Journal { ledger, params, entries, .. } =
-            Journal::read(store, id).await?.with_files(store).await?;
+        let journal = Journal::read(store, id).await?.with_files(store).await?;
+        let profile = journal.profile();
+        let Journal { ledger, params, entries, .. } = journal;
         let mut run = Self {
             summary: if is_held { ledger.summary } else { ledger.summary.unheld() },
             config: std::sync::Arc::unwrap_or_clone(ledger.config),
             params,
             latest_labels: Map::new(),
+            profile,
+            uncommitted: None,
             machine: Machine::default(),
             transcript: Vec::new(),
             replies: Vec::new(),
@@ -101,6 +106,7 @@ impl StoredRun {
                 self.inherited = self.applied.take().or(self.inherited.take());
             }
             (Entry::RunResumed(config), _) => self.latest_labels.clone_from(&config.labels),
+            (Entry::RunEnded(ended), _) => self.uncommitted.clone_from(&ended.uncommitted),
             (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
             (Entry::ModelConsulted(consulted), _) => {
                 note(None, Some(consulted.request), &consulted.reply);
@@ -141,6 +147,11 @@ impl StoredRun {
     /// The only tools that it may call, if it was [given a list](crate::Run::allow_tools).
     pub fn allowed_tools(&self) -> Option<&[String]> {
         self.config.allowlist.as_deref()
+    }
+
+    /// The profile that its requests are worded for.
+    pub fn profile(&self) -> Profile {
+        self.profile
     }
 
     /// The limits that it last ran under.

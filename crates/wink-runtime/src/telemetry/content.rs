@@ -55,6 +55,7 @@ fn part(part: &Part) -> Option<Value> {
     match part {
         Part::Text(content) => Some(text(content)),
         Part::Image(image) => Some(json!({"type": "image", "mime_type": image.media_type})),
+        Part::Document(file) => Some(json!({"type": "document", "mime_type": file.media_type})),
         _ => None,
     }
 }

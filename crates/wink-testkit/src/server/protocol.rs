@@ -1,7 +1,7 @@
 //! What the server's protocols share: routing, errors, and reading JSON of any shape.
 
 use serde_json::{Value, json};
-use wink_core::{Content, Image, ModelError, ModelErrorKind, Part, Reply, ToolChoice};
+use wink_core::{Content, Document, Image, ModelError, ModelErrorKind, Part, Reply, ToolChoice};
 
 use super::{RawResponse, WireRequest, chat, messages, responses};
 use crate::model::Step;
@@ -79,9 +79,13 @@ pub(super) fn content(content: &Value) -> Content {
 fn part(part: &Value) -> Part {
     let url = &part["image_url"];
     let source = &part["source"];
-    let data = text(url.get("url").unwrap_or(url)).strip_prefix("data:");
+    let file = part.get("file").unwrap_or(part);
+    let data = text(file.get("file_data").or(url.get("url")).unwrap_or(url)).strip_prefix("data:");
     let inline = source["media_type"].as_str().zip(source["data"].as_str());
     match data.and_then(|data| data.split_once(";base64,")).or(inline) {
+        Some(("application/pdf", base64)) => {
+            Part::Document(Document::pdf(text(&file["filename"]), base64))
+        }
         Some((media_type, base64)) => Part::Image(Image::new(media_type, base64)),
         None => Part::Text(text(&part["text"]).to_owned()),
     }

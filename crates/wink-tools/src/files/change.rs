@@ -8,15 +8,17 @@ use serde::Deserialize;
 use wink_fs::MAX_FILE_BYTES;
 use wink_prompt::{Context, ToolError};
 
-use super::counted;
 use super::locate::{check_rooted, explain};
 use super::text::{Text, check_encoding};
+use super::{counted, mismatch};
 use crate::Result;
 use crate::schema::terse;
 
+const MAX_EDITS: usize = 200;
+
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct WriteFile {
-    file_path: String,
+    pub(super) file_path: String,
     content: String,
 }
 
@@ -43,7 +45,24 @@ pub(super) fn write_file(arguments: &WriteFile, context: &Context) -> Result<Str
 #[derive(Deserialize, JsonSchema)]
 #[schemars(transform = terse)]
 pub(super) struct EditFile {
-    file_path: String,
+    pub(super) file_path: String,
+    #[serde(default)]
+    #[schemars(with = "String")]
+    old_string: Option<String>,
+    #[serde(default)]
+    #[schemars(with = "String")]
+    new_string: Option<String>,
+    #[serde(default)]
+    replace_all: bool,
+    /// Several changes, in place of the three arguments before.
+    #[serde(default)]
+    edits: Vec<Edit>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(inline, transform = terse)]
+struct Edit {
     old_string: String,
     new_string: String,
     #[serde(default)]
@@ -51,36 +70,67 @@ pub(super) struct EditFile {
 }
 
 pub(super) fn edit_file(arguments: &EditFile, context: &Context) -> Result<String> {
-    let EditFile { file_path, old_string, new_string, replace_all } = arguments;
-    if old_string.is_empty() {
-        return Err("old_string is empty. Give the text to replace, or use write_file.".into());
-    }
+    let EditFile { file_path, old_string, new_string, replace_all, edits } = arguments;
+    let is_blank = |text: &Option<String>| text.as_ref().is_none_or(String::is_empty);
+    let edits = match old_string.clone().zip(new_string.clone()) {
+        Some((old_string, new_string)) if edits.is_empty() => {
+            &vec![Edit { old_string, new_string, replace_all: *replace_all }]
+        }
+        _ if edits.len() > MAX_EDITS => {
+            return Err(format!("Give at most {MAX_EDITS} edits at once.").into());
+        }
+        _ if !edits.is_empty() && is_blank(old_string) && is_blank(new_string) => edits,
+        _ => return Err("Give both old_string and new_string, or else edits.".into()),
+    };
     let workspace = context.workspace();
     workspace.entry(file_path).map_err(|error| explain(&error, context))?;
     let mut count = 0;
     workspace.update_pinned(file_path, |current| {
-        let text = Text::new(current.unwrap_or_default());
-        let matches = text.find(old_string);
-        count = matches.count();
-        Err(ToolError::new(if count == 0 {
-            let remedy = "Copy it exactly, with its spaces and without line numbers.";
-            format!("old_string is not in `{file_path}`. {remedy}")
-        } else if matches.is_ambiguous() && !replace_all {
-            let remedy = "Add the text around it, or set replace_all.";
-            format!("old_string is in `{file_path}` {} times. {remedy}", count.max(2))
-        } else if count.saturating_mul(new_string.len()) as u64 > MAX_FILE_BYTES {
-            format!("This would make `{file_path}` larger than {} MiB.", MAX_FILE_BYTES >> 20)
-        } else {
-            check_encoding(file_path, current.unwrap_or_default(), new_string)?;
-            return Ok(matches.replaced(new_string));
-        }))
+        (1..).zip(edits).try_fold(current.unwrap_or_default().to_vec(), |bytes, (number, edit)| {
+            edit.make(&bytes, file_path, &mut count).map_err(|fault| match edits.len() {
+                1 => ToolError::new(fault),
+                all => ToolError::new(format!(
+                    "Edit {number} of {all} failed, so none was made. {fault}"
+                )),
+            })
+        })
     })?;
     Ok(format!("Made {} in `{file_path}`.", counted(count, "replacement")))
 }
 
+impl Edit {
+    /// The file's `bytes` with this made. The replacements are added to `total`.
+    fn make(&self, bytes: &[u8], path: &str, total: &mut usize) -> Result<Vec<u8>, String> {
+        let Self { old_string, new_string, replace_all } = self;
+        if old_string.is_empty() {
+            return Err("old_string is empty. Give the text to replace, or use write_file.".into());
+        }
+        let text = Text::new(bytes);
+        let matches = text.find(old_string);
+        let count = matches.count();
+        Err(if count == 0 {
+            format!(
+                "old_string is not in `{path}`. {}",
+                mismatch::explain(&text.seen(), old_string)
+            )
+        } else if matches.is_ambiguous() && !replace_all {
+            let remedy = "Add the text around it, or set replace_all.";
+            format!("old_string is in `{path}` {} times. {remedy}", count.max(2))
+        } else if count.saturating_mul(new_string.len()) as u64 > MAX_FILE_BYTES
+            || bytes.len() as u64 > MAX_FILE_BYTES
+        {
+            format!("This would make `{path}` larger than {} MiB.", MAX_FILE_BYTES >> 20)
+        } else {
+            check_encoding(path, bytes, new_string)?;
+            *total += count;
+            return Ok(matches.replaced(new_string));
+        })
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Rm {
-    path: String,
+    pub(super) path: String,
 }
 
 pub(super) fn rm(Rm { path }: &Rm, context: &Context) -> Result<String> {

@@ -21,20 +21,32 @@ use crate::schema::terse;
 const BATCH_FILES: usize = 1024;
 /// Fewer files than this are not worth another searcher.
 const FILES_PER_TASK: usize = 64;
+const MAX_CONTEXT: usize = 100;
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(transform = terse)]
 pub(super) struct Grep {
     pattern: String,
+    /// The file or folder to search.
     #[serde(default)]
-    path: String,
+    pub(super) path: String,
+    /// Only the files that match this, such as `*.rs`.
     #[serde(default)]
     glob: String,
+    /// Lines to show before and after each match.
+    #[serde(default)]
+    context: usize,
+    #[serde(default)]
+    ignore_case: bool,
 }
 
 pub(super) fn grep(arguments: &Grep, context: &Context) -> Result<String> {
-    let Grep { pattern, path, glob } = arguments;
-    let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern);
+    let Grep { pattern, path, glob, context: around, ignore_case } = arguments;
+    let matcher = RegexMatcherBuilder::new()
+        .multi_line(true)
+        .crlf(true)
+        .case_insensitive(*ignore_case)
+        .build(pattern);
     let remedy = "To find a symbol as it is, put a backslash before it.";
     let matcher = matcher.map_err(|error| format!("{:.1000}\n{remedy}", error.to_string()))?;
     let mut files = files_under(path, (!glob.is_empty()).then_some(glob), context)?;
@@ -45,7 +57,7 @@ pub(super) fn grep(arguments: &Grep, context: &Context) -> Result<String> {
     let names_binary = files.len() == 1;
     for batch in files.chunks(BATCH_FILES) {
         let searched = batch.par_iter().with_min_len(FILES_PER_TASK).map_init(
-            || FileSearcher::new(&matcher, context),
+            || FileSearcher::new(&matcher, MAX_CONTEXT.min(*around), context),
             |searcher, file| searcher.search(file, names_binary),
         );
         for (file, hits) in batch.iter().zip(searched.collect::<Vec<_>>()) {
@@ -101,7 +113,7 @@ impl Report {
         }
         if self.is_cut {
             let remedy = "Use a narrower pattern, path or glob for more.";
-            self.page.note(&format!("Output cut after {} matches. {remedy}", self.page.lines()));
+            self.page.note(&format!("Output cut after {} lines. {remedy}", self.page.lines()));
         }
         self.page.finish()
     }

@@ -14,7 +14,7 @@ use crate::schema::terse;
 #[schemars(transform = terse)]
 pub(super) struct Ls {
     #[serde(default)]
-    path: String,
+    pub(super) path: String,
 }
 
 pub(super) fn ls(Ls { path }: &Ls, context: &Context) -> Result<String> {
@@ -39,7 +39,7 @@ pub(super) fn ls(Ls { path }: &Ls, context: &Context) -> Result<String> {
 pub(super) struct Glob {
     pattern: String,
     #[serde(default)]
-    path: String,
+    pub(super) path: String,
 }
 
 pub(super) fn glob(Glob { pattern, path }: &Glob, context: &Context) -> Result<String> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use globset::{Glob, GlobSet};
-use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Workspace};
+use wink_fs::{Entry, EntryKind, FsError, FsErrorKind, Workspace, with_literal_brackets};
 use wink_internal::suggest::closest;
 use wink_prompt::{Context, ToolError};
 
@@ -70,7 +70,9 @@ pub(super) fn files_under(path: &str, glob: Option<&str>, context: &Context) -> 
     let workspace = context.workspace();
     let top = workspace.entry(path).map_err(|error| explain(&error, context))?;
     let excludes = glob.is_some_and(|glob| glob.starts_with('!'));
-    let glob = glob.map(|glob| compile(glob.strip_prefix('!').unwrap_or(glob))).transpose()?;
+    let glob = glob
+        .map(|glob| compile(&workspace.relative(glob.strip_prefix('!').unwrap_or(glob))))
+        .transpose()?;
     let mut files = workspace.walk_until(path, || context.is_cancelled())?;
     if let Some(glob) = glob {
         files.retain(|file| {
@@ -81,9 +83,12 @@ pub(super) fn files_under(path: &str, glob: Option<&str>, context: &Context) -> 
     Ok(files)
 }
 
-/// A set of one, because a lone matcher panics on a glob that is too large.
+/// `[slug]` matches a name that is written so, as well as one of its letters.
 fn compile(glob: &str) -> Result<GlobSet, globset::Error> {
-    GlobSet::new([Glob::new(glob.trim_start_matches("./").trim_start_matches('/'))?])
+    let glob = glob.trim_start_matches("./").trim_start_matches('/');
+    let literal = with_literal_brackets(glob).and_then(|glob| Glob::new(&glob).ok());
+    let plain = Glob::new(glob).or_else(|error| literal.clone().ok_or(error))?;
+    GlobSet::new([plain].into_iter().chain(literal))
 }
 
 fn all_files(context: &Context) -> Vec<Entry> {

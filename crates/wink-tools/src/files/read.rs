@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
+use wink_core::{Content, Part, Profile};
+use wink_fs::Entry;
 use wink_internal::text::BOM;
 use wink_prompt::Context;
 
@@ -26,10 +28,11 @@ const LONE_LINE_BYTES: usize = PAGE_BYTES - 100;
 #[derive(Deserialize, JsonSchema)]
 #[schemars(transform = terse)]
 pub(crate) struct ReadFile {
-    file_path: String,
+    pub(super) file_path: String,
     /// Lines to skip.
     #[serde(default, deserialize_with = "count_or_unset")]
     offset: usize,
+    /// Lines to show.
     #[serde(default, deserialize_with = "count_or_unset")]
     limit: usize,
 }
@@ -40,12 +43,49 @@ fn count_or_unset<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D
     Ok(count.try_into().unwrap_or(usize::MAX))
 }
 
+/// `read_file` as a model has it: for text, images, PDFs, and the saved output of commands.
+pub(super) fn read_any(arguments: &ReadFile, context: &Context) -> Result<Content> {
+    let ReadFile { file_path, offset, .. } = arguments;
+    #[cfg(feature = "shell")]
+    if let Some(name) = file_path.strip_prefix(crate::shell::output::FOLDER) {
+        let site = context.resource::<crate::shell::Site>().ok();
+        let text = site.and_then(|site| site.saved_output(name.trim_start_matches('/')));
+        let text = text.ok_or("That output is no longer kept. Run the command again.")?;
+        let lines = &mut Lines { reader: &mut text.as_bytes(), context };
+        return Ok(Excerpt::read(lines, *offset, arguments.limit())?.finish(file_path)?.into());
+    }
+    let is_small = context.prompt().is_some_and(|prompt| prompt.profile() == Profile::Small);
+    let is_media = |entry: &Entry| {
+        let mut start = Vec::new();
+        let is_read = entry.scan().is_ok_and(|file| file.take(16).read_to_end(&mut start).is_ok());
+        is_read && Part::media_type(&start).is_some()
+    };
+    let Some(entry) = context
+        .workspace()
+        .entry(file_path)
+        .ok()
+        .filter(|it| !is_small && *offset == 0 && is_media(it))
+    else {
+        return read_file(arguments, context).map(Into::into);
+    };
+    let mut bytes = Vec::new();
+    entry.open()?.take(Part::MAX_MEDIA_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    let media = Part::media(entry.name(), &bytes)
+        .map_err(|why| format!("`{file_path}` cannot be shown: {why}."))?;
+    Ok([Part::Text(format!("This is `{}`.", entry.path())), media].into_iter().collect())
+}
+
+impl ReadFile {
+    fn limit(&self) -> usize {
+        if self.limit == 0 { MAX_LINES } else { MAX_LINES.min(self.limit) }
+    }
+}
+
 pub(crate) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String> {
-    let ReadFile { file_path, offset, limit } = arguments;
+    let ReadFile { file_path, offset, .. } = arguments;
     let (entry, was_corrected) = file_to_read(file_path, context)?;
     let path = entry.path();
-    let limit = if *limit == 0 { MAX_LINES } else { MAX_LINES.min(*limit) };
-    let mut excerpt = read(path, *offset, limit, context)?;
+    let mut excerpt = read(path, *offset, arguments.limit(), context)?;
     // Small models invent offsets too.
     if *offset >= excerpt.total && (1..=SHORT_FILE_LINES).contains(&excerpt.total) {
         excerpt = read(path, 0, MAX_LINES, context)?;

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader};
 
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
-use grep_searcher::{Searcher, SearcherBuilder, sinks};
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use wink_fs::Entry;
 use wink_internal::text::bytes_without_bom;
 use wink_prompt::Context;
@@ -31,14 +31,18 @@ impl Hits {
         self.bytes > PAGE_BYTES
     }
 
-    fn push(&mut self, path: &str, number: u64, line: &[u8], at: usize) {
+    /// Adds a line that has a match `at` some place, or that is only near one.
+    fn push(&mut self, path: &str, number: u64, line: &[u8], at: Option<usize>) {
+        let (mark, at) = at.map_or(('-', 0), |at| (':', at));
         let lead = if line.len() > SHOWN_BYTES { at.saturating_sub(SHOWN_BYTES / 4) } else { 0 };
         let shown = boundary(line, lead)..boundary(line, lead + SHOWN_BYTES);
         let before = if shown.start > 0 { "[cut] " } else { "" };
         let after = if shown.end < line.len() { " [cut]" } else { "" };
         self.has_cut_line |= shown.len() < line.len();
-        let hit =
-            format!("{path}:{number}:{before}{}{after}", String::from_utf8_lossy(&line[shown]));
+        let hit = format!(
+            "{path}{mark}{number}{mark}{before}{}{after}",
+            String::from_utf8_lossy(&line[shown])
+        );
         self.bytes += hit.len();
         self.lines.push(hit);
     }
@@ -52,9 +56,10 @@ pub(super) struct FileSearcher<'a> {
 }
 
 impl<'a> FileSearcher<'a> {
-    pub(super) fn new(matcher: &RegexMatcher, context: &'a Context) -> Self {
+    pub(super) fn new(matcher: &RegexMatcher, lines_around: usize, context: &'a Context) -> Self {
         let mut builder = SearcherBuilder::new();
         builder.line_terminator(grep_matcher::LineTerminator::crlf()).bom_sniffing(false);
+        builder.before_context(lines_around).after_context(lines_around);
         let searcher = builder.heap_limit(Some(MAX_LINE_BYTES)).build();
         Self { matcher: matcher.clone(), searcher, context }
     }
@@ -74,15 +79,42 @@ impl<'a> FileSearcher<'a> {
         let bom_bytes = start.len() - bytes_without_bom(start).len();
         reader.consume(bom_bytes);
 
-        let sink = sinks::Bytes(|number, line| {
-            let text = without_ending(line);
-            let at = self.matcher.find(text).ok().flatten().map_or(0, |found| found.start());
-            hits.push(file.path(), number, text, at);
-            Ok(!hits.is_full())
-        });
+        let sink = Collector { hits: &mut hits, path: file.path(), matcher: &self.matcher };
         let reader = UntilCancelled(reader, self.context);
         self.searcher.search_reader(&self.matcher, reader, sink).map_err(unreadable)?;
         Ok(hits)
+    }
+}
+
+struct Collector<'a> {
+    hits: &'a mut Hits,
+    path: &'a str,
+    matcher: &'a RegexMatcher,
+}
+
+impl Sink for Collector<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
+        let text = without_ending(line.bytes());
+        let at = self.matcher.find(text).ok().flatten().map_or(0, |found| found.start());
+        self.hits.push(self.path, line.line_number().unwrap_or(0), text, Some(at));
+        Ok(!self.hits.is_full())
+    }
+
+    fn context(&mut self, _: &Searcher, line: &SinkContext<'_>) -> io::Result<bool> {
+        self.hits.push(
+            self.path,
+            line.line_number().unwrap_or(0),
+            without_ending(line.bytes()),
+            None,
+        );
+        Ok(!self.hits.is_full())
+    }
+
+    fn context_break(&mut self, _: &Searcher) -> io::Result<bool> {
+        self.hits.lines.push("--".to_owned());
+        Ok(true)
     }
 }
 

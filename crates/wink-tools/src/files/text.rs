@@ -71,6 +71,10 @@ impl<'a> Text<'a> {
         Self { bom, body, seen, crlfs }
     }
 
+    pub(super) fn seen(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.seen)
+    }
+
     #[cfg(feature = "evaluate")]
     pub(crate) fn into_seen(self) -> Vec<u8> {
         self.seen

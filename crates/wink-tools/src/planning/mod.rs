@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 pub use strategy::Strategy;
-use wink_core::Effect;
+use wink_core::{Effect, Profile};
 use wink_prompt::{Context, Tool, Toolset, tool};
 use wink_session::{Reducers, Snapshot};
 
@@ -30,7 +30,8 @@ pub fn planning(strategy: Strategy) -> Toolset {
         .tool(instant("planning_read_plan", "Show the plan.", Effect::ReadOnly, read))
         .reducers(&Plan::reducers())
         .reminder(|state| show(state, |_| true).ok())
-        .guidance(&strategy.guidance())
+        .guidance(&strategy.guidance(Profile::Standard))
+        .brief_guidance(&strategy.guidance(Profile::Small))
 }
 
 impl Plan {

@@ -1,6 +1,7 @@
 //! The ways of working that a model can be asked to follow.
 
 use serde::{Deserialize, Serialize};
+use wink_core::Profile;
 
 /// How the model is told to use its plan. Only the guidance differs; the tools are the same.
 #[derive(
@@ -19,8 +20,12 @@ pub enum Strategy {
 }
 
 impl Strategy {
-    pub(super) fn guidance(self) -> String {
+    pub(super) fn guidance(self, profile: Profile) -> String {
         let method = match self {
+            Self::React if profile != Profile::Small => {
+                "Let each result decide what you do next. Calls that do not depend on each other can \
+                 go in one reply."
+            }
             Self::React => {
                 "Work in small moves: say what you need next, call one tool, and let its result \
                  decide the move after that."

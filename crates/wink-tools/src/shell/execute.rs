@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use wink_internal::process::{self, Finished};
 
-use super::job::STARTED;
+use super::job::{NO_FOLDER, STARTED};
+use super::proxy::Proxy;
 use super::{Ending, Invocation, Job, Report, Result, Shell, ShellError, Supervisor};
 
 /// Whether the caller has stopped waiting.
@@ -19,7 +20,11 @@ pub(super) const TICK: Duration = Duration::from_millis(20);
 const STOPPING: Duration = Duration::from_secs(30);
 
 pub(super) fn block_on<T>(work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // The proxy may still be looking up a name.
+    runtime.shutdown_background();
+    result
 }
 
 /// Runs `job`. `is_vacant` is cleared if a process of it may still be alive.
@@ -27,14 +32,15 @@ pub(super) fn execute(
     shell: &Shell,
     job: &Job<'_>,
     invocation: &Invocation,
+    proxy: Option<&Proxy>,
     is_unwanted: IsUnwanted<'_>,
     is_vacant: &mut bool,
 ) -> Result<Report> {
     let command = shell.sandbox.command(job)?.into();
     let timeout = invocation.timeout.unwrap_or(shell.timeout);
-    let kept = shell.max_output_bytes.max(2);
+    let kept = shell.max_output_bytes.max(super::output::MAX_STREAM_BYTES);
     let (mut supervisor, mut verdict) = (None, None);
-    let finished = block_on(process::run(command, &invocation.input, [kept; 2], |pid| {
+    let running = process::run(command, &invocation.input, [kept; 2], |pid| {
         *is_vacant = false;
         let slot = &mut supervisor;
         let verdict = &mut verdict;
@@ -45,7 +51,11 @@ pub(super) fn execute(
                 stop(supervisor.as_mut()).await;
             }
         }
-    }));
+    });
+    let finished = block_on(async {
+        proxy.map(Proxy::spawn).transpose()?;
+        running.await
+    });
     drop(supervisor.transpose()?);
 
     let Finished { status, stdout, stderr } = finished?;
@@ -57,6 +67,10 @@ pub(super) fn execute(
     let after_start = stdout.strip_prefix(STARTED);
     let ending = match (verdict, code) {
         (Some(ending), _) => ending,
+        (None, Some(_)) if stdout.starts_with(NO_FOLDER) => {
+            let cwd = invocation.cwd.display();
+            return Err(ShellError::Invalid(format!("there is no folder `{cwd}`: correct `cwd`")));
+        }
         (None, Some(code)) if after_start.is_none() => {
             let cause = if stderr.is_empty() { format!("exit code {code}") } else { stderr };
             return Err(ShellError::NotStarted(cause));
@@ -65,7 +79,7 @@ pub(super) fn execute(
         (None, Some(code)) => Ending::Exited(code),
         (None, None) => Ending::Killed(status.and_then(|status| status.signal()).unwrap_or(9)),
     };
-    Ok(Report { ending, stdout: after_start.unwrap_or_default().to_owned(), stderr })
+    Ok(Report::new(ending, after_start.unwrap_or_default(), &stderr))
 }
 
 /// Returns when the command must be killed, with the reason.

@@ -54,5 +54,5 @@ pub async fn run_on_host(line: &str, folder: &Path, timeout: Duration) -> Result
             status.code().map_or(Ending::Killed(status.signal().unwrap_or(9)), Ending::Exited)
         }
     };
-    Ok(Report { ending, stdout: stdout.to_string(), stderr: stderr.to_string() })
+    Ok(Report::new(ending, &stdout.to_string(), &stderr.to_string()))
 }

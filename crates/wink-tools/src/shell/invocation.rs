@@ -16,6 +16,9 @@ pub struct Invocation {
     pub(super) env: BTreeMap<OsString, OsString>,
     pub(super) input: Vec<u8>,
     pub(super) timeout: Option<Duration>,
+    pub(super) is_check: bool,
+    /// Whether output that is cut can be paged afterwards.
+    pub(super) saves_output: bool,
 }
 
 impl Invocation {
@@ -27,6 +30,8 @@ impl Invocation {
             env: BTreeMap::new(),
             input: Vec::new(),
             timeout: None,
+            is_check: false,
+            saves_output: false,
         }
     }
 
@@ -50,12 +55,18 @@ impl Invocation {
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
     }
+
+    /// Makes it a check, which must not pass on other dependencies than the staged manifests ask for.
+    /// It fails if the [setup](super::Setup) does. Without one, outdated dependencies are left out.
+    pub fn checking(self) -> Self {
+        Self { is_check: true, ..self }
+    }
 }
 
 /// `path` from the workspace's root, unless it leads out. As for the file tools, `/` is that root.
 pub(super) fn within_workspace(path: &Path) -> Option<PathBuf> {
     let mut names = PathBuf::new();
-    for part in path.strip_prefix(super::job::WORKSPACE).unwrap_or(path).components() {
+    for part in path.strip_prefix(wink_fs::WORKSPACE_ROOT).unwrap_or(path).components() {
         match part {
             Component::Normal(name) => names.push(name),
             Component::ParentDir if !names.pop() => return None,

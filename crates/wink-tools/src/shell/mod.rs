@@ -1,27 +1,32 @@
 //! Commands in a sandbox, whose file changes join the transaction.
 //!
-//! A command works on a private copy of the workspace, in a [`Site`]. If it exits, with any code,
-//! what it changed there is staged. If it is killed, nothing is.
+//! A command works on a private view of the workspace, in a [`Site`], with the project's installed
+//! dependencies and the user's toolchains. If it exits, with any code, what it changed there is
+//! staged. If it is killed, nothing is.
 //!
 //! ```
 //! use wink_prompt::Section;
 //! use wink_tools::HostCommand;
 //! use wink_tools::shell::{Bubblewrap, Shell};
 //!
-//! let shell = Shell::new(Bubblewrap::new()).with_path("/opt/go").with_cache("node_modules");
+//! let shell = Shell::new(Bubblewrap::new());
 //! let test = HostCommand::new("test", "Run the tests.", "make").with_args(["test"]);
 //! let section =
 //!     Section::new("task", "Task", "Fix the build.").tools(shell.tools()).tools(shell.command(test));
 //! ```
 
-mod caches;
-mod dependencies;
 mod execute;
 mod host;
 mod invocation;
 mod job;
+mod layout;
+mod machine;
+mod manifests;
+pub(crate) mod output;
+mod proxy;
 mod report;
 mod sandbox;
+mod setup;
 mod site;
 mod tools;
 
@@ -42,13 +47,16 @@ pub use self::invocation::Invocation;
 pub use self::job::{Bind, Job};
 pub use self::report::{Ending, Report, ShellError};
 pub use self::sandbox::{Bubblewrap, Podman, Sandbox, Supervisor, Unconfined};
+pub use self::setup::Setup;
 pub use self::site::Site;
+use crate::Domains;
 use crate::page::PAGE_BYTES;
 
 type Result<T, E = ShellError> = std::result::Result<T, E>;
 
-/// A [`Sandbox`], with what its commands may see and use. By default that is the workspace and a
-/// read-only system: no network, no variable of the host's, and no home folder.
+/// A [`Sandbox`], with what its commands may see and use. By default that is the workspace with its
+/// dependencies and history, and, read-only, the system and the user's toolchains. They have no network,
+/// and none of the user's credentials.
 #[derive(Clone, derive_more::Debug)]
 #[must_use]
 // It leaves out all that may hold a secret.
@@ -58,6 +66,10 @@ pub struct Shell {
     has_worked: Arc<AtomicBool>,
     network: bool,
     paths: Vec<PathBuf>,
+    domains: Domains,
+    read_only_domains: Domains,
+    discovers: bool,
+    setup: Option<Setup>,
     caches: Vec<PathBuf>,
     env: BTreeMap<OsString, OsString>,
     passed: Vec<String>,
@@ -69,12 +81,23 @@ pub struct Shell {
 }
 
 impl Shell {
+    /// Call this first thing in `main`, if commands have [domains](Self::with_domains) or a
+    /// [setup](Self::with_setup). The program is started again inside their sandbox, to connect that to
+    /// the proxy, and then this does not return. Without it, `wink` must be in `PATH`.
+    pub fn init() {
+        proxy::listener::init();
+    }
+
     /// A shell whose commands run in `sandbox`.
     pub fn new(sandbox: impl Sandbox) -> Self {
         Self {
             sandbox: Arc::new(sandbox),
             has_worked: Arc::default(),
             network: false,
+            domains: Domains::default(),
+            read_only_domains: Domains::default(),
+            discovers: true,
+            setup: None,
             paths: Vec::new(),
             caches: Vec::new(),
             env: BTreeMap::new(),
@@ -93,14 +116,36 @@ impl Shell {
         Self { network, ..self }
     }
 
+    /// Lets commands reach these hosts, by HTTP and HTTPS, through a proxy outside the sandbox. Their
+    /// effect becomes [`External`](wink_core::Effect::External).
+    pub fn with_domains(self, domains: Domains) -> Self {
+        Self { domains, ..self }
+    }
+
+    /// As [`with_domains`](Self::with_domains), for hosts at which commands can change nothing, such as
+    /// a mirror. These leave the effect as it is.
+    pub fn with_read_only_domains(self, read_only_domains: Domains) -> Self {
+        Self { read_only_domains, ..self }
+    }
+
+    /// Installs the project's dependencies before the first command.
+    pub fn with_setup(self, setup: Setup) -> Self {
+        Self { setup: Some(setup), ..self }
+    }
+
+    /// With `false`, commands get no dependency, generated file, toolchain or git history unasked.
+    pub fn with_discovery(self, discovers: bool) -> Self {
+        Self { discovers, ..self }
+    }
+
     /// Shows a host folder or file, such as a toolchain, read-only and at its own absolute path.
     pub fn with_path(mut self, path: impl Into<PathBuf>) -> Self {
         self.paths.push(path.into());
         self
     }
 
-    /// Starts a folder of the workspace, such as `target`, as a copy of the host's, if the host has
-    /// one. It is never staged, and does not roll back.
+    /// Shows an ignored folder or file of the workspace, whatever it holds, if the host has it. What
+    /// commands do to it is never staged, and does not roll back.
     pub fn with_cache(mut self, folder: impl Into<PathBuf>) -> Self {
         self.caches.push(folder.into());
         self
@@ -110,20 +155,6 @@ impl Shell {
     pub fn with_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.env.insert(name.into(), value.into());
         self
-    }
-
-    /// Leaves out the caches whose dependencies `workspace` has changed, and says why for each.
-    pub fn drop_stale_caches(&mut self, workspace: &Workspace) -> Vec<String> {
-        let staged = workspace.staged();
-        let mut reasons = Vec::new();
-        self.caches.retain(|cache| {
-            let file = dependencies::contradiction(cache, &staged);
-            let why =
-                |file| format!("`{}` was left out, since `{file}` has changed.", cache.display());
-            reasons.extend(file.map(why));
-            file.is_none()
-        });
-        reasons
     }
 
     /// Passes on a variable of the host's, if it is set. With a model provider's key, or one that
@@ -172,7 +203,8 @@ impl Shell {
         let site = Site::new();
         let nothing = Invocation::new(["/bin/sh", "-c", ":"]);
         let nothing = nothing.with_timeout(Duration::from_mins(1));
-        let trial = || site.handle().run(self, &Workspace::new(), &nothing, &|| false);
+        let bare = Self { setup: None, discovers: false, ..self.clone() };
+        let trial = || site.shared().run(&bare, &Workspace::new(), &nothing, &|| false);
         let result = thread::scope(|scope| {
             thread::Builder::new().spawn_scoped(scope, trial)?.join().map_err(ShellError::lost)?
         });
@@ -216,12 +248,12 @@ impl Shell {
         self.check_settings()?;
         let (sender, receiver) = oneshot::channel();
         let shell = self.clone();
-        let handle = site.handle();
+        let site = site.shared();
         let fork = workspace.fork();
         // A thread of its own outlasts a dropped future, and so holds the site until the command is
         // dead. Bubblewrap also dies with the thread that started it, which a pool might retire.
         thread::Builder::new().name("wink-shell".into()).spawn(move || {
-            let report = handle.run(&shell, &fork, &invocation, &|| sender.is_closed());
+            let report = site.run(&shell, &fork, &invocation, &|| sender.is_closed());
             _ = sender.send(report.map(|report| (report, fork.changes())));
         })?;
         let (report, changes) = receiver.await.map_err(ShellError::lost)??;
@@ -238,6 +270,31 @@ impl Shell {
             )));
         }
         self.paths.iter().try_for_each(|path| job::check_path(path))?;
-        self.caches.iter().try_for_each(|cache| caches::name(cache).map(drop))
+        self.caches.iter().try_for_each(|cache| site::cache_name(cache).map(drop))?;
+        self.setup.iter().try_for_each(Setup::check)?;
+        let has_domains = self.reachable().is_some();
+        if has_domains && self.has_host_network() {
+            let fault = "`domains` cannot hold for commands that have the host's network: remove it, or \
+                         use a sandbox without `network = true`";
+            return Err(ShellError::Invalid(fault.to_owned()));
+        }
+        if has_domains || self.setup.is_some() && !self.has_host_network() {
+            proxy::listener::program().map_err(|fault| ShellError::Invalid(fault.to_string()))?;
+        }
+        Ok(())
+    }
+
+    fn has_host_network(&self) -> bool {
+        self.network || !self.sandbox.confines()
+    }
+
+    /// What commands may reach through the proxy, if anything.
+    fn reachable(&self) -> Option<Domains> {
+        Some(self.domains.clone().and(&self.read_only_domains)).filter(|all| !all.is_empty())
+    }
+
+    /// Whether the author has chosen the variable's value.
+    fn sets(&self, name: &str) -> bool {
+        self.env.contains_key(std::ffi::OsStr::new(name)) || self.passed.iter().any(|it| it == name)
     }
 }

@@ -17,6 +17,8 @@ pub struct Report {
     pub stdout: String,
     /// The head and the tail of its stderr.
     pub stderr: String,
+    /// What the sandbox has to add, such as a host that it refused.
+    pub notes: Vec<String>,
 }
 
 /// How a command ended. Only after [`Exited`](Self::Exited) are its changes staged.
@@ -43,6 +45,15 @@ pub enum Ending {
     },
 }
 
+impl Report {
+    /// Colour codes and other controls for a terminal are dropped.
+    pub(super) fn new(ending: Ending, stdout: &str, stderr: &str) -> Self {
+        let [stdout, stderr] =
+            [stdout, stderr].map(|text| anstream::adapter::strip_str(text).to_string());
+        Self { ending, stdout, stderr, notes: Vec::new() }
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut headline = match &self.ending {
@@ -63,7 +74,8 @@ impl fmt::Display for Report {
         if !matches!(self.ending, Ending::Exited(_)) {
             headline.push_str(" Its file changes were undone.");
         }
-        f.write_str(&with_streams(headline, [("stdout", &self.stdout), ("stderr", &self.stderr)]))
+        f.write_str(&with_streams(headline, [("stdout", &self.stdout), ("stderr", &self.stderr)]))?;
+        self.notes.iter().try_for_each(|note| write!(f, "\n[{note}]"))
     }
 }
 

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use crate::instructions::after_touching;
+use crate::names::quoted;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wink_core::{BoxError, BoxFuture, Effect, ToolSpec};
 use wink_prompt::resources::{Binding, Resources, Scope};
 use wink_prompt::{Context, Tool, ToolExample, ToolOutput, Toolset};
+use wink_session::Stored;
 
 use super::{Ending, Invocation, Shell, Site};
 use crate::{HostCommand, Result};
@@ -14,26 +17,67 @@ use crate::{HostCommand, Result};
 /// What a call may take beyond its command's own limit, to copy the workspace and its caches.
 const COPYING: Duration = Duration::from_mins(10);
 
-const DESCRIPTION: &str = "Run a program in the workspace, and see its exit code and output. \
+const BRIEF: &str = "Run a program in the workspace, and see its exit code and output. \
     `command` is the program and its arguments; for pipes or globs use [\"sh\", \"-c\", \"...\"]. \
     Its file changes are kept, unless it times out or is killed. Background processes end with it.";
+
+const DESCRIPTION: &str = "Run a command in the workspace's root, and see its exit code and output. \
+    It sees the files as you have edited them, and its own file changes are kept, unless it times out \
+    or is killed. Each call starts afresh: no `cd` or variable lasts, and background processes end with \
+    it. Long output is cut, and says where the rest is.";
+
+const GIT: &str = " git is read-only: status, diff, log and blame work, and commits are not kept.";
+
+/// The words that mean something only to a shell.
+const OPERATORS: [&str; 10] = ["|", "||", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&"];
+
+/// The ignored files that a run's commands have left. They last only as long as its [`Site`].
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Leftovers(Vec<String>);
+
+impl Stored for Leftovers {
+    const NAME: &'static str = "wink.shell_leftovers";
+}
+
+impl Leftovers {
+    const MAX_PATHS: usize = 10;
+
+    /// What to tell a model whose earlier commands worked in another site.
+    fn loss(&self) -> Option<String> {
+        let paths = quoted(&self.0, ", ");
+        (!self.0.is_empty()).then(|| format!(
+            "The sandbox was made anew when this run went on, so what earlier commands had installed or \
+             built in {paths} was dropped. Do that again if you need it."
+        ))
+    }
+}
 
 impl Shell {
     /// The `shell` suite: `shell_execute(command, cwd?, timeout_seconds?)`.
     pub fn tools(&self) -> Toolset {
-        let schema = json!({
+        let list = json!({"type": "array", "items": {"type": "string"}});
+        let mut schema = json!({
             "type": "object",
             "properties": {
-                "command": {"type": "array", "items": {"type": "string"}},
+                "command": list,
                 "cwd": {"type": ["string", "null"]},
                 "timeout_seconds": {"type": ["number", "null"]},
             },
             "required": ["command"],
             "additionalProperties": false,
         });
-        let offline = if self.is_sealed() { " There is no network." } else { "" };
-        let spec = ToolSpec::new("shell_execute", &[DESCRIPTION, offline].concat(), schema);
-        self.offer(Kind::Any(spec))
+        let network = match self.reachable() {
+            _ if self.has_host_network() => "",
+            Some(_) => " Only some hosts can be reached, by HTTP and HTTPS.",
+            None => " There is no network.",
+        };
+        let brief = ToolSpec::new("shell_execute", &[BRIEF, network].concat(), schema.clone());
+        schema["properties"]["command"] = json!({
+            "description": "A line for /bin/sh, or a program and its arguments, which no shell reads.",
+            "anyOf": [{"type": "string"}, list],
+        });
+        let description = [DESCRIPTION, if self.discovers { GIT } else { "" }, network].concat();
+        self.offer(Kind::Any { spec: ToolSpec::new("shell_execute", &description, schema), brief })
     }
 
     /// A tool that runs `command` in the sandbox instead of on the host, with the call's arguments
@@ -50,8 +94,9 @@ impl Shell {
         Toolset::new().tool(Sandboxed { shell: self.clone(), kind }).resources(&site)
     }
 
+    /// Whether a command can change nothing outside the run.
     fn is_sealed(&self) -> bool {
-        self.sandbox.confines() && !self.network
+        !self.has_host_network() && self.domains.is_within(&self.read_only_domains)
     }
 }
 
@@ -62,21 +107,42 @@ struct Sandboxed {
 
 enum Kind {
     /// The model gives the command.
-    Any(ToolSpec),
+    Any {
+        spec: ToolSpec,
+        brief: ToolSpec,
+    },
     Fixed(Box<HostCommand>),
 }
 
 #[derive(Deserialize)]
 struct Arguments {
-    command: Vec<String>,
+    command: CommandLine,
     cwd: Option<String>,
     timeout_seconds: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum CommandLine {
+    Words(Vec<String>),
+    Line(String),
+}
+
+impl CommandLine {
+    fn argv(self) -> Vec<String> {
+        match self {
+            Self::Words(words) => words,
+            // Some models write a list as JSON in a string.
+            Self::Line(line) => serde_json::from_str(&line)
+                .unwrap_or_else(|_| vec!["/bin/sh".into(), "-c".into(), line]),
+        }
+    }
 }
 
 impl Sandboxed {
     fn fixed(&self) -> Option<&HostCommand> {
         match &self.kind {
-            Kind::Any(_) => None,
+            Kind::Any { .. } => None,
             Kind::Fixed(command) => Some(command),
         }
     }
@@ -91,6 +157,11 @@ impl Sandboxed {
             let argv = [command.program.clone().into()].into_iter().chain(command.args.clone());
             let invocation =
                 Invocation { env: command.variables(context), ..Invocation::new(argv) };
+            // With the host's network, the command may itself bring its dependencies up to date.
+            let invocation = Invocation {
+                is_check: !self.shell.network || self.shell.setup.is_some(),
+                ..invocation
+            };
             let invocation = invocation.with_cwd(&command.cwd).with_timeout(limit);
             return Ok(invocation.with_input(format!("{arguments}\n")));
         }
@@ -99,7 +170,7 @@ impl Sandboxed {
             return Err("Give a `timeout_seconds` above zero, or leave it out.".into());
         }
         let asked = timeout_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        let invocation = Invocation::new(command).with_cwd(cwd.unwrap_or_default());
+        let invocation = Invocation::new(command.argv()).with_cwd(cwd.unwrap_or_default());
         Ok(invocation.with_timeout(asked.unwrap_or(limit).min(limit)))
     }
 }
@@ -107,25 +178,36 @@ impl Sandboxed {
 impl Tool for Sandboxed {
     fn spec(&self) -> &ToolSpec {
         match &self.kind {
-            Kind::Any(spec) => spec,
+            Kind::Any { spec, .. } => spec,
             Kind::Fixed(command) => command.spec(),
         }
     }
 
+    fn brief_spec(&self) -> &ToolSpec {
+        if let Kind::Any { brief, .. } = &self.kind { brief } else { self.spec() }
+    }
+
     fn call(&self, arguments: Value, context: Context) -> BoxFuture<'_, Result<ToolOutput>> {
         Box::pin(async move {
-            let invocation = self.invocation(arguments, &context)?;
+            let invocation =
+                Invocation { saves_output: true, ..self.invocation(arguments, &context)? };
+            let operator = OPERATORS
+                .into_iter()
+                .find(|it| self.fixed().is_none() && invocation.argv.iter().any(|word| word == it));
+            let folder = context.workspace().relative(&invocation.cwd.to_string_lossy());
             let site = context.resource::<Site>()?;
             let discarded = (self.effect() == Effect::ReadOnly).then(|| context.workspace().fork());
             let workspace = discarded.as_ref().unwrap_or(context.workspace());
-            // With no network, nothing can have brought a cache up to date with a changed manifest.
-            let mut shell = self.shell.clone();
-            let may_be_stale = self.fixed().is_some() && !shell.network && !shell.caches.is_empty();
-            let stale = if may_be_stale { shell.drop_stale_caches(workspace) } else { Vec::new() };
-            let fresh = (!stale.is_empty()).then(Site::new);
-            let mut report =
-                shell.run(fresh.as_ref().unwrap_or(&site), workspace, invocation).await?;
-            report.stderr.extend(stale.iter().flat_map(|why| ["\n", why]));
+            let known = context.state().latest::<Leftovers>().cloned().unwrap_or_default();
+            let loss = known.loss().filter(|_| !site.is_used());
+            let mut report = self.shell.run(&site, workspace, invocation).await?;
+            report.notes.extend(loss.into_iter().chain(operator.map(|word| format!(
+                "No shell read `{word}`: the program got it as an argument. For a shell, use [\"sh\", \"-c\", \"...\"]."
+            ))));
+            let left = Leftovers(site.leftovers().into_iter().take(Leftovers::MAX_PATHS).collect());
+            if left != known {
+                context.dispatch(left)?;
+            }
             if self.fixed().is_some() {
                 context.report_test();
             }
@@ -133,7 +215,8 @@ impl Tool for Sandboxed {
                 context.report_failure();
             }
             match report.ending {
-                Ending::Exited(_) => Ok(ToolOutput::new(report.to_string())),
+                Ending::Exited(_) => after_touching(&folder, report.to_string().into(), &context)
+                    .map(ToolOutput::new),
                 _ => Err(report.to_string().into()),
             }
         })
@@ -145,7 +228,8 @@ impl Tool for Sandboxed {
     }
 
     fn timeout(&self) -> Option<Duration> {
-        Some(self.time_limit().saturating_add(COPYING))
+        let setup = self.shell.setup.as_ref().map(super::Setup::time_limit).unwrap_or_default();
+        Some(self.time_limit().saturating_add(COPYING).saturating_add(setup))
     }
 
     fn ready(&self, _: &Scope) -> Result<(), BoxError> {

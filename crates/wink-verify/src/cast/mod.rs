@@ -1,10 +1,12 @@
 //! From a task in words to a contract that a person can approve.
 
+mod project;
 mod suggest;
 mod survey;
 
 use wink_fs::Workspace;
 
+pub use self::project::ProjectCommands;
 use self::suggest::Suggestion;
 use self::survey::Survey;
 use crate::words::plain;
@@ -138,6 +140,11 @@ impl Draft {
         let lines = (1..).zip(steps).map(|(number, step)| format!("{number}. {step}"));
         let draft = Playbook::new("this-run", lines.collect::<Vec<_>>().join("\n") + "\n");
         playbooks.clone().with_draft(draft).select(&self.contract())
+    }
+
+    /// The commands that the project's files call for.
+    pub fn project(&self) -> &ProjectCommands {
+        &self.survey.project
     }
 
     /// What will be done, if a model has [said](Self::refine).

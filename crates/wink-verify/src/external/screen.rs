@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wink_core::{BoxError, Content, Effect, Part, ToolSpec};
+use wink_internal::external;
 use wink_internal::redact::{MASK, shapes};
 use wink_prompt::ToolFuture;
 use wink_prompt::resources::Scope;
@@ -19,11 +20,8 @@ use super::{ContextPolicy, ExternalSource, SecretAction, Sensitivity};
 const MAX_BYTES: usize = 200 << 10;
 const MAX_REFERENCE_CHARS: usize = 200;
 
-/// A marker of ours, and the usual openings of a prompt injection.
-const PATTERNS: [&str; 2] = [
-    r"(?i)<(\s*/?\s*external-data)",
-    r"(?i)(ignore|disregard|forget)\b[^.\n]{0,40}\b(previous|prior|above|earlier|your|all)\b[^.\n]{0,40}\b(instructions?|prompts?)|(reveal|print|repeat) your system prompt|<\|im_start\|>",
-];
+/// The usual openings of a prompt injection.
+const ORDER: &str = r"(?i)(ignore|disregard|forget)\b[^.\n]{0,40}\b(previous|prior|above|earlier|your|all)\b[^.\n]{0,40}\b(instructions?|prompts?)|(reveal|print|repeat) your system prompt|<\|im_start\|>";
 
 /// One call of an outside source. It holds nothing of what came back.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,15 +75,13 @@ impl Screened {
     }
 
     fn screen(&self, text: &str, record: &mut Fetched) -> String {
-        static COMPILED: LazyLock<[Option<Regex>; 2]> =
-            LazyLock::new(|| PATTERNS.map(|pattern| Regex::new(pattern).ok()));
-        let [marker, order] = &*COMPILED;
+        static COMPILED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(ORDER).ok());
         let hidden = shapes::redact(text);
         let has_secret = hidden.contains(MASK);
         let mut kept = String::new();
         let mut orders = 0;
         for line in hidden.split_inclusive('\n') {
-            if self.drops_orders && order.iter().any(|order| order.is_match(line)) {
+            if self.drops_orders && COMPILED.iter().any(|order| order.is_match(line)) {
                 orders += 1;
             } else if self.secret_action != SecretAction::Exclude || !line.contains(MASK) {
                 kept.push_str(line);
@@ -99,24 +95,25 @@ impl Screened {
         ];
         record.excluded = left_out.into_iter().flatten().collect();
         record.included = vec![format!("{end} bytes of text")];
-        let body = marker.iter().fold(kept[..end].to_owned(), |body, marker| {
-            marker.replace_all(&body, "&lt;$1").into_owned()
-        });
+        let body = &kept[..end];
         let note = match record.excluded.join("; ") {
             list if list.is_empty() => list,
             list => format!("\n[Left out: {list}.]"),
         };
         if !self.marks_as_data {
-            return body + &note;
+            return external::escape(body).into_owned() + &note;
         }
-        let body = body.trim_end();
-        format!("<external-data source={:?}>\n{}\n</external-data>{note}", record.source, body)
+        external::mark(&record.source, body) + &note
     }
 }
 
 impl Tool for Screened {
     fn spec(&self) -> &ToolSpec {
         self.tool.spec()
+    }
+
+    fn brief_spec(&self) -> &ToolSpec {
+        self.tool.brief_spec()
     }
 
     fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {

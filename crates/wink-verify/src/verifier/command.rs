@@ -54,7 +54,7 @@ pub(super) async fn run(
     }
     let timeout = check.timeout_ms.map(|millis| Duration::from_millis(millis.get()));
     match place.run(command, &folder, timeout).await {
-        Ok(report) => judge(check, &report),
+        Ok(report) => judge(check, &report).noting(&report.notes),
         Err(cause) => Finding::fault(
             NotRun,
             format!("It did not start: {cause}."),

@@ -47,8 +47,6 @@ impl Person {
 #[must_use]
 pub struct Verifier {
     place: Location,
-    /// Why caches are missing, which a failure should mention.
-    stale: Vec<String>,
     person: Option<Person>,
     spares_people: bool,
     /// How the files break the contract, whatever the checks say.
@@ -61,7 +59,7 @@ impl Verifier {
     pub fn on_host(folder: impl Into<PathBuf>) -> Self {
         Self {
             place: Location::Host(folder.into()),
-            stale: Vec::new(),
+
             person: None,
             spares_people: false,
             breach: None,
@@ -70,10 +68,9 @@ impl Verifier {
 
     /// Runs commands in `shell`, on a copy of `workspace` that nothing else has worked in. Each
     /// starts from the same files: only ignored ones, such as build output, pass to the next.
-    pub fn sandboxed(mut shell: Shell, workspace: Workspace) -> Self {
-        let stale = shell.drop_stale_caches(&workspace);
+    pub fn sandboxed(shell: Shell, workspace: Workspace) -> Self {
         let place = Location::Sandbox(Box::new((shell, Site::new(), workspace)));
-        Self { place, stale, person: None, spares_people: false, breach: None }
+        Self { place, person: None, spares_people: false, breach: None }
     }
 
     /// Has `person` decide the checks that need one. Otherwise those do not run.
@@ -94,8 +91,7 @@ impl Verifier {
         });
         let mut results: Vec<_> = breach.collect();
         for check in &contract.verification.commands {
-            let finding =
-                command::run(check, &self.place, self.person(&results)).await.noting(&self.stale);
+            let finding = command::run(check, &self.place, self.person(&results)).await;
             let subject = Some(check.command.as_str());
             results.push(finding.result(CheckKind::Command, &check.name, subject, check.required));
         }

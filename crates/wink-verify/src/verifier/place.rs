@@ -37,7 +37,7 @@ impl Location {
             }
             Self::Sandbox(sandbox) => {
                 let (shell, site, workspace) = &**sandbox;
-                let command = Invocation::new(["/bin/sh", "-c", line]).with_cwd(folder);
+                let command = Invocation::new(["/bin/sh", "-c", line]).with_cwd(folder).checking();
                 let command = timeout.into_iter().fold(command, Invocation::with_timeout);
                 shell.run(site, &workspace.fork(), command).await
             }

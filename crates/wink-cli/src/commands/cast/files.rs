@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::json;
 use wink_agents::RunId;
@@ -80,26 +79,4 @@ pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>> {
     let is_cancelled = |run: &Summary| run.is_finished() && run.status != Status::Failed;
     let open = runs.into_iter().filter(|run| run.is_resumable() && !is_cancelled(run));
     Ok(open.filter(|run| run.status != Status::Running).max_by_key(|run| run.updated_at))
-}
-
-/// The tracked files of `folder` that differ from its last commit, if it is in a git repository.
-pub(super) fn changed_paths(folder: &Path) -> Vec<String> {
-    const MAX_PATHS: usize = 200;
-    let git = || {
-        let mut git = Command::new("git");
-        git.current_dir(folder).env("GIT_NO_LAZY_FETCH", "1").args(["-c", "core.fsmonitor=false"]);
-        git
-    };
-    let output = |git: &mut Command| git.output().map(|output| output.stdout).unwrap_or_default();
-    // A repository's own configuration can name programs that git runs to compare files.
-    let filters = output(git().args(["config", "--name-only", "--get-regexp", r"^filter\."]));
-    let mut git = git();
-    for key in String::from_utf8_lossy(&filters).lines() {
-        git.arg(format!("--config-env={key}=WINK_EMPTY"));
-    }
-    git.args(["diff-index", "--name-only", "--ignore-submodules=dirty"]);
-    git.args(["--relative", "-z", "HEAD", "--"]);
-    let listed = output(git.env("WINK_EMPTY", ""));
-    let listed = String::from_utf8_lossy(&listed);
-    listed.split_terminator('\0').take(MAX_PATHS).map(str::to_owned).collect()
 }

@@ -23,6 +23,8 @@ use crate::input::{self, Input};
 use crate::terminal::{note, preview};
 use crate::{Result, ending, logging};
 
+const MAX_CHANGED_PATHS: usize = 200;
+
 pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
     let config = Config::load()?;
     let language = Language::new(
@@ -37,6 +39,8 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
     }
     let task =
         args.task.take().ok_or("there is no task: give one, as in `cast \"Fix the build\"`")?;
+    // A mistake in these comes out before a model is asked.
+    run::attachments(&args.attach)?;
     let id = args.id.take().map_or_else(RunId::random, Ok)?;
     if find_run(&global.existing_store()?, &id).await.is_ok() {
         return Err(format!("there is a run `{id}` already: give another --id").into());
@@ -51,8 +55,10 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
     let has_model =
         deferred.is_empty() || definition.model().is_some() || args.drive.model.model.is_some();
     let root = args.drive.workspace.get_or_insert_with(|| ".".into()).clone();
-    let mut draft = Draft::new(&task, &definition.workspace(Some(&root))?);
-    draft.changed_paths = files::changed_paths(&root);
+    let workspace = definition.workspace(Some(&root))?;
+    let mut draft = Draft::new(&task, &workspace);
+    draft.changed_paths = workspace.modified_paths().into_iter().take(MAX_CHANGED_PATHS).collect();
+    let (template, setup) = super::setup::propose(&template, draft.project());
     draft.task_type = args.task_type.take();
     [draft.checks, draft.protected_paths] =
         [&args.checks, &args.protected].map(|given| (!given.is_empty()).then(|| given.clone()));
@@ -66,7 +72,8 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
         .then(|| Launcher::scratch_runner(&definition, &settings))
         .transpose()?;
 
-    let negotiation = Negotiation { playbooks, drafter, language, is_approved: args.yes, global };
+    let negotiation =
+        Negotiation { playbooks, drafter, language, setup, is_approved: args.yes, global };
     let Some(selection) = negotiation.settle(&mut draft, person).await? else {
         return Ok(Exit::Waiting);
     };
@@ -85,7 +92,11 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
     let approved = Approved { template: &template, contract: &contract, draft, playbooks, guards };
     let params = ParamArgs::of("task", contract.success_conditions.first().unwrap_or(&task));
     let agent = AgentArgs { agent: approved.write(&id)?, params, tag: TagArgs::default() };
-    run::run(RunArgs { agent, id: Some(id), digest: false, drive: args.drive }, global).await
+    run::run(
+        RunArgs { agent, id: Some(id), digest: false, attach: args.attach, drive: args.drive },
+        global,
+    )
+    .await
 }
 
 /// The unfinished cast that is to go on in place of a new one.
@@ -128,6 +139,7 @@ struct Negotiation<'a> {
     playbooks: Playbooks,
     drafter: Option<Runner>,
     language: Language,
+    setup: Vec<String>,
     is_approved: bool,
     global: &'a Global,
 }
@@ -150,7 +162,12 @@ impl Negotiation<'_> {
             }
             heard = Some(draft.wishes.len());
             let selection = draft.select(&self.playbooks)?;
-            let proposal = Proposal { draft, selection: &selection, language: &self.language };
+            let proposal = Proposal {
+                draft,
+                selection: &selection,
+                language: &self.language,
+                setup: &self.setup,
+            };
             let Some(input) = &mut person else {
                 if self.is_approved {
                     global.note(proposal.text());

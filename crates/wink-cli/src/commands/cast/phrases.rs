@@ -11,6 +11,7 @@ pub(super) enum Phrase {
     Preserved,
     Risks,
     FirstStep,
+    Setup,
     Checks,
     Alternative,
     Nothing,

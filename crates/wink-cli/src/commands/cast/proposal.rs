@@ -12,6 +12,7 @@ pub(super) struct Proposal<'a> {
     pub(super) draft: &'a Draft,
     pub(super) selection: &'a Selection,
     pub(super) language: &'a Language,
+    pub(super) setup: &'a [String],
 }
 
 pub(super) enum Response {
@@ -50,7 +51,7 @@ impl Proposal<'_> {
         let frozen = contract.protected_paths.iter().chain(&contract.forbidden_paths);
         let joined =
             |items: Vec<&str>| Vec::from_iter((!items.is_empty()).then(|| items.join(" ")));
-        let rows: [(Phrase, Vec<String>); 10] = [
+        let rows: [(Phrase, Vec<String>); 11] = [
             (Phrase::Scope, vec![scope.to_owned()]),
             (
                 Phrase::Playbooks,
@@ -68,6 +69,7 @@ impl Proposal<'_> {
             ),
             (Phrase::Risks, joined(contract.risk.iter().map(String::as_str).collect())),
             (Phrase::FirstStep, vec![self.first_step().to_owned()]),
+            (Phrase::Setup, self.setup.iter().map(|line| format!("`{line}`")).collect()),
             (Phrase::Checks, checks.collect()),
             (Phrase::Alternative, self.alternative().into_iter().collect()),
         ];
@@ -94,6 +96,7 @@ impl Proposal<'_> {
             "first_step": self.first_step(),
             "playbooks": self.selection.playbooks.iter().map(|it| &it.name).collect::<Vec<_>>(),
             "alternative": self.alternative(),
+            "setup": self.setup,
             "contract": self.selection.contract,
             "context": self.selection.context,
         })

@@ -1,6 +1,6 @@
 //! A request as a person writes it, with flags or as a line of a batch, and the checks on it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -61,17 +61,21 @@ pub(super) struct RequestBuilder<'a> {
     params: Map<String, Value>,
     workspace: Option<Source>,
     known_models: HashSet<String>,
+    /// What each URL and name has been pinned to, so that a batch is on one commit.
+    pinned: HashMap<(String, String), Source>,
 }
 
 impl<'a> RequestBuilder<'a> {
     pub(super) fn new(definition: &'a Definition, args: &'a SubmitArgs) -> Result<Self> {
-        let workspace = match (&args.workspace, args.git.as_ref().zip(args.commit.as_ref())) {
+        let params = args.params.read()?;
+        let (known_models, pinned) = Default::default();
+        let mut builder = Self { definition, args, params, workspace: None, known_models, pinned };
+        builder.workspace = match (&args.workspace, args.git.as_ref().zip(args.commit.as_ref())) {
             (Some(path), _) => Some(folder(path)?),
-            (None, Some((url, commit))) => Some(git(url, commit, Path::new(""))?),
+            (None, Some((url, commit))) => Some(builder.git(url, commit, Path::new(""))?),
             (None, None) => None,
         };
-        let params = args.params.read()?;
-        Ok(Self { definition, args, params, workspace, known_models: HashSet::new() })
+        Ok(builder)
     }
 
     /// The request for `order`, whose paths start at `base`.
@@ -94,13 +98,27 @@ impl<'a> RequestBuilder<'a> {
         request.limits = Some(limits).filter(|limits| *limits != Limits::default());
         request.workspace = match order.workspace {
             Some(WorkspaceField::Folder(path)) => Some(folder(&base.join(path))?),
-            Some(WorkspaceField::Git { git: url, commit }) => Some(git(&url, &commit, base)?),
+            Some(WorkspaceField::Git { git: url, commit }) => Some(self.git(&url, &commit, base)?),
             None => self.workspace.clone(),
         };
         request.labels = texts(&self.args.labels);
         request.labels.extend(order.labels.unwrap_or_default());
         SavedSettings::check_labels(&request.labels)?;
         Ok(request)
+    }
+
+    /// A repository on this machine gets its absolute path, as a worker has another current folder.
+    fn git(&mut self, url: &str, revision: &str, base: &Path) -> Result<Source> {
+        let local = base.join(url).canonicalize().ok().filter(|_| Path::new(url).is_relative());
+        let url = local.as_deref().and_then(Path::to_str).unwrap_or(url);
+        let key = (url.to_owned(), revision.to_owned());
+        let source = self
+            .pinned
+            .get(&key)
+            .cloned()
+            .map_or_else(|| Source::git_revision(url, revision), Ok)?;
+        self.pinned.insert(key, source.clone());
+        Ok(source)
     }
 
     fn experiment(&mut self, trial: Option<ExperimentField>) -> Result<Option<Experiment>> {
@@ -141,10 +159,4 @@ fn folder(path: &Path) -> Result<Source> {
         return Err(format!("{}: there is no such folder: {remedy}", path.display()).into());
     }
     Ok(Source::folder(path)?)
-}
-
-/// A repository on this machine gets its absolute path, as a worker has another current folder.
-fn git(url: &str, commit: &str, base: &Path) -> Result<Source> {
-    let local = base.join(url).canonicalize().ok().filter(|_| Path::new(url).is_relative());
-    Ok(Source::git(local.as_deref().and_then(Path::to_str).unwrap_or(url), commit)?)
 }

@@ -36,7 +36,8 @@ export function entries(pairs) {
 
 /** @param {Content} parts */
 function content(parts) {
-  return parts.map(({ text, image }) => {
+  return parts.map(({ text, image, document: pdf }) => {
+    if (pdf) return el("p.muted", `A PDF: ${pdf.name}`);
     if (!image) return el("pre", text);
     if (!IMAGES.includes(image.media_type)) return el("p.muted", image.media_type);
     return having(el("img"), {

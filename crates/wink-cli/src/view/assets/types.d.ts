@@ -11,7 +11,11 @@ export type Usage = Record<
   "input_tokens" | "cache_read_tokens" | "cache_write_tokens" | "output_tokens",
   number
 >;
-export type Content = { text?: string; image?: { media_type: string; base64: string } }[];
+export type Content = {
+  text?: string;
+  image?: { media_type: string; base64: string };
+  document?: { name: string };
+}[];
 
 export interface Row {
   id: string;

@@ -6,7 +6,7 @@ mod calls;
 use agent_client_protocol_schema::{ProtocolVersion, v1 as acp};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wink_core::{Image, ModelError, ModelErrorKind, StopReason};
+use wink_core::{ModelError, ModelErrorKind, StopReason};
 
 use self::calls::Calls;
 use super::rpc::{self, Incoming, Requests};
@@ -218,7 +218,8 @@ impl Protocol for Acp {
         self.requests.send("initialize", request, out);
     }
 
-    fn prompt(&mut self, text: &str, images: &[&Image], out: &mut Outbox) {
+    fn prompt(&mut self, text: &str, content: &wink_core::Content, out: &mut Outbox) {
+        let images = crate::protocol::images(content);
         let preamble = self.quirks.preamble.take().map(|text| text + "\n\n").unwrap_or_default();
         let text = acp::ContentBlock::Text(acp::TextContent::new(preamble + text));
         let images = images.iter().filter(|_| self.takes_images).map(|image| {

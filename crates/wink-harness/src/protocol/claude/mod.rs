@@ -6,7 +6,8 @@ mod messages;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wink_core::{Image, ModelErrorKind, Retry, StopReason, Usage};
+use wink_core::Part;
+use wink_core::{ModelErrorKind, Retry, StopReason, Usage};
 
 use self::messages::{Block, BlockDelta, Content, ControlRequest, ControlResponse, Message, Stop};
 use self::messages::{StreamEvent, System, ToolUse, TurnResult};
@@ -126,17 +127,24 @@ impl Protocol for Claude {
         out.send(json!({"type": "control_request", "request_id": "greeting", "request": request}));
     }
 
-    fn prompt(&mut self, text: &str, images: &[&Image], out: &mut Outbox) {
-        let images = images.iter().map(|image| {
-            let source =
-                json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
-            json!({"type": "image", "source": source})
+    fn prompt(&mut self, text: &str, content: &wink_core::Content, out: &mut Outbox) {
+        let media = content.parts().iter().filter_map(|part| {
+            let (kind, media_type, data) = match part {
+                Part::Image(it) => ("image", &it.media_type, &it.base64),
+                Part::Document(it) => ("document", &it.media_type, &it.base64),
+                _ => return None,
+            };
+            Some(json!({"type": kind, "source": {"type": "base64", "media_type": media_type, "data": data}}))
         });
-        let content: Value = images.chain([json!({"type": "text", "text": text})]).collect();
+        let content: Value = media.chain([json!({"type": "text", "text": text})]).collect();
         out.send(json!({
             "type": "user", "session_id": "", "parent_tool_use_id": null,
             "message": {"role": "user", "content": content},
         }));
+    }
+
+    fn takes_documents(&self) -> bool {
+        true
     }
 
     fn handle(&mut self, message: &Value, out: &mut Outbox) -> Result<()> {

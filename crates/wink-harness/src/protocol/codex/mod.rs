@@ -111,7 +111,8 @@ impl Protocol for Codex {
         self.requests.send("initialize", &params, out);
     }
 
-    fn prompt(&mut self, text: &str, images: &[&Image], out: &mut Outbox) {
+    fn prompt(&mut self, text: &str, content: &wink_core::Content, out: &mut Outbox) {
+        let images = crate::protocol::images(content);
         let images = images.iter().map(|image| json!({"type": "image", "url": data_url(image)}));
         let input: Value = images.chain([json!({"type": "text", "text": text})]).collect();
         self.requests.send("turn/start", json!({"threadId": self.thread, "input": input}), out);
@@ -156,6 +157,9 @@ fn answer(result: &ToolResult) -> Value {
     let parts = result.content.parts().iter().filter_map(|part| match part {
         Part::Text(text) => Some(json!({"type": "inputText", "text": text})),
         Part::Image(image) => Some(json!({"type": "inputImage", "imageUrl": data_url(image)})),
+        Part::Document(_) => {
+            Some(json!({"type": "inputText", "text": crate::wording::NO_DOCUMENTS}))
+        }
         _ => None,
     });
     json!({"success": !result.is_error, "contentItems": parts.collect::<Value>()})

@@ -34,6 +34,11 @@ pub(super) fn result(result: &ToolResult) -> CallToolResult {
     let blocks = result.content.parts().iter().filter_map(|part| match part {
         Part::Text(text) => Some(ContentBlock::text(text)),
         Part::Image(image) => Some(ContentBlock::image(&image.base64, &image.media_type)),
+        Part::Document(it) => {
+            let contents =
+                rmcp::model::ResourceContents::blob(&it.base64, format!("file:///{}", it.name));
+            Some(ContentBlock::resource(contents.with_mime_type(&it.media_type)))
+        }
         _ => None,
     });
     let finish = if result.is_error { CallToolResult::error } else { CallToolResult::success };

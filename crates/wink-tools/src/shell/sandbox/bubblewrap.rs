@@ -9,30 +9,33 @@ use std::process::Command;
 use std::{fs, io};
 
 use rustix::process::{Pid, Signal, kill_process};
+use wink_fs::WORKSPACE_ROOT;
 use wink_internal::process;
 use wink_internal::process::find_program;
 
 use super::{Sandbox, Supervisor};
-use crate::shell::job::{HOME, WORKSPACE};
+use crate::shell::layout::HOME;
 use crate::shell::{Ending, Job};
 
-const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub(in crate::shell) const PATH: &str =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// Most systems make the last five links into the first.
-const PROGRAMS: [&str; 6] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+pub(in crate::shell) const PROGRAMS: [&str; 6] =
+    ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 
 /// Not all of `/etc`, which holds secrets that root could read.
 const SETTINGS: [&str; 4] = ["/etc/alternatives", "/etc/group", "/etc/ld.so.cache", "/etc/passwd"];
 
-const NETWORK_SETTINGS: [&str; 7] = [
+const CERTIFICATES: [&str; 5] = [
     "/etc/ca-certificates",
-    "/etc/hosts",
-    "/etc/nsswitch.conf",
     "/etc/pki/ca-trust",
     "/etc/pki/tls/certs",
-    "/etc/resolv.conf",
+    "/etc/ssl/cert.pem",
     "/etc/ssl/certs",
 ];
+
+const NAME_SERVICE: [&str; 3] = ["/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf"];
 
 /// The sandbox for Linux: the host's own programs, read-only, in namespaces of their own. It needs
 /// bubblewrap 0.8 or later, and no privilege.
@@ -63,9 +66,9 @@ impl Default for Bubblewrap {
 
 impl Sandbox for Bubblewrap {
     fn command(&self, job: &Job<'_>) -> io::Result<Command> {
-        let mut command = Command::new(find_program(&self.program)?);
+        let mut command = super::prelude::command(&find_program(&self.program)?, job)?;
         // Not as arguments, which every user of the machine can read.
-        command.env_clear().env("PATH", PATH).env("HOME", HOME).envs(job.env()).current_dir("/");
+        command.env_clear().env("PATH", PATH).env("HOME", HOME).envs(job.env());
         command.args(["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]);
         command.args(["--die-with-parent", "--new-session", "--as-pid-1"]);
         // Root needs no capability to write the kernel's settings in `/proc/sys`.
@@ -84,7 +87,7 @@ impl Sandbox for Bubblewrap {
         let hosts = job.scratch().join("hosts");
         if job.has_network() {
             command.arg("--share-net");
-            system.extend(NETWORK_SETTINGS.map(Path::new));
+            system.extend(NAME_SERVICE.map(Path::new));
         } else {
             // Tests often serve themselves on `localhost`.
             if !hosts.exists() {
@@ -92,13 +95,19 @@ impl Sandbox for Bubblewrap {
             }
             command.args(["--hostname", "wink", "--ro-bind"]).arg(hosts).arg("/etc/hosts");
         }
+        system.extend(CERTIFICATES.into_iter().filter(|_| job.is_online()).map(Path::new));
         system.retain(|path| path.exists());
         for bind in job.binds(&system)? {
+            // As a link, so that programs take both paths for one file.
+            if bind.target == Path::new(WORKSPACE_ROOT) && bind.target != job.root() {
+                command.arg("--symlink").arg(job.root()).arg(bind.target);
+                continue;
+            }
             command.arg(if bind.is_writable { "--bind" } else { "--ro-bind" });
             command.args([bind.source, bind.target]);
         }
-        command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE, "--"]);
-        command.args(job.argv());
+        command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir"]);
+        command.arg(job.root()).arg("--").args(job.argv());
         Ok(command)
     }
 
@@ -106,6 +115,14 @@ impl Sandbox for Bubblewrap {
         let (max_memory_bytes, max_processes) = (job.max_memory_bytes(), job.max_processes());
         let bwrap = process::pid(pid);
         Ok(Box::new(Namespace { bwrap, first: None, max_memory_bytes, max_processes }))
+    }
+
+    fn mounts_overlays(&self) -> bool {
+        super::prelude::mounting_programs().is_ok()
+    }
+
+    fn runs_host_programs(&self) -> bool {
+        true
     }
 
     fn remedy(&self) -> String {

@@ -1,8 +1,10 @@
 //! What confines a command.
 
-mod bubblewrap;
+pub(super) mod bubblewrap;
 mod podman;
+mod prelude;
 mod reaper;
+mod seccomp;
 mod unconfined;
 
 use std::process::Command;
@@ -38,6 +40,16 @@ pub trait Sandbox: fmt::Debug + Send + Sync + 'static {
     /// Whether a command with no network can touch nothing outside the run.
     fn confines(&self) -> bool {
         true
+    }
+
+    /// Whether it mounts a job's [overlays](Job::overlays). Otherwise the workspace is copied for it.
+    fn mounts_overlays(&self) -> bool {
+        false
+    }
+
+    /// Whether its commands are the host's own programs, so that the user's toolchains work in it.
+    fn runs_host_programs(&self) -> bool {
+        false
     }
 }
 

@@ -13,7 +13,7 @@ use wink_internal::process::find_program;
 use super::reaper::Reaper;
 use super::{Sandbox, Supervisor};
 use crate::shell::Job;
-use crate::shell::job::{HOME, WORKSPACE};
+use crate::shell::layout::HOME;
 
 /// How the variables begin that an engine needs. It would pass on some others, such as proxies.
 const ENGINE_VARIABLES: [&str; 9] =
@@ -64,7 +64,7 @@ impl Sandbox for Podman {
             // One more, for the process that starts the command.
             format!("--pids-limit={}", job.max_processes().saturating_add(1)),
             format!("--tmpfs=/tmp:exec,mode=1777,size={memory}"),
-            format!("--workdir={WORKSPACE}"),
+            format!("--workdir={}", job.root().display()),
         ]);
         // An engine's own defaults can be more than it is allowed to grant. Podman lowers its own
         // limit on processes to the kernel's `pid_max`, which is often 32,768.

@@ -45,6 +45,10 @@ impl Sandbox for Unconfined {
     fn confines(&self) -> bool {
         false
     }
+
+    fn runs_host_programs(&self) -> bool {
+        true
+    }
 }
 
 struct Group {

@@ -1,11 +1,12 @@
-//! Telling when staged manifests or lockfiles contradict the dependencies in a cache.
+//! The files that say what a project depends on, and telling when staged ones contradict what is
+//! installed.
 
 use std::path::Path;
 
 use serde_json::Value;
 use wink_fs::{ChangeSet, FileChange, Version};
 
-/// The usual names of a cache, and the files that say what belongs in it.
+/// The usual names of a folder of dependencies, and the files that say what belongs in it.
 const ECOSYSTEMS: [(&str, &str); 6] = [
     (
         "node_modules .yarn",
@@ -24,18 +25,31 @@ const ECOSYSTEMS: [(&str, &str); 6] = [
     ("target", ""),
 ];
 
-/// The staged file, if any, that asks for other dependencies than the host's `cache` was filled for.
-pub(super) fn contradiction<'a>(cache: &Path, staged: &'a ChangeSet) -> Option<&'a str> {
-    let is_its = |names: &str| names.split(' ').any(|name| cache.ends_with(name));
+/// What else decides the outcome of installing.
+const OTHER_INPUTS: &str = "Cargo.toml Cargo.lock rust-toolchain rust-toolchain.toml go.work pom.xml \
+    build.gradle build.gradle.kts .npmrc .yarnrc .yarnrc.yml .nvmrc uv.toml .python-version \
+    .tool-versions constraints.txt";
+
+fn is_among(names: &str, path: &str) -> bool {
+    let is_list =
+        path.contains("requirements") && Path::new(path).extension() == Some("txt".as_ref());
+    let name = if is_list { "requirements.txt" } else { path.rsplit('/').next().unwrap_or(path) };
+    names.split_whitespace().any(|known| known == name)
+}
+
+/// Whether `path` is one of the usual manifests and lockfiles.
+pub(super) fn is_manifest(path: &str) -> bool {
+    let is_patch = path.starts_with("patches/") || path.starts_with(".yarn/patches/");
+    is_patch
+        || ECOSYSTEMS.iter().map(|it| it.1).chain([OTHER_INPUTS]).any(|names| is_among(names, path))
+}
+
+/// The staged file, if any, that asks for other dependencies than the host's `folder` was filled for.
+pub(super) fn contradiction<'a>(folder: &str, staged: &'a ChangeSet) -> Option<&'a str> {
+    let is_its = |names: &str| names.split(' ').any(|name| Path::new(folder).ends_with(name));
     let own = ECOSYSTEMS.iter().find(|(names, _)| is_its(names));
     let ecosystems = own.map_or(&ECOSYSTEMS[..], std::slice::from_ref);
-    let is_manifest = |path: &str| {
-        let is_list =
-            path.contains("requirements") && Path::new(path).extension() == Some("txt".as_ref());
-        let name =
-            if is_list { "requirements.txt" } else { path.rsplit('/').next().unwrap_or(path) };
-        ecosystems.iter().any(|(_, files)| files.split_whitespace().any(|file| file == name))
-    };
+    let is_manifest = |path: &str| ecosystems.iter().any(|(_, names)| is_among(names, path));
     let mut manifests = staged.files().filter(|change| is_manifest(change.path()));
     manifests.find(|change| changes_dependencies(change)).map(FileChange::path)
 }

@@ -1,0 +1,77 @@
+//! `wink apply --branch`.
+
+use std::path::Path;
+
+use serde_json::json;
+use wink_agents::fs::{Branch, BranchError, Workspace};
+use wink_agents::runtime::StoredRun;
+use wink_agents::verify::commit_message;
+
+use super::changes::{described, listed};
+use crate::Result;
+use crate::args::Global;
+use crate::exit::Exit;
+use crate::failure::Failure;
+use crate::terminal::{self, note};
+
+/// Commits the changes of `run` to the new branch `name`, in the repository around `folder` or in its own.
+pub(super) async fn commit(
+    run: &StoredRun,
+    name: &str,
+    folder: Option<&Path>,
+    global: &Global,
+) -> Result<()> {
+    let (id, store) = (&run.summary().id, global.existing_store()?);
+    let as_it_is = || Workspace::reopen(run.origin()).ok()?.uncommitted();
+    let uncommitted = run.uncommitted(&store).await?.or_else(as_it_is).unwrap_or_default();
+    let message = commit_message(run)?;
+    let create = |folder: Option<&Path>| {
+        folder.into_iter().fold(Branch::new(name), Branch::in_repository).create(
+            run.changes(),
+            &uncommitted,
+            &message,
+        )
+    };
+    let committed = match create(folder) {
+        Err(BranchError::Elsewhere(_)) if folder.is_none() => create(Some(Path::new("."))),
+        committed => committed,
+    };
+    let committed = committed.map_err(|error| {
+        let has_others =
+            matches!(error, BranchError::Elsewhere(_) | BranchError::MissingCommit { .. });
+        Failure::new(
+            Exit::Failed,
+            format!("{error}{}", if has_others { " (--workspace names another)" } else { "" }),
+        )
+    })?;
+    // Without the mark, `prune` keeps the run.
+    _ = run.mark_applied(&store).await;
+    for path in uncommitted.too_large() {
+        note(format_args!(
+            "warning: left out {}, which was uncommitted and is too large",
+            path.escape_debug()
+        ));
+    }
+    if global.json {
+        return terminal::json(&json!({
+            "id": id,
+            "branch": name,
+            "commit": committed.commit,
+            "base": committed.base,
+            "uncommitted": committed.uncommitted,
+            "changes": listed(run.changes()),
+        }));
+    }
+    if let Some(first) = &committed.uncommitted {
+        note(format_args!(
+            "your uncommitted changes come first, as a commit of their own: see `git show --stat {first:.12}`"
+        ));
+    }
+    let (commit, repository) = (&committed.commit, committed.repository.display());
+    note(if committed.is_new {
+        format!("committed {commit:.12} to the branch {name} in {repository}")
+    } else {
+        format!("the branch {name} already has these changes")
+    });
+    terminal::report(run.changes().files().map(described))
+}

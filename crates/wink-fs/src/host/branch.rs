@@ -1,0 +1,275 @@
+//! Committing a run's changes to a new git branch.
+//!
+//! The commits are built in an index and a work tree of their own. So the repository gains only
+//! objects and, last of all, the branch.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, iter};
+
+use super::git::{self, Repository};
+use super::{apply, disk, system};
+use crate::manifest::StoredVersion;
+use crate::{ChangeSet, Mode, Origin, Uncommitted, Version, path};
+
+const UNCOMMITTED: &str = "Add uncommitted changes
+
+They were in the working tree while the next commit was made and checked.
+";
+
+/// By their paths from the top of the repository. `None` is a deletion.
+type Files = BTreeMap<PathBuf, Option<Version>>;
+
+/// A branch to make, on the commit that a run began from.
+///
+/// ```no_run
+/// use wink_fs::{Branch, Workspace};
+///
+/// let workspace = Workspace::open(".")?;
+/// workspace.write("notes.md", "final\n")?;
+/// let uncommitted = workspace.uncommitted().unwrap_or_default();
+/// let committed = Branch::new("notes").create(&workspace.staged(), &uncommitted, "Finish the notes")?;
+/// println!("{}", committed.commit);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Branch {
+    name: String,
+    folder: Option<PathBuf>,
+}
+
+/// What [`Branch::create`] made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Committed {
+    /// The top of the repository.
+    pub repository: PathBuf,
+    /// The commit that the run began from.
+    pub base: String,
+    /// The commit of the user's uncommitted changes, if there were any.
+    pub uncommitted: Option<String>,
+    /// The commit of the run's changes, at the tip of the branch.
+    pub commit: String,
+    /// False if an earlier call had made the branch, with the same files.
+    pub is_new: bool,
+}
+
+/// Why no branch was made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BranchError {
+    /// There is nothing to commit.
+    #[error("the run changed no file, so there is nothing to commit")]
+    NoChanges,
+    /// The files are outside a repository, in several, or in one that had no commit.
+    #[error(
+        "the changed files are not all in one git repository that has a commit: apply them to the folder instead"
+    )]
+    NoRepository,
+    /// The run's own repository is a worker's checkout, or is not on this machine.
+    #[error("{} is a worker's checkout, or is gone: name a repository of your own", .0.display())]
+    Elsewhere(PathBuf),
+    /// The repository lacks the commit that the run began from.
+    #[error("{} does not have the commit {commit}, which the run began from: fetch it", .repository.display())]
+    #[non_exhaustive]
+    MissingCommit {
+        /// Where it was looked for.
+        repository: PathBuf,
+        /// Its hash.
+        commit: String,
+    },
+    /// The branch is there, with other files.
+    #[error("there is a branch `{0}` already: choose another name")]
+    Exists(String),
+    /// An uncommitted file that the run did not keep has changed since.
+    #[error("{0:?} was uncommitted during the run, and has changed since: restore it")]
+    Changed(String),
+    /// git, or the file system, refused.
+    #[error("no branch was made: {0}")]
+    Git(#[from] io::Error),
+}
+
+impl Branch {
+    /// The branch `name`, in the repository that the changes are from.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), folder: None }
+    }
+
+    /// Makes it in the repository around `folder` instead, which has the run's commit too.
+    pub fn in_repository(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()), ..self }
+    }
+
+    /// Commits `changes` with `message`. What was `uncommitted` becomes a commit before that one, so
+    /// that the branch has the files that the run saw. The work tree, the index and `HEAD` stay as
+    /// they are. It is safe to repeat.
+    ///
+    /// # Errors
+    ///
+    /// See [`BranchError`].
+    pub fn create(
+        &self,
+        changes: &ChangeSet,
+        uncommitted: &Uncommitted,
+        message: &str,
+    ) -> Result<Committed, BranchError> {
+        let origin = &changes.origin;
+        let first = changes.files().next().ok_or(BranchError::NoChanges)?;
+        let (source, base, _) = place(origin, first.path()).ok_or(BranchError::NoRepository)?;
+        let within = |path: &str| place(origin, path).filter(|it| it.0 == source).map(|it| it.2);
+        let (mut before, mut after) = (Files::new(), Files::new());
+        for change in changes.files() {
+            let name = within(change.path()).ok_or(BranchError::NoRepository)?;
+            before.insert(name.clone(), change.before.clone());
+            after.insert(name, change.after.clone());
+        }
+        for (path, stored) in &uncommitted.files {
+            if let Some(name) = within(path).filter(|name| !after.contains_key(name)) {
+                let version = stored.map(|stored| recover(origin, uncommitted, path, stored));
+                before.insert(name, version.transpose()?);
+            }
+        }
+
+        let builder = Builder::new(&self.destination(source)?, base)?;
+        let base_tree = builder.tree(&Files::new())?;
+        let first_tree = builder.tree(&before)?;
+        let tree = builder.tree(&after)?;
+        let reference = format!("refs/heads/{}", self.name);
+        let resolve = |end: &str| {
+            builder.git(&["rev-parse", "--verify", &format!("{reference}{end}")], "").ok()
+        };
+        let (parent, commit, is_new) = if let Some(tip) = resolve("") {
+            let parent = resolve("^").filter(|_| resolve("^{tree}") == Some(tree));
+            (parent.ok_or_else(|| BranchError::Exists(self.name.clone()))?, tip, false)
+        } else {
+            let parent = if first_tree == base_tree {
+                base.to_owned()
+            } else {
+                builder.commit(&first_tree, base, UNCOMMITTED)?
+            };
+            let commit = builder.commit(&tree, &parent, message)?;
+            builder.git(&["branch", "--no-track", "--", &self.name, &commit], "")?;
+            (parent, commit, true)
+        };
+        let uncommitted = Some(parent).filter(|parent| parent != base);
+        Ok(Committed {
+            repository: builder.top,
+            base: base.to_owned(),
+            uncommitted,
+            commit,
+            is_new,
+        })
+    }
+
+    fn destination(&self, source: &Path) -> Result<PathBuf, BranchError> {
+        let folder = self.folder.as_deref().unwrap_or(source);
+        match folder.canonicalize() {
+            Ok(real) if !real.ancestors().any(apply::is_checkout) => Ok(real),
+            _ => Err(BranchError::Elsewhere(folder.to_owned())),
+        }
+    }
+}
+
+/// The repository that held the workspace's `path`, its commit, and what it calls the path.
+fn place<'a>(origin: &'a Origin, path: &str) -> Option<(&'a Path, &'a str, PathBuf)> {
+    // Changes may come from an imported run.
+    path::normalize(path).ok().filter(|normal| normal == path)?;
+    let (mount, file) = origin.locate(path)?;
+    let top = git::top_of(mount)?;
+    let name = path::normalize(file.strip_prefix(top).ok()?.to_str()?).ok()?;
+    Some((top, mount.commit().filter(|id| git::is_object_id(id))?, name.into()))
+}
+
+/// An uncommitted file as the run saw it: from the run's own copy, or else from the host.
+fn recover(
+    origin: &Origin,
+    uncommitted: &Uncommitted,
+    path: &str,
+    StoredVersion { digest, mode }: StoredVersion,
+) -> Result<Version, BranchError> {
+    let on_host = || {
+        let (_, file) = origin.locate(path)?;
+        let found = disk::link(&file).or_else(|_| disk::open(&file)?.into_version()).ok()?;
+        (found.digest == digest).then_some(found.bytes)
+    };
+    let bytes = uncommitted.contents.get(&digest).cloned().or_else(on_host);
+    bytes
+        .map(|bytes| Version { bytes, digest, mode })
+        .ok_or_else(|| BranchError::Changed(path.to_owned()))
+}
+
+/// Builds trees, each from the one before.
+struct Builder {
+    top: PathBuf,
+    repository: Repository,
+    scratch: tempfile::TempDir,
+}
+
+impl Builder {
+    fn new(folder: &Path, base: &str) -> Result<Self, BranchError> {
+        let missing = || BranchError::MissingCommit {
+            repository: folder.to_owned(),
+            commit: base.to_owned(),
+        };
+        let (top, repository) = Repository::around(folder).ok_or_else(missing)?;
+        let builder = Self { top: top.to_owned(), repository, scratch: tempfile::tempdir()? };
+        if builder.git(&["cat-file", "--batch-check"], base)?.ends_with("missing") {
+            return Err(missing());
+        }
+        builder.git(&["read-tree", base], "")?;
+        Ok(builder)
+    }
+
+    fn command(&self, work_tree: &Path) -> Command {
+        let mut git = git::command(work_tree, &self.repository.own);
+        git.env("GIT_INDEX_FILE", self.scratch.path().join("index"));
+        git.args(["-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false"]);
+        git
+    }
+
+    fn git(&self, args: &[&str], input: &str) -> io::Result<String> {
+        let printed = git::run(self.command(&self.top).args(args), input.as_bytes())?;
+        Ok(String::from_utf8_lossy(&printed).trim().to_owned())
+    }
+
+    /// The last tree with `files`. git reads them from disk, so its rules on line endings hold.
+    fn tree(&self, files: &Files) -> io::Result<String> {
+        let work_tree = tempfile::tempdir_in(&self.scratch)?;
+        let present = || files.iter().filter_map(|(name, it)| Some((name, it.as_ref()?)));
+        // Every folder is made before any link, so that nothing is written through one.
+        for (name, _) in present() {
+            work_tree.path().join(name).parent().map(fs::create_dir_all).transpose()?;
+        }
+        for (name, version) in present() {
+            let place = work_tree.path().join(name);
+            if version.is_link() {
+                system::link(version.bytes(), &place)?;
+            } else {
+                let fill = |file: &mut fs::File| file.write_all(version.bytes());
+                system::create(&place, None, version.mode == Mode::Executable, true, fill)?;
+            }
+        }
+        for (action, is_present) in [("--force-remove", false), ("--add", true)] {
+            let names = files.iter().filter(|(_, version)| version.is_some() == is_present);
+            let names = names.map(|(name, _)| name.as_os_str().as_encoded_bytes());
+            let input: Vec<_> =
+                names.flat_map(|it| it.iter().copied().chain(iter::once(0))).collect();
+            let mut git = self.command(work_tree.path());
+            git::run(git.args(["update-index", action, "-z", "--stdin"]), &input)?;
+        }
+        self.git(&["write-tree"], "")
+    }
+
+    /// Commits as the user or, where git knows of none, as wink.
+    fn commit(&self, tree: &str, parent: &str, message: &str) -> io::Result<String> {
+        let has_user = ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"]
+            .iter()
+            .all(|who| self.git(&["var", who], "").is_ok());
+        let nobody = ["-c", "user.name=wink", "-c", "user.email=wink@localhost"];
+        let identity = if has_user { &[][..] } else { &nobody };
+        self.git(&[identity, &["commit-tree", tree, "-p", parent]].concat(), message)
+    }
+}

@@ -1,0 +1,33 @@
+//! Merging a run's changes with the edits that the host has had since.
+
+use super::preflight;
+use crate::{ChangeSet, FileChange, Origin, Version};
+
+/// `changes`, with each text file that has been edited on the host merged three ways.
+///
+/// A file whose edits overlap stays as it is, so [`apply`](super::apply) names it as a conflict and
+/// writes nothing.
+#[must_use]
+pub fn merge(origin: &Origin, changes: &ChangeSet) -> ChangeSet {
+    let mut merged = changes.clone();
+    for change in merged.files.values_mut() {
+        if let Some(clean) = merge_file(origin, change) {
+            *change = clean;
+        }
+    }
+    merged
+}
+
+fn merge_file(origin: &Origin, change: &FileChange) -> Option<FileChange> {
+    let (before, after) = change.before().zip(change.after())?;
+    let current = preflight::current(origin, change)?;
+    let is_text = |version: &Version| !version.is_link() && !version.bytes.contains(&0);
+    let is_edited = current.digest != before.digest && current.digest != after.digest;
+    if !is_edited || ![before, after, &current].into_iter().all(is_text) {
+        return None;
+    }
+    let bytes = diffy::merge_bytes(before.bytes(), current.bytes(), after.bytes()).ok()?;
+    let mode = if before.mode == after.mode { current.mode } else { after.mode };
+    let after = Some(Version::new(bytes, mode));
+    Some(FileChange { before: Some(current), after, ..change.clone() })
+}

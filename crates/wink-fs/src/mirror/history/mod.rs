@@ -1,0 +1,142 @@
+//! A git folder for programs to read: a mount's history, and nothing else of its repository.
+//!
+//! The repository's own configuration, remotes, hooks, logs and stashes may hold credentials, so the
+//! folder is written anew, and only the objects are shared.
+
+mod filtered;
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::Workspace;
+use crate::artifacts::TOOL_CACHES;
+use crate::host::git::{self, Repository, Settings};
+
+/// The settings that decide whether a file counts as changed.
+const KEPT_SETTINGS: &str = r"^core\.(autocrlf|eol|filemode|ignorecase|symlinks|sparsecheckout)$";
+
+/// The history of one mounted folder.
+#[derive(Debug)]
+pub struct GitHistory {
+    at: String,
+    folder: PathBuf,
+    top: PathBuf,
+    repository: Repository,
+    is_filtered: bool,
+}
+
+impl GitHistory {
+    /// That of each folder of `workspace` that is in a repository.
+    pub fn of(workspace: &Workspace) -> Vec<Self> {
+        let is_filtered = workspace.is_filtered();
+        let mounts = workspace.origin().mounts.into_iter().filter(|mount| !mount.file);
+        let histories = mounts.filter_map(|mount| {
+            let (top, repository) = Repository::around(&mount.host_path)?;
+            let is_filtered = is_filtered || top != mount.host_path;
+            let top = top.to_owned();
+            Some(Self { at: mount.at, folder: mount.host_path, top, repository, is_filtered })
+        });
+        histories.collect()
+    }
+
+    /// The folder's path in the workspace.
+    pub fn at(&self) -> &str {
+        &self.at
+    }
+
+    /// Whether the repository may have files that the workspace does not show. If so, the latest
+    /// commits are rewritten without them, which takes time.
+    pub fn is_filtered(&self) -> bool {
+        self.is_filtered
+    }
+
+    /// Writes the git folder at `to`. It gives the host's folders of objects that this needs, each
+    /// with the name in `to` at which the caller must show it.
+    ///
+    /// # Errors
+    ///
+    /// Fails if git is missing, or the folder cannot be written.
+    pub fn write(&self, workspace: &Workspace, to: &Path) -> io::Result<Vec<(PathBuf, PathBuf)>> {
+        for folder in ["objects/info", "refs", "info"] {
+            fs::create_dir_all(to.join(folder))?;
+        }
+        let format = self.ask(&["rev-parse", "--show-object-format"]).trim().to_owned();
+        let mut config = format!("[extensions]\nobjectformat = {format}\n");
+        config.push_str("[core]\nrepositoryformatversion = 1\n");
+        for (key, value) in self
+            .ask(&["config", "--get-regexp", KEPT_SETTINGS])
+            .lines()
+            .filter_map(|it| it.split_once(' '))
+        {
+            if value.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+                _ = writeln!(config, "{} = {value}", key.trim_start_matches("core."));
+            }
+        }
+        fs::write(to.join("config"), config)?;
+        fs::write(to.join("HEAD"), "ref: refs/heads/main\n")?;
+        let users = Settings::of(&self.top, Some(&self.repository)).ignore_file;
+        let rules = users.into_iter().chain([self.repository.exclude_file()]);
+        let rules = rules.flat_map(fs::read_to_string).chain([TOOL_CACHES.to_owned()]);
+        fs::write(to.join("info/exclude"), rules.collect::<Vec<_>>().join("\n"))?;
+
+        let objects = self.object_folders();
+        if self.is_filtered {
+            return filtered::write(self, workspace, &objects, to).map(|()| Vec::new());
+        }
+        self.write_references(to)?;
+        self.write_index(to)?;
+        let names: Vec<_> = (0..objects.len()).map(|index| format!("objects-{index}")).collect();
+        let alternates = names.iter().flat_map(|name| ["../", name, "\n"]);
+        fs::write(to.join("objects/info/alternates"), alternates.collect::<String>())?;
+        Ok(objects.into_iter().zip(names.into_iter().map(PathBuf::from)).collect())
+    }
+
+    fn ask(&self, args: &[&str]) -> String {
+        git::ask(&self.top, Some(&self.repository), args).unwrap_or_default()
+    }
+
+    /// Its own, and those that it borrows from. A repository may name any folder, so each is checked.
+    fn object_folders(&self) -> Vec<PathBuf> {
+        let own = self.repository.common.join("objects");
+        let borrowed = fs::read_to_string(own.join("info/alternates")).unwrap_or_default();
+        let folders = [own.clone()].into_iter().chain(borrowed.lines().map(|it| own.join(it)));
+        let is_objects =
+            |it: &PathBuf| it.ends_with("objects") && it.with_file_name("HEAD").is_file();
+        folders.flat_map(|folder| folder.canonicalize()).filter(is_objects).collect()
+    }
+
+    fn write_references(&self, to: &Path) -> io::Result<()> {
+        let format = "--format=%(HEAD)%(objectname) %(refname)";
+        let listed = self.ask(&["for-each-ref", format, "refs/heads", "refs/tags", "refs/remotes"]);
+        let references =
+            listed.lines().flat_map(|line| [line.trim_start_matches([' ', '*']), "\n"]);
+        fs::write(to.join("packed-refs"), references.collect::<String>())?;
+        let current = listed.lines().find_map(|line| line.strip_prefix('*')?.split_once(' '));
+        let head =
+            current.map(|(_, name)| format!("ref: {name}")).or_else(|| self.repository.head());
+        head.map(|head| fs::write(to.join("HEAD"), head + "\n")).transpose()?;
+        _ = fs::copy(self.repository.common.join("shallow"), to.join("shallow"));
+        Ok(())
+    }
+
+    fn write_index(&self, to: &Path) -> io::Result<()> {
+        self.repository.copy_index(&to.join("index"))?;
+        for entry in self.repository.own.read_dir()?.flatten() {
+            if entry.file_name().as_encoded_bytes().starts_with(b"sharedindex.") {
+                fs::copy(entry.path(), to.join(entry.file_name()))?;
+            }
+        }
+        // A workspace never shows `.wink`, which must not count as deleted.
+        let own = self.ask(&["ls-files", "-z", "--", ":(glob)**/.wink/**"]);
+        if !own.is_empty() {
+            let mut git = git::command(&self.top, &self.repository.own);
+            git.env("GIT_INDEX_FILE", to.join("index"));
+            git::run(
+                git.args(["update-index", "--skip-worktree", "-z", "--stdin"]),
+                own.as_bytes(),
+            )?;
+        }
+        Ok(())
+    }
+}

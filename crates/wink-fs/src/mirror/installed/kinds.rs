@@ -1,0 +1,79 @@
+//! Telling dependencies and generated code from private files, by their names and their contents.
+
+use std::fs::{self, Metadata};
+use std::path::Path;
+
+use wink_internal::redact::shapes;
+
+use crate::mirror::ignoring::{CACHE_TAG, VENV_TAG};
+
+const DEPENDENCIES: &str = "node_modules bower_components jspm_packages .yarn vendor deps Pods \
+    Carthage __pypackages__ site-packages .eggs .dart_tool .pixi";
+const BUILD_OUTPUT: &str = "build _build dist out target obj gen generated __generated__ \
+    .svelte-kit .nuxt .astro egg-info dist-info";
+
+/// The extensions of source code, and of what compilers make.
+const CODE: &str = "py pyi pyx pxd pyd so dylib a o rlib node wasm js mjs cjs jsx ts mts cts tsx map \
+    css vue svelte go rs c cc cpp cxx h hh hpp inc java kt scala jar cs rb php ex erl swift zig hs ml \
+    proto pb graphql mo lock sum";
+const BUILD_FILES: &str = "Makefile configure package-lock.json pnpm-lock.yaml go.work";
+
+/// Code with one of these words in its name is somebody's own settings.
+const PRIVATE_WORDS: &str = "local private secret secrets credential credentials creds password \
+    passwords token tokens key keys apikey apikeys env settings config conf auth";
+
+/// Credentials are kept in small files. Larger ones are bundles and binaries.
+const MAX_READ_BYTES: u64 = 256 << 10;
+
+fn lists(words: &str, word: &str) -> bool {
+    words.split(' ').any(|listed| listed == word)
+}
+
+fn extension(name: &str) -> &str {
+    name.rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+fn has(folder: &Path, name: &str) -> bool {
+    folder.join(name).symlink_metadata().is_ok()
+}
+
+/// Whether `folder`, if it is ignored, holds installed packages.
+pub(super) fn is_dependency(name: &str, folder: &Path) -> bool {
+    lists(DEPENDENCIES, name) || has(folder, VENV_TAG) || has(folder, "conda-meta")
+}
+
+pub(super) fn is_build_cache(name: &str, folder: &Path) -> bool {
+    name == "target" && has(folder, CACHE_TAG)
+}
+
+pub(super) fn is_build_output(name: &str) -> bool {
+    lists(BUILD_OUTPUT, name) || lists("egg-info dist-info", extension(name))
+}
+
+pub(super) fn has_private_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    // Build systems generate `config.h`.
+    extension(&name) != "h"
+        && name.split(|c: char| !c.is_alphanumeric()).any(|word| lists(PRIVATE_WORDS, word))
+}
+
+/// Whether an ignored file is the work of a build, which it is said to be if `is_in_output`.
+pub(super) fn is_generated(name: &str, file: &Path, about: &Metadata, is_in_output: bool) -> bool {
+    let is_code = lists(CODE, extension(name)) || lists(BUILD_FILES, name) || name.contains(".so.");
+    match (is_code, is_in_output) {
+        (true, true) => !holds(file, about, shapes::has_key),
+        (false, false) => false,
+        _ => !has_private_name(name) && !holds_secret(file, about),
+    }
+}
+
+pub(super) fn holds_secret(file: &Path, about: &Metadata) -> bool {
+    holds(file, about, shapes::has_secret)
+}
+
+fn holds(file: &Path, about: &Metadata, is_secret: fn(&str) -> bool) -> bool {
+    about.is_file()
+        && about.len() <= MAX_READ_BYTES
+        && fs::read(file)
+            .is_ok_and(|it| !it.contains(&0) && is_secret(&String::from_utf8_lossy(&it)))
+}

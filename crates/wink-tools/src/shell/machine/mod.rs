@@ -1,0 +1,22 @@
+//! What commands get of the user's machine: toolchains, package caches, and network settings.
+
+mod caches;
+mod registries;
+mod toolchains;
+
+use std::env;
+use std::path::PathBuf;
+
+pub(super) use self::caches::PackageCache;
+pub(super) use self::registries::Registries;
+pub(super) use self::toolchains::Toolchains;
+
+fn home() -> PathBuf {
+    env::home_dir().filter(|home| home.is_absolute()).unwrap_or_else(|| "/nonexistent".into())
+}
+
+/// The folder that `variable` names, or else `usual` in the user's home.
+pub(super) fn folder(variable: &str, usual: &str) -> PathBuf {
+    let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    named.unwrap_or_else(|| home().join(usual))
+}

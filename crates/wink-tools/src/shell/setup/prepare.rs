@@ -1,0 +1,249 @@
+//! Deciding which result of a setup a command needs, and running the setup if there is none yet.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use wink_core::Digest;
+use wink_fs::{Entry, WORKSPACE_ROOT, Workspace};
+
+use super::inputs::{Inputs, Matcher, with_changed};
+use super::store::{Prepared, Store, has_files};
+use super::{Setup, TIMEOUT};
+use crate::Domains;
+use crate::shell::layout::root_of;
+use crate::shell::machine::{self, Registries, Toolchains};
+use crate::shell::site::{Basis, Call, Workdir};
+use crate::shell::{Ending, Invocation, Report, Result, ShellError};
+
+/// How much of a failed setup's output follows a command that runs all the same.
+const MAX_QUOTED_BYTES: usize = 2000;
+
+/// What a command is to run with.
+#[derive(Clone, Debug)]
+pub(in crate::shell) enum Dependencies {
+    /// What the host has.
+    Installed,
+    Prepared(Arc<Prepared>),
+    Failed {
+        report: Box<Report>,
+        summary: String,
+        /// The result for the trusted inputs, if only the changed ones failed.
+        earlier: Option<Arc<Prepared>>,
+    },
+}
+
+/// What a site remembers of its setups.
+#[derive(Debug, Default)]
+pub(in crate::shell) struct Preparer(HashMap<String, Project>);
+
+#[derive(Debug)]
+struct Project {
+    store: Store,
+    matcher: Matcher,
+    trusted: Workspace,
+    trusted_inputs: Inputs,
+    /// Those that the run began with.
+    first_inputs: Inputs,
+    root: PathBuf,
+    /// All but the inputs that a result depends on.
+    conditions: Value,
+    /// The latest choice, and the inputs that it was for.
+    latest: Option<(Inputs, Dependencies)>,
+}
+
+/// One run of the lines: its result or its failure, and the hosts that it reached.
+type Attempt = (std::result::Result<Arc<Prepared>, (String, Report)>, BTreeSet<String>);
+
+impl Preparer {
+    /// The dependencies for `call`. `succeeds` runs a line on what the host has installed.
+    pub(in crate::shell) fn prepare(
+        &mut self,
+        call: &Call<'_>,
+        succeeds: impl FnOnce(&str) -> Result<bool>,
+    ) -> Result<Dependencies> {
+        let Some(setup) = &call.shell.setup else { return Ok(Dependencies::Installed) };
+        let project = match self.0.entry(json!([setup.lines, setup.globs]).to_string()) {
+            std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
+            std::collections::hash_map::Entry::Vacant(new) => {
+                new.insert(Project::new(setup, call)?)
+            }
+        };
+        let inputs =
+            project.matcher.updated(project.first_inputs.clone(), &call.workspace.staged());
+        match &project.latest {
+            // A check tries again, in case the network was at fault.
+            Some((_, Dependencies::Failed { .. })) if call.invocation.is_check => {}
+            Some((known, chosen)) if *known == inputs => return Ok(chosen.clone()),
+            _ => {}
+        }
+        let chosen = project.choose(setup, &inputs, call, succeeds)?;
+        project.latest = Some((inputs, chosen.clone()));
+        Ok(chosen)
+    }
+}
+
+impl Project {
+    fn new(setup: &Setup, Call { shell, workspace, .. }: &Call<'_>) -> Result<Self> {
+        let usual = || machine::folder("XDG_CACHE_HOME", ".cache").join("wink/setup");
+        let store = Store::open(&setup.cache.clone().unwrap_or_else(usual))?;
+        let matcher = Matcher::new(setup)?;
+        let first_inputs = matcher.find(&workspace.pristine());
+        let trusted = setup.base.as_deref().map_or_else(|| workspace.pristine(), Workspace::fork);
+        let trusted_inputs =
+            setup.base.as_ref().map_or_else(|| first_inputs.clone(), |base| matcher.find(base));
+
+        // At `/workspace`, a result suits every checkout. A folder below that has no second name.
+        let origin = workspace.origin();
+        let root = Some(root_of(&origin))
+            .filter(|it| it.starts_with(WORKSPACE_ROOT))
+            .unwrap_or(WORKSPACE_ROOT.into());
+        let has_toolchains = shell.discovers && shell.sandbox.runs_host_programs();
+        let shown = || {
+            trusted
+                .walk("")
+                .unwrap_or_default()
+                .iter()
+                .map(Entry::path)
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        let conditions = json!([
+            setup.lines,
+            format!("{:?} {:?} {root:?}", shell.sandbox, shell.env),
+            has_toolchains.then(|| Toolchains::find(&origin).identity()),
+            // Without inputs, only its place tells one project from another.
+            trusted_inputs.is_empty().then(|| origin
+                .mounts()
+                .iter()
+                .map(|it| it.host_path().to_string_lossy())
+                .collect::<Vec<_>>()),
+            // A build may copy the files that it sees to where those who may not see them would.
+            trusted.is_filtered().then(|| Digest::of(shown())),
+        ]);
+        Ok(Self {
+            store,
+            matcher,
+            trusted,
+            trusted_inputs,
+            first_inputs,
+            root,
+            conditions,
+            latest: None,
+        })
+    }
+
+    fn choose(
+        &self,
+        setup: &Setup,
+        inputs: &Inputs,
+        call: &Call<'_>,
+        succeeds: impl FnOnce(&str) -> Result<bool>,
+    ) -> Result<Dependencies> {
+        let is_trusted = *inputs == self.trusted_inputs;
+        if let Some(line) = setup.unless.as_ref().filter(|_| is_trusted && setup.base.is_none())
+            && succeeds(line)?
+        {
+            return Ok(Dependencies::Installed);
+        }
+        let changed = (!is_trusted)
+            .then(|| with_changed((&self.trusted, &self.trusted_inputs), (call.workspace, inputs)))
+            .transpose()?;
+        if let Some(Ok(prepared)) = changed.as_ref().map(|files| self.find(inputs, files)) {
+            return Ok(Dependencies::Prepared(prepared.into()));
+        }
+        let (mut result, reached) =
+            self.obtain(setup, (&self.trusted, &self.trusted_inputs), &Domains::public(), call)?;
+        let mut earlier = None;
+        if let Some(files) = &changed {
+            let reached = reached.iter().filter_map(|host| Domains::new([host]).ok());
+            let known = reached.fold(Domains::default(), |all, it| all.and(&it));
+            earlier = std::mem::replace(
+                &mut result,
+                self.obtain(setup, (files, inputs), &known, call)?.0,
+            )
+            .ok();
+        }
+        Ok(result
+            .map_or_else(|(line, report)| failed(&line, report, earlier), Dependencies::Prepared))
+    }
+
+    /// The stored result for `inputs`, or else the key to store it under.
+    fn find(&self, inputs: &Inputs, files: &Workspace) -> std::result::Result<Prepared, Digest> {
+        let mut key = Digest::of_json(json!([self.conditions, inputs]));
+        loop {
+            let prepared = self.store.get(key).ok_or(key)?;
+            // Another commit may track a file that this result would hide.
+            let hidden: Vec<_> =
+                prepared.paths().iter().filter(|it| has_files(files, it)).collect();
+            if hidden.is_empty() {
+                return Ok(prepared);
+            }
+            key = Digest::of_json(json!([key, hidden]));
+        }
+    }
+
+    fn obtain(
+        &self,
+        setup: &Setup,
+        (files, inputs): (&Workspace, &Inputs),
+        hosts: &Domains,
+        call: &Call<'_>,
+    ) -> Result<Attempt> {
+        let found = |prepared: Prepared| {
+            let hosts = prepared.hosts().clone();
+            (Ok(prepared.into()), hosts)
+        };
+        let key = match self.find(inputs, files) {
+            Ok(prepared) => return Ok(found(prepared)),
+            Err(key) => key,
+        };
+        let _lock = self.store.lock(key, call.is_unwanted)?;
+        if let Some(prepared) = self.store.get(key) {
+            return Ok(found(prepared));
+        }
+        let shell = call.shell;
+        let domains = hosts
+            .clone()
+            .and(&Registries::find().mirrors)
+            .and(&shell.domains)
+            .and(&shell.read_only_domains);
+        let domains = Some(domains).filter(|_| !shell.has_host_network());
+        let call = Call { workspace: files, domains, ..*call };
+        let mut workdir = Workdir::for_setup(self.store.path(), self.root.clone(), &call)?;
+        let mut reached = BTreeSet::new();
+        for line in &setup.lines {
+            let invocation = &Invocation::new(["/bin/sh", "-c", line])
+                .with_timeout(TIMEOUT)
+                .with_env("CI", "true");
+            let (report, traffic) = workdir.run(
+                &Basis::default(),
+                &Call { invocation, domains: call.domains.clone(), ..call },
+            )?;
+            reached.extend(traffic.reached);
+            if (call.is_unwanted)() {
+                return Err(ShellError::NotStarted("it was cancelled".to_owned()));
+            }
+            if report.ending != Ending::Exited(0) || !workdir.is_vacant() {
+                return Ok((Err((line.clone(), report)), reached));
+            }
+        }
+        let folders = workdir.folders();
+        let root = if shell.sandbox.confines() { &self.root } else { &folders[0] }.clone();
+        Ok(found(self.store.put(key, folders, (files, root), reached)?))
+    }
+}
+
+fn failed(line: &str, mut report: Report, earlier: Option<Arc<Prepared>>) -> Dependencies {
+    let whole = report.to_string();
+    let tail = &whole[whole.ceil_char_boundary(whole.len().saturating_sub(MAX_QUOTED_BYTES))..];
+    let summary = format!(
+        "The setup `{line}` failed, so dependencies may be missing or old, and no check can pass. It ended:\n{tail}"
+    );
+    report.notes.insert(
+        0,
+        format!("That is from the setup `{line}`, which failed. The command itself did not run."),
+    );
+    Dependencies::Failed { report: Box::new(report), summary, earlier }
+}

@@ -1,0 +1,159 @@
+//! The place that a run's commands share, and the order of work in it.
+
+mod copying;
+mod files;
+mod git;
+mod surroundings;
+mod workdir;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use wink_fs::Workspace;
+
+pub(super) use self::copying::cache_name;
+pub(super) use self::workdir::{Basis, Call, Workdir};
+use super::execute::IsUnwanted;
+use super::output::Outputs;
+use super::setup::{Dependencies, Preparer};
+use super::{Ending, Invocation, Report, Result, Shell, ShellError};
+
+/// Where commands work: a private view of a workspace, with the build output and the home folder
+/// that earlier commands left. A run has one, as a resource.
+///
+/// Commands take turns in it, and all their workspaces must have the same mounts. It is made for the
+/// first command, and deleted when this is dropped.
+#[derive(Debug, Default)]
+pub struct Site(Arc<SharedSite>);
+
+/// A site, as the thread of a command holds it.
+#[derive(Debug, Default)]
+pub(super) struct SharedSite {
+    state: Mutex<State>,
+    outputs: Outputs,
+    leftovers: Mutex<Vec<String>>,
+    is_used: AtomicBool,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    workdir: Option<Workdir>,
+    preparer: Preparer,
+    /// Set once an overlay could not be mounted.
+    copies: bool,
+}
+
+impl Site {
+    /// A site with nothing on disk yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub(super) fn shared(&self) -> Arc<SharedSite> {
+        Arc::clone(&self.0)
+    }
+
+    /// The whole of an output that was cut, by the name that its note gives.
+    pub(crate) fn saved_output(&self, name: &str) -> Option<Arc<str>> {
+        self.0.outputs.get(name)
+    }
+
+    /// The ignored files that commands have left in it, which go when it does.
+    pub(super) fn leftovers(&self) -> Vec<String> {
+        self.0.leftovers.lock().clone()
+    }
+
+    /// Whether a command has run in it.
+    pub(super) fn is_used(&self) -> bool {
+        self.0.is_used.load(Ordering::Relaxed)
+    }
+}
+
+/// Waits for an abandoned command to die, so that a program which then exits leaves nothing.
+impl Drop for Site {
+    fn drop(&mut self) {
+        *self.0.state.lock() = State::default();
+    }
+}
+
+impl SharedSite {
+    /// Runs a command, and stages its changes in `fork`. It blocks, and not on a runtime's thread.
+    pub(super) fn run(
+        &self,
+        shell: &Shell,
+        fork: &Workspace,
+        invocation: &Invocation,
+        is_unwanted: IsUnwanted<'_>,
+    ) -> Result<Report> {
+        let mut state = self.state.lock();
+        if is_unwanted() {
+            return Err(ShellError::NotStarted("it was cancelled".to_owned()));
+        }
+        let domains = shell.reachable();
+        let call = Call {
+            shell,
+            workspace: fork,
+            invocation,
+            domains,
+            outputs: &self.outputs,
+            is_unwanted,
+        };
+        let mut report = state.run(&call)?;
+        for stream in [&mut report.stdout, &mut report.stderr] {
+            self.outputs.cut(stream, shell.max_output_bytes, invocation.saves_output);
+        }
+        *self.leftovers.lock() = state.workdir.iter().flat_map(Workdir::leftovers).collect();
+        self.is_used.store(true, Ordering::Relaxed);
+        Ok(report)
+    }
+}
+
+impl State {
+    fn run(&mut self, call: &Call<'_>) -> Result<Report> {
+        let mut setups = std::mem::take(&mut self.preparer);
+        let dependencies = setups.prepare(call, |line| {
+            let invocation = &Invocation::new(["/bin/sh", "-c", line]);
+            let probe =
+                Call { invocation, workspace: &call.workspace.pristine(), domains: None, ..*call };
+            Ok(self.run_on(&Basis::default(), &probe)?.ending == Ending::Exited(0))
+        });
+        self.preparer = setups;
+        let (prepared, failure) = match dependencies? {
+            Dependencies::Installed => (None, None),
+            Dependencies::Prepared(prepared) => (Some(prepared), None),
+            Dependencies::Failed { report, .. } if call.invocation.is_check => return Ok(*report),
+            Dependencies::Failed { summary, earlier, .. } => (earlier, Some(summary)),
+        };
+        let is_exact = call.invocation.is_check || prepared.is_some();
+        let manifests =
+            if is_exact { call.workspace.staged() } else { wink_fs::ChangeSet::default() };
+        let mut report = self.run_on(&Basis { prepared, manifests }, call)?;
+        report.notes.extend(failure);
+        Ok(report)
+    }
+
+    fn run_on(&mut self, basis: &Basis, call: &Call<'_>) -> Result<Report> {
+        // It is put back only when nothing can be at work in it, so never after a panic.
+        let kept =
+            self.workdir.take().filter(|it| it.is_usable_by(call.shell) && it.has_setup_of(basis));
+        // A check that needs dependencies left out does not cost later commands their build output.
+        let (spared, mut workdir) = match kept {
+            Some(workdir) if workdir.suits(basis) => (None, workdir),
+            other => (
+                other.filter(|_| call.invocation.is_check),
+                Workdir::new(basis, call, self.copies)?,
+            ),
+        };
+        let mut result = workdir.run(basis, call);
+        if workdir.is_untried_overlay()
+            && let Err(ShellError::NotStarted(_)) = result
+        {
+            workdir = Workdir::new(basis, call, true)?;
+            result = workdir.run(basis, call);
+            self.copies = result.is_ok();
+        }
+        self.workdir = spared.or(Some(workdir).filter(Workdir::is_vacant));
+        result.map(|(report, _)| report)
+    }
+}
