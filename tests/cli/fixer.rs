@@ -25,7 +25,7 @@ fn times(root: &Path) -> BTreeMap<PathBuf, SystemTime> {
     times
 }
 
-/// The agent file looks for Rust under `~`, and this machine may keep it elsewhere.
+/// wink looks for Rust under `~`, and this machine may keep it elsewhere.
 pub(crate) fn link_toolchain(home: &Path) {
     for (name, variable) in [(".cargo", "CARGO_HOME"), (".rustup", "RUSTUP_HOME")] {
         let usual = || std::env::home_dir().unwrap().join(name);

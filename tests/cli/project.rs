@@ -72,6 +72,24 @@ impl Project {
         command
     }
 
+    /// What git prints for `args` in the folder `work`.
+    #[track_caller]
+    pub(crate) fn git(&self, args: &[&str]) -> String {
+        let mut git = self.command("git");
+        git.args(["-C", "work", "-c", "user.name=test", "-c", "user.email=test@localhost"]);
+        Ran::from(git.args(args)).exits(0).stdout.trim_end().to_owned()
+    }
+
+    /// Writes `files` in the folder `work`, and commits all that is there to the branch `main`.
+    pub(crate) fn commit(&self, files: &[(&str, &str)]) {
+        for (path, text) in files {
+            self.write(&format!("work/{path}"), text);
+        }
+        self.git(&["init", "-q", "-b", "main"]);
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-qm", "Earlier work"]);
+    }
+
     pub(crate) fn wink(&self, args: &[&str]) -> Ran {
         Ran::from(&mut self.wink_command(args))
     }

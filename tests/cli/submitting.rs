@@ -136,7 +136,7 @@ fn a_bad_request_is_named_and_nothing_is_sent() {
         project.submit(&[]),
         flags(&["--store", "memory"]),
         flags(&["--workspace", "absent"]),
-        flags(&["--git", "repo", "--commit", "main"]),
+        flags(&["--git", "https://me:word@git.invalid/repo", "--commit", "main"]),
         flags(&["--model", "gpt-5"]),
         flags(&["--label", "base_url=x"]),
         line("{\"id\": "),

@@ -1,16 +1,18 @@
-//! The example reviewer on a real model: to be watched (`demo`) or to be judged (`full`).
+//! The examples on a real model: a fix to be watched (`demo`), and a review to be judged (`full`).
 
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::cargo::Workspace;
-use crate::local_model::{self, Setup};
+use crate::local_model::{GRANITE, SMOLLM2, Server, Setup};
 use crate::{process, triage, wink};
 
 const AGENT: &str = "examples/reviewer/agent.toml";
 const SAMPLE: &str = "examples/reviewer/sample";
+const MENDER: &str = "examples/mender/agent.toml";
+const BROKEN: &str = "examples/mender/sample";
 const STORE: &str = ".local/demo/runs.db";
 
 /// The first model whose variables are all set is used. A server that stands in for OpenAI's is
@@ -21,31 +23,54 @@ const HOSTED: [(&[&str], &str); 3] = [
     (&["ANTHROPIC_API_KEY"], "anthropic:claude-haiku-4-5"),
 ];
 
-/// Reviews the sample project with the user's model, or else with the local one.
+/// Fixes the mender's sample with the user's model, or else with the local one.
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
-    if let Some((model, source)) = users_model(process::variable) {
-        let wink = wink::build(workspace)?;
-        eprintln!("==> Reviewing {SAMPLE} with {model} (from {source})");
-        return process::run(&mut review(workspace, &wink, &model));
-    }
-    let setup = Setup::plan(workspace)?;
+    let own = users_model(process::variable);
+    let setup = own.is_none().then(|| Setup::plan(workspace, &GRANITE)).transpose()?;
     let wink = wink::build(workspace)?;
-    let server = setup.serve()?;
-    eprintln!("==> Reviewing {SAMPLE} with {} ({})", local_model::MODEL, local_model::DESCRIPTION);
-    eprintln!(
-        "This model is small and slow. \
-         Set WINK_MODEL, OPENAI_API_KEY or ANTHROPIC_API_KEY to use your own."
+    let server = setup.map(Setup::serve).transpose()?;
+    let local =
+        "a small, slow model on this machine; set WINK_MODEL or a provider's key to use your own";
+    let (model, source) = own.unwrap_or_else(|| (GRANITE.name(), local.to_owned()));
+    let id = format!("demo-{}", std::time::UNIX_EPOCH.elapsed()?.as_secs());
+    let with = |args: &[&str]| {
+        let mut command = workspace.command(&wink);
+        command
+            .args(args)
+            .args(["--store", STORE])
+            .envs(server.iter().flat_map(Server::client_env));
+        command
+    };
+
+    eprintln!("==> The tests of {BROKEN} fail");
+    let mut tests = workspace.command("python3");
+    let status = tests.args(["-B", "-m", "unittest", "discover", "-s", BROKEN]).status()?;
+    ensure!(
+        !status.success(),
+        "the sample has been fixed: restore it with `git checkout {BROKEN}`"
     );
-    process::run(review(workspace, &wink, local_model::MODEL).envs(server.client_env()))
+    eprintln!("==> Fixing it with {model} ({source})");
+    process::run(&mut with(&[
+        "run",
+        MENDER,
+        "--workspace",
+        BROKEN,
+        "--model",
+        &model,
+        "--id",
+        &id,
+    ]))?;
+    eprintln!("==> The tests pass with this change, which is only staged");
+    process::run(&mut with(&["diff", &id]))
 }
 
 /// Checks that the local model reads a file and completes the review, then runs the example eval.
 pub(crate) fn local_model_suite(workspace: &Workspace) -> Result<()> {
     eprintln!("==> local model");
-    let setup = Setup::plan(workspace)?;
+    let setup = Setup::plan(workspace, &SMOLLM2)?;
     let wink = wink::build(workspace)?;
     let server = setup.serve()?;
-    let mut review = review(workspace, &wink, local_model::MODEL);
+    let mut review = review(workspace, &wink, &SMOLLM2.name());
     let output = wink::output_after_reading(review.envs(server.client_env()), STORE)?;
     println!("local model: the reviewer read a file and returned {output}");
 

@@ -93,7 +93,7 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["fuzz", seconds] => {
             fuzz::run(&workspace, seconds.parse().context("give a whole number of seconds")?)?;
         }
-        ["model"] => drop(Setup::plan(&workspace)?.serve()?),
+        ["model"] => drop(Setup::plan(&workspace, &crate::local_model::SMOLLM2)?.serve()?),
         ["model", "--", program, args @ ..] => return with_local_model(&workspace, program, args),
         ["bench", args @ ..] => bench::run(&workspace, args)?,
         ["help" | "--help" | "-h"] => println!("{USAGE}"),
@@ -122,7 +122,7 @@ fn fleet(workspace: &Workspace) -> Result<()> {
 
 /// Runs a program in the caller's folder while the local model is served, and gives its exit code.
 fn with_local_model(workspace: &Workspace, program: &str, args: &[&str]) -> Result<ExitCode> {
-    let server = Setup::plan(workspace)?.serve()?;
+    let server = Setup::plan(workspace, &crate::local_model::SMOLLM2)?.serve()?;
     let status = process::status(Command::new(program).args(args).envs(server.client_env()))?;
     let code = status.code().and_then(|code| u8::try_from(code).ok());
     Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))

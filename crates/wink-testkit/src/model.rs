@@ -32,6 +32,7 @@ type Answer = dyn Fn(&SeenRequest) -> Result<Reply, ModelError> + Send + Sync;
 pub struct ScriptedModel {
     script: Arc<Mutex<Script>>,
     otherwise: Option<Arc<Answer>>,
+    profile: wink_core::Profile,
 }
 
 #[derive(Debug, Default)]
@@ -55,6 +56,11 @@ impl ScriptedModel {
     /// A model with an empty script.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Has runs word their requests to it for `profile`.
+    pub fn with_profile(self, profile: wink_core::Profile) -> Self {
+        Self { profile, ..self }
     }
 
     /// A model that computes its replies. Any steps added to it are served first.
@@ -146,6 +152,10 @@ impl ScriptedModel {
 impl Model for ScriptedModel {
     fn name(&self) -> &'static str {
         "scripted"
+    }
+
+    fn profile(&self) -> wink_core::Profile {
+        self.profile
     }
 
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {

@@ -24,8 +24,7 @@ pub(super) fn tools(on: Loop) -> Verdict {
     tools.retain(|name| on != Loop::Codex || !["apply_patch", ""].contains(name));
     tools.sort_unstable();
     assert_eq!(tools, ["notify", "read_file"].map(|name| on.tool(name)));
-    // Once as the instructions, and once as the request.
-    assert_eq!(lab.heard().matches("Mind the tides.").count(), 2);
+    assert_eq!(lab.heard().matches("Mind the tides.").count(), 1);
     holds(&lab.heard(), &["alpha", "line 0 ", "line 350 ", "line 600 ", "absent", "paged"]);
 
     let mut spent = usage();

@@ -19,11 +19,12 @@ fn effect(shell: &Shell) -> Effect {
 fn the_system_is_read_only_and_the_hosts_files_are_absent() {
     for backend in Backend::both() {
         let lab = Lab::new(backend.shell(), &[("a", "")]);
-        let hidden = [lab.host.path("a"), std::env::home_dir().unwrap(), "/etc/shadow".into()];
+        let beside = tempfile::NamedTempFile::new().unwrap();
+        let hidden = [beside.path(), env!("CARGO_MANIFEST_PATH").as_ref(), "/etc/shadow".as_ref()];
         for path in hidden {
             assert_eq!(lab.out(&format!("test -e {} || echo no", path.display())), "no");
         }
-        assert_eq!(lab.out("pwd; echo $HOME; ls -A ~; touch /tmp/a"), "/workspace\n/home/wink");
+        assert_eq!(lab.out("echo $HOME; ls -A ~; touch /tmp/a"), "/home/wink");
         assert_eq!(lab.out("ls /tmp"), "");
 
         let mounts = lab.out("cat /proc/mounts");

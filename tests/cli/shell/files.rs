@@ -98,7 +98,7 @@ fn a_command_tool_runs_the_same_way() {
         let call = |command| {
             let set = lab.shell.command(command);
             let said = lab.runtime.block_on(lab.calling(&set, json!({"n": "$1"}))).unwrap();
-            assert_eq!(said, "Exit code 1.\nstdout:\n/workspace/sub");
+            assert_eq!(said, format!("Exit code 1.\nstdout:\n{}", lab.host.path("sub").display()));
             set.iter().next().unwrap().effect()
         };
         assert_eq!(call(save.clone().with_effect(Effect::ReadOnly)), Effect::ReadOnly);
@@ -121,7 +121,7 @@ fn arguments_stay_text_and_bad_ones_are_explained() {
             (json!({"command": []}), "`command` is empty"),
             (json!({"command": ["l\0s"]}), "nul byte"),
             (json!({"command": ["ls"], "cwd": "sub/../.."}), "outside the workspace"),
-            (json!({"command": ["ls"], "cwd": "absent"}), "./absent"),
+            (json!({"command": ["ls"], "cwd": "absent"}), "no folder `absent`"),
             (json!({"command": ["ls"], "timeout_seconds": -1}), "above zero"),
         ];
         for (arguments, expected) in bad {

@@ -11,7 +11,7 @@ fn long_output_keeps_its_head_and_tail() {
     for backend in Backend::both() {
         let lab = Lab::new(backend.shell().with_max_output_bytes(100), &[]);
         let said = lab.sh("seq 100000; seq 50000 >&2; printf '\\377' >&2").unwrap();
-        assert!(said.starts_with("Exit code 0.\nstdout:\n1\n2\n") && said.len() < 400, "{said}");
+        assert!(said.starts_with("Exit code 0.\nstdout:\n1\n2\n") && said.len() < 600, "{said}");
         assert!(said.contains("\n100000\nstderr:\n1\n") && said.ends_with("50000\n\u{fffd}"));
         assert_eq!(said.matches("[Output cut: ").count(), 2);
     }

@@ -1,7 +1,11 @@
 //! The sandbox suite. Nearly every test runs on bubblewrap and again on Podman.
 
 mod confinement;
+mod environment;
 mod files;
 mod lab;
 mod limits;
+mod network;
+mod overlay;
 mod runs;
+mod setup;

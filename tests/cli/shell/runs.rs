@@ -12,10 +12,10 @@ use super::lab::{Backend, Sleeper, sh};
 use crate::live::{Live, until};
 use crate::project::{Project, Ran, results, serve};
 
-const TOOLS: &str = "tools = ['files', 'shell']\n";
+pub(super) const TOOLS: &str = "tools = ['files', 'shell']\n";
 
 /// Makes `calls`, one in each step, and then stops.
-fn model(calls: Vec<(&'static str, serde_json::Value)>) -> ScriptedModel {
+pub(super) fn model(calls: Vec<(&'static str, serde_json::Value)>) -> ScriptedModel {
     ScriptedModel::from_fn(move |request| {
         let step = request.messages.iter().filter(|m| matches!(m, Message::Assistant(_))).count();
         Ok(calls.get(step).map_or_else(|| text_reply("Done."), |call| calls_reply([call.clone()])))
@@ -23,7 +23,7 @@ fn model(calls: Vec<(&'static str, serde_json::Value)>) -> ScriptedModel {
 }
 
 /// Adds what an engine without root needs, and a `TMPDIR` to look into.
-fn equipped(project: &Project, mut command: Command) -> Command {
+pub(super) fn equipped(project: &Project, mut command: Command) -> Command {
     fs::create_dir_all(project.path("tmp")).unwrap();
     let names = ["HOME", "XDG_RUNTIME_DIR"].into_iter();
     command.envs(names.filter_map(|name| Some((name, std::env::var_os(name)?))));
@@ -31,7 +31,7 @@ fn equipped(project: &Project, mut command: Command) -> Command {
     command
 }
 
-fn run(project: &Project, server: &ScriptedServer) -> Command {
+pub(super) fn run(project: &Project, server: &ScriptedServer) -> Command {
     fs::create_dir_all(project.path("work")).unwrap();
     equipped(project, project.run_command(server, &["--workspace", "work"]))
 }
@@ -85,7 +85,8 @@ fn only_the_variables_that_the_author_names_enter_and_never_a_key() {
         let model = model(vec![("shell_execute", sh("env; cat /proc/$PPID/environ"))]);
         let server = serve(&model);
         let mut command = run(&project, &server);
-        command.envs(["OPENAI_API_KEY", "PLAIN", "no_proxy"].map(|name| (name, "made-up")));
+        command.envs(["OPENAI_API_KEY", "PLAIN"].map(|name| (name, "made-up")));
+        command.env("ALL_PROXY", "socks5://me:made-up@proxy.invalid");
         Ran::from(command.env("PASSED", "yes")).exits(0);
         let said = results(&model).remove(0);
         assert!(said.contains("\nSET=a b\n") && said.contains("\nPASSED=yes\n"), "{said}");

@@ -9,23 +9,22 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::LocalModel;
 use crate::process::Tethered;
 
-pub(super) const REPOSITORY: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
-const FILES: [&str; 4] =
-    ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];
-const TOTAL_MB: u64 = 3425;
+const FILES: [&str; 3] = ["config.json", "tokenizer.json", "tokenizer_config.json"];
 const REPORT_EVERY_MB: u64 = 200;
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Downloads into `folder` with the `hf` program at `client`.
 ///
 /// Progress is read off the disk, since the client shows bytes only to a terminal.
-pub(super) fn weights(client: &Path, folder: &Path) -> Result<()> {
+pub(super) fn weights(model: &LocalModel, client: &Path, folder: &Path) -> Result<()> {
     let mut command = Tethered::command(client);
     command
-        .args(["download", REPOSITORY])
+        .args(["download", model.repository])
         .args(FILES)
+        .args(model.shards)
         .arg("--local-dir")
         .arg(folder)
         .env("HF_HUB_DISABLE_PROGRESS_BARS", "1")
@@ -37,7 +36,7 @@ pub(super) fn weights(client: &Path, folder: &Path) -> Result<()> {
     while !download.has_ended()? {
         let megabytes = bytes_on_disk(folder) / 1_000_000;
         if megabytes >= reported + REPORT_EVERY_MB {
-            eprintln!("{megabytes:>8} of {TOTAL_MB} MB");
+            eprintln!("{megabytes:>8} of {} MB", model.megabytes);
             reported = megabytes;
         }
         thread::sleep(POLL_INTERVAL);

@@ -1,4 +1,4 @@
-//! A real model that needs no key: SmolLM2-1.7B-Instruct, served by a private Ollama.
+//! Real models that need no key, served by a private Ollama.
 //!
 //! Everything lives in `.local/model`. Each stage of the setup leaves a mark when it has finished,
 //! so an interrupted setup goes on from the stage that was cut.
@@ -15,22 +15,46 @@ use anyhow::Result;
 use fs_err as fs;
 use fs_err::File;
 
-use self::download::REPOSITORY;
 use self::programs::{Programs, Source};
 pub(crate) use self::server::Server;
 use crate::cargo::Workspace;
 use crate::process::Tethered;
 
-/// The model as wink names it.
-pub(crate) const MODEL: &str = "ollama:smollm2-tools";
-/// The model as a person would name it.
-pub(crate) const DESCRIPTION: &str = "SmolLM2-1.7B-Instruct, 4-bit, on this machine";
+/// A model on Hugging Face that the converter knows.
+pub(crate) struct LocalModel {
+    /// What its Modelfile is called, and how its names in Ollama begin.
+    key: &'static str,
+    pub(crate) repository: &'static str,
+    shards: &'static [&'static str],
+    megabytes: u64,
+}
 
-/// The name that the Modelfile's `FROM` expects.
-const WEIGHTS: &str = "smollm2-weights";
+/// The model of the test suites. It calls tools, but cannot fix a bug.
+pub(crate) const SMOLLM2: LocalModel = LocalModel {
+    key: "smollm2",
+    repository: "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    shards: &["model.safetensors"],
+    megabytes: 3425,
+};
+
+/// The model of the demo.
+pub(crate) const GRANITE: LocalModel = LocalModel {
+    key: "granite",
+    repository: "ibm-granite/granite-3.3-2b-instruct",
+    shards: &["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"],
+    megabytes: 5070,
+};
+
+impl LocalModel {
+    /// The model as wink names it.
+    pub(crate) fn name(&self) -> String {
+        format!("ollama:{}-tools", self.key)
+    }
+}
 
 /// What is left to do before the model can be served.
 pub(crate) struct Setup {
+    model: &'static LocalModel,
     recipe: PathBuf,
     folder: PathBuf,
     programs: Programs,
@@ -38,10 +62,10 @@ pub(crate) struct Setup {
 
 impl Setup {
     /// Checks that this machine can finish the setup, and says what it will download.
-    pub(crate) fn plan(workspace: &Workspace) -> Result<Self> {
+    pub(crate) fn plan(workspace: &Workspace, model: &'static LocalModel) -> Result<Self> {
         let (recipe, folder) =
             (workspace.path("xtask/local-model"), workspace.path(".local/model"));
-        let setup = Self { recipe, folder, programs: Programs::find() };
+        let setup = Self { model, recipe, folder, programs: Programs::find() };
         // Both can fail, and then their one line should be all that is printed.
         let ollama =
             (!is_done(&setup.conda_ollama())).then(|| setup.programs.ollama()).transpose()?;
@@ -56,8 +80,10 @@ impl Setup {
         }
         if !setup.is_converted() {
             eprintln!(
-                "Will download {REPOSITORY} from Hugging Face (3.4 GB) and a converter (40 MB).\n\
-                 This happens once. It needs 5 GB in {}, of which 1.1 GB stays.",
+                "Will download {} from Hugging Face ({} MB) and a converter (40 MB).\n\
+                 This happens once. It needs half as much again in {}, and a third of it stays.",
+                model.repository,
+                model.megabytes,
                 setup.folder.display()
             );
         }
@@ -73,36 +99,37 @@ impl Setup {
         }
         remove(&self.scratch().join("weights"))?;
 
-        let server = Server::start(ollama, &self.folder)?;
+        let server = Server::start(ollama, &self.folder, self.model.name())?;
         if !self.imported().exists() {
             eprintln!("==> Importing the model into Ollama");
             let modelfile = self.scratch().join("Modelfile");
-            write(&modelfile, "FROM ./smollm2.gguf\n")?;
-            server.create(WEIGHTS, &modelfile)?;
+            write(&modelfile, "FROM ./weights.gguf\n")?;
+            // That is the name that the Modelfile's `FROM` expects.
+            server.create(&format!("{}-weights", self.model.key), &modelfile)?;
             write(&self.imported(), "")?;
         }
         remove(&self.scratch())?;
         // Threads wait for each other at every layer, so one that shares its core slows them all.
         let threads =
             std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
-        let recipe = fs::read_to_string(self.recipe.join("Modelfile"))?;
+        let recipe = fs::read_to_string(self.recipe.join(format!("{}.Modelfile", self.model.key)))?;
         let modelfile = self.folder.join("Modelfile");
         write(&modelfile, &format!("{recipe}PARAMETER num_thread {threads}\n"))?;
-        server.create(MODEL.trim_start_matches("ollama:"), &modelfile)?;
+        server.create(self.model.name().trim_start_matches("ollama:"), &modelfile)?;
         Ok(server)
     }
 
     /// Holds all that is needed only until the import.
     fn scratch(&self) -> PathBuf {
-        self.folder.join("scratch")
+        self.folder.join(format!("scratch-{}", self.model.key))
     }
 
     fn gguf(&self) -> PathBuf {
-        self.scratch().join("smollm2.gguf")
+        self.scratch().join("weights.gguf")
     }
 
     fn imported(&self) -> PathBuf {
-        self.folder.join("models").join(DONE)
+        self.folder.join("models").join(format!(".{}", self.model.key))
     }
 
     fn is_converted(&self) -> bool {
@@ -158,8 +185,8 @@ impl Setup {
         })?;
 
         // The client cannot continue a cut file, and would leave the piece beside its next try.
-        stage(&weights, "Downloading the weights (3.4 GB)", || {
-            download::weights(&venv.join("bin/hf"), &weights)
+        stage(&weights, "Downloading the weights", || {
+            download::weights(self.model, &venv.join("bin/hf"), &weights)
         })?;
 
         eprintln!("==> Converting the weights to 4 bits (about a minute)");

@@ -8,13 +8,13 @@ use anyhow::{Context, Result};
 use fs_err as fs;
 use fs_err::File;
 
-use super::MODEL;
 use crate::loopback;
 use crate::process::Tethered;
 
 /// A running server. Dropping it stops the server and its model runners.
 pub(crate) struct Server {
     ollama: Ollama,
+    model: String,
     _process: Tethered,
 }
 
@@ -45,7 +45,7 @@ impl Ollama {
 }
 
 impl Server {
-    pub(super) fn start(program: PathBuf, folder: &Path) -> Result<Self> {
+    pub(super) fn start(program: PathBuf, folder: &Path, model: String) -> Result<Self> {
         let address = loopback::free_address()?;
         let ollama = Ollama { program, folder: folder.to_owned(), address };
         let log = ollama.log();
@@ -54,7 +54,7 @@ impl Server {
         let mut process = Tethered::spawn(ollama.command()?.arg("serve"))?;
         loopback::wait_for(&mut process, address)
             .with_context(|| format!("Ollama did not start; see {}", log.display()))?;
-        Ok(Self { ollama, _process: process })
+        Ok(Self { ollama, model, _process: process })
     }
 
     pub(super) fn create(&self, name: &str, modelfile: &Path) -> Result<()> {
@@ -68,6 +68,6 @@ impl Server {
 
     /// The variables that point a client at this server and its model.
     pub(crate) fn client_env(&self) -> [(&'static str, String); 2] {
-        [("OLLAMA_HOST", self.ollama.address.to_string()), ("WINK_MODEL", MODEL.to_owned())]
+        [("OLLAMA_HOST", self.ollama.address.to_string()), ("WINK_MODEL", self.model.clone())]
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::litellm::Proxy;
 use crate::cargo::Workspace;
-use crate::local_model::{self, Setup};
+use crate::local_model::Setup;
 use crate::{process, wink};
 
 const AGENT: &str = "xtask/providers/agent.toml";
@@ -20,7 +20,7 @@ const KEY: &str = "sk-wink-loopback-only-not-a-secret";
 const PROTOCOLS: [(&str, &str); 3] = [("chat", "/v1"), ("openai", "/v1"), ("anthropic", "")];
 
 pub(crate) fn run(workspace: &Workspace) -> Result<()> {
-    let setup = Setup::plan(workspace)?;
+    let setup = Setup::plan(workspace, &crate::local_model::SMOLLM2)?;
     let wink = wink::build(workspace)?;
     let ollama = setup.serve()?;
     let mut failed = try_each_protocol(workspace, &wink, "Ollama", ollama.address());
@@ -53,10 +53,10 @@ fn try_each_protocol(
 }
 
 fn ask(workspace: &Workspace, wink: &Path, prefix: &str, url: &str) -> Result<String> {
-    let model = local_model::MODEL.replacen("ollama", prefix, 1);
+    let model = &crate::local_model::SMOLLM2.name().replacen("ollama", prefix, 1);
     let mut command = workspace.command(wink);
     command.args(["run", AGENT, "--store", STORE]);
-    command.args(["--model", &model, "--base-url", url]);
+    command.args(["--model", model, "--base-url", url]);
     // The user's keys and proxies stay out of it.
     command.env_clear().envs(process::variable("PATH").map(|path| ("PATH", path)));
     command.env("OPENAI_API_KEY", KEY).env("ANTHROPIC_API_KEY", KEY);

@@ -89,7 +89,7 @@ async fn every_kind_of_result_is_shown_or_accounted_for() {
     let hi = json!([{"type": "text", "text": "hi"}]);
     let image = |data: &str| json!({"type": "image", "mimeType": "image/png", "data": data});
     let audio = json!({"type": "audio", "mimeType": "audio/wav", "data": "AAAA"});
-    let no_image = "[An image is left out: it is not a PNG, JPEG, GIF or WebP in base64.]";
+    let no_image = "[An image is left out: it is not a PNG, JPEG, GIF, WebP or PDF.]";
     let cases = [
         (json!({}), "(no output)"),
         (json!({"structuredContent": {"n": 1}}), r#"{"n":1}"#),

@@ -89,14 +89,21 @@ fn a_predicate_can_read_the_state() {
 }
 
 #[test]
-fn the_first_message_is_the_authors_or_restates_a_short_prompt() {
+fn the_first_message_is_the_authors_or_restates_a_short_prompt_to_a_small_model() {
     let builder = || {
         with(Section::new("a", "A", "Read $file.").child(Section::new("b", "B", "Be brief.")))
             .param("file")
     };
     let message = |builder: wink_prompt::PromptBuilder, file: &str| {
-        builder.build().unwrap().render(json!({"file": file})).unwrap().message().to_owned()
+        let bound = builder.build().unwrap().bind(json!({"file": file})).unwrap();
+        bound
+            .with_profile(wink_core::Profile::Small)
+            .render(&wink_session::Snapshot::default())
+            .message()
+            .to_owned()
     };
+    let standard = builder().build().unwrap().render(json!({"file": "x"})).unwrap();
+    assert_eq!(standard.message(), "Do the task described above.");
     assert_eq!(message(builder(), "x"), "Read x.\n\nBe brief.");
     assert_eq!(message(builder(), &"x".repeat(600)), "Do the task described above.");
     assert_eq!(message(builder().message("Open ${file}!"), "x"), "Open x!");

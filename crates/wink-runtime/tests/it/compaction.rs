@@ -88,7 +88,7 @@ async fn completes(model: &ScriptedModel, context_tokens: Option<u64>) -> (usize
     let last = requests.last().unwrap();
     let text = json!(last.messages).to_string();
     assert!(
-        ["Work.", "The password is teal.", "Dig"].iter().all(|kept| text.contains(kept)),
+        ["Do the task", "The password is teal.", "Dig"].iter().all(|kept| text.contains(kept)),
         "{text}"
     );
     assert_eq!(last.instructions, requests[0].instructions);

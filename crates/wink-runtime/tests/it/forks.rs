@@ -31,7 +31,7 @@ async fn a_fork_rewinds_conversation_state_and_files_together_and_outlives_its_p
     assert_eq!(outcome.state().slice::<Note>().len(), 1);
     assert!(outcome.workspace().exists("a") && !outcome.workspace().exists("b"));
     assert!(other.requests()[0].messages.starts_with(&model.requests()[1].messages));
-    assert_eq!(told(&other), ["Work.", "Stop there."]);
+    assert_eq!(told(&other), ["Do the task described above.", "Stop there."]);
 }
 
 #[tokio::test]

@@ -22,8 +22,18 @@ fn modes(model: &ScriptedModel) -> Vec<(bool, bool)> {
 }
 
 #[tokio::test]
+async fn a_standard_model_knows_the_format_and_answers_with_no_further_turn() {
+    let model = ScriptedModel::new().call("save", json!({"text": "a"})).text(r#"{"text": "a"}"#);
+    let outcome = runner(&model).run(&typed(Output::typed()), ()).await.unwrap();
+    assert_eq!(outcome.into_output().unwrap(), Note { text: "a".into() });
+    assert_eq!(modes(&model), [(true, false), (true, false)]);
+    assert!(told(&model)[0].contains("matches this schema"));
+}
+
+#[tokio::test]
 async fn the_schema_is_sent_only_in_a_last_turn_without_tools() {
     let model = ScriptedModel::new()
+        .with_profile(wink_core::Profile::Small)
         .call("save", json!({"text": "a"}))
         .text("I saved a note.")
         .text(r#"{"text": "a"}"#);

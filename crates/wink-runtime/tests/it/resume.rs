@@ -155,5 +155,5 @@ async fn a_message_leaves_a_started_call_in_doubt_and_skips_the_rest() {
 
     runner.resume(&agent, id("r")).message("Stop.").await.unwrap().into_output().unwrap();
     assert_snapshot!(results(&model).join("\n"));
-    assert_eq!(told(&model), ["Work.", "Stop."]);
+    assert_eq!(told(&model), ["Do the task described above.", "Stop."]);
 }

@@ -67,7 +67,7 @@ pub(super) fn grep(arguments: &Grep, context: &Context) -> Result<String> {
             break;
         }
     }
-    Ok(report.finish())
+    Ok(report.finish(if *around == 0 { "matches" } else { "lines" }))
 }
 
 struct Report {
@@ -101,7 +101,7 @@ impl Report {
         }
     }
 
-    fn finish(mut self) -> String {
+    fn finish(mut self, unit: &str) -> String {
         if self.page.lines() == 0 {
             self.page.push("No matches.");
         }
@@ -113,7 +113,7 @@ impl Report {
         }
         if self.is_cut {
             let remedy = "Use a narrower pattern, path or glob for more.";
-            self.page.note(&format!("Output cut after {} lines. {remedy}", self.page.lines()));
+            self.page.note(&format!("Output cut after {} {unit}. {remedy}", self.page.lines()));
         }
         self.page.finish()
     }

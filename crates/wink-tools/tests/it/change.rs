@@ -158,3 +158,58 @@ fn text_outside_ascii_is_never_put_into_a_file_of_another_encoding() {
         assert!(changed(b"caf\xe9\nb\n", tool, arguments).unwrap_err().contains("not UTF-8"));
     }
 }
+
+#[test]
+fn several_edits_are_made_in_order_and_all_or_none() {
+    let mut desk = Desk::with(&[("a", "one\r\ntwo two\r\n")]);
+    desk.read("a").unwrap();
+    let edits = |last: &str| {
+        json!({"file_path": "a", "edits": [
+            {"old_string": "one", "new_string": "1"},
+            {"old_string": "two", "new_string": "2", "replace_all": true},
+            {"old_string": last, "new_string": "done"},
+        ]})
+    };
+    assert!(
+        desk.err("edit_file", edits("three")).starts_with("Edit 3 of 3 failed, so none was made.")
+    );
+    assert!(!desk.workspace.staged().changes_files());
+    assert_eq!(desk.ok("edit_file", edits("1\n2")), "Made 4 replacements in `a`.");
+    assert_eq!(desk.workspace.read_text("a").unwrap(), "done 2\r\n");
+    let half = desk.err("edit_file", json!({"file_path": "a", "old_string": "done"}));
+    assert!(half.contains("both old_string and new_string"), "{half}");
+}
+
+#[test]
+fn a_failed_edit_names_the_cause_and_shows_the_nearest_match() {
+    let file =
+        "first\n\tif ready:\nWe don\u{2019}t ship.\nname = 'a'\nlet total = price * count;\n";
+    let mut desk = Desk::with(&[("a", file)]);
+    desk.read("a").unwrap();
+    let cases = [
+        ("    if ready:", "tabs", "   2 | \tif ready:"),
+        ("We don't ship.", "curly", "   3 | We don\u{2019}t ship."),
+        ("name = \"a\"", "single and double quotes", "   4 | name = 'a'"),
+        ("let total = price * amount;", "nearest match", "   5 | let total = price * count;"),
+        ("nothing like it", "Copy it exactly", "`a`. Copy"),
+    ];
+    for (old, cause, line) in cases {
+        let said =
+            desk.err("edit_file", json!({"file_path": "a", "old_string": old, "new_string": ""}));
+        assert!(said.contains(cause) && said.contains(line), "{said}");
+    }
+}
+
+#[test]
+fn the_paths_that_commands_print_name_the_same_files() {
+    let mut desk = Desk::with(&[("src/a", "old")]);
+    desk.read("/workspace/src/a").unwrap();
+    let on_host = desk.path("src/a").canonicalize().unwrap();
+    desk.ok("edit_file", json!({"file_path": on_host, "old_string": "old", "new_string": "new"}));
+    desk.ok("write_file", json!({"file_path": on_host.with_file_name("b"), "content": "new"}));
+    assert_eq!(
+        desk.ok("grep", json!({"pattern": "new", "path": "/workspace"})),
+        "src/a:1:new\nsrc/b:1:new"
+    );
+    assert_eq!(desk.ok("glob", json!({"pattern": on_host.with_file_name("*")})), "src/a\nsrc/b");
+}

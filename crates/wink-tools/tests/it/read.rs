@@ -16,7 +16,7 @@ use crate::desk::{Desk, last_line};
 fn the_tools_are_described_briefly() {
     let (files, planning) = (files(), planning(Strategy::React));
     let specs = files.iter().chain(planning.iter()).map(|tool| {
-        let spec = tool.spec();
+        let spec = tool.brief_spec();
         format!(
             "{} ({:?}): {}\n{}",
             spec.name(),

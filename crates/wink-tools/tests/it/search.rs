@@ -84,3 +84,25 @@ fn grep_keeps_to_max_bytes_and_says_what_it_skipped() {
     ");
     assert!(desk.read("c").is_err() && desk.read("b").is_ok());
 }
+
+#[test]
+fn grep_shows_context_and_can_ignore_case() {
+    let mut desk = Desk::with(&[("a", "1\nFind\n3\n4\n5\n6\nfind\n")]);
+    assert_eq!(desk.ok("grep", json!({"pattern": "find"})), "a:7:find");
+    let found = desk.ok("grep", json!({"pattern": "find", "ignore_case": true, "context": 1}));
+    assert_eq!(found, "a-1-1\na:2:Find\na-3-3\n--\na-6-6\na:7:find");
+}
+
+#[test]
+fn brackets_match_as_they_are_written_too() {
+    let mut desk = Desk::with(&[
+        ("app/[slug]/page.tsx", "x"),
+        ("app/s/page.tsx", "x"),
+        ("app/[[...all]]/a", ""),
+    ]);
+    assert_eq!(
+        desk.ok("glob", json!({"pattern": "app/[slug]/*.tsx"})),
+        "app/[slug]/page.tsx\napp/s/page.tsx"
+    );
+    assert_eq!(desk.ok("glob", json!({"pattern": "app/[[...all]]/a"})), "app/[[...all]]/a");
+}

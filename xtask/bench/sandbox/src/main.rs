@@ -16,6 +16,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 const FILES: u32 = 50_000;
 const MOST_CHANGED: u32 = 10_000;
 const TARGET: f64 = 3.0;
+const FIRST_TARGET: f64 = 0.2;
 
 /// What is done before each command of a row. It is not timed, but catching up with it is.
 #[derive(Clone, Copy)]
@@ -84,13 +85,8 @@ async fn main() -> Outcome<()> {
     shell.check()?;
     let run = Run { shell, site: Site::new(), workspace };
 
-    let last = sh(&format!("test -s {}", name(FILES - 1)));
-    let first = run.call(&last, Ending::Exited(0), 0).await?;
-    let (start, copy) = (Instant::now(), twin.path().join("copy"));
-    succeed(Command::new("cp").arg("-R").args([tree.path(), &copy]))?;
-    let cp = start.elapsed();
-    let ratio = first.div_duration_f64(cp);
-    println!("The first command takes {first:.2?}, which is {ratio:.2}× `cp -R`.\n");
+    run.call(&sh("true"), Ending::Exited(0), 0).await?;
+    first_commands().await?;
 
     println!("| A command that | Bare | wink | Ratio | Added for each file | Target {TARGET}× |");
     println!("|---|--:|--:|--:|--:|---|");
@@ -118,9 +114,51 @@ async fn main() -> Outcome<()> {
     Ok(())
 }
 
+/// The first command of a run, in a git repository of 10,000 files, as its dependencies grow.
+async fn first_commands() -> Outcome<()> {
+    let tree = tempfile::tempdir()?;
+    generate(tree.path(), 10_000)?;
+    let commit = "git init -q && git add -A && git -c user.name=bench -c user.email=bench@localhost -c gc.auto=0 commit -qm first";
+    succeed(Command::new("sh").args(["-c", commit]).current_dir(tree.path()))?;
+    println!(
+        "| Files of dependencies | `cp -R` | The first command | Ratio | Target {FIRST_TARGET}× |"
+    );
+    println!("|--:|--:|--:|--:|---|");
+    for packages in [1, 3] {
+        for package in 0..packages {
+            generate(&tree.path().join(format!("node_modules/p{package}")), 20_000)?;
+        }
+        let last = sh(&format!("test -s {} -a -s node_modules/p0/{}", name(9999), name(19_999)));
+        let (mut theirs, mut ours) = (Vec::new(), Vec::new());
+        for _ in 0..5 {
+            let (shell, workspace) = (Shell::new(Bubblewrap::new()), Workspace::open(tree.path())?);
+            ours.push(
+                Run { shell, site: Site::new(), workspace }
+                    .call(&last, Ending::Exited(0), 0)
+                    .await?,
+            );
+            let (copy, start) = (tempfile::tempdir()?, Instant::now());
+            // Without `.git`, which a command gets too.
+            succeed(
+                Command::new("sh")
+                    .args(["-c", "cp -R * $0"])
+                    .arg(copy.path())
+                    .current_dir(tree.path()),
+            )?;
+            theirs.push(start.elapsed());
+        }
+        let (theirs, ours) = (median(theirs), median(ours));
+        let ratio = ours.div_duration_f64(theirs);
+        let verdict = if ratio <= FIRST_TARGET { "met" } else { "missed" };
+        println!("| {} | {theirs:.0?} | {ours:.0?} | {ratio:.2}× | {verdict} |", packages * 20_000);
+    }
+    println!();
+    Ok(())
+}
+
 /// Files of 1 to 5 KB, twenty to a folder.
 fn generate(root: &Path, files: u32) -> Outcome<()> {
-    fs::create_dir(root.join(".git"))?;
+    fs::create_dir_all(root)?;
     fs::write(root.join(".gitignore"), "/target\n*.log\nnode_modules/\n")?;
     for index in 0..files {
         let path = root.join(name(index));

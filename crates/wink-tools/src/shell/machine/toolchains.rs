@@ -65,7 +65,8 @@ impl Toolchains {
             found.env.insert(name.to_owned(), value);
         }
         let rustup = folder("RUSTUP_HOME", ".rustup");
-        if found.add(&rustup, "toolchains settings.toml") {
+        if found.add(&rustup, "toolchains settings.toml update-hashes") {
+            found.env.insert("RUSTUP_AUTO_INSTALL".into(), "0".into());
             found.env.insert("RUSTUP_HOME".into(), rustup.into());
         }
         let named =

@@ -129,7 +129,7 @@ impl State {
         let manifests =
             if is_exact { call.workspace.staged() } else { wink_fs::ChangeSet::default() };
         let mut report = self.run_on(&Basis { prepared, manifests }, call)?;
-        report.notes.extend(failure);
+        report.notes.extend(failure.filter(|_| report.ending != Ending::Exited(0)));
         Ok(report)
     }
 

@@ -1,0 +1,5 @@
+def total(items):
+    cost = 0
+    for price, quantity in items:
+        cost += price + quantity
+    return cost

@@ -1,0 +1,204 @@
+//! `[sandbox] setup`, with a registry of the test's own that counts its downloads.
+
+use std::process::Command;
+
+use serde_json::json;
+use test_support::require_program;
+use wink_testkit::{ScriptedModel, ScriptedServer};
+
+use super::lab::{Backend, sh};
+use super::network::get;
+use super::runs::{equipped, model};
+use crate::project::{Project, Ran, results, serve};
+use crate::web::Origin;
+
+struct Lab {
+    project: Project,
+    registry: Origin,
+}
+
+impl Lab {
+    /// Its setup fetches the version in `deps.lock` from the mirror that the host's settings name.
+    fn new(backend: Backend, rest: &str) -> Self {
+        let registry = Origin::start("127.0.0.2", |path| format!("200 OK\r\n\r\ngot {path}"));
+        let setup = [
+            format!("mkdir deps; {} > deps/a", get(backend, "$PIP_INDEX_URL$(cat deps.lock)")),
+            "cp code ~/seen".into(),
+        ];
+        let tools = "tools = ['files', 'shell', 'ask_user', 'task']";
+        let project = Project::with_agent(&format!(
+            "{tools}\n{}setup = {}\n{rest}",
+            backend.table(),
+            json!(setup)
+        ));
+        project.commit(&[
+            ("deps.lock", "1"),
+            ("code", "first"),
+            ("other", "first"),
+            (".gitignore", "out\n"),
+        ]);
+        Self { project, registry }
+    }
+
+    fn command(&self, args: &[&str], server: &ScriptedServer) -> Command {
+        let mut command = equipped(&self.project, self.project.wink_command(args));
+        command
+            .args(["--model", "chat:m", "--base-url", server.url()])
+            .env("XDG_CACHE_HOME", self.project.path("cache"));
+        command.env("PIP_INDEX_URL", self.registry.url("").replace("//", "//me:PRIVATE@"));
+        command
+    }
+
+    fn run(&self, id: &str, model: &ScriptedModel) -> Ran {
+        Ran::from(
+            &mut self
+                .command(&["run", "agent.toml", "--workspace", "work", "--id", id], &serve(model)),
+        )
+    }
+
+    fn downloads(&self) -> Vec<String> {
+        self.registry
+            .requests()
+            .iter()
+            .map(|head| head.split(' ').nth(1).unwrap().to_owned())
+            .collect()
+    }
+}
+
+fn has_programs() -> bool {
+    ["bwrap", "curl"].into_iter().all(require_program)
+}
+
+fn shows() -> (&'static str, serde_json::Value) {
+    ("shell_execute", sh("cat deps/a"))
+}
+
+#[test]
+fn it_runs_once_for_each_state_of_its_inputs_and_is_never_staged() {
+    for backend in Backend::all().filter(|_| has_programs()) {
+        let lab = Lab::new(backend, "");
+        let changes =
+            ("shell_execute", sh("printf 2 > deps.lock; echo > other; echo spoilt > deps/a"));
+        let first = model(vec![shows(), changes, shows()]);
+        lab.run("r1", &first).exits(0);
+        assert_eq!(
+            [&results(&first)[0], &results(&first)[2]],
+            ["Exit code 0.\nstdout:\ngot /1", "Exit code 0.\nstdout:\ngot /2"]
+        );
+        assert!(!lab.project.wink(&["diff", "r1"]).exits(0).stdout.contains("deps/"));
+
+        let second = model(vec![("shell_execute", sh("cat deps/a ~/seen"))]);
+        lab.run("r2", &second).exits(0);
+        assert_eq!(results(&second), ["Exit code 0.\nstdout:\ngot /1first"]);
+        assert_eq!(lab.downloads(), ["/1", "/2"]);
+        assert!(!lab.registry.requests().concat().to_lowercase().contains("authorization"));
+        assert!(!lab.project.path("work/deps").exists());
+    }
+}
+
+#[test]
+fn checks_helpers_forks_and_workers_share_the_result() {
+    if !has_programs() {
+        return;
+    }
+    let lab = Lab::new(Backend::Bubblewrap, "[verify]\ncontract = 'contract.json'");
+    let check = json!({"name": "installed", "command": "grep got deps/a"});
+    lab.project.write(
+        "contract.json",
+        json!({"task_type": "code_change", "verification": {"commands": [check]}}).to_string(),
+    );
+    let helped = ScriptedModel::new()
+        .call("task", json!({"task": "Look."}))
+        .calls([shows()])
+        .text("Seen.")
+        .text("Done.");
+    lab.run("r1", &helped).exits(0).says("verified: pass");
+    assert!(format!("{:?}", helped.requests()).contains("got /1"));
+
+    let server = serve(&model(vec![shows()]));
+    lab.project.wink(&["fork", "r1", "--at", "1", "--id", "r2"]).exits(0);
+    Ran::from(&mut lab.command(&["resume", "r2"], &server)).exits(0).says("verified: pass");
+    lab.project
+        .wink(&["submit", "agent.toml", "--id", "r3", "--git", "work", "--commit", "main"])
+        .exits(0);
+    Ran::from(&mut lab.command(&["worker", "agent.toml", "--drain"], &server)).exits(0);
+    assert_eq!(lab.project.wink(&["show", "r3", "--json"]).json()["status"], "completed");
+    assert_eq!(lab.downloads(), ["/1"]);
+}
+
+#[test]
+fn on_changed_inputs_it_reaches_no_new_host_and_a_failure_fails_the_checks() {
+    if !has_programs() {
+        return;
+    }
+    let lab = Lab::new(
+        Backend::Bubblewrap,
+        "[tools.test]\ndescription = 'Tests.'\ncommand = ['true']\nsandbox = true",
+    );
+    lab.project.edit("'ask_user'", "'test'");
+    let test = ("test", json!({}));
+    // The name is refused before it is looked up.
+    let model =
+        model(vec![("shell_execute", sh("echo 1 http://new.invalid/ > deps.lock")), test, shows()]);
+    lab.run("r1", &model).exits(0);
+    let said = results(&model);
+    assert!(said[1].starts_with("Exit code 22.") && said[1].contains("from the setup"), "{said:?}");
+    assert!(
+        said[1].contains("`new.invalid:80` was refused, as it is not among the `domains`"),
+        "{said:?}"
+    );
+    assert_eq!(said[2], "Exit code 0.\nstdout:\ngot /1");
+}
+
+#[test]
+fn only_its_inputs_come_from_the_agent() {
+    if !has_programs() {
+        return;
+    }
+    let lab = Lab::new(Backend::Bubblewrap, "setup_inputs = ['*.lock']");
+    lab.project.edit("cp code ~/seen", "cp oth* ~/seen");
+    let model = model(vec![
+        ("shell_execute", sh("printf 2 > deps.lock; echo agents > other")),
+        ("shell_execute", sh("cat deps/a ~/seen")),
+    ]);
+    lab.run("r1", &model).exits(0);
+    assert_eq!(results(&model)[1], "Exit code 0.\nstdout:\ngot /2first");
+}
+
+#[test]
+fn the_hosts_dependencies_serve_while_they_fit_and_no_input_has_changed() {
+    if !has_programs() {
+        return;
+    }
+    let lab = Lab::new(Backend::Bubblewrap, "setup_unless = 'test -f deps/a'");
+    lab.project.commit(&[(".gitignore", "deps\n"), ("deps/a", "the host's"), ("deps/old", "")]);
+    let lists = ("shell_execute", sh("cat deps/a; ls deps"));
+    let model = model(vec![shows(), ("shell_execute", sh("printf 2 > deps.lock")), lists]);
+    lab.run("r1", &model).exits(0);
+    let said = results(&model);
+    assert!(said[0].ends_with("the host's") && said[2].ends_with("got /2a"), "{said:?}");
+}
+
+#[test]
+fn the_model_is_told_when_what_it_installed_is_dropped_across_a_wait() {
+    if !has_programs() {
+        return;
+    }
+    let lab = Lab::new(Backend::Bubblewrap, "");
+    let asks = ("ask_user", json!({"question": "Go on?"}));
+    let model = model(vec![
+        ("shell_execute", sh("mkdir out; echo > out/tool")),
+        asks,
+        shows(),
+        ("shell_execute", sh("ls")),
+    ]);
+    lab.run("r1", &model).exits(3);
+    lab.project.wink(&["answer", "r1", "Yes."]).exits(0);
+    Ran::from(&mut lab.command(&["resume", "r1"], &serve(&model))).exits(0);
+    let said = results(&model);
+    assert!(
+        said[2].contains("got /1") && said[2].contains("built in `out` was dropped"),
+        "{said:?}"
+    );
+    assert!(!said[3].contains("dropped") && lab.downloads().len() == 1, "{said:?}");
+}
