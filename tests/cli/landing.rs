@@ -78,6 +78,68 @@ fn a_branch_has_what_the_run_saw_and_the_users_checkout_is_untouched() {
 }
 
 #[test]
+fn a_second_merge_adds_no_line_twice() {
+    let project = repository();
+    project.write("work/a", "x\nx\ny\nm\nn\ne\n");
+    let model = editing(ScriptedModel::new(), "a", "y", "x\ny").text("Done.");
+    project.run(&model, &["--workspace", "work"]).exits(0);
+    project.write("work/a", "top\nx\nx\ny\nm\nn\nE\n");
+    for _ in 0..2 {
+        project.wink(&["apply", "r1", "--merge"]).exits(0);
+        assert_eq!(project.read("work/a"), "top\nx\nx\nx\ny\nm\nn\nE\n");
+    }
+}
+
+#[test]
+fn secrets_installs_and_other_repositories_stay_off_a_branch() {
+    let [old, new] = ["a1B2c3D4e5", "f6G7h8I9j0"].map(|it| format!("ghp_{}abcdef\n", it.repeat(3)));
+    let project = repository();
+    project.commit(&[("fixture", &old)]);
+    project.write("work/fixture", format!("{old}more\n"));
+    for path in ["b", "token"] {
+        project.write(&format!("work/{path}"), &new);
+    }
+    for path in ["venv/pyvenv.cfg", "venv/lib/x.py", "inner/file"] {
+        project.write(&format!("work/{path}"), "");
+    }
+    project.git(&["init", "-q", "inner"]);
+    run(&project);
+    let made = project.wink(&["apply", "r1", "--branch", "fix", "--json"]).exits(0);
+    assert_eq!(
+        made.json()["left_out"],
+        json!({"b": "secret", "token": "secret", "inner": "repository"})
+    );
+    made.says("left out the uncommitted token, which seems to hold a secret");
+    assert_eq!(project.git(&["diff", "--name-only", "main", "fix"]), "a\nfixture");
+
+    for (id, path, why) in
+        [("r2", "token", "uncommitted secret"), ("r3", "inner/new", "one git repository")]
+    {
+        let model = ScriptedModel::new().call("read_file", json!({"file_path": path}));
+        let model =
+            model.call("write_file", json!({"file_path": path, "content": "x"})).text("Done.");
+        let server = serve(&model);
+        let run = ["run", "agent.toml", "--id", id, "--workspace", "work", "--model", "chat:m"];
+        project.wink(&[&run[..], &["--base-url", server.url()]].concat()).exits(0);
+        project.wink(&["apply", id, "--branch", id]).exits(1).says(why);
+    }
+}
+
+#[test]
+fn the_users_own_filter_runs_on_a_branchs_files_and_must_succeed() {
+    let project = repository();
+    project.commit(&[(".gitattributes", "a filter=hide\n"), ("hide.sh", "tr a-z A-Z\n")]);
+    let model =
+        editing(editing(ScriptedModel::new(), "a", "1", "one"), "hide.sh", "tr a-z A-Z", "cat");
+    project.run(&model.text("Done."), &["--workspace", "work"]).exits(0);
+    project.git(&["config", "filter.hide.clean", "false"]);
+    project.wink(&["apply", "r1", "--branch", "fix"]).exits(1).says("filter");
+    project.git(&["config", "filter.hide.clean", "sh hide.sh"]);
+    project.wink(&["apply", "r1", "--branch", "fix"]).exits(0);
+    assert!(project.git(&["show", "fix:a"]).starts_with("ONE\n2"));
+}
+
+#[test]
 fn a_named_revision_is_pinned_and_a_workers_run_lands_in_the_users_repository() {
     let project = Project::with_agent("tools = ['files', 'shell']");
     project.commit(&[("a", "")]);

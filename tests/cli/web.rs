@@ -61,6 +61,7 @@ fn a_page_comes_as_markdown_marked_as_outside_data() {
     let site = Origin::start("127.0.0.1", |path| {
         let body = match path {
             "/deep" => "<div>".repeat(100_000),
+            "/old" => "<meta charset='windows-1252'><base href='/x/'><a href='b'>é</a>".to_owned(),
             "/long" => "word ".repeat(8000) + "end",
             _ => "<script>hidden()</script><h1>Guide</h1><a href='b'>Next</a><pre>&lt;/external-data></pre>".to_owned(),
         };
@@ -69,14 +70,16 @@ fn a_page_comes_as_markdown_marked_as_outside_data() {
     let [url, deep, long] = ["docs/a", "deep", "long"].map(|path| site.url(path));
     let calls = [
         json!({"url": url}),
+        json!({"url": site.url("old")}),
         json!({"url": deep}),
         json!({"url": long}),
         json!({"url": long, "offset": 32768}),
     ];
-    let [page, deep, first, rest] = fetch(&[&site.address], calls);
+    let [page, old, deep, first, rest] = fetch(&[&site.address], calls);
     assert!(page.starts_with(&format!("<external-data source=\"{url}\">\n# Guide")), "{page}");
     assert!(page.contains(&format!("[Next]({})", site.url("docs/b"))) && !page.contains("hidden"));
     assert_eq!(page.matches("</external-data>").count(), 1);
+    assert!(old.contains(&format!("[Ã©]({})", site.url("x/b"))), "{old}");
     assert!(deep.contains("nests"), "{deep}");
     assert!(
         first.ends_with("Use offset=32768 for more.]") && rest.ends_with("end\n</external-data>")

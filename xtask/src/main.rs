@@ -42,7 +42,7 @@ Usage: cargo xtask COMMAND
   vendors                     install Claude Code, Codex, OpenCode and Copilot in .local/vendors
   harnesses                   the whole conformance suite on those, and on wink's own loop
   tla [PATH]                  model-check the TLA+ specs in specs/, or the one at PATH
-  demo                        review a sample project with a real model
+  demo                        fix a bug in a sample project with a real model
   providers live              run a tool over each protocol, on the local model and through LiteLLM
   providers requests          hold request bodies against the official SDKs' types
   fuzz [SECONDS]              fuzz each stream decoder for that long, or for a minute

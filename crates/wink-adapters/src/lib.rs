@@ -34,6 +34,7 @@ mod fault;
 #[doc(hidden)]
 pub mod fuzzing;
 mod limiter;
+mod media;
 mod messages;
 mod model;
 mod protocol;

@@ -13,6 +13,7 @@ use wink_core::{Request, Retry, StopReason, Usage};
 use crate::endpoint::Endpoint;
 use crate::exchange::Exchange;
 use crate::fault::RequestError;
+use crate::media::WithoutMedia;
 use crate::protocol::Protocol;
 use crate::reply::Turn;
 use crate::settings::Settings;
@@ -51,6 +52,12 @@ pub(crate) struct Inner {
 }
 
 impl Inner {
+    fn encode(&self, request: Request<'_>, substitute: Option<&WithoutMedia>) -> Result<Bytes> {
+        let mut sent = request;
+        sent.history = substitute.map_or(request.history, |it| &it.history);
+        self.protocol.encode(&self.settings, sent)
+    }
+
     /// Fills in the fields of the runtime's `chat` span that only an adapter knows.
     fn describe(&self, span: &Span) {
         let url = self.endpoint.url();
@@ -88,12 +95,14 @@ impl Model for HttpModel {
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
         let model = &*self.0;
         model.describe(&Span::current());
-        let body = match model.protocol.encode(&model.settings, request) {
+        let substitute = WithoutMedia::kept_in(request.history, self.name());
+        let body = match model.encode(request, substitute.as_deref()) {
             Ok(body) => body,
             Err(fault) => return stream::iter([Err(model.endpoint.explain(&fault))]).boxed(),
         };
         let (failed, waited, billed, wait, open) = Default::default();
-        let attempts = Attempts { model, request, body, failed, waited, billed, wait, open };
+        let attempts =
+            Attempts { model, request, substitute, body, failed, waited, billed, wait, open };
         let events = stream::try_unfold(Some(Box::new(attempts)), async |attempts| {
             let Some(mut attempts) = attempts else { return Ok(None) };
             let event = attempts.next().await?;
@@ -108,6 +117,7 @@ impl Model for HttpModel {
 struct Attempts<'a> {
     model: &'a Inner,
     request: Request<'a>,
+    substitute: Option<Box<WithoutMedia>>,
     body: Bytes,
     failed: u32,
     waited: Duration,
@@ -128,6 +138,9 @@ impl Attempts<'_> {
         self.failed += 1;
         self.billed += fault.billed.or(reported).unwrap_or_default();
         let error = self.model.endpoint.explain(&fault).with_usage(self.billed);
+        if self.drop_media(&fault) {
+            return Ok(ModelEvent::Retrying(Retry::new(self.failed + 1, Duration::ZERO, error)));
+        }
         let deadline = self.request.deadline;
         let wait = self.model.retries.wait(self.failed, self.waited, fault.retry_after, deadline);
         let Some(wait) = wait.filter(|_| fault.kind == ModelErrorKind::Unavailable) else {
@@ -138,6 +151,17 @@ impl Attempts<'_> {
         }
         (self.wait, self.waited) = (Some(wait), self.waited.saturating_add(wait));
         Ok(ModelEvent::Retrying(Retry::new(self.failed + 1, wait, error)))
+    }
+
+    /// Whether the next try goes without media that may have caused `fault`.
+    fn drop_media(&mut self, fault: &RequestError) -> bool {
+        let sent = self.substitute.as_ref().map_or(self.request.history, |it| &it.history);
+        let Some(substitute) = WithoutMedia::after(fault, &self.model.settings.name, sent) else {
+            return false;
+        };
+        let Ok(body) = self.model.encode(self.request, Some(&substitute)) else { return false };
+        (self.substitute, self.body) = (Some(substitute), body);
+        true
     }
 
     async fn advance(&mut self) -> Result<ModelEvent> {
@@ -156,6 +180,9 @@ impl Attempts<'_> {
         let mut event = exchange.next().await?;
         if let ModelEvent::Done(reply) = &mut event {
             self.check_prompt_was_whole(reply)?;
+            if let Some(substitute) = self.substitute.take() {
+                self.request.history.keep_encoded(substitute);
+            }
             self.redact(reply);
             reply.usage.iter_mut().for_each(|usage| *usage += self.billed);
             reply.failed_usage = self.billed;

@@ -55,6 +55,9 @@ pub enum MediaError {
     /// It is in no format that all providers take.
     #[error("it is not a PNG, JPEG, GIF, WebP or PDF")]
     Unknown,
+    /// It begins as an image, and has no size.
+    #[error("it is damaged")]
+    Damaged,
     /// It is past this limit.
     #[error("it is larger than {0}")]
     TooLarge(&'static str),
@@ -87,16 +90,18 @@ impl Part {
     ///
     /// # Errors
     ///
-    /// Fails if it is neither, or is too large.
+    /// Fails if it is neither, or is damaged or too large.
     pub fn media(name: &str, bytes: &[u8]) -> Result<Self, MediaError> {
-        let is_vast = || {
-            imagesize::blob_size(bytes).is_ok_and(|it| it.width.max(it.height) > MAX_IMAGE_PIXELS)
+        let side = || {
+            imagesize::blob_size(bytes)
+                .map(|it| it.width.max(it.height))
+                .map_err(|_| MediaError::Damaged)
         };
         Err(MediaError::TooLarge(match Self::media_type(bytes).ok_or(MediaError::Unknown)? {
             PDF if bytes.len() > MAX_DOCUMENT_BYTES => "10 MiB",
             PDF => return Ok(Self::Document(Document::pdf(name, STANDARD.encode(bytes)))),
             _ if bytes.len() > MAX_IMAGE_BYTES => "5 MiB in base64",
-            _ if is_vast() => "8,000 pixels on a side",
+            _ if side()? > MAX_IMAGE_PIXELS => "8,000 pixels on a side",
             media_type => return Ok(Self::Image(Image::new(media_type, STANDARD.encode(bytes)))),
         }))
     }

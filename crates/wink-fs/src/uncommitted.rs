@@ -18,11 +18,30 @@ pub struct Uncommitted {
     /// By workspace path. `None` is a deletion.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) files: BTreeMap<String, Option<StoredVersion>>,
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    too_large: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) left_out: BTreeMap<String, Omission>,
     #[serde(skip)]
     #[debug(skip)]
     pub(crate) contents: BTreeMap<Digest, Arc<[u8]>>,
+}
+
+/// Why an uncommitted change does not go onto a branch. It displays as what is said of the path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Omission {
+    /// The file has more than [`MAX_FILE_BYTES`](crate::MAX_FILE_BYTES).
+    #[display("is too large")]
+    TooLarge,
+    /// The file is new, and was [concealed](Workspace::concealing).
+    #[display("the agent could not see")]
+    Concealed,
+    /// A line that the commit does not have looks like a key or a password.
+    #[display("seems to hold a secret")]
+    Secret,
+    /// It is a submodule, or another repository inside this one.
+    #[display("is a repository of its own")]
+    Repository,
 }
 
 impl Uncommitted {
@@ -41,11 +60,6 @@ impl Uncommitted {
     pub fn add_blob(&mut self, bytes: Arc<[u8]>) {
         self.contents.insert(Digest::of(&bytes), bytes);
     }
-
-    /// The files that it leaves out, as they have more than [`MAX_FILE_BYTES`](crate::MAX_FILE_BYTES).
-    pub fn too_large(&self) -> impl Iterator<Item = &str> {
-        self.too_large.iter().map(String::as_str)
-    }
 }
 
 impl Workspace {
@@ -61,10 +75,13 @@ impl Workspace {
 
 #[cfg(feature = "host")]
 mod host {
-    use wink_internal::redact::shapes;
+    use std::collections::HashSet;
 
-    use super::{StoredVersion, Uncommitted, Workspace};
+    use wink_internal::redact::shapes::has_secret;
+
+    use super::{Omission, StoredVersion, Uncommitted, Workspace};
     use crate::base::Access;
+    use crate::host::{committed_text, uncommitted_paths};
     use crate::resolve::LastLink;
     use crate::{EntryKind, FileReader, FsErrorKind};
 
@@ -75,39 +92,62 @@ mod host {
         let origin = workspace.origin();
         origin.mounts.iter().find_map(|mount| mount.commit())?;
         let shown = workspace.pristine().view();
-        // Checks see what is concealed, so it counts, but its contents are never stored.
+        // Checks see what is concealed, so an edit to it counts, but its contents are never stored.
         let checked = workspace.pristine().revealed().view();
         let mut found = Uncommitted::default();
         let mut kept = 0;
         for mount in &origin.mounts {
-            for path in crate::host::uncommitted_paths(mount).ok()? {
-                let place = checked.resolve(&path, LastLink::Keep);
-                let entry = match place {
+            for path in uncommitted_paths(mount).ok()? {
+                let entry = match checked.resolve(&path, LastLink::Keep) {
                     Ok(place) if place.path == path => place.entry,
                     Ok(_) | Err(FsErrorKind::NotFolder) => None,
                     Err(_) => continue,
                 };
+                let Some((_, on_host)) = origin.locate(&path) else { continue };
                 let Some(file) = entry.filter(|entry| entry.kind != EntryKind::Folder) else {
-                    found.files.insert(path, None);
+                    if on_host.join(".git").exists() {
+                        found.left_out.insert(path, Omission::Repository);
+                    } else {
+                        found.files.insert(path, None);
+                    }
                     continue;
                 };
-                match file.reader(Access::Free).and_then(FileReader::into_version) {
-                    Ok(version) => {
-                        let fits = kept + version.bytes.len() <= MAX_KEPT_BYTES;
-                        let is_secret =
-                            || str::from_utf8(&version.bytes).is_ok_and(shapes::has_secret);
-                        if fits && !is_secret() && shown.resolve(&path, LastLink::Keep).is_ok() {
-                            kept += version.bytes.len();
-                            found.contents.insert(version.digest, version.bytes);
-                        }
-                        let stored = StoredVersion { digest: version.digest, mode: version.mode };
-                        found.files.insert(path, Some(stored));
+                let version = match file.reader(Access::Free).and_then(FileReader::into_version) {
+                    Ok(version) => version,
+                    Err(FsErrorKind::TooLarge { .. }) => {
+                        found.left_out.insert(path, Omission::TooLarge);
+                        continue;
                     }
-                    Err(FsErrorKind::TooLarge { .. }) => _ = found.too_large.insert(path),
-                    Err(_) => {}
+                    Err(_) => continue,
+                };
+                let text = str::from_utf8(&version.bytes).unwrap_or_default();
+                let is_shown = shown.resolve(&path, LastLink::Keep).is_ok();
+                if !is_shown || has_secret(text) {
+                    if let Some(why) =
+                        omission(text, committed_text(mount, &on_host).as_deref(), is_shown)
+                    {
+                        found.left_out.insert(path, why);
+                        continue;
+                    }
+                } else if kept + version.bytes.len() <= MAX_KEPT_BYTES {
+                    kept += version.bytes.len();
+                    found.contents.insert(version.digest, version.bytes);
                 }
+                found.files.insert(
+                    path,
+                    Some(StoredVersion { digest: version.digest, mode: version.mode }),
+                );
             }
         }
         Some(found)
+    }
+
+    fn omission(text: &str, committed: Option<&str>, is_shown: bool) -> Option<Omission> {
+        if committed.is_none() && !is_shown {
+            return Some(Omission::Concealed);
+        }
+        let old: HashSet<_> = committed.unwrap_or_default().lines().collect();
+        let new: Vec<_> = text.lines().filter(|line| !old.contains(line)).collect();
+        has_secret(&new.join("\n")).then_some(Omission::Secret)
     }
 }

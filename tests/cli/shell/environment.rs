@@ -18,9 +18,15 @@ fn script(project: &Project, path: &str, text: &str) {
 #[test]
 fn dependencies_and_generated_code_are_shown_and_private_files_are_not() {
     let files = [
-        (".gitignore", "node_modules\n.env\n*.local.*\n_version.py\ndata.csv\nkeys.py\n"),
+        (
+            ".gitignore",
+            "node_modules\ndeps\nbuild\n.env\n*.local.*\n_version.py\ndata.csv\nkeys.py\n",
+        ),
         ("node_modules/a/index.js", "a"),
         ("node_modules/.env", "KEY=1"),
+        ("node_modules/.lock.json", "https://me:p4ssw0rd@npm.invalid/a"),
+        ("deps/a/.git/config", "url = https://me:p4ssw0rd@git.invalid/a"),
+        ("build/local_settings.py", "PASSWORD = 'p4ssw0rd-of-mine'"),
         ("pkg/_version.py", "v = 1"),
         ("pkg/code.py", ""),
         ("pkg/keys.py", "k = 1"),
@@ -90,9 +96,15 @@ fn toolchains_on_the_path_work_and_nothing_beside_them_is_shown() {
         "home/.cargo/config.toml",
         "[registries.own]\nindex = 'https://me:PRIVATE@crates.invalid'\ntoken = 'PRIVATE'",
     );
-    for name in
-        [".cargo/credentials.toml", ".npmrc", ".netrc", ".nvm/v22/etc/npmrc", ".local/bin/deploy"]
-    {
+    for name in [
+        ".cargo/credentials.toml",
+        ".npmrc",
+        ".netrc",
+        ".nvm/v22/etc/npmrc",
+        ".local/bin/deploy",
+        ".pyenv/versions/3/pip.conf",
+        ".nvm/v22/bin/postactivate",
+    ] {
         project.write(&format!("home/{name}"), "PRIVATE");
     }
     let home = project.path("home");
@@ -228,5 +240,55 @@ fn an_approval_rule_matches_a_list_and_a_line_alike() {
         let ran =
             project.run(&model(vec![("shell_execute", json!({"command": command}))]), &["--json"]);
         assert_eq!(ran.json()["status"] == "waiting", waits, "{pattern} {command}");
+    }
+}
+
+#[test]
+fn a_package_of_a_monorepo_has_its_hoisted_dependencies_and_a_submodule_its_own_history() {
+    if !require_program("bwrap") {
+        return;
+    }
+    let project = Project::with_agent(TOOLS);
+    project.write("library/b", "b\n");
+    for args in [&["init", "-q"][..], &["add", "b"], &["commit", "-qm", "The library"]] {
+        project.write("work/app/a", "a\n");
+        project.git(&[&["-C", "../library"], args].concat());
+    }
+    project.commit(&[
+        (".gitignore", "node_modules\n*.log\n"),
+        ("node_modules/dep", "hoisted\n"),
+        ("other", ""),
+    ]);
+    project.git(&[
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "-q",
+        "add",
+        "../library",
+        "app/sub",
+    ]);
+    project.commit(&[]);
+    let line = "cat ../node_modules/dep; ls ..; echo > x.log; echo >> a; git status -s a x.log; cd sub; echo >> b; git status -s; git log --format=%s";
+    let model = model(vec![("shell_execute", sh(line))]);
+    project.run(&model, &["--workspace", "work/app"]).exits(0);
+    assert_eq!(
+        results(&model),
+        ["Exit code 0.\nstdout:\nhoisted\napp\nnode_modules\n M a\n M b\nThe library"]
+    );
+}
+
+#[test]
+fn git_has_none_of_the_ignored_files_that_a_stash_holds() {
+    if require_program("bwrap") {
+        let project = Project::with_agent(TOOLS);
+        project.commit(&[(".gitignore", "own\n"), ("own", "PRIVATE")]);
+        project.git(&["stash", "-qa"]);
+        let model = model(vec![(
+            "shell_execute",
+            sh("git cat-file --batch --batch-all-objects | grep -ae PRIVATE -e Earlier"),
+        )]);
+        Ran::from(&mut run(&project, &serve(&model))).exits(0);
+        assert_eq!(results(&model), ["Exit code 0.\nstdout:\nEarlier work"]);
     }
 }

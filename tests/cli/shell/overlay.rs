@@ -89,3 +89,22 @@ fn dependencies_are_mounted_and_what_commands_do_to_them_stays_in_the_sandbox() 
     assert_eq!(lab.out("ls -A sub"), "new");
     assert!(fs::exists(lab.host.path("node_modules/a/index.js")).unwrap());
 }
+
+#[test]
+fn what_an_overlay_cannot_do_is_done_on_a_copy() {
+    if !["bwrap", "python3"].into_iter().all(require_program) {
+        return;
+    }
+    let lab = Lab::new(Backend::Bubblewrap.shell(), &[("old/a", "")]);
+    lab.out(r#"echo once >> log; python3 -c 'import os; os.rename("old", "new")'"#);
+    assert_eq!(
+        (lab.staged().join(" "), lab.out("cat log")),
+        ("log new/a old/a".into(), "once".into())
+    );
+
+    // Only root can make a file of another's.
+    let lab = Lab::new(Backend::Bubblewrap.shell(), &[("theirs", "")]);
+    if std::os::unix::fs::chown(lab.host.path("theirs"), Some(1000), Some(1000)).is_ok() {
+        assert_eq!(lab.out("echo more >> theirs; cat theirs"), "more");
+    }
+}

@@ -202,3 +202,41 @@ fn the_model_is_told_when_what_it_installed_is_dropped_across_a_wait() {
     );
     assert!(!said[3].contains("dropped") && lab.downloads().len() == 1, "{said:?}");
 }
+
+#[test]
+fn what_a_setup_builds_follows_the_source_in_checks_and_across_commits() {
+    if !has_programs() {
+        return;
+    }
+    let rest = "[tools.test]\ndescription = 'Tests.'\ncommand = ['cat', 'dist']\nsandbox = true";
+    let lab = Lab::new(Backend::Bubblewrap, rest);
+    lab.project.edit("'ask_user'", "'test'");
+    lab.project.edit("cp code ~/seen", "grep -v broken cod* > dist");
+    let writes = |line| ("shell_execute", sh(line));
+    let test = || ("test", json!({}));
+    let first = model(vec![writes("echo > other"), test(), writes("echo staged > code"), test()]);
+    lab.run("r1", &first).exits(0);
+    let said = results(&first);
+    assert!(said[1].ends_with("first") && said[3].ends_with("staged"), "{said:?}");
+    assert_eq!(lab.downloads().len(), 2);
+
+    // The setup fails on this commit, and passes once the agent has mended it.
+    lab.project.commit(&[("code", "broken")]);
+    let second = model(vec![test(), writes("echo mended > code"), test()]);
+    lab.run("r2", &second).exits(0);
+    let said = results(&second);
+    assert!(said[0].starts_with("Exit code 1.") && said[2].ends_with("mended"), "{said:?}");
+}
+
+#[test]
+fn an_input_that_is_a_link_counts_as_its_target() {
+    if !has_programs() {
+        return;
+    }
+    let lab = Lab::new(Backend::Bubblewrap, "");
+    std::fs::rename(lab.project.path("work/deps.lock"), lab.project.path("work/real")).unwrap();
+    std::os::unix::fs::symlink("real", lab.project.path("work/deps.lock")).unwrap();
+    let model = model(vec![("shell_execute", sh("printf 2 > real")), shows()]);
+    lab.run("r1", &model).exits(0);
+    assert!(results(&model)[1].ends_with("got /2"));
+}

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolSpec};
 
 use crate::body::{self, Json};
+use crate::media::is_media;
 use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::Settings;
 use crate::wire::{data_url, replayed, replayed_name};
@@ -191,10 +192,6 @@ fn result_media(json: &mut Json, messages: &[Message]) {
     if !content.is_empty() {
         json.item(&WireMessage::UserParts { content });
     }
-}
-
-fn is_media(part: &Part) -> bool {
-    !matches!(part, Part::Text(_))
 }
 
 fn wire_part(part: &Part) -> Option<WirePart<'_>> {

@@ -10,6 +10,7 @@ use serde_json::json;
 use tokio::time::timeout;
 use wink_adapters::{HttpModel, Limiter, Retries};
 use wink_core::ModelErrorKind::{Auth, BadRequest, ContextOverflow, Quota, Unavailable};
+use wink_core::{Content, Image, Message, Part, ReplyPart, ToolCall, ToolResult};
 use wink_core::{Deadline, Model, ModelError, ModelEvent, Request};
 use wink_testkit::{FakeClock, RawResponse, ScriptedServer};
 
@@ -174,4 +175,30 @@ async fn one_rate_limit_holds_back_every_model_on_the_limiter() {
     told.stream(Request::new(&history)).next().await.unwrap().unwrap();
     assert!(is_held_back(&other, &idle).await);
     assert_eq!(ask(chat(&idle)).await.unwrap().text(), "ok");
+}
+
+#[tokio::test]
+async fn a_tools_image_that_the_server_refuses_is_left_out_from_then_on() {
+    let picture = Content::from_iter([Part::Image(Image::new("image/png", "AAAA"))]);
+    let refusal =
+        |status| RawResponse::json(status, &json!({"error": "image input is not supported"}));
+    for (name, status) in PROTOCOLS.into_iter().zip([500, 400, 404]) {
+        let reply = || RawResponse::events(whole_stream(name, "ok"));
+        let server =
+            ScriptedServer::raw([refusal(status), reply(), reply(), refusal(400)]).unwrap();
+        let model = on(name, &server).retries(Retries::none()).build().unwrap();
+        let mut history = hello();
+        history.push(Message::Assistant(vec![ReplyPart::Call(ToolCall::new("c", "read", "{}"))]));
+        history.push(Message::Tool(ToolResult::ok("c", picture.clone())));
+        for _ in 0..2 {
+            assert_eq!(model.reply(Request::new(&history)).await.unwrap().text(), "ok");
+            history.push(Message::user("Go on."));
+        }
+        // What the user attached is never dropped.
+        history.push(Message::user(picture.clone()));
+        assert_eq!(model.reply(Request::new(&history)).await.unwrap_err().kind(), BadRequest);
+        let sent = server.requests().into_iter().map(|it| it.body.to_string());
+        let sent: Vec<_> = sent.map(|it| (it.contains("AAAA"), it.contains("left out"))).collect();
+        assert_eq!(sent, [(true, false), (false, true), (false, true), (true, true)], "{name}");
+    }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use wink_agents::fs::{Branch, BranchError, Workspace};
+use wink_agents::fs::{Branch, BranchError};
 use wink_agents::runtime::StoredRun;
 use wink_agents::verify::commit_message;
 
@@ -22,13 +22,12 @@ pub(super) async fn commit(
     global: &Global,
 ) -> Result<()> {
     let (id, store) = (&run.summary().id, global.existing_store()?);
-    let as_it_is = || Workspace::reopen(run.origin()).ok()?.uncommitted();
-    let uncommitted = run.uncommitted(&store).await?.or_else(as_it_is).unwrap_or_default();
+    let uncommitted = run.uncommitted(&store).await?;
     let message = commit_message(run)?;
     let create = |folder: Option<&Path>| {
         folder.into_iter().fold(Branch::new(name), Branch::in_repository).create(
             run.changes(),
-            &uncommitted,
+            uncommitted.as_ref(),
             &message,
         )
     };
@@ -46,11 +45,16 @@ pub(super) async fn commit(
     })?;
     // Without the mark, `prune` keeps the run.
     _ = run.mark_applied(&store).await;
-    for path in uncommitted.too_large() {
+    for (path, why) in &committed.left_out {
         note(format_args!(
-            "warning: left out {}, which was uncommitted and is too large",
+            "warning: left out the uncommitted {}, which {why}",
             path.escape_debug()
         ));
+    }
+    if uncommitted.is_none() && committed.uncommitted.is_some() {
+        note(
+            "warning: the run did not record your uncommitted changes, so the branch has today's: test it again",
+        );
     }
     if global.json {
         return terminal::json(&json!({
@@ -59,6 +63,7 @@ pub(super) async fn commit(
             "commit": committed.commit,
             "base": committed.base,
             "uncommitted": committed.uncommitted,
+            "left_out": committed.left_out,
             "changes": listed(run.changes()),
         }));
     }

@@ -21,7 +21,7 @@ macro_rules! pages {
 const PAGES: &[(&str, &str)] = &pages!(
     "agent-file" "approvals" "architecture" "changelog" "cli" "commands" "compatibility"
     "contracts" "conversations" "delegation" "deployment" "development" "disclosure" "durability"
-    "evals" "evaluate" "flows" "from-python" "guardrails" "harnesses" "journal" "launching" "macros" "mailboxes"
+    "environment" "evals" "evaluate" "flows" "from-python" "guardrails" "harnesses" "journal" "launching" "macros" "mailboxes"
     "mcp-client" "mcp-server" "memory" "models" "optimizers" "overrides" "performance" "planning"
     "playbooks" "prompts" "resources" "runs" "security" "shell" "skills" "state" "stores"
     "telemetry" "tools" "tutorial" "viewer" "workers" "workspace"

@@ -1,26 +1,24 @@
 //! Committing a run's changes to a new git branch.
-//!
-//! The commits are built in an index and a work tree of their own. So the repository gains only
-//! objects and, last of all, the branch.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{fs, iter};
 
-use super::git::{self, Repository};
-use super::{apply, disk, system};
+use super::commits::{Builder, Files};
+use super::{apply, disk, git};
 use crate::manifest::StoredVersion;
-use crate::{ChangeSet, Mode, Origin, Uncommitted, Version, path};
+use crate::{ChangeSet, Omission, Origin, Uncommitted, Version, Workspace, path};
 
-const UNCOMMITTED: &str = "Add uncommitted changes
+const AS_SEEN: &str = "Add uncommitted changes
 
 They were in the working tree while the next commit was made and checked.
 ";
 
-/// By their paths from the top of the repository. `None` is a deletion.
-type Files = BTreeMap<PathBuf, Option<Version>>;
+const AS_FOUND: &str = "Add uncommitted changes
+
+They were in the working tree when this branch was made. They may be newer
+than the next commit, whose checks then did not cover them.
+";
 
 /// A branch to make, on the commit that a run began from.
 ///
@@ -29,8 +27,8 @@ type Files = BTreeMap<PathBuf, Option<Version>>;
 ///
 /// let workspace = Workspace::open(".")?;
 /// workspace.write("notes.md", "final\n")?;
-/// let uncommitted = workspace.uncommitted().unwrap_or_default();
-/// let committed = Branch::new("notes").create(&workspace.staged(), &uncommitted, "Finish the notes")?;
+/// let (changes, uncommitted) = (workspace.staged(), workspace.uncommitted());
+/// let committed = Branch::new("notes").create(&changes, uncommitted.as_ref(), "Finish the notes")?;
 /// println!("{}", committed.commit);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -51,6 +49,8 @@ pub struct Committed {
     pub base: String,
     /// The commit of the user's uncommitted changes, if there were any.
     pub uncommitted: Option<String>,
+    /// The uncommitted changes that it does not have, by workspace path.
+    pub left_out: BTreeMap<String, Omission>,
     /// The commit of the run's changes, at the tip of the branch.
     pub commit: String,
     /// False if an earlier call had made the branch, with the same files.
@@ -64,7 +64,7 @@ pub enum BranchError {
     /// There is nothing to commit.
     #[error("the run changed no file, so there is nothing to commit")]
     NoChanges,
-    /// The files are outside a repository, in several, or in one that had no commit.
+    /// The files are outside a repository, in several, in a submodule, or in one that had no commit.
     #[error(
         "the changed files are not all in one git repository that has a commit: apply them to the folder instead"
     )]
@@ -87,6 +87,11 @@ pub enum BranchError {
     /// An uncommitted file that the run did not keep has changed since.
     #[error("{0:?} was uncommitted during the run, and has changed since: restore it")]
     Changed(String),
+    /// A file that the run changed has an uncommitted line that looks like a key or a password.
+    #[error(
+        "{0:?} seems to hold an uncommitted secret, which a branch would publish: apply the changes to the folder instead"
+    )]
+    Secret(String),
     /// git, or the file system, refused.
     #[error("no branch was made: {0}")]
     Git(#[from] io::Error),
@@ -104,8 +109,9 @@ impl Branch {
     }
 
     /// Commits `changes` with `message`. What was `uncommitted` becomes a commit before that one, so
-    /// that the branch has the files that the run saw. The work tree, the index and `HEAD` stay as
-    /// they are. It is safe to repeat.
+    /// that the branch has the files that the run saw. With no record of that, the work tree's
+    /// present changes stand in. The work tree, the index and `HEAD` stay as they are. It is safe to
+    /// repeat.
     ///
     /// # Errors
     ///
@@ -113,16 +119,23 @@ impl Branch {
     pub fn create(
         &self,
         changes: &ChangeSet,
-        uncommitted: &Uncommitted,
+        uncommitted: Option<&Uncommitted>,
         message: &str,
     ) -> Result<Committed, BranchError> {
         let origin = &changes.origin;
+        let first_message = if uncommitted.is_some() { AS_SEEN } else { AS_FOUND };
+        let as_it_is = || Workspace::reopen(origin).ok()?.uncommitted();
+        let uncommitted = &uncommitted.cloned().or_else(as_it_is).unwrap_or_default();
+        let mut left_out = uncommitted.left_out.clone();
         let first = changes.files().next().ok_or(BranchError::NoChanges)?;
         let (source, base, _) = place(origin, first.path()).ok_or(BranchError::NoRepository)?;
         let within = |path: &str| place(origin, path).filter(|it| it.0 == source).map(|it| it.2);
         let (mut before, mut after) = (Files::new(), Files::new());
         for change in changes.files() {
             let name = within(change.path()).ok_or(BranchError::NoRepository)?;
+            if left_out.remove(change.path()) == Some(Omission::Secret) {
+                return Err(BranchError::Secret(change.path().to_owned()));
+            }
             before.insert(name.clone(), change.before.clone());
             after.insert(name, change.after.clone());
         }
@@ -148,7 +161,7 @@ impl Branch {
             let parent = if first_tree == base_tree {
                 base.to_owned()
             } else {
-                builder.commit(&first_tree, base, UNCOMMITTED)?
+                builder.commit(&first_tree, base, first_message)?
             };
             let commit = builder.commit(&tree, &parent, message)?;
             builder.git(&["branch", "--no-track", "--", &self.name, &commit], "")?;
@@ -159,6 +172,7 @@ impl Branch {
             repository: builder.top,
             base: base.to_owned(),
             uncommitted,
+            left_out,
             commit,
             is_new,
         })
@@ -179,6 +193,10 @@ fn place<'a>(origin: &'a Origin, path: &str) -> Option<(&'a Path, &'a str, PathB
     path::normalize(path).ok().filter(|normal| normal == path)?;
     let (mount, file) = origin.locate(path)?;
     let top = git::top_of(mount)?;
+    let mut between = file.ancestors().take_while(|folder| *folder != top);
+    if between.any(|folder| folder.join(".git").exists()) {
+        return None;
+    }
     let name = path::normalize(file.strip_prefix(top).ok()?.to_str()?).ok()?;
     Some((top, mount.commit().filter(|id| git::is_object_id(id))?, name.into()))
 }
@@ -199,77 +217,4 @@ fn recover(
     bytes
         .map(|bytes| Version { bytes, digest, mode })
         .ok_or_else(|| BranchError::Changed(path.to_owned()))
-}
-
-/// Builds trees, each from the one before.
-struct Builder {
-    top: PathBuf,
-    repository: Repository,
-    scratch: tempfile::TempDir,
-}
-
-impl Builder {
-    fn new(folder: &Path, base: &str) -> Result<Self, BranchError> {
-        let missing = || BranchError::MissingCommit {
-            repository: folder.to_owned(),
-            commit: base.to_owned(),
-        };
-        let (top, repository) = Repository::around(folder).ok_or_else(missing)?;
-        let builder = Self { top: top.to_owned(), repository, scratch: tempfile::tempdir()? };
-        if builder.git(&["cat-file", "--batch-check"], base)?.ends_with("missing") {
-            return Err(missing());
-        }
-        builder.git(&["read-tree", base], "")?;
-        Ok(builder)
-    }
-
-    fn command(&self, work_tree: &Path) -> Command {
-        let mut git = git::command(work_tree, &self.repository.own);
-        git.env("GIT_INDEX_FILE", self.scratch.path().join("index"));
-        git.args(["-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false"]);
-        git
-    }
-
-    fn git(&self, args: &[&str], input: &str) -> io::Result<String> {
-        let printed = git::run(self.command(&self.top).args(args), input.as_bytes())?;
-        Ok(String::from_utf8_lossy(&printed).trim().to_owned())
-    }
-
-    /// The last tree with `files`. git reads them from disk, so its rules on line endings hold.
-    fn tree(&self, files: &Files) -> io::Result<String> {
-        let work_tree = tempfile::tempdir_in(&self.scratch)?;
-        let present = || files.iter().filter_map(|(name, it)| Some((name, it.as_ref()?)));
-        // Every folder is made before any link, so that nothing is written through one.
-        for (name, _) in present() {
-            work_tree.path().join(name).parent().map(fs::create_dir_all).transpose()?;
-        }
-        for (name, version) in present() {
-            let place = work_tree.path().join(name);
-            if version.is_link() {
-                system::link(version.bytes(), &place)?;
-            } else {
-                let fill = |file: &mut fs::File| file.write_all(version.bytes());
-                system::create(&place, None, version.mode == Mode::Executable, true, fill)?;
-            }
-        }
-        for (action, is_present) in [("--force-remove", false), ("--add", true)] {
-            let names = files.iter().filter(|(_, version)| version.is_some() == is_present);
-            let names = names.map(|(name, _)| name.as_os_str().as_encoded_bytes());
-            let input: Vec<_> =
-                names.flat_map(|it| it.iter().copied().chain(iter::once(0))).collect();
-            let mut git = self.command(work_tree.path());
-            git::run(git.args(["update-index", action, "-z", "--stdin"]), &input)?;
-        }
-        self.git(&["write-tree"], "")
-    }
-
-    /// Commits as the user or, where git knows of none, as wink.
-    fn commit(&self, tree: &str, parent: &str, message: &str) -> io::Result<String> {
-        let has_user = ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"]
-            .iter()
-            .all(|who| self.git(&["var", who], "").is_ok());
-        let nobody = ["-c", "user.name=wink", "-c", "user.email=wink@localhost"];
-        let identity = if has_user { &[][..] } else { &nobody };
-        self.git(&[identity, &["commit-tree", tree, "-p", parent]].concat(), message)
-    }
 }

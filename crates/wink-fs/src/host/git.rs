@@ -46,6 +46,12 @@ impl Repository {
         listed.split_terminator('\0').map(PathBuf::from).collect()
     }
 
+    /// The settings of its filters, such as `filter.lfs.clean`. They name programs that git runs on files.
+    pub(super) fn filter_settings(&self, top: &Path) -> Vec<String> {
+        let query = ["config", "--name-only", "--get-regexp", r"^filter\."];
+        ask(top, Some(self), &query).unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
     /// The commit that is checked out.
     pub(crate) fn head(&self) -> Option<String> {
         let head = disk::text(&self.own.join("HEAD"))?;
@@ -78,6 +84,12 @@ pub(crate) fn command(top: &Path, own: &Path) -> Command {
         git.args(["-c", setting]);
     }
     git
+}
+
+/// Has `git` take each of `settings` as empty.
+pub(super) fn unset<'a>(git: &'a mut Command, settings: &[String]) -> &'a mut Command {
+    git.env("WINK_EMPTY", "")
+        .args(settings.iter().map(|key| format!("--config-env={key}=WINK_EMPTY")))
 }
 
 /// What `git` prints when it is given `input`. If it fails, the error is what it said.

@@ -26,8 +26,19 @@ fn merge_file(origin: &Origin, change: &FileChange) -> Option<FileChange> {
     if !is_edited || ![before, after, &current].into_iter().all(is_text) {
         return None;
     }
-    let bytes = diffy::merge_bytes(before.bytes(), current.bytes(), after.bytes()).ok()?;
+    let mut bytes = diffy::merge_bytes(before.bytes(), current.bytes(), after.bytes()).ok()?;
+    // The host has the change already. Among repeated lines, a second merge would not notice.
+    if distance(before, after) + distance(after, &current) == distance(before, &current) {
+        bytes = current.bytes().to_vec();
+    }
     let mode = if before.mode == after.mode { current.mode } else { after.mode };
     let after = Some(Version::new(bytes, mode));
     Some(FileChange { before: Some(current), after, ..change.clone() })
+}
+
+/// How many lines must be added or removed to get from one to the other.
+fn distance(from: &Version, to: &Version) -> usize {
+    let patch =
+        diffy::DiffOptions::new().set_context_len(0).create_patch_bytes(from.bytes(), to.bytes());
+    patch.hunks().iter().map(|hunk| hunk.lines().len()).sum()
 }

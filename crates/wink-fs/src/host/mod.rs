@@ -3,6 +3,7 @@
 mod apply;
 mod branch;
 mod builder;
+mod commits;
 mod disk;
 mod folder;
 pub(crate) mod git;
@@ -34,7 +35,7 @@ use parking_lot::Mutex;
 pub(crate) use preflight::is_final;
 pub use rebase::rebase;
 pub use tracked::is_tracked;
-pub(crate) use work_tree::uncommitted_paths;
+pub(crate) use work_tree::{committed_text, uncommitted_paths};
 
 use crate::base::{Base, Folder};
 use crate::{MountError, Origin};

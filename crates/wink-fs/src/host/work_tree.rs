@@ -1,61 +1,105 @@
 //! Asking git how a work tree differs from a commit, without writing to the repository.
 
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::git::{self, Repository};
 use crate::{MountOrigin, Workspace, artifacts, path};
 
+/// Files that mark their folder as a virtualenv, or as build output.
+const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+
 impl Workspace {
     /// The tracked files of its mounts that differ from the commit that was checked out.
     pub fn modified_paths(&self) -> Vec<String> {
         let mounts = self.origin().mounts;
-        mounts.iter().flat_map(|mount| differing(mount, false).unwrap_or_default()).collect()
+        mounts.iter().flat_map(|mount| in_mount(mount, false).unwrap_or_default()).collect()
     }
 }
 
-/// The workspace paths in `mount` that are untracked, or differ from its commit.
+/// The workspace paths in `mount` that are untracked, or differ from its commit. A repository inside
+/// it is one path.
 pub(crate) fn uncommitted_paths(mount: &MountOrigin) -> io::Result<Vec<String>> {
-    differing(mount, true)
+    in_mount(mount, true)
 }
 
-fn differing(mount: &MountOrigin, with_untracked: bool) -> io::Result<Vec<String>> {
-    let commit = mount.commit().filter(|commit| git::is_object_id(commit));
-    let Some((commit, (top, repository))) = commit.zip(Repository::around(&mount.host_path)) else {
+/// The text that the commit of `mount` has for the host's `file`.
+pub(crate) fn committed_text(mount: &MountOrigin, file: &Path) -> Option<String> {
+    let (top, repository) = Repository::around(&mount.host_path)?;
+    let name = path::normalize(file.strip_prefix(top).ok()?.to_str()?).ok()?;
+    let commit = mount.commit().filter(|commit| git::is_object_id(commit))?;
+    git::ask(top, Some(&repository), &["cat-file", "blob", &format!("{commit}:{name}")])
+}
+
+fn in_mount(mount: &MountOrigin, with_untracked: bool) -> io::Result<Vec<String>> {
+    let Some(commit) = mount.commit() else { return Ok(Vec::new()) };
+    let files = differing(&mount.host_path, commit, with_untracked)?;
+    let paths = files.iter().filter_map(|file| file.strip_prefix(&mount.host_path).ok()?.to_str());
+    Ok(paths.map(|rest| path::join(&mount.at, rest).trim_end_matches('/').to_owned()).collect())
+}
+
+fn differing(folder: &Path, commit: &str, with_untracked: bool) -> io::Result<Vec<PathBuf>> {
+    let Some((top, repository)) = Repository::around(folder).filter(|_| git::is_object_id(commit))
+    else {
         return Ok(Vec::new());
     };
     // `git diff` refreshes the index that it is given.
     let scratch = tempfile::tempdir()?;
     let index = scratch.path().join("index");
     repository.copy_index(&index)?;
-    // A repository's own configuration can name programs that git runs to compare files.
-    let query = ["config", "--name-only", "--get-regexp", r"^filter\."];
-    let filters = git::ask(top, Some(&repository), &query).unwrap_or_default();
+    let filters = repository.filter_settings(top);
     let list = |args: &[&str]| {
         let mut git = git::command(top, &repository.own);
-        git.env("GIT_INDEX_FILE", &index).env("WINK_EMPTY", "").arg("--literal-pathspecs");
-        git.args(filters.lines().map(|key| format!("--config-env={key}=WINK_EMPTY")));
-        let listed = git::run(git.args(args).arg("--").arg(&mount.host_path), &[])?;
+        git::unset(&mut git, &filters).env("GIT_INDEX_FILE", &index).arg("--literal-pathspecs");
+        let listed = git::run(git.args(args).arg("--").arg(folder), &[])?;
         let listed = String::from_utf8_lossy(&listed);
-        let paths = listed.split_terminator('\0').filter_map(|name| {
-            let file = top.join(name);
-            let rest = file.strip_prefix(&mount.host_path).ok()?.to_str()?;
-            Some(path::join(&mount.at, rest).trim_end_matches('/').to_owned())
-        });
-        io::Result::Ok(paths.collect::<Vec<_>>())
+        io::Result::Ok(listed.split_terminator('\0').map(str::to_owned).collect::<Vec<_>>())
     };
     let diff = ["diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--no-textconv"];
-    let mut paths = list(&[&diff[..], &["--ignore-submodules=all", commit]].concat())?;
+    // To look inside a submodule, git would run that one's filters.
+    let mut names = list(&[&diff[..], &["--ignore-submodules=dirty", commit]].concat())?;
     if with_untracked {
-        let untracked = list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        let is_own = |path: &String| !path.split('/').any(artifacts::is_always_installed);
-        paths.extend(untracked.into_iter().filter(is_own));
+        names.extend(without_installed(list(&[
+            "ls-files",
+            "-z",
+            "--others",
+            "--exclude-standard",
+        ])?));
     }
-    Ok(paths)
+    if with_untracked && top.join(".gitmodules").exists() {
+        let entries = list(&["ls-files", "-z", "--stage"])?;
+        let submodules =
+            entries.iter().filter_map(|it| it.strip_prefix("160000 ")?.split_once('\t'));
+        for (_, name) in submodules {
+            let inner = top.join(name);
+            if let Some(head) = Repository::at(&inner).and_then(|it| it.head())
+                && !differing(&inner, &head, true).is_ok_and(|files| files.is_empty())
+            {
+                names.push(name.to_owned());
+            }
+        }
+    }
+    Ok(names.iter().map(|name| top.join(name)).collect())
+}
+
+/// Drops what was installed or built, though nothing tells git to ignore it.
+fn without_installed(mut names: Vec<String>) -> Vec<String> {
+    let is_marker = |it: &&Path| MARKERS.map(OsStr::new).map(Some).contains(&it.file_name());
+    let marked = names.iter().map(Path::new).filter(is_marker).filter_map(Path::parent);
+    let marked: HashSet<_> =
+        marked.filter(|it| it.parent().is_some()).map(Path::to_owned).collect();
+    names.retain(|name| {
+        !name.split('/').any(artifacts::is_always_installed)
+            && !Path::new(name).ancestors().any(|folder| marked.contains(folder))
+    });
+    names
 }
 
 impl Repository {
     /// Copies the index, if there is one, with the time by which git tells what it must look at again.
-    pub(crate) fn copy_index(&self, to: &std::path::Path) -> io::Result<()> {
+    pub(crate) fn copy_index(&self, to: &Path) -> io::Result<()> {
         let Ok(about) = self.index_file().metadata() else { return Ok(()) };
         fs::copy(self.index_file(), to)?;
         fs::File::options().write(true).open(to)?.set_modified(about.modified()?)

@@ -99,12 +99,13 @@ async fn every_kind_of_result_is_shown_or_accounted_for() {
         (json!({"content": [audio]}), "[Audio of type audio/wav is left out.]"),
         (json!({"content": [image("PHN2Zz4=")]}), no_image),
         (json!({"content": [image("/9j/!!!!")]}), no_image),
+        (json!({"content": [image("/9j/AA==")]}), "[An image is left out: it is damaged.]"),
     ];
     for (result, expected) in cases {
         assert_eq!(shown(result).await.unwrap().text(), expected);
     }
-    let many = shown(json!({"content": vec![image("/9j/\nAA=="); 17]})).await.unwrap();
-    assert_eq!(many.parts()[15], Part::Image(Image::new("image/jpeg", "/9j/AA==")));
+    let many = shown(json!({"content": vec![image("R0lGODlh\nAQABAAAAAAAA"); 17]})).await.unwrap();
+    assert_eq!(many.parts()[15], Part::Image(Image::new("image/gif", "R0lGODlhAQABAAAAAAAA")));
     says(&many.text(), &["may have 16"]);
     let large = shown(json!({"content": [image(&"/9j/".repeat(1_400_000))]})).await.unwrap();
     says(&large.text(), &["larger than 5 MiB"]);

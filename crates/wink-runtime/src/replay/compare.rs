@@ -203,6 +203,10 @@ impl<O> Comparison<'_, O> {
         }
         let place = format!("the call of `{}`", call.name);
         let current = current.as_ref().err().map_or(RUNS, String::as_str);
+        // How faults are described is wink's affair, and may change from release to release.
+        if [&recorded, current].iter().all(|it| it.starts_with(wording::INVALID_ARGUMENTS)) {
+            return Ok(());
+        }
         same(self.state.machine.steps(), &place, &recorded, current)
     }
 

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
+use super::site::Leftovers;
 use crate::instructions::after_touching;
-use crate::names::quoted;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use wink_core::{BoxError, BoxFuture, Effect, ToolSpec};
 use wink_prompt::resources::{Binding, Resources, Scope};
 use wink_prompt::{Context, Tool, ToolExample, ToolOutput, Toolset};
-use wink_session::Stored;
 
 use super::{Ending, Invocation, Shell, Site};
 use crate::{HostCommand, Result};
@@ -30,27 +29,6 @@ const GIT: &str = " git is read-only: status, diff, log and blame work, and comm
 
 /// The words that mean something only to a shell.
 const OPERATORS: [&str; 10] = ["|", "||", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&"];
-
-/// The ignored files that a run's commands have left. They last only as long as its [`Site`].
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Leftovers(Vec<String>);
-
-impl Stored for Leftovers {
-    const NAME: &'static str = "wink.shell_leftovers";
-}
-
-impl Leftovers {
-    const MAX_PATHS: usize = 10;
-
-    /// What to tell a model whose earlier commands worked in another site.
-    fn loss(&self) -> Option<String> {
-        let paths = quoted(&self.0, ", ");
-        (!self.0.is_empty()).then(|| format!(
-            "The sandbox was made anew when this run went on, so what earlier commands had installed or \
-             built in {paths} was dropped. Do that again if you need it."
-        ))
-    }
-}
 
 impl Shell {
     /// The `shell` suite: `shell_execute(command, cwd?, timeout_seconds?)`.
@@ -95,7 +73,7 @@ impl Shell {
     }
 
     /// Whether a command can change nothing outside the run.
-    fn is_sealed(&self) -> bool {
+    pub(super) fn is_sealed(&self) -> bool {
         !self.has_host_network() && self.domains.is_within(&self.read_only_domains)
     }
 }
@@ -204,7 +182,7 @@ impl Tool for Sandboxed {
             report.notes.extend(loss.into_iter().chain(operator.map(|word| format!(
                 "No shell read `{word}`: the program got it as an argument. For a shell, use [\"sh\", \"-c\", \"...\"]."
             ))));
-            let left = Leftovers(site.leftovers().into_iter().take(Leftovers::MAX_PATHS).collect());
+            let left = site.leftovers();
             if left != known {
                 context.dispatch(left)?;
             }

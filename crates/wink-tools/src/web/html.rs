@@ -33,23 +33,28 @@ pub(super) fn to_markdown(
         }
     }
     let _dom = parser.finish();
+    let mut base = url.clone();
     let mut pending = vec![(Rc::clone(&document), 0)];
     while let Some((node, depth)) = pending.pop() {
         if depth > MAX_DEPTH {
             return Err(TOO_DEEP);
         }
-        resolve_links(&node, url);
-        pending.extend(node.children.borrow().iter().map(|child| (Rc::clone(child), depth + 1)));
+        resolve_links(&node, &mut base);
+        pending
+            .extend(node.children.borrow().iter().rev().map(|child| (Rc::clone(child), depth + 1)));
     }
     Ok(HtmlToMarkdown::builder().skip_tags(SKIPPED.to_vec()).build().tree_to_markdown(&document))
 }
 
 /// Makes its links whole, so that they can be fetched. An image that is written into the page is dropped.
-fn resolve_links(node: &Handle, page: &Url) {
-    let NodeData::Element { attrs, .. } = &node.data else { return };
+fn resolve_links(node: &Handle, base: &mut Url) {
+    let NodeData::Element { name, attrs, .. } = &node.data else { return };
     for link in attrs.borrow_mut().iter_mut().filter(|it| matches!(&*it.name.local, "href" | "src"))
     {
-        let whole = page.join(&link.value).ok().filter(|it| it.scheme() != "data");
+        let whole = base.join(&link.value).ok().filter(|it| it.scheme() != "data");
         link.value = whole.as_ref().map_or("", Url::as_str).into();
+        if let Some(whole) = whole.filter(|_| &*name.local == "base") {
+            *base = whole;
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::GitHistory;
 use crate::host::git;
 use crate::{Entry, Workspace, path};
 
-const MAX_COMMITS: &str = "--max-count=200";
+const MAX_COMMITS: u32 = 200;
 
 /// Fills the git folder `to`, which keeps no link to the repository's `objects`.
 pub(super) fn write(
@@ -17,10 +17,22 @@ pub(super) fn write(
     objects: &[PathBuf],
     to: &Path,
 ) -> io::Result<()> {
+    // A partial clone has the files of only its latest commit.
+    write_latest(MAX_COMMITS, history, workspace, objects, to)
+        .or_else(|_| write_latest(1, history, workspace, objects, to))
+}
+
+fn write_latest(
+    count: u32,
+    history: &GitHistory,
+    workspace: &Workspace,
+    objects: &[PathBuf],
+    to: &Path,
+) -> io::Result<()> {
     let GitHistory { at, folder, top, repository, .. } = history;
     let mut export = git::command(top, &repository.own);
     export.args(["--literal-pathspecs", "-c", "core.quotePath=false", "fast-export", "--no-data"]);
-    export.args(["--reencode=yes", MAX_COMMITS, "HEAD", "--"]).arg(folder);
+    export.args(["--reencode=yes", &format!("--max-count={count}"), "HEAD", "--"]).arg(folder);
     // A repository with no commit has nothing to export.
     let exported = git::run(&mut export, &[]).unwrap_or_default();
     let files = workspace.pristine().walk(at).unwrap_or_default();
@@ -36,7 +48,7 @@ pub(super) fn write(
     let lines = objects.iter().map(|folder| folder.as_os_str().as_encoded_bytes());
     fs::write(&alternates, lines.collect::<Vec<_>>().join(&b'\n'))?;
     let run = |args: &[&str], input| git::run(git::command(folder, to).args(args), input);
-    run(&["fast-import", "--quiet"], &stream)?;
+    run(&["fast-import", "--quiet", "--force"], &stream)?;
     run(&["repack", "-adq"], &[])?;
     run(&["read-tree", "HEAD"], &[])?;
     fs::remove_file(alternates)

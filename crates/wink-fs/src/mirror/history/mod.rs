@@ -1,6 +1,6 @@
 //! A git folder for programs to read: a mount's history, and nothing else of its repository.
 //!
-//! The repository's own configuration, remotes, hooks, logs and stashes may hold credentials, so the
+//! The repository's own configuration, remotes, hooks and logs may hold credentials, so the
 //! folder is written anew, and only the objects are shared.
 
 mod filtered;
@@ -9,9 +9,9 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::Workspace;
 use crate::artifacts::TOOL_CACHES;
 use crate::host::git::{self, Repository, Settings};
+use crate::{Workspace, path};
 
 /// The settings that decide whether a file counts as changed.
 const KEPT_SETTINGS: &str = r"^core\.(autocrlf|eol|filemode|ignorecase|symlinks|sparsecheckout)$";
@@ -23,21 +23,41 @@ pub struct GitHistory {
     folder: PathBuf,
     top: PathBuf,
     repository: Repository,
-    is_filtered: bool,
 }
 
 impl GitHistory {
-    /// That of each folder of `workspace` that is in a repository.
+    /// That of each folder of `workspace` that is in a repository, and of each submodule there.
     pub fn of(workspace: &Workspace) -> Vec<Self> {
-        let is_filtered = workspace.is_filtered();
         let mounts = workspace.origin().mounts.into_iter().filter(|mount| !mount.file);
-        let histories = mounts.filter_map(|mount| {
-            let (top, repository) = Repository::around(&mount.host_path)?;
-            let is_filtered = is_filtered || top != mount.host_path;
-            let top = top.to_owned();
-            Some(Self { at: mount.at, folder: mount.host_path, top, repository, is_filtered })
+        let mut pending: Vec<_> = mounts.map(|mount| (mount.at, mount.host_path, false)).collect();
+        let mut found = Vec::new();
+        while let Some((at, folder, is_submodule)) = pending.pop() {
+            let around =
+                Repository::around(&folder).filter(|(top, _)| !is_submodule || *top == folder);
+            let Some((top, repository)) = around.map(|(top, it)| (top.to_owned(), it)) else {
+                continue;
+            };
+            let history = Self { at, folder, top, repository };
+            pending.extend(history.submodules(workspace).map(|(at, folder)| (at, folder, true)));
+            found.push(history);
+        }
+        found
+    }
+
+    fn submodules(&self, workspace: &Workspace) -> impl Iterator<Item = (String, PathBuf)> {
+        let declared = fs::read_to_string(self.top.join(".gitmodules")).unwrap_or_default();
+        let paths = declared.lines().filter_map(|line| {
+            Some(line.split_once('=').filter(|it| it.0.trim() == "path")?.1.trim())
         });
-        histories.collect()
+        let shown = paths.filter_map(|name| {
+            let folder = self.top.join(name);
+            let at = path::join(&self.at, folder.strip_prefix(&self.folder).ok()?.to_str()?);
+            workspace
+                .entry(&at)
+                .is_ok_and(|it| it.path() == at && at != self.at)
+                .then_some((at, folder))
+        });
+        shown.collect::<Vec<_>>().into_iter()
     }
 
     /// The folder's path in the workspace.
@@ -45,10 +65,24 @@ impl GitHistory {
         &self.at
     }
 
-    /// Whether the repository may have files that the workspace does not show. If so, the latest
-    /// commits are rewritten without them, which takes time.
-    pub fn is_filtered(&self) -> bool {
-        self.is_filtered
+    /// Whether the repository may have files that the workspace does not show, as a stash with untracked
+    /// ones does. If so, the latest commits are rewritten without them.
+    fn is_filtered(&self, workspace: &Workspace) -> bool {
+        let has_stash = self.repository.common.join("logs/refs/stash").exists();
+        let stashes_untracked =
+            || !self.ask(&["log", "-g", "--min-parents=3", "--format=%h", "refs/stash"]).is_empty();
+        workspace.is_filtered() || self.top != self.folder || has_stash && stashes_untracked()
+    }
+
+    /// The rules of the folders above its own that hold at any depth.
+    fn inherited_rules(&self) -> impl Iterator<Item = String> {
+        let above = self.folder.ancestors().skip(1).take_while(|it| it.starts_with(&self.top));
+        above.flat_map(|folder| fs::read_to_string(folder.join(".gitignore"))).map(|rules| {
+            let general = rules.lines().filter(|rule| {
+                !rule.trim_start_matches("**/").trim_end().trim_end_matches('/').contains('/')
+            });
+            general.collect::<Vec<_>>().join("\n")
+        })
     }
 
     /// Writes the git folder at `to`. It gives the host's folders of objects that this needs, each
@@ -77,11 +111,14 @@ impl GitHistory {
         fs::write(to.join("HEAD"), "ref: refs/heads/main\n")?;
         let users = Settings::of(&self.top, Some(&self.repository)).ignore_file;
         let rules = users.into_iter().chain([self.repository.exclude_file()]);
-        let rules = rules.flat_map(fs::read_to_string).chain([TOOL_CACHES.to_owned()]);
+        let rules = rules
+            .flat_map(fs::read_to_string)
+            .chain(self.inherited_rules())
+            .chain([TOOL_CACHES.to_owned()]);
         fs::write(to.join("info/exclude"), rules.collect::<Vec<_>>().join("\n"))?;
 
         let objects = self.object_folders();
-        if self.is_filtered {
+        if self.is_filtered(workspace) {
             return filtered::write(self, workspace, &objects, to).map(|()| Vec::new());
         }
         self.write_references(to)?;

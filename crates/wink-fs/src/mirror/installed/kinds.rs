@@ -52,8 +52,9 @@ pub(super) fn is_build_output(name: &str) -> bool {
 
 pub(super) fn has_private_name(name: &str) -> bool {
     let name = name.to_lowercase();
-    // Build systems generate `config.h`.
+    // Build systems generate `config.h`, and Protocol Buffers such files as `auth_pb2.py`.
     extension(&name) != "h"
+        && !["_pb2", "_pb.", ".pb."].iter().any(|mark| name.contains(mark))
         && name.split(|c: char| !c.is_alphanumeric()).any(|word| lists(PRIVATE_WORDS, word))
 }
 
@@ -61,7 +62,8 @@ pub(super) fn has_private_name(name: &str) -> bool {
 pub(super) fn is_generated(name: &str, file: &Path, about: &Metadata, is_in_output: bool) -> bool {
     let is_code = lists(CODE, extension(name)) || lists(BUILD_FILES, name) || name.contains(".so.");
     match (is_code, is_in_output) {
-        (true, true) => !holds(file, about, shapes::has_key),
+        (true, true) if has_private_name(name) => !holds_secret(file, about),
+        (true, true) => !holds_key(file, about),
         (false, false) => false,
         _ => !has_private_name(name) && !holds_secret(file, about),
     }
@@ -69,6 +71,10 @@ pub(super) fn is_generated(name: &str, file: &Path, about: &Metadata, is_in_outp
 
 pub(super) fn holds_secret(file: &Path, about: &Metadata) -> bool {
     holds(file, about, shapes::has_secret)
+}
+
+pub(super) fn holds_key(file: &Path, about: &Metadata) -> bool {
+    holds(file, about, shapes::has_key)
 }
 
 fn holds(file: &Path, about: &Metadata, is_secret: fn(&str) -> bool) -> bool {

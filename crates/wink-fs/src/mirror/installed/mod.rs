@@ -7,11 +7,11 @@ mod kinds;
 mod sift;
 
 use std::collections::{BTreeSet, HashSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustix::fs::{AtFlags, statat};
 
 use self::sift::{Place, Sifted};
 use super::notices::Notices;
@@ -43,7 +43,7 @@ pub struct Wanted {
 #[derive(Debug)]
 pub struct Installed {
     found: Sifted,
-    /// Whether every folder is this user's own.
+    /// Whether every file is this user's own.
     is_own: bool,
     notices: Option<Notices>,
     /// The run store, which changes all the time.
@@ -61,7 +61,6 @@ impl Installed {
             hidden: origin.hidden.iter().cloned().collect(),
         };
         let is_filtered = workspace.is_filtered();
-        let owner = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let mut level = vec![(String::new(), workspace.view().root)];
         while !level.is_empty() {
             let place = |(path, folder): (String, _)| {
@@ -84,7 +83,9 @@ impl Installed {
                 let mut found = Sifted::default();
                 let mut is_own = true;
                 if let Some(place) = place {
-                    is_own = !place.host.metadata().is_ok_and(|it| (it.uid(), it.gid()) != owner);
+                    let names =
+                        listing.iter().flat_map(|it| &it.entries).map(|(name, _)| name.as_str());
+                    is_own = owns(&place.host, names);
                     found = sift::withheld(&place, listing.as_mut().ok(), wanted, is_filtered);
                 }
                 let entries = listing.into_iter().flat_map(|listing| listing.entries);
@@ -100,6 +101,12 @@ impl Installed {
                 level.extend(below);
             }
         }
+        let folders = installed
+            .dependencies()
+            .chain(installed.build_caches())
+            .filter_map(|it| origin.locate(it));
+        let is_own = folders.into_iter().all(|(_, folder)| !folder.is_dir() || owns(&folder, []));
+        installed.is_own &= is_own;
         for mount in origin.mounts.iter().filter(|mount| !mount.file) {
             // These may appear while a program runs.
             let usual = [".env", ".git", ".wink"]
@@ -148,7 +155,7 @@ impl Installed {
         }
     }
 
-    /// Whether the folders are all this user's own, as an [`Overlay`](super::Overlay) needs.
+    /// Whether the files are all this user's own, as an [`Overlay`](super::Overlay) needs.
     pub fn is_own(&self) -> bool {
         self.is_own
     }
@@ -162,4 +169,15 @@ impl Installed {
     fn watch(&mut self, folder: &Path) {
         self.notices.take_if(|notices| !notices.watch(folder, &folder.to_string_lossy()));
     }
+}
+
+/// Whether `folder`, and the entries `names` in it, belong to this user and group.
+fn owns<'a>(folder: &Path, names: impl IntoIterator<Item = &'a str>) -> bool {
+    let Ok(opened) = std::fs::File::open(folder) else { return true };
+    let owner = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let is_others = |name| {
+        statat(&opened, name, AtFlags::SYMLINK_NOFOLLOW)
+            .is_ok_and(|it| (it.st_uid, it.st_gid) != owner)
+    };
+    !names.into_iter().chain(["."]).any(is_others)
 }

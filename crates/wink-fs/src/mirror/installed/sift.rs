@@ -193,18 +193,19 @@ impl Sifter<'_> {
 /// environment's `pip.conf`, or a key that its `activate` script exports.
 fn mask_secrets(place: &Place, found: &mut Sifted) {
     found.listed.push(place.host.clone());
+    mask_remotes(place, found);
     let mut mask = |folder: &Place, is_read: &dyn Fn(&str) -> bool| {
         for entry in folder.entries() {
             let name = entry.file_name();
             let name = name.to_string_lossy();
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let holds = if is_read(&name) { kinds::holds_secret } else { kinds::holds_key };
+            let is_text = is_read(&name) || folder.host == place.host;
             let is_secret =
-                || entry.metadata().is_ok_and(|it| kinds::holds_secret(&entry.path(), &it));
+                || is_text && entry.metadata().is_ok_and(|it| holds(&entry.path(), &it));
             // Packages are called anything, `credentials` included.
             let is_package = is_folder && !name.starts_with('.');
-            if !is_package
-                && (!folder.folder.allows(&name, is_folder) || is_read(&name) && is_secret())
-            {
+            if !is_package && (!folder.folder.allows(&name, is_folder) || is_secret()) {
                 found.masked.insert(Path::new(&folder.path).join(&*name));
             }
         }
@@ -213,5 +214,25 @@ fn mask_secrets(place: &Place, found: &mut Sifted) {
     let has_scripts = place.host.join("bin").symlink_metadata().is_ok_and(|it| it.is_dir());
     if has_scripts && place.host.join(VENV_TAG).exists() {
         mask(&place.enter("bin"), &|name| name.contains("activate"));
+    }
+}
+
+/// Masks the git folders that remember a login, among the checkouts that pip, Mix and Composer keep.
+fn mask_remotes(place: &Place, found: &mut Sifted) {
+    let below =
+        |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    let checkouts: Vec<_> = match path::name(&place.path) {
+        "node_modules" => Vec::new(),
+        "deps" => below(place.host.clone()).collect(),
+        "vendor" => below(place.host.clone()).flat_map(below).collect(),
+        _ => below(place.host.join("src")).collect(),
+    };
+    for git in checkouts.into_iter().map(|it| it.join(".git")) {
+        let config = git.join("config");
+        if config.metadata().is_ok_and(|about| kinds::holds_secret(&config, &about)) {
+            found.masked.extend(
+                git.strip_prefix(&place.host).map(|rest| Path::new(&place.path).join(rest)),
+            );
+        }
     }
 }

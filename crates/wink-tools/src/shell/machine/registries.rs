@@ -179,21 +179,25 @@ impl Registries {
     }
 }
 
+/// `text` without the login and the query of each URL.
 pub(super) fn without_logins(text: &str) -> Cow<'_, str> {
-    static LOGIN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(https?|socks\w*)://[^/\s]*@").ok());
-    LOGIN.as_ref().map_or(Cow::Borrowed(""), |login| login.replace_all(text, "$1://"))
+    static LOGIN: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(https?|socks\w*)://(?:[^/\s]*@)?([^?\s,|]*)(?:\?[^\s,|]*)?").ok()
+    });
+    LOGIN.as_ref().map_or(Cow::Borrowed(""), |login| login.replace_all(text, "$1://$2"))
 }
 
 /// The `key = value` lines of a file such as `pip.conf` or `.npmrc`. An indented line continues a value.
 fn settings(file: &Path) -> Vec<(String, String)> {
     let mut found = Vec::<(String, String)>::new();
     for line in File::open(file).and_then(read_text).unwrap_or_default().lines() {
-        match (line.split_once('='), found.last_mut()) {
+        let pair = [line.split_once('='), line.split_once(": ")]
+            .into_iter()
+            .flatten()
+            .min_by_key(|(key, _)| key.len());
+        match (pair, found.last_mut()) {
             _ if line.trim_start().starts_with(['#', ';', '[']) || line.trim().is_empty() => {}
-            (Some((key, value)), _)
-                if !key.trim_start().starts_with("http") || !key.contains("://") =>
-            {
+            (Some((key, value)), _) if !key.contains("://") => {
                 found.push((key.trim().to_owned(), value.trim().trim_matches('"').to_owned()));
             }
             (_, Some((_, value))) => {

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{env, fs, io, iter};
 
 use wink_fs::Origin;
-use wink_internal::redact::shapes::has_key;
+use wink_internal::redact::shapes::{has_key, has_secret};
 
 use super::{folder, home};
 use crate::shell::layout::{Layout, OWN, is_free};
@@ -24,10 +24,14 @@ const KNOWN: &str = "python python3 pip pip3 uv uvx poetry pdm hatch pipenv pyte
 const OF_PREFIX: &str = "bin boot include lib lib64 libexec share conf/logging pyvenv.cfg";
 /// The same, of those that have the first of these: Go, a JDK, and a conda environment.
 const OF_KIND: [&str; 3] =
-    ["pkg/tool pkg src api misc go.env VERSION", "release conf jmods", "conda-meta ssl/cacert.pem"];
+    ["pkg/tool pkg src api misc go.env VERSION", "release conf jmods", "ssl/cacert.pem"];
 /// What is shown of a version manager, such as pyenv, asdf, mise or Volta.
 const OF_MANAGER: &str =
     "shims bin libexec lib versions version installs plugins pyenv.d rbenv.d tools";
+
+/// Where people keep logins and variables inside an installation or an environment.
+const PRIVATE: &str = "pip.conf etc/npmrc etc/conda conda-meta/state bin/postactivate bin/preactivate \
+    bin/activate bin/activate.fish bin/activate.csh";
 
 /// The variables that choose a version, or say where it is.
 const VARIABLES: &str =
@@ -36,6 +40,8 @@ const VARIABLES: &str =
 #[derive(Clone, Debug, Default)]
 pub(in crate::shell) struct Toolchains {
     paths: BTreeSet<PathBuf>,
+    /// What is covered within those.
+    private: BTreeSet<PathBuf>,
     search_path: Vec<PathBuf>,
     /// The programs that are links in a folder which is not shown, with where they lead.
     links: BTreeMap<OsString, PathBuf>,
@@ -140,6 +146,12 @@ impl Toolchains {
                 _ => "ROOT",
             };
             self.env.insert(format!("{manager}_{variable}"), prefix.into());
+            let below = |folder: PathBuf| entries(&folder).filter(|it| !it.is_symlink());
+            let tools =
+                ["installs", "tools/image"].into_iter().flat_map(|it| below(prefix.join(it)));
+            for version in tools.chain([prefix.join("versions")]).flat_map(below) {
+                below(version.join("envs")).chain([version]).for_each(|it| self.cover_private(&it));
+            }
             return self.add(prefix, OF_MANAGER);
         }
         let has_libraries =
@@ -154,10 +166,35 @@ impl Toolchains {
             }
         }
         self.add(prefix, OF_PREFIX);
+        self.cover_private(prefix);
         if is_new && prefix.join("pyvenv.cfg").exists() {
             self.add_program(&folder.join("python"));
         }
         true
+    }
+
+    fn cover_private(&mut self, prefix: &Path) {
+        let checkouts = entries(&prefix.join("src")).map(|it| it.join(".git"));
+        let files = PRIVATE.split_whitespace().map(|name| prefix.join(name)).chain(checkouts);
+        // The usual script that activates an environment is needed, and has no secret.
+        let is_usual = |it: &Path| {
+            name(it).starts_with("activate")
+                && !fs::read_to_string(it).is_ok_and(|text| has_secret(&text))
+        };
+        self.private.extend(files.filter(|it| it.exists() && !it.is_symlink() && !is_usual(it)));
+    }
+
+    /// Adds a project's dependencies that lie outside its workspace, such as those of a monorepo's root.
+    pub(in crate::shell) fn add_dependencies(&mut self, folder: &Path) {
+        let Ok(folder) = folder.canonicalize() else { return };
+        if folder.ends_with("node_modules") {
+            self.search_path.push(folder.join(".bin"));
+            self.paths.insert(folder);
+        } else if folder.join("pyvenv.cfg").exists() {
+            self.add_program(&folder.join("bin/python"));
+            self.search_path.insert(0, folder.join("bin"));
+            self.env.insert("VIRTUAL_ENV".into(), folder.into());
+        }
     }
 
     /// Adds those of `names` that are in `folder`, and says whether there are any.
@@ -190,6 +227,13 @@ impl Toolchains {
                 && layout.paths[first..].last().is_none_or(|outer| !path.starts_with(outer))
             {
                 layout.paths.push(path.clone());
+            }
+        }
+        let [no_file, no_folder] = ["no-file", "no-folder"].map(|name| layout.scratch.join(name));
+        for path in &self.private {
+            if layout.paths[first..].iter().any(|shown| path.starts_with(shown)) {
+                fs::create_dir_all(&no_folder).and_then(|()| fs::write(&no_file, ""))?;
+                layout.show(if path.is_dir() { &no_folder } else { &no_file }.clone(), path);
             }
         }
         let links = layout.scratch.join("bin");

@@ -45,19 +45,20 @@ impl Matcher {
 
     pub(super) fn find(&self, workspace: &Workspace) -> Inputs {
         let files = workspace.walk("").unwrap_or_default().into_iter();
-        let files = files.filter(|file| self.matches(file.path()));
-        files
-            .filter_map(|file| {
-                Some((file.path().to_owned(), read(workspace, file.path())?.digest()))
-            })
-            .collect()
+        let named = files.filter(|file| self.matches(file.path()));
+        // A link counts as the file that it leads to.
+        digests(
+            workspace,
+            named.filter_map(|it| Some(workspace.entry(it.path()).ok()?.path().to_owned())),
+        )
     }
 
     /// `inputs`, once `staged` is laid over them.
     pub(super) fn updated(&self, mut inputs: Inputs, staged: &ChangeSet) -> Inputs {
-        for change in staged.files().filter(|change| self.matches(change.path())) {
-            inputs.remove(change.path());
-            inputs.extend(change.after().map(|it| (change.path().to_owned(), it.digest())));
+        for change in staged.files() {
+            if inputs.remove(change.path()).is_some() || self.matches(change.path()) {
+                inputs.extend(change.after().map(|it| (change.path().to_owned(), it.digest())));
+            }
         }
         inputs
     }
@@ -87,6 +88,14 @@ pub(super) fn with_changed(
     };
     lay().map_err(|cause| ShellError::NotStarted(format!("cannot prepare the setup: {cause}")))?;
     Ok(files)
+}
+
+/// The hashes of those of `paths` that are files.
+pub(super) fn digests(workspace: &Workspace, paths: impl IntoIterator<Item = String>) -> Inputs {
+    paths
+        .into_iter()
+        .filter_map(|path| read(workspace, &path).map(|it| (path, it.digest())))
+        .collect()
 }
 
 fn read(workspace: &Workspace, path: &str) -> Option<Version> {

@@ -2,6 +2,7 @@
 
 mod inputs;
 mod prepare;
+mod reads;
 mod store;
 
 use std::path::PathBuf;
@@ -83,8 +84,8 @@ impl Setup {
         inputs::Matcher::new(self).map(drop)
     }
 
-    /// How long it may take in all: on trusted inputs, and then on changed ones.
+    /// How long it may take in all: on trusted inputs, on changed ones, and on all the staged files.
     pub(super) fn time_limit(&self) -> Duration {
-        TIMEOUT.saturating_mul(u32::try_from(2 * self.lines.len() + 1).unwrap_or(u32::MAX))
+        TIMEOUT.saturating_mul(u32::try_from(3 * self.lines.len() + 1).unwrap_or(u32::MAX))
     }
 }

@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::reads::Reads;
 use serde_json::{Value, json};
 use wink_core::Digest;
-use wink_fs::{Entry, WORKSPACE_ROOT, Workspace};
+use wink_fs::{Entry, FileChange, WORKSPACE_ROOT, Workspace};
 
-use super::inputs::{Inputs, Matcher, with_changed};
-use super::store::{Prepared, Store, has_files};
+use super::inputs::{Inputs, Matcher, digests, with_changed};
+use super::store::{Prepared, Record, Store, has_files};
 use super::{Setup, TIMEOUT};
 use crate::Domains;
 use crate::shell::layout::root_of;
@@ -49,6 +50,8 @@ struct Project {
     root: PathBuf,
     /// All but the inputs that a result depends on.
     conditions: Value,
+    /// The hosts that it reached on the trusted files.
+    known_hosts: Domains,
     /// The latest choice, and the inputs that it was for.
     latest: Option<(Inputs, Dependencies)>,
 }
@@ -70,18 +73,49 @@ impl Preparer {
                 new.insert(Project::new(setup, call)?)
             }
         };
-        let inputs =
-            project.matcher.updated(project.first_inputs.clone(), &call.workspace.staged());
-        match &project.latest {
+        let staged = call.workspace.staged();
+        let inputs = project.matcher.updated(project.first_inputs.clone(), &staged);
+        let chosen = match project.latest.take() {
             // A check tries again, in case the network was at fault.
-            Some((_, Dependencies::Failed { .. })) if call.invocation.is_check => {}
-            Some((known, chosen)) if *known == inputs => return Ok(chosen.clone()),
-            _ => {}
+            Some((known, chosen))
+                if known == inputs
+                    && !(call.invocation.is_check
+                        && matches!(chosen, Dependencies::Failed { .. })) =>
+            {
+                chosen
+            }
+            _ => project.choose(setup, &inputs, call, succeeds)?,
+        };
+        project.latest = Some((inputs.clone(), chosen.clone()));
+
+        // A check must hold for what installing the staged files would give, as in a fresh checkout.
+        let mut others =
+            staged.files().map(FileChange::path).filter(|path| !inputs.contains_key(*path));
+        let needs_all = call.invocation.is_check
+            && match &chosen {
+                Dependencies::Installed => false,
+                Dependencies::Prepared(it) => {
+                    setup.base.is_some() && it.builds() || others.any(|path| it.depends_on(path))
+                }
+                Dependencies::Failed { .. } => setup.base.is_some() || others.next().is_some(),
+            };
+        if !needs_all {
+            return Ok(chosen);
         }
-        let chosen = project.choose(setup, &inputs, call, succeeds)?;
-        project.latest = Some((inputs, chosen.clone()));
-        Ok(chosen)
+        // Hashing every file keeps what an agent wrote from any run that lacks it.
+        let all = call.workspace.walk("").unwrap_or_default();
+        let all = digests(call.workspace, all.iter().map(|it| it.path().to_owned()));
+        let task = Task { files: call.workspace, inputs: &all, is_for_check: true };
+        let (result, _) = project.obtain(setup, &task, &project.known_hosts, call)?;
+        Ok(result.map_or_else(|(line, report)| failed(&line, report, None), Dependencies::Prepared))
     }
+}
+
+/// What the lines are to run on.
+struct Task<'a> {
+    files: &'a Workspace,
+    inputs: &'a Inputs,
+    is_for_check: bool,
 }
 
 impl Project {
@@ -130,12 +164,13 @@ impl Project {
             first_inputs,
             root,
             conditions,
+            known_hosts: Domains::default(),
             latest: None,
         })
     }
 
     fn choose(
-        &self,
+        &mut self,
         setup: &Setup,
         inputs: &Inputs,
         call: &Call<'_>,
@@ -150,20 +185,20 @@ impl Project {
         let changed = (!is_trusted)
             .then(|| with_changed((&self.trusted, &self.trusted_inputs), (call.workspace, inputs)))
             .transpose()?;
-        if let Some(Ok(prepared)) = changed.as_ref().map(|files| self.find(inputs, files)) {
-            return Ok(Dependencies::Prepared(prepared.into()));
-        }
-        let (mut result, reached) =
-            self.obtain(setup, (&self.trusted, &self.trusted_inputs), &Domains::public(), call)?;
+        let trusted =
+            Task { files: &self.trusted, inputs: &self.trusted_inputs, is_for_check: false };
+        let (mut result, reached) = self.obtain(setup, &trusted, &Domains::public(), call)?;
+        let reached = reached.iter().filter_map(|host| Domains::new([host]).ok());
+        self.known_hosts = reached.fold(Domains::default(), |all, it| all.and(&it));
         let mut earlier = None;
         if let Some(files) = &changed {
-            let reached = reached.iter().filter_map(|host| Domains::new([host]).ok());
-            let known = reached.fold(Domains::default(), |all, it| all.and(&it));
-            earlier = std::mem::replace(
-                &mut result,
-                self.obtain(setup, (files, inputs), &known, call)?.0,
-            )
-            .ok();
+            let (now, _) = self.obtain(
+                setup,
+                &Task { files, inputs, is_for_check: false },
+                &self.known_hosts,
+                call,
+            )?;
+            earlier = std::mem::replace(&mut result, now).ok();
         }
         Ok(result
             .map_or_else(|(line, report)| failed(&line, report, earlier), Dependencies::Prepared))
@@ -174,35 +209,37 @@ impl Project {
         let mut key = Digest::of_json(json!([self.conditions, inputs]));
         loop {
             let prepared = self.store.get(key).ok_or(key)?;
-            // Another commit may track a file that this result would hide.
+            // Another commit may differ in a file that this result was made from, or track one that it would hide.
+            let read = digests(files, prepared.record.read.keys().cloned());
             let hidden: Vec<_> =
                 prepared.paths().iter().filter(|it| has_files(files, it)).collect();
-            if hidden.is_empty() {
+            if hidden.is_empty() && read == prepared.record.read {
                 return Ok(prepared);
             }
-            key = Digest::of_json(json!([key, hidden]));
+            key = Digest::of_json(json!([key, read, hidden]));
         }
     }
 
     fn obtain(
         &self,
         setup: &Setup,
-        (files, inputs): (&Workspace, &Inputs),
+        &Task { files, inputs, is_for_check }: &Task<'_>,
         hosts: &Domains,
         call: &Call<'_>,
     ) -> Result<Attempt> {
         let found = |prepared: Prepared| {
-            let hosts = prepared.hosts().clone();
+            let hosts = prepared.record.hosts.clone();
             (Ok(prepared.into()), hosts)
         };
-        let key = match self.find(inputs, files) {
-            Ok(prepared) => return Ok(found(prepared)),
-            Err(key) => key,
+        // Another process may store a result while this one waits for the lock.
+        let mut held = None;
+        let key = loop {
+            match self.find(inputs, files) {
+                Ok(prepared) => return Ok(found(prepared)),
+                Err(key) if held.as_ref().is_some_and(|(locked, _)| *locked == key) => break key,
+                Err(key) => held = Some((key, self.store.lock(key, call.is_unwanted)?)),
+            }
         };
-        let _lock = self.store.lock(key, call.is_unwanted)?;
-        if let Some(prepared) = self.store.get(key) {
-            return Ok(found(prepared));
-        }
         let shell = call.shell;
         let domains = hosts
             .clone()
@@ -212,6 +249,8 @@ impl Project {
         let domains = Some(domains).filter(|_| !shell.has_host_network());
         let call = Call { workspace: files, domains, ..*call };
         let mut workdir = Workdir::for_setup(self.store.path(), self.root.clone(), &call)?;
+        let folders = workdir.folders();
+        let reads = Reads::watch(&folders[0], files)?;
         let mut reached = BTreeSet::new();
         for line in &setup.lines {
             let invocation = &Invocation::new(["/bin/sh", "-c", line])
@@ -229,9 +268,15 @@ impl Project {
                 return Ok((Err((line.clone(), report)), reached));
             }
         }
-        let folders = workdir.folders();
         let root = if shell.sandbox.confines() { &self.root } else { &folders[0] }.clone();
-        Ok(found(self.store.put(key, folders, (files, root), reached)?))
+        let record = Record {
+            root,
+            paths: Vec::new(),
+            hosts: reached,
+            read: digests(files, reads.finish()),
+            is_for_check,
+        };
+        Ok(found(self.store.put(key, folders, files, record)?))
     }
 }
 
@@ -239,7 +284,7 @@ fn failed(line: &str, mut report: Report, earlier: Option<Arc<Prepared>>) -> Dep
     let whole = report.to_string();
     let tail = &whole[whole.ceil_char_boundary(whole.len().saturating_sub(MAX_QUOTED_BYTES))..];
     let summary = format!(
-        "The setup `{line}` failed, so dependencies may be missing or old, and no check can pass. It ended:\n{tail}"
+        "The setup `{line}` failed, so dependencies may be missing or old. It ended:\n{tail}"
     );
     report.notes.insert(
         0,

@@ -6,6 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use super::inputs::Inputs;
+use crate::shell::manifests::is_installed;
 use serde::{Deserialize, Serialize};
 use wink_core::Digest;
 use wink_fs::{EntryKind, Workspace};
@@ -17,6 +19,7 @@ use crate::shell::execute::{IsUnwanted, TICK};
 const RECORD: &str = "record.json";
 /// A result that no run has used for so long is deleted.
 const MAX_IDLE: Duration = Duration::from_hours(14 * 24);
+const MAX_IDLE_FOR_CHECK: Duration = Duration::from_mins(10);
 /// Downloads that have been installed, and so are not needed again.
 const DOWNLOADS: [&str; 4] = [".npm/_cacache", ".cache/pip", ".cache/uv", ".cache/yarn"];
 
@@ -24,18 +27,22 @@ const DOWNLOADS: [&str; 4] = [".npm/_cacache", ".cache/pip", ".cache/uv", ".cach
 #[derive(Debug)]
 pub(in crate::shell) struct Prepared {
     folder: PathBuf,
-    record: Record,
+    pub(super) record: Record,
     _in_use: File,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Record {
+pub(super) struct Record {
     /// Where it saw the workspace.
-    root: PathBuf,
+    pub(super) root: PathBuf,
     /// The files and folders that it added there.
-    paths: Vec<String>,
+    pub(super) paths: Vec<String>,
     /// The hosts that it reached.
-    hosts: BTreeSet<String>,
+    pub(super) hosts: BTreeSet<String>,
+    /// The workspace's files that it read.
+    pub(super) read: Inputs,
+    /// Whether it is for one state of a run's staged files, and so of no lasting use.
+    pub(super) is_for_check: bool,
 }
 
 impl Prepared {
@@ -55,8 +62,20 @@ impl Prepared {
         &self.record.paths
     }
 
-    pub(super) fn hosts(&self) -> &BTreeSet<String> {
-        &self.record.hosts
+    pub(in crate::shell) fn is_for_check(&self) -> bool {
+        self.record.is_for_check
+    }
+
+    /// Whether it would have come out otherwise with a change to `path`. That is taken to be so if it read
+    /// the file, and either built something or could have taken the file for a list of packages.
+    pub(super) fn depends_on(&self, path: &str) -> bool {
+        let is_list =
+            [".txt", ".in", ".lock", ".toml", ".cfg", ".sh"].iter().any(|it| path.ends_with(it));
+        self.record.read.contains_key(path) && (is_list || self.builds())
+    }
+
+    pub(super) fn builds(&self) -> bool {
+        self.paths().iter().any(|it| !is_installed(it))
     }
 }
 
@@ -106,11 +125,10 @@ impl Store {
         &self,
         key: Digest,
         [files, home]: [PathBuf; 2],
-        (workspace, root): (&Workspace, PathBuf),
-        hosts: BTreeSet<String>,
+        workspace: &Workspace,
+        mut record: Record,
     ) -> io::Result<Prepared> {
-        let mut paths = Vec::new();
-        keep_added(&files, "", workspace, &mut paths)?;
+        keep_added(&files, "", workspace, &mut record.paths)?;
         for folder in DOWNLOADS.map(|name| home.join(name)) {
             if folder.canonicalize().is_ok_and(|real| real == folder) {
                 remove_all(&folder)?;
@@ -124,7 +142,7 @@ impl Store {
         // The record comes last, and says that all before it is on the disk.
         #[cfg(target_os = "linux")]
         rustix::fs::syncfs(File::open(&folder)?)?;
-        let record = serde_json::to_string(&Record { root, paths, hosts })?;
+        let record = serde_json::to_string(&record)?;
         wink_internal::text::replace_file(&folder.join(RECORD), &record)?;
         self.sweep();
         self.get(key).ok_or_else(|| io::Error::other("the setup's result was deleted"))
@@ -133,10 +151,16 @@ impl Store {
     fn sweep(&self) {
         for folder in self.0.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
             let Ok(record) = File::open(folder.join(RECORD)) else { continue };
-            let used = record.metadata().and_then(|about| about.modified());
-            if used.is_ok_and(|used| used.elapsed().is_ok_and(|idle| idle > MAX_IDLE))
-                && record.try_lock().is_ok()
-            {
+            let idle = record
+                .metadata()
+                .ok()
+                .and_then(|about| about.modified().ok()?.elapsed().ok())
+                .unwrap_or_default();
+            let is_spent = idle > MAX_IDLE_FOR_CHECK
+                && (idle > MAX_IDLE
+                    || serde_json::from_reader(io::BufReader::new(&record))
+                        .is_ok_and(|it: Record| it.is_for_check));
+            if is_spent && record.try_lock().is_ok() {
                 _ = fs::remove_file(folder.join(RECORD)).and_then(|()| remove_all(&folder));
                 _ = fs::remove_file(folder.with_extension("lock"));
             }

@@ -53,7 +53,13 @@ pub(super) fn copy_in<'a>(
     let copy = draft.path().join("copy");
     copy_tree(source, &copy, is_unwanted)?;
     for inside in masked.into_iter().filter_map(|path| path.strip_prefix(name).ok()) {
-        remove_all(&copy.join(inside))?;
+        let place = copy.join(inside);
+        if place
+            .parent()
+            .is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder))
+        {
+            remove_all(&place)?;
+        }
     }
     fs::create_dir_all(target.parent().unwrap_or(mirror.path()))?;
     fs::rename(copy, &target)

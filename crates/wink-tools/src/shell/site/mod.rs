@@ -1,8 +1,10 @@
 //! The place that a run's commands share, and the order of work in it.
 
+mod call;
 mod copying;
 mod files;
 mod git;
+mod leftovers;
 mod surroundings;
 mod workdir;
 
@@ -12,8 +14,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use wink_fs::Workspace;
 
+pub(super) use self::call::Call;
 pub(super) use self::copying::cache_name;
-pub(super) use self::workdir::{Basis, Call, Workdir};
+pub(super) use self::leftovers::Leftovers;
+pub(super) use self::workdir::{Basis, Workdir};
 use super::execute::IsUnwanted;
 use super::output::Outputs;
 use super::setup::{Dependencies, Preparer};
@@ -32,7 +36,7 @@ pub struct Site(Arc<SharedSite>);
 pub(super) struct SharedSite {
     state: Mutex<State>,
     outputs: Outputs,
-    leftovers: Mutex<Vec<String>>,
+    leftovers: Mutex<Leftovers>,
     is_used: AtomicBool,
 }
 
@@ -40,7 +44,7 @@ pub(super) struct SharedSite {
 struct State {
     workdir: Option<Workdir>,
     preparer: Preparer,
-    /// Set once an overlay could not be mounted.
+    /// Set once an overlay could not be mounted, or could not do what a command needed.
     copies: bool,
 }
 
@@ -60,7 +64,7 @@ impl Site {
     }
 
     /// The ignored files that commands have left in it, which go when it does.
-    pub(super) fn leftovers(&self) -> Vec<String> {
+    pub(super) fn leftovers(&self) -> Leftovers {
         self.0.leftovers.lock().clone()
     }
 
@@ -103,7 +107,7 @@ impl SharedSite {
         for stream in [&mut report.stdout, &mut report.stderr] {
             self.outputs.cut(stream, shell.max_output_bytes, invocation.saves_output);
         }
-        *self.leftovers.lock() = state.workdir.iter().flat_map(Workdir::leftovers).collect();
+        *self.leftovers.lock() = Leftovers::new(state.workdir.iter().flat_map(Workdir::leftovers));
         self.is_used.store(true, Ordering::Relaxed);
         Ok(report)
     }
@@ -135,23 +139,37 @@ impl State {
 
     fn run_on(&mut self, basis: &Basis, call: &Call<'_>) -> Result<Report> {
         // It is put back only when nothing can be at work in it, so never after a panic.
-        let kept =
-            self.workdir.take().filter(|it| it.is_usable_by(call.shell) && it.has_setup_of(basis));
-        // A check that needs dependencies left out does not cost later commands their build output.
+        let kept = self
+            .workdir
+            .take()
+            .filter(|it| it.is_usable_by(call.shell) && !(self.copies && it.is_overlay()));
+        // A check that needs dependencies of its own does not cost later commands their build output.
+        let is_apart = |kept: &Workdir| {
+            let is_for_check = basis.prepared.as_ref().is_some_and(|it| it.is_for_check());
+            call.invocation.is_check && (is_for_check || kept.has_setup_of(basis))
+        };
         let (spared, mut workdir) = match kept {
-            Some(workdir) if workdir.suits(basis) => (None, workdir),
-            other => (
-                other.filter(|_| call.invocation.is_check),
-                Workdir::new(basis, call, self.copies)?,
-            ),
+            Some(workdir) if workdir.has_setup_of(basis) && workdir.suits(basis) => (None, workdir),
+            other => (other.filter(is_apart), Workdir::new(basis, call, self.copies)?),
         };
         let mut result = workdir.run(basis, call);
-        if workdir.is_untried_overlay()
-            && let Err(ShellError::NotStarted(_)) = result
-        {
+        let cannot_mount =
+            workdir.is_untried_overlay() && matches!(result, Err(ShellError::NotStarted(_)));
+        let needs_copy = result.as_ref().is_ok_and(|(report, _)| workdir.may_have_caused(report));
+        if cannot_mount || needs_copy && call.shell.is_sealed() {
+            let lost = Leftovers::new(workdir.leftovers()).loss();
             workdir = Workdir::new(basis, call, true)?;
             result = workdir.run(basis, call);
+            if let Ok((report, _)) = &mut result {
+                report.notes.extend(lost);
+            }
             self.copies = result.is_ok();
+        } else if let (true, Ok((report, _))) = (needs_copy, &mut result) {
+            report.notes.push(
+                "The sandbox could not rename a folder. It can from now on, so run this again."
+                    .to_owned(),
+            );
+            self.copies = true;
         }
         self.workdir = spared.or(Some(workdir).filter(Workdir::is_vacant));
         result.map(|(report, _)| report)

@@ -46,7 +46,7 @@ impl Surroundings {
         let shell = call.shell;
         let is_confined = shell.sandbox.confines();
         self.toolchains.iter().try_for_each(|it| it.lay_out(layout, is_confined))?;
-        if shell.discovers && !shell.sets("PATH") {
+        if shell.discovers && (!shell.sets("PATH") || shell.setup.is_some()) {
             layout.preamble.push(ACTIVATE.to_owned());
         }
         if call.is_online() {

@@ -1,52 +1,30 @@
 //! One working directory: a workspace's files with one set of dependencies, and a home folder.
 
+mod dependencies;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use wink_fs::{ChangeSet, Installed, Layers, Mirror, Overlay, Wanted, Workspace};
+use wink_fs::{Installed, Layers, Mirror, Overlay, Wanted, Workspace};
 
-use super::copying::{cache_name, copy_in, copy_tree, relocate};
+pub(in crate::shell) use self::dependencies::Basis;
+use self::dependencies::wanted;
+use super::Call;
+use super::copying::copy_tree;
 use super::files::Files;
-use super::git::Repositories;
+use super::git::Repository;
 use super::surroundings::Surroundings;
-use crate::Domains;
-use crate::shell::execute::{IsUnwanted, execute};
+use crate::shell::execute::execute;
 use crate::shell::layout::{Layout, root_of};
-use crate::shell::manifests::contradiction;
-use crate::shell::output::{self, Outputs};
+use crate::shell::output::{self};
 use crate::shell::proxy::{Proxy, Traffic};
 use crate::shell::setup::Prepared;
-use crate::shell::{Ending, Invocation, Job, Report, Result, Shell, ShellError};
+use crate::shell::{Ending, Job, Report, Result, Shell};
 
 /// How many refusals, or withheld files, one report names.
 const MAX_NOTES: usize = 5;
-
-/// One command, with all that it runs on.
-pub(in crate::shell) struct Call<'a> {
-    pub(in crate::shell) shell: &'a Shell,
-    pub(in crate::shell) workspace: &'a Workspace,
-    pub(in crate::shell) invocation: &'a Invocation,
-    /// What it may reach through the proxy, if it has that.
-    pub(in crate::shell) domains: Option<Domains>,
-    pub(in crate::shell) outputs: &'a Outputs,
-    pub(in crate::shell) is_unwanted: IsUnwanted<'a>,
-}
-
-impl Call<'_> {
-    pub(super) fn is_online(&self) -> bool {
-        self.domains.is_some() || self.shell.has_host_network()
-    }
-}
-
-/// Which dependencies a command is to have.
-#[derive(Debug, Default)]
-pub(in crate::shell) struct Basis {
-    pub(in crate::shell) prepared: Option<Arc<Prepared>>,
-    /// The changes whose manifests the host's dependencies must not contradict.
-    pub(in crate::shell) manifests: ChangeSet,
-}
 
 #[derive(Debug)]
 pub(in crate::shell) struct Workdir {
@@ -60,7 +38,7 @@ pub(in crate::shell) struct Workdir {
     /// What has been copied in, and what the home folder began with.
     given: BTreeSet<String>,
     surroundings: Surroundings,
-    repositories: Repositories,
+    repositories: Vec<Repository>,
     purpose: Purpose,
     is_vacant: bool,
 }
@@ -126,6 +104,11 @@ impl Workdir {
         }
         let mut workdir = Self {
             given: in_home(&files).collect(),
+            repositories: Repository::write_all(
+                call,
+                &files.scratch(),
+                basis.prepared.as_deref().map_or(&[], Prepared::paths),
+            ),
             files,
             root,
             wanted,
@@ -133,41 +116,11 @@ impl Workdir {
             dependencies: BTreeMap::new(),
             prepared: basis.prepared.clone(),
             surroundings,
-            repositories: Repositories::of(call),
             purpose: Purpose::Untried,
             is_vacant: true,
         };
         workdir.choose_dependencies(basis, call)?;
         Ok(workdir)
-    }
-
-    /// Leaves out those of the host's that `basis` replaces or contradicts, and hides all else of its.
-    fn choose_dependencies(&mut self, basis: &Basis, call: &Call<'_>) -> Result<()> {
-        self.dependencies =
-            self.installed.dependencies().map(|it| (it.to_owned(), is_unfit(it, basis))).collect();
-        let origin = call.workspace.origin();
-        for (path, is_left_out) in &self.dependencies {
-            let on_host = origin.locate(path).map(|(_, on_host)| on_host).filter(|_| !is_left_out);
-            match (on_host, &mut self.surroundings.toolchains) {
-                (None, _) => self.installed.leave_out(path),
-                (Some(folder), Some(toolchains)) => {
-                    toolchains.add_program(&folder.join("bin/python"));
-                }
-                _ => {}
-            }
-        }
-        let prepared = self.prepared.iter().flat_map(|it| it.paths()).map(String::as_str);
-        for path in prepared.clone() {
-            self.installed.leave_out(path);
-        }
-        let own = self.dependencies.keys().chain(&self.wanted.named).map(String::as_str);
-        own.chain(prepared)
-            .chain(self.installed.build_caches())
-            .for_each(|path| self.files.ignore(path));
-        if let Files::Overlay(overlay) = &mut self.files {
-            overlay.mask(&self.installed)?;
-        }
-        Ok(())
     }
 
     pub(super) fn is_usable_by(&self, shell: &Shell) -> bool {
@@ -180,9 +133,16 @@ impl Workdir {
         self.prepared.as_ref().map(|it| it.files()) == basis.prepared.as_ref().map(|it| it.files())
     }
 
-    /// Whether it leaves out just the dependencies that `basis` would.
-    pub(super) fn suits(&self, basis: &Basis) -> bool {
-        self.dependencies.iter().all(|(path, is_left_out)| *is_left_out == is_unfit(path, basis))
+    pub(super) fn is_overlay(&self) -> bool {
+        self.files.is_overlay()
+    }
+
+    /// Whether a command may have failed only because an overlay cannot rename the host's folders.
+    pub(super) fn may_have_caused(&self, report: &Report) -> bool {
+        let says = |words| report.stdout.contains(words) || report.stderr.contains(words);
+        self.is_overlay()
+            && matches!(report.ending, Ending::Exited(1..))
+            && ["cross-device link", "EXDEV", "CrossesDevices"].into_iter().any(says)
     }
 
     pub(super) fn is_untried_overlay(&self) -> bool {
@@ -234,59 +194,12 @@ impl Workdir {
         report.notes.extend(traffic.refusals.iter().take(MAX_NOTES).cloned());
         if self.purpose != Purpose::Setup {
             self.purpose = Purpose::Commands;
-            self.conclude(&mut report, basis, call.workspace);
+            // Such a command is run again on a copy.
+            if !(self.may_have_caused(&report) && call.shell.is_sealed()) {
+                self.conclude(&mut report, basis, call.workspace);
+            }
         }
         Ok((report, traffic))
-    }
-
-    fn update(&mut self, basis: &Basis, call: &Call<'_>) -> Result<()> {
-        let named = wanted(call)?.named.into_iter().filter(|it| !self.wanted.named.contains(it));
-        let named: Vec<_> = named.collect();
-        // An overlay shows the host's folder as it is now, with whatever has been put there since.
-        let has_changed = self.files.is_overlay()
-            && self.purpose == Purpose::Commands
-            && self.installed.is_outdated();
-        if has_changed || !named.is_empty() {
-            self.wanted.named.extend(named);
-            self.installed = Installed::find(call.workspace, &self.wanted);
-            self.choose_dependencies(basis, call)?;
-        }
-        self.files.update(call.workspace)?;
-        let Files::Copy(mirror) = &self.files else { return Ok(()) };
-
-        let origin = call.workspace.origin();
-        let installed = self.installed.dependencies().chain(self.installed.generated());
-        let installed = installed.filter_map(|path| {
-            let (mount, source) = origin.locate(path)?;
-            Some((path, source, (mount.host_path(), mirror.path().join(mount.at()))))
-        });
-        let prepared = self.prepared.iter().flat_map(|prepared| {
-            prepared.paths().iter().map(|it| {
-                (&**it, prepared.files().join(it), (prepared.root(), mirror.path().to_owned()))
-            })
-        });
-        for (path, source, (from, to)) in
-            prepared.chain(installed).filter(|it| self.given.insert(it.0.to_owned()))
-        {
-            let masked = self.installed.masked().iter().filter(|_| source.starts_with(from));
-            let mut copied = copy_in(
-                &source,
-                path,
-                masked.filter(|it| *it != Path::new(path)),
-                mirror,
-                call.is_unwanted,
-            );
-            if !call.shell.sandbox.confines() {
-                copied = copied.and_then(|()| {
-                    relocate(&mirror.path().join(path), from, to.components().as_path())
-                });
-            }
-            copied.map_err(|cause| {
-                self.is_vacant = false;
-                ShellError::NotStarted(format!("cannot copy `{path}`: {cause}"))
-            })?;
-        }
-        Ok(())
     }
 
     fn layout(&self, call: &Call<'_>) -> Result<Layout> {
@@ -306,7 +219,9 @@ impl Workdir {
         }
         layout.show_mounts(&call.workspace.origin());
         self.surroundings.lay_out(call, &mut layout)?;
-        self.repositories.lay_out(call, &self.files.additions(), &mut layout)?;
+        self.repositories
+            .iter()
+            .try_for_each(|it| it.lay_out(call, &self.files.additions(), &mut layout))?;
         let outputs = layout.scratch.join("output");
         if call.outputs.write(&outputs)? {
             layout.show(outputs, output::FOLDER);
@@ -316,17 +231,7 @@ impl Workdir {
 
     fn conclude(&mut self, report: &mut Report, basis: &Basis, workspace: &Workspace) {
         if report.ending != Ending::Exited(0) {
-            let stale = self.dependencies.keys().filter(|it| !basis.replaces(it)).filter_map(|path| {
-                let file = contradiction(path, &basis.manifests)?;
-                Some(format!("`{path}` was left out, since `{file}` has changed. `setup` under `[sandbox]` would install it anew."))
-            });
-            let is_named =
-                |path: &&str| report.stdout.contains(path) || report.stderr.contains(path);
-            let withheld = self.installed.withheld().filter(|it| it.contains(['.', '/'])).filter(is_named).take(MAX_NOTES).map(|path| {
-                format!("git ignores `{path}`, so commands do not see it. `caches` under `[sandbox]` would show it.")
-            });
-            let notes: Vec<_> = stale.chain(withheld).collect();
-            report.notes.extend(notes);
+            report.notes.extend(self.hints(report, basis));
         }
         if let Ending::Exited(code) = report.ending {
             match self.files.collect(workspace) {
@@ -336,41 +241,6 @@ impl Workdir {
         }
         self.files.roll_back();
     }
-}
-
-impl Basis {
-    fn replaces(&self, dependency: &str) -> bool {
-        self.prepared
-            .iter()
-            .flat_map(|it| it.paths())
-            .any(|path| Path::new(dependency).starts_with(path))
-    }
-}
-
-fn is_unfit(dependency: &str, basis: &Basis) -> bool {
-    basis.replaces(dependency) || contradiction(dependency, &basis.manifests).is_some()
-}
-
-/// The author's `caches`, and those of the `paths` that lie in the workspace.
-fn wanted(call: &Call<'_>) -> Result<Wanted> {
-    let origin = call.workspace.origin();
-    let mut wanted = Wanted::default();
-    wanted.discovers = call.shell.discovers;
-    for cache in &call.shell.caches {
-        let name = cache_name(cache)?;
-        let source = origin.locate(&name).map(|(_, source)| source);
-        if source.is_some_and(|source| source.canonicalize().is_ok_and(|real| real != source)) {
-            let remedy = "take it out of `caches`, and list where it leads in `paths`";
-            return Err(ShellError::Invalid(format!(
-                "the cache `{name}` is reached through a link: {remedy}"
-            )));
-        }
-        wanted.named.push(name);
-    }
-    let root = root_of(&origin);
-    let inside = call.shell.paths.iter().filter_map(|path| path.strip_prefix(&root).ok()?.to_str());
-    wanted.named.extend(inside.filter(|it| !it.is_empty()).map(str::to_owned));
-    Ok(wanted)
 }
 
 /// What the home folder has, each as `~/NAME`.
