@@ -91,6 +91,44 @@ fn a_second_merge_adds_no_line_twice() {
 }
 
 #[test]
+fn a_merge_keeps_the_change_in_code_that_the_user_has_moved() {
+    let [f, g] = ["f\n1\n2\ndebug\n3\n4\n", "g\n5\n6\n7\n8\n9\n"];
+    for [first, second] in [[f, g], [g, f]] {
+        let project = repository();
+        project.write("work/a", [first, second].concat());
+        project
+            .run(
+                &editing(ScriptedModel::new(), "a", "debug\n", "").text("Done."),
+                &["--workspace", "work"],
+            )
+            .exits(0);
+        project.write("work/a", [second, first].concat());
+        let is_merged =
+            project.wink(&["apply", "r1", "--merge", "--json"]).json()["conflicts"] == json!([]);
+        assert_eq!(project.read("work/a").contains("debug"), !is_merged);
+    }
+}
+
+#[test]
+fn a_new_file_that_a_stage_was_forbidden_stays_off_a_branch() {
+    let project = repository();
+    project
+        .write("stage.toml", project.read("agent.toml") + "\n[verify]\ncontract = 'contract.json'");
+    project.write("agent.toml", "[[stages]]\nname = 'one'\nagent = 'stage.toml'");
+    let contract = json!({"task_type": "bug_fix", "forbidden_paths": ["private/"], "verification": {"commands": [{"name": "t", "command": "grep one a"}]}});
+    project.write("contract.json", contract.to_string());
+    project.write("work/private/notes", "x");
+    if require_program("bwrap") {
+        run(&project);
+        project
+            .wink(&["apply", "r1", "--branch", "fix"])
+            .exits(0)
+            .says("private/notes, which the agent could not see");
+        assert_eq!(project.git(&["diff", "--name-only", "main", "fix"]), "a");
+    }
+}
+
+#[test]
 fn secrets_installs_and_other_repositories_stay_off_a_branch() {
     let [old, new] = ["a1B2c3D4e5", "f6G7h8I9j0"].map(|it| format!("ghp_{}abcdef\n", it.repeat(3)));
     let project = repository();
@@ -102,15 +140,26 @@ fn secrets_installs_and_other_repositories_stay_off_a_branch() {
     for path in ["venv/pyvenv.cfg", "venv/lib/x.py", "inner/file"] {
         project.write(&format!("work/{path}"), "");
     }
+    project.write(
+        "work/code",
+        "connect(password=password)\ntoken = jwt_1.sign(p)\n'pg://user:pass@localhost'\n",
+    );
+    project.write("work/settings", "DB_PASSWORD=x7Kq92mz\r\n");
+    project.write("work/login", "secret = 'x7Kq92mz'");
     project.git(&["init", "-q", "inner"]);
     run(&project);
     let made = project.wink(&["apply", "r1", "--branch", "fix", "--json"]).exits(0);
     assert_eq!(
         made.json()["left_out"],
-        json!({"b": "secret", "token": "secret", "inner": "repository"})
+        json!({"b": "secret", "token": "secret", "settings": "secret", "login": "secret", "inner": "repository"})
     );
     made.says("left out the uncommitted token, which seems to hold a secret");
-    assert_eq!(project.git(&["diff", "--name-only", "main", "fix"]), "a\nfixture");
+    assert_eq!(project.git(&["diff", "--name-only", "main", "fix"]), "a\ncode\nfixture");
+    assert!(project.git(&["log", "-1", "fix"]).contains("Wink-Run: r1\n    Left-Uncommitted: b\n"));
+    let including = |path| project.wink(&["apply", "r1", "--branch", "more", "--include", path]);
+    including("absent").exits(1).says("not among the uncommitted files");
+    including("./login").exits(0);
+    assert_eq!(project.git(&["diff", "--name-only", "fix", "more"]), "login");
 
     for (id, path, why) in
         [("r2", "token", "uncommitted secret"), ("r3", "inner/new", "one git repository")]
@@ -131,12 +180,14 @@ fn the_users_own_filter_runs_on_a_branchs_files_and_must_succeed() {
     project.commit(&[(".gitattributes", "a filter=hide\n"), ("hide.sh", "tr a-z A-Z\n")]);
     let model =
         editing(editing(ScriptedModel::new(), "a", "1", "one"), "hide.sh", "tr a-z A-Z", "cat");
+    let model = editing(editing(model, ".gitattributes", "a f", "[ab] f"), "b", "b", "new");
     project.run(&model.text("Done."), &["--workspace", "work"]).exits(0);
     project.git(&["config", "filter.hide.clean", "false"]);
     project.wink(&["apply", "r1", "--branch", "fix"]).exits(1).says("filter");
     project.git(&["config", "filter.hide.clean", "sh hide.sh"]);
     project.wink(&["apply", "r1", "--branch", "fix"]).exits(0);
     assert!(project.git(&["show", "fix:a"]).starts_with("ONE\n2"));
+    assert_eq!(project.git(&["show", "fix:b"]), "NEW");
 }
 
 #[test]

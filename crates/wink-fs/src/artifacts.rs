@@ -21,6 +21,11 @@ __pycache__/
 *.class
 ";
 
+/// Tools such as Cargo, pytest and mypy put this file in their caches.
+pub(crate) const CACHE_TAG: &str = "CACHEDIR.TAG";
+/// The file that makes a folder a Python virtual environment.
+pub(crate) const VENV_TAG: &str = "pyvenv.cfg";
+
 /// Whether a folder called `name` holds installed packages, in any project.
 pub(crate) fn is_always_installed(name: &str) -> bool {
     name == "node_modules" || name.ends_with(".egg-info")

@@ -18,6 +18,7 @@ pub struct Uncommitted {
     /// By workspace path. `None` is a deletion.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) files: BTreeMap<String, Option<StoredVersion>>,
+    /// Those that are among the `files` too can be asked for.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) left_out: BTreeMap<String, Omission>,
     #[serde(skip)]
@@ -77,7 +78,7 @@ impl Workspace {
 mod host {
     use std::collections::HashSet;
 
-    use wink_internal::redact::shapes::has_secret;
+    use wink_internal::redact::shapes::has_literal_secret;
 
     use super::{Omission, StoredVersion, Uncommitted, Workspace};
     use crate::base::Access;
@@ -122,13 +123,9 @@ mod host {
                 };
                 let text = str::from_utf8(&version.bytes).unwrap_or_default();
                 let is_shown = shown.resolve(&path, LastLink::Keep).is_ok();
-                if !is_shown || has_secret(text) {
-                    if let Some(why) =
-                        omission(text, committed_text(mount, &on_host).as_deref(), is_shown)
-                    {
-                        found.left_out.insert(path, why);
-                        continue;
-                    }
+                if !is_shown || has_literal_secret(text) {
+                    let why = omission(text, committed_text(mount, &on_host).as_deref(), is_shown);
+                    found.left_out.extend(why.map(|why| (path.clone(), why)));
                 } else if kept + version.bytes.len() <= MAX_KEPT_BYTES {
                     kept += version.bytes.len();
                     found.contents.insert(version.digest, version.bytes);
@@ -148,6 +145,6 @@ mod host {
         }
         let old: HashSet<_> = committed.unwrap_or_default().lines().collect();
         let new: Vec<_> = text.lines().filter(|line| !old.contains(line)).collect();
-        has_secret(&new.join("\n")).then_some(Omission::Secret)
+        has_literal_secret(&new.join("\n")).then_some(Omission::Secret)
     }
 }

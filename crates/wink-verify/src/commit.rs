@@ -1,10 +1,11 @@
-//! A commit message for a run's changes.
+//! What a commit of a run's changes says, and what it must not have.
 
 use serde_json::Value;
 use wink_internal::redact::shapes::redact;
-use wink_runtime::{Status, StoredRun};
+use wink_journal::Store;
+use wink_runtime::{Status, StoredRun, list_descendants};
 
-use crate::{Evidence, Result};
+use crate::{Evidence, Result, VerifyError};
 
 const MAX_SUBJECT_CHARS: usize = 72;
 const MAX_PARAGRAPH_CHARS: usize = 4000;
@@ -56,6 +57,28 @@ pub fn commit_message(run: &StoredRun) -> Result<String> {
         .chain([checks, trailer])
         .collect::<Vec<_>>()
         .join("\n\n"))
+}
+
+/// Tells whether a contract of `run`, or of a stage or helper of it, forbids a path. It is for
+/// `wink_fs::Branch::concealing`.
+///
+/// # Errors
+///
+/// Fails if one of those runs cannot be read.
+pub async fn forbidden_paths(
+    store: &dyn Store,
+    run: &StoredRun,
+) -> Result<impl Fn(&str) -> bool + Send + Sync + use<>> {
+    let id = &run.summary().id;
+    let unread = |cause| VerifyError::new(format!("run {id}"), cause);
+    let mut contracts = Vec::from_iter(Evidence::of(run)?.contract);
+    for child in list_descendants(store, id).await.map_err(unread)? {
+        contracts.extend(
+            Evidence::of(&StoredRun::load(store, &child.id).await.map_err(unread)?)?.contract,
+        );
+    }
+    let rules = contracts.iter().map(crate::Contract::concealed).collect::<Result<Vec<_>>>()?;
+    Ok(move |path: &str| rules.iter().any(|it| !it.allows(path)))
 }
 
 /// `text` with no secret, and nothing that a terminal would obey.

@@ -41,7 +41,7 @@ mod words;
 
 pub use applicable::check_applicable;
 pub use cast::{Alternative, Draft, ProjectCommands};
-pub use commit::commit_message;
+pub use commit::{commit_message, forbidden_paths};
 pub use context::ContextEntry;
 pub use contract::{CheckList, CommandCheck, Contract, ManualCheck, Platform, WantedEvidence};
 pub use error::VerifyError;

@@ -27,6 +27,7 @@ fn dependencies_and_generated_code_are_shown_and_private_files_are_not() {
         ("node_modules/.lock.json", "https://me:p4ssw0rd@npm.invalid/a"),
         ("deps/a/.git/config", "url = https://me:p4ssw0rd@git.invalid/a"),
         ("build/local_settings.py", "PASSWORD = 'p4ssw0rd-of-mine'"),
+        ("build/auth.js", "const token = jwt_1.default.sign(p);"),
         ("pkg/_version.py", "v = 1"),
         ("pkg/code.py", ""),
         ("pkg/keys.py", "k = 1"),
@@ -39,7 +40,7 @@ fn dependencies_and_generated_code_are_shown_and_private_files_are_not() {
         let found = lab.out("find . -type f | sort");
         assert_eq!(
             found,
-            "./.gitignore\n./node_modules/a/index.js\n./pkg/_version.py\n./pkg/code.py"
+            "./.gitignore\n./build/auth.js\n./node_modules/a/index.js\n./pkg/_version.py\n./pkg/code.py"
         );
         assert!(
             lab.sh("cat data.csv").unwrap().contains("`caches` under `[sandbox]` would show it")
@@ -54,13 +55,13 @@ fn dependencies_and_generated_code_are_shown_and_private_files_are_not() {
 fn a_virtualenv_with_an_editable_install_runs_the_staged_code() {
     let backends = Backend::all().filter(|it| *it != Backend::Podman && require_program("python3"));
     for backend in backends {
-        let lab =
-            Lab::new(backend.shell(), &[(".gitignore", ".venv\n"), ("src/shop.py", "V = 'old'\n")]);
+        let lab = Lab::new(backend.shell(), &[("src/shop.py", "V = 'old'\n")]);
         let install = "python3 -m venv --without-pip .venv && cd .venv/lib/*/site-packages && echo $0/src > shop.pth";
         Ran::from(lab.host.command("sh").args(["-c", install]).arg(lab.host.path(""))).exits(0);
         lab.workspace.write("src/shop.py", "V = 'staged'\n").unwrap();
         assert_eq!(lab.out("cd /; python -c 'import shop; print(shop.V)'"), "staged");
         assert_eq!(lab.staged(), ["src/shop.py"]);
+        assert!(!lab.workspace.exists(".venv/pyvenv.cfg"));
     }
 }
 
@@ -257,6 +258,7 @@ fn a_package_of_a_monorepo_has_its_hoisted_dependencies_and_a_submodule_its_own_
     project.commit(&[
         (".gitignore", "node_modules\n*.log\n"),
         ("node_modules/dep", "hoisted\n"),
+        ("node_modules/.lock", "https://me:p4ssw0rd@npm.invalid/a"),
         ("other", ""),
     ]);
     project.git(&[
@@ -269,7 +271,7 @@ fn a_package_of_a_monorepo_has_its_hoisted_dependencies_and_a_submodule_its_own_
         "app/sub",
     ]);
     project.commit(&[]);
-    let line = "cat ../node_modules/dep; ls ..; echo > x.log; echo >> a; git status -s a x.log; cd sub; echo >> b; git status -s; git log --format=%s";
+    let line = "cat ../node_modules/dep ../node_modules/.lock; ls ..; echo > x.log; echo >> a; git status -s a x.log; cd sub; echo >> b; git status -s; git log --format=%s";
     let model = model(vec![("shell_execute", sh(line))]);
     project.run(&model, &["--workspace", "work/app"]).exits(0);
     assert_eq!(
@@ -280,10 +282,11 @@ fn a_package_of_a_monorepo_has_its_hoisted_dependencies_and_a_submodule_its_own_
 
 #[test]
 fn git_has_none_of_the_ignored_files_that_a_stash_holds() {
-    if require_program("bwrap") {
+    for last in ["list", "pop"].into_iter().filter(|_| require_program("bwrap")) {
         let project = Project::with_agent(TOOLS);
-        project.commit(&[(".gitignore", "own\n"), ("own", "PRIVATE")]);
+        project.commit(&[(".gitignore", "own\n"), ("own", "TOKEN=PRIVATE1")]);
         project.git(&["stash", "-qa"]);
+        project.git(&["stash", last]);
         let model = model(vec![(
             "shell_execute",
             sh("git cat-file --batch --batch-all-objects | grep -ae PRIVATE -e Earlier"),

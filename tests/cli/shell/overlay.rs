@@ -102,6 +102,11 @@ fn what_an_overlay_cannot_do_is_done_on_a_copy() {
         ("log new/a old/a".into(), "once".into())
     );
 
+    let lab = Lab::new(Backend::Bubblewrap.shell(), &[("old/a", "")]);
+    let piped = r#"python3 -c 'import os; os.rename("old", "new")' 2>&1 | cat"#;
+    assert!(lab.sh(piped).unwrap().contains("do that again"));
+    assert_eq!(lab.out(&format!("{piped}; ls")), "new");
+
     // Only root can make a file of another's.
     let lab = Lab::new(Backend::Bubblewrap.shell(), &[("theirs", "")]);
     if std::os::unix::fs::chown(lab.host.path("theirs"), Some(1000), Some(1000)).is_ok() {

@@ -1,9 +1,13 @@
 //! `[sandbox] setup`, with a registry of the test's own that counts its downloads.
 
+use std::env;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
 use test_support::require_program;
+use wink_agents::fs::Workspace;
+use wink_agents::tools::shell::Setup;
 use wink_testkit::{ScriptedModel, ScriptedServer};
 
 use super::lab::{Backend, sh};
@@ -226,6 +230,53 @@ fn what_a_setup_builds_follows_the_source_in_checks_and_across_commits() {
     lab.run("r2", &second).exits(0);
     let said = results(&second);
     assert!(said[0].starts_with("Exit code 1.") && said[2].ends_with("mended"), "{said:?}");
+}
+
+#[test]
+fn a_check_sees_a_changed_or_new_source_file_wherever_the_setup_puts_it() {
+    if !has_programs() {
+        return;
+    }
+    let rest =
+        "[tools.test]\ndescription = 'Tests.'\ncommand = ['cat', 'deps/all']\nsandbox = true";
+    let lab = Lab::new(Backend::Bubblewrap, rest);
+    lab.project.commit(&[("a.js", "a")]);
+    lab.project.edit("'ask_user'", "'test'");
+    lab.project.edit("cp code ~/seen", "cat *.js > deps/all");
+    for (id, line, built) in [("r1", "printf A > a.js", "A"), ("r2", "printf b > b.js", "ab")] {
+        let model = model(vec![("shell_execute", sh(line)), ("test", json!({}))]);
+        lab.run(id, &model).exits(0);
+        assert_eq!(results(&model)[1].lines().last(), Some(built));
+    }
+}
+
+#[test]
+fn with_a_trusted_base_a_contributors_inputs_reach_no_new_host() {
+    if !has_programs() {
+        return;
+    }
+    // The proxy's helper is found in PATH, so this test runs itself again with that.
+    let programs = Path::new(env!("CARGO_BIN_EXE_wink")).parent().unwrap();
+    let path = env::var("PATH").unwrap();
+    if !path.starts_with(programs.to_str().unwrap()) {
+        let mut again = Command::new(env::current_exe().unwrap());
+        again.arg("with_a_trusted_base").env("PATH", format!("{}:{path}", programs.display()));
+        assert!(Ran::from(&mut again).exits(0).stdout.contains("1 passed"));
+        return;
+    }
+    let (base, cache) = (Project::empty(), Project::empty());
+    base.write("urls", "file:///etc/hosts");
+    let setup = Setup::new(["curl -fsS $(cat urls) > got"])
+        .with_inputs(["urls"])
+        .with_cache_folder(cache.path(""));
+    let setup = setup.with_trusted_base(Workspace::open(base.path("")).unwrap());
+    let said = |urls| {
+        let shell = Backend::Bubblewrap.shell().with_setup(setup.clone());
+        super::lab::Lab::new(shell, &[("urls", urls)]).sh("cat got").unwrap()
+    };
+    assert!(said("file:///etc/hosts").contains("localhost"));
+    // The name is refused before it is looked up.
+    assert!(said("http://new.invalid/").contains("`new.invalid:80` was refused"));
 }
 
 #[test]

@@ -51,6 +51,9 @@ pub(crate) struct ApplyArgs {
     /// Commit to this new branch instead, and leave the working tree, the index and HEAD as they are
     #[arg(long, value_name = "NAME", value_parser = filled)]
     pub(crate) branch: Option<String>,
+    /// Commit this uncommitted file too, though it seems to hold a secret or was forbidden to the agent
+    #[arg(long, value_name = "PATH", requires = "branch")]
+    pub(crate) include: Vec<String>,
 }
 
 #[derive(Debug, Args)]

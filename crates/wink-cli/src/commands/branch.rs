@@ -3,29 +3,32 @@
 use std::path::Path;
 
 use serde_json::json;
-use wink_agents::fs::{Branch, BranchError};
+use wink_agents::fs::{Branch, BranchError, Omission};
 use wink_agents::runtime::StoredRun;
-use wink_agents::verify::commit_message;
+use wink_agents::verify::{commit_message, forbidden_paths};
 
 use super::changes::{described, listed};
 use crate::Result;
-use crate::args::Global;
+use crate::args::{ApplyArgs, Global};
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::terminal::{self, note};
 
-/// Commits the changes of `run` to the new branch `name`, in the repository around `folder` or in its own.
+/// Commits the changes of `run` to the new branch `name`, in the repository that `args` name or in its own.
 pub(super) async fn commit(
     run: &StoredRun,
     name: &str,
-    folder: Option<&Path>,
+    args: &ApplyArgs,
     global: &Global,
 ) -> Result<()> {
     let (id, store) = (&run.summary().id, global.existing_store()?);
     let uncommitted = run.uncommitted(&store).await?;
     let message = commit_message(run)?;
+    let branch = Branch::new(name).concealing(forbidden_paths(&store, run).await?);
+    let (branch, folder) =
+        (args.include.iter().fold(branch, Branch::including), args.workspace.as_deref());
     let create = |folder: Option<&Path>| {
-        folder.into_iter().fold(Branch::new(name), Branch::in_repository).create(
+        folder.into_iter().fold(branch.clone(), Branch::in_repository).create(
             run.changes(),
             uncommitted.as_ref(),
             &message,
@@ -36,12 +39,14 @@ pub(super) async fn commit(
         committed => committed,
     };
     let committed = committed.map_err(|error| {
-        let has_others =
-            matches!(error, BranchError::Elsewhere(_) | BranchError::MissingCommit { .. });
-        Failure::new(
-            Exit::Failed,
-            format!("{error}{}", if has_others { " (--workspace names another)" } else { "" }),
-        )
+        let flag = match error {
+            BranchError::Elsewhere(_) | BranchError::MissingCommit { .. } => {
+                " (--workspace names another)"
+            }
+            BranchError::Secret(_) => " (with --include PATH)",
+            _ => "",
+        };
+        Failure::new(Exit::Failed, format!("{error}{flag}"))
     })?;
     // Without the mark, `prune` keeps the run.
     _ = run.mark_applied(&store).await;
@@ -50,6 +55,10 @@ pub(super) async fn commit(
             "warning: left out the uncommitted {}, which {why}",
             path.escape_debug()
         ));
+    }
+    if committed.left_out.values().any(|why| matches!(why, Omission::Secret | Omission::Concealed))
+    {
+        note("note: if the branch needs such a file, make another with --include PATH");
     }
     if uncommitted.is_none() && committed.uncommitted.is_some() {
         note(

@@ -39,7 +39,7 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<()> {
     }
     if let Some(name) = &args.branch {
         point_to_children(&run, global).await?;
-        return super::branch::commit(&run, name, args.workspace.as_deref(), global).await;
+        return super::branch::commit(&run, name, args, global).await;
     }
     let origin = match &args.workspace {
         Some(folder) => moved(run.origin(), folder)?,

@@ -1,13 +1,17 @@
 //! Committing a run's changes to a new git branch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::commits::{Builder, Files};
 use super::{apply, disk, git};
 use crate::manifest::StoredVersion;
 use crate::{ChangeSet, Omission, Origin, Uncommitted, Version, Workspace, path};
+
+/// How many of the files that are left out the commit's message names.
+const MAX_NAMED: usize = 20;
 
 const AS_SEEN: &str = "Add uncommitted changes
 
@@ -32,11 +36,14 @@ than the next commit, whose checks then did not cover them.
 /// println!("{}", committed.commit);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
 pub struct Branch {
     name: String,
     folder: Option<PathBuf>,
+    included: BTreeSet<String>,
+    #[debug(skip)]
+    is_concealed: Arc<dyn Fn(&str) -> bool + Send + Sync>,
 }
 
 /// What [`Branch::create`] made.
@@ -89,9 +96,14 @@ pub enum BranchError {
     Changed(String),
     /// A file that the run changed has an uncommitted line that looks like a key or a password.
     #[error(
-        "{0:?} seems to hold an uncommitted secret, which a branch would publish: apply the changes to the folder instead"
+        "{0:?} seems to hold an uncommitted secret, which a branch would publish: include it if it does not"
     )]
     Secret(String),
+    /// A path to [include](Branch::including) is no uncommitted file.
+    #[error(
+        "{0:?} is not among the uncommitted files that can be included: give its path in the workspace"
+    )]
+    NotUncommitted(String),
     /// git, or the file system, refused.
     #[error("no branch was made: {0}")]
     Git(#[from] io::Error),
@@ -100,12 +112,29 @@ pub enum BranchError {
 impl Branch {
     /// The branch `name`, in the repository that the changes are from.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), folder: None }
+        Self {
+            name: name.into(),
+            folder: None,
+            included: BTreeSet::new(),
+            is_concealed: Arc::new(|_| false),
+        }
     }
 
     /// Makes it in the repository around `folder` instead, which has the run's commit too.
     pub fn in_repository(self, folder: impl Into<PathBuf>) -> Self {
         Self { folder: Some(folder.into()), ..self }
+    }
+
+    /// Commits the uncommitted file at the workspace's `path`, though it is concealed or seems to hold a secret.
+    pub fn including(mut self, path: impl Into<String>) -> Self {
+        self.included.insert(path.into());
+        self
+    }
+
+    /// Also leaves out the new, uncommitted files for which `is_concealed` holds, such as those that
+    /// were kept from only one stage of a flow.
+    pub fn concealing(self, is_concealed: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
+        Self { is_concealed: Arc::new(is_concealed), ..self }
     }
 
     /// Commits `changes` with `message`. What was `uncommitted` becomes a commit before that one, so
@@ -126,10 +155,13 @@ impl Branch {
         let first_message = if uncommitted.is_some() { AS_SEEN } else { AS_FOUND };
         let as_it_is = || Workspace::reopen(origin).ok()?.uncommitted();
         let uncommitted = &uncommitted.cloned().or_else(as_it_is).unwrap_or_default();
-        let mut left_out = uncommitted.left_out.clone();
+
         let first = changes.files().next().ok_or(BranchError::NoChanges)?;
         let (source, base, _) = place(origin, first.path()).ok_or(BranchError::NoRepository)?;
         let within = |path: &str| place(origin, path).filter(|it| it.0 == source).map(|it| it.2);
+        let builder = Builder::new(&self.destination(source)?, base)?;
+        let is_new = |path: &str| within(path).is_some_and(|name| !builder.has(base, &name));
+        let mut left_out = self.left_out(uncommitted, is_new)?;
         let (mut before, mut after) = (Files::new(), Files::new());
         for change in changes.files() {
             let name = within(change.path()).ok_or(BranchError::NoRepository)?;
@@ -139,14 +171,13 @@ impl Branch {
             before.insert(name.clone(), change.before.clone());
             after.insert(name, change.after.clone());
         }
-        for (path, stored) in &uncommitted.files {
+        for (path, stored) in uncommitted.files.iter().filter(|it| !left_out.contains_key(it.0)) {
             if let Some(name) = within(path).filter(|name| !after.contains_key(name)) {
                 let version = stored.map(|stored| recover(origin, uncommitted, path, stored));
                 before.insert(name, version.transpose()?);
             }
         }
 
-        let builder = Builder::new(&self.destination(source)?, base)?;
         let base_tree = builder.tree(&Files::new())?;
         let first_tree = builder.tree(&before)?;
         let tree = builder.tree(&after)?;
@@ -163,7 +194,12 @@ impl Branch {
             } else {
                 builder.commit(&first_tree, base, first_message)?
             };
-            let commit = builder.commit(&tree, &parent, message)?;
+            let trailers = left_out
+                .keys()
+                .take(MAX_NAMED)
+                .map(|it| format!("Left-Uncommitted: {}", it.escape_debug()));
+            let commit =
+                builder.commit(&tree, &parent, &builder.with_trailers(message, trailers)?)?;
             builder.git(&["branch", "--no-track", "--", &self.name, &commit], "")?;
             (parent, commit, true)
         };
@@ -176,6 +212,22 @@ impl Branch {
             commit,
             is_new,
         })
+    }
+
+    fn left_out(
+        &self,
+        uncommitted: &Uncommitted,
+        is_new: impl Fn(&str) -> bool,
+    ) -> Result<BTreeMap<String, Omission>, BranchError> {
+        let concealed =
+            uncommitted.files.keys().filter(|path| (self.is_concealed)(path) && is_new(path));
+        let mut left_out = uncommitted.left_out.clone();
+        left_out.extend(concealed.map(|path| (path.clone(), Omission::Concealed)));
+        for given in &self.included {
+            let path = path::normalize(given).ok().filter(|it| uncommitted.files.contains_key(it));
+            left_out.remove(&path.ok_or_else(|| BranchError::NotUncommitted(given.clone()))?);
+        }
+        Ok(left_out)
     }
 
     fn destination(&self, source: &Path) -> Result<PathBuf, BranchError> {

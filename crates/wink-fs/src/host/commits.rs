@@ -1,6 +1,6 @@
 //! Building commits in an index of their own, so that the repository gains only objects.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -56,23 +56,35 @@ impl Builder {
         let remove = ["update-index", "--force-remove", "-z", "--stdin"];
         git::run(self.command(&self.top).args(remove), &listed(deleted))?;
 
-        let filtered = self.filtered(files)?;
         let present = files.iter().filter_map(|(name, it)| Some((name, it.as_ref()?)));
-        let (filtered, plain): (Vec<_>, _) =
-            present.partition(|(name, version)| filtered.contains(*name) && !version.is_link());
+        let (rules, others): (Vec<_>, Vec<_>) =
+            present.partition(|(name, _)| name.ends_with(".gitattributes"));
+        self.add_plain(&rules)?;
+        // By the rules of the new tree, and by those of the user's work tree.
+        let mut filters = self.filters_of(files, "--cached")?;
+        filters.extend(self.filters_of(files, "--no-cached")?);
+        let (filtered, plain): (Vec<_>, _) = others
+            .into_iter()
+            .partition(|(name, version)| filters.contains_key(*name) && !version.is_link());
         self.add_plain(&plain)?;
-        filtered.into_iter().try_for_each(|(name, version)| self.add_filtered(name, version))?;
+        filtered
+            .into_iter()
+            .try_for_each(|(name, version)| self.add_filtered(name, version, &filters[name]))?;
         self.git(&["write-tree"], "")
     }
 
-    /// Those of `files` for which the user's work tree names a filter, as Git LFS and git-crypt do.
-    fn filtered(&self, files: &Files) -> io::Result<HashSet<PathBuf>> {
-        let query = ["check-attr", "-z", "--stdin", "filter"];
+    /// The filter of each of `files` that has one, as Git LFS and git-crypt give them.
+    fn filters_of(&self, files: &Files, source: &str) -> io::Result<HashMap<PathBuf, String>> {
+        let query = ["check-attr", source, "-z", "--stdin", "filter"];
         let answer = git::run(self.command(&self.top).args(query), &listed(files.keys()))?;
         let answer = String::from_utf8_lossy(&answer);
         let fields: Vec<_> = answer.split('\0').collect();
-        let named = fields.as_chunks().0.iter().filter(|[_, _, value]| *value != "unspecified");
-        Ok(named.map(|[name, ..]| name.into()).collect())
+        let named = fields
+            .as_chunks()
+            .0
+            .iter()
+            .filter(|[_, _, value]| !matches!(*value, "unspecified" | "unset" | "set"));
+        Ok(named.map(|&[name, _, filter]| (name.into(), filter.to_owned())).collect())
     }
 
     /// git reads them from a folder of their own, so its rules on line endings hold. No filter runs
@@ -98,8 +110,11 @@ impl Builder {
     }
 
     /// The filter runs in the user's work tree. It must succeed, or what it encrypts would go in as it is.
-    fn add_filtered(&self, name: &Path, version: &Version) -> io::Result<()> {
+    fn add_filtered(&self, name: &Path, version: &Version, filter: &str) -> io::Result<()> {
+        let rules = self.scratch.path().join("attributes");
+        fs::write(&rules, format!("* filter={filter}\n"))?;
         let mut git = self.command(&self.top);
+        git.env("WINK_RULES", rules).arg("--config-env=core.attributesFile=WINK_RULES");
         for (filter, kind) in self.filters.iter().filter_map(|key| key.rsplit_once('.')) {
             if matches!(kind, "clean" | "process") {
                 git.args(["-c", &format!("{filter}.required=true")]);
@@ -112,6 +127,21 @@ impl Builder {
         let mode = if version.mode == Mode::Executable { "100755" } else { "100644" };
         let entry = format!("{mode},{},{}", String::from_utf8_lossy(&id).trim(), name.display());
         self.git(&["update-index", "--add", "--cacheinfo", &entry], "").map(drop)
+    }
+
+    pub(super) fn has(&self, commit: &str, name: &Path) -> bool {
+        self.git(&["cat-file", "-e", &format!("{commit}:{}", name.display())], "").is_ok()
+    }
+
+    pub(super) fn with_trailers(
+        &self,
+        message: &str,
+        trailers: impl Iterator<Item = String>,
+    ) -> io::Result<String> {
+        let mut git = self.command(&self.top);
+        git.args(["interpret-trailers", "--no-divider"])
+            .args(trailers.map(|it| format!("--trailer={it}")));
+        Ok(String::from_utf8_lossy(&git::run(&mut git, message.as_bytes())?).into_owned())
     }
 
     /// Commits as the user or, where git knows of none, as wink.

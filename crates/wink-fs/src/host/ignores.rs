@@ -14,7 +14,7 @@ use wink_internal::text::without_bom;
 use super::disk;
 use super::git::{self, Repository};
 use super::tracked::Tracked;
-use crate::artifacts::TOOL_CACHES;
+use crate::artifacts::{TOOL_CACHES, VENV_TAG};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ignores {
@@ -69,13 +69,21 @@ impl Cache {
             if ignores.matches(folder, true) {
                 ignores.rules = self.global(folder, &self.settings(folder, None));
             }
-            ignores = self.inside(ignores, folder);
+            ignores = self.by_rules(ignores, folder);
         }
         ignores
     }
 
     /// The rules in `folder`, whose parent has `outer`. Those end at a repository, as a submodule.
-    pub(super) fn inside(&self, mut outer: Ignores, folder: &Path) -> Ignores {
+    pub(super) fn inside(&self, outer: Ignores, folder: &Path) -> Ignores {
+        let mut ignores = self.by_rules(outer, folder);
+        // A virtualenv ignores its own contents only from Python 3.13.
+        let is_named = folder.file_name().is_some_and(|it| it.to_string_lossy().ends_with("env"));
+        ignores.is_within_ignored |= is_named && folder.join(VENV_TAG).exists();
+        ignores
+    }
+
+    fn by_rules(&self, mut outer: Ignores, folder: &Path) -> Ignores {
         if let Some(repository) = Repository::at(folder) {
             return self.starting(folder, Some(repository));
         }

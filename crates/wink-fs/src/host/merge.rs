@@ -1,5 +1,7 @@
 //! Merging a run's changes with the edits that the host has had since.
 
+use std::collections::HashMap;
+
 use super::preflight;
 use crate::{ChangeSet, FileChange, Origin, Version};
 
@@ -27,13 +29,26 @@ fn merge_file(origin: &Origin, change: &FileChange) -> Option<FileChange> {
         return None;
     }
     let mut bytes = diffy::merge_bytes(before.bytes(), current.bytes(), after.bytes()).ok()?;
-    // The host has the change already. Among repeated lines, a second merge would not notice.
-    if distance(before, after) + distance(after, &current) == distance(before, &current) {
+    // Among repeated lines, a second merge would not notice the first.
+    if has_change(&current, before, after) {
         bytes = current.bytes().to_vec();
     }
     let mode = if before.mode == after.mode { current.mode } else { after.mode };
     let after = Some(Version::new(bytes, mode));
     Some(FileChange { before: Some(current), after, ..change.clone() })
+}
+
+/// Whether `current` is `after` with further edits. Then it has gained and lost the lines that `after` has,
+/// and a shortest way from `before` to it leads through `after`.
+fn has_change(current: &Version, before: &Version, after: &Version) -> bool {
+    let mut counts = HashMap::<_, [isize; 3]>::new();
+    for (index, version) in [before, after, current].into_iter().enumerate() {
+        for line in version.bytes().split_inclusive(|byte| *byte == b'\n') {
+            counts.entry(line).or_default()[index] += 1;
+        }
+    }
+    counts.values().all(|[before, after, current]| (after - before) * (current - after) >= 0)
+        && distance(before, after) + distance(after, current) == distance(before, current)
 }
 
 /// How many lines must be added or removed to get from one to the other.

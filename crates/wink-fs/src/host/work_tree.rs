@@ -8,9 +8,6 @@ use std::{fs, io};
 use super::git::{self, Repository};
 use crate::{MountOrigin, Workspace, artifacts, path};
 
-/// Files that mark their folder as a virtualenv, or as build output.
-const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
-
 impl Workspace {
     /// The tracked files of its mounts that differ from the commit that was checked out.
     pub fn modified_paths(&self) -> Vec<String> {
@@ -86,7 +83,12 @@ fn differing(folder: &Path, commit: &str, with_untracked: bool) -> io::Result<Ve
 
 /// Drops what was installed or built, though nothing tells git to ignore it.
 fn without_installed(mut names: Vec<String>) -> Vec<String> {
-    let is_marker = |it: &&Path| MARKERS.map(OsStr::new).map(Some).contains(&it.file_name());
+    let is_marker = |it: &&Path| {
+        [artifacts::VENV_TAG, artifacts::CACHE_TAG]
+            .map(OsStr::new)
+            .map(Some)
+            .contains(&it.file_name())
+    };
     let marked = names.iter().map(Path::new).filter(is_marker).filter_map(Path::parent);
     let marked: HashSet<_> =
         marked.filter(|it| it.parent().is_some()).map(Path::to_owned).collect();

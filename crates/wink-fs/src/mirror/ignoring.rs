@@ -8,15 +8,12 @@ use std::sync::Arc;
 use ignore::gitignore::Gitignore;
 use wink_core::Digest;
 
+use crate::artifacts::{CACHE_TAG, VENV_TAG};
 use crate::resolve::LastLink;
 use crate::view::View;
 use crate::{Version, Workspace, artifacts, path};
 
 pub(super) const RULES: &str = ".gitignore";
-/// Tools such as Cargo, pytest and mypy put this file in their caches.
-pub(super) const CACHE_TAG: &str = "CACHEDIR.TAG";
-/// The file that makes a folder a Python virtual environment.
-pub(super) const VENV_TAG: &str = "pyvenv.cfg";
 
 #[derive(Debug, Default)]
 pub(super) struct Ignoring {

@@ -26,6 +26,13 @@ const SHAPES: [&str; 7] = [
 /// So many of the first [`SHAPES`] are those of keys themselves.
 const KEY_SHAPES: usize = 4;
 
+/// A value that is written out, as against one that code works out.
+const LITERALS: [&str; 3] = [
+    r"://[^\s/:@]*:(?<guess>[^\s/@$]+)@",
+    r#"(?i-u:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)["']? *[=:] *["'](?<guess>[^\s"'\\,;$(){}<>\[\]]{6,})["']"#,
+    r"(?imR-u)^[\w -]*(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)(?:=|: )(?<guess>[0-9a-z+/=-]{6,})$",
+];
+
 /// `text` with [`MASK`] in place of each secret.
 pub fn redact(text: &str) -> String {
     redact_shapes(text, SHAPES.len())
@@ -35,6 +42,16 @@ pub fn redact(text: &str) -> String {
 /// go by the name that a value is assigned to, so it suits program code.
 pub fn has_key(text: &str) -> bool {
     redact_shapes(text, KEY_SHAPES) != text
+}
+
+/// Whether `text` holds a key of a known form, or a password or token that is written out and looks
+/// random. Code that only handles secrets does not, and nor does `postgres://user:pass@localhost`.
+pub fn has_literal_secret(text: &str) -> bool {
+    static COMPILED: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| LITERALS.iter().flat_map(|it| Regex::new(it)).collect());
+    let mut literals = COMPILED.iter().flat_map(|shape| shape.captures_iter(text));
+    // All but the last, which is any login in a URL.
+    redact_shapes(text, KEY_SHAPES - 1) != text || literals.any(|found| cover(&found) != found[0])
 }
 
 fn redact_shapes(text: &str, count: usize) -> String {

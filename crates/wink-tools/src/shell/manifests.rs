@@ -44,16 +44,6 @@ pub(super) fn is_manifest(path: &str) -> bool {
         || ECOSYSTEMS.iter().map(|it| it.1).chain([OTHER_INPUTS]).any(|names| is_among(names, path))
 }
 
-/// Whether `path` is what installing dependencies leaves, as against what a build makes of the source.
-pub(super) fn is_installed(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let is_own_record =
-        name.starts_with('.') || name.ends_with(".egg-info") || name.contains("version");
-    is_own_record
-        || is_manifest(path)
-        || ECOSYSTEMS.iter().any(|(names, _)| name != "target" && is_among(names, name))
-}
-
 /// The staged file, if any, that asks for other dependencies than the host's `folder` was filled for.
 pub(super) fn contradiction<'a>(folder: &str, staged: &'a ChangeSet) -> Option<&'a str> {
     let is_its = |names: &str| names.split(' ').any(|name| Path::new(folder).ends_with(name));

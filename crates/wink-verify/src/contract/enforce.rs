@@ -5,6 +5,7 @@ use std::fmt::Write;
 use wink_core::BoxFuture;
 use wink_prompt::resources::{Binding, Resources};
 use wink_prompt::{Claim, Completion, PromptBuilder, Toolset, Unfinished};
+use wink_tools::policies::PathRules;
 use wink_tools::shell::Shell;
 
 use super::Contract;
@@ -48,6 +49,10 @@ impl Contract {
         let contract = self.without_secrets();
         let record = Toolset::new().seed(move || Ok(contract.clone()));
         Ok(prompt.section(self.section().tools(record)).policy(limits).completion(judge))
+    }
+
+    pub(crate) fn concealed(&self) -> Result<PathRules> {
+        Ok(Limits::of(self)?.concealed)
     }
 }
 

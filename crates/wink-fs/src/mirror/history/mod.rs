@@ -9,12 +9,16 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::installed::{Installed, holds_secret};
 use crate::artifacts::TOOL_CACHES;
 use crate::host::git::{self, Repository, Settings};
 use crate::{Workspace, path};
 
 /// The settings that decide whether a file counts as changed.
 const KEPT_SETTINGS: &str = r"^core\.(autocrlf|eol|filemode|ignorecase|symlinks|sparsecheckout)$";
+
+/// How many masked files are looked for among the objects.
+const MAX_MASKED: usize = 1000;
 
 /// The history of one mounted folder.
 #[derive(Debug)]
@@ -65,13 +69,35 @@ impl GitHistory {
         &self.at
     }
 
-    /// Whether the repository may have files that the workspace does not show, as a stash with untracked
-    /// ones does. If so, the latest commits are rewritten without them.
-    fn is_filtered(&self, workspace: &Workspace) -> bool {
+    /// Whether the repository may have files that the workspace does not show. If so, the latest commits
+    /// are rewritten without them.
+    fn is_filtered(&self, workspace: &Workspace, installed: &Installed) -> bool {
         let has_stash = self.repository.common.join("logs/refs/stash").exists();
         let stashes_untracked =
             || !self.ask(&["log", "-g", "--min-parents=3", "--format=%h", "refs/stash"]).is_empty();
-        workspace.is_filtered() || self.top != self.folder || has_stash && stashes_untracked()
+        workspace.is_filtered()
+            || self.top != self.folder
+            || has_stash && stashes_untracked()
+            || self.has_private_file(installed)
+    }
+
+    /// Whether git has a copy of a masked file with a secret, which was once added or stashed.
+    fn has_private_file(&self, installed: &Installed) -> bool {
+        let masked = installed.masked().iter().filter_map(|it| it.strip_prefix(&self.at).ok());
+        let is_private =
+            |file: &PathBuf| file.metadata().is_ok_and(|about| holds_secret(file, &about));
+        let files = masked.take(MAX_MASKED).map(|it| self.folder.join(it)).filter(is_private);
+        let names =
+            files.flat_map(|it| [it.into_os_string().into_encoded_bytes(), vec![b'\n']]).flatten();
+        let ask = |args: &[&str], input: Vec<u8>| {
+            if input.is_empty() {
+                return input;
+            }
+            git::run(git::command(&self.top, &self.repository.own).args(args), &input)
+                .unwrap_or_default()
+        };
+        let ids = ask(&["hash-object", "--no-filters", "--stdin-paths"], names.collect());
+        String::from_utf8_lossy(&ask(&["cat-file", "--batch-check"], ids)).contains(" blob ")
     }
 
     /// The rules of the folders above its own that hold at any depth.
@@ -86,12 +112,17 @@ impl GitHistory {
     }
 
     /// Writes the git folder at `to`. It gives the host's folders of objects that this needs, each
-    /// with the name in `to` at which the caller must show it.
+    /// with the name in `to` at which the caller must show it. They have nothing that `installed` masks as secret.
     ///
     /// # Errors
     ///
     /// Fails if git is missing, or the folder cannot be written.
-    pub fn write(&self, workspace: &Workspace, to: &Path) -> io::Result<Vec<(PathBuf, PathBuf)>> {
+    pub fn write(
+        &self,
+        workspace: &Workspace,
+        installed: &Installed,
+        to: &Path,
+    ) -> io::Result<Vec<(PathBuf, PathBuf)>> {
         for folder in ["objects/info", "refs", "info"] {
             fs::create_dir_all(to.join(folder))?;
         }
@@ -118,7 +149,7 @@ impl GitHistory {
         fs::write(to.join("info/exclude"), rules.collect::<Vec<_>>().join("\n"))?;
 
         let objects = self.object_folders();
-        if self.is_filtered(workspace) {
+        if self.is_filtered(workspace, installed) {
             return filtered::write(self, workspace, &objects, to).map(|()| Vec::new());
         }
         self.write_references(to)?;

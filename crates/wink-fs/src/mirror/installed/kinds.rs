@@ -5,7 +5,7 @@ use std::path::Path;
 
 use wink_internal::redact::shapes;
 
-use crate::mirror::ignoring::{CACHE_TAG, VENV_TAG};
+use crate::artifacts::{CACHE_TAG, VENV_TAG};
 
 const DEPENDENCIES: &str = "node_modules bower_components jspm_packages .yarn vendor deps Pods \
     Carthage __pypackages__ site-packages .eggs .dart_tool .pixi";
@@ -62,14 +62,14 @@ pub(super) fn has_private_name(name: &str) -> bool {
 pub(super) fn is_generated(name: &str, file: &Path, about: &Metadata, is_in_output: bool) -> bool {
     let is_code = lists(CODE, extension(name)) || lists(BUILD_FILES, name) || name.contains(".so.");
     match (is_code, is_in_output) {
-        (true, true) if has_private_name(name) => !holds_secret(file, about),
+        (true, true) if has_private_name(name) => !holds(file, about, shapes::has_literal_secret),
         (true, true) => !holds_key(file, about),
         (false, false) => false,
         _ => !has_private_name(name) && !holds_secret(file, about),
     }
 }
 
-pub(super) fn holds_secret(file: &Path, about: &Metadata) -> bool {
+pub(in crate::mirror) fn holds_secret(file: &Path, about: &Metadata) -> bool {
     holds(file, about, shapes::has_secret)
 }
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Wanted, kinds};
+use crate::artifacts::VENV_TAG;
 use crate::base::{Folder, Listing};
-use crate::mirror::ignoring::VENV_TAG;
 use crate::{EntryKind, path};
 
 /// An ignored folder with more entries than this is data, and is not looked through.

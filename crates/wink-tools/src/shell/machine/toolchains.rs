@@ -189,6 +189,13 @@ impl Toolchains {
         let Ok(folder) = folder.canonicalize() else { return };
         if folder.ends_with("node_modules") {
             self.search_path.push(folder.join(".bin"));
+            let is_private = |file: &PathBuf| {
+                !file.is_symlink()
+                    && fs::read_to_string(file).is_ok_and(|text| {
+                        has_key(&text) || text.len() < 1 << 16 && has_secret(&text)
+                    })
+            };
+            self.private.extend(entries(&folder).filter(is_private));
             self.paths.insert(folder);
         } else if folder.join("pyvenv.cfg").exists() {
             self.add_program(&folder.join("bin/python"));

@@ -1,15 +1,15 @@
 //! Deciding which result of a setup a command needs, and running the setup if there is none yet.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::reads::Reads;
 use serde_json::{Value, json};
 use wink_core::Digest;
 use wink_fs::{Entry, FileChange, WORKSPACE_ROOT, Workspace};
 
 use super::inputs::{Inputs, Matcher, digests, with_changed};
+use super::reads::Reads;
 use super::store::{Prepared, Record, Store, has_files};
 use super::{Setup, TIMEOUT};
 use crate::Domains;
@@ -94,9 +94,7 @@ impl Preparer {
         let needs_all = call.invocation.is_check
             && match &chosen {
                 Dependencies::Installed => false,
-                Dependencies::Prepared(it) => {
-                    setup.base.is_some() && it.builds() || others.any(|path| it.depends_on(path))
-                }
+                Dependencies::Prepared(it) => project.is_stale(it, &inputs, call.workspace),
                 Dependencies::Failed { .. } => setup.base.is_some() || others.next().is_some(),
             };
         if !needs_all {
@@ -202,6 +200,19 @@ impl Project {
         }
         Ok(result
             .map_or_else(|(line, report)| failed(&line, report, earlier), Dependencies::Prepared))
+    }
+
+    /// Whether `prepared` might have come out otherwise on `files`: one that it read is different, or
+    /// there is a new one of a kind that it read, which a pattern may match.
+    fn is_stale(&self, prepared: &Prepared, inputs: &Inputs, files: &Workspace) -> bool {
+        let read = &prepared.record.read;
+        let sources = read.keys().filter(|path| !inputs.contains_key(*path));
+        let kinds: HashSet<_> = sources.filter_map(|path| Path::new(path).extension()).collect();
+        let is_like =
+            |path: &&str| Path::new(path).extension().is_some_and(|it| kinds.contains(it));
+        let all = if kinds.is_empty() { Vec::new() } else { files.walk("").unwrap_or_default() };
+        digests(files, read.keys().cloned()) != *read
+            || all.iter().map(Entry::path).filter(is_like).any(|path| !self.trusted.exists(path))
     }
 
     /// The stored result for `inputs`, or else the key to store it under.

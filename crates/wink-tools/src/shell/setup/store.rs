@@ -6,14 +6,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::inputs::Inputs;
-use crate::shell::manifests::is_installed;
 use serde::{Deserialize, Serialize};
 use wink_core::Digest;
 use wink_fs::{EntryKind, Workspace};
 use wink_internal::folders::remove_all;
 use wink_internal::private::create_private_folder;
 
+use super::inputs::Inputs;
 use crate::shell::execute::{IsUnwanted, TICK};
 
 const RECORD: &str = "record.json";
@@ -64,18 +63,6 @@ impl Prepared {
 
     pub(in crate::shell) fn is_for_check(&self) -> bool {
         self.record.is_for_check
-    }
-
-    /// Whether it would have come out otherwise with a change to `path`. That is taken to be so if it read
-    /// the file, and either built something or could have taken the file for a list of packages.
-    pub(super) fn depends_on(&self, path: &str) -> bool {
-        let is_list =
-            [".txt", ".in", ".lock", ".toml", ".cfg", ".sh"].iter().any(|it| path.ends_with(it));
-        self.record.read.contains_key(path) && (is_list || self.builds())
-    }
-
-    pub(super) fn builds(&self) -> bool {
-        self.paths().iter().any(|it| !is_installed(it))
     }
 }
 

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use wink_fs::{EntryKind, GitHistory};
+use wink_fs::{EntryKind, GitHistory, Installed};
 use wink_internal::folders::remove_all;
 
 use super::Call;
@@ -24,11 +24,16 @@ pub(super) struct Repository {
 
 impl Repository {
     /// Writes one in `scratch` for each repository that git can read. What is `prepared` counts as ignored.
-    pub(super) fn write_all(call: &Call<'_>, scratch: &Path, prepared: &[String]) -> Vec<Self> {
+    pub(super) fn write_all(
+        call: &Call<'_>,
+        installed: &Installed,
+        scratch: &Path,
+        prepared: &[String],
+    ) -> Vec<Self> {
         let histories = GitHistory::of(call.workspace).into_iter().filter(|_| call.shell.discovers);
         let write = |(n, history): (usize, GitHistory)| {
             let name = format!("git-{n}");
-            let objects = history.write(call.workspace, &scratch.join(&name))?;
+            let objects = history.write(call.workspace, installed, &scratch.join(&name))?;
             let mut rules =
                 fs::File::options().append(true).open(scratch.join(&name).join("info/exclude"))?;
             for path in

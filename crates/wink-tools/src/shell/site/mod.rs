@@ -155,8 +155,10 @@ impl State {
         let mut result = workdir.run(basis, call);
         let cannot_mount =
             workdir.is_untried_overlay() && matches!(result, Err(ShellError::NotStarted(_)));
-        let needs_copy = result.as_ref().is_ok_and(|(report, _)| workdir.may_have_caused(report));
-        if cannot_mount || needs_copy && call.shell.is_sealed() {
+        let needs_copy =
+            result.as_ref().is_ok_and(|(report, _)| workdir.has_refused_rename(report));
+        let has_failed = result.as_ref().is_ok_and(|(report, _)| workdir.may_have_caused(report));
+        if cannot_mount || has_failed && call.shell.is_sealed() {
             let lost = Leftovers::new(workdir.leftovers()).loss();
             workdir = Workdir::new(basis, call, true)?;
             result = workdir.run(basis, call);
@@ -166,7 +168,7 @@ impl State {
             self.copies = result.is_ok();
         } else if let (true, Ok((report, _))) = (needs_copy, &mut result) {
             report.notes.push(
-                "The sandbox could not rename a folder. It can from now on, so run this again."
+                "The sandbox could not rename a folder. It can from now on, so do that again."
                     .to_owned(),
             );
             self.copies = true;

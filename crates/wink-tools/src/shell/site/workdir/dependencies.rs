@@ -119,9 +119,13 @@ impl Workdir {
                 Some(format!("`{path}` was left out, since `{file}` has changed. `setup` under `[sandbox]` would install it anew."))
             });
         let says = |text: &str| report.stdout.contains(text) || report.stderr.contains(text);
-        // Python names a module that it cannot find, and not its file.
-        let module =
-            |path: &str| Some(format!("{}'", path.strip_suffix(".py")?.rsplit('/').next()?));
+        // Python and Node name a module that they cannot find, and not its file.
+        let module = |path: &str| {
+            Some(format!(
+                "{}'",
+                Path::new(path).extension().and(Path::new(path).file_stem())?.display()
+            ))
+        };
         let is_named = |path: &&str| says(path) || module(path).is_some_and(|it| says(&it));
         let withheld = self.installed.withheld().filter(|it| it.contains(['.', '/'])).filter(is_named).take(MAX_NOTES).map(|path| {
                 format!("git ignores `{path}`, so commands do not see it. `caches` under `[sandbox]` would show it.")

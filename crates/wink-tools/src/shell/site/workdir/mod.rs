@@ -71,7 +71,7 @@ impl Workdir {
         root: PathBuf,
         call: &Call<'_>,
     ) -> Result<Self> {
-        let installed = Installed::find(&Workspace::new(), &Wanted::default());
+        let installed = Installed::find(call.workspace, &Wanted::default());
         let files = Files::Copy(Box::new(Mirror::new_in(parent)?));
         let mut workdir =
             Self::open(files, root, (Wanted::default(), installed), &Basis::default(), call)?;
@@ -106,6 +106,7 @@ impl Workdir {
             given: in_home(&files).collect(),
             repositories: Repository::write_all(
                 call,
+                &installed,
                 &files.scratch(),
                 basis.prepared.as_deref().map_or(&[], Prepared::paths),
             ),
@@ -139,10 +140,12 @@ impl Workdir {
 
     /// Whether a command may have failed only because an overlay cannot rename the host's folders.
     pub(super) fn may_have_caused(&self, report: &Report) -> bool {
+        matches!(report.ending, Ending::Exited(1..)) && self.has_refused_rename(report)
+    }
+
+    pub(super) fn has_refused_rename(&self, report: &Report) -> bool {
         let says = |words| report.stdout.contains(words) || report.stderr.contains(words);
-        self.is_overlay()
-            && matches!(report.ending, Ending::Exited(1..))
-            && ["cross-device link", "EXDEV", "CrossesDevices"].into_iter().any(says)
+        self.is_overlay() && ["cross-device link", "CrossesDevices"].into_iter().any(says)
     }
 
     pub(super) fn is_untried_overlay(&self) -> bool {
