@@ -272,11 +272,12 @@ fn with_a_trusted_base_a_contributors_inputs_reach_no_new_host() {
     let setup = setup.with_trusted_base(Workspace::open(base.path("")).unwrap());
     let said = |urls| {
         let shell = Backend::Bubblewrap.shell().with_setup(setup.clone());
-        super::lab::Lab::new(shell, &[("urls", urls)]).sh("cat got").unwrap()
+        super::lab::Lab::new(shell, &[("urls", urls)]).sh("cat got; false").unwrap()
     };
     assert!(said("file:///etc/hosts").contains("localhost"));
     // The name is refused before it is looked up.
-    assert!(said("http://new.invalid/").contains("`new.invalid:80` was refused"));
+    let changed = said("http://new.invalid/");
+    assert!(changed.contains("`new.invalid:80` was refused"), "{changed}");
 }
 
 #[test]

@@ -5,6 +5,8 @@
 
 mod filtered;
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -19,6 +21,7 @@ const KEPT_SETTINGS: &str = r"^core\.(autocrlf|eol|filemode|ignorecase|symlinks|
 
 /// How many masked files are looked for among the objects.
 const MAX_MASKED: usize = 1000;
+const MAX_PRIVATE_BYTES: u64 = 256 << 10;
 
 /// The history of one mounted folder.
 #[derive(Debug)]
@@ -81,12 +84,18 @@ impl GitHistory {
             || self.has_private_file(installed)
     }
 
-    /// Whether git has a copy of a masked file with a secret, which was once added or stashed.
+    /// Whether git has a copy of a private file, which was once added or stashed. One that it tracks now,
+    /// such as an example, does not count.
     fn has_private_file(&self, installed: &Installed) -> bool {
-        let masked = installed.masked().iter().filter_map(|it| it.strip_prefix(&self.at).ok());
-        let is_private =
-            |file: &PathBuf| file.metadata().is_ok_and(|about| holds_secret(file, &about));
-        let files = masked.take(MAX_MASKED).map(|it| self.folder.join(it)).filter(is_private);
+        let doubtful: HashSet<_> = installed.withheld().map(Path::new).collect();
+        let files = installed.masked().iter().take(MAX_MASKED).filter_map(|path| {
+            let file = self.folder.join(path.strip_prefix(&self.at).ok()?);
+            let about = file
+                .symlink_metadata()
+                .ok()
+                .filter(|it| it.is_file() && (1..MAX_PRIVATE_BYTES).contains(&it.len()))?;
+            (!doubtful.contains(&**path) || holds_secret(&file, &about)).then_some(file)
+        });
         let names =
             files.flat_map(|it| [it.into_os_string().into_encoded_bytes(), vec![b'\n']]).flatten();
         let ask = |args: &[&str], input: Vec<u8>| {
@@ -97,7 +106,13 @@ impl GitHistory {
                 .unwrap_or_default()
         };
         let ids = ask(&["hash-object", "--no-filters", "--stdin-paths"], names.collect());
-        String::from_utf8_lossy(&ask(&["cat-file", "--batch-check"], ids)).contains(" blob ")
+        let answers = ask(&["cat-file", "--batch-check"], ids);
+        let answers = String::from_utf8_lossy(&answers);
+        let tracked = LazyCell::new(|| self.ask(&["ls-files", "--stage"]));
+        answers
+            .lines()
+            .filter_map(|line| line.split_once(" blob "))
+            .any(|(id, _)| !tracked.contains(id))
     }
 
     /// The rules of the folders above its own that hold at any depth.
@@ -112,7 +127,7 @@ impl GitHistory {
     }
 
     /// Writes the git folder at `to`. It gives the host's folders of objects that this needs, each
-    /// with the name in `to` at which the caller must show it. They have nothing that `installed` masks as secret.
+    /// with the name in `to` at which the caller must show it. They have nothing that `installed` masks as private.
     ///
     /// # Errors
     ///
