@@ -141,7 +141,10 @@ impl Builder {
         let mut git = self.command(&self.top);
         git.args(["interpret-trailers", "--no-divider"])
             .args(trailers.map(|it| format!("--trailer={it}")));
-        Ok(String::from_utf8_lossy(&git::run(&mut git, message.as_bytes())?).into_owned())
+        Ok(format!(
+            "{}\n",
+            String::from_utf8_lossy(&git::run(&mut git, message.as_bytes())?).trim_end()
+        ))
     }
 
     /// Commits as the user or, where git knows of none, as wink.
