@@ -137,7 +137,9 @@ fn secrets_installs_and_other_repositories_stay_off_a_branch() {
     for path in ["b", "token"] {
         project.write(&format!("work/{path}"), &new);
     }
-    for path in ["venv/pyvenv.cfg", "venv/lib/x.py", "inner/file"] {
+    for path in
+        ["venv/pyvenv.cfg", "venv/lib/x.py", "node_modules/x", "test/node_modules/x", "inner/file"]
+    {
         project.write(&format!("work/{path}"), "");
     }
     project.write(
@@ -146,15 +148,19 @@ fn secrets_installs_and_other_repositories_stay_off_a_branch() {
     );
     project.write("work/settings", "DB_PASSWORD=x7Kq92mz\r\n");
     project.write("work/login", "secret = 'x7Kq92mz'");
+    project.write("work/url", "pg://user:x7Kq92mz@localhost");
     project.git(&["init", "-q", "inner"]);
     run(&project);
     let made = project.wink(&["apply", "r1", "--branch", "fix", "--json"]).exits(0);
     assert_eq!(
         made.json()["left_out"],
-        json!({"b": "secret", "token": "secret", "settings": "secret", "login": "secret", "inner": "repository"})
+        json!({"b": "secret", "token": "secret", "settings": "secret", "login": "secret", "url": "secret", "inner": "repository"})
     );
     made.says("left out the uncommitted token, which seems to hold a secret");
-    assert_eq!(project.git(&["diff", "--name-only", "main", "fix"]), "a\ncode\nfixture");
+    assert_eq!(
+        project.git(&["diff", "--name-only", "main", "fix"]),
+        "a\ncode\nfixture\ntest/node_modules/x"
+    );
     assert!(project.git(&["log", "-1", "fix"]).contains("Wink-Run: r1\n    Left-Uncommitted: b\n"));
     let including = |path| project.wink(&["apply", "r1", "--branch", "more", "--include", path]);
     including("absent").exits(1).says("not among the uncommitted files");

@@ -48,7 +48,7 @@ pub(crate) fn name(path: &str) -> &str {
 }
 
 /// The folders that lead to `path`, from the outermost. The root is not among them.
-#[cfg(feature = "mirror")]
+#[cfg(feature = "host")]
 pub(crate) fn above(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }

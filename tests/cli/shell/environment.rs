@@ -66,6 +66,15 @@ fn a_virtualenv_with_an_editable_install_runs_the_staged_code() {
 }
 
 #[test]
+fn installed_packages_stay_out_of_the_patch_and_a_tests_own_node_modules_does_not() {
+    for backend in Backend::both() {
+        let lab = Lab::new(backend.shell(), &[("app/a", "")]);
+        lab.out("for at in . app fixture; do mkdir -p $at/node_modules; echo > $at/node_modules/x.js; done; mkdir app/node_modules/.bin");
+        assert_eq!(lab.staged(), ["fixture/node_modules/x.js"]);
+    }
+}
+
+#[test]
 fn the_workspace_is_at_its_host_path_and_at_its_own() {
     for backend in Backend::both() {
         let lab = Lab::new(backend.shell(), &[("sub/a", "a")]);

@@ -58,12 +58,10 @@ fn differing(folder: &Path, commit: &str, with_untracked: bool) -> io::Result<Ve
     // To look inside a submodule, git would run that one's filters.
     let mut names = list(&[&diff[..], &["--ignore-submodules=dirty", commit]].concat())?;
     if with_untracked {
-        names.extend(without_installed(list(&[
-            "ls-files",
-            "-z",
-            "--others",
-            "--exclude-standard",
-        ])?));
+        names.extend(without_installed(
+            top,
+            list(&["ls-files", "-z", "--others", "--exclude-standard"])?,
+        ));
     }
     if with_untracked && top.join(".gitmodules").exists() {
         let entries = list(&["ls-files", "-z", "--stage"])?;
@@ -82,7 +80,7 @@ fn differing(folder: &Path, commit: &str, with_untracked: bool) -> io::Result<Ve
 }
 
 /// Drops what was installed or built, though nothing tells git to ignore it.
-fn without_installed(mut names: Vec<String>) -> Vec<String> {
+fn without_installed(top: &Path, mut names: Vec<String>) -> Vec<String> {
     let is_marker = |it: &&Path| {
         [artifacts::VENV_TAG, artifacts::CACHE_TAG]
             .map(OsStr::new)
@@ -90,12 +88,13 @@ fn without_installed(mut names: Vec<String>) -> Vec<String> {
             .contains(&it.file_name())
     };
     let marked = names.iter().map(Path::new).filter(is_marker).filter_map(Path::parent);
-    let marked: HashSet<_> =
+    let mut marked: HashSet<_> =
         marked.filter(|it| it.parent().is_some()).map(Path::to_owned).collect();
-    names.retain(|name| {
-        !name.split('/').any(artifacts::is_always_installed)
-            && !Path::new(name).ancestors().any(|folder| marked.contains(folder))
-    });
+    let folders: HashSet<_> = names.iter().flat_map(|name| path::above(name)).collect();
+    marked.extend(
+        folders.into_iter().filter(|it| artifacts::is_installed(top, it)).map(PathBuf::from),
+    );
+    names.retain(|name| !Path::new(name).ancestors().any(|folder| marked.contains(folder)));
     names
 }
 

@@ -32,6 +32,10 @@ impl Mirror {
             return Err(MirrorError::Lost);
         }
         self.make_parents("").map_err(failed("."))?;
+        // Otherwise a write through a hard link that is ignored or gone would be lost.
+        if !self.tracker.hears_links() {
+            self.rescan();
+        }
         let mut backlog = Backlog::default();
         let mut taken = Vec::new();
         let mut removed = Removed::new();
@@ -148,5 +152,26 @@ impl Mirror {
         let inside = known.chain(self.tracker.list(path));
         backlog.extend(inside.filter(|path| is_new || !self.tracker.is_same_file(path)));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::mirror::tracker::Tracker;
+
+    #[test]
+    fn a_write_through_a_hard_link_is_collected_with_no_watch_for_the_file() {
+        let (workspace, mut mirror) = (Workspace::new(), Mirror::new().unwrap());
+        mirror.tracker = Tracker::new(mirror.path().to_owned());
+        workspace.write("a", "old").unwrap();
+        mirror.update(&workspace).unwrap();
+        let link = mirror.scratch().join("link");
+        fs::hard_link(mirror.path().join("a"), &link).unwrap();
+        fs::write(link, "newer").unwrap();
+        mirror.collect(&workspace).unwrap();
+        assert_eq!(workspace.read_text("a").unwrap(), "newer");
     }
 }

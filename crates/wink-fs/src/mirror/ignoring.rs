@@ -72,7 +72,7 @@ impl Ignoring {
         });
         verdict == Some(true)
             || self.names(path)
-            || is_folder && is_installed(&root.join(path)) && is_new(view, path)
+            || is_folder && is_installed(root, path) && is_new(view, path)
             || is_folder && root.join(path).join(CACHE_TAG).symlink_metadata().is_ok()
             || is_folder
                 && ignores_itself(&root.join(path))
@@ -86,9 +86,8 @@ fn is_new(view: &View, path: &str) -> bool {
     view.unstaged().entry(path, LastLink::Keep).is_err()
 }
 
-fn is_installed(folder: &Path) -> bool {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    artifacts::is_always_installed(&name) || folder.join(VENV_TAG).symlink_metadata().is_ok()
+fn is_installed(root: &Path, path: &str) -> bool {
+    artifacts::is_installed(root, path) || root.join(path).join(VENV_TAG).symlink_metadata().is_ok()
 }
 
 /// Whether the only rule in `folder` is `*`, as in a virtual environment. That covers the rules too.
