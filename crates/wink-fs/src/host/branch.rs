@@ -178,7 +178,7 @@ impl Branch {
             }
         }
 
-        let base_tree = builder.tree(&Files::new())?;
+        let base_tree = builder.git(&["write-tree"], "")?;
         let first_tree = builder.tree(&before)?;
         let tree = builder.tree(&after)?;
         let reference = format!("refs/heads/{}", self.name);

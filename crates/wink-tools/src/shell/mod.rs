@@ -284,6 +284,10 @@ impl Shell {
         Ok(())
     }
 
+    fn shows_toolchains(&self) -> bool {
+        self.discovers && self.sandbox.runs_host_programs()
+    }
+
     fn has_host_network(&self) -> bool {
         self.network || !self.sandbox.confines()
     }

@@ -11,7 +11,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::installed::{Installed, holds_secret};
+use super::installed::{Installed, MAX_READ_BYTES, holds_secret};
 use crate::artifacts::TOOL_CACHES;
 use crate::host::git::{self, Repository, Settings};
 use crate::{Workspace, path};
@@ -21,7 +21,6 @@ const KEPT_SETTINGS: &str = r"^core\.(autocrlf|eol|filemode|ignorecase|symlinks|
 
 /// How many masked files are looked for among the objects.
 const MAX_MASKED: usize = 1000;
-const MAX_PRIVATE_BYTES: u64 = 256 << 10;
 
 /// The history of one mounted folder.
 #[derive(Debug)]
@@ -93,7 +92,7 @@ impl GitHistory {
             let about = file
                 .symlink_metadata()
                 .ok()
-                .filter(|it| it.is_file() && (1..MAX_PRIVATE_BYTES).contains(&it.len()))?;
+                .filter(|it| it.is_file() && (1..MAX_READ_BYTES).contains(&it.len()))?;
             (!doubtful.contains(&**path) || holds_secret(&file, &about)).then_some(file)
         });
         let names =

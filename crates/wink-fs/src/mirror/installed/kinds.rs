@@ -23,7 +23,7 @@ const PRIVATE_WORDS: &str = "local private secret secrets credential credentials
     passwords token tokens key keys apikey apikeys env settings config conf auth";
 
 /// Credentials are kept in small files. Larger ones are bundles and binaries.
-const MAX_READ_BYTES: u64 = 256 << 10;
+pub(in crate::mirror) const MAX_READ_BYTES: u64 = 256 << 10;
 
 fn lists(words: &str, word: &str) -> bool {
     words.split(' ').any(|listed| listed == word)

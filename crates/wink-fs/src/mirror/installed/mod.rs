@@ -13,7 +13,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, statat};
 
-pub(super) use self::kinds::holds_secret;
+pub(super) use self::kinds::{MAX_READ_BYTES, holds_secret};
 use self::sift::{Place, Sifted};
 use super::notices::Notices;
 use crate::{EntryKind, Workspace};

@@ -14,7 +14,6 @@ use crate::mirror::backlog::Backlog;
 use crate::mirror::files::{read, unlock};
 use crate::mirror::ignoring::RULES;
 use crate::mirror::{MirrorError, Result, failed, shown};
-use crate::view::differing;
 use crate::{Entry, EntryKind, FsErrorKind, Workspace, path};
 
 /// The attribute of a file that the kernel has copied up from a lower layer, to change or move it.
@@ -194,9 +193,7 @@ impl Overlay {
     /// Moves what has been staged to the staged layer. Files keep their times, so that nothing is built
     /// again for them.
     fn settle(&mut self, workspace: &Workspace, collection: &Collection) -> io::Result<()> {
-        let now = workspace.view().staged;
-        self.stale.extend(differing(&self.laid, &now));
-        self.laid = now;
+        self.note_staged(workspace);
         let mut folders = Folders::new();
         for path in &collection.taken {
             let place = self.layer(UPPER, path);

@@ -22,9 +22,7 @@ impl Overlay {
     ///
     /// Fails if a layer cannot be written. A later update may still succeed.
     pub fn update(&mut self, workspace: &Workspace) -> Result<()> {
-        let now = workspace.view().staged;
-        self.stale.extend(differing(&self.laid, &now));
-        self.laid = now;
+        self.note_staged(workspace);
         let is_outdated =
             |(path, was): &(&String, &_)| self.on_host(path).as_ref().map(change_time) != **was;
         let outdated: Vec<_> =
@@ -50,6 +48,13 @@ impl Overlay {
         }
         self.is_clean = false;
         self.finish_update().map_err(failed("."))
+    }
+
+    /// Marks as stale what `workspace` stages differently from the staged layer.
+    pub(super) fn note_staged(&mut self, workspace: &Workspace) {
+        let now = workspace.view().staged;
+        self.stale.extend(differing(&self.laid, &now));
+        self.laid = now;
     }
 
     /// Makes the mount points, and notes the time.

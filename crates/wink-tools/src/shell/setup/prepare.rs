@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use wink_core::Digest;
-use wink_fs::{Entry, FileChange, WORKSPACE_ROOT, Workspace};
+use wink_fs::{ChangeSet, Entry, FileChange, WORKSPACE_ROOT, Workspace};
 
 use super::inputs::{Inputs, Matcher, digests, with_changed};
 use super::reads::Reads;
@@ -60,10 +60,11 @@ struct Project {
 type Attempt = (std::result::Result<Arc<Prepared>, (String, Report)>, BTreeSet<String>);
 
 impl Preparer {
-    /// The dependencies for `call`. `succeeds` runs a line on what the host has installed.
+    /// The dependencies for `call`, whose workspace has `staged`. `succeeds` runs a line on what the host has installed.
     pub(in crate::shell) fn prepare(
         &mut self,
         call: &Call<'_>,
+        staged: &ChangeSet,
         succeeds: impl FnOnce(&str) -> Result<bool>,
     ) -> Result<Dependencies> {
         let Some(setup) = &call.shell.setup else { return Ok(Dependencies::Installed) };
@@ -73,8 +74,8 @@ impl Preparer {
                 new.insert(Project::new(setup, call)?)
             }
         };
-        let staged = call.workspace.staged();
-        let inputs = project.matcher.updated(project.first_inputs.clone(), &staged);
+
+        let inputs = project.matcher.updated(project.first_inputs.clone(), staged);
         let chosen = match project.latest.take() {
             // A check tries again, in case the network was at fault.
             Some((known, chosen))
@@ -131,7 +132,7 @@ impl Project {
         let root = Some(root_of(&origin))
             .filter(|it| it.starts_with(WORKSPACE_ROOT))
             .unwrap_or(WORKSPACE_ROOT.into());
-        let has_toolchains = shell.discovers && shell.sandbox.runs_host_programs();
+
         let shown = || {
             trusted
                 .walk("")
@@ -144,7 +145,7 @@ impl Project {
         let conditions = json!([
             setup.lines,
             format!("{:?} {:?} {root:?}", shell.sandbox, shell.env),
-            has_toolchains.then(|| Toolchains::find(&origin).identity()),
+            shell.shows_toolchains().then(|| Toolchains::find(&origin).identity()),
             // Without inputs, only its place tells one project from another.
             trusted_inputs.is_empty().then(|| origin
                 .mounts()
@@ -255,8 +256,7 @@ impl Project {
         let domains = hosts
             .clone()
             .and(&Registries::find().mirrors)
-            .and(&shell.domains)
-            .and(&shell.read_only_domains);
+            .and(&shell.reachable().unwrap_or_default());
         let domains = Some(domains).filter(|_| !shell.has_host_network());
         let call = Call { workspace: files, domains, ..*call };
         let mut workdir = Workdir::for_setup(self.store.path(), self.root.clone(), &call)?;

@@ -30,7 +30,9 @@ impl Repository {
         scratch: &Path,
         prepared: &[String],
     ) -> Vec<Self> {
-        let histories = GitHistory::of(call.workspace).into_iter().filter(|_| call.shell.discovers);
+        if !call.shell.discovers {
+            return Vec::new();
+        }
         let write = |(n, history): (usize, GitHistory)| {
             let name = format!("git-{n}");
             let objects = history.write(call.workspace, installed, &scratch.join(&name))?;
@@ -43,7 +45,7 @@ impl Repository {
             }
             io::Result::Ok(Self { at: history.at().to_owned(), name, objects })
         };
-        histories.enumerate().flat_map(write).collect()
+        GitHistory::of(call.workspace).into_iter().enumerate().flat_map(write).collect()
     }
 
     /// Shows it to the command, and names it in a `.git` file below `additions`.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
-use wink_fs::Workspace;
+use wink_fs::{ChangeSet, Workspace};
 
 pub(super) use self::call::Call;
 pub(super) use self::copying::cache_name;
@@ -116,7 +116,9 @@ impl SharedSite {
 impl State {
     fn run(&mut self, call: &Call<'_>) -> Result<Report> {
         let mut setups = std::mem::take(&mut self.preparer);
-        let dependencies = setups.prepare(call, |line| {
+        let is_needed = call.invocation.is_check || call.shell.setup.is_some();
+        let staged = if is_needed { call.workspace.staged() } else { ChangeSet::default() };
+        let dependencies = setups.prepare(call, &staged, |line| {
             let invocation = &Invocation::new(["/bin/sh", "-c", line]);
             let probe =
                 Call { invocation, workspace: &call.workspace.pristine(), domains: None, ..*call };
@@ -130,8 +132,7 @@ impl State {
             Dependencies::Failed { summary, earlier, .. } => (earlier, Some(summary)),
         };
         let is_exact = call.invocation.is_check || prepared.is_some();
-        let manifests =
-            if is_exact { call.workspace.staged() } else { wink_fs::ChangeSet::default() };
+        let manifests = if is_exact { staged } else { ChangeSet::default() };
         let mut report = self.run_on(&Basis { prepared, manifests }, call)?;
         report.notes.extend(failure.filter(|_| report.ending != Ending::Exited(0)));
         Ok(report)

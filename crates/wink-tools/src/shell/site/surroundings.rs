@@ -33,8 +33,7 @@ pub(super) struct Surroundings {
 
 impl Surroundings {
     pub(super) fn find(call: &Call<'_>) -> Self {
-        let shell = call.shell;
-        let has_toolchains = shell.discovers && shell.sandbox.runs_host_programs();
+        let has_toolchains = call.shell.shows_toolchains();
         Self {
             toolchains: has_toolchains.then(|| Toolchains::find(&call.workspace.origin())),
             caches: if has_toolchains { PackageCache::find() } else { Vec::new() },
