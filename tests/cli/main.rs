@@ -2,14 +2,17 @@
 #![cfg(test)]
 
 mod approving;
+mod caching;
 mod casting;
 mod chatting;
 mod crashing;
 mod defaults;
 mod digesting;
+mod doctor;
 mod editing;
 mod evaluate;
 mod evaluating;
+mod fallbacks;
 mod fixer;
 mod fleet;
 mod flows;

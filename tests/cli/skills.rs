@@ -48,42 +48,82 @@ fn one_folder_or_one_file_is_a_skill_and_names_are_unique() {
     assert!(refusal(&project).contains("another skill's `name` is `pricing`"));
 }
 
+/// The keys of the skills that were loaded, and the warnings.
+fn loaded(project: &Project) -> String {
+    let ran = project.wink(&["render", "agent.toml"]).exits(0);
+    let keys =
+        ran.stdout.lines().filter_map(|line| line.split_once("(skills.")?.1.strip_suffix(')'));
+    let warnings =
+        ran.stderr.lines().map(|line| format!("  {}\n", line.split_once("skills/").unwrap().1));
+    format!("{:?}\n{}", keys.collect::<Vec<_>>(), warnings.collect::<String>())
+}
+
 #[test]
-fn a_bad_skill_names_the_file_the_field_and_the_remedy() {
+fn a_cosmetic_fault_is_a_warning_and_the_skill_loads() {
     let long = "x".repeat(1025);
     let fronts = [
         "description: d",
-        "name: Pricing\ndescription: d",
-        "name: pri--cing\ndescription: d",
+        "name: Price  Lists\ndescription: d",
         "name: other\ndescription: d",
-        "name: pricing\ndescription: ' '",
         &format!("name: pricing\ndescription: {long}"),
-        &format!("name: pricing\ndescription: d\ncompatibility: {long}"),
-        "name: pricing\ndescription: d\nallowed-tools: [a]",
-        "name: pricing\ndescription: d\nmetadata: {a: [b]}",
-        "name: pricing\ndescription: Use when: asked",
+        "name: pricing\ndescription: d\nallowed-tools: [a]\nmetadata: {a: [b]}\nlicense: 2",
+        "name: pricing\ndescription: Use when: asked,\n  or: not\nargument-hint: [a] [b]",
     ];
-    let fenced = fronts.map(|front| format!("---\n{front}\n---\n").into_bytes());
-    let broken = [&b"# Pricing"[..], b"---\nname: pricing", b"\xff\xfe-\0"].map(Vec::from);
-    let messages: String =
-        fenced.iter().chain(&broken).map(|text| refusal(&project(text))).collect();
-    insta::assert_snapshot!(messages);
+    insta::assert_snapshot!(
+        fronts.map(|front| loaded(&project(format!("---\n{front}\n---\n")))).concat()
+    );
+}
+
+#[test]
+fn a_bad_skill_names_the_file_the_field_and_the_remedy() {
+    let blank = b"---\nname: pricing\ndescription: ' '\n---\n";
+    let broken = [&blank[..], b"# Pricing", b"---\nname: pricing", b"\xff\xfe-\0"];
+    insta::assert_snapshot!(broken.map(|text| refusal(&project(text))).concat());
+}
+
+#[test]
+fn a_collection_loads_whole_from_its_categories() {
+    let project = project(SKILL);
+    let skill = |name, body| format!("---\nname: {name}\ndescription: d\n---\n{body}");
+    project.write("skills/writing/style/tone/SKILL.md", skill("tone", "Be kind."));
+    project.write("skills/music/tone/skill.md", skill("tone", "Play softly."));
+    project.write("skills/mirror/.curated/plan/SKILL.md", skill("plan", "Think."));
+    project.write("skills/other/plan/SKILL.md", skill("plan", "Think."));
+    project.write("skills/.old/SKILL.md", skill("old", ""));
+    project.write("skills/broken/SKILL.md", "# No front matter");
+    project.write("skills/assets/logo.svg", "");
+    symlink("..", project.path("skills/writing/loop")).unwrap();
+    insta::assert_snapshot!(loaded(&project));
 }
 
 #[test]
 fn a_skill_is_bounded_and_its_links_stay_inside() {
-    let linked = |target: &str| {
+    let with = |add: &dyn Fn(&Project)| {
         let project = project(SKILL);
-        symlink(target, project.path("skills/pricing/link")).unwrap();
-        project
+        add(&project);
+        let read = ScriptedModel::new()
+            .call("read_skill_file", json!({"file_path": "pricing/more"}))
+            .text("done");
+        let said = project.run(&read, &[]).exits(0).stderr;
+        (said, results(&read).remove(0))
     };
-    linked("references").wink(&["render", "agent.toml"]).exits(0);
-    assert!(refusal(&linked("../../agent.toml")).contains("link: this link leaves the skill"));
-    assert!(refusal(&linked(".")).contains("makes a loop"));
+    let linked =
+        |target: &str| with(&|it| symlink(target, it.path("skills/pricing/more")).unwrap());
+    assert!(linked("references/rates.md").1.contains("Ten an hour."));
+    let (said, read) = linked("../../agent.toml");
+    assert!(
+        said.contains("more: this link leaves the skill") && !read.contains("sections"),
+        "{said}"
+    );
+    assert!(linked(".").0.contains("makes a loop"));
+    let (said, _) = with(&|it| it.write("skills/pricing/more", vec![0; (1 << 20) + 1]));
+    assert!(said.contains("at most 1 MiB"), "{said}");
 
     let project = project(SKILL);
-    (0..10).for_each(|n| project.write(&format!("skills/pricing/{n}"), vec![0; 1 << 20]));
+    (0..11).for_each(|n| project.write(&format!("skills/pricing/{n}"), vec![0; 1 << 20]));
     assert!(refusal(&project).contains("at most 10 MiB"));
-    project.write("skills/pricing/0", vec![0; (1 << 20) + 1]);
-    assert!(refusal(&project).contains("at most 1 MiB"));
+    project.write("outside.md", SKILL);
+    std::fs::remove_file(project.path("skills/pricing/SKILL.md")).unwrap();
+    symlink("../../outside.md", project.path("skills/pricing/SKILL.md")).unwrap();
+    assert!(refusal(&project).contains("this link leaves the skill"));
 }

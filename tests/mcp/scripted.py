@@ -9,10 +9,12 @@ A script may have:
 - `start`: `exit` or `hang`, in place of the handshake;
 - `stubborn`: start a child, and outlive both the end of input and SIGTERM;
 - `events`: answer over HTTP with a stream of events, and not plain JSON;
+- `stateless`: speak only version 2026-07-28, which has no `initialize`;
 - `redirect`, `token`: where HTTP requests are sent on to, and the token that they need.
 
 A call does what its arguments say: `result`, `error`, `bytes`, `env`, `exit` or `hang`.
 With `power`, its structured result holds that power of 7. `status` gets an error page.
+With `rounds`, it must be sent again so often with its state. `cut` gives half a character.
 """
 
 import json
@@ -50,9 +52,41 @@ def call(arguments: Json) -> Json | None:
         data = {"n": 7 ** arguments["power"], "inputSchema": None}
         return {"result": {"content": [], "structuredContent": data}}
     text = "x" * arguments.get("bytes", 0) or "done"
+    if "cut" in arguments:
+        text = "half \ud83d"
     if "env" in arguments:
         text = json.dumps(dict(os.environ))
     return {"result": {"content": [{"type": "text", "text": text}]}}
+
+
+def stateless(method: str, params: Json) -> Json:
+    if (
+        params.get("_meta", {}).get("io.modelcontextprotocol/protocolVersion")
+        != "2026-07-28"
+    ):
+        versions = {
+            "supported": ["2026-07-28"],
+            "requested": params.get("protocolVersion"),
+        }
+        return {
+            "error": {
+                "code": -32022,
+                "message": "Unsupported version",
+                "data": versions,
+            }
+        }
+    complete = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+    done = int(params.get("requestState", 0))
+    if method == "server/discover":
+        about = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+        return {"result": complete | about}
+    if method == "tools/list":
+        return {"result": complete | PAGES[0]}
+    if done < params["arguments"].get("rounds", 0):
+        return {
+            "result": {"resultType": "input_required", "requestState": str(done + 1)}
+        }
+    return {"result": complete | (call(params["arguments"]) or {})["result"]}
 
 
 def answer(message: Json) -> Json | None:
@@ -60,6 +94,8 @@ def answer(message: Json) -> Json | None:
     params = message.get("params") or {}
     body: Json | None = None
     match message.get("method"):
+        case method if SCRIPT.get("stateless") and "id" in message:
+            body = stateless(str(method), params)
         case "initialize" if SCRIPT.get("start") == "exit":
             os._exit(3)
         case "initialize" if SCRIPT.get("start") != "hang":
@@ -91,7 +127,8 @@ class Handler(BaseHTTPRequestHandler):
                 kind = {"content-type": "text/event-stream"}
                 self.reply(200, f"data: {json.dumps(reply)}\n\n", **kind)
             else:
-                self.reply(200, json.dumps(reply))
+                is_refusal = SCRIPT.get("stateless") and "error" in reply
+                self.reply(400 if is_refusal else 200, json.dumps(reply))
         elif "id" in message:
             time.sleep(600)
         else:

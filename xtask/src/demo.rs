@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::cargo::Workspace;
 use crate::local_model::{GRANITE, SMOLLM2, Server, Setup};
-use crate::{process, triage, wink};
+use crate::{process, suggested, triage, wink};
 
 const AGENT: &str = "examples/reviewer/agent.toml";
 const SAMPLE: &str = "examples/reviewer/sample";
@@ -15,12 +15,11 @@ const MENDER: &str = "examples/mender/agent.toml";
 const BROKEN: &str = "examples/mender/sample";
 const STORE: &str = ".local/demo/runs.db";
 
-/// The first model whose variables are all set is used. A server that stands in for OpenAI's is
-/// surer to speak Chat Completions than Responses.
+/// The first model whose variables are all set is used.
 const HOSTED: [(&[&str], &str); 3] = [
-    (&["OPENAI_API_KEY", "OPENAI_BASE_URL"], "chat:gpt-5-mini"),
-    (&["OPENAI_API_KEY"], "openai:gpt-5-mini"),
-    (&["ANTHROPIC_API_KEY"], "anthropic:claude-haiku-4-5"),
+    (&["OPENAI_API_KEY"], suggested::OPENAI),
+    (&["ANTHROPIC_API_KEY"], suggested::ANTHROPIC),
+    (&["GEMINI_API_KEY"], suggested::GEMINI),
 ];
 
 /// Fixes the mender's sample with the user's model, or else with the local one.
@@ -102,9 +101,9 @@ mod tests {
     fn a_named_model_wins_over_a_key_and_a_key_over_the_local_model() {
         let cases: [(&[&str], _); 6] = [
             (&["WINK_MODEL", "OPENAI_API_KEY"], Some("chat:mine")),
-            (&["OPENAI_API_KEY", "OPENAI_BASE_URL"], Some("chat:gpt-5-mini")),
-            (&["OPENAI_API_KEY", "ANTHROPIC_API_KEY"], Some("openai:gpt-5-mini")),
-            (&["ANTHROPIC_API_KEY", "OPENAI_BASE_URL"], Some("anthropic:claude-haiku-4-5")),
+            (&["OPENAI_API_KEY", "OPENAI_BASE_URL"], Some(suggested::OPENAI)),
+            (&["OPENAI_API_KEY", "ANTHROPIC_API_KEY"], Some(suggested::OPENAI)),
+            (&["ANTHROPIC_API_KEY", "OPENAI_BASE_URL"], Some(suggested::ANTHROPIC)),
             (&["OPENAI_BASE_URL"], None),
             (&[], None),
         ];

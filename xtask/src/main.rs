@@ -13,6 +13,13 @@ mod loopback;
 mod process;
 mod providers;
 mod release;
+#[path = "../../crates/wink-adapters/src/suggested.rs"]
+#[expect(
+    dead_code,
+    unreachable_pub,
+    reason = "the file is a library's, and is shared to save its build"
+)]
+mod suggested;
 mod tla;
 mod triage;
 mod vendors;
@@ -44,7 +51,9 @@ Usage: cargo xtask COMMAND
   tla [PATH]                  model-check the TLA+ specs in specs/, or the one at PATH
   demo                        fix a bug in a sample project with a real model
   providers live              run a tool over each protocol, on the local model and through LiteLLM
-  providers requests          hold request bodies against the official SDKs' types
+  providers requests          hold requests against the official SDKs
+  providers hosted [MODEL]... run the conformance cases on hosted models, with your keys
+  providers catalogue         renew the catalogue of models
   fuzz [SECONDS]              fuzz each stream decoder for that long, or for a minute
   model [-- PROGRAM [ARG]...] set up the local model, and run PROGRAM while it is served
   bench [NAME]... [FLAG]...   the benchmarks that are named, or all; flags go to overhead";
@@ -89,6 +98,8 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["demo"] => demo::run(&workspace)?,
         ["providers", "live"] => providers::live::run(&workspace)?,
         ["providers", "requests"] => providers::requests::run(&workspace)?,
+        ["providers", "hosted", models @ ..] => providers::hosted::run(&workspace, models)?,
+        ["providers", "catalogue"] => providers::catalogue::run(&workspace)?,
         ["fuzz"] => fuzz::run(&workspace, fuzz::DEFAULT_SECONDS)?,
         ["fuzz", seconds] => {
             fuzz::run(&workspace, seconds.parse().context("give a whole number of seconds")?)?;

@@ -2,14 +2,25 @@
 
 use std::sync::Arc;
 
-use crate::endpoint::{Address, Endpoint};
+use wink_core::{Prices, Profile};
+
+use crate::catalogue::{self, Entry, Refused};
+use crate::endpoint::Endpoint;
 use crate::model::Inner;
 use crate::protocol::Protocol;
-use crate::provider::{OLLAMA_PORT, Provider};
-use crate::settings::Settings;
+use crate::provider::Provider;
+use crate::route::Route;
+use crate::settings::{Caching, Settings};
 use crate::tools::ToolCache;
 use crate::truncation::Watch;
-use crate::{ConfigError, HttpModel, HttpModelBuilder, messages};
+use crate::window::Window;
+use crate::{ConfigError, HttpModel, HttpModelBuilder, messages, refusals};
+
+/// Parts of the names of open models that reason. Their makers warn that they loop at temperature 0.
+const REASONERS: [&str; 7] = ["qwen3", "qwq", "-r1", "gpt-oss", "magistral", "think", "reasoning"];
+
+/// The providers besides OpenAI that route a request to its cache by `prompt_cache_key`.
+const KEYED: [&str; 4] = ["cerebras", "mistral", "moonshot", "xai"];
 
 /// The fields of a request that hold the conversation, and so cannot be set.
 const RESERVED: [&str; 9] = [
@@ -27,38 +38,103 @@ const RESERVED: [&str; 9] = [
 pub(crate) fn model(builder: HttpModelBuilder) -> Result<HttpModel, ConfigError> {
     let (provider, model) = Provider::split(&builder.model)?;
     check(&builder)?;
-    let protocol = provider.protocol;
-    let address = address(&builder, provider)?;
-    let is_vendors = provider.vendor_host.is_some_and(|host| address.base.host_str() == Some(host));
-    if is_vendors && address.key.is_none() && builder.headers.is_empty() {
-        let url = address.shown();
-        let url_variable = provider.url_variable;
-        let key_variable = provider.key_variable.unwrap_or_default();
-        return Err(ConfigError::MissingKey { url, key_variable, url_variable });
+    let mut route = Route::of(&builder)?;
+    let protocol = route.protocol;
+    let mut entry = route.entry.take().unwrap_or_default();
+    // A gateway that changes the protocol changes the settings too.
+    if (Protocol::of(model) == Protocol::Messages) == (protocol == Protocol::Messages) {
+        refusals::check(&builder, &entry)?;
     }
-    let native = is_vendors || provider.vendor_host.is_some() && protocol.is_native(model);
-    let is_ollama = provider.cuts_prompts || address.base.port() == Some(OLLAMA_PORT);
-    let truncation = if is_ollama { Watch::EveryReply } else { Watch::FullWindows };
-    let endpoint = Endpoint::new(provider, address, model, &builder.headers, &builder.transport)?;
-    let default_cap = (protocol == Protocol::Messages).then_some(messages::DEFAULT_CAP);
-    let settings = Settings {
-        model: model.to_owned(),
-        name: builder.model,
-        profile: builder.profile.unwrap_or(provider.profile),
-        temperature: builder.temperature.or(provider.temperature),
-        max_output_tokens: builder.max_output_tokens.or(default_cap),
-        reasoning_effort: builder.reasoning_effort,
-        tool_use: builder.tool_use,
-        extra_body: builder.extra_body,
-        honours_tool_choice: builder.honours_tool_choice.unwrap_or(native),
-        strict: builder.strict.unwrap_or(native || protocol != Protocol::Chat),
+    if is_premium(&builder) {
+        entry.prices = Prices::default();
+    }
+    let settings = settings(&builder, provider, model, &route, &entry);
+    let truncation = if route.is_ollama { Watch::EveryReply } else { Watch::FullWindows };
+    let window = Window::of(&route, model, &entry);
+    let endpoint = Endpoint::new(route, model, &builder)?;
+    let HttpModelBuilder { timeouts, retries, limiter, .. } = builder;
+    Ok(HttpModel(Arc::new(Inner {
+        protocol,
+        settings,
+        endpoint,
+        timeouts,
+        retries,
+        limiter,
+        truncation,
+        window,
+        entry,
+        workarounds: parking_lot::Mutex::default(),
+        warned: std::sync::Once::new(),
+    })))
+}
+
+fn settings(
+    builder: &HttpModelBuilder,
+    provider: Provider,
+    model: &str,
+    route: &Route,
+    entry: &Entry,
+) -> Settings {
+    let protocol = route.protocol;
+    let is_ollama = provider == Provider::Ollama;
+    let is_claude = Protocol::of(model) == Protocol::Messages && !is_ollama;
+    // Over Chat Completions, the clouds serve other makers' models.
+    let is_makers = protocol != Protocol::Chat || provider == Provider::Chat;
+    let native = !is_ollama && (route.is_vendors && is_makers || protocol.is_native(model));
+    let is_gemini = !is_ollama && model.contains("gemini");
+    let host = route.server.base.host_str().and_then(catalogue::provider_at);
+    let caching = if is_claude || protocol == Protocol::Messages {
+        Caching::Markers
+    } else if native || host.is_some_and(|provider| KEYED.contains(&provider)) {
+        Caching::Key
+    } else {
+        Caching::Automatic
+    };
+    let is_discounted = entry.prices.cache_read < entry.prices.input;
+    let can_be_strict = !entry.refuses.contains(&Refused::StrictSchemas);
+    let default_cap =
+        (protocol == Protocol::Messages).then(|| messages::default_cap(entry, is_claude));
+    Settings {
+        name: builder.model.clone(),
+        naming: route.naming.clone(),
+        profile: builder.profile.unwrap_or(if is_ollama {
+            Profile::Small
+        } else {
+            Profile::Standard
+        }),
+        temperature: builder.temperature.or(is_ollama.then(|| ollama_temperature(model))),
+        max_output_tokens: builder.max_output_tokens,
+        default_cap,
+        reasoning_effort: builder.reasoning_effort.clone(),
+        thinks_adaptively: !entry.refuses.contains(&Refused::AdaptiveThinking),
+        tool_use: builder.tool_use.clone(),
+        extra_body: builder.extra_body.clone(),
+        honours_tool_choice: builder.honours_tool_choice.unwrap_or(native || is_gemini),
+        strict: builder.strict.unwrap_or(can_be_strict && (native || protocol != Protocol::Chat)),
         echoes_reasoning: !builder.drops_reasoning,
         native,
+        is_claude,
+        caching,
+        has_cache: native
+            || is_claude
+            || is_gemini
+            || is_discounted
+            || (!route.is_ollama && model.contains("deepseek")),
         tools: ToolCache::default(),
-    };
-    let HttpModelBuilder { timeouts, retries, limiter, .. } = builder;
-    let inner = Inner { protocol, settings, endpoint, timeouts, retries, limiter, truncation };
-    Ok(HttpModel(Arc::new(inner)))
+    }
+}
+
+/// Sent none, Ollama samples at 1 whatever the Modelfile says, and a small model then garbles its calls.
+fn ollama_temperature(model: &str) -> f64 {
+    let name = model.to_lowercase();
+    if REASONERS.iter().any(|part| name.contains(part)) { 0.6 } else { 0.0 }
+}
+
+/// Whether the author asks for a kind of service that the list prices do not hold for.
+fn is_premium(builder: &HttpModelBuilder) -> bool {
+    let usual = ["auto", "default", "standard", "standard_only", "global"];
+    let asked = ["service_tier", "speed", "inference_geo"].map(|it| builder.extra_body.get(it));
+    asked.into_iter().flatten().any(|value| !usual.iter().any(|it| value == it))
 }
 
 fn check(builder: &HttpModelBuilder) -> Result<(), ConfigError> {
@@ -75,39 +151,4 @@ fn check(builder: &HttpModelBuilder) -> Result<(), ConfigError> {
         )),
         None => Ok(()),
     }
-}
-
-fn address(builder: &HttpModelBuilder, provider: &Provider) -> Result<Address, ConfigError> {
-    // A blank variable counts as unset.
-    let variable = |name: &str| {
-        let value = builder
-            .env
-            .as_ref()
-            .map_or_else(|| std::env::var(name).ok(), |env| env.get(name).cloned());
-        value.filter(|value| !value.trim().is_empty())
-    };
-    let (url, url_source) = match &builder.base_url {
-        Some(url) => (
-            Some(url.clone()),
-            format!("the given base URL (which overrides {})", provider.url_variable),
-        ),
-        None => (variable(provider.url_variable), provider.url_variable.to_owned()),
-    };
-    let base = provider.base_url(url.as_deref().unwrap_or(provider.default_url), &url_source)?;
-
-    let (key, key_source) = match (&builder.api_key, &builder.key_variable, provider.key_variable) {
-        (Some(key), ..) => (Some(key.clone()), "the key given to `api_key`"),
-        (None, Some(name), _) => {
-            let unset = || ConfigError::invalid(name, "is not set: put the key in it");
-            (Some(variable(name).ok_or_else(unset)?), name.as_str())
-        }
-        (None, None, Some(name)) => (variable(name), name),
-        (None, None, None) => (None, "a user name and password in the server's URL"),
-    };
-    let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-    if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
-        let problem = "holds a space, a line break or a non-ASCII character: copy it again";
-        return Err(ConfigError::invalid(key_source, problem));
-    }
-    Ok(Address { base, url_source, key, key_source: key_source.to_owned() })
 }

@@ -2,6 +2,9 @@
 //!
 //! The body is a prefix that only grows, holding the messages, and then a tail with whatever may
 //! differ between requests. It lives in the [`History`] that it encodes.
+//!
+//! Cache markers move from request to request. They are put into the last turn of the prefix, and taken
+//! out again before it grows.
 
 use std::mem;
 
@@ -15,6 +18,9 @@ use crate::fault::{Cause, RequestError};
 /// With an eighth of its length, the room that a body keeps for growing.
 const SPARE_BYTES: usize = 256;
 
+/// The field of a block at which a cached prefix ends.
+pub(crate) const MARKER: &str = r#","cache_control":{"type":"ephemeral"}"#;
+
 /// What a protocol left in a history. `K` holds every setting that the prefix depends on, and its
 /// type tells the protocols apart.
 struct EncodedPrefix<K, S> {
@@ -22,9 +28,15 @@ struct EncodedPrefix<K, S> {
     /// What the protocol remembers of the messages in the prefix.
     state: S,
     body: Bytes,
+    /// Where the prefix has its markers, counted without them.
+    marks: Marks,
     prefix_bytes: usize,
     messages: usize,
 }
+
+/// The ends of this request and of the one before. A cache is searched for only 20 blocks before a
+/// marker, and a turn with many calls has more.
+type Marks = [Option<usize>; 2];
 
 /// The body for `history`.
 ///
@@ -39,14 +51,28 @@ pub(crate) fn build<K: Clone + PartialEq + Send + 'static, S: Default + Send + '
     let kept = history.take_encoded::<EncodedPrefix<K, S>>().filter(|kept| kept.key == *key);
     let mut kept = kept.unwrap_or_else(|| {
         let (key, state, body) = (key.clone(), S::default(), Bytes::new());
-        Box::new(EncodedPrefix { key, state, body, prefix_bytes: 0, messages: 0 })
+        Box::new(EncodedPrefix {
+            key,
+            state,
+            body,
+            marks: Marks::default(),
+            prefix_bytes: 0,
+            messages: 0,
+        })
     });
     check_pairs(&history.messages()[kept.messages..])?;
     // This copies only if the HTTP client still holds the last request.
-    let mut json = Json(mem::take(&mut kept.body).into());
+    let mut json = Json(mem::take(&mut kept.body).into(), kept.marks);
+    for at in kept.marks.into_iter().flatten() {
+        json.0.drain(at..at + MARKER.len());
+    }
     json.0.truncate(kept.prefix_bytes);
     extend(&mut json, &mut kept.state, kept.messages);
     (kept.prefix_bytes, kept.messages) = (json.0.len(), history.messages().len());
+    kept.marks = json.1;
+    for at in kept.marks.into_iter().flatten().rev() {
+        json.0.splice(at..at, MARKER.bytes());
+    }
     close(&mut json);
 
     // A buffer that has just doubled is half empty, for every run that waits for its model.
@@ -86,7 +112,7 @@ fn check_pairs(messages: &[Message]) -> Result<()> {
 }
 
 /// JSON that is written from left to right.
-pub(crate) struct Json(Vec<u8>);
+pub(crate) struct Json(Vec<u8>, Marks);
 
 impl Json {
     pub(crate) fn is_empty(&self) -> bool {
@@ -119,9 +145,19 @@ impl Json {
         self.start("").value(value)
     }
 
-    pub(crate) fn strip_suffix(&mut self, suffix: &str) {
-        self.0.truncate(self.0.strip_suffix(suffix.as_bytes()).map_or(self.0.len(), <[u8]>::len));
+    /// Has a request end with the message that was just written, whose last field is a list of blocks.
+    pub(crate) fn mark_cache(&mut self) {
+        const END: &[u8] = b"}]}";
+        if self.0.ends_with(END) {
+            self.1 = [self.1[1], Some(self.0.len() - END.len())];
+        }
     }
+}
+
+/// Whether the message before `next` is the last of a request: a reply follows it, or nothing does.
+pub(crate) fn ends_request(messages: &[Message], next: usize) -> bool {
+    let is_reply = |message: &Message| matches!(message, Message::Assistant(_));
+    messages.get(next).is_none_or(is_reply) && !messages[..next].last().is_none_or(is_reply)
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! The settings of an [`HttpModel`], as its user gives them.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 use wink_core::Profile;
 use wink_internal::http::Transport;
 
+use crate::env::Env;
 use crate::watchdog::Timeouts;
 use crate::{ConfigError, HttpModel, Limiter, Retries, ToolUse};
 
@@ -26,7 +26,7 @@ use crate::{ConfigError, HttpModel, Limiter, Retries, ToolUse};
 #[debug("HttpModelBuilder({model:?})")]
 pub struct HttpModelBuilder {
     pub(crate) model: String,
-    pub(crate) env: Option<HashMap<String, String>>,
+    pub(crate) env: Env,
     pub(crate) base_url: Option<String>,
     pub(crate) api_key: Option<String>,
     pub(crate) key_variable: Option<String>,
@@ -69,10 +69,10 @@ impl HttpModelBuilder {
         Self { key_variable: Some(variable.into()), ..self }
     }
 
-    /// Looks for the key and the base URL in `variables`, and not in the process's environment.
+    /// Looks for the credential and the server in `variables`, and not in the process's environment.
     pub fn env<'a>(self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
-        Self { env: Some(variables.collect()), ..self }
+        Self { env: Env(Some(variables.collect())), ..self }
     }
 
     /// Sends a header with every request, in place of any of that name. Its value is treated as
@@ -82,7 +82,7 @@ impl HttpModelBuilder {
         self
     }
 
-    /// Sends every request through this HTTP proxy, whatever the environment says. An empty URL
+    /// Sends every request through this HTTP or SOCKS proxy, whatever the environment says. An empty URL
     /// means no proxy.
     pub fn proxy(mut self, url: impl Into<String>) -> Self {
         self.transport.proxy = Some(url.into());
@@ -127,7 +127,8 @@ impl HttpModelBuilder {
 
 /// What is asked of the model.
 impl HttpModelBuilder {
-    /// The sampling temperature. By default it is 0 for `ollama:`; otherwise the server chooses.
+    /// The sampling temperature. By default the server chooses, except that `ollama:` has 0, or 0.6 for
+    /// a model that reasons.
     pub fn temperature(self, temperature: f64) -> Self {
         Self { temperature: Some(temperature), ..self }
     }
@@ -137,8 +138,8 @@ impl HttpModelBuilder {
         Self { profile: Some(profile), ..self }
     }
 
-    /// The most tokens that one reply may have. By default it is 16,384 for `anthropic:`, and
-    /// otherwise the server chooses.
+    /// The most tokens that one reply may have. By default the server chooses. Messages needs a
+    /// figure, which is 64,000 for Claude.
     pub fn max_output_tokens(self, tokens: u64) -> Self {
         Self { max_output_tokens: Some(tokens), ..self }
     }
@@ -173,7 +174,7 @@ impl HttpModelBuilder {
         Self { strict: Some(strict), ..self }
     }
 
-    /// Whether Chat Completions' `reasoning_content` goes back to the server that sent it, as
+    /// Whether reasoning over Chat Completions goes back to the server that sent it, as
     /// DeepSeek demands. By default it does.
     pub fn echo_reasoning(self, echo: bool) -> Self {
         Self { drops_reasoning: !echo, ..self }
@@ -182,7 +183,7 @@ impl HttpModelBuilder {
     /// Makes the model, without contacting the server.
     ///
     /// # Errors
-    /// If the prefix is unknown, a setting is unusable, or a vendor's own server has no key.
+    /// If the prefix is unknown, a setting is unusable or is one that the model refuses, or a vendor's own server has no key.
     pub fn build(self) -> Result<HttpModel, ConfigError> {
         crate::assemble::model(self)
     }

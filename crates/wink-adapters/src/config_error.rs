@@ -27,6 +27,15 @@ pub enum ConfigError {
         /// The variable that names the server.
         url_variable: &'static str,
     },
+    /// A cloud's server is not known, as its region, project or resource is not set.
+    #[error("{model} has no server: {remedy}")]
+    #[non_exhaustive]
+    MissingAddress {
+        /// The model string.
+        model: String,
+        /// The variables to set.
+        remedy: &'static str,
+    },
     /// A setting or variable has a value that cannot be used.
     #[error("{setting} {problem}")]
     #[non_exhaustive]
@@ -46,6 +55,17 @@ pub enum ConfigError {
 }
 
 impl ConfigError {
+    /// What to change, apart from what is wrong.
+    pub fn remedy(&self) -> String {
+        match self {
+            Self::UnknownModel { .. } => format!("use {}", Provider::forms()),
+            Self::MissingKey { key_variable, .. } => format!("set {key_variable}"),
+            Self::MissingAddress { remedy, .. } => (*remedy).to_owned(),
+            Self::Invalid { setting, .. } => format!("change {setting}"),
+            Self::Client { .. } => "install root certificates, or set SSL_CERT_FILE".to_owned(),
+        }
+    }
+
     pub(crate) fn of_client(error: ClientError) -> Self {
         match error {
             ClientError::Invalid { setting, problem } => Self::invalid(setting, problem),

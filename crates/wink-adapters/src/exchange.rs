@@ -4,6 +4,7 @@ use bytes::Bytes;
 use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
 use wink_core::{ModelEvent, Reply, Usage};
+use wink_internal::surrogates::mend;
 
 use crate::Result;
 use crate::endpoint::Endpoint;
@@ -42,7 +43,7 @@ async fn rejection(mut response: Response, mut watchdog: Watchdog) -> RequestErr
     let target = header(LOCATION.as_str()).and_then(|target| response.url().join(target).ok());
     if let Some(target) = target.filter(|_| status.is_redirection()) {
         let detail = format!("it redirects to {}, which is not followed", public_url(&target));
-        return RequestError { detail, ..RequestError::status(status.as_u16(), false, b"") };
+        return RequestError { detail, ..RequestError::status(status.as_u16(), b"") };
     }
     let retry_after = asked_wait(response.headers());
     let may_retry = header("x-should-retry") != Some("false");
@@ -54,7 +55,8 @@ async fn rejection(mut response: Response, mut watchdog: Watchdog) -> RequestErr
     {
         body.extend_from_slice(&chunk);
     }
-    RequestError { retry_after, ..RequestError::status(status.as_u16(), may_retry, &body) }
+    let fault = RequestError::status(status.as_u16(), &body);
+    RequestError { retry_after: retry_after.or(fault.retry_after), may_retry, ..fault }
 }
 
 /// A request that the server has accepted, and is answering.
@@ -129,19 +131,19 @@ impl<'a> ReplyReader<'a> {
     }
 
     pub(crate) fn push(&mut self, chunk: &[u8]) -> Result<()> {
-        self.framer.push(chunk, &mut |data| self.decoder.event(data))
+        self.framer.push(chunk, &mut |data| self.decoder.event(&mend(data)))
     }
 
     /// The reply, once the body has ended or been `broken` off.
     pub(crate) fn end(&mut self, broken: Option<RequestError>, is_stream: bool) -> Result<Reply> {
-        match self.framer.flush(&mut |data| self.decoder.event(data)) {
+        match self.framer.flush(&mut |data| self.decoder.event(&mend(data))) {
             // A last event that does not parse was cut short, which the decoder judges below.
             Err(fault) if fault.cause != Cause::Malformed => return Err(fault),
             _ => {}
         }
         if let (Some(body), None) = (self.framer.unframed(), &broken) {
             if body.starts_with(b"{") {
-                self.decoder.whole(shallow(body)?)?;
+                self.decoder.whole(shallow(&mend(body))?)?;
             } else if !is_stream && !body.is_empty() {
                 return Err(RequestError::foreign(body));
             }

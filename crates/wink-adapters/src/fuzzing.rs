@@ -3,6 +3,7 @@
 use wink_core::{ModelErrorKind, Reply};
 
 use crate::exchange::ReplyReader;
+use crate::protocol::Protocol;
 use crate::provider::Provider;
 use crate::reply::Turn;
 
@@ -19,8 +20,12 @@ pub fn decode<'a>(
 ) -> Result<Reply, (ModelErrorKind, String)> {
     let (provider, _) =
         Provider::split(model).map_err(|e| (ModelErrorKind::BadRequest, e.to_string()))?;
-    let mut reading =
-        ReplyReader::new(provider.protocol.decoder(Turn { model, cap, ..Turn::default() }));
+    let protocol = match provider {
+        Provider::OpenAi => Protocol::Responses,
+        Provider::Anthropic => Protocol::Messages,
+        _ => Protocol::Chat,
+    };
+    let mut reading = ReplyReader::new(protocol.decoder(Turn { model, cap, ..Turn::default() }));
     let pushed = chunks.into_iter().try_for_each(|chunk| reading.push(chunk));
     pushed.and_then(|()| reading.end(None, true)).map_err(|fault| (fault.kind, fault.detail))
 }

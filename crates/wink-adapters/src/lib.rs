@@ -7,6 +7,12 @@
 //! | `anthropic:MODEL` | Anthropic Messages | `ANTHROPIC_API_KEY`, `ANTHROPIC_BASE_URL` |
 //! | `chat:MODEL` | any that speaks Chat Completions | `OPENAI_API_KEY`, `OPENAI_BASE_URL` |
 //! | `ollama:MODEL` | Ollama | `OLLAMA_HOST` |
+//! | `gemini:MODEL` | the Gemini API | `GEMINI_API_KEY` |
+//! | `bedrock:MODEL` | Amazon Bedrock | `AWS_REGION`, and `AWS_BEARER_TOKEN_BEDROCK` or any AWS credentials |
+//! | `vertex:MODEL` | Vertex AI | `GOOGLE_CLOUD_PROJECT`, and Application Default Credentials |
+//! | `azure:DEPLOYMENT` | Azure OpenAI and Foundry | `AZURE_OPENAI_ENDPOINT`, and `AZURE_OPENAI_API_KEY` or Entra ID |
+//!
+//! The clouds' own credentials need the features `aws`, `google` and `azure`.
 //!
 //! ```no_run
 //! use wink_core::{History, Message, Model, Request};
@@ -23,33 +29,46 @@
 
 // A protocol is one module, such as `chat`, with an encoder and an `exchange::Decoder`.
 // Every other module serves all protocols.
+mod advice;
 mod assemble;
+mod attempts;
 mod body;
 mod builder;
+pub mod catalogue;
 mod chat;
 mod config_error;
 mod endpoint;
+mod env;
+mod estimate;
 mod exchange;
 mod fault;
 #[doc(hidden)]
 pub mod fuzzing;
+mod identity;
 mod limiter;
 mod media;
 mod messages;
 mod model;
 mod protocol;
 mod provider;
+mod refusals;
 mod reply;
+mod report;
 mod responses;
 mod retry;
+mod route;
 mod schema;
 mod secrets;
 mod settings;
 mod sse;
+mod substitute;
+pub mod suggested;
 mod tools;
 mod truncation;
 mod watchdog;
+mod window;
 mod wire;
+mod workaround;
 
 pub use builder::HttpModelBuilder;
 pub use config_error::ConfigError;

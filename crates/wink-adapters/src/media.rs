@@ -1,7 +1,7 @@
-//! Going on without the images and PDFs of tool results, when a server refuses them.
+//! Which images and PDFs of tool results a server has refused.
 //!
-//! Nothing says beforehand whether a model can see. And what a tool returned stays in the history, where
-//! it would fail every later request.
+//! Nothing says for sure beforehand whether a model can see. And what a tool returned stays in the history,
+//! where it would fail every later request.
 
 use wink_core::{History, Message, ModelErrorKind, Part};
 
@@ -9,39 +9,62 @@ use crate::fault::{Cause, RequestError};
 
 const NOTE: &str = "[The file is left out, since the model's server refused it.]";
 
-/// What is sent in place of a history. It lives in that history between requests.
-pub(crate) struct WithoutMedia {
-    model: String,
-    pub(crate) history: History,
+/// How servers say that their model takes no images at all.
+const BLIND: [&str; 6] = [
+    "not support image",
+    "not support multimodal",
+    "support image input",
+    "image input is not supported",
+    "not a multimodal",
+    "image_url is only supported",
+];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Refused {
+    /// The server does not say which.
+    Any,
+    /// The images with a side longer than this.
+    Beyond(usize),
 }
 
-impl WithoutMedia {
-    /// `sent` without the media of its tool results, if it has any and they may have caused `fault`.
-    pub(crate) fn after(fault: &RequestError, model: &str, sent: &History) -> Option<Box<Self>> {
+impl Refused {
+    /// The media of `sent` that may have caused `fault`, if it has any.
+    pub(crate) fn by(fault: &RequestError, sent: &History) -> Option<Self> {
         let may_be_media = match (fault.kind, fault.cause) {
             (ModelErrorKind::BadRequest, Cause::Status(_) | Cause::Reported) => true,
             // As llama.cpp and Ollama answer.
             (_, Cause::Status(500)) => fault.detail.contains("image"),
             _ => false,
         };
-        let results = sent.messages().iter().filter_map(Message::as_result);
-        if !may_be_media || !results.flat_map(|it| it.content.parts()).any(is_media) {
-            return None;
-        }
-        let mut messages = sent.messages().iter().map(stripped);
-        let carried = messages.by_ref().take(sent.carried()).collect();
-        let mut history = History::rewritten(sent.instructions(), carried);
-        messages.for_each(|message| history.push(message));
-        Some(Box::new(Self { model: model.to_owned(), history }))
+        let results = || sent.messages().iter().filter_map(Message::as_result);
+        let is_sent =
+            |it: &Self| results().flat_map(|it| it.content.parts()).any(|part| it.has(part));
+        let stated = stated_side(&fault.detail).map(Self::Beyond);
+        stated.into_iter().chain([Self::Any]).find(|it| may_be_media && is_sent(it))
     }
 
-    /// The one that `model` last answered, with the messages since. Their media get a try of their own.
-    pub(crate) fn kept_in(history: &History, model: &str) -> Option<Box<Self>> {
-        let mut kept = history.take_encoded::<Self>().filter(|kept| kept.model == model)?;
-        for message in history.messages().get(kept.history.messages().len()..)? {
-            kept.history.push(message.clone());
+    fn has(self, part: &Part) -> bool {
+        match (self, part) {
+            (Self::Any, _) => is_media(part),
+            (Self::Beyond(most), Part::Image(it)) => {
+                it.longest_side().is_none_or(|side| side > most)
+            }
+            _ => false,
         }
-        Some(kept)
+    }
+
+    /// `message` with a note in place of each of these.
+    pub(crate) fn left_out_of(self, message: &Message) -> Message {
+        let mut message = message.clone();
+        if let Message::Tool(result) = &mut message
+            && result.content.parts().iter().any(is_media)
+        {
+            let shown = |part: &Part| {
+                if self.has(part) { Part::Text(NOTE.to_owned()) } else { part.clone() }
+            };
+            result.content = result.content.parts().iter().map(shown).collect();
+        }
+        message
     }
 }
 
@@ -49,12 +72,11 @@ pub(crate) fn is_media(part: &Part) -> bool {
     matches!(part, Part::Image(_) | Part::Document(_))
 }
 
-fn stripped(message: &Message) -> Message {
-    let mut message = message.clone();
-    if let Message::Tool(result) = &mut message {
-        let shown =
-            |part: &Part| if is_media(part) { Part::Text(NOTE.to_owned()) } else { part.clone() };
-        result.content = result.content.parts().iter().map(shown).collect();
+/// The limit in a message such as "exceed max allowed size: 2000 pixels". It is 0 for a model that cannot see.
+fn stated_side(message: &str) -> Option<usize> {
+    let message = message.to_lowercase();
+    if BLIND.iter().any(|phrase| message.contains(phrase)) {
+        return Some(0);
     }
-    message
+    message.rsplit_once(" pixels")?.0.rsplit(' ').next()?.replace(',', "").parse().ok()
 }

@@ -6,6 +6,7 @@ use wink_core::Request;
 use crate::exchange::Decoder;
 use crate::reply::Turn;
 use crate::settings::Settings;
+use crate::workaround::Workarounds;
 use crate::{Result, chat, messages, responses};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,23 +26,36 @@ impl Protocol {
         }
     }
 
-    /// Whether `model` is named like one of the vendor's own, wherever it is served.
-    pub(crate) fn is_native(self, model: &str) -> bool {
-        let name = model.rsplit('/').next().unwrap_or(model);
+    /// The protocol of the vendor whose models are named like `model`, wherever it is served.
+    pub(crate) fn of(model: &str) -> Self {
+        let name = model.rsplit('/').next().unwrap_or(model).to_lowercase();
         let numbered = |prefix| {
             name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_numeric))
         };
-        match self {
-            Self::Chat | Self::Responses => numbered("gpt-") || numbered("o"),
-            Self::Messages => name.contains("claude"),
+        if name.contains("claude") {
+            Self::Messages
+        } else if numbered("gpt-") || numbered("o") {
+            Self::Responses
+        } else {
+            Self::Chat
         }
     }
 
-    pub(crate) fn encode(self, settings: &Settings, request: Request<'_>) -> Result<Bytes> {
+    /// Whether `model` is named like one of those that the protocol was made for.
+    pub(crate) fn is_native(self, model: &str) -> bool {
+        Self::of(model) == if self == Self::Messages { Self::Messages } else { Self::Responses }
+    }
+
+    pub(crate) fn encode(
+        self,
+        settings: &Settings,
+        request: Request<'_>,
+        workarounds: Workarounds,
+    ) -> Result<Bytes> {
         match self {
-            Self::Chat => chat::encode(settings, request),
-            Self::Responses => responses::encode(settings, request),
-            Self::Messages => messages::encode(settings, request),
+            Self::Chat => chat::encode(settings, request, workarounds),
+            Self::Responses => responses::encode(settings, request, workarounds),
+            Self::Messages => messages::encode(settings, request, workarounds),
         }
     }
 

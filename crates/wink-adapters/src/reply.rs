@@ -6,6 +6,7 @@ use wink_core::{Opaque, Reply, ReplyPart, Request, StopReason, Usage};
 use crate::Result;
 use crate::fault::RequestError;
 use crate::settings::Settings;
+use crate::workaround::Workarounds;
 
 /// The most tool calls, or other parts, in one reply.
 const MAX_PARTS: usize = 1024;
@@ -21,12 +22,16 @@ pub(crate) struct Turn<'a> {
 }
 
 impl<'a> Turn<'a> {
-    pub(crate) fn new(settings: &'a Settings, request: Request<'_>) -> Self {
+    pub(crate) fn new(
+        settings: &'a Settings,
+        request: Request<'_>,
+        workarounds: Workarounds,
+    ) -> Self {
         Self {
             model: &settings.name,
             position: request.history.messages().len(),
             tools: settings.tools_sent(request),
-            cap: settings.max_output_tokens,
+            cap: settings.cap(workarounds),
         }
     }
 

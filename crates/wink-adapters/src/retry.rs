@@ -6,10 +6,10 @@ use reqwest::header::{HeaderMap, RETRY_AFTER};
 use wink_core::Deadline;
 
 /// How a model retries a request that may work later: no connection, a stream that broke off, a
-/// rate limit, an overloaded server. Nothing else is retried.
+/// rate limit, an overloaded server, a call that the server could not read.
 ///
 /// Each wait is random, between the first delay and a ceiling that doubles. It is never shorter
-/// than the server's `Retry-After`. If it would pass the deadline or `max_wait`, the request fails
+/// than the server asks, in a header or in its message. If it would pass the deadline or `max_wait`, the request fails
 /// at once instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

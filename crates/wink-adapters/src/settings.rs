@@ -2,10 +2,15 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use wink_core::{Message, Opaque, ReplyPart, Request, ToolChoice};
+use wink_core::{Digest, History, Message, Opaque, Part, ReplyPart, Request, ToolChoice};
 
 use crate::body::Json;
+use crate::route::Naming;
 use crate::tools::ToolCache;
+use crate::workaround::{Workaround, Workarounds};
+
+/// An output cap that every model allows.
+const LOW_CAP: u64 = 8192;
 
 /// What an author asks of a model that has tools.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -23,17 +28,29 @@ pub enum ToolUse {
     Tool(String),
 }
 
-#[derive(Default)]
+/// What a request needs in order to hit its provider's prompt cache.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Caching {
+    /// Nothing but a prefix that stays the same.
+    Automatic,
+    /// A `prompt_cache_key`, which routes it to the machine that has the prefix.
+    Key,
+    /// `cache_control` on the blocks at which a prefix ends.
+    Markers,
+}
+
 #[expect(clippy::struct_excessive_bools, reason = "each is an independent trait of the server")]
 pub(crate) struct Settings {
     /// The whole model string, which tags opaque data.
     pub(crate) name: String,
-    /// The server's name for the model.
-    pub(crate) model: String,
+    pub(crate) naming: Naming,
     pub(crate) temperature: Option<f64>,
     pub(crate) profile: wink_core::Profile,
     pub(crate) max_output_tokens: Option<u64>,
+    /// The cap to send if the author sets none, where the protocol needs one.
+    pub(crate) default_cap: Option<u64>,
     pub(crate) reasoning_effort: Option<String>,
+    pub(crate) thinks_adaptively: bool,
     pub(crate) tool_use: ToolUse,
     pub(crate) extra_body: Map<String, Value>,
     pub(crate) honours_tool_choice: bool,
@@ -41,10 +58,46 @@ pub(crate) struct Settings {
     pub(crate) echoes_reasoning: bool,
     /// Whether the model is the protocol's vendor's own.
     pub(crate) native: bool,
+    pub(crate) is_claude: bool,
+    pub(crate) caching: Caching,
+    /// Whether cached input is known to cost less.
+    pub(crate) has_cache: bool,
     pub(crate) tools: ToolCache,
 }
 
 impl Settings {
+    /// The output cap to send.
+    pub(crate) fn cap(&self, workarounds: Workarounds) -> Option<u64> {
+        let most = if workarounds.has(Workaround::LowerCap) { LOW_CAP } else { u64::MAX };
+        self.max_output_tokens.or(self.default_cap.map(|cap| cap.min(most)))
+    }
+
+    pub(crate) fn is_strict(&self, workarounds: Workarounds) -> bool {
+        self.strict && !workarounds.has(Workaround::LooseSchemas)
+    }
+
+    pub(crate) fn marks_cache(&self, workarounds: Workarounds) -> bool {
+        self.caching == Caching::Markers && !workarounds.has(Workaround::NoCacheMarkers)
+    }
+
+    pub(crate) fn keys_cache(&self, workarounds: Workarounds) -> bool {
+        self.caching == Caching::Key
+            && !workarounds.has(Workaround::NoCacheKey)
+            && !self.extra_body.contains_key("prompt_cache_key")
+    }
+
+    /// Starts a body: with the model, streaming, and the key of `history` if it `keys_cache`.
+    pub(crate) fn open(&self, json: &mut Json, history: &History, keys_cache: bool) {
+        match &self.naming {
+            Naming::Model(model) => json.raw(r#"{"model":"#).value(model),
+            Naming::Version(version) => json.raw(r#"{"anthropic_version":"#).value(version),
+        };
+        json.raw(r#","stream":true"#);
+        if keys_cache {
+            json.raw(r#","prompt_cache_key":"#).value(&cache_key(history));
+        }
+    }
+
     /// The tool choice to send, or `None` if the tools are to be left out.
     pub(crate) fn choice(&self, request: Request<'_>) -> Option<&ToolUse> {
         let has_called =
@@ -82,6 +135,18 @@ impl Settings {
         }
         json.raw("}");
     }
+}
+
+/// It is the same for all of one conversation, after a compaction or a resumption too. It differs
+/// between tasks, since a key that many requests share overflows to machines without the prefix.
+fn cache_key(history: &History) -> String {
+    let task = match history.messages().first() {
+        Some(Message::User(content)) => content.parts().first(),
+        _ => None,
+    };
+    let task = if let Some(Part::Text(text)) = task { text } else { "" };
+    let digest = Digest::of([history.instructions(), task].concat()).to_string();
+    digest.chars().take(32).collect()
 }
 
 fn overlay(base: &mut Map<String, Value>, extra: &Map<String, Value>) {

@@ -1,11 +1,13 @@
 //! Notices a server that cut an overlong prompt and answered what was left, as Ollama does.
 //!
 //! Such a server says nothing, but counts only the tokens that it kept. So its count is held against
-//! one that no tokenizer or chat template could go below.
+//! one that no tokenizer or chat template could go below. That cannot show the loss of one short message,
+//! which may be the task. So where the window is known, a prompt that may not fit is not sent.
 
 use wink_core::{History, Message, ModelErrorKind, Part, ReplyPart, Request};
 
 use crate::Result;
+use crate::estimate::{likely_in, likely_tokens};
 use crate::fault::{Cause, RequestError};
 
 /// A count below this is no server's window, so it is taken for a count that is not kept at all.
@@ -94,6 +96,33 @@ impl Watch {
         history.keep_encoded(Box::new(Counted { model, messages, tools, tokens }));
         Ok(())
     }
+}
+
+/// Checks that `request`, which offers `tools`, is likely to fit in the `window` of `model`.
+pub(crate) fn check_fit(
+    model: &str,
+    request: Request<'_>,
+    tools: usize,
+    window: u64,
+) -> Result<()> {
+    let history = request.history;
+    let last = history.take_encoded::<Counted>();
+    let (counted, tokens) =
+        if let Some(last) = last.as_ref().filter(|it| it.model == model && it.tools == tools) {
+            (last.messages, last.tokens)
+        } else {
+            let specs = serde_json::to_string(&request.tools[..tools]).unwrap_or_default();
+            (0, likely_tokens(history.instructions()) + likely_tokens(&specs))
+        };
+    if let Some(last) = last {
+        history.keep_encoded(last);
+    }
+    let tokens = tokens + history.messages().iter().skip(counted).map(likely_in).sum::<u64>();
+    if tokens <= window - window / 16 {
+        return Ok(());
+    }
+    let detail = format!("it has about {tokens} tokens, and the window {window}");
+    Err(RequestError::new(ModelErrorKind::ContextOverflow, Cause::WouldCut, detail))
 }
 
 impl Counted {

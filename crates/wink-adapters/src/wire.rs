@@ -5,11 +5,12 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use wink_core::{ToolCall, Usage};
+use wink_core::{Digest, ToolCall, Usage};
 
 use crate::Result;
 use crate::fault::RequestError;
 use crate::sse::shallow;
+use crate::workaround::{Workaround, Workarounds};
 
 /// Parses an event or an answer of `protocol`.
 pub(crate) fn parse<'a, T: Deserialize<'a>>(protocol: &str, json: &'a [u8]) -> Result<T> {
@@ -35,7 +36,12 @@ pub(crate) struct Text<'a>(#[serde(borrow)] Option<Borrowed<'a>>);
 
 impl Text<'_> {
     pub(crate) fn get(&self) -> &str {
-        self.0.as_ref().map_or("", |text| &text.0)
+        self.sent().unwrap_or_default()
+    }
+
+    /// For the rare field whose empty string means something.
+    pub(crate) fn sent(&self) -> Option<&str> {
+        self.0.as_ref().map(|text| &*text.0)
     }
 }
 
@@ -66,6 +72,14 @@ pub(crate) fn replayed_name(call: &ToolCall) -> String {
     if name.is_empty() { "_".to_owned() } else { name }
 }
 
+/// The id to replay. Another provider's may be too long: Mistral takes nine letters and digits.
+pub(crate) fn replayed_id(id: &str, workarounds: Workarounds) -> Cow<'_, str> {
+    if workarounds.has(Workaround::ShortCallIds) {
+        return Digest::of(id).to_string().chars().take(9).collect();
+    }
+    id.into()
+}
+
 pub(crate) fn data_url(media_type: &str, base64: &str) -> String {
     format!("data:{media_type};base64,{base64}")
 }
@@ -82,6 +96,10 @@ pub(crate) struct InclusiveUsage {
     input_tokens_details: Option<InputDetails>,
     /// DeepSeek's name for the cached tokens.
     prompt_cache_hit_tokens: Option<u64>,
+    /// Moonshot's.
+    cached_tokens: Option<u64>,
+    /// How a gateway in front of Claude may report what it wrote to the cache.
+    cache_creation_input_tokens: Option<u64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -94,8 +112,10 @@ impl InclusiveUsage {
     pub(crate) fn disjoint(self) -> Option<Usage> {
         let input = self.prompt_tokens.or(self.input_tokens)?;
         let details = self.prompt_tokens_details.or(self.input_tokens_details).unwrap_or_default();
-        let read = details.cached_tokens.or(self.prompt_cache_hit_tokens).unwrap_or(0).min(input);
-        let written = details.cache_write_tokens.unwrap_or(0).min(input - read);
+        let read = details.cached_tokens.or(self.prompt_cache_hit_tokens).or(self.cached_tokens);
+        let read = read.unwrap_or(0).min(input);
+        let written = details.cache_write_tokens.or(self.cache_creation_input_tokens);
+        let written = written.unwrap_or(0).min(input - read);
         // Some servers count reasoning in the total alone.
         let beyond_input = self.total_tokens.unwrap_or(0).saturating_sub(input);
         let output = self.completion_tokens.or(self.output_tokens)?.max(beyond_input);

@@ -33,8 +33,11 @@ pub(crate) struct Document {
     pub(crate) ns: Spanned<String>,
     /// The name within the namespace.
     pub(crate) key: Spanned<String>,
-    /// Such as openai:gpt-5, anthropic:MODEL, chat:MODEL or ollama:qwen3.
+    /// Such as openai:MODEL, anthropic:MODEL, chat:MODEL or ollama:MODEL.
     pub(crate) model: Option<Spanned<String>>,
+    /// Models that take over, in order, on an outage or an exhausted quota.
+    #[serde(default)]
+    pub(crate) fallback_models: Vec<String>,
     /// The first user message, a template.
     pub(crate) message: Option<Spanned<String>>,
     /// The values that a run is given, by name.
@@ -43,7 +46,7 @@ pub(crate) struct Document {
     /// How the model is asked.
     #[serde(default)]
     pub(crate) settings: Settings,
-    /// For each model, US dollars for a million tokens.
+    /// For each model, US dollars for a million tokens, in place of the catalogue's.
     #[serde(default)]
     pub(crate) prices: BTreeMap<String, Prices>,
     /// The result, if it is not text.
@@ -197,13 +200,13 @@ pub(crate) struct Limits {
     pub(crate) max_output_tokens: Option<NonZeroU64>,
     /// Input and output tokens together.
     pub(crate) max_total_tokens: Option<NonZeroU64>,
-    /// US dollars. It needs the model's prices.
+    /// US dollars.
     pub(crate) max_cost_usd: Option<Spanned<Amount>>,
     /// Working time. Waiting for a person does not count.
     pub(crate) deadline_seconds: Option<Seconds>,
     /// Steps that only repeat earlier calls.
     pub(crate) max_repeats: Option<NonZeroU32>,
-    /// The model's window, which compaction keeps under.
+    /// The window that compaction keeps under, in place of the model's own.
     pub(crate) context_tokens: Option<NonZeroU64>,
 }
 

@@ -1,12 +1,13 @@
 //! From the name of a model or a harness to something that can run an agent.
 
-use wink_adapters::{ConfigError, HttpModel, HttpModelBuilder};
-use wink_core::{Model, Profile};
+use wink_adapters::{ConfigError, HttpModel, HttpModelBuilder, catalogue};
+use wink_core::{Model, Prices};
 #[cfg(feature = "harness")]
 use wink_harness::{Vendor, VendorBuilder};
 use wink_journal::Store;
 use wink_runtime::Runner;
 
+use crate::tables::settings::Settings;
 use crate::{AgentFile, FileError, Result};
 
 const HARNESSES: &str = if cfg!(feature = "harness") {
@@ -22,12 +23,10 @@ pub struct Engine(Kind);
 
 #[derive(Clone, Debug)]
 enum Kind {
-    Model(HttpModel),
+    /// A model, and its fallbacks.
+    Model(HttpModel, Vec<HttpModel>),
     #[cfg(feature = "harness")]
-    Harness {
-        vendor: Vendor,
-        uses_login: bool,
-    },
+    Harness { vendor: Vendor, uses_login: bool },
 }
 
 /// Why an [`Engine`] cannot be set up.
@@ -43,6 +42,18 @@ pub enum EngineError {
     /// The model's server or key is wrong or missing.
     #[error(transparent)]
     Model(#[from] ConfigError),
+    /// A fallback model cannot be set up.
+    #[error("the fallback model `{name}`: {source}")]
+    #[non_exhaustive]
+    Fallback {
+        /// Its name.
+        name: String,
+        /// Why not.
+        source: ConfigError,
+    },
+    /// A harness has fallback models, or is one.
+    #[error("`fallback_models` works only between models, and `{0}` is a harness: remove one")]
+    FallbackHarness(String),
     /// The harness's program or key is missing.
     #[cfg(feature = "harness")]
     #[error(transparent)]
@@ -96,11 +107,68 @@ impl Engine {
             {
                 Err(source.error(model.span(), unknown(error)).into())
             }
-            (built, _) => Ok(Self(Kind::Model(built.map_err(unknown)?))),
+            (built, _) => Ok(Self(Kind::Model(built.map_err(unknown)?, Vec::new()))),
         }
     }
 
-    /// Whether `name` is that of a harness, such as `codex:gpt-5`.
+    /// Has the models `names` take over from it, in place of any others. One with its prefix shares its
+    /// `base_url` and all the settings of `file`. Any other gets no key, header or body field from those.
+    ///
+    /// # Errors
+    ///
+    /// Fails if one cannot be set up, or it or one of them is a harness.
+    pub fn with_fallbacks(
+        mut self,
+        names: &[String],
+        base_url: Option<&str>,
+        file: Option<&AgentFile>,
+    ) -> Result<Self, EngineError> {
+        let own = self.name().to_owned();
+        let names: Vec<_> = names.iter().filter(|name| **name != own).collect();
+        let mut all = names.iter().copied().chain(names.first().map(|_| &own));
+        if let Some(harness) = all.find(|name| Self::is_harness(name)) {
+            return Err(EngineError::FallbackHarness(harness.clone()));
+        }
+        let open = |name: &String| {
+            let is_alike = name.split(':').next() == own.split(':').next();
+            let mut builder = HttpModel::builder(name);
+            if let Some(AgentFile { document, source, .. }) = file {
+                let apply = if is_alike { Settings::apply } else { Settings::apply_portable };
+                builder = apply(&document.settings, builder, source)?;
+            }
+            let builder =
+                base_url.filter(|_| is_alike).into_iter().fold(builder, HttpModelBuilder::base_url);
+            builder.build().map_err(|source| EngineError::Fallback { name: name.clone(), source })
+        };
+        match &mut self.0 {
+            Kind::Model(_, fallbacks) => {
+                *fallbacks = names.into_iter().map(open).collect::<Result<_, _>>()?;
+            }
+            #[cfg(feature = "harness")]
+            Kind::Harness { .. } => {}
+        }
+        Ok(self)
+    }
+
+    /// Its model and then its fallbacks. A harness has none.
+    pub fn models(&self) -> Vec<&HttpModel> {
+        match &self.0 {
+            Kind::Model(model, fallbacks) => [model].into_iter().chain(fallbacks).collect(),
+            #[cfg(feature = "harness")]
+            Kind::Harness { .. } => Vec::new(),
+        }
+    }
+
+    /// Its name and those of its fallbacks, each with the prices that the catalogue has.
+    pub fn prices(&self) -> Vec<(&str, Prices)> {
+        match &self.models()[..] {
+            // A harness may report many requests as one, so a count shows no tier.
+            [] => vec![(self.name(), makers_prices(self.name()).flat())],
+            models => models.iter().map(|model| (model.name(), model.prices())).collect(),
+        }
+    }
+
+    /// Whether `name` is that of a harness, such as `codex:MODEL`.
     #[cfg_attr(not(feature = "harness"), expect(unused_variables, reason = "there is none"))]
     pub fn is_harness(name: &str) -> bool {
         #[cfg(feature = "harness")]
@@ -121,14 +189,20 @@ impl Engine {
             .or(Self::is_harness(name).then_some("http://localhost"))
             .into_iter()
             .fold(builder, HttpModelBuilder::base_url);
-        let model = builder.api_key("unused").build().map_err(unknown)?;
-        Ok(base_url.map(|_| model.base_url().to_owned()))
+        match builder.api_key("unused").build() {
+            // The machine that runs it has its own region and project.
+            Err(ConfigError::MissingAddress { .. }) if base_url.is_none() => Ok(None),
+            built => {
+                let model = built.map_err(unknown)?;
+                Ok(base_url.map(|_| model.base_url().to_owned()))
+            }
+        }
     }
 
     /// The name that runs record.
     pub fn name(&self) -> &str {
         match &self.0 {
-            Kind::Model(model) => model.name(),
+            Kind::Model(model, _) => model.name(),
             #[cfg(feature = "harness")]
             Kind::Harness { vendor, .. } => wink_runtime::Harness::name(vendor),
         }
@@ -137,7 +211,7 @@ impl Engine {
     /// Its server, without a login or a query.
     pub fn base_url(&self) -> Option<&str> {
         match &self.0 {
-            Kind::Model(model) => Some(model.base_url()),
+            Kind::Model(model, _) => Some(model.base_url()),
             #[cfg(feature = "harness")]
             Kind::Harness { vendor, .. } => vendor.base_url(),
         }
@@ -146,7 +220,7 @@ impl Engine {
     /// Whether it is a harness that has the user's login.
     pub fn uses_login(&self) -> bool {
         match self.0 {
-            Kind::Model(_) => false,
+            Kind::Model(..) => false,
             #[cfg(feature = "harness")]
             Kind::Harness { uses_login, .. } => uses_login,
         }
@@ -155,11 +229,21 @@ impl Engine {
     /// A runner on it that journals to `store`.
     pub fn runner(&self, store: impl Store) -> Runner {
         match self.0.clone() {
-            Kind::Model(model) => Runner::new(model, store),
+            Kind::Model(model, fallbacks) => {
+                fallbacks.into_iter().fold(Runner::new(model, store), Runner::with_fallback)
+            }
             #[cfg(feature = "harness")]
-            Kind::Harness { vendor, .. } => Runner::on_harness(vendor, store),
+            Kind::Harness { vendor, .. } => {
+                Runner::on_harness(vendor, store).with_prices(makers_prices(self.name()).flat())
+            }
         }
     }
+}
+
+/// The list prices of the model that `name` ends in, at its maker.
+pub(crate) fn makers_prices(name: &str) -> Prices {
+    let model = name.split_once(':').filter(|(prefix, _)| !["acp", "ollama"].contains(prefix));
+    model.and_then(|(_, model)| catalogue::find(model)).unwrap_or_default().prices
 }
 
 /// `error`, which also lists the harnesses if it is about an unknown name.
@@ -167,59 +251,5 @@ fn unknown(error: ConfigError) -> EngineError {
     match error {
         ConfigError::UnknownModel { .. } => EngineError::UnknownName(error),
         other => other.into(),
-    }
-}
-
-impl AgentFile {
-    /// Starts to configure the model `name` with the file's `[settings]`.
-    ///
-    /// # Errors
-    ///
-    /// Fails if they name a variable that is not set or a file that cannot be read, or the file
-    /// [needs a harness](Self::check_own_loop).
-    pub fn model_builder(&self, name: &str) -> Result<HttpModelBuilder> {
-        self.check_own_loop()?;
-        self.document.settings.apply(HttpModel::builder(name), &self.source)
-    }
-
-    /// The profile of its runs on the model that it names.
-    pub fn profile(&self) -> Profile {
-        let of_model =
-            || Some(HttpModel::builder(self.model()?).api_key("unused").build().ok()?.profile());
-        self.document.settings.profile.or_else(of_model).unwrap_or_default()
-    }
-
-    /// Checks that it may run in wink's own loop.
-    ///
-    /// # Errors
-    ///
-    /// Fails if the file has a safeguard that only a vendor's harness can give.
-    pub fn check_own_loop(&self) -> Result<()> {
-        let message = "`[harness] domains` holds only on a vendor's harness, and would be ignored on \
-    this model: remove it, or choose `claude-code:MODEL`";
-        let domains = &self.document.harness.domains;
-        if domains.is_empty() { Ok(()) } else { Err(self.source.error_somewhere(message)) }
-    }
-
-    /// Starts to configure the vendor's harness `name` with the file's `[harness]`, `[sandbox]` and
-    /// skills.
-    ///
-    /// # Errors
-    ///
-    /// Fails if a skill can no longer be read.
-    #[cfg(feature = "harness")]
-    pub fn vendor_builder(&self, name: &str) -> Result<VendorBuilder> {
-        let crate::document::Document { harness, sandbox, settings, .. } = &self.document;
-        let mut vendor = Vendor::builder(name);
-        vendor = settings.api_key_variable().into_iter().fold(vendor, VendorBuilder::api_key_env);
-        vendor = harness.pass_env.iter().fold(vendor, |vendor, name| vendor.pass_env(name));
-        vendor = harness.env.iter().fold(vendor, |vendor, (name, value)| vendor.env(name, value));
-        vendor =
-            harness.idle_seconds.iter().fold(vendor, |vendor, idle| vendor.idle_timeout(idle.0));
-        vendor =
-            self.document.skills(&self.source)?.into_iter().fold(vendor, VendorBuilder::skills);
-        vendor = sandbox.shown_paths(&self.source).fold(vendor, VendorBuilder::readable);
-        let vendor = vendor.network(sandbox.network).unconfined(sandbox.is_unconfined());
-        Ok(vendor.domains(&harness.domains))
     }
 }

@@ -9,6 +9,7 @@ use wink_runtime::Agent;
 
 use crate::catalogue::Catalogue;
 use crate::document::Document;
+use crate::engine::makers_prices;
 use crate::source::Source;
 use crate::{Result, Suites, definition};
 
@@ -81,30 +82,40 @@ impl AgentFile {
         self.document.model.as_ref().map(|model| model.get_ref().as_str()).or_else(of_stage)
     }
 
-    /// The prices that the file gives for the model `name`, which are unknown if it gives none.
+    /// The models that take over from its own, in order.
+    pub fn fallback_models(&self) -> &[String] {
+        &self.document.fallback_models
+    }
+
+    /// The prices that the file gives for the model `name`, or else those of its maker in the catalogue.
     ///
     /// # Errors
     ///
-    /// Fails if it gives too few and has a limit on cost.
+    /// Fails if too few are known and the file has a limit on cost.
     pub fn prices(&self, name: &str) -> Result<Prices> {
-        match (self.document.prices.get(name), &self.document.limits.max_cost_usd) {
-            (None, Some(limit)) => {
-                let message = format!(
-                    "`max_cost_usd` needs the model's prices: add `[prices.{name:?}]` with `input` \
-                     and `output`, in dollars for a million tokens"
-                );
-                Err(self.source.error(limit.span(), message))
-            }
-            // That protocol always writes to its cache, so the first reply would stop the run.
-            (Some(prices), Some(limit))
-                if ["anthropic:", "claude-code:"].iter().any(|p| name.starts_with(p))
-                    && !prices.has_cache() =>
-            {
-                let needed = "`cache_read` and `cache_write`";
-                let message = format!("`max_cost_usd` needs {needed} in `[prices.{name:?}]`");
-                Err(self.source.error(limit.span(), message))
-            }
-            (prices, _) => Ok(prices.map(Into::into).unwrap_or_default()),
-        }
+        self.prices_over(name, makers_prices(name))
+    }
+
+    /// As [`prices`](Self::prices), with those that are `known` for any that the file does not give.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn prices_over(&self, name: &str, known: Prices) -> Result<Prices> {
+        let prices = self.document.prices.get(name).map(Prices::from).unwrap_or_default().or(known);
+        let Some(limit) = &self.document.limits.max_cost_usd else { return Ok(prices) };
+        // Claude always writes to its cache, so the first reply would stop the run.
+        let caches = name.starts_with("anthropic:") || name.contains("claude");
+        let message = if !prices.is_known() {
+            format!(
+                "`max_cost_usd` needs the model's prices: add `[prices.{name:?}]` with `input` \
+                 and `output`, in dollars for a million tokens"
+            )
+        } else if caches && prices.cache_read.and(prices.cache_write).is_none() {
+            format!("`max_cost_usd` needs `cache_read` and `cache_write` in `[prices.{name:?}]`")
+        } else {
+            return Ok(prices);
+        };
+        Err(self.source.error(limit.span(), message))
     }
 }

@@ -3,6 +3,7 @@
 //! [`AgentFile::load`] reads and builds a file in one step. [`AgentFile::read`] only parses it,
 //! which starts nothing. To offer your own tools to a file, build it with your own [`Suites`].
 
+mod builders;
 mod catalogue;
 mod cycle;
 mod definition;
@@ -14,6 +15,7 @@ mod flow;
 mod gates;
 mod mounts;
 mod names;
+mod needs;
 mod outline;
 mod parsed;
 mod programs;

@@ -12,11 +12,11 @@ use crate::{AgentFile, Result, Suites, flow};
 #[derive(Debug)]
 pub struct ParsedFile {
     pub(crate) source: Source,
-    contents: Contents,
+    pub(crate) contents: Contents,
 }
 
 #[derive(Debug)]
-enum Contents {
+pub(crate) enum Contents {
     Agent(Box<Document>),
     Flow(Box<FlowDocument>),
 }

@@ -9,7 +9,8 @@ use wink_internal::text::read_text;
 use crate::{AgentFile, ParsedFile, Result};
 
 /// The keys that choose a model and show files. With these alone a file starts nothing.
-const HARMLESS: [&str; 7] = ["ns", "key", "model", "settings", "prices", "mounts", "allowed_roots"];
+const HARMLESS: [&str; 8] =
+    ["ns", "key", "model", "fallback_models", "settings", "prices", "mounts", "allowed_roots"];
 
 impl ParsedFile {
     /// The same file with only its model and its mounts, if it would otherwise start a program or

@@ -6,7 +6,7 @@ use crate::StoreLocation;
 
 /// A runner for the model that a string such as `ollama:qwen3` names, which journals to the
 /// [default store](StoreLocation::from_env). With the `harness` feature, it may name a vendor's
-/// harness, such as `codex:gpt-5.5`.
+/// harness, such as `codex:MODEL`.
 ///
 /// # Errors
 ///

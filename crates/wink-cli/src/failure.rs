@@ -195,9 +195,10 @@ impl From<LaunchError> for Failure {
             LaunchError::Engine(error) if error.could_use_login() => {
                 return Self::usage(format!("{error} with --login"));
             }
-            LaunchError::NoModel(_) => {
-                "give one such as `--model openai:gpt-5`, add `model` to its file, or set WINK_MODEL"
-            }
+            LaunchError::NoModel(_) => &format!(
+                "give one such as `--model {}`, add `model` to its file, or set WINK_MODEL",
+                wink_agents::adapters::suggested::OPENAI
+            ),
             LaunchError::NoOverridesFolder(_) => {
                 "check --overrides, or make it with `overrides seed`"
             }

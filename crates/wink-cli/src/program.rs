@@ -28,8 +28,8 @@ const STACK_BYTES: usize = 8 << 20;
 /// # fn run(reviewer: wink_agents::runtime::Agent<u8>) -> std::process::ExitCode {
 /// wink_cli::Program::new([reviewer.erased()])
 ///     .version(env!("CARGO_PKG_VERSION"))
-///     .default_model("openai:gpt-5")
-///     .prices("openai:gpt-5", wink_agents::Prices::new(1.25, 10.0))
+///     .default_model("chat:in-house")
+///     .prices("chat:in-house", wink_agents::Prices::new(1.25, 10.0))
 ///     .main()
 /// # }
 /// ```
@@ -61,7 +61,7 @@ impl Program {
         Self { default_model: Some(model.into()), ..self }
     }
 
-    /// Sets the prices of `model` for the program's agents, which a limit on cost needs.
+    /// Sets the prices of `model` for the program's agents, in place of the catalogue's.
     pub fn prices(mut self, model: impl Into<String>, prices: Prices) -> Self {
         self.prices.insert(model.into(), prices);
         self

@@ -14,7 +14,7 @@ pub struct Experiment {
     /// The tag of the overrides to apply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
-    /// The model, such as `openai:gpt-5`.
+    /// The model, such as `ollama:qwen3`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     /// Settings of the author's own.

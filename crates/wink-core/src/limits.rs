@@ -30,8 +30,8 @@ pub struct Limits {
     /// Working time, which leaves out waits for a person and the time between resumptions. It
     /// interrupts a model request or a tool in flight.
     pub deadline: Option<Duration>,
-    /// The model's window. The conversation is compacted as it nears this, and not only once the
-    /// provider refuses it.
+    /// The model's window, in place of [its own figure](crate::Model::context_tokens). The
+    /// conversation is compacted as it nears this.
     pub context_tokens: Option<u64>,
     /// Steps in a row that only repeat earlier calls and get the same results, after which the
     /// model is asked for its answer without tools. The default is 10; raise it for an agent

@@ -27,6 +27,15 @@ impl Image {
     pub fn new(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
         Self { media_type: media_type.into(), base64: base64.into() }
     }
+
+    /// The pixels of its longer side, unless it is damaged.
+    pub fn longest_side(&self) -> Option<usize> {
+        longest_side(&STANDARD.decode(&self.base64).ok()?)
+    }
+}
+
+fn longest_side(image: &[u8]) -> Option<usize> {
+    imagesize::blob_size(image).ok().map(|size| size.width.max(size.height))
 }
 
 /// A PDF.
@@ -92,11 +101,7 @@ impl Part {
     ///
     /// Fails if it is neither, or is damaged or too large.
     pub fn media(name: &str, bytes: &[u8]) -> Result<Self, MediaError> {
-        let side = || {
-            imagesize::blob_size(bytes)
-                .map(|it| it.width.max(it.height))
-                .map_err(|_| MediaError::Damaged)
-        };
+        let side = || longest_side(bytes).ok_or(MediaError::Damaged);
         Err(MediaError::TooLarge(match Self::media_type(bytes).ok_or(MediaError::Unknown)? {
             PDF if bytes.len() > MAX_DOCUMENT_BYTES => "10 MiB",
             PDF => return Ok(Self::Document(Document::pdf(name, STANDARD.encode(bytes)))),

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::message::join;
 use crate::{BoxFuture, Deadline, History, ModelError, ModelErrorKind, ReplyPart, Retry, ToolCall};
-use crate::{Profile, ToolSpec, Usage};
+use crate::{Prices, Profile, ToolSpec, Usage};
 
 /// Answers one request at a time, always as a stream.
 ///
@@ -28,6 +28,16 @@ pub trait Model: Send + Sync + 'static {
     /// How requests to it are best worded.
     fn profile(&self) -> Profile {
         Profile::Standard
+    }
+
+    /// What its tokens cost. By default that is unknown.
+    fn prices(&self) -> Prices {
+        Prices::default()
+    }
+
+    /// The most tokens that a request to it may have, if that is known. It may have to ask its server.
+    fn context_tokens(&self) -> BoxFuture<'_, Option<u64>> {
+        Box::pin(std::future::ready(None))
     }
 
     /// Sends `request`. The stream ends with one [`ModelEvent::Done`] or one error, and dropping
@@ -68,6 +78,9 @@ pub struct Request<'a> {
     /// A JSON Schema for the reply's text, which the adapter enforces where its server can.
     /// The caller still validates the reply.
     pub output_schema: Option<&'a Value>,
+    /// Whether the history asks in words for an answer without calls, in the schema's form. An adapter
+    /// may then leave both unenforced at first, where enforcing them would miss the provider's cache.
+    pub favours_cache: bool,
     /// When the caller will stop waiting, so that no retry is planned beyond it.
     pub deadline: Option<&'a Deadline>,
 }
@@ -90,6 +103,7 @@ impl<'a> Request<'a> {
             tools: &[],
             tool_choice: ToolChoice::Auto,
             output_schema: None,
+            favours_cache: false,
             deadline: None,
         }
     }
@@ -122,6 +136,9 @@ pub struct Reply {
     /// What the runtime takes the request to have used, where the server did not say.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub estimated_usage: Usage,
+    /// The name of the model that gave it. The runtime sets it in a run that has fallback models.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
 }
 
 fn is_zero(usage: &Usage) -> bool {
@@ -137,6 +154,7 @@ impl Reply {
             usage: None,
             failed_usage: Usage::default(),
             estimated_usage: Usage::default(),
+            model: None,
         }
     }
 

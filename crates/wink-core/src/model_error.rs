@@ -11,6 +11,7 @@ use crate::Usage;
 pub struct ModelError {
     kind: ModelErrorKind,
     message: String,
+    remedy: Option<Box<str>>,
     retry_after: Option<Duration>,
     usage: Usage,
 }
@@ -18,7 +19,23 @@ pub struct ModelError {
 impl ModelError {
     /// An error of `kind`, explained by `message`.
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None, usage: Usage::default() }
+        Self {
+            kind,
+            message: message.into(),
+            remedy: None,
+            retry_after: None,
+            usage: Usage::default(),
+        }
+    }
+
+    /// Adds what a person can do about it, as a sentence that ends the message.
+    pub fn with_remedy(self, remedy: &str) -> Self {
+        Self { message: format!("{} {remedy}", self.message), remedy: Some(remedy.into()), ..self }
+    }
+
+    /// What a person can do about it, if that is known.
+    pub fn remedy(&self) -> Option<&str> {
+        self.remedy.as_deref()
     }
 
     /// Notes that the server asked for a wait.

@@ -31,7 +31,9 @@ impl FlowError {
         let is_failure =
             error.kind.status() == Status::Failed || error.kind == ErrorKind::Cancelled;
         let kind = if is_failure { ErrorKind::Flow } else { error.kind };
-        Self(RunError::new(kind, format!("stage `{name}`: {error}")).with_detail(error.detail))
+        let mut own = error.clone();
+        (own.kind, own.message) = (kind, format!("stage `{name}`: {error}"));
+        Self(own)
     }
 }
 

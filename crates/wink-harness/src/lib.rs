@@ -6,7 +6,7 @@
 //! use wink_runtime::Runner;
 //!
 //! # async fn run(agent: wink_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
-//! let vendor = Vendor::builder("codex:gpt-5.5").build()?;
+//! let vendor = Vendor::builder("codex:gpt-6.2-sol").build()?;
 //! let runner = Runner::on_harness(vendor, wink_journal::MemoryStore::new());
 //! println!("{}", runner.run(&agent, ()).await?.output()?);
 //! # Ok(())

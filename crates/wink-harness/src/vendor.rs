@@ -13,7 +13,7 @@ use crate::session::Session;
 /// folder. Cloning is cheap.
 ///
 /// ```no_run
-/// let vendor = wink_harness::Vendor::builder("claude-code:claude-sonnet-4-6").login(true).build()?;
+/// let vendor = wink_harness::Vendor::builder("claude-code:claude-sonnet-5-5").login(true).build()?;
 /// let runner = wink_runtime::Runner::on_harness(vendor, wink_journal::MemoryStore::new());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```

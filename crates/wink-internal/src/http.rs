@@ -52,10 +52,23 @@ impl Transport {
     ///
     /// Fails if the proxy or a certificate is malformed, or TLS cannot be set up.
     pub fn client(&self, server: &Url) -> Result<Client, ClientError> {
+        self.build(Some(server))
+    }
+
+    /// A client for servers that are not known beforehand.
+    ///
+    /// # Errors
+    ///
+    /// As for [`client`](Self::client).
+    pub fn client_for_any_server(&self) -> Result<Client, ClientError> {
+        self.build(None)
+    }
+
+    fn build(&self, server: Option<&Url>) -> Result<Client, ClientError> {
         let failed = |error: &dyn Error| ClientError::Tls(root_cause(error));
         let proxy = self.proxy.as_deref();
-        let needs_tls =
-            server.scheme() == "https" || proxy.is_some_and(|url| url.starts_with("https:"));
+        let needs_tls = server.is_none_or(|url| url.scheme() == "https")
+            || proxy.is_some_and(|url| url.starts_with("https:"));
         let tls = tls(self.certificates()?, needs_tls).map_err(|error| failed(&error))?;
         let builder = Client::builder()
             .tls_backend_preconfigured(tls)
@@ -63,7 +76,7 @@ impl Transport {
             .connect_timeout(self.connect_timeout.unwrap_or(CONNECT_TIMEOUT))
             // A redirect would take the conversation, and perhaps the key, where nobody sent it.
             .redirect(redirect::Policy::none());
-        let builder = match self.addresses.as_ref().zip(server.host_str()) {
+        let builder = match self.addresses.as_ref().zip(server.and_then(Url::host_str)) {
             Some((addresses, host)) => builder.resolve_to_addrs(host, addresses),
             None => builder,
         };
@@ -72,7 +85,7 @@ impl Transport {
             Some(url) => builder.proxy(Proxy::all(url).map_err(|_| {
                 invalid("the proxy", "is not a usable URL: write it like http://host:3128")
             })?),
-            None if is_loopback(server) => builder.no_proxy(),
+            None if server.is_some_and(is_loopback) => builder.no_proxy(),
             None => builder,
         };
         builder.build().map_err(|error| failed(&error))
@@ -108,6 +121,19 @@ pub fn root_cause(error: &dyn Error) -> String {
 
 fn invalid(setting: &str, problem: &'static str) -> ClientError {
     ClientError::Invalid { setting: setting.to_owned(), problem }
+}
+
+/// Whether `url` is on this machine or, going by its name or address, on a private network.
+pub fn is_local(url: &Url) -> bool {
+    is_loopback(url)
+        || match url.host() {
+            Some(Host::Domain(name)) => name
+                .rsplit_once('.')
+                .is_none_or(|(_, top)| ["local", "internal", "lan"].contains(&top)),
+            Some(Host::Ipv4(ip)) => ip.is_private(),
+            Some(Host::Ipv6(ip)) => ip.is_unique_local(),
+            None => false,
+        }
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -27,4 +27,6 @@ pub mod redact;
 #[cfg(feature = "schema")]
 pub mod schema;
 pub mod suggest;
+#[cfg(feature = "json")]
+pub mod surrogates;
 pub mod text;

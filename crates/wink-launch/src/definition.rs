@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use wink_agent_file::{AgentFile, StageFile};
+use wink_agent_file::{AgentFile, Engine, StageFile};
 use wink_core::{Experiment, Prices};
 use wink_fs::Workspace;
 use wink_prompt::{ParamError, ParamValues};
-use wink_runtime::Agent;
+use wink_runtime::{Agent, Runner};
 
 use crate::{LaunchError, Result};
 
@@ -31,19 +31,36 @@ pub struct Definition {
     agent: Agent<Value>,
     file: Option<Arc<AgentFile>>,
     model: Option<String>,
+    fallback_models: Vec<String>,
+    has_fallbacks: bool,
     prices: HashMap<String, Prices>,
 }
 
 impl<O: 'static> From<Agent<O>> for Definition {
     fn from(agent: Agent<O>) -> Self {
-        Self { agent: agent.erased(), file: None, model: None, prices: HashMap::new() }
+        Self {
+            agent: agent.erased(),
+            file: None,
+            model: None,
+            fallback_models: Vec::new(),
+            has_fallbacks: true,
+            prices: HashMap::new(),
+        }
     }
 }
 
 impl From<Arc<AgentFile>> for Definition {
     fn from(file: Arc<AgentFile>) -> Self {
         let model = file.model().map(str::to_owned);
-        Self { agent: file.agent().clone(), file: Some(file), model, prices: HashMap::new() }
+        let fallback_models = file.fallback_models().to_vec();
+        Self {
+            agent: file.agent().clone(),
+            file: Some(file),
+            model,
+            fallback_models,
+            has_fallbacks: true,
+            prices: HashMap::new(),
+        }
     }
 }
 
@@ -68,7 +85,12 @@ impl Definition {
         Self { model: Some(name.into()), ..self }
     }
 
-    /// Sets the prices of `model`, which a limit on cost needs.
+    /// Sets the models that take over, in order, on an outage or an exhausted quota.
+    pub fn with_fallback_models(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { fallback_models: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Sets the prices of `model`, in place of the catalogue's.
     pub fn with_prices(mut self, model: impl Into<String>, prices: Prices) -> Self {
         self.prices.insert(model.into(), prices);
         self
@@ -92,6 +114,11 @@ impl Definition {
     /// The model for runs whose settings name none.
     pub fn model(&self) -> Option<&str> {
         self.model.as_deref()
+    }
+
+    /// The models that take over from that.
+    pub fn fallback_models(&self) -> &[String] {
+        &self.fallback_models
     }
 
     /// The names of its tools, and of those of a flow file's stages.
@@ -146,16 +173,42 @@ impl Definition {
         })
     }
 
+    /// The same with no fallback models, for its stages either.
+    pub(crate) fn without_fallbacks(self) -> Self {
+        Self { fallback_models: Vec::new(), has_fallbacks: false, ..self }
+    }
+
     /// The stages of a flow file, each with its own definition.
     pub(crate) fn stages(&self) -> impl Iterator<Item = (&StageFile, Self)> {
         let stages = self.file().into_iter().flat_map(AgentFile::stages);
-        stages.map(|stage| (stage, Arc::clone(&stage.file).into()))
+        stages.map(|stage| {
+            let mut own = Self::from(Arc::clone(&stage.file));
+            if own.fallback_models.is_empty() || !self.has_fallbacks {
+                own.fallback_models.clone_from(&self.fallback_models);
+            }
+            (stage, own)
+        })
     }
 
-    pub(crate) fn prices(&self, model: &str) -> Result<Prices> {
-        Ok(match (self.prices.get(model), self.file()) {
-            (None, Some(file)) => file.prices(model)?,
-            (prices, _) => prices.copied().unwrap_or_default(),
-        })
+    /// The prices of each model of `engine`.
+    pub(crate) fn prices(&self, engine: &Engine) -> Result<PriceList> {
+        let priced = |(name, known): (&str, Prices)| {
+            let prices = match (self.prices.get(name), self.file()) {
+                (None, Some(file)) => file.prices_over(name, known)?,
+                (prices, _) => prices.copied().unwrap_or_default().or(known),
+            };
+            Ok((name.to_owned(), prices))
+        };
+        engine.prices().into_iter().map(priced).collect::<Result<_>>().map(PriceList)
+    }
+}
+
+/// Prices, by the names of their models.
+#[derive(Debug)]
+pub(crate) struct PriceList(Vec<(String, Prices)>);
+
+impl PriceList {
+    pub(crate) fn apply(&self, runner: Runner) -> Runner {
+        self.0.iter().fold(runner, |runner, (name, prices)| runner.with_prices_of(name, *prices))
     }
 }

@@ -43,6 +43,12 @@ impl Engines {
         Ok(Self { main, is_forced: is_forced && !stages.is_empty(), stages })
     }
 
+    pub(crate) fn without_fallbacks(self) -> Result<Self> {
+        let alone = |engine: Engine| engine.with_fallbacks(&[], None, None);
+        let stages = self.stages.into_iter().map(alone).collect::<Result<_, _>>()?;
+        Ok(Self { main: alone(self.main)?, stages, ..self })
+    }
+
     pub(crate) fn uses_login(&self) -> bool {
         self.stages.iter().chain([&self.main]).any(Engine::uses_login)
     }
@@ -85,17 +91,22 @@ fn open(
     };
     let login = login || saved.is_some_and(kept_login);
     let at = |url| Engine::new(name, url, login, definition.file());
-    match saved.zip(saved.and_then(|saved| saved_url(saved, name))).filter(|_| base_url.is_none()) {
-        None => Ok(at(base_url)?),
+    let saved_url = saved.and_then(|saved| Some((saved, saved_url(saved, name)?)));
+    let (engine, url) = match saved_url.filter(|_| base_url.is_none()) {
+        None => (at(base_url)?, base_url),
         // The environment's form of the same URL may have the login that was never stored.
         Some((saved, url)) => match at(None) {
-            Ok(engine) if engine.base_url() == Some(url) => Ok(engine),
+            Ok(engine) if engine.base_url() == Some(url) => (engine, None),
             _ => {
                 saved.check_trusted(Untrusted::Server(url.to_owned()))?;
-                Ok(at(Some(url))?)
+                (at(Some(url))?, Some(url))
             }
         },
-    }
+    };
+    // A flow asks no model itself.
+    let fallbacks =
+        if definition.stages().next().is_some() { &[] } else { definition.fallback_models() };
+    Ok(engine.with_fallbacks(fallbacks, url, definition.file())?)
 }
 
 /// The run's URL, unless `model` is another provider's, whose key must not be sent there.

@@ -29,7 +29,7 @@ struct Cache {
     usual: Option<Engines>,
     others: HashMap<String, Engines>,
     /// By tag and model.
-    plans: HashMap<(Option<String>, String), Arc<ModelPlan>>,
+    plans: HashMap<(Option<String>, Option<String>), Arc<ModelPlan>>,
     /// The stale entries that have had their notice.
     noticed: HashSet<String>,
 }
@@ -63,15 +63,16 @@ impl Experiments {
     /// Fails if the model cannot be set up, or the store cannot be opened.
     pub fn runner(&self, model: Option<&str>) -> Result<Runner> {
         let engine = self.engines(model)?.main;
-        let prices = self.definition.prices(engine.name())?;
-        let runner = engine.runner(self.launcher.open()?.store).with_prices(prices);
+        let runner =
+            self.definition.prices(&engine)?.apply(engine.runner(self.launcher.open()?.store));
         Ok(runner.with_span_content(self.launcher.has_span_content))
     }
 
     pub(crate) fn plan(&self, experiment: Option<&Experiment>) -> Result<Arc<ModelPlan>> {
-        let engines = self.engines(experiment.and_then(|it| it.model.as_deref()))?;
+        let model = experiment.and_then(|it| it.model.as_deref());
+        let engines = self.engines(model)?;
         let tag = experiment.and_then(|it| it.tag.clone()).or_else(|| self.settings.tag.clone());
-        let key = (tag.clone(), engines.main.name().to_owned());
+        let key = (tag.clone(), model.map(str::to_owned));
         if let Some(plan) = self.cache.lock().plans.get(&key) {
             return Ok(Arc::clone(plan));
         }
@@ -91,6 +92,7 @@ impl Experiments {
         Ok(applied)
     }
 
+    /// A `model` that is named has no fallbacks, or its results could be another's.
     fn engines(&self, model: Option<&str>) -> Result<Engines> {
         let choose = |settings: &RunSettings| Engines::choose(&self.definition, settings, None);
         let mut cache = self.cache.lock();
@@ -99,13 +101,17 @@ impl Experiments {
         }
         let usual = cache.usual.clone().map_or_else(|| choose(&self.settings), Ok)?;
         cache.usual = Some(usual.clone());
-        let Some(name) = model.filter(|name| *name != usual.main.name()) else { return Ok(usual) };
+        let Some(name) = model else { return Ok(usual) };
+        if name == usual.main.name() {
+            return usual.without_fallbacks();
+        }
         if let Some(engines) = cache.others.get(name) {
             return Ok(engines.clone());
         }
         let mut settings = self.settings.clone().with_model(name);
         settings.base_url.take_if(|_| !is_same_provider(name, usual.main.name()));
-        let engines = choose(&settings)?;
+        let engines =
+            Engines::choose(&self.definition.clone().without_fallbacks(), &settings, None)?;
         cache.others.insert(name.to_owned(), engines.clone());
         Ok(engines)
     }

@@ -229,7 +229,7 @@ impl Launcher {
         }
     }
 
-    fn own_definition(&self, name: &str) -> Result<Option<&Definition>> {
+    pub(crate) fn own_definition(&self, name: &str) -> Result<Option<&Definition>> {
         let is_named =
             |it: &&Definition| it.agent().prompt().key() == name || it.agent().name() == name;
         let mut named = self.definitions.iter().filter(is_named);

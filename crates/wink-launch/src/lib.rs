@@ -12,7 +12,7 @@
 //! # async fn review() -> Result<(), Box<dyn std::error::Error>> {
 //! let launcher = Launcher::new(Backend::in_memory());
 //! let definition = Definition::load("agent.toml")?;
-//! let settings = RunSettings::new().with_model("codex:gpt-5").with_tag("terse").with_workspace(".");
+//! let settings = RunSettings::new().with_model("ollama:qwen3").with_tag("terse").with_workspace(".");
 //! let outcome = launcher.start(&definition, json!({"focus": "races"}), &settings)?.await?;
 //!
 //! // The run remembers its agent file, its model and its tag.
@@ -23,6 +23,7 @@
 //! ```
 
 mod definition;
+mod doctor;
 mod engines;
 mod error;
 mod experiments;
@@ -39,6 +40,7 @@ mod variants;
 mod worker;
 
 pub use definition::Definition;
+pub use doctor::Check;
 pub use error::{LaunchError, MissingAgent, Untrusted};
 pub use experiments::Experiments;
 pub use launcher::{Launcher, Notice, Storage};

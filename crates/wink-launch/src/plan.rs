@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use wink_agent_file::{Engine, StageRunners};
-use wink_core::{Limits, Prices};
+use wink_core::Limits;
 use wink_journal::{MemoryStore, Store};
 use wink_prompt::resources::Resources;
 use wink_runtime::{Agent, Run, Runner};
 
+use crate::definition::PriceList;
 use crate::engines::Engines;
 use crate::{AppliedOverrides, Definition, Result, RunSettings, SavedRun, SavedSettings};
 
@@ -28,7 +29,7 @@ pub(crate) struct Plan {
 pub(crate) struct ModelPlan {
     pub(crate) plan: Plan,
     pub(crate) engine: Engine,
-    prices: Prices,
+    prices: PriceList,
     has_span_content: bool,
 }
 
@@ -69,7 +70,7 @@ impl Plan {
         for ((stage, definition), engine) in definition.stages().zip(&engines.stages) {
             // A stage is journalled with its flow, so this store stays empty.
             let runner =
-                engine.runner(MemoryStore::new()).with_prices(checked_prices(&definition, engine)?);
+                checked_prices(&definition, engine)?.apply(engine.runner(MemoryStore::new()));
             runners = runners.with_stage(&stage.name, runner);
         }
         if !engines.stages.is_empty() {
@@ -89,16 +90,16 @@ impl Plan {
 
 impl ModelPlan {
     pub(crate) fn runner(&self, store: Arc<dyn Store>) -> Runner {
-        self.engine.runner(store).with_prices(self.prices).with_span_content(self.has_span_content)
+        self.prices.apply(self.engine.runner(store)).with_span_content(self.has_span_content)
     }
 }
 
 /// The prices of `engine`, unless `definition` has a safeguard that the engine would ignore.
-fn checked_prices(definition: &Definition, engine: &Engine) -> Result<Prices> {
+pub(crate) fn checked_prices(definition: &Definition, engine: &Engine) -> Result<PriceList> {
     if let Some(file) = definition.file().filter(|_| !Engine::is_harness(engine.name())) {
         file.check_own_loop()?;
     }
-    definition.prices(engine.name())
+    definition.prices(engine)
 }
 
 /// The limits of a stored run, but for those that the author has changed in the definition since.

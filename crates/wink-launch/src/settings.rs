@@ -24,7 +24,7 @@ use crate::{LaunchError, Result};
 #[non_exhaustive]
 #[must_use]
 pub struct RunSettings {
-    /// A model such as `openai:gpt-5`, or a harness such as `codex:gpt-5`. The last resort is the
+    /// A model such as `openai:MODEL`, or a harness such as `codex:MODEL`. The last resort is the
     /// variable `WINK_MODEL`.
     pub model: Option<String>,
     /// The server of that model, and of any other from the same provider.

@@ -1,23 +1,24 @@
-//! Keeping the digits of long numbers, which the SDK would round as it parses a message.
+//! Preparing a message for the SDK's parser, which would round long numbers, and drop a whole message for
+//! half a character.
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use wink_internal::numbers::quote_inexact_numbers;
+use wink_internal::surrogates::mend;
 
 /// The SDK has the same limit.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
-/// `message`, with such numbers as strings if it is a call or a structured result.
-pub(crate) fn keep(message: Vec<u8>) -> Vec<u8> {
-    let Ok(Cow::Owned(quoted)) = str::from_utf8(&message).map(quote_inexact_numbers) else {
-        return message;
-    };
+/// `message` as whole characters, with such numbers as strings if it is a call or a structured result.
+pub(crate) fn keep(message: &[u8]) -> Vec<u8> {
+    let message = String::from_utf8_lossy(&mend(message)).into_owned();
+    let Cow::Owned(quoted) = quote_inexact_numbers(&message) else { return message.into_bytes() };
     let has_data = quoted.parse::<Value>().is_ok_and(|it| {
         !(it["params"]["arguments"].is_null() && it["result"]["structuredContent"].is_null())
     });
-    if has_data { quoted.into_bytes() } else { message }
+    if has_data { quoted } else { message }.into_bytes()
 }
 
 /// The lines of `input`, each as [`keep`] gives it.
@@ -31,7 +32,7 @@ pub(crate) fn keeping(input: impl AsyncRead + Send + Unpin + 'static) -> DuplexS
         {
             let piece = std::mem::take(&mut line);
             let was_start = std::mem::replace(&mut is_start, piece.ends_with(b"\n"));
-            let piece = if was_start && is_start { keep(piece) } else { piece };
+            let piece = if was_start && is_start { keep(&piece) } else { piece };
             if writer.write_all(&piece).await.is_err() {
                 break;
             }

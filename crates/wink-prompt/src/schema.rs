@@ -50,11 +50,10 @@ pub(crate) fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, String
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Leniency {
-    /// Unquotes numbers and booleans, and drops a null given for an optional field. Tool arguments
-    /// get this much, since a tool acts on them.
+    /// Unquotes numbers, booleans, lists and objects, and drops a null given for an optional field. Tool
+    /// arguments get this much, since a tool acts on them.
     Spelling,
-    /// Also unquotes lists and objects, quotes a number or boolean where text is wanted, and makes a
-    /// list of a lone item.
+    /// Also quotes a number or boolean where text is wanted, and makes a list of a lone item.
     Shape,
 }
 
@@ -75,7 +74,7 @@ impl<'a> Coercion<'a> {
             return;
         }
         let schema = self.resolve(schema);
-        if !allows(schema, value)
+        if !self.admits(schema, value)
             && let Some(converted) = self.convert(value, schema)
         {
             *value = converted;
@@ -98,8 +97,7 @@ impl<'a> Coercion<'a> {
     fn convert(&self, value: &Value, schema: &'a Value) -> Option<Value> {
         let scalar = |value: &Value| value.is_number() || value.is_boolean();
         let unquoted = value.as_str().and_then(|text| text.parse::<Value>().ok());
-        let may_unquote = |v: &Value| scalar(v) || self.leniency == Leniency::Shape && !v.is_null();
-        if let Some(unquoted) = unquoted.filter(|v| may_unquote(v) && allows(schema, v)) {
+        if let Some(unquoted) = unquoted.filter(|v| !v.is_null() && self.admits(schema, v)) {
             let is_scalar = scalar(&unquoted);
             let mend = |mut value: Value| {
                 if !is_scalar {
@@ -124,6 +122,13 @@ impl<'a> Coercion<'a> {
         let is_flat_list =
             has_type(schema, "array") && !has_type(self.resolve(&schema["items"]), "array");
         is_flat_list.then(|| vec![value.clone()].into())
+    }
+
+    /// Whether `schema`, or a branch of its union, has the type of `value`.
+    fn admits(&self, schema: &'a Value, value: &Value) -> bool {
+        let branches = schema["anyOf"].as_array().or(schema["oneOf"].as_array());
+        let is_branch = |branch| allows(self.resolve(branch), value);
+        allows(schema, value) && branches.is_none_or(|branches| branches.iter().any(is_branch))
     }
 
     /// Follows `$ref`s, and looks through a union of one schema with null.

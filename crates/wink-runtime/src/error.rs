@@ -48,6 +48,9 @@ pub enum StartError {
     /// A binding is repeated, or an eager resource cannot be made.
     #[error(transparent)]
     Resource(#[from] ResourceError),
+    /// The runner has a harness and fallback models.
+    #[error("a harness keeps its own conversation, so no fallback model can take over from it")]
+    FallbackOnHarness,
     /// The run has a limit on cost, but its model's prices are unknown.
     #[error("`max_cost_usd` needs the prices of {model}: give at least those of input and output")]
     #[non_exhaustive]

@@ -34,6 +34,7 @@ mod conversation;
 mod deletion;
 mod driver;
 mod error;
+mod failover;
 mod feedback;
 mod fork;
 mod gateway;

@@ -1,24 +1,25 @@
 //! The run's model, as its tools, checks, chapter policy and summaries get it.
 
 use std::sync::Arc;
+use std::task::{Poll, ready};
 
 use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures_util::{StreamExt, stream};
 use parking_lot::{Mutex, MutexGuard};
+use wink_core::{BoxFuture, ModelStream, Reply, Request, StopReason, Usage};
 use wink_core::{Budget, Deadline, Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent};
-use wink_core::{ModelStream, Prices, Reply, Request, StopReason, Usage};
 
 use crate::children::DriverCommand;
+use crate::failover::{Failover, Models};
 use crate::journal::ModelConsulted;
 use crate::machine::{BYTES_PER_TOKEN, Window};
 use crate::telemetry::Telemetry;
 
-/// A run's model, its budget, and the prices at which replies count against that.
+/// A run's models, and the budget that their replies count against.
 pub(crate) struct Meter {
-    model: Arc<dyn Model>,
+    pub(crate) models: Models,
     pub(crate) telemetry: Telemetry,
     pub(crate) budget: Budget,
-    prices: Prices,
     pub(crate) commands: UnboundedSender<DriverCommand>,
     /// The replies of this step that were journalled before the run was resumed.
     paid: Mutex<Vec<ModelConsulted>>,
@@ -27,19 +28,18 @@ pub(crate) struct Meter {
 impl Meter {
     /// Also gives the run's commands, in which come the replies that are to be journalled.
     pub(crate) fn new(
-        model: Arc<dyn Model>,
+        models: Models,
         budget: Budget,
-        prices: Prices,
         telemetry: Telemetry,
     ) -> (Arc<Self>, UnboundedReceiver<DriverCommand>) {
         let (commands, inbox) = mpsc::unbounded();
-        let meter = Self { model, telemetry, budget, prices, commands, paid: Mutex::default() };
+        let meter = Self { models, telemetry, budget, commands, paid: Mutex::default() };
         (Arc::new(meter), inbox)
     }
 
-    /// Asks the model, and leaves the counting to the caller.
-    pub(crate) fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
-        self.traced(request, || self.model.stream(request))
+    /// Asks `model`, and leaves the counting to the caller.
+    pub(crate) fn stream<'a>(&self, model: &'a dyn Model, request: Request<'a>) -> ModelStream<'a> {
+        self.telemetry.chat(model, request, || model.stream(request))
     }
 
     /// What `send` gives for `request`, under a span.
@@ -48,17 +48,20 @@ impl Meter {
         request: Request<'a>,
         send: impl FnOnce() -> ModelStream<'a>,
     ) -> ModelStream<'a> {
-        self.telemetry.chat(self.model.as_ref(), request, send)
+        self.telemetry.chat(self.models.current(), request, send)
     }
 
-    pub(crate) fn count(&self, reply: &Reply) {
+    /// Counts `reply`, and marks it as one from the model that `failover` has come to.
+    pub(crate) fn count(&self, failover: &Failover<'_>, reply: &mut Reply) {
+        reply.model = failover.name_to_record();
         self.budget.spend(reply.reported_usage() + reply.estimated_usage);
-        self.budget.spend_usd(reply.usage.and_then(|usage| self.prices.cost(usage)));
+        self.budget.spend_usd(failover.serving().prices.cost_of(reply));
     }
 
     /// Counts what was billed for a request that gave no reply, and makes a record of it.
     pub(crate) fn count_failure(
         &self,
+        failover: &Failover<'_>,
         index: Option<usize>,
         billed: Usage,
         estimated: Usage,
@@ -68,7 +71,7 @@ impl Meter {
             return None;
         }
         (reply.usage, reply.estimated_usage) = (Some(billed), estimated);
-        self.count(&reply);
+        self.count(failover, &mut reply);
         // No request has this digest, so the record is never taken for an answer.
         Some(ModelConsulted { index, request: Digest::of(""), reply })
     }
@@ -94,11 +97,15 @@ pub(crate) struct Metered {
 
 impl Model for Metered {
     fn name(&self) -> &str {
-        self.meter.model.name()
+        self.meter.models.current().name()
     }
 
     fn profile(&self) -> wink_core::Profile {
-        self.meter.model.profile()
+        self.meter.models.current().profile()
+    }
+
+    fn context_tokens(&self) -> BoxFuture<'_, Option<u64>> {
+        self.meter.models.current().context_tokens()
     }
 
     fn stream<'a>(&'a self, mut request: Request<'a>) -> ModelStream<'a> {
@@ -117,26 +124,35 @@ impl Model for Metered {
         {
             return stream::iter([Err(ModelError::new(ModelErrorKind::Quota, why))]).boxed();
         }
-        #[expect(clippy::result_large_err, reason = "it is the stream's own item")]
-        let counted = meter.stream(request).map(move |mut event| {
+        let mut failover = meter.models.failover();
+        let mut events = meter.stream(failover.serving().model.as_ref(), request);
+        let counted = stream::poll_fn(move |context| {
+            let mut event = ready!(events.poll_next_unpin(context));
             let consulted = match &mut event {
-                Ok(ModelEvent::Done(reply)) => {
+                Some(Ok(ModelEvent::Done(reply))) => {
                     drop_zero_usage(reply);
                     estimate(reply, || {
                         let messages =
                             request.history.messages().iter().map(Window::size).sum::<u64>();
                         (messages + request.history.instructions().len() as u64) / BYTES_PER_TOKEN
                     });
-                    meter.count(reply);
+                    meter.count(&failover, reply);
                     Some(ModelConsulted { index, request: digest, reply: reply.clone() })
                 }
-                Err(error) => meter.count_failure(index, error.usage(), Usage::default()),
-                Ok(_) => None,
+                Some(Err(error)) => {
+                    meter.count_failure(&failover, index, error.usage(), Usage::default())
+                }
+                _ => None,
             };
-            _ = consulted.map(|consulted| {
-                meter.commands.unbounded_send(DriverCommand::Consulted(consulted))
-            });
-            event
+            if let Some(consulted) = consulted {
+                _ = meter.commands.unbounded_send(DriverCommand::Consulted(consulted));
+            }
+            let Some(Err(error)) = event else { return Poll::Ready(event) };
+            let retry = failover.after(error);
+            if retry.is_ok() {
+                events = meter.stream(failover.serving().model.as_ref(), request);
+            }
+            Poll::Ready(Some(retry.map(ModelEvent::Retrying)))
         });
         counted.boxed()
     }

@@ -19,6 +19,9 @@ pub struct RunError {
     /// A finer cause, where a caller may want to act on it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<ErrorDetail>,
+    /// How long the provider asked to be left alone, or said that its quota takes to reset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_ms: Option<u64>,
 }
 
 /// The finer causes of a [`RunError`].
@@ -41,7 +44,7 @@ pub enum ErrorDetail {
 impl RunError {
     /// An error of `kind`, explained by `message`.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), detail: None }
+        Self { kind, message: message.into(), detail: None, retry_after_ms: None }
     }
 
     /// Sets its [finer cause](Self::detail).
@@ -142,7 +145,8 @@ impl From<ModelError> for RunError {
             ModelErrorKind::Unavailable => ErrorKind::Unavailable,
             _ => ErrorKind::Provider,
         };
-        Self::new(kind, error.to_string())
+        let retry_after_ms = error.retry_after().map(crate::journal::millis);
+        Self { retry_after_ms, ..Self::new(kind, error.to_string()) }
     }
 }
 

@@ -6,6 +6,7 @@ use wink_core::{Clock, Model, Prices, RunId};
 use wink_journal::Store;
 use wink_session::Subscribers;
 
+use crate::failover::{Models, PricedModel};
 use crate::harness::HarnessAsModel;
 use crate::telemetry::Telemetry;
 use crate::{Agent, Harness, Run, SystemClock};
@@ -28,6 +29,7 @@ pub struct Runner {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) prices: Prices,
+    pub(crate) fallbacks: Vec<PricedModel>,
     pub(crate) subscribers: Subscribers,
     pub(crate) has_span_content: bool,
 }
@@ -36,11 +38,12 @@ impl Runner {
     /// A runner on the system's clock.
     pub fn new(model: impl Model, store: impl Store) -> Self {
         Self {
+            prices: model.prices(),
             model: Arc::new(model),
             harness: None,
             store: Arc::new(store),
             clock: Arc::new(SystemClock),
-            prices: Prices::default(),
+            fallbacks: Vec::new(),
             subscribers: Subscribers::new(),
             has_span_content: false,
         }
@@ -59,10 +62,39 @@ impl Runner {
         Self { clock: Arc::new(clock), ..self }
     }
 
-    /// Sets the model's prices, from which each run's cost is worked out.
+    /// Sets the model's prices, from which each run's cost is worked out. For any that `prices` leaves
+    /// out, [the model's own](Model::prices) holds.
     #[must_use]
     pub fn with_prices(self, prices: Prices) -> Self {
-        Self { prices, ..self }
+        Self { prices: prices.or(self.model.prices()), ..self }
+    }
+
+    /// As [`with_prices`](Self::with_prices), for the model or the fallback called `name`.
+    #[must_use]
+    pub fn with_prices_of(mut self, name: &str, prices: Prices) -> Self {
+        for fallback in self.fallbacks.iter_mut().filter(|it| it.model.name() == name) {
+            fallback.prices = prices.or(fallback.model.prices());
+        }
+        if self.model.name() == name { self.with_prices(prices) } else { self }
+    }
+
+    /// Adds a model that takes over when those before it have an outage or no quota left. It never
+    /// takes a request that one of them refused. A run on a harness cannot have any.
+    ///
+    /// ```
+    /// # fn example(first: impl wink_core::Model, second: impl wink_core::Model) {
+    /// let runner = wink_runtime::Runner::new(first, wink_journal::MemoryStore::new()).with_fallback(second);
+    /// # }
+    /// ```
+    #[must_use]
+    pub fn with_fallback(mut self, model: impl Model) -> Self {
+        self.fallbacks.push(PricedModel::new(model));
+        self
+    }
+
+    pub(crate) fn models(&self) -> Models {
+        let first = PricedModel { model: Arc::clone(&self.model), prices: self.prices };
+        Models::new(first, self.fallbacks.clone())
     }
 
     /// Whether [spans](crate::SPAN_TARGET) hold instructions, messages, arguments, results and the

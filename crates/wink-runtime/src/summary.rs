@@ -38,6 +38,9 @@ pub struct Summary {
     pub cut_short: Option<ErrorKind>,
     /// Why it failed or stopped.
     pub error: Option<RunError>,
+    /// When it first stopped for an outage or a quota, if no model has answered it since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unavailable_since: Option<Timestamp>,
     /// The calls that wait for a person.
     pub pending: Vec<Pending>,
     /// The tokens that the provider reported, for the run's tools, checks and children too.

@@ -2,7 +2,8 @@
 //! HTTP, and a [`FakeClock`]. For authors of adapters there is [`check_model`], for those of
 //! stores [`check_store`], and for those of brokers [`check_broker`].
 //!
-//! None of them needs an async runtime, an outside network or real time.
+//! None of them needs an async runtime, an outside network or real time. Only [`check_live_model`] asks
+//! a real model.
 
 mod broker;
 mod clock;
@@ -17,7 +18,7 @@ mod verdict;
 
 pub use broker::{check_broker, check_broker_sequences, check_fencing_sequences};
 pub use clock::FakeClock;
-pub use conformance::check_model;
+pub use conformance::{LiveSetup, check_live_model, check_model};
 pub use model::ScriptedModel;
 pub use recorded::RecordedModel;
 pub use reply::{calls_reply, text_reply};

@@ -32,7 +32,7 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
     }
     run("mypy", &MYPY, "xtask/bench", Some("asyncio"))?;
     run("mypy", &MYPY, "xtask/local-model", Some("gguf, numpy"))?;
-    run("mypy", &MYPY, "xtask/providers", Some("anthropic, openai"))?;
+    run("mypy", &MYPY, "xtask/providers", Some("anthropic, botocore, openai"))?;
     run("mypy", &MYPY, "tests/mcp/scripted.py", None)?;
     run("mypy", &MYPY, "examples/fixer/python", None)?;
     run("eslint", &["--config", "tests/browser/eslint.config.js"], ".", None)?;

@@ -1,10 +1,10 @@
-//! Request bodies, as the adapters send them, against the official Python SDKs' types.
+//! Requests, as the adapters send them, against the official Python SDKs: their types, and what they send.
 
 use anyhow::Result;
 use fs_err as fs;
 
 use crate::cargo::Workspace;
-use crate::{process, venv};
+use crate::{process, venv, wink};
 
 const FOLDER: &str = ".local/sdks";
 
@@ -16,5 +16,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     fs::write(&bodies, process::read(&mut workspace.cargo(&example))?)?;
     process::run(
         workspace.command(bin.join("python")).arg("xtask/providers/validate.py").arg(bodies),
-    )
+    )?;
+    let wink = wink::build(workspace)?;
+    process::run(workspace.command(bin.join("python")).arg("xtask/providers/clouds.py").arg(wink))
 }

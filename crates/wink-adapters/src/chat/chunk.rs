@@ -31,18 +31,33 @@ pub(super) struct Choice<'a> {
 
 #[derive(Deserialize)]
 pub(super) struct Delta<'a> {
-    #[serde(borrow, default)]
-    pub(super) content: Text<'a>,
+    /// Text, or from Mistral a list of [`Piece`]s.
+    #[serde(borrow)]
+    pub(super) content: Option<&'a RawValue>,
     #[serde(borrow, default)]
     pub(super) refusal: Text<'a>,
     #[serde(borrow, default)]
     pub(super) reasoning_content: Text<'a>,
+    /// The same, as Ollama, vLLM and Groq name it.
+    #[serde(borrow, default)]
+    pub(super) reasoning: Text<'a>,
     /// OpenRouter's signed reasoning.
     pub(super) reasoning_details: Option<Vec<Value>>,
+    /// The same from `LiteLLM`.
+    pub(super) thinking_blocks: Option<Vec<Value>>,
     /// Gemini's signature.
     pub(super) extra_content: Option<Value>,
     #[serde(borrow)]
     pub(super) tool_calls: Option<Vec<CallDelta<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Piece<'a> {
+    #[serde(borrow)]
+    pub(super) text: Text<'a>,
+    #[serde(borrow)]
+    pub(super) thinking: Vec<Self>,
 }
 
 #[derive(Deserialize)]

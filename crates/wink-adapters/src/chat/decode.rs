@@ -2,23 +2,26 @@
 
 use std::mem;
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 use wink_core::{Reply, ReplyPart, StopReason, Usage};
 
 use super::calls::{Calls, Piece};
-use super::chunk::{Chunk, Delta};
+use super::chunk::{self, Chunk, Delta};
+use super::reasoning::Reasoning;
 use crate::Result;
 use crate::exchange::Decoder;
 use crate::fault::RequestError;
 use crate::reply::Turn;
-use crate::wire::{self, InclusiveUsage};
+use crate::wire::{self, InclusiveUsage, Text};
+
+const PROTOCOL: &str = "Chat Completions";
 
 #[derive(Default)]
 pub(crate) struct ChatDecoder<'a> {
     turn: Turn<'a>,
     text: String,
-    reasoning: String,
-    details: Vec<Value>,
+    reasoning: Reasoning,
     extra: Option<Value>,
     calls: Calls,
     refused: bool,
@@ -34,14 +37,21 @@ impl<'a> ChatDecoder<'a> {
 
     /// Takes a chunk or a whole answer, and says whether it held a choice.
     fn take(&mut self, json: &[u8]) -> Result<bool> {
-        let chunk: Chunk<'_> = wire::parse("Chat Completions", json)?;
+        let chunk: Chunk<'_> = wire::parse(PROTOCOL, json)?;
         self.usage = chunk.usage.and_then(InclusiveUsage::disjoint).or(self.usage);
         if chunk.error.is_some() || chunk.object.get() == "error" {
             return Err(RequestError::reported(json));
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(false) };
-        if let reason @ ("error" | "insufficient_system_resource") = choice.finish_reason.get() {
-            return Err(RequestError::broken(format!("the server gave up with `{reason}`")));
+        match choice.finish_reason.get() {
+            reason @ ("error" | "insufficient_system_resource" | "network_error") => {
+                return Err(RequestError::broken(format!("the server gave up with `{reason}`")));
+            }
+            reason @ "model_context_window_exceeded" => return Err(RequestError::stopped(reason)),
+            reason if reason.contains("MALFORMED_") || reason.contains("UNEXPECTED_TOOL_CALL") => {
+                return Err(RequestError::bad_call(reason));
+            }
+            _ => {}
         }
         match (choice.delta, choice.message) {
             (Some(delta), _) => self.add(delta, Calls::merge)?,
@@ -57,15 +67,28 @@ impl<'a> ChatDecoder<'a> {
         Ok(true)
     }
 
+    fn add_content(&mut self, content: &RawValue) -> Result<()> {
+        let json = content.get().as_bytes();
+        if !json.starts_with(b"[") {
+            self.text.push_str(wire::parse::<Text<'_>>(PROTOCOL, json)?.get());
+            return Ok(());
+        }
+        for piece in wire::parse::<Vec<chunk::Piece<'_>>>(PROTOCOL, json)? {
+            self.text.push_str(piece.text.get());
+            self.reasoning.thinking.extend(piece.thinking.iter().map(|it| it.text.get()));
+        }
+        Ok(())
+    }
+
     fn add(
         &mut self,
-        delta: Delta<'_>,
+        mut delta: Delta<'_>,
         add_call: fn(&mut Calls, &Piece<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.text.extend([delta.content.get(), delta.refusal.get()]);
+        delta.content.map_or(Ok(()), |content| self.add_content(content))?;
+        self.text.push_str(delta.refusal.get());
         self.refused |= !delta.refusal.get().is_empty();
-        self.reasoning.push_str(delta.reasoning_content.get());
-        self.details.extend(delta.reasoning_details.into_iter().flatten());
+        self.reasoning.add(&mut delta);
         self.extra = delta.extra_content.or(self.extra.take());
         for call in delta.tool_calls.into_iter().flatten() {
             let function = call.function.unwrap_or_default();
@@ -110,11 +133,8 @@ impl Decoder for ChatDecoder<'_> {
         // Some servers omit the finish reason and some omit `[DONE]`, so either will do.
         let stop = self.stop.take().or(self.closed.then_some(StopReason::Finished))?;
         let stop = if self.refused { StopReason::Refused } else { stop };
-        let reasoning =
-            (!self.reasoning.is_empty()).then(|| json!({"reasoning_content": self.reasoning}));
-        let details =
-            (!self.details.is_empty()).then(|| json!({"reasoning_details": self.details}));
-        let thoughts = reasoning.into_iter().chain(details).map(|data| self.turn.opaque(data));
+        let thoughts =
+            mem::take(&mut self.reasoning).into_fields().map(|data| self.turn.opaque(data));
         let calls = mem::take(&mut self.calls).parts(self.extra.take(), self.turn);
         let parts = thoughts.chain([ReplyPart::Text(self.text.clone())]).chain(calls);
         Some(self.turn.reply(parts.collect(), stop, self.usage))
@@ -124,9 +144,10 @@ impl Decoder for ChatDecoder<'_> {
 fn stop_reason(finish_reason: &str) -> Option<StopReason> {
     Some(match finish_reason {
         "" => return None,
-        "stop" | "tool_calls" => StopReason::Finished,
-        "length" => StopReason::Truncated,
-        "content_filter" => StopReason::Refused,
+        "stop" | "tool_calls" | "eos" => StopReason::Finished,
+        "length" | "model_length" => StopReason::Truncated,
+        // Gemini adds its own reason after a colon.
+        filtered if filtered.starts_with("content_filter") => StopReason::Refused,
         other => StopReason::Other(other.to_owned()),
     })
 }

@@ -1,119 +1,102 @@
 //! A request as a Chat Completions body.
 
-use std::borrow::Cow;
-
 use bytes::Bytes;
-use serde::Serialize;
 use serde_json::{Map, Value, json};
-use wink_core::{Content, Message, Part, ReplyPart, Request, ToolSpec};
+use wink_core::{Message, Request, ToolSpec};
 
-use crate::body::{self, Json};
-use crate::media::is_media;
+use super::message::WireMessage;
+use crate::body::{self, Json, MARKER};
 use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::Settings;
-use crate::wire::{data_url, replayed, replayed_name};
+use crate::workaround::{Workaround, Workarounds};
 use crate::{Result, ToolUse};
 
 #[derive(Clone, PartialEq)]
 struct Key {
     name: String,
     echoes_reasoning: bool,
+    workarounds: Workarounds,
 }
 
-#[derive(Serialize)]
-#[serde(tag = "role", rename_all = "snake_case")]
-enum WireMessage<'a> {
-    System {
-        content: &'a str,
-    },
-    User {
-        content: Cow<'a, str>,
-    },
-    #[serde(rename = "user")]
-    UserParts {
-        content: Vec<WirePart<'a>>,
-    },
-    Assistant {
-        content: Option<String>,
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        tool_calls: Vec<WireCall<'a>>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        reasoning_content: Option<&'a Value>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        reasoning_details: Option<&'a Value>,
-    },
-    Tool {
-        tool_call_id: &'a str,
-        content: Cow<'a, str>,
-    },
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum WirePart<'a> {
-    Text { text: &'a str },
-    ImageUrl { image_url: ImageUrl },
-    File { file: Value },
-}
-
-#[derive(Serialize)]
-struct ImageUrl {
-    url: String,
-}
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "function")]
-struct WireCall<'a> {
-    id: &'a str,
-    function: Invocation<'a>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    extra_content: Option<&'a Value>,
-}
-
-#[derive(Serialize)]
-struct Invocation<'a> {
-    name: String,
-    arguments: &'a str,
-}
-
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes> {
-    let instructions = request.history.instructions();
+pub(crate) fn encode(
+    settings: &Settings,
+    request: Request<'_>,
+    workarounds: Workarounds,
+) -> Result<Bytes> {
     let messages = request.history.messages();
+    let marks_cache = settings.marks_cache(workarounds);
+    // `next` follows `before`, and the media of the results that end those go between.
+    let follow = |json: &mut Json, before: &[Message], next: Option<&Message>| {
+        let media = WireMessage::result_media(before);
+        let user_follows = media.is_some() || matches!(next, Some(Message::User(_)));
+        let ends_in_result = matches!(before.last(), Some(Message::Tool(_)));
+        if user_follows && ends_in_result && workarounds.has(Workaround::ReplyAfterResults) {
+            json.item(&json!({"role": "assistant", "content": "I have the results."}));
+        }
+        if let Some(media) = media {
+            json.item(&media);
+        }
+    };
     let extend = |json: &mut Json, (): &mut (), from: usize| {
         if json.is_empty() {
-            json.raw(r#"{"model":"#).value(&settings.model);
-            json.raw(r#","stream":true,"stream_options":{"include_usage":true},"messages":["#);
-            if !instructions.is_empty() {
-                json.item(&WireMessage::System { content: instructions });
+            settings.open(json, request.history, settings.keys_cache(workarounds));
+            if !workarounds.has(Workaround::NoUsageOption) {
+                json.raw(r#","stream_options":{"include_usage":true}"#);
             }
+            system(json.raw(r#","messages":["#), request.history.instructions(), marks_cache);
         }
         for (index, message) in messages.iter().enumerate().skip(from) {
             if !matches!(message, Message::Tool(_)) {
-                result_media(json, &messages[..index]);
+                follow(json, &messages[..index], Some(message));
             }
-            if let Some(message) = wire_message(message, settings) {
+            // Claude's thinking is signed over all that came before it.
+            let is_stale = settings.is_claude && index < request.history.carried();
+            let workarounds =
+                if is_stale { workarounds.with(Workaround::NoReasoning) } else { workarounds };
+            if let Some(message) = WireMessage::of(message, settings, workarounds) {
                 json.item(&message);
+                if marks_cache && body::ends_request(messages, index + 1) {
+                    json.mark_cache();
+                }
             }
         }
     };
     let close = |json: &mut Json| {
-        result_media(json, messages);
-        options(json.raw("]"), settings, request);
+        follow(json, messages, None);
+        options(json.raw("]"), settings, request, workarounds);
     };
-    let key = Key { name: settings.name.clone(), echoes_reasoning: settings.echoes_reasoning };
+    let key = Key {
+        name: settings.name.clone(),
+        echoes_reasoning: settings.echoes_reasoning,
+        workarounds,
+    };
     body::build(request.history, &key, extend, close)
 }
 
-fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
-    let dialect = Dialect::OpenAi.when(settings.strict);
+fn system(json: &mut Json, instructions: &str, marks_cache: bool) {
+    if instructions.is_empty() {
+        return;
+    }
+    json.raw(r#"{"role":"system","content":"#);
+    if marks_cache {
+        json.raw(r#"[{"type":"text","text":"#).value(instructions).raw(MARKER).raw("}]}");
+    } else {
+        json.value(instructions).raw("}");
+    }
+}
+
+fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workarounds: Workarounds) {
+    let dialect = Dialect::OpenAi.when(settings.is_strict(workarounds));
     let mut options = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
     if let Some(cap) = settings.max_output_tokens {
         // OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
-        set(if settings.native { "max_completion_tokens" } else { "max_tokens" }, cap.into());
+        let is_new = settings.native != workarounds.has(Workaround::OtherCapName);
+        set(if is_new { "max_completion_tokens" } else { "max_tokens" }, cap.into());
     }
     if let Some(choice) = settings.choice(request) {
-        json.raw(r#","tools":"#).raw(&settings.tools.encode(request.tools, dialect, tool).json);
+        json.raw(r#","tools":"#)
+            .raw(&settings.tools.encode(request.tools, dialect, settings.is_claude, tool).json);
         match choice {
             ToolUse::Auto => {}
             ToolUse::None => set("tool_choice", "none".into()),
@@ -123,11 +106,16 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
             }
         }
     }
-    let output =
-        request.output_schema.and_then(|s| dialect.rewrite_output(s, StrictLimits::of(dialect)));
-    if let Some(Rewritten { schema, strict }) = output {
-        let format = json!({"name": "output", "strict": strict, "schema": schema});
-        set("response_format", json!({"type": "json_schema", "json_schema": format}));
+    let output = request.output_schema.filter(|_| !workarounds.has(Workaround::NoOutputFormat));
+    match output.and_then(|schema| dialect.rewrite_output(schema, StrictLimits::of(dialect))) {
+        Some(_) if workarounds.has(Workaround::JsonMode) => {
+            set("response_format", json!({"type": "json_object"}));
+        }
+        Some(Rewritten { schema, strict }) => {
+            let format = json!({"name": "output", "strict": strict, "schema": schema});
+            set("response_format", json!({"type": "json_schema", "json_schema": format}));
+        }
+        None => {}
     }
     if let Some(effort) = &settings.reasoning_effort {
         set("reasoning_effort", effort.as_str().into());
@@ -142,69 +130,4 @@ fn tool(spec: &ToolSpec, Rewritten { schema, strict }: Rewritten) -> Value {
         function["strict"] = true.into();
     }
     json!({"type": "function", "function": function})
-}
-
-fn wire_message<'a>(message: &'a Message, settings: &Settings) -> Option<WireMessage<'a>> {
-    Some(match message {
-        Message::User(content) if content.parts().iter().any(is_media) => WireMessage::UserParts {
-            content: content.parts().iter().filter_map(wire_part).collect(),
-        },
-        Message::User(content) => WireMessage::User { content: content.text() },
-        Message::Assistant(parts) => wire_reply(parts, settings),
-        Message::Tool(result) => {
-            WireMessage::Tool { tool_call_id: &result.call_id, content: result.content.text() }
-        }
-        _ => return None,
-    })
-}
-
-fn wire_reply<'a>(parts: &'a [ReplyPart], settings: &Settings) -> WireMessage<'a> {
-    let mut text = String::new();
-    let mut tool_calls = Vec::new();
-    let mut extra = None;
-    for part in parts {
-        match part {
-            ReplyPart::Text(more) => text.push_str(more),
-            ReplyPart::Call(call) => {
-                let function = Invocation { name: replayed_name(call), arguments: replayed(call) };
-                tool_calls.push(WireCall { id: &call.id, function, extra_content: extra.take() });
-            }
-            _ => extra = settings.own(part).and_then(|data| data.get("extra_content")),
-        }
-    }
-    let field = |name| parts.iter().find_map(|part| settings.own(part)?.get(name));
-    WireMessage::Assistant {
-        // Content may be null only beside calls.
-        content: Some(text).filter(|text| !text.is_empty() || tool_calls.is_empty()),
-        tool_calls,
-        reasoning_content: field("reasoning_content").filter(|_| settings.echoes_reasoning),
-        reasoning_details: field("reasoning_details"),
-    }
-}
-
-/// A tool message takes only text, and nothing may come between the results of one reply. So the
-/// images and documents in the results that end `messages` follow them, in a message from the user.
-fn result_media(json: &mut Json, messages: &[Message]) {
-    let results = messages.rsplit(|message| !matches!(message, Message::Tool(_))).next();
-    let contents = results.into_iter().flatten().filter_map(|it| Some(&it.as_result()?.content));
-    let images = contents.flat_map(Content::parts).filter(|part| is_media(part));
-    let content: Vec<_> = images.filter_map(wire_part).collect();
-    if !content.is_empty() {
-        json.item(&WireMessage::UserParts { content });
-    }
-}
-
-fn wire_part(part: &Part) -> Option<WirePart<'_>> {
-    match part {
-        Part::Text(text) => Some(WirePart::Text { text }),
-        Part::Image(image) => Some(WirePart::ImageUrl {
-            image_url: ImageUrl { url: data_url(&image.media_type, &image.base64) },
-        }),
-        Part::Document(it) => {
-            let file =
-                json!({"filename": it.name, "file_data": data_url(&it.media_type, &it.base64)});
-            Some(WirePart::File { file })
-        }
-        _ => None,
-    }
 }

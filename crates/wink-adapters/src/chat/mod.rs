@@ -4,6 +4,8 @@ mod calls;
 mod chunk;
 mod decode;
 mod encode;
+mod message;
+mod reasoning;
 
 pub(crate) use decode::ChatDecoder;
 pub(crate) use encode::encode;

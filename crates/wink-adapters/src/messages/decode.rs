@@ -23,6 +23,8 @@ struct Start {
 struct Whole {
     content: Option<Vec<Box<RawValue>>>,
     stop_reason: Option<String>,
+    #[serde(default)]
+    stop_details: Value,
     usage: Option<Counts>,
 }
 
@@ -115,18 +117,34 @@ impl<'a> MessagesDecoder<'a> {
         self.stop = Some(match reason.as_str() {
             "end_turn" | "tool_use" | "stop_sequence" => StopReason::Finished,
             "max_tokens" => StopReason::Truncated,
-            "refusal" => StopReason::Refused,
+            "refusal" => {
+                self.explain(&message.stop_details)?;
+                StopReason::Refused
+            }
             "pause_turn" => StopReason::Paused,
             // Neither leaves a reply that can be used.
             "model_context_window_exceeded" | "schema_enforcement_failed" => {
-                let error =
-                    json!({"code": reason, "message": format!("it stopped with `{reason}`")});
-                let fault = RequestError::reported(error.to_string().as_bytes());
-                return Err(RequestError { billed: self.usage(), ..fault });
+                return Err(RequestError {
+                    billed: self.usage(),
+                    ..RequestError::stopped(&reason)
+                });
             }
             _ => StopReason::Other(reason),
         });
         Ok(())
+    }
+
+    /// Adds the reason for a refusal to the reply's text.
+    fn explain(&mut self, details: &Value) -> Result<()> {
+        let category = details["category"].as_str().map(|it| format!("(category: {it})"));
+        let words = details["explanation"].as_str().into_iter().chain(category.as_deref());
+        let reason = words.collect::<Vec<_>>().join(" ");
+        if reason.is_empty() {
+            return Ok(());
+        }
+        let text = if self.text.is_empty() { reason } else { format!("\n\n{reason}") };
+        let block = json!({"type": "text", "text": text}).to_string();
+        self.start(None, parse(block.as_bytes())?)
     }
 
     fn count(&mut self, new: Option<Counts>) {

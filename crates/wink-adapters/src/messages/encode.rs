@@ -1,8 +1,7 @@
 //! A request as a Messages body.
 //!
-//! Two cache markers are placed: on the instructions, which covers the tools before them, and on
-//! the last block. To move that one without encoding anything again, the kept prefix stops inside
-//! the last block, just before [`END`].
+//! Three cache markers are placed: on the instructions, which covers the tools before them, on the last
+//! block, and on the last block of the request before.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,15 +9,12 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 use wink_core::{Content, Message, Part, ReplyPart, Request, ToolResult, ToolSpec};
 
-use crate::body::{self, Json};
+use crate::body::{self, Json, MARKER};
 use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::Settings;
 use crate::wire::{replayed, replayed_name};
+use crate::workaround::{Workaround, Workarounds};
 use crate::{Result, ToolUse};
-
-/// Closes a message's last block, its content and itself.
-const END: &str = "}]}";
-const MARKER: &str = r#","cache_control":{"type":"ephemeral"}"#;
 
 /// Thinking is signed together with all that precedes it, so it goes back only while the tool
 /// list is the one that it was written with. That list only grows, or is left out.
@@ -26,6 +22,7 @@ const MARKER: &str = r#","cache_control":{"type":"ephemeral"}"#;
 struct Key {
     name: String,
     tools: usize,
+    marks_cache: bool,
 }
 
 /// Call ids as this protocol needs them: of a few characters only, and unique in the conversation.
@@ -48,20 +45,23 @@ impl Ids {
     }
 }
 
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes> {
+pub(crate) fn encode(
+    settings: &Settings,
+    request: Request<'_>,
+    workarounds: Workarounds,
+) -> Result<Bytes> {
     let history = request.history;
     let tools = settings.tools_sent(request);
     let messages = history.messages();
+    let marks_cache = settings.marks_cache(workarounds);
     let extend = |json: &mut Json, ids: &mut Ids, from: usize| {
         if json.is_empty() {
-            json.raw(r#"{"model":"#).value(&settings.model).raw(r#","stream":true"#);
+            settings.open(json, history, false);
             if !history.instructions().trim().is_empty() {
                 json.raw(r#","system":[{"type":"text","text":"#).value(history.instructions());
-                json.raw(MARKER).raw("}]");
+                json.raw(if marks_cache { MARKER } else { "" }).raw("}]");
             }
             json.raw(r#","messages":["#);
-        } else if !json.at_list_start() {
-            json.raw(END);
         }
         // The results of one reply share a message. They all come between two requests.
         let are_results =
@@ -75,19 +75,14 @@ pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes>
                 group.iter().flat_map(|m| blocks(m, ids, settings, signed_with)).collect();
             if !blocks.is_empty() {
                 json.item(&json!({"role": role, "content": blocks}));
+                if marks_cache && body::ends_request(messages, at) {
+                    json.mark_cache();
+                }
             }
         }
-        json.strip_suffix(END);
     };
-    let close = |json: &mut Json| {
-        if !json.at_list_start() {
-            // A thinking block takes no marker, and only a paused reply can come last.
-            let ends_with_reply = matches!(messages.last(), Some(Message::Assistant(_)));
-            json.raw(if ends_with_reply { "" } else { MARKER }).raw(END);
-        }
-        options(json.raw("]"), settings, request);
-    };
-    body::build(history, &Key { name: settings.name.clone(), tools }, extend, close)
+    let close = |json: &mut Json| options(json.raw("]"), settings, request, workarounds);
+    body::build(history, &Key { name: settings.name.clone(), tools, marks_cache }, extend, close)
 }
 
 /// Thinking is signed over all that precedes it, so it is sent back only after the same `tools`,
@@ -158,15 +153,15 @@ fn text_block(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))
 }
 
-fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
-    let dialect = Dialect::Anthropic.when(settings.strict);
+fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workarounds: Workarounds) {
+    let dialect = Dialect::Anthropic.when(settings.is_strict(workarounds));
     let mut options = Map::new();
     let mut config = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
-    set("max_tokens", settings.max_output_tokens.into());
+    set("max_tokens", settings.cap(workarounds).into());
     let mut left = StrictLimits::of(dialect);
     if let Some(choice) = settings.choice(request) {
-        let tools = settings.tools.encode(request.tools, dialect, tool);
+        let tools = settings.tools.encode(request.tools, dialect, true, tool);
         json.raw(r#","tools":"#).raw(&tools.json);
         left = tools.left;
         match choice {
@@ -177,12 +172,15 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
         }
     }
     // There is no loose mode here, so a schema that cannot be enforced is not sent.
-    let output = request.output_schema.and_then(|schema| dialect.rewrite_output(schema, left));
+    let output = request.output_schema.filter(|_| !workarounds.has(Workaround::NoOutputFormat));
+    let output = output.and_then(|schema| dialect.rewrite_output(schema, left));
     if let Some(Rewritten { schema, strict: true }) = output {
         config.insert("format".to_owned(), json!({"type": "json_schema", "schema": schema}));
     }
     if let Some(effort) = &settings.reasoning_effort {
-        set("thinking", json!({"type": "adaptive"}));
+        if settings.thinks_adaptively {
+            set("thinking", json!({"type": "adaptive"}));
+        }
         config.insert("effort".to_owned(), effort.as_str().into());
     }
     if !config.is_empty() {

@@ -7,39 +7,51 @@ use wink_core::{Content, Message, Part, ReplyPart, Request, ToolSpec};
 use crate::body::{self, Json};
 use crate::schema::{Dialect, Rewritten, StrictLimits};
 use crate::settings::Settings;
-use crate::wire::{data_url, replayed, replayed_name};
+use crate::wire::{data_url, replayed, replayed_id, replayed_name};
+use crate::workaround::{Workaround, Workarounds};
 use crate::{Result, ToolUse};
 
 #[derive(Clone, PartialEq)]
-struct Key(String);
+struct Key(String, Workarounds);
 
-pub(crate) fn encode(settings: &Settings, request: Request<'_>) -> Result<Bytes> {
+pub(crate) fn encode(
+    settings: &Settings,
+    request: Request<'_>,
+    workarounds: Workarounds,
+) -> Result<Bytes> {
     let history = request.history;
     let extend = |json: &mut Json, (): &mut (), from: usize| {
         if json.is_empty() {
-            json.raw(r#"{"model":"#).value(&settings.model).raw(r#","stream":true,"store":false"#);
+            settings.open(json, history, settings.keys_cache(workarounds));
+            json.raw(r#","store":false"#);
             if !history.instructions().is_empty() {
                 json.raw(r#","instructions":"#).value(history.instructions());
             }
             json.raw(r#","input":["#);
         }
         for message in &history.messages()[from..] {
-            write_message(json, message, settings);
+            write_message(json, message, settings, workarounds);
         }
     };
-    body::build(history, &Key(settings.name.clone()), extend, |json| {
-        options(json.raw("]"), settings, request);
+    body::build(history, &Key(settings.name.clone(), workarounds), extend, |json| {
+        options(json.raw("]"), settings, request, workarounds);
     })
 }
 
-fn write_message(json: &mut Json, message: &Message, settings: &Settings) {
+fn write_message(
+    json: &mut Json,
+    message: &Message,
+    settings: &Settings,
+    workarounds: Workarounds,
+) {
     match message {
         Message::User(content) => {
             write_content(json.start(r#"{"role":"user","content":"#), content);
         }
-        Message::Assistant(parts) => write_reply(json, parts, settings),
+        Message::Assistant(parts) => write_reply(json, parts, settings, workarounds),
         Message::Tool(result) => {
-            json.start(r#"{"type":"function_call_output","call_id":"#).value(&result.call_id);
+            json.start(r#"{"type":"function_call_output","call_id":"#)
+                .value(&replayed_id(&result.call_id, workarounds));
             write_content(json.raw(r#","output":"#), &result.content);
         }
         _ => {}
@@ -68,7 +80,12 @@ fn write_content(json: &mut Json, content: &Content) {
 
 /// Calls and text go back without their item ids. With an id, the server would insist on the
 /// reasoning that came before, which another model's history does not have.
-fn write_reply(json: &mut Json, parts: &[ReplyPart], settings: &Settings) {
+fn write_reply(
+    json: &mut Json,
+    parts: &[ReplyPart],
+    settings: &Settings,
+    workarounds: Workarounds,
+) {
     // The server rejects reasoning that no text or call follows.
     let last = parts.iter().rposition(|part| !matches!(part, ReplyPart::Opaque(_)));
     let mut phase = None;
@@ -82,7 +99,8 @@ fn write_reply(json: &mut Json, parts: &[ReplyPart], settings: &Settings) {
                 json.raw("}");
             }
             (ReplyPart::Call(call), _) => {
-                json.start(r#"{"type":"function_call","call_id":"#).value(&call.id);
+                json.start(r#"{"type":"function_call","call_id":"#)
+                    .value(&replayed_id(&call.id, workarounds));
                 json.raw(r#","name":"#).value(&replayed_name(call));
                 json.raw(r#","arguments":"#).value(replayed(call)).raw("}");
             }
@@ -98,12 +116,13 @@ fn write_reply(json: &mut Json, parts: &[ReplyPart], settings: &Settings) {
     }
 }
 
-fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
-    let dialect = Dialect::OpenAi.when(settings.strict);
+fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workarounds: Workarounds) {
+    let dialect = Dialect::OpenAi.when(settings.is_strict(workarounds));
     let mut options = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
     if let Some(choice) = settings.choice(request) {
-        json.raw(r#","tools":"#).raw(&settings.tools.encode(request.tools, dialect, tool).json);
+        json.raw(r#","tools":"#)
+            .raw(&settings.tools.encode(request.tools, dialect, settings.is_claude, tool).json);
         match choice {
             ToolUse::Auto => {}
             ToolUse::None => set("tool_choice", "none".into()),
@@ -111,8 +130,8 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>) {
             ToolUse::Tool(name) => set("tool_choice", json!({"type": "function", "name": name})),
         }
     }
-    let output =
-        request.output_schema.and_then(|s| dialect.rewrite_output(s, StrictLimits::of(dialect)));
+    let output = request.output_schema.filter(|_| !workarounds.has(Workaround::NoOutputFormat));
+    let output = output.and_then(|s| dialect.rewrite_output(s, StrictLimits::of(dialect)));
     if let Some(Rewritten { schema, strict }) = output {
         let format =
             json!({"type": "json_schema", "name": "output", "strict": strict, "schema": schema});

@@ -4,9 +4,12 @@
 //! constraint that is dropped here, or moved into a description, still holds.
 
 mod loose;
+mod names;
 mod strict;
 
 use serde_json::Value;
+
+pub(crate) use self::names::with_plain_names;
 
 /// Whose rules a schema must follow.
 #[derive(Clone, Copy, Debug, PartialEq)]

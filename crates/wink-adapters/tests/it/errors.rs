@@ -36,7 +36,7 @@ async fn errors_have_one_kind_under_a_status_or_inside_a_stream() {
         (500, json!({"type": "exceed_context_size_error"}), ContextOverflow),
         (400, json!("This model's maximum context length is 8"), ContextOverflow),
         (400, json!({"type": "invalid_request_error"}), BadRequest),
-        (413, json!({"code": 413}), BadRequest),
+        (413, json!({"code": 413}), ContextOverflow),
     ] {
         let wrapped = json!({"error": body});
         for model in PROTOCOLS {

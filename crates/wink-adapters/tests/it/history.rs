@@ -140,16 +140,20 @@ async fn each_request_extends_the_last_byte_for_byte_even_after_a_restart() {
 }
 
 #[tokio::test]
-async fn anthropics_cache_markers_are_on_the_instructions_and_the_last_block() {
-    let mut history = hello();
-    for id in ["a", "b", "c"] {
-        history.push(calling(&[id]));
-        history.push(result(id));
-        let body = sent(MESSAGES, Request::new(&history)).await.body;
-        let last = body["messages"].as_array().unwrap().last().unwrap();
-        for block in [&body["system"][0], &last["content"][0]] {
-            assert_eq!(block["cache_control"], json!({"type": "ephemeral"}));
+async fn cache_markers_are_on_the_instructions_and_the_ends_of_two_requests() {
+    for model in [MESSAGES, "chat:anthropic/claude-x"] {
+        let mut history = hello();
+        for id in ["a", "b", "c"] {
+            history.push(calling(&[id]));
+            history.push(result(id));
+            let body = sent(model, Request::new(&history)).await.body;
+            let messages = body["messages"].as_array().unwrap();
+            let system = body.get("system").unwrap_or(&messages[0]["content"]);
+            let [.., before, _, last] = &messages[..] else { panic!("{body}") };
+            for blocks in [system, &before["content"], &last["content"]] {
+                assert_eq!(blocks[0]["cache_control"], json!({"type": "ephemeral"}), "{body}");
+            }
+            assert_eq!(body.to_string().matches(MARKER).count(), 3);
         }
-        assert_eq!(body.to_string().matches(MARKER).count(), 2);
     }
 }

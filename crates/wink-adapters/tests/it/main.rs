@@ -3,6 +3,8 @@
 
 mod aftermath;
 mod captures;
+mod catalogue;
+mod clouds;
 mod config;
 mod cut_prompts;
 mod errors;
@@ -22,3 +24,6 @@ mod scripted;
 mod secrets;
 mod streams;
 mod support;
+mod windows;
+mod wordings;
+mod workarounds;

@@ -1,7 +1,7 @@
 //! Replies that are particular to Messages.
 
 use serde_json::{Value, json};
-use wink_core::ModelErrorKind::{ContextOverflow, Unavailable};
+use wink_core::ModelErrorKind::ContextOverflow;
 use wink_core::StopReason::{Finished, Other, Paused, Refused, Truncated};
 use wink_core::{ModelError, Reply};
 use wink_testkit::RawResponse;
@@ -40,7 +40,7 @@ async fn each_stop_reason_of_messages_has_its_outcome() {
         ("pause_turn", Ok(Paused)),
         ("novel", Ok(Other("novel".into()))),
         ("model_context_window_exceeded", Err(ContextOverflow)),
-        ("schema_enforcement_failed", Err(Unavailable)),
+        ("schema_enforcement_failed", Err(wink_core::ModelErrorKind::BadReply)),
     ] {
         let result = decode(&call, reason).await.map_err(|error| error.kind());
         assert!(result.iter().all(|reply| calls(reply) == [r#"a f {"x":"hel"#]), "it was repaired");

@@ -25,7 +25,7 @@ async fn sampling_effort_and_extra_fields_are_spelled_per_protocol() {
     });
     for (model, expected) in [
         (CHAT, json!({"max_tokens": 99, "reasoning_effort": "low"})),
-        ("chat:gpt-5", json!({"max_completion_tokens": 99, "max_tokens": null})),
+        ("chat:gpt-9", json!({"max_completion_tokens": 99, "max_tokens": null})),
         (RESPONSES, openai),
         (MESSAGES, anthropic),
     ] {

@@ -1,7 +1,7 @@
 //! Reasoning goes back to the model that wrote it, unchanged, and to no other.
 
 use serde_json::{Value, json};
-use wink_core::{History, Message, Request, ToolResult};
+use wink_core::{History, Message, Model, Request, ToolResult};
 use wink_testkit::{RawResponse, ScriptedServer};
 
 use crate::events::{
@@ -73,6 +73,10 @@ fn chat_calls(between: Value) -> Vec<Value> {
     let call = |id| json!({"tool_calls": [{"id": id, "function": {"name": "f"}}]});
     let deltas = [call("a"), between, call("b")].map(|it| json!({"choices": [{"delta": it}]}));
     [&deltas[..], &[finish("stop")]].concat()
+}
+
+fn signed_by_gateway(field: &str) -> Vec<Value> {
+    chat_calls(json!({field: [{"type": "thinking", "signature": "PRIVATE"}]}))
 }
 
 #[tokio::test]
@@ -153,9 +157,44 @@ async fn reasoning_never_goes_to_another_model() {
 
 #[tokio::test]
 async fn a_rewritten_history_drops_only_reasoning_that_is_signed_over_it() {
-    for (model, events, is_kept) in [(MESSAGES, anthropic(), false), (RESPONSES, openai(), true)] {
+    for (model, events, is_kept) in [
+        (MESSAGES, anthropic(), false),
+        (RESPONSES, openai(), true),
+        ("chat:claude-x", signed_by_gateway("thinking_blocks"), false),
+        ("chat:claude-x", signed_by_gateway("reasoning_details"), false),
+        ("chat:gemini-x", signed_by_gateway("reasoning_details"), true),
+    ] {
         let history = after(model, &events).await;
+        assert!(replayed(model, &history, 1).await.to_string().contains("PRIVATE"));
         let rewritten = History::rewritten("Shorter.", history.messages().to_vec());
         assert_eq!(replayed(model, &rewritten, 1).await.to_string().contains("PRIVATE"), is_kept);
+    }
+}
+
+#[tokio::test]
+async fn refused_reasoning_is_left_out_of_that_conversation_only() {
+    for (name, events, message) in [
+        (MESSAGES, anthropic(), "Invalid `signature` in `thinking` block."),
+        (RESPONSES, openai(), "The encrypted content gAAA could not be verified."),
+        (CHAT, signed_by_gateway("reasoning_details"), "Corrupted thought signature."),
+    ] {
+        let refusal = RawResponse::json(400, &json!({"error": {"message": message}}));
+        let replies = std::iter::repeat_n(RawResponse::events(&events), 2);
+        let server = ScriptedServer::raw([refusal].into_iter().chain(replies)).unwrap();
+        let (model, tools) = (on(name, &server).build().unwrap(), tools(1));
+        let mut history = after(name, &events).await;
+        for _ in 0..2 {
+            let mut request = Request::new(&history);
+            request.tools = &tools;
+            let reply = model.reply(request).await.unwrap();
+            let results: Vec<_> = reply.calls().map(|it| ToolResult::ok(&it.id, "ok")).collect();
+            history.push(Message::Assistant(reply.parts));
+            for result in results {
+                history.push(Message::Tool(result));
+            }
+        }
+        let [first, second, third] =
+            [0, 1, 2].map(|at| server.requests()[at].body.to_string().matches("PRIVATE").count());
+        assert!(first > 0 && second == 0 && third == first, "{name}: {first} {second} {third}");
     }
 }

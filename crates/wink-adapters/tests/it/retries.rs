@@ -80,7 +80,7 @@ async fn only_what_may_work_later_is_retried_and_not_for_ever() {
         (RawResponse::new(408), Unavailable, 4),
         (RawResponse::new(409), Unavailable, 4),
         (RawResponse::new(502).chunk("Bad gateway"), Unavailable, 4),
-        (RawResponse::new(500).header("x-should-retry", "false"), BadRequest, 1),
+        (RawResponse::new(500).header("x-should-retry", "false"), Unavailable, 1),
         (error(429, "insufficient_quota").header("retry-after", "0"), Quota, 1),
         (error(400, "context_length_exceeded"), ContextOverflow, 1),
         (RawResponse::new(401), Auth, 1),

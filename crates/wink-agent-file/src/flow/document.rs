@@ -19,8 +19,11 @@ pub(crate) struct FlowDocument {
     pub(crate) ns: Option<Name>,
     /// The name within the namespace.
     pub(crate) key: Option<Name>,
-    /// Such as openai:gpt-5, anthropic:MODEL, chat:MODEL or ollama:qwen3.
+    /// Such as openai:MODEL, anthropic:MODEL, chat:MODEL or ollama:MODEL.
     pub(crate) model: Option<Name>,
+    /// Models that take over, for the stages whose agents name none.
+    #[serde(default)]
+    pub(crate) fallback_models: Vec<String>,
     /// Stages at once.
     pub(crate) max_concurrent: Option<NonZeroUsize>,
     /// The values that a run is given, by name.

@@ -161,5 +161,10 @@ fn runner(flow: &Flow, stage: &StageFile) -> Result<Option<Runner>, FlowError> {
         stage.file.check_own_loop()?;
     }
     let engine = Engine::new(name, None, false, Some(&stage.file))?;
-    Ok(Some(engine.runner(MemoryStore::new()).with_prices(stage.file.prices(name)?)))
+    let engine = engine.with_fallbacks(stage.file.fallback_models(), None, Some(&stage.file))?;
+    let mut runner = engine.runner(MemoryStore::new());
+    for (name, known) in engine.prices() {
+        runner = runner.with_prices_of(name, stage.file.prices_over(name, known)?);
+    }
+    Ok(Some(runner))
 }

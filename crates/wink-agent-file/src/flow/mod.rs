@@ -37,6 +37,7 @@ pub(crate) fn build(flow: FlowDocument, source: Source, suites: &Suites) -> Resu
         toml::from_str(blank).map_err(|error| source.error_somewhere(error))?;
     (document.model, document.allowed_roots, document.mounts) =
         (flow.model, flow.allowed_roots, flow.mounts);
+    document.fallback_models = flow.fallback_models;
     (document.verify, document.sandbox) = (flow.verify, flow.sandbox);
     let shell = document.shell(&source)?;
     let playbooks = document.playbooks.as_ref();

@@ -123,6 +123,10 @@ impl Sandbox {
         Ok([parse(&self.domains)?, parse(&self.read_only_domains)?])
     }
 
+    pub(crate) fn setup_lines(&self) -> &[String] {
+        self.setup.as_ref().map_or(&[], |lines| lines.get_ref())
+    }
+
     fn setup(&self, source: &Source) -> Result<Option<Setup>> {
         let Some(lines) = &self.setup else {
             let stray = span(self.setup_inputs.as_ref()).or(span(self.setup_unless.as_ref()));

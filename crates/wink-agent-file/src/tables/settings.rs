@@ -32,7 +32,7 @@ pub(crate) struct Settings {
     strict_schemas: Option<bool>,
     /// The server heeds `tool_choice`: none.
     honours_tool_choice: Option<bool>,
-    /// Send `reasoning_content` back.
+    /// Send reasoning back, over Chat Completions.
     echo_reasoning: Option<bool>,
     /// Fields for every request.
     body: BTreeMap<String, Value>,
@@ -74,7 +74,7 @@ struct Retries {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "one model's table, such as `[prices.\"openai:gpt-5\"]`")]
+#[serde(deny_unknown_fields, expecting = "one model's table, such as `[prices.\"chat:MODEL\"]`")]
 pub(crate) struct Prices {
     /// Input.
     input: Amount,
@@ -84,12 +84,6 @@ pub(crate) struct Prices {
     cache_read: Option<Amount>,
     /// Input to the cache.
     cache_write: Option<Amount>,
-}
-
-impl Prices {
-    pub(crate) fn has_cache(&self) -> bool {
-        self.cache_read.is_some() && self.cache_write.is_some()
-    }
 }
 
 impl From<&Prices> for wink_core::Prices {
@@ -137,22 +131,11 @@ impl Settings {
         model: HttpModelBuilder,
         source: &Source,
     ) -> Result<HttpModelBuilder> {
-        type Builder = HttpModelBuilder;
-        let seconds = |value: Option<Seconds>| value.map(|seconds| seconds.0);
-        let mut model = model.maybe(self.temperature.map(|t| t.0), Builder::temperature);
-        model = model.maybe(self.max_output_tokens.map(Into::into), Builder::max_output_tokens);
-        model = model.maybe(self.reasoning_effort.as_ref(), Builder::reasoning_effort);
-        model = model
-            .maybe(self.tool_choice.as_ref().map(|it| it.get_ref().clone()), Builder::tool_choice);
-        model = model.maybe(self.profile, Builder::profile);
-        model = model.maybe(self.strict_schemas, Builder::strict_schemas);
-        model = model.maybe(self.honours_tool_choice, Builder::honours_tool_choice);
-        model = model.maybe(self.echo_reasoning, Builder::echo_reasoning);
-        model = model.maybe(self.api_key_env.as_ref(), Builder::api_key_env);
-        model = model.maybe(self.proxy.as_ref(), Builder::proxy);
-        model = model.maybe(seconds(self.connect_timeout_seconds), Builder::connect_timeout);
-        model = model.maybe(seconds(self.idle_timeout_seconds), Builder::idle_timeout);
-        model = model.maybe(seconds(self.reply_timeout_seconds), Builder::reply_timeout);
+        let mut model = self.apply_portable(model, source)?;
+        model = model.maybe(self.strict_schemas, HttpModelBuilder::strict_schemas);
+        model = model.maybe(self.honours_tool_choice, HttpModelBuilder::honours_tool_choice);
+        model = model.maybe(self.echo_reasoning, HttpModelBuilder::echo_reasoning);
+        model = model.maybe(self.api_key_env.as_ref(), HttpModelBuilder::api_key_env);
         let fields = self.body.iter();
         model = fields.fold(model, |model, (name, value)| model.body_field(name, value.clone()));
         model = self.headers.iter().fold(model, |model, (name, value)| model.header(name, value));
@@ -162,6 +145,27 @@ impl Settings {
             };
             model = model.header(name, std::env::var(variable.get_ref()).map_err(unset)?);
         }
+        Ok(model)
+    }
+
+    /// Applies all but what is meant for one server, whose key must not be sent to another.
+    pub(crate) fn apply_portable(
+        &self,
+        model: HttpModelBuilder,
+        source: &Source,
+    ) -> Result<HttpModelBuilder> {
+        type Builder = HttpModelBuilder;
+        let seconds = |value: Option<Seconds>| value.map(|seconds| seconds.0);
+        let mut model = model.maybe(self.temperature.map(|t| t.0), Builder::temperature);
+        model = model.maybe(self.max_output_tokens.map(Into::into), Builder::max_output_tokens);
+        model = model.maybe(self.reasoning_effort.as_ref(), Builder::reasoning_effort);
+        model = model
+            .maybe(self.tool_choice.as_ref().map(|it| it.get_ref().clone()), Builder::tool_choice);
+        model = model.maybe(self.profile, Builder::profile);
+        model = model.maybe(self.proxy.as_ref(), Builder::proxy);
+        model = model.maybe(seconds(self.connect_timeout_seconds), Builder::connect_timeout);
+        model = model.maybe(seconds(self.idle_timeout_seconds), Builder::idle_timeout);
+        model = model.maybe(seconds(self.reply_timeout_seconds), Builder::reply_timeout);
         if let Some(path) = &self.root_certificates {
             model = model.root_certificates(source.read_named(path.get_ref(), path.span())?.text);
         }

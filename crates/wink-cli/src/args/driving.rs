@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
+use wink_agents::adapters::suggested::{ANTHROPIC, GEMINI, OLLAMA, OPENAI};
 use wink_agents::launch::RunSettings;
 use wink_agents::{Limits, RunId};
 
@@ -27,6 +28,17 @@ pub(crate) struct RunArgs {
     pub(crate) attach: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) drive: DriveArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct DoctorArgs {
+    /// An agent file, or the key of one of this program's agents
+    pub(crate) agent: Option<PathBuf>,
+    /// The project whose toolchains are needed [default: the agent's, or the current folder]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) workspace: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
 }
 
 #[derive(Debug, Args)]
@@ -102,9 +114,7 @@ pub(crate) struct DriveArgs {
 
 #[derive(Debug, Default, Args)]
 pub(crate) struct ModelArgs {
-    /// Such as openai:gpt-5, anthropic:claude-sonnet-4-6, chat:NAME or ollama:qwen3; or a harness: claude-code:MODEL, codex:MODEL, opencode:MODEL, copilot:MODEL, acp:COMMAND [default: the run's, the agent's, or $WINK_MODEL]
-    #[arg(long)]
-    #[expect(clippy::doc_markdown, reason = "this is help text")]
+    #[arg(long, help = model_help())]
     pub(crate) model: Option<String>,
     /// The model's server, in the form that its provider's SDK takes
     #[arg(long, value_name = "URL")]
@@ -131,7 +141,7 @@ pub(crate) struct LimitArgs {
     /// Output tokens
     #[arg(long, value_name = "N")]
     max_output_tokens: Option<NonZeroU64>,
-    /// US dollars. It needs the model's prices
+    /// US dollars
     #[arg(long, value_name = "USD", value_parser = dollars)]
     #[serde(deserialize_with = "read_dollars")]
     max_cost_usd: Option<f64>,
@@ -139,11 +149,19 @@ pub(crate) struct LimitArgs {
     #[arg(long = "deadline-seconds", value_name = "S", value_parser = seconds)]
     #[serde(rename = "deadline_seconds", deserialize_with = "read_seconds")]
     deadline: Option<Duration>,
-    /// The model's window, which compaction keeps under
+    /// The window that compaction keeps under [default: the model's]
     #[arg(long, value_name = "N")]
     context_tokens: Option<NonZeroU64>,
     #[arg(skip)]
     max_repeats: Option<NonZeroU32>,
+}
+
+fn model_help() -> String {
+    format!(
+        "Such as {OPENAI}, {ANTHROPIC}, {GEMINI} or {OLLAMA}; chat:, bedrock:, vertex: or azure: and a \
+         name; or a harness: claude-code:MODEL, codex:MODEL, opencode:MODEL, copilot:MODEL, acp:COMMAND \
+         [default: the run's, the agent's, or $WINK_MODEL]"
+    )
 }
 
 impl DriveArgs {

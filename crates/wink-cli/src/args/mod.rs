@@ -40,6 +40,8 @@ pub(crate) const EXIT_CODES: &str =
 pub(crate) enum Command {
     /// Write a starter agent.toml and the files of .wink, or update those that you have not edited
     Init,
+    /// Check the model, sandbox, toolchains, store and MCP servers, and exit 1 if one is at fault
+    Doctor(DoctorArgs),
     /// Run an agent. Its file changes are staged, not written
     Run(RunArgs),
     /// Draft a contract for a task and, once you approve it, run and verify it

@@ -98,6 +98,9 @@ pub(crate) struct WorkerArgs {
     /// Attempts in a row without progress, before a request becomes a dead letter
     #[arg(long, value_name = "N", default_value = "5")]
     pub(crate) max_attempts: NonZeroU32,
+    /// How long a request waits through an outage or for a quota, before that uses its attempts
+    #[arg(long = "max-outage-seconds", value_name = "S", value_parser = grace, default_value = "259200")]
+    pub(crate) max_outage: Duration,
     /// How long a model request or a tool call may go on after SIGTERM
     #[arg(long = "grace-seconds", value_name = "S", value_parser = grace, default_value = "5")]
     pub(crate) grace: Duration,

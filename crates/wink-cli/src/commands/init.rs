@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use serde_json::json;
+use wink_agents::adapters::suggested::{ANTHROPIC, OLLAMA, OPENAI};
 use wink_agents::file::AgentFile;
 use wink_agents::fs::Workspace;
 use wink_agents::tools::shell::{Bubblewrap, Shell};
@@ -41,16 +42,18 @@ pub(super) fn init(global: &Global) -> Result<()> {
     let lines =
         lists.into_iter().flat_map(|(verb, paths)| paths.iter().map(move |it| line(verb, it)));
     let program = &global.program.name;
-    terminal::report(
-        lines.chain([format!("Run it with: {program} run {PATH} --model ollama:qwen3")]),
-    )
+    terminal::report(lines.chain([format!("Run it with: {program} run {PATH} --model {OLLAMA}")]))
 }
 
 /// The starter and, where a sandbox works, a shell with the project's test command and setup.
 fn starter() -> String {
-    const PLAIN: &str = include_str!("starter.toml");
+    let models = [("OLLAMA", OLLAMA), ("OPENAI", OPENAI), ("ANTHROPIC", ANTHROPIC)];
+    let plain = (models.iter())
+        .fold(include_str!("starter.toml").to_owned(), |text, (name, model)| {
+            text.replace(name, model)
+        });
     if Shell::new(Bubblewrap::new()).check().is_err() {
-        return PLAIN.to_owned();
+        return plain;
     }
     let project = ProjectCommands::of(&Workspace::open(".").unwrap_or_default());
     let (tools, test) = match project.test {
@@ -63,5 +66,5 @@ fn starter() -> String {
         ),
         None => (r#"["files", "shell"]"#, String::new()),
     };
-    super::setup::propose(&(PLAIN.replace(r#"["files"]"#, tools) + &test), &project).0
+    super::setup::propose(&(plain.replace(r#"["files"]"#, tools) + &test), &project).0
 }

@@ -6,6 +6,7 @@ mod changes;
 mod chat;
 mod decide;
 mod digest;
+mod doctor;
 mod editors;
 mod eval;
 mod fork;
@@ -44,6 +45,7 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
         Command::Mcp(args) => return Box::pin(mcp::serve(&args, global)).await,
         Command::Cast(args) => return Box::pin(cast::cast(*args, global)).await,
         Command::Verify(args) => return verify::verify(&args, global).await,
+        Command::Doctor(args) => return doctor::doctor(&args, global).await,
         Command::Docs(args) => return manual::docs(&args, global),
         Command::Schema { kind } => editors::schema(kind),
         Command::Completions { shell } => editors::completions(shell, global),

@@ -40,6 +40,7 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
         object["params"] = run.params().clone().into();
         object["labels"] = run.labels().clone().into();
         object["calls"] = run.calls().iter().map(call_json).collect();
+        object["step_models"] = step_models(&run).into();
         object["in_doubt"] =
             json!(run.in_doubt().map(|c| json!({"name": c.name, "arguments": arguments(&c)})));
         object["changes"] = changes::listed(run.changes());
@@ -127,6 +128,20 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
         ("steps", summary.steps.to_string()),
         ("tokens", format!("{} in, {} out", usage.total_input(), usage.output_tokens)),
     ];
+    let models = step_models(run);
+    if models.iter().any(|model| *model != summary.model) {
+        let mut first = 1;
+        for same in models.chunk_by(|a, b| a == b) {
+            let last = first + same.len() - 1;
+            let steps = if last == first {
+                format!("step {first}")
+            } else {
+                format!("steps {first} to {last}")
+            };
+            facts.push(("served by", format!("{}: {steps}", preview(same[0], 80))));
+            first = last + 1;
+        }
+    }
     let of_children = ("of children", format!("{} more steps", summary.child_steps));
     facts.extend((summary.child_steps > 0).then_some(of_children));
     facts.retain(|(_, text)| !text.is_empty());
@@ -144,6 +159,11 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
     }));
     facts.extend(summary.error.iter().map(|error| ("error", error.to_string())));
     facts
+}
+
+/// The model that served each step.
+fn step_models(run: &StoredRun) -> Vec<&str> {
+    run.replies().iter().filter(|it| it.step.is_some()).map(|it| it.model.as_str()).collect()
 }
 
 /// Its parent, that run's parent and so on, up to one that has none or is deleted.

@@ -110,6 +110,7 @@ fn serving(experiments: Experiments, args: &WorkerArgs) -> Result<Worker<Value>>
         .stall_after(args.stall)
         .grace(args.grace)
         .max_attempts(args.max_attempts.get())
+        .max_outage(args.max_outage)
         .on_change(args.on_change)
         .checkouts(&args.checkouts);
     let worker = args.allowed_folders.iter().fold(worker, Worker::allow_folder);

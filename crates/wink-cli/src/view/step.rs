@@ -63,7 +63,7 @@ pub(super) async fn detail(global: &Global, id: &RunId, step: u32) -> Result<Val
         "messages": from_user(&run.transcript()[start..end]),
         "unanswered": from_user(unanswered),
         "reply": reply.map(|stored| json!({
-            "text": stored.reply.text(), "usage": stored.reply.usage, "stop": stored.reply.stop,
+            "model": stored.model, "text": stored.reply.text(), "usage": stored.reply.usage, "stop": stored.reply.stop,
             "elapsed_ms": stored.elapsed_ms, "at": stored.at,
         })),
         "calls": calls.collect::<Value>(),

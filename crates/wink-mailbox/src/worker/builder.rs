@@ -51,6 +51,7 @@ pub struct Worker<O = String> {
     pub(super) grace: Duration,
     pub(super) backoff: Duration,
     pub(super) max_attempts: u32,
+    pub(super) max_outage: Duration,
     pub(super) on_change: OnChange,
     pub(super) drains: bool,
 }
@@ -94,6 +95,7 @@ impl<O: Send + 'static> Worker<O> {
             grace: Duration::from_secs(5),
             backoff: Duration::from_secs(1),
             max_attempts: 5,
+            max_outage: Duration::from_hours(72),
             on_change: OnChange::default(),
             drains: false,
         };
@@ -128,6 +130,12 @@ impl<O: Send + 'static> Worker<O> {
     /// dead letter. The default is 5, and the least 1.
     pub fn max_attempts(self, attempts: u32) -> Self {
         Self { max_attempts: attempts.max(1), ..self }
+    }
+
+    /// Sets how long a request waits for a provider that is down, or for a quota to reset, without using
+    /// any of its attempts. The default is 3 days, and the most 366.
+    pub fn max_outage(self, time: Duration) -> Self {
+        Self { max_outage: time.min(limits::MAX_DELAY), ..self }
     }
 
     /// Sets the wait after a first failed attempt. Each later one is three times as long, up to 15

@@ -21,6 +21,7 @@ pub(super) enum Counter {
     Stopped,
     Waiting,
     Retried,
+    Postponed,
     Dead,
     HandedBack,
     LeaseLost,

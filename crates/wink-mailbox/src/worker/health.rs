@@ -17,12 +17,13 @@ use super::gauges::{Counter, Gauges};
 /// A scrape leaves out the depth of a queue that takes longer to answer.
 const TIMEOUT: Duration = Duration::from_secs(2);
 
-const OUTCOMES: [(Counter, &str); 8] = [
+const OUTCOMES: [(Counter, &str); 9] = [
     (Counter::Completed, "completed"),
     (Counter::Failed, "failed"),
     (Counter::Stopped, "stopped"),
     (Counter::Waiting, "waiting"),
     (Counter::Retried, "retried"),
+    (Counter::Postponed, "postponed"),
     (Counter::Dead, "dead"),
     (Counter::HandedBack, "handed_back"),
     (Counter::LeaseLost, "lease_lost"),

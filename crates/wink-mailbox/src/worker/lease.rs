@@ -14,7 +14,7 @@ use super::attempt::Attempt;
 use super::gauges::Counter;
 use super::service::Stop;
 use super::verdict::Verdict;
-use super::{Response, Worker};
+use super::{Response, Worker, outage};
 use crate::{Delivery, MailboxError, Result};
 
 /// How soon a waiting run is looked at again, in case whoever decided died before waking it.
@@ -103,6 +103,17 @@ impl<O: Send + 'static> Worker<O> {
         let (mut why, run) = match verdict {
             Verdict::HandBack(delay) => {
                 return delivery.release(delay).await.map(|()| Counter::HandedBack);
+            }
+            Verdict::Postpone(why, run) => {
+                let Some(wait) = outage::wait(&run, self.backoff, self.max_outage) else {
+                    // So a dead letter that is sent again has its attempts, as any other does.
+                    let why = format!("its provider has been out for {:?}: {why}", self.max_outage);
+                    let verdict = Verdict::Retry(why, Some(run));
+                    return Box::pin(self.settle(delivery, verdict, has_progressed)).await;
+                };
+                tracing::warn!(id, ?wait, error = why, "the request waits for its provider");
+                delivery.renew(self.lease, has_progressed).await?;
+                return delivery.release(wait).await.map(|()| Counter::Postponed);
             }
             Verdict::Retry(why, _) if attempt < max => {
                 let growth = 3_u32.saturating_pow(attempt - 1);

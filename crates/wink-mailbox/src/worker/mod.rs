@@ -39,6 +39,7 @@ mod gauges;
 mod health;
 mod job;
 mod lease;
+mod outage;
 mod parked;
 mod request;
 mod serve;

@@ -16,6 +16,8 @@ pub(super) enum Verdict {
     Ended(Box<Summary>),
     /// Another attempt may do better.
     Retry(String, Option<Box<Summary>>),
+    /// The provider is down or its quota is used up, which is no fault of the request.
+    Postpone(String, Box<Summary>),
     /// None will until someone changes something.
     Dead(String, Option<Box<Summary>>),
     /// This was no attempt, and it is another worker's turn after this long.
@@ -27,7 +29,8 @@ impl Verdict {
         use ErrorKind::{Auth, ContextOverflow, Interrupted, Provider, Quota, Store, Unavailable};
         match run.error.as_ref().map(|error| (error.kind, error.to_string())) {
             Some((Interrupted, _)) => Self::HandBack(Duration::ZERO),
-            Some((Auth | Quota | Store | Unavailable, why)) => Self::Retry(why, Some(run)),
+            Some((Quota | Unavailable, why)) => Self::Postpone(why, run),
+            Some((Auth | Store, why)) => Self::Retry(why, Some(run)),
             Some((ContextOverflow | Provider, why)) => Self::Dead(why, Some(run)),
             _ => Self::Ended(run),
         }

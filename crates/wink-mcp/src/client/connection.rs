@@ -23,6 +23,7 @@ use super::{Address, McpClient, fault};
 
 const MAX_PAGES: usize = 100;
 const MAX_TOOLS: usize = 1000;
+const MAX_ROUNDS: usize = 100;
 const STOPPED: &str = "cannot be reached, as the thread of its connection has stopped";
 
 /// Dropping the receiver cancels the call.
@@ -125,7 +126,7 @@ impl Link {
             runs.push(active_run);
             let link = Arc::clone(link);
             calls.spawn(async move {
-                if let Some(answer) = Box::pin(link.call(params, &mut reply)).await {
+                if let Some(answer) = Box::pin(link.complete(params, &mut reply)).await {
                     _ = reply.send(answer);
                 }
             });
@@ -189,6 +190,31 @@ impl Link {
             }
         }
         Err(format!("its list has more than {MAX_PAGES} pages"))
+    }
+
+    /// Makes a call, again for as long as the server hands back its state and asks for nothing else.
+    async fn complete(
+        &self,
+        mut params: CallToolRequestParams,
+        reply: &mut Reply,
+    ) -> Option<Result<Value, String>> {
+        for _ in 0..MAX_ROUNDS {
+            let result = match Box::pin(self.call(params.clone(), reply)).await? {
+                Ok(result) if result["resultType"].as_str().is_some_and(|it| it != "complete") => {
+                    result
+                }
+                answer => return Some(answer),
+            };
+            let asks = result["inputRequests"].as_object().is_some_and(|asked| !asked.is_empty());
+            match result["requestState"].as_str().filter(|_| !asks) {
+                Some(state) => params.request_state = Some(state.to_owned()),
+                None => break,
+            }
+        }
+        let name = &self.client.name;
+        Some(Err(format!(
+            "The server `{name}` did not finish the call: it needs input that cannot be given here."
+        )))
     }
 
     /// `None` if the caller has gone.

@@ -22,6 +22,20 @@ pub(super) fn at_start(error: &ClientInitializeError) -> String {
     }
 }
 
+/// Whether the server answered the handshake with an error, and not one about its token.
+pub(super) fn is_refusal(error: &ClientInitializeError) -> bool {
+    match error {
+        ClientInitializeError::JsonRpcError(_) => true,
+        ClientInitializeError::TransportError { error, .. } => {
+            match error.error.downcast_ref::<HttpError>() {
+                Some(HttpError::Client(cause)) => cause.is_status(),
+                cause => matches!(cause, Some(HttpError::UnexpectedServerResponse(_))),
+            }
+        }
+        _ => false,
+    }
+}
+
 pub(super) fn in_request(error: &ServiceError) -> String {
     match error {
         ServiceError::McpError(error) => format!("{} (error {})", error.message, error.code.0),

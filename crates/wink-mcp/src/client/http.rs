@@ -68,7 +68,10 @@ impl StreamableHttpClient for Correlating {
         };
         let mut response = match &message {
             JsonRpcMessage::Request(it)
-                if matches!(it.request, ClientRequest::CallToolRequest(_)) =>
+                if matches!(
+                    it.request,
+                    ClientRequest::CallToolRequest(_) | ClientRequest::ListToolsRequest(_)
+                ) =>
             {
                 let call = self.0.post(&*uri).headers(headers.into_iter().collect());
                 post::send(call.json(&message), session.as_deref()).await?
@@ -110,7 +113,8 @@ impl StreamableHttpClient for Correlating {
 
 fn keeping_digits(events: BoxedSseResponse) -> BoxedSseResponse {
     Box::pin(events.map_ok(|mut event| {
-        event.data = event.data.and_then(|data| String::from_utf8(digits::keep(data.into())).ok());
+        event.data =
+            event.data.and_then(|data| String::from_utf8(digits::keep(data.as_bytes())).ok());
         event
     }))
 }

@@ -15,6 +15,8 @@ mod session;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use wink_core::Effect;
@@ -58,6 +60,8 @@ pub struct McpClient {
     guarded: Vec<String>,
     timeout: Duration,
     start_timeout: Duration,
+    /// Whether the server was found to speak only versions without `initialize`.
+    is_stateless: Arc<AtomicBool>,
 }
 
 #[derive(Clone)]
@@ -107,6 +111,7 @@ impl McpClient {
             guarded: Vec::new(),
             timeout: Duration::from_mins(10),
             start_timeout: Duration::from_secs(30),
+            is_stateless: Arc::default(),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Posting a tool call. The SDK parses a plain JSON answer as it reads it, which rounds long numbers.
+//! Posting a tool call, or a request for the list of tools. The SDK parses a plain JSON answer as it reads it, which rounds long numbers.
 
 use std::io;
 use std::sync::Arc;
@@ -73,7 +73,7 @@ async fn message(mut response: Response) -> Result<ServerJsonRpcMessage, HttpErr
             return Err(HttpError::ResponseBodyTooLarge { max_size: MAX_MESSAGE_BYTES });
         }
     }
-    let body = digits::keep(body);
+    let body = digits::keep(&body);
     let is_answer = |message: &_| match message {
         JsonRpcMessage::Response(_) => status.is_success(),
         other => matches!(other, JsonRpcMessage::Error(_)),

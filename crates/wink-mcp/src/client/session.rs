@@ -3,13 +3,14 @@
 use std::future::pending;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::{env, io};
 
 use rmcp::model::{ClientCapabilities, ClientConfig, ClientRequest, ErrorCode, Implementation};
 use rmcp::model::{PingRequest, ProtocolVersion};
-use rmcp::service::RunningService;
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::IntoTransport;
-use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
+use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::process::Command;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
@@ -39,28 +40,17 @@ impl ExitReport {
 
 impl Session {
     /// The error continues "the server …".
+    ///
+    /// `initialize` is tried first, since many servers that have it end or hang on any other first request.
     pub(super) async fn open(client: &Arc<McpClient>) -> Result<Self, String> {
-        let (service, process) = match &client.address {
-            Address::Url(url) => {
-                let initialized = initialize(http::transport(url, client)?, client).await;
-                let remedy = "check its URL and headers";
-                (initialized.map_err(|cause| format!("did not connect: {cause}; {remedy}"))?, None)
+        let is_stateless = client.is_stateless.load(Ordering::Relaxed);
+        let (service, process) = match connect(client, is_stateless).await {
+            Err(first) if first.was_refused => {
+                let connected = connect(client, !is_stateless).await.map_err(|_| first.problem)?;
+                client.is_stateless.store(!is_stateless, Ordering::Relaxed);
+                connected
             }
-            Address::Program(program) => {
-                let remedy = "check its command, and that it speaks MCP on stdio";
-                let (process, pipes) =
-                    command(program, client).and_then(Process::start).map_err(|cause| {
-                        let program = program.display();
-                        format!("did not start: cannot run `{program}`: {cause}; {remedy}")
-                    })?;
-                match initialize((crate::digits::keeping(pipes.0), pipes.1), client).await {
-                    Ok(service) => (service, Some(process)),
-                    Err(cause) => {
-                        let ending = process.end(GRACE, &client.secrets).await;
-                        return Err(format!("did not start: {cause}; {remedy}{ending}"));
-                    }
-                }
-            }
+            connected => connected.map_err(|failure| failure.problem)?,
         };
         let ((held, dropped), (tell, report)) = (oneshot::channel(), watch::channel(None));
         let peer = service.peer().clone();
@@ -85,19 +75,75 @@ impl Session {
     }
 }
 
-async fn initialize<E: std::error::Error + Send + Sync + 'static, A>(
+/// A handshake that failed.
+struct Failure {
+    problem: String,
+    /// Whether the server answered with an error, so that it may speak another version.
+    was_refused: bool,
+}
+
+impl From<String> for Failure {
+    fn from(problem: String) -> Self {
+        Self { problem, was_refused: false }
+    }
+}
+
+/// Starts or reaches the server, in version 2026-07-28 if it `is_stateless`, and else in an earlier one.
+async fn connect(
+    client: &McpClient,
+    is_stateless: bool,
+) -> Result<(Service, Option<Process>), Failure> {
+    match &client.address {
+        Address::Url(url) => {
+            match handshake(http::transport(url, client)?, client, is_stateless).await {
+                Ok(service) => Ok((service, None)),
+                Err(cause) => {
+                    let problem =
+                        format!("did not connect: {}; check its URL and headers", cause.problem);
+                    Err(Failure { problem, ..cause })
+                }
+            }
+        }
+        Address::Program(program) => {
+            let remedy = "check its command, and that it speaks MCP on stdio";
+            let (process, pipes) =
+                command(program, client).and_then(Process::start).map_err(|cause| {
+                    format!("did not start: cannot run `{}`: {cause}; {remedy}", program.display())
+                })?;
+            match handshake((crate::digits::keeping(pipes.0), pipes.1), client, is_stateless).await
+            {
+                Ok(service) => Ok((service, Some(process))),
+                Err(cause) => {
+                    let ending = process.end(GRACE, &client.secrets).await;
+                    let problem = format!("did not start: {}; {remedy}{ending}", cause.problem);
+                    Err(Failure { problem, ..cause })
+                }
+            }
+        }
+    }
+}
+
+async fn handshake<E: std::error::Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
     client: &McpClient,
-) -> Result<Service, String> {
+    is_stateless: bool,
+) -> Result<Service, Failure> {
     let wink = Implementation::new("wink", env!("CARGO_PKG_VERSION"));
     let config = ClientConfig::new(ClientCapabilities::default(), wink)
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-    match timeout(client.start_timeout, config.serve(transport)).await {
-        Ok(initialized) => {
-            initialized.map_err(|error| client.secrets.quote_tail(&fault::at_start(&error)))
-        }
-        Err(_) => Err(format!("it gave no answer in {:?}", client.start_timeout)),
-    }
+    let lifecycle = if is_stateless {
+        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] }
+    } else {
+        ClientLifecycleMode::Initialize
+    };
+    let served =
+        timeout(client.start_timeout, config.serve_with_lifecycle(transport, lifecycle)).await;
+    served.map_err(|_| format!("it gave no answer in {:?}", client.start_timeout))?.map_err(
+        |error| Failure {
+            problem: client.secrets.quote_tail(&fault::at_start(&error)),
+            was_refused: fault::is_refusal(&error),
+        },
+    )
 }
 
 /// Waits for either side to end the session, then clears up.

@@ -1,6 +1,7 @@
 //! Getting the next reply, and compacting the conversation so that the request fits.
 
 use std::future::poll_fn;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
@@ -10,29 +11,44 @@ use wink_session::events::{Compacted, ModelReplied, StepStarted, TextStreamed};
 
 use super::{Driver, Engine};
 use crate::compaction::{Cause, Plan, Summariser, plan};
+use crate::failover::Failover;
 use crate::journal::Entry;
 use crate::machine::BYTES_PER_TOKEN;
 use crate::metered::{drop_zero_usage, estimate};
 use crate::{Result, RunError, RunKind};
+
+/// Messages of fewer bytes leave room in any window, so the model is not asked for its own.
+const SHORT_CONVERSATION_BYTES: u64 = 4 << 10;
 
 impl Driver<'_> {
     pub(super) async fn ask(&mut self) -> Result<()> {
         let step = self.state.machine.steps() + 1;
         self.interrupt.guard(async { self.meter.budget.begin_step() }).await??;
         self.state.session.publish(&StepStarted::new(step));
-        if self.state.machine.compacts_before_request(self.rules) {
-            self.compact(Cause::Routine).await?;
-        }
-        let mut failures = 0;
-        let mut reply = loop {
-            let error = match self.request(step).await? {
-                Ok(reply) => break reply,
+        let meter = Arc::clone(&self.meter);
+        let (mut failover, mut overflows) = (None, 0);
+        let (mut reply, failover) = loop {
+            if self.state.machine.compacts_before_request(self.rules) {
+                self.compact(Cause::Routine).await?;
+            }
+            // A summary may have moved the run to another model.
+            let failover = failover.get_or_insert_with(|| meter.models.failover());
+            let error = match self.request(step, failover).await? {
+                Ok(reply) => break (reply, failover),
                 Err(error) => error,
             };
-            failures += 1;
-            let may_shrink = self.rules.compacts_after(error.kind(), failures);
-            if !may_shrink || self.compact(Cause::Overflow).await?.is_none() {
-                return Err(error.into());
+            match failover.after(error) {
+                Ok(retry) => {
+                    meter.budget.check()?;
+                    self.state.session.publish(&retry);
+                }
+                Err(error) => {
+                    overflows += 1;
+                    let may_shrink = self.rules.compacts_after(error.kind(), overflows);
+                    if !may_shrink || self.compact(Cause::Overflow).await?.is_none() {
+                        return Err(error.into());
+                    }
+                }
             }
         };
         let is_model = matches!(self.engine, Engine::Model);
@@ -45,7 +61,7 @@ impl Driver<'_> {
         if is_model || summary.kind == RunKind::Harness && summary.usage.total() == 0 {
             estimate(&mut reply, || self.state.machine.window().tokens());
         }
-        self.meter.count(&reply);
+        self.meter.count(failover, &mut reply);
         self.meter.paid().clear();
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
@@ -57,7 +73,11 @@ impl Driver<'_> {
         Ok(())
     }
 
-    async fn request(&mut self, step: u32) -> Result<Result<Reply, ModelError>> {
+    async fn request(
+        &mut self,
+        step: u32,
+        failover: &Failover<'_>,
+    ) -> Result<Result<Reply, ModelError>> {
         let meter = &self.meter;
         let session = &self.state.session;
         let deadline = self.interrupt.deadline().cloned();
@@ -101,7 +121,7 @@ impl Driver<'_> {
                 Engine::Harness(harness) => {
                     meter.traced(request, move || harness.advance(request, state))
                 }
-                _ => meter.stream(request),
+                _ => meter.stream(failover.serving().model.as_ref(), request),
             };
             // Failed attempts are billed too, so the retries end with the budget.
             let stream = stream.take_until(poll_fn(|_| {
@@ -120,7 +140,7 @@ impl Driver<'_> {
             Ok(Err(error)) if error.usage().total() > 0 => error.usage(),
             _ => billed,
         };
-        if let Some(failure) = self.meter.count_failure(None, billed, estimated) {
+        if let Some(failure) = self.meter.count_failure(failover, None, billed, estimated) {
             self.record(Entry::ModelConsulted(failure)).await?;
             if is_spent.load(Ordering::Relaxed) {
                 self.meter.budget.check()?;
@@ -131,8 +151,13 @@ impl Driver<'_> {
 
     /// Gives `None` if there is no need, or nothing to gain.
     pub(crate) async fn compact(&mut self, cause: Cause) -> Result<Option<Compacted>> {
+        let is_short = self.state.machine.window().message_bytes() < SHORT_CONVERSATION_BYTES;
+        let mut window = self.rules.limits.context_tokens;
+        if window.is_none() && !(is_short && cause == Cause::Routine) {
+            window = self.interrupt.guard(self.meter.models.current().context_tokens()).await?;
+        }
         let reminders = || self.state.prompt.reminders(&self.state.session.snapshot());
-        match plan(&self.state.machine, self.rules.limits.context_tokens, cause, reminders) {
+        match plan(&self.state.machine, window, cause, reminders) {
             // Boxed, as it is rare and would make every run's future larger.
             Some(plan) => Box::pin(self.carry_out(plan)).await.map(Some),
             None => Ok(None),

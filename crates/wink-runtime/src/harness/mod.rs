@@ -20,7 +20,7 @@ use crate::RunKind;
 /// A loop that is not wink's, such as a vendor's program or an MCP client. See
 /// [`Runner::on_harness`](crate::Runner::on_harness).
 pub trait Harness: Send + Sync + 'static {
-    /// The name that the journal records, such as `codex:gpt-5`. It holds no secret.
+    /// The name that the journal records, such as `codex:MODEL`. It holds no secret.
     fn name(&self) -> &str;
 
     /// The kind of its runs: [`Served`](RunKind::Served) if it only passes on a client's calls.

@@ -1,5 +1,6 @@
 //! The bodies of journal records. Their serde forms are permanent: see `docs/journal.md`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -85,6 +86,9 @@ pub(crate) struct RunConfig {
     pub(crate) limits: Limits,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) prices: Option<Prices>,
+    /// The models that may take over, each with its prices.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) fallback_prices: BTreeMap<String, Prices>,
     pub(crate) workspace: Origin,
     /// On a resumption, these are laid over the earlier ones.
     #[serde(default, skip_serializing_if = "Map::is_empty")]

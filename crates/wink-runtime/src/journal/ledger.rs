@@ -56,6 +56,7 @@ impl Ledger {
         match entry {
             Entry::ModelReplied(reply) => {
                 self.summary.steps += 1;
+                self.summary.unavailable_since = None;
                 self.pay_for(reply);
             }
             Entry::ModelConsulted(consulted) => self.pay_for(&consulted.reply),
@@ -64,6 +65,7 @@ impl Ledger {
                 let more = spent.since(earlier.as_ref());
                 let summary = &mut self.summary;
                 summary.child_steps = summary.child_steps.saturating_add(more.steps);
+                summary.unavailable_since.take_if(|_| more.steps > 0);
                 summary.usage += more.usage;
                 summary.estimated_usage += more.estimated_usage;
                 // A flow takes no step of its own: its stages' answers are its answer.
@@ -102,13 +104,16 @@ impl Ledger {
                 config.kind = forked.kind.or(config.kind);
                 config.model = forked.model.as_ref().unwrap_or(&config.model).clone();
                 (self.summary.parent, self.summary.started_at) = (Some(forked.parent.clone()), at);
-                self.summary.child = None;
+                (self.summary.child, self.summary.unavailable_since) = (None, None);
                 self.reopen(Status::Stopped);
             }
             Entry::RunEnded(ended) => {
                 (self.summary.status, self.summary.working_ms) = (ended.status, ended.working_ms);
                 self.summary.output.clone_from(&ended.output);
                 self.summary.error.clone_from(&ended.error);
+                if matches!(self.summary.cause(), Some(ErrorKind::Unavailable | ErrorKind::Quota)) {
+                    self.summary.unavailable_since.get_or_insert(at);
+                }
             }
             _ => {}
         }
@@ -118,7 +123,8 @@ impl Ledger {
     }
 
     fn pay_for(&mut self, reply: &Reply) {
-        let cost = reply.usage.and_then(|usage| self.config.prices?.cost(usage));
+        let of_fallback = reply.model.as_ref().and_then(|it| self.config.fallback_prices.get(it));
+        let cost = of_fallback.or(self.config.prices.as_ref()).and_then(|it| it.cost_of(reply));
         self.summary.usage += reply.reported_usage();
         self.summary.estimated_usage += reply.estimated_usage;
         self.summary.cost_usd = self.summary.cost_usd.zip(cost).map(|(sum, cost)| sum + cost);
@@ -147,6 +153,7 @@ fn first_summary(id: RunId, started: &RunStarted, at: Timestamp) -> Summary {
         pending: Vec::new(),
         child_steps: 0,
         cut_short: None,
+        unavailable_since: None,
         parent: started.child.as_ref().map(|origin| origin.parent.clone()),
         child: started.child.as_ref().map(|origin| origin.name.clone()),
         working_ms: 0,

@@ -118,6 +118,8 @@ impl Machine {
             request.output_schema = schema;
         } else if self.wants_answer {
             (request.tool_choice, request.output_schema) = (ToolChoice::None, schema);
+            // An answer that was wrong once is worth a miss of the cache.
+            request.favours_cache = self.repairs == 0 && self.retries == 0;
         }
         request
     }
@@ -185,6 +187,12 @@ impl Machine {
             _ => (wording::EMPTY, "the reply is empty"),
         };
         match self.phase {
+            Phase::CutOff(_) if self.retries >= rules.max_repairs => {
+                let message = format!(
+                    "{fault}, which thinking counts against too: raise the setting `max_output_tokens`"
+                );
+                Action::End(RunError::new(ErrorKind::InvalidOutput, message))
+            }
             _ if self.retries >= rules.max_repairs => give_up(self.retries, fault),
             // An empty reply is often a garbled call that the server dropped, so tools go next.
             Phase::Empty if self.retries > 0 => {

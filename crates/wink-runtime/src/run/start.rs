@@ -3,8 +3,6 @@
 //! A future is as large as its largest state. The driver and the brief phases are boxed, so that a
 //! run which waits for its model holds little else.
 
-use std::sync::Arc;
-
 use futures_util::FutureExt;
 use serde_json::Value;
 use wink_core::{Limits, Prices, RunId};
@@ -151,6 +149,20 @@ impl<O> Run<O> {
         if self.agent.is_flow() { Prices::new(0.0, 0.0) } else { self.runner.prices }
     }
 
+    fn check_models(&self, needs_prices: bool) -> Result<(), StartError> {
+        let runner = &self.runner;
+        let fallbacks = runner.fallbacks.iter().filter(|_| !self.agent.is_flow());
+        if runner.harness.is_some() && fallbacks.clone().next().is_some() {
+            return Err(StartError::FallbackOnHarness);
+        }
+        let fallbacks = fallbacks.map(|fallback| (&fallback.model, fallback.prices));
+        let mut all = [(&runner.model, self.prices())].into_iter().chain(fallbacks);
+        match all.find(|(_, prices)| needs_prices && !prices.is_known()) {
+            Some((model, _)) => Err(StartError::Unpriced { model: model.name().to_owned() }),
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn config(&self, limits: &Limits, state: &State<'_>) -> RunConfig {
         let options = &self.options;
         RunConfig {
@@ -160,6 +172,9 @@ impl<O> Run<O> {
             definition: Fingerprint::clone(&self.agent.fingerprint),
             limits: limits.clone(),
             prices: Some(self.prices()).filter(Prices::is_known),
+            fallback_prices: (self.runner.fallbacks.iter())
+                .map(|fallback| (fallback.model.name().to_owned(), fallback.prices))
+                .collect(),
             workspace: state.workspace.origin(),
             labels: options.labels.clone(),
             allowed_tools: options.allowed_tools.clone().filter(|_| options.message.is_none()),
@@ -174,17 +189,14 @@ impl<O> Run<O> {
     ) -> Result<Box<Driver<'a>>, StartError> {
         let Self { runner, agent, options } = self;
         let budget = journal.ledger.budget(limits, options.shared_budget.as_ref());
-        if budget.usd_left().is_some() && !self.prices().is_known() {
-            return Err(StartError::Unpriced { model: runner.model.name().to_owned() });
-        }
+        self.check_models(budget.usd_left().is_some())?;
         let step_limit = match options.role {
             Role::Helper { last_step, .. } => StepLimit::LastTurnAfter(last_step),
             _ if budget.is_limited() || self.kind() == RunKind::Served => StepLimit::Budget,
             _ => StepLimit::Default,
         };
-        let model = Arc::clone(&runner.model);
         let telemetry = runner.telemetry(&journal.summary().id);
-        let (meter, commands) = Meter::new(model, budget, runner.prices, telemetry);
+        let (meter, commands) = Meter::new(runner.models(), budget, telemetry);
         meter.paid().append(&mut state.consulted);
         state.session.subscribe(&runner.subscribers);
         let compacts = self.kind() == RunKind::Model;

@@ -32,6 +32,8 @@ pub struct StoredRun {
     config: RunConfig,
     params: Map<String, Value>,
     latest_labels: Map<String, Value>,
+    /// The model of the latest start or resumption that has been applied.
+    model: String,
     profile: Profile,
     uncommitted: Option<Box<Uncommitted>>,
     machine: Machine,
@@ -63,6 +65,7 @@ impl StoredRun {
             config: std::sync::Arc::unwrap_or_clone(ledger.config),
             params,
             latest_labels: Map::new(),
+            model: String::new(),
             profile,
             uncommitted: None,
             machine: Machine::default(),
@@ -92,11 +95,21 @@ impl StoredRun {
         let mut note = |step, request, reply: &Reply| {
             let reply = reply.clone();
             let elapsed_ms = millis(at.since(since));
-            self.replies.push(StoredReply { step, position, request, reply, at, elapsed_ms });
+            let model = reply.model.as_ref().unwrap_or(&self.model).clone();
+            self.replies.push(StoredReply {
+                step,
+                model,
+                position,
+                request,
+                reply,
+                at,
+                elapsed_ms,
+            });
         };
         match (&entry, self.machine.pending().first()) {
             (Entry::RunStarted(started), _) => {
                 self.latest_labels.clone_from(&started.config.labels);
+                self.model.clone_from(&started.config.model);
             }
             (Entry::FlowNoted(note), _) if note.name == applied::APPLIED => {
                 self.applied = Some(note.value.clone());
@@ -105,7 +118,10 @@ impl StoredRun {
             (Entry::RunForked(_), _) => {
                 self.inherited = self.applied.take().or(self.inherited.take());
             }
-            (Entry::RunResumed(config), _) => self.latest_labels.clone_from(&config.labels),
+            (Entry::RunResumed(config), _) => {
+                self.latest_labels.clone_from(&config.labels);
+                self.model.clone_from(&config.model);
+            }
             (Entry::RunEnded(ended), _) => self.uncommitted.clone_from(&ended.uncommitted),
             (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
             (Entry::ModelConsulted(consulted), _) => {

@@ -15,6 +15,8 @@ use crate::journal::{NotRunReason, ToolFinished};
 pub struct StoredReply {
     /// Its step, from 1. A reply to a tool, a check or a request for a summary has none.
     pub step: Option<u32>,
+    /// The name of the model that gave it.
+    pub model: String,
     /// How many messages of the [transcript](StoredRun::transcript) came before it.
     pub position: usize,
     /// The [digest](wink_core::Request::digest) of its request, if it has no step.

@@ -103,3 +103,20 @@ fn a_broken_schema_is_refused_before_any_run() {
     );
     assert!(with(json!({"$ref": "other.json"})).is_err());
 }
+
+#[tokio::test]
+async fn a_list_or_an_object_that_comes_as_a_string_is_unquoted() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Arguments {
+        labels: Vec<u32>,
+        note: Option<crate::Note>,
+        text: String,
+    }
+    let tag = wink_prompt::tool("tag", "Tags.", async |it: Arguments, _| {
+        Ok(format!("{:?} {:?} {}", it.labels, it.note.map(|note| note.text), it.text))
+    });
+    let arguments = json!({"labels": "[1, \"2\"]", "note": "{\"text\": \"a\"}", "text": "[3]"});
+    let model = ScriptedModel::new().call("tag", arguments).text("done");
+    crate::runner(&model).run(&crate::agent_with(tag), ()).await.unwrap();
+    assert_eq!(crate::results(&model), [r#"[1, 2] Some("a") [3]"#]);
+}

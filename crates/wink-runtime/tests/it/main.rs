@@ -7,6 +7,7 @@ mod context;
 mod conversation;
 mod crashes;
 mod disclosure;
+mod fallbacks;
 mod faulty;
 mod forks;
 mod gateway;

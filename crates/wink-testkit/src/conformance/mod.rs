@@ -1,10 +1,12 @@
 //! What every [`Model`] must do, as a suite that any adapter can run.
 
 mod cases;
+mod live;
 mod trial;
 
 use std::sync::Arc;
 
+pub use live::{LiveSetup, check_live_model};
 use trial::Trial;
 use wink_core::Model;
 

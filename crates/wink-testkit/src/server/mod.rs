@@ -21,6 +21,10 @@ pub use response::RawResponse;
 
 use crate::ScriptedModel;
 
+/// Where an adapter asks a local server for its window. That is no request to the model, so it takes
+/// nothing from the script and is not recorded.
+const WINDOW_PATHS: [&str; 4] = ["/api/ps", "/api/v0/models", "/props", "/v1/models"];
+
 /// A model server on a free port of `127.0.0.1`, for testing a program through real HTTP.
 /// Dropping it closes every connection.
 ///
@@ -44,6 +48,7 @@ pub struct ScriptedServer {
 struct Shared {
     script: Script,
     requests: Mutex<Vec<WireRequest>>,
+    pages: Mutex<HashMap<String, RawResponse>>,
     stopping: AtomicBool,
     open: Mutex<HashMap<usize, Arc<TcpStream>>>,
 }
@@ -76,6 +81,12 @@ impl ScriptedServer {
         Self::listen(Script::Raw(Mutex::new(responses.into_iter().collect())))
     }
 
+    /// Answers every request for `path` with `response`, apart from the script. A local server says how
+    /// large its window is this way, as Ollama does at `/api/ps`. Such requests are not recorded.
+    pub fn serve_at(&self, path: &str, response: RawResponse) {
+        self.shared.pages.lock().insert(path.to_owned(), response);
+    }
+
     /// The base URL, `http://127.0.0.1:PORT/v1`.
     pub fn url(&self) -> &str {
         &self.url
@@ -91,7 +102,13 @@ impl ScriptedServer {
         let address = listener.local_addr()?;
         let requests = Mutex::default();
         let stopping = AtomicBool::new(false);
-        let shared = Arc::new(Shared { script, requests, stopping, open: Mutex::default() });
+        let shared = Arc::new(Shared {
+            script,
+            requests,
+            pages: Mutex::default(),
+            stopping,
+            open: Mutex::default(),
+        });
         let accepting = Arc::clone(&shared);
         let acceptor = thread::Builder::new().spawn(move || accepting.accept(&listener))?;
         Ok(Self { address, url: format!("http://{address}/v1"), shared, acceptor: Some(acceptor) })
@@ -131,6 +148,12 @@ impl Shared {
         let mut reader = BufReader::new(socket);
         loop {
             let request = WireRequest::read(&mut reader, connection)?;
+            let page = self.pages.lock().get(&request.path).cloned();
+            let asks_window = WINDOW_PATHS.iter().any(|path| request.path.ends_with(path));
+            if let Some(page) = page.or_else(|| asks_window.then(|| RawResponse::new(404))) {
+                page.write(socket)?;
+                continue;
+            }
             self.requests.lock().push(request.clone());
             let response = match &self.script {
                 Script::Model(model) => protocol::answer(model, &request),

@@ -12,21 +12,28 @@ use crate::page::PAGE_BYTES;
 
 /// The variables in which model providers' keys are usually kept, those of the store and
 /// the telemetry collector, and the token of `wink mcp`.
-pub(super) const PROVIDER_KEYS: [&str; 20] = [
+pub(super) const PROVIDER_KEYS: [&str; 27] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_AWS_API_KEY",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "ANTHROPIC_FOUNDRY_API_KEY",
     "AWS_BEARER_TOKEN_BEDROCK",
+    "AZURE_OPENAI_AD_TOKEN",
     "AZURE_OPENAI_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
+    "CLOUDSDK_AUTH_ACCESS_TOKEN",
     "CODEX_API_KEY",
     "DEEPSEEK_API_KEY",
     "GEMINI_API_KEY",
     "GOOGLE_API_KEY",
+    "GOOGLE_OAUTH_ACCESS_TOKEN",
     "GROQ_API_KEY",
     "LITELLM_API_KEY",
     "MISTRAL_API_KEY",
     "OLLAMA_API_KEY",
     "OPENAI_API_KEY",
+    "OPENAI_CUSTOM_HEADERS",
     "OPENROUTER_API_KEY",
     "OTEL_EXPORTER_OTLP_HEADERS",
     "OTEL_EXPORTER_OTLP_TRACES_HEADERS",

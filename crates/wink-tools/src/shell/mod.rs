@@ -133,6 +133,11 @@ impl Shell {
         Self { setup: Some(setup), ..self }
     }
 
+    /// Has commands run without any setup.
+    pub fn without_setup(self) -> Self {
+        Self { setup: None, ..self }
+    }
+
     /// With `false`, commands get no dependency, generated file, toolchain or git history unasked.
     pub fn with_discovery(self, discovers: bool) -> Self {
         Self { discovers, ..self }
@@ -217,7 +222,7 @@ impl Shell {
             Err(ShellError::NotStarted(cause)) => cause,
             Err(other) => return Err(other),
         };
-        Err(ShellError::Unavailable { cause, remedy: self.sandbox.remedy() })
+        Err(ShellError::Unavailable { remedy: self.sandbox.remedy_for(&cause), cause })
     }
 
     /// Runs one command on `workspace`, and if it [exits](Ending::Exited), stages its changes there.

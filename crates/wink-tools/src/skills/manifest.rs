@@ -1,4 +1,4 @@
-//! `SKILL.md`, checked against the Agent Skills specification.
+//! `SKILL.md`. A fault that leaves a skill usable is only a warning, as the Agent Skills guide for clients asks.
 
 use std::path::Path;
 
@@ -10,7 +10,8 @@ use super::SkillError;
 
 const MAX_NAME: usize = 64;
 const MAX_DESCRIPTION: usize = 1024;
-const MAX_COMPATIBILITY: usize = 500;
+/// Every description is in every request, so one is cut here.
+const CUT_DESCRIPTION: usize = 4096;
 
 #[derive(Debug)]
 pub(super) struct Manifest {
@@ -20,53 +21,107 @@ pub(super) struct Manifest {
 }
 
 impl Manifest {
-    pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self, SkillError> {
-        let text =
-            str::from_utf8(bytes).map_err(|_| "it is not UTF-8: save it as UTF-8".to_owned());
-        text.and_then(|text| Self::of(&without_bom(text).replace("\r\n", "\n").replace('\r', "\n")))
-            .map_err(|message| SkillError::new(path, message))
-    }
-
-    fn of(text: &str) -> Result<Self, String> {
-        let (fields, body) = front_matter::parse(text)?;
-        let required = |field, max| {
-            let missing = || format!("`{field}` is missing: add `{field}: …` to the front matter");
-            bounded(&fields, field, max)?.map(str::to_owned).ok_or_else(missing)
+    /// The skill in the file at `path`, and its cosmetic faults. `folder` is the name of its folder, if it has one.
+    pub(super) fn parse(
+        path: &Path,
+        folder: Option<&str>,
+        bytes: &[u8],
+    ) -> Result<(Self, Vec<String>), SkillError> {
+        let text = str::from_utf8(bytes)
+            .map_err(|_| SkillError::new(path, "it is not UTF-8: save it as UTF-8"))?;
+        let text = without_bom(text).trim_start().replace("\r\n", "\n").replace('\r', "\n");
+        let mut warnings = Vec::new();
+        let quoted = with_quoted_values(&text);
+        let (fields, body) = front_matter::parse(&text).or_else(|fault| {
+            warnings.push(
+                "its front matter is not valid YAML: put quotes around each value that holds `: `"
+                    .to_owned(),
+            );
+            front_matter::parse(&quoted).map_err(|_| SkillError::new(path, fault))
+        })?;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = name(&fields, folder, &stem, &mut warnings);
+        let missing = |field| {
+            SkillError::new(
+                path,
+                format!("`{field}` is missing: add `{field}: …` to the front matter"),
+            )
         };
-        let name = required("name", MAX_NAME)?;
-        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-        if name.split('-').any(|word| word.is_empty() || !word.chars().all(is_plain)) {
-            return Err(format!(
-                "`name` is {name:?}: use lower-case letters and digits, joined by single hyphens"
+        let name = name.ok_or_else(|| missing("name"))?;
+        let description = text_of(&fields["description"]).ok_or_else(|| missing("description"))?;
+        let length = description.chars().count();
+        if length > MAX_DESCRIPTION {
+            warnings.push(format!(
+                "`description` has {length} characters: give it at most {MAX_DESCRIPTION}"
             ));
         }
-        let description = required("description", MAX_DESCRIPTION)?;
-        bounded(&fields, "compatibility", MAX_COMPATIBILITY)?;
-        string(&fields, "license")?;
-        string(&fields, "allowed-tools")?;
-        let is_scalar = |value: &Value| !value.is_array() && !value.is_object();
-        let metadata = &fields["metadata"];
-        if !metadata.as_object().map_or(metadata.is_null(), |map| map.values().all(is_scalar)) {
-            return Err("`metadata` must map keys to text: write it as `key: value` lines".into());
-        }
-        Ok(Self { name, description, body: body.trim_end().to_owned() })
+        let description = description.chars().take(CUT_DESCRIPTION).collect();
+        Ok((Self { name, description, body: body.trim_end().to_owned() }, warnings))
     }
 }
 
-fn string<'a>(fields: &'a Value, field: &str) -> Result<Option<&'a str>, String> {
-    match &fields[field] {
-        Value::Null => Ok(None),
-        Value::String(text) => Ok(Some(text.trim())),
-        _ => Err(format!("`{field}` must be text: write it as one value, in quotes")),
+/// The skill's own name or else its folder's, in the form that the specification allows.
+fn name(
+    fields: &Value,
+    folder: Option<&str>,
+    stem: &str,
+    warnings: &mut Vec<String>,
+) -> Option<String> {
+    let given = text_of(&fields["name"]);
+    let name =
+        [given.as_deref(), Some(folder.unwrap_or(stem))].into_iter().flatten().find_map(plain)?;
+    match (given, folder) {
+        (None, _) => warnings.push(format!("`name` is missing, so the skill is called `{name}`")),
+        (Some(given), _) if given != name => {
+            warnings.push(format!("`name` is {given:?}, so the skill is called `{name}`"));
+        }
+        (_, Some(folder)) if folder != name => {
+            warnings.push(format!("`name` is `{name}`, but the folder is `{folder}`: rename one"));
+        }
+        _ => {}
     }
+    Some(name)
 }
 
-fn bounded<'a>(fields: &'a Value, field: &str, max: usize) -> Result<Option<&'a str>, String> {
-    let text = string(fields, field)?;
-    match text.map(|text| text.chars().count()) {
-        Some(length) if length == 0 || length > max => {
-            Err(format!("`{field}` has {length} characters: give it 1 to {max}"))
+/// `name` as lower-case letters and digits that are joined by single hyphens.
+pub(super) fn plain(name: &str) -> Option<String> {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    name.truncate(MAX_NAME);
+    Some(name.trim_end_matches('-').to_owned()).filter(|name| !name.is_empty())
+}
+
+fn text_of(value: &Value) -> Option<String> {
+    let text = match value {
+        Value::Null => return None,
+        Value::String(text) => text.trim().to_owned(),
+        other => other.to_string(),
+    };
+    Some(text).filter(|text| !text.is_empty())
+}
+
+/// `text` with quotes around each top-level value of its front matter that has none.
+fn with_quoted_values(text: &str) -> String {
+    let mut fences = 0;
+    let mut lines = text.split_inclusive('\n').peekable();
+    let mut quoted = String::new();
+    while let Some(line) = lines.next() {
+        fences += usize::from(line.trim_end() == "---");
+        let field = line.split_once(": ").filter(|(key, value)| {
+            let is_plain =
+                !value.trim().is_empty() && !value.trim_start().starts_with(['|', '>', '"', '\'']);
+            fences == 1 && !key.starts_with([' ', '\t', '#', '-']) && is_plain
+        });
+        let Some((key, value)) = field else {
+            quoted.push_str(line);
+            continue;
+        };
+        let mut value = value.trim().to_owned();
+        while let Some(more) = lines.next_if(|next| next.starts_with([' ', '\t'])) {
+            value = format!("{value} {}", more.trim());
         }
-        _ => Ok(text),
+        // A JSON string is a YAML string too.
+        quoted.extend([key, ": ", &Value::from(value).to_string(), "\n"]);
     }
+    quoted
 }

@@ -35,9 +35,10 @@ pub struct Skills {
     manifests: BTreeMap<String, Manifest>,
     /// The other files of each skill, in a folder of its name. No run's workspace holds them.
     files: Workspace,
+    warnings: Vec<SkillError>,
 }
 
-/// A skill that cannot be loaded. It names the file and the remedy.
+/// A fault in a skill. It names the file and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}: {message}", path.display())]
 pub struct SkillError {
@@ -55,6 +56,10 @@ impl SkillError {
         Self { path: path.to_owned(), message: message.to_string() }
     }
 
+    fn left_out(self) -> Self {
+        Self { message: format!("{}. It is left out", self.message), ..self }
+    }
+
     fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Self {
         move |cause| Self::new(path, format!("cannot read it: {cause}; check the path"))
     }
@@ -66,26 +71,32 @@ impl Skills {
         Self::default()
     }
 
-    /// Adds what is at `path`: a folder with a `SKILL.md`, a folder of such folders, or one `.md`
-    /// file.
+    /// Adds what is at `path`: a folder with a `SKILL.md`, one `.md` file, or a collection of those.
+    ///
+    /// A cosmetic fault is a [warning](Self::warnings). So is a file that cannot be used, and in a
+    /// collection a whole skill that cannot: those are left out.
     ///
     /// # Errors
     ///
-    /// Fails if there is no skill, or one breaks the specification, is too large, has a link that
-    /// leaves its folder, or has the name of another.
+    /// Fails if `path` gives no skill at all.
     pub fn load(mut self, path: impl AsRef<Path>) -> Result<Self, SkillError> {
         let mut path = path.as_ref();
         if path.ends_with(MANIFEST) {
             path = path.parent().filter(|up| *up != Path::new("")).unwrap_or(Path::new("."));
         }
-        for skill in if path.is_dir() { folder::skills_in(path)? } else { vec![path.to_owned()] } {
-            if skill.is_dir() {
-                self.add_folder(&skill)?;
-            } else {
-                self.add(&skill, Manifest::parse(&skill, &folder::read(&skill)?)?)?;
-            }
+        let is_collection = path.is_dir() && folder::manifest_of(path).is_none();
+        let skills = if is_collection { folder::skills_in(path)? } else { vec![path.to_owned()] };
+        let mut faults: Vec<_> = skills.iter().filter_map(|skill| self.add(skill).err()).collect();
+        if faults.len() == skills.len() {
+            return Err(faults.swap_remove(0));
         }
+        self.warnings.extend(faults.into_iter().map(SkillError::left_out));
         Ok(self)
+    }
+
+    /// The faults that did not stop the loading. [`into_section`](Self::into_section) logs them.
+    pub fn warnings(&self) -> &[SkillError] {
+        &self.warnings
     }
 
     /// The names of the skills, sorted.
@@ -124,6 +135,7 @@ impl Skills {
 
     /// The section `skills`, with that tool and a summarised child for each skill.
     pub fn into_section(self) -> Section {
+        self.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let intro = "When a skill below fits the task, read its section first and follow it.";
         let mut section = Section::new("skills", "Skills", intro).enabled(self.names().len() > 0);
         let literal = |text: &str| text.replace('$', "$$");
@@ -139,31 +151,44 @@ impl Skills {
         section
     }
 
-    fn add_folder(&mut self, folder: &Path) -> Result<(), SkillError> {
-        let mut files = folder::files_of(folder)?;
-        let path = folder.join(MANIFEST);
-        let manifest = Manifest::parse(&path, &files.remove(MANIFEST).unwrap_or_default())?;
-        let name = manifest.name.clone();
-        let real = folder.canonicalize().map_err(SkillError::unreadable(folder))?;
-        let expected = folder.file_name().or(real.file_name()).unwrap_or_default();
-        if expected != name.as_str() {
-            let expected = expected.display();
-            let message = format!("`name` is `{name}`, but the folder is `{expected}`: rename one");
-            return Err(SkillError::new(&path, message));
+    /// Adds the skill that is the folder or the file `skill`.
+    fn add(&mut self, skill: &Path) -> Result<(), SkillError> {
+        let manifest = folder::manifest_of(skill);
+        let root = manifest.as_ref().map(|_| folder::real(skill)).transpose()?;
+        let path = manifest.unwrap_or_else(|| skill.to_owned());
+        root.iter().try_for_each(|root| folder::within(root, &path).map(drop))?;
+        let folder = root.as_ref().and_then(|root| skill.file_name().or(root.file_name()));
+        let folder = folder.map(|name| name.to_string_lossy());
+        let (mut manifest, mut faults) =
+            Manifest::parse(&path, folder.as_deref(), &folder::read(&path)?)?;
+        if self.manifests.contains_key(&manifest.name) {
+            let taken = format!("another skill's `name` is `{}`", manifest.name);
+            let none_free = || SkillError::new(&path, format!("{taken}: load only one"));
+            manifest.name = self.free_name(skill, &manifest).ok_or_else(none_free)?;
+            faults.push(format!("{taken}, so this one is called `{}`", manifest.name));
         }
-        self.add(&path, manifest)?;
-        files.iter().try_for_each(|(file, bytes)| {
-            let written = self.files.write(&format!("{name}/{file}"), bytes);
-            written.map_err(|cause| SkillError::new(&folder.join(file), cause))
-        })
+        let mut warnings: Vec<_> =
+            faults.iter().map(|fault| SkillError::new(&path, fault)).collect();
+        let files = root.map(|_| folder::files_of(skill, &mut warnings)).transpose()?;
+        for (file, bytes) in files.unwrap_or_default() {
+            if let Err(cause) = self.files.write(&format!("{}/{file}", manifest.name), &bytes) {
+                warnings.push(SkillError::new(&skill.join(file), cause).left_out());
+            }
+        }
+        self.warnings.append(&mut warnings);
+        self.manifests.insert(manifest.name.clone(), manifest);
+        Ok(())
     }
 
-    fn add(&mut self, path: &Path, manifest: Manifest) -> Result<(), SkillError> {
-        let Some(Manifest { name, .. }) = self.manifests.insert(manifest.name.clone(), manifest)
-        else {
-            return Ok(());
-        };
-        Err(SkillError::new(path, format!("another skill's `name` is `{name}`: load only one")))
+    /// The name of `manifest` after that of a folder above `skill`, unless it only repeats the skill
+    /// whose name it has.
+    fn free_name(&self, skill: &Path, manifest: &Manifest) -> Option<String> {
+        self.manifests.get(&manifest.name).filter(|other| other.body != manifest.body)?;
+        let above = skill.ancestors().filter_map(|folder| folder.file_name()?.to_str());
+        let above = above.filter(|folder| *folder != manifest.name && *folder != "skills");
+        let mut names =
+            above.filter_map(|folder| manifest::plain(&format!("{folder}-{}", manifest.name)));
+        names.find(|name| !self.manifests.contains_key(name))
     }
 }
 

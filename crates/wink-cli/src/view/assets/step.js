@@ -109,7 +109,7 @@ function exchange({ messages, unanswered, reply, calls, state }) {
         [
           "Model",
           reply.stop !== "finished" && pill(shown(reply.stop)),
-          el("span.aside", used + duration(reply.elapsed_ms)),
+          el("span.aside", `${reply.model} · ${used}${duration(reply.elapsed_ms)}`),
         ],
         reply.text && el("pre.prose", reply.text),
       ),

@@ -81,7 +81,13 @@ export interface Step {
   step: number;
   messages: Content[];
   unanswered: Content[];
-  reply: { text: string; usage: Usage | null; stop: unknown; elapsed_ms: number } | null;
+  reply: {
+    model: string;
+    text: string;
+    usage: Usage | null;
+    stop: unknown;
+    elapsed_ms: number;
+  } | null;
   calls: Call[];
   state: { name: string; value: string; diff: string }[];
   patch: string;

@@ -11,8 +11,8 @@ use wink_testkit::ScriptedModel;
 
 use super::{Shop, drain, id, kill_after};
 
-fn outage() -> ModelError {
-    ModelError::new(ModelErrorKind::Unavailable, "down")
+fn refused_key() -> ModelError {
+    ModelError::new(ModelErrorKind::Auth, "refused")
 }
 
 #[tokio::test(start_paused = true)]
@@ -56,13 +56,13 @@ async fn poison_becomes_a_dead_letter_and_blocks_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_is_retried_with_backoff_and_its_dead_letter_can_be_sent_again() {
-    let model = (0..5).fold(ScriptedModel::new(), |model, _| model.fail(outage()));
+async fn a_refused_key_is_retried_with_backoff_and_its_dead_letter_can_be_sent_again() {
+    let model = (0..5).fold(ScriptedModel::new(), |model, _| model.fail(refused_key()));
     let (shop, started) = (Shop::with(model.text("up"), 0), Instant::now());
     shop.submit("r").await;
     drain(shop.worker()).await;
     assert_eq!(started.elapsed().as_secs(), 1 + 3 + 9 + 27);
-    assert_eq!(shop.dead_letter("r").await, "attempt 5 of 5 failed: down");
+    assert_eq!(shop.dead_letter("r").await, "attempt 5 of 5 failed: refused");
 
     assert!(shop.client.mailbox().redrive("r").await.unwrap());
     drain(shop.worker()).await;
@@ -71,7 +71,8 @@ async fn an_outage_is_retried_with_backoff_and_its_dead_letter_can_be_sent_again
 
 #[tokio::test(start_paused = true)]
 async fn attempts_count_only_since_the_last_progress() {
-    let flaky = (0..4).fold(ScriptedModel::new(), |m, _| m.call("act", json!({})).fail(outage()));
+    let flaky =
+        (0..4).fold(ScriptedModel::new(), |m, _| m.call("act", json!({})).fail(refused_key()));
     let shop = Shop::with(flaky.text("done"), 0);
     shop.submit("r").await;
     drain(shop.worker().max_attempts(2)).await;

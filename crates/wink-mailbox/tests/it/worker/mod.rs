@@ -3,6 +3,7 @@
 mod deploys;
 mod failures;
 mod leases;
+mod outages;
 mod requests;
 mod service;
 

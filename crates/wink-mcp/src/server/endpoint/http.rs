@@ -102,5 +102,5 @@ async fn keep_digits(request: Request) -> Result<Request, StatusCode> {
     let body =
         axum::body::to_bytes(body, MAX_BODY_BYTES).await.or(Err(StatusCode::PAYLOAD_TOO_LARGE))?;
     head.headers.remove(axum::http::header::CONTENT_LENGTH);
-    Ok(Request::from_parts(head, crate::digits::keep(body.into()).into()))
+    Ok(Request::from_parts(head, crate::digits::keep(&body).into()))
 }

@@ -131,6 +131,18 @@ impl Sandbox for Bubblewrap {
          `[sandbox]`"
             .to_owned()
     }
+
+    fn remedy_for(&self, failure: &str) -> String {
+        let denials = ["RTM_NEWADDR", "uid map", "new namespace"];
+        if !denials.iter().any(|words| failure.contains(words)) {
+            return self.remedy();
+        }
+        "this system denies bubblewrap its user namespaces. On Ubuntu 24.04 and later AppArmor does: run \
+         `sudo apt install apparmor-profiles`, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict \
+         to /etc/apparmor.d, and load the copy with `sudo apparmor_parser -r`. In a container, allow it \
+         user namespaces"
+            .to_owned()
+    }
 }
 
 /// Holds a command to its limits by looking. Resource limits count each process alone or pass over

@@ -37,6 +37,11 @@ pub trait Sandbox: fmt::Debug + Send + Sync + 'static {
     /// What to install or change where it does not work.
     fn remedy(&self) -> String;
 
+    /// The same, given what it said as it failed.
+    fn remedy_for(&self, _failure: &str) -> String {
+        self.remedy()
+    }
+
     /// Whether a command with no network can touch nothing outside the run.
     fn confines(&self) -> bool {
         true

@@ -1,0 +1,69 @@
+//! What a file needs of the machine, so that each can be tried alone.
+
+use wink_prompt::{Prompt, Section};
+use wink_runtime::Agent;
+use wink_tools::shell::Shell;
+
+use crate::names::names;
+use crate::parsed::Contents;
+use crate::servers::Servers;
+use crate::{AgentFile, ParsedFile, Result, Suites};
+
+impl ParsedFile {
+    /// Connects to each of its MCP servers in turn. Gives each name with the number of its tools.
+    pub fn try_servers(&self) -> Vec<(&str, Result<usize>)> {
+        let Contents::Agent(document) = &self.contents else { return Vec::new() };
+        let servers = Servers::new(document, &self.source, Vec::new());
+        let tools = |name| match &servers {
+            Ok(servers) => Ok(servers.connect(name)?.map_or(0, |tools| names(&tools).count())),
+            Err(error) => Err(error.clone()),
+        };
+        document.mcp.keys().map(|name| (name.get_ref().as_str(), tools(name.get_ref()))).collect()
+    }
+
+    /// Builds an agent file with an empty prompt, so that its model, mounts and sandbox can be used although
+    /// a section or a server is at fault. A flow file is built whole.
+    ///
+    /// # Errors
+    ///
+    /// As for [`build`](Self::build).
+    pub fn build_without_prompt(self, suites: &Suites) -> Result<AgentFile> {
+        let Contents::Agent(document) = self.contents else { return self.build(suites) };
+        let source = self.source;
+        let prompt = Prompt::builder("wink", "empty").section(Section::new("task", "Task", ""));
+        let prompt = prompt.build().map_err(|cause| source.error_somewhere(cause))?;
+        let agent =
+            Agent::<String>::new(prompt).map_err(|cause| source.error_somewhere(cause))?.erased();
+        Ok(AgentFile {
+            agent,
+            document: *document,
+            source,
+            stages: Vec::new(),
+            changes_files: false,
+        })
+    }
+}
+
+impl AgentFile {
+    /// The sandbox of its commands and checks, if it has any that run there.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `[sandbox]` has a mistake.
+    pub fn sandbox(&self) -> Result<Option<Shell>> {
+        let document = &self.document;
+        let mut tools = document.all_sections().into_iter().flat_map(|section| &section.tools);
+        let is_needed = document.verify.is_some()
+            || document.tools.values().any(|command| command.sandbox == Some(true))
+            || tools.any(|name| name.get_ref().starts_with("shell"));
+        is_needed.then(|| document.shell(&self.source)).transpose()
+    }
+
+    /// The programs with which the lines of its setup, and its commands in the sandbox, begin.
+    pub fn sandboxed_programs(&self) -> Vec<&str> {
+        let commands = self.document.tools.values().filter(|command| command.sandbox == Some(true));
+        let of_commands = commands.filter_map(|command| command.argv.get_ref().first());
+        let lines = self.document.sandbox.setup_lines().iter().chain(of_commands);
+        lines.filter_map(|line| line.split_whitespace().next()).collect()
+    }
+}
