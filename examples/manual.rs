@@ -33,6 +33,8 @@ mod mcp_server {}
 
 #[doc = include_str!("../docs/models.md")]
 mod models {}
+#[doc = include_str!("../docs/providers.md")]
+mod providers {}
 
 #[doc = include_str!("../docs/overrides.md")]
 mod overrides {}

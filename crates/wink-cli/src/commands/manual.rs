@@ -23,7 +23,7 @@ const PAGES: &[(&str, &str)] = &pages!(
     "contracts" "conversations" "delegation" "deployment" "development" "disclosure" "durability"
     "environment" "evals" "evaluate" "flows" "from-python" "guardrails" "harnesses" "journal" "launching" "macros" "mailboxes"
     "mcp-client" "mcp-server" "memory" "models" "optimizers" "overrides" "performance" "planning"
-    "playbooks" "prompts" "resources" "runs" "security" "shell" "skills" "state" "stores"
+    "playbooks" "prompts" "providers" "resources" "runs" "security" "shell" "skills" "state" "stores"
     "telemetry" "tools" "tutorial" "viewer" "workers" "workspace"
 );
 

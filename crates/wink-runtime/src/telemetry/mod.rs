@@ -160,6 +160,10 @@ fn names(model: &dyn Model) -> (&str, &str) {
     match model.name().split_once(':') {
         // The conventions name a server by the API that it speaks, when no more is known.
         Some(("chat", name)) => ("openai", name),
+        Some(("azure", name)) => ("azure.ai.openai", name),
+        Some(("bedrock", name)) => ("aws.bedrock", name),
+        Some(("gemini", name)) => ("gcp.gemini", name),
+        Some(("vertex", name)) => ("gcp.vertex_ai", name),
         Some(names) => names,
         None => ("unknown", model.name()),
     }
