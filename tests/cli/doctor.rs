@@ -83,3 +83,23 @@ fn a_toolchain_that_the_sandbox_lacks_is_a_fault() {
     let ran = doctor(&project, &ScriptedModel::new().call("ping", json!({})), None).exits(1);
     assert!(findings(&ran)["toolchains"].is_string() && ran.stdout.contains("`go`"), "{ran:?}");
 }
+
+#[test]
+fn a_fallback_or_a_stages_server_is_named_as_the_fault() {
+    let project = Project::with_agent("");
+    let agent = crate::project::AGENT;
+    project.write("agent.toml", format!("fallback_models = ['gemini:m']\n{agent}"));
+    let found = findings(&doctor(&project, &ScriptedModel::new().call("ping", json!({})), None));
+    assert!(
+        found["model"] == true && found["fallback:gemini:m"] == "Set GEMINI_API_KEY.",
+        "{found}"
+    );
+
+    project.write(
+        "stage.toml",
+        format!("{agent}tools = ['s']\n[mcp.s]\ncommand = ['no-such-server']"),
+    );
+    project.write("agent.toml", "[[stages]]\nname = 'one'\nagent = 'stage.toml'");
+    let found = findings(&doctor(&project, &ScriptedModel::new().call("ping", json!({})), None));
+    assert!(found["mcp:s"].is_string() && found["model"] == true, "{found}");
+}

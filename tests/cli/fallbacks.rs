@@ -64,19 +64,40 @@ fn a_flows_fallbacks_serve_its_stages_and_a_named_experiment_has_none() {
     project.wink(&["run", "flow.toml", "--model", "chat:a", "--base-url", server.url()]).exits(0);
     assert_eq!(asked(&server), ["a", "b"]);
 
-    let project = self::project("['chat:b']", "");
     project.write("data.jsonl", r#"{"id": "s", "input": {}, "expected": "done"}"#);
-    let server = serve(&ScriptedModel::from_fn(|_| Err(down())));
-    project.wink(&[
-        "eval",
+    project.write(
         "agent.toml",
-        "data.jsonl",
-        "--model",
-        "chat:a",
-        "--base-url",
-        server.url(),
-    ]);
-    assert_eq!(asked(&server), ["a"]);
+        format!("model = 'chat:a'\nfallback_models = ['chat:b']\n{AGENT}{ONCE}"),
+    );
+    let server = serve(&ScriptedModel::new().fail(down()).text("done").fail(down()));
+    let eval = ["eval", "agent.toml", "data.jsonl", "--base-url", server.url()];
+    project.wink(&eval).exits(0);
+    // The fallback's answer is not reused as the named model's.
+    project.wink(&[&eval[..], &["--model", "chat:a"]].concat());
+    assert_eq!(asked(&server), ["a", "b", "a"]);
+}
+
+#[test]
+fn a_files_key_goes_only_to_its_own_models_provider() {
+    let settings = "[settings]\napi_key_env = 'OWN'\nbody.seed = 1\ntemperature = 0.2\n";
+    let project = Project::empty();
+    let models = "model = 'anthropic:claude-haiku-4-5'\nfallback_models = ['openai:gpt-6.2-sol']";
+    project.write("agent.toml", format!("{models}\n{AGENT}{settings}{ONCE}"));
+    let server = serve(&ScriptedModel::new().fail(down()).text("done"));
+    let mut run = project.wink_command(&["run", "agent.toml", "--model", "chat:m"]);
+    Ran::from(run.env("OPENAI_BASE_URL", server.url()).env("OWN", "own-key")).exits(0);
+    let sent = server.requests();
+    assert!(
+        sent.iter().all(|it| it.header("authorization").is_none() && it.body["seed"].is_null())
+    );
+    // The fallback refuses a temperature, so it goes without.
+    assert_eq!([0, 1].map(|at| sent[at].body["temperature"].as_f64()), [Some(0.2), None]);
+}
+
+#[test]
+fn one_variables_key_does_not_go_to_two_servers() {
+    project("['openai:m']", "").run(&ScriptedModel::new(), &[]).exits(2).says("`api_key_env`");
+    assert!(!wink_agents::file::Engine::is_same_provider("azure:claude-x", "azure:gpt-x"));
 }
 
 #[test]
@@ -98,7 +119,7 @@ fn the_users_prices_win_and_the_catalogue_fills_the_rest() {
     let server = ScriptedServer::raw([RawResponse::json(200, &answer)]).unwrap();
     let run =
         ["run", "agent.toml", "--json", "--model", "chat:gpt-6.2-sol", "--base-url", server.url()];
-    assert_eq!(project.wink(&run).exits(0).json()["cost_usd"], 3.5);
+    assert_eq!(project.wink(&run).exits(0).json()["cost_usd"], 2.25);
 }
 
 #[test]
@@ -118,4 +139,31 @@ fn a_managed_identitys_token_is_fetched_once_and_stays_out_of_the_journal() {
     );
     assert!(matches!(&identity.requests()[..], [only] if only.path.contains("cognitiveservices")));
     assert!(!project.wink(&["export", "r1"]).exits(0).stdout.contains("entra-token"));
+}
+
+#[test]
+fn a_request_that_waits_for_a_quota_can_be_tried_at_once() {
+    let project = Project::with_agent(ONCE);
+    let quota = json!({"error": {"code": "insufficient_quota"}});
+    let server =
+        ScriptedServer::raw([RawResponse::json(429, &quota).header("retry-after", "3000")])
+            .unwrap();
+    project.wink(&["submit", "agent.toml", "--id", "r"]).exits(0);
+    let mut worker = project.wink_command(&[
+        "worker",
+        "agent.toml",
+        "--model",
+        "chat:m",
+        "--base-url",
+        server.url(),
+    ]);
+    let mut worker = worker.stderr(std::process::Stdio::null()).spawn().unwrap();
+    let state = || project.wink(&["show", "r", "--json"]).json()["queue"]["state"].clone();
+    let has_waited = (0..600).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        state() == "delayed"
+    });
+    worker.kill().and_then(|()| worker.wait()).unwrap();
+    project.wink(&["queue", "retry", "r"]).exits(0);
+    assert_eq!((has_waited, state()), (true, json!("pending")));
 }

@@ -51,3 +51,16 @@ fn the_starter_names_a_schema_that_init_writes() {
     assert_eq!(project.read(path), project.wink(&["schema"]).exits(0).stdout);
     assert_eq!(project.wink(&["schema", "flow"]).json()["required"][0], "stages");
 }
+
+#[test]
+fn the_manual_names_no_model_that_is_being_retired() {
+    let pages = repository_root().join("docs").read_dir().unwrap().map(|it| it.unwrap().path());
+    let pages = pages.chain([repository_root().join("README.md")]);
+    let text: String = pages.filter_map(|path| std::fs::read_to_string(path).ok()).collect();
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c));
+    let listed: Vec<_> = words
+        .filter(|word| word.contains('-') && word.contains(char::is_numeric))
+        .filter_map(|word| Some((word, wink_agents::adapters::catalogue::find(word)?.retires)))
+        .collect();
+    assert!(!listed.is_empty() && listed.iter().all(|(_, end)| end.is_none()), "{listed:?}");
+}

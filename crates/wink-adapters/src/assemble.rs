@@ -35,15 +35,16 @@ const RESERVED: [&str; 9] = [
     "tools",
 ];
 
-pub(crate) fn model(builder: HttpModelBuilder) -> Result<HttpModel, ConfigError> {
-    let (provider, model) = Provider::split(&builder.model)?;
+pub(crate) fn model(mut builder: HttpModelBuilder) -> Result<HttpModel, ConfigError> {
+    let name = builder.model.clone();
+    let (provider, model) = Provider::split(&name)?;
     check(&builder)?;
     let mut route = Route::of(&builder)?;
     let protocol = route.protocol;
     let mut entry = route.entry.take().unwrap_or_default();
     // A gateway that changes the protocol changes the settings too.
     if (Protocol::of(model) == Protocol::Messages) == (protocol == Protocol::Messages) {
-        refusals::check(&builder, &entry)?;
+        refusals::check(&mut builder, &entry)?;
     }
     if is_premium(&builder) {
         entry.prices = Prices::default();

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::sync::SemaphorePermit;
+use tokio::time::Instant;
 use wink_core::{ModelError, ModelErrorKind, ModelEvent, Reply, ReplyPart};
 use wink_core::{Request, Retry, StopReason, ToolChoice, Usage};
 
@@ -20,6 +21,8 @@ use crate::{Result, ToolUse};
 const CACHED_BYTES: usize = 16 << 10;
 /// A shorter body fits in any window.
 const SMALL_BYTES: usize = 2 << 10;
+/// One silence may be a lost connection. More would keep a run from its fallback for most of an hour.
+const MAX_STALLED: u32 = 2;
 
 pub(crate) struct Attempts<'a> {
     model: &'a Inner,
@@ -30,6 +33,9 @@ pub(crate) struct Attempts<'a> {
     sent: u32,
     failed: u32,
     waited: Duration,
+    /// When the latest was sent, and how many have failed only after the idle timeout.
+    sent_at: Instant,
+    stalled: u32,
     /// What failed attempts were charged for, which the reply must own up to.
     billed: Usage,
     /// The wait that has been announced and not yet made.
@@ -66,9 +72,22 @@ impl<'a> Attempts<'a> {
                 && settings.has_cache
                 && settings.tool_use == ToolUse::Auto,
         };
-        let (body, sent, failed, waited, billed, wait, open) = Default::default();
-        let mut attempts =
-            Self { model, request, form, body, sent, failed, waited, billed, wait, open };
+        let (body, sent, failed, waited, stalled, billed, wait, open) = Default::default();
+        let sent_at = Instant::now();
+        let mut attempts = Self {
+            model,
+            request,
+            form,
+            body,
+            sent,
+            failed,
+            waited,
+            sent_at,
+            stalled,
+            billed,
+            wait,
+            open,
+        };
         attempts.body = attempts.encode()?;
         if attempts.form.keeps_cache && attempts.body.len() < CACHED_BYTES {
             attempts.form.keeps_cache = false;
@@ -96,10 +115,12 @@ impl<'a> Attempts<'a> {
             return Ok(ModelEvent::Retrying(Retry::new(self.sent + 1, Duration::ZERO, error)));
         }
         self.failed += 1;
+        self.stalled += u32::from(self.sent_at.elapsed() >= self.model.timeouts.idle);
         let deadline = self.request.deadline;
         let wait = self.model.retries.wait(self.failed, self.waited, fault.retry_after, deadline);
         let may_pass = fault.kind == ModelErrorKind::Unavailable || fault.cause == Cause::BadCall;
-        let Some(wait) = wait.filter(|_| may_pass && fault.may_retry) else { return Err(error) };
+        let may_retry = may_pass && fault.may_retry && self.stalled < MAX_STALLED;
+        let Some(wait) = wait.filter(|_| may_retry) else { return Err(error) };
         if fault.cause == Cause::BadCall && self.failed > 1 {
             self.substitute().remind();
             self.body = self.encode().map_err(|fault| self.model.endpoint.explain(&fault))?;
@@ -164,6 +185,7 @@ impl<'a> Attempts<'a> {
                 Box::pin(self.check_fit()).await?;
             }
             let permit = limiter.admit().await;
+            self.sent_at = Instant::now();
             let turn = Turn::new(settings, self.form.of(self.request), self.form.workarounds);
             let exchange =
                 Exchange::open(endpoint, *timeouts, self.body.clone(), protocol.decoder(turn));

@@ -41,6 +41,7 @@ pub struct HttpModelBuilder {
     pub(crate) honours_tool_choice: Option<bool>,
     pub(crate) strict: Option<bool>,
     pub(crate) drops_reasoning: bool,
+    pub(crate) omits_refused: bool,
     pub(crate) timeouts: Timeouts,
     pub(crate) retries: Retries,
     pub(crate) limiter: Limiter,
@@ -178,6 +179,12 @@ impl HttpModelBuilder {
     /// DeepSeek demands. By default it does.
     pub fn echo_reasoning(self, echo: bool) -> Self {
         Self { drops_reasoning: !echo, ..self }
+    }
+
+    /// Leaves out each setting that the catalogue says the model refuses, where that would be an error. It
+    /// suits a fallback, whose settings were chosen for another model.
+    pub fn omit_refused_settings(self) -> Self {
+        Self { omits_refused: true, ..self }
     }
 
     /// Makes the model, without contacting the server.

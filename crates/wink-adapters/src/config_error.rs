@@ -61,7 +61,10 @@ impl ConfigError {
             Self::UnknownModel { .. } => format!("use {}", Provider::forms()),
             Self::MissingKey { key_variable, .. } => format!("set {key_variable}"),
             Self::MissingAddress { remedy, .. } => (*remedy).to_owned(),
-            Self::Invalid { setting, .. } => format!("change {setting}"),
+            Self::Invalid { setting, problem } => match problem.rsplit_once(": ") {
+                Some((_, remedy)) => format!("for {setting}, {remedy}"),
+                None => format!("change {setting}"),
+            },
             Self::Client { .. } => "install root certificates, or set SSL_CERT_FILE".to_owned(),
         }
     }

@@ -48,7 +48,12 @@ impl AgentFile {
     pub fn vendor_builder(&self, name: &str) -> Result<VendorBuilder> {
         let crate::document::Document { harness, sandbox, settings, .. } = &self.document;
         let mut vendor = Vendor::builder(name);
-        vendor = settings.api_key_variable().into_iter().fold(vendor, VendorBuilder::api_key_env);
+        let is_own = crate::providers::takes_key_of(name, self.model().unwrap_or(name));
+        vendor = settings
+            .api_key_variable()
+            .filter(|_| is_own)
+            .into_iter()
+            .fold(vendor, VendorBuilder::api_key_env);
         vendor = harness.pass_env.iter().fold(vendor, |vendor, name| vendor.pass_env(name));
         vendor = harness.env.iter().fold(vendor, |vendor, (name, value)| vendor.env(name, value));
         vendor =

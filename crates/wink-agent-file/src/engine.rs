@@ -7,7 +7,7 @@ use wink_harness::{Vendor, VendorBuilder};
 use wink_journal::Store;
 use wink_runtime::Runner;
 
-use crate::tables::settings::Settings;
+use crate::providers::{provider, shares_key, takes_key_of};
 use crate::{AgentFile, FileError, Result};
 
 const HARNESSES: &str = if cfg!(feature = "harness") {
@@ -51,6 +51,11 @@ pub enum EngineError {
         /// Why not.
         source: ConfigError,
     },
+    /// A fallback would send its server the key that is meant for the base URL.
+    #[error(
+        "the fallback model `{0}` would send OPENAI_API_KEY to a second server: put the key for the base URL in another variable, and name that in `api_key_env` under `[settings]`"
+    )]
+    SharedKey(String),
     /// A harness has fallback models, or is one.
     #[error("`fallback_models` works only between models, and `{0}` is a harness: remove one")]
     FallbackHarness(String),
@@ -76,6 +81,7 @@ impl EngineError {
 impl Engine {
     /// Sets up the model or harness `name` with the settings of `file`. `base_url` replaces its
     /// usual server. With `login`, a harness uses the user's existing login in place of a key.
+    /// If `file` names a model of another provider, its key, headers and body fields are not used.
     ///
     /// # Errors
     ///
@@ -95,10 +101,7 @@ impl Engine {
                 base_url.into_iter().fold(builder.login(login), VendorBuilder::base_url).build()?;
             return Ok(Self(Kind::Harness { vendor, uses_login: login }));
         }
-        let mut builder = HttpModel::builder(name);
-        if let Some(file) = file {
-            builder = file.document.settings.apply(builder, &file.source)?;
-        }
+        let builder = configured(name, file, name)?;
         let built = base_url.into_iter().fold(builder, HttpModelBuilder::base_url).build();
         let in_file = file.and_then(|file| Some((&file.source, file.document.model.as_ref()?)));
         match (built, in_file) {
@@ -111,8 +114,8 @@ impl Engine {
         }
     }
 
-    /// Has the models `names` take over from it, in place of any others. One with its prefix shares its
-    /// `base_url` and all the settings of `file`. Any other gets no key, header or body field from those.
+    /// Has the models `names` take over from it, in place of any others. One of its provider shares its
+    /// `base_url`. Each gets the settings of `file` that it takes, as for [`new`](Self::new).
     ///
     /// # Errors
     ///
@@ -129,15 +132,14 @@ impl Engine {
         if let Some(harness) = all.find(|name| Self::is_harness(name)) {
             return Err(EngineError::FallbackHarness(harness.clone()));
         }
+        let has_own_key = file.is_some_and(|it| it.document.settings.api_key_variable().is_some());
         let open = |name: &String| {
-            let is_alike = name.split(':').next() == own.split(':').next();
-            let mut builder = HttpModel::builder(name);
-            if let Some(AgentFile { document, source, .. }) = file {
-                let apply = if is_alike { Settings::apply } else { Settings::apply_portable };
-                builder = apply(&document.settings, builder, source)?;
+            if base_url.is_some() && !has_own_key && shares_key(name, &own) {
+                return Err(EngineError::SharedKey(name.clone()));
             }
-            let builder =
-                base_url.filter(|_| is_alike).into_iter().fold(builder, HttpModelBuilder::base_url);
+            let builder = configured(name, file, &own)?.omit_refused_settings();
+            let base_url = base_url.filter(|_| Self::is_same_provider(name, &own));
+            let builder = base_url.into_iter().fold(builder, HttpModelBuilder::base_url);
             builder.build().map_err(|source| EngineError::Fallback { name: name.clone(), source })
         };
         match &mut self.0 {
@@ -166,6 +168,11 @@ impl Engine {
             [] => vec![(self.name(), makers_prices(self.name()).flat())],
             models => models.iter().map(|model| (model.name(), model.prices())).collect(),
         }
+    }
+
+    /// Whether the models `name` and `other` are served in one place, so that one's URL or login is the other's.
+    pub fn is_same_provider(name: &str, other: &str) -> bool {
+        provider(name) == provider(other)
     }
 
     /// Whether `name` is that of a harness, such as `codex:MODEL`.
@@ -237,6 +244,17 @@ impl Engine {
                 Runner::on_harness(vendor, store).with_prices(makers_prices(self.name()).flat())
             }
         }
+    }
+}
+
+/// A builder of the model `name`. The key in `file` is for the model there, or else for `usual`.
+fn configured(name: &str, file: Option<&AgentFile>, usual: &str) -> Result<HttpModelBuilder> {
+    let builder = HttpModel::builder(name);
+    let Some(file @ AgentFile { document, source, .. }) = file else { return Ok(builder) };
+    if takes_key_of(name, file.model().unwrap_or(usual)) {
+        document.settings.apply(builder, source)
+    } else {
+        document.settings.apply_portable(builder, source)
     }
 }
 

@@ -19,6 +19,7 @@ mod needs;
 mod outline;
 mod parsed;
 mod programs;
+mod providers;
 mod revision;
 mod schema;
 mod servers;

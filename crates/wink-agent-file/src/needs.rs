@@ -1,5 +1,8 @@
 //! What a file needs of the machine, so that each can be tried alone.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use wink_prompt::{Prompt, Section};
 use wink_runtime::Agent;
 use wink_tools::shell::Shell;
@@ -10,15 +13,27 @@ use crate::servers::Servers;
 use crate::{AgentFile, ParsedFile, Result, Suites};
 
 impl ParsedFile {
-    /// Connects to each of its MCP servers in turn. Gives each name with the number of its tools.
-    pub fn try_servers(&self) -> Vec<(&str, Result<usize>)> {
-        let Contents::Agent(document) = &self.contents else { return Vec::new() };
+    /// Connects in turn to each of its MCP servers, and of its stages'. Gives each name with the number of its
+    /// tools.
+    pub fn try_servers(&self) -> Vec<(String, Result<usize>)> {
+        let document = match &self.contents {
+            Contents::Agent(document) => document,
+            Contents::Flow(flow) => {
+                let paths: BTreeSet<_> =
+                    flow.stages.get_ref().iter().map(|it| it.agent.get_ref()).collect();
+                let read =
+                    |path: &PathBuf| Self::new(self.source.read_named(path, 0..0).ok()?).ok();
+                let agents = paths.into_iter().filter_map(read);
+                let agents = agents.filter(|it| matches!(it.contents, Contents::Agent(_)));
+                return agents.flat_map(|agent| agent.try_servers()).collect();
+            }
+        };
         let servers = Servers::new(document, &self.source, Vec::new());
         let tools = |name| match &servers {
             Ok(servers) => Ok(servers.connect(name)?.map_or(0, |tools| names(&tools).count())),
             Err(error) => Err(error.clone()),
         };
-        document.mcp.keys().map(|name| (name.get_ref().as_str(), tools(name.get_ref()))).collect()
+        document.mcp.keys().map(|name| (name.get_ref().clone(), tools(name.get_ref()))).collect()
     }
 
     /// Builds an agent file with an empty prompt, so that its model, mounts and sandbox can be used although

@@ -52,7 +52,7 @@ impl AgentFile {
 }
 
 impl ParsedFile {
-    fn new(source: Source) -> Result<Self> {
+    pub(crate) fn new(source: Source) -> Result<Self> {
         let contents = if source.is_flow()? {
             Contents::Flow(source.parse_toml()?)
         } else {

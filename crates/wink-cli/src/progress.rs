@@ -127,6 +127,7 @@ impl Progress {
         let progress = match progress {
             ChildProgress::Started(model) => format!("run {run} on {model}"),
             ChildProgress::Called(call) => format!("step {}: {}", call.step, finished_call(call)),
+            ChildProgress::Retrying(retry) => format!("retrying: {}", retry.error),
             ChildProgress::Ended(it) => {
                 let steps = counted(it.steps, "step");
                 let tokens = counted(it.usage.total(), "token");

@@ -78,10 +78,14 @@ impl Prices {
     /// holds for long prompts too.
     #[must_use]
     pub fn or(self, base: Self) -> Self {
+        // A cache's rates are shares of the price of input.
+        let ratio = self.input.zip(base.input).map(|(own, base)| own / base);
+        let scaled =
+            |rate: Option<f64>| Some(rate? * ratio.filter(|it| it.is_finite()).unwrap_or(1.0));
         Self {
             input: self.input.or(base.input),
-            cache_read: self.cache_read.or(base.cache_read),
-            cache_write: self.cache_write.or(base.cache_write),
+            cache_read: self.cache_read.or(scaled(base.cache_read)),
+            cache_write: self.cache_write.or(scaled(base.cache_write)),
             output: self.output.or(base.output),
             long_prompt: self.long_prompt.or(base.long_prompt.filter(|_| self.input.is_none())),
         }

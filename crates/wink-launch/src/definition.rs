@@ -190,15 +190,18 @@ impl Definition {
         })
     }
 
+    /// The author's prices for the model `name`, over those that are `known`.
+    pub(crate) fn prices_of(&self, name: &str, known: Prices) -> Result<Prices> {
+        Ok(match (self.prices.get(name), self.file()) {
+            (None, Some(file)) => file.prices_over(name, known)?,
+            (prices, _) => prices.copied().unwrap_or_default().or(known),
+        })
+    }
+
     /// The prices of each model of `engine`.
     pub(crate) fn prices(&self, engine: &Engine) -> Result<PriceList> {
-        let priced = |(name, known): (&str, Prices)| {
-            let prices = match (self.prices.get(name), self.file()) {
-                (None, Some(file)) => file.prices_over(name, known)?,
-                (prices, _) => prices.copied().unwrap_or_default().or(known),
-            };
-            Ok((name.to_owned(), prices))
-        };
+        let priced =
+            |(name, known): (&str, Prices)| Ok((name.to_owned(), self.prices_of(name, known)?));
         engine.prices().into_iter().map(priced).collect::<Result<_>>().map(PriceList)
     }
 }

@@ -25,7 +25,8 @@ impl Engines {
     ) -> Result<Self> {
         let main = main_name(definition, settings, saved)?;
         let open = |name: &str, definition: &Definition| {
-            let base_url = settings.base_url.as_deref().filter(|_| is_same_provider(name, &main));
+            let base_url =
+                settings.base_url.as_deref().filter(|_| Engine::is_same_provider(name, &main));
             open(name, base_url, settings.login, definition, saved)
         };
         let is_forced = settings.model.is_some()
@@ -87,7 +88,7 @@ fn open(
     let kept_login = |saved: &SavedRun| {
         let summary = saved.run.summary();
         saved.uses_login()
-            && (summary.kind == RunKind::Flow || is_same_provider(&summary.model, name))
+            && (summary.kind == RunKind::Flow || Engine::is_same_provider(&summary.model, name))
     };
     let login = login || saved.is_some_and(kept_login);
     let at = |url| Engine::new(name, url, login, definition.file());
@@ -112,21 +113,10 @@ fn open(
 /// The run's URL, unless `model` is another provider's, whose key must not be sent there.
 pub(crate) fn saved_url<'a>(saved: &'a SavedRun, model: &str) -> Option<&'a str> {
     let url = saved.settings.base_url.as_deref();
-    url.filter(|_| is_same_provider(&saved.run.summary().model, model))
+    url.filter(|_| Engine::is_same_provider(&saved.run.summary().model, model))
 }
 
 /// Whether the model `name` is a command line to run.
 pub(crate) fn is_command(name: &str) -> bool {
     name.starts_with("acp:")
-}
-
-pub(crate) fn is_same_provider(model: &str, other: &str) -> bool {
-    fn provider(name: &str) -> Option<&str> {
-        match name.split_once(':') {
-            Some(("acp", _)) => Some(name),
-            Some(("opencode", model)) if model.contains('/') => name.split('/').next(),
-            _ => name.split(':').next(),
-        }
-    }
-    provider(model) == provider(other)
 }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use wink_core::Experiment;
 use wink_runtime::Runner;
 
-use crate::engines::{Engines, is_same_provider};
+use crate::engines::Engines;
 use crate::plan::{ModelPlan, Plan};
 use crate::{AppliedOverrides, Definition, Launcher, Result, RunSettings};
 
@@ -109,7 +109,9 @@ impl Experiments {
             return Ok(engines.clone());
         }
         let mut settings = self.settings.clone().with_model(name);
-        settings.base_url.take_if(|_| !is_same_provider(name, usual.main.name()));
+        settings
+            .base_url
+            .take_if(|_| !wink_agent_file::Engine::is_same_provider(name, usual.main.name()));
         let engines =
             Engines::choose(&self.definition.clone().without_fallbacks(), &settings, None)?;
         cache.others.insert(name.to_owned(), engines.clone());

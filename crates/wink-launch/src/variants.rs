@@ -74,7 +74,15 @@ impl Experiments {
         let mut experiment = experiment.clone();
         experiment.tag.get_or_insert_with(|| self.usual_tag());
         let dependencies = self.definition.file().map(wink_agent_file::AgentFile::dependencies);
-        variant.described_by(&experiment).depending_on(json!(dependencies))
+        let variant = variant.described_by(&experiment).depending_on(json!(dependencies));
+        // A run that a fallback may have served is no result for a model that is named.
+        let of_stages = self.definition.stages().flat_map(|(_, it)| it.fallback_models().to_vec());
+        let fallbacks: Vec<_> =
+            of_stages.chain(self.definition.fallback_models().to_vec()).collect();
+        if experiment.model.is_some() || fallbacks.is_empty() {
+            return variant;
+        }
+        variant.depending_on(json!(fallbacks))
     }
 
     fn usual_tag(&self) -> String {

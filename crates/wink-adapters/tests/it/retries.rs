@@ -202,3 +202,16 @@ async fn a_tools_image_that_the_server_refuses_is_left_out_from_then_on() {
         assert_eq!(sent, [(true, false), (false, true), (false, true), (true, true)], "{name}");
     }
 }
+
+#[tokio::test]
+async fn a_server_that_stays_silent_is_asked_only_twice() {
+    let server = ScriptedServer::raw(vec![RawResponse::new(200).hang(); 5]).unwrap();
+    let model = on(PROTOCOLS[0], &server).retries(quick()).idle_timeout(Duration::from_millis(1));
+    let (model, history) = (model.build().unwrap(), hello());
+    let events: Vec<_> =
+        futures_util::StreamExt::collect(model.stream(Request::new(&history))).await;
+    assert!(
+        matches!(&events[..], [Ok(_), Err(error)] if error.kind() == Unavailable),
+        "{events:?}"
+    );
+}

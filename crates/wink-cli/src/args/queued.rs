@@ -77,7 +77,7 @@ pub(crate) struct WorkerArgs {
     /// How long requests stay this worker's after it dies
     #[arg(long = "lease-seconds", value_name = "S", value_parser = seconds, default_value = "30")]
     pub(crate) lease: Duration,
-    /// Exit once nothing is pending or in flight
+    /// Exit once nothing is pending, delayed or in flight
     #[arg(long)]
     pub(crate) drain: bool,
     #[command(flatten)]
@@ -136,7 +136,7 @@ pub(crate) struct QueueArgs {
 pub(crate) enum QueueCommand {
     /// Queue dead letters again. Their runs go on from where they were
     Retry {
-        /// The dead letters, as `queue` lists them
+        /// Dead letters, as `queue` lists them, or delayed requests, which are then due now
         #[arg(value_name = "ID", required_unless_present = "all")]
         ids: Vec<String>,
         /// Every dead letter

@@ -134,12 +134,14 @@ async fn dead(queues: &[Queue]) -> Result<Vec<(&Queue, Envelope)>> {
 }
 
 async fn retry(found: Vec<(&Queue, Envelope)>, global: &Global) -> Result<()> {
-    if let Some((_, live)) = found.iter().find(|(_, message)| message.state != State::Dead) {
+    let is_held = |message: &Envelope| matches!(message.state, State::Dead | State::Delayed);
+    if let Some((_, live)) = found.iter().find(|(_, message)| !is_held(message)) {
         return Err(format!("`{}` is queued, and not a dead letter: leave it out", live.id).into());
     }
     let mut retried = Vec::new();
     for (queue, message) in found {
-        retried.extend(queue.redrive(&message.id).await?.then_some(message.id));
+        let is_due = queue.redrive(&message.id).await? || queue.wake(&message.id).await?;
+        retried.extend(is_due.then_some(message.id));
     }
     done("retried", &retried, global)
 }

@@ -83,10 +83,11 @@ impl Launcher {
     /// Adds the checks of the agent `name` and its servers. Gives as much of it as can be built.
     fn check_agent(&self, name: &Path, checks: &mut Vec<Check>) -> Option<Definition> {
         let parsed = AgentFile::read(name);
-        let servers = parsed.as_ref().map(|file| file.try_servers()).unwrap_or_default();
+        let servers =
+            parsed.as_ref().map(wink_agent_file::ParsedFile::try_servers).unwrap_or_default();
         checks.extend(servers.into_iter().map(|(server, tools)| match tools {
             Ok(count) => {
-                Check::ok(format_args!("mcp:{server}"), format_args!("it lists {count} tools"))
+                Check::ok(format_args!("mcp:{server}"), format_args!("tools listed: {count}"))
             }
             Err(cause) => {
                 let remedy = format!(
@@ -103,7 +104,14 @@ impl Launcher {
                         .insert(0, Check::ok("agent", format_args!("{} loads", definition.name())));
                     return Some(definition);
                 }
-                Err(cause) => checks.insert(0, Check::fault("agent", cause, FIX_FILE)),
+                Err(cause) => {
+                    let remedy = if name.exists() {
+                        FIX_FILE
+                    } else {
+                        "Check the file's path. `wink init` writes a starter."
+                    };
+                    checks.insert(0, Check::fault("agent", cause, remedy));
+                }
             }
         }
         Some(parsed.ok()?.build_without_prompt(self.suites()).ok()?.into())

@@ -24,14 +24,24 @@ const TASK: &str = "Call the tool `ping` once, now.";
 const TIMEOUT: Duration = Duration::from_mins(5);
 /// An agent on a smaller window spends its time compacting.
 const SMALL_WINDOW: u64 = 16_000;
-const NO_CALL: &str =
-    "Choose a model that calls tools. On a local server, check its tool parser too.";
+const NO_CALL: &str = "Choose a model that calls tools, and no `tool_choice` of \"none\". On a local server, check its tool parser too.";
 
 pub(super) async fn check(definition: &Definition, settings: &RunSettings) -> Vec<Check> {
-    let engines = match Engines::choose(definition, settings, None) {
-        Ok(engines) => engines,
-        Err(error) => return vec![unusable(&error)],
+    let error = match Engines::choose(definition, settings, None) {
+        Ok(engines) => return check_engines(definition, &engines).await,
+        Err(error) => error,
     };
+    // If only a fallback is at fault, the models before it can still be tried.
+    let alone = definition.clone().without_fallbacks();
+    let mut checks = match Engines::choose(&alone, settings, None) {
+        Ok(engines) => check_engines(&alone, &engines).await,
+        Err(_) => Vec::new(),
+    };
+    checks.push(unusable(&error));
+    checks
+}
+
+async fn check_engines(definition: &Definition, engines: &Engines) -> Vec<Check> {
     if engines.stages.is_empty() {
         return check_engine(definition, &engines.main).await;
     }
@@ -55,16 +65,33 @@ fn unusable(error: &LaunchError) -> Check {
             let remedy = format!("Choose one, such as {}, or set WINK_MODEL.", suggested::OPENAI);
             return Check::fault("model", "no model is named", remedy);
         }
-        LaunchError::Engine(
-            EngineError::Model(cause)
-            | EngineError::UnknownName(cause)
-            | EngineError::Fallback { source: cause, .. },
-        ) => format!("To use it, {}.", cause.remedy()),
+        LaunchError::Engine(EngineError::Model(cause) | EngineError::UnknownName(cause)) => {
+            sentence(&cause.remedy())
+        }
+        LaunchError::Engine(EngineError::Fallback { name, source, .. }) => {
+            return Check::fault(
+                format_args!("fallback:{name}"),
+                source,
+                sentence(&source.remedy()),
+            );
+        }
+        LaunchError::Engine(EngineError::SharedKey(name) | EngineError::FallbackHarness(name)) => {
+            return Check::fault(
+                format_args!("fallback:{name}"),
+                error,
+                "Change `fallback_models`, or do as that says.",
+            );
+        }
         LaunchError::File(_) | LaunchError::Engine(EngineError::File(_)) => FIX_FILE.to_owned(),
         _ => "Install the program or set the variable that is named, or choose another model."
             .to_owned(),
     };
     Check::fault("model", error, remedy)
+}
+
+fn sentence(clause: &str) -> String {
+    let mut rest = clause.chars();
+    rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).chain(['.']).collect()
 }
 
 async fn check_engine(definition: &Definition, engine: &Engine) -> Vec<Check> {
@@ -78,7 +105,7 @@ async fn check_engine(definition: &Definition, engine: &Engine) -> Vec<Check> {
         } else {
             format!("fallback:{}", model.name())
         };
-        checks.push(check_model(&name, model).await);
+        checks.push(check_model(&name, model, definition).await);
     }
     if checks.is_empty() {
         let name = engine.name();
@@ -93,7 +120,7 @@ async fn check_engine(definition: &Definition, engine: &Engine) -> Vec<Check> {
     checks
 }
 
-async fn check_model(check: &str, model: &HttpModel) -> Check {
+async fn check_model(check: &str, model: &HttpModel, definition: &Definition) -> Check {
     let mut history = History::new("You test a connection.");
     history.push(Message::user(TASK));
     let tools = [ToolSpec::new(TOOL, ABOUT, json!({"type": "object", "properties": {}}))];
@@ -119,14 +146,17 @@ async fn check_model(check: &str, model: &HttpModel) -> Check {
             NO_CALL,
         ),
         Ok(_) => {
-            let window = model.context_tokens().await;
+            let served = model.context_tokens().await;
+            let window = definition.agent().limits().context_tokens.or(served);
             let size =
                 window.map_or_else(|| "unknown".to_owned(), |tokens| format!("{tokens} tokens"));
-            let prices = if model.prices().is_known() { "listed" } else { "not listed" };
+            let prices = definition.prices_of(model.name(), model.prices());
+            let prices = if prices.is_ok_and(|it| it.is_known()) { "known" } else { "unknown" };
             let detail =
                 format!("{place} called a tool; its window is {size}, and its prices are {prices}");
-            let larger = window.filter(|tokens| *tokens < SMALL_WINDOW).map(|_| {
-                "Agents do better with a larger window: in Ollama, set OLLAMA_CONTEXT_LENGTH to 64000.".to_owned()
+            let is_ollama = model.name().starts_with("ollama:");
+            let larger = served.filter(|tokens| is_ollama && *tokens < SMALL_WINDOW).map(|_| {
+                "Agents do better with a larger window: start Ollama with OLLAMA_CONTEXT_LENGTH=64000.".to_owned()
             });
             Check { remedy: retired.or(larger), ..Check::ok(check, detail) }
         }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use wink_core::RunId;
 use wink_runtime::{ChildEvent, ChildProgress, Run};
-use wink_session::events::{ModelReplied, StepStarted, ToolInvoked, ToolStarted};
+use wink_session::events::{ModelReplied, Retry, StepStarted, ToolInvoked, ToolStarted};
 
 use super::gauges::{Counter, Gauges};
 use super::service::Stop;
@@ -25,12 +25,23 @@ pub(super) struct Activity {
     children: Mutex<HashSet<RunId>>,
     /// How many of those have finished.
     finished: AtomicU64,
+    /// How many model requests have been sent again, which is no progress and no stall.
+    retries: AtomicU64,
     pub(super) first_progress: Notify,
 }
 
 impl Activity {
     pub(super) fn finished(&self) -> u64 {
         self.finished.load(Relaxed)
+    }
+
+    /// A count that grows for as long as the run is not stuck.
+    pub(super) fn events(&self) -> u64 {
+        self.finished() + self.retries.load(Relaxed)
+    }
+
+    fn retried(&self) {
+        self.retries.fetch_add(1, Relaxed);
     }
 
     fn progress(&self) {
@@ -66,10 +77,12 @@ impl Activity {
         let called = finish(Counter::Call);
         let run = run.on(move |_: &StepStarted| asking()).on(move |_: &ToolStarted| calling());
         let run = run.on(move |_: &ModelReplied| asked()).on(move |_: &ToolInvoked| called());
-        let parent = Arc::clone(self);
+        let [own, parent] = [self, self].map(Arc::clone);
+        let run = run.on(move |_: &Retry| own.retried());
         let run = run.on(move |child: &ChildEvent| match child.progress {
             ChildProgress::Started(_) => _ = parent.children.lock().insert(child.run.clone()),
             ChildProgress::Ended(_) => _ = parent.children.lock().remove(&child.run),
+            ChildProgress::Retrying(_) => parent.retried(),
             _ => parent.progress(),
         });
         let winding_down = Arc::new(AtomicBool::new(false));

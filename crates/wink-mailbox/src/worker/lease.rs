@@ -67,7 +67,7 @@ impl<O: Send + 'static> Worker<O> {
         activity: &Activity,
         permit: &mut Option<OwnedSemaphorePermit>,
     ) -> Result<Verdict> {
-        let mut finished = 0;
+        let mut events = 0;
         let mut since = Instant::now();
         let is_retry = delivery.envelope().attempts > 1;
         loop {
@@ -76,8 +76,9 @@ impl<O: Send + 'static> Worker<O> {
                 // A worker that dies next must not count against a request that gets on.
                 () = activity.first_progress.notified(), if is_retry => {}
             }
-            if activity.finished() > finished {
-                (finished, since) = (activity.finished(), Instant::now());
+            let finished = activity.finished();
+            if activity.events() > events {
+                (events, since) = (activity.events(), Instant::now());
             } else if since.elapsed() >= self.stall {
                 let why = format!("it made no progress for {:?}", self.stall);
                 return Ok(Verdict::Retry(why, None));

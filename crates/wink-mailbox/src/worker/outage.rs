@@ -6,6 +6,8 @@ use wink_runtime::Summary;
 
 /// The longest wait that the provider did not ask for.
 const LONGEST: Duration = Duration::from_mins(5);
+/// A quota may be raised long before it would reset.
+const LONGEST_ASKED: Duration = Duration::from_hours(1);
 
 /// The wait before `run` is tried again, unless its provider has been out for `bound`.
 ///
@@ -19,5 +21,5 @@ pub(super) fn wait(run: &Summary, first: Duration, bound: Duration) -> Option<Du
         run.error.as_ref().and_then(|error| error.retry_after_ms).map(Duration::from_millis);
     let share = run.id.as_str().bytes().fold(0, u8::wrapping_add);
     let spread = own / 1024 * u32::from(share);
-    Some(own.max(asked.unwrap_or_default()).saturating_add(spread).min(left))
+    Some(own.max(asked.unwrap_or_default().min(LONGEST_ASKED)).saturating_add(spread).min(left))
 }

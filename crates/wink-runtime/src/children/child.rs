@@ -10,7 +10,7 @@ use wink_core::{BoxFuture, Limits, RunId};
 use wink_fs::Workspace;
 use wink_prompt::Narrowing;
 use wink_session::Subscribers;
-use wink_session::events::{ModelReplied, PromptRendered, Resumed, ToolInvoked};
+use wink_session::events::{ModelReplied, PromptRendered, Resumed, Retry, ToolInvoked};
 
 use super::{ChildEvent, ChildProgress, DriverCommand, Parent};
 use crate::gateway::panic_message;
@@ -255,14 +255,15 @@ impl Parent {
 type Reporter = Arc<dyn Fn(&dyn Fn() -> ChildProgress) + Send + Sync>;
 
 fn watch(progress: &Reporter, model: &str) -> Subscribers {
-    let (model, [begun, replied, called]) =
-        (model.to_owned(), [progress, progress, progress].map(Arc::clone));
+    let (model, [begun, replied, retried, called]) =
+        (model.to_owned(), [progress; 4].map(Arc::clone));
     let started = Arc::new(move || begun(&|| ChildProgress::Started(model.clone())));
     let resumed = Arc::clone(&started);
     Subscribers::new()
         .on(move |_: &PromptRendered| started())
         .on(move |_: &Resumed| resumed())
         .on(move |_: &ModelReplied| replied(&|| ChildProgress::Replied))
+        .on(move |retry: &Retry| retried(&|| ChildProgress::Retrying(retry.clone())))
         .on(move |call: &ToolInvoked| called(&|| ChildProgress::Called(call.clone())))
 }
 

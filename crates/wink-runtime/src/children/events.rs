@@ -28,6 +28,8 @@ pub enum ChildProgress {
     Started(String),
     /// Its model has replied.
     Replied,
+    /// Its model is asked again, or a fallback is.
+    Retrying(wink_core::Retry),
     /// One of its calls has finished.
     Called(ToolInvoked),
     /// It has completed, failed, stopped or begun to wait. A stored result is reported too.

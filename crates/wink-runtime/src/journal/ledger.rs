@@ -33,10 +33,12 @@ impl Ledger {
         }
     }
 
-    /// How long the run has worked, if it has been working since its last record.
+    /// How long the run has worked, if it has been working since its last record. To ask again during an
+    /// outage is no work, or waiting one out would use up a deadline.
     pub(crate) fn worked(&self, now: Timestamp) -> Duration {
-        let Summary { working_ms, updated_at, status, .. } = self.summary;
-        let lately = if status == Status::Running { now.since(updated_at) } else { Duration::ZERO };
+        let Summary { working_ms, updated_at, status, unavailable_since, .. } = self.summary;
+        let is_working = status == Status::Running && unavailable_since.is_none();
+        let lately = if is_working { now.since(updated_at) } else { Duration::ZERO };
         Duration::from_millis(working_ms) + lately
     }
 
@@ -48,6 +50,12 @@ impl Ledger {
     }
 
     pub(crate) fn apply(&mut self, entry: &Entry, at: Timestamp) {
+        let is_served = match entry {
+            Entry::ModelReplied(_) => true,
+            Entry::ChildSpent(spent) => spent.since(self.children.get(&spent.run)).steps > 0,
+            _ => false,
+        };
+        self.summary.unavailable_since.take_if(|_| is_served);
         // These follow a wait: for a person, or for a killed run's successor.
         if !matches!(entry, Entry::RunResumed(_) | Entry::RunForked(_) | Entry::InputGiven(_)) {
             self.summary.working_ms = millis(self.worked(at));
@@ -56,7 +64,6 @@ impl Ledger {
         match entry {
             Entry::ModelReplied(reply) => {
                 self.summary.steps += 1;
-                self.summary.unavailable_since = None;
                 self.pay_for(reply);
             }
             Entry::ModelConsulted(consulted) => self.pay_for(&consulted.reply),
@@ -65,7 +72,6 @@ impl Ledger {
                 let more = spent.since(earlier.as_ref());
                 let summary = &mut self.summary;
                 summary.child_steps = summary.child_steps.saturating_add(more.steps);
-                summary.unavailable_since.take_if(|_| more.steps > 0);
                 summary.usage += more.usage;
                 summary.estimated_usage += more.estimated_usage;
                 // A flow takes no step of its own: its stages' answers are its answer.

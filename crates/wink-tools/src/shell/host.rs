@@ -12,13 +12,17 @@ use crate::page::PAGE_BYTES;
 
 /// The variables in which model providers' keys are usually kept, those of the store and
 /// the telemetry collector, and the token of `wink mcp`.
-pub(super) const PROVIDER_KEYS: [&str; 27] = [
+pub(super) const PROVIDER_KEYS: [&str; 31] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "ANTHROPIC_AWS_API_KEY",
     "ANTHROPIC_CUSTOM_HEADERS",
     "ANTHROPIC_FOUNDRY_API_KEY",
+    "AWS_ACCESS_KEY_ID",
     "AWS_BEARER_TOKEN_BEDROCK",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AZURE_CLIENT_SECRET",
     "AZURE_OPENAI_AD_TOKEN",
     "AZURE_OPENAI_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",

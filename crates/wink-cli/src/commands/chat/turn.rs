@@ -178,6 +178,9 @@ impl<'a> Console<'a> {
                 return terminal::result(&event.text);
             }
             TurnEvent::StepStarted(_) => return self.end_line(),
+            TurnEvent::Retrying(retry) if retry.wait.is_zero() => {
+                format!("retrying: {}", retry.error)
+            }
             TurnEvent::Retrying(retry) => {
                 format!("retrying in {:.1?}: {}", retry.wait, retry.error)
             }
