@@ -92,7 +92,7 @@ def refusals(name: str, facts: Facts) -> tuple[list[str], list[str]]:
     elif re.match(r"(openai\.)?(gpt-|o)\d", name):
         if not facts.get("supports_reasoning"):
             settings = ["effort"]
-        elif "none" in efforts:
+        elif "none" in efforts or re.match(r"o\d", name):
             settings = ["temperature"]
         elif facts.get("default_reasoning_effort") == "none":
             settings = ["temperature_with_effort"]
@@ -124,7 +124,8 @@ def entry(name: str, facts: Facts) -> Facts:
 
 def catalogue(models: dict[str, Facts]) -> dict[str, Facts]:
     entries = {}
-    for key, facts in models.items():
+    # Where a model is listed twice, the key with its provider has more, and so comes last.
+    for key, facts in sorted(models.items(), key=lambda item: "/" in item[0]):
         # Vertex has a name for each maker's models, such as `vertex_ai-qwen_models`.
         theirs = facts.get("litellm_provider", "").split("-")[0]
         provider = PROVIDERS.get(theirs)
@@ -138,7 +139,7 @@ def catalogue(models: dict[str, Facts]) -> dict[str, Facts]:
         flags["default_reasoning_effort"] = own.get("default_reasoning_effort")
         if provider == "bedrock" and "claude" in name:
             flags["supports_native_structured_output"] = False
-        if (flags | facts).get("supports_function_calling"):
+        if (flags | facts).get("supports_function_calling", "gpt-oss" in name):
             entries[f"{provider}/{name}".lower()] = entry(name, flags | facts)
     return entries
 

@@ -24,9 +24,9 @@ const SETTINGS: [(&str, Configure); 7] = [
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
     let models = [
-        ("responses", "openai:gpt-5.5", responses_answer()),
+        ("responses", "openai:gpt-5.4", responses_answer()),
         ("messages", "anthropic:claude-opus-4-6", messages_answer()),
-        ("chat", "chat:gpt-5.5", chat_answer()),
+        ("chat", "chat:gpt-5.4", chat_answer()),
         ("chat", "chat:qwen3", chat_answer()),
     ];
     for (protocol, name, answer) in models {

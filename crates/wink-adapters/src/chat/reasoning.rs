@@ -59,10 +59,12 @@ fn join(blocks: &mut Vec<Value>, piece: Value) {
     else {
         return blocks.push(piece);
     };
+    // Some releases of LiteLLM repeat the whole text beside the signature.
+    let is_signed = piece["signature"].as_str().is_some_and(|it| !it.is_empty());
     for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
         match (known.get_mut(key), value) {
             (Some(Value::String(text)), Value::String(more))
-                if STREAMED.contains(&key.as_str()) =>
+                if STREAMED.contains(&key.as_str()) && !(is_signed && text == more) =>
             {
                 text.push_str(more);
             }

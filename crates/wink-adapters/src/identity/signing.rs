@@ -1,6 +1,7 @@
 //! What AWS and Google share: `reqsign`, which finds, renews and applies their credentials.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -39,7 +40,7 @@ pub(super) fn offline(env: &Env) -> Context {
 #[derive(Clone, Debug)]
 struct Services {
     http: Arc<ReqwestHttpSend>,
-    outage: Arc<Mutex<Option<String>>>,
+    outage: Arc<Mutex<Option<(Instant, String)>>>,
 }
 
 impl HttpSend for Services {
@@ -49,12 +50,25 @@ impl HttpSend for Services {
     ) -> reqsign_core::Result<http::Response<Bytes>> {
         let host = request.uri().host().unwrap_or_default().to_owned();
         let response = self.http.http_send(request).await;
-        *self.outage.lock() = match response.as_ref().map(|it| it.status().as_u16()) {
-            Ok(status @ (429 | 500..)) => Some(format!("{host} answered {status}")),
-            Ok(_) => None,
+        let outage = match &response {
+            Ok(response) => {
+                is_outage(response).then(|| format!("{host} answered {}", response.status()))
+            }
             Err(error) => Some(format!("{host}: {}", root_cause(error))),
         };
+        if let Some(outage) = outage {
+            *self.outage.lock() = Some((Instant::now(), outage));
+        }
         response
+    }
+}
+
+/// STS gives its passing faults the status 400.
+fn is_outage(response: &http::Response<Bytes>) -> bool {
+    let says = |code: &str| memchr::memmem::find(response.body(), code.as_bytes()).is_some();
+    match response.status().as_u16() {
+        400 => says("Throttling") || says("IDPCommunicationError"),
+        status => matches!(status, 429 | 500..),
     }
 }
 
@@ -85,9 +99,10 @@ impl<K: SigningCredential> Signer<K> {
             head.body(()).map_err(|error| RequestError::unsigned(error.to_string(), false))?;
         let (mut head, ()) = head.into_parts();
         head.headers = request.headers().clone();
+        let began = Instant::now();
         self.signer.sign(&mut head, None).await.map_err(|error| {
-            let outage = self.services.outage.lock().clone();
-            outage.map_or_else(|| fault(&error), |outage| RequestError::unsigned(outage, true))
+            let outage = self.services.outage.lock().clone().filter(|(at, _)| *at >= began);
+            outage.map_or_else(|| fault(&error), |(_, outage)| RequestError::unsigned(outage, true))
         })?;
         *request.headers_mut() = head.headers;
         Ok(())

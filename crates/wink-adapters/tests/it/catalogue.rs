@@ -23,6 +23,7 @@ async fn prices_and_windows_are_those_of_the_provider_that_serves_the_model() {
     assert_eq!(cost(builder("vertex:gemini-3.8-flash"), 1_000_000), Some(0.75));
     let regional = [("GOOGLE_CLOUD_PROJECT", "p"), ("CLOUD_ML_REGION", "us-east5")];
     assert_eq!(cost(builder("vertex:claude-sonnet-5-5").env(regional), 500_000), Some(1.1));
+    assert_eq!(cost(builder("vertex:gemini-3.8-flash").env(regional), 1_000_000), Some(0.825));
     let in_europe = builder("openai:gpt-6.2-sol").base_url("https://eu.api.openai.com/v1");
     assert_eq!(cost(in_europe, 250_000), Some(0.55));
     let open_model = || builder("chat:openai/gpt-oss-120b");

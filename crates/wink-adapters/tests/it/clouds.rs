@@ -149,8 +149,10 @@ async fn an_aws_profile_gives_the_region_and_signs_each_request() {
 #[tokio::test]
 async fn a_credential_service_that_fails_is_an_outage_and_one_that_refuses_is_not() {
     use wink_core::ModelErrorKind::{Auth, Unavailable};
-    for (status, kind) in [(503, Unavailable), (429, Unavailable), (403, Auth)] {
-        let service = ScriptedServer::raw(vec![RawResponse::new(status); 9]).unwrap();
+    for (status, kind) in [(503, Unavailable), (429, Unavailable), (400, Unavailable), (403, Auth)]
+    {
+        let service =
+            ScriptedServer::raw(vec![RawResponse::new(status).chunk("Throttling"); 9]).unwrap();
         let env =
             [("AWS_REGION", "eu-west-1"), ("AWS_CONTAINER_CREDENTIALS_FULL_URI", service.url())];
         let model = model(HttpModel::builder(MODELS[1]).env(env), service.url());

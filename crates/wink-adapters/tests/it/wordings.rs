@@ -153,6 +153,12 @@ async fn reasoning_goes_back_whole_in_the_form_that_it_came_in() {
     for (deltas, mut expected) in [
         (vec![json!({"reasoning": "A"}), json!({"reasoning": "B"})], json!({"reasoning": "AB"})),
         (vec![json!({"reasoning_content": ""})], json!({"reasoning_content": ""})),
+        (
+            [json!({"thinking": "A"}), json!({"thinking": "A", "signature": "S"})]
+                .map(|it| json!({"thinking_blocks": [it]}))
+                .into(),
+            json!({"thinking_blocks": [{"thinking": "A", "signature": "S"}]}),
+        ),
         (pieces.map(detail).into(), json!({"reasoning_details": merged})),
         (
             vec![json!({"content": [thinking]})],
