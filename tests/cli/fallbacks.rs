@@ -95,6 +95,30 @@ fn a_files_key_goes_only_to_its_own_models_provider() {
 }
 
 #[test]
+fn a_key_stays_with_the_model_that_a_run_began_on() {
+    let project = Project::with_agent(&format!("[settings]\napi_key_env = 'OWN'\n{ONCE}"));
+    let server = serve(&ScriptedModel::from_fn(|_| Err(down())));
+    let wink = |args: &[&str]| {
+        let mut command = project.wink_command(args);
+        command.env("OPENAI_BASE_URL", server.url()).env("ANTHROPIC_BASE_URL", server.url());
+        Ran::from(command.env("OWN", "own-key"))
+    };
+    wink(&["run", "agent.toml", "--id", "r", "--model", "anthropic:m"]).exits(4);
+    wink(&["resume", "r", "--model", "chat:m"]).exits(4);
+    wink(&["resume", "r"]).exits(4);
+    project.write("data.jsonl", r#"{"id": "s", "input": {}, "expected": "done"}"#);
+    wink(&["eval", "agent.toml", "data.jsonl", "--model", "anthropic:m", "--model", "chat:m"]);
+    wink(&["resume", "r", "--model", "openai:m", "--base-url", server.url()])
+        .exits(2)
+        .says("unclear which key");
+    assert_eq!(server.requests().len(), 5);
+    for request in server.requests() {
+        let has_key = format!("{:?}", request.headers).contains("own-key");
+        assert_eq!(has_key, request.path.ends_with("messages"), "{}", request.path);
+    }
+}
+
+#[test]
 fn one_variables_key_does_not_go_to_two_servers() {
     project("['openai:m']", "").run(&ScriptedModel::new(), &[]).exits(2).says("`api_key_env`");
     assert!(!wink_agents::file::Engine::is_same_provider("azure:claude-x", "azure:gpt-x"));

@@ -127,3 +127,10 @@ fn a_skill_is_bounded_and_its_links_stay_inside() {
     symlink("../../outside.md", project.path("skills/pricing/SKILL.md")).unwrap();
     assert!(refusal(&project).contains("this link leaves the skill"));
 }
+
+#[test]
+fn a_skill_that_is_named_in_another_script_loads() {
+    let project = project("---\ndescription: d\n---\n");
+    project.write("skills/한글/SKILL.md", "---\nname: 한글\ndescription: d\n---\n");
+    assert!(loaded(&project).contains("`name` is \"한글\", so the skill is called `skill-"));
+}

@@ -99,7 +99,7 @@ fn a_run_that_could_never_be_verified_is_refused_before_the_model_is_asked() {
 fn verify_exits_0_only_on_pass_and_runs_an_unsafe_check_only_if_a_person_allows_it() {
     let project = Project::empty();
     let checks = json!([
-        {"name": "keys", "command": "echo $DEPLOY_TOKEN; test -z \"$OPENAI_API_KEY\" -a -f fixed"},
+        {"name": "keys", "command": "echo $DEPLOY_TOKEN; test -z \"$OPENAI_API_KEY$AWS_SESSION_TOKEN\" -a -f fixed"},
         {"name": "deploy", "command": "touch deployed", "safe": false},
     ]);
     project.write("c.json", json!({"verification": {"commands": checks}}).to_string());
@@ -108,6 +108,7 @@ fn verify_exits_0_only_on_pass_and_runs_an_unsafe_check_only_if_a_person_allows_
         let mut command =
             project.wink_command(&[&["verify", "c.json", "--workspace", "app"], flags].concat());
         command.env("OPENAI_API_KEY", "provider").env("DEPLOY_TOKEN", "plainwords");
+        command.env("AWS_SESSION_TOKEN", "cloud");
         command
     };
     let failed = Ran::from(&mut command(&["--json"])).exits(1).says("[secret]").json();

@@ -70,7 +70,7 @@ impl Advice {
             Cause::Unreachable => format!("cannot reach {url}"),
             Cause::Status(status) => format!("{url} answered {status}"),
             Cause::Reported => format!("{url} reported an error"),
-            Cause::Broken => format!("the reply from {url} broke off"),
+            Cause::Broken | Cause::Silent => format!("the reply from {url} broke off"),
             Cause::CutPrompt => format!("{url} cut the prompt to fit its window"),
             Cause::WouldCut => format!("{url} would cut the prompt to fit its window"),
             Cause::Malformed | Cause::Foreign => format!("cannot use the answer from {url}"),

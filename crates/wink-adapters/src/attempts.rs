@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::sync::SemaphorePermit;
-use tokio::time::Instant;
 use wink_core::{ModelError, ModelErrorKind, ModelEvent, Reply, ReplyPart};
 use wink_core::{Request, Retry, StopReason, ToolChoice, Usage};
 
@@ -33,8 +32,7 @@ pub(crate) struct Attempts<'a> {
     sent: u32,
     failed: u32,
     waited: Duration,
-    /// When the latest was sent, and how many have failed only after the idle timeout.
-    sent_at: Instant,
+    /// How many have ended at the idle timeout.
     stalled: u32,
     /// What failed attempts were charged for, which the reply must own up to.
     billed: Usage,
@@ -73,21 +71,8 @@ impl<'a> Attempts<'a> {
                 && settings.tool_use == ToolUse::Auto,
         };
         let (body, sent, failed, waited, stalled, billed, wait, open) = Default::default();
-        let sent_at = Instant::now();
-        let mut attempts = Self {
-            model,
-            request,
-            form,
-            body,
-            sent,
-            failed,
-            waited,
-            sent_at,
-            stalled,
-            billed,
-            wait,
-            open,
-        };
+        let mut attempts =
+            Self { model, request, form, body, sent, failed, waited, stalled, billed, wait, open };
         attempts.body = attempts.encode()?;
         if attempts.form.keeps_cache && attempts.body.len() < CACHED_BYTES {
             attempts.form.keeps_cache = false;
@@ -115,7 +100,7 @@ impl<'a> Attempts<'a> {
             return Ok(ModelEvent::Retrying(Retry::new(self.sent + 1, Duration::ZERO, error)));
         }
         self.failed += 1;
-        self.stalled += u32::from(self.sent_at.elapsed() >= self.model.timeouts.idle);
+        self.stalled += u32::from(fault.cause == Cause::Silent);
         let deadline = self.request.deadline;
         let wait = self.model.retries.wait(self.failed, self.waited, fault.retry_after, deadline);
         let may_pass = fault.kind == ModelErrorKind::Unavailable || fault.cause == Cause::BadCall;
@@ -185,7 +170,6 @@ impl<'a> Attempts<'a> {
                 Box::pin(self.check_fit()).await?;
             }
             let permit = limiter.admit().await;
-            self.sent_at = Instant::now();
             let turn = Turn::new(settings, self.form.of(self.request), self.form.workarounds);
             let exchange =
                 Exchange::open(endpoint, *timeouts, self.body.clone(), protocol.decoder(turn));

@@ -62,7 +62,10 @@ impl ConfigError {
             Self::MissingKey { key_variable, .. } => format!("set {key_variable}"),
             Self::MissingAddress { remedy, .. } => (*remedy).to_owned(),
             Self::Invalid { setting, problem } => match problem.rsplit_once(": ") {
-                Some((_, remedy)) => format!("for {setting}, {remedy}"),
+                Some((_, remedy)) => remedy.strip_suffix(" it").map_or_else(
+                    || format!("for {setting}, {remedy}"),
+                    |start| format!("{start} {setting}"),
+                ),
                 None => format!("change {setting}"),
             },
             Self::Client { .. } => "install root certificates, or set SSL_CERT_FILE".to_owned(),

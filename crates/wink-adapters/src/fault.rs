@@ -33,6 +33,8 @@ pub(crate) enum Cause {
     Reported,
     /// The reply stopped before its end.
     Broken,
+    /// Nothing came within the idle timeout.
+    Silent,
     /// The reply breaks the protocol or a limit.
     Malformed,
     /// The answer is not from a model API at all.

@@ -62,7 +62,10 @@ impl Watchdog {
                 }
                 if silent >= idle {
                     let detail = format!("nothing came within the idle timeout of {idle:?}");
-                    return Poll::Ready(Err(RequestError::broken(detail)));
+                    return Poll::Ready(Err(RequestError {
+                        cause: crate::fault::Cause::Silent,
+                        ..RequestError::broken(detail)
+                    }));
                 }
                 // Counted after the check, since the silence began part of the way into this tick.
                 silent += TICK;

@@ -46,12 +46,15 @@ impl AgentFile {
     /// Fails if a skill can no longer be read.
     #[cfg(feature = "harness")]
     pub fn vendor_builder(&self, name: &str) -> Result<VendorBuilder> {
+        self.vendor(name, crate::providers::takes_key_of(name, self.model().unwrap_or(name)))
+    }
+
+    pub(crate) fn vendor(&self, name: &str, takes_key: bool) -> Result<VendorBuilder> {
         let crate::document::Document { harness, sandbox, settings, .. } = &self.document;
         let mut vendor = Vendor::builder(name);
-        let is_own = crate::providers::takes_key_of(name, self.model().unwrap_or(name));
         vendor = settings
             .api_key_variable()
-            .filter(|_| is_own)
+            .filter(|_| takes_key)
             .into_iter()
             .fold(vendor, VendorBuilder::api_key_env);
         vendor = harness.pass_env.iter().fold(vendor, |vendor, name| vendor.pass_env(name));

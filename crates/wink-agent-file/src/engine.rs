@@ -7,7 +7,7 @@ use wink_harness::{Vendor, VendorBuilder};
 use wink_journal::Store;
 use wink_runtime::Runner;
 
-use crate::providers::{provider, shares_key, takes_key_of};
+use crate::providers::{configured, has_key, provider, shares_key, takes_key_of};
 use crate::{AgentFile, FileError, Result};
 
 const HARNESSES: &str = if cfg!(feature = "harness") {
@@ -19,7 +19,11 @@ const HARNESSES: &str = if cfg!(feature = "harness") {
 
 /// A model in wink's own loop, or a vendor's harness. Cloning is cheap.
 #[derive(Clone, Debug)]
-pub struct Engine(Kind);
+pub struct Engine {
+    kind: Kind,
+    /// The model that the file's key is for.
+    key_owner: String,
+}
 
 #[derive(Clone, Debug)]
 enum Kind {
@@ -50,6 +54,17 @@ pub enum EngineError {
         name: String,
         /// Why not.
         source: ConfigError,
+    },
+    /// It cannot be told which key a base URL should get.
+    #[error(
+        "`api_key_env` is for `{owner}`, so it is unclear which key `{name}` should send to the base URL: make that the file's `model`"
+    )]
+    #[non_exhaustive]
+    UnclearKey {
+        /// The model that was chosen.
+        name: String,
+        /// The model that the key is for.
+        owner: String,
     },
     /// A fallback would send its server the key that is meant for the base URL.
     #[error(
@@ -86,22 +101,47 @@ impl Engine {
     /// # Errors
     ///
     /// Fails if the name is unknown, or a key, a program or a setting is missing or unusable.
-    #[cfg_attr(not(feature = "harness"), expect(unused_variables, reason = "models have no login"))]
     pub fn new(
         name: &str,
         base_url: Option<&str>,
         login: bool,
         file: Option<&AgentFile>,
     ) -> Result<Self, EngineError> {
+        Self::in_place_of(name, name, base_url, login, file)
+    }
+
+    /// As [`new`](Self::new), for work that was on the model `usual`. The key in a `file` that names no model
+    /// is taken to be for that one.
+    ///
+    /// # Errors
+    ///
+    /// As for `new`.
+    #[cfg_attr(not(feature = "harness"), expect(unused_variables, reason = "models have no login"))]
+    pub fn in_place_of(
+        usual: &str,
+        name: &str,
+        base_url: Option<&str>,
+        login: bool,
+        file: Option<&AgentFile>,
+    ) -> Result<Self, EngineError> {
+        let mut key_owner = file.and_then(AgentFile::model).unwrap_or(usual).to_owned();
+        // A gateway takes one key for both of OpenAI's protocols.
+        if base_url.is_some() && shares_key(name, &key_owner) {
+            name.clone_into(&mut key_owner);
+        }
+        let takes_key = takes_key_of(name, &key_owner);
+        if base_url.is_some() && has_key(file) && !takes_key && !name.starts_with("ollama:") {
+            return Err(EngineError::UnclearKey { name: name.to_owned(), owner: key_owner });
+        }
         #[cfg(feature = "harness")]
         if Self::is_harness(name) {
             let builder =
-                file.map_or_else(|| Ok(Vendor::builder(name)), |it| it.vendor_builder(name))?;
+                file.map_or_else(|| Ok(Vendor::builder(name)), |it| it.vendor(name, takes_key))?;
             let vendor =
                 base_url.into_iter().fold(builder.login(login), VendorBuilder::base_url).build()?;
-            return Ok(Self(Kind::Harness { vendor, uses_login: login }));
+            return Ok(Self { kind: Kind::Harness { vendor, uses_login: login }, key_owner });
         }
-        let builder = configured(name, file, name)?;
+        let builder = configured(name, file, &key_owner)?;
         let built = base_url.into_iter().fold(builder, HttpModelBuilder::base_url).build();
         let in_file = file.and_then(|file| Some((&file.source, file.document.model.as_ref()?)));
         match (built, in_file) {
@@ -110,7 +150,9 @@ impl Engine {
             {
                 Err(source.error(model.span(), unknown(error)).into())
             }
-            (built, _) => Ok(Self(Kind::Model(built.map_err(unknown)?, Vec::new()))),
+            (built, _) => {
+                Ok(Self { kind: Kind::Model(built.map_err(unknown)?, Vec::new()), key_owner })
+            }
         }
     }
 
@@ -132,17 +174,17 @@ impl Engine {
         if let Some(harness) = all.find(|name| Self::is_harness(name)) {
             return Err(EngineError::FallbackHarness(harness.clone()));
         }
-        let has_own_key = file.is_some_and(|it| it.document.settings.api_key_variable().is_some());
+        let has_own_key = has_key(file) && takes_key_of(&own, &self.key_owner);
         let open = |name: &String| {
             if base_url.is_some() && !has_own_key && shares_key(name, &own) {
                 return Err(EngineError::SharedKey(name.clone()));
             }
-            let builder = configured(name, file, &own)?.omit_refused_settings();
+            let builder = configured(name, file, &self.key_owner)?.omit_refused_settings();
             let base_url = base_url.filter(|_| Self::is_same_provider(name, &own));
             let builder = base_url.into_iter().fold(builder, HttpModelBuilder::base_url);
             builder.build().map_err(|source| EngineError::Fallback { name: name.clone(), source })
         };
-        match &mut self.0 {
+        match &mut self.kind {
             Kind::Model(_, fallbacks) => {
                 *fallbacks = names.into_iter().map(open).collect::<Result<_, _>>()?;
             }
@@ -154,7 +196,7 @@ impl Engine {
 
     /// Its model and then its fallbacks. A harness has none.
     pub fn models(&self) -> Vec<&HttpModel> {
-        match &self.0 {
+        match &self.kind {
             Kind::Model(model, fallbacks) => [model].into_iter().chain(fallbacks).collect(),
             #[cfg(feature = "harness")]
             Kind::Harness { .. } => Vec::new(),
@@ -208,7 +250,7 @@ impl Engine {
 
     /// The name that runs record.
     pub fn name(&self) -> &str {
-        match &self.0 {
+        match &self.kind {
             Kind::Model(model, _) => model.name(),
             #[cfg(feature = "harness")]
             Kind::Harness { vendor, .. } => wink_runtime::Harness::name(vendor),
@@ -217,7 +259,7 @@ impl Engine {
 
     /// Its server, without a login or a query.
     pub fn base_url(&self) -> Option<&str> {
-        match &self.0 {
+        match &self.kind {
             Kind::Model(model, _) => Some(model.base_url()),
             #[cfg(feature = "harness")]
             Kind::Harness { vendor, .. } => vendor.base_url(),
@@ -226,7 +268,7 @@ impl Engine {
 
     /// Whether it is a harness that has the user's login.
     pub fn uses_login(&self) -> bool {
-        match self.0 {
+        match self.kind {
             Kind::Model(..) => false,
             #[cfg(feature = "harness")]
             Kind::Harness { uses_login, .. } => uses_login,
@@ -235,7 +277,7 @@ impl Engine {
 
     /// A runner on it that journals to `store`.
     pub fn runner(&self, store: impl Store) -> Runner {
-        match self.0.clone() {
+        match self.kind.clone() {
             Kind::Model(model, fallbacks) => {
                 fallbacks.into_iter().fold(Runner::new(model, store), Runner::with_fallback)
             }
@@ -244,17 +286,6 @@ impl Engine {
                 Runner::on_harness(vendor, store).with_prices(makers_prices(self.name()).flat())
             }
         }
-    }
-}
-
-/// A builder of the model `name`. The key in `file` is for the model there, or else for `usual`.
-fn configured(name: &str, file: Option<&AgentFile>, usual: &str) -> Result<HttpModelBuilder> {
-    let builder = HttpModel::builder(name);
-    let Some(file @ AgentFile { document, source, .. }) = file else { return Ok(builder) };
-    if takes_key_of(name, file.model().unwrap_or(usual)) {
-        document.settings.apply(builder, source)
-    } else {
-        document.settings.apply_portable(builder, source)
     }
 }
 

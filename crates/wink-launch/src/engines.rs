@@ -24,23 +24,26 @@ impl Engines {
         saved: Option<&SavedRun>,
     ) -> Result<Self> {
         let main = main_name(definition, settings, saved)?;
-        let open = |name: &str, definition: &Definition| {
+        let first = saved.and_then(|saved| saved.run.first_model());
+        let usual = definition.model().or(first).unwrap_or(&main);
+        let open = |usual: &str, name: &str, definition: &Definition| {
             let base_url =
                 settings.base_url.as_deref().filter(|_| Engine::is_same_provider(name, &main));
-            open(name, base_url, settings.login, definition, saved)
+            open(usual, name, base_url, settings.login, definition, saved)
         };
         let is_forced = settings.model.is_some()
             || saved.is_some_and(|it| it.settings.is_model_forced == Some(true));
         let stages = definition.stages().map(|(stage, definition)| {
             let own = definition.model().filter(|_| !is_forced);
-            let engine = open(stage.model.as_deref().or(own).unwrap_or(&main), &definition);
+            let named = stage.model.as_deref();
+            let engine = open(named.unwrap_or(usual), named.or(own).unwrap_or(&main), &definition);
             let name = stage.name.clone();
             engine.map_err(|error| LaunchError::Stage { name, source: error.into() })
         });
         let stages = stages.collect::<Result<Vec<_>, _>>()?;
         // A flow asks no model itself, so it needs no key that its stages do not.
         let shared = stages.iter().find(|engine| engine.name() == main).cloned();
-        let main = shared.map_or_else(|| open(&main, definition), Ok)?;
+        let main = shared.map_or_else(|| open(usual, &main, definition), Ok)?;
         Ok(Self { main, is_forced: is_forced && !stages.is_empty(), stages })
     }
 
@@ -79,6 +82,7 @@ fn main_name(
 }
 
 fn open(
+    usual: &str,
     name: &str,
     base_url: Option<&str>,
     login: bool,
@@ -91,7 +95,7 @@ fn open(
             && (summary.kind == RunKind::Flow || Engine::is_same_provider(&summary.model, name))
     };
     let login = login || saved.is_some_and(kept_login);
-    let at = |url| Engine::new(name, url, login, definition.file());
+    let at = |url| Engine::in_place_of(usual, name, url, login, definition.file());
     let saved_url = saved.and_then(|saved| Some((saved, saved_url(saved, name)?)));
     let (engine, url) = match saved_url.filter(|_| base_url.is_none()) {
         None => (at(base_url)?, base_url),

@@ -112,8 +112,9 @@ impl Experiments {
         settings
             .base_url
             .take_if(|_| !wink_agent_file::Engine::is_same_provider(name, usual.main.name()));
-        let engines =
-            Engines::choose(&self.definition.clone().without_fallbacks(), &settings, None)?;
+        let first = self.definition.model().unwrap_or(usual.main.name());
+        let definition = self.definition.clone().without_fallbacks().with_model(first);
+        let engines = Engines::choose(&definition, &settings, None)?;
         cache.others.insert(name.to_owned(), engines.clone());
         Ok(engines)
     }

@@ -113,6 +113,9 @@ fn aftermath(effect: Effect) -> &'static str {
     }
 }
 
+pub(crate) const MEDIA_CUT: &str =
+    "[Its images and files are left out, to make room. Ask for fewer at a time.]";
+
 pub(crate) fn cut(shown: usize, total: usize) -> String {
     format!("[Cut after {shown} of {total} bytes. Ask for less at a time to see the rest.]")
 }

@@ -108,7 +108,6 @@ impl Settings {
         ]))
     }
 
-    #[cfg(feature = "harness")]
     pub(crate) fn api_key_variable(&self) -> Option<&str> {
         self.api_key_env.as_deref()
     }

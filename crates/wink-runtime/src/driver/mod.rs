@@ -27,7 +27,7 @@ use crate::children::DriverCommand;
 use crate::gateway::Gateway;
 use crate::harness::ActiveHarness;
 use crate::interrupt::Interrupt;
-use crate::journal::{Entry, MessageAdded, Recorded, RunEnded, Writer, millis};
+use crate::journal::{Entry, MessageAdded, Recorded, RunEnded, Writer};
 use crate::machine::{Action, Rules};
 use crate::metered::{Meter, Metered};
 use crate::run::Options;
@@ -187,7 +187,8 @@ impl Driver<'_> {
         }
         let uncommitted = self.uncommitted().await;
         let now = self.clock.now();
-        let worked = millis(self.journal.ledger.worked(now));
+        let worked =
+            self.journal.ledger.worked_until(now, result.as_ref().err().map(|error| error.kind));
         let ended = |result| {
             Entry::RunEnded(RunEnded {
                 uncommitted: uncommitted.clone(),

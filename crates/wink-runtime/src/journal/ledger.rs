@@ -33,13 +33,26 @@ impl Ledger {
         }
     }
 
-    /// How long the run has worked, if it has been working since its last record. To ask again during an
-    /// outage is no work, or waiting one out would use up a deadline.
+    /// How long the run has worked, if it has been working since its last record.
     pub(crate) fn worked(&self, now: Timestamp) -> Duration {
-        let Summary { working_ms, updated_at, status, unavailable_since, .. } = self.summary;
-        let is_working = status == Status::Running && unavailable_since.is_none();
-        let lately = if is_working { now.since(updated_at) } else { Duration::ZERO };
+        let Summary { working_ms, updated_at, status, .. } = self.summary;
+        let lately = if status == Status::Running { now.since(updated_at) } else { Duration::ZERO };
         Duration::from_millis(working_ms) + lately
+    }
+
+    /// The same, for a run that ends `now` with `error`.
+    pub(crate) fn worked_until(&self, now: Timestamp, error: Option<ErrorKind>) -> u64 {
+        let is_out = matches!(error, Some(ErrorKind::Unavailable | ErrorKind::Quota));
+        if is_out && self.is_in_outage() {
+            self.summary.working_ms
+        } else {
+            millis(self.worked(now))
+        }
+    }
+
+    /// To ask again during an outage is no work, or waiting one out would use up a deadline.
+    fn is_in_outage(&self) -> bool {
+        self.summary.unavailable_since.is_some()
     }
 
     /// A budget with `limits`, of which what the run has spent is gone.
@@ -57,7 +70,9 @@ impl Ledger {
         };
         self.summary.unavailable_since.take_if(|_| is_served);
         // These follow a wait: for a person, or for a killed run's successor.
-        if !matches!(entry, Entry::RunResumed(_) | Entry::RunForked(_) | Entry::InputGiven(_)) {
+        let has_waited =
+            matches!(entry, Entry::RunResumed(_) | Entry::RunForked(_) | Entry::InputGiven(_));
+        if !has_waited && !self.is_in_outage() {
             self.summary.working_ms = millis(self.worked(at));
         }
         self.summary.updated_at = at;

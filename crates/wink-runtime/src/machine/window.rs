@@ -211,6 +211,12 @@ fn cut(content: &Content, bytes: usize) -> Option<Content> {
     (size(content) > bytes as u64).then(|| {
         let text = content.text();
         let head = &text[..text.floor_char_boundary(bytes)];
-        format!("{head}\n{}", wording::cut(head.len(), text.len())).into()
+        let is_whole = head.len() == text.len();
+        let note = if is_whole {
+            wording::MEDIA_CUT.to_owned()
+        } else {
+            wording::cut(head.len(), text.len())
+        };
+        format!("{head}\n{note}").into()
     })
 }

@@ -32,6 +32,7 @@ pub struct StoredRun {
     config: RunConfig,
     params: Map<String, Value>,
     latest_labels: Map<String, Value>,
+    first_model: Option<String>,
     /// The model of the latest start or resumption that has been applied.
     model: String,
     profile: Profile,
@@ -65,6 +66,7 @@ impl StoredRun {
             config: std::sync::Arc::unwrap_or_clone(ledger.config),
             params,
             latest_labels: Map::new(),
+            first_model: None,
             model: String::new(),
             profile,
             uncommitted: None,
@@ -109,7 +111,7 @@ impl StoredRun {
         match (&entry, self.machine.pending().first()) {
             (Entry::RunStarted(started), _) => {
                 self.latest_labels.clone_from(&started.config.labels);
-                self.model.clone_from(&started.config.model);
+                self.ran_on(&started.config.model);
             }
             (Entry::FlowNoted(note), _) if note.name == applied::APPLIED => {
                 self.applied = Some(note.value.clone());
@@ -120,7 +122,7 @@ impl StoredRun {
             }
             (Entry::RunResumed(config), _) => {
                 self.latest_labels.clone_from(&config.labels);
-                self.model.clone_from(&config.model);
+                self.ran_on(&config.model);
             }
             (Entry::RunEnded(ended), _) => self.uncommitted.clone_from(&ended.uncommitted),
             (Entry::ModelReplied(reply), _) => note(Some(step + 1), None, reply),
@@ -140,6 +142,13 @@ impl StoredRun {
             .extend(self.machine.window().history().messages().iter().skip(known).cloned());
     }
 
+    fn ran_on(&mut self, model: &str) {
+        model.clone_into(&mut self.model);
+        if self.first_model.is_none() && !model.is_empty() {
+            self.first_model = Some(model.to_owned());
+        }
+    }
+
     /// Its id, status, output and usage.
     pub fn summary(&self) -> &Summary {
         &self.summary
@@ -148,6 +157,11 @@ impl StoredRun {
     /// The params that it was given.
     pub fn params(&self) -> &Map<String, Value> {
         &self.params
+    }
+
+    /// The model that it began on, if it has begun. The summary has the latest.
+    pub fn first_model(&self) -> Option<&str> {
+        self.first_model.as_deref()
     }
 
     /// The [labels](crate::Run::label) that it was given.

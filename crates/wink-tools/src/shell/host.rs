@@ -12,17 +12,13 @@ use crate::page::PAGE_BYTES;
 
 /// The variables in which model providers' keys are usually kept, those of the store and
 /// the telemetry collector, and the token of `wink mcp`.
-pub(super) const PROVIDER_KEYS: [&str; 31] = [
+pub(super) const PROVIDER_KEYS: [&str; 27] = [
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "ANTHROPIC_AWS_API_KEY",
     "ANTHROPIC_CUSTOM_HEADERS",
     "ANTHROPIC_FOUNDRY_API_KEY",
-    "AWS_ACCESS_KEY_ID",
     "AWS_BEARER_TOKEN_BEDROCK",
-    "AWS_SECRET_ACCESS_KEY",
-    "AWS_SESSION_TOKEN",
-    "AZURE_CLIENT_SECRET",
     "AZURE_OPENAI_AD_TOKEN",
     "AZURE_OPENAI_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
@@ -46,6 +42,16 @@ pub(super) const PROVIDER_KEYS: [&str; 31] = [
     "XAI_API_KEY",
 ];
 
+/// These reach a model too, but have other uses, so an author may pass them into a sandbox.
+const CLOUD_KEYS: [&str; 6] = [
+    "AWS_ACCESS_KEY_ID",
+    "AWS_CONTAINER_AUTHORIZATION_TOKEN",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AZURE_CLIENT_CERTIFICATE_PASSWORD",
+    "AZURE_CLIENT_SECRET",
+];
+
 /// Has `/bin/sh` run `line` in `folder`, with this process's environment less providers' keys.
 ///
 /// # Errors
@@ -54,7 +60,7 @@ pub(super) const PROVIDER_KEYS: [&str; 31] = [
 pub async fn run_on_host(line: &str, folder: &Path, timeout: Duration) -> Result<Report> {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", line]).current_dir(folder);
-    for key in PROVIDER_KEYS {
+    for key in PROVIDER_KEYS.into_iter().chain(CLOUD_KEYS) {
         command.env_remove(key);
     }
     let Finished { status, stdout, stderr } =

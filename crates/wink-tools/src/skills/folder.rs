@@ -48,8 +48,10 @@ fn search(
         return Err(SkillError::new(folder, message));
     }
     let is_skipped = |path: &PathBuf| NO_SKILLS.iter().any(|name| path.ends_with(name));
-    let folders =
-        all_entries(folder)?.into_iter().filter(|path| path.is_dir() && !is_skipped(path));
+    // A folder below that cannot be listed has no skill to give.
+    let entries =
+        all_entries(folder).or_else(|fault| if depth > 0 { Ok(Vec::new()) } else { Err(fault) })?;
+    let folders = entries.into_iter().filter(|path| path.is_dir() && !is_skipped(path));
     let (hidden, shown): (Vec<_>, Vec<_>) = folders.partition(|path| is_hidden(path));
     let before = skills.len();
     for group in [shown, hidden] {

@@ -41,14 +41,9 @@ impl Manifest {
         })?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = name(&fields, folder, &stem, &mut warnings);
-        let missing = |field| {
-            SkillError::new(
-                path,
-                format!("`{field}` is missing: add `{field}: …` to the front matter"),
-            )
-        };
-        let name = name.ok_or_else(|| missing("name"))?;
-        let description = text_of(&fields["description"]).ok_or_else(|| missing("description"))?;
+        let missing = "`description` is missing: add `description: …` to the front matter";
+        let description =
+            text_of(&fields["description"]).ok_or_else(|| SkillError::new(path, missing))?;
         let length = description.chars().count();
         if length > MAX_DESCRIPTION {
             warnings.push(format!(
@@ -61,15 +56,14 @@ impl Manifest {
 }
 
 /// The skill's own name or else its folder's, in the form that the specification allows.
-fn name(
-    fields: &Value,
-    folder: Option<&str>,
-    stem: &str,
-    warnings: &mut Vec<String>,
-) -> Option<String> {
+fn name(fields: &Value, folder: Option<&str>, stem: &str, warnings: &mut Vec<String>) -> String {
     let given = text_of(&fields["name"]);
-    let name =
-        [given.as_deref(), Some(folder.unwrap_or(stem))].into_iter().flatten().find_map(plain)?;
+    let place = folder.unwrap_or(stem);
+    // A section's key is ASCII, which a name in another script has none of.
+    let coded = || {
+        format!("skill-{:x}", place.chars().fold(0_u32, |sum, c| sum.rotate_left(5) ^ u32::from(c)))
+    };
+    let name = given.as_deref().and_then(plain).or_else(|| plain(place)).unwrap_or_else(coded);
     match (given, folder) {
         (None, _) => warnings.push(format!("`name` is missing, so the skill is called `{name}`")),
         (Some(given), _) if given != name => {
@@ -80,7 +74,7 @@ fn name(
         }
         _ => {}
     }
-    Some(name)
+    name
 }
 
 /// `name` as lower-case letters and digits that are joined by single hyphens.
