@@ -190,7 +190,8 @@ impl HttpModelBuilder {
     /// Makes the model, without contacting the server.
     ///
     /// # Errors
-    /// If the prefix is unknown, a setting is unusable or is one that the model refuses, or a vendor's own server has no key.
+    /// If the prefix is unknown, a setting is unusable or is one that the model refuses, or a vendor's own
+    /// server has no key.
     pub fn build(self) -> Result<HttpModel, ConfigError> {
         crate::assemble::model(self)
     }

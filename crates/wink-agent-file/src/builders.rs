@@ -49,6 +49,7 @@ impl AgentFile {
         self.vendor(name, crate::providers::takes_key_of(name, self.model().unwrap_or(name)))
     }
 
+    #[cfg(feature = "harness")]
     pub(crate) fn vendor(&self, name: &str, takes_key: bool) -> Result<VendorBuilder> {
         let crate::document::Document { harness, sandbox, settings, .. } = &self.document;
         let mut vendor = Vendor::builder(name);

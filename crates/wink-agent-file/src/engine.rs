@@ -7,15 +7,9 @@ use wink_harness::{Vendor, VendorBuilder};
 use wink_journal::Store;
 use wink_runtime::Runner;
 
+use crate::engine_error::unknown;
 use crate::providers::{configured, has_key, provider, shares_key, takes_key_of};
-use crate::{AgentFile, FileError, Result};
-
-const HARNESSES: &str = if cfg!(feature = "harness") {
-    "a harness is `claude-code:MODEL`, `codex:MODEL`, `opencode:MODEL`, \
-`copilot:MODEL` or `acp:COMMAND`"
-} else {
-    "a harness needs the feature `harness`, which this build lacks"
-};
+use crate::{AgentFile, EngineError, Result};
 
 /// A model in wink's own loop, or a vendor's harness. Cloning is cheap.
 #[derive(Clone, Debug)]
@@ -31,66 +25,6 @@ enum Kind {
     Model(HttpModel, Vec<HttpModel>),
     #[cfg(feature = "harness")]
     Harness { vendor: Vendor, uses_login: bool },
-}
-
-/// Why an [`Engine`] cannot be set up.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum EngineError {
-    /// A setting of the agent file cannot be used.
-    #[error(transparent)]
-    File(#[from] FileError),
-    /// The name is that of no model and no harness.
-    #[error("{0}; {HARNESSES}")]
-    UnknownName(#[source] ConfigError),
-    /// The model's server or key is wrong or missing.
-    #[error(transparent)]
-    Model(#[from] ConfigError),
-    /// A fallback model cannot be set up.
-    #[error("the fallback model `{name}`: {source}")]
-    #[non_exhaustive]
-    Fallback {
-        /// Its name.
-        name: String,
-        /// Why not.
-        source: ConfigError,
-    },
-    /// It cannot be told which key a base URL should get.
-    #[error(
-        "`api_key_env` is for `{owner}`, so it is unclear which key `{name}` should send to the base URL: make that the file's `model`"
-    )]
-    #[non_exhaustive]
-    UnclearKey {
-        /// The model that was chosen.
-        name: String,
-        /// The model that the key is for.
-        owner: String,
-    },
-    /// A fallback would send its server the key that is meant for the base URL.
-    #[error(
-        "the fallback model `{0}` would send OPENAI_API_KEY to a second server: put the key for the base URL in another variable, and name that in `api_key_env` under `[settings]`"
-    )]
-    SharedKey(String),
-    /// A harness has fallback models, or is one.
-    #[error("`fallback_models` works only between models, and `{0}` is a harness: remove one")]
-    FallbackHarness(String),
-    /// The harness's program or key is missing.
-    #[cfg(feature = "harness")]
-    #[error(transparent)]
-    Harness(#[from] wink_harness::VendorError),
-}
-
-impl EngineError {
-    /// Whether a harness has no key, and could use the user's login instead.
-    pub fn could_use_login(&self) -> bool {
-        match self {
-            #[cfg(feature = "harness")]
-            Self::Harness(error) => {
-                matches!(error.kind, wink_harness::VendorErrorKind::NoCredentials(_))
-            }
-            _ => false,
-        }
-    }
 }
 
 impl Engine {
@@ -293,12 +227,4 @@ impl Engine {
 pub(crate) fn makers_prices(name: &str) -> Prices {
     let model = name.split_once(':').filter(|(prefix, _)| !["acp", "ollama"].contains(prefix));
     model.and_then(|(_, model)| catalogue::find(model)).unwrap_or_default().prices
-}
-
-/// `error`, which also lists the harnesses if it is about an unknown name.
-fn unknown(error: ConfigError) -> EngineError {
-    match error {
-        ConfigError::UnknownModel { .. } => EngineError::UnknownName(error),
-        other => other.into(),
-    }
 }

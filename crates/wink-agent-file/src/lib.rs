@@ -9,6 +9,7 @@ mod cycle;
 mod definition;
 mod document;
 mod engine;
+mod engine_error;
 mod error;
 mod file;
 mod flow;
@@ -30,7 +31,8 @@ mod tables;
 mod trust;
 mod values;
 
-pub use engine::{Engine, EngineError};
+pub use engine::Engine;
+pub use engine_error::EngineError;
 pub use error::FileError;
 pub use file::{AgentFile, StageFile};
 pub use flow::function::StageRunners;

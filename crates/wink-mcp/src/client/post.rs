@@ -1,4 +1,5 @@
-//! Posting a tool call, or a request for the list of tools. The SDK parses a plain JSON answer as it reads it, which rounds long numbers.
+//! Posting a tool call, or a request for the list of tools. The SDK parses a plain JSON answer as it reads
+//! it, which rounds long numbers.
 
 use std::io;
 use std::sync::Arc;
