@@ -33,6 +33,11 @@ pub(crate) trait Decoder: Send {
     /// The tokens that the server has reported so far, which it bills even if the reply then fails.
     fn usage(&self) -> Option<Usage>;
 
+    /// Why the reply is unusable, if the server said so and then went on.
+    fn failure(&mut self) -> Option<RequestError> {
+        None
+    }
+
     /// The reply, if enough of it came to know that nothing is missing.
     fn finish(&mut self) -> Option<Reply>;
 }
@@ -147,6 +152,9 @@ impl<'a> ReplyReader<'a> {
             } else if !is_stream && !body.is_empty() {
                 return Err(RequestError::foreign(body));
             }
+        }
+        if let Some(fault) = self.decoder.failure() {
+            return Err(fault);
         }
         let cut = || broken.unwrap_or_else(|| RequestError::broken("the stream ended too early"));
         self.decoder.finish().ok_or_else(cut)

@@ -28,6 +28,8 @@ pub(crate) struct ChatDecoder<'a> {
     stop: Option<StopReason>,
     usage: Option<Usage>,
     closed: bool,
+    /// It is given at the end, since the usage that is billed comes after the finish reason.
+    failure: Option<RequestError>,
 }
 
 impl<'a> ChatDecoder<'a> {
@@ -47,9 +49,11 @@ impl<'a> ChatDecoder<'a> {
             reason @ ("error" | "insufficient_system_resource" | "network_error") => {
                 return Err(RequestError::broken(format!("the server gave up with `{reason}`")));
             }
-            reason @ "model_context_window_exceeded" => return Err(RequestError::stopped(reason)),
+            reason @ "model_context_window_exceeded" => {
+                self.failure = Some(RequestError::stopped(reason));
+            }
             reason if reason.contains("MALFORMED_") || reason.contains("UNEXPECTED_TOOL_CALL") => {
-                return Err(RequestError::bad_call(reason));
+                self.failure = Some(RequestError::bad_call(reason));
             }
             _ => {}
         }
@@ -127,6 +131,10 @@ impl Decoder for ChatDecoder<'_> {
 
     fn usage(&self) -> Option<Usage> {
         self.usage
+    }
+
+    fn failure(&mut self) -> Option<RequestError> {
+        self.failure.take()
     }
 
     fn finish(&mut self) -> Option<Reply> {

@@ -183,3 +183,11 @@ async fn half_a_character_does_not_lose_the_reply() {
     let cut = r#"{"choices":[{"delta":{"content":"a\ud83d"},"finish_reason":"stop"}]}"#;
     assert_eq!(decode(RawResponse::events([cut])).await.unwrap().text(), "a\u{fffd}");
 }
+
+#[tokio::test]
+async fn usage_that_follows_a_bad_call_is_counted() {
+    let usage = json!({"choices": [], "usage": {"prompt_tokens": 900, "completion_tokens": 5}});
+    let stream = RawResponse::events([finish("MALFORMED_FUNCTION_CALL"), usage]);
+    let error = decode(stream).await.unwrap_err();
+    assert_eq!((error.kind(), error.usage().total()), (BadReply, 905));
+}
