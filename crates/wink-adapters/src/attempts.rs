@@ -11,7 +11,7 @@ use crate::exchange::Exchange;
 use crate::fault::{Cause, RequestError};
 use crate::model::Inner;
 use crate::reply::Turn;
-use crate::substitute::{Substitute, is_stale};
+use crate::substitute::{Omission, Substitute, is_stale};
 use crate::truncation::{self, Watch};
 use crate::workaround::Workarounds;
 use crate::{Result, ToolUse};
@@ -146,11 +146,10 @@ impl<'a> Attempts<'a> {
     }
 
     fn change_history(&mut self, fault: &RequestError) -> Option<&'static str> {
-        let has_own = self.form.substitute.is_some();
-        let how = self.substitute().avoid(fault);
-        self.form.substitute.take_if(|_| how.is_none() && !has_own);
-        self.body = how.and_then(|_| self.encode().ok())?;
-        how
+        let omission = Omission::after(fault, self.form.of(self.request).history)?;
+        let how = self.substitute().leave_out(omission);
+        self.body = self.encode().ok()?;
+        Some(how)
     }
 
     fn substitute(&mut self) -> &mut Substitute {

@@ -20,6 +20,23 @@ const STALE_REASONING: [&str; 6] = [
 const BAD_CALL: &str = "Your last reply could not be read, so nothing ran. Write it again, with a \
                         tool's exact name and arguments that are valid JSON.";
 
+/// What a history can go without.
+#[derive(Clone, Copy)]
+pub(crate) enum Omission {
+    Reasoning,
+    Media(Refused),
+}
+
+impl Omission {
+    /// What `fault` may object to in `sent`, if it has any such thing.
+    pub(crate) fn after(fault: &RequestError, sent: &History) -> Option<Self> {
+        if is_stale(fault) && sent.messages().iter().any(|it| without_reasoning(it) != *it) {
+            return Some(Self::Reasoning);
+        }
+        Refused::by(fault, sent).map(Self::Media)
+    }
+}
+
 pub(crate) struct Substitute {
     model: String,
     /// How many of the caller's messages it stands for.
@@ -47,17 +64,20 @@ impl Substitute {
         Some(kept)
     }
 
-    /// Leaves out what `fault` may object to, if there is any such thing. Says what.
-    pub(crate) fn avoid(&mut self, fault: &RequestError) -> Option<&'static str> {
-        if is_stale(fault) && self.history.messages().iter().any(|it| without_reasoning(it) != *it)
-        {
-            self.rewrite(without_reasoning);
-            return Some("without the reasoning so far");
+    /// Leaves out `omission`, and says what that is.
+    pub(crate) fn leave_out(&mut self, omission: Omission) -> &'static str {
+        match omission {
+            Omission::Reasoning => {
+                self.rewrite(without_reasoning);
+                "without the reasoning so far"
+            }
+            Omission::Media(refused) => {
+                self.limit =
+                    matches!(refused, Refused::Beyond(_)).then_some(refused).or(self.limit);
+                self.rewrite(|message| refused.left_out_of(message));
+                "without the tools' images and PDFs that it may mean"
+            }
         }
-        let refused = Refused::by(fault, &self.history)?;
-        self.limit = matches!(refused, Refused::Beyond(_)).then_some(refused).or(self.limit);
-        self.rewrite(|message| refused.left_out_of(message));
-        Some("without the tools' images and PDFs that it may mean")
     }
 
     /// Tells the model of its bad call, unless it has just been told. One that does not sample would write

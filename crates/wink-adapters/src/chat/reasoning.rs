@@ -51,24 +51,26 @@ impl Reasoning {
 fn join(blocks: &mut Vec<Value>, piece: Value) {
     let continues = |known: &&mut Value| {
         let is_same = ["type", "index"].iter().all(|key| known[key] == piece[key]);
-        let is_signed = known["signature"].as_str().is_some_and(|it| !it.is_empty());
-        is_same && !is_signed && known["data"].is_null()
+        is_same && !is_signed(known) && known["data"].is_null()
     };
     let Some((Value::Object(known), Value::Object(fields))) =
         blocks.last_mut().filter(continues).zip(Some(&piece))
     else {
         return blocks.push(piece);
     };
-    // Some releases of LiteLLM repeat the whole text beside the signature.
-    let is_signed = piece["signature"].as_str().is_some_and(|it| !it.is_empty());
     for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
         match (known.get_mut(key), value) {
+            // Some releases of LiteLLM repeat the whole text beside the signature.
             (Some(Value::String(text)), Value::String(more))
-                if STREAMED.contains(&key.as_str()) && !(is_signed && text == more) =>
+                if STREAMED.contains(&key.as_str()) && !(is_signed(&piece) && text == more) =>
             {
                 text.push_str(more);
             }
             _ => _ = known.insert(key.clone(), value.clone()),
         }
     }
+}
+
+fn is_signed(block: &Value) -> bool {
+    block["signature"].as_str().is_some_and(|it| !it.is_empty())
 }

@@ -23,6 +23,10 @@ pub(crate) fn millis(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
 }
 
+fn is_outage(error: Option<ErrorKind>) -> bool {
+    matches!(error, Some(ErrorKind::Unavailable | ErrorKind::Quota))
+}
+
 impl Ledger {
     pub(crate) fn new(id: RunId, started: &RunStarted, at: Timestamp) -> Self {
         Self {
@@ -42,8 +46,7 @@ impl Ledger {
 
     /// The same, for a run that ends `now` with `error`.
     pub(crate) fn worked_until(&self, now: Timestamp, error: Option<ErrorKind>) -> u64 {
-        let is_out = matches!(error, Some(ErrorKind::Unavailable | ErrorKind::Quota));
-        if is_out && self.is_in_outage() {
+        if is_outage(error) && self.is_in_outage() {
             self.summary.working_ms
         } else {
             millis(self.worked(now))
@@ -132,7 +135,7 @@ impl Ledger {
                 (self.summary.status, self.summary.working_ms) = (ended.status, ended.working_ms);
                 self.summary.output.clone_from(&ended.output);
                 self.summary.error.clone_from(&ended.error);
-                if matches!(self.summary.cause(), Some(ErrorKind::Unavailable | ErrorKind::Quota)) {
+                if is_outage(self.summary.cause()) {
                     self.summary.unavailable_since.get_or_insert(at);
                 }
             }
