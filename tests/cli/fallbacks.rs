@@ -191,3 +191,13 @@ fn a_request_that_waits_for_a_quota_can_be_tried_at_once() {
     project.wink(&["queue", "retry", "r"]).exits(0);
     assert_eq!((has_waited, state()), (true, json!("pending")));
 }
+
+#[test]
+fn a_files_builder_has_its_key_only_for_its_own_models_provider() {
+    let text = format!("model = 'anthropic:m'\n{AGENT}[settings]\napi_key_env = 'OWN'");
+    let project = Project::empty();
+    project.write("agent.toml", text);
+    let file = wink_agents::file::AgentFile::load(project.path("agent.toml")).unwrap();
+    let builds = |name| file.model_builder(name).unwrap().env([("OWN", "own-key")]).build().is_ok();
+    assert_eq!(["anthropic:n", "openai:m"].map(builds), [true, false]);
+}

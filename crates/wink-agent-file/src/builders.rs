@@ -9,6 +9,7 @@ use crate::{AgentFile, Result};
 
 impl AgentFile {
     /// Starts to configure the model `name` with the file's `[settings]`.
+    /// A model of another provider than the file's gets none of its key, headers or body fields.
     ///
     /// # Errors
     ///
@@ -16,7 +17,7 @@ impl AgentFile {
     /// [needs a harness](Self::check_own_loop).
     pub fn model_builder(&self, name: &str) -> Result<HttpModelBuilder> {
         self.check_own_loop()?;
-        self.document.settings.apply(HttpModel::builder(name), &self.source)
+        crate::providers::configured(name, Some(self), self.model().unwrap_or(name))
     }
 
     /// The profile of its runs on the model that it names.
