@@ -68,6 +68,7 @@ fn a_cosmetic_fault_is_a_warning_and_the_skill_loads() {
         &format!("name: pricing\ndescription: {long}"),
         "name: pricing\ndescription: d\nallowed-tools: [a]\nmetadata: {a: [b]}\nlicense: 2",
         "name: pricing\ndescription: Use when: asked,\n  or: not\nargument-hint: [a] [b]",
+        "name: pricing\ndescription: old\ndescription: new",
     ];
     insta::assert_snapshot!(
         fronts.map(|front| loaded(&project(format!("---\n{front}\n---\n")))).concat()

@@ -1,6 +1,7 @@
 //! The YAML block at the top of a Markdown file.
 
 use serde_json::Value;
+use serde_saphyr::{DuplicateKeyPolicy, Error};
 
 /// The fields of the YAML front matter of `text`, and its body.
 ///
@@ -8,12 +9,31 @@ use serde_json::Value;
 ///
 /// Says what is wrong with it.
 pub fn parse(text: &str) -> Result<(Value, &str), String> {
+    parse_with(text, DuplicateKeyPolicy::Error)
+}
+
+/// As [`parse`], but a key that is repeated has its last value.
+///
+/// # Errors
+///
+/// Says what is wrong with it.
+pub fn parse_with_repeats(text: &str) -> Result<(Value, &str), String> {
+    parse_with(text, DuplicateKeyPolicy::LastWins)
+}
+
+fn parse_with(text: &str, repeats: DuplicateKeyPolicy) -> Result<(Value, &str), String> {
     let (front, body) = split(text)?;
-    let fields: Value = serde_saphyr::from_str(front).map_err(|cause| {
-        let remedy = "indent with spaces, and put quotes around a value that holds `: `";
-        format!("the front matter is not valid YAML: {}; {remedy}", cause.without_snippet())
-    })?;
-    Ok((fields, body))
+    let options = serde_saphyr::options! { duplicate_keys: repeats };
+    let fields = serde_saphyr::from_str_with_options(front, options);
+    Ok((fields.map_err(|cause| describe(cause.without_snippet()))?, body))
+}
+
+fn describe(cause: &Error) -> String {
+    if let Error::DuplicateMappingKey { location, .. } = cause {
+        return format!("line {} of the front matter repeats a key: remove one", location.line());
+    }
+    let remedy = "indent with spaces, and put quotes around a value that holds `: `";
+    format!("the front matter is not valid YAML: {cause}; {remedy}")
 }
 
 /// The front matter and the body. The first keeps its opening fence, so that YAML's line numbers

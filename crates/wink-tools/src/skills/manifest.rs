@@ -33,11 +33,15 @@ impl Manifest {
         let mut warnings = Vec::new();
         let quoted = with_quoted_values(&text);
         let (fields, body) = front_matter::parse(&text).or_else(|fault| {
+            if let Ok(parsed) = front_matter::parse_with_repeats(&text) {
+                warnings.push(fault);
+                return Ok(parsed);
+            }
             warnings.push(
                 "its front matter is not valid YAML: put quotes around each value that holds `: `"
                     .to_owned(),
             );
-            front_matter::parse(&quoted).map_err(|_| SkillError::new(path, fault))
+            front_matter::parse_with_repeats(&quoted).map_err(|_| SkillError::new(path, fault))
         })?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = name(&fields, folder, &stem, &mut warnings);
