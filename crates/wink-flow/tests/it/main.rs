@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod crashes;
+mod deadlines;
 mod delegation;
 #[path = "../../../wink-runtime/tests/it/faulty.rs"]
 mod faulty;

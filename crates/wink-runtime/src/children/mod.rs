@@ -68,6 +68,9 @@ pub type FlowResult = Result<(Value, ChangeSet)>;
 pub(crate) enum DriverCommand {
     Consulted(ModelConsulted),
     Start(BoxFuture<'static, ()>),
+    /// A child has written a record, and is still at work.
+    Progressed(ChildSpent),
+    /// A child has ended.
     Spent(ChildSpent),
     Ask(Box<Pending>, oneshot::Sender<Option<Decision>>),
     Note(Box<FlowNoted>, oneshot::Sender<()>),

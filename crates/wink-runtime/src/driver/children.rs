@@ -22,7 +22,7 @@ use crate::{ErrorKind, ReadError, Result, RunError, cancel};
 /// The note that holds a flow's output and its file changes. Only a rerun that completes has any.
 const RESULT: &str = "result";
 
-/// How stale a journal may be for a child's end to wait for the next write. A kill loses so much working time.
+/// How long a run's journal may stay silent while its children work. A kill loses so much working time.
 const LONGEST_SILENCE: Duration = Duration::from_secs(1);
 
 /// Dropping it is a crash for the children too.
@@ -56,6 +56,7 @@ impl Driver<'_> {
     async fn serve(&mut self, command: DriverCommand) -> Result<()> {
         match command {
             DriverCommand::Consulted(reply) => self.record(Entry::ModelConsulted(reply)).await?,
+            DriverCommand::Progressed(spent) => self.count_progress(spent).await?,
             DriverCommand::Spent(spent) => self.count(spent).await?,
             DriverCommand::Ask(request, reply) => _ = reply.send(self.relay(*request).await?),
             DriverCommand::Note(note, reply) => {
@@ -77,11 +78,33 @@ impl Driver<'_> {
             return Ok(());
         }
         // The child's own journal has it too, so it need not cost a write of its own.
-        if self.clock.now().since(self.journal.summary().updated_at) < LONGEST_SILENCE {
+        if self.has_written_lately() {
             self.journal.defer(Entry::ChildSpent(spent));
             return Ok(());
         }
         Ok(self.record(Entry::ChildSpent(spent)).await?)
+    }
+
+    /// Journals a child's work so far, so that a kill neither resets this run's deadline nor hides
+    /// the end of an outage.
+    async fn count_progress(&mut self, spent: ChildSpent) -> Result<()> {
+        let ledger = &self.journal.ledger;
+        if !self.has_written_lately() || ledger.is_in_outage() && ledger.adds_steps(&spent) {
+            self.record(Entry::ChildSpent(spent)).await?;
+        }
+        Ok(())
+    }
+
+    fn has_written_lately(&self) -> bool {
+        self.clock.now().since(self.journal.summary().updated_at) < LONGEST_SILENCE
+    }
+
+    /// Tells the parent, if there is one, that this run is at work.
+    pub(super) fn report_progress(&self) {
+        let Some(parent) = self.options.parent() else { return };
+        // Whether its answer is forced is known only at its end.
+        let spent = ChildSpent { cut_short: None, ..ChildSpent::of(self.journal.summary()) };
+        _ = parent.0.commands.unbounded_send(DriverCommand::Progressed(spent));
     }
 
     /// Finds the children of earlier attempts, and charges what they spent before a crash.

@@ -270,6 +270,7 @@ impl Driver<'_> {
         let is_staged = staged.is_some();
         let at = at.unwrap_or_else(|| self.clock.now());
         self.journal.write(&entries, files.blobs().collect(), at).await?;
+        self.report_progress();
         for entry in entries {
             if matches!(entry, Entry::RunResumed(_)) {
                 let run = self.journal.summary();

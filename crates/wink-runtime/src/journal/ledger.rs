@@ -54,8 +54,13 @@ impl Ledger {
     }
 
     /// To ask again during an outage is no work, or waiting one out would use up a deadline.
-    fn is_in_outage(&self) -> bool {
+    pub(crate) fn is_in_outage(&self) -> bool {
         self.summary.unavailable_since.is_some()
+    }
+
+    /// Whether a model has answered the child since the last record of it.
+    pub(crate) fn adds_steps(&self, spent: &ChildSpent) -> bool {
+        spent.since(self.children.get(&spent.run)).steps > 0
     }
 
     /// A budget with `limits`, of which what the run has spent is gone.
@@ -68,7 +73,7 @@ impl Ledger {
     pub(crate) fn apply(&mut self, entry: &Entry, at: Timestamp) {
         let is_served = match entry {
             Entry::ModelReplied(_) => true,
-            Entry::ChildSpent(spent) => spent.since(self.children.get(&spent.run)).steps > 0,
+            Entry::ChildSpent(spent) => self.adds_steps(spent),
             _ => false,
         };
         self.summary.unavailable_since.take_if(|_| is_served);
