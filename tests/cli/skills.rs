@@ -69,6 +69,7 @@ fn a_cosmetic_fault_is_a_warning_and_the_skill_loads() {
         "name: pricing\ndescription: d\nallowed-tools: [a]\nmetadata: {a: [b]}\nlicense: 2",
         "name: pricing\ndescription: Use when: asked,\n  or: not\nargument-hint: [a] [b]",
         "name: pricing\ndescription: old\ndescription: new",
+        "name: pricing\ndescription: old\ndescription: Use when: asked",
     ];
     insta::assert_snapshot!(
         fronts.map(|front| loaded(&project(format!("---\n{front}\n---\n")))).concat()
@@ -78,7 +79,8 @@ fn a_cosmetic_fault_is_a_warning_and_the_skill_loads() {
 #[test]
 fn a_bad_skill_names_the_file_the_field_and_the_remedy() {
     let blank = b"---\nname: pricing\ndescription: ' '\n---\n";
-    let broken = [&blank[..], b"# Pricing", b"---\nname: pricing", b"\xff\xfe-\0"];
+    let not_yaml = b"---\nname: p\nname: p\ndescription: d\nx:\n\t- [\n---\n";
+    let broken = [&blank[..], not_yaml, b"# Pricing", b"---\nname: pricing", b"\xff\xfe-\0"];
     insta::assert_snapshot!(broken.map(|text| refusal(&project(text))).concat());
 }
 

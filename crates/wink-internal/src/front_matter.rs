@@ -29,8 +29,9 @@ fn parse_with(text: &str, repeats: DuplicateKeyPolicy) -> Result<(Value, &str), 
 }
 
 fn describe(cause: &Error) -> String {
-    if let Error::DuplicateMappingKey { location, .. } = cause {
-        return format!("line {} of the front matter repeats a key: remove one", location.line());
+    if let Error::DuplicateMappingKey { key, location } = cause {
+        let key = key.as_ref().map_or_else(|| "a key".to_owned(), |key| format!("{key:?}"));
+        return format!("line {} repeats {key}: remove one", location.line());
     }
     let remedy = "indent with spaces, and put quotes around a value that holds `: `";
     format!("the front matter is not valid YAML: {cause}; {remedy}")

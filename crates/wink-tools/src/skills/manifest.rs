@@ -32,17 +32,17 @@ impl Manifest {
         let text = without_bom(text).trim_start().replace("\r\n", "\n").replace('\r', "\n");
         let mut warnings = Vec::new();
         let quoted = with_quoted_values(&text);
-        let (fields, body) = front_matter::parse(&text).or_else(|fault| {
-            if let Ok(parsed) = front_matter::parse_with_repeats(&text) {
-                warnings.push(fault);
-                return Ok(parsed);
-            }
+        let mut readable = &text;
+        let (fields, body) = front_matter::parse_with_repeats(&text).or_else(|fault| {
             warnings.push(
                 "its front matter is not valid YAML: put quotes around each value that holds `: `"
                     .to_owned(),
             );
+            readable = &quoted;
             front_matter::parse_with_repeats(&quoted).map_err(|_| SkillError::new(path, fault))
         })?;
+        // Only a repeated key can fail it now.
+        warnings.extend(front_matter::parse(readable).err());
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = name(&fields, folder, &stem, &mut warnings);
         let missing = "`description` is missing: add `description: …` to the front matter";
