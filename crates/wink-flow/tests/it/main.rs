@@ -2,10 +2,10 @@
 #![cfg(test)]
 
 mod crashes;
-mod deadlines;
 mod delegation;
 #[path = "../../../wink-runtime/tests/it/faulty.rs"]
 mod faulty;
+mod progress;
 mod resuming;
 mod stages;
 

@@ -1,14 +1,14 @@
-//! The working time of a run that is killed while its children work.
+//! What a run knows of its children's work while they are still at it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::sync::Notify;
-use wink_core::{Limits, ModelError, ModelErrorKind};
+use wink_core::{Limits, ModelError, ModelErrorKind, Prices};
 use wink_flow::Delegation;
 use wink_prompt::{Section, tool};
-use wink_runtime::{Agent, ErrorKind, Runner, StoredRun, Summary};
+use wink_runtime::{Agent, ErrorKind, Pending, Runner, StoredRun, Summary};
 use wink_testkit::{FakeClock, ScriptedModel};
 
 use crate::stages::define;
@@ -116,4 +116,37 @@ async fn the_first_answer_to_a_stage_ends_the_outage_of_its_flow() {
 
     let up = on(ScriptedModel::from_fn(follow)).with_clock(timed.clock.clone());
     assert_eq!(timed.killed(up.resume(&flow, id("r"))).await.unavailable_since, None);
+}
+
+#[tokio::test]
+async fn a_wait_that_brought_no_decision_is_not_work() {
+    let timed = Timed::new();
+    let flow = define(timed.agent.clone(), |it| async move {
+        let asks = it.stage("asks", &json!([[["ask_user", {"question": "Sure?"}]]]));
+        let works = it.stage("works", &two_minutes_then_a_kill());
+        it.0.all(2, [asks, works]).await?;
+        Ok(Value::Null)
+    });
+    let clock = timed.clock.clone();
+    let later = move |_: Pending| {
+        clock.advance(5 * MINUTE);
+        std::future::ready(None)
+    };
+    let killed = timed.killed(timed.runner().run(&flow, ()).id(id("r")).ask(later)).await;
+    assert_eq!((killed.working_ms, killed.pending.len()), (120_000, 1));
+}
+
+#[tokio::test]
+async fn a_stage_that_spent_nothing_without_prices_hides_none_of_its_later_cost() {
+    let timed = Timed::new();
+    let flow = timed.flow(json!([[["slow", {}]], "done"]));
+    let down = ScriptedModel::new().fail(ModelError::new(ModelErrorKind::Unavailable, "down"));
+    let unpriced = Runner::new(down, Arc::clone(&timed.world.store));
+    unpriced.with_clock(timed.clock.clone()).run(&flow, ()).id(id("r")).await.unwrap();
+
+    let priced = timed.runner().with_prices(Prices::new(1e6, 1e6));
+    let outcome = priced.resume(&flow, id("r")).await.unwrap();
+    let stage = timed.world.children().await.remove(0);
+    assert!(stage.cost_usd.unwrap() > 0.0);
+    assert_eq!(outcome.summary().cost_usd, stage.cost_usd);
 }

@@ -8,7 +8,7 @@ use wink_core::{Effect, ToolCall};
 
 use super::Driver;
 use crate::gateway::{Admitted, Refused};
-use crate::journal::{Entry, InputGiven, InputRequested, NotRunReason};
+use crate::journal::{Entry, InputGiven, InputPostponed, InputRequested, NotRunReason};
 use crate::{Decision, Pending, Refusal, Result, RunError, StoredRun, wording};
 
 /// Why a call does not run, and what the model is told.
@@ -66,8 +66,7 @@ impl<'a> Driver<'a> {
     /// Gets `request`, about the first pending call, decided. If nobody is there, the run waits.
     pub(super) async fn consult(&mut self, request: Pending) -> Result<()> {
         self.announce(vec![(Some(self.state.machine.next_index()), request.clone())]).await?;
-        if let Some(decision) = self.put_to_handler(&request).await? {
-            self.record(Entry::InputGiven(InputGiven { id: request.id, decision })).await?;
+        if self.put_to_handler(&request).await?.is_some() {
             self.start_timer();
             return Ok(());
         }
@@ -88,9 +87,6 @@ impl<'a> Driver<'a> {
         }
         self.announce(vec![(None, request.clone())]).await?;
         let decided = self.put_to_handler(&request).await?;
-        if let Some(decision) = decided.clone() {
-            self.record(Entry::InputGiven(InputGiven { id: request.id, decision })).await?;
-        }
         self.start_timer();
         Ok(decided)
     }
@@ -118,6 +114,7 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
+    /// Asks the handler, if there is one, and journals how the wait ended.
     async fn put_to_handler(&mut self, request: &Pending) -> Result<Option<Decision>> {
         let Some(handler) = &self.options.handler else { return Ok(None) };
         self.interrupt.time(self.clock, None, Duration::ZERO);
@@ -137,6 +134,14 @@ impl<'a> Driver<'a> {
         let decided = self.interrupt.guard(AssertUnwindSafe(asked).catch_unwind()).await;
         // Whatever came of it, the wait was not work.
         self.journal.ledger.summary.updated_at = self.clock.now();
-        Ok(decided?.inspect_err(|_| tracing::error!("the input handler panicked")).ok().flatten())
+        let decided =
+            decided?.inspect_err(|_| tracing::error!("the input handler panicked")).ok().flatten();
+        let id = request.id.clone();
+        self.record(match decided.clone() {
+            Some(decision) => Entry::InputGiven(InputGiven { id, decision }),
+            None => Entry::InputPostponed(InputPostponed { id }),
+        })
+        .await?;
+        Ok(decided)
     }
 }

@@ -49,15 +49,22 @@ impl ChildSpent {
 
     /// What it adds to an `earlier` record.
     pub(crate) fn since(&self, earlier: Option<&Self>) -> Self {
-        let Some(earlier) = earlier else { return self.clone() };
+        let cost_usd = self.cost();
+        let Some(earlier) = earlier else { return Self { cost_usd, ..self.clone() } };
         Self {
             run: self.run.clone(),
             steps: self.steps.saturating_sub(earlier.steps),
             usage: self.usage.since(earlier.usage),
             estimated_usage: self.estimated_usage.since(earlier.estimated_usage),
             cut_short: self.cut_short,
-            cost_usd: self.cost_usd.map(|usd| usd - earlier.cost_usd.unwrap_or(usd)),
+            cost_usd: cost_usd.map(|usd| usd - earlier.cost().unwrap_or(usd)),
         }
+    }
+
+    /// A child that has spent nothing has cost nothing, even on a model without prices.
+    fn cost(&self) -> Option<f64> {
+        let has_spent = self.steps > 0 || (self.usage + self.estimated_usage).total() > 0;
+        if has_spent { self.cost_usd } else { Some(0.0) }
     }
 }
 

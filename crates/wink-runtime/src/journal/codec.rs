@@ -42,6 +42,7 @@ kinds! {
     ModelConsulted = "model.consulted",
     InputRequested = "input.requested",
     InputGiven = "input.given",
+    InputPostponed = "input.postponed",
     ToolStarted = "tool.started",
     ToolFinished = "tool.finished",
     HistoryCompacted = "history.compacted",
@@ -71,7 +72,11 @@ pub(super) fn encode(
         blobs.push((blob, body.get().as_bytes().into()));
         body = to_raw_value(&Spilled { blob })?;
     }
-    Ok(Record::new(kind_of(entry), at, body))
+    // A reader that skips this one only counts a wait as work.
+    let required = !matches!(entry, Entry::InputPostponed(_));
+    let mut record = Record::new(kind_of(entry), at, body);
+    record.required = required;
+    Ok(record)
 }
 
 /// Gives `None` for a record that is unknown but not required.

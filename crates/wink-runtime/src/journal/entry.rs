@@ -26,6 +26,7 @@ pub(crate) enum Entry {
     ModelConsulted(ModelConsulted),
     InputRequested(Box<InputRequested>),
     InputGiven(InputGiven),
+    InputPostponed(InputPostponed),
     ToolStarted(ToolStarted),
     ToolFinished(Box<ToolFinished>),
     HistoryCompacted(HistoryCompacted),
@@ -205,6 +206,13 @@ pub(crate) struct InputGiven {
     /// The [`Pending::id`] that it settles.
     pub(crate) id: String,
     pub(crate) decision: Decision,
+}
+
+/// The end of a wait for a handler that decided nothing.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct InputPostponed {
+    /// The [`Pending::id`] that stays open.
+    pub(crate) id: String,
 }
 
 /// The intent to act on the outside world, written before the tool runs.

@@ -78,8 +78,13 @@ impl Ledger {
         };
         self.summary.unavailable_since.take_if(|_| is_served);
         // These follow a wait: for a person, or for a killed run's successor.
-        let has_waited =
-            matches!(entry, Entry::RunResumed(_) | Entry::RunForked(_) | Entry::InputGiven(_));
+        let has_waited = matches!(
+            entry,
+            Entry::RunResumed(_)
+                | Entry::RunForked(_)
+                | Entry::InputGiven(_)
+                | Entry::InputPostponed(_)
+        );
         if !has_waited && !self.is_in_outage() {
             self.summary.working_ms = millis(self.worked(at));
         }

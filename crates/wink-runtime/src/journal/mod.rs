@@ -9,9 +9,9 @@ mod reader;
 mod writer;
 
 pub(crate) use entry::{
-    CheckFinished, Entry, GivenFeedback, HistoryCompacted, InputGiven, InputRequested,
-    MessageAdded, ModelConsulted, NotRunReason, PromptRendered, Purpose, RunConfig, RunEnded,
-    RunForked, RunStarted, ToolFinished, ToolStarted,
+    CheckFinished, Entry, GivenFeedback, HistoryCompacted, InputGiven, InputPostponed,
+    InputRequested, MessageAdded, ModelConsulted, NotRunReason, PromptRendered, Purpose, RunConfig,
+    RunEnded, RunForked, RunStarted, ToolFinished, ToolStarted,
 };
 pub(crate) use ledger::{Ledger, millis};
 pub(crate) use reader::{Journal, Recorded};

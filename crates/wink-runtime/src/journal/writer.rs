@@ -116,8 +116,9 @@ impl<'a> Writer<'a> {
         release: bool,
     ) -> Result<(), StoreError> {
         let unwritable = |cause| StoreError::Backend(format!("cannot encode a record: {cause}"));
-        // Before a decision, they would make the wait for it count as work.
-        let due = if matches!(entries, [Entry::InputGiven(_)]) { 0 } else { self.deferred.len() };
+        // Before the end of a wait for a person, they would make that wait count as work.
+        let ends_wait = matches!(entries, [Entry::InputGiven(_) | Entry::InputPostponed(_)]);
+        let due = if ends_wait { 0 } else { self.deferred.len() };
         let all = self.deferred[..due].iter().chain(entries);
         let records = all.clone().map(|entry| encode(entry, at, &mut blobs));
         let records = records.collect::<Result<_, _>>().map_err(unwritable)?;

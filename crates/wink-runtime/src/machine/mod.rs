@@ -186,6 +186,7 @@ impl Machine {
             Entry::RunStarted(_)
             | Entry::ModelConsulted(_)
             | Entry::InputGiven(_)
+            | Entry::InputPostponed(_)
             | Entry::ChildSpent(_)
             | Entry::CheckFinished(_)
             | Entry::FlowNoted(_) => {}
