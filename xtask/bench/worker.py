@@ -60,6 +60,8 @@ class Model(Server):
         self.gathered = asyncio.Event()
 
     async def answer(self, route: str, body: bytes) -> bytes:
+        if route.startswith("GET "):
+            return await super().answer(route, body)
         self.stats.requests += 1
         results = len(TOOL_RESULT.findall(body))
         final = results + 1 == self.steps
@@ -155,6 +157,7 @@ def serve(wink: str, redis: bool, runs: int, model: Model, at_once: int) -> tupl
         worker = [
             *(wink, "worker", str(agent), "--drain", "--quiet", "--concurrency", str(at_once)),
             *("--model", "chat:bench", "--base-url", stack.enter_context(served(model))),
+            *("--allow-folder", str(work)),
         ]
         usage, _ = execute(worker, env, folder, TIMEOUT_S)
         after = totals(data, port)
