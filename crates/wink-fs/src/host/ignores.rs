@@ -3,7 +3,7 @@
 //! Only the host's files count. Staging a change to `.gitignore` uncovers nothing.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use dashmap::DashMap;
@@ -47,14 +47,25 @@ type Compiled = (String, Arc<Gitignore>);
 /// The length of an index, and when it was written.
 type Stamp = Option<(u64, SystemTime)>;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Cache {
     /// By file and folder. Each is read every time, and compiled again only if its text changed.
     rules: DashMap<(PathBuf, PathBuf), Compiled>,
     tracked: DashMap<PathBuf, (Stamp, Arc<Tracked>)>,
     /// For each top folder.
     settings: DashMap<PathBuf, git::Settings>,
-    own_rules: DashMap<PathBuf, Arc<Gitignore>>,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        // Every run has a cache, and a map's usual size grows with the machine's cores.
+        const SHARDS: usize = 2;
+        Self {
+            rules: DashMap::with_shard_amount(SHARDS),
+            tracked: DashMap::with_shard_amount(SHARDS),
+            settings: DashMap::with_shard_amount(SHARDS),
+        }
+    }
 }
 
 impl Cache {
@@ -110,11 +121,12 @@ impl Cache {
 
     /// wink's own rules, and the user's.
     fn global(&self, top: &Path, settings: &git::Settings) -> Vec<Arc<Gitignore>> {
-        let own = || Arc::new(compile(top, TOOL_CACHES, false));
-        let own = Arc::clone(&self.own_rules.entry(top.to_owned()).or_insert_with(own));
+        // They are names, which match in any folder, so all workspaces share them.
+        static OWN: LazyLock<Arc<Gitignore>> =
+            LazyLock::new(|| Arc::new(compile(Path::new("."), TOOL_CACHES, false)));
         let file = settings.ignore_file.iter().flat_map(|file| top.join(file).canonicalize());
         let users = file.filter_map(|file| self.load(top, file, settings.folds_case));
-        [own].into_iter().chain(users).collect()
+        [Arc::clone(&OWN)].into_iter().chain(users).collect()
     }
 
     fn tracked(&self, top: &Path, repository: Repository) -> Arc<Tracked> {
