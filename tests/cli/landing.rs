@@ -286,8 +286,7 @@ fn a_cast_installs_fixes_verifies_and_lands_with_no_configuration() {
         .exits(0)
         .says("`npm install --no-package-lock`");
     in_work(&project, &["apply", "r1", "--branch", "fix"]).exits(0);
-    let message =
-        "Fix the failing test\n\nIt added.\n\nVerification: pass\n- npm test: pass\n\nWink-Run: r1";
+    let message = "Fix the failing test\n\nIt added.\n\nVerification: pass\n- npm test: pass\nBefore the change: fail\n\nWink-Run: r1";
     assert_eq!(project.git(&["log", "-1", "--format=%B", "fix"]), message);
     assert_eq!(project.git(&["diff", "--name-only", "fix^", "fix"]), "double.js");
     assert!(!project.path("work/node_modules").exists());

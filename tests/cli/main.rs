@@ -2,11 +2,14 @@
 #![cfg(test)]
 
 mod approving;
+mod attempting;
+mod browsing;
 mod caching;
 mod casting;
 mod chatting;
 mod crashing;
 mod defaults;
+mod deferring;
 mod digesting;
 mod doctor;
 mod editing;
@@ -34,6 +37,7 @@ mod media;
 mod overrides;
 mod project;
 mod providers;
+mod proving;
 mod redis;
 mod rendering;
 mod resuming;

@@ -23,7 +23,7 @@ fn seen(project: &Project, key: &str) -> Vec<Value> {
     text.lines().filter_map(|line| line.parse::<Value>().ok()?.get(key).cloned()).collect()
 }
 
-fn count(project: &Project, method: &str) -> usize {
+pub(crate) fn count(project: &Project, method: &str) -> usize {
     seen(project, "method").iter().filter(|sent| *sent == method).count()
 }
 

@@ -6,22 +6,21 @@ use std::net::TcpStream;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use test_support::require_program;
 use wink_testkit::ScriptedModel;
 
 use crate::live::{Live, until};
-use crate::project::{NOTIFY, Project, Ran, repository_root, serve};
+use crate::project::{NOTIFY, Project, serve};
 
 const HOSTILE: &str = "<img src=x onerror=alert(1)><script>alert(2)</script>\u{202e}";
 
-struct Viewer {
+pub(crate) struct Viewer {
     process: Live,
-    address: String,
-    token: String,
+    pub(crate) address: String,
+    pub(crate) token: String,
 }
 
 impl Viewer {
-    fn of(project: &Project) -> Self {
+    pub(crate) fn of(project: &Project) -> Self {
         let mut process = Live::piped(project.wink_command(&["view", "--port", "0"]));
         let rest = process.shows("http://127.0.0.1:").rest_of_line();
         let (port, token) = rest.split_once("/?token=").unwrap();
@@ -53,7 +52,7 @@ fn each(list: &Value, key: &str) -> Value {
 }
 
 /// The run `r1` plans, writes, is rolled back, is refused and waits to page. `f1` is its fork.
-fn eventful() -> (Project, ScriptedModel) {
+pub(crate) fn eventful() -> (Project, ScriptedModel) {
     let rules = "approval = true\n[policies]\nwrite_paths = { deny = [\"*.lock\"] }";
     let project = Project::with_agent(&format!(
         "tools = [\"files\", \"planning\", \"notify\"]{NOTIFY}{rules}"
@@ -70,7 +69,7 @@ fn eventful() -> (Project, ScriptedModel) {
 }
 
 /// Adds an eval of two models on one sample, which only the second passes.
-fn evaluate(project: &Project) -> Value {
+pub(crate) fn evaluate(project: &Project) -> Value {
     project.write("cases.jsonl", r#"{"id": "one", "input": {}, "expected": "yes"}"#);
     let server = serve(&ScriptedModel::new().text(HOSTILE).text("yes"));
     let eval = ["eval", "agent.toml", "cases.jsonl", "--json", "--concurrency", "1"];
@@ -106,13 +105,17 @@ fn the_viewer_gives_each_steps_calls_state_and_files() {
     assert_eq!(each(&run["steps"], "changes_files"), json!([false, true, false]));
 
     let [first, second, third] = [1, 2, 3].map(|step| viewer.get(&format!("runs/r1/steps/{step}")));
-    assert_eq!((&first["patch"], &first["state"][0]["name"]), (&json!(""), &json!("wink.plan")));
+    assert_eq!((&first["files"], &first["state"][0]["name"]), (&json!([]), &json!("wink.plan")));
     assert!(first["state"][0]["diff"].as_str().unwrap().contains("\"Write\""));
     assert_eq!(second["state"][0]["diff"], "");
     assert_eq!(each(&second["calls"], "status"), json!(["committed", "rolled_back", "refused"]));
+    let files = &second["calls"][0]["files"];
     let patch = project.wink(&["diff", "r1"]).exits(0).stdout;
-    assert_eq!(each(&second["calls"], "patch"), json!([patch, "", ""]));
-    assert_eq!((&third["patch"], &third["calls"][0]["status"]), (&json!(patch), &json!("waiting")));
+    assert!(
+        patch.ends_with(files[0]["hunks"][0]["lines"].as_str().unwrap()) && patch.contains(HOSTILE)
+    );
+    assert_eq!(each(&second["calls"], "files"), json!([files, [], []]));
+    assert_eq!((&third["files"], &third["calls"][0]["status"]), (files, &json!("waiting")));
 
     assert_eq!(viewer.get("runs/f1/steps/1")["unanswered"], json!([[{"text": "Again."}]]));
     assert_eq!(viewer.get("runs/r1/steps/4")["error"], "run `r1` has no step 4");
@@ -183,7 +186,15 @@ fn the_viewer_shows_nothing_without_the_token_that_it_printed() {
         viewer.ask_without_token(&format!("GET /api/{path}{token}"), "Host: localhost\r\n")
     };
     let others = format!("?token={}", Viewer::of(&project).token);
-    for path in ["runs", "runs/r1", "runs/r1/steps/1", "evals", "evals/e1"] {
+    for path in [
+        "runs",
+        "runs/r1",
+        "runs/r1/steps/1",
+        "runs/r1/changes",
+        "runs/r1/checks",
+        "evals",
+        "evals/e1",
+    ] {
         for token in ["", "?token=", &others] {
             assert!(get(path, token).starts_with("HTTP/1.0 401"), "{path}{token}");
         }
@@ -200,20 +211,56 @@ fn the_viewer_gives_the_report_that_eval_printed() {
     assert_eq!(each(&viewer.get("evals"), "id"), json!([report["id"]]));
     let shown = viewer.get(&format!("evals/{}", report["id"].as_str().unwrap()));
     assert_eq!(shown["experiments"], report["experiments"]);
-    assert_eq!(viewer.get("runs")["total"], 2);
+    assert_eq!([&viewer.get("runs")["total"], &viewer.get("runs?evals=true")["total"]], [0, 2]);
 }
 
 #[test]
-fn the_page_works_in_chromium() {
-    if !["chromium", "node", "playwright-core"].into_iter().all(require_program) {
-        return;
+fn the_viewer_lists_every_file_of_a_flows_large_patch_by_its_own_name() {
+    let project = Project::with_agent("tools = [\"files\"]");
+    project.write("step.toml", project.read("agent.toml"));
+    project.write("agent.toml", "[[stages]]\nname = \"a\"\nagent = \"step.toml\"");
+    let write = |path, text: String| ("write_file", json!({"file_path": path, "content": text}));
+    let large = (0..16).map(|n| write(format!("a{n:02}"), "line\n".repeat(9000)));
+    let model =
+        ScriptedModel::new().calls(large.chain([write("é 世.txt".into(), "last\n".into())]));
+    project.run(&model.text("Done."), &[]).exits(0);
+
+    let files = Viewer::of(&project).get("runs/r1/changes")["files"].take();
+    let (first, last) = (&files[0], &files[16]);
+    assert!(first["omitted_bytes"].as_u64() > Some(0) && files.to_string().len() < 640 << 10);
+    assert_eq!([&last["path"], &last["hunks"][0]["lines"]], ["é 世.txt", "+last\n"]);
+}
+
+#[test]
+fn the_viewers_commands_decide_a_childs_calls_and_it_shows_each_decision() {
+    let project = Project::with_agent(&format!("tools = [\"notify\"]{NOTIFY}approval = true"));
+    project.write("step.toml", project.read("agent.toml"));
+    let stage = |name| format!("[[stages]]\nname = \"{name}\"\nagent = \"step.toml\"\n");
+    project.write("agent.toml", stage("a") + &stage("b"));
+    let call = || [("notify", json!({"text": "old"}))];
+    let waiting =
+        project.run(&ScriptedModel::new().calls(call()).calls(call()), &["--json"]).json();
+    assert_eq!(waiting["status"], "waiting");
+
+    let viewer = Viewer::of(&project);
+    let at_root = viewer.get("runs/r1")["waiting"].take();
+    assert_eq!(each(&at_root, "arguments"), json!([{"text": "old"}, {"text": "old"}]));
+    let cases = [
+        (0, &["--arguments", r#"{"text":"new"}"#][..], "approved_with_edits", "new"),
+        (1, &[], "denied", "old"),
+    ];
+    for (at, flags, status, text) in cases {
+        let child = format!("runs/{}", at_root[at]["run"].as_str().unwrap());
+        let commands = viewer.get(&child)["waiting"][0]["commands"].take();
+        assert_eq!(commands, at_root[at]["commands"]);
+        let words: Vec<_> = commands[at].as_str().unwrap().split(' ').skip(1).collect();
+        project.wink(&[&words, flags].concat()).exits(0);
+
+        let call = viewer.get(&format!("{child}/steps/1"))["calls"][0].take();
+        assert_eq!(
+            [&call["status"], &call["arguments"]],
+            [status, &json!({"text": text}).to_string()]
+        );
+        assert_eq!(viewer.get(&child)["waiting"], json!([]));
     }
-    let (project, model) = eventful();
-    evaluate(&project);
-    let (viewer, server) = (Viewer::of(&project), serve(&model));
-    let mut node = project.command("node");
-    node.arg(repository_root().join("tests/browser/viewer.js")).env("HOME", project.path(""));
-    let url = format!("http://{}/?token={}", viewer.address, viewer.token);
-    node.args([&url, env!("CARGO_BIN_EXE_wink"), server.url()]);
-    Ran::from(&mut node).exits(0);
 }

@@ -160,7 +160,8 @@ impl<'a> Entry<'a> {
             let command = command.with_cwd(source.resolve(Path::new(".")));
             Toolset::new().tool(secrets.fold(command, HostCommand::withholding_env))
         };
-        let writes = is_sandboxed && table.effect.map(Effect::from) != Some(Effect::ReadOnly);
+        let writes = is_sandboxed
+            && !matches!(table.effect.map(Effect::from), Some(Effect::ReadOnly | Effect::Deferred));
         let tools = tools.accepts_overrides(table.accepts_overrides != Some(false));
         let changers = writes.then(|| name.to_owned()).into_iter().collect();
         Ok(Self { name, tools, writers: changers, suite: None })

@@ -1,5 +1,6 @@
 //! From an agent file's keys to an agent, and from the agent's mistakes back to lines.
 
+use crate::tables::attempts;
 use serde_json::Value;
 use wink_core::Limits;
 use wink_prompt::{BuildError, Output, Prompt};
@@ -33,6 +34,7 @@ pub(crate) fn agent(
     let tools: Vec<_> = prompt.tools().iter().map(|t| t.tool().spec().name()).collect();
     document.settings.check(&tools, source)?;
     let agent = Agent::new(prompt).map_err(|error| locate_schema(&error, document, source))?;
+    document.attempts.iter().try_for_each(|table| attempts::check(table, &agent, source))?;
     Ok(agent.with_limits(limits(&document.limits)))
 }
 

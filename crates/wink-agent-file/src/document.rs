@@ -14,6 +14,7 @@ use wink_tools::{Skills, Strategy};
 
 use crate::Result;
 use crate::source::Source;
+use crate::tables::attempts::Attempts;
 use crate::tables::completion::Completion;
 use crate::tables::evaluate::Evaluate;
 use crate::tables::feedback::Providers;
@@ -100,6 +101,8 @@ pub(crate) struct Document {
     pub(crate) completion: Completion,
     /// A run is done only when its contract passes.
     pub(crate) verify: Option<Verify>,
+    /// Several attempts at the task, among which the contract chooses.
+    pub(crate) attempts: Option<Spanned<Attempts>>,
     /// Playbooks, chosen for the contract.
     pub(crate) playbooks: Option<Spanned<Choice>>,
     /// The path of a policy on what MCP servers may bring in.

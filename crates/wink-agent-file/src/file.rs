@@ -52,6 +52,13 @@ pub struct StageFile {
     pub model: Option<String>,
 }
 
+impl StageFile {
+    /// The model that it begins on, if the flow file or its own file names one.
+    pub(crate) fn named_model(&self) -> Option<&str> {
+        self.model.as_deref().or(self.file.first_attempt_model()).or(self.file.model())
+    }
+}
+
 impl AgentFile {
     pub(crate) fn of_agent(document: Document, source: Source, suites: &Suites) -> Result<Self> {
         let catalogue = Catalogue::new(&document, &source, suites)?;
@@ -78,7 +85,7 @@ impl AgentFile {
 
     /// The model that the file names. For a flow that names none, it is the first that a stage does.
     pub fn model(&self) -> Option<&str> {
-        let of_stage = || self.stages.iter().find_map(|it| it.model.as_deref().or(it.file.model()));
+        let of_stage = || self.stages.iter().find_map(StageFile::named_model);
         self.document.model.as_ref().map(|model| model.get_ref().as_str()).or_else(of_stage)
     }
 

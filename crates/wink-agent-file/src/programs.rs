@@ -29,7 +29,9 @@ impl AgentFile {
         };
         let flow = (!self.stages.is_empty()).then_some(&self.source.text);
         let stages = self.stages.iter().map(of_stage).collect::<Vec<_>>();
-        Digest::of_json(json!([self.own_dependencies(), flow, stages]))
+        let digest = Digest::of_json(json!([self.own_dependencies(), flow, stages]));
+        let with_attempts = |count| Digest::of_json(json!([digest, count, self.attempt_models()]));
+        self.attempts().map_or(digest, with_attempts)
     }
 
     fn own_dependencies(&self) -> Digest {
@@ -74,6 +76,28 @@ impl AgentFile {
         let digests: Vec<_> =
             files.filter(|it| is_program(it)).filter_map(|it| digest(&it)).collect();
         (!digests.is_empty()).then(|| Digest::of_json(json!(digests)))
+    }
+
+    /// The host's files that decide what its deferred calls run there: itself, its stages, and the
+    /// scripts that their deferred commands and MCP servers name. Some may not exist.
+    pub fn deferred_sources(&self) -> Vec<PathBuf> {
+        let file: Table = self.source.text.parse().unwrap_or_default();
+        let tables =
+            |key| file.get(key).and_then(Value::as_table).into_iter().flat_map(Table::values);
+        let is_deferred_on_host = |tool: &&Value| {
+            tool.get("effect").and_then(Value::as_str) == Some("deferred")
+                && tool.get("sandbox").and_then(Value::as_bool) != Some(true)
+        };
+        let programs = tables("tools").filter(is_deferred_on_host).chain(tables("mcp"));
+        let scripts = programs.flat_map(|table| {
+            let named = texts(table.get("command")).flat_map(words).flat_map(|it| self.beside(it));
+            let program = texts(table.get("command")).take(1).filter(|it| it.contains('/'));
+            named
+                .filter(|it| is_program(it))
+                .chain(program.map(|it| self.source.resolve(Path::new(it))))
+        });
+        let of_stages = self.stages.iter().flat_map(|stage| stage.file.deferred_sources());
+        [self.path().to_owned()].into_iter().chain(scripts).chain(of_stages).collect()
     }
 
     /// The file or the Python module beside it that `word` may name.

@@ -6,9 +6,16 @@ use serde_json::{Map, Value, json};
 use wink_core::Digest;
 
 /// The keys that may change under a stored run. Every other key counts, including any new one.
-/// A run's model and limits have their own rules, and a description is never sent.
-const COSMETIC: [&str; 6] =
-    ["model", "fallback_models", "limits", "prices", "settings", "params/*/description"];
+/// A run's model, attempts and limits have their own rules, and a description is never sent.
+const COSMETIC: [&str; 7] = [
+    "model",
+    "fallback_models",
+    "attempts",
+    "limits",
+    "prices",
+    "settings",
+    "params/*/description",
+];
 
 /// A hash of all of `file` but its cosmetic keys, and `more` of those.
 pub(crate) fn digest(mut file: Value, more: &[&str]) -> Digest {

@@ -61,9 +61,13 @@ fn take_active(file: &mut Table) -> Vec<String> {
     const ROUTING: [&str; 5] =
         ["proxy", "root_certificates", "headers", "header_env", "api_key_env"];
     let take = |table: &mut Table, key: &str| Some(format!("{key} = {}", table.remove(key)?));
-    let is_command =
-        file.get("model").and_then(toml::Value::as_str).is_some_and(|it| it.starts_with("acp:"));
-    let keys = ["mcp", "harness"].into_iter().chain(is_command.then_some("model"));
+    let is_command = |name: &toml::Value| name.as_str().is_some_and(|it| it.starts_with("acp:"));
+    let of_attempts = file.get("attempts").and_then(|table| table.get("models")?.as_array());
+    let commands = [
+        file.get("model").is_some_and(is_command).then_some("model"),
+        of_attempts.is_some_and(|names| names.iter().any(is_command)).then_some("attempts"),
+    ];
+    let keys = ["mcp", "harness"].into_iter().chain(commands.into_iter().flatten());
     let mut active: Vec<_> = keys.filter_map(|key| take(file, key)).collect();
     if let Some(settings) = file.get_mut("settings").and_then(toml::Value::as_table_mut) {
         active.extend(ROUTING.into_iter().filter_map(|key| take(settings, key)));

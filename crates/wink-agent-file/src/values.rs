@@ -50,6 +50,7 @@ pub(crate) type Name = Spanned<String>;
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum CommandEffect {
+    Deferred,
     External,
     Idempotent,
     ReadOnly,
@@ -58,6 +59,7 @@ pub(crate) enum CommandEffect {
 impl From<CommandEffect> for Effect {
     fn from(effect: CommandEffect) -> Self {
         match effect {
+            CommandEffect::Deferred => Self::Deferred,
             CommandEffect::External => Self::External,
             CommandEffect::Idempotent => Self::Idempotent,
             CommandEffect::ReadOnly => Self::ReadOnly,

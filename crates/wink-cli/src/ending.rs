@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use wink_agents::Limits;
+use wink_agents::RunId;
 use wink_agents::fs::ChangeSet;
+use wink_agents::runtime::StoredRun;
+use wink_agents::runtime::{DeferredCall, Outcome};
 use wink_agents::runtime::{ErrorDetail, ErrorKind, Pending, RunKind, Status, Summary};
 use wink_agents::verify::Verification;
-use wink_agents::{Limits, RunId};
 
 use crate::args::Global;
 use crate::asking::described;
@@ -80,6 +83,10 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
             _ => format!("continue with {again}"),
         });
     }
+    if summary.error_detail() == Some(ErrorDetail::NoAttemptPassed) {
+        let [show, diff] = ["show", "diff"].map(|verb| global.command(format_args!("{verb} ID")));
+        return logging::advice(format!("look into an attempt with {show} and {diff}"));
+    }
     let message = match summary.error_detail() {
         Some(ErrorDetail::Changed) => " --accept-changes",
         _ if summary.is_resumable() => "",
@@ -115,35 +122,63 @@ fn list_pending(summary: &Summary, global: &Global) {
     }
 }
 
-/// Says how to see and write what a run has staged.
-pub(crate) fn mention_changes(id: &RunId, staged: &ChangeSet, global: &Global) {
+/// Says how to see and apply what a run has staged and queued.
+pub(crate) fn mention_outcome(outcome: &Outcome<Value>, global: &Global) {
+    let calls = outcome.state().slice::<DeferredCall>().len();
+    mention_changes(outcome.summary(), &outcome.workspace().staged(), calls, global);
+}
+
+/// The same, for a run that has been read from the store.
+pub(crate) fn mention_stored(run: &StoredRun, global: &Global) {
+    mention_changes(run.summary(), run.changes(), run.deferred_calls().len(), global);
+}
+
+fn mention_changes(summary: &Summary, staged: &ChangeSet, call_count: usize, global: &Global) {
+    let Summary { id, status, .. } = summary;
+    let command = |verb| global.command(format_args!("{verb} {id}"));
     let count = staged.files().len();
     let files = counted(count, "file");
-    let [diff, apply] = ["diff", "apply"].map(|verb| global.command(format_args!("{verb} {id}")));
     match (count, global.keeps_runs()) {
         (0, _) => {}
         (_, true) => note(format_args!(
-            "staged changes to {files}: see them with {diff}, and write them with {apply}"
+            "staged changes to {files}: see them with {}, and write them with {}",
+            command("diff"),
+            command("apply")
         )),
         (_, false) => {
             note(format_args!("changes to {files} are dropped, as `memory` keeps nothing"));
         }
     }
+    let calls = counted(call_count, "deferred call");
+    match (call_count, global.keeps_runs()) {
+        (1.., true) if *status == Status::Completed => note(format_args!(
+            "queued {calls}: see them with {}, and perform them with {}",
+            command("show"),
+            command("apply")
+        )),
+        (1.., false) => note(format_args!("dropped {calls}, as `memory` keeps nothing")),
+        _ => {}
+    }
 }
 
 /// The commands that settle `request`.
 pub(crate) fn remedies(request: &Pending, summary: &Summary, global: &Global) -> String {
-    let call =
-        if summary.pending.len() > 1 { format!(" --call {}", request.id) } else { String::new() };
-    let command = |verb, rest| global.command(format_args!("{verb} {}{rest}{call}", summary.id));
+    let words = decision_words(request, &summary.id, summary.pending.len() > 1);
+    let [consent, refusal] = words.map(|words| global.command(words));
+    let lead = if request.question.is_some() { "answer" } else { "allow it" };
+    format!("{lead} with {consent}, or refuse with {refusal}")
+}
+
+/// The arguments of the command that consents to `request`, which waits in `run`, and of the one that
+/// refuses it.
+pub(crate) fn decision_words(request: &Pending, run: &RunId, names_call: bool) -> [String; 2] {
+    let call = if names_call { format!(" --call {}", request.id) } else { String::new() };
     let consent = match &request.question {
-        None => format!("allow it with {}", command("approve", "")),
-        Some(question) if question.fields.is_empty() => {
-            format!("answer with {}", command("answer", " TEXT"))
-        }
-        Some(_) => format!("answer with {}", command("answer", " JSON")),
+        None => format!("approve {run}{call}"),
+        Some(question) if question.fields.is_empty() => format!("answer {run} TEXT{call}"),
+        Some(_) => format!("answer {run} JSON{call}"),
     };
-    format!("{consent}, or refuse with {}", command("deny", ""))
+    [consent, format!("deny {run}{call}")]
 }
 
 /// Flags that allow twice what was spent, for each limit that the run has reached.

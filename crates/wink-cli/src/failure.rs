@@ -13,7 +13,7 @@ use wink_agents::mailbox::MailboxError;
 use wink_agents::mailbox::worker::ClientError;
 use wink_agents::prompt::ParamError;
 use wink_agents::prompt::overrides::OverrideError;
-use wink_agents::runtime::{DecideError, ForkError, ReadError, StartError};
+use wink_agents::runtime::{DecideError, ForkError, PerformError, ReadError, StartError};
 use wink_agents::verify::VerifyError;
 use wink_agents::{InvalidRunId, RunId};
 use wink_internal::numbers::InexactNumber;
@@ -183,6 +183,24 @@ impl From<LaunchError> for Failure {
             LaunchError::Fork(ForkError::Store(error @ StoreError::Backend(_))) => {
                 return error.into();
             }
+            LaunchError::Perform(PerformError::Read(error)) => return error.into(),
+            LaunchError::NotApplicable(_) => {
+                return Self::new(
+                    Exit::Failed,
+                    format!("{error}: give --force to apply it as it is"),
+                );
+            }
+            LaunchError::DeferredAgent(source) => {
+                let cause = Self::from(*source).at("the run's deferred calls need its agent");
+                let message = format!(
+                    "{}; with --files-only, the files are written without them",
+                    cause.message
+                );
+                return Self { message, ..cause };
+            }
+            LaunchError::Perform(PerformError::Unfit { .. }) => {
+                "correct the agent, or leave the call out with --skip"
+            }
             LaunchError::Stage { name, source, .. } => {
                 return Self::from(*source).at(format_args!("stage `{name}`"));
             }
@@ -220,6 +238,9 @@ impl From<LaunchError> for Failure {
             }
             LaunchError::Untrusted { what: Untrusted::Command(_), .. } => {
                 "give that, or another, with --model"
+            }
+            LaunchError::Untrusted { what: Untrusted::DeferredCalls, .. } => {
+                "read them with `show`, and name the agent to perform them with --agent"
             }
             LaunchError::Untrusted { .. } => "give that, or another, with --agent",
             _ => return Self::usage(error),

@@ -10,6 +10,7 @@ use wink_agents::prompt::Feedback;
 use wink_agents::runtime::{ChildEvent, ChildProgress, Run, Summary};
 use wink_agents::session::events::{Compacted, ModelReplied, PromptRendered, Resumed, Retry};
 use wink_agents::session::events::{StepStarted, TextStreamed, ToolInvoked, ToolStarted};
+use wink_agents::verify::Baseline;
 
 use crate::terminal::{counted, note, preview};
 
@@ -41,6 +42,7 @@ impl Watcher {
         run.on(self.handler(Progress::run_started))
             .on(self.handler(Progress::run_resumed))
             .on(self.handler(Progress::compacted))
+            .on(self.handler(Progress::baseline_taken))
             .on(self.handler(Progress::step_started))
             .on(self.handler(Progress::text_streamed))
             .on(self.handler(Progress::retrying))
@@ -81,6 +83,10 @@ impl Progress {
 
     fn compacted(&mut self, event: &Compacted) {
         self.line(&compaction(Some(event)));
+    }
+
+    fn baseline_taken(&mut self, Baseline(baseline): &Baseline) {
+        self.line(&format!("baseline: {}", baseline.report.result_line));
     }
 
     fn step_started(&mut self, event: &StepStarted) {
@@ -146,6 +152,7 @@ impl Progress {
         let steps = counted(summary.steps + summary.child_steps, "step");
         let totals = self.totals();
         self.line(&format!("run {} {} after {steps} ({})", summary.id, summary.status, totals));
+        summary.winner.iter().for_each(|winner| self.line(&format!("winner: {winner}")));
     }
 
     fn totals(&self) -> String {

@@ -64,7 +64,7 @@ pub(crate) fn verdict(verification: &Verification) -> String {
     if verification.proves_nothing() {
         return "unverified: no check is required, so nothing is proven".to_owned();
     }
-    format!("verified: {}", verification.report.result_line)
+    format!("verified: {}; {}", verification.report.result_line, verification.before_line())
 }
 
 /// The verification that stands for the run of `response`.

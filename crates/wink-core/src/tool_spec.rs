@@ -56,6 +56,9 @@ pub enum Effect {
     /// Starts a child run, which journals its own effects. Consecutive calls run concurrently, and
     /// one whose file changes conflict with an earlier one's fails.
     Delegating,
+    /// Acts on the outside world, but not during the run. A call is only queued, and is performed
+    /// when the run is applied.
+    Deferred,
     /// Acts on the outside world, and is safe to repeat with the same idempotency key.
     Idempotent,
     /// Acts on the outside world, and must not be repeated by accident.

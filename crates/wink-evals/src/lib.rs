@@ -39,6 +39,7 @@ mod variant;
 pub use dataset::{Dataset, DatasetError, Sample};
 pub use error::EvalError;
 pub use eval::{Eval, Progress};
+pub use plan::is_eval_run;
 pub use report::{Comparison, ExperimentResult, Latency, Report, SampleResult};
 pub use score::{Score, ScoreError, Scorer, Trial};
 pub use variant::Variant;

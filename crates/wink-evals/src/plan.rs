@@ -29,6 +29,12 @@ pub(crate) fn derived_id(kind: &str, inputs: Value) -> Result<RunId> {
     format!("{kind}-{:.16}", Digest::of_json(inputs)).parse().map_err(EvalError::invalid)
 }
 
+/// Whether `id` is one that an eval gives to the run of a sample, or of a judge.
+pub fn is_eval_run(id: &RunId) -> bool {
+    let is_digest = |it: &str| it.len() == 16 && it.bytes().all(|byte| byte.is_ascii_hexdigit());
+    matches!(id.as_str().split_once('-'), Some(("sample" | "judge", rest)) if is_digest(rest))
+}
+
 /// Deletes the journal `id`, if there is one.
 pub(crate) async fn discard(store: &dyn Store, id: &RunId) -> Result<()> {
     match delete_run(store, id).await {

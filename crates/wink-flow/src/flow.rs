@@ -107,14 +107,17 @@ impl Flow {
         ended.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// Makes the file changes of `stage`, and of the stages that it came [after](Stage::after), the
-    /// flow's own once it completes. No others reach its diff.
+    /// Makes the file changes and deferred calls of `stage`, and of the stages that it came
+    /// [after](Stage::after), the flow's own once it completes. No others are applied with it.
     ///
     /// # Errors
     ///
     /// Fails, naming the files, if they conflict with changes that were kept before.
     pub fn keep<O>(&self, stage: &Handle<O>) -> Result<()> {
-        self.kept.lock().add(&stage.lineage)
+        let mut kept = self.kept.lock();
+        let calls = kept.new_calls(&stage.lineage);
+        kept.add(&stage.lineage)?;
+        self.parent.keep_deferred(&calls).map_err(FlowError)
     }
 
     /// Does `work` once, and gives its stored result on a rerun. If the process dies during it, it

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use wink_core::RunId;
 use wink_fs::{ChangeSet, Workspace};
-use wink_runtime::{Outcome, Runner, StoredRun, Summary};
+use wink_runtime::{DeferredCall, Outcome, Runner, StoredRun, Summary};
 
 use crate::{Result, Transcript};
 
@@ -21,12 +21,13 @@ pub struct Handle<O> {
     pub(crate) lineage: Vec<Arc<Work>>,
 }
 
-/// One stage's own file changes.
+/// One stage's own file changes and deferred calls.
 #[derive(Debug)]
 pub(crate) struct Work {
     pub(crate) name: String,
     pub(crate) run: RunId,
     pub(crate) changes: ChangeSet,
+    pub(crate) deferred: Vec<DeferredCall>,
 }
 
 /// Files, and the stages' work that has been merged into them.
@@ -38,6 +39,12 @@ pub(crate) struct Merged {
 impl Merged {
     pub(crate) fn over(files: &Workspace) -> Self {
         Self { files: files.fork(), works: HashMap::new() }
+    }
+
+    /// The deferred calls of what is new of `lineage`, in order.
+    pub(crate) fn new_calls(&self, lineage: &[Arc<Work>]) -> Vec<DeferredCall> {
+        let news = lineage.iter().filter(|work| !self.works.contains_key(&work.run));
+        news.flat_map(|work| work.deferred.clone()).collect()
     }
 
     /// Adds what is new of `lineage`, or nothing if some of it conflicts.

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use wink_core::{BoxError, BoxFuture, Content, Digest, RunId};
 use wink_fs::Workspace;
+use wink_runtime::DeferredCall;
+use wink_runtime::RunKind;
 use wink_runtime::children::ChildSpec;
 use wink_runtime::{Agent, ErrorDetail, ErrorKind, Outcome, Run, RunError, Runner, Status};
 use wink_session::events::ToolInvoked;
@@ -178,7 +180,8 @@ fn has_failed<O>(outcome: &Outcome<O>) -> bool {
 
 /// Whether it made an external call, or had a helper or a stage that may have.
 fn has_acted<O>(outcome: &Outcome<O>) -> bool {
-    outcome.summary().child_steps > 0
+    // No attempt has a tool that acts.
+    outcome.summary().child_steps > 0 && outcome.summary().kind != RunKind::Attempts
         || outcome.state().slice::<ToolInvoked>().iter().any(|call| call.acted)
 }
 
@@ -251,7 +254,9 @@ impl<O: Send + 'static> Stage<O> {
     /// Has a rerun ask a stage that acted and then failed to go on, in the same conversation.
     async fn arrange_retry(&self, start: &StageStart, outcome: &Outcome<O>) -> Result<()> {
         let failure = outcome.output().err().filter(|_| has_failed(outcome) && has_acted(outcome));
-        let Some(error) = failure.filter(|_| !self.agent.is_flow()) else { return Ok(()) };
+        let Some(error) = failure.filter(|_| outcome.summary().kind.has_conversation()) else {
+            return Ok(());
+        };
         let count = self.flow.parent.read_note(&start.retry()).and_then(|note| note[0].as_u64());
         self.flow.note(&start.retry(), json!([count.unwrap_or(0) + 1, error.message]), false).await
     }
@@ -260,7 +265,11 @@ impl<O: Send + 'static> Stage<O> {
         let given = start.files.changes();
         let is_own = |path: &str| given.files().all(|file| file.path() != path);
         let changes = outcome.workspace().changes().only(is_own);
-        let own = Work { name: self.name.clone(), run: start.id.clone(), changes };
+        let mut deferred = outcome.state().slice::<DeferredCall>().to_vec();
+        for call in &mut deferred {
+            call.stage = Some(self.name.clone());
+        }
+        let own = Work { name: self.name.clone(), run: start.id.clone(), changes, deferred };
         let lineage = self.lineage.iter().cloned().chain([Arc::new(own)]).collect();
         Handle::new(self.flow.parent.runner().clone(), outcome, lineage)
     }

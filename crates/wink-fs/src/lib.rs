@@ -35,6 +35,8 @@ mod error;
 mod hidden_paths;
 #[cfg(feature = "host")]
 mod host;
+#[cfg(feature = "host")]
+mod hunk;
 mod loaded;
 mod manifest;
 #[cfg(feature = "mirror")]
@@ -62,6 +64,8 @@ pub use error::{FsError, FsErrorKind};
 pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply, is_tracked, merge, rebase};
 #[cfg(feature = "host")]
 pub use host::{Branch, BranchError, Committed};
+#[cfg(feature = "host")]
+pub use hunk::Hunk;
 pub use manifest::{Manifest, MissingBlob};
 #[cfg(feature = "mirror")]
 pub use mirror::{GitHistory, Installed, Layers, Mirror, MirrorError, Overlay, Wanted};

@@ -1,13 +1,10 @@
 //! Change sets as patches in git's format.
 
-use gix_imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
 use sha1::{Digest as _, Sha1};
 
 use crate::host::Placement;
+use crate::hunk::text_hunks;
 use crate::{ChangeSet, Mode, Version};
-
-/// Unchanged lines shown on each side of a change.
-const CONTEXT: u32 = 3;
 
 /// Git takes this for a hunk without a file, and quotes it as it fails.
 const SCATTERED: &str = "@@ -1 +1 @@ these files are not in one repository: use `wink apply`";
@@ -102,41 +99,9 @@ impl Patch {
     }
 
     fn hunks(&mut self, old: &[u8], new: &[u8]) {
-        let input = InternedInput::new(old, new);
-        // This is git's variant of Myers, which gives up a minimal diff to stay fast.
-        let mut diff = Diff::compute(Algorithm::Myers, &input);
-        diff.postprocess_lines(&input);
-        let edits: Vec<Hunk> = diff.hunks().collect();
-        let old_lines = u32::try_from(input.before.len()).unwrap_or(u32::MAX);
-        for edits in edits.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
-            let first = &edits[0];
-            let last = &edits[edits.len() - 1];
-            let lead = first.before.start.min(CONTEXT);
-            let trail = (old_lines - last.before.end).min(CONTEXT);
-            let before = span(first.before.start - lead, last.before.end + trail);
-            let after = span(first.after.start - lead, last.after.end + trail);
-            self.line(format!("@@ -{before} +{after} @@"));
-            let mut show = |sign, side: &[Token], from: u32, to: u32| {
-                for &token in &side[from as usize..to as usize] {
-                    self.signed(sign, input.interner[token]);
-                }
-            };
-            let mut shown = first.before.start - lead;
-            for edit in edits {
-                show(b' ', &input.before, shown, edit.before.start);
-                show(b'-', &input.before, edit.before.start, edit.before.end);
-                show(b'+', &input.after, edit.after.start, edit.after.end);
-                shown = edit.before.end;
-            }
-            show(b' ', &input.before, shown, shown + trail);
-        }
-    }
-
-    fn signed(&mut self, sign: u8, line: &[u8]) {
-        self.0.push(sign);
-        self.0.extend(line);
-        if !line.ends_with(b"\n") {
-            self.line("\n\\ No newline at end of file");
+        for hunk in text_hunks(old, new) {
+            self.line(hunk.header());
+            self.0.extend(hunk.lines());
         }
     }
 
@@ -161,7 +126,7 @@ impl Patch {
     }
 }
 
-fn git_mode(version: &Version) -> &'static str {
+pub(crate) fn git_mode(version: &Version) -> &'static str {
     match version.mode {
         Mode::Regular => "100644",
         Mode::Executable => "100755",
@@ -174,15 +139,6 @@ fn object_id(version: Option<&Version>) -> String {
     let Some(Version { bytes, .. }) = version else { return "0".repeat(40) };
     let hash = Sha1::new().chain_update(format!("blob {}\0", bytes.len())).chain_update(bytes);
     format!("{:x}", hash.finalize())
-}
-
-/// Lines `start..end`, counted from 0, as a hunk's header writes them.
-fn span(start: u32, end: u32) -> String {
-    match end - start {
-        0 => format!("{start},0"),
-        1 => end.to_string(),
-        count => format!("{},{count}", start + 1),
-    }
 }
 
 /// `name` as a C string if it has any byte that git would quote.

@@ -33,6 +33,8 @@ pub struct Definition {
     model: Option<String>,
     fallback_models: Vec<String>,
     has_fallbacks: bool,
+    attempts: Option<u32>,
+    attempt_models: Vec<String>,
     prices: HashMap<String, Prices>,
 }
 
@@ -44,6 +46,8 @@ impl<O: 'static> From<Agent<O>> for Definition {
             model: None,
             fallback_models: Vec::new(),
             has_fallbacks: true,
+            attempts: None,
+            attempt_models: Vec::new(),
             prices: HashMap::new(),
         }
     }
@@ -55,6 +59,8 @@ impl From<Arc<AgentFile>> for Definition {
         let fallback_models = file.fallback_models().to_vec();
         Self {
             agent: file.agent().clone(),
+            attempts: file.attempts(),
+            attempt_models: file.attempt_models(),
             file: Some(file),
             model,
             fallback_models,
@@ -90,6 +96,17 @@ impl Definition {
         Self { fallback_models: names.into_iter().map(Into::into).collect(), ..self }
     }
 
+    /// Has its runs make up to `count` [attempts](wink_verify::Attempts): on `models` in turn or, if
+    /// there are none, all at once.
+    pub fn with_attempts(
+        self,
+        count: u32,
+        models: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        let attempt_models = models.into_iter().map(Into::into).collect();
+        Self { attempts: Some(count), attempt_models, ..self }
+    }
+
     /// Sets the prices of `model`, in place of the catalogue's.
     pub fn with_prices(mut self, model: impl Into<String>, prices: Prices) -> Self {
         self.prices.insert(model.into(), prices);
@@ -119,6 +136,16 @@ impl Definition {
     /// The models that take over from that.
     pub fn fallback_models(&self) -> &[String] {
         &self.fallback_models
+    }
+
+    /// How many attempts its runs make, unless their settings say otherwise.
+    pub fn attempts(&self) -> Option<u32> {
+        self.attempts
+    }
+
+    /// The models of those attempts, in order. They beat any other model.
+    pub fn attempt_models(&self) -> &[String] {
+        &self.attempt_models
     }
 
     /// The names of its tools, and of those of a flow file's stages.

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use wink_agent_file::{EngineError, FileError};
 use wink_core::RunId;
-use wink_fs::MountError;
+use wink_fs::{ApplyError, MountError};
 use wink_journal::StoreError;
 use wink_mailbox::MailboxError;
 use wink_prompt::ParamError;
 use wink_prompt::overrides::OverrideError;
-use wink_runtime::{DecideError, ForkError, ReadError};
+use wink_runtime::{DecideError, ForkError, PerformError, ReadError};
+use wink_verify::{AttemptsError, VerifyError};
 
-/// Why a [`Launcher`](crate::Launcher) refused, or failed. Nothing has run.
+/// Why a [`Launcher`](crate::Launcher) refused, or failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum LaunchError {
@@ -36,6 +37,46 @@ pub enum LaunchError {
     /// The decision was not recorded.
     #[error(transparent)]
     Decide(#[from] DecideError),
+    /// The agent cannot make several attempts.
+    #[error(transparent)]
+    Attempts(#[from] AttemptsError),
+    /// Several attempts were asked of a stored run that has begun on its own.
+    #[error("the run has begun as a single attempt: start a new one to make several")]
+    BegunWithoutAttempts,
+    /// An experiment names this model, and the models of the attempts would take its place.
+    #[error(
+        "the agent's attempts have their own `models`, so `{0}` would not be tried: remove one"
+    )]
+    ModelOfAttempts(String),
+    /// A server is given for this model, and no attempt runs on a model of that provider.
+    #[error(
+        "the server is for `{0}`, and would serve none of the attempts' `models`: name one of those"
+    )]
+    UnservedAttempts(String),
+    /// A proof cannot be made.
+    #[error(transparent)]
+    Proof(VerifyError),
+    /// The run has no contract to prove its changes by.
+    #[error("run `{0}` has no contract: add `[verify]` to its agent, or name a stage that has one")]
+    NoContract(RunId),
+    /// The run is still running, or its contract has not passed.
+    #[error("{0}, so nothing was written")]
+    NotApplicable(VerifyError),
+    /// The folder that the run's changes belong in is gone.
+    #[error("the run's workspace, {}, is gone", .0.display())]
+    WorkspaceGone(PathBuf),
+    /// The files were not written.
+    #[error(transparent)]
+    Write(#[from] ApplyError),
+    /// The run has changed this file, which decides what its deferred calls run.
+    #[error("the run changed {}, on which its deferred calls depend, so nothing was written", .0.display())]
+    ChangedSource(PathBuf),
+    /// The deferred calls were not performed.
+    #[error(transparent)]
+    Perform(#[from] PerformError),
+    /// The definition that has the tools of the run's deferred calls cannot be had.
+    #[error("the run's deferred calls need its agent: {0}")]
+    DeferredAgent(#[source] Box<Self>),
     /// The queue failed.
     #[error(transparent)]
     Mailbox(#[from] MailboxError),
@@ -181,4 +222,7 @@ pub enum Untrusted {
     /// A server, which would be sent a key.
     #[error("the server {0:?}")]
     Server(String),
+    /// Deferred calls, which would act with this machine's tools and keys.
+    #[error("deferred calls")]
+    DeferredCalls,
 }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use crate::LaunchError;
 use parking_lot::Mutex;
 use wink_core::Experiment;
 use wink_runtime::Runner;
@@ -62,7 +63,10 @@ impl Experiments {
     ///
     /// Fails if the model cannot be set up, or the store cannot be opened.
     pub fn runner(&self, model: Option<&str>) -> Result<Runner> {
-        let engine = self.engines(model)?.main;
+        let engine = match model.filter(|_| !self.definition.attempt_models().is_empty()) {
+            Some(name) => self.choose_named(name, &self.engines(None)?)?.main,
+            None => self.engines(model)?.main,
+        };
         let runner =
             self.definition.prices(&engine)?.apply(engine.runner(self.launcher.open()?.store));
         Ok(runner.with_span_content(self.launcher.has_span_content))
@@ -105,17 +109,31 @@ impl Experiments {
         if name == usual.main.name() {
             return usual.without_fallbacks();
         }
+        if !usual.attempts.is_empty() {
+            if self.settings.model.as_deref() == Some(name) {
+                return usual.without_fallbacks();
+            }
+            return Err(LaunchError::ModelOfAttempts(name.to_owned()));
+        }
         if let Some(engines) = cache.others.get(name) {
             return Ok(engines.clone());
         }
+        let engines = self.choose_named(name, &usual)?;
+        cache.others.insert(name.to_owned(), engines.clone());
+        Ok(engines)
+    }
+
+    /// The engines for the model `name`, which then beats the models of any attempts.
+    fn choose_named(&self, name: &str, usual: &Engines) -> Result<Engines> {
         let mut settings = self.settings.clone().with_model(name);
         settings
             .base_url
             .take_if(|_| !wink_agent_file::Engine::is_same_provider(name, usual.main.name()));
         let first = self.definition.model().unwrap_or(usual.main.name());
-        let definition = self.definition.clone().without_fallbacks().with_model(first);
-        let engines = Engines::choose(&definition, &settings, None)?;
-        cache.others.insert(name.to_owned(), engines.clone());
-        Ok(engines)
+        let mut definition = self.definition.clone().without_fallbacks().with_model(first);
+        if let Some(count) = definition.attempts() {
+            definition = definition.with_attempts(count, Vec::<String>::new());
+        }
+        Engines::choose(&definition, &settings, None)
     }
 }

@@ -14,7 +14,7 @@ use crate::{AppliedOverrides, Definition, LaunchError, MissingAgent, Result, Run
 use crate::{SavedRun, Untrusted};
 
 /// Runs nest no deeper, though imports could make a cycle of them.
-const MAX_DEPTH: usize = 16;
+pub(crate) const MAX_DEPTH: usize = 16;
 
 /// Where a [`Launcher`] keeps runs: a [`Backend`] that is open already, or the `StoreLocation` of
 /// `wink-agents`. It is opened only after all else has been checked, so a mistake creates no store.
@@ -61,7 +61,7 @@ pub enum Notice<'a> {
 pub struct Launcher {
     storage: Arc<dyn Storage>,
     opened: Arc<OnceLock<Backend>>,
-    definitions: Arc<Vec<Definition>>,
+    pub(crate) definitions: Arc<Vec<Definition>>,
     suites: Suites,
     pub(crate) has_span_content: bool,
     pub(crate) notify: Arc<dyn Fn(Notice<'_>) + Send + Sync>,

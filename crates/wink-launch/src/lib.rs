@@ -2,7 +2,7 @@
 //!
 //! A [`Launcher`] chooses the model or harness, applies the overrides of a tag, merges limits and
 //! mounts the workspace. It stores those choices with the run, so that any program, including the
-//! `wink` command line, can resume, fork or replay it.
+//! `wink` command line, can resume, fork, replay, prove or apply it.
 //!
 //! ```no_run
 //! use serde_json::json;
@@ -22,6 +22,8 @@
 //! # }
 //! ```
 
+mod apply;
+mod attempts;
 mod definition;
 mod doctor;
 mod engines;
@@ -30,6 +32,7 @@ mod experiments;
 mod launcher;
 mod overrides;
 mod plan;
+mod prove;
 mod saved;
 mod served;
 mod settings;
@@ -39,6 +42,7 @@ mod stored;
 mod variants;
 mod worker;
 
+pub use apply::{Apply, ApplySettings, Written};
 pub use definition::Definition;
 pub use doctor::Check;
 pub use error::{LaunchError, MissingAgent, Untrusted};

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::attempts::child_runner;
 use serde_json::{Map, Value, json};
 use wink_agent_file::{Engine, StageRunners};
 use wink_core::Limits;
-use wink_journal::{MemoryStore, Store};
+use wink_journal::Store;
 use wink_prompt::resources::Resources;
 use wink_runtime::{Agent, Run, Runner};
 
@@ -66,12 +67,17 @@ impl Plan {
         self.saved.base_url = engines.main.base_url().map(str::to_owned);
         self.saved.login = engines.uses_login().then_some(true);
         self.saved.is_model_forced = engines.is_forced.then_some(true);
+        self.saved.attempts = engines.choice.count;
+        let of_attempts = |definition: &Definition, engines: &Engines| -> Result<Vec<_>> {
+            engines.attempts.iter().map(|engine| child_runner(definition, engine)).collect()
+        };
+        let attempts = of_attempts(definition, &engines)?;
+        self.agent = engines.choice.apply(self.agent, &attempts)?;
         let mut runners = StageRunners::default();
-        for ((stage, definition), engine) in definition.stages().zip(&engines.stages) {
-            // A stage is journalled with its flow, so this store stays empty.
-            let runner =
-                checked_prices(&definition, engine)?.apply(engine.runner(MemoryStore::new()));
-            runners = runners.with_stage(&stage.name, runner);
+        for ((stage, definition), engines) in definition.stages().zip(&engines.stages) {
+            runners = runners
+                .with_stage(&stage.name, child_runner(&definition, &engines.main)?)
+                .with_attempts(&stage.name, of_attempts(&definition, engines)?);
         }
         if !engines.stages.is_empty() {
             self.resources = self.resources.instance(runners);

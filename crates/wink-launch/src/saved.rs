@@ -10,8 +10,10 @@ use wink_runtime::StoredRun;
 
 use crate::{LaunchError, Result, RunSettings, Untrusted};
 
-/// Labels that the runtime or a worker reads, now or in stored runs of the first release.
-const OTHER_RESERVED: [&str; 4] = ["experiment", "request", "allowed_tools", "fork_limits"];
+/// Labels that only some runs have, or that the runtime or a worker reads, now or in stored runs of the
+/// first release.
+const OTHER_RESERVED: [&str; 5] =
+    ["experiment", "request", "allowed_tools", "fork_limits", "wink.attempts"];
 
 /// What a run remembers of how it was launched. Each field is one of its labels, so the serde form
 /// is permanent. A run that no launcher started has none.
@@ -29,6 +31,9 @@ pub struct SavedSettings {
     pub tag: Option<String>,
     /// The folder in which its overrides were found.
     pub overrides: Option<String>,
+    /// How many attempts it makes, if it makes several.
+    #[serde(rename = "wink.attempts", skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<u32>,
     /// Whether a flow's model was chosen for all its stages.
     pub(crate) is_model_forced: Option<bool>,
     /// The definition's limits, to tell later which of them its author has changed.

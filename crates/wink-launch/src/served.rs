@@ -39,8 +39,12 @@ impl Launcher {
             definition.check_params(&params)?;
         }
         let mut plan = self.plan(definition, settings, saved)?;
-        plan.agent =
-            plan.agent.with_limits(settings.limits.clone().or(definition.agent().limits()));
+        settings.refuse(&["attempts"], "a served run")?;
+        // The client is the loop, as it is the model.
+        plan.agent = plan
+            .agent
+            .without_attempts()
+            .with_limits(settings.limits.clone().or(definition.agent().limits()));
         // The server lifts most limits. Against these the definition's look new, so they all hold
         // if a model takes the run on.
         plan.saved.agent_limits = Some(Limits::default().with_max_repeats(u32::MAX));

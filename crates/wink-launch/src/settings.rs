@@ -42,6 +42,8 @@ pub struct RunSettings {
     pub allowed_tools: Option<Vec<String>>,
     /// Limits that replace the definition's. Those that are not set stay as they are.
     pub limits: Limits,
+    /// How many attempts to make, in place of the definition's number. With 1, the run does the task itself.
+    pub attempts: Option<u32>,
     /// Whether a stored run goes on even if its definition has changed.
     pub accept_changes: bool,
 }
@@ -85,6 +87,11 @@ impl RunSettings {
     /// Sets [`limits`](Self::limits).
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Sets [`attempts`](Self::attempts).
+    pub fn with_attempts(self, count: u32) -> Self {
+        Self { attempts: Some(count), ..self }
     }
 
     /// Fails if one of the fields `names` is set, since `target` would pass over it.

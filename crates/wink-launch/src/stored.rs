@@ -29,7 +29,10 @@ impl Launcher {
     /// As for [`Fork::create`], and if the model is unknown or the fork would stay on a harness.
     /// Other settings are refused: give them when you resume the fork.
     pub async fn fork(&self, fork: Fork, settings: &RunSettings) -> Result<Summary> {
-        settings.refuse(&["tag", "overrides", "workspace", "allowed_tools", "limits"], "a fork")?;
+        settings.refuse(
+            &["tag", "overrides", "workspace", "allowed_tools", "limits", "attempts"],
+            "a fork",
+        )?;
         let saved = self.load(fork.parent()).await?;
         let Summary { id, kind, model, child, .. } = saved.run.summary();
         let name = settings.model.as_deref().unwrap_or(model);

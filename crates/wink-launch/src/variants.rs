@@ -18,17 +18,28 @@ impl Experiments {
     ///
     /// Fails if the model cannot be set up, or the tag is unknown or has a stale entry.
     pub fn variant(&self, experiment: &Experiment, dataset: Option<&Path>) -> Result<Variant> {
-        let agent = self.scored_agent(experiment)?;
+        let mut agent = self.scored_agent(experiment)?;
         let plan = self.plan(Some(experiment))?;
+        // Both have the same words. Only a flow's differs, and a flow makes no attempts.
+        if !agent.is_flow() {
+            agent.clone_from(&plan.plan.agent);
+        }
         let workspace = self.definition.workspace(self.settings.workspace.as_deref())?;
         if let Some(path) = dataset {
             workspace.hide(path);
         }
         let agent = agent.with_limits(plan.plan.agent.limits().clone());
+        let attempts = plan
+            .plan
+            .saved
+            .attempts
+            .or(self.settings.attempts)
+            .map(|count| json!([count, self.definition.attempt_models()]));
         let variant = Variant::new("", &plan.runner(self.launcher.open()?.store), &agent)
             .with_workspace(workspace)
             .depending_on(json!([plan.engine.base_url(), self.settings.allowed_tools]))
             .prepare(move |run| plan.plan.configure(run));
+        let variant = attempts.into_iter().fold(variant, Variant::depending_on);
         Ok(self.described(variant, experiment))
     }
 
@@ -37,9 +48,9 @@ impl Experiments {
     /// # Errors
     ///
     /// Fails if the tag is unknown or has a stale entry, or the store cannot be opened. Allowed tools
-    /// are refused, as only a worker can set them.
+    /// and attempts are refused, as only a worker can set them.
     pub fn queued_variant(&self, experiment: &Experiment) -> Result<Variant> {
-        self.settings.refuse(&["allowed_tools"], "a queued request")?;
+        self.settings.refuse(&["allowed_tools", "attempts"], "a queued request")?;
         let experiment = &mut experiment.clone();
         experiment.model = experiment.model.take().or_else(|| self.settings.model.clone());
         let agent = self.scored_agent(experiment)?;

@@ -1,5 +1,6 @@
 //! The test for "done".
 
+use std::any::Any;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -25,9 +26,20 @@ use crate::Context;
 /// };
 /// let prompt = Prompt::builder("audit", "report").completion(has_report.or(declined));
 /// ```
-pub trait Completion: Send + Sync + 'static {
+pub trait Completion: Any + Send + Sync {
     /// Judges `claim`.
     fn check(&self, claim: Claim) -> BoxFuture<'_, Result<(), Unfinished>>;
+
+    /// Looks at the untouched files, before the model's first request. Gives what to tell the model.
+    /// The `context` is as for a [`Claim`].
+    ///
+    /// # Errors
+    ///
+    /// Says why no work could pass the check. The run then fails before it has spent anything.
+    fn baseline(&self, context: Context) -> BoxFuture<'_, Result<Option<String>, Unfinished>> {
+        let _ = context;
+        Box::pin(std::future::ready(Ok(None)))
+    }
 
     /// Passes if both do.
     fn and(self, other: impl Completion) -> Checks
@@ -136,6 +148,14 @@ impl Checks {
         self.checks.len()
     }
 
+    /// The first check of type `T`, in this set or in one within it.
+    pub fn find<T: Completion>(&self) -> Option<&T> {
+        self.checks.iter().find_map(|check| {
+            let check: &dyn Any = check.as_ref();
+            check.downcast_ref().or_else(|| check.downcast_ref::<Self>()?.find())
+        })
+    }
+
     /// Whether there is no check.
     pub fn is_empty(&self) -> bool {
         self.checks.is_empty()
@@ -143,6 +163,21 @@ impl Checks {
 }
 
 impl Completion for Checks {
+    fn baseline(&self, context: Context) -> BoxFuture<'_, Result<Option<String>, Unfinished>> {
+        Box::pin(async move {
+            let mut notes = Vec::new();
+            let mut hopeless = 0;
+            for check in &self.checks {
+                match check.baseline(context.clone()).await {
+                    Ok(note) => notes.extend(note),
+                    Err(_) if self.needs_any && hopeless + 1 < self.checks.len() => hopeless += 1,
+                    Err(why) => return Err(why),
+                }
+            }
+            Ok((!notes.is_empty()).then(|| notes.join("\n\n")))
+        })
+    }
+
     fn check(&self, claim: Claim) -> BoxFuture<'_, Result<(), Unfinished>> {
         Box::pin(async move {
             let mut alternatives = Vec::new();

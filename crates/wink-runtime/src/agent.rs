@@ -45,6 +45,8 @@ pub(crate) enum Mode {
     Helper,
     /// A function starts stages, whose prompts get these overrides.
     Flow(Arc<dyn FlowFunction>, Arc<StageOverrides>),
+    /// A function starts attempts, each of which is a [`Loop`](Self::Loop) on the same definition.
+    Attempts(Arc<dyn FlowFunction>),
 }
 
 impl<O> Agent<O> {
@@ -105,6 +107,31 @@ impl<O> Agent<O> {
     /// Whether it is a flow, whose runs have stages and no conversation of their own.
     pub fn is_flow(&self) -> bool {
         matches!(self.mode, Mode::Flow(..))
+    }
+
+    /// Has each of its runs make several attempts at the task, as `function` decides with
+    /// [`Parent::run_attempt`](crate::children::Parent::run_attempt). Most programs use
+    /// `wink_verify::Attempts`, which calls this.
+    pub fn with_attempts_function(self, function: impl FlowFunction) -> Self {
+        Self { mode: Mode::Attempts(Arc::new(function)), ..self }
+    }
+
+    /// Whether its runs make several attempts, each of which is a child.
+    pub fn makes_attempts(&self) -> bool {
+        matches!(self.mode, Mode::Attempts(_))
+    }
+
+    /// The same agent, whose runs do the task themselves, once.
+    pub fn without_attempts(self) -> Self {
+        if self.makes_attempts() { Self { mode: Mode::Loop, ..self } } else { self }
+    }
+
+    /// What takes the place of the model and its loop, if anything does.
+    pub(crate) fn function(&self) -> Option<&dyn FlowFunction> {
+        match &self.mode {
+            Mode::Flow(function, _) | Mode::Attempts(function) => Some(function.as_ref()),
+            Mode::Loop | Mode::Helper => None,
+        }
     }
 
     /// Whether anything checks that a run of it is done.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::deferred::hand_over;
 use wink_core::{Digest, RunId};
 use wink_fs::{ChangeSet, FileChange, Version};
 use wink_journal::{Query, Store, StoreError};
@@ -27,6 +28,7 @@ pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>> {
     {
         return Err(ReadError::Needed { run: id.clone(), parent: parent.clone() });
     }
+    hand_over(store, id).await?;
     let children = list_descendants(store, id).await?.into_iter().map(|child| child.id);
     let tree = std::iter::once(id.clone()).chain(children);
     let mut deleted = Vec::new();
@@ -41,7 +43,7 @@ pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>> {
     Ok(deleted)
 }
 
-/// The runs whose file changes were never applied, and would be dropped with the run `id`. If it has
+/// The runs whose file changes or deferred calls were never applied, and would be dropped with the run `id`. If it has
 /// not completed, some may still lie with its children.
 ///
 /// # Errors
@@ -49,7 +51,8 @@ pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>> {
 /// Fails if it or a child cannot be read.
 pub async fn unapplied_work(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>> {
     let run = StoredRun::load(store, id).await?;
-    let mut holders = Vec::from_iter((!run.is_applied()).then(|| id.clone()));
+    let has_calls = run.deferred(store).await?.iter().any(|call| call.status.is_due());
+    let mut holders = Vec::from_iter((has_calls || !run.is_applied()).then(|| id.clone()));
     if run.summary().status == Status::Completed {
         return Ok(holders);
     }

@@ -64,7 +64,7 @@ pub enum StartError {
     Changed {
         /// The run.
         run: RunId,
-        /// Which of `name`, `sections`, `tools`, `output`, `rules` and `file` differ.
+        /// Which of `name`, `sections`, `tools`, `output`, `rules`, `file` and `attempts` differ.
         parts: Vec<String>,
     },
     /// A tool cannot work on this machine.
@@ -88,6 +88,9 @@ pub enum StartError {
     /// A flow was given a message.
     #[error("a flow has no conversation, and so takes no message: give it params")]
     MessageToFlow,
+    /// A stored run of several attempts was given a message.
+    #[error("run `{0}` makes several attempts, and takes no further message: start a new run")]
+    MessageToAttempts(RunId),
     /// A child cannot be resumed alone, as it would escape its parent's policies and budget.
     #[error("run `{run}` is a child: resume `{parent}`")]
     #[non_exhaustive]

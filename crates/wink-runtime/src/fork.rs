@@ -66,8 +66,8 @@ pub enum ForkError {
         /// Its parent.
         parent: RunId,
     },
-    /// A fork of a flow was given a message.
-    #[error("a flow has no conversation, and so takes no message")]
+    /// A fork of a flow, or of several attempts, was given a message.
+    #[error("a flow or a run of several attempts has no conversation, and so takes no message")]
     MessageToFlow,
     /// The parent is missing or damaged.
     #[error(transparent)]
@@ -144,7 +144,7 @@ impl Fork {
         if let Some(above) = ledger.summary.child_of() {
             return Err(ForkError::IsChild { run: parent, parent: above.clone() });
         }
-        if message.is_some() && ledger.summary.kind == RunKind::Flow {
+        if message.is_some() && !ledger.summary.kind.has_conversation() {
             return Err(ForkError::MessageToFlow);
         }
         if step > ledger.summary.steps {
@@ -162,7 +162,7 @@ impl Fork {
         inherited.extend(labels);
         let latest = ledger.summary.kind;
         let (model, kind) = model.unwrap_or((latest_model, latest));
-        let kind = Some(if latest == RunKind::Flow { latest } else { kind });
+        let kind = Some(if latest.has_conversation() { kind } else { latest });
         let (model, limits, labels) = (Some(model), Some(limits), inherited);
         let forked = RunForked { parent: parent.clone(), model, kind, labels, limits, allowlist };
         let Journal { ledger, entries, .. } = Journal::fold(&id, entries, shared)?;

@@ -31,6 +31,7 @@ pub mod children;
 mod clock;
 mod compaction;
 mod conversation;
+mod deferred;
 mod deletion;
 mod driver;
 mod error;
@@ -69,6 +70,9 @@ pub use catalogue::{
 pub use children::{ChildEvent, ChildProgress};
 pub use clock::SystemClock;
 pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
+pub use deferred::{
+    Deferred, DeferredCall, DeferredStatus, Perform, PerformError, Performed, Withheld,
+};
 pub use deletion::{delete_run, prune, prune_including_unapplied, unapplied_work};
 pub use error::{ReadError, SchemaError, StartError};
 pub use fork::{Fork, ForkError};

@@ -8,7 +8,7 @@ use wink_session::{Reducers, Snapshot};
 
 use crate::catalogue::listing;
 use crate::fork::end_of;
-use crate::journal::Journal;
+use crate::journal::{Entry, Journal, Recorded};
 use crate::state::State;
 use crate::{ReadError, Summary};
 
@@ -42,7 +42,7 @@ impl Rewind {
         Self { id, step: None, reducers: Reducers::new() }
     }
 
-    /// Goes no further than the calls of `step`. With 0, that is how the run began.
+    /// Goes no further than the calls of `step`, and the checks on its answer. With 0, that is how the run began.
     pub fn after(self, step: u32) -> Self {
         Self { step: Some(step), ..self }
     }
@@ -63,7 +63,7 @@ impl Rewind {
         let is_held = listing(store, &id).await?.is_held;
         let mut journal = Journal::read(store, &id).await?;
         if let Some(step) = step {
-            journal.entries.truncate(end_of(step, &journal.entries));
+            journal.entries.truncate(end_with_checks(step, &journal.entries));
         }
         let Journal { ledger, entries, .. } = journal.with_files(store).await?;
         let unfit = |reason: String| ReadError::Unfit { run: id.clone(), reason };
@@ -80,4 +80,20 @@ impl Rewind {
         let workspace = state.workspace;
         Ok(Rewound { summary, state: state.session.snapshot(), workspace, definition })
     }
+}
+
+/// How many of `entries` hold the first `step` steps, with the checks that followed the last.
+fn end_with_checks(step: u32, entries: &[Recorded]) -> usize {
+    let end = end_of(step, entries);
+    let later = entries[end..].iter().map(|recorded| &recorded.entry);
+    let between = later.take_while(|entry| {
+        !matches!(
+            entry,
+            Entry::ModelReplied(_)
+                | Entry::MessageAdded(_)
+                | Entry::ToolFinished(_)
+                | Entry::FlowNoted(_)
+        )
+    });
+    end + between.count()
 }

@@ -36,6 +36,8 @@ pub enum ErrorDetail {
     /// A child's definition or files have changed. The run goes on if
     /// [changes are accepted](crate::Run::accept_changes).
     Changed,
+    /// The run made several attempts, and none of them passed.
+    NoAttemptPassed,
     /// A cause that only a later release knows.
     #[serde(other)]
     Unknown,
@@ -155,6 +157,15 @@ impl From<StoreError> for RunError {
         match error {
             StoreError::Fenced(_) => Self::superseded(),
             _ => Self::new(ErrorKind::Store, error.to_string()),
+        }
+    }
+}
+
+impl From<crate::ReadError> for RunError {
+    fn from(error: crate::ReadError) -> Self {
+        match error {
+            crate::ReadError::Store(error) => error.into(),
+            other => Self::new(ErrorKind::Store, other.to_string()),
         }
     }
 }

@@ -39,8 +39,10 @@ pub(crate) struct State<'a> {
     pub(crate) consulted: Vec<ModelConsulted>,
     /// A flow's restored notes, by name.
     pub(crate) notes: HashMap<String, Value>,
-    /// The files that a restored run began with.
-    pub(crate) first_files: Option<Workspace>,
+    /// The files that the run began with.
+    pub(crate) first_files: Workspace,
+    /// What its baseline had for the model, if it is a flow and so has none.
+    pub(crate) baseline_note: Option<String>,
     /// The tokens of the restored replies.
     usage: Usage,
 }
@@ -67,18 +69,20 @@ impl<'a> State<'a> {
     ) -> Self {
         let reducers =
             policies.iter().fold(prompt.reducers().clone(), |all, p| all.and(&p.reducers()));
+        let workspace = prompt.conceal(workspace);
         Self {
+            first_files: workspace.fork(),
+            baseline_note: None,
             disclosure: bound.disclosure(&Snapshot::default()),
             prompt: bound,
             machine: Machine::default(),
             session: Session::new(reducers),
-            workspace: prompt.conceal(workspace),
+            workspace,
             feedback: FeedbackSchedule::new(prompt.feedback()),
             repeats: Repeats::default(),
             reports: Reports::default(),
             consulted: Vec::new(),
             notes: HashMap::new(),
-            first_files: None,
             usage: Usage::default(),
         }
     }
@@ -142,8 +146,8 @@ impl<'a> State<'a> {
             Entry::RunStarted(ref started) => {
                 self.workspace.merge(&files);
                 // As in a new run, its own changes are those that come after these.
-                let own = self.workspace.fork();
-                self.first_files = Some(std::mem::replace(&mut self.workspace, own));
+                self.workspace = self.workspace.fork();
+                self.first_files = self.workspace.fork();
                 self.session.replay(&started.events)?;
             }
             Entry::CheckFinished(ref checked) => {
@@ -151,6 +155,7 @@ impl<'a> State<'a> {
             }
             Entry::FlowNoted(noted) => {
                 self.workspace.merge(&files);
+                self.session.replay(&noted.events)?;
                 self.notes.insert(noted.name, noted.value);
                 return Ok(());
             }
@@ -235,6 +240,11 @@ impl<'a> State<'a> {
                 .try_for_each(|given| self.session.dispatch(given.feedback.clone()))?,
             Entry::MessageAdded(message) if message.purpose == Purpose::User => {
                 self.repeats = Repeats::default();
+            }
+            Entry::CheckFinished(checked)
+                if checked.is_baseline && self.machine.window().first().is_none() =>
+            {
+                self.baseline_note.clone_from(&checked.note);
             }
             Entry::HistoryCompacted(how) => {
                 if how.max_result_bytes.is_some() {

@@ -41,4 +41,13 @@ pub enum RunKind {
     Served,
     /// A flow's function, which starts stages and has no conversation.
     Flow,
+    /// Several attempts at one task, each of which is a child. It has no conversation either.
+    Attempts,
+}
+
+impl RunKind {
+    /// Whether the run has messages and steps of its own, and not only children.
+    pub fn has_conversation(self) -> bool {
+        !matches!(self, Self::Flow | Self::Attempts)
+    }
 }

@@ -59,6 +59,9 @@ pub struct Summary {
     /// If its parent started it, the name that it has there: a stage's, or a tool's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub child: Option<String>,
+    /// The child whose result it took, if it made several attempts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub winner: Option<RunId>,
     /// When it started.
     pub started_at: Timestamp,
     /// When it last did something.

@@ -20,6 +20,8 @@ pub(crate) const REPEATING: &str = "You keep repeating calls whose results you a
 pub(crate) const READ_ONLY: &str = "The tool is declared read-only but changed files.";
 pub(crate) const IN_DOUBT: &str = "This call is in doubt: the run was interrupted after it began, so \
     it may or may not have taken effect. It was not run again. Check before you repeat it.";
+pub(crate) const QUEUED: &str = "The call is queued. It will be performed once, after your work has \
+    been accepted, so it has no result now. Do not repeat it.";
 pub(crate) const INVALID_ARGUMENTS: &str = "Invalid arguments";
 pub(crate) const SKIPPED: &str = "This call did not run, as the user sent a message first.";
 pub(crate) const ABANDONED: &str = "This call did not run, as an earlier one ended the run.";

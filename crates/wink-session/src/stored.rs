@@ -50,7 +50,12 @@ pub struct StoredEvent {
 }
 
 impl StoredEvent {
-    pub(crate) fn of<E: Stored>(event: &E) -> Result<Self> {
+    /// The stored form of `event`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it does not serialize.
+    pub fn of<E: Stored>(event: &E) -> Result<Self> {
         let data = to_raw_value(event).map_err(SessionError::json(E::NAME))?;
         Ok(Self { name: E::NAME.into(), data, log: E::KIND == SliceKind::Log })
     }

@@ -40,7 +40,11 @@ pub fn commit_message(run: &StoredRun) -> Result<String> {
                     check.status
                 )
             });
-            format!("Verification: {}{}", verification.result, lines.collect::<String>())
+            let lines: String = lines.collect();
+            let before = verification.before.map(|before| format!("\nBefore the change: {before}"));
+            let proof = evidence.proof.as_ref().map(|it| format!("\nProof: {}", it.verdict()));
+            let more: String = before.into_iter().chain(proof).collect();
+            format!("Verification: {}{lines}{more}", verification.result)
         }
         None if summary.status == Status::Completed => {
             "No contract verified these changes.".to_owned()

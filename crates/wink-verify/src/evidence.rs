@@ -11,16 +11,20 @@ use crate::context::Considered;
 use crate::external::Fetched;
 use crate::memory::{Proposed, Recalled};
 use crate::words::{bullets, headed};
-use crate::{ContextEntry, Contract, Result, Verification, VerifyError, files};
+use crate::{Baseline, ContextEntry, Contract, Proof, Result, Verification, VerifyError, files};
 
-/// What a stored run can show for itself. It holds no output of a command or a tool.
+/// What a stored run can show for itself. It holds the end of each check's output, and none of a tool's.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Evidence {
     /// The contract that last judged it, or that it began under.
     pub contract: Option<Contract>,
-    /// Each time that its checks ran, in order.
+    /// What its checks said of the untouched files.
+    pub baseline: Option<Verification>,
+    /// Each time that they ran after that, in order.
     pub verifications: Vec<Verification>,
+    /// The proof of its changes as they stand, if one was made.
+    pub proof: Option<Proof>,
     /// What its prompt was given, and what was left out.
     pub context: Vec<ContextEntry>,
     /// The ids of the memory entries that it proposed.
@@ -46,6 +50,8 @@ impl Evidence {
         let recalled = state.latest::<Recalled>().into_iter().flat_map(Recalled::context);
         Ok(Self {
             contract: state.latest().cloned(),
+            baseline: state.latest().map(|Baseline(baseline)| baseline.clone()),
+            proof: Proof::of(run),
             verifications: state.slice().to_vec(),
             context: considered.iter().flat_map(|it| it.0.clone()).chain(recalled).collect(),
             proposed: state.slice::<Proposed>().iter().map(|it| it.0.clone()).collect(),
@@ -63,7 +69,7 @@ impl Evidence {
 
     /// Writes its files in `folder`, and gives their paths: `plan.md`, `steps.json`, `checks.md`,
     /// `notes.md`, `context-map.json`, `excluded-context.md` and, if the run has them,
-    /// `contract.json` and `verification.json`.
+    /// `contract.json`, `baseline.json`, `verification.json` and `proof.json`.
     ///
     /// # Errors
     ///
@@ -83,7 +89,9 @@ impl Evidence {
             ("context-map.json", data(self.context_map())),
             ("excluded-context.md", page("Excluded context", self.exclusions())),
             ("contract.json", self.contract.as_ref().map(Contract::to_json)),
+            ("baseline.json", self.baseline.as_ref().map(Verification::to_json)),
             ("verification.json", self.verification().map(Verification::to_json)),
+            ("proof.json", self.proof.as_ref().map(Proof::to_json)),
         ];
         let present =
             texts.into_iter().filter_map(|(name, text)| Some((folder.as_ref().join(name), text?)));
@@ -131,18 +139,20 @@ impl Evidence {
 
     fn notes(&self) -> String {
         let Summary { id, status, steps, .. } = &self.summary;
-        let attempts = self.verifications.iter().map(|attempt| {
-            let unmet = attempt.unmet().map(|check| format!("\n{check}"));
-            [attempt.report.result_line.clone()].into_iter().chain(unmet).collect::<String>()
-        });
+        let brief = |verification: &Verification| {
+            let unmet = verification.unmet().map(|check| format!("\n{check}"));
+            [verification.report.result_line.clone()].into_iter().chain(unmet).collect::<String>()
+        };
         headed([
             (
                 "## Last safe point\n",
                 format!("Run {id} is {status}, and journalled up to step {steps}."),
             ),
             ("## Staged files\n", bullets(&self.changed)),
-            ("## Attempts\n", bullets(attempts)),
+            ("## Baseline\n", bullets(self.baseline.iter().map(brief))),
+            ("## Each verification\n", bullets(self.verifications.iter().map(brief))),
             ("## Verification\n", self.verification().map(ToString::to_string).unwrap_or_default()),
+            ("## Proof\n", self.proof.as_ref().map(ToString::to_string).unwrap_or_default()),
             ("## Proposed for memory\n", bullets(&self.proposed)),
         ])
     }

@@ -16,6 +16,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! A [`Prover`] then shows which parts of the change those checks need, and [`Attempts`] lets the
+//! contract choose among several tries.
+//!
 //! What outlasts a run, [`Memory`] and [`Playbooks`], is plain files in a folder such as `.wink`. An
 //! agent can only propose a change to them, which a person makes by committing a [`Save`].
 //!
@@ -23,6 +26,7 @@
 //! a playbook here. It needs Unix.
 
 mod applicable;
+mod attempts;
 mod cast;
 mod commit;
 mod context;
@@ -34,12 +38,14 @@ mod files;
 mod install;
 mod memory;
 mod playbooks;
+mod proof;
 mod save;
 mod verification;
 mod verifier;
 mod words;
 
 pub use applicable::check_applicable;
+pub use attempts::{Attempts, AttemptsError};
 pub use cast::{Alternative, Draft, ProjectCommands};
 pub use commit::{commit_message, forbidden_paths};
 pub use context::ContextEntry;
@@ -54,8 +60,11 @@ pub use playbooks::{
     Advice, ContextCost, Playbook, PlaybookReview, PlaybookUsage, Playbooks, Recommendation,
     Selection,
 };
+pub use proof::{HunkProof, Proof, Prover};
 pub use save::Save;
-pub use verification::{CheckKind, CheckResult, CheckStatus, FailureType, Report, Verification};
+pub use verification::{
+    Baseline, CheckKind, CheckResult, CheckStatus, FailureType, Report, Verification,
+};
 pub use verifier::{Person, Verifier};
 
 type Result<T, E = VerifyError> = std::result::Result<T, E>;

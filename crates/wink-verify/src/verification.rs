@@ -1,6 +1,6 @@
 //! What came of a contract's checks, in the format of Tink's `verification.json`.
 //!
-//! These forms are stored, so they hold no output of a command, and no secret.
+//! These forms are stored, so the output of a command is bounded in them, and they hold no secret.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use wink_internal::redact::shapes;
 use wink_runtime::{Outcome, Status, Summary};
 use wink_session::{SliceKind, Stored};
 
-use crate::words::{bullets, headed};
+use crate::words::{bullets, headed, tail};
 use crate::{Contract, files};
 
 /// The result of verifying a contract. It displays as its [`Report`].
@@ -20,6 +20,9 @@ pub struct Verification {
     /// [`Fail`](CheckStatus::Fail) if a required check failed, else [`Blocked`](CheckStatus::Blocked)
     /// if one did not run, else [`Pass`](CheckStatus::Pass).
     pub result: CheckStatus,
+    /// The result on the files that the run began with, if it has a baseline of the same checks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<CheckStatus>,
     /// Each check, in order.
     pub checks: Vec<CheckResult>,
     /// The same, in a few lines.
@@ -35,6 +38,16 @@ pub struct Verification {
 
 impl Stored for Verification {
     const NAME: &'static str = "wink.verification";
+    const KIND: SliceKind = SliceKind::Log;
+}
+
+/// The verification of a run's untouched files. As an event, it comes before the first request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Baseline(pub Verification);
+
+impl Stored for Baseline {
+    const NAME: &'static str = "wink.baseline";
     const KIND: SliceKind = SliceKind::Log;
 }
 
@@ -86,7 +99,7 @@ pub enum FailureType {
 /// What came of one check. It displays as one line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[non_exhaustive]
-#[display("{}: {}. {}", self.label(), self.status, self.evidence)]
+#[display("{}: {}. {}", self.label(), self.status, self.finding())]
 pub struct CheckResult {
     /// Its name in the contract.
     pub name: String,
@@ -96,7 +109,7 @@ pub struct CheckResult {
     pub status: CheckStatus,
     /// Whether it bears on the result.
     pub required: bool,
-    /// What was seen, in a sentence.
+    /// What was seen, in one line. The end of a command's output follows that, without secrets.
     pub evidence: String,
     /// Its command.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -113,8 +126,6 @@ pub struct CheckResult {
     /// The smallest step towards its passing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next_action: Option<String>,
-    #[serde(skip)]
-    pub(crate) output: String,
 }
 
 /// The compact form of a [`Verification`].
@@ -161,7 +172,30 @@ impl Verification {
         let contract = shapes::redact(&contract.origin());
         let platform = platform.to_owned();
         let timestamp = files::now();
-        Self { result, checks, report, contract, timestamp, platform, surface: "cli".to_owned() }
+        let surface = "cli".to_owned();
+        Self { result, before: None, checks, report, contract, timestamp, platform, surface }
+    }
+
+    /// The same, knowing the result of `baseline` if that is of the same checks.
+    pub(crate) fn after(self, baseline: Option<&Baseline>) -> Self {
+        let is_known = |check: &CheckResult| {
+            self.checks.iter().any(|it| (&it.name, &it.command) == (&check.name, &check.command))
+        };
+        let same = baseline.filter(|Baseline(earlier)| earlier.checks.iter().all(is_known));
+        Self { before: same.map(|Baseline(earlier)| earlier.result), ..self }
+    }
+
+    /// Whether the checks failed before the run's work, in a clause.
+    pub fn before_line(&self) -> &'static str {
+        match self.before {
+            Some(CheckStatus::Fail) => "the checks failed before the change",
+            Some(CheckStatus::Pass) if self.result == CheckStatus::Pass => {
+                "the checks passed before the change too"
+            }
+            Some(CheckStatus::Pass) => "the checks passed before the change",
+            Some(_) => "before the change, no check failed and some could not run",
+            None => "it is not known whether the checks failed before the change",
+        }
     }
 
     /// The latest of a run, unless it is a pass that later work may have undone.
@@ -191,13 +225,20 @@ impl Verification {
 }
 
 impl CheckResult {
-    /// The end of what its command wrote, in about `bytes` at most and without secrets. It is not
-    /// stored, so only a fresh result has any.
+    /// The first line of its [evidence](Self::evidence).
+    pub fn finding(&self) -> &str {
+        self.evidence.lines().next().unwrap_or_default()
+    }
+
+    /// The end of what its command wrote, in about `bytes` at most and without secrets.
     pub fn output_within(&self, bytes: usize) -> Option<String> {
-        let output = &self.output;
-        let start = output.ceil_char_boundary(output.len().saturating_sub(bytes));
-        let cut = if start > 0 { "…" } else { "" };
-        (!output.is_empty()).then(|| format!("{cut}{}", &output[start..]))
+        self.evidence.split_once('\n').map(|(_, output)| tail(output, bytes))
+    }
+
+    /// Whether it did not run, and would have with a person at hand.
+    pub(crate) fn needs_person(&self) -> bool {
+        self.failure_type == Some(FailureType::ApprovalRequired)
+            || self.kind == CheckKind::Manual && self.failure_type == Some(FailureType::NotRun)
     }
 
     fn label(&self) -> String {
@@ -218,6 +259,7 @@ impl fmt::Display for Verification {
             |items: &[String]| if items.is_empty() { "- none".into() } else { bullets(items) };
         let lists = [("Checked:", checked), ("Problems:", problems), ("Remaining:", remaining)];
         let lists = headed(lists.map(|(heading, items)| (heading, list(items))));
-        write!(f, "Result: {result_line}\n\n{lists}\n\nNext action: {next_action}")
+        let before = self.before.map(|_| format!("; {}", self.before_line())).unwrap_or_default();
+        write!(f, "Result: {result_line}{before}\n\n{lists}\n\nNext action: {next_action}")
     }
 }

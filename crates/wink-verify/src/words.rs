@@ -42,3 +42,9 @@ pub(crate) fn literal(text: &str) -> String {
 pub(crate) fn tokens(bytes: usize) -> u64 {
     bytes.div_ceil(4) as u64
 }
+
+/// The end of `text`, in about `bytes` at most.
+pub(crate) fn tail(text: &str, bytes: usize) -> String {
+    let start = text.ceil_char_boundary(text.len().saturating_sub(bytes));
+    format!("{}{}", if start > 0 { "…" } else { "" }, &text[start..])
+}

@@ -18,13 +18,14 @@ const HARNESS: &str = "harness";
 const RENDER: &str = "render";
 const ORIGINAL: &str = "weakincentives==0.20.0";
 /// The cargo benches, each with its package.
-const BENCHES: [(&str, &str); 6] = [
+const BENCHES: [(&str, &str); 7] = [
     ("transaction", "wink-agents"),
     ("startup", "wink-agents"),
     (RENDER, "wink-agents"),
     ("grep", "wink-tools"),
     ("evals", "wink-evals"),
     ("children", "wink-flow"),
+    ("proof", "wink-verify"),
 ];
 
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.

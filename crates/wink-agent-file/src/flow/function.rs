@@ -8,7 +8,8 @@ use futures_util::stream::FuturesUnordered;
 use serde_json::{Map, Value};
 use wink_flow::{Flow, FlowError, Handle};
 use wink_journal::MemoryStore;
-use wink_runtime::{ErrorKind, Runner};
+use wink_runtime::{Agent, ErrorKind, Runner};
+use wink_verify::Attempts;
 
 use crate::flow::plan::{Plan, Planned};
 use crate::flow::text::{Piece, Template};
@@ -21,13 +22,23 @@ const MAX_LISTED: usize = 10;
 /// [resource](wink_runtime::Run::resources). A stage that it leaves out runs on the model that the
 /// flow file or its own file names, or else on the flow's.
 #[derive(Clone, Debug, Default)]
-pub struct StageRunners(HashMap<String, Runner>);
+pub struct StageRunners {
+    stages: HashMap<String, Runner>,
+    attempts: HashMap<String, Vec<Runner>>,
+}
 
 impl StageRunners {
     /// Runs the stage `name` on the model or harness of `runner`.
     #[must_use]
     pub fn with_stage(mut self, name: &str, runner: Runner) -> Self {
-        self.0.insert(name.to_owned(), runner);
+        self.stages.insert(name.to_owned(), runner);
+        self
+    }
+
+    /// Runs the attempts of the stage `name` on `runners`, in place of the models of its `[attempts]`.
+    #[must_use]
+    pub fn with_attempts(mut self, name: &str, runners: Vec<Runner>) -> Self {
+        self.attempts.insert(name.to_owned(), runners);
         self
     }
 }
@@ -101,7 +112,7 @@ impl Inputs<'_> {
             }
             params.insert(name.clone(), value);
         }
-        let mut stage = flow.stage(&about.name, about.file.agent(), params);
+        let mut stage = flow.stage(&about.name, &agent(flow, about)?, params);
         stage = runner(flow, about)?.iter().fold(stage, wink_flow::Stage::on);
         stage =
             about.file.programs_digest().into_iter().fold(stage, wink_flow::Stage::depending_on);
@@ -150,13 +161,33 @@ impl Inputs<'_> {
     }
 }
 
-/// The runner of `stage`, unless it has the flow's. A stage uses no store of its own.
-fn runner(flow: &Flow, stage: &StageFile) -> Result<Option<Runner>, FlowError> {
-    let chosen = flow.resource::<StageRunners>().ok().and_then(|it| it.0.get(&stage.name).cloned());
-    let named = stage.model.as_deref().or(stage.file.model());
-    let Some(name) = named.filter(|_| chosen.is_none() && !flow.is_replay()) else {
-        return Ok(chosen);
+/// The agent of `stage`, with any attempts.
+fn agent(flow: &Flow, stage: &StageFile) -> Result<Agent<Value>, FlowError> {
+    let agent = stage.file.agent();
+    let Some(count) = stage.file.attempts().filter(|count| *count > 1) else {
+        return Ok(agent.clone());
     };
+    let chosen = flow.resource::<StageRunners>().ok();
+    let chosen = chosen.and_then(|it| it.attempts.get(&stage.name).cloned());
+    // A replay takes the stage's stored result, and makes no attempt.
+    let names = if flow.is_replay() { Vec::new() } else { stage.file.attempt_models() };
+    let runners =
+        chosen.map_or_else(|| names.iter().map(|name| open(name, stage)).collect(), Ok)?;
+    Ok(Attempts::new(count).on(runners).apply(agent)?)
+}
+
+/// The runner of `stage`, unless it has the flow's.
+fn runner(flow: &Flow, stage: &StageFile) -> Result<Option<Runner>, FlowError> {
+    let chosen = flow.resource::<StageRunners>().ok();
+    let chosen = chosen.and_then(|it| it.stages.get(&stage.name).cloned());
+    match stage.named_model().filter(|_| chosen.is_none() && !flow.is_replay()) {
+        Some(name) => open(name, stage).map(Some),
+        None => Ok(chosen),
+    }
+}
+
+/// A runner on the model `name`, with the settings of `stage`. A stage uses no store of its own.
+fn open(name: &str, stage: &StageFile) -> Result<Runner, FlowError> {
     if !Engine::is_harness(name) {
         stage.file.check_own_loop()?;
     }
@@ -166,5 +197,5 @@ fn runner(flow: &Flow, stage: &StageFile) -> Result<Option<Runner>, FlowError> {
     for (name, known) in engine.prices() {
         runner = runner.with_prices_of(name, stage.file.prices_over(name, known)?);
     }
-    Ok(Some(runner))
+    Ok(runner)
 }

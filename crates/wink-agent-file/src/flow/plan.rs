@@ -127,6 +127,16 @@ impl Plan {
         source: &Source,
     ) -> Result<()> {
         let name = &about.name;
+        if about.file.attempts().is_some_and(|count| count > 1) && !entry.turns.is_empty() {
+            let fault =
+                format!("stage `{name}` makes attempts, and so takes no `turns`: remove one");
+            return Err(source.error(entry.name.span(), fault));
+        }
+        if about.model.is_some() && about.file.first_attempt_model().is_some() {
+            let fault =
+                format!("stage `{name}` has a `model`, and so have its attempts: remove one");
+            return Err(source.error(entry.name.span(), fault));
+        }
         let mut parse = |text: &str, span: Range<usize>| {
             let pieces = text::parse(text).map_err(|fault| source.error(span.clone(), fault))?;
             if let Some(read) =

@@ -1,6 +1,7 @@
 //! One module for each table of an agent file. None of them knows the rest of the file.
 
 pub(crate) mod approval;
+pub(crate) mod attempts;
 pub(crate) mod completion;
 pub(crate) mod evaluate;
 pub(crate) mod feedback;

@@ -105,6 +105,8 @@ pub(crate) struct DriveArgs {
     pub(crate) model: ModelArgs,
     #[command(flatten)]
     pub(crate) tools: AllowToolArgs,
+    #[command(flatten)]
+    pub(crate) attempts: AttemptArgs,
     /// Never ask on the terminal: leave the run waiting
     #[arg(long)]
     pub(crate) no_input: bool,
@@ -169,6 +171,7 @@ impl DriveArgs {
         let mut settings = self.model.settings(tag).with_limits(self.limits.limits());
         settings.workspace.clone_from(&self.workspace);
         settings.allowed_tools = self.tools.names();
+        settings.attempts = self.attempts.count;
         settings
     }
 }
@@ -196,6 +199,13 @@ impl LimitArgs {
         limits.context_tokens = self.context_tokens.map(Into::into);
         self.max_repeats.map(u32::from).into_iter().fold(limits, Limits::with_max_repeats)
     }
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct AttemptArgs {
+    /// Try the task up to this many times, and let the contract choose [default: the agent's]
+    #[arg(long = "attempts", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub(crate) count: Option<u32>,
 }
 
 #[derive(Debug, Default, Args)]
@@ -230,6 +240,10 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("give a positive number of seconds")
+}
+
+pub(super) fn seconds_or_zero(text: &str) -> Result<Duration, &'static str> {
+    if text == "0" { Ok(Duration::ZERO) } else { seconds(text) }
 }
 
 /// Providers refuse a blank message, and a run cannot take one back.

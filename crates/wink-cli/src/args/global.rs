@@ -122,12 +122,17 @@ impl Global {
 
     /// A command to suggest, in backticks: this program with `words`, on the same store.
     pub(crate) fn command(&self, words: impl Display) -> String {
+        format!("`{}`", self.command_line(words))
+    }
+
+    /// The same, without the quotes that set it off in a sentence.
+    pub(crate) fn command_line(&self, words: impl Display) -> String {
         // A URL is shown without its password, so the variable that has that serves better.
         let is_inherited = |store: &StoreLocation| store.is_redacted() && self.store.is_none();
         let store =
             Some(self.store()).filter(|s| *s != StoreLocation::default() && !is_inherited(s));
         let flag = store.map(|store| format!(" --store {}", quoted(&store.to_string())));
-        format!("`{} {words}{}`", self.program.name, flag.unwrap_or_default())
+        format!("{} {words}{}", self.program.name, flag.unwrap_or_default())
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::driving::{LimitArgs, ModelArgs, filled};
-use super::{ParamArgs, TagArgs, assignment};
+use super::{AttemptArgs, ParamArgs, TagArgs, assignment};
 
 #[derive(Debug, Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -26,6 +26,8 @@ pub(crate) struct EvalArgs {
     /// Run each sample this many times
     #[arg(long, value_name = "N", default_value = "1", visible_alias = "repeat")]
     pub(crate) repeats: NonZeroU32,
+    #[command(flatten)]
+    pub(crate) attempts: AttemptArgs,
     /// How many runs to have under way at once [default: 8, or 256 with --queue]
     #[arg(long, value_name = "N")]
     pub(crate) concurrency: Option<NonZeroUsize>,

@@ -66,6 +66,8 @@ pub(crate) enum Command {
     Mcp(McpArgs),
     /// Run a contract's checks on a folder, and exit 1 unless they pass
     Verify(VerifyArgs),
+    /// Find which hunks of a run's change its checks need, and exit 1 unless they fail without it
+    Prove(ProveArgs),
     /// Write a run's plan, checks, notes and context map as files
     Evidence(EvidenceArgs),
     /// List what agents have proposed to remember, or decide on it
@@ -90,8 +92,8 @@ pub(crate) enum Command {
     Show(ShowArgs),
     /// Print a run's staged changes as a patch for `git apply`
     Diff(RunRef),
-    /// Write a run's staged changes to its workspace
-    Apply(ApplyArgs),
+    /// Write a run's staged changes to its workspace, and perform its deferred calls
+    Apply(Box<ApplyArgs>),
     /// Check offline that today's agent would send what a run sent, and exit 1 if not
     Replay(ReplayArgs),
     /// Make a new run from the first steps of another

@@ -9,9 +9,9 @@ use clap::{Args, Subcommand};
 use wink_agents::RunId;
 use wink_agents::mailbox::worker::OnChange;
 
-use super::driving::{LimitArgs, ModelArgs, seconds};
+use super::driving::{LimitArgs, ModelArgs, seconds, seconds_or_zero};
 use super::stored::age;
-use super::{AllowToolArgs, ParamArgs, TagArgs, assignment};
+use super::{AllowToolArgs, AttemptArgs, ParamArgs, TagArgs, assignment};
 
 #[derive(Debug, Args)]
 pub(crate) struct SubmitArgs {
@@ -92,6 +92,8 @@ pub(crate) struct WorkerArgs {
     pub(crate) workspace: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) tools: AllowToolArgs,
+    #[command(flatten)]
+    pub(crate) attempts: AttemptArgs,
     /// For a run begun under another definition: continue, defer:DURATION or dead-letter
     #[arg(long, value_name = "RULE", value_parser = on_change, default_value = "continue")]
     pub(crate) on_change: OnChange,
@@ -99,10 +101,10 @@ pub(crate) struct WorkerArgs {
     #[arg(long, value_name = "N", default_value = "5")]
     pub(crate) max_attempts: NonZeroU32,
     /// How long a request waits through an outage or for a quota, before that uses its attempts
-    #[arg(long = "max-outage-seconds", value_name = "S", value_parser = grace, default_value = "259200")]
+    #[arg(long = "max-outage-seconds", value_name = "S", value_parser = seconds_or_zero, default_value = "259200")]
     pub(crate) max_outage: Duration,
     /// How long a model request or a tool call may go on after SIGTERM
-    #[arg(long = "grace-seconds", value_name = "S", value_parser = grace, default_value = "5")]
+    #[arg(long = "grace-seconds", value_name = "S", value_parser = seconds_or_zero, default_value = "5")]
     pub(crate) grace: Duration,
     /// Give up an attempt that finishes no model request or tool call for this long
     #[arg(long = "stall-seconds", value_name = "S", value_parser = seconds, default_value = "1800")]
@@ -166,10 +168,6 @@ fn on_change(text: &str) -> Result<OnChange, &'static str> {
         (_, Some(patience)) => age(patience).map(OnChange::Defer),
         _ => Err("give continue, dead-letter, or defer with a duration, as in defer:10m"),
     }
-}
-
-fn grace(text: &str) -> Result<Duration, &'static str> {
-    if text == "0" { Ok(Duration::ZERO) } else { seconds(text) }
 }
 
 /// A healthy loop shows life only once a second.

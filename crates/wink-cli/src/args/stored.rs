@@ -54,6 +54,28 @@ pub(crate) struct ApplyArgs {
     /// Commit this uncommitted file too, though it seems to hold a secret or was forbidden to the agent
     #[arg(long, value_name = "PATH", requires = "branch")]
     pub(crate) include: Vec<String>,
+    #[command(flatten)]
+    pub(crate) deferred: DeferredArgs,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Deferred calls, which are performed after the files are written")]
+pub(crate) struct DeferredArgs {
+    /// Leave them for a later apply
+    #[arg(long, conflicts_with_all = ["retry", "skip"])]
+    pub(crate) files_only: bool,
+    /// Perform the call of this number although it is in doubt, or was skipped
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    pub(crate) retry: Vec<usize>,
+    /// Leave out the call of this number for good
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    pub(crate) skip: Vec<usize>,
+    /// The agent that has their tools, if it has moved or the run was imported [default: the run's]
+    #[arg(long)]
+    pub(crate) agent: Option<PathBuf>,
+    /// Perform them even though the run has changed the agent file, or a script that they run
+    #[arg(long)]
+    pub(crate) accept_changes: bool,
 }
 
 #[derive(Debug, Args)]
@@ -121,7 +143,7 @@ pub(crate) struct PruneArgs {
     /// Also delete stopped runs, which could be resumed
     #[arg(long)]
     pub(crate) include_stopped: bool,
-    /// Also delete runs whose file changes were never applied
+    /// Also delete runs whose file changes or deferred calls were never applied
     #[arg(long)]
     pub(crate) include_unapplied: bool,
     /// List the runs, and delete none

@@ -1,12 +1,14 @@
 //! The flags of the commands about contracts, memory and playbooks.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use wink_agents::RunId;
 
 use super::DriveArgs;
-use super::driving::filled;
+use super::driving::{filled, seconds_or_zero};
 
 #[derive(Debug, Args)]
 pub(crate) struct VerifyArgs {
@@ -21,6 +23,27 @@ pub(crate) struct VerifyArgs {
     /// Never ask on the terminal: a check that needs a person does not run
     #[arg(long)]
     pub(crate) no_input: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ProveArgs {
+    /// The run, as `runs` lists it
+    pub(crate) id: RunId,
+    /// How long to go on leaving hunks out. With 0, none is tried
+    #[arg(long = "max-seconds", value_name = "S", value_parser = seconds_or_zero, default_value = "600")]
+    pub(crate) max_time: Duration,
+    /// How many variants to check at once [default: the cores, from 2 to 4; 1 with the host's network]
+    #[arg(long, value_name = "N")]
+    pub(crate) concurrency: Option<NonZeroUsize>,
+    /// Which files are tests, in place of those with the usual names. Repeat it for more
+    #[arg(long = "tests", value_name = "GLOB", value_parser = filled)]
+    pub(crate) tests: Vec<String>,
+    /// The agent that has the contract, if it has moved [default: the run's]
+    #[arg(long)]
+    pub(crate) agent: Option<PathBuf>,
+    /// The folder that the run worked on, if it has moved
+    #[arg(long, value_name = "DIR")]
+    pub(crate) workspace: Option<PathBuf>,
 }
 
 #[derive(Debug, Args)]

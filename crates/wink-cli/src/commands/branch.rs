@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use wink_agents::fs::{Branch, BranchError, Omission};
 use wink_agents::runtime::StoredRun;
 use wink_agents::verify::{commit_message, forbidden_paths};
@@ -15,12 +15,13 @@ use crate::failure::Failure;
 use crate::terminal::{self, note};
 
 /// Commits the changes of `run` to the new branch `name`, in the repository that `args` name or in its own.
+/// Gives what `--json` prints of that.
 pub(super) async fn commit(
     run: &StoredRun,
     name: &str,
     args: &ApplyArgs,
     global: &Global,
-) -> Result<()> {
+) -> Result<Value> {
     let (id, store) = (&run.summary().id, global.existing_store()?);
     let uncommitted = run.uncommitted(&store).await?;
     let message = commit_message(run)?;
@@ -65,8 +66,7 @@ pub(super) async fn commit(
             "warning: the run did not record your uncommitted changes, so the branch has today's: test it again",
         );
     }
-    if global.json {
-        return terminal::json(&json!({
+    let object = json!({
             "id": id,
             "branch": name,
             "commit": committed.commit,
@@ -74,7 +74,9 @@ pub(super) async fn commit(
             "uncommitted": committed.uncommitted,
             "left_out": committed.left_out,
             "changes": listed(run.changes()),
-        }));
+    });
+    if global.json {
+        return Ok(object);
     }
     if let Some(first) = &committed.uncommitted {
         note(format_args!(
@@ -87,5 +89,6 @@ pub(super) async fn commit(
     } else {
         format!("the branch {name} already has these changes")
     });
-    terminal::report(run.changes().files().map(described))
+    terminal::report(run.changes().files().map(described))?;
+    Ok(object)
 }

@@ -72,8 +72,8 @@ pub(super) async fn explore(
 ) -> Result<WorkspaceDigest> {
     let target = Target::new(&with_progress(runner.clone(), global), definition.agent());
     let target = target.with_workspace(files(definition, settings, runner.store())?);
-    unless_stopped(DigestOptimizer::new().with_limits(settings.limits.clone()).explore(&target))
-        .await
+    let optimizer = DigestOptimizer::new().with_limits(settings.limits.clone());
+    unless_stopped(Box::pin(optimizer.explore(&target))).await
 }
 
 /// The files to explore, without those of `store`.

@@ -52,7 +52,7 @@ pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit> {
     if global.is_chatty()
         && let Ok(run) = global.load(&id).await
     {
-        ending::mention_changes(&id, run.changes(), global);
+        ending::mention_stored(&run, global);
     }
     Ok(Exit::Success)
 }

@@ -1,10 +1,12 @@
 //! One module for each group of commands.
 
+mod apply;
 mod branch;
 mod cast;
-mod changes;
+pub(crate) mod changes;
 mod chat;
 mod decide;
+mod deferred;
 mod digest;
 mod doctor;
 mod editors;
@@ -16,6 +18,7 @@ mod list;
 mod manual;
 mod mcp;
 mod overrides;
+mod prove;
 mod queue;
 mod render;
 mod replay;
@@ -45,6 +48,8 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
         Command::Mcp(args) => return Box::pin(mcp::serve(&args, global)).await,
         Command::Cast(args) => return Box::pin(cast::cast(*args, global)).await,
         Command::Verify(args) => return verify::verify(&args, global).await,
+        Command::Prove(args) => return prove::prove(&args, global).await,
+        Command::Apply(args) => return Box::pin(apply::apply(&args, global)).await,
         Command::Doctor(args) => return doctor::doctor(&args, global).await,
         Command::Docs(args) => return manual::docs(&args, global),
         Command::Schema { kind } => editors::schema(kind),
@@ -64,7 +69,6 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
         Command::Runs(args) => list::runs(args, global).await,
         Command::Show(args) => show::show(&args, global).await,
         Command::Diff(run) => changes::diff(&run.id, global).await,
-        Command::Apply(args) => changes::apply(&args, global).await,
         Command::Cancel(run) => storage::cancel(&run.id, global).await,
         Command::Delete(run) => storage::delete(&run.id, global).await,
         Command::Prune(args) => storage::prune(&args, global).await,
@@ -73,3 +77,5 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
     }?;
     Ok(Exit::Success)
 }
+
+pub(crate) use self::changes::verb;

@@ -142,7 +142,7 @@ async fn drive(
     let outcome = run.await?;
     if let Some(watcher) = &watcher {
         watcher.finish(outcome.summary());
-        ending::mention_changes(&outcome.summary().id, &outcome.workspace().staged(), global);
+        ending::mention_outcome(&outcome, global);
     }
     Ok((outcome.summary().clone(), super::verify::conclude(&outcome, global)))
 }

@@ -34,7 +34,9 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
     let ancestors = ancestors(&run, global).await?;
     let children = children(&args.id, global).await?;
     let summary = run.summary();
-    let verification = Evidence::of(&run)?.verification().cloned();
+    let evidence = Evidence::of(&run)?;
+    let verification = evidence.verification();
+    let deferred = run.deferred(&backend.store).await?;
     if global.json {
         let mut object = serde_json::to_value(summary)?;
         object["params"] = run.params().clone().into();
@@ -48,6 +50,9 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
         object["children"] = json!(children);
         object["queue"] = json!(queued.map(|queued| message_json(&queued.message)));
         object["verification"] = json!(verification);
+        object["baseline"] = json!(evidence.baseline);
+        object["proof"] = json!(evidence.proof);
+        object["deferred"] = json!(deferred);
         if args.transcript {
             object["transcript"] = json!(run.transcript());
         }
@@ -79,11 +84,13 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
         format!("every call is decided: continue with {resume}")
     }));
     let transcript = run.transcript().iter().filter(|_| args.transcript).flat_map(message_lines);
-    let parts: [(_, Vec<_>); 6] = [
+    let parts: [(_, Vec<_>); 8] = [
         ("Transcript", transcript.collect()),
         ("Calls", calls.collect()),
         ("Staged", staged.collect()),
+        ("Deferred", deferred.iter().map(super::deferred::described).collect()),
         ("Verification", verification.iter().map(ToString::to_string).collect()),
+        ("Proof", evidence.proof.iter().map(ToString::to_string).collect()),
         ("Pending", pending.collect()),
         (
             if summary.cut_short.is_some() { "Output (forced)" } else { "Output" },
@@ -144,6 +151,7 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
     }
     let of_children = ("of children", format!("{} more steps", summary.child_steps));
     facts.extend((summary.child_steps > 0).then_some(of_children));
+    facts.extend(summary.winner.iter().map(|winner| ("winner", winner.to_string())));
     facts.retain(|(_, text)| !text.is_empty());
     let experiment = run.labels().get("experiment").and_then(|label| label["name"].as_str());
     facts.extend(experiment.map(|name| ("experiment", preview(name, 80))));

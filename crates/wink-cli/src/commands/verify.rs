@@ -70,6 +70,8 @@ pub(super) fn conclude(outcome: &Outcome<Value>, global: &Global) -> Option<Veri
         ));
     }
     state.latest::<Verification>()?;
+    // `evidence` writes it again, if it still holds.
+    _ = folder_of(id).map(|folder| std::fs::remove_file(folder.join("proof.json")));
     let Some(verification) = Verification::of(outcome).cloned() else {
         // An earlier pass says nothing of the files as they are now.
         _ = folder_of(id).map(|folder| std::fs::remove_file(folder.join("verification.json")));
@@ -88,6 +90,6 @@ pub(super) fn conclude(outcome: &Outcome<Value>, global: &Global) -> Option<Veri
     Some(verification)
 }
 
-fn folder_of(id: &RunId) -> Result<PathBuf> {
+pub(super) fn folder_of(id: &RunId) -> Result<PathBuf> {
     Ok(untracked("evidence")?.join(id.as_str()))
 }

@@ -93,6 +93,7 @@ fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<(Experiments, String
         let mut settings = args.model.settings(&args.tag).with_limits(args.limits.limits());
         settings.workspace.clone_from(&args.workspace);
         settings.allowed_tools.clone_from(&allowed);
+        settings.attempts = args.attempts.count;
         if let Some(names) = &mut settings.allowed_tools {
             names.retain(|name| definition.check_tools(&[name]).is_ok());
         }

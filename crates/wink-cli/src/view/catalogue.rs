@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wink_agents::RunId;
+use wink_agents::evals::is_eval_run;
 use wink_agents::journal::Query;
 use wink_agents::runtime::{Summary, list_runs};
 
@@ -22,6 +23,8 @@ pub(super) struct Filter {
     status: String,
     agent: String,
     offset: usize,
+    /// Whether to list the runs that evals made, too.
+    evals: bool,
 }
 
 pub(super) async fn page(global: &Global, filter: &Filter) -> Result<Value> {
@@ -36,6 +39,9 @@ pub(super) async fn page(global: &Global, filter: &Filter) -> Result<Value> {
     let agents: BTreeSet<_> = runs.iter().map(|run| &run.agent).collect();
     let words: Vec<_> = filter.q.split_whitespace().map(str::to_lowercase).collect();
     let mut found: Vec<_> = runs.iter().filter(|run| matches(run, &filter.agent, &words)).collect();
+    let of_evals = of_evals(&runs);
+    let eval_runs = found.iter().filter(|run| of_evals.contains(&run.id)).count();
+    found.retain(|run| filter.evals || !of_evals.contains(&run.id));
     let mut statuses = HashMap::<_, usize>::new();
     for run in &found {
         *statuses.entry(run.status).or_default() += 1;
@@ -45,12 +51,24 @@ pub(super) async fn page(global: &Global, filter: &Filter) -> Result<Value> {
     Ok(json!({
         "store": global.store().to_string(),
         "total": found.len(),
+        "eval_runs": eval_runs,
         "page": PAGE,
         "agents": agents,
         "statuses": statuses,
         "unreadable": &unreadable[..unreadable.len().min(PAGE)],
         "runs": rows.map(|(depth, run)| row(run, depth)).collect::<Value>(),
     }))
+}
+
+/// The samples and judges among `runs`, which come newest first, and their children.
+fn of_evals(runs: &[Summary]) -> HashSet<&RunId> {
+    let mut found = HashSet::new();
+    for run in runs.iter().rev() {
+        if is_eval_run(&run.id) || run.child_of().is_some_and(|parent| found.contains(parent)) {
+            found.insert(&run.id);
+        }
+    }
+    found
 }
 
 fn matches(run: &Summary, agent: &str, words: &[String]) -> bool {

@@ -1,10 +1,13 @@
 //! `wink view`: a page on loopback that shows a store, and changes nothing.
 
 mod catalogue;
+mod changes;
+mod checks;
 mod run;
 mod site;
 mod step;
 mod token;
+mod waiting;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -56,10 +59,14 @@ fn api(global: Global) -> Router {
     let runs = async |State(v): Shared, Query(filter)| Answer(catalogue::page(&v, &filter).await);
     let run = async |State(v): Shared, Path(id)| Answer(run::outline(&v, &id).await);
     let step = async |State(v): Shared, Path((id, n))| Answer(step::detail(&v, &id, n).await);
+    let changes = async |State(v): Shared, Path(id)| Answer(changes::of_run(&v, &id).await);
+    let checks = async |State(v): Shared, Path(id)| Answer(checks::of_run(&v, &id).await);
     Router::new()
         .route("/api/runs", get(runs))
         .route("/api/runs/{id}", get(run))
         .route("/api/runs/{id}/steps/{step}", get(step))
+        .route("/api/runs/{id}/changes", get(changes))
+        .route("/api/runs/{id}/checks", get(checks))
         .route("/api/evals", get(async |State(v): Shared| Answer(reports(&v).await)))
         .route(
             "/api/evals/{id}",

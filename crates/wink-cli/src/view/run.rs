@@ -1,11 +1,15 @@
 //! One run: its prompt, its relatives, and a line for each step.
 
-use serde_json::{Value, json};
-use wink_agents::journal::Query;
-use wink_agents::runtime::{CallStatus, Status, StoredCall, StoredRun, Summary, list_runs};
-use wink_agents::{RunId, ToolCall};
+use std::collections::HashMap;
 
-use super::catalogue;
+use serde_json::{Value, json};
+use wink_agents::RunId;
+use wink_agents::journal::Query;
+use wink_agents::runtime::{StoredCall, StoredRun, list_runs};
+use wink_agents::verify::Proof;
+
+use super::waiting::Waiting;
+use super::{catalogue, checks};
 use crate::Result;
 use crate::args::Global;
 use crate::terminal::preview;
@@ -18,13 +22,16 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
     let mut query = Query::default();
     (query.parent, query.limit) = (Some(id.clone()), Some(MAX_CHILDREN));
     let children = list_runs(&store, query).await?.into_iter().flatten().rev();
+    let waiting = Waiting::of(&run, global).await?;
+    let checked: HashMap<_, _> =
+        checks::verifications(&run).map(|(step, it)| (step, it["result"].clone())).collect();
     let steps = run.replies().iter().filter_map(|stored| {
         let step = stored.step?;
         let reply = &stored.reply;
         let finished = finished_in(&run, step);
         let calls = reply.calls().enumerate().map(|(at, call)| {
             let status =
-                finished.get(at).map_or_else(|| unfinished(&run, call), |c| json!(c.status));
+                finished.get(at).map_or_else(|| waiting.call(step, call).0, |c| json!(c.status));
             json!({"name": preview(&call.name, 64), "status": status})
         });
         Some(json!({
@@ -35,10 +42,17 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
             "tokens": reply.usage.map(|usage| usage.total()),
             "changes_files": finished.iter().any(|call| call.changes.changes_files()),
             "calls": calls.collect::<Value>(),
+            "checked": checked.get(&step),
         }))
     });
+    let deferred = run.deferred(&store).await?;
     Ok(json!({
         "summary": run.summary(),
+        "waiting": waiting.requests(global),
+        "changed_files": run.changes().files().len(),
+        "deferred": deferred.iter().map(|call| json!(call.status)).collect::<Value>(),
+        "verifications": checks::verifications(&run).count(),
+        "proof": Proof::of(&run).map(|it| json!([it.verdict(), it.runs, it.elapsed_ms])),
         "params": run.params(),
         "labels": run.labels(),
         "prompt": run.history().instructions(),
@@ -46,18 +60,6 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
         "children": children.map(|child| catalogue::row(&child, 0)).collect::<Value>(),
         "steps": steps.collect::<Value>(),
     }))
-}
-
-/// The status of a call that has no result.
-pub(super) fn unfinished(run: &StoredRun, call: &ToolCall) -> Value {
-    let Summary { status, pending, .. } = run.summary();
-    if pending.iter().any(|waiting| waiting.call_id == call.id) {
-        json!("waiting")
-    } else if *status != Status::Running && run.in_doubt().is_some_and(|c| c.id == call.id) {
-        json!(CallStatus::InDoubt)
-    } else {
-        json!("pending")
-    }
 }
 
 pub(super) fn finished_in(run: &StoredRun, step: u32) -> &[StoredCall] {

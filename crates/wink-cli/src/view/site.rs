@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 11] = [
+const FILES: [(&str, &str, &str); 15] = [
     ("/", "text/html; charset=utf-8", include_str!("assets/index.html")),
     ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
     ("/style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
@@ -19,6 +19,10 @@ const FILES: [(&str, &str, &str); 11] = [
     ("/runs.js", SCRIPT, include_str!("assets/runs.js")),
     ("/run.js", SCRIPT, include_str!("assets/run.js")),
     ("/step.js", SCRIPT, include_str!("assets/step.js")),
+    ("/place.js", SCRIPT, include_str!("assets/place.js")),
+    ("/waiting.js", SCRIPT, include_str!("assets/waiting.js")),
+    ("/changes.js", SCRIPT, include_str!("assets/changes.js")),
+    ("/checks.js", SCRIPT, include_str!("assets/checks.js")),
     ("/evals.js", SCRIPT, include_str!("assets/evals.js")),
 ];
 /// The page can load only its own files, and cannot turn a string into markup.

@@ -3,22 +3,32 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use wink_agents::fs::ChangeSet;
 use wink_agents::prompt::{Prompt, Section};
-use wink_agents::runtime::{Rewind, StoredRun};
-use wink_agents::session::{Reducers, Snapshot};
+use wink_agents::runtime::{DeferredCall, Rewind, StoredRun};
+use wink_agents::session::{Reducers, Snapshot, Stored};
 use wink_agents::tools::{Strategy, planning, workspace_digest};
+use wink_agents::verify::{Baseline, Contract, Verification};
 use wink_agents::{Content, Message, RunId};
 
-use super::run::{finished_in, unfinished};
+use super::run::finished_in;
+use super::waiting::Waiting;
+use super::{changes, checks};
 use crate::Result;
 use crate::args::Global;
 use crate::terminal::unified;
 
-/// The most of one patch or slice that the page is sent.
+/// The most of one slice that the page is sent.
 const MAX_TEXT_BYTES: usize = 512 << 10;
-/// These slices repeat what the timeline shows.
-const OWN_LOGS: [&str; 3] = ["wink.prompt_rendered", "wink.tool_invoked", "wink.prompt_executed"];
+/// These slices repeat what the page shows in its own way.
+const SHOWN_ELSEWHERE: [&str; 7] = [
+    "wink.prompt_rendered",
+    "wink.tool_invoked",
+    "wink.prompt_executed",
+    Contract::NAME,
+    Baseline::NAME,
+    Verification::NAME,
+    DeferredCall::NAME,
+];
 
 /// Step 0 is the run as it began.
 pub(super) async fn detail(global: &Global, id: &RunId, step: u32) -> Result<Value> {
@@ -34,17 +44,18 @@ pub(super) async fn detail(global: &Global, id: &RunId, step: u32) -> Result<Val
     let before = rewind(step.saturating_sub(1)).await?;
     let after = rewind(step).await?;
 
+    let waiting = Waiting::of(&run, global).await?;
     let finished = finished_in(&run, step);
     let calls =
         reply.iter().flat_map(|stored| stored.reply.calls()).enumerate().map(|(at, call)| {
             let Some(done) = finished.get(at) else {
-                let status = unfinished(&run, call);
-                return json!({"name": call.name, "arguments": call.arguments, "status": status});
+                let (status, arguments) = waiting.call(step, call);
+                return json!({"name": call.name, "arguments": arguments, "status": status});
             };
             json!({
                 "name": call.name, "arguments": done.call.arguments, "status": done.status,
                 "result": done.result, "notes": done.notes, "elapsed_ms": done.elapsed_ms,
-                "patch": patch(&done.changes),
+                "files": changes::files(&done.changes, None),
             })
         });
     let start = find(step.saturating_sub(1)).map_or(0, |previous| previous.position);
@@ -58,6 +69,7 @@ pub(super) async fn detail(global: &Global, id: &RunId, step: u32) -> Result<Val
         let diff = if was == now { String::new() } else { unified(was, now, [name, name]) };
         json!({"name": name, "value": capped(now), "diff": capped(&diff)})
     });
+    let checked = checks::verifications(&run).filter(|(after, _)| *after == step);
     Ok(json!({
         "step": step,
         "messages": from_user(&run.transcript()[start..end]),
@@ -68,7 +80,8 @@ pub(super) async fn detail(global: &Global, id: &RunId, step: u32) -> Result<Val
         })),
         "calls": calls.collect::<Value>(),
         "state": state.collect::<Value>(),
-        "patch": patch(&after.workspace.staged()),
+        "files": changes::files(&after.workspace.staged(), None),
+        "verifications": checked.map(|(_, it)| it).collect::<Value>(),
     }))
 }
 
@@ -97,12 +110,8 @@ fn slices(state: &Snapshot) -> Result<BTreeMap<String, String>> {
     let json = state.to_json()?;
     let slices = json["slices"].as_array().into_iter().flatten();
     let named = slices.filter_map(|slice| Some((slice["name"].as_str()?, &slice["items"])));
-    let shown = named.filter(|(name, _)| !OWN_LOGS.contains(name));
+    let shown = named.filter(|(name, _)| !SHOWN_ELSEWHERE.contains(name));
     Ok(shown.map(|(name, items)| (name.to_owned(), format!("{items:#}"))).collect())
-}
-
-fn patch(changes: &ChangeSet) -> String {
-    capped(&String::from_utf8_lossy(&changes.patch()))
 }
 
 fn capped(text: &str) -> String {

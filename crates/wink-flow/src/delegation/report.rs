@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use wink_core::{Effect, RunId, ToolCall};
 use wink_fs::{ChangeSet, FileChange};
 use wink_prompt::GuardedTool;
+use wink_runtime::DeferredCall;
 use wink_runtime::{Agent, CallStatus, ErrorKind, Outcome, ReadError, Runner, StoredRun};
 use wink_session::Snapshot;
 use wink_session::events::{CallsElsewhere, ToolInvoked, WorkElsewhere};
@@ -89,9 +90,16 @@ pub(super) async fn report(
         report[key] = changes.files().take(MAX_LISTED).map(FileChange::path).collect();
     }
 
+    let deferred = outcome.state().slice::<DeferredCall>();
+    if !deferred.is_empty() {
+        let key = if outcome.output().is_ok() { "queued_calls" } else { "discarded_calls" };
+        report[key] = deferred.iter().take(MAX_LISTED).map(|call| call.tool.as_str()).collect();
+    }
+
     let tools = agent.prompt().tools().iter().map(GuardedTool::tool);
-    let outside =
-        tools.filter(|tool| !matches!(tool.effect(), Effect::ReadOnly | Effect::Transactional));
+    let outside = tools.filter(|tool| {
+        !matches!(tool.effect(), Effect::ReadOnly | Effect::Transactional | Effect::Deferred)
+    });
     let outside: Vec<_> = outside.map(|tool| tool.spec().name()).collect();
     let is_whole = outcome.output().is_ok() && summary.cut_short.is_none();
     if !is_whole || calls.iter().any(|call| outside.contains(&call.name.as_str())) {

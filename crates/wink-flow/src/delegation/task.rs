@@ -9,7 +9,7 @@ use wink_core::{Effect, Limits, ToolSpec};
 use wink_prompt::ToolFuture;
 use wink_prompt::{Context, Narrowing, Tool, ToolError, ToolOutput};
 use wink_runtime::children::{ChildSpec, HelperSpec, Parent};
-use wink_runtime::{ErrorKind, Run};
+use wink_runtime::{DeferredCall, ErrorKind, Run};
 
 use super::report::{add_unreported, counted_calls, report};
 use super::{Delegation, Helper};
@@ -154,6 +154,9 @@ impl Task {
             return Err(ToolError::new(report));
         }
         context.workspace().merge(&changes);
+        for call in outcome.state().slice::<DeferredCall>().iter() {
+            context.dispatch(call.clone())?;
+        }
         Ok(ToolOutput::new(report))
     }
 }

@@ -1,18 +1,16 @@
 //! The simulation for trees of runs: a flow whose stages delegate, crashed around every write.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
-use tokio::sync::Notify;
 use wink_core::Digest;
 use wink_flow::Delegation;
-use wink_journal::{Query, Store};
+use wink_journal::Query;
 use wink_runtime::{Agent, Decision, Runner, Status, StoredRun, decide, list_runs};
 use wink_testkit::{FakeClock, ScriptedModel};
 use wink_tools::policies::Approval;
 
-use crate::faulty::Faulty;
+use crate::crash_point::CrashPoint;
 use crate::stages::define;
 use crate::{World, id, read, send, staged, task, write};
 
@@ -41,27 +39,8 @@ struct Trial {
 
 /// Runs to the end, with a crash before (even) or after (odd) the write `crash / 2`.
 async fn trial(seed: u64, crash: usize) -> Trial {
-    let (world, crashed) = (World::new(), Arc::new(Notify::new()));
-    let (writes, is_down) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
-    let shared = (Arc::clone(&writes), Arc::clone(&is_down), Arc::clone(&crashed));
-    let store = Faulty::new(&world.store, move |inner, append| {
-        let (writes, is_down, crashed) = shared.clone();
-        Box::pin(async move {
-            // Nothing is written by the siblings of a run that has crashed.
-            if !is_down.load(Ordering::Relaxed) {
-                let write = writes.fetch_add(1, Ordering::Relaxed);
-                if crash != 2 * write {
-                    inner.append(append).await?;
-                }
-                if crash / 2 != write {
-                    return Ok(());
-                }
-                is_down.store(true, Ordering::Relaxed);
-                crashed.notify_one();
-            }
-            std::future::pending().await
-        })
-    });
+    let world = World::new();
+    let (point, store) = CrashPoint::new(&world.store, crash);
     let is_guarded =
         |call: &wink_prompt::Proposal<'_>| call.arguments["text"].to_string().ends_with("0\"");
     let prompt = world.prompt(Delegation::new()).policy(Approval::when("send", is_guarded));
@@ -93,17 +72,7 @@ async fn trial(seed: u64, crash: usize) -> Trial {
             decide(&store, &id("r"), Some(&pending.id), Decision::Allow).await.unwrap();
         }
     };
-    let outcome = loop {
-        tokio::select! {
-            outcome = work() => break outcome,
-            () = crashed.notified() => {}
-        }
-        // The children's tasks are dropped when they are next due.
-        for _ in 0..4 {
-            tokio::task::yield_now().await;
-        }
-        is_down.store(false, Ordering::Relaxed);
-    };
+    let outcome = point.restarting(work).await;
 
     let (mut replies, mut doubts, mut runs) = (0, 0, 0);
     for run in list_runs(&store, Query::default()).await.unwrap() {
@@ -119,7 +88,7 @@ async fn trial(seed: u64, crash: usize) -> Trial {
     let mut sent = world.sent();
     sent.sort();
     let ending = json!([outcome.output().unwrap(), staged(&outcome), runs, replies]);
-    Trial { ending, sent, doubts, writes: writes.load(Ordering::Relaxed) }
+    Trial { ending, sent, doubts, writes: point.writes() }
 }
 
 #[tokio::test]

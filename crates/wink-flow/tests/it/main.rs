@@ -1,7 +1,9 @@
 //! Delegation and stages, on a model that does as each first message says.
 #![cfg(test)]
 
+mod crash_point;
 mod crashes;
+mod deferred;
 mod delegation;
 #[path = "../../../wink-runtime/tests/it/faulty.rs"]
 mod faulty;

@@ -151,3 +151,37 @@ proptest! {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(21), ..ProptestConfig::default() })]
+
+    /// Each edit is far from the others, so each is a hunk.
+    #[test]
+    fn any_choice_of_hunks_gives_the_file_with_just_those_edits(
+        edits in prop::collection::vec((0..3_usize, any::<bool>()), 1..6),
+        ending in prop::sample::select(vec!["\n", "\r\n"]),
+    ) {
+        let text = |is_made: &dyn Fn(bool) -> bool| {
+            let mut text = String::new();
+            for (at, (kind, is_kept)) in edits.iter().enumerate() {
+                (0..8).for_each(|line| write!(text, "{at}.{line}{ending}").unwrap());
+                let lines = [&["new"][..], &[], &["old", "more"]][*kind];
+                for line in if is_made(*is_kept) { lines } else { &["old"] } {
+                    write!(text, "{line} {at}{ending}").unwrap();
+                }
+            }
+            text + "end"
+        };
+        let files = Workspace::new();
+        files.write("a", text(&|_| false)).unwrap();
+        let edited = files.fork();
+        edited.write("a", text(&|_| true)).unwrap();
+        let changes = edited.changes();
+        let change = changes.files().next().unwrap();
+        let hunks = change.hunks();
+        prop_assert_eq!(hunks.len(), edits.len());
+        let kept = hunks.iter().zip(&edits).filter(|(_, edit)| edit.1).map(|(hunk, _)| hunk);
+        let partial = change.with_only(kept).unwrap();
+        prop_assert_eq!(str::from_utf8(partial.bytes()).unwrap(), text(&|is_kept| is_kept));
+    }
+}

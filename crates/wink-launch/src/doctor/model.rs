@@ -42,17 +42,24 @@ pub(super) async fn check(definition: &Definition, settings: &RunSettings) -> Ve
 }
 
 async fn check_engines(definition: &Definition, engines: &Engines) -> Vec<Check> {
-    if engines.stages.is_empty() {
-        return check_engine(definition, &engines.main).await;
-    }
+    let own = engines.stages.is_empty().then(|| (None, definition.clone(), engines));
+    let stages = definition.stages().zip(&engines.stages);
+    let stages =
+        stages.map(|((stage, definition), engines)| (Some(&stage.name), definition, engines));
     let mut checks = Vec::new();
     let mut tried = Vec::new();
-    for ((stage, definition), engine) in definition.stages().zip(&engines.stages) {
-        let names: Vec<_> = engine.prices().into_iter().map(|(name, _)| name).collect();
-        if !tried.contains(&names) {
-            let found = check_engine(&definition, engine).await;
-            checks.extend(found.into_iter().map(|check| check.of_stage(&stage.name)));
-            tried.push(names);
+    for (stage, definition, engines) in own.into_iter().chain(stages).collect::<Vec<_>>() {
+        for (at, engine) in engines.asked().iter().enumerate() {
+            let names: Vec<_> = engine.prices().into_iter().map(|(name, _)| name).collect();
+            if !tried.contains(&names) {
+                let attempt = (at > 0).then(|| format!("attempt {}", at + 1));
+                let places = || stage.into_iter().chain(&attempt);
+                let found = check_engine(&definition, engine).await.into_iter();
+                checks.extend(
+                    found.map(|check| places().fold(check, |it, place| it.of_stage(place))),
+                );
+                tried.push(names);
+            }
         }
     }
     checks

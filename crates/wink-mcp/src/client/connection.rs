@@ -27,8 +27,15 @@ const MAX_ROUNDS: usize = 100;
 const STOPPED: &str = "cannot be reached, as the thread of its connection has stopped";
 
 /// Dropping the receiver cancels the call.
-type Reply = oneshot::Sender<Result<Value, String>>;
+type Reply = oneshot::Sender<Result<Value, CallError>>;
 type Call = (CallToolRequestParams, Caller, Reply);
+
+/// Why a call has no result, in words for a model.
+enum CallError {
+    Failed(String),
+    /// The server may have acted on it.
+    InDoubt(String),
+}
 
 /// A resource that lives for as long as a run is at work.
 #[derive(Default)]
@@ -91,7 +98,14 @@ impl Connection {
         let caller =
             Caller { tree: context.tree().to_owned(), active_run: active_run.unwrap_or_default() };
         _ = self.calls.send((params, caller, reply));
-        answer.await.map_err(|_| format!("The server {STOPPED}."))?
+        let stopped = |_| Err(CallError::InDoubt(format!("The server {STOPPED}.")));
+        answer.await.unwrap_or_else(stopped).map_err(|error| match error {
+            CallError::Failed(message) => message,
+            CallError::InDoubt(message) => {
+                context.report_doubt();
+                message
+            }
+        })
     }
 }
 
@@ -197,7 +211,7 @@ impl Link {
         &self,
         mut params: CallToolRequestParams,
         reply: &mut Reply,
-    ) -> Option<Result<Value, String>> {
+    ) -> Option<Result<Value, CallError>> {
         for _ in 0..MAX_ROUNDS {
             let result = match Box::pin(self.call(params.clone(), reply)).await? {
                 Ok(result) if result["resultType"].as_str().is_some_and(|it| it != "complete") => {
@@ -212,9 +226,9 @@ impl Link {
             }
         }
         let name = &self.client.name;
-        Some(Err(format!(
+        Some(Err(CallError::Failed(format!(
             "The server `{name}` did not finish the call: it needs input that cannot be given here."
-        )))
+        ))))
     }
 
     /// `None` if the caller has gone.
@@ -222,14 +236,15 @@ impl Link {
         &self,
         params: CallToolRequestParams,
         reply: &mut Reply,
-    ) -> Option<Result<Value, String>> {
+    ) -> Option<Result<Value, CallError>> {
         let name = &self.client.name;
         // This goes on without the caller, or a short timeout would never let a server start.
         let session = match (!reply.is_closed()).then(|| self.session())?.await {
             Ok(_) if reply.is_closed() => return None,
             Ok(session) => session,
             Err(why) => {
-                return Some(Err(format!("The call was not sent: the server `{name}` {why}")));
+                let message = format!("The call was not sent: the server `{name}` {why}");
+                return Some(Err(CallError::Failed(message)));
             }
         };
         let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
@@ -252,7 +267,7 @@ impl Link {
     }
 
     /// Retires `session` if `error` shows it to be lost, and words the error for a model.
-    async fn failed(&self, session: Arc<Session>, error: &ServiceError) -> String {
+    async fn failed(&self, session: Arc<Session>, error: &ServiceError) -> CallError {
         let is_broken =
             matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_));
         let ending = session.ending();
@@ -269,14 +284,16 @@ impl Link {
         let name = &self.client.name;
         let cause = self.client.secrets.quote_tail(&fault::in_request(error));
         match error {
-            ServiceError::McpError(_) => format!("The server `{name}` failed the call: {cause}"),
-            _ if fault::is_undelivered(error) => {
-                format!("The call did not reach the server `{name}`: {cause}.")
+            ServiceError::McpError(_) => {
+                CallError::Failed(format!("The server `{name}` failed the call: {cause}"))
             }
-            _ => format!(
+            _ if fault::is_undelivered(error) => {
+                CallError::Failed(format!("The call did not reach the server `{name}`: {cause}."))
+            }
+            _ => CallError::InDoubt(format!(
                 "No result came from the server `{name}`: {cause}. The call may or may not have \
                  taken effect, and was not sent again. Check before you repeat it.{report}"
-            ),
+            )),
         }
     }
 }

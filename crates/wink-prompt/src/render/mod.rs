@@ -38,6 +38,11 @@ pub struct Bound {
 }
 
 impl Bound {
+    /// The prompt's namespace and key, joined by `/`.
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.tree.ns, self.tree.key)
+    }
+
     pub(crate) fn new(tree: Arc<Tree>, params: impl Serialize) -> Result<Self, ParamError> {
         let given = to_values(params)?;
         if let Some(name) = given.keys().find(|name| !tree.params.contains(*name)) {

@@ -174,6 +174,12 @@ impl Context {
         self.0.report.lock().has_failed = true;
     }
 
+    /// Says that the call, though it fails, may have had its effect on the outside world. A
+    /// [deferred](wink_core::Effect::Deferred) call is then not tried again.
+    pub fn report_doubt(&self) {
+        self.0.report.lock().is_in_doubt = true;
+    }
+
     /// A name that a run shares with its helpers and stages, and with no other run.
     pub fn tree(&self) -> &str {
         &self.0.tree
@@ -273,11 +279,14 @@ impl ContextBuilder {
 /// What a tool has said of a call, beside its result.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct CallReport {
     /// See [`Context::report_child`].
     pub child: Option<RunId>,
     /// See [`Context::report_failure`].
     pub has_failed: bool,
+    /// See [`Context::report_doubt`].
+    pub is_in_doubt: bool,
     /// See [`Context::report_test`].
     pub has_tested: bool,
     /// See [`Context::keep_result_unstored`].

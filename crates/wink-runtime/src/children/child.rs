@@ -14,7 +14,7 @@ use wink_session::events::{ModelReplied, PromptRendered, Resumed, Retry, ToolInv
 
 use super::{ChildEvent, ChildProgress, DriverCommand, Parent};
 use crate::gateway::panic_message;
-use crate::journal::ChildSpent;
+use crate::journal::{CheckFinished, ChildSpent};
 use crate::run::{ParentLink, Role};
 use crate::{Agent, Decision, ErrorDetail, ErrorKind, IfStored, InputHandler, Outcome, Pending};
 use crate::{Result, Run, RunError, Runner, StartError, Status};
@@ -108,21 +108,30 @@ impl Parent {
     pub async fn run_stage<O: Send + 'static>(
         &self,
         mut spec: ChildSpec<'_>,
-        run: Run<O>,
+        mut run: Run<O>,
     ) -> Result<Outcome<O>> {
         if let Some(replay) = &self.0.replay {
             spec.id =
                 replay.check_stage(self, &spec, run.agent().erased(), run.options.turn).await?;
         }
+        // What the flow's checks found holds only for the files that they saw.
+        let note = self.registry().baseline_note.clone();
+        if note.is_some()
+            && !run.agent.has_checks()
+            && spec.files.staged() == self.0.first_files.staged()
+        {
+            let told = CheckFinished { events: Vec::new(), is_baseline: true, note };
+            run.options.baseline = Some(Arc::new(told));
+        }
         let role = Role::Stage(self.link(&spec));
         self.run_child(spec, role, run).await
     }
 
-    fn link(&self, spec: &ChildSpec<'_>) -> ParentLink {
+    pub(super) fn link(&self, spec: &ChildSpec<'_>) -> ParentLink {
         ParentLink { parent: self.clone(), name: spec.name.to_owned() }
     }
 
-    async fn run_child<O: Send + 'static>(
+    pub(super) async fn run_child<O: Send + 'static>(
         &self,
         spec: ChildSpec<'_>,
         role: Role,
@@ -132,7 +141,10 @@ impl Parent {
             let message = format!("runs are nested more than {MAX_DEPTH} deep");
             return Err(RunError::new(ErrorKind::Flow, message));
         }
-        let if_stored = self.admit(&spec.id)?;
+        let mut if_stored = self.admit(&spec.id)?;
+        if run.options.if_stored == IfStored::GiveOutcome {
+            if_stored = IfStored::GiveOutcome;
+        }
         let progress = self.reporter(&spec);
         run.options.role = role;
         // Whoever holds the parent has the right to its children.

@@ -31,24 +31,27 @@
 //! }
 //! ```
 
+mod attempt;
 mod child;
 mod events;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use crate::DeferredCall;
 use futures_channel::mpsc::UnboundedSender;
 use futures_channel::oneshot;
 use futures_util::future::Shared;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Map, Value, json};
 use wink_core::{BoxFuture, Budget, Digest, Limits, RunId, Timestamp};
-use wink_fs::{ChangeSet, Manifest, Workspace};
+use wink_fs::{ChangeSet, Workspace};
 use wink_prompt::overrides::OverrideError;
 use wink_prompt::resources::{Resources, Scope};
 use wink_prompt::{Bound, Policy, Question};
-use wink_session::Subscribers;
+use wink_session::{StoredEvent, Subscribers};
 
+pub use self::attempt::AttemptSpec;
 pub use self::child::{ChildSpec, HelperSpec};
 pub use self::events::{ChildEvent, ChildProgress};
 use crate::journal::{ChildSpent, FlowNoted, ModelConsulted};
@@ -89,6 +92,8 @@ pub(crate) struct ParentState {
     /// Its model and its store, without its subscribers.
     pub(crate) runner: Runner,
     pub(crate) helper: Agent,
+    /// Its definition as each attempt runs it, if it makes several.
+    pub(crate) attempt: Option<Agent<Value>>,
     pub(crate) prompt: Bound,
     pub(crate) first_files: Workspace,
     pub(crate) policies: Vec<Arc<dyn Policy>>,
@@ -129,6 +134,18 @@ pub(crate) struct ChildRegistry {
     pub(crate) is_dismissing: bool,
     /// Why the run cannot go on for now.
     pub(crate) halt: Option<RunError>,
+    /// What a flow's baseline found, in words for a model.
+    pub(crate) baseline_note: Option<String>,
+    pub(crate) kept: Kept,
+}
+
+/// What a flow's result takes over from its children, apart from files.
+#[derive(Default)]
+pub(crate) struct Kept {
+    pub(crate) events: Vec<StoredEvent>,
+    /// Those that reach only log slices.
+    pub(crate) logged: Vec<StoredEvent>,
+    pub(crate) winner: Option<RunId>,
 }
 
 impl Parent {
@@ -231,9 +248,19 @@ impl Parent {
     ///
     /// Fails if the attempt is over.
     pub async fn note(&self, name: &str, value: Value, is_intent: bool) -> Result<()> {
-        let noted =
-            FlowNoted { name: name.to_owned(), value, is_intent, changes: Manifest::default() };
+        let noted = FlowNoted { is_intent, ..FlowNoted::new(name, value) };
         self.request(|reply| DriverCommand::Note(Box::new(noted), reply)).await
+    }
+
+    /// Makes `calls`, which a stage has queued, the flow's own once it completes.
+    ///
+    /// # Errors
+    ///
+    /// Fails if one does not serialize.
+    pub fn keep_deferred(&self, calls: &[DeferredCall]) -> Result<()> {
+        let events: Result<Vec<_>, _> = calls.iter().map(StoredEvent::of).collect();
+        self.registry().kept.events.extend(events?);
+        Ok(())
     }
 
     /// Asks a person `question`, or else to approve what `about` describes.

@@ -20,10 +20,11 @@ impl Driver<'_> {
     pub(crate) async fn begin(&mut self, mut started: RunStarted, files: ChangeSet) -> Begun {
         let chooses_chapters = self.rules.chooses_chapters;
         let message = self.first_message();
-        started.message = message.clone().filter(|_| chooses_chapters);
+        let is_flow = matches!(self.engine, Engine::Flow);
+        started.message = message.clone().filter(|_| chooses_chapters || is_flow);
         let mut entries = vec![Entry::RunStarted(Box::new(started))];
         let mut events = self.state.session.begin();
-        if !chooses_chapters && !matches!(self.engine, Engine::Flow) {
+        if !chooses_chapters && !is_flow {
             entries.extend(self.opening(&mut events, message.clone())?);
         }
         let at = Some(self.journal.summary().started_at);
@@ -32,7 +33,7 @@ impl Driver<'_> {
                 .record_first(Update { entries, files, staged: Some(events.into()), at })
                 .await?
             {
-                Ok(()) if chooses_chapters => Box::pin(self.open_chosen(message)).await,
+                Ok(()) if chooses_chapters && !is_flow => Box::pin(self.open_chosen(message)).await,
                 recorded => recorded,
             },
         )

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use tracing::Instrument;
-use wink_core::Effect::{Delegating, ReadOnly, Transactional};
+use wink_core::Effect::{Deferred, Delegating, ReadOnly, Transactional};
 use wink_core::{Clock, Content, Digest, Effect, ToolCall};
 use wink_fs::ChangeSet;
 use wink_prompt::{CallReport, Context, ToolError};
@@ -131,7 +131,9 @@ impl Driver<'_> {
     async fn start(&mut self, index: usize, call: &ToolCall, effect: Effect) -> Result<String> {
         let key = match self.state.machine.intent().filter(|intent| intent.index == index) {
             Some(retried) => retried.idempotency_key.clone(),
-            None if matches!(effect, ReadOnly | Transactional | Delegating) => self.key(index),
+            None if matches!(effect, ReadOnly | Transactional | Delegating | Deferred) => {
+                self.key(index)
+            }
             None => {
                 // A power cut may lose this step, and its successor must not reuse the key for
                 // another call.

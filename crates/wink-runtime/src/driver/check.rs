@@ -1,19 +1,54 @@
-//! Putting valid output to the completion checks.
+//! The completion checks: on the untouched files, and on valid output.
 
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
 use serde_json::Value;
-use wink_prompt::{Claim, Completion};
+use wink_prompt::{Claim, Completion, Context};
 
 use super::{ContextGuard, Driver, Update};
 use crate::gateway::panic_message;
 use crate::journal::{CheckFinished, Entry};
-use crate::{ErrorKind, Result, RunError};
+use crate::{ErrorKind, Result, RunError, RunKind};
 
 impl Driver<'_> {
+    /// Whether to [take the baseline](Self::take_baseline) before the next request. A client to which
+    /// tools are served is not kept waiting, so its run takes it at the end.
+    pub(super) fn needs_baseline(&self) -> bool {
+        let machine = &self.state.machine;
+        machine.steps() == 0
+            && !machine.has_baseline()
+            && (self.options.baseline.is_some() || !self.completion.is_empty())
+            && self.journal.summary().kind != RunKind::Served
+    }
+
+    /// Has the checks look at the files that the run began with, unless its parent has done so.
+    pub(super) async fn take_baseline(&mut self) -> Result<()> {
+        if let Some(inherited) = &self.options.baseline {
+            return Ok(self.record(Entry::CheckFinished(CheckFinished::clone(inherited))).await?);
+        }
+        let checks = self.completion;
+        let context = self.context_on(&self.state.first_files, self.key("baseline"), None);
+        let open = ContextGuard(context.build());
+        let looked = AssertUnwindSafe(async { checks.baseline(open.0.clone()).await });
+        let found = match self.await_serving_commands(looked.catch_unwind()).await? {
+            Ok(found) => found.map_err(|why| why.to_string()),
+            Err(panic) => Err(format!("a completion check panicked: {}", panic_message(&*panic))),
+        };
+        // Once the work is done, only the checks on that work decide.
+        let found = if self.state.machine.steps() == 0 { found } else { Ok(None) };
+        let note = found.clone().unwrap_or_default();
+        let finished = CheckFinished { events: Vec::new(), is_baseline: found.is_ok(), note };
+        self.record_check(finished, open.0.clone()).await?;
+        found.map(drop).map_err(|why| RunError::new(ErrorKind::Blocked, why))
+    }
+
     /// A flow has no model to send back, so whatever is left fails it.
     pub(super) async fn check_flow(&mut self, output: Value) -> Result<Value> {
+        // The winner has passed these checks, on the same files.
+        if self.journal.summary().winner.is_some() {
+            return Ok(output);
+        }
         match self.check(&output).await? {
             Some(left) => Err(RunError::new(ErrorKind::Incomplete, format!("not done: {left}"))),
             None => Ok(output),
@@ -26,20 +61,15 @@ impl Driver<'_> {
         if checks.is_empty() {
             return Ok(None);
         }
+        if !self.state.machine.has_baseline() {
+            self.take_baseline().await?;
+        }
         let open = ContextGuard(self.context(self.key("done"), None).build());
         let claim = Claim::new(output.clone(), open.0.clone());
         let verdict = self
             .await_serving_commands(AssertUnwindSafe(checks.check(claim)).catch_unwind())
             .await?;
-
-        let (mut logged, _) = open.0.clone().finish();
-        logged.roll_back();
-        if logged.events().len() > 0 {
-            let events = logged.events().cloned().collect();
-            let entries = vec![Entry::CheckFinished(CheckFinished { events })];
-            let update = Update { entries, staged: Some(logged.into()), ..Update::default() };
-            Box::pin(self.record(update)).await?;
-        }
+        self.record_check(CheckFinished::default(), open.0.clone()).await?;
         match verdict {
             Ok(Err(left)) if left.is_blocked() => {
                 Err(RunError::new(ErrorKind::Blocked, format!("not done: {left}")))
@@ -49,5 +79,18 @@ impl Driver<'_> {
                 Ok(Some(format!("A completion check panicked: {}.", panic_message(&*panic))))
             }
         }
+    }
+
+    /// Journals `finished` with what the checks logged in `context`, if there is anything to keep.
+    async fn record_check(&mut self, mut finished: CheckFinished, context: Context) -> Result<()> {
+        let (mut logged, _) = context.finish();
+        logged.roll_back();
+        finished.events = logged.events().cloned().collect();
+        if finished.events.is_empty() && finished.note.is_none() {
+            return Ok(());
+        }
+        let entries = vec![Entry::CheckFinished(finished)];
+        let update = Update { entries, staged: Some(logged.into()), ..Update::default() };
+        Ok(Box::pin(self.record(update)).await?)
     }
 }

@@ -1,26 +1,19 @@
 //! A run's children, and the commands that they and its tools send to the driver.
 
-use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_channel::oneshot;
+use futures_util::StreamExt;
 use futures_util::future::{Either, select};
-use futures_util::{FutureExt, StreamExt};
-use serde_json::Value;
 use tokio::task::JoinSet;
-use wink_fs::ChangeSet;
 
-use super::{Driver, Update};
+use super::Driver;
 use crate::catalogue::list_children;
-use crate::children::{DriverCommand, FlowFunction, Parent};
-use crate::gateway::panic_message;
+use crate::children::{DriverCommand, Parent};
 use crate::journal::{ChildSpent, Entry, FlowNoted};
-use crate::{ErrorKind, ReadError, Result, RunError, cancel};
-
-/// The note that holds a flow's output and its file changes. Only a rerun that completes has any.
-const RESULT: &str = "result";
+use crate::{Result, RunError, cancel};
 
 /// How long a run's journal may stay silent while its children work. A kill loses so much working time.
 const LONGEST_SILENCE: Duration = Duration::from_secs(1);
@@ -60,7 +53,7 @@ impl Driver<'_> {
             DriverCommand::Spent(spent) => self.count(spent).await?,
             DriverCommand::Ask(request, reply) => _ = reply.send(self.relay(*request).await?),
             DriverCommand::Note(note, reply) => {
-                self.note(*note, ChangeSet::default()).await?;
+                self.note(note).await?;
                 _ = reply.send(());
             }
             DriverCommand::Start(child) => {
@@ -110,7 +103,7 @@ impl Driver<'_> {
     /// Finds the children of earlier attempts, and charges what they spent before a crash.
     pub(super) async fn recall_children(&mut self) -> Result<()> {
         let Some(parent) = self.parent() else { return Ok(()) };
-        let found = list_children(self.journal.store(), parent.id()).await.map_err(unreadable)?;
+        let found = list_children(self.journal.store(), parent.id()).await?;
         for child in &found {
             let spent = ChildSpent::of(child);
             let more = spent.since(self.journal.ledger.children.get(&child.id));
@@ -128,7 +121,7 @@ impl Driver<'_> {
     }
 
     /// Cancels those of them that are unfinished, and that nothing has come back for.
-    async fn cancel_leftovers(&mut self, parent: &Parent) -> Result<()> {
+    pub(super) async fn cancel_leftovers(&mut self, parent: &Parent) -> Result<()> {
         let left: Vec<_> = {
             let registry = parent.registry();
             let unfinished = registry.earlier.iter().filter(|(_, is_finished)| !**is_finished);
@@ -136,7 +129,7 @@ impl Driver<'_> {
             ids.filter(|id| !registry.started.contains(*id)).cloned().collect()
         };
         for id in left {
-            cancel(self.journal.store(), &id).await.map_err(unreadable)?;
+            cancel(self.journal.store(), &id).await?;
         }
         Ok(())
     }
@@ -152,60 +145,18 @@ impl Driver<'_> {
         settled
     }
 
-    fn parent(&self) -> Option<Parent> {
+    pub(super) fn parent(&self) -> Option<Parent> {
         self.children.as_ref().map(|children| children.parent.clone())
     }
 
-    async fn note(&mut self, noted: FlowNoted, files: ChangeSet) -> Result<()> {
+    async fn note(&mut self, noted: Box<FlowNoted>) -> Result<()> {
         let name = noted.name.clone();
         let value = noted.value.clone();
-        let entries = vec![Entry::FlowNoted(Box::new(noted))];
-        self.record(Update { entries, files, ..Update::default() }).await?;
+        self.record(Entry::FlowNoted(noted)).await?;
         if let Some(children) = &self.children {
             children.parent.registry().notes.insert(name, value);
         }
         Ok(())
-    }
-
-    /// Runs a flow, whose output `read` must accept. Its children finish even if it has given up, so
-    /// that their work is not lost.
-    pub(crate) async fn run_flow(
-        &mut self,
-        function: &dyn FlowFunction,
-        read: impl FnOnce(&Value) -> Result<()>,
-    ) -> Result<Value> {
-        let unready = || RunError::new(ErrorKind::Flow, "the flow is not set up");
-        let parent = self.parent().ok_or_else(unready)?;
-        let resources = self.resources.clone();
-        if let Some(output) = parent.read_note(RESULT) {
-            read(&output)?;
-            return self.check_flow(output).await;
-        }
-        let called = async { function.call(parent.clone(), resources).await };
-        let result = self.await_serving_commands(AssertUnwindSafe(called).catch_unwind()).await?;
-        let result = result.unwrap_or_else(|panic| {
-            let message = format!("the flow panicked: {}", panic_message(&*panic));
-            Err(RunError::new(ErrorKind::Flow, message))
-        });
-        self.outlive_children().await?;
-        let (output, files) = match (result, self.take_halt()) {
-            // A failure is not put off by another stage's question, and names its stage.
-            (Err(error), Some(halt)) if [ErrorKind::Waiting, error.kind].contains(&halt.kind) => {
-                let detail = error.detail.or(halt.detail);
-                Err(error.with_detail(detail))
-            }
-            (_, Some(halt)) => Err(halt),
-            (result, None) => result,
-        }?;
-        read(&output)?;
-        self.cancel_leftovers(&parent).await?;
-        if files.changes_files() {
-            let name = RESULT.to_owned();
-            let value = output.clone();
-            let changes = files.manifest();
-            self.note(FlowNoted { name, value, is_intent: false, changes }, files).await?;
-        }
-        self.check_flow(output).await
     }
 
     pub(super) async fn outlive_children(&mut self) -> Result<()> {
@@ -260,12 +211,5 @@ impl Driver<'_> {
         let is_carried = |name: &String| !self.gateway.is_built_in(name);
         children.parent.registry().tools =
             names.filter(is_allowed).filter(is_carried).collect::<Arc<_>>();
-    }
-}
-
-fn unreadable(error: ReadError) -> RunError {
-    match error {
-        ReadError::Store(error) => error.into(),
-        other => RunError::new(ErrorKind::Store, other.to_string()),
     }
 }

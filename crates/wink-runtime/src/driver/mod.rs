@@ -8,6 +8,7 @@ mod calls;
 mod check;
 mod children;
 mod commit;
+mod flow;
 mod input;
 
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 use futures_channel::mpsc::UnboundedReceiver;
 use serde_json::Value;
 use wink_core::{Clock, Content, Timestamp};
-use wink_fs::{ChangeSet, Uncommitted};
+use wink_fs::{ChangeSet, Uncommitted, Workspace};
 use wink_journal::StoreError;
 use wink_prompt::resources::Scope;
 use wink_prompt::{Checks, Context, ContextBuilder, OutputError};
@@ -155,7 +156,12 @@ impl Driver<'_> {
             Action::Ask | Action::Call if self.options.is_told_to_pause() => {
                 return Err(RunError::new(ErrorKind::Interrupted, "the run was interrupted"));
             }
-            Action::Ask => self.ask().await?,
+            Action::Ask => {
+                if self.needs_baseline() {
+                    Box::pin(self.take_baseline()).await?;
+                }
+                self.ask().await?;
+            }
             // Boxed, as a run spends its time waiting for the model, and should be small then.
             Action::Call => Box::pin(self.call()).await?,
             Action::Tell(message) => Box::pin(self.tell(message)).await?,
@@ -230,7 +236,12 @@ impl Driver<'_> {
 
     /// A context on the current state, for the call at `index` or for the run itself.
     fn context(&self, key: String, index: Option<usize>) -> ContextBuilder {
-        Context::builder(&self.state.session, &self.state.workspace)
+        self.context_on(&self.state.workspace, key, index)
+    }
+
+    /// The same, on other `files`.
+    fn context_on(&self, files: &Workspace, key: String, index: Option<usize>) -> ContextBuilder {
+        Context::builder(&self.state.session, files)
             .call(self.journal.summary().id.clone(), key)
             .tree(self.tree())
             .spawn_blocking(|job| drop(tokio::task::spawn_blocking(job)))

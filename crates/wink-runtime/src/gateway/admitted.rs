@@ -8,13 +8,13 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{Either, select};
 use serde_json::Value;
-use wink_core::{Clock, Content, Part};
+use wink_core::{Clock, Content, Effect, Part};
 use wink_fs::{ChangeSet, Workspace};
 use wink_prompt::{Ask, Context, Denial, Policy, Proposal, Question, Tool, ToolError};
 use wink_session::Snapshot;
 
 use super::{CallContext, Refused};
-use crate::{Refusal, wording};
+use crate::{DeferredCall, Refusal, wording};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
 /// The most text that one result may put in the conversation.
@@ -91,28 +91,41 @@ impl<'a> Admitted<'a> {
         }
     }
 
-    /// Runs the tool. A panic or a timeout is an ordinary failure.
+    /// Runs the tool, or queues the call if the tool is deferred.
     pub(crate) async fn run(
         &mut self,
         context: Context,
         clock: &dyn Clock,
     ) -> Result<Content, ToolError> {
-        let tool = self.tool;
         let arguments = self.arguments.take();
-        let limit = tool.timeout().unwrap_or(DEFAULT_TIMEOUT);
-        // Both start at their first poll, so a call that is ready at once sets no timer.
-        let call = pin!(
-            AssertUnwindSafe(async { tool.call(arguments, context.clone()).await }).catch_unwind()
-        );
-        let timeout = pin!(async { clock.sleep(limit).await });
-        match select(call, timeout).await {
-            Either::Left((Ok(result), _)) => Ok(result?.content().clone()),
-            Either::Left((Err(panic), _)) => {
-                Err(ToolError::new(wording::panicked(panic_message(&*panic), tool.effect())))
-            }
-            Either::Right(_) => Err(ToolError::new(wording::timed_out(limit, tool.effect()))),
+        if self.tool.effect() == Effect::Deferred {
+            context.dispatch(DeferredCall::new(self.tool.spec().name(), arguments, &context)?)?;
+            return Ok(wording::QUEUED.into());
         }
+        call_guarded(self.tool, arguments, &context, clock).await
     }
+}
+
+/// Calls `tool`. A panic or a timeout is an ordinary failure.
+pub(crate) async fn call_guarded(
+    tool: &dyn Tool,
+    arguments: Value,
+    context: &Context,
+    clock: &dyn Clock,
+) -> Result<Content, ToolError> {
+    let limit = tool.timeout().unwrap_or(DEFAULT_TIMEOUT);
+    // Both start at their first poll, so a call that is ready at once sets no timer.
+    let call = pin!(
+        AssertUnwindSafe(async { tool.call(arguments, context.clone()).await }).catch_unwind()
+    );
+    let timeout = pin!(async { clock.sleep(limit).await });
+    let message = match select(call, timeout).await {
+        Either::Left((Ok(result), _)) => return Ok(result?.content().clone()),
+        Either::Left((Err(panic), _)) => wording::panicked(panic_message(&*panic), tool.effect()),
+        Either::Right(_) => wording::timed_out(limit, tool.effect()),
+    };
+    context.report_doubt();
+    Err(ToolError::new(message))
 }
 
 pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {

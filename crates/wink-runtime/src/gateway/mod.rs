@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use wink_core::{BoxError, Effect, ToolCall, ToolSpec};
 use wink_fs::Workspace;
 use wink_internal::schema::{Validator, Violation};
-use wink_prompt::{Disclosure, GuardedTool, Policy};
+use wink_prompt::{Disclosure, GuardedTool, Policy, Tool};
 use wink_session::Snapshot;
 
-pub(crate) use self::admitted::{Admitted, capped, panic_message};
+pub(crate) use self::admitted::{Admitted, call_guarded, capped, panic_message};
 use crate::arguments::fit;
 use crate::{Refusal, SchemaError, wording};
 
@@ -157,6 +157,15 @@ impl Gateway {
             Refused::new(Refusal::InvalidArguments, message)
         })?;
         Admitted::by(self.policies(call, of_run).collect(), tool, arguments, call_context)
+    }
+
+    /// The deferred tool `name`, if `arguments` fit it. The error continues "the call …".
+    pub(crate) fn deferred(&self, name: &str, arguments: &Value) -> Result<&dyn Tool, String> {
+        let compiled = self.0.get(name).filter(|it| it.guarded.tool().effect() == Effect::Deferred);
+        let compiled = compiled.ok_or("names no deferred tool of the agent")?;
+        let validator = compiled.validator().map_err(|fault| fault.to_string())?;
+        validator.check(arguments).map_err(|fault| format!("no longer fits its tool ({fault})"))?;
+        Ok(compiled.guarded.tool())
     }
 
     /// The tool `name` if it can be called now, or else the section that hides it, if one does.

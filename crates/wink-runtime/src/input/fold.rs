@@ -80,6 +80,10 @@ impl Inputs {
         self.asked.iter().filter(|asked| asked.decision.is_none()).map(|asked| &asked.request)
     }
 
+    pub(crate) fn decided(&self) -> impl Iterator<Item = (&Pending, &Decision)> {
+        self.asked.iter().filter_map(|asked| Some((&asked.request, asked.decision.as_ref()?)))
+    }
+
     /// What has been asked about the call at `index`, and not decided.
     pub(crate) fn open(&self, index: usize) -> Option<&Pending> {
         let open =

@@ -7,6 +7,7 @@ use serde_json::Value;
 use wink_core::{RunId, Usage};
 use wink_fs::Manifest;
 use wink_prompt::Narrowing;
+use wink_session::StoredEvent;
 
 use crate::summary::is_zero;
 use crate::{ErrorKind, Summary};
@@ -69,7 +70,7 @@ impl ChildSpent {
 }
 
 /// Something that a flow's function must find again when it is rerun.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct FlowNoted {
     pub(crate) name: String,
     pub(crate) value: Value,
@@ -79,4 +80,16 @@ pub(crate) struct FlowNoted {
     /// The flow's file changes, in the note of its result.
     #[serde(default, skip_serializing_if = "Manifest::is_empty")]
     pub(crate) changes: Manifest,
+    /// The events that it takes over from its children, in that note too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) events: Vec<StoredEvent>,
+    /// The attempt whose result this is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) winner: Option<RunId>,
+}
+
+impl FlowNoted {
+    pub(crate) fn new(name: impl Into<String>, value: Value) -> Self {
+        Self { name: name.into(), value, ..Self::default() }
+    }
 }

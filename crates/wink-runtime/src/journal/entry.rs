@@ -44,6 +44,7 @@ impl Entry {
             Self::PromptRendered(prompt) => (&prompt.events, true),
             Self::ToolFinished(finished) => (&finished.events, finished.ok),
             Self::CheckFinished(checked) => (&checked.events, false),
+            Self::FlowNoted(noted) => (&noted.events, true),
             _ => return None,
         };
         (!events.is_empty()).then_some((events, ok))
@@ -63,7 +64,8 @@ pub(crate) struct RunStarted {
     /// The files that were staged already.
     #[serde(default, skip_serializing_if = "Manifest::is_empty")]
     pub(crate) changes: Manifest,
-    /// The caller's first message, if the model has to choose chapters before it can be added.
+    /// The caller's first message, if it is for the run's attempts, or if the model has to choose
+    /// chapters before it can be added.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) message: Option<Content>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -319,9 +321,15 @@ pub(crate) struct HistoryCompacted {
 }
 
 /// What the completion checks logged, whatever their verdict.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct CheckFinished {
     pub(crate) events: Vec<StoredEvent>,
+    /// Whether this is the run's baseline: the checks have looked at the untouched files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_baseline: bool,
+    /// What the model is told of that, at the end of its first message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) note: Option<String>,
 }
 
 /// The end of an attempt. A resumption may follow.

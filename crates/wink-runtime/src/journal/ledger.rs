@@ -108,6 +108,10 @@ impl Ledger {
                 }
                 summary.cost_usd = summary.cost_usd.zip(more.cost_usd).map(|(sum, usd)| sum + usd);
             }
+            Entry::FlowNoted(noted) if let Some(winner) = &noted.winner => {
+                self.summary.cut_short = self.children.get(winner).and_then(|it| it.cut_short);
+                self.summary.winner = Some(winner.clone());
+            }
             Entry::MessageAdded(message) => {
                 self.summary.cut_short = match message.purpose {
                     Purpose::OutOfSteps => Some(ErrorKind::Budget),
@@ -187,6 +191,7 @@ fn first_summary(id: RunId, started: &RunStarted, at: Timestamp) -> Summary {
         pending: Vec::new(),
         child_steps: 0,
         cut_short: None,
+        winner: None,
         unavailable_since: None,
         parent: started.child.as_ref().map(|origin| origin.parent.clone()),
         child: started.child.as_ref().map(|origin| origin.name.clone()),

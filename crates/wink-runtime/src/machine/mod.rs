@@ -20,6 +20,7 @@ use crate::journal::{Entry, ToolStarted};
 use crate::{ErrorKind, RunError};
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub(crate) struct Machine {
     window: Window,
     /// The tools that the caller's latest message allows, unless it allows all.
@@ -36,6 +37,7 @@ pub(crate) struct Machine {
     wants_answer: bool,
     /// Whether the next reply ends the run, whatever it holds.
     is_last_turn: bool,
+    has_baseline: bool,
     schema_shown: bool,
     /// How often invalid output has been sent back.
     repairs: u32,
@@ -114,6 +116,11 @@ impl Machine {
         !self.pending().is_empty() || !self.pieces.is_empty()
     }
 
+    /// Whether the checks have looked at the untouched files.
+    pub(crate) fn has_baseline(&self) -> bool {
+        self.has_baseline
+    }
+
     pub(crate) fn is_last_turn(&self) -> bool {
         self.is_last_turn
     }
@@ -183,12 +190,17 @@ impl Machine {
             Entry::InputRequested(asked) => {
                 self.questions.extend(asked.request.question.and(asked.index));
             }
+            Entry::CheckFinished(checked) => {
+                self.has_baseline |= checked.is_baseline;
+                if let Some(note) = checked.note.filter(|_| self.steps == 0) {
+                    self.window.add_to_unsent(note);
+                }
+            }
             Entry::RunStarted(_)
             | Entry::ModelConsulted(_)
             | Entry::InputGiven(_)
             | Entry::InputPostponed(_)
             | Entry::ChildSpent(_)
-            | Entry::CheckFinished(_)
             | Entry::FlowNoted(_) => {}
         }
     }

@@ -108,6 +108,25 @@ impl Window {
         self.history.push(message);
     }
 
+    /// Adds `text` to the caller's latest message, which no model has been sent yet.
+    pub(super) fn add_to_unsent(&mut self, text: String) {
+        let Some((Message::User(last), earlier)) = self.history.messages().split_last() else {
+            return;
+        };
+        self.bytes += text.len() as u64;
+        let longer = super::followed_by(last, text);
+        let mut history = History::new(self.history.instructions());
+        for message in earlier {
+            history.push(message.clone());
+        }
+        history.push(Message::User(longer.clone()));
+        self.history = history;
+        match &mut self.latest {
+            Some((_, latest)) => *latest = longer,
+            None => self.first = Some(longer),
+        }
+    }
+
     /// Takes the `usage` of a reply to the conversation as it stands.
     pub(super) fn measure(&mut self, usage: Option<Usage>) {
         self.measured = usage.map(|usage| (usage.total_input(), self.bytes)).or(self.measured);

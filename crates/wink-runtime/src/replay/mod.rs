@@ -140,8 +140,9 @@ fn visit<'a>(
         if agent.is_flow() && journal.ledger.summary.kind == RunKind::Flow {
             return flow::replay(store, &agent, journal, inherited, scope).await;
         }
-        if *id == scope.target || scope.is_inside && journal.ledger.summary.kind != RunKind::Harness
-        {
+        let kind = journal.ledger.summary.kind;
+        let is_compared = *id == scope.target || scope.is_inside && kind != RunKind::Harness;
+        if is_compared && kind != RunKind::Attempts {
             let compared = match journal.narrowing() {
                 Some(_) => compare::compare(&agent.helper(), policies, journal),
                 None => compare::compare(&agent, policies, journal),

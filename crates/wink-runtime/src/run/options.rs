@@ -9,10 +9,10 @@ use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
 use wink_prompt::{Bound, Narrowing, ParamError, Policy};
-use wink_session::{SessionError, Transaction};
+use wink_session::{SessionError, StoredEvent, Transaction};
 
 use crate::children::Parent;
-use crate::journal::ChildOrigin;
+use crate::journal::{CheckFinished, ChildOrigin};
 use crate::{ConversationHandle, InputHandler};
 
 type Seed = dyn Fn(&mut Transaction) -> Result<(), SessionError> + Send + Sync;
@@ -39,7 +39,7 @@ pub enum IfStored {
 pub(crate) enum Role {
     #[default]
     Root,
-    /// A stage of a flow.
+    /// A stage of a flow, or an attempt.
     Stage(ParentLink),
     /// A run of its parent's own definition, which gets a last turn after `last_step`.
     Helper { link: ParentLink, narrowing: Arc<Narrowing>, last_step: u32 },
@@ -60,7 +60,11 @@ pub(crate) struct Options {
     /// The params of a new run. Without them the run must be stored already.
     pub(super) bound: Option<Result<Bound, ParamError>>,
     pub(super) seeds: Vec<Arc<Seed>>,
-    pub(super) if_stored: IfStored,
+    /// The initial state of an attempt, which is its parent's and replaces all seeds.
+    pub(crate) initial_events: Option<Arc<[StoredEvent]>>,
+    /// The baseline that its parent has taken for it.
+    pub(crate) baseline: Option<Arc<CheckFinished>>,
+    pub(crate) if_stored: IfStored,
     pub(super) accepts_changes: bool,
     pub(super) takes_over: bool,
 

@@ -1,5 +1,6 @@
 //! Taking up a stored run: to go on with it, to give its result again, or to compact it.
 
+use crate::RunKind;
 use serde_json::{Value, json};
 use wink_core::{Content, Limits, RunId};
 use wink_fs::Workspace;
@@ -17,7 +18,7 @@ use crate::{ErrorDetail, ErrorKind, Outcome, RunError, StartError, Status, Summa
 
 type Result<T, E = StartError> = std::result::Result<T, E>;
 
-impl<O: Send> Run<O> {
+impl<O: Send + 'static> Run<O> {
     pub(super) async fn resume(&self, id: RunId) -> Result<Outcome<O>> {
         let mut claim = Claim::new(id.clone());
         claim.take_over = self.options.takes_over;
@@ -25,10 +26,16 @@ impl<O: Send> Run<O> {
         // The list is the run's own, so whoever resumes it need not know of it.
         let stored =
             writer.ledger.config.allowlist.clone().filter(|_| self.options.allowlist.is_none());
-        match stored {
-            Some(names) => self.clone().allow_tools(names).resume_claimed(writer, journal).await,
-            None => self.resume_claimed(writer, journal).await,
+        // A run that has begun on its own goes on that way.
+        let is_single = self.agent.makes_attempts() && journal.requests().next().is_some();
+        if stored.is_none() && !is_single {
+            return self.resume_claimed(writer, journal).await;
         }
+        let mut run = stored.into_iter().fold(self.clone(), Self::allow_tools);
+        if is_single {
+            run.agent = run.agent.without_attempts();
+        }
+        run.resume_claimed(writer, journal).await
     }
 
     async fn resume_claimed<'a>(
@@ -42,8 +49,13 @@ impl<O: Send> Run<O> {
         if let (Some(parent), None) = (summary.child_of(), options.parent()) {
             return Err(StartError::IsChild { run: id, parent: parent.clone() });
         }
-        let is_due = |turn| journal.requests().count() < turn as usize;
+        let makes_attempts = summary.kind == RunKind::Attempts;
+        let requests = journal.requests().count().max(makes_attempts.into());
+        let is_due = |turn| requests < turn as usize;
         let message = options.message.clone().filter(|_| options.turn.is_none_or(is_due));
+        if makes_attempts && message.is_some() {
+            return Err(StartError::MessageToAttempts(id));
+        }
         let parts = self.changes_since(&writer.ledger);
         if let Some(name) = self.other_param(&journal) {
             return Err(StartError::OtherParams { run: id, name: name.to_owned() });
@@ -159,7 +171,9 @@ impl<O> Run<O> {
     fn changes_since(&self, ledger: &Ledger) -> Vec<String> {
         let is_renamed = ledger.summary.agent != self.agent.name();
         let parts = self.agent.fingerprint.changes_since(&ledger.config.definition);
-        is_renamed.then_some("name").into_iter().chain(parts).map(str::to_owned).collect()
+        let is_single = ledger.summary.kind == RunKind::Attempts && !self.agent.makes_attempts();
+        let parts = is_renamed.then_some("name").into_iter().chain(parts);
+        parts.chain(is_single.then_some("attempts")).map(str::to_owned).collect()
     }
 
     fn reopen(&self, writer: &Writer<'_>) -> Result<Workspace> {

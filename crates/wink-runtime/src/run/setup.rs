@@ -19,7 +19,7 @@ use crate::driver::{ChildTasks, Driver, Engine};
 use crate::harness::ActiveHarness;
 use crate::{SessionConfig, StartError, Status, Summary};
 
-impl<O> Run<O> {
+impl<O: 'static> Run<O> {
     /// Gives `driver` what its calls need: tools that are ready, any harness or parent, and resources.
     pub(super) fn set_up(
         &self,
@@ -35,12 +35,14 @@ impl<O> Run<O> {
                 .map_err(StartError::Policy)?;
         }
         let mut resources = self.options.resources.clone();
-        if self.agent.is_flow() || self.agent.gateway.delegates() {
+        if self.agent.function().is_some() || self.agent.gateway.delegates() {
             let children = self.child_tasks(driver, is_resumed);
             resources = resources.instance(children.parent.clone());
             driver.children = Some(Box::new(children));
         }
-        if let Some(harness) = self.runner.harness.as_ref().filter(|_| !self.agent.is_flow()) {
+        if let Some(harness) =
+            self.runner.harness.as_ref().filter(|_| self.agent.function().is_none())
+        {
             let is_guarded = |name: &&str| {
                 let call = ToolCall::new("", *name, "");
                 let mut policies = driver.gateway.policies(&call, &self.options.policies);
@@ -72,7 +74,7 @@ impl<O> Run<O> {
         let (alive, ended) = oneshot::channel();
         let summary = driver.journal.summary();
         let state = &mut driver.state;
-        let first_files = state.first_files.take().unwrap_or_else(|| state.workspace.fork());
+        let first_files = state.first_files.fork();
         let commands = driver.meter.commands.clone();
         let mut parent =
             self.parent_state(summary, state.prompt.clone(), first_files, commands, ended);
@@ -105,7 +107,7 @@ impl<O> Run<O> {
         let own_subscribers = std::mem::replace(&mut runner.subscribers, Subscribers::new());
         let (flow_policies, stage_overrides) = match &self.agent.mode {
             Mode::Flow(_, overrides) => (self.agent.prompt().policies(), Arc::clone(overrides)),
-            // A helper has its parent's prompt, and so those policies already.
+            // A helper or an attempt has its parent's prompt, and so those policies already.
             _ => (&[][..], Arc::default()),
         };
         // A worker takes up a stopped run without being asked.
@@ -118,6 +120,7 @@ impl<O> Run<O> {
             started_at: summary.started_at,
             runner,
             helper: self.agent.helper(),
+            attempt: self.agent.makes_attempts().then(|| self.agent.erased().without_attempts()),
             prompt,
             first_files,
             policies: [&options.policies, flow_policies].concat(),

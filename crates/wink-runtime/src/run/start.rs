@@ -12,7 +12,6 @@ use wink_prompt::resources::Scope;
 use wink_prompt::{Bound, Fingerprint};
 
 use super::{IfStored, Role, Run};
-use crate::agent::Mode;
 use crate::driver::{Driver, Engine};
 use crate::interrupt::Interrupt;
 use crate::journal::{Ledger, RunConfig, RunStarted, Writer};
@@ -21,7 +20,7 @@ use crate::metered::Meter;
 use crate::state::State;
 use crate::{ErrorKind, Outcome, Result, RunError, RunKind, StartError, Status, Summary};
 
-impl<O: Send> Run<O> {
+impl<O: Send + 'static> Run<O> {
     pub(super) async fn execute(&self, id: RunId) -> Result<Outcome<O>, StartError> {
         self.check_allowed_tools()?;
         if self.agent.is_flow()
@@ -60,10 +59,14 @@ impl<O: Send> Run<O> {
         // A helper's prompt is its parent's, and has the profile that that began with.
         let is_helper = matches!(options.role, Role::Helper { .. });
         let profile = if is_helper { bound.profile() } else { self.runner.model.profile() };
-        let state = self.state(bound.with_profile(profile), workspace);
+        let mut state = self.state(bound.with_profile(profile), workspace);
+        let inherited = options.initial_events.as_deref();
+        state.session.replay(inherited.unwrap_or_default())?;
         let mut seeds = state.session.begin();
-        prompt.seed(&mut seeds, &state.workspace).map_err(StartError::Seed)?;
-        options.seeds.iter().try_for_each(|seed| seed(&mut seeds))?;
+        if inherited.is_none() {
+            prompt.seed(&mut seeds, &state.workspace).map_err(StartError::Seed)?;
+            options.seeds.iter().try_for_each(|seed| seed(&mut seeds))?;
+        }
         let limits = options.limits.as_ref().unwrap_or(self.agent.limits());
         let files = state.workspace.staged();
         let started = RunStarted {
@@ -71,7 +74,7 @@ impl<O: Send> Run<O> {
             key: prompt.key().to_owned(),
             params,
             config: self.config(limits, &state),
-            events: seeds.events().cloned().collect(),
+            events: inherited.into_iter().flatten().chain(seeds.events()).cloned().collect(),
             changes: files.manifest(),
             message: None,
             child: options.origin(),
@@ -97,16 +100,16 @@ impl<O: Send> Run<O> {
             output = Some(typed);
             Ok(json)
         };
-        let result = match (begun, &self.agent.mode) {
-            (Ok(()), Mode::Loop | Mode::Helper) => driver.drive(&mut read_output).await,
-            (Ok(()), Mode::Flow(function, _)) => {
+        let result = match (begun, self.agent.function()) {
+            (Ok(()), None) => driver.drive(&mut read_output).await,
+            (Ok(()), Some(function)) => {
                 let read = |json: &Value| {
                     let read = self.agent.prompt().output().read(json.clone());
                     output =
                         Some(read.map_err(|why| RunError::new(ErrorKind::Flow, why.to_string()))?);
                     Ok(())
                 };
-                Box::pin(driver.run_flow(function.as_ref(), read)).await
+                Box::pin(driver.run_flow(function, read)).await
             }
             (Err(error), _) => Err(error),
         };
@@ -139,19 +142,20 @@ impl<O> Run<O> {
     fn kind(&self) -> RunKind {
         match &self.runner.harness {
             _ if self.agent.is_flow() => RunKind::Flow,
+            _ if self.agent.makes_attempts() => RunKind::Attempts,
             Some(harness) => harness.kind(),
             None => RunKind::Model,
         }
     }
 
-    /// A flow costs only what its stages do.
+    /// A run with no conversation costs only what its children do.
     fn prices(&self) -> Prices {
-        if self.agent.is_flow() { Prices::new(0.0, 0.0) } else { self.runner.prices }
+        if self.kind().has_conversation() { self.runner.prices } else { Prices::new(0.0, 0.0) }
     }
 
     fn check_models(&self, needs_prices: bool) -> Result<(), StartError> {
         let runner = &self.runner;
-        let fallbacks = runner.fallbacks.iter().filter(|_| !self.agent.is_flow());
+        let fallbacks = runner.fallbacks.iter().filter(|_| self.kind().has_conversation());
         if runner.harness.is_some() && fallbacks.clone().next().is_some() {
             return Err(StartError::FallbackOnHarness);
         }
@@ -207,7 +211,7 @@ impl<O> Run<O> {
             completion: agent.completion(),
             rules: Rules { limits, step_limit, compacts, ..agent.rules(state.prompt.profile()) },
             resources: Scope::default(),
-            engine: if agent.is_flow() { Engine::Flow } else { Engine::Model },
+            engine: if agent.function().is_some() { Engine::Flow } else { Engine::Model },
             meter,
             commands,
             children: None,

@@ -4,15 +4,14 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 use wink_core::Digest;
-use wink_fs::{ChangeSet, FileChange, Manifest, Uncommitted};
-use wink_journal::{Claim, Store};
+use wink_fs::{ChangeSet, FileChange, Uncommitted};
+use wink_journal::Store;
 
 use super::StoredRun;
 use crate::ReadError;
-use crate::journal::{Entry, FlowNoted, Writer};
 
-/// The note that holds the digest and the paths of the changes that were last applied.
-pub(super) const APPLIED: &str = "wink.applied";
+/// The annotation that holds the digest and the paths of the changes that were last applied.
+pub(super) const APPLIED: &str = "applied";
 
 impl StoredRun {
     /// Whether it has no file changes, the host has them all, or they were
@@ -67,13 +66,7 @@ impl StoredRun {
         if !self.commits.iter().any(ChangeSet::changes_files) || self.applied == Some(self.mark()) {
             return Ok(());
         }
-        let (mut writer, _) = Writer::claim(store, Claim::new(self.summary.id.clone())).await?;
-        let name = APPLIED.to_owned();
-        let value = self.mark();
-        let note = FlowNoted { name, value, is_intent: false, changes: Manifest::default() };
-        // The run itself is no newer for it.
-        let at = writer.summary().updated_at;
-        Ok(writer.close(&[Entry::FlowNoted(Box::new(note))], at).await?)
+        self.annotate(store, APPLIED, self.mark()).await
     }
 
     fn mark(&self) -> Value {

@@ -1,19 +1,23 @@
 //! Reading a run back, with neither its definition nor its host folder.
 
+pub(crate) mod annotations;
 mod applied;
 mod steps;
+
+use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 use wink_core::{History, Limits, Message, Profile, Reply, RunId, Timestamp, ToolCall, ToolSpec};
 use wink_fs::{ChangeSet, Origin, Uncommitted, Workspace};
 use wink_journal::Store;
-use wink_session::{Reducers, Session, SessionError, Snapshot, StoredEvent};
+use wink_session::{Reducers, Session, SessionError, Snapshot, Stored, StoredEvent};
 
 pub use self::steps::{CallStatus, StoredCall, StoredReply};
 use crate::catalogue::listing;
+use crate::input::Inputs;
 use crate::journal::{Entry, Journal, Recorded, RunConfig, millis};
 use crate::machine::Machine;
-use crate::{ReadError, Summary};
+use crate::{Decision, Pending, ReadError, Summary};
 
 /// A run as its journal tells it.
 ///
@@ -30,6 +34,7 @@ use crate::{ReadError, Summary};
 pub struct StoredRun {
     summary: Summary,
     config: RunConfig,
+    inputs: Inputs,
     params: Map<String, Value>,
     latest_labels: Map<String, Value>,
     first_model: Option<String>,
@@ -43,11 +48,29 @@ pub struct StoredRun {
     calls: Vec<StoredCall>,
     changes: ChangeSet,
     commits: Vec<ChangeSet>,
+    /// How many of those it began with: none or one.
+    initial_commits: usize,
+    annotations: HashMap<String, Value>,
     applied: Option<Value>,
     /// The mark that a fork's parent had at the fork.
     inherited: Option<Value>,
-    /// Those of each record, and whether it committed.
-    events: Vec<(Vec<StoredEvent>, bool)>,
+    events: Vec<Dispatched>,
+}
+
+/// The events of one record.
+#[derive(Debug)]
+struct Dispatched {
+    step: u32,
+    events: Vec<StoredEvent>,
+    is_committed: bool,
+}
+
+impl Dispatched {
+    /// Those of type `E`. One that is malformed is left out.
+    fn of_type<E: Stored>(&self) -> impl Iterator<Item = E> {
+        let named = self.events.iter().filter(|event| event.name() == E::NAME);
+        named.filter_map(|event| serde_json::from_str(event.data().get()).ok())
+    }
 }
 
 impl StoredRun {
@@ -64,6 +87,7 @@ impl StoredRun {
         let mut run = Self {
             summary: if is_held { ledger.summary } else { ledger.summary.unheld() },
             config: std::sync::Arc::unwrap_or_clone(ledger.config),
+            inputs: ledger.inputs,
             params,
             latest_labels: Map::new(),
             first_model: None,
@@ -76,6 +100,8 @@ impl StoredRun {
             calls: Vec::new(),
             changes: ChangeSet::default(),
             commits: Vec::new(),
+            initial_commits: 0,
+            annotations: HashMap::new(),
             applied: None,
             inherited: None,
             events: Vec::new(),
@@ -94,6 +120,7 @@ impl StoredRun {
     fn apply(&mut self, Recorded { entry, files, at, .. }: Recorded, since: Timestamp) {
         let step = self.machine.steps();
         let position = self.transcript.len();
+        let mut rewritten = 0;
         let mut note = |step, request, reply: &Reply| {
             let reply = reply.clone();
             let elapsed_ms = millis(at.since(since));
@@ -112,9 +139,19 @@ impl StoredRun {
             (Entry::RunStarted(started), _) => {
                 self.latest_labels.clone_from(&started.config.labels);
                 self.ran_on(&started.config.model);
+                self.initial_commits = self.commits.len();
             }
-            (Entry::FlowNoted(note), _) if note.name == applied::APPLIED => {
+            (Entry::FlowNoted(note), _)
+                if note.name.strip_prefix(annotations::PREFIX) == Some(applied::APPLIED) =>
+            {
                 self.applied = Some(note.value.clone());
+            }
+            (Entry::FlowNoted(note), _) if note.name.starts_with(annotations::PREFIX) => {
+                self.annotations.insert(note.name.clone(), note.value.clone());
+            }
+            // Its note lengthens the latest message.
+            (Entry::CheckFinished(checked), _) if checked.note.is_some() => {
+                rewritten = usize::from(self.transcript.pop().is_some());
             }
             // Its parent may have been applied again since.
             (Entry::RunForked(_), _) => {
@@ -135,8 +172,12 @@ impl StoredRun {
             }
             _ => {}
         }
-        self.events.extend(entry.events().map(|(events, ok)| (events.to_vec(), ok)));
-        let known = self.history().messages().len();
+        self.events.extend(entry.events().map(|(events, is_committed)| Dispatched {
+            step,
+            events: events.to_vec(),
+            is_committed,
+        }));
+        let known = self.history().messages().len().saturating_sub(rewritten);
         self.machine.apply(entry);
         self.transcript
             .extend(self.machine.window().history().messages().iter().skip(known).cloned());
@@ -231,6 +272,34 @@ impl StoredRun {
         &self.commits
     }
 
+    /// The changes that were staged already when it began, as a stage has those of earlier stages.
+    pub fn initial_changes(&self) -> ChangeSet {
+        self.commits[..self.initial_commits].first().cloned().unwrap_or_default()
+    }
+
+    /// The file changes that it made itself, on top of its [initial ones](Self::initial_changes).
+    pub fn own_changes(&self) -> ChangeSet {
+        let files = Workspace::new();
+        self.commits[self.initial_commits..].iter().for_each(|commit| files.merge(commit));
+        files.changes().only(|_| true)
+    }
+
+    /// What a person has decided about calls that have yet to run, its children's included.
+    pub fn decisions(&self) -> impl Iterator<Item = (&Pending, &Decision)> {
+        self.inputs.decided()
+    }
+
+    /// The events of type `E` that stand, in order.
+    pub(crate) fn events<E: Stored>(&self) -> impl Iterator<Item = E> {
+        self.events.iter().filter(|record| record.is_committed).flat_map(Dispatched::of_type)
+    }
+
+    /// Every event of type `E`, also of a call that was rolled back, with the step that it belongs to.
+    /// Step 0 is before the first reply.
+    pub fn logged<E: Stored>(&self) -> impl Iterator<Item = (u32, E)> {
+        self.events.iter().flat_map(|record| record.of_type().map(|event| (record.step, event)))
+    }
+
     /// What `reducers` make of the events that its seeds, tools and checks dispatched. An event that
     /// has no reducer is in the slice of its own type.
     ///
@@ -238,11 +307,19 @@ impl StoredRun {
     ///
     /// Fails if a reducer refuses an event.
     pub fn state(&self, reducers: &Reducers) -> Result<Snapshot, SessionError> {
+        Ok(self.session(reducers)?.snapshot())
+    }
+
+    pub(crate) fn session(&self, reducers: &Reducers) -> Result<Session, SessionError> {
         let mut session = Session::new(reducers.clone());
-        for (events, ok) in &self.events {
-            if *ok { session.replay(events) } else { session.replay_rolled_back(events) }?;
+        for Dispatched { events, is_committed, .. } in &self.events {
+            if *is_committed {
+                session.replay(events)
+            } else {
+                session.replay_rolled_back(events)
+            }?;
         }
-        Ok(session.snapshot())
+        Ok(session)
     }
 
     /// Where its workspace came from, and so where its changes apply.

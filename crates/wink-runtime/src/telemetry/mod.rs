@@ -58,7 +58,7 @@ impl Telemetry {
         origin: Option<&ChildOrigin>,
     ) -> Operation {
         let (parent, name) = origin.map(|it| (it.parent.as_str(), it.name.as_str())).unzip();
-        if agent.is_flow() {
+        if agent.function().is_some() {
             return operation!(
                 self,
                 "invoke_workflow",

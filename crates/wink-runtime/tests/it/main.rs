@@ -6,6 +6,7 @@ mod compaction;
 mod context;
 mod conversation;
 mod crashes;
+mod deferred;
 mod disclosure;
 mod fallbacks;
 mod faulty;

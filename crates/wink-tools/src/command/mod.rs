@@ -212,6 +212,9 @@ impl Tool for HostCommand {
                 ),
             };
             context.report_failure();
+            if status.is_none_or(|status| status.code().is_none()) {
+                context.report_doubt();
+            }
             let stderr = stderr.to_string();
             let stdout = stdout.to_string();
             Err(with_streams(message, [("stderr", &stderr), ("stdout", &stdout)]).into())

@@ -133,6 +133,11 @@ impl Shell {
         Self { setup: Some(setup), ..self }
     }
 
+    /// Whether it has a [setup](Self::with_setup).
+    pub fn has_setup(&self) -> bool {
+        self.setup.is_some()
+    }
+
     /// Has commands run without any setup.
     pub fn without_setup(self) -> Self {
         Self { setup: None, ..self }
@@ -293,7 +298,8 @@ impl Shell {
         self.discovers && self.sandbox.runs_host_programs()
     }
 
-    fn has_host_network(&self) -> bool {
+    /// Whether commands share the host's network, and so its ports.
+    pub fn has_host_network(&self) -> bool {
         self.network || !self.sandbox.confines()
     }
 

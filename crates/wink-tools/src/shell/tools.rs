@@ -192,11 +192,11 @@ impl Tool for Sandboxed {
             if report.ending != Ending::Exited(0) {
                 context.report_failure();
             }
-            match report.ending {
-                Ending::Exited(_) => after_touching(&folder, report.to_string().into(), &context)
-                    .map(ToolOutput::new),
-                _ => Err(report.to_string().into()),
+            if !matches!(report.ending, Ending::Exited(_)) {
+                context.report_doubt();
+                return Err(report.to_string().into());
             }
+            after_touching(&folder, report.to_string().into(), &context).map(ToolOutput::new)
         })
     }
 

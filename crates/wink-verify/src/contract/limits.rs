@@ -45,7 +45,7 @@ impl Limits {
         let of_suites = tools.iter().flat_map(|name| match name.as_str() {
             "files" => names(wink_tools::files()),
             "files:read" => names(wink_tools::read_only_files()),
-            "memory" => vec!["remember".to_owned()],
+            "memory" => vec![crate::memory::TOOL.to_owned()],
             _ => Vec::new(),
         });
         tools.extend(of_suites.collect::<Vec<_>>());

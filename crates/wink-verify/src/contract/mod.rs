@@ -2,6 +2,7 @@
 
 mod checks;
 mod enforce;
+mod judge;
 mod limits;
 mod section;
 
@@ -12,6 +13,7 @@ use serde_json::{Map, Value, json};
 use wink_session::{SliceKind, Stored};
 
 pub use self::checks::{CheckList, CommandCheck, ManualCheck, Platform};
+pub(crate) use self::judge::Judge;
 use crate::{Result, VerifyError, files};
 
 const MAX_CHECKS: usize = 1000;

@@ -40,7 +40,7 @@ impl Contract {
             .locked(true)
     }
 
-    pub(super) fn without_secrets(&self) -> Self {
+    pub(crate) fn without_secrets(&self) -> Self {
         let hidden = serde_json::from_value(shapes::redact_json(json!(self)));
         hidden.unwrap_or_else(|_| Self::new(&self.task_type))
     }

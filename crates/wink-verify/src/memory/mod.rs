@@ -19,6 +19,9 @@ const MAX_CANDIDATES: usize = 1000;
 /// Of all approved texts, which every prompt carries.
 const MAX_APPROVED_BYTES: usize = 128 << 10;
 
+/// The tool with which an agent proposes an entry.
+pub(crate) const TOOL: &str = "remember";
+
 /// The entries under `memory/` of a folder such as `.wink`: one file each, in `candidate/`,
 /// `approved/` or `rejected/`.
 ///

@@ -68,7 +68,7 @@ impl Memory {
     pub fn section(&self) -> Section {
         let (reader, writer) = (self.clone(), self.clone());
         let about = "Propose something for later runs to remember. A person must approve it.";
-        let remember = tool("remember", about, move |entry: Remember, context: Context| {
+        let remember = tool(super::TOOL, about, move |entry: Remember, context: Context| {
             let memory = writer.clone();
             async move { context.blocking(move |context| memory.remember(&entry, context)).await }
         });

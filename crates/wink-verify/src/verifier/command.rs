@@ -17,10 +17,12 @@ pub(super) const PLATFORM: &str = match () {
     () => "unknown",
 };
 
+/// Runs `check`, and keeps about the last `output_bytes` of its output.
 pub(super) async fn run(
     check: &CommandCheck,
     place: &Location,
     person: Option<&Person>,
+    output_bytes: usize,
 ) -> Finding {
     let CommandCheck { name, command, platforms, .. } = check;
     let names: Vec<_> = platforms.iter().map(ToString::to_string).collect();
@@ -54,7 +56,12 @@ pub(super) async fn run(
     }
     let timeout = check.timeout_ms.map(|millis| Duration::from_millis(millis.get()));
     match place.run(command, &folder, timeout).await {
-        Ok(report) => judge(check, &report).noting(&report.notes),
+        Ok(report) => {
+            let streams = [report.stdout.trim_end(), report.stderr.trim_end()];
+            let streams: Vec<_> = streams.into_iter().filter(|text| !text.is_empty()).collect();
+            let finding = judge(check, &report).noting(&report.notes);
+            finding.with_output(&streams.join("\n"), output_bytes)
+        }
         Err(cause) => Finding::fault(
             NotRun,
             format!("It did not start: {cause}."),
@@ -89,8 +96,6 @@ fn judge(CommandCheck { name, command, .. }: &CommandCheck, report: &Report) -> 
         }
         (None, _) => Finding::fault(CommandFailed, "It passed a limit of the sandbox.", mend()),
     };
-    let streams = [&report.stdout, &report.stderr].into_iter().filter(|text| !text.is_empty());
-    finding.output = streams.cloned().collect::<Vec<_>>().join("\n");
     finding.exit_code = exit_code;
     finding
 }

@@ -1,5 +1,6 @@
 //! What one check found, and its status once it is known whether the check is required.
 
+use crate::words::tail;
 use wink_internal::redact::shapes::redact;
 
 use crate::{CheckKind, CheckResult, CheckStatus, FailureType};
@@ -10,7 +11,8 @@ pub(super) struct Finding {
     /// Why it did not pass, and what to do about that.
     fault: Option<(FailureType, String)>,
     pub(super) exit_code: Option<i32>,
-    pub(super) output: String,
+    /// What its command wrote, without secrets.
+    output: String,
 }
 
 impl Finding {
@@ -34,6 +36,11 @@ impl Finding {
         self
     }
 
+    /// Adds about the last `bytes` of `output`. Secrets go first, so that the cut splits none.
+    pub(super) fn with_output(self, output: &str, bytes: usize) -> Self {
+        Self { output: tail(redact(output).trim_end(), bytes), ..self }
+    }
+
     /// `subject` is the check's command or target.
     pub(super) fn result(
         self,
@@ -50,18 +57,21 @@ impl Finding {
             Some(_) => CheckStatus::Skipped,
         };
         let subject = |of| subject.filter(|_| kind == of).map(redact);
+        let mut evidence = redact(&self.evidence).replace(['\r', '\n'], " ");
+        if !self.output.is_empty() {
+            evidence.extend(["\n", &self.output]);
+        }
         CheckResult {
             name: redact(name),
             kind,
             status,
             required,
-            evidence: redact(&self.evidence),
+            evidence,
             command: subject(CheckKind::Command),
             target: subject(CheckKind::Manual),
             exit_code: self.exit_code,
             failure_type,
             next_action: remedy.as_deref().map(redact),
-            output: redact(&self.output),
         }
     }
 }

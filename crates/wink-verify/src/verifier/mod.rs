@@ -4,10 +4,12 @@ mod command;
 mod finding;
 mod manual;
 mod place;
+mod programs;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::CommandCheck;
 use wink_core::BoxFuture;
 use wink_fs::Workspace;
 use wink_tools::shell::{Shell, Site};
@@ -15,6 +17,10 @@ use wink_tools::shell::{Shell, Site};
 use self::finding::Finding;
 use self::place::Location;
 use crate::{CheckKind, CheckResult, CheckStatus, Contract, FailureType, Verification};
+
+/// How much of a command's output is kept as its evidence, and how much of all commands' together.
+const MAX_OUTPUT_BYTES: usize = 16 << 10;
+const MAX_TOTAL_OUTPUT_BYTES: usize = 256 << 10;
 
 /// Someone who can allow a command, and vouch for what no program can inspect.
 #[derive(Clone, derive_more::Debug)]
@@ -90,8 +96,10 @@ impl Verifier {
             finding.result(CheckKind::Manual, "protected paths", None, true)
         });
         let mut results: Vec<_> = breach.collect();
-        for check in &contract.verification.commands {
-            let finding = command::run(check, &self.place, self.person(&results)).await;
+        let commands = &contract.verification.commands;
+        let share = MAX_OUTPUT_BYTES.min(MAX_TOTAL_OUTPUT_BYTES / commands.len().max(1));
+        for check in commands {
+            let finding = command::run(check, &self.place, self.person(&results), share).await;
             let subject = Some(check.command.as_str());
             results.push(finding.result(CheckKind::Command, &check.name, subject, check.required));
         }
@@ -101,6 +109,15 @@ impl Verifier {
             results.push(finding.result(CheckKind::Manual, &check.name, subject, check.required));
         }
         Verification::new(contract, command::PLATFORM, results)
+    }
+
+    /// The program that `check` names bare, and for lack of which it had `result`.
+    pub(crate) async fn missing_program(
+        &self,
+        check: &CommandCheck,
+        result: &CheckResult,
+    ) -> Option<String> {
+        programs::missing(check, result, &self.place).await
     }
 
     fn person(&self, so_far: &[CheckResult]) -> Option<&Person> {

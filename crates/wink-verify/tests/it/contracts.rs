@@ -11,7 +11,7 @@ use wink_verify::{CheckStatus, Contract, Evidence, Verification};
 
 use crate::{Folder, contract};
 
-fn agent(contract: &Contract) -> Agent {
+pub(crate) fn agent(contract: &Contract) -> Agent {
     let prompt =
         Prompt::builder("t", "a").section(Section::new("task", "Task", "Work.").tools(files()));
     Agent::new(contract.enforce(prompt, Shell::new(Unconfined::new())).unwrap().build().unwrap())

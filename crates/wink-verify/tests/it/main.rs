@@ -1,9 +1,17 @@
 //! Tests of `wink-verify`. Those that need a sandbox or a terminal are the command line's.
 #![cfg(test)]
 
+mod attempts;
+mod baseline;
 mod contracts;
+#[path = "../../../wink-flow/tests/it/crash_point.rs"]
+mod crash_point;
+mod crashes;
 mod drafts;
+#[path = "../../../wink-runtime/tests/it/faulty.rs"]
+mod faulty;
 mod memory;
+mod proofs;
 mod reviews;
 mod selection;
 mod verifier;
@@ -42,4 +50,10 @@ fn contract(mut keys: Value) -> Contract {
         keys["verification"] = serde_json::json!({});
     }
     Contract::parse(&keys.to_string()).unwrap()
+}
+
+/// The contract whose one check is `command`.
+fn checking(command: &str) -> Contract {
+    let check = serde_json::json!({"name": "unit", "command": command});
+    contract(serde_json::json!({"verification": {"commands": [check]}}))
 }

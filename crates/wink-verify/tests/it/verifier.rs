@@ -92,10 +92,18 @@ async fn only_required_checks_decide_and_a_failure_outranks_a_block() {
 }
 
 #[tokio::test]
-async fn evidence_holds_no_output_and_nothing_holds_a_secret() {
+async fn evidence_holds_the_output_and_no_secret() {
     let command = "API_KEY=abc123def sh -c 'echo raw$((6*7)) api_key=$API_KEY; false'";
     let verification = verify(json!([{"name": "tests", "command": command}])).await;
     let stored = verification.to_json();
-    assert!(!stored.contains("raw42") && !stored.contains("abc123"), "{stored}");
+    assert!(stored.contains("raw42") && !stored.contains("abc123"), "{stored}");
     assert_eq!(verification.checks[0].output_within(100).unwrap(), "raw42 api_key=[secret]");
+}
+
+#[tokio::test]
+async fn evidence_keeps_the_end_of_a_long_output() {
+    let verification = verify(json!([{"name": "tests", "command": "seq 1 200000; false"}])).await;
+    let evidence = &verification.checks[0].evidence;
+    assert!(evidence.starts_with("Exit code 1.\n") && evidence.ends_with("200000"));
+    assert!((8 << 10..17 << 10).contains(&evidence.len()), "{}", evidence.len());
 }

@@ -43,6 +43,9 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit> {
         Some(saved) => global.launcher().resume_with(saved, &definition, &settings)?,
         None => start(&args, &definition, &settings, global).await?.id(id.clone()),
     };
+    if run.agent().makes_attempts() {
+        return Err("a conversation is one run, and makes no attempts: give `--attempts 1`".into());
+    }
     if saved.is_some() && !args.agent.params.is_empty() && global.is_chatty() {
         note("note: a conversation keeps the params that it began with");
     }
@@ -67,7 +70,7 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit> {
 
     if let Some(outcome) = &chat.last {
         if global.is_chatty() {
-            ending::mention_changes(&id, &outcome.workspace().staged(), global);
+            ending::mention_outcome(outcome, global);
         }
         requeue(outcome.summary(), global).await;
         ending::advise(outcome.summary(), &chat.limits, global);

@@ -39,7 +39,7 @@ pub(super) async fn one(id: &RunId, client: &Client, global: &Global) -> Result<
             let stored = global.load(id).await?;
             if global.is_chatty() {
                 note(response::line(&response, verification.as_ref()));
-                ending::mention_changes(id, stored.changes(), global);
+                ending::mention_stored(&stored, global);
             }
             ending::explain(run);
             ending::advise(run, stored.limits(), global);

@@ -1,13 +1,25 @@
 // Building elements. A string only ever becomes a text node, so nothing from a run can be markup.
 
+import { shown } from "./format.js";
+import { keepingPlace } from "./place.js";
+
 /** @typedef {Node | string | null | undefined | false} Child */
 
 /** Characters that would not show, or would reorder the text around them. */
-const HIDDEN = /(?![\n\t]|\r\n|\r$)[\p{Cc}\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
+const HIDDEN = /[\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/u;
+/** Those of them that do their usual job: they end a line, indent, or hold an emoji together. */
+const USUAL =
+  /[\n\t]|\r\n|\r$|(?<=[\p{ExtPict}\p{EMod}]\ufe0f?)\u200d(?=\p{ExtPict})|(?<=\p{ExtPict})\ufe0f/u;
+const SPELT_OUT = new RegExp(`((?!${USUAL.source})${HIDDEN.source})`, "u");
 
-/** @param {string} text */
-function inert(text) {
-  return text.replace(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+/**
+ * `text` with its hidden characters spelt out, and marked so that no plain text looks like them.
+ * @param {string} text
+ */
+function visible(text) {
+  return text
+    .split(SPELT_OUT)
+    .map((part, at) => (at % 2 ? el("mark", `\\u{${part.codePointAt(0)?.toString(16)}}`) : part));
 }
 
 /**
@@ -20,7 +32,8 @@ export function el(spec, ...children) {
   const element = document.createElement(tag);
   element.className = classes.join(" ");
   for (const child of children.flat()) {
-    if (child) element.append(typeof child === "string" ? inert(child) : child);
+    if (!child) continue;
+    for (const part of typeof child === "string" ? visible(child) : [child]) element.append(part);
   }
   return element;
 }
@@ -39,7 +52,7 @@ export function fill(slot, source, draw) {
   const key = JSON.stringify(source);
   if (!slot || filled.get(slot) === key) return;
   filled.set(slot, key);
-  slot.replaceChildren(el("div", draw()));
+  keepingPlace(slot, () => slot.replaceChildren(el("div", draw())));
 }
 
 /**
@@ -115,7 +128,10 @@ export function tiles(figures) {
  */
 export function tabs(choices, chosen) {
   const links = choices.map(([name, route]) =>
-    having(link("a", route, name), { "aria-current": String(route === chosen) }),
+    having(link("a", route, name), {
+      "aria-current": String(route === chosen),
+      "data-key": `tab ${name.replace(/ [\d,]+$/, "")}`,
+    }),
   );
   return el("nav.tabs", links);
 }
@@ -128,13 +144,49 @@ export function tabs(choices, chosen) {
  */
 export function pager(offset, size, total, route) {
   const last = Math.min(offset + size, total);
+  /** At either end the button stays, so that it keeps the focus. */
+  const button = (/** @type {string} */ name, /** @type {number} */ to, isAtEnd = false) =>
+    having(link("a.button", route(isAtEnd ? offset : to), name), {
+      "aria-disabled": String(isAtEnd),
+      "data-key": name,
+    });
   return (
     (total > size || offset > 0) &&
     el(
       "nav.pager",
-      offset > 0 && link("a.button", route(Math.max(0, offset - size)), "Previous"),
+      button("Previous", Math.max(0, offset - size), offset === 0),
       el("span.muted", `${Math.min(offset + 1, last)}–${last} of ${total.toLocaleString("en")}`),
-      last < total && link("a.button", route(last), "Next"),
+      button("Next", last, last >= total),
     )
   );
+}
+
+/**
+ * @param {Child | Child[]} title
+ * @param {...(Child | Child[])} content
+ */
+export function block(title, ...content) {
+  return el("section.card.block", el("h2", title), ...content);
+}
+
+/**
+ * Named values. A string keeps its lines, and stands in quotes so that it looks like nothing else.
+ * @param {[string, unknown][]} pairs
+ */
+export function entries(pairs) {
+  const quote = () => el("span.muted", '"');
+  return el(
+    "dl.entries",
+    pairs.flatMap(([name, value]) => [
+      el("dt", name),
+      el("dd", typeof value === "string" ? [quote(), value, quote()] : shown(value)),
+    ]),
+  );
+}
+
+/** @param {unknown} value The arguments of a call. */
+export function callArguments(value) {
+  if (value?.constructor !== Object) return el("pre", JSON.stringify(value, null, 2));
+  const pairs = Object.entries(/** @type {object} */ (value));
+  return pairs.length > 0 && entries(pairs);
 }

@@ -1,9 +1,8 @@
 // The list of evals, and the comparison of one eval's experiments.
 
-import { el, having, link, pager, pill, span, table, tabs } from "./dom.js";
+import { block, el, fill, having, link, pager, pill, span, table, tabs } from "./dom.js";
 import { count, dollars, duration, moment, percent, tokens } from "./format.js";
 import { follow, load, route } from "./page.js";
-import { block } from "./step.js";
 
 /** @import { Comparison, Experiment, Page, Report, Sample } from "./types.js" */
 
@@ -40,9 +39,15 @@ function passRates(experiments) {
   });
 }
 
+/** @param {HTMLElement} main */
+function slotOf(main) {
+  return main.firstElementChild ?? main.appendChild(el("div"));
+}
+
 /** @param {Page} page */
-export async function showEvals({ main, signal }) {
-  await follow("/evals", signal, (/** @type {Report[]} */ reports) => {
+export async function showEvals(page) {
+  const slot = slotOf(page.main);
+  await follow("/evals", page, (/** @type {Report[]} */ reports) => {
     const rows = reports.map((report) => [
       [link("a", `/evals/${report.id}`, report.dataset), el("div.muted.small", report.scorer)],
       report.agent,
@@ -52,10 +57,10 @@ export async function showEvals({ main, signal }) {
     ]);
     const headings = ["Dataset", "Agent", "Pass rate", ">Runs each", ">Finished"];
     const none = el("p.empty", "No evals yet. Run one with wink eval AGENT DATASET.");
-    main.replaceChildren(
+    fill(slot, reports, () => [
       el("div.heading", el("h1", "Evals")),
       rows.length > 0 ? table(headings, rows) : none,
-    );
+    ]);
   });
 }
 
@@ -102,12 +107,15 @@ function samples({ id, experiments, comparisons, repeats }, query) {
   const all = Array.from({ length: (experiments[0]?.total ?? 0) / repeats }, (_, at) =>
     experiments.map((experiment) => experiment.samples.slice(at * repeats, (at + 1) * repeats)),
   );
-  const changed = new Set(comparisons.flatMap((c) => [...c.improved, ...c.regressed]));
   const name = (/** @type {Sample[][]} */ row) => row[0]?.[0]?.id ?? "";
+  const that = (/** @type {"improved" | "regressed"} */ change) => {
+    const ids = new Set(comparisons.flatMap((comparison) => comparison[change]));
+    return all.filter((row) => ids.has(name(row)));
+  };
   /** @type {Record<string, Sample[][][]>} */
   const groups = {
     all,
-    ...(comparisons.length > 0 && { changed: all.filter((row) => changed.has(name(row))) }),
+    ...(comparisons.length > 0 && { regressed: that("regressed"), improved: that("improved") }),
     failed: all.filter((row) => row.flat().some((run) => !run.passed)),
     errors: all.filter((row) => row.flat().some((run) => run.error)),
   };
@@ -133,7 +141,7 @@ function samples({ id, experiments, comparisons, repeats }, query) {
 let report;
 
 /** @param {Page} page */
-export async function showEval({ main, id, query, signal }) {
+export async function showEval({ main, id, query, signal, onDrawn }) {
   if (report?.id !== id || !main.hasChildNodes()) {
     report = /** @type {Report} */ (await load(`/evals/${id}`, signal));
   }
@@ -170,7 +178,7 @@ export async function showEval({ main, id, query, signal }) {
       ),
   );
   const heading = el("div.heading", el("div", el("h1", report.dataset), el("p.muted", about)));
-  main.replaceChildren(
-    el("div", heading, report.comparisons.map(verdict), charts, samples(report, query)),
-  );
+  const parts = [heading, ...report.comparisons.map(verdict), charts, ...samples(report, query)];
+  fill(slotOf(main), `${query}`, () => parts);
+  onDrawn();
 }

@@ -2,15 +2,19 @@
 
 import { el } from "./dom.js";
 import { showEval, showEvals } from "./evals.js";
+import { pause, trouble } from "./page.js";
+import { arrive } from "./place.js";
 import { showRun } from "./run.js";
 import { showRuns } from "./runs.js";
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+const fault = /** @type {HTMLElement} */ (document.getElementById("fault"));
 let visit = new AbortController();
 
 async function show() {
   visit.abort();
   visit = new AbortController();
+  const settle = arrive();
   const [path = "", search] = location.hash.slice(2).split("?");
   const [section, id] = path.split("/");
   const area = section === "evals" ? "evals" : "runs";
@@ -23,13 +27,27 @@ async function show() {
   for (const tab of document.querySelectorAll(".top nav a")) {
     tab.setAttribute("aria-current", String(tab.getAttribute("href") === `#/${area}`));
   }
-  const page = { main, id: id ?? "", query: new URLSearchParams(search), signal: visit.signal };
+  const page = {
+    main,
+    id: id ?? "",
+    query: new URLSearchParams(search),
+    signal: visit.signal,
+    onDrawn() {
+      fault.replaceChildren();
+      settle();
+    },
+  };
   const pages = { runs: id ? showRun : showRuns, evals: id ? showEval : showEvals };
-  try {
-    await pages[area](page);
-  } catch (error) {
-    if (page.signal.aborted) return;
-    main.replaceChildren(el("p.notice.bad", error instanceof Error ? error.message : `${error}`));
+  // What is missing now may be there in a moment, as a run that is about to start.
+  while (!page.signal.aborted) {
+    try {
+      return await pages[area](page);
+    } catch (error) {
+      if (page.signal.aborted) return;
+      if (fault.textContent !== trouble(error))
+        fault.replaceChildren(el("p.notice.bad", trouble(error)));
+      await pause();
+    }
   }
 }
 

@@ -2,6 +2,8 @@
 
 import { parse } from "./format.js";
 
+/** @import { Page } from "./types.js" */
+
 const POLL_MS = 1000;
 const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
 
@@ -33,15 +35,25 @@ export async function load(path, signal) {
   return parse(await fetchText(path, signal));
 }
 
+/** @param {unknown} error What a fetch or a drawing threw. */
+export function trouble(error) {
+  return error instanceof Refusal ? error.message : "The viewer has stopped.";
+}
+
+/** @param {number} ms */
+export function pause(ms = POLL_MS) {
+  return new Promise((resume) => setTimeout(resume, ms));
+}
+
 /**
  * Calls `draw` with what is at `path`, and again whenever that changes.
  * @template T
  * @param {string} path
- * @param {AbortSignal} signal
+ * @param {Page} page
  * @param {(data: T) => void | Promise<void>} draw
  */
-export async function follow(path, signal, draw) {
-  const trouble = /** @type {HTMLElement} */ (document.getElementById("trouble"));
+export async function follow(path, { signal, onDrawn }, draw) {
+  const status = /** @type {HTMLElement} */ (document.getElementById("trouble"));
   let drawn = "";
   while (!signal.aborted) {
     const started = performance.now();
@@ -51,14 +63,16 @@ export async function follow(path, signal, draw) {
       latest = { path, text };
       if (text !== drawn) await draw(parse(text));
       drawn = text;
-      trouble.textContent = "";
+      status.textContent = "";
+      if (!signal.aborted) onDrawn();
     } catch (error) {
-      if (signal.aborted || !drawn) throw error;
-      trouble.textContent = error instanceof Refusal ? error.message : "The viewer has stopped.";
+      if (signal.aborted) throw error;
+      latest = { path: "", text: "" };
+      if (!drawn) throw error;
+      status.textContent = trouble(error);
     }
     // A large store is asked less often, so that it is never kept busy.
-    const pause = Math.max(POLL_MS, 4 * (performance.now() - started));
-    await new Promise((resume) => setTimeout(resume, pause));
+    await pause(Math.max(POLL_MS, 4 * (performance.now() - started)));
   }
 }
 

@@ -1,16 +1,22 @@
 // One run: its figures, its timeline and its prompt.
 
-import { el, fill, having, link, pill, runLink, span, tabs, tiles } from "./dom.js";
+import { changesTab } from "./changes.js";
+import { checksTab } from "./checks.js";
+import { block, el, entries, fill, having, link, pill, runLink, span, tabs, tiles } from "./dom.js";
 import { count, dollars, duration, moment, shown, tokens } from "./format.js";
 import { follow, load, route } from "./page.js";
 import { runTable } from "./runs.js";
-import { block, entries, stepPane } from "./step.js";
+import { stepPane } from "./step.js";
+import { banner } from "./waiting.js";
 
-/** @import { Line, Page, Run, Step } from "./types.js" */
+/** @import { Changes, Checks, Ending, Line, Page, Run, Step } from "./types.js" */
+
+/** The statuses of a call that a reader must not miss, from the gravest. */
+const NOTABLE = ["in_doubt", "rolled_back", "refused", "denied", "waiting"];
 
 /** @param {Run} run */
-function header({ summary }) {
-  const { usage, error, pending, parent } = summary;
+function header({ summary, waiting }) {
+  const { usage, error, parent, winner } = summary;
   const about = `${summary.agent} · ${summary.model} · ${moment(summary.started_at)}`;
   return [
     el(
@@ -18,7 +24,12 @@ function header({ summary }) {
       el(
         "div",
         el("h1", el("span.mono", summary.id), pill(summary.status)),
-        el("p.muted", about, parent && [" · from ", runLink(parent)]),
+        el(
+          "p.muted",
+          about,
+          parent && [" · from ", runLink(parent)],
+          winner && [" · won by ", runLink(winner)],
+        ),
       ),
       tiles([
         ["Steps", count(summary.steps)],
@@ -30,40 +41,62 @@ function header({ summary }) {
     ),
     error &&
       el("p.notice.bad", el("strong", `${error.kind.replaceAll("_", " ")}: `), error.message),
-    ...pending.map(({ tool, question }) =>
-      el(
-        "p.notice",
-        el("strong", question ? "Waiting for an answer: " : "Waiting for approval: "),
-        question?.text ?? tool,
-        el("span.mono", question ? `wink answer ${summary.id} TEXT` : `wink approve ${summary.id}`),
-      ),
-    ),
+    ...waiting.map(banner),
   ];
+}
+
+/**
+ * @param {Run["summary"]} summary
+ * @returns {Ending | null}
+ */
+function endingOf({ status, error }) {
+  return error && ["failed", "stopped"].includes(status) ? { status, why: error.message } : null;
+}
+
+/**
+ * What stands beside a step's calls, where it is never clipped.
+ * @param {Line} line
+ * @param {Ending | null} ending
+ */
+function marks({ calls, changes_files, checked }, ending) {
+  const statuses = calls.map(({ status }) => status);
+  const status =
+    NOTABLE.find((it) => statuses.includes(it)) ?? statuses.find((it) => it !== "committed");
+  const labelled = (/** @type {string} */ lead, /** @type {string} */ status) =>
+    having(el("span.pill", `${lead} ${status}`), { "data-status": status });
+  return el(
+    "span.flags",
+    changes_files && having(el("span.muted", "±"), { title: "It changed files" }),
+    status && pill(status),
+    checked && !ending && labelled("checks", checked),
+    ending && labelled("run", ending.status),
+  );
 }
 
 /**
  * @param {Line[]} lines
  * @param {(step: number) => string} to
+ * @param {Ending | null} ending
  */
-function timeline(lines, to) {
+function timeline(lines, to, ending) {
   const longest = lines.reduce((most, line) => Math.max(most, line.model_ms + line.tools_ms), 1);
-  const rows = lines.map(({ step, calls, text, model_ms, tools_ms, tokens, changes_files }) => {
+  const rows = lines.map((line) => {
+    const { step, calls, text, model_ms, tools_ms, tokens } = line;
     const names = calls.map(({ name, status }) =>
-      having(el("span.call", name, status !== "committed" && pill(status)), {
-        "data-status": status,
-      }),
+      having(el("span.call", name), { "data-status": status }),
     );
-    const mark = having(el("span.muted", changes_files && "±"), { title: "It changed files" });
+    const what = el("span.clipped", names.length > 0 ? names : text || "(empty)");
     const [model, whole] = [model_ms / longest, (model_ms + tools_ms) / longest];
-    return link(
+    const row = link(
       "a.line",
       to(step),
       el("span.muted.number", `${step}`),
-      el("span.what", el("span.clipped", names.length > 0 ? names : text || "(empty)"), mark),
-      el("span.track", span("i.model", 0, model), span("i.tools", model, whole)),
+      el("span.what", what, marks(line, step === lines.length ? ending : null)),
+el("span.track", span("i.model", 0, model), span("i.tools", model, whole)),
       el("span.number", duration(model_ms + tools_ms)),
       el("span.number.muted", count(tokens)),
     );
+    return having(row, { "data-key": `step ${step}` });
   });
   const legend = el("span.legend", el("i.model"), "model", el("i.tools"), "tools");
   const head = [
@@ -101,6 +134,12 @@ function prompt({ prompt, params, tools, labels }) {
   );
 }
 
+/** @param {unknown} output */
+function outputBlock(output) {
+  const kind = el("span.aside", typeof output === "string" ? "text" : "JSON");
+  return block(["Output", kind], el("pre.prose", shown(output)));
+}
+
 /**
  * Marks the chosen step. A new choice is scrolled into the timeline's view, and the page stays put.
  * @param {HTMLElement} list
@@ -132,13 +171,14 @@ async function showSteps(body, { summary, steps }, { id, query, signal }) {
   fill(body, "steps", () => el("div.columns.steps", el("div.card.timeline"), el("div.detail")));
   const list = /** @type {HTMLElement} */ (body?.querySelector(".timeline"));
   const toStep = (/** @type {number} */ step) => route(path, query, { step });
-  fill(list, [steps, query.get("show")], () => timeline(steps, toStep));
+  const ending = endingOf(summary);
+  fill(list, [steps, query.get("show"), ending], () => timeline(steps, toStep, ending));
   choose(list, chosen);
 
   const step = /** @type {Step} */ (await loading);
   const toView = (/** @type {string} */ show) => route(path, query, { show });
-  fill(list.nextElementSibling, [step, `${query}`], () =>
-    stepPane(step, query.get("show") ?? "", toView),
+  fill(list.nextElementSibling, [step, `${query}`, ending], () =>
+    stepPane(step, query.get("show") ?? "", toView, chosen === summary.steps ? ending : null),
   );
 }
 
@@ -149,25 +189,36 @@ export async function showRun(page) {
   const tab = query.get("tab") ?? "";
   const toTab = (/** @type {string} */ tab) => route(path, query, { tab });
 
-  await follow(path, signal, async (/** @type {Run} */ run) => {
+  await follow(path, page, async (/** @type {Run} */ run) => {
     const { output } = run.summary;
     /** @type {[string, string][]} */
-    const choices = [
-      ["Steps", toTab("")],
-      ["Prompt", toTab("prompt")],
-    ];
+    const choices = [["Steps", toTab("")]];
+    if (run.changed_files > 0 || run.deferred.length > 0)
+      choices.push(["Changes", toTab("changes")]);
+    if (run.verifications > 0 || run.proof) choices.push(["Checks", toTab("checks")]);
+    choices.push(["Prompt", toTab("prompt")]);
     if (output !== null) choices.push(["Output", toTab("output")]);
     if (run.children.length > 0)
       choices.push([`Forks and children ${run.children.length}`, toTab("children")]);
 
     if (!main.querySelector(".body")) main.replaceChildren(el("div"), el("div.body"));
     const [top, body] = [main.firstElementChild, main.lastElementChild];
-    fill(top, [run.summary, choices, tab], () => [...header(run), tabs(choices, toTab(tab))]);
-    if (tab === "prompt") fill(body, [tab, run.prompt, run.tools], () => prompt(run));
+    fill(top, [run.summary, run.waiting, choices, tab], () => [
+      ...header(run),
+      tabs(choices, toTab(tab)),
+    ]);
+    if (tab === "changes") {
+      const changes = /** @type {Changes} */ (await load(`${path}/changes`, signal));
+      fill(body, [tab, changes], () => changesTab(changes));
+    } else if (tab === "checks") {
+      const checks = /** @type {Checks} */ (await load(`${path}/checks`, signal));
+      const toStep = (/** @type {number} */ step) => route(path, query, { tab: "", step });
+      fill(body, [tab, checks], () => checksTab(checks, toStep));
+    } else if (tab === "prompt") fill(body, [tab, run.prompt, run.tools], () => prompt(run));
     else if (tab === "output")
-      fill(body, [tab, output], () => block("Output", el("pre.prose", shown(output))));
+      fill(body, [tab, output], () => outputBlock(output));
     else if (tab === "children") fill(body, [tab, run.children], () => runTable(run.children));
-    // A flow has only its stages to show.
+    // A flow has only its stages to show, and a run of attempts only those.
     else if (run.steps.length === 0 && run.children.length > 0)
       fill(body, [tab, run.children], () => runTable(run.children));
     else await showSteps(body, run, page);

@@ -1,6 +1,6 @@
 // The list of runs.
 
-import { el, having, pager, pill, runLink, table, tabs } from "./dom.js";
+import { el, fill, having, link, pager, pill, runLink, table, tabs } from "./dom.js";
 import { count, dollars, duration, moment } from "./format.js";
 import { follow, route } from "./page.js";
 
@@ -66,13 +66,14 @@ function frame(main) {
 }
 
 /** @param {Page} page */
-export async function showRuns({ main, query, signal }) {
+export async function showRuns(page) {
+  const { main, query } = page;
   if (!main.querySelector("input")) frame(main);
   const search = /** @type {HTMLInputElement} */ (main.querySelector("input"));
   const agent = /** @type {HTMLSelectElement} */ (main.querySelector("select"));
   if (document.activeElement !== search) search.value = query.get("q") ?? "";
 
-  await follow(`/runs?${query}`, signal, (/** @type {Catalogue} */ list) => {
+  await follow(`/runs?${query}`, page, (/** @type {Catalogue} */ list) => {
     if (agent.length !== list.agents.length + 1) {
       const options = list.agents.map((name) => new Option(name, name));
       agent.replaceChildren(new Option("All agents", ""), ...options);
@@ -87,15 +88,20 @@ export async function showRuns({ main, query, signal }) {
       byStatus(name),
     ]);
     const none = list.agents.length > 0 ? "No run matches." : `No runs in ${list.store} yet.`;
-    const section = el(
-      "section",
+    const evals = query.get("evals") ? "" : "true";
+    const toggle = link(
+      "a.toggle",
+      route("/runs", query, { evals, offset: "" }),
+      `${evals ? "Show" : "Hide"} ${count(list.eval_runs)} from evals`,
+    );
+    fill(main.querySelector("section"), [list, `${query}`], () => [
+      list.eval_runs > 0 && having(toggle, { "data-key": "evals" }),
       tabs([[`all ${count(all)}`, byStatus("")], ...choices], byStatus(query.get("status") ?? "")),
-      list.unreadable.map((error) => el("p.notice.bad", error)),
+      ...list.unreadable.map((error) => el("p.notice.bad", error)),
       list.runs.length > 0 ? runTable(list.runs) : el("p.empty", none),
       pager(Number(query.get("offset")), list.page, list.total, (offset) =>
         route("/runs", query, { offset }),
       ),
-    );
-    main.querySelector("section")?.replaceWith(section);
+    ]);
   });
 }

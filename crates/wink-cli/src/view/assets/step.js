@@ -1,10 +1,11 @@
 // One step: its messages and calls, and the state and files that it left.
 
-import { el, having, pill, tabs } from "./dom.js";
+import { diff, textDiff } from "./changes.js";
+import { verificationBlock } from "./checks.js";
+import { block, callArguments, el, having, pill, tabs } from "./dom.js";
 import { count, duration, parse, shown, tokens } from "./format.js";
 
-/** @import { Call, Content, Step } from "./types.js" */
-/** @import { Child } from "./dom.js" */
+/** @import { Call, Content, Ending, Step } from "./types.js" */
 
 /** What each status of a call means, unless it is plain. @type {Record<string, string>} */
 const MEANINGS = {
@@ -12,27 +13,14 @@ const MEANINGS = {
   refused: "It did not run: its name, its arguments or a policy stood in the way.",
   denied: "It did not run: a person denied it.",
   waiting: "It waits for a person.",
+  approved: "A person has approved it. It runs when the run goes on.",
+  approved_with_edits: "A person has approved it with these arguments, in place of the model's.",
+  answered: "A person has answered. It runs when the run goes on.",
   in_doubt: "It began before a crash, and may have had its effect.",
   skipped: "A message came before it could run.",
 };
 /** Those that cannot hold a script. */
 const IMAGES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-
-/**
- * @param {Child | Child[]} title
- * @param {...(Child | Child[])} content
- */
-export function block(title, ...content) {
-  return el("section.card.block", el("h2", title), ...content);
-}
-
-/** @param {[string, unknown][]} pairs */
-export function entries(pairs) {
-  return el(
-    "dl.entries",
-    pairs.flatMap(([name, value]) => [el("dt", name), el("dd", shown(value))]),
-  );
-}
 
 /** @param {Content} parts */
 function content(parts) {
@@ -47,40 +35,18 @@ function content(parts) {
   });
 }
 
-/** @param {string} patch */
-function diff(patch) {
-  let isHeader = true;
-  const lines = patch
-    .replace(/\n$/, "")
-    .split("\n")
-    .map((line) => {
-      if (line.startsWith("diff --git ")) {
-        isHeader = true;
-        return el("div.file", line.slice(11).replace(/^a\/(.*) b\/\1$/, "$1"));
-      }
-      if (line.startsWith("@@")) isHeader = false;
-      if (isHeader) return /^(new|old|deleted|GIT) /.test(line) && el("div.hunk", line);
-      return el(
-        { "+": "div.added", "-": "div.removed", "@": "div.hunk" }[line.charAt(0)] ?? "div",
-        line || " ",
-      );
-    });
-  return el("div.diff", lines);
-}
-
 /** @param {string} text */
-function callArguments(text) {
+function writtenArguments(text) {
   try {
-    const parsed = Object.entries(parse(text));
-    if (text.trimStart().startsWith("{")) return parsed.length > 0 && entries(parsed);
+    return callArguments(parse(text));
   } catch {
     // A model may write anything, and it is shown as written.
+    return el("pre", text);
   }
-  return el("pre", text);
 }
 
 /** @param {Call} call */
-function callBlock({ name, status, result, notes, elapsed_ms, patch, ...call }) {
+function callBlock({ name, status, result, notes, elapsed_ms, files = [], ...call }) {
   const meaning = MEANINGS[status];
   return block(
     [
@@ -88,16 +54,16 @@ function callBlock({ name, status, result, notes, elapsed_ms, patch, ...call }) 
       pill(status),
       elapsed_ms !== undefined && el("span.aside", duration(elapsed_ms)),
     ],
-    callArguments(call.arguments),
+    writtenArguments(call.arguments),
     result && el("div.result", content(result)),
     meaning && el("p.muted.small", meaning),
     (notes ?? []).map((note) => el("pre.note", note)),
-    patch && diff(patch),
+    files.length > 0 && diff(files),
   );
 }
 
 /** @param {Step} step */
-function exchange({ messages, unanswered, reply, calls, state }) {
+function exchange({ messages, unanswered, reply, calls, state, verifications }) {
   const usage = reply?.usage;
   const used = usage
     ? `${count(tokens(usage) - usage.output_tokens)} in · ${count(usage.output_tokens)} out · `
@@ -116,8 +82,9 @@ function exchange({ messages, unanswered, reply, calls, state }) {
     ...calls.map(callBlock),
     ...state.map(
       (slice) =>
-        slice.diff && block(["State", el("span.mono.muted", slice.name)], diff(slice.diff)),
+        slice.diff && block(["State", el("span.mono.muted", slice.name)], textDiff(slice.diff)),
     ),
+    ...verifications.map((verification) => verificationBlock(verification)),
     ...unanswered.map((message) => block("Next message", el("div.prose", content(message)))),
   ];
 }
@@ -126,8 +93,9 @@ function exchange({ messages, unanswered, reply, calls, state }) {
  * @param {Step} step
  * @param {string} show Which of its views.
  * @param {(show: string) => string} to
+ * @param {Ending | null} ending How the run broke off, if it did so after this step.
  */
-export function stepPane(step, show, to) {
+export function stepPane(step, show, to, ending) {
   const views = tabs(
     [
       [`Step ${step.step}`, to("")],
@@ -140,7 +108,9 @@ export function stepPane(step, show, to) {
     return el(
       "div.pane",
       views,
-      step.patch ? el("div.card", diff(step.patch)) : el("p.empty", "No file has changed."),
+      step.files.length > 0
+        ? el("div.card", diff(step.files))
+        : el("p.empty", "No file has changed."),
     );
   }
   if (show === "state") {
@@ -149,5 +119,7 @@ export function stepPane(step, show, to) {
     );
     return el("div.pane", views, slices.length > 0 ? slices : el("p.empty", "There is no state."));
   }
-  return el("div.pane", views, exchange(step));
+  const end =
+    ending && block([`The run ${ending.status} here`, pill(ending.status)], el("pre", ending.why));
+  return el("div.pane", views, exchange(step), end);
 }

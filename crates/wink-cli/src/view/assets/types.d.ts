@@ -5,6 +5,7 @@ export interface Page {
   id: string;
   query: URLSearchParams;
   signal: AbortSignal;
+  onDrawn: () => void;
 }
 
 export type Usage = Record<
@@ -35,6 +36,7 @@ export interface Row {
 export interface Catalogue {
   store: string;
   total: number;
+  eval_runs: number;
   page: number;
   agents: string[];
   statuses: Record<string, number>;
@@ -50,6 +52,85 @@ export interface Line {
   tokens: number | null;
   changes_files: boolean;
   calls: { name: string; status: string }[];
+  checked: string | null;
+}
+
+export interface Ending {
+  status: string;
+  why: string;
+}
+
+export interface Request {
+  tool: string;
+  arguments: unknown;
+  question: { text: string; options?: string[]; fields?: { name: string }[] } | null;
+  run: string | null;
+  commands: string[];
+}
+
+export interface HunkProof {
+  path: string;
+  header: string;
+  needed: boolean | null;
+  is_test: boolean;
+}
+
+export interface File {
+  path: string;
+  change: string;
+  hunks: { header: string; lines: string; proof: HunkProof | null }[];
+  omitted_bytes: number;
+}
+
+export interface Deferred {
+  number: number;
+  tool: string;
+  arguments: unknown;
+  status: string;
+  result: string | null;
+}
+
+export interface Changes {
+  files: File[];
+  inherited: File[];
+  deferred: Deferred[];
+  withheld: string | null;
+}
+
+export interface Check {
+  name: string;
+  status: string;
+  required: boolean;
+  command?: string;
+  evidence: string;
+}
+
+export interface Verification {
+  step: number;
+  is_baseline: boolean;
+  result: string;
+  line: string;
+  before: string | null;
+  checks: Check[];
+}
+
+export interface Proof {
+  verdict: string;
+  is_proven: boolean;
+  untouched: string;
+  tests_only: string | null;
+  after: string;
+  hunks: HunkProof[];
+  flaky: string[];
+  checks_before: Check[];
+  runs: number;
+  elapsed_ms: number;
+}
+
+export interface Checks {
+  verifications: Verification[];
+  proof: Proof | null;
+  prove: string;
 }
 
 export interface Run {
@@ -57,8 +138,13 @@ export interface Run {
     usage: Usage;
     output: unknown;
     error: { kind: string; message: string } | null;
-    pending: { tool: string; arguments: unknown; question: { text: string } | null }[];
+    winner?: string;
   };
+  waiting: Request[];
+  changed_files: number;
+  deferred: string[];
+  verifications: number;
+  proof: unknown;
   params: Record<string, unknown>;
   labels: Record<string, unknown>;
   prompt: string;
@@ -74,7 +160,7 @@ export interface Call {
   result?: Content;
   notes?: string[];
   elapsed_ms?: number;
-  patch?: string;
+  files?: File[];
 }
 
 export interface Step {
@@ -90,7 +176,8 @@ export interface Step {
   } | null;
   calls: Call[];
   state: { name: string; value: string; diff: string }[];
-  patch: string;
+  files: File[];
+  verifications: Verification[];
 }
 
 export interface Sample {

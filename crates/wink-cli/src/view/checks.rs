@@ -1,0 +1,37 @@
+//! What a run's contract has said: before its work, after each claim to be done, and in its proof.
+
+use serde_json::{Value, json};
+use wink_agents::RunId;
+use wink_agents::runtime::StoredRun;
+use wink_agents::verify::{Baseline, Proof, Verification};
+
+use crate::Result;
+use crate::args::Global;
+
+pub(super) async fn of_run(global: &Global, id: &RunId) -> Result<Value> {
+    let run = StoredRun::load(&global.existing_store()?, id).await?;
+    let proof = Proof::of(&run).map(|proof| {
+        let mut shown = json!(proof);
+        shown["verdict"] = proof.verdict().into();
+        shown["is_proven"] = proof.is_proven().into();
+        shown
+    });
+    Ok(json!({
+        "verifications": verifications(&run).map(|(_, it)| it).collect::<Value>(),
+        "proof": proof,
+        "prove": global.command_line(format_args!("prove {id}")),
+    }))
+}
+
+/// The baseline and each later verification, with the step that it followed.
+pub(super) fn verifications(run: &StoredRun) -> impl Iterator<Item = (u32, Value)> {
+    let baseline = run.logged().last().map(|(_, Baseline(it))| (0, true, it));
+    let later = run.logged::<Verification>().map(|(step, it)| (step, false, it));
+    baseline.into_iter().chain(later).map(|(step, is_baseline, it)| {
+        let shown = json!({
+            "step": step, "is_baseline": is_baseline, "result": it.result, "checks": it.checks,
+            "line": it.report.result_line, "before": (!is_baseline).then(|| it.before_line()),
+        });
+        (step, shown)
+    })
+}

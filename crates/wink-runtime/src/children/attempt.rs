@@ -1,0 +1,117 @@
+//! Attempts: children that each do their parent's whole task, and of which it takes one's result.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use wink_core::{Limits, RunId};
+
+use super::{ChildSpec, FlowResult, Kept, Parent};
+use crate::journal::{CheckFinished, Entry, Journal};
+use crate::run::Role;
+use crate::{ErrorKind, IfStored, Outcome, Result, Run, RunError, Runner};
+
+/// One attempt of a run whose agent [makes several](crate::Agent::with_attempts_function).
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct AttemptSpec {
+    /// Which one it is, from 1.
+    pub number: u32,
+    /// Its model or harness, in place of the parent's.
+    pub runner: Option<Runner>,
+    /// What to add to its first message.
+    pub note: Option<String>,
+    /// How much of the run's time earlier attempts have used.
+    pub time_used: Duration,
+    /// Whether it has had its turn, and is only asked for its outcome.
+    pub is_over: bool,
+}
+
+impl AttemptSpec {
+    /// The attempt `number`, on its parent's model.
+    pub fn new(number: u32) -> Self {
+        Self { number, runner: None, note: None, time_used: Duration::ZERO, is_over: false }
+    }
+}
+
+impl Parent {
+    /// The id of the attempt `number`. It is the same in every resumption.
+    ///
+    /// # Errors
+    ///
+    /// As for [`child_id`](Self::child_id).
+    pub fn attempt_id(&self, number: u32) -> Result<RunId> {
+        self.child_id(&format!("attempt-{number}"), &json!(number))
+    }
+
+    /// Runs an attempt, or resumes it. It starts from this run's params, first message, state, files
+    /// and baseline.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run_stage`](Self::run_stage), and if this run makes no attempts.
+    pub async fn run_attempt(&self, attempt: AttemptSpec) -> Result<Outcome<Value>> {
+        let AttemptSpec { number, runner, note, time_used, is_over } = attempt;
+        let single = || RunError::new(ErrorKind::Flow, "this run makes no attempts");
+        let agent = self.0.attempt.clone().ok_or_else(single)?;
+        let runner = runner.unwrap_or_else(|| self.0.runner.clone());
+        let mut run = Run::new(runner, agent, Some(Ok(self.0.prompt.clone())));
+
+        let journal = self.journal_of(self.id()).await?;
+        // The budget is shared. The deadline is given too, so that feedback can warn of it.
+        let mut limits = Limits::default();
+        limits.deadline =
+            journal.ledger.config.limits.deadline.map(|time| time.saturating_sub(time_used));
+        let mut baseline = CheckFinished { is_baseline: true, ..CheckFinished::default() };
+        for recorded in journal.entries {
+            match recorded.entry {
+                Entry::RunStarted(started) => {
+                    run.options.initial_events = Some(started.events.into());
+                    run = started.message.into_iter().fold(run, Run::opening);
+                }
+                Entry::CheckFinished(checked) if checked.is_baseline => baseline = checked,
+                _ => {}
+            }
+        }
+        let notes: Vec<_> = baseline.note.into_iter().chain(note).collect();
+        baseline.note = (!notes.is_empty()).then(|| notes.join("\n\n"));
+        run.options.baseline = Some(Arc::new(baseline));
+        if is_over {
+            run = run.if_stored(IfStored::GiveOutcome);
+        }
+
+        let name = format!("attempt-{number}");
+        let spec = ChildSpec::new(&name, self.attempt_id(number)?, self.first_files());
+        let role = Role::Stage(self.link(&spec));
+        self.run_child(spec, role, run.limits(limits)).await
+    }
+
+    /// Makes the output, files, state and deferred calls of `winner` this run's. Return the result from
+    /// the function. Whatever has stopped another attempt then no longer stops the run.
+    ///
+    /// # Errors
+    ///
+    /// Fails if that attempt has not completed, or cannot be read.
+    pub async fn adopt(&self, winner: &Outcome<Value>) -> FlowResult {
+        let output = winner.output()?.clone();
+        let id = &winner.summary().id;
+        let mut kept = Kept { winner: Some(id.clone()), ..Kept::default() };
+        for recorded in self.journal_of(id).await?.entries {
+            match (&recorded.entry, recorded.entry.events()) {
+                // This run has those already.
+                (Entry::RunStarted(_), _) | (_, None) => {}
+                (Entry::CheckFinished(checked), _) if checked.is_baseline => {}
+                (_, Some((events, true))) => kept.events.extend_from_slice(events),
+                (_, Some((events, false))) => kept.logged.extend_from_slice(events),
+            }
+        }
+        let mut registry = self.registry();
+        registry.kept = kept;
+        registry.halt = None;
+        Ok((output, winner.workspace().changes().only(|_| true)))
+    }
+
+    async fn journal_of(&self, id: &RunId) -> Result<Journal> {
+        Journal::read(self.0.runner.store(), id).await.map_err(RunError::from)
+    }
+}

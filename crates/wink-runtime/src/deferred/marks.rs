@@ -1,0 +1,182 @@
+//! The record of how far each deferred call has got.
+//!
+//! A run shares its earlier calls with its forks, and any of them may be applied. So a call has got as
+//! far as the furthest mark that any run of that family has for it.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use wink_core::RunId;
+use wink_journal::{Query, Store};
+
+use super::{DeferredCall, DeferredStatus};
+use crate::catalogue::listing;
+use crate::journal::Entry;
+use crate::stored::annotations;
+use crate::{ReadError, StoredRun, list_runs};
+
+/// From the least far to the furthest. The serde form is permanent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Progress {
+    #[default]
+    Queued,
+    Failed,
+    Skipped,
+    /// Written before the tool runs. If nothing follows it, the process was killed.
+    Started,
+    /// An apply has reported that the outcome is unknown.
+    InDoubt,
+    Performed,
+}
+
+impl Progress {
+    pub(super) fn status(self) -> DeferredStatus {
+        match self {
+            Self::Queued => DeferredStatus::Queued,
+            Self::Failed => DeferredStatus::Failed,
+            Self::Skipped => DeferredStatus::Skipped,
+            Self::Started | Self::InDoubt => DeferredStatus::InDoubt,
+            Self::Performed => DeferredStatus::Performed,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Mark {
+    pub(super) progress: Progress,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) result: Option<String>,
+}
+
+impl Mark {
+    pub(super) fn new(progress: Progress) -> Self {
+        Self { progress, result: None }
+    }
+
+    /// That of `run` itself. One that cannot be read may have been anything, and so is in doubt.
+    pub(super) fn of(run: &StoredRun, key: &str) -> Self {
+        let read = |mark| Self::deserialize(mark).unwrap_or(Self::new(Progress::InDoubt));
+        run.annotation(&name(key)).map(read).unwrap_or_default()
+    }
+
+    pub(super) fn entry(&self, key: &str) -> Entry {
+        annotations::entry(&name(key), json!(self), true)
+    }
+}
+
+fn name(key: &str) -> String {
+    format!("deferred/{key}")
+}
+
+/// The furthest mark of each call, by its key.
+#[derive(Default)]
+pub(super) struct Marks {
+    pub(super) furthest: HashMap<String, Mark>,
+    /// A relative that is performing one of the calls at this moment.
+    pub(super) performer: Option<RunId>,
+}
+
+impl Marks {
+    /// Those that `run` and its relatives have for `calls`.
+    pub(super) async fn of_family(
+        store: &dyn Store,
+        run: &StoredRun,
+        calls: &[DeferredCall],
+    ) -> Result<Self, ReadError> {
+        let mut marks = Self::of_relatives(store, run, calls).await?;
+        marks.add(run, calls);
+        Ok(marks)
+    }
+
+    /// Those that only its relatives have.
+    pub(super) async fn of_relatives(
+        store: &dyn Store,
+        run: &StoredRun,
+        calls: &[DeferredCall],
+    ) -> Result<Self, ReadError> {
+        let mut marks = Self::default();
+        for relative in relatives(store, run, calls).await? {
+            marks.add(&relative, calls);
+            let id = &relative.summary().id;
+            let has_started =
+                |call: &DeferredCall| Mark::of(&relative, &call.key).progress == Progress::Started;
+            if calls.iter().any(has_started) && listing(store, id).await?.is_held {
+                marks.performer = Some(id.clone());
+            }
+        }
+        Ok(marks)
+    }
+
+    pub(super) fn get(&self, key: &str) -> Mark {
+        self.furthest.get(key).cloned().unwrap_or_default()
+    }
+
+    fn add(&mut self, run: &StoredRun, calls: &[DeferredCall]) {
+        for DeferredCall { key, .. } in calls {
+            let mark = Mark::of(run, key);
+            if mark.progress > self.get(key).progress {
+                self.furthest.insert(key.clone(), mark);
+            }
+        }
+    }
+}
+
+/// The runs that may share `calls` with `run`: its original, its forks, and theirs.
+async fn relatives(
+    store: &dyn Store,
+    run: &StoredRun,
+    calls: &[DeferredCall],
+) -> Result<Vec<StoredRun>, ReadError> {
+    let own = run.summary();
+    let mut found = Vec::new();
+    if calls.is_empty() || own.child.is_some() {
+        return Ok(found);
+    }
+    let mut seen = HashSet::new();
+    // A call names the run that made it, which still ties forks together after a deletion.
+    let mut pending: Vec<_> = calls.iter().map(|call| call.run.clone()).collect();
+    pending.extend(own.parent.iter().chain([&own.id]).cloned());
+    while let Some(id) = pending.pop() {
+        if !seen.insert(id.clone()) {
+            continue;
+        }
+        if id != own.id {
+            match StoredRun::load(store, &id).await {
+                Ok(child) if child.summary().child.is_some() => {
+                    pending.extend(child.summary().parent.clone());
+                    continue;
+                }
+                Ok(relative) => {
+                    pending.extend(relative.summary().parent.clone());
+                    found.push(relative);
+                }
+                Err(error) if error.is_not_found() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let mut query = Query::default();
+        query.parent = Some(id);
+        let below = list_runs(store, query).await?.into_iter().flatten();
+        pending.extend(below.filter(|run| run.child.is_none()).map(|fork| fork.id));
+    }
+    Ok(found)
+}
+
+/// Copies the marks of the run `id`, which is about to be deleted, to the relatives that need them.
+pub(crate) async fn hand_over(store: &dyn Store, id: &RunId) -> Result<(), ReadError> {
+    // A damaged run can be deleted too.
+    let Ok(run) = StoredRun::load(store, id).await else { return Ok(()) };
+    let mut calls = run.deferred_calls();
+    calls.retain(|call| Mark::of(&run, &call.key).progress > Progress::Failed);
+    for relative in relatives(store, &run, &calls).await? {
+        for DeferredCall { key, .. } in relative.events() {
+            let mark = Mark::of(&run, &key);
+            if mark.progress > Mark::of(&relative, &key).progress {
+                relative.annotate(store, &name(&key), json!(mark)).await?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! A contract's checks as a run's test for "done".
+
+use std::fmt::Write;
+
+use wink_core::BoxFuture;
+use wink_fs::Workspace;
+use wink_prompt::{Claim, Completion, Context, Unfinished};
+use wink_tools::shell::Shell;
+
+use super::Contract;
+use super::limits::Limits;
+use crate::{Baseline, CheckResult, CheckStatus, FailureType, Person, Result, Verifier};
+
+/// How much of the failed checks' output goes to the model, between them.
+const MAX_FEEDBACK_BYTES: usize = 16 << 10;
+/// The same for the baseline, which stays in the first message for the whole run.
+const MAX_BASELINE_BYTES: usize = 4 << 10;
+
+#[derive(Clone)]
+pub(crate) struct Judge {
+    pub(crate) contract: Contract,
+    pub(crate) shell: Shell,
+    limits: Limits,
+}
+
+impl Judge {
+    pub(crate) fn new(contract: &Contract, shell: Shell) -> Result<Self> {
+        contract.validate()?;
+        Ok(Self { contract: contract.clone(), limits: Limits::of(contract)?, shell })
+    }
+
+    /// How `files` break the contract, whatever its checks say. It blocks.
+    pub(crate) fn breach(&self, files: &Workspace) -> Option<String> {
+        self.limits.evasion(files)
+    }
+
+    async fn take_baseline(&self, context: Context) -> Result<Option<String>, Unfinished> {
+        let verifier = Verifier::sandboxed(self.shell.clone(), context.workspace().revealed());
+        let baseline = verifier.verify(&self.contract).await;
+        context.dispatch(Baseline(baseline.clone()))?;
+
+        let commands = self.contract.verification.commands.iter().zip(&baseline.checks);
+        for (check, result) in commands.filter(|(it, _)| it.required && !self.shell.has_setup()) {
+            if let Some(program) = verifier.missing_program(check, result).await {
+                return Err(Unfinished::blocked(format!(
+                    "the check `{}` cannot find `{program}` in the sandbox, so no work could pass it: \
+                     install it and put it on PATH, add its folder to `paths` under `[sandbox]`, or \
+                     add a `setup` there that installs it",
+                    result.name
+                )));
+            }
+        }
+        let failing: Vec<_> = baseline.unmet().filter(|check| is_fixable(check)).collect();
+        let heading = "Before any change, these checks of the contract do not pass.";
+        Ok((!failing.is_empty()).then(|| feedback(heading, &failing, MAX_BASELINE_BYTES)))
+    }
+
+    async fn judge(&self, context: Context) -> Result<(), Unfinished> {
+        let mut verifier = Verifier::sandboxed(self.shell.clone(), context.workspace().revealed());
+        if let Ok(person) = context.resource::<Person>() {
+            verifier = verifier.with_person(Person::clone(&person));
+        }
+        // The run may have been resumed under another.
+        let contract = self.contract.without_secrets();
+        if context.state().latest() != Some(&contract) {
+            context.dispatch(contract)?;
+        }
+        let limits = self.limits.clone();
+        let breach = context.blocking(move |it| limits.evasion(&it.workspace().revealed())).await;
+        let verification = verifier.judging(breach).verify(&self.contract).await;
+        let verification = verification.after(context.state().latest());
+        let unmet: Vec<_> = verification.unmet().collect();
+        let text = feedback("The contract's checks do not pass.", &unmet, MAX_FEEDBACK_BYTES);
+        let is_blocked = !unmet.iter().any(|it| is_fixable(it));
+        let result = verification.result;
+        let is_unverified = verification.proves_nothing();
+        context.dispatch(verification)?;
+        match result {
+            CheckStatus::Pass => Ok(()),
+            _ if is_unverified => Ok(()),
+            _ if is_blocked => Err(Unfinished::blocked(text)),
+            _ => Err(Unfinished::new(text)),
+        }
+    }
+}
+
+impl Completion for Judge {
+    fn baseline(&self, context: Context) -> BoxFuture<'_, Result<Option<String>, Unfinished>> {
+        Box::pin(self.take_baseline(context))
+    }
+
+    fn check(&self, Claim { context, .. }: Claim) -> BoxFuture<'_, Result<(), Unfinished>> {
+        Box::pin(self.judge(context))
+    }
+}
+
+/// Whether changing the files could make it pass.
+fn is_fixable(check: &CheckResult) -> bool {
+    check.status == CheckStatus::Fail || check.failure_type == Some(FailureType::MissingTarget)
+}
+
+/// `unmet` in words for a model, with about `bytes` of their output.
+fn feedback(heading: &str, unmet: &[&CheckResult], bytes: usize) -> String {
+    let share = bytes / unmet.len().max(1);
+    let mut text = heading.to_owned();
+    for check in unmet {
+        _ = write!(text, "\n\n{check}");
+        if !is_fixable(check) {
+            _ = write!(text, " {}", check.next_action.as_deref().unwrap_or_default());
+        }
+        if let Some(output) = check.output_within(share) {
+            _ = write!(text, "\n{output}");
+        }
+    }
+    text
+}

@@ -1,0 +1,54 @@
+//! The checks on a run's untouched files.
+
+use serde_json::json;
+use wink_core::Message;
+use wink_fs::Workspace;
+use wink_journal::MemoryStore;
+use wink_runtime::{ErrorKind, Outcome, Runner, StoredRun};
+use wink_testkit::ScriptedModel;
+use wink_verify::{CheckStatus, Evidence, Verification};
+
+use crate::checking;
+use crate::contracts::agent;
+
+async fn run(check: &str) -> (Outcome<String>, Evidence, Vec<String>) {
+    let write = json!({"file_path": "a", "content": "true"});
+    let model = ScriptedModel::new().call("write_file", write).text("Done.");
+    let runner = Runner::new(model.clone(), MemoryStore::new());
+    let outcome =
+        runner.run(&agent(&checking(check)), ()).workspace(Workspace::new()).await.unwrap();
+    let run = StoredRun::load(runner.store(), &outcome.summary().id).await.unwrap();
+    let first = model.requests().into_iter().take(1).flat_map(|request| request.messages);
+    let said = first.map(|message| match message {
+        Message::User(content) => content.text().into_owned(),
+        other => panic!("{other:?}"),
+    });
+    (outcome, Evidence::of(&run).unwrap(), said.collect())
+}
+
+#[tokio::test]
+async fn the_model_is_told_what_fails_already_and_the_verdict_says_so() {
+    let (outcome, evidence, said) = run("test -f a || { echo a is missing; false; }").await;
+    assert!(said[0].ends_with("unit: fail. Exit code 1.\na is missing"), "{said:?}");
+    assert_eq!((said.len(), evidence.baseline.unwrap().result), (1, CheckStatus::Fail));
+    let verdict = Verification::of(&outcome).unwrap();
+    assert_eq!(verdict.before_line(), "the checks failed before the change");
+
+    let (outcome, _, said) = run("true").await;
+    assert!(!said[0].contains("unit"), "{said:?}");
+    let verdict = Verification::of(&outcome).unwrap();
+    assert_eq!(verdict.before_line(), "the checks passed before the change too");
+}
+
+#[tokio::test]
+async fn a_missing_program_stops_a_run_before_it_spends_unless_the_work_could_supply_it() {
+    for check in ["no-such-runner -q", "cd . && MODE=ci no-such-runner"] {
+        let (outcome, _, said) = run(check).await;
+        let error = outcome.output().unwrap_err();
+        assert_eq!((error.kind, said.len()), (ErrorKind::Blocked, 0), "{check}");
+        assert!(error.message.contains("cannot find `no-such-runner`"), "{error}");
+    }
+    for check in ["test -f a || ./build/runner", "sh a", "test -f a || sh -c no-such-runner"] {
+        assert_eq!(run(check).await.0.output().unwrap(), "Done.", "{check}");
+    }
+}

@@ -1,0 +1,110 @@
+//! Proofs, with real commands.
+
+use std::time::Duration;
+
+use insta::assert_snapshot;
+use wink_fs::Workspace;
+use wink_tools::shell::{Shell, Unconfined};
+use wink_verify::CheckStatus::{Blocked, Fail, Pass};
+use wink_verify::{Proof, Prover};
+
+use crate::{Folder, checking};
+
+fn prover(check: &str) -> Prover {
+    Prover::new(&checking(check), Shell::new(Unconfined::new())).unwrap()
+}
+
+/// A text with `count` places, far apart, of which those in `edited` say `new`.
+fn text(count: usize, edited: impl Fn(usize) -> bool) -> String {
+    let place =
+        |at| format!("{} {at};\n{}", if edited(at) { "new" } else { "old" }, ".\n".repeat(8));
+    (0..count).map(place).collect()
+}
+
+async fn prove(prover: &Prover, before: &[(&str, &str)], after: &[(&str, &str)]) -> Proof {
+    let files = Workspace::new();
+    for (path, text) in before {
+        files.write(path, *text).unwrap();
+    }
+    let edited = files.fork();
+    for (path, text) in after {
+        edited.write(path, *text).unwrap();
+    }
+    prover.prove(&files, &edited.changes()).await.unwrap()
+}
+
+/// Proves a change of all `count` places.
+async fn prove_places(prover: &Prover, count: usize) -> Proof {
+    prove(prover, &[("a", &text(count, |_| false))], &[("a", &text(count, |_| true))]).await
+}
+
+fn needed(proof: &Proof) -> Vec<Option<bool>> {
+    proof.hunks.iter().map(|hunk| hunk.needed).collect()
+}
+
+#[tokio::test]
+async fn a_proof_tells_a_needed_hunk_from_an_idle_one_and_from_a_test() {
+    let (old, new) = (text(2, |_| false), text(2, |_| true));
+    let before = [("a", old.as_str()), ("tests/a.sh", "true\n")];
+    let after = [("a", new.as_str()), ("tests/a.sh", "grep -q 'new 1' a\n")];
+    let proof = prove(&prover("sh tests/a.sh"), &before, &after).await;
+    assert!(proof.is_proven());
+    assert_snapshot!(proof);
+}
+
+#[tokio::test]
+async fn a_test_that_passes_either_way_proves_nothing_even_if_the_checks_failed_without_it() {
+    let after = [("a", "new\n"), ("tests/new.sh", "test -f a\n")];
+    let proof = prove(&prover("sh tests/new.sh"), &[("a", "old\n")], &after).await;
+    assert_eq!((proof.untouched, proof.before, proof.after), (Fail, Pass, Pass));
+    assert_eq!(proof.verdict(), "not proven: the new or changed tests pass without a fix too");
+    assert_eq!(needed(&proof)[0], Some(false));
+}
+
+#[tokio::test]
+async fn tests_are_found_in_a_rust_module_or_by_the_globs_that_are_given() {
+    let source = |value, test| {
+        format!(
+            "fn f() {{ {value} }}\n{}\n#[cfg(test)]\nmod tests {{\n    // {test}\n}}\n",
+            "//\n".repeat(8)
+        )
+    };
+    let (old, new) = (source(1, "any"), source(2, "two"));
+    let check = prover("! grep -q two lib.rs || grep -q '{ 2 }' lib.rs");
+    let proof = prove(&check, &[("lib.rs", &old)], &[("lib.rs", &new)]).await;
+    assert_eq!((proof.untouched, proof.tests_only, proof.after), (Pass, Some(Fail), Pass));
+
+    let check = prover("sh checks/a").with_tests(["checks/"]).unwrap();
+    let proof =
+        prove(&check, &[("checks/a", "true")], &[("checks/a", "test -f b"), ("b", "")]).await;
+    assert_eq!((proof.untouched, proof.tests_only, proof.after), (Pass, Some(Fail), Pass));
+}
+
+#[tokio::test]
+async fn many_hunks_are_left_out_in_groups_and_none_is_dropped_when_time_runs_out() {
+    let check = prover("grep -q 'new 37;' a");
+    let proof = prove_places(&check, 96).await;
+    assert_eq!(needed(&proof), (0..96).map(|at| Some(at == 37)).collect::<Vec<_>>());
+    assert!(proof.runs < 48, "{}", proof.runs);
+
+    let hurried = prove_places(&check.with_max_time(Duration::ZERO), 96).await;
+    assert_eq!((hurried.is_proven(), needed(&hurried)), (true, vec![None; 96]));
+}
+
+#[tokio::test]
+async fn nothing_is_claimed_from_a_flaky_check_or_of_a_change_that_fails() {
+    let folder = Folder::new();
+    let count = folder.path("count").display().to_string();
+    // It fails without the change, and one time in three with it.
+    let check =
+        format!("grep -q new a && echo >> {count} && test $(($(wc -l < {count}) % 3)) != 2");
+    let proof = prove_places(&prover(&check).with_concurrency(1.try_into().unwrap()), 2).await;
+    assert_eq!((proof.before, proof.after, needed(&proof)), (Blocked, Blocked, vec![None; 2]));
+    assert_eq!(
+        (proof.verdict(), &proof.flaky[..]),
+        ("not proven: a check is flaky", &["unit".into()][..])
+    );
+
+    let proof = prove_places(&prover("false"), 2).await;
+    assert_eq!((proof.after, needed(&proof)), (Fail, vec![None; 2]));
+}
