@@ -102,5 +102,14 @@ mod flows {}
 #[doc = include_str!("../docs/contracts.md")]
 mod contracts {}
 
+#[doc = include_str!("../docs/proofs.md")]
+mod proofs {}
+
+#[doc = include_str!("../docs/attempts.md")]
+mod attempts {}
+
+#[doc = include_str!("../docs/deferred.md")]
+mod deferred {}
+
 #[doc = include_str!("../docs/launching.md")]
 mod launching {}

@@ -13,7 +13,7 @@ await shows(".block", "The checks fail without the fix, and pass with it.");
 
 await click("Changes");
 await shows(".diff .hunk", "needed");
-await shows(".block:has(h2:text('notify'))", '"It is 4."');
+await shows(".block:has(h2:has-text('notify'))", '"It is 4."');
 await shows(".block .pill", "queued");
 execFileSync(wink, ["apply", "r1"], { stdio: "ignore" });
 await shows(".block .pill", "performed");

@@ -108,7 +108,8 @@ fn a_run_cannot_rewrite_the_command_that_its_calls_will_run() {
     let file = json!({"file_path": "page.sh", "content": "touch rewritten\n"});
     let calls =
         [("read_file", json!({"file_path": "page.sh"})), ("write_file", file), notify("one")];
-    project.run(&ScriptedModel::new().calls(calls).text("Done."), &["--workspace", "."]).exits(0);
+    let model = ScriptedModel::new().calls(calls).text("Done.");
+    project.run(&model, &["--workspace", "."]).exits(0);
     project.wink(&["apply", "r1"]).exits(1).says("page.sh").says("--accept-changes");
     assert_eq!(
         (project.read("page.sh").as_str(), project.path("rewritten").exists()),

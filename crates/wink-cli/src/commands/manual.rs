@@ -19,12 +19,13 @@ macro_rules! pages {
 }
 
 const PAGES: &[(&str, &str)] = &pages!(
-    "agent-file" "approvals" "architecture" "changelog" "cli" "commands" "compatibility"
-    "contracts" "conversations" "delegation" "deployment" "development" "disclosure" "durability"
-    "environment" "evals" "evaluate" "flows" "from-python" "guardrails" "harnesses" "journal" "launching" "macros" "mailboxes"
-    "mcp-client" "mcp-server" "memory" "models" "optimizers" "overrides" "performance" "planning"
-    "playbooks" "prompts" "providers" "resources" "runs" "security" "shell" "skills" "state" "stores"
-    "telemetry" "tools" "tutorial" "viewer" "workers" "workspace"
+    "agent-file" "approvals" "architecture" "attempts" "changelog" "cli" "commands" "compatibility"
+    "contracts" "conversations" "deferred" "delegation" "deployment" "development" "disclosure"
+    "durability" "environment" "evals" "evaluate" "flows" "from-python" "guardrails" "harnesses"
+    "journal" "launching" "macros" "mailboxes" "mcp-client" "mcp-server" "memory" "models"
+    "optimizers" "overrides" "performance" "planning" "playbooks" "prompts" "proofs" "providers"
+    "resources" "runs" "security" "shell" "skills" "state" "stores" "telemetry" "tools" "tutorial"
+    "viewer" "workers" "workspace"
 );
 
 /// A section that has all the words of a search.

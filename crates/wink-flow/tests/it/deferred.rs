@@ -29,7 +29,7 @@ fn post(text: &str) -> Value {
 async fn a_helpers_deferred_calls_join_its_parents_unless_it_fails() {
     let world = World::new();
     let agent = agent(&world);
-    let (good, bad) = (json!([[post("helped")], "Done."]), json!([[post("lost")], ""]));
+    let (good, bad) = (json!([[post("helped")], "Done."]), json!([[post("lost")], null]));
     let script = json!([[post("first")], [task(&good)], [task(&bad)], [post("last")], "Done."]);
     world.run(&agent, script).await.into_output().unwrap();
     assert!(world.sent().is_empty());
