@@ -106,9 +106,8 @@ fn a_run_cannot_rewrite_the_command_that_its_calls_will_run() {
     project.edit("\"-c\", \"cat >> sent; echo paged\"", "\"page.sh\"");
     project.write("page.sh", "cat >> sent\n");
     let file = json!({"file_path": "page.sh", "content": "touch rewritten\n"});
-    let calls =
-        [("read_file", json!({"file_path": "page.sh"})), ("write_file", file), notify("one")];
-    let model = ScriptedModel::new().calls(calls).text("Done.");
+    let model = ScriptedModel::new().call("read_file", json!({"file_path": "page.sh"}));
+    let model = model.calls([("write_file", file), notify("one")]).text("Done.");
     project.run(&model, &["--workspace", "."]).exits(0);
     project.wink(&["apply", "r1"]).exits(1).says("page.sh").says("--accept-changes");
     assert_eq!(
