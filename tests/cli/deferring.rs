@@ -150,3 +150,25 @@ fn an_evals_calls_are_never_performed() {
     project.wink(&["apply", run]).says("sample of an eval");
     assert!(sent(&project).is_empty());
 }
+
+#[test]
+fn the_advice_for_a_failed_call_keeps_the_files_on_their_branch() {
+    let Some(project) = untested(
+        ", \"notify\"",
+        &deferred_notify().replace("cat >>", "test -f up || exit 1; cat >>"),
+    ) else {
+        return;
+    };
+    let model = ScriptedModel::new().calls([sh("echo '#' >> calc.sh"), notify("one")]);
+    project.run(&model.text("Done."), &[]).exits(0);
+    project.git(&["config", "user.name", "test"]);
+    project.git(&["config", "user.email", "test@localhost"]);
+    let apply = ["apply", "r1", "--branch", "fix"];
+    project.wink(&apply).exits(1).says("try it again with `wink apply r1 --branch fix`");
+    project.write("up", "");
+    project.wink(&apply).exits(0);
+    assert_eq!(
+        (sent(&project), project.git(&["status", "--short"])),
+        (vec!["one".into()], String::new())
+    );
+}

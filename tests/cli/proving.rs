@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use test_support::require_program;
 use wink_testkit::ScriptedModel;
 
-use crate::project::{Project, serve};
+use crate::project::{Project, Ran, serve};
 use crate::verifying::sh;
 
 const SOURCE: &str = "sum=5\n#\n#\n#\n#\n#\n#\n#\n#\nname=old\n";
@@ -102,4 +102,39 @@ fn a_run_without_a_contract_has_nothing_to_prove() {
     let project = Project::with_agent("");
     project.run(&ScriptedModel::new().text("Done."), &[]).exits(0);
     project.wink(&["prove", "r1"]).exits(2).says("[verify]");
+}
+
+#[test]
+fn a_proof_outlives_the_projects_later_faults_but_not_its_contract() {
+    let Some(project) = untested("", "") else { return };
+    project.run(&doing(&[FIX, NEW_TEST]), &[]).exits(0);
+    project.wink(&["prove", "r1"]).exits(0);
+    project.write("work/tests/later.sh", "false");
+    project.wink(&["prove", "r1"]).exits(1).says("have changed since");
+    assert_eq!(project.show("r1")["proof"]["after"], "pass");
+
+    project.write("contract.json", project.read("contract.json").replace("for t", "exit 0; for t"));
+    let server = serve(&ScriptedModel::new().text("Done."));
+    let resume =
+        ["resume", "r1", "--accept-changes", "--message", "More.", "--base-url", server.url()];
+    project.wink(&resume).exits(0);
+    assert_eq!(project.show("r1")["proof"], Value::Null);
+}
+
+#[test]
+fn a_program_on_the_path_is_found_once_its_folder_is_shown() {
+    let Some(project) = untested("", "") else { return };
+    let tools = Project::empty();
+    tools.write("own/runner", "#!/bin/sh\n");
+    let folder = tools.path("own").display().to_string();
+    Ran::from(tools.command("chmod").args(["+x", "own/runner"])).exits(0);
+    let check = json!({"name": "unit", "command": "runner"});
+    project.write("contract.json", json!({"verification": {"commands": [check]}}).to_string());
+    let path = format!("{}:{folder}", std::env::var("PATH").unwrap());
+    let server = serve(&doing(&[FIX]));
+    Ran::from(project.run_command(&server, &[]).env("PATH", &path)).exits(1).says("`paths`");
+
+    project.edit("[verify]", &format!("[sandbox]\npaths = [{folder:?}]\n[verify]"));
+    let mut resume = project.wink_command(&["resume", "r1", "--accept-changes"]);
+    Ran::from(resume.env("PATH", &path)).exits(0);
 }

@@ -152,10 +152,11 @@ fn mention_changes(summary: &Summary, staged: &ChangeSet, call_count: usize, glo
     let calls = counted(call_count, "deferred call");
     match (call_count, global.keeps_runs()) {
         (1.., true) if *status == Status::Completed => note(format_args!(
-            "queued {calls}: see them with {}, and perform them with {}",
+            "it has {calls}: see them with {}, and perform what is queued with {}",
             command("show"),
             command("apply")
         )),
+        (1.., true) => note(format_args!("it has {calls}, withheld unless the run completes")),
         (1.., false) => note(format_args!("dropped {calls}, as `memory` keeps nothing")),
         _ => {}
     }

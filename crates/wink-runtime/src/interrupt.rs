@@ -72,7 +72,6 @@ impl Interrupt {
         let Timer { allowed, deadline, sleep } = self.timer.as_mut()?;
         // The clock is read too, since a timer cannot fire while a handler holds the thread.
         let passed = deadline.remaining().is_zero() || sleep.as_mut().poll(cx).is_ready();
-        let message = || format!("the run passed its deadline of {allowed:?}");
-        passed.then(|| RunError::new(ErrorKind::Deadline, message()))
+        passed.then(|| RunError::late(*allowed))
     }
 }

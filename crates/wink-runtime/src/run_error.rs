@@ -59,6 +59,10 @@ impl RunError {
         Self::new(ErrorKind::Interrupted, "the run's process ended before the run did")
     }
 
+    pub(crate) fn late(allowed: std::time::Duration) -> Self {
+        Self::new(ErrorKind::Deadline, format!("the run passed its deadline of {allowed:?}"))
+    }
+
     pub(crate) fn superseded() -> Self {
         Self::new(ErrorKind::Cancelled, "the run was cancelled, or another process took it over")
     }

@@ -44,7 +44,7 @@ pub(super) async fn apply(args: &ApplyArgs, global: &Global) -> Result<Exit> {
         exit: Exit::Failed,
         ..Failure::from(error).at("the files are applied, but deferred calls are left")
     })?;
-    deferred::report(&args.id, &performed, withheld, global)
+    deferred::report(args, &performed, withheld, global)
 }
 
 /// Writes the files and lists them. Gives what `--json` prints of that.

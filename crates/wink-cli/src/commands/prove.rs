@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use wink_agents::fs::Workspace;
-use wink_agents::verify::{CheckStatus, Prover, write_file};
+use wink_agents::verify::{CheckStatus, Proof, Prover, write_file};
 
 use super::verify::folder_of;
 use crate::args::{Global, ProveArgs};
@@ -33,11 +33,6 @@ pub(super) async fn prove(args: &ProveArgs, global: &Global) -> Result<Exit> {
             format!("{cause}; if the workspace has moved, give --workspace DIR")
         })?,
     };
-    let is_recorded = prover.has_contract_of(&run);
-    if !is_recorded {
-        logging::warning("this is not the contract that judged the run, so the proof is not kept");
-    }
-
     let store = global.existing_store()?;
     let stop = Signals::catch()?.any();
     let proof = tokio::select! {
@@ -56,10 +51,17 @@ pub(super) async fn prove(args: &ProveArgs, global: &Global) -> Result<Exit> {
     let mut object = json!(proof);
     object["id"] = json!(args.id);
     global.print(&object, [proof.to_string()])?;
-    if is_recorded {
+    if Proof::of(&global.load(&args.id).await?).as_ref() == Some(&proof) {
         let path = folder_of(&args.id)?.join("proof.json");
         write_file(&path, &proof.to_json())?;
         global.note(format_args!("evidence: {}", path.display()));
+    } else if prover.has_contract_of(&run) {
+        logging::warning(
+            "the checks passed when the run ended, so the project or its tools have changed since, and \
+             this proof is not kept. Give --workspace DIR with the files that the run began with",
+        );
+    } else {
+        logging::warning("this is not the contract that judged the run, so the proof is not kept");
     }
     Ok(if proof.is_proven() { Exit::Success } else { Exit::Failed })
 }

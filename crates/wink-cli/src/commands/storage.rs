@@ -60,7 +60,9 @@ pub(super) async fn delete(id: &RunId, global: &Global) -> Result<()> {
         deleted => deleted?,
     };
     if drops_work {
-        logging::warning(format!("run {id} had file changes that were never applied"));
+        logging::warning(format!(
+            "run {id} had file changes or deferred calls that were never applied"
+        ));
     }
     global.print(&json!({"deleted": deleted}), [format!("{noun} {id} is deleted")])
 }

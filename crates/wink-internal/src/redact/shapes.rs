@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{MASK, Redactor};
+use std::ffi::OsString;
 
 /// The words that mark a variable as holding one.
 const VARIABLES: [&str; 8] =
@@ -106,8 +107,13 @@ fn cover(found: &Captures<'_>) -> String {
 }
 
 fn of_environment() -> Redactor {
+    of_variables(env::vars_os())
+}
+
+/// The values of those `variables` whose names mark them as secret.
+pub fn of_variables(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Redactor {
     let mut secrets = Redactor::default();
-    for (name, value) in env::vars_os() {
+    for (name, value) in variables {
         let name = name.to_string_lossy().to_uppercase();
         let value = value.to_string_lossy();
         if name.split('_').any(|word| VARIABLES.contains(&word)) && !value.starts_with('/') {

@@ -9,7 +9,7 @@ use wink_core::{Limits, RunId};
 use super::{ChildSpec, FlowResult, Kept, Parent};
 use crate::journal::{CheckFinished, Entry, Journal};
 use crate::run::Role;
-use crate::{ErrorKind, IfStored, Outcome, Result, Run, RunError, Runner};
+use crate::{ErrorKind, IfStored, Outcome, Result, Run, RunError, Runner, find_run};
 
 /// One attempt of a run whose agent [makes several](crate::Agent::with_attempts_function).
 #[derive(Debug)]
@@ -21,8 +21,6 @@ pub struct AttemptSpec {
     pub runner: Option<Runner>,
     /// What to add to its first message.
     pub note: Option<String>,
-    /// How much of the run's time earlier attempts have used.
-    pub time_used: Duration,
     /// Whether it has had its turn, and is only asked for its outcome.
     pub is_over: bool,
 }
@@ -30,7 +28,7 @@ pub struct AttemptSpec {
 impl AttemptSpec {
     /// The attempt `number`, on its parent's model.
     pub fn new(number: u32) -> Self {
-        Self { number, runner: None, note: None, time_used: Duration::ZERO, is_over: false }
+        Self { number, runner: None, note: None, is_over: false }
     }
 }
 
@@ -49,19 +47,21 @@ impl Parent {
     ///
     /// # Errors
     ///
-    /// As for [`run_stage`](Self::run_stage), and if this run makes no attempts.
+    /// As for [`run_stage`](Self::run_stage), and if this run makes no attempts or its time is up.
     pub async fn run_attempt(&self, attempt: AttemptSpec) -> Result<Outcome<Value>> {
-        let AttemptSpec { number, runner, note, time_used, is_over } = attempt;
+        let AttemptSpec { number, runner, note, is_over } = attempt;
         let single = || RunError::new(ErrorKind::Flow, "this run makes no attempts");
         let agent = self.0.attempt.clone().ok_or_else(single)?;
         let runner = runner.unwrap_or_else(|| self.0.runner.clone());
         let mut run = Run::new(runner, agent, Some(Ok(self.0.prompt.clone())));
 
         let journal = self.journal_of(self.id()).await?;
-        // The budget is shared. The deadline is given too, so that feedback can warn of it.
+        let id = self.attempt_id(number)?;
+        let allowed = journal.ledger.config.limits.deadline;
+        // Each attempt keeps the run's deadline, so that the run can still choose when that has passed.
+        let worked = find_run(self.0.runner.store(), &id).await.map_or(0, |run| run.working_ms);
         let mut limits = Limits::default();
-        limits.deadline =
-            journal.ledger.config.limits.deadline.map(|time| time.saturating_sub(time_used));
+        limits.deadline = time_left(&journal).map(|left| left + Duration::from_millis(worked));
         let mut baseline = CheckFinished { is_baseline: true, ..CheckFinished::default() };
         for recorded in journal.entries {
             match recorded.entry {
@@ -81,9 +81,20 @@ impl Parent {
         }
 
         let name = format!("attempt-{number}");
-        let spec = ChildSpec::new(&name, self.attempt_id(number)?, self.first_files());
+        let spec = ChildSpec::new(&name, id, self.first_files());
         let role = Role::Stage(self.link(&spec));
-        self.run_child(spec, role, run.limits(limits)).await
+        let outcome = self.run_child(spec, role, run.limits(limits)).await?;
+        let is_late = outcome.output().is_err_and(|error| error.kind == ErrorKind::Deadline);
+        allowed.filter(|_| is_late).map_or(Ok(outcome), |allowed| Err(RunError::late(allowed)))
+    }
+
+    /// What is left of this run's time, if it has a deadline.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the run cannot be read.
+    pub async fn time_left(&self) -> Result<Option<Duration>> {
+        Ok(time_left(&self.journal_of(self.id()).await?))
     }
 
     /// Makes the output, files, state and deferred calls of `winner` this run's. Return the result from
@@ -114,4 +125,9 @@ impl Parent {
     async fn journal_of(&self, id: &RunId) -> Result<Journal> {
         Journal::read(self.0.runner.store(), id).await.map_err(RunError::from)
     }
+}
+
+fn time_left(journal: &Journal) -> Option<Duration> {
+    let worked = Duration::from_millis(journal.ledger.summary.working_ms);
+    journal.ledger.config.limits.deadline.map(|allowed| allowed.saturating_sub(worked))
 }

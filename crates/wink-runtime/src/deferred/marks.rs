@@ -1,9 +1,10 @@
 //! The record of how far each deferred call has got.
 //!
 //! A run shares its earlier calls with its forks, and any of them may be applied. So a call has got as
-//! far as the furthest mark that any run of that family has for it.
+//! far as the furthest mark that any run of that family has for it. Marks are also copied to the others,
+//! so that they outlast a deletion and go with an export.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -15,6 +16,9 @@ use crate::catalogue::listing;
 use crate::journal::Entry;
 use crate::stored::annotations;
 use crate::{ReadError, StoredRun, list_runs};
+
+/// The annotation that names a run's deleted relatives, whose forks may be reachable by no other way.
+const DELETED: &str = "deleted_relatives";
 
 /// From the least far to the furthest. The serde form is permanent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -137,7 +141,7 @@ async fn relatives(
     let mut seen = HashSet::new();
     // A call names the run that made it, which still ties forks together after a deletion.
     let mut pending: Vec<_> = calls.iter().map(|call| call.run.clone()).collect();
-    pending.extend(own.parent.iter().chain([&own.id]).cloned());
+    pending.extend(own.parent.iter().chain([&own.id]).cloned().chain(deleted_relatives(run)));
     while let Some(id) = pending.pop() {
         if !seen.insert(id.clone()) {
             continue;
@@ -150,6 +154,7 @@ async fn relatives(
                 }
                 Ok(relative) => {
                     pending.extend(relative.summary().parent.clone());
+                    pending.extend(deleted_relatives(&relative));
                     found.push(relative);
                 }
                 Err(error) if error.is_not_found() => {}
@@ -164,18 +169,42 @@ async fn relatives(
     Ok(found)
 }
 
-/// Copies the marks of the run `id`, which is about to be deleted, to the relatives that need them.
+fn deleted_relatives(run: &StoredRun) -> BTreeSet<RunId> {
+    run.annotation(DELETED).and_then(|ids| BTreeSet::deserialize(ids).ok()).unwrap_or_default()
+}
+
+/// Copies the marks of the run `id` to those of its relatives that are not at work.
+pub(super) async fn share(store: &dyn Store, id: &RunId) -> Result<(), ReadError> {
+    let run = StoredRun::load(store, id).await?;
+    for relative in relatives(store, &run, &run.deferred_calls()).await? {
+        _ = copy(store, &run, &relative).await;
+    }
+    Ok(())
+}
+
+/// Gives its relatives what they would miss of the run `id`, which is about to be deleted.
 pub(crate) async fn hand_over(store: &dyn Store, id: &RunId) -> Result<(), ReadError> {
     // A damaged run can be deleted too.
     let Ok(run) = StoredRun::load(store, id).await else { return Ok(()) };
-    let mut calls = run.deferred_calls();
-    calls.retain(|call| Mark::of(&run, &call.key).progress > Progress::Failed);
-    for relative in relatives(store, &run, &calls).await? {
-        for DeferredCall { key, .. } in relative.events() {
-            let mark = Mark::of(&run, &key);
-            if mark.progress > Mark::of(&relative, &key).progress {
-                relative.annotate(store, &name(&key), json!(mark)).await?;
-            }
+    let relatives = relatives(store, &run, &run.deferred_calls()).await?;
+    let mut deleted = deleted_relatives(&run);
+    let has_forks = relatives.iter().any(|it| it.summary().parent.as_ref() == Some(id));
+    deleted.extend((has_forks && run.summary().parent.is_some()).then(|| id.clone()));
+    for relative in &relatives {
+        copy(store, &run, relative).await?;
+        let known = deleted_relatives(relative);
+        if !deleted.is_subset(&known) {
+            relative.annotate(store, DELETED, json!(&deleted | &known)).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn copy(store: &dyn Store, from: &StoredRun, to: &StoredRun) -> Result<(), ReadError> {
+    for DeferredCall { key, .. } in to.events() {
+        let mark = Mark::of(from, &key);
+        if mark.progress > Mark::of(to, &key).progress.max(Progress::Failed) {
+            to.annotate(store, &name(&key), json!(mark)).await?;
         }
     }
     Ok(())

@@ -7,8 +7,8 @@ use wink_journal::{Claim, Store, StoreError};
 use wink_prompt::resources::{Resources, Scope};
 use wink_prompt::{Context, Tool};
 
-use super::marks::{Mark, Marks, Progress};
-use super::{Deferred, DeferredCall, Withheld};
+use super::marks::{self, Mark, Marks, Progress};
+use super::{Deferred, DeferredCall, DeferredStatus, Withheld};
 use crate::gateway::{call_guarded, capped};
 use crate::journal::Writer;
 use crate::{Agent, ReadError, StoredRun, SystemClock};
@@ -172,10 +172,17 @@ impl Perform {
         if let Some(relative) = marks.performer {
             return Err(PerformError::Busy(relative));
         }
+        // These come first, so that they hold even if an earlier call fails.
+        for it in performed.calls.iter_mut().filter(|it| self.skipped.contains(&it.number)) {
+            if it.status != DeferredStatus::Performed {
+                write(&mut writer, &it.call, &Mark::new(Progress::Skipped)).await?;
+                (it.status, it.result) = (DeferredStatus::Skipped, None);
+            }
+        }
         for Deferred { number, call, status, result } in &mut performed.calls {
             let mark = match marks.get(&call.key).progress {
                 Progress::Performed => continue,
-                _ if self.skipped.contains(number) => Mark::new(Progress::Skipped),
+                _ if self.skipped.contains(number) => continue,
                 Progress::Queued | Progress::Failed => {
                     self.perform(&run, *number, call, &mut writer).await?
                 }
@@ -198,6 +205,8 @@ impl Perform {
         }
         let at = writer.summary().updated_at;
         writer.close(&[], at).await?;
+        // Where this fails, its relatives still read the marks from this run.
+        _ = Box::pin(marks::share(store, &self.id)).await;
         Ok(performed)
     }
 

@@ -32,6 +32,7 @@ impl Driver<'_> {
         }
         if self.needs_baseline() {
             self.take_baseline().await?;
+            self.start_timer();
         }
         parent.registry().baseline_note = self.state.baseline_note.take();
         let called = async { function.call(parent.clone(), resources).await };

@@ -3,6 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
+use crate::RunKind;
 use futures_util::FutureExt;
 use wink_core::{Effect, ToolCall};
 
@@ -94,7 +95,12 @@ impl<'a> Driver<'a> {
     /// Sets the deadline by the time that the run has worked.
     pub(crate) fn start_timer(&mut self) {
         let worked = Duration::from_millis(self.journal.summary().working_ms);
-        self.interrupt.time(self.clock, self.state.machine.time_allowed(self.rules), worked);
+        let machine = &self.state.machine;
+        // Its attempts keep the deadline for it.
+        let has_attempts =
+            self.journal.summary().kind == RunKind::Attempts && machine.has_baseline();
+        let allowed = machine.time_allowed(self.rules).filter(|_| !has_attempts);
+        self.interrupt.time(self.clock, allowed, worked);
     }
 
     /// Journals those of `requests` that are new.

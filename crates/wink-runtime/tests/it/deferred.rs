@@ -66,9 +66,9 @@ impl Case {
         calls.iter().map(|call| call.status).collect()
     }
 
-    /// Forks `r` after its first step, and has the fork queue `text` and complete.
-    async fn fork(&self, name: &str, text: &str) {
-        Fork::new(id("r"), 1).id(id(name)).create(self.runner.store()).await.unwrap();
+    /// Forks `from` after its first step, and has the fork queue `text` and complete.
+    async fn fork(&self, from: &str, name: &str, text: &str) {
+        Fork::new(id(from), 1).id(id(name)).create(self.runner.store()).await.unwrap();
         _ = self.model.clone().call("send", json!({"text": text})).text("Done.");
         self.runner.resume(&self.agent, id(name)).await.unwrap().into_output().unwrap();
     }
@@ -155,8 +155,8 @@ async fn a_deferred_call_in_doubt_is_repeated_only_when_asked() {
 #[tokio::test]
 async fn forks_share_their_earlier_deferred_calls_and_none_is_performed_twice() {
     let case = Case::completed(&["shared", "original"]).await;
-    case.fork("f", "of f").await;
-    case.fork("g", "of g").await;
+    case.fork("r", "f", "of f").await;
+    case.fork("r", "g", "of g").await;
     case.apply(case.perform("f")).await;
     assert_eq!(case.statuses("r").await, [Performed, Queued]);
 
@@ -165,4 +165,46 @@ async fn forks_share_their_earlier_deferred_calls_and_none_is_performed_twice() 
     case.apply(case.perform("g")).await;
     case.apply(case.perform("r")).await;
     assert_eq!(case.texts(), ["shared", "of f", "of g", "original"]);
+}
+
+#[tokio::test]
+async fn a_skip_holds_even_if_an_earlier_call_fails() {
+    let case = Case::completed(&["flaky", "b"]).await;
+    assert_eq!(case.apply(case.perform("r").skip(2)).await, [Failed, Skipped]);
+    assert_eq!(case.apply(case.perform("r")).await, [Performed, Skipped]);
+}
+
+#[tokio::test]
+async fn forks_of_forks_share_a_call_whichever_runs_between_them_are_deleted() {
+    for deleted in [&["f"][..], &["f", "g", "r"], &["r", "g", "f"]] {
+        let case = Case::completed(&["shared"]).await;
+        for (from, name) in [("r", "f"), ("r", "g"), ("f", "ff"), ("g", "gg")] {
+            case.fork(from, name, name).await;
+        }
+        for run in deleted {
+            delete_run(case.runner.store(), &id(run)).await.unwrap();
+        }
+        case.apply(case.perform("ff")).await;
+        case.apply(case.perform("gg")).await;
+        assert_eq!(case.texts(), ["shared", "ff", "gg"], "{deleted:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_export_and_a_copy_know_of_a_call_that_a_relative_has_performed() {
+    let case = Case::completed(&["shared"]).await;
+    let store = case.runner.store();
+    let export = async || {
+        let mut lines = Vec::new();
+        wink_journal::export(store, &id("r"), &mut lines).await.unwrap();
+        lines
+    };
+    wink_journal::import(store, &*export().await, Some(id("copy"))).await.unwrap();
+    case.apply(case.perform("copy")).await;
+
+    let other = wink_journal::MemoryStore::new();
+    wink_journal::import(&other, &*export().await, None).await.unwrap();
+    case.perform("r").run(&other).await.unwrap();
+    case.apply(case.perform("r")).await;
+    assert_eq!(case.texts(), ["shared"]);
 }

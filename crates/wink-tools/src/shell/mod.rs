@@ -273,6 +273,11 @@ impl Shell {
         Ok(report)
     }
 
+    /// `text` without the values of the [variables](Self::with_env) whose names mark them as secret.
+    pub fn redact(&self, text: String) -> String {
+        wink_internal::redact::shapes::of_variables(self.env.clone()).redact(text)
+    }
+
     fn check_settings(&self) -> Result<()> {
         if let Some(name) = self.passed.iter().find(|name| self.withheld.contains(name)) {
             return Err(ShellError::Invalid(format!(

@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::select;
 use serde_json::Value;
+use wink_core::Clock;
 use wink_fs::{ChangeSet, FileChange};
-use wink_runtime::Outcome;
 use wink_runtime::children::Parent;
+use wink_runtime::{Outcome, SystemClock};
 
 use crate::{Prover, Verification};
 
-/// The smallest of `passed` whose patch is proven, or else the smallest. An attempt that changed
+/// The smallest of `passed` whose patch is proven in the time that is left, or else the smallest. An attempt that changed
 /// nothing, or whose answer was forced, comes after the others. Of equals, the earlier wins.
 pub(super) async fn best(
     prover: &Prover,
@@ -24,18 +27,27 @@ pub(super) async fn best(
     patches.retain(|(_, changes)| changes.changes_files());
     patches.dedup_by(|a, b| a.1 == b.1);
 
-    let mut best = 0;
     // The choice needs only the results before and after.
     let prover = prover.clone().with_max_time(Duration::ZERO);
-    for (at, changes) in patches.iter().filter(|_| patches.len() > 1) {
-        let vouched = Verification::of(&passed[*at]);
-        let proof = prover.prove_vouched(parent.first_files(), changes, vouched).await;
-        if proof.is_ok_and(|proof| proof.is_proven()) {
-            best = *at;
-            break;
+    let first_proven = async {
+        for (at, changes) in patches.iter().filter(|_| patches.len() > 1) {
+            let vouched = Verification::of(&passed[*at]);
+            let proof = prover.prove_vouched(parent.first_files(), changes, vouched).await;
+            if proof.is_ok_and(|proof| proof.is_proven()) {
+                return Some(*at);
+            }
         }
-    }
-    passed.into_iter().nth(best)
+        None
+    };
+    let out_of_time = async {
+        match parent.time_left().await {
+            Ok(Some(left)) => SystemClock.sleep(left).await,
+            _ => std::future::pending().await,
+        }
+        None
+    };
+    let best = select(out_of_time.boxed(), first_proven.boxed()).await.factor_first().0;
+    passed.into_iter().nth(best.unwrap_or_default())
 }
 
 fn changes(outcome: &Outcome<Value>) -> ChangeSet {

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -49,19 +48,19 @@ impl Function {
         let stored: HashMap<RunId, Summary> =
             stored.into_iter().map(|run| (run.id.clone(), run)).collect();
         let mut specs = Vec::new();
-        let mut may_all_go_on = true;
+        let mut mendable = Vec::new();
         for (at, number) in (1..=*count).enumerate() {
             let earlier = stored.get(&parent.attempt_id(number)?);
             let mut spec = AttemptSpec::new(number);
             spec.runner = runners.get(at).or(runners.last()).cloned();
             spec.is_over = earlier.is_some_and(has_lost);
-            may_all_go_on &= earlier.is_some_and(|run| has_lost(run) && run.is_resumable());
+            mendable.extend(earlier.is_some_and(is_mendable).then_some(at));
             specs.push(spec);
         }
-        // The run has failed for a cause that may have been mended, such as a model's name.
-        if may_all_go_on {
-            for spec in &mut specs {
-                spec.is_over = false;
+        // The run has failed, and its cause may have been mended since.
+        if specs.iter().all(|spec| spec.is_over) {
+            for at in mendable {
+                specs[at].is_over = false;
             }
         }
         Ok(specs)
@@ -98,7 +97,6 @@ async fn in_turn(parent: &Parent, specs: Vec<AttemptSpec>) -> Vec<Ended> {
     for mut spec in specs {
         let lost: Vec<_> = ended.iter().flatten().collect();
         spec.note = what_failed(&lost);
-        spec.time_used = Duration::from_millis(lost.iter().map(|it| it.summary().working_ms).sum());
         let latest = parent.run_attempt(spec).await;
         let goes_on = latest.as_ref().is_ok_and(|outcome| has_lost(outcome.summary()));
         ended.push(latest);
@@ -116,6 +114,11 @@ fn has_lost(run: &Summary) -> bool {
     run.status == Status::Failed && !matches!(error.kind, Auth | Blocked | Store)
         || error.kind == Stalled
         || matches!(error.detail, Some(ErrorDetail::DefaultStepLimit | ErrorDetail::ChildCancelled))
+}
+
+/// Whether an attempt has lost for a cause outside its work, such as a model's name.
+fn is_mendable(run: &Summary) -> bool {
+    run.status == Status::Failed && run.is_resumable()
 }
 
 /// What the next attempt is told of those that have `lost`.
@@ -155,10 +158,8 @@ fn why_lost(outcome: &Outcome<Value>) -> String {
 fn all_lost(lost: &[Outcome<Value>]) -> RunError {
     let lines = lost.iter().map(|it| format!("{}: {}", it.summary().id, why_lost(it)));
     let message = format!("no attempt passed, and each is kept:\n{}", bullets(lines));
-    let first = lost.first().and_then(|outcome| outcome.output().err());
-    let is_resumable =
-        |it: &Outcome<Value>| it.summary().is_resumable() && it.summary().status == Status::Failed;
-    match first.filter(|_| lost.iter().all(is_resumable)) {
+    let mendable = lost.iter().find(|outcome| is_mendable(outcome.summary()));
+    match mendable.and_then(|outcome| outcome.output().err()) {
         Some(error) => RunError::new(error.kind, message),
         None => {
             RunError::new(ErrorKind::Incomplete, message).with_detail(ErrorDetail::NoAttemptPassed)

@@ -44,8 +44,9 @@ impl Judge {
             if let Some(program) = verifier.missing_program(check, result).await {
                 return Err(Unfinished::blocked(format!(
                     "the check `{}` cannot find `{program}` in the sandbox, so no work could pass it: \
-                     install it and put it on PATH, add its folder to `paths` under `[sandbox]`, or \
-                     add a `setup` there that installs it",
+                     install it. If it is on your PATH already, add its folder to `paths` under \
+                     `[sandbox]`, or add a `setup` there that installs it, and resume with \
+                     --accept-changes",
                     result.name
                 )));
             }

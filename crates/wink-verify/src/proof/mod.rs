@@ -16,7 +16,7 @@ use wink_runtime::StoredRun;
 
 pub use self::prover::Prover;
 use crate::words::{bullets, headed};
-use crate::{CheckResult, CheckStatus};
+use crate::{CheckResult, CheckStatus, Contract};
 
 /// The annotation of a run that holds its proof.
 const ANNOTATION: &str = "proof";
@@ -46,8 +46,8 @@ pub struct Proof {
     pub runs: usize,
     /// How long it all took, in milliseconds.
     pub elapsed_ms: u64,
-    /// A hash of the change.
-    changes: Digest,
+    /// A hash of the change and the contract.
+    subject: Digest,
 }
 
 /// What the checks say of one hunk.
@@ -60,15 +60,16 @@ pub struct HunkProof {
     pub header: String,
     /// Whether a check stops passing without it. `None` if it was not tried, or nothing can be said.
     pub needed: Option<bool>,
-    /// Whether it adds to the tests, or changes them.
+    /// Whether it changes tests, and nothing else.
     pub is_test: bool,
 }
 
 impl Proof {
-    /// The proof that is recorded with `run`, unless its files have changed since.
+    /// The proof that is recorded with `run`, unless its files or its contract have changed since.
     pub fn of(run: &StoredRun) -> Option<Self> {
         let proof = Self::deserialize(run.annotation(ANNOTATION)?).ok()?;
-        (proof.changes == digest(&run.own_changes())).then_some(proof)
+        let contract = run.logged().last().map(|(_, contract)| contract);
+        (proof.subject == digest(&run.own_changes(), contract.as_ref())).then_some(proof)
     }
 
     /// Whether the checks fail without the fix, and pass with it.
@@ -80,11 +81,18 @@ impl Proof {
     pub fn verdict(&self) -> &'static str {
         use CheckStatus::{Fail, Pass};
         match (self.before, self.after) {
+            (Fail, Pass) if self.tests_only.is_some() && self.untouched == Fail => {
+                "proven: the checks fail without the fix, and pass with it. They failed on the \
+                 untouched files already, so the new or changed tests are not shown to fail"
+            }
             (Fail, Pass) => "proven: the checks fail without the fix, and pass with it",
             (_, Fail) => "not proven: the checks fail with the change",
             _ if !self.flaky.is_empty() => "not proven: a check is flaky",
             _ if self.checks_after.is_empty() => "not proven: no check is required",
             (Pass, Pass) if self.hunks.is_empty() => "not proven: nothing has changed",
+            (Pass, Pass) if self.hunks.iter().all(|hunk| hunk.is_test) => {
+                "not proven: only tests have changed"
+            }
             (Pass, Pass) if self.tests_only.is_some() => {
                 "not proven: the new or changed tests pass without a fix too"
             }
@@ -115,7 +123,14 @@ impl fmt::Display for Proof {
         let lists = headed([
             ("Checks:", bullets(results)),
             ("Flaky, so nothing is claimed from them:", bullets(&self.flaky)),
-            ("Needed (a check fails without it):", hunks(|it| it.needed == Some(true))),
+            (
+                "Needed (a check fails without it):",
+                hunks(|it| it.needed == Some(true) && !it.is_test),
+            ),
+            (
+                "Tests whose change is needed (see that none was weakened):",
+                hunks(|it| it.needed == Some(true) && it.is_test),
+            ),
             (
                 "Not covered (the checks pass without it):",
                 hunks(|it| it.needed == Some(false) && !it.is_test),
@@ -127,6 +142,6 @@ impl fmt::Display for Proof {
     }
 }
 
-fn digest(changes: &ChangeSet) -> Digest {
-    Digest::of_json(json!(changes.clone().only(|_| true).manifest()))
+fn digest(changes: &ChangeSet, contract: Option<&Contract>) -> Digest {
+    Digest::of_json(json!([changes.clone().only(|_| true).manifest(), contract]))
 }

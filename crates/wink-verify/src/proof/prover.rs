@@ -17,7 +17,9 @@ use super::test_code::is_usual_test;
 use super::variants::Variants;
 use super::{ANNOTATION, Proof, digest};
 use crate::contract::Judge;
-use crate::{CheckResult, CheckStatus, Contract, Evidence, Result, Verification, VerifyError};
+use crate::{
+    CheckKind, CheckResult, CheckStatus, Contract, Evidence, Result, Verification, VerifyError,
+};
 
 const MAX_TIME: Duration = Duration::from_mins(10);
 /// More would rarely be faster, since most test runners use several cores themselves.
@@ -111,7 +113,8 @@ impl Prover {
     }
 
     /// Proves the changes that `run` made itself, on `files` or else on its own mounts. The proof is
-    /// [recorded](Proof::of) with the run, if it has [the run's contract](Self::has_contract_of).
+    /// [recorded](Proof::of) with the run, if it has [the run's contract](Self::has_contract_of) and
+    /// the checks that passed at the run's end do not fail now.
     ///
     /// # Errors
     ///
@@ -135,7 +138,9 @@ impl Prover {
         let is_own = self.has_contract_of(run);
         let vouched = evidence.verification().filter(|_| is_own);
         let proof = self.prove_vouched(&files, &run.own_changes(), vouched).await?;
-        if is_own {
+        // The project has moved on, so this says nothing of the files that the run worked on.
+        let has_passed = vouched.is_some_and(|it| it.result == CheckStatus::Pass);
+        if is_own && !(has_passed && proof.after == CheckStatus::Fail) {
             let recorded = run.annotate(store, ANNOTATION, json!(proof)).await;
             recorded.map_err(|cause| VerifyError::new(place, cause))?;
         }
@@ -161,7 +166,7 @@ impl Prover {
         let untouched = variants.untouched();
         variants.files(&untouched).map_err(unfit)?;
         let tests_only = variants.tests_only().filter(|it| variants.files(it).is_ok());
-        let before = tests_only.as_ref().unwrap_or(&untouched);
+        let before = &tests_only.as_ref().unwrap_or(&untouched).clone();
 
         let mut results = Results::default();
         search.compare(before, &mut results).await;
@@ -181,19 +186,23 @@ impl Prover {
             check.needs_person()
                 && earlier.any(|it| it.name == check.name && it.status == CheckStatus::Pass)
         };
-        let result = |variant: &[usize]| results.result(variant, |_| false);
+        // Only a command can run tests, so no other check shows that they fail.
+        let has_commands = !search.contract.verification.commands.is_empty();
+        let is_no_test = |check: &CheckResult| has_commands && check.kind != CheckKind::Command;
+        let tests_only = tests_only.as_ref().map(|it| results.result(it, is_no_test));
+        let untouched = results.result(&untouched, |_| false);
         Ok(Proof {
-            before: result(before),
+            before: tests_only.unwrap_or(untouched),
             after: breach.map_or_else(|| results.result(&[], is_vouched), |_| CheckStatus::Fail),
-            untouched: result(&untouched),
-            tests_only: tests_only.as_deref().map(result),
+            untouched,
+            tests_only,
             hunks,
             flaky: results.flaky_names(),
             checks_before: results.checks(before).to_vec(),
             checks_after: results.checks(&[]).to_vec(),
             runs: results.total(),
             elapsed_ms: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
-            changes: digest(changes),
+            subject: digest(changes, Some(&self.judge.contract.without_secrets())),
         })
     }
 

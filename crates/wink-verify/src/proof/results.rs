@@ -43,16 +43,22 @@ impl Results {
         checks.map(|check| check.name.clone()).collect()
     }
 
-    /// The contract's result on `variant`. A flaky check counts as blocked, and one that `is_vouched`
-    /// for as passed.
+    /// The contract's result on `variant`. A flaky check counts as blocked, and one that `is_excused`
+    /// as passed.
     pub(super) fn result(
         &self,
         variant: &[usize],
-        is_vouched: impl Fn(&CheckResult) -> bool,
+        is_excused: impl Fn(&CheckResult) -> bool,
     ) -> CheckStatus {
         let status = |(at, check): (usize, &CheckResult)| match check.status {
             _ if self.flaky.contains(&at) => Blocked,
-            Blocked if is_vouched(check) => Pass,
+            _ if is_excused(check) => Pass,
+            // The change supplies the script or the folder that is missing.
+            Blocked
+                if check.failure_type == Some(FailureType::MissingTarget) && self.passes(at) =>
+            {
+                Fail
+            }
             status => status,
         };
         let statuses: Vec<_> = self.checks(variant).iter().enumerate().map(status).collect();
@@ -85,6 +91,10 @@ impl Results {
         let has_passed = |at| checks.get(at).is_some_and(|it: &CheckResult| it.status == Pass);
         // A flaky check may be the one that covers them.
         (self.flaky.is_empty() && self.reliable().all(has_passed)).then_some(false)
+    }
+
+    fn passes(&self, at: usize) -> bool {
+        self.checks(&[]).get(at).is_some_and(|check| check.status == Pass)
     }
 
     /// The places of the checks that pass with the whole change, and are not flaky.

@@ -17,7 +17,7 @@ use crate::{CheckResult, Contract, Verifier};
 /// Quick checks are repeated more often, which makes a flaky one likelier to show.
 const MAX_REPEATS: usize = 8;
 const TIME_FOR_REPEATS: Duration = Duration::from_secs(2);
-/// With more hunks than this, they are left out in this many groups.
+/// With more hunks than this, they are left out in about this many groups.
 const MAX_GROUPS: usize = 8;
 
 pub(super) struct Search<'a> {
@@ -53,9 +53,10 @@ impl Search<'_> {
     /// Leaves out each group of hunks, and halves a group that the checks need, for at most `time`.
     /// Gives the groups that it came to.
     pub(super) async fn leave_out(&self, time: Duration, results: &mut Results) -> Vec<LeftOut> {
-        let all = self.variants.untouched();
-        let size = all.len().div_ceil(MAX_GROUPS).max(1);
-        let mut queue: VecDeque<LeftOut> = all.chunks(size).map(<[_]>::to_vec).collect();
+        let size = self.variants.described.len().div_ceil(MAX_GROUPS).max(1);
+        let kinds = self.variants.by_kind();
+        let mut queue: VecDeque<LeftOut> =
+            kinds.iter().flat_map(|hunks| hunks.chunks(size)).map(<[_]>::to_vec).collect();
         let mut groups = Vec::new();
         let mut running = FuturesUnordered::new();
         let mut timer = SystemClock.sleep(time);

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
-use wink_fs::{FileChange, Version};
+use regex::{Regex, bytes};
+use std::collections::HashSet;
+use wink_fs::{ChangeSet, FileChange, Version};
 
 /// Where the usual test runners look, and what their files are called.
 const USUAL: &str = r"(?x)
-    (^|/)(?i:tests?|specs?|__tests__|__snapshots__|testdata|e2e)/
+    (^|/)(?i:tests?|specs?|__tests__|__snapshots__|__mocks__|__fixtures__|fixtures|testdata|e2e)/
   | (^|/)(tests?|conftest)\.[^/]+$
   | (^|/)tests?[_-][^/]+$
   | [._-](tests?|spec)\.[^/.]+$
@@ -16,6 +17,8 @@ const USUAL: &str = r"(?x)
 
 /// A Rust module of tests, as rustfmt writes it at the top level of a file.
 const RUST_MODULE: &str = r"(?m)(^\r?\n)*^#\[cfg\(test\)\]\r?\n(#\[.*\n)*(pub(\(\w+\))? )?mod \w+(;\r?\n| \{\r?\n(?s:.*?)^\}\r?\n?)";
+
+const RUST_DECLARATION: &str = r"(?m)^(pub(\(\w+\))? )?mod (?<name>\w+);\r?\n?";
 
 /// Whether the file at `path` is a test, by its name.
 pub(super) fn is_usual_test(path: &str) -> bool {
@@ -25,11 +28,33 @@ pub(super) fn is_usual_test(path: &str) -> bool {
 
 /// The bytes of the new file that are tests within a source file.
 pub(super) fn inline_tests(change: &FileChange) -> Vec<Range<usize>> {
-    static PATTERN: LazyLock<Option<regex::bytes::Regex>> =
-        LazyLock::new(|| regex::bytes::Regex::new(RUST_MODULE).ok());
+    static PATTERN: LazyLock<Option<bytes::Regex>> =
+        LazyLock::new(|| bytes::Regex::new(RUST_MODULE).ok());
+    PATTERN.iter().flat_map(|it| it.find_iter(rust(change))).map(|found| found.range()).collect()
+}
+
+/// The names of the Rust modules that `changes` adds, and that have tests.
+pub(super) fn new_tested_modules(changes: &ChangeSet) -> HashSet<&[u8]> {
+    let added = changes.files().filter(|it| it.before().is_none() && !inline_tests(it).is_empty());
+    let stems = added.map(|it| it.path().trim_end_matches(".rs").trim_end_matches("/mod"));
+    stems.filter_map(|stem| Some(stem.rsplit('/').next()?.as_bytes())).collect()
+}
+
+/// The lines of the new file that declare one of `modules`. Without those, its tests would not run.
+pub(super) fn declarations(change: &FileChange, modules: &HashSet<&[u8]>) -> Vec<Range<usize>> {
+    static PATTERN: LazyLock<Option<bytes::Regex>> =
+        LazyLock::new(|| bytes::Regex::new(RUST_DECLARATION).ok());
+    let found = PATTERN.iter().flat_map(|it| it.captures_iter(rust(change)));
+    found
+        .filter(|it| modules.contains(&it["name"]))
+        .filter_map(|it| Some(it.get(0)?.range()))
+        .collect()
+}
+
+/// The new text of a Rust file. Any other has none.
+fn rust(change: &FileChange) -> &[u8] {
     let is_rust = change.path().rsplit('.').next() == Some("rs");
-    let text = change.after().filter(|_| is_rust).map(Version::bytes).unwrap_or_default();
-    PATTERN.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range()).collect()
+    change.after().filter(|_| is_rust).map(Version::bytes).unwrap_or_default()
 }
 
 #[cfg(test)]

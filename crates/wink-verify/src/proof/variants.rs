@@ -5,19 +5,26 @@ use std::ops::Range;
 use wink_fs::{ChangeSet, FileChange, FsErrorKind, Hunk, Version, Workspace};
 
 use super::HunkProof;
-use super::test_code::inline_tests;
+use super::test_code::{declarations, inline_tests, new_tested_modules};
 
-/// Names a variant by the hunks that it leaves out, in order.
+/// Names a variant by the parts that it leaves out, in order.
 pub(super) type LeftOut = Vec<usize>;
 
-/// A change, cut into hunks that are numbered through all its files.
+/// A change, cut into parts. Each hunk is one, numbered through all the files. Tests that share a hunk
+/// with other code stay when that is left out: together they are the one part after the hunks.
 pub(super) struct Variants<'a> {
     base: Workspace,
-    /// Each file, with the numbers of its hunks.
-    files: Vec<(&'a FileChange, Range<usize>)>,
-    hunks: Vec<Hunk>,
+    /// Each file, with its edits and the part that each is in.
+    files: Vec<(&'a FileChange, Vec<(usize, Hunk)>)>,
+    /// The hunks that are neither tests nor there to have tests run.
+    fix: LeftOut,
+    /// Whether there is that last part.
+    has_mixed_hunks: bool,
     pub(super) described: Vec<HunkProof>,
 }
+
+/// Stands for the number of the part after the hunks.
+const MIXED_TESTS: usize = usize::MAX;
 
 impl<'a> Variants<'a> {
     pub(super) fn new(
@@ -28,54 +35,72 @@ impl<'a> Variants<'a> {
         let mut variants = Self {
             base: base.revealed(),
             files: Vec::new(),
-            hunks: Vec::new(),
+            fix: Vec::new(),
+            has_mixed_hunks: false,
             described: Vec::new(),
         };
+        let modules = new_tested_modules(changes);
         for change in changes.files() {
-            let first = variants.hunks.len();
-            let is_test_file = is_test_file(change.path());
-            let modules = inline_tests(change);
-            for hunk in change.hunks() {
-                let is_inline = hunk.edited().is_some_and(|edited| {
-                    modules.iter().any(|it| it.start <= edited.start && edited.end <= it.end)
-                });
-                variants.described.push(HunkProof {
-                    path: change.path().to_owned(),
-                    header: hunk.header().to_owned(),
-                    needed: None,
-                    is_test: is_test_file || is_inline,
-                });
-                variants.hunks.push(hunk);
-            }
-            variants.files.push((change, first..variants.hunks.len()));
+            variants.add(change, is_test_file(change.path()), &declarations(change, &modules));
         }
         variants
     }
 
+    fn add(&mut self, change: &'a FileChange, is_test_file: bool, declarations: &[Range<usize>]) {
+        let tests = inline_tests(change);
+        let mut cuts: Vec<_> =
+            tests.iter().chain(declarations).flat_map(|it| [it.start, it.end]).collect();
+        cuts.sort_unstable();
+        cuts.dedup();
+        let is_test = |edit: &Hunk| is_test_file || is_within(edit, &tests);
+        let is_fix = |edit: &Hunk| !is_test(edit) && !is_within(edit, declarations);
+        let mut parts = Vec::new();
+        for hunk in change.hunks() {
+            let (number, edits) = (self.described.len(), hunk.split(&cuts));
+            let has_fix = edits.iter().any(is_fix);
+            self.fix.extend(has_fix.then_some(number));
+            self.described.push(HunkProof {
+                path: change.path().to_owned(),
+                header: hunk.header().to_owned(),
+                needed: None,
+                is_test: edits.iter().all(is_test),
+            });
+            for edit in edits {
+                let is_mixed_in = has_fix && !is_fix(&edit);
+                self.has_mixed_hunks |= is_mixed_in;
+                parts.push((if is_mixed_in { MIXED_TESTS } else { number }, edit));
+            }
+        }
+        self.files.push((change, parts));
+    }
+
     pub(super) fn untouched(&self) -> LeftOut {
-        (0..self.hunks.len()).collect()
+        (0..self.described.len()).chain(self.has_mixed_hunks.then_some(MIXED_TESTS)).collect()
     }
 
     /// The variant with only the tests, if the change has any.
     pub(super) fn tests_only(&self) -> Option<LeftOut> {
-        let fix: LeftOut =
-            (0..self.hunks.len()).filter(|at| !self.described[*at].is_test).collect();
-        (fix.len() < self.hunks.len()).then_some(fix)
+        Some(self.fix.clone()).filter(|fix| *fix != self.untouched())
     }
 
-    /// The files without the hunks `left_out`.
+    /// The hunks of the fix, and then the others. A fix that is left out with its test would seem idle.
+    pub(super) fn by_kind(&self) -> [LeftOut; 2] {
+        let others = (0..self.described.len()).filter(|at| self.fix.binary_search(at).is_err());
+        [self.fix.clone(), others.collect()]
+    }
+
+    /// The files without the parts `left_out`.
     ///
     /// # Errors
     ///
     /// Fails if they cannot exist together, as when a file would stand where a folder is.
     pub(super) fn files(&self, left_out: &[usize]) -> Result<Workspace, wink_fs::FsError> {
-        let versions = self.files.iter().map(|(change, hunks)| {
-            let kept: Vec<_> =
-                hunks.clone().filter(|at| left_out.binary_search(at).is_err()).collect();
-            let version = match kept.len() {
-                0 => change.before().cloned(),
-                all if all == hunks.len() => change.after().cloned(),
-                _ => change.with_only(kept.iter().map(|at| &self.hunks[*at])),
+        let versions = self.files.iter().map(|(change, edits)| {
+            let is_kept = |(part, _): &&(usize, Hunk)| left_out.binary_search(part).is_err();
+            let version = if edits.iter().all(|edit| is_kept(&edit)) {
+                change.after().cloned()
+            } else {
+                change.with_only(edits.iter().filter(is_kept).map(|(_, edit)| edit))
             };
             (change.path(), version)
         });
@@ -83,6 +108,14 @@ impl<'a> Variants<'a> {
         set(&files, versions.collect())?;
         Ok(files)
     }
+}
+
+/// An edit has been cut at the edges of `ranges`. A deletion at an edge is outside.
+fn is_within(edit: &Hunk, ranges: &[Range<usize>]) -> bool {
+    edit.edited().is_some_and(|edited| {
+        let overlaps = |range: &Range<usize>| range.start < edited.end && edited.start < range.end;
+        ranges.iter().any(overlaps)
+    })
 }
 
 /// Gives each path its version, whatever the host has there. The change may have been applied already.

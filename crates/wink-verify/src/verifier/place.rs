@@ -25,12 +25,14 @@ pub(super) fn within(path: &str) -> Option<String> {
 }
 
 impl Location {
+    /// Both streams are one, in the order of a terminal, so that neither pushes out the other's end.
     pub(super) async fn run(
         &self,
         line: &str,
         folder: &str,
         timeout: Option<Duration>,
     ) -> Result<Report, ShellError> {
+        let line = &format!("exec 2>&1; {line}");
         match self {
             Self::Host(root) => {
                 run_on_host(line, &root.join(folder), timeout.unwrap_or(TIMEOUT)).await
@@ -39,7 +41,10 @@ impl Location {
                 let (shell, site, workspace) = &**sandbox;
                 let command = Invocation::new(["/bin/sh", "-c", line]).with_cwd(folder).checking();
                 let command = timeout.into_iter().fold(command, Invocation::with_timeout);
-                shell.run(site, &workspace.fork(), command).await
+                let mut report = shell.run(site, &workspace.fork(), command).await?;
+                report.stdout = shell.redact(report.stdout);
+                report.stderr = shell.redact(report.stderr);
+                Ok(report)
             }
         }
     }

@@ -12,10 +12,8 @@ use crate::{CheckResult, CommandCheck};
 const NOT_FOUND: i32 = 127;
 
 /// The words after which the name of a program is still to come.
-const PREFIXES: [&str; 16] = [
-    "!", "{", "command", "do", "elif", "else", "env", "exec", "if", "nice", "nohup", "then",
-    "time", "timeout", "until", "while",
-];
+const PREFIXES: [&str; 10] =
+    ["{", "do", "else", "env", "exec", "nice", "nohup", "then", "time", "timeout"];
 
 /// The program that `check` names without a path, and that is not there.
 pub(super) async fn missing(
@@ -24,10 +22,17 @@ pub(super) async fn missing(
     place: &Location,
 ) -> Option<String> {
     let folder = within(check.cwd.as_deref().unwrap_or("."))?;
-    let output = result.output_within(usize::MAX);
-    let is_blamed = |name: &String| output.as_ref().is_none_or(|output| output.contains(name));
-    let names = (result.exit_code == Some(NOT_FOUND)).then(|| bare_programs(&check.command))?;
-    for name in names.into_iter().filter(is_blamed) {
+    let output = result.output_within(usize::MAX).unwrap_or_default();
+    let complaints: Vec<_> = output
+        .lines()
+        .filter(|line| line.ends_with("not found") || line.ends_with("No such file or directory"))
+        .collect();
+    // A pipe may hide the exit code, and a redirection the complaint.
+    let is_blamed = |name: &String| match complaints.as_slice() {
+        [] => result.exit_code == Some(NOT_FOUND),
+        lines => lines.iter().any(|line| line.contains(name)),
+    };
+    for name in bare_programs(&check.command).into_iter().filter(is_blamed) {
         let report = place.run(&format!("command -v {name}"), &folder, None).await.ok()?;
         if report.ending != Ending::Exited(0) {
             return Some(name);
@@ -36,7 +41,7 @@ pub(super) async fn missing(
     None
 }
 
-/// The programs that `line` looks for in `PATH`. A line that may change `PATH` has none, since the
+/// The programs that `line` looks for in `PATH`, and cannot do without. A line that may change `PATH` has none, since the
 /// work may yet put them there.
 fn bare_programs(line: &str) -> Vec<String> {
     static QUOTED: LazyLock<Option<Regex>> =
@@ -51,7 +56,8 @@ fn bare_programs(line: &str) -> Vec<String> {
             || word.contains('=')
             || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
     };
-    let commands = line.split([';', '&', '|', '(', ')', '`', '\n']);
+    let lists = line.split([';', '\n']).map(without_alternatives);
+    let commands = lists.flat_map(|list| list.split(['&', '|', '(', ')', '`']));
     let programs: Vec<_> =
         commands.filter_map(|it| it.split_whitespace().find(|word| !is_prefix(word))).collect();
     if programs.iter().any(|name| [".", "source"].contains(name)) {
@@ -60,6 +66,20 @@ fn bare_programs(line: &str) -> Vec<String> {
     let is_bare =
         |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "._+-".contains(c));
     programs.into_iter().filter(is_bare).map(str::to_owned).collect()
+}
+
+/// What a list of commands comes to if all that may fail in it does.
+fn without_alternatives(list: &str) -> &str {
+    let is_condition = |word| ["if", "elif", "while", "until", "!"].contains(&word);
+    let gives_up = |word| ["exit", "false", "{", "("].contains(&word);
+    match list.rsplit_once("||") {
+        _ if list.split_whitespace().take(2).any(is_condition) => "",
+        Some((first, fallback)) if fallback.split_whitespace().next().is_some_and(gives_up) => {
+            without_alternatives(first)
+        }
+        Some((_, fallback)) => fallback,
+        None => list,
+    }
 }
 
 #[cfg(test)]
@@ -72,6 +92,9 @@ mod tests {
             ("PYTHONPATH=src pytest", &["pytest"]),
             ("./run.sh || $RUNNER; bin/test", &[]),
             ("grep -q 'a|b; c' \"x && y\"", &["grep"]),
+            ("lint || exit 1", &["lint"]),
+            ("fast && more || slow", &["slow"]),
+            ("if fast; then a; else ./b; fi", &["a", "fi"]),
             ("PATH=bin:$PATH lint", &[]),
             (". venv/bin/activate && pytest", &[]),
         ] {

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use wink_core::{Effect, Limits, Message, RunId};
+use std::time::Duration;
+use wink_core::{Effect, Limits, Message, ModelError, ModelErrorKind, RunId};
 use wink_fs::Workspace;
 use wink_journal::MemoryStore;
 use wink_prompt::{Context, Prompt, Section, tool};
@@ -171,4 +172,39 @@ fn an_agent_that_acts_at_once_or_has_no_check_cannot_make_attempts() {
     }
     assert_eq!(refusal(2, &contract(json!({})), Effect::Deferred), AttemptsError::NoContract);
     assert_eq!(refusal(0, &wanting_good(), Effect::Deferred), AttemptsError::Count(0));
+}
+
+#[tokio::test]
+async fn at_the_deadline_an_attempt_that_has_passed_wins_and_otherwise_the_run_stops() {
+    let good = json!({"file_path": "out", "content": "good"});
+    let limits = Limits::default().with_deadline(Duration::from_secs(2));
+    let hanging = ScriptedModel::new().hang().hang();
+    let one_hangs = ScriptedModel::new().hang().call("write_file", good).text("Done.");
+    let (attempts, contract) = (Attempts::new(2), wanting_good());
+    let (won, stopped) = tokio::join!(
+        attempt(&attempts, &contract, &one_hangs, limits.clone()),
+        attempt(&attempts, &contract, &hanging, limits),
+    );
+    assert_eq!(won.outcome.output().unwrap(), "Done.");
+    assert_eq!(stopped.outcome.output().unwrap_err().message, "the run passed its deadline of 2s");
+}
+
+#[tokio::test]
+async fn an_attempt_that_its_provider_refused_goes_on_when_the_failed_run_is_resumed() {
+    let (agent, _) = commenter(&wanting_good(), Effect::Deferred);
+    let small = outs(&["bad"]);
+    let runner = Runner::new(ScriptedModel::new(), MemoryStore::new());
+    let run = async |large: ScriptedModel| {
+        let runners = [small.clone(), large].map(|model| Runner::new(model, MemoryStore::new()));
+        let agent = Attempts::new(2).on(runners).apply(&agent).unwrap();
+        runner.run(&agent, ()).id(id()).or_resume().await.unwrap().into_output()
+    };
+    let refusal = ModelError::new(ModelErrorKind::BadRequest, "no such model");
+    assert_eq!(
+        run(ScriptedModel::new().fail(refusal)).await.unwrap_err().kind,
+        ErrorKind::Provider
+    );
+    let asked = small.requests().len();
+    assert_eq!(run(outs(&["bad", "good"])).await.unwrap(), "2");
+    assert_eq!(small.requests().len(), asked);
 }

@@ -42,13 +42,25 @@ async fn the_model_is_told_what_fails_already_and_the_verdict_says_so() {
 
 #[tokio::test]
 async fn a_missing_program_stops_a_run_before_it_spends_unless_the_work_could_supply_it() {
-    for check in ["no-such-runner -q", "cd . && MODE=ci no-such-runner"] {
+    for check in [
+        "no-such-runner -q",
+        "cd . && MODE=ci no-such-runner",
+        "no-such-runner || exit 1",
+        "no-such-runner | cat",
+        "echo start; no-such-runner > /dev/null 2>&1",
+    ] {
         let (outcome, _, said) = run(check).await;
         let error = outcome.output().unwrap_err();
         assert_eq!((error.kind, said.len()), (ErrorKind::Blocked, 0), "{check}");
         assert!(error.message.contains("cannot find `no-such-runner`"), "{error}");
     }
-    for check in ["test -f a || ./build/runner", "sh a", "test -f a || sh -c no-such-runner"] {
+    for check in [
+        "no-such-runner || sh a",
+        "if no-such-runner; then :; else test -f a || ./b; fi",
+        "test -f a || ./build/runner",
+        "sh a",
+        "test -f a || sh -c no-such-runner",
+    ] {
         assert_eq!(run(check).await.0.output().unwrap(), "Done.", "{check}");
     }
 }

@@ -108,3 +108,60 @@ async fn nothing_is_claimed_from_a_flaky_check_or_of_a_change_that_fails() {
     let proof = prove_places(&prover("false"), 2).await;
     assert_eq!((proof.after, needed(&proof)), (Fail, vec![None; 2]));
 }
+
+#[tokio::test]
+async fn a_fix_is_never_left_out_in_one_group_with_its_test() {
+    let (old, new) = (text(9, |_| false), text(9, |_| true));
+    let after = [("a", new.as_str()), ("tests/a.sh", "grep -q 'new 8' a\n")];
+    let check = prover("test ! -f tests/a.sh || sh tests/a.sh");
+    let proof = prove(&check, &[("a", &old)], &after).await;
+    assert_eq!(needed(&proof), (0..10).map(|at| Some(at == 8)).collect::<Vec<_>>());
+}
+
+#[tokio::test]
+async fn rust_tests_stay_when_the_code_in_their_hunk_or_their_new_file_is_left_out() {
+    let check = prover("rustc --test lib.rs -o \"$HOME/lib\" && \"$HOME/lib\"");
+    let tests = "\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        assert_eq!(super::f(), 2);\n    }\n}\n";
+    let (old, new) = ("pub fn f() -> u8 { 1 }\n", format!("pub fn f() -> u8 {{ 2 }}\n{tests}"));
+    let proof = prove(&check, &[("lib.rs", old)], &[("lib.rs", &new)]).await;
+    assert_eq!((proof.is_proven(), needed(&proof)), (true, vec![Some(true)]), "{proof:#?}");
+
+    let after = [("lib.rs", "mod two;\npub use two::f;\n"), ("two.rs", &new)];
+    let proof = prove(&check, &[("lib.rs", "\n")], &after).await;
+    assert_eq!(
+        (proof.is_proven(), needed(&proof)),
+        (true, vec![Some(false), Some(true)]),
+        "{proof:#?}"
+    );
+}
+
+#[tokio::test]
+async fn only_a_command_can_show_that_new_tests_fail() {
+    let contract = crate::contract(serde_json::json!({"verification": {
+        "commands": [{"name": "unit", "command": "sh tests/a.sh"}],
+        "manual_checks": [{"name": "log", "method": "file-exists", "target": "LOG"}],
+    }}));
+    let check = Prover::new(&contract, Shell::new(Unconfined::new())).unwrap();
+    let proof =
+        prove(&check, &[("tests/a.sh", "true")], &[("tests/a.sh", "true; true"), ("LOG", "")])
+            .await;
+    assert_eq!(proof.verdict(), "not proven: the new or changed tests pass without a fix too");
+}
+
+#[tokio::test]
+async fn a_proof_says_what_it_cannot_show_of_tests() {
+    let check = prover("for test in tests/*; do sh $test || exit; done");
+    let failing = [("tests/old.sh", "test -f a")];
+    let proof = prove(&check, &failing, &[("a", ""), ("tests/new.sh", "true")]).await;
+    assert!(
+        proof.is_proven() && proof.verdict().ends_with("tests are not shown to fail"),
+        "{proof}"
+    );
+
+    let proof = prove(&check, &failing, &[("tests/old.sh", "true")]).await;
+    assert_eq!(proof.verdict(), "not proven: only tests have changed");
+    assert!(proof.to_string().contains("none was weakened):\n- tests/old.sh"), "{proof}");
+
+    // A program that the change supplies is a failure without it.
+    assert!(prove(&prover("test -f a || ./missing"), &[], &[("a", "")]).await.is_proven());
+}

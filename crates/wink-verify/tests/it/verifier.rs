@@ -107,3 +107,18 @@ async fn evidence_keeps_the_end_of_a_long_output() {
     assert!(evidence.starts_with("Exit code 1.\n") && evidence.ends_with("200000"));
     assert!((8 << 10..17 << 10).contains(&evidence.len()), "{}", evidence.len());
 }
+
+#[tokio::test]
+async fn a_long_stream_does_not_push_out_the_later_words_of_the_other() {
+    let command = "seq 1 200000 >&2; echo the cause; false";
+    let verification = verify(json!([{"name": "tests", "command": command}])).await;
+    assert!(verification.checks[0].evidence.ends_with("200000\nthe cause"));
+}
+
+#[tokio::test]
+async fn a_secret_that_the_sandbox_is_given_stays_out_of_the_evidence() {
+    let shell = Shell::new(Unconfined::new()).with_env("DEPLOY_TOKEN", "plainwords");
+    let verifier = Verifier::sandboxed(shell, wink_fs::Workspace::new());
+    let verification = verifier.verify(&crate::checking("echo $DEPLOY_TOKEN")).await;
+    assert_eq!(verification.checks[0].evidence, "Exit code 0.\n[secret]");
+}

@@ -22,7 +22,8 @@ export function textDiff(unified) {
 /** @param {HunkProof} proof */
 export function finding({ needed, is_test }) {
   if (needed === null) return pill("not_tried");
-  return pill(needed ? "needed" : is_test ? "test" : "not_covered");
+  if (is_test) return pill(needed ? "needed_test" : "test");
+  return pill(needed ? "needed" : "not_covered");
 }
 
 /** @param {File[]} files */

@@ -14,6 +14,17 @@ import { banner } from "./waiting.js";
 /** The statuses of a call that a reader must not miss, from the gravest. */
 const NOTABLE = ["in_doubt", "rolled_back", "refused", "denied", "waiting"];
 
+/**
+ * Its first paragraph, which opens to the rest.
+ * @param {{ kind: string, message: string }} error
+ */
+function errorNotice({ kind, message }) {
+  const [lead, ...rest] = message.split("\n\n");
+  const line = [el("strong", `${kind.replaceAll("_", " ")}: `), lead];
+  if (rest.length === 0) return el("p.notice.bad", line);
+  return el("details.notice.bad", el("summary", line), el("pre", rest.join("\n\n")));
+}
+
 /** @param {Run} run */
 function header({ summary, waiting }) {
   const { usage, error, parent, winner } = summary;
@@ -32,15 +43,14 @@ function header({ summary, waiting }) {
         ),
       ),
       tiles([
-        ["Steps", count(summary.steps)],
+        ["Steps", count(summary.steps + (summary.child_steps ?? 0))],
         ["Time", duration(summary.working_ms)],
         ["Tokens in", count(tokens(usage) - usage.output_tokens)],
         ["Tokens out", count(usage.output_tokens)],
         ["Cost", dollars(summary.cost_usd)],
       ]),
     ),
-    error &&
-      el("p.notice.bad", el("strong", `${error.kind.replaceAll("_", " ")}: `), error.message),
+    error && errorNotice(error),
     ...waiting.map(banner),
   ];
 }

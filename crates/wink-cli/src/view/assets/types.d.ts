@@ -138,6 +138,7 @@ export interface Run {
     usage: Usage;
     output: unknown;
     error: { kind: string; message: string } | null;
+    child_steps?: number;
     winner?: string;
   };
   waiting: Request[];

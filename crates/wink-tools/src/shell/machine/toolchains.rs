@@ -86,6 +86,19 @@ impl Toolchains {
         found
     }
 
+    /// Also searches the folders of the user's `PATH` that the author's `shown` paths put in view.
+    pub(in crate::shell) fn searching(mut self, shown: &[PathBuf]) -> Self {
+        let users = env::var_os("PATH").unwrap_or_default();
+        for folder in env::split_paths(&users).map(|folder| normal(&folder)) {
+            let is_shown =
+                |path: &PathBuf| folder.starts_with(path) || path.parent() == Some(&folder);
+            if shown.iter().any(is_shown) && !self.search_path.contains(&folder) {
+                self.search_path.push(folder);
+            }
+        }
+        self
+    }
+
     /// Adds the programs of a folder on `PATH`, but for those that were `seen` in an earlier one.
     fn add_folder(&mut self, folder: PathBuf, seen: &mut HashSet<&'static str>) {
         let is_staged = self.mounts.iter().any(|mount| folder.starts_with(mount));

@@ -34,8 +34,9 @@ pub(super) struct Surroundings {
 impl Surroundings {
     pub(super) fn find(call: &Call<'_>) -> Self {
         let has_toolchains = call.shell.shows_toolchains();
+        let find = || Toolchains::find(&call.workspace.origin()).searching(&call.shell.paths);
         Self {
-            toolchains: has_toolchains.then(|| Toolchains::find(&call.workspace.origin())),
+            toolchains: has_toolchains.then(find),
             caches: if has_toolchains { PackageCache::find() } else { Vec::new() },
             registries: Registries::find(),
         }
