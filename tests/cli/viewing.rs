@@ -228,6 +228,7 @@ fn the_viewer_lists_every_file_of_a_flows_large_patch_by_its_own_name() {
     let files = Viewer::of(&project).get("runs/r1/changes")["files"].take();
     let (first, last) = (&files[0], &files[16]);
     assert!(first["omitted_bytes"].as_u64() > Some(0) && files.to_string().len() < 640 << 10);
+    assert!(first["hunks"][0]["lines"].as_str().unwrap().ends_with("+line\n"));
     assert_eq!([&last["path"], &last["hunks"][0]["lines"]], ["é 世.txt", "+last\n"]);
 }
 
@@ -263,4 +264,17 @@ fn the_viewers_commands_decide_a_childs_calls_and_it_shows_each_decision() {
         );
         assert_eq!(viewer.get(&child)["waiting"], json!([]));
     }
+    assert_eq!(viewer.get("runs/r1")["resume"], "wink resume r1");
+}
+
+#[test]
+fn the_viewer_marks_a_command_that_fails_and_spells_out_bytes_that_are_not_text() {
+    let Some(project) = crate::proving::untested("", "") else { return };
+    let model = ScriptedModel::new()
+        .calls(["true", r"printf 'caf\351\n' > a; exit 3"].map(crate::verifying::sh));
+    project.run(&model.text("Done."), &[]).exits(0);
+    let viewer = Viewer::of(&project);
+    let calls = viewer.get("runs/r1")["steps"][0]["calls"].take();
+    assert_eq!(each(&calls, "status"), json!(["committed", "command_failed"]));
+    assert_eq!(viewer.get("runs/r1/changes")["files"][0]["hunks"][0]["lines"], "+caf\\xe9\n");
 }

@@ -35,16 +35,13 @@ pub struct Hunk {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Part {
-    Text(Vec<Edit>),
+    /// The bytes that it replaces, and those that take their place.
+    Text {
+        before: Range<usize>,
+        after: Range<usize>,
+    },
     Mode,
     File,
-}
-
-/// The bytes that are replaced, and those that take their place.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Edit {
-    before: Range<usize>,
-    after: Range<usize>,
 }
 
 impl Hunk {
@@ -60,26 +57,10 @@ impl Hunk {
 
     /// The bytes of the new file from its first edit to its last, if it is a part of a text.
     pub fn edited(&self) -> Option<Range<usize>> {
-        let Part::Text(edits) = &self.part else { return None };
-        Some(edits.first()?.after.start..edits.last()?.after.end)
-    }
-
-    /// Its edits one by one, for [`FileChange::with_only`], each cut again at those `offsets` of the new
-    /// file that lie within it. The offsets must be in order. The pieces have no lines to show.
-    pub fn split(&self, offsets: &[usize]) -> Vec<Self> {
-        let Part::Text(edits) = &self.part else { return vec![self.clone()] };
-        let mut pieces = Vec::new();
-        for Edit { before, after } in edits {
-            let later = &offsets[offsets.partition_point(|at| *at <= after.start)..];
-            let ends = later.iter().copied().take_while(|at| *at < after.end).chain([after.end]);
-            let (mut replaced, mut start) = (before.clone(), after.start);
-            for end in ends {
-                let edit = Edit { before: replaced, after: start..end };
-                pieces.push(Self::wordless(&self.header, Part::Text(vec![edit])));
-                (replaced, start) = (before.end..before.end, end);
-            }
+        match &self.part {
+            Part::Text { after, .. } => Some(after.clone()),
+            _ => None,
         }
-        pieces
     }
 
     fn wordless(header: impl Into<String>, part: Part) -> Self {
@@ -106,7 +87,7 @@ impl FileChange {
                 mode.into_iter().chain(text_hunks(old, new)).collect()
             }
             None => {
-                let whole = text_hunks(old, new).pop();
+                let whole = text_hunks(old, new).pop().map(|it| Hunk { part: Part::File, ..it });
                 vec![whole.unwrap_or_else(|| Hunk::wordless("empty file", Part::File))]
             }
         }
@@ -115,29 +96,25 @@ impl FileChange {
     /// The file with only `kept` of its own [hunks](Self::hunks), which must be in order. `None` is a
     /// file that does not exist.
     pub fn with_only<'a>(&self, kept: impl IntoIterator<Item = &'a Hunk>) -> Option<Version> {
-        let mut kept = kept.into_iter().peekable();
-        if kept.peek().is_none() {
-            return self.before().cloned();
-        }
-        let after = self.after()?;
-        let old = self.before().map(Version::bytes).unwrap_or_default();
+        let Some((before, after)) = self.before().zip(self.after()) else {
+            let is_kept = kept.into_iter().next().is_some();
+            return if is_kept { self.after() } else { self.before() }.cloned();
+        };
         let mut bytes = Vec::new();
         let mut copied = 0;
-        let mut mode = self.before().unwrap_or(after).mode;
+        let mut mode = before.mode;
         for hunk in kept {
             match &hunk.part {
                 Part::File => return Some(after.clone()),
                 Part::Mode => mode = after.mode,
-                Part::Text(edits) => {
-                    for edit in edits {
-                        bytes.extend(old.get(copied..edit.before.start).unwrap_or_default());
-                        bytes.extend(after.bytes.get(edit.after.clone()).unwrap_or_default());
-                        copied = edit.before.end;
-                    }
+                Part::Text { before: old, after: new } => {
+                    bytes.extend(before.bytes.get(copied..old.start).unwrap_or_default());
+                    bytes.extend(after.bytes.get(new.clone()).unwrap_or_default());
+                    copied = old.end;
                 }
             }
         }
-        bytes.extend(old.get(copied..).unwrap_or_default());
+        bytes.extend(before.bytes.get(copied..).unwrap_or_default());
         Some(Version::new(bytes, mode))
     }
 }
@@ -180,14 +157,10 @@ pub(crate) fn text_hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
 
         let before = span(first.before.start - lead, last.before.end + trail);
         let after = span(first.after.start - lead, last.after.end + trail);
-        let bytes = |starts: &[usize], lines: &Range<u32>| {
-            starts[lines.start as usize]..starts[lines.end as usize]
+        let part = Part::Text {
+            before: old_starts[first.before.start as usize]..old_starts[last.before.end as usize],
+            after: new_starts[first.after.start as usize]..new_starts[last.after.end as usize],
         };
-        let edits = edits.iter().map(|edit| Edit {
-            before: bytes(&old_starts, &edit.before),
-            after: bytes(&new_starts, &edit.after),
-        });
-        let part = Part::Text(edits.collect());
         Hunk { header: format!("@@ -{before} +{after} @@"), lines, part }
     });
     hunks.collect()

@@ -32,11 +32,7 @@ pub(super) fn report(
         let message = match status {
             DeferredStatus::Failed => format!(
                 "{name} failed{said}: try it again with {}, or leave it out with {}",
-                again(if args.deferred.retry.contains(number) {
-                    format!(" --retry {number}")
-                } else {
-                    String::new()
-                }),
+                again(String::new()),
                 again(format!(" --skip {number}"))
             ),
             DeferredStatus::InDoubt => format!(

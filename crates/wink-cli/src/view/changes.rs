@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wink_agents::RunId;
-use wink_agents::fs::{ChangeSet, FileChange, Hunk};
+use wink_agents::fs::{ChangeSet, FileChange, Hunk, Mode};
 use wink_agents::runtime::StoredRun;
 use wink_agents::verify::Proof;
 
@@ -42,19 +42,33 @@ pub(super) fn files(changes: &ChangeSet, proof: Option<&Proof>) -> Value {
         let (mut left, mut omitted, mut shown) = (share, 0, Vec::new());
         for hunk in hunks {
             let proof = proofs.next();
-            let lines = &hunk.lines()[..hunk.lines().len().min(left)];
+            let lines = whole_lines(hunk.lines(), left);
             omitted += hunk.lines().len() - lines.len();
             if left > 0 {
-                let lines = String::from_utf8_lossy(lines);
-                shown.push(json!({"header": hunk.header(), "lines": lines, "proof": proof}));
+                shown.push(json!({"header": hunk.header(), "lines": text(lines), "proof": proof}));
             }
             left = left.saturating_sub(size(hunk));
         }
         json!({
             "path": change.path(), "change": verb(change), "hunks": shown, "omitted_bytes": omitted,
+            "is_link": change.after().or(change.before()).is_some_and(|it| it.mode() == Mode::Symlink),
         })
     };
     files.iter().map(file).collect()
+}
+
+/// As many of `lines` as fit in `bytes`.
+fn whole_lines(lines: &[u8], bytes: usize) -> &[u8] {
+    let fitting = &lines[..lines.len().min(bytes)];
+    &fitting[..fitting.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1)]
+}
+
+/// A byte that is not UTF-8 is spelt out, so that two such bytes differ.
+fn text(bytes: &[u8]) -> String {
+    bytes
+        .utf8_chunks()
+        .flat_map(|it| [it.valid().to_owned(), it.invalid().escape_ascii().to_string()])
+        .collect()
 }
 
 fn size(hunk: &Hunk) -> usize {

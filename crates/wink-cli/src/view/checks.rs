@@ -10,6 +10,7 @@ use crate::args::Global;
 
 pub(super) async fn of_run(global: &Global, id: &RunId) -> Result<Value> {
     let run = StoredRun::load(&global.existing_store()?, id).await?;
+    let can_prove = run.own_changes().changes_files() && verifications(&run).next().is_some();
     let proof = Proof::of(&run).map(|proof| {
         let mut shown = json!(proof);
         shown["verdict"] = proof.verdict().into();
@@ -19,7 +20,7 @@ pub(super) async fn of_run(global: &Global, id: &RunId) -> Result<Value> {
     Ok(json!({
         "verifications": verifications(&run).map(|(_, it)| it).collect::<Value>(),
         "proof": proof,
-        "prove": global.command_line(format_args!("prove {id}")),
+        "prove": can_prove.then(|| global.command_line(format_args!("prove {id}"))),
     }))
 }
 

@@ -31,7 +31,7 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
         let finished = finished_in(&run, step);
         let calls = reply.calls().enumerate().map(|(at, call)| {
             let status =
-                finished.get(at).map_or_else(|| waiting.call(step, call).0, |c| json!(c.status));
+                finished.get(at).map_or_else(|| waiting.call(step, call)["status"].take(), status);
             json!({"name": preview(&call.name, 64), "status": status})
         });
         Some(json!({
@@ -49,6 +49,7 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
     Ok(json!({
         "summary": run.summary(),
         "waiting": waiting.requests(global),
+        "resume": waiting.resumption(global),
         "changed_files": run.changes().files().len(),
         "deferred": deferred.iter().map(|call| json!(call.status)).collect::<Value>(),
         "verifications": checks::verifications(&run).count(),
@@ -60,6 +61,10 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
         "children": children.map(|child| catalogue::row(&child, 0)).collect::<Value>(),
         "steps": steps.collect::<Value>(),
     }))
+}
+
+pub(super) fn status(done: &StoredCall) -> Value {
+    if done.ok && done.command_failed { json!("command_failed") } else { json!(done.status) }
 }
 
 pub(super) fn finished_in(run: &StoredRun, step: u32) -> &[StoredCall] {

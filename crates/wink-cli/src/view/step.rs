@@ -10,7 +10,7 @@ use wink_agents::tools::{Strategy, planning, workspace_digest};
 use wink_agents::verify::{Baseline, Contract, Verification};
 use wink_agents::{Content, Message, RunId};
 
-use super::run::finished_in;
+use super::run::{finished_in, status};
 use super::waiting::Waiting;
 use super::{changes, checks};
 use crate::Result;
@@ -48,15 +48,20 @@ pub(super) async fn detail(global: &Global, id: &RunId, step: u32) -> Result<Val
     let finished = finished_in(&run, step);
     let calls =
         reply.iter().flat_map(|stored| stored.reply.calls()).enumerate().map(|(at, call)| {
-            let Some(done) = finished.get(at) else {
-                let (status, arguments) = waiting.call(step, call);
-                return json!({"name": call.name, "arguments": arguments, "status": status});
-            };
-            json!({
-                "name": call.name, "arguments": done.call.arguments, "status": done.status,
-                "result": done.result, "notes": done.notes, "elapsed_ms": done.elapsed_ms,
-                "files": changes::files(&done.changes, None),
-            })
+            let mut shown = finished.get(at).map_or_else(
+                || waiting.call(step, call),
+                |done| {
+                    json!({
+                        "name": call.name, "arguments": done.call.arguments,
+                        "status": status(done), "result": done.result, "notes": done.notes,
+                        "elapsed_ms": done.elapsed_ms, "files": changes::files(&done.changes, None),
+                    })
+                },
+            );
+            if shown["arguments"] != call.arguments {
+                shown["replaced"] = call.arguments.as_str().into();
+            }
+            shown
         });
     let start = find(step.saturating_sub(1)).map_or(0, |previous| previous.position);
     let end = reply.or(find(1)).map_or(run.transcript().len(), |reply| reply.position);

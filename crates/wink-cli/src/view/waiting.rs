@@ -1,7 +1,7 @@
 //! A run's calls that have no result yet, and what a person can do, or has done, about them.
 
 use serde_json::{Value, json};
-use wink_agents::runtime::{CallStatus, Decision, Pending, Status, StoredRun};
+use wink_agents::runtime::{Decision, Pending, Status, StoredRun};
 use wink_agents::{RunId, ToolCall};
 
 use crate::Result;
@@ -40,27 +40,44 @@ impl<'a> Waiting<'a> {
         requests.collect()
     }
 
-    /// The status and the arguments of `call`, which was made in `step`.
-    pub(super) fn call(&self, step: u32, call: &ToolCall) -> (Value, String) {
+    /// The command that takes the run on, if it waits and every call is decided.
+    pub(super) fn resumption(&self, global: &Global) -> Option<String> {
+        let root = self.root().summary();
+        let is_decided = root.status == Status::Waiting && root.pending.is_empty();
+        is_decided.then(|| global.command_line(format_args!("resume {}", root.id)))
+    }
+
+    /// `call`, which was made in `step`, as it now stands.
+    pub(super) fn call(&self, step: u32, call: &ToolCall) -> Value {
         let summary = self.run.summary();
         let is_its =
             |it: &Pending| (it.step, &it.call_id, self.maker(it)) == (step, &call.id, &summary.id);
-        let as_made = |status| (json!(status), call.arguments.clone());
-        if let Some(begun) = self.run.in_doubt().filter(|it| it.id == call.id) {
-            let is_running = summary.status == Status::Running;
-            let status = if is_running { json!("pending") } else { json!(CallStatus::InDoubt) };
-            return (status, begun.arguments);
-        }
-        match self.root().decisions().find(|(request, _)| is_its(request)) {
-            Some((_, Decision::Deny(_))) => as_made("denied"),
-            Some((_, Decision::Answer(_))) => as_made("answered"),
-            Some((_, Decision::AllowWith(edited))) => {
-                (json!("approved_with_edits"), edited.to_string())
+        let mut shown = json!({"name": call.name, "arguments": call.arguments});
+        let begun = self.run.in_doubt().filter(|it| it.id == call.id);
+        let decision = self.root().decisions().find(|(request, _)| is_its(request));
+        shown["status"] = match (begun, decision.map(|(_, decision)| decision)) {
+            (Some(begun), _) => {
+                shown["arguments"] = begun.arguments.into();
+                if summary.status == Status::Running { "pending" } else { "in_doubt" }
             }
-            Some(_) => as_made("approved"),
-            None if self.root().summary().pending.iter().any(is_its) => as_made("waiting"),
-            None => as_made("pending"),
+            (_, Some(Decision::Deny(reason))) => {
+                shown["said"] = reason.as_str().into();
+                "denied"
+            }
+            (_, Some(Decision::Answer(answer))) => {
+                shown["said"] = answer.clone();
+                "answered"
+            }
+            (_, Some(Decision::AllowWith(edited))) => {
+                shown["arguments"] = edited.to_string().into();
+                "approved_with_edits"
+            }
+            (_, Some(_)) => "approved",
+            _ if self.root().summary().pending.iter().any(is_its) => "waiting",
+            _ => "pending",
         }
+        .into();
+        shown
     }
 
     fn root(&self) -> &StoredRun {

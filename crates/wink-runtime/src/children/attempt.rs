@@ -61,7 +61,8 @@ impl Parent {
         // Each attempt keeps the run's deadline, so that the run can still choose when that has passed.
         let worked = find_run(self.0.runner.store(), &id).await.map_or(0, |run| run.working_ms);
         let mut limits = Limits::default();
-        limits.deadline = time_left(&journal).map(|left| left + Duration::from_millis(worked));
+        limits.deadline =
+            self.time_left_by(&journal).map(|left| left + Duration::from_millis(worked));
         let mut baseline = CheckFinished { is_baseline: true, ..CheckFinished::default() };
         for recorded in journal.entries {
             match recorded.entry {
@@ -94,7 +95,7 @@ impl Parent {
     ///
     /// Fails if the run cannot be read.
     pub async fn time_left(&self) -> Result<Option<Duration>> {
-        Ok(time_left(&self.journal_of(self.id()).await?))
+        Ok(self.time_left_by(&self.journal_of(self.id()).await?))
     }
 
     /// Makes the output, files, state and deferred calls of `winner` this run's. Return the result from
@@ -122,12 +123,15 @@ impl Parent {
         Ok((output, winner.workspace().changes().only(|_| true)))
     }
 
+    /// The run has been at work since its latest record too.
+    fn time_left_by(&self, journal: &Journal) -> Option<Duration> {
+        let summary = &journal.ledger.summary;
+        let since = self.0.runner.clock.now().since(summary.updated_at);
+        let worked = Duration::from_millis(summary.working_ms) + since;
+        journal.ledger.config.limits.deadline.map(|allowed| allowed.saturating_sub(worked))
+    }
+
     async fn journal_of(&self, id: &RunId) -> Result<Journal> {
         Journal::read(self.0.runner.store(), id).await.map_err(RunError::from)
     }
-}
-
-fn time_left(journal: &Journal) -> Option<Duration> {
-    let worked = Duration::from_millis(journal.ledger.summary.working_ms);
-    journal.ledger.config.limits.deadline.map(|allowed| allowed.saturating_sub(worked))
 }

@@ -1,7 +1,7 @@
 //! The record of how far each deferred call has got.
 //!
-//! A run shares its earlier calls with its forks, and any of them may be applied. So a call has got as
-//! far as the furthest mark that any run of that family has for it. Marks are also copied to the others,
+//! A run shares its earlier calls with its forks, and any of them may be applied. So a call stands at
+//! the latest mark that any run of that family has for it. Marks are also copied to the others,
 //! so that they outlast a deletion and go with an export.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -20,7 +20,7 @@ use crate::{ReadError, StoredRun, list_runs};
 /// The annotation that names a run's deleted relatives, whose forks may be reachable by no other way.
 const DELETED: &str = "deleted_relatives";
 
-/// From the least far to the furthest. The serde form is permanent.
+/// Of two marks with one serial number, the later of these holds. The serde form is permanent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Progress {
@@ -50,18 +50,28 @@ impl Progress {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Mark {
     pub(super) progress: Progress,
+    /// One more than that of the mark that it follows, in whichever run that was.
+    pub(super) serial: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) result: Option<String>,
 }
 
 impl Mark {
-    pub(super) fn new(progress: Progress) -> Self {
-        Self { progress, result: None }
+    /// The mark that follows this one.
+    pub(super) fn then(&self, progress: Progress) -> Self {
+        Self { progress, serial: self.serial.saturating_add(1), result: None }
+    }
+
+    /// Nothing undoes a call that was performed.
+    pub(super) fn overrides(&self, other: &Self) -> bool {
+        let rank = |it: &Self| (it.progress == Progress::Performed, it.serial, it.progress);
+        rank(self) > rank(other)
     }
 
     /// That of `run` itself. One that cannot be read may have been anything, and so is in doubt.
     pub(super) fn of(run: &StoredRun, key: &str) -> Self {
-        let read = |mark| Self::deserialize(mark).unwrap_or(Self::new(Progress::InDoubt));
+        let read =
+            |mark| Self::deserialize(mark).unwrap_or(Self::default().then(Progress::InDoubt));
         run.annotation(&name(key)).map(read).unwrap_or_default()
     }
 
@@ -74,10 +84,10 @@ fn name(key: &str) -> String {
     format!("deferred/{key}")
 }
 
-/// The furthest mark of each call, by its key.
+/// The latest mark of each call, by its key.
 #[derive(Default)]
 pub(super) struct Marks {
-    pub(super) furthest: HashMap<String, Mark>,
+    latest: HashMap<String, Mark>,
     /// A relative that is performing one of the calls at this moment.
     pub(super) performer: Option<RunId>,
 }
@@ -114,14 +124,14 @@ impl Marks {
     }
 
     pub(super) fn get(&self, key: &str) -> Mark {
-        self.furthest.get(key).cloned().unwrap_or_default()
+        self.latest.get(key).cloned().unwrap_or_default()
     }
 
     fn add(&mut self, run: &StoredRun, calls: &[DeferredCall]) {
         for DeferredCall { key, .. } in calls {
             let mark = Mark::of(run, key);
-            if mark.progress > self.get(key).progress {
-                self.furthest.insert(key.clone(), mark);
+            if mark.overrides(&self.get(key)) {
+                self.latest.insert(key.clone(), mark);
             }
         }
     }
@@ -203,7 +213,7 @@ pub(crate) async fn hand_over(store: &dyn Store, id: &RunId) -> Result<(), ReadE
 async fn copy(store: &dyn Store, from: &StoredRun, to: &StoredRun) -> Result<(), ReadError> {
     for DeferredCall { key, .. } in to.events() {
         let mark = Mark::of(from, &key);
-        if mark.progress > Mark::of(to, &key).progress.max(Progress::Failed) {
+        if mark.overrides(&Mark::of(to, &key)) {
             to.annotate(store, &name(&key), json!(mark)).await?;
         }
     }

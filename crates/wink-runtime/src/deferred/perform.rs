@@ -175,22 +175,21 @@ impl Perform {
         // These come first, so that they hold even if an earlier call fails.
         for it in performed.calls.iter_mut().filter(|it| self.skipped.contains(&it.number)) {
             if it.status != DeferredStatus::Performed {
-                write(&mut writer, &it.call, &Mark::new(Progress::Skipped)).await?;
+                write(&mut writer, &it.call, &marks.get(&it.call.key).then(Progress::Skipped))
+                    .await?;
                 (it.status, it.result) = (DeferredStatus::Skipped, None);
             }
         }
         for Deferred { number, call, status, result } in &mut performed.calls {
-            let mark = match marks.get(&call.key).progress {
+            let latest = marks.get(&call.key);
+            let mark = match latest.progress {
                 Progress::Performed => continue,
                 _ if self.skipped.contains(number) => continue,
-                Progress::Queued | Progress::Failed => {
-                    self.perform(&run, *number, call, &mut writer).await?
+                progress if progress.status().is_due() || self.retried.contains(number) => {
+                    self.perform(&run, *number, call, &latest, &mut writer).await?
                 }
-                _ if self.retried.contains(number) => {
-                    self.perform(&run, *number, call, &mut writer).await?
-                }
-                Progress::Started => Mark::new(Progress::InDoubt),
-                Progress::InDoubt | Progress::Skipped => continue,
+                Progress::Started => latest.then(Progress::InDoubt),
+                _ => continue,
             };
             write(&mut writer, call, &mark).await?;
             (*status, *result) = (mark.progress.status(), mark.result);
@@ -226,6 +225,7 @@ impl Perform {
         run: &StoredRun,
         number: usize,
         call: &DeferredCall,
+        latest: &Mark,
         writer: &mut Writer<'_>,
     ) -> Result<Mark> {
         let (agent, tool) = self.tool(number, call)?;
@@ -234,7 +234,7 @@ impl Perform {
         let resources = resources.open().map_err(|cause| unready(cause.to_string()))?;
         tool.ready(&resources).map_err(|cause| unready(cause.to_string()))?;
         let context = self.context(run, agent, call, &resources).map_err(unready)?;
-        begin(run, call, self.retried.contains(&number), writer).await?;
+        let started = begin(run, call, latest, writer).await?;
 
         let result = call_guarded(tool, call.arguments.clone(), &context, &SystemClock).await;
         context.cancel();
@@ -246,7 +246,8 @@ impl Perform {
             _ => Progress::Failed,
         };
         let said = capped(result.unwrap_or_else(|error| error.to_string().into()));
-        Ok(Mark { progress, result: (!report.is_unstored).then(|| said.text().into_owned()) })
+        let result = (!report.is_unstored).then(|| said.text().into_owned());
+        Ok(Mark { result, ..started.then(progress) })
     }
 
     /// A context on the state and the files that `run` ended with.
@@ -279,19 +280,19 @@ impl Perform {
 async fn begin(
     run: &StoredRun,
     call: &DeferredCall,
-    is_retried: bool,
+    latest: &Mark,
     writer: &mut Writer<'_>,
-) -> Result<()> {
-    write(writer, call, &Mark::new(Progress::Started)).await?;
+) -> Result<Mark> {
+    let started = latest.then(Progress::Started);
+    write(writer, call, &started).await?;
     let others = Marks::of_relatives(writer.store(), run, std::slice::from_ref(call)).await;
     let refusal = match others {
         Err(error) => error.into(),
         Ok(Marks { performer: Some(relative), .. }) => PerformError::Busy(relative),
-        Ok(others) => match others.get(&call.key).progress {
-            Progress::Queued | Progress::Failed => return Ok(()),
-            progress if is_retried && progress != Progress::Performed => return Ok(()),
-            _ => PerformError::Busy(call.run.clone()),
-        },
+        Ok(others) if others.get(&call.key).overrides(latest) => {
+            PerformError::Busy(call.run.clone())
+        }
+        Ok(_) => return Ok(started),
     };
     write(writer, call, &Mark::of(run, &call.key)).await?;
     Err(refusal)

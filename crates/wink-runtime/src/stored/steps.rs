@@ -39,6 +39,8 @@ pub struct StoredCall {
     pub call: ToolCall,
     /// Whether it succeeded, and so committed.
     pub ok: bool,
+    /// Whether it ran a command that exited with an error.
+    pub command_failed: bool,
     /// What the model was told.
     pub result: Content,
     /// How long it took, in milliseconds.
@@ -99,6 +101,7 @@ impl StoredCall {
             step,
             call: finished.call(call).into_owned(),
             ok,
+            command_failed: finished.command_failed,
             result: finished.content.clone(),
             elapsed_ms,
             status,

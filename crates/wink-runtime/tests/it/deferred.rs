@@ -208,3 +208,14 @@ async fn an_export_and_a_copy_know_of_a_call_that_a_relative_has_performed() {
     case.apply(case.perform("r")).await;
     assert_eq!(case.texts(), ["shared"]);
 }
+
+#[tokio::test]
+async fn the_latest_choice_about_a_call_holds_whichever_fork_made_it() {
+    let case = Case::completed(&["flaky"]).await;
+    case.fork("r", "f", "of f").await;
+    assert_eq!(case.apply(case.perform("r").skip(1)).await, [Skipped]);
+    assert_eq!(case.apply(case.perform("f").retry(1)).await, [Failed, Queued]);
+    assert_eq!(case.statuses("r").await, [Failed]);
+    assert_eq!(case.apply(case.perform("r")).await, [Performed]);
+    assert_eq!(case.apply(case.perform("f").skip(1)).await, [Performed, Performed]);
+}

@@ -43,7 +43,7 @@ impl Judge {
         for (check, result) in commands.filter(|(it, _)| it.required && !self.shell.has_setup()) {
             if let Some(program) = verifier.missing_program(check, result).await {
                 return Err(Unfinished::blocked(format!(
-                    "the check `{}` cannot find `{program}` in the sandbox, so no work could pass it: \
+                    "the check `{}` cannot find `{program}` in the sandbox: \
                      install it. If it is on your PATH already, add its folder to `paths` under \
                      `[sandbox]`, or add a `setup` there that installs it, and resume with \
                      --accept-changes",

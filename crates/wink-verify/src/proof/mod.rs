@@ -1,9 +1,10 @@
 //! Proof of a change: what the contract's checks say of it, and of it with parts left out.
 
+mod inline_tests;
 mod prover;
 mod results;
 mod search;
-mod test_code;
+mod test_files;
 mod variants;
 
 use std::fmt;

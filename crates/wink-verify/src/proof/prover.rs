@@ -13,7 +13,7 @@ use wink_tools::shell::Shell;
 
 use super::results::Results;
 use super::search::Search;
-use super::test_code::is_usual_test;
+use super::test_files::is_usual_test;
 use super::variants::Variants;
 use super::{ANNOTATION, Proof, digest};
 use crate::contract::Judge;

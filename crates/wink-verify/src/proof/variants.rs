@@ -5,26 +5,27 @@ use std::ops::Range;
 use wink_fs::{ChangeSet, FileChange, FsErrorKind, Hunk, Version, Workspace};
 
 use super::HunkProof;
-use super::test_code::{declarations, inline_tests, new_tested_modules};
+use super::inline_tests::InlineTests;
 
-/// Names a variant by the parts that it leaves out, in order.
+/// Names a variant by the hunks that it leaves out, in order. One of two marks may follow them.
 pub(super) type LeftOut = Vec<usize>;
 
-/// A change, cut into parts. Each hunk is one, numbered through all the files. Tests that share a hunk
-/// with other code stay when that is left out: together they are the one part after the hunks.
+/// Marks the untouched files. In other variants, tests stay when a hunk that they share is left out.
+const WITHOUT_TESTS: usize = usize::MAX;
+/// Marks the variant with only the tests, in which a new module's must still run.
+const WITH_DECLARATIONS: usize = usize::MAX - 1;
+
+/// A change, cut into hunks that are numbered through all its files.
 pub(super) struct Variants<'a> {
     base: Workspace,
-    /// Each file, with its edits and the part that each is in.
-    files: Vec<(&'a FileChange, Vec<(usize, Hunk)>)>,
-    /// The hunks that are neither tests nor there to have tests run.
-    fix: LeftOut,
-    /// Whether there is that last part.
-    has_mixed_hunks: bool,
+    /// Each file, with the numbers of its hunks.
+    files: Vec<(&'a FileChange, Range<usize>)>,
+    hunks: Vec<Hunk>,
+    inline_tests: InlineTests<'a>,
+    /// The numbers of the hunks that have both tests and other code.
+    mixed: Vec<usize>,
     pub(super) described: Vec<HunkProof>,
 }
-
-/// Stands for the number of the part after the hunks.
-const MIXED_TESTS: usize = usize::MAX;
 
 impl<'a> Variants<'a> {
     pub(super) fn new(
@@ -35,87 +36,90 @@ impl<'a> Variants<'a> {
         let mut variants = Self {
             base: base.revealed(),
             files: Vec::new(),
-            fix: Vec::new(),
-            has_mixed_hunks: false,
+            hunks: Vec::new(),
+            inline_tests: InlineTests::of(changes),
+            mixed: Vec::new(),
             described: Vec::new(),
         };
-        let modules = new_tested_modules(changes);
         for change in changes.files() {
-            variants.add(change, is_test_file(change.path()), &declarations(change, &modules));
+            let first = variants.hunks.len();
+            let is_test_file = is_test_file(change.path());
+            let tests = variants.inline_tests.in_file(change.path());
+            for hunk in change.hunks() {
+                let edited = hunk.edited().unwrap_or(0..usize::MAX);
+                let overlaps = |it: &&Range<usize>| it.start < edited.end && edited.start < it.end;
+                let test = tests.iter().find(overlaps);
+                let is_test = is_test_file
+                    || test.is_some_and(|it| it.start <= edited.start && edited.end <= it.end);
+                variants.mixed.extend((test.is_some() && !is_test).then_some(variants.hunks.len()));
+                variants.described.push(HunkProof {
+                    path: change.path().to_owned(),
+                    header: hunk.header().to_owned(),
+                    needed: None,
+                    is_test,
+                });
+                variants.hunks.push(hunk);
+            }
+            variants.files.push((change, first..variants.hunks.len()));
         }
         variants
     }
 
-    fn add(&mut self, change: &'a FileChange, is_test_file: bool, declarations: &[Range<usize>]) {
-        let tests = inline_tests(change);
-        let mut cuts: Vec<_> =
-            tests.iter().chain(declarations).flat_map(|it| [it.start, it.end]).collect();
-        cuts.sort_unstable();
-        cuts.dedup();
-        let is_test = |edit: &Hunk| is_test_file || is_within(edit, &tests);
-        let is_fix = |edit: &Hunk| !is_test(edit) && !is_within(edit, declarations);
-        let mut parts = Vec::new();
-        for hunk in change.hunks() {
-            let (number, edits) = (self.described.len(), hunk.split(&cuts));
-            let has_fix = edits.iter().any(is_fix);
-            self.fix.extend(has_fix.then_some(number));
-            self.described.push(HunkProof {
-                path: change.path().to_owned(),
-                header: hunk.header().to_owned(),
-                needed: None,
-                is_test: edits.iter().all(is_test),
-            });
-            for edit in edits {
-                let is_mixed_in = has_fix && !is_fix(&edit);
-                self.has_mixed_hunks |= is_mixed_in;
-                parts.push((if is_mixed_in { MIXED_TESTS } else { number }, edit));
-            }
-        }
-        self.files.push((change, parts));
-    }
-
     pub(super) fn untouched(&self) -> LeftOut {
-        (0..self.described.len()).chain(self.has_mixed_hunks.then_some(MIXED_TESTS)).collect()
+        (0..self.hunks.len()).chain((!self.mixed.is_empty()).then_some(WITHOUT_TESTS)).collect()
     }
 
     /// The variant with only the tests, if the change has any.
     pub(super) fn tests_only(&self) -> Option<LeftOut> {
-        Some(self.fix.clone()).filter(|fix| *fix != self.untouched())
+        let [mut fix, tests] = self.by_kind();
+        fix.extend(self.inline_tests.needs_declarations().then_some(WITH_DECLARATIONS));
+        (!tests.is_empty() || !self.mixed.is_empty()).then_some(fix)
     }
 
-    /// The hunks of the fix, and then the others. A fix that is left out with its test would seem idle.
+    /// The hunks of the fix, and those of tests. A fix that is left out with its test would seem idle.
     pub(super) fn by_kind(&self) -> [LeftOut; 2] {
-        let others = (0..self.described.len()).filter(|at| self.fix.binary_search(at).is_err());
-        [self.fix.clone(), others.collect()]
+        let all = 0..self.hunks.len();
+        [false, true]
+            .map(|kind| all.clone().filter(|at| self.described[*at].is_test == kind).collect())
     }
 
-    /// The files without the parts `left_out`.
+    /// The files without the hunks `left_out`.
     ///
     /// # Errors
     ///
     /// Fails if they cannot exist together, as when a file would stand where a folder is.
     pub(super) fn files(&self, left_out: &[usize]) -> Result<Workspace, wink_fs::FsError> {
-        let versions = self.files.iter().map(|(change, edits)| {
-            let is_kept = |(part, _): &&(usize, Hunk)| left_out.binary_search(part).is_err();
-            let version = if edits.iter().all(|edit| is_kept(&edit)) {
-                change.after().cloned()
-            } else {
-                change.with_only(edits.iter().filter(is_kept).map(|(_, edit)| edit))
-            };
-            (change.path(), version)
-        });
+        let version = |(change, hunks): &(&'a FileChange, Range<usize>)| {
+            (change.path(), self.version(change, hunks.clone(), left_out))
+        };
         let files = self.base.fork();
-        set(&files, versions.collect())?;
+        set(&files, self.files.iter().map(version).collect())?;
         Ok(files)
     }
-}
 
-/// An edit has been cut at the edges of `ranges`. A deletion at an edge is outside.
-fn is_within(edit: &Hunk, ranges: &[Range<usize>]) -> bool {
-    edit.edited().is_some_and(|edited| {
-        let overlaps = |range: &Range<usize>| range.start < edited.end && edited.start < range.end;
-        ranges.iter().any(overlaps)
-    })
+    fn version(
+        &self,
+        change: &FileChange,
+        hunks: Range<usize>,
+        left_out: &[usize],
+    ) -> Option<Version> {
+        let is_out = |at: &usize| left_out.binary_search(at).is_ok();
+        if !hunks.clone().any(|at| is_out(&at)) {
+            return change.after().cloned();
+        }
+        let keeps_tests = !is_out(&WITHOUT_TESTS)
+            && hunks.clone().any(|at| is_out(&at) && self.mixed.binary_search(&at).is_ok());
+        // Its tests are then put in whole, since a diff may pair their braces with those of other code.
+        let kept = hunks.filter(|at| !(is_out(at) || keeps_tests && self.described[*at].is_test));
+        let mut version = change.with_only(kept.map(|at| &self.hunks[at]));
+        if keeps_tests {
+            version = self.inline_tests.with_tests(change, version.as_ref());
+        }
+        if is_out(&WITH_DECLARATIONS) {
+            version = self.inline_tests.with_declarations(change, version);
+        }
+        version
+    }
 }
 
 /// Gives each path its version, whatever the host has there. The change may have been applied already.

@@ -23,14 +23,13 @@ pub(super) async fn missing(
 ) -> Option<String> {
     let folder = within(check.cwd.as_deref().unwrap_or("."))?;
     let output = result.output_within(usize::MAX).unwrap_or_default();
-    let complaints: Vec<_> = output
-        .lines()
-        .filter(|line| line.ends_with("not found") || line.ends_with("No such file or directory"))
-        .collect();
     // A pipe may hide the exit code, and a redirection the complaint.
-    let is_blamed = |name: &String| match complaints.as_slice() {
-        [] => result.exit_code == Some(NOT_FOUND),
-        lines => lines.iter().any(|line| line.contains(name)),
+    let is_unexplained = result.exit_code == Some(NOT_FOUND)
+        && !["not found", "No such file"].iter().any(|words| output.contains(words));
+    let is_blamed = |name: &String| {
+        let by_shell = [format!(" {name}: not found"), format!(" {name}: command not found")];
+        let by_wrapper = [format!("'{name}': No such file"), format!("‘{name}’: No such file")];
+        is_unexplained || by_shell.iter().chain(&by_wrapper).any(|words| output.contains(words))
     };
     for name in bare_programs(&check.command).into_iter().filter(is_blamed) {
         let report = place.run(&format!("command -v {name}"), &folder, None).await.ok()?;
@@ -71,12 +70,14 @@ fn bare_programs(line: &str) -> Vec<String> {
 /// What a list of commands comes to if all that may fail in it does.
 fn without_alternatives(list: &str) -> &str {
     let is_condition = |word| ["if", "elif", "while", "until", "!"].contains(&word);
-    let gives_up = |word| ["exit", "false", "{", "("].contains(&word);
+    let gives_up = |fallback: &str| {
+        let words: Vec<_> = fallback.split_whitespace().collect();
+        matches!(words[..], ["exit" | "false"])
+            || matches!(words[..], ["exit", code] if code != "0")
+    };
     match list.rsplit_once("||") {
         _ if list.split_whitespace().take(2).any(is_condition) => "",
-        Some((first, fallback)) if fallback.split_whitespace().next().is_some_and(gives_up) => {
-            without_alternatives(first)
-        }
+        Some((first, fallback)) if gives_up(fallback) => without_alternatives(first),
         Some((_, fallback)) => fallback,
         None => list,
     }

@@ -47,6 +47,7 @@ async fn a_missing_program_stops_a_run_before_it_spends_unless_the_work_could_su
         "cd . && MODE=ci no-such-runner",
         "no-such-runner || exit 1",
         "no-such-runner | cat",
+        "timeout 60 no-such-runner",
         "echo start; no-such-runner > /dev/null 2>&1",
     ] {
         let (outcome, _, said) = run(check).await;
@@ -55,6 +56,10 @@ async fn a_missing_program_stops_a_run_before_it_spends_unless_the_work_could_su
         assert!(error.message.contains("cannot find `no-such-runner`"), "{error}");
     }
     for check in [
+        "no-such-runner || exit 0",
+        "no-such-runner || { echo skipped; }; sh a",
+        "if command -v no9; then no9; fi; cat a || cat no9.toml",
+        "check() { cat a || cat $1; }; check checklist",
         "no-such-runner || sh a",
         "if no-such-runner; then :; else test -f a || ./b; fi",
         "test -f a || ./build/runner",

@@ -165,3 +165,38 @@ async fn a_proof_says_what_it_cannot_show_of_tests() {
     // A program that the change supplies is a failure without it.
     assert!(prove(&prover("test -f a || ./missing"), &[], &[("a", "")]).await.is_proven());
 }
+
+#[tokio::test]
+async fn rust_tests_that_say_nothing_or_have_only_moved_prove_nothing() {
+    let check = prover("rustc --test lib.rs -o \"$HOME/lib\" && \"$HOME/lib\"");
+    let tests = "\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        assert!(true);\n    }\n}\n";
+    let source = |sum| {
+        format!(
+            "pub struct A;\nimpl A {{\n    pub fn f(a: u8) -> u8 {{\n        {sum}\n    }}\n}}\n"
+        )
+    };
+    let (old, new) = (source("a + 1"), source("1 + a") + tests);
+    let proof = prove(&check, &[("lib.rs", &old)], &[("lib.rs", &new)]).await;
+    assert_eq!((proof.before, needed(&proof)), (Pass, vec![Some(false)]), "{proof:#?}");
+
+    // Only the module that has tests is declared.
+    let after = [
+        ("lib.rs", "mod util;\nmod x;\n"),
+        ("util.rs", ""),
+        ("x/mod.rs", "mod util;\n"),
+        ("x/util.rs", &new),
+    ];
+    let proof = prove(&check, &[("lib.rs", "\n")], &after).await;
+    assert_eq!(proof.tests_only, Some(Pass), "{proof:#?}");
+    assert!(proof.checks_before[0].evidence.contains("x::util::tests::t ... ok"), "{proof:#?}");
+
+    let files = Workspace::new();
+    files.write("lib.rs", "mod a;\n").unwrap();
+    files.write("a.rs", new.as_str()).unwrap();
+    let moved = files.fork();
+    moved.write("lib.rs", "mod b;\n").unwrap();
+    moved.write("b.rs", new.as_str()).unwrap();
+    moved.remove("a.rs").unwrap();
+    let proof = check.prove(&files, &moved.changes()).await.unwrap();
+    assert_eq!((proof.before, needed(&proof)), (Pass, vec![Some(false), Some(true), Some(true)]));
+}

@@ -5,13 +5,22 @@ import { count } from "./format.js";
 
 /** @import { Changes, Deferred, File, HunkProof } from "./types.js" */
 
+/** A file with more lines than this is drawn only when it is opened. */
+const MAX_OPEN_LINES = 400;
+
 /** @param {string} text Lines that each start with their sign. */
 function lines(text) {
   const kinds = { "+": "div.added", "-": "div.removed", "@": "div.hunk" };
-  return text
-    .split("\n")
-    .filter((line) => line !== "")
-    .map((line) => el(kinds[/** @type {"+"} */ (line.charAt(0))] ?? "div", line));
+  const all = text.split("\n").filter((line) => line !== "");
+  // Where only some lines end in CR, that may be the whole change.
+  const areAlike = all.every((line) => line.endsWith("\r") || line.startsWith("\\"));
+  return all.map((line) =>
+    el(
+      kinds[/** @type {"+"} */ (line.charAt(0))] ?? "div",
+      line,
+      !areAlike && line.endsWith("\r") && el("mark", "\\r"),
+    ),
+  );
 }
 
 /** @param {string} unified The diff of one text. */
@@ -26,17 +35,30 @@ export function finding({ needed, is_test }) {
   return pill(needed ? "needed" : "not_covered");
 }
 
-/** @param {File[]} files */
-export function diff(files) {
-  const drawn = files.flatMap(({ path, change, hunks, omitted_bytes: omitted }) => [
-    el("div.file", path, el("span.aside", change)),
-    ...hunks.flatMap((hunk) => [
+/** @param {File} file */
+function fileDiff({ path, change, is_link, hunks, omitted_bytes: omitted }) {
+  const length = hunks.reduce((sum, hunk) => sum + hunk.lines.split("\n").length - 1, 0);
+  const isLong = length > MAX_OPEN_LINES;
+  const about = [is_link && "link", change, isLong && `${count(length)}${omitted ? "+" : ""} lines`];
+  const head = el("summary.file", path, el("span.aside", about.filter(Boolean).join(" · ")));
+  const details = el("details", head);
+  const draw = () => {
+    const drawn = hunks.flatMap((hunk) => [
       el("div.hunk", hunk.header, hunk.proof && finding(hunk.proof)),
       ...lines(hunk.lines),
-    ]),
-    omitted > 0 && el("div.hunk", `… and ${count(omitted)} more bytes, which wink diff shows`),
-  ]);
-  return el("div.diff", drawn);
+    ]);
+    const cut = `… and ${count(omitted)} more bytes, which wink diff shows`;
+    details.append(el("section", drawn, omitted > 0 && el("div.hunk", cut)));
+  };
+  if (isLong) details.addEventListener("toggle", draw, { once: true });
+  else draw();
+  details.toggleAttribute("open", !isLong);
+  return details;
+}
+
+/** @param {File[]} files */
+export function diff(files) {
+  return el("div.diff", files.map(fileDiff));
 }
 
 /** @param {Deferred} deferred */

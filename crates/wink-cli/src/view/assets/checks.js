@@ -66,6 +66,7 @@ function proofBlocks(proof) {
         el("p.note", `Flaky, so nothing is claimed from them: ${proof.flaky.join(", ")}`),
     ),
     hunks.length > 0 && el("div.hunks", table(["File", "Hunk", "Finding"], hunks)),
+    proof.after !== "pass" && block("With the whole change", proof.checks_after.map(checkRow)),
     proof.checks_before.length > 0 && block("Without the fix", proof.checks_before.map(checkRow)),
   ];
 }
@@ -76,7 +77,8 @@ function proofBlocks(proof) {
  */
 export function checksTab({ verifications, proof, prove }, to) {
   const none = () =>
-    block("Proof", el("p", "There is none yet. Make it with ", el("code.mono", prove), "."));
+    prove &&
+    block("Proof", el("p", "These changes have none. Make it with ", el("code.mono", prove), "."));
   return el(
     "div.columns.even",
     el(

@@ -6,10 +6,10 @@ import { keepingPlace } from "./place.js";
 /** @typedef {Node | string | null | undefined | false} Child */
 
 /** Characters that would not show, or would reorder the text around them. */
-const HIDDEN = /[\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/u;
-/** Those of them that do their usual job: they end a line, indent, or hold an emoji together. */
+const HIDDEN = /[\p{Cc}\p{Z}\p{Default_Ignorable_Code_Point}]/u;
+/** Those of them that do their usual job: they end a line, make a space, or hold an emoji together. */
 const USUAL =
-  /[\n\t]|\r\n|\r$|(?<=[\p{ExtPict}\p{EMod}]\ufe0f?)\u200d(?=\p{ExtPict})|(?<=\p{ExtPict})\ufe0f/u;
+  /[\n\t ]|\r\n|\r$|(?<=[\p{ExtPict}\p{EMod}]\ufe0f?)\u200d(?=\p{ExtPict})|(?<=\p{ExtPict})\ufe0f/u;
 const SPELT_OUT = new RegExp(`((?!${USUAL.source})${HIDDEN.source})`, "u");
 
 /**

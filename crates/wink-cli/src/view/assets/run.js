@@ -12,7 +12,7 @@ import { banner } from "./waiting.js";
 /** @import { Changes, Checks, Ending, Line, Page, Run, Step } from "./types.js" */
 
 /** The statuses of a call that a reader must not miss, from the gravest. */
-const NOTABLE = ["in_doubt", "rolled_back", "refused", "denied", "waiting"];
+const NOTABLE = ["in_doubt", "rolled_back", "refused", "denied", "command_failed", "waiting"];
 
 /**
  * Its first paragraph, which opens to the rest.
@@ -26,7 +26,7 @@ function errorNotice({ kind, message }) {
 }
 
 /** @param {Run} run */
-function header({ summary, waiting }) {
+function header({ summary, waiting, resume }) {
   const { usage, error, parent, winner } = summary;
   const about = `${summary.agent} · ${summary.model} · ${moment(summary.started_at)}`;
   return [
@@ -52,6 +52,8 @@ function header({ summary, waiting }) {
     ),
     error && errorNotice(error),
     ...waiting.map(banner),
+    resume &&
+      el("p.notice", "Every call is decided. If no worker has it: ", el("code.mono", resume)),
   ];
 }
 
@@ -213,7 +215,7 @@ export async function showRun(page) {
 
     if (!main.querySelector(".body")) main.replaceChildren(el("div"), el("div.body"));
     const [top, body] = [main.firstElementChild, main.lastElementChild];
-    fill(top, [run.summary, run.waiting, choices, tab], () => [
+    fill(top, [run.summary, run.waiting, run.resume, choices, tab], () => [
       ...header(run),
       tabs(choices, toTab(tab)),
     ]);

@@ -9,12 +9,13 @@ import { count, duration, parse, shown, tokens } from "./format.js";
 
 /** What each status of a call means, unless it is plain. @type {Record<string, string>} */
 const MEANINGS = {
+  command_failed: "Its command exited with an error. What it changed was kept.",
   rolled_back: "It failed or broke a rule, so its changes to state and files were dropped.",
   refused: "It did not run: its name, its arguments or a policy stood in the way.",
   denied: "It did not run: a person denied it.",
   waiting: "It waits for a person.",
   approved: "A person has approved it. It runs when the run goes on.",
-  approved_with_edits: "A person has approved it with these arguments, in place of the model's.",
+  approved_with_edits: "A person has approved it with these arguments. It runs when the run goes on.",
   answered: "A person has answered. It runs when the run goes on.",
   in_doubt: "It began before a crash, and may have had its effect.",
   skipped: "A message came before it could run.",
@@ -46,7 +47,7 @@ function writtenArguments(text) {
 }
 
 /** @param {Call} call */
-function callBlock({ name, status, result, notes, elapsed_ms, files = [], ...call }) {
+function callBlock({ name, status, result, notes, elapsed_ms, files = [], said, ...call }) {
   const meaning = MEANINGS[status];
   return block(
     [
@@ -55,6 +56,8 @@ function callBlock({ name, status, result, notes, elapsed_ms, files = [], ...cal
       elapsed_ms !== undefined && el("span.aside", duration(elapsed_ms)),
     ],
     writtenArguments(call.arguments),
+    call.replaced && el("p.muted.small.wraps", `In place of the model's: ${call.replaced}`),
+    said !== undefined && said !== "" && el("pre.result", shown(said)),
     result && el("div.result", content(result)),
     meaning && el("p.muted.small", meaning),
     (notes ?? []).map((note) => el("pre.note", note)),

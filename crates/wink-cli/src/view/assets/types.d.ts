@@ -80,6 +80,7 @@ export interface File {
   change: string;
   hunks: { header: string; lines: string; proof: HunkProof | null }[];
   omitted_bytes: number;
+  is_link: boolean;
 }
 
 export interface Deferred {
@@ -123,6 +124,7 @@ export interface Proof {
   hunks: HunkProof[];
   flaky: string[];
   checks_before: Check[];
+  checks_after: Check[];
   runs: number;
   elapsed_ms: number;
 }
@@ -130,7 +132,7 @@ export interface Proof {
 export interface Checks {
   verifications: Verification[];
   proof: Proof | null;
-  prove: string;
+  prove: string | null;
 }
 
 export interface Run {
@@ -142,6 +144,7 @@ export interface Run {
     winner?: string;
   };
   waiting: Request[];
+  resume: string | null;
   changed_files: number;
   deferred: string[];
   verifications: number;
@@ -162,6 +165,8 @@ export interface Call {
   notes?: string[];
   elapsed_ms?: number;
   files?: File[];
+  said?: unknown;
+  replaced?: string;
 }
 
 export interface Step {
