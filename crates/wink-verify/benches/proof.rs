@@ -80,9 +80,7 @@ fn bare(folder: &Path, runs: usize) -> Outcome<Duration> {
 async fn main() -> Outcome<()> {
     let checks = json!({"verification": {"commands": [{"name": "unit", "command": CHECK}]}});
     let contract = Contract::parse(&checks.to_string())?;
-    println!(
-        "| Files | One bare check | Runs | Proof | Bare checks | Ratio |\n|---|---|---|---|---|---|"
-    );
+    println!("| Files | Runs | Proof | Bare checks | Ratio |\n|---|---|---|---|---|");
     for (count, additions) in PROJECTS {
         let new_test = test(additions, "sums.f1() + sums.f4() == 2");
         let before = project(count, &source(0), &test(additions, "True"))?;
@@ -105,10 +103,9 @@ async fn main() -> Outcome<()> {
             rounds.push((took, bare(after.path(), proof.runs)?.as_secs_f64(), proof.runs));
         }
         rounds.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
-        let ((proof, checks, runs), one) =
-            (rounds[ROUNDS / 2], bare(after.path(), 1)?.as_secs_f64());
+        let (proof, checks, runs) = rounds[ROUNDS / 2];
         let ratio = proof / checks;
-        println!("| {count} | {one:.2} s | {runs} | {proof:.2} s | {checks:.2} s | {ratio:.2} |");
+        println!("| {count} | {runs} | {proof:.2} s | {checks:.2} s | {ratio:.2} |");
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use wink_fs::{ChangeSet, FileChange, Version};
+use wink_fs::{ChangeSet, FileChange, Hunk, Version};
 
 /// A module of tests, as rustfmt writes it at the top level of a file.
 const MODULE: &str = r"(?m)(^\r?\n)*^#\[cfg\(test\)\]\r?\n(#\[.*\n)*(pub(\(\w+\))? )?mod \w+(;\r?\n| \{\r?\n(?s:.*?)^\}\r?\n?)";
@@ -48,6 +48,13 @@ impl<'a> InlineTests<'a> {
     /// The bytes of the new file at `path` that are tests, if any of them is new.
     pub(super) fn in_file(&self, path: &str) -> &[Range<usize>] {
         self.modules.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether `hunk`, of the file at `path`, declares a new module that has tests.
+    pub(super) fn is_declared_by(&self, path: &str, hunk: &Hunk) -> bool {
+        let added = || hunk.lines().split(|byte| *byte == b'\n').filter(|it| it.starts_with(b"+"));
+        let mut names = self.declared.get(path).into_iter().flatten();
+        names.any(|name| added().any(|line| declares(line, name)))
     }
 
     pub(super) fn needs_declarations(&self) -> bool {

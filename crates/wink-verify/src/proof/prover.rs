@@ -175,7 +175,9 @@ impl Prover {
             let groups = search.leave_out(self.max_time, &mut results).await;
             // A check may turn out to be flaky at any time, so nothing is concluded until now.
             for group in groups.iter().filter(|_| results.can_judge_hunks()) {
-                let needed = results.needed(group);
+                // Checks that pass for lack of their tests show nothing.
+                let drops_tests = group.iter().any(|at| variants.declaring.contains(at));
+                let needed = results.needed(group).filter(|is_needed| *is_needed || !drops_tests);
                 for at in group {
                     hunks[*at].needed = needed;
                 }

@@ -54,9 +54,9 @@ impl Search<'_> {
     /// Gives the groups that it came to.
     pub(super) async fn leave_out(&self, time: Duration, results: &mut Results) -> Vec<LeftOut> {
         let size = self.variants.described.len().div_ceil(MAX_GROUPS).max(1);
-        let kinds = self.variants.by_kind();
+        let sets = self.variants.sets();
         let mut queue: VecDeque<LeftOut> =
-            kinds.iter().flat_map(|hunks| hunks.chunks(size)).map(<[_]>::to_vec).collect();
+            sets.iter().flat_map(|hunks| hunks.chunks(size)).map(<[_]>::to_vec).collect();
         let mut groups = Vec::new();
         let mut running = FuturesUnordered::new();
         let mut timer = SystemClock.sleep(time);

@@ -24,6 +24,8 @@ pub(super) struct Variants<'a> {
     inline_tests: InlineTests<'a>,
     /// The numbers of the hunks that have both tests and other code.
     mixed: Vec<usize>,
+    /// Those of the hunks without which some new tests would not run.
+    pub(super) declaring: Vec<usize>,
     pub(super) described: Vec<HunkProof>,
 }
 
@@ -39,6 +41,7 @@ impl<'a> Variants<'a> {
             hunks: Vec::new(),
             inline_tests: InlineTests::of(changes),
             mixed: Vec::new(),
+            declaring: Vec::new(),
             described: Vec::new(),
         };
         for change in changes.files() {
@@ -52,6 +55,9 @@ impl<'a> Variants<'a> {
                 let is_test = is_test_file
                     || test.is_some_and(|it| it.start <= edited.start && edited.end <= it.end);
                 variants.mixed.extend((test.is_some() && !is_test).then_some(variants.hunks.len()));
+                if variants.inline_tests.is_declared_by(change.path(), &hunk) {
+                    variants.declaring.push(variants.hunks.len());
+                }
                 variants.described.push(HunkProof {
                     path: change.path().to_owned(),
                     header: hunk.header().to_owned(),
@@ -76,8 +82,17 @@ impl<'a> Variants<'a> {
         (!tests.is_empty() || !self.mixed.is_empty()).then_some(fix)
     }
 
-    /// The hunks of the fix, and those of tests. A fix that is left out with its test would seem idle.
-    pub(super) fn by_kind(&self) -> [LeftOut; 2] {
+    /// The hunks in sets that no group may mix. A fix that is left out with its test would seem idle.
+    pub(super) fn sets(&self) -> [LeftOut; 3] {
+        let [mut fix, mut tests] = self.by_kind();
+        for set in [&mut fix, &mut tests] {
+            set.retain(|at| self.declaring.binary_search(at).is_err());
+        }
+        [fix, self.declaring.clone(), tests]
+    }
+
+    /// The hunks of the fix, and those of tests.
+    fn by_kind(&self) -> [LeftOut; 2] {
         let all = 0..self.hunks.len();
         [false, true]
             .map(|kind| all.clone().filter(|at| self.described[*at].is_test == kind).collect())

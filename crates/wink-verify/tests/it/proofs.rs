@@ -128,11 +128,7 @@ async fn rust_tests_stay_when_the_code_in_their_hunk_or_their_new_file_is_left_o
 
     let after = [("lib.rs", "mod two;\npub use two::f;\n"), ("two.rs", &new)];
     let proof = prove(&check, &[("lib.rs", "\n")], &after).await;
-    assert_eq!(
-        (proof.is_proven(), needed(&proof)),
-        (true, vec![Some(false), Some(true)]),
-        "{proof:#?}"
-    );
+    assert_eq!((proof.is_proven(), needed(&proof)), (true, vec![None, Some(true)]), "{proof:#?}");
 }
 
 #[tokio::test]
