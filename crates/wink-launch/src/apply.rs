@@ -101,12 +101,8 @@ impl Launcher {
         perform = settings.retry.iter().copied().fold(perform, Perform::retry);
         perform = settings.skip.iter().copied().fold(perform, Perform::skip);
         let is_wanted = !settings.files_only && saved.run.withholds_calls().is_none();
-        let is_due = |it: &Deferred| {
-            !settings.skip.contains(&it.number)
-                && (it.status.is_due() || settings.retry.contains(&it.number))
-        };
         let mut sources = Vec::new();
-        if is_wanted && calls.iter().any(is_due) {
+        if is_wanted && calls.iter().any(|call| perform.is_due(call)) {
             let definition = self.performer(&saved, &settings);
             let definition =
                 definition.map_err(|cause| LaunchError::DeferredAgent(cause.into()))?;

@@ -19,16 +19,10 @@ pub(super) async fn of_run(global: &Global, id: &RunId) -> Result<Value> {
     let proof = Proof::of(&run);
     // A proof is of the run's own hunks, and those of a stage lie on top of earlier stages'.
     let files = files(&run.own_changes(), proof.as_ref());
-    let deferred = run.deferred(&store).await?.into_iter().map(|it| {
-        json!({
-            "number": it.number, "tool": it.call.tool, "arguments": it.call.arguments,
-            "status": it.status, "result": it.result,
-        })
-    });
     Ok(json!({
         "files": files,
         "inherited": self::files(&run.initial_changes(), None),
-        "deferred": deferred.collect::<Value>(),
+        "deferred": run.deferred(&store).await?,
         "withheld": run.withholds_calls().map(|why| why.to_string()),
     }))
 }

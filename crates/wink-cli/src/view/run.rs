@@ -23,8 +23,10 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
     (query.parent, query.limit) = (Some(id.clone()), Some(MAX_CHILDREN));
     let children = list_runs(&store, query).await?.into_iter().flatten().rev();
     let waiting = Waiting::of(&run, global).await?;
-    let checked: HashMap<_, _> =
+    let results: Vec<_> =
         checks::verifications(&run).map(|(step, it)| (step, it["result"].clone())).collect();
+    let verifications = results.len();
+    let checked: HashMap<_, _> = results.into_iter().collect();
     let steps = run.replies().iter().filter_map(|stored| {
         let step = stored.step?;
         let reply = &stored.reply;
@@ -52,7 +54,7 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
         "resume": waiting.resumption(global),
         "changed_files": run.changes().files().len(),
         "deferred": deferred.iter().map(|call| json!(call.status)).collect::<Value>(),
-        "verifications": checks::verifications(&run).count(),
+        "verifications": verifications,
         "proof": Proof::of(&run).map(|it| json!([it.verdict(), it.runs, it.elapsed_ms])),
         "params": run.params(),
         "labels": run.labels(),

@@ -135,6 +135,10 @@ impl StoredRun {
     pub async fn deferred(&self, store: &dyn Store) -> Result<Vec<Deferred>, ReadError> {
         let calls = self.deferred_calls();
         let marks = Marks::of_family(store, self, &calls).await?;
+        Ok(self.numbered(calls, &marks))
+    }
+
+    fn numbered(&self, calls: Vec<DeferredCall>, marks: &Marks) -> Vec<Deferred> {
         let is_withheld = self.withholds_calls().is_some();
         let listed = (1..).zip(calls).map(|(number, call)| {
             let mark = marks.get(&call.key);
@@ -144,7 +148,7 @@ impl StoredRun {
             };
             Deferred { number, call, status, result: mark.result }
         });
-        Ok(listed.collect())
+        listed.collect()
     }
 
     /// Why its deferred calls are not to be performed, if they are not.

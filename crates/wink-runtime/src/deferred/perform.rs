@@ -138,6 +138,12 @@ impl Perform {
         self
     }
 
+    /// Whether it would perform `call`, given what it is to retry and to skip.
+    pub fn is_due(&self, call: &Deferred) -> bool {
+        !self.skipped.contains(&call.number)
+            && (call.status.is_due() || self.retried.contains(&call.number))
+    }
+
     /// Checks that each of `calls` that is to be performed can be. Nothing runs.
     ///
     /// # Errors
@@ -148,8 +154,7 @@ impl Perform {
         if let Some(&number) = named.find(|number| !(1..=calls.len()).contains(number)) {
             return Err(PerformError::NoSuchCall(number));
         }
-        let is_due = |it: &&Deferred| it.status.is_due() || self.retried.contains(&it.number);
-        let mut due = calls.iter().filter(is_due).filter(|it| !self.skipped.contains(&it.number));
+        let mut due = calls.iter().filter(|call| self.is_due(call));
         due.try_for_each(|it| self.tool(it.number, &it.call).map(drop))
     }
 
@@ -165,10 +170,11 @@ impl Perform {
         if let Some(why) = run.withholds_calls() {
             return Err(PerformError::Withheld(why));
         }
-        let mut performed = Performed { calls: run.deferred(store).await?, ..Performed::default() };
-        self.check(&performed.calls)?;
         let calls = run.deferred_calls();
         let marks = Marks::of_family(store, &run, &calls).await?;
+        let mut performed =
+            Performed { calls: run.numbered(calls, &marks), ..Performed::default() };
+        self.check(&performed.calls)?;
         if let Some(relative) = marks.performer {
             return Err(PerformError::Busy(relative));
         }
