@@ -105,6 +105,7 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
             fuzz::run(&workspace, seconds.parse().context("give a whole number of seconds")?)?;
         }
         ["model"] => drop(Setup::plan(&workspace, &crate::local_model::SMOLLM2)?.serve()?),
+        ["model", "granite"] => drop(Setup::plan(&workspace, &local_model::GRANITE)?.serve()?),
         ["model", "--", program, args @ ..] => return with_local_model(&workspace, program, args),
         ["bench", args @ ..] => bench::run(&workspace, args)?,
         ["help" | "--help" | "-h"] => println!("{USAGE}"),

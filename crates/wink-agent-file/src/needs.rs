@@ -74,6 +74,31 @@ impl AgentFile {
         is_needed.then(|| document.shell(&self.source)).transpose()
     }
 
+    /// The sandbox that `[sandbox]` describes, whether or not the file uses it. A flow's is that of
+    /// its first stage that uses one.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `[sandbox]` has a mistake.
+    pub fn sandbox_or_default(&self) -> Result<Shell> {
+        let mut used = self.stages.iter().filter_map(|stage| stage.file.sandbox().transpose());
+        used.next().unwrap_or_else(|| self.document.shell(&self.source))
+    }
+
+    /// A copy with an empty prompt, for other work on its models, such as a judge's. It lacks the settings
+    /// that suit only this agent's replies: `max_output_tokens` and `tool_choice`. If the file has
+    /// neither, it serves as it is, and there is no copy.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ParsedFile::build_without_prompt`].
+    pub fn for_other_prompts(&self) -> Result<Option<Self>> {
+        let mut parsed = Self::parse(&self.source.text, self.path())?;
+        let Contents::Agent(document) = &mut parsed.contents else { return Ok(None) };
+        let has_changed = document.settings.clear_reply_limits();
+        has_changed.then(|| parsed.build_without_prompt(&Suites::default())).transpose()
+    }
+
     /// The programs with which the lines of its setup, and its commands in the sandbox, begin.
     pub fn sandboxed_programs(&self) -> Vec<&str> {
         let commands = self.document.tools.values().filter(|command| command.sandbox == Some(true));

@@ -4,6 +4,7 @@
 
 use std::fmt::Display;
 
+use wink_agents::evals::optimize::Optimization;
 use wink_agents::evals::{DatasetError, EvalError, Report};
 use wink_agents::file::FileError;
 use wink_agents::fs::MountError;
@@ -90,6 +91,10 @@ impl From<ReadError> for Failure {
             ReadError::Store(error) => error.into(),
             ReadError::NotARun { id, kind, .. } if kind == Report::RECORD_KIND => {
                 let message = format!("`{id}` is the report of an eval, and not a run");
+                Self::suggesting(message, Suggestion::Show(id))
+            }
+            ReadError::NotARun { id, kind, .. } if kind == Optimization::RECORD_KIND => {
+                let message = format!("`{id}` is the report of an optimization, and not a run");
                 Self::suggesting(message, Suggestion::Show(id))
             }
             _ => Self::usage(error),
@@ -241,6 +246,9 @@ impl From<LaunchError> for Failure {
             }
             LaunchError::Untrusted { what: Untrusted::DeferredCalls, .. } => {
                 "read them with `show`, and name the agent to perform them with --agent"
+            }
+            LaunchError::Untrusted { what: Untrusted::Folder(_), .. } => {
+                "give that, or another, with --workspace"
             }
             LaunchError::Untrusted { .. } => "give that, or another, with --agent",
             _ => return Self::usage(error),

@@ -1,19 +1,17 @@
 //! Running every sample on every variant, and marking the runs.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_util::{FutureExt, StreamExt, stream};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use wink_core::Clock;
-use wink_runtime::{Status, SystemClock};
+use wink_runtime::SystemClock;
 
+use crate::marking::{Marked, mark};
 use crate::plan::{Job, derived_id, plan};
-use crate::report::excerpt;
-use crate::variant::FinishedRun;
 use crate::{Comparison, Dataset, DatasetError, ExperimentResult, Report, Result};
-use crate::{SampleResult, Score, Scorer, Trial, Variant};
+use crate::{SampleResult, Scorer, Variant};
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 
@@ -75,6 +73,11 @@ impl Eval {
 
     /// Adds a variant.
     pub fn variant(mut self, variant: Variant) -> Self {
+        if self.variants.is_empty() {
+            let fitted =
+                |it: Arc<Dataset>| Arc::unwrap_or_clone(it).for_agent(&variant.agent).map(Arc::new);
+            self.dataset = self.dataset.and_then(fitted);
+        }
         self.variants.push(variant);
         self
     }
@@ -144,12 +147,15 @@ impl Eval {
     pub async fn run(&self) -> Result<Report> {
         let (dataset, jobs) = self.plan()?;
         let mut marking = stream::iter(0..jobs.len())
-            .map(|at| self.mark(&jobs[at]).map(move |result| (at, result)))
+            .map(|at| {
+                let job = &jobs[at];
+                mark(&self.variants[job.variant], &self.scorer, job).map(move |marked| (at, marked))
+            })
             .buffer_unordered(self.concurrency);
         let mut results = vec![None; jobs.len()];
         let mut done = 0;
         let total = jobs.len();
-        while let Some((at, (result, is_reused))) = marking.next().await {
+        while let Some((at, Marked { result, is_reused, .. })) = marking.next().await {
             let experiment = &self.variants[jobs[at].variant].experiment.name;
             done += 1;
             for observer in &self.observers {
@@ -181,6 +187,7 @@ impl Eval {
             id: derived_id("eval", json!([scorer, runs]))?,
             agent: self.variants.first().map(|first| first.agent.name()).unwrap_or_default(),
             dataset: dataset.name().to_owned(),
+            unsupported: dataset.unsupported().to_vec(),
             scorer,
             repeats,
             finished_at: SystemClock.now(),
@@ -189,56 +196,5 @@ impl Eval {
                 .collect(),
             experiments,
         })
-    }
-
-    /// Also gives whether its run was reused.
-    async fn mark(&self, job: &Job<'_>) -> (SampleResult, bool) {
-        let ran = self.variants[job.variant].run(job.id.clone(), &job.sample.id, &job.params).await;
-        let score = match &ran {
-            Ok(ran) => self.score(job, ran).await,
-            Err(error) => Err(error.clone()),
-        };
-        let (Score { value, passed, reason }, error) = match score {
-            Ok(score) => (score, None),
-            Err(error) => (Score::check(false, ""), Some(error)),
-        };
-        let run = ran.as_ref().ok().map(|ran| &ran.summary);
-        let output = run.and_then(|run| run.output.as_ref()).map(|output| match output {
-            Value::String(text) => excerpt(text).into_owned(),
-            other => excerpt(&other.to_string()).into_owned(),
-        });
-        let result = SampleResult {
-            id: job.sample.id.clone(),
-            repeat: job.repeat,
-            run: job.id.clone(),
-            passed,
-            score: value,
-            reason,
-            error,
-            output,
-            latency_ms: run.map(|run| run.working_ms),
-            cut_short: run.and_then(|run| run.cut_short),
-            usage: run.map(|run| run.usage).unwrap_or_default(),
-            cost_usd: run.and_then(|run| run.cost_usd),
-        };
-        (result, ran.is_ok_and(|ran| ran.is_reused))
-    }
-
-    async fn score(&self, job: &Job<'_>, ran: &FinishedRun) -> Result<Score, String> {
-        let FinishedRun { summary: run, state, child_calls, workspace, .. } = ran;
-        if run.status != Status::Completed {
-            let waits = || "the run waits for a person: decide, and run the eval again".to_owned();
-            return Err(run.error.as_ref().map_or_else(waits, ToString::to_string));
-        }
-        let output = run.output.as_ref().unwrap_or(&Value::Null);
-        let trial = Trial { sample: job.sample, output, run, state, child_calls, workspace };
-        match AssertUnwindSafe(async { self.scorer.score(&trial).await }).catch_unwind().await {
-            Ok(Ok(score)) if (0.0..=1.0).contains(&score.value) => Ok(score),
-            Ok(Ok(score)) => {
-                Err(format!("the scorer gave {}, which is not from 0 to 1", score.value))
-            }
-            Ok(Err(error)) => Err(format!("the scorer failed: {error}")),
-            Err(_) => Err("the scorer panicked".to_owned()),
-        }
     }
 }

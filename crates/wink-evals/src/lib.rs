@@ -25,23 +25,34 @@
 //! # }
 //! ```
 
+pub mod atif;
 mod dataset;
+mod documents;
 mod error;
 mod eval;
+mod inputs;
+mod marking;
+mod mounts;
 pub mod optimize;
 mod plan;
+mod regression;
 mod report;
+mod running;
 mod score;
 pub mod scorers;
 mod stats;
+mod text;
 mod variant;
 
-pub use dataset::{Dataset, DatasetError, Sample};
+pub use dataset::{Dataset, DatasetError, Sample, append};
 pub use error::EvalError;
 pub use eval::{Eval, Progress};
+pub use mounts::Mounts;
 pub use plan::is_eval_run;
+pub use regression::Regression;
 pub use report::{Comparison, ExperimentResult, Latency, Report, SampleResult};
 pub use score::{Score, ScoreError, Scorer, Trial};
 pub use variant::Variant;
+pub use wink_mailbox::Source;
 
 type Result<T, E = EvalError> = std::result::Result<T, E>;

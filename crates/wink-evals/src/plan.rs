@@ -1,27 +1,28 @@
 //! Which runs an eval consists of. All of it is checked before any starts.
 
 use std::collections::HashSet;
-use std::iter::repeat_n;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use wink_core::{Digest, RunId};
 use wink_journal::{Store, StoreError};
-use wink_prompt::ParamError;
 use wink_runtime::{ReadError, delete_run, find_run};
 
-use crate::dataset::fit;
+use crate::inputs::{InputReader, Inputs};
+use crate::mounts::Answers;
 use crate::{Dataset, EvalError, Result, Sample, Scorer, Variant};
 
 const MAX_RUNS: usize = 1_000_000;
 
 /// One run.
+#[derive(Clone)]
 pub(crate) struct Job<'a> {
     pub(crate) id: RunId,
     /// The variant's place in the eval.
     pub(crate) variant: usize,
     pub(crate) sample: &'a Sample,
     pub(crate) repeat: u32,
-    pub(crate) params: Map<String, Value>,
+    pub(crate) inputs: Arc<Inputs>,
 }
 
 /// The id of whatever follows from `inputs`.
@@ -29,10 +30,11 @@ pub(crate) fn derived_id(kind: &str, inputs: Value) -> Result<RunId> {
     format!("{kind}-{:.16}", Digest::of_json(inputs)).parse().map_err(EvalError::invalid)
 }
 
-/// Whether `id` is one that an eval gives to the run of a sample, or of a judge.
+/// Whether `id` is one that an eval gives to the run of a sample, of a judge, or of an optimizer's
+/// reflecting model.
 pub fn is_eval_run(id: &RunId) -> bool {
     let is_digest = |it: &str| it.len() == 16 && it.bytes().all(|byte| byte.is_ascii_hexdigit());
-    matches!(id.as_str().split_once('-'), Some(("sample" | "judge", rest)) if is_digest(rest))
+    matches!(id.as_str().split_once('-'), Some(("sample" | "judge" | "reflect", rest)) if is_digest(rest))
 }
 
 /// Deletes the journal `id`, if there is one.
@@ -62,10 +64,12 @@ pub(crate) fn plan<'a>(
     (repeats, round): (u32, &str),
 ) -> Result<Vec<Job<'a>>> {
     check(variants, dataset.samples().len().saturating_mul(repeats as usize))?;
-    let known: Vec<_> = variants
-        .iter()
-        .map(|variant| (Digest::of_json(variant.identity()).to_string(), schema(variant, shared)))
-        .collect();
+    let answers = Answers::of(dataset);
+    let mut known = Vec::new();
+    for variant in variants {
+        let reader = InputReader::new(variant, &answers, shared).map_err(EvalError::Invalid)?;
+        known.push((Digest::of_json(variant.identity(reader.usual())).to_string(), reader));
+    }
     let mut seen = HashSet::new();
     if let Some(at) = known.iter().position(|(identity, _)| !seen.insert(identity)) {
         let name = &variants[at].experiment.name;
@@ -73,17 +77,30 @@ pub(crate) fn plan<'a>(
     }
     let mut jobs = Vec::new();
     for sample in dataset.samples() {
-        for (variant, (identity, schema)) in known.iter().enumerate() {
-            let params = params(&variants[variant], sample, shared, schema, dataset.is_table);
-            let params = params.map_err(|fault| dataset.fault(sample, fault))?;
-            for (repeat, params) in (1..).zip(repeat_n(params, repeats as usize)) {
-                let id = derived_id("sample", json!([identity, round, sample.id, params, repeat]))?;
-                jobs.push(Job { id, variant, sample, repeat, params });
+        for (variant, (identity, reader)) in known.iter_mut().enumerate() {
+            let inputs = reader.read(sample, dataset.is_table);
+            let inputs = Arc::new(inputs.map_err(|fault| dataset.fault(sample, fault))?);
+            for repeat in 1..=repeats {
+                let id = run_id(
+                    json!([identity, round, sample.id, inputs.params, repeat]),
+                    sample,
+                    &inputs,
+                )?;
+                jobs.push(Job { id, variant, sample, repeat, inputs: Arc::clone(&inputs) });
             }
         }
         scorer.check(sample).map_err(|fault| dataset.fault(sample, fault))?;
     }
     Ok(jobs)
+}
+
+/// The id of a run of `sample`. One that has only params follows from `usual` alone.
+fn run_id(usual: Value, sample: &Sample, inputs: &Inputs) -> Result<RunId> {
+    if sample.workspace.is_none() && inputs.message.is_none() {
+        return derived_id("sample", usual);
+    }
+    let task = sample.harbor.as_ref().map(|task| (&task.workdir, task.agent_timeout));
+    derived_id("sample", json!([usual, inputs.message, inputs.files.identity, task]))
 }
 
 fn check(variants: &[Variant], runs_each: usize) -> Result<()> {
@@ -98,41 +115,4 @@ fn check(variants: &[Variant], runs_each: usize) -> Result<()> {
     } else {
         return Ok(());
     }))
-}
-
-/// That of the params, in which only those are required that a sample alone can give.
-fn schema(variant: &Variant, shared: &Map<String, Value>) -> Value {
-    let mut schema = variant.agent.prompt().param_schema();
-    let is_given =
-        |name: &str| shared.contains_key(name) || variant.experiment.flags.contains_key(name);
-    if let Some(required) = schema["required"].as_array_mut() {
-        required.retain(|name| !name.as_str().is_some_and(is_given));
-    }
-    schema
-}
-
-fn params(
-    variant: &Variant,
-    sample: &Sample,
-    shared: &Map<String, Value>,
-    schema: &Value,
-    is_table: bool,
-) -> Result<Map<String, Value>, String> {
-    let flags = variant.experiment.flags.iter();
-    let flags = flags.filter(|(name, _)| schema["properties"].get(name).is_some());
-    let flags =
-        fit(flags.map(|(name, value)| (name.clone(), value.clone())).collect(), schema, false)?;
-    let own = fit(sample.input.clone(), schema, is_table)?;
-    let layers = [fit(shared.clone().into(), schema, false)?, own, flags];
-    let mut params = Map::new();
-    for layer in layers {
-        if let Value::Object(layer) = layer {
-            params.extend(layer);
-        }
-    }
-    variant.agent.prompt().bind(&params).map_err(|error| match error {
-        ParamError::Unknown { .. } if is_table => format!("{error}; rename or delete that column"),
-        other => other.to_string(),
-    })?;
-    Ok(params)
 }

@@ -63,7 +63,8 @@ pub struct Trial<'a> {
     pub state: &'a Snapshot,
     /// The calls of its helpers and stages, at any depth.
     pub child_calls: &'a [ToolInvoked],
-    /// The files that it left. Of a run on a queue worker, only those that it changed.
+    /// The files that it left. Of a run on a queue worker whose sample has no check, only those that
+    /// it changed.
     pub workspace: &'a Workspace,
 }
 
@@ -75,14 +76,23 @@ pub struct Score {
     pub value: f64,
     /// Whether the sample passes.
     pub passed: bool,
-    /// Why, for the report. It may be empty.
+    /// Why, for the report and for an optimizer's reflecting model. It may be empty.
     pub reason: String,
+    /// What a model was paid for the mark, if that is known.
+    pub(crate) cost_usd: Option<f64>,
 }
 
 impl Score {
     /// A mark of `value`.
     pub fn new(value: f64, passed: bool, reason: impl Into<String>) -> Self {
-        Self { value, passed, reason: reason.into() }
+        Self { value, passed, reason: reason.into(), cost_usd: Some(0.0) }
+    }
+
+    /// Sets what a model was paid for the mark, which an optimizer's limit on cost counts. `None` is
+    /// unknown.
+    #[must_use]
+    pub fn with_cost_usd(self, cost_usd: Option<f64>) -> Self {
+        Self { cost_usd, ..self }
     }
 
     /// 1 if `passed`, and else 0 for the reason `otherwise`.

@@ -19,6 +19,11 @@ pub(crate) fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     values.sum::<f64>() / count
 }
 
+/// The chance that `k` runs, drawn from `runs` without replacement, are all among `some` of them.
+pub(crate) fn all_of_k(some: usize, runs: usize, k: usize) -> f64 {
+    (0..k).map(|drawn| share(some.saturating_sub(drawn), runs - drawn)).product()
+}
+
 /// Wilson's interval for a `rate` that was seen in `count` samples.
 pub(crate) fn wilson(rate: f64, count: usize) -> [f64; 2] {
     let n = float(count.max(1));

@@ -1,25 +1,22 @@
-//! One way to run an agent, and running a sample that way.
+//! One way to run an agent.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use serde_json::{Map, Value, json};
-use wink_core::{BoxError, Digest, Experiment, RunId};
+use serde_json::{Value, json};
+use wink_core::{Experiment, RunId};
 use wink_fs::Workspace;
 use wink_journal::Store;
+use wink_mailbox::Source;
 #[cfg(feature = "queue")]
-use wink_mailbox::worker::{Client, Request, Source};
+use wink_mailbox::worker::{Client, Request};
 use wink_prompt::overrides::{OverrideId, OverrideStore, Overrides};
-use wink_prompt::resources::Resources;
-use wink_runtime::list_descendants;
-use wink_runtime::{Agent, ErrorDetail, Rewind, Run, Runner, StageOverrides, Summary, find_run};
-use wink_session::Snapshot;
-use wink_session::events::{StepStarted, ToolInvoked};
+use wink_runtime::{Agent, Run, Runner, StageOverrides};
 
-use crate::Result;
+use crate::inputs::Files;
 use crate::plan::discard;
+use crate::{Mounts, Result};
 
-type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
+pub(crate) type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
 
 /// An [`Experiment`] with what it takes to run it: an agent, and a model or a queue.
 ///
@@ -35,29 +32,22 @@ type Prepare = dyn Fn(Run<Value>) -> Run<Value> + Send + Sync;
 pub struct Variant {
     pub(crate) experiment: Experiment,
     pub(crate) agent: Agent<Value>,
-    executor: Executor,
-    workspace: Option<Arc<Workspace>>,
-    hooks: Vec<Arc<Prepare>>,
+    pub(crate) executor: Executor,
+    pub(crate) workspace: Option<Arc<Workspace>>,
+    pub(crate) mounts: Mounts,
+    pub(crate) hooks: Vec<Arc<Prepare>>,
+    /// The agents of a flow's stages, without overrides.
+    pub(crate) stages: Vec<Agent<Value>>,
     dependencies: Vec<Value>,
     /// Whether it may differ from another in ways that only its name shows.
     is_known_by_name: bool,
 }
 
 #[derive(Clone)]
-enum Executor {
+pub(crate) enum Executor {
     Here(Runner),
     #[cfg(feature = "queue")]
     Queue(Client, Box<Request>),
-}
-
-/// A run that has come to an end, of whatever kind.
-pub(crate) struct FinishedRun {
-    pub(crate) summary: Summary,
-    pub(crate) state: Snapshot,
-    pub(crate) child_calls: Vec<ToolInvoked>,
-    pub(crate) workspace: Workspace,
-    /// Whether it had come to that end before.
-    pub(crate) is_reused: bool,
 }
 
 impl Variant {
@@ -88,6 +78,8 @@ impl Variant {
             agent,
             executor,
             workspace: None,
+            mounts: Mounts::default(),
+            stages: Vec::new(),
             hooks,
             dependencies,
             is_known_by_name: true,
@@ -134,6 +126,18 @@ impl Variant {
         Self { workspace: Some(Arc::new(workspace)), ..self }
     }
 
+    /// Sets how the workspace of a sample that has its own is mounted in this process.
+    pub fn with_mounts(self, mounts: Mounts) -> Self {
+        Self { mounts, ..self }
+    }
+
+    /// Names the agent of one of a flow's stages, without overrides, so that an
+    /// [optimizer](crate::optimize::Gepa) can reword it.
+    pub fn with_stage<O: 'static>(mut self, agent: &Agent<O>) -> Self {
+        self.stages.push(agent.erased());
+        self
+    }
+
     /// Passes each run in this process through `prepare`, to add policies, resources or seeds.
     pub fn prepare(
         mut self,
@@ -150,28 +154,39 @@ impl Variant {
         self
     }
 
-    /// All that its runs depend on, apart from their samples.
-    pub(crate) fn identity(&self) -> Value {
-        let executor = match &self.executor {
-            Executor::Here(runner) => json!(self.workspace.as_ref().map(|files| {
-                json!([files.origin().mounts(), contents(files, runner.store())])
-            })),
+    pub(crate) fn store(&self) -> &dyn Store {
+        match &self.executor {
+            Executor::Here(runner) => runner.store(),
             #[cfg(feature = "queue")]
-            Executor::Queue(client, request) => {
-                let files = match &request.workspace {
-                    Some(Source::Folder { path, .. }) => Workspace::open(path).ok(),
-                    _ => self.workspace.as_deref().map(Workspace::fork),
-                };
-                let files = files.map(|it| contents(&it, client.store()));
-                json!([request.workspace, request.limits, files])
+            Executor::Queue(client, _) => client.store(),
+        }
+    }
+
+    /// What workers mount for a sample that has no workspace of its own, if they are told.
+    pub(crate) fn usual_source(&self) -> Option<&Source> {
+        match &self.executor {
+            Executor::Here(_) => None,
+            #[cfg(feature = "queue")]
+            Executor::Queue(_, request) => request.workspace.as_ref(),
+        }
+    }
+
+    /// All that its runs depend on, apart from their samples. `usual` is its own workspace.
+    pub(crate) fn identity(&self, usual: &Files) -> Value {
+        let executor = match &self.executor {
+            Executor::Here(_) => {
+                json!(
+                    self.workspace.as_ref().map(|it| json!([it.origin().mounts(), usual.identity]))
+                )
+            }
+            #[cfg(feature = "queue")]
+            Executor::Queue(_, request) => {
+                json!([request.workspace, request.limits, usual.identity])
             }
         };
         // The code of tools and flows is part of this program.
-        let program =
-            (self.agent.is_flow() || !self.agent.prompt().tools().is_empty()).then(|| {
-                let file = std::env::current_exe().and_then(std::fs::metadata).ok()?;
-                Some((file.len(), file.modified().ok()?))
-            });
+        let has_code = self.agent.is_flow() || !self.agent.prompt().tools().is_empty();
+        let program = has_code.then(program_stamp);
         let agent = &self.agent;
         let definition = self.agent.prompt().fingerprint();
         let Experiment { name, tag, model, flags, .. } = &self.experiment;
@@ -193,107 +208,10 @@ impl Variant {
             }
         }
     }
-
-    /// Takes the run `id` of `sample` as far as it goes, from wherever it had got to.
-    pub(crate) async fn run(
-        &self,
-        id: RunId,
-        sample: &str,
-        params: &Map<String, Value>,
-    ) -> Result<FinishedRun, String> {
-        match &self.executor {
-            Executor::Here(runner) => {
-                // To resume it would be to give it as many steps again.
-                if find_run(runner.store(), &id)
-                    .await
-                    .is_ok_and(|run| run.error_detail() == Some(ErrorDetail::DefaultStepLimit))
-                {
-                    let stored = self.stored(runner.store(), &id, true).await;
-                    return stored.map_err(|error| error.to_string());
-                }
-                let mut run = runner.run(&self.agent, params);
-                if let Some(workspace) = &self.workspace {
-                    run = run.workspace(workspace.fork());
-                }
-                let run = self.hooks.iter().fold(run, |run, prepare| prepare(run));
-                let run = run.label("experiment", json!(self.experiment)).label("sample", sample);
-                let run = run.resources(&Resources::new().instance(self.experiment.clone()));
-                let has_worked = Arc::new(AtomicBool::new(false));
-                let worked = Arc::clone(&has_worked);
-                let run = run.on(move |_: &StepStarted| worked.store(true, Ordering::Relaxed));
-                let outcome = run.id(id).or_resume().await.map_err(|error| error.to_string())?;
-                let summary = outcome.summary().clone();
-                let state = outcome.state().clone();
-                let is_reused = !has_worked.load(Ordering::Relaxed);
-                let child_calls = child_calls(runner.store(), &summary)
-                    .await
-                    .map_err(|error| error.to_string())?;
-                let workspace = outcome.workspace().fork();
-                Ok(FinishedRun { summary, state, child_calls, workspace, is_reused })
-            }
-            #[cfg(feature = "queue")]
-            Executor::Queue(client, template) => {
-                let mut request = Request::clone(template);
-                (request.id, request.experiment) = (id, Some(self.experiment.clone()));
-                request.params.extend(params.clone());
-                request.labels.insert("sample".to_owned(), sample.into());
-                self.send(client, &request).await.map_err(|error| error.to_string())
-            }
-        }
-    }
-
-    #[cfg(feature = "queue")]
-    async fn send(&self, client: &Client, request: &Request) -> Result<FinishedRun, BoxError> {
-        let store = client.store();
-        let id = &request.id;
-        let stored = find_run(store, id).await;
-        let is_reused = stored.is_ok_and(|run| {
-            !run.is_resumable() || run.error_detail() == Some(ErrorDetail::DefaultStepLimit)
-        });
-        if !is_reused {
-            client.submit(request).await?;
-            if let Some(reason) = client.wait(id).await?.dead_letter {
-                return Err(format!("it became a dead letter: {reason}").into());
-            }
-        }
-        self.stored(store, id, is_reused).await
-    }
-
-    /// The run `id`, as it stands in `store`.
-    async fn stored(
-        &self,
-        store: &dyn Store,
-        id: &RunId,
-        is_reused: bool,
-    ) -> Result<FinishedRun, BoxError> {
-        let prompt = self.agent.prompt();
-        let rewind = Rewind::new(id.clone()).reducers(prompt.reducers());
-        let wink_runtime::Rewound { summary, state, workspace, definition, .. } =
-            rewind.load(store).await?;
-        // Kept under this id, it would pass for a run of today's agent for ever.
-        if summary.steps > 0 && prompt.fingerprint().changes_since(&definition).next().is_some() {
-            discard(store, id).await?;
-            let remedy = "restart the workers with this agent and its overrides";
-            return Err(format!("a worker ran another definition: {remedy}").into());
-        }
-        let child_calls = child_calls(store, &summary).await?;
-        Ok(FinishedRun { summary, state, child_calls, workspace, is_reused })
-    }
 }
 
-async fn child_calls(store: &dyn Store, run: &Summary) -> Result<Vec<ToolInvoked>, BoxError> {
-    let mut calls = Vec::new();
-    if run.child_steps > 0 {
-        for child in list_descendants(store, &run.id).await? {
-            let state = Rewind::new(child.id).load(store).await?.state;
-            calls.extend(state.slice::<ToolInvoked>().iter().cloned());
-        }
-    }
-    Ok(calls)
-}
-
-/// A hash of the files that a run would see.
-fn contents(files: &Workspace, store: &dyn Store) -> Digest {
-    store.local_path().into_iter().for_each(|path| files.hide(path));
-    files.digest()
+/// The size and the time of this program's file, which change with its code.
+pub(crate) fn program_stamp() -> Option<(u64, std::time::SystemTime)> {
+    let file = std::env::current_exe().and_then(std::fs::metadata).ok()?;
+    Some((file.len(), file.modified().ok()?))
 }

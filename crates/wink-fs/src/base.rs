@@ -16,6 +16,8 @@ pub(crate) trait Base: Debug + Send + Sync {
 
     fn hide(&self, host_path: &Path);
 
+    fn show_at(&self, _path: &Path) {}
+
     /// The files that were first [loaded](Access::Load) under a cap since the last call.
     fn take_loaded(&self) -> Vec<String> {
         Vec::new()

@@ -15,6 +15,8 @@ pub struct Origin {
     pub(crate) mounts: Vec<MountOrigin>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) hidden: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) shown_at: Option<PathBuf>,
 }
 
 impl Origin {
@@ -26,6 +28,11 @@ impl Origin {
     /// The host paths that were [hidden](crate::Workspace::hide).
     pub fn hidden(&self) -> &[PathBuf] {
         &self.hidden
+    }
+
+    /// The path at which commands are to see the root, if one was [chosen](crate::Workspace::show_at).
+    pub fn shown_at(&self) -> Option<&Path> {
+        self.shown_at.as_deref()
     }
 
     /// The innermost mount that holds the workspace's `path`, and what the host calls that path.

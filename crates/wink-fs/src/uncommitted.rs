@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use wink_core::Digest;
 
-use crate::Workspace;
 use crate::manifest::StoredVersion;
+use crate::{Version, Workspace};
 
 /// How the files of a workspace's mounts differed from the commit that was checked out.
 ///
@@ -55,6 +55,22 @@ impl Uncommitted {
     pub fn digests(&self) -> impl Iterator<Item = Digest> + use<> {
         let digests = self.files.values().flatten().map(|version| version.digest);
         digests.collect::<BTreeSet<_>>().into_iter()
+    }
+
+    /// Stages it on `files`, which show the commit. Contents that it lacks are taken from `current`, if
+    /// that still has them. Gives the paths that could not be restored.
+    pub fn restore(&self, files: &Workspace, current: Option<&Workspace>) -> Vec<String> {
+        let restore = |path: &str, stored: &Option<StoredVersion>| {
+            let Some(StoredVersion { digest, mode }) = *stored else {
+                return (!files.exists(path) || files.remove(path).is_ok()).then_some(());
+            };
+            let bytes = self.contents.get(&digest).cloned().or_else(|| current?.read(path).ok());
+            let version = Version::new(bytes?, mode);
+            (version.digest == digest).then(|| files.put(path, version).ok())?
+        };
+        let kept = self.files.iter().filter(|(path, _)| !self.left_out.contains_key(*path));
+        let lost = kept.filter(|(path, stored)| restore(path, stored).is_none()).map(|it| it.0);
+        lost.chain(self.left_out.keys()).cloned().collect()
     }
 
     /// Gives it back contents that were stored.

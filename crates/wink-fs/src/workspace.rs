@@ -214,6 +214,15 @@ impl Workspace {
         }
     }
 
+    /// As [`hide`](Self::hide), but a relative path is one of this workspace.
+    pub fn hide_within(&self, path: &Path) {
+        if path.is_absolute() {
+            self.hide(path);
+        } else if let Some((_, on_host)) = self.origin().locate(&path.to_string_lossy()) {
+            self.hide(&on_host);
+        }
+    }
+
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock()
     }

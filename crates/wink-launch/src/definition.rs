@@ -10,6 +10,8 @@ use wink_core::{Experiment, Prices};
 use wink_fs::Workspace;
 use wink_prompt::{ParamError, ParamValues};
 use wink_runtime::{Agent, Runner};
+use wink_tools::shell::{Bubblewrap, Shell};
+use wink_verify::Prover;
 
 use crate::{LaunchError, Result};
 
@@ -198,6 +200,25 @@ impl Definition {
             Some(file) => file.workspace(root)?,
             None => root.map_or_else(|| Ok(Workspace::new()), Workspace::open)?,
         })
+    }
+
+    /// The sandbox in which to check its work: its file's or its contract's, and otherwise bubblewrap with
+    /// the default settings.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `[sandbox]` has a mistake.
+    pub fn sandbox(&self) -> Result<Shell> {
+        Ok(match (self.file(), Prover::of(self.agent.prompt())) {
+            (Some(file), _) => file.sandbox_or_default()?,
+            (None, Some(prover)) => prover.shell().clone(),
+            (None, None) => Shell::new(Bubblewrap::new()),
+        })
+    }
+
+    /// The same with the settings of `file`.
+    pub(crate) fn with_file(self, file: AgentFile) -> Self {
+        Self { file: Some(Arc::new(file)), ..self }
     }
 
     /// The same with no fallback models, for its stages either.

@@ -53,6 +53,9 @@ pub enum LaunchError {
         "the server is for `{0}`, and would serve none of the attempts' `models`: name one of those"
     )]
     UnservedAttempts(String),
+    /// A run cannot be made a sample, as the message says.
+    #[error("{0}")]
+    Sample(String),
     /// A proof cannot be made.
     #[error(transparent)]
     Proof(VerifyError),
@@ -222,6 +225,9 @@ pub enum Untrusted {
     /// A server, which would be sent a key.
     #[error("the server {0:?}")]
     Server(String),
+    /// A folder, whose files would be copied.
+    #[error("the folder {}", .0.display())]
+    Folder(PathBuf),
     /// Deferred calls, which would act with this machine's tools and keys.
     #[error("deferred calls")]
     DeferredCalls,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::LaunchError;
 use parking_lot::Mutex;
+use wink_agent_file::AgentFile;
 use wink_core::Experiment;
 use wink_runtime::Runner;
 
@@ -57,12 +58,23 @@ impl Experiments {
         Ok(self.plan(None)?.engine.name().to_owned())
     }
 
-    /// A runner on `model`, or else on the usual one, for other work such as a judge's.
+    /// A runner on `model`, or else on the usual one, for other work such as a judge's. It does not have
+    /// the agent file's `max_output_tokens` and `tool_choice`, which suit only that agent's replies.
     ///
     /// # Errors
     ///
     /// Fails if the model cannot be set up, or the store cannot be opened.
     pub fn runner(&self, model: Option<&str>) -> Result<Runner> {
+        if let Some(file) =
+            self.definition.file().map(AgentFile::for_other_prompts).transpose()?.flatten()
+        {
+            let definition = self.definition.clone().with_file(file);
+            return self.launcher.experiments(definition, self.settings.clone()).own_runner(model);
+        }
+        self.own_runner(model)
+    }
+
+    fn own_runner(&self, model: Option<&str>) -> Result<Runner> {
         let engine = match model.filter(|_| !self.definition.attempt_models().is_empty()) {
             Some(name) => self.choose_named(name, &self.engines(None)?)?.main,
             None => self.engines(model)?.main,

@@ -30,9 +30,13 @@ mod engines;
 mod error;
 mod experiments;
 mod launcher;
+#[cfg(feature = "evals")]
+mod optimized;
 mod overrides;
 mod plan;
 mod prove;
+#[cfg(feature = "evals")]
+mod regression;
 mod saved;
 mod served;
 mod settings;
@@ -48,6 +52,8 @@ pub use doctor::Check;
 pub use error::{LaunchError, MissingAgent, Untrusted};
 pub use experiments::Experiments;
 pub use launcher::{Launcher, Notice, Storage};
+#[cfg(feature = "evals")]
+pub use optimized::SavedOverrides;
 pub use overrides::AppliedOverrides;
 pub use saved::{SavedRun, SavedSettings};
 pub use served::ServedRun;

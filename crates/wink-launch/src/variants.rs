@@ -4,11 +4,19 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use wink_core::{Experiment, Limits, RunId};
-use wink_evals::Variant;
+use wink_evals::{Mounts, Variant};
 use wink_mailbox::worker::{Client, Request, Source};
 use wink_runtime::Agent;
 
-use crate::{Experiments, Result};
+use crate::{Definition, Experiments, Result};
+
+impl Definition {
+    /// Mounts a sample's own workspace at the root, beside its other mounts.
+    pub fn sample_mounts(&self) -> Mounts {
+        let definition = self.clone();
+        Mounts::new(move |folder| Ok(definition.workspace(Some(folder))?))
+    }
+}
 
 impl Experiments {
     /// A variant that runs `experiment` in this process. Its runs do not see the file `dataset`,
@@ -86,6 +94,9 @@ impl Experiments {
         experiment.tag.get_or_insert_with(|| self.usual_tag());
         let dependencies = self.definition.file().map(wink_agent_file::AgentFile::dependencies);
         let variant = variant.described_by(&experiment).depending_on(json!(dependencies));
+        let variant = variant.with_mounts(self.definition.sample_mounts());
+        let variant =
+            self.definition.stages().fold(variant, |it, (_, own)| it.with_stage(own.agent()));
         // A run that a fallback may have served is no result for a model that is named.
         let of_stages = self.definition.stages().flat_map(|(_, it)| it.fallback_models().to_vec());
         let fallbacks: Vec<_> =

@@ -38,6 +38,8 @@ mod memory;
 mod redis;
 mod sending;
 mod settling;
+#[cfg(feature = "source")]
+mod source;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod timer;
@@ -54,6 +56,8 @@ pub use memory::MemoryBroker;
 #[cfg(feature = "redis")]
 pub use redis::RedisBroker;
 pub use sending::{Sending, Sent};
+#[cfg(feature = "source")]
+pub use source::{Checkouts, Source};
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteBroker;
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use wink_core::Digest;
+use wink_prompt::Prompt;
 use wink_prompt::overrides::{Overridden, OverrideError, Overrides};
 
 use crate::Agent;
@@ -27,6 +28,18 @@ impl StageOverrides {
     /// Adds `overrides` for the stage `name` alone.
     pub fn with_stage(mut self, name: &str, overrides: Overrides) -> Self {
         self.files.push((Some(name.to_owned()), overrides));
+        self
+    }
+
+    /// The overrides that the stages of `prompt` get, if there are any.
+    pub fn of<O>(&self, prompt: &Prompt<O>) -> Option<&Overrides> {
+        self.files.iter().map(|(_, file)| file).find(|file| file.is_for(prompt))
+    }
+
+    /// Gives the stages of `prompt` these `overrides`, in place of any that they have.
+    pub fn replacing<O>(mut self, prompt: &Prompt<O>, overrides: Overrides) -> Self {
+        self.files.retain(|(_, file)| !file.is_for(prompt));
+        self.files.push((None, overrides));
         self
     }
 

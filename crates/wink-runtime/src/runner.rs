@@ -56,6 +56,11 @@ impl Runner {
         Self { harness: Some(Arc::clone(&harness)), ..Self::new(HarnessAsModel(harness), store) }
     }
 
+    /// Whether the prices of its model and fallbacks are known, as a limit on cost needs.
+    pub fn is_priced(&self) -> bool {
+        self.prices.is_known() && self.fallbacks.iter().all(|fallback| fallback.prices.is_known())
+    }
+
     /// Takes the time for stamps, timeouts and deadlines from `clock`.
     #[must_use]
     pub fn with_clock(self, clock: impl Clock) -> Self {

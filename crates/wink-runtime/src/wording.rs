@@ -57,8 +57,10 @@ pub(crate) fn closed_tool(name: &str, section: &str) -> String {
     format!("`{name}` is in a summarised section. Call `open_sections` with \"{section}\" first.")
 }
 
+pub(crate) const FORMAT: &str = "Your final answer must be only JSON that matches this schema:";
+
 pub(crate) fn format(schema: &Value) -> String {
-    format!("Your final answer must be only JSON that matches this schema:\n{schema}")
+    format!("{FORMAT}\n{schema}")
 }
 
 pub(crate) fn repair(fault: &str) -> String {

@@ -96,6 +96,11 @@ impl From<&Prices> for wink_core::Prices {
 }
 
 impl Settings {
+    /// Unsets the length of replies and the tool that they must call. Gives whether either was set.
+    pub(crate) fn clear_reply_limits(&mut self) -> bool {
+        self.max_output_tokens.take().is_some() | self.tool_choice.take().is_some()
+    }
+
     pub(crate) fn digest(&self) -> wink_core::Digest {
         wink_core::Digest::of_json(serde_json::json!([
             self.temperature.map(|amount| amount.0),

@@ -13,11 +13,11 @@ use super::{AttemptArgs, ParamArgs, TagArgs, assignment};
 pub(crate) struct EvalArgs {
     /// An agent file, or the key of one of this program's agents
     pub(crate) agent: PathBuf,
-    /// JSON Lines of `id`, `input` and `expected`, or CSV with a column for each param
+    /// JSON Lines of `id`, `input` and `expected`, CSV with a column for each param, or a folder of Harbor tasks
     pub(crate) dataset: PathBuf,
     #[command(flatten)]
     pub(crate) params: ParamArgs,
-    /// Mount this folder. Each run gets a private copy
+    /// Mount this folder for samples that have none of their own. Each run gets a private copy
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,
     /// Use only the first N samples
@@ -87,9 +87,12 @@ pub(crate) struct GridArgs {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Scoring: a sample must pass all that is given")]
 pub(crate) struct ScoringArgs {
-    /// How to mark the output [default: exact; judge with a rubric]
+    /// How to mark the output [default: check for samples that have one; judge with a rubric; else exact]
     #[arg(long = "scorer", value_name = "SCORER", value_delimiter = ',', ignore_case = true)]
     pub(crate) scorers: Vec<ScorerName>,
+    /// The check for samples that have none of their own: a line for /bin/sh, run in the sandbox
+    #[arg(long, value_name = "LINE", value_parser = filled)]
+    pub(crate) check: Option<String>,
     /// Let one of several scorers be enough
     #[arg(long)]
     pub(crate) any: bool,
@@ -130,11 +133,60 @@ pub(crate) enum ScorerName {
     Contains,
     /// The output has each field of the expected JSON object
     Fields,
+    /// The sample's check exits with 0, once its hidden files are laid over the run's
+    Check,
     /// A model rates the output by a rubric
     Judge,
     /// Any output will do: only the checks on the run count
     Completed,
 }
+
+#[derive(Debug, Args)]
+#[command(mut_arg("max_cost_usd", |it| it.help_heading(None).help(TOTAL_COST)))]
+pub(crate) struct OptimizeArgs {
+    /// An agent file, a flow file, or the key of one of this program's agents
+    pub(crate) agent: PathBuf,
+    /// At least 30 samples: JSON Lines, CSV, or a folder of Harbor tasks
+    pub(crate) dataset: PathBuf,
+    /// The tag to write the better prompt under
+    #[arg(long, value_name = "TAG")]
+    pub(crate) into: String,
+    /// How often the agent may be run in all. Ten times the number of samples is plenty
+    #[arg(long, value_name = "N")]
+    pub(crate) max_runs: usize,
+    /// The model that proposes new text. Choose the strongest that you can [default: the agent's]
+    #[arg(long, value_name = "MODEL")]
+    pub(crate) reflect_model: Option<String>,
+    /// Rewrite only this section. It may be repeated [default: all that accept overrides]
+    #[arg(long = "section", value_name = "PATH", value_delimiter = ',')]
+    pub(crate) sections: Vec<String>,
+    /// The seed of the split and of every other random choice
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub(crate) seed: u64,
+    /// How many runs to have under way at once
+    #[arg(long, value_name = "N", default_value = "8")]
+    pub(crate) concurrency: NonZeroUsize,
+    /// Keep these runs apart from those of other rounds, and reuse only its own
+    #[arg(long, value_name = "NAME")]
+    pub(crate) round: Option<String>,
+    /// Mount this folder for samples that have none of their own. Each run gets a private copy
+    #[arg(long, value_name = "DIR")]
+    pub(crate) workspace: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) params: ParamArgs,
+    #[command(flatten)]
+    pub(crate) attempts: AttemptArgs,
+    #[command(flatten)]
+    pub(crate) tag: TagArgs,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+    #[command(flatten)]
+    pub(crate) scoring: ScoringArgs,
+    #[command(flatten)]
+    pub(crate) limits: LimitArgs,
+}
+
+const TOTAL_COST: &str = "US dollars for the whole optimization, with reflections and a judge";
 
 #[derive(Debug, Args)]
 pub(crate) struct DigestArgs {

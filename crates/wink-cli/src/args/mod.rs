@@ -1,5 +1,6 @@
 //! The commands and their flags.
 
+mod datasets;
 mod driving;
 mod global;
 mod mcp;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use wink_agents::RunId;
 
+pub(crate) use self::datasets::*;
 pub(crate) use self::driving::*;
 pub(crate) use self::global::{Global, LogFormat, quoted};
 pub(crate) use self::mcp::McpArgs;
@@ -82,9 +84,14 @@ pub(crate) enum Command {
     Overrides(OverridesCommand),
     /// Run an agent on a dataset, mark the results, and compare experiments
     Eval(Box<EvalArgs>),
+    /// Evolve an agent's prompt on a dataset, and write the overrides if they do better on held-out samples
+    Optimize(Box<OptimizeArgs>),
+    /// Add a run to a dataset, or test a dataset's checks
+    #[command(subcommand)]
+    Dataset(DatasetCommand),
     /// Explore a workspace once, and keep the overview as an override
     Digest(DigestArgs),
-    /// Look into runs and evals, on a local page
+    /// Look into runs, evals and optimizations, on a local page
     View(ViewArgs),
     /// List the stored runs, newest first
     Runs(RunsArgs),
@@ -106,8 +113,8 @@ pub(crate) enum Command {
     Delete(RunRef),
     /// Delete old finished runs
     Prune(PruneArgs),
-    /// Write a run to stdout as JSON Lines
-    Export(RunRef),
+    /// Write a run to stdout, for `import` or as an ATIF trajectory
+    Export(ExportArgs),
     /// Store a run that was exported
     Import(ImportArgs),
     /// Read or search the manual

@@ -24,6 +24,9 @@ pub(crate) struct RunsArgs {
     /// List the reports of evals instead
     #[arg(long, conflicts_with_all = ["parent", "status"])]
     pub(crate) evals: bool,
+    /// List the optimizations instead
+    #[arg(long, conflicts_with_all = ["parent", "status", "evals"])]
+    pub(crate) optimizations: bool,
 }
 
 #[derive(Debug, Args)]
@@ -172,4 +175,22 @@ pub(super) fn age(text: &str) -> Result<Duration, &'static str> {
     let age = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
     age.and_then(Duration::try_from)
         .map_err(|_| "give a number and one of the units w, d, h, m and s, such as 30d")
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ExportArgs {
+    /// The run, as `runs` lists it
+    pub(crate) id: RunId,
+    /// What to write
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub(crate) format: ExportFormat,
+}
+
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+pub(crate) enum ExportFormat {
+    /// The whole journal as JSON Lines, which `import` reads
+    #[default]
+    Jsonl,
+    /// The Agent Trajectory Interchange Format, which Harbor reads
+    Atif,
 }

@@ -1,16 +1,19 @@
 //! `wink runs`.
 
-use wink_agents::evals::Report;
 use wink_agents::journal::Query;
 use wink_agents::runtime::{ReadError, Summary, list_runs};
 
+use super::reports;
 use crate::args::{Global, RunsArgs};
 use crate::terminal::{self, date, note};
 use crate::{Result, logging};
 
 pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<()> {
     if args.evals {
-        return reports(args.limit, global).await;
+        return reports::list_evals(args.limit, global).await;
+    }
+    if args.optimizations {
+        return reports::list_optimizations(args.limit, global).await;
     }
     let is_filtered = args.parent.is_some() || args.status.is_some();
     let mut query = Query::default();
@@ -38,27 +41,6 @@ pub(super) async fn runs(args: RunsArgs, global: &Global) -> Result<()> {
         let [steps, tokens] = [run.steps.into(), run.usage.total()].map(|count| count.to_string());
         let started = date(run.started_at);
         [run.id.to_string(), run.status.to_string(), steps, tokens, started, run.agent, run.model]
-    });
-    terminal::table(header, rows)
-}
-
-async fn reports(limit: Option<u32>, global: &Global) -> Result<()> {
-    let mut reports = Report::list(&global.existing_store()?).await?;
-    reports.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
-    if global.json {
-        return terminal::json(&reports);
-    }
-    if reports.is_empty() {
-        let start = global.command("eval AGENT DATASET");
-        note(format_args!("no reports in {}: make one with {start}", global.store()));
-        return Ok(());
-    }
-    let header = ["ID", "FINISHED", "AGENT", "DATASET", "PASSED"];
-    let rows = reports.into_iter().map(|report| {
-        let passed =
-            report.experiments.iter().map(|e| format!("{} {}/{}", e.name, e.passed, e.total));
-        let passed = passed.collect::<Vec<_>>().join(", ");
-        [report.id.to_string(), date(report.finished_at), report.agent, report.dataset, passed]
     });
     terminal::table(header, rows)
 }

@@ -5,6 +5,7 @@ mod branch;
 mod cast;
 pub(crate) mod changes;
 mod chat;
+mod dataset;
 mod decide;
 mod deferred;
 mod digest;
@@ -17,11 +18,13 @@ mod learn;
 mod list;
 mod manual;
 mod mcp;
+mod optimize;
 mod overrides;
 mod prove;
 mod queue;
 mod render;
 mod replay;
+mod reports;
 mod run;
 mod setup;
 mod show;
@@ -44,6 +47,8 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
         Command::Submit(args) => return submit::submit(&args, global).await,
         Command::Worker(args) => return worker::worker(&args, global).await,
         Command::Eval(args) => return eval::eval(&args, global).await,
+        Command::Optimize(args) => return Box::pin(optimize::optimize(&args, global)).await,
+        Command::Dataset(command) => return Box::pin(dataset::dispatch(&command, global)).await,
         Command::Digest(args) => return digest::digest(&args, global).await,
         Command::Mcp(args) => return Box::pin(mcp::serve(&args, global)).await,
         Command::Cast(args) => return Box::pin(cast::cast(*args, global)).await,
@@ -72,7 +77,7 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
         Command::Cancel(run) => storage::cancel(&run.id, global).await,
         Command::Delete(run) => storage::delete(&run.id, global).await,
         Command::Prune(args) => storage::prune(&args, global).await,
-        Command::Export(run) => storage::export(&run.id, global).await,
+        Command::Export(args) => storage::export(&args, global).await,
         Command::Import(args) => storage::import(args, global).await,
     }?;
     Ok(Exit::Success)

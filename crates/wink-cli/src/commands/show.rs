@@ -1,7 +1,6 @@
 //! `wink show`.
 
 use serde_json::{Value, json};
-use wink_agents::evals::Report;
 use wink_agents::journal::Query;
 use wink_agents::runtime::{ReadError, Status, StoredCall, StoredRun};
 use wink_agents::verify::Evidence;
@@ -9,6 +8,7 @@ use wink_agents::{Message, ReplyPart, RunId, ToolCall};
 
 use super::changes;
 use super::list::summaries;
+use super::reports::StoredReport;
 use crate::Result;
 use crate::args::{Global, ShowArgs};
 use crate::asking::{described, indented};
@@ -20,9 +20,8 @@ use crate::terminal::{self, columns, date, preview};
 pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
     let backend = global.launcher().open_existing()?;
     let stored = match queues::run(&backend, &args.id).await {
-        Err(ReadError::NotARun { .. }) => {
-            let report = Report::load(&backend.store, &args.id).await?;
-            return super::eval::print(&report, true, global);
+        Err(ReadError::NotARun { kind, .. }) => {
+            return StoredReport::load(&backend.store, &args.id, &kind).await?.print(global);
         }
         stored => stored?,
     };

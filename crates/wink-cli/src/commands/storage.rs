@@ -6,15 +6,16 @@ use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use serde_json::json;
-use wink_agents::evals::Report;
-use wink_agents::journal::{self, Query, Store, StoreError};
+use wink_agents::evals::atif;
+use wink_agents::journal::{self, Query, StoreError};
 use wink_agents::launch::{LaunchError, SavedRun};
 use wink_agents::mailbox::State;
 use wink_agents::runtime::{self, ErrorKind, ReadError, Status, Summary, SystemClock};
 use wink_agents::{Clock, RunId};
 
 use super::list::summaries;
-use crate::args::{Global, ImportArgs, PruneArgs};
+use super::reports::{self, StoredReport};
+use crate::args::{ExportArgs, ExportFormat, Global, ImportArgs, PruneArgs};
 use crate::queues::{self, Queued};
 use crate::terminal::{self, counted, note};
 use crate::{Result, logging};
@@ -113,15 +114,15 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<()> {
         ));
     }
     let runs = ids.len();
-    let reports = Report::list(&backend.store).await?;
-    for report in reports.into_iter().filter(|r| now.since(r.finished_at) >= args.older_than) {
+    let reports = reports::times(&backend.store).await?;
+    for (id, _) in reports.into_iter().filter(|(_, at)| now.since(*at) >= args.older_than) {
         if !args.dry_run {
-            match backend.store.delete(&report.id).await {
+            match backend.store.delete(&id).await {
                 Err(StoreError::NotFound(_)) => continue,
                 deleted => deleted?,
             }
         }
-        ids.push(report.id);
+        ids.push(id);
     }
     if global.json {
         return terminal::json(&json!({"deleted": ids, "dry_run": args.dry_run}));
@@ -135,10 +136,16 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<()> {
     terminal::report(ids.iter().map(RunId::to_string))
 }
 
-pub(super) async fn export(id: &RunId, global: &Global) -> Result<()> {
-    let mut lines = Vec::new();
-    journal::export(&global.existing_store()?, id, &mut lines).await?;
-    terminal::result(lines)
+pub(super) async fn export(ExportArgs { id, format }: &ExportArgs, global: &Global) -> Result<()> {
+    let store = global.existing_store()?;
+    match format {
+        ExportFormat::Atif => terminal::json(&atif::trajectory(&store, id).await?),
+        ExportFormat::Jsonl => {
+            let mut lines = Vec::new();
+            journal::export(&store, id, &mut lines).await?;
+            terminal::result(lines)
+        }
+    }
 }
 
 pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<()> {
@@ -155,10 +162,10 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<()> {
     let id = journal::import(&store, input, args.id).await;
     let id = id.map_err(|error| crate::failure::Failure::from(error).at(&place))?;
     let loaded = match global.launcher().load(&id).await {
-        Err(LaunchError::Read(ReadError::NotARun { .. })) => {
-            match Report::load(&store, &id).await {
-                Ok(report) => return adopt(report, id, &store, global).await,
-                Err(error) => Err(error.to_string()),
+        Err(LaunchError::Read(ReadError::NotARun { kind, .. })) => {
+            match StoredReport::load(&store, &id, &kind).await {
+                Ok(report) => return report.adopt(id, &store, global).await,
+                Err(failure) => Err(failure.message),
             }
         }
         loaded => loaded.map_err(|error| error.to_string()),
@@ -201,11 +208,4 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<()> {
     );
     uses.for_each(|text| logging::advice(format!("note: {text}")));
     global.print(run.summary(), [id.to_string()])
-}
-
-/// An import has no summary, which lists of reports need.
-async fn adopt(mut report: Report, id: RunId, store: &dyn Store, global: &Global) -> Result<()> {
-    report.id = id;
-    report.save(store).await?;
-    global.print(&report, [report.id.to_string()])
 }

@@ -3,6 +3,7 @@
 mod catalogue;
 mod changes;
 mod checks;
+mod optimizations;
 mod run;
 mod site;
 mod step;
@@ -71,6 +72,20 @@ fn api(global: Global) -> Router {
         .route(
             "/api/evals/{id}",
             get(async |State(v): Shared, Path(id)| Answer(report(&v, &id).await)),
+        )
+        .route(
+            "/api/optimizations",
+            get(async |State(v): Shared| Answer(optimizations::all(&v).await)),
+        )
+        .route(
+            "/api/optimizations/{id}",
+            get(async |State(v): Shared, Path(id)| Answer(optimizations::one(&v, &id).await)),
+        )
+        .route(
+            "/api/optimizations/{id}/candidates/{at}",
+            get(async |State(v): Shared, Path((id, at))| {
+                Answer(optimizations::diffs(&v, &id, at).await)
+            }),
         )
         .with_state(Arc::new(global))
 }

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 15] = [
+const FILES: [(&str, &str, &str); 16] = [
     ("/", "text/html; charset=utf-8", include_str!("assets/index.html")),
     ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
     ("/style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
@@ -24,6 +24,7 @@ const FILES: [(&str, &str, &str); 15] = [
     ("/changes.js", SCRIPT, include_str!("assets/changes.js")),
     ("/checks.js", SCRIPT, include_str!("assets/checks.js")),
     ("/evals.js", SCRIPT, include_str!("assets/evals.js")),
+    ("/optimizations.js", SCRIPT, include_str!("assets/optimizations.js")),
 ];
 /// The page can load only its own files, and cannot turn a string into markup.
 const POLICY: &str = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; \

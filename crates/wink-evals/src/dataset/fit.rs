@@ -46,6 +46,6 @@ fn unwrapped(row: Value) -> Value {
 }
 
 /// A name apart from its letter case and the way its words are joined.
-fn plain(name: &str) -> impl Iterator<Item = char> {
+pub(super) fn plain(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(|c| !matches!(c, ' ' | '_' | '-')).flat_map(char::to_lowercase)
 }

@@ -1,19 +1,24 @@
 //! JSON Lines.
 
+use std::path::Path;
+
 use serde_json::Value;
 use wink_internal::text::without_bom;
 
-use super::{LineError, Sample};
+use super::{LineError, Sample, task};
 
-pub(super) fn read(text: &str) -> Result<Vec<Sample>, LineError> {
+/// Paths start at `folder`.
+pub(super) fn read(text: &str, folder: &Path) -> Result<Vec<Sample>, LineError> {
     // Files that were joined have a byte order mark where each began.
     let lines = (1..).zip(text.lines().map(without_bom));
     let lines = lines.filter(|(_, line)| !line.trim().is_empty());
     super::check_count(lines.clone().map(|(number, _)| number))?;
-    lines.map(|(number, line)| sample(number, line).map_err(|fault| (number, fault))).collect()
+    lines
+        .map(|(number, line)| sample(number, line, folder).map_err(|fault| (number, fault)))
+        .collect()
 }
 
-fn sample(number: usize, line: &str) -> Result<Sample, String> {
+fn sample(number: usize, line: &str, folder: &Path) -> Result<Sample, String> {
     const REMEDY: &str =
         r#"write one object a line, such as {"id": "a", "input": {}, "expected": "b"}"#;
     if line.trim_start().starts_with('[') {
@@ -27,6 +32,13 @@ fn sample(number: usize, line: &str) -> Result<Sample, String> {
     wink_internal::numbers::check_numbers(line).map_err(|error| error.to_string())?;
     let mut sample = Sample { line: Some(number), ..Sample::new("", Value::Null, Value::Null) };
     let mut stray = None;
+    // Elsewhere, a key such as `solution` is likely a note.
+    let is_task =
+        fields.iter().any(|(name, value)| match name.trim().to_ascii_lowercase().as_str() {
+            "workspace" => !value.is_null(),
+            "hidden" | "check" => value.is_string(),
+            _ => false,
+        });
     for (name, value) in fields {
         match (name.trim().to_ascii_lowercase().as_str(), value) {
             ("id", Value::String(id)) => id.trim().clone_into(&mut sample.id),
@@ -35,8 +47,9 @@ fn sample(number: usize, line: &str) -> Result<Sample, String> {
             ("id", _) => return Err("`id` must be text or a number".to_owned()),
             ("input", value) => sample.input = value,
             ("expected", value) => sample.expected = value,
-            ("workspace", value) if !value.is_null() => {
-                return Err("a sample cannot have a `workspace` of its own: remove it, and give the eval one".to_owned());
+            ("first_message", Value::String(text)) => sample.first_message = Some(text),
+            (field, value) if is_task && task::FIELDS.contains(&field) => {
+                task::set(&mut sample, field, value, folder)?;
             }
             _ => stray = stray.or(Some(name)),
         }

@@ -1,25 +1,31 @@
-//! Samples, from JSON Lines, CSV or code.
+//! Samples, from JSON Lines, CSV, a folder of Harbor tasks, or code.
 
+mod append;
+mod file;
 mod fit;
+mod harbor;
 mod lines;
+mod sample;
 mod table;
+mod task;
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use wink_internal::text::without_bom;
 use wink_prompt::schema::{self, Leniency};
+use wink_runtime::Agent;
 
+pub use self::append::append;
 pub(crate) use self::fit::fit;
+#[cfg(feature = "sandbox")]
+pub(crate) use self::harbor::HarborTask;
+pub use self::sample::Sample;
 
-const MAX_BYTES: u64 = 256 << 20;
 const MAX_SAMPLES: usize = 1_000_000;
 
 /// Samples with distinct ids, whose inputs are an `I` and whose expected results an `E`.
@@ -37,27 +43,9 @@ pub struct Dataset<I = Value, E = Value> {
     samples: Vec<Sample<I, E>>,
     /// Whether the inputs were cells, which cannot be left out but only left empty.
     pub(crate) is_table: bool,
-}
-
-/// One case to try an agent on.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Sample<I = Value, E = Value> {
-    /// Its name. In a file that gives none it is the sample's number, from 1.
-    pub id: String,
-    /// The params. A lone value serves an agent that needs one param.
-    pub input: I,
-    /// What the scorer holds the output against. In a file that gives none it is null.
-    pub expected: E,
-    /// The line on which it begins, if it came from a file.
-    pub line: Option<usize>,
-}
-
-impl<I, E> Sample<I, E> {
-    /// A sample.
-    pub fn new(id: impl Into<String>, input: I, expected: E) -> Self {
-        Self { id: id.into(), input, expected, line: None }
-    }
+    /// The file that it was loaded from, which holds the answers.
+    pub(crate) file: Option<PathBuf>,
+    unsupported: Vec<String>,
 }
 
 /// What is wrong with a dataset, and where.
@@ -99,7 +87,8 @@ impl<I, E> Dataset<I, E> {
         name: impl Into<String>,
         samples: impl IntoIterator<Item = Sample<I, E>>,
     ) -> Result<Self, DatasetError> {
-        let dataset = Self { name: name.into(), samples: Vec::from_iter(samples), is_table: false };
+        let (name, samples) = (name.into(), Vec::from_iter(samples));
+        let dataset = Self { name, samples, is_table: false, file: None, unsupported: Vec::new() };
         if dataset.samples.is_empty() {
             return Err(DatasetError::new(&dataset.name, None, "it has no samples: add one"));
         }
@@ -123,6 +112,21 @@ impl<I, E> Dataset<I, E> {
         &self.samples
     }
 
+    /// What its Harbor tasks ask for and do not get, in a sentence each. Their results may differ from
+    /// Harbor's own for that.
+    pub fn unsupported(&self) -> &[String] {
+        &self.unsupported
+    }
+
+    /// Gives the [check](Sample::check) `line` to each sample that has none.
+    #[must_use]
+    pub fn with_check(mut self, line: &str) -> Self {
+        for sample in &mut self.samples {
+            sample.check.get_or_insert_with(|| line.to_owned());
+        }
+        self
+    }
+
     /// Keeps the first `count` samples, and at least one.
     pub fn truncate(&mut self, count: usize) {
         self.samples.truncate(count.max(1));
@@ -138,10 +142,55 @@ impl<I, E> Dataset<I, E> {
     ) -> Result<Dataset<J, F>, DatasetError> {
         let samples = self.samples.iter().map(|sample| {
             let (input, expected) = convert(sample).map_err(|fault| self.fault(sample, fault))?;
-            Ok(Sample { id: sample.id.clone(), input, expected, line: sample.line })
+            Ok(sample.with_contents(input, expected))
         });
         let samples = samples.collect::<Result<_, _>>()?;
-        Ok(Dataset { name: self.name.clone(), samples, is_table: self.is_table })
+        Ok(Dataset {
+            name: self.name.clone(),
+            samples,
+            is_table: self.is_table,
+            file: self.file.clone(),
+            unsupported: self.unsupported.clone(),
+        })
+    }
+}
+
+impl Dataset {
+    /// Reads a table's columns `workspace`, `hidden`, `check` and `solution` into those fields of its
+    /// samples, unless `agent` has a param of that name. An eval does this itself.
+    ///
+    /// # Errors
+    ///
+    /// Fails on the first cell that does not suit its field.
+    pub fn for_agent<O>(self, agent: &Agent<O>) -> Result<Self, DatasetError> {
+        self.with_task_columns(&agent.prompt().param_schema())
+    }
+
+    /// The same for the params that `schema` describes.
+    pub(crate) fn with_task_columns(mut self, schema: &Value) -> Result<Self, DatasetError> {
+        let folder = file::folder_of(&self.name).to_owned();
+        for at in (0..self.samples.len()).filter(|_| self.is_table) {
+            let moved = task::take_columns(&mut self.samples[at], schema, &folder);
+            moved.map_err(|fault| self.fault(&self.samples[at], fault))?;
+        }
+        Ok(self)
+    }
+
+    fn typed<I, E>(self) -> Result<Dataset<I, E>, DatasetError>
+    where
+        I: DeserializeOwned + JsonSchema,
+        E: DeserializeOwned + JsonSchema,
+    {
+        let inputs = schema::of::<I>();
+        let results = schema::of::<E>();
+        let has_fields = inputs["properties"].is_object();
+        let dataset = if has_fields { self.with_task_columns(&inputs)? } else { self };
+        dataset.convert(|sample| {
+            let mut expected = sample.expected.clone();
+            schema::coerce(&mut expected, &results, Leniency::Shape);
+            let input = fit(sample.input.clone(), &inputs, dataset.is_table)?;
+            Ok((typed("the input", input)?, typed("`expected`", expected)?))
+        })
     }
 }
 
@@ -151,57 +200,6 @@ impl<I: Serialize, E: Serialize> Dataset<I, E> {
             let input = serde_json::to_value(&sample.input);
             let both = input.and_then(|input| Ok((input, serde_json::to_value(&sample.expected)?)));
             both.map_err(|error| error.to_string())
-        })
-    }
-}
-
-impl<I: DeserializeOwned + JsonSchema, E: DeserializeOwned + JsonSchema> Dataset<I, E> {
-    /// Reads the UTF-8 file at `path`, of at most 256 MiB. See [`parse`](Self::parse).
-    ///
-    /// # Errors
-    ///
-    /// Fails if it cannot be read, or on the first bad line.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, DatasetError> {
-        let name = path.as_ref().display().to_string();
-        let text = File::open(path).and_then(|file| {
-            let fits = file.metadata()?.len() <= MAX_BYTES;
-            fits.then(|| io::read_to_string(file.take(MAX_BYTES + 1))).transpose()
-        });
-        let problem = match text {
-            Ok(Some(text)) if text.len() as u64 <= MAX_BYTES => return Self::parse(&name, &text),
-            Ok(_) => format!("it is over {} MiB: split it", MAX_BYTES >> 20),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                "it is not UTF-8 text: save it as \"CSV UTF-8\" or as JSON Lines".to_owned()
-            }
-            Err(error) => format!("cannot read it: {error}"),
-        };
-        Err(DatasetError::new(&name, None, problem))
-    }
-
-    /// Reads JSON Lines of `id`, `input` and `expected`; or CSV, in which every column but `id`
-    /// and `expected` is a field of the input. A cell is text unless its type says otherwise.
-    ///
-    /// # Errors
-    ///
-    /// Fails on the first bad line.
-    pub fn parse(name: &str, text: &str) -> Result<Self, DatasetError> {
-        let text = without_bom(text).replace("\r\n", "\n").replace('\r', "\n");
-        let ending = name.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
-        let is_table = !matches!(ending.as_str(), "json" | "jsonl" | "ndjson")
-            && !text.trim_start().starts_with('{');
-        let samples = if is_table { table::read(&text) } else { lines::read(&text) };
-        let mut samples =
-            samples.map_err(|(line, fault)| DatasetError::new(name, Some(line), fault))?;
-        for (number, sample) in (1_usize..).zip(&mut samples).filter(|(_, s)| s.id.is_empty()) {
-            sample.id = number.to_string();
-        }
-        let inputs = schema::of::<I>();
-        let results = schema::of::<E>();
-        Dataset { is_table, ..Dataset::new(name, samples)? }.convert(|sample| {
-            let mut expected = sample.expected.clone();
-            schema::coerce(&mut expected, &results, Leniency::Shape);
-            let input = fit(sample.input.clone(), &inputs, is_table)?;
-            Ok((typed("the input", input)?, typed("`expected`", expected)?))
         })
     }
 }

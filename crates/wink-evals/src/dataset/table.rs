@@ -41,6 +41,12 @@ pub(super) fn read(text: &str) -> Result<Vec<Sample>, LineError> {
     rows.map(|row| sample(header, row).map_err(|fault| (row.line, fault))).collect()
 }
 
+/// The separator and the names of the columns.
+pub(super) fn header(text: &str) -> Option<(u8, Vec<String>)> {
+    let (separator, at) = find_header(text)?;
+    Some((separator, rows(text, separator).nth(at)?.cells))
+}
+
 /// The separator and the row that look most like a header: by having `id` and `expected`, then by
 /// coming first, and then by having the most cells.
 fn find_header(text: &str) -> Option<(u8, usize)> {
@@ -111,5 +117,5 @@ fn sample(header: &Row, row: &Row) -> Result<Sample, String> {
             _ => _ = input.insert(name.clone(), cell.as_str().into()),
         }
     }
-    Ok(Sample { id, input: input.into(), expected, line: Some(row.line) })
+    Ok(Sample { line: Some(row.line), ..Sample::new(id, input.into(), expected) })
 }

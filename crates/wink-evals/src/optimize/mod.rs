@@ -4,6 +4,7 @@
 //! which is [saved](Rewording::save) as an ordinary override file for review in git.
 
 mod digest;
+mod gepa;
 mod rewording;
 mod stamp;
 
@@ -13,6 +14,7 @@ use wink_fs::Workspace;
 use wink_runtime::{Agent, Runner};
 
 pub use self::digest::{DigestOptimizer, Freshness};
+pub use self::gepa::{Batch, Candidate, Ending, Gepa, HeldOut, Optimization, Section, Verdict};
 pub use self::rewording::Rewording;
 use crate::Result;
 

@@ -4,7 +4,7 @@ use wink_prompt::Prompt;
 use wink_prompt::overrides::{DEFAULT_TAG, OverrideError, OverrideId, OverrideStore, Overrides};
 use wink_runtime::Agent;
 
-use crate::{EvalError, Result};
+use crate::Result;
 
 /// New text for some parts of a prompt. Sections are named by their keys, joined with `/`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,8 +58,7 @@ impl Rewording {
         let prompt = agent.prompt();
         let mut overrides = Overrides::new(&OverrideId::new(prompt, DEFAULT_TAG)?, "the rewording");
         self.write(prompt, &mut overrides)?;
-        let reworded = Agent::new(prompt.with_overrides(&overrides)?.into_prompt());
-        Ok(reworded.map_err(EvalError::invalid)?.with_limits(agent.limits().clone()))
+        Ok(agent.with_overrides(&overrides)?.0)
     }
 
     /// Writes it into the overrides of `prompt` under `tag`, whose other entries stay. Gives where
@@ -79,7 +78,16 @@ impl Rewording {
         Ok(store.origin(&id))
     }
 
-    fn write<O>(&self, prompt: &Prompt<O>, overrides: &mut Overrides) -> Result<(), OverrideError> {
+    /// Writes it into `overrides`, which are for `prompt`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`apply`](Self::apply).
+    pub fn write<O>(
+        &self,
+        prompt: &Prompt<O>,
+        overrides: &mut Overrides,
+    ) -> Result<(), OverrideError> {
         self.0.iter().try_for_each(|(part, name, text)| match part {
             Part::Body => overrides.set_body(prompt, name, text),
             Part::Summary => overrides.set_summary(prompt, name, text),

@@ -13,6 +13,7 @@ use wink_core::{RunId, Timestamp, Usage};
 
 pub use self::comparison::Comparison;
 pub use self::experiment::{ExperimentResult, Latency};
+pub(crate) use self::text::{chance, inert, line};
 
 const MAX_EXCERPT_BYTES: usize = 300;
 
@@ -26,6 +27,9 @@ pub struct Report {
     pub agent: String,
     /// The dataset's name.
     pub dataset: String,
+    /// What its Harbor tasks [asked for and did not get](crate::Dataset::unsupported).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsupported: Vec<String>,
     /// The scorer's name.
     pub scorer: String,
     /// How often each sample was run.

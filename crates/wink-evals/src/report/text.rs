@@ -6,7 +6,9 @@ use super::{Comparison, ExperimentResult, Report, excerpt};
 
 /// How many failures, errors or changed samples a list shows.
 const MAX_LISTED: usize = 10;
-const HEADINGS: [&str; 10] = [
+/// How many of the last lines of a check's output a failure shows.
+const MAX_OUTPUT_LINES: usize = 6;
+const HEADINGS: [&str; 11] = [
     "experiment",
     "passed",
     "rate",
@@ -17,6 +19,7 @@ const HEADINGS: [&str; 10] = [
     "p95",
     "tokens",
     "cost",
+    "per solved",
 ];
 
 /// The alternate form, `{:#}`, lists every sample that failed or changed.
@@ -25,6 +28,11 @@ impl Display for Report {
         let [agent, dataset, scorer] = [&self.agent, &self.dataset, &self.scorer].map(|t| line(t));
         writeln!(f, "{agent} on {dataset}, scored by {scorer}\n")?;
         table(f, &self.experiments)?;
+        self.experiments.iter().try_for_each(|experiment| by_k(f, experiment))?;
+        if !self.unsupported.is_empty() {
+            writeln!(f, "\nunlike in Harbor:")?;
+        }
+        self.unsupported.iter().try_for_each(|note| writeln!(f, "  {}", line(note)))?;
         for comparison in &self.comparisons {
             compare(f, comparison)?;
         }
@@ -46,6 +54,7 @@ fn table(f: &mut Formatter<'_>, experiments: &[ExperimentResult]) -> fmt::Result
             format!("{} ms", e.latency_ms.p95),
             e.usage.total().to_string(),
             e.cost_usd.map_or("unknown".to_owned(), |cost| format!("${cost:.4}")),
+            e.cost_per_solved_usd.map_or("-".to_owned(), |cost| format!("${cost:.4}")),
         ]
     });
     let rows: Vec<_> = std::iter::once(HEADINGS.map(str::to_owned)).chain(rows).collect();
@@ -54,6 +63,16 @@ fn table(f: &mut Formatter<'_>, experiments: &[ExperimentResult]) -> fmt::Result
         write!(f, "{:<1$}", row[0], width(0))?;
         (1..row.len()).try_for_each(|at| write!(f, "  {:>1$}", row[at], width(at)))?;
         writeln!(f)?;
+    }
+    Ok(())
+}
+
+fn by_k(f: &mut Formatter<'_>, experiment: &ExperimentResult) -> fmt::Result {
+    if !experiment.pass_at_k.is_empty() {
+        writeln!(f, "\nrepeats of {}:", line(&experiment.name))?;
+    }
+    for ((k, any), all) in experiment.pass_at_k.iter().zip(experiment.pass_all_k.values()) {
+        writeln!(f, "  pass@{k:<2} {:>5.1}%    pass^{k:<2} {:>5.1}%", any * 100.0, all * 100.0)?;
     }
     Ok(())
 }
@@ -96,8 +115,13 @@ fn faults(f: &mut Formatter<'_>, experiment: &ExperimentResult, repeats: u32) ->
             writeln!(f, "\n{what} in {}:", line(&experiment.name))?;
         }
         for sample in samples.iter().take(listed(f)) {
-            let why = line(sample.error.as_ref().unwrap_or(&sample.reason));
-            writeln!(f, "  {} (run {}): {why}", line(&sample.label(repeats)), sample.run)?;
+            let mut why = sample.error.as_ref().unwrap_or(&sample.reason).lines();
+            let headline = line(why.next().unwrap_or_default());
+            writeln!(f, "  {} (run {}): {headline}", line(&sample.label(repeats)), sample.run)?;
+            let rest: Vec<_> = why.filter(|text| !text.trim().is_empty()).collect();
+            let skipped =
+                if f.alternate() { 0 } else { rest.len().saturating_sub(MAX_OUTPUT_LINES) };
+            rest[skipped..].iter().try_for_each(|text| writeln!(f, "    | {}", line(text)))?;
         }
         if samples.len() > listed(f) {
             writeln!(f, "  and {} more", samples.len() - listed(f))?;
@@ -110,12 +134,17 @@ fn listed(f: &Formatter<'_>) -> usize {
     if f.alternate() { usize::MAX } else { MAX_LISTED }
 }
 
-fn chance(p: f64) -> String {
+pub(crate) fn chance(p: f64) -> String {
     if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") }
 }
 
 /// The start of `text`, as one line that cannot command a terminal.
-fn line(text: &str) -> String {
+pub(crate) fn line(text: &str) -> String {
+    inert(&excerpt(text))
+}
+
+/// `text` with the characters that could command a terminal spelt out.
+pub(crate) fn inert(text: &str) -> String {
     let shown = |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };
-    excerpt(text).chars().map(shown).collect()
+    text.chars().map(shown).collect()
 }

@@ -47,9 +47,10 @@ impl Scorer for Combined {
             } else {
                 (values.fold(0.0, f64::max), scores.iter().any(|score| score.passed))
             };
+            let cost_usd = scores.iter().map(|score| score.cost_usd).sum();
             scores.retain(|score| score.passed == passed && !score.reason.is_empty());
             let reasons: Vec<_> = scores.into_iter().map(|score| score.reason).collect();
-            Ok(Score::new(value, passed, reasons.join("; ")))
+            Ok(Score::new(value, passed, reasons.join("; ")).with_cost_usd(cost_usd))
         })
     }
 

@@ -87,7 +87,9 @@ impl Judge {
             derived_id("judge", json!([TASK, self.runner.model_name(), trial.run.id, params]))?;
         discard_failure(self.runner.store(), &id).await?;
         let run = self.runner.run(&self.agent, params).id(id.clone()).or_resume();
-        let verdict = run.label("judges", trial.run.id.as_str()).await?.into_output();
+        let outcome = run.label("judges", trial.run.id.as_str()).await?;
+        let cost_usd = outcome.summary().cost_usd;
+        let verdict = outcome.into_output();
         let Verdict { reason, rating } = verdict.map_err(|e| format!("in run `{id}`: {e}"))?;
         let value = match rating {
             Rating::Excellent => 1.0,
@@ -97,7 +99,7 @@ impl Judge {
             Rating::Wrong => 0.0,
         };
         let rating = format!("{rating:?}").to_lowercase();
-        Ok(Score::new(value, value >= 0.75, format!("{rating}: {reason}")))
+        Ok(Score::new(value, value >= 0.75, format!("{rating}: {reason}")).with_cost_usd(cost_usd))
     }
 }
 

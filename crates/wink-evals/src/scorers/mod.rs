@@ -1,4 +1,5 @@
-//! The stock scorers: of the output, of the run itself, by a model, and combinations.
+//! The stock scorers: of the output, of the run itself, by a check on its files, by a model,
+//! and combinations.
 //!
 //! ```
 //! use wink_evals::scorers::{all, contains, tokens_at_most, tool_called};
@@ -6,6 +7,8 @@
 //! let scorer = all().with(contains()).with(tool_called("grep")).with(tokens_at_most(20_000));
 //! ```
 
+#[cfg(feature = "sandbox")]
+mod check;
 mod combined;
 mod judge;
 mod output;
@@ -16,6 +19,8 @@ use serde::de::DeserializeOwned;
 use wink_core::BoxFuture;
 use wink_prompt::schema::{self, Leniency};
 
+#[cfg(feature = "sandbox")]
+pub use self::check::{Check, Validation};
 pub use self::combined::{Combined, all, any};
 pub use self::judge::Judge;
 pub use self::output::{Match, contains, exact, fields};

@@ -79,7 +79,7 @@ impl Workspace {
         Self::over_mounts(origin.clone())
     }
 
-    fn over_mounts(Origin { mounts, hidden }: Origin) -> Result<Self, MountError> {
+    fn over_mounts(Origin { mounts, hidden, shown_at }: Origin) -> Result<Self, MountError> {
         if mounts.is_empty() {
             return Ok(Self::new());
         }
@@ -94,6 +94,7 @@ impl Workspace {
         let mounts = mounts.into_iter().map(|mount| Mounted::new(mount).map(Arc::new));
         let mounts = mounts.collect::<Result<_, _>>()?;
         let ignores = ignores::Cache::default();
-        Ok(Self::over(Arc::new(Host { mounts, hidden: Mutex::new(hidden), ignores })))
+        let (hidden, shown_at) = (Mutex::new(hidden), Mutex::new(shown_at));
+        Ok(Self::over(Arc::new(Host { mounts, hidden, shown_at, ignores })))
     }
 }

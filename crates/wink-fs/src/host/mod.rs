@@ -45,6 +45,7 @@ use crate::{MountError, Origin};
 struct Host {
     mounts: Vec<Arc<mounted::Mounted>>,
     hidden: Mutex<Vec<PathBuf>>,
+    shown_at: Mutex<Option<PathBuf>>,
     ignores: ignores::Cache,
 }
 
@@ -55,7 +56,15 @@ impl Base for Host {
 
     fn origin(&self) -> Origin {
         let mounts = self.mounts.iter().map(|mount| mount.origin.clone()).collect();
-        Origin { mounts, hidden: self.hidden.lock().clone() }
+        Origin {
+            mounts,
+            hidden: self.hidden.lock().clone(),
+            shown_at: self.shown_at.lock().clone(),
+        }
+    }
+
+    fn show_at(&self, path: &Path) {
+        *self.shown_at.lock() = Some(path.to_owned());
     }
 
     fn take_loaded(&self) -> Vec<String> {

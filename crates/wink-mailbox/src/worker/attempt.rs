@@ -15,6 +15,7 @@ use super::request::REQUEST_LABEL;
 use super::service::Stop;
 use super::verdict::{SOON, Verdict};
 use super::{Job, JobError, OnChange, Request, Worker, folders};
+use crate::MailboxError;
 use crate::{BrokerFuture, Delivery};
 
 pub(super) struct Attempt<O> {
@@ -168,7 +169,10 @@ impl<O: Send + 'static> Worker<O> {
         earlier.iter().try_for_each(|run| request.check_same(run)).map_err(JobError::reject)?;
         let label = request.label_after(earlier.as_ref());
         let folder = match &request.workspace {
-            Some(source) => Some(Box::pin(self.checkouts.folder(source)).await?),
+            Some(source) => match Box::pin(self.checkouts.folder(source)).await {
+                Err(error @ MailboxError::Invalid(_)) => return Err(JobError::reject(error)),
+                folder => Some(folder?),
+            },
             None => None,
         };
         let job = Job { request, folder, attempt };

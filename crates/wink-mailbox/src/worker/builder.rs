@@ -9,9 +9,9 @@ use tokio::sync::Semaphore;
 use wink_core::BoxFuture;
 use wink_runtime::{Agent, Outcome, Run, Runner};
 
-use super::checkout::Checkouts;
 use super::gauges::Gauges;
 use super::{Job, JobError, Response, Service};
+use crate::Checkouts;
 use crate::{Broker, Mailbox, Result, limits};
 
 type Hook<A, T> = Box<dyn Fn(A) -> BoxFuture<'static, Result<T, JobError>> + Send + Sync>;
@@ -86,7 +86,7 @@ impl<O: Send + 'static> Worker<O> {
             prepare: None,
             finalize: None,
             listeners: Vec::new(),
-            checkouts: Checkouts::new(".wink/checkouts".into()),
+            checkouts: Checkouts::default(),
             folders: Vec::new(),
             suspect_permit: Arc::new(Semaphore::new(1)),
             concurrency: 8,
@@ -159,7 +159,7 @@ impl<O: Send + 'static> Worker<O> {
     /// Sets the folder that keeps git checkouts, by default `.wink/checkouts`. It may be emptied
     /// while no worker uses it.
     pub fn checkouts(self, folder: impl Into<PathBuf>) -> Self {
-        Self { checkouts: Checkouts::new(folder.into()), ..self }
+        Self { checkouts: Checkouts::new(folder), ..self }
     }
 
     /// Has it stop once its queue [is drained](crate::Counts::is_drained).

@@ -14,7 +14,7 @@ pub(super) fn check(source: &Source, allowed: &[PathBuf]) -> Result<(), JobError
         Source::Folder { path } if path.ends_with(".git") => {
             return Err(JobError::reject(format!("give the work tree of {}", path.display())));
         }
-        Source::Folder { path } => path,
+        Source::Folder { path } | Source::Copies { path, .. } => path,
         Source::Git { url, .. } => match url.strip_prefix("file://") {
             // Git decodes it, and drops a host.
             Some(path) if path.contains('%') || !path.starts_with('/') => {

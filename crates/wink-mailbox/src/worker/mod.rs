@@ -32,7 +32,6 @@
 mod activity;
 mod attempt;
 mod builder;
-mod checkout;
 mod client;
 mod folders;
 mod gauges;
@@ -44,7 +43,6 @@ mod parked;
 mod request;
 mod serve;
 mod service;
-mod source;
 mod verdict;
 
 pub use builder::{OnChange, Worker};
@@ -52,4 +50,5 @@ pub use client::{Client, ClientError};
 pub use job::{Job, JobError};
 pub use request::{Request, Response};
 pub use service::Service;
-pub use source::Source;
+
+pub use crate::Source;

@@ -1,5 +1,7 @@
 //! What a worker is asked, and what it answers. Their serde forms are permanent.
 
+use std::path::PathBuf;
+
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
@@ -36,6 +38,15 @@ pub struct Request {
     /// Its files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<Source>,
+    /// The paths to [hide](wink_runtime::Run::hide) from the run, such as an eval's answers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<PathBuf>,
+    /// Where its commands [see its files](wink_runtime::Run::show_workspace_at).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workdir: Option<PathBuf>,
+    /// The run's first message, in place of the prompt's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
     /// The run's [labels](wink_runtime::Run::label), such as a trace id.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub labels: Map<String, Value>,
@@ -44,8 +55,17 @@ pub struct Request {
 impl Request {
     /// A request with no params.
     pub fn new(id: RunId) -> Self {
-        let (params, labels) = (Map::new(), Map::new());
-        Self { id, params, limits: None, experiment: None, workspace: None, labels }
+        Self {
+            id,
+            params: Map::new(),
+            limits: None,
+            experiment: None,
+            workspace: None,
+            hidden: Vec::new(),
+            workdir: None,
+            message: None,
+            labels: Map::new(),
+        }
     }
 
     /// Takes the workspace and the experiment that `run` had from a worker, unless it has its own,

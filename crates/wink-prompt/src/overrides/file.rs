@@ -108,6 +108,13 @@ impl Overrides {
         self.document.to_json()
     }
 
+    /// Replaces its entries with those of `other`, which may have another tag, or else with none.
+    pub fn replace_entries(&mut self, other: Option<&Self>) {
+        let Document { sections, tools, .. } =
+            other.map(|it| it.document.clone()).unwrap_or_default();
+        (self.document.sections, self.document.tools) = (sections, tools);
+    }
+
     /// Where they are kept.
     pub fn origin(&self) -> &str {
         &self.origin

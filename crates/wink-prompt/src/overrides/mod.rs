@@ -43,6 +43,14 @@ type Index = std::collections::HashMap<String, usize>;
 type Result<T, E = OverrideError> = std::result::Result<T, E>;
 
 impl<O> Prompt<O> {
+    /// The path and the template of each section that takes overrides, in the prompt's order.
+    pub fn overridable_sections(&self) -> Vec<(String, &str)> {
+        let index = sections::index(&self.tree);
+        let sections = self.tree.nodes.iter().filter(|node| node.chapter.is_none());
+        let named = sections.map(|node| (node.keys.join("/"), node.body.source.as_str()));
+        named.filter(|(path, _)| sections::find(&self.tree, &index, path).is_ok()).collect()
+    }
+
     /// Makes a copy with the current entries of `overrides` applied. Hashes are those of the
     /// author's text, so start from the prompt as it was built, not from such a copy.
     ///

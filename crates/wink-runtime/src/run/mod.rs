@@ -106,6 +106,17 @@ impl<O> Run<O> {
         self.with(|options| options.workspace = Some(Arc::new(workspace)))
     }
 
+    /// [Hides](Workspace::hide) a host file or folder from whichever workspace the run gets. A relative
+    /// path is one of that workspace.
+    pub fn hide(self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.with(|options| options.hidden.push(path.into()))
+    }
+
+    /// Has commands [see](Workspace::show_at) the root of whichever workspace the run gets at `path`.
+    pub fn show_workspace_at(self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.with(|options| options.shown_at = Some(path.into()))
+    }
+
     /// For a new run, replaces the prompt's first user message. For a resumed one, adds a message,
     /// which takes the place of any calls that have not run.
     pub fn message(self, message: impl Into<Content>) -> Self {

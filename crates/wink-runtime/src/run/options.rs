@@ -1,5 +1,6 @@
 //! All that a caller can set for one run.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -75,6 +76,8 @@ pub(crate) struct Options {
     pub(crate) limits: Option<Limits>,
     pub(super) shared_budget: Option<Budget>,
     pub(super) workspace: Option<Arc<Workspace>>,
+    pub(super) hidden: Vec<PathBuf>,
+    pub(super) shown_at: Option<PathBuf>,
     pub(super) labels: Map<String, Value>,
 
     pub(crate) message: Option<Content>,

@@ -136,6 +136,8 @@ impl<O> Run<O> {
         if let Some(path) = self.runner.store.local_path() {
             workspace.hide(path);
         }
+        self.options.hidden.iter().for_each(|path| workspace.hide_within(path));
+        self.options.shown_at.iter().for_each(|path| workspace.show_at(path));
         State::new(self.agent.prompt(), bound, &self.options.policies, workspace)
     }
 

@@ -7,7 +7,9 @@ mod steps;
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
-use wink_core::{History, Limits, Message, Profile, Reply, RunId, Timestamp, ToolCall, ToolSpec};
+use wink_core::{
+    Content, History, Limits, Message, Part, Profile, Reply, RunId, Timestamp, ToolCall, ToolSpec,
+};
 use wink_fs::{ChangeSet, Origin, Uncommitted, Workspace};
 use wink_journal::Store;
 use wink_session::{Reducers, Session, SessionError, Snapshot, Stored, StoredEvent};
@@ -15,8 +17,9 @@ use wink_session::{Reducers, Session, SessionError, Snapshot, Stored, StoredEven
 pub use self::steps::{CallStatus, StoredCall, StoredReply};
 use crate::catalogue::listing;
 use crate::input::Inputs;
-use crate::journal::{Entry, Journal, Recorded, RunConfig, millis};
+use crate::journal::{Entry, Journal, Purpose, Recorded, RunConfig, millis};
 use crate::machine::Machine;
+use crate::wording::FORMAT;
 use crate::{Decision, Pending, ReadError, Summary};
 
 /// A run as its journal tells it.
@@ -44,6 +47,7 @@ pub struct StoredRun {
     uncommitted: Option<Box<Uncommitted>>,
     machine: Machine,
     transcript: Vec<Message>,
+    user_messages: Vec<Content>,
     replies: Vec<StoredReply>,
     calls: Vec<StoredCall>,
     changes: ChangeSet,
@@ -96,6 +100,7 @@ impl StoredRun {
             uncommitted: None,
             machine: Machine::default(),
             transcript: Vec::new(),
+            user_messages: Vec::new(),
             replies: Vec::new(),
             calls: Vec::new(),
             changes: ChangeSet::default(),
@@ -140,6 +145,18 @@ impl StoredRun {
                 self.latest_labels.clone_from(&started.config.labels);
                 self.ran_on(&started.config.model);
                 self.initial_commits = self.commits.len();
+                self.user_messages.extend(started.message.clone());
+            }
+            // A first message that the start has already is added again, before the first step.
+            (Entry::MessageAdded(added), _)
+                if added.purpose == Purpose::User
+                    && (step > 0 || self.user_messages.is_empty()) =>
+            {
+                // The runtime's note on the output's schema is not the caller's.
+                let is_own =
+                    |part: &&Part| !matches!(part, Part::Text(it) if it.starts_with(FORMAT));
+                self.user_messages
+                    .push(added.content.parts().iter().filter(is_own).cloned().collect());
             }
             (Entry::FlowNoted(note), _)
                 if note.name.strip_prefix(annotations::PREFIX) == Some(applied::APPLIED) =>
@@ -243,6 +260,11 @@ impl StoredRun {
     /// Every message as it was first sent, whatever has been compacted since.
     pub fn transcript(&self) -> &[Message] {
         &self.transcript
+    }
+
+    /// The messages that its caller gave it, in order. The prompt's own first message is not one.
+    pub fn user_messages(&self) -> &[Content] {
+        &self.user_messages
     }
 
     /// Every reply, in order.

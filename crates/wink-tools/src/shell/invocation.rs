@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
+use super::Bind;
+
 /// A command for [`Shell::run`](super::Shell::run).
 #[derive(Clone, derive_more::Debug)]
 #[must_use]
@@ -15,6 +17,7 @@ pub struct Invocation {
     pub(super) cwd: PathBuf,
     pub(super) env: BTreeMap<OsString, OsString>,
     pub(super) input: Vec<u8>,
+    pub(super) binds: Vec<Bind>,
     pub(super) timeout: Option<Duration>,
     pub(super) is_check: bool,
     /// Whether output that is cut can be paged afterwards.
@@ -29,6 +32,7 @@ impl Invocation {
             cwd: PathBuf::new(),
             env: BTreeMap::new(),
             input: Vec::new(),
+            binds: Vec::new(),
             timeout: None,
             is_check: false,
             saves_output: false,
@@ -43,6 +47,23 @@ impl Invocation {
     /// Sets a variable, over those of the shell.
     pub fn with_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Shows the host's `folder` to this command alone, at the absolute path `at`. What the command
+    /// writes there is written on the host. It needs a sandbox that [confines](super::Sandbox::confines).
+    pub fn with_writable_folder(
+        mut self,
+        folder: impl Into<PathBuf>,
+        at: impl Into<PathBuf>,
+    ) -> Self {
+        self.binds.push(Bind { source: folder.into(), target: at.into(), is_writable: true });
+        self
+    }
+
+    /// As [`with_writable_folder`](Self::with_writable_folder), read-only.
+    pub fn with_folder(mut self, folder: impl Into<PathBuf>, at: impl Into<PathBuf>) -> Self {
+        self.binds.push(Bind { source: folder.into(), target: at.into(), is_writable: false });
         self
     }
 

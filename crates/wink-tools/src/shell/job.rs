@@ -64,6 +64,13 @@ impl<'a> Job<'a> {
                         "`{cwd}` is outside the workspace: give a folder in it"
                     ))
                 })?;
+        if let Some(bind) = invocation.binds.first().filter(|_| !shell.sandbox.confines()) {
+            return Err(ShellError::Invalid(format!(
+                "without a sandbox, no folder can be shown at `{}`: use bubblewrap or Podman",
+                bind.target.display()
+            )));
+        }
+        layout.binds.extend(invocation.binds.iter().cloned());
         let script = layout
             .preamble
             .iter()

@@ -69,10 +69,11 @@ impl Layout {
     }
 }
 
-/// The path that the workspace's root has on the host, if a sandbox can show it there.
+/// The path chosen for the workspace's root, or else that on the host, if a sandbox can show it there.
 pub(super) fn root_of(origin: &Origin) -> PathBuf {
     let root = origin.mounts().iter().find(|mount| mount.at().is_empty() && !mount.is_file());
-    let root = root.map(wink_fs::MountOrigin::host_path).filter(|path| is_free(path));
+    let root = origin.shown_at().or(root.map(wink_fs::MountOrigin::host_path));
+    let root = root.filter(|path| is_free(path));
     root.unwrap_or(Path::new(WORKSPACE_ROOT)).to_owned()
 }
 

@@ -303,6 +303,11 @@ impl Shell {
         self.discovers && self.sandbox.runs_host_programs()
     }
 
+    /// Whether its sandbox [confines](Sandbox::confines) commands.
+    pub fn confines(&self) -> bool {
+        self.sandbox.confines()
+    }
+
     /// Whether commands share the host's network, and so its ports.
     pub fn has_host_network(&self) -> bool {
         self.network || !self.sandbox.confines()

@@ -97,6 +97,11 @@ impl Prover {
         Ok(Self { tests: Some(rules), ..self })
     }
 
+    /// The sandbox in which it runs the checks.
+    pub fn shell(&self) -> &Shell {
+        &self.judge.shell
+    }
+
     /// Whether its contract is the one that last judged `run`.
     pub fn has_contract_of(&self, run: &StoredRun) -> bool {
         let judged = Evidence::of(run).ok().and_then(|evidence| evidence.contract);

@@ -15,7 +15,7 @@ const MAX_EXPERIMENTS: usize = 256;
 
 /// The experiments that the flags describe, on one launcher.
 pub(super) struct Grid<'a> {
-    pub(super) experiments: Experiments,
+    experiments: Experiments,
     launcher: Launcher,
     args: &'a EvalArgs,
 }

@@ -16,17 +16,22 @@ pub(super) struct Meter {
     is_shown: bool,
 }
 
+/// A bar with no length yet. It is hidden unless it `is_shown` and stderr is a terminal.
+pub(in crate::commands) fn bar(is_shown: bool) -> ProgressBar {
+    let bar = if is_shown { ProgressBar::no_length() } else { ProgressBar::hidden() };
+    if let Ok(style) = ProgressStyle::with_template("{spinner} {bar:30} {elapsed} {wide_msg}") {
+        bar.set_style(style);
+    }
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(120));
+    }
+    bar
+}
+
 impl Meter {
     pub(super) fn new(is_shown: bool) -> Self {
-        let bar = if is_shown { ProgressBar::no_length() } else { ProgressBar::hidden() };
-        if let Ok(style) = ProgressStyle::with_template("{spinner} {bar:30} {elapsed} {wide_msg}") {
-            bar.set_style(style);
-        }
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(120));
-        }
         let [passed, errors, reused] = [0; 3].map(AtomicUsize::new);
-        Self { bar, passed, errors, reused, is_shown }
+        Self { bar: bar(is_shown), passed, errors, reused, is_shown }
     }
 
     pub(super) fn advance(&self, &Progress { done, total, result, is_reused, .. }: &Progress<'_>) {

@@ -1,8 +1,8 @@
 //! `wink eval`.
 
 mod grid;
-mod meter;
-mod scoring;
+pub(super) mod meter;
+pub(super) mod scoring;
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use wink_agents::Backend;
-use wink_agents::evals::{Dataset, Eval, Report};
+use wink_agents::evals::{Eval, Report};
 
 use self::grid::Grid;
 use self::meter::Meter;
@@ -27,12 +27,15 @@ const QUEUED_AT_ONCE: usize = 256;
 
 pub(super) async fn eval(args: &EvalArgs, global: &Global) -> Result<Exit> {
     let definition = global.launcher().definition(&args.agent)?;
-    let mut dataset: Dataset = Dataset::load(&args.dataset)?;
+    let mut dataset =
+        scoring::dataset(&args.dataset, Some(&definition), args.scoring.check.as_deref())?;
     dataset.truncate(args.limit.map_or(usize::MAX, NonZeroUsize::get));
     let params = args.params.read()?;
     let on = |grid: &Grid<'_>| {
         let variants = grid.variants()?;
-        let mut eval = Eval::new(&dataset, scoring::scorer(&args.scoring, grid)?)
+        let scorer =
+            scoring::scorer(&args.scoring, &dataset, &definition, |model| grid.judge(model))?;
+        let mut eval = Eval::new(&dataset, scorer)
             .repeats(args.repeats.get())
             .params(params.clone())
             .round(args.round.clone().unwrap_or_default());

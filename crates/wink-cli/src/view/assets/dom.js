@@ -38,6 +38,11 @@ export function el(spec, ...children) {
   return element;
 }
 
+/** The one slot of a page that is drawn whole. @param {HTMLElement} main */
+export function slotOf(main) {
+  return main.firstElementChild ?? main.appendChild(el("div"));
+}
+
 /** @type {WeakMap<Element, string>} */
 const filled = new WeakMap();
 

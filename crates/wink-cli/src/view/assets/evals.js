@@ -1,7 +1,7 @@
 // The list of evals, and the comparison of one eval's experiments.
 
-import { block, el, fill, having, link, pager, pill, span, table, tabs } from "./dom.js";
-import { count, dollars, duration, moment, percent, tokens } from "./format.js";
+import { block, el, fill, having, link, pager, pill, slotOf, span, table, tabs } from "./dom.js";
+import { chance, count, dollars, duration, moment, percent, tokens } from "./format.js";
 import { follow, load, route } from "./page.js";
 
 /** @import { Comparison, Experiment, Page, Report, Sample } from "./types.js" */
@@ -39,9 +39,13 @@ function passRates(experiments) {
   });
 }
 
-/** @param {HTMLElement} main */
-function slotOf(main) {
-  return main.firstElementChild ?? main.appendChild(el("div"));
+/**
+ * @param {Experiment[]} experiments
+ * @param {"pass_at_k" | "pass_all_k"} figure
+ * @param {number} k
+ */
+function byK(experiments, figure, k) {
+  return chart(experiments, (e) => e[figure]?.[k] ?? 0, percent, { full: 1 });
 }
 
 /** @param {Page} page */
@@ -75,12 +79,11 @@ function verdict({
 }) {
   const lead = improved.length > regressed.length ? "better" : "worse";
   const points = `${gain < 0 ? "−" : "+"}${Math.abs(gain * 100).toFixed(1)} points`;
-  const chance = p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`;
   return el(
     "p.card.verdict",
     pill(p < 0.05 ? lead : "could_be_chance"),
     el("span", el("strong", experiment), " against ", el("strong", baseline), `: ${points}`),
-    el("span.aside", `${improved.length} improved · ${regressed.length} regressed · ${chance}`),
+    el("span.aside", `${improved.length} improved · ${regressed.length} regressed · ${chance(p)}`),
   );
 }
 
@@ -95,7 +98,7 @@ function cell(runs) {
   const why = telling?.error ?? telling?.reason;
   return [
     el("div.marks", marks, el("span.clipped", telling?.output)),
-    why && el("div.muted.small.wraps", why),
+    why && el(why.includes("\n") ? "pre.small.output" : "div.muted.small.wraps", why),
   ];
 }
 
@@ -145,7 +148,7 @@ export async function showEval({ main, id, query, signal, onDrawn }) {
   if (report?.id !== id || !main.hasChildNodes()) {
     report = /** @type {Report} */ (await load(`/evals/${id}`, signal));
   }
-  const { experiments } = report;
+  const { experiments, repeats: k, unsupported = [] } = report;
   const about = `${report.agent} · scored by ${report.scorer} · ${moment(report.finished_at)}`;
   const note = (/** @type {string} */ text) => el("span.aside", text);
   const isPriced = experiments.every((e) => e.cost_usd !== null);
@@ -176,9 +179,20 @@ export async function showEval({ main, id, query, signal, onDrawn }) {
         "Total cost",
         chart(experiments, (e) => e.cost_usd ?? 0, dollars),
       ),
+    experiments.every((e) => e.cost_per_solved_usd) &&
+      block(
+        "Cost per solved task",
+        chart(experiments, (e) => e.cost_per_solved_usd ?? 0, dollars),
+      ),
+    experiments.every((e) => e.pass_at_k) && [
+      block([`pass@${k}`, note("at least one repeat passes")], byK(experiments, "pass_at_k", k)),
+      block([`pass^${k}`, note("every repeat passes")], byK(experiments, "pass_all_k", k)),
+    ],
   );
   const heading = el("div.heading", el("div", el("h1", report.dataset), el("p.muted", about)));
-  const parts = [heading, ...report.comparisons.map(verdict), charts, ...samples(report, query)];
+  const notes = unsupported.map((text) => el("p.notice", `Unlike in Harbor, ${text}.`));
+  const verdicts = report.comparisons.map(verdict);
+  const parts = [heading, ...notes, ...verdicts, charts, ...samples(report, query)];
   fill(slotOf(main), `${query}`, () => parts);
   onDrawn();
 }

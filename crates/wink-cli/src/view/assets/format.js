@@ -29,6 +29,11 @@ export function percent(share) {
   return `${(share * 100).toFixed(1)}%`;
 }
 
+/** @param {number} p A p-value. */
+export function chance(p) {
+  return p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`;
+}
+
 /** @param {number} ms Since 1970. */
 export function moment(ms) {
   return new Date(ms).toLocaleString([], {

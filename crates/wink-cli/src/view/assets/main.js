@@ -2,6 +2,7 @@
 
 import { el } from "./dom.js";
 import { showEval, showEvals } from "./evals.js";
+import { showOptimization, showOptimizations } from "./optimizations.js";
 import { pause, trouble } from "./page.js";
 import { arrive } from "./place.js";
 import { showRun } from "./run.js";
@@ -17,7 +18,7 @@ async function show() {
   const settle = arrive();
   const [path = "", search] = location.hash.slice(2).split("?");
   const [section, id] = path.split("/");
-  const area = section === "evals" ? "evals" : "runs";
+  const area = section === "evals" || section === "optimizations" ? section : "runs";
   if (main.dataset.path !== path) {
     main.dataset.path = path;
     main.replaceChildren();
@@ -37,7 +38,11 @@ async function show() {
       settle();
     },
   };
-  const pages = { runs: id ? showRun : showRuns, evals: id ? showEval : showEvals };
+  const pages = {
+    runs: id ? showRun : showRuns,
+    evals: id ? showEval : showEvals,
+    optimizations: id ? showOptimization : showOptimizations,
+  };
   // What is missing now may be there in a moment, as a run that is about to start.
   while (!page.signal.aborted) {
     try {

@@ -204,6 +204,9 @@ export interface Experiment {
   errors: number;
   pass_rate: number;
   pass_rate_interval: [number, number];
+  pass_at_k?: Record<string, number>;
+  pass_all_k?: Record<string, number>;
+  cost_per_solved_usd: number | null;
   mean_score: number;
   latency_ms: { mean: number; p50: number; p95: number };
   usage: Usage;
@@ -226,7 +229,54 @@ export interface Report {
   dataset: string;
   scorer: string;
   repeats: number;
+  unsupported?: string[];
   finished_at: number;
   experiments: Experiment[];
   comparisons: Comparison[];
 }
+
+export interface Batch {
+  runs: string[];
+  passed: number;
+  mean_score: number;
+  parent_passed: number | null;
+}
+
+export interface Candidate {
+  parent: number | null;
+  section: number | null;
+  verdict: string;
+  fault: string | null;
+  reflection: string | null;
+  training: Batch | null;
+  validation: Batch | null;
+}
+
+export interface Optimization {
+  id: string;
+  agent: string;
+  dataset: string;
+  scorer: string;
+  model: string;
+  reflect_model: string;
+  seed: number;
+  updated_at: number;
+  ending: string | null;
+  max_runs: number;
+  runs: number;
+  cost_usd: number | null;
+  held_out: {
+    ids: string[];
+    before: number | null;
+    after: number | null;
+    p_value: number | null;
+    improved: string[];
+    regressed: string[];
+  };
+  sections: { original: string }[];
+  section_names: string[];
+  candidates: Candidate[];
+  winner: number;
+}
+
+export type Diffs = Record<"parent" | "original", { section: string; diff: string }[]>;

@@ -81,6 +81,19 @@ impl GitHistory {
             || self.top != self.folder
             || has_stash && stashes_untracked()
             || self.has_private_file(installed)
+            || self.has_hidden_file(workspace)
+    }
+
+    /// Whether git tracks a file or a folder that was [hidden](Workspace::hide).
+    fn has_hidden_file(&self, workspace: &Workspace) -> bool {
+        let origin = workspace.origin();
+        // The usual store is hidden from every run, which must not cost each of them a call of git.
+        let own = self.folder.join(".wink");
+        let is_inside = |path: &&PathBuf| path.starts_with(&self.folder) && !path.starts_with(&own);
+        let hidden = origin.hidden().iter().filter(is_inside).filter(|path| path.exists());
+        let hidden: Vec<_> = hidden.filter_map(|path| path.to_str()).collect();
+        let list = [&["--literal-pathspecs", "ls-files", "--"], &hidden[..]].concat();
+        !hidden.is_empty() && !self.ask(&list).is_empty()
     }
 
     /// Whether git has a copy of a private file, which was once added or stashed. One that it tracks now,

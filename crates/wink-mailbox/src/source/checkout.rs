@@ -1,5 +1,6 @@
-//! From a request's source to a folder on this machine.
+//! From a source to a folder on this machine.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Weak};
@@ -7,35 +8,73 @@ use std::sync::{Arc, Weak};
 use dashmap::DashMap;
 use tokio::process::Command;
 use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
 use wink_core::Digest;
 use wink_internal::git::keep_out_of_git;
 use wink_internal::private::create_private_folder;
 
-use super::{JobError, Source};
+use super::{Source, copies};
+use crate::{MailboxError, Result};
 
 /// Enough history for `git log` and `git blame`.
 const DEPTH: &str = "--depth=1000";
 
-/// Runs never write to a checkout, so all runs of one commit share it.
+/// Makes a folder on this machine for each [`Source`]. Runs never write to one, so all runs of a source
+/// share it. By default they are kept in `.wink/checkouts`.
 #[derive(Debug)]
-pub(super) struct Checkouts {
+pub struct Checkouts {
     root: PathBuf,
     fetching: DashMap<PathBuf, Weak<Mutex<()>>>,
 }
 
+impl Default for Checkouts {
+    fn default() -> Self {
+        Self::new(".wink/checkouts")
+    }
+}
+
 impl Checkouts {
-    pub(super) fn new(root: PathBuf) -> Self {
-        Self { root, fetching: DashMap::new() }
+    /// Keeps them in the folder `root`, which may be emptied while no run uses it.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), fetching: DashMap::new() }
     }
 
-    pub(super) async fn folder(&self, source: &Source) -> Result<PathBuf, JobError> {
-        let (url, commit) = match source {
+    /// The folder that has the files of `source`.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`Invalid`](MailboxError::Invalid) if `source` is malformed, and as
+    /// [`Backend`](MailboxError::Backend) if it cannot be fetched or copied now.
+    pub async fn folder(&self, source: &Source) -> Result<PathBuf> {
+        // A source may have been written as JSON, so it is checked again.
+        let made = match source {
             Source::Folder { path } => return Ok(path.clone()),
-            Source::Git { url, commit } => (url, commit),
+            Source::Git { url, commit } => {
+                Source::git(url, commit)?;
+                let name = format!("{:.16}-{commit}", Digest::of(url));
+                let made = self.make(&name, |folder| fetch(folder, url, commit)).await;
+                made.map_err(|cause| format!("cannot check out {commit} of {url}: {cause}"))
+            }
+            Source::Copies { path, copies } => {
+                copies::check(copies)?;
+                let made = self.copy(path.clone(), copies.clone()).await;
+                made.map_err(|cause| format!("cannot copy from {}: {cause}", path.display()))
+            }
         };
-        // It may have been written as JSON.
-        Source::git(url, commit).map_err(JobError::reject)?;
-        let name = format!("{:.16}-{commit}", Digest::of(url));
+        made.map_err(MailboxError::Backend)
+    }
+
+    async fn copy(&self, path: PathBuf, copies: Vec<(PathBuf, PathBuf)>) -> io::Result<PathBuf> {
+        let listed = spawn_blocking(move || copies::Listing::new(&path, &copies)).await??;
+        let name = format!("copies-{:.32}", listed.digest);
+        self.make(&name, async |folder| spawn_blocking(move || listed.write(&folder)).await?).await
+    }
+
+    /// The folder `name`. If it is missing, `fill` is given an empty one, which then takes its place.
+    async fn make<F>(&self, name: &str, fill: impl FnOnce(PathBuf) -> F) -> io::Result<PathBuf>
+    where
+        F: Future<Output = io::Result<()>>,
+    {
         let folder = std::path::absolute(self.root.join(name))?;
         let lock = self.lock_of(&folder);
         let _guard = lock.lock().await;
@@ -43,7 +82,7 @@ impl Checkouts {
             create_private_folder(&self.root)?;
             keep_out_of_git(&std::path::absolute(&self.root)?);
             let draft = tempfile::tempdir_in(&self.root)?;
-            fetch(draft.path(), url, commit).await?;
+            fill(draft.path().to_owned()).await?;
             // Another process may have been quicker.
             let moved = tokio::fs::rename(draft.path(), &folder).await;
             moved.or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
@@ -70,16 +109,16 @@ pub(super) fn command() -> std::process::Command {
     git
 }
 
-async fn fetch(folder: &Path, url: &str, commit: &str) -> Result<(), JobError> {
+async fn fetch(folder: PathBuf, url: &str, commit: &str) -> io::Result<()> {
     let git = async |args: &[&str]| {
         let mut git = Command::from(command());
-        git.args(args).current_dir(folder);
+        git.args(args).current_dir(&folder);
         let said = match git.kill_on_drop(true).output().await {
             Ok(output) if output.status.success() => return Ok(()),
             Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
             Err(error) => format!("cannot run git: {error}"),
         };
-        Err(JobError::retry(format!("cannot check out {commit} of {url}: {said}")))
+        Err(io::Error::other(said))
     };
     let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
     git(&["init", "--quiet", format]).await?;

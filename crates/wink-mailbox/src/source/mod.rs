@@ -1,12 +1,16 @@
 //! How a request names its files. The serde form is permanent.
 
+mod checkout;
+mod copies;
+
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::checkout::Checkouts;
 use crate::{MailboxError, Result};
 
-/// Where a worker finds a request's workspace.
+/// Where the workspace of a request, or of an eval's sample, is found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
@@ -25,6 +29,14 @@ pub enum Source {
         /// The commit's full hash.
         commit: String,
     },
+    /// Parts of a folder, copied into a new one as a Dockerfile's `COPY` would.
+    #[non_exhaustive]
+    Copies {
+        /// The folder's absolute path.
+        path: PathBuf,
+        /// In order, a file or folder within it, and the path that it gets in the workspace.
+        copies: Vec<(PathBuf, PathBuf)>,
+    },
 }
 
 impl Source {
@@ -34,8 +46,18 @@ impl Source {
     ///
     /// Fails if `path` is empty, or relative while there is no current folder.
     pub fn folder(path: impl AsRef<Path>) -> Result<Self> {
-        let unusable = |cause| MailboxError::Invalid(format!("the workspace's path: {cause}"));
-        Ok(Self::Folder { path: std::path::absolute(path).map_err(unusable)? })
+        Ok(Self::Folder { path: absolute(path.as_ref())? })
+    }
+
+    /// A workspace of `copies` from the folder at `path`: each a file or folder within it, and the path
+    /// that it gets. A later one replaces the files of an earlier one.
+    ///
+    /// # Errors
+    ///
+    /// As for [`folder`](Self::folder), and if a copy has a path that is absolute or has `..`.
+    pub fn copies(path: impl AsRef<Path>, copies: Vec<(PathBuf, PathBuf)>) -> Result<Self> {
+        copies::check(&copies)?;
+        Ok(Self::Copies { path: absolute(path.as_ref())?, copies })
     }
 
     /// `commit` of the repository at `url`.
@@ -79,7 +101,7 @@ impl Source {
         let invalid = |fault: String| {
             MailboxError::Invalid(format!("cannot look up {revision:?} in {url}: {fault}"))
         };
-        let mut git = super::checkout::command();
+        let mut git = checkout::command();
         let output =
             git.args(["ls-remote", "--", url, revision, &format!("{revision}^{{}}")]).output();
         let output = output.map_err(|cause| invalid(format!("cannot run git: {cause}")))?;
@@ -107,4 +129,9 @@ impl Source {
             )),
         }
     }
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    let unusable = |cause| MailboxError::Invalid(format!("the workspace's path: {cause}"));
+    std::path::absolute(path).map_err(unusable)
 }
