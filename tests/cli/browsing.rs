@@ -7,6 +7,7 @@ use wink_agents::runtime::Fork;
 use wink_testkit::ScriptedModel;
 
 use crate::attempting::{failing, guessing};
+use crate::optimizing::{self, optimize, shouter};
 use crate::project::{Project, Ran, repository_root, serve};
 use crate::viewing::{Viewer, evaluate, eventful};
 
@@ -37,6 +38,16 @@ fn the_page_shows_checks_a_proof_and_deferred_calls() {
     let Some(project) = failing("").filter(|_| has_browser()) else { return };
     project.run(&guessing(&[3, 4]), &["--attempts", "2"]).exits(0);
     browse(&project, "proof.js", &[]);
+}
+
+#[test]
+fn the_page_shows_an_optimizations_lineage_scores_and_diffs() {
+    if !has_browser() {
+        return;
+    }
+    let project = optimizing::project();
+    optimize(&project, &serve(&shouter()), &[]).exits(0);
+    browse(&project, "optimization.js", &[]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

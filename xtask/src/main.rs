@@ -47,9 +47,11 @@ Usage: cargo xtask COMMAND
   simulate                    crash many seeded runs around every journal write
   fleet                       2,000 requests over four workers that are killed and frozen
   vendors                     install Claude Code, Codex, OpenCode and Copilot in .local/vendors
+  harbor                      install Harbor in .local/harbor, to judge the ATIF export
   harnesses                   the whole conformance suite on those, and on wink's own loop
   tla [PATH]                  model-check the TLA+ specs in specs/, or the one at PATH
   demo                        fix a bug in a sample project with a real model
+  optimize                    improve the triage example's vague prompt on the local models
   providers live              run a tool over each protocol, on the local model and through LiteLLM
   providers requests          hold requests against the official SDKs
   providers hosted [MODEL]... run the conformance cases on hosted models, with your keys
@@ -105,7 +107,8 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
             fuzz::run(&workspace, seconds.parse().context("give a whole number of seconds")?)?;
         }
         ["model"] => drop(Setup::plan(&workspace, &crate::local_model::SMOLLM2)?.serve()?),
-        ["model", "granite"] => drop(Setup::plan(&workspace, &local_model::GRANITE)?.serve()?),
+        ["harbor"] => drop(venv::install(&workspace, ".local/harbor", 12, &["harbor==0.26.0"])?),
+        ["optimize"] => triage::optimize(&workspace)?,
         ["model", "--", program, args @ ..] => return with_local_model(&workspace, program, args),
         ["bench", args @ ..] => bench::run(&workspace, args)?,
         ["help" | "--help" | "-h"] => println!("{USAGE}"),

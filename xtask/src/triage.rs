@@ -1,15 +1,22 @@
-//! The example eval, under its two tags on a real model.
+//! The triage example on real models: its eval under two tags, and an optimization of the vague one.
 
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::process;
+use crate::cargo::Workspace;
+use crate::local_model::{GRANITE, SMOLLM2, Setup};
+use crate::{process, wink};
 
 const EVAL: &str = "eval examples/triage/agent.toml examples/triage/reports.csv \
     --overrides examples/triage/overrides --tag vague --tag exact --ignore-case \
     --concurrency 1 --fresh --json";
+
+const OPTIMIZE: &str = "optimize examples/triage/agent.toml examples/triage/backlog.csv \
+    --overrides .local/optimize/overrides --tag vague --into optimized --max-runs 160 \
+    --ignore-case --concurrency 1 --store .local/optimize/runs.db";
+const VAGUE: &str = "overrides/examples/triage/vague.json";
 
 #[derive(Deserialize)]
 struct Report {
@@ -37,4 +44,21 @@ pub(crate) fn evaluate(wink: &mut Command) -> Result<()> {
     ensure!(exact.passed > vague.passed, "the exact wording did not win the triage eval: {result}");
     println!("local model: {result}");
     Ok(())
+}
+
+/// Optimizes the vague wording for one local model, with the other reflecting. It prints the result,
+/// whichever way that falls.
+pub(crate) fn optimize(workspace: &Workspace) -> Result<()> {
+    // Both are kept in one folder, so either's server has the other too.
+    drop(Setup::plan(workspace, &GRANITE)?.serve()?);
+    let setup = Setup::plan(workspace, &SMOLLM2)?;
+    let wink = wink::build(workspace)?;
+    let copy = workspace.path(".local/optimize").join(VAGUE);
+    copy.parent().map(fs_err::create_dir_all).transpose()?;
+    fs_err::copy(workspace.path("examples/triage").join(VAGUE), copy)?;
+
+    let server = setup.serve()?;
+    let mut command = workspace.command(wink);
+    command.args(OPTIMIZE.split_whitespace()).args(["--reflect-model", &GRANITE.name()]);
+    process::run(command.envs(server.client_env()))
 }

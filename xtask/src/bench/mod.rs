@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 pub(crate) use self::overhead::RIG_MANIFEST;
 use crate::cargo::Workspace;
-use crate::{process, vendors, venv};
+use crate::{process, vendors, venv, wink};
 
 const OVERHEAD: &str = "overhead";
 const JOURNAL: &str = "journal";
@@ -16,6 +16,7 @@ const MAILBOX: &str = "mailbox";
 const SANDBOX: &str = "sandbox";
 const HARNESS: &str = "harness";
 const RENDER: &str = "render";
+const OPTIMIZER: &str = "optimizer";
 const ORIGINAL: &str = "weakincentives==0.20.0";
 /// The cargo benches, each with its package.
 const BENCHES: [(&str, &str); 7] = [
@@ -31,7 +32,7 @@ const BENCHES: [(&str, &str); 7] = [
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let scripts = [OVERHEAD, JOURNAL, SCALE, WORKER, MAILBOX, SANDBOX, HARNESS];
+    let scripts = [OVERHEAD, JOURNAL, SCALE, WORKER, MAILBOX, SANDBOX, HARNESS, OPTIMIZER];
     let known: Vec<_> = scripts.into_iter().chain(BENCHES.map(|(name, _)| name)).collect();
     for name in names {
         ensure!(known.contains(name), "no benchmark `{name}`; choose among {}", known.join(", "));
@@ -72,6 +73,13 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         println!("\n## {HARNESS}\n");
         let programs = workspace.path(vendors::FOLDER).join("node_modules/.bin");
         process::run(workspace.command(driver).arg(programs))?;
+    }
+    if chosen(OPTIMIZER) {
+        let python = venv::install(workspace, ".local/gepa", 11, &["gepa==0.1.4"])?.join("python");
+        // It counts runs and not time, so any build will do.
+        let wink = wink::build(workspace)?;
+        println!("\n## {OPTIMIZER}\n");
+        process::run(workspace.command(python).arg("xtask/bench/optimizer.py").arg(wink))?;
     }
     if chosen(RENDER) {
         // The benchmark looks for the Python original there.

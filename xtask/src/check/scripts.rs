@@ -26,15 +26,24 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
         problems.extend(result.err().map(|error| format!("{error:#}")));
         Ok(())
     };
-    for target in ["xtask", "tests/mcp/scripted.py", "examples/fixer/python"] {
+    for target in [
+        "xtask",
+        "tests/cli/atif.py",
+        "tests/mcp/scripted.py",
+        "examples/bugs",
+        "examples/fixer/python",
+    ] {
         run("ruff", &["check", "--no-cache"], target, None)?;
         run("ruff", &["format", "--check", "--no-cache"], target, None)?;
     }
-    run("mypy", &MYPY, "xtask/bench", Some("asyncio"))?;
+    run("mypy", &MYPY, "xtask/bench", Some("gepa"))?;
     run("mypy", &MYPY, "xtask/local-model", Some("gguf, numpy"))?;
     run("mypy", &MYPY, "xtask/providers", Some("anthropic, botocore, openai"))?;
     run("mypy", &MYPY, "tests/mcp/scripted.py", None)?;
     run("mypy", &MYPY, "examples/fixer/python", None)?;
+    // A solution has the names of its workspace's modules, and mypy takes each name only once.
+    let unsolved = [&MYPY[..], &["--exclude=/(hidden|solution)/"]].concat();
+    run("mypy", &unsolved, "examples/bugs", None)?;
     run("eslint", &["--config", "tests/browser/eslint.config.js"], ".", None)?;
     run("tsc", &["--checkJs", "--strict", "--project"], "tests/browser/tsconfig.json", None)?;
     run("shellcheck", &[], ".ci/run", None)?;

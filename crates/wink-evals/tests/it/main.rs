@@ -4,6 +4,7 @@
 mod datasets;
 mod evals;
 mod fixtures;
+mod gepa;
 mod optimizers;
 mod reports;
 mod scoring;

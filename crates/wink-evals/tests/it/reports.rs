@@ -110,3 +110,26 @@ async fn a_saved_report_is_listed_as_one_and_not_as_a_run() {
     assert!(listed[0].experiments[0].samples.is_empty());
     assert!(list_runs(&store, Query::default()).await.unwrap().is_empty());
 }
+
+#[tokio::test]
+async fn repeats_give_pass_at_k_and_the_cost_of_a_solved_task() {
+    // Of four runs each, one sample passes all, one two, and one none.
+    let answers = ["y", "y", "y", "y", "y", "n", "y", "n", "n", "n", "n", "n"];
+    let model =
+        answers.into_iter().fold(wink_testkit::ScriptedModel::new(), |all, it| all.text(it));
+    let runner =
+        crate::fixtures::runner(&model).with_prices(wink_core::Prices::new(100_000.0, 0.0));
+    let variant = wink_evals::Variant::new("v", &runner, &crate::fixtures::parrot());
+    let eval =
+        wink_evals::Eval::new(&dataset("a,expected\n1,y\n2,y\n3,y"), wink_evals::scorers::exact());
+    let report = eval.variant(variant).repeats(4).concurrency(1).run().await.unwrap();
+
+    let result = &report.experiments[0];
+    let eighteenths = |rate: &f64| format!("{:.6}", rate * 18.0);
+    let [any, all] = [&result.pass_at_k, &result.pass_all_k]
+        .map(|it| it.values().map(eighteenths).collect::<Vec<_>>());
+    assert_eq!(any, ["9.000000", "11.000000", "12.000000", "12.000000"]);
+    assert_eq!(all, ["9.000000", "7.000000", "6.000000", "6.000000"]);
+    assert_eq!(result.cost_per_solved_usd.map(|usd| format!("{usd:.6}")).unwrap(), "2.000000");
+    assert!(report.to_string().contains("pass@2   61.1%    pass^2   38.9%"), "{report}");
+}
