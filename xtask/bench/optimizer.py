@@ -27,7 +27,7 @@ from gepa.core.adapter import EvaluationBatch, ProposalFn
 Json = dict[str, Any]
 Prompt = dict[str, str]
 
-SEEDS = range(20)
+SEEDS = range(40)
 # The samples of a dataset, and the limit on runs.
 SIZES = [(30, 120), (90, 300)]
 
@@ -178,6 +178,23 @@ class Adapter:
         return dict.fromkeys(components_to_update, examples)
 
 
+@dataclass
+class Cases:
+    """Gives gepa each case under its own number. A plain list would number the training and the
+    validation cases alike, and gepa's cache would then take one for the other."""
+
+    cases: list[str]
+
+    def all_ids(self) -> Sequence[int]:
+        return [int(case) for case in self.cases]
+
+    def fetch(self, ids: Sequence[int]) -> list[int]:
+        return list(ids)
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+
 class Silent:
     def log(self, message: str) -> None:
         pass
@@ -189,8 +206,8 @@ def run_gepa(world: World, ours: Json, caches: bool) -> Result:
     held_out = [int(case) for case in ours["held_out"]["ids"]]
     best = optimize(
         seed_candidate=world.original(),
-        trainset=[int(case) for case in ours["training"]],
-        valset=[int(case) for case in ours["validation"]],
+        trainset=Cases(ours["training"]),
+        valset=Cases(ours["validation"]),
         adapter=adapter,
         reflection_lm=lambda prompt: world.reflect(str(prompt)),
         max_metric_calls=ours["max_runs"] - 2 * len(held_out),

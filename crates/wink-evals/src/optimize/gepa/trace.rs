@@ -45,13 +45,16 @@ pub(super) async fn example(
     let text = |value: Option<&Value>| {
         value.filter(|it| !it.is_null()).map(plain).unwrap_or_default().into_owned()
     };
+    // A run that did not complete has no output, but what it was writing shows why.
+    let last_reply =
+        run.replies().iter().rfind(|it| it.step.is_some()).map(|it| it.reply.text().into());
     let verdict = if result.passed { "passed" } else { "failed" };
     let feedback = format!("{verdict}. {}", result.error.as_ref().unwrap_or(&result.reason));
     let parts = [
         ("Input", input, MAX_INPUT_BYTES),
         ("Actions", actions, MAX_TRACE_BYTES),
         ("Changes", String::from_utf8_lossy(&run.changes().patch()).into_owned(), MAX_INPUT_BYTES),
-        ("Output", text(run.summary().output.as_ref()), MAX_OUTPUT_BYTES),
+        ("Output", text(run.summary().output.as_ref().or(last_reply.as_ref())), MAX_OUTPUT_BYTES),
         ("Expected", text(Some(&job.sample.expected)), MAX_OUTPUT_BYTES),
         ("Feedback", feedback, MAX_FEEDBACK_BYTES),
     ];

@@ -142,8 +142,12 @@ impl<'a> Search<'a> {
             let record = &self.evaluator.record;
             let (best, random) =
                 (record.winner, random(json!([record.seed, record.candidates.len()])));
-            let rows: Vec<_> = self.pool.iter().map(|(_, row)| row.as_slice()).collect();
-            let mut parent = self.pool[parent::draw(&rows, random)].0;
+            // Every other proposal builds on the best. The rest keep the front's other strengths alive.
+            let mut parent = best;
+            if record.candidates.len().is_multiple_of(2) {
+                let rows: Vec<_> = self.pool.iter().map(|(_, row)| row.as_slice()).collect();
+                parent = self.pool[parent::draw(&rows, random)].0;
+            }
             let mut batch = self.choose_batch(parent).await?;
             if batch.is_empty() {
                 parent = best;

@@ -141,6 +141,9 @@ impl Search<'_> {
         let mut others: Vec<_> = names.zip(record.texts(parent)).collect();
         let (name, text) = others.remove(section);
         let fault = record.candidates.last().and_then(|last| last.fault.as_deref());
-        Ok(Request { section: (&name, text), others, examples, fault }.text())
+        let expected =
+            self.split.training.iter().map(|at| &self.evaluator.jobs[*at].sample.expected);
+        let labels = reflection::labels(expected);
+        Ok(Request { section: (&name, text), others, examples, labels, fault }.text())
     }
 }

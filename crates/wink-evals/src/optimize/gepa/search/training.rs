@@ -6,9 +6,9 @@
 use super::{BATCH, Halt, Search};
 
 /// Once a failure is in hand, at most this many runs go to finding more.
-const MAX_PROBES: usize = 2 * BATCH;
+const MAX_PROBES: usize = 4 * BATCH;
 /// A sample that an ancestor passed waits until the failures have been shown this often.
-const PASSED_DELAY: usize = 2;
+const PASSED_DELAY: usize = 4;
 
 impl Search<'_> {
     /// Up to three samples on which `parent` falls short, or else beside those some that it has right.
