@@ -90,6 +90,9 @@ mod workers {}
 #[doc = include_str!("../docs/evals.md")]
 mod evals {}
 
+#[doc = include_str!("../docs/tasks.md")]
+mod tasks {}
+
 #[doc = include_str!("../docs/optimizers.md")]
 mod optimizers {}
 

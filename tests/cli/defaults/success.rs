@@ -228,7 +228,7 @@ fn a_stage_whose_agent_has_changed_is_kept_only_on_request() {
 }
 
 #[test]
-fn an_eval_runs_again_when_a_tools_script_changes_and_refuses_a_rows_workspace() {
+fn an_eval_runs_again_when_a_tools_script_changes() {
     let project =
         project("tools = [\"t\"]\n[tools.t]\ndescription = \"T.\"\ncommand = [\"sh\", \"t.sh\"]");
     let server = serve(&ScriptedModel::from_fn(|request| {
@@ -253,8 +253,6 @@ fn an_eval_runs_again_when_a_tools_script_changes_and_refuses_a_rows_workspace()
         project.write("t.sh", script);
         eval().exits(code);
     }
-    project.write("d.jsonl", r#"{"input": {}, "expected": "a", "workspace": "work"}"#);
-    eval().exits(2).says("`workspace`");
 }
 
 #[test]

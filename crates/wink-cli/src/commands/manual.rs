@@ -24,7 +24,7 @@ const PAGES: &[(&str, &str)] = &pages!(
     "durability" "environment" "evals" "evaluate" "flows" "from-python" "guardrails" "harnesses"
     "journal" "launching" "macros" "mailboxes" "mcp-client" "mcp-server" "memory" "models"
     "optimizers" "overrides" "performance" "planning" "playbooks" "prompts" "proofs" "providers"
-    "resources" "runs" "security" "shell" "skills" "state" "stores" "telemetry" "tools" "tutorial"
+    "resources" "runs" "security" "shell" "skills" "state" "stores" "tasks" "telemetry" "tools" "tutorial"
     "viewer" "workers" "workspace"
 );
 
