@@ -90,3 +90,44 @@ fn a_row_is_added_to_a_table_as_that_is_written_or_not_at_all() {
     add(&["--expected", "Yes."]).exits(0);
     assert_eq!(project.read("t.csv"), format!("{table}\r\nYes.;\"a;b\";r1\r\n"));
 }
+
+#[test]
+fn a_datasets_answers_in_the_project_are_never_copied_into_a_sample() {
+    let Some(project) = project("") else { return };
+    project.commit(&[("value", "5\n")]);
+    project.write("work/tests/issue/t", "TOP SECRET");
+    let add = |id: &str| {
+        let run = [
+            "run",
+            "agent.toml",
+            "--id",
+            id,
+            "--workspace",
+            "work",
+            "--param",
+            "command=touch new",
+        ];
+        let server = serve(&obedient());
+        project
+            .wink(&[&run[..], &["--model", "chat:m", "--base-url", server.url()]].concat())
+            .exits(0);
+        project
+            .wink(&[
+                "dataset",
+                "add",
+                "work/cases.jsonl",
+                id,
+                "--hidden",
+                "work/tests/issue",
+                "--check",
+                "true",
+            ])
+            .exits(0);
+        last_line(&project, "work/cases.jsonl")["workspace"].take()
+    };
+    assert_eq!(add("clean")["git"], ".");
+    project.write("work/value", "edited\n");
+    assert_eq!(add("dirty"), "cases/dirty/workspace");
+    let copied = project.path("work/cases/dirty/workspace").read_dir().unwrap();
+    assert_eq!(copied.map(|it| it.unwrap().file_name()).collect::<Vec<_>>(), ["value"]);
+}

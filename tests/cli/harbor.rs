@@ -9,8 +9,8 @@ use crate::live::Live;
 use crate::project::{Project, Ran, repository_root, said, serve};
 use crate::tasks::{eval, obedient, passes, project, samples};
 
-const DOCKERFILE: &str = "FROM python:3.12-slim\nRUN apt-get update \\\n  && true\nWORKDIR /app\nCOPY src/ ./\nCOPY *.txt notes/\n";
-const TEST: &str = "cat /tests/why; test $PWD$MODE = /appstrict && test -f notes/a.txt && ! test -e Dockerfile && cp /app/value /logs/verifier/reward.txt";
+const DOCKERFILE: &str = "FROM python:3.12-slim AS base\nRUN apt-get update \\\n  && true\nWORKDIR /app\nCOPY src/ ./\nFROM base\nCOPY *.txt notes/\n";
+const TEST: &str = "cat /tests/why; test $PWD$MODE = /appstrict && test -f notes/a.txt && test -f .env && ! test -e notes/answers.txt && ! test -e Dockerfile && cp /app/value /logs/verifier/reward.txt";
 
 fn write_task(project: &Project, name: &str, instruction: &str) {
     let config = "version = \"1.0\"\n[metadata]\nx = 1\n[verifier]\ntimeout_sec = 60\nenv = { MODE = \"strict\", KEY = \"${KEY}\" }\n[environment]\ncpus = 2\ngpus = 0\n";
@@ -20,6 +20,9 @@ fn write_task(project: &Project, name: &str, instruction: &str) {
         ("environment/Dockerfile", DOCKERFILE),
         ("environment/src/value", "0\n"),
         ("environment/a.txt", "a\n"),
+        ("environment/answers.txt", "1\n"),
+        ("environment/.dockerignore", "answers.*\n"),
+        ("environment/src/.env", "A=1\n"),
         ("tests/test.sh", TEST),
         ("tests/why", "The value must be 1."),
         ("solution/solve.sh", "echo 1 > /app/value"),

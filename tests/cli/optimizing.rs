@@ -182,15 +182,37 @@ fn the_file_has_just_what_was_measured_and_what_it_replaces_is_kept() {
 #[test]
 fn a_flows_stages_are_optimized_each_in_its_own_file() {
     let (project, server) = (project(), serve(&shouter()));
-    project.write("say.toml", project.read("agent.toml"));
+    let prices = "[prices.\"chat:m\"]\ninput = 1\noutput = 1\n[prices.\"chat:big\"]\ninput = 1\noutput = 1\n";
+    project.write("say.toml", project.read("agent.toml") + prices);
     let stage =
         "[[stages]]\nname = \"say\"\nagent = \"say.toml\"\nparams = { word = \"${word}\" }\n";
     project.write("agent.toml", format!("ns = \"test\"\nkey = \"flow\"\n[params.word]\n{stage}"));
-    let found = optimize(&project, &server, &["--json", "--scorer", "contains"]).exits(0).json();
+    let found =
+        optimize(&project, &server, &["--json", "--scorer", "contains", "--max-cost-usd", "1"])
+            .exits(0)
+            .json();
     assert_eq!(
         (&found["held_out"]["after"], project.read(FILE).contains("Shout")),
         (&json!(1.0), true)
     );
+    assert_eq!(found["reused_runs"], 0);
     let flags = ["--tag", "best", "--scorer", "contains", "--threshold", "1"];
     crate::tasks::eval(&project, "cases.csv", &server, &flags).exits(0);
+}
+
+#[test]
+fn a_stale_entry_is_not_copied_and_the_written_file_costs_no_rerun() {
+    let (project, server) = (project(), serve(&shouter()));
+    project.edit(
+        "[params.word]",
+        "[[sections]]\nkey = \"tone\"\ntitle = \"Tone\"\ntemplate = \"Be calm.\"\n[params.word]",
+    );
+    project.wink(&["overrides", "seed", "agent.toml", "--overrides", "words"]).exits(0);
+    project.edit("Be calm.", "Be kind.");
+    let flags = ["--overrides", "words", "--workspace", ".", "--section", "task", "--json"];
+    let first = optimize(&project, &server, &flags).exits(0).json();
+    project
+        .wink(&["overrides", "check", "agent.toml", "--overrides", "words", "--tag", "best"])
+        .exits(0);
+    assert_eq!(optimize(&project, &server, &flags).exits(0).json()["reused_runs"], first["runs"]);
 }

@@ -188,6 +188,7 @@ fn a_bad_task_is_refused_before_anything_runs() {
         (json!({"workspace": "sum", "hidden": "gone", "check": "true"}), "which is no folder"),
         (json!({"workspace": "sum", "hidden": "sum", "check": "true"}), "keep them apart"),
         (json!({"workspace": {"git": "sum", "commit": "main"}}), "not a full commit hash"),
+        (json!({"workspace": "sum", "hiden": "sum", "check": "true"}), "write `hidden`"),
         (json!({"workspace": "sum", "check": ["true"]}), "`check` must be text"),
     ] {
         let mut sample = fields;
@@ -215,6 +216,10 @@ fn checking_a_dataset_finds_a_check_that_cannot_fail_and_a_solution_that_does() 
     };
     let rows: Value = found["samples"].as_array().unwrap().iter().map(row).collect();
     assert_eq!(rows, json!([[true, true, true], [false, null, false], [true, false, false]]));
+
+    write_samples(&project, &[json!({"workspace": "sum", "check": "pytset -q"})]);
+    let ran = project.wink(&["dataset", "check", "set/cases.jsonl"]).exits(1);
+    assert!(ran.stdout.contains("the sandbox has no `pytset`"), "{ran:#?}");
 }
 
 #[test]
@@ -229,5 +234,42 @@ fn every_example_task_fails_as_given_and_passes_with_its_solution() {
     assert_eq!(
         ran.stdout,
         "of 30 samples, 30 fail as given, 30 pass with their solution, and 0 have none\n"
+    );
+}
+
+#[test]
+fn answers_stay_hidden_under_a_limit_and_in_a_commit_from_another_clone() {
+    let Some(project) = project("") else { return };
+    project.commit(&[("value", "seen\n"), ("h1/t", "TOP ONE"), ("h2/t", "TOP TWO")]);
+    project.git(&["clone", "-q", "--bare", ".", "../origin.git"]);
+    let commit =
+        json!({"git": project.path("origin.git"), "commit": project.git(&["rev-parse", "HEAD"])});
+    for workspace in [json!("."), commit] {
+        let sample = |hidden| json!({"input": "grep -r TOP .; cat value", "workspace": workspace, "hidden": hidden, "check": "true"});
+        project.write("work/cases.jsonl", format!("{}\n{}", sample("h1"), sample("h2")));
+        let found =
+            samples(eval(&project, "work/cases.jsonl", &serve(&obedient()), &["--limit", "1"]));
+        let output = found[0]["output"].as_str().unwrap();
+        assert!(output.contains("seen") && !output.contains("TOP"), "{output}");
+    }
+}
+
+#[test]
+fn hidden_files_arrive_in_a_folder_that_git_ignores() {
+    let Some(project) = project("") else { return };
+    for (path, text) in
+        [("sum/.gitignore", "data/"), ("sum/data/old", ""), ("secret/data/x", "here")]
+    {
+        project.write(&format!("set/{path}"), text);
+    }
+    write_samples(
+        &project,
+        &[
+            json!({"input": "true", "workspace": "sum", "hidden": "secret", "check": "grep here data/x"}),
+        ],
+    );
+    assert_eq!(
+        passes(&samples(eval(&project, "set/cases.jsonl", &serve(&obedient()), &[]))),
+        [true]
     );
 }

@@ -1,4 +1,4 @@
-//! The triage example on real models: its eval under two tags, and an optimization of the vague one.
+//! The triage example on real models: its eval under two tags, and an optimization of a vague prompt.
 
 use std::process::Command;
 
@@ -13,10 +13,9 @@ const EVAL: &str = "eval examples/triage/agent.toml examples/triage/reports.csv 
     --overrides examples/triage/overrides --tag vague --tag exact --ignore-case \
     --concurrency 1 --fresh --json";
 
-const OPTIMIZE: &str = "optimize examples/triage/agent.toml examples/triage/backlog.csv \
-    --overrides .local/optimize/overrides --tag vague --into optimized --max-runs 160 \
-    --ignore-case --concurrency 1 --store .local/optimize/runs.db";
-const VAGUE: &str = "overrides/examples/triage/vague.json";
+const OPTIMIZE: &str = "optimize examples/triage/vague.toml examples/triage/backlog.csv \
+    --into best --max-runs 160 --ignore-case --concurrency 1 \
+    --overrides .local/optimize --store .local/optimize/runs.db";
 
 #[derive(Deserialize)]
 struct Report {
@@ -46,16 +45,14 @@ pub(crate) fn evaluate(wink: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Optimizes the vague wording for one local model, with the other reflecting. It prints the result,
+/// Optimizes `vague.toml` for one local model, with the other reflecting. It prints the result,
 /// whichever way that falls.
 pub(crate) fn optimize(workspace: &Workspace) -> Result<()> {
     // Both are kept in one folder, so either's server has the other too.
     drop(Setup::plan(workspace, &GRANITE)?.serve()?);
     let setup = Setup::plan(workspace, &SMOLLM2)?;
     let wink = wink::build(workspace)?;
-    let copy = workspace.path(".local/optimize").join(VAGUE);
-    copy.parent().map(fs_err::create_dir_all).transpose()?;
-    fs_err::copy(workspace.path("examples/triage").join(VAGUE), copy)?;
+    fs_err::create_dir_all(workspace.path(".local/optimize"))?;
 
     let server = setup.serve()?;
     let mut command = workspace.command(wink);

@@ -86,8 +86,8 @@ impl AgentFile {
     }
 
     /// A copy with an empty prompt, for other work on its models, such as a judge's. It lacks the settings
-    /// that suit only this agent's replies: `max_output_tokens` and `tool_choice`. If the file has
-    /// neither, it serves as it is, and there is no copy.
+    /// that suit only this agent's replies: `max_output_tokens`, `tool_choice`, and their like in `body`. If the file has
+    /// none, it serves as it is, and there is no copy.
     ///
     /// # Errors
     ///

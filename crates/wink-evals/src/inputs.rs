@@ -9,8 +9,8 @@ use wink_fs::Workspace;
 use wink_mailbox::Source;
 use wink_prompt::ParamError;
 
+use crate::answers::Answers;
 use crate::dataset::fit;
-use crate::mounts::Answers;
 use crate::{Sample, Variant};
 
 /// The params that take a Harbor task's instruction, if the agent does not require just one.
@@ -147,9 +147,10 @@ impl<'a> InputReader<'a> {
                 }
             }
             Source::Git { url, commit, .. } => {
-                let mut hidden = self.answers.in_repository(url)?;
+                let mut hidden = self.answers.in_commit(url, commit)?;
+                let identity = json!(hidden);
                 hidden.extend(self.usual.hidden.iter().filter(|path| path.is_absolute()).cloned());
-                Ok(Files { hidden, identity: Value::Null, contents: json!(commit) })
+                Ok(Files { hidden, identity, contents: json!(commit) })
             }
             _ => Ok(Files::default()),
         }

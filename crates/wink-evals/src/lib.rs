@@ -25,6 +25,7 @@
 //! # }
 //! ```
 
+mod answers;
 pub mod atif;
 mod dataset;
 mod documents;

@@ -8,8 +8,8 @@ use wink_core::{Digest, RunId};
 use wink_journal::{Store, StoreError};
 use wink_runtime::{ReadError, delete_run, find_run};
 
+use crate::answers::Answers;
 use crate::inputs::{InputReader, Inputs};
-use crate::mounts::Answers;
 use crate::{Dataset, EvalError, Result, Sample, Scorer, Variant};
 
 const MAX_RUNS: usize = 1_000_000;

@@ -44,9 +44,9 @@ impl Variant {
 
     async fn run_here(&self, runner: &Runner, job: &Job<'_>) -> Result<FinishedRun> {
         let Job { id, sample, inputs, .. } = job;
-        let stored = find_run(runner.store(), id).await;
+        let stored = find_run(runner.store(), id).await.ok();
         // To resume it would be to give it as many steps again.
-        if stored.is_ok_and(|run| run.error_detail() == Some(ErrorDetail::DefaultStepLimit)) {
+        if stored.as_ref().and_then(Summary::error_detail) == Some(ErrorDetail::DefaultStepLimit) {
             return self.stored(id, true).await;
         }
         let run = runner.run(&self.agent, &inputs.params);
@@ -61,12 +61,14 @@ impl Variant {
         let worked = Arc::clone(&has_worked);
         let run = run.on(move |_: &StepStarted| worked.store(true, Ordering::Relaxed));
         let outcome = run.id(id.clone()).or_resume().await?;
+        // A flow, or a run of attempts, takes no step of its own.
+        let is_as_before = |it: Summary| it.kind.has_conversation() || !it.is_resumable();
         Ok(FinishedRun {
             child_calls: child_calls(runner.store(), outcome.summary()).await?,
             summary: outcome.summary().clone(),
             state: outcome.state().clone(),
             workspace: outcome.workspace().fork(),
-            is_reused: !has_worked.load(Ordering::Relaxed),
+            is_reused: !has_worked.load(Ordering::Relaxed) && stored.is_some_and(is_as_before),
         })
     }
 

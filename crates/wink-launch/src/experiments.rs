@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::LaunchError;
 use parking_lot::Mutex;
 use wink_agent_file::AgentFile;
-use wink_core::Experiment;
+use wink_core::{Experiment, Prices};
 use wink_runtime::Runner;
 
 use crate::engines::Engines;
@@ -65,13 +65,24 @@ impl Experiments {
     ///
     /// Fails if the model cannot be set up, or the store cannot be opened.
     pub fn runner(&self, model: Option<&str>) -> Result<Runner> {
-        if let Some(file) =
-            self.definition.file().map(AgentFile::for_other_prompts).transpose()?.flatten()
-        {
-            let definition = self.definition.clone().with_file(file);
-            return self.launcher.experiments(definition, self.settings.clone()).own_runner(model);
+        // A flow has no settings or prices of its own, so a stage lends those.
+        let stages: Vec<_> = self.definition.stages().map(|(_, own)| own).collect();
+        let mut definition = self.definition.clone();
+        if let Some(first) = stages.first() {
+            let usual = self.engines(None)?.main.name().to_owned();
+            let name = model.unwrap_or(&usual);
+            let is_priced = |it: &&Definition| {
+                it.prices_of(name, Prices::default()).is_ok_and(|it| it.is_known())
+            };
+            let lender = stages.iter().find(is_priced).unwrap_or(first).clone();
+            definition = lender.with_model(usual).with_attempts(1, Vec::<String>::new());
         }
-        self.own_runner(model)
+        match definition.file().map(AgentFile::for_other_prompts).transpose()?.flatten() {
+            Some(file) => definition = definition.with_file(file),
+            None if stages.is_empty() => return self.own_runner(model),
+            None => {}
+        }
+        self.launcher.experiments(definition, self.settings.clone()).own_runner(model)
     }
 
     fn own_runner(&self, model: Option<&str>) -> Result<Runner> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use wink_core::Digest;
 use wink_evals::optimize::Optimization;
-use wink_prompt::overrides::{OverrideError, OverrideStore};
+use wink_prompt::overrides::{OverrideError, OverrideStore, Overrides};
 
 use crate::{Definition, Experiments, Result};
 
@@ -24,11 +24,14 @@ impl Experiments {
     ///
     /// # Errors
     ///
-    /// Fails if the tag is malformed, or has a file that cannot be read.
+    /// Fails if the tag is malformed or has a file that cannot be read, or if an entry of the usual tag is
+    /// stale only in part.
     pub fn check_target_tag(&self, tag: &str) -> Result<()> {
         for definition in self.prompts() {
             let (store, id) = definition.override_store(&self.settings.clone().with_tag(tag))?;
             store.load(&id)?;
+            let (_, usual) = definition.override_store(&self.settings)?;
+            store.load(&usual)?.map(|it| without_stale(&definition, it)).transpose()?;
         }
         Ok(())
     }
@@ -50,7 +53,7 @@ impl Experiments {
             let (store, usual) = definition.override_store(&self.settings)?;
             let (_, id) = definition.override_store(&self.settings.clone().with_tag(tag))?;
             let rewording = optimization.rewording(definition.agent());
-            let base = store.load(&usual)?;
+            let base = store.load(&usual)?.map(|it| without_stale(&definition, it)).transpose()?;
             let path = store.path(&id);
             let is_known = saved.iter().any(|it: &SavedOverrides| it.path == path);
             if is_known || rewording.is_empty() && base.is_none() && !path.exists() {
@@ -76,8 +79,21 @@ impl Experiments {
     }
 
     /// The definitions whose prompts a model sees.
-    fn prompts(&self) -> Vec<Definition> {
+    pub(crate) fn prompts(&self) -> Vec<Definition> {
         let stages: Vec<_> = self.definition.stages().map(|(_, own)| own).collect();
         if stages.is_empty() { vec![self.definition.clone()] } else { stages }
     }
+}
+
+/// `overrides` less the entries that have no effect, which would keep the new tag from being scored.
+fn without_stale(definition: &Definition, mut overrides: Overrides) -> Result<Overrides> {
+    let prompt = definition.agent().prompt();
+    let report = prompt.with_overrides(&overrides)?;
+    for stale in report.stale() {
+        if report.changes().iter().all(|change| change.target != stale.target) {
+            overrides.remove(&stale.target);
+        }
+    }
+    prompt.with_overrides(&overrides)?.check_fresh(&overrides)?;
+    Ok(overrides)
 }

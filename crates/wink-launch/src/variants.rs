@@ -36,6 +36,11 @@ impl Experiments {
         if let Some(path) = dataset {
             workspace.hide(path);
         }
+        // A file that an optimizer writes there must not make the workspace another.
+        for definition in self.prompts().iter().filter(|_| self.settings.overrides.is_some()) {
+            let (store, id) = definition.override_store(&self.settings)?;
+            store.path(&id).parent().into_iter().for_each(|folder| workspace.hide(folder));
+        }
         let agent = agent.with_limits(plan.plan.agent.limits().clone());
         let attempts = plan
             .plan

@@ -56,6 +56,12 @@ impl Runner {
         Self { harness: Some(Arc::clone(&harness)), ..Self::new(HarnessAsModel(harness), store) }
     }
 
+    /// The same with no [fallback](Self::with_fallback).
+    #[must_use]
+    pub fn without_fallbacks(self) -> Self {
+        Self { fallbacks: Vec::new(), ..self }
+    }
+
     /// Whether the prices of its model and fallbacks are known, as a limit on cost needs.
     pub fn is_priced(&self) -> bool {
         self.prices.is_known() && self.fallbacks.iter().all(|fallback| fallback.prices.is_known())

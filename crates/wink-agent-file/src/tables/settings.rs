@@ -96,9 +96,11 @@ impl From<&Prices> for wink_core::Prices {
 }
 
 impl Settings {
-    /// Unsets the length of replies and the tool that they must call. Gives whether either was set.
+    /// Unsets the length and the form of replies, and the tool that they must call. Gives whether any was set.
     pub(crate) fn clear_reply_limits(&mut self) -> bool {
-        self.max_output_tokens.take().is_some() | self.tool_choice.take().is_some()
+        const FIELDS: &str = "max_tokens max_completion_tokens max_output_tokens response_format stop stop_sequences";
+        let in_body = FIELDS.split(' ').filter_map(|name| self.body.remove(name)).count() > 0;
+        in_body | self.max_output_tokens.take().is_some() | self.tool_choice.take().is_some()
     }
 
     pub(crate) fn digest(&self) -> wink_core::Digest {

@@ -75,7 +75,7 @@ async fn check(args: &CheckDatasetArgs, global: &Global) -> Result<Exit> {
     let found = Check::new(shell).validate(&dataset, &mounts, &usual).await?;
 
     let count = |test: fn(&Validation) -> bool| found.iter().filter(|it| test(it)).count();
-    let unsolved = dataset.samples().iter().filter(|sample| sample.solution.is_none()).count();
+    let unsolved = count(|it| !it.has_solution);
     let faults = found.iter().filter_map(|it| Some(format!("{}: {}", it.id, it.fault.as_ref()?)));
     let mut lines: Vec<_> =
         faults.map(|fault| escape_controls(&fault).replace('\n', "\n  | ")).collect();

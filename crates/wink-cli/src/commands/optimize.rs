@@ -7,7 +7,7 @@ use serde_json::json;
 use wink_agents::evals::optimize::{Gepa, Optimization, Verdict};
 use wink_agents::evals::{EvalError, Variant};
 use wink_agents::launch::{Experiments, Launcher, SavedOverrides};
-use wink_agents::prompt::overrides::DEFAULT_TAG;
+use wink_agents::runtime::ErrorKind;
 use wink_agents::{Backend, Experiment};
 
 use super::eval::{meter, scoring};
@@ -27,14 +27,24 @@ pub(super) async fn optimize(args: &OptimizeArgs, global: &Global) -> Result<Exi
     settings.workspace.clone_from(&args.workspace);
     settings.attempts = args.attempts.count;
     let max_cost_usd = settings.limits.max_cost_usd.take();
-    // The same as `wink eval` makes of these flags, so that each reuses the other's runs.
-    let mut experiment = Experiment::new(args.tag.tag.as_deref().unwrap_or(DEFAULT_TAG));
-    (experiment.tag, experiment.model) = (settings.tag.clone(), settings.model.clone());
 
     let on = |launcher: &Launcher| -> Result<(Experiments, Gepa, Variant)> {
         let experiments = launcher.experiments(definition.clone(), settings.clone());
+        // A model that is named has no fallbacks, whose answers would be credited to the prompt.
+        let mut experiment = Experiment::new("original").with_model(experiments.check()?);
+        experiment.tag.clone_from(&settings.tag);
         let original = experiments.variant(&experiment, None)?;
-        let runner = |model: Option<&str>| Ok(experiments.runner(model)?);
+        let runner = |model: Option<&str>| {
+            let runner = experiments.runner(model)?;
+            if max_cost_usd.is_some() && !runner.is_priced() {
+                let model = runner.model_name();
+                return Err(format!(
+                    "--max-cost-usd needs the prices of `{model}`: give them under `[prices]`"
+                )
+                .into());
+            }
+            Ok(runner)
+        };
         let scorer = scoring::scorer(&args.scoring, &dataset, &definition, runner)?;
         let gepa = Gepa::new(&dataset, scorer, args.max_runs)
             .reflect_with(&runner(args.reflect_model.as_deref())?)
@@ -72,6 +82,13 @@ async fn run(gepa: Gepa, original: &Variant, global: &Global) -> Result<Optimiza
     let sequel = if global.keeps_runs() { "; the same command goes on from here" } else { "" };
     match found {
         Some(Ok(found)) => Ok(found),
+        Some(Err(EvalError::Run { run, error, .. })) if error.kind == ErrorKind::Waiting => {
+            let show = global.command(format_args!("show {run}"));
+            Err(Failure::new(
+                Exit::Waiting,
+                format!("run `{run}` waits for a person: {show} says how to decide{sequel}"),
+            ))
+        }
         Some(Err(error @ EvalError::Run { .. })) => {
             let failure = Failure::from(error);
             Err(Failure::new(failure.exit, format!("{}{sequel}", failure.message)))
@@ -130,8 +147,11 @@ fn print(
         format!("review it, and use it with --tag {}", quoted(&args.into))
     } else if found.held_out.after.is_none() {
         "wrote nothing: with a higher --max-cost-usd, the same command goes on".to_owned()
+    } else if found.winner == 0 {
+        "wrote nothing, since no proposal did better than the original".to_owned()
     } else {
-        "wrote nothing, since no candidate beat the original on the held-out samples".to_owned()
+        "wrote nothing, since the winner did not beat the original on the held-out samples"
+            .to_owned()
     }]))?;
     if global.keeps_runs() {
         let [show, view] =

@@ -25,7 +25,7 @@ impl<I: DeserializeOwned + JsonSchema, E: DeserializeOwned + JsonSchema> Dataset
             return harbor::read(path)?.typed();
         }
         let dataset = Self::parse(&path.display().to_string(), &read_file(path)?)?;
-        Ok(Self { file: Some(path.to_owned()), ..dataset })
+        Ok(Self { answers: vec![path.to_owned()], ..dataset })
     }
 
     /// Reads JSON Lines of `id`, `input` and `expected`; or CSV, in which every column but `id`

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde_json::Value;
+use wink_internal::suggest::closest;
 use wink_internal::text::without_bom;
 
 use super::{LineError, Sample, task};
@@ -37,6 +38,9 @@ fn sample(number: usize, line: &str, folder: &Path) -> Result<Sample, String> {
         fields.iter().any(|(name, value)| match name.trim().to_ascii_lowercase().as_str() {
             "workspace" => !value.is_null(),
             "hidden" | "check" => value.is_string(),
+            "solution" => {
+                value.as_str().is_some_and(|it| !it.trim().is_empty() && folder.join(it).is_dir())
+            }
             _ => false,
         });
     for (name, value) in fields {
@@ -50,6 +54,11 @@ fn sample(number: usize, line: &str, folder: &Path) -> Result<Sample, String> {
             ("first_message", Value::String(text)) => sample.first_message = Some(text),
             (field, value) if is_task && task::FIELDS.contains(&field) => {
                 task::set(&mut sample, field, value, folder)?;
+            }
+            (other, _) if is_task && let Some(meant) = closest(other, task::FIELDS) => {
+                return Err(format!(
+                    "there is no field `{other}`: write `{meant}`, or a name less like that"
+                ));
             }
             _ => stray = stray.or(Some(name)),
         }

@@ -43,8 +43,9 @@ pub struct Dataset<I = Value, E = Value> {
     samples: Vec<Sample<I, E>>,
     /// Whether the inputs were cells, which cannot be left out but only left empty.
     pub(crate) is_table: bool,
-    /// The file that it was loaded from, which holds the answers.
-    pub(crate) file: Option<PathBuf>,
+    /// The places that hold answers, beside those that its samples name: its file, and the folders of
+    /// samples that it no longer has.
+    pub(crate) answers: Vec<PathBuf>,
     unsupported: Vec<String>,
 }
 
@@ -88,7 +89,8 @@ impl<I, E> Dataset<I, E> {
         samples: impl IntoIterator<Item = Sample<I, E>>,
     ) -> Result<Self, DatasetError> {
         let (name, samples) = (name.into(), Vec::from_iter(samples));
-        let dataset = Self { name, samples, is_table: false, file: None, unsupported: Vec::new() };
+        let dataset =
+            Self { name, samples, is_table: false, answers: Vec::new(), unsupported: Vec::new() };
         if dataset.samples.is_empty() {
             return Err(DatasetError::new(&dataset.name, None, "it has no samples: add one"));
         }
@@ -129,7 +131,8 @@ impl<I, E> Dataset<I, E> {
 
     /// Keeps the first `count` samples, and at least one.
     pub fn truncate(&mut self, count: usize) {
-        self.samples.truncate(count.max(1));
+        let dropped = self.samples.drain(count.clamp(1, self.samples.len())..);
+        self.answers.extend(dropped.flat_map(|sample| [sample.hidden, sample.solution]).flatten());
     }
 
     pub(crate) fn fault(&self, sample: &Sample<I, E>, message: impl Display) -> DatasetError {
@@ -149,7 +152,7 @@ impl<I, E> Dataset<I, E> {
             name: self.name.clone(),
             samples,
             is_table: self.is_table,
-            file: self.file.clone(),
+            answers: self.answers.clone(),
             unsupported: self.unsupported.clone(),
         })
     }

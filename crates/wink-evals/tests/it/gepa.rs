@@ -19,6 +19,7 @@ const TOPICS: usize = 5;
 fn agent() -> Agent {
     let prompt = Prompt::builder("quiz", "rules").param("case");
     let prompt = prompt.section(Section::new("law", "Law", "Never lie.").locked(true));
+    let prompt = prompt.section(Section::new("off", "Off", "Unseen.").enabled(false));
     Agent::new(prompt.section(Section::new("task", "Task", "Answer <${case}>.")).build().unwrap())
         .unwrap()
 }
@@ -53,7 +54,7 @@ fn teacher() -> ScriptedModel {
     ScriptedModel::from_fn(|request| {
         let asked = asked(request);
         let current = asked.split("```").nth(1).unwrap().trim();
-        let rule = asked.lines().find_map(|line| line.strip_prefix("Expected: ")).unwrap();
+        let rule = asked.lines().find_map(|line| line.strip_prefix("Expected output: ")).unwrap();
         Ok(text_reply(format!("```\n{current} {rule}\n```")))
     })
 }
@@ -100,6 +101,7 @@ async fn rules_are_learned_and_no_pair_of_wording_and_sample_is_run_twice() {
     let requests = lab.student.requests();
     let distinct: HashSet<_> = requests.iter().map(|request| &request.instructions).collect();
     assert_eq!([requests.len(), distinct.len()], [found.runs; 2]);
+    assert_eq!(found.sections.len(), 1);
     assert!(requests.iter().all(|request| request.instructions.contains("Never lie.")));
     let labels = r#"exactly one of: "rule0", "rule1", "rule2", "rule3", "rule4"."#;
     assert!(asked(&lab.teacher.requests()[0]).contains(labels));
@@ -263,4 +265,53 @@ async fn samples_with_the_same_input_count_once() {
     let ids = found.training.iter().chain(&found.validation).chain(&found.held_out.ids);
     let inputs: Vec<_> = ids.map(|id| id.parse::<usize>().unwrap() % 30).collect();
     assert_eq!([inputs.len(), HashSet::<_>::from_iter(inputs.clone()).len()], [30; 2]);
+}
+
+#[tokio::test]
+async fn a_fallbacks_answers_are_not_credited_to_a_prompt() {
+    let ailing = ScriptedModel::from_fn(|request| {
+        if request.instructions.contains("rule") {
+            return Err(ModelError::new(ModelErrorKind::Unavailable, "the server is down"));
+        }
+        Ok(text_reply("no idea"))
+    });
+    let (lab, fallback) = (Lab::new(ailing, teacher()), student());
+    let runner = lab.runner(&lab.student).with_fallback(fallback.clone());
+    let gepa = gepa(30, 100).reflect_with(&lab.runner(&lab.teacher));
+    assert!(gepa.run(&Variant::new("original", &runner, &agent())).await.is_err());
+    assert!(fallback.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_sample_that_is_always_rejected_ends_no_search_and_flatters_no_winner() {
+    let bad = Lab::new(student(), teacher()).run(gepa(30, 150)).await.held_out.improved.remove(0);
+    let rejecting = |is_rejected: Box<dyn Fn(&SeenRequest) -> bool + Send + Sync>| {
+        ScriptedModel::from_fn(move |request| {
+            if is_rejected(request) {
+                return Err(ModelError::new(ModelErrorKind::BadRequest, "not allowed"));
+            }
+            Ok(text_reply(answer(request)))
+        })
+    };
+    let ending = format!("<{bad}>.");
+    let student = rejecting(Box::new(move |request| request.instructions.ends_with(&ending)));
+    let found = Lab::new(student, teacher()).run(gepa(30, 150)).await;
+    assert!(found.has_improved() && !found.held_out.improved.contains(&bad), "{found:#}");
+
+    let lab = Lab::new(rejecting(Box::new(|_| true)), teacher());
+    assert!(lab.try_run(gepa(30, 150).concurrency(1)).await.unwrap_err().contains("not allowed"));
+    assert_eq!(lab.student.requests().len(), 3);
+}
+
+#[tokio::test]
+async fn no_run_starts_once_a_judge_has_passed_the_limit_on_cost() {
+    let lab = Lab::new(student(), teacher());
+    let judge = |trial: &Trial<'_>| {
+        let passed = *trial.output == trial.sample.expected;
+        Score::check(passed, "wrong").with_cost_usd(Some(if passed { 60.0 } else { 0.0 }))
+    };
+    let found =
+        lab.run(Gepa::new(&dataset(30), judge, 500).max_cost_usd(100.0).concurrency(1)).await;
+    assert!(found.cost_usd.unwrap() <= 161.0 && !found.has_improved(), "{found:#}");
+    assert_eq!((found.ending, found.held_out.after), (Some(Ending::MaxCost), None));
 }

@@ -67,7 +67,32 @@ impl Checkouts {
     async fn copy(&self, path: PathBuf, copies: Vec<(PathBuf, PathBuf)>) -> io::Result<PathBuf> {
         let listed = spawn_blocking(move || copies::Listing::new(&path, &copies)).await??;
         let name = format!("copies-{:.32}", listed.digest);
-        self.make(&name, async |folder| spawn_blocking(move || listed.write(&folder)).await?).await
+        let fill = async |folder: PathBuf| {
+            let copy = folder.clone();
+            spawn_blocking(move || listed.write(&copy)).await??;
+            // What git tracks shows in a workspace, even if it is ignored or has a private file's name.
+            git(&folder, &["init", "--quiet"]).await?;
+            git(&folder, &["add", "--force", "--all"]).await?;
+            let author = [
+                "-c",
+                "user.name=wink",
+                "-c",
+                "user.email=wink@localhost",
+                "-c",
+                "commit.gpgSign=false",
+            ];
+            let commit = [
+                "-c",
+                "core.hooksPath=/dev/null",
+                "commit",
+                "--quiet",
+                "--allow-empty",
+                "-m",
+                "Start",
+            ];
+            git(&folder, &[&author[..], &commit].concat()).await
+        };
+        self.make(&name, fill).await
     }
 
     /// The folder `name`. If it is missing, `fill` is given an empty one, which then takes its place.
@@ -109,19 +134,19 @@ pub(super) fn command() -> std::process::Command {
     git
 }
 
-async fn fetch(folder: PathBuf, url: &str, commit: &str) -> io::Result<()> {
-    let git = async |args: &[&str]| {
-        let mut git = Command::from(command());
-        git.args(args).current_dir(&folder);
-        let said = match git.kill_on_drop(true).output().await {
-            Ok(output) if output.status.success() => return Ok(()),
-            Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-            Err(error) => format!("cannot run git: {error}"),
-        };
-        Err(io::Error::other(said))
+async fn git(folder: &Path, args: &[&str]) -> io::Result<()> {
+    let mut git = Command::from(command());
+    let said = match git.args(args).current_dir(folder).kill_on_drop(true).output().await {
+        Ok(output) if output.status.success() => return Ok(()),
+        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        Err(error) => format!("cannot run git: {error}"),
     };
+    Err(io::Error::other(said))
+}
+
+async fn fetch(folder: PathBuf, url: &str, commit: &str) -> io::Result<()> {
     let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-    git(&["init", "--quiet", format]).await?;
-    git(&["fetch", "--quiet", DEPTH, "--", url, commit]).await?;
-    git(&["checkout", "--quiet", "--detach", commit]).await
+    git(&folder, &["init", "--quiet", format]).await?;
+    git(&folder, &["fetch", "--quiet", DEPTH, "--", url, commit]).await?;
+    git(&folder, &["checkout", "--quiet", "--detach", commit]).await
 }

@@ -88,6 +88,15 @@ impl Bound {
         &self.given
     }
 
+    /// Whether these params enable the section at `path`, whose keys are joined with `/`, and all above
+    /// it. A run's state may still keep it from showing.
+    pub fn may_show(&self, path: &str) -> bool {
+        let nodes = &self.tree.nodes;
+        let found =
+            nodes.iter().position(|node| node.chapter.is_none() && node.keys.join("/") == path);
+        found.is_some_and(|at| (0..=at).all(|above| nodes[above].end <= at || self.wanted[above]))
+    }
+
     /// Renders the sections that are enabled and visible for these params and `state`.
     pub fn render(&self, state: &Snapshot) -> Rendered {
         let shown = self.shown(state);

@@ -1,10 +1,13 @@
 //! What a task's Dockerfile copies into its working folder. Nothing of it is built or run.
 
+use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
 use globset::GlobBuilder;
-use parse_dockerfile::{Flag, Instruction, Source};
+use ignore::gitignore::GitignoreBuilder;
+use parse_dockerfile::{Flag, Instruction, Source, Stage};
 use walkdir::WalkDir;
+use wink_internal::text::read_text;
 
 /// Where Harbor's own template puts a task's files.
 const USUAL_WORKDIR: &str = "/app";
@@ -66,7 +69,7 @@ impl Image {
             notes.push(format!("the files are at /workspace, and not at {}", workdir.display()));
             workdir = wink_fs::WORKSPACE_ROOT.into();
         }
-        Ok(Self { workdir, copies: inside })
+        Ok(Self { workdir, copies: without_ignored(context, inside, notes)? })
     }
 }
 
@@ -74,11 +77,22 @@ impl Build<'_> {
     fn read(&mut self, text: &str) -> Result<(), String> {
         let parsed = parse_dockerfile::parse(text);
         let parsed = parsed.map_err(|cause| format!("in environment/Dockerfile, {cause}"))?;
-        let Some(stage) = parsed.stages().last() else { return Ok(()) };
-        let image = &stage.from.image.value;
-        self.notes
-            .push(format!("the image {image} is not used: commands run in the agent's sandbox"));
-        for instruction in stage.instructions {
+        // The last stage makes the image, and may continue an earlier one.
+        let mut stages: Vec<_> = parsed.stages().collect();
+        let mut chain = Vec::from_iter(stages.pop());
+        while let Some(image) = chain.last().map(|stage| &stage.from.image.value) {
+            let is_base = |it: &Stage<'_, '_>| {
+                it.from.as_.as_ref().is_some_and(|(_, name)| name.value.eq_ignore_ascii_case(image))
+            };
+            let Some(at) = stages.iter().rposition(is_base) else {
+                self.notes.push(format!(
+                    "the image {image} is not used: commands run in the agent's sandbox"
+                ));
+                break;
+            };
+            chain.extend(stages.drain(at..).next());
+        }
+        for instruction in chain.iter().rev().flat_map(|stage| stage.instructions) {
             match instruction {
                 Instruction::Workdir(it) => {
                     self.workdir = resolve(&self.workdir, &it.arguments.value);
@@ -114,8 +128,14 @@ impl Build<'_> {
             }
         }
         let to = resolve(&self.workdir, destination);
-        let is_folder =
-            destination.ends_with(['/', '.']) || sources.len() > 1 || self.workdir.starts_with(&to);
+        let is_folder = destination.ends_with(['/', '.'])
+            || sources.len() > 1
+            || self.workdir.starts_with(&to)
+            || self.copies.iter().any(|(from, earlier)| {
+                earlier.strip_prefix(&to).is_ok_and(|below| {
+                    below.file_name().is_some() || self.context.join(from).is_dir()
+                })
+            });
         for source in sources {
             let Source::Path(pattern) = source else {
                 self.skip("COPY of a here-document");
@@ -158,6 +178,61 @@ impl Build<'_> {
         let all = all.filter_map(|it| Some(it.path().strip_prefix(self.context).ok()?.to_owned()));
         Ok(all.filter(|path| glob.is_match(path)).collect())
     }
+}
+
+/// `copies` less what `.dockerignore` leaves out. It also notes what among them will not work as in an image.
+fn without_ignored(
+    context: &Path,
+    copies: Vec<(PathBuf, PathBuf)>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<(PathBuf, PathBuf)>, String> {
+    let fault = |cause: &dyn std::fmt::Display| format!("in environment/.dockerignore, {cause}");
+    let file = Some(context.join(".dockerignore")).filter(|file| file.exists());
+    let text = file
+        .map(|file| File::open(file).and_then(read_text))
+        .transpose()
+        .map_err(|it| fault(&it))?;
+    let mut rules = GitignoreBuilder::new(context);
+    for line in text
+        .iter()
+        .flat_map(|text| text.lines())
+        .map(str::trim)
+        .filter(|it| !it.is_empty() && !it.starts_with('#'))
+    {
+        // Unlike git's, each pattern starts at the top.
+        let (sign, pattern) = line.strip_prefix('!').map_or(("", line), |rest| ("!", rest));
+        let pattern = pattern.trim_start_matches("./").trim_matches('/');
+        rules.add_line(None, &format!("{sign}/{pattern}")).map_err(|it| fault(&it))?;
+    }
+    let rules = rules.build().map_err(|it| fault(&it))?;
+
+    let mut files = Vec::new();
+    for (from, to) in &copies {
+        let start = context.join(from);
+        for entry in
+            WalkDir::new(&start).follow_links(true).sort_by_file_name().into_iter().flatten()
+        {
+            let Ok(below) = entry.path().strip_prefix(&start) else { continue };
+            let [from, to]: [PathBuf; 2] =
+                [from, to].map(|it| it.iter().chain(below).filter(|it| *it != ".").collect());
+            if entry.file_type().is_dir()
+                || rules.matched_path_or_any_parents(&from, false).is_ignore()
+            {
+                continue;
+            }
+            if from.iter().any(|name| name == ".git") {
+                notes.push("a `.git` folder is not copied".to_owned());
+                continue;
+            }
+            if to.ends_with(".gitignore") {
+                notes.push(
+                    "new files that its .gitignore matches do not reach the tests".to_owned(),
+                );
+            }
+            files.push((from, to));
+        }
+    }
+    Ok(if text.is_some() { files } else { copies })
 }
 
 /// `path` from the absolute `folder`, with no `.` or `..`.

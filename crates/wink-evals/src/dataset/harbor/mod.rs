@@ -23,6 +23,8 @@ use super::{Dataset, DatasetError, Sample};
 
 const CONFIG: &str = "task.toml";
 const INSTRUCTION: &str = "instruction.md";
+const ONLY_FILES: &str = "the tests see only the files that a patch could hold, and none of the agent's \
+                          commits, installed packages, empty folders or running programs";
 /// How many folders deep tasks are looked for.
 const MAX_DEPTH: usize = 3;
 /// How many tasks a note names.
@@ -65,12 +67,14 @@ pub(super) fn read(folder: &Path) -> Result<Dataset, DatasetError> {
             unsupported.entry(note).or_default().push(id.clone());
         }
     }
-    let unsupported: Vec<_> = unsupported.iter().map(|(note, ids)| sentence(note, ids)).collect();
+    let mut unsupported: Vec<_> =
+        unsupported.iter().map(|(note, ids)| sentence(note, ids)).collect();
     if samples.is_empty() {
         let none =
             format!("it has no task: give a file, or a folder of tasks that each have a {CONFIG}");
         return Err(unread(&if unsupported.is_empty() { none } else { unsupported.join("; ") }));
     }
+    unsupported.push(ONLY_FILES.to_owned());
     Ok(Dataset { unsupported, ..Dataset::new(name, samples)? })
 }
 

@@ -1,24 +1,23 @@
 //! Running a wording on samples, each pair once, and counting what that costs.
 
 use std::collections::HashMap;
+use std::future::ready;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::{StreamExt, stream};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
-use wink_core::{Budget, Digest, Limits, RunId};
-use wink_journal::Store;
-use wink_runtime::{ErrorKind, RunError, StoredRun, Summary, list_descendants};
+use wink_core::{Budget, Digest, Limits};
+use wink_runtime::{ErrorKind, RunError, StoredRun};
 
+use super::scoring::{Inconclusive, Mark, Scored, score};
 use super::{Ending, Gepa, Optimization, wording};
-use crate::marking::mark;
 use crate::plan::{Job, derived_id};
 use crate::stats::float;
 use crate::variant::program_stamp;
-use crate::{EvalError, Result, SampleResult, Variant};
+use crate::{EvalError, Result, Variant};
 
-/// The annotation in which a run keeps its mark. A check may be slow or flaky, so a search that goes on
-/// after a kill must not make it again.
-const MARK: &str = "optimizer.mark";
+/// After this many inconclusive runs in a row, the fault is taken to lie with a server or the scorer.
+pub(super) const MAX_INCONCLUSIVE: usize = 3;
 /// A longer prompt costs more, so estimates leave this much room.
 const MARGIN: f64 = 1.25;
 
@@ -34,23 +33,6 @@ impl<E: Into<EvalError>> From<E> for Halt {
     }
 }
 
-/// The result of one wording on one sample.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Mark {
-    /// Sets apart the search that gave it.
-    search: Digest,
-    pub(super) result: SampleResult,
-    /// With a judge's.
-    cost_usd: Option<f64>,
-}
-
-impl Mark {
-    /// From 0 to 1. Passing counts for half, since a score can rise while nothing more passes.
-    pub(super) fn fitness(&self) -> f64 {
-        f64::midpoint(self.result.score, f64::from(u8::from(self.result.passed)))
-    }
-}
-
 /// The marks so far, and the record that counts them.
 pub(super) struct Evaluator<'a> {
     pub(super) gepa: &'a Gepa,
@@ -61,6 +43,8 @@ pub(super) struct Evaluator<'a> {
     /// A hash of the texts of each candidate.
     pub(super) wordings: Vec<Digest>,
     pub(super) marks: HashMap<(Digest, usize), Mark>,
+    /// How many of the latest runs were inconclusive.
+    pub(super) inconclusive: usize,
 }
 
 impl Evaluator<'_> {
@@ -105,6 +89,9 @@ impl Evaluator<'_> {
                          its prices, and use a server that reports its usage";
             return Err(EvalError::invalid(fault).into());
         }
+        if self.usd_left().is_some_and(|left| left < 0.0) {
+            return Err(Halt::Ended(Ending::MaxCost));
+        }
         Ok(())
     }
 
@@ -128,9 +115,7 @@ impl Evaluator<'_> {
                 job.id = derived_id("sample", json!([job.id, wording]))?;
             }
             let stored = StoredRun::load(store, &job.id).await.ok();
-            let kept =
-                stored.as_ref().and_then(|run| Mark::deserialize(run.annotation(MARK)?).ok());
-            if let Some(mark) = kept.filter(|mark| mark.search == search) {
+            if let Some(mark) = stored.as_ref().and_then(|run| Mark::kept(run, search)) {
                 self.add((wording, sample), mark, true)?;
             } else {
                 stored_cost += stored.and_then(|run| run.summary().cost_usd).unwrap_or(0.0);
@@ -145,23 +130,23 @@ impl Evaluator<'_> {
         if let Some(budget) = budget.clone() {
             variant = variant.prepare(move |run| run.budget(&budget));
         }
-        let run = |at: usize| run(&variant, gepa, &jobs[at].1, search, budget.as_ref());
-        let mut marking =
-            stream::iter(0..jobs.len()).map(run).buffered(gepa.concurrency).enumerate();
-        // Runs that are under way are seen to their end, so that what they cost is not lost.
+        // After a halt no run starts. Those under way are seen to their end, so that no call is cut short.
+        let is_halted = AtomicBool::new(false);
+        let due =
+            stream::iter(0..jobs.len()).take_while(|_| ready(!is_halted.load(Ordering::Relaxed)));
+        let scored = due.map(|at| score(&variant, gepa, &jobs[at].1, search, budget.as_ref()));
+        let mut scored = scored.buffered(gepa.concurrency).enumerate();
         let mut halt = None;
-        while let Some((at, marked)) = marking.next().await {
-            let added = match marked {
-                Ok((mark, is_reused)) => self.add((wording, jobs[at].0), mark, is_reused),
+        while let Some((at, result)) = scored.next().await {
+            let added = match result {
+                Ok(Scored { mark, is_reused }) => self.add((wording, jobs[at].0), mark, is_reused),
                 Err((cause, cost_usd)) => {
                     self.record.cost_usd = self.record.cost_usd.map(|sum| sum + cost_usd);
-                    if matches!(cause, Halt::Failed(_)) {
-                        return Err(cause);
-                    }
                     Err(cause)
                 }
             };
             halt = halt.or(added.err());
+            is_halted.store(halt.is_some(), Ordering::Relaxed);
         }
         halt.map_or(Ok(()), Err)
     }
@@ -169,74 +154,21 @@ impl Evaluator<'_> {
     fn add(&mut self, pair: (Digest, usize), mark: Mark, is_reused: bool) -> Result<(), Halt> {
         self.record.runs += 1;
         self.record.reused_runs += usize::from(is_reused);
-        let cost_usd = mark.cost_usd;
+        self.inconclusive = match mark.inconclusive {
+            None => 0,
+            // A provider may reject one candidate's text, on every sample.
+            Some(Inconclusive::Rejected) if pair.0 != self.wordings[0] => self.inconclusive,
+            Some(_) => self.inconclusive + 1,
+        };
+        let (cost_usd, run, fault) =
+            (mark.cost_usd, mark.result.run.clone(), mark.result.error.clone());
         self.marks.insert(pair, mark);
         self.pay(cost_usd)?;
+        if self.inconclusive >= MAX_INCONCLUSIVE {
+            let error = RunError::new(ErrorKind::Provider, fault.unwrap_or_default());
+            return Err(EvalError::Run { run, error }.into());
+        }
         self.notify();
         Ok(())
     }
-}
-
-/// The mark for `job`, and whether its run was stored already. Or else why there is none, and what it cost.
-async fn run(
-    variant: &Variant,
-    gepa: &Gepa,
-    job: &Job<'_>,
-    search: Digest,
-    budget: Option<&Budget>,
-) -> Result<(Mark, bool), (Halt, f64)> {
-    let store = variant.store();
-    let marked = mark(variant, &gepa.scorer, job).await;
-    let result = marked.result;
-    // A run that used no token has no price.
-    let cost_usd = result.cost_usd.or(marked
-        .run
-        .as_ref()
-        .filter(|it| it.steps + it.child_steps == 0)
-        .map(|_| 0.0));
-    let halt = |halt: Halt| (halt, cost_usd.unwrap_or(0.0));
-    if let Some(fault) = &result.error {
-        let Some(run) = marked.run.as_ref().filter(|run| run.output.is_none()) else {
-            return Err(halt(
-                EvalError::Invalid(format!("sample {:?}: {fault}", job.sample.id)).into(),
-            ));
-        };
-        check_ending(store, run, budget).await.map_err(halt)?;
-    }
-    let cost_usd = cost_usd.zip(marked.scorer_cost_usd).map(|(run, scorer)| run + scorer);
-    let mark = Mark { search, result, cost_usd };
-    let kept =
-        async { StoredRun::load(store, &job.id).await?.annotate(store, MARK, json!(mark)).await };
-    kept.await.map_err(|cause| halt(EvalError::invalid(cause).into()))?;
-    Ok((mark, marked.is_reused))
-}
-
-/// Halts the search if `run`, which did not complete, was stopped by something else than its own work.
-/// To count that as a failure would be to blame the prompt.
-pub(super) async fn check_ending(
-    store: &dyn Store,
-    run: &Summary,
-    budget: Option<&Budget>,
-) -> Result<(), Halt> {
-    let children = list_descendants(store, &run.id).await.map_err(EvalError::invalid)?;
-    let halted = |id: &RunId, error: RunError| EvalError::Run { run: id.clone(), error }.into();
-    if !run.pending.is_empty() {
-        let fault = "it waits for a person: decide, and repeat the command";
-        return Err(halted(&run.id, RunError::new(ErrorKind::Waiting, fault)));
-    }
-    for error in [run].into_iter().chain(&children).filter_map(|it| it.error.as_ref()) {
-        use ErrorKind::{Auth, Blocked, Cancelled, Interrupted, Provider, Quota, Unavailable};
-        // A parent that ends stops its children.
-        let is_own = run.error.as_ref() == Some(error);
-        match error.kind {
-            ErrorKind::Budget if budget.is_some_and(|budget| budget.check().is_err()) => {
-                return Err(Halt::Ended(Ending::MaxCost));
-            }
-            Auth | Blocked | Provider | Quota | ErrorKind::Store | Unavailable => {}
-            Cancelled | Interrupted if is_own => {}
-            _ => continue,
-        }
-        return Err(halted(&run.id, error.clone()));
-    }
-    Ok(())
 }

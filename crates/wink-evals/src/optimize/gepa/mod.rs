@@ -7,6 +7,7 @@ mod evaluation;
 mod parent;
 mod record;
 mod reflection;
+mod scoring;
 mod search;
 mod split;
 mod text;
@@ -23,6 +24,7 @@ use wink_runtime::Runner;
 pub use self::record::{Batch, Candidate, Ending, HeldOut, Optimization, Section, Verdict};
 use self::search::Search;
 use super::{Optimizer, Rewording, Target};
+use crate::variant::Executor;
 use crate::{Dataset, DatasetError, Result, Scorer, Variant};
 
 type Observer = dyn Fn(&Optimization) + Send + Sync;
@@ -144,7 +146,14 @@ impl Gepa {
     /// an outage, say, or waits for a person.
     pub async fn run(&self, original: &Variant) -> Result<Optimization> {
         let dataset = self.dataset_for(original)?;
-        let search = Search::new(self, &dataset, original)?;
+        // What a fallback answered would be credited to the prompt.
+        let mut original = original.clone();
+        match &mut original.executor {
+            Executor::Here(runner) => *runner = runner.clone().without_fallbacks(),
+            #[cfg(feature = "queue")]
+            Executor::Queue(..) => {}
+        }
+        let search = Search::new(self, &dataset, &original)?;
         Box::pin(search.run()).await
     }
 

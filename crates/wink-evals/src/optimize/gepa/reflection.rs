@@ -18,7 +18,8 @@ pub(super) const ROLE: &str = "
 
     Work out from the feedback what the agent has to know or do to get such inputs right: the form of its
     answer, rules, and facts of the domain. Then rewrite the section to say so, speaking to the agent.
-    It will see other inputs and no feedback, so state general rules, and keep what already works.";
+    It will see other inputs and no feedback, so state general rules, and keep what already works.
+    Write a dollar sign as $$$$, unless it begins a placeholder.";
 
 /// How much of the agent's other sections is shown.
 const MAX_CONTEXT_BYTES: usize = 4 << 10;
@@ -74,7 +75,12 @@ impl Request<'_> {
                 "\nIn all the training data, the expected output is exactly one of: {labels}."
             );
         }
-        text.push_str("\nWrite the whole new text of the section, and only that, in one block between lines of three backticks.");
+        _ = write!(
+            text,
+            "\nWrite better instructions for the agent, so that its output is what is expected. Do not \
+             copy the examples. Reply with only the section's whole new text, in one block between \
+             lines of {fence}."
+        );
         let names: Vec<_> =
             placeholders(current).iter().map(|name| format!("${{{name}}}")).collect();
         if !names.is_empty() {
@@ -104,31 +110,61 @@ pub(super) fn labels<'a>(expected: impl ExactSizeIterator<Item = &'a Value>) -> 
     }
 }
 
-/// What stands between the first fence of `reply` and the one that closes it. The text may have fenced
-/// blocks of its own, so that is the last.
-pub(super) fn fenced(reply: &str) -> Result<String, String> {
-    let reply = reply.replace("\r\n", "\n");
-    let lines: Vec<_> = reply.lines().collect();
-    let fence = |line: &str| {
-        let line = line.trim();
-        let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
-        let rest = line.trim_start_matches(mark);
-        Some((mark, line.len() - rest.len(), rest.to_owned()))
-            .filter(|it| it.1 >= 3 && !it.2.contains('`'))
-    };
-    let opening = lines.iter().enumerate().find_map(|(at, line)| Some((at, fence(line)?)));
-    let block = opening.and_then(|(start, (mark, length, _))| {
-        let closes = |line: &&str| {
-            fence(line).is_some_and(|it| it.0 == mark && it.1 >= length && it.2.is_empty())
+/// The text of the one fenced block of `reply`. A block that only quotes the `current` text does not count.
+pub(super) fn fenced(reply: &str, current: &str) -> Result<String, String> {
+    // Some servers leave a model's reasoning in its reply.
+    let reply = reply.rsplit_once("</think>").map_or(reply, |(_, answer)| answer);
+    let mut blocks = blocks(reply);
+    if blocks.is_empty() {
+        // A block may also share a line with its fences.
+        let inline = reply.split_once("```").and_then(|(_, rest)| rest.rsplit_once("```"));
+        blocks.extend(
+            inline
+                .map(|(text, _)| text.trim_matches('`').to_owned())
+                .filter(|it| !it.contains("```")),
+        );
+    }
+    if blocks.len() > 1 {
+        blocks.retain(|block| block.trim() != current.trim());
+    }
+    match &blocks[..] {
+        [text] => Ok(text.trim_end().trim_start_matches('\n').to_owned()),
+        [] => Err("it had no new text between lines of three backticks".to_owned()),
+        _ => Err("it had several blocks. Give one, between lines of four backticks if it has blocks inside".to_owned()),
+    }
+}
+
+/// The closed blocks of `reply`. Inside one, a fence that names a language opens an inner block.
+fn blocks(reply: &str) -> Vec<String> {
+    let mut blocks = Vec::new();
+    let mut open: Option<(&str, usize, Vec<&str>)> = None;
+    for line in reply.lines() {
+        let fence = fence(line);
+        let Some((opening, depth, lines)) = &mut open else {
+            open = fence.map(|(marks, _)| (marks, 0, Vec::new()));
+            continue;
         };
-        let inner = &lines[start + 1..];
-        Some(inner[..inner.iter().rposition(closes)?].join("\n"))
-    });
-    // A block may also share a line with its fences.
-    let inline =
-        || Some(reply.split_once("```")?.1.rsplit_once("```")?.0.trim_matches('`').to_owned());
-    let text = block.or_else(inline).ok_or("it had no text between lines of three backticks")?;
-    Ok(text.trim_end().trim_start_matches('\n').to_owned())
+        match fence.filter(|(marks, _)| marks.starts_with(*opening)) {
+            Some((_, "")) if *depth == 0 => {
+                blocks.push(lines.join("\n"));
+                open = None;
+                continue;
+            }
+            Some((_, "")) => *depth -= 1,
+            Some(_) => *depth += 1,
+            None => {}
+        }
+        lines.push(line);
+    }
+    blocks
+}
+
+/// The marks of `line` and what follows them, if it is a fence.
+fn fence(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
+    let (marks, rest) = line.split_at(line.len() - line.trim_start_matches(mark).len());
+    (marks.len() >= 3 && !rest.contains('`')).then_some((marks, rest))
 }
 
 #[cfg(test)]
@@ -146,10 +182,14 @@ mod tests {
             ("~~~\n```\n~~~", Some("```")),
             ("```Be brief.```", Some("Be brief.")),
             ("```\nCut off in the mid", None),
+            ("```\nOld.\n```\nis vague. Better:\n```\nNew.\n```", Some("New.")),
+            ("<think>\n```\nDraft.\n```\n</think>\n```\nNew.\n```", Some("New.")),
+            ("````\nRun:\n```\nmake\n```\n````", Some("Run:\n```\nmake\n```")),
+            ("```\nNew.\n```\nAs in:\n```\nAn example.\n```", None),
             ("Be brief.", None),
         ];
         for (reply, text) in cases {
-            assert_eq!(fenced(reply).ok().as_deref(), text, "{reply}");
+            assert_eq!(fenced(reply, "Old.").ok().as_deref(), text, "{reply}");
         }
     }
 }

@@ -70,6 +70,16 @@ impl Display for Optimization {
             }
         }
 
+        let faults: Vec<_> = self.candidates.iter().filter_map(|it| it.fault.as_deref()).collect();
+        if let Some(last) = faults.last() {
+            writeln!(
+                f,
+                "\n{} of the replies could not be used. Of the last: {}",
+                faults.len(),
+                line(last)
+            )?;
+        }
+
         let HeldOut { ids, before, after, p_value, improved, regressed } = &self.held_out;
         let Some(((before, after), p)) = before.zip(*after).zip(*p_value) else {
             return writeln!(f, "\nheld out: not tested");

@@ -54,8 +54,12 @@ pub(super) async fn example(
         ("Input", input, MAX_INPUT_BYTES),
         ("Actions", actions, MAX_TRACE_BYTES),
         ("Changes", String::from_utf8_lossy(&run.changes().patch()).into_owned(), MAX_INPUT_BYTES),
-        ("Output", text(run.summary().output.as_ref().or(last_reply.as_ref())), MAX_OUTPUT_BYTES),
-        ("Expected", text(Some(&job.sample.expected)), MAX_OUTPUT_BYTES),
+        (
+            if result.passed { "Output" } else { "Output, which failed" },
+            text(run.summary().output.as_ref().or(last_reply.as_ref())),
+            MAX_OUTPUT_BYTES,
+        ),
+        ("Expected output", text(Some(&job.sample.expected)), MAX_OUTPUT_BYTES),
         ("Feedback", feedback, MAX_FEEDBACK_BYTES),
     ];
     let mut example = String::new();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use wink_internal::placeholders::{self, Token};
 use wink_prompt::overrides::{DEFAULT_TAG, OverrideId, Overrides};
 use wink_runtime::Agent;
@@ -13,12 +13,26 @@ use crate::{EvalError, Result, Variant};
 /// A proposal may be this long, or twice as long as the original if that is more.
 const MAX_TEXT_BYTES: usize = 16 << 10;
 
-/// The sections of `variant` that take overrides and have text. If any are `named`, only those.
-pub(super) fn sections(variant: &Variant, named: &[String]) -> Result<Vec<Section>> {
+/// Another optimizer writes it, and notices when it is out of date.
+const DIGEST: &str = "workspace-digest";
+
+/// The sections of `variant` that take overrides, have text, and are enabled for some of the `params`.
+/// If any are `named`, only those.
+pub(super) fn sections(
+    variant: &Variant,
+    named: &[String],
+    params: &[&Map<String, Value>],
+) -> Result<Vec<Section>> {
     let mut sections = Vec::new();
     for agent in agents(variant)? {
         let prompt = agent.name();
+        // A stage's params are not known beforehand.
+        let bind = |params: &&Map<String, Value>| agent.prompt().bind(*params).ok();
+        let bound: Vec<_> =
+            params.iter().filter(|_| !variant.agent.is_flow()).filter_map(bind).collect();
+        let is_shown = |path: &str| bound.is_empty() || bound.iter().any(|it| it.may_show(path));
         let own = agent.prompt().overridable_sections().into_iter();
+        let own = own.filter(|(path, _)| path != DIGEST && is_shown(path));
         sections.extend(own.filter(|(_, text)| !text.trim().is_empty()).map(|(path, text)| {
             Section { prompt: prompt.clone(), path, original: text.to_owned() }
         }));

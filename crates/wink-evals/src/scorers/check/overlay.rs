@@ -35,7 +35,13 @@ fn stage(folder: &Path, files: &Workspace) -> Result<(), BoxError> {
             files.remove(path)?;
         }
         if !is_folder {
-            files.put(path, version(&entry)?)?;
+            let version = version(&entry)?;
+            // A run may not write where git ignores, or to a read-only file. A merge does not ask.
+            if files.put(path, version.clone()).is_err() {
+                let alone = Workspace::new();
+                alone.put(path, version)?;
+                files.merge(&alone.changes());
+            }
         }
     }
     Ok(())

@@ -4,10 +4,11 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use serde_json::Value;
 use wink_fs::Workspace;
+use wink_tools::shell::Ending;
 
-use super::{Check, harbor, overlay};
-use crate::mounts::Answers;
-use crate::{Dataset, EvalError, Mounts, Sample, Score, ScoreError, Scorer};
+use super::{Check, command, harbor, overlay};
+use crate::answers::Answers;
+use crate::{Dataset, EvalError, Mounts, Sample, Score, ScoreError, Scorer, Source};
 
 /// How many samples are in hand at once. The checks themselves have their own limit.
 const CONCURRENCY: usize = 16;
@@ -20,6 +21,8 @@ pub struct Validation {
     pub id: String,
     /// Whether its check fails on the workspace as it is given. `None` if it could not be run.
     pub fails_as_given: Option<bool>,
+    /// Whether it has a solution.
+    pub has_solution: bool,
     /// Whether its check passes with its solution. `None` if it has none, or that could not be tried.
     pub passes_with_solution: Option<bool>,
     /// What is wrong with the sample, if anything is.
@@ -47,8 +50,13 @@ impl Check {
         let answers = Answers::of(&dataset);
         let validate = async |sample: &Sample| {
             let id = sample.id.clone();
-            let mut found =
-                Validation { id, fails_as_given: None, passes_with_solution: None, fault: None };
+            let mut found = Validation {
+                id,
+                fails_as_given: None,
+                has_solution: sample.solution.is_some(),
+                passes_with_solution: None,
+                fault: None,
+            };
             let tried = match files(sample, mounts, usual, &answers).await {
                 Ok(files) => self.try_both(sample, &files, &mut found).await,
                 Err(fault) => Err(fault),
@@ -66,12 +74,25 @@ impl Check {
         files: &Workspace,
         found: &mut Validation,
     ) -> Result<(), ScoreError> {
-        let passes_as_given = self.mark(sample, files).await?.passed;
+        let Score { passed: passes_as_given, reason, .. } = self.mark(sample, files).await?;
         found.fails_as_given = Some(!passes_as_given);
         if passes_as_given {
             return Err("its check passes with no work done, so it cannot tell agents apart".into());
         }
-        let Some(solution) = &sample.solution else { return Ok(()) };
+        let Some(solution) = &sample.solution else {
+            // Without a solution, nothing else would show that the check can never pass.
+            let first = sample.check.as_ref().and_then(|line| line.split_whitespace().next());
+            if let Some(program) =
+                first.filter(|word| word.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)))
+            {
+                let found =
+                    self.run(&files.fork(), command(&format!("command -v {program}"))).await?;
+                if found.ending != Ending::Exited(0) {
+                    return Err(format!("the sandbox has no `{program}`, so {reason}").into());
+                }
+            }
+            return Ok(());
+        };
         match &sample.harbor {
             Some(task) => harbor::solve(self, task, solution, files).await?,
             None => overlay::lay(solution, files).await?,
@@ -93,6 +114,12 @@ async fn files(
         Some(source) => mounts.mount(source, sample).await?,
         None => usual.fork(),
     };
-    answers.among(&files)?.iter().for_each(|path| files.hide(path));
+    let mut hidden = answers.among(&files)?;
+    if let Some(Source::Git { url, commit, .. }) = &sample.workspace {
+        hidden.extend(answers.in_commit(url, commit)?);
+    }
+    for path in &hidden {
+        files.hide_within(path);
+    }
     Ok(files)
 }

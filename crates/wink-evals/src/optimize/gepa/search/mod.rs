@@ -8,12 +8,14 @@ use std::time::Duration;
 
 use serde_json::json;
 use wink_core::{Clock, Digest};
+use wink_fs::Workspace;
 use wink_runtime::{Runner, SystemClock};
 
-use super::evaluation::{Evaluator, Halt, Mark};
+use super::evaluation::{Evaluator, Halt};
+use super::scoring::Mark;
 use super::split::{Split, random};
 use super::{Batch, Candidate, Ending, Gepa, HeldOut, Optimization, Verdict, parent, wording};
-use crate::plan::{derived_id, plan};
+use crate::plan::{Job, derived_id, plan};
 use crate::stats::{mean, share, sign_test};
 use crate::variant::Executor;
 use crate::{Dataset, EvalError, Result, Variant};
@@ -35,6 +37,8 @@ pub(super) struct Search<'a> {
     shown: HashMap<usize, usize>,
     /// For each candidate, the place of the section that its next child rewrites.
     turns: Vec<usize>,
+    /// How many of the latest reflections the provider rejected.
+    refusals: usize,
 }
 
 impl<'a> Search<'a> {
@@ -57,7 +61,8 @@ impl<'a> Search<'a> {
             (1, &gepa.round),
         )?;
         let split = Split::new(&jobs, gepa.seed, gepa.max_runs)?;
-        let sections = wording::sections(original, &gepa.sections)?;
+        let params = split.training.iter().map(|at| &jobs[*at].inputs.params);
+        let sections = wording::sections(original, &gepa.sections, &params.collect::<Vec<_>>())?;
         let payers = [Some(reflector), Some(runner).filter(|_| !original.agent.is_flow())];
         if let Some(unpriced) =
             payers.into_iter().flatten().find(|it| gepa.max_cost_usd.is_some() && !it.is_priced())
@@ -69,7 +74,16 @@ impl<'a> Search<'a> {
         }
 
         let scorer = gepa.scorer.name();
-        let samples = jobs.iter().map(|job| json!([job.id, job.sample.expected, job.sample.check]));
+        let mut tests = HashMap::new();
+        let samples = jobs.iter().map(|Job { id, sample, .. }| {
+            let digest = || Some(Workspace::open(sample.hidden.as_ref()?).ok()?.digest());
+            json!([
+                id,
+                sample.expected,
+                sample.check,
+                tests.entry(&sample.hidden).or_insert_with(digest)
+            ])
+        });
         let settings =
             json!([scorer, reflector.model_name(), gepa.seed, gepa.max_runs, gepa.max_cost_usd]);
         let ids = |part: &[usize]| part.iter().map(|at| jobs[*at].sample.id.clone()).collect();
@@ -96,8 +110,15 @@ impl<'a> Search<'a> {
             candidates: Vec::new(),
             winner: 0,
         };
-        let evaluator =
-            Evaluator { gepa, original, jobs, record, wordings: Vec::new(), marks: HashMap::new() };
+        let evaluator = Evaluator {
+            gepa,
+            original,
+            jobs,
+            record,
+            wordings: Vec::new(),
+            marks: HashMap::new(),
+            inconclusive: 0,
+        };
         Ok(Self {
             evaluator,
             reflector,
@@ -105,6 +126,7 @@ impl<'a> Search<'a> {
             pool: Vec::new(),
             shown: HashMap::new(),
             turns: Vec::new(),
+            refusals: 0,
         })
     }
 
@@ -244,15 +266,20 @@ impl<'a> Search<'a> {
         let (samples, winner) = (self.split.held_out.clone(), self.evaluator.record.winner);
         self.evaluator.evaluate(0, &samples).await?;
         self.evaluator.evaluate(winner, &samples).await?;
-        let pairs = self.marks(0, &samples).zip(self.marks(winner, &samples));
-        let changed = pairs.map(|(before, after)| (before.result.passed, &after.result));
-        let changed = changed.filter(|(has_passed, after)| *has_passed != after.passed);
-        let (improved, regressed): (Vec<_>, Vec<_>) =
-            changed.map(|it| it.1).partition(|it| it.passed);
-        let [improved, regressed] = [improved, regressed]
-            .map(|side| side.iter().map(|it| it.id.clone()).collect::<Vec<_>>());
-        let [before, after] =
-            [0, winner].map(|it| Some(share(self.batch(it, &samples).passed, samples.len())));
+        let (mut improved, mut regressed, mut passed) = (Vec::new(), Vec::new(), 0);
+        for (before, after) in self.marks(0, &samples).zip(self.marks(winner, &samples)) {
+            passed += usize::from(before.result.passed);
+            match (before.result.passed, after.result.passed) {
+                // Where the original may only have been unlucky, the winner gets no credit.
+                (false, true) if before.inconclusive.is_none() => {
+                    improved.push(after.result.id.clone());
+                }
+                (true, false) => regressed.push(after.result.id.clone()),
+                _ => {}
+            }
+        }
+        let before = Some(share(passed, samples.len()));
+        let after = Some(share(passed + improved.len() - regressed.len(), samples.len()));
         let p_value = Some(sign_test(improved.len(), regressed.len()));
         let held_out = &mut self.evaluator.record.held_out;
         *held_out = HeldOut {

@@ -5,8 +5,9 @@ use wink_core::RunId;
 use wink_runtime::{ErrorKind, IfStored, Run, find_run};
 
 use super::{Halt, Search};
-use crate::optimize::gepa::evaluation::{Mark, check_ending};
+use crate::optimize::gepa::evaluation::MAX_INCONCLUSIVE;
 use crate::optimize::gepa::reflection::{self, ROLE, Request};
+use crate::optimize::gepa::scoring::{Mark, check_ending, cost_of};
 use crate::optimize::gepa::{Candidate, Verdict, trace, wording};
 use crate::plan::derived_id;
 use crate::{EvalError, Result};
@@ -24,7 +25,8 @@ impl Search<'_> {
         self.turns[parent] = next;
         let (reflection, reply) = self.reflect(parent, section, batch).await?;
         let original = &self.evaluator.record.sections[section].original;
-        let text = reply.and_then(|reply| reflection::fenced(&reply));
+        let current = self.evaluator.record.texts(parent)[section];
+        let text = reply.and_then(|reply| reflection::fenced(&reply, current));
         let text = text.and_then(|text| wording::check(&text, original).map(|()| text));
         let candidate = Candidate {
             parent: Some(parent),
@@ -118,10 +120,12 @@ impl Search<'_> {
         });
         let outcome = budget.iter().fold(run, Run::budget).await?;
         let summary = outcome.summary().clone();
-        self.evaluator.pay(summary.cost_usd.or((summary.steps == 0).then_some(0.0)))?;
+        self.evaluator.pay(cost_of(&summary))?;
         let reply = outcome.into_output().map_err(|error| error.to_string());
-        if reply.is_err() {
-            check_ending(store, &summary, budget.as_ref()).await?;
+        let is_refused = reply.is_err() && check_ending(store, &summary, budget.as_ref()).await?;
+        self.refusals = if is_refused { self.refusals + 1 } else { 0 };
+        if let Some(error) = summary.error.filter(|_| self.refusals >= MAX_INCONCLUSIVE) {
+            return Err(EvalError::Run { run: id, error }.into());
         }
         Ok((id, reply))
     }

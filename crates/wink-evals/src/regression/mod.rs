@@ -1,22 +1,22 @@
 //! Turning a stored run into a sample, so that what went wrong once is tried in every eval.
 
-use std::fs;
-use std::io::{self, Read};
-use std::path::Path;
+mod saving;
+
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
 use wink_core::{BoxError, Part};
-use wink_fs::{EntryKind, Mode, MountOrigin, Workspace};
+use wink_fs::{MountOrigin, Uncommitted, Workspace};
 use wink_internal::git::repository_top;
 use wink_journal::Store;
 use wink_mailbox::{Checkouts, Source};
 use wink_runtime::StoredRun;
 
-use crate::{EvalError, Result, Sample, append};
+use crate::{EvalError, Result, Sample};
 
-/// The most that is copied beside a dataset for one sample.
-const MAX_COPY_BYTES: u64 = 256 << 20;
+/// Ignored folders that a run's commands see, and that no sample has.
+const DEPENDENCIES: [&str; 4] = ["node_modules", ".venv", "venv", "vendor"];
 
 /// A sample that gives an agent what a stored run was given: its params, its first message, and the
 /// files at the root of its workspace as they were before it changed them.
@@ -39,8 +39,19 @@ pub struct Regression {
     pub sample: Sample,
     /// What the run was given and the sample lacks, in a sentence each.
     pub notes: Vec<String>,
-    /// The files to copy beside the dataset, if no commit has them.
-    files: Option<Workspace>,
+    start: Option<Start>,
+}
+
+/// The files that a run began with.
+#[derive(Debug)]
+struct Start {
+    files: Workspace,
+    /// Where the project is on this machine.
+    folder: PathBuf,
+    /// The commit whose whole tree `files` show, under their staged changes.
+    commit: Option<Source>,
+    /// The paths among them that the run could not see.
+    hidden: Vec<PathBuf>,
 }
 
 impl Regression {
@@ -53,7 +64,7 @@ impl Regression {
     pub async fn of(run: &StoredRun, store: &dyn Store, folder: Option<&Path>) -> Result<Self> {
         let id = &run.summary().id;
         let sample = Sample::new(id.as_str(), run.params().clone().into(), Value::Null);
-        let mut this = Self { sample, notes: Vec::new(), files: None };
+        let mut this = Self { sample, notes: Vec::new(), start: None };
         if let [first, later @ ..] = run.user_messages() {
             this.sample.first_message = Some(first.text().into_owned());
             if first.parts().iter().any(|part| !matches!(part, Part::Text(_))) {
@@ -85,18 +96,29 @@ impl Regression {
         // A worker's own checkout may be on another machine, so its request is asked first.
         let requested =
             run.labels().get("request").and_then(|it| Source::deserialize(&it["workspace"]).ok());
-        if let Some(source @ Source::Git { .. }) = requested.filter(|_| folder.is_none()) {
-            self.sample.workspace = Some(source);
+        let requested = requested.filter(|it| folder.is_none() && matches!(it, Source::Git { .. }));
+        let hidden = run
+            .origin()
+            .hidden()
+            .iter()
+            .filter_map(|path| path.strip_prefix(root.host_path()).ok());
+        let hidden = hidden.map(Path::to_owned).collect();
+        if run.origin().shown_at().is_some() {
+            self.notes
+                .push("its files are no longer at the path where its commands saw them".to_owned());
+        }
+        if let Some(commit) = requested {
+            let folder = Checkouts::default().folder(&commit).await?;
+            self.start = Some(Start {
+                files: Workspace::open(&folder)?,
+                folder,
+                commit: Some(commit),
+                hidden,
+            });
             return Ok(());
         }
         let current = folder.map_or_else(|| Workspace::reopen(run.origin()), Workspace::open)?;
         let folder = folder.unwrap_or(root.host_path()).canonicalize()?;
-        let now = Workspace::open(&folder)?.origin();
-        let has_moved_on = now.mounts().iter().any(|it| it.commit() != root.commit());
-        let uncommitted = run.uncommitted(store).await?;
-        let is_recorded = uncommitted.is_some();
-        let uncommitted = uncommitted.or_else(|| (!has_moved_on).then(|| current.uncommitted())?);
-
         let top = repository_top(&folder);
         let commit =
             top.zip(root.commit()).map(|(top, commit)| Source::git(top.to_string_lossy(), commit));
@@ -109,58 +131,50 @@ impl Regression {
         // The commit has nothing of a folder that git ignores, or does not track yet.
         let checkout = checkout.filter(|folder| folder.is_dir());
         let files = Workspace::open(checkout.as_ref().unwrap_or(&folder))?;
-        for path in run.origin().hidden() {
-            files.hide_within(path.strip_prefix(root.host_path()).unwrap_or(path));
-        }
-        if let Some(uncommitted) = uncommitted.filter(|_| checkout.is_some()) {
-            let lost = uncommitted.restore(&files, Some(&current));
-            self.notes.extend(
-                lost.iter().map(|path| format!("the uncommitted state of {path} is left out")),
-            );
-        }
-        if checkout.is_none() {
+        if checkout.is_some() {
+            let now = Workspace::open(&folder)?.origin();
+            let has_moved_on = now.mounts().iter().any(|it| it.commit() != root.commit());
+            self.restore_uncommitted(run.uncommitted(store).await?, has_moved_on, &current, &files);
+        } else {
             self.notes.push(
                 "no commit has its files, so those that it did not change are today's".to_owned(),
             );
-        } else if !is_recorded && files.staged().changes_files() {
+        }
+        restore_originals(run, root, &files)?;
+        for name in DEPENDENCIES.iter().filter(|it| folder.join(it).exists() && !files.exists(it)) {
+            self.notes.push(format!("{name} is missing: have the agent's `setup` install it"));
+        }
+        if files.exists(".gitmodules") {
+            self.notes.push("the submodules are missing".to_owned());
+        }
+        let commit = commit.filter(|_| checkout.is_some() && below.as_os_str().is_empty());
+        self.start = Some(Start { files, folder, commit, hidden });
+        Ok(())
+    }
+
+    /// A run that changed no file has `recorded` none. Then today's work is taken, unless the project
+    /// `has_moved_on` to another commit.
+    fn restore_uncommitted(
+        &mut self,
+        recorded: Option<Uncommitted>,
+        has_moved_on: bool,
+        current: &Workspace,
+        files: &Workspace,
+    ) {
+        let is_recorded = recorded.is_some();
+        let Some(work) = recorded.or_else(|| (!has_moved_on).then(|| current.uncommitted())?)
+        else {
+            self.notes.push("any work that was uncommitted then is missing, since the run changed no file and so recorded none".to_owned());
+            return;
+        };
+        let lost = work.restore(files, Some(current));
+        self.notes
+            .extend(lost.iter().map(|path| format!("the uncommitted state of {path} is left out")));
+        if !is_recorded && files.staged().changes_files() {
             self.notes.push(
                 "the run did not record your uncommitted edits, so they are today's".to_owned(),
             );
         }
-        restore_originals(run, root, &files)?;
-
-        if checkout.is_some() && below.as_os_str().is_empty() && !files.staged().changes_files() {
-            self.sample.workspace = commit;
-        } else {
-            self.files = Some(files);
-        }
-        Ok(())
-    }
-
-    /// [Appends](append) the sample to the dataset in the file `path`. Files that no commit has are
-    /// copied to `STEM/ID/workspace` beside it, where `STEM` is its name less the ending.
-    ///
-    /// # Errors
-    ///
-    /// As for [`append`], and if that folder exists, or the files come to over 256 MiB.
-    pub fn add_to(&mut self, path: &Path) -> Result<()> {
-        let Some(files) = &self.files else { return Ok(append(path, &self.sample)?) };
-        let name = self.sample.id.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-        let own = path.with_extension("").join(name);
-        let folder = own.join("workspace");
-        if folder.exists() {
-            let folder = folder.display();
-            return Err(EvalError::Invalid(format!("{folder} exists: give the sample another id")));
-        }
-        self.sample.workspace = Some(Source::folder(&folder).map_err(EvalError::invalid)?);
-        let unwritten =
-            |cause| EvalError::Invalid(format!("cannot write {}: {cause}", folder.display()));
-        let added =
-            copy(files, &folder).map_err(unwritten).and_then(|()| Ok(append(path, &self.sample)?));
-        added.inspect_err(|_| {
-            _ = fs::remove_dir_all(&folder);
-            _ = fs::remove_dir(&own);
-        })
     }
 }
 
@@ -182,40 +196,4 @@ fn restore_originals(
         }
     }
     Ok(())
-}
-
-fn copy(files: &Workspace, folder: &Path) -> Result<(), BoxError> {
-    let entries = files.walk("")?;
-    fs::create_dir_all(folder)?;
-    let mut left = MAX_COPY_BYTES;
-    for entry in entries.iter().filter(|entry| entry.kind() != EntryKind::Folder) {
-        let mut reader = entry.open_uncapped()?;
-        left = left.checked_sub(reader.size()).ok_or("the files are over 256 MiB: commit them")?;
-        let mut bytes = Vec::new();
-        reader.read_to_end(&mut bytes)?;
-        let path = folder.join(entry.path());
-        path.parent().map(fs::create_dir_all).transpose()?;
-        write(&path, bytes, reader.mode())?;
-    }
-    Ok(())
-}
-
-#[cfg(unix)]
-fn write(path: &Path, bytes: Vec<u8>, mode: Mode) -> io::Result<()> {
-    use std::os::unix::ffi::OsStringExt;
-    use std::os::unix::fs::{PermissionsExt, symlink};
-
-    if mode == Mode::Symlink {
-        return symlink(std::ffi::OsString::from_vec(bytes), path);
-    }
-    fs::write(path, bytes)?;
-    if mode == Mode::Executable {
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
-    }
-    Ok(())
-}
-
-#[cfg(not(unix))]
-fn write(path: &Path, bytes: Vec<u8>, _: Mode) -> io::Result<()> {
-    fs::write(path, bytes)
 }
