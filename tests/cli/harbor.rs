@@ -21,7 +21,7 @@ fn write_task(project: &Project, name: &str, instruction: &str) {
         ("environment/src/value", "0\n"),
         ("environment/a.txt", "a\n"),
         ("environment/answers.txt", "1\n"),
-        ("environment/.dockerignore", "answers.*\n"),
+        ("environment/.dockerignore", "!**/*.txt\nanswers.*\n"),
         ("environment/src/.env", "A=1\n"),
         ("tests/test.sh", TEST),
         ("tests/why", "The value must be 1."),
@@ -59,6 +59,10 @@ fn a_folder_of_harbor_tasks_is_a_dataset_and_what_they_do_not_get_is_named() {
     );
     assert!(found[2]["reason"].as_str().unwrap().contains("gave no reward"));
     assert!(!found[2]["output"].as_str().unwrap().contains("test.sh"));
+    project
+        .wink(&["dataset", "add", "more.jsonl", found[1]["run"].as_str().unwrap(), "--id", "b"])
+        .exits(0);
+    assert_eq!(project.read("more/b/workspace/value"), "0\n");
 
     let ran = project.wink(&["dataset", "check", "set"]).exits(0);
     assert!(ran.stdout.contains("3 fail as given, 3 pass with their solution"), "{ran:#?}");

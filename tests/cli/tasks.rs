@@ -273,3 +273,27 @@ fn hidden_files_arrive_in_a_folder_that_git_ignores() {
         [true]
     );
 }
+
+#[test]
+fn answers_stay_hidden_if_they_are_nested_or_only_in_a_commits_history() {
+    let Some(project) = project("") else { return };
+    project.commit(&[
+        ("value", "seen\n"),
+        ("old/t", "TOP OLD"),
+        ("h/t", "TOP ALL"),
+        ("h/one/t", "TOP ONE"),
+    ]);
+    project.git(&["rm", "-rq", "old"]);
+    project.commit(&[]);
+    project.write("work/old/t", "TOP OLD");
+    let commit = json!({"git": ".", "commit": project.git(&["rev-parse", "HEAD"])});
+    let look = "grep -r TOP .; git log -p | grep TOP; cat value";
+    let sample = |hidden| {
+        json!({"input": look, "workspace": commit, "hidden": hidden, "check": "true"}).to_string()
+    };
+    project.write("work/cases.jsonl", ["old", "h", "h/one"].map(sample).join("\n"));
+    for found in samples(eval(&project, "work/cases.jsonl", &serve(&obedient()), &[])) {
+        let output = found["output"].as_str().unwrap();
+        assert!(output.contains("seen") && !output.contains("TOP"), "{output}");
+    }
+}

@@ -37,7 +37,7 @@ impl Answers {
         limited(mounts.flat_map(|folder| self.below(folder)).cloned())
     }
 
-    /// Those that a checkout of `commit` from `url` would have, each from the checkout's root. They are
+    /// Those that a checkout of `commit` from `url` would have, now or in its history, each from the checkout's root. They are
     /// those that lie in a clone of the same repository. It asks git, and blocks.
     pub(crate) fn in_commit(&self, url: &str, commit: &str) -> Result<Vec<PathBuf>, String> {
         let mut found = Vec::new();
@@ -45,16 +45,25 @@ impl Answers {
             let below = self.below(top).filter_map(|path| path.strip_prefix(top).ok());
             let paths =
                 limited(below.filter(|path| path.file_name().is_some()).map(Path::to_owned))?;
-            let mut list = git(top);
-            list.args(["--literal-pathspecs", "ls-tree", "-z", "--name-only", commit, "--"])
-                .args(&paths);
-            match output(&mut list) {
-                Some(listed) => found.extend(
-                    listed
-                        .split_terminator('\0')
-                        .map(PathBuf::from)
-                        .filter(|it| paths.contains(it)),
-                ),
+            let mut log = git(top);
+            log.args([
+                "--literal-pathspecs",
+                "log",
+                "-z",
+                "-m",
+                "--full-history",
+                "--no-renames",
+                "--format=",
+                "--name-only",
+            ]);
+            match output(log.args([commit, "--"]).args(&paths)) {
+                Some(files) => {
+                    let files = files.split(['\0', '\n']).map(Path::new);
+                    let known: BTreeSet<_> = files.flat_map(Path::ancestors).collect();
+                    found.extend(
+                        paths.iter().filter(|path| known.contains(path.as_path())).cloned(),
+                    );
+                }
                 // The clone may be behind the repository that it came from.
                 None if has_remote(top, url) => found.extend(paths),
                 None => {}
@@ -100,7 +109,14 @@ fn output(command: &mut Command) -> Option<String> {
 }
 
 fn has_remote(top: &Path, url: &str) -> bool {
-    let plain = |url: &str| url.trim_end_matches('/').trim_end_matches(".git").to_owned();
+    // One repository has several URLs, as by HTTPS and by SSH.
+    let plain = |url: &str| {
+        let local = top.join(url.trim_start_matches("file://")).canonicalize();
+        let url = local.map_or_else(|_| url.to_lowercase(), |path| path.display().to_string());
+        let url = url.rsplit_once("://").map_or(&*url, |it| it.1);
+        let url = url.split_once('@').map_or(url, |it| it.1).replace(':', "/");
+        url.trim_end_matches('/').trim_end_matches(".git").to_owned()
+    };
     let remotes = output(git(top).args(["config", "--get-regexp", r"^remote\..*\.url$"]));
     let remotes = remotes.unwrap_or_default();
     remotes

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde_json::Value;
-use wink_core::{BoxError, BoxFuture};
+use wink_core::{BoxError, BoxFuture, RunId};
 use wink_fs::Workspace;
 use wink_runtime::Summary;
 use wink_session::Snapshot;
@@ -103,11 +103,21 @@ impl Score {
 
 /// Why a scorer gave no mark. Any error or string converts to one.
 #[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
-#[display("{_0}")]
-pub struct ScoreError(String);
+#[display("{message}")]
+pub struct ScoreError {
+    message: String,
+    /// The run of a judge that gave no verdict.
+    pub(crate) run: Option<RunId>,
+}
+
+impl ScoreError {
+    pub(crate) fn of_run(run: RunId, cause: impl fmt::Display) -> Self {
+        Self { message: format!("in run `{run}`: {cause}"), run: Some(run) }
+    }
+}
 
 impl<E: Into<BoxError>> From<E> for ScoreError {
     fn from(error: E) -> Self {
-        Self(error.into().to_string())
+        Self { message: error.into().to_string(), run: None }
     }
 }

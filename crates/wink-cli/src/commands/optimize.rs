@@ -30,12 +30,12 @@ pub(super) async fn optimize(args: &OptimizeArgs, global: &Global) -> Result<Exi
 
     let on = |launcher: &Launcher| -> Result<(Experiments, Gepa, Variant)> {
         let experiments = launcher.experiments(definition.clone(), settings.clone());
-        // A model that is named has no fallbacks, whose answers would be credited to the prompt.
+        // A model that is named has no fallbacks, whose answers or verdicts would be credited to the prompt.
         let mut experiment = Experiment::new("original").with_model(experiments.check()?);
         experiment.tag.clone_from(&settings.tag);
         let original = experiments.variant(&experiment, None)?;
         let runner = |model: Option<&str>| {
-            let runner = experiments.runner(model)?;
+            let runner = experiments.runner(model)?.without_fallbacks();
             if max_cost_usd.is_some() && !runner.is_priced() {
                 let model = runner.model_name();
                 return Err(format!(

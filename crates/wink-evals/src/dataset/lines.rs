@@ -55,7 +55,11 @@ fn sample(number: usize, line: &str, folder: &Path) -> Result<Sample, String> {
             (field, value) if is_task && task::FIELDS.contains(&field) => {
                 task::set(&mut sample, field, value, folder)?;
             }
-            (other, _) if is_task && let Some(meant) = closest(other, task::FIELDS) => {
+            (other, _)
+                if is_task
+                    && let Some(meant) = closest(other, task::FIELDS)
+                    && other.len().abs_diff(meant.len()) <= 1 =>
+            {
                 return Err(format!(
                     "there is no field `{other}`: write `{meant}`, or a name less like that"
                 ));

@@ -96,6 +96,7 @@ impl Regression {
         // A worker's own checkout may be on another machine, so its request is asked first.
         let requested =
             run.labels().get("request").and_then(|it| Source::deserialize(&it["workspace"]).ok());
+        let is_of_copies = matches!(requested, Some(Source::Copies { .. }));
         let requested = requested.filter(|it| folder.is_none() && matches!(it, Source::Git { .. }));
         let hidden = run
             .origin()
@@ -147,7 +148,10 @@ impl Regression {
         if files.exists(".gitmodules") {
             self.notes.push("the submodules are missing".to_owned());
         }
-        let commit = commit.filter(|_| checkout.is_some() && below.as_os_str().is_empty());
+        // A checkout of wink's own may be deleted at any time, so a sample cannot refer to it.
+        let is_cached = is_of_copies || folder.iter().any(|name| name == ".wink");
+        let commit =
+            commit.filter(|_| checkout.is_some() && below.as_os_str().is_empty() && !is_cached);
         self.start = Some(Start { files, folder, commit, hidden });
         Ok(())
     }

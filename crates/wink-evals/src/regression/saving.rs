@@ -41,6 +41,17 @@ impl Regression {
         let stem = std::path::absolute(path.with_extension("")).map_err(EvalError::invalid)?;
         let within =
             |path: PathBuf| Some(path.canonicalize().ok()?.strip_prefix(project).ok()?.to_owned());
+        let own_tests = self.sample.hidden.clone().and_then(within);
+        for copy in copies
+            .clone()
+            .filter_map(|it| Some(it.join(own_tests.as_ref()?)))
+            .filter(|it| it.exists())
+        {
+            self.notes.push(format!(
+                "the hidden files are also in {}, where a run sees them: delete that",
+                copy.display()
+            ));
+        }
         let answers: Vec<_> =
             all.chain(copies.filter(|it| it.starts_with(&stem))).filter_map(within).collect();
         let is_among = |paths: &[PathBuf], file: &str| {

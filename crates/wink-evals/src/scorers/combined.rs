@@ -49,6 +49,8 @@ impl Scorer for Combined {
             };
             let cost_usd = scores.iter().map(|score| score.cost_usd).sum();
             scores.retain(|score| score.passed == passed && !score.reason.is_empty());
+            // A check's output comes last, so that no other reason looks like a part of it.
+            scores.sort_by_key(|score| score.reason.contains('\n'));
             let reasons: Vec<_> = scores.into_iter().map(|score| score.reason).collect();
             Ok(Score::new(value, passed, reasons.join("; ")).with_cost_usd(cost_usd))
         })

@@ -90,7 +90,7 @@ impl Judge {
         let outcome = run.label("judges", trial.run.id.as_str()).await?;
         let cost_usd = outcome.summary().cost_usd;
         let verdict = outcome.into_output();
-        let Verdict { reason, rating } = verdict.map_err(|e| format!("in run `{id}`: {e}"))?;
+        let Verdict { reason, rating } = verdict.map_err(|cause| ScoreError::of_run(id, cause))?;
         let value = match rating {
             Rating::Excellent => 1.0,
             Rating::Good => 0.75,

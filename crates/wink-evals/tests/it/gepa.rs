@@ -315,3 +315,29 @@ async fn no_run_starts_once_a_judge_has_passed_the_limit_on_cost() {
     assert!(found.cost_usd.unwrap() <= 161.0 && !found.has_improved(), "{found:#}");
     assert_eq!((found.ending, found.held_out.after), (Some(Ending::MaxCost), None));
 }
+
+#[tokio::test]
+async fn a_judge_that_fails_is_paid_for_and_one_that_is_down_stops_the_search() {
+    let verdict = || Ok(text_reply(r#"{"reason": "No.", "rating": "wrong"}"#));
+    let with = async |judge: &ScriptedModel| {
+        let lab = Lab::new(student(), teacher());
+        let scorer = scorers::Judge::new(&lab.runner(judge), "It is right.").unwrap();
+        let found = lab.try_run(Gepa::new(&dataset(30), scorer, 60)).await;
+        (
+            found,
+            [&lab.student, &lab.teacher, judge].map(|it| it.requests().len()).iter().sum::<usize>(),
+        )
+    };
+    let is_changed = |request: &SeenRequest| !asked(request).contains("no idea");
+    let puzzled =
+        ScriptedModel::from_fn(
+            move |it| if is_changed(it) { Ok(text_reply("Hm.")) } else { verdict() },
+        );
+    let (found, replies) = with(&puzzled).await;
+    assert_eq!(format!("{:.0}", found.unwrap().cost_usd.unwrap()), replies.to_string());
+
+    let down = || ModelError::new(ModelErrorKind::Unavailable, "the server is down");
+    let ailing =
+        ScriptedModel::from_fn(move |it| if is_changed(it) { Err(down()) } else { verdict() });
+    assert!(with(&ailing).await.0.unwrap_err().contains("the server is down"));
+}

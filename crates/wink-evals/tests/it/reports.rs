@@ -115,8 +115,9 @@ async fn a_saved_report_is_listed_as_one_and_not_as_a_run() {
 async fn repeats_give_pass_at_k_and_the_cost_of_a_solved_task() {
     // Of four runs each, one sample passes all, one two, and one none.
     let answers = ["y", "y", "y", "y", "y", "n", "y", "n", "n", "n", "n", "n"];
-    let model =
-        answers.into_iter().fold(wink_testkit::ScriptedModel::new(), |all, it| all.text(it));
+    let model = answers
+        .into_iter()
+        .fold(wink_testkit::ScriptedModel::new(), wink_testkit::ScriptedModel::text);
     let runner =
         crate::fixtures::runner(&model).with_prices(wink_core::Prices::new(100_000.0, 0.0));
     let variant = wink_evals::Variant::new("v", &runner, &crate::fixtures::parrot());

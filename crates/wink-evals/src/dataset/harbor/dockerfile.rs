@@ -1,13 +1,12 @@
 //! What a task's Dockerfile copies into its working folder. Nothing of it is built or run.
 
-use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
 use globset::GlobBuilder;
-use ignore::gitignore::GitignoreBuilder;
 use parse_dockerfile::{Flag, Instruction, Source, Stage};
 use walkdir::WalkDir;
-use wink_internal::text::read_text;
+
+use super::dockerignore::without_ignored;
 
 /// Where Harbor's own template puts a task's files.
 const USUAL_WORKDIR: &str = "/app";
@@ -178,61 +177,6 @@ impl Build<'_> {
         let all = all.filter_map(|it| Some(it.path().strip_prefix(self.context).ok()?.to_owned()));
         Ok(all.filter(|path| glob.is_match(path)).collect())
     }
-}
-
-/// `copies` less what `.dockerignore` leaves out. It also notes what among them will not work as in an image.
-fn without_ignored(
-    context: &Path,
-    copies: Vec<(PathBuf, PathBuf)>,
-    notes: &mut Vec<String>,
-) -> Result<Vec<(PathBuf, PathBuf)>, String> {
-    let fault = |cause: &dyn std::fmt::Display| format!("in environment/.dockerignore, {cause}");
-    let file = Some(context.join(".dockerignore")).filter(|file| file.exists());
-    let text = file
-        .map(|file| File::open(file).and_then(read_text))
-        .transpose()
-        .map_err(|it| fault(&it))?;
-    let mut rules = GitignoreBuilder::new(context);
-    for line in text
-        .iter()
-        .flat_map(|text| text.lines())
-        .map(str::trim)
-        .filter(|it| !it.is_empty() && !it.starts_with('#'))
-    {
-        // Unlike git's, each pattern starts at the top.
-        let (sign, pattern) = line.strip_prefix('!').map_or(("", line), |rest| ("!", rest));
-        let pattern = pattern.trim_start_matches("./").trim_matches('/');
-        rules.add_line(None, &format!("{sign}/{pattern}")).map_err(|it| fault(&it))?;
-    }
-    let rules = rules.build().map_err(|it| fault(&it))?;
-
-    let mut files = Vec::new();
-    for (from, to) in &copies {
-        let start = context.join(from);
-        for entry in
-            WalkDir::new(&start).follow_links(true).sort_by_file_name().into_iter().flatten()
-        {
-            let Ok(below) = entry.path().strip_prefix(&start) else { continue };
-            let [from, to]: [PathBuf; 2] =
-                [from, to].map(|it| it.iter().chain(below).filter(|it| *it != ".").collect());
-            if entry.file_type().is_dir()
-                || rules.matched_path_or_any_parents(&from, false).is_ignore()
-            {
-                continue;
-            }
-            if from.iter().any(|name| name == ".git") {
-                notes.push("a `.git` folder is not copied".to_owned());
-                continue;
-            }
-            if to.ends_with(".gitignore") {
-                notes.push(
-                    "new files that its .gitignore matches do not reach the tests".to_owned(),
-                );
-            }
-            files.push((from, to));
-        }
-    }
-    Ok(if text.is_some() { files } else { copies })
 }
 
 /// `path` from the absolute `folder`, with no `.` or `..`.

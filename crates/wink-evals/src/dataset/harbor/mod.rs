@@ -5,6 +5,7 @@
 
 mod config;
 mod dockerfile;
+mod dockerignore;
 
 use std::collections::BTreeMap;
 use std::fs::File;

@@ -9,7 +9,7 @@ use serde_json::json;
 use wink_core::{Budget, Digest, Limits};
 use wink_runtime::{ErrorKind, RunError, StoredRun};
 
-use super::scoring::{Inconclusive, Mark, Scored, score};
+use super::scoring::{Mark, Scored, score};
 use super::{Ending, Gepa, Optimization, wording};
 use crate::plan::{Job, derived_id};
 use crate::stats::float;
@@ -43,7 +43,7 @@ pub(super) struct Evaluator<'a> {
     /// A hash of the texts of each candidate.
     pub(super) wordings: Vec<Digest>,
     pub(super) marks: HashMap<(Digest, usize), Mark>,
-    /// How many of the latest runs were inconclusive.
+    /// How many of the original's latest runs were inconclusive.
     pub(super) inconclusive: usize,
 }
 
@@ -154,18 +154,19 @@ impl Evaluator<'_> {
     fn add(&mut self, pair: (Digest, usize), mark: Mark, is_reused: bool) -> Result<(), Halt> {
         self.record.runs += 1;
         self.record.reused_runs += usize::from(is_reused);
-        self.inconclusive = match mark.inconclusive {
-            None => 0,
-            // A provider may reject one candidate's text, on every sample.
-            Some(Inconclusive::Rejected) if pair.0 != self.wordings[0] => self.inconclusive,
-            Some(_) => self.inconclusive + 1,
-        };
+        // A candidate's own text may be what is rejected, on every sample.
+        if pair.0 == self.wordings[0] {
+            self.inconclusive = if mark.is_inconclusive { self.inconclusive + 1 } else { 0 };
+        }
         let (cost_usd, run, fault) =
             (mark.cost_usd, mark.result.run.clone(), mark.result.error.clone());
         self.marks.insert(pair, mark);
         self.pay(cost_usd)?;
         if self.inconclusive >= MAX_INCONCLUSIVE {
-            let error = RunError::new(ErrorKind::Provider, fault.unwrap_or_default());
+            let error = RunError::new(
+                ErrorKind::Provider,
+                fault.unwrap_or_else(|| "the provider failed its helper".to_owned()),
+            );
             return Err(EvalError::Run { run, error }.into());
         }
         self.notify();

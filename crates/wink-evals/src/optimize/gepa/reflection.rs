@@ -113,7 +113,9 @@ pub(super) fn labels<'a>(expected: impl ExactSizeIterator<Item = &'a Value>) -> 
 /// The text of the one fenced block of `reply`. A block that only quotes the `current` text does not count.
 pub(super) fn fenced(reply: &str, current: &str) -> Result<String, String> {
     // Some servers leave a model's reasoning in its reply.
-    let reply = reply.rsplit_once("</think>").map_or(reply, |(_, answer)| answer);
+    let thought =
+        reply.trim_start().strip_prefix("<think>").and_then(|it| it.split_once("</think>"));
+    let reply = thought.map_or(reply, |(_, answer)| answer);
     let mut blocks = blocks(reply);
     if blocks.is_empty() {
         // A block may also share a line with its fences.
@@ -186,6 +188,7 @@ mod tests {
             ("<think>\n```\nDraft.\n```\n</think>\n```\nNew.\n```", Some("New.")),
             ("````\nRun:\n```\nmake\n```\n````", Some("Run:\n```\nmake\n```")),
             ("```\nNew.\n```\nAs in:\n```\nAn example.\n```", None),
+            ("```\nEnd with </think>.\n```", Some("End with </think>.")),
             ("Be brief.", None),
         ];
         for (reply, text) in cases {

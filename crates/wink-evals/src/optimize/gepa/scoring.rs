@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wink_core::{Budget, Digest};
 use wink_journal::Store;
-use wink_runtime::{ErrorKind, RunError, Status, StoredRun, Summary, list_descendants};
+use wink_runtime::{ErrorKind, RunError, Status, StoredRun, Summary, find_run, list_descendants};
 
 use super::evaluation::Halt;
 use super::{Ending, Gepa};
@@ -24,18 +24,10 @@ pub(super) struct Mark {
     pub(super) result: SampleResult,
     /// With a judge's.
     pub(super) cost_usd: Option<f64>,
-    /// Such a mark is not kept, so a search that goes on tries it again.
+    /// Whether the provider rejected a request, or the scorer failed. That may recur for ever on one sample,
+    /// so it does not halt a search. The mark is not kept, and one that goes on tries again.
     #[serde(skip)]
-    pub(super) inconclusive: Option<Inconclusive>,
-}
-
-/// Why a failure may not be the agent's. It may recur for ever on one sample, so it does not halt a search.
-#[derive(Clone, Copy)]
-pub(super) enum Inconclusive {
-    /// The provider rejected a request.
-    Rejected,
-    /// The scorer failed.
-    Unmarked,
+    pub(super) is_inconclusive: bool,
 }
 
 pub(super) struct Scored {
@@ -65,27 +57,49 @@ pub(super) async fn score(
     budget: Option<&Budget>,
 ) -> Result<Scored, (Halt, f64)> {
     let store = variant.store();
-    let Marked { result, run, scorer_cost_usd, is_reused } = mark(variant, &gepa.scorer, job).await;
+    let mut marked = mark(variant, &gepa.scorer, job).await;
+    // A completed run cannot be resumed, so one whose helper met a fault in the past is made anew.
+    if marked.is_reused && has_disturbed_child(store, marked.run.as_ref()).await {
+        variant.forget(&job.id).await.map_err(|cause| (cause.into(), 0.0))?;
+        marked = mark(variant, &gepa.scorer, job).await;
+    }
+    let Marked { result, run, mut scorer_cost_usd, failed_judge, is_reused } = marked;
     let Some(run) = run else {
         let fault = format!("sample {:?}: {}", job.sample.id, result.error.unwrap_or_default());
         return Err((EvalError::Invalid(fault).into(), 0.0));
     };
     let cost_usd = cost_of(&run);
     let halt = |halt: Halt| (halt, cost_usd.unwrap_or(0.0));
-    let inconclusive = if run.status == Status::Completed {
-        result.error.as_ref().map(|_| Inconclusive::Unmarked)
+    let is_inconclusive = if run.status == Status::Completed {
+        result.error.is_some() || has_disturbed_child(store, Some(&run)).await
     } else {
-        check_ending(store, &run, budget).await.map_err(halt)?.then_some(Inconclusive::Rejected)
+        check_ending(store, &run, budget).await.map_err(halt)?
     };
+    if let Some(judge) = failed_judge
+        && let Ok(judge) = find_run(store, &judge).await
+    {
+        check_ending(store, &judge, None).await.map_err(halt)?;
+        scorer_cost_usd = cost_of(&judge);
+    }
     let cost_usd = cost_usd.zip(scorer_cost_usd).map(|(run, scorer)| run + scorer);
-    let mark = Mark { search, result, cost_usd, inconclusive };
-    if inconclusive.is_none() {
+    let mark = Mark { search, result, cost_usd, is_inconclusive };
+    if !is_inconclusive {
         let kept = async {
             StoredRun::load(store, &job.id).await?.annotate(store, MARK, json!(mark)).await
         };
         kept.await.map_err(|cause| halt(EvalError::invalid(cause).into()))?;
     }
     Ok(Scored { mark, is_reused })
+}
+
+/// Whether `run` completed although its provider failed one of its children.
+async fn has_disturbed_child(store: &dyn Store, run: Option<&Summary>) -> bool {
+    use ErrorKind::{Auth, Provider, Quota, Unavailable};
+
+    let Some(run) = run.filter(|run| run.status == Status::Completed) else { return false };
+    let children = list_descendants(store, &run.id).await.unwrap_or_default();
+    let mut errors = children.iter().filter_map(|child| child.error.as_ref());
+    errors.any(|error| matches!(error.kind, Auth | Provider | Quota | Unavailable))
 }
 
 /// What `run` cost. One that got no reply has no price, and cost nothing.

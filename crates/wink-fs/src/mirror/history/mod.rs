@@ -84,16 +84,23 @@ impl GitHistory {
             || self.has_hidden_file(workspace)
     }
 
-    /// Whether git tracks a file or a folder that was [hidden](Workspace::hide).
+    /// Whether any commit has a file or a folder that was [hidden](Workspace::hide).
     fn has_hidden_file(&self, workspace: &Workspace) -> bool {
         let origin = workspace.origin();
-        // The usual store is hidden from every run, which must not cost each of them a call of git.
+        // A store is hidden from every run, which must not cost each of them a walk of the history.
         let own = self.folder.join(".wink");
         let is_inside = |path: &&PathBuf| path.starts_with(&self.folder) && !path.starts_with(&own);
-        let hidden = origin.hidden().iter().filter(is_inside).filter(|path| path.exists());
-        let hidden: Vec<_> = hidden.filter_map(|path| path.to_str()).collect();
-        let list = [&["--literal-pathspecs", "ls-files", "--"], &hidden[..]].concat();
-        !hidden.is_empty() && !self.ask(&list).is_empty()
+        let hidden = origin.hidden().iter().filter(is_inside).filter_map(|path| path.to_str());
+        let is_store =
+            |path: &str| [".db", ".sqlite"].iter().any(|it| path::name(path).contains(it));
+        let hidden: Vec<_> =
+            hidden.filter(|path| !is_store(path) || crate::is_tracked(path.as_ref())).collect();
+        let walk = [
+            &["--literal-pathspecs", "rev-list", "-1", "--all", "--full-history", "--"],
+            &hidden[..],
+        ]
+        .concat();
+        !hidden.is_empty() && !self.ask(&walk).is_empty()
     }
 
     /// Whether git has a copy of a private file, which was once added or stashed. One that it tracks now,

@@ -271,7 +271,7 @@ impl<'a> Search<'a> {
             passed += usize::from(before.result.passed);
             match (before.result.passed, after.result.passed) {
                 // Where the original may only have been unlucky, the winner gets no credit.
-                (false, true) if before.inconclusive.is_none() => {
+                (false, true) if !before.is_inconclusive => {
                     improved.push(after.result.id.clone());
                 }
                 (true, false) => regressed.push(after.result.id.clone()),
