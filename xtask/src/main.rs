@@ -51,7 +51,7 @@ Usage: cargo xtask COMMAND
   harnesses                   the whole conformance suite on those, and on wink's own loop
   tla [PATH]                  model-check the TLA+ specs in specs/, or the one at PATH
   demo                        fix a bug in a sample project with a real model
-  optimize                    improve the triage example's vague prompt on the local models
+  optimize                    improve the triage example's vague prompt on a local model
   providers live              run a tool over each protocol, on the local model and through LiteLLM
   providers requests          hold requests against the official SDKs
   providers hosted [MODEL]... run the conformance cases on hosted models, with your keys

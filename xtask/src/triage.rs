@@ -1,4 +1,4 @@
-//! The triage example on real models: its eval under two tags, and an optimization of a vague prompt.
+//! The triage example on a real model: its eval under two tags, and an optimization of a vague prompt.
 
 use std::process::Command;
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use crate::cargo::Workspace;
-use crate::local_model::{GRANITE, SMOLLM2, Setup};
+use crate::local_model::{GRANITE, Setup};
 use crate::{process, wink};
 
 const EVAL: &str = "eval examples/triage/agent.toml examples/triage/reports.csv \
@@ -14,7 +14,7 @@ const EVAL: &str = "eval examples/triage/agent.toml examples/triage/reports.csv 
     --concurrency 1 --fresh --json";
 
 const OPTIMIZE: &str = "optimize examples/triage/vague.toml examples/triage/backlog.csv \
-    --into best --max-runs 160 --ignore-case --concurrency 1 \
+    --into best --max-runs 120 --ignore-case --concurrency 1 \
     --overrides .local/optimize --store .local/optimize/runs.db";
 
 #[derive(Deserialize)]
@@ -45,17 +45,15 @@ pub(crate) fn evaluate(wink: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Optimizes `vague.toml` for one local model, with the other reflecting. It prints the result,
+/// Optimizes `vague.toml` for the stronger local model, which also reflects. It prints the result,
 /// whichever way that falls.
 pub(crate) fn optimize(workspace: &Workspace) -> Result<()> {
-    // Both are kept in one folder, so either's server has the other too.
-    drop(Setup::plan(workspace, &GRANITE)?.serve()?);
-    let setup = Setup::plan(workspace, &SMOLLM2)?;
+    let setup = Setup::plan(workspace, &GRANITE)?;
     let wink = wink::build(workspace)?;
     fs_err::create_dir_all(workspace.path(".local/optimize"))?;
 
     let server = setup.serve()?;
     let mut command = workspace.command(wink);
-    command.args(OPTIMIZE.split_whitespace()).args(["--reflect-model", &GRANITE.name()]);
+    command.args(OPTIMIZE.split_whitespace());
     process::run(command.envs(server.client_env()))
 }

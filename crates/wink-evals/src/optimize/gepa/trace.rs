@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use serde_json::Value;
+use wink_core::Message;
 use wink_journal::Store;
 use wink_runtime::{ReadError, StoredRun, list_descendants};
 
@@ -16,7 +17,7 @@ const MAX_TRACE_BYTES: usize = 4 << 10;
 const MAX_OUTPUT_BYTES: usize = 1 << 10;
 const MAX_FEEDBACK_BYTES: usize = 3 << 10;
 
-/// What the agent was given, what it did, and how that was marked, in at most about 13 KiB.
+/// What the agent was given, what it did, and how that was marked, in at most about 14 KiB.
 pub(super) async fn example(
     store: &dyn Store,
     job: &Job<'_>,
@@ -53,6 +54,7 @@ pub(super) async fn example(
     let parts = [
         ("Input", input, MAX_INPUT_BYTES),
         ("Actions", actions, MAX_TRACE_BYTES),
+        ("Then it was told", corrections(&run), MAX_OUTPUT_BYTES),
         ("Changes", String::from_utf8_lossy(&run.changes().patch()).into_owned(), MAX_INPUT_BYTES),
         (
             if result.passed { "Output" } else { "Output, which failed" },
@@ -69,6 +71,15 @@ pub(super) async fn example(
         _ = writeln!(example, "{label}: {text}");
     }
     Ok(example)
+}
+
+/// What the runtime told the model after its first message, as that a reply was cut off or a check failed.
+fn corrections(run: &StoredRun) -> String {
+    let later = run.transcript().iter().skip(1).filter_map(|message| match message {
+        Message::User(content) => Some(content.text()),
+        _ => None,
+    });
+    later.collect::<Vec<_>>().join("\n")
 }
 
 fn calls(run: &StoredRun) -> String {
