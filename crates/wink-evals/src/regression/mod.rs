@@ -168,7 +168,9 @@ impl Regression {
         let is_recorded = recorded.is_some();
         let Some(work) = recorded.or_else(|| (!has_moved_on).then(|| current.uncommitted())?)
         else {
-            self.notes.push("any work that was uncommitted then is missing, since the run changed no file and so recorded none".to_owned());
+            self.notes.push(
+                "uncommitted work is missing, if there was any: the run recorded none".to_owned(),
+            );
             return;
         };
         let lost = work.restore(files, Some(current));

@@ -18,8 +18,7 @@ pub(super) const ROLE: &str = "
 
     Work out from the feedback what the agent has to know or do to get such inputs right: the form of its
     answer, rules, and facts of the domain. Then rewrite the section to say so, speaking to the agent.
-    It will see other inputs and no feedback, so state general rules, and keep what already works.
-    Write a dollar sign as $$$$, unless it begins a placeholder.";
+    It will see other inputs and no feedback, so state general rules, and keep what already works.";
 
 /// How much of the agent's other sections is shown.
 const MAX_CONTEXT_BYTES: usize = 4 << 10;
@@ -77,9 +76,10 @@ impl Request<'_> {
         }
         _ = write!(
             text,
-            "\nWrite better instructions for the agent, so that its output is what is expected. Do not \
-             copy the examples. Reply with only the section's whole new text, in one block between \
-             lines of {fence}."
+            "\nWrite brief instructions that make the agent's output just what is expected. If an output \
+             had more in it than that, end by saying exactly what the agent must reply with, and that it \
+             must write nothing else. Do not copy the examples. Reply with only the section's whole new \
+             text, in one block between lines of {fence}."
         );
         let names: Vec<_> =
             placeholders(current).iter().map(|name| format!("${{{name}}}")).collect();
@@ -89,6 +89,9 @@ impl Request<'_> {
                 " It must contain {}, where the agent's input is filled in.",
                 names.join(" and ")
             );
+        }
+        if self.examples.iter().any(|example| example.contains('$')) {
+            text.push_str(" Write a dollar sign as $$, unless it begins a placeholder.");
         }
         if let Some(fault) = self.fault {
             _ = write!(text, " Your last reply could not be used: {fault}.");
