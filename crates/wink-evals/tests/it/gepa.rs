@@ -103,7 +103,7 @@ async fn rules_are_learned_and_no_pair_of_wording_and_sample_is_run_twice() {
     assert_eq!([requests.len(), distinct.len()], [found.runs; 2]);
     assert_eq!(found.sections.len(), 1);
     assert!(requests.iter().all(|request| request.instructions.contains("Never lie.")));
-    let labels = r#"exactly one of: "rule0", "rule1", "rule2", "rule3", "rule4"."#;
+    let labels = "exactly one of: rule0, rule1, rule2, rule3, rule4.";
     assert!(asked(&lab.teacher.requests()[0]).contains(labels));
     assert_eq!(Optimization::load(&lab.store, &found.id).await.unwrap(), found);
 }

@@ -9,7 +9,7 @@ use wink_prompt::{Prompt, Section};
 use wink_runtime::Agent;
 
 use super::wording::placeholders;
-use crate::text::bounded;
+use crate::text::{bounded, plain};
 use crate::{EvalError, Result};
 
 pub(super) const ROLE: &str = "
@@ -104,7 +104,8 @@ impl Request<'_> {
 /// all the classes of a classification.
 pub(super) fn labels<'a>(expected: impl ExactSizeIterator<Item = &'a Value>) -> Vec<String> {
     let most = MAX_LABELS.min(expected.len() / 2);
-    let labels: BTreeSet<_> = expected.map(Value::to_string).collect();
+    // With quotes, a model would take those for a part of the label.
+    let labels: BTreeSet<_> = expected.map(|label| plain(label).into_owned()).collect();
     let are_short = labels.iter().all(|label| label.len() <= MAX_LABEL_BYTES && label != "null");
     if are_short && (2..=most).contains(&labels.len()) {
         labels.into_iter().collect()
