@@ -41,6 +41,9 @@
 //! | `mailbox` | queues | no |
 //! | `worker` | a worker that serves agents from those | no |
 //! | `evals` | datasets, scorers, experiments and optimizers | no |
+//! | `delivery` | pull requests and reviews on GitHub, GitLab, Gitea and Forgejo | no |
+//! | `view` | the viewer, as an axum router | no |
+//! | `serve` | the service behind `wink serve`: the HTTP API, triggers and notices | no |
 //! | `redis` | the run store and the queues in Redis or Valkey | no |
 //! | `otlp` | export of spans to an OpenTelemetry collector | no |
 
@@ -72,10 +75,16 @@ pub use wink_mailbox as mailbox;
 pub use wink_mailbox::Backend;
 #[cfg(feature = "mcp")]
 pub use wink_mcp as mcp;
+#[cfg(feature = "serve")]
+pub use wink_serve as serve;
 #[cfg(feature = "tools")]
 pub use wink_tools as tools;
 #[cfg(feature = "verify")]
 pub use wink_verify as verify;
+#[cfg(feature = "view")]
+pub use wink_view as view;
+#[cfg(feature = "delivery")]
+pub use {wink_delivery as delivery, wink_forge as forge};
 #[cfg(feature = "launch")]
 pub use {wink_agent_file as file, wink_launch as launch};
 pub use {

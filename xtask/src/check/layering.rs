@@ -28,8 +28,12 @@ const EDGES: &str = "
     flow:          core session fs prompt runtime
     agent-file:    core internal fs prompt journal runtime tools adapters mcp harness flow verify
     launch:        core fs prompt journal runtime tools adapters mailbox verify evals agent-file
+    forge:         core internal
+    delivery:      core internal fs journal runtime verify forge
+    view:          core internal session fs prompt journal runtime tools verify evals launch
+    serve:         core internal fs prompt journal runtime mailbox verify launch forge delivery view
     agents:        core internal macros session fs prompt journal runtime tools adapters mailbox \
-                   mcp harness flow verify evals agent-file launch
+                   mcp harness flow verify evals agent-file launch forge delivery view serve
     cli:           internal agents
     testkit:       core journal runtime mailbox
     test-support:  core

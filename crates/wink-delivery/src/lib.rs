@@ -1,0 +1,1 @@
+//! Delivers a verified run as a pull request or a review.

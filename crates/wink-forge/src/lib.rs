@@ -1,0 +1,1 @@
+//! Clients and webhooks of GitHub, GitLab, Gitea and Forgejo.

@@ -1,0 +1,1 @@
+//! Runs agents from webhooks, schedules and an HTTP API.
