@@ -63,7 +63,7 @@ pub use error::{FsError, FsErrorKind};
 #[cfg(feature = "host")]
 pub use host::{Applied, ApplyError, Mount, WorkspaceBuilder, apply, is_tracked, merge, rebase};
 #[cfg(feature = "host")]
-pub use host::{Branch, BranchError, Committed};
+pub use host::{Branch, BranchError, Committed, write_tree};
 #[cfg(feature = "host")]
 pub use hunk::Hunk;
 pub use manifest::{Manifest, MissingBlob};

@@ -46,6 +46,12 @@ pub enum Omission {
 }
 
 impl Uncommitted {
+    /// The workspace path of each uncommitted change, in order. Those that are left out count too.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let paths = self.files.keys().chain(self.left_out.keys());
+        paths.map(String::as_str).collect::<BTreeSet<_>>().into_iter()
+    }
+
     /// The contents that it holds, to store beside it.
     pub fn blobs(&self) -> impl Iterator<Item = (Digest, Arc<[u8]>)> + use<> {
         self.contents.clone().into_iter()

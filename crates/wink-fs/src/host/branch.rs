@@ -104,6 +104,9 @@ pub enum BranchError {
         "{0:?} is not among the uncommitted files that can be included: give its path in the workspace"
     )]
     NotUncommitted(String),
+    /// `.gitattributes` gives a file a filter, which [`write_tree`](crate::write_tree) does not run.
+    #[error("{0:?} needs a git filter, such as that of Git LFS: commit it from a work tree")]
+    Filtered(String),
     /// git, or the file system, refused.
     #[error("no branch was made: {0}")]
     Git(#[from] io::Error),
@@ -236,6 +239,15 @@ impl Branch {
             Ok(real) if !real.ancestors().any(apply::is_checkout) => Ok(real),
             _ => Err(BranchError::Elsewhere(folder.to_owned())),
         }
+    }
+}
+
+impl Origin {
+    /// The commit that was checked out around the workspace's `path`, and the path from the top of
+    /// that repository. The repository need not be on this machine any more.
+    pub fn locate_in_git(&self, path: &str) -> Option<(&str, String)> {
+        let (_, commit, name) = place(self, path)?;
+        Some((commit, name.into_os_string().into_string().ok()?))
     }
 }
 

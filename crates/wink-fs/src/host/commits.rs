@@ -52,6 +52,15 @@ impl Builder {
 
     /// The last tree with `files`, as `git add` would store them.
     pub(super) fn tree(&self, files: &Files) -> io::Result<String> {
+        self.tree_with(files, |name, version, filter| self.add_filtered(name, version, filter))
+    }
+
+    /// The same, but each file that has a filter is left to `add_filtered`.
+    pub(super) fn tree_with<E: From<io::Error>>(
+        &self,
+        files: &Files,
+        add_filtered: impl Fn(&Path, &Version, &str) -> Result<(), E>,
+    ) -> Result<String, E> {
         let deleted = files.iter().filter(|(_, version)| version.is_none()).map(|(name, _)| name);
         let remove = ["update-index", "--force-remove", "-z", "--stdin"];
         git::run(self.command(&self.top).args(remove), &listed(deleted))?;
@@ -69,8 +78,8 @@ impl Builder {
         self.add_plain(&plain)?;
         filtered
             .into_iter()
-            .try_for_each(|(name, version)| self.add_filtered(name, version, &filters[name]))?;
-        self.git(&["write-tree"], "")
+            .try_for_each(|(name, version)| add_filtered(name, version, &filters[name]))?;
+        Ok(self.git(&["write-tree"], "")?)
     }
 
     /// The filter of each of `files` that has one, as Git LFS and git-crypt give them.

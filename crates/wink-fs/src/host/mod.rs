@@ -18,6 +18,7 @@ mod replace;
 mod secrets;
 mod system;
 mod tracked;
+mod tree;
 mod work_tree;
 
 use std::path::{Path, PathBuf};
@@ -35,6 +36,7 @@ use parking_lot::Mutex;
 pub(crate) use preflight::is_final;
 pub use rebase::rebase;
 pub use tracked::is_tracked;
+pub use tree::write_tree;
 pub(crate) use work_tree::{committed_text, uncommitted_paths};
 
 use crate::base::{Base, Folder};
