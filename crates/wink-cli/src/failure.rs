@@ -9,7 +9,7 @@ use wink_agents::evals::{DatasetError, EvalError, Report};
 use wink_agents::file::FileError;
 use wink_agents::fs::MountError;
 use wink_agents::journal::{StoreError, TransferError};
-use wink_agents::launch::{LaunchError, MissingAgent, Untrusted};
+use wink_agents::launch::{LaunchError, MissingAgent, OrderError, Untrusted};
 use wink_agents::mailbox::MailboxError;
 use wink_agents::mailbox::worker::ClientError;
 use wink_agents::prompt::ParamError;
@@ -67,7 +67,7 @@ macro_rules! exits {
 }
 
 // Text is the command line's own complaint about its arguments.
-exits!(Exit::Usage => String, &str, InexactNumber, InvalidRunId, ParamError);
+exits!(Exit::Usage => String, &str, InexactNumber, InvalidRunId, OrderError, ParamError);
 exits!(Exit::Usage => DatasetError, FileError, MountError, OverrideError, VerifyError);
 exits!(Exit::Failed => wink_agents::prompt::BuildError, wink_agents::session::SessionError);
 exits!(Exit::Failed => std::io::Error, serde_json::Error, indicatif::style::TemplateError);

@@ -2,22 +2,14 @@
 
 use serde_json::{Value, json};
 use wink_agents::journal::Store;
+use wink_agents::launch::json::unstarted;
 use wink_agents::mailbox::worker::Response;
 use wink_agents::runtime::{Status, StoredRun};
 use wink_agents::verify::{Evidence, Verification};
-use wink_agents::{RunId, Usage};
 
 use crate::Result;
 use crate::exit::Exit;
 use crate::terminal::{counted, preview};
-
-/// The fields that every run has, for a request that has no run.
-pub(crate) fn unstarted(id: &RunId, status: &str) -> Value {
-    json!({
-        "id": id, "status": status, "output": null, "steps": 0, "error": null, "pending": [],
-        "usage": Usage::default(),
-    })
-}
 
 /// What `run --json` prints, and `dead_letter`.
 pub(crate) fn json(

@@ -83,9 +83,10 @@ where
 {
     fn call(&self, parent: Parent, resources: Scope) -> BoxFuture<'_, FlowResult> {
         let params = if is_unit::<P>() { Value::Null } else { parent.params().clone().into() };
-        let flow = Flow::new(parent, resources);
-        let called = serde_json::from_value(params).map(|params| self.0(flow.clone(), params));
         Box::pin(async move {
+            let opening = parent.opening().await?;
+            let flow = Flow::new(parent, opening, resources);
+            let called = serde_json::from_value(params).map(|params| self.0(flow.clone(), params));
             let output = async { Ok::<_, FlowError>(serde_json::to_value(called?.await?)?) };
             Ok((output.await.map_err(|error| error.0)?, flow.changes()))
         })

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use wink_core::RunId;
+use wink_core::{Content, RunId};
 use wink_fs::ChangeSet;
 use wink_prompt::Question;
 use wink_prompt::resources::{ResourceError, Scope};
@@ -37,15 +37,17 @@ use crate::{FlowError, Handle, Result, Stage};
 #[debug("Flow({:?})", self.id())]
 pub struct Flow {
     pub(crate) parent: Parent,
+    /// The flow's opening message, which every stage is given.
+    pub(crate) opening: Option<Content>,
     resources: Scope,
     names: Arc<Mutex<HashSet<String>>>,
     kept: Arc<Mutex<Merged>>,
 }
 
 impl Flow {
-    pub(crate) fn new(parent: Parent, resources: Scope) -> Self {
+    pub(crate) fn new(parent: Parent, opening: Option<Content>, resources: Scope) -> Self {
         let kept = Arc::new(Mutex::new(Merged::over(parent.first_files())));
-        Self { parent, resources, names: Arc::default(), kept }
+        Self { parent, opening, resources, names: Arc::default(), kept }
     }
 
     pub(crate) fn changes(&self) -> ChangeSet {

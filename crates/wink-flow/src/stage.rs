@@ -153,7 +153,13 @@ impl<O> Stage<O> {
     pub(crate) fn run(&self) -> Run<O> {
         let runner = self.runner.as_ref().unwrap_or(self.flow.parent.runner());
         // Given anew, so that raising a stage's limit lets it go on.
-        runner.run(&self.agent, self.params.as_ref().ok()).limits(self.agent.limits().clone())
+        let run =
+            runner.run(&self.agent, self.params.as_ref().ok()).limits(self.agent.limits().clone());
+        match &self.flow.opening {
+            Some(opening) if self.agent.is_flow() => run.opening(opening.clone()),
+            Some(opening) => opening.parts().iter().cloned().fold(run, Run::attach),
+            None => run,
+        }
     }
 }
 

@@ -9,7 +9,8 @@ use crate::pins::Pin;
 use crate::{Origin, Version};
 
 /// What happened to a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ChangeKind {
     /// It did not exist before.

@@ -1,4 +1,4 @@
-//! Finding a git repository, and keeping wink's files out of it. No git program is run.
+//! Finding a git repository, keeping wink's files out of it, and logging in to one. No git program is run.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -35,6 +35,28 @@ pub fn keep_out_of_git(path: &Path) {
         _ = fs::create_dir(&info);
         let lines = STORE_SUFFIXES.map(|end| format!("{rule}{end}\n")).concat();
         _ = add_rule(&info.join("exclude"), &rule, &lines);
+    }
+}
+
+/// Has `git` log in to the repository at the HTTP `url`, and to no other. The password is only in its
+/// environment, so that no list of processes and no file shows it.
+#[cfg(feature = "git-login")]
+pub fn log_in(git: &mut std::process::Command, url: &str, user: &str, password: &str) {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
+    let login = BASE64_STANDARD.encode(format!("{user}:{password}"));
+    let settings = [
+        // An empty value drops the headers of other settings, such as those that a CI job's checkout leaves.
+        (format!("http.{url}.extraHeader"), String::new()),
+        (format!("http.{url}.extraHeader"), format!("Authorization: Basic {login}")),
+        (format!("http.{url}.followRedirects"), "false".to_owned()),
+        ("credential.helper".to_owned(), String::new()),
+    ];
+    let inherited = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok());
+    let first: usize = inherited.unwrap_or(0);
+    git.env("GIT_CONFIG_COUNT", (first + settings.len()).to_string());
+    for (at, (key, value)) in (first..).zip(settings) {
+        git.env(format!("GIT_CONFIG_KEY_{at}"), key).env(format!("GIT_CONFIG_VALUE_{at}"), value);
     }
 }
 

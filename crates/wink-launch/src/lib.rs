@@ -29,17 +29,21 @@ mod doctor;
 mod engines;
 mod error;
 mod experiments;
+pub mod json;
 mod launcher;
 #[cfg(feature = "evals")]
 mod optimized;
+mod order;
 mod overrides;
 mod plan;
 mod prove;
 #[cfg(feature = "evals")]
 mod regression;
+mod requests;
 mod saved;
 mod served;
 mod settings;
+mod standing;
 mod start;
 mod stored;
 #[cfg(feature = "evals")]
@@ -54,10 +58,13 @@ pub use experiments::Experiments;
 pub use launcher::{Launcher, Notice, Storage};
 #[cfg(feature = "evals")]
 pub use optimized::SavedOverrides;
+pub use order::{Order, OrderExperiment, OrderWorkspace};
 pub use overrides::AppliedOverrides;
+pub use requests::{OrderError, RequestBuilder};
 pub use saved::{SavedRun, SavedSettings};
 pub use served::ServedRun;
 pub use settings::RunSettings;
+pub use standing::Queued;
 pub use stored::Decided;
 
 type Result<T, E = LaunchError> = std::result::Result<T, E>;

@@ -3,7 +3,9 @@
 use wink_agent_file::Engine;
 use wink_core::RunId;
 use wink_runtime::find_run;
-use wink_runtime::{Decision, Fork, Pending, Replay, Replayed, RunKind, Status, Summary, decide};
+use wink_runtime::{
+    Decision, Fork, Pending, Replay, Replayed, RunKind, Status, Summary, decide_as,
+};
 
 use crate::engines::saved_url;
 use crate::{Definition, LaunchError, Launcher, Result, RunSettings};
@@ -78,7 +80,7 @@ impl Launcher {
         Ok(replay.check(&self.open_existing()?.store).await?)
     }
 
-    /// [Records a decision](decide), and hands the run back to the workers if it is theirs.
+    /// [Records a decision](wink_runtime::decide), and hands the run back to the workers if it is theirs.
     ///
     /// # Errors
     ///
@@ -89,8 +91,23 @@ impl Launcher {
         call: Option<&str>,
         decision: Decision,
     ) -> Result<Decided> {
+        self.decide_as(id, call, decision, None).await
+    }
+
+    /// As [`decide`](Self::decide), and journals that it was decided `by` that person or program.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub async fn decide_as(
+        &self,
+        id: &RunId,
+        call: Option<&str>,
+        decision: Decision,
+        by: Option<&str>,
+    ) -> Result<Decided> {
         let store = self.open_existing()?.store;
-        let call = decide(&store, id, call, decision).await?;
+        let call = decide_as(&store, id, call, decision, by).await?;
         let run = find_run(&store, id).await?;
         Ok(Decided { call, is_queued: self.requeue(&run).await?, run })
     }

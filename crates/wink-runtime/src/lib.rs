@@ -37,6 +37,7 @@ mod driver;
 mod error;
 mod failover;
 mod feedback;
+mod follow;
 mod fork;
 mod gateway;
 mod harness;
@@ -75,9 +76,12 @@ pub use deferred::{
 };
 pub use deletion::{delete_run, prune, prune_including_unapplied, unapplied_work};
 pub use error::{ReadError, SchemaError, StartError};
+pub use follow::{EventReader, RunEvent};
 pub use fork::{Fork, ForkError};
 pub use harness::{Harness, HarnessSession, SessionConfig, TurnInput};
-pub use input::{DecideError, Decision, InputHandler, Pending, PendingKind, decide};
+pub use input::{
+    DecideError, Decision, InputHandler, Pending, PendingKind, RecordedDecision, decide, decide_as,
+};
 pub use outcome::Outcome;
 pub use overrides::StageOverrides;
 pub use refusal::Refusal;
@@ -87,7 +91,7 @@ pub use run::{IfStored, Run};
 pub use run_error::{ErrorDetail, ErrorKind, RunError};
 pub use runner::Runner;
 pub use status::{RunKind, Status};
-pub use stored::{CallStatus, StoredCall, StoredReply, StoredRun};
+pub use stored::{CallStatus, HeldRun, StoredCall, StoredReply, StoredRun};
 pub use summary::Summary;
 pub use telemetry::SPAN_TARGET;
 

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use serde::de::Error;
-use serde::{Deserialize, Deserializer};
 use wink_agents::adapters::suggested::{ANTHROPIC, GEMINI, OLLAMA, OPENAI};
 use wink_agents::launch::RunSettings;
 use wink_agents::{Limits, RunId};
@@ -127,8 +125,7 @@ pub(crate) struct ModelArgs {
 }
 
 /// A line of a batch has the same, under the names of an agent file.
-#[derive(Debug, Default, Args, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an object of limits")]
+#[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Limits, for the whole run")]
 pub(crate) struct LimitArgs {
     /// Model replies
@@ -145,17 +142,13 @@ pub(crate) struct LimitArgs {
     max_output_tokens: Option<NonZeroU64>,
     /// US dollars
     #[arg(long, value_name = "USD", value_parser = dollars)]
-    #[serde(deserialize_with = "read_dollars")]
     max_cost_usd: Option<f64>,
     /// Working time. Waiting for a person does not count
     #[arg(long = "deadline-seconds", value_name = "S", value_parser = seconds)]
-    #[serde(rename = "deadline_seconds", deserialize_with = "read_seconds")]
     deadline: Option<Duration>,
     /// The window that compaction keeps under [default: the model's]
     #[arg(long, value_name = "N")]
     context_tokens: Option<NonZeroU64>,
-    #[arg(skip)]
-    max_repeats: Option<NonZeroU32>,
 }
 
 fn model_help() -> String {
@@ -197,7 +190,7 @@ impl LimitArgs {
         limits.max_cost_usd = self.max_cost_usd;
         limits.deadline = self.deadline;
         limits.context_tokens = self.context_tokens.map(Into::into);
-        self.max_repeats.map(u32::from).into_iter().fold(limits, Limits::with_max_repeats)
+        limits
     }
 }
 
@@ -220,16 +213,6 @@ impl AllowToolArgs {
         let names = self.allowed_tools.iter().map(|name| name.trim().to_owned());
         (!self.allowed_tools.is_empty()).then(|| names.collect())
     }
-}
-
-fn read_dollars<'de, D: Deserializer<'de>>(json: D) -> Result<Option<f64>, D::Error> {
-    let usd = Option::<f64>::deserialize(json)?;
-    usd.map(|usd| dollars(&usd.to_string())).transpose().map_err(D::Error::custom)
-}
-
-fn read_seconds<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Duration>, D::Error> {
-    let count = Option::<f64>::deserialize(json)?;
-    count.map(|count| seconds(&count.to_string())).transpose().map_err(D::Error::custom)
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -7,7 +7,7 @@ use wink_agents::fs::{Branch, BranchError, Omission};
 use wink_agents::runtime::StoredRun;
 use wink_agents::verify::{commit_message, forbidden_paths};
 
-use super::changes::{described, listed};
+use super::changes::described;
 use crate::Result;
 use crate::args::{ApplyArgs, Global};
 use crate::exit::Exit;
@@ -73,7 +73,7 @@ pub(super) async fn commit(
             "base": committed.base,
             "uncommitted": committed.uncommitted,
             "left_out": committed.left_out,
-            "changes": listed(run.changes()),
+            "changes": wink_agents::launch::json::changes(run.changes()),
     });
     if global.json {
         return Ok(object);

@@ -1,8 +1,9 @@
 //! `wink diff`, and how changes are listed.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use wink_agents::RunId;
-use wink_agents::fs::{ChangeKind, ChangeSet, FileChange};
+use wink_agents::fs::FileChange;
+use wink_agents::launch::json;
 use wink_agents::runtime::{Status, StoredRun, Summary, unapplied_work};
 
 use crate::args::Global;
@@ -26,7 +27,7 @@ pub(super) async fn diff(id: &RunId, global: &Global) -> Result<()> {
     // JSON cannot hold other bytes, and a patch with some replaced would not apply.
     let patch = String::from_utf8(patch).ok();
     terminal::json(
-        &json!({"id": id, "changes": listed(run.changes()), "patch": patch, "deferred": deferred}),
+        &json!({"id": id, "changes": json::changes(run.changes()), "patch": patch, "deferred": deferred}),
     )
 }
 
@@ -43,18 +44,6 @@ pub(super) async fn point_to_children(run: &StoredRun, global: &Global) -> Resul
     Ok(())
 }
 
-pub(super) fn listed(changes: &ChangeSet) -> Value {
-    changes.files().map(|file| json!({"path": file.path(), "change": verb(file)})).collect()
-}
-
 pub(super) fn described(file: &FileChange) -> String {
-    format!("{:8} {}", verb(file), file.path().replace('\n', "\\n"))
-}
-
-pub(crate) fn verb(file: &FileChange) -> &'static str {
-    match file.kind() {
-        ChangeKind::Added => "added",
-        ChangeKind::Deleted => "deleted",
-        _ => "modified",
-    }
+    format!("{:8} {}", file.kind().to_string(), file.path().replace('\n', "\\n"))
 }

@@ -30,8 +30,9 @@ async fn record(
     done: &str,
     global: &Global,
 ) -> Result<()> {
+    let user = std::env::var("USER").ok().filter(|name| !name.is_empty());
     let Decided { call: decided, run, is_queued, .. } =
-        global.launcher().decide(id, call.as_deref(), decision).await?;
+        global.launcher().decide_as(id, call.as_deref(), decision, user.as_deref()).await?;
     let mut object = serde_json::to_value(&run)?;
     object["decided"] = serde_json::to_value(&decided)?;
     let line = format!("{done} call {} of {}", decided.id, preview(&decided.tool, 64));

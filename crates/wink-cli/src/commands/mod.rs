@@ -82,5 +82,3 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
     }?;
     Ok(Exit::Success)
 }
-
-pub(crate) use self::changes::verb;

@@ -9,7 +9,6 @@ use wink_agents::mailbox::{Counts, Envelope, Mailbox, State};
 
 use crate::Result;
 use crate::args::{Global, QueueArgs, QueueCommand};
-use crate::queues::message_json;
 use crate::terminal::{self, columns, counted, date, note, preview};
 
 type Queue = Mailbox<Value>;
@@ -72,7 +71,8 @@ async fn list(queues: &[Queue], limit: u32, global: &Global) -> Result<()> {
         let objects = found.iter().map(|(name, counts, letters)| {
             let mut object = json!(counts);
             object["name"] = json!(name);
-            object["dead_letters"] = letters.iter().map(message_json).collect();
+            object["dead_letters"] =
+                letters.iter().map(wink_agents::launch::json::message).collect();
             object
         });
         return terminal::json(&json!({"queues": objects.collect::<Value>()}));

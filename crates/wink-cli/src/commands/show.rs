@@ -1,66 +1,51 @@
 //! `wink show`.
 
 use serde_json::{Value, json};
-use wink_agents::journal::Query;
-use wink_agents::runtime::{ReadError, Status, StoredCall, StoredRun};
+use wink_agents::launch::{LaunchError, Queued, json};
+use wink_agents::runtime::{Decision, ReadError, RecordedDecision, Status, StoredCall, StoredRun};
 use wink_agents::verify::Evidence;
-use wink_agents::{Message, ReplyPart, RunId, ToolCall};
+use wink_agents::{Message, ReplyPart, RunId};
 
 use super::changes;
-use super::list::summaries;
 use super::reports::StoredReport;
 use crate::Result;
 use crate::args::{Global, ShowArgs};
 use crate::asking::{described, indented};
 use crate::ending::{output_text, remedies};
-use crate::queues::{self, Queued, message_json};
-use crate::response::unstarted;
+use crate::queues::describe;
 use crate::terminal::{self, columns, date, preview};
 
 pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
     let backend = global.launcher().open_existing()?;
-    let stored = match queues::run(&backend, &args.id).await {
-        Err(ReadError::NotARun { kind, .. }) => {
+    let stored = match global.launcher().summary(&args.id).await {
+        Err(LaunchError::Read(ReadError::NotARun { kind, .. })) => {
             return StoredReport::load(&backend.store, &args.id, &kind).await?.print(global);
         }
         stored => stored?,
     };
-    let queued = queues::request(&backend, &args.id, stored.as_ref()).await?;
+    let queued = global.launcher().queued(&args.id, stored.as_ref().map(|run| &*run.agent)).await?;
     if let (None, Some(queued)) = (stored, &queued) {
         return show_unstarted(&args.id, queued, global);
     }
     let run = global.load(&args.id).await?;
-    let ancestors = ancestors(&run, global).await?;
-    let children = children(&args.id, global).await?;
-    let summary = run.summary();
-    let evidence = Evidence::of(&run)?;
-    let verification = evidence.verification();
-    let deferred = run.deferred(&backend.store).await?;
+    let mut object = json::run(&backend.store, &run, queued.as_ref()).await?;
     if global.json {
-        let mut object = serde_json::to_value(summary)?;
-        object["params"] = run.params().clone().into();
-        object["labels"] = run.labels().clone().into();
-        object["calls"] = run.calls().iter().map(call_json).collect();
-        object["step_models"] = step_models(&run).into();
-        object["in_doubt"] =
-            json!(run.in_doubt().map(|c| json!({"name": c.name, "arguments": arguments(&c)})));
-        object["changes"] = changes::listed(run.changes());
-        object["ancestors"] = json!(ancestors);
-        object["children"] = json!(children);
-        object["queue"] = json!(queued.map(|queued| message_json(&queued.message)));
-        object["verification"] = json!(verification);
-        object["baseline"] = json!(evidence.baseline);
-        object["proof"] = json!(evidence.proof);
-        object["deferred"] = json!(deferred);
         if args.transcript {
             object["transcript"] = json!(run.transcript());
         }
         return terminal::json(&object);
     }
+    let summary = run.summary();
+    let evidence = Evidence::of(&run)?;
+    let verification = evidence.verification();
+    let deferred = run.deferred(&backend.store).await?;
+
     let mut facts = facts(&run);
-    facts.extend(queued.iter().map(|queued| ("request", queued.describe(global))));
-    for (label, ids, between) in [("parents", ancestors, " < "), ("children", children, ", ")] {
-        let ids: Vec<_> = ids.iter().map(RunId::as_str).collect();
+    facts.extend(queued.iter().map(|queued| ("request", describe(queued, global))));
+    for (label, field, between) in [("parents", "ancestors", " < "), ("children", "children", ", ")]
+    {
+        let ids: Vec<_> =
+            object[field].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
         facts.extend((!ids.is_empty()).then(|| (label, ids.join(between))));
     }
     let facts: Vec<_> = facts.into_iter().map(|(label, text)| [label.to_owned(), text]).collect();
@@ -83,13 +68,14 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
         format!("every call is decided: continue with {resume}")
     }));
     let transcript = run.transcript().iter().filter(|_| args.transcript).flat_map(message_lines);
-    let parts: [(_, Vec<_>); 8] = [
+    let parts: [(_, Vec<_>); 9] = [
         ("Transcript", transcript.collect()),
         ("Calls", calls.collect()),
         ("Staged", staged.collect()),
         ("Deferred", deferred.iter().map(super::deferred::described).collect()),
         ("Verification", verification.iter().map(ToString::to_string).collect()),
         ("Proof", evidence.proof.iter().map(ToString::to_string).collect()),
+        ("Decisions", run.decision_log().iter().map(decision_line).collect()),
         ("Pending", pending.collect()),
         (
             if summary.cut_short.is_some() { "Output (forced)" } else { "Output" },
@@ -105,17 +91,14 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
 fn show_unstarted(id: &RunId, queued: &Queued, global: &Global) -> Result<()> {
     let status = if queued.is_dead() { "dead" } else { "queued" };
     if global.json {
-        let mut object = unstarted(id, status);
-        object["agent"] = json!(queued.agent);
-        object["queue"] = message_json(&queued.message);
-        return terminal::json(&object);
+        return terminal::json(&json::queued(id, queued));
     }
     let facts = [
         ["run", id.as_str()],
         ["status", status],
         ["agent", &queued.agent],
         ["submitted", &date(queued.message.sent_at)],
-        ["request", &queued.describe(global)],
+        ["request", &describe(queued, global)],
     ]
     .map(|row| row.map(str::to_owned));
     terminal::report(columns(&facts))
@@ -173,24 +156,14 @@ fn step_models(run: &StoredRun) -> Vec<&str> {
     run.replies().iter().filter(|it| it.step.is_some()).map(|it| it.model.as_str()).collect()
 }
 
-/// Its parent, that run's parent and so on, up to one that has none or is deleted.
-async fn ancestors(run: &StoredRun, global: &Global) -> Result<Vec<RunId>> {
-    let mut found = Vec::new();
-    let mut next = run.summary().parent.clone();
-    // An id can be used again once its run is deleted, which may close a loop.
-    while let Some(id) = next.filter(|id| *id != run.summary().id && !found.contains(id)) {
-        let mut query = Query::default();
-        query.run = Some(id.clone());
-        next = summaries(query, global).await?.pop().and_then(|parent| parent.parent);
-        found.push(id);
-    }
-    Ok(found)
-}
-
-async fn children(id: &RunId, global: &Global) -> Result<Vec<RunId>> {
-    let mut query = Query::default();
-    query.parent = Some(id.clone());
-    Ok(summaries(query, global).await?.into_iter().map(|child| child.id).collect())
+fn decision_line(RecordedDecision { request, decision, by, at, .. }: &RecordedDecision) -> String {
+    let done = match decision {
+        Decision::Deny(_) => "denied",
+        Decision::Answer(_) => "answered",
+        _ => "approved",
+    };
+    let by = by.as_ref().map(|name| format!(" by {}", preview(name, 64))).unwrap_or_default();
+    format!("{} was {done}{by} at {}", preview(&request.tool, 64), date(*at))
 }
 
 fn message_lines(message: &Message) -> Vec<String> {
@@ -212,16 +185,4 @@ fn message_lines(message: &Message) -> Vec<String> {
         }
         _ => Vec::new(),
     }
-}
-
-/// As JSON, or as the model's text if that is none.
-fn arguments(call: &ToolCall) -> Value {
-    call.arguments.parse().unwrap_or_else(|_| Value::from(call.arguments.as_str()))
-}
-
-fn call_json(StoredCall { step, call, ok, result, elapsed_ms, .. }: &StoredCall) -> Value {
-    json!({
-        "step": step, "name": call.name, "arguments": arguments(call),
-        "ok": ok, "result": result.text(), "elapsed_ms": elapsed_ms,
-    })
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde_json::json;
 use wink_agents::evals::atif;
 use wink_agents::journal::{self, Query, StoreError};
-use wink_agents::launch::{LaunchError, SavedRun};
+use wink_agents::launch::{LaunchError, Queued, SavedRun};
 use wink_agents::mailbox::State;
 use wink_agents::runtime::{self, ErrorKind, ReadError, Status, Summary, SystemClock};
 use wink_agents::{Clock, RunId};
@@ -16,17 +16,11 @@ use wink_agents::{Clock, RunId};
 use super::list::summaries;
 use super::reports::{self, StoredReport};
 use crate::args::{ExportArgs, ExportFormat, Global, ImportArgs, PruneArgs};
-use crate::queues::{self, Queued};
 use crate::terminal::{self, counted, note};
 use crate::{Result, logging};
 
 pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<()> {
-    let backend = global.launcher().open_existing()?;
-    let run = queues::run(&backend, id).await?;
-    let summary = match queues::request(&backend, id, run.as_ref()).await? {
-        Some(queued) => queues::client(&backend, &queued.agent)?.cancel(id).await?,
-        None => runtime::cancel(&backend.store, id).await?,
-    };
+    let summary = global.launcher().cancel(id).await?;
     global.print(
         &summary,
         [match &summary.error {
@@ -39,12 +33,16 @@ pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<()> {
 pub(super) async fn delete(id: &RunId, global: &Global) -> Result<()> {
     let backend = global.launcher().open_existing()?;
     // A damaged run can be deleted too.
-    let run = queues::run(&backend, id).await;
-    let noun = if matches!(run, Err(ReadError::NotARun { .. })) { "report" } else { "run" };
+    let run = global.launcher().summary(id).await;
+    let noun = if matches!(run, Err(LaunchError::Read(ReadError::NotARun { .. }))) {
+        "report"
+    } else {
+        "run"
+    };
     let run = run.ok().flatten();
-    let queued = queues::request(&backend, id, run.as_ref()).await?;
+    let queued = global.launcher().queued(id, run.as_ref().map(|run| &*run.agent)).await?;
     // The request goes first, since a worker that found it without its run would start anew.
-    if let Some(Queued { agent, message }) = &queued {
+    if let Some(Queued { agent, message, .. }) = &queued {
         if message.state == State::InFlight || run.is_some_and(|run| run.status == Status::Running)
         {
             let cancel = global.command(format_args!("cancel {id}"));
@@ -88,7 +86,7 @@ pub(super) async fn prune(args: &PruneArgs, global: &Global) -> Result<()> {
             spared += 1;
             continue;
         }
-        match queues::request(&backend, &run.id, Some(&run)).await? {
+        match global.launcher().queued(&run.id, Some(&run.agent)).await? {
             // A worker has yet to go on with it, or to send its result.
             Some(queued) if !queued.is_dead() => continue,
             Some(dead) if !args.dry_run => {

@@ -1,19 +1,21 @@
 //! From a source to a folder on this machine.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
+use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use wink_core::Digest;
-use wink_internal::git::keep_out_of_git;
+use wink_internal::git::{keep_out_of_git, log_in};
 use wink_internal::private::create_private_folder;
 
-use super::{Source, copies};
+use super::{Source, copies, instructions};
 use crate::{MailboxError, Result};
 
 /// Enough history for `git log` and `git blame`.
@@ -21,10 +23,13 @@ const DEPTH: &str = "--depth=1000";
 
 /// Makes a folder on this machine for each [`Source`]. Runs never write to one, so all runs of a source
 /// share it. By default they are kept in `.wink/checkouts`.
-#[derive(Debug)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Checkouts {
-    root: PathBuf,
-    fetching: DashMap<PathBuf, Weak<Mutex<()>>>,
+    pub(crate) root: PathBuf,
+    /// A user and a password, by the repository's URL.
+    #[debug(skip)]
+    logins: HashMap<String, (String, String)>,
+    fetching: Arc<DashMap<PathBuf, Weak<Mutex<()>>>>,
 }
 
 impl Default for Checkouts {
@@ -36,7 +41,15 @@ impl Default for Checkouts {
 impl Checkouts {
     /// Keeps them in the folder `root`, which may be emptied while no run uses it.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into(), fetching: DashMap::new() }
+        Self { root: root.into(), logins: HashMap::new(), fetching: Arc::default() }
+    }
+
+    /// Logs in as `user` to the repository at the HTTP `url`, and to no other. The password is written
+    /// nowhere, so no run can read it.
+    #[must_use]
+    pub fn with_login(mut self, url: &str, user: &str, password: &str) -> Self {
+        self.logins.insert(url.to_owned(), (user.to_owned(), password.to_owned()));
+        self
     }
 
     /// The folder that has the files of `source`.
@@ -49,10 +62,14 @@ impl Checkouts {
         // A source may have been written as JSON, so it is checked again.
         let made = match source {
             Source::Folder { path } => return Ok(path.clone()),
-            Source::Git { url, commit } => {
-                Source::git(url, commit)?;
-                let name = format!("{:.16}-{commit}", Digest::of(url));
-                let made = self.make(&name, |folder| fetch(folder, url, commit)).await;
+            Source::Git { url, commit, instructions } => {
+                let commits: Vec<_> =
+                    std::iter::once(commit).chain(instructions).map(String::as_str).collect();
+                commits.iter().try_for_each(|commit| Source::git(url, commit).map(drop))?;
+                let name = format!("{:.16}-{}", Digest::of(url), commits.join("-"));
+                let trusted = instructions.as_deref();
+                let made =
+                    self.make(&name, |folder| self.fetch(folder, url, commit, trusted)).await;
                 made.map_err(|cause| format!("cannot check out {commit} of {url}: {cause}"))
             }
             Source::Copies { path, copies } => {
@@ -62,6 +79,29 @@ impl Checkouts {
             }
         };
         made.map_err(MailboxError::Backend)
+    }
+
+    async fn fetch(
+        &self,
+        folder: PathBuf,
+        url: &str,
+        commit: &str,
+        trusted: Option<&str>,
+    ) -> io::Result<()> {
+        let format =
+            if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+        git(&folder, &["init", "--quiet", format]).await?;
+        let mut fetch = command();
+        if let Some((user, password)) = self.logins.get(url) {
+            log_in(&mut fetch, url, user, password);
+        }
+        fetch.args(["fetch", "--quiet", DEPTH, "--", url, commit]).args(trusted);
+        output(fetch, &folder, &[]).await?;
+        git(&folder, &["checkout", "--quiet", "--detach", commit]).await?;
+        match trusted {
+            Some(trusted) => instructions::replace(&folder, trusted).await,
+            None => Ok(()),
+        }
     }
 
     async fn copy(&self, path: PathBuf, copies: Vec<(PathBuf, PathBuf)>) -> io::Result<PathBuf> {
@@ -135,18 +175,27 @@ pub(super) fn command() -> std::process::Command {
 }
 
 async fn git(folder: &Path, args: &[&str]) -> io::Result<()> {
-    let mut git = Command::from(command());
-    let said = match git.args(args).current_dir(folder).kill_on_drop(true).output().await {
-        Ok(output) if output.status.success() => return Ok(()),
-        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-        Err(error) => format!("cannot run git: {error}"),
-    };
-    Err(io::Error::other(said))
+    let mut git = command();
+    git.args(args);
+    output(git, folder, &[]).await.map(drop)
 }
 
-async fn fetch(folder: PathBuf, url: &str, commit: &str) -> io::Result<()> {
-    let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-    git(&folder, &["init", "--quiet", format]).await?;
-    git(&folder, &["fetch", "--quiet", DEPTH, "--", url, commit]).await?;
-    git(&folder, &["checkout", "--quiet", "--detach", commit]).await
+/// What `git` prints in `folder`. It is given `input`, which must fit in a pipe.
+pub(super) async fn output(
+    git: std::process::Command,
+    folder: &Path,
+    input: &[u8],
+) -> io::Result<Vec<u8>> {
+    let mut git = Command::from(git);
+    git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let started = git.current_dir(folder).kill_on_drop(true).spawn();
+    let mut git = started.map_err(|error| io::Error::other(format!("cannot run git: {error}")))?;
+    if let Some(mut stdin) = git.stdin.take() {
+        stdin.write_all(input).await?;
+    }
+    let output = git.wait_with_output().await?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()))
 }

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod copies;
+mod instructions;
 
 use std::path::{Path, PathBuf};
 
@@ -28,6 +29,10 @@ pub enum Source {
         url: String,
         /// The commit's full hash.
         commit: String,
+        /// The commit whose `AGENTS.md` files [take the place](Source::with_instructions_from) of
+        /// its own.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        instructions: Option<String>,
     },
     /// Parts of a folder, copied into a new one as a Dockerfile's `COPY` would.
     #[non_exhaustive]
@@ -82,9 +87,24 @@ impl Source {
         } else if url.is_empty() || url.starts_with('-') {
             format!("{url:?} is not a git URL")
         } else {
-            return Ok(Self::Git { url, commit });
+            return Ok(Self::Git { url, commit, instructions: None });
         };
         Err(MailboxError::Invalid(fault))
+    }
+
+    /// This commit with the `AGENTS.md` files of the commit `trusted`, and none of its own. Use it for a
+    /// branch under review, which must not instruct its reviewer.
+    ///
+    /// # Errors
+    ///
+    /// Fails unless this is a commit, and `trusted` is a full hash.
+    pub fn with_instructions_from(self, trusted: &str) -> Result<Self> {
+        let Self::Git { url, commit, .. } = self else {
+            return Err(MailboxError::Invalid("only a commit can take another's files".into()));
+        };
+        Self::git(&url, trusted)?;
+        let instructions = Some(trusted.to_ascii_lowercase()).filter(|it| *it != commit);
+        Ok(Self::Git { url, commit, instructions })
     }
 
     /// As [`git`](Self::git), for a full hash, a branch or a tag. For those two it asks the repository,

@@ -14,7 +14,7 @@ use super::activity::Activity;
 use super::request::REQUEST_LABEL;
 use super::service::Stop;
 use super::verdict::{SOON, Verdict};
-use super::{Job, JobError, OnChange, Request, Worker, folders};
+use super::{Job, JobError, OnChange, Request, Worker};
 use crate::MailboxError;
 use crate::{BrokerFuture, Delivery};
 
@@ -159,7 +159,7 @@ impl<O: Send + 'static> Worker<O> {
     }
 
     async fn prepare_run(&self, request: Request, attempt: u32) -> Result<(Job, Run<O>), JobError> {
-        request.workspace.iter().try_for_each(|source| folders::check(source, &self.folders))?;
+        request.workspace.iter().try_for_each(|source| self.folders.check(source))?;
         let earlier = match find_run(self.runner.store(), &request.id).await {
             Ok(_) => StoredRun::load(self.runner.store(), &request.id).await.ok(),
             Err(ReadError::Store(error @ StoreError::Backend(_))) => return Err(error.into()),

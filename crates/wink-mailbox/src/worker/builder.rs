@@ -10,7 +10,7 @@ use wink_core::BoxFuture;
 use wink_runtime::{Agent, Outcome, Run, Runner};
 
 use super::gauges::Gauges;
-use super::{Job, JobError, Response, Service};
+use super::{AllowedFolders, Job, JobError, Response, Service};
 use crate::Checkouts;
 use crate::{Broker, Mailbox, Result, limits};
 
@@ -40,8 +40,9 @@ pub struct Worker<O = String> {
     pub(super) prepare: Option<Hook<Job, Run<O>>>,
     pub(super) finalize: Option<Hook<(Job, Outcome<O>), ()>>,
     pub(super) listeners: Vec<Listener>,
+    pub(super) reports: Option<Mailbox<Response>>,
     pub(super) checkouts: Checkouts,
-    pub(super) folders: Vec<PathBuf>,
+    pub(super) folders: AllowedFolders,
     pub(super) gauges: Arc<Gauges>,
     /// One permit, for the request that may be killing its workers.
     pub(super) suspect_permit: Arc<Semaphore>,
@@ -86,8 +87,9 @@ impl<O: Send + 'static> Worker<O> {
             prepare: None,
             finalize: None,
             listeners: Vec::new(),
+            reports: None,
             checkouts: Checkouts::default(),
-            folders: Vec::new(),
+            folders: AllowedFolders::default(),
             suspect_permit: Arc::new(Semaphore::new(1)),
             concurrency: 8,
             lease: Duration::ZERO,
@@ -152,14 +154,30 @@ impl<O: Send + 'static> Worker<O> {
     /// Lets requests name `folder`, or any in it, as their workspace or their git repository. By
     /// default they may name only what is in the current folder.
     pub fn allow_folder(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.folders.push(folder.into());
+        self.folders.0.push(folder.into());
         self
     }
 
     /// Sets the folder that keeps git checkouts, by default `.wink/checkouts`. It may be emptied
     /// while no worker uses it.
-    pub fn checkouts(self, folder: impl Into<PathBuf>) -> Self {
-        Self { checkouts: Checkouts::new(folder), ..self }
+    pub fn checkouts(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.checkouts.root = folder.into();
+        self
+    }
+
+    /// Has it fetch through `checkouts`, which may have [logins](Checkouts::with_login).
+    pub fn checkouts_from(self, checkouts: Checkouts) -> Self {
+        Self { checkouts, ..self }
+    }
+
+    /// The folders that it lets requests name.
+    pub fn allowed_folders(&self) -> &AllowedFolders {
+        &self.folders
+    }
+
+    /// Sends every response to `mailbox` too, before its request is settled, so that a crash loses none.
+    pub fn report_to(self, mailbox: &Mailbox<Response>) -> Self {
+        Self { reports: Some(mailbox.clone()), ..self }
     }
 
     /// Has it stop once its queue [is drained](crate::Counts::is_drained).

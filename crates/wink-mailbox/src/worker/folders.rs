@@ -8,8 +8,22 @@ use super::{JobError, Source};
 const PRIVATE: [&str; 8] =
     [".wink", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".config", ".docker"];
 
-/// Fails if `source` names a place on this machine that lies in none of the `allowed` folders.
-pub(super) fn check(source: &Source, allowed: &[PathBuf]) -> Result<(), JobError> {
+/// The current folder, and those that a worker has been [given](super::Worker::allow_folder).
+#[derive(Clone, Debug, Default)]
+pub struct AllowedFolders(pub(super) Vec<PathBuf>);
+
+impl AllowedFolders {
+    /// Checks `source`, as the worker will.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it names a place on this machine that lies in none of the folders.
+    pub fn check(&self, source: &Source) -> Result<(), JobError> {
+        check(source, &self.0)
+    }
+}
+
+fn check(source: &Source, allowed: &[PathBuf]) -> Result<(), JobError> {
     let path = match source {
         Source::Folder { path } if path.ends_with(".git") => {
             return Err(JobError::reject(format!("give the work tree of {}", path.display())));

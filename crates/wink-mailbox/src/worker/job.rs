@@ -51,12 +51,12 @@ impl Job {
 
     /// `run` with all else that the request says.
     pub(super) fn complete<O>(&self, run: Run<O>) -> Run<O> {
-        let Request { id, limits, experiment, labels, hidden, workdir, message, .. } =
+        let Request { id, limits, experiment, labels, hidden, workdir, message, turn, .. } =
             self.request.clone();
         let mut run = labels.into_iter().fold(run, |run, (name, value)| run.label(name, value));
         run = hidden.into_iter().fold(run, Run::hide);
         run = workdir.into_iter().fold(run, Run::show_workspace_at);
-        run = message.into_iter().fold(run, Run::opening);
+        run = message.into_iter().fold(run, |run, message| run.turn(turn.unwrap_or(1), message));
         if let Some(limits) = limits.map(|limits| limits.or(run.agent().limits())) {
             run = run.limits(limits);
         }

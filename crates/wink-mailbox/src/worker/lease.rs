@@ -134,13 +134,13 @@ impl<O: Send + 'static> Worker<O> {
         let mut response =
             response.map(|id| Response { id, run: run.map(|r| *r), dead_letter: why.clone() });
         if let Some(response) = &mut response {
-            match reply(&delivery, response).await {
+            match self.reply(&delivery, response).await {
                 Err(MailboxError::Invalid(fault)) => {
                     // It is too large, and its sender must still hear something.
                     response.run = None;
                     why = Some(format!("its reply: {fault}"));
                     response.dead_letter.clone_from(&why);
-                    reply(&delivery, response).await?;
+                    self.reply(&delivery, response).await?;
                 }
                 sent => sent?,
             }
@@ -158,9 +158,14 @@ impl<O: Send + 'static> Worker<O> {
         }
         Ok(counter)
     }
-}
 
-async fn reply(delivery: &Delivery<Value>, response: &Response) -> Result<()> {
-    let Some(reply) = delivery.reply(response) else { return Ok(()) };
-    reply.id(response.key()).await.map(drop)
+    async fn reply(&self, delivery: &Delivery<Value>, response: &Response) -> Result<()> {
+        let asked = delivery.envelope().reply_to.as_deref();
+        let reports = self.reports.as_ref().filter(|it| Some(it.name()) != asked);
+        let copies = [delivery.reply(response), reports.map(|it| it.send(response))];
+        for copy in copies.into_iter().flatten() {
+            copy.id(response.key()).await?;
+        }
+        Ok(())
+    }
 }

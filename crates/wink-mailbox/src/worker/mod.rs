@@ -47,6 +47,7 @@ mod verdict;
 
 pub use builder::{OnChange, Worker};
 pub use client::{Client, ClientError};
+pub use folders::AllowedFolders;
 pub use job::{Job, JobError};
 pub use request::{Request, Response};
 pub use service::Service;

@@ -47,6 +47,9 @@ pub struct Request {
     /// The run's first message, in place of the prompt's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// The [turn](wink_runtime::Run::turn) that `message` begins, if it is not the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u32>,
     /// The run's [labels](wink_runtime::Run::label), such as a trace id.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub labels: Map<String, Value>,
@@ -64,6 +67,7 @@ impl Request {
             hidden: Vec::new(),
             workdir: None,
             message: None,
+            turn: None,
             labels: Map::new(),
         }
     }
@@ -80,6 +84,19 @@ impl Request {
         }
     }
 
+    /// A request that gives `run` one more message. However often it is delivered, that is one turn. If
+    /// another message begins that turn first, this one is not given.
+    pub fn next_turn(run: &StoredRun, message: impl Into<String>) -> Self {
+        Self {
+            params: run.params().clone(),
+            limits: Some(run.limits().clone()),
+            hidden: run.origin().hidden().to_vec(),
+            message: Some(message.into()),
+            turn: Some(run.turns().saturating_add(1)),
+            ..Self::new(run.summary().id.clone()).continuing(run)
+        }
+    }
+
     /// Fails if `run`, which has this request's id, was made for other params, another workspace or
     /// another experiment. What a request leaves out of an unfinished run is no difference.
     ///
@@ -90,7 +107,7 @@ impl Request {
         let labels = run.labels();
         let is_over = run.summary().is_finished();
         let label = labels.get(REQUEST_LABEL).unwrap_or(&Value::Null);
-        if label["digest"] == self.digest() {
+        if self.turn.is_some() || label["digest"] == self.digest() {
             return Ok(());
         }
         // A run may yet be given a param that a new definition needs.
@@ -139,9 +156,12 @@ impl Request {
 
     /// What its run keeps of it. The workspace of an `earlier` attempt stays, unless it names one.
     pub(super) fn label_after(&self, earlier: Option<&StoredRun>) -> Value {
-        let kept = earlier.and_then(|run| run.labels().get(REQUEST_LABEL)?.get("workspace"));
-        let workspace = self.workspace.as_ref().map_or_else(|| json!(kept), |own| json!(own));
-        json!({"workspace": workspace, "digest": self.digest()})
+        let kept = |field| earlier.and_then(|run| run.labels().get(REQUEST_LABEL)?.get(field));
+        let workspace =
+            self.workspace.as_ref().map_or_else(|| json!(kept("workspace")), |it| json!(it));
+        // After a later turn, the first request is still the one that made the run.
+        let digest = self.turn.and(kept("digest")).cloned().unwrap_or_else(|| self.digest());
+        json!({"workspace": workspace, "digest": digest})
     }
 
     /// A hash of what its result depends on.

@@ -89,6 +89,19 @@ impl Parent {
         allowed.filter(|_| is_late).map_or(Ok(outcome), |allowed| Err(RunError::late(allowed)))
     }
 
+    /// The [opening message](Run::opening) that this run was given.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the run cannot be read.
+    pub async fn opening(&self) -> Result<Option<wink_core::Content>> {
+        let first = self.journal_of(self.id()).await?.entries.into_iter().next();
+        Ok(match first.map(|recorded| recorded.entry) {
+            Some(Entry::RunStarted(started)) => started.message,
+            _ => None,
+        })
+    }
+
     /// What is left of this run's time, if it has a deadline.
     ///
     /// # Errors

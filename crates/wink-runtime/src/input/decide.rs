@@ -83,6 +83,21 @@ pub async fn decide(
     call: Option<&str>,
     decision: Decision,
 ) -> Result<Pending, DecideError> {
+    decide_as(store, id, call, decision, None).await
+}
+
+/// As [`decide`], and journals that it was decided `by` that person or program.
+///
+/// # Errors
+///
+/// As there.
+pub async fn decide_as(
+    store: &dyn Store,
+    id: &RunId,
+    call: Option<&str>,
+    decision: Decision,
+    by: Option<&str>,
+) -> Result<Pending, DecideError> {
     let (mut writer, journal) = Writer::claim(store, Claim::new(id.clone())).await?;
     if let Some(parent) = writer.summary().child_of() {
         return Err(DecideError::IsChild { run: id.clone(), parent: parent.clone() });
@@ -102,7 +117,8 @@ pub async fn decide(
     };
     let machine: Machine = journal.entries.into_iter().map(|recorded| recorded.entry).collect();
     let decision = request.accept(decision, machine.tools()).map_err(DecideError::Unfit)?;
-    let given = Entry::InputGiven(InputGiven { id: request.id.clone(), decision });
+    let by = by.map(str::to_owned);
+    let given = Entry::InputGiven(InputGiven { id: request.id.clone(), decision, by });
     writer.close(&[given], SystemClock.now()).await.map_err(ReadError::from)?;
     Ok(request.clone())
 }

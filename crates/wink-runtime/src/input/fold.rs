@@ -61,7 +61,7 @@ impl Inputs {
         had_any
     }
 
-    fn settle(&mut self, InputGiven { id, decision }: &InputGiven) {
+    fn settle(&mut self, InputGiven { id, decision, .. }: &InputGiven) {
         let mut open: Vec<_> = self.asked.iter_mut().filter(|a| a.decision.is_none()).collect();
         let Some(at) = open.iter().position(|asked| asked.request.id == *id) else { return };
         let settled = open.swap_remove(at);

@@ -2,12 +2,16 @@
 
 mod decide;
 mod fold;
+mod log;
 mod pending;
+mod request;
 
 use wink_core::BoxFuture;
 
-pub use self::decide::{DecideError, decide};
+pub use self::decide::{DecideError, decide, decide_as};
 pub(crate) use self::fold::Inputs;
+pub(crate) use self::log::DecisionLog;
+pub use self::log::RecordedDecision;
 pub use self::pending::{Decision, Pending, PendingKind};
 
 /// Puts approvals and questions to a person while the run's process waits. An async closure is one.

@@ -80,7 +80,7 @@ pub(super) fn encode(
 }
 
 /// Gives `None` for a record that is unknown but not required.
-pub(super) async fn decode(
+pub(crate) async fn decode(
     store: &dyn Store,
     run: &RunId,
     record: &Record,

@@ -208,6 +208,9 @@ pub(crate) struct InputGiven {
     /// The [`Pending::id`] that it settles.
     pub(crate) id: String,
     pub(crate) decision: Decision,
+    /// Who decided, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) by: Option<String>,
 }
 
 /// The end of a wait for a handler that decided nothing.

@@ -18,3 +18,4 @@ pub(crate) use reader::{Journal, Recorded};
 pub(crate) use writer::Writer;
 
 pub(crate) use self::children::{ChildOrigin, ChildSpent, FlowNoted};
+pub(crate) use self::codec::decode;

@@ -128,7 +128,8 @@ impl<O> Run<O> {
         self.with(|options| options.attachments.push(part))
     }
 
-    /// As [`message`](Self::message) for a new run, and nothing to one that is resumed.
+    /// As [`message`](Self::message) for a new run, and nothing to one that is resumed. A flow adds
+    /// it to the first message of each stage.
     pub fn opening(self, message: impl Into<Content>) -> Self {
         self.turn(1, message)
     }

@@ -50,7 +50,7 @@ impl<O: Send + 'static> Run<O> {
             return Err(StartError::IsChild { run: id, parent: parent.clone() });
         }
         let makes_attempts = summary.kind == RunKind::Attempts;
-        let requests = journal.requests().count().max(makes_attempts.into());
+        let requests = journal.requests().count().max((!summary.kind.has_conversation()).into());
         let is_due = |turn| requests < turn as usize;
         let message = options.message.clone().filter(|_| options.turn.is_none_or(is_due));
         if makes_attempts && message.is_some() {

@@ -23,9 +23,8 @@ use crate::{ErrorKind, Outcome, Result, RunError, RunKind, StartError, Status, S
 impl<O: Send + 'static> Run<O> {
     pub(super) async fn execute(&self, id: RunId) -> Result<Outcome<O>, StartError> {
         self.check_allowed_tools()?;
-        if self.agent.is_flow()
-            && (self.options.message.is_some() || !self.options.attachments.is_empty())
-        {
+        let has_message = self.options.message.is_some() && self.options.turn != Some(1);
+        if self.agent.is_flow() && (has_message || !self.options.attachments.is_empty()) {
             return Err(StartError::MessageToFlow);
         }
         let Some(bound) = &self.options.bound else {

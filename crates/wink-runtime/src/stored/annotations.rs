@@ -8,7 +8,7 @@ use crate::ReadError;
 use crate::journal::{Entry, FlowNoted, Writer};
 
 /// Sets annotations apart from the notes of a flow's function.
-pub(super) const PREFIX: &str = "wink.";
+pub(crate) const PREFIX: &str = "wink.";
 
 impl StoredRun {
     /// The latest value that was [recorded](Self::annotate) under `name`.

@@ -2,6 +2,7 @@
 
 pub(crate) mod annotations;
 mod applied;
+mod staging;
 mod steps;
 
 use std::collections::HashMap;
@@ -14,13 +15,14 @@ use wink_fs::{ChangeSet, Origin, Uncommitted, Workspace};
 use wink_journal::Store;
 use wink_session::{Reducers, Session, SessionError, Snapshot, Stored, StoredEvent};
 
+pub use self::staging::HeldRun;
 pub use self::steps::{CallStatus, StoredCall, StoredReply};
 use crate::catalogue::listing;
-use crate::input::Inputs;
+use crate::input::{DecisionLog, Inputs};
 use crate::journal::{Entry, Journal, Purpose, Recorded, RunConfig, millis};
 use crate::machine::Machine;
 use crate::wording::FORMAT;
-use crate::{Decision, Pending, ReadError, Summary};
+use crate::{Decision, Pending, ReadError, RecordedDecision, Summary};
 
 /// A run as its journal tells it.
 ///
@@ -38,6 +40,8 @@ pub struct StoredRun {
     summary: Summary,
     config: RunConfig,
     inputs: Inputs,
+    decision_log: DecisionLog,
+    turns: u32,
     params: Map<String, Value>,
     latest_labels: Map<String, Value>,
     first_model: Option<String>,
@@ -87,11 +91,14 @@ impl StoredRun {
         let is_held = listing(store, id).await?.is_held;
         let journal = Journal::read(store, id).await?.with_files(store).await?;
         let profile = journal.profile();
+        let turns = u32::try_from(journal.requests().count().max(1)).unwrap_or(u32::MAX);
         let Journal { ledger, params, entries, .. } = journal;
         let mut run = Self {
             summary: if is_held { ledger.summary } else { ledger.summary.unheld() },
             config: std::sync::Arc::unwrap_or_clone(ledger.config),
             inputs: ledger.inputs,
+            decision_log: DecisionLog::default(),
+            turns,
             params,
             latest_labels: Map::new(),
             first_model: None,
@@ -123,6 +130,7 @@ impl StoredRun {
     }
 
     fn apply(&mut self, Recorded { entry, files, at, .. }: Recorded, since: Timestamp) {
+        self.decision_log.apply(&entry, at);
         let step = self.machine.steps();
         let position = self.transcript.len();
         let mut rewritten = 0;
@@ -309,6 +317,16 @@ impl StoredRun {
     /// What a person has decided about calls that have yet to run, its children's included.
     pub fn decisions(&self) -> impl Iterator<Item = (&Pending, &Decision)> {
         self.inputs.decided()
+    }
+
+    /// Every decision that it has had, in order. Those about its children's calls are among them.
+    pub fn decision_log(&self) -> &[RecordedDecision] {
+        &self.decision_log.decided
+    }
+
+    /// How many [turns](crate::Run::turn) it has begun: 1, and one more for each later message.
+    pub fn turns(&self) -> u32 {
+        self.turns
     }
 
     /// The events of type `E` that stand, in order.

@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use wink_agents::launch::{Order, RequestBuilder};
 use wink_agents::mailbox::worker::Request;
 use wink_internal::text::bytes_without_bom;
 
-use super::order::{BatchLine, RequestBuilder};
 use crate::{Result, logging};
 
 const MAX_BYTES: usize = 256 << 20;
@@ -32,7 +32,7 @@ pub(super) fn read(path: &Path, builder: &mut RequestBuilder<'_>) -> Result<Vec<
         if line.is_empty() {
             continue;
         }
-        let request = parse(line).and_then(|order| builder.request(order, base));
+        let request = parse(line).and_then(|order| Ok(builder.request(order, base)?));
         let request = request
             .map_err(|fault| format!("{place}:{number}: {}; nothing was sent", fault.message))?;
         let first = *first_lines.entry(request.id.clone()).or_insert(number);
@@ -61,7 +61,7 @@ fn limited(input: impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn parse(line: &[u8]) -> Result<BatchLine> {
+fn parse(line: &[u8]) -> Result<Order> {
     const FORM: &str = "write one JSON object on each line, and save the file as UTF-8";
     if line.len() > MAX_LINE_BYTES {
         return Err("the line is longer than 8 MiB: put its data in the workspace".into());

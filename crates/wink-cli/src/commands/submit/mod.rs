@@ -1,7 +1,6 @@
 //! `wink submit`. Every request is checked before the first is sent.
 
 mod batch;
-mod order;
 mod wait;
 
 use std::cell::Cell;
@@ -9,16 +8,16 @@ use std::path::Path;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
+use wink_agents::RunId;
+use wink_agents::launch::{LaunchError, Launcher, Order, OrderWorkspace, Queued, RequestBuilder};
 use wink_agents::mailbox::MailboxError;
 use wink_agents::mailbox::worker::{Client, Request};
 use wink_agents::runtime::{StoredRun, Summary};
-use wink_agents::{Backend, RunId};
 
-use self::order::{BatchLine, RequestBuilder};
 use crate::args::{Global, SubmitArgs};
 use crate::exit::Exit;
 use crate::failure::Failure;
-use crate::queues::{self, Queued};
+use crate::queues::{self, describe};
 use crate::terminal::{counted, note};
 use crate::{Result, logging};
 
@@ -39,18 +38,26 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit> {
     if args.batch.as_deref() == Some(Path::new("-")) && args.params.stdin_readers() > 0 {
         return Err("--batch and --param-file cannot both read stdin: give one a path".into());
     }
-    let mut builder = RequestBuilder::new(&definition, args)?;
+    let mut builder = RequestBuilder::new(&definition, usual_order(args)?)?;
     let requests = match &args.batch {
         Some(path) => batch::read(path, &mut builder)?,
-        None => vec![builder.request(BatchLine::default(), Path::new(""))?],
+        None => vec![builder.request(Order::default(), Path::new("")).map_err(|error| {
+            // The remedy for a param is a flag.
+            match error.cause.downcast() {
+                Ok(source) => {
+                    LaunchError::Params { definition: definition.name(), source: *source }.into()
+                }
+                Err(other) => Failure::new(Exit::Usage, other),
+            }
+        })?],
     };
-    let backend = queues::open(global)?;
+    queues::open(global)?;
     let agent = definition.agent().name();
-    let mut client = queues::client(&backend, &agent)?;
+    let mut client = global.launcher().client(&agent)?;
     if let Some(capacity) = args.capacity {
         client = client.with_capacity(capacity.get());
     }
-    let lookups = stream::iter(&requests).map(|request| known(request, &agent, &backend));
+    let lookups = stream::iter(&requests).map(|request| known(request, &agent, global.launcher()));
     let states: Vec<_> = lookups.buffered(AT_ONCE).try_collect().await?;
     let sent = send_all(&requests, &states, &client, !args.wait, global).await?;
     if global.is_chatty() && sent > 0 {
@@ -64,22 +71,42 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit> {
     }
 }
 
-async fn known(request: &Request, agent: &str, backend: &Backend) -> Result<StoredRequest> {
+/// What the flags say, which a line of a batch may replace.
+fn usual_order(args: &SubmitArgs) -> Result<Order> {
+    let texts = |pairs: &[(String, String)]| {
+        Some(pairs.iter().map(|(name, text)| (name.clone(), text.as_str().into())).collect())
+    };
+    let mut order = Order::default();
+    order.id = args.id.as_ref().map(ToString::to_string);
+    order.params = Some(args.params.read()?);
+    order.limits = args.limits.limits();
+    order.labels = texts(&args.labels);
+    let commit = args.git.clone().zip(args.commit.clone());
+    let commit = commit.map(|(git, commit)| OrderWorkspace::Git { git, commit });
+    order.workspace = args.workspace.clone().map(OrderWorkspace::Folder).or(commit);
+    order.experiment.name.clone_from(&args.experiment.name);
+    order.experiment.tag.clone_from(&args.experiment.tag);
+    order.experiment.model.clone_from(&args.experiment.model);
+    order.experiment.flags = texts(&args.experiment.flags);
+    Ok(order)
+}
+
+async fn known(request: &Request, agent: &str, launcher: &Launcher) -> Result<StoredRequest> {
     let id = &request.id;
     let unsent = |error| format!("{error}; nothing was sent");
     // In this order, since a worker ends the run before it removes the message.
-    if let Some(message) = backend.broker.find(agent, id.as_str()).await? {
-        request.check_same_as_queued(&message.body).map_err(unsent)?;
-        return Ok(StoredRequest::Queued(Box::new(Queued { agent: agent.to_owned(), message })));
+    if let Some(queued) = launcher.queued(id, Some(agent)).await? {
+        request.check_same_as_queued(&queued.message.body).map_err(unsent)?;
+        return Ok(StoredRequest::Queued(Box::new(queued)));
     }
-    match queues::run(backend, id).await? {
+    match launcher.summary(id).await? {
         None => Ok(StoredRequest::New),
         Some(run) if run.agent != agent => {
             let other = run.agent;
             Err(format!("`{id}` is a run of {other}: give another id; nothing was sent").into())
         }
         Some(run) => {
-            let stored = StoredRun::load(&backend.store, id).await?;
+            let stored = StoredRun::load(&launcher.open()?.store, id).await?;
             request.check_same(&stored).map_err(unsent)?;
             Ok(if run.is_finished() {
                 StoredRequest::Over(Box::new(run))
@@ -154,7 +181,7 @@ fn announce(
         }
         StoredRequest::Queued(queued) => {
             let status = if queued.is_dead() { "dead" } else { "queued" };
-            (status.to_owned(), Some(format!("is already {}", queued.describe(global))))
+            (status.to_owned(), Some(format!("is already {}", describe(queued, global))))
         }
         StoredRequest::Over(run) => {
             let show = global.command(format_args!("show {id}"));

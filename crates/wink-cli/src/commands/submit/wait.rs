@@ -111,7 +111,7 @@ fn gone(id: &RunId) -> String {
 }
 
 fn lost(id: &RunId) -> Value {
-    let mut object = response::unstarted(id, "failed");
+    let mut object = wink_agents::launch::json::unstarted(id, "failed");
     object["error"] = json!({"kind": "removed", "message": gone(id)});
     object
 }
