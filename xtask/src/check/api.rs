@@ -13,8 +13,12 @@ const STABLE: [&str; 8] =
 /// It makes no promises, so it may show anything, and no other crate may show it.
 const INTERNAL: &str = "wink_internal";
 
-/// The one exception: its whole purpose is to fit into an application's own `tracing` subscriber.
+/// An exception: its whole purpose is to fit into an application's own `tracing` subscriber.
 const TRACING_LAYER: &str = "wink_agents::otlp::Otlp::layer";
+
+/// The other exception: these crates give routers to mount in an application's own axum service.
+const WITH_ROUTERS: [&str; 2] = ["wink_view::", "wink_serve::"];
+const ROUTER: &str = "axum::routing::Router";
 
 pub(super) fn check(workspace: &Workspace) -> Result<()> {
     let mut cargo = workspace.cargo(&["doc", "--no-deps", "--lib", "--quiet"]);
@@ -36,7 +40,12 @@ fn problems(items: &[String]) -> Result<Vec<String>> {
     let is_foreign =
         |name: &&str| *name == INTERNAL || !(name.starts_with("wink_") || STABLE.contains(name));
     let problems = items.iter().filter(|item| !item.contains(TRACING_LAYER)).filter_map(|item| {
-        let name = path.captures_iter(item).map(|it| it.extract::<1>().1[0]).find(is_foreign)?;
+        let paths = || path.captures_iter(item).map(|it| it.extract::<1>());
+        // An item's own path is the first of wink's in it.
+        let own = paths().map(|(path, _)| path).find(|path| path.starts_with("wink_"));
+        let may_route = own.is_some_and(|own| WITH_ROUTERS.iter().any(|it| own.starts_with(it)));
+        let shown = paths().filter(|(path, _)| !(may_route && *path == ROUTER));
+        let name = shown.map(|(_, [name])| name).find(is_foreign)?;
         Some(format!("`{item}` shows the crate {name}: keep it private"))
     });
     Ok(problems.collect())
@@ -52,5 +61,14 @@ mod tests {
         assert!(!is_refused("pub fn wink_a::Rule::new(&wink_b::Id) -> core::option::Option<u8>"));
         assert!(is_refused("pub fn wink_a::open() -> rusqlite::Connection"));
         assert!(is_refused("pub fn wink_a::mask() -> wink_internal::redact::Redactor"));
+    }
+
+    #[test]
+    fn only_the_viewer_and_the_server_may_show_a_router() {
+        let is_refused = |item: &str| !problems(&[item.to_owned()]).unwrap().is_empty();
+        assert!(!is_refused("pub fn wink_view::Viewer::api(&self) -> axum::routing::Router"));
+        assert!(!is_refused("pub fn wink_serve::Server::router(&self) -> axum::routing::Router"));
+        assert!(is_refused("pub fn wink_a::mount(wink_view::Viewer) -> axum::routing::Router"));
+        assert!(is_refused("pub fn wink_view::Viewer::get() -> axum::routing::MethodRouter"));
     }
 }

@@ -23,9 +23,9 @@ function lines(text) {
   );
 }
 
-/** @param {string} unified The diff of one text. */
-export function textDiff(unified) {
-  return el("div.diff", lines(unified.slice(unified.indexOf("\n@@") + 1)));
+/** @param {string} hunks Those of one text. */
+export function textDiff(hunks) {
+  return el("div.diff", lines(hunks));
 }
 
 /** @param {HunkProof} proof */

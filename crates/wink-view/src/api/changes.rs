@@ -1,28 +1,31 @@
 //! File changes as the page draws them, and the deferred calls that go with a run's.
 
 use serde_json::{Value, json};
-use wink_agents::RunId;
-use wink_agents::fs::{ChangeSet, FileChange, Hunk, Mode};
-use wink_agents::runtime::StoredRun;
-use wink_agents::verify::Proof;
+use wink_core::RunId;
+use wink_fs::{ChangeKind, ChangeSet, FileChange, Hunk, Mode};
+use wink_journal::Store;
+use wink_runtime::StoredRun;
+use wink_verify::Proof;
 
-use crate::Result;
-use crate::args::Global;
-use crate::commands::verb;
+use super::Result;
+use crate::Viewer;
 
 /// The most of one patch that the page is sent.
 const MAX_PATCH_BYTES: usize = 512 << 10;
 
-pub(super) async fn of_run(global: &Global, id: &RunId) -> Result<Value> {
-    let store = global.existing_store()?;
-    let run = StoredRun::load(&store, id).await?;
-    let proof = Proof::of(&run);
+pub(super) async fn of_id(viewer: &Viewer, id: &RunId) -> Result<Value> {
+    let store = viewer.store()?;
+    of_run(&StoredRun::load(&store, id).await?, &store).await
+}
+
+pub(super) async fn of_run(run: &StoredRun, store: &dyn Store) -> Result<Value> {
+    let proof = Proof::of(run);
     // A proof is of the run's own hunks, and those of a stage lie on top of earlier stages'.
     let files = files(&run.own_changes(), proof.as_ref());
     Ok(json!({
         "files": files,
         "inherited": self::files(&run.initial_changes(), None),
-        "deferred": run.deferred(&store).await?,
+        "deferred": run.deferred(store).await?,
         "withheld": run.withholds_calls().map(|why| why.to_string()),
     }))
 }
@@ -49,6 +52,14 @@ pub(super) fn files(changes: &ChangeSet, proof: Option<&Proof>) -> Value {
         })
     };
     files.iter().map(file).collect()
+}
+
+fn verb(file: &FileChange) -> &'static str {
+    match file.kind() {
+        ChangeKind::Added => "added",
+        ChangeKind::Deleted => "deleted",
+        _ => "modified",
+    }
 }
 
 /// As many of `lines` as fit in `bytes`.

@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wink_agents::RunId;
-use wink_agents::evals::is_eval_run;
-use wink_agents::journal::Query;
-use wink_agents::runtime::{Summary, list_runs};
+use wink_core::RunId;
+use wink_evals::is_eval_run;
+use wink_journal::Query;
+use wink_runtime::{Summary, list_runs};
 
-use crate::Result;
-use crate::args::Global;
-use crate::terminal::preview;
+use super::Result;
+use super::text::preview;
+use crate::Viewer;
 
 const PAGE: usize = 100;
 
@@ -27,8 +27,8 @@ pub(super) struct Filter {
     evals: bool,
 }
 
-pub(super) async fn page(global: &Global, filter: &Filter) -> Result<Value> {
-    let store = global.existing_store()?;
+pub(super) async fn page(viewer: &Viewer, filter: &Filter) -> Result<Value> {
+    let store = viewer.store()?;
     let (mut runs, mut unreadable) = (Vec::new(), Vec::new());
     for run in list_runs(&store, Query::default()).await? {
         match run {
@@ -49,7 +49,7 @@ pub(super) async fn page(global: &Global, filter: &Filter) -> Result<Value> {
     found.retain(|run| filter.status.is_empty() || run.status.to_string() == filter.status);
     let rows = nested(&found).into_iter().skip(filter.offset).take(PAGE);
     Ok(json!({
-        "store": global.store().to_string(),
+        "store": viewer.store_name,
         "total": found.len(),
         "eval_runs": eval_runs,
         "page": PAGE,

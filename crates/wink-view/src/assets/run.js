@@ -2,6 +2,8 @@
 
 import { changesTab } from "./changes.js";
 import { checksTab } from "./checks.js";
+import { decisionBlock } from "./decisions.js";
+import { deliveryNotice } from "./delivery.js";
 import { block, el, entries, fill, having, link, pill, runLink, span, tabs, tiles } from "./dom.js";
 import { count, dollars, duration, moment, shown, tokens } from "./format.js";
 import { follow, load, route } from "./page.js";
@@ -26,7 +28,7 @@ function errorNotice({ kind, message }) {
 }
 
 /** @param {Run} run */
-function header({ summary, waiting, resume }) {
+function header({ summary, waiting, resume, delivery }) {
   const { usage, error, parent, winner } = summary;
   const about = `${summary.agent} · ${summary.model} · ${moment(summary.started_at)}`;
   return [
@@ -51,6 +53,7 @@ function header({ summary, waiting, resume }) {
       ]),
     ),
     error && errorNotice(error),
+    delivery && deliveryNotice(delivery),
     ...waiting.map(banner),
     resume &&
       el("p.notice", "Every call is decided. If no worker has it: ", el("code.mono", resume)),
@@ -104,7 +107,7 @@ function timeline(lines, to, ending) {
       to(step),
       el("span.muted.number", `${step}`),
       el("span.what", what, marks(line, step === lines.length ? ending : null)),
-el("span.track", span("i.model", 0, model), span("i.tools", model, whole)),
+      el("span.track", span("i.model", 0, model), span("i.tools", model, whole)),
       el("span.number", duration(model_ms + tools_ms)),
       el("span.number.muted", count(tokens)),
     );
@@ -208,6 +211,8 @@ export async function showRun(page) {
     if (run.changed_files > 0 || run.deferred.length > 0)
       choices.push(["Changes", toTab("changes")]);
     if (run.verifications > 0 || run.proof) choices.push(["Checks", toTab("checks")]);
+    if (run.decisions.length > 0)
+      choices.push([`Decisions ${run.decisions.length}`, toTab("decisions")]);
     choices.push(["Prompt", toTab("prompt")]);
     if (output !== null) choices.push(["Output", toTab("output")]);
     if (run.children.length > 0)
@@ -215,7 +220,7 @@ export async function showRun(page) {
 
     if (!main.querySelector(".body")) main.replaceChildren(el("div"), el("div.body"));
     const [top, body] = [main.firstElementChild, main.lastElementChild];
-    fill(top, [run.summary, run.waiting, run.resume, choices, tab], () => [
+    fill(top, [run.summary, run.waiting, run.resume, run.delivery, choices, tab], () => [
       ...header(run),
       tabs(choices, toTab(tab)),
     ]);
@@ -227,6 +232,8 @@ export async function showRun(page) {
       const toStep = (/** @type {number} */ step) => route(path, query, { tab: "", step });
       fill(body, [tab, checks], () => checksTab(checks, toStep));
     } else if (tab === "prompt") fill(body, [tab, run.prompt, run.tools], () => prompt(run));
+    else if (tab === "decisions")
+      fill(body, [tab, run.decisions], () => run.decisions.map(decisionBlock));
     else if (tab === "output")
       fill(body, [tab, output], () => outputBlock(output));
     else if (tab === "children") fill(body, [tab, run.children], () => runTable(run.children));

@@ -1,30 +1,15 @@
 // Fetching what a page shows, and keeping it up to date until the page is left.
 
 import { parse } from "./format.js";
+import { request, trouble } from "./http.js";
 
 /** @import { Page } from "./types.js" */
 
 const POLL_MS = 1000;
-const TOKEN = new URLSearchParams(location.search).get("token") ?? "";
 
 /** What was last followed. Another view of the same thing starts from it, and need not wait. */
 let latest = { path: "", text: "" };
-
-/** The server's own refusal, as opposed to its absence. */
-class Refusal extends Error {}
-
-/**
- * @param {string} path
- * @param {AbortSignal} signal
- */
-async function fetchText(path, signal) {
-  const headers = { authorization: `Bearer ${encodeURIComponent(TOKEN)}` };
-  const response = await fetch(`/api${path}`, { signal, headers });
-  const text = await response.text();
-  if (response.ok) return text;
-  const isJson = response.headers.get("content-type") === "application/json";
-  throw new Refusal(isJson ? JSON.parse(text).error : text || "There is no such page.");
-}
+addEventListener("signedout", () => (latest = { path: "", text: "" }));
 
 /**
  * @param {string} path
@@ -32,12 +17,7 @@ async function fetchText(path, signal) {
  * @returns {Promise<unknown>}
  */
 export async function load(path, signal) {
-  return parse(await fetchText(path, signal));
-}
-
-/** @param {unknown} error What a fetch or a drawing threw. */
-export function trouble(error) {
-  return error instanceof Refusal ? error.message : "The viewer has stopped.";
+  return parse(await request(`api${path}`, { signal }));
 }
 
 /** @param {number} ms */
@@ -59,7 +39,7 @@ export async function follow(path, { signal, onDrawn }, draw) {
     const started = performance.now();
     try {
       const isAtHand = latest.path === path && (!drawn || document.hidden);
-      const text = isAtHand ? latest.text : await fetchText(path, signal);
+      const text = isAtHand ? latest.text : await request(`api${path}`, { signal });
       latest = { path, text };
       if (text !== drawn) await draw(parse(text));
       drawn = text;

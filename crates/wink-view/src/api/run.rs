@@ -3,26 +3,25 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use wink_agents::RunId;
-use wink_agents::journal::Query;
-use wink_agents::runtime::{StoredCall, StoredRun, list_runs};
-use wink_agents::verify::Proof;
+use wink_core::RunId;
+use wink_journal::Query;
+use wink_runtime::{StoredCall, StoredRun, list_runs};
+use wink_verify::Proof;
 
+use super::text::preview;
 use super::waiting::Waiting;
-use super::{catalogue, checks};
-use crate::Result;
-use crate::args::Global;
-use crate::terminal::preview;
+use super::{Result, catalogue, checks, decisions};
+use crate::Viewer;
 
 const MAX_CHILDREN: u32 = 200;
 
-pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
-    let store = global.existing_store()?;
+pub(super) async fn outline(viewer: &Viewer, id: &RunId) -> Result<Value> {
+    let store = viewer.store()?;
     let run = StoredRun::load(&store, id).await?;
     let mut query = Query::default();
     (query.parent, query.limit) = (Some(id.clone()), Some(MAX_CHILDREN));
     let children = list_runs(&store, query).await?.into_iter().flatten().rev();
-    let waiting = Waiting::of(&run, global).await?;
+    let waiting = Waiting::of(&run, viewer).await?;
     let results: Vec<_> =
         checks::verifications(&run).map(|(step, it)| (step, it["result"].clone())).collect();
     let verifications = results.len();
@@ -47,11 +46,14 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
             "checked": checked.get(&step),
         }))
     });
+    let decisions = decisions::of_run(viewer, &run).await;
     let deferred = run.deferred(&store).await?;
     Ok(json!({
         "summary": run.summary(),
-        "waiting": waiting.requests(global),
-        "resume": waiting.resumption(global),
+        "waiting": waiting.requests(viewer),
+        "resume": waiting.resumption(viewer),
+        "decisions": decisions,
+        "delivery": delivery(&run),
         "changed_files": run.changes().files().len(),
         "deferred": deferred.iter().map(|call| json!(call.status)).collect::<Value>(),
         "verifications": verifications,
@@ -62,6 +64,17 @@ pub(super) async fn outline(global: &Global, id: &RunId) -> Result<Value> {
         "tools": run.tools(),
         "children": children.map(|child| catalogue::row(&child, 0)).collect::<Value>(),
         "steps": steps.collect::<Value>(),
+    }))
+}
+
+/// The latest delivery. A fork has the record of its original, which is not its own.
+fn delivery(run: &StoredRun) -> Option<Value> {
+    let is_own = |it: &&Value| it.get("run").is_none_or(|of| of == run.summary().id.as_str());
+    let record = run.annotation("delivery").filter(is_own)?;
+    Some(json!({
+        "kind": record["kind"], "url": record["url"], "number": record["number"],
+        "reason": record["reason"],
+        "is_earlier": record["turn"].as_u64().is_some_and(|turn| turn < run.turns().into()),
     }))
 }
 

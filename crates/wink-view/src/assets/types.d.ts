@@ -60,12 +60,73 @@ export interface Ending {
   why: string;
 }
 
+export interface User {
+  name: string;
+  role: string;
+}
+
+export interface Question {
+  text: string;
+  options?: string[];
+  fields?: { name: string; label: string; options?: string[] }[];
+}
+
 export interface Request {
+  id: string;
+  step: number;
   tool: string;
   arguments: unknown;
-  question: { text: string; options?: string[]; fields?: { name: string }[] } | null;
+  question: Question | null;
   run: string | null;
   commands: string[];
+}
+
+export interface WaitingRun {
+  id: string;
+  agent: string;
+  status: string;
+  steps: number;
+  updated_at: number;
+  requests: Request[];
+}
+
+export interface Inbox {
+  runs: WaitingRun[];
+  unreadable: number;
+}
+
+export interface Card {
+  element: HTMLElement;
+  /** Tells it that its request is no longer in the inbox. */
+  unlist: () => void;
+}
+
+export interface Decision {
+  decision: "allow" | "deny" | "answer";
+  always?: boolean;
+  reason?: string;
+  answer?: unknown;
+}
+
+export interface Decided extends Pick<Request, "tool" | "arguments" | "question"> {
+  status: string;
+  said: unknown;
+  by: string | null;
+  at: number;
+}
+
+export interface Delivery {
+  kind: string;
+  url: string | null;
+  number: number | null;
+  reason: string | null;
+  is_earlier: boolean;
+}
+
+export interface Result {
+  output: unknown;
+  changes: Changes;
+  checks: Checks;
 }
 
 export interface HunkProof {
@@ -145,6 +206,8 @@ export interface Run {
   };
   waiting: Request[];
   resume: string | null;
+  decisions: Decided[];
+  delivery: Delivery | null;
   changed_files: number;
   deferred: string[];
   verifications: number;

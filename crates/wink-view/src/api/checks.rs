@@ -1,27 +1,31 @@
 //! What a run's contract has said: before its work, after each claim to be done, and in its proof.
 
 use serde_json::{Value, json};
-use wink_agents::RunId;
-use wink_agents::runtime::StoredRun;
-use wink_agents::verify::{Baseline, Proof, Verification};
+use wink_core::RunId;
+use wink_runtime::StoredRun;
+use wink_verify::{Baseline, Proof, Verification};
 
-use crate::Result;
-use crate::args::Global;
+use super::Result;
+use crate::Viewer;
 
-pub(super) async fn of_run(global: &Global, id: &RunId) -> Result<Value> {
-    let run = StoredRun::load(&global.existing_store()?, id).await?;
-    let can_prove = run.own_changes().changes_files() && verifications(&run).next().is_some();
-    let proof = Proof::of(&run).map(|proof| {
+pub(super) async fn of_id(viewer: &Viewer, id: &RunId) -> Result<Value> {
+    Ok(of_run(viewer, &StoredRun::load(&viewer.store()?, id).await?))
+}
+
+pub(super) fn of_run(viewer: &Viewer, run: &StoredRun) -> Value {
+    let id = &run.summary().id;
+    let can_prove = run.own_changes().changes_files() && verifications(run).next().is_some();
+    let proof = Proof::of(run).map(|proof| {
         let mut shown = json!(proof);
         shown["verdict"] = proof.verdict().into();
         shown["is_proven"] = proof.is_proven().into();
         shown
     });
-    Ok(json!({
-        "verifications": verifications(&run).map(|(_, it)| it).collect::<Value>(),
+    json!({
+        "verifications": verifications(run).map(|(_, it)| it).collect::<Value>(),
         "proof": proof,
-        "prove": can_prove.then(|| global.command_line(format_args!("prove {id}"))),
-    }))
+        "prove": can_prove.then(|| viewer.command_line(format_args!("prove {id}"))),
+    })
 }
 
 /// The baseline and each later verification, with the step that it followed.

@@ -41,7 +41,7 @@ export function verificationBlock({ step, is_baseline, result, line, before, che
 }
 
 /** @param {Proof} proof */
-function proofBlocks(proof) {
+export function proofBlocks(proof) {
   /** @type {[string, string | null][]} */
   const results = [
     ["On the untouched files", proof.untouched],

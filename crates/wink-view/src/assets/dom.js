@@ -6,7 +6,7 @@ import { keepingPlace } from "./place.js";
 /** @typedef {Node | string | null | undefined | false} Child */
 
 /** Characters that would not show, or would reorder the text around them. */
-const HIDDEN = /[\p{Cc}\p{Z}\p{Default_Ignorable_Code_Point}]/u;
+const HIDDEN = /[\p{Cc}\p{Cf}\p{Z}\u2800\p{Default_Ignorable_Code_Point}]/u;
 /** Those of them that do their usual job: they end a line, make a space, or hold an emoji together. */
 const USUAL =
   /[\n\t ]|\r\n|\r$|(?<=[\p{ExtPict}\p{EMod}]\ufe0f?)\u200d(?=\p{ExtPict})|(?<=\p{ExtPict})\ufe0f/u;
@@ -20,6 +20,19 @@ function visible(text) {
   return text
     .split(SPELT_OUT)
     .map((part, at) => (at % 2 ? el("mark", `\\u{${part.codePointAt(0)?.toString(16)}}`) : part));
+}
+
+/**
+ * The same JSON, with escapes for its hidden characters. It is for a field, which can hold no mark.
+ * @param {string} json
+ */
+export function withEscapes(json) {
+  const escape = (/** @type {string} */ unit) =>
+    `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return json
+    .split(SPELT_OUT)
+    .map((part, at) => (at % 2 ? part.split("").map(escape).join("") : part))
+    .join("");
 }
 
 /**

@@ -2,11 +2,17 @@
 
 import { el } from "./dom.js";
 import { showEval, showEvals } from "./evals.js";
+import { trouble } from "./http.js";
+import { showInbox } from "./inbox.js";
 import { showOptimization, showOptimizations } from "./optimizations.js";
-import { pause, trouble } from "./page.js";
+import { pause } from "./page.js";
 import { arrive } from "./place.js";
 import { showRun } from "./run.js";
 import { showRuns } from "./runs.js";
+import { HAS_SIGN_IN, session } from "./session.js";
+import { signIn } from "./signin.js";
+
+const AREAS = /** @type {const} */ (["runs", "inbox", "evals", "optimizations"]);
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const fault = /** @type {HTMLElement} */ (document.getElementById("fault"));
@@ -18,7 +24,7 @@ async function show() {
   const settle = arrive();
   const [path = "", search] = location.hash.slice(2).split("?");
   const [section, id] = path.split("/");
-  const area = section === "evals" || section === "optimizations" ? section : "runs";
+  const area = AREAS.find((it) => it === section) ?? "runs";
   if (main.dataset.path !== path) {
     main.dataset.path = path;
     main.replaceChildren();
@@ -40,12 +46,14 @@ async function show() {
   };
   const pages = {
     runs: id ? showRun : showRuns,
+    inbox: showInbox,
     evals: id ? showEval : showEvals,
     optimizations: id ? showOptimization : showOptimizations,
   };
   // What is missing now may be there in a moment, as a run that is about to start.
   while (!page.signal.aborted) {
     try {
+      if (HAS_SIGN_IN && !session.user) await signIn(page);
       return await pages[area](page);
     } catch (error) {
       if (page.signal.aborted) return;
@@ -57,10 +65,11 @@ async function show() {
 }
 
 addEventListener("hashchange", show);
+addEventListener("signedout", show);
 addEventListener("keydown", (event) => {
   const relation = { j: "next", k: "prev" }[event.key];
-  if (!relation || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement)
-    return;
+  const isTyping = event.target instanceof Element && event.target.matches("input, textarea");
+  if (!relation || event.ctrlKey || event.metaKey || isTyping) return;
   /** @type {HTMLElement | null} */ (document.querySelector(`a[rel=${relation}]`))?.click();
 });
 await show();

@@ -3,19 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use wink_agents::prompt::{Prompt, Section};
-use wink_agents::runtime::{DeferredCall, Rewind, StoredRun};
-use wink_agents::session::{Reducers, Snapshot, Stored};
-use wink_agents::tools::{Strategy, planning, workspace_digest};
-use wink_agents::verify::{Baseline, Contract, Verification};
-use wink_agents::{Content, Message, RunId};
+use wink_core::{Content, Message, RunId};
+use wink_prompt::{Prompt, Section};
+use wink_runtime::{DeferredCall, Rewind, StoredRun};
+use wink_session::{Reducers, Snapshot, Stored};
+use wink_tools::{Strategy, planning, workspace_digest};
+use wink_verify::{Baseline, Contract, Verification};
 
 use super::run::{finished_in, status};
 use super::waiting::Waiting;
-use super::{changes, checks};
-use crate::Result;
-use crate::args::Global;
-use crate::terminal::unified;
+use super::{Error, Result, changes, checks, text};
+use crate::Viewer;
 
 /// The most of one slice that the page is sent.
 const MAX_TEXT_BYTES: usize = 512 << 10;
@@ -31,20 +29,20 @@ const SHOWN_ELSEWHERE: [&str; 7] = [
 ];
 
 /// Step 0 is the run as it began.
-pub(super) async fn detail(global: &Global, id: &RunId, step: u32) -> Result<Value> {
-    let store = global.existing_store()?;
+pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Value> {
+    let store = viewer.store()?;
     let run = StoredRun::load(&store, id).await?;
     let find = |step| run.replies().iter().find(|reply| reply.step == Some(step));
     let reply = find(step);
     if reply.is_none() && step > 0 {
-        return Err(format!("run `{id}` has no step {step}").into());
+        return Err(Error::NotFound(format!("run `{id}` has no step {step}")));
     }
-    let reducers = reducers(global, &run)?;
+    let reducers = reducers(viewer, &run)?;
     let rewind = |step| Rewind::new(id.clone()).after(step).reducers(&reducers).load(&store);
     let before = rewind(step.saturating_sub(1)).await?;
     let after = rewind(step).await?;
 
-    let waiting = Waiting::of(&run, global).await?;
+    let waiting = Waiting::of(&run, viewer).await?;
     let finished = finished_in(&run, step);
     let calls =
         reply.iter().flat_map(|stored| stored.reply.calls()).enumerate().map(|(at, call)| {
@@ -71,7 +69,7 @@ pub(super) async fn detail(global: &Global, id: &RunId, step: u32) -> Result<Val
     let state = slices(&after.state)?;
     let state = state.iter().map(|(name, now)| {
         let was = was.get(name).map_or("", String::as_str);
-        let diff = if was == now { String::new() } else { unified(was, now, [name, name]) };
+        let diff = if was == now { String::new() } else { text::hunks(was, now) };
         json!({"name": name, "value": capped(now), "diff": capped(&diff)})
     });
     let checked = checks::verifications(&run).filter(|(after, _)| *after == step);
@@ -100,8 +98,8 @@ fn from_user(messages: &[Message]) -> Vec<&Content> {
 
 /// Those of the program's own agent, or else the stock ones, which are all that an agent file has.
 /// The file itself is not loaded: a stored run must not choose what the viewer opens.
-fn reducers(global: &Global, run: &StoredRun) -> Result<Reducers> {
-    let mut own = global.program.agents.iter();
+fn reducers(viewer: &Viewer, run: &StoredRun) -> Result<Reducers> {
+    let mut own = viewer.agents.iter();
     if let Some(agent) = own.find(|agent| agent.name() == run.summary().agent) {
         return Ok(agent.prompt().reducers().clone());
     }

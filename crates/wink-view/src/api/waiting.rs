@@ -1,12 +1,26 @@
 //! A run's calls that have no result yet, and what a person can do, or has done, about them.
 
 use serde_json::{Value, json};
-use wink_agents::runtime::{Decision, Pending, Status, StoredRun};
-use wink_agents::{RunId, ToolCall};
+use wink_core::{RunId, ToolCall};
+use wink_runtime::{Decision, Pending, Status, StoredRun};
 
-use crate::Result;
-use crate::args::Global;
-use crate::ending;
+use super::Result;
+use crate::Viewer;
+
+/// `pending`, which waits in the run `root`, with the command that consents and the one that refuses.
+pub(super) fn request(viewer: &Viewer, root: &RunId, pending: &Pending) -> Value {
+    let consent = match &pending.question {
+        None => format!("approve {root}"),
+        Some(question) if question.fields.is_empty() => format!("answer {root} TEXT"),
+        Some(_) => format!("answer {root} JSON"),
+    };
+    let commands = [consent, format!("deny {root}")]
+        .map(|words| viewer.command_line(format_args!("{words} --call {}", pending.id)));
+    json!({
+        "id": pending.id, "step": pending.step, "tool": pending.tool, "arguments": pending.arguments,
+        "question": pending.question, "run": pending.run, "commands": commands,
+    })
+}
 
 /// A child's calls are decided at the root of its tree.
 pub(super) struct Waiting<'a> {
@@ -15,36 +29,34 @@ pub(super) struct Waiting<'a> {
 }
 
 impl<'a> Waiting<'a> {
-    pub(super) async fn of(run: &'a StoredRun, global: &Global) -> Result<Self> {
+    pub(super) async fn of(run: &'a StoredRun, viewer: &Viewer) -> Result<Self> {
         let summary = run.summary();
         let root = match summary.child_of().filter(|_| !summary.pending.is_empty()) {
-            Some(parent) => Some(global.launcher().load_root(parent).await?.run),
+            Some(parent) => Some(viewer.launcher.load_root(parent).await?.run),
             None => None,
         };
         Ok(Self { run, root })
     }
 
     /// Each call that waits in the run or below it, with the commands that settle it.
-    pub(super) fn requests(&self, global: &Global) -> Value {
+    pub(super) fn requests(&self, viewer: &Viewer) -> Value {
         let root = self.root().summary();
         let is_listed =
             |it: &&Pending| self.run.summary().pending.iter().any(|own| own.id == it.id);
-        let requests = root.pending.iter().filter(is_listed).map(|request| {
-            let words = ending::decision_words(request, &root.id, true);
-            json!({
-                "tool": request.tool, "arguments": request.arguments, "question": request.question,
-                "run": Some(self.maker(request)).filter(|id| **id != self.run.summary().id),
-                "commands": words.map(|words| global.command_line(words)),
-            })
+        let requests = root.pending.iter().filter(is_listed).map(|pending| {
+            let mut shown = request(viewer, &root.id, pending);
+            shown["run"] =
+                json!(Some(self.maker(pending)).filter(|id| **id != self.run.summary().id));
+            shown
         });
         requests.collect()
     }
 
     /// The command that takes the run on, if it waits and every call is decided.
-    pub(super) fn resumption(&self, global: &Global) -> Option<String> {
+    pub(super) fn resumption(&self, viewer: &Viewer) -> Option<String> {
         let root = self.root().summary();
         let is_decided = root.status == Status::Waiting && root.pending.is_empty();
-        is_decided.then(|| global.command_line(format_args!("resume {}", root.id)))
+        is_decided.then(|| viewer.command_line(format_args!("resume {}", root.id)))
     }
 
     /// `call`, which was made in `step`, as it now stands.
