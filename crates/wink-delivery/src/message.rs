@@ -1,0 +1,26 @@
+//! What a commit says.
+//!
+//! A forge and its bots act on commit messages in many ways, down to crediting the authors that a
+//! trailer names, and a commit outlasts any description. So none of the model's words goes into one.
+
+use wink_runtime::StoredRun;
+
+use crate::record::turn_key;
+use crate::text::verdict;
+use crate::verified::Verified;
+
+pub(crate) fn commit_message(run: &StoredRun, title: &str, verified: &Verified) -> String {
+    format!(
+        "{title}\n\nVerification: {}\nProof: {}\n\nWink-Run: {}\nWink-Turn: {}\n{}\n",
+        verified.verification.report.result_line,
+        verdict(verified.proof.as_ref()),
+        run.summary().id,
+        run.turns(),
+        trailer(run),
+    )
+}
+
+/// The line by which a repeated delivery knows its own commit.
+pub(crate) fn trailer(run: &StoredRun) -> String {
+    format!("Wink-Delivery: {}", turn_key(run))
+}

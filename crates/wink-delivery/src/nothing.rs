@@ -1,0 +1,79 @@
+//! Saying, once, why a turn gives neither a pull request nor a review.
+
+use wink_core::RunId;
+use wink_forge::Subject;
+use wink_forge::text::{has_marker, inert, marker};
+use wink_runtime::HeldRun;
+
+use crate::record::{Record, turn_key};
+use crate::text::{MAX_PROSE_CHARS, paragraphs};
+use crate::{Delivered, Deliverer, Result};
+
+impl Deliverer {
+    /// Records that the current turn of the run `id` gives nothing, and tells `subject` in one
+    /// comment. `why` is a clause such as "the run did not complete". The comment also has the
+    /// model's answer, if there is one, and the cost.
+    ///
+    /// If the turn has had a pull request, a review or such a comment, this returns that result and
+    /// posts nothing.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the run is running or cannot be read, or the forge fails.
+    pub async fn nothing(
+        &self,
+        id: &RunId,
+        subject: Option<Subject>,
+        why: &str,
+    ) -> Result<Delivered> {
+        let held = self.hold(id).await?;
+        self.explain(held, subject, why).await
+    }
+
+    pub(crate) async fn explain(
+        &self,
+        held: Box<HeldRun<'_>>,
+        subject: Option<Subject>,
+        why: &str,
+    ) -> Result<Delivered> {
+        let run = held.run();
+        let earlier = Record::current(run).filter(|record| {
+            record.is_explained
+                || matches!(
+                    record.delivered,
+                    Delivered::PullRequest { .. } | Delivered::Review { .. }
+                )
+        });
+        if let Some(record) = earlier {
+            return Ok(record.delivered);
+        }
+        let reason = self.safe(why, MAX_PROSE_CHARS, str::to_owned);
+        if let Some(subject) = subject {
+            let opening =
+                inert(&format!("Nothing was delivered: {}.", reason.trim_end_matches('.')));
+            let answer = self.answer(run);
+            let answer = (!answer.is_empty()).then(|| format!("The agent said:\n\n{answer}"));
+            let text = paragraphs([opening, answer.unwrap_or_default(), self.cost(run)]);
+            // A turn that failed may be resumed, and then has something else to say.
+            let name = format!("nothing:{}:{}", turn_key(run), run.summary().status);
+            self.comment_once(subject, &name, text).await?;
+        }
+        let mut record = Record::new(run, Delivered::Nothing { reason });
+        record.is_explained = subject.is_some();
+        record.write(held).await
+    }
+
+    /// Adds `text` with the marker `name`, unless a comment has that marker already.
+    pub(crate) async fn comment_once(
+        &self,
+        subject: Subject,
+        name: &str,
+        text: String,
+    ) -> Result<()> {
+        let comments = self.forge.comments(subject).await?;
+        if !comments.iter().any(|comment| has_marker(&comment.body, name)) {
+            self.forge.comment(subject, &paragraphs([text, marker(name)])).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,52 @@
+//! Finding the checks that passed on a run's final files.
+
+use wink_fs::ChangeSet;
+use wink_journal::Store;
+use wink_runtime::{RunKind, StoredRun, list_descendants};
+use wink_verify::{CheckStatus, Evidence, Proof, Verification};
+
+use crate::Result;
+
+/// A contract's pass, and the proof of the same changes if one is recorded.
+#[derive(Debug)]
+pub(crate) struct Verified {
+    pub(crate) verification: Verification,
+    pub(crate) proof: Option<Proof>,
+}
+
+impl Verified {
+    /// That of `run`. A flow with no contract of its own has that of a stage which ended with
+    /// exactly the flow's files.
+    pub(crate) async fn of(store: &dyn Store, run: &StoredRun) -> Result<Option<Self>> {
+        let evidence = Evidence::of(run)?;
+        if evidence.contract.is_some() || run.summary().kind != RunKind::Flow {
+            return Ok(Self::passed(evidence));
+        }
+        let mut stages = list_descendants(store, &run.summary().id).await?;
+        stages.sort_by_key(|stage| std::cmp::Reverse(stage.updated_at));
+        let mut unproven = None;
+        for stage in stages {
+            let stage = StoredRun::load(store, &stage.id).await?;
+            if !has_same_files(stage.changes(), run.changes()) {
+                continue;
+            }
+            match Self::passed(Evidence::of(&stage)?) {
+                // A stage's proof is of its own changes only.
+                Some(it) if it.proof.is_some() && !stage.initial_changes().changes_files() => {
+                    return Ok(Some(it));
+                }
+                passed => unproven = unproven.or(passed.map(|it| Self { proof: None, ..it })),
+            }
+        }
+        Ok(unproven)
+    }
+
+    fn passed(evidence: Evidence) -> Option<Self> {
+        let passed = evidence.verification().filter(|it| it.result == CheckStatus::Pass)?;
+        Some(Self { verification: passed.clone(), proof: evidence.proof })
+    }
+}
+
+fn has_same_files(one: &ChangeSet, other: &ChangeSet) -> bool {
+    one.files().eq(other.files())
+}
