@@ -37,5 +37,31 @@ pub fn marker(name: &str) -> String {
 pub fn has_marker(body: &str, name: &str) -> bool {
     let is_marker = name.starts_with(MARKER_START) && name.ends_with(MARKER_END);
     let wanted = if is_marker { name.to_owned() } else { marker(name) };
-    body.lines().any(|line| line.contains(&wanted) && !line.trim_start().starts_with('>'))
+    unquoted_lines(body).any(|line| line.contains(&wanted))
+}
+
+/// Whether `body` has any [`marker`] outside quotes, as all that wink posts has. A reply that quotes
+/// such a text is not marked.
+///
+/// ```
+/// use wink_forge::text::{is_marked, marker};
+///
+/// assert!(is_marked(&format!("Nothing to change.\n\n{}", marker("run-7"))));
+/// assert!(!is_marked(&format!("> Nothing to change.\n> {}\n\nLook again.", marker("run-7"))));
+/// ```
+pub fn is_marked(body: &str) -> bool {
+    unquoted_lines(body).any(|line| line.contains(MARKER_START))
+}
+
+/// The lines that neither begin with `>` nor stand between two lines of `>>>`, GitLab's other way to
+/// quote. A lone `>>>` quotes nothing, so one in a block of code cannot hide a marker at the end.
+fn unquoted_lines(body: &str) -> impl Iterator<Item = &str> {
+    let is_fence = |line: &&str| line.trim_end() == ">>>";
+    let mut fences_left: usize = body.lines().filter(is_fence).count() / 2 * 2;
+    body.lines().filter(move |line| {
+        if is_fence(line) {
+            fences_left = fences_left.saturating_sub(1);
+        }
+        fences_left.is_multiple_of(2) && !line.trim_start().starts_with('>')
+    })
 }
