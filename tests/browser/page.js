@@ -19,7 +19,7 @@ assert.ok(url, "give the address of a viewer");
 const folders = process.env.PATH.split(delimiter);
 const executablePath = folders.map((folder) => join(folder, "chromium")).find(existsSync);
 const browser = await chromium.launch({ executablePath, args: FLAGS });
-export const page = await browser.newPage();
+export const page = await (await browser.newContext()).newPage();
 const faults = [];
 page.on("pageerror", (error) => faults.push(error.message));
 page.on("console", (message) => message.type() === "error" && faults.push(message.text()));

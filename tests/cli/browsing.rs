@@ -1,5 +1,7 @@
 //! The viewer's page in a real browser. The scripts are in `tests/browser`.
 
+use std::process::Command;
+
 use serde_json::json;
 use test_support::require_program;
 use wink_agents::journal::SqliteStore;
@@ -11,16 +13,23 @@ use crate::optimizing::{self, optimize, shouter};
 use crate::project::{Project, Ran, repository_root, serve};
 use crate::viewing::{Viewer, evaluate, eventful};
 
-fn has_browser() -> bool {
+pub(crate) fn has_browser() -> bool {
     ["chromium", "node", "playwright-core"].into_iter().all(require_program)
 }
 
-fn browse(project: &Project, script: &str, args: &[&str]) {
-    let viewer = Viewer::of(project);
+/// The command that runs the script `name`.
+pub(crate) fn script(project: &Project, name: &str) -> Command {
     let mut node = project.command("node");
-    node.arg(repository_root().join("tests/browser").join(script)).env("HOME", project.path(""));
+    node.arg(repository_root().join("tests/browser").join(name)).env("HOME", project.path(""));
+    node.envs(std::env::vars_os().filter(|(name, _)| name == "WINK_SCREENSHOTS"));
+    node
+}
+
+/// Runs the script `name` on the project's `wink view`.
+pub(crate) fn browse(project: &Project, name: &str, args: &[&str]) {
+    let viewer = Viewer::of(project);
     let url = format!("http://{}/?token={}", viewer.address, viewer.token);
-    Ran::from(node.args([&url, env!("CARGO_BIN_EXE_wink")]).args(args)).exits(0);
+    Ran::from(script(project, name).args([&url, env!("CARGO_BIN_EXE_wink")]).args(args)).exits(0);
 }
 
 #[test]

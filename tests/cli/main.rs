@@ -25,6 +25,7 @@ mod golden;
 mod guardrails;
 mod harbor;
 mod harness;
+mod inbox;
 mod instructing;
 mod landing;
 mod learning;

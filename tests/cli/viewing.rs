@@ -118,8 +118,26 @@ fn the_viewer_gives_each_steps_calls_state_and_files() {
     assert_eq!((&third["files"], &third["calls"][0]["status"]), (files, &json!("waiting")));
 
     assert_eq!(viewer.get("runs/f1/steps/1")["unanswered"], json!([[{"text": "Again."}]]));
-    assert_eq!(viewer.get("runs/r1/steps/4")["error"], "run `r1` has no step 4");
-    assert!(viewer.get("runs/absent")["error"].as_str().unwrap().contains("absent"));
+    assert_eq!(viewer.get("runs/r1/steps/4")["error"]["message"], "run `r1` has no step 4");
+    assert_eq!(viewer.get("runs/absent")["error"]["message"], "there is no run `absent`");
+}
+
+#[test]
+fn every_route_of_the_viewer_needs_the_token_and_answers_a_mistake_in_json() {
+    let (project, _) = eventful();
+    let viewer = Viewer::of(&project);
+    for route in wink_agents::view::Viewer::routes() {
+        let path = |id, n| route.path.replace("{id}", id).replace("{step}", n).replace("{at}", n);
+        let anonymous = format!("GET {}", path("r1", "1"));
+        let response = viewer.ask_without_token(&anonymous, "Host: localhost\r\n");
+        assert!(response.starts_with("HTTP/1.0 401"), "{response}");
+        for (id, n, code) in [("absent", "1", "not_found"), ("%ff", "-1", "invalid")] {
+            let body = viewer.get(path(id, n).strip_prefix("/api/").unwrap());
+            let code = route.path.contains("{id}").then_some(code);
+            assert_eq!(body["error"]["code"].as_str(), code, "{}: {body}", route.path);
+        }
+    }
+    assert_eq!(viewer.get("runs?offset=x")["error"]["code"], "invalid");
 }
 
 #[test]
@@ -246,6 +264,8 @@ fn the_viewers_commands_decide_a_childs_calls_and_it_shows_each_decision() {
     let viewer = Viewer::of(&project);
     let at_root = viewer.get("runs/r1")["waiting"].take();
     assert_eq!(each(&at_root, "arguments"), json!([{"text": "old"}, {"text": "old"}]));
+    let inbox = viewer.get("inbox")["runs"].take();
+    assert_eq!((each(&inbox, "id"), &inbox[0]["requests"]), (json!(["r1"]), &at_root));
     let cases = [
         (0, &["--arguments", r#"{"text":"new"}"#][..], "approved_with_edits", "new"),
         (1, &[], "denied", "old"),
@@ -263,6 +283,7 @@ fn the_viewers_commands_decide_a_childs_calls_and_it_shows_each_decision() {
             [status, &json!({"text": text}).to_string()]
         );
         assert_eq!(viewer.get(&child)["waiting"], json!([]));
+        assert_eq!(each(&viewer.get(&child)["decisions"], "status"), json!([status]));
     }
     assert_eq!(viewer.get("runs/r1")["resume"], "wink resume r1");
 }

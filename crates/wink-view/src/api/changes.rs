@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wink_core::RunId;
-use wink_fs::{ChangeKind, ChangeSet, FileChange, Hunk, Mode};
+use wink_fs::{ChangeSet, FileChange, Hunk, Mode};
 use wink_journal::Store;
 use wink_runtime::StoredRun;
 use wink_verify::Proof;
@@ -47,19 +47,12 @@ pub(super) fn files(changes: &ChangeSet, proof: Option<&Proof>) -> Value {
             left = left.saturating_sub(size(hunk));
         }
         json!({
-            "path": change.path(), "change": verb(change), "hunks": shown, "omitted_bytes": omitted,
+            "path": change.path(), "change": change.kind().to_string(),
+            "hunks": shown, "omitted_bytes": omitted,
             "is_link": change.after().or(change.before()).is_some_and(|it| it.mode() == Mode::Symlink),
         })
     };
     files.iter().map(file).collect()
-}
-
-fn verb(file: &FileChange) -> &'static str {
-    match file.kind() {
-        ChangeKind::Added => "added",
-        ChangeKind::Deleted => "deleted",
-        _ => "modified",
-    }
 }
 
 /// As many of `lines` as fit in `bytes`.

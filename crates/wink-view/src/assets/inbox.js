@@ -36,37 +36,47 @@ export async function showInbox(page) {
 
   /** @type {Map<string, Card>} */
   const cards = new Map();
-  /** A list that was fetched before a decision still has its request. */
-  const closed = new Set();
+  /** Those decided here. A list that was fetched before a decision still has its request. */
+  const decided = new Set();
+  /** @type {WaitingRun[]} */
+  let runs = [];
   let settling = 0;
-  /** @param {string} key @param {string} message */
-  const close = (key, message) => {
+
+  /** @param {string} key @param {string} message Empty unless it was decided here. */
+  function close(key, message) {
     cards.get(key)?.element.remove();
     cards.delete(key);
-    closed.add(key);
-    empty.hidden = cards.size > 0;
-    if (message) done.replaceChildren(el("p.notice.good", message));
+    if (message) {
+      decided.add(key);
+      done.replaceChildren(el("p.notice.good", message));
+    }
     list.classList.add("settling");
     clearTimeout(settling);
     settling = setTimeout(() => list.classList.remove("settling"), SETTLE_MS);
-  };
+    // A request that was dismissed, and waits after all, gets a new card.
+    addCards();
+  }
 
-  await follow("/inbox", page, (/** @type {Inbox} */ { runs, unreadable }) => {
-    const listed = new Set();
+  function addCards() {
     for (const run of runs) {
       for (const request of run.requests) {
         const key = keyOf(run, request);
-        listed.add(key);
-        if (cards.has(key) || closed.has(key)) continue;
+        if (cards.has(key) || decided.has(key)) continue;
         const card = requestCard(run, request, page.signal, (message) => close(key, message));
         cards.set(key, card);
         list.append(card.element);
       }
     }
-    for (const [key, card] of cards) if (!listed.has(key)) card.unlist();
-    for (const key of closed) if (!listed.has(key)) closed.delete(key);
     empty.hidden = cards.size > 0;
-    const fault = `Runs that cannot be read, and are left out: ${count(unreadable)}.`;
-    fill(notices, unreadable, () => unreadable > 0 && el("p.notice.bad", fault));
+  }
+
+  await follow("/inbox", page, (/** @type {Inbox} */ inbox) => {
+    runs = inbox.runs;
+    const listed = new Set(runs.flatMap((run) => run.requests.map((it) => keyOf(run, it))));
+    for (const key of decided) if (!listed.has(key)) decided.delete(key);
+    for (const [key, card] of cards) if (!listed.has(key)) card.unlist();
+    addCards();
+    const fault = `Runs that cannot be read, and are left out: ${count(inbox.unreadable)}.`;
+    fill(notices, inbox.unreadable, () => inbox.unreadable > 0 && el("p.notice.bad", fault));
   });
 }
