@@ -131,3 +131,33 @@ fn a_datasets_answers_in_the_project_are_never_copied_into_a_sample() {
     let copied = project.path("work/cases/dirty/workspace").read_dir().unwrap();
     assert_eq!(copied.map(|it| it.unwrap().file_name()).collect::<Vec<_>>(), ["value"]);
 }
+
+#[test]
+fn a_sample_is_refused_while_an_earlier_workspace_has_its_hidden_files() {
+    let project = Project::with_agent("tools = [\"files\"]");
+    project.write("work/value", "5\n");
+    project.write("work/tests/issue/t", "TOP SECRET");
+    project.run(&ScriptedModel::new().text("Five."), &["--workspace", "work"]).exits(0);
+    let add = |flags: &[&str]| {
+        project.wink(&[&["dataset", "add", "cases.jsonl", "r1", "--check", "true"], flags].concat())
+    };
+    add(&[]).exits(0);
+    let before = project.read("cases.jsonl");
+
+    // One folder has been edited since it was copied, and the other has moved out of the project.
+    project.write("work/tests/issue/t", "TOP SECRET, edited");
+    project.write("moved/tests/issue/t", "TOP SECRET");
+    let copy = "cases/r1/workspace/tests/issue";
+    for hidden in ["work/tests/issue", "moved/tests/issue"] {
+        add(&["--id", "b", "--hidden", hidden]).exits(2).says(copy).says("\"r1\"");
+        assert!(project.read("cases.jsonl") == before && !project.path("cases/b").exists());
+    }
+    // A folder that only has the same name is no copy.
+    project.write("other/tests/u", "another test");
+    std::fs::remove_dir_all(project.path(copy)).unwrap();
+    // Nor is one that shares only an empty file.
+    project.write("work/tests/issue/__init__.py", "");
+    project.write(&format!("{copy}/__init__.py"), "");
+    add(&["--id", "b", "--hidden", "work/tests/issue"]).exits(0);
+    add(&["--id", "c", "--hidden", "other/tests"]).exits(0);
+}

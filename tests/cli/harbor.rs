@@ -152,3 +152,15 @@ fn a_flow_and_a_fork_are_valid_trajectories() {
     let (project, _) = crate::viewing::eventful();
     assert_eq!(trajectory(&project, "f1")["extra"]["status"], "stopped");
 }
+
+#[test]
+fn a_harbor_task_runs_again_when_a_copied_file_changes_that_git_ignores() {
+    let Some(project) = project("") else { return };
+    write_task(&project, "a", "cat .env");
+    let server = serve(&obedient());
+    for text in ["A=1", "A=2"] {
+        project.write("set/a/environment/src/.env", text);
+        let output = samples(eval(&project, "set", &server, &[]))[0]["output"].to_string();
+        assert!(output.contains(text), "{output}");
+    }
+}

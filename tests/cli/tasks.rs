@@ -297,3 +297,98 @@ fn answers_stay_hidden_if_they_are_nested_or_only_in_a_commits_history() {
         assert!(output.contains("seen") && !output.contains("TOP"), "{output}");
     }
 }
+
+#[test]
+fn by_default_each_sample_is_marked_by_all_that_it_has() {
+    let Some(project) = project("") else { return };
+    project.write("set/sum/value", "5\n");
+    let task = |check, expected: Value| json!({"input": "a", "workspace": "sum", "check": check, "expected": expected});
+    let question = |expected| json!({"input": "a", "expected": expected});
+    let server = serve(&ScriptedModel::from_fn(|_| Ok(text_reply("4"))));
+    let mut all = vec![task("true", Value::Null), task("true", "5".into())];
+    write_samples(&project, &all);
+    assert_eq!(passes(&samples(eval(&project, "set/cases.jsonl", &server, &[]))), [true, false]);
+
+    all.extend([task("true", "4".into()), task("false", "4".into()), question("4"), question("5")]);
+    write_samples(&project, &all);
+    let found = samples(eval(&project, "set/cases.jsonl", &server, &[]));
+    assert_eq!(passes(&found), [true, false, true, false, true, false]);
+    let scores: Value = found.iter().map(|sample| sample["score"].clone()).collect();
+    assert_eq!(scores, json!([1.0, 0.5, 1.0, 0.5, 1.0, 0.0]));
+
+    // A judge takes the place of `exact`, and the checks still count.
+    let verdict = json!({"reason": "Close.", "rating": "good"}).to_string();
+    let lenient = serve(&ScriptedModel::from_fn(move |_| Ok(text_reply(&verdict))));
+    let judged = samples(eval(&project, "set/cases.jsonl", &lenient, &["--rubric", "Close."]));
+    assert_eq!(passes(&judged), [true, true, true, false, true, true]);
+
+    for unmarked in [json!({"input": "a"}), json!({"input": "a", "expected": "4", "hidden": "h"})] {
+        write_samples(&project, &[all[0].clone(), unmarked]);
+        eval(&project, "set/cases.jsonl", &server, &[]).exits(2).says("line 2").says("no `check`");
+    }
+}
+
+#[test]
+fn a_sample_runs_again_when_an_ignored_file_that_it_can_see_changes() {
+    let Some(project) = project("[sandbox]\ncaches = [\"data\"]") else { return };
+    project.write("set/app/.gitignore", "node_modules\n_version.py\ndata\n*.log\n");
+    let seen = ["node_modules/a/index.js", "_version.py", "data/rows"];
+    let write = |path, text| project.write(&format!("set/app/{path}"), text);
+    for path in seen {
+        write(path, "old\n");
+    }
+    let command = format!("cat {}", seen.join(" "));
+    write_samples(
+        &project,
+        &[json!({"input": command, "workspace": "app"}), json!({"input": command})],
+    );
+    let server = serve(&obedient());
+    let flags = ["--scorer", "completed", "--workspace", "set/app"];
+    let run = || samples(eval(&project, "set/cases.jsonl", &server, &flags));
+    let ids = || run().iter().map(|sample| sample["run"].clone()).collect::<Vec<_>>();
+
+    let first = ids();
+    write("debug.log", "No run sees this.");
+    write(seen[0], "old\n");
+    assert_eq!(ids(), first);
+    for (changed, path) in seen.into_iter().enumerate() {
+        write(path, "new\n");
+        for sample in run() {
+            let output = sample["output"].as_str().unwrap();
+            assert_eq!(output.matches("new").count(), changed + 1, "{path}: {output}");
+        }
+    }
+
+    // The file tools see no ignored file.
+    project.edit(", \"shell\"", "");
+    let first = ids();
+    write(seen[0], "newer\n");
+    assert_eq!(ids(), first);
+}
+
+#[test]
+fn answers_with_a_name_like_a_stores_stay_out_of_the_history() {
+    let Some(project) = project("") else { return };
+    project.commit(&[("value", "seen\n"), ("tests.db/t", "TOP SECRET")]);
+    project.git(&["rm", "-rq", "tests.db"]);
+    project.commit(&[]);
+    project.write("work/tests.db/t", "TOP SECRET");
+    let sample = json!({"input": "git log -p | grep '^+'", "workspace": "../work", "hidden": "../work/tests.db", "check": "true"});
+    write_samples(&project, &[sample]);
+    let found = samples(eval(&project, "set/cases.jsonl", &serve(&obedient()), &[]));
+    let output = found[0]["output"].as_str().unwrap();
+    assert!(output.contains("seen") && !output.contains("TOP"), "{output}");
+}
+
+#[test]
+fn a_store_of_any_name_costs_no_walk_of_the_history() {
+    let Some(project) = project("") else { return };
+    // A walk would find this name, and the history would then be rewritten with other ids.
+    project.commit(&[("value", "5\n"), ("runs", "")]);
+    project.git(&["rm", "-q", "runs"]);
+    project.commit(&[]);
+    let flags =
+        ["--store", "work/runs", "--workspace", "work", "--param", "command=git rev-parse HEAD"];
+    let output = project.run(&obedient(), &flags).exits(0).stdout;
+    assert!(output.contains(&project.git(&["rev-parse", "HEAD"])), "{output}");
+}

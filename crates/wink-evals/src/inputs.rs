@@ -1,6 +1,6 @@
 //! What a sample gives its run: params, a first message and files.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use wink_prompt::ParamError;
 
 use crate::answers::Answers;
 use crate::dataset::fit;
-use crate::{Sample, Variant};
+use crate::{Sample, Variant, host_files};
 
 /// The params that take a Harbor task's instruction, if the agent does not require just one.
 const INSTRUCTION: [&str; 2] = ["instruction", "task"];
@@ -63,9 +63,11 @@ impl<'a> InputReader<'a> {
             Self { variant, answers, shared, schema, usual: Arc::default(), known: HashMap::new() };
         let usual = match variant.usual_source() {
             Some(source) => Some(reader.files_of(source, true)?),
-            None => {
-                variant.workspace.as_deref().map(|files| reader.described(files)).transpose()?
-            }
+            None => variant
+                .workspace
+                .as_deref()
+                .map(|files| reader.described(files, false))
+                .transpose()?,
         };
         reader.usual = Arc::new(usual.unwrap_or_default());
         Ok(reader)
@@ -141,7 +143,7 @@ impl<'a> InputReader<'a> {
             }
             Source::Folder { path, .. } | Source::Copies { path, .. } => {
                 match self.variant.mounts.open(path) {
-                    Ok(files) => self.described(&files),
+                    Ok(files) => self.described(&files, matches!(source, Source::Copies { .. })),
                     Err(_) if may_be_remote => Ok(Files::default()),
                     Err(cause) => Err(format!("its `workspace` cannot be mounted: {cause}")),
                 }
@@ -157,11 +159,23 @@ impl<'a> InputReader<'a> {
     }
 
     /// This hides the answers and the store from `files`, so that they do not count among its contents.
-    fn described(&self, files: &Workspace) -> Result<Files, String> {
+    /// If the root `is_copied`, a run gets its ignored files as ordinary ones.
+    fn described(&self, files: &Workspace, is_copied: bool) -> Result<Files, String> {
         let hidden = self.answers.among(files)?;
         let store = self.variant.store().local_path();
         hidden.iter().map(PathBuf::as_path).chain(store).for_each(|path| files.hide(path));
-        let contents = json!(files.digest());
+        let origin = files.origin();
+        let mut ignored = BTreeMap::new();
+        ignored.extend(origin.locate("").filter(|_| is_copied).map(|it| (String::new(), it.1)));
+        #[cfg(feature = "sandbox")]
+        for shell in self.variant.sandboxes() {
+            ignored.extend(shell.ignored_paths(files).map_err(|cause| cause.to_string())?);
+        }
+        let ignored = ignored.iter().map(|(at, it)| (at, host_files::digest(it, origin.hidden())));
+        let contents = match ignored.collect::<Vec<_>>() {
+            ignored if ignored.is_empty() => json!(files.digest()),
+            ignored => json!([files.digest(), ignored]),
+        };
         Ok(Files { hidden, identity: contents.clone(), contents })
     }
 }

@@ -31,6 +31,7 @@ mod dataset;
 mod documents;
 mod error;
 mod eval;
+mod host_files;
 mod inputs;
 mod marking;
 mod mounts;

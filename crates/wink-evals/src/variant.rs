@@ -11,6 +11,8 @@ use wink_mailbox::Source;
 use wink_mailbox::worker::{Client, Request};
 use wink_prompt::overrides::{OverrideId, OverrideStore, Overrides};
 use wink_runtime::{Agent, Run, Runner, StageOverrides};
+#[cfg(feature = "sandbox")]
+use wink_tools::shell::{Bubblewrap, Shell};
 
 use crate::inputs::Files;
 use crate::plan::discard;
@@ -35,6 +37,9 @@ pub struct Variant {
     pub(crate) executor: Executor,
     pub(crate) workspace: Option<Arc<Workspace>>,
     pub(crate) mounts: Mounts,
+    /// Those in which its commands run, if it was told.
+    #[cfg(feature = "sandbox")]
+    sandboxes: Option<Vec<Shell>>,
     pub(crate) hooks: Vec<Arc<Prepare>>,
     /// The agents of a flow's stages, without overrides.
     pub(crate) stages: Vec<Agent<Value>>,
@@ -79,6 +84,8 @@ impl Variant {
             executor,
             workspace: None,
             mounts: Mounts::default(),
+            #[cfg(feature = "sandbox")]
+            sandboxes: None,
             stages: Vec::new(),
             hooks,
             dependencies,
@@ -131,6 +138,14 @@ impl Variant {
         Self { mounts, ..self }
     }
 
+    /// Names the shells in which its commands run. A sample runs again when an
+    /// [ignored file that they see](Shell::ignored_paths) changes. By default an agent with any tool
+    /// is taken to have a shell with the default settings.
+    #[cfg(feature = "sandbox")]
+    pub fn with_sandboxes(self, shells: impl IntoIterator<Item = Shell>) -> Self {
+        Self { sandboxes: Some(shells.into_iter().collect()), ..self }
+    }
+
     /// Names the agent of one of a flow's stages, without overrides, so that an
     /// [optimizer](crate::optimize::Gepa) can reword it.
     pub fn with_stage<O: 'static>(mut self, agent: &Agent<O>) -> Self {
@@ -162,6 +177,16 @@ impl Variant {
         }
     }
 
+    #[cfg(feature = "sandbox")]
+    pub(crate) fn sandboxes(&self) -> Vec<Shell> {
+        let usual = || Vec::from_iter(self.has_code().then(|| Shell::new(Bubblewrap::new())));
+        self.sandboxes.clone().unwrap_or_else(usual)
+    }
+
+    fn has_code(&self) -> bool {
+        self.agent.is_flow() || !self.agent.prompt().tools().is_empty()
+    }
+
     /// What workers mount for a sample that has no workspace of its own, if they are told.
     pub(crate) fn usual_source(&self) -> Option<&Source> {
         match &self.executor {
@@ -185,8 +210,7 @@ impl Variant {
             }
         };
         // The code of tools and flows is part of this program.
-        let has_code = self.agent.is_flow() || !self.agent.prompt().tools().is_empty();
-        let program = has_code.then(program_stamp);
+        let program = self.has_code().then(program_stamp);
         let agent = &self.agent;
         let definition = self.agent.prompt().fingerprint();
         let Experiment { name, tag, model, flags, .. } = &self.experiment;

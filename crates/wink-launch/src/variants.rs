@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use wink_agent_file::AgentFile;
 use wink_core::{Experiment, Limits, RunId};
 use wink_evals::{Mounts, Variant};
 use wink_mailbox::worker::{Client, Request, Source};
 use wink_runtime::Agent;
+use wink_tools::shell::Shell;
 
 use crate::{Definition, Experiments, Result};
 
@@ -97,11 +99,13 @@ impl Experiments {
     fn described(&self, variant: Variant, experiment: &Experiment) -> Variant {
         let mut experiment = experiment.clone();
         experiment.tag.get_or_insert_with(|| self.usual_tag());
-        let dependencies = self.definition.file().map(wink_agent_file::AgentFile::dependencies);
+        let dependencies = self.definition.file().map(AgentFile::dependencies);
         let variant = variant.described_by(&experiment).depending_on(json!(dependencies));
         let variant = variant.with_mounts(self.definition.sample_mounts());
         let variant =
             self.definition.stages().fold(variant, |it, (_, own)| it.with_stage(own.agent()));
+        let shells = self.definition.file().map(sandboxes);
+        let variant = shells.into_iter().fold(variant, Variant::with_sandboxes);
         // A run that a fallback may have served is no result for a model that is named.
         let of_stages = self.definition.stages().flat_map(|(_, it)| it.fallback_models().to_vec());
         let fallbacks: Vec<_> =
@@ -115,4 +119,10 @@ impl Experiments {
     fn usual_tag(&self) -> String {
         self.settings.tag.as_deref().unwrap_or(wink_prompt::overrides::DEFAULT_TAG).to_owned()
     }
+}
+
+/// Those that `file` and its stages use. A mistake in one was refused when the file was built.
+fn sandboxes(file: &AgentFile) -> Vec<Shell> {
+    let of_stages = file.stages().iter().flat_map(|stage| sandboxes(&stage.file));
+    file.sandbox().ok().flatten().into_iter().chain(of_stages).collect()
 }

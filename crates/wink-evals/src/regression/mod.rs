@@ -1,5 +1,6 @@
 //! Turning a stored run into a sample, so that what went wrong once is tried in every eval.
 
+mod leaks;
 mod saving;
 
 use std::path::{Path, PathBuf};

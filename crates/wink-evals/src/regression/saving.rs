@@ -9,7 +9,7 @@ use wink_core::BoxError;
 use wink_fs::{EntryKind, Mode, Workspace};
 use wink_mailbox::Source;
 
-use super::{Regression, Start};
+use super::{Regression, Start, leaks};
 use crate::answers::Answers;
 use crate::{Dataset, EvalError, Result, append};
 
@@ -22,14 +22,18 @@ impl Regression {
     ///
     /// # Errors
     ///
-    /// As for [`append`], and if that folder exists, or the files come to over 256 MiB.
+    /// As for [`append`], and if that folder exists, the files come to over 256 MiB, or an earlier
+    /// sample's workspace has a copy of this one's hidden files or solution.
     pub fn add_to(&mut self, path: &Path) -> Result<()> {
+        let dataset =
+            Dataset::load(path).and_then(|it: Dataset| it.with_task_columns(&Value::Null)).ok();
+        if let Some(dataset) = &dataset {
+            leaks::check(dataset, &self.sample, self.start.as_ref().map(|it| it.folder.as_path()))?;
+        }
         let Some(Start { files, folder: project, commit, hidden }) = &self.start else {
             return Ok(append(path, &self.sample)?);
         };
         // The dataset may lie in the project, and its answers must not be copied into a workspace.
-        let dataset =
-            Dataset::load(path).and_then(|it: Dataset| it.with_task_columns(&Value::Null)).ok();
         let known = dataset.as_ref().map(Answers::of);
         let own = [self.sample.hidden.clone(), self.sample.solution.clone(), Some(path.to_owned())];
         let all = known.iter().flat_map(Answers::paths).cloned().chain(own.into_iter().flatten());
@@ -41,17 +45,6 @@ impl Regression {
         let stem = std::path::absolute(path.with_extension("")).map_err(EvalError::invalid)?;
         let within =
             |path: PathBuf| Some(path.canonicalize().ok()?.strip_prefix(project).ok()?.to_owned());
-        let own_tests = self.sample.hidden.clone().and_then(within);
-        for copy in copies
-            .clone()
-            .filter_map(|it| Some(it.join(own_tests.as_ref()?)))
-            .filter(|it| it.exists())
-        {
-            self.notes.push(format!(
-                "the hidden files are also in {}, where a run sees them: delete that",
-                copy.display()
-            ));
-        }
         let answers: Vec<_> =
             all.chain(copies.filter(|it| it.starts_with(&stem))).filter_map(within).collect();
         let is_among = |paths: &[PathBuf], file: &str| {

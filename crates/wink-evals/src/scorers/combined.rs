@@ -7,6 +7,8 @@ use wink_core::BoxFuture;
 use crate::stats::mean;
 use crate::{Sample, Score, ScoreError, Scorer, Trial};
 
+type Applies = dyn Fn(&Sample) -> bool + Send + Sync;
+
 /// Passes if all of its scorers do. Its value is their mean.
 pub fn all() -> Combined {
     Combined { scorers: Vec::new(), needs_all: true }
@@ -22,15 +24,37 @@ pub fn any() -> Combined {
 #[must_use]
 #[debug("{}", self.name())]
 pub struct Combined {
-    scorers: Vec<Arc<dyn Scorer>>,
+    scorers: Vec<(Arc<Applies>, Arc<dyn Scorer>)>,
     needs_all: bool,
 }
 
 impl Combined {
     /// Adds a scorer.
-    pub fn with(mut self, scorer: impl Scorer) -> Self {
-        self.scorers.push(Arc::new(scorer));
+    pub fn with(self, scorer: impl Scorer) -> Self {
+        self.with_where(|_| true, scorer)
+    }
+
+    /// Adds a scorer for only the samples that it `applies` to. It has no part in the others' marks. An
+    /// eval refuses a sample to which no scorer applies.
+    pub fn with_where(
+        mut self,
+        applies: impl Fn(&Sample) -> bool + Send + Sync + 'static,
+        scorer: impl Scorer,
+    ) -> Self {
+        self.scorers.push((Arc::new(applies), Arc::new(scorer)));
         self
+    }
+
+    fn scorers_of(&self, sample: &Sample) -> Result<Vec<&dyn Scorer>, ScoreError> {
+        let applying = self.scorers.iter().filter(|(applies, _)| applies(sample));
+        let scorers: Vec<_> = applying.map(|(_, scorer)| &**scorer).collect();
+        if self.scorers.is_empty() {
+            Err("the combined scorer is empty: add one with `with`".into())
+        } else if scorers.is_empty() {
+            Err("no scorer applies to it: add one that does".into())
+        } else {
+            Ok(scorers)
+        }
     }
 }
 
@@ -38,7 +62,7 @@ impl Scorer for Combined {
     fn score<'a>(&'a self, trial: &'a Trial<'a>) -> BoxFuture<'a, Result<Score, ScoreError>> {
         Box::pin(async move {
             let mut scores = Vec::new();
-            for scorer in &self.scorers {
+            for scorer in self.scorers_of(trial.sample)? {
                 scores.push(scorer.score(trial).await?);
             }
             let values = scores.iter().map(|score| score.value);
@@ -57,7 +81,7 @@ impl Scorer for Combined {
     }
 
     fn name(&self) -> String {
-        let names: Vec<_> = self.scorers.iter().map(Scorer::name).collect();
+        let names: Vec<_> = self.scorers.iter().map(|(_, scorer)| scorer.name()).collect();
         match &names[..] {
             [only] => only.clone(),
             _ => format!("{}({})", if self.needs_all { "all" } else { "any" }, names.join(", ")),
@@ -65,9 +89,6 @@ impl Scorer for Combined {
     }
 
     fn check(&self, sample: &Sample) -> Result<(), ScoreError> {
-        if self.scorers.is_empty() {
-            return Err("the combined scorer is empty: add one with `with`".into());
-        }
-        self.scorers.iter().try_for_each(|scorer| scorer.check(sample))
+        self.scorers_of(sample)?.iter().try_for_each(|scorer| scorer.check(sample))
     }
 }

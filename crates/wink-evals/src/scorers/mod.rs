@@ -13,6 +13,8 @@ mod combined;
 mod judge;
 mod output;
 mod run;
+#[cfg(feature = "sandbox")]
+mod usual;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;

@@ -17,6 +17,7 @@
 
 mod execute;
 mod host;
+mod ignored;
 mod invocation;
 mod job;
 mod layout;

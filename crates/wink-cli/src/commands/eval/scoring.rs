@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 
+use wink_agents::evals::Dataset;
 use wink_agents::evals::scorers::{self, Check, Combined, Judge, Match};
-use wink_agents::evals::{Dataset, Sample};
 use wink_agents::launch::Definition;
 use wink_agents::runtime::Runner;
 use wink_internal::text::read_text;
@@ -41,21 +41,9 @@ pub(in crate::commands) fn scorer(
     });
     let rubric = rubric.transpose()?.or_else(|| args.rubric.clone());
     let wants_judge = rubric.is_some() || args.judge_model.is_some();
-    // Beside `expected` alone, a key called `check` may be a note.
-    let is_task = |it: &Sample| {
-        it.check.is_some()
-            && (it.workspace.is_some() || it.hidden.is_some() || it.expected.is_null())
-    };
-    let wants_check = args.check.is_some() || dataset.samples().iter().any(is_task);
-    let all_expect = dataset.samples().iter().all(|it| !it.expected.is_null());
-    let usual = [
-        (ScorerName::Check, wants_check),
-        (ScorerName::Judge, wants_judge),
-        (ScorerName::Exact, !wants_judge && (all_expect || !wants_check)),
-    ];
-    let usual: Vec<_> = usual.into_iter().filter(|it| it.1).map(|it| it.0).collect();
     let names = match &args.scorers[..] {
-        [] => &usual,
+        [] if wants_judge => &[ScorerName::Judge],
+        [] => &[][..],
         names if args.check.is_some() && !names.contains(&ScorerName::Check) => {
             return Err("--check needs `--scorer check`: add it".into());
         }
@@ -66,6 +54,12 @@ pub(in crate::commands) fn scorer(
     };
     let cased = |scorer: Match| if args.ignore_case { scorer.ignoring_case() } else { scorer };
     let mut output = if args.any { scorers::any() } else { scorers::all() };
+    if args.scorers.is_empty() {
+        let wants_check = args.check.is_some() || dataset.has_tasks();
+        let check = wants_check.then(|| definition.sandbox()).transpose()?.map(Check::new);
+        // A judge is shown `expected`, and takes the place of an exact match.
+        output = output.with_usual(dataset, check, (!wants_judge).then(|| cased(scorers::exact())));
+    }
     for name in names {
         output = match name {
             ScorerName::Exact => output.with(cased(scorers::exact())),

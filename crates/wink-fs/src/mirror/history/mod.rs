@@ -11,6 +11,8 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use wink_internal::git::STORE_SUFFIXES;
+
 use super::installed::{Installed, MAX_READ_BYTES, holds_secret};
 use crate::artifacts::TOOL_CACHES;
 use crate::host::git::{self, Repository, Settings};
@@ -91,8 +93,6 @@ impl GitHistory {
         let own = self.folder.join(".wink");
         let is_inside = |path: &&PathBuf| path.starts_with(&self.folder) && !path.starts_with(&own);
         let hidden = origin.hidden().iter().filter(is_inside).filter_map(|path| path.to_str());
-        let is_store =
-            |path: &str| [".db", ".sqlite"].iter().any(|it| path::name(path).contains(it));
         let hidden: Vec<_> =
             hidden.filter(|path| !is_store(path) || crate::is_tracked(path.as_ref())).collect();
         let walk = [
@@ -241,4 +241,13 @@ impl GitHistory {
         }
         Ok(())
     }
+}
+
+/// Whether `path` is a store that is in use, or a file beside one. Whatever its name, such a store has a
+/// folder for its live writers. Its own file is not opened, since closing that would drop SQLite's locks.
+fn is_store(path: &str) -> bool {
+    let stores = STORE_SUFFIXES.iter().filter_map(|suffix| path.strip_suffix(suffix));
+    stores
+        .chain([path])
+        .any(|it| Path::new(it).is_file() && Path::new(&format!("{it}-live")).is_dir())
 }

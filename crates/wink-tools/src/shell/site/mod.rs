@@ -17,7 +17,7 @@ use wink_fs::{ChangeSet, Workspace};
 pub(super) use self::call::Call;
 pub(super) use self::copying::cache_name;
 pub(super) use self::leftovers::Leftovers;
-pub(super) use self::workdir::{Basis, Workdir};
+pub(super) use self::workdir::{Basis, Workdir, outside, wanted};
 use super::execute::IsUnwanted;
 use super::output::Outputs;
 use super::setup::{Dependencies, Preparer};

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use serde_json::json;
 use wink_core::Clock;
-use wink_fs::Workspace;
 use wink_runtime::SystemClock;
 
 use super::{Evaluator, Search, Split};
@@ -51,7 +50,10 @@ impl<'a> Search<'a> {
         let scorer = gepa.scorer.name();
         let mut tests = HashMap::new();
         let samples = jobs.iter().map(|Job { id, sample, .. }| {
-            let digest = || Some(Workspace::open(sample.hidden.as_ref()?).ok()?.digest());
+            let digest = || {
+                let folder = sample.hidden.as_ref()?.canonicalize().ok()?;
+                Some(crate::host_files::digest(&folder, &[]))
+            };
             json!([
                 id,
                 sample.expected,

@@ -14,7 +14,7 @@ use crate::shell::setup::Prepared;
 use crate::shell::site::Call;
 use crate::shell::site::copying::{cache_name, copy_in, relocate};
 use crate::shell::site::files::Files;
-use crate::shell::{Report, Result, ShellError};
+use crate::shell::{Report, Result, Shell, ShellError};
 
 /// Which dependencies a command is to have.
 #[derive(Debug, Default)]
@@ -63,7 +63,10 @@ impl Workdir {
 
     /// Brings the files and the dependencies up to date.
     pub(super) fn update(&mut self, basis: &Basis, call: &Call<'_>) -> Result<()> {
-        let named = wanted(call)?.named.into_iter().filter(|it| !self.wanted.named.contains(it));
+        let named = wanted(call.shell, &call.workspace.origin())?
+            .named
+            .into_iter()
+            .filter(|it| !self.wanted.named.contains(it));
         let named: Vec<_> = named.collect();
         // An overlay shows the host's folder as it is now, with whatever has been put there since.
         let has_changed = self.files.is_overlay()
@@ -148,11 +151,10 @@ fn is_unfit(dependency: &str, basis: &Basis) -> bool {
 }
 
 /// The author's `caches`, and those of the `paths` that lie in the workspace.
-pub(super) fn wanted(call: &Call<'_>) -> Result<Wanted> {
-    let origin = call.workspace.origin();
+pub(in crate::shell) fn wanted(shell: &Shell, origin: &Origin) -> Result<Wanted> {
     let mut wanted = Wanted::default();
-    wanted.discovers = call.shell.discovers;
-    for cache in &call.shell.caches {
+    wanted.discovers = shell.discovers;
+    for cache in &shell.caches {
         let name = cache_name(cache)?;
         let source = origin.locate(&name).map(|(_, source)| source);
         if source.is_some_and(|source| source.canonicalize().is_ok_and(|real| real != source)) {
@@ -163,15 +165,18 @@ pub(super) fn wanted(call: &Call<'_>) -> Result<Wanted> {
         }
         wanted.named.push(name);
     }
-    let root = root_of(&origin);
-    let inside = call.shell.paths.iter().filter_map(|path| path.strip_prefix(&root).ok()?.to_str());
+    let root = root_of(origin);
+    let inside = shell.paths.iter().filter_map(|path| path.strip_prefix(&root).ok()?.to_str());
     wanted.named.extend(inside.filter(|it| !it.is_empty()).map(str::to_owned));
     Ok(wanted)
 }
 
 /// The dependencies that lie outside the root's folder: behind an ignored link, or above it in its
 /// repository. Each has its path from the root, and that on the host.
-fn outside(origin: &Origin, installed: &Installed) -> BTreeMap<String, PathBuf> {
+pub(in crate::shell) fn outside(
+    origin: &Origin,
+    installed: &Installed,
+) -> BTreeMap<String, PathBuf> {
     const NAMES: [&str; 3] = ["node_modules", ".venv", "venv"];
     let Some((_, root)) = origin.locate("") else { return BTreeMap::new() };
     let linked = installed

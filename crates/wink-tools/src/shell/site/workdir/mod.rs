@@ -9,8 +9,7 @@ use std::sync::Arc;
 
 use wink_fs::{Installed, Layers, Mirror, Overlay, Wanted, Workspace};
 
-pub(in crate::shell) use self::dependencies::Basis;
-use self::dependencies::wanted;
+pub(in crate::shell) use self::dependencies::{Basis, outside, wanted};
 use super::Call;
 use super::copying::copy_tree;
 use super::files::Files;
@@ -55,7 +54,7 @@ enum Purpose {
 impl Workdir {
     /// One for commands. It is an overlay where that can be had, unless it `must_copy`.
     pub(super) fn new(basis: &Basis, call: &Call<'_>, must_copy: bool) -> Result<Self> {
-        let wanted = wanted(call)?;
+        let wanted = wanted(call.shell, &call.workspace.origin())?;
         let installed = Installed::find(call.workspace, &wanted);
         let can_mount = !must_copy && installed.is_own() && call.shell.sandbox.mounts_overlays();
         let files = match can_mount.then(|| Overlay::new(call.workspace)) {
