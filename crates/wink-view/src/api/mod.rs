@@ -37,7 +37,7 @@ type Parts<T = RunId> = Result<Path<T>, PathRejection>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Route {
-    /// Its path, as axum and OpenAPI write it. `{id}` is text; `{step}` and `{at}` are whole numbers.
+    /// Its path, as axum writes it. `{id}` is text; `{step}` and `{at}` are whole numbers.
     pub path: &'static str,
     /// What it gives, in one line.
     pub summary: &'static str,
