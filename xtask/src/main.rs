@@ -7,6 +7,7 @@ mod cargo;
 mod check;
 mod conda;
 mod demo;
+mod forges;
 mod fuzz;
 mod local_model;
 mod loopback;
@@ -48,6 +49,8 @@ Usage: cargo xtask COMMAND
   fleet                       2,000 requests over four workers that are killed and frozen
   vendors                     install Claude Code, Codex, OpenCode and Copilot in .local/vendors
   harbor                      install Harbor in .local/harbor, to judge the ATIF export
+  forges                      install GitHub's API descriptions in .local/forges, to judge the mocks
+  api                         run schemathesis on the HTTP API of `wink serve`
   harnesses                   the whole conformance suite on those, and on wink's own loop
   tla [PATH]                  model-check the TLA+ specs in specs/, or the one at PATH
   demo                        fix a bug in a sample project with a real model
@@ -82,6 +85,7 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
             release::install::run(&workspace)?;
             simulate(&workspace)?;
             fleet(&workspace)?;
+            api(&workspace)?;
             vendors::conformance(&workspace)?;
             providers::requests::run(&workspace)?;
             fuzz::run(&workspace, fuzz::DEFAULT_SECONDS)?;
@@ -93,7 +97,9 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["install"] => release::install::run(&workspace)?,
         ["simulate"] => simulate(&workspace)?,
         ["fleet"] => fleet(&workspace)?,
+        ["api"] => api(&workspace)?,
         ["vendors"] => vendors::install(&workspace)?,
+        ["forges"] => forges::install(&workspace)?,
         ["harnesses"] => vendors::conformance(&workspace)?,
         ["tla"] => Checker::install(&workspace)?.check_all(&workspace)?,
         ["tla", spec] => Checker::install(&workspace)?.check(Path::new(spec))?,
@@ -133,6 +139,13 @@ fn fleet(workspace: &Workspace) -> Result<()> {
     let mut cargo = workspace.cargo(&args);
     cargo.args(["--", "--nocapture", "--test-threads=1"]);
     process::run(cargo.env("WINK_FLEET_REQUESTS", "2000"))
+}
+
+/// Schemathesis, on a server with real runs.
+fn api(workspace: &Workspace) -> Result<()> {
+    let bin = venv::install(workspace, ".local/schemathesis", 11, &["schemathesis==4.32.5"])?;
+    let mut check = workspace.command(bin.join("python"));
+    process::run(check.arg("xtask/api/check.py").args([wink::build(workspace)?, bin.join("st")]))
 }
 
 /// Runs a program in the caller's folder while the local model is served, and gives its exit code.

@@ -139,7 +139,9 @@ impl Forge {
 
     /// Whether `user` may push to the repository: on GitLab, has the Developer role or a higher one.
     ///
-    /// For a repository of an organisation, Gitea tells this only to the repository's administrators.
+    /// For a repository of an organisation, Gitea tells all of this only to an administrator of the
+    /// repository who is in each team that can write, or to an owner. With another token this fails
+    /// where it cannot tell.
     pub async fn can_write(&self, user: &User) -> Result<bool, ForgeError> {
         if user.id <= 0 {
             return Ok(false);
@@ -260,7 +262,11 @@ impl Forge {
     }
 
     /// The bodies and the line comments of a pull request's submitted reviews, review by review.
-    /// On GitLab a review's body is an ordinary comment, which [`comments`](Self::comments) gives.
+    /// A review that approves asks for nothing, so all of it is left out. So is one that has been
+    /// dismissed on GitHub.
+    ///
+    /// On GitLab a review's body is an ordinary comment, which [`comments`](Self::comments) gives. An
+    /// approval has no text there, and every line comment is given.
     pub async fn review_comments(&self, number: u64) -> Result<Vec<Comment>, ForgeError> {
         match self.kind() {
             GitHub => github::review_comments(&self.api, number).await,

@@ -10,9 +10,9 @@ use crate::{Event, Issue, WebhookError};
 pub(crate) fn read(name: &str, payload: &Value) -> Result<Option<Event>, WebhookError> {
     let sender = || field(payload, "/sender").map(wire::user);
     match (name, payload["action"].as_str().unwrap_or_default()) {
-        // An issue that is opened with labels has no separate event for them. Nor does every
-        // version say which label changed.
-        ("issues", "opened" | "label_updated") => {
+        // This also follows the opening of an issue with labels. Not every version says which
+        // label changed.
+        ("issues", "label_updated") => {
             let Issue { number, labels, .. } = field::<wire::Issue>(payload, "/issue")?.into();
             let sender = sender()?;
             Ok((!labels.is_empty()).then_some(Event::Labelled { issue: number, labels, sender }))

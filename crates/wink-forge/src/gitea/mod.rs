@@ -1,5 +1,6 @@
 //! The requests in which Gitea and Forgejo differ from GitHub.
 
+mod access;
 pub(crate) mod events;
 
 use reqwest::Method;
@@ -7,6 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+pub(crate) use self::access::can_write;
 use crate::api::Api;
 use crate::github::{self, wire};
 use crate::{
@@ -29,28 +31,6 @@ pub(crate) async fn branch_commit(api: &Api, branch: &str) -> Result<Option<Stri
     }
     let found = api.repository("branches").path(branch).find::<Branch>().await?;
     Ok(found.map(|branch| branch.commit.id))
-}
-
-pub(crate) async fn can_write(api: &Api, user: &User) -> Result<bool> {
-    match github::can_write(api, user).await {
-        Err(error) if error.says(403, "only admins") => {}
-        other => return other,
-    }
-    // Those who can be assigned are exactly the writers, unless the repository can have teams.
-    match api.repository("teams").get::<IgnoredAny>().await {
-        Err(error) if error.status() == Some(405) => {
-            let writers: Vec<wire::User> = api.repository("assignees").get().await?;
-            Ok(writers.iter().any(|writer| writer.id == user.id))
-        }
-        Err(error) if error.is_transient() => Err(error),
-        _ => Err(ForgeError::invalid(
-            "the forge's token",
-            format!(
-                "may not ask who can write to {}: make its user an administrator of the repository",
-                api.address.name
-            ),
-        )),
-    }
 }
 
 /// The id and the actor of each event that added `label`.
@@ -129,7 +109,7 @@ async fn line_comments(api: &Api, number: u64, review: &wire::Review) -> Result<
 pub(crate) async fn review_comments(api: &Api, number: u64) -> Result<Vec<Comment>> {
     let mut all = Vec::new();
     for review in github::reviews(api, number).await? {
-        if !review.is_pending() {
+        if review.is_feedback() {
             let lines = line_comments(api, number, &review).await?;
             all.extend(review.into_comment().into_iter().chain(lines));
         }

@@ -43,9 +43,12 @@ pub(crate) async fn can_write(api: &Api, user: &User) -> Result<bool> {
     let request = api.repository("collaborators").segment(&user.login).path("permission");
     Ok(request.find::<Access>().await?.is_some_and(|access| {
         // The login may have passed to another account.
-        access.user.is_none_or(|found| found.id == user.id)
-            && matches!(access.permission.as_str(), "write" | "admin" | "owner")
+        access.user.is_none_or(|found| found.id == user.id) && allows_pushing(&access.permission)
     }))
+}
+
+pub(crate) fn allows_pushing(permission: &str) -> bool {
+    matches!(permission, "write" | "admin" | "owner")
 }
 
 pub(crate) async fn issue(api: &Api, number: u64) -> Result<Issue> {
@@ -132,12 +135,13 @@ pub(crate) async fn review_bodies(api: &Api, number: u64) -> Result<Vec<Comment>
 
 pub(crate) async fn review_comments(api: &Api, number: u64) -> Result<Vec<Comment>> {
     let reviews = reviews(api, number).await?;
-    let pending: Vec<u64> = reviews.iter().filter(|it| it.is_pending()).map(|it| it.id).collect();
+    let left_out: Vec<u64> =
+        reviews.iter().filter(|it| !it.is_feedback()).map(|it| it.id).collect();
     let lines = api.repository(&format!("pulls/{number}/comments")).list::<wire::Comment>().await?;
     let bodies = reviews.into_iter().filter_map(|review| Some((review.id, review.into_comment()?)));
     let lines = (lines.into_iter())
         .map(|line| (line.pull_request_review_id.unwrap_or_default(), line.read(api.kind)));
-    let mut all: Vec<_> = bodies.chain(lines).filter(|(id, _)| !pending.contains(id)).collect();
+    let mut all: Vec<_> = bodies.chain(lines).filter(|(id, _)| !left_out.contains(id)).collect();
     all.sort_by_key(|(review, _)| *review);
     Ok(all.into_iter().map(|(_, comment)| comment).collect())
 }

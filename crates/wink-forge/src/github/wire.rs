@@ -172,10 +172,16 @@ impl Review {
         self.state.eq_ignore_ascii_case("pending")
     }
 
-    /// Its body, if it has one and has been submitted.
+    /// Whether it may ask for something, as neither a draft nor an approval does. GitHub no longer
+    /// says which of its dismissed reviews were approvals, and a push can dismiss those.
+    pub(crate) fn is_feedback(&self) -> bool {
+        !["pending", "approved", "dismissed"].iter().any(|it| self.state.eq_ignore_ascii_case(it))
+    }
+
+    /// Its body, if it has one and [is feedback](Self::is_feedback).
     pub(crate) fn into_comment(self) -> Option<crate::Comment> {
-        let is_pending = self.is_pending();
-        let body = self.body.filter(|body| !is_pending && !body.trim().is_empty())?;
+        let is_feedback = self.is_feedback();
+        let body = self.body.filter(|body| is_feedback && !body.trim().is_empty())?;
         Some(crate::Comment::new(format!("review-{}", self.id), user(self.user), body))
     }
 }

@@ -104,6 +104,7 @@ pub fn code_block(language: &str, text: &str) -> String {
     let marks = "`".repeat((longest_run(&text) + 1).max(3));
     let language: String =
         language.chars().take_while(|c| c.is_ascii_alphanumeric() || "+-_".contains(*c)).collect();
+    let language = breaks::insert(&language, in_command);
     format!("{marks}{language}\n{text}\n{marks}")
 }
 

@@ -47,7 +47,8 @@ pub enum Event {
         number: u64,
         /// Who submitted it.
         sender: User,
-        /// The review's body, if it has one. Always `None` from Gitea, which sends no id for it.
+        /// The review's body, if it has one and does not approve. Always `None` from Gitea, which
+        /// sends no id for it.
         review: Option<Comment>,
     },
 }

@@ -1,0 +1,14 @@
+//! Gitea is tested for real. GitHub and GitLab are mocks, held against their API descriptions.
+#![cfg(test)]
+
+mod addresses;
+#[cfg(unix)]
+mod gitea;
+mod github;
+mod github_described;
+mod gitlab;
+mod gitlab_described;
+mod support;
+mod text;
+mod transport;
+mod webhooks;
