@@ -65,7 +65,7 @@ impl Deliverer {
         run: &StoredRun,
         review: &Review,
         pull: &PullRequest,
-        marker: String,
+        review_marker: String,
     ) -> NewReview {
         let mut body = vec![self.safe(&review.summary, MAX_PROSE_CHARS, inert)];
         let mounted: Vec<_> =
@@ -75,6 +75,8 @@ impl Deliverer {
         body.extend(outdated.map(|commit| {
             format!("This review is of the commit {}, which is not the latest.", code(commit))
         }));
+        // Without one, a server would take a line comment for a person's and answer it.
+        let finding_marker = marker(&format!("finding:{}", turn_key(run)));
         let mut comments = Vec::new();
         let mut chars = 0;
         for (index, finding) in review.findings.iter().enumerate() {
@@ -94,13 +96,14 @@ impl Deliverer {
             }
             match finding.line {
                 Some(line) if outdated.is_none() => {
-                    comments.push(LineComment { path, line: line.into(), body: text });
+                    let body = paragraphs([text, finding_marker.clone()]);
+                    comments.push(LineComment { path, line: line.into(), body });
                 }
                 Some(line) => body.extend([code(&format!("{path}:{line}")), text]),
                 None => body.extend([code(&path), text]),
             }
         }
-        body.extend([self.cost(run), marker]);
+        body.extend([self.cost(run), review_marker]);
         NewReview { commit: pull.head_commit.clone(), body: paragraphs(body), comments }
     }
 }
