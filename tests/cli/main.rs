@@ -46,6 +46,7 @@ mod redis;
 mod rendering;
 mod resuming;
 mod running;
+mod serve;
 mod serving;
 mod shell;
 mod skills;

@@ -112,7 +112,7 @@ pub(crate) fn advise_queued(summary: &Summary, global: &Global) {
     logging::advice(format!("{lead} a worker goes on with it"));
 }
 
-fn list_pending(summary: &Summary, global: &Global) {
+pub(crate) fn list_pending(summary: &Summary, global: &Global) {
     for request in &summary.pending {
         // Logs hold no arguments.
         if global.log_format == crate::args::LogFormat::Text {

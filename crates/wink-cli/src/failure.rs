@@ -153,6 +153,20 @@ impl From<ClientError> for Failure {
     }
 }
 
+#[cfg(feature = "serve")]
+impl From<wink_agents::serve::ServeError> for Failure {
+    fn from(error: wink_agents::serve::ServeError) -> Self {
+        use wink_agents::serve::ServeError;
+        match error {
+            ServeError::Launch(error) => error.into(),
+            ServeError::Config { .. } | ServeError::Refused(_) | ServeError::Unknown { .. } => {
+                Self::usage(error)
+            }
+            _ => Self::new(Exit::Failed, error),
+        }
+    }
+}
+
 impl From<TransferError> for Failure {
     fn from(error: TransferError) -> Self {
         match error {

@@ -9,17 +9,21 @@ use tracing_subscriber::{Layer, fmt, registry};
 use wink_agents::runtime::SPAN_TARGET;
 
 use crate::Result;
+use crate::args::{Global, LogFormat};
 use crate::terminal::note;
 
 /// Like the subscriber, this holds for the whole process.
 static IS_JSON: AtomicBool = AtomicBool::new(false);
 
 /// Spans are exported for as long as the result is kept.
-pub(crate) fn start(filter: Option<String>, is_json: bool) -> Result<impl Sized + use<>> {
+pub(crate) fn start(global: &Global) -> Result<impl Sized + use<>> {
+    let is_json = global.log_format == LogFormat::Json;
     IS_JSON.store(is_json, Relaxed);
-    let filter = filter.or_else(|| std::env::var("RUST_LOG").ok());
+    let filter = global.log.clone().or_else(|| std::env::var("RUST_LOG").ok());
     let filter = filter.as_deref().filter(|filter| !filter.is_empty());
-    let filter = filter.unwrap_or(if is_json { "info" } else { "warn" });
+    // What a server triggers and delivers is its progress.
+    let usual = if global.quiet { "warn" } else { "warn,wink_serve=info" };
+    let filter = filter.unwrap_or(if is_json { "info" } else { usual });
     let targets: Targets = filter.parse().map_err(|cause| {
         format!("bad log filter {filter:?} ({cause}): give a level, such as `--log debug`")
     })?;

@@ -14,7 +14,7 @@ use wink_agents::file::Suites;
 use wink_agents::launch::{Definition, Launcher, Storage};
 use wink_agents::runtime::Agent;
 
-use crate::args::{Cli, Command, EXIT_CODES, LogFormat};
+use crate::args::{Cli, EXIT_CODES};
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::{Result, commands, logging, terminal};
@@ -162,10 +162,11 @@ fn on_own_thread(cli: Cli) -> Result<Exit> {
 }
 
 fn execute(cli: Cli) -> Result<Exit> {
-    let _export = logging::start(cli.global.log.clone(), cli.global.log_format == LogFormat::Json)?;
-    let mut builder = match cli.command {
-        Command::Worker(_) => Builder::new_multi_thread(),
-        _ => Builder::new_current_thread(),
+    let _export = logging::start(&cli.global)?;
+    let mut builder = if cli.command.has_workers() {
+        Builder::new_multi_thread()
+    } else {
+        Builder::new_current_thread()
     };
     let runtime = builder.thread_stack_size(STACK_BYTES).enable_all().build()?;
     let Cli { command, global } = cli;

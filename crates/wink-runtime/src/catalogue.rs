@@ -15,15 +15,30 @@ type Result<T, E = ReadError> = std::result::Result<T, E>;
 /// # Errors
 ///
 /// Fails if the store cannot list its runs.
-pub async fn list_runs(store: &dyn Store, query: Query) -> Result<Vec<Result<Summary, ReadError>>> {
-    let mut summaries = Vec::new();
-    for listing in store.list(query).await? {
-        match summary(store, listing).await {
-            Err(ReadError::NotARun { .. }) => {}
-            read => summaries.push(read),
+pub async fn list_runs(
+    store: &dyn Store,
+    mut query: Query,
+) -> Result<Vec<Result<Summary, ReadError>>> {
+    let wanted = query.limit.map_or(usize::MAX, |limit| limit as usize);
+    loop {
+        let listings = store.list(query.clone()).await?;
+        let has_more = query.limit.is_some_and(|limit| listings.len() >= limit as usize);
+        let mut summaries = Vec::new();
+        for listing in listings {
+            match summary(store, listing).await {
+                Err(ReadError::NotARun { .. }) => {}
+                read => summaries.push(read),
+            }
+            if summaries.len() == wanted {
+                break;
+            }
         }
+        if summaries.len() == wanted || !has_more {
+            return Ok(summaries);
+        }
+        // What was left out does not count.
+        query.limit = query.limit.and_then(|limit| limit.checked_mul(2));
     }
-    Ok(summaries)
 }
 
 async fn summary(store: &dyn Store, listing: Listing) -> Result<Summary> {

@@ -152,14 +152,18 @@ impl ServerBuilder {
     fn repositories(&self) -> Result<BTreeMap<String, Repository>> {
         let tables = self.config.repositories.iter().map(|(name, table)| {
             let made = Repository::new(table, &self.secrets, !self.drains);
-            let made = made.map_err(|it| self.config.error(format_args!("repositories.{name}"), it));
+            let made =
+                made.map_err(|it| self.config.error(format_args!("repositories.{name}"), it));
             Ok((name.0.clone(), made?))
         });
         tables.collect()
     }
 
     /// Also serves the agents that only a job names.
-    fn jobs(&mut self, repositories: &BTreeMap<String, Repository>) -> Result<BTreeMap<String, Job>> {
+    fn jobs(
+        &mut self,
+        repositories: &BTreeMap<String, Repository>,
+    ) -> Result<BTreeMap<String, Job>> {
         let mut jobs = BTreeMap::new();
         for (name, table) in &self.config.jobs {
             let mistake = |problem: String| self.config.error(format_args!("jobs.{name}"), problem);
@@ -169,10 +173,14 @@ impl ServerBuilder {
             match served.find(|served| served.agent().name() == agent) {
                 Some(served) if !is_same_file(served, &definition) => {
                     let (first, second) = (served.name(), definition.name());
-                    return Err(mistake(format!("{first} and {second} are both {agent}: rename one")));
+                    return Err(mistake(format!(
+                        "{first} and {second} are both {agent}: rename one"
+                    )));
                 }
                 Some(_) => {}
-                None => self.agents.push(self.launcher.experiments(definition.clone(), RunSettings::new())),
+                None => self
+                    .agents
+                    .push(self.launcher.experiments(definition.clone(), RunSettings::new())),
             }
             let job = Job::new(name, table, &definition).map_err(mistake)?;
             job.check_repository(repositories, !self.drains).map_err(mistake)?;

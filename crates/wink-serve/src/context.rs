@@ -75,8 +75,10 @@ impl Context {
     }
 }
 
-pub(crate) fn unknown<T>(kind: &str, name: &str, known: &BTreeMap<String, T>) -> ServeError {
-    let known: Vec<_> = known.keys().map(String::as_str).collect();
-    let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-    ServeError::Refused(format!("this server has no {kind} {name:?}; it has {known}"))
+pub(crate) fn unknown<T>(
+    kind: &'static str,
+    name: &str,
+    known: &BTreeMap<String, T>,
+) -> ServeError {
+    ServeError::Unknown { kind, name: name.to_owned(), known: known.keys().cloned().collect() }
 }

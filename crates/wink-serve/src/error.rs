@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use wink_core::RunId;
 use wink_delivery::DeliveryError;
 use wink_forge::ForgeError;
 use wink_journal::StoreError;
@@ -24,6 +25,24 @@ pub enum ServeError {
     /// What was asked cannot be done, as the message says.
     #[error("{0}")]
     Refused(String),
+    /// The configuration has nothing of this name.
+    #[error("this server has no {kind} {name:?}; it has {}", listed(known))]
+    Unknown {
+        /// What was looked for, such as `job`.
+        kind: &'static str,
+        /// Its name.
+        name: String,
+        /// The names that there are.
+        known: Vec<String>,
+    },
+    /// A delivery has been given up.
+    #[error("run {run} was not delivered: {reason}")]
+    Undelivered {
+        /// Its run.
+        run: RunId,
+        /// Its last failure.
+        reason: String,
+    },
     /// An agent, a run, the store or a queue cannot be used.
     #[error(transparent)]
     Launch(#[from] LaunchError),
@@ -41,6 +60,10 @@ pub enum ServeError {
         /// What happened.
         cause: String,
     },
+}
+
+fn listed(names: &[String]) -> String {
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }
 
 impl ServeError {

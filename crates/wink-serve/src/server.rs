@@ -10,6 +10,7 @@ use wink_launch::Launcher;
 use wink_mailbox::worker::Service;
 
 use crate::context::Context;
+use crate::jobs::Delivery;
 use crate::{Config, Result, ServerBuilder, Trigger, Triggered, jobs, tasks};
 
 /// How long open connections have to finish once the work has stopped.
@@ -37,13 +38,28 @@ impl Server {
         self.router.clone()
     }
 
-    /// Queues a run of `job`, as its webhook or its schedule would, with the same checks.
+    /// Starts `job` as its webhook or its schedule would, with the same checks, and then [runs](Self::run).
+    /// A server that [drains](ServerBuilder::until_drained) returns once the job is delivered, or waits for
+    /// a person.
     ///
     /// # Errors
     ///
-    /// Fails if there is no such job, it has no such trigger, or the forge or the store fails.
-    pub async fn trigger(&self, job: &str, trigger: Trigger) -> Result<Triggered> {
-        jobs::start_by_hand(&self.context, self.context.job(job)?, trigger).await
+    /// Fails if there is no such job, it has no such trigger, or the forge, the store or the delivery fails.
+    pub async fn run_job(
+        self,
+        job: &str,
+        trigger: Trigger,
+        stop: impl Future<Output = ()>,
+    ) -> Result<Triggered> {
+        let context = Arc::clone(&self.context);
+        let first = match jobs::start_by_hand(&context, context.job(job)?, trigger).await? {
+            Triggered::Run(id) => id,
+            ignored @ Triggered::Ignored(_) => return Ok(ignored),
+        };
+        Delivery::retry(&context, &jobs::latest_run(&context, &first).await?).await?;
+        self.run(stop).await?;
+        let id = jobs::latest_run(&context, &first).await?;
+        Delivery::check(&context, &id).await.map(|()| Triggered::Run(id))
     }
 
     /// Works until `stop` completes. What it has in hand is then given back, for any server to finish.

@@ -216,8 +216,11 @@ impl Tokens {
         let id = journal_id()?;
         let body = to_raw_value(change).map_err(std::io::Error::other)?;
         let record = Record::new(Self::RECORD_KIND, SystemTime::now().into(), body);
-        let epoch =
-            if records == 0 { Epoch::FIRST } else { self.store.claim(Claim::new(id.clone())).await? };
+        let epoch = if records == 0 {
+            Epoch::FIRST
+        } else {
+            self.store.claim(Claim::new(id.clone())).await?
+        };
         let mut append = Append::new(id.clone(), epoch, records, vec![record]);
         (append.sync, append.release) = (true, true);
         let appended = self.store.append(append).await;

@@ -94,7 +94,7 @@ pub(crate) struct CompactArgs {
     pub(crate) model: ModelArgs,
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Clone, Debug, Default, Args)]
 pub(crate) struct DriveArgs {
     /// Mount this folder at the root of the workspace
     #[arg(long, value_name = "DIR")]
@@ -112,7 +112,7 @@ pub(crate) struct DriveArgs {
     pub(crate) limits: LimitArgs,
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Clone, Debug, Default, Args)]
 pub(crate) struct ModelArgs {
     #[arg(long, help = model_help())]
     pub(crate) model: Option<String>,
@@ -125,7 +125,7 @@ pub(crate) struct ModelArgs {
 }
 
 /// A line of a batch has the same, under the names of an agent file.
-#[derive(Debug, Default, Args)]
+#[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Limits, for the whole run")]
 pub(crate) struct LimitArgs {
     /// Model replies
@@ -194,14 +194,14 @@ impl LimitArgs {
     }
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Clone, Debug, Default, Args)]
 pub(crate) struct AttemptArgs {
     /// Try the task up to this many times, and let the contract choose [default: the agent's]
     #[arg(long = "attempts", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub(crate) count: Option<u32>,
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Clone, Debug, Default, Args)]
 pub(crate) struct AllowToolArgs {
     /// Deny calls of every tool but these. Repeat it, or separate names with commas
     #[arg(long = "allow-tool", value_name = "NAME", value_delimiter = ',')]

@@ -7,6 +7,8 @@ mod mcp;
 mod measuring;
 mod params;
 mod queued;
+#[cfg(feature = "serve")]
+mod serving;
 mod stored;
 mod verifying;
 
@@ -22,6 +24,8 @@ pub(crate) use self::mcp::McpArgs;
 pub(crate) use self::measuring::*;
 pub(crate) use self::params::ParamArgs;
 pub(crate) use self::queued::*;
+#[cfg(feature = "serve")]
+pub(crate) use self::serving::*;
 pub(crate) use self::stored::*;
 pub(crate) use self::verifying::*;
 
@@ -41,7 +45,7 @@ pub(crate) const EXIT_CODES: &str =
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Write a starter agent.toml and the files of .wink, or update those that you have not edited
-    Init,
+    Init(InitArgs),
     /// Check the model, sandbox, toolchains, store and MCP servers, and exit 1 if one is at fault
     Doctor(DoctorArgs),
     /// Run an agent. Its file changes are staged, not written
@@ -62,6 +66,16 @@ pub(crate) enum Command {
     Submit(Box<SubmitArgs>),
     /// Serve agents from their queues, and continue the runs of workers that died
     Worker(Box<WorkerArgs>),
+    /// Run agents from an HTTP API, webhooks and schedules, and deliver their work as pull requests
+    #[cfg(feature = "serve")]
+    Serve(Box<ServeArgs>),
+    /// Do one job of serve.toml to its end, with no server, as in CI
+    #[cfg(feature = "serve")]
+    Trigger(Box<TriggerArgs>),
+    /// Make, list and revoke the tokens of the HTTP API and its viewer
+    #[cfg(feature = "serve")]
+    #[command(subcommand)]
+    Token(TokenCommand),
     /// Show the queues' depth and dead letters, or change them
     Queue(QueueArgs),
     /// Serve an agent's tools over MCP, on stdio or a local port. A session is one run
@@ -126,6 +140,37 @@ pub(crate) enum Command {
     },
     /// Print the script with which a shell completes commands and flags
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct InitArgs {
+    /// Also write serve.toml, the jobs of `serve`
+    #[cfg(feature = "serve")]
+    #[arg(long)]
+    serve: bool,
+}
+
+impl InitArgs {
+    /// The path and the text of the server's file, if that is asked for.
+    pub(crate) fn serve_file(&self) -> Option<(&'static str, &'static str)> {
+        match self {
+            #[cfg(feature = "serve")]
+            Self { serve: true } => Some((SERVE_FILE, wink_agents::serve::Config::STARTER)),
+            _ => None,
+        }
+    }
+}
+
+impl Command {
+    /// Whether it works on many runs at once.
+    pub(crate) fn has_workers(&self) -> bool {
+        match self {
+            #[cfg(feature = "serve")]
+            Self::Serve(_) | Self::Trigger(_) => true,
+            Self::Worker(_) => true,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, Args)]

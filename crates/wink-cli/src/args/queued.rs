@@ -71,6 +71,12 @@ pub(crate) struct WorkerArgs {
     /// Agent files, or keys of this program's agents. Each has its own queue
     #[arg(value_name = "AGENT", required = true)]
     pub(crate) agents: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) flags: WorkerFlags,
+}
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct WorkerFlags {
     /// How many requests of each agent to work on at once
     #[arg(long, value_name = "N", default_value = "8")]
     pub(crate) concurrency: NonZeroU32,

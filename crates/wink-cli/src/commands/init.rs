@@ -12,7 +12,7 @@ use wink_agents::tools::shell::{Bubblewrap, Shell};
 use wink_agents::verify::{ProjectCommands, install};
 
 use super::cast::{TEMPLATE, TEMPLATE_PATH};
-use crate::args::Global;
+use crate::args::{Global, InitArgs};
 use crate::folder::FOLDER;
 use crate::{Result, terminal};
 
@@ -25,14 +25,17 @@ sandbox = true
 ";
 const CONFIG: &str = "{\n  \"language\": \"en\",\n  \"guards\": []\n}\n";
 
-pub(super) fn init(global: &Global) -> Result<()> {
+pub(super) fn init(args: &InitArgs, global: &Global) -> Result<()> {
     let schema = format!("{:#}\n", AgentFile::schema());
     let own = [("config.json", CONFIG), ("agent.schema.json", &schema), (TEMPLATE_PATH, TEMPLATE)];
     let mut done = install(FOLDER, &own)?;
-    match File::create_new(PATH).and_then(|mut file| file.write_all(starter().as_bytes())) {
-        Ok(()) => done.written.insert(0, PATH.into()),
-        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => done.kept.insert(0, PATH.into()),
-        Err(cause) => return Err(format!("cannot write {PATH}: {cause}").into()),
+    for (path, text) in args.serve_file().into_iter().chain([(PATH, starter().as_str())]) {
+        let list = match File::create_new(path).and_then(|mut it| it.write_all(text.as_bytes())) {
+            Ok(()) => &mut done.written,
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => &mut done.kept,
+            Err(cause) => return Err(format!("cannot write {path}: {cause}").into()),
+        };
+        list.insert(0, path.into());
     }
     if global.json {
         return terminal::json(&done);

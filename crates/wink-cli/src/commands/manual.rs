@@ -20,12 +20,12 @@ macro_rules! pages {
 
 const PAGES: &[(&str, &str)] = &pages!(
     "agent-file" "approvals" "architecture" "attempts" "changelog" "cli" "commands" "compatibility"
-    "contracts" "conversations" "deferred" "delegation" "deployment" "development" "disclosure"
-    "durability" "environment" "evals" "evaluate" "flows" "from-python" "guardrails" "harnesses"
-    "journal" "launching" "macros" "mailboxes" "mcp-client" "mcp-server" "memory" "models"
-    "optimizers" "overrides" "performance" "planning" "playbooks" "prompts" "proofs" "providers"
-    "resources" "runs" "security" "shell" "skills" "state" "stores" "tasks" "telemetry" "tools" "tutorial"
-    "viewer" "workers" "workspace"
+    "contracts" "conversations" "deferred" "delegation" "deployment" "development"
+    "disclosure" "durability" "environment" "evals" "evaluate" "flows" "from-python"
+    "guardrails" "harnesses" "http-api" "journal" "launching" "macros" "mailboxes" "mcp-client"
+    "mcp-server" "memory" "models" "optimizers" "overrides" "performance" "planning" "playbooks"
+    "prompts" "proofs" "providers" "resources" "runs" "security" "serve" "shell" "skills" "state"
+    "stores" "tasks" "telemetry" "tools" "tutorial" "viewer" "workers" "workspace"
 );
 
 /// A section that has all the words of a search.

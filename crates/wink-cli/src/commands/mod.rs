@@ -26,6 +26,8 @@ mod render;
 mod replay;
 mod reports;
 mod run;
+#[cfg(feature = "serve")]
+mod serve;
 mod setup;
 mod show;
 mod storage;
@@ -46,6 +48,12 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
         Command::Overrides(command) => return overrides::dispatch(&command, global),
         Command::Submit(args) => return submit::submit(&args, global).await,
         Command::Worker(args) => return worker::worker(&args, global).await,
+        #[cfg(feature = "serve")]
+        Command::Serve(args) => return Box::pin(serve::serve(&args, global)).await,
+        #[cfg(feature = "serve")]
+        Command::Trigger(args) => return Box::pin(serve::trigger(&args, global)).await,
+        #[cfg(feature = "serve")]
+        Command::Token(command) => serve::token(&command, global).await,
         Command::Eval(args) => return eval::eval(&args, global).await,
         Command::Optimize(args) => return Box::pin(optimize::optimize(&args, global)).await,
         Command::Dataset(command) => return Box::pin(dataset::dispatch(&command, global)).await,
@@ -69,7 +77,7 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
         Command::Answer(args) => decide::answer(args, global).await,
         Command::Fork(args) => fork::fork(args, global).await,
         Command::View(args) => crate::view::serve(&args, global).await,
-        Command::Init => init::init(global),
+        Command::Init(args) => init::init(&args, global),
         Command::Render(args) => render::render(&args, global),
         Command::Runs(args) => list::runs(args, global).await,
         Command::Show(args) => show::show(&args, global).await,

@@ -17,10 +17,15 @@ pub(super) enum StoredReport {
 impl StoredReport {
     /// Reads the journal `id`, whose one record is of this `kind`.
     pub(super) async fn load(store: &dyn Store, id: &RunId, kind: &str) -> Result<Self> {
-        Ok(if kind == Optimization::RECORD_KIND {
-            Self::Optimization(Box::new(Optimization::load(store, id).await?))
-        } else {
-            Self::Eval(Report::load(store, id).await?)
+        Ok(match kind {
+            Optimization::RECORD_KIND => {
+                Self::Optimization(Box::new(Optimization::load(store, id).await?))
+            }
+            #[cfg(feature = "serve")]
+            wink_agents::serve::Tokens::RECORD_KIND => {
+                Err(format!("`{id}` holds the tokens of a server: `token list` names them"))?
+            }
+            _ => Self::Eval(Report::load(store, id).await?),
         })
     }
 

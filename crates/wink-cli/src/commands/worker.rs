@@ -1,121 +1,150 @@
-//! `wink worker`.
+//! `wink worker`, and the setup of workers that `wink serve` shares.
 
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{process, thread};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::Value;
+use tokio::sync::futures::OwnedNotified;
 use tokio::sync::{Notify, mpsc};
 use wink_agents::journal::Store;
 use wink_agents::launch::{Definition, Experiments};
 use wink_agents::mailbox::worker::{Response, Service, Worker};
 
-use crate::args::{Global, WorkerArgs};
+use crate::args::{Global, WorkerArgs, WorkerFlags};
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::signals::Signals;
 use crate::{Result, logging, queues, response, terminal};
 
 pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit> {
-    let mut signals = Signals::catch()?;
-    let agents = agents(args, global)?;
+    let (signals, flags) = (Signals::catch()?, &args.flags);
+    let agents = agents(&args.agents, flags, global)?;
     let backend = queues::open(global)?;
     // A wrong URL or password ends the process, for its supervisor to show.
     backend.broker.queues().await?;
-    allow_more_files();
 
-    let mut service = Service::new().watchdog(args.watchdog, abandon);
-    if let Some(address) = args.health {
-        let taken = |cause| format!("--health {address}: {cause}; choose another port or address");
-        service = service.health_at(address).map_err(taken)?;
-    }
-    if let Some(address) = service.health_address() {
-        logging::advice(format!("health and metrics are on http://{address}"));
-    }
+    let mut service = service(flags)?;
     let (responses, mut unprinted) = mpsc::unbounded_channel();
-    for (experiments, model) in agents {
-        let agent = experiments.definition().agent();
-        global.note(format_args!("serving {} on {model} from {}", agent.name(), global.store()));
-        let is_checked = agent.has_checks();
+    for experiments in agents {
+        let is_checked = experiments.definition().agent().has_checks();
         let responses = responses.clone();
-        let worker = serving(experiments, args)?;
+        let worker = tuned(experiments.into_worker()?, flags);
+        let worker = if flags.drain { worker.until_drained() } else { worker };
         service = service
             .worker(worker.on_response(move |it| _ = responses.send((it.clone(), is_checked))));
     }
     let over = Notify::new();
     let printing = async {
         loop {
-            let (response, is_checked) = tokio::select! { biased; Some(next) = unprinted.recv() => next, () = over.notified() => break };
+            let (response, is_checked) = tokio::select! {
+                biased;
+                Some(next) = unprinted.recv() => next,
+                () = over.notified() => break,
+            };
             print_response(&response, is_checked.then_some(&*backend.store), global).await;
         }
     };
+    until_signal(signals, global, async |stop| {
+        let serving = async {
+            let served = service.run(stop).await;
+            over.notify_one();
+            served
+        };
+        tokio::join!(serving, printing).0.map_err(|error| Failure::new(Exit::Failed, error))
+    })
+    .await
+}
 
-    let stop = Notify::new();
+/// Does `work`, which is told to stop at the first signal. A second one abandons it.
+pub(super) async fn until_signal(
+    mut signals: Signals,
+    global: &Global,
+    work: impl AsyncFnOnce(OwnedNotified) -> Result<()>,
+) -> Result<Exit> {
+    let stop = Arc::new(Notify::new());
+    let work = work(Arc::clone(&stop).notified_owned());
     let second_signal = async {
         signals.next().await;
         stop.notify_one();
         global.note("stopping: handing runs back; a second signal exits at once");
         signals.next().await;
     };
-    let serving = async {
-        let served = service.run(stop.notified()).await;
-        over.notify_one();
-        served
-    };
-    tokio::select! { (served, ()) = async { tokio::join!(serving, printing) } => match served {
-            Ok(()) => Ok(Exit::Success),
-            Err(error) => Err(Failure::new(Exit::Failed, error)),
-        },
+    tokio::select! {
+        done = work => done.map(|()| Exit::Success),
         () = second_signal => Ok(Exit::Stopped),
     }
 }
 
-/// Checks all that it can before a request is taken. Gives each agent with its usual model.
-fn agents(args: &WorkerArgs, global: &Global) -> Result<Vec<(Experiments, String)>> {
+/// What the workers of this process run in.
+pub(super) fn service(flags: &WorkerFlags) -> Result<Service> {
+    allow_more_files();
+    let mut service = Service::new().watchdog(flags.watchdog, abandon);
+    if let Some(address) = flags.health {
+        let taken = |cause| format!("--health {address}: {cause}; choose another port or address");
+        service = service.health_at(address).map_err(taken)?;
+    }
+    if let Some(address) = service.health_address() {
+        logging::advice(format!("health and metrics are on http://{address}"));
+    }
+    Ok(service)
+}
+
+/// Checks all that it can before a request is taken.
+pub(super) fn agents(
+    names: &[PathBuf],
+    flags: &WorkerFlags,
+    global: &Global,
+) -> Result<Vec<Experiments>> {
     let mut definitions: Vec<Definition> = Vec::new();
-    for name in &args.agents {
+    for name in names {
         let definition = global.launcher().definition(name)?;
         let queue = definition.agent().name();
         if let Some(first) = definitions.iter().find(|first| first.agent().name() == queue) {
             let (first, second) = (first.name(), definition.name());
             return Err(format!("{first} and {second} are both {queue}: serve only one").into());
         }
-        definition.workspace(args.workspace.as_deref())?;
+        definition.workspace(flags.workspace.as_deref())?;
         definitions.push(definition);
     }
     // A tool need only be known to one of the agents.
-    let allowed = args.tools.names();
+    let allowed = flags.tools.names();
     for name in allowed.iter().flatten() {
         let checks = definitions.iter().map(|definition| definition.check_tools(&[name]));
         checks.reduce(Result::or).transpose()?;
     }
     let checked = |definition: Definition| {
-        let mut settings = args.model.settings(&args.tag).with_limits(args.limits.limits());
-        settings.workspace.clone_from(&args.workspace);
+        let mut settings = flags.model.settings(&flags.tag).with_limits(flags.limits.limits());
+        settings.workspace.clone_from(&flags.workspace);
         settings.allowed_tools.clone_from(&allowed);
-        settings.attempts = args.attempts.count;
+        settings.attempts = flags.attempts.count;
         if let Some(names) = &mut settings.allowed_tools {
             names.retain(|name| definition.check_tools(&[name]).is_ok());
         }
         let experiments = global.launcher().experiments(definition, settings);
         Ok(experiments.check().map(|model| (experiments, model))?)
     };
-    definitions.into_iter().map(checked).collect()
+    let agents: Vec<_> = definitions.into_iter().map(checked).collect::<Result<_>>()?;
+    for (experiments, model) in &agents {
+        let name = experiments.definition().agent().name();
+        global.note(format_args!("serving {name} on {model} from {}", global.store()));
+    }
+    Ok(agents.into_iter().map(|(experiments, _)| experiments).collect())
 }
 
-fn serving(experiments: Experiments, args: &WorkerArgs) -> Result<Worker<Value>> {
-    let worker = experiments
-        .into_worker()?
-        .concurrency(args.concurrency.get())
-        .lease(args.lease)
-        .stall_after(args.stall)
-        .grace(args.grace)
-        .max_attempts(args.max_attempts.get())
-        .max_outage(args.max_outage)
-        .on_change(args.on_change)
-        .checkouts(&args.checkouts);
-    let worker = args.allowed_folders.iter().fold(worker, Worker::allow_folder);
-    Ok(if args.drain { worker.until_drained() } else { worker })
+pub(super) fn tuned(worker: Worker<Value>, flags: &WorkerFlags) -> Worker<Value> {
+    let worker = worker
+        .concurrency(flags.concurrency.get())
+        .lease(flags.lease)
+        .stall_after(flags.stall)
+        .grace(flags.grace)
+        .max_attempts(flags.max_attempts.get())
+        .max_outage(flags.max_outage)
+        .on_change(flags.on_change)
+        .checkouts(&flags.checkouts);
+    flags.allowed_folders.iter().fold(worker, Worker::allow_folder)
 }
 
 /// Prints a response. `store` is given if its run may have a verification.

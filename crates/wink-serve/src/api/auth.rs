@@ -20,15 +20,22 @@ pub(super) async fn require(
     // Whoever asks is not known yet, and is told nothing of the store.
     let token = api.context.tokens.check(bearer(request.headers())).await.map_err(|error| {
         tracing::error!(%error, "cannot read the tokens");
-        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "cannot check tokens now: see the server's log")
+        ApiError::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "cannot check tokens now: see the server's log",
+        )
     })?;
     let token = token.ok_or_else(|| {
         let remedy = "send `Authorization: Bearer TOKEN`, with a token from `wink token create`";
-        ApiError::new(StatusCode::UNAUTHORIZED, format!("the token is missing or not valid: {remedy}"))
+        ApiError::new(
+            StatusCode::UNAUTHORIZED,
+            format!("the token is missing or not valid: {remedy}"),
+        )
     })?;
     api.check_rate(&format!("token `{}`", token.name))?;
     if token.role < role {
-        let message = format!("this needs the role {role}, and `{}` has {}", token.name, token.role);
+        let message =
+            format!("this needs the role {role}, and `{}` has {}", token.name, token.role);
         return Err(ApiError::new(StatusCode::FORBIDDEN, message));
     }
     request.extensions_mut().insert(token);
@@ -49,7 +56,8 @@ impl Api {
     /// Counts a request of `sender`.
     pub(super) fn check_rate(&self, sender: &String) -> Result<()> {
         self.limiter.check_key(sender).map_err(|until| {
-            let message = format!("the {sender} is over its rate: wait, or raise `requests_per_second`");
+            let message =
+                format!("the {sender} is over its rate: wait, or raise `requests_per_second`");
             let wait = until.wait_time_from(self.limiter.clock().now());
             ApiError::new(StatusCode::TOO_MANY_REQUESTS, message).retry_after(wait)
         })

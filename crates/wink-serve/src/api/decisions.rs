@@ -54,11 +54,18 @@ impl Body {
             ("answer", answer.is_some() && verb != Verb::Answer),
         ];
         if let Some((field, _)) = misplaced.into_iter().find(|(_, is_misplaced)| *is_misplaced) {
-            return Err(ApiError::unfit(field, format!("`{field}` has no effect on this decision: leave it out")));
+            return Err(ApiError::unfit(
+                field,
+                format!("`{field}` has no effect on this decision: leave it out"),
+            ));
         }
         Ok(match (verb, arguments, answer) {
-            (Verb::Allow, Some(arguments), _) => (Decision::AllowWith(arguments.into()), "arguments"),
-            (Verb::Allow, ..) => (if always { Decision::AllowTool } else { Decision::Allow }, "decision"),
+            (Verb::Allow, Some(arguments), _) => {
+                (Decision::AllowWith(arguments.into()), "arguments")
+            }
+            (Verb::Allow, ..) => {
+                (if always { Decision::AllowTool } else { Decision::Allow }, "decision")
+            }
             (Verb::Deny, ..) => (Decision::Deny(reason.unwrap_or_default()), "reason"),
             (Verb::Answer, _, Some(answer)) => (Decision::Answer(answer), "answer"),
             (Verb::Answer, ..) => return Err(ApiError::unfit("answer", "give the `answer`")),
@@ -84,8 +91,12 @@ pub(super) async fn decide(
         tries += 1;
         match record(&context, &id, &request, decision.clone(), &token.name).await {
             Ok(object) => return Ok(Json(object)),
-            Err(LaunchError::Decide(error @ DecideError::Unfit(_))) => return Err(ApiError::unfit(field, error)),
-            Err(LaunchError::Decide(error @ DecideError::IsChild { .. })) => return Err(ApiError::conflict(error)),
+            Err(LaunchError::Decide(error @ DecideError::Unfit(_))) => {
+                return Err(ApiError::unfit(field, error));
+            }
+            Err(LaunchError::Decide(error @ DecideError::IsChild { .. })) => {
+                return Err(ApiError::conflict(error));
+            }
             Err(LaunchError::Decide(
                 DecideError::NothingPending { .. }
                 | DecideError::WhichCall { .. }
@@ -120,7 +131,9 @@ fn settled(run: &StoredRun, request: &str, decision: &Decision) -> Result<Json<V
     };
     if !is_same(earlier, decision) {
         let by = earlier.by.as_ref().map(|name| format!(", by {name}")).unwrap_or_default();
-        return Err(ApiError::conflict(format!("that was decided otherwise already{by}")).at("decision"));
+        return Err(
+            ApiError::conflict(format!("that was decided otherwise already{by}")).at("decision")
+        );
     }
     let mut object = json!(run.summary());
     object["decided"] = json!(earlier.request);

@@ -82,7 +82,7 @@ impl From<ServeError> for ApiError {
                 let wait = error.retry_after().unwrap_or_default();
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, error).retry_after(wait)
             }
-            ServeError::Refused(_) => Self::conflict(error),
+            ServeError::Refused(_) | ServeError::Unknown { .. } => Self::conflict(error),
             _ => {
                 tracing::error!(%error, "cannot answer a request");
                 Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)

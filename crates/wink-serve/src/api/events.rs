@@ -30,9 +30,11 @@ pub(super) async fn follow(
     headers: HeaderMap,
 ) -> Result<Sse<impl Stream<Item = Result<Event, Infallible>>>> {
     let last = headers.get("last-event-id").filter(|value| !value.is_empty());
-    let last = last.map_or(Some(0), |value| value.to_str().ok()?.parse().ok()).ok_or_else(|| {
-        ApiError::malformed("Last-Event-ID: give the id of an event, which is a number").at("Last-Event-ID")
-    })?;
+    let last =
+        last.map_or(Some(0), |value| value.to_str().ok()?.parse().ok()).ok_or_else(|| {
+            ApiError::malformed("Last-Event-ID: give the id of an event, which is a number")
+                .at("Last-Event-ID")
+        })?;
     let launcher = &api.context.launcher;
     let is_queued = launcher.queued(&id, None).await?.is_some();
     if launcher.summary(&id).await?.is_none() && !is_queued {
@@ -53,7 +55,8 @@ pub(super) async fn follow(
         is_done: false,
         _permit: permit,
     };
-    let batches = stream::unfold(client, |mut client| async { Some((client.next().await?, client)) });
+    let batches =
+        stream::unfold(client, |mut client| async { Some((client.next().await?, client)) });
     Ok(Sse::new(batches.flat_map(stream::iter).map(Ok)).keep_alive(KeepAlive::default()))
 }
 
@@ -95,9 +98,15 @@ impl Client {
         let unsent = &state.events[state.events.partition_point(|event| event.id <= self.last)..];
         if unsent.is_empty() && state.over_at >= Some(self.joined_at) {
             self.is_done = true;
-            return state.fault.iter().map(|(kind, data)| Event::default().event(kind).data(data)).collect();
+            return state
+                .fault
+                .iter()
+                .map(|(kind, data)| Event::default().event(kind).data(data))
+                .collect();
         }
         let batch = unsent.iter().take(BATCH).inspect(|event| self.last = event.id);
-        batch.map(|it| Event::default().id(it.id.to_string()).event(&it.kind).data(&it.data)).collect()
+        batch
+            .map(|it| Event::default().id(it.id.to_string()).event(&it.kind).data(&it.data))
+            .collect()
     }
 }

@@ -71,7 +71,8 @@ pub(super) async fn read_body(body: Body, max_bytes: usize) -> Result<Bytes> {
         ApiError::new(StatusCode::REQUEST_TIMEOUT, format!("send the body within {BODY_TIMEOUT:?}"))
     })?;
     read.map_err(|_| {
-        let message = format!("the body is over {} MiB: put data in the workspace", max_bytes >> 20);
+        let message =
+            format!("the body is over {} MiB: put data in the workspace", max_bytes >> 20);
         ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
     })
 }

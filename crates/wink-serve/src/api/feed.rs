@@ -67,7 +67,8 @@ impl Feeds {
                 Err(error) if error.is_transient() => LONGEST_PAUSE,
                 Err(error) => {
                     let fault = Some(("error", json!({"message": error.to_string()}).to_string()));
-                    feed.state.send_modify(|it| (it.over_at, it.fault) = (Some(Instant::now()), fault));
+                    feed.state
+                        .send_modify(|it| (it.over_at, it.fault) = (Some(Instant::now()), fault));
                     LONGEST_PAUSE
                 }
             };
@@ -95,14 +96,21 @@ struct Follower {
 
 impl Follower {
     fn new(id: RunId) -> Self {
-        Self { reader: EventReader::new(id.clone()), id, is_working: false, has_ended: false, held: Vec::new() }
+        Self {
+            reader: EventReader::new(id.clone()),
+            id,
+            is_working: false,
+            has_ended: false,
+            held: Vec::new(),
+        }
     }
 
     /// Passes on what is new, and gives whether there was any.
     async fn look(&mut self, context: &Context, state: &watch::Sender<FeedState>) -> Result<bool> {
         let (began, was_working) = (Instant::now(), self.is_working);
         // Before the journal, since a worker ends the run before it removes the request.
-        let queued = if was_working { None } else { context.launcher.queued(&self.id, None).await? };
+        let queued =
+            if was_working { None } else { context.launcher.queued(&self.id, None).await? };
         let (events, exists) = match self.reader.read(context.store()).await {
             Err(error) if error.is_not_found() => (Vec::new(), false),
             events => (events?, true),
@@ -113,7 +121,9 @@ impl Follower {
         let is_left = queued.as_ref().is_none_or(wink_launch::Queued::is_dead);
         let fault = match queued.filter(wink_launch::Queued::is_dead) {
             Some(dead) => Some(("request.dead", json!({"reason": dead.message.error}))),
-            None if !exists && is_left => Some(("error", json!({"message": "the run was deleted"}))),
+            None if !exists && is_left => {
+                Some(("error", json!({"message": "the run was deleted"})))
+            }
             None => None,
         };
         let is_over = fault.is_some() || !was_working && is_left && self.has_ended;
@@ -130,9 +140,12 @@ impl Follower {
     /// The events to pass on, now that `event` has come.
     fn take(&mut self, event: RunEvent) -> Vec<RunEvent> {
         match event.kind.as_str() {
-            "run.started" | "run.resumed" | "run.forked" => (self.is_working, self.has_ended) = (true, false),
+            "run.started" | "run.resumed" | "run.forked" => {
+                (self.is_working, self.has_ended) = (true, false)
+            }
             "run.ended" => {
-                (self.is_working, self.has_ended) = (false, event.body["status"] != json!(Status::Waiting));
+                (self.is_working, self.has_ended) =
+                    (false, event.body["status"] != json!(Status::Waiting));
             }
             _ if self.has_ended => {
                 self.held.push(event);

@@ -11,18 +11,27 @@ use crate::jobs::JobEvent;
 
 const MAX_BODY_BYTES: usize = 5 << 20;
 
-pub(super) async fn receive(State(api): State<Api>, request: Request) -> Result<(StatusCode, Json<Value>)> {
+pub(super) async fn receive(
+    State(api): State<Api>,
+    request: Request,
+) -> Result<(StatusCode, Json<Value>)> {
     let (mut parts, body) = request.into_parts();
     let name = segment(&mut parts, "repository").await;
     let repository = api.context.repositories.get(&name);
-    let Some((repository, secret)) = repository.and_then(|it| Some((it, it.webhook_secret.as_ref()?))) else {
+    let Some((repository, secret)) =
+        repository.and_then(|it| Some((it, it.webhook_secret.as_ref()?)))
+    else {
         let message = "no repository of that name takes webhooks: check its `webhook_secret_env`";
         return Err(ApiError::new(StatusCode::NOT_FOUND, message).at("repository"));
     };
     let body = read_body(body, MAX_BODY_BYTES).await?;
     let header = |name: &str| Some(parts.headers.get(name)?.to_str().ok()?.to_owned());
     let event = repository.forge.read_webhook(secret, header, &body).map_err(|error| {
-        let status = if error.is_unauthorized() { StatusCode::UNAUTHORIZED } else { StatusCode::BAD_REQUEST };
+        let status = if error.is_unauthorized() {
+            StatusCode::UNAUTHORIZED
+        } else {
+            StatusCode::BAD_REQUEST
+        };
         ApiError::new(status, error)
     })?;
     // Only what is signed counts, so that a stranger cannot use up the forge's rate.
@@ -31,5 +40,8 @@ pub(super) async fn receive(State(api): State<Api>, request: Request) -> Result<
         Some(event) => JobEvent::queue_all(&api.context, &name, &event).await?,
         None => false,
     };
-    Ok((if is_queued { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(json!({"queued": is_queued}))))
+    Ok((
+        if is_queued { StatusCode::ACCEPTED } else { StatusCode::OK },
+        Json(json!({"queued": is_queued})),
+    ))
 }

@@ -48,7 +48,8 @@ pub(super) async fn send(
             None if queued.is_some() => return Err(busy(&id)),
             saved => saved.ok_or_else(|| ApiError::no_run(&id))?,
         };
-        let waiting = queued.as_ref().and_then(|it| serde_json::from_str::<Request>(&it.message.body).ok());
+        let waiting =
+            queued.as_ref().and_then(|it| serde_json::from_str::<Request>(&it.message.body).ok());
         // A request for a turn that another message has begun gives nothing.
         let waiting = waiting.filter(|it| it.turn > Some(saved.run.turns()));
         let mut labels = waiting.iter().map(|it| &it.labels).chain([saved.run.labels()]);
@@ -63,7 +64,8 @@ pub(super) async fn send(
             }
             Some(_) => sleep(PAUSE).await,
             None => {
-                let request = next_turn(&context, &saved, message.clone()).await?.label(&label, true);
+                let request =
+                    next_turn(&context, &saved, message.clone()).await?.label(&label, true);
                 context.submit(&saved.run.summary().agent, &request)?.await?;
                 status = StatusCode::ACCEPTED;
             }
@@ -77,8 +79,14 @@ fn check_takes_message(context: &Context, saved: &SavedRun) -> Result<()> {
     let is_cancelled = run.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Cancelled);
     let obstacles = [
         (run.child.is_some(), "is a child: send the message to its parent"),
-        (!run.kind.has_conversation(), "is a flow or makes attempts, so it takes none: submit a new run"),
-        (saved.is_imported, "was imported, so it does not choose what this server runs: use `wink resume`"),
+        (
+            !run.kind.has_conversation(),
+            "is a flow or makes attempts, so it takes none: submit a new run",
+        ),
+        (
+            saved.is_imported,
+            "was imported, so it does not choose what this server runs: use `wink resume`",
+        ),
         (is_cancelled, "was cancelled: submit a new run"),
         (!run.pending.is_empty(), "waits for a decision: make that first"),
         (matches!(run.status, Status::Running | Status::Waiting), "is at work: wait for its end"),

@@ -66,7 +66,9 @@ fn routes() -> Vec<Route> {
         (Method::POST, "/v1/hooks/{repository}", None, post(hooks::receive)),
         (Method::GET, "/openapi.json", None, get(async || Json(openapi::description()))),
     ];
-    all.into_iter().map(|(method, path, role, handler)| Route { method, path, role, handler }).collect()
+    all.into_iter()
+        .map(|(method, path, role, handler)| Route { method, path, role, handler })
+        .collect()
 }
 
 pub(crate) fn router(context: &Arc<Context>, viewer: Viewer, per_second: NonZeroU32) -> Router {
@@ -75,19 +77,28 @@ pub(crate) fn router(context: &Arc<Context>, viewer: Viewer, per_second: NonZero
     let api = Api { context: Arc::clone(context), feeds: Feeds::default(), limiter };
     let require = |role| from_fn_with_state((api.clone(), role), auth::require);
 
-    let own = routes().into_iter().fold(Router::new(), |router, Route { path, role, handler, .. }| {
-        router.route(path, role.into_iter().fold(handler, |it, role| it.route_layer(require(role))))
-    });
+    let own =
+        routes().into_iter().fold(Router::new(), |router, Route { path, role, handler, .. }| {
+            router.route(
+                path,
+                role.into_iter().fold(handler, |it, role| it.route_layer(require(role))),
+            )
+        });
     let viewer = viewer.with_sign_in();
     let not_allowed = "that route does not take this method: see /openapi.json";
     own.with_state(api.clone())
         .layer(map_response(never_cached))
         .merge(viewer.api().route_layer(require(Role::Viewer)))
         .merge(viewer.page())
-        .method_not_allowed_fallback(async move || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, not_allowed))
-        .route("/v1/{*unknown}", axum::routing::any(async || {
-            ApiError::new(StatusCode::NOT_FOUND, "there is no such route: see /openapi.json")
-        }))
+        .method_not_allowed_fallback(async move || {
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, not_allowed)
+        })
+        .route(
+            "/v1/{*unknown}",
+            axum::routing::any(async || {
+                ApiError::new(StatusCode::NOT_FOUND, "there is no such route: see /openapi.json")
+            }),
+        )
 }
 
 async fn never_cached(mut response: Response) -> Response {

@@ -16,10 +16,15 @@ pub(super) fn description() -> Value {
     for route in Viewer::routes() {
         let names = route.path.split('/').filter_map(|it| it.strip_prefix('{')?.strip_suffix('}'));
         let parameters = names.map(|name| {
-            let schema = if name == "id" { json!({"type": "string"}) } else { json!({"type": "integer", "minimum": 0}) };
+            let schema = if name == "id" {
+                json!({"type": "string"})
+            } else {
+                json!({"type": "integer", "minimum": 0})
+            };
             json!({"name": name, "in": "path", "required": true, "schema": schema})
         });
-        let answer = json!({"description": "JSON for the page.", "content": {"application/json": {}}});
+        let answer =
+            json!({"description": "JSON for the page.", "content": {"application/json": {}}});
         let operation = &mut all["paths"][route.path]["get"];
         *operation = json!({
             "summary": route.summary,
@@ -59,7 +64,8 @@ mod tests {
     fn the_description_has_each_route_and_no_other() {
         let all = description();
         let paths = all["paths"].as_object().unwrap();
-        let operations: Vec<_> = paths.values().flat_map(|it| it.as_object().unwrap().values()).collect();
+        let operations: Vec<_> =
+            paths.values().flat_map(|it| it.as_object().unwrap().values()).collect();
         assert_eq!(operations.len(), routes().len() + Viewer::routes().len());
         assert!(operations.iter().all(|it| it["summary"].is_string() && it["security"].is_array()));
     }

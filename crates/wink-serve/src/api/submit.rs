@@ -58,9 +58,14 @@ pub(super) async fn submit(
 
 async fn request(context: &Context, agent: &ServedAgent, mut order: Order) -> Result<Request> {
     if order.id.as_ref().is_some_and(|id| id.starts_with(RESERVED)) {
-        return Err(ApiError::unfit("id", format!("ids that begin with `{RESERVED}` are wink's own")));
+        return Err(ApiError::unfit(
+            "id",
+            format!("ids that begin with `{RESERVED}` are wink's own"),
+        ));
     }
-    if let Some(name) = order.labels.iter().flat_map(|it| it.keys()).find(|it| it.starts_with(RESERVED)) {
+    if let Some(name) =
+        order.labels.iter().flat_map(|it| it.keys()).find(|it| it.starts_with(RESERVED))
+    {
         return Err(ApiError::unfit("labels", LaunchError::ReservedLabel(name.clone())));
     }
     let workspace = order.workspace.take();
@@ -74,7 +79,11 @@ async fn request(context: &Context, agent: &ServedAgent, mut order: Order) -> Re
 
 /// A caller may name a repository of the configuration, or a folder that the worker allows. Any other URL
 /// would be fetched with the server's network and logins.
-async fn source(context: &Context, agent: &ServedAgent, workspace: OrderWorkspace) -> Result<Source> {
+async fn source(
+    context: &Context,
+    agent: &ServedAgent,
+    workspace: OrderWorkspace,
+) -> Result<Source> {
     let unfit = |error: &dyn std::fmt::Display| ApiError::unfit("workspace", error);
     let allowed_folder = |path: &Path| {
         let source = Source::folder(path).map_err(|it| unfit(&it))?;
@@ -87,14 +96,17 @@ async fn source(context: &Context, agent: &ServedAgent, workspace: OrderWorkspac
         OrderWorkspace::Git { git, commit } => (git, commit),
     };
     let mut repositories = context.repositories.iter();
-    let named = repositories.find(|(name, it)| [name, it.forge.url(), &it.forge.git_url()].contains(&&*url));
+    let named = repositories
+        .find(|(name, it)| [name, it.forge.url(), &it.forge.git_url()].contains(&&*url));
     if let Some((_, repository)) = named {
         let found = async {
             let is_hash = Source::git(repository.forge.git_url(), &revision).is_ok();
             let commit = if is_hash { revision.clone() } else { repository.tip(&revision).await? };
             repository.source(&commit).await
         };
-        return found.await.map_err(|it: ServeError| if it.is_transient() { it.into() } else { unfit(&it) });
+        return found
+            .await
+            .map_err(|it: ServeError| if it.is_transient() { it.into() } else { unfit(&it) });
     }
     let path = Path::new(url.strip_prefix("file://").unwrap_or(&url));
     allowed_folder(path)?;
@@ -106,7 +118,8 @@ async fn source(context: &Context, agent: &ServedAgent, workspace: OrderWorkspac
 /// Whether `id` has been submitted with this body. It fails if the id is taken by anything else.
 async fn is_repeat(context: &Context, id: &RunId, digest: &Value) -> Result<bool> {
     let queued = context.launcher.queued(id, None).await?;
-    let queued = queued.map(|it| serde_json::from_str::<Value>(&it.message.body).unwrap_or_default());
+    let queued =
+        queued.map(|it| serde_json::from_str::<Value>(&it.message.body).unwrap_or_default());
     let earlier = match (StoredRun::load(context.store(), id).await, queued) {
         (Err(error), None) if error.is_not_found() => return Ok(false),
         (Err(error), Some(queued)) if error.is_not_found() => queued["labels"][BODY_LABEL].clone(),

@@ -134,6 +134,8 @@ fn lifetime<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
     let time = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
     let time = time.and_then(Duration::try_from).ok();
     time.filter(|time| !time.is_zero() && *time <= MAX_DELAY).ok_or_else(|| {
-        Error::custom("give a time of up to 366 days, with the unit w, d, h, m or s, such as \"3d\"")
+        Error::custom(
+            "give a time of up to 366 days, with the unit w, d, h, m or s, such as \"3d\"",
+        )
     })
 }

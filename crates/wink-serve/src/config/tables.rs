@@ -23,7 +23,9 @@ impl TryFrom<String> for Name {
         if is_plain && name.len() <= MAX_NAME && name.starts_with(char::is_alphanumeric) {
             return Ok(Self(name));
         }
-        Err(format!("use a name of up to {MAX_NAME} letters, digits, `-` and `_`, such as `fix-bugs`"))
+        Err(format!(
+            "use a name of up to {MAX_NAME} letters, digits, `-` and `_`, such as `fix-bugs`"
+        ))
     }
 }
 

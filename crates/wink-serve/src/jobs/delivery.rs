@@ -8,6 +8,7 @@ use wink_core::{Digest, RunId};
 use wink_delivery::{Delivered, Deliverer};
 use wink_forge::Subject;
 use wink_launch::{ApplySettings, LaunchError};
+use wink_mailbox::State;
 use wink_mailbox::worker::Request;
 use wink_runtime::{Decision, Status, StoredRun, Summary};
 use wink_verify::Proof;
@@ -38,6 +39,26 @@ impl Delivery {
         context.queues.deliveries.wake(&message_id(run)).await?;
         Ok(())
     }
+
+    /// Queues the delivery of the run `id` again, if it has been given up.
+    pub(crate) async fn retry(context: &Context, id: &RunId) -> Result<()> {
+        if let Some(run) = context.launcher.summary(id).await? {
+            context.queues.deliveries.redrive(&message_id(&run)).await?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the delivery of the run `id` has been given up.
+    pub(crate) async fn check(context: &Context, id: &RunId) -> Result<()> {
+        let Some(run) = context.launcher.summary(id).await? else { return Ok(()) };
+        let message = context.queues.deliveries.find(&message_id(&run)).await?;
+        match message.filter(|it| it.state == State::Dead) {
+            Some(dead) => {
+                Err(ServeError::Undelivered { run: run.id, reason: dead.error.unwrap_or_default() })
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 /// Each turn has its own.
@@ -63,7 +84,8 @@ impl Task for Delivery {
             return Ok(Next::Done);
         }
         let deliverer = job.deliverer(context, &self.run)?;
-        let Some(delivered) = (Attempt { context, job, label: &label, run, deliverer }).deliver().await?
+        let Some(delivered) =
+            (Attempt { context, job, label: &label, run, deliverer }).deliver().await?
         else {
             return Ok(Next::Soon);
         };
@@ -107,7 +129,9 @@ impl Attempt<'_> {
             match self.decision().await? {
                 None => return Ok(None),
                 // Its reason was written for the journal, and the forge may be public.
-                Some(Decision::Deny(_)) => return self.nothing("its delivery was not approved").await,
+                Some(Decision::Deny(_)) => {
+                    return self.nothing("its delivery was not approved").await;
+                }
                 Some(_) => {}
             }
         }
@@ -134,7 +158,9 @@ impl Attempt<'_> {
     async fn prove(&self) -> Result<()> {
         let Self { context, run, .. } = self;
         let id = &run.summary().id;
-        let Some(source) = Request::new(id.clone()).continuing(run).workspace else { return Ok(()) };
+        let Some(source) = Request::new(id.clone()).continuing(run).workspace else {
+            return Ok(());
+        };
         // Another server may have run it, on a checkout of its own.
         let folder = context.checkouts.folder(&source).await?;
         let definition = &context.agent(&self.job.agent)?.definition;
@@ -165,7 +191,8 @@ impl Attempt<'_> {
         }
         let calls = run.deferred(context.store()).await?;
         let due = calls.iter().filter(|it| it.status.is_due());
-        let due: Vec<_> = due.map(|it| json!({"tool": it.call.tool, "arguments": it.call.arguments})).collect();
+        let due: Vec<_> =
+            due.map(|it| json!({"tool": it.call.tool, "arguments": it.call.arguments})).collect();
         if !due.is_empty() {
             about["deferred"] = due.into();
         }

@@ -27,11 +27,17 @@ pub(crate) enum JobEvent {
 impl JobEvent {
     /// Queues what `event` in `repository` calls for, and gives whether there is anything. It asks the
     /// forge nothing, so that a webhook is answered at once.
-    pub(crate) async fn queue_all(context: &Context, repository: &str, event: &Event) -> Result<bool> {
-        let jobs = context.jobs.values().filter(|it| it.table.repository.as_deref() == Some(repository));
+    pub(crate) async fn queue_all(
+        context: &Context,
+        repository: &str,
+        event: &Event,
+    ) -> Result<bool> {
+        let jobs =
+            context.jobs.values().filter(|it| it.table.repository.as_deref() == Some(repository));
         let triggers = jobs.clone().filter(|job| cause(job, event).is_some());
-        let mut tasks: Vec<_> =
-            triggers.map(|job| Self::Trigger { job: job.name.clone(), event: event.clone() }).collect();
+        let mut tasks: Vec<_> = triggers
+            .map(|job| Self::Trigger { job: job.name.clone(), event: event.clone() })
+            .collect();
         let number = match event {
             Event::Commented { subject: Subject::PullRequest(number), comment } => {
                 Some(*number).filter(|_| !is_marked(&comment.body))
@@ -40,7 +46,9 @@ impl JobEvent {
             _ => None,
         };
         if jobs.clone().any(|job| job.deliver == Deliver::PullRequest) {
-            tasks.extend(number.map(|number| Self::Comment { repository: repository.to_owned(), number }));
+            tasks.extend(
+                number.map(|number| Self::Comment { repository: repository.to_owned(), number }),
+            );
         }
         for task in &tasks {
             task.queue(context).await?;
@@ -70,7 +78,8 @@ fn cause<'a>(job: &'a Job, event: &'a Event) -> Option<Cause<'a>> {
         }
         Event::Commented { subject, comment } => {
             let is_asked = mentions(&comment.body, job.table.mention.as_ref()?);
-            (is_asked && !is_marked(&comment.body)).then_some(Cause::Mention { subject: *subject, comment })
+            (is_asked && !is_marked(&comment.body))
+                .then_some(Cause::Mention { subject: *subject, comment })
         }
         _ => None,
     }

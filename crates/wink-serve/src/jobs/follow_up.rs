@@ -47,6 +47,12 @@ impl Runs {
     }
 }
 
+/// The run that now works on what the run `first` began.
+pub(crate) async fn latest_run(context: &Context, first: &RunId) -> Result<RunId> {
+    let runs = Runs::load(context, first).await?;
+    Ok(runs.map_or_else(|| first.clone(), |runs| runs.latest.run.summary().id.clone()))
+}
+
 /// Queues the next turn for the pull request of the run `first`, if one is due.
 pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> {
     let Some(Runs { latest, next_id, given }) = Runs::load(context, first).await? else {
@@ -62,7 +68,9 @@ pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> 
             return Ok(if queued.is_dead() { Next::Done } else { Next::Soon });
         }
     }
-    let Some((job, pull)) = open_pull_request(context, &label).await? else { return Ok(Next::Done) };
+    let Some((job, pull)) = open_pull_request(context, &label).await? else {
+        return Ok(Next::Done);
+    };
     let repository = job.repository(context)?;
     let comments = new_comments(job, repository, pull.number, &given).await?;
     let moved = match delivered {
@@ -70,15 +78,18 @@ pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> 
         _ => None,
     };
     let moved = moved.filter(|id| !given.contains(id));
-    let instructions = [(moved.is_some(), wording::MOVED), (!comments.is_empty(), wording::ADDRESS)];
-    let instructions: Vec<_> = instructions.into_iter().filter_map(|(due, it)| due.then_some(it)).collect();
+    let instructions =
+        [(moved.is_some(), wording::MOVED), (!comments.is_empty(), wording::ADDRESS)];
+    let instructions: Vec<_> =
+        instructions.into_iter().filter_map(|(due, it)| due.then_some(it)).collect();
     if instructions.is_empty() {
         return Ok(Next::Done);
     }
 
     let instruction = instructions.join("\n\n");
     let mut data: Vec<_> = comments.iter().map(wording::comment).collect();
-    let goes_on = run.kind.has_conversation() && matches!(run.status, Status::Completed | Status::Failed);
+    let goes_on =
+        run.kind.has_conversation() && matches!(run.status, Status::Completed | Status::Failed);
     let request = if goes_on {
         next_turn(context, &latest, wording::message(&instruction, &data)).await?
     } else {
@@ -94,7 +105,8 @@ pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> 
         JobLabel { run: next_id, subject, ..label }.put_on(request)
     };
     let ids = comments.into_iter().map(|comment| comment.id).chain(moved);
-    let request = ids.fold(request, |request, id| request.label(format!("{MESSAGE_LABEL}{id}"), true));
+    let request =
+        ids.fold(request, |request, id| request.label(format!("{MESSAGE_LABEL}{id}"), true));
     tracing::info!(job = job.name, id = %request.id, "following up on a review");
     context.submit(&run.agent, &request)?.await?;
     Ok(Next::Done)
@@ -102,7 +114,11 @@ pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> 
 
 /// A request that gives `saved` one more message. If it has an open pull request, it goes on from the
 /// latest commit of that, so that its changes are checked together with any that people have pushed.
-pub(crate) async fn next_turn(context: &Context, saved: &SavedRun, message: String) -> Result<Request> {
+pub(crate) async fn next_turn(
+    context: &Context,
+    saved: &SavedRun,
+    message: String,
+) -> Result<Request> {
     let mut request = Request::next_turn(&saved.run, &message);
     let Some(label) = JobLabel::of(saved) else { return Ok(request) };
     let Some((job, pull)) = open_pull_request(context, &label).await? else { return Ok(request) };
@@ -139,7 +155,9 @@ async fn new_comments(
         all.extend(others.into_iter().filter(|comment| mentions(&comment.body, name)));
     }
     let mut seen = given.clone();
-    all.retain(|it| !is_marked(&it.body) && !it.body.trim().is_empty() && seen.insert(it.id.clone()));
+    all.retain(|it| {
+        !is_marked(&it.body) && !it.body.trim().is_empty() && seen.insert(it.id.clone())
+    });
 
     let (mut is_allowed, mut comments) = (HashMap::new(), Vec::new());
     for comment in all {

@@ -24,13 +24,18 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub(crate) fn new(name: &Name, table: &JobTable, definition: &Definition) -> Result<Self, String> {
+    pub(crate) fn new(
+        name: &Name,
+        table: &JobTable,
+        definition: &Definition,
+    ) -> Result<Self, String> {
         let usual = match table {
             JobTable { repository: None, .. } => Deliver::None,
             JobTable { pull_requests: true, .. } => Deliver::Review,
             _ => Deliver::PullRequest,
         };
-        let schedule = table.cron.as_ref().map(|cron| Schedule::new(cron, table.time_zone.as_deref()));
+        let schedule =
+            table.cron.as_ref().map(|cron| Schedule::new(cron, table.time_zone.as_deref()));
         let job = Self {
             name: name.0.clone(),
             agent: definition.agent().name(),
@@ -88,7 +93,8 @@ impl Job {
             )),
             Deliver::Review => {
                 let schema = agent.prompt().output().schema().cloned().unwrap_or_default();
-                Review::fits(&schema).map_err(|why| format!("the output of {name} is no review: {why}"))
+                Review::fits(&schema)
+                    .map_err(|why| format!("the output of {name} is no review: {why}"))
             }
             _ => Ok(()),
         }
@@ -101,7 +107,8 @@ impl Job {
     ) -> Result<(), String> {
         let Some(name) = &self.table.repository else { return Ok(()) };
         let repository = repositories.get(name);
-        let repository = repository.ok_or_else(|| unknown("repository", name, repositories).to_string())?;
+        let repository =
+            repository.ok_or_else(|| unknown("repository", name, repositories).to_string())?;
         if takes_webhooks && self.has_webhook() && repository.webhook_secret.is_none() {
             return Err(format!("its trigger needs `webhook_secret_env` in [repositories.{name}]"));
         }

@@ -9,9 +9,9 @@ use wink_launch::SavedRun;
 use wink_mailbox::worker::Request;
 
 use super::Job;
-use crate::{Result, ServeError};
 use crate::config::Deliver;
 use crate::context::Context;
+use crate::{Result, ServeError};
 
 const NAME: &str = "wink.job";
 /// The branch of a pull request is this, and the id of its first run.
@@ -37,9 +37,6 @@ impl JobLabel {
     }
 
     pub(crate) async fn find(context: &Context, id: &RunId) -> Result<Option<Self>> {
-        if context.jobs.is_empty() {
-            return Ok(None);
-        }
         Ok(context.launcher.find(id).await?.as_ref().and_then(Self::of))
     }
 
@@ -57,7 +54,9 @@ impl JobLabel {
             return Ok(job);
         }
         let Self { run, job, .. } = self;
-        Err(ServeError::Refused(format!("the job `{job}` had another repository when run {run} began")))
+        Err(ServeError::Refused(format!(
+            "the job `{job}` had another repository when run {run} began"
+        )))
     }
 
     /// The first run of the pull request.

@@ -12,7 +12,7 @@ mod wording;
 
 pub(crate) use self::delivery::{APPROVAL, Delivery};
 pub(crate) use self::event::JobEvent;
-pub(crate) use self::follow_up::{MESSAGE_LABEL, next_turn};
+pub(crate) use self::follow_up::{MESSAGE_LABEL, latest_run, next_turn};
 pub(crate) use self::job::Job;
 pub(crate) use self::label::JobLabel;
 pub(crate) use self::repository::Repository;

@@ -14,7 +14,9 @@ use super::start::{Cause, start};
 use crate::Result;
 use crate::config::MAX_DELAY;
 use crate::context::Context;
-use crate::tasks::Timer;
+use crate::tasks::{Next, Timer};
+
+const FOREIGN_TICK_SECONDS: i64 = 3600;
 
 /// The longest sleep, after which a clock that was set or a store that was down is noticed.
 const RECHECK: Duration = Duration::from_mins(1);
@@ -37,7 +39,9 @@ impl Schedule {
 
     fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
         let whole_second = Timestamp::from_second(time.as_second()).ok()?;
-        let next = self.cron.find_next_occurrence(&whole_second.to_zoned(self.zone.clone()), false);
+        let next = self
+            .cron
+            .find_next_occurrence(&whole_second.to_zoned_datetime(self.zone.clone()), false);
         Some(next.ok()?.timestamp())
     }
 
@@ -53,8 +57,11 @@ pub(crate) async fn keep_schedules(context: &Context) -> Infallible {
         let now = Timestamp::now();
         let mut pause = RECHECK;
         for job in context.jobs.values() {
-            let Some(next) = job.schedule.as_ref().and_then(|it| it.next_after(now)) else { continue };
-            let delay = Duration::try_from(Timestamp::now().duration_until(next)).unwrap_or_default();
+            let Some(next) = job.schedule.as_ref().and_then(|it| it.next_after(now)) else {
+                continue;
+            };
+            let delay =
+                Duration::try_from(Timestamp::now().duration_until(next)).unwrap_or_default();
             pause = pause.min(delay);
             if delay > MAX_DELAY {
                 continue;
@@ -70,13 +77,17 @@ pub(crate) async fn keep_schedules(context: &Context) -> Infallible {
     }
 }
 
-/// Starts the run of a tick, unless the schedule has changed since that was queued.
-pub(crate) async fn tick(context: &Context, job: &str, at: i64) -> Result<()> {
+/// Starts the run of a tick. One that is not in this server's schedule is left to the others for a while,
+/// since they may have a newer configuration.
+pub(crate) async fn tick(context: &Context, job: &str, at: i64) -> Result<Next> {
     let job = context.jobs.get(job);
     let job = job.filter(|job| job.schedule.as_ref().is_some_and(|it| it.has_tick(at)));
     match job.zip(Timestamp::from_second(at).ok()) {
-        Some((job, at)) => start(context, job, Cause::Tick(at)).await.map(drop),
-        None => Ok(()),
+        Some((job, at)) => start(context, job, Cause::Tick(at)).await.map(|_| Next::Done),
+        None if Timestamp::now().as_second().saturating_sub(at) < FOREIGN_TICK_SECONDS => {
+            Ok(Next::Soon)
+        }
+        None => Ok(Next::Done),
     }
 }
 

@@ -9,13 +9,14 @@ use wink_forge::{Comment, Subject, User};
 use wink_mailbox::worker::Request;
 use wink_mailbox::{MailboxError, Source};
 
+use super::follow_up::follow_up;
 use super::label::{BRANCH_PREFIX, first_run_of};
 use super::{Job, JobLabel, wording};
 use crate::config::Deliver;
 use crate::context::Context;
 use crate::{Result, ServeError};
 
-/// What to [start](crate::Server::trigger) a job for.
+/// What to [start](crate::Server::run_job) a job for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Trigger {
@@ -23,7 +24,8 @@ pub enum Trigger {
     Now,
     /// The issue of this number, which must have the job's label from somebody with write access.
     Issue(u64),
-    /// The pull request of this number, whose author must have write access.
+    /// The pull request of this number, whose author must have write access. If it is the job's own, its
+    /// run goes on with the review comments that it has not had.
     PullRequest(u64),
 }
 
@@ -38,10 +40,19 @@ pub enum Triggered {
 
 pub(super) enum Cause<'a> {
     Tick(Timestamp),
-    Label { issue: u64, label: &'a str },
+    Label {
+        issue: u64,
+        label: &'a str,
+    },
     /// With the sender and the commit, if a webhook has told them.
-    Opened { number: u64, by: Option<(&'a User, &'a str)> },
-    Mention { subject: Subject, comment: &'a Comment },
+    Opened {
+        number: u64,
+        by: Option<(&'a User, &'a str)>,
+    },
+    Mention {
+        subject: Subject,
+        comment: &'a Comment,
+    },
 }
 
 /// What a cause asks of a run.
@@ -61,15 +72,38 @@ struct Assignment {
 /// The error is why nothing starts.
 type Assigned = Result<Result<Assignment, String>>;
 
-pub(crate) async fn start_by_hand(context: &Context, job: &Job, trigger: Trigger) -> Result<Triggered> {
-    let refuse = |lack| Err(ServeError::Refused(format!("the job `{}` {lack}", job.name)));
+pub(crate) async fn start_by_hand(
+    context: &Context,
+    job: &Job,
+    trigger: Trigger,
+) -> Result<Triggered> {
+    let refuse = |lack: &str| Err(ServeError::Refused(format!("the job `{}` {lack}", job.name)));
+    if let (Trigger::PullRequest(number), Deliver::PullRequest) = (trigger, job.deliver) {
+        let pull = job.repository(context)?.forge.pull_request(number).await?;
+        if let Some(first) = first_run_of(&pull.head_branch).filter(|_| !pull.is_fork) {
+            if JobLabel::find(context, &first).await?.is_none() {
+                let remedy = "give the store that it ran in";
+                return refuse(&format!(
+                    "has no run {first} in this store, to go on with: {remedy}"
+                ));
+            }
+            follow_up(context, &first).await?;
+            return Ok(Triggered::Run(first));
+        }
+    }
     let cause = match (trigger, &job.table.label) {
-        (Trigger::Now, _) if job.deliver == Deliver::Review => return refuse("reviews: name a pull request"),
+        (Trigger::Now, _) if job.deliver == Deliver::Review => {
+            return refuse("reviews: name a pull request");
+        }
         (Trigger::Now, _) => Cause::Tick(Timestamp::now()),
         (Trigger::Issue(issue), Some(label)) => Cause::Label { issue, label },
         (Trigger::Issue(_), None) => return refuse("has no `label`, so no issue starts it"),
-        (Trigger::PullRequest(number), _) if job.table.pull_requests => Cause::Opened { number, by: None },
-        (Trigger::PullRequest(_), _) => return refuse("lacks `pull_requests = true`, so none starts it"),
+        (Trigger::PullRequest(number), _) if job.table.pull_requests => {
+            Cause::Opened { number, by: None }
+        }
+        (Trigger::PullRequest(_), _) => {
+            return refuse("lacks `pull_requests = true`, so none starts it");
+        }
     };
     start(context, job, cause).await
 }
@@ -81,7 +115,9 @@ pub(super) async fn start(context: &Context, job: &Job, cause: Cause<'_>) -> Res
     };
     match &triggered {
         Triggered::Run(id) => tracing::info!(job = job.name, %id, "triggered"),
-        Triggered::Ignored(reason) => tracing::warn!(job = job.name, reason, "a trigger is ignored"),
+        Triggered::Ignored(reason) => {
+            tracing::warn!(job = job.name, reason, "a trigger is ignored")
+        }
     }
     Ok(triggered)
 }
@@ -113,7 +149,8 @@ async fn assign(context: &Context, job: &Job, cause: Cause<'_>) -> Assigned {
             };
             Ok(assigned.map(|mut it| {
                 it.key = format!("{}-{key}", subject.number());
-                it.instruction = it.instruction.filter(|it| *it == wording::REVIEW).or(Some(wording::ANSWER));
+                it.instruction =
+                    it.instruction.filter(|it| *it == wording::REVIEW).or(Some(wording::ANSWER));
                 it.data.push(wording::comment(comment));
                 it
             }))
@@ -157,7 +194,10 @@ async fn of_pull_request(
     let obstacles = [
         (!pull.is_open, "is closed"),
         (pull.is_fork && !repository.allows_forks, "is from a fork, and `allow_forks` is not set"),
-        (pull.is_fork && job.deliver == Deliver::PullRequest, "is from a fork, which cannot be pushed to"),
+        (
+            pull.is_fork && job.deliver == Deliver::PullRequest,
+            "is from a fork, which cannot be pushed to",
+        ),
         (first_run_of(&pull.head_branch).is_some() && !(is_review && is_mention), "is wink's own"),
     ];
     if let Some((_, obstacle)) = obstacles.into_iter().find(|(holds, _)| *holds) {
@@ -182,7 +222,9 @@ async fn submit(context: &Context, job: &Job, assignment: Assignment) -> Result<
     let id: RunId = format!("{}-{key}", job.name).parse().map_err(std::io::Error::other)?;
     // In this order, since a worker stores the run before it removes the request.
     let launcher = &context.launcher;
-    if launcher.queued(&id, Some(&job.agent)).await?.is_some() || launcher.summary(&id).await?.is_some() {
+    if launcher.queued(&id, Some(&job.agent)).await?.is_some()
+        || launcher.summary(&id).await?.is_some()
+    {
         return Ok(Triggered::Run(id));
     }
     let Assignment { title, instruction, data, subject, head, .. } = assignment;
@@ -191,8 +233,13 @@ async fn submit(context: &Context, job: &Job, assignment: Assignment) -> Result<
     let instruction = job.table.message.as_deref().or(instruction);
     request.message = instruction.map(|instruction| wording::message(instruction, &data));
 
-    let mut label =
-        JobLabel { run: id.clone(), job: job.name.clone(), repository: None, subject, target: None };
+    let mut label = JobLabel {
+        run: id.clone(),
+        job: job.name.clone(),
+        repository: None,
+        subject,
+        target: None,
+    };
     if job.table.repository.is_some() {
         let repository = job.repository(context)?;
         let (base, source) = if let Some((branch, commit)) = head {
@@ -208,7 +255,10 @@ async fn submit(context: &Context, job: &Job, assignment: Assignment) -> Result<
             let branch = format!("{BRANCH_PREFIX}{id}");
             // Its run may have been pruned, or be in the store of another CI job.
             if let Some(pull) = repository.forge.find_pull_request(&branch).await? {
-                return Ok(Triggered::Ignored(format!("it has had its pull request, {}", pull.url)));
+                return Ok(Triggered::Ignored(format!(
+                    "it has had its pull request, {}",
+                    pull.url
+                )));
             }
             let target = Target::new(branch, base, title);
             label.target = Some(subject.into_iter().fold(target, Target::with_subject));
@@ -217,7 +267,8 @@ async fn submit(context: &Context, job: &Job, assignment: Assignment) -> Result<
     let request = label.put_on(request);
     match context.submit(&job.agent, &request)?.await {
         // Another server has just queued it, on an earlier or a later commit.
-        Err(MailboxError::Invalid(_)) if launcher.queued(&id, Some(&job.agent)).await?.is_some() => {}
+        Err(MailboxError::Invalid(_))
+            if launcher.queued(&id, Some(&job.agent)).await?.is_some() => {}
         sent => drop(sent?),
     }
     Ok(Triggered::Run(id))

@@ -32,7 +32,9 @@ pub(super) fn issue(Issue { number, title, body, author, .. }: &Issue) -> String
     marked(&format!("issue {number}, by {}", author.login), &format!("{title}\n\n{body}"))
 }
 
-pub(super) fn pull_request(PullRequest { number, title, body, author, .. }: &PullRequest) -> String {
+pub(super) fn pull_request(
+    PullRequest { number, title, body, author, .. }: &PullRequest,
+) -> String {
     marked(&format!("pull request {number}, by {}", author.login), &format!("{title}\n\n{body}"))
 }
 
@@ -45,7 +47,10 @@ pub(super) fn replaced(paths: &[String]) -> String {
 }
 
 pub(super) fn unpushed(patch: &[u8]) -> String {
-    mark("the changes that were not pushed", &shortened(&String::from_utf8_lossy(patch), MAX_DIFF_BYTES))
+    mark(
+        "the changes that were not pushed",
+        &shortened(&String::from_utf8_lossy(patch), MAX_DIFF_BYTES),
+    )
 }
 
 pub(super) fn comment(Comment { author, body, path, line, .. }: &Comment) -> String {

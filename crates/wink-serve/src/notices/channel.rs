@@ -37,7 +37,11 @@ struct Endpoint {
 
 impl Channel {
     /// The channel of `table`, whose command runs in `folder`.
-    pub(crate) fn new(table: &NoticeTable, secrets: &Secrets, folder: &Path) -> Result<Self, String> {
+    pub(crate) fn new(
+        table: &NoticeTable,
+        secrets: &Secrets,
+        folder: &Path,
+    ) -> Result<Self, String> {
         let NoticeTable { kind, url, url_env, secret_env, command, on } = table;
         let endpoint = || {
             let url = match (url, url_env) {
@@ -56,12 +60,21 @@ impl Channel {
             (NoticeKind::Command, None, Some([program, arguments @ ..])) if !has_url => {
                 let is_bare = !program.contains('/');
                 let path = if is_bare { program.into() } else { folder.join(program) };
-                let program = find_program(&path).map_err(|it| format!("cannot run {program}: {it}"))?;
-                Receiver::Command { folder: folder.to_owned(), program, arguments: arguments.to_vec() }
+                let program =
+                    find_program(&path).map_err(|it| format!("cannot run {program}: {it}"))?;
+                Receiver::Command {
+                    folder: folder.to_owned(),
+                    program,
+                    arguments: arguments.to_vec(),
+                }
             }
-            (NoticeKind::Webhook, ..) => Err("a webhook takes a URL and `secret_env`, and no `command`")?,
+            (NoticeKind::Webhook, ..) => {
+                Err("a webhook takes a URL and `secret_env`, and no `command`")?
+            }
             (NoticeKind::Slack, ..) => Err("Slack takes a URL, and no `secret_env` or `command`")?,
-            (NoticeKind::Command, ..) => Err("a command takes only `command`, such as [\"./notify.sh\"]")?,
+            (NoticeKind::Command, ..) => {
+                Err("a command takes only `command`, such as [\"./notify.sh\"]")?
+            }
         };
         if on.as_ref().is_some_and(Vec::is_empty) {
             return Err("`on` is empty: name waiting, failed or completed, or leave it out".into());
@@ -97,7 +110,9 @@ impl Channel {
                 let finished = ran.await.map_err(|cause| format!("cannot run it: {cause}"))?;
                 match finished.status {
                     Some(status) if status.success() => Ok(()),
-                    Some(status) => Err(format!("the command ended with {status}: {}", finished.stderr)),
+                    Some(status) => {
+                        Err(format!("the command ended with {status}: {}", finished.stderr))
+                    }
                     None => Err(format!("the command took over {TIMEOUT:?}")),
                 }
             }
@@ -129,4 +144,19 @@ fn signer(secret: &str) -> Result<Hmac<Sha256>, &'static str> {
 fn signature(signer: &Hmac<Sha256>, id: &str, seconds: u64, payload: &str) -> String {
     let signed = signer.clone().chain_update(format!("{id}.{seconds}.{payload}"));
     format!("v1,{}", BASE64_STANDARD.encode(signed.finalize().into_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The example that the libraries of Standard Webhooks share.
+    #[test]
+    fn a_signature_is_that_of_standard_webhooks() {
+        let key = signer("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw").unwrap();
+        let (id, payload) = ("msg_p5jXN8AQM9LWM0D4loKWxJek", r#"{"test": 2432232314}"#);
+        let expected = "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=";
+        assert_eq!(signature(&key, id, 1_614_265_330, payload), expected);
+        assert!(signer("whsec_c2hvcnQ=").is_err());
+    }
 }

@@ -56,11 +56,15 @@ impl Notice {
     }
 
     pub(crate) fn of_end(context: &Context, run: &Summary, delivered: Option<&Delivered>) -> Self {
-        let event =
-            if run.status == Status::Completed { NoticeEvent::Completed } else { NoticeEvent::Failed };
+        let event = if run.status == Status::Completed {
+            NoticeEvent::Completed
+        } else {
+            NoticeEvent::Failed
+        };
         let reason = run.error.as_ref().map(|error| error.message.clone());
         let reason = reason.or(delivered.map(ToString::to_string));
-        let ending = reason.map_or(".".to_owned(), |it| format!(": {}", shortened(&it, MAX_REASON_BYTES)));
+        let ending =
+            reason.map_or(".".to_owned(), |it| format!(": {}", shortened(&it, MAX_REASON_BYTES)));
         let text = format!("Run {} of {} {}{ending}", run.id, run.agent, run.status);
         let occasion = format!("{} {} {}", run.status, run.steps, run.child_steps);
         let mut notice = Self::new(event, Some(&run.id), &occasion, text);
@@ -89,7 +93,8 @@ impl Notice {
         error: &ServeError,
     ) -> Self {
         let reason = error.to_string();
-        let text = format!("Task {task} is a dead letter: {}", shortened(&reason, MAX_REASON_BYTES));
+        let text =
+            format!("Task {task} is a dead letter: {}", shortened(&reason, MAX_REASON_BYTES));
         let mut notice = Self::new(NoticeEvent::Failed, run, &text.clone(), text);
         notice.url = run.and_then(|id| context.run_link(id));
         notice.details["dead_letter"] = json!(task);
@@ -125,7 +130,8 @@ impl Notice {
 
 /// No output and no arguments, since a notice goes to places that may not read runs.
 fn details(run: &Summary) -> Value {
-    let error = run.error.as_ref().filter(|_| run.status != Status::Waiting).map(|error| error.kind);
+    let error =
+        run.error.as_ref().filter(|_| run.status != Status::Waiting).map(|error| error.kind);
     json!({"agent": run.agent, "status": run.status, "error": error, "cost_usd": run.cost_usd})
 }
 

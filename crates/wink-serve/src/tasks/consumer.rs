@@ -52,7 +52,9 @@ async fn handle<T: Task>(context: Arc<Context>, message: Delivery<T>) {
     let max_attempts = if context.queues.drains { MAX_DRAINING_ATTEMPTS } else { MAX_ATTEMPTS };
     let attempt = async {
         if message.envelope().attempts > max_attempts {
-            return Err(ServeError::Refused(format!("it was begun {max_attempts} times, and never ended")));
+            return Err(ServeError::Refused(format!(
+                "it was begun {max_attempts} times, and never ended"
+            )));
         }
         Box::pin(message.body().perform(&context)).await
     };
@@ -99,7 +101,9 @@ async fn fail<T: Task>(
     max_attempts: u32,
 ) -> Result<()> {
     let (id, attempt) = (&message.envelope().id, message.envelope().attempts);
-    if error.is_transient() && attempt < max_attempts {
+    // Another server of the store may have a newer configuration.
+    let is_for_another = matches!(error, ServeError::Unknown { .. });
+    if (error.is_transient() || is_for_another) && attempt < max_attempts {
         let backoff = SECOND.saturating_mul(2_u32.saturating_pow(attempt.saturating_sub(1)));
         let wait = backoff.min(MAX_BACKOFF).max(error.retry_after().unwrap_or_default());
         tracing::warn!(id, attempt, ?wait, %error, "a task failed, and will be tried again");

@@ -90,6 +90,10 @@ pub(crate) async fn drained(context: &Context) -> Result<()> {
     let Queues { events, responses, deliveries, notices, .. } = &context.queues;
     let own = [events.name(), responses.name(), deliveries.name(), notices.name()];
     let names: Vec<_> = context.agents.keys().map(String::as_str).chain(own).collect();
+    // They may have been decided while no server was up.
+    for id in deliveries.parked().await? {
+        deliveries.wake(&id).await?;
+    }
     // Work may move to a queue that has just been counted, so one quiet pass proves nothing.
     let mut quiet_passes = 0;
     while quiet_passes < 3 {

@@ -6,10 +6,10 @@ use wink_launch::LaunchError;
 use wink_runtime::{DecideError, Decision, Summary};
 
 use super::{Next, Task};
+use crate::Result;
 use crate::context::Context;
 use crate::jobs::{self, Delivery};
 use crate::notices::Notice;
-use crate::Result;
 
 /// Who the journal says denied an expired request. No token can have this name.
 const EXPIRY: &str = "wink.expiry";
@@ -18,17 +18,24 @@ const EXPIRY: &str = "wink.expiry";
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Timer {
     /// `at` is in seconds since the Unix epoch.
-    Tick { job: String, at: i64 },
-    Expiry { run: RunId, request: String },
+    Tick {
+        job: String,
+        at: i64,
+    },
+    Expiry {
+        run: RunId,
+        request: String,
+    },
 }
 
 impl Task for Timer {
     async fn perform(&self, context: &Context) -> Result<Next> {
         match self {
-            Self::Tick { job, at } => jobs::tick(context, job, *at).await?,
-            Self::Expiry { run, request } => expire(context, run, request).await?,
+            Self::Tick { job, at } => jobs::tick(context, job, *at).await,
+            Self::Expiry { run, request } => {
+                expire(context, run, request).await.map(|()| Next::Done)
+            }
         }
-        Ok(Next::Done)
     }
 
     fn run(&self) -> Option<&RunId> {
@@ -70,7 +77,9 @@ async fn expire(context: &Context, id: &RunId, request: &str) -> Result<()> {
     let denial = Decision::Deny("Nobody decided in time, so the request expired.".to_owned());
     match context.launcher.decide_as(id, Some(request), denial, Some(EXPIRY)).await {
         Ok(decided) => Delivery::wake(context, &decided.run).await,
-        Err(LaunchError::Decide(DecideError::NothingPending { .. } | DecideError::WhichCall { .. })) => Ok(()),
+        Err(LaunchError::Decide(
+            DecideError::NothingPending { .. } | DecideError::WhichCall { .. },
+        )) => Ok(()),
         Err(error) => Err(error.into()),
     }
 }

@@ -1,0 +1,13 @@
+//! `wink serve`, `wink trigger` and `wink token`.
+
+mod api;
+mod config;
+mod events;
+mod forge;
+mod kills;
+mod notices;
+mod proxy;
+mod pull_requests;
+mod schedules;
+mod server;
+mod triggers;
