@@ -120,8 +120,8 @@ async fn a_flow_is_verified_only_by_a_stage_that_passed_on_its_final_files() {
     let two_stages = flow("t", "flow", move |flow: Flow, (): ()| {
         let (mender, meddler) = (mender.clone(), meddler.clone());
         async move {
-            let mended = flow.stage("mend", &mender, ()).await?;
-            flow.keep(&flow.stage("meddle", &meddler, ()).after(&mended).await?)?;
+            let first = flow.stage("mend", &mender, ()).await?;
+            flow.keep(&flow.stage("meddle", &meddler, ()).after(&first).await?)?;
             Ok("Done.".to_owned())
         }
     });

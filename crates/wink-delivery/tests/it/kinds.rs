@@ -33,8 +33,8 @@ async fn attempts_open_a_pull_request_and_a_flow_takes_it_further() {
         }
     });
     project.runs.run("next", project.checkout("fix").path(), &successor.unwrap(), "Done.").await;
-    let delivered = deliverer.pull_request(&id("next"), &target("fix")).await.unwrap();
-    assert_eq!(pushed(delivered).0, number);
+    let outcome = deliverer.pull_request(&id("next"), &target("fix")).await.unwrap();
+    assert_eq!(pushed(outcome).0, number);
 
     let branch = project.checkout("fix");
     assert_eq!(branch.authors(), "wink Ada wink Ada");

@@ -29,8 +29,8 @@ async fn a_proven_run_gives_one_draft_on_its_own_base_even_when_its_folder_is_go
     // It can be spawned, so its future is `Send`.
     let task =
         tokio::spawn(async move { delivering.0.pull_request(&id("r"), &delivering.1).await });
-    let delivered = task.await.unwrap().unwrap();
-    let (number, commit) = pushed(delivered.clone());
+    let outcome = task.await.unwrap().unwrap();
+    let (number, commit) = pushed(outcome.clone());
 
     let branch = project.checkout("wink/fix");
     assert_eq!((branch.head(), branch.git(&["rev-parse", "HEAD^"])), (commit, base));
@@ -41,8 +41,8 @@ async fn a_proven_run_gives_one_draft_on_its_own_base_even_when_its_folder_is_go
     );
     insta::assert_snapshot!("description", without_hashes(&project.description(number)));
 
-    assert_eq!(deliverer.pull_request(&id("r"), &target).await.unwrap(), delivered);
-    assert_eq!(deliverer.nothing(&id("r"), target.subject(), "late").await.unwrap(), delivered);
+    assert_eq!(deliverer.pull_request(&id("r"), &target).await.unwrap(), outcome);
+    assert_eq!(deliverer.nothing(&id("r"), target.subject(), "late").await.unwrap(), outcome);
     let [pull] = &project.pulls("wink/fix")[..] else { panic!("not one pull request") };
     assert_eq!((&pull["draft"], &pull["title"]), (&json!(true), &json!("WIP: Mend the notes")));
     assert!(project.comments(number).is_empty() && project.comments(issue).is_empty());
@@ -51,7 +51,7 @@ async fn a_proven_run_gives_one_draft_on_its_own_base_even_when_its_folder_is_go
     let record = run.annotation("delivery").unwrap();
     assert_eq!((&record["turn"], &record["kind"]), (&json!(1), &json!("pull_request")));
     assert_eq!((&record["url"], &record["number"]), (&pull["html_url"], &pull["number"]));
-    assert_eq!(Delivered::of(&run), Some(delivered));
+    assert_eq!(Delivered::of(&run), Some(outcome));
     assert!(!record.to_string().contains(project.token()));
 }
 

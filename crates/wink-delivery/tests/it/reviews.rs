@@ -48,9 +48,9 @@ async fn a_review_is_submitted_once_with_findings_on_the_lines_of_the_commit_tha
     let deliverer = project.deliverer();
     let (number, tree) = proposal(&project, "idea");
     run_reviewer(&project, "r", &tree).await;
-    let delivered = deliverer.review(&id("r"), number).await.unwrap();
-    assert!(matches!(delivered, Delivered::Review { findings: 3, .. }), "{delivered:?}");
-    assert_eq!(deliverer.review(&id("r"), number).await.unwrap(), delivered);
+    let outcome = deliverer.review(&id("r"), number).await.unwrap();
+    assert!(matches!(outcome, Delivered::Review { findings: 3, .. }), "{outcome:?}");
+    assert_eq!(deliverer.review(&id("r"), number).await.unwrap(), outcome);
 
     let [review] = &project.list(&format!("pulls/{number}/reviews"))[..] else { panic!("not one") };
     assert_eq!(review["state"], "COMMENT");

@@ -80,9 +80,9 @@ async fn deliver_twice(folder: &Path) {
         let is_ours = |path: &PathBuf| path.to_string_lossy().contains("wink-delivery-");
         sender.send(contents(&entries(&temporary).find(is_ours).unwrap())).unwrap();
     });
-    let delivered = deliverer.pull_request(&id("r"), &target("fix")).await.unwrap();
+    let outcome = deliverer.pull_request(&id("r"), &target("fix")).await.unwrap();
     let missing = deliverer.catch_up(&id("r"), &commit.replace(|_| true, "1")).await.unwrap_err();
-    println!("{deliverer:?} {delivered:?} {missing:?}");
+    println!("{deliverer:?} {outcome:?} {missing:?}");
 
     let journal = fs::File::create(folder.join("journal")).unwrap();
     wink_journal::export(&project.runs.store, &id("r"), journal).await.unwrap();

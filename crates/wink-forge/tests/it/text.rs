@@ -1,4 +1,4 @@
-//! Safe text, judged by a CommonMark parser and by patterns like those that forges and bots use.
+//! Safe text, judged by a Markdown parser and by patterns like those that forges and bots use.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};

@@ -1,4 +1,4 @@
-//! Holding a value against a schema of an OpenAPI file, and making values from one.
+//! Holding a value against a schema of an API description, and making values from one.
 //!
 //! This is stricter than JSON Schema in one way: a field that the schema does not name is a fault.
 //! A general validator would accept a misspelt field, which is the likeliest mistake here.
