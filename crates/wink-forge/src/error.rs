@@ -17,6 +17,16 @@ pub enum ForgeError {
         /// What is wrong with it, and the remedy.
         problem: String,
     },
+    /// The token works, but Gitea does not show it whether a user can write.
+    #[error(
+        "the forge's token may not ask who can write to {repository}: make its user an \
+         administrator of the repository and a member of each team that can write to it, and let \
+         it read the organisation"
+    )]
+    UnknownAccess {
+        /// The repository's full name.
+        repository: String,
+    },
     /// No complete answer came.
     #[error("{request} got no answer: {cause}; check the forge's URL and that it is up")]
     Unreachable {
@@ -70,6 +80,12 @@ impl ForgeError {
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable { .. } | Self::RateLimited { .. })
             || matches!(self.status(), Some(408 | 500 | 502..))
+    }
+
+    /// Whether [`Forge::can_write`](crate::Forge::can_write) failed only because the token cannot see
+    /// that user's access. Other requests still work, and so may the same one for another user.
+    pub fn is_unknown_access(&self) -> bool {
+        matches!(self, Self::UnknownAccess { .. })
     }
 
     /// How long the forge asked to wait before the next request.

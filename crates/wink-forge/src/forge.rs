@@ -141,7 +141,7 @@ impl Forge {
     ///
     /// For a repository of an organisation, Gitea tells all of this only to an administrator of the
     /// repository who is in each team that can write, or to an owner. With another token this fails
-    /// where it cannot tell.
+    /// where it cannot tell, with an error that [says so](ForgeError::is_unknown_access).
     pub async fn can_write(&self, user: &User) -> Result<bool, ForgeError> {
         if user.id <= 0 {
             return Ok(false);

@@ -32,6 +32,7 @@ mod github;
 mod gitlab;
 mod kind;
 mod placement;
+mod recent;
 pub mod text;
 mod webhook;
 

@@ -55,10 +55,5 @@ pub(crate) async fn can_write(api: &Api, user: &User) -> Result<bool> {
     if is_certain {
         return Ok(false);
     }
-    let problem = format!(
-        "may not ask who can write to {}: make its user an administrator of the repository and a \
-         member of each team that can write to it, and let it read the organisation",
-        api.address.name
-    );
-    Err(ForgeError::invalid("the forge's token", problem))
+    Err(ForgeError::UnknownAccess { repository: api.address.name.clone() })
 }

@@ -2,6 +2,7 @@
 
 mod access;
 pub(crate) mod events;
+pub(crate) mod recent;
 
 use reqwest::Method;
 use serde::Deserialize;
@@ -33,25 +34,31 @@ pub(crate) async fn branch_commit(api: &Api, branch: &str) -> Result<Option<Stri
     Ok(found.map(|branch| branch.commit.id))
 }
 
+/// An entry in an issue's history.
+#[derive(Deserialize)]
+struct Change {
+    id: u64,
+    #[serde(rename = "type")]
+    kind: String,
+    /// For a label, `1` if it was added.
+    body: String,
+    user: Option<wire::User>,
+    label: Option<wire::Label>,
+}
+
+impl Change {
+    /// The label that it added, and who did that.
+    fn added_label(self) -> Option<(String, User)> {
+        let label = self.label.filter(|_| self.kind == "label" && self.body == "1")?;
+        Some((label.into_name()?, wire::user(self.user)))
+    }
+}
+
 /// The id and the actor of each event that added `label`.
 pub(crate) async fn labellings(api: &Api, number: u64, label: &str) -> Result<Vec<(u64, User)>> {
-    #[derive(Deserialize)]
-    struct Change {
-        id: u64,
-        #[serde(rename = "type")]
-        kind: String,
-        /// For a label, `1` if it was added.
-        body: String,
-        user: Option<wire::User>,
-        label: Option<wire::Label>,
-    }
     let changes = api.repository(&format!("issues/{number}/timeline")).list::<Change>().await?;
-    let added = changes.into_iter().filter_map(|change| {
-        let is_added = change.kind == "label" && change.body == "1";
-        (is_added && change.label?.into_name()? == label)
-            .then(|| (change.id, wire::user(change.user)))
-    });
-    Ok(added.collect())
+    let added = changes.into_iter().filter_map(|change| Some((change.id, change.added_label()?)));
+    Ok(added.filter(|(_, (name, _))| name == label).map(|(id, (_, actor))| (id, actor)).collect())
 }
 
 pub(crate) async fn diff(api: &Api, number: u64) -> Result<String> {

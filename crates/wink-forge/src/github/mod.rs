@@ -1,6 +1,7 @@
 //! GitHub's REST API. Gitea's follows it, so the requests that are the same serve both.
 
 pub(crate) mod events;
+pub(crate) mod recent;
 pub(crate) mod wire;
 
 use reqwest::Method;
@@ -55,21 +56,28 @@ pub(crate) async fn issue(api: &Api, number: u64) -> Result<Issue> {
     Ok(api.repository(&format!("issues/{number}")).get::<wire::Issue>().await?.into())
 }
 
+/// An entry in an issue's history.
+#[derive(Deserialize)]
+struct Change {
+    id: u64,
+    event: String,
+    actor: Option<wire::User>,
+    label: Option<wire::Label>,
+}
+
+impl Change {
+    /// The label that it added, and who did that.
+    fn added_label(self) -> Option<(String, User)> {
+        let label = self.label.filter(|_| self.event == "labeled")?;
+        Some((label.into_name()?, wire::user(self.actor)))
+    }
+}
+
 /// The id and the actor of each event that added `label`.
 pub(crate) async fn labellings(api: &Api, number: u64, label: &str) -> Result<Vec<(u64, User)>> {
-    #[derive(Deserialize)]
-    struct Change {
-        id: u64,
-        event: String,
-        actor: Option<wire::User>,
-        label: Option<wire::Label>,
-    }
     let changes = api.repository(&format!("issues/{number}/events")).list::<Change>().await?;
-    let added = changes.into_iter().filter_map(|change| {
-        let is_wanted = change.event == "labeled" && change.label?.into_name()? == label;
-        is_wanted.then(|| (change.id, wire::user(change.actor)))
-    });
-    Ok(added.collect())
+    let added = changes.into_iter().filter_map(|change| Some((change.id, change.added_label()?)));
+    Ok(added.filter(|(_, (name, _))| name == label).map(|(id, (_, actor))| (id, actor)).collect())
 }
 
 pub(crate) async fn pull_request(api: &Api, number: u64) -> Result<PullRequest> {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::ForgeKind;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(crate) struct User {
     pub(crate) id: i64,
     login: String,
@@ -170,6 +170,15 @@ impl Review {
     /// Whether it is a draft, which only its author sees.
     pub(crate) fn is_pending(&self) -> bool {
         self.state.eq_ignore_ascii_case("pending")
+    }
+
+    /// Whether someone has submitted it. Gitea also lists a request for a review as a review.
+    pub(crate) fn is_submitted(&self) -> bool {
+        !self.is_pending() && self.state != "REQUEST_REVIEW"
+    }
+
+    pub(crate) fn author(&self) -> crate::User {
+        user(self.user.clone())
     }
 
     /// Whether it may ask for something, as neither a draft nor an approval does. GitHub no longer

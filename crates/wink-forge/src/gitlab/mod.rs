@@ -2,6 +2,7 @@
 
 mod changes;
 pub(crate) mod events;
+pub(crate) mod recent;
 mod wire;
 
 use reqwest::Method;
@@ -62,25 +63,34 @@ pub(crate) async fn issue(api: &Api, number: u64) -> Result<Issue> {
     Ok(about(api, Subject::Issue(number)).get::<wire::Issue>().await?.into())
 }
 
+/// The adding or the removal of a label.
+#[derive(Deserialize)]
+struct Change {
+    id: u64,
+    action: String,
+    user: Option<wire::User>,
+    label: Option<Label>,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    name: String,
+}
+
+impl Change {
+    /// The label that it added, and who did that.
+    fn added_label(self) -> Option<(String, User)> {
+        let label = self.label.filter(|_| self.action == "add")?;
+        Some((label.name, wire::user(self.user)))
+    }
+}
+
 /// The id and the actor of each event that added `label`.
 pub(crate) async fn labellings(api: &Api, number: u64, label: &str) -> Result<Vec<(u64, User)>> {
-    #[derive(Deserialize)]
-    struct Change {
-        id: u64,
-        action: String,
-        user: Option<wire::User>,
-        label: Option<Label>,
-    }
-    #[derive(Deserialize)]
-    struct Label {
-        name: String,
-    }
-    let request = about(api, Subject::Issue(number)).path("resource_label_events");
-    let added = request.list::<Change>().await?.into_iter().filter_map(|change| {
-        (change.action == "add" && change.label?.name == label)
-            .then(|| (change.id, wire::user(change.user)))
-    });
-    Ok(added.collect())
+    let changes =
+        api.repository(&format!("issues/{number}/resource_label_events")).list::<Change>().await?;
+    let added = changes.into_iter().filter_map(|change| Some((change.id, change.added_label()?)));
+    Ok(added.filter(|(_, (name, _))| name == label).map(|(id, (_, actor))| (id, actor)).collect())
 }
 
 pub(crate) async fn pull_request(api: &Api, number: u64) -> Result<PullRequest> {

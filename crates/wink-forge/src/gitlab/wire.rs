@@ -30,13 +30,14 @@ fn is_bot_name(name: &str) -> bool {
 
 #[derive(Deserialize)]
 pub(super) struct Issue {
-    iid: u64,
+    pub(super) iid: u64,
     title: String,
     description: Option<String>,
     web_url: String,
     author: Option<User>,
     state: String,
     labels: Vec<String>,
+    pub(super) confidential: Option<bool>,
 }
 
 impl From<Issue> for crate::Issue {
@@ -55,7 +56,7 @@ impl From<Issue> for crate::Issue {
 
 #[derive(Deserialize)]
 pub(super) struct MergeRequest {
-    iid: u64,
+    pub(super) iid: u64,
     title: String,
     description: Option<String>,
     web_url: String,
