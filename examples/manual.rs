@@ -116,3 +116,15 @@ mod deferred {}
 
 #[doc = include_str!("../docs/launching.md")]
 mod launching {}
+
+#[doc = include_str!("../docs/viewer.md")]
+mod viewer {}
+
+#[doc = include_str!("../docs/serve.md")]
+mod serve {}
+
+#[doc = include_str!("../docs/forges.md")]
+mod forges {}
+
+#[doc = include_str!("../docs/delivery.md")]
+mod delivery {}

@@ -38,7 +38,10 @@ pub async fn run(store: &dyn Store, run: &StoredRun, queued: Option<&Queued>) ->
     object["proof"] = json!(evidence.proof);
     object["deferred"] = json!(run.deferred(store).await?);
     object["decisions"] = json!(run.decision_log());
-    object["delivery"] = json!(run.annotation("delivery"));
+    #[cfg(feature = "delivery")]
+    {
+        object["delivery"] = json!(wink_delivery::Delivered::of(run));
+    }
     Ok(object)
 }
 

@@ -64,7 +64,7 @@ impl EventReader {
             match decode(store, &self.run, &record).await? {
                 Some(Entry::FlowNoted(note)) if note.name.starts_with(PREFIX) => {}
                 Some(entry) => {
-                    events.push(RunEvent { id, kind, at: record.at, body: json!(entry) })
+                    events.push(RunEvent { id, kind, at: record.at, body: json!(entry) });
                 }
                 None => {}
             }

@@ -183,7 +183,7 @@ impl ServerBuilder {
                     .push(self.launcher.experiments(definition.clone(), RunSettings::new())),
             }
             let job = Job::new(name, table, &definition).map_err(mistake)?;
-            job.check_repository(repositories, !self.drains).map_err(mistake)?;
+            job.check_repository(repositories).map_err(mistake)?;
             jobs.insert(name.0.clone(), job);
         }
         Ok(jobs)

@@ -11,7 +11,6 @@ const REPOSITORY: &str =
 fn a_mistake_is_named_before_anything_is_served() {
     let (project, scripted) = (Project::with_agent(""), serve(&echo()));
     let job = |keys: &str| format!("{REPOSITORY}[jobs.fix]\nagent = \"agent.toml\"\n{keys}");
-    let bare = "repository = \"main\"\ndeliver = \"none\"";
     for (text, complaint) in [
         (job("lable = \"wink\""), "serve.toml:7: unknown field `lable`"),
         (job("cron = \"daily\""), "serve.toml: jobs.fix: `cron`"),
@@ -20,8 +19,7 @@ fn a_mistake_is_named_before_anything_is_served() {
         (job("label = \"wink\""), "needs a `repository`"),
         (job("repository = \"main\""), "needs a contract"),
         (job("repository = \"main\"\npull_requests = true"), "is no review"),
-        (job(&format!("{bare}\nlabel = \"wink\"")), "needs `webhook_secret_env`"),
-        (job(&bare.replace("main", "other")), "it has main"),
+        (job("repository = \"other\"\ndeliver = \"none\""), "it has main"),
         (job("params.colour = \"red\""), "check the job's `params`"),
         (REPOSITORY.replace("TOKEN", "UNSET"), "UNSET is not set"),
         (REPOSITORY.replace("TOKEN", "ghp_pasted"), "serve.toml:4: give the name of a variable"),

@@ -138,7 +138,7 @@ fn a_label_leads_to_one_proven_pull_request_and_a_review_updates_it() {
         let mut pulls = hosted.pulls();
         assert!(pulls.len() == 1 && pulls[0]["draft"] == true, "{pulls:?}");
         let body = text(&pulls[0]["body"].take()).to_owned();
-        crate::mcp_peers::holds(&body, &["unit", "Proof", "calc.sh", "tokens"]);
+        crate::mcp_peers::holds(&body, &["### Checks", "Result: proven", "calc.sh", "tokens"]);
         assert!(!body.contains("@eve") && !body.contains("\n/close"), "{body}");
         body
     };

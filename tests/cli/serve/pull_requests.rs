@@ -45,7 +45,9 @@ fn a_review_goes_on_from_a_persons_commit_even_if_that_comes_while_the_agent_wor
     release.send(()).unwrap();
 
     let run = hosted.delivered(&id, 6);
-    assert_eq!(hosted.check_out(&id), "wink test wink test", "{run:#}");
+    assert_eq!(hosted.check_out(&id), "wink test wink test");
+    // The same change is proven anew on her commit.
+    assert_eq!(project.wink(&["export", &id]).stdout.matches("wink.proof").count(), 3);
     assert_eq!(project.git(&["ls-files"]), "calc.sh\nhers\nnotes\ntests/sum.sh\ntests/syntax.sh");
     assert_eq!(run["delivery"]["commit"], project.git(&["rev-parse", "HEAD"]));
     assert_eq!((hosted.pulls().len(), project.ids(&[]).len()), (1, 1));

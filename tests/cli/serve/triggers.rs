@@ -1,10 +1,11 @@
 //! Who may start a job, and what a branch under review cannot change.
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use wink_testkit::{ScriptedModel, text_reply};
 
 use super::forge::{FIXER, Hosted, fixer, text};
-use super::server::eventually;
+use super::server::{Server, eventually};
 use crate::project::{AGENT, said, serve};
 
 const REVIEWER: &str =
@@ -43,6 +44,26 @@ fn only_a_signed_mention_by_a_writer_starts_a_run_and_a_repeat_starts_no_other()
     hosted.delivered(&id, 2);
     assert_eq!((hosted.project.ids(&[]).len(), hosted.pulls().len()), (1, 1));
     assert_eq!(model.requests().len(), 2);
+}
+
+#[test]
+fn what_happens_while_no_server_is_up_is_found_with_no_webhook() {
+    let Some(hosted) = Hosted::new(FIXER) else { return };
+    let (scripted, project) = (serve(&ScriptedModel::from_fn(fixer)), &hosted.project);
+    let start = || Server::start(project, hosted.command(&scripted, &["serve", "--port", "0"]));
+    hosted.report();
+    hosted.label();
+    let mut server = start();
+    let id = hosted.first_run();
+    hosted.delivered(&id, 2);
+    server.process.signal(Signal::TERM).exits(0);
+
+    hosted.review(&hosted.site.ada, "Write notes");
+    // This makes the next poll due now.
+    project.wink(&["queue", "retry", "poll:main:1"]).exits(0);
+    let _server = start();
+    hosted.delivered(&id, 4);
+    assert_eq!((hosted.check_out(&id).as_str(), project.ids(&[]).len()), ("wink wink test", 1));
 }
 
 #[test]

@@ -12,6 +12,7 @@ const OVERHEAD: &str = "overhead";
 const JOURNAL: &str = "journal";
 const SCALE: &str = "scale";
 const WORKER: &str = "worker";
+const SERVE: &str = "serve";
 const MAILBOX: &str = "mailbox";
 const SANDBOX: &str = "sandbox";
 const HARNESS: &str = "harness";
@@ -32,7 +33,7 @@ const BENCHES: [(&str, &str); 7] = [
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let scripts = [OVERHEAD, JOURNAL, SCALE, WORKER, MAILBOX, SANDBOX, HARNESS, OPTIMIZER];
+    let scripts = [OVERHEAD, JOURNAL, SCALE, WORKER, SERVE, MAILBOX, SANDBOX, HARNESS, OPTIMIZER];
     let known: Vec<_> = scripts.into_iter().chain(BENCHES.map(|(name, _)| name)).collect();
     for name in names {
         ensure!(known.contains(name), "no benchmark `{name}`; choose among {}", known.join(", "));
@@ -57,6 +58,12 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         let wink = workspace.binary("wink-cli", "wink", "dist")?;
         println!("\n## {WORKER}\n");
         process::run(workspace.command("python3").arg("xtask/bench/worker.py").arg(wink))?;
+    }
+    if chosen(SERVE) {
+        check_python()?;
+        let wink = workspace.binary("wink-cli", "wink", "dist")?;
+        println!("\n## {SERVE}\n");
+        process::run(workspace.command("python3").arg("xtask/bench/serve.py").arg(wink))?;
     }
     if chosen(MAILBOX) {
         mailbox(workspace)?;

@@ -27,7 +27,7 @@ const EDGES: &str = "
     harness:       core internal fs prompt runtime tools mcp
     flow:          core session fs prompt runtime
     agent-file:    core internal fs prompt journal runtime tools adapters mcp harness flow verify
-    launch:        core fs prompt journal runtime tools adapters mailbox verify evals agent-file
+    launch:        core fs prompt journal runtime tools adapters mailbox verify evals delivery agent-file
     forge:         core internal
     delivery:      core internal fs journal runtime verify forge
     view:          core internal session fs prompt journal runtime tools verify evals launch

@@ -32,15 +32,18 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
         "tests/mcp/scripted.py",
         "examples/bugs",
         "examples/fixer/python",
+        "examples/serve",
     ] {
         run("ruff", &["check", "--no-cache"], target, None)?;
         run("ruff", &["format", "--check", "--no-cache"], target, None)?;
     }
+    run("mypy", &MYPY, "xtask/api", None)?;
     run("mypy", &MYPY, "xtask/bench", Some("gepa"))?;
     run("mypy", &MYPY, "xtask/local-model", Some("gguf, numpy"))?;
     run("mypy", &MYPY, "xtask/providers", Some("anthropic, botocore, openai"))?;
     run("mypy", &MYPY, "tests/mcp/scripted.py", None)?;
     run("mypy", &MYPY, "examples/fixer/python", None)?;
+    run("mypy", &MYPY, "examples/serve", None)?;
     // A solution has the names of its workspace's modules, and mypy takes each name only once.
     let unsolved = [&MYPY[..], &["--exclude=/(hidden|solution)/"]].concat();
     run("mypy", &unsolved, "examples/bugs", None)?;

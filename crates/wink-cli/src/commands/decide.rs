@@ -1,11 +1,11 @@
 //! `wink approve`, `wink deny` and `wink answer`. Each records a decision, and runs nothing.
 
 use wink_agents::launch::Decided;
-use wink_agents::runtime::Decision;
+use wink_agents::runtime::{Decision, Status};
 
 use crate::args::{AnswerArgs, ApproveArgs, CallRef, DenyArgs, Global};
 use crate::terminal::preview;
-use crate::{Result, ending};
+use crate::{Result, ending, logging};
 
 pub(super) async fn approve(args: ApproveArgs, global: &Global) -> Result<()> {
     let decision = match args.arguments {
@@ -39,6 +39,8 @@ async fn record(
     global.print(&object, [line])?;
     if is_queued {
         ending::advise_queued(&run, global);
+    } else if run.status == Status::Completed {
+        logging::advice("the run has completed; a server of this store acts on the decision");
     } else {
         ending::advise(&run, global.load(id).await?.limits(), global);
     }

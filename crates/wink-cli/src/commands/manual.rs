@@ -20,8 +20,8 @@ macro_rules! pages {
 
 const PAGES: &[(&str, &str)] = &pages!(
     "agent-file" "approvals" "architecture" "attempts" "changelog" "cli" "commands" "compatibility"
-    "contracts" "conversations" "deferred" "delegation" "deployment" "development"
-    "disclosure" "durability" "environment" "evals" "evaluate" "flows" "from-python"
+    "contracts" "conversations" "deferred" "delegation" "delivery" "deployment" "development"
+    "disclosure" "durability" "environment" "evals" "evaluate" "flows" "forges" "from-python"
     "guardrails" "harnesses" "http-api" "journal" "launching" "macros" "mailboxes" "mcp-client"
     "mcp-server" "memory" "models" "optimizers" "overrides" "performance" "planning" "playbooks"
     "prompts" "proofs" "providers" "resources" "runs" "security" "serve" "shell" "skills" "state"

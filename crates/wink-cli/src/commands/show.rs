@@ -117,6 +117,8 @@ fn facts(run: &StoredRun) -> Vec<(&'static str, String)> {
         ("steps", summary.steps.to_string()),
         ("tokens", format!("{} in, {} out", usage.total_input(), usage.output_tokens)),
     ];
+    #[cfg(feature = "serve")]
+    facts.extend(wink_agents::delivery::Delivered::of(run).map(|it| ("delivery", it.to_string())));
     let models = step_models(run);
     if models.iter().any(|model| *model != summary.model) {
         let mut first = 1;

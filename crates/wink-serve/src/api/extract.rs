@@ -49,7 +49,8 @@ impl<S: Send + Sync> FromRequest<S> for Object {
         let object = serde_json::from_slice(bytes).map_err(|cause| {
             ApiError::malformed(format!("the body is no JSON object in UTF-8: {cause}"))
         })?;
-        check_numbers(&String::from_utf8_lossy(bytes)).map_err(ApiError::malformed)?;
+        let exact = check_numbers(&String::from_utf8_lossy(bytes));
+        exact.map_err(|error| ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, error))?;
         Ok(Self(object))
     }
 }

@@ -17,9 +17,9 @@ pub(super) fn description() -> Value {
         let names = route.path.split('/').filter_map(|it| it.strip_prefix('{')?.strip_suffix('}'));
         let parameters = names.map(|name| {
             let schema = if name == "id" {
-                json!({"type": "string"})
+                json!({"$ref": "#/components/schemas/RunId"})
             } else {
-                json!({"type": "integer", "minimum": 0})
+                json!({"type": "integer", "minimum": 0, "maximum": u32::MAX})
             };
             json!({"name": name, "in": "path", "required": true, "schema": schema})
         });

@@ -73,8 +73,8 @@ fn cause<'a>(job: &'a Job, event: &'a Event) -> Option<Cause<'a>> {
             let label = labels.iter().find(|label| label.to_lowercase() == own)?;
             Some(Cause::Label { issue: *issue, label })
         }
-        Event::PullRequestOpened { number, head_commit, sender } if job.table.pull_requests => {
-            Some(Cause::Opened { number: *number, by: Some((sender, head_commit)) })
+        Event::PullRequestOpened { number, sender, .. } if job.table.pull_requests => {
+            Some(Cause::Opened { number: *number, by: Some(sender) })
         }
         Event::Commented { subject, comment } => {
             let is_asked = mentions(&comment.body, job.table.mention.as_ref()?);

@@ -163,7 +163,11 @@ async fn new_comments(
     for comment in all {
         let author = &comment.author;
         if !is_allowed.contains_key(&author.id) {
-            is_allowed.extend([(author.id, repository.refusal(author).await?.is_none())]);
+            let refusal = repository.refusal(author).await?;
+            if let Some(reason) = &refusal {
+                tracing::warn!(job = job.name, number, reason, "a comment is ignored");
+            }
+            is_allowed.extend([(author.id, refusal.is_none())]);
         }
         if is_allowed[&author.id] && comments.len() < MAX_COMMENTS {
             comments.push(comment);

@@ -48,8 +48,14 @@ impl Job {
         Ok(job)
     }
 
-    fn has_webhook(&self) -> bool {
+    fn has_forge_trigger(&self) -> bool {
         self.table.label.is_some() || self.table.mention.is_some() || self.table.pull_requests
+    }
+
+    /// Whether anything that happens in `repository` may concern it.
+    pub(super) fn listens_to(&self, repository: &str) -> bool {
+        let is_its_own = self.table.repository.as_deref() == Some(repository);
+        is_its_own && (self.has_forge_trigger() || self.deliver == Deliver::PullRequest)
     }
 
     fn check_keys(&self) -> Result<(), &'static str> {
@@ -61,7 +67,7 @@ impl Job {
                 "`label`, `mention` and `message` cannot be blank: write something, or leave them out",
             ),
             (
-                repository.is_none() && (self.has_webhook() || self.deliver != Deliver::None),
+                repository.is_none() && (self.has_forge_trigger() || self.deliver != Deliver::None),
                 "it needs a `repository`, for its trigger or its delivery",
             ),
             (cron.is_none() && self.table.time_zone.is_some(), "`time_zone` needs `cron`"),
@@ -103,15 +109,11 @@ impl Job {
     pub(crate) fn check_repository(
         &self,
         repositories: &BTreeMap<String, Repository>,
-        takes_webhooks: bool,
     ) -> Result<(), String> {
         let Some(name) = &self.table.repository else { return Ok(()) };
         let repository = repositories.get(name);
         let repository =
             repository.ok_or_else(|| unknown("repository", name, repositories).to_string())?;
-        if takes_webhooks && self.has_webhook() && repository.webhook_secret.is_none() {
-            return Err(format!("its trigger needs `webhook_secret_env` in [repositories.{name}]"));
-        }
         let deliverer = Deliverer::new(repository.forge.clone(), Arc::new(MemoryStore::new()));
         deliverer.with_allowed_paths(&self.table.allow_paths).map(drop).map_err(|it| it.to_string())
     }

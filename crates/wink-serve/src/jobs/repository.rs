@@ -40,8 +40,10 @@ impl Repository {
         if user.is_bot && !self.allows_bots {
             return Ok(Some(format!("{login} is a bot, and `allow_bots` is not set")));
         }
-        let can_write = self.forge.can_write(user).await?;
-        Ok((!can_write).then(|| format!("{login} has no write access")))
+        match self.forge.can_write(user).await {
+            Err(error) if error.is_unknown_access() => Ok(Some(error.to_string())),
+            can_write => Ok((!can_write?).then(|| format!("{login} has no write access"))),
+        }
     }
 
     /// The branch that runs start from, and whose instructions are trusted.

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tokio::time::sleep;
 
+use super::Poll;
 use super::start::{Cause, start};
 use crate::Result;
 use crate::config::MAX_DELAY;
@@ -51,9 +52,12 @@ impl Schedule {
     }
 }
 
-/// Keeps the next tick of each job queued.
+/// Keeps the next tick of each job queued, and the next poll of each repository.
 pub(crate) async fn keep_schedules(context: &Context) -> Infallible {
     loop {
+        if let Err(error) = Poll::ensure_all(context).await {
+            tracing::warn!(%error, "cannot queue the next poll");
+        }
         let now = Timestamp::now();
         let mut pause = RECHECK;
         for job in context.jobs.values() {

@@ -44,10 +44,10 @@ pub(super) enum Cause<'a> {
         issue: u64,
         label: &'a str,
     },
-    /// With the sender and the commit, if a webhook has told them.
+    /// With no sender, it is asked for by hand, and each of its commits gives a run.
     Opened {
         number: u64,
-        by: Option<(&'a User, &'a str)>,
+        by: Option<&'a User>,
     },
     Mention {
         subject: Subject,
@@ -136,15 +136,19 @@ async fn assign(context: &Context, job: &Job, cause: Cause<'_>) -> Assigned {
             }
         }
         Cause::Opened { number, by } => {
-            let (sender, commit) = by.unzip();
-            of_pull_request(context, job, number, sender, commit).await
+            let assigned = of_pull_request(context, job, number, by, false).await?;
+            Ok(assigned.map(|it| match by {
+                // It may have had more commits by the time that a poll finds it.
+                Some(_) => Assignment { key: format!("{number}-opened"), ..it },
+                None => it,
+            }))
         }
         Cause::Mention { subject, comment } => {
             let (author, key) = (&comment.author, format!("comment-{}", comment.id));
             let assigned = match subject {
                 Subject::Issue(number) => of_issue(context, job, number, author, &key).await?,
                 Subject::PullRequest(number) => {
-                    of_pull_request(context, job, number, Some(author), None).await?
+                    of_pull_request(context, job, number, Some(author), true).await?
                 }
             };
             Ok(assigned.map(|mut it| {
@@ -185,12 +189,11 @@ async fn of_pull_request(
     job: &Job,
     number: u64,
     asker: Option<&User>,
-    opened_at: Option<&str>,
+    is_mention: bool,
 ) -> Assigned {
     let repository = job.repository(context)?;
     let pull = repository.forge.pull_request(number).await?;
     let is_review = job.deliver == Deliver::Review;
-    let is_mention = asker.is_some() && opened_at.is_none();
     let obstacles = [
         (!pull.is_open, "is closed"),
         (pull.is_fork && !repository.allows_forks, "is from a fork, and `allow_forks` is not set"),
@@ -208,7 +211,7 @@ async fn of_pull_request(
     }
     let diff = repository.forge.pull_request_diff(number).await?;
     Ok(Ok(Assignment {
-        key: format!("{number}-{:.12}", opened_at.unwrap_or(&pull.head_commit)),
+        key: format!("{number}-{:.12}", pull.head_commit),
         instruction: Some(if is_review { wording::REVIEW } else { wording::IMPROVE }),
         data: vec![wording::pull_request(&pull), wording::diff(&diff)],
         title: format!("Changes for: {}", pull.title),

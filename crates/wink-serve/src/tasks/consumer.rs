@@ -89,6 +89,7 @@ async fn settle<T>(message: Delivery<T>, next: Next) -> Result<(), MailboxError>
     match next {
         Next::Done => message.ack(),
         Next::Soon => message.release((age / 10).clamp(SECOND / 4, 60 * SECOND)),
+        Next::After(delay) => message.release(delay),
         Next::Parked => message.park(RECHECK),
     }
     .await

@@ -39,6 +39,8 @@ pub(crate) enum Next {
     Done,
     /// It waits for a worker, and is tried again.
     Soon,
+    /// It is tried again after this time.
+    After(Duration),
     /// It waits for a person. It is woken, or looks again after a while.
     Parked,
 }

@@ -1,4 +1,4 @@
-//! What is due at a set time: a tick of a schedule, or the end of a wait for a person.
+//! What is due at a set time: a tick of a schedule, a poll of a forge, or the end of a wait for a person.
 
 use serde::{Deserialize, Serialize};
 use wink_core::RunId;
@@ -8,7 +8,7 @@ use wink_runtime::{DecideError, Decision, Summary};
 use super::{Next, Task};
 use crate::Result;
 use crate::context::Context;
-use crate::jobs::{self, Delivery};
+use crate::jobs::{self, Delivery, Poll};
 use crate::notices::Notice;
 
 /// Who the journal says denied an expired request. No token can have this name.
@@ -26,12 +26,14 @@ pub(crate) enum Timer {
         run: RunId,
         request: String,
     },
+    Poll(Poll),
 }
 
 impl Task for Timer {
     async fn perform(&self, context: &Context) -> Result<Next> {
         match self {
             Self::Tick { job, at } => jobs::tick(context, job, *at).await,
+            Self::Poll(poll) => Ok(poll.perform(context).await),
             Self::Expiry { run, request } => {
                 expire(context, run, request).await.map(|()| Next::Done)
             }
@@ -40,7 +42,7 @@ impl Task for Timer {
 
     fn run(&self) -> Option<&RunId> {
         match self {
-            Self::Tick { .. } => None,
+            Self::Tick { .. } | Self::Poll(_) => None,
             Self::Expiry { run, .. } => Some(run),
         }
     }

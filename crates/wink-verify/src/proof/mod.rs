@@ -12,7 +12,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wink_core::Digest;
-use wink_fs::ChangeSet;
+use wink_fs::{ChangeSet, MountOrigin};
 use wink_runtime::StoredRun;
 
 pub use self::prover::Prover;
@@ -47,7 +47,7 @@ pub struct Proof {
     pub runs: usize,
     /// How long it all took, in milliseconds.
     pub elapsed_ms: u64,
-    /// A hash of the change and the contract.
+    /// A hash of the change, the contract and, for a run, the commits that it worked on.
     subject: Digest,
 }
 
@@ -66,11 +66,13 @@ pub struct HunkProof {
 }
 
 impl Proof {
-    /// The proof that is recorded with `run`, unless its files or its contract have changed since.
+    /// The proof that is recorded with `run`, unless its files or its contract have changed since, or it has
+    /// gone on from another commit.
     pub fn of(run: &StoredRun) -> Option<Self> {
         let proof = Self::deserialize(run.annotation(ANNOTATION)?).ok()?;
         let contract = run.logged().last().map(|(_, contract)| contract);
-        (proof.subject == digest(&run.own_changes(), contract.as_ref())).then_some(proof)
+        let subject = on_commits_of(run, digest(&run.own_changes(), contract.as_ref()));
+        (proof.subject == subject).then_some(proof)
     }
 
     /// Whether the checks fail without the fix, and pass with it.
@@ -141,6 +143,11 @@ impl fmt::Display for Proof {
         ]);
         write!(f, "Result: {}\n\n{lists}", self.verdict())
     }
+}
+
+fn on_commits_of(run: &StoredRun, subject: Digest) -> Digest {
+    let commits: Vec<_> = run.origin().mounts().iter().map(MountOrigin::commit).collect();
+    Digest::of_json(json!([subject, commits]))
 }
 
 fn digest(changes: &ChangeSet, contract: Option<&Contract>) -> Digest {

@@ -15,7 +15,7 @@ use super::results::Results;
 use super::search::Search;
 use super::test_files::is_usual_test;
 use super::variants::Variants;
-use super::{ANNOTATION, Proof, digest};
+use super::{ANNOTATION, Proof, digest, on_commits_of};
 use crate::contract::Judge;
 use crate::{
     CheckKind, CheckResult, CheckStatus, Contract, Evidence, Result, Verification, VerifyError,
@@ -142,7 +142,8 @@ impl Prover {
         let evidence = Evidence::of(run)?;
         let is_own = self.has_contract_of(run);
         let vouched = evidence.verification().filter(|_| is_own);
-        let proof = self.prove_vouched(&files, &run.own_changes(), vouched).await?;
+        let mut proof = self.prove_vouched(&files, &run.own_changes(), vouched).await?;
+        proof.subject = on_commits_of(run, proof.subject);
         // The project has moved on, so this says nothing of the files that the run worked on.
         let has_passed = vouched.is_some_and(|it| it.result == CheckStatus::Pass);
         if is_own && !(has_passed && proof.after == CheckStatus::Fail) {
