@@ -8,6 +8,7 @@ mod github;
 mod github_described;
 mod gitlab;
 mod gitlab_described;
+mod recent;
 mod support;
 mod text;
 mod transport;

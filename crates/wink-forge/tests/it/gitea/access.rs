@@ -42,6 +42,7 @@ pub(super) async fn only_writers_can_write(site: &Site) {
     assert!(forge.can_write(&users[1]).await.unwrap());
     let error = forge.can_write(&users[2]).await.unwrap_err();
     assert!(error.to_string().contains("make its user an administrator"), "{error}");
+    assert!(error.is_unknown_access() && !error.is_transient());
     for name in ["wink", "eve"] {
         api(
             "PUT",
@@ -51,7 +52,12 @@ pub(super) async fn only_writers_can_write(site: &Site) {
     }
     assert_eq!(verdicts("acme/shop", &site.wink).await, [true, true, true, false]);
     // This administrator cannot see into the writers' team.
-    assert!(site.forge("acme/shop", &site.eve).can_write(&users[3]).await.is_err());
+    let error = site.forge("acme/shop", &site.eve).can_write(&users[3]).await.unwrap_err();
+    assert!(error.is_unknown_access(), "{error}");
+    for forge in [site.forge("acme/shop", &"0f".repeat(20)), site.open("acme/missing").forge] {
+        let error = forge.can_write(&users[2]).await.unwrap_err();
+        assert!(!error.is_unknown_access(), "{error}");
+    }
 
     let error = site.forge("ada/access", &"0f".repeat(20)).user().await.unwrap_err();
     assert!(error.status() == Some(401) && !error.to_string().contains("0f0f"), "{error}");

@@ -3,6 +3,7 @@
 
 mod access;
 mod pulls;
+mod recent;
 mod safe_text;
 mod webhooks;
 
@@ -12,7 +13,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use test_support::GiteaServer;
-use wink_forge::{Forge, ForgeKind};
+use wink_forge::{Event, Forge, ForgeKind};
 
 /// `ada` owns the repositories, `wink` may write to them, and `eve` may only read.
 struct Site {
@@ -39,6 +40,8 @@ async fn a_real_gitea_agrees_with_the_client() {
     pulls::a_draft_is_opened_reviewed_and_found(&site).await;
     pulls::changes_from_elsewhere_are_never_found(&site).await;
     webhooks::deliveries_give_their_events(&site).await;
+    recent::only_what_is_new_gives_an_event(&site).await;
+    recent::events_are_found_past_the_first_page(&site).await;
     safe_text::inert_text_notifies_nobody_and_closes_nothing(&site).await;
 }
 
@@ -84,6 +87,17 @@ impl Repository<'_> {
         let made = self.api(token, "POST", &format!("/contents/{file}"), body);
         made["commit"]["sha"].as_str().unwrap().to_owned()
     }
+}
+
+/// Compares without regard to order, which is not defined within one second.
+#[track_caller]
+fn assert_same_events(found: &[Event], expected: &[Event]) {
+    let sorted = |events: &[Event]| {
+        let mut lines: Vec<_> = events.iter().map(|event| format!("{event:?}")).collect();
+        lines.sort();
+        lines
+    };
+    assert_eq!(sorted(found), sorted(expected));
 }
 
 /// Waits for what Gitea does in the background.

@@ -1,6 +1,7 @@
-//! What Gitea delivers.
+//! What Gitea delivers, and that asking it afterwards gives the same.
 
-use std::time::Duration;
+use std::cell::RefCell;
+use std::time::{Duration, SystemTime};
 
 use axum::Router;
 use axum::body::Bytes;
@@ -10,7 +11,7 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use wink_forge::{Event, Subject, WebhookError};
 
-use super::Site;
+use super::{Site, assert_same_events};
 use crate::support::{SECRET, new_pull_request, new_review};
 
 pub(super) async fn deliveries_give_their_events(site: &Site) {
@@ -31,6 +32,8 @@ pub(super) async fn deliveries_give_their_events(site: &Site) {
     repository.as_ada("POST", "/hooks", hook);
 
     let other = site.open("ada/other").forge;
+    let start = SystemTime::now();
+    let delivered = RefCell::new(Vec::new());
     let mut next = async || loop {
         let delivery = tokio::time::timeout(Duration::from_mins(2), deliveries.recv()).await;
         let (headers, body) = delivery.unwrap().unwrap();
@@ -39,6 +42,7 @@ pub(super) async fn deliveries_give_their_events(site: &Site) {
         let elsewhere = other.read_webhook(SECRET, header, &body);
         assert!(matches!(elsewhere, Err(WebhookError::OtherRepository { .. })));
         if let Some(event) = forge.read_webhook(SECRET, header, &body).unwrap() {
+            delivered.borrow_mut().push(event.clone());
             return event;
         }
     };
@@ -58,6 +62,7 @@ pub(super) async fn deliveries_give_their_events(site: &Site) {
     let comment = as_ada.comment(Subject::Issue(1), "@wink go").await.unwrap();
     let edit = format!("/issues/comments/{}", comment.id);
     assert_eq!(next().await, Event::Commented { subject: Subject::Issue(1), comment });
+    assert_same_events(&forge.events_since(start).await.unwrap(), &delivered.take());
     // These two give no event.
     repository.as_ada("PATCH", &edit, json!({"body": "Edited"}));
     repository.as_ada("DELETE", &format!("/issues/1/labels/{label}"), Value::Null);
@@ -85,4 +90,10 @@ pub(super) async fn deliveries_give_their_events(site: &Site) {
     let comments = forge.review_comments(number).await.unwrap();
     let bodies: Vec<_> = comments.iter().map(|comment| comment.body.as_str()).collect();
     assert_eq!(bodies, ["On 2", "REQUEST_CHANGES", "Here"]);
+
+    // Of the issues, one has lost its label, and the comment has its latest text.
+    let comment = forge.comments(Subject::Issue(1)).await.unwrap().remove(0);
+    let mut expected = delivered.take();
+    expected.extend([labelled(2), Event::Commented { subject: Subject::Issue(1), comment }]);
+    assert_same_events(&forge.events_since(start).await.unwrap(), &expected);
 }
