@@ -20,7 +20,8 @@
 //! Text is sent as it is given. Pass whatever a model wrote through [`text::inert`] first.
 //!
 //! The Gitea client is tested against a real Gitea. The GitHub and GitLab clients have met no real
-//! server: they are tested on mocks that are held against those forges' published API descriptions.
+//! server: they are tested on mocks. GitHub's mocks are held against its published API descriptions,
+//! and GitLab's only where a copy of its description has been installed by hand.
 
 mod address;
 mod api;

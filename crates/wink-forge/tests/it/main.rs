@@ -1,4 +1,5 @@
-//! Gitea is tested for real. GitHub and GitLab are mocks, held against their API descriptions.
+//! Gitea is tested for real. GitHub and GitLab are mocks, held against their API descriptions
+//! where those are installed.
 #![cfg(test)]
 
 mod addresses;

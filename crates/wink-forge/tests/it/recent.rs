@@ -7,6 +7,7 @@ use wink_forge::ForgeKind::{GitHub, GitLab, Gitea};
 use wink_forge::{Comment, Event, ForgeError, Subject, User};
 
 use crate::support::COMMIT;
+use crate::support::description::Description;
 use crate::support::mock::{Mock, Reply};
 
 /// The last moment that is too early, in a zone where it looks later than [`NEW`].
@@ -151,6 +152,38 @@ async fn githubs_pull_requests_give_only_new_openings_and_submitted_reviews() {
         commented_on_line(3, "line-21"),
     ];
     assert_eq!(mock.forge.events_since(since()).await.unwrap(), expected);
+}
+
+#[tokio::test]
+async fn githubs_examples_give_their_events() {
+    let Some(description) = Description::of(GitHub) else { return };
+    let mock = Mock::start(GitHub).await;
+    for path in [
+        "issues",
+        "pulls/1347",
+        "pulls/1347/comments",
+        "pulls/1347/reviews",
+        "issues/1347/comments",
+    ] {
+        let operation = description.operation("GET", &format!("/repos/acme/shop/{path}")).unwrap();
+        let example = &description.content(operation, 200)["examples"]["default"];
+        let mut reply = Reply::ok(description.schemas(false).resolve(example)["value"].clone());
+        reply.is_short = false;
+        mock.on(&format!("GET ~/{path}"), reply);
+    }
+    let events = mock.forge.events_since(UNIX_EPOCH).await.unwrap();
+    assert!(
+        matches!(
+            events[..],
+            [
+                Event::Commented { .. },
+                Event::Commented { .. },
+                Event::PullRequestOpened { number: 1347, .. },
+                Event::Reviewed { number: 1347, .. },
+            ]
+        ),
+        "{events:#?}"
+    );
 }
 
 #[tokio::test]

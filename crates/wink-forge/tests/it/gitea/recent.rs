@@ -54,7 +54,9 @@ pub(super) async fn only_what_is_new_gives_an_event(site: &Site) {
     }
     as_ada.review(reviewed.number, &new_review(&reviewed.head_commit, "", &[2])).await.unwrap();
     let submit = format!("{}/{}", reviews(drafted), old_draft["id"]);
-    repository.as_ada("POST", &submit, json!({"event": "COMMENT", "body": "Done"}));
+    let submitted = repository.as_ada("POST", &submit, json!({"event": "COMMENT", "body": "Done"}));
+    // So the client cannot go by this field.
+    assert_eq!(submitted["submitted_at"], old_draft["submitted_at"]);
     for number in [reviewed.number, drafted] {
         expected.push(Event::Reviewed { number, sender: ada.clone(), review: None });
     }

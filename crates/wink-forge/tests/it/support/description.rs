@@ -1,6 +1,7 @@
 //! The forges' published API descriptions, which `docs/forges.md` says how to install.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -25,7 +26,12 @@ fn read_json(name: &str) -> Description {
 }
 
 fn read_gitlab() -> Option<Description> {
-    let text = fs::read_to_string(installed("gitlab.yaml")).ok()?;
+    let Ok(text) = fs::read_to_string(installed("gitlab.yaml")) else {
+        // The test harness would hide the output of `eprintln!`.
+        let note = "note: GitLab's mocks are not held against its description: see docs/forges.md";
+        _ = writeln!(io::stderr(), "{note}");
+        return None;
+    };
     let options = serde_saphyr::options! { budget: None };
     let mut root: Value = serde_saphyr::from_str_with_options(&text, options).unwrap();
     // The file calls every field a string whose type GitLab has not annotated. Its manual on members
@@ -41,7 +47,7 @@ impl Description {
         static OF_GITLAB: LazyLock<Option<Description>> = LazyLock::new(read_gitlab);
         match kind {
             ForgeKind::GitHub => require_program(installed(GITHUB).to_str()?).then(|| &*OF_GITHUB),
-            // No package holds this file, so going without it does not count as a skip.
+            // No known package holds this file, so it cannot count as a skip, which fails CI.
             ForgeKind::GitLab => OF_GITLAB.as_ref(),
             _ => None,
         }
