@@ -83,10 +83,10 @@ pub use wink_tools as tools;
 pub use wink_verify as verify;
 #[cfg(feature = "view")]
 pub use wink_view as view;
-#[cfg(feature = "delivery")]
-pub use {wink_delivery as delivery, wink_forge as forge};
 #[cfg(feature = "launch")]
 pub use {wink_agent_file as file, wink_launch as launch};
+#[cfg(feature = "delivery")]
+pub use {wink_delivery as delivery, wink_forge as forge};
 pub use {
     wink_fs as fs, wink_journal as journal, wink_prompt as prompt, wink_runtime as runtime,
     wink_session as session,

@@ -1,10 +1,10 @@
 //! A server's life: its routes, its workers and its own tasks, from start to stop.
 
+use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use tokio::net::TcpListener;
 use tokio::time::sleep;
 use wink_launch::Launcher;
 use wink_mailbox::worker::Service;
@@ -92,9 +92,11 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// As there.
+    /// As there, and if the listener cannot be used.
     pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<()> {
         let context = Arc::clone(&self.context);
+        listener.set_nonblocking(true)?;
+        let listener = tokio::net::TcpListener::from_std(listener)?;
         let stopping = async move { context.stopping().await };
         let http = axum::serve(listener, self.router()).with_graceful_shutdown(stopping);
         let mut http = tokio::task::JoinSet::from_iter([http.into_future()]);

@@ -1,6 +1,5 @@
 //! A running `wink serve`, and a client of it.
 
-use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
@@ -82,7 +81,7 @@ impl Client {
         let mut head = format!(
             "{line} HTTP/1.0\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n"
         );
-        headers.iter().for_each(|header| write!(head, "{header}\r\n").unwrap());
+        head.extend(headers.iter().flat_map(|header| [header, "\r\n"]));
         // A refusal may come before the body has been read.
         _ = write!(stream, "{head}\r\n{body}");
         BufReader::new(stream)

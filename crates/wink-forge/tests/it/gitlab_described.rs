@@ -27,8 +27,9 @@ const OPERATIONS: [(&str, &str, u16); 14] = [
 ];
 
 #[tokio::test]
+#[ignore = "needs GitLab's description: see docs/forges.md"]
 async fn gitlabs_answers_are_read_with_every_field_that_it_describes() {
-    let Some(description) = Description::of(GitLab) else { return };
+    let description = Description::of(GitLab).unwrap();
     let mock = Mock::start(GitLab).await;
     for (method, path, status) in OPERATIONS {
         let operation = description.operation(method, &path.replace('~', "/api/v4/projects/1"));
@@ -65,8 +66,9 @@ async fn gitlabs_answers_are_read_with_every_field_that_it_describes() {
 }
 
 #[test]
+#[ignore = "needs GitLab's description: see docs/forges.md"]
 fn the_check_against_gitlabs_description_refuses_spoiled_requests() {
-    let Some(description) = Description::of(GitLab) else { return };
+    let description = Description::of(GitLab).unwrap();
     assert!(description.operation("GET", "/api/v4/projects/1/merge_request").is_err());
     let operation = description.operation("POST", "/api/v4/projects/1/merge_requests").unwrap();
     let schema = &operation["requestBody"]["content"]["application/json"]["schema"];

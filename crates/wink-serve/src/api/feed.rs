@@ -141,7 +141,7 @@ impl Follower {
     fn take(&mut self, event: RunEvent) -> Vec<RunEvent> {
         match event.kind.as_str() {
             "run.started" | "run.resumed" | "run.forked" => {
-                (self.is_working, self.has_ended) = (true, false)
+                (self.is_working, self.has_ended) = (true, false);
             }
             "run.ended" => {
                 (self.is_working, self.has_ended) =

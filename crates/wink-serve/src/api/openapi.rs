@@ -1,4 +1,4 @@
-//! The OpenAPI description. `openapi.json` has what is particular to each operation. What follows from a
+//! The API's description. `openapi.json` has what is particular to each operation. What follows from a
 //! route's role is added here, with the viewer's routes.
 
 use serde_json::{Value, json};

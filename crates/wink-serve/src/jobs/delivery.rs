@@ -83,18 +83,20 @@ impl Task for Delivery {
             Notice::of_end(context, run.summary(), None).send(context).await?;
             return Ok(Next::Done);
         }
-        let deliverer = job.deliverer(context, &self.run)?;
-        let Some(delivered) =
-            (Attempt { context, job, label: &label, run, deliverer }).deliver().await?
-        else {
-            return Ok(Next::Soon);
+        let attempt = Attempt {
+            context,
+            job,
+            label: &label,
+            run,
+            deliverer: job.deliverer(context, &self.run)?,
         };
+        let Some(delivered) = attempt.deliver().await? else { return Ok(Next::Soon) };
         tracing::info!(job = job.name, id = %self.run, "{delivered}");
         if let Some(first) = label.first_run() {
             JobEvent::FollowUp { first }.queue(context).await?;
         }
         if matches!(delivered, Delivered::PullRequest { .. } | Delivered::Review { .. }) {
-            perform_deferred(context, run).await?;
+            Box::pin(perform_deferred(context, run)).await?;
         }
         Notice::of_end(context, run.summary(), Some(&delivered)).send(context).await?;
         Ok(Next::Done)

@@ -116,7 +116,7 @@ pub(super) async fn start(context: &Context, job: &Job, cause: Cause<'_>) -> Res
     match &triggered {
         Triggered::Run(id) => tracing::info!(job = job.name, %id, "triggered"),
         Triggered::Ignored(reason) => {
-            tracing::warn!(job = job.name, reason, "a trigger is ignored")
+            tracing::warn!(job = job.name, reason, "a trigger is ignored");
         }
     }
     Ok(triggered)

@@ -142,8 +142,8 @@ fn signer(secret: &str) -> Result<Hmac<Sha256>, &'static str> {
 }
 
 fn signature(signer: &Hmac<Sha256>, id: &str, seconds: u64, payload: &str) -> String {
-    let signed = signer.clone().chain_update(format!("{id}.{seconds}.{payload}"));
-    format!("v1,{}", BASE64_STANDARD.encode(signed.finalize().into_bytes()))
+    let mac = signer.clone().chain_update(format!("{id}.{seconds}.{payload}"));
+    format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()))
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ pub(super) async fn serve(args: &ServeArgs, global: &Global) -> Result<Exit> {
     }
     let address = SocketAddr::from((args.host, args.port));
     let taken = |cause| format!("cannot listen on {address} ({cause}): give another --port");
-    let listener = TcpListener::bind(address).await.map_err(taken)?;
+    let listener = TcpListener::bind(address).await.map_err(taken)?.into_std()?;
     let url = format!("http://{}", listener.local_addr()?);
     global.print(&json!({"url": url}), [url])?;
     worker::until_signal(signals, global, async |stop| Ok(server.serve(listener, stop).await?))

@@ -1,7 +1,6 @@
 //! The forges' published API descriptions, which `docs/forges.md` says how to install.
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -26,12 +25,7 @@ fn read_json(name: &str) -> Description {
 }
 
 fn read_gitlab() -> Option<Description> {
-    let Ok(text) = fs::read_to_string(installed("gitlab.yaml")) else {
-        // The test harness would hide the output of `eprintln!`.
-        let note = "note: GitLab's mocks are not held against its description: see docs/forges.md";
-        _ = writeln!(io::stderr(), "{note}");
-        return None;
-    };
+    let text = fs::read_to_string(installed("gitlab.yaml")).ok()?;
     let options = serde_saphyr::options! { budget: None };
     let mut root: Value = serde_saphyr::from_str_with_options(&text, options).unwrap();
     // The file calls every field a string whose type GitLab has not annotated. Its manual on members
