@@ -4,7 +4,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::de::Error;
+use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use wink_core::Limits;
@@ -12,7 +12,7 @@ use wink_core::Limits;
 /// What to run. A [`RequestBuilder`](crate::RequestBuilder) checks it, and fills in what it leaves out.
 ///
 /// ```
-/// let order: wink_launch::Order = serde_json::from_str(r#"{"id": 7, "limits": {"max_steps": 20}}"#)?;
+/// let order: wink_launch::Order = serde_json::from_str(r#"{"id": 7, "limits": {"max_steps": 20.0}}"#)?;
 /// assert_eq!(order.id.as_deref(), Some("7"));
 /// assert_eq!(order.limits.max_steps, Some(20));
 /// # Ok::<(), serde_json::Error>(())
@@ -77,7 +77,7 @@ fn id<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     #[serde(untagged, expecting = "`id` must be text or a whole number")]
     enum Id {
         Text(String),
-        Number(u64),
+        Number(#[serde(deserialize_with = "whole")] u64),
     }
     Ok(Option::deserialize(input)?.map(|id| match id {
         Id::Text(id) => id.trim().to_owned(),
@@ -106,15 +106,21 @@ fn experiment<'de, D: Deserializer<'de>>(input: D) -> Result<OrderExperiment, D:
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an object of limits")]
 struct WrittenLimits {
+    #[serde(deserialize_with = "whole")]
     max_steps: Option<NonZeroU32>,
+    #[serde(deserialize_with = "whole")]
     max_total_tokens: Option<NonZeroU64>,
+    #[serde(deserialize_with = "whole")]
     max_input_tokens: Option<NonZeroU64>,
+    #[serde(deserialize_with = "whole")]
     max_output_tokens: Option<NonZeroU64>,
     #[serde(deserialize_with = "dollars")]
     max_cost_usd: Option<f64>,
     #[serde(deserialize_with = "seconds")]
     deadline_seconds: Option<Duration>,
+    #[serde(deserialize_with = "whole")]
     context_tokens: Option<NonZeroU64>,
+    #[serde(deserialize_with = "whole")]
     max_repeats: Option<NonZeroU32>,
 }
 
@@ -129,6 +135,14 @@ fn limits<'de, D: Deserializer<'de>>(input: D) -> Result<Limits, D::Error> {
     limits.deadline = written.deadline_seconds;
     limits.context_tokens = written.context_tokens.map(Into::into);
     Ok(written.max_repeats.map(u32::from).into_iter().fold(limits, Limits::with_max_repeats))
+}
+
+/// In JSON, `20.0` is the number 20, and a data frame writes it so.
+fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(input: D) -> Result<T, D::Error> {
+    let written = Value::deserialize(input)?;
+    let float = written.as_f64().filter(|_| written.is_f64());
+    let integer = float.and_then(|float| float.to_string().parse::<u64>().ok());
+    T::deserialize(integer.map_or(written, Value::from)).map_err(Error::custom)
 }
 
 fn dollars<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
