@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use wink_core::RunId;
 use wink_fs::Version;
+use wink_internal::git::is_instructions;
 use wink_internal::redact::shapes::has_literal_secret;
 use wink_runtime::{Status, StoredRun};
 
@@ -11,9 +12,6 @@ use crate::files::{StagedFile, StagedFiles};
 use crate::record::Record;
 use crate::verified::Verified;
 use crate::{Deliverer, Result, Withheld};
-
-/// A server may replace these in a checkout, so that a branch under review gives no instructions.
-const INSTRUCTIONS: &str = "AGENTS.md";
 
 /// A change that may be pushed.
 #[derive(Debug)]
@@ -44,11 +42,9 @@ impl Deliverer {
         };
         let uncommitted = match run.uncommitted(&*self.store).await? {
             Some(uncommitted) => {
+                // A server replaces those in a checkout, so that a branch under review gives none.
                 let paths = uncommitted.paths();
-                paths
-                    .filter(|it| it.rsplit('/').next() != Some(INSTRUCTIONS))
-                    .map(Into::into)
-                    .collect()
+                paths.filter(|it| !is_instructions(it)).map(Into::into).collect()
             }
             // git could not say what the run's folder held.
             None if run.changes().changes_files() => return Ok(Err(Withheld::NoRepository)),

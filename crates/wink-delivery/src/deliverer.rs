@@ -31,6 +31,7 @@ pub struct Deliverer {
     pub(crate) max_files: usize,
     pub(crate) max_bytes: usize,
     pub(crate) run_url: Option<String>,
+    pub(crate) has_model_text_in_refusals: bool,
 }
 
 impl Deliverer {
@@ -47,6 +48,7 @@ impl Deliverer {
             max_files: MAX_FILES,
             max_bytes: MAX_BYTES,
             run_url: None,
+            has_model_text_in_refusals: true,
         }
     }
 
@@ -72,6 +74,12 @@ impl Deliverer {
     /// Links each text to the run's page at `url`. Any `{run}` in it stands for the run's id.
     pub fn with_run_url(self, url: impl Into<String>) -> Self {
         Self { run_url: Some(url.into()), ..self }
+    }
+
+    /// Sets whether a comment that says why nothing was delivered has the model's answer, and the names of
+    /// its files. By default it has. Turn that off if a person approves all that is published.
+    pub fn with_model_text_in_refusals(self, has_model_text_in_refusals: bool) -> Self {
+        Self { has_model_text_in_refusals, ..self }
     }
 
     /// A run is large, so it is boxed to keep the futures of callers small.

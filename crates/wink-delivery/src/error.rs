@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use wink_core::RunId;
 use wink_forge::ForgeError;
-use wink_journal::StoreError;
 use wink_runtime::ReadError;
 use wink_verify::VerifyError;
 
@@ -64,10 +63,9 @@ pub enum DeliveryError {
 impl DeliveryError {
     /// Whether the same call may succeed later, with nothing mended meanwhile.
     pub fn is_transient(&self) -> bool {
-        use StoreError::{Backend, Fenced, Held};
         match self {
             Self::Forge(error) => error.is_transient(),
-            Self::Run(error) => matches!(error, ReadError::Store(Backend(_) | Fenced(_) | Held(_))),
+            Self::Run(error) => matches!(error, ReadError::Store(error) if error.is_transient()),
             Self::Git { is_transient, .. } => *is_transient,
             _ => false,
         }

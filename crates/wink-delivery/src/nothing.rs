@@ -7,7 +7,7 @@ use wink_runtime::HeldRun;
 
 use crate::record::{Record, turn_key};
 use crate::text::{MAX_PROSE_CHARS, paragraphs};
-use crate::{Delivered, Deliverer, Result};
+use crate::{Delivered, Deliverer, Result, Withheld};
 
 impl Deliverer {
     /// Records that the current turn of the run `id` gives nothing, and tells `subject` in one
@@ -27,14 +27,38 @@ impl Deliverer {
         why: &str,
     ) -> Result<Delivered> {
         let held = self.hold(id).await?;
-        self.explain(held, subject, why).await
+        self.say_why(held, subject, why, why).await
+    }
+
+    /// Tells `subject` something that is about no turn's result, unless a comment with this `name` has.
+    /// `text` is posted as it is, so it must not be a model's.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the forge does.
+    pub async fn comment(&self, subject: Subject, name: &str, text: &str) -> Result<()> {
+        self.comment_once(subject, name, text.to_owned()).await
     }
 
     pub(crate) async fn explain(
         &self,
         held: Box<HeldRun<'_>>,
         subject: Option<Subject>,
+        why: &Withheld,
+    ) -> Result<Delivered> {
+        let reason = why.to_string();
+        let is_public = self.has_model_text_in_refusals || !why.names_files();
+        let public = if is_public { &reason } else { "some of its files may not be pushed" };
+        self.say_why(held, subject, &reason, public).await
+    }
+
+    /// Records `why`, and tells `subject` its `public` form.
+    async fn say_why(
+        &self,
+        held: Box<HeldRun<'_>>,
+        subject: Option<Subject>,
         why: &str,
+        public: &str,
     ) -> Result<Delivered> {
         let run = held.run();
         let earlier = Record::current(run).filter(|record| {
@@ -49,10 +73,12 @@ impl Deliverer {
         }
         let reason = self.safe(why, MAX_PROSE_CHARS, str::to_owned);
         if let Some(subject) = subject {
+            let public = self.safe(public, MAX_PROSE_CHARS, str::to_owned);
             let opening =
-                inert(&format!("Nothing was delivered: {}.", reason.trim_end_matches('.')));
+                inert(&format!("Nothing was delivered: {}.", public.trim_end_matches('.')));
             let answer = self.answer(run);
-            let answer = (!answer.is_empty()).then(|| format!("The agent said:\n\n{answer}"));
+            let is_quoted = self.has_model_text_in_refusals && !answer.is_empty();
+            let answer = is_quoted.then(|| format!("The agent said:\n\n{answer}"));
             let text = paragraphs([opening, answer.unwrap_or_default(), self.cost(run)]);
             // A turn that failed may be resumed, and then has something else to say.
             let name = format!("nothing:{}:{}", turn_key(run), run.summary().status);

@@ -63,7 +63,7 @@ impl Deliverer {
             Push::Withheld(why) => {
                 let own = found.filter(|it| it.is_open || earlier.is_some());
                 let subject = own.map(|it| Subject::PullRequest(it.number)).or(target.subject());
-                self.explain(held, subject, &why.to_string()).await
+                self.explain(held, subject, &why).await
             }
         }
     }

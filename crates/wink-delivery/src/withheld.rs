@@ -69,6 +69,16 @@ pub enum Withheld {
     BranchDeleted(String),
 }
 
+impl Withheld {
+    /// Whether it shows names that the model may have chosen.
+    pub(crate) fn names_files(&self) -> bool {
+        matches!(
+            self,
+            Self::Protected(_) | Self::Secret(_) | Self::Uncommitted(_) | Self::Filtered(_)
+        )
+    }
+}
+
 fn listed(paths: &[String]) -> String {
     let mut named: Vec<_> = paths.iter().take(MAX_NAMED).map(|path| format!("{path:?}")).collect();
     if paths.len() > MAX_NAMED {

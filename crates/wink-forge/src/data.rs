@@ -1,5 +1,7 @@
 //! What is read from a forge and sent to it, in one form for all forges.
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Serialize};
 
 /// An account on a forge.
@@ -55,6 +57,8 @@ pub struct Labelling {
     pub id: String,
     /// Who added the label.
     pub actor: User,
+    /// When, on Gitea. Its webhook lists all of an issue's labels, so only this tells which are new.
+    pub at: Option<SystemTime>,
 }
 
 /// A pull request, or GitLab's merge request.

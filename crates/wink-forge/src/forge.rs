@@ -174,10 +174,10 @@ impl Forge {
         let events = match self.kind() {
             GitHub => github::labellings(&self.api, issue, label).await?,
             GitLab => gitlab::labellings(&self.api, issue, label).await?,
-            Gitea => gitea::labellings(&self.api, issue, label).await?,
+            Gitea => return gitea::labelling(&self.api, issue, label).await,
         };
         let latest = events.into_iter().max_by_key(|(id, _)| *id);
-        Ok(latest.map(|(id, actor)| Labelling { id: id.to_string(), actor }))
+        Ok(latest.map(|(id, actor)| Labelling { id: id.to_string(), actor, at: None }))
     }
 
     /// The pull request with this number.

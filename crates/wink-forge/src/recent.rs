@@ -4,7 +4,7 @@
 //! event depends on the time at which it was itself created. All times are compared in whole seconds,
 //! since GitHub and Gitea keep no more.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de};
@@ -74,6 +74,12 @@ impl From<SystemTime> for Time {
     fn from(time: SystemTime) -> Self {
         let seconds = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
         Self(seconds.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl From<Time> for SystemTime {
+    fn from(Time(seconds): Time) -> Self {
+        UNIX_EPOCH + Duration::from_secs(seconds.try_into().unwrap_or_default())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use wink_internal::git;
 
 use crate::path;
 
@@ -43,6 +44,22 @@ impl Origin {
             _ => None,
         });
         holders.max_by_key(|(mount, _)| mount.at.len())
+    }
+
+    /// The same with a branch's checkout replaced by that of its base, if it has one.
+    pub(crate) fn trusted_base(mut self) -> Option<Self> {
+        let mut tops = self.mounts.iter().filter_map(|mount| mount.repository.as_ref());
+        let (top, base) = tops.find_map(|top| Some((top.clone(), git::trusted_base(top)?)))?;
+        let moved =
+            |path: &PathBuf| Some(base.join(path.strip_prefix(&top).ok()?).components().collect());
+        for mount in &mut self.mounts {
+            if let Some(host_path) = moved(&mount.host_path) {
+                (mount.host_path, mount.repository, mount.commit) =
+                    (host_path, Some(base.clone()), None);
+            }
+        }
+        self.hidden.extend(self.hidden.iter().filter_map(moved).collect::<Vec<_>>());
+        Some(self)
     }
 }
 

@@ -96,6 +96,16 @@ impl Workspace {
         })
     }
 
+    /// If a mount is a worker's checkout of a branch under review, the same workspace on that branch's base.
+    ///
+    /// # Errors
+    ///
+    /// When the base's checkout has gone, or lacks a mount.
+    pub fn trusted_base(&self) -> Result<Option<Self>, MountError> {
+        let Some(origin) = self.origin().trusted_base() else { return Ok(None) };
+        Ok(Some(Self { hidden_paths: self.hidden_paths.clone(), ..Self::reopen(&origin)? }))
+    }
+
     /// Stands in for a workspace whose mounts are out of reach. It is empty, and calls `on_look`
     /// whenever an answer might have been another with them.
     pub fn unmounted(on_look: impl Fn() + Send + Sync + 'static) -> Self {

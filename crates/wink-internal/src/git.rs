@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// What a SQLite store adds to its own name for the files that it keeps beside it.
 pub const STORE_SUFFIXES: [&str; 4] = ["-wal", "-shm", "-journal", "-live"];
@@ -10,6 +10,21 @@ pub const STORE_SUFFIXES: [&str; 4] = ["-wal", "-shm", "-journal", "-live"];
 /// The top of the nearest git work tree that holds `path`.
 pub fn repository_top(path: &Path) -> Option<&Path> {
     path.ancestors().find(|top| top.join(".git").exists())
+}
+
+/// Whether `path` names an `AGENTS.md`, in any letter case, since some systems match that.
+pub fn is_instructions(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case("AGENTS.md"))
+}
+
+/// The file in which a checkout of a branch under review names the checkout of its base, which lies beside it.
+/// No commit can hold this path.
+pub const TRUSTED_BASE_FILE: &str = ".git/wink-trusted-base";
+
+/// The folder that the work tree at `top` [names](TRUSTED_BASE_FILE) as its base.
+pub fn trusted_base(top: &Path) -> Option<PathBuf> {
+    let name = fs::read_to_string(top.join(TRUSTED_BASE_FILE)).ok()?;
+    Some(top.with_file_name(Path::new(&name).file_name()?))
 }
 
 /// Has git ignore the absolute `path`, and the files that a store keeps beside it. In a

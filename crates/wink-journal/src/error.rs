@@ -28,3 +28,10 @@ pub enum StoreError {
     #[error("{0}")]
     Backend(String),
 }
+
+impl StoreError {
+    /// Whether the same work may succeed later, with nothing mended meanwhile.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Backend(_) | Self::Fenced(_) | Self::Held(_))
+    }
+}

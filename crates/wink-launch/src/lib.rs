@@ -65,6 +65,6 @@ pub use saved::{SavedRun, SavedSettings};
 pub use served::ServedRun;
 pub use settings::RunSettings;
 pub use standing::Queued;
-pub use stored::Decided;
+pub use stored::{Decided, REPLY_LABEL};
 
 type Result<T, E = LaunchError> = std::result::Result<T, E>;

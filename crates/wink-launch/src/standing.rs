@@ -3,7 +3,7 @@
 use wink_core::RunId;
 use wink_mailbox::worker::{Client, ClientError};
 use wink_mailbox::{Envelope, State};
-use wink_runtime::{ReadError, Summary, find_run};
+use wink_runtime::{Decision, ReadError, Status, Summary, find_run};
 
 use crate::{Launcher, Result};
 
@@ -56,13 +56,20 @@ impl Launcher {
         Ok(None)
     }
 
-    /// Cancels the run `id`, or its request if no worker has begun on that.
+    /// Cancels the run `id`, or its request if no worker has begun on that. If it has completed, whatever it
+    /// still asks for, such as its delivery, is denied.
     ///
     /// # Errors
     ///
     /// Fails if there is neither.
     pub async fn cancel(&self, id: &RunId) -> Result<Summary> {
-        let agent = self.summary(id).await?.map(|run| run.agent);
+        let run = self.summary(id).await?;
+        let completed = run.iter().filter(|run| run.status == Status::Completed);
+        for request in completed.flat_map(|run| &run.pending) {
+            let denial = Decision::Deny("The run was cancelled.".to_owned());
+            self.decide_as(id, Some(&request.id), denial, None).await?;
+        }
+        let agent = run.map(|run| run.agent);
         let Some(queued) = self.queued(id, agent.as_deref()).await? else {
             return Ok(wink_runtime::cancel(&self.open_existing()?.store, id).await?);
         };

@@ -1,7 +1,10 @@
 //! Forking, replaying and deciding on stored runs. None of these asks a model.
 
+use serde_json::Value;
 use wink_agent_file::Engine;
 use wink_core::RunId;
+use wink_mailbox::Mailbox;
+use wink_mailbox::worker::{Request, Response};
 use wink_runtime::find_run;
 use wink_runtime::{
     Decision, Fork, Pending, Replay, Replayed, RunKind, Status, Summary, decide_as,
@@ -9,6 +12,9 @@ use wink_runtime::{
 
 use crate::engines::saved_url;
 use crate::{Definition, LaunchError, Launcher, Result, RunSettings};
+
+/// The label that names a queue which is to hear how a run ends, even if it was resumed by hand.
+pub const REPLY_LABEL: &str = "wink.reply_to";
 
 /// A decision that has been recorded.
 #[derive(Clone, Debug)]
@@ -109,11 +115,16 @@ impl Launcher {
         let store = self.open_existing()?.store;
         let call = decide_as(&store, id, call, decision, by).await?;
         let run = find_run(&store, id).await?;
-        Ok(Decided { call, is_queued: self.requeue(&run).await?, run })
+        Ok(Decided {
+            call,
+            is_queued: run.status != Status::Completed && self.requeue(&run).await?,
+            run,
+        })
     }
 
     /// Tells the workers at once that `run` has moved on without them, and says whether its request
-    /// is now queued. A dead letter whose run has completed is queued too, for its reply.
+    /// is now queued. A dead letter whose run has completed is queued too, for its reply. So is a run with a
+    /// [`REPLY_LABEL`] that has completed or waits, after its request has ended.
     ///
     /// # Errors
     ///
@@ -121,7 +132,24 @@ impl Launcher {
     pub async fn requeue(&self, run: &Summary) -> Result<bool> {
         let broker = self.open_existing()?.broker;
         let id = run.id.as_str();
-        Ok(broker.wake(&run.agent, id).await?
-            || run.status == Status::Completed && broker.redrive(&run.agent, id).await?)
+        let is_completed = run.status == Status::Completed;
+        if broker.wake(&run.agent, id).await?
+            || is_completed && broker.redrive(&run.agent, id).await?
+        {
+            return Ok(true);
+        }
+        if !is_completed && run.status != Status::Waiting {
+            return Ok(false);
+        }
+        let saved = Box::pin(self.load(&run.id)).await?;
+        let queue = saved.run.labels().get(REPLY_LABEL).and_then(Value::as_str);
+        let Some(queue) = queue.filter(|_| !saved.is_imported && run.parent.is_none()) else {
+            return Ok(false);
+        };
+        let mut request = Request::new(run.id.clone()).continuing(&saved.run);
+        request.params.clone_from(saved.run.params());
+        request.limits = Some(saved.run.limits().clone());
+        let replies = Mailbox::<Response>::new(broker, queue)?;
+        Ok(self.client(&run.agent)?.submit(&request).reply_to(&replies).await?.is_new)
     }
 }

@@ -138,9 +138,12 @@ pub async fn cancel_unstarted(
     id: &RunId,
     agent: &str,
     params: Map<String, Value>,
+    labels: Map<String, Value>,
 ) -> Result<Summary> {
     let ((ns, key), now) = (agent.rsplit_once('/').unwrap_or(("", agent)), SystemClock.now());
-    let started = RunStarted { ns: ns.into(), key: key.into(), params, ..RunStarted::default() };
+    let mut started =
+        RunStarted { ns: ns.into(), key: key.into(), params, ..RunStarted::default() };
+    started.config.labels = labels;
     let mut writer = Writer::create(store, Ledger::new(id.clone(), &started, now));
     let entries = [Entry::RunStarted(Box::new(started)), cancellation(writer.summary(), false)];
     match writer.close(&entries, now).await {

@@ -19,6 +19,9 @@ use crate::notices::Channel;
 use crate::tasks::Queues;
 use crate::{Config, Result, ServeError, Server, Tokens, api};
 
+/// The most requests that may wait for one agent.
+const CAPACITY: u64 = 100_000;
+
 type TuneWorker = Box<dyn Fn(Worker<Value>, &Definition) -> Worker<Value> + Send>;
 
 /// Sets up a [`Server`].
@@ -95,7 +98,7 @@ impl ServerBuilder {
     }
 
     /// Has it stop once nothing is left to do but wait for people, as in a CI job. It then keeps no
-    /// schedule, needs no webhook's secret, and gives up on a failure after half a minute.
+    /// schedule, needs no webhook's secret, and leaves to a later server what still fails after a minute.
     pub fn until_drained(self) -> Self {
         Self { drains: true, ..self }
     }
@@ -125,7 +128,11 @@ impl ServerBuilder {
             let worker = (self.tune_worker)(experiments.into_worker()?, &definition);
             let worker = worker.lease(self.lease).checkouts_from(checkouts.clone());
             let (name, folders) = (definition.agent().name(), worker.allowed_folders().clone());
-            let agent = ServedAgent { client: self.launcher.client(&name)?, definition, folders };
+            let agent = ServedAgent {
+                client: self.launcher.client(&name)?.with_capacity(CAPACITY),
+                definition,
+                folders,
+            };
             if agents.insert(name.clone(), agent).is_some() {
                 return Err(ServeError::Refused(format!("{name} is given twice: serve it once")));
             }

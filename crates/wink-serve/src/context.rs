@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use wink_core::RunId;
 use wink_journal::Store;
-use wink_launch::{Definition, Launcher};
+use wink_launch::{Definition, Launcher, REPLY_LABEL};
 use wink_mailbox::worker::{AllowedFolders, Client, Request};
 use wink_mailbox::{Backend, Checkouts, Sending};
 
@@ -56,9 +56,11 @@ impl Context {
         self.repositories.get(name).ok_or_else(|| unknown("repository", name, &self.repositories))
     }
 
-    /// Prepares to queue `request`, so that a server hears of its end whichever worker takes it.
-    pub(crate) fn submit(&self, agent: &str, request: &Request) -> Result<Sending> {
-        Ok(self.agent(agent)?.client.submit(request).reply_to(&self.queues.responses))
+    /// Prepares to queue `request`, so that a server hears of its end whoever brings that about.
+    pub(crate) fn submit(&self, agent: &str, request: Request) -> Result<Sending> {
+        let responses = &self.queues.responses;
+        let request = request.label(REPLY_LABEL, responses.name());
+        Ok(self.agent(agent)?.client.submit(&request).reply_to(responses))
     }
 
     /// The address of `page` in the viewer, such as `inbox`.

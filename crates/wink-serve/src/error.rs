@@ -35,7 +35,7 @@ pub enum ServeError {
         /// The names that there are.
         known: Vec<String>,
     },
-    /// A delivery has been given up.
+    /// A delivery has failed, and was left undone.
     #[error("run {run} was not delivered: {reason}")]
     Undelivered {
         /// Its run.
@@ -69,13 +69,12 @@ fn listed(names: &[String]) -> String {
 impl ServeError {
     /// Whether the same work may succeed later, with nothing mended meanwhile.
     pub(crate) fn is_transient(&self) -> bool {
-        use StoreError::{Backend, Fenced, Held};
         match self {
             Self::Launch(
                 LaunchError::Read(error)
                 | LaunchError::Decide(DecideError::Read(error))
                 | LaunchError::Perform(PerformError::Read(error)),
-            ) => matches!(error, ReadError::Store(Backend(_) | Fenced(_) | Held(_))),
+            ) => matches!(error, ReadError::Store(error) if error.is_transient()),
             Self::Launch(LaunchError::Mailbox(error)) => !matches!(error, MailboxError::Invalid(_)),
             Self::Launch(LaunchError::Perform(PerformError::Busy(_))) | Self::Notice { .. } => true,
             Self::Forge(error) => error.is_transient(),

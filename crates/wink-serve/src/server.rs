@@ -66,7 +66,7 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// Fails if the store cannot be reached at the start, or while it [drains](ServerBuilder::until_drained).
+    /// Fails if a forge refuses its token at the start. Fails too if the store cannot be reached then, or while it [drains](ServerBuilder::until_drained).
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let context = &self.context;
         context.tokens.list().await?;
@@ -75,6 +75,7 @@ impl Server {
                 () = stop => Ok(()),
                 () = context.stopping() => Ok(()),
                 drained = tasks::drained(context), if context.queues.drains => drained,
+                Err(error) = check_repositories(context), if !context.queues.drains => Err(error),
                 never = jobs::keep_schedules(context), if !context.queues.drains => match never {},
             };
             context.is_stopping.send_replace(true);
@@ -107,4 +108,16 @@ impl Server {
         }
         ran
     }
+}
+
+/// Fails if a forge refuses its token or knows no such repository. One that is down may come back.
+async fn check_repositories(context: &Context) -> Result<()> {
+    for repository in context.repositories.values() {
+        if let Err(error) = repository.forge.default_branch().await
+            && !error.is_transient()
+        {
+            return Err(error.into());
+        }
+    }
+    Ok(())
 }

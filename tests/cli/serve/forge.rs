@@ -12,7 +12,7 @@ use wink_agents::{Message, ModelError, Reply};
 use wink_testkit::{ScriptedServer, SeenRequest, calls_reply, text_reply};
 
 use super::server::{Server, eventually};
-use crate::project::Project;
+use crate::project::{Project, Ran};
 use crate::proving::{FIX, NEW_TEST, untested};
 use crate::verifying::sh;
 
@@ -71,7 +71,11 @@ impl Hosted {
         let table = format!("[repositories.main]\nforge = \"gitea\"\nurl = \"{url}\"\n{keys}");
         hosted.project.write("serve.toml", format!("{table}\n{rest}"));
         // Gitea takes in a push in the background.
-        eventually(|| hosted.api("GET", "branches", Value::Null).get(0).map(drop));
+        let (site, path) = (&hosted.site, format!("/repos/ada/{}", hosted.name));
+        let is_empty = || site.gitea.api(&site.ada, "GET", &path, Value::Null)["empty"] == true;
+        eventually(|| {
+            hosted.api("GET", "branches", Value::Null).get(0).filter(|_| !is_empty()).map(drop)
+        });
         Some(hosted)
     }
 
@@ -83,7 +87,20 @@ impl Hosted {
     pub(super) fn command(&self, model: &ScriptedServer, args: &[&str]) -> Command {
         let mut command = self.project.on_model(model, args);
         command.env("FORGE_TOKEN", &self.site.wink).env("FORGE_SECRET", SECRET);
+        command.env("XDG_CACHE_HOME", self.project.path("cache"));
         command
+    }
+
+    /// `wink trigger fix` with `args`.
+    pub(super) fn trigger(&self, model: &ScriptedServer, args: &[&str]) -> Ran {
+        Ran::from(self.command(model, &["trigger", "fix"]).args(args).env_remove("FORGE_SECRET"))
+    }
+
+    /// Takes issue 1 to pull request 2, and gives its run.
+    pub(super) fn open_pull_request(&self, model: &ScriptedServer) -> String {
+        self.report();
+        self.label();
+        text(&self.trigger(model, &["--issue", "1", "--json"]).exits(0).json()["id"]).to_owned()
     }
 
     /// A server to which the forge sends its webhooks.

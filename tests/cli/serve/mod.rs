@@ -8,6 +8,8 @@ mod kills;
 mod notices;
 mod proxy;
 mod pull_requests;
+mod refusals;
 mod schedules;
 mod server;
 mod triggers;
+mod turns;

@@ -68,7 +68,7 @@ fn a_run_that_fails_its_contract_says_so_and_pushes_nothing() {
     });
     let scripted = serve(&model);
     hosted.report();
-    let trigger = || Ran::from(&mut hosted.command(&scripted, &["trigger", "fix", "--issue", "1"]));
+    let trigger = || hosted.trigger(&scripted, &["--issue", "1"]);
     assert!(trigger().exits(0).stdout.contains("does not have the label"));
     hosted.label();
     for _ in 0..2 {
@@ -84,10 +84,7 @@ fn ci_jobs_with_no_server_and_no_common_store_open_one_pull_request() {
     let scripted = serve(&model);
     hosted.report();
     hosted.label();
-    let trigger = |args: &[&str]| {
-        let mut command = hosted.command(&scripted, &["trigger", "fix"]);
-        Ran::from(command.args(args).env_remove("FORGE_SECRET"))
-    };
+    let trigger = |args: &[&str]| hosted.trigger(&scripted, args);
     let run = trigger(&["--issue", "1", "--json"]).exits(0).json();
     assert_eq!(run["delivery"]["url"], hosted.pulls()[0]["html_url"]);
     let again = trigger(&["--issue", "1", "--store", "memory"]).exits(0).stdout;
@@ -146,7 +143,6 @@ fn a_job_with_no_delivery_reads_the_repository_and_writes_nothing() {
     let model =
         ScriptedModel::new().call("read_file", json!({"file_path": "calc.sh"})).text("Five.");
     let scripted = serve(&model);
-    let ran = Ran::from(&mut hosted.command(&scripted, &["trigger", "fix"]));
-    assert_eq!(ran.exits(0).stdout, "Five.\n");
+    assert_eq!(hosted.trigger(&scripted, &[]).exits(0).stdout, "Five.\n");
     assert!(crate::project::results(&model)[0].contains("sum=5") && hosted.pulls().is_empty());
 }

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 
 use rustix::process::Signal;
+use serde_json::json;
+use wink_testkit::ScriptedModel;
 
 use super::server::eventually;
 use crate::project::{Ran, said, serve};
@@ -25,6 +27,15 @@ fn two_servers_make_one_run_of_each_tick() {
     let ids: HashSet<_> = project.ids(&[]).into_iter().collect();
     assert!(ids.iter().all(|id| id.starts_with("tick-20") && id.ends_with('Z')), "{ids:?}");
     assert_eq!(model.requests().len(), ids.len());
+}
+
+#[test]
+fn a_tick_is_left_out_while_the_run_before_it_works() {
+    let (project, model) = (topical(), ScriptedModel::new().hang());
+    project.write("serve.toml", format!("{JOB}cron = \"* * * * * *\""));
+    let scripted = serve(&model);
+    project.server(&scripted).process.shows("a tick is left out").shows("a tick is left out");
+    assert_eq!((project.ids(&[]).len(), &project.queue()["pending"]), (1, &json!(0)));
 }
 
 #[test]

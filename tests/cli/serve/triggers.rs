@@ -1,12 +1,18 @@
 //! Who may start a job, and what a branch under review cannot change.
 
+use std::time::{Duration, SystemTime};
+
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use wink_agents::forge::{Event, User};
+use wink_agents::launch::Launcher;
+use wink_agents::mailbox::Mailbox;
+use wink_agents::{StoreLocation, Timestamp};
 use wink_testkit::{ScriptedModel, text_reply};
 
 use super::forge::{FIXER, Hosted, fixer, text};
 use super::server::{Server, eventually};
-use crate::project::{AGENT, said, serve};
+use crate::project::{AGENT, Ran, said, serve};
 
 const REVIEWER: &str =
     "[jobs.review]\nagent = \"reviewer.toml\"\nrepository = \"main\"\npull_requests = true\n";
@@ -64,6 +70,29 @@ fn what_happens_while_no_server_is_up_is_found_with_no_webhook() {
     let _server = start();
     hosted.delivered(&id, 4);
     assert_eq!((hosted.check_out(&id).as_str(), project.ids(&[]).len()), ("wink wink test", 1));
+}
+
+/// Gitea's webhook for any label lists them all. The test cannot wait for a label to age, so it queues
+/// the task that such a webhook would, an hour from now.
+#[tokio::test]
+async fn an_old_label_starts_nothing_when_another_is_added() {
+    let Some(hosted) = Hosted::new(FIXER) else { return };
+    let scripted = serve(&ScriptedModel::from_fn(fixer));
+    hosted.report();
+    hosted.label();
+    let labels = vec!["wink".to_owned(), "bug".to_owned()];
+    let event = Event::Labelled { issue: 1, labels, sender: User::new(2, "ada") };
+    let since = Timestamp::from(SystemTime::now() + Duration::from_hours(1));
+    let store = StoreLocation::new(hosted.project.path(".wink/runs.db"));
+    let events =
+        Mailbox::new(Launcher::new(store).open().unwrap().broker, "wink.serve/events").unwrap();
+    events
+        .send(&json!({"kind": "trigger", "job": "fix", "event": event, "since": since}))
+        .await
+        .unwrap();
+    let mut server = hosted.command(&scripted, &["serve", "--drain", "--port", "0"]);
+    Ran::from(&mut server).exits(0).says("for some time");
+    assert!(hosted.project.ids(&[]).is_empty());
 }
 
 #[test]

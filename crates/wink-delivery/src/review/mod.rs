@@ -43,7 +43,7 @@ impl Deliverer {
             _ => {}
         }
         if let Some(why) = withheld(run)? {
-            return self.explain(held, Some(Subject::PullRequest(number)), &why.to_string()).await;
+            return self.explain(held, Some(Subject::PullRequest(number)), &why).await;
         }
         let review = Review::deserialize(run.summary().output.as_ref().unwrap_or(&Value::Null))
             .map_err(|cause| DeliveryError::NotAReview {

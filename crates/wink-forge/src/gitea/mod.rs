@@ -10,8 +10,10 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 pub(crate) use self::access::can_write;
+use crate::Labelling;
 use crate::api::Api;
 use crate::github::{self, wire};
+use crate::recent::Dated;
 use crate::{
     Comment, ForgeError, NewPullRequest, NewReview, PullRequest, Subject, User, placement,
 };
@@ -54,11 +56,16 @@ impl Change {
     }
 }
 
-/// The id and the actor of each event that added `label`.
-pub(crate) async fn labellings(api: &Api, number: u64, label: &str) -> Result<Vec<(u64, User)>> {
-    let changes = api.repository(&format!("issues/{number}/timeline")).list::<Change>().await?;
-    let added = changes.into_iter().filter_map(|change| Some((change.id, change.added_label()?)));
-    Ok(added.filter(|(_, (name, _))| name == label).map(|(id, (_, actor))| (id, actor)).collect())
+/// The latest event that added `label`.
+pub(crate) async fn labelling(api: &Api, number: u64, label: &str) -> Result<Option<Labelling>> {
+    let changes =
+        api.repository(&format!("issues/{number}/timeline")).list::<Dated<Change>>().await?;
+    let added = changes.into_iter().filter_map(|Dated { created_at, item }| {
+        let id = item.id;
+        let (_, actor) = item.added_label().filter(|(name, _)| name == label)?;
+        Some((id, Labelling { id: id.to_string(), actor, at: Some(created_at.into()) }))
+    });
+    Ok(added.max_by_key(|(id, _)| *id).map(|(_, labelling)| labelling))
 }
 
 pub(crate) async fn diff(api: &Api, number: u64) -> Result<String> {

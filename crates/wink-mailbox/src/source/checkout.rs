@@ -12,7 +12,7 @@ use tokio::process::Command;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use wink_core::Digest;
-use wink_internal::git::{keep_out_of_git, log_in};
+use wink_internal::git::{TRUSTED_BASE_FILE, keep_out_of_git, log_in};
 use wink_internal::private::create_private_folder;
 
 use super::{Source, copies, instructions};
@@ -63,13 +63,9 @@ impl Checkouts {
         let made = match source {
             Source::Folder { path } => return Ok(path.clone()),
             Source::Git { url, commit, instructions } => {
-                let commits: Vec<_> =
-                    std::iter::once(commit).chain(instructions).map(String::as_str).collect();
-                commits.iter().try_for_each(|commit| Source::git(url, commit).map(drop))?;
-                let name = format!("{:.16}-{}", Digest::of(url), commits.join("-"));
-                let trusted = instructions.as_deref();
-                let made =
-                    self.make(&name, |folder| self.fetch(folder, url, commit, trusted)).await;
+                let mut commits = std::iter::once(commit).chain(instructions);
+                commits.try_for_each(|commit| Source::git(url, commit).map(drop))?;
+                let made = self.check_out(url, commit, instructions.as_deref()).await;
                 made.map_err(|cause| format!("cannot check out {commit} of {url}: {cause}"))
             }
             Source::Copies { path, copies } => {
@@ -79,6 +75,28 @@ impl Checkouts {
             }
         };
         made.map_err(MailboxError::Backend)
+    }
+
+    async fn check_out(
+        &self,
+        url: &str,
+        commit: &str,
+        trusted: Option<&str>,
+    ) -> io::Result<PathBuf> {
+        let name_of = |commit| format!("{:.16}-{commit}", Digest::of(url));
+        let Some(trusted) = trusted else {
+            return self
+                .make(&name_of(commit), |folder| self.fetch(folder, url, commit, None))
+                .await;
+        };
+        let base = name_of(trusted);
+        self.make(&base, |folder| self.fetch(folder, url, trusted, None)).await?;
+        let fill = async |folder: PathBuf| {
+            self.fetch(folder.clone(), url, commit, Some(trusted)).await?;
+            instructions::replace(&folder, trusted).await?;
+            tokio::fs::write(folder.join(TRUSTED_BASE_FILE), &base).await
+        };
+        self.make(&format!("{}-{trusted}", name_of(commit)), fill).await
     }
 
     async fn fetch(
@@ -97,11 +115,7 @@ impl Checkouts {
         }
         fetch.args(["fetch", "--quiet", DEPTH, "--", url, commit]).args(trusted);
         output(fetch, &folder, &[]).await?;
-        git(&folder, &["checkout", "--quiet", "--detach", commit]).await?;
-        match trusted {
-            Some(trusted) => instructions::replace(&folder, trusted).await,
-            None => Ok(()),
-        }
+        git(&folder, &["checkout", "--quiet", "--detach", commit]).await
     }
 
     async fn copy(&self, path: PathBuf, copies: Vec<(PathBuf, PathBuf)>) -> io::Result<PathBuf> {

@@ -4,10 +4,9 @@ use std::io;
 use std::path::Path;
 
 use tokio::fs;
+use wink_internal::git::is_instructions;
 
 use super::checkout::{command, output};
-
-const NAME: &str = "AGENTS.md";
 
 /// Leaves in the checkout at `folder` no instructions but those of the commit `trusted`.
 pub(super) async fn replace(folder: &Path, trusted: &str) -> io::Result<()> {
@@ -29,13 +28,11 @@ pub(super) async fn replace(folder: &Path, trusted: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// The paths in `commit` that have the name, in any letter case, since some systems match that.
+/// The instructions in `commit`.
 async fn listed(folder: &Path, commit: &str) -> io::Result<Vec<String>> {
     let all = git(folder, &["ls-tree", "-r", "-t", "-z", "--name-only", commit], "").await?;
-    let is_named =
-        |path: &&str| path.rsplit('/').next().is_some_and(|it| it.eq_ignore_ascii_case(NAME));
     let paths = all.split(|byte| *byte == 0).filter_map(|path| str::from_utf8(path).ok());
-    Ok(paths.filter(is_named).map(str::to_owned).collect())
+    Ok(paths.filter(|path| is_instructions(path)).map(str::to_owned).collect())
 }
 
 /// Whether the branch has each folder above `path`, and has made none a link to somewhere else.

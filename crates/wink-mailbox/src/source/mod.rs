@@ -93,7 +93,8 @@ impl Source {
     }
 
     /// This commit with the `AGENTS.md` files of the commit `trusted`, and none of its own. Use it for a
-    /// branch under review, which must not instruct its reviewer.
+    /// branch under review, which must not instruct its reviewer. A sandbox's setup trusts that commit's
+    /// manifests too, and not the branch's.
     ///
     /// # Errors
     ///

@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use wink_core::RunId;
 use wink_journal::{Store, StoreError};
-use wink_runtime::{DecideError, Decision, Pending, ReadError, Status, Summary, find_run};
+use wink_runtime::{
+    DecideError, Decision, Pending, ReadError, Status, StoredRun, Summary, find_run,
+};
 
 use super::attempt::is_cancelled;
+use super::request::CANCELLED_LABELS;
 use super::{Request, Response};
 use crate::{Broker, Mailbox, MailboxError, Result, Sending, State};
 
@@ -151,23 +154,45 @@ impl Client {
     }
 
     /// [Cancels](wink_runtime::cancel) the request `id`, even if no worker has begun on it. The next
-    /// worker to get it only replies.
+    /// worker to get it only replies. A request for a [later turn](Request::next_turn) that has not begun
+    /// is removed.
     ///
     /// # Errors
     ///
     /// Fails if it is in neither the queue nor the store.
     pub async fn cancel(&self, id: &RunId) -> Result<Summary, ClientError> {
         let queued = self.mailbox.find(id.as_str()).await?;
+        let queued = queued
+            .map(|it| serde_json::from_str(&it.body).unwrap_or_else(|_| Request::new(id.clone())));
+        if let Some(request) = queued.as_ref().filter(|it| it.turn.is_some()) {
+            Box::pin(self.cancel_turn(request)).await?;
+        }
         let summary = match (wink_runtime::cancel(&self.store, id).await, queued) {
-            (Err(ReadError::Store(StoreError::NotFound(_))), Some(queued)) => {
-                let params = serde_json::from_str(&queued.body).map(|r: Request| r.params);
+            (
+                Err(ReadError::Store(StoreError::NotFound(_))),
+                Some(Request { params, labels, .. }),
+            ) => {
                 let agent = self.mailbox.name();
-                let params = params.unwrap_or_default();
-                wink_runtime::cancel_unstarted(&self.store, id, agent, params).await?
+                wink_runtime::cancel_unstarted(&self.store, id, agent, params, labels).await?
             }
             (cancelled, _) => cancelled?,
         };
         self.mailbox.wake(id.as_str()).await?;
         Ok(summary)
+    }
+
+    async fn cancel_turn(&self, request: &Request) -> Result<(), ClientError> {
+        let run = StoredRun::load(&self.store, &request.id).await?;
+        if request.turn > Some(run.turns()) {
+            let mut labels = Request::cancelled_labels(&run);
+            labels.extend(request.labels.clone());
+            match run.annotate(&self.store, CANCELLED_LABELS, labels.into()).await {
+                // It has just begun.
+                Err(ReadError::Store(StoreError::Held(_))) => return Ok(()),
+                annotated => annotated?,
+            }
+            self.mailbox.remove(request.id.as_str()).await?;
+        }
+        Ok(())
     }
 }

@@ -14,6 +14,9 @@ use crate::{MailboxError, Result};
 /// A worker gives each run this label, with the request's `workspace`.
 pub(super) const REQUEST_LABEL: &str = "request";
 
+/// The annotation behind [`Request::cancelled_labels`].
+pub(super) const CANCELLED_LABELS: &str = "cancelled_labels";
+
 /// One run to be done.
 ///
 /// A worker makes a dead letter of one with a field that it does not know, rather than do less than
@@ -95,6 +98,11 @@ impl Request {
             turn: Some(run.turns().saturating_add(1)),
             ..Self::new(run.summary().id.clone()).continuing(run)
         }
+    }
+
+    /// The labels of the requests for later turns of `run` that were cancelled before they began.
+    pub fn cancelled_labels(run: &StoredRun) -> Map<String, Value> {
+        run.annotation(CANCELLED_LABELS).and_then(Value::as_object).cloned().unwrap_or_default()
     }
 
     /// Fails if `run`, which has this request's id, was made for other params, another workspace or

@@ -7,6 +7,7 @@ use wink_internal::schema::Validator;
 use wink_prompt::Question;
 
 use crate::arguments::fit;
+use crate::stored::annotations::PREFIX;
 
 /// The most bytes of an answer, a reason or edited arguments.
 const MAX_DECISION_BYTES: usize = 128 << 10;
@@ -121,6 +122,9 @@ impl Pending {
             (Decision::AllowWith(_), None) if self.step == 0 => Err(format!(
                 "`{tool}` is no call, and has no arguments to edit: approve or deny it"
             )),
+            (Decision::AllowTool, None) if tool.starts_with(PREFIX) => {
+                Err(format!("`{tool}` is asked anew each time: approve or deny this one"))
+            }
             (Decision::AllowWith(arguments), None) => {
                 let spec = tools.iter().find(|spec| spec.name() == tool);
                 let spec =

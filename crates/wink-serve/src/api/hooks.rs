@@ -1,5 +1,7 @@
 //! `POST /v1/hooks/REPOSITORY`. A forge waits only seconds, so its event is queued and nothing more.
 
+use std::time::{Duration, SystemTime};
+
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
@@ -10,6 +12,8 @@ use super::{Api, ApiError, Result};
 use crate::jobs::JobEvent;
 
 const MAX_BODY_BYTES: usize = 5 << 20;
+/// How long after a labelling its webhook may come. A poll finds one whose webhook is later.
+const MAX_LATENESS: Duration = Duration::from_mins(1);
 
 pub(super) async fn receive(
     State(api): State<Api>,
@@ -37,7 +41,10 @@ pub(super) async fn receive(
     // Only what is signed counts, so that a stranger cannot use up the forge's rate.
     api.check_rate(&format!("repository `{name}`"))?;
     let is_queued = match event {
-        Some(event) => JobEvent::queue_all(&api.context, &name, &event).await?,
+        Some(event) => {
+            JobEvent::queue_all(&api.context, &name, &event, SystemTime::now() - MAX_LATENESS)
+                .await?
+        }
         None => false,
     };
     Ok((

@@ -17,7 +17,7 @@ use super::extract::{Id, Object};
 use super::runs::describe;
 use super::{Api, ApiError, Result};
 use crate::context::Context;
-use crate::jobs::{JobLabel, MESSAGE_LABEL, next_turn};
+use crate::jobs::{Delivery, JobLabel, MESSAGE_LABEL, next_turn};
 
 /// A worker keeps the request of a run for a moment after the run's end.
 const TRIES: u32 = 40;
@@ -56,6 +56,9 @@ pub(super) async fn send(
         if labels.any(|labels| labels.contains_key(&label)) {
             return Ok((status, Json(describe(&context, &id).await?)));
         }
+        if JobLabel::awaits_delivery(&context, &saved) {
+            Delivery::ensure(&context, saved.run.summary()).await?;
+        }
         check_takes_message(&context, &saved)?;
         match queued {
             Some(queued) if queued.is_dead() => {
@@ -66,7 +69,7 @@ pub(super) async fn send(
             None => {
                 let request =
                     next_turn(&context, &saved, message.clone()).await?.label(&label, true);
-                context.submit(&saved.run.summary().agent, &request)?.await?;
+                context.submit(&saved.run.summary().agent, request)?.await?;
                 status = StatusCode::ACCEPTED;
             }
         }

@@ -13,6 +13,7 @@ use wink_runtime::{Status, StoredRun, Summary, list_runs};
 use super::extract::{Id, Object};
 use super::{Api, ApiError, Result};
 use crate::context::Context;
+use crate::jobs::Delivery;
 
 const USUAL_LIMIT: u32 = 100;
 const MAX_LIMIT: u32 = 1000;
@@ -38,14 +39,22 @@ pub(super) async fn list(
     })?;
 
     let mut query = wink_journal::Query::default();
-    query.limit = (status.is_none() && agent.is_none() && before.is_none()).then_some(limit);
-    let mut runs = list_runs(api.context.store(), query).await?.into_iter().flatten();
-    if let Some(id) = before {
-        runs.find(|run| run.id == id).ok_or_else(|| ApiError::no_run(&id).at("before"))?;
+    query.limit = Some(limit);
+    // A store lists only from its newest run on, so this looks further back until the page is full.
+    loop {
+        let listed = list_runs(api.context.store(), query.clone()).await?;
+        let is_all = query.limit.is_none_or(|asked| listed.len() < asked as usize);
+        let mut runs = listed.into_iter().flatten();
+        let missing = before.as_ref().filter(|id| !runs.any(|run| run.id == **id));
+        let runs = runs.filter(|run| status.is_none_or(|status| run.status == status));
+        let runs = runs.filter(|run| agent.as_ref().is_none_or(|agent| run.agent == *agent));
+        let page: Vec<_> = runs.take(limit as usize).collect();
+        match missing {
+            Some(id) if is_all => return Err(ApiError::no_run(id).at("before")),
+            None if is_all || page.len() == limit as usize => return Ok(Json(page)),
+            _ => query.limit = query.limit.and_then(|asked| asked.checked_mul(4)),
+        }
     }
-    let runs = runs.filter(|run| status.is_none_or(|status| run.status == status));
-    let runs = runs.filter(|run| agent.as_ref().is_none_or(|agent| run.agent == *agent));
-    Ok(Json(runs.take(limit as usize).collect()))
 }
 
 pub(super) async fn show(State(api): State<Api>, Id(id): Id) -> Result<Json<Value>> {
@@ -72,5 +81,7 @@ pub(super) async fn diff(State(api): State<Api>, Id(id): Id) -> Result<impl Into
 }
 
 pub(super) async fn cancel(State(api): State<Api>, Id(id): Id) -> Result<Json<Summary>> {
-    Ok(Json(api.context.launcher.cancel(&id).await?))
+    let run = api.context.launcher.cancel(&id).await?;
+    Delivery::wake(&api.context, &run).await?;
+    Ok(Json(run))
 }

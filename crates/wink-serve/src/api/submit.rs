@@ -22,8 +22,6 @@ use crate::context::{Context, ServedAgent};
 const RESERVED: &str = "wink.";
 /// The label that has a hash of the body, by which a repeat is known.
 const BODY_LABEL: &str = "wink.submitted";
-/// The most requests that may wait for one agent.
-const CAPACITY: u64 = 100_000;
 
 pub(super) async fn submit(
     State(Api { context, .. }): State<Api>,
@@ -37,12 +35,11 @@ pub(super) async fn submit(
     let order: Order = Object(body).parse()?;
     let agent = context.agent(&name).map_err(|error| ApiError::unfit("agent", error))?;
     let request = request(&context, agent, order).await?.label(BODY_LABEL, digest.clone());
-    let id = &request.id;
+    let id = &request.id.clone();
 
     let mut is_new = false;
     if !is_repeat(&context, id, &digest).await? {
-        let client = agent.client.clone().with_capacity(CAPACITY);
-        is_new = match client.submit(&request).reply_to(&context.queues.responses).await {
+        is_new = match context.submit(&name, request)?.await {
             Err(MailboxError::Invalid(_)) => false,
             sent => sent?.is_new,
         };

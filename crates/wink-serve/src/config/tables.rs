@@ -1,5 +1,6 @@
 //! The tables of the file, as they are written.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -63,6 +64,7 @@ pub(crate) struct JobTable {
     pub(crate) message: Option<String>,
     #[serde(default)]
     pub(crate) allow_paths: Vec<String>,
+    pub(crate) max_turns: Option<NonZeroU32>,
 }
 
 /// What becomes of a job's result.

@@ -34,25 +34,41 @@ impl Delivery {
         Ok(())
     }
 
+    /// Queues it if `run` has ended where no worker saw that.
+    pub(crate) async fn ensure(context: &Context, run: &Summary) -> Result<()> {
+        let has_ended = !matches!(run.status, Status::Running | Status::Waiting);
+        if has_ended && context.launcher.queued(&run.id, Some(&run.agent)).await?.is_none() {
+            Self::queue(context, run).await?;
+        }
+        Ok(())
+    }
+
+    /// Whether the delivery of `run` has steps left, such as its deferred calls.
+    pub(super) async fn is_unfinished(context: &Context, run: &Summary) -> Result<bool> {
+        let message = context.queues.deliveries.find(&message_id(run)).await?;
+        Ok(message.is_some_and(|it| it.state != State::Dead))
+    }
+
     /// Has the delivery of `run` go on at once, if it waits for a decision that has now been made.
     pub(crate) async fn wake(context: &Context, run: &Summary) -> Result<()> {
         context.queues.deliveries.wake(&message_id(run)).await?;
         Ok(())
     }
 
-    /// Queues the delivery of the run `id` again, if it has been given up.
+    /// Queues the delivery of the run `id` at once, if it has failed.
     pub(crate) async fn retry(context: &Context, id: &RunId) -> Result<()> {
         if let Some(run) = context.launcher.summary(id).await? {
             context.queues.deliveries.redrive(&message_id(&run)).await?;
+            Self::wake(context, &run).await?;
         }
         Ok(())
     }
 
-    /// Fails if the delivery of the run `id` has been given up.
+    /// Fails if the delivery of the run `id` has, and is not done since.
     pub(crate) async fn check(context: &Context, id: &RunId) -> Result<()> {
         let Some(run) = context.launcher.summary(id).await? else { return Ok(()) };
         let message = context.queues.deliveries.find(&message_id(&run)).await?;
-        match message.filter(|it| it.state == State::Dead) {
+        match message.filter(|it| matches!(it.state, State::Dead | State::Delayed)) {
             Some(dead) => {
                 Err(ServeError::Undelivered { run: run.id, reason: dead.error.unwrap_or_default() })
             }

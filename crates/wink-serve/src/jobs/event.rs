@@ -1,7 +1,9 @@
 //! What has happened on a forge, and which jobs it concerns.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use serde::{Deserialize, Serialize};
-use wink_core::RunId;
+use wink_core::{RunId, Timestamp};
 use wink_forge::text::{is_marked, mentions};
 use wink_forge::{Event, Subject};
 
@@ -16,8 +18,8 @@ use crate::tasks::{Next, Task};
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum JobEvent {
-    /// An event that may start a run of `job`.
-    Trigger { job: String, event: Event },
+    /// An event that may start a run of `job`, and that has happened `since` then.
+    Trigger { job: String, event: Event, since: Timestamp },
     /// Somebody has written on a pull request, which may be one of ours.
     Comment { repository: String, number: u64 },
     /// The pull request of the run `first` may have comments that no turn has had.
@@ -31,12 +33,17 @@ impl JobEvent {
         context: &Context,
         repository: &str,
         event: &Event,
+        since: SystemTime,
     ) -> Result<bool> {
         let jobs =
             context.jobs.values().filter(|it| it.table.repository.as_deref() == Some(repository));
-        let triggers = jobs.clone().filter(|job| cause(job, event).is_some());
+        let triggers = jobs.clone().filter(|job| cause(job, event, since).is_some());
         let mut tasks: Vec<_> = triggers
-            .map(|job| Self::Trigger { job: job.name.clone(), event: event.clone() })
+            .map(|job| Self::Trigger {
+                job: job.name.clone(),
+                event: event.clone(),
+                since: since.into(),
+            })
             .collect();
         let number = match event {
             Event::Commented { subject: Subject::PullRequest(number), comment } => {
@@ -66,12 +73,12 @@ impl JobEvent {
 }
 
 /// How `event` starts `job`, if it does.
-fn cause<'a>(job: &'a Job, event: &'a Event) -> Option<Cause<'a>> {
+fn cause<'a>(job: &'a Job, event: &'a Event, since: SystemTime) -> Option<Cause<'a>> {
     match event {
         Event::Labelled { issue, labels, .. } => {
             let own = job.table.label.as_ref()?.to_lowercase();
             let label = labels.iter().find(|label| label.to_lowercase() == own)?;
-            Some(Cause::Label { issue: *issue, label })
+            Some(Cause::Label { issue: *issue, label, since: Some(since) })
         }
         Event::PullRequestOpened { number, sender, .. } if job.table.pull_requests => {
             Some(Cause::Opened { number: *number, by: Some(sender) })
@@ -88,9 +95,11 @@ fn cause<'a>(job: &'a Job, event: &'a Event) -> Option<Cause<'a>> {
 impl Task for JobEvent {
     async fn perform(&self, context: &Context) -> Result<Next> {
         match self {
-            Self::Trigger { job, event } => {
+            Self::Trigger { job, event, since } => {
                 let job = context.job(job)?;
-                if let Some(cause) = cause(job, event) {
+                if let Some(cause) =
+                    cause(job, event, UNIX_EPOCH + since.since(Timestamp::default()))
+                {
                     start(context, job, cause).await?;
                 }
                 Ok(Next::Done)

@@ -10,136 +10,110 @@ use wink_core::RunId;
 use wink_delivery::Delivered;
 use wink_forge::text::{is_marked, mentions};
 use wink_forge::{Comment, PullRequest, Subject};
-use wink_launch::SavedRun;
 use wink_mailbox::worker::Request;
-use wink_runtime::Status;
+use wink_runtime::ErrorKind;
 
-use super::{Job, JobLabel, Repository, wording};
+use super::runs::{MESSAGE_LABEL, Runs, messages};
+use super::{Delivery, Job, JobLabel, Repository, next_turn, wording};
 use crate::Result;
 use crate::context::Context;
 use crate::tasks::Next;
 
-/// The start of the label that says that a run has had the message whose id follows.
-pub(crate) const MESSAGE_LABEL: &str = "wink.message:";
 /// The most comments of one turn. The others are left for the next.
 const MAX_COMMENTS: usize = 50;
 
-/// The runs of one pull request. A run that takes no more messages, such as a flow, is followed by a new
-/// one, whose id is that of the first with `.2`, `.3` and so on.
-struct Runs {
-    latest: SavedRun,
-    next_id: RunId,
-    /// The ids of the messages that any of them has had.
-    given: HashSet<String>,
-}
-
-impl Runs {
-    async fn load(context: &Context, first: &RunId) -> Result<Option<Self>> {
-        let (mut latest, mut id, mut given) = (None, first.clone(), HashSet::new());
-        for number in 2_u32.. {
-            let Some(saved) = context.launcher.find(&id).await? else { break };
-            let labels = saved.run.labels().keys();
-            given.extend(labels.filter_map(|it| it.strip_prefix(MESSAGE_LABEL)).map(str::to_owned));
-            latest = Some(saved);
-            id = format!("{first}.{number}").parse().map_err(std::io::Error::other)?;
-        }
-        Ok(latest.map(|latest| Self { latest, next_id: id, given }))
-    }
-}
-
-/// The run that now works on what the run `first` began.
-pub(crate) async fn latest_run(context: &Context, first: &RunId) -> Result<RunId> {
-    let runs = Runs::load(context, first).await?;
-    Ok(runs.map_or_else(|| first.clone(), |runs| runs.latest.run.summary().id.clone()))
-}
-
 /// Queues the next turn for the pull request of the run `first`, if one is due.
 pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> {
-    let Some(Runs { latest, next_id, given }) = Runs::load(context, first).await? else {
-        return Ok(Next::Done);
-    };
+    let Some(runs) = Runs::load(context, first).await? else { return Ok(Next::Done) };
+    let Some(label) = JobLabel::of(&runs.latest) else { return Ok(Next::Done) };
+    let run = runs.latest.run.summary();
     // A turn that has yet to be delivered will ask again afterwards.
-    let Some((label, delivered)) = JobLabel::of(&latest).zip(Delivered::of(&latest.run)) else {
-        return Ok(Next::Done);
+    let Some(delivered) = Delivered::of(&runs.latest.run) else {
+        return Delivery::ensure(context, run).await.map(|()| Next::Done);
     };
-    let run = latest.run.summary();
-    for id in [&run.id, &next_id] {
+    for id in [&run.id, &runs.next_id] {
         if let Some(queued) = context.launcher.queued(id, Some(&run.agent)).await? {
             return Ok(if queued.is_dead() { Next::Done } else { Next::Soon });
         }
     }
-    let Some((job, pull)) = open_pull_request(context, &label).await? else {
-        return Ok(Next::Done);
-    };
-    let repository = job.repository(context)?;
-    let comments = new_comments(job, repository, pull.number, &given).await?;
-    let moved = match delivered {
+    if Delivery::is_unfinished(context, run).await? {
+        return Ok(Next::Soon);
+    }
+    let Some((job, pull)) = label.open_pull_request(context).await? else { return Ok(Next::Done) };
+    let comments = new_comments(job, job.repository(context)?, pull.number, &runs.given).await?;
+    let moved = match &delivered {
         Delivered::BranchMoved { commit, .. } => Some(format!("moved-{commit}")),
         _ => None,
     };
-    let moved = moved.filter(|id| !given.contains(id));
-    let instructions =
-        [(moved.is_some(), wording::MOVED), (!comments.is_empty(), wording::ADDRESS)];
-    let instructions: Vec<_> =
-        instructions.into_iter().filter_map(|(due, it)| due.then_some(it)).collect();
-    if instructions.is_empty() {
+    let due = Due { comments, moved: moved.filter(|id| !runs.given.contains(id)) };
+    if due.comments.is_empty() && due.moved.is_none() {
+        return Ok(Next::Done);
+    }
+    if runs.turns >= job.max_turns() {
+        let (subject, text) =
+            (Subject::PullRequest(pull.number), wording::no_more_turns(runs.turns));
+        let name = format!("turns:{}", runs.turns);
+        job.deliverer(context, &run.id)?.comment(subject, &name, &text).await?;
         return Ok(Next::Done);
     }
 
-    let instruction = instructions.join("\n\n");
-    let mut data: Vec<_> = comments.iter().map(wording::comment).collect();
-    let goes_on =
-        run.kind.has_conversation() && matches!(run.status, Status::Completed | Status::Failed);
-    let request = if goes_on {
-        next_turn(context, &latest, wording::message(&instruction, &data)).await?
+    let is_cancelled = run.error.as_ref().is_some_and(|it| it.kind == ErrorKind::Cancelled);
+    let request = if run.kind.has_conversation() && !is_cancelled {
+        due.label(next_turn(context, &runs.latest, due.message(Vec::new())).await?)
     } else {
-        if moved.is_some() {
-            data.insert(0, wording::unpushed(&latest.run.changes().patch()));
-        }
-        data.insert(0, wording::pull_request(&pull));
-        let source = repository.source(&repository.tip(&pull.head_branch).await?).await?;
-        let mut request = Request::new(next_id.clone()).workspace(source);
-        request.params.clone_from(&job.table.params);
-        request.message = Some(wording::message(&instruction, &data));
-        let subject = Some(Subject::PullRequest(pull.number));
-        JobLabel { run: next_id, subject, ..label }.put_on(request)
+        let is_lost = !is_cancelled && !matches!(delivered, Delivered::PullRequest { .. });
+        Box::pin(successor(context, &runs, label, &pull, due, is_lost)).await?
     };
-    let ids = comments.into_iter().map(|comment| comment.id).chain(moved);
-    let request =
-        ids.fold(request, |request, id| request.label(format!("{MESSAGE_LABEL}{id}"), true));
     tracing::info!(job = job.name, id = %request.id, "following up on a review");
-    context.submit(&run.agent, &request)?.await?;
+    context.submit(&run.agent, request)?.await?;
     Ok(Next::Done)
 }
 
-/// A request that gives `saved` one more message. If it has an open pull request, it goes on from the
-/// latest commit of that, so that its changes are checked together with any that people have pushed.
-pub(crate) async fn next_turn(
-    context: &Context,
-    saved: &SavedRun,
-    message: String,
-) -> Result<Request> {
-    let mut request = Request::next_turn(&saved.run, &message);
-    let Some(label) = JobLabel::of(saved) else { return Ok(request) };
-    let Some((job, pull)) = open_pull_request(context, &label).await? else { return Ok(request) };
-    let repository = job.repository(context)?;
-    let tip = repository.tip(&pull.head_branch).await?;
-    let replaced = job.deliverer(context, &request.id)?.catch_up(&request.id, &tip).await?;
-    if !replaced.is_empty() {
-        request.message = Some(format!("{message}\n\n{}", wording::replaced(&replaced)));
-    }
-    let label = JobLabel { subject: Some(Subject::PullRequest(pull.number)), ..label };
-    Ok(label.put_on(request.workspace(repository.source(&tip).await?)))
+/// What the next turn is for.
+struct Due {
+    comments: Vec<Comment>,
+    /// The id of a message that says that the branch has moved.
+    moved: Option<String>,
 }
 
-async fn open_pull_request<'a>(
-    context: &'a Context,
-    label: &JobLabel,
-) -> Result<Option<(&'a Job, PullRequest)>> {
-    let Some(target) = &label.target else { return Ok(None) };
-    let job = label.job(context)?;
-    let pull = job.repository(context)?.forge.find_pull_request(target.branch()).await?;
-    Ok(pull.filter(|pull| pull.is_open).map(|pull| (job, pull)))
+impl Due {
+    fn message(&self, mut data: Vec<String>) -> String {
+        let moved = self.moved.as_ref().map(|_| wording::MOVED);
+        let instructions = moved.into_iter().chain(self.comments.first().map(|_| wording::ADDRESS));
+        data.extend(self.comments.iter().map(wording::comment));
+        wording::message(&instructions.collect::<Vec<_>>().join("\n\n"), &data)
+    }
+
+    fn label(&self, request: Request) -> Request {
+        let ids = self.comments.iter().map(|comment| &comment.id).chain(&self.moved);
+        ids.fold(request, |request, id| request.label(format!("{MESSAGE_LABEL}{id}"), true))
+    }
+}
+
+/// A new run on the branch. If the work of the latest `is_lost`, it gets that, and what was asked of it.
+async fn successor(
+    context: &Context,
+    runs: &Runs,
+    label: JobLabel,
+    pull: &PullRequest,
+    mut due: Due,
+    is_lost: bool,
+) -> Result<Request> {
+    let (job, latest) = (label.job(context)?, &runs.latest.run);
+    let repository = job.repository(context)?;
+    let mut data = vec![wording::pull_request(pull)];
+    if is_lost {
+        let patch = latest.changes().patch();
+        data.extend((!patch.is_empty()).then(|| wording::unpushed(&patch)));
+        let answered = &runs.given - &messages(latest.labels()).collect();
+        due.comments = new_comments(job, repository, pull.number, &answered).await?;
+    }
+    let source = repository.source(&repository.tip(&pull.head_branch).await?).await?;
+    let mut request = Request::new(runs.next_id.clone()).workspace(source);
+    request.params.clone_from(&job.table.params);
+    request.message = Some(due.message(data));
+    let (run, subject) = (runs.next_id.clone(), Some(Subject::PullRequest(pull.number)));
+    Ok(due.label(JobLabel { run, subject, turn_limits: None, ..label }.put_on(request)))
 }
 
 /// The reviews, and the other comments that mention the job, from people who may start work.

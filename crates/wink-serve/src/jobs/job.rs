@@ -14,6 +14,8 @@ use crate::config::{Deliver, JobTable, Name};
 use crate::context::{Context, unknown};
 use crate::{Result, ServeError};
 
+const MAX_TURNS: u32 = 20;
+
 pub(crate) struct Job {
     pub(super) name: String,
     /// As `ns/key`.
@@ -48,6 +50,11 @@ impl Job {
         Ok(job)
     }
 
+    /// How many turns one pull request may have.
+    pub(super) fn max_turns(&self) -> u32 {
+        self.table.max_turns.map_or(MAX_TURNS, u32::from)
+    }
+
     fn has_forge_trigger(&self) -> bool {
         self.table.label.is_some() || self.table.mention.is_some() || self.table.pull_requests
     }
@@ -80,8 +87,9 @@ impl Job {
                 "`approve` is for a delivery, and this job has none",
             ),
             (
-                self.deliver != Deliver::PullRequest && !self.table.allow_paths.is_empty(),
-                "`allow_paths` is for a job that delivers a pull request",
+                self.deliver != Deliver::PullRequest
+                    && (!self.table.allow_paths.is_empty() || self.table.max_turns.is_some()),
+                "`allow_paths` and `max_turns` are for a job that delivers a pull request",
             ),
         ];
         rules.into_iter().find(|(is_broken, _)| *is_broken).map_or(Ok(()), |(_, rule)| Err(rule))
@@ -128,6 +136,7 @@ impl Job {
         let forge = self.repository(context)?.forge.clone();
         let deliverer = Deliverer::new(forge, Arc::clone(&context.backend.store));
         let deliverer = deliverer.with_allowed_paths(&self.table.allow_paths)?;
+        let deliverer = deliverer.with_model_text_in_refusals(!self.table.approve);
         Ok(context.run_link(id).into_iter().fold(deliverer, Deliverer::with_run_url))
     }
 }

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use wink_core::RunId;
+use wink_core::{Limits, RunId};
 use wink_delivery::{Delivered, Target};
-use wink_forge::Subject;
+use wink_forge::{PullRequest, Subject};
 use wink_launch::SavedRun;
 use wink_mailbox::worker::Request;
 
-use super::Job;
+use super::{Job, wording};
 use crate::config::Deliver;
 use crate::context::Context;
 use crate::{Result, ServeError};
@@ -27,6 +27,9 @@ pub(crate) struct JobLabel {
     /// Where to say what came of it.
     pub(super) subject: Option<Subject>,
     pub(super) target: Option<Target>,
+    /// What each turn may spend, once there has been more than one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) turn_limits: Option<Limits>,
 }
 
 impl JobLabel {
@@ -38,6 +41,34 @@ impl JobLabel {
 
     pub(crate) async fn find(context: &Context, id: &RunId) -> Result<Option<Self>> {
         Ok(context.launcher.find(id).await?.as_ref().and_then(Self::of))
+    }
+
+    /// That of the request `id`, while it is queued or a dead letter.
+    pub(crate) async fn of_request(context: &Context, id: &RunId) -> Result<Option<Self>> {
+        let queued = context.launcher.queued(id, None).await?;
+        let request = queued.and_then(|it| serde_json::from_str::<Request>(&it.message.body).ok());
+        Ok(request.and_then(|it| Self::deserialize(it.labels.get(NAME)?).ok()))
+    }
+
+    /// Says where the run was asked for that its request is a dead letter. The reason is not for the public.
+    pub(crate) async fn tell_of_dead_letter(&self, context: &Context) -> Result<()> {
+        let (job, run) = (self.job(context)?, &self.run);
+        let Some(subject) = self.subject.filter(|_| job.deliver != Deliver::None) else {
+            return Ok(());
+        };
+        let steps = context.launcher.summary(run).await?.map_or(0, |it| it.steps + it.child_steps);
+        let name = format!("dead:{run}:{steps}");
+        Ok(job.deliverer(context, run)?.comment(subject, &name, &wording::dead_letter(run)).await?)
+    }
+
+    pub(super) async fn open_pull_request<'a>(
+        &self,
+        context: &'a Context,
+    ) -> Result<Option<(&'a Job, PullRequest)>> {
+        let Some(target) = &self.target else { return Ok(None) };
+        let job = self.job(context)?;
+        let pull = job.repository(context)?.forge.find_pull_request(target.branch()).await?;
+        Ok(pull.filter(|pull| pull.is_open).map(|pull| (job, pull)))
     }
 
     /// Whether `saved` is a job's run whose latest turn has yet to be delivered.

@@ -11,20 +11,25 @@ use wink_core::Timestamp;
 use super::JobEvent;
 use crate::Result;
 use crate::context::Context;
+use crate::notices::Notice;
 use crate::tasks::{Next, Timer};
 
 const PERIOD: Duration = Duration::from_mins(1);
 /// By how much the forge's clock, or its lists, may be behind.
 const OVERLAP: Duration = Duration::from_mins(1);
+/// How long the forge may be out of reach before people are told.
+const MAX_QUIET_OUTAGE: Duration = Duration::from_hours(2);
 /// What is older than this is no longer expected to start anything.
 const MAX_AGE: Duration = Duration::from_hours(7 * 24);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Poll {
     repository: String,
     since: Timestamp,
     /// Polls take two ids in turn, so that the next can be queued while this one still is.
     is_odd: bool,
+    /// Whether people have been told that it fails.
+    is_reported: bool,
 }
 
 impl Poll {
@@ -37,50 +42,48 @@ impl Poll {
                     continue 'repositories;
                 }
             }
-            Self::queue(context, name, SystemTime::now(), false, Duration::ZERO).await?;
+            Self::new(name, SystemTime::now(), false).queue(context, Duration::ZERO).await?;
         }
         Ok(())
     }
 
-    async fn queue(
-        context: &Context,
-        repository: &str,
-        now: SystemTime,
-        is_odd: bool,
-        delay: Duration,
-    ) -> Result<()> {
-        let poll = Self { repository: repository.into(), since: (now - OVERLAP).into(), is_odd };
-        context
-            .queues
-            .timers
-            .send(&Timer::Poll(poll))
-            .id(id(repository, is_odd))
-            .delay(delay)
-            .await?;
+    fn new(repository: &str, now: SystemTime, is_odd: bool) -> Self {
+        let since = (now - OVERLAP).into();
+        Self { repository: repository.to_owned(), since, is_odd, is_reported: false }
+    }
+
+    async fn queue(self, context: &Context, delay: Duration) -> Result<()> {
+        let id = id(&self.repository, self.is_odd);
+        context.queues.timers.send(&Timer::Poll(self)).id(id).delay(delay).await?;
         Ok(())
     }
 
     /// A poll that fails is kept, with its time, for as long as it takes.
-    pub(crate) async fn perform(&self, context: &Context) -> Next {
-        let (Self { repository, since, is_odd }, now) = (self, SystemTime::now());
-        let age = Timestamp::from(now).since(*since).min(MAX_AGE);
+    pub(crate) async fn perform(&self, context: &Context) -> Result<Next> {
+        let (repository, now) = (&self.repository, SystemTime::now());
+        let age = Timestamp::from(now).since(self.since).min(MAX_AGE);
         // Another server may have it in its configuration.
         if context.queues.drains || !is_polled(context, repository) {
-            return if age < MAX_AGE { Next::After(PERIOD) } else { Next::Done };
+            return Ok(if age < MAX_AGE { Next::After(PERIOD) } else { Next::Done });
         }
-        let polled = async {
-            for event in context.repository(repository)?.forge.events_since(now - age).await? {
-                JobEvent::queue_all(context, repository, &event).await?;
+        let next = match context.repository(repository)?.forge.events_since(now - age).await {
+            Ok(events) => {
+                for event in events {
+                    JobEvent::queue_all(context, repository, &event, now - age - OVERLAP).await?;
+                }
+                Self::new(repository, now, !self.is_odd)
             }
-            Self::queue(context, repository, now, !is_odd, PERIOD).await
-        };
-        match polled.await {
-            Ok(()) => Next::Done,
             Err(error) => {
                 tracing::warn!(repository, %error, "cannot ask the forge what has happened");
-                Next::After(error.retry_after().unwrap_or_default().clamp(PERIOD, MAX_AGE))
+                if self.is_reported || error.is_transient() && age < MAX_QUIET_OUTAGE {
+                    let wait = error.retry_after().unwrap_or_default();
+                    return Ok(Next::After(wait.clamp(PERIOD, MAX_AGE)));
+                }
+                Notice::of_failed_poll(repository, self.since, &error).send(context).await?;
+                Self { is_odd: !self.is_odd, is_reported: true, ..self.clone() }
             }
-        }
+        };
+        next.queue(context, PERIOD).await.map(|()| Next::Done)
     }
 }
 

@@ -2,18 +2,22 @@
 //!
 //! All that a run is told is read from the forge, and not from a webhook, which may be stale.
 
+use std::time::SystemTime;
+
 use jiff::Timestamp;
 use wink_core::RunId;
 use wink_delivery::Target;
+use wink_forge::text::is_marked;
 use wink_forge::{Comment, Subject, User};
 use wink_mailbox::worker::Request;
 use wink_mailbox::{MailboxError, Source};
 
 use super::follow_up::follow_up;
 use super::label::{BRANCH_PREFIX, first_run_of};
-use super::{Job, JobLabel, wording};
+use super::{Job, JobEvent, JobLabel, wording};
 use crate::config::Deliver;
 use crate::context::Context;
+use crate::tasks::Next;
 use crate::{Result, ServeError};
 
 /// What to [start](crate::Server::run_job) a job for.
@@ -43,6 +47,8 @@ pub(super) enum Cause<'a> {
     Label {
         issue: u64,
         label: &'a str,
+        /// A labelling before this time is not the one that was told of.
+        since: Option<SystemTime>,
     },
     /// With no sender, it is asked for by hand, and each of its commits gives a run.
     Opened {
@@ -87,7 +93,9 @@ pub(crate) async fn start_by_hand(
                     "has no run {first} in this store, to go on with: {remedy}"
                 ));
             }
-            follow_up(context, &first).await?;
+            if let Next::Soon = follow_up(context, &first).await? {
+                JobEvent::FollowUp { first: first.clone() }.queue(context).await?;
+            }
             return Ok(Triggered::Run(first));
         }
     }
@@ -96,7 +104,7 @@ pub(crate) async fn start_by_hand(
             return refuse("reviews: name a pull request");
         }
         (Trigger::Now, _) => Cause::Tick(Timestamp::now()),
-        (Trigger::Issue(issue), Some(label)) => Cause::Label { issue, label },
+        (Trigger::Issue(issue), Some(label)) => Cause::Label { issue, label, since: None },
         (Trigger::Issue(_), None) => return refuse("has no `label`, so no issue starts it"),
         (Trigger::PullRequest(number), _) if job.table.pull_requests => {
             Cause::Opened { number, by: None }
@@ -129,8 +137,11 @@ async fn assign(context: &Context, job: &Job, cause: Cause<'_>) -> Assigned {
             let title = format!("{}, {}", job.name, at.strftime("%Y-%m-%d"));
             Ok(Ok(Assignment { key, title, ..Assignment::default() }))
         }
-        Cause::Label { issue, label } => {
+        Cause::Label { issue, label, since } => {
             match job.repository(context)?.forge.labelling(issue, label).await? {
+                Some(it) if it.at.zip(since).is_some_and(|(at, since)| at < since) => {
+                    Ok(Err(format!("issue {issue} has had the label {label:?} for some time")))
+                }
                 Some(it) => of_issue(context, job, issue, &it.actor, &it.id).await,
                 None => Ok(Err(format!("issue {issue} does not have the label {label:?}"))),
             }
@@ -153,8 +164,9 @@ async fn assign(context: &Context, job: &Job, cause: Cause<'_>) -> Assigned {
             };
             Ok(assigned.map(|mut it| {
                 it.key = format!("{}-{key}", subject.number());
-                it.instruction =
-                    it.instruction.filter(|it| *it == wording::REVIEW).or(Some(wording::ANSWER));
+                if job.deliver != Deliver::Review {
+                    it.instruction = Some(wording::ANSWER);
+                }
                 it.data.push(wording::comment(comment));
                 it
             }))
@@ -194,6 +206,7 @@ async fn of_pull_request(
     let repository = job.repository(context)?;
     let pull = repository.forge.pull_request(number).await?;
     let is_review = job.deliver == Deliver::Review;
+    let is_own = first_run_of(&pull.head_branch).is_some() && is_marked(&pull.body);
     let obstacles = [
         (!pull.is_open, "is closed"),
         (pull.is_fork && !repository.allows_forks, "is from a fork, and `allow_forks` is not set"),
@@ -201,7 +214,7 @@ async fn of_pull_request(
             pull.is_fork && job.deliver == Deliver::PullRequest,
             "is from a fork, which cannot be pushed to",
         ),
-        (first_run_of(&pull.head_branch).is_some() && !(is_review && is_mention), "is wink's own"),
+        (is_own && !(is_review && is_mention), "is wink's own"),
     ];
     if let Some((_, obstacle)) = obstacles.into_iter().find(|(holds, _)| *holds) {
         return Ok(Err(format!("pull request {number} {obstacle}")));
@@ -242,6 +255,7 @@ async fn submit(context: &Context, job: &Job, assignment: Assignment) -> Result<
         repository: None,
         subject,
         target: None,
+        turn_limits: None,
     };
     if job.table.repository.is_some() {
         let repository = job.repository(context)?;
@@ -268,7 +282,7 @@ async fn submit(context: &Context, job: &Job, assignment: Assignment) -> Result<
         }
     }
     let request = label.put_on(request);
-    match context.submit(&job.agent, &request)?.await {
+    match context.submit(&job.agent, request)?.await {
         // Another server has just queued it, on an earlier or a later commit.
         Err(MailboxError::Invalid(_))
             if launcher.queued(&id, Some(&job.agent)).await?.is_some() => {}

@@ -1,7 +1,8 @@
-//! The messages that a trigger gives a run. What people wrote on the forge is marked as data.
+//! What a job says to a run, and on the forge. What people wrote on the forge is marked as data.
 
 use std::borrow::Cow;
 
+use wink_core::RunId;
 use wink_forge::{Comment, Issue, PullRequest};
 use wink_internal::external::mark;
 
@@ -57,6 +58,19 @@ pub(super) fn comment(Comment { author, body, path, line, .. }: &Comment) -> Str
     let path = path.as_ref().map(|path| format!(", on {path}")).unwrap_or_default();
     let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
     marked(&format!("comment by {}{path}{line}", author.login), body)
+}
+
+pub(super) fn dead_letter(run: &RunId) -> String {
+    format!(
+        "Nothing was delivered: run `{run}` met a fault that it cannot get past. On the server, `wink \
+         queue` says which, and `wink queue retry {run}` goes on with it."
+    )
+}
+
+pub(super) fn no_more_turns(turns: u32) -> String {
+    format!(
+        "This pull request has had {turns} turns, and gets no more unless the job's `max_turns` is raised."
+    )
 }
 
 fn marked(source: &str, text: &str) -> String {

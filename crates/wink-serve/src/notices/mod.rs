@@ -10,8 +10,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use wink_core::{Digest, RunId};
+use wink_core::{Digest, RunId, Timestamp};
 use wink_delivery::Delivered;
+use wink_forge::ForgeError;
 use wink_mailbox::worker::Response;
 use wink_runtime::{Pending, PendingKind, Status, Summary};
 
@@ -63,8 +64,7 @@ impl Notice {
         };
         let reason = run.error.as_ref().map(|error| error.message.clone());
         let reason = reason.or(delivered.map(ToString::to_string));
-        let ending =
-            reason.map_or(".".to_owned(), |it| format!(": {}", shortened(&it, MAX_REASON_BYTES)));
+        let ending = reason.map_or(".".to_owned(), |it| format!(": {}", first_line(&it)));
         let text = format!("Run {} of {} {}{ending}", run.id, run.agent, run.status);
         let occasion = format!("{} {} {}", run.status, run.steps, run.child_steps);
         let mut notice = Self::new(event, Some(&run.id), &occasion, text);
@@ -76,7 +76,7 @@ impl Notice {
 
     pub(crate) fn of_dead_letter(context: &Context, response: &Response) -> Self {
         let Response { id, run, dead_letter, .. } = response;
-        let reason = shortened(dead_letter.as_deref().unwrap_or_default(), MAX_REASON_BYTES);
+        let reason = first_line(dead_letter.as_deref().unwrap_or_default());
         let text = format!("Request {id} is a dead letter: {reason}");
         let mut notice = Self::new(NoticeEvent::Failed, Some(id), &reason, text);
         notice.url = run.as_ref().and_then(|_| context.run_link(id));
@@ -93,12 +93,19 @@ impl Notice {
         error: &ServeError,
     ) -> Self {
         let reason = error.to_string();
-        let text =
-            format!("Task {task} is a dead letter: {}", shortened(&reason, MAX_REASON_BYTES));
-        let mut notice = Self::new(NoticeEvent::Failed, run, &text.clone(), text);
+        let text = format!("Task {task} is a dead letter: {}", first_line(&reason));
+        let mut notice = Self::new(NoticeEvent::Failed, run, &reason, text);
         notice.url = run.and_then(|id| context.run_link(id));
         notice.details["dead_letter"] = json!(task);
         notice
+    }
+
+    pub(crate) fn of_failed_poll(repository: &str, since: Timestamp, error: &ForgeError) -> Self {
+        let reason = first_line(&error.to_string());
+        let text = format!(
+            "The repository {repository} cannot be read, so nothing there starts a run: {reason}"
+        );
+        Self::new(NoticeEvent::Failed, None, &format!("{repository} {}", since.as_millis()), text)
     }
 
     fn new(event: NoticeEvent, run: Option<&RunId>, occasion: &str, text: String) -> Self {
@@ -126,6 +133,11 @@ impl Notice {
         let kind = format!("run.{}", self.event);
         json!({"id": self.id, "type": kind, "timestamp": self.timestamp, "data": data})
     }
+}
+
+/// Later lines may quote what a check has printed.
+fn first_line(reason: &str) -> String {
+    shortened(reason.lines().next().unwrap_or_default(), MAX_REASON_BYTES).into_owned()
 }
 
 /// No output and no arguments, since a notice goes to places that may not read runs.

@@ -15,8 +15,6 @@ use crate::{Result, ServeError};
 
 /// With the waits between them, these last about three days.
 const MAX_ATTEMPTS: u32 = 84;
-/// And these half a minute.
-const MAX_DRAINING_ATTEMPTS: u32 = 6;
 const MAX_BACKOFF: Duration = Duration::from_hours(1);
 /// How soon a parked task sees a decision that was made without a server, as by `wink approve`.
 const RECHECK: Duration = Duration::from_secs(15);
@@ -49,11 +47,10 @@ pub(super) async fn consume<T: Task>(context: &Arc<Context>, queue: &Mailbox<T>,
 
 async fn handle<T: Task>(context: Arc<Context>, message: Delivery<T>) {
     let id = message.envelope().id.clone();
-    let max_attempts = if context.queues.drains { MAX_DRAINING_ATTEMPTS } else { MAX_ATTEMPTS };
     let attempt = async {
-        if message.envelope().attempts > max_attempts {
+        if message.envelope().attempts > MAX_ATTEMPTS {
             return Err(ServeError::Refused(format!(
-                "it was begun {max_attempts} times, and never ended"
+                "it was begun {MAX_ATTEMPTS} times, and never ended"
             )));
         }
         Box::pin(message.body().perform(&context)).await
@@ -67,7 +64,7 @@ async fn handle<T: Task>(context: Arc<Context>, message: Delivery<T>) {
     let settled = match performed {
         None => message.release(Duration::ZERO).await.map_err(Into::into),
         Some(Ok(next)) => settle(message, next).await.map_err(Into::into),
-        Some(Err(error)) => fail(&context, message, &error, max_attempts).await,
+        Some(Err(error)) => fail(&context, message, &error).await,
     };
     if let Err(error) = settled {
         tracing::warn!(id, %error, "cannot settle a task, so it will return");
@@ -95,16 +92,11 @@ async fn settle<T>(message: Delivery<T>, next: Next) -> Result<(), MailboxError>
     .await
 }
 
-async fn fail<T: Task>(
-    context: &Context,
-    message: Delivery<T>,
-    error: &ServeError,
-    max_attempts: u32,
-) -> Result<()> {
+async fn fail<T: Task>(context: &Context, message: Delivery<T>, error: &ServeError) -> Result<()> {
     let (id, attempt) = (&message.envelope().id, message.envelope().attempts);
     // Another server of the store may have a newer configuration.
     let is_for_another = matches!(error, ServeError::Unknown { .. });
-    if (error.is_transient() || is_for_another) && attempt < max_attempts {
+    if (error.is_transient() || is_for_another) && attempt < MAX_ATTEMPTS {
         let backoff = SECOND.saturating_mul(2_u32.saturating_pow(attempt.saturating_sub(1)));
         let wait = backoff.min(MAX_BACKOFF).max(error.retry_after().unwrap_or_default());
         tracing::warn!(id, attempt, ?wait, %error, "a task failed, and will be tried again");

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use wink_core::RunId;
 use wink_mailbox::worker::Response;
 use wink_mailbox::{Backend, Mailbox};
@@ -22,6 +22,9 @@ use crate::Result;
 use crate::context::Context;
 use crate::jobs::{Delivery, JobEvent};
 use crate::notices::Outgoing;
+
+/// How long a server that drains waits for a task to be tried again, before it leaves that to a later one.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(20);
 
 /// A message of one of the queues.
 pub(crate) trait Task: DeserializeOwned + Send + Sync + 'static {
@@ -97,12 +100,17 @@ pub(crate) async fn drained(context: &Context) -> Result<()> {
         deliveries.wake(&id).await?;
     }
     // Work may move to a queue that has just been counted, so one quiet pass proves nothing.
-    let mut quiet_passes = 0;
+    let (mut quiet_passes, mut active_at) = (0, Instant::now());
     while quiet_passes < 3 {
         sleep(Duration::from_millis(100)).await;
         quiet_passes += 1;
         for name in &names {
-            if !context.backend.broker.counts(name).await?.is_drained() {
+            let counts = context.backend.broker.counts(name).await?;
+            if counts.pending + counts.in_flight > 0 {
+                active_at = Instant::now();
+            }
+            let is_left = own.contains(name) && active_at.elapsed() > DRAIN_PATIENCE;
+            if !counts.is_drained() && !is_left {
                 quiet_passes = 0;
             }
         }

@@ -14,7 +14,12 @@ impl Task for Response {
     async fn perform(&self, context: &Context) -> Result<Next> {
         let run = self.run.as_ref().filter(|_| self.dead_letter.is_none());
         match run {
-            None => Notice::of_dead_letter(context, self).send(context).await?,
+            None => {
+                Notice::of_dead_letter(context, self).send(context).await?;
+                if let Some(label) = JobLabel::of_request(context, &self.id).await? {
+                    label.tell_of_dead_letter(context).await?;
+                }
+            }
             Some(run) if run.status == Status::Waiting => announce(context, run).await?,
             // Its notice is sent after the delivery, and tells of that.
             Some(run) if JobLabel::find(context, &run.id).await?.is_some() => {

@@ -8,7 +8,7 @@ use wink_runtime::{DecideError, Decision, Summary};
 use super::{Next, Task};
 use crate::Result;
 use crate::context::Context;
-use crate::jobs::{self, Delivery, Poll};
+use crate::jobs::{self, Delivery, LatestTick, Poll};
 use crate::notices::Notice;
 
 /// Who the journal says denied an expired request. No token can have this name.
@@ -27,13 +27,15 @@ pub(crate) enum Timer {
         request: String,
     },
     Poll(Poll),
+    Latest(LatestTick),
 }
 
 impl Task for Timer {
     async fn perform(&self, context: &Context) -> Result<Next> {
         match self {
             Self::Tick { job, at } => jobs::tick(context, job, *at).await,
-            Self::Poll(poll) => Ok(poll.perform(context).await),
+            Self::Poll(poll) => poll.perform(context).await,
+            Self::Latest(_) => Ok(Next::Done),
             Self::Expiry { run, request } => {
                 expire(context, run, request).await.map(|()| Next::Done)
             }
@@ -42,7 +44,7 @@ impl Task for Timer {
 
     fn run(&self) -> Option<&RunId> {
         match self {
-            Self::Tick { .. } | Self::Poll(_) => None,
+            Self::Tick { .. } | Self::Poll(_) | Self::Latest(_) => None,
             Self::Expiry { run, .. } => Some(run),
         }
     }

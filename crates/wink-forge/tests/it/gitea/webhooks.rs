@@ -57,7 +57,9 @@ pub(super) async fn deliveries_give_their_events(site: &Site) {
     assert_eq!(next().await, labelled(1));
     repository.as_ada("POST", "/issues", json!({"title": "Bug", "labels": [label]}));
     assert_eq!(next().await, labelled(2));
-    assert_eq!(forge.labelling(2, "wink").await.unwrap().unwrap().actor, ada);
+    let labelling = forge.labelling(2, "wink").await.unwrap().unwrap();
+    assert_eq!(labelling.actor, ada);
+    assert!(labelling.at.unwrap().elapsed().unwrap() < Duration::from_hours(1));
 
     let comment = as_ada.comment(Subject::Issue(1), "@wink go").await.unwrap();
     let edit = format!("/issues/comments/{}", comment.id);

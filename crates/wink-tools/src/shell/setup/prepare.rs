@@ -44,6 +44,8 @@ struct Project {
     store: Store,
     matcher: Matcher,
     trusted: Workspace,
+    /// Whether those are other files than the run began with.
+    has_base: bool,
     trusted_inputs: Inputs,
     /// Those that the run began with.
     first_inputs: Inputs,
@@ -96,7 +98,7 @@ impl Preparer {
             && match &chosen {
                 Dependencies::Installed => false,
                 Dependencies::Prepared(it) => project.is_stale(it, &inputs, call.workspace),
-                Dependencies::Failed { .. } => setup.base.is_some() || others.next().is_some(),
+                Dependencies::Failed { .. } => project.has_base || others.next().is_some(),
             };
         if !needs_all {
             return Ok(chosen);
@@ -123,9 +125,16 @@ impl Project {
         let store = Store::open(&setup.cache.clone().unwrap_or_else(usual))?;
         let matcher = Matcher::new(setup)?;
         let first_inputs = matcher.find(&workspace.pristine());
-        let trusted = setup.base.as_deref().map_or_else(|| workspace.pristine(), Workspace::fork);
+        let base = match &setup.base {
+            Some(base) => Some(base.fork()),
+            None => {
+                workspace.trusted_base().map_err(|it| ShellError::NotStarted(it.to_string()))?
+            }
+        };
+        let has_base = base.is_some();
         let trusted_inputs =
-            setup.base.as_ref().map_or_else(|| first_inputs.clone(), |base| matcher.find(base));
+            base.as_ref().map_or_else(|| first_inputs.clone(), |base| matcher.find(base));
+        let trusted = base.unwrap_or_else(|| workspace.pristine());
 
         // At `/workspace`, a result suits every checkout. A folder below that has no second name.
         let origin = workspace.origin();
@@ -159,6 +168,7 @@ impl Project {
             store,
             matcher,
             trusted,
+            has_base,
             trusted_inputs,
             first_inputs,
             root,
@@ -176,7 +186,7 @@ impl Project {
         succeeds: impl FnOnce(&str) -> Result<bool>,
     ) -> Result<Dependencies> {
         let is_trusted = *inputs == self.trusted_inputs;
-        if let Some(line) = setup.unless.as_ref().filter(|_| is_trusted && setup.base.is_none())
+        if let Some(line) = setup.unless.as_ref().filter(|_| is_trusted && !self.has_base)
             && succeeds(line)?
         {
             return Ok(Dependencies::Installed);
