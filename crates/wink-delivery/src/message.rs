@@ -10,12 +10,13 @@ use crate::text::verdict;
 use crate::verified::Verified;
 
 pub(crate) fn commit_message(run: &StoredRun, title: &str, verified: &Verified) -> String {
+    let turn = run.turns();
+    let lead = if turn > 1 { format!("Turn {turn}: ") } else { String::new() };
     format!(
-        "{title}\n\nVerification: {}\nProof: {}\n\nWink-Run: {}\nWink-Turn: {}\n{}\n",
+        "{lead}{title}\n\nVerification: {}\nProof: {}\n\nWink-Run: {}\nWink-Turn: {turn}\n{}\n",
         verified.verification.report.result_line,
         verdict(verified.proof.as_ref()),
         run.summary().id,
-        run.turns(),
         trailer(run),
     )
 }

@@ -3,7 +3,7 @@
 use wink_core::RunId;
 use wink_forge::Subject;
 use wink_forge::text::{has_marker, inert, marker};
-use wink_runtime::HeldRun;
+use wink_runtime::{ErrorKind, HeldRun, StoredRun};
 
 use crate::record::{Record, turn_key};
 use crate::text::{MAX_PROSE_CHARS, paragraphs};
@@ -46,7 +46,8 @@ impl Deliverer {
         subject: Option<Subject>,
         why: &Withheld,
     ) -> Result<Delivered> {
-        let reason = why.to_string();
+        let cause = matches!(why, Withheld::NotCompleted(_)).then(|| cause(held.run())).flatten();
+        let reason = cause.map_or_else(|| why.to_string(), |it| format!("{why}, since {it}"));
         let is_public = self.has_model_text_in_refusals || !why.names_files();
         let public = if is_public { &reason } else { "some of its files may not be pushed" };
         self.say_why(held, subject, &reason, public).await
@@ -74,12 +75,12 @@ impl Deliverer {
         let reason = self.safe(why, MAX_PROSE_CHARS, str::to_owned);
         if let Some(subject) = subject {
             let public = self.safe(public, MAX_PROSE_CHARS, str::to_owned);
-            let opening =
+            let outcome =
                 inert(&format!("Nothing was delivered: {}.", public.trim_end_matches('.')));
             let answer = self.answer(run);
             let is_quoted = self.has_model_text_in_refusals && !answer.is_empty();
             let answer = is_quoted.then(|| format!("The agent said:\n\n{answer}"));
-            let text = paragraphs([opening, answer.unwrap_or_default(), self.cost(run)]);
+            let text = paragraphs([outcome, answer.unwrap_or_default(), self.cost(run)]);
             // A turn that failed may be resumed, and then has something else to say.
             let name = format!("nothing:{}:{}", turn_key(run), run.summary().status);
             self.comment_once(subject, &name, text).await?;
@@ -102,4 +103,18 @@ impl Deliverer {
         }
         Ok(())
     }
+}
+
+/// Why `run` did not complete, in words that quote nobody.
+fn cause(run: &StoredRun) -> Option<&'static str> {
+    Some(match run.summary().error.as_ref()?.kind {
+        ErrorKind::Incomplete => "its checks did not pass",
+        ErrorKind::Blocked => "its checks could not be made",
+        ErrorKind::InvalidOutput | ErrorKind::Refused => "the model gave no usable answer",
+        ErrorKind::Flow => "a stage failed",
+        ErrorKind::Budget => "it reached a limit on steps, tokens or cost",
+        ErrorKind::Deadline => "its deadline passed",
+        ErrorKind::Cancelled => "it was cancelled",
+        _ => return None,
+    })
 }

@@ -9,7 +9,7 @@ use wink_runtime::StoredRun;
 
 use crate::push::Push;
 use crate::record::{Pushed, Record, Synced, turn_key};
-use crate::text::{paragraphs, verdict, with_report};
+use crate::text::{Report, paragraphs, verdict};
 use crate::verified::Verified;
 use crate::{Delivered, Deliverer, DeliveryError, Result, Target, Withheld};
 
@@ -110,7 +110,7 @@ impl Deliverer {
             Some(other) => format!("Follows {}.", self.forge.reference(other)),
             None => String::new(),
         };
-        let report = self.report(run, verified, "");
+        let report = self.report(Report::First, run, verified, "");
         let new = NewPullRequest {
             title: self.title(target),
             body: paragraphs([self.answer(run), closes, report, marker(&opened(run))]),
@@ -141,13 +141,15 @@ impl Deliverer {
             return Ok(());
         }
         let answer = self.answer(run);
-        let updated = with_report(&description, &self.report(run, verified, &answer));
+        let part = Report::of(run, &description);
+        let updated = part.replace(&description, &self.report(part, run, verified, &answer));
         if updated != description {
             self.forge.set_description(number, &updated).await?;
         }
         let pushed = format!(
-            "Pushed {commit}. Checks: {}. The change is {}.",
+            "Pushed {commit}. Checks: {}. {} {}.",
             self.line(&verified.verification.report.result_line),
+            if part == Report::First { "The whole change is" } else { "This run's own change is" },
             verdict(verified.proof.as_ref()),
         );
         let name = format!("update:{}", turn_key(run));

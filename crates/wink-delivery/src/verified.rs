@@ -1,17 +1,34 @@
 //! Finding the checks that passed on a run's final files.
 
+use wink_core::RunId;
 use wink_fs::ChangeSet;
 use wink_journal::Store;
 use wink_runtime::{RunKind, StoredRun, list_descendants};
 use wink_verify::{CheckStatus, Evidence, Proof, Verification};
 
-use crate::Result;
+use crate::{Deliverer, Result};
 
 /// A contract's pass, and the proof of the same changes if one is recorded.
 #[derive(Debug)]
 pub(crate) struct Verified {
     pub(crate) verification: Verification,
     pub(crate) proof: Option<Proof>,
+    /// The run whose proof counts, if any would.
+    provable: Option<RunId>,
+}
+
+impl Deliverer {
+    /// The run to prove before the run `id` is delivered, unless that is done or would not count. It is `id`
+    /// itself or, in a flow with no contract of its own, the stage that made and checked all its changes.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a run cannot be read.
+    pub async fn run_to_prove(&self, id: &RunId) -> Result<Option<RunId>> {
+        let run = StoredRun::load(&*self.store, id).await?;
+        let verified = Verified::of(&*self.store, &run).await?;
+        Ok(verified.filter(|it| it.proof.is_none()).and_then(|it| it.provable))
+    }
 }
 
 impl Verified {
@@ -20,9 +37,10 @@ impl Verified {
     pub(crate) async fn of(store: &dyn Store, run: &StoredRun) -> Result<Option<Self>> {
         let evidence = Evidence::of(run)?;
         if evidence.contract.is_some() || run.summary().kind != RunKind::Flow {
-            return Ok(Self::passed(evidence));
+            return Ok(Self::passed(run, evidence));
         }
         let mut stages = list_descendants(store, &run.summary().id).await?;
+        // A stage comes before its attempts, which have ended earlier.
         stages.sort_by_key(|stage| std::cmp::Reverse(stage.updated_at));
         let mut unproven = None;
         for stage in stages {
@@ -30,20 +48,27 @@ impl Verified {
             if !has_same_files(stage.changes(), run.changes()) {
                 continue;
             }
-            match Self::passed(Evidence::of(&stage)?) {
+            match Self::passed(&stage, Evidence::of(&stage)?) {
                 // A stage's proof is of its own changes only.
-                Some(it) if it.proof.is_some() && !stage.initial_changes().changes_files() => {
+                Some(it) if !stage.initial_changes().changes_files() => {
                     return Ok(Some(it));
                 }
-                passed => unproven = unproven.or(passed.map(|it| Self { proof: None, ..it })),
+                passed => {
+                    unproven =
+                        unproven.or(passed.map(|it| Self { proof: None, provable: None, ..it }))
+                }
             }
         }
         Ok(unproven)
     }
 
-    fn passed(evidence: Evidence) -> Option<Self> {
+    fn passed(run: &StoredRun, evidence: Evidence) -> Option<Self> {
         let passed = evidence.verification().filter(|it| it.result == CheckStatus::Pass)?;
-        Some(Self { verification: passed.clone(), proof: evidence.proof })
+        Some(Self {
+            verification: passed.clone(),
+            proof: evidence.proof,
+            provable: Some(run.summary().id.clone()),
+        })
     }
 }
 

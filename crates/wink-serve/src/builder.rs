@@ -1,7 +1,7 @@
 //! Setting up a server. All that can be checked is checked before a request is taken.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -57,8 +57,8 @@ impl ServerBuilder {
         }
     }
 
-    /// Serves an agent with the settings of `experiments`, which [`Launcher::experiments`] makes. The
-    /// agent of a job is served without this, with the default settings.
+    /// Serves an agent with the settings of `experiments`, which [`Launcher::experiments`] makes. A job
+    /// names it by its key. The agent file of a job is served without this, with the default settings.
     pub fn agent(mut self, experiments: Experiments) -> Self {
         self.agents.push(experiments);
         self
@@ -174,7 +174,12 @@ impl ServerBuilder {
         let mut jobs = BTreeMap::new();
         for (name, table) in &self.config.jobs {
             let mistake = |problem: String| self.config.error(format_args!("jobs.{name}"), problem);
-            let definition = self.launcher.definition(self.config.agent_of(table))?;
+            let path = self.config.agent_of(table);
+            let mut served = self.agents.iter().map(Experiments::definition);
+            let definition = match served.find(|it| is_called(it, &path)) {
+                Some(served) => served.clone(),
+                None => self.launcher.definition(path)?,
+            };
             let agent = definition.agent().name();
             let mut served = self.agents.iter().map(Experiments::definition);
             match served.find(|served| served.agent().name() == agent) {
@@ -215,6 +220,11 @@ impl ServerBuilder {
         let url = url.ok_or_else(|| self.config.error("public_url", remedy))?;
         Ok(Some(url.as_str().trim_end_matches('/').to_owned()))
     }
+}
+
+/// Whether `definition` is written in Rust, and `name` is its key or its `ns/key`.
+fn is_called(definition: &Definition, name: &Path) -> bool {
+    definition.file().is_none() && Path::new(&definition.agent().name()).ends_with(name)
 }
 
 fn is_same_file(one: &Definition, other: &Definition) -> bool {

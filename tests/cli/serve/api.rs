@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use wink_testkit::ScriptedModel;
+use wink_testkit::{ScriptedModel, calls_reply, text_reply};
 
 use super::server::eventually;
 use crate::approving::{guarded, page};
@@ -158,6 +158,29 @@ fn a_decision_is_made_once_and_the_journal_has_who_made_it() {
     assert_eq!(project.read("sent"), "{\"text\":\"hello\"}\n");
     assert_eq!(run["decisions"][0]["by"], "ana");
     assert!(project.wink(&["export", "r1"]).stdout.contains("\"ana\""));
+}
+
+#[test]
+fn the_requests_of_several_stages_are_decided_one_right_after_the_other() {
+    let project = guarded();
+    let stage = |n| format!("[[stages]]\nname = \"s{n}\"\nagent = \"stage.toml\"\n");
+    project.write("stage.toml", project.read("agent.toml"));
+    project.write("agent.toml", (0..6).map(stage).collect::<String>());
+    let scripted = serve(&ScriptedModel::from_fn(|request| {
+        let is_first = request.tool_results().is_empty();
+        Ok(if is_first { calls_reply([page("hi")]) } else { text_reply("done") })
+    }));
+    let client = &project.server(&scripted).client;
+    client.post("/v1/runs", json!({"agent": "flow/agent", "id": "r1"})).is(202);
+    let run =
+        client.run_when("r1", |run| run["status"] == "waiting" && run["pending"][5].is_object());
+    for request in run["pending"].as_array().unwrap() {
+        let decision = json!({"id": request["id"], "decision": "allow"});
+        let decide = || Some(client.post("/v1/runs/r1/decisions", decision.clone()));
+        eventually(|| decide().filter(|it| it.status != 503)).is(200);
+    }
+    client.run_in("r1", "completed");
+    assert_eq!(project.read("sent").lines().count(), 6);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! `serve.toml`.
 
+use test_support::require_program;
+
 use crate::live::Live;
 use crate::project::{Project, Ran, serve};
 use crate::submitting::echo;
@@ -36,14 +38,16 @@ fn a_mistake_is_named_before_anything_is_served() {
 
 #[test]
 fn init_writes_a_file_that_is_served_as_windows_saves_it() {
-    let Some(project) = crate::proving::untested("", "") else { return };
+    let Some(project) = require_program("bwrap").then(Project::empty) else { return };
+    project.write("Cargo.toml", "[package]\nname = \"a\"");
     project.wink(&["serve"]).exits(2).says("init --serve");
     assert!(project.wink(&["init", "--serve"]).exits(0).stdout.contains("Wrote serve.toml"));
+    assert!(project.read("fixer.contract.json").contains("cargo test"));
     let scripted = serve(&echo());
     let text = project
         .read("serve.toml")
         .replace("https://github.com", scripted.url().trim_end_matches("/v1"));
     project.write("serve.toml", format!("\u{feff}{}", text.replace('\n', "\r\n")));
     let mut command = project.on_model(&scripted, &["serve", "--port", "0", "--drain"]);
-    Ran::from(command.env("FORGE_TOKEN", "t")).exits(0).says("serving test/agent");
+    Ran::from(command.env("FORGE_TOKEN", "t")).exits(0).says("serving local/fixer");
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use wink_testkit::{ScriptedModel, calls_reply, text_reply};
 
 use super::forge::{FIXER, Hosted, fixer, step, text};
+use super::refusals::LOG;
 use super::server::eventually;
 use crate::project::{AGENT, Ran, said, serve};
 use crate::verifying::sh;
@@ -57,11 +58,11 @@ fn a_review_goes_on_from_a_persons_commit_even_if_that_comes_while_the_agent_wor
 
 #[test]
 fn a_run_that_fails_its_contract_says_so_and_pushes_nothing() {
-    let Some(hosted) = Hosted::new(FIXER) else { return };
+    let Some(hosted) = Hosted::new(&format!("{FIXER}{LOG}")) else { return };
     let model = ScriptedModel::from_fn(|request| {
         let is_first = request.tool_results().is_empty();
         Ok(if is_first {
-            calls_reply([sh("echo false > tests/new.sh")])
+            calls_reply([sh("echo 'echo printed; false' > tests/new.sh")])
         } else {
             text_reply("Done.")
         })
@@ -74,7 +75,11 @@ fn a_run_that_fails_its_contract_says_so_and_pushes_nothing() {
     for _ in 0..2 {
         assert!(trigger().exits(1).stdout.starts_with("nothing was delivered"));
     }
-    assert_eq!((hosted.list("branches").len(), hosted.list("issues/1/comments").len()), (1, 1));
+    let comments = hosted.list("issues/1/comments");
+    assert_eq!((hosted.list("branches").len(), comments.len()), (1, 1));
+    assert!(text(&comments[0]["body"]).contains("since its checks did not pass"));
+    let notices = hosted.project.read("notices");
+    assert!(notices.contains("run.failed") && !notices.contains("printed"), "{notices}");
 }
 
 #[test]
@@ -133,7 +138,12 @@ fn a_flow_is_told_the_issue_and_a_new_run_of_it_answers_a_review() {
     hosted.review(&hosted.site.ada, "Write notes");
     eventually(|| (hosted.check_out(id) == "wink wink test").then_some(()));
     assert_eq!(project.read("work/notes"), "new\n");
-    assert_eq!(project.show(&format!("{id}.2"))["status"], "completed");
+    hosted.delivered(&format!("{id}.2"), 0);
+    // The first run's proof stays, and the second's is said to be only of its own commit.
+    let description = text(&hosted.pulls()[0]["body"]).to_owned();
+    let (first, later) = description.split_once("## Later commits").unwrap();
+    assert!(first.starts_with("**mend**\n\nDone") && first.contains("Result: proven"), "{first}");
+    assert!(later.contains("Result: not proven"), "{later}");
 }
 
 #[test]

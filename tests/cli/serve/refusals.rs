@@ -10,7 +10,7 @@ use crate::live::Live;
 use crate::project::serve;
 use crate::verifying::sh;
 
-const LOG: &str =
+pub(super) const LOG: &str =
     "[notices.log]\nkind = \"command\"\ncommand = [\"sh\", \"-c\", \"cat >> notices\"]";
 
 fn comments(hosted: &Hosted) -> Vec<String> {

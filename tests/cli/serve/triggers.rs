@@ -12,21 +12,20 @@ use wink_testkit::{ScriptedModel, text_reply};
 
 use super::forge::{FIXER, Hosted, fixer, text};
 use super::server::{Server, eventually};
-use crate::project::{AGENT, Ran, said, serve};
+use crate::project::{AGENT, Ran, repository_root, said, serve};
 
 const REVIEWER: &str =
     "[jobs.review]\nagent = \"reviewer.toml\"\nrepository = \"main\"\npull_requests = true\n";
-const OUTPUT: &str = r#"
-[output.schema]
-type = "object"
-required = ["summary", "findings"]
-properties.summary.type = "string"
-properties.findings.type = "array"
-[output.schema.properties.findings.items]
-type = "object"
-required = ["path", "severity", "title"]
-properties = { path.type = "string", line.type = "integer", severity.type = "string", title.type = "string" }
-"#;
+
+/// The output of a reviewer, as the manual has it.
+fn output() -> String {
+    let manual = std::fs::read_to_string(repository_root().join("docs/serve.md")).unwrap();
+    manual
+        .split("```")
+        .find_map(|it| it.strip_prefix("toml\n").filter(|it| it.starts_with("[output")))
+        .unwrap()
+        .to_owned()
+}
 
 #[test]
 fn only_a_signed_mention_by_a_writer_starts_a_run_and_a_repeat_starts_no_other() {
@@ -101,7 +100,7 @@ fn a_pull_request_is_reviewed_under_the_bases_instructions_and_a_forks_is_not() 
     let project = &hosted.project;
     project.write(
         "reviewer.toml",
-        format!("project_instructions = true\n{AGENT}tools = [\"files\"]\n{OUTPUT}"),
+        format!("project_instructions = true\n{AGENT}tools = [\"files\"]\n{}", output()),
     );
     project.commit(&[("AGENTS.md", "Be strict.\n")]);
     project.git(&["push", "-q", "origin", "main"]);

@@ -27,6 +27,37 @@ fn each_turn_has_the_agents_limits_until_the_pull_request_has_had_enough() {
 }
 
 #[test]
+fn the_agent_is_told_why_its_last_turn_was_refused() {
+    let Some(hosted) = Hosted::new(FIXER) else { return };
+    let (model, project) = (ScriptedModel::from_fn(fixer), &hosted.project);
+    let scripted = serve(&model);
+    let id = hosted.open_pull_request(&scripted);
+    project.write("serve.toml", project.read("serve.toml") + "approve = true");
+    hosted.review(&hosted.site.ada, "Write one");
+    hosted.trigger(&scripted, &["--pull-request", "2"]).exits(3);
+    project.wink(&["deny", &id, "--reason", "Not that file."]).exits(0);
+    hosted.review(&hosted.site.ada, "Write two");
+    hosted.trigger(&scripted, &["--pull-request", "2"]).exits(3);
+    let told = crate::project::said(&model).pop().unwrap();
+    assert!(told.contains("Write two") && told.contains("Not that file."), "{told}");
+}
+
+#[test]
+fn a_schedule_opens_no_second_pull_request_while_its_first_is_open() {
+    let job = "[jobs.tick]\nagent = \"agent.toml\"\nrepository = \"main\"\ncron = \"* * * * * *\"";
+    let Some(hosted) = Hosted::new(job) else { return };
+    let scripted = serve(&ScriptedModel::from_fn(fixer));
+    let mut server = hosted.server(&scripted);
+    server.process.shows("pull request http");
+    for _ in 0..3 {
+        server.process.shows("a tick is left out");
+    }
+    assert_eq!(hosted.project.ids(&[]).len(), 1);
+    hosted.api("PATCH", "pulls/1", json!({"state": "closed"}));
+    server.process.shows("triggered");
+}
+
+#[test]
 fn a_run_that_is_finished_by_hand_is_delivered() {
     let Some(hosted) = Hosted::new(FIXER) else { return };
     let (scripted, project) = (serve(&ScriptedModel::from_fn(fixer)), &hosted.project);

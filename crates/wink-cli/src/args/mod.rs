@@ -144,7 +144,7 @@ pub(crate) enum Command {
 
 #[derive(Debug, Args)]
 pub(crate) struct InitArgs {
-    /// Also write serve.toml, the jobs of `serve`
+    /// Also write serve.toml, and an agent with a contract for its first job
     #[cfg(feature = "serve")]
     #[arg(long)]
     serve: bool,

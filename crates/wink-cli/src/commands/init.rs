@@ -17,6 +17,7 @@ use crate::folder::FOLDER;
 use crate::{Result, terminal};
 
 const PATH: &str = "agent.toml";
+const CONTRACT_PATH: &str = "fixer.contract.json";
 const TEST: &str = "
 [tools.test]
 description = \"Run the project's tests.\"
@@ -29,7 +30,12 @@ pub(super) fn init(args: &InitArgs, global: &Global) -> Result<()> {
     let schema = format!("{:#}\n", AgentFile::schema());
     let own = [("config.json", CONFIG), ("agent.schema.json", &schema), (TEMPLATE_PATH, TEMPLATE)];
     let mut done = install(FOLDER, &own)?;
-    for (path, text) in args.serve_file().into_iter().chain([(PATH, starter().as_str())]) {
+    let project = ProjectCommands::of(&Workspace::open(".").unwrap_or_default());
+    let mut files = vec![(PATH, starter(&project))];
+    if let Some((path, text)) = args.serve_file() {
+        files.extend([(path, text.to_owned())].into_iter().chain(fixer(&project)));
+    }
+    for (path, text) in files.into_iter().rev() {
         let list = match File::create_new(path).and_then(|mut it| it.write_all(text.as_bytes())) {
             Ok(()) => &mut done.written,
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => &mut done.kept,
@@ -45,21 +51,36 @@ pub(super) fn init(args: &InitArgs, global: &Global) -> Result<()> {
     let lines =
         lists.into_iter().flat_map(|(verb, paths)| paths.iter().map(move |it| line(verb, it)));
     let program = &global.program.name;
-    terminal::report(lines.chain([format!("Run it with: {program} run {PATH} --model {OLLAMA}")]))
+    let next = match args.serve_file() {
+        Some((path, _)) => format!(
+            "Put your repository in {path}, and check the test command in {CONTRACT_PATH}.\n\
+             Then run: {program} serve --model {OLLAMA}"
+        ),
+        None => format!("Run it with: {program} run {PATH} --model {OLLAMA}"),
+    };
+    terminal::report(lines.chain(next.lines().map(str::to_owned)))
+}
+
+fn with_models(text: &str) -> String {
+    let models = [("OLLAMA", OLLAMA), ("OPENAI", OPENAI), ("ANTHROPIC", ANTHROPIC)];
+    models.iter().fold(text.to_owned(), |text, (name, model)| text.replace(name, model))
+}
+
+/// The agent of a server's first job, and its contract.
+fn fixer(project: &ProjectCommands) -> [(&'static str, String); 2] {
+    let agent = super::setup::propose(&with_models(include_str!("fixer.toml")), project).0;
+    let check = json!({"name": "tests", "command": project.test.unwrap_or("make test")});
+    let contract = json!({"verification": {"commands": [check]}});
+    [("fixer.toml", agent), (CONTRACT_PATH, format!("{contract:#}\n"))]
 }
 
 /// The starter and, where a sandbox works, a shell with the project's test command and setup.
-fn starter() -> String {
-    let models = [("OLLAMA", OLLAMA), ("OPENAI", OPENAI), ("ANTHROPIC", ANTHROPIC)];
-    let plain = (models.iter())
-        .fold(include_str!("starter.toml").to_owned(), |text, (name, model)| {
-            text.replace(name, model)
-        });
+fn starter(project: &ProjectCommands) -> String {
+    let plain = with_models(include_str!("starter.toml"));
     if Shell::new(Bubblewrap::new()).check().is_err() {
         return plain;
     }
-    let project = ProjectCommands::of(&Workspace::open(".").unwrap_or_default());
-    let (tools, test) = match project.test {
+    let (tools, test) = match &project.test {
         Some(line) => (
             r#"["files", "shell", "test"]"#,
             TEST.replace(
@@ -69,5 +90,5 @@ fn starter() -> String {
         ),
         None => (r#"["files", "shell"]"#, String::new()),
     };
-    super::setup::propose(&(plain.replace(r#"["files"]"#, tools) + &test), &project).0
+    super::setup::propose(&(plain.replace(r#"["files"]"#, tools) + &test), project).0
 }

@@ -79,7 +79,10 @@ async fn a_run_that_failed_or_whose_output_is_no_review_gives_none() {
     let (number, tree) = proposal(&project, "idea");
     project.runs.run("failed", tree.path(), &agent(Some(contract()), writing(&[])), "Fine.").await;
     let withheld = deliverer.review(&id("failed"), number).await.unwrap();
-    assert_eq!(reason(withheld), "the run did not complete: its status is failed");
+    assert_eq!(
+        reason(withheld),
+        "the run did not complete: its status is failed, since its checks did not pass"
+    );
 
     project.runs.run("prose", tree.path(), &agent(None, writing(&[])), "Fine.").await;
     let refused = deliverer.review(&id("prose"), number).await;

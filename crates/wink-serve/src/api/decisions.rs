@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,7 +11,7 @@ use tokio::time::sleep;
 use wink_core::RunId;
 use wink_journal::StoreError;
 use wink_launch::LaunchError;
-use wink_runtime::{DecideError, Decision, ReadError, RecordedDecision, StoredRun};
+use wink_runtime::{DecideError, Decision, ReadError, RecordedDecision, Status, StoredRun};
 
 use super::extract::{Id, Object};
 use super::{Api, ApiError, Result};
@@ -85,10 +86,20 @@ pub(super) async fn decide(
     let mut tries = 0;
     loop {
         let run = StoredRun::load(context.store(), &id).await?;
-        if !run.summary().pending.iter().any(|pending| pending.id == request) {
-            return settled(&run, &request, &decision);
-        }
         tries += 1;
+        if !run.summary().pending.iter().any(|pending| pending.id == request) {
+            let is_decided = run.decision_log().iter().any(|it| it.request.id == request);
+            // While a run acts on one decision, the requests of its other children are not listed.
+            if is_decided || run.summary().status != Status::Running {
+                return settled(&run, &request, &decision);
+            } else if tries >= TRIES {
+                let message = "the run is at work, and takes a decision only when it waits again";
+                return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, message)
+                    .retry_after(PAUSE * TRIES));
+            }
+            sleep(PAUSE).await;
+            continue;
+        }
         match record(&context, &id, &request, decision.clone(), &token.name).await {
             Ok(object) => return Ok(Json(object)),
             Err(LaunchError::Decide(error @ DecideError::Unfit(_))) => {

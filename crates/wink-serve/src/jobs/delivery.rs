@@ -11,13 +11,12 @@ use wink_launch::{ApplySettings, LaunchError};
 use wink_mailbox::State;
 use wink_mailbox::worker::Request;
 use wink_runtime::{Decision, Status, StoredRun, Summary};
-use wink_verify::Proof;
 
 use super::{Job, JobEvent, JobLabel};
 use crate::config::Deliver;
 use crate::context::Context;
 use crate::notices::Notice;
-use crate::tasks::{Next, Task, announce};
+use crate::tasks::{EXPIRED, Next, Task, announce};
 use crate::{Result, ServeError};
 
 /// The name under which a run asks whether it may be delivered.
@@ -49,19 +48,31 @@ impl Delivery {
         Ok(message.is_some_and(|it| it.state != State::Dead))
     }
 
+    /// The reason with which a person has refused the latest turn of `run`, if that is so.
+    pub(super) fn denial(run: &StoredRun) -> Option<&str> {
+        let latest = run.decision_log().iter().rfind(|it| it.request.tool == APPROVAL)?;
+        let is_current = latest.request.arguments["turn"] == run.turns();
+        match &latest.decision {
+            Decision::Deny(reason) if is_current && reason != EXPIRED => Some(reason),
+            _ => None,
+        }
+    }
+
     /// Has the delivery of `run` go on at once, if it waits for a decision that has now been made.
     pub(crate) async fn wake(context: &Context, run: &Summary) -> Result<()> {
         context.queues.deliveries.wake(&message_id(run)).await?;
         Ok(())
     }
 
-    /// Queues the delivery of the run `id` at once, if it has failed.
+    /// Queues the delivery of the run `id` at once, if it has failed or was never begun.
     pub(crate) async fn retry(context: &Context, id: &RunId) -> Result<()> {
-        if let Some(run) = context.launcher.summary(id).await? {
-            context.queues.deliveries.redrive(&message_id(&run)).await?;
-            Self::wake(context, &run).await?;
+        let Some(saved) = context.launcher.find(id).await? else { return Ok(()) };
+        let run = saved.run.summary();
+        if JobLabel::awaits_delivery(context, &saved) {
+            Self::ensure(context, run).await?;
         }
-        Ok(())
+        context.queues.deliveries.redrive(&message_id(run)).await?;
+        Self::wake(context, run).await
     }
 
     /// Fails if the delivery of the run `id` has, and is not done since.
@@ -141,12 +152,15 @@ impl Attempt<'_> {
         }
         // For a run that is not fit, the deliverer only says why.
         if self.is_fit().await? {
-            if self.label.target.is_some() && Proof::of(self.run).is_none() {
+            if self.label.target.is_some() {
                 self.prove().await?;
             }
             match self.decision().await? {
                 None => return Ok(None),
                 // Its reason was written for the journal, and the forge may be public.
+                Some(Decision::Deny(reason)) if reason == EXPIRED => {
+                    return self.nothing("nobody approved its delivery in time").await;
+                }
                 Some(Decision::Deny(_)) => {
                     return self.nothing("its delivery was not approved").await;
                 }
@@ -176,16 +190,18 @@ impl Attempt<'_> {
     async fn prove(&self) -> Result<()> {
         let Self { context, run, .. } = self;
         let id = &run.summary().id;
-        let Some(source) = Request::new(id.clone()).continuing(run).workspace else {
+        let source = Request::new(id.clone()).continuing(run).workspace;
+        let Some((source, id)) = source.zip(self.deliverer.run_to_prove(id).await?) else {
             return Ok(());
         };
+        let run = StoredRun::load(context.store(), &id).await?;
         // Another server may have run it, on a checkout of its own.
         let folder = context.checkouts.folder(&source).await?;
         let definition = &context.agent(&self.job.agent)?.definition;
         let proven = async {
-            let prover = context.launcher.prover(id, Some(definition)).await?;
+            let prover = context.launcher.prover(&id, Some(definition)).await?;
             let files = definition.workspace(Some(&folder))?;
-            prover.prove_run(context.store(), run, Some(&files)).await.map_err(LaunchError::Proof)
+            prover.prove_run(context.store(), &run, Some(&files)).await.map_err(LaunchError::Proof)
         };
         if let Err(error) = proven.await {
             tracing::warn!(%id, %error, "cannot prove the change");

@@ -61,7 +61,8 @@ pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> 
     let request = if run.kind.has_conversation() && !is_cancelled {
         due.label(next_turn(context, &runs.latest, due.message(Vec::new())).await?)
     } else {
-        let is_lost = !is_cancelled && !matches!(delivered, Delivered::PullRequest { .. });
+        let is_unwanted = is_cancelled || Delivery::denial(&runs.latest.run).is_some();
+        let is_lost = !is_unwanted && !matches!(delivered, Delivered::PullRequest { .. });
         Box::pin(successor(context, &runs, label, &pull, due, is_lost)).await?
     };
     tracing::info!(job = job.name, id = %request.id, "following up on a review");

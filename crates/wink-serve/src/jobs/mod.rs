@@ -10,6 +10,7 @@ mod repository;
 mod runs;
 mod schedule;
 mod start;
+mod tick;
 mod turn;
 mod wording;
 
@@ -20,8 +21,9 @@ pub(crate) use self::label::JobLabel;
 pub(crate) use self::poll::Poll;
 pub(crate) use self::repository::Repository;
 pub(crate) use self::runs::{MESSAGE_LABEL, latest_run};
-pub(crate) use self::schedule::{LatestTick, keep_schedules, tick};
+pub(crate) use self::schedule::keep_schedules;
 pub(crate) use self::start::start_by_hand;
 pub use self::start::{Trigger, Triggered};
+pub(crate) use self::tick::{LatestTick, tick};
 pub(crate) use self::turn::next_turn;
 pub(crate) use self::wording::shortened;

@@ -8,19 +8,13 @@ use std::time::Duration;
 use croner::Cron;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
-use wink_core::RunId;
-use wink_mailbox::State;
 
-use super::start::{Cause, start};
-use super::{Job, Poll, Triggered};
-use crate::Result;
+use super::Poll;
+use super::tick::tick_id;
 use crate::config::MAX_DELAY;
 use crate::context::Context;
-use crate::tasks::{Next, Timer};
-
-const FOREIGN_TICK_SECONDS: i64 = 3600;
+use crate::tasks::Timer;
 
 /// The longest sleep, after which a clock that was set or a store that was down is noticed.
 const RECHECK: Duration = Duration::from_mins(1);
@@ -41,7 +35,7 @@ impl Schedule {
         Ok(schedule)
     }
 
-    fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
+    pub(super) fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
         let whole_second = Timestamp::from_second(time.as_second()).ok()?;
         let next = self
             .cron
@@ -49,7 +43,7 @@ impl Schedule {
         Some(next.ok()?.timestamp())
     }
 
-    fn has_tick(&self, at: i64) -> bool {
+    pub(super) fn has_tick(&self, at: i64) -> bool {
         let before = Timestamp::from_second(at.saturating_sub(1)).ok();
         before.and_then(|it| self.next_after(it)).is_some_and(|next| next.as_second() == at)
     }
@@ -82,56 +76,6 @@ pub(crate) async fn keep_schedules(context: &Context) -> Infallible {
         }
         sleep(pause).await;
     }
-}
-
-/// Starts the run of a tick. One that is not in this server's schedule is left to the others for a while,
-/// since they may have a newer configuration.
-pub(crate) async fn tick(context: &Context, job: &str, at: i64) -> Result<Next> {
-    let job = context.jobs.get(job);
-    let job = job.filter(|job| job.schedule.as_ref().is_some_and(|it| it.has_tick(at)));
-    match job.zip(Timestamp::from_second(at).ok()) {
-        Some((job, at)) => start_tick(context, job, at).await.map(|()| Next::Done),
-        None if Timestamp::now().as_second().saturating_sub(at) < FOREIGN_TICK_SECONDS => {
-            Ok(Next::Soon)
-        }
-        None => Ok(Next::Done),
-    }
-}
-
-/// The latest tick of a job that started a run. It is kept as a timer that does nothing.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct LatestTick {
-    at: i64,
-    run: RunId,
-}
-
-/// Ticks do not pile up: one is left out if a later one has come, or the run before it is still at work.
-async fn start_tick(context: &Context, job: &Job, at: Timestamp) -> Result<()> {
-    let (timers, id) = (&context.queues.timers, format!("latest:{}", job.name));
-    let next = job.schedule.as_ref().and_then(|it| it.next_after(at));
-    let mut is_overtaken = match next.filter(|next| *next <= Timestamp::now()) {
-        Some(next) => timers.find(&tick_id(job, next)).await?.is_some(),
-        None => false,
-    };
-    let latest = timers.find(&id).await?.and_then(|it| serde_json::from_str(&it.body).ok());
-    if let Some(Timer::Latest(latest)) = latest {
-        let queued = context.launcher.queued(&latest.run, Some(&job.agent)).await?;
-        let is_busy =
-            queued.is_some_and(|it| !matches!(it.message.state, State::Dead | State::Parked));
-        is_overtaken |= latest.at >= at.as_second() || is_busy;
-    }
-    if is_overtaken {
-        tracing::warn!(job = job.name, %at, "a tick is left out, since another has its work");
-    } else if let Triggered::Run(run) = start(context, job, Cause::Tick(at)).await? {
-        timers.remove(&id).await?;
-        let latest = Timer::Latest(LatestTick { at: at.as_second(), run });
-        timers.send(&latest).id(id).delay(MAX_DELAY).await?;
-    }
-    Ok(())
-}
-
-fn tick_id(job: &Job, at: Timestamp) -> String {
-    format!("{}:{}", job.name, at.as_second())
 }
 
 #[cfg(test)]

@@ -121,11 +121,8 @@ pub(super) async fn start(context: &Context, job: &Job, cause: Cause<'_>) -> Res
         Ok(assignment) => submit(context, job, assignment).await?,
         Err(reason) => Triggered::Ignored(reason),
     };
-    match &triggered {
-        Triggered::Run(id) => tracing::info!(job = job.name, %id, "triggered"),
-        Triggered::Ignored(reason) => {
-            tracing::warn!(job = job.name, reason, "a trigger is ignored");
-        }
+    if let Triggered::Ignored(reason) = &triggered {
+        tracing::info!(job = job.name, reason, "no new run starts");
     }
     Ok(triggered)
 }
@@ -286,7 +283,10 @@ async fn submit(context: &Context, job: &Job, assignment: Assignment) -> Result<
         // Another server has just queued it, on an earlier or a later commit.
         Err(MailboxError::Invalid(_))
             if launcher.queued(&id, Some(&job.agent)).await?.is_some() => {}
-        sent => drop(sent?),
+        sent => {
+            sent?;
+            tracing::info!(job = job.name, %id, "triggered");
+        }
     }
     Ok(Triggered::Run(id))
 }

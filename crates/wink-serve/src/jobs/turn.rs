@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use wink_core::Limits;
+use wink_delivery::Delivered;
 use wink_forge::Subject;
 use wink_launch::SavedRun;
 use wink_mailbox::worker::Request;
 use wink_runtime::Summary;
 
-use super::{JobLabel, wording};
+use super::{Delivery, JobLabel, wording};
 use crate::Result;
 use crate::context::Context;
 
@@ -22,18 +23,23 @@ pub(crate) async fn next_turn(
 ) -> Result<Request> {
     let mut request = Request::next_turn(&saved.run, &message);
     let Some(mut label) = JobLabel::of(saved) else { return Ok(request) };
+    let mut parts = vec![message];
+    match (Delivery::denial(&saved.run), Delivered::of(&saved.run)) {
+        (Some(reason), _) => parts.push(wording::denied(reason)),
+        (_, Some(Delivered::Nothing { reason, .. })) => parts.push(wording::undelivered(&reason)),
+        _ => {}
+    }
     let allowance = label.turn_limits.get_or_insert_with(|| saved.run.limits().clone());
     request.limits = Some(on_top_of(saved.run.summary(), allowance.clone()));
     if let Some((job, pull)) = label.open_pull_request(context).await? {
         let repository = job.repository(context)?;
         let tip = repository.tip(&pull.head_branch).await?;
         let replaced = job.deliverer(context, &request.id)?.catch_up(&request.id, &tip).await?;
-        if !replaced.is_empty() {
-            request.message = Some(format!("{message}\n\n{}", wording::replaced(&replaced)));
-        }
+        parts.extend((!replaced.is_empty()).then(|| wording::replaced(&replaced)));
         request.workspace = Some(repository.source(&tip).await?);
         label.subject = Some(Subject::PullRequest(pull.number));
     }
+    request.message = Some(parts.join("\n\n"));
     Ok(label.put_on(request))
 }
 

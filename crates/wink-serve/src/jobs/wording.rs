@@ -47,6 +47,20 @@ pub(super) fn replaced(paths: &[String]) -> String {
     format!("In these files, a person's version has replaced changes that you had made: {paths:?}")
 }
 
+pub(super) fn denied(reason: &str) -> String {
+    let reason = if reason.is_empty() { "none".to_owned() } else { format!("{reason:?}") };
+    format!(
+        "A person refused the changes of your last turn, so they were not pushed. The reason given: \
+         {reason}. They are still in your workspace: undo what was refused."
+    )
+}
+
+pub(super) fn undelivered(reason: &str) -> String {
+    format!(
+        "Your last turn was not pushed: {reason}. Any changes of it are still in your workspace."
+    )
+}
+
 pub(super) fn unpushed(patch: &[u8]) -> String {
     mark(
         "the changes that were not pushed",

@@ -66,7 +66,7 @@ impl Notice {
         let reason = reason.or(delivered.map(ToString::to_string));
         let ending = reason.map_or(".".to_owned(), |it| format!(": {}", first_line(&it)));
         let text = format!("Run {} of {} {}{ending}", run.id, run.agent, run.status);
-        let occasion = format!("{} {} {}", run.status, run.steps, run.child_steps);
+        let occasion = format!("{} {}", run.status, run.updated_at.as_millis());
         let mut notice = Self::new(event, Some(&run.id), &occasion, text);
         notice.url = context.run_link(&run.id);
         notice.details = details(run);

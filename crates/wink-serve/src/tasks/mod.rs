@@ -17,7 +17,7 @@ use wink_mailbox::worker::Response;
 use wink_mailbox::{Backend, Mailbox};
 
 use self::consumer::consume;
-pub(crate) use self::timer::{Timer, announce, forget_expiry};
+pub(crate) use self::timer::{EXPIRED, Timer, announce, forget_expiry};
 use crate::Result;
 use crate::context::Context;
 use crate::jobs::{Delivery, JobEvent};

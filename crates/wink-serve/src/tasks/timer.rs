@@ -13,6 +13,8 @@ use crate::notices::Notice;
 
 /// Who the journal says denied an expired request. No token can have this name.
 const EXPIRY: &str = "wink.expiry";
+/// And why.
+pub(crate) const EXPIRED: &str = "Nobody decided in time, so the request expired.";
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -78,7 +80,7 @@ async fn expire(context: &Context, id: &RunId, request: &str) -> Result<()> {
     if !run.is_some_and(|run| run.pending.iter().any(|pending| pending.id == request)) {
         return Ok(());
     }
-    let denial = Decision::Deny("Nobody decided in time, so the request expired.".to_owned());
+    let denial = Decision::Deny(EXPIRED.to_owned());
     match context.launcher.decide_as(id, Some(request), denial, Some(EXPIRY)).await {
         Ok(decided) => Delivery::wake(context, &decided.run).await,
         Err(LaunchError::Decide(
