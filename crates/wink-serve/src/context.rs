@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use wink_core::RunId;
+use wink_core::{Limits, RunId};
 use wink_journal::Store;
 use wink_launch::{Definition, Launcher, REPLY_LABEL};
 use wink_mailbox::worker::{AllowedFolders, Client, Request};
@@ -37,6 +37,7 @@ pub(crate) struct ServedAgent {
     pub(crate) definition: Definition,
     pub(crate) client: Client,
     pub(crate) folders: AllowedFolders,
+    pub(crate) limits: Limits,
 }
 
 impl Context {

@@ -99,6 +99,18 @@ fn a_cancelled_turn_never_runs_and_the_next_review_is_answered() {
 }
 
 #[test]
+fn a_later_turn_uses_what_is_installed_as_the_first_did() {
+    let Some(hosted) = Hosted::new(FIXER) else { return };
+    let sandbox = "[sandbox]\nsetup = [\"false\"]\nsetup_unless = \"true\"\n[verify]";
+    hosted.project.edit("[verify]", sandbox);
+    let scripted = serve(&ScriptedModel::from_fn(fixer));
+    let id = hosted.open_pull_request(&scripted);
+    hosted.review(&hosted.site.ada, "Write notes");
+    hosted.trigger(&scripted, &["--pull-request", "2"]).exits(0);
+    assert_eq!(hosted.check_out(&id), "wink wink test");
+}
+
+#[test]
 fn a_branchs_own_setup_reaches_no_host_that_the_bases_did_not() {
     if !test_support::require_program("curl") {
         return;

@@ -20,11 +20,13 @@ use crate::terminal::{self, counted, note};
 use crate::{Result, logging};
 
 pub(super) async fn cancel(id: &RunId, global: &Global) -> Result<()> {
+    let asked = global.launcher().summary(id).await?.is_some_and(|run| !run.pending.is_empty());
     let summary = global.launcher().cancel(id).await?;
     global.print(
         &summary,
         [match &summary.error {
             Some(error) if error.kind == ErrorKind::Cancelled => format!("run {id} is cancelled"),
+            _ if asked => format!("run {id} has {}, and its delivery is denied", summary.status),
             _ => format!("run {id} has already {}", summary.status),
         }],
     )

@@ -25,6 +25,8 @@ pub(super) struct Attempt<O> {
     sent_at: Timestamp,
     /// Succeeds only if the lease is still this attempt's.
     confirmation: Option<BrokerFuture<'static, ()>>,
+    /// The same, for a later turn. That is cancelled by removing its request, perhaps during its checkout.
+    turn_confirmation: Option<BrokerFuture<'static, ()>>,
     activity: Arc<Activity>,
     stop: Stop,
 }
@@ -44,9 +46,20 @@ impl<O: Send + 'static> Attempt<O> {
             Err(cause) => Err(format!("it is not a request, or needs a newer worker: {cause}")),
         };
         let confirmation = Some(delivery.extend(worker.lease));
+        let is_turn = request.as_ref().is_ok_and(|it| it.turn.is_some());
+        let turn_confirmation = is_turn.then(|| delivery.extend(worker.lease));
         let sent_at = envelope.sent_at;
         let activity = Arc::clone(activity);
-        Self { worker: Arc::clone(worker), request, number, sent_at, confirmation, activity, stop }
+        Self {
+            worker: Arc::clone(worker),
+            request,
+            number,
+            sent_at,
+            confirmation,
+            turn_confirmation,
+            activity,
+            stop,
+        }
     }
 
     pub(super) async fn make(mut self) -> Verdict {
@@ -56,7 +69,7 @@ impl<O: Send + 'static> Attempt<O> {
         };
         match (&self.request, &verdict) {
             (Ok(request), Verdict::Retry(_, None) | Verdict::Dead(_, None)) => {
-                self.worker.unless_over(&request.id, verdict).await
+                self.worker.unless_over(request, verdict).await
             }
             _ => verdict,
         }
@@ -72,6 +85,9 @@ impl<O: Send + 'static> Attempt<O> {
             () = stop.wait() => return Err(Verdict::HandBack(Duration::ZERO)),
             prepared = worker.prepare_run(request, self.number) => prepared?,
         };
+        if let Some(confirmation) = self.turn_confirmation.take() {
+            confirmation.await.map_err(|_| Verdict::HandBack(SOON))?;
+        }
         let agent = run.agent().name();
         let run = self.activity.watch(run, &worker.gauges, (stop, worker.grace));
         let outcome = self.drive(run, &job.request.id).await?;
@@ -146,12 +162,12 @@ pub(super) fn is_cancelled(run: &Summary) -> bool {
 
 impl<O: Send + 'static> Worker<O> {
     /// `failure` to start the run, unless nothing is left to do for it: a cancelled or finished run
-    /// needs no workspace. A refusal stands for all but a cancelled one.
-    async fn unless_over(&self, id: &RunId, failure: Verdict) -> Verdict {
-        let Ok(run) = self.stored(id).await else { return failure };
+    /// needs no workspace, unless it is to have another turn. A refusal stands for all but a cancelled one.
+    async fn unless_over(&self, request: &Request, failure: Verdict) -> Verdict {
+        let Ok(run) = self.stored(&request.id).await else { return failure };
         let needs_finalizing = run.status == Status::Completed && self.finalize.is_some();
-        let is_done =
-            matches!(failure, Verdict::Retry(..)) && !run.is_resumable() && !needs_finalizing;
+        let has_work = run.is_resumable() || needs_finalizing || request.turn.is_some();
+        let is_done = matches!(failure, Verdict::Retry(..)) && !has_work;
         if run.agent == self.mailbox.name() && (is_done || is_cancelled(&run)) {
             return Verdict::Ended(Box::new(run));
         }

@@ -170,6 +170,11 @@ impl<O: Send + 'static> Worker<O> {
         Self { checkouts, ..self }
     }
 
+    /// The agent that it serves.
+    pub fn agent(&self) -> &Agent<O> {
+        &self.agent
+    }
+
     /// The folders that it lets requests name.
     pub fn allowed_folders(&self) -> &AllowedFolders {
         &self.folders

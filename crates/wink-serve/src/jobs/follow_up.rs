@@ -11,7 +11,7 @@ use wink_delivery::Delivered;
 use wink_forge::text::{is_marked, mentions};
 use wink_forge::{Comment, PullRequest, Subject};
 use wink_mailbox::worker::Request;
-use wink_runtime::ErrorKind;
+use wink_runtime::{ErrorKind, Status};
 
 use super::runs::{MESSAGE_LABEL, Runs, messages};
 use super::{Delivery, Job, JobLabel, Repository, next_turn, wording};
@@ -62,7 +62,10 @@ pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> 
         due.label(next_turn(context, &runs.latest, due.message(Vec::new())).await?)
     } else {
         let is_unwanted = is_cancelled || Delivery::denial(&runs.latest.run).is_some();
-        let is_lost = !is_unwanted && !matches!(delivered, Delivered::PullRequest { .. });
+        let is_answer =
+            run.status == Status::Completed && !runs.latest.run.changes().changes_files();
+        let is_lost =
+            !is_unwanted && !is_answer && !matches!(delivered, Delivered::PullRequest { .. });
         Box::pin(successor(context, &runs, label, &pull, due, is_lost)).await?
     };
     tracing::info!(job = job.name, id = %request.id, "following up on a review");
@@ -112,9 +115,10 @@ async fn successor(
     let source = repository.source(&repository.tip(&pull.head_branch).await?).await?;
     let mut request = Request::new(runs.next_id.clone()).workspace(source);
     request.params.clone_from(&job.table.params);
-    request.message = Some(due.message(data));
+    let denial = Delivery::denial(latest).map(|reason| format!("\n\n{}", wording::denied(reason)));
+    request.message = Some(due.message(data) + &denial.unwrap_or_default());
     let (run, subject) = (runs.next_id.clone(), Some(Subject::PullRequest(pull.number)));
-    Ok(due.label(JobLabel { run, subject, turn_limits: None, ..label }.put_on(request)))
+    Ok(due.label(JobLabel { run, subject, ..label }.put_on(request)))
 }
 
 /// The reviews, and the other comments that mention the job, from people who may start work.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use wink_core::{Limits, RunId};
+use wink_core::RunId;
 use wink_delivery::{Delivered, Target};
 use wink_forge::{PullRequest, Subject};
 use wink_launch::SavedRun;
@@ -27,9 +27,6 @@ pub(crate) struct JobLabel {
     /// Where to say what came of it.
     pub(super) subject: Option<Subject>,
     pub(super) target: Option<Target>,
-    /// What each turn may spend, once there has been more than one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) turn_limits: Option<Limits>,
 }
 
 impl JobLabel {

@@ -252,7 +252,6 @@ async fn submit(context: &Context, job: &Job, assignment: Assignment) -> Result<
         repository: None,
         subject,
         target: None,
-        turn_limits: None,
     };
     if job.table.repository.is_some() {
         let repository = job.repository(context)?;

@@ -25,12 +25,12 @@ pub(crate) async fn next_turn(
     let Some(mut label) = JobLabel::of(saved) else { return Ok(request) };
     let mut parts = vec![message];
     match (Delivery::denial(&saved.run), Delivered::of(&saved.run)) {
-        (Some(reason), _) => parts.push(wording::denied(reason)),
+        (Some(reason), _) => parts.push(wording::denied(reason) + wording::UNDO),
         (_, Some(Delivered::Nothing { reason, .. })) => parts.push(wording::undelivered(&reason)),
         _ => {}
     }
-    let allowance = label.turn_limits.get_or_insert_with(|| saved.run.limits().clone());
-    request.limits = Some(on_top_of(saved.run.summary(), allowance.clone()));
+    let run = saved.run.summary();
+    request.limits = Some(on_top_of(run, context.agent(&run.agent)?.limits.clone()));
     if let Some((job, pull)) = label.open_pull_request(context).await? {
         let repository = job.repository(context)?;
         let tip = repository.tip(&pull.head_branch).await?;

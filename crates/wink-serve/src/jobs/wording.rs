@@ -18,6 +18,7 @@ pub(super) const IMPROVE: &str = "Work on this pull request. The workspace has i
 pub(super) const ANSWER: &str = "Do what the comment below asks.";
 pub(super) const ADDRESS: &str = "The pull request has had the review comments below. Address them. \
                                   The workspace has the latest commit of its branch.";
+pub(super) const UNDO: &str = " They are still in your workspace: undo what was refused.";
 pub(super) const MOVED: &str = "Somebody has pushed to the pull request's branch, so your last changes \
                                 were not pushed. The workspace now has that person's commit, and their \
                                 version of each file. Keep their work. Make again whichever of your last \
@@ -51,7 +52,7 @@ pub(super) fn denied(reason: &str) -> String {
     let reason = if reason.is_empty() { "none".to_owned() } else { format!("{reason:?}") };
     format!(
         "A person refused the changes of your last turn, so they were not pushed. The reason given: \
-         {reason}. They are still in your workspace: undo what was refused."
+         {reason}."
     )
 }
 

@@ -6,6 +6,7 @@ mod leases;
 mod outages;
 mod requests;
 mod service;
+mod turns;
 
 use std::future::pending;
 use std::sync::Arc;

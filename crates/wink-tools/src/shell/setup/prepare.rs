@@ -186,7 +186,7 @@ impl Project {
         succeeds: impl FnOnce(&str) -> Result<bool>,
     ) -> Result<Dependencies> {
         let is_trusted = *inputs == self.trusted_inputs;
-        if let Some(line) = setup.unless.as_ref().filter(|_| is_trusted && !self.has_base)
+        if let Some(line) = setup.unless.as_ref().filter(|_| is_trusted && setup.base.is_none())
             && succeeds(line)?
         {
             return Ok(Dependencies::Installed);
