@@ -13,12 +13,17 @@ pub(crate) fn commit_message(run: &StoredRun, title: &str, verified: &Verified) 
     let turn = run.turns();
     let lead = if turn > 1 { format!("Turn {turn}: ") } else { String::new() };
     format!(
-        "{lead}{title}\n\nVerification: {}\nProof: {}\n\nWink-Run: {}\nWink-Turn: {turn}\n{}\n",
+        "{lead}{title}\n\nVerification: {}\nProof: {}\n\n{}\nWink-Turn: {turn}\n{}\n",
         verified.verification.report.result_line,
         verdict(verified.proof.as_ref()),
-        run.summary().id,
+        run_trailer(run),
         trailer(run),
     )
+}
+
+/// The line that names the run, in whatever store.
+pub(crate) fn run_trailer(run: &StoredRun) -> String {
+    format!("Wink-Run: {}", run.summary().id)
 }
 
 /// The line by which a repeated delivery knows its own commit.

@@ -61,11 +61,19 @@ impl Deliverer {
                 return Ok(Push::Withheld(Withheld::BranchDeleted(branch.to_owned())));
             }
             let parent = tip.as_ref().unwrap_or(mounted);
+            let mut parents = vec![parent.as_str()];
             if repository.tree_of(parent).await? != synced {
-                return Ok(tip.map_or(Push::Withheld(Withheld::OtherFiles), Push::BranchMoved));
+                // A run of this id pushed it and was lost, as with a CI job, before it opened a pull request.
+                let is_left_over = !must_exist
+                    && repository.tree_of(mounted).await? == synced
+                    && repository.is_own(parent, &message::run_trailer(run)).await?;
+                if !is_left_over {
+                    return Ok(tip.map_or(Push::Withheld(Withheld::OtherFiles), Push::BranchMoved));
+                }
+                parents.push(mounted);
             }
             let time = run.summary().updated_at;
-            let commit = NewCommit { tree: &tree, parent, message: &message, time };
+            let commit = NewCommit { tree: &tree, parents: &parents, message: &message, time };
             let commit = repository.commit(&commit).await?;
             let Err(error) = repository.push(branch, tip.as_deref(), &commit).await else {
                 return Ok(Push::Done(commit, verified.into()));

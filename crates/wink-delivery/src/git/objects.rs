@@ -15,7 +15,7 @@ const EMAIL: &str = "wink@localhost";
 /// All that a commit's hash depends on, so that the same input gives the same commit.
 pub(crate) struct NewCommit<'a> {
     pub(crate) tree: &'a str,
-    pub(crate) parent: &'a str,
+    pub(crate) parents: &'a [&'a str],
     pub(crate) message: &'a str,
     pub(crate) time: Timestamp,
 }
@@ -55,13 +55,21 @@ impl Repository<'_> {
     }
 
     pub(crate) async fn commit(&self, commit: &NewCommit<'_>) -> Result<String> {
-        let mut git = self.local(&["commit-tree", commit.tree, "-p", commit.parent]);
+        let mut git = self.local(&["commit-tree", commit.tree]);
+        git.args(commit.parents.iter().flat_map(|parent| ["-p", parent]));
         let date = format!("@{} +0000", commit.time.as_millis() / 1000);
         for role in ["AUTHOR", "COMMITTER"] {
             git.env(format!("GIT_{role}_NAME"), NAME).env(format!("GIT_{role}_EMAIL"), EMAIL);
             git.env(format!("GIT_{role}_DATE"), &date);
         }
         self.run("make a commit", git, commit.message.as_bytes()).await
+    }
+
+    /// Whether `commit` is one of ours that nobody has amended, and has `line` in its message.
+    pub(crate) async fn is_own(&self, commit: &str, line: &str) -> Result<bool> {
+        let git = self.local(&["log", "-1", "--format=%ae %ce%n%B", commit, "--"]);
+        let text = self.run("read a commit", git, &[]).await?;
+        Ok(text.starts_with(&format!("{EMAIL} {EMAIL}\n")) && text.lines().any(|it| it == line))
     }
 
     /// Among `tip` and its fetched ancestors, a commit of `tree` whose message has `text`.

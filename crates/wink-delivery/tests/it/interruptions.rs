@@ -4,7 +4,7 @@ use serde_json::json;
 use wink_delivery::{Delivered, DeliveryError};
 use wink_forge::Subject;
 
-use crate::agents::{mending, writing};
+use crate::agents::{Runs, mending, writing};
 use crate::project::Project;
 use crate::proxy::Proxy;
 use crate::reviews::{proposal, run_reviewer};
@@ -161,6 +161,26 @@ async fn a_person_who_acts_in_the_middle_of_a_delivery_loses_nothing() {
     let description = project.description(number);
     assert!(description.starts_with("Ada's words.") && description.contains("### Checks"));
     assert_eq!(project.pulls("opened").len(), 1);
+}
+
+#[tokio::test]
+async fn a_job_that_lost_its_store_after_the_push_still_opens_a_pull_request() {
+    let Some(mut project) = Project::new() else { return };
+    let proxy = Proxy::to(project.host()).await;
+    let (run, branch) = (id("lost"), target("lost"));
+    let first = writing(&[("notes", "good\n"), ("stray", "x\n")]);
+    project.runs.pass("lost", project.checkout("main").path(), first, "First.").await;
+    let deliverer = project.deliverer_at(&proxy.url, project.token());
+    interrupt(&proxy, 0, Fault::Crash, deliverer.pull_request(&run, &branch)).await;
+
+    project.runs = Runs::default();
+    let base = project.checkout("main");
+    base.push("main", &[("other", "newer\n")]);
+    project.runs.pass("lost", base.path(), mending(), "Again.").await;
+    pushed(project.deliverer().pull_request(&run, &branch).await.unwrap());
+    let tip = project.checkout("lost");
+    assert_eq!(tip.git(&["diff", "--name-only", &format!("{}...", base.head())]), "notes");
+    assert_eq!(project.pulls("lost").len(), 1);
 }
 
 #[tokio::test]
