@@ -55,7 +55,7 @@ impl Verified {
                 }
                 passed => {
                     unproven =
-                        unproven.or(passed.map(|it| Self { proof: None, provable: None, ..it }))
+                        unproven.or(passed.map(|it| Self { proof: None, provable: None, ..it }));
                 }
             }
         }

@@ -21,14 +21,15 @@ use crate::{Result, logging, queues, response, terminal};
 
 pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit> {
     let (signals, flags) = (Signals::catch()?, &args.flags);
-    let agents = agents(&args.agents, flags, global)?;
+    let (agents, notes) = agents(&args.agents, flags, global)?;
     let backend = queues::open(global)?;
     // A wrong URL or password ends the process, for its supervisor to show.
     backend.broker.queues().await?;
 
     let mut service = service(flags)?;
     let (responses, mut unprinted) = mpsc::unbounded_channel();
-    for experiments in agents {
+    for (experiments, note) in agents.into_iter().zip(notes) {
+        global.note(note);
         let is_checked = experiments.definition().agent().has_checks();
         let responses = responses.clone();
         let worker = tuned(experiments.into_worker()?, flags);
@@ -92,12 +93,12 @@ pub(super) fn service(flags: &WorkerFlags) -> Result<Service> {
     Ok(service)
 }
 
-/// Checks all that it can before a request is taken.
+/// Checks all that it can before a request is taken. Gives the agents, and a note on each for once it is served.
 pub(super) fn agents(
     names: &[PathBuf],
     flags: &WorkerFlags,
     global: &Global,
-) -> Result<Vec<Experiments>> {
+) -> Result<(Vec<Experiments>, Vec<String>)> {
     let mut definitions: Vec<Definition> = Vec::new();
     for name in names {
         let definition = global.launcher().definition(name)?;
@@ -123,15 +124,12 @@ pub(super) fn agents(
         if let Some(names) = &mut settings.allowed_tools {
             names.retain(|name| definition.check_tools(&[name]).is_ok());
         }
+        let name = definition.agent().name();
         let experiments = global.launcher().experiments(definition, settings);
-        Ok(experiments.check().map(|model| (experiments, model))?)
+        let note = format!("serving {name} on {} from {}", experiments.check()?, global.store());
+        Ok((experiments, note))
     };
-    let agents: Vec<_> = definitions.into_iter().map(checked).collect::<Result<_>>()?;
-    for (experiments, model) in &agents {
-        let name = experiments.definition().agent().name();
-        global.note(format_args!("serving {name} on {model} from {}", global.store()));
-    }
-    Ok(agents.into_iter().map(|(experiments, _)| experiments).collect())
+    definitions.into_iter().map(checked).collect()
 }
 
 pub(super) fn tuned(worker: Worker<Value>, flags: &WorkerFlags) -> Worker<Value> {

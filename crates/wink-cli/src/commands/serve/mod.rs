@@ -20,9 +20,9 @@ use crate::{Result, logging, queues, response, view};
 
 pub(super) async fn serve(args: &ServeArgs, global: &Global) -> Result<Exit> {
     let signals = Signals::catch()?;
-    let builder = builder(&args.agents, config(args, global)?, &args.worker, global)?;
+    let config = config(args, global)?;
     let backend = queues::open(global)?;
-    let server = if args.worker.drain { builder.until_drained() } else { builder }.build()?;
+    let server = server(&args.agents, config, &args.worker, global)?;
     if Tokens::new(backend.store).list().await?.is_empty() {
         let create = global.command("token create NAME --role operator");
         logging::advice(format!("note: nobody can sign in yet: make a token with {create}"));
@@ -60,12 +60,12 @@ fn config(args: &ServeArgs, global: &Global) -> Result<Config> {
 }
 
 /// A server of `agents` and of the jobs' own, all with `flags`.
-fn builder(
+fn server(
     agents: &[PathBuf],
     config: Config,
     flags: &WorkerFlags,
     global: &Global,
-) -> Result<ServerBuilder> {
+) -> Result<Server> {
     let mut names = agents.to_vec();
     let real = |name: &PathBuf| name.canonicalize().unwrap_or_else(|_| name.clone());
     for name in config.agents() {
@@ -73,7 +73,7 @@ fn builder(
             names.push(name);
         }
     }
-    let agents = worker::agents(&names, flags, global)?;
+    let (agents, notes) = worker::agents(&names, flags, global)?;
     let (tuning, reporting) = (flags.clone(), global.clone());
     let builder = Server::builder(global.launcher().clone(), config)
         .service(worker::service(flags)?)
@@ -85,5 +85,10 @@ fn builder(
             worker::tuned(made, &tuning)
                 .on_response(move |it| global.note(response::line(it, None)))
         });
-    Ok(agents.into_iter().fold(builder, ServerBuilder::agent))
+    let builder = agents.into_iter().fold(builder, ServerBuilder::agent);
+    let server = if flags.drain { builder.until_drained() } else { builder }.build()?;
+    for note in notes {
+        global.note(note);
+    }
+    Ok(server)
 }

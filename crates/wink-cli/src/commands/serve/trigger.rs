@@ -8,15 +8,15 @@ use wink_agents::runtime::Status;
 use wink_agents::serve::{Config, Triggered};
 
 use super::worker;
-use crate::args::{Global, TriggerArgs};
+use crate::args::{Global, TriggerArgs, WorkerFlags};
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::signals::{self, Signals};
 use crate::{Result, ending, logging, queues};
 
 pub(crate) async fn trigger(args: &TriggerArgs, global: &Global) -> Result<Exit> {
-    let builder = super::builder(&[], Config::read(&args.config)?, &args.worker, global)?;
-    let server = builder.until_drained().build()?;
+    let flags = WorkerFlags { drain: true, ..args.worker.clone() };
+    let server = super::server(&[], Config::read(&args.config)?, &flags, global)?;
     let mut triggered = None;
     let work = async |stop| {
         triggered = Some(server.run_job(&args.job, args.trigger(), stop).await?);
