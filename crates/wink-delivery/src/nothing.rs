@@ -30,16 +30,6 @@ impl Deliverer {
         self.say_why(held, subject, why, why).await
     }
 
-    /// Tells `subject` something that is about no turn's result, unless a comment with this `name` has.
-    /// `text` is posted as it is, so it must not be a model's.
-    ///
-    /// # Errors
-    ///
-    /// Fails if the forge does.
-    pub async fn comment(&self, subject: Subject, name: &str, text: &str) -> Result<()> {
-        self.comment_once(subject, name, text.to_owned()).await
-    }
-
     pub(crate) async fn explain(
         &self,
         held: Box<HeldRun<'_>>,
@@ -83,23 +73,23 @@ impl Deliverer {
             let text = paragraphs([outcome, answer.unwrap_or_default(), self.cost(run)]);
             // A turn that failed may be resumed, and then has something else to say.
             let name = format!("nothing:{}:{}", turn_key(run), run.summary().status);
-            self.comment_once(subject, &name, text).await?;
+            self.comment_once(subject, &name, &text).await?;
         }
         let mut record = Record::new(run, Delivered::Nothing { reason });
         record.is_explained = subject.is_some();
         record.write(held).await
     }
 
-    /// Adds `text` with the marker `name`, unless a comment has that marker already.
-    pub(crate) async fn comment_once(
-        &self,
-        subject: Subject,
-        name: &str,
-        text: String,
-    ) -> Result<()> {
+    /// Tells `subject` this `text` with the marker `name`, unless a comment has that marker already. It is
+    /// posted as it is, so make a model's words [inert](wink_forge::text::inert) first.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the forge does.
+    pub async fn comment_once(&self, subject: Subject, name: &str, text: &str) -> Result<()> {
         let comments = self.forge.comments(subject).await?;
         if !comments.iter().any(|comment| has_marker(&comment.body, name)) {
-            self.forge.comment(subject, &paragraphs([text, marker(name)])).await?;
+            self.forge.comment(subject, &paragraphs([text.to_owned(), marker(name)])).await?;
         }
         Ok(())
     }

@@ -153,7 +153,7 @@ impl Deliverer {
             verdict(verified.proof.as_ref()),
         );
         let name = format!("update:{}", turn_key(run));
-        self.comment_once(Subject::PullRequest(number), &name, paragraphs([answer, pushed])).await
+        self.comment_once(Subject::PullRequest(number), &name, &paragraphs([answer, pushed])).await
     }
 }
 

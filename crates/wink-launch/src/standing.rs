@@ -1,7 +1,7 @@
 //! Where an id stands: in the store, in a queue, or in both.
 
 use wink_core::RunId;
-use wink_mailbox::worker::{Client, ClientError};
+use wink_mailbox::worker::{Client, ClientError, Request};
 use wink_mailbox::{Envelope, State};
 use wink_runtime::{Decision, ReadError, Status, Summary, find_run};
 
@@ -21,6 +21,11 @@ impl Queued {
     /// Whether it is a dead letter.
     pub fn is_dead(&self) -> bool {
         self.message.state == State::Dead
+    }
+
+    /// What it asks, unless this release cannot read that.
+    pub fn request(&self) -> Option<Request> {
+        serde_json::from_str(&self.message.body).ok()
     }
 }
 

@@ -92,8 +92,12 @@ impl Summary {
 
     /// Whether it has completed, failed or been cancelled.
     pub fn is_finished(&self) -> bool {
-        matches!(self.status, Status::Completed | Status::Failed)
-            || self.cause() == Some(ErrorKind::Cancelled)
+        matches!(self.status, Status::Completed | Status::Failed) || self.is_cancelled()
+    }
+
+    /// Whether it was [cancelled](crate::cancel), or taken over by another process.
+    pub fn is_cancelled(&self) -> bool {
+        self.cause() == Some(ErrorKind::Cancelled)
     }
 
     /// More exactly why it stopped or failed, where that is known.

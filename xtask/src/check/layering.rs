@@ -31,7 +31,7 @@ const EDGES: &str = "
     forge:         core internal
     delivery:      core internal fs journal runtime verify forge
     view:          core internal session fs prompt journal runtime tools verify evals launch
-    serve:         core internal fs prompt journal runtime mailbox verify launch forge delivery view
+    serve:         core internal fs prompt journal runtime mailbox launch forge delivery view
     agents:        core internal macros session fs prompt journal runtime tools adapters mailbox \
                    mcp harness flow verify evals agent-file launch forge delivery view serve
     cli:           internal agents

@@ -8,7 +8,7 @@ use serde_json::Value;
 use wink_core::{RunId, Timestamp};
 use wink_journal::StoreError;
 use wink_runtime::find_run;
-use wink_runtime::{ErrorKind, Outcome, ReadError, Run, StartError, Status, StoredRun, Summary};
+use wink_runtime::{Outcome, ReadError, Run, StartError, Status, StoredRun, Summary};
 
 use super::activity::Activity;
 use super::request::REQUEST_LABEL;
@@ -100,12 +100,12 @@ impl<O: Send + 'static> Attempt<O> {
             let failed = |error| Verdict::failed(error, Some(summary.clone()));
             hook((job, outcome)).await.map_err(failed)?;
         }
-        if !is_cancelled(&summary) {
+        if !summary.is_cancelled() {
             return Ok(Verdict::of(summary));
         }
         // Being cancelled and being taken over look alike from inside. What someone else has
         // completed is still to be finalized, so it needs another delivery too.
-        let stored = Some(worker.stored(&summary.id).await?).filter(is_cancelled);
+        let stored = Some(worker.stored(&summary.id).await?).filter(Summary::is_cancelled);
         Ok(stored.map_or(Verdict::HandBack(SOON), |stored| Verdict::Ended(Box::new(stored))))
     }
 
@@ -156,10 +156,6 @@ impl<O: Send + 'static> Attempt<O> {
     }
 }
 
-pub(super) fn is_cancelled(run: &Summary) -> bool {
-    run.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Cancelled)
-}
-
 impl<O: Send + 'static> Worker<O> {
     /// `failure` to start the run, unless nothing is left to do for it: a cancelled or finished run
     /// needs no workspace, unless it is to have another turn. A refusal stands for all but a cancelled one.
@@ -168,7 +164,7 @@ impl<O: Send + 'static> Worker<O> {
         let needs_finalizing = run.status == Status::Completed && self.finalize.is_some();
         let has_work = run.is_resumable() || needs_finalizing || request.turn.is_some();
         let is_done = matches!(failure, Verdict::Retry(..)) && !has_work;
-        if run.agent == self.mailbox.name() && (is_done || is_cancelled(&run)) {
+        if run.agent == self.mailbox.name() && (is_done || run.is_cancelled()) {
             return Verdict::Ended(Box::new(run));
         }
         failure

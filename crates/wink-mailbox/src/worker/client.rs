@@ -9,7 +9,6 @@ use wink_runtime::{
     DecideError, Decision, Pending, ReadError, Status, StoredRun, Summary, find_run,
 };
 
-use super::attempt::is_cancelled;
 use super::request::CANCELLED_LABELS;
 use super::{Request, Response};
 use crate::{Broker, Mailbox, MailboxError, Result, Sending, State};
@@ -105,7 +104,7 @@ impl Client {
             Some(message) if message.state == State::InFlight => return Ok(None),
             // No worker may ever come to say that it was cancelled.
             Some(message) if message.state != State::Parked => {
-                let run = find_run(&self.store, id).await.ok().filter(is_cancelled);
+                let run = find_run(&self.store, id).await.ok().filter(Summary::is_cancelled);
                 let response = |run| Response { id: id.clone(), run: Some(run), dead_letter: None };
                 return Ok(run.map(response));
             }

@@ -9,9 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::sleep;
 use wink_core::RunId;
-use wink_launch::SavedRun;
-use wink_mailbox::worker::Request;
-use wink_runtime::{ErrorKind, Status};
+use wink_launch::{Queued, SavedRun};
+use wink_runtime::Status;
 
 use super::extract::{Id, Object};
 use super::runs::describe;
@@ -48,8 +47,7 @@ pub(super) async fn send(
             None if queued.is_some() => return Err(busy(&id)),
             saved => saved.ok_or_else(|| ApiError::no_run(&id))?,
         };
-        let waiting =
-            queued.as_ref().and_then(|it| serde_json::from_str::<Request>(&it.message.body).ok());
+        let waiting = queued.as_ref().and_then(Queued::request);
         // A request for a turn that another message has begun gives nothing.
         let waiting = waiting.filter(|it| it.turn > Some(saved.run.turns()));
         let mut labels = waiting.iter().map(|it| &it.labels).chain([saved.run.labels()]);
@@ -79,7 +77,6 @@ pub(super) async fn send(
 
 fn check_takes_message(context: &Context, saved: &SavedRun) -> Result<()> {
     let run = saved.run.summary();
-    let is_cancelled = run.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Cancelled);
     let obstacles = [
         (run.child.is_some(), "is a child: send the message to its parent"),
         (
@@ -90,7 +87,7 @@ fn check_takes_message(context: &Context, saved: &SavedRun) -> Result<()> {
             saved.is_imported,
             "was imported, so it does not choose what this server runs: use `wink resume`",
         ),
-        (is_cancelled, "was cancelled: submit a new run"),
+        (run.is_cancelled(), "was cancelled: submit a new run"),
         (!run.pending.is_empty(), "waits for a decision: make that first"),
         (matches!(run.status, Status::Running | Status::Waiting), "is at work: wait for its end"),
         (JobLabel::awaits_delivery(context, saved), "is being delivered: wait for its `delivery`"),

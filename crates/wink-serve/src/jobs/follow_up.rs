@@ -1,8 +1,8 @@
 //! Going on with a pull request after its review.
 //!
 //! The comments that a turn was given are labels of its run. So what is due is found by comparing the
-//! forge with the store, after each comment and after each delivery. No comment is given twice, and one
-//! that comes while the agent works is given in its next turn.
+//! forge with the store, after each comment and after each delivery. A comment that
+//! comes while the agent works is given in its next turn.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,7 +11,7 @@ use wink_delivery::Delivered;
 use wink_forge::text::{is_marked, mentions};
 use wink_forge::{Comment, PullRequest, Subject};
 use wink_mailbox::worker::Request;
-use wink_runtime::{ErrorKind, Status};
+use wink_runtime::Status;
 
 use super::runs::{MESSAGE_LABEL, Runs, messages};
 use super::{Delivery, Job, JobLabel, Repository, next_turn, wording};
@@ -53,15 +53,14 @@ pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> 
         let (subject, text) =
             (Subject::PullRequest(pull.number), wording::no_more_turns(runs.turns));
         let name = format!("turns:{}", runs.turns);
-        job.deliverer(context, &run.id)?.comment(subject, &name, &text).await?;
+        job.deliverer(context, &run.id)?.comment_once(subject, &name, &text).await?;
         return Ok(Next::Done);
     }
 
-    let is_cancelled = run.error.as_ref().is_some_and(|it| it.kind == ErrorKind::Cancelled);
-    let request = if run.kind.has_conversation() && !is_cancelled {
+    let request = if run.kind.has_conversation() && !run.is_cancelled() {
         due.label(next_turn(context, &runs.latest, due.message(Vec::new())).await?)
     } else {
-        let is_unwanted = is_cancelled || Delivery::denial(&runs.latest.run).is_some();
+        let is_unwanted = run.is_cancelled() || Delivery::denial(&runs.latest.run).is_some();
         let is_answer =
             run.status == Status::Completed && !runs.latest.run.changes().changes_files();
         let is_lost =

@@ -43,7 +43,7 @@ impl JobLabel {
     /// That of the request `id`, while it is queued or a dead letter.
     pub(crate) async fn of_request(context: &Context, id: &RunId) -> Result<Option<Self>> {
         let queued = context.launcher.queued(id, None).await?;
-        let request = queued.and_then(|it| serde_json::from_str::<Request>(&it.message.body).ok());
+        let request = queued.and_then(|it| it.request());
         Ok(request.and_then(|it| Self::deserialize(it.labels.get(NAME)?).ok()))
     }
 
@@ -55,7 +55,10 @@ impl JobLabel {
         };
         let steps = context.launcher.summary(run).await?.map_or(0, |it| it.steps + it.child_steps);
         let name = format!("dead:{run}:{steps}");
-        Ok(job.deliverer(context, run)?.comment(subject, &name, &wording::dead_letter(run)).await?)
+        Ok(job
+            .deliverer(context, run)?
+            .comment_once(subject, &name, &wording::dead_letter(run))
+            .await?)
     }
 
     pub(super) async fn open_pull_request<'a>(
