@@ -2,21 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use wink_core::RunId;
-use wink_forge::text::{has_marker, marker};
+use wink_core::{Digest, RunId};
+use wink_forge::text::{has_marker, is_marked, marker};
 use wink_forge::{NewPullRequest, PullRequest, Subject};
 use wink_runtime::StoredRun;
 
 use crate::push::Push;
 use crate::record::{Pushed, Record, Synced, turn_key};
-use crate::text::{Report, paragraphs, verdict};
+use crate::text::{paragraphs, verdict};
 use crate::verified::Verified;
 use crate::{Delivered, Deliverer, DeliveryError, Result, Target, Withheld};
 
 impl Deliverer {
     /// Commits the changes of the run `id` to the target's branch, and opens a draft pull request for
-    /// it. If the branch has an open one, that gets the commit, a new report in its description, and
-    /// one comment.
+    /// it. If the branch has an open one, that gets the commit, and one comment with a new report.
     ///
     /// Prove the run first, or the text says that the change is not proven. If the run is
     /// [withheld](Self::check), or its pull request was closed or its branch deleted, the result is
@@ -46,11 +45,12 @@ impl Deliverer {
         };
         match self.push_if_fit(run, target, found.as_ref()).await? {
             Push::Done(commit, verified) => {
-                let PullRequest { number, url, .. } = match found {
+                let pull = match found {
                     Some(found) => found,
-                    None => self.open(run, target, &verified).await?,
+                    None => self.open(run, target, &commit, &verified).await?,
                 };
-                self.update(run, number, &commit, &verified).await?;
+                self.update(run, &pull, &commit, &verified).await?;
+                let PullRequest { number, url, .. } = pull;
                 let synced = Synced::new(run, commit, run.commits().len(), BTreeMap::new());
                 let pushed = Pushed { number, url, branch: target.branch().to_owned(), synced };
                 let mut record = Record::new(run, pushed.delivered());
@@ -103,6 +103,7 @@ impl Deliverer {
         &self,
         run: &StoredRun,
         target: &Target,
+        commit: &str,
         verified: &Verified,
     ) -> Result<PullRequest> {
         let closes = match target.subject() {
@@ -110,7 +111,10 @@ impl Deliverer {
             Some(other) => format!("Follows {}.", self.forge.reference(other)),
             None => String::new(),
         };
-        let report = self.report(Report::First, run, verified, "");
+        let scope = format!(
+            "This report is of {commit}. Each later commit of wink's has its own, in a comment."
+        );
+        let report = paragraphs([scope, self.report(run, verified), marker(&opener(run))]);
         let new = NewPullRequest {
             title: self.title(target),
             body: paragraphs([self.answer(run), closes, report, marker(&opened(run))]),
@@ -127,34 +131,36 @@ impl Deliverer {
         }
     }
 
-    /// Tells the pull request `number` of `commit`, unless this very turn has opened it.
+    /// Tells `pull` of `commit`, unless this very turn has opened it. Its description is never edited: no forge
+    /// can compare and swap that, so a person's edit could be lost.
     async fn update(
         &self,
         run: &StoredRun,
-        number: u64,
+        pull: &PullRequest,
         commit: &str,
         verified: &Verified,
     ) -> Result<()> {
-        // No forge can compare and swap a description, so it is read as late as possible.
-        let description = self.forge.pull_request(number).await?.body;
-        if has_marker(&description, &opened(run)) {
+        let PullRequest { number, body, .. } = pull;
+        if has_marker(body, &opened(run)) {
             return Ok(());
         }
-        let answer = self.answer(run);
-        let part = Report::of(run, &description);
-        let updated = part.replace(&description, &self.report(part, run, verified, &answer));
-        if updated != description {
-            self.forge.set_description(number, &updated).await?;
-        }
+        // A run that began on the branch has proven only what it has added.
+        let is_first = has_marker(body, &opener(run)) || !is_marked(body);
         let pushed = format!(
             "Pushed {commit}. Checks: {}. {} {}.",
             self.line(&verified.verification.report.result_line),
-            if part == Report::First { "The whole change is" } else { "This run's own change is" },
+            if is_first { "The whole change is" } else { "This run's own change is" },
             verdict(verified.proof.as_ref()),
         );
+        let text = paragraphs([self.answer(run), pushed, self.report(run, verified)]);
         let name = format!("update:{}", turn_key(run));
-        self.comment_once(Subject::PullRequest(number), &name, &paragraphs([answer, pushed])).await
+        self.comment_once(Subject::PullRequest(*number), &name, &text).await
     }
+}
+
+/// The name of the marker in a description which any turn of `run` has opened.
+fn opener(run: &StoredRun) -> String {
+    format!("run:{:.24}", Digest::of(run.summary().id.as_str()))
 }
 
 /// The name of the marker in a description which the current turn of `run` has opened.

@@ -5,8 +5,7 @@
 //! 65,536 characters that GitHub accepts.
 
 use serde_json::Value;
-use wink_core::Digest;
-use wink_forge::text::{code, code_block, has_marker, inert, marker};
+use wink_forge::text::{code, code_block, inert};
 use wink_internal::redact::shapes;
 use wink_runtime::{RunKind, StoredRun, Summary};
 use wink_verify::{Proof, Verification};
@@ -17,51 +16,6 @@ use crate::{Deliverer, Target};
 pub(crate) const MAX_PROSE_CHARS: usize = 6000;
 pub(crate) const MAX_LINE_CHARS: usize = 160;
 const MAX_CHECKS: usize = 30;
-
-/// The part of a description that a delivery writes anew.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Report {
-    /// That of the run which opened the pull request.
-    First,
-    /// That of the latest other run. It began on the branch, so its proof is only of its own commits.
-    Later,
-}
-
-impl Report {
-    /// The part of `description` that is for `run`.
-    pub(crate) fn of(run: &StoredRun, description: &str) -> Self {
-        let has_first = description.contains(&Self::First.markers().1);
-        if has_first && !has_marker(description, &reporter(run)) {
-            Self::Later
-        } else {
-            Self::First
-        }
-    }
-
-    fn markers(self) -> (String, String) {
-        let name = if self == Self::First { "report" } else { "later-report" };
-        (marker(name), marker(&format!("{name}-end")))
-    }
-
-    /// `description` with `report` in place of the one that it has, or else at its end.
-    pub(crate) fn replace(self, description: &str, report: &str) -> String {
-        let (start, end) = self.markers();
-        // The last pair counts, so that a person's text is safe even if they have deleted a marker.
-        let around = description.rsplit_once(&end).and_then(|(earlier, after)| {
-            let (before, old) = earlier.rsplit_once(&start)?;
-            (!old.contains(&end)).then_some((before, after))
-        });
-        match around {
-            Some((before, after)) => format!("{before}{report}{after}"),
-            None => paragraphs([description.to_owned(), report.to_owned()]),
-        }
-    }
-}
-
-/// The name of the marker that says that the first report is of `run`.
-fn reporter(run: &StoredRun) -> String {
-    format!("run:{:.24}", Digest::of(run.summary().id.as_str()))
-}
 
 impl Deliverer {
     /// `text` without the token, or anything else that looks like a secret.
@@ -113,36 +67,16 @@ impl Deliverer {
         }
     }
 
-    /// The checks, the proof and the cost, between markers. `update` is the summary of a later turn.
-    pub(crate) fn report(
-        &self,
-        part: Report,
-        run: &StoredRun,
-        verified: &Verified,
-        update: &str,
-    ) -> String {
-        let (start, end) = part.markers();
-        let scope = match part {
-            Report::First => marker(&reporter(run)),
-            Report::Later => format!(
-                "## Later commits\n\nThe rest is about run {}, which began on this branch. Its checks \
-                 ran on all of the branch, and its proof and its cost are only of its own commits.",
-                code(run.summary().id.as_str())
-            ),
-        };
-        let update = (!update.is_empty()).then(|| format!("### Latest update\n\n{update}"));
+    /// The checks, the proof and the cost.
+    pub(crate) fn report(&self, run: &StoredRun, verified: &Verified) -> String {
         let proof = match &verified.proof {
             Some(it) => self.safe(&it.to_string(), MAX_PROSE_CHARS, |it| code_block("text", it)),
             None => format!("Result: {}.", verdict(None)),
         };
         paragraphs([
-            start,
-            scope,
-            update.unwrap_or_default(),
             format!("### Checks\n\n{}", self.checks(&verified.verification)),
             format!("### Proof\n\n{proof}"),
             format!("### Cost\n\n{}", self.cost(run)),
-            end,
         ])
     }
 
@@ -188,24 +122,4 @@ pub(crate) fn verdict(proof: Option<&Proof>) -> &'static str {
 /// Joins those of `parts` that are not empty.
 pub(crate) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_persons_text_survives_two_updates_even_after_a_marker_was_deleted() {
-        let (start, end) = Report::First.markers();
-        let report = |text: &str| format!("{start}{text}{end}");
-        for (description, kept) in [
-            (format!("mine {} too", report("old")), format!("mine {} too", report("last"))),
-            (format!("{start}old mine"), format!("{start}old mine\n\n{}", report("last"))),
-            (format!("old{end} mine"), format!("old{end} mine\n\n{}", report("last"))),
-            (String::new(), report("last")),
-        ] {
-            let updated = Report::First.replace(&description, &report("new"));
-            assert_eq!(Report::First.replace(&updated, &report("last")), kept);
-        }
-    }
 }

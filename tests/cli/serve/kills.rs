@@ -142,13 +142,17 @@ fn a_label_leads_to_one_proven_pull_request_and_a_review_updates_it() {
         assert!(!body.contains("@eve") && !body.contains("\n/close"), "{body}");
         body
     };
-    described();
+    let description = described();
     assert_eq!(hosted.check_out(id), "wink test");
 
     hosted.review(&hosted.site.ada, "Write notes");
     let second = killer.turn(4, "notes");
-    killer.has_killed_at(&["/reviews", "model 3", "model 4", "proving", "PATCH /api/v1"]);
-    assert!(described().contains("notes"));
+    killer.has_killed_at(&["/reviews", "model 3", "model 4", "proving", "POST /api/v1"]);
+    assert_eq!(described(), description);
+    let comments = hosted.list("issues/2/comments");
+    assert_eq!(comments.len(), 1);
+    let report = ["### Checks", "Result: proven", "notes", "tokens"];
+    crate::mcp_peers::holds(text(&comments[0]["body"]), &report);
     assert_eq!(hosted.check_out(id), "wink wink test");
     assert_eq!(second["delivery"]["commit"], project.git(&["rev-parse", "HEAD"]));
     assert_eq!([&second["proof"]["before"], &second["proof"]["after"]], ["fail", "pass"]);

@@ -140,8 +140,9 @@ fn a_flow_is_told_the_issue_and_a_new_run_of_it_answers_a_review() {
     assert_eq!(project.read("work/notes"), "new\n");
     hosted.delivered(&format!("{id}.2"), 0);
     // The first run's proof stays, and the second's is said to be only of its own commit.
-    let description = text(&hosted.pulls()[0]["body"]).to_owned();
-    let (first, later) = description.split_once("## Later commits").unwrap();
+    let (pulls, comments) = (hosted.pulls(), hosted.list("issues/2/comments"));
+    let (first, later) = (text(&pulls[0]["body"]), text(&comments[0]["body"]));
+    assert!(later.contains("This run's own change is"), "{later}");
     assert!(first.starts_with("**mend**\n\nDone") && first.contains("Result: proven"), "{first}");
     assert!(later.contains("Result: not proven"), "{later}");
 }

@@ -48,16 +48,14 @@ async fn an_interruption_after_any_write_leaves_one_pull_request_and_one_commit_
     let proxy = Proxy::to(project.host()).await;
     let deliverer = project.deliverer_at(&proxy.url, project.token());
     let base = project.checkout("main");
-    // A first turn pushes and opens. A second pushes, edits the description and comments.
+    // A first turn pushes and opens. A second pushes and comments.
     for (fault, write) in
-        [Fault::Crash, Fault::LostAnswer].into_iter().flat_map(|it| [0, 1, 2].map(|n| (it, n)))
+        [Fault::Crash, Fault::LostAnswer].into_iter().flat_map(|it| [0, 1].map(|n| (it, n)))
     {
         let name = format!("{fault:?}-{write}").to_lowercase();
         let (run, target) = (id(&name), target(&name));
         project.runs.pass(&name, base.path(), mending(), "First.").await;
-        if write < 2 {
-            interrupt(&proxy, write, fault, deliverer.pull_request(&run, &target)).await;
-        }
+        interrupt(&proxy, write, fault, deliverer.pull_request(&run, &target)).await;
         let (number, _) = pushed(deliverer.pull_request(&run, &target).await.unwrap());
         assert!(project.comments(number).is_empty(), "{name}");
 
@@ -67,7 +65,7 @@ async fn an_interruption_after_any_write_leaves_one_pull_request_and_one_commit_
         let branch = project.checkout(&name);
         assert_eq!((branch.head(), branch.authors()), (commit, "wink wink Ada".into()), "{name}");
         assert_eq!((project.pulls(&name).len(), project.comments(number).len()), (1, 1), "{name}");
-        assert_eq!(project.description(number).matches("Second.").count(), 1, "{name}");
+        assert_eq!(project.comments(number)[0].matches("Second.").count(), 1, "{name}");
     }
 }
 
@@ -98,7 +96,7 @@ async fn an_outage_from_any_request_on_leaves_one_pull_request_and_one_commit_a_
         let branch = project.checkout(&name);
         assert_eq!((branch.head(), branch.authors()), (commit, "wink wink Ada".into()), "{name}");
         assert_eq!((project.pulls(&name).len(), project.comments(number).len()), (1, 1), "{name}");
-        assert_eq!(project.description(number).matches("Second.").count(), 1, "{name}");
+        assert_eq!(project.comments(number)[0].matches("Second.").count(), 1, "{name}");
         if !was_struck {
             assert!(request > 10, "a delivery took only {request} requests");
             break;
@@ -158,8 +156,8 @@ async fn a_person_who_acts_in_the_middle_of_a_delivery_loses_nothing() {
     let shared = std::sync::Arc::clone(&project);
     proxy.before("POST /api/", move || drop(shared.api("POST", "pulls", hers)));
     let (number, _) = pushed(deliver("opened").await.unwrap());
-    let description = project.description(number);
-    assert!(description.starts_with("Ada's words.") && description.contains("### Checks"));
+    assert_eq!(project.description(number), "Ada's words.");
+    assert!(project.comments(number)[0].contains("### Checks"));
     assert_eq!(project.pulls("opened").len(), 1);
 }
 

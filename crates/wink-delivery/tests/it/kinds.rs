@@ -41,7 +41,7 @@ async fn attempts_open_a_pull_request_and_a_flow_takes_it_further() {
     assert_eq!([branch.read("notes"), branch.read("other")], ["good, says Ada\n", "two\n"]);
     let description = project.description(number);
     assert!(
-        description.starts_with("Mended.") && description.contains("Run `next`"),
+        description.starts_with("Mended.") && project.comments(number)[0].contains("Run `next`"),
         "{description}"
     );
     let [comment] = &project.comments(number)[..] else { panic!("not one comment") };

@@ -63,6 +63,7 @@ async fn a_persons_commit_and_description_survive_a_second_turn() {
     assert_eq!(branch.git(&["diff", "--name-only", "HEAD^"]), "grows/up\nnotes");
     assert_eq!(branch.read("notes"), "good\nby Ada\nby the agent\n");
     assert_eq!([branch.read("other"), branch.read("grows/up")], ["Ada's\n", "yz"]);
+    assert_eq!(project.description(number), edited);
     let texts = [vec![project.description(number)], project.comments(number)].concat();
     assert!(texts.iter().all(|text| is_marked(text)));
     insta::assert_snapshot!(without_hashes(&texts.join("\n\n=====\n\n")));
