@@ -6,6 +6,7 @@
 
 mod budget;
 mod clock;
+mod day;
 mod deadline;
 mod digest;
 mod experiment;
@@ -23,6 +24,7 @@ mod usage;
 
 pub use budget::{Budget, Exhausted};
 pub use clock::{Clock, Timestamp};
+pub use day::Day;
 pub use deadline::Deadline;
 pub use digest::{Digest, InvalidDigest};
 pub use experiment::Experiment;

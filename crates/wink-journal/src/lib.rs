@@ -26,6 +26,7 @@ mod record;
 #[cfg(feature = "redis")]
 mod redis;
 mod request;
+mod spend;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
@@ -41,7 +42,9 @@ pub use redis::RedisStore;
 #[cfg(feature = "redis")]
 #[doc(hidden)]
 pub use redis::link as redis_link;
-pub use request::{Append, Claim, Epoch, Listing, Query, Read};
+pub use request::{Append, Claim, Epoch, Heading, Listing, Query, Read};
+pub use spend::{Balance, Reservation, Spend, SpendCount, SpendEntry};
+pub use spend::{SpendQuery, SpendStore, SpendTotal};
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
 pub use store::{Store, StoreFuture};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
-use wink_core::{Digest, RunId};
+use wink_core::{Digest, RunId, Timestamp};
 
-use crate::{Record, Result, StoreError};
+use crate::{Record, Result, SpendEntry, StoreError};
 
 /// Which of a run's successive writers is writing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,13 +44,50 @@ pub struct Append {
     /// [missing](StoreError::NotFound) or [too short](StoreError::TooShort). With a `seq` of 0 the
     /// parent need not be stored.
     pub parent: Option<RunId>,
+    /// What a new run can be [found](Query::agent) by. A store may ignore it.
+    pub heading: Option<Heading>,
+    /// The run's entries that these records change, for a store that [keeps sums](crate::Store::spend).
+    /// They are stored if the append is, and not otherwise.
+    pub spend: Vec<SpendEntry>,
+    /// Whether the append creates a run with neither its heading nor its entries, as an import does.
+    /// The run is then [uncounted](crate::SpendStore::uncounted) until it is counted or deleted.
+    pub is_uncounted: bool,
+}
+
+/// Whose run it is, and when it started.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Heading {
+    /// The agent, as `ns/key`.
+    pub agent: String,
+    /// When the run started.
+    pub started_at: Timestamp,
+}
+
+impl Heading {
+    /// A heading with these fields.
+    pub fn new(agent: String, started_at: Timestamp) -> Self {
+        Self { agent, started_at }
+    }
 }
 
 impl Append {
     /// An append of `records` alone.
     pub fn new(run: RunId, epoch: Epoch, seq: u32, records: Vec<Record>) -> Self {
-        let (blobs, summary, parent) = Default::default();
-        Self { run, epoch, seq, records, blobs, summary, sync: false, release: false, parent }
+        Self {
+            run,
+            epoch,
+            seq,
+            records,
+            blobs: Vec::new(),
+            summary: None,
+            sync: false,
+            release: false,
+            parent: None,
+            heading: None,
+            spend: Vec::new(),
+            is_uncounted: false,
+        }
     }
 
     /// For stores: checks this append against the run's epoch and length, if the run is stored.
@@ -111,6 +148,10 @@ impl Read {
 }
 
 /// Which runs to list. The default is all of them.
+///
+/// The fields `agent`, `since` and `until` let a store leave out the runs whose [heading](Heading)
+/// does not match, and the journals that have none and are not [uncounted](Append::is_uncounted).
+/// It may ignore them, so the caller checks what it gets, as the runtime's `list_runs` does.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Query {
@@ -120,6 +161,21 @@ pub struct Query {
     pub parent: Option<RunId>,
     /// Only this run.
     pub run: Option<RunId>,
+    /// Only the runs of this agent, named `ns/key`.
+    pub agent: Option<String>,
+    /// Only those that started at this time or later.
+    pub since: Option<Timestamp>,
+    /// Only those that started before this time.
+    pub until: Option<Timestamp>,
+}
+
+impl Query {
+    /// Whether a run of `agent` that `started_at` that time is asked for, as far as those two tell.
+    pub fn matches(&self, agent: &str, started_at: Timestamp) -> bool {
+        self.agent.as_ref().is_none_or(|wanted| wanted == agent)
+            && self.since.is_none_or(|since| since <= started_at)
+            && self.until.is_none_or(|until| started_at < until)
+    }
 }
 
 /// One run in a list.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use wink_core::{BoxFuture, Digest, RunId};
 
-use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result};
+use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, SpendStore};
 
 /// What a [`Store`] method returns.
 pub type StoreFuture<'a, T> = BoxFuture<'a, Result<T>>;
@@ -55,6 +55,12 @@ pub trait Store: Send + Sync + 'static {
     ///
     /// Fails as [`Held`](crate::StoreError::Held) if a live writer holds it.
     fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()>;
+
+    /// The sums of what agents spend in a day, if the store keeps them. Without them a run with
+    /// `max_cost_usd_per_day` is refused.
+    fn spend(&self) -> Option<&dyn SpendStore> {
+        None
+    }
 
     /// The file that holds the store, if it is on this machine. Runs cannot reach it.
     fn local_path(&self) -> Option<&Path> {

@@ -1,5 +1,6 @@
 //! A store that lasts as long as the process.
 
+mod spend;
 mod state;
 mod tree;
 
@@ -10,6 +11,7 @@ use wink_core::{BoxFuture, Digest, RunId};
 
 pub(crate) use self::state::MemoryState;
 use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Store, StoreFuture};
+use crate::{Balance, Reservation, SpendCount, SpendQuery, SpendStore, SpendTotal};
 
 /// Keeps journals in memory, until its last clone is dropped. Clones share their runs.
 #[derive(Clone, Debug, Default)]
@@ -57,5 +59,34 @@ impl Store for MemoryStore {
 
     fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
         Box::pin(async { self.0.lock().delete(run) })
+    }
+
+    fn spend(&self) -> Option<&dyn SpendStore> {
+        Some(self)
+    }
+}
+
+impl SpendStore for MemoryStore {
+    fn totals(&self, query: SpendQuery) -> StoreFuture<'_, Vec<SpendTotal>> {
+        Box::pin(async move { Ok(self.0.lock().accounts.totals(&query)) })
+    }
+
+    fn reserve(&self, reservation: Reservation) -> StoreFuture<'_, Balance> {
+        Box::pin(async move { Ok(self.0.lock().accounts.reserve(&reservation)) })
+    }
+
+    fn uncounted(&self, limit: u32) -> StoreFuture<'_, Vec<RunId>> {
+        Box::pin(async move {
+            Ok(self.0.lock().accounts.uncounted.iter().take(limit as usize).cloned().collect())
+        })
+    }
+
+    fn count(&self, count: SpendCount) -> StoreFuture<'_, ()> {
+        Box::pin(async move {
+            let accounts = &mut self.0.lock().accounts;
+            accounts.put(&count.run, count.entries);
+            accounts.uncounted.remove(&count.run);
+            Ok(())
+        })
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use wink_core::{BoxFuture, Digest, RunId};
 
+use super::spend::Accounts;
 use super::tree::{Blobs, Key, Tree};
 use crate::watch::Watch;
 use crate::{Append, Claim, Epoch, Listing, Query, Record, Result, StoreError};
@@ -16,6 +17,7 @@ pub(crate) struct MemoryState {
     children: BTreeSet<(RunId, Key)>,
     tree: Tree,
     watches: Vec<Watch>,
+    pub(crate) accounts: Accounts,
 }
 
 #[derive(Debug)]
@@ -40,6 +42,8 @@ impl MemoryState {
                 return Err(StoreError::TooShort(parent.clone(), length));
             }
         }
+        self.accounts.put(&append.run, append.spend);
+        self.accounts.uncounted.extend(append.is_uncounted.then(|| append.run.clone()));
         let run = self.runs.entry(append.run).or_insert_with_key(|run| {
             let key = self.tree.branch(from, append.seq as usize);
             self.order.insert(key, run.clone());
@@ -128,6 +132,7 @@ impl MemoryState {
         }
         if let Some(Run { key, listing, .. }) = self.runs.remove(run) {
             self.order.remove(&key);
+            self.accounts.uncounted.remove(run);
             if let Some(parent) = listing.parent {
                 self.children.remove(&(parent, key));
             }

@@ -191,7 +191,7 @@ impl<R: BufRead> Lines<R> {
         let mark = Digest::of(IMPORTED);
         append.blobs.extend(digests.insert(mark).then(|| (mark, IMPORTED.into())));
         append.parent = header.parent.filter(|parent| *parent != append.run);
-        (append.sync, append.release) = (true, true);
+        (append.sync, append.release, append.is_uncounted) = (true, true, true);
         Ok(append)
     }
 
