@@ -2,12 +2,13 @@
 
 use std::io::{Error, Result};
 use std::net::TcpListener;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use wink_core::RunId;
+
+use crate::server::{escape, eventually, make_certificates, output};
 
 const SETTINGS: &str = "bind 127.0.0.1\nunixsocket admin.sock\nlogfile log\nsave \"\"\n\
     appendonly yes\nappendfsync always\nmaxmemory-policy noeviction\n";
@@ -78,15 +79,7 @@ impl RedisServer {
     /// Fails if `openssl` does, or the server does not start.
     pub fn start_with_tls() -> Result<Self> {
         let node = Node::new()?;
-        let new = "req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1";
-        for subject in [
-            "-subj /CN=authority -keyout ca.key -out ca.pem",
-            "-subj /CN=server -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
-             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
-        ] {
-            let args = new.split(' ').chain(subject.split(' '));
-            output(Command::new("openssl").args(args), &node.folder)?;
-        }
+        make_certificates(&node.folder)?;
         let files = "tls-ca-cert-file ca.pem\ntls-cert-file cert.pem\ntls-key-file key.pem";
         let node = node.start(|node| format!("port 0\ntls-port {}\n{files}", node.port))?;
         let folder = escape(&node.folder.to_string_lossy(), "%");
@@ -211,33 +204,4 @@ impl Drop for Node {
         self.kill();
         _ = fs::remove_dir_all(&self.folder);
     }
-}
-
-fn output(command: &mut Command, folder: &Path) -> Result<String> {
-    let output = command.current_dir(folder).output()?;
-    let [out, err] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
-    if output.status.success() {
-        return Ok(out.trim_end().to_owned());
-    }
-    Err(Error::other(format!("{} failed: {out}{err}", command.get_program().display())))
-}
-
-/// The first success of `attempt`, or its last failure after 30 seconds.
-fn eventually<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
-    let start = Instant::now();
-    loop {
-        match attempt() {
-            Err(_) if start.elapsed().as_secs() < 30 => thread::sleep(Duration::from_millis(20)),
-            done => return done,
-        }
-    }
-}
-
-/// `text` with each byte but letters, digits and `-` as `mark` and two hexadecimal digits.
-fn escape(text: &str, mark: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
-        b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' | b'-' => char::from(byte).to_string(),
-        _ => format!("{mark}{byte:02x}"),
-    });
-    escaped.collect()
 }
