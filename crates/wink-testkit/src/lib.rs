@@ -1,6 +1,6 @@
 //! Test doubles for wink agents: a [`ScriptedModel`], a [`ScriptedServer`] that serves one over
 //! HTTP, and a [`FakeClock`]. For authors of adapters there is [`check_model`], for those of
-//! stores [`check_store`], and for those of brokers [`check_broker`].
+//! stores [`check_store`] and [`check_spend_store`], and for those of brokers [`check_broker`].
 //!
 //! None of them needs an async runtime, an outside network or real time. Only [`check_live_model`] asks
 //! a real model.
@@ -13,6 +13,7 @@ mod recorded;
 mod reply;
 mod seen;
 mod server;
+mod spend;
 mod store;
 mod verdict;
 
@@ -24,5 +25,6 @@ pub use recorded::RecordedModel;
 pub use reply::{calls_reply, text_reply};
 pub use seen::SeenRequest;
 pub use server::{RawResponse, ScriptedServer, WireRequest};
+pub use spend::check_spend_store;
 pub use store::check_store;
 pub use verdict::ConformanceError;

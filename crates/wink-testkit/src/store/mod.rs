@@ -3,7 +3,7 @@
 mod appends;
 mod forks;
 mod holds;
-mod trial;
+pub(crate) mod trial;
 
 use wink_core::BoxFuture;
 use wink_journal::Store;

@@ -5,4 +5,5 @@ mod broker;
 mod clock;
 mod conformance;
 mod model;
+mod spend;
 mod store;
