@@ -22,10 +22,14 @@
 mod error;
 mod memory;
 mod on_demand;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod record;
 #[cfg(feature = "redis")]
 mod redis;
 mod request;
+#[cfg(any(feature = "postgres", feature = "redis"))]
+mod signals;
 mod spend;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -36,6 +40,11 @@ mod watch;
 pub use error::StoreError;
 pub use memory::MemoryStore;
 pub use on_demand::OnDemandStore;
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresStore;
+#[cfg(feature = "postgres")]
+#[doc(hidden)]
+pub use postgres::link as postgres_link;
 pub use record::Record;
 #[cfg(feature = "redis")]
 pub use redis::RedisStore;

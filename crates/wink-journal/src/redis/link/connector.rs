@@ -18,7 +18,7 @@ use wink_core::BoxFuture;
 use super::address::Address;
 use super::fault::{CommandError, Kind};
 use super::session::Session;
-use super::signals::Signals;
+use crate::signals::Signals;
 
 const ROUND: Duration = Duration::from_secs(5);
 const ROUND_WHEN_DOWN: Duration = Duration::from_millis(100);

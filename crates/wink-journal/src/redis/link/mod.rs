@@ -9,7 +9,6 @@ mod fault;
 mod replicas;
 mod session;
 mod settings;
-mod signals;
 mod tls;
 
 use std::collections::BTreeSet;
@@ -27,7 +26,7 @@ use self::connector::Connector;
 pub use self::fault::LinkError;
 use self::fault::{CommandError, Kind};
 use self::session::Target;
-pub use self::signals::Listener;
+pub use crate::signals::Listener;
 
 /// The layout of runs and queues.
 const FORMAT: u32 = 1;

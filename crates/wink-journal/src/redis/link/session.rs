@@ -25,7 +25,7 @@ use tokio::time::timeout;
 use super::address::{Address, Host};
 use super::fault::{CommandError, Kind};
 use super::settings;
-use super::signals::Signals;
+use crate::signals::Signals;
 
 type Result<T, E = CommandError> = std::result::Result<T, E>;
 

@@ -4,13 +4,14 @@
 use std::sync::Arc;
 
 use dashmap::DashMap;
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 
 #[derive(Debug, Default)]
-pub(super) struct Signals {
+pub(crate) struct Signals {
     topics: DashMap<String, watch::Sender<()>>,
     /// Notified when a connection ends.
-    pub(super) lost: Notify,
+    #[cfg(feature = "redis")]
+    pub(crate) lost: tokio::sync::Notify,
 }
 
 /// Hears the signals of one topic, from when it was made.
@@ -23,23 +24,23 @@ pub struct Listener {
 }
 
 impl Signals {
-    pub(super) fn listen(self: &Arc<Self>, topic: &str) -> Listener {
+    pub(crate) fn listen(self: &Arc<Self>, topic: &str) -> Listener {
         let heard = Some(self.topics.entry(topic.to_owned()).or_default().subscribe());
         Listener { signals: Arc::clone(self), topic: topic.to_owned(), heard }
     }
 
-    pub(super) fn is_heard(&self, topic: &str) -> bool {
+    pub(crate) fn is_heard(&self, topic: &str) -> bool {
         self.topics.contains_key(topic)
     }
 
-    pub(super) fn raise(&self, topic: &str) {
+    pub(crate) fn raise(&self, topic: &str) {
         if let Some(sender) = self.topics.get(topic) {
             sender.send_replace(());
         }
     }
 
     /// For when messages may have been missed.
-    pub(super) fn raise_all(&self) {
+    pub(crate) fn raise_all(&self) {
         self.topics.iter().for_each(|sender| sender.send_replace(()));
     }
 }

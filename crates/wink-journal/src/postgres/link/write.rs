@@ -1,0 +1,69 @@
+//! Writes that are durable, and happen once however often they are sent.
+//!
+//! A write borrows a *slot* of its link, and has a serial number. Its transaction stores its answer
+//! under those, so a retry finds the answer, and a first attempt that arrives late is undone.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+
+use super::{Link, LinkError, Parameters};
+
+#[derive(Default)]
+pub(super) struct Slots {
+    free: Vec<i32>,
+    count: i32,
+}
+
+struct Slot<'a>(&'a Mutex<Slots>, i32);
+
+impl<'a> Slot<'a> {
+    fn take(all: &'a Mutex<Slots>) -> Self {
+        let mut slots = all.lock();
+        let number = slots.free.pop().unwrap_or_else(|| {
+            slots.count += 1;
+            slots.count
+        });
+        Self(all, number)
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        self.0.lock().free.push(self.1);
+    }
+}
+
+impl Link {
+    /// Evaluates `call`, an SQL expression such as `send($1, $2)`, exactly once and durably. Gives
+    /// its value by way of `to_json`. The function need not be idempotent.
+    ///
+    /// The value is stored, and is sent while the transaction holds its locks, so keep it small:
+    /// return keys, and [read](Self::read) the bodies. SQL's null says that nothing was written,
+    /// which then costs no sync.
+    pub async fn write<T: DeserializeOwned>(
+        &self,
+        call: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<T, LinkError> {
+        let slot = Slot::take(&self.0.slots);
+        let (handle, serial) = (self.handle(), self.0.serials.fetch_add(1, Relaxed));
+        let name: Parameters<'_> = &[&handle, &slot.1, &serial];
+        let all = &[parameters, name].concat();
+        let [a, b, c] = [1, 2, 3].map(|offset| parameters.len() + offset);
+        let sql = &format!("SELECT remember(${a}, ${b}, ${c}, to_json({call})::text)");
+        let value = |rows: Vec<tokio_postgres::Row>| rows.first()?.try_get::<_, String>(0).ok();
+        let answer = self.run(|connection, is_retry| async move {
+            if is_retry
+                && let Some(answer) =
+                    value(connection.query("SELECT recall($1, $2, $3)", name).await?)
+            {
+                return Ok(Some(answer));
+            }
+            Ok(value(connection.query(sql, all).await?))
+        });
+        let answer = answer.await?;
+        serde_json::from_str(answer.as_deref().unwrap_or("null")).map_err(|_| self.malformed())
+    }
+}
