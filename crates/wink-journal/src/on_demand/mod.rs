@@ -5,6 +5,7 @@
 
 mod drafts;
 mod operations;
+mod spend;
 
 use std::sync::Arc;
 
@@ -17,7 +18,8 @@ use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, Store, S
 /// Keeps runs in memory, and writes one to a backing store only on [`save`](Self::save).
 ///
 /// The runs of the backing store can be listed, read, resumed, forked and deleted through this
-/// one. Lists begin with the runs that were never saved. Clones share their runs.
+/// one. Lists begin with the runs that were never saved. Clones share their runs. What a run
+/// [spends](Store::spend) reaches the backing store at once, whether or not it is saved.
 #[derive(Clone, derive_more::Debug)]
 #[debug("OnDemandStore")]
 pub struct OnDemandStore {
@@ -42,6 +44,7 @@ impl OnDemandStore {
     /// backing store, or if that store fails. The run then stays in memory.
     pub async fn save(&self, run: &RunId) -> Result<()> {
         let _turn = self.turn.lock().await;
+        self.send_entries(run).await?;
         let progress = self.drafts.lock().progress.get(run).copied();
         let mut append = match progress.map(|it| (it.is_dirty, it.saved, it.inherited)) {
             None => return self.stored(run).await.map(drop),
@@ -78,7 +81,10 @@ impl OnDemandStore {
         {
             seq = inherited;
         }
-        Ok(Append { parent, ..self.drafts.lock().rest(run, seq)? })
+        let drafts = self.drafts.lock();
+        let heading = drafts.headings.get(run).cloned();
+        let is_uncounted = drafts.state.accounts.uncounted.contains(run);
+        Ok(Append { parent, heading, is_uncounted, ..drafts.rest(run, seq)? })
     }
 
     fn let_go(&self, drafts: &mut Drafts, run: &RunId, epoch: Epoch) {

@@ -8,9 +8,9 @@ use futures_util::future::{ready, select};
 use wink_core::{BoxFuture, Digest, RunId};
 
 use super::OnDemandStore;
-use crate::StoreFuture;
 use crate::memory::MemoryState;
 use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, Store, StoreError};
+use crate::{SpendStore, StoreFuture};
 
 impl OnDemandStore {
     /// Asks the memory store about `run` if it is a draft, or else awaits the `backing` store.
@@ -47,7 +47,8 @@ impl OnDemandStore {
 }
 
 impl Store for OnDemandStore {
-    fn append(&self, append: Append) -> StoreFuture<'_, ()> {
+    fn append(&self, mut append: Append) -> StoreFuture<'_, ()> {
+        append.spend.retain(|_| self.backing.spend().is_some());
         Box::pin(async {
             let _turn = self.turn.lock().await;
             let run = append.run.clone();
@@ -69,13 +70,16 @@ impl Store for OnDemandStore {
             if let Some(parent) = append.forked_from().filter(|parent| !is_dirty(*parent)) {
                 copy = Some(Append { release: true, ..self.copy(parent, epoch).await? });
             }
-            let mut drafts = self.drafts.lock();
-            let copy = copy.filter(|copy| !drafts.has(&copy.run));
-            drafts.append(append, copy)?;
-            if release {
-                self.let_go(&mut drafts, &run, epoch);
+            {
+                let mut drafts = self.drafts.lock();
+                let copy = copy.filter(|copy| !drafts.has(&copy.run));
+                drafts.append(append, copy)?;
             }
-            Ok(())
+            let sent = self.send_entries(&run).await;
+            if release {
+                self.let_go(&mut self.drafts.lock(), &run, epoch);
+            }
+            sent
         })
     }
 
@@ -139,6 +143,7 @@ impl Store for OnDemandStore {
             if self.drafts.lock().is_held(run) {
                 return Err(StoreError::Held(run.clone()));
             }
+            self.send_entries(run).await?;
             if !self.drafts.lock().has(run) {
                 return self.backing.delete(run).await;
             }
@@ -150,8 +155,13 @@ impl Store for OnDemandStore {
             }
             let mut drafts = self.drafts.lock();
             drafts.progress.remove(run);
+            drafts.headings.remove(run);
             drafts.state.delete(run)
         })
+    }
+
+    fn spend(&self) -> Option<&dyn SpendStore> {
+        self.backing.spend().and(Some(self))
     }
 
     fn local_path(&self) -> Option<&Path> {

@@ -10,7 +10,7 @@ use wink_core::RunId;
 use super::link::Script;
 use super::records::Contents;
 use super::runs::{NOTHING, RunLocation, Runs};
-use crate::{Append, Listing, Query, Result, StoreError};
+use crate::{Append, Listing, Query, Result, SpendCount, StoreError};
 
 static INDEX: Script = Script::new(include_str!("index.lua"));
 
@@ -37,6 +37,7 @@ impl Runs {
         };
         let family = from.family().unwrap_or(parent.unwrap_or(run).as_str());
         let home = RunLocation::new(family, &self.0.token());
+        let is_new_hold = self.begin_hold(run, append.epoch).await?;
         for index in self.indexes(parent) {
             let entered = self.0.run::<()>(&INDEX, &[index], &entry(run, &home)).await;
             entered?;
@@ -51,6 +52,9 @@ impl Runs {
         if answer.status != "ok" {
             self.visit("delete", (run, &home), &true).await?;
             self.unlist(run, &home, parent).await?;
+            if is_new_hold {
+                self.cancel_hold(run, append.epoch).await?;
+            }
         }
         self.accept(parent.filter(|_| answer.status != "exists").unwrap_or(run), answer)
     }
@@ -60,7 +64,9 @@ impl Runs {
         let parent = listing.ok_or_else(|| StoreError::NotFound(run.clone()))?.parent;
         self.accept::<()>(run, self.visit("delete", (run, &home), &false).await?)?;
         self.call(run.as_str(), "unname", (run, &home), NOTHING).await?;
-        self.unlist(run, &home, parent.as_ref()).await
+        self.unlist(run, &home, parent.as_ref()).await?;
+        // Counting nothing takes it off the uncounted runs.
+        self.count(&SpendCount::new(run.clone())).await
     }
 
     async fn unlist(&self, run: &RunId, home: &RunLocation, parent: Option<&RunId>) -> Result<()> {
@@ -78,20 +84,29 @@ impl Runs {
             let wanted = found.filter(|it| query.parent.is_none() || it.parent == query.parent);
             return Ok(wanted.take(limit).collect());
         }
-        let index = self.index(query.parent.as_ref());
         let mut listings = Vec::new();
         let mut below = "+inf".to_owned();
         while listings.len() < limit {
             let size = PAGE.min(limit - listings.len());
-            let range = (&index, below, "-inf", "WITHSCORES", "LIMIT", 0, size);
-            let page = self.0.send(&index, redis::cmd("ZREVRANGEBYSCORE").arg(range).take()).await;
-            let page: Vec<(String, f64)> = page?;
+            let page = self.page(query.parent.as_ref(), &below, size).await?;
             let Some((_, last)) = page.last() else { break };
             below = format!("({last}");
             let found = try_join_all(page.iter().map(|(entry, _)| self.listed(entry))).await?;
             listings.extend(found.into_iter().flatten());
         }
         Ok(listings)
+    }
+
+    /// At most `size` entries of an index with their scores, from the bound `from` downwards.
+    pub(super) async fn page(
+        &self,
+        parent: Option<&RunId>,
+        from: &str,
+        size: usize,
+    ) -> Result<Vec<(String, u64)>> {
+        let index = self.index(parent);
+        let range = (&index, from, "-inf", "WITHSCORES", "LIMIT", 0, size);
+        Ok(self.0.send(&index, redis::cmd("ZREVRANGEBYSCORE").arg(range).take()).await?)
     }
 
     async fn listed(&self, indexed: &str) -> Result<Option<Listing>> {

@@ -5,6 +5,7 @@ pub mod link;
 mod records;
 mod releases;
 mod runs;
+mod spend;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,8 +17,8 @@ use self::link::Link;
 use self::records::Contents;
 use self::releases::Releases;
 use self::runs::{NOTHING, Runs};
-use crate::StoreFuture;
 use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, Store, StoreError};
+use crate::{SpendStore, StoreFuture};
 
 /// Keeps journals in Redis or Valkey 7 or later, alone or in a cluster. It needs a tokio runtime.
 ///
@@ -80,6 +81,7 @@ impl Store for RedisStore {
                 )
                 .await?;
             }
+            Box::pin(runs.put_entries(&append)).await?;
             // Whoever is told that a run has ended may drop the request for it.
             if append.sync || append.release {
                 Box::pin(runs.0.replicate()).await?;
@@ -89,9 +91,12 @@ impl Store for RedisStore {
     }
 
     fn claim(&self, Claim { run, take_over }: Claim) -> StoreFuture<'_, Epoch> {
-        Box::pin(
-            async move { self.settled(&run).await.ask("claim", &run, &take_over).await.map(Epoch) },
-        )
+        Box::pin(async move {
+            let runs = self.settled(&run).await;
+            let epoch = Epoch(runs.ask("claim", &run, &take_over).await?);
+            runs.begin_hold(&run, epoch).await.inspect_err(|_| self.release(&run, epoch))?;
+            Ok(epoch)
+        })
     }
 
     fn release(&self, run: &RunId, epoch: Epoch) {
@@ -148,5 +153,9 @@ impl Store for RedisStore {
 
     fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
         Box::pin(async { self.settled(run).await.delete(run).await })
+    }
+
+    fn spend(&self) -> Option<&dyn SpendStore> {
+        Some(self)
     }
 }

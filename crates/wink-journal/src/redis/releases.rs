@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use futures_util::future::{Shared, join_all};
+use futures_util::future::{Shared, join, join_all};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use wink_core::{BoxFuture, RunId};
@@ -28,7 +28,7 @@ impl Releases {
         let release = async move {
             join_all(earlier).await;
             // If this fails the run stays held, until it is taken over or the store is dropped.
-            _ = runs.ask::<()>("release", &id, &epoch.0).await;
+            _ = join(runs.ask::<()>("release", &id, &epoch.0), runs.abandon_hold(&id, epoch)).await;
             if let Some(list) = list.upgrade() {
                 let mut all = list.lock();
                 match all.get_mut(&id) {

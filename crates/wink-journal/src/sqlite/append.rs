@@ -1,22 +1,23 @@
 //! Adding to a journal, which may create a run or a fork.
 
+use std::sync::LazyLock;
+
 use rusqlite::params;
 use serde_json::value::RawValue;
 use wink_core::RunId;
 
-use super::db::{Db, position};
+use super::db::{Db, LENGTH, position};
 use super::fault::DbResult;
+use super::spend::{put_entries, put_heading};
 use crate::{Append, Epoch, Record, StoreError};
 
 impl Db {
     /// A run's key, epoch and number of records, and whether this handle began that epoch.
     fn tip(&self, run: &RunId) -> DbResult<Option<(i64, u32, u32, bool)>> {
-        let sql = "SELECT key, epoch, coalesce((
-                       SELECT max(position) FROM records
-                       WHERE position BETWEEN key << 32 AND key << 32 | 0xffffffff
-                   ) - (key << 32), start), holder = ?
-                   FROM runs WHERE id = ?";
-        self.row(sql, [self.live.name(), run.as_str()])
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            format!("SELECT key, epoch, {LENGTH}, holder = ? FROM runs WHERE id = ?")
+        });
+        self.row(&SQL, [self.live.name(), run.as_str()])
     }
 
     /// Runs inside a write transaction, and writes nothing if it refuses.
@@ -50,7 +51,7 @@ impl Db {
             let sql = "INSERT OR IGNORE INTO run_blobs VALUES (?, ?, ?)";
             self.execute(sql, (key, digest, append.seq))?;
         }
-        Ok(())
+        Ok(put_entries(&self.sql, &append.run, &append.spend)?)
     }
 
     fn create(&self, append: &Append, summary: Option<&str>) -> DbResult<i64> {
@@ -66,6 +67,12 @@ impl Db {
         let key = self.sql.last_insert_rowid();
         if append.records.is_empty() {
             self.execute("REPLACE INTO records (position) VALUES (?)", [position(key, *seq)])?;
+        }
+        if let Some(heading) = &append.heading {
+            put_heading(&self.sql, key, heading)?;
+        }
+        if append.is_uncounted {
+            self.execute("REPLACE INTO uncounted (key) VALUES (?)", [key])?;
         }
         Ok(key)
     }

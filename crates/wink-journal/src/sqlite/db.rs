@@ -18,6 +18,8 @@ pub(super) struct Db {
     pub(super) sql: Connection,
     pub(super) live: Live,
     pub(super) path: PathBuf,
+    /// False only for a read-only file of the first release.
+    pub(super) has_sums: bool,
     /// What [`set_nonblocking`](Self::set_nonblocking) last did in full.
     pub(super) is_nonblocking: Cell<Option<bool>>,
 }
@@ -44,6 +46,11 @@ pub(super) struct Segment {
 
 pub(super) const OPEN: u32 = u32::MAX;
 
+/// The number of records of the run in a row of `runs`, as an expression of SQL.
+pub(super) const LENGTH: &str = "coalesce((
+    SELECT max(position) FROM records WHERE position BETWEEN key << 32 AND key << 32 | 0xffffffff
+) - (key << 32), start)";
+
 pub(super) fn position(key: i64, seq: u32) -> i64 {
     key << 32 | i64::from(seq)
 }
@@ -62,7 +69,8 @@ impl Db {
             make_private(beside.as_ref(), false);
         }
         keep_out_of_git(&path);
-        Ok(Self { sql, live: Live::new(&path)?, path, is_nonblocking: Cell::default() })
+        let has_sums = schema::has_sums(&sql)?;
+        Ok(Self { sql, live: Live::new(&path)?, path, has_sums, is_nonblocking: Cell::default() })
     }
 
     pub(super) fn execute(&self, sql: &str, params: impl Params) -> DbResult<usize> {

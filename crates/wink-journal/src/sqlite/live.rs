@@ -13,7 +13,8 @@ use wink_core::RunId;
 #[derive(Debug)]
 pub(super) struct Live {
     folder: PathBuf,
-    name: RunId,
+    /// Its ending tells the triggers in `spend.sql` that this handle writes entries.
+    name: String,
     lock: OnceCell<File>,
 }
 
@@ -22,12 +23,13 @@ impl Live {
         // Every name of the store must lead to the same folder.
         let mut folder = store.canonicalize()?.into_os_string();
         folder.push("-live");
-        Ok(Self { folder: folder.into(), name: RunId::random()?, lock: OnceCell::new() })
+        let name = format!("{}-sums", RunId::random()?);
+        Ok(Self { folder: folder.into(), name, lock: OnceCell::new() })
     }
 
     /// This handle, as a run's `holder`.
     pub(super) fn name(&self) -> &str {
-        self.name.as_str()
+        &self.name
     }
 
     /// Shows that this handle is alive, and sweeps up after dead ones. Call it inside a write

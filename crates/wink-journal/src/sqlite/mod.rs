@@ -10,6 +10,7 @@ mod live;
 mod read;
 mod schema;
 mod shortcut;
+mod spend;
 mod worker;
 
 use std::path::{Path, PathBuf};
@@ -21,9 +22,9 @@ use wink_core::{BoxFuture, Digest, RunId};
 use self::db::Db;
 use self::fault::{DbResult, OperationError};
 use self::worker::{Job, Worker, Write};
-use crate::StoreFuture;
 use crate::watch::Watch;
 use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, Store, StoreError};
+use crate::{SpendStore, StoreFuture};
 
 /// Keeps journals in a SQLite file. Clones share one connection, on a thread of its own.
 ///
@@ -44,6 +45,7 @@ pub struct SqliteStore {
     worker: Arc<Worker>,
     /// Which file was at `path` when it was opened.
     file: Option<u64>,
+    has_sums: bool,
 }
 
 impl SqliteStore {
@@ -57,8 +59,10 @@ impl SqliteStore {
         let open = || -> DbResult<Self> {
             // Being absolute also keeps SQLite from reading the name as `:memory:` or a URI.
             let path = std::path::absolute(given)?;
-            let worker = Worker::start(Db::open(path.clone())?)?;
-            Ok(Self { file: identity(&path), path: Arc::new(path), worker: Arc::new(worker) })
+            let db = Db::open(path.clone())?;
+            let has_sums = db.has_sums;
+            let worker = Arc::new(Worker::start(db)?);
+            Ok(Self { file: identity(&path), path: Arc::new(path), worker, has_sums })
         };
         open().map_err(|fault| fault.explain(given, None))
     }
@@ -144,6 +148,10 @@ impl Store for SqliteStore {
 
     fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
         self.about(run.clone(), Db::delete)
+    }
+
+    fn spend(&self) -> Option<&dyn SpendStore> {
+        self.has_sums.then_some(self)
     }
 
     fn local_path(&self) -> Option<&Path> {

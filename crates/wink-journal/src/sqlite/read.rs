@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rusqlite::Row;
+use rusqlite::{Row, params, params_from_iter};
 use serde_json::value::RawValue;
 use wink_core::{Digest, RunId, Timestamp};
 
 use super::db::{Db, OPEN, Segment, position};
 use super::fault::{DbResult, OperationError};
+use super::spend::millis;
 use crate::{Listing, Query, Record};
 
 impl Db {
@@ -87,17 +88,25 @@ impl Db {
 
     pub(super) fn list(&self, query: &Query) -> DbResult<Vec<Listing>> {
         // One statement for each case, so that each has its index.
-        let filter = match (&query.run, &query.parent) {
-            (Some(_), _) => "id = ?1 AND (?2 IS NULL OR parent = ?2)",
-            (None, Some(_)) => "parent = ?2",
-            (None, None) => "+id IS NOT NULL",
+        let has_times = query.since.is_some() || query.until.is_some();
+        let filter = match (&query.run, &query.parent, &query.agent) {
+            (Some(_), ..) => "id = ?1 AND (?2 IS NULL OR parent = ?2)".to_owned(),
+            (None, Some(_), _) => "parent = ?2".to_owned(),
+            (None, None, Some(_)) if self.has_sums => by_heading("agent = ?4"),
+            (None, None, None) if self.has_sums && has_times => by_heading("TRUE"),
+            (None, None, _) => "+id IS NOT NULL".to_owned(),
         };
         let mut select = self.sql.prepare_cached(&format!(
             "SELECT id, summary, parent, iif(held, holder, NULL) FROM runs
              WHERE {filter} ORDER BY key DESC LIMIT ?3"
         ))?;
         let [run, parent] = [&query.run, &query.parent].map(|id| id.as_ref().map(RunId::as_str));
-        let rows = select.query_map((run, parent, query.limit.map_or(-1, i64::from)), |row| {
+        let limit = query.limit.map_or(-1, i64::from);
+        let since = query.since.map_or(0, millis);
+        let until = query.until.map_or(i64::MAX, millis);
+        let values = params![run, parent, limit, query.agent, since, until];
+        let values = params_from_iter(values.iter().take(select.parameter_count()));
+        let rows = select.query_map(values, |row| {
             // One damaged row must not hide the others, and a summary only repeats the records.
             let text = |column| row.get::<_, String>(column).ok();
             let id = |column| text(column)?.parse().ok();
@@ -110,6 +119,16 @@ impl Db {
         })?;
         Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
     }
+}
+
+/// A filter for the newest runs that are uncounted, or whose heading meets `condition` and the times.
+fn by_heading(condition: &str) -> String {
+    format!(
+        "key IN (
+             SELECT key FROM headings WHERE {condition} AND started_at >= ?5 AND started_at < ?6
+             UNION SELECT key FROM uncounted ORDER BY key DESC LIMIT ?3
+         )"
+    )
 }
 
 /// The record in `row`, if it is as it was written.

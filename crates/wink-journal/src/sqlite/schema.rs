@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, TransactionBehavior};
 
 use super::fault::DbResult;
 use super::fault::OperationError::Foreign;
@@ -67,11 +67,12 @@ pub(super) fn open(path: &Path) -> DbResult<Connection> {
     db.pragma_update(None, "synchronous", "NORMAL")?;
     db.pragma_update(None, "secure_delete", "ON")?;
     db.pragma_update(None, "journal_size_limit", LOG_BYTES)?;
-    db.set_prepared_statement_cache_capacity(64);
+    db.set_prepared_statement_cache_capacity(96);
     if is_new {
         use_wal(&db)?;
     }
-    if !has_queues(&db)? {
+    // A read-only file of the first release is used as it is.
+    if !has_queues(&db)? || !has_sums(&db)? && !db.is_readonly(MAIN_DB)? {
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if is_empty(&transaction)? {
             transaction.execute_batch(TABLES)?;
@@ -81,6 +82,9 @@ pub(super) fn open(path: &Path) -> DbResult<Connection> {
         if !has_queues(&transaction)? {
             transaction.execute_batch(include_str!("queues.sql"))?;
         }
+        if !has_sums(&transaction)? {
+            transaction.execute_batch(include_str!("spend.sql"))?;
+        }
         transaction.commit()?;
     }
     Ok(db)
@@ -89,6 +93,10 @@ pub(super) fn open(path: &Path) -> DbResult<Connection> {
 /// A file of this format may have runs alone.
 fn has_queues(db: &Connection) -> rusqlite::Result<bool> {
     db.table_exists(None, "messages")
+}
+
+pub(super) fn has_sums(db: &Connection) -> rusqlite::Result<bool> {
+    db.table_exists(None, "spend_totals")
 }
 
 /// Whether the database is still empty. One that is neither empty nor ours is an error.

@@ -6,6 +6,7 @@ mod holds;
 mod on_demand;
 mod redis;
 mod space;
+mod spend;
 mod sqlite;
 mod stores;
 mod transfer;

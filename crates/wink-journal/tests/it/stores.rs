@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use wink_journal::{Epoch, MemoryStore, OnDemandStore, Read, SqliteStore, Store};
-use wink_testkit::check_store;
+use wink_testkit::{check_spend_store, check_store};
 
 use crate::{append, fork, id, released, sqlite, takeover, with_blob};
 
@@ -16,6 +16,8 @@ async fn all_three_stores_pass_the_conformance_suite() {
     check_store(async || MemoryStore::new()).await.unwrap();
     check_store(async || open()).await.unwrap();
     check_store(async || OnDemandStore::new(open())).await.unwrap();
+    check_spend_store(async || open()).await.unwrap();
+    check_spend_store(async || OnDemandStore::new(open())).await.unwrap();
 }
 
 #[tokio::test]

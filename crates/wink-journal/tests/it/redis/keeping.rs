@@ -1,5 +1,6 @@
 //! What a Redis server has, as runs grow, move, are damaged and are deleted.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use test_support::RedisServer;
@@ -36,7 +37,8 @@ async fn deleting_a_family_of_runs_leaves_no_key() {
     for run in ["b", "c"] {
         store.delete(&id(run)).await.unwrap();
     }
-    assert_eq!(server.command(&["KEYS", "*"]).unwrap(), ["wink:format"]);
+    let keys = server.command(&["KEYS", "*"]).unwrap().concat();
+    assert_eq!(BTreeSet::from_iter(keys.lines()), ["wink:format", "wink:{spend}:state"].into());
 }
 
 #[tokio::test]

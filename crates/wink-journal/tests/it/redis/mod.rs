@@ -3,10 +3,11 @@
 mod connecting;
 mod holds;
 mod keeping;
+mod spend;
 
 use test_support::{RedisServer, require_program};
 use wink_journal::{Query, RedisStore, Store};
-use wink_testkit::check_store;
+use wink_testkit::{check_spend_store, check_store};
 
 /// The server that `start` gives, unless the machine has no Redis.
 fn server(start: impl FnOnce() -> std::io::Result<RedisServer>) -> Option<RedisServer> {
@@ -24,11 +25,12 @@ async fn refusal(url: &str) -> String {
 
 async fn conform(server: &RedisServer) {
     let mut count = 0;
-    let open = async || {
+    let mut open = async || {
         count += 1;
         RedisStore::open(&format!("{}?prefix=case{count}", server.url())).unwrap()
     };
-    check_store(open).await.unwrap();
+    check_store(&mut open).await.unwrap();
+    check_spend_store(open).await.unwrap();
 }
 
 #[tokio::test]
