@@ -58,9 +58,9 @@ pub(crate) struct Inner {
 
 impl Inner {
     /// Fills in the fields of the runtime's `chat` span that only an adapter knows.
-    fn describe(&self, span: &Span) {
+    fn describe(&self, span: &Span, request: Request<'_>) {
         let url = self.endpoint.url();
-        let most = self.settings.cap(*self.workarounds.lock());
+        let most = self.settings.cap(request, *self.workarounds.lock());
         span.record("server.address", url.host_str())
             .record("server.port", url.port_or_known_default().map(i64::from))
             .record("gen_ai.request.stream", true)
@@ -108,9 +108,17 @@ impl Model for HttpModel {
         Box::pin(self.0.window.tokens(&self.0.endpoint))
     }
 
+    fn max_output_tokens(&self) -> Option<u64> {
+        let Inner { settings, workarounds, entry, .. } = &*self.0;
+        settings
+            .extra_cap()
+            .or_else(|| settings.usual_cap(*workarounds.lock()))
+            .or(entry.max_output)
+    }
+
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
         let model = &*self.0;
-        model.describe(&Span::current());
+        model.describe(&Span::current(), request);
         model.warned.call_once(|| self.retirement().iter().for_each(|it| tracing::warn!("{it}")));
         let attempts = match Attempts::new(model, request) {
             Ok(attempts) => attempts,

@@ -31,7 +31,7 @@ impl<'a> Turn<'a> {
             model: &settings.name,
             position: request.history.messages().len(),
             tools: settings.tools_sent(request),
-            cap: settings.cap(workarounds),
+            cap: settings.cap(request, workarounds),
         }
     }
 

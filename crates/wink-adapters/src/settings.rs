@@ -11,6 +11,10 @@ use crate::workaround::{Workaround, Workarounds};
 
 /// An output cap that every model allows.
 const LOW_CAP: u64 = 8192;
+/// What the protocols call the output cap.
+const CAP_FIELDS: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
+/// Anthropic's lowest budget for thinking, which must also be below the output cap.
+const LEAST_THINKING: u64 = 1024;
 
 /// What an author asks of a model that has tools.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -66,10 +70,20 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    /// The output cap to send.
-    pub(crate) fn cap(&self, workarounds: Workarounds) -> Option<u64> {
+    /// The output cap to send with `request`.
+    pub(crate) fn cap(&self, request: Request<'_>, workarounds: Workarounds) -> Option<u64> {
+        self.usual_cap(workarounds).into_iter().chain(request.max_output_tokens).min()
+    }
+
+    /// The cap of a request that has none of its own.
+    pub(crate) fn usual_cap(&self, workarounds: Workarounds) -> Option<u64> {
         let most = if workarounds.has(Workaround::LowerCap) { LOW_CAP } else { u64::MAX };
         self.max_output_tokens.or(self.default_cap.map(|cap| cap.min(most)))
+    }
+
+    /// A cap among the author's extra fields, which replaces the usual one.
+    pub(crate) fn extra_cap(&self) -> Option<u64> {
+        CAP_FIELDS.iter().find_map(|field| self.extra_body.get(*field)?.as_u64())
     }
 
     pub(crate) fn is_strict(&self, workarounds: Workarounds) -> bool {
@@ -126,10 +140,19 @@ impl Settings {
         }
     }
 
-    /// Ends a body with `options`, the temperature, and the author's extra fields over both.
-    pub(crate) fn close(&self, json: &mut Json, mut options: Map<String, Value>) {
+    /// Ends a body with `options`, the temperature, and the author's extra fields over both. None of
+    /// them lifts the cap of `request`.
+    pub(crate) fn close(
+        &self,
+        json: &mut Json,
+        mut options: Map<String, Value>,
+        request: Request<'_>,
+    ) {
         options.extend(self.temperature.map(|value| ("temperature".to_owned(), value.into())));
         overlay(&mut options, &self.extra_body);
+        if let Some(cap) = request.max_output_tokens {
+            lower_to(cap, &mut options, &self.extra_body);
+        }
         for (key, value) in &options {
             json.raw(",").value(key).raw(":").value(value);
         }
@@ -147,6 +170,23 @@ fn cache_key(history: &History) -> String {
     let task = if let Some(Part::Text(text)) = task { text } else { "" };
     let digest = Digest::of([history.instructions(), task].concat()).to_string();
     digest.chars().take(32).collect()
+}
+
+/// Lowers to `cap` whatever the author's `extra` fields have put above it in `options`.
+fn lower_to(cap: u64, options: &mut Map<String, Value>, extra: &Map<String, Value>) {
+    // A server may refuse two names for the cap, so the author's is the one that stays.
+    let authors = CAP_FIELDS.into_iter().find(|field| extra.get(*field).is_some_and(Value::is_u64));
+    options
+        .retain(|key, _| !CAP_FIELDS.contains(&key.as_str()) || authors.is_none_or(|it| it == key));
+    for (_, value) in options.iter_mut().filter(|(key, _)| CAP_FIELDS.contains(&key.as_str())) {
+        *value = value.as_u64().map_or(cap, |given| given.min(cap)).into();
+    }
+    let budget = options.get_mut("thinking").and_then(|it| it.get_mut("budget_tokens"));
+    match budget.filter(|budget| budget.as_u64() >= Some(cap)) {
+        Some(budget) if cap > LEAST_THINKING => *budget = (cap / 2).max(LEAST_THINKING).into(),
+        Some(_) => _ = options.shift_remove("thinking"),
+        None => {}
+    }
 }
 
 fn overlay(base: &mut Map<String, Value>, extra: &Map<String, Value>) {

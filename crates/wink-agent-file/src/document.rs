@@ -205,6 +205,8 @@ pub(crate) struct Limits {
     pub(crate) max_total_tokens: Option<NonZeroU64>,
     /// US dollars.
     pub(crate) max_cost_usd: Option<Spanned<Amount>>,
+    /// US dollars for all of this agent's runs in the store, on one day in UTC.
+    pub(crate) max_cost_usd_per_day: Option<Spanned<Amount>>,
     /// Working time. Waiting for a person does not count.
     pub(crate) deadline_seconds: Option<Seconds>,
     /// Steps that only repeat earlier calls.

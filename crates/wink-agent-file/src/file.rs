@@ -8,7 +8,7 @@ use wink_core::Prices;
 use wink_runtime::Agent;
 
 use crate::catalogue::Catalogue;
-use crate::document::Document;
+use crate::document::{Document, Limits};
 use crate::engine::makers_prices;
 use crate::source::Source;
 use crate::{Result, Suites, definition};
@@ -110,16 +110,20 @@ impl AgentFile {
     /// As there.
     pub fn prices_over(&self, name: &str, known: Prices) -> Result<Prices> {
         let prices = self.document.prices.get(name).map(Prices::from).unwrap_or_default().or(known);
-        let Some(limit) = &self.document.limits.max_cost_usd else { return Ok(prices) };
+        let (key, limit) = match &self.document.limits {
+            Limits { max_cost_usd: Some(limit), .. } => ("max_cost_usd", limit),
+            Limits { max_cost_usd_per_day: Some(limit), .. } => ("max_cost_usd_per_day", limit),
+            _ => return Ok(prices),
+        };
         // Claude always writes to its cache, so the first reply would stop the run.
         let caches = name.starts_with("anthropic:") || name.contains("claude");
         let message = if !prices.is_known() {
             format!(
-                "`max_cost_usd` needs the model's prices: add `[prices.{name:?}]` with `input` \
+                "`{key}` needs the model's prices: add `[prices.{name:?}]` with `input` \
                  and `output`, in dollars for a million tokens"
             )
         } else if caches && prices.cache_read.and(prices.cache_write).is_none() {
-            format!("`max_cost_usd` needs `cache_read` and `cache_write` in `[prices.{name:?}]`")
+            format!("`{key}` needs `cache_read` and `cache_write` in `[prices.{name:?}]`")
         } else {
             return Ok(prices);
         };

@@ -25,7 +25,13 @@ impl AgentFile {
         let of_stage = |StageFile { file, model, .. }: &StageFile| {
             let agent = file.agent();
             let fingerprint = agent.prompt().fingerprint();
-            json!([model, file.model(), fingerprint, agent.limits(), file.dependencies()])
+            json!([
+                model,
+                file.model(),
+                fingerprint,
+                agent.limits().clone().per_run(),
+                file.dependencies()
+            ])
         };
         let flow = (!self.stages.is_empty()).then_some(&self.source.text);
         let stages = self.stages.iter().map(of_stage).collect::<Vec<_>>();

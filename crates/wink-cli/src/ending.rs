@@ -96,6 +96,7 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
     let resume = global.command(format_args!("resume {}{flags}", summary.id));
     let condition = match summary.error.as_ref().map(|error| error.kind) {
         _ if !summary.pending.is_empty() => "then ",
+        _ if summary.error_detail() == Some(ErrorDetail::DailyLimit) => "once the day has room, ",
         Some(ErrorKind::Store) => "once the store is there and can be written, ",
         Some(ErrorKind::Cancelled) => {
             "its work and decisions are kept, but it goes no further unless you "
@@ -197,10 +198,20 @@ fn higher_limits(summary: &Summary, limits: &Limits) -> String {
     ];
     let reached =
         tallied.into_iter().filter(|(_, limit, spent)| limit.is_some_and(|n| *spent >= n));
-    let flags = reached.map(|(flag, _, spent)| format!(" --{flag} {}", spent.saturating_mul(2)));
+    let mut flags: Vec<_> =
+        reached.map(|(flag, _, spent)| format!(" --{flag} {}", spent.saturating_mul(2))).collect();
+    // A run stops short of its limit on cost, so that is the one if no other was reached.
+    let is_short = flags.is_empty()
+        && summary
+            .error
+            .as_ref()
+            .is_some_and(|it| it.kind == ErrorKind::Budget && it.detail.is_none());
     let cost =
-        summary.cost_usd.filter(|usd| limits.max_cost_usd.is_some_and(|limit| *usd >= limit));
-    flags.chain(cost.map(|usd| format!(" --max-cost-usd {:.2}", usd * 2.0 + 0.01))).collect()
+        summary.cost_usd.zip(limits.max_cost_usd).filter(|(usd, limit)| is_short || usd >= limit);
+    flags.extend(
+        cost.map(|(usd, limit)| format!(" --max-cost-usd {:.2}", usd.max(limit) * 2.0 + 0.01)),
+    );
+    flags.concat()
 }
 
 /// Text as it is, and other output as indented JSON.

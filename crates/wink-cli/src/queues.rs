@@ -10,7 +10,8 @@ use crate::args::Global;
 /// The store and its queues, for a command that shares them with other processes.
 pub(crate) fn open(global: &Global) -> Result<Backend> {
     if !global.keeps_runs() {
-        let remedy = "give --store a SQLite file or a `redis://` URL, or leave it out";
+        let remedy =
+            "give --store a SQLite file, a `postgres://` URL or a `redis://` URL, or leave it out";
         return Err(format!("no other process can reach a queue in `memory`: {remedy}").into());
     }
     Ok(global.launcher().open()?)
@@ -23,7 +24,7 @@ pub(crate) fn describe(Queued { message, .. }: &Queued, global: &Global) -> Stri
         State::Dead => format!("a dead letter{why}: {}", retry_hint(&message.id, global)),
         State::InFlight => "queued, and a worker has it".to_owned(),
         State::Delayed => format!("queued, to be tried again{why}"),
-        State::Parked => "queued, and set aside until a decision".to_owned(),
+        State::Parked => "queued, and set aside until a decision or the next day".to_owned(),
         _ => "queued, and waits for a worker".to_owned(),
     }
 }

@@ -38,6 +38,30 @@ struct Spent {
     usage: Usage,
     usd: f64,
     has_unknown_cost: bool,
+    /// What the requests in flight may yet cost, and how many they are.
+    reserved_usd: f64,
+    reservations: u32,
+    /// Whether a request has found too little left of the limit on cost.
+    is_out_of_money: bool,
+}
+
+/// Dollars that a [`Budget`] keeps for a request in flight, until this is dropped.
+#[derive(Debug)]
+#[must_use]
+pub struct CostReservation {
+    budget: Budget,
+    usd: f64,
+}
+
+impl Drop for CostReservation {
+    fn drop(&mut self) {
+        for mut spent in self.budget.accounts().map(|account| account.spent.lock()) {
+            spent.reservations -= 1;
+            // Rounding must leave nothing behind.
+            let rest = spent.reserved_usd - self.usd;
+            spent.reserved_usd = if spent.reservations == 0 { 0.0 } else { rest };
+        }
+    }
 }
 
 /// The limit that a [`Budget`] has run into.
@@ -61,7 +85,10 @@ impl Budget {
     /// A cost of `None` is unknown.
     pub fn having_spent(self, steps: u32, usage: Usage, usd: Option<f64>) -> Self {
         let has_unknown_cost = usd.is_none() && steps > 0;
-        *self.0.spent.lock() = Spent { steps, usage, usd: usd.unwrap_or(0.0), has_unknown_cost };
+        let usd = usd.unwrap_or(0.0);
+        let mut spent = self.0.spent.lock();
+        *spent = Spent { steps, usage, usd, has_unknown_cost, ..*spent };
+        drop(spent);
         self
     }
 
@@ -127,17 +154,44 @@ impl Budget {
 
     /// The dollars left under the tightest limit on cost here or above, if there is one.
     pub fn usd_left(&self) -> Option<f64> {
-        let left = |account: &Account| {
-            Some((account.limits.max_cost_usd? - account.spent.lock().usd).max(0.0))
-        };
-        self.accounts().filter_map(left).min_by(f64::total_cmp)
+        self.accounts().filter_map(Account::usd_left).min_by(f64::total_cmp)
+    }
+
+    /// Keeps `usd` for a request, if every limit on cost has room for it beside the other requests in flight.
+    pub fn reserve_usd(&self, usd: f64) -> Option<CostReservation> {
+        // From child to parent, as locks are always taken.
+        let mut all: Vec<_> =
+            self.accounts().map(|it| (it.limits.max_cost_usd, it.spent.lock())).collect();
+        let fits =
+            |limit: f64, spent: &Spent| usd + spent.reserved_usd <= (limit - spent.usd).max(0.0);
+        if !all.iter().all(|(limit, spent)| limit.is_none_or(|limit| fits(limit, spent))) {
+            return None;
+        }
+        for (_, spent) in &mut all {
+            spent.reserved_usd += usd;
+            spent.reservations += 1;
+        }
+        Some(CostReservation { budget: self.clone(), usd })
+    }
+
+    /// Notes that the tightest limit on cost has too little left for a request, so that
+    /// [`check`](Self::check) fails for all who share that limit. Gives that error.
+    pub fn exhaust_cost(&self) -> Exhausted {
+        let limited = self.accounts().filter_map(|account| Some((account, account.usd_left()?)));
+        // Of two that are equally tight, the shared one stops the runs above too.
+        if let Some((account, _)) = limited.max_by(|a, b| b.1.total_cmp(&a.1)) {
+            account.spent.lock().is_out_of_money = true;
+        }
+        let unpriced = || Exhausted("the cost of the next request is unknown".to_owned());
+        self.check().err().unwrap_or_else(unpriced)
     }
 
     /// Checks the tokens and the cost.
     ///
     /// # Errors
     ///
-    /// Fails once a limit here or above is strictly exceeded, or a limited cost is unknown.
+    /// Fails once a limit here or above is strictly exceeded or [exhausted](Self::exhaust_cost), or a
+    /// limited cost is unknown.
     pub fn check(&self) -> Result<(), Exhausted> {
         for (depth, account) in self.accounts().enumerate() {
             account.check_cost(owner(depth))?;
@@ -184,19 +238,25 @@ fn owner(depth: usize) -> &'static str {
 }
 
 impl Account {
+    fn usd_left(&self) -> Option<f64> {
+        Some((self.limits.max_cost_usd? - self.spent.lock().usd).max(0.0))
+    }
+
     fn check_cost(&self, owner: &str) -> Result<(), Exhausted> {
         let Some(limit) = self.limits.max_cost_usd else { return Ok(()) };
-        let Spent { usd, has_unknown_cost, .. } = *self.spent.lock();
+        let Spent { usd, has_unknown_cost, is_out_of_money, .. } = *self.spent.lock();
         if has_unknown_cost {
             return Err(Exhausted(format!(
                 "{owner} has a `max_cost_usd`, but a reply's cost is unknown: the server reported no \
                  usage, or used its cache, for which `cache_read` and `cache_write` need prices"
             )));
         }
-        if usd <= limit {
-            return Ok(());
-        }
-        Err(Exhausted(format!("{owner} cost ${usd:.4}, over its `max_cost_usd` of {limit}")))
+        let how = match usd <= limit {
+            true if is_out_of_money => "and a whole reply more could pass",
+            true => return Ok(()),
+            false => "over",
+        };
+        Err(Exhausted(format!("{owner} cost ${usd:.4}, {how} its `max_cost_usd` of {limit}")))
     }
 
     /// The name, value and use of each token limit that is set.

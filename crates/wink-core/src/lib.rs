@@ -22,7 +22,7 @@ mod profile;
 mod tool_spec;
 mod usage;
 
-pub use budget::{Budget, Exhausted};
+pub use budget::{Budget, CostReservation, Exhausted};
 pub use clock::{Clock, Timestamp};
 pub use day::Day;
 pub use deadline::Deadline;

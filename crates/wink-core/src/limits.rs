@@ -26,7 +26,12 @@ pub struct Limits {
     /// Input and output tokens together.
     pub max_total_tokens: Option<u64>,
     /// US dollars. A run with this limit needs its model's prices, and stops if a cost is unknown.
+    /// Each request is sized to fit into what is left.
     pub max_cost_usd: Option<f64>,
+    /// US dollars for all the runs of the agent in one store, with their helpers and stages, on one
+    /// day in UTC. It belongs to the agent, so a run's own limits can lower it but not lift it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_cost_usd_per_day: Option<f64>,
     /// Working time, which leaves out waits for a person and the time between resumptions. It
     /// interrupts a model request or a tool in flight.
     pub deadline: Option<Duration>,
@@ -58,6 +63,11 @@ impl Limits {
         Self { max_cost_usd: Some(usd), ..self }
     }
 
+    /// Sets [`max_cost_usd_per_day`](Self::max_cost_usd_per_day).
+    pub fn with_max_cost_usd_per_day(self, usd: f64) -> Self {
+        Self { max_cost_usd_per_day: Some(usd), ..self }
+    }
+
     /// Sets [`deadline`](Self::deadline).
     pub fn with_deadline(self, time: Duration) -> Self {
         Self { deadline: Some(time), ..self }
@@ -68,6 +78,11 @@ impl Limits {
     pub fn with_max_repeats(self, steps: u32) -> Self {
         let chosen_repeats = (steps == Self::default().max_repeats).then_some(steps);
         Self { max_repeats: steps, chosen_repeats, ..self }
+    }
+
+    /// These limits without the agent's daily one, which a copy would keep in force after it is raised.
+    pub fn per_run(self) -> Self {
+        Self { max_cost_usd_per_day: None, ..self }
     }
 
     /// These limits, with those of `base` for each that is not set.
@@ -81,6 +96,7 @@ impl Limits {
             max_output_tokens: self.max_output_tokens.or(base.max_output_tokens),
             max_total_tokens: self.max_total_tokens.or(base.max_total_tokens),
             max_cost_usd: self.max_cost_usd.or(base.max_cost_usd),
+            max_cost_usd_per_day: self.max_cost_usd_per_day.or(base.max_cost_usd_per_day),
             deadline: self.deadline.or(base.deadline),
             context_tokens: self.context_tokens.or(base.context_tokens),
             max_repeats,
@@ -97,6 +113,7 @@ impl Default for Limits {
             max_output_tokens: None,
             max_total_tokens: None,
             max_cost_usd: None,
+            max_cost_usd_per_day: None,
             deadline: None,
             context_tokens: None,
             max_repeats: 10,

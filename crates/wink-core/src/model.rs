@@ -40,6 +40,12 @@ pub trait Model: Send + Sync + 'static {
         Box::pin(std::future::ready(None))
     }
 
+    /// The most tokens that one of its replies can have, if that is known. A run with a limit on cost
+    /// reserves their price for each request.
+    fn max_output_tokens(&self) -> Option<u64> {
+        None
+    }
+
     /// Sends `request`. The stream ends with one [`ModelEvent::Done`] or one error, and dropping
     /// it abandons the request.
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a>;
@@ -83,6 +89,9 @@ pub struct Request<'a> {
     pub favours_cache: bool,
     /// When the caller will stop waiting, so that no retry is planned beyond it.
     pub deadline: Option<&'a Deadline>,
+    /// The most tokens that the reply may have, where that is below the model's own cap. The runtime
+    /// sets it to what a limit on cost still pays for.
+    pub max_output_tokens: Option<u64>,
 }
 
 impl<'a> Request<'a> {
@@ -105,6 +114,7 @@ impl<'a> Request<'a> {
             output_schema: None,
             favours_cache: false,
             deadline: None,
+            max_output_tokens: None,
         }
     }
 }

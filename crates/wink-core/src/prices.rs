@@ -96,6 +96,19 @@ impl Prices {
         self.cost(Usage::new(1, 1)).is_some()
     }
 
+    /// The most that a request of so many tokens can cost, however the provider's cache treats it.
+    ///
+    /// ```
+    /// let prices = wink_core::Prices::new(2.0, 10.0).with_cache(0.2, 2.5);
+    /// assert_eq!(prices.highest_cost(1_000_000, 100_000), Some(3.5));
+    /// ```
+    pub fn highest_cost(&self, input_tokens: u64, output_tokens: u64) -> Option<f64> {
+        let mut written = Usage::new(0, output_tokens);
+        written.cache_write_tokens = input_tokens;
+        let uncached = self.cost(Usage::new(input_tokens, output_tokens))?;
+        Some(self.cost(written).map_or(uncached, |written| written.max(uncached)))
+    }
+
     /// The cost of `reply` and of the attempts that failed before it, unless its usage is unknown.
     pub fn cost_of(&self, reply: &Reply) -> Option<f64> {
         Some(self.cost(reply.usage?.since(reply.failed_usage))? + self.cost(reply.failed_usage)?)

@@ -85,7 +85,7 @@ impl Variant {
         let Some(time) = job.sample.harbor.as_ref().and_then(|task| task.agent_timeout) else {
             return given.cloned();
         };
-        let own = given.cloned().unwrap_or_default().or(self.agent.limits());
+        let own = given.cloned().unwrap_or_default().or(&self.agent.limits().clone().per_run());
         Some(own.or(&Limits::default().with_deadline(time)))
     }
 

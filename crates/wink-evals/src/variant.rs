@@ -216,7 +216,7 @@ impl Variant {
         let Experiment { name, tag, model, flags, .. } = &self.experiment;
         let experiment = json!([self.is_known_by_name.then_some(name), tag, model, flags]);
         let stages = agent.stage_overrides().map(StageOverrides::digest);
-        let limits = agent.limits();
+        let limits = agent.limits().clone().per_run();
         let name = agent.name();
         json!([name, definition, limits, experiment, executor, program, stages, self.dependencies])
     }

@@ -57,6 +57,7 @@ pub(crate) fn check(vendor: &Settings, config: &SessionConfig<'_>) -> Result<(),
         ("max_output_tokens", config.limits.max_output_tokens.is_some()),
         ("max_total_tokens", config.limits.max_total_tokens.is_some()),
         ("max_cost_usd", config.limits.max_cost_usd.is_some()),
+        ("max_cost_usd_per_day", config.limits.max_cost_usd_per_day.is_some()),
     ];
     if let Some((limit, _)) = budgets.into_iter().find(|(_, is_set)| *is_set) {
         need(Capability::Budgets, limit, "use `max_steps` or `deadline_seconds` instead");

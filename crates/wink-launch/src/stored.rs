@@ -148,7 +148,7 @@ impl Launcher {
         };
         let mut request = Request::new(run.id.clone()).continuing(&saved.run);
         request.params.clone_from(saved.run.params());
-        request.limits = Some(saved.run.limits().clone());
+        request.limits = Some(saved.run.limits().clone().per_run());
         let replies = Mailbox::<Response>::new(broker, queue)?;
         Ok(self.client(&run.agent)?.submit(&request).reply_to(&replies).await?.is_new)
     }

@@ -27,6 +27,7 @@ pub async fn list_runs(
         for listing in listings {
             match summary(store, listing).await {
                 Err(ReadError::NotARun { .. }) => {}
+                Ok(run) if !query.matches(&run.agent, run.started_at) => {}
                 read => summaries.push(read),
             }
             if summaries.len() == wanted {

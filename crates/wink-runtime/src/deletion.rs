@@ -28,6 +28,8 @@ pub async fn delete_run(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>> {
     {
         return Err(ReadError::Needed { run: id.clone(), parent: parent.clone() });
     }
+    // Its spending outlives it. Deleting is the remedy for a damaged store, so it does not depend on this.
+    _ = crate::count_spend(store).await;
     hand_over(store, id).await?;
     let children = list_descendants(store, id).await?.into_iter().map(|child| child.id);
     let tree = std::iter::once(id.clone()).chain(children);

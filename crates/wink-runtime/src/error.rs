@@ -52,7 +52,7 @@ pub enum StartError {
     #[error("a harness keeps its own conversation, so no fallback model can take over from it")]
     FallbackOnHarness,
     /// The run has a limit on cost, but its model's prices are unknown.
-    #[error("`max_cost_usd` needs the prices of {model}: give at least those of input and output")]
+    #[error("a limit on cost needs the prices of {model}: give at least those of input and output")]
     #[non_exhaustive]
     Unpriced {
         /// The model's name.

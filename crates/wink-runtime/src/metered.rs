@@ -1,91 +1,18 @@
 //! The run's model, as its tools, checks, chapter policy and summaries get it.
 
 use std::sync::Arc;
-use std::task::{Poll, ready};
 
-use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use futures_util::{StreamExt, stream};
-use parking_lot::{Mutex, MutexGuard};
-use wink_core::{BoxFuture, ModelStream, Reply, Request, StopReason, Usage};
-use wink_core::{Budget, Deadline, Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent};
+use wink_core::{BoxFuture, Deadline, Digest, Model, ModelError, ModelErrorKind, ModelEvent};
+use wink_core::{ModelStream, Reply, Request, Usage};
 
+use crate::RunError;
 use crate::children::DriverCommand;
-use crate::failover::{Failover, Models};
+use crate::failover::Failover;
 use crate::journal::ModelConsulted;
-use crate::machine::{BYTES_PER_TOKEN, Window};
-use crate::telemetry::Telemetry;
-
-/// A run's models, and the budget that their replies count against.
-pub(crate) struct Meter {
-    pub(crate) models: Models,
-    pub(crate) telemetry: Telemetry,
-    pub(crate) budget: Budget,
-    pub(crate) commands: UnboundedSender<DriverCommand>,
-    /// The replies of this step that were journalled before the run was resumed.
-    paid: Mutex<Vec<ModelConsulted>>,
-}
-
-impl Meter {
-    /// Also gives the run's commands, in which come the replies that are to be journalled.
-    pub(crate) fn new(
-        models: Models,
-        budget: Budget,
-        telemetry: Telemetry,
-    ) -> (Arc<Self>, UnboundedReceiver<DriverCommand>) {
-        let (commands, inbox) = mpsc::unbounded();
-        let meter = Self { models, telemetry, budget, commands, paid: Mutex::default() };
-        (Arc::new(meter), inbox)
-    }
-
-    /// Asks `model`, and leaves the counting to the caller.
-    pub(crate) fn stream<'a>(&self, model: &'a dyn Model, request: Request<'a>) -> ModelStream<'a> {
-        self.telemetry.chat(model, request, || model.stream(request))
-    }
-
-    /// What `send` gives for `request`, under a span.
-    pub(crate) fn traced<'a>(
-        &self,
-        request: Request<'a>,
-        send: impl FnOnce() -> ModelStream<'a>,
-    ) -> ModelStream<'a> {
-        self.telemetry.chat(self.models.current(), request, send)
-    }
-
-    /// Counts `reply`, and marks it as one from the model that `failover` has come to.
-    pub(crate) fn count(&self, failover: &Failover<'_>, reply: &mut Reply) {
-        reply.model = failover.name_to_record();
-        self.budget.spend(reply.reported_usage() + reply.estimated_usage);
-        self.budget.spend_usd(failover.serving().prices.cost_of(reply));
-    }
-
-    /// Counts what was billed for a request that gave no reply, and makes a record of it.
-    pub(crate) fn count_failure(
-        &self,
-        failover: &Failover<'_>,
-        index: Option<usize>,
-        billed: Usage,
-        estimated: Usage,
-    ) -> Option<ModelConsulted> {
-        let mut reply = Reply::new(Vec::new(), StopReason::Other("the request failed".to_owned()));
-        if (billed + estimated).total() == 0 {
-            return None;
-        }
-        (reply.usage, reply.estimated_usage) = (Some(billed), estimated);
-        self.count(failover, &mut reply);
-        // No request has this digest, so the record is never taken for an answer.
-        Some(ModelConsulted { index, request: Digest::of(""), reply })
-    }
-
-    pub(crate) fn paid(&self) -> MutexGuard<'_, Vec<ModelConsulted>> {
-        self.paid.lock()
-    }
-
-    fn reuse(&self, index: Option<usize>, request: Digest) -> Option<Reply> {
-        let mut paid = self.paid();
-        let at = paid.iter().position(|paid| (paid.index, paid.request) == (index, request))?;
-        Some(paid.remove(at).reply)
-    }
-}
+use crate::machine::{BYTES_PER_DENSE_TOKEN, BYTES_PER_TOKEN, Window};
+use crate::meter::{Meter, drop_zero_usage, estimate, unused};
+use crate::spend::Allowance;
 
 /// Counts each reply against the budget, and hands it to the driver to be journalled.
 pub(crate) struct Metered {
@@ -108,6 +35,10 @@ impl Model for Metered {
         self.meter.models.current().context_tokens()
     }
 
+    fn max_output_tokens(&self) -> Option<u64> {
+        self.meter.models.current().max_output_tokens()
+    }
+
     fn stream<'a>(&'a self, mut request: Request<'a>) -> ModelStream<'a> {
         let meter = &self.meter;
         let index = self.index;
@@ -124,49 +55,89 @@ impl Model for Metered {
         {
             return stream::iter([Err(ModelError::new(ModelErrorKind::Quota, why))]).boxed();
         }
-        let mut failover = meter.models.failover();
-        let mut events = meter.stream(failover.serving().model.as_ref(), request);
-        let counted = stream::poll_fn(move |context| {
-            let mut event = ready!(events.poll_next_unpin(context));
-            let consulted = match &mut event {
-                Some(Ok(ModelEvent::Done(reply))) => {
-                    drop_zero_usage(reply);
-                    estimate(reply, || {
-                        let messages =
-                            request.history.messages().iter().map(Window::size).sum::<u64>();
-                        (messages + request.history.instructions().len() as u64) / BYTES_PER_TOKEN
-                    });
-                    meter.count(&failover, reply);
-                    Some(ModelConsulted { index, request: digest, reply: reply.clone() })
-                }
-                Some(Err(error)) => {
-                    meter.count_failure(&failover, index, error.usage(), Usage::default())
-                }
-                _ => None,
-            };
-            if let Some(consulted) = consulted {
-                _ = meter.commands.unbounded_send(DriverCommand::Consulted(consulted));
-            }
-            let Some(Err(error)) = event else { return Poll::Ready(event) };
-            let retry = failover.after(error);
-            if retry.is_ok() {
-                events = meter.stream(failover.serving().model.as_ref(), request);
-            }
-            Poll::Ready(Some(retry.map(ModelEvent::Retrying)))
+        let failover = meter.models.failover();
+        let consultation =
+            Consultation { meter, index, request, digest, failover, events: None, allowance: None };
+        let events = stream::try_unfold(Some(consultation), async |consultation| {
+            let Some(mut consultation) = consultation else { return Ok(None) };
+            let event = consultation.next().await?;
+            let is_last = matches!(event, Some(ModelEvent::Done(_)));
+            Ok(event.map(|event| (event, (!is_last).then_some(consultation))))
         });
-        counted.boxed()
+        events.boxed()
     }
 }
 
-/// A server that does not count may report zeros, which must not be priced as nothing spent.
-pub(crate) fn drop_zero_usage(reply: &mut Reply) {
-    reply.usage.take_if(|usage| *usage == reply.failed_usage);
+/// One request of a [`Metered`] model, on its way through the run's models.
+struct Consultation<'a> {
+    meter: &'a Meter,
+    index: Option<usize>,
+    request: Request<'a>,
+    digest: Digest,
+    failover: Failover<'a>,
+    /// The answer of the model that is being asked, and what it may cost.
+    events: Option<ModelStream<'a>>,
+    allowance: Option<Box<Allowance>>,
 }
 
-/// Gives `reply` an estimate by size, if the server reported no usage. `input` counts its request.
-pub(crate) fn estimate(reply: &mut Reply, input: impl FnOnce() -> u64) {
-    if reply.usage.is_none_or(|usage| usage == reply.failed_usage) {
-        let output = Window::size(&Message::Assistant(reply.parts.clone())) / BYTES_PER_TOKEN;
-        reply.estimated_usage = Usage::new(input(), output);
+impl Consultation<'_> {
+    async fn next(&mut self) -> Result<Option<ModelEvent>, ModelError> {
+        let Self { meter, index, mut request, .. } = *self;
+        let mut events = if let Some(events) = self.events.take() {
+            events
+        } else {
+            let allowed =
+                meter.allow(&self.failover, || bytes(request) / BYTES_PER_DENSE_TOKEN).await;
+            self.allowance = allowed.map_err(|error| self.stop(error))?;
+            let cap = self.allowance.as_ref().and_then(|allowance| allowance.cap());
+            request.max_output_tokens = cap.into_iter().chain(request.max_output_tokens).min();
+            meter.stream(self.failover.serving().model.as_ref(), request)
+        };
+        match events.next().await.transpose() {
+            Ok(Some(ModelEvent::Done(reply))) => self.count(reply).map(ModelEvent::Done).map(Some),
+            Ok(event) => {
+                self.events = Some(events);
+                Ok(event)
+            }
+            Err(error) => {
+                let allowance = self.allowance.take();
+                let failure =
+                    meter.count_failure(&self.failover, index, error.usage(), Usage::default());
+                failure.into_iter().zip([allowance]).for_each(|(it, paid)| self.journal(it, paid));
+                self.failover.after(error).map(ModelEvent::Retrying).map(Some)
+            }
+        }
     }
+
+    fn count(&mut self, mut reply: Reply) -> Result<Reply, ModelError> {
+        drop_zero_usage(&mut reply);
+        estimate(&mut reply, || bytes(self.request) / BYTES_PER_TOKEN);
+        self.meter.count(&self.failover, &mut reply);
+        let allowance = self.allowance.take();
+        if let Some(cut) = allowance.as_deref().filter(|allowance| allowance.has_cut(&reply)) {
+            let error = self.meter.costs.cut_off(cut);
+            self.journal(unused(self.index, reply), allowance);
+            return Err(self.stop(error));
+        }
+        let consulted =
+            ModelConsulted { index: self.index, request: self.digest, reply: reply.clone() };
+        self.journal(consulted, allowance);
+        Ok(reply)
+    }
+
+    fn journal(&self, consulted: ModelConsulted, allowance: Option<Box<Allowance>>) {
+        _ = self.meter.commands.unbounded_send(DriverCommand::Consulted(consulted, allowance));
+    }
+
+    /// Stops the run with `error`, and gives what the caller is told meanwhile.
+    fn stop(&self, error: RunError) -> ModelError {
+        let told = ModelError::new(ModelErrorKind::Quota, error.to_string());
+        _ = self.meter.commands.unbounded_send(DriverCommand::Stop(error));
+        told
+    }
+}
+
+fn bytes(request: Request<'_>) -> u64 {
+    let messages: u64 = request.history.messages().iter().map(Window::size).sum();
+    messages + request.history.instructions().len() as u64
 }

@@ -19,7 +19,7 @@ pub struct RunError {
     /// A finer cause, where a caller may want to act on it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<ErrorDetail>,
-    /// How long the provider asked to be left alone, or said that its quota takes to reset.
+    /// How long the provider asked to be left alone, or how long a quota or a daily limit takes to reset.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
 }
@@ -38,6 +38,9 @@ pub enum ErrorDetail {
     Changed,
     /// The run made several attempts, and none of them passed.
     NoAttemptPassed,
+    /// The run's agent, or one above it, has too little left of its `max_cost_usd_per_day`. The run can
+    /// go on after [`retry_after_ms`](RunError::retry_after_ms).
+    DailyLimit,
     /// A cause that only a later release knows.
     #[serde(other)]
     Unknown,
@@ -53,6 +56,11 @@ impl RunError {
     #[must_use]
     pub fn with_detail(self, detail: impl Into<Option<ErrorDetail>>) -> Self {
         Self { detail: detail.into(), ..self }
+    }
+
+    /// Whether a [daily limit](ErrorDetail::DailyLimit) stopped the run, which says nothing of its own work.
+    pub fn is_daily_limit(&self) -> bool {
+        self.detail == Some(ErrorDetail::DailyLimit)
     }
 
     pub(crate) fn killed() -> Self {

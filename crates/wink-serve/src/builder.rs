@@ -132,7 +132,7 @@ impl ServerBuilder {
                 client: self.launcher.client(&name)?.with_capacity(CAPACITY),
                 definition,
                 folders,
-                limits: worker.agent().limits().clone(),
+                limits: worker.agent().limits().clone().per_run(),
             };
             if agents.insert(name.clone(), agent).is_some() {
                 return Err(ServeError::Refused(format!("{name} is given twice: serve it once")));

@@ -17,6 +17,8 @@ pub struct SeenRequest {
     pub tool_choice: ToolChoice,
     /// The schema asked of the reply's text.
     pub output_schema: Option<Value>,
+    /// The cap on the reply's tokens.
+    pub max_output_tokens: Option<u64>,
 }
 
 impl SeenRequest {
@@ -27,6 +29,7 @@ impl SeenRequest {
             tools: request.tools.to_vec(),
             tool_choice: request.tool_choice,
             output_schema: request.output_schema.cloned(),
+            max_output_tokens: request.max_output_tokens,
         }
     }
 

@@ -89,7 +89,7 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workaroun
     let dialect = Dialect::OpenAi.when(settings.is_strict(workarounds));
     let mut options = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
-    if let Some(cap) = settings.max_output_tokens {
+    if let Some(cap) = settings.cap(request, workarounds) {
         // OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
         let is_new = settings.native != workarounds.has(Workaround::OtherCapName);
         set(if is_new { "max_completion_tokens" } else { "max_tokens" }, cap.into());
@@ -120,7 +120,7 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workaroun
     if let Some(effort) = &settings.reasoning_effort {
         set("reasoning_effort", effort.as_str().into());
     }
-    settings.close(json, options);
+    settings.close(json, options, request);
 }
 
 fn tool(spec: &ToolSpec, Rewritten { schema, strict }: Rewritten) -> Value {

@@ -158,7 +158,7 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workaroun
     let mut options = Map::new();
     let mut config = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
-    set("max_tokens", settings.cap(workarounds).into());
+    set("max_tokens", settings.cap(request, workarounds).into());
     let mut left = StrictLimits::of(dialect);
     if let Some(choice) = settings.choice(request) {
         let tools = settings.tools.encode(request.tools, dialect, true, tool);
@@ -186,7 +186,7 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workaroun
     if !config.is_empty() {
         set("output_config", config.into());
     }
-    settings.close(json, options);
+    settings.close(json, options, request);
 }
 
 fn tool(spec: &ToolSpec, Rewritten { schema, strict }: Rewritten) -> Value {

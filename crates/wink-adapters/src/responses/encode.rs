@@ -11,6 +11,9 @@ use crate::wire::{data_url, replayed, replayed_id, replayed_name};
 use crate::workaround::{Workaround, Workarounds};
 use crate::{Result, ToolUse};
 
+/// The server refuses a lower output cap.
+const LOWEST_CAP: u64 = 16;
+
 #[derive(Clone, PartialEq)]
 struct Key(String, Workarounds);
 
@@ -116,7 +119,13 @@ fn write_reply(
     }
 }
 
-fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workarounds: Workarounds) {
+fn options(
+    json: &mut Json,
+    settings: &Settings,
+    mut request: Request<'_>,
+    workarounds: Workarounds,
+) {
+    request.max_output_tokens = request.max_output_tokens.map(|cap| cap.max(LOWEST_CAP));
     let dialect = Dialect::OpenAi.when(settings.is_strict(workarounds));
     let mut options = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);
@@ -137,7 +146,7 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workaroun
             json!({"type": "json_schema", "name": "output", "strict": strict, "schema": schema});
         set("text", json!({"format": format}));
     }
-    if let Some(cap) = settings.max_output_tokens {
+    if let Some(cap) = settings.cap(request, workarounds) {
         set("max_output_tokens", cap.into());
     }
     // A model that does not reason refuses `include`; one that does sends the content unasked.
@@ -145,7 +154,7 @@ fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workaroun
         set("reasoning", json!({"effort": effort}));
         set("include", json!(["reasoning.encrypted_content"]));
     }
-    settings.close(json, options);
+    settings.close(json, options, request);
 }
 
 fn tool(spec: &ToolSpec, Rewritten { schema, strict }: Rewritten) -> Value {

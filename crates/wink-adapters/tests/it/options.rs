@@ -38,6 +38,35 @@ async fn sampling_effort_and_extra_fields_are_spelled_per_protocol() {
 }
 
 #[tokio::test]
+async fn a_requests_own_cap_is_sent_and_no_setting_lifts_it() {
+    let history = hello();
+    let mut request = Request::new(&history);
+    request.max_output_tokens = Some(3000);
+    let caps = |body: &serde_json::Value| {
+        ["max_tokens", "max_completion_tokens", "max_output_tokens"].map(|key| body[key].as_u64())
+    };
+    for model in PROTOCOLS {
+        for (authors, expected) in [(None, 3000), (Some(5000), 3000), (Some(99), 99)] {
+            let configure = |it| authors.into_iter().fold(it, HttpModelBuilder::max_output_tokens);
+            let sent = caps(&sent_by(model, configure, request).await.body);
+            assert_eq!(sent.into_iter().flatten().collect::<Vec<_>>(), [expected], "{model}");
+        }
+    }
+    let configure = |it: HttpModelBuilder| it.body_field("max_completion_tokens", 9000);
+    assert_eq!(caps(&sent_by(CHAT, configure, request).await.body), [None, Some(3000), None]);
+
+    let thinking = json!({"type": "enabled", "budget_tokens": 8000});
+    for (cap, expected) in [(9000, json!(8000)), (3000, json!(1500)), (1000, json!(null))] {
+        request.max_output_tokens = Some(cap);
+        let configure = |it: HttpModelBuilder| {
+            it.max_output_tokens(16_000).body_field("thinking", thinking.clone())
+        };
+        let body = sent_by(MESSAGES, configure, request).await.body;
+        assert_eq!(body["thinking"]["budget_tokens"], expected);
+    }
+}
+
+#[tokio::test]
 async fn extra_headers_and_fields_replace_the_usual_ones() {
     let configure = |builder: HttpModelBuilder| {
         let builder = builder.header("X-Team", "blue").header("anthropic-version", "2030");

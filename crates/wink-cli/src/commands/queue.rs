@@ -49,7 +49,7 @@ pub(super) async fn queue(args: &QueueArgs, global: &Global) -> Result<()> {
 }
 
 /// A machine that only looks after queues may have no agent file, so `ns/key` does too.
-fn queue_name(agent: &Path, global: &Global) -> Result<String> {
+pub(super) fn queue_name(agent: &Path, global: &Global) -> Result<String> {
     let text = agent.to_string_lossy();
     let is_file = agent.is_file() || agent.extension().is_some_and(|ending| ending == "toml");
     if text.contains('/') && !is_file {
@@ -134,7 +134,8 @@ async fn dead(queues: &[Queue]) -> Result<Vec<(&Queue, Envelope)>> {
 }
 
 async fn retry(found: Vec<(&Queue, Envelope)>, global: &Global) -> Result<()> {
-    let is_held = |message: &Envelope| matches!(message.state, State::Dead | State::Delayed);
+    let is_held =
+        |message: &Envelope| matches!(message.state, State::Dead | State::Delayed | State::Parked);
     if let Some((_, live)) = found.iter().find(|(_, message)| !is_held(message)) {
         return Err(format!("`{}` is queued, and not a dead letter: leave it out", live.id).into());
     }

@@ -9,6 +9,7 @@ mod delegation;
 mod faulty;
 mod progress;
 mod resuming;
+mod spend;
 mod stages;
 
 use std::sync::{Arc, Mutex};

@@ -105,6 +105,14 @@ impl<O: Send + 'static> Worker<O> {
             Verdict::HandBack(delay) => {
                 return delivery.release(delay).await.map(|()| Counter::HandedBack);
             }
+            Verdict::Park(wait) => {
+                tracing::warn!(
+                    id,
+                    ?wait,
+                    "the request is parked, as `max_cost_usd_per_day` is spent"
+                );
+                return delivery.park(wait).await.map(|()| Counter::DailyLimit);
+            }
             Verdict::Postpone(why, run) => {
                 let Some(wait) = outage::wait(&run, self.backoff, self.max_outage) else {
                     // So a dead letter that is sent again has its attempts, as any other does.

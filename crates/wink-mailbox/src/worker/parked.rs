@@ -1,13 +1,14 @@
 //! Waking the parked requests whose runs no longer wait.
 //!
 //! A [`Client`](super::Client) wakes a request as it records a decision. But a program may decide
-//! or cancel with only the store, or die between the two steps.
+//! or cancel with only the store, or die between the two steps. And a request that is parked for the day
+//! can go on once a worker starts whose agent has another daily limit.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
-use wink_runtime::{Status, find_run};
+use wink_runtime::{RunError, Status, StoredRun, Summary, find_run};
 
 use super::Worker;
 use crate::MailboxError;
@@ -17,22 +18,30 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const PAUSE_FACTOR: u32 = 20;
 
 impl<O> Worker<O> {
-    pub(super) async fn keep_waking_decided(&self) -> Infallible {
+    pub(super) async fn keep_waking_parked(&self) -> Infallible {
         let mut pause = SHORTEST_PAUSE;
+        let mut is_first = !self.drains;
         loop {
             sleep(pause).await;
             let began = Instant::now();
-            self.wake_decided().await;
+            self.wake_parked(std::mem::take(&mut is_first)).await;
             pause = SHORTEST_PAUSE.max(began.elapsed() * PAUSE_FACTOR);
         }
     }
 
-    pub(super) async fn wake_decided(&self) {
+    /// Only the search that `is_first` looks at daily limits, or old and new workers would wake each
+    /// other's requests throughout a deploy.
+    pub(super) async fn wake_parked(&self, is_first: bool) {
         let search = async {
             for id in self.mailbox.parked().await? {
                 let Ok(run) = id.parse() else { continue };
-                let run = find_run(self.runner.store(), &run).await;
-                if run.is_ok_and(|run| run.pending.is_empty() && run.status != Status::Running) {
+                let Ok(run) = find_run(self.runner.store(), &run).await else { continue };
+                let is_due = if run.error.as_ref().is_some_and(RunError::is_daily_limit) {
+                    is_first && self.has_other_daily_limit(&run).await
+                } else {
+                    run.pending.is_empty() && run.status != Status::Running
+                };
+                if is_due {
                     self.mailbox.wake(&id).await?;
                 }
             }
@@ -42,5 +51,11 @@ impl<O> Worker<O> {
         if let Err(error) = search.await {
             tracing::debug!(%error, "cannot look at parked requests");
         }
+    }
+
+    async fn has_other_daily_limit(&self, run: &Summary) -> bool {
+        let limit = self.agent.limits().max_cost_usd_per_day;
+        let stored = StoredRun::load(self.runner.store(), &run.id).await;
+        stored.is_ok_and(|stored| stored.limits().max_cost_usd_per_day != limit)
     }
 }

@@ -92,7 +92,7 @@ impl Request {
     pub fn next_turn(run: &StoredRun, message: impl Into<String>) -> Self {
         Self {
             params: run.params().clone(),
-            limits: Some(run.limits().clone()),
+            limits: Some(run.limits().clone().per_run()),
             hidden: run.origin().hidden().to_vec(),
             message: Some(message.into()),
             turn: Some(run.turns().saturating_add(1)),
@@ -209,10 +209,11 @@ impl Request {
 /// newer client writes those that it has not set as null.
 fn known_limits<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Limits>, D::Error> {
     let Some(set) = Option::<Map<String, Value>>::deserialize(input)? else { return Ok(None) };
-    let known = json!(Limits::default());
+    let limits = Limits::deserialize(&set).map_err(Error::custom)?;
+    let known = json!(limits);
     match set.iter().find(|(name, value)| known.get(name).is_none() && !value.is_null()) {
         Some((name, _)) => Err(Error::custom(format!("unknown limit `{name}`"))),
-        None => serde_json::from_value(set.into()).map_err(Error::custom),
+        None => Ok(Some(limits)),
     }
 }
 

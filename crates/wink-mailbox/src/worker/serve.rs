@@ -31,11 +31,11 @@ impl<O: Send + 'static> Worker<O> {
         };
         let served = async {
             if worker.drains {
-                worker.wake_decided().await;
+                worker.wake_parked(true).await;
             }
             let taken = tokio::select! {
-            taken = worker.take_requests(&mut tasks, &stop) => taken,
-            never = worker.keep_waking_decided() => match never {},
+                taken = worker.take_requests(&mut tasks, &stop) => taken,
+                never = worker.keep_waking_parked() => match never {},
             };
             worker.gauges.set_ready(false);
             while !tasks.is_empty() {

@@ -18,6 +18,8 @@ pub(super) enum Verdict {
     Retry(String, Option<Box<Summary>>),
     /// The provider is down or its quota is used up, which is no fault of the request.
     Postpone(String, Box<Summary>),
+    /// Its agent has spent its limit for the day, which ends after this long.
+    Park(Duration),
     /// None will until someone changes something.
     Dead(String, Option<Box<Summary>>),
     /// This was no attempt, and it is another worker's turn after this long.
@@ -27,6 +29,9 @@ pub(super) enum Verdict {
 impl Verdict {
     pub(super) fn of(run: Box<Summary>) -> Self {
         use ErrorKind::{Auth, ContextOverflow, Interrupted, Provider, Quota, Store, Unavailable};
+        if let Some(error) = run.error.as_ref().filter(|error| error.is_daily_limit()) {
+            return Self::Park(error.retry_after_ms.map_or(SOON, Duration::from_millis));
+        }
         match run.error.as_ref().map(|error| (error.kind, error.to_string())) {
             Some((Interrupted, _)) => Self::HandBack(Duration::ZERO),
             Some((Quota | Unavailable, why)) => Self::Postpone(why, run),

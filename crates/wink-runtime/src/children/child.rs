@@ -20,7 +20,7 @@ use crate::{Agent, Decision, ErrorDetail, ErrorKind, IfStored, InputHandler, Out
 use crate::{Result, Run, RunError, Runner, StartError, Status};
 
 /// The most runs that may be above a child.
-const MAX_DEPTH: u32 = 16;
+pub(crate) const MAX_DEPTH: u32 = 16;
 
 /// The name, id and first files of a child.
 #[derive(Debug)]
@@ -209,6 +209,7 @@ impl Parent {
                 let is_spent = budget.check().is_err() || budget.steps_left() == Some(0);
                 match outcome.output().err() {
                     Some(error) if error.kind == ErrorKind::Budget && is_spent => error,
+                    Some(error) if error.is_daily_limit() => error,
                     Some(error) if outcome.summary().status == Status::Waiting => error,
                     Some(error)
                         if matches!(error.kind, Interrupted | Store | Quota | Unavailable) =>

@@ -52,10 +52,12 @@ use wink_prompt::{Bound, Policy, Question};
 use wink_session::{StoredEvent, Subscribers};
 
 pub use self::attempt::AttemptSpec;
+pub(crate) use self::child::MAX_DEPTH;
 pub use self::child::{ChildSpec, HelperSpec};
 pub use self::events::{ChildEvent, ChildProgress};
 use crate::journal::{ChildSpent, FlowNoted, ModelConsulted};
 use crate::replay::FlowReplay;
+use crate::spend::{Accounts, Allowance};
 use crate::{Agent, Decision, ErrorKind, Pending, Result, RunError, Runner, StageOverrides};
 
 /// Takes the place of a model and its loop. It is called again whenever the run is resumed.
@@ -69,7 +71,10 @@ pub type FlowResult = Result<(Value, ChangeSet)>;
 
 /// What a run's driver is asked to do while it waits for a call, or for its flow function.
 pub(crate) enum DriverCommand {
-    Consulted(ModelConsulted),
+    /// A reply to journal, and what stays reserved for it until then.
+    Consulted(ModelConsulted, Option<Box<Allowance>>),
+    /// A request cannot be paid for. What comes of the work that asked must not be journalled.
+    Stop(RunError),
     Start(BoxFuture<'static, ()>),
     /// A child has written a record, and is still at work.
     Progressed(ChildSpent),
@@ -102,6 +107,7 @@ pub(crate) struct ParentState {
     /// Set while a stored flow is replayed. Its stages are then compared, and not run.
     pub(crate) replay: Option<Arc<FlowReplay>>,
     pub(crate) budget: Budget,
+    pub(crate) accounts: Accounts,
     /// The limits that a child has too, unless it sets its own.
     pub(crate) inherited: Limits,
     pub(crate) is_resumed: bool,

@@ -14,11 +14,20 @@ use crate::compaction::{Cause, Plan, Summariser, plan};
 use crate::failover::Failover;
 use crate::journal::Entry;
 use crate::machine::BYTES_PER_TOKEN;
-use crate::metered::{drop_zero_usage, estimate};
+use crate::meter::{drop_zero_usage, estimate, unused};
+use crate::spend::Allowance;
 use crate::{Result, RunError, RunKind};
 
 /// Messages of fewer bytes leave room in any window, so the model is not asked for its own.
 const SHORT_CONVERSATION_BYTES: u64 = 4 << 10;
+
+/// What came of one request.
+enum Answer {
+    Reply(Reply),
+    Error(ModelError),
+    /// Its failed attempts cost so much that the next one must be sized anew.
+    Resize,
+}
 
 impl Driver<'_> {
     pub(super) async fn ask(&mut self) -> Result<()> {
@@ -27,16 +36,20 @@ impl Driver<'_> {
         self.state.session.publish(&StepStarted::new(step));
         let meter = Arc::clone(&self.meter);
         let (mut failover, mut overflows) = (None, 0);
-        let (mut reply, failover) = loop {
+        let (mut reply, failover, allowance) = loop {
             if self.state.machine.compacts_before_request(self.rules) {
                 self.compact(Cause::Routine).await?;
             }
             // A summary may have moved the run to another model.
             let failover = failover.get_or_insert_with(|| meter.models.failover());
-            let error = match self.request(step, failover).await? {
-                Ok(reply) => break (reply, failover),
-                Err(error) => error,
+            let input = || self.state.machine.window().most_tokens();
+            let mut allowance = self.interrupt.guard(meter.allow(failover, input)).await??;
+            let error = match self.request(step, failover, &mut allowance).await? {
+                Answer::Reply(reply) => break (reply, failover, allowance),
+                Answer::Error(error) => error,
+                Answer::Resize => continue,
             };
+            drop(allowance);
             match failover.after(error) {
                 Ok(retry) => {
                     meter.budget.check()?;
@@ -62,10 +75,16 @@ impl Driver<'_> {
             estimate(&mut reply, || self.state.machine.window().tokens());
         }
         self.meter.count(failover, &mut reply);
+        // Half a reply is no step. It is paid for, and a resumption asks again.
+        if let Some(cut) = allowance.as_deref().filter(|it| is_model && it.has_cut(&reply)) {
+            let error = meter.costs.cut_off(cut);
+            self.record_paid(Entry::ModelConsulted(unused(None, reply)), allowance).await?;
+            return Err(error);
+        }
         self.meter.paid().clear();
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
-        self.record(Entry::ModelReplied(reply)).await?;
+        self.record_paid(Entry::ModelReplied(reply), allowance).await?;
         if let Engine::Harness(harness) = &mut self.engine {
             harness.seen = self.state.machine.window().history().messages().len();
         }
@@ -77,12 +96,16 @@ impl Driver<'_> {
         &mut self,
         step: u32,
         failover: &Failover<'_>,
-    ) -> Result<Result<Reply, ModelError>> {
+        allowance: &mut Option<Box<Allowance>>,
+    ) -> Result<Answer> {
         let meter = &self.meter;
         let session = &self.state.session;
         let deadline = self.interrupt.deadline().cloned();
         let mut request = self.state.machine.request(self.rules);
         request.deadline = deadline.as_ref();
+        request.max_output_tokens = allowance.as_ref().and_then(|allowance| allowance.cap());
+        // A harness makes its own attempts, whether or not it is listened to.
+        let sized = allowance.as_deref().filter(|_| matches!(self.engine, Engine::Model));
         let mut billed = Usage::default();
         let is_spent = AtomicBool::new(false);
         // An attempt that broke off after some text was paid for, even if its server never said so.
@@ -107,7 +130,9 @@ impl Driver<'_> {
                     estimated += unreported;
                 }
                 billed = retry.error.usage();
-                is_spent.store(!meter.budget.allows(billed + estimated), Ordering::Relaxed);
+                let wasted = billed + estimated;
+                let is_paid = sized.is_none_or(|it| it.survives(failover.serving(), wasted));
+                is_spent.store(!is_paid || !meter.budget.allows(wasted), Ordering::Relaxed);
                 let wait_ms = retry.wait.as_millis();
                 tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
                 session.publish(&retry);
@@ -141,12 +166,13 @@ impl Driver<'_> {
             _ => billed,
         };
         if let Some(failure) = self.meter.count_failure(failover, None, billed, estimated) {
-            self.record(Entry::ModelConsulted(failure)).await?;
+            self.record_paid(Entry::ModelConsulted(failure), allowance.take()).await?;
             if is_spent.load(Ordering::Relaxed) {
                 self.meter.budget.check()?;
+                return replied.map(|_| Answer::Resize);
             }
         }
-        replied
+        Ok(replied?.map_or_else(Answer::Error, Answer::Reply))
     }
 
     /// Gives `None` if there is no need, or nothing to gain.

@@ -48,7 +48,10 @@ impl Driver<'_> {
 
     async fn serve(&mut self, command: DriverCommand) -> Result<()> {
         match command {
-            DriverCommand::Consulted(reply) => self.record(Entry::ModelConsulted(reply)).await?,
+            DriverCommand::Consulted(reply, allowance) => {
+                self.record_paid(Entry::ModelConsulted(reply), allowance).await?
+            }
+            DriverCommand::Stop(error) => return Err(error),
             DriverCommand::Progressed(spent) => self.count_progress(spent).await?,
             DriverCommand::Spent(spent) => self.count(spent).await?,
             DriverCommand::Ask(request, reply) => _ = reply.send(self.relay(*request).await?),
@@ -189,7 +192,7 @@ impl Driver<'_> {
         }
         self.commands.close();
         while let Some(command) = self.commands.next().await {
-            if matches!(command, DriverCommand::Consulted(_) | DriverCommand::Spent(..)) {
+            if matches!(command, DriverCommand::Consulted(..) | DriverCommand::Spent(..)) {
                 result = result.and(Box::pin(self.serve(command)).await);
             }
         }

@@ -30,8 +30,10 @@ use crate::harness::ActiveHarness;
 use crate::interrupt::Interrupt;
 use crate::journal::{Entry, MessageAdded, Recorded, RunEnded, Writer};
 use crate::machine::{Action, Rules};
-use crate::metered::{Meter, Metered};
+use crate::meter::Meter;
+use crate::metered::Metered;
 use crate::run::Options;
+use crate::spend::Allowance;
 use crate::state::{Staged, State};
 use crate::{ErrorKind, Result, RunError, Summary};
 
@@ -185,6 +187,13 @@ impl Driver<'_> {
     /// Journals how the run ended, and lets go of it.
     pub(crate) async fn end(&mut self, mut result: Result<Value>) {
         result = self.stop_children().await.and(result);
+        // Whoever has taken the run over has its reservations too.
+        if !result
+            .as_ref()
+            .is_err_and(|it| matches!(it.kind, ErrorKind::Cancelled | ErrorKind::Store))
+        {
+            self.meter.release_unneeded().await;
+        }
         let Summary { id, steps, usage, .. } = self.journal.summary();
         let executed = PromptExecuted::new(id.clone(), result.clone().ok(), *steps, *usage);
         let mut events = self.state.session.begin();
@@ -273,6 +282,16 @@ impl Driver<'_> {
         allowed: Option<Vec<String>>,
     ) -> Result<()> {
         self.tell(MessageAdded::from_user(message, allowed)).await
+    }
+
+    /// Journals a reply, whose cost then takes the place of what was reserved for it.
+    async fn record_paid(&mut self, entry: Entry, allowance: Option<Box<Allowance>>) -> Result<()> {
+        self.record(entry).await?;
+        if allowance.is_some() {
+            drop(allowance);
+            Box::pin(self.meter.release_unneeded()).await;
+        }
+        Ok(())
     }
 
     /// Journals `update` and then applies it. Every entry but the run's end goes this way.

@@ -37,6 +37,15 @@ pub(crate) enum Entry {
 }
 
 impl Entry {
+    /// The reply that it holds, which was paid for.
+    pub(crate) fn reply(&self) -> Option<&Reply> {
+        match self {
+            Self::ModelReplied(reply) => Some(reply),
+            Self::ModelConsulted(consulted) => Some(&consulted.reply),
+            _ => None,
+        }
+    }
+
     /// The events that it holds, if any, and whether they reach more than log slices.
     pub(crate) fn events(&self) -> Option<(&[StoredEvent], bool)> {
         let (events, ok) = match self {
@@ -99,6 +108,14 @@ pub(crate) struct RunConfig {
     /// On a resumption, this replaces the [latest message's](MessageAdded::allowed_tools).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) allowed_tools: Option<Vec<String>>,
+}
+
+impl RunConfig {
+    /// The prices of the model that gave `reply`.
+    pub(crate) fn prices_of(&self, reply: &Reply) -> Option<&Prices> {
+        let of_fallback = reply.model.as_ref().and_then(|model| self.fallback_prices.get(model));
+        of_fallback.or(self.prices.as_ref())
+    }
 }
 
 /// A fork's first record of its own. Those before it are its parent's.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use wink_core::{Budget, Limits, Reply, RunId, Timestamp, Usage};
 
-use super::{ChildSpent, Entry, Purpose, RunConfig, RunStarted};
+use super::{ChildSpent, Entry, Purpose, RunConfig, RunStarted, Tally};
 use crate::input::Inputs;
 use crate::{ErrorKind, RunKind, Status, Summary};
 
@@ -17,6 +17,7 @@ pub(crate) struct Ledger {
     pub(crate) config: Arc<RunConfig>,
     pub(crate) inputs: Inputs,
     pub(crate) children: BTreeMap<RunId, ChildSpent>,
+    pub(crate) tally: Tally,
 }
 
 pub(crate) fn millis(duration: Duration) -> u64 {
@@ -34,6 +35,7 @@ impl Ledger {
             config: Arc::new(started.config.clone()),
             inputs: Inputs::default(),
             children: BTreeMap::new(),
+            tally: Tally::default(),
         }
     }
 
@@ -89,6 +91,7 @@ impl Ledger {
             self.summary.working_ms = millis(self.worked(at));
         }
         self.summary.updated_at = at;
+        self.tally.apply(entry, at, &self.config);
         match entry {
             Entry::ModelReplied(reply) => {
                 self.summary.steps += 1;
@@ -161,8 +164,7 @@ impl Ledger {
     }
 
     fn pay_for(&mut self, reply: &Reply) {
-        let of_fallback = reply.model.as_ref().and_then(|it| self.config.fallback_prices.get(it));
-        let cost = of_fallback.or(self.config.prices.as_ref()).and_then(|it| it.cost_of(reply));
+        let cost = self.config.prices_of(reply).and_then(|prices| prices.cost_of(reply));
         self.summary.usage += reply.reported_usage();
         self.summary.estimated_usage += reply.estimated_usage;
         self.summary.cost_usd = self.summary.cost_usd.zip(cost).map(|(sum, cost)| sum + cost);

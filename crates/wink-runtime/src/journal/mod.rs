@@ -6,6 +6,7 @@ mod entry;
 mod ledger;
 pub(crate) mod migrate;
 mod reader;
+mod tally;
 mod writer;
 
 pub(crate) use entry::{
@@ -15,6 +16,7 @@ pub(crate) use entry::{
 };
 pub(crate) use ledger::{Ledger, millis};
 pub(crate) use reader::{Journal, Recorded};
+pub(crate) use tally::{Tally, dollars, nanodollars};
 pub(crate) use writer::Writer;
 
 pub(crate) use self::children::{ChildOrigin, ChildSpent, FlowNoted};

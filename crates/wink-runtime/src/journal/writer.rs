@@ -3,8 +3,8 @@
 use std::hash::{BuildHasher, RandomState};
 
 use serde_json::value::to_raw_value;
-use wink_core::{BoxFuture, Effect, RunId, Timestamp};
-use wink_journal::{Append, Claim, Epoch, Store, StoreError};
+use wink_core::{BoxFuture, Day, Effect, RunId, Timestamp};
+use wink_journal::{Append, Claim, Epoch, Heading, SpendEntry, Store, StoreError};
 
 use super::codec::{Blobs, encode};
 use super::{Entry, Journal, Ledger};
@@ -18,6 +18,9 @@ pub(crate) struct Writer<'a> {
     /// What goes with the next append.
     deferred: Vec<Entry>,
     pub(crate) ledger: Ledger,
+    /// The agents from the root of the run's tree down to its own. Only the driver of a child knows
+    /// them, and nobody else adds to what a child has spent.
+    pub(crate) agents: Vec<String>,
 }
 
 /// Lets go of a run even if its future is dropped.
@@ -42,7 +45,13 @@ impl<'a> Writer<'a> {
         // No earlier run of this id is likely to have had it, so none of its writers can pass as ours.
         let epoch = Epoch(u32::try_from(RandomState::new().hash_one(()) >> 34).unwrap_or(0));
         let hold = Hold { store, run: ledger.summary.id.clone(), epoch, is_held: false };
-        Self { hold, seq: 0, parent: ledger.summary.parent.clone(), deferred: Vec::new(), ledger }
+        Self { parent: ledger.summary.parent.clone(), ..Self::new(hold, 0, ledger) }
+    }
+
+    fn new(hold: Hold<'a>, seq: u32, ledger: Ledger) -> Self {
+        let summary = &ledger.summary;
+        let agents = summary.child.is_none().then(|| summary.agent.clone()).into_iter().collect();
+        Self { hold, seq, parent: None, deferred: Vec::new(), ledger, agents }
     }
 
     /// A writer for a run that begins with the first `shared` records of `parent`.
@@ -58,8 +67,7 @@ impl<'a> Writer<'a> {
         let run = claim.run.clone();
         let hold = Hold { store, epoch: store.claim(claim).await?, run, is_held: true };
         let journal = Journal::read(store, &hold.run).await?;
-        let ledger = journal.ledger.clone();
-        Ok((Self { hold, seq: journal.len, parent: None, deferred: Vec::new(), ledger }, journal))
+        Ok((Self::new(hold, journal.len, journal.ledger.clone()), journal))
     }
 
     pub(crate) fn store(&self) -> &'a dyn Store {
@@ -108,6 +116,24 @@ impl<'a> Writer<'a> {
         self.append(entries, blobs, at, true).await
     }
 
+    /// What `entries` change in the store's sums, if the journal then has so many `records`.
+    fn spend(&self, entries: &[Entry], at: Timestamp, records: u32) -> Vec<SpendEntry> {
+        use Entry::{RunEnded, RunForked, RunResumed, RunStarted};
+
+        let config = &self.ledger.config;
+        // The tokens of a model without prices can wait for the run's end, which saves a write a step.
+        let first_day = |entry: &Entry| match entry {
+            RunStarted(_) | RunForked(_) | RunResumed(_) | RunEnded(_) => Some(Day(0)),
+            _ => config.prices_of(entry.reply()?).map(|_| Day::of(at)),
+        };
+        let Some(first) = entries.iter().filter_map(first_day).min() else { return Vec::new() };
+        let mut tally = self.ledger.tally.clone();
+        for entry in entries {
+            tally.apply(entry, at, config);
+        }
+        tally.entries(&self.agents, first, records)
+    }
+
     async fn append(
         &mut self,
         entries: &[Entry],
@@ -124,6 +150,11 @@ impl<'a> Writer<'a> {
         let records = records.collect::<Result<_, _>>().map_err(unwritable)?;
         let mut append = Append::new(self.hold.run.clone(), self.hold.epoch, self.seq, records);
         (append.blobs, append.release, append.parent) = (blobs, release, self.parent.take());
+        if self.seq == 0 || append.parent.is_some() {
+            // That is when it starts, for a fork too.
+            append.heading = Some(Heading::new(self.ledger.summary.agent.clone(), at));
+        }
+        append.spend = self.spend(entries, at, all.clone().fold(self.seq, |seq, _| seq + 1));
         append.sync = entries.iter().any(|entry| {
             matches!(entry, Entry::ToolStarted(started) if started.effect == Effect::External)
                 || matches!(entry, Entry::FlowNoted(noted) if noted.is_intent)

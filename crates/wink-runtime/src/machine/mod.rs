@@ -15,7 +15,7 @@ use wink_core::{Content, Effect, Part, ToolCall, ToolSpec};
 
 pub(crate) use self::decide::{Action, Rules};
 pub(crate) use self::limits::StepLimit;
-pub(crate) use self::window::{BYTES_PER_TOKEN, Window};
+pub(crate) use self::window::{BYTES_PER_DENSE_TOKEN, BYTES_PER_TOKEN, Window};
 use crate::journal::{Entry, ToolStarted};
 use crate::{ErrorKind, RunError};
 

@@ -8,6 +8,8 @@ use crate::journal::HistoryCompacted;
 use crate::wording;
 
 pub(crate) const BYTES_PER_TOKEN: u64 = 4;
+/// Code and JSON have shorter tokens than prose.
+pub(crate) const BYTES_PER_DENSE_TOKEN: u64 = 3;
 /// What an image and the framing of a message count for.
 const IMAGE_BYTES: u64 = 6000;
 const FRAME_BYTES: u64 = 32;
@@ -65,6 +67,14 @@ impl Window {
             tokens.saturating_add((self.bytes - bytes) / BYTES_PER_TOKEN)
         };
         self.measured.map_or(0, by_count).max(by_size)
+    }
+
+    /// The same with a margin, for a limit on cost.
+    pub(crate) fn most_tokens(&self) -> u64 {
+        let unmeasured = |(tokens, bytes): (u64, u64)| (tokens, self.bytes - bytes);
+        let (tokens, bytes) =
+            self.measured.map_or((0, self.prompt_bytes() + self.bytes), unmeasured);
+        tokens.saturating_add(bytes / BYTES_PER_DENSE_TOKEN).max(self.tokens())
     }
 
     /// The tokens of the instructions and the tools, which no compaction shrinks.

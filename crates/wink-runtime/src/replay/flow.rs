@@ -183,7 +183,10 @@ async fn serve(commands: mpsc::UnboundedReceiver<DriverCommand>, inputs: &Inputs
         DriverCommand::Start(child) => child.await,
         DriverCommand::Ask(request, reply) => _ = reply.send(inputs.settled(&request)),
         DriverCommand::Note(_, reply) => _ = reply.send(()),
-        DriverCommand::Consulted(_) | DriverCommand::Progressed(_) | DriverCommand::Spent(_) => {}
+        DriverCommand::Consulted(..)
+        | DriverCommand::Stop(_)
+        | DriverCommand::Progressed(_)
+        | DriverCommand::Spent(_) => {}
     };
     commands.for_each_concurrent(None, serve_one).await;
     std::future::pending::<()>().await;

@@ -98,7 +98,12 @@ impl<O: Send + 'static> Run<O> {
             return Err(changed());
         }
         let (state, first) = self.restore(journal, self.reopen(&writer)?).await?;
-        let limits = options.limits.as_ref().unwrap_or(&writer.ledger.config.limits).clone();
+        let limits = options.limits.clone().unwrap_or_else(|| {
+            let mut stored = writer.ledger.config.limits.clone();
+            let daily = self.agent.limits().max_cost_usd_per_day;
+            stored.max_cost_usd_per_day = daily.or(stored.max_cost_usd_per_day);
+            stored
+        });
         let config = self.config(&limits, &state);
         let mut driver = self.driver(writer, state, &limits)?;
         self.set_up(&mut driver, true)?;

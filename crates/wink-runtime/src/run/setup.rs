@@ -17,6 +17,7 @@ use crate::agent::Mode;
 use crate::children::{ChildRegistry, DriverCommand, Parent, ParentState};
 use crate::driver::{ChildTasks, Driver, Engine};
 use crate::harness::ActiveHarness;
+use crate::spend::Accounts;
 use crate::{SessionConfig, StartError, Status, Summary};
 
 impl<O: 'static> Run<O> {
@@ -81,6 +82,7 @@ impl<O: 'static> Run<O> {
         let notes = std::mem::take(&mut state.notes);
         parent.registry = Mutex::new(ChildRegistry { notes, ..ChildRegistry::default() });
         parent.budget = driver.meter.budget.clone();
+        parent.accounts = self.accounts(driver.rules.limits);
         parent.tree = driver.tree();
         parent.is_resumed = is_resumed;
         let Limits { context_tokens, max_repeats, .. } = *driver.rules.limits;
@@ -127,6 +129,7 @@ impl<O: 'static> Run<O> {
             stage_overrides,
             resources: options.resources.clone(),
             budget: Budget::default(),
+            accounts: Accounts::default(),
             inherited: Limits::default(),
             is_resumed: true,
             is_retried: above.map_or(is_retried, |it| it.is_retried),

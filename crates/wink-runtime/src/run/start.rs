@@ -3,6 +3,8 @@
 //! A future is as large as its largest state. The driver and the brief phases are boxed, so that a
 //! run which waits for its model holds little else.
 
+use std::sync::Arc;
+
 use futures_util::FutureExt;
 use serde_json::Value;
 use wink_core::{Limits, Prices, RunId};
@@ -16,7 +18,8 @@ use crate::driver::{Driver, Engine};
 use crate::interrupt::Interrupt;
 use crate::journal::{Ledger, RunConfig, RunStarted, Writer};
 use crate::machine::{Rules, StepLimit};
-use crate::metered::Meter;
+use crate::meter::Meter;
+use crate::spend::{Accounts, CostLimits, DailyLimits};
 use crate::state::State;
 use crate::{ErrorKind, Outcome, Result, RunError, RunKind, StartError, Status, Summary};
 
@@ -149,9 +152,20 @@ impl<O> Run<O> {
         }
     }
 
-    /// A run with no conversation costs only what its children do.
+    /// A run with no conversation asks its model only if a check does, and so needs no prices.
     fn prices(&self) -> Prices {
-        if self.kind().has_conversation() { self.runner.prices } else { Prices::new(0.0, 0.0) }
+        let prices = self.runner.prices;
+        if self.kind().has_conversation() || prices.is_known() {
+            prices
+        } else {
+            Prices::new(0.0, 0.0)
+        }
+    }
+
+    /// Whose spending the run's is, if it has these `limits`.
+    pub(super) fn accounts(&self, limits: &Limits) -> Accounts {
+        let above = self.options.parent().map(|parent| parent.0.accounts.clone());
+        above.unwrap_or_default().below(self.agent.name(), [self.agent.limits(), limits])
     }
 
     fn check_models(&self, needs_prices: bool) -> Result<(), StartError> {
@@ -188,20 +202,31 @@ impl<O> Run<O> {
 
     pub(super) fn driver<'a>(
         &'a self,
-        journal: Writer<'a>,
+        mut journal: Writer<'a>,
         mut state: State<'a>,
         limits: &'a Limits,
     ) -> Result<Box<Driver<'a>>, StartError> {
         let Self { runner, agent, options } = self;
         let budget = journal.ledger.budget(limits, options.shared_budget.as_ref());
-        self.check_models(budget.usd_left().is_some())?;
+        let mut accounts = self.accounts(limits);
+        // Its client pays for a served run's tokens.
+        accounts.limits.retain(|_| self.kind() != RunKind::Served);
+        let daily = DailyLimits::new(
+            Arc::clone(&runner.store),
+            journal.summary().id.clone(),
+            accounts.limits,
+        );
+        daily.check_store()?;
+        journal.agents = accounts.agents;
+        let costs = CostLimits::new(budget.clone(), Arc::clone(&runner.clock), daily);
+        self.check_models(costs.is_limited())?;
         let step_limit = match options.role {
             Role::Helper { last_step, .. } => StepLimit::LastTurnAfter(last_step),
             _ if budget.is_limited() || self.kind() == RunKind::Served => StepLimit::Budget,
             _ => StepLimit::Default,
         };
         let telemetry = runner.telemetry(&journal.summary().id);
-        let (meter, commands) = Meter::new(runner.models(), budget, telemetry);
+        let (meter, commands) = Meter::new(runner.models(), budget, costs, telemetry);
         meter.paid().append(&mut state.consulted);
         state.session.subscribe(&runner.subscribers);
         let compacts = self.kind() == RunKind::Model;

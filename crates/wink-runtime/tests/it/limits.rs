@@ -88,8 +88,8 @@ async fn cost_is_known_only_from_prices_and_a_limit_on_it_needs_them() {
     let (usage, prices) = (Usage::new(90, 5), Prices::new(10_000.0, 100_000.0));
     let mut cached = usage;
     cached.cache_read_tokens = 1;
-    assert_eq!(ending(run(usage, prices, Some(2.0)).await), Some((Status::Completed, Some(2.0))));
-    assert_eq!(ending(run(usage, prices, Some(1.0)).await), Some((Status::Stopped, Some(1.4))));
+    assert_eq!(ending(run(usage, prices, Some(3.0)).await), Some((Status::Completed, Some(2.0))));
+    assert_eq!(ending(run(usage, prices, Some(2.0)).await), Some((Status::Stopped, Some(1.4))));
     assert_eq!(ending(run(usage, Prices::default(), None).await), Some((Status::Completed, None)));
     assert_eq!(ending(run(cached, prices, Some(9.0)).await), Some((Status::Stopped, None)));
     let refused = run(usage, Prices::default(), Some(9.0)).await;

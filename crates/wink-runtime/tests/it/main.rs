@@ -5,6 +5,7 @@ mod approvals;
 mod compaction;
 mod context;
 mod conversation;
+mod costs;
 mod crashes;
 mod deferred;
 mod disclosure;
@@ -20,6 +21,7 @@ mod output;
 mod replay;
 mod resume;
 mod rewinds;
+mod spend;
 mod transactions;
 
 use std::sync::{Arc, Mutex};

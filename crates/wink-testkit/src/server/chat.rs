@@ -27,6 +27,7 @@ fn read(body: &Value) -> SeenRequest {
         tools: tools.collect(),
         tool_choice: tool_choice(&body["tool_choice"]),
         output_schema: body.pointer("/response_format/json_schema/schema").cloned(),
+        max_output_tokens: body["max_tokens"].as_u64().or(body["max_completion_tokens"].as_u64()),
     }
 }
 

@@ -25,6 +25,7 @@ fn read(body: &Value) -> SeenRequest {
         tools: tools.collect(),
         tool_choice: tool_choice(&body["tool_choice"]),
         output_schema: body.pointer("/output_config/format/schema").cloned(),
+        max_output_tokens: body["max_tokens"].as_u64(),
     }
 }
 

@@ -33,6 +33,7 @@ fn read(body: &Value) -> SeenRequest {
         tools: tools.collect(),
         tool_choice: tool_choice(&body["tool_choice"]),
         output_schema: body.pointer("/text/format/schema").cloned(),
+        max_output_tokens: body["max_output_tokens"].as_u64(),
     }
 }
 

@@ -130,6 +130,7 @@ pub(super) async fn check_ending(
             ErrorKind::Budget if budget.is_some_and(|budget| budget.check().is_err()) => {
                 return Err(Halt::Ended(Ending::MaxCost));
             }
+            _ if error.is_daily_limit() => return Err(halted(error.clone())),
             Auth | Blocked | Quota | ErrorKind::Store | Unavailable => {
                 return Err(halted(error.clone()));
             }

@@ -1,5 +1,6 @@
 //! The worker, on tokio's paused clock unless a test needs a socket or a program.
 
+mod daily_limit;
 mod deploys;
 mod failures;
 mod leases;

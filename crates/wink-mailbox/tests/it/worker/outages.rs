@@ -12,7 +12,7 @@ use super::{Shop, drain};
 const HOUR: Duration = Duration::from_hours(1);
 
 /// The time since the test began, as tokio counts it.
-struct PausedClock(Instant);
+pub(super) struct PausedClock(pub(super) Instant);
 
 impl Clock for PausedClock {
     fn now(&self) -> Timestamp {
