@@ -1,28 +1,144 @@
 //! A store in PostgreSQL, which the machines of a fleet can share.
 
+mod catalogue;
+mod changes;
+mod columns;
 pub mod link;
+mod read;
+mod spend;
+mod takeovers;
 
-use self::link::Link;
-use crate::Result;
+use std::sync::Arc;
 
-/// Keeps journals in PostgreSQL 14 or later. It needs a tokio runtime.
-#[derive(Clone, Debug)]
+use futures_util::FutureExt;
+use futures_util::future::Shared;
+use parking_lot::Mutex;
+use wink_core::{BoxFuture, Digest, RunId};
+
+use self::changes::Change;
+use self::link::{Batcher, Link};
+use self::spend::Reserve;
+use self::takeovers::IsWriter;
+use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result};
+use crate::{SpendStore, Store, StoreFuture};
+
+/// Keeps journals in PostgreSQL 14 or later, in a schema that it creates. It needs a tokio runtime.
+///
+/// Clones share their holds and their connections, and their concurrent appends share a commit. Once
+/// the server has been reached, an operation waits up to 30 seconds for it to come back or be
+/// replaced, and is not done twice. A server that can lose what it has acknowledged is refused.
+///
+/// ```
+/// let store = wink_journal::PostgresStore::open("postgres://wink@db.example/agents")?;
+/// # Ok::<(), wink_journal::StoreError>(())
+/// ```
+#[derive(Clone, derive_more::Debug)]
+#[debug("PostgresStore({link:?})")]
 pub struct PostgresStore {
     link: Link,
+    changes: Batcher<Change>,
+    reservations: Batcher<Reserve>,
+    questions: Batcher<IsWriter>,
+    /// Changes are made in order, so this ends after all the earlier releases.
+    last_release: Arc<Mutex<Option<Shared<BoxFuture<'static, ()>>>>>,
 }
 
 impl PostgresStore {
-    /// The store at `url`. It connects when it is first used.
+    /// The store at `postgres[ql]://[USER[:PASSWORD]@][HOST][:PORT][,...][/DATABASE][?NAME=VALUE&...]`.
+    /// The URL and the `PG*` variables mean what they do to `psql`. It connects when it is first used.
+    ///
+    /// | wink's own parameter | Gives |
+    /// |---|---|
+    /// | `schema` | the schema, instead of `wink` |
+    /// | `pool_size` | the most pooled connections, instead of 8. A writer has one more. |
+    /// | `durability` | with `unchecked`, leave to use a server that can lose writes |
     ///
     /// # Errors
     ///
-    /// Fails if the URL or a `PG*` variable is unusable.
+    /// Fails if the URL is not of that form, or if it or a variable asks for what wink cannot do.
     pub fn open(url: &str) -> Result<Self> {
-        Ok(Self { link: Link::open(url)? })
+        Ok(Self::on(Link::open(url)?))
+    }
+
+    #[doc(hidden)]
+    pub fn on(link: Link) -> Self {
+        Self {
+            changes: Batcher::new(link.clone()),
+            reservations: Batcher::new(link.clone()),
+            questions: Batcher::new(link.clone()),
+            last_release: Arc::default(),
+            link,
+        }
     }
 
     #[doc(hidden)]
     pub fn link(&self) -> &Link {
         &self.link
+    }
+
+    /// The link, once the earlier releases have taken effect.
+    async fn settled(&self) -> &Link {
+        let release = self.last_release.lock().clone();
+        if let Some(release) = release {
+            release.await;
+        }
+        &self.link
+    }
+}
+
+impl Store for PostgresStore {
+    fn append(&self, append: Append) -> StoreFuture<'_, ()> {
+        Box::pin(async {
+            let (_, replication) =
+                self.changes.submit(Change::append(&self.link, append)?).await??;
+            Ok(replication.wait().await?)
+        })
+    }
+
+    fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch> {
+        Box::pin(async { Ok(self.changes.submit(Change::claim(claim)).await??.0) })
+    }
+
+    fn release(&self, run: &RunId, epoch: Epoch) {
+        let mut last = self.last_release.lock();
+        // If this fails the run stays held, until it is taken over or the store is dropped.
+        let release = self.changes.submit(Change::release(run.clone(), epoch));
+        *last = Some(release.map(drop).boxed().shared());
+    }
+
+    fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {
+        Box::pin(takeovers::superseded(
+            self.link.clone(),
+            self.questions.clone(),
+            run.clone(),
+            epoch,
+        ))
+    }
+
+    fn read(&self, read: Read) -> StoreFuture<'_, Vec<Record>> {
+        Box::pin(async { read::records(self.settled().await, read).await })
+    }
+
+    fn blob<'a>(&'a self, run: &'a RunId, digest: Digest) -> StoreFuture<'a, Option<Arc<[u8]>>> {
+        Box::pin(read::blob(&self.link, run, digest))
+    }
+
+    fn blobs<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Vec<Digest>> {
+        Box::pin(read::digests(&self.link, run))
+    }
+
+    fn list(&self, query: Query) -> StoreFuture<'_, Vec<Listing>> {
+        Box::pin(async move { catalogue::list(self.settled().await, &query).await })
+    }
+
+    fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
+        Box::pin(async {
+            let outcome = self.settled().await.write("delete_run($1)", &[&run.as_str()]).await?;
+            changes::accept(outcome, run, None).map(drop)
+        })
+    }
+
+    fn spend(&self) -> Option<&dyn SpendStore> {
+        Some(self)
     }
 }

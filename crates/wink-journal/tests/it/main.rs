@@ -4,6 +4,7 @@
 mod damage;
 mod holds;
 mod on_demand;
+mod postgres;
 mod redis;
 mod space;
 mod spend;

@@ -1,6 +1,6 @@
 //! Grouped commits: what is asked for while one batch is on its way goes together in the next.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use futures_channel::oneshot;
@@ -19,6 +19,11 @@ pub trait Batched: Send + Sync + Sized + 'static {
 
     /// Roughly how many bytes it sends.
     fn size(&self) -> usize;
+
+    /// Two requests with the same key never share a batch.
+    fn key(&self) -> Option<&str> {
+        None
+    }
 
     /// Performs `batch` as one transaction, and gives an answer for each, in order.
     fn perform(
@@ -124,9 +129,10 @@ impl<T: Batched> Server<T> {
             return None;
         }
         let mut bytes = 0;
+        let mut keys = HashSet::new();
         let fitting = line.waiting.iter().take(MOST_ITEMS).take_while(|(request, _)| {
             bytes += request.size();
-            bytes <= MOST_BYTES
+            bytes <= MOST_BYTES && request.key().is_none_or(|key| keys.insert(key))
         });
         let count = fitting.count().max(1);
         Some(line.waiting.drain(..count).unzip())

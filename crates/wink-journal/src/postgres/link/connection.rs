@@ -15,16 +15,16 @@ use tokio_postgres::config::SslMode;
 use tokio_postgres::{AsyncMessage, Client, Row, SimpleQueryMessage, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::Parameters;
 use super::address::{Address, Endpoint};
 use super::fault::{Fault, Kind, POOLER};
+use super::{Parameters, STEPS};
 use crate::signals::Signals;
 
 const OLDEST_VERSION: u32 = 14;
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What every session sets, whatever the server's defaults are.
-pub(super) const SETTINGS: [(&str, &str); 15] = [
+pub(super) const SETTINGS: [(&str, &str); 16] = [
     ("default_transaction_isolation", "read committed"),
     // A commit that no standby has confirmed shows only as a warning.
     ("client_min_messages", "warning"),
@@ -39,6 +39,7 @@ pub(super) const SETTINGS: [(&str, &str); 15] = [
     ("plan_cache_mode", "force_generic_plan"),
     ("enable_seqscan", "off"),
     ("enable_bitmapscan", "off"),
+    ("enable_indexonlyscan", "off"),
     ("enable_hashjoin", "off"),
     ("enable_mergejoin", "off"),
     ("max_parallel_workers_per_gather", "0"),
@@ -143,7 +144,11 @@ impl Connection {
             pg_catalog.current_setting('wink.handle', true);"
             .to_owned();
         let durability = if address.is_durable { "checked" } else { "unchecked" };
-        let own = [("wink.handle", &*handle.to_string()), ("wink.durability", durability)];
+        let own = [
+            ("wink.handle", &*handle.to_string()),
+            ("wink.format", &STEPS.len().to_string()),
+            ("wink.durability", durability),
+        ];
         for (name, value) in SETTINGS.into_iter().chain(own) {
             _ = write!(script, "SET {name} = '{value}';");
         }
@@ -155,16 +160,21 @@ impl Connection {
         Ok(Server { is_standby: standby == "t", is_read_only: read_only == "on", identity })
     }
 
-    /// Runs statements as one transaction in one round trip, for as long as they take. Gives the
-    /// first row as text, which is empty where there is no value.
+    /// Runs statements as one transaction in one round trip. Gives the first row as text, which is
+    /// empty where there is no value.
     pub(super) async fn script<const N: usize>(&self, sql: &str) -> Result<[String; N], Fault> {
-        let answer = self.client.simple_query(sql).await?;
+        let answer = self.wait(ANSWER_TIMEOUT, self.client.simple_query(sql)).await?;
         let row = answer.iter().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => Some(row),
             _ => None,
         });
         let value = |at| row.and_then(|row| row.try_get(at).ok()?).unwrap_or_default().to_owned();
         Ok(std::array::from_fn(value))
+    }
+
+    /// Runs statements as one transaction in one round trip, for as long as they take.
+    pub(super) async fn long_script(&self, sql: &str) -> Result<(), Fault> {
+        self.wait(Duration::MAX, self.client.batch_execute(sql)).await
     }
 
     /// Runs one statement as a transaction of its own. It is prepared the first time.
@@ -180,7 +190,15 @@ impl Connection {
             };
             self.client.query(&statement, parameters).await
         };
-        match timeout(ANSWER_TIMEOUT, answer).await {
+        self.wait(ANSWER_TIMEOUT, answer).await
+    }
+
+    async fn wait<T>(
+        &self,
+        patience: Duration,
+        answer: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Result<T, Fault> {
+        match timeout(patience, answer).await {
             Ok(Ok(_)) if self.is_unconfirmed.swap(false, SeqCst) => Err(Fault::new(
                 Kind::Lost,
                 "no synchronous standby has confirmed the write: restore the standbys",

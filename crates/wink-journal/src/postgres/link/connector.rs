@@ -87,12 +87,11 @@ impl Connector {
         connection
     }
 
-    /// Whether a standby is likely to become the primary soon: there are several servers, or the
-    /// only one has been a primary.
+    /// Whether a standby is likely to become the primary soon: one is wanted, and there are several servers.
     pub(super) fn expects_promotion(&self) -> bool {
         let wants_primary =
             matches!(self.address.target, Target::Any | Target::Primary | Target::ReadWrite);
-        wants_primary && (self.address.endpoints.len() > 1 || self.primary.borrow().is_some())
+        wants_primary && self.address.endpoints.len() > 1
     }
 
     /// Whether `connection` is open, and not to a server that another has replaced.

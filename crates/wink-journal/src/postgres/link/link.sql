@@ -1,6 +1,6 @@
 -- What every write needs. wink's own error codes are:
 --   WK001  try again
---   WK002  the server's settings must change
+--   WK002  the server's settings, or wink's version, must change
 --   WK003  a pooler shares this session
 
 -- Makes this transaction's commit wait for the disk and for the synchronous standbys. It looks each
@@ -40,9 +40,14 @@ RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     today integer := floor(date_part('epoch', now()) / 86400);
     ignored text := commit_durably();
+    stored_format text := (SELECT format FROM wink_format);
 BEGIN
     IF current_setting('wink.handle', true) IS DISTINCT FROM _handle::text THEN
         RAISE 'this is the session of another client' USING ERRCODE = 'WK003';
+    END IF;
+    IF stored_format <> current_setting('wink.format') THEN
+        RAISE 'the schema `%` has format %, and this wink reads %: upgrade wink',
+            current_schema, stored_format, current_setting('wink.format') USING ERRCODE = 'WK002';
     END IF;
     IF _answer IS NULL THEN
         RETURN NULL;
@@ -56,8 +61,8 @@ BEGIN
     IF NOT FOUND THEN
         RAISE 'this write has been done' USING ERRCODE = 'WK001';
     END IF;
-    DELETE FROM answers WHERE (handle, slot) IN (
-        SELECT handle, slot FROM answers WHERE day < today - 7 LIMIT 16 FOR UPDATE SKIP LOCKED);
+    DELETE FROM answers WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM answers WHERE day < today - 7 LIMIT 16 FOR UPDATE SKIP LOCKED));
     RETURN _answer;
 END $$;
 
@@ -82,3 +87,14 @@ CREATE FUNCTION signal(_topic text) RETURNS void LANGUAGE sql AS $$
         'wink_' || left(encode(sha256(convert_to(current_schema || '/' || _topic, 'UTF8')), 'hex'), 32),
         _topic)
 $$;
+
+-- Names this server if it has standbys that no commit waits for, and the user may see how far they
+-- are. Otherwise it gives null.
+CREATE FUNCTION unconfirmed_on() RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('synchronous_standby_names') <> '' OR current_setting('wink.durability') = 'unchecked' THEN
+        RETURN NULL;
+    END IF;
+    PERFORM FROM pg_stat_get_wal_senders() WHERE state = 'streaming';
+    RETURN CASE WHEN FOUND THEN extract(epoch FROM pg_postmaster_start_time()) END;
+END $$;

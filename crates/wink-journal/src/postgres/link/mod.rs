@@ -19,6 +19,7 @@ mod connection;
 mod connector;
 mod fault;
 mod passfile;
+mod replicas;
 mod schema;
 mod session;
 mod tls;
@@ -43,6 +44,7 @@ pub use self::connection::Connection;
 use self::connector::Connector;
 use self::fault::Kind;
 pub use self::fault::{Fault, LinkError};
+pub use self::replicas::Replication;
 pub use self::schema::{STEPS, Steps};
 pub use self::url::Variables;
 pub use crate::signals::Listener;
@@ -77,6 +79,7 @@ impl Inner {
 impl Link {
     /// Checks `url` and the `PG*` variables. The first statement connects.
     pub fn open(url: &str) -> Result<Self, LinkError> {
+        wink_internal::store_password::note_postgres_store();
         Self::open_with(url, &|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()))
     }
 

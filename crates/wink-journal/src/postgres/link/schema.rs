@@ -45,8 +45,8 @@ pub(super) async fn prepare(
         if let Some((_, fault)) = failure.take().filter(|(from, _)| *from == format) {
             return Err(fault);
         }
-        match connection.script::<0>(&migration(schema, format, due)).await {
-            Ok(_) => {}
+        match connection.long_script(&migration(schema, format, due)).await {
+            Ok(()) => {}
             Err(fault) if fault.kind == Kind::Lost => return Err(fault),
             Err(fault) => failure = Some((format, fault)),
         }

@@ -16,6 +16,7 @@ use super::fault::{Fault, Kind};
 use super::{Inner, Link, LinkError};
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
 
 /// The server may not know yet that this link's last session has ended.
 const END_EARLIER_SESSION: &str = "
@@ -117,11 +118,10 @@ impl Inner {
                 async { _ = primary.wait_for(|it| it.as_ref() != Some(&identity)).await };
             select(pin!(ended.changed()), pin!(replaced)).await;
             while let Some(link) = Weak::upgrade(&link) {
-                if link.session().await.is_ok() {
-                    return;
-                }
+                let Err(fault) = link.session().await else { return };
                 drop(link);
-                sleep(RECONNECT_PAUSE).await;
+                let is_refused = fault.kind == Kind::Misconfigured;
+                sleep(if is_refused { PAUSE_AFTER_REFUSAL } else { RECONNECT_PAUSE }).await;
             }
         });
     }

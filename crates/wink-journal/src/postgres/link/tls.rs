@@ -125,7 +125,11 @@ impl Tls {
             (Some(certificate), Some(key)) => (certificate, key),
             (None, _) if self.key.is_none() => return Ok(None),
             _ => {
-                return Err(format!("give both {} and {}", describe("sslcert"), describe("sslkey")));
+                return Err(format!(
+                    "give both {} and {}",
+                    describe("sslcert"),
+                    describe("sslkey")
+                ));
             }
         };
         let path = key.display();

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use super::{Link, LinkError, Parameters};
+use super::{Link, LinkError, Parameters, Replication, Row};
 
 #[derive(Default)]
 pub(super) struct Slots {
@@ -47,23 +47,46 @@ impl Link {
         call: &str,
         parameters: Parameters<'_>,
     ) -> Result<T, LinkError> {
+        Ok(self.write_once(call, parameters, "NULL::text").await?.0)
+    }
+
+    /// As [`write`](Self::write), and also gives a way to wait for asynchronous standbys.
+    pub async fn write_to_replicate<T: DeserializeOwned>(
+        &self,
+        call: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<(T, Replication), LinkError> {
+        let (answer, server) = self.write_once(call, parameters, "unconfirmed_on()").await?;
+        Ok((answer, Replication::new(self, server)))
+    }
+
+    /// Gives the values of `call` and of the expression `extra`, which is not stored.
+    async fn write_once<T: DeserializeOwned>(
+        &self,
+        call: &str,
+        parameters: Parameters<'_>,
+        extra: &str,
+    ) -> Result<(T, Option<String>), LinkError> {
         let slot = Slot::take(&self.0.slots);
-        let (handle, serial) = (self.handle(), self.0.serials.fetch_add(1, Relaxed));
+        let handle = self.handle();
+        let serial = self.0.serials.fetch_add(1, Relaxed);
         let name: Parameters<'_> = &[&handle, &slot.1, &serial];
         let all = &[parameters, name].concat();
         let [a, b, c] = [1, 2, 3].map(|offset| parameters.len() + offset);
-        let sql = &format!("SELECT remember(${a}, ${b}, ${c}, to_json({call})::text)");
-        let value = |rows: Vec<tokio_postgres::Row>| rows.first()?.try_get::<_, String>(0).ok();
-        let answer = self.run(|connection, is_retry| async move {
-            if is_retry
-                && let Some(answer) =
-                    value(connection.query("SELECT recall($1, $2, $3)", name).await?)
-            {
-                return Ok(Some(answer));
+        let sql = &format!("SELECT remember(${a}, ${b}, ${c}, to_json({call})::text), {extra}");
+        let text = |rows: &[Row], column| rows.first()?.try_get::<_, String>(column).ok();
+        let rows = self.run(|connection, is_retry| async move {
+            if is_retry {
+                let rows =
+                    connection.query(&format!("SELECT recall($1, $2, $3), {extra}"), name).await?;
+                if text(&rows, 0).is_some() {
+                    return Ok(rows);
+                }
             }
-            Ok(value(connection.query(sql, all).await?))
+            connection.query(sql, all).await
         });
-        let answer = answer.await?;
-        serde_json::from_str(answer.as_deref().unwrap_or("null")).map_err(|_| self.malformed())
+        let rows = rows.await?;
+        let answer = serde_json::from_str(text(&rows, 0).as_deref().unwrap_or("null"));
+        Ok((answer.map_err(|_| self.malformed())?, text(&rows, 1)))
     }
 }
