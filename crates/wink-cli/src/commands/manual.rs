@@ -24,7 +24,7 @@ const PAGES: &[(&str, &str)] = &pages!(
     "disclosure" "durability" "environment" "evals" "evaluate" "flows" "forges" "from-python"
     "guardrails" "harnesses" "http-api" "journal" "launching" "macros" "mailboxes" "mcp-client"
     "mcp-server" "memory" "models" "optimizers" "overrides" "performance" "planning" "playbooks"
-    "prompts" "proofs" "providers" "resources" "runs" "security" "serve" "shell" "skills" "spending" "state"
+    "postgres" "prompts" "proofs" "providers" "resources" "runs" "security" "serve" "shell" "skills" "spending" "state"
     "stores" "tasks" "telemetry" "tools" "tutorial" "viewer" "workers" "workspace"
 );
 

@@ -21,9 +21,6 @@ pub(super) async fn list(link: &Link, query: &Query) -> Result<Vec<Listing>> {
     };
     let has_period = query.since.is_some() || query.until.is_some();
 
-    // `x BETWEEN $2 AND $2` is `x = $2`, but leaves `x` in the order, which the primary key lacks.
-    let of_agent = "agent BETWEEN $2 AND $2";
-    let by_agent = "ORDER BY agent DESC, key DESC";
     let (sql, parameters): (String, Parameters<'_>) = match (&query.run, parent, &agent) {
         (Some(run), ..) => (
             select("id = $2 AND coalesce(parent, '') = coalesce($3, parent, '')"),
@@ -31,9 +28,9 @@ pub(super) async fn list(link: &Link, query: &Query) -> Result<Vec<Listing>> {
         ),
         (None, Some(_), _) => (
             select(
-                "parent BETWEEN $2 AND $2 AND CASE WHEN is_uncounted OR agent IS NULL THEN true
+                "parent = $2 AND CASE WHEN is_uncounted OR agent IS NULL THEN true
                      ELSE agent = coalesce($3, agent) AND started_at BETWEEN $4 AND $5 END
-                 ORDER BY parent DESC, key DESC",
+                 ORDER BY -key",
             ),
             &[&limit, &parent, &agent, &first, &last],
         ),
@@ -41,14 +38,12 @@ pub(super) async fn list(link: &Link, query: &Query) -> Result<Vec<Listing>> {
             let end = |side| format!("(SELECT key FROM runs WHERE {} LIMIT 1)", in_period(3, side));
             let (oldest, newest) = (end(-TOP), end(TOP));
             let filter = format!(
-                "{of_agent} AND (agent, key) >= ($2, {oldest}) AND (agent, key) <= ($2, {newest})
-                 AND coalesce(started_at, -1) BETWEEN $3 AND $4 {by_agent}"
+                "agent = $2 AND -key BETWEEN -{newest} AND -{oldest}
+                 AND coalesce(started_at, -1) BETWEEN $3 AND $4 ORDER BY -key"
             );
             (with_uncounted(&filter), &[&limit, &agent, &first, &last])
         }
-        (None, None, Some(_)) => {
-            (with_uncounted(&format!("{of_agent} {by_agent}")), &[&limit, &agent])
-        }
+        (None, None, Some(_)) => (with_uncounted("agent = $2 ORDER BY -key"), &[&limit, &agent]),
         (None, None, None) if has_period => {
             (with_uncounted(&in_period(2, TOP)), &[&limit, &first, &last])
         }

@@ -20,10 +20,11 @@ CREATE TABLE runs (
     agent text COLLATE "C",
     summary text
 ) WITH (fillfactor = 80);
-CREATE INDEX runs_by_parent ON runs (parent, key) WHERE parent IS NOT NULL;
 CREATE INDEX runs_by_base ON runs (base, start) WHERE base IS NOT NULL;
-CREATE INDEX runs_by_agent ON runs (agent, key) WHERE agent IS NOT NULL;
-CREATE INDEX runs_uncounted ON runs ((-key)) WHERE is_uncounted;
+-- A list that is ordered by `-key` cannot be planned as a walk through the primary key.
+CREATE INDEX runs_by_parent ON runs (parent, (-key) DESC) WHERE parent IS NOT NULL;
+CREATE INDEX runs_by_agent ON runs (agent, (-key) DESC) WHERE agent IS NOT NULL;
+CREATE INDEX runs_uncounted ON runs ((-key) DESC) WHERE is_uncounted;
 
 -- Lists go by key, and an imported run is stored long after it started. So finding the newest runs
 -- of a period is a search in two dimensions, for the points of a box that are nearest to its top.

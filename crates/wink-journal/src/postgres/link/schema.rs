@@ -6,7 +6,7 @@
 //! a schema.
 
 use super::connection::Connection;
-use super::fault::{Fault, Kind};
+use super::fault::Fault;
 
 /// The steps, in order. Each is a list of scripts, which run with the schema as `search_path`.
 pub type Steps<'a> = &'a [&'a [&'a str]];
@@ -29,7 +29,6 @@ pub(super) async fn prepare(
     schema: &str,
     steps: Steps<'_>,
 ) -> Result<(), Fault> {
-    let mut failure = None;
     loop {
         let format = format(connection, schema).await?;
         if format == steps.len() {
@@ -41,15 +40,7 @@ pub(super) async fn prepare(
                 steps.len()
             )));
         };
-        // A migration fails harmlessly if another got there first, and then the format has moved.
-        if let Some((_, fault)) = failure.take().filter(|(from, _)| *from == format) {
-            return Err(fault);
-        }
-        match connection.long_script(&migration(schema, format, due)).await {
-            Ok(()) => {}
-            Err(fault) if fault.kind == Kind::Lost => return Err(fault),
-            Err(fault) => failure = Some((format, fault)),
-        }
+        connection.long_script(&migration(schema, format, due)).await?;
     }
 }
 
@@ -76,34 +67,27 @@ async fn format(connection: &Connection, schema: &str) -> Result<usize, Fault> {
     format.parse().map_err(|_| foreign())
 }
 
+/// Takes the steps that are `due`, unless another client has moved the format on from `from`.
 fn migration(schema: &str, from: usize, due: Steps<'_>) -> String {
     let key = crc32fast::hash(schema.as_bytes()).cast_signed();
-    // `IF NOT EXISTS` would ask for the right to create a schema, even if there is one.
-    let start = match from {
-        0 => format!(
-            "DO $$ BEGIN
-                 IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '{schema}') THEN
-                     CREATE SCHEMA \"{schema}\";
-                 END IF;
-             END $$;
-             CREATE TABLE \"{schema}\".wink_format AS SELECT 0 AS format;
-             ALTER TABLE wink_format REPLICA IDENTITY FULL"
-        ),
-        _ => format!(
-            "DO $$ BEGIN
-                 IF (SELECT format FROM wink_format) <> {from} THEN
-                     RAISE 'the schema has just been migrated' USING ERRCODE = 'WK001';
-                 END IF;
-             END $$"
-        ),
-    };
+    let steps = due.concat().join(";\n");
+    let to = from + due.len();
+    // `CREATE SCHEMA IF NOT EXISTS` would ask for the right to create one, even if there is one.
     format!(
         "SELECT pg_advisory_xact_lock({LOCK_CLASS}, ({key})::int);
-         {start};
-         {};
-         UPDATE wink_format SET format = {};
-         SELECT commit_durably()",
-        due.concat().join(";\n"),
-        from + due.len()
+         DO $migration$ BEGIN
+             IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '{schema}') THEN
+                 CREATE SCHEMA \"{schema}\";
+             END IF;
+             IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = '{schema}' AND tablename = 'wink_format') THEN
+                 CREATE TABLE \"{schema}\".wink_format AS SELECT 0 AS format;
+                 ALTER TABLE \"{schema}\".wink_format REPLICA IDENTITY FULL;
+             END IF;
+             UPDATE \"{schema}\".wink_format SET format = {to} WHERE format = {from};
+             IF FOUND THEN
+                 EXECUTE $steps${steps}$steps$;
+                 PERFORM commit_durably();
+             END IF;
+         END $migration$"
     )
 }

@@ -26,7 +26,7 @@ const PAGES: &str =
 type Filter = (Option<&'static str>, Option<&'static str>, Option<u64>, Option<u64>);
 
 /// A parent, an agent and a period, with the newest run that they match.
-const LISTS: [(Filter, u64); 10] = [
+const LISTS: [(Filter, u64); 11] = [
     ((None, None, None, None), RUNS),
     ((Some("early"), None, None, None), 20),
     ((Some("late"), None, None, None), RUNS),
@@ -36,6 +36,7 @@ const LISTS: [(Filter, u64); 10] = [
     ((None, None, None, Some(RUNS / 2)), RUNS / 2 - 1),
     ((None, None, Some(RUNS - 2), None), RUNS),
     ((None, Some("usual"), Some(100), Some(RUNS / 2)), RUNS / 2 - 1),
+    ((None, Some("usual"), Some(RUNS - 5), Some(RUNS - 2)), RUNS - 3),
     ((None, Some("rare"), Some(1), Some(RUNS)), 20),
 ];
 
@@ -91,8 +92,7 @@ async fn no_statement_scans_a_table_however_empty_it_was_when_planned() {
         let newest = exercise(&store).await;
         let visited = pages().await - start;
         assert_eq!(newest, LISTS.map(|(_, run)| Some(format!("r{run}"))));
-        // One scan of the smallest table would add 400.
-        assert!((50..450).contains(&visited), "{visited} pages after {before}, then {after}");
-        println!("{visited}");
+        // It is about 300, and a scan of any of the tables would more than double that.
+        assert!((50..500).contains(&visited), "{visited} pages after {before}, then {after}");
     }
 }

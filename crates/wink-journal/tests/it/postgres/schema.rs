@@ -25,6 +25,7 @@ async fn many_handles_create_the_schema_at_once() {
     try_join_all(stores.iter().enumerate().map(first)).await.unwrap();
     assert_eq!(listed(&stores[0]).await.len(), 16);
     assert_eq!(server.sql(FORMAT).unwrap(), STEPS.len().to_string());
+    assert!(!std::fs::read_to_string(server.folder().join("log")).unwrap().contains("ERROR"));
     assert!(listed(&open(&format!("{}?schema=other", server.url()))).await.is_empty());
 }
 
