@@ -23,6 +23,7 @@
 //! | Feature | Adds | Default |
 //! |---|---|---|
 //! | `sqlite` | queues in a file, which the processes of one machine can share | yes |
+//! | `postgres` | queues in PostgreSQL | no |
 //! | `redis` | queues in Redis or Valkey | no |
 //! | `worker` | the `worker` module | no |
 
@@ -34,6 +35,8 @@ mod error;
 mod limits;
 mod mailbox;
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "redis")]
 mod redis;
 mod sending;
@@ -53,6 +56,8 @@ pub use envelope::{Counts, Envelope, State};
 pub use error::MailboxError;
 pub use mailbox::Mailbox;
 pub use memory::MemoryBroker;
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresBroker;
 #[cfg(feature = "redis")]
 pub use redis::RedisBroker;
 pub use sending::{Sending, Sent};

@@ -1,6 +1,6 @@
--- The queues of wink-mailbox. Each operation is one call of a function, so no lock is ever held while
--- the server waits for a client. Times are microseconds since 1970. A `clock` replaces the server's,
--- for tests. A `token` is the same for each attempt at one call, and is never used for another.
+-- The queues of wink-mailbox. Times are microseconds since 1970. A `clock` replaces the server's, for
+-- tests. A queue can be empty when a statement is planned and huge a moment later, so the functions
+-- forbid sorting where an index has the order.
 
 CREATE SEQUENCE message_serials;
 
@@ -19,9 +19,6 @@ CREATE TABLE messages (
     -- Whether it has been woken since its receipt was given.
     is_woken boolean NOT NULL DEFAULT false,
     receipt text,
-    -- The tokens of the calls that sent it and that last used up a receipt.
-    sent_by text,
-    settled_by text,
     reply_to text,
     error bytea,
     body bytea NOT NULL,
@@ -48,14 +45,6 @@ CREATE TABLE message_tallies (
     fillfactor = 50, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000,
     autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false
 );
-
--- The last hour's answers to calls that would answer differently if they were repeated.
-CREATE TABLE queue_answers (
-    token text COLLATE "C" PRIMARY KEY,
-    answer bigint NOT NULL,
-    given_at timestamptz NOT NULL DEFAULT now()
-);
-CREATE INDEX queue_answers_by_age ON queue_answers (given_at);
 
 CREATE FUNCTION queue_now(clock bigint) RETURNS bigint LANGUAGE sql AS $$
     SELECT coalesce(clock, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint)
@@ -125,8 +114,11 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION queue_tally_statement() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION queue_tally_statement() RETURNS trigger LANGUAGE plpgsql
+SET search_path = pg_catalog SET enable_sort = off SET jit = off AS $$
 BEGIN
+    -- An operator's own statement keeps the tallies right too.
+    PERFORM set_config('search_path', quote_ident(TG_TABLE_SCHEMA) || ', pg_temp', true);
     IF TG_OP <> 'DELETE' THEN
         PERFORM queue_tally(queue, state, count(*), min(due)) FROM entered GROUP BY queue, state;
     END IF;
@@ -143,245 +135,216 @@ CREATE TRIGGER tally_updates AFTER UPDATE ON messages REFERENCING OLD TABLE AS d
 CREATE TRIGGER tally_deletes AFTER DELETE ON messages REFERENCING OLD TABLE AS departed
     FOR EACH STATEMENT EXECUTE FUNCTION queue_tally_statement();
 
--- The longest that a receiver sleeps before it looks again.
-CREATE FUNCTION queue_horizon() RETURNS bigint LANGUAGE sql IMMUTABLE AS 'SELECT 10000000::bigint';
-
--- Wakes the receivers of a queue that has a message due in `delay`, unless they will look by then
--- anyway. Commits that notify take turns across the whole server, so receives and acks never do.
+-- A receiver looks again after at most 10 seconds, so it is woken only for a message that is due
+-- sooner. Commits that notify take turns across the whole server, so leases and acks never do.
 CREATE FUNCTION queue_notify(name text, delay bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF delay < queue_horizon() THEN
-        PERFORM pg_notify(current_schema(), 'queue:' || name);
+    IF delay < 10000000 THEN
+        PERFORM signal('queue:' || name);
     END IF;
 END $$;
 
--- It always writes, so its commit waits for the replicas. They then also have whatever an earlier
--- attempt left on this server alone.
-CREATE FUNCTION queue_remember(call text, given bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+-- How long a receiver may sleep.
+CREATE FUNCTION queue_wait(name text, clock bigint) RETURNS bigint LANGUAGE plpgsql STABLE
+SET enable_sort = off AS $$
+DECLARE
+    at bigint := queue_now(clock);
 BEGIN
-    DELETE FROM queue_answers WHERE token = ANY (ARRAY(
-        SELECT token FROM queue_answers WHERE given_at < now() - interval '1 hour'
-        ORDER BY given_at LIMIT 100 FOR UPDATE SKIP LOCKED
-    ));
-    INSERT INTO queue_answers (token, answer) VALUES (call, given)
-    ON CONFLICT (token) DO UPDATE SET answer = given;
-    RETURN given;
+    RETURN coalesce((
+        SELECT greatest(due - at, 0) FROM queue_scan_live(name, at + 10000000) ORDER BY due, serial LIMIT 1
+    ), 10000000);
 END $$;
 
--- Sends letters of different ids. Answers for each: true if it was added, false if its id is taken,
--- and null if the queue is full.
+-- Answers for each letter: true if it was added, false if its id is taken, and null if its queue is full.
 CREATE FUNCTION queue_send(
-    name text, clock bigint, call text,
-    ids text[], bodies bytea[], replies_to text[], delays bigint[], capacities bigint[]
-) RETURNS boolean[] LANGUAGE plpgsql AS $$
-DECLARE
-    answers boolean[] := array_fill(true, ARRAY[cardinality(ids)]);
-    live bigint;
-    at bigint;
-    added text[];
-    soonest bigint;
-BEGIN
-    IF cardinality(array_remove(capacities, NULL)) > 0 THEN
-        PERFORM pg_advisory_xact_lock(hashtextextended(current_schema() || ' capacity ' || name, 0));
-        SELECT coalesce(sum(count), 0) INTO live FROM message_tallies WHERE queue = name AND state <> 'dead';
-        FOR n IN 1..cardinality(ids) LOOP
-            CONTINUE WHEN EXISTS (SELECT FROM messages WHERE id = ids[n] AND queue = name);
-            IF live >= capacities[n] THEN answers[n] := NULL; ELSE live := live + 1; END IF;
-        END LOOP;
-    END IF;
-
-    at := queue_now(clock);
-    -- In the order of their ids, so that groups which share some cannot deadlock.
-    WITH letters AS MATERIALIZED (
-        SELECT *, nextval('message_serials') AS serial
-        FROM unnest(ids, bodies, replies_to, delays, answers) AS l (id, body, reply_to, delay, fits)
-        WHERE fits
-    ), inserted AS (
-        INSERT INTO messages (id, queue, state, due, serial, sent_at, sent_by, reply_to, body)
-        SELECT id, name, queue_state('delayed', delay), at + delay, serial, at, call, reply_to, body
-        FROM letters ORDER BY id COLLATE "C"
-        ON CONFLICT DO NOTHING RETURNING id, due
-    )
-    SELECT coalesce(array_agg(id), '{}'), min(due) - at INTO added, soonest FROM inserted;
-    PERFORM queue_notify(name, soonest);
-
-    IF cardinality(added) < cardinality(array_remove(answers, NULL)) THEN
-        FOR n IN 1..cardinality(ids) LOOP
-            CONTINUE WHEN answers[n] IS NULL OR ids[n] = ANY (added);
-            answers[n] := EXISTS (SELECT FROM messages WHERE id = ids[n] AND queue = name AND sent_by = call);
-        END LOOP;
-        PERFORM queue_remember(call, 0);
-    END IF;
-    RETURN answers;
-END $$;
-
--- Leases up to `wanted` messages. If there is none, its one row says how long to `wait`.
-CREATE FUNCTION queue_receive(name text, clock bigint, call text, is_retry boolean, wanted integer, lease bigint)
-RETURNS TABLE (message messages, wait bigint) LANGUAGE plpgsql AS $$
-DECLARE
-    ids text[] := '{}';
-    serials bigint[];
-    counted integer := 0;
-    at bigint;
-BEGIN
-    -- An earlier attempt may still be running.
-    PERFORM pg_advisory_xact_lock(hashtextextended(call, 0));
-    at := queue_now(clock);
-    IF is_retry THEN
-        ids := ARRAY(
-            SELECT m.id FROM queue_scan(name, 'in_flight', at + lease) s, LATERAL (
-                SELECT id FROM messages
-                WHERE id = s.id AND queue = name AND starts_with(receipt, call) FOR UPDATE SKIP LOCKED
-            ) m ORDER BY s.due, s.serial
-        );
-    END IF;
-    IF cardinality(ids) = 0 THEN
-        counted := 1;
-        ids := ARRAY(
-            SELECT m.id FROM queue_scan_live(name, at) s, LATERAL (
-                SELECT id FROM messages
-                WHERE id = s.id AND queue = name AND serial = s.serial FOR UPDATE SKIP LOCKED
-            ) m ORDER BY s.due, s.serial LIMIT wanted
-        );
-    END IF;
-    IF cardinality(ids) = 0 THEN
-        RETURN QUERY SELECT NULL::messages, coalesce((
-            SELECT greatest(due - at, 0) FROM queue_scan_live(name, at + queue_horizon())
-            ORDER BY due, serial LIMIT 1
-        ), queue_horizon());
-        RETURN;
-    END IF;
-
-    serials := ARRAY(SELECT nextval('message_serials') FROM unnest(ids));
-    RETURN QUERY WITH leased AS (
-        UPDATE messages m SET
-            state = queue_state('in_flight', lease), due = at + lease,
-            serial = serials[array_position(ids, id)], receipt = call || '.' || array_position(ids, id),
-            deliveries = deliveries + counted, attempts = attempts + counted,
-            is_woken = is_woken AND counted = 0
-        WHERE id = ANY (ids) AND queue = name RETURNING m
-    )
-    SELECT m, NULL::bigint FROM leased ORDER BY (m).serial;
-END $$;
-
--- Settles deliveries of different ids. Answers for each whether it is done, now or by an earlier attempt.
--- `progress` is an extension that also resets the attempts.
-CREATE FUNCTION queue_settle(
-    name text, clock bigint, call text, is_retry boolean,
-    ids text[], receipts text[], actions text[], delays bigint[], errors bytea[]
+    clock bigint, queues text[], ids text[], bodies bytea[], replies_to text[], delays bigint[], capacities bigint[]
 ) RETURNS boolean[] LANGUAGE plpgsql AS $$
 DECLARE
     answers boolean[] := array_fill(false, ARRAY[cardinality(ids)]);
-    acked text[] := '{}';
-    kept text[] := '{}';
-    changes messages[] := '{}';
-    m messages;
+    serials bigint[];
+    name text;
+    live bigint;
+    admitted text[];
+    added record;
+    n integer;
+    at bigint;
+BEGIN
+    -- Locks are taken in the order of names, so that groups which share some cannot deadlock.
+    FOR name IN
+        SELECT DISTINCT queue FROM unnest(queues, capacities) l (queue, capacity)
+        WHERE capacity IS NOT NULL ORDER BY queue
+    LOOP
+        PERFORM pg_advisory_xact_lock('messages'::regclass::oid::integer, hashtext(name));
+        SELECT coalesce(sum(count), 0) INTO live FROM message_tallies WHERE queue = name AND state <> 'dead';
+        admitted := '{}';
+        FOREACH n IN ARRAY array_positions(queues, name) LOOP
+            CONTINUE WHEN ids[n] = ANY (admitted);
+            IF EXISTS (SELECT FROM messages WHERE id = ids[n] AND queue = name) THEN
+                -- It must not be added uncounted, should the other be acknowledged meanwhile.
+                delays[n] := NULL;
+            ELSIF live + cardinality(admitted) >= capacities[n] THEN
+                delays[n] := NULL;
+                answers[n] := NULL;
+            ELSE
+                admitted := admitted || ids[n];
+            END IF;
+        END LOOP;
+    END LOOP;
+
+    at := queue_now(clock);
+    serials := ARRAY(SELECT nextval('message_serials') FROM unnest(ids));
+    FOR added IN WITH inserted AS (
+        INSERT INTO messages (id, queue, state, due, serial, sent_at, reply_to, body)
+        SELECT id, queue, queue_state('delayed', delay), at + delay, serial, at, reply_to, body
+        FROM unnest(queues, ids, bodies, replies_to, delays, serials) l (queue, id, body, reply_to, delay, serial)
+        WHERE delay IS NOT NULL ORDER BY queue, id, serial
+        ON CONFLICT DO NOTHING RETURNING queue, due, serial
+    ) SELECT queue, min(due) - at AS delay, array_agg(array_position(serials, serial)) AS places
+      FROM inserted GROUP BY queue
+    LOOP
+        FOREACH n IN ARRAY added.places LOOP
+            answers[n] := true;
+        END LOOP;
+        PERFORM queue_notify(added.queue, added.delay);
+    END LOOP;
+    RETURN answers;
+END $$;
+
+-- Leases up to `wanted` messages, under receipts that begin with `token`. Answers when the leases end,
+-- or null if nothing is due.
+CREATE FUNCTION queue_lease(name text, clock bigint, token text, wanted integer, lease bigint)
+RETURNS bigint LANGUAGE plpgsql SET enable_sort = off AS $$
+DECLARE
     at bigint := queue_now(clock);
-    soonest bigint;
-    delay bigint;
+    tuples tid[] := ARRAY(
+        SELECT m.ctid FROM queue_scan_live(name, at) s, LATERAL (
+            SELECT ctid FROM messages WHERE id = s.id AND queue = name AND serial = s.serial
+            FOR UPDATE SKIP LOCKED
+        ) m ORDER BY s.due, s.serial LIMIT wanted
+    );
+    serials bigint[];
+BEGIN
+    IF cardinality(tuples) = 0 THEN
+        RETURN NULL;
+    END IF;
+    serials := ARRAY(SELECT nextval('message_serials') FROM unnest(tuples));
+    UPDATE messages SET
+        state = queue_state('in_flight', lease), due = at + lease, serial = serials[array_position(tuples, ctid)],
+        receipt = token || array_position(tuples, ctid), is_woken = false,
+        deliveries = deliveries + 1, attempts = attempts + 1
+    WHERE ctid = ANY (tuples);
+    RETURN at + lease;
+END $$;
+
+-- What `queue_lease` leased. Bodies are read once it has committed, since a client that stopped
+-- reading them would otherwise keep its locks.
+CREATE FUNCTION queue_leased(name text, token text, lease bigint, ends bigint)
+RETURNS SETOF messages LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM messages
+    WHERE queue = name AND state = queue_state('in_flight', lease) AND due = ends AND starts_with(receipt, token)
+    ORDER BY serial;
+END $$;
+
+-- Answers for each settlement whether its receipt was good. `progress` is an extension that also
+-- resets the attempts.
+CREATE FUNCTION queue_settle(
+    clock bigint, queues text[], ids text[], receipts text[], actions text[], delays bigint[], errors bytea[]
+) RETURNS boolean[] LANGUAGE plpgsql AS $$
+DECLARE
+    answers boolean[] := array_fill(false, ARRAY[cardinality(ids)]);
+    serials bigint[] := ARRAY(SELECT nextval('message_serials') FROM unnest(ids));
+    at bigint := queue_now(clock);
+    acked tid[] := '{}';
+    kept tid[] := '{}';
+    changes messages[] := '{}';
+    places integer[];
+    tuple tid;
+    m messages;
+    was_due bigint;
     n integer;
 BEGIN
-    -- In the order of their ids, so that groups which share some cannot deadlock.
-    FOR n IN SELECT place FROM unnest(ids) WITH ORDINALITY AS i (id, place) ORDER BY id COLLATE "C" LOOP
-        SELECT state, due, attempts, is_woken, receipt, settled_by
-        INTO m.state, m.due, m.attempts, m.is_woken, m.receipt, m.settled_by
-        FROM messages WHERE id = ids[n] AND queue = name FOR UPDATE;
-        IF m.receipt IS DISTINCT FROM receipts[n] THEN
-            answers[n] := is_retry AND coalesce(m.settled_by = call OR NOT FOUND AND actions[n] = 'ack', false);
-            CONTINUE;
-        END IF;
-        answers[n] := true;
-        IF actions[n] = 'ack' THEN
-            acked := acked || ids[n];
-            CONTINUE;
-        END IF;
-
-        delay := CASE WHEN actions[n] = 'park' AND m.is_woken THEN 0 ELSE delays[n] END;
-        m.state := queue_state(CASE actions[n]
-            WHEN 'nack' THEN 'delayed' WHEN 'release' THEN 'delayed'
-            WHEN 'park' THEN 'parked' WHEN 'bury' THEN 'dead' ELSE 'in_flight' END, delay);
-        m.attempts := CASE actions[n]
-            WHEN 'progress' THEN 1 WHEN 'release' THEN m.attempts - 1 WHEN 'park' THEN 0 ELSE m.attempts END;
-        IF actions[n] NOT IN ('extend', 'progress') THEN
-            m.receipt := NULL;
-            m.is_woken := false;
-            m.settled_by := call;
-        END IF;
-        IF m.state <> 'dead' AND at + delay < m.due THEN
-            soonest := least(soonest, delay);
-        END IF;
-        m.due := at + delay;
-        m.serial := n;
-        m.error := errors[n];
-        kept := kept || ids[n];
+    -- Locks are taken in the order of names, so that groups which share some cannot deadlock.
+    <<each_message>>
+    FOR places IN
+        SELECT array_agg(place ORDER BY place) FROM unnest(queues, ids) WITH ORDINALITY s (queue, id, place)
+        GROUP BY queue, id ORDER BY queue, id
+    LOOP
+        SELECT ctid, due, attempts, is_woken, receipt, error, NULL
+        INTO tuple, was_due, m.attempts, m.is_woken, m.receipt, m.error, m.state
+        FROM messages WHERE id = ids[places[1]] AND queue = queues[places[1]] FOR UPDATE;
+        FOREACH n IN ARRAY places LOOP
+            CONTINUE WHEN m.receipt IS DISTINCT FROM receipts[n];
+            answers[n] := true;
+            IF actions[n] = 'ack' THEN
+                acked := acked || tuple;
+                CONTINUE each_message;
+            END IF;
+            m.due := at + CASE WHEN actions[n] = 'park' AND m.is_woken THEN 0 ELSE delays[n] END;
+            m.serial := serials[n];
+            m.error := coalesce(errors[n], m.error);
+            m.state := queue_state(CASE actions[n]
+                WHEN 'nack' THEN 'delayed' WHEN 'release' THEN 'delayed'
+                WHEN 'park' THEN 'parked' WHEN 'bury' THEN 'dead' ELSE 'in_flight' END, m.due - at);
+            m.attempts := CASE actions[n]
+                WHEN 'progress' THEN 1 WHEN 'release' THEN m.attempts - 1 WHEN 'park' THEN 0 ELSE m.attempts END;
+            IF actions[n] NOT IN ('extend', 'progress') THEN
+                m.receipt := NULL;
+                m.is_woken := false;
+            END IF;
+        END LOOP;
+        CONTINUE WHEN m.state IS NULL;
+        kept := kept || tuple;
         changes := changes || m;
+        IF m.state <> 'dead' AND m.due < was_due THEN
+            PERFORM queue_notify(queues[places[1]], m.due - at);
+        END IF;
     END LOOP;
 
     IF cardinality(acked) > 0 THEN
-        DELETE FROM messages WHERE id = ANY (acked) AND queue = name;
+        DELETE FROM messages WHERE ctid = ANY (acked);
     END IF;
     IF cardinality(kept) > 0 THEN
-        DECLARE
-            serials bigint[] := ARRAY(SELECT nextval('message_serials') FROM unnest(ids));
-        BEGIN
-            UPDATE messages stored SET (state, due, serial, attempts, is_woken, receipt, settled_by, error) = (
-                SELECT c.state, c.due, serials[c.serial], c.attempts, c.is_woken, c.receipt, c.settled_by,
-                    coalesce(c.error, stored.error)
-                FROM unnest(ARRAY[changes[array_position(kept, stored.id)]]) c
-            ) WHERE id = ANY (kept) AND queue = name;
-        END;
-        PERFORM queue_notify(name, soonest);
+        UPDATE messages stored SET (state, due, serial, attempts, is_woken, receipt, error) = (
+            SELECT c.state, c.due, c.serial, c.attempts, c.is_woken, c.receipt, c.error
+            FROM unnest(ARRAY[changes[array_position(kept, stored.ctid)]]) c
+        ) WHERE ctid = ANY (kept);
     END IF;
     RETURN answers;
 END $$;
 
--- Wakes, redrives or removes a message, or purges the queue. Answers how many messages that concerned.
-CREATE FUNCTION queue_change(name text, clock bigint, call text, operation text, target text)
-RETURNS bigint LANGUAGE plpgsql AS $$
+-- Wakes, redrives or removes a message. Answers true, or null if there is no such message.
+CREATE FUNCTION queue_change(name text, clock bigint, operation text, target text)
+RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    concerned bigint;
     m record;
     at bigint := queue_now(clock);
 BEGIN
-    -- An earlier attempt may still be running.
-    PERFORM pg_advisory_xact_lock(hashtextextended(call, 0));
-    SELECT answer INTO concerned FROM queue_answers WHERE token = call;
-    IF FOUND THEN
-        RETURN queue_remember(call, concerned);
-    END IF;
-
-    IF operation = 'purge' THEN
-        DELETE FROM messages WHERE queue = name AND state <> 'dead' AND due IS NOT NULL;
-        GET DIAGNOSTICS concerned = ROW_COUNT;
-        RETURN queue_remember(call, concerned);
-    END IF;
-
-    SELECT state, due, receipt INTO m FROM messages WHERE id = target AND queue = name FOR UPDATE;
+    SELECT ctid, state, due, receipt INTO m FROM messages WHERE id = target AND queue = name FOR UPDATE;
     IF NOT FOUND OR operation = 'wake' AND m.state = 'dead' OR operation = 'redrive' AND m.state <> 'dead' THEN
-        RETURN 0;
+        RETURN NULL;
     ELSIF operation = 'remove' THEN
-        DELETE FROM messages WHERE id = target AND queue = name;
+        DELETE FROM messages WHERE ctid = m.ctid;
     ELSIF m.receipt IS NOT NULL THEN
-        UPDATE messages SET is_woken = true WHERE id = target AND queue = name;
+        UPDATE messages SET is_woken = true WHERE ctid = m.ctid;
     ELSIF m.state = 'dead' OR m.state <> 'pending' AND m.due > at THEN
         UPDATE messages SET
             state = 'pending', due = at, serial = DEFAULT,
             attempts = CASE WHEN state = 'dead' THEN 0 ELSE attempts END
-        WHERE id = target AND queue = name;
+        WHERE ctid = m.ctid;
         PERFORM queue_notify(name, 0);
     END IF;
-    RETURN queue_remember(call, 1);
+    RETURN true;
 END $$;
 
-CREATE FUNCTION queue_find(name text, clock bigint, target text)
-RETURNS TABLE (message messages, at bigint) LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN QUERY SELECT m, queue_now(clock) FROM messages m WHERE id = target AND queue = name;
-END $$;
+CREATE FUNCTION queue_purge(name text) RETURNS bigint LANGUAGE sql AS $$
+    WITH purged AS (DELETE FROM messages WHERE queue = name AND state <> 'dead' AND due IS NOT NULL RETURNING 1)
+    SELECT count(*) FROM purged
+$$;
 
 -- For each stored state, its messages, and how many of them have become pending as time passed.
 CREATE FUNCTION queue_counts(name text, clock bigint)
-RETURNS TABLE (state text, stored bigint, lapsed bigint) LANGUAGE plpgsql STABLE AS $$
+RETURNS TABLE (state text, stored bigint, lapsed bigint) LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
 DECLARE
     at bigint := queue_now(clock);
 BEGIN
@@ -391,44 +354,15 @@ BEGIN
 END $$;
 
 CREATE FUNCTION queue_dead_letters(name text, wanted bigint)
-RETURNS TABLE (message messages) LANGUAGE plpgsql STABLE AS $$
+RETURNS SETOF messages LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
 BEGIN
-    RETURN QUERY SELECT (SELECT m FROM messages m WHERE m.id = s.id AND m.queue = name)
-    FROM queue_scan(name, 'dead', 9223372036854775807) s ORDER BY s.due, s.serial LIMIT wanted;
+    RETURN QUERY SELECT * FROM messages WHERE queue = name AND state = 'dead' AND due >= (
+        SELECT min(earliest) FROM message_tallies WHERE queue = name AND state = 'dead'
+    ) ORDER BY due, serial LIMIT wanted;
 END $$;
 
-CREATE FUNCTION queue_parked(name text, clock bigint) RETURNS SETOF text LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    at bigint := queue_now(clock);
-BEGIN
-    RETURN QUERY SELECT id FROM messages WHERE queue = name AND state = 'parked' AND due > at
-    ORDER BY due, serial;
-END $$;
-
-CREATE FUNCTION queue_names() RETURNS SETOF text LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN QUERY SELECT queue FROM message_tallies GROUP BY queue HAVING sum(count) > 0;
-END $$;
-
--- A queue can be empty when a statement is planned and huge a moment later. So each is planned
--- once, with nothing to choose but an index scan in the order asked for.
-DO $$
-DECLARE
-    function regprocedure;
-BEGIN
-    FOR function IN
-        SELECT p.oid FROM pg_proc p
-        JOIN pg_namespace n ON n.oid = p.pronamespace JOIN pg_language l ON l.oid = p.prolang
-        WHERE n.nspname = current_schema() AND l.lanname = 'plpgsql' AND p.proname IN (
-            'queue_tally_statement', 'queue_send', 'queue_receive', 'queue_settle', 'queue_change',
-            'queue_find', 'queue_counts', 'queue_dead_letters', 'queue_parked', 'queue_names'
-        )
-    LOOP
-        EXECUTE format(
-            'ALTER FUNCTION %s SET search_path = %I SET plan_cache_mode = force_generic_plan SET jit = off '
-            'SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off '
-            'SET enable_incremental_sort = off SET enable_memoize = off SET max_parallel_workers_per_gather = 0',
-            function, current_schema()
-        );
-    END LOOP;
-END $$;
+CREATE FUNCTION queue_parked(name text, clock bigint)
+RETURNS SETOF text LANGUAGE sql STABLE SET enable_sort = off AS $$
+    SELECT id FROM messages WHERE queue = name AND state = 'parked' AND due > (SELECT queue_now(clock))
+    ORDER BY due, serial
+$$;

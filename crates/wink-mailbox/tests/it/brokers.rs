@@ -15,6 +15,11 @@ pub(crate) async fn on_each_with_clock(test: impl AsyncFn(Arc<dyn Broker>, FakeC
     test(Arc::new(MemoryBroker::new().with_clock(clock.clone())), clock.clone()).await;
     println!("in SQLite");
     test(Arc::new(sqlite(&folder).with_clock(clock.clone())), clock.clone()).await;
+    if let Some(server) = crate::postgres::server() {
+        println!("in PostgreSQL");
+        let broker = wink_mailbox::PostgresBroker::open(server.url()).unwrap();
+        test(Arc::new(broker.with_clock(clock.clone())), clock.clone()).await;
+    }
     if let Some(server) = crate::redis::server(test_support::RedisServer::start) {
         println!("in Redis");
         let broker = wink_mailbox::RedisBroker::open(server.url()).unwrap();

@@ -3,6 +3,7 @@
 
 mod brokers;
 mod mailbox;
+mod postgres;
 mod redis;
 mod sqlite;
 mod timing;
