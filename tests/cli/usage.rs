@@ -37,7 +37,7 @@ fn bad_usage_exits_2_and_says_what_to_do() {
         run(&["--model", "gpt-5"]),
         run(&["--model", "chat:gpt-5"]),
         run(&["--model", "ollama:m", "--workspace", "absent"]),
-        project.wink(&["runs", "--store", "postgres://user:password@localhost"]),
+        project.wink(&["runs", "--store", "mysql://user:password@localhost"]),
         project.wink(&["runs", "--store", "agent.toml"]),
         project.wink(&["show", "r9"]),
     ];

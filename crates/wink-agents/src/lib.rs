@@ -44,6 +44,7 @@
 //! | `delivery` | pull requests and reviews on GitHub, GitLab, Gitea and Forgejo | no |
 //! | `view` | the viewer, as an axum router | no |
 //! | `serve` | the service behind `wink serve`: the HTTP API, triggers and notices | no |
+//! | `postgres` | the run store and the queues in PostgreSQL | no |
 //! | `redis` | the run store and the queues in Redis or Valkey | no |
 //! | `otlp` | export of spans to an OpenTelemetry collector | no |
 

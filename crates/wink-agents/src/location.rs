@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+#[cfg(feature = "postgres")]
+use wink_journal::PostgresStore;
 #[cfg(feature = "redis")]
 use wink_journal::RedisStore;
 use wink_journal::{MemoryStore, SqliteStore, Store, StoreError};
@@ -11,10 +13,10 @@ use wink_journal::{MemoryStore, SqliteStore, Store, StoreError};
 use wink_mailbox::{Backend, Broker, MemoryBroker, SqliteBroker};
 
 const DEFAULT_STORE: &str = ".wink/runs.db";
-const REDIS_SCHEMES: [&str; 4] = ["redis", "rediss", "valkey", "valkeys"];
 
-/// Where runs are kept: `memory`, the path of a SQLite file or, with the feature `redis`, a
-/// `redis://`, `rediss://`, `valkey://` or `valkeys://` URL.
+/// Where runs are kept: `memory`, the path of a SQLite file, or a server's URL. The feature
+/// `postgres` adds `postgres://` and `postgresql://`. The feature `redis` adds `redis://`,
+/// `rediss://`, `valkey://` and `valkeys://`.
 ///
 /// It is shown without a URL's login and query, which may hold a password.
 ///
@@ -29,6 +31,8 @@ pub struct StoreLocation(PathBuf);
 enum Opened {
     Memory,
     Sqlite(SqliteStore),
+    #[cfg(feature = "postgres")]
+    Postgres(PostgresStore),
     #[cfg(feature = "redis")]
     Redis(RedisStore),
 }
@@ -63,7 +67,7 @@ impl StoreLocation {
         Ok(self.opened(false)?.store())
     }
 
-    /// As [`open`](Self::open), with the store's queues. The two share one connection.
+    /// As [`open`](Self::open), with the store's queues. The two share their connections.
     ///
     /// # Errors
     ///
@@ -93,14 +97,22 @@ impl StoreLocation {
         let fault = match text.split_once("://") {
             None if text == "memory" || !creates && !self.0.exists() => return Ok(Opened::Memory),
             None => return SqliteStore::open(&self.0).map(Opened::Sqlite),
-            Some((scheme, _)) if !REDIS_SCHEMES.contains(&scheme) => format!(
-                "there is no `{scheme}://` run store: give the path of a SQLite file, a `redis://` \
-                 URL, or `memory`"
+            Some(("postgres" | "postgresql", _)) => {
+                #[cfg(feature = "postgres")]
+                return PostgresStore::open(&text).map(Opened::Postgres);
+                #[cfg(not(feature = "postgres"))]
+                format!("{self} needs the feature `postgres` of wink-agents: turn it on")
+            }
+            Some(("redis" | "rediss" | "valkey" | "valkeys", _)) => {
+                #[cfg(feature = "redis")]
+                return RedisStore::open(&text).map(Opened::Redis);
+                #[cfg(not(feature = "redis"))]
+                format!("{self} needs the feature `redis` of wink-agents: turn it on")
+            }
+            Some((scheme, _)) => format!(
+                "there is no `{scheme}://` run store: give the path of a SQLite file, a \
+                 `postgres://` or `redis://` URL, or `memory`"
             ),
-            #[cfg(feature = "redis")]
-            Some(_) => return RedisStore::open(&text).map(Opened::Redis),
-            #[cfg(not(feature = "redis"))]
-            Some(_) => format!("{self} needs the feature `redis` of wink-agents: turn it on"),
         };
         Err(StoreError::Misconfigured(fault))
     }
@@ -111,6 +123,8 @@ impl Opened {
         match self {
             Self::Memory => Arc::new(MemoryStore::new()),
             Self::Sqlite(store) => Arc::new(store.clone()),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(store) => Arc::new(store.clone()),
             #[cfg(feature = "redis")]
             Self::Redis(store) => Arc::new(store.clone()),
         }
@@ -122,6 +136,8 @@ impl Opened {
         let broker: Arc<dyn Broker> = match self {
             Self::Memory => Arc::new(MemoryBroker::new()),
             Self::Sqlite(store) => Arc::new(SqliteBroker::from(store)),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(store) => Arc::new(wink_mailbox::PostgresBroker::from(store)),
             #[cfg(feature = "redis")]
             Self::Redis(store) => Arc::new(wink_mailbox::RedisBroker::from(store)),
         };

@@ -26,6 +26,7 @@ pub mod process;
 pub mod redact;
 #[cfg(feature = "schema")]
 pub mod schema;
+pub mod store_password;
 pub mod suggest;
 #[cfg(feature = "json")]
 pub mod surrogates;

@@ -9,6 +9,8 @@ fn a_location_is_shown_without_what_may_be_a_password() {
         ("valkey://:se@c/ret@db", "valkey://***@db"),
         ("redis://db?pass=secret", "redis://db?***"),
         ("redis://db?pass=se@cret", "redis://***"),
+        ("postgres://me:secret@one:1,two:2/db", "postgres://***@one:1,two:2/db"),
+        ("postgresql:///db?password=secret", "postgresql:///db?***"),
     ];
     for (given, shown) in cases {
         let location = StoreLocation::new(given);

@@ -18,7 +18,7 @@ use crate::{Program, Result, logging};
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Global {
-    /// Where runs are kept: a SQLite file, a `redis://` URL or `memory` [default: $WINK_STORE or .wink/runs.db]
+    /// Where runs are kept: a SQLite file, a `postgres://` or `redis://` URL, or `memory` [default: $WINK_STORE or .wink/runs.db]
     #[arg(long, global = true, value_name = "PATH|URL")]
     #[arg(value_parser = PathBufValueParser::new().map(StoreLocation::new))]
     #[expect(clippy::doc_markdown, reason = "this is help text")]

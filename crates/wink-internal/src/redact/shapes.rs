@@ -10,8 +10,17 @@ use super::{MASK, Redactor};
 use std::ffi::OsString;
 
 /// The words that mark a variable as holding one.
-const VARIABLES: [&str; 8] =
-    ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS", "HEADERS"];
+const VARIABLES: [&str; 9] = [
+    "KEY",
+    "APIKEY",
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PGPASSWORD",
+    "PASSWD",
+    "CREDENTIALS",
+    "HEADERS",
+];
 
 /// A match is secret as a whole, or else after its `lead`. One with a `guess` may be plain code.
 const SHAPES: [&str; 7] = [

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 use wink_internal::process::{self, Finished};
+use wink_internal::store_password;
 
 use super::{Ending, Report, Result};
 use crate::page::PAGE_BYTES;
@@ -60,7 +61,7 @@ const CLOUD_KEYS: [&str; 6] = [
 pub async fn run_on_host(line: &str, folder: &Path, timeout: Duration) -> Result<Report> {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", line]).current_dir(folder);
-    for key in PROVIDER_KEYS.into_iter().chain(CLOUD_KEYS) {
+    for key in PROVIDER_KEYS.into_iter().chain(CLOUD_KEYS).chain(store_password::variable()) {
         command.env_remove(key);
     }
     let Finished { status, stdout, stderr } =

@@ -280,7 +280,9 @@ impl Shell {
     }
 
     fn check_settings(&self) -> Result<()> {
-        if let Some(name) = self.passed.iter().find(|name| self.withheld.contains(name)) {
+        let store = wink_internal::store_password::variable();
+        let is_secret = |name: &&String| self.withheld.contains(name) || store == Some(name);
+        if let Some(name) = self.passed.iter().find(is_secret) {
             return Err(ShellError::Invalid(format!(
                 "`{name}` holds a secret, which may not enter a sandbox: take it out of `pass_env`"
             )));
