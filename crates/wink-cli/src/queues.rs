@@ -1,8 +1,10 @@
 //! The store together with its queues, and where a request stands in them.
 
+use std::time::Duration;
+
 use wink_agents::Backend;
 use wink_agents::launch::Queued;
-use wink_agents::mailbox::State;
+use wink_agents::mailbox::{Receive, State};
 
 use crate::Result;
 use crate::args::Global;
@@ -31,4 +33,15 @@ pub(crate) fn describe(Queued { message, .. }: &Queued, global: &Global) -> Stri
 
 pub(crate) fn retry_hint(id: &str, global: &Global) -> String {
     format!("queue it again with {}", global.command(format_args!("queue retry {id}")))
+}
+
+/// As [`open`], for a command that serves until it is stopped. A wrong URL or password, or a server
+/// that is read-only or can lose writes, ends the process for its supervisor to show.
+pub(crate) async fn open_to_serve(global: &Global) -> Result<Backend> {
+    let backend = open(global)?;
+    // It leases nothing, but needs all that a lease does.
+    let mut nothing = Receive::new("wink/doctor", Duration::ZERO);
+    nothing.max = 0;
+    backend.broker.receive(nothing).await?;
+    Ok(backend)
 }

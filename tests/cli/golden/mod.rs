@@ -3,6 +3,7 @@
 //! A release that changes a format adds a folder there, by setting `WINK_GOLDEN` to its name for
 //! one run of these tests. No folder is ever changed or removed.
 
+mod postgres;
 mod read;
 mod write;
 
@@ -10,31 +11,38 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::json;
-use test_support::{RedisServer, require_program};
+use test_support::{PostgresServer, RedisServer, require_postgres, require_program};
 use wink_agents::Message;
 use wink_testkit::{ScriptedModel, calls_reply, text_reply};
 
 use crate::project::{Project, Ran, repository_root, serve};
 
+const POSTGRES_DUMP: &str = "postgres.sql";
 /// A line for each key: its name, and its `DUMP` in hexadecimal. Later servers take an earlier one's.
 const DUMP: &str = "
     local keys, hex = redis.call('KEYS', '*'), function(c) return ('%02x'):format(c:byte()) end
     table.sort(keys)
     for at, key in ipairs(keys) do keys[at] = key .. ' ' .. redis.call('DUMP', key):gsub('.', hex) end
     return table.concat(keys, '\\n')";
-const RESTORE: &str = "
+pub(crate) const RESTORE: &str = "
     local bytes = ARGV[1]:gsub('..', function(hex) return string.char(tonumber(hex, 16)) end)
     return redis.call('RESTORE', KEYS[1], 0, bytes)";
+
+enum Storage {
+    Sqlite,
+    Redis(RedisServer),
+    Postgres(PostgresServer),
+}
 
 /// A project, a scripted model, and the store that its commands use.
 struct Stage {
     project: Project,
     server: wink_testkit::ScriptedServer,
-    redis: Option<RedisServer>,
+    storage: Storage,
 }
 
 impl Stage {
-    fn new(redis: Option<RedisServer>) -> Self {
+    fn new(storage: Storage) -> Self {
         // It plans, writes a file, proposes a lesson, asks for leave to notify, and answers.
         let model = ScriptedModel::from_fn(|request| {
             let replies = request.messages.iter().filter(|it| matches!(it, Message::Assistant(_)));
@@ -52,12 +60,17 @@ impl Stage {
                 _ => text_reply("done"),
             })
         });
-        Self { project: Project::empty(), server: serve(&model), redis }
+        Self { project: Project::empty(), server: serve(&model), storage }
     }
 
     fn command(&self, words: &str) -> Command {
         let mut command = self.project.wink_command(&words.split(' ').collect::<Vec<_>>());
-        command.envs(self.redis.iter().map(|redis| ("WINK_STORE", redis.url())));
+        let url = match &self.storage {
+            Storage::Sqlite => None,
+            Storage::Redis(server) => Some(server.url()),
+            Storage::Postgres(server) => Some(server.url()),
+        };
+        command.envs(url.map(|url| ("WINK_STORE", url)));
         command
     }
 
@@ -72,7 +85,11 @@ impl Stage {
 
     /// Puts its files in `folder`. A folder called `.wink` would be ignored by git.
     fn keep(&self, folder: &Path) {
-        if let Some(redis) = &self.redis {
+        if let Storage::Postgres(server) = &self.storage {
+            let dump = postgres::dump(server, &[]);
+            return std::fs::write(folder.join(POSTGRES_DUMP), dump).unwrap();
+        }
+        if let Storage::Redis(redis) = &self.storage {
             let dump = redis.command(&["EVAL", DUMP, "0"]).unwrap().remove(0);
             return std::fs::write(folder.join("redis.txt"), dump).unwrap();
         }
@@ -80,11 +97,14 @@ impl Stage {
         Ran::from(self.project.command("sh").args(["-ec", script]).arg(folder)).exits(0);
     }
 
-    fn from(folder: &Path, redis: Option<RedisServer>) -> Self {
-        let stage = Self::new(redis);
+    fn from(folder: &Path, storage: Storage) -> Self {
+        let stage = Self::new(storage);
         let mut copy = stage.project.command("sh");
         Ran::from(copy.args(["-ec", "cp -R \"$0\"/. .; mv wink .wink"]).arg(folder)).exits(0);
-        let Some(redis) = &stage.redis else { return stage };
+        if let Storage::Postgres(server) = &stage.storage {
+            server.sql(&stage.project.read(POSTGRES_DUMP)).unwrap();
+        }
+        let Storage::Redis(redis) = &stage.storage else { return stage };
         for line in stage.project.read("redis.txt").lines() {
             let (key, dump) = line.rsplit_once(' ').unwrap();
             redis.command(&["EVAL", RESTORE, "1", key, dump]).unwrap();
@@ -93,16 +113,29 @@ impl Stage {
     }
 }
 
-fn redis() -> Option<RedisServer> {
-    require_program("redis-server").then(|| RedisServer::start().unwrap())
+fn redis() -> Option<Storage> {
+    require_program("redis-server").then(|| Storage::Redis(RedisServer::start().unwrap()))
+}
+
+fn postgres() -> Option<Storage> {
+    require_postgres().then(|| Storage::Postgres(PostgresServer::start().unwrap()))
 }
 
 fn read_all(folder: &Path) {
     println!("reading {}", folder.display());
-    read::files(&Stage::from(folder, None));
-    read::store(&Stage::from(folder, None));
+    read::files(&Stage::from(folder, Storage::Sqlite));
+    read::store(&Stage::from(folder, Storage::Sqlite));
     if let Some(redis) = redis() {
-        read::store(&Stage::from(folder, Some(redis)));
+        read::store(&Stage::from(folder, redis));
+    }
+    // The first release had no PostgreSQL store.
+    if !folder.ends_with("golden/1")
+        && let Some(postgres) = postgres()
+    {
+        let stage = Stage::from(folder, postgres);
+        let Storage::Postgres(server) = &stage.storage else { unreachable!() };
+        postgres::read(&stage, server);
+        read::store(&stage);
     }
 }
 
@@ -123,8 +156,8 @@ fn what_this_release_stores_does_too() {
         std::env::var("WINK_GOLDEN").map(|name| repository_root().join("tests/golden").join(name));
     let folder = named.unwrap_or_else(|_| scratch.path("golden"));
     std::fs::create_dir(&folder).unwrap();
-    for redis in [None].into_iter().chain(redis().map(Some)) {
-        let stage = Stage::new(redis);
+    for storage in [Storage::Sqlite].into_iter().chain(redis()).chain(postgres()) {
+        let stage = Stage::new(storage);
         write::all(&stage);
         stage.keep(&folder);
     }
@@ -133,7 +166,7 @@ fn what_this_release_stores_does_too() {
 
 #[test]
 fn a_newer_format_is_refused_by_name_and_left_alone() {
-    let stage = Stage::from(&repository_root().join("tests/golden/1"), None);
+    let stage = Stage::from(&repository_root().join("tests/golden/1"), Storage::Sqlite);
     let project = &stage.project;
     for (path, version, command) in [
         ("export.jsonl", "\"version\":1", "import export.jsonl --id new"),

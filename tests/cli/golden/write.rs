@@ -4,7 +4,7 @@ use serde_json::json;
 use wink_agents::session::Session;
 use wink_agents::tools::PlanEvent;
 
-use super::Stage;
+use super::{Stage, Storage};
 
 const AGENT: &str = r#"ns = "golden"
 key = "greeter"
@@ -87,11 +87,15 @@ pub(super) fn all(stage: &Stage) {
     stage.wink("submit short.toml --id pending --param topic=birds").exits(0);
 
     // Redis would keep the dead process's hold until it ran out.
-    if stage.redis.is_none() {
+    if !matches!(stage.storage, Storage::Redis(_)) {
         project.write("fatal.toml", unasked.replace("echo paged >> sent", "kill -9 $PPID"));
         let mut run = stage.command("run fatal.toml --id killed --workspace work --model chat:m");
         let ended = run.args(["--base-url", stage.server.url()]).output().unwrap();
         assert_eq!(ended.status.code(), None);
+    }
+
+    if let Storage::Postgres(server) = &stage.storage {
+        super::postgres::write(stage, server);
     }
 
     project.write("export.jsonl", stage.wink("export waiting").exits(0).stdout);

@@ -22,9 +22,7 @@ use crate::{Result, logging, queues, response, terminal};
 pub(super) async fn worker(args: &WorkerArgs, global: &Global) -> Result<Exit> {
     let (signals, flags) = (Signals::catch()?, &args.flags);
     let (agents, notes) = agents(&args.agents, flags, global)?;
-    let backend = queues::open(global)?;
-    // A wrong URL or password ends the process, for its supervisor to show.
-    backend.broker.queues().await?;
+    let backend = queues::open_to_serve(global).await?;
 
     let mut service = service(flags)?;
     let (responses, mut unprinted) = mpsc::unbounded_channel();

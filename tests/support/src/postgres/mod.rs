@@ -120,25 +120,44 @@ impl PostgresServer {
     /// A read-only copy that follows this server, made by `pg_basebackup`. It is streaming when this
     /// returns.
     pub fn start_replica(&self, replication: Replication) -> Result<Self> {
+        let (folder, name) = self.back_up()?;
+        let replica = Self::start_in(folder, self.login.clone(), self.query.clone())?;
+        self.await_replica(&name, replication)?;
+        Ok(replica)
+    }
+
+    /// Throws this server's data away, and starts it on the same port as a replica of `primary`.
+    pub fn follow(&mut self, primary: &Self, replication: Replication) -> Result<()> {
+        self.kill();
+        let (folder, name) = primary.back_up()?;
+        self.folder = folder;
+        self.restart()?;
+        primary.await_replica(&name, replication)
+    }
+
+    /// The data of a new replica, and its name.
+    fn back_up(&self) -> Result<(Folder, String)> {
         let folder = Folder::empty()?;
         let name = format!("replica_{}", self.databases.fetch_add(1, Ordering::Relaxed));
         let mut backup = self.client(&folder, "pg_basebackup");
         backup.args("--pgdata data --write-recovery-conf --checkpoint fast --no-sync".split(' '));
         output(&mut backup, folder.path())?;
         folder.configure(&format!("cluster_name = '{name}'\nwal_retrieve_retry_interval = 100"))?;
-        let replica = Self::start_in(folder, self.login.clone(), self.query.clone())?;
+        Ok((folder, name))
+    }
+
+    fn await_replica(&self, name: &str, replication: Replication) -> Result<()> {
         let state = match replication {
             Replication::Asynchronous => "async",
             Replication::Synchronous => {
-                self.set("synchronous_standby_names", &name)?;
+                self.set("synchronous_standby_names", name)?;
                 "sync"
             }
         };
         self.wait_until(&format!(
             "EXISTS (SELECT FROM pg_stat_replication WHERE application_name = '{name}' \
              AND state = 'streaming' AND sync_state = '{state}')"
-        ))?;
-        Ok(replica)
+        ))
     }
 
     /// Makes this replica a primary, once it has applied all that it received.

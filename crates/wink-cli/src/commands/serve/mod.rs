@@ -21,7 +21,7 @@ use crate::{Result, logging, queues, response, view};
 pub(super) async fn serve(args: &ServeArgs, global: &Global) -> Result<Exit> {
     let signals = Signals::catch()?;
     let config = config(args, global)?;
-    let backend = queues::open(global)?;
+    let backend = queues::open_to_serve(global).await?;
     let server = server(&args.agents, config, &args.worker, global)?;
     if Tokens::new(backend.store).list().await?.is_empty() {
         let create = global.command("token create NAME --role operator");

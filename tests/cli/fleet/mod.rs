@@ -1,21 +1,24 @@
-//! Four workers under kills, freezes and restarts: every request gets its result, and no effect
-//! happens twice. `WINK_FLEET_REQUESTS` sets the size.
+//! Four workers under kills, freezes, restarts and failovers: every request gets its result, and
+//! no effect happens twice. `WINK_FLEET_REQUESTS` sets the size.
 //!
 //! Requests come in waves. In each, the model holds one reply back, and the fault strikes while
 //! that run, at the least, is in flight.
 
+mod model;
+mod storage;
+
 use std::collections::{HashMap, HashSet};
-use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use test_support::{RedisServer, require_program};
-use wink_agents::Reply;
-use wink_testkit::{ScriptedModel, ScriptedServer, SeenRequest, calls_reply, text_reply};
+use test_support::{RedisServer, require_postgres, require_program};
+use wink_testkit::{ScriptedModel, ScriptedServer};
 
+use self::model::{Watch, answer};
+use self::storage::Storage;
 use crate::live::{Live, until};
 use crate::project::{Project, serve};
 
@@ -38,23 +41,8 @@ enum Fault {
     Kill,
     Freeze,
     Restart,
-}
-
-/// What the workers' model servers have seen.
-#[derive(Default)]
-struct Watch {
-    /// For each run, the processes that asked about it.
-    askers: HashMap<String, HashSet<usize>>,
-    replies: usize,
-    /// How many more second steps pass, before one is caught.
-    trap: Option<(usize, Sender<Caught>)>,
-}
-
-/// A model request, whose reply calls `send` once this is dropped.
-struct Caught {
-    run: String,
-    process: usize,
-    _hold: Sender<()>,
+    /// The primary crashes, and its synchronous replica takes its place.
+    Promote,
 }
 
 struct Member {
@@ -68,7 +56,7 @@ struct Fleet {
     started: usize,
     watch: Arc<Mutex<Watch>>,
     store: String,
-    redis: Option<RedisServer>,
+    storage: Storage,
     project: Project,
 }
 
@@ -77,48 +65,28 @@ struct Tally {
     kills: usize,
     freezes: usize,
     restarts: usize,
+    promotions: usize,
     /// The times that a frozen worker had to be woken before another could take over.
     twitches: usize,
     moved_by_kills: usize,
     moved_by_freezes: usize,
     in_flight_at_restarts: u64,
-}
-
-/// Its answer says what it was told of each effect.
-fn answer(seen: &SeenRequest, process: usize, watch: &Mutex<Watch>) -> Reply {
-    let (run, results) =
-        (seen.instructions.split_whitespace().last().unwrap(), seen.tool_results());
-    let (hold, released) = mpsc::channel();
-    {
-        let mut watch = watch.lock().unwrap();
-        watch.replies += 1;
-        watch.askers.entry(run.to_owned()).or_default().insert(process);
-        match watch.trap.take_if(|_| results.len() == 1) {
-            Some((0, trap)) => {
-                trap.send(Caught { run: run.to_owned(), process, _hold: hold }).unwrap();
-            }
-            passed => {
-                watch.trap = passed.map(|(left, trap)| (left - 1, trap)).or(watch.trap.take());
-                drop(hold);
-            }
-        }
-    }
-    _ = released.recv();
-    sleep(Duration::from_millis(10));
-    if results.len() < EFFECTS {
-        return calls_reply([("send", json!({"n": results.len()}))]);
-    }
-    let told: Vec<_> = results.iter().map(|result| result.content.text()).collect();
-    text_reply(json!({"run": run, "told": told}).to_string())
+    in_flight_at_promotions: u64,
 }
 
 impl Fleet {
-    fn start(redis: Option<RedisServer>) -> Self {
+    fn start(storage: Storage) -> Self {
         let project = Project::with_agent(TOOLS);
         project.edit("Work.", "Work on ${job}");
-        let store = redis.as_ref().map_or("runs.db".to_owned(), |redis| redis.url().to_owned());
-        let mut fleet =
-            Self { members: Vec::new(), started: 0, watch: Arc::default(), store, redis, project };
+        let store = storage.location();
+        let mut fleet = Self {
+            members: Vec::new(),
+            started: 0,
+            watch: Arc::default(),
+            store,
+            storage,
+            project,
+        };
         (0..WORKERS).for_each(|_| fleet.add_worker());
         fleet
     }
@@ -170,19 +138,34 @@ impl Fleet {
                 let started = Instant::now();
                 while !within(4, || self.shared_by(process).contains(&run)) {
                     assert!(started.elapsed().as_secs() < 60, "nobody took {run} over");
-                    twitch(&mut self.members[at].live);
-                    tally.twitches += 1;
+                    // On a server, a frozen worker holds up nobody.
+                    if matches!(self.storage, Storage::Sqlite) {
+                        twitch(&mut self.members[at].live);
+                        tally.twitches += 1;
+                    }
                 }
                 self.members[at].live.signal(Signal::CONT);
             }
-            Fault::Restart => {
+            Fault::Restart | Fault::Promote => {
                 let in_flight = self.queue()["in_flight"].as_u64().unwrap();
-                assert!(in_flight > 0, "the restart would hit nothing");
-                tally.in_flight_at_restarts += in_flight;
-                self.redis.as_mut().unwrap().restart().unwrap();
+                assert!(in_flight > 0, "{fault:?} would hit nothing");
+                self.storage.crash();
+                let effect = format!("{run} {}", json!({"n": 1}));
+                assert!(!self.project.read("sent").contains(&effect), "{run} was not in flight");
+                if fault == Fault::Restart {
+                    tally.in_flight_at_restarts += in_flight;
+                } else {
+                    tally.in_flight_at_promotions += in_flight;
+                }
             }
         }
+        // If the server is down, the caught run now has an intent to journal and nowhere to put it.
         drop(caught);
+        match fault {
+            Fault::Restart => self.storage.restart(),
+            Fault::Promote => self.storage.promote(),
+            Fault::Kill | Fault::Freeze => {}
+        }
         until(|| {
             sleep(Duration::from_millis(100));
             let queue = self.queue();
@@ -190,14 +173,19 @@ impl Fleet {
             ["pending", "delayed", "in_flight", "parked"].iter().all(|state| queue[state] == 0)
         });
         let shared = self.shared_by(process);
-        assert!(fault == Fault::Restart || shared.contains(&run), "{fault:?} did not move {run}");
+        let is_servers = matches!(fault, Fault::Restart | Fault::Promote);
+        assert!(is_servers || shared.contains(&run), "{fault:?} did not move {run}");
         let (count, moved) = match fault {
             Fault::Kill => (&mut tally.kills, &mut tally.moved_by_kills),
             Fault::Freeze => (&mut tally.freezes, &mut tally.moved_by_freezes),
             Fault::Restart => (&mut tally.restarts, &mut 0),
+            Fault::Promote => (&mut tally.promotions, &mut 0),
         };
         *count += 1;
         *moved += shared.len() - before;
+        if fault == Fault::Promote {
+            self.storage.replace_replica();
+        }
     }
 
     /// Holds each result against the effects that really happened. Gives how many were in doubt.
@@ -233,12 +221,12 @@ impl Fleet {
     }
 }
 
-fn prove(redis: Option<RedisServer>, faults: &[Fault]) {
+fn prove(storage: Storage, faults: &[Fault]) {
     let requests =
         std::env::var("WINK_FLEET_REQUESTS").map_or(DEFAULT_REQUESTS, |n| n.parse().unwrap());
     let ids: Vec<_> = (0..requests).map(|n| format!("job-{n}")).collect();
     let (mut fleet, mut tally, mut random) =
-        (Fleet::start(redis), Tally::default(), fastrand::Rng::with_seed(6));
+        (Fleet::start(storage), Tally::default(), fastrand::Rng::with_seed(6));
     for (wave, fault) in
         ids.chunks((requests / faults.len()).min(MAX_WAVE)).zip(faults.iter().cycle())
     {
@@ -254,21 +242,30 @@ fn prove(redis: Option<RedisServer>, faults: &[Fault]) {
     println!(
         "{}: {requests} results; {effects} effects, none twice; {doubts} calls in doubt; \
          {repeated} model requests sent again; {tally:?}",
-        if fleet.redis.is_some() { "Redis" } else { "SQLite" },
+        fleet.storage.name(),
     );
     assert!(tally.moved_by_kills > 0 && tally.moved_by_freezes > 0, "{tally:?}");
-    assert_eq!(tally.restarts > 0, fleet.redis.is_some());
+    assert_eq!(tally.restarts > 0, faults.contains(&Fault::Restart));
+    assert_eq!(tally.promotions > 0, faults.contains(&Fault::Promote));
 }
 
 #[test]
 fn a_fleet_on_sqlite_loses_and_repeats_nothing() {
-    prove(None, &[Fault::Kill, Fault::Freeze]);
+    prove(Storage::Sqlite, &[Fault::Kill, Fault::Freeze]);
 }
 
 #[test]
 fn a_fleet_on_redis_loses_and_repeats_nothing() {
     if require_program("redis-server") {
-        prove(Some(RedisServer::start().unwrap()), &[Fault::Kill, Fault::Freeze, Fault::Restart]);
+        let redis = Storage::Redis(RedisServer::start().unwrap());
+        prove(redis, &[Fault::Kill, Fault::Freeze, Fault::Restart]);
+    }
+}
+
+#[test]
+fn a_fleet_on_postgres_loses_and_repeats_nothing() {
+    if require_postgres() {
+        prove(Storage::postgres(), &[Fault::Kill, Fault::Restart, Fault::Promote, Fault::Freeze]);
     }
 }
 
