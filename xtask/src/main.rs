@@ -132,9 +132,11 @@ fn simulate(workspace: &Workspace) -> Result<()> {
     process::run(workspace.cargo(&args).env("WINK_SEEDS", "20"))
 }
 
-/// The test suite's fleet under faults, at full size, on SQLite and then on Redis.
+/// The test suite's fleet under faults, at full size, on PostgreSQL, Redis and SQLite.
 fn fleet(workspace: &Workspace) -> Result<()> {
     anyhow::ensure!(process::on_path("redis-server"), "`fleet` needs redis-server: install it");
+    let has_postgres = process::on_path("initdb") || std::fs::exists("/usr/lib/postgresql")?;
+    anyhow::ensure!(has_postgres, "`fleet` needs PostgreSQL: install it, with `initdb` on PATH");
     let args = ["test", "--locked", "--workspace", "--all-features", "--test=cli", "fleet::"];
     let mut cargo = workspace.cargo(&args);
     cargo.args(["--", "--nocapture", "--test-threads=1"]);
