@@ -123,9 +123,11 @@ impl Db {
 
 /// A filter for the newest runs that are uncounted, or whose heading meets `condition` and the times.
 fn by_heading(condition: &str) -> String {
+    let hours = "heading_hours WHERE hour BETWEEN ?5 / 3600000 AND ?6 / 3600000";
     format!(
         "key IN (
              SELECT key FROM headings WHERE {condition} AND started_at >= ?5 AND started_at < ?6
+             AND key BETWEEN (SELECT min(first) FROM {hours}) AND (SELECT max(last) FROM {hours})
              UNION SELECT key FROM uncounted ORDER BY key DESC LIMIT ?3
          )"
     )

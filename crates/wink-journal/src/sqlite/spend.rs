@@ -79,7 +79,7 @@ pub(super) fn put_entries(sql: &Connection, run: &RunId, entries: &[SpendEntry])
 
 pub(super) fn put_heading(sql: &Connection, key: i64, heading: &Heading) -> Result<()> {
     let row = (key, &heading.agent, millis(heading.started_at));
-    sql.prepare_cached("REPLACE INTO headings VALUES (?, ?, ?)")?.execute(row).map(drop)
+    sql.prepare_cached("INSERT OR IGNORE INTO headings VALUES (?, ?, ?)")?.execute(row).map(drop)
 }
 
 fn totals(sql: &Connection, query: &SpendQuery) -> Result<Vec<SpendTotal>> {
@@ -106,9 +106,9 @@ fn reserve(sql: &Connection, wanted: &Reservation) -> Result<Balance> {
     let select = "SELECT amount FROM reservations WHERE day = ? AND agent = ? AND run = ?";
     let own = sql.prepare_cached(select)?.query_row(key, |row| row.get(0));
     let own: i64 = own.optional()?.unwrap_or(0);
-    let (spend, reserved) = account(sql, *day, agent)?;
+    let (total, reserved) = account(sql, *day, agent)?;
     let others = reserved.saturating_sub(own.unsigned_abs().into());
-    let spent = spend.limited_cost();
+    let spent = total.limited_cost();
     if !wanted.is_granted(spent, u64::try_from(others).unwrap_or(u64::MAX)) {
         let select = format!(
             "SELECT run FROM reservations WHERE day = ? AND agent = ? AND run != ?

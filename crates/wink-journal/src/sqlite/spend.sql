@@ -30,6 +30,14 @@ CREATE TABLE reservations (
 CREATE TABLE headings (key INTEGER PRIMARY KEY, agent TEXT NOT NULL, started_at INTEGER NOT NULL) STRICT;
 CREATE INDEX headings_by_agent ON headings (agent);
 
+-- Bounds on the keys of the runs that started in each hour since 1970. Lists go by key, so an index
+-- of times would have to sort all that it finds.
+CREATE TABLE heading_hours (hour INTEGER PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL) STRICT;
+CREATE TRIGGER heading_added AFTER INSERT ON headings BEGIN
+    INSERT INTO heading_hours VALUES (new.started_at / 3600000, new.key, new.key)
+    ON CONFLICT DO UPDATE SET first = min(first, new.key), last = max(last, new.key);
+END;
+
 -- The runs with more records than were `counted`. A run that the first release is writing stays
 -- here, since it grows without entries.
 CREATE TABLE uncounted (key INTEGER PRIMARY KEY, counted INTEGER NOT NULL DEFAULT -1) STRICT;

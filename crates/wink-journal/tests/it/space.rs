@@ -25,7 +25,7 @@ fn rows(path: &Path) -> [u32; 3] {
 async fn a_run_of_small_records_takes_little_more_than_their_size() {
     let (folder, _, store) = sqlite();
     // What the empty tables take.
-    let (empty, mut size) = (115_000, 0);
+    let (empty, mut size) = (120_000, 0);
     for seq in 0..2000 {
         let mut record = note("x".repeat(100 + seq as usize * 37 % 150));
         (record.kind, size) = ("tool.finished".into(), size + record.body.get().len());
@@ -54,7 +54,7 @@ async fn forks_copy_nothing_and_deleting_keeps_only_what_they_need() {
         // Closing a file drops the locks that SQLite has on it, so this only asks for sizes.
         let size = |name| fs::metadata(folder.path().join(name)).unwrap().len();
         let size = size("runs.db") + size("runs.db-wal");
-        assert!(size < u64::from(left[2]) * 105_000 + 115_000, "{size} bytes without `{run}`");
+        assert!(size < u64::from(left[2]) * 105_000 + 120_000, "{size} bytes without `{run}`");
     }
 }
 

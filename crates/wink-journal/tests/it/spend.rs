@@ -161,8 +161,15 @@ async fn sqlite_lists_by_heading() {
     assert_eq!(found(&store, |query| query.until = at(20)).await, ["c"]);
     assert_eq!(found(&store, |it| (it.since, it.limit) = (at(20), Some(1))).await, ["b"]);
 
+    let hour = |count: u64| count * 3_600_000;
+    for (run, hours) in [("late", 7), ("early", 3), ("later", 7), ("last", 9)] {
+        store.append(headed(run, "t/c", hour(hours))).await.unwrap();
+    }
+    let between = |it: &mut Query| (it.since, it.until) = (at(hour(7)), at(hour(7) + 1));
+    assert_eq!(found(&store, between).await, ["later", "late"]);
+
     // The next run gets the key of `c`, but not its heading.
-    for run in ["report", "c"] {
+    for run in ["last", "later", "early", "late", "report", "c"] {
         store.delete(&id(run)).await.unwrap();
     }
     store.append(append("d", Epoch::FIRST, 0)).await.unwrap();

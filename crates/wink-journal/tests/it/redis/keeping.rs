@@ -38,7 +38,8 @@ async fn deleting_a_family_of_runs_leaves_no_key() {
         store.delete(&id(run)).await.unwrap();
     }
     let keys = server.command(&["KEYS", "*"]).unwrap().concat();
-    assert_eq!(BTreeSet::from_iter(keys.lines()), ["wink:format", "wink:{spend}:state"].into());
+    let keys: BTreeSet<_> = keys.lines().collect();
+    assert_eq!(keys, ["wink:format", "wink:{spend}:state"].into());
 }
 
 #[tokio::test]
