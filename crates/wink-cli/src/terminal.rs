@@ -98,11 +98,12 @@ pub(crate) fn columns<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
-/// Writes `rows` in columns, under `header`.
+/// Writes `rows` in columns, under `header`. No cell can pass for another row.
 pub(crate) fn table<const N: usize>(
     header: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> Result<()> {
+    let rows = rows.map(|row| row.map(|cell| escape_controls(&cell.replace('\n', "\\n"))));
     report(columns(&std::iter::once(header.map(String::from)).chain(rows).collect::<Vec<_>>()))
 }
 

@@ -36,6 +36,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/runs.js", SCRIPT, include_str!("assets/runs.js")),
     ("/session.js", SCRIPT, include_str!("assets/session.js")),
     ("/signin.js", SCRIPT, include_str!("assets/signin.js")),
+    ("/spend.js", SCRIPT, include_str!("assets/spend.js")),
     ("/step.js", SCRIPT, include_str!("assets/step.js")),
     ("/waiting.js", SCRIPT, include_str!("assets/waiting.js")),
 ];

@@ -11,7 +11,7 @@ use wink_runtime::Agent;
 
 use crate::{Route, api, page};
 
-/// Shows the store of a [`Launcher`], and never writes to it. See the [crate's example](crate).
+/// Shows the store of a [`Launcher`], and never changes a run. See the [crate's example](crate).
 #[derive(Clone, derive_more::Debug)]
 #[must_use]
 pub struct Viewer {

@@ -47,6 +47,7 @@ fn runs_are_listed_in_pages_and_the_tokens_are_none_of_them() {
     assert_eq!(ids("limit=2"), json!(["r3", "r2"]));
     assert_eq!(ids("limit=2&before=r2"), json!(["r1"]));
     assert_eq!(ids("status=failed"), json!([]));
+    assert_eq!(ids("agent=test/agent&limit=1"), json!(["r3"]));
     assert_eq!(project.ids(&["--limit", "1"]), ["r3"]);
     server.client.get("/v1/runs?limit=0").blames(400, "limit");
     for path in ["", "/diff", "/events"] {
@@ -54,6 +55,22 @@ fn runs_are_listed_in_pages_and_the_tokens_are_none_of_them() {
     }
     server.client.post("/v1/runs/wink.tokens/cancel", json!({})).is(404);
     project.wink(&["show", "wink.tokens"]).exits(2).says("token list");
+}
+
+#[test]
+fn spend_is_served_to_a_viewer_and_to_nobody_without_a_token() {
+    let (project, scripted) = (topical(), serve(&echo()));
+    project.submit(&["--param", "topic=x"]).exits(0);
+    project.drain(&scripted, &[]);
+    let server = project.server(&scripted);
+    let viewer = server.client.with_token(&project.token("reader", "viewer"));
+    let total = &viewer.get("/api/spend?days=2").is(200)["total"];
+    assert_eq!(total["completed"], 1);
+    assert_eq!(total, &project.wink(&["spend", "--json"]).exits(0).json()["total"]);
+    viewer.get("/api/spend?days=0").is(400);
+    server.client.with_token("wrong").get("/api/spend").is(401);
+    let described = &viewer.get("/openapi.json").is(200)["paths"]["/api/spend"]["get"];
+    assert_eq!(described["security"], json!([{"token": ["viewer"]}]));
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod global;
 mod mcp;
 mod measuring;
 mod params;
+mod period;
 mod queued;
 #[cfg(feature = "serve")]
 mod serving;
@@ -23,6 +24,7 @@ pub(crate) use self::global::{Global, LogFormat, quoted};
 pub(crate) use self::mcp::McpArgs;
 pub(crate) use self::measuring::*;
 pub(crate) use self::params::ParamArgs;
+pub(crate) use self::period::Selection;
 pub(crate) use self::queued::*;
 #[cfg(feature = "serve")]
 pub(crate) use self::serving::*;
@@ -109,6 +111,8 @@ pub(crate) enum Command {
     View(ViewArgs),
     /// List the stored runs, newest first
     Runs(RunsArgs),
+    /// Show spend, tokens and outcomes for each agent and day, by default for the last 30 days
+    Spend(Selection),
     /// Show a run's result, its calls and what it waits for
     Show(ShowArgs),
     /// Print a run's staged changes as a patch for `git apply`

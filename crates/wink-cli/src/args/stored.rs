@@ -8,11 +8,12 @@ use jiff::{Span, SpanRelativeTo};
 use serde_json::{Map, Value};
 use wink_agents::RunId;
 
+use super::Selection;
 use super::driving::{ModelArgs, filled};
 
 #[derive(Debug, Args)]
 pub(crate) struct RunsArgs {
-    /// List at most this many
+    /// List at most this many [default: 100 runs in the table, and all with --json]
     #[arg(long, value_name = "N")]
     pub(crate) limit: Option<u32>,
     /// Only the forks and children of this run
@@ -21,11 +22,13 @@ pub(crate) struct RunsArgs {
     /// Only the runs with this status
     #[arg(long, value_parser = ["running", "waiting", "stopped", "completed", "failed"])]
     pub(crate) status: Option<String>,
+    #[command(flatten)]
+    pub(crate) only: Selection,
     /// List the reports of evals instead
-    #[arg(long, conflicts_with_all = ["parent", "status"])]
+    #[arg(long, conflicts_with_all = ["parent", "status", "agent", "since", "until"])]
     pub(crate) evals: bool,
     /// List the optimizations instead
-    #[arg(long, conflicts_with_all = ["parent", "status", "evals"])]
+    #[arg(long, conflicts_with_all = ["parent", "status", "agent", "since", "until", "evals"])]
     pub(crate) optimizations: bool,
 }
 

@@ -30,6 +30,7 @@ mod run;
 mod serve;
 mod setup;
 mod show;
+mod spend;
 mod storage;
 mod submit;
 mod verify;
@@ -80,6 +81,7 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
         Command::Init(args) => init::init(&args, global),
         Command::Render(args) => render::render(&args, global),
         Command::Runs(args) => list::runs(args, global).await,
+        Command::Spend(only) => spend::spend(&only, global).await,
         Command::Show(args) => show::show(&args, global).await,
         Command::Diff(run) => changes::diff(&run.id, global).await,
         Command::Cancel(run) => storage::cancel(&run.id, global).await,

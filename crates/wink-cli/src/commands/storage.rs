@@ -177,6 +177,9 @@ pub(super) async fn import(args: ImportArgs, global: &Global) -> Result<()> {
             return Err(format!("{place}: {fault}").into());
         }
     };
+    if let Err(error) = runtime::count_spend(&store).await {
+        logging::warning(format!("what run {id} spent will be counted later: {error}"));
+    }
     // Whoever wrote the file chose these, and they decide what runs and where keys and files go.
     let mounts = run.origin().mounts().iter().map(|mount| mount.host_path().display());
     let command = run.summary().model.strip_prefix("acp:");

@@ -11,6 +11,7 @@ use wink_runtime::find_run;
 use wink_runtime::{Outcome, ReadError, Run, StartError, Status, StoredRun, Summary};
 
 use super::activity::Activity;
+use super::gauges::Counter;
 use super::request::REQUEST_LABEL;
 use super::service::Stop;
 use super::verdict::{SOON, Verdict};
@@ -94,6 +95,9 @@ impl<O: Send + 'static> Attempt<O> {
         let summary = Box::new(outcome.summary().clone());
         if summary.agent != agent {
             return Err(Verdict::foreign(&job.request.id));
+        }
+        if summary.status == Status::Failed {
+            worker.gauges.count(Counter::RunFailed);
         }
         if let Some(hook) = worker.finalize.as_ref().filter(|_| summary.status == Status::Completed)
         {

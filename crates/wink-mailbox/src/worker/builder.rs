@@ -80,9 +80,9 @@ impl<O: Send + 'static> Worker<O> {
     pub fn new(runner: Runner, agent: &Agent<O>, broker: impl Broker) -> Result<Self> {
         let mailbox = Mailbox::new(broker, &agent.name())?;
         let worker = Self {
+            gauges: Arc::new(Gauges::new(mailbox.clone(), runner.clone())),
             runner,
             agent: agent.clone(),
-            gauges: Arc::new(Gauges::new(mailbox.clone())),
             mailbox,
             prepare: None,
             finalize: None,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
-use wink_runtime::{Status, Summary};
+use wink_runtime::{Runner, Status, Summary};
 
 use crate::Mailbox;
 
@@ -22,9 +22,12 @@ pub(super) enum Counter {
     Waiting,
     Retried,
     Postponed,
+    DailyLimit,
     Dead,
     HandedBack,
     LeaseLost,
+    /// An attempt ended with its run failed, whatever then became of the request.
+    RunFailed,
     Step,
     Call,
 }
@@ -43,6 +46,7 @@ impl Counter {
 #[derive(Debug)]
 pub(super) struct Gauges {
     pub(super) mailbox: Mailbox<Value>,
+    pub(super) runner: Runner,
     counters: [AtomicU64; Counter::Call as usize + 1],
     active: AtomicU64,
     is_ready: AtomicBool,
@@ -60,9 +64,10 @@ impl Drop for Active<'_> {
 }
 
 impl Gauges {
-    pub(super) fn new(mailbox: Mailbox<Value>) -> Self {
+    pub(super) fn new(mailbox: Mailbox<Value>, runner: Runner) -> Self {
         let (counters, active, is_ready) = Default::default();
-        Self { mailbox, counters, active, is_ready, beat: Mutex::new(Some(Instant::now())) }
+        let beat = Mutex::new(Some(Instant::now()));
+        Self { mailbox, runner, counters, active, is_ready, beat }
     }
 
     pub(super) fn count(&self, counter: Counter) {

@@ -38,6 +38,7 @@ mod gauges;
 mod health;
 mod job;
 mod lease;
+mod metrics;
 mod outage;
 mod parked;
 mod request;

@@ -40,6 +40,8 @@ pub(super) async fn list(
 
     let mut query = wink_journal::Query::default();
     query.limit = Some(limit);
+    // The run that a page begins after may be another agent's.
+    query.agent = agent.clone().filter(|_| before.is_none());
     // A store lists only from its newest run on, so this looks further back until the page is full.
     loop {
         let listed = list_runs(api.context.store(), query.clone()).await?;

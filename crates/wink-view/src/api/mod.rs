@@ -1,4 +1,4 @@
-//! The JSON behind the page. Every route only reads.
+//! The JSON behind the page. No route changes a run.
 
 mod catalogue;
 mod changes;
@@ -9,6 +9,7 @@ mod evals;
 mod inbox;
 mod optimizations;
 mod run;
+mod spend;
 mod step;
 mod text;
 mod waiting;
@@ -26,6 +27,7 @@ use wink_core::RunId;
 
 use self::catalogue::Filter;
 use self::error::Error;
+use self::spend::Period;
 use crate::{Viewer, headers};
 
 type Result<T, E = Error> = std::result::Result<T, E>;
@@ -53,7 +55,7 @@ pub(crate) fn router(viewer: Viewer) -> Router {
 }
 
 /// Each route's path, summary and handler.
-fn handlers() -> [(&'static str, &'static str, MethodRouter<Arc<Viewer>>); 12] {
+fn handlers() -> [(&'static str, &'static str, MethodRouter<Arc<Viewer>>); 13] {
     [
         (
             "/api/inbox",
@@ -94,6 +96,13 @@ fn handlers() -> [(&'static str, &'static str, MethodRouter<Arc<Viewer>>); 12] {
             "/api/runs/{id}/result",
             "A run's output, diff and checks together, for approving its delivery",
             get(async |v: Shared, id: Parts| json(inbox::result(&v, &id?.0).await)),
+        ),
+        (
+            "/api/spend",
+            "Spend, tokens and outcomes for each agent and day",
+            get(async |v: Shared, period: Result<Query<Period>, QueryRejection>| {
+                json(spend::report(&v, period?.0).await)
+            }),
         ),
         (
             "/api/evals",

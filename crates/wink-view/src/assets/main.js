@@ -11,8 +11,9 @@ import { showRun } from "./run.js";
 import { showRuns } from "./runs.js";
 import { HAS_SIGN_IN, session } from "./session.js";
 import { signIn } from "./signin.js";
+import { showSpend } from "./spend.js";
 
-const AREAS = /** @type {const} */ (["runs", "inbox", "evals", "optimizations"]);
+const AREAS = /** @type {const} */ (["runs", "inbox", "spend", "evals", "optimizations"]);
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const fault = /** @type {HTMLElement} */ (document.getElementById("fault"));
@@ -47,6 +48,7 @@ async function show() {
   const pages = {
     runs: id ? showRun : showRuns,
     inbox: showInbox,
+    spend: showSpend,
     evals: id ? showEval : showEvals,
     optimizations: id ? showOptimization : showOptimizations,
   };

@@ -44,6 +44,37 @@ export interface Catalogue {
   runs: Row[];
 }
 
+export interface Cost {
+  usd: number | null;
+  counted_usd: number;
+}
+
+export interface SpendFigures {
+  cost: Cost;
+  unpriced_replies: number;
+  input_tokens: number;
+  output_tokens: number;
+  started: number;
+  completed: number;
+  failed: number;
+  stopped: number;
+  cancelled: number;
+}
+
+export interface SpendRow extends SpendFigures {
+  day: string;
+  agent: string;
+  delegated_cost: Cost;
+}
+
+export interface SpendReport {
+  first_day: string;
+  last_day: string;
+  agents: string[];
+  rows: SpendRow[];
+  total: SpendFigures;
+}
+
 export interface Line {
   step: number;
   text: string;
