@@ -110,7 +110,10 @@ impl Batched for Change {
             tables.send(link, batch.iter().any(Self::must_replicate)).await?;
         let answer = |(change, outcome): (&Self, i64)| {
             let epoch = accept(outcome, &change.append.run, change.append.parent.as_ref())?;
-            Ok((epoch, change.must_replicate().then(|| replication.clone()).unwrap_or_default()))
+            Ok((
+                epoch,
+                if change.must_replicate() { replication.clone() } else { Replication::default() },
+            ))
         };
         Ok(batch.iter().zip(outcomes).map(answer).collect())
     }

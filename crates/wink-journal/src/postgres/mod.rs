@@ -5,18 +5,17 @@ mod changes;
 mod columns;
 pub mod link;
 mod read;
+mod releases;
 mod spend;
 mod takeovers;
 
 use std::sync::Arc;
 
-use futures_util::FutureExt;
-use futures_util::future::Shared;
-use parking_lot::Mutex;
 use wink_core::{BoxFuture, Digest, RunId};
 
 use self::changes::Change;
 use self::link::{Batcher, Link};
+use self::releases::Releases;
 use self::spend::Reserve;
 use self::takeovers::IsWriter;
 use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result};
@@ -39,8 +38,7 @@ pub struct PostgresStore {
     changes: Batcher<Change>,
     reservations: Batcher<Reserve>,
     questions: Batcher<IsWriter>,
-    /// Changes are made in order, so this ends after all the earlier releases.
-    last_release: Arc<Mutex<Option<Shared<BoxFuture<'static, ()>>>>>,
+    releases: Arc<Releases>,
 }
 
 impl PostgresStore {
@@ -51,7 +49,7 @@ impl PostgresStore {
     /// |---|---|
     /// | `schema` | the schema, instead of `wink` |
     /// | `pool_size` | the most pooled connections, instead of 8. A writer has one more. |
-    /// | `durability` | with `unchecked`, leave to use a server that can lose writes |
+    /// | `durability` | `unchecked` accepts a server that can lose writes |
     ///
     /// # Errors
     ///
@@ -62,11 +60,12 @@ impl PostgresStore {
 
     #[doc(hidden)]
     pub fn on(link: Link) -> Self {
+        let changes = Batcher::new(link.clone());
         Self {
-            changes: Batcher::new(link.clone()),
+            releases: Arc::new(Releases::new(changes.clone())),
+            changes,
             reservations: Batcher::new(link.clone()),
             questions: Batcher::new(link.clone()),
-            last_release: Arc::default(),
             link,
         }
     }
@@ -78,10 +77,7 @@ impl PostgresStore {
 
     /// The link, once the earlier releases have taken effect.
     async fn settled(&self) -> &Link {
-        let release = self.last_release.lock().clone();
-        if let Some(release) = release {
-            release.await;
-        }
+        self.releases.finish().await;
         &self.link
     }
 }
@@ -100,10 +96,7 @@ impl Store for PostgresStore {
     }
 
     fn release(&self, run: &RunId, epoch: Epoch) {
-        let mut last = self.last_release.lock();
-        // If this fails the run stays held, until it is taken over or the store is dropped.
-        let release = self.changes.submit(Change::release(run.clone(), epoch));
-        *last = Some(release.map(drop).boxed().shared());
+        self.releases.start(run, epoch);
     }
 
     fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {

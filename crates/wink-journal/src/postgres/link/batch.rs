@@ -6,8 +6,9 @@ use std::sync::Arc;
 use futures_channel::oneshot;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
+use tokio::time::Instant;
 
-use super::{Link, LinkError};
+use super::{Link, LinkError, RETRY_TIME};
 
 const MOST_ITEMS: usize = 256;
 const MOST_BYTES: usize = 4 << 20;
@@ -43,7 +44,8 @@ pub struct Batcher<T: Batched> {
 }
 
 struct Line<T: Batched> {
-    waiting: VecDeque<(T, Reply<T>)>,
+    /// Each with when it was submitted.
+    waiting: VecDeque<(T, Reply<T>, Instant)>,
     is_served: bool,
 }
 
@@ -69,7 +71,7 @@ impl<T: Batched> Batcher<T> {
         request: T,
     ) -> impl Future<Output = Result<T::Answer, LinkError>> + Send + use<T> {
         let (reply, answer) = oneshot::channel();
-        self.line.lock().waiting.push_back((request, reply));
+        self.line.lock().waiting.push_back((request, reply, Instant::now()));
         let is_started = self.start();
         let this = self.clone();
         async move {
@@ -92,7 +94,7 @@ impl<T: Batched> Batcher<T> {
     async fn perform(&self, requests: Vec<T>, replies: Vec<Reply<T>>) {
         match T::perform(&self.link, &requests).await {
             Ok(answers) => {
-                replies.into_iter().zip(answers).for_each(|(to, it)| _ = to.send(Ok(it)))
+                replies.into_iter().zip(answers).for_each(|(to, it)| _ = to.send(Ok(it)));
             }
             // The batch was undone, perhaps because of one request.
             Err(LinkError::Refused(_)) if requests.len() > 1 => {
@@ -100,7 +102,19 @@ impl<T: Batched> Batcher<T> {
                     Box::pin(self.perform(vec![request], vec![reply])).await;
                 }
             }
-            Err(error) => replies.into_iter().for_each(|to| _ = to.send(Err(error.clone()))),
+            Err(error) => {
+                let mut failed = replies;
+                if matches!(error, LinkError::Failed(_)) {
+                    // Or each batch behind this one would add a wait of its own for the server.
+                    let waiting = &mut self.line.lock().waiting;
+                    let count =
+                        waiting.partition_point(|(.., since)| since.elapsed() >= RETRY_TIME);
+                    failed.extend(waiting.drain(..count).map(|(_, reply, _)| reply));
+                }
+                for reply in failed {
+                    _ = reply.send(Err(error.clone()));
+                }
+            }
         }
     }
 }
@@ -130,12 +144,12 @@ impl<T: Batched> Server<T> {
         }
         let mut bytes = 0;
         let mut keys = HashSet::new();
-        let fitting = line.waiting.iter().take(MOST_ITEMS).take_while(|(request, _)| {
+        let fitting = line.waiting.iter().take(MOST_ITEMS).take_while(|(request, ..)| {
             bytes += request.size();
             bytes <= MOST_BYTES && request.key().is_none_or(|key| keys.insert(key))
         });
         let count = fitting.count().max(1);
-        Some(line.waiting.drain(..count).unzip())
+        Some(line.waiting.drain(..count).map(|(request, reply, _)| (request, reply)).unzip())
     }
 }
 

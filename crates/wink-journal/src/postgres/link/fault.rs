@@ -125,7 +125,7 @@ pub enum LinkError {
     /// The URL or the server's settings must change.
     #[error("{0}")]
     Misconfigured(String),
-    /// The server cannot be reached.
+    /// The server cannot be reached, or it is unknown what it did.
     #[error("{0}")]
     Failed(String),
     /// The server undid the statement, perhaps for only a part of what it was given.

@@ -196,7 +196,7 @@ impl Link {
                         LinkError::Misconfigured(message)
                     }
                     Kind::Refused => LinkError::Refused(message),
-                    Kind::Lost | Kind::Busy | Kind::ReadOnly => LinkError::Failed(message),
+                    _ => LinkError::Failed(message),
                 });
             }
             if !pause.is_zero() {

@@ -40,7 +40,12 @@ pub(super) async fn prepare(
                 steps.len()
             )));
         };
-        connection.long_script(&migration(schema, format, due)).await?;
+        let script = migration(schema, format, due);
+        // Only a schema that has data can take long.
+        match format {
+            0 => _ = connection.script::<0>(&script).await?,
+            _ => connection.long_script(&script).await?,
+        }
     }
 }
 

@@ -130,14 +130,14 @@ fn parse(url: &str) -> Result<HashMap<&'static str, String>, String> {
     let ports = if ports.concat().is_empty() { String::new() } else { ports.join(",") };
 
     let mut values = HashMap::new();
-    let parts = [
+    let named = [
         ("user", user),
         ("password", password),
         ("host", &hosts.join(",")),
         ("port", &ports),
         ("dbname", database),
     ];
-    for (name, value) in parts.into_iter().filter(|(_, value)| !value.is_empty()) {
+    for (name, value) in named.into_iter().filter(|(_, value)| !value.is_empty()) {
         values.insert(name, decode(value)?);
     }
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {

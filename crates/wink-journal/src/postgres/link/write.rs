@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use super::{Link, LinkError, Parameters, Replication, Row};
+use super::fault::{Fault, Kind};
+use super::{Connection, Link, LinkError, Parameters, Replication, Row};
 
 #[derive(Default)]
 pub(super) struct Slots {
@@ -74,19 +75,38 @@ impl Link {
         let all = &[parameters, name].concat();
         let [a, b, c] = [1, 2, 3].map(|offset| parameters.len() + offset);
         let sql = &format!("SELECT remember(${a}, ${b}, ${c}, to_json({call})::text), {extra}");
-        let text = |rows: &[Row], column| rows.first()?.try_get::<_, String>(column).ok();
         let rows = self.run(|connection, is_retry| async move {
-            if is_retry {
-                let rows =
-                    connection.query(&format!("SELECT recall($1, $2, $3), {extra}"), name).await?;
-                if text(&rows, 0).is_some() {
-                    return Ok(rows);
-                }
+            if is_retry && let Some(rows) = recall(&connection, name, extra).await? {
+                return Ok(rows);
             }
-            connection.query(sql, all).await
+            match connection.query(sql, all).await {
+                // A refusal says that nothing was done, and the first attempt may have ended by now.
+                Err(fault) if is_retry && fault.kind == Kind::Refused => {
+                    recall(&connection, name, extra).await?.ok_or(fault)
+                }
+                answer => answer,
+            }
         });
         let rows = rows.await?;
         let answer = serde_json::from_str(text(&rows, 0).as_deref().unwrap_or("null"));
         Ok((answer.map_err(|_| self.malformed())?, text(&rows, 1)))
     }
+}
+
+/// The answer of the write with this `name`, if it has been done.
+async fn recall(
+    connection: &Connection,
+    name: Parameters<'_>,
+    extra: &str,
+) -> Result<Option<Vec<Row>>, Fault> {
+    match connection.query(&format!("SELECT recall($1, $2, $3), {extra}"), name).await {
+        Ok(rows) => Ok(text(&rows, 0).map(|_| rows)),
+        // It is still unknown whether the write was done.
+        Err(fault) if fault.kind == Kind::Refused => Err(Fault { kind: Kind::Busy, ..fault }),
+        Err(fault) => Err(fault),
+    }
+}
+
+fn text(rows: &[Row], column: usize) -> Option<String> {
+    rows.first()?.try_get(column).ok()
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use futures_util::future::join_all;
 use test_support::{PostgresServer, Replication};
 use wink_journal::postgres_link::STEPS;
 use wink_journal::{Claim, Epoch, Query, Store, StoreError};
@@ -56,8 +57,11 @@ async fn postgres_is_given_up_after_thirty_seconds_down() {
     server.kill();
     tokio::time::pause();
     let start = tokio::time::Instant::now();
-    assert_says(&write(&store, 1).await.unwrap_err(), "cannot reach the server");
-    assert!(start.elapsed().as_secs() >= 30);
+    // No two of these can share a batch.
+    for result in join_all((0..10).map(|_| write(&store, 1))).await {
+        assert_says(&result.unwrap_err(), "cannot reach the server");
+    }
+    assert!((30..60).contains(&start.elapsed().as_secs()));
 
     tokio::time::resume();
     server.restart().unwrap();

@@ -150,3 +150,15 @@ async fn a_listener_hears_its_topic_and_is_woken_by_a_reconnection() {
     server.sql("SET search_path = wink; SELECT signal('tea')").unwrap();
     timeout(PATIENCE, listener.next()).await.unwrap();
 }
+
+#[tokio::test]
+async fn a_release_that_fails_is_repeated() {
+    let Some(server) = server(PostgresServer::start) else { return };
+    let store = open(server.url());
+    write(&store, 0).await.unwrap();
+    server.set("default_transaction_read_only", "on").unwrap();
+    store.release(&id("a"), Epoch::FIRST);
+    assert!(store.list(Query::default()).await.unwrap()[0].is_held);
+    server.set("default_transaction_read_only", "off").unwrap();
+    until_held_is(false, &store).await;
+}
