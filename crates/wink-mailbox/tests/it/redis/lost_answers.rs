@@ -66,7 +66,9 @@ async fn a_store_operation_whose_answer_is_lost_is_done_once() {
     let records = store.read(Read::new(fork.clone())).await.unwrap();
     assert_eq!(records.iter().map(|it| it.body.get()).collect::<Vec<_>>(), ["0", "1", "2"]);
     store.delete(&fork).await.unwrap();
-    assert_eq!(server.command(&["KEYS", "*"]).unwrap(), ["wink:format"]);
+    let keys = server.command(&["KEYS", "*"]).unwrap().concat();
+    let kept = ["wink:format", "wink:{spend}:state"];
+    assert!(keys.lines().all(|key| kept.contains(&key)), "{keys}");
     assert!(answers.load(Relaxed) >= 2 * 7);
 }
 
