@@ -1,24 +1,31 @@
 //! What the operations of a worker cost, in the pages that the server visits.
+//! `WINK_QUEUE_LENGTH` sets how many messages of each state the long queue has.
 
 use test_support::PostgresServer;
 use wink_journal::postgres_link::Link;
 
 use super::server;
 
-/// One round of a worker.
-const CALLS: [&str; 7] = [
-    "queue_send(NULL, '{q}', '{new}', '{0}', '{NULL}', '{0}', '{1000000000}')",
-    "queue_leased('q', 't', 1000000000, queue_lease('q', NULL, 't', 2, 1000000000))",
-    "queue_counts('q', NULL)",
-    "queue_wait('q', NULL)",
-    "queue_settle(NULL, '{q,q}', '{new,new}', '{t1,t2}', '{extend,ack}', '{5,0}', '{NULL,NULL}')",
-    "queue_change('q', NULL, 'remove', 'new')",
-    "queue_dead_letters('q', 2)",
-];
-
+/// The pages that each statement visits in one round of a worker.
 async fn pages(link: &Link) -> Vec<u64> {
+    let now: i64 =
+        link.get(&link.read("SELECT queue_now(NULL)", &[]).await.unwrap()[0], 0).unwrap();
+    let lease = 1_000_000_000;
+    let leased = format!("queue_leased('q', 't', {lease}, {})", now + lease);
     let mut pages = Vec::new();
-    for call in CALLS {
+    for call in [
+        "queue_send(NULL, '{q}', '{new}', '{0}', '{NULL}', '{0}', '{1000000000}')".to_owned(),
+        format!("queue_lease('q', {now}, 't', 2, {lease})"),
+        leased.clone(),
+        format!(
+            "queue_settle(NULL, array_agg(queue), array_agg(id), array_agg(receipt),
+                 '{{extend,ack}}', '{{{lease},0}}', '{{NULL,NULL}}') FROM {leased}"
+        ),
+        "queue_counts('q', NULL)".to_owned(),
+        "queue_wait('q', NULL)".to_owned(),
+        "queue_change('q', NULL, 'remove', 'new')".to_owned(),
+        "queue_dead_letters('q', 2)".to_owned(),
+    ] {
         let explain = format!("EXPLAIN (ANALYZE, BUFFERS, FORMAT YAML) SELECT {call}");
         let plan: String = link.get(&link.read(&explain, &[]).await.unwrap()[0], 0).unwrap();
         let count = |name| plan.split(name).nth(1).unwrap().lines().next().unwrap().parse::<u64>();
@@ -46,10 +53,14 @@ async fn a_long_postgres_queue_and_dead_tuples_cost_no_more_than_a_short_queue()
     link.read("SELECT", &[]).await.unwrap();
     // Every statement is planned while the tables are known to be empty.
     server.sql("VACUUM ANALYZE").unwrap();
+    let insert = "INSERT INTO wink.messages (id, queue, due, sent_at, body)";
+    server.sql(&format!("{insert} VALUES ('a', 'q', 0, 0, ''), ('b', 'q', 0, 0, '')")).unwrap();
     pages(&link).await;
     fill(&server, "few", 200);
     pages(&link).await;
     let short = pages(&link).await;
+    // Each round has extended one lease, and acknowledged another.
+    assert_eq!(server.sql("SELECT count(*) FROM wink.messages").unwrap(), "999");
     let is_cheap =
         |pages: &[u64]| pages.iter().zip(&short).all(|(now, then)| *now <= 2 * then + 10);
 

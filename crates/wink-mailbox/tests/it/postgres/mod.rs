@@ -4,6 +4,7 @@ mod costs;
 mod lost_answers;
 
 use std::cell::Cell;
+use std::process::Command;
 use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
@@ -212,4 +213,25 @@ async fn a_locked_message_is_skipped_and_one_that_commits_late_is_found() {
     assert_eq!(bodies().await, [2, 3]);
     slow.query("COMMIT", &[]).await.unwrap();
     assert_eq!(bodies().await, [0, 1]);
+}
+
+#[tokio::test]
+async fn a_send_waits_for_an_asynchronous_standby_and_an_ack_does_not() {
+    let Some(primary) = server() else { return };
+    primary.sql("GRANT pg_read_all_stats TO wink").unwrap();
+    let standby = primary.start_replica(Replication::Asynchronous).unwrap();
+    let mailbox = mailbox(primary.url());
+    mailbox.send(&1).await.unwrap();
+
+    let receiver = standby.sql("SELECT pid FROM pg_stat_wal_receiver").unwrap();
+    let signal = |name| {
+        let kill = format!("kill -{name} {}", receiver.parse::<u32>().unwrap());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    };
+    signal("STOP");
+    let acked = async { mailbox.receive(1, Duration::ZERO).await?.remove(0).ack().await }.await;
+    let sent = mailbox.send(&2).await;
+    signal("CONT");
+    acked.unwrap();
+    assert!(sent.unwrap_err().to_string().contains("has not confirmed"));
 }
