@@ -79,7 +79,9 @@ impl From<StoreError> for Failure {
                 Self::suggesting(format!("there is no run `{id}`"), Suggestion::ListRuns)
             }
             StoreError::Exists(id) => Self::suggesting(&error, Suggestion::Resume(id.clone())),
-            StoreError::Backend(_) | StoreError::Fenced(_) => Self::new(Exit::Failed, error),
+            StoreError::Backend(_) | StoreError::Damaged(_) | StoreError::Fenced(_) => {
+                Self::new(Exit::Failed, error)
+            }
             _ => Self::usage(error),
         }
     }
@@ -199,7 +201,9 @@ impl From<LaunchError> for Failure {
             LaunchError::Mailbox(error) => return error.into(),
             LaunchError::Io(error) => return error.into(),
             LaunchError::Open(error) => return error.into(),
-            LaunchError::Fork(ForkError::Store(error @ StoreError::Backend(_))) => {
+            LaunchError::Fork(ForkError::Store(
+                error @ (StoreError::Backend(_) | StoreError::Damaged(_)),
+            )) => {
                 return error.into();
             }
             LaunchError::Perform(PerformError::Read(error)) => return error.into(),

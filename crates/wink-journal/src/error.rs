@@ -24,6 +24,9 @@ pub enum StoreError {
     /// The store's address, login or settings are wrong. The message names it and the remedy.
     #[error("{0}")]
     Misconfigured(String),
+    /// What is stored is not what was written. The message names the run or the file, and the remedy.
+    #[error("{0}")]
+    Damaged(String),
     /// The storage itself failed. The message names it and the cause.
     #[error("{0}")]
     Backend(String),

@@ -90,5 +90,5 @@ fn record(row: &Row, seq: u64) -> Option<Record> {
 }
 
 fn damaged(link: &Link, run: &RunId, how: impl Display) -> StoreError {
-    StoreError::Backend(link.explain(format_args!("run `{run}` is damaged: {how}")))
+    StoreError::Damaged(link.explain(format_args!("run `{run}` is damaged: {how}")))
 }

@@ -114,6 +114,6 @@ impl Runs {
 
     pub(super) fn damaged(&self, run: &RunId, part: &str) -> StoreError {
         let problem = format!("run `{run}` is damaged: {part} is missing or altered");
-        StoreError::Backend(self.0.explain(problem))
+        StoreError::Damaged(self.0.explain(problem))
     }
 }

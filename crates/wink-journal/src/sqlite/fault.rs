@@ -55,7 +55,7 @@ impl OperationError {
         let remedy = match (&self, self.code(), run) {
             (Self::Refused(refusal), ..) => return refusal.clone(),
             (.., Some(run)) if self.is_damage() => {
-                return StoreError::Backend(format!(
+                return StoreError::Damaged(format!(
                     "run `{run}` is damaged in the run store {path}: {self}; \
                      delete the run, or restore the file from a backup"
                 ));
@@ -80,6 +80,8 @@ impl OperationError {
         let message = format!("cannot use the run store {path}: {self}{remedy}");
         if matches!(self, Self::Foreign(_)) || self.code() == Some(ErrorCode::NotADatabase) {
             StoreError::Misconfigured(message)
+        } else if self.is_damage() {
+            StoreError::Damaged(message)
         } else {
             StoreError::Backend(message)
         }

@@ -49,7 +49,7 @@ impl Driver<'_> {
     async fn serve(&mut self, command: DriverCommand) -> Result<()> {
         match command {
             DriverCommand::Consulted(reply, allowance) => {
-                self.record_paid(Entry::ModelConsulted(reply), allowance).await?
+                self.record_paid(Entry::ModelConsulted(reply), allowance).await?;
             }
             DriverCommand::Stop(error) => return Err(error),
             DriverCommand::Progressed(spent) => self.count_progress(spent).await?,

@@ -6,7 +6,7 @@ use wink_journal::{Heading, SpendCount, SpendQuery, SpendStore, SpendTotal, Stor
 
 use crate::children::MAX_DEPTH;
 use crate::journal::Journal;
-use crate::{Summary, find_run, list_descendants};
+use crate::{ReadError, Summary, find_run, list_descendants};
 
 const BATCH: u32 = 256;
 
@@ -64,7 +64,8 @@ pub async fn count_spend(store: &dyn Store) -> Result<(), StoreError> {
 
 pub(crate) fn sums_of(store: &dyn Store) -> Result<&dyn SpendStore, StoreError> {
     store.spend().ok_or_else(|| {
-        let fault = "this store keeps no sums of what agents spend: implement `Store::spend`";
+        let fault = "this store keeps no sums of what agents spend: if it is a read-only file, use a \
+                     copy that can be written; if it is your own, implement `Store::spend`";
         StoreError::Misconfigured(fault.to_owned())
     })
 }
@@ -75,38 +76,52 @@ async fn count_tree(
     sums: &dyn SpendStore,
     run: &RunId,
 ) -> Result<(), StoreError> {
-    let (count, has_children) = count_of(store, run).await;
+    let (count, has_children) = count_of(store, run).await?;
     if has_children {
-        for child in list_descendants(store, run).await.into_iter().flatten() {
-            sums.count(count_of(store, &child.id).await.0).await?;
+        for child in readable(list_descendants(store, run).await)?.unwrap_or_default() {
+            sums.count(count_of(store, &child.id).await?.0).await?;
         }
     }
     sums.count(count).await
 }
 
-/// Also says whether the run has children. A journal that cannot be read counts for nothing, or one
-/// damaged run would stop every agent that has a daily limit.
-async fn count_of(store: &dyn Store, run: &RunId) -> (SpendCount, bool) {
+/// Also says whether the run has children.
+async fn count_of(store: &dyn Store, run: &RunId) -> Result<(SpendCount, bool), StoreError> {
     let mut count = SpendCount::new(run.clone());
-    let Ok(Journal { ledger, len, .. }) = Journal::read(store, run).await else {
-        return (count, false);
+    let Some(Journal { ledger, len, .. }) = readable(Journal::read(store, run).await)? else {
+        return Ok((count, false));
     };
     let Summary { agent, started_at, .. } = &ledger.summary;
     count.heading = Some(Heading::new(agent.clone(), *started_at));
-    if let Some(agents) = agents_down_to(store, ledger.summary.clone()).await {
+    if let Some(agents) = agents_down_to(store, ledger.summary.clone()).await? {
         count.entries = ledger.tally.entries(&agents, Day(0), len);
     }
-    (count, !ledger.children.is_empty())
+    Ok((count, !ledger.children.is_empty()))
 }
 
 /// The agents from the root of the tree of `run` down to its own, unless a run above it is missing.
-async fn agents_down_to(store: &dyn Store, mut run: Summary) -> Option<Vec<String>> {
+async fn agents_down_to(
+    store: &dyn Store,
+    mut run: Summary,
+) -> Result<Option<Vec<String>>, StoreError> {
     let mut agents = Vec::new();
     // Imports could make a cycle of runs.
     for _ in 0..=MAX_DEPTH {
         agents.insert(0, run.agent.clone());
-        let Some(parent) = run.child_of() else { return Some(agents) };
-        run = find_run(store, parent).await.ok()?;
+        let Some(parent) = run.child_of() else { return Ok(Some(agents)) };
+        let Some(parent) = readable(find_run(store, parent).await)? else { break };
+        run = parent;
     }
-    None
+    Ok(None)
+}
+
+/// What was `read`, unless it never can be. Such a journal counts for nothing, or one damaged run would
+/// stop every agent that has a daily limit. A store that is only out of reach is asked again later.
+fn readable<T>(read: Result<T, ReadError>) -> Result<Option<T>, StoreError> {
+    match read {
+        Err(ReadError::Store(error @ (StoreError::Backend(_) | StoreError::Misconfigured(_)))) => {
+            Err(error)
+        }
+        read => Ok(read.ok()),
+    }
 }

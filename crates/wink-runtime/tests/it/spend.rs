@@ -1,15 +1,58 @@
 //! The sums of what each agent spends in a day.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use wink_core::{Clock, Day, ModelError, ModelErrorKind};
-use wink_journal::{MemoryStore, Query, SpendQuery, Store, export, import};
-use wink_runtime::{Fork, cancel, daily_spend, delete_run, list_runs};
+use wink_core::{Clock, Day, Digest, ModelError, ModelErrorKind, RunId};
+use wink_journal::{Append, Claim, Epoch, Listing, MemoryStore, Query, Read, Record};
+use wink_journal::{SpendQuery, SpendStore, Store, StoreError, StoreFuture, export, import};
+use wink_runtime::{Fork, cancel, count_spend, daily_spend, delete_run, list_runs};
 use wink_testkit::{FakeClock, ScriptedModel};
 
 use crate::costs::{prices, wordy};
 use crate::{agent_with, id, runner, save};
+
+/// A store whose records cannot be read, for this reason.
+struct Unreadable(MemoryStore, StoreError);
+
+impl Store for Unreadable {
+    fn read(&self, _: Read) -> StoreFuture<'_, Vec<Record>> {
+        Box::pin(async { Err(self.1.clone()) })
+    }
+
+    fn append(&self, append: Append) -> StoreFuture<'_, ()> {
+        self.0.append(append)
+    }
+
+    fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch> {
+        self.0.claim(claim)
+    }
+
+    fn release(&self, run: &RunId, epoch: Epoch) {
+        self.0.release(run, epoch);
+    }
+
+    fn blob<'a>(&'a self, run: &'a RunId, digest: Digest) -> StoreFuture<'a, Option<Arc<[u8]>>> {
+        self.0.blob(run, digest)
+    }
+
+    fn blobs<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, Vec<Digest>> {
+        self.0.blobs(run)
+    }
+
+    fn list(&self, query: Query) -> StoreFuture<'_, Vec<Listing>> {
+        self.0.list(query)
+    }
+
+    fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
+        self.0.delete(run)
+    }
+
+    fn spend(&self) -> Option<&dyn SpendStore> {
+        self.0.spend()
+    }
+}
 
 /// For each day: its cents, and the runs that started, completed, failed, stopped and were cancelled.
 async fn days(store: &dyn Store) -> Vec<(u64, [u64; 5])> {
@@ -67,6 +110,24 @@ async fn a_killed_runs_replies_count_and_so_does_its_cancellation() {
     assert_eq!(days(runner.store()).await, [(5, [1, 0, 0, 0, 0])]);
     cancel(runner.store(), &id("r")).await.unwrap();
     assert_eq!(days(runner.store()).await[1], (0, [0, 0, 0, 0, 1]));
+}
+
+#[tokio::test]
+async fn a_journal_that_is_out_of_reach_is_counted_later_and_a_damaged_one_holds_up_nothing() {
+    let runner = runner(&wordy()).with_prices(prices());
+    runner.run(&agent_with(save()), ()).id(id("r")).await.unwrap();
+    let mut file = Vec::new();
+    export(runner.store(), &id("r"), &mut file).await.unwrap();
+    let outage = StoreError::Backend("down".into());
+    for (fault, expected) in
+        [(&outage, vec![(40, [1, 1, 0, 0, 0])]), (&StoreError::Damaged("altered".into()), vec![])]
+    {
+        let store = MemoryStore::new();
+        import(&store, &file[..], None).await.unwrap();
+        let counted = count_spend(&Unreadable(store.clone(), fault.clone())).await;
+        assert_eq!(counted.err().as_ref(), Some(fault).filter(|fault| **fault == outage));
+        assert_eq!(days(&store).await, expected);
+    }
 }
 
 #[tokio::test]
