@@ -1,36 +1,43 @@
-"""Measure `wink worker`: its memory with 10,000 runs in flight, and what a step costs.
+"""Measure `wink worker` on each store.
 
-In each step but the last, the model has the agent read another file of 1 KiB. The argument is
-the `wink` program.
+In each step but the last, the model has the agent read another file of 1 KiB. The arguments are
+the `wink` program and the parts to run, which by default are all of `PARTS`.
 """
 
 import asyncio
 import contextlib
 import json
 import os
+import random
 import resource
-import socket
 import subprocess
 import sys
 import tempfile
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from measure import DriverError, Usage, execute, folder_bytes, prepare_process
+from measure import DriverError, Usage, execute, prepare_process
 from model_server import APIS, BACKLOG, Server, Turn, chat_stream, sse_reply
+from stores import Store, Totals, postgres, redis, sqlite
 
+STORES: dict[str, Callable[[], contextlib.AbstractContextManager[Store]]] = {
+    "SQLite": sqlite,
+    "Redis": redis,
+    "PostgreSQL": postgres,
+}
 CROWD = 10_000
 CROWD_STEPS = 4
 OPEN_FILES = CROWD + 2000
 MAX_RSS = 1 << 30
-RUNS = 1000
 STEPS = 10
+# How many runs a round has, by how many are in flight.
+RUNS = {1: 100, 8: 300, 64: 1000, 512: 1000}
 CONCURRENCY = 64
-REPEATS = 3
+REPEATS = 5
+REPLY_S = 10
 TIMEOUT_S = 600
 TOOL_RESULT = APIS["POST /v1/chat/completions"].tool_result
 AGENT = """\
@@ -43,6 +50,9 @@ title = "Task"
 template = "Read the files."
 tools = ["read_file"]
 """
+PRICED = AGENT + '[prices."chat:bench"]\ninput = 3\noutput = 15\n'
+LIMITED = PRICED + "[limits]\nmax_cost_usd_per_day = 1_000_000\n"
+AGENTS = {"no prices": AGENT, "prices": PRICED, "a daily limit": LIMITED}
 
 
 class Read(Turn):
@@ -58,6 +68,8 @@ class Model(Server):
         super().__init__()
         self.steps, self.crowd, self.waiting = steps, crowd, 0
         self.gathered = asyncio.Event()
+        # So that the model takes little of the CPU that it shares with what is measured.
+        self.replies: dict[tuple[int, int], bytes] = {}
 
     async def answer(self, route: str, body: bytes) -> bytes:
         if route.startswith("GET "):
@@ -70,8 +82,23 @@ class Model(Server):
             if self.waiting == self.crowd:
                 self.gathered.set()
             await self.gathered.wait()
-        events = chat_stream(Read("bench", results, final, body))
-        return sse_reply(event.replace('"lookup"', '"read_file"') for event in events)
+        if (key := (results, len(body))) not in self.replies:
+            events = chat_stream(Read("bench", results, final, body))
+            self.replies[key] = sse_reply(it.replace('"lookup"', '"read_file"') for it in events)
+        return self.replies[key]
+
+
+class PacedModel(Model):
+    """Takes `REPLY_S` on average for a reply, so that runs do not keep in step with each other."""
+
+    def __init__(self) -> None:
+        super().__init__(STEPS, 1)
+        self.random = random.Random(0)
+
+    async def answer(self, route: str, body: bytes) -> bytes:
+        if route.startswith("POST "):
+            await asyncio.sleep(self.random.uniform(0.5, 1.5) * REPLY_S)
+        return await super().answer(route, body)
 
 
 @contextlib.contextmanager
@@ -92,75 +119,40 @@ def served(model: Model) -> Iterator[str]:
         loop.close()
 
 
-def redis_info(port: int) -> dict[str, str]:
-    command = ["redis-cli", "-p", str(port), "info", "all"]
-    lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
-    return {name: value for name, _, value in (line.partition(":") for line in lines)}
-
-
-@contextlib.contextmanager
-def redis_server(folder: Path) -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port: int = free.getsockname()[1]
-    command = [
-        *("redis-server", "--bind", "127.0.0.1", "--port", str(port), "--dir", str(folder)),
-        *("--appendonly", "yes", "--appendfsync", "always", "--save", ""),
-    ]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        try:
-            while redis_info(port).get("process_id") != str(server.pid):
-                if server.poll() is not None:
-                    raise DriverError("redis-server did not start")
-                time.sleep(0.05)
-            yield port
-        finally:
-            server.kill()
-
-
 @dataclass(frozen=True)
-class Totals:
-    """What a store holds and has done so far."""
+class Round:
+    """What the worker used for some steps, and what the store did for them and their submission."""
 
-    size: int
-    cpu_s: float = 0
-    scripts: int = 0
-    commands: int = 0
+    steps: int
+    worker: Usage
+    store: Totals
 
-
-def totals(data: Path, port: int | None) -> Totals:
-    if port is None:
-        return Totals(folder_bytes(data))
-    info = redis_info(port)
-    scripts = info.get("cmdstat_evalsha", "calls=0").partition(",")[0].removeprefix("calls=")
-    cpu = float(info["used_cpu_sys"]) + float(info["used_cpu_user"])
-    size = int(info["used_memory"]) - int(info["mem_aof_buffer"])
-    return Totals(size, cpu, int(scripts), int(info["total_commands_processed"]))
+    @property
+    def rate(self) -> float:
+        return self.steps / self.worker.wall_s
 
 
-def serve(wink: str, redis: bool, runs: int, model: Model, at_once: int) -> tuple[Usage, Totals]:
-    """Submit `runs` requests and drain them. Give what the worker used, and the store's share."""
-    with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-        agent, data, work = folder / "agent.toml", folder / "data", folder / "work"
-        agent.write_text(AGENT)
-        data.mkdir()
+def serve(wink: str, name: str, agent_file: str, runs: int, model: Model, at_once: int) -> Round:
+    """Submit `runs` requests to a new store, and drain them."""
+    with tempfile.TemporaryDirectory(prefix="bench-") as scratch, STORES[name]() as store:
+        folder = Path(scratch)
+        agent, work = folder / "agent.toml", folder / "work"
+        agent.write_text(agent_file)
         work.mkdir()
         for step in range(model.steps):
             (work / f"f{step}").write_text(f"{step:063}\n" * 16)
-        port = stack.enter_context(redis_server(data)) if redis else None
-        store = f"redis://127.0.0.1:{port}" if redis else str(data / "runs.db")
-        env = {"PATH": os.environ["PATH"], "WINK_STORE": store}
+        env = {"PATH": os.environ["PATH"], "WINK_STORE": store.location}
 
-        before = totals(data, port)
+        before = store.totals()
         submit = [wink, "submit", str(agent), "--batch", "-", "--workspace", str(work), "--quiet"]
         subprocess.run(submit, input=b"{}\n" * runs, env=env, stdout=subprocess.PIPE, check=True)
-        worker = [
-            *(wink, "worker", str(agent), "--drain", "--quiet", "--concurrency", str(at_once)),
-            *("--model", "chat:bench", "--base-url", stack.enter_context(served(model))),
-            *("--allow-folder", str(work)),
-        ]
-        usage, _ = execute(worker, env, folder, TIMEOUT_S)
-        after = totals(data, port)
+        with served(model) as url:
+            worker = [
+                *(wink, "worker", str(agent), "--drain", "--quiet", "--concurrency", str(at_once)),
+                *("--model", "chat:bench", "--base-url", url, "--allow-folder", str(work)),
+            ]
+            usage, _ = execute(worker, env, folder, TIMEOUT_S)
+        after = store.totals()
 
         # With no request sent twice, those that waited together were of as many live runs.
         if model.stats.requests != runs * model.steps:
@@ -169,46 +161,111 @@ def serve(wink: str, redis: bool, runs: int, model: Model, at_once: int) -> tupl
         if [run["output"] for run in stored] != ["done"] * runs:
             raise DriverError("not every run completed")
         show = [wink, "show", stored[0]["id"], "--json"]
-        if not all(c["ok"] for c in json.loads(subprocess.check_output(show, env=env))["calls"]):
+        shown = json.loads(subprocess.check_output(show, env=env))
+        if not all(call["ok"] for call in shown["calls"]):
             raise DriverError("a file was not read")
-        return usage, Totals(
-            after.size - before.size,
-            after.cpu_s - before.cpu_s,
-            after.scripts - before.scripts,
-            after.commands - before.commands,
-        )
+        if agent_file != AGENT and not shown["cost_usd"]:
+            raise DriverError("a run with prices cost nothing")
+        return Round(runs * model.steps, usage, after - before)
 
 
-def main() -> None:
-    prepare_process()
-    resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, OPEN_FILES))
-    wink, stores, peak = sys.argv[1], {"SQLite": False, "Redis": True}, 0
-    print("| Store | Runs in flight | Peak RSS | For each run | Against 1 GiB |")
-    print("|---|--:|--:|--:|--:|")
-    for name, redis in stores.items():
-        rss = serve(wink, redis, CROWD, Model(CROWD_STEPS, CROWD), CROWD)[0].peak_rss_bytes
+def in_turns(wink: str, names: list[str], agent: str, at_once: int) -> dict[str, list[Round]]:
+    """Rounds on each store. The stores take turns, and a different one goes first each time."""
+    rounds: dict[str, list[Round]] = {name: [] for name in names}
+    for repeat in range(REPEATS):
+        first = repeat % len(names)
+        for name in names[first:] + names[:first]:
+            rounds[name].append(serve(wink, name, agent, RUNS[at_once], Model(STEPS, 1), at_once))
+    return rounds
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def head(labels: list[str], figures: list[str]) -> None:
+    print()
+    row(*labels, *figures)
+    print("|" + "---|" * len(labels) + "--:|" * len(figures))
+
+
+COSTS = ["Worker CPU", "Server CPU", "Writes", "Log", "Stored"]
+
+
+def costs(rounds: list[Round]) -> list[str]:
+    """The medians of `COSTS` for one step. A store with no server has only the first and last."""
+
+    def cell(figure: Callable[[Round], float], form: str) -> str:
+        value = median(figure(it) / it.steps for it in rounds)
+        return form.format(value) if value else ""
+
+    return [
+        cell(lambda it: it.worker.cpu_s * 1e6, "{:,.0f} µs"),
+        cell(lambda it: it.store.cpu_s * 1e6, "{:,.0f} µs"),
+        cell(lambda it: it.store.writes, "{:.2f}"),
+        cell(lambda it: it.store.log_bytes / 1024, "{:.1f} KiB"),
+        cell(lambda it: it.store.size / 1024, "{:.1f} KiB"),
+    ]
+
+
+def memory(wink: str) -> None:
+    """The worker's memory while `CROWD` runs all wait for the model."""
+    head(["Store"], ["Peak RSS", "For each run", "Against the target, 1 GiB"])
+    peak = 0
+    for name in STORES:
+        rss = serve(
+            wink, name, AGENT, CROWD, Model(CROWD_STEPS, CROWD), CROWD
+        ).worker.peak_rss_bytes
         peak = max(peak, rss)
-        sizes = f"{rss / 2**20:.0f} MiB | {rss / CROWD / 1024:.0f} KiB | {rss / MAX_RSS:.2f}"
-        print(f"| {name} | {CROWD:,} | {sizes} |", flush=True)
-
-    print("\n| Store | Worker CPU | Server CPU | Stored | Scripts | Commands | Steps a second |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    steps = RUNS * STEPS
-    for name, redis in stores.items():
-        samples = [serve(wink, redis, RUNS, Model(STEPS, 1), CONCURRENCY) for _ in range(REPEATS)]
-        rows = [(u.cpu_s, u.wall_s, t.cpu_s, t.size, t.scripts, t.commands) for u, t in samples]
-        cpu, wall, server, size, scripts, commands = (
-            median(column) / steps for column in zip(*rows, strict=True)
-        )
-        cells = [f"{server * 1e6:.0f} µs", f"{scripts:.1f}", f"{commands:.0f}"]
-        cells = cells if redis else ["", "", ""]
-        print(
-            f"| {name} | {cpu * 1e6:.0f} µs | {cells[0]} | {size / 1024:.1f} KiB "
-            f"| {cells[1]} | {cells[2]} | {1 / wall:.0f} |",
-            flush=True,
+        row(
+            name,
+            f"{rss / 2**20:,.0f} MiB",
+            f"{rss / CROWD / 1024:.0f} KiB",
+            f"{rss / MAX_RSS:.2f}×",
         )
     if peak >= MAX_RSS:
         raise DriverError("the worker needed 1 GiB or more")
+
+
+def step(wink: str) -> None:
+    """What a step costs on each store when the model answers at once."""
+    head(["Store", "Agent with"], [*COSTS, "Steps a second"])
+    for label, agent in AGENTS.items():
+        for name, rounds in in_turns(wink, list(STORES), agent, CONCURRENCY).items():
+            row(name, label, *costs(rounds), f"{median(it.rate for it in rounds):,.0f}")
+
+
+def rate(wink: str) -> None:
+    """Steps a second on PostgreSQL, against Redis in the same turn."""
+    head(["Agent with"], ["In flight", "Redis", "PostgreSQL", "Ratio", "Range"])
+    cases = [("no prices", at_once) for at_once in RUNS]
+    cases += [(label, at_once) for label in list(AGENTS)[1:] for at_once in (8, 512)]
+    for label, at_once in cases:
+        sides = in_turns(wink, ["Redis", "PostgreSQL"], AGENTS[label], at_once).values()
+        ratios = [ours.rate / base.rate for base, ours in zip(*sides, strict=True)]
+        rates = (f"{median(it.rate for it in rounds):,.0f}" for rounds in sides)
+        spread = f"{min(ratios):.2f}–{max(ratios):.2f}×"
+        row(label, str(at_once), *rates, f"{median(ratios):.2f}×", spread)
+
+
+def paced(wink: str) -> None:
+    """What a step costs on PostgreSQL when replies are slow, with the renewals of leases."""
+    head([], [*COSTS, "Peak RSS for each run"])
+    done = serve(wink, "PostgreSQL", LIMITED, CROWD, PacedModel(), CROWD)
+    row(*costs([done]), f"{done.worker.peak_rss_bytes / CROWD / 1024:.0f} KiB")
+
+
+PARTS = {part.__name__: part for part in (step, rate, paced, memory)}
+
+
+def main() -> None:
+    wink, *names = sys.argv[1:]
+    if not set(names) <= set(PARTS):
+        sys.exit(f"choose among {', '.join(PARTS)}")
+    prepare_process()
+    resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, OPEN_FILES))
+    for name in names or PARTS:
+        PARTS[name](wink)
 
 
 if __name__ == "__main__":

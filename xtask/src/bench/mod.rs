@@ -12,6 +12,7 @@ const OVERHEAD: &str = "overhead";
 const JOURNAL: &str = "journal";
 const SCALE: &str = "scale";
 const WORKER: &str = "worker";
+const STORED: &str = "stored";
 const SERVE: &str = "serve";
 const MAILBOX: &str = "mailbox";
 const SANDBOX: &str = "sandbox";
@@ -33,7 +34,8 @@ const BENCHES: [(&str, &str); 7] = [
 /// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let scripts = [OVERHEAD, JOURNAL, SCALE, WORKER, SERVE, MAILBOX, SANDBOX, HARNESS, OPTIMIZER];
+    let scripts =
+        [OVERHEAD, JOURNAL, SCALE, WORKER, STORED, SERVE, MAILBOX, SANDBOX, HARNESS, OPTIMIZER];
     let known: Vec<_> = scripts.into_iter().chain(BENCHES.map(|(name, _)| name)).collect();
     for name in names {
         ensure!(known.contains(name), "no benchmark `{name}`; choose among {}", known.join(", "));
@@ -53,17 +55,13 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
             process::run(workspace.command("python3").arg(script).arg(driver))?;
         }
     }
-    if chosen(WORKER) {
-        ensure!(process::on_path("redis-server"), "`{WORKER}` needs redis-server: install it");
-        let wink = workspace.binary("wink-cli", "wink", "dist")?;
-        println!("\n## {WORKER}\n");
-        process::run(workspace.command("python3").arg("xtask/bench/worker.py").arg(wink))?;
-    }
-    if chosen(SERVE) {
+    let has_redis = process::on_path("redis-server");
+    ensure!(has_redis || !chosen(WORKER), "`{WORKER}` needs redis-server: install it");
+    for name in [WORKER, STORED, SERVE].into_iter().filter(|name| chosen(name)) {
         check_python()?;
         let wink = workspace.binary("wink-cli", "wink", "dist")?;
-        println!("\n## {SERVE}\n");
-        process::run(workspace.command("python3").arg("xtask/bench/serve.py").arg(wink))?;
+        println!("\n## {name}\n");
+        process::run(workspace.command("python3").arg(format!("xtask/bench/{name}.py")).arg(wink))?;
     }
     if chosen(MAILBOX) {
         mailbox(workspace)?;
