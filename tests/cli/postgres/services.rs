@@ -45,8 +45,8 @@ fn evals_the_doctor_the_server_and_the_viewer_work_on_postgres() {
     let mut server = Live::piped(site.on_model(&model, "serve agent.toml --port 0 --json"));
     let address = server.shows("{\"url\":\"http://").rest_of_line().replace("\"}", "");
     let api = |line: &str, body: &str| ask(&address, token.trim(), line, body);
-    let taken = api("POST /v1/runs", &json!({"agent": "test/agent", "id": "r1"}).to_string());
-    assert_eq!(taken["new"], true, "{taken}");
+    let accepted = api("POST /v1/runs", &json!({"agent": "test/agent", "id": "r1"}).to_string());
+    assert_eq!(accepted["new"], true, "{accepted}");
     until(|| api("GET /v1/runs/r1", "")["status"] == "completed");
     site.wink("token revoke ops").exits(0);
     until(|| api("GET /v1/runs/r1", "")["error"].is_object());

@@ -1,7 +1,7 @@
 //! Queues in PostgreSQL, which the machines of a fleet can share.
 //!
-//! `wink-journal` owns the schema. The tables and the server's half of each operation are in its
-//! `queues.sql`.
+//! `wink-journal` owns the schema. The tables are in its `messages.sql`, and the server's half of each
+//! operation in its `queues.sql`.
 
 mod batches;
 mod wire;

@@ -1,4 +1,4 @@
-//! How names, times and messages are stored in the tables of `queues.sql`.
+//! How names, times and messages are stored in the tables of `messages.sql`.
 
 use std::borrow::Cow;
 use std::time::Duration;

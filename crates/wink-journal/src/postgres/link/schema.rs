@@ -17,6 +17,7 @@ pub const STEPS: Steps<'static> = &[&[
     include_str!("../tables.sql"),
     include_str!("../spend.sql"),
     include_str!("../runs.sql"),
+    include_str!("../messages.sql"),
     include_str!("../queues.sql"),
 ]];
 
