@@ -46,6 +46,32 @@ fn a_daily_limit_needs_prices() {
     project.run(&model(), &[]).exits(2).says("`max_cost_usd_per_day` needs the model's prices");
 }
 
+#[test]
+fn an_eval_halts_at_the_daily_limit_and_scores_no_sample_for_it() {
+    let (project, model) = (project("max_cost_usd_per_day = 2.1"), model());
+    let lines =
+        (0..4).map(|n| json!({"id": format!("s{n}"), "input": {}, "expected": "done"}).to_string());
+    project.write("data.jsonl", lines.collect::<Vec<_>>().join("\n"));
+    let server = serve(&model);
+    let flags = ["--model", "chat:scripted", "--base-url", server.url(), "--json"];
+    let eval = || project.wink(&[&["eval", "agent.toml", "data.jsonl"], &flags[..]].concat());
+    eval().exits(4).says("max_cost_usd_per_day");
+    project.edit("2.1", "9");
+    assert_eq!(eval().exits(0).json()["experiments"][0]["passed"], 4);
+    assert_eq!(model.requests().len(), 4);
+}
+
+#[test]
+fn exploring_for_a_digest_is_the_agents_spending() {
+    let project = project("max_cost_usd_per_day = 1.1");
+    project.write("agent.toml", format!("workspace_digest = true\n{}", project.read("agent.toml")));
+    project.write("work/a", "a");
+    let model = ScriptedModel::new().call("ls", json!({}));
+    project.run(&model, &["--digest", "--workspace", "work"]).exits(4).says("max_cost_usd_per_day");
+    let spent = project.wink(&["spend", "--json"]).json();
+    assert_eq!((model.requests().len(), &spent["total"]["cost"]["usd"]), (1, &json!(1.0)));
+}
+
 /// Four workers share 40 requests and a limit of 7 replies, on the `store` that a URL or a path names.
 fn workers_share_a_daily_limit(store: &str) {
     let (project, model) = (project("max_cost_usd_per_day = 7.1"), model());

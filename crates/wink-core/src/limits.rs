@@ -29,7 +29,8 @@ pub struct Limits {
     /// Each request is sized to fit into what is left.
     pub max_cost_usd: Option<f64>,
     /// US dollars for all the runs of the agent in one store, with their helpers and stages, on one
-    /// day in UTC. It belongs to the agent, so a run's own limits can lower it but not lift it.
+    /// day in UTC. It belongs to the agent as it is defined now. A run's own limits can lower it
+    /// until that run next stops, but not lift it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_cost_usd_per_day: Option<f64>,
     /// Working time, which leaves out waits for a person and the time between resumptions. It

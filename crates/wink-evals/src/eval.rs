@@ -6,12 +6,12 @@ use futures_util::{FutureExt, StreamExt, stream};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use wink_core::Clock;
-use wink_runtime::SystemClock;
+use wink_runtime::{RunError, SystemClock};
 
 use crate::marking::{Marked, mark};
 use crate::plan::{Job, derived_id, plan};
 use crate::{Comparison, Dataset, DatasetError, ExperimentResult, Report, Result};
-use crate::{SampleResult, Scorer, Variant};
+use crate::{EvalError, SampleResult, Scorer, Variant};
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 
@@ -143,7 +143,8 @@ impl Eval {
     /// # Errors
     ///
     /// Fails before anything runs if a sample does not fit the agent or the scorer, there is no
-    /// variant, two have one name, or it comes to over a million runs.
+    /// variant, two have one name, or it comes to over a million runs. Fails too if the agent
+    /// meets its daily limit on cost, and can then be run again later.
     pub async fn run(&self) -> Result<Report> {
         let (dataset, jobs) = self.plan()?;
         let mut marking = stream::iter(0..jobs.len())
@@ -155,7 +156,11 @@ impl Eval {
         let mut results = vec![None; jobs.len()];
         let mut done = 0;
         let total = jobs.len();
-        while let Some((at, Marked { result, is_reused, .. })) = marking.next().await {
+        while let Some((at, Marked { result, is_reused, run, .. })) = marking.next().await {
+            // To count that as a failure would be to blame whichever variant came last.
+            if let Some(error) = run.and_then(|run| run.error).filter(RunError::is_daily_limit) {
+                return Err(EvalError::Run { run: result.run, error });
+            }
             let experiment = &self.variants[jobs[at].variant].experiment.name;
             done += 1;
             for observer in &self.observers {

@@ -112,7 +112,7 @@ impl Variant {
                 sample.harbor.as_ref().map(|it| it.workdir.clone()).or(request.workdir);
             request.message = inputs.message.clone().or(request.message);
             client.submit(&request).await?;
-            if let Some(reason) = client.wait(id).await?.dead_letter {
+            if let Some(reason) = client.wait_today(id).await?.and_then(|it| it.dead_letter) {
                 return Err(format!("it became a dead letter: {reason}").into());
             }
         }

@@ -16,6 +16,8 @@ use crate::machine::{BYTES_PER_TOKEN, Window};
 use crate::spend::{Allowance, CostLimits};
 use crate::telemetry::Telemetry;
 
+const USUAL_CAPS: [u64; 3] = [16 << 10, 8 << 10, 4 << 10];
+
 /// A run's models, and the budget that their replies count against.
 pub(crate) struct Meter {
     pub(crate) models: Models,
@@ -67,19 +69,20 @@ impl Meter {
         request: Request<'a>,
     ) -> ModelStream<'a> {
         let events = self.telemetry.chat(model, request, || model.stream(request));
-        if request.max_output_tokens.is_none() || model.max_output_tokens().is_some() {
+        // A server may refuse a cap above its own. Where that is unknown, the usual ones are tried.
+        let mut lower = request;
+        lower.max_output_tokens =
+            USUAL_CAPS.into_iter().find(|cap| Some(*cap) < request.max_output_tokens);
+        if lower.max_output_tokens.is_none() || model.max_output_tokens().is_some() {
             return events;
         }
-        // A server refuses a cap above its own, which is unknown, and which then holds by itself.
-        let mut uncapped = request;
-        uncapped.max_output_tokens = None;
         let is_refusal = |error: &ModelError| {
             matches!(error.kind(), ModelErrorKind::BadRequest | ModelErrorKind::ContextOverflow)
                 && error.usage().total() == 0
         };
         events
             .flat_map(move |event| match event {
-                Err(error) if is_refusal(&error) => self.stream(model, uncapped),
+                Err(error) if is_refusal(&error) => self.stream(model, lower),
                 event => stream::iter([event]).boxed(),
             })
             .boxed()

@@ -1,10 +1,11 @@
 //! The run's model, as its tools, checks, chapter policy and summaries get it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use wink_core::{BoxFuture, Deadline, Digest, Model, ModelError, ModelErrorKind, ModelEvent};
-use wink_core::{ModelStream, Reply, Request, Usage};
+use wink_core::{ModelStream, Reply, Request, Retry, Usage};
 
 use crate::RunError;
 use crate::children::DriverCommand;
@@ -56,8 +57,16 @@ impl Model for Metered {
             return stream::iter([Err(ModelError::new(ModelErrorKind::Quota, why))]).boxed();
         }
         let failover = meter.models.failover();
-        let consultation =
-            Consultation { meter, index, request, digest, failover, events: None, allowance: None };
+        let consultation = Consultation {
+            meter,
+            index,
+            request,
+            digest,
+            failover,
+            events: None,
+            allowance: None,
+            streamed: 0,
+        };
         let events = stream::try_unfold(Some(consultation), async |consultation| {
             let Some(mut consultation) = consultation else { return Ok(None) };
             let event = consultation.next().await?;
@@ -75,54 +84,70 @@ struct Consultation<'a> {
     request: Request<'a>,
     digest: Digest,
     failover: Failover<'a>,
-    /// The answer of the model that is being asked, and what it may cost.
+    /// The answer of the model that is being asked, what it may cost, and the bytes of it so far.
     events: Option<ModelStream<'a>>,
     allowance: Option<Box<Allowance>>,
+    streamed: u64,
 }
 
 impl Consultation<'_> {
     async fn next(&mut self) -> Result<Option<ModelEvent>, ModelError> {
-        let Self { meter, index, mut request, .. } = *self;
-        let mut events = if let Some(events) = self.events.take() {
+        let events = if let Some(events) = &mut self.events {
             events
         } else {
+            let Self { meter, mut request, .. } = *self;
             let allowed =
                 meter.allow(&self.failover, || bytes(request) / BYTES_PER_DENSE_TOKEN).await;
-            self.allowance = allowed.map_err(|error| self.stop(error))?;
+            (self.allowance, self.streamed) = (allowed.map_err(|error| self.stop(error))?, 0);
             let cap = self.allowance.as_ref().and_then(|allowance| allowance.cap());
             request.max_output_tokens = cap.into_iter().chain(request.max_output_tokens).min();
-            meter.stream(self.failover.serving().model.as_ref(), request)
+            self.events.insert(meter.stream(self.failover.serving().model.as_ref(), request))
         };
         match events.next().await.transpose() {
-            Ok(Some(ModelEvent::Done(reply))) => self.count(reply).map(ModelEvent::Done).map(Some),
-            Ok(event) => {
-                self.events = Some(events);
-                Ok(event)
+            Ok(Some(ModelEvent::Done(reply))) => self.end_with_reply(reply).map(Some),
+            Ok(Some(ModelEvent::Text(text))) => {
+                self.streamed += text.len() as u64;
+                Ok(Some(ModelEvent::Text(text)))
             }
-            Err(error) => {
-                let allowance = self.allowance.take();
-                let failure =
-                    meter.count_failure(&self.failover, index, error.usage(), Usage::default());
-                failure.into_iter().zip([allowance]).for_each(|(it, paid)| self.journal(it, paid));
-                self.failover.after(error).map(ModelEvent::Retrying).map(Some)
-            }
+            Ok(event) => Ok(event),
+            Err(error) => self.end_with_error(error).map(Some),
         }
     }
 
-    fn count(&mut self, mut reply: Reply) -> Result<Reply, ModelError> {
+    fn end_with_reply(&mut self, mut reply: Reply) -> Result<ModelEvent, ModelError> {
+        self.events = None;
         drop_zero_usage(&mut reply);
         estimate(&mut reply, || bytes(self.request) / BYTES_PER_TOKEN);
         self.meter.count(&self.failover, &mut reply);
         let allowance = self.allowance.take();
         if let Some(cut) = allowance.as_deref().filter(|allowance| allowance.has_cut(&reply)) {
-            let error = self.meter.costs.cut_off(cut);
+            let next = self.meter.costs.after_cut(cut);
             self.journal(unused(self.index, reply), allowance);
-            return Err(self.stop(error));
+            let why = next.map_err(|error| self.stop(error))?;
+            return Ok(ModelEvent::Retrying(Retry::new(2, Duration::ZERO, why)));
         }
         let consulted =
             ModelConsulted { index: self.index, request: self.digest, reply: reply.clone() };
         self.journal(consulted, allowance);
-        Ok(reply)
+        Ok(ModelEvent::Done(reply))
+    }
+
+    fn end_with_error(&mut self, error: ModelError) -> Result<ModelEvent, ModelError> {
+        let refusal =
+            self.allowance.iter().try_for_each(|it| self.meter.costs.check_refusal(it, &error));
+        self.count_failure(error.usage(), Usage::default());
+        refusal.map_err(|error| self.stop(error))?;
+        self.failover.after(error).map(ModelEvent::Retrying)
+    }
+
+    fn count_failure(&mut self, billed: Usage, estimated: Usage) {
+        let allowance = self.allowance.take();
+        self.events = None;
+        if let Some(failure) =
+            self.meter.count_failure(&self.failover, self.index, billed, estimated)
+        {
+            self.journal(failure, allowance);
+        }
     }
 
     fn journal(&self, consulted: ModelConsulted, allowance: Option<Box<Allowance>>) {
@@ -134,6 +159,17 @@ impl Consultation<'_> {
         let told = ModelError::new(ModelErrorKind::Quota, error.to_string());
         _ = self.meter.commands.unbounded_send(DriverCommand::Stop(error));
         told
+    }
+}
+
+/// A request that is abandoned is billed too.
+impl Drop for Consultation<'_> {
+    fn drop(&mut self) {
+        if self.events.is_some() && self.failover.serving().prices.is_known() {
+            let [input, output] =
+                [bytes(self.request), self.streamed].map(|it| it / BYTES_PER_TOKEN);
+            self.count_failure(Usage::default(), Usage::new(input, output));
+        }
     }
 }
 

@@ -52,6 +52,9 @@ pub struct Summary {
     pub cost_usd: Option<f64>,
     /// The prompt's namespace and key, joined by `/`.
     pub agent: String,
+    /// The agent whose spending the run [counts as](crate::Run::charge_to), if that is not its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charged_to: Option<String>,
     /// The model's name.
     pub model: String,
     /// The run that started it, or that it was forked from, which may have been deleted.

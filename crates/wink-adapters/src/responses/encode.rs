@@ -11,9 +11,6 @@ use crate::wire::{data_url, replayed, replayed_id, replayed_name};
 use crate::workaround::{Workaround, Workarounds};
 use crate::{Result, ToolUse};
 
-/// The server refuses a lower output cap.
-const LOWEST_CAP: u64 = 16;
-
 #[derive(Clone, PartialEq)]
 struct Key(String, Workarounds);
 
@@ -119,13 +116,7 @@ fn write_reply(
     }
 }
 
-fn options(
-    json: &mut Json,
-    settings: &Settings,
-    mut request: Request<'_>,
-    workarounds: Workarounds,
-) {
-    request.max_output_tokens = request.max_output_tokens.map(|cap| cap.max(LOWEST_CAP));
+fn options(json: &mut Json, settings: &Settings, request: Request<'_>, workarounds: Workarounds) {
     let dialect = Dialect::OpenAi.when(settings.is_strict(workarounds));
     let mut options = Map::new();
     let mut set = |key: &str, value| _ = options.insert(key.to_owned(), value);

@@ -123,7 +123,7 @@ impl DigestOptimizer {
         }
         discard_failure(runner.store(), &id).await?;
         let run = runner.run(&explorer, ()).workspace(workspace.fork()).limits(self.limits.clone());
-        let digest = run.id(id.clone()).or_resume().await?.into_output();
+        let digest = run.charge_to(agent).id(id.clone()).or_resume().await?.into_output();
         Ok((digest.map_err(|error| EvalError::Run { run: id, error })?, stamp))
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use wink_core::RunId;
 use wink_journal::{Store, StoreError};
 use wink_runtime::{
-    DecideError, Decision, Pending, ReadError, Status, StoredRun, Summary, find_run,
+    DecideError, Decision, Pending, ReadError, RunError, Status, StoredRun, Summary, find_run,
 };
 
 use super::request::CANCELLED_LABELS;
@@ -49,6 +49,13 @@ pub enum ClientError {
     /// The decision was not recorded.
     #[error(transparent)]
     Decide(#[from] DecideError),
+}
+
+/// How far a request has got.
+enum Standing {
+    Open,
+    AtDailyLimit,
+    Answered(Box<Response>),
 }
 
 impl Client {
@@ -95,29 +102,41 @@ impl Client {
     ///
     /// Fails if it is in neither the queue nor the store.
     pub async fn response(&self, id: &RunId) -> Result<Option<Response>, ClientError> {
+        Ok(match self.standing(id).await? {
+            Standing::Answered(response) => Some(*response),
+            Standing::AtDailyLimit | Standing::Open => None,
+        })
+    }
+
+    async fn standing(&self, id: &RunId) -> Result<Standing, ClientError> {
+        let answered = |run, dead_letter| {
+            Standing::Answered(Box::new(Response { id: id.clone(), run, dead_letter }))
+        };
         let is_parked = match self.mailbox.find(id.as_str()).await? {
             Some(message) if message.state == State::Dead => {
                 let run = find_run(&self.store, id).await.ok();
                 let run = run.filter(|run| run.agent == self.mailbox.name());
-                return Ok(Some(Response { id: id.clone(), run, dead_letter: message.error }));
+                return Ok(answered(run, message.error));
             }
-            Some(message) if message.state == State::InFlight => return Ok(None),
+            Some(message) if message.state == State::InFlight => return Ok(Standing::Open),
             // No worker may ever come to say that it was cancelled.
             Some(message) if message.state != State::Parked => {
                 let run = find_run(&self.store, id).await.ok().filter(Summary::is_cancelled);
-                let response = |run| Response { id: id.clone(), run: Some(run), dead_letter: None };
-                return Ok(run.map(response));
+                return Ok(run.map_or(Standing::Open, |run| answered(Some(run), None)));
             }
             message => message.is_some(),
         };
         // It may have been decided on, and even resumed, since its message was looked at.
         let run = find_run(&self.store, id).await?;
         let has_response = match run.status {
+            _ if is_parked && run.error.as_ref().is_some_and(RunError::is_daily_limit) => {
+                return Ok(Standing::AtDailyLimit);
+            }
             Status::Running => false,
             Status::Waiting => !is_parked || !run.pending.is_empty(),
             _ => !is_parked || run.is_finished(),
         };
-        Ok(has_response.then(|| Response { id: id.clone(), run: Some(run), dead_letter: None }))
+        Ok(if has_response { answered(Some(run), None) } else { Standing::Open })
     }
 
     /// Polls for a [response](Self::response). Any number of clients can wait for one request.
@@ -126,10 +145,26 @@ impl Client {
     ///
     /// As there.
     pub async fn wait(&self, id: &RunId) -> Result<Response, ClientError> {
+        loop {
+            match self.wait_today(id).await? {
+                Some(response) => return Ok(response),
+                None => tokio::time::sleep(MAX_PAUSE).await,
+            }
+        }
+    }
+
+    /// As [`wait`](Self::wait), but gives `None` once the request is parked at its agent's daily limit.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub async fn wait_today(&self, id: &RunId) -> Result<Option<Response>, ClientError> {
         let mut pause = FIRST_PAUSE;
         loop {
-            if let Some(response) = self.response(id).await? {
-                return Ok(response);
+            match self.standing(id).await? {
+                Standing::Answered(response) => return Ok(Some(*response)),
+                Standing::AtDailyLimit => return Ok(None),
+                Standing::Open => {}
             }
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(MAX_PAUSE);

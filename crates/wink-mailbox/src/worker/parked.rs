@@ -24,20 +24,21 @@ impl<O> Worker<O> {
         loop {
             sleep(pause).await;
             let began = Instant::now();
-            self.wake_parked(std::mem::take(&mut is_first)).await;
+            is_first &= !self.wake_parked(is_first).await;
             pause = SHORTEST_PAUSE.max(began.elapsed() * PAUSE_FACTOR);
         }
     }
 
     /// Only the search that `is_first` looks at daily limits, or old and new workers would wake each
-    /// other's requests throughout a deploy.
-    pub(super) async fn wake_parked(&self, is_first: bool) {
+    /// other's requests throughout a deploy. Gives whether the search was made.
+    pub(super) async fn wake_parked(&self, is_first: bool) -> bool {
         let search = async {
             for id in self.mailbox.parked().await? {
                 let Ok(run) = id.parse() else { continue };
                 let Ok(run) = find_run(self.runner.store(), &run).await else { continue };
                 let is_due = if run.error.as_ref().is_some_and(RunError::is_daily_limit) {
-                    is_first && self.has_other_daily_limit(&run).await
+                    // The limits of a flow's stages show only when they run.
+                    is_first && (self.agent.is_flow() || self.has_other_daily_limit(&run).await)
                 } else {
                     run.pending.is_empty() && run.status != Status::Running
                 };
@@ -48,9 +49,10 @@ impl<O> Worker<O> {
             Ok::<_, MailboxError>(())
         };
         // The loop that receives reports a broker that is down.
-        if let Err(error) = search.await {
-            tracing::debug!(%error, "cannot look at parked requests");
-        }
+        search
+            .await
+            .inspect_err(|error| tracing::debug!(%error, "cannot look at parked requests"))
+            .is_ok()
     }
 
     async fn has_other_daily_limit(&self, run: &Summary) -> bool {

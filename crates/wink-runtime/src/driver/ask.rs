@@ -4,9 +4,10 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
+use std::time::Duration;
 
 use futures_util::StreamExt;
-use wink_core::{ModelError, ModelEvent, Reply, Usage};
+use wink_core::{ModelError, ModelEvent, Reply, Retry, Usage};
 use wink_session::events::{Compacted, ModelReplied, StepStarted, TextStreamed};
 
 use super::{Driver, Engine};
@@ -36,7 +37,7 @@ impl Driver<'_> {
         self.state.session.publish(&StepStarted::new(step));
         let meter = Arc::clone(&self.meter);
         let (mut failover, mut overflows) = (None, 0);
-        let (mut reply, failover, allowance) = loop {
+        let (reply, allowance) = loop {
             if self.state.machine.compacts_before_request(self.rules) {
                 self.compact(Cause::Routine).await?;
             }
@@ -45,11 +46,22 @@ impl Driver<'_> {
             let input = || self.state.machine.window().most_tokens();
             let mut allowance = self.interrupt.guard(meter.allow(failover, input)).await??;
             let error = match self.request(step, failover, &mut allowance).await? {
-                Answer::Reply(reply) => break (reply, failover, allowance),
+                Answer::Reply(mut reply) => {
+                    self.count_reply(failover, &mut reply);
+                    let is_model = matches!(self.engine, Engine::Model);
+                    let Some(cut) = allowance.take_if(|it| is_model && it.has_cut(&reply)) else {
+                        break (reply, allowance);
+                    };
+                    // Half a reply is no step. It is paid for, and asked for again.
+                    let next = meter.costs.after_cut(&cut);
+                    self.record_paid(Entry::ModelConsulted(unused(None, reply)), Some(cut)).await?;
+                    self.state.session.publish(&Retry::new(2, Duration::ZERO, next?));
+                    continue;
+                }
                 Answer::Error(error) => error,
                 Answer::Resize => continue,
             };
-            drop(allowance);
+            allowance.into_iter().try_for_each(|it| meter.costs.check_refusal(&it, &error))?;
             match failover.after(error) {
                 Ok(retry) => {
                     meter.budget.check()?;
@@ -64,23 +76,6 @@ impl Driver<'_> {
                 }
             }
         };
-        let is_model = matches!(self.engine, Engine::Model);
-        // A harness may report a whole turn at its end.
-        if is_model {
-            drop_zero_usage(&mut reply);
-        }
-        let summary = self.journal.summary();
-        // A served run has no model of its own to pay for.
-        if is_model || summary.kind == RunKind::Harness && summary.usage.total() == 0 {
-            estimate(&mut reply, || self.state.machine.window().tokens());
-        }
-        self.meter.count(failover, &mut reply);
-        // Half a reply is no step. It is paid for, and a resumption asks again.
-        if let Some(cut) = allowance.as_deref().filter(|it| is_model && it.has_cut(&reply)) {
-            let error = meter.costs.cut_off(cut);
-            self.record_paid(Entry::ModelConsulted(unused(None, reply)), allowance).await?;
-            return Err(error);
-        }
         self.meter.paid().clear();
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
@@ -90,6 +85,20 @@ impl Driver<'_> {
         }
         self.state.session.publish(&ModelReplied::new(step, self.journal.summary().usage));
         Ok(())
+    }
+
+    fn count_reply(&self, failover: &Failover<'_>, reply: &mut Reply) {
+        let is_model = matches!(self.engine, Engine::Model);
+        // A harness may report a whole turn at its end.
+        if is_model {
+            drop_zero_usage(reply);
+        }
+        let summary = self.journal.summary();
+        // A served run has no model of its own to pay for.
+        if is_model || summary.kind == RunKind::Harness && summary.usage.total() == 0 {
+            estimate(reply, || self.state.machine.window().tokens());
+        }
+        self.meter.count(failover, reply);
     }
 
     async fn request(
@@ -141,7 +150,9 @@ impl Driver<'_> {
         };
         let engine = &mut self.engine;
         let state = &self.state;
+        let mut was_sent = false;
         let reply = async {
+            was_sent = matches!(engine, Engine::Model);
             let stream = match engine {
                 Engine::Harness(harness) => {
                     meter.traced(request, move || harness.advance(request, state))
@@ -159,6 +170,10 @@ impl Driver<'_> {
             && !matches!(&replied, Ok(Err(error)) if error.usage().total() > billed.total())
         {
             estimated += guess(streamed);
+        }
+        // A request that is abandoned is billed too, although none of its reply has been seen.
+        if replied.is_err() && was_sent && streamed == 0 && failover.serving().prices.is_known() {
+            estimated += Usage::new(window.tokens(), 0);
         }
         let billed = match &replied {
             Ok(Ok(_)) => Usage::default(),

@@ -8,6 +8,7 @@ use futures_channel::oneshot;
 use futures_util::StreamExt;
 use futures_util::future::{Either, select};
 use tokio::task::JoinSet;
+use wink_core::Effect;
 
 use super::Driver;
 use crate::catalogue::list_children;
@@ -51,6 +52,9 @@ impl Driver<'_> {
             DriverCommand::Consulted(reply, allowance) => {
                 self.record_paid(Entry::ModelConsulted(reply), allowance).await?;
             }
+            // An outside effect is better reported than left in doubt. The next request stops the run.
+            DriverCommand::Stop(_)
+                if self.state.machine.intent().is_some_and(|it| it.effect == Effect::External) => {}
             DriverCommand::Stop(error) => return Err(error),
             DriverCommand::Progressed(spent) => self.count_progress(spent).await?,
             DriverCommand::Spent(spent) => self.count(spent).await?,

@@ -79,6 +79,9 @@ pub(crate) struct RunStarted {
     pub(crate) message: Option<Content>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) child: Option<ChildOrigin>,
+    /// The agent whose spending it counts as, if that is not its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) charged_to: Option<String>,
     /// Absent from the records of the first release, whose wording is now that for small models.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) profile: Option<Profile>,

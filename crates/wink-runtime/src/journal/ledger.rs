@@ -202,6 +202,7 @@ fn first_summary(id: RunId, started: &RunStarted, at: Timestamp) -> Summary {
         estimated_usage: Usage::default(),
         cost_usd: started.config.prices.map(|_| 0.0),
         agent: format!("{}/{}", started.ns, started.key),
+        charged_to: started.charged_to.clone(),
         model: started.config.model.clone(),
         started_at: at,
         updated_at: at,

@@ -50,7 +50,8 @@ impl<'a> Writer<'a> {
 
     fn new(hold: Hold<'a>, seq: u32, ledger: Ledger) -> Self {
         let summary = &ledger.summary;
-        let agents = summary.child.is_none().then(|| summary.agent.clone()).into_iter().collect();
+        let of_root = summary.charged_to.iter().chain([&summary.agent]);
+        let agents = of_root.filter(|_| summary.child.is_none()).cloned().collect();
         Self { hold, seq, parent: None, deferred: Vec::new(), ledger, agents }
     }
 

@@ -154,6 +154,11 @@ impl<O> Run<O> {
         self.with(|options| options.shared_budget = Some(budget.clone()))
     }
 
+    /// Counts what a new run spends as `agent`'s, under that agent's daily limit, as for its helpers.
+    pub fn charge_to<T>(self, agent: &Agent<T>) -> Self {
+        self.with(|options| options.payer = Some((agent.name(), agent.limits().clone())))
+    }
+
     /// Applies `policy` to every call of this run, before the prompt's own policies.
     pub fn policy(self, policy: impl Policy) -> Self {
         self.with(|options| options.policies.push(Arc::new(policy)))

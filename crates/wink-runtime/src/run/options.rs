@@ -75,6 +75,8 @@ pub(crate) struct Options {
     pub(crate) resources: Resources,
     pub(crate) limits: Option<Limits>,
     pub(super) shared_budget: Option<Budget>,
+    /// The name and the limits of the agent that pays for it.
+    pub(super) payer: Option<(String, Limits)>,
     pub(super) workspace: Option<Arc<Workspace>>,
     pub(super) hidden: Vec<PathBuf>,
     pub(super) shown_at: Option<PathBuf>,

@@ -100,8 +100,7 @@ impl<O: Send + 'static> Run<O> {
         let (state, first) = self.restore(journal, self.reopen(&writer)?).await?;
         let limits = options.limits.clone().unwrap_or_else(|| {
             let mut stored = writer.ledger.config.limits.clone();
-            let daily = self.agent.limits().max_cost_usd_per_day;
-            stored.max_cost_usd_per_day = daily.or(stored.max_cost_usd_per_day);
+            stored.max_cost_usd_per_day = self.agent.limits().max_cost_usd_per_day;
             stored
         });
         let config = self.config(&limits, &state);

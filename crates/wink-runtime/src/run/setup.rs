@@ -82,7 +82,7 @@ impl<O: 'static> Run<O> {
         let notes = std::mem::take(&mut state.notes);
         parent.registry = Mutex::new(ChildRegistry { notes, ..ChildRegistry::default() });
         parent.budget = driver.meter.budget.clone();
-        parent.accounts = self.accounts(driver.rules.limits);
+        parent.accounts = self.accounts(driver.journal.summary(), driver.rules.limits);
         parent.tree = driver.tree();
         parent.is_resumed = is_resumed;
         let Limits { context_tokens, max_repeats, .. } = *driver.rules.limits;

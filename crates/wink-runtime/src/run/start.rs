@@ -80,6 +80,7 @@ impl<O: Send + 'static> Run<O> {
             changes: files.manifest(),
             message: None,
             child: options.origin(),
+            charged_to: options.payer.as_ref().map(|(name, _)| name.clone()),
             profile: Some(profile),
         };
         let ledger = Ledger::new(id, &started, self.runner.clock.now());
@@ -162,10 +163,17 @@ impl<O> Run<O> {
         }
     }
 
-    /// Whose spending the run's is, if it has these `limits`.
-    pub(super) fn accounts(&self, limits: &Limits) -> Accounts {
-        let above = self.options.parent().map(|parent| parent.0.accounts.clone());
-        above.unwrap_or_default().below(self.agent.name(), [self.agent.limits(), limits])
+    /// Whose spending that of `run` is, if it has these `limits`.
+    pub(super) fn accounts(&self, run: &Summary, limits: &Limits) -> Accounts {
+        let above = match (self.options.parent(), &run.charged_to) {
+            (Some(parent), _) => parent.0.accounts.clone(),
+            (None, Some(payer)) => {
+                let given = self.options.payer.as_ref().filter(|(name, _)| name == payer);
+                Accounts::default().below(payer.clone(), given.map(|(_, limits)| limits).as_slice())
+            }
+            (None, None) => Accounts::default(),
+        };
+        above.below(run.agent.clone(), &[self.agent.limits(), limits])
     }
 
     fn check_models(&self, needs_prices: bool) -> Result<(), StartError> {
@@ -208,7 +216,7 @@ impl<O> Run<O> {
     ) -> Result<Box<Driver<'a>>, StartError> {
         let Self { runner, agent, options } = self;
         let budget = journal.ledger.budget(limits, options.shared_budget.as_ref());
-        let mut accounts = self.accounts(limits);
+        let mut accounts = self.accounts(journal.summary(), limits);
         // Its client pays for a served run's tokens.
         accounts.limits.retain(|_| self.kind() != RunKind::Served);
         let daily = DailyLimits::new(
@@ -218,7 +226,12 @@ impl<O> Run<O> {
         );
         daily.check_store()?;
         journal.agents = accounts.agents;
-        let costs = CostLimits::new(budget.clone(), Arc::clone(&runner.clock), daily);
+        let costs = CostLimits::new(
+            (budget.clone(), options.shared_budget.is_some()),
+            daily,
+            Arc::clone(&runner.clock),
+            journal.summary(),
+        );
         self.check_models(costs.is_limited())?;
         let step_limit = match options.role {
             Role::Helper { last_step, .. } => StepLimit::LastTurnAfter(last_step),

@@ -108,7 +108,9 @@ async fn agents_down_to(
     // Imports could make a cycle of runs.
     for _ in 0..=MAX_DEPTH {
         agents.insert(0, run.agent.clone());
-        let Some(parent) = run.child_of() else { return Ok(Some(agents)) };
+        let Some(parent) = run.child_of() else {
+            return Ok(Some(run.charged_to.into_iter().chain(agents).collect()));
+        };
         let Some(parent) = readable(find_run(store, parent).await)? else { break };
         run = parent;
     }

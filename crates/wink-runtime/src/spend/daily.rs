@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use futures_util::lock::Mutex;
 use wink_core::{Day, Limits, RunId, Timestamp};
@@ -18,6 +19,8 @@ use crate::journal::{dollars, millis, nanodollars};
 use crate::{ErrorDetail, ErrorKind, RunError};
 
 type Result<T> = std::result::Result<T, StoreError>;
+
+const SLOWEST_REPLY: Duration = Duration::from_hours(1);
 
 /// One agent's `max_cost_usd_per_day`.
 #[derive(Clone, Debug)]
@@ -36,8 +39,8 @@ pub(crate) struct Accounts {
 
 impl Accounts {
     /// Those of a run of `agent` below these, to which each of `limits` applies.
-    pub(crate) fn below(mut self, agent: String, limits: [&Limits; 2]) -> Self {
-        let own = limits.into_iter().filter_map(|limits| limits.max_cost_usd_per_day);
+    pub(crate) fn below(mut self, agent: String, limits: &[&Limits]) -> Self {
+        let own = limits.iter().filter_map(|limits| limits.max_cost_usd_per_day);
         self.limits.extend(own.map(|usd| DailyLimit { agent: agent.clone(), usd }));
         self.agents.push(agent);
         self
@@ -87,12 +90,27 @@ impl Tightest {
         (self.limit.usd - self.spent).max(0.0)
     }
 
+    /// Whether hardly any of it has been spent, so that another day would leave no more.
+    pub(super) fn is_fresh(&self) -> bool {
+        self.spent <= self.limit.usd / 10.0
+    }
+
+    /// The error of a run that no day will take further.
+    pub(super) fn never_enough(&self) -> RunError {
+        let DailyLimit { agent, usd } = &self.limit;
+        let message = format!(
+            "one reply costs more than the `max_cost_usd_per_day` of {agent}, which is {usd}: raise it"
+        );
+        RunError::new(ErrorKind::Budget, message)
+    }
+
     /// The error of a run that this limit stops at `now`, because it `fault`.
     pub(super) fn error(&self, fault: &str, now: Timestamp) -> RunError {
         let DailyLimit { agent, usd } = &self.limit;
+        let wait = if self.spent > 0.0 { "go on after midnight UTC, or " } else { "" };
         let message = format!(
             "the `max_cost_usd_per_day` of {agent} is {usd}, and the ${:.4} that was left of it \
-             {fault}: go on after midnight UTC, or raise the limit",
+             {fault}: {wait}raise the limit",
             self.left()
         );
         let error = RunError::new(ErrorKind::Budget, message).with_detail(ErrorDetail::DailyLimit);
@@ -129,8 +147,21 @@ impl DailyLimits {
         Ok(all.into_iter().min_by(|a, b| a.left().total_cmp(&b.left())))
     }
 
-    /// Reserves `usd` more under every limit, unless that does not fit for now.
-    pub(super) async fn reserve(&self, day: Day, usd: f64) -> Result<Option<Share>> {
+    /// Reserves `usd` more under every limit for a request that is sent `now`, unless that does not fit.
+    pub(super) async fn reserve(&self, now: Timestamp, usd: f64) -> Result<Option<Vec<Share>>> {
+        let mut shares = Vec::new();
+        // A reply counts on the day that it arrives, which may be the next.
+        for day in Day::of(now).0..=Day::of(now + SLOWEST_REPLY).0 {
+            let Some(share) = self.reserve_on(Day(day), usd).await? else {
+                drop(shares);
+                return self.release_unneeded().await.map(|()| None);
+            };
+            shares.push(share);
+        }
+        Ok(Some(shares))
+    }
+
+    async fn reserve_on(&self, day: Day, usd: f64) -> Result<Option<Share>> {
         let mut days = self.days.lock().await;
         let reserved = days.entry(day).or_default();
         let amount = nanodollars(usd).min(wink_journal::Spend::MAX);
@@ -145,8 +176,6 @@ impl DailyLimits {
             let balance = sums_of(&*self.store)?.reserve(wanted).await?;
             if !balance.is_granted {
                 reserved.stored = if granted == 0 { before } else { most };
-                drop((share, days));
-                self.release_unneeded().await?;
                 self.release_abandoned(limit, day, balance.holders).await?;
                 return Ok(None);
             }

@@ -4,22 +4,30 @@
 //! less than that is left, its reply is capped. That amount is reserved while the request is in flight,
 //! so runs that share a limit cannot each spend the rest of it. A run that only other runs'
 //! reservations are in the way of waits for them, since a reply mostly costs far less than it might.
+//!
+//! So that such runs seldom wait, each takes only a part of what is left, until that cuts a reply off.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use wink_core::{Budget, Clock, CostReservation, Day, Reply, StopReason, Usage};
+use wink_core::{Budget, Clock, CostReservation, Day, ModelError, ModelErrorKind};
+use wink_core::{Reply, StopReason, Usage};
 
 use super::daily::{DailyLimits, Share, Tightest};
 use crate::failover::PricedModel;
 use crate::journal::millis;
-use crate::{ErrorKind, Result, RunError, SystemClock};
+use crate::{ErrorKind, Result, RunError, Summary, SystemClock};
 
 /// How long a reply is taken to be at most, where the model does not say.
 const LONGEST_REPLY: u64 = 128 << 10;
+/// A run that shares a limit first asks for one of so many parts of it, or for a reply of so many tokens.
+const PARTS: u64 = 8;
+const USUAL_REPLY: u64 = 8 << 10;
+/// Some servers refuse a cap below this.
+const LOW_CAP: u64 = 64;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// After this, a run stops waiting for the requests of other runs under a daily limit. One of them
 /// may belong to a suspended process.
 const LONGEST_WAIT: Duration = Duration::from_mins(10);
@@ -30,6 +38,10 @@ pub(crate) struct CostLimits {
     clock: Arc<dyn Clock>,
     pub(crate) daily: DailyLimits,
     has_unknown_cost: AtomicBool,
+    /// Whether a request takes only a part of what is left.
+    leaves_room: AtomicBool,
+    /// Whether a daily limit is what the run last stopped at.
+    was_stopped: bool,
 }
 
 /// What one request may cost. Drop it once its reply is journalled.
@@ -39,14 +51,16 @@ pub(crate) struct Allowance {
     left: f64,
     /// That limit, if it is a daily one.
     daily: Option<Tightest>,
-    _reserved: (CostReservation, Share),
+    _reserved: (CostReservation, Vec<Share>),
 }
 
 #[derive(Clone, Copy)]
 struct Size {
-    /// The cap on the reply's tokens, unless the longest reply can be paid for.
+    /// The cap on the reply's tokens, unless it may be the longest.
     cap: Option<u64>,
     usd: f64,
+    /// Whether a longer reply could have been paid for.
+    leaves_room: bool,
 }
 
 impl Allowance {
@@ -68,8 +82,21 @@ impl Allowance {
 }
 
 impl CostLimits {
-    pub(crate) fn new(budget: Budget, clock: Arc<dyn Clock>, daily: DailyLimits) -> Self {
-        Self { budget, clock, daily, has_unknown_cost: AtomicBool::new(false) }
+    /// The limits of the run that stands as in `summary`. Its `budget` may be shared with other runs.
+    pub(crate) fn new(
+        (budget, is_shared): (Budget, bool),
+        daily: DailyLimits,
+        clock: Arc<dyn Clock>,
+        summary: &Summary,
+    ) -> Self {
+        Self {
+            leaves_room: AtomicBool::new(is_shared || !daily.limits.is_empty()),
+            was_stopped: summary.error.as_ref().is_some_and(RunError::is_daily_limit),
+            has_unknown_cost: AtomicBool::new(false),
+            budget,
+            clock,
+            daily,
+        }
     }
 
     pub(crate) fn is_limited(&self) -> bool {
@@ -93,17 +120,18 @@ impl CostLimits {
         }
         let mut waited = Duration::ZERO;
         loop {
-            let day = Day::of(self.clock.now());
+            let now = self.clock.now();
             let own = self.budget.usd_left().unwrap_or(f64::INFINITY);
-            let tightest = self.daily.tightest(day).await?;
+            let tightest = self.daily.tightest(Day::of(now)).await?;
             let daily = tightest.clone().filter(|daily| daily.left() < own);
             let left = daily.as_ref().map_or(own, Tightest::left);
-            let Some(size) = Size::within(left, model, input) else {
+            let Some(size) = Size::within(left, model, input, self.leaves_room.load(Relaxed))
+            else {
                 return Err(self.reached(daily.as_ref(), "is too little for the next request"));
             };
             if let Some(in_budget) = self.budget.reserve_usd(size.usd) {
-                if let Some(share) = self.daily.reserve(day, size.usd).await? {
-                    return Ok(Allowance { size, left, daily, _reserved: (in_budget, share) });
+                if let Some(shares) = self.daily.reserve(now, size.usd).await? {
+                    return Ok(Allowance { size, left, daily, _reserved: (in_budget, shares) });
                 }
                 if waited >= LONGEST_WAIT {
                     let error = self.reached(tightest.as_ref(), "is reserved by other runs");
@@ -116,9 +144,30 @@ impl CostLimits {
         }
     }
 
-    /// The error of a run whose reply the cap of `allowance` [has cut off](Allowance::has_cut).
-    pub(crate) fn cut_off(&self, allowance: &Allowance) -> RunError {
-        self.reached(allowance.daily.as_ref(), "was too little for a whole reply")
+    /// Decides what follows a reply that the cap of `allowance` [has cut off](Allowance::has_cut): the
+    /// same request with all that is left, or else this error.
+    pub(crate) fn after_cut(&self, allowance: &Allowance) -> Result<ModelError> {
+        if allowance.size.leaves_room {
+            self.leaves_room.store(false, Relaxed);
+            let why = "The reply needs more of the limit on cost than was reserved for it.";
+            return Ok(ModelError::new(ModelErrorKind::BadReply, why));
+        }
+        Err(match &allowance.daily {
+            // To try again each day would spend each day's limit on half a reply.
+            Some(daily) if self.was_stopped && daily.is_fresh() => daily.never_enough(),
+            daily => self.reached(daily.as_ref(), "was too little for a whole reply"),
+        })
+    }
+
+    /// Fails if `error` is taken for the server's refusal of a cap as low as that of `allowance`.
+    pub(crate) fn check_refusal(&self, allowance: &Allowance, error: &ModelError) -> Result<()> {
+        let is_low = allowance.size.cap.is_some_and(|cap| cap < LOW_CAP);
+        if is_low && error.kind() == ModelErrorKind::BadRequest {
+            return Err(
+                self.reached(allowance.daily.as_ref(), "is too little for the next request")
+            );
+        }
+        Ok(())
     }
 
     fn reached(&self, daily: Option<&Tightest>, fault: &str) -> RunError {
@@ -130,17 +179,24 @@ impl CostLimits {
 }
 
 impl Size {
-    /// The largest request with `input` tokens that `left` dollars pay for, if they pay for any.
-    fn within(left: f64, model: &PricedModel, input: u64) -> Option<Self> {
+    /// The largest request with `input` tokens that `left` dollars pay for, if they pay for any, or a
+    /// smaller one that `leaves_room` for others.
+    fn within(left: f64, model: &PricedModel, input: u64, leaves_room: bool) -> Option<Self> {
         let cost = |output| model.prices.highest_cost(input, output);
         let longest = model.model.max_output_tokens().unwrap_or(LONGEST_REPLY);
         let (least, most) = (cost(0)?, cost(longest)?);
-        if most <= left {
-            return Some(Self { cap: None, usd: most });
-        }
         #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss)]
-        #[expect(clippy::cast_precision_loss, reason = "a share of a count of tokens, or else 0")]
-        let cap = ((left - least) / (most - least) * longest as f64) as u64;
-        (cap > 0).then_some(Self { cap: Some(cap), usd: cost(cap)?.min(left) })
+        #[expect(clippy::cast_precision_loss, reason = "a count of tokens, and the cast saturates")]
+        let paid = match most - least {
+            0.0 if least <= left => u64::MAX,
+            of_longest => ((left - least) / of_longest * longest as f64) as u64,
+        };
+        let part = if leaves_room { (paid / PARTS).max(USUAL_REPLY) } else { paid };
+        let tokens = part.min(paid).min(longest);
+        (tokens > 0).then_some(Self {
+            cap: Some(tokens).filter(|tokens| *tokens < longest),
+            usd: cost(tokens)?.min(left),
+            leaves_room: tokens < paid,
+        })
     }
 }

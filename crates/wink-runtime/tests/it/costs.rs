@@ -7,11 +7,11 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use futures_util::{FutureExt, StreamExt, stream};
 use serde_json::json;
-use wink_core::{Budget, Effect, History, Limits, Message, Model, ModelError, ModelErrorKind};
+use wink_core::{Budget, Day, Effect, History, Limits, Message, Model, ModelError, ModelErrorKind};
 use wink_core::{ModelEvent, ModelStream, Prices, Reply, Request, Retry, StopReason, Usage};
-use wink_journal::{MemoryStore, Store, StoreError};
-use wink_prompt::tool;
-use wink_runtime::{Agent, ErrorKind, Outcome, Runner, StartError, Status};
+use wink_journal::{MemoryStore, SpendQuery, Store, StoreError};
+use wink_prompt::{FnTool, tool};
+use wink_runtime::{Agent, ErrorKind, Outcome, Runner, StartError, Status, daily_spend};
 use wink_testkit::{FakeClock, ScriptedModel, calls_reply, text_reply};
 
 use crate::faulty::Faulty;
@@ -62,6 +62,15 @@ impl Model for Slow {
     }
 }
 
+/// An external tool that asks the run's model.
+fn think() -> FnTool<(), String> {
+    tool("think", "Thinks.", async |(), context| {
+        let mut history = History::new("Think.");
+        history.push(Message::user("Now."));
+        Ok(context.model()?.reply(Request::new(&history)).await?.text().into_owned())
+    })
+}
+
 fn per_run(usd: f64) -> Limits {
     Limits::default().with_max_cost_usd(usd)
 }
@@ -110,14 +119,67 @@ async fn a_request_whose_input_costs_more_than_is_left_is_not_sent() {
 }
 
 #[tokio::test]
-async fn a_cap_above_the_servers_own_is_left_out() {
-    let model = ScriptedModel::from_fn(|request| match request.max_output_tokens {
-        Some(51..) => Err(ModelError::new(ModelErrorKind::BadRequest, "max_tokens is too large")),
-        _ => Ok(text_reply("done")),
-    });
-    let run = runner(&model).with_prices(prices()).run(&agent_with(save()), ());
-    assert_eq!(run.limits(per_run(9.005)).await.unwrap().output().unwrap(), "done");
-    assert_eq!(caps(&model), [Some(900), None]);
+async fn a_cap_that_the_server_refuses_is_lowered_and_never_left_out() {
+    let run = async |usd| {
+        let model = ScriptedModel::from_fn(|request| match request.max_output_tokens {
+            None | Some(16..=8192) => Ok(text_reply("done")),
+            _ => Err(ModelError::new(ModelErrorKind::BadRequest, "max_tokens is out of range")),
+        });
+        let run = runner(&model).with_prices(prices()).run(&agent_with(save()), ());
+        let ended = run.limits(per_run(usd)).await.unwrap();
+        (ended.output().err().map(|error| error.kind), caps(&model))
+    };
+    assert_eq!(run(200.005).await, (None, vec![Some(20_000), Some(16_384), Some(8192)]));
+    assert_eq!(run(0.105).await, (Some(ErrorKind::Budget), vec![Some(10)]));
+}
+
+#[tokio::test]
+async fn a_run_that_shares_a_limit_takes_a_part_of_it_until_a_reply_needs_more() {
+    let model = wordy().then(of_tokens(Reply::new(Vec::new(), StopReason::Truncated), 10_000));
+    let done = runner(&model).with_prices(prices()).run(&daily(800.005), ()).await.unwrap();
+    assert_eq!((done.output().unwrap().as_str(), done.summary().steps), ("done", 1));
+    assert_eq!(caps(&model), [Some(10_000), Some(70_000)]);
+}
+
+#[tokio::test]
+async fn a_reply_that_no_day_pays_for_is_not_asked_for_every_day() {
+    let clock = FakeClock::new();
+    let (runner, agent) =
+        (runner(&wordy()).with_prices(prices()).with_clock(clock.clone()), daily(0.3));
+    let first = runner.run(&agent, ()).id(id("r")).await.unwrap().output().unwrap_err();
+    clock.advance(DAY);
+    let second = runner.resume(&agent, id("r")).await.unwrap().output().unwrap_err();
+    assert_eq!(
+        (first.is_daily_limit(), second.is_daily_limit(), second.kind),
+        (true, false, ErrorKind::Budget)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_is_abandoned_counts_for_its_input() {
+    for model in [ScriptedModel::new().hang(), ScriptedModel::new().call("think", json!({})).hang()]
+    {
+        let runner =
+            Runner::new(model.clone(), MemoryStore::new()).with_prices(Prices::new(1.0, 0.0));
+        let run = runner.run(&agent_with(think()), ());
+        run.stop_on(tokio::time::sleep(Duration::from_secs(1))).await.unwrap();
+        let totals = daily_spend(runner.store(), SpendQuery::new(Day(0)..=Day::MAX)).await.unwrap();
+        let reported = 10_000 * (model.requests().len() as u64 - 1);
+        assert!(totals[0].spend.cost > reported && totals[0].spend.unpriced_replies == 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_in_flight_at_midnight_has_its_share_of_the_new_day() {
+    let (model, clock) = (wordy().hang(), FakeClock::new());
+    let (runner, agent) =
+        (runner(&model).with_prices(prices()).with_clock(clock.clone()), daily(1.0));
+    clock.advance(Duration::from_mins(24 * 60 - 1));
+    let _hanging = tokio::spawn(runner.run(&agent, ()).into_future());
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    clock.advance(Duration::from_mins(2));
+    assert!(runner.run(&agent, ()).await.unwrap().output().is_err());
+    assert_eq!(model.requests().len(), 1);
 }
 
 #[tokio::test]
@@ -186,10 +248,12 @@ async fn a_daily_limit_stops_every_run_of_its_agent_until_midnight() {
 }
 
 #[tokio::test]
-async fn a_raised_daily_limit_holds_for_a_run_that_began_under_the_old_one() {
+async fn a_changed_daily_limit_holds_for_a_run_that_began_under_the_old_one() {
     let runner = runner(&wordy()).with_prices(prices());
     assert!(runner.run(&daily(0.1), ()).id(id("r")).await.unwrap().output().is_err());
     assert!(runner.resume(&daily(1.0), id("r")).await.unwrap().output().is_ok());
+    assert!(runner.run(&daily(0.1), ()).id(id("s")).await.unwrap().output().is_err());
+    assert!(runner.resume(&agent_with(save()), id("s")).await.unwrap().output().is_ok());
 }
 
 #[tokio::test(start_paused = true)]
@@ -199,7 +263,7 @@ async fn a_live_runs_reservation_is_waited_for_and_a_dead_ones_is_not() {
     tokio::time::sleep(Duration::from_secs(1)).await;
     let error = runner.run(&agent, ()).id(id("r")).await.unwrap().output().unwrap_err();
     assert!(error.is_daily_limit() && error.message.contains("reserved by other runs"), "{error}");
-    assert_eq!(error.retry_after_ms, Some(5000));
+    assert_eq!(error.retry_after_ms, Some(2000));
 
     hanging.abort();
     assert!(hanging.await.is_err());
@@ -208,13 +272,8 @@ async fn a_live_runs_reservation_is_waited_for_and_a_dead_ones_is_not() {
 
 #[tokio::test]
 async fn a_tool_whose_request_cannot_be_paid_for_is_called_again_the_next_day() {
-    let think = tool("think", "Thinks.", async |(), context| {
-        let mut history = History::new("Think.");
-        history.push(Message::user("Now."));
-        Ok(context.model()?.reply(Request::new(&history)).await?.text().into_owned())
-    });
     let limits = Limits::default().with_max_cost_usd_per_day(0.9);
-    let agent = agent_with(think.with_effect(Effect::ReadOnly)).with_limits(limits);
+    let agent = agent_with(think().with_effect(Effect::ReadOnly)).with_limits(limits);
     let (model, clock) =
         (wordy().then(of_tokens(calls_reply([("think", json!({}))]), 80)), FakeClock::new());
     let runner = runner(&model).with_prices(prices()).with_clock(clock.clone());
@@ -224,6 +283,24 @@ async fn a_tool_whose_request_cannot_be_paid_for_is_called_again_the_next_day() 
     clock.advance(DAY);
     assert!(runner.resume(&agent, id("r")).await.unwrap().output().is_ok());
     assert_eq!(crate::results(&model), ["done"]);
+}
+
+#[tokio::test]
+async fn an_external_call_whose_request_cannot_be_paid_for_is_not_left_in_doubt() {
+    let agent = agent_with(think()).with_limits(Limits::default().with_max_cost_usd_per_day(0.9));
+    let (model, clock) =
+        (wordy().then(of_tokens(calls_reply([("think", json!({}))]), 80)), FakeClock::new());
+    let runner = runner(&model).with_prices(prices()).with_clock(clock.clone());
+    assert!(
+        runner.run(&agent, ()).id(id("r")).await.unwrap().output().unwrap_err().is_daily_limit()
+    );
+    clock.advance(DAY);
+    assert!(runner.resume(&agent, id("r")).await.unwrap().output().is_ok());
+    assert!(
+        crate::results(&model)[0].contains("max_cost_usd_per_day"),
+        "{:?}",
+        crate::results(&model)
+    );
 }
 
 #[tokio::test]

@@ -94,7 +94,16 @@ pub(super) async fn all(ids: &[RunId], client: &Client, global: &Global) -> Resu
 async fn wait_through_outages(id: &RunId, client: &Client) -> Result<Option<Response>> {
     let mut failures = 0;
     loop {
-        match client.wait(id).await {
+        let waited = async {
+            if let Some(response) = client.wait_today(id).await? {
+                return Ok(response);
+            }
+            logging::warning(format_args!(
+                "{id} is parked at its agent's `max_cost_usd_per_day`, so this waits past midnight UTC"
+            ));
+            client.wait(id).await
+        };
+        match waited.await {
             Err(ClientError::Read(ReadError::Store(StoreError::NotFound(_)))) => return Ok(None),
             Err(
                 ClientError::Mailbox(MailboxError::Backend(_))
