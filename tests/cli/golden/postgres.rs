@@ -33,9 +33,9 @@ input = 0
 output = 200_000
 "#;
 
-/// The database as SQL, without the commands that only some versions of `psql` know.
+/// The database as SQL, without what only some versions of `psql` or builds of the server know.
 pub(super) fn dump(server: &PostgresServer, options: &[&str]) -> String {
-    let dump = server.dump(options).unwrap();
+    let dump = server.dump(&[options, &["--no-toast-compression"]].concat()).unwrap();
     let is_sql = |line: &&str| !line.starts_with("\\restrict") && !line.starts_with("\\unrestrict");
     dump.lines().filter(is_sql).flat_map(|line| [line, "\n"]).collect()
 }
