@@ -78,7 +78,11 @@ END $$;
 
 -- Leases up to `wanted` messages, under receipts that begin with `token`. Answers when the leases end,
 -- or null if nothing is due.
-CREATE FUNCTION queue_lease(name text, clock bigint, token text, wanted integer, lease bigint)
+--
+-- While no synchronous standby is up, a lease takes effect but is never answered, and so wastes an
+-- attempt. So that this happens to a message only once, one whose lease has run out needs a caller that
+-- `has_committed` just now. Any other is answered -1, which is such a commit.
+CREATE FUNCTION queue_lease(name text, clock bigint, token text, wanted integer, lease bigint, has_committed boolean)
 RETURNS bigint LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
     at bigint := queue_now(clock);
@@ -92,6 +96,8 @@ DECLARE
 BEGIN
     IF cardinality(tuples) = 0 THEN
         RETURN NULL;
+    ELSIF NOT has_committed AND EXISTS (SELECT FROM messages WHERE ctid = ANY (tuples) AND receipt IS NOT NULL) THEN
+        RETURN -1;
     END IF;
     serials := ARRAY(SELECT nextval('message_serials') FROM unnest(tuples));
     UPDATE messages SET

@@ -98,9 +98,16 @@ impl PostgresBroker {
         let max = receive.max.min(MAX_BATCH).cast_signed();
         let lease = micros(receive.lease);
         let clock = self.clock();
-        let parameters: Parameters<'_> = &[&queue, &clock, &token, &max, &lease];
-        let ends = self.link.write("queue_lease($1, $2, $3, $4, $5)", parameters).await?;
-        let Some::<i64>(ends) = ends else { return Ok(Vec::new()) };
+        let mut has_committed = false;
+        let ends: i64 = loop {
+            let parameters: Parameters<'_> =
+                &[&queue, &clock, &token, &max, &lease, &has_committed];
+            match self.link.write("queue_lease($1, $2, $3, $4, $5, $6)", parameters).await? {
+                None => return Ok(Vec::new()),
+                Some(-1) => has_committed = true,
+                Some(ends) => break ends,
+            }
+        };
         let leased =
             self.select("queue_leased($1, $2, $3, $4)", &[&queue, &token, &lease, &ends]).await?;
         Ok(leased.into_iter().map(|it| Envelope { state: State::InFlight, ..it }).collect())

@@ -15,7 +15,7 @@ async fn pages(link: &Link) -> Vec<u64> {
     let mut pages = Vec::new();
     for call in [
         "queue_send(NULL, '{q}', '{new}', '{0}', '{NULL}', '{0}', '{1000000000}')".to_owned(),
-        format!("queue_lease('q', {now}, 't', 2, {lease})"),
+        format!("queue_lease('q', {now}, 't', 2, {lease}, false)"),
         leased.clone(),
         format!(
             "queue_settle(NULL, array_agg(queue), array_agg(id), array_agg(receipt),

@@ -56,6 +56,31 @@ async fn random_workers_are_fenced_in_postgres() {
 }
 
 #[tokio::test]
+async fn a_missing_synchronous_standby_costs_a_message_one_attempt_at_most() {
+    let Some(server) = server() else { return };
+    let broker = || PostgresBroker::open(server.url()).unwrap();
+    broker().send(Letter::new("q", "m", "1")).await.unwrap();
+    server.set("synchronous_standby_names", "absent").unwrap();
+    let stuck = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+    for _ in 0..3 {
+        // Each worker's commit waits until it is given up, and then holds on the primary.
+        let (url, lease) = (server.url().to_owned(), Duration::from_micros(1));
+        let worker = tokio::spawn(async move {
+            PostgresBroker::open(&url)?.receive(Receive::new("q", lease)).await
+        });
+        while server.sql(&format!("SELECT count(*) {stuck}")).unwrap() == "0" {
+            tokio::time::sleep(MOMENT).await;
+        }
+        worker.abort();
+        worker.await.unwrap_err();
+        server.sql(&format!("SELECT pg_terminate_backend(pid, 5000) {stuck}")).unwrap();
+    }
+    server.set("synchronous_standby_names", "").unwrap();
+    let leased = broker().receive(Receive::new("q", HOUR)).await.unwrap();
+    assert_eq!(leased[0].attempts, 2);
+}
+
+#[tokio::test]
 async fn any_text_comes_back_from_postgres_as_it_was() {
     let Some(server) = server() else { return };
     let broker = PostgresBroker::open(server.url()).unwrap();
