@@ -23,6 +23,7 @@ use crate::live::{Live, until};
 use crate::project::{Project, serve};
 
 const WORKERS: usize = 4;
+const CONCURRENCY: usize = 8;
 const EFFECTS: usize = 2;
 const DEFAULT_REQUESTS: usize = 48;
 const MAX_WAVE: usize = 64;
@@ -94,7 +95,8 @@ impl Fleet {
     fn add_worker(&mut self) {
         let (process, watch) = (self.started, Arc::clone(&self.watch));
         let server = serve(&ScriptedModel::from_fn(move |seen| Ok(answer(seen, process, &watch))));
-        let flags = ["--store", &self.store, "--lease-seconds", "1", "--concurrency", "8"];
+        let slots = CONCURRENCY.to_string();
+        let flags = ["--store", &self.store, "--lease-seconds", "1", "--concurrency", &slots];
         let mut live = self.project.worker(&server, &flags);
         live.shows("serving");
         self.members.push(Member { process, live, _server: server });
@@ -126,6 +128,7 @@ impl Fleet {
 
         let caught = sprung.recv_timeout(Duration::from_mins(1)).unwrap();
         let (run, process) = (caught.run.clone(), caught.process);
+        let mut caught = Some(caught);
         let at = self.members.iter().position(|member| member.process == process).unwrap();
         let before = self.shared_by(process).len();
         match fault {
@@ -149,9 +152,15 @@ impl Fleet {
             Fault::Restart | Fault::Promote => {
                 let in_flight = self.queue()["in_flight"].as_u64().unwrap();
                 assert!(in_flight > 0, "{fault:?} would hit nothing");
+                if fault == Fault::Promote {
+                    // The caught run's intent now reaches the primary alone, so it must not act.
+                    self.storage.cut_replica_off();
+                    caught = None;
+                    sleep(Duration::from_millis(500));
+                }
                 self.storage.crash();
                 let effect = format!("{run} {}", json!({"n": 1}));
-                assert!(!self.project.read("sent").contains(&effect), "{run} was not in flight");
+                assert!(!self.project.read("sent").contains(&effect), "{run} has acted too soon");
                 if fault == Fault::Restart {
                     tally.in_flight_at_restarts += in_flight;
                 } else {
@@ -244,6 +253,9 @@ fn prove(storage: Storage, faults: &[Fault]) {
          {repeated} model requests sent again; {tally:?}",
         fleet.storage.name(),
     );
+    // A fault leaves at most one call in doubt for each run that it can have struck.
+    let struck = tally.kills + tally.freezes + WORKERS * (tally.restarts + tally.promotions);
+    assert!(doubts <= (struck * CONCURRENCY).min(requests * EFFECTS / 2), "{doubts}: {tally:?}");
     assert!(tally.moved_by_kills > 0 && tally.moved_by_freezes > 0, "{tally:?}");
     assert_eq!(tally.restarts > 0, faults.contains(&Fault::Restart));
     assert_eq!(tally.promotions > 0, faults.contains(&Fault::Promote));

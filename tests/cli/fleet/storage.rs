@@ -32,6 +32,14 @@ impl Storage {
         }
     }
 
+    /// Keeps all further writes from the replica, which is synchronous until now.
+    pub(super) fn cut_replica_off(&mut self) {
+        let [primary, replica] = self.pair();
+        assert_eq!(primary.sql("SELECT sync_state FROM pg_stat_replication").unwrap(), "sync");
+        replica.set("primary_conninfo", "").unwrap();
+        primary.wait_until("NOT EXISTS (SELECT FROM pg_stat_replication)").unwrap();
+    }
+
     /// Kills the primary, with no warning to its clients.
     pub(super) fn crash(&mut self) {
         match self {
@@ -43,8 +51,6 @@ impl Storage {
             Self::Postgres(pair) => {
                 let clients = "SELECT count(*) > 0 FROM pg_stat_activity WHERE usename = 'wink'";
                 assert_eq!(pair[0].sql(clients).unwrap(), "t", "no worker uses the primary");
-                let state = "SELECT sync_state FROM pg_stat_replication";
-                assert_eq!(pair[0].sql(state).unwrap(), "sync");
                 pair[0].kill();
                 pair[0].sql("SELECT").unwrap_err();
             }
