@@ -11,7 +11,10 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use x509_cert::der::oid::db::{rfc4519::COMMON_NAME, rfc5280::ID_CE_SUBJECT_ALT_NAME};
 use x509_cert::der::{Decode, Encode};
-use x509_cert::{Certificate, TbsCertificate};
+use x509_cert::ext::pkix::{BasicConstraints, KeyUsage};
+use x509_cert::{Certificate, TbsCertificate, Version};
+
+const UNFIT_ROOT: &str = "the root certificate is out of date, or may not sign others";
 
 #[derive(Debug)]
 pub(super) struct Verifier {
@@ -46,11 +49,19 @@ impl ServerCertVerifier for Verifier {
         if authorities.contains(certificate) {
             check_dates(&fields(certificate)?, now)?;
         } else {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(authorities.iter().cloned());
             let parsed = ParsedCertificate::try_from(certificate)?;
-            let all = self.algorithms.all;
-            verify_server_cert_signed_by_trust_anchor(&parsed, &roots, intermediates, now, all)?;
+            let verify = |authorities: Vec<&CertificateDer<'_>>| {
+                let mut roots = RootCertStore::empty();
+                roots.add_parsable_certificates(authorities.into_iter().cloned());
+                let all = self.algorithms.all;
+                verify_server_cert_signed_by_trust_anchor(&parsed, &roots, intermediates, now, all)
+            };
+            // rustls takes only the name and the key of a root.
+            let (fit, unfit) = authorities.iter().partition(|root| can_sign(root, now));
+            verify(fit).map_err(|error| match verify(unfit) {
+                Ok(()) => Error::General(UNFIT_ROOT.to_owned()),
+                Err(_) => error,
+            })?;
         }
         if self.checks_name && !fields(certificate).is_ok_and(|own| is_common_name(&own, name)) {
             verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
@@ -98,6 +109,22 @@ fn check_dates(certificate: &TbsCertificate, now: UnixTime) -> Result<(), Certif
         return Err(CertificateError::Expired);
     }
     Ok(())
+}
+
+/// Whether `root` is in date, and is what OpenSSL takes for an authority.
+fn can_sign(root: &CertificateDer<'_>, now: UnixTime) -> bool {
+    let Ok(root) = fields(root) else { return false };
+    let (Ok(constraints), Ok(usage)) = (root.get::<BasicConstraints>(), root.get::<KeyUsage>())
+    else {
+        return false;
+    };
+    let is_authority = match constraints {
+        Some((_, constraints)) => constraints.ca,
+        None => root.version == Version::V1 || usage.is_some(),
+    };
+    is_authority
+        && usage.is_none_or(|(_, usage)| usage.key_cert_sign())
+        && check_dates(&root, now).is_ok()
 }
 
 /// Whether the certificate has no alternative names, and `host` as its common name.

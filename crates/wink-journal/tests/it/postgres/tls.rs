@@ -100,3 +100,24 @@ async fn a_self_signed_certificate_is_its_own_authority_and_scram_binds_to_it() 
     assert!(is_encrypted(open(&url(&server, "db.example", &query))).await);
     assert_says(&refusal(open(&url(&server, "other.example", &query))).await, "TLS failed");
 }
+
+#[tokio::test]
+async fn a_root_must_be_in_date_and_an_authority() {
+    let Some(server) = tls_server(PostgresServer::start_with_tls) else { return };
+    let trusting = |file: &str| {
+        let query = format!("sslmode=verify-full&sslrootcert={}/{file}", server.folder().display());
+        open(&url(&server, "127.0.0.1", &query))
+    };
+    // Each has the name and the key of the real authority.
+    let like = "req -x509 -key ca.key -subj /CN=authority -addext";
+    openssl(&server, "x509 -in ca.pem -signkey ca.key -days 0 -out expired.pem");
+    openssl(&server, &format!("{like} basicConstraints=CA:FALSE -out leaf.pem"));
+    openssl(&server, &format!("{like} keyUsage=digitalSignature -out signer.pem"));
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    for file in ["expired.pem", "leaf.pem", "signer.pem"] {
+        assert_says(&refusal(trusting(file)).await, "out of date, or may not sign others");
+    }
+    let both = ["expired.pem", "ca.pem"].map(|file| fs::read(server.folder().join(file)).unwrap());
+    fs::write(server.folder().join("renewed.pem"), both.concat()).unwrap();
+    assert!(is_encrypted(trusting("renewed.pem")).await);
+}
