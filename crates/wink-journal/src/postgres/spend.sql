@@ -104,6 +104,21 @@ BEGIN
     RETURN true;
 END $$;
 
+-- Removes at most `_most` sums, with their reservations, that are over a week older than both `_day`
+-- and the server's day. It waits for nobody.
+CREATE FUNCTION clear_reservations(_day bigint, _most integer) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    first_kept bigint := least(_day, floor(date_part('epoch', now()) / 86400)) - 7;
+    account record;
+BEGIN
+    FOR account IN
+        SELECT day, agent FROM reservation_totals WHERE day < first_kept LIMIT _most FOR UPDATE SKIP LOCKED
+    LOOP
+        DELETE FROM reservations WHERE day = account.day AND agent = account.agent;
+        DELETE FROM reservation_totals WHERE day = account.day AND agent = account.agent;
+    END LOOP;
+END $$;
+
 -- Decides on a batch of reservations. Gives for each whether it is granted, what has been spent, and
 -- after a refusal at most `_most_holders` runs. Amounts come as text, since they have 64 bits.
 CREATE FUNCTION reserve_spend(
@@ -117,6 +132,8 @@ DECLARE
     reserved numeric;
     others numeric;
     wanted numeric;
+    is_new boolean;
+    new_accounts integer := 0;
 BEGIN
     FOR account IN
         SELECT day, agent COLLATE "C" AS agent, array_agg(number ORDER BY number) AS numbers
@@ -124,7 +141,8 @@ BEGIN
         GROUP BY 1, 2 ORDER BY 1, 2
     LOOP
         INSERT INTO reservation_totals AS t VALUES (account.day, account.agent, 0)
-        ON CONFLICT (day, agent) DO UPDATE SET amount = t.amount RETURNING amount INTO reserved;
+        ON CONFLICT (day, agent) DO UPDATE SET amount = t.amount RETURNING amount, xmax = 0 INTO reserved, is_new;
+        new_accounts := new_accounts + is_new::integer;
         -- A run stores its cost before it gives its reservation back, so under the lock one shows.
         SELECT least(coalesce(sum(cost), 0), 9223372036854775807)
             + least(coalesce(sum(delegated_cost), 0), 9223372036854775807)
@@ -153,5 +171,8 @@ BEGIN
         END LOOP;
         UPDATE reservation_totals SET amount = reserved WHERE day = account.day AND agent = account.agent;
     END LOOP;
+    IF new_accounts > 0 THEN
+        PERFORM clear_reservations((SELECT min(day) FROM unnest(_days) AS day), 16 * new_accounts);
+    END IF;
     RETURN balances;
 END $$;

@@ -165,3 +165,22 @@ async fn damage_in_postgres_is_named_and_the_run_can_be_deleted() {
         store.delete(&id("a")).await.unwrap();
     }
 }
+
+#[tokio::test]
+async fn the_reservations_of_past_weeks_are_cleared() {
+    let Some(server) = server(PostgresServer::start) else { return };
+    let store = open(server.url());
+    // A client whose clock is far ahead clears nothing that is recent by the server's.
+    let today = server.sql("SELECT current_date - '1970-01-01'").unwrap().parse().unwrap();
+    let later = today + 100;
+    let steps = [(1, vec![1]), (8, vec![1, 8]), (9, vec![8, 9]), (today, vec![today])];
+    for (day, kept) in steps.into_iter().chain([(later, vec![today, later])]) {
+        let mut wanted = Reservation::release("x".into(), Day(day), id("a"));
+        wanted.amount = 10;
+        assert!(store.reserve(wanted).await.unwrap().is_granted);
+        for table in ["reservations", "reservation_totals"] {
+            let days = server.sql(&format!("SELECT day FROM wink.{table} ORDER BY day")).unwrap();
+            assert_eq!(days.lines().map(|day| day.parse().unwrap()).collect::<Vec<u32>>(), kept);
+        }
+    }
+}
