@@ -92,14 +92,34 @@ impl StoreLocation {
         self.to_string() != self.0.to_string_lossy()
     }
 
+    /// Whether it is a URL that lacks a slash, or libpq's `host=… dbname=…`. Taken for a path, that would
+    /// give each machine of a fleet its own store, with the password in its name.
+    fn is_mistyped(&self) -> bool {
+        const SCHEMES: &str = "postgres postgresql redis rediss valkey valkeys";
+        const KEYWORDS: &str = "host hostaddr port dbname user password sslmode service";
+        let text = self.0.to_string_lossy().to_lowercase();
+        let begins = |words: &str, mark| {
+            text.split_once(mark)
+                .is_some_and(|(first, _)| words.split(' ').any(|it| it == first.trim()))
+        };
+        !text.contains("://")
+            && (begins(SCHEMES, ':') || begins(KEYWORDS, '='))
+            && !self.0.is_file()
+    }
+
     fn opened(&self, creates: bool) -> Result<Opened, StoreError> {
         let text = self.0.to_string_lossy();
         let fault = match text.split_once("://") {
+            None if self.is_mistyped() => {
+                "the store looks like a server's address, but is no URL: write it as \
+                 `postgres://USER@HOST/DATABASE` or `redis://HOST`, or begin a file's path with `./`"
+                    .to_owned()
+            }
             None if text == "memory" || !creates && !self.0.exists() => return Ok(Opened::Memory),
             None => return SqliteStore::open(&self.0).map(Opened::Sqlite),
             Some(("postgres" | "postgresql", _)) => {
                 #[cfg(feature = "postgres")]
-                return PostgresStore::open(&text).map(Opened::Postgres);
+                return if creates { PostgresStore::open(&text) } else { PostgresStore::open_existing(&text) }.map(Opened::Postgres);
                 #[cfg(not(feature = "postgres"))]
                 format!("{self} needs the feature `postgres` of wink-agents: turn it on")
             }
@@ -155,7 +175,9 @@ impl Default for StoreLocation {
 impl fmt::Display for StoreLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = self.0.to_string_lossy();
-        let Some((scheme, rest)) = text.split_once("://") else { return f.write_str(&text) };
+        let Some((scheme, rest)) = text.split_once("://") else {
+            return f.write_str(if self.is_mistyped() { "***" } else { &text });
+        };
         let (login, place) = rest.rsplit_once('@').unwrap_or(("", rest));
         // With an `@` after a `?`, either side of it may be part of a password.
         if login.contains(['?', '#']) {

@@ -23,9 +23,19 @@ enum Action {
     Release,
     Claim,
     TakeOver,
+    Withdraw,
 }
 
-/// A claim or a release uses only the run and the epoch of its `append`.
+/// Names a hold that the handle may have on a run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hold {
+    Epoch(Epoch),
+    /// What the claim with this number took, if anything.
+    Claim(u32),
+}
+
+/// A claim or a release uses only the run and the epoch of its `append`, and its `seq` for the number
+/// of a claim.
 pub(super) struct Change {
     action: Action,
     append: Append,
@@ -52,20 +62,24 @@ impl Change {
         Ok(change)
     }
 
-    pub(super) fn claim(claim: Claim) -> Self {
+    pub(super) fn claim(claim: Claim, number: u32) -> Self {
         let action = if claim.take_over { Action::TakeOver } else { Action::Claim };
-        Self { action, append: Append::new(claim.run, Epoch::FIRST, 0, Vec::new()), length: 0 }
+        Self { action, append: Append::new(claim.run, Epoch::FIRST, number, Vec::new()), length: 0 }
     }
 
-    pub(super) fn release(run: RunId, epoch: Epoch) -> Self {
-        Self { action: Action::Release, append: Append::new(run, epoch, 0, Vec::new()), length: 0 }
+    pub(super) fn release(run: RunId, hold: Hold) -> Self {
+        let (action, epoch, number) = match hold {
+            Hold::Epoch(epoch) => (Action::Release, epoch, 0),
+            Hold::Claim(number) => (Action::Withdraw, Epoch::FIRST, number),
+        };
+        Self { action, append: Append::new(run, epoch, number, Vec::new()), length: 0 }
     }
 
     fn takes_hold(&self) -> bool {
         match self.action {
             Action::Create => !self.append.release,
             Action::Claim | Action::TakeOver => true,
-            Action::Extend | Action::Release => false,
+            Action::Extend | Action::Release | Action::Withdraw => false,
         }
     }
 
@@ -81,6 +95,7 @@ impl Change {
             Action::Release => "release",
             Action::Claim => "claim",
             Action::TakeOver => "take over",
+            Action::Withdraw => "withdraw",
         }
     }
 }
@@ -101,6 +116,12 @@ impl Batched for Change {
     }
 
     async fn perform(link: &Link, batch: &[Self]) -> Result<Vec<Self::Answer>, LinkError> {
+        if link.is_missing().await? && batch.iter().all(|change| change.action != Action::Create) {
+            return Ok(batch
+                .iter()
+                .map(|it| Err(StoreError::NotFound(it.append.run.clone())))
+                .collect());
+        }
         if batch.iter().any(Self::takes_hold) {
             link.announce().await?;
         }

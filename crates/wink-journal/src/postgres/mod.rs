@@ -10,16 +10,20 @@ mod spend;
 mod takeovers;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use wink_core::{BoxFuture, Digest, RunId};
 
-use self::changes::Change;
+use self::changes::{Change, Hold};
 use self::link::{Batcher, Link};
 use self::releases::Releases;
 use self::spend::Reserve;
 use self::takeovers::IsWriter;
 use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result};
 use crate::{SpendStore, Store, StoreFuture};
+
+/// The server says nothing while it deletes a run, or waits for other deletions.
+const DELETION_TIME: Duration = Duration::from_hours(1);
 
 /// Keeps journals in PostgreSQL 14 or later, in a schema that it creates. It needs a tokio runtime.
 ///
@@ -58,6 +62,16 @@ impl PostgresStore {
         Ok(Self::on(Link::open(url)?))
     }
 
+    /// As [`open`](Self::open), for a program that mostly reads. A missing schema has no runs, and
+    /// is created only when something is stored. An older format is refused, and is not migrated.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn open_existing(url: &str) -> Result<Self> {
+        Ok(Self::on(Link::open_existing(url)?))
+    }
+
     #[doc(hidden)]
     pub fn on(link: Link) -> Self {
         let changes = Batcher::new(link.clone());
@@ -92,11 +106,11 @@ impl Store for PostgresStore {
     }
 
     fn claim(&self, claim: Claim) -> StoreFuture<'_, Epoch> {
-        Box::pin(async { Ok(self.changes.submit(Change::claim(claim)).await??.0) })
+        Box::pin(self.releases.claim(claim))
     }
 
     fn release(&self, run: &RunId, epoch: Epoch) {
-        self.releases.start(run, epoch);
+        self.releases.start(run, Hold::Epoch(epoch));
     }
 
     fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {
@@ -126,7 +140,9 @@ impl Store for PostgresStore {
 
     fn delete<'a>(&'a self, run: &'a RunId) -> StoreFuture<'a, ()> {
         Box::pin(async {
-            let outcome = self.settled().await.write("delete_run($1)", &[&run.as_str()]).await?;
+            let link = self.settled().await;
+            let outcome =
+                link.write_within(DELETION_TIME, "delete_run($1)", &[&run.as_str()]).await?;
             changes::accept(outcome, run, None).map(drop)
         })
     }

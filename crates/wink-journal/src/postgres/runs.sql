@@ -21,7 +21,7 @@ BEGIN
 END $$;
 
 -- Starts a run's next epoch, and gives it, or a refusal as `change_runs` does.
-CREATE FUNCTION claim_run(_handle bigint, _id text, _takes_over boolean) RETURNS bigint
+CREATE FUNCTION claim_run(_handle bigint, _id text, _claim bigint, _takes_over boolean) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     it record;
@@ -35,7 +35,7 @@ BEGIN
     ELSIF it.held THEN
         PERFORM pg_notify('wink_' || it.holder, _id);
     END IF;
-    UPDATE runs SET epoch = it.epoch, holder = _handle, held = true WHERE key = it.key;
+    UPDATE runs SET epoch = it.epoch, holder = _handle, claim = _claim, held = true WHERE key = it.key;
     RETURN it.epoch;
 END $$;
 
@@ -135,7 +135,12 @@ BEGIN
             UPDATE runs SET held = false
             WHERE id = it.id AND epoch = _epochs[it.n] AND holder = _handle AND held;
         WHEN 'claim', 'take over' THEN
-            outcomes[it.n] := claim_run(_handle, it.id, it.action = 'take over');
+            outcomes[it.n] := claim_run(_handle, it.id, _seqs[it.n], it.action = 'take over');
+        WHEN 'withdraw' THEN
+            -- The claim may not have committed yet.
+            PERFORM FROM runs WHERE id = it.id FOR NO KEY UPDATE;
+            UPDATE runs SET held = false
+            WHERE id = it.id AND claim = _seqs[it.n] AND holder = _handle AND held;
         END CASE;
     END LOOP;
 

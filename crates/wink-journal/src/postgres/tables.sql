@@ -18,7 +18,9 @@ CREATE TABLE runs (
     id text COLLATE "C" UNIQUE,
     parent text COLLATE "C",
     agent text COLLATE "C",
-    summary text
+    summary text,
+    -- The number that the holder gave its claim, by which it can withdraw one whose answer it lacks.
+    claim bigint
 ) WITH (fillfactor = 80);
 CREATE INDEX runs_by_base ON runs (base, start) WHERE base IS NOT NULL;
 -- A list that is ordered by `-key` cannot be planned as a walk through the primary key.

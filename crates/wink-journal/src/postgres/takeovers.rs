@@ -29,7 +29,7 @@ impl Batched for IsWriter {
         let (runs, epochs): (Vec<_>, Vec<_>) =
             batch.iter().map(|Self(run, epoch)| (run.as_str(), i64::from(epoch.0))).unzip();
         let rows = link.read(WRITERS, &[&link.handle(), &runs, &epochs]).await?;
-        rows.iter().map(|row| link.get(row, 0)).collect()
+        (0..batch.len()).map(|at| rows.get(at).map_or(Ok(None), |row| link.get(row, 0))).collect()
     }
 }
 

@@ -204,7 +204,8 @@ fn check_options(options: &str, is_durable: bool) -> Result<(), String> {
         let setting = word.trim_start_matches("--").trim_start_matches("-c").replace('-', "_");
         let Some((name, value)) = setting.split_once('=') else { continue };
         let is_weak = name == "synchronous_commit" && !["on", "remote_apply"].contains(&value);
-        let is_ours = name == "search_path" || SETTINGS.iter().any(|(own, _)| *own == name);
+        let is_ours = ["search_path", "transaction_timeout"].contains(&name)
+            || SETTINGS.iter().any(|(own, _)| *own == name);
         if is_ours || is_weak && is_durable {
             return Err(format!(
                 "wink sets `{name}` itself: take it out of {}",

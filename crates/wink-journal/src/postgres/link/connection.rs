@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
+use futures_util::StreamExt;
+use futures_util::stream::poll_fn;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_postgres::config::SslMode;
 use tokio_postgres::{AsyncMessage, Client, Row, SimpleQueryMessage, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -21,10 +23,14 @@ use super::{Parameters, STEPS};
 use crate::signals::Signals;
 
 const OLDEST_VERSION: u32 = 14;
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a connection may carry nothing while an answer is due.
+pub(super) const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What every session sets, whatever the server's defaults are.
-pub(super) const SETTINGS: [(&str, &str); 16] = [
+pub(super) const SETTINGS: [(&str, &str); 18] = [
+    // wink times its own statements, and a migration takes as long as it needs.
+    ("statement_timeout", "0"),
+    ("lock_timeout", "0"),
     ("default_transaction_isolation", "read committed"),
     // A commit that no standby has confirmed shows only as a warning.
     ("client_min_messages", "warning"),
@@ -69,6 +75,8 @@ pub struct Connection {
     /// Whether a commit has returned without waiting for the synchronous standbys.
     is_unconfirmed: Arc<AtomicBool>,
     is_abandoned: AtomicBool,
+    /// When there was last something to send or to receive.
+    last_traffic: Arc<Mutex<Instant>>,
 }
 
 impl Connection {
@@ -118,8 +126,15 @@ impl Connection {
         let is_unconfirmed = Arc::new(AtomicBool::new(false));
         let warned = Arc::clone(&is_unconfirmed);
         let (alive, ended) = watch::channel(());
+        let last_traffic = Arc::new(Mutex::new(Instant::now()));
+        let traffic = Arc::clone(&last_traffic);
         let driver = tokio::spawn(async move {
-            while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await {
+            // Only a request or a socket that is ready wakes this task, even within one large row.
+            let mut messages = poll_fn(move |context| {
+                *traffic.lock() = Instant::now();
+                socket.poll_message(context)
+            });
+            while let Some(Ok(message)) = messages.next().await {
                 match message {
                     AsyncMessage::Notification(heard) => signals.raise(heard.payload()),
                     AsyncMessage::Notice(notice)
@@ -130,26 +145,43 @@ impl Connection {
                     _ => {}
                 }
             }
-            drop((socket, alive));
+            drop((messages, alive));
         });
         let driver = driver.abort_handle();
         let (server, statements, is_abandoned) = Default::default();
-        Ok(Self { client, server, statements, tls, driver, ended, is_unconfirmed, is_abandoned })
+        Ok(Self {
+            client,
+            server,
+            statements,
+            tls,
+            driver,
+            ended,
+            is_unconfirmed,
+            is_abandoned,
+            last_traffic,
+        })
     }
 
     async fn set_up(&self, address: &Address, handle: i64) -> Result<Server, Fault> {
-        let mut script = "SELECT pg_catalog.pg_is_in_recovery(), \
+        // This transaction began with the server's default, and a standby refuses `serializable`.
+        let mut script = "SET transaction_isolation = 'read committed';".to_owned();
+        for (name, value) in SETTINGS {
+            _ = write!(script, "SET {name} = '{value}';");
+        }
+        // Only PostgreSQL 17 and later have a `transaction_timeout`.
+        script += "SELECT pg_catalog.pg_is_in_recovery(), \
             pg_catalog.current_setting('transaction_read_only'), \
             extract(epoch FROM pg_catalog.pg_postmaster_start_time()), \
-            pg_catalog.current_setting('wink.handle', true);"
-            .to_owned();
+            pg_catalog.current_setting('wink.handle', true), \
+            CASE WHEN pg_catalog.current_setting('transaction_timeout', true) <> '0' \
+            THEN pg_catalog.set_config('transaction_timeout', '0', false) END;";
         let durability = if address.is_durable { "checked" } else { "unchecked" };
         let own = [
             ("wink.handle", &*handle.to_string()),
             ("wink.format", &STEPS.len().to_string()),
             ("wink.durability", durability),
         ];
-        for (name, value) in SETTINGS.into_iter().chain(own) {
+        for (name, value) in own {
             _ = write!(script, "SET {name} = '{value}';");
         }
         _ = write!(script, "SET search_path = \"{}\", pg_temp", address.schema);
@@ -179,6 +211,15 @@ impl Connection {
 
     /// Runs one statement as a transaction of its own. It is prepared the first time.
     pub async fn query(&self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, Fault> {
+        self.query_within(ANSWER_TIMEOUT, sql, parameters).await
+    }
+
+    pub(super) async fn query_within(
+        &self,
+        patience: Duration,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>, Fault> {
         let answer = async {
             let known = self.statements.lock().get(sql).cloned();
             let statement = if let Some(statement) = known {
@@ -190,15 +231,28 @@ impl Connection {
             };
             self.client.query(&statement, parameters).await
         };
-        self.wait(ANSWER_TIMEOUT, answer).await
+        self.wait(patience, answer).await
     }
 
+    /// Gives up once the connection has carried nothing for `patience`.
     async fn wait<T>(
         &self,
         patience: Duration,
         answer: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, Fault> {
-        match timeout(patience, answer).await {
+        let mut answer = pin!(answer);
+        let mut left = patience;
+        let outcome = loop {
+            let outcome = timeout(left, &mut answer).await;
+            if outcome.is_ok() {
+                break outcome;
+            }
+            left = patience.saturating_sub(self.last_traffic.lock().elapsed());
+            if left.is_zero() {
+                break outcome;
+            }
+        };
+        match outcome {
             Ok(Ok(_)) if self.is_unconfirmed.swap(false, SeqCst) => Err(Fault::new(
                 Kind::Lost,
                 "no synchronous standby has confirmed the write: restore the standbys",
@@ -208,8 +262,11 @@ impl Connection {
                 // Otherwise each attempt would leave a process waiting on the server.
                 let (token, tls) = (self.client.cancel_token(), self.tls.clone());
                 tokio::spawn(timeout(ANSWER_TIMEOUT, async move { token.cancel_query(tls).await }));
-                let cause = "the server has not answered for 30 seconds: \
-                    check its load, its locks and its synchronous standbys";
+                let cause = format!(
+                    "the server has not answered for {} seconds: \
+                     check its load, its locks and its synchronous standbys",
+                    patience.as_secs()
+                );
                 Err(Fault::new(Kind::Lost, cause))
             }
         }

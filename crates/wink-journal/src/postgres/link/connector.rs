@@ -24,12 +24,23 @@ pub(super) struct Connector {
     pub(super) primary: watch::Sender<Option<String>>,
     /// The endpoint that served last, which is tried first.
     latest: AtomicUsize,
+    /// Whether connecting creates or migrates the schema.
+    prepares: bool,
+    pub(super) may_be_missing: AtomicBool,
 }
 
 impl Connector {
-    pub(super) fn new(address: Address, handle: i64) -> Self {
+    pub(super) fn new(address: Address, handle: i64, prepares: bool) -> Self {
         let (signals, was_reached, primary, latest) = Default::default();
-        Self { address, handle, signals, was_reached, primary, latest }
+        let may_be_missing = AtomicBool::new(!prepares);
+        Self { address, handle, signals, was_reached, primary, latest, prepares, may_be_missing }
+    }
+
+    /// Notes it if the schema is there, and changes nothing.
+    pub(super) async fn look_for_schema(&self, connection: &Connection) -> Result<(), Fault> {
+        let exists = schema::exists(connection, &self.address.schema).await?;
+        self.may_be_missing.fetch_and(!exists, Relaxed);
+        Ok(())
     }
 
     /// A connection to the best server that answers.
@@ -66,7 +77,8 @@ impl Connector {
             Target::ReadOnly if !server.is_read_only => unwanted("not read-only"),
             Target::Standby | Target::ReadOnly => Ok(true),
             _ if server.is_standby && self.primary.borrow().is_some() => {
-                Err(Fault::read_only("it is a standby"))
+                // A primary has given way to it, so a promotion is to be expected.
+                Err(Fault { kind: Kind::Busy, ..Fault::read_only("it is a standby") })
             }
             Target::Primary | Target::ReadWrite if server.is_standby => {
                 Err(Fault::read_only("it is a standby"))
@@ -128,7 +140,11 @@ impl Manager for Connector {
         // Boxed, since every operation's future has room for this one.
         Box::pin(async {
             let connection = self.connect().await?;
-            schema::prepare(&connection, &self.address.schema, schema::STEPS).await?;
+            if self.prepares {
+                schema::prepare(&connection, &self.address.schema, schema::STEPS).await?;
+            } else {
+                self.look_for_schema(&connection).await?;
+            }
             Ok(Arc::new(connection))
         })
         .await

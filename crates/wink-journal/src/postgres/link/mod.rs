@@ -68,6 +68,7 @@ struct Inner {
     session: tokio::sync::Mutex<session::Session>,
     slots: Mutex<write::Slots>,
     serials: AtomicI64,
+    senders: Mutex<replicas::Senders>,
 }
 
 impl Inner {
@@ -80,22 +81,32 @@ impl Link {
     /// Checks `url` and the `PG*` variables. The first statement connects.
     pub fn open(url: &str) -> Result<Self, LinkError> {
         wink_internal::store_password::note_postgres_store();
-        Self::open_with(url, &|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()))
+        Self::new(url, &variable, true)
+    }
+
+    /// As [`open`](Self::open), but it migrates no schema, and creates one only to store something.
+    pub fn open_existing(url: &str) -> Result<Self, LinkError> {
+        wink_internal::store_password::note_postgres_store();
+        Self::new(url, &variable, false)
     }
 
     /// As [`open`](Self::open), with `variables` in place of the environment.
     pub fn open_with(url: &str, variables: Variables<'_>) -> Result<Self, LinkError> {
+        Self::new(url, variables, true)
+    }
+
+    fn new(url: &str, variables: Variables<'_>, prepares: bool) -> Result<Self, LinkError> {
         let address = Address::parse(url, variables).map_err(|problem| {
             LinkError::Misconfigured(format!("the PostgreSQL URL is unusable: {problem}"))
         })?;
         let failed = |cause: &dyn fmt::Display| LinkError::Failed(cause.to_string());
         let handle = getrandom::u64().map_err(|cause| failed(&cause))? >> 1;
         let size = address.pool_size;
-        let pool = Pool::builder(Connector::new(address, handle.cast_signed()));
+        let pool = Pool::builder(Connector::new(address, handle.cast_signed(), prepares));
         let pool = pool.max_size(size).queue_mode(QueueMode::Lifo).build();
         let pool = pool.map_err(|cause| failed(&cause))?;
-        let (session, slots, serials) = Default::default();
-        Ok(Self(Arc::new(Inner { pool, session, slots, serials })))
+        let (session, slots, serials, senders) = Default::default();
+        Ok(Self(Arc::new(Inner { pool, session, slots, serials, senders })))
     }
 
     /// The link's random name, which is not negative.
@@ -118,8 +129,11 @@ impl Link {
         self.0.connector().signals.listen(topic)
     }
 
-    /// Runs a statement that changes nothing.
+    /// Runs a statement that changes nothing. A [missing](Self::is_missing) schema has no rows.
     pub async fn read(&self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, LinkError> {
+        if self.is_missing().await? {
+            return Ok(Vec::new());
+        }
         self.run(|connection, _| async move { connection.query(sql, parameters).await }).await
     }
 
@@ -216,4 +230,8 @@ impl Link {
             self.explain("an answer has the wrong form: has the schema been altered?"),
         )
     }
+}
+
+fn variable(name: &str) -> Option<String> {
+    Some(std::env::var_os(name)?.to_string_lossy().into_owned())
 }

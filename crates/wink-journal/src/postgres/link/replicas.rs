@@ -1,5 +1,6 @@
 //! Waiting for standbys that the server itself does not wait for.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -7,20 +8,47 @@ use futures_util::future::Shared;
 use tokio::time::{Instant, sleep};
 use wink_core::BoxFuture;
 
-use super::{Link, LinkError};
+use super::{Link, LinkError, Row};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
-/// The server's name, the place in its log to wait for, and a standby that lacks that. Backups and
-/// archivers replay nothing, and a logical subscriber cannot be promoted.
+/// The server's name, the place in its log to wait for, and a row for each [`Sender`]. Backups and
+/// archivers replay nothing, which only their names can tell a user without `pg_read_all_stats`. A
+/// logical subscriber cannot be promoted.
 const LOOK: &str = "
-    SELECT extract(epoch FROM pg_postmaster_start_time())::text, target::text, (
-        SELECT application_name FROM pg_stat_replication r
-        WHERE state = 'streaming' AND replay_lsn IS NOT NULL AND flush_lsn < target
-        AND NOT EXISTS (SELECT FROM pg_replication_slots WHERE active_pid = r.pid AND slot_type = 'logical')
-        LIMIT 1)
-    FROM coalesce($1::text::pg_lsn, pg_current_wal_flush_lsn()) AS target";
+    SELECT extract(epoch FROM pg_postmaster_start_time())::text, target::text,
+        pid, name, flushed >= target, is_standby,
+        (flushed - '0/0') % pg_size_bytes(current_setting('wal_segment_size')) <> 0
+    FROM coalesce($1::text::pg_lsn, pg_current_wal_flush_lsn()) AS target LEFT JOIN (
+        SELECT pid, application_name AS name, state IS NOT NULL AS is_standby,
+            CASE WHEN state IS NULL THEN restart_lsn ELSE coalesce(flush_lsn, '0/0') END AS flushed
+        FROM pg_stat_replication LEFT JOIN pg_replication_slots ON active_pid = pid
+        WHERE slot_type IS DISTINCT FROM 'logical' AND CASE
+            WHEN state IS NULL THEN application_name NOT IN ('pg_basebackup', 'pg_receivewal')
+            ELSE state = 'streaming' AND replay_lsn IS NOT NULL END
+    ) AS senders ON true";
+
+/// A process that sends the log to what may be a standby.
+struct Sender<'a> {
+    pid: i32,
+    name: &'a str,
+    /// Nothing if the user may not see that, and it has no slot to show it.
+    has_commit: Option<bool>,
+    /// Whether the server says that it serves a standby which has caught up.
+    is_standby: bool,
+    /// An archiver confirms only whole segments.
+    is_within_segment: bool,
+}
+
+/// What a link has learned of the senders whose state it may not see. A slot does not say whether it
+/// serves a standby, an archiver, or a standby that is hours behind.
+#[derive(Default)]
+pub(super) struct Senders {
+    /// By process: true once it has confirmed a commit, and false if it was first waited for in vain.
+    keeps_up: HashMap<i32, bool>,
+    has_warned: bool,
+}
 
 /// A commit on its way to the asynchronous standbys. Clones share one wait.
 #[derive(Clone, Debug, Default)]
@@ -53,13 +81,71 @@ async fn confirm(link: Link, server: String) -> Result<(), LinkError> {
             return Err(LinkError::Failed(link.explain(format!("{cause}: try again"))));
         }
         target = link.get(row, 1)?;
-        let Some(behind) = link.get::<Option<&str>>(row, 2)? else { return Ok(()) };
-        if began.elapsed() >= TIMEOUT {
+        let senders: Vec<_> = rows.iter().filter_map(Sender::read).collect();
+        let is_late = began.elapsed() >= TIMEOUT;
+        let Some(behind) = link.0.senders.lock().awaited(&link, &senders, is_late) else {
+            return Ok(());
+        };
+        if is_late {
             return Err(LinkError::Failed(link.explain(format!(
                 "the write has taken effect, but the standby `{behind}` has not confirmed it: \
                  restore or remove that standby"
             ))));
         }
         sleep((began.elapsed() / 4).min(LONGEST_PAUSE)).await;
+    }
+}
+
+impl<'a> Sender<'a> {
+    fn read(row: &'a Row) -> Option<Self> {
+        Some(Self {
+            pid: row.try_get(2).ok()?,
+            name: row.try_get(3).unwrap_or_default(),
+            has_commit: row.try_get(4).ok(),
+            is_standby: row.try_get(5).unwrap_or_default(),
+            is_within_segment: row.try_get(6).unwrap_or_default(),
+        })
+    }
+}
+
+impl Senders {
+    /// The name of one of `senders` that has yet to confirm the commit.
+    fn awaited<'a>(
+        &mut self,
+        link: &Link,
+        senders: &[Sender<'a>],
+        is_late: bool,
+    ) -> Option<&'a str> {
+        self.keeps_up.retain(|pid, _| senders.iter().any(|sender| sender.pid == *pid));
+        let mut awaited = None;
+        for sender in senders {
+            let keeps_up = sender.is_standby.then_some(true);
+            match (sender.has_commit, keeps_up.or(self.keeps_up.get(&sender.pid).copied())) {
+                (Some(true), _) if sender.is_within_segment => {
+                    self.keeps_up.insert(sender.pid, true);
+                }
+                (Some(true), _) => {}
+                (Some(false), Some(true)) => awaited = Some(sender.name),
+                (Some(false), None) if !is_late => awaited = Some(sender.name),
+                _ => self.pass_over(link, sender),
+            }
+        }
+        awaited
+    }
+
+    fn pass_over(&mut self, link: &Link, sender: &Sender<'_>) {
+        if sender.has_commit.is_some() {
+            self.keeps_up.insert(sender.pid, false);
+        }
+        if !std::mem::replace(&mut self.has_warned, true) {
+            let user = link.0.connector().address.config.get_user().unwrap_or_default();
+            let warning = link.explain(format_args!(
+                "wink cannot wait for `{}`, which may be a standby, and promoting it could repeat \
+                 an external call: run `GRANT pg_read_all_stats TO \"{user}\"`, or set \
+                 `synchronous_standby_names`, or accept that with `durability=unchecked` in the URL",
+                sender.name
+            ));
+            tracing::warn!("{warning}");
+        }
     }
 }

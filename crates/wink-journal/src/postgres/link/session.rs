@@ -41,6 +41,10 @@ impl Link {
     /// Has this link hear the SQL function `signal(topic)`, until nothing [listens](Self::listen)
     /// to it. Listen first, then join, then look at the tables.
     pub async fn join(&self, topic: &str) -> Result<(), LinkError> {
+        // Whoever waits for a message is there to take it.
+        if self.is_missing().await? {
+            self.create().await?;
+        }
         self.retry(|| async {
             let connection = self.0.session().await?;
             let mut session = self.0.session.lock().await;

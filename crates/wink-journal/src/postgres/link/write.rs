@@ -4,12 +4,14 @@
 //! under those, so a retry finds the answer, and a first attempt that arrives late is undone.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
+use super::connection::ANSWER_TIMEOUT;
 use super::fault::{Fault, Kind};
-use super::{Connection, Link, LinkError, Parameters, Replication, Row};
+use super::{Connection, Link, LinkError, Parameters, Replication, Row, schema};
 
 #[derive(Default)]
 pub(super) struct Slots {
@@ -48,7 +50,17 @@ impl Link {
         call: &str,
         parameters: Parameters<'_>,
     ) -> Result<T, LinkError> {
-        Ok(self.write_once(call, parameters, "NULL::text").await?.0)
+        self.write_within(ANSWER_TIMEOUT, call, parameters).await
+    }
+
+    /// As [`write`](Self::write), for a call during which the server may be silent for `patience`.
+    pub async fn write_within<T: DeserializeOwned>(
+        &self,
+        patience: Duration,
+        call: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<T, LinkError> {
+        Ok(self.write_once(patience, call, parameters, "NULL::text").await?.0)
     }
 
     /// As [`write`](Self::write), and also gives a way to wait for asynchronous standbys.
@@ -57,29 +69,43 @@ impl Link {
         call: &str,
         parameters: Parameters<'_>,
     ) -> Result<(T, Replication), LinkError> {
-        let (answer, server) = self.write_once(call, parameters, "unconfirmed_on()").await?;
+        let (answer, server) =
+            self.write_once(ANSWER_TIMEOUT, call, parameters, "unconfirmed_on()").await?;
         Ok((answer, Replication::new(self, server)))
     }
 
     /// Gives the values of `call` and of the expression `extra`, which is not stored.
     async fn write_once<T: DeserializeOwned>(
         &self,
+        patience: Duration,
         call: &str,
         parameters: Parameters<'_>,
         extra: &str,
     ) -> Result<(T, Option<String>), LinkError> {
+        let parse = |answer: &str| serde_json::from_str(answer).map_err(|_| self.malformed());
+        if self.is_missing().await? {
+            match schema::answer_when_empty(call) {
+                Some(answer) => return Ok((parse(answer)?, None)),
+                None => self.create().await?,
+            }
+        }
         let slot = Slot::take(&self.0.slots);
         let handle = self.handle();
         let serial = self.0.serials.fetch_add(1, Relaxed);
         let name: Parameters<'_> = &[&handle, &slot.1, &serial];
         let all = &[parameters, name].concat();
         let [a, b, c] = [1, 2, 3].map(|offset| parameters.len() + offset);
-        let sql = &format!("SELECT remember(${a}, ${b}, ${c}, to_json({call})::text), {extra}");
         let rows = self.run(|connection, is_retry| async move {
             if is_retry && let Some(rows) = recall(&connection, name, extra).await? {
                 return Ok(rows);
             }
-            match connection.query(sql, all).await {
+            // A retry may find nothing to do because the first attempt is doing it. Storing that
+            // answer too waits for the first attempt, or undoes it.
+            let nothing = if is_retry { "'null'" } else { "NULL" };
+            let sql = format!(
+                "SELECT remember(${a}, ${b}, ${c}, coalesce(to_json({call})::text, {nothing})), {extra}"
+            );
+            match connection.query_within(patience, &sql, all).await {
                 // A refusal says that nothing was done, and the first attempt may have ended by now.
                 Err(fault) if is_retry && fault.kind == Kind::Refused => {
                     recall(&connection, name, extra).await?.ok_or(fault)
@@ -88,8 +114,7 @@ impl Link {
             }
         });
         let rows = rows.await?;
-        let answer = serde_json::from_str(text(&rows, 0).as_deref().unwrap_or("null"));
-        Ok((answer.map_err(|_| self.malformed())?, text(&rows, 1)))
+        Ok((parse(text(&rows, 0).as_deref().unwrap_or("null"))?, text(&rows, 1)))
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use test_support::{PostgresServer, Replication};
+use tokio::time::{sleep, timeout};
 use wink_journal::postgres_link::STEPS;
 use wink_journal::{Claim, Epoch, Query, Store, StoreError};
 
 use super::proxy::Proxy;
-use super::{ask, assert_says, open, open_with, refusal, server, write};
+use super::{ask, assert_says, open, open_with, refusal, server, until_blocked, write};
 use crate::{append, bodies, id, listed, released, takeover, with_blob};
 
 #[tokio::test]
@@ -47,6 +49,45 @@ async fn a_write_that_arrives_after_its_retry_is_undone() {
     );
     assert_says(&server.sql(&late).unwrap_err().to_string(), "this write has been done");
     assert_eq!(listed(&store).await, ["a"]);
+}
+
+#[tokio::test]
+async fn a_retry_that_finds_nothing_to_do_waits_for_the_first_attempt() {
+    let Some(server) = server(PostgresServer::start) else { return };
+    let proxy = Proxy::to(&server);
+    let (store, other) = (open(&proxy.url), open(server.url()));
+    write(&store, 0).await.unwrap();
+    let slow_removal = "SET ROLE wink; CREATE TABLE wink.teas AS SELECT 'green' AS name;
+        CREATE FUNCTION wink.take() RETURNS text LANGUAGE sql AS $$
+            WITH taken AS (DELETE FROM wink.teas RETURNING name)
+            SELECT name || pg_advisory_xact_lock(7)::text FROM taken $$";
+    server.sql(slow_removal).unwrap();
+    ask(&other, "pg_advisory_lock(7)").await;
+    let interfere = async {
+        until_blocked(1, &other).await;
+        proxy.reconnect_to(&server);
+        until_blocked(2, &other).await;
+        ask(&other, "pg_advisory_unlock(7)").await;
+    };
+    let (taken, ()) = tokio::join!(store.link().write::<Option<String>>("take()", &[]), interfere);
+    assert_eq!(taken.unwrap().as_deref(), Some("green"));
+}
+
+#[tokio::test]
+async fn a_name_that_has_moved_to_a_standby_is_waited_for() {
+    let Some(mut primary) = server(PostgresServer::start) else { return };
+    let standby = primary.start_replica(Replication::Synchronous).unwrap();
+    let proxy = Proxy::to(&primary);
+    let store = open(&proxy.url);
+    write(&store, 0).await.unwrap();
+    primary.kill();
+    proxy.reconnect_to(&standby);
+    // The idle connections notice, so that no attempt is lost.
+    sleep(Duration::from_millis(200)).await;
+    let mut waiting = store.append(append("a", Epoch::FIRST, 1));
+    timeout(Duration::from_millis(2500), &mut waiting).await.unwrap_err();
+    standby.promote().unwrap();
+    waiting.await.unwrap();
 }
 
 #[tokio::test]

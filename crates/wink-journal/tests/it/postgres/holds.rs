@@ -4,11 +4,13 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use test_support::{PostgresServer, Replication};
 use tokio::time::{sleep, timeout};
 use wink_journal::{Claim, Epoch, PostgresStore, Query, Store, StoreError};
 
+use super::proxy::Proxy;
 use super::{PATIENCE, open, server, write};
 use crate::{append, bodies, child, id, released, takeover, with_blob};
 
@@ -161,4 +163,34 @@ async fn a_release_that_fails_is_repeated() {
     assert!(store.list(Query::default()).await.unwrap()[0].is_held);
     server.set("default_transaction_read_only", "off").unwrap();
     until_held_is(false, &store).await;
+}
+
+#[tokio::test]
+async fn a_dropped_claim_is_withdrawn_and_an_earlier_hold_is_kept() {
+    let Some(server) = server(PostgresServer::start) else { return };
+    let store = open(server.url());
+    store.append(released(append("a", Epoch::FIRST, 0))).await.unwrap();
+    let claim = || store.claim(Claim::new(id("a")));
+    assert!(claim().now_or_never().is_none());
+    assert_eq!(claim().await, Ok(Epoch(3)));
+    assert!(claim().now_or_never().is_none());
+    assert_eq!(claim().await, Err(StoreError::Held(id("a"))));
+    assert!(store.claim(takeover("a")).now_or_never().is_none());
+    assert!(!store.list(Query::default()).await.unwrap()[0].is_held);
+}
+
+#[tokio::test]
+async fn a_claim_that_took_effect_but_failed_is_withdrawn_before_the_next() {
+    let Some(server) = server(PostgresServer::start) else { return };
+    let proxy = Proxy::to(&server);
+    let (store, other) = (open(&proxy.url), open(server.url()));
+    store.append(append("first", Epoch::FIRST, 0)).await.unwrap();
+    store.append(released(append("a", Epoch::FIRST, 0))).await.unwrap();
+    // The retry is refused, and so is the first attempt to withdraw.
+    let weaken = async { server.set("fsync", "off").unwrap() };
+    proxy.lose(store.claim(Claim::new(id("a"))), weaken).await.unwrap_err();
+    assert!(store.list(Query::default()).await.unwrap()[0].is_held);
+    server.set("fsync", "on").unwrap();
+    assert_eq!(store.claim(Claim::new(id("a"))).await, Ok(Epoch(3)));
+    assert_eq!(other.claim(Claim::new(id("a"))).await, Err(StoreError::Held(id("a"))));
 }

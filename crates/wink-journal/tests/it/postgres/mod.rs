@@ -5,9 +5,11 @@ mod durability;
 mod faults;
 mod holds;
 mod keeping;
+mod patience;
 mod proxy;
 mod scale;
 mod schema;
+mod senders;
 mod tls;
 
 use std::time::Duration;
@@ -50,6 +52,17 @@ async fn write(store: &PostgresStore, seq: u32) -> Result<(), String> {
 async fn ask(store: &PostgresStore, expression: &str) -> String {
     let rows = store.link().read(&format!("SELECT ({expression})::text"), &[]).await.unwrap();
     rows[0].get(0)
+}
+
+/// Waits until so many statements wait for a lock, and lets other tasks run meanwhile.
+async fn until_blocked(count: u32, store: &PostgresStore) {
+    let blocked = "SELECT count(*) FROM pg_locks WHERE NOT granted";
+    let poll = async {
+        while ask(store, blocked).await != count.to_string() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, poll).await.unwrap();
 }
 
 #[track_caller]

@@ -3,10 +3,10 @@
 use futures_util::future::{join_all, try_join_all};
 use test_support::PostgresServer;
 use wink_journal::postgres_link::STEPS;
-use wink_journal::{Epoch, Store};
+use wink_journal::{Claim, Epoch, PostgresStore, Store, StoreError};
 
 use super::{assert_says, open, refusal, server, write};
-use crate::{append, bodies, listed};
+use crate::{append, bodies, id, listed};
 
 const FORMAT: &str = "SELECT format FROM wink.wink_format";
 
@@ -102,4 +102,27 @@ async fn a_dump_restores_to_a_working_store() {
     restored.append(append("b", Epoch::FIRST, 0)).await.unwrap();
     assert_eq!(listed(&restored).await, ["b", "a"]);
     assert_eq!(bodies(&restored, "a").await, ["0"]);
+}
+
+#[tokio::test]
+async fn an_existing_store_is_created_only_to_store_something_and_is_never_migrated() {
+    let Some(server) = server(PostgresServer::start) else { return };
+    let existing = || PostgresStore::open_existing(server.url()).unwrap();
+    let (reader, writer) = (existing(), existing());
+    let before = contents(&server);
+    assert!(listed(&reader).await.is_empty());
+    let missing = Err(StoreError::NotFound(id("a")));
+    assert_eq!(reader.blobs(&id("a")).await.map(drop), missing);
+    assert_eq!(reader.claim(Claim::new(id("a"))).await.map(drop), missing);
+    assert_eq!(reader.delete(&id("a")).await, missing);
+    assert_eq!(reader.link().write::<u64>("queue_purge('q')", &[]).await.unwrap(), 0);
+    assert_eq!(contents(&server), before);
+
+    write(&writer, 0).await.unwrap();
+    assert_eq!(listed(&reader).await, ["a"]);
+
+    server.sql("UPDATE wink.wink_format SET format = format - 1").unwrap();
+    let before = contents(&server);
+    assert_says(&refusal(existing()).await, "start a new one, which migrates the schema");
+    assert_eq!(contents(&server), before);
 }
