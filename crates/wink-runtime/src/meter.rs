@@ -1,22 +1,23 @@
 //! Asking a run's models within its limits, and counting their replies.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use futures_util::{StreamExt, stream};
 use parking_lot::{Mutex, MutexGuard};
-use wink_core::{Budget, Digest, Message, Model, ModelError, ModelErrorKind};
+use wink_core::{Budget, Digest, Message, Model};
 use wink_core::{ModelStream, Reply, Request, StopReason, Usage};
 
 use crate::Result;
 use crate::children::DriverCommand;
-use crate::failover::{Failover, Models};
-use crate::journal::ModelConsulted;
+use crate::failover::{Failover, Models, PricedModel};
+use crate::journal::{ModelConsulted, millis};
 use crate::machine::{BYTES_PER_TOKEN, Window};
 use crate::spend::{Allowance, CostLimits};
 use crate::telemetry::Telemetry;
 
-const USUAL_CAPS: [u64; 3] = [16 << 10, 8 << 10, 4 << 10];
+/// How fast a model is taken to write.
+const TOKENS_PER_SECOND: u64 = 100;
 
 /// A run's models, and the budget that their replies count against.
 pub(crate) struct Meter {
@@ -62,30 +63,30 @@ impl Meter {
         }
     }
 
-    /// Asks `model`, and leaves the counting to the caller.
+    /// Asks `model` within `allowance`, and leaves the counting to the caller.
     pub(crate) fn stream<'a>(
-        &'a self,
+        &self,
         model: &'a dyn Model,
-        request: Request<'a>,
+        mut request: Request<'a>,
+        allowance: Option<&Allowance>,
     ) -> ModelStream<'a> {
-        let events = self.telemetry.chat(model, request, || model.stream(request));
-        // A server may refuse a cap above its own. Where that is unknown, the usual ones are tried.
-        let mut lower = request;
-        lower.max_output_tokens =
-            USUAL_CAPS.into_iter().find(|cap| Some(*cap) < request.max_output_tokens);
-        if lower.max_output_tokens.is_none() || model.max_output_tokens().is_some() {
-            return events;
-        }
-        let is_refusal = |error: &ModelError| {
-            matches!(error.kind(), ModelErrorKind::BadRequest | ModelErrorKind::ContextOverflow)
-                && error.usage().total() == 0
-        };
-        events
-            .flat_map(move |event| match event {
-                Err(error) if is_refusal(&error) => self.stream(model, lower),
-                event => stream::iter([event]).boxed(),
-            })
-            .boxed()
+        let caps = [request.max_output_tokens, allowance.and_then(Allowance::cap)];
+        request.max_output_tokens = caps.into_iter().flatten().min();
+        self.telemetry.chat(model, request, || model.stream(request))
+    }
+
+    /// A guess at what is billed for a request of `input` tokens that is abandoned after so much `time`.
+    /// A model may reason for long before any of its reply is seen.
+    pub(crate) fn abandoned(
+        model: &PricedModel,
+        allowance: Option<&Allowance>,
+        input: u64,
+        time: Duration,
+    ) -> Usage {
+        let caps = [allowance.and_then(Allowance::cap), model.model.max_output_tokens()];
+        let written = millis(time).saturating_mul(TOKENS_PER_SECOND) / 1000;
+        let guess = Usage::new(input, caps.into_iter().flatten().fold(written, u64::min));
+        if model.prices.is_known() { guess } else { Usage::default() }
     }
 
     /// What `send` gives for `request`, under a span.

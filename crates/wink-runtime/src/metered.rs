@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use wink_core::{BoxFuture, Deadline, Digest, Model, ModelError, ModelErrorKind, ModelEvent};
-use wink_core::{ModelStream, Reply, Request, Retry, Usage};
+use wink_core::{ModelStream, Reply, Request, Retry, Timestamp, Usage};
 
 use crate::RunError;
 use crate::children::DriverCommand;
@@ -65,7 +65,7 @@ impl Model for Metered {
             failover,
             events: None,
             allowance: None,
-            streamed: 0,
+            sent_at: Timestamp::default(),
         };
         let events = stream::try_unfold(Some(consultation), async |consultation| {
             let Some(mut consultation) = consultation else { return Ok(None) };
@@ -84,10 +84,10 @@ struct Consultation<'a> {
     request: Request<'a>,
     digest: Digest,
     failover: Failover<'a>,
-    /// The answer of the model that is being asked, what it may cost, and the bytes of it so far.
+    /// The answer of the model that is being asked, what it may cost, and when it was asked.
     events: Option<ModelStream<'a>>,
     allowance: Option<Box<Allowance>>,
-    streamed: u64,
+    sent_at: Timestamp,
 }
 
 impl Consultation<'_> {
@@ -95,20 +95,16 @@ impl Consultation<'_> {
         let events = if let Some(events) = &mut self.events {
             events
         } else {
-            let Self { meter, mut request, .. } = *self;
+            let Self { meter, request, .. } = *self;
             let allowed =
                 meter.allow(&self.failover, || bytes(request) / BYTES_PER_DENSE_TOKEN).await;
-            (self.allowance, self.streamed) = (allowed.map_err(|error| self.stop(error))?, 0);
-            let cap = self.allowance.as_ref().and_then(|allowance| allowance.cap());
-            request.max_output_tokens = cap.into_iter().chain(request.max_output_tokens).min();
-            self.events.insert(meter.stream(self.failover.serving().model.as_ref(), request))
+            self.allowance = allowed.map_err(|error| self.stop(error))?;
+            self.sent_at = meter.costs.now();
+            let model = self.failover.serving().model.as_ref();
+            self.events.insert(meter.stream(model, request, self.allowance.as_deref()))
         };
         match events.next().await.transpose() {
             Ok(Some(ModelEvent::Done(reply))) => self.end_with_reply(reply).map(Some),
-            Ok(Some(ModelEvent::Text(text))) => {
-                self.streamed += text.len() as u64;
-                Ok(Some(ModelEvent::Text(text)))
-            }
             Ok(event) => Ok(event),
             Err(error) => self.end_with_error(error).map(Some),
         }
@@ -133,10 +129,13 @@ impl Consultation<'_> {
     }
 
     fn end_with_error(&mut self, error: ModelError) -> Result<ModelEvent, ModelError> {
-        let refusal =
-            self.allowance.iter().try_for_each(|it| self.meter.costs.check_refusal(it, &error));
+        let model = self.failover.serving();
+        let resizes =
+            self.allowance.as_ref().map(|it| self.meter.costs.resizes_after(it, model, &error));
         self.count_failure(error.usage(), Usage::default());
-        refusal.map_err(|error| self.stop(error))?;
+        if resizes.transpose().map_err(|error| self.stop(error))? == Some(true) {
+            return Ok(ModelEvent::Retrying(Retry::new(2, Duration::ZERO, error)));
+        }
         self.failover.after(error).map(ModelEvent::Retrying)
     }
 
@@ -165,10 +164,12 @@ impl Consultation<'_> {
 /// A request that is abandoned is billed too.
 impl Drop for Consultation<'_> {
     fn drop(&mut self) {
-        if self.events.is_some() && self.failover.serving().prices.is_known() {
-            let [input, output] =
-                [bytes(self.request), self.streamed].map(|it| it / BYTES_PER_TOKEN);
-            self.count_failure(Usage::default(), Usage::new(input, output));
+        if self.events.is_some() {
+            let (input, time) =
+                (bytes(self.request) / BYTES_PER_TOKEN, self.meter.costs.now().since(self.sent_at));
+            let guess =
+                Meter::abandoned(self.failover.serving(), self.allowance.as_deref(), input, time);
+            self.count_failure(Usage::default(), guess);
         }
     }
 }

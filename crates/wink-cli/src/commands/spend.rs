@@ -55,8 +55,8 @@ pub(super) async fn spend(only: &Selection, global: &Global) -> Result<()> {
     if total.unpriced_replies > 0 {
         let replies = if total.unpriced_replies == 1 { "reply" } else { "replies" };
         logging::advice(format!(
-            "note: the cost of {} {replies} is unknown: the model has no prices, or the server \
-             reported no usage",
+            "note: the cost of {} {replies} is unknown: the model has no prices, the server \
+             reported no usage, or a request was abandoned",
             total.unpriced_replies
         ));
     }

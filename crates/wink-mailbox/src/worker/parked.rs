@@ -19,13 +19,11 @@ const PAUSE_FACTOR: u32 = 20;
 
 impl<O> Worker<O> {
     pub(super) async fn keep_waking_parked(&self) -> Infallible {
-        let mut pause = SHORTEST_PAUSE;
         let mut is_first = !self.drains;
         loop {
-            sleep(pause).await;
             let began = Instant::now();
             is_first &= !self.wake_parked(is_first).await;
-            pause = SHORTEST_PAUSE.max(began.elapsed() * PAUSE_FACTOR);
+            sleep(SHORTEST_PAUSE.max(began.elapsed() * PAUSE_FACTOR)).await;
         }
     }
 

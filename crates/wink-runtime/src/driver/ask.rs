@@ -1,5 +1,6 @@
 //! Getting the next reply, and compacting the conversation so that the request fits.
 
+use std::cmp::max_by_key;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,7 +16,7 @@ use crate::compaction::{Cause, Plan, Summariser, plan};
 use crate::failover::Failover;
 use crate::journal::Entry;
 use crate::machine::BYTES_PER_TOKEN;
-use crate::meter::{drop_zero_usage, estimate, unused};
+use crate::meter::{Meter, drop_zero_usage, estimate, unused};
 use crate::spend::Allowance;
 use crate::{Result, RunError, RunKind};
 
@@ -61,7 +62,11 @@ impl Driver<'_> {
                 Answer::Error(error) => error,
                 Answer::Resize => continue,
             };
-            allowance.into_iter().try_for_each(|it| meter.costs.check_refusal(&it, &error))?;
+            if let Some(allowance) = allowance.filter(|_| matches!(self.engine, Engine::Model))
+                && meter.costs.resizes_after(&allowance, failover.serving(), &error)?
+            {
+                continue;
+            }
             match failover.after(error) {
                 Ok(retry) => {
                     meter.budget.check()?;
@@ -112,7 +117,6 @@ impl Driver<'_> {
         let deadline = self.interrupt.deadline().cloned();
         let mut request = self.state.machine.request(self.rules);
         request.deadline = deadline.as_ref();
-        request.max_output_tokens = allowance.as_ref().and_then(|allowance| allowance.cap());
         // A harness makes its own attempts, whether or not it is listened to.
         let sized = allowance.as_deref().filter(|_| matches!(self.engine, Engine::Model));
         let mut billed = Usage::default();
@@ -128,6 +132,8 @@ impl Driver<'_> {
                 Usage::new(window.tokens(), streamed / BYTES_PER_TOKEN)
             }
         };
+        let clock = self.clock;
+        let mut sent_at = clock.now();
         let on_event = |event| match event {
             ModelEvent::Text(text) => {
                 streamed += text.len() as u64;
@@ -142,6 +148,7 @@ impl Driver<'_> {
                 let wasted = billed + estimated;
                 let is_paid = sized.is_none_or(|it| it.survives(failover.serving(), wasted));
                 is_spent.store(!is_paid || !meter.budget.allows(wasted), Ordering::Relaxed);
+                sent_at = clock.now() + retry.wait;
                 let wait_ms = retry.wait.as_millis();
                 tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
                 session.publish(&retry);
@@ -157,7 +164,7 @@ impl Driver<'_> {
                 Engine::Harness(harness) => {
                     meter.traced(request, move || harness.advance(request, state))
                 }
-                _ => meter.stream(failover.serving().model.as_ref(), request),
+                _ => meter.stream(failover.serving().model.as_ref(), request, sized),
             };
             // Failed attempts are billed too, so the retries end with the budget.
             let stream = stream.take_until(poll_fn(|_| {
@@ -166,15 +173,16 @@ impl Driver<'_> {
             Reply::collect(stream.boxed(), on_event).await
         };
         let replied = self.interrupt.guard(reply).await;
-        if !matches!(&replied, Ok(Ok(_)))
-            && !matches!(&replied, Ok(Err(error)) if error.usage().total() > billed.total())
-        {
-            estimated += guess(streamed);
-        }
-        // A request that is abandoned is billed too, although none of its reply has been seen.
-        if replied.is_err() && was_sent && streamed == 0 && failover.serving().prices.is_known() {
-            estimated += Usage::new(window.tokens(), 0);
-        }
+        estimated += match &replied {
+            Ok(Ok(_)) => Usage::default(),
+            Ok(Err(error)) if error.usage().total() > billed.total() => Usage::default(),
+            Err(_) if was_sent && sent_at <= clock.now() => {
+                let time = clock.now().since(sent_at);
+                let unseen = Meter::abandoned(failover.serving(), sized, window.tokens(), time);
+                max_by_key(unseen, guess(streamed), Usage::total)
+            }
+            _ => guess(streamed),
+        };
         let billed = match &replied {
             Ok(Ok(_)) => Usage::default(),
             Ok(Err(error)) if error.usage().total() > 0 => error.usage(),

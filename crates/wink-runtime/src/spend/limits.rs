@@ -8,11 +8,11 @@
 //! So that such runs seldom wait, each takes only a part of what is left, until that cuts a reply off.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use wink_core::{Budget, Clock, CostReservation, Day, ModelError, ModelErrorKind};
-use wink_core::{Reply, StopReason, Usage};
+use wink_core::{Reply, StopReason, Timestamp, Usage};
 
 use super::daily::{DailyLimits, Share, Tightest};
 use crate::failover::PricedModel;
@@ -24,8 +24,9 @@ const LONGEST_REPLY: u64 = 128 << 10;
 /// A run that shares a limit first asks for one of so many parts of it, or for a reply of so many tokens.
 const PARTS: u64 = 8;
 const USUAL_REPLY: u64 = 8 << 10;
-/// Some servers refuse a cap below this.
-const LOW_CAP: u64 = 64;
+/// The caps to try, from the highest, where a server refuses one and its own maximum is unknown. Some
+/// servers refuse any below the last.
+const USUAL_CAPS: [u64; 5] = [16 << 10, 8 << 10, 4 << 10, 2 << 10, 1 << 10];
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// After this, a run stops waiting for the requests of other runs under a daily limit. One of them
@@ -40,6 +41,8 @@ pub(crate) struct CostLimits {
     has_unknown_cost: AtomicBool,
     /// Whether a request takes only a part of what is left.
     leaves_room: AtomicBool,
+    /// The highest cap that is worth sending, as far as the server's refusals tell.
+    highest_cap: AtomicU64,
     /// Whether a daily limit is what the run last stopped at.
     was_stopped: bool,
 }
@@ -59,8 +62,10 @@ struct Size {
     /// The cap on the reply's tokens, unless it may be the longest.
     cap: Option<u64>,
     usd: f64,
-    /// Whether a longer reply could have been paid for.
+    /// Whether the cap is that low to leave room for others.
     leaves_room: bool,
+    /// Whether it is that low because the server has refused a higher one.
+    is_servers: bool,
 }
 
 impl Allowance {
@@ -77,7 +82,9 @@ impl Allowance {
     /// Whether it was the cap that cut `reply` off, and not a much lower one of the server's.
     pub(crate) fn has_cut(&self, reply: &Reply) -> bool {
         let is_near = |cap: u64| reply.usage.is_none_or(|usage| usage.output_tokens >= cap / 2);
-        reply.stop == StopReason::Truncated && self.size.cap.is_some_and(is_near)
+        reply.stop == StopReason::Truncated
+            && !self.size.is_servers
+            && self.size.cap.is_some_and(is_near)
     }
 }
 
@@ -93,10 +100,15 @@ impl CostLimits {
             leaves_room: AtomicBool::new(is_shared || !daily.limits.is_empty()),
             was_stopped: summary.error.as_ref().is_some_and(RunError::is_daily_limit),
             has_unknown_cost: AtomicBool::new(false),
+            highest_cap: AtomicU64::new(u64::MAX),
             budget,
             clock,
             daily,
         }
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.clock.now()
     }
 
     pub(crate) fn is_limited(&self) -> bool {
@@ -125,8 +137,7 @@ impl CostLimits {
             let tightest = self.daily.tightest(Day::of(now)).await?;
             let daily = tightest.clone().filter(|daily| daily.left() < own);
             let left = daily.as_ref().map_or(own, Tightest::left);
-            let Some(size) = Size::within(left, model, input, self.leaves_room.load(Relaxed))
-            else {
+            let Some(size) = self.size(left, model, input) else {
                 return Err(self.reached(daily.as_ref(), "is too little for the next request"));
             };
             if let Some(in_budget) = self.budget.reserve_usd(size.usd) {
@@ -159,15 +170,35 @@ impl CostLimits {
         })
     }
 
-    /// Fails if `error` is taken for the server's refusal of a cap as low as that of `allowance`.
-    pub(crate) fn check_refusal(&self, allowance: &Allowance, error: &ModelError) -> Result<()> {
-        let is_low = allowance.size.cap.is_some_and(|cap| cap < LOW_CAP);
-        if is_low && error.kind() == ModelErrorKind::BadRequest {
-            return Err(
-                self.reached(allowance.daily.as_ref(), "is too little for the next request")
-            );
+    /// Whether to size a request anew, as `error` may be the server's refusal of its cap. It is never
+    /// just sent without one.
+    pub(crate) fn resizes_after(
+        &self,
+        allowance: &Allowance,
+        model: &PricedModel,
+        error: &ModelError,
+    ) -> Result<bool> {
+        use ModelErrorKind::{BadRequest, ContextOverflow};
+
+        let Size { cap: Some(cap), leaves_room, is_servers, .. } = allowance.size else {
+            return Ok(false);
+        };
+        let may_be_high = matches!(error.kind(), BadRequest | ContextOverflow)
+            && model.model.max_output_tokens().is_none();
+        match USUAL_CAPS.into_iter().find(|usual| *usual < cap) {
+            None if error.kind() == BadRequest && !is_servers => {
+                let fault = format!("is too little for a request that the server takes ({error})");
+                return Err(self.reached(allowance.daily.as_ref(), &fault));
+            }
+            Some(_) if may_be_high && leaves_room => self.leaves_room.store(false, Relaxed),
+            Some(lower) if may_be_high => self.highest_cap.store(lower, Relaxed),
+            // The cap was not the cause.
+            _ => {
+                self.highest_cap.store(u64::MAX, Relaxed);
+                return Ok(false);
+            }
         }
-        Ok(())
+        Ok(true)
     }
 
     fn reached(&self, daily: Option<&Tightest>, fault: &str) -> RunError {
@@ -176,12 +207,9 @@ impl CostLimits {
             None => self.budget.exhaust_cost().into(),
         }
     }
-}
 
-impl Size {
-    /// The largest request with `input` tokens that `left` dollars pay for, if they pay for any, or a
-    /// smaller one that `leaves_room` for others.
-    fn within(left: f64, model: &PricedModel, input: u64, leaves_room: bool) -> Option<Self> {
+    /// The request with `input` tokens to make with `left` dollars, if they pay for any.
+    fn size(&self, left: f64, model: &PricedModel, input: u64) -> Option<Size> {
         let cost = |output| model.prices.highest_cost(input, output);
         let longest = model.model.max_output_tokens().unwrap_or(LONGEST_REPLY);
         let (least, most) = (cost(0)?, cost(longest)?);
@@ -191,12 +219,16 @@ impl Size {
             0.0 if least <= left => u64::MAX,
             of_longest => ((left - least) / of_longest * longest as f64) as u64,
         };
-        let part = if leaves_room { (paid / PARTS).max(USUAL_REPLY) } else { paid };
-        let tokens = part.min(paid).min(longest);
-        (tokens > 0).then_some(Self {
+        let part = (paid / PARTS).max(USUAL_REPLY);
+        // A first try that is cut off must leave enough for the second.
+        let leaves_room = self.leaves_room.load(Relaxed) && part <= paid / 4;
+        let wanted = longest.min(if leaves_room { part } else { paid });
+        let tokens = wanted.min(self.highest_cap.load(Relaxed));
+        (tokens > 0).then_some(Size {
             cap: Some(tokens).filter(|tokens| *tokens < longest),
             usd: cost(tokens)?.min(left),
-            leaves_room: tokens < paid,
+            leaves_room,
+            is_servers: tokens < wanted,
         })
     }
 }

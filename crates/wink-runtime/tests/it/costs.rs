@@ -131,6 +131,20 @@ async fn a_cap_that_the_server_refuses_is_lowered_and_never_left_out() {
     };
     assert_eq!(run(200.005).await, (None, vec![Some(20_000), Some(16_384), Some(8192)]));
     assert_eq!(run(0.105).await, (Some(ErrorKind::Budget), vec![Some(10)]));
+
+    // A cap that only left room for others gives way to none, as the longest reply can be paid for.
+    let model =
+        wordy().fail(ModelError::new(ModelErrorKind::BadRequest, "max_tokens is too large"));
+    assert!(
+        runner(&model)
+            .with_prices(prices())
+            .run(&daily(2000.005), ())
+            .await
+            .unwrap()
+            .output()
+            .is_ok()
+    );
+    assert_eq!(caps(&model), [Some(25_000), None]);
 }
 
 #[tokio::test]
@@ -156,16 +170,22 @@ async fn a_reply_that_no_day_pays_for_is_not_asked_for_every_day() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_request_that_is_abandoned_counts_for_its_input() {
+async fn a_request_that_is_abandoned_counts_for_the_time_that_it_took() {
     for model in [ScriptedModel::new().hang(), ScriptedModel::new().call("think", json!({})).hang()]
     {
-        let runner =
-            Runner::new(model.clone(), MemoryStore::new()).with_prices(Prices::new(1.0, 0.0));
-        let run = runner.run(&agent_with(think()), ());
-        run.stop_on(tokio::time::sleep(Duration::from_secs(1))).await.unwrap();
+        let clock = FakeClock::new();
+        let runner = runner(&model).with_prices(prices()).with_clock(clock.clone());
+        let later = async move {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            clock.advance(Duration::from_secs(3));
+        };
+        runner.run(&agent_with(think()), ()).stop_on(later).await.unwrap();
         let totals = daily_spend(runner.store(), SpendQuery::new(Day(0)..=Day::MAX)).await.unwrap();
-        let reported = 10_000 * (model.requests().len() as u64 - 1);
-        assert!(totals[0].spend.cost > reported && totals[0].spend.unpriced_replies == 1);
+        let tokens = 300 + 5 * (model.requests().len() as u64 - 1);
+        assert_eq!(
+            (totals[0].spend.cost, totals[0].spend.unpriced_replies),
+            (tokens * 10_000_000, 1)
+        );
     }
 }
 

@@ -72,7 +72,7 @@ function content({ first_day: first, last_day: last, rows, total }, query) {
       el(
         "p.notice",
         `The cost of ${count(unpriced)} ${unpriced === 1 ? "reply" : "replies"} is unknown: `,
-        "the model has no prices, or the server reported no usage.",
+        "the model has no prices, the server reported no usage, or a request was abandoned.",
       ),
     rows.length > 0
       ? dayTable(newestFirst.slice(offset, offset + PAGE))
