@@ -119,7 +119,11 @@ impl StoreLocation {
             None => return SqliteStore::open(&self.0).map(Opened::Sqlite),
             Some(("postgres" | "postgresql", _)) => {
                 #[cfg(feature = "postgres")]
-                return if creates { PostgresStore::open(&text) } else { PostgresStore::open_existing(&text) }.map(Opened::Postgres);
+                {
+                    let open =
+                        if creates { PostgresStore::open } else { PostgresStore::open_existing };
+                    return open(&text).map(Opened::Postgres);
+                }
                 #[cfg(not(feature = "postgres"))]
                 format!("{self} needs the feature `postgres` of wink-agents: turn it on")
             }

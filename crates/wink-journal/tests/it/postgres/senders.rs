@@ -48,6 +48,7 @@ async fn without_the_grant_a_standby_is_waited_for_by_its_slot_or_warned_of() {
     synced(&store, "a", 1).await.unwrap();
     synced(&store, "a", 2).await.unwrap();
     assert_eq!(warnings(), 1);
+    assert_says(&log(), "cannot wait for `replica_1`");
     assert_says(&log(), "`synchronous_standby_names`");
     assert_says(&log(), "`durability=unchecked`");
 
