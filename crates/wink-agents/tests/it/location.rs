@@ -19,3 +19,15 @@ fn a_location_is_shown_without_what_may_be_a_password() {
         assert_eq!(location.is_redacted(), given != shown);
     }
 }
+
+#[test]
+fn a_mistyped_address_is_not_taken_for_a_file() {
+    for given in
+        ["host=db user=me password=secret", "postgres:/me:secret@db/wink", "Redis:secret@db"]
+    {
+        let location = StoreLocation::new(given);
+        let error = location.open_existing().err().unwrap().to_string();
+        assert!(error.contains("is no URL") && !format!("{error} {location}").contains("secret"));
+    }
+    assert!(StoreLocation::new("./host=db").open_existing().is_ok());
+}
