@@ -235,17 +235,25 @@ def step(wink: str) -> None:
             row(name, label, *costs(rounds), f"{median(it.rate for it in rounds):,.0f}")
 
 
-def rate(wink: str) -> None:
+def compare(wink: str, cases: list[tuple[str, int]]) -> None:
     """Steps a second on PostgreSQL, against Redis in the same turn."""
     head(["Agent with"], ["In flight", "Redis", "PostgreSQL", "Ratio", "Range"])
-    cases = [("no prices", at_once) for at_once in RUNS]
-    cases += [(label, at_once) for label in list(AGENTS)[1:] for at_once in (8, 512)]
     for label, at_once in cases:
         sides = in_turns(wink, ["Redis", "PostgreSQL"], AGENTS[label], at_once).values()
         ratios = [ours.rate / base.rate for base, ours in zip(*sides, strict=True)]
         rates = (f"{median(it.rate for it in rounds):,.0f}" for rounds in sides)
         spread = f"{min(ratios):.2f}–{max(ratios):.2f}×"
         row(label, str(at_once), *rates, f"{median(ratios):.2f}×", spread)
+
+
+def rate(wink: str) -> None:
+    """The comparison, for an agent whose cost is unknown."""
+    compare(wink, [("no prices", at_once) for at_once in RUNS])
+
+
+def priced(wink: str) -> None:
+    """The comparison, for agents whose spending is summed and limited."""
+    compare(wink, [(label, at_once) for label in list(AGENTS)[1:] for at_once in (8, 512)])
 
 
 def paced(wink: str) -> None:
@@ -255,7 +263,7 @@ def paced(wink: str) -> None:
     row(*costs([done]), f"{done.worker.peak_rss_bytes / CROWD / 1024:.0f} KiB")
 
 
-PARTS = {part.__name__: part for part in (step, rate, paced, memory)}
+PARTS = {part.__name__: part for part in (step, rate, priced, paced, memory)}
 
 
 def main() -> None:
