@@ -214,3 +214,15 @@ fn a_git_request_goes_on_from_a_second_checkout_and_is_applied_to_a_third() {
     project.wink(&["apply", "r1", "--workspace", "repo"]).exits(0);
     assert_eq!(project.read("repo/notes"), "three\n");
 }
+
+#[test]
+fn a_worker_whose_tools_need_a_sandbox_takes_no_request_without_one() {
+    let project = Project::with_agent("tools = ['shell']");
+    project.submit(&["--id", "r1"]).exits(0);
+    let server = serve(&ScriptedModel::new());
+    let mut worker =
+        project.wink_command(&["worker", "agent.toml", "--drain", "--model", "chat:m"]);
+    worker.args(["--base-url", server.url()]).env("PATH", project.path("nowhere"));
+    Ran::from(&mut worker).exits(2).says("bubblewrap");
+    assert_eq!(project.wink(&["queue", "--json"]).json()["queues"][0]["pending"], 1);
+}

@@ -66,12 +66,16 @@ impl AgentFile {
     ///
     /// Fails if `[sandbox]` has a mistake.
     pub fn sandbox(&self) -> Result<Option<Shell>> {
+        let is_needed = self.document.verify.is_some() || self.has_sandboxed_tools();
+        is_needed.then(|| self.document.shell(&self.source)).transpose()
+    }
+
+    /// Whether a tool of its own runs in the sandbox, so that no run starts without one.
+    pub fn has_sandboxed_tools(&self) -> bool {
         let document = &self.document;
         let mut tools = document.all_sections().into_iter().flat_map(|section| &section.tools);
-        let is_needed = document.verify.is_some()
-            || document.tools.values().any(|command| command.sandbox == Some(true))
-            || tools.any(|name| name.get_ref().starts_with("shell"));
-        is_needed.then(|| document.shell(&self.source)).transpose()
+        document.tools.values().any(|command| command.sandbox == Some(true))
+            || tools.any(|name| name.get_ref().starts_with("shell"))
     }
 
     /// The sandbox that `[sandbox]` describes, whether or not the file uses it. A flow's is that of

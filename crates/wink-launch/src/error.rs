@@ -19,6 +19,9 @@ pub enum LaunchError {
     /// The agent file has a mistake.
     #[error(transparent)]
     File(#[from] FileError),
+    /// A worker's agent needs a sandbox that does not work on this machine.
+    #[error(transparent)]
+    Sandbox(wink_tools::shell::ShellError),
     /// The model or the harness cannot be set up.
     #[error(transparent)]
     Engine(#[from] EngineError),

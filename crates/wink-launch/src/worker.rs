@@ -5,6 +5,7 @@ use std::future::ready;
 use serde_json::Value;
 use wink_mailbox::worker::{Job, JobError, Worker};
 use wink_runtime::Run;
+use wink_tools::shell::Shell;
 
 use crate::engines::is_command;
 use crate::plan::ModelPlan;
@@ -16,13 +17,25 @@ impl Experiments {
     ///
     /// # Errors
     ///
-    /// As for [`check`](Self::check), and if the store cannot be opened.
+    /// As for [`check`](Self::check), if the store cannot be opened, and if the agent's tools need a
+    /// sandbox that does not work here.
     pub fn into_worker(self) -> Result<Worker<Value>> {
         let usual = self.plan(None)?;
+        self.check_sandboxes()?;
         let backend = self.launcher.open()?;
         let worker = Worker::new(usual.runner(backend.store), &usual.plan.agent, backend.broker)?;
         let worker = self.settings.workspace.iter().fold(worker, Worker::allow_folder);
         Ok(worker.prepare(move |job| ready(self.job(job, &usual))))
+    }
+
+    /// A worker without them would look healthy, and make a dead letter of every request.
+    fn check_sandboxes(&self) -> Result<()> {
+        let Some(file) = self.definition.file() else { return Ok(()) };
+        let stages = file.stages().iter().map(|stage| &*stage.file);
+        for file in stages.chain([file]).filter(|file| file.has_sandboxed_tools()) {
+            file.sandbox()?.iter().try_for_each(Shell::check).map_err(LaunchError::Sandbox)?;
+        }
+        Ok(())
     }
 
     fn job(

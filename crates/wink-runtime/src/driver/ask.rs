@@ -55,7 +55,10 @@ impl Driver<'_> {
                     };
                     // Half a reply is no step. It is paid for, and asked for again.
                     let next = meter.costs.after_cut(&cut);
-                    self.record_paid(Entry::ModelConsulted(unused(None, reply)), Some(cut)).await?;
+                    Box::pin(
+                        self.record_paid(Entry::ModelConsulted(unused(None, reply)), Some(cut)),
+                    )
+                    .await?;
                     self.state.session.publish(&Retry::new(2, Duration::ZERO, next?));
                     continue;
                 }
@@ -84,7 +87,7 @@ impl Driver<'_> {
         self.meter.paid().clear();
         let tokens = reply.usage.map(|usage| usage.total());
         tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
-        self.record_paid(Entry::ModelReplied(reply), allowance).await?;
+        Box::pin(self.record_paid(Entry::ModelReplied(reply), allowance)).await?;
         if let Engine::Harness(harness) = &mut self.engine {
             harness.seen = self.state.machine.window().history().messages().len();
         }
@@ -189,7 +192,7 @@ impl Driver<'_> {
             _ => billed,
         };
         if let Some(failure) = self.meter.count_failure(failover, None, billed, estimated) {
-            self.record_paid(Entry::ModelConsulted(failure), allowance.take()).await?;
+            Box::pin(self.record_paid(Entry::ModelConsulted(failure), allowance.take())).await?;
             if is_spent.load(Ordering::Relaxed) {
                 self.meter.budget.check()?;
                 return replied.map(|_| Answer::Resize);

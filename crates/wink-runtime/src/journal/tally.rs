@@ -1,7 +1,5 @@
 //! What one run has spent on each day, as the store's [sums](wink_journal::SpendStore) need it.
 
-use std::collections::BTreeMap;
-
 use wink_core::{Day, Reply, Timestamp};
 use wink_journal::{Spend, SpendEntry};
 
@@ -12,7 +10,8 @@ use crate::Status;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tally {
     started_at: Timestamp,
-    days: BTreeMap<Day, Spend>,
+    /// Mostly one, and every run in flight has this, so it is not a map.
+    days: Vec<(Day, Spend)>,
 }
 
 /// Dollars in the store's unit.
@@ -30,7 +29,7 @@ impl Tally {
     pub(crate) fn apply(&mut self, entry: &Entry, at: Timestamp, config: &RunConfig) {
         match entry {
             Entry::RunStarted(_) | Entry::RunForked(_) => {
-                *self = Self { started_at: at, days: BTreeMap::new() };
+                *self = Self { started_at: at, days: Vec::with_capacity(1) };
                 self.on(at).started = 1;
             }
             Entry::RunResumed(_) => self.clear_outcome(),
@@ -45,7 +44,7 @@ impl Tally {
     /// run's figures, and any other has its cost as delegated. Only a root has an outcome.
     pub(crate) fn entries(&self, agents: &[String], first: Day, records: u32) -> Vec<SpendEntry> {
         let mut entries = Vec::new();
-        for (day, own) in self.days.range(first..) {
+        for (day, own) in self.days.iter().filter(|(day, _)| *day >= first) {
             for (depth, agent) in agents.iter().enumerate() {
                 let mut spend = Spend::default();
                 match depth {
@@ -70,7 +69,12 @@ impl Tally {
     }
 
     fn on(&mut self, at: Timestamp) -> &mut Spend {
-        self.days.entry(Day::of(at)).or_default()
+        let day = Day::of(at);
+        let place = self.days.binary_search_by_key(&day, |(day, _)| *day).unwrap_or_else(|place| {
+            self.days.insert(place, (day, Spend::default()));
+            place
+        });
+        &mut self.days[place].1
     }
 
     fn pay_for(&mut self, reply: &Reply, at: Timestamp, config: &RunConfig) {
@@ -106,7 +110,7 @@ impl Tally {
     }
 
     fn clear_outcome(&mut self) {
-        for spend in self.days.values_mut() {
+        for (_, spend) in &mut self.days {
             (spend.completed, spend.failed, spend.stopped, spend.cancelled) = (0, 0, 0, 0);
         }
     }

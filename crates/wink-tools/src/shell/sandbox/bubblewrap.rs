@@ -133,6 +133,9 @@ impl Sandbox for Bubblewrap {
     }
 
     fn remedy_for(&self, failure: &str) -> String {
+        if ["Can't mount proc", "Can't set hostname"].iter().any(|words| failure.contains(words)) {
+            return "a container denies bubblewrap that: give it the options in `wink docs deployment`".to_owned();
+        }
         let denials = ["RTM_NEWADDR", "uid map", "new namespace"];
         if !denials.iter().any(|words| failure.contains(words)) {
             return self.remedy();
