@@ -172,7 +172,10 @@ def execute(
     try:
         started = time.perf_counter()
         shell.stdin.close()
-        finished, _, _ = select.select([handle], [], [], timeout)
+        # `select` takes no descriptor above 1,023, and the model's server may have thousands.
+        poller = select.poll()
+        poller.register(handle, select.POLLIN)
+        finished = poller.poll(timeout * 1000)
         wall = time.perf_counter() - started
     finally:
         # The driver is not reaped yet, so the group's id is still ours.

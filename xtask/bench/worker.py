@@ -34,7 +34,7 @@ OPEN_FILES = CROWD + 2000
 MAX_RSS = 1 << 30
 STEPS = 10
 # How many runs a round has, by how many are in flight.
-RUNS = {1: 100, 8: 300, 64: 1000, 512: 1000}
+RUNS = {1: 100, 8: 500, 64: 2000, 512: 2000}
 CONCURRENCY = 64
 REPEATS = 5
 REPLY_S = 10

@@ -74,12 +74,8 @@ impl Store for RedisStore {
             if append.seq == 0 || append.parent.is_some() {
                 Box::pin(runs.create(&append)).await?;
             } else {
-                runs.ask::<()>(
-                    "append",
-                    &append.run,
-                    &(append.epoch.0, append.seq, Contents(&append)),
-                )
-                .await?;
+                let args = (append.epoch.0, append.seq, Contents(&append));
+                Box::pin(runs.ask::<()>("append", &append.run, &args)).await?;
             }
             Box::pin(runs.put_entries(&append)).await?;
             // Whoever is told that a run has ended may drop the request for it.

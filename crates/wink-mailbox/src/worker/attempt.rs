@@ -70,7 +70,7 @@ impl<O: Send + 'static> Attempt<O> {
         };
         match (&self.request, &verdict) {
             (Ok(request), Verdict::Retry(_, None) | Verdict::Dead(_, None)) => {
-                self.worker.unless_over(request, verdict).await
+                Box::pin(self.worker.unless_over(request, verdict)).await
             }
             _ => verdict,
         }
@@ -84,7 +84,7 @@ impl<O: Send + 'static> Attempt<O> {
         let (job, run) = tokio::select! {
             biased;
             () = stop.wait() => return Err(Verdict::HandBack(Duration::ZERO)),
-            prepared = worker.prepare_run(request, self.number) => prepared?,
+            prepared = Box::pin(worker.prepare_run(request, self.number)) => prepared?,
         };
         if let Some(confirmation) = self.turn_confirmation.take() {
             confirmation.await.map_err(|_| Verdict::HandBack(SOON))?;

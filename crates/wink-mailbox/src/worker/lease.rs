@@ -50,7 +50,8 @@ impl<O: Send + 'static> Worker<O> {
         };
         let id = envelope.id.clone();
         let settled = async { self.settle(delivery, verdict?, activity.finished() > 0).await };
-        match settled.await {
+        // Boxed, as a request spends its time waiting for its run, and should be small then.
+        match Box::pin(settled).await {
             Ok(counter) => self.gauges.count(counter),
             Err(MailboxError::LeaseLost(_)) => {
                 tracing::warn!(id, "the lease is lost, so the request is left to its new holder");
