@@ -225,4 +225,8 @@ fn a_worker_whose_tools_need_a_sandbox_takes_no_request_without_one() {
     worker.args(["--base-url", server.url()]).env("PATH", project.path("nowhere"));
     Ran::from(&mut worker).exits(2).says("bubblewrap");
     assert_eq!(project.wink(&["queue", "--json"]).json()["queues"][0]["pending"], 1);
+
+    let command = "[tools.shellcheck]\ndescription = 'Checks.'\ncommand = ['/bin/true']";
+    project.edit("['shell']", &format!("['shellcheck']\n{command}"));
+    Ran::from(&mut worker).exits(0);
 }

@@ -74,8 +74,9 @@ impl AgentFile {
     pub fn has_sandboxed_tools(&self) -> bool {
         let document = &self.document;
         let mut tools = document.all_sections().into_iter().flat_map(|section| &section.tools);
+        let is_command = |name: &str| document.tools.keys().any(|own| own.get_ref() == name);
         document.tools.values().any(|command| command.sandbox == Some(true))
-            || tools.any(|name| name.get_ref().starts_with("shell"))
+            || tools.any(|name| name.get_ref().starts_with("shell") && !is_command(name.get_ref()))
     }
 
     /// The sandbox that `[sandbox]` describes, whether or not the file uses it. A flow's is that of

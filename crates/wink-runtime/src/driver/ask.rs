@@ -218,6 +218,7 @@ impl Driver<'_> {
 
     async fn carry_out(&mut self, mut plan: Plan) -> Result<Compacted> {
         let before = self.state.machine.window().tokens();
+        self.meter.costs.forget_refusals();
         if plan.summarises {
             let summariser = Summariser::new(self.state.machine.window(), &plan);
             let model = self.metered(None);
@@ -229,6 +230,7 @@ impl Driver<'_> {
             plan.how.summary = Some(summary.map_err(spent)?);
         }
         self.record(Entry::HistoryCompacted(plan.how)).await?;
+        self.meter.costs.forget_refusals();
         let compacted =
             Compacted::new(before, self.state.machine.window().tokens(), plan.summarises);
         tracing::info!(before, after = compacted.tokens_after, plan.summarises, "compacted");

@@ -194,11 +194,16 @@ impl CostLimits {
             Some(lower) if may_be_high => self.highest_cap.store(lower, Relaxed),
             // The cap was not the cause.
             _ => {
-                self.highest_cap.store(u64::MAX, Relaxed);
+                self.forget_refusals();
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// Has the next request try its whole cap again, as a server may take more for a shorter input.
+    pub(crate) fn forget_refusals(&self) {
+        self.highest_cap.store(u64::MAX, Relaxed);
     }
 
     fn reached(&self, daily: Option<&Tightest>, fault: &str) -> RunError {

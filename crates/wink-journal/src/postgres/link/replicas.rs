@@ -25,7 +25,7 @@ const LOOK: &str = "
             CASE WHEN state IS NULL THEN restart_lsn ELSE coalesce(flush_lsn, '0/0') END AS flushed
         FROM pg_stat_replication LEFT JOIN pg_replication_slots ON active_pid = pid
         WHERE slot_type IS DISTINCT FROM 'logical' AND CASE
-            WHEN state IS NULL THEN application_name NOT IN ('pg_basebackup', 'pg_receivewal')
+            WHEN state IS NULL THEN application_name !~ '^(pg_basebackup|pg_receivewal|barman_.*)$'
             ELSE state = 'streaming' AND replay_lsn IS NOT NULL END
     ) AS senders ON true";
 
