@@ -9,6 +9,6 @@ mod server;
 
 #[cfg(unix)]
 pub use gitea::GiteaServer;
-pub use postgres::{PostgresServer, Replication, require_postgres};
+pub use postgres::{Archiver, PostgresServer, Replication, require_postgres};
 pub use program::require_program;
 pub use redis::RedisServer;

@@ -1,6 +1,7 @@
 //! A real PostgreSQL server, for the length of a test.
 
 mod folder;
+mod replication;
 
 use std::fs::{self, File};
 use std::io::{Error, Result, Seek, Write};
@@ -10,21 +11,13 @@ use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use self::folder::{Folder, program};
+pub use self::replication::{Archiver, Replication};
 use crate::server::{escape, eventually, make_certificates, output};
 
 /// Whether the server can be started. If not, the skip is noted as
 /// [`require_program`](crate::require_program) does, and the calling test should return early.
 pub fn require_postgres() -> bool {
     folder::is_installed()
-}
-
-/// When a primary acknowledges a commit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Replication {
-    /// Only once the replica has it on disk.
-    Synchronous,
-    /// Without waiting for the replica.
-    Asynchronous,
 }
 
 /// Runs PostgreSQL on a free loopback port, with its data in a temporary folder. It has a database
@@ -115,55 +108,6 @@ impl PostgresServer {
             query = format!("{query}&sslcert={path}/cert.pem&sslkey={path}/key.pem");
         }
         Self::start_in(folder, "wink".into(), query)
-    }
-
-    /// A read-only copy that follows this server, made by `pg_basebackup`. It is streaming when this
-    /// returns.
-    pub fn start_replica(&self, replication: Replication) -> Result<Self> {
-        let (folder, name) = self.back_up()?;
-        let replica = Self::start_in(folder, self.login.clone(), self.query.clone())?;
-        self.await_replica(&name, replication)?;
-        Ok(replica)
-    }
-
-    /// Throws this server's data away, and starts it on the same port as a replica of `primary`.
-    pub fn follow(&mut self, primary: &Self, replication: Replication) -> Result<()> {
-        self.kill();
-        let (folder, name) = primary.back_up()?;
-        self.folder = folder;
-        self.restart()?;
-        primary.await_replica(&name, replication)
-    }
-
-    /// The data of a new replica, and its name.
-    fn back_up(&self) -> Result<(Folder, String)> {
-        let folder = Folder::empty()?;
-        let name = format!("replica_{}", self.databases.fetch_add(1, Ordering::Relaxed));
-        let mut backup = self.client(&folder, "pg_basebackup");
-        backup.args("--pgdata data --write-recovery-conf --checkpoint fast --no-sync".split(' '));
-        output(&mut backup, folder.path())?;
-        folder.configure(&format!("cluster_name = '{name}'\nwal_retrieve_retry_interval = 100"))?;
-        Ok((folder, name))
-    }
-
-    fn await_replica(&self, name: &str, replication: Replication) -> Result<()> {
-        let state = match replication {
-            Replication::Asynchronous => "async",
-            Replication::Synchronous => {
-                self.set("synchronous_standby_names", name)?;
-                "sync"
-            }
-        };
-        self.wait_until(&format!(
-            "EXISTS (SELECT FROM pg_stat_replication WHERE application_name = '{name}' \
-             AND state = 'streaming' AND sync_state = '{state}')"
-        ))
-    }
-
-    /// Makes this replica a primary, once it has applied all that it received.
-    pub fn promote(&self) -> Result<()> {
-        self.sql("SELECT pg_promote()")?;
-        self.wait_until("NOT pg_is_in_recovery()")
     }
 
     /// What to open a store or a broker with: the URL of the database `wink`.

@@ -14,8 +14,8 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// The server's name, the place in its log to wait for, and a row for each [`Sender`]. Backups and
-/// archivers replay nothing, which only their names can tell a user without `pg_read_all_stats`. A
-/// logical subscriber cannot be promoted.
+/// archivers report that they replay nothing. Before a first report, or for a user without
+/// `pg_read_all_stats`, only their names set them apart. A logical subscriber cannot be promoted.
 const LOOK: &str = "
     SELECT extract(epoch FROM pg_postmaster_start_time())::text, target::text,
         pid, name, flushed >= target, is_standby,
@@ -24,9 +24,9 @@ const LOOK: &str = "
         SELECT pid, application_name AS name, state IS NOT NULL AS is_standby,
             CASE WHEN state IS NULL THEN restart_lsn ELSE coalesce(flush_lsn, '0/0') END AS flushed
         FROM pg_stat_replication LEFT JOIN pg_replication_slots ON active_pid = pid
-        WHERE slot_type IS DISTINCT FROM 'logical' AND CASE
-            WHEN state IS NULL THEN application_name !~ '^(pg_basebackup|pg_receivewal|barman_.*)$'
-            ELSE state = 'streaming' AND replay_lsn IS NOT NULL END
+        WHERE slot_type IS DISTINCT FROM 'logical' AND (state IS NULL OR state = 'streaming') AND CASE
+            WHEN write_lsn IS NULL THEN application_name !~ '^(pg_basebackup|pg_receivewal|barman_.*)$'
+            ELSE replay_lsn IS NOT NULL END
     ) AS senders ON true";
 
 /// A process that sends the log to what may be a standby.
@@ -35,7 +35,7 @@ struct Sender<'a> {
     name: &'a str,
     /// Nothing if the user may not see that, and it has no slot to show it.
     has_commit: Option<bool>,
-    /// Whether the server says that it serves a standby which has caught up.
+    /// Whether the server says that it has caught up, and shows no sign that it serves an archiver.
     is_standby: bool,
     /// An archiver confirms only whole segments.
     is_within_segment: bool,

@@ -1,7 +1,5 @@
 //! An append returns only once nothing can lose it.
 
-use std::process::Command;
-
 use test_support::{PostgresServer, Replication};
 use wink_journal::{Epoch, PostgresStore, Store};
 
@@ -87,15 +85,8 @@ async fn a_synced_append_waits_for_an_asynchronous_standby() {
     };
     synced(0).await.unwrap();
 
-    let receiver = standby.sql("SELECT pid FROM pg_stat_wal_receiver").unwrap();
-    let receiver: u32 = receiver.parse().unwrap();
-    let signal = |name| {
-        let kill = format!("kill -{name} {receiver}");
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    };
-    signal("STOP");
-    let (plain, unconfirmed) = (write(&store, 1).await, synced(2).await);
-    signal("CONT");
+    let both = async { (write(&store, 1).await, synced(2).await) };
+    let (plain, unconfirmed) = standby.stalled(both).await.unwrap();
     plain.unwrap();
     assert_says(&unconfirmed.unwrap_err().to_string(), "has not confirmed it");
 

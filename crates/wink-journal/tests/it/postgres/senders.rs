@@ -1,10 +1,10 @@
-//! Asynchronous standbys, as a role without `pg_read_all_stats` sees them.
+//! Which of those that follow the log are waited for.
 
 use std::fs;
-use std::process::Command;
 use std::sync::Arc;
 
 use test_support::{PostgresServer, Replication};
+use tracing::subscriber::DefaultGuard;
 use wink_journal::{Epoch, PostgresStore, Store};
 
 use super::{assert_says, open, server};
@@ -17,27 +17,18 @@ async fn synced(store: &PostgresStore, run: &str, seq: u32) -> Result<(), String
     store.append(append).await.map_err(|error| error.to_string())
 }
 
-/// Does `work` while `standby` receives nothing.
-async fn stalled<T>(standby: &PostgresServer, work: impl Future<Output = T>) -> T {
-    let receiver = standby.sql("SELECT pid FROM pg_stat_wal_receiver").unwrap();
-    let receiver: u32 = receiver.parse().unwrap();
-    let signal = |name| {
-        let kill = format!("kill -{name} {receiver}");
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    };
-    signal("STOP");
-    let value = work.await;
-    signal("CONT");
-    value
+/// Keeps this thread's log until the guard is dropped, and gives a way to read it.
+fn capture_log() -> (DefaultGuard, impl Fn() -> String) {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt().with_writer(Arc::new(log.reopen().unwrap()));
+    let guard = tracing::subscriber::set_default(subscriber.finish());
+    (guard, move || fs::read_to_string(log.path()).unwrap())
 }
 
 #[tokio::test]
 async fn without_the_grant_a_standby_is_waited_for_by_its_slot_or_warned_of() {
     let Some(primary) = server(PostgresServer::start) else { return };
-    let log = tempfile::NamedTempFile::new().unwrap();
-    let subscriber = tracing_subscriber::fmt().with_writer(Arc::new(log.reopen().unwrap()));
-    let _logging = tracing::subscriber::set_default(subscriber.finish());
-    let log = || fs::read_to_string(log.path()).unwrap();
+    let (_logging, log) = capture_log();
     let warnings = || log().matches("GRANT pg_read_all_stats TO").count();
 
     let store = open(primary.url());
@@ -63,9 +54,35 @@ async fn without_the_grant_a_standby_is_waited_for_by_its_slot_or_warned_of() {
     assert_eq!(warnings(), 1);
     // For all that the new handle knows, the slot is an archiver's.
     let both = async { tokio::join!(synced(&knowing, "c", 1), synced(&new, "d", 0)) };
-    let (unconfirmed, passed_over) = stalled(&standby, both).await;
+    let (unconfirmed, passed_over) = standby.stalled(both).await.unwrap();
     assert_says(&unconfirmed.unwrap_err(), "has not confirmed it");
     passed_over.unwrap();
     assert_eq!(warnings(), 2);
     synced(&knowing, "c", 2).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_receiver_that_has_yet_to_report_is_taken_for_a_standby() {
+    let Some(primary) = server(PostgresServer::start) else { return };
+    primary.sql("GRANT pg_read_all_stats TO wink").unwrap();
+    // The primary sees the same of a standby that has just connected, and is busy with its disk.
+    let _silent = primary.start_archiver("new", &["--status-interval=0"]).unwrap();
+    let unconfirmed = synced(&open(primary.url()), "a", 0).await;
+    assert_says(&unconfirmed.unwrap_err(), "the standby `new` has not confirmed it");
+}
+
+#[tokio::test]
+async fn an_archiver_is_known_by_its_name_or_by_its_report() {
+    let Some(primary) = server(PostgresServer::start) else { return };
+    let (_logging, log) = capture_log();
+    primary.sql("SELECT pg_create_physical_replication_slot('barman', true)").unwrap();
+    let options = ["--slot=barman", "--status-interval=0"];
+    let _barman = primary.start_archiver("barman_receive_wal", &options).unwrap();
+    synced(&open(primary.url()), "a", 0).await.unwrap();
+    assert_eq!(log(), "");
+
+    primary.sql("GRANT pg_read_all_stats TO wink").unwrap();
+    let _other = primary.start_archiver("other", &[]).unwrap();
+    synced(&open(primary.url()), "b", 0).await.unwrap();
+    assert_eq!(log(), "");
 }

@@ -4,7 +4,6 @@ mod costs;
 mod lost_answers;
 
 use std::cell::Cell;
-use std::process::Command;
 use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
@@ -248,15 +247,9 @@ async fn a_send_waits_for_an_asynchronous_standby_and_an_ack_does_not() {
     let mailbox = mailbox(primary.url());
     mailbox.send(&1).await.unwrap();
 
-    let receiver = standby.sql("SELECT pid FROM pg_stat_wal_receiver").unwrap();
-    let signal = |name| {
-        let kill = format!("kill -{name} {}", receiver.parse::<u32>().unwrap());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    };
-    signal("STOP");
-    let acked = async { mailbox.receive(1, Duration::ZERO).await?.remove(0).ack().await }.await;
-    let sent = mailbox.send(&2).await;
-    signal("CONT");
+    let ack = async { mailbox.receive(1, Duration::ZERO).await?.remove(0).ack().await };
+    let both = async { (ack.await, mailbox.send(&2).await) };
+    let (acked, sent) = standby.stalled(both).await.unwrap();
     acked.unwrap();
     assert!(sent.unwrap_err().to_string().contains("has not confirmed"));
 }
