@@ -69,13 +69,8 @@ fn an_external_call_and_a_submission_wait_for_the_replica() {
     if !require_program("redis-server") {
         return;
     }
-    let [primary, replica] = [(); 2].map(|()| RedisServer::start().unwrap());
-    primary.command(&["CONFIG", "SET", "repl-diskless-sync-delay", "0"]).unwrap();
-    let port = primary.url().trim_end_matches('/').rsplit(':').next().unwrap();
-    replica.command(&["REPLICAOF", "127.0.0.1", port]).unwrap();
-    crate::live::until(|| {
-        primary.command(&["INFO", "replication"]).unwrap().concat().contains("state=online")
-    });
+    let primary = RedisServer::start().unwrap();
+    let replica = primary.start_replica().unwrap();
     let run = |code| {
         let project = project(&format!("tools = [\"notify\"]{NOTIFY}"));
         let model = ScriptedModel::new().call("notify", json!({})).text("done");

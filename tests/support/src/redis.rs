@@ -117,6 +117,22 @@ impl RedisServer {
         Ok(cluster)
     }
 
+    /// A replica of this lone server. It is online when this returns.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it does not start, or does not come online.
+    pub fn start_replica(&self) -> Result<Self> {
+        self.command(&["CONFIG", "SET", "repl-diskless-sync-delay", "0"])?;
+        let replica = Self::start()?;
+        replica.command(&["REPLICAOF", "127.0.0.1", &self.nodes[0].port.to_string()])?;
+        eventually(|| {
+            let info = self.command(&["INFO", "replication"])?.concat();
+            if info.contains("state=online") { Ok(()) } else { Err(Error::other(info)) }
+        })?;
+        Ok(replica)
+    }
+
     /// What to open a store or a broker with.
     pub fn url(&self) -> &str {
         &self.url

@@ -71,6 +71,11 @@ impl Store for RedisStore {
     fn append(&self, append: Append) -> StoreFuture<'_, ()> {
         Box::pin(async move {
             let runs = self.settled(&append.run).await;
+            // Whoever is told that a run has ended may drop the request for it.
+            let mut replication = None;
+            if append.sync || append.release {
+                replication = Some(Box::pin(runs.0.prepare_replication()).await?);
+            }
             if append.seq == 0 || append.parent.is_some() {
                 Box::pin(runs.create(&append)).await?;
             } else {
@@ -78,9 +83,8 @@ impl Store for RedisStore {
                 Box::pin(runs.ask::<()>("append", &append.run, &args)).await?;
             }
             Box::pin(runs.put_entries(&append)).await?;
-            // Whoever is told that a run has ended may drop the request for it.
-            if append.sync || append.release {
-                Box::pin(runs.0.replicate()).await?;
+            if let Some(replication) = replication {
+                Box::pin(runs.0.replicate(replication)).await?;
             }
             Ok(())
         })

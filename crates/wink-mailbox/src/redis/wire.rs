@@ -41,9 +41,13 @@ pub(super) async fn call<T: FromRedisValue + Send>(
 ) -> Result<T> {
     let keys = PARTS.map(|part| key(link, queue, part));
     let now = timer.given_time().map(|now| now.as_micros().to_string()).unwrap_or_default();
-    let answer = link.run(&QUEUE, &keys, &(operation, now, args)).await?;
+    let mut replication = None;
     if REPLICATED.contains(&operation) {
-        link.replicate().await?;
+        replication = Some(link.prepare_replication().await?);
+    }
+    let answer = link.run(&QUEUE, &keys, &(operation, now, args)).await?;
+    if let Some(replication) = replication {
+        link.replicate(replication).await?;
     }
     Ok(answer)
 }

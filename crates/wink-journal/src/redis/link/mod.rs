@@ -25,7 +25,8 @@ use self::address::{Address, Host};
 use self::connector::Connector;
 pub use self::fault::LinkError;
 use self::fault::{CommandError, Kind};
-use self::session::Target;
+pub use self::replicas::Replication;
+use self::session::{Session, Target};
 pub use crate::signals::Listener;
 
 /// The layout of runs and queues.
@@ -65,7 +66,7 @@ struct Inner {
     name: RunId,
     tokens: AtomicU64,
     is_format_known: AtomicBool,
-    replication: tokio::sync::Mutex<Option<replicas::Check>>,
+    replicas: replicas::Replicas,
 }
 
 /// What the attempts at one command have shown.
@@ -81,9 +82,9 @@ impl Link {
         let address = Address::parse(url)?;
         let name = RunId::random().map_err(|cause| LinkError::Failed(cause.to_string()))?;
         let channel = format!("{}:handle:{name}", address.prefix);
-        let (tokens, is_format_known, replication) = Default::default();
+        let (tokens, is_format_known, replicas) = Default::default();
         let connector = Arc::new(Connector::new(address, channel));
-        Ok(Self(Arc::new(Inner { connector, name, tokens, is_format_known, replication })))
+        Ok(Self(Arc::new(Inner { connector, name, tokens, is_format_known, replicas })))
     }
 
     /// The key or channel `name`, under the URL's prefix.
@@ -198,17 +199,29 @@ impl Link {
     }
 
     async fn primaries(&self) -> Result<BTreeSet<Host>, LinkError> {
-        // This waits for the server as any command does.
+        Ok(self.reach().await?.primaries())
+    }
+
+    /// Waits for the server as any command does.
+    async fn reach(&self) -> Result<Arc<Session>, LinkError> {
         self.request::<Value>(Target::Key(self.channel()), |_| redis::cmd("PING")).await?;
-        Ok(self.0.connector.session().await.map_err(|fault| self.give_up(&fault))?.primaries())
+        self.0.connector.session().await.map_err(|fault| self.give_up(&fault))
+    }
+
+    async fn request<T: FromRedisValue>(
+        &self,
+        target: Target<'_>,
+        command: impl Fn(History) -> Cmd,
+    ) -> Result<T, LinkError> {
+        self.parse(self.retry(target, command).await.map_err(|fault| self.give_up(&fault))?)
     }
 
     /// Sends a command until it is answered, refused, or has failed for too long.
-    async fn request<T: FromRedisValue>(
+    async fn retry(
         &self,
         usual: Target<'_>,
         command: impl Fn(History) -> Cmd,
-    ) -> Result<T, LinkError> {
+    ) -> Result<Value, CommandError> {
         let connector = &self.0.connector;
         let mut history = History::default();
         let mut first_failure = None;
@@ -217,7 +230,7 @@ impl Link {
         loop {
             let fault = match connector.session().await {
                 Ok(session) => match session.send(command(history), target).await {
-                    Ok(answer) => return self.parse(answer),
+                    Ok(answer) => return Ok(answer),
                     Err(fault) => {
                         history.may_have_run |= fault.kind == Kind::Lost;
                         match fault.kind {
@@ -240,7 +253,7 @@ impl Link {
                 _ => RETRY_TIME,
             };
             if first_failure.get_or_insert_with(Instant::now).elapsed() >= retry_time {
-                return Err(self.give_up(&fault));
+                return Err(fault);
             }
             if !pause.is_zero() {
                 sleep(pause).await;

@@ -56,7 +56,26 @@ pub(super) struct Session {
     channels: tokio::sync::Mutex<HashSet<String>>,
     primaries: Mutex<BTreeSet<Host>>,
     replies: AtomicU64,
-    is_closed: Arc<AtomicBool>,
+    pub(super) health: Arc<Health>,
+}
+
+/// What has become of a session's connections.
+#[derive(Debug, Default)]
+pub(super) struct Health {
+    is_closed: AtomicBool,
+    breaks: AtomicU64,
+}
+
+impl Health {
+    /// A number that grows whenever one ends. A cluster's session outlasts that.
+    pub(super) fn breaks(&self) -> u64 {
+        self.breaks.load(Relaxed)
+    }
+
+    fn note_break(&self, closes: bool) {
+        self.breaks.fetch_add(1, Relaxed);
+        self.is_closed.fetch_or(closes, Relaxed);
+    }
 }
 
 impl Session {
@@ -67,14 +86,11 @@ impl Session {
         mut known: BTreeSet<Host>,
         signals: &Arc<Signals>,
     ) -> Result<Self> {
-        let is_closed = Arc::<AtomicBool>::default();
-        let listener = |closes: Option<Arc<AtomicBool>>| {
-            let signals = Arc::clone(signals);
+        let listener = |health: &Arc<Health>, is_lone: bool| {
+            let (signals, health) = (Arc::clone(signals), Arc::clone(health));
             move |push: PushInfo| {
                 if push.kind == PushKind::Disconnection {
-                    if let Some(is_closed) = &closes {
-                        is_closed.store(true, Relaxed);
-                    }
+                    health.note_break(is_lone);
                     signals.lost.notify_one();
                 } else if let Some(message) = Msg::from_push_info(push) {
                     signals.raise(&String::from_utf8_lossy(message.get_payload_bytes()));
@@ -82,23 +98,25 @@ impl Session {
                 Ok::<(), Infallible>(())
             }
         };
-        let session = |commands, subscriber, primaries, is_closed| Self {
+        let session = |commands, subscriber, primaries, health| Self {
             commands,
             subscriber,
             channels: tokio::sync::Mutex::default(),
             primaries: Mutex::new(primaries),
             replies: AtomicU64::new(0),
-            is_closed,
+            health,
         };
         if known.is_empty() {
-            let config = || config().set_push_sender(listener(Some(Arc::clone(&is_closed))));
+            let health = Arc::default();
+            let config = || config().set_push_sender(listener(&health, true));
             let mut commands = dial(address, &address.host, &config()).await?;
             if !is_cluster(&mut commands).await? {
                 let subscriber = Connection::Lone(dial(address, &address.host, &config()).await?);
                 let hosts = [address.host.clone()].into();
-                return Ok(session(Connection::Lone(commands), subscriber, hosts, is_closed));
+                return Ok(session(Connection::Lone(commands), subscriber, hosts, health));
             }
         }
+        let health = Arc::default();
         known.insert(address.host.clone());
         let mut builder = ClusterClientBuilder::new(
             known.iter().map(|host| address.of(host)).collect::<RedisResult<Vec<_>>>()?,
@@ -107,7 +125,7 @@ impl Session {
         .max_connection_attempts(std::num::NonZeroUsize::MIN)
         .connection_timeout(CONNECT_TIMEOUT)
         .response_timeout(Duration::from_secs(SILENT_SECONDS))
-        .push_sender(listener(None));
+        .push_sender(listener(&health, false));
         if let Some(tls) = &address.tls {
             builder = builder.certs(tls.certificates()?);
         }
@@ -115,15 +133,15 @@ impl Session {
         let connect = async || {
             client.get_async_connection().await.map(Connection::Cluster).map_err(CommandError::lost)
         };
-        Ok(session(connect().await?, connect().await?, known, Arc::default()))
+        Ok(session(connect().await?, connect().await?, known, health))
     }
 
     pub(super) fn is_open(&self) -> bool {
-        !self.is_closed.load(Relaxed)
+        !self.health.is_closed.load(Relaxed)
     }
 
     pub(super) fn close(&self) {
-        self.is_closed.store(true, Relaxed);
+        self.health.note_break(true);
     }
 
     pub(super) fn is_cluster(&self) -> bool {

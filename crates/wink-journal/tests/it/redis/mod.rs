@@ -3,6 +3,7 @@
 mod connecting;
 mod holds;
 mod keeping;
+mod replicas;
 mod spend;
 
 use test_support::{RedisServer, require_program};
