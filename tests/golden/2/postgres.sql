@@ -1035,7 +1035,7 @@ BEGIN
     IF current_setting('synchronous_standby_names') <> '' OR current_setting('wink.durability') = 'unchecked' THEN
         RETURN NULL;
     END IF;
-    PERFORM FROM pg_stat_get_wal_senders() WHERE state = 'streaming' OR state IS NULL;
+    PERFORM FROM pg_stat_get_wal_senders();
     RETURN CASE WHEN FOUND THEN extract(epoch FROM pg_postmaster_start_time()) END;
 END $$;
 

@@ -88,13 +88,13 @@ CREATE FUNCTION signal(_topic text) RETURNS void LANGUAGE sql AS $$
         _topic)
 $$;
 
--- Names this server if it may have standbys that no commit waits for. Otherwise it gives null. A user
--- without `pg_read_all_stats` sees no sender's state.
+-- Names this server if it may have standbys that no commit waits for. Otherwise it gives null. Any
+-- sender counts, as one may catch up before this transaction commits.
 CREATE FUNCTION unconfirmed_on() RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
     IF current_setting('synchronous_standby_names') <> '' OR current_setting('wink.durability') = 'unchecked' THEN
         RETURN NULL;
     END IF;
-    PERFORM FROM pg_stat_get_wal_senders() WHERE state = 'streaming' OR state IS NULL;
+    PERFORM FROM pg_stat_get_wal_senders();
     RETURN CASE WHEN FOUND THEN extract(epoch FROM pg_postmaster_start_time()) END;
 END $$;

@@ -14,19 +14,20 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// The server's name, the place in its log to wait for, and a row for each [`Sender`]. Backups and
-/// archivers report that they replay nothing. Before a first report, or for a user without
-/// `pg_read_all_stats`, only their names set them apart. A logical subscriber cannot be promoted.
+/// archivers are known by their names, or once they report that they replay nothing. WAL-G reports as
+/// a standby does, and is known by its slot. A logical subscriber cannot be promoted.
 const LOOK: &str = "
     SELECT extract(epoch FROM pg_postmaster_start_time())::text, target::text,
         pid, name, flushed >= target, is_standby,
         (flushed - '0/0') % pg_size_bytes(current_setting('wal_segment_size')) <> 0
     FROM coalesce($1::text::pg_lsn, pg_current_wal_flush_lsn()) AS target LEFT JOIN (
         SELECT pid, application_name AS name, state IS NOT NULL AS is_standby,
-            CASE WHEN state IS NULL THEN restart_lsn ELSE coalesce(flush_lsn, '0/0') END AS flushed
+            CASE WHEN state IS NOT NULL THEN coalesce(flush_lsn, '0/0')
+                WHEN slot_name IS NOT NULL THEN coalesce(restart_lsn, '0/0') END AS flushed
         FROM pg_stat_replication LEFT JOIN pg_replication_slots ON active_pid = pid
-        WHERE slot_type IS DISTINCT FROM 'logical' AND (state IS NULL OR state = 'streaming') AND CASE
-            WHEN write_lsn IS NULL THEN application_name !~ '^(pg_basebackup|pg_receivewal|barman_.*)$'
-            ELSE replay_lsn IS NOT NULL END
+        WHERE (state IS NULL OR state = 'streaming') AND (write_lsn IS NULL OR replay_lsn IS NOT NULL)
+            AND application_name !~ '^(pg_basebackup|pg_receivewal|barman_.*)$'
+            AND slot_name IS DISTINCT FROM 'walg' AND slot_type IS DISTINCT FROM 'logical'
     ) AS senders ON true";
 
 /// A process that sends the log to what may be a standby.

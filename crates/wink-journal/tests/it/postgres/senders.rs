@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::sync::Arc;
+use std::time::Duration;
 
 use test_support::{PostgresServer, Replication};
 use tracing::subscriber::DefaultGuard;
-use wink_journal::{Epoch, PostgresStore, Store};
+use wink_journal::{Epoch, PostgresStore, Query, Store};
 
 use super::{assert_says, open, server};
 use crate::append;
@@ -83,6 +84,24 @@ async fn an_archiver_is_known_by_its_name_or_by_its_report() {
 
     primary.sql("GRANT pg_read_all_stats TO wink").unwrap();
     let _other = primary.start_archiver("other", &[]).unwrap();
+    primary.sql("SELECT pg_create_physical_replication_slot('walg', true)").unwrap();
+    let _wal_g = primary.start_archiver("any", &["--slot=walg", "--status-interval=0"]).unwrap();
     synced(&open(primary.url()), "b", 0).await.unwrap();
     assert_eq!(log(), "");
+}
+
+#[tokio::test]
+async fn without_the_grant_a_slot_that_has_no_position_yet_is_waited_for() {
+    let Some(primary) = server(PostgresServer::start) else { return };
+    primary.sql("SELECT pg_create_physical_replication_slot('new')").unwrap();
+    let silent = primary.start_archiver("new", &["--slot=new", "--status-interval=0"]).unwrap();
+    let (_logging, log) = capture_log();
+    let store = open(primary.url());
+    let leave = async {
+        while store.list(Query::default()).await.unwrap().is_empty() {}
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        drop(silent);
+    };
+    tokio::join!(synced(&store, "a", 0), leave).0.unwrap();
+    assert_eq!(log(), "", "it was passed over");
 }
