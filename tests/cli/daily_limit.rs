@@ -1,12 +1,22 @@
 //! `max_cost_usd_per_day` through the binary. A reply costs a dollar here.
 
+use std::time::Duration;
+
 use serde_json::json;
 use test_support::{PostgresServer, RedisServer, require_postgres, require_program};
+use wink_agents::runtime::SystemClock;
+use wink_agents::{Clock, Day};
 use wink_testkit::{ScriptedModel, text_reply};
 
 use crate::project::{Project, Ran, serve};
 
 fn project(limits: &str) -> Project {
+    // Midnight would renew the limit within a test.
+    let now = SystemClock.now();
+    let rest_of_day = Day::of(now).next().start().since(now);
+    if rest_of_day < Duration::from_mins(2) {
+        std::thread::sleep(rest_of_day + Duration::from_secs(1));
+    }
     Project::with_agent(&format!(
         "[limits]\n{limits}\n[prices.'chat:scripted']\ninput = 0\noutput = 200_000\n"
     ))

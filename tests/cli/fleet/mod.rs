@@ -121,6 +121,8 @@ impl Fleet {
     /// Submits `ids`, lets `skipped` of them pass their second step, strikes, and waits for the end.
     fn wave(&mut self, ids: &[String], skipped: usize, fault: Fault, tally: &mut Tally) {
         let (trap, sprung) = mpsc::channel();
+        let is_servers = matches!(fault, Fault::Restart | Fault::Promote);
+        self.watch.lock().unwrap().holds_all = is_servers;
         self.watch.lock().unwrap().trap = Some((skipped, trap));
         let lines = ids.iter().map(|id| json!({"id": id, "params": {"job": id}}).to_string());
         let submit = ["submit", "agent.toml", "--batch", "-", "--store", &self.store];
@@ -182,7 +184,6 @@ impl Fleet {
             ["pending", "delayed", "in_flight", "parked"].iter().all(|state| queue[state] == 0)
         });
         let shared = self.shared_by(process);
-        let is_servers = matches!(fault, Fault::Restart | Fault::Promote);
         assert!(is_servers || shared.contains(&run), "{fault:?} did not move {run}");
         let (count, moved) = match fault {
             Fault::Kill => (&mut tally.kills, &mut tally.moved_by_kills),

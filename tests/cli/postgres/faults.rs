@@ -105,5 +105,6 @@ fn a_run_on_postgres_is_held_until_its_process_dies() {
     site.wink("resume r1").exits(2).says("running elsewhere");
     run.signal(Signal::KILL);
     drop(run);
+    postgres.wait_until("NOT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory')").unwrap();
     assert_eq!(site.wink("resume r1").exits(0).stdout, "done\n");
 }

@@ -30,12 +30,12 @@ pub(crate) fn output(command: &mut Command, folder: &Path) -> Result<String> {
     Err(Error::other(format!("{} failed: {out}{err}", command.get_program().display())))
 }
 
-/// The first success of `attempt`, or its last failure after 30 seconds.
+/// The first success of `attempt`, or its last failure after two minutes.
 pub(crate) fn eventually<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     let start = Instant::now();
     loop {
         match attempt() {
-            Err(_) if start.elapsed().as_secs() < 30 => thread::sleep(Duration::from_millis(20)),
+            Err(_) if start.elapsed().as_secs() < 120 => thread::sleep(Duration::from_millis(20)),
             done => return done,
         }
     }

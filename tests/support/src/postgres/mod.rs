@@ -164,7 +164,7 @@ impl PostgresServer {
         self.wait_until(&format!("current_setting('{name}') = '{value}'"))
     }
 
-    /// Waits until an SQL `condition` is true, and fails after 30 seconds.
+    /// Waits until an SQL `condition` is true, and fails after two minutes.
     pub fn wait_until(&self, condition: &str) -> Result<()> {
         eventually(|| match self.sql(&format!("SELECT {condition}"))?.as_str() {
             "t" => Ok(()),

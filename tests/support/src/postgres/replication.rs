@@ -57,6 +57,14 @@ impl PostgresServer {
         self.wait_until("NOT pg_is_in_recovery()")
     }
 
+    /// Restarts this server, after which every commit waits for a standby that is not there.
+    pub fn require_absent_standby(&mut self) -> Result<()> {
+        self.set("synchronous_standby_names", "absent")?;
+        // A wait begins only once the checkpointer has seen the setting too.
+        self.restart()?;
+        self.sql("CHECKPOINT").map(drop)
+    }
+
     /// Does `work` while this replica stays connected and receives nothing.
     pub async fn stalled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let receiver = self.sql("SELECT pid FROM pg_stat_wal_receiver")?;

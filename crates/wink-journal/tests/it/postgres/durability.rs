@@ -50,10 +50,7 @@ async fn a_commit_whose_wait_for_the_standby_was_cut_is_waited_for_again() {
     let Some(mut server) = server(PostgresServer::start) else { return };
     let store = open(server.url());
     write(&store, 0).await.unwrap();
-    server.set("synchronous_standby_names", "absent").unwrap();
-    // A wait begins only once the checkpointer has seen the setting too.
-    server.restart().unwrap();
-    server.sql("CHECKPOINT").unwrap();
+    server.require_absent_standby().unwrap();
     let writer = store.clone();
     let appending = tokio::spawn(async move { write(&writer, 1).await });
     for cut in ["pg_cancel_backend", "pg_terminate_backend", "restart"] {

@@ -56,18 +56,18 @@ async fn random_workers_are_fenced_in_postgres() {
 
 #[tokio::test]
 async fn a_missing_synchronous_standby_costs_a_message_one_attempt_at_most() {
-    let Some(server) = server() else { return };
-    let broker = || PostgresBroker::open(server.url()).unwrap();
+    let Some(mut server) = server() else { return };
+    let url = server.url().to_owned();
+    let broker = || PostgresBroker::open(&url).unwrap();
     broker().send(Letter::new("q", "m", "1")).await.unwrap();
-    server.set("synchronous_standby_names", "absent").unwrap();
+    server.require_absent_standby().unwrap();
     let stuck = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
     for _ in 0..3 {
         // Each worker's commit waits until it is given up, and then holds on the primary.
-        let (url, lease) = (server.url().to_owned(), Duration::from_micros(1));
-        let worker = tokio::spawn(async move {
-            PostgresBroker::open(&url)?.receive(Receive::new("q", lease)).await
-        });
+        let (broker, lease) = (broker(), Duration::from_micros(1));
+        let worker = tokio::spawn(async move { broker.receive(Receive::new("q", lease)).await });
         while server.sql(&format!("SELECT count(*) {stuck}")).unwrap() == "0" {
+            assert!(!worker.is_finished(), "its commit did not wait");
             tokio::time::sleep(MOMENT).await;
         }
         worker.abort();
