@@ -60,8 +60,12 @@ fn a_redis_that_can_lose_writes_is_refused_unless_the_url_accepts_that() {
     let refused = project.submit(&["--store", redis.url()]).exits(2);
     refused.says("`appendfsync always` and `maxmemory-policy noeviction`");
     project.submit(&["--store", &format!("{}?durability=unchecked", redis.url())]).exits(0);
-    redis.command(&["ACL", "SETUSER", "default", "-config"]).unwrap();
-    project.submit(&["--store", redis.url()]).exits(2).says("+config|get");
+    let safe = ["CONFIG", "SET", "appendfsync", "always", "maxmemory-policy", "noeviction"];
+    redis.command(&safe).unwrap();
+    for lacking in ["-config", "-info"] {
+        redis.command(&["ACL", "SETUSER", "default", "+@all", lacking]).unwrap();
+        project.submit(&["--store", redis.url()]).exits(2).says("+config|get +info");
+    }
 }
 
 #[test]

@@ -11,7 +11,6 @@ mod session;
 mod settings;
 mod tls;
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -21,7 +20,7 @@ use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
 use tokio::time::{Instant, sleep};
 use wink_core::RunId;
 
-use self::address::{Address, Host};
+use self::address::Address;
 use self::connector::Connector;
 pub use self::fault::LinkError;
 use self::fault::{CommandError, Kind};
@@ -66,7 +65,7 @@ struct Inner {
     name: RunId,
     tokens: AtomicU64,
     is_format_known: AtomicBool,
-    replicas: replicas::Replicas,
+    replication: tokio::sync::Mutex<Option<replicas::Check>>,
 }
 
 /// What the attempts at one command have shown.
@@ -82,9 +81,9 @@ impl Link {
         let address = Address::parse(url)?;
         let name = RunId::random().map_err(|cause| LinkError::Failed(cause.to_string()))?;
         let channel = format!("{}:handle:{name}", address.prefix);
-        let (tokens, is_format_known, replicas) = Default::default();
+        let (tokens, is_format_known, replication) = Default::default();
         let connector = Arc::new(Connector::new(address, channel));
-        Ok(Self(Arc::new(Inner { connector, name, tokens, is_format_known, replicas })))
+        Ok(Self(Arc::new(Inner { connector, name, tokens, is_format_known, replication })))
     }
 
     /// The key or channel `name`, under the URL's prefix.
@@ -154,7 +153,7 @@ impl Link {
     pub async fn scan(&self, pattern: &str) -> Result<Vec<String>, LinkError> {
         self.check_format().await?;
         let mut found = Vec::new();
-        for host in self.primaries().await? {
+        for host in self.reach().await?.primaries() {
             let mut cursor = Some(0);
             while let Some(at) = cursor {
                 let scan = |_| redis::cmd("SCAN").arg((at, "MATCH", pattern, "COUNT", 5000)).take();
@@ -198,30 +197,18 @@ impl Link {
         Ok(())
     }
 
-    async fn primaries(&self) -> Result<BTreeSet<Host>, LinkError> {
-        Ok(self.reach().await?.primaries())
-    }
-
     /// Waits for the server as any command does.
     async fn reach(&self) -> Result<Arc<Session>, LinkError> {
         self.request::<Value>(Target::Key(self.channel()), |_| redis::cmd("PING")).await?;
         self.0.connector.session().await.map_err(|fault| self.give_up(&fault))
     }
 
-    async fn request<T: FromRedisValue>(
-        &self,
-        target: Target<'_>,
-        command: impl Fn(History) -> Cmd,
-    ) -> Result<T, LinkError> {
-        self.parse(self.retry(target, command).await.map_err(|fault| self.give_up(&fault))?)
-    }
-
     /// Sends a command until it is answered, refused, or has failed for too long.
-    async fn retry(
+    async fn request<T: FromRedisValue>(
         &self,
         usual: Target<'_>,
         command: impl Fn(History) -> Cmd,
-    ) -> Result<Value, CommandError> {
+    ) -> Result<T, LinkError> {
         let connector = &self.0.connector;
         let mut history = History::default();
         let mut first_failure = None;
@@ -230,7 +217,7 @@ impl Link {
         loop {
             let fault = match connector.session().await {
                 Ok(session) => match session.send(command(history), target).await {
-                    Ok(answer) => return Ok(answer),
+                    Ok(answer) => return self.parse(answer),
                     Err(fault) => {
                         history.may_have_run |= fault.kind == Kind::Lost;
                         match fault.kind {
@@ -253,7 +240,7 @@ impl Link {
                 _ => RETRY_TIME,
             };
             if first_failure.get_or_insert_with(Instant::now).elapsed() >= retry_time {
-                return Err(fault);
+                return Err(self.give_up(&fault));
             }
             if !pause.is_zero() {
                 sleep(pause).await;

@@ -4,32 +4,21 @@
 //! before that is not confirmed: the next connection may even lead to a replica that never had it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, sleep};
 
 use super::address::Host;
-use super::fault::Kind;
-use super::session::{self, Health, Target};
+use super::fault::{CommandError, Kind};
+use super::session::{Health, Target};
 use super::{Link, LinkError};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// `WAIT` holds up the connection that all runs share, so it is brief, and as long a pause follows.
 const WAIT_MILLIS: u64 = 250;
 
-/// What a link knows of the replicas.
-#[derive(Default)]
-pub(super) struct Replicas {
-    /// They are counted before the first write too, as its server may be gone after it.
-    first_count: OnceCell<()>,
-    were_seen: AtomicBool,
-    latest: Mutex<Option<Check>>,
-}
-
-/// A look at the replicas, which answers for all that was written before it began.
-struct Check {
+/// The latest look at the replicas, which answers for all that was written before it began.
+pub(super) struct Check {
     began: Instant,
     /// A primary with a replica that was behind.
     behind: Option<Host>,
@@ -46,13 +35,6 @@ impl Link {
             return Ok(Replication(None));
         }
         self.check_format().await?;
-        let count = async || {
-            for host in self.primaries().await? {
-                self.count_replicas(&host).await?;
-            }
-            Ok::<_, LinkError>(())
-        };
-        self.0.replicas.first_count.get_or_try_init(count).await?;
         let session = match self.0.connector.session().await {
             Ok(session) => session,
             Err(_) => self.reach().await?,
@@ -64,7 +46,7 @@ impl Link {
     pub async fn replicate(&self, replication: Replication) -> Result<(), LinkError> {
         let Some((health, breaks)) = replication.0 else { return Ok(()) };
         self.await_replicas().await?;
-        if health.breaks() != breaks && self.0.replicas.were_seen.load(Relaxed) {
+        if health.breaks() != breaks && health.has_seen_replicas() {
             let cause = "the connection broke before the replicas confirmed a write: try again";
             return Err(LinkError::Failed(self.explain(cause)));
         }
@@ -73,7 +55,7 @@ impl Link {
 
     async fn await_replicas(&self) -> Result<(), LinkError> {
         let asked = Instant::now();
-        let mut latest = self.0.replicas.latest.lock().await;
+        let mut latest = self.0.replication.lock().await;
         loop {
             match latest.as_ref().filter(|check| check.began > asked) {
                 Some(Check { behind: None, .. }) => return Ok(()),
@@ -91,33 +73,21 @@ impl Link {
         }
     }
 
+    /// A server that is out of reach is passed over: if it had the write, its connection has broken.
     async fn find_behind(&self) -> Result<Option<Host>, LinkError> {
-        for host in self.primaries().await? {
-            let replicas = self.count_replicas(&host).await?;
+        let Ok(session) = self.0.connector.session().await else { return Ok(None) };
+        for host in session.primaries() {
+            let replicas = match session.count_replicas(host.clone()).await {
+                Ok(0) | Err(CommandError { kind: Kind::Lost, .. }) => continue,
+                Ok(replicas) => replicas,
+                Err(CommandError { kind: Kind::Busy, .. }) => return Ok(Some(host)),
+                Err(fault) => return Err(self.give_up(&fault)),
+            };
             let wait = |_| redis::cmd("WAIT").arg((replicas, WAIT_MILLIS)).take();
-            if replicas > 0
-                && self.request::<usize>(Target::Node(host.clone()), wait).await? < replicas
-            {
+            if self.request::<usize>(Target::Node(host.clone()), wait).await? < replicas {
                 return Ok(Some(host));
             }
         }
         Ok(None)
-    }
-
-    /// How many replicas of the primary `host` are online.
-    async fn count_replicas(&self, host: &Host) -> Result<usize, LinkError> {
-        let info = |_| redis::cmd("INFO").arg("replication").take();
-        let count = match self.retry(Target::Node(host.clone()), info).await {
-            Ok(info) => self.parse::<String>(info)?.matches("state=online").count(),
-            // A user without the right to ask can still count them.
-            Err(fault) if fault.kind == Kind::Refused => {
-                let count = session::count_replicas(&self.0.connector.address, host).await;
-                count.ok_or_else(|| self.give_up(&fault))?
-            }
-            // The other nodes of a cluster can be used. If this one had the write, that is a break.
-            Err(_) => 0,
-        };
-        self.0.replicas.were_seen.fetch_or(count > 0, Relaxed);
-        Ok(count)
     }
 }

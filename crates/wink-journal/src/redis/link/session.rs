@@ -59,15 +59,20 @@ pub(super) struct Session {
     pub(super) health: Arc<Health>,
 }
 
-/// What has become of a session's connections.
+/// What a session has seen of its connections and servers.
 #[derive(Debug, Default)]
 pub(super) struct Health {
     is_closed: AtomicBool,
     breaks: AtomicU64,
+    has_seen_replicas: AtomicBool,
 }
 
 impl Health {
-    /// A number that grows whenever one ends. A cluster's session outlasts that.
+    pub(super) fn has_seen_replicas(&self) -> bool {
+        self.has_seen_replicas.load(Relaxed)
+    }
+
+    /// A number that grows whenever a connection ends. A cluster's session outlasts that.
     pub(super) fn breaks(&self) -> u64 {
         self.breaks.load(Relaxed)
     }
@@ -165,7 +170,9 @@ impl Session {
         let announce = async |host: Host| {
             self.subscribe("SUBSCRIBE", own, Target::Node(host.clone())).await?;
             if address.is_durable {
-                settings::check(self.send(settings::query(), Target::Node(host)).await)?;
+                settings::check(self.send(settings::query(), Target::Node(host.clone())).await)?;
+                // After a write, its server may be gone before it can be asked.
+                self.count_replicas(host).await?;
             }
             Ok(())
         };
@@ -174,6 +181,15 @@ impl Session {
         let worst =
             faults.filter_map(Result::<()>::err).max_by_key(|it| it.kind == Kind::Misconfigured);
         worst.map_or(Ok(()), Err)
+    }
+
+    /// How many replicas of the primary `host` are online.
+    pub(super) async fn count_replicas(&self, host: Host) -> Result<usize> {
+        let info = self.send(cmd("INFO").arg("replication").take(), Target::Node(host)).await;
+        let info = redis::from_redis_value::<String>(info.map_err(settings::explain_refusal)?);
+        let count = info.map_err(redis::RedisError::from)?.matches("state=online").count();
+        self.health.has_seen_replicas.fetch_or(count > 0, Relaxed);
+        Ok(count)
     }
 
     /// Joins the channel `key` on that key's node.
@@ -271,13 +287,6 @@ impl Connection {
             }
         }
     }
-}
-
-/// On a new connection, which has written nothing, `WAIT` counts the replicas that are online.
-pub(super) async fn count_replicas(address: &Address, host: &Host) -> Option<usize> {
-    let mut connection = dial(address, host, &config()).await.ok()?;
-    let wait = cmd("WAIT").arg((u16::MAX, 20)).take();
-    timeout(CONNECT_TIMEOUT, wait.query_async(&mut connection)).await.ok()?.ok()
 }
 
 async fn is_cluster(server: &mut MultiplexedConnection) -> Result<bool> {

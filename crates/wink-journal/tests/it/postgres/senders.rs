@@ -18,6 +18,11 @@ async fn synced(store: &PostgresStore, run: &str, seq: u32) -> Result<(), String
     store.append(append).await.map_err(|error| error.to_string())
 }
 
+/// A server on which an archiver with `--status-interval=0` stays silent.
+fn asking_for_no_reports() -> std::io::Result<PostgresServer> {
+    PostgresServer::start_with(&["wal_sender_timeout = 0"])
+}
+
 /// Keeps this thread's log until the guard is dropped, and gives a way to read it.
 fn capture_log() -> (DefaultGuard, impl Fn() -> String) {
     let log = tempfile::NamedTempFile::new().unwrap();
@@ -64,7 +69,7 @@ async fn without_the_grant_a_standby_is_waited_for_by_its_slot_or_warned_of() {
 
 #[tokio::test]
 async fn a_receiver_that_has_yet_to_report_is_taken_for_a_standby() {
-    let Some(primary) = server(PostgresServer::start) else { return };
+    let Some(primary) = server(asking_for_no_reports) else { return };
     primary.sql("GRANT pg_read_all_stats TO wink").unwrap();
     // The primary sees the same of a standby that has just connected, and is busy with its disk.
     let _silent = primary.start_archiver("new", &["--status-interval=0"]).unwrap();
@@ -92,7 +97,7 @@ async fn an_archiver_is_known_by_its_name_or_by_its_report() {
 
 #[tokio::test]
 async fn without_the_grant_a_slot_that_has_no_position_yet_is_waited_for() {
-    let Some(primary) = server(PostgresServer::start) else { return };
+    let Some(primary) = server(asking_for_no_reports) else { return };
     primary.sql("SELECT pg_create_physical_replication_slot('new')").unwrap();
     let silent = primary.start_archiver("new", &["--slot=new", "--status-interval=0"]).unwrap();
     let (_logging, log) = capture_log();
@@ -101,7 +106,8 @@ async fn without_the_grant_a_slot_that_has_no_position_yet_is_waited_for() {
         while store.list(Query::default()).await.unwrap().is_empty() {}
         tokio::time::sleep(Duration::from_millis(200)).await;
         drop(silent);
+        Ok(())
     };
-    tokio::join!(synced(&store, "a", 0), leave).0.unwrap();
+    tokio::try_join!(synced(&store, "a", 0), leave).unwrap();
     assert_eq!(log(), "", "it was passed over");
 }

@@ -24,7 +24,7 @@ async fn a_write_whose_connection_breaks_before_the_replica_has_it_fails() {
     replica.command(&["CLIENT", "PAUSE", "60000"]).unwrap();
     let appending = synced(&open(&primary), 0);
     let reader = open(&primary);
-    while reader.list(Query::default()).await.unwrap().is_empty() {}
+    while !appending.is_finished() && reader.list(Query::default()).await.unwrap().is_empty() {}
     // Like a promoted replica, it then has no replica to wait for.
     primary.restart().unwrap();
     let error = appending.await.unwrap().unwrap_err().to_string();
