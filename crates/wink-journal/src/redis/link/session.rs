@@ -55,6 +55,8 @@ pub(super) struct Session {
     /// The channels that it has joined, apart from the link's own.
     channels: tokio::sync::Mutex<HashSet<String>>,
     primaries: Mutex<BTreeSet<Host>>,
+    /// Those that answered when their replicas were last counted.
+    reached: Mutex<BTreeSet<Host>>,
     replies: AtomicU64,
     pub(super) health: Arc<Health>,
 }
@@ -108,6 +110,7 @@ impl Session {
             subscriber,
             channels: tokio::sync::Mutex::default(),
             primaries: Mutex::new(primaries),
+            reached: Mutex::default(),
             replies: AtomicU64::new(0),
             health,
         };
@@ -185,7 +188,15 @@ impl Session {
 
     /// How many replicas of the primary `host` are online.
     pub(super) async fn count_replicas(&self, host: Host) -> Result<usize> {
-        let info = self.send(cmd("INFO").arg("replication").take(), Target::Node(host)).await;
+        let info = cmd("INFO").arg("replication").take();
+        let info = self.send(info, Target::Node(host.clone())).await;
+        let mut reached = self.reached.lock();
+        if !info.as_ref().is_err_and(|fault| fault.kind == Kind::Lost) {
+            reached.insert(host);
+        } else if reached.remove(&host) {
+            // The client gives the error before it tells of the disconnection.
+            self.health.note_break(!self.is_cluster());
+        }
         let info = redis::from_redis_value::<String>(info.map_err(settings::explain_refusal)?);
         let count = info.map_err(redis::RedisError::from)?.matches("state=online").count();
         self.health.has_seen_replicas.fetch_or(count > 0, Relaxed);
