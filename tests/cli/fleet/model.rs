@@ -36,19 +36,19 @@ pub(super) struct Caught {
 pub(super) fn answer(seen: &SeenRequest, process: usize, watch: &Mutex<Watch>) -> Reply {
     let (run, results) =
         (seen.instructions.split_whitespace().last().unwrap(), seen.tool_results());
-    let mut held = Weak::new();
+    let mut awaited = Weak::new();
     {
         let mut watch = watch.lock().unwrap();
         watch.replies += 1;
         watch.askers.entry(run.to_owned()).or_default().insert(process);
         if watch.holds_all && watch.caught.0 == run {
-            held = watch.caught.1.clone();
+            awaited = watch.caught.1.clone();
         }
         match watch.trap.take_if(|_| results.len() == 1) {
             Some((0, trap)) => {
                 let hold = Arc::new(());
-                held = Arc::downgrade(&hold);
-                watch.caught = (run.to_owned(), held.clone());
+                awaited = Arc::downgrade(&hold);
+                watch.caught = (run.to_owned(), awaited.clone());
                 trap.send(Caught { run: run.to_owned(), process, _hold: hold }).unwrap();
             }
             passed => {
@@ -56,7 +56,7 @@ pub(super) fn answer(seen: &SeenRequest, process: usize, watch: &Mutex<Watch>) -
             }
         }
     }
-    while held.strong_count() > 0 {
+    while awaited.strong_count() > 0 {
         sleep(Duration::from_millis(5));
     }
     sleep(Duration::from_millis(10));
