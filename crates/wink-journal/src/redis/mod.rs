@@ -74,7 +74,7 @@ impl Store for RedisStore {
             // Whoever is told that a run has ended may drop the request for it.
             let mut replication = None;
             if append.sync || append.release {
-                replication = Some(Box::pin(runs.0.prepare_replication()).await?);
+                replication = Box::pin(runs.0.prepare_replication()).await?;
             }
             if append.seq == 0 || append.parent.is_some() {
                 Box::pin(runs.create(&append)).await?;

@@ -49,6 +49,13 @@ fn released(mut append: Append) -> Append {
     append
 }
 
+/// Adds record `seq` to `run`, as the intent to make an external call is added.
+async fn synced(store: &dyn Store, run: &str, seq: u32) -> Result<(), String> {
+    let mut append = append(run, Epoch::FIRST, seq);
+    append.sync = true;
+    store.append(append).await.map_err(|error| error.to_string())
+}
+
 fn takeover(run: &str) -> Claim {
     let mut claim = Claim::new(id(run));
     claim.take_over = true;

@@ -43,7 +43,7 @@ pub(super) async fn call<T: FromRedisValue + Send>(
     let now = timer.given_time().map(|now| now.as_micros().to_string()).unwrap_or_default();
     let mut replication = None;
     if REPLICATED.contains(&operation) {
-        replication = Some(link.prepare_replication().await?);
+        replication = link.prepare_replication().await?;
     }
     let answer = link.run(&QUEUE, &keys, &(operation, now, args)).await?;
     if let Some(replication) = replication {

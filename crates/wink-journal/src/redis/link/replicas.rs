@@ -24,29 +24,34 @@ pub(super) struct Check {
     behind: Option<Host>,
 }
 
-/// The connections that a write is about to use, and how often they had broken.
+/// The connections that a write is about to use.
 #[derive(Debug)]
-pub struct Replication(Option<(Arc<Health>, u64)>);
+pub struct Replication {
+    health: Arc<Health>,
+    earlier_breaks: u64,
+}
 
 impl Link {
-    /// Comes before a write for which [`replicate`](Self::replicate) will wait.
-    pub async fn prepare_replication(&self) -> Result<Replication, LinkError> {
+    /// Comes before a write for which [`replicate`](Self::replicate) will wait. Gives nothing if the
+    /// URL says not to wait.
+    pub async fn prepare_replication(&self) -> Result<Option<Replication>, LinkError> {
         if !self.0.connector.address.is_durable {
-            return Ok(Replication(None));
+            return Ok(None);
         }
         self.check_format().await?;
         let session = match self.0.connector.session().await {
             Ok(session) => session,
             Err(_) => self.reach().await?,
         };
-        Ok(Replication(Some((Arc::clone(&session.health), session.health.breaks()))))
+        let health = Arc::clone(&session.health);
+        Ok(Some(Replication { earlier_breaks: health.breaks(), health }))
     }
 
     /// Waits until the replicas have all that this handle has written since it prepared `replication`.
     pub async fn replicate(&self, replication: Replication) -> Result<(), LinkError> {
-        let Some((health, breaks)) = replication.0 else { return Ok(()) };
+        let Replication { health, earlier_breaks } = replication;
         self.await_replicas().await?;
-        if health.breaks() != breaks && health.has_seen_replicas() {
+        if health.breaks() != earlier_breaks && health.has_seen_replicas() {
             let cause = "the connection broke before the replicas confirmed a write: try again";
             return Err(LinkError::Failed(self.explain(cause)));
         }

@@ -4,7 +4,7 @@ use test_support::{PostgresServer, Replication};
 use wink_journal::{Epoch, PostgresStore, Store};
 
 use super::{assert_says, open, server, write};
-use crate::{append, bodies};
+use crate::{append, bodies, synced};
 
 const WAITING: &str = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
 
@@ -75,19 +75,14 @@ async fn a_synced_append_waits_for_an_asynchronous_standby() {
     primary.sql("GRANT pg_read_all_stats TO wink").unwrap();
     let standby = primary.start_replica(Replication::Asynchronous).unwrap();
     let store = open(primary.url());
-    let synced = |seq| {
-        let mut append = append("a", Epoch::FIRST, seq);
-        append.sync = true;
-        store.append(append)
-    };
-    synced(0).await.unwrap();
+    synced(&store, "a", 0).await.unwrap();
 
-    let both = async { (write(&store, 1).await, synced(2).await) };
+    let both = async { (write(&store, 1).await, synced(&store, "a", 2).await) };
     let (plain, unconfirmed) = standby.stalled(both).await.unwrap();
     plain.unwrap();
-    assert_says(&unconfirmed.unwrap_err().to_string(), "has not confirmed it");
+    assert_says(&unconfirmed.unwrap_err(), "has not confirmed it");
 
-    synced(3).await.unwrap();
+    synced(&store, "a", 3).await.unwrap();
     primary.kill();
     standby.promote().unwrap();
     assert_eq!(bodies(&open(standby.url()), "a").await, ["0", "1", "2", "3"]);

@@ -6,17 +6,9 @@ use std::time::Duration;
 
 use test_support::{PostgresServer, Replication};
 use tracing::subscriber::DefaultGuard;
-use wink_journal::{Epoch, PostgresStore, Query, Store};
 
 use super::{assert_says, open, server};
-use crate::append;
-
-/// Adds record `seq` to `run`, as the intent to make an external call is added.
-async fn synced(store: &PostgresStore, run: &str, seq: u32) -> Result<(), String> {
-    let mut append = append(run, Epoch::FIRST, seq);
-    append.sync = true;
-    store.append(append).await.map_err(|error| error.to_string())
-}
+use crate::{listed, synced};
 
 /// A server on which an archiver with `--status-interval=0` stays silent.
 fn asking_for_no_reports() -> std::io::Result<PostgresServer> {
@@ -103,7 +95,7 @@ async fn without_the_grant_a_slot_that_has_no_position_yet_is_waited_for() {
     let (_logging, log) = capture_log();
     let store = open(primary.url());
     let leave = async {
-        while store.list(Query::default()).await.unwrap().is_empty() {}
+        while listed(&store).await.is_empty() {}
         tokio::time::sleep(Duration::from_millis(200)).await;
         drop(silent);
         Ok(())
