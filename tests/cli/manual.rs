@@ -2,16 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
 use test_support::require_program;
 
 use crate::project::{Project, Ran, repository_root};
+
+fn names(pages: &Value) -> Vec<&str> {
+    pages.as_array().unwrap().iter().map(|it| it["page"].as_str().unwrap()).collect()
+}
 
 #[test]
 fn the_manual_is_whole_and_searchable() {
     let project = Project::empty();
     let listed = project.wink(&["docs", "--json"]).exits(0).json();
-    let listed =
-        listed.as_array().unwrap().iter().map(|it| format!("{}.md", it["page"].as_str().unwrap()));
+    let listed = names(&listed).into_iter().filter(|name| !name.starts_with("specs/"));
+    let listed = listed.map(|name| format!("{name}.md"));
     let files = repository_root().join("docs").read_dir().unwrap().map(|it| it.unwrap().path());
     let files = files.filter(|path| path.extension().unwrap() == "md");
     let files = files.map(|path| path.file_name().unwrap().to_str().unwrap().to_owned());
@@ -29,6 +34,51 @@ fn the_manual_is_whole_and_searchable() {
     assert_eq!(hits[0]["page"], "deployment");
     assert!(project.wink(&["docs", "--search", "memory"]).exits(0).stdout.starts_with("memory: "));
     project.wink(&["docs", "contracst"]).exits(1).says("did you mean the page `contracts`?");
+}
+
+#[test]
+fn every_spec_is_listed_and_printed_alone_and_with_the_rest() {
+    let project = Project::empty();
+    let listed = project.wink(&["docs", "--json"]).exits(0).json();
+    let all = project.wink(&["docs", "--specs"]).exits(0).stdout;
+    for entry in repository_root().join("specs").read_dir().unwrap().map(Result::unwrap) {
+        let path = format!("specs/{}", entry.file_name().display());
+        let name = path.trim_end_matches(".md");
+        let text = std::fs::read_to_string(entry.path()).unwrap();
+        assert!(names(&listed).contains(&name), "add {path} to commands/manual.rs");
+        assert_eq!(project.wink(&["docs", &path]).exits(0).stdout, text);
+        assert!(all.contains(&format!("<!-- {name} -->\n{text}")), "{name}");
+    }
+}
+
+#[test]
+fn a_spec_hides_no_page_of_the_manual_and_is_searched_after_it() {
+    let project = Project::empty();
+    let page = |args: &[&str]| project.wink(args).exits(0).json()["page"].clone();
+    assert_eq!(page(&["docs", "stores", "--json"]), "stores");
+    assert_eq!(page(&["docs", "../specs/stores.md#top", "--json"]), "specs/stores");
+    assert_eq!(page(&["docs", "--specs", "stores", "--json"]), "specs/stores");
+
+    let hits = |args: &[&str]| project.wink(args).exits(0).json();
+    assert_eq!(names(&hits(&["docs", "a_conflict_writes_nothing", "--json"])), ["specs/workspace"]);
+    assert!(!names(&hits(&["docs", "-s", "runtime", "--json"]))[0].starts_with("specs/"));
+    let in_specs = hits(&["docs", "--specs", "lease", "--json"]);
+    assert!(names(&in_specs).iter().all(|name| name.starts_with("specs/")), "{in_specs}");
+    project.wink(&["docs", "specs/runtiem"]).exits(1).says("the page `specs/runtime`?");
+}
+
+#[test]
+fn the_parts_of_the_documentation_combine_and_together_are_all_of_it() {
+    let project = Project::empty();
+    for (flag, page) in [("--guide", "tutorial"), ("--changelog", "changelog")] {
+        let alone = project.wink(&["docs", page]).exits(0).stdout;
+        assert_eq!(project.wink(&["docs", flag]).exits(0).stdout, alone);
+    }
+    let reference = project.wink(&["docs", "--reference", "--json"]).exits(0).json();
+    assert!(names(&reference).contains(&"cli") && !names(&reference).contains(&"tutorial"));
+    let flags = ["docs", "--guide", "--reference", "--specs", "--changelog", "--json"];
+    let (all, listed) = (project.wink(&flags).json(), project.wink(&["docs", "--json"]).json());
+    assert_eq!(names(&all), names(&listed));
 }
 
 #[test]

@@ -98,6 +98,7 @@ impl Outside<'_> {
         };
         wink(&["init"])?;
         ensure!(wink(&["docs", "cli"])?.starts_with("# Command line"), "the manual is missing");
+        ensure!(wink(&["docs", "--specs"])?.contains("\n# Runtime\n"), "the specs are missing");
         let answer =
             wink(&["run", "agent.toml", "--model", "chat:m", "--base-url", &answer_once()?])?;
         ensure!(answer == "Installed.\n", "the starter answered {answer:?}");

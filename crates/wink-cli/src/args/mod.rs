@@ -135,7 +135,7 @@ pub(crate) enum Command {
     Export(ExportArgs),
     /// Store a run that was exported
     Import(ImportArgs),
-    /// Read or search the manual
+    /// Read or search the manual and the specs
     Docs(DocsArgs),
     /// Print the JSON Schema of agent files or flow files, for an editor
     Schema {
@@ -178,12 +178,25 @@ impl Command {
 }
 
 #[derive(Debug, Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(crate) struct DocsArgs {
     /// A page to print, or else words to search for [default: list the pages]
     pub(crate) words: Vec<String>,
     /// Search, even if a page has that name
     #[arg(long, short)]
     pub(crate) search: bool,
+    /// Print the tutorial, or look for WORDS in it
+    #[arg(long)]
+    pub(crate) guide: bool,
+    /// Print the rest of the manual, or look for WORDS in it
+    #[arg(long)]
+    pub(crate) reference: bool,
+    /// Print all the specs, or look for WORDS in them
+    #[arg(long)]
+    pub(crate) specs: bool,
+    /// Print the changelog, or look for WORDS in it
+    #[arg(long)]
+    pub(crate) changelog: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
