@@ -19,8 +19,8 @@ impl ParsedFile {
         let document = match &self.contents {
             Contents::Agent(document) => document,
             Contents::Flow(flow) => {
-                let paths: BTreeSet<_> =
-                    flow.stages.get_ref().iter().map(|it| it.agent.get_ref()).collect();
+                let agents = flow.stages.get_ref().iter().filter_map(|it| it.agent.as_ref());
+                let paths: BTreeSet<_> = agents.map(crate::values::Spanned::get_ref).collect();
                 let read =
                     |path: &PathBuf| Self::new(self.source.read_named(path, 0..0).ok()?).ok();
                 let agents = paths.into_iter().filter_map(read);

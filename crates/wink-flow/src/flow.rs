@@ -23,7 +23,7 @@ use crate::{FlowError, Handle, Result, Stage};
 /// One run of a [`flow`](crate::flow()), as its function sees it. Cloning is cheap.
 ///
 /// Every stage, step and question has a name that is unique in the run, so one in a loop needs the
-/// round in its name. A stage's name has only letters, digits, `.`, `_` and `-`.
+/// round in its name, which [`Stage::round`] adds. A stage's name has only letters, digits, `.`, `_` and `-`.
 ///
 /// ```
 /// # async fn example(flow: wink_flow::Flow, writer: wink_runtime::Agent) -> Result<(), wink_flow::FlowError> {

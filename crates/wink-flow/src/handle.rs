@@ -107,14 +107,14 @@ impl<O> Handle<O> {
         self.lineage.last().map(|own| own.changes.clone()).unwrap_or_default()
     }
 
-    /// Reads its conversation from the journal.
+    /// Reads its conversation from the journal. If it made several attempts, that is the winner's.
     ///
     /// # Errors
     ///
     /// Fails if the store does.
     pub fn transcript(&self) -> impl Future<Output = Result<Transcript>> + Send + use<O> {
         let runner = self.runner.clone();
-        let id = self.summary.id.clone();
+        let id = self.summary.winner.as_ref().unwrap_or(&self.summary.id).clone();
         async move { Ok(Transcript(StoredRun::load(runner.store(), &id).await?.transcript().to_vec())) }
     }
 }

@@ -37,7 +37,10 @@ const RETRY: &str = "Try again to finish. What your calls have done stands, so d
 #[debug("Stage({:?})", self.name)]
 pub struct Stage<O> {
     pub(crate) flow: Flow,
+    /// With its round, from the second on.
     pub(crate) name: String,
+    /// The name that all its rounds share.
+    shared_name: String,
     pub(crate) agent: Agent<O>,
     /// Its params, or why it cannot start.
     params: Result<Value, BoxError>,
@@ -59,10 +62,25 @@ impl<O> Stage<O> {
             Ok(agent) => (agent, params.map_err(Into::into)),
             Err(error) => (agent.clone(), Err(error.into())),
         };
-        let name = name.to_owned();
-        let files = BTreeMap::new();
-        let lineage = Vec::new();
-        Self { flow, name, agent, params, runner: None, message: None, files, lineage, basis: None }
+        Self {
+            flow,
+            name: name.to_owned(),
+            shared_name: name.to_owned(),
+            agent,
+            params,
+            runner: None,
+            message: None,
+            files: BTreeMap::new(),
+            lineage: Vec::new(),
+            basis: None,
+        }
+    }
+
+    /// Makes it one round of a loop, counted from 1. The rounds of `fix` are the children `fix`, `fix.2`
+    /// and so on. They share the overrides of `fix`, and its agent performs their deferred calls.
+    pub fn round(self, round: u32) -> Self {
+        let shared = &self.shared_name;
+        Self { name: if round == 1 { shared.clone() } else { format!("{shared}.{round}") }, ..self }
     }
 
     /// Runs it on the model or harness of `runner`, at its prices. It is still journalled with the flow.
@@ -273,7 +291,7 @@ impl<O: Send + 'static> Stage<O> {
         let changes = outcome.workspace().changes().only(is_own);
         let mut deferred = outcome.state().slice::<DeferredCall>().to_vec();
         for call in &mut deferred {
-            call.stage = Some(self.name.clone());
+            call.stage = Some(self.shared_name.clone());
         }
         let own = Work { name: self.name.clone(), run: start.id.clone(), changes, deferred };
         let lineage = self.lineage.iter().cloned().chain([Arc::new(own)]).collect();

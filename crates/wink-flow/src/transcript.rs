@@ -8,7 +8,7 @@ const CUT: &str = " […]";
 const SHORTEST: usize = 80;
 
 /// Every message of a stage, whatever was compacted. It displays as text.
-#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+#[derive(Clone, Debug, Default, PartialEq, derive_more::Display)]
 #[display("{}", self.entries().join("\n\n"))]
 pub struct Transcript(pub(crate) Vec<Message>);
 

@@ -39,7 +39,9 @@ impl Launcher {
         let definition = definition.cloned().map_or_else(|| self.definition_of(&root), Ok)?;
         let stage = self.stage_of(id).await?;
         let mut stages = definition.stages();
-        let stage = stages.find(|(it, _)| Some(&it.name) == stage.as_ref()).map(|(_, own)| own);
+        // A later round of the stage `fix` is named like `fix.2`.
+        let name = stage.as_deref().and_then(|name| name.split('.').next());
+        let stage = stages.find(|(it, _)| Some(it.name.as_str()) == name).map(|(_, own)| own);
         let mut candidates = stage.iter().chain([&definition]);
         let prover = candidates.find_map(|it| Prover::of(it.agent().prompt()));
         prover.ok_or_else(|| LaunchError::NoContract(id.clone()))

@@ -8,9 +8,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::document::{Limits, Mount, Param};
+use crate::source::Source;
 use crate::tables::sandbox::Sandbox;
 use crate::tables::verify::Verify;
 use crate::values::{Name, Spanned};
+use crate::{FileError, Result};
+
+/// The most that `max_rounds` may be.
+pub(crate) const MAX_ROUNDS: u32 = 1000;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -49,11 +54,29 @@ pub(crate) struct FlowDocument {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[[stages]]` table")]
+#[schemars(extend(
+    "oneOf" = [{"required": ["agent"]}, {"required": ["ask"]}, {"required": ["approve"]}],
+    "dependencies" = {
+        "until": ["max_rounds"], "max_rounds": ["until"], "repeat_from": ["until"],
+        "in_a_row": ["until"], "options": ["ask"], "fields": ["ask"], "model": ["agent"],
+        "params": ["agent"], "files": ["agent"], "turns": ["agent"]
+    }
+))]
 pub(crate) struct Entry {
     /// Letters, digits, _ and -.
     pub(crate) name: Name,
     /// An agent file.
-    pub(crate) agent: Spanned<PathBuf>,
+    pub(crate) agent: Option<Spanned<PathBuf>>,
+    /// A question for a person, in place of an agent. The answer is the output.
+    pub(crate) ask: Option<Name>,
+    /// The answers to choose from.
+    #[serde(default)]
+    pub(crate) options: Vec<Name>,
+    /// Makes the question a form, and the output an object.
+    #[serde(default)]
+    pub(crate) fields: Vec<FieldEntry>,
+    /// What a person is to approve, in place of an agent. The output is true or false.
+    pub(crate) approve: Option<Name>,
     /// Its own model.
     pub(crate) model: Option<String>,
     /// The stages that it waits for.
@@ -71,6 +94,76 @@ pub(crate) struct Entry {
     pub(crate) turns: Vec<Name>,
     /// Cuts each transcript that it reads.
     pub(crate) transcript_tokens: Option<NonZeroUsize>,
+    /// It is skipped unless this is true: `${stage.output.key}`, `not ${param}` or `${stage.output} == word`.
+    #[schemars(with = "Option<String>")]
+    pub(crate) when: Option<Spanned<toml::Value>>,
+    /// It runs again, on the files that it left, until this is true. Written like `when`.
+    #[schemars(with = "Option<String>")]
+    pub(crate) until: Option<Spanned<toml::Value>>,
+    /// The flow fails if `until` needs more rounds than this.
+    #[schemars(range(min = 1, max = MAX_ROUNDS))]
+    pub(crate) max_rounds: Option<Spanned<i64>>,
+    /// An earlier stage, with which each round begins.
+    pub(crate) repeat_from: Option<Name>,
+    /// In how many rounds in a row `until` must be true.
+    #[schemars(range(min = 1, max = MAX_ROUNDS))]
+    pub(crate) in_a_row: Option<Spanned<i64>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a table such as `{ name = \"city\" }`")]
+pub(crate) struct FieldEntry {
+    /// Its key in the answer.
+    pub(crate) name: Name,
+    /// What is asked. By default it is the name.
+    pub(crate) label: Option<Name>,
+    /// The answers to choose from.
+    #[serde(default)]
+    pub(crate) options: Vec<Name>,
+}
+
+impl Entry {
+    /// Refuses a key that could have no effect beside the others.
+    pub(crate) fn check_keys(&self, source: &Source) -> Result<()> {
+        let name = self.name.get_ref();
+        let agent = self.agent.as_ref().map(Spanned::span);
+        let asked = [&self.ask, &self.approve].map(|it| it.as_ref().map(Spanned::span));
+        let mut actions = [agent].into_iter().chain(asked).flatten();
+        actions.next().ok_or_else(|| self.lacks_action(source))?;
+        if let Some(second) = actions.next() {
+            let fault = format!("stage `{name}` has more than one of `agent`, `ask` and `approve`");
+            return Err(source.error(second, fault + ": make a stage of each"));
+        }
+        let agent = ("agent", self.agent.is_some());
+        let ask = ("ask", self.ask.is_some());
+        let until = ("until", self.until.is_some());
+        let keys = [
+            ("model", self.model.as_ref().map(|_| self.name.span()), agent),
+            ("params", self.params.keys().next().map(Spanned::span), agent),
+            ("files", self.files.values().next().map(Spanned::span), agent),
+            ("turns", self.turns.first().map(Spanned::span), agent),
+            ("options", self.options.first().map(Spanned::span), ask),
+            ("fields", self.fields.first().map(|field| field.name.span()), ask),
+            ("max_rounds", self.max_rounds.as_ref().map(Spanned::span), until),
+            ("repeat_from", self.repeat_from.as_ref().map(Spanned::span), until),
+            ("in_a_row", self.in_a_row.as_ref().map(Spanned::span), until),
+        ];
+        for (key, span, (needed, is_there)) in keys {
+            if let Some(span) = span.filter(|_| !is_there) {
+                let fault =
+                    format!("`{key}` means nothing in stage `{name}`, which has no `{needed}`");
+                let remedy = format!("remove it, or move it to a stage with `{needed}`");
+                let remedy = if needed == "until" { "add that, or remove this" } else { &remedy };
+                return Err(source.error(span, format!("{fault}: {remedy}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn lacks_action(&self, source: &Source) -> FileError {
+        let remedy = "add `agent = …`, or `ask` or `approve` for a person";
+        source.error(self.name.span(), format!("the key `agent` is missing: {remedy}"))
+    }
 }
 
 impl FlowDocument {

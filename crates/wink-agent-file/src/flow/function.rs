@@ -1,4 +1,4 @@
-//! The function of a flow file: each stage starts once all that it needs has completed.
+//! The function of a flow file: each stage that is due runs an agent, asks a person or is skipped.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,8 +11,9 @@ use wink_journal::MemoryStore;
 use wink_runtime::{Agent, ErrorKind, Runner};
 use wink_verify::Attempts;
 
-use crate::flow::plan::{Plan, Planned};
-use crate::flow::text::{Piece, Template};
+use crate::flow::inputs::{Ended, Inputs};
+use crate::flow::plan::{Action, AgentStage, Plan};
+use crate::flow::schedule::Schedule;
 use crate::{Engine, StageFile};
 
 /// The most failed stages that an error names.
@@ -43,8 +44,6 @@ impl StageRunners {
     }
 }
 
-type Finished = HashMap<String, Arc<Handle<Value>>>;
-
 pub(crate) async fn run(
     plan: Arc<Plan>,
     flow: Flow,
@@ -53,23 +52,18 @@ pub(crate) async fn run(
     for (name, default) in &plan.params {
         params.entry(name).or_insert_with(|| default.clone().unwrap_or_default());
     }
-    let mut left = Vec::from_iter(&plan.stages);
+    let mut schedule = Schedule::new(&plan, &params);
     let mut running = FuturesUnordered::new();
-    let mut finished = Finished::new();
     let mut errors = Vec::new();
     loop {
-        let is_ready =
-            |stage: &&Planned| stage.needs.iter().all(|need| finished.contains_key(need));
         while running.len() < plan.max_concurrent
-            && let Some(at) = left.iter().position(is_ready)
+            && let Some(inputs) = schedule.take_due()
         {
-            let stage = left.remove(at);
             let flow = &flow;
-            let inputs = Inputs { params: &params, finished: finished.clone(), stage };
-            running.push(async move { (&stage.about.name, inputs.run(flow).await) });
+            running.push(async move { (inputs.stage, run_stage(flow, &inputs).await) });
         }
         match running.next().await {
-            Some((name, Ok(handle))) => _ = finished.insert(name.clone(), Arc::new(handle)),
+            Some((stage, Ok(ended))) => errors.extend(schedule.end(stage, ended).await.err()),
             Some((_, Err(error))) => errors.push(error),
             None => break,
         }
@@ -81,84 +75,52 @@ pub(crate) async fn run(
     if let Some(error) = errors.into_iter().min_by_key(|error| error.kind() == ErrorKind::Waiting) {
         return Err(error);
     }
-    for handle in plan.stages.iter().filter_map(|stage| finished.get(&stage.about.name)) {
-        flow.keep(handle)?;
+    for run in plan.graph.order.iter().filter_map(|at| schedule.ended(*at)).flat_map(Ended::runs) {
+        flow.keep(run)?;
     }
-    let output = |name: &String| Some((name.clone(), finished.get(name)?.output().clone()));
-    Ok(Value::Object(plan.names.iter().filter_map(output).collect()))
+    let outputs = plan.stages.iter().filter_map(|stage| {
+        schedule.ended(stage.at).map(|ended| (stage.name.clone(), ended.output().clone()))
+    });
+    Ok(Value::Object(outputs.collect()))
 }
 
-struct Inputs<'a> {
-    stage: &'a Planned,
-    params: &'a Map<String, Value>,
-    finished: Finished,
+async fn run_stage(flow: &Flow, inputs: &Inputs<'_>) -> Result<Ended, FlowError> {
+    if let Some(when) = &inputs.stage.when
+        && !inputs.holds(when).await?
+    {
+        return Ok(Ended::Skipped(inputs.after()));
+    }
+    Ok(match &inputs.stage.action {
+        Action::Run(stage) => Ended::Ran(Arc::new(run_agent(flow, stage, inputs).await?)),
+        Action::Ask(asking) => Ended::Answered(asking.run(flow, inputs).await?, inputs.after()),
+    })
 }
 
-impl Inputs<'_> {
-    async fn run(&self, flow: &Flow) -> Result<Handle<Value>, FlowError> {
-        let Planned { about, needs, files, turns, .. } = self.stage;
-        let mut params = Map::new();
-        for (name, Template { value, texts }) in &self.stage.params {
-            let mut value = value.clone();
-            for (pointer, pieces) in texts {
-                let filled = match &pieces[..] {
-                    // Alone, one of the flow's params keeps its type.
-                    [Piece::Param(param)] => self.params.get(param).cloned().unwrap_or_default(),
-                    pieces => self.fill(pieces).await?.into(),
-                };
-                if let Some(text) = value.pointer_mut(pointer) {
-                    *text = filled;
-                }
-            }
-            params.insert(name.clone(), value);
-        }
-        let mut stage = flow.stage(&about.name, &agent(flow, about)?, params);
-        stage = runner(flow, about)?.iter().fold(stage, wink_flow::Stage::on);
-        stage =
-            about.file.programs_digest().into_iter().fold(stage, wink_flow::Stage::depending_on);
-        let finished = needs.iter().filter_map(|need| self.finished.get(need));
-        stage = finished.fold(stage, |it, need| it.after(need));
-        for (path, pieces) in files {
-            stage = stage.file(path, self.fill(pieces).await?);
-        }
-        if turns.is_empty() {
-            return stage.await;
-        }
-        let mut talk = stage.talk();
-        talk.begin().await?;
-        for pieces in turns {
-            talk.say(self.fill(pieces).await?).await?;
-        }
-        talk.finish().await
+async fn run_agent(
+    flow: &Flow,
+    AgentStage { about, params: templates, files, turns }: &AgentStage,
+    inputs: &Inputs<'_>,
+) -> Result<Handle<Value>, FlowError> {
+    let mut params = Map::new();
+    for (name, template) in templates {
+        params.insert(name.clone(), inputs.fill_value(template).await?);
     }
-
-    async fn fill(&self, pieces: &[Piece]) -> Result<String, FlowError> {
-        let written =
-            |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let read = |stage: &str| {
-            self.finished.get(stage).ok_or(format!("stage `{stage}` has not finished"))
-        };
-        let mut text = String::new();
-        for piece in pieces {
-            text += &match piece {
-                Piece::Plain(plain) => plain.clone(),
-                Piece::Param(name) => self.params.get(name).map(written).unwrap_or_default(),
-                Piece::Output(stage, keys) => {
-                    let pointer = keys.iter().fold(String::new(), |path, key| path + "/" + key);
-                    let found = read(stage)?.output().pointer(&pointer).map(written);
-                    let field = keys.join(".");
-                    found.ok_or(format!("the output of stage `{stage}` has no `{field}`"))?
-                }
-                Piece::Transcript(stage) => {
-                    let transcript = read(stage)?.transcript().await?;
-                    self.stage
-                        .transcript_tokens
-                        .map_or_else(|| transcript.to_string(), |n| transcript.within(n))
-                }
-            };
-        }
-        Ok(text)
+    let mut stage = flow.stage(&about.name, &agent(flow, about)?, params).round(inputs.round());
+    stage = runner(flow, about)?.iter().fold(stage, wink_flow::Stage::on);
+    stage = about.file.programs_digest().into_iter().fold(stage, wink_flow::Stage::depending_on);
+    stage = inputs.after().iter().fold(stage, |stage, earlier| stage.after(earlier));
+    for (path, pieces) in files {
+        stage = stage.file(path, inputs.fill(pieces).await?);
     }
+    if turns.is_empty() {
+        return stage.await;
+    }
+    let mut talk = stage.talk();
+    talk.begin().await?;
+    for pieces in turns {
+        talk.say(inputs.fill(pieces).await?).await?;
+    }
+    talk.finish().await
 }
 
 /// The agent of `stage`, with any attempts.

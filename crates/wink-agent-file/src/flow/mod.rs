@@ -1,8 +1,14 @@
 //! Flow files, which have stages in place of sections.
 
+mod asking;
+mod condition;
 pub(crate) mod document;
 pub(crate) mod function;
+mod graph;
+mod inputs;
 mod plan;
+mod references;
+mod schedule;
 mod text;
 
 use std::sync::Arc;
@@ -28,9 +34,10 @@ pub(crate) fn build(flow: FlowDocument, source: Source, suites: &Suites) -> Resu
             None => prompt.param(name),
         };
     }
-    let stages: Vec<_> = plan.stages.iter().map(|stage| stage.about.clone()).collect();
+    let stages: Vec<_> = plan.agent_stages().cloned().collect();
     let plan = Arc::new(plan);
-    let run = move |flow, params| function::run(Arc::clone(&plan), flow, params);
+    let shared = Arc::clone(&plan);
+    let run = move |flow, params| function::run(Arc::clone(&shared), flow, params);
 
     let blank = "ns = ''\nkey = ''\nsections = []";
     let mut document: Document =
@@ -47,9 +54,7 @@ pub(crate) fn build(flow: FlowDocument, source: Source, suites: &Suites) -> Resu
     let prompt =
         prompt.source_digest(revision::digest(source.parse_toml()?, &["stages", "max_concurrent"]));
     let agent = flow_from(prompt, run).map_err(|error| source.error_somewhere(error))?;
-    let tools = stages.iter().flat_map(|stage| stage.file.agent().prompt().tools());
-    let tools: Vec<_> = tools.map(|it| it.tool().spec().name()).collect();
-    agent.prompt().check_policies(&tools).map_err(|error| source.error_somewhere(error))?;
+    agent.prompt().check_policies(&plan.tools()).map_err(|error| source.error_somewhere(error))?;
     let agent = agent.with_limits(limits(&flow.limits));
     Ok(AgentFile { agent, document, source, stages, changes_files: false })
 }

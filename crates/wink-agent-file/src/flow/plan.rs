@@ -1,41 +1,62 @@
-//! Checking a flow file's stages, and putting them in an order in which they can run.
+//! Checking a flow file's stages, and turning them into what its function runs.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
-use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use wink_fs::Workspace;
-use wink_prompt::Prompt;
 
-use crate::flow::document::{Entry, FlowDocument};
-use crate::flow::text;
+use crate::flow::asking::{Asking, answer_schema};
+use crate::flow::condition::Condition;
+use crate::flow::document::{Entry, FlowDocument, MAX_ROUNDS};
+use crate::flow::graph::Graph;
+use crate::flow::references::References;
 use crate::flow::text::{Piece, Template};
 use crate::source::Source;
-use crate::values::to_json;
-use crate::{AgentFile, FileError, Result, StageFile, Suites};
+use crate::values::{Spanned, to_json};
+use crate::{AgentFile, Result, StageFile, Suites};
 
 const CONCURRENT_STAGES: usize = 8;
 const MAX_STAGES: usize = 1000;
 
 pub(crate) struct Plan {
-    /// Each comes after all that it needs.
+    /// As the file orders them.
     pub(crate) stages: Vec<Planned>,
-    /// The stages' names, as the file orders them.
-    pub(crate) names: Vec<String>,
+    pub(crate) graph: Graph,
     /// With their defaults. One that is used and not declared is required.
     pub(crate) params: BTreeMap<String, Option<Value>>,
     pub(crate) max_concurrent: usize,
 }
 
 pub(crate) struct Planned {
+    /// Its position in the file.
+    pub(crate) at: usize,
+    pub(crate) name: String,
+    pub(crate) action: Action,
+    pub(crate) when: Option<Condition>,
+    pub(crate) until: Option<Until>,
+    pub(crate) transcript_tokens: Option<usize>,
+}
+
+pub(crate) enum Action {
+    Run(AgentStage),
+    Ask(Asking),
+}
+
+pub(crate) struct AgentStage {
     pub(crate) about: StageFile,
-    pub(crate) needs: Vec<String>,
     pub(crate) params: Vec<(String, Template)>,
     pub(crate) files: Vec<(String, Vec<Piece>)>,
     pub(crate) turns: Vec<Vec<Piece>>,
-    pub(crate) transcript_tokens: Option<usize>,
+}
+
+/// What ends a loop.
+pub(crate) struct Until {
+    pub(crate) condition: Condition,
+    pub(crate) max_rounds: u32,
+    pub(crate) in_a_row: u32,
 }
 
 impl Plan {
@@ -44,88 +65,110 @@ impl Plan {
         if !(1..=MAX_STAGES).contains(&entries.len()) {
             return Err(source.error(flow.stages.span(), format!("give 1 to {MAX_STAGES} stages")));
         }
-        let params = flow
+        entries.iter().try_for_each(|entry| entry.check_keys(source))?;
+        let graph = Graph::new(entries, source)?;
+        let files = stage_files(entries, source, suites)?;
+        let schema = |(entry, file): (&Entry, &Option<StageFile>)| match file {
+            Some(stage) => {
+                let schema = stage.file.agent().prompt().output().schema();
+                schema.cloned().unwrap_or_else(|| json!({"type": "string"}))
+            }
+            None => answer_schema(entry),
+        };
+        let schemas: Vec<_> = entries.iter().zip(&files).map(schema).collect();
+        let mut params: BTreeMap<_, _> = flow
             .params
             .iter()
-            .map(|(name, it)| (name.get_ref().clone(), it.default.as_ref().map(to_json)));
-        let mut plan = Self {
-            stages: Vec::new(),
-            names: entries.iter().map(|entry| entry.name.get_ref().clone()).collect(),
-            params: params.collect(),
-            max_concurrent: flow.max_concurrent.map_or(CONCURRENT_STAGES, NonZeroUsize::get),
-        };
-        plan.check_names(entries, source)?;
-        let mut above = HashMap::<&str, BTreeSet<&str>>::new();
-        let mut files = HashMap::new();
-        let mut left: Vec<_> = entries.iter().collect();
-        while !left.is_empty() {
-            let is_ready =
-                |it: &&Entry| it.needs.iter().all(|need| above.contains_key(&**need.get_ref()));
-            let entry =
-                left.remove(left.iter().position(is_ready).ok_or_else(|| cycle(&left, source))?);
-            let needs = entry.needs.iter().map(|need| need.get_ref().as_str());
-            let readable =
-                needs.flat_map(|need| above[need].iter().copied().chain([need])).collect();
-            // Stages of one file share it, and so its MCP servers.
-            let path = source.resolve(entry.agent.get_ref());
-            let file = match files.get(&path) {
-                Some(file) => Arc::clone(file),
-                None => Arc::new(agent(entry, source, suites)?),
-            };
-            files.insert(path.clone(), Arc::clone(&file));
-            let name = entry.name.get_ref().clone();
-            let model = entry.model.clone();
-            plan.add(entry, StageFile { name, file, path, model }, &readable, source)?;
-            above.insert(entry.name.get_ref(), readable);
+            .map(|(name, it)| (name.get_ref().clone(), it.default.as_ref().map(to_json)))
+            .collect();
+        let mut stages = Vec::new();
+        for (at, file) in files.into_iter().enumerate() {
+            let params = &mut params;
+            let mut references =
+                References { at, entries, graph: &graph, schemas: &schemas, params, source };
+            stages.push(Planned::new(&entries[at], file, &mut references)?);
         }
+        let max_concurrent = flow.max_concurrent.map_or(CONCURRENT_STAGES, NonZeroUsize::get);
+        let plan = Self { stages, graph, params, max_concurrent };
+        if plan.agent_stages().next().is_none() {
+            let fault = "every stage only asks a person: add one that has an `agent`";
+            return Err(source.error(flow.stages.span(), fault));
+        }
+        plan.check_approvals(entries, source)?;
         Ok(plan)
     }
 
-    fn check_names(&self, entries: &[Entry], source: &Source) -> Result<()> {
-        for (at, Entry { name, needs, .. }) in entries.iter().enumerate() {
-            let text = name.get_ref();
-            let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-            if text.is_empty() || !text.chars().all(is_plain) {
-                return Err(source
-                    .error(name.span(), "name a stage with ASCII letters, digits, `_` and `-`"));
-            }
-            if self.names[..at].contains(text) {
-                return Err(
-                    source.error(name.span(), format!("two stages are `{text}`: rename one"))
-                );
-            }
-            if let Some(need) = needs.iter().find(|need| !self.names.contains(need.get_ref())) {
-                return Err(source.error(need.span(), self.unknown(need.get_ref())));
-            }
-        }
-        Ok(())
+    /// The stages that run an agent, each after all that it needs.
+    pub(crate) fn agent_stages(&self) -> impl Iterator<Item = &StageFile> {
+        self.graph.order.iter().filter_map(|at| match &self.stages[*at].action {
+            Action::Run(stage) => Some(&stage.about),
+            Action::Ask(_) => None,
+        })
     }
 
-    fn unknown(&self, stage: &str) -> String {
-        format!("there is no stage `{stage}`: use one of `{}`", self.names.join("`, `"))
+    /// The names of the tools of all its stages.
+    pub(crate) fn tools(&self) -> Vec<&str> {
+        let tools = self.agent_stages().flat_map(|stage| stage.file.agent().prompt().tools());
+        tools.map(|it| it.tool().spec().name()).collect()
     }
 
-    /// Notes a param that some text uses.
-    fn require(&mut self, param: &str) -> Result<(), String> {
-        if self.params.contains_key(param) {
-            return Ok(());
-        }
-        if self.names.iter().any(|stage| stage == param) {
-            let remedy = format!("write `${{{param}.output}}`, or declare `[params.{param}]`");
-            return Err(format!("`{param}` is a stage: {remedy}"));
-        }
-        Prompt::builder("flow", "flow").param(param).build().map_err(|fault| fault.to_string())?;
-        self.params.insert(param.to_owned(), None);
-        Ok(())
+    /// A decision for the rest of a run goes by name, so one about a tool would decide such a stage too.
+    fn check_approvals(&self, entries: &[Entry], source: &Source) -> Result<()> {
+        let tools = self.tools();
+        let mut approvals = entries.iter().filter(|it| it.approve.is_some()).map(|it| &it.name);
+        approvals.find(|name| tools.contains(&name.get_ref().as_str())).map_or(Ok(()), |name| {
+            let fault = "a tool has this name too, and allowing that would approve this stage";
+            Err(source.error(name.span(), format!("{fault}: rename the stage")))
+        })
     }
+}
 
-    fn add(
-        &mut self,
+impl Planned {
+    fn new(
         entry: &Entry,
-        about: StageFile,
-        readable: &BTreeSet<&str>,
-        source: &Source,
-    ) -> Result<()> {
+        file: Option<StageFile>,
+        references: &mut References<'_>,
+    ) -> Result<Self> {
+        let when = entry.when.as_ref().map(|it| references.when(it)).transpose()?;
+        let until = entry.until.as_ref().map(|it| Until::new(it, entry, references)).transpose()?;
+        let action = match (file, &entry.ask, &entry.approve) {
+            (Some(file), ..) => Action::Run(AgentStage::new(entry, file, references)?),
+            (_, Some(text), _) => Action::Ask(Asking::question(text, entry, references)?),
+            (_, _, Some(text)) => Action::Ask(Asking::approval(text, references)?),
+            (None, None, None) => return Err(entry.lacks_action(references.source)),
+        };
+        let name = entry.name.get_ref().clone();
+        let transcript_tokens = entry.transcript_tokens.map(NonZeroUsize::get);
+        Ok(Self { at: references.at, name, action, when, until, transcript_tokens })
+    }
+}
+
+impl Until {
+    fn new(
+        until: &Spanned<toml::Value>,
+        entry: &Entry,
+        references: &mut References<'_>,
+    ) -> Result<Self> {
+        let source = references.source;
+        let condition = references.until(until)?;
+        let count = |key: &str, given: &Spanned<i64>, most: u32| {
+            let count = u32::try_from(*given.get_ref()).ok().filter(|it| (1..=most).contains(it));
+            let fault = format!("`{key}` must be a whole number from 1 to {most}");
+            count.ok_or_else(|| source.error(given.span(), fault))
+        };
+        let unbounded = "`until` needs a bound: add one such as `max_rounds = 5`";
+        let bound =
+            entry.max_rounds.as_ref().ok_or_else(|| source.error(until.span(), unbounded))?;
+        let max_rounds = count("max_rounds", bound, MAX_ROUNDS)?;
+        let in_a_row =
+            entry.in_a_row.as_ref().map_or(Ok(1), |it| count("in_a_row", it, max_rounds))?;
+        Ok(Self { condition, max_rounds, in_a_row })
+    }
+}
+
+impl AgentStage {
+    fn new(entry: &Entry, about: StageFile, references: &mut References<'_>) -> Result<Self> {
+        let source = references.source;
         let name = &about.name;
         if about.file.attempts().is_some_and(|count| count > 1) && !entry.turns.is_empty() {
             let fault =
@@ -137,25 +180,7 @@ impl Plan {
                 format!("stage `{name}` has a `model`, and so have its attempts: remove one");
             return Err(source.error(entry.name.span(), fault));
         }
-        let mut parse = |text: &str, span: Range<usize>| {
-            let pieces = text::parse(text).map_err(|fault| source.error(span.clone(), fault))?;
-            if let Some(read) =
-                pieces.iter().filter_map(Piece::stage).find(|it| !readable.contains(it))
-            {
-                let fault = format!(
-                    "stage `{name}` reads `{read}`, which may not have finished: add it to `needs`"
-                );
-                let is_known = self.names.iter().any(|known| known == read);
-                return Err(source.error(span, if is_known { fault } else { self.unknown(read) }));
-            }
-            for piece in &pieces {
-                if let Piece::Param(param) = piece {
-                    self.require(param).map_err(|fault| source.error(span.clone(), fault))?;
-                }
-            }
-            Ok(pieces)
-        };
-        let (mut params, mut files, mut turns) = (Vec::new(), Vec::new(), Vec::new());
+        let mut params = Vec::new();
         let schema = about.file.agent().prompt().param_schema();
         for (key, value) in &entry.params {
             let span = key.span();
@@ -166,17 +191,15 @@ impl Plan {
                     source.error(span, format!("{file} has no param `{key}`: declare it there"))
                 );
             }
-            let template =
-                Template::new(to_json(value.get_ref()), |text| parse(text, value.span()));
-            params.push((key, template?));
+            let parse = |text: &str| references.text_at(text, value.span());
+            params.push((key, Template::new(to_json(value.get_ref()), parse)?));
         }
+        let mut files = Vec::new();
         for (path, text) in &entry.files {
             Workspace::new().write(path, "").map_err(|fault| source.error(text.span(), fault))?;
-            files.push((path.clone(), parse(text.get_ref(), text.span())?));
+            files.push((path.clone(), references.text(text)?));
         }
-        for text in &entry.turns {
-            turns.push(parse(text.get_ref(), text.span())?);
-        }
+        let turns = entry.turns.iter().map(|text| references.text(text)).collect::<Result<_>>()?;
         let mut required =
             schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         if let Some(key) = required.find(|key| params.iter().all(|(given, _)| given != key)) {
@@ -185,28 +208,37 @@ impl Plan {
             );
             return Err(source.error(entry.name.span(), fault));
         }
-        let needs = entry.needs.iter().map(|need| need.get_ref().clone()).collect();
-        let transcript_tokens = entry.transcript_tokens.map(NonZeroUsize::get);
-        self.stages.push(Planned { about, needs, params, files, turns, transcript_tokens });
-        Ok(())
+        Ok(Self { about, params, files, turns })
     }
 }
 
-fn agent(entry: &Entry, source: &Source, suites: &Suites) -> Result<AgentFile> {
-    let file = source.read_named(entry.agent.get_ref(), entry.agent.span())?;
+/// The agent of each of `entries` that has one.
+fn stage_files(
+    entries: &[Entry],
+    source: &Source,
+    suites: &Suites,
+) -> Result<Vec<Option<StageFile>>> {
+    // Stages of one file share it, and so its MCP servers.
+    let mut files = HashMap::new();
+    let stage_file = |entry: &Entry| {
+        let Some(named) = &entry.agent else { return Ok(None) };
+        let path = source.resolve(named.get_ref());
+        let file = match files.get(&path) {
+            Some(file) => Arc::clone(file),
+            None => Arc::new(agent(named, source, suites)?),
+        };
+        files.insert(path.clone(), Arc::clone(&file));
+        let name = entry.name.get_ref().clone();
+        Ok(Some(StageFile { name, file, path, model: entry.model.clone() }))
+    };
+    entries.iter().map(stage_file).collect()
+}
+
+fn agent(path: &Spanned<PathBuf>, source: &Source, suites: &Suites) -> Result<AgentFile> {
+    let file = source.read_named(path.get_ref(), path.span())?;
     if file.is_flow()? {
         let message = "this is a flow: name an agent file, or copy its stages here";
-        return Err(source.error(entry.agent.span(), message));
+        return Err(source.error(path.span(), message));
     }
     AgentFile::of_agent(file.parse_toml()?, file, suites)
-}
-
-/// Names a cycle among `left`, each of which needs another of them.
-fn cycle(left: &[&Entry], source: &Source) -> FileError {
-    let needed = |at: usize| left.iter().position(|other| left[at].needs.contains(&other.name));
-    let cycle = crate::cycle::find(Some(0), needed);
-    let names: Vec<_> = cycle.iter().map(|at| left[*at].name.get_ref().as_str()).collect();
-    let message =
-        format!("the stages form a cycle, `{}`: remove one need", names.join("` needs `"));
-    source.error(cycle.first().map(|at| left[*at].name.span()).unwrap_or_default(), message)
 }

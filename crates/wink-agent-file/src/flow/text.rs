@@ -1,4 +1,5 @@
-//! Text with `${param}`, `${stage.output}` and `${stage.transcript}` in it.
+//! Text with references in it, such as `${param}` and `${stage.output}`.
+
 use serde_json::Value;
 use wink_internal::placeholders::{Token, tokens};
 
@@ -30,22 +31,30 @@ impl Template {
     }
 }
 
-#[derive(Debug)]
 pub(crate) enum Piece {
     Plain(String),
-    Param(String),
-    /// A stage, and the keys that lead into its output.
-    Output(String, Vec<String>),
-    Transcript(String),
+    Reference(Reference),
 }
 
-impl Piece {
-    pub(crate) fn stage(&self) -> Option<&str> {
-        match self {
-            Self::Output(stage, _) | Self::Transcript(stage) => Some(stage),
-            _ => None,
-        }
-    }
+pub(crate) enum Reference {
+    Param(String),
+    Stage(String, Part),
+}
+
+/// What is read of a stage.
+pub(crate) enum Part {
+    /// With the keys that lead into it.
+    Output(Vec<String>),
+    /// Its output in the round before this one, with the keys that lead into that.
+    Previous(Vec<String>),
+    Round,
+    Transcript,
+    Messages,
+}
+
+/// `value` as it stands in a text.
+pub(crate) fn written(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 pub(crate) fn parse(text: &str) -> Result<Vec<Piece>, String> {
@@ -68,17 +77,28 @@ pub(crate) fn parse(text: &str) -> Result<Vec<Piece>, String> {
                 continue;
             }
         };
-        pieces.push(match name.trim().split('.').collect::<Vec<_>>()[..] {
-            [param] => Piece::Param(param.to_owned()),
-            [stage, "transcript"] => Piece::Transcript(stage.to_owned()),
-            [stage, "output", ref keys @ ..] => {
-                Piece::Output(stage.to_owned(), keys.iter().map(|key| (*key).to_owned()).collect())
-            }
-            _ => {
-                let remedy = "use a stage's `.output` or `.transcript`";
-                return Err(format!("`${{{name}}}` reads nothing: {remedy}"));
-            }
-        });
+        pieces.push(Piece::Reference(reference(name)?));
     }
     Ok(pieces)
+}
+
+fn reference(name: &str) -> Result<Reference, String> {
+    let Some((stage, rest)) = name.trim().split_once('.') else {
+        return Ok(Reference::Param(name.trim().to_owned()));
+    };
+    let owned = |keys: &[&str]| keys.iter().map(|key| (*key).to_owned()).collect();
+    let part = match rest.split('.').collect::<Vec<_>>()[..] {
+        ["output", ref keys @ ..] => Part::Output(owned(keys)),
+        ["previous", ref keys @ ..] => Part::Previous(owned(keys)),
+        ["round"] => Part::Round,
+        ["transcript"] => Part::Transcript,
+        ["messages"] => Part::Messages,
+        _ => {
+            return Err(format!(
+                "`${{{name}}}` reads nothing: use a stage's `.output`, `.transcript` or \
+                 `.messages`, or in a loop its `.previous` or `.round`"
+            ));
+        }
+    };
+    Ok(Reference::Stage(stage.to_owned(), part))
 }
