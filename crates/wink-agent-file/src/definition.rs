@@ -51,12 +51,14 @@ fn output(document: &Document, source: &Source) -> Result<Output<Value>> {
 pub(crate) fn limits(table: &document::Limits) -> Limits {
     let mut limits = Limits::default();
     limits.max_steps = table.max_steps.map(Into::into);
+    limits.max_steps_per_message = table.max_steps_per_message.map(Into::into);
     limits.max_input_tokens = table.max_input_tokens.map(Into::into);
     limits.max_output_tokens = table.max_output_tokens.map(Into::into);
     limits.max_total_tokens = table.max_total_tokens.map(Into::into);
     limits.max_cost_usd = table.max_cost_usd.as_ref().map(|usd| usd.get_ref().0);
     limits.max_cost_usd_per_day = table.max_cost_usd_per_day.as_ref().map(|usd| usd.get_ref().0);
     limits.deadline = table.deadline_seconds.map(|seconds| seconds.0);
+    limits.deadline_at = table.deadline_at.map(|moment| moment.0);
     limits.context_tokens = table.context_tokens.map(Into::into);
     table.max_repeats.map(u32::from).into_iter().fold(limits, Limits::with_max_repeats)
 }

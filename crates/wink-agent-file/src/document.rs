@@ -197,6 +197,8 @@ pub(crate) struct Output {
 pub(crate) struct Limits {
     /// Model replies.
     pub(crate) max_steps: Option<NonZeroU32>,
+    /// Model replies to one message.
+    pub(crate) max_steps_per_message: Option<NonZeroU32>,
     /// Input tokens.
     pub(crate) max_input_tokens: Option<NonZeroU64>,
     /// Output tokens.
@@ -209,6 +211,9 @@ pub(crate) struct Limits {
     pub(crate) max_cost_usd_per_day: Option<Spanned<Amount>>,
     /// Working time. Waiting for a person does not count.
     pub(crate) deadline_seconds: Option<Seconds>,
+    /// The moment at which a run stops, with its offset from UTC.
+    #[schemars(with = "Option<String>")]
+    pub(crate) deadline_at: Option<crate::values::Moment>,
     /// Steps that only repeat earlier calls.
     pub(crate) max_repeats: Option<NonZeroU32>,
     /// The window that compaction keeps under, in place of the model's own.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::Value;
-use wink_core::Effect;
+use wink_core::{Effect, InvalidTimestamp, Timestamp};
 
 /// A value with its place in the file. Two compare by their values alone.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -93,6 +93,19 @@ impl TryFrom<f64> for Amount {
         (amount.is_finite() && amount >= 0.0)
             .then_some(Self(amount))
             .ok_or("give a number from 0 up")
+    }
+}
+
+/// A TOML date and time, or the same in quotes.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(crate) struct Moment(pub(crate) Timestamp);
+
+impl TryFrom<toml::Value> for Moment {
+    type Error = InvalidTimestamp;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        to_json(&value).as_str().unwrap_or_default().parse().map(Self)
     }
 }
 

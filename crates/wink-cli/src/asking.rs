@@ -12,8 +12,8 @@ use crate::input::Input;
 use crate::progress::Watcher;
 use crate::terminal::{escape_hidden, note, preview, prompt};
 
-const CHOICES: &str =
-    "[y] allow once, [e] edit arguments, [a] allow for the run, [n] deny, [l] later: ";
+const CHOICES: &str = "[y] allow once, [e] edit arguments, [a] allow for the run, [n] deny, \
+    [d] deny for the run, [l] later: ";
 
 /// Asks on behalf of `run` and `resume`.
 pub(crate) struct Asker {
@@ -70,12 +70,18 @@ pub(crate) async fn confirm(question: &str, input: &mut Input) -> Option<bool> {
 /// All that a person needs to decide on `request`. Nothing is cut, and no text of the model's
 /// starts a line, where it could pass for ours.
 pub(crate) fn described(request: &Pending) -> String {
-    let Pending { id, tool, arguments, question, run, .. } = request;
+    let Pending { id, tool, arguments, rewritten_from, question, run, .. } = request;
     let id = run.as_ref().map_or_else(|| id.clone(), |child| format!("{id} of {child}"));
     let Some(Question { text, options, fields, .. }) = question else {
-        let arguments = indented(&escape_hidden(&format!("{arguments:#}")));
-        let tool = preview(tool, 64);
-        return format!("call {id}: {tool} needs approval, with the arguments\n{arguments}");
+        let shown = |arguments| indented(&escape_hidden(&format!("{arguments:#}")));
+        let (tool, arguments) = (preview(tool, 64), shown(arguments));
+        let written = rewritten_from.as_ref().map(shown);
+        let written =
+            written.map(|it| format!("\nwhich a policy has put in place of the model's\n{it}"));
+        let written = written.unwrap_or_default();
+        return format!(
+            "call {id}: {tool} needs approval, with the arguments\n{arguments}{written}"
+        );
     };
     let fields = fields.iter().flat_map(|field| {
         let heading = format!("{}: {}", field.name, field.label);
@@ -114,11 +120,8 @@ async fn approval(input: &mut Input) -> Option<Decision> {
             "y" | "yes" => return Some(Decision::Allow),
             "a" | "always" => return Some(Decision::AllowTool),
             "l" | "later" => return None,
-            "n" | "no" => {
-                return reply("reason, for the model (optional): ", input)
-                    .await
-                    .map(Decision::Deny);
-            }
+            "n" | "no" => return reason(input).await.map(Decision::Deny),
+            "d" | "never" => return reason(input).await.map(Decision::DenyTool),
             "e" | "edit" => {
                 let text = reply("all the arguments, as one line of JSON: ", input).await?;
                 match arguments(&text) {
@@ -129,6 +132,10 @@ async fn approval(input: &mut Input) -> Option<Decision> {
             _ => {}
         }
     }
+}
+
+async fn reason(input: &mut Input) -> Option<String> {
+    reply("reason, for the model (optional): ", input).await
 }
 
 async fn answer(question: &Question, input: &mut Input) -> Option<Value> {

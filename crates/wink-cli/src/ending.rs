@@ -89,6 +89,7 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
     }
     let message = match summary.error_detail() {
         Some(ErrorDetail::Changed) => " --accept-changes",
+        Some(ErrorDetail::DeadlineAt) => " --deadline-at TIME",
         _ if summary.is_resumable() => "",
         _ => " --message TEXT",
     };
@@ -97,6 +98,7 @@ pub(crate) fn advise(summary: &Summary, limits: &Limits, global: &Global) {
     let condition = match summary.error.as_ref().map(|error| error.kind) {
         _ if !summary.pending.is_empty() => "then ",
         _ if summary.error_detail() == Some(ErrorDetail::DailyLimit) => "once the day has room, ",
+        _ if summary.error_detail() == Some(ErrorDetail::WorkBlocked) => "once that is put right, ",
         Some(ErrorKind::Store) => "once the store is there and can be written, ",
         Some(ErrorKind::Cancelled) => {
             "its work and decisions are kept, but it goes no further unless you "
@@ -187,7 +189,10 @@ pub(crate) fn decision_words(request: &Pending, run: &RunId, names_call: bool) -
 fn higher_limits(summary: &Summary, limits: &Limits) -> String {
     let Summary { steps, child_steps, working_ms, .. } = summary;
     let usage = summary.usage + summary.estimated_usage;
-    let has_expired = summary.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Deadline);
+    let has_expired = summary
+        .error
+        .as_ref()
+        .is_some_and(|it| it.kind == ErrorKind::Deadline && it.detail.is_none());
     let seconds = Duration::from_millis(*working_ms).as_secs() + 1;
     let tallied = [
         ("max-steps", limits.max_steps.map(u64::from), u64::from(steps + child_steps)),

@@ -105,10 +105,11 @@ impl Budget {
     /// Whether anything limits the steps, tokens, cost or time of this budget, or of one above it.
     pub fn is_limited(&self) -> bool {
         self.accounts().any(|account| {
-            let Limits { max_steps, max_cost_usd, deadline, .. } = account.limits;
+            let Limits { max_steps, max_cost_usd, deadline, deadline_at, .. } = account.limits;
             max_steps.is_some()
                 || max_cost_usd.is_some()
                 || deadline.is_some()
+                || deadline_at.is_some()
                 || account.token_limits().next().is_some()
         })
     }

@@ -23,7 +23,7 @@ mod tool_spec;
 mod usage;
 
 pub use budget::{Budget, CostReservation, Exhausted};
-pub use clock::{Clock, Timestamp};
+pub use clock::{Clock, InvalidTimestamp, Timestamp};
 pub use day::Day;
 pub use deadline::Deadline;
 pub use digest::{Digest, InvalidDigest};

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Timestamp;
+
 /// Bounds on one run. A run that reaches one is stopped with its work kept.
 ///
 /// Token limits count the whole run, and trip once they are strictly exceeded.
@@ -19,6 +21,10 @@ use serde::{Deserialize, Serialize};
 pub struct Limits {
     /// Model replies.
     pub max_steps: Option<u32>,
+    /// Model replies to one message of the caller's, not counting those to its helpers. A new message
+    /// or a resumption gets as many again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_steps_per_message: Option<u32>,
     /// Input tokens, cached or not.
     pub max_input_tokens: Option<u64>,
     /// Output tokens.
@@ -36,6 +42,10 @@ pub struct Limits {
     /// Working time, which leaves out waits for a person and the time between resumptions. It
     /// interrupts a model request or a tool in flight.
     pub deadline: Option<Duration>,
+    /// The moment at which the run stops, however little it has worked. After it, a resumption
+    /// does nothing unless it is given a later one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline_at: Option<Timestamp>,
     /// The model's window, in place of [its own figure](crate::Model::context_tokens). The
     /// conversation is compacted as it nears this.
     pub context_tokens: Option<u64>,
@@ -52,6 +62,11 @@ impl Limits {
     /// Sets [`max_steps`](Self::max_steps).
     pub fn with_max_steps(self, steps: u32) -> Self {
         Self { max_steps: Some(steps), ..self }
+    }
+
+    /// Sets [`max_steps_per_message`](Self::max_steps_per_message).
+    pub fn with_max_steps_per_message(self, steps: u32) -> Self {
+        Self { max_steps_per_message: Some(steps), ..self }
     }
 
     /// Sets [`max_total_tokens`](Self::max_total_tokens).
@@ -74,6 +89,17 @@ impl Limits {
         Self { deadline: Some(time), ..self }
     }
 
+    /// Sets [`deadline_at`](Self::deadline_at).
+    pub fn with_deadline_at(self, moment: Timestamp) -> Self {
+        Self { deadline_at: Some(moment), ..self }
+    }
+
+    /// The time from `now` to the nearer of the two deadlines, for a run that has `worked` so long.
+    pub fn time_left(&self, worked: Duration, now: Timestamp) -> Option<Duration> {
+        let of_work = self.deadline.map(|allowed| allowed.saturating_sub(worked));
+        of_work.into_iter().chain(self.deadline_at.map(|moment| moment.since(now))).min()
+    }
+
     /// Sets [`max_repeats`](Self::max_repeats), so that it holds against [`or`](Self::or) even if it
     /// is the default.
     pub fn with_max_repeats(self, steps: u32) -> Self {
@@ -93,12 +119,14 @@ impl Limits {
         let Self { max_repeats, chosen_repeats, .. } = *if sets_repeats { &self } else { base };
         Self {
             max_steps: self.max_steps.or(base.max_steps),
+            max_steps_per_message: self.max_steps_per_message.or(base.max_steps_per_message),
             max_input_tokens: self.max_input_tokens.or(base.max_input_tokens),
             max_output_tokens: self.max_output_tokens.or(base.max_output_tokens),
             max_total_tokens: self.max_total_tokens.or(base.max_total_tokens),
             max_cost_usd: self.max_cost_usd.or(base.max_cost_usd),
             max_cost_usd_per_day: self.max_cost_usd_per_day.or(base.max_cost_usd_per_day),
             deadline: self.deadline.or(base.deadline),
+            deadline_at: self.deadline_at.or(base.deadline_at),
             context_tokens: self.context_tokens.or(base.context_tokens),
             max_repeats,
             chosen_repeats,
@@ -110,12 +138,14 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             max_steps: None,
+            max_steps_per_message: None,
             max_input_tokens: None,
             max_output_tokens: None,
             max_total_tokens: None,
             max_cost_usd: None,
             max_cost_usd_per_day: None,
             deadline: None,
+            deadline_at: None,
             context_tokens: None,
             max_repeats: 10,
             chosen_repeats: None,

@@ -97,7 +97,11 @@ impl Deliverer {
 
 /// Why `run` did not complete, in words that quote nobody.
 fn cause(run: &StoredRun) -> Option<&'static str> {
-    Some(match run.summary().error.as_ref()?.kind {
+    let error = run.summary().error.as_ref()?;
+    Some(match error.kind {
+        _ if error.detail == Some(wink_runtime::ErrorDetail::WorkBlocked) => {
+            "a step of its plan is blocked"
+        }
         ErrorKind::Incomplete => "its checks did not pass",
         ErrorKind::Blocked => "its checks could not be made",
         ErrorKind::InvalidOutput | ErrorKind::Refused => "the model gave no usable answer",

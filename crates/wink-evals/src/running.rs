@@ -10,9 +10,7 @@ use wink_journal::Store;
 #[cfg(feature = "queue")]
 use wink_mailbox::worker::{Client, Request};
 use wink_prompt::resources::Resources;
-use wink_runtime::{
-    ErrorDetail, Rewind, Rewound, Run, Runner, Summary, find_run, list_descendants,
-};
+use wink_runtime::{Rewind, Rewound, Run, Runner, Summary, find_run, list_descendants};
 use wink_session::Snapshot;
 use wink_session::events::{StepStarted, ToolInvoked};
 
@@ -45,8 +43,8 @@ impl Variant {
     async fn run_here(&self, runner: &Runner, job: &Job<'_>) -> Result<FinishedRun> {
         let Job { id, sample, inputs, .. } = job;
         let stored = find_run(runner.store(), id).await.ok();
-        // To resume it would be to give it as many steps again.
-        if stored.as_ref().and_then(Summary::error_detail) == Some(ErrorDetail::DefaultStepLimit) {
+        // To resume it would be to give it a second try.
+        if stored.as_ref().is_some_and(Summary::has_used_turn) {
             return self.stored(id, true).await;
         }
         let run = runner.run(&self.agent, &inputs.params);
@@ -97,9 +95,8 @@ impl Variant {
         job: &Job<'_>,
     ) -> Result<FinishedRun> {
         let Job { id, sample, inputs, .. } = job;
-        let is_reused = find_run(client.store(), id).await.is_ok_and(|run| {
-            !run.is_resumable() || run.error_detail() == Some(ErrorDetail::DefaultStepLimit)
-        });
+        let stored = find_run(client.store(), id).await;
+        let is_reused = stored.is_ok_and(|run| !run.is_resumable() || run.has_used_turn());
         if !is_reused {
             let mut request =
                 template.clone().experiment(self.experiment.clone()).label("sample", &*sample.id);

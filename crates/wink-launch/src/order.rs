@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use wink_core::Limits;
+use wink_core::{Limits, Timestamp};
 
 /// What to run. A [`RequestBuilder`](crate::RequestBuilder) checks it, and fills in what it leaves out.
 ///
@@ -109,6 +109,8 @@ struct WrittenLimits {
     #[serde(deserialize_with = "whole")]
     max_steps: Option<NonZeroU32>,
     #[serde(deserialize_with = "whole")]
+    max_steps_per_message: Option<NonZeroU32>,
+    #[serde(deserialize_with = "whole")]
     max_total_tokens: Option<NonZeroU64>,
     #[serde(deserialize_with = "whole")]
     max_input_tokens: Option<NonZeroU64>,
@@ -118,6 +120,8 @@ struct WrittenLimits {
     max_cost_usd: Option<f64>,
     #[serde(deserialize_with = "seconds")]
     deadline_seconds: Option<Duration>,
+    #[serde(deserialize_with = "moment")]
+    deadline_at: Option<Timestamp>,
     #[serde(deserialize_with = "whole")]
     context_tokens: Option<NonZeroU64>,
     #[serde(deserialize_with = "whole")]
@@ -128,11 +132,13 @@ fn limits<'de, D: Deserializer<'de>>(input: D) -> Result<Limits, D::Error> {
     let written = Option::<WrittenLimits>::deserialize(input)?.unwrap_or_default();
     let mut limits = Limits::default();
     limits.max_steps = written.max_steps.map(Into::into);
+    limits.max_steps_per_message = written.max_steps_per_message.map(Into::into);
     limits.max_total_tokens = written.max_total_tokens.map(Into::into);
     limits.max_input_tokens = written.max_input_tokens.map(Into::into);
     limits.max_output_tokens = written.max_output_tokens.map(Into::into);
     limits.max_cost_usd = written.max_cost_usd;
     limits.deadline = written.deadline_seconds;
+    limits.deadline_at = written.deadline_at;
     limits.context_tokens = written.context_tokens.map(Into::into);
     Ok(written.max_repeats.map(u32::from).into_iter().fold(limits, Limits::with_max_repeats))
 }
@@ -143,6 +149,12 @@ fn whole<'de, D: Deserializer<'de>, T: DeserializeOwned>(input: D) -> Result<T, 
     let float = written.as_f64().filter(|_| written.is_f64());
     let integer = float.and_then(|float| float.to_string().parse::<u64>().ok());
     T::deserialize(integer.map_or(written, Value::from)).map_err(Error::custom)
+}
+
+fn moment<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Timestamp>, D::Error> {
+    Option::<String>::deserialize(input)?
+        .map(|text| text.parse().map_err(Error::custom))
+        .transpose()
 }
 
 fn dollars<'de, D: Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {

@@ -43,7 +43,7 @@ impl<O> Prompt<O> {
             json!([node.heading, node.body.source, summary, shown, node.defaults, tools])
         });
         let message = tree.message.as_ref().map(|message| &message.source);
-        let carried = || tree.tools.iter().filter(|guarded| !guarded.is_built_in());
+        let carried = || tree.tools.iter().filter(|it| !it.is_built_in() && !it.is_added());
         let tools =
             carried().map(|guarded| json!([guarded.tool().brief_spec(), guarded.tool().effect()]));
         let counts =

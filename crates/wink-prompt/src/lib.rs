@@ -59,8 +59,7 @@ pub use output::{Output, OutputError};
 pub use params::ParamValues;
 pub use policy::{Denial, Policy, Proposal};
 pub use prompt::Prompt;
-pub use render::Narrowing;
-pub use render::{Bound, Disclosure, Opened, Rendered};
+pub use render::{Bound, Disclosure, Narrowing, Opened, Rendered, ToolChanges};
 pub use section::Section;
 pub use tool::{
     CallReport, Context, ContextBuilder, FnTool, Tool, ToolError, ToolExample, ToolFuture,

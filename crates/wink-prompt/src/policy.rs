@@ -1,7 +1,7 @@
 //! Rules that a call must pass before its tool runs.
 
 use serde_json::Value;
-use wink_core::BoxError;
+use wink_core::{BoxError, ToolSpec};
 use wink_fs::{ChangeSet, Workspace};
 use wink_session::{Reducers, Snapshot};
 
@@ -30,6 +30,19 @@ pub trait Policy: Send + Sync + 'static {
     ///
     /// Returns the denial that the model is shown.
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial>;
+
+    /// Gives the arguments that `call` is to run with, if they are not the model's.
+    ///
+    /// Policies rewrite in turn, and each result must fit the tool's schema. All of them then
+    /// [check](Self::check) the last one, which is journalled, shown to whoever approves the call, and
+    /// told to the model. Arguments that a person wrote are checked, but never rewritten.
+    ///
+    /// # Errors
+    ///
+    /// Returns the denial that the model is shown.
+    fn rewrite(&self, call: &Proposal<'_>) -> Result<Option<Value>, Denial> {
+        Ok(None)
+    }
 
     /// Decides whether a call that has run may commit the file `changes` that it staged. This sees
     /// what really changed, whatever the arguments said.
@@ -64,6 +77,15 @@ pub trait Policy: Send + Sync + 'static {
     ///
     /// Says why the policy could not take effect, and what to change.
     fn check_tools(&self, tools: &[&str]) -> Result<(), BoxError> {
+        Ok(())
+    }
+
+    /// Given each tool that it [applies to](Self::applies_to), before any run calls that.
+    ///
+    /// # Errors
+    ///
+    /// Says why the policy could not take effect, and what to change.
+    fn check_spec(&self, spec: &ToolSpec) -> Result<(), BoxError> {
         Ok(())
     }
 

@@ -78,6 +78,11 @@ impl<O> Agent<O> {
         self.with_prompt(self.prompt.erased())
     }
 
+    /// The same agent with another `prompt`, whose schemas it compiles.
+    pub(crate) fn recompiled(&self, prompt: Prompt<O>) -> Result<Self, SchemaError> {
+        Ok(Self { mode: self.mode.clone(), limits: self.limits.clone(), ..Self::new(prompt)? })
+    }
+
     /// The same definition, whose runs give text and meet no completion check.
     pub(crate) fn helper(&self) -> Agent {
         Agent {

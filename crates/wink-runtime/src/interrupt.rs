@@ -6,41 +6,46 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use wink_core::{BoxFuture, Clock, Deadline};
+use wink_core::{BoxFuture, Clock, Deadline, Timestamp};
 
 use crate::{ErrorKind, Result, RunError};
 
 pub(crate) struct Interrupt {
     timer: Option<Timer>,
+    /// The clock as it may be set, and not the run's steady one, which stands while a machine sleeps.
+    wall_clock: Arc<dyn Clock>,
     signal: Option<BoxFuture<'static, ()>>,
     pub(crate) superseded: Option<BoxFuture<'static, ()>>,
 }
 
 struct Timer {
-    allowed: Duration,
+    /// The limit on working time, if that runs out first.
+    allowed: Option<Duration>,
+    moment: Option<Timestamp>,
     deadline: Deadline,
     sleep: BoxFuture<'static, ()>,
 }
 
 impl Interrupt {
-    pub(crate) fn new(signal: Option<BoxFuture<'static, ()>>) -> Self {
-        Self { timer: None, signal, superseded: None }
+    pub(crate) fn new(signal: Option<BoxFuture<'static, ()>>, wall_clock: Arc<dyn Clock>) -> Self {
+        Self { timer: None, wall_clock, signal, superseded: None }
     }
 
-    /// Times what is left of `allowed` after `worked`. With `None` there is no deadline.
+    /// Times what is left of `allowed` after `worked`, or until `moment` if that comes first.
     pub(crate) fn time(
         &mut self,
         clock: &Arc<dyn Clock>,
         allowed: Option<Duration>,
         worked: Duration,
+        moment: Option<Timestamp>,
     ) {
-        self.timer = allowed.map(|allowed| {
-            let left = allowed.saturating_sub(worked);
-            Timer {
-                allowed,
-                deadline: Deadline::after(left, Arc::clone(clock)),
-                sleep: clock.sleep(left),
-            }
+        let of_work = allowed.map(|allowed| allowed.saturating_sub(worked));
+        let until_moment = moment.map(|moment| moment.since(self.wall_clock.now()));
+        self.timer = of_work.into_iter().chain(until_moment).min().map(|left| Timer {
+            allowed: allowed.filter(|_| until_moment != Some(left)),
+            moment,
+            deadline: Deadline::after(left, Arc::clone(clock)),
+            sleep: clock.sleep(left),
         });
     }
 
@@ -69,9 +74,12 @@ impl Interrupt {
         if has_come(&mut self.superseded) {
             return Some(RunError::superseded());
         }
-        let Timer { allowed, deadline, sleep } = self.timer.as_mut()?;
+        let Timer { allowed, moment, deadline, sleep } = self.timer.as_mut()?;
+        if let Some(moment) = moment.filter(|moment| *moment <= self.wall_clock.now()) {
+            return Some(RunError::overdue(moment));
+        }
         // The clock is read too, since a timer cannot fire while a handler holds the thread.
         let passed = deadline.remaining().is_zero() || sleep.as_mut().poll(cx).is_ready();
-        passed.then(|| RunError::late(*allowed))
+        passed.then(|| allowed.map(RunError::late).or(moment.map(RunError::overdue)))?
     }
 }

@@ -72,7 +72,7 @@ pub use catalogue::{
 #[doc(inline)]
 pub use children::{ChildEvent, ChildProgress};
 pub use clock::SystemClock;
-pub use conversation::{Conversation, ConversationHandle, Turn, TurnEvent};
+pub use conversation::{AddToolsError, Conversation, ConversationHandle, Turn, TurnEvent};
 pub use deferred::{
     Deferred, DeferredCall, DeferredStatus, Perform, PerformError, Performed, Withheld,
 };

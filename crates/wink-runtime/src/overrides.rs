@@ -94,10 +94,8 @@ impl<O> Agent<O> {
         if report.changes().is_empty() {
             return Ok((self.clone(), report));
         }
-        let agent = Self::new(report.prompt().clone());
-        let mut agent = agent.map_err(|error| OverrideError::new(overrides.origin(), error))?;
-        agent.mode = self.mode.clone();
-        Ok((agent.with_limits(self.limits().clone()), report))
+        let agent = self.recompiled(report.prompt().clone());
+        Ok((agent.map_err(|error| OverrideError::new(overrides.origin(), error))?, report))
     }
 
     /// Sets the overrides of its stages, if it is a flow.

@@ -31,6 +31,13 @@ pub struct RunError {
 pub enum ErrorDetail {
     /// The run has no limits, and took the steps that such a run may take for one message.
     DefaultStepLimit,
+    /// The run took its `max_steps_per_message`.
+    MessageStepLimit,
+    /// The model said that its work is blocked, as by marking a step of its plan so. A resumption has
+    /// it try again.
+    WorkBlocked,
+    /// The run's `deadline_at` has passed.
+    DeadlineAt,
     /// A child was cancelled by its own id, so it stays cancelled when its parent is resumed.
     ChildCancelled,
     /// A child's definition or files have changed. The run goes on if
@@ -71,6 +78,11 @@ impl RunError {
         Self::new(ErrorKind::Deadline, format!("the run passed its deadline of {allowed:?}"))
     }
 
+    pub(crate) fn overdue(moment: wink_core::Timestamp) -> Self {
+        Self::new(ErrorKind::Deadline, format!("the run passed its `deadline_at` of {moment}"))
+            .with_detail(ErrorDetail::DeadlineAt)
+    }
+
     pub(crate) fn superseded() -> Self {
         Self::new(ErrorKind::Cancelled, "the run was cancelled, or another process took it over")
     }
@@ -94,7 +106,8 @@ pub enum ErrorKind {
     InvalidOutput,
     /// A completion check still failed after the model was sent back to work.
     Incomplete,
-    /// A completion check could not be made, as when it needs a person.
+    /// A completion check could not be made, as when it needs a person, or the model said that its
+    /// [work is blocked](ErrorDetail::WorkBlocked).
     Blocked,
     /// The model or its provider declined.
     Refused,

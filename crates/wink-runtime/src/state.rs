@@ -2,7 +2,6 @@
 //!
 //! Restoring runs reducers, and nothing else of the author's that could act.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +9,7 @@ use std::time::Duration;
 use serde_json::Value;
 use wink_core::{Budget, Deadline, RunId, Timestamp, ToolCall, ToolResult, Usage};
 use wink_fs::{ChangeSet, Workspace};
-use wink_prompt::{Bound, Disclosure, Policy, Progress, Prompt};
+use wink_prompt::{Bound, Disclosure, Policy, Progress, Prompt, ToolChanges};
 use wink_session::events::{PromptExecuted, PromptRendered, ToolInvoked};
 use wink_session::{Session, SessionError, Snapshot, Transaction};
 
@@ -87,6 +86,16 @@ impl<'a> State<'a> {
         }
     }
 
+    /// Gives the run the tools that `changes` leave it. Says whether it had others.
+    pub(crate) fn change_tools(&mut self, changes: &ToolChanges) -> bool {
+        let differs = changes != self.prompt.tool_changes();
+        if differs {
+            self.prompt = self.prompt.clone().with_tool_changes(changes.clone());
+            self.disclosure = self.prompt.disclosure(&self.session.snapshot());
+        }
+        differs
+    }
+
     pub(crate) fn call_context(&self) -> CallContext<'_> {
         CallContext {
             offered: self.machine.tools(),
@@ -115,7 +124,7 @@ impl<'a> State<'a> {
             (finished.opened, finished.tools) = (opened.text, opened.tools);
         }
         let worked = ledger.worked(now);
-        let left = ledger.config.limits.deadline.map(|allowed| allowed.saturating_sub(worked));
+        let left = ledger.config.limits.time_left(worked, now);
         let deadline = left.map(|left| Deadline::after(left, Arc::new(Frozen(now))));
         let mut progress = Progress::new(state, budget);
         (progress.deadline, progress.elapsed) = (deadline.as_ref(), worked);
@@ -149,7 +158,9 @@ impl<'a> State<'a> {
                 self.workspace = self.workspace.fork();
                 self.first_files = self.workspace.fork();
                 self.session.replay(&started.events)?;
+                self.change_tools(&started.config.tool_changes);
             }
+            Entry::RunResumed(ref config) => _ = self.change_tools(&config.tool_changes),
             Entry::CheckFinished(ref checked) => {
                 self.session.replay_rolled_back(&checked.events)?;
             }
@@ -197,7 +208,7 @@ impl<'a> State<'a> {
         files: &ChangeSet,
     ) -> Result<()> {
         let Some(call) = self.machine.pending().first().cloned() else { return Ok(()) };
-        let call = finished.call(&call);
+        let call = finished.edit.apply(&call);
         let step = self.machine.steps();
         self.repeats.notice(step, &call, &finished.content);
         self.workspace.merge(files);
@@ -261,12 +272,6 @@ impl<'a> State<'a> {
 }
 
 impl ToolFinished {
-    /// The model's `call`, as it was run.
-    pub(crate) fn call<'c>(&self, call: &'c ToolCall) -> Cow<'c, ToolCall> {
-        let edited = |arguments| Cow::Owned(ToolCall::new(&call.id, &call.name, arguments));
-        self.arguments.as_ref().map_or(Cow::Borrowed(call), edited)
-    }
-
     pub(crate) fn invoked(&self, machine: &Machine, call: &ToolCall) -> ToolInvoked {
         let mut result = ToolResult::ok(String::new(), self.content.clone());
         result.is_error = !self.ok;

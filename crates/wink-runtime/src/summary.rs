@@ -93,6 +93,13 @@ impl Summary {
         }
     }
 
+    /// Whether its model has had a turn at the task and given no result, although a resumption would
+    /// give it another: it ran out of steps for one message, or said that it is blocked.
+    pub fn has_used_turn(&self) -> bool {
+        use ErrorDetail::{DefaultStepLimit, MessageStepLimit, WorkBlocked};
+        matches!(self.error_detail(), Some(DefaultStepLimit | MessageStepLimit | WorkBlocked))
+    }
+
     /// Whether it has completed, failed or been cancelled.
     pub fn is_finished(&self) -> bool {
         matches!(self.status, Status::Completed | Status::Failed) || self.is_cancelled()

@@ -26,6 +26,9 @@ pub(crate) const INVALID_ARGUMENTS: &str = "Invalid arguments";
 pub(crate) const SKIPPED: &str = "This call did not run, as the user sent a message first.";
 pub(crate) const ABANDONED: &str = "This call did not run, as an earlier one ended the run.";
 
+pub(crate) const UNBLOCK: &str = "You have been resumed, so what blocked you may have been put right. \
+    Try again, update what you marked as blocked, and give your answer again.";
+
 pub(crate) const TOO_LATE: &str = "This call did not finish, as time ran out.";
 pub(crate) const LAST_TURN: &str = "You have reached your limit, and can call no more tools. Report \
     what you have found and done so far, and what is left.";
@@ -137,6 +140,28 @@ pub(crate) fn denied(reason: &str) -> String {
         "" => "The user denied this call, so it did not run. Do not repeat it.".to_owned(),
         reason => format!("The user denied this call, so it did not run. Their reason: {reason}"),
     }
+}
+
+pub(crate) fn denied_tool(name: &str, reason: &str) -> String {
+    let denial =
+        format!("The user denied `{name}` for the rest of this run, so do not call it again.");
+    match reason.trim() {
+        "" => denial,
+        reason => format!("{denial} Their reason: {reason}"),
+    }
+}
+
+pub(crate) fn rewritten(arguments: &str) -> String {
+    // A policy that changes one argument must not repeat a whole file in the conversation.
+    let shown = &arguments[..arguments.floor_char_boundary(2000)];
+    let more = if shown.len() < arguments.len() { "…" } else { "" };
+    format!("Note: a policy changed this call's arguments to {shown}{more}")
+}
+
+pub(crate) fn badly_rewritten(fault: &str) -> String {
+    format!(
+        "Denied: a policy rewrote the arguments, and they no longer fit ({fault}). Try another way."
+    )
 }
 
 pub(crate) fn edited(arguments: &str) -> String {

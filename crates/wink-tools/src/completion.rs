@@ -19,15 +19,20 @@ use crate::names::{owned, quoted};
 
 const NAMED_STEPS: usize = 3;
 
-/// Passes when no step of the [`Plan`] is open, or there is no plan.
+/// Passes when no step of the [`Plan`] is open, or there is no plan. If a step is blocked, the model
+/// is not sent back, and the run fails as blocked.
 pub fn plan_finished() -> impl Completion {
     |claim: Claim| {
         let state = claim.context.state();
+        if let Some(why) = state.latest::<Plan>().and_then(Plan::blocker) {
+            return ready(Err(Unfinished::blocked(why)));
+        }
         let open: Vec<_> = state.latest::<Plan>().into_iter().flat_map(Plan::open_steps).collect();
         let named: Vec<_> = open.iter().take(NAMED_STEPS).map(ToString::to_string).collect();
         let more = if open.len() > named.len() { "\n…" } else { "" };
         ready(verdict(open.is_empty(), || {
-            let remedy = "Do the work, and mark each step done with planning_update_step.";
+            let remedy = "Do the work, and mark each step done with planning_update_step. Give one \
+                          that you cannot do the status `blocked` and a `reason`.";
             let open = counted(open.len(), "open step");
             format!("The plan has {open}:\n{}{more}\n{remedy}", named.join("\n"))
         }))

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wink_prompt::{Policy, PromptBuilder, Section};
-use wink_tools::policies::SequentialDependency;
 use wink_tools::policies::{Allowlist, CallLimit, PathRules, ReadBeforeWrite};
+use wink_tools::policies::{SequentialDependency, SetArguments};
 
 use crate::Result;
 use crate::names::check_known;
 use crate::source::Source;
-use crate::tables::approval::Rule;
-use crate::values::{Maybe, Name, Spanned};
+use crate::tables::rule::Rule;
+use crate::values::{Maybe, Name, Spanned, to_json};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[policies]` table")]
@@ -21,6 +21,11 @@ pub(crate) struct Policies {
     allow: Option<Vec<Name>>,
     /// The calls that wait for a person.
     approval: Vec<Rule>,
+    /// The calls that never run.
+    deny: Vec<Rule>,
+    /// For each tool, the arguments that have fixed values, whatever the model wrote.
+    #[schemars(with = "BTreeMap<String, serde_json::Map<String, serde_json::Value>>")]
+    set_arguments: BTreeMap<Name, toml::Table>,
     /// For each tool, those that must succeed first.
     pub(crate) requires: BTreeMap<Name, Vec<Name>>,
     /// For each tool, how often it may succeed.
@@ -76,7 +81,9 @@ impl Policies {
     ) -> Result<T> {
         let writers = self.read_before_write.iter().flat_map(|table| &table.write);
         let subjects = self.requires.keys().chain(self.max_calls.keys()).chain(writers);
-        let subjects = subjects.chain(self.approval.iter().map(|rule| &rule.tool));
+        let rules = self.approval.iter().chain(&self.deny);
+        let subjects =
+            subjects.chain(rules.map(|rule| &rule.tool)).chain(self.set_arguments.keys());
         check_known(subjects, governed, "under these policies", source)?;
         target = target
             .maybe(self.allow.as_ref(), |it, allowed| it.guard(Allowlist::new(plain(allowed))));
@@ -93,8 +100,15 @@ impl Policies {
         if let Some(table) = &self.write_paths {
             target = target.guard(table.rules(source)?);
         }
+        for (tool, values) in &self.set_arguments {
+            let set = |policy: SetArguments, (name, value)| policy.with(name, to_json(value));
+            target = target.guard(values.iter().fold(SetArguments::new(tool.get_ref()), set));
+        }
+        for rule in &self.deny {
+            target = target.guard(rule.denial(source)?);
+        }
         for rule in &self.approval {
-            target = target.guard(rule.policy(source)?);
+            target = target.guard(rule.approval(source)?);
         }
         Ok(target)
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use wink_agents::adapters::suggested::{ANTHROPIC, GEMINI, OLLAMA, OPENAI};
 use wink_agents::launch::RunSettings;
-use wink_agents::{Limits, RunId};
+use wink_agents::{Limits, RunId, Timestamp};
 
 use super::{AgentArgs, TagArgs};
 
@@ -131,6 +131,9 @@ pub(crate) struct LimitArgs {
     /// Model replies
     #[arg(long, value_name = "N")]
     max_steps: Option<NonZeroU32>,
+    /// Model replies to one message
+    #[arg(long, value_name = "N")]
+    max_steps_per_message: Option<NonZeroU32>,
     /// Input and output tokens together
     #[arg(long, value_name = "N")]
     max_total_tokens: Option<NonZeroU64>,
@@ -146,6 +149,9 @@ pub(crate) struct LimitArgs {
     /// Working time. Waiting for a person does not count
     #[arg(long = "deadline-seconds", value_name = "S", value_parser = seconds)]
     deadline: Option<Duration>,
+    /// The moment at which to stop, such as 2027-03-01T18:00Z or 2027-03-01T19:00+01:00
+    #[arg(long, value_name = "TIME")]
+    deadline_at: Option<Timestamp>,
     /// The window that compaction keeps under [default: the model's]
     #[arg(long, value_name = "N")]
     context_tokens: Option<NonZeroU64>,
@@ -184,11 +190,13 @@ impl LimitArgs {
     pub(crate) fn limits(&self) -> Limits {
         let mut limits = Limits::default();
         limits.max_steps = self.max_steps.map(Into::into);
+        limits.max_steps_per_message = self.max_steps_per_message.map(Into::into);
         limits.max_total_tokens = self.max_total_tokens.map(Into::into);
         limits.max_input_tokens = self.max_input_tokens.map(Into::into);
         limits.max_output_tokens = self.max_output_tokens.map(Into::into);
         limits.max_cost_usd = self.max_cost_usd;
         limits.deadline = self.deadline;
+        limits.deadline_at = self.deadline_at;
         limits.context_tokens = self.context_tokens.map(Into::into);
         limits
     }

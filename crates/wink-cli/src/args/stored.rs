@@ -112,6 +112,9 @@ pub(crate) struct DenyArgs {
     /// What to tell the model
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub(crate) reason: Option<String>,
+    /// Also deny this tool's later calls in this run
+    #[arg(long)]
+    pub(crate) always: bool,
 }
 
 #[derive(Debug, Args)]

@@ -17,7 +17,8 @@ pub(super) async fn approve(args: ApproveArgs, global: &Global) -> Result<()> {
 }
 
 pub(super) async fn deny(args: DenyArgs, global: &Global) -> Result<()> {
-    record(&args.target, Decision::Deny(args.reason.unwrap_or_default()), "denied", global).await
+    let deny = if args.always { Decision::DenyTool } else { Decision::Deny };
+    record(&args.target, deny(args.reason.unwrap_or_default()), "denied", global).await
 }
 
 pub(super) async fn answer(args: AnswerArgs, global: &Global) -> Result<()> {

@@ -161,6 +161,7 @@ fn step_models(run: &StoredRun) -> Vec<&str> {
 fn decision_line(RecordedDecision { request, decision, by, at, .. }: &RecordedDecision) -> String {
     let done = match decision {
         Decision::Deny(_) => "denied",
+        Decision::DenyTool(_) => "denied for the run",
         Decision::Answer(_) => "answered",
         _ => "approved",
     };

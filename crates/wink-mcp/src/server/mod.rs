@@ -111,6 +111,7 @@ fn adapt<O>(run: Run<O>, session: &mut McpSession) -> Run<O> {
     // The client owns the time between calls, the tokens and the choice to repeat itself.
     let mut limits = wink_core::Limits::default();
     (limits.max_steps, limits.max_repeats) = (run.agent().limits().max_steps, u32::MAX);
+    limits.deadline_at = run.agent().limits().deadline_at;
     let deadline = run.agent().limits().deadline;
     let run = deadline.into_iter().map(WorkingTime).fold(run, Run::policy);
     run.limits(limits)

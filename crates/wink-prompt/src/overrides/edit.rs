@@ -25,7 +25,7 @@ impl Overrides {
                 entry.or_insert_with(|| sections::current(&tree.nodes[at]));
             }
         }
-        for guarded in tree.tools.iter().filter(|guarded| guarded.accepts_overrides) {
+        for guarded in tree.tools.iter().filter(|guarded| guarded.accepts_overrides()) {
             let entry = self.document.tools.entry(guarded.tool().spec().name().to_owned());
             entry.or_insert_with(|| tools::current(guarded.tool()));
         }

@@ -26,7 +26,7 @@ pub(super) fn index(tree: &Tree) -> HashMap<String, usize> {
 pub(super) fn find(tree: &Tree, index: &Index, name: &str) -> Result<usize, &'static str> {
     let at = *index.get(name).ok_or("the prompt has no such tool")?;
     let refusal = "it is in a locked section, or does not accept overrides";
-    tree.tools[at].accepts_overrides.then_some(at).ok_or(refusal)
+    tree.tools[at].accepts_overrides().then_some(at).ok_or(refusal)
 }
 
 fn contract_hash(spec: &ToolSpec) -> Digest {

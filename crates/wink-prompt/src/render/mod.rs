@@ -2,6 +2,7 @@
 
 mod disclosure;
 mod narrow;
+mod tool_changes;
 mod view;
 mod write;
 
@@ -15,6 +16,7 @@ use wink_session::Snapshot;
 
 pub(crate) use self::disclosure::disclosure_tools;
 pub use self::narrow::Narrowing;
+pub use self::tool_changes::ToolChanges;
 pub use self::view::{Disclosure, Opened};
 use crate::names::param_hint;
 use crate::params::{Values, View, to_values, write_value};
@@ -34,6 +36,7 @@ pub struct Bound {
     /// For each node, whether the tests on its params passed.
     wanted: Arc<[bool]>,
     narrowing: Option<Arc<Narrowing>>,
+    tool_changes: Arc<ToolChanges>,
     profile: Profile,
 }
 
@@ -59,6 +62,7 @@ impl Bound {
             given: Arc::new(given),
             wanted: Arc::default(),
             narrowing: None,
+            tool_changes: Arc::default(),
             profile: Profile::default(),
         };
         bound.passes(&bound.tree.views, None)?;
@@ -115,6 +119,7 @@ impl Bound {
         if message.is_empty() {
             message.push_str(BEGIN);
         }
+        self.write_added_guidance(&mut text);
         text.extend(self.narrowing.iter().flat_map(|more| ["\n\n", &more.text]));
         let tools =
             self.offered(&shown, state).map(|at| self.spec_of(self.tree.tools[at].tool()).clone());
@@ -124,6 +129,11 @@ impl Bound {
     /// What the toolsets' [reminders](crate::Toolset::reminder) find in `state`.
     pub fn reminders(&self, state: &Snapshot) -> Vec<String> {
         self.tree.settings.reminders.iter().filter_map(|recall| recall(state)).collect()
+    }
+
+    /// What a toolset's [blocker](crate::Toolset::blocker) finds in `state`, if any does.
+    pub fn blocker(&self, state: &Snapshot) -> Option<String> {
+        self.tree.settings.blockers.iter().find_map(|find| find(state))
     }
 
     /// The chapters that are enabled but closed in `state`.

@@ -42,13 +42,3 @@ impl Bound {
         pairs.filter(|(now, new)| now != new && !now.is_empty()).map(|(now, _)| now).collect()
     }
 }
-
-impl Bound {
-    pub(super) fn has_tool(&self, at: usize) -> bool {
-        let guarded = &self.tree.tools[at];
-        self.narrowing.as_ref().is_none_or(|only| {
-            guarded.is_built_in()
-                || only.tools.iter().any(|name| name == guarded.tool.spec().name())
-        })
-    }
-}

@@ -80,12 +80,14 @@ impl Bound {
         let carried = with(Visibility::Full).flat_map(|at| self.tree.nodes[at].tools.clone());
         let can_read = with(Visibility::Summary).next().is_some();
         let can_open = with(Visibility::Summary).any(|at| self.has_tools(at, state));
-        let built_in = (self.tree.nodes.last().map_or(0, |last| last.tools.end)
+        let of_no_section = (self.tree.nodes.last().map_or(0, |last| last.tools.end)
             ..self.tree.tools.len())
-            .filter(move |at| {
-                if self.tree.tools[*at].tool.spec().name() == OPEN { can_open } else { can_read }
+            .filter(move |at| match &self.tree.tools[*at] {
+                guarded if guarded.is_added() => true,
+                guarded if guarded.tool.spec().name() == OPEN => can_open,
+                _ => can_read,
             });
-        carried.filter(|at| self.has_tool(*at)).chain(built_in)
+        carried.chain(of_no_section).filter(|at| self.has_tool(*at))
     }
 }
 

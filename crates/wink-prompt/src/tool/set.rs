@@ -31,6 +31,7 @@ pub struct Toolset {
     pub(crate) guidance: Option<Arc<str>>,
     pub(crate) brief_guidance: Option<Arc<str>>,
     pub(crate) reminder: Option<OfState<Option<String>>>,
+    pub(crate) blocker: Option<OfState<Option<String>>>,
     pub(crate) seeds: Vec<Seed>,
     pub(crate) refuses_overrides: bool,
 }
@@ -82,6 +83,15 @@ impl Toolset {
         recall: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
         Self { reminder: Some(Arc::new(recall)), ..self }
+    }
+
+    /// Fails a run as blocked if, when its model gives its answer, `find` says what in the state keeps
+    /// the work from being done. That is how a blocked step of the plan is reported.
+    pub fn blocker(
+        self,
+        find: impl Fn(&Snapshot) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { blocker: Some(Arc::new(find)), ..self }
     }
 
     /// Dispatches the event that `make` gives at the start of any new run that has this set. It is

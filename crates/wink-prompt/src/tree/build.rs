@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::mem::take;
 use std::sync::Arc;
 
-use super::{GuardedTool, Node, Result, Tree};
+use super::{GuardedTool, Node, Origin, Result, Tree};
 use crate::Visibility;
 use crate::builder::Parts;
-use crate::names::{check_key, check_tool_name};
+use crate::names::check_key;
 use crate::params::Declared;
 use crate::render::disclosure_tools;
 use crate::template::{Template, trim};
@@ -58,7 +58,7 @@ pub(crate) fn build(parts: Parts) -> Result<Tree> {
     if builder.tree.nodes.iter().any(|node| node.summary.is_some()) {
         builder.tree.add_disclosure_tools()?;
     }
-    builder.add_reducers(&Toolset::new().reducers(SetVisibility::reducers()));
+    builder.tree.settings.take_from(&Toolset::new().reducers(SetVisibility::reducers()));
     Ok(builder.tree)
 }
 
@@ -71,8 +71,7 @@ impl Tree {
     /// Adds the tools that read and open summarised sections, unless they are there. No policy
     /// applies to them, since they only show the author's own words.
     pub(crate) fn add_disclosure_tools(&mut self) -> Result<()> {
-        let carried = self.nodes.iter().map(|node| node.tools.end).max().unwrap_or(0);
-        self.tools.truncate(carried);
+        self.tools.retain(|guarded| !guarded.is_built_in());
         for tool in disclosure_tools() {
             let name = tool.spec().name();
             if self.tools.iter().any(|other| other.tool.spec().name() == name) {
@@ -80,12 +79,7 @@ impl Tree {
                     format!("`{name}` is needed for summarised sections: rename your tool");
                 return Err(BuildError::new("tools", name, message));
             }
-            self.tools.push(GuardedTool {
-                tool,
-                policies: Vec::new(),
-                accepts_overrides: false,
-                is_built_in: true,
-            });
+            self.tools.push(GuardedTool::new(&tool, [], Origin::BuiltIn)?);
         }
         Ok(())
     }
@@ -201,7 +195,7 @@ impl TreeBuilder {
         }
         self.tree.params.extend(params.names.iter().cloned());
         self.tree.schemas.append(&mut params.schemas);
-        self.add_reducers(&Toolset { policies: policies.clone(), ..Toolset::new() });
+        self.tree.settings.take_from(&Toolset { policies: policies.clone(), ..Toolset::new() });
         self.guarded.extend(policies.iter().flat_map(|it| it.named_tools()).map(str::to_owned));
         self.policies.push(policies);
         Ok(())
@@ -212,39 +206,19 @@ impl TreeBuilder {
         self.policies.pop();
     }
 
-    /// Adds the reducers of `toolset` and of its policies.
-    fn add_reducers(&mut self, toolset: &Toolset) {
-        let reducers = take(&mut self.tree.settings.reducers).and(&toolset.reducers);
-        let policies = toolset.policies.iter();
-        self.tree.settings.reducers = policies.fold(reducers, |all, p| all.and(&p.reducers()));
-    }
-
     fn add_tools(&mut self, toolset: &Toolset, path: &str, locked: bool) -> Result<()> {
-        self.add_reducers(toolset);
-        self.tree.settings.resources =
-            take(&mut self.tree.settings.resources).and(&toolset.resources);
-        self.tree.settings.reminders.extend(toolset.reminder.clone());
-        self.tree.settings.seeds.extend(toolset.seeds.clone());
+        self.tree.settings.take_from(toolset);
         for tool in &toolset.tools {
             let name = tool.spec().name();
-            check_tool_name(name)?;
-            if tool.spec().parameters()["type"] != "object" {
-                let remedy = "use a struct with named fields, or a schema with `type = \"object\"`";
-                let message = format!("the arguments of `{name}` must be an object: {remedy}");
-                return Err(BuildError::new("tools", name, message));
-            }
+            let policies = toolset.policies.iter().chain(self.policies.iter().rev().flatten());
+            let accepts_overrides = !locked && !toolset.refuses_overrides;
+            let guarded = GuardedTool::new(tool, policies, Origin::Section { accepts_overrides })?;
             if let Some(owner) = self.owners.insert(name.to_owned(), path.to_owned()) {
                 let message =
                     format!("the tool `{name}` is already in section `{owner}`: list it only once");
                 return Err(BuildError::new("tools", name, message));
             }
-            let policies = toolset.policies.iter().chain(self.policies.iter().rev().flatten());
-            self.tree.tools.push(GuardedTool {
-                tool: Arc::clone(tool),
-                policies: policies.filter(|policy| policy.applies_to(name)).cloned().collect(),
-                accepts_overrides: !locked && !toolset.refuses_overrides,
-                is_built_in: false,
-            });
+            self.tree.tools.push(guarded);
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The checked form of a prompt: its sections, flattened depth first.
 
+mod added;
 mod build;
 mod check;
 
@@ -11,14 +12,16 @@ use std::sync::Arc;
 use wink_session::Reducers;
 
 pub(crate) use self::build::build;
+use crate::names::check_tool_name;
 use crate::params::{Values, View};
 use crate::resources::Resources;
 use crate::section::{Choices, OfState};
 use crate::template::Template;
 use crate::tool::Seed;
-use crate::{ChapterInfo, ChapterPolicy, Checks, FeedbackProvider, Policy, Tool, Trigger};
+use crate::{BuildError, ChapterInfo, ChapterPolicy, Checks, FeedbackProvider, Policy, Tool};
+use crate::{Toolset, Trigger};
 
-type Result<T, E = crate::BuildError> = std::result::Result<T, E>;
+type Result<T, E = BuildError> = std::result::Result<T, E>;
 
 /// A tool with the policies that must allow its calls.
 #[derive(Clone, derive_more::Debug)]
@@ -26,11 +29,48 @@ type Result<T, E = crate::BuildError> = std::result::Result<T, E>;
 pub struct GuardedTool {
     pub(crate) tool: Arc<dyn Tool>,
     policies: Vec<Arc<dyn Policy>>,
-    pub(crate) accepts_overrides: bool,
-    is_built_in: bool,
+    pub(crate) origin: Origin,
+}
+
+/// How a tool came into its prompt.
+#[derive(Clone)]
+pub(crate) enum Origin {
+    Section { accepts_overrides: bool },
+    BuiltIn,
+    Added { guidance: Option<Arc<str>> },
 }
 
 impl GuardedTool {
+    /// Checks `tool`, and guards it with those of `policies` that apply to it.
+    fn new<'a>(
+        tool: &Arc<dyn Tool>,
+        policies: impl IntoIterator<Item = &'a Arc<dyn Policy>>,
+        origin: Origin,
+    ) -> Result<Self> {
+        let name = tool.spec().name();
+        check_tool_name(name)?;
+        if tool.spec().parameters()["type"] != "object" {
+            let remedy = "use a struct with named fields, or a schema with `type = \"object\"`";
+            let message = format!("the arguments of `{name}` must be an object: {remedy}");
+            return Err(BuildError::new("tools", name, message));
+        }
+        let policies: Vec<_> =
+            policies.into_iter().filter(|it| it.applies_to(name)).cloned().collect();
+        if let Some(fault) = policies.iter().find_map(|it| it.check_spec(tool.spec()).err()) {
+            return Err(BuildError::new("policies", name, fault.to_string()));
+        }
+        Ok(Self { tool: Arc::clone(tool), policies, origin })
+    }
+
+    pub(crate) fn accepts_overrides(&self) -> bool {
+        matches!(self.origin, Origin::Section { accepts_overrides: true })
+    }
+
+    /// Whether it was [added](crate::Prompt::with_added_tools) once the prompt was built.
+    pub fn is_added(&self) -> bool {
+        matches!(self.origin, Origin::Added { .. })
+    }
+
     /// The tool.
     pub fn tool(&self) -> &dyn Tool {
         self.tool.as_ref()
@@ -38,7 +78,7 @@ impl GuardedTool {
 
     /// Whether it is `open_sections` or `read_section`, to which no policy applies.
     pub fn is_built_in(&self) -> bool {
-        self.is_built_in
+        matches!(self.origin, Origin::BuiltIn)
     }
 
     /// Its toolset's policies, then its section's, its ancestors' and the prompt's.
@@ -59,6 +99,7 @@ pub(crate) struct Settings {
     pub(crate) max_continuations: Option<u32>,
     pub(crate) chapter_policy: ChapterPolicy,
     pub(crate) reminders: Vec<OfState<Option<String>>>,
+    pub(crate) blockers: Vec<OfState<Option<String>>>,
     /// Those of the whole prompt.
     pub(crate) policies: Vec<Arc<dyn Policy>>,
     pub(crate) seeds: Vec<Seed>,
@@ -67,13 +108,26 @@ pub(crate) struct Settings {
     pub(crate) source_digest: Option<wink_core::Digest>,
 }
 
+impl Settings {
+    /// Takes all that `toolset` and its policies need of the whole prompt.
+    fn take_from(&mut self, toolset: &Toolset) {
+        let reducers = std::mem::take(&mut self.reducers).and(&toolset.reducers);
+        self.reducers = toolset.policies.iter().fold(reducers, |all, it| all.and(&it.reducers()));
+        self.resources = std::mem::take(&mut self.resources).and(&toolset.resources);
+        self.reminders.extend(toolset.reminder.clone());
+        self.blockers.extend(toolset.blocker.clone());
+        self.seeds.extend(toolset.seeds.clone());
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Tree {
     pub(crate) ns: String,
     pub(crate) key: String,
     pub(crate) message: Option<Template>,
     pub(crate) nodes: Vec<Node>,
-    /// In section order, then `open_sections` and `read_section` if any section has a summary.
+    /// In section order, then `open_sections` and `read_section` if any section has a summary, and
+    /// any that were added.
     pub(crate) tools: Vec<GuardedTool>,
     pub(crate) settings: Settings,
     /// Every param, wherever it is declared.

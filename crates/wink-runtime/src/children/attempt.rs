@@ -9,7 +9,7 @@ use wink_core::{Limits, RunId};
 use super::{ChildSpec, FlowResult, Kept, Parent};
 use crate::journal::{CheckFinished, Entry, Journal};
 use crate::run::Role;
-use crate::{ErrorKind, IfStored, Outcome, Result, Run, RunError, Runner, find_run};
+use crate::{ErrorDetail, ErrorKind, IfStored, Outcome, Result, Run, RunError, Runner, find_run};
 
 /// One attempt of a run whose agent [makes several](crate::Agent::with_attempts_function).
 #[derive(Debug)]
@@ -57,12 +57,14 @@ impl Parent {
 
         let journal = self.journal_of(self.id()).await?;
         let id = self.attempt_id(number)?;
-        let allowed = journal.ledger.config.limits.deadline;
+        let Limits { deadline: allowed, deadline_at, .. } = journal.ledger.config.limits;
         // Each attempt keeps the run's deadline, so that the run can still choose when that has passed.
         let worked = find_run(self.0.runner.store(), &id).await.map_or(0, |run| run.working_ms);
         let mut limits = Limits::default();
-        limits.deadline =
-            self.time_left_by(&journal).map(|left| left + Duration::from_millis(worked));
+        limits.deadline_at = deadline_at;
+        limits.deadline = allowed.map(|allowed| {
+            allowed.saturating_sub(self.worked_by(&journal)) + Duration::from_millis(worked)
+        });
         let mut baseline = CheckFinished { is_baseline: true, ..CheckFinished::default() };
         for recorded in journal.entries {
             match recorded.entry {
@@ -85,8 +87,11 @@ impl Parent {
         let spec = ChildSpec::new(&name, id, self.first_files());
         let role = Role::Stage(self.link(&spec));
         let outcome = self.run_child(spec, role, run.limits(limits)).await?;
-        let is_late = outcome.output().is_err_and(|error| error.kind == ErrorKind::Deadline);
-        allowed.filter(|_| is_late).map_or(Ok(outcome), |allowed| Err(RunError::late(allowed)))
+        match (outcome.output().err().filter(|error| error.kind == ErrorKind::Deadline), allowed) {
+            (Some(late), _) if late.detail == Some(ErrorDetail::DeadlineAt) => Err(late),
+            (Some(_), Some(allowed)) => Err(RunError::late(allowed)),
+            _ => Ok(outcome),
+        }
     }
 
     /// The [opening message](Run::opening) that this run was given.
@@ -108,7 +113,9 @@ impl Parent {
     ///
     /// Fails if the run cannot be read.
     pub async fn time_left(&self) -> Result<Option<Duration>> {
-        Ok(self.time_left_by(&self.journal_of(self.id()).await?))
+        let journal = self.journal_of(self.id()).await?;
+        let now = self.0.runner.clock.now();
+        Ok(journal.ledger.config.limits.time_left(self.worked_by(&journal), now))
     }
 
     /// Makes the output, files, state and deferred calls of `winner` this run's. Return the result from
@@ -137,11 +144,10 @@ impl Parent {
     }
 
     /// The run has been at work since its latest record too.
-    fn time_left_by(&self, journal: &Journal) -> Option<Duration> {
+    fn worked_by(&self, journal: &Journal) -> Duration {
         let summary = &journal.ledger.summary;
         let since = self.0.runner.clock.now().since(summary.updated_at);
-        let worked = Duration::from_millis(summary.working_ms) + since;
-        journal.ledger.config.limits.deadline.map(|allowed| allowed.saturating_sub(worked))
+        Duration::from_millis(summary.working_ms) + since
     }
 
     async fn journal_of(&self, id: &RunId) -> Result<Journal> {

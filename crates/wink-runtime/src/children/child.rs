@@ -94,7 +94,8 @@ impl Parent {
         let prompt = self.0.prompt.clone().narrowed(Some(Arc::clone(&narrowing)));
         let runner = runner.unwrap_or_else(|| self.0.runner.clone());
         let last_step = limits.max_steps.take().unwrap_or(u32::MAX);
-        let run = Run::new(runner, self.0.helper.clone(), Some(Ok(prompt))).limits(limits);
+        let mut run = Run::new(runner, self.0.helper.clone(), Some(Ok(prompt))).limits(limits);
+        run.options.tool_changes = self.0.prompt.tool_changes().clone();
         let role = Role::Helper { link: self.link(&spec), narrowing, last_step };
         self.run_child(spec, role, prepare(run)).await
     }

@@ -55,6 +55,7 @@ pub use self::attempt::AttemptSpec;
 pub(crate) use self::child::MAX_DEPTH;
 pub use self::child::{ChildSpec, HelperSpec};
 pub use self::events::{ChildEvent, ChildProgress};
+use crate::input::DeniedTools;
 use crate::journal::{ChildSpent, FlowNoted, ModelConsulted};
 use crate::replay::FlowReplay;
 use crate::spend::{Accounts, Allowance};
@@ -108,6 +109,7 @@ pub(crate) struct ParentState {
     pub(crate) replay: Option<Arc<FlowReplay>>,
     pub(crate) budget: Budget,
     pub(crate) accounts: Accounts,
+    pub(crate) denied_tools: DeniedTools,
     /// The limits that a child has too, unless it sets its own.
     pub(crate) inherited: Limits,
     pub(crate) is_resumed: bool,

@@ -1,6 +1,7 @@
 //! Many turns with one agent. Each turn resumes the run with a message, so a conversation needs no
 //! state of its own, and goes on in any process.
 
+mod tools;
 mod turn;
 
 use std::collections::VecDeque;
@@ -11,6 +12,7 @@ use parking_lot::Mutex;
 use wink_core::{Content, RunId};
 use wink_session::events::Compacted;
 
+pub use self::tools::AddToolsError;
 pub use self::turn::{Turn, TurnEvent};
 use crate::{Run, StartError};
 

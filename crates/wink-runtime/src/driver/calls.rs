@@ -17,7 +17,7 @@ use wink_session::{Transaction, events};
 
 use super::input::{Admission, NotRun};
 use super::{ContextGuard, Driver, Engine};
-use crate::gateway::Admitted;
+use crate::gateway::{Admitted, PendingCall};
 use crate::journal::{Entry, NotRunReason, ToolStarted};
 use crate::machine::Concurrency;
 use crate::telemetry::Operation;
@@ -27,6 +27,7 @@ const MAX_CONCURRENT_CALLS: usize = 16;
 
 /// A call that has run, or was turned away, and has not committed.
 pub(super) struct StagedCall {
+    pub(super) pending: PendingCall,
     pub(super) result: Result<Content, ToolError>,
     pub(super) not_run: Option<NotRunReason>,
     pub(super) refusal: Option<Refusal>,
@@ -52,8 +53,9 @@ impl Driver<'_> {
         }
         let meter = Arc::clone(&self.meter);
         let mut attempts = Vec::with_capacity(batch.len());
-        for (index, call) in (first..).zip(&batch) {
-            let admitted = match self.admission(index, call) {
+        for mut pending in batch {
+            let index = pending.index;
+            let admitted = match self.admission(&mut pending) {
                 Admission::Go(admitted) => Ok(admitted),
                 Admission::Refuse(refusal) => Err(refusal),
                 Admission::Ask(request) if index == first => {
@@ -62,24 +64,26 @@ impl Driver<'_> {
                 Admission::Ask(_) => break,
             };
             let key = match &admitted {
-                Ok(admitted) => self.start(index, call, admitted.tool.effect()).await?,
+                Ok(admitted) => self.start(&pending, admitted.tool.effect()).await?,
                 Err(_) => String::new(),
             };
             let answer = self.journal.ledger.inputs.answer(index).cloned();
             let context = self.context(key, Some(index)).answer(answer).build();
             let telemetry = &meter.telemetry;
-            let is_known = self.gateway.has(&call.name);
-            let trace = move || telemetry.execute_tool(call, is_known);
-            attempts.push(Box::pin(perform(admitted, context, self.clock.as_ref(), trace)));
+            let is_known = self.gateway.has(&pending.call.name);
+            let trace = move |call: &ToolCall| telemetry.execute_tool(call, is_known);
+            let clock = self.clock.as_ref();
+            attempts.push(Box::pin(perform(pending, admitted, context, clock, trace)));
         }
 
         // Most calls come alone, and need no scheduler.
-        let mut attempts = if attempts.len() == 1 {
+        let count = attempts.len();
+        let mut attempts = if count == 1 {
             stream::iter(attempts).then(identity).left_stream()
         } else {
             stream::iter(attempts).buffered(MAX_CONCURRENT_CALLS).right_stream()
         };
-        for call in &batch {
+        for _ in 0..count {
             let Some(attempt) = self.await_serving_commands(attempts.next()).await? else { break };
             if attempt.result.as_ref().is_err_and(ToolError::is_postponed) {
                 // The others get as far as they can, so that one visit can settle them all.
@@ -92,7 +96,7 @@ impl Driver<'_> {
                 }
                 return Err(halt);
             }
-            self.commit(call, attempt).await?;
+            self.commit(attempt).await?;
             if self.state.machine.pending().is_empty() {
                 break;
             }
@@ -111,24 +115,25 @@ impl Driver<'_> {
         self.offer_tools();
         let meter = Arc::clone(&self.meter);
         while self.delegates_next() {
-            let Some((index, call)) = self.pending().next() else { break };
-            let admitted = match self.admission(index, &call) {
+            let Some(mut pending) = self.pending().next() else { break };
+            let index = pending.index;
+            let admitted = match self.admission(&mut pending) {
                 Admission::Go(admitted) => Ok(admitted),
                 Admission::Refuse(refusal) => Err(refusal),
                 Admission::Ask(_) => break,
             };
             let context = self.context(self.key(index), Some(index)).build();
-            let trace = || meter.telemetry.execute_tool(&call, true);
-            let attempt = self
-                .await_serving_commands(perform(admitted, context, self.clock.as_ref(), trace))
-                .await?;
-            self.commit(&call, attempt).await?;
+            let trace = |call: &ToolCall| meter.telemetry.execute_tool(call, true);
+            let attempt = perform(pending, admitted, context, self.clock.as_ref(), trace);
+            let attempt = self.await_serving_commands(attempt).await?;
+            self.commit(attempt).await?;
         }
         Ok(())
     }
 
     /// Announces a call, journals its intent if it acts outside, and gives its idempotency key.
-    async fn start(&mut self, index: usize, call: &ToolCall, effect: Effect) -> Result<String> {
+    async fn start(&mut self, pending: &PendingCall, effect: Effect) -> Result<String> {
+        let PendingCall { index, ref call, ref edit, .. } = *pending;
         let key = match self.state.machine.intent().filter(|intent| intent.index == index) {
             Some(retried) => retried.idempotency_key.clone(),
             None if matches!(effect, ReadOnly | Transactional | Delegating | Deferred) => {
@@ -140,8 +145,7 @@ impl Driver<'_> {
                 let hash = Digest::of(format!("{} {}", call.name, call.arguments));
                 let key = self.key(format_args!("{index}-{hash:.8}"));
                 let idempotency_key = key.clone();
-                let arguments = self.edit(index);
-                let started = ToolStarted { index, effect, idempotency_key, arguments };
+                let started = ToolStarted { index, effect, idempotency_key, edit: edit.clone() };
                 self.record(Entry::ToolStarted(started)).await?;
                 key
             }
@@ -153,7 +157,7 @@ impl Driver<'_> {
     }
 
     /// The calls that can start now.
-    fn batch(&self) -> Vec<ToolCall> {
+    fn batch(&self) -> Vec<PendingCall> {
         let policies = &self.options.policies;
         let count = self.state.machine.batch(|call| match self.gateway.effect(call) {
             Effect::ReadOnly if self.gateway.policies(call, policies).next().is_none() => {
@@ -164,36 +168,23 @@ impl Driver<'_> {
             Effect::Delegating if !self.gateway.limits_calls(policies) => Concurrency::Delegation,
             _ => Concurrency::Exclusive,
         });
-        self.pending().take(count).map(|(_, call)| call).collect()
+        self.pending().take(count).collect()
     }
 
-    /// The pending calls with their places, as a person may have edited them.
-    pub(super) fn pending(&self) -> impl Iterator<Item = (usize, ToolCall)> {
-        (self.state.machine.next_index()..).zip(self.state.machine.pending()).map(
-            |(index, call)| {
-                let edited = self.edit(index).map(|edit| ToolCall::new(&call.id, &call.name, edit));
-                (index, edited.unwrap_or_else(|| call.clone()))
-            },
-        )
-    }
-
-    /// The arguments that a person gave the call at `index`.
-    pub(super) fn edit(&self, index: usize) -> Option<String> {
-        match self.state.machine.intent().filter(|intent| intent.index == index) {
-            Some(intent) => intent.arguments.clone(),
-            None => self.journal.ledger.inputs.edit(index).map(ToString::to_string),
-        }
+    pub(super) fn pending(&self) -> impl Iterator<Item = PendingCall> {
+        PendingCall::all(&self.state.machine, &self.journal.ledger.inputs)
     }
 }
 
 async fn perform(
+    pending: PendingCall,
     admitted: Result<Admitted<'_>, NotRun>,
     context: Context,
     clock: &dyn Clock,
-    trace: impl FnOnce() -> Operation,
+    trace: impl FnOnce(&ToolCall) -> Operation,
 ) -> StagedCall {
     let started = clock.now();
-    let traced = trace();
+    let traced = trace(&pending.call);
     let _open = ContextGuard(context.clone());
     let (result, not_run, refusal) = match admitted {
         Ok(mut admitted) => {
@@ -213,6 +204,7 @@ async fn perform(
     let report = context.report();
     let (events, files) = context.finish();
     StagedCall {
+        pending,
         result,
         not_run,
         refusal,

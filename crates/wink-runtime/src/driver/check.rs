@@ -9,7 +9,7 @@ use wink_prompt::{Claim, Completion, Context};
 use super::{ContextGuard, Driver, Update};
 use crate::gateway::panic_message;
 use crate::journal::{CheckFinished, Entry};
-use crate::{ErrorKind, Result, RunError, RunKind};
+use crate::{ErrorDetail, ErrorKind, Result, RunError, RunKind};
 
 impl Driver<'_> {
     /// Whether to [take the baseline](Self::take_baseline) before the next request. A client to which
@@ -57,6 +57,13 @@ impl Driver<'_> {
 
     /// What the completion checks find left for the model to do.
     pub(super) async fn check(&mut self, output: &Value) -> Result<Option<String>> {
+        if !self.options.is_attended()
+            && let Some(why) = self.state.prompt.blocker(&self.state.session.snapshot())
+        {
+            return Err(
+                RunError::new(ErrorKind::Blocked, why).with_detail(ErrorDetail::WorkBlocked)
+            );
+        }
         let checks = self.completion;
         if checks.is_empty() {
             return Ok(None);

@@ -1,7 +1,7 @@
 //! Committing a call: one record holds its result, events and file changes, and what it leads the
 //! run to tell the model.
 
-use wink_core::{Effect, ToolCall};
+use wink_core::Effect;
 use wink_fs::ChangeSet;
 use wink_prompt::ToolError;
 use wink_session::events::ToolInvoked;
@@ -9,13 +9,14 @@ use wink_session::{Snapshot, Transaction};
 
 use super::calls::StagedCall;
 use super::{Driver, Update};
-use crate::gateway::capped;
+use crate::gateway::{PendingCall, capped};
 use crate::journal::{Entry, ToolFinished, millis};
 use crate::state::Staged;
 use crate::{Result, wording};
 
 impl Driver<'_> {
-    pub(super) async fn commit(&mut self, call: &ToolCall, staged: StagedCall) -> Result<()> {
+    pub(super) async fn commit(&mut self, staged: StagedCall) -> Result<()> {
+        let PendingCall { ref call, edit, .. } = staged.pending;
         let StagedCall { mut result, mut events, mut files, report, traced, .. } = staged;
         let StagedCall { not_run, refusal, elapsed, .. } = staged;
         if let Err(error) = events.rebase(&self.state.session.snapshot()) {
@@ -47,7 +48,7 @@ impl Driver<'_> {
             not_run,
             refusal,
             child: report.child,
-            arguments: self.edit(index),
+            edit,
             repeats: repeat.map(|it| it.step),
             is_near_repeat: repeat.is_some_and(|it| !it.is_exact),
             content,

@@ -5,12 +5,16 @@ use std::time::Duration;
 
 use crate::RunKind;
 use futures_util::FutureExt;
-use wink_core::{Effect, ToolCall};
+use serde_json::{Value, json};
+use wink_core::Effect;
 
 use super::Driver;
-use crate::gateway::{Admitted, Refused};
+use crate::gateway::{Admitted, PendingCall, Refused};
 use crate::journal::{Entry, InputGiven, InputPostponed, InputRequested, NotRunReason};
 use crate::{Decision, Pending, Refusal, Result, RunError, StoredRun, wording};
+
+/// Who is journalled as having approved a tool in advance.
+const IN_ADVANCE: &str = "the run's settings";
 
 /// Why a call does not run, and what the model is told.
 pub(super) struct NotRun {
@@ -26,17 +30,25 @@ pub(super) enum Admission<'a> {
 }
 
 impl<'a> Driver<'a> {
-    pub(super) fn admission(&self, index: usize, call: &ToolCall) -> Admission<'a> {
-        let admitted = self.gateway.admit(call, &self.options.policies, &self.state.call_context());
+    pub(super) fn admission(&self, pending: &mut PendingCall) -> Admission<'a> {
+        let admitted =
+            self.gateway.admit(pending, &self.options.policies, &self.state.call_context());
+        let PendingCall { index, ref call, ref edit, .. } = *pending;
+        let inputs = &self.journal.ledger.inputs;
+        let tool_denial = self.denied_tools.reason(&call.name);
         let refuse =
             |reason, refusal, message| Admission::Refuse(NotRun { reason, refusal, message });
         if let Some(intent) = self.state.machine.intent().filter(|intent| intent.index == index) {
-            let repeatable =
-                |a: &Admitted<'_>| [intent.effect, a.tool.effect()] == [Effect::Idempotent; 2];
+            let repeatable = |a: &Admitted<'_>| {
+                [intent.effect, a.tool.effect()] == [Effect::Idempotent; 2] && tool_denial.is_none()
+            };
             let in_doubt = || refuse(NotRunReason::InDoubt, None, wording::IN_DOUBT.to_owned());
             return admitted.ok().filter(repeatable).map_or_else(in_doubt, Admission::Go);
         }
-        let inputs = &self.journal.ledger.inputs;
+        // A child that has asked first hears the decision, so that its own journal has it.
+        if let Some(reason) = tool_denial.filter(|_| inputs.open(index).is_none()) {
+            return refuse(NotRunReason::Denied, None, wording::denied_tool(&call.name, &reason));
+        }
         if let Some(reason) = inputs.denial(index) {
             return refuse(NotRunReason::Denied, None, wording::denied(reason));
         }
@@ -60,23 +72,34 @@ impl<'a> Driver<'a> {
             return Admission::Go(admitted);
         };
         let run = self.journal.summary();
-        let request = Pending::new(&run.id, run.steps, (index, call), admitted.arguments, question);
+        let mut request =
+            Pending::new(&run.id, run.steps, (index, call), admitted.arguments, question);
+        request.rewritten_from = edit.is_rewritten.then(|| {
+            let machine = &self.state.machine;
+            let written = &machine.pending()[index - machine.next_index()];
+            written.arguments.parse().ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
+        });
         Admission::Ask(Box::new(request))
     }
 
     /// Gets `request`, about the first pending call, decided. If nobody is there, the run waits.
     pub(super) async fn consult(&mut self, request: Pending) -> Result<()> {
-        self.announce(vec![(Some(self.state.machine.next_index()), request.clone())]).await?;
+        let index = Some(self.state.machine.next_index());
+        if self.approve_in_advance(index, &request).await? {
+            return Ok(());
+        }
+        self.announce(vec![(index, request.clone())]).await?;
         if self.put_to_handler(&request).await?.is_some() {
             self.start_timer();
             return Ok(());
         }
         // One visit can then settle the whole step.
-        let later =
-            self.pending().skip(1).filter_map(|(index, call)| match self.admission(index, &call) {
-                Admission::Ask(request) => Some((Some(index), *request)),
-                _ => None,
-            });
+        let later = self.pending().skip(1).filter_map(|mut call| match self.admission(&mut call) {
+            Admission::Ask(request) if !self.is_approved_in_advance(&request) => {
+                Some((Some(call.index), *request))
+            }
+            _ => None,
+        });
         self.announce(later.collect()).await?;
         Err(RunError::waiting(&self.journal.summary().pending))
     }
@@ -86,13 +109,16 @@ impl<'a> Driver<'a> {
         if let Some(decision) = self.journal.ledger.inputs.settled(&request) {
             return Ok(Some(decision));
         }
+        if self.approve_in_advance(None, &request).await? {
+            return Ok(Some(Decision::AllowTool));
+        }
         self.announce(vec![(None, request.clone())]).await?;
         let decided = self.put_to_handler(&request).await?;
         self.start_timer();
         Ok(decided)
     }
 
-    /// Sets the deadline by the time that the run has worked.
+    /// Sets the deadline by the clock, and by the time that the run has worked.
     pub(crate) fn start_timer(&mut self) {
         let worked = Duration::from_millis(self.journal.summary().working_ms);
         let machine = &self.state.machine;
@@ -100,7 +126,31 @@ impl<'a> Driver<'a> {
         let has_attempts =
             self.journal.summary().kind == RunKind::Attempts && machine.has_baseline();
         let allowed = machine.time_allowed(self.rules).filter(|_| !has_attempts);
-        self.interrupt.time(self.clock, allowed, worked);
+        let moment = self.rules.limits.deadline_at.filter(|_| !has_attempts);
+        self.interrupt.time(self.clock, allowed, worked, moment);
+    }
+
+    fn is_approved_in_advance(&self, request: &Pending) -> bool {
+        let mut approved = self.options.approved_tools.iter();
+        request.question.is_none() && approved.any(|tool| request.calls(tool))
+    }
+
+    /// Journals `request` together with its approval, if that was given in advance. Says whether it was.
+    async fn approve_in_advance(
+        &mut self,
+        index: Option<usize>,
+        request: &Pending,
+    ) -> Result<bool> {
+        if !self.is_approved_in_advance(request) {
+            return Ok(false);
+        }
+        let (id, by) = (request.id.clone(), Some(IN_ADVANCE.to_owned()));
+        let is_new = self.journal.summary().pending.iter().all(|asked| asked.id != id);
+        let asked = is_new.then(|| InputRequested { index, request: request.clone() });
+        let given = Entry::InputGiven(InputGiven { id, decision: Decision::AllowTool, by });
+        let entries = asked.map(Box::new).map(Entry::InputRequested).into_iter().chain([given]);
+        self.record(entries.collect::<Vec<_>>()).await?;
+        Ok(true)
     }
 
     /// Journals those of `requests` that are new.
@@ -123,7 +173,7 @@ impl<'a> Driver<'a> {
     /// Asks the handler, if there is one, and journals how the wait ended.
     async fn put_to_handler(&mut self, request: &Pending) -> Result<Option<Decision>> {
         let Some(handler) = &self.options.handler else { return Ok(None) };
-        self.interrupt.time(self.clock, None, Duration::ZERO);
+        self.interrupt.time(self.clock, None, Duration::ZERO, self.rules.limits.deadline_at);
         let of_child = match &request.run {
             Some(child) => StoredRun::load(self.journal.store(), child).await.ok(),
             None => None,
@@ -148,6 +198,7 @@ impl<'a> Driver<'a> {
             None => Entry::InputPostponed(InputPostponed { id }),
         })
         .await?;
+        self.denied_tools.learn(&self.journal.ledger.inputs);
         Ok(decided)
     }
 }

@@ -27,6 +27,7 @@ pub(crate) use self::children::ChildTasks;
 use crate::children::DriverCommand;
 use crate::gateway::Gateway;
 use crate::harness::ActiveHarness;
+use crate::input::DeniedTools;
 use crate::interrupt::Interrupt;
 use crate::journal::{Entry, MessageAdded, Recorded, RunEnded, Writer};
 use crate::machine::{Action, Rules};
@@ -52,6 +53,7 @@ pub(crate) struct Driver<'a> {
     pub(crate) commands: UnboundedReceiver<DriverCommand>,
     /// Its children, if it may have any.
     pub(crate) children: Option<Box<ChildTasks>>,
+    pub(crate) denied_tools: DeniedTools,
     pub(crate) interrupt: Interrupt,
     pub(crate) journal: Writer<'a>,
     pub(crate) state: State<'a>,

@@ -38,20 +38,22 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
-    /// Puts `question` to every policy. One that panics denies.
+    /// Puts `question` to every policy.
     fn ask(
         &self,
         tool: &dyn Tool,
         mut question: impl FnMut(&dyn Policy, &Proposal<'_>) -> Result<(), Denial>,
     ) -> Result<(), Refused> {
         let call = Proposal::new(tool.spec().name(), &self.arguments, &self.state, &self.workspace);
-        let verdict = catch_unwind(AssertUnwindSafe(|| {
-            self.policies.iter().try_for_each(|policy| question(*policy, &call))
-        }));
-        let verdict = verdict
-            .unwrap_or_else(|panic| Err(std::io::Error::other(panic_message(&*panic)).into()));
-        verdict.map_err(|denial| Refused::new(Refusal::Policy, denial.to_string()))
+        verdict(|| self.policies.iter().try_for_each(|policy| question(*policy, &call)))
     }
+}
+
+/// What a policy says in `judge`. If it panics, that is a denial.
+pub(super) fn verdict<T>(judge: impl FnOnce() -> Result<T, Denial>) -> Result<T, Refused> {
+    catch_unwind(AssertUnwindSafe(judge))
+        .unwrap_or_else(|panic| Err(std::io::Error::other(panic_message(&*panic)).into()))
+        .map_err(|denial| Refused::new(Refusal::Policy, denial.to_string()))
 }
 
 impl<'a> Admitted<'a> {

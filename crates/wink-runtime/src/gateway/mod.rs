@@ -1,6 +1,7 @@
-//! The one way to a tool: parse the call, check its policies, then run it under guard.
+//! The one way to a tool: parse the call, have its policies rewrite and check it, then run it under guard.
 
 mod admitted;
+mod pending_call;
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -9,10 +10,11 @@ use serde_json::{Value, json};
 use wink_core::{BoxError, Effect, ToolCall, ToolSpec};
 use wink_fs::Workspace;
 use wink_internal::schema::{Validator, Violation};
-use wink_prompt::{Disclosure, GuardedTool, Policy, Tool};
+use wink_prompt::{Disclosure, GuardedTool, Policy, Proposal, Tool};
 use wink_session::Snapshot;
 
 pub(crate) use self::admitted::{Admitted, call_guarded, capped, panic_message};
+pub(crate) use self::pending_call::PendingCall;
 use crate::arguments::fit;
 use crate::{Refusal, SchemaError, wording};
 
@@ -44,6 +46,33 @@ impl CompiledTool {
             let checked = self.validator()?.check(&example.input);
             checked.map_err(|source| self.error(Some(example.description), source))
         })
+    }
+
+    /// `arguments` as the tool takes them.
+    fn fit(&self, arguments: Value) -> Result<Value, BoxError> {
+        Ok(fit(arguments, self.guarded.tool().spec(), self.validator()?)?)
+    }
+
+    /// What `policies` make of `written`, unless they leave it as it is.
+    fn rewrite(
+        &self,
+        policies: &[&dyn Policy],
+        written: &Value,
+        CallContext { state, workspace, .. }: &CallContext<'_>,
+    ) -> Result<Option<Value>, Refused> {
+        let name = self.guarded.tool().spec().name();
+        let unfit = |fault: BoxError| {
+            Refused::new(Refusal::Policy, wording::badly_rewritten(&fault.to_string()))
+        };
+        let mut latest = None;
+        for policy in policies {
+            let files = workspace.fork();
+            let call = Proposal::new(name, latest.as_ref().unwrap_or(written), state, &files);
+            if let Some(rewritten) = admitted::verdict(|| policy.rewrite(&call))? {
+                latest = Some(self.fit(rewritten).map_err(unfit)?);
+            }
+        }
+        Ok(latest.filter(|latest| latest != written))
     }
 
     fn error(&self, example: Option<String>, source: Violation) -> SchemaError {
@@ -120,13 +149,14 @@ impl Gateway {
             .chain(guarded.into_iter().flat_map(GuardedTool::policies))
     }
 
-    /// Checks `call`, or says to the model what is wrong with it.
+    /// Checks a call, or says to the model what is wrong with it. Its policies may rewrite it first.
     pub(crate) fn admit<'a>(
         &'a self,
-        call: &ToolCall,
+        pending: &mut PendingCall,
         of_run: &'a [Arc<dyn Policy>],
         call_context: &CallContext<'_>,
     ) -> Result<Admitted<'a>, Refused> {
+        let call = &pending.call;
         let compiled @ CompiledTool { guarded, .. } =
             self.open(&call.name, call_context).map_err(|section| {
                 let names = call_context.offered.iter().map(ToolSpec::name);
@@ -152,11 +182,18 @@ impl Gateway {
             let message = wording::not_allowed(&call.name, allowed);
             return Err(Refused::new(Refusal::NotAllowed, message));
         }
-        let arguments = parse(&call.arguments, compiled).map_err(|fault| {
+        let mut arguments = parse(&call.arguments, compiled).map_err(|fault| {
             let message = wording::bad_arguments(spec, &fault.to_string());
             Refused::new(Refusal::InvalidArguments, message)
         })?;
-        Admitted::by(self.policies(call, of_run).collect(), tool, arguments, call_context)
+        let policies: Vec<_> = self.policies(call, of_run).collect();
+        if pending.may_rewrite
+            && let Some(rewritten) = compiled.rewrite(&policies, &arguments, call_context)?
+        {
+            pending.rewrite(rewritten.to_string());
+            arguments = rewritten;
+        }
+        Admitted::by(policies, tool, arguments, call_context)
     }
 
     /// The deferred tool `name`, if `arguments` fit it. The error continues "the call …".
@@ -185,5 +222,5 @@ fn parse(text: &str, tool: &CompiledTool) -> Result<Value, BoxError> {
         "" | "null" => json!({}),
         text => text.parse().map_err(|error| format!("they are not valid JSON ({error})"))?,
     };
-    Ok(fit(arguments, tool.guarded.tool().spec(), tool.validator()?)?)
+    tool.fit(arguments)
 }

@@ -1,10 +1,12 @@
 //! What has been asked and decided, as a fold of the journal.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::{Decision, Pending, PendingKind};
 use crate::ErrorKind;
-use crate::journal::{Entry, InputGiven, RunEnded};
+use crate::journal::{Edit, Entry, InputGiven, RunEnded};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
@@ -14,6 +16,8 @@ pub(crate) struct Inputs {
     lapsed: Vec<Asked>,
     /// The tools that are allowed for the run.
     granted: Vec<String>,
+    /// Those that are denied for the run, each with the reason. A fork keeps these.
+    denied: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -66,14 +70,28 @@ impl Inputs {
         let Some(at) = open.iter().position(|asked| asked.request.id == *id) else { return };
         let settled = open.swap_remove(at);
         settled.decision = Some(decision.clone());
-        if *decision == Decision::AllowTool {
-            let tool = &settled.request.tool;
-            open.retain(|a| a.request.tool == *tool && a.request.kind == PendingKind::Approval);
-            for asked in open {
-                asked.decision = Some(Decision::Allow);
+        let Pending { tool, step, .. } = &settled.request;
+        let for_others = match decision {
+            // A flow's request is no call, whatever its name.
+            Decision::AllowTool if *step == 0 => return,
+            Decision::AllowTool => {
+                self.granted.push(tool.clone());
+                open.retain(|asked| asked.request.kind == PendingKind::Approval);
+                Decision::Allow
             }
-            self.granted.push(tool.clone());
+            Decision::DenyTool(reason) => {
+                self.denied.insert(tool.clone(), reason.clone());
+                Decision::Deny(reason.clone())
+            }
+            _ => return,
+        };
+        for asked in open.into_iter().filter(|asked| asked.request.calls(tool)) {
+            asked.decision = Some(for_others.clone());
         }
+    }
+
+    pub(crate) fn denied_tools(&self) -> &BTreeMap<String, String> {
+        &self.denied
     }
 
     pub(crate) fn undecided(&self) -> impl Iterator<Item = &Pending> {
@@ -103,17 +121,19 @@ impl Inputs {
     }
 
     pub(crate) fn denial(&self, index: usize) -> Option<&str> {
-        self.find(index, |decision| match decision {
-            Decision::Deny(reason) => Some(reason.as_str()),
-            _ => None,
-        })
+        self.find(index, Decision::denial)
     }
 
-    pub(crate) fn edit(&self, index: usize) -> Option<&Value> {
-        self.find(index, |decision| match decision {
+    /// The arguments that a person wrote for the call at `index` or was shown, if one was asked.
+    pub(crate) fn edit(&self, index: usize) -> Option<Edit> {
+        let written = self.find(index, |decision| match decision {
             Decision::AllowWith(arguments) => Some(arguments),
             _ => None,
-        })
+        });
+        let shown = &self.asked.iter().find(|asked| asked.index == Some(index))?.request;
+        let rewritten = shown.rewritten_from.as_ref().map(|_| &shown.arguments);
+        let is_rewritten = written.is_none() && rewritten.is_some();
+        Some(Edit { arguments: written.or(rewritten).map(Value::to_string), is_rewritten })
     }
 
     pub(crate) fn answer(&self, index: usize) -> Option<&Value> {
@@ -126,9 +146,12 @@ impl Inputs {
     /// What has been decided about a child's or a flow's `request`.
     pub(crate) fn settled(&self, request: &Pending) -> Option<Decision> {
         let asked = self.asked.iter().find(|asked| asked.request.id == request.id);
-        let is_granted =
-            request.kind == PendingKind::Approval && self.granted.contains(&request.tool);
-        asked.and_then(|asked| asked.decision.clone()).or(is_granted.then_some(Decision::Allow))
+        let denial = self.denied.iter().find(|(tool, _)| request.calls(tool));
+        let is_granted = request.kind == PendingKind::Approval
+            && self.granted.iter().any(|tool| request.calls(tool));
+        (asked.and_then(|asked| asked.decision.clone()))
+            .or(denial.map(|(_, reason)| Decision::Deny(reason.clone())))
+            .or(is_granted.then_some(Decision::Allow))
     }
 
     pub(crate) fn is_approved(&self, index: usize, tool: &str) -> bool {

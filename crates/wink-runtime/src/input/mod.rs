@@ -1,6 +1,7 @@
 //! Approvals and questions: what a run asks of a person, and what it is told.
 
 mod decide;
+mod denied;
 mod fold;
 mod log;
 mod pending;
@@ -9,6 +10,7 @@ mod request;
 use wink_core::BoxFuture;
 
 pub use self::decide::{DecideError, decide, decide_as};
+pub(crate) use self::denied::DeniedTools;
 pub(crate) use self::fold::Inputs;
 pub(crate) use self::log::DecisionLog;
 pub use self::log::RecordedDecision;
@@ -16,7 +18,7 @@ pub use self::pending::{Decision, Pending, PendingKind};
 
 /// Puts approvals and questions to a person while the run's process waits. An async closure is one.
 ///
-/// The time that it takes does not count against the run's deadline.
+/// The time that it takes is no working time, so only a run's `deadline_at` ends the wait.
 ///
 /// ```
 /// use wink_runtime::{Decision, InputHandler, Pending};

@@ -28,6 +28,9 @@ pub struct Pending {
     pub tool: String,
     /// The arguments that the tool would get.
     pub arguments: Value,
+    /// The arguments as the model wrote them, if a policy has rewritten them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewritten_from: Option<Value>,
     /// The question, if it needs an answer.
     pub question: Option<Question>,
     /// The run that made the call, if that is a child of the one that waits, or a child of that.
@@ -69,8 +72,21 @@ pub enum Decision {
     AllowTool,
     /// Do not run it, or answer it. The model is told this reason, which may be empty.
     Deny(String),
+    /// Run neither it nor any later call of its tool, in this run or its children, whether or not
+    /// that would ask. The model is told this reason, which may be empty.
+    DenyTool(String),
     /// The answer to its question: text, as [`Question::read`] takes it, or an object for a form.
     Answer(Value),
+}
+
+impl Decision {
+    /// The reason, if it is a denial of the call or of its tool.
+    pub fn denial(&self) -> Option<&str> {
+        match self {
+            Self::Deny(reason) | Self::DenyTool(reason) => Some(reason),
+            _ => None,
+        }
+    }
 }
 
 impl Pending {
@@ -87,7 +103,12 @@ impl Pending {
         let kind = if question.is_some() { PendingKind::Question } else { PendingKind::Approval };
         let hash = Digest::of_json(json!([run, call_id, tool, arguments, kind]));
         let id = format!("{step}.{}-{hash:.8}", index + 1);
-        Self { id, kind, call_id, step, tool, arguments, question, run: None }
+        Self { id, kind, call_id, step, tool, arguments, rewritten_from: None, question, run: None }
+    }
+
+    /// Whether it is about a call of `tool`, and not a flow's request that has the same name.
+    pub(crate) fn calls(&self, tool: &str) -> bool {
+        self.step > 0 && self.tool == tool
     }
 
     /// What the flow `run` asks under `name`, which stands in for a tool.
@@ -100,7 +121,18 @@ impl Pending {
         let kind = if question.is_some() { PendingKind::Question } else { PendingKind::Approval };
         let id = format!("0.0-{:.8}", Digest::of_json(json!([run, name, about, question])));
         let (call_id, tool) = (name.to_owned(), name.to_owned());
-        Self { id, kind, call_id, step: 0, tool, arguments: about, question, run: None }
+        let arguments = about;
+        Self {
+            id,
+            kind,
+            call_id,
+            step: 0,
+            tool,
+            arguments,
+            rewritten_from: None,
+            question,
+            run: None,
+        }
     }
 
     /// `decision` as it is to be recorded, or why it does not fit. `tools` are those of the run.
@@ -125,6 +157,9 @@ impl Pending {
             (Decision::AllowTool, None) if tool.starts_with(PREFIX) => {
                 Err(format!("`{tool}` is asked anew each time: approve or deny this one"))
             }
+            (Decision::DenyTool(_), _) if self.step == 0 => {
+                Err(format!("`{tool}` is no tool, and is asked anew each time: deny only this one"))
+            }
             (Decision::AllowWith(arguments), None) => {
                 let spec = tools.iter().find(|spec| spec.name() == tool);
                 let spec =
@@ -134,7 +169,9 @@ impl Pending {
                 let unfit = |fault| format!("those arguments do not fit `{tool}`: {fault}");
                 fitted.map(Decision::AllowWith).map_err(unfit)
             }
-            (decision @ Decision::Deny(_), _) | (decision, None) => Ok(decision),
+            (decision @ (Decision::Deny(_) | Decision::DenyTool(_)), _) | (decision, None) => {
+                Ok(decision)
+            }
             (_, Some(_)) => Err(format!("`{tool}` asks a question: answer or deny it")),
         }
     }

@@ -1,13 +1,15 @@
 //! The bodies of journal records. Their serde forms are permanent: see `docs/journal.md`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use wink_core::{Content, Digest, Effect, Limits, Prices, Profile, Reply, RunId, ToolSpec};
+use wink_core::{Content, Digest, Effect, Limits, Prices, Profile, Reply, RunId};
+use wink_core::{ToolCall, ToolSpec};
 use wink_fs::{Manifest, Origin, Uncommitted};
-use wink_prompt::{Feedback, Fingerprint};
+use wink_prompt::{Feedback, Fingerprint, ToolChanges};
 use wink_session::StoredEvent;
 
 use super::{ChildOrigin, ChildSpent, FlowNoted};
@@ -111,6 +113,9 @@ pub(crate) struct RunConfig {
     /// On a resumption, this replaces the [latest message's](MessageAdded::allowed_tools).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) allowed_tools: Option<Vec<String>>,
+    /// All the tools that the run has gained and lost so far.
+    #[serde(default, skip_serializing_if = "ToolChanges::is_empty")]
+    pub(crate) tool_changes: ToolChanges,
 }
 
 impl RunConfig {
@@ -198,6 +203,8 @@ pub(crate) enum Purpose {
     Resume,
     /// Sends the model back to work, as a completion check failed.
     Continue,
+    /// Has the model try again what blocked it, as the run has been resumed.
+    Unblock,
     /// Gives a helper its last turn, as it has no steps left.
     OutOfSteps,
     /// Gives a helper its last turn, as it has no time left.
@@ -247,9 +254,31 @@ pub(crate) struct ToolStarted {
     pub(crate) index: usize,
     pub(crate) effect: Effect,
     pub(crate) idempotency_key: String,
-    /// The arguments that it runs with, if a person edited them.
+    #[serde(flatten)]
+    pub(crate) edit: Edit,
+}
+
+/// How a call differs from what the model wrote.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Edit {
+    /// The arguments that it runs with, if they are not the model's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) arguments: Option<String>,
+    /// Whether those are a policy's, and not a person's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_rewritten: bool,
+}
+
+impl Edit {
+    /// The model's `call`, as it runs.
+    pub(crate) fn apply<'c>(&self, call: &'c ToolCall) -> Cow<'c, ToolCall> {
+        let edited = |arguments| Cow::Owned(ToolCall::new(&call.id, &call.name, arguments));
+        self.arguments.as_ref().map_or(Cow::Borrowed(call), edited)
+    }
+
+    pub(crate) fn is_personal(&self) -> bool {
+        self.arguments.is_some() && !self.is_rewritten
+    }
 }
 
 /// A call's result, events and file changes, which commit by being in one record.
@@ -272,9 +301,8 @@ pub(crate) struct ToolFinished {
     /// What the model is shown in place of `content`, if the result must not be stored.
     #[serde(skip)]
     pub(crate) unstored: Option<Content>,
-    /// The arguments that it ran with, if a person edited them.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) arguments: Option<String>,
+    #[serde(flatten)]
+    pub(crate) edit: Edit,
     /// The earlier step in which the same call had the same result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) repeats: Option<u32>,

@@ -10,7 +10,7 @@ mod tally;
 mod writer;
 
 pub(crate) use entry::{
-    CheckFinished, Entry, GivenFeedback, HistoryCompacted, InputGiven, InputPostponed,
+    CheckFinished, Edit, Entry, GivenFeedback, HistoryCompacted, InputGiven, InputPostponed,
     InputRequested, MessageAdded, ModelConsulted, NotRunReason, PromptRendered, Purpose, RunConfig,
     RunEnded, RunForked, RunStarted, ToolFinished, ToolStarted,
 };

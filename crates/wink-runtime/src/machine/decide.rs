@@ -87,6 +87,9 @@ impl Machine {
                 self.retry(rules)
             }
             Phase::Answered(text) => Action::CheckOutput(text),
+            Phase::Blocked => {
+                Action::Tell(message(Purpose::Unblock, wording::UNBLOCK.into(), None, false))
+            }
             Phase::Calling { .. } => Action::Call,
             Phase::CutOff(Some(_)) if self.pieces.len() < rules.max_resumptions as usize => {
                 Action::Tell(message(Purpose::Resume, wording::GO_ON.into(), None, true))
@@ -135,7 +138,7 @@ impl Machine {
                 index,
                 content: text.into(),
                 not_run: Some(NotRunReason::Skipped),
-                arguments: intent.and_then(|intent| intent.arguments.clone()),
+                edit: intent.map(|intent| intent.edit.clone()).unwrap_or_default(),
                 ..Default::default()
             }))
         });

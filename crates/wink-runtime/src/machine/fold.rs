@@ -17,7 +17,7 @@ impl Machine {
         self.repairs += u32::from(purpose == Purpose::Repair);
         self.retries += u32::from(purpose == Purpose::Retry);
         self.continuations += u32::from(purpose == Purpose::Continue);
-        if matches!(purpose, Purpose::Continue | Purpose::User) {
+        if matches!(purpose, Purpose::Continue | Purpose::Unblock | Purpose::User) {
             // The next answer is a new one, with its own request for the format and repairs.
             self.schema_shown &= self.tools().is_empty();
             (self.repairs, self.repeated_steps) = (0, 0);
@@ -97,14 +97,15 @@ impl Machine {
             finished.fatal.then(|| format!("`{}` failed: {}", call.name, finished.content.text()));
         let opened = Some(finished.opened).filter(|text| !text.is_empty());
         self.window.open(opened.as_deref(), finished.tools);
-        let is_personal = finished.arguments.is_some() || self.questions.contains(done);
+        let is_personal = finished.edit.is_personal() || self.questions.contains(done);
         if is_personal || finished.not_run.is_some_and(|why| why != NotRunReason::Refused) {
             self.window.spare();
         }
         let is_refused = finished.not_run.is_some() || finished.refusal == Some(Refusal::Policy);
         let had_started = self.intent.take().is_some();
         let feedback = finished.feedback.iter().map(|given| given.feedback.to_string());
-        let notes = finished.arguments.as_deref().map(wording::edited).into_iter().chain(opened);
+        let edited = if finished.edit.is_rewritten { wording::rewritten } else { wording::edited };
+        let notes = finished.edit.arguments.as_deref().map(edited).into_iter().chain(opened);
         let repeat = if finished.is_near_repeat { wording::near_repeat } else { wording::repeat };
         let notes = notes.chain(finished.repeats.map(repeat)).chain(feedback);
         let content = notes.fold(finished.unstored.unwrap_or(finished.content), |content, note| {

@@ -30,18 +30,27 @@ pub(crate) enum StepLimit {
 impl Machine {
     /// What takes the place of another request, if the run has used up its steps.
     pub(super) fn at_step_limit(&self, rules: Rules<'_>) -> Option<Action<'static>> {
-        match rules.step_limit {
-            StepLimit::LastTurnAfter(last) if self.steps >= last => {
-                self.last_turn(Purpose::OutOfSteps)
+        let stop = |message: String, detail: ErrorDetail| {
+            Some(Action::End(RunError::new(ErrorKind::Budget, message).with_detail(detail)))
+        };
+        match (rules.step_limit, rules.limits.max_steps_per_message) {
+            (StepLimit::LastTurnAfter(last), _) => {
+                self.last_turn(Purpose::OutOfSteps).filter(|_| self.steps >= last)
             }
-            StepLimit::Default if self.steps_in_turn >= DEFAULT_MAX_STEPS => {
-                let message = format!(
+            (_, Some(most)) if self.steps_in_turn >= most => stop(
+                format!(
+                    "the run reached its `max_steps_per_message` of {most} without an answer: resume \
+                     it for as many again, or send a message"
+                ),
+                ErrorDetail::MessageStepLimit,
+            ),
+            (StepLimit::Default, None) if self.steps_in_turn >= DEFAULT_MAX_STEPS => stop(
+                format!(
                     "the run has no limits, and took {DEFAULT_MAX_STEPS} steps without an answer: \
                      resume it for as many again, or set `max_steps`"
-                );
-                let error = RunError::new(ErrorKind::Budget, message);
-                Some(Action::End(error.with_detail(ErrorDetail::DefaultStepLimit)))
-            }
+                ),
+                ErrorDetail::DefaultStepLimit,
+            ),
             _ => None,
         }
     }

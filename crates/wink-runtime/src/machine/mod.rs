@@ -17,7 +17,7 @@ pub(crate) use self::decide::{Action, Rules};
 pub(crate) use self::limits::StepLimit;
 pub(crate) use self::window::{BYTES_PER_DENSE_TOKEN, BYTES_PER_TOKEN, Window};
 use crate::journal::{Entry, ToolStarted};
-use crate::{ErrorKind, RunError};
+use crate::{ErrorDetail, ErrorKind, RunError};
 
 #[derive(Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
@@ -63,6 +63,8 @@ enum Phase {
         all_repeats: bool,
     },
     Answered(String),
+    /// The run has ended, as the model said that its work is blocked.
+    Blocked,
     Empty,
     /// With the text, unless the reply also had calls.
     CutOff(Option<String>),
@@ -175,8 +177,10 @@ impl Machine {
             // The parent may yet retry the call, so the fork must not.
             Entry::RunForked(_) => self.intent.iter_mut().for_each(|i| i.effect = Effect::External),
             Entry::RunEnded(ended) => {
-                if ended.error.is_some_and(|error| error.kind == ErrorKind::Budget) {
-                    self.steps_in_turn = 0;
+                match ended.error.map(|error| (error.kind, error.detail)) {
+                    Some((ErrorKind::Budget, _)) => self.steps_in_turn = 0,
+                    Some((_, Some(ErrorDetail::WorkBlocked))) => self.phase = Phase::Blocked,
+                    _ => {}
                 }
                 // Once the provider's fault has been reported, a resumption asks again.
                 if matches!(&self.phase, Phase::Failed(error) if error.kind == ErrorKind::Provider)

@@ -10,8 +10,9 @@ use wink_prompt::{GuardedTool, Policy};
 use wink_session::SessionError;
 
 use super::{Divergence, with_allowlist};
-use crate::journal::ToolFinished;
+use crate::gateway::{Admitted, PendingCall, Refused};
 use crate::journal::{Entry, Journal, Ledger, MessageAdded, NotRunReason, Purpose, Recorded};
+use crate::journal::{InputRequested, ToolFinished};
 use crate::machine::{Action, Rules};
 use crate::state::State;
 use crate::{Agent, ErrorKind, Status, wording};
@@ -87,6 +88,7 @@ impl<O> Comparison<'_, O> {
                     same(step, "the answer", &ending, &self.next(false))?;
                 }
             }
+            Entry::InputRequested(requested) => self.request(requested)?,
             Entry::ToolFinished(finished) => {
                 self.admission(finished, &recorded.files)?;
                 let after_message = finished.not_run == Some(NotRunReason::Skipped);
@@ -171,6 +173,39 @@ impl<O> Comparison<'_, O> {
         }
     }
 
+    /// Has the gateway judge the model's call at `index`. Gives the call as that leaves it.
+    fn admit<T>(
+        &self,
+        index: usize,
+        then: impl FnOnce(Result<Admitted<'_>, Refused>) -> T,
+    ) -> Option<(PendingCall, T)> {
+        let machine = &self.state.machine;
+        let call = machine.pending().get(index.checked_sub(machine.next_index())?)?;
+        let mut pending = PendingCall::new(index, call, self.ledger.inputs.edit(index));
+        self.has_looked.store(false, Ordering::Relaxed);
+        let policies = with_allowlist(&self.ledger, self.policies);
+        let verdict =
+            then(self.agent.gateway.admit(&mut pending, &policies, &self.state.call_context()));
+        // A verdict that rests on the host's files cannot be had offline.
+        (!self.has_looked.load(Ordering::Relaxed)).then_some((pending, verdict))
+    }
+
+    /// Whether policies would give `pending` the arguments that they did, if any.
+    fn rewriting(&self, pending: &PendingCall, recorded: Option<&str>) -> Compared {
+        let place = format!("the arguments of `{}`", pending.call.name);
+        let both = [recorded, pending.edit.arguments.as_deref()];
+        let [recorded, current] = both.map(|it| it.unwrap_or("(the model's own)"));
+        same(self.state.machine.steps(), &place, recorded, current)
+    }
+
+    /// Whether a person would be shown the same arguments.
+    fn request(&self, InputRequested { index, request }: &InputRequested) -> Compared {
+        let admitted = index.and_then(|index| self.admit(index, |_| ()));
+        let Some((pending, ())) = admitted.filter(|(it, ())| it.may_rewrite) else { return Ok(()) };
+        let shown = request.rewritten_from.as_ref().map(|_| request.arguments.to_string());
+        self.rewriting(&pending, shown.as_deref())
+    }
+
     /// Whether the gateway would treat the call as it was treated.
     fn admission(&self, finished: &ToolFinished, files: &ChangeSet) -> Compared {
         let Some(call) = self.state.machine.pending().first() else { return Ok(()) };
@@ -182,11 +217,8 @@ impl<O> Comparison<'_, O> {
         if recorded.starts_with(wording::INVALID_ARGUMENTS) && self.may_be_reworded(&call.name) {
             return Ok(());
         }
-        self.has_looked.store(false, Ordering::Relaxed);
-        let policies = with_allowlist(&self.ledger, self.policies);
-        let admitted =
-            self.agent.gateway.admit(&finished.call(call), &policies, &self.state.call_context());
-        let current = admitted.map_err(|refused| refused.message).and_then(|admitted| {
+        let judged = self.admit(finished.index, |admitted| {
+            let admitted = admitted.map_err(|refused| refused.message)?;
             if admitted.needs_approval
                 && !self.ledger.inputs.is_approved(finished.index, &call.name)
             {
@@ -197,17 +229,18 @@ impl<O> Comparison<'_, O> {
             }
             admitted.check_changes(|| files.clone()).map_err(|refused| refused.message)
         });
-        // A verdict that rests on the host's files cannot be had offline.
-        if self.has_looked.load(Ordering::Relaxed) {
-            return Ok(());
-        }
+        let Some((pending, current)) = judged else { return Ok(()) };
         let place = format!("the call of `{}`", call.name);
         let current = current.as_ref().err().map_or(RUNS, String::as_str);
         // How faults are described is wink's affair, and may change from release to release.
         if [&recorded, current].iter().all(|it| it.starts_with(wording::INVALID_ARGUMENTS)) {
             return Ok(());
         }
-        same(self.state.machine.steps(), &place, &recorded, current)
+        same(self.state.machine.steps(), &place, &recorded, current)?;
+        if !pending.may_rewrite || finished.edit.is_personal() {
+            return Ok(());
+        }
+        self.rewriting(&pending, finished.edit.arguments.as_deref())
     }
 
     /// Whether the same sections would open after the call, and the same feedback follow it.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use serde_json::Value;
 use tracing::Instrument;
-use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
+use wink_core::{BoxFuture, Budget, Clock, Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
 use wink_prompt::{Allowlist, Bound, ParamError, Policy};
@@ -44,6 +44,8 @@ pub struct Run<O> {
     pub(crate) runner: Runner,
     pub(crate) agent: Agent<O>,
     pub(crate) options: Options,
+    /// The runner's own clock, of which `runner` has the steady form.
+    pub(crate) wall_clock: Arc<dyn Clock>,
 }
 
 impl<O> Run<O> {
@@ -52,9 +54,11 @@ impl<O> Run<O> {
         agent: Agent<O>,
         bound: Option<Result<Bound, ParamError>>,
     ) -> Self {
+        let wall_clock = Arc::clone(&runner.clock);
         runner.clock = runner.clock.steady().unwrap_or(runner.clock);
         let resources = agent.prompt().resources().clone();
-        Self { runner, agent, options: Options { bound, resources, ..Options::default() } }
+        let options = Options { bound, resources, ..Options::default() };
+        Self { runner, agent, options, wall_clock }
     }
 
     fn with(mut self, change: impl FnOnce(&mut Options)) -> Self {
@@ -175,6 +179,12 @@ impl<O> Run<O> {
         })
     }
 
+    /// Approves in advance every call of the tools in `names` that needs approval, in this run and its
+    /// children. The first such call journals it, as an [`AllowTool`](crate::Decision::AllowTool).
+    pub fn approve_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with(|options| options.approved_tools.extend(names.into_iter().map(Into::into)))
+    }
+
     /// Puts approvals and questions to `handler`. Without one, the run ends as
     /// [waiting](crate::Status::Waiting) when it needs a person.
     pub fn ask(self, handler: impl InputHandler) -> Self {
@@ -233,6 +243,7 @@ impl<O> Clone for Run<O> {
             runner: self.runner.clone(),
             agent: self.agent.clone(),
             options: self.options.clone(),
+            wall_clock: Arc::clone(&self.wall_clock),
         }
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_prompt::resources::Resources;
-use wink_prompt::{Bound, Narrowing, ParamError, Policy};
+use wink_prompt::{Bound, Narrowing, ParamError, Policy, ToolChanges};
 use wink_session::{SessionError, StoredEvent, Transaction};
 
 use crate::children::Parent;
@@ -59,7 +59,7 @@ pub(crate) struct Options {
     pub(crate) role: Role,
 
     /// The params of a new run. Without them the run must be stored already.
-    pub(super) bound: Option<Result<Bound, ParamError>>,
+    pub(crate) bound: Option<Result<Bound, ParamError>>,
     pub(super) seeds: Vec<Arc<Seed>>,
     /// The initial state of an attempt, which is its parent's and replaces all seeds.
     pub(crate) initial_events: Option<Arc<[StoredEvent]>>,
@@ -72,6 +72,8 @@ pub(crate) struct Options {
     pub(crate) policies: Vec<Arc<dyn Policy>>,
     /// The tools of the first of `policies`, if that is the run's allowlist.
     pub(super) allowlist: Option<Vec<String>>,
+    /// What follows the changes that a stored run has.
+    pub(crate) tool_changes: ToolChanges,
     pub(crate) resources: Resources,
     pub(crate) limits: Option<Limits>,
     pub(super) shared_budget: Option<Budget>,
@@ -93,6 +95,8 @@ pub(crate) struct Options {
     pub(crate) signal: Option<Shared<BoxFuture<'static, ()>>>,
     /// Once it is set, the children at any depth begin no further step or call.
     pub(crate) pause_children: Arc<AtomicBool>,
+    /// The tools whose calls are approved with nobody being asked.
+    pub(crate) approved_tools: Vec<String>,
     pub(crate) handler: Option<Arc<dyn InputHandler>>,
     pub(crate) inbox: Option<ConversationHandle>,
 }
@@ -117,6 +121,11 @@ impl Options {
             _ => None,
         };
         Some(ChildOrigin { parent: parent.id().clone(), name: name.clone(), narrowing })
+    }
+
+    /// Whether someone hears each answer and can act on it: a helper's parent, or a person who converses.
+    pub(crate) fn is_attended(&self) -> bool {
+        matches!(self.role, Role::Helper { .. }) || self.inbox.is_some() && self.handler.is_some()
     }
 
     pub(crate) fn is_told_to_pause(&self) -> bool {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use wink_core::{Content, Limits, RunId};
 use wink_fs::Workspace;
 use wink_journal::Claim;
-use wink_prompt::ParamError;
+use wink_prompt::{ParamError, ToolChanges};
 use wink_session::events::Compacted;
 
 use super::start::outcome;
@@ -97,7 +97,8 @@ impl<O: Send + 'static> Run<O> {
         if !parts.is_empty() && !options.accepts_changes {
             return Err(changed());
         }
-        let (state, first) = self.restore(journal, self.reopen(&writer)?).await?;
+        let (mut state, first) = self.restore(journal, self.reopen(&writer)?).await?;
+        let has_changed = self.change_tools(&mut state) || !parts.is_empty();
         let limits = options.limits.clone().unwrap_or_else(|| {
             let mut stored = writer.ledger.config.limits.clone();
             stored.max_cost_usd_per_day = self.agent.limits().max_cost_usd_per_day;
@@ -108,7 +109,7 @@ impl<O: Send + 'static> Run<O> {
         self.set_up(&mut driver, true)?;
         let Summary { agent, steps, .. } = &summary;
         tracing::info!(agent, model = config.model, steps, "run resumed");
-        let begun = Box::pin(driver.resume(config, !parts.is_empty(), message, first)).await?;
+        let begun = Box::pin(driver.resume(config, has_changed, message, first)).await?;
         Ok(self.finish(driver, begun).await)
     }
 }
@@ -177,7 +178,26 @@ impl<O> Run<O> {
         let parts = self.agent.fingerprint.changes_since(&ledger.config.definition);
         let is_single = ledger.summary.kind == RunKind::Attempts && !self.agent.makes_attempts();
         let parts = is_renamed.then_some("name").into_iter().chain(parts);
-        parts.chain(is_single.then_some("attempts")).map(str::to_owned).collect()
+        let lacking = self.lacking_tools(&ledger.config.tool_changes);
+        let parts = parts.chain(is_single.then_some("attempts")).map(str::to_owned);
+        parts.chain(lacking.map(|name| format!("added tool `{name}`"))).collect()
+    }
+
+    /// The tools that a run has gained, and that this agent does not have.
+    fn lacking_tools<'c>(&self, changes: &'c ToolChanges) -> impl Iterator<Item = &'c str> {
+        changes.gained().filter(|name| !self.agent.gateway.has(name))
+    }
+
+    /// Makes this resumption's changes to the tools. Says whether the model must be shown them anew.
+    fn change_tools(&self, state: &mut State<'_>) -> bool {
+        let stored = state.prompt.tool_changes();
+        let mut changes = stored.clone().followed_by(&self.options.tool_changes);
+        self.lacking_tools(stored).for_each(|name| changes.set(name, false));
+        let added = self.agent.prompt().tools().iter().filter(|guarded| guarded.is_added());
+        let is_replaced = added.map(|guarded| state.prompt.spec_of(guarded.tool())).any(|now| {
+            state.machine.tools().iter().any(|was| was.name() == now.name() && was != now)
+        });
+        state.change_tools(&changes) || is_replaced
     }
 
     fn reopen(&self, writer: &Writer<'_>) -> Result<Workspace> {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use wink_core::{Budget, Limits, ToolCall};
 use wink_fs::Workspace;
-use wink_prompt::{Bound, GuardedTool};
+use wink_prompt::{Bound, GuardedTool, Tool};
 use wink_session::Subscribers;
 
 use super::{IfStored, Role, Run};
@@ -17,6 +17,7 @@ use crate::agent::Mode;
 use crate::children::{ChildRegistry, DriverCommand, Parent, ParentState};
 use crate::driver::{ChildTasks, Driver, Engine};
 use crate::harness::ActiveHarness;
+use crate::input::DeniedTools;
 use crate::spend::Accounts;
 use crate::{SessionConfig, StartError, Status, Summary};
 
@@ -34,6 +35,10 @@ impl<O: 'static> Run<O> {
             policies
                 .try_for_each(|policy| policy.check_files(&files))
                 .map_err(StartError::Policy)?;
+        }
+        for policy in &self.options.policies {
+            let mut specs = tools().map(Tool::spec).filter(|spec| policy.applies_to(spec.name()));
+            specs.try_for_each(|spec| policy.check_spec(spec)).map_err(StartError::Policy)?;
         }
         let mut resources = self.options.resources.clone();
         if self.agent.function().is_some() || self.agent.gateway.delegates() {
@@ -85,7 +90,11 @@ impl<O: 'static> Run<O> {
         parent.accounts = self.accounts(driver.journal.summary(), driver.rules.limits);
         parent.tree = driver.tree();
         parent.is_resumed = is_resumed;
-        let Limits { context_tokens, max_repeats, .. } = *driver.rules.limits;
+        parent.denied_tools = driver.denied_tools.clone();
+        let Limits { context_tokens, max_repeats, max_steps_per_message, .. } =
+            *driver.rules.limits;
+        // A flow has no messages but those of its stages. A helper has a limit of its own.
+        parent.inherited.max_steps_per_message = self.agent.function().and(max_steps_per_message);
         parent.inherited.context_tokens = context_tokens;
         // A served run does not watch its client for loops, but its helpers are still watched.
         if max_repeats < u32::MAX {
@@ -130,6 +139,7 @@ impl<O: 'static> Run<O> {
             resources: options.resources.clone(),
             budget: Budget::default(),
             accounts: Accounts::default(),
+            denied_tools: DeniedTools::default(),
             inherited: Limits::default(),
             is_resumed: true,
             is_retried: above.map_or(is_retried, |it| it.is_retried),

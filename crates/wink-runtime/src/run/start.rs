@@ -25,7 +25,7 @@ use crate::{ErrorKind, Outcome, Result, RunError, RunKind, StartError, Status, S
 
 impl<O: Send + 'static> Run<O> {
     pub(super) async fn execute(&self, id: RunId) -> Result<Outcome<O>, StartError> {
-        self.check_allowed_tools()?;
+        self.check_tool_names(self.options.allowed_tools.as_deref().unwrap_or_default())?;
         let has_message = self.options.message.is_some() && self.options.turn != Some(1);
         if self.agent.is_flow() && (has_message || !self.options.attachments.is_empty()) {
             return Err(StartError::MessageToFlow);
@@ -62,6 +62,7 @@ impl<O: Send + 'static> Run<O> {
         let is_helper = matches!(options.role, Role::Helper { .. });
         let profile = if is_helper { bound.profile() } else { self.runner.model.profile() };
         let mut state = self.state(bound.with_profile(profile), workspace);
+        state.change_tools(&options.tool_changes);
         let inherited = options.initial_events.as_deref();
         state.session.replay(inherited.unwrap_or_default())?;
         let mut seeds = state.session.begin();
@@ -126,11 +127,10 @@ impl<O: Send + 'static> Run<O> {
 }
 
 impl<O> Run<O> {
-    fn check_allowed_tools(&self) -> Result<(), StartError> {
+    pub(crate) fn check_tool_names(&self, names: &[String]) -> Result<(), StartError> {
         let tools =
             || self.agent.prompt().tools().iter().map(|guarded| guarded.tool().spec().name());
-        let mut allowed = self.options.allowed_tools.iter().flatten();
-        let unknown = allowed.find(|name| tools().all(|tool| tool != *name));
+        let unknown = names.iter().find(|name| tools().all(|tool| tool != *name));
         let Some(name) = unknown.cloned() else { return Ok(()) };
         Err(StartError::UnknownTool { name, tools: tools().map(str::to_owned).collect() })
     }
@@ -205,6 +205,7 @@ impl<O> Run<O> {
             workspace: state.workspace.origin(),
             labels: options.labels.clone(),
             allowed_tools: options.allowed_tools.clone().filter(|_| options.message.is_none()),
+            tool_changes: state.prompt.tool_changes().clone(),
         }
     }
 
@@ -214,7 +215,7 @@ impl<O> Run<O> {
         mut state: State<'a>,
         limits: &'a Limits,
     ) -> Result<Box<Driver<'a>>, StartError> {
-        let Self { runner, agent, options } = self;
+        let Self { runner, agent, options, wall_clock } = self;
         let budget = journal.ledger.budget(limits, options.shared_budget.as_ref());
         let mut accounts = self.accounts(journal.summary(), limits);
         // Its client pays for a served run's tokens.
@@ -243,6 +244,9 @@ impl<O> Run<O> {
         meter.paid().append(&mut state.consulted);
         state.session.subscribe(&runner.subscribers);
         let compacts = self.kind() == RunKind::Model;
+        let denied_tools = options.parent().map(|it| it.0.denied_tools.clone()).unwrap_or_default();
+        denied_tools.learn(&journal.ledger.inputs);
+        let signal = options.signal.clone().map(FutureExt::boxed);
         let mut driver = Box::new(Driver {
             clock: &runner.clock,
             gateway: &agent.gateway,
@@ -254,8 +258,8 @@ impl<O> Run<O> {
             meter,
             commands,
             children: None,
-
-            interrupt: Interrupt::new(options.signal.clone().map(FutureExt::boxed)),
+            denied_tools,
+            interrupt: Interrupt::new(signal, Arc::clone(wall_clock)),
             journal,
             state,
         });

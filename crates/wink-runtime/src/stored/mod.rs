@@ -288,7 +288,7 @@ impl StoredRun {
     /// A call that began to act on the outside world, and whose end was never recorded.
     pub fn in_doubt(&self) -> Option<ToolCall> {
         let (call, intent) = self.machine.pending().first().zip(self.machine.intent())?;
-        let arguments = intent.arguments.as_ref().unwrap_or(&call.arguments);
+        let arguments = intent.edit.arguments.as_ref().unwrap_or(&call.arguments);
         Some(ToolCall::new(&call.id, &call.name, arguments))
     }
 

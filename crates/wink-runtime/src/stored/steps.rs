@@ -35,7 +35,7 @@ pub struct StoredReply {
 pub struct StoredCall {
     /// The step that made it, from 1.
     pub step: u32,
-    /// What the model asked for, with any edit that a person made to the arguments.
+    /// What the model asked for, with any change that a person or a policy made to the arguments.
     pub call: ToolCall,
     /// Whether it succeeded, and so committed.
     pub ok: bool,
@@ -99,7 +99,7 @@ impl StoredCall {
         let notes = opened.into_iter().chain(feedback).collect();
         Self {
             step,
-            call: finished.call(call).into_owned(),
+            call: finished.edit.apply(call).into_owned(),
             ok,
             command_failed: finished.command_failed,
             result: finished.content.clone(),

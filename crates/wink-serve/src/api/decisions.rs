@@ -50,7 +50,7 @@ impl Body {
         let Self { decision: verb, arguments, always, reason, answer, .. } = self;
         let misplaced = [
             ("arguments", arguments.is_some() && (verb != Verb::Allow || always)),
-            ("always", always && verb != Verb::Allow),
+            ("always", always && verb == Verb::Answer),
             ("reason", reason.is_some() && verb != Verb::Deny),
             ("answer", answer.is_some() && verb != Verb::Answer),
         ];
@@ -66,6 +66,9 @@ impl Body {
             }
             (Verb::Allow, ..) => {
                 (if always { Decision::AllowTool } else { Decision::Allow }, "decision")
+            }
+            (Verb::Deny, ..) if always => {
+                (Decision::DenyTool(reason.unwrap_or_default()), "always")
             }
             (Verb::Deny, ..) => (Decision::Deny(reason.unwrap_or_default()), "reason"),
             (Verb::Answer, _, Some(answer)) => (Decision::Answer(answer), "answer"),
@@ -153,7 +156,8 @@ fn settled(run: &StoredRun, request: &str, decision: &Decision) -> Result<Json<V
 
 fn is_same(earlier: &RecordedDecision, decision: &Decision) -> bool {
     match (&earlier.decision, decision, &earlier.request.question) {
-        (Decision::Deny(_), Decision::Deny(_), _) => true,
+        (Decision::Deny(_), Decision::Deny(_), _)
+        | (Decision::DenyTool(_), Decision::DenyTool(_), _) => true,
         // An answer is recorded as its question read it.
         (Decision::Answer(recorded), Decision::Answer(given), Some(question)) => {
             let text = given.as_str().map_or_else(|| given.to_string(), str::to_owned);

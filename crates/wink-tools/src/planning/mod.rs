@@ -10,9 +10,10 @@ pub use plan::{Plan, PlanEvent, PlanStatus, Step, StepStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 pub use strategy::Strategy;
 use wink_core::{Effect, Profile};
-use wink_prompt::{Context, Tool, Toolset, tool};
+use wink_prompt::{Context, FnTool, Toolset, tool};
 use wink_session::{Reducers, Snapshot};
 
 use crate::Result;
@@ -26,10 +27,11 @@ pub fn planning(strategy: Strategy) -> Toolset {
         .accepts_overrides(false)
         .tool(instant("planning_setup_plan", "Start a new plan.", changes, set_up))
         .tool(instant("planning_add_step", "Add steps to the plan.", changes, add))
-        .tool(instant("planning_update_step", "Change a step's title or status.", changes, update))
+        .tool(update_step())
         .tool(instant("planning_read_plan", "Show the plan.", Effect::ReadOnly, read))
         .reducers(&Plan::reducers())
         .reminder(|state| show(state, |_| true).ok())
+        .blocker(|state| state.latest::<Plan>()?.blocker())
         .guidance(&strategy.guidance(Profile::Standard))
         .brief_guidance(&strategy.guidance(Profile::Small))
 }
@@ -49,7 +51,7 @@ fn instant<A: DeserializeOwned + JsonSchema + Send + 'static>(
     description: &str,
     effect: Effect,
     handler: fn(A, &Context) -> Result<String>,
-) -> impl Tool {
+) -> FnTool<A, String> {
     tool(name, description, move |arguments, context| ready(handler(arguments, &context)))
         .with_effect(effect)
 }
@@ -86,12 +88,32 @@ struct Update {
     #[schemars(with = "String")]
     title: Option<String>,
     #[serde(default)]
-    #[schemars(with = "String", extend("enum" = ["pending", "in_progress", "done"]))]
+    #[schemars(with = "String", extend("enum" = ["pending", "in_progress", "done", "blocked"]))]
     status: Option<StepStatus>,
+    #[serde(default)]
+    #[schemars(with = "String")]
+    reason: Option<String>,
 }
 
-fn update(Update { step_id, title, status }: Update, context: &Context) -> Result<String> {
-    context.dispatch(PlanEvent::update_step(step_id, title, status))?;
+fn update_step() -> FnTool<Update, String> {
+    let about = "Change a step's title or status. A step that cannot be done without something that \
+                 you cannot get is `blocked`: give the `reason`.";
+    let brief = json!({
+        "type": "object",
+        "properties": {
+            "step_id": {"type": "integer"},
+            "title": {"type": "string"},
+            "status": {"type": "string", "enum": ["pending", "in_progress", "done"]},
+        },
+        "required": ["step_id"],
+        "additionalProperties": false,
+    });
+    instant("planning_update_step", about, Effect::Transactional, update)
+        .with_brief_spec("Change a step's title or status.", brief)
+}
+
+fn update(Update { step_id, title, status, reason }: Update, context: &Context) -> Result<String> {
+    context.dispatch(PlanEvent::update_step(step_id, title, status).with_reason(reason))?;
     show(&context.state(), |step| step.id() == step_id)
 }
 

@@ -1,11 +1,15 @@
 //! The plan, the events that change it, and their reducer. The serde forms are journal format.
 
+use std::fmt;
+
 use contracts::{debug_ensures, ensures};
 use serde::{Deserialize, Serialize};
 use wink_session::{BoxError, Slice, Stored};
 
 const MAX_TEXT_CHARS: usize = 500;
 const MAX_STEPS: usize = 1000;
+/// How many blocked steps a run's error names.
+const NAMED_BLOCKED: usize = 5;
 
 pub(super) const NO_PLAN: &str = "There is no plan yet. Make one with planning_setup_plan.";
 
@@ -31,12 +35,20 @@ pub enum PlanStatus {
 }
 
 /// One step of a [`Plan`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
-#[display("{id}. [{status}] {title}")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     id: usize,
     title: String,
     status: StepStatus,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}. [{}] {}", self.id, self.status, self.title)?;
+        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))
+    }
 }
 
 /// How far a [`Step`] has got.
@@ -51,6 +63,8 @@ pub enum StepStatus {
     InProgress,
     /// Finished.
     Done,
+    /// It cannot be done for now, for the step's [reason](Step::reason).
+    Blocked,
 }
 
 /// A change to the [`Plan`]. The planning tools dispatch these, and so may any other code.
@@ -65,9 +79,20 @@ impl Stored for PlanEvent {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 enum Change {
-    SetUp { objective: String, steps: Vec<String> },
-    AddSteps { steps: Vec<String> },
-    UpdateStep { id: usize, title: Option<String>, status: Option<StepStatus> },
+    SetUp {
+        objective: String,
+        steps: Vec<String>,
+    },
+    AddSteps {
+        steps: Vec<String>,
+    },
+    UpdateStep {
+        id: usize,
+        title: Option<String>,
+        status: Option<StepStatus>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
 }
 
 impl PlanEvent {
@@ -83,7 +108,19 @@ impl PlanEvent {
 
     /// Changes the title of a step, its status, or both.
     pub fn update_step(id: usize, title: Option<String>, status: Option<StepStatus>) -> Self {
-        Self(Change::UpdateStep { id, title, status })
+        Self(Change::UpdateStep { id, title, status, reason: None })
+    }
+
+    /// Marks a step as blocked, for `reason`.
+    pub fn block_step(id: usize, reason: impl Into<String>) -> Self {
+        Self::update_step(id, None, Some(StepStatus::Blocked)).with_reason(Some(reason.into()))
+    }
+
+    pub(super) fn with_reason(mut self, given: Option<String>) -> Self {
+        if let Change::UpdateStep { reason, .. } = &mut self.0 {
+            *reason = given;
+        }
+        self
     }
 }
 
@@ -101,6 +138,22 @@ impl Plan {
     /// The steps that are not done.
     pub fn open_steps(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(|step| step.status != StepStatus::Done)
+    }
+
+    /// Says which steps are blocked and why, if any is.
+    pub(crate) fn blocker(&self) -> Option<String> {
+        let blocked = self.steps.iter().filter(|step| step.status == StepStatus::Blocked);
+        let mut told: Vec<_> = blocked
+            .map(|Step { id, title, reason, .. }| {
+                let reason = reason.as_deref().unwrap_or_default();
+                format!("step {id} of the plan ({title}) is blocked: {reason}")
+            })
+            .collect();
+        if told.len() > NAMED_BLOCKED {
+            let more = told.split_off(NAMED_BLOCKED).len();
+            told.push(format!("and {more} more"));
+        }
+        (!told.is_empty()).then(|| told.join("; "))
     }
 
     /// Whether work is left.
@@ -129,7 +182,7 @@ impl Plan {
         for title in titles {
             let id = self.steps.len() + 1;
             let title = checked("A step's title", title)?;
-            self.steps.push(Step { id, title, status: StepStatus::Pending });
+            self.steps.push(Step { id, title, status: StepStatus::Pending, reason: None });
         }
         Ok(())
     }
@@ -155,6 +208,11 @@ impl Step {
     /// How far it has got.
     pub fn status(&self) -> StepStatus {
         self.status
+    }
+
+    /// Why it is [blocked](StepStatus::Blocked), if it is.
+    pub fn reason(&self) -> Option<&str> {
+        self.reason.as_deref()
     }
 }
 
@@ -184,12 +242,16 @@ pub(super) fn reduce(
             return Err("Give at least one step.".into());
         }
         Change::SetUp { steps, .. } | Change::AddSteps { steps } => plan.add(steps)?,
-        Change::UpdateStep { title: None, status: None, .. } => {
+        Change::UpdateStep { title: None, status: None, reason: None, .. } => {
             return Err("Give a title or a status.".into());
         }
-        Change::UpdateStep { id, title, status } => {
+        Change::UpdateStep { id, title, status, reason } => {
             let step = plan.step_mut(*id)?;
             step.status = status.unwrap_or(step.status);
+            let reason = reason.as_deref().or(step.reason.as_deref()).unwrap_or_default();
+            let is_blocked = step.status == StepStatus::Blocked;
+            step.reason =
+                is_blocked.then(|| checked("A blocked step's `reason`", reason)).transpose()?;
             if let Some(title) = title {
                 step.title = checked("A step's title", title)?;
             }
@@ -213,7 +275,7 @@ mod tests {
 
     #[test]
     fn an_unsound_imported_plan_breaks_no_contract() {
-        let step = Step { id: 7, title: String::new(), status: StepStatus::Pending };
+        let step = Step { id: 7, title: String::new(), status: StepStatus::Pending, reason: None };
         let plan = Plan { objective: "Ship".into(), steps: vec![step; MAX_STEPS + 1] };
         assert!(!plan.is_sound());
         let mut slice = Slice::from_iter([plan]);

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use wink_prompt::{Ask, Denial, Policy, Proposal};
 
+use super::Rule;
 use crate::names::owned;
-
-type Rule = dyn Fn(&Proposal<'_>) -> bool + Send + Sync;
 
 /// Has a person approve a call before it runs.
 ///

@@ -13,11 +13,18 @@
 
 mod approval;
 mod counting;
+mod deny;
 mod paths;
 mod read_before_write;
+mod set_arguments;
 
 pub use approval::Approval;
 pub use counting::{CallLimit, SequentialDependency};
+pub use deny::Deny;
 pub use paths::{BadGlob, PathRules};
 pub use read_before_write::ReadBeforeWrite;
+pub use set_arguments::SetArguments;
 pub use wink_prompt::Allowlist;
+
+/// Picks out some of a tool's calls.
+type Rule = dyn Fn(&wink_prompt::Proposal<'_>) -> bool + Send + Sync;

@@ -113,7 +113,8 @@ fn has_lost(run: &Summary) -> bool {
     let Some(error) = &run.error else { return false };
     run.status == Status::Failed && !matches!(error.kind, Auth | Blocked | Store)
         || error.kind == Stalled
-        || matches!(error.detail, Some(ErrorDetail::DefaultStepLimit | ErrorDetail::ChildCancelled))
+        || run.has_used_turn()
+        || error.detail == Some(ErrorDetail::ChildCancelled)
 }
 
 /// Whether an attempt has lost for a cause outside its work, such as a model's name.
@@ -160,7 +161,7 @@ fn all_lost(lost: &[Outcome<Value>]) -> RunError {
     let message = format!("no attempt passed, and each is kept:\n{}", bullets(lines));
     let mendable = lost.iter().find(|outcome| is_mendable(outcome.summary()));
     match mendable.and_then(|outcome| outcome.output().err()) {
-        Some(error) => RunError::new(error.kind, message),
+        Some(error) => RunError::new(error.kind, message).with_detail(error.detail),
         None => {
             RunError::new(ErrorKind::Incomplete, message).with_detail(ErrorDetail::NoAttemptPassed)
         }

@@ -25,6 +25,7 @@ fn shown(RecordedDecision { request, decision, by, at, .. }: &RecordedDecision) 
         Decision::AllowWith(arguments) => ("approved_with_edits", arguments.clone()),
         Decision::AllowTool => ("approved_always", Value::Null),
         Decision::Deny(reason) => ("denied", reason.as_str().into()),
+        Decision::DenyTool(reason) => ("denied_always", reason.as_str().into()),
         Decision::Answer(answer) => ("answered", answer.clone()),
         _ => ("approved", Value::Null),
     };

@@ -18,7 +18,8 @@ pub(super) fn request(viewer: &Viewer, root: &RunId, pending: &Pending) -> Value
         .map(|words| viewer.command_line(format_args!("{words} --call {}", pending.id)));
     json!({
         "id": pending.id, "step": pending.step, "tool": pending.tool, "arguments": pending.arguments,
-        "question": pending.question, "run": pending.run, "commands": commands,
+        "rewritten_from": pending.rewritten_from, "question": pending.question, "run": pending.run,
+        "commands": commands,
     })
 }
 
@@ -67,12 +68,17 @@ impl<'a> Waiting<'a> {
         let mut shown = json!({"name": call.name, "arguments": call.arguments});
         let begun = self.run.in_doubt().filter(|it| it.id == call.id);
         let decision = self.root().decisions().find(|(request, _)| is_its(request));
+        let waiting = self.root().summary().pending.iter().find(|it| is_its(it));
+        let request = waiting.or(decision.map(|(request, _)| request));
+        if let Some(request) = request.filter(|it| it.rewritten_from.is_some()) {
+            shown["arguments"] = request.arguments.to_string().into();
+        }
         shown["status"] = match (begun, decision.map(|(_, decision)| decision)) {
             (Some(begun), _) => {
                 shown["arguments"] = begun.arguments.into();
                 if summary.status == Status::Running { "pending" } else { "in_doubt" }
             }
-            (_, Some(Decision::Deny(reason))) => {
+            (_, Some(Decision::Deny(reason) | Decision::DenyTool(reason))) => {
                 shown["said"] = reason.as_str().into();
                 "denied"
             }
@@ -85,7 +91,7 @@ impl<'a> Waiting<'a> {
                 "approved_with_edits"
             }
             (_, Some(_)) => "approved",
-            _ if self.root().summary().pending.iter().any(is_its) => "waiting",
+            _ if waiting.is_some() => "waiting",
             _ => "pending",
         }
         .into();

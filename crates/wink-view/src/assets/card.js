@@ -7,7 +7,7 @@ import { moment } from "./format.js";
 import { Refusal, request as post, trouble } from "./http.js";
 import { showResult } from "./result.js";
 import { HAS_SIGN_IN, canDecide } from "./session.js";
-import { DELIVER, commandLines } from "./waiting.js";
+import { DELIVER, commandLines, rewriting } from "./waiting.js";
 
 /** @import { Card, Request, WaitingRun } from "./types.js" */
 
@@ -27,7 +27,7 @@ function title({ tool, question }) {
  */
 function asked({ tool, question, ...call }) {
   const given = callArguments(call.arguments);
-  if (!question) return [given || el("p.muted", "It has no arguments.")];
+  if (!question) return [given || el("p.muted", "It has no arguments."), rewriting(call)];
   const fields = (question.fields ?? []).map(({ name, label, options }) =>
     [`${name}: ${label}`, options && ` (${options.join(", ")})`].join(""),
   );

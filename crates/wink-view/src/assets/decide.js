@@ -96,15 +96,18 @@ function editing(request, { send, refuse }, back) {
 }
 
 /**
+ * @param {Request} request
  * @param {Actions} actions
  * @param {HTMLElement} back
  */
-function denying({ send }, back) {
+function denying({ step, tool }, { send }, back) {
   const reason = textarea({ rows: "2" });
+  const always = input({ type: "checkbox" });
   return form(
     "form.stack",
-    () => send({ decision: "deny", reason: reason.value }),
+    () => send({ decision: "deny", reason: reason.value, ...(always.checked && { always: true }) }),
     field("Reason (optional)", reason),
+    step > 0 && choice(`Deny ${tool} for the rest of this run`, always),
     el("div.buttons", button("button.button.danger", "Deny"), back),
   );
 }
@@ -133,7 +136,7 @@ export function decisionControls(request, actions) {
     ? answering(request.question, actions, to("Deny…", "deny"))
     : approving(request, actions, [canEdit && to("Edit…", "edit"), to("Deny…", "deny")]);
   if (canEdit) panels.edit = editing(request, actions, to("Back", "first"));
-  panels.deny = denying(actions, to("Back", "first"));
+  panels.deny = denying(request, actions, to("Back", "first"));
   show("first");
   return /** @type {HTMLFieldSetElement} */ (el("fieldset.decide", Object.values(panels)));
 }

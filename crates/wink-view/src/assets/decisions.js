@@ -6,7 +6,12 @@ import { moment, shown } from "./format.js";
 /** @import { Decided } from "./types.js" */
 
 /** @type {Record<string, string>} */
-const SAID = { approved_with_edits: "Edited to", denied: "Reason", answered: "Answer" };
+const SAID = {
+  approved_with_edits: "Edited to",
+  denied: "Reason",
+  denied_always: "Reason",
+  answered: "Answer",
+};
 
 /** @param {Decided} decided */
 export function decisionBlock({ tool, question, status, said, by, at, ...call }) {

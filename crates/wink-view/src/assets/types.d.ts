@@ -107,6 +107,8 @@ export interface Request {
   step: number;
   tool: string;
   arguments: unknown;
+  /** The model's own arguments, if a policy has rewritten them. */
+  rewritten_from: unknown;
   question: Question | null;
   run: string | null;
   commands: string[];

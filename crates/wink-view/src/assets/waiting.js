@@ -16,6 +16,15 @@ export function commandLines({ commands }) {
   );
 }
 
+/**
+ * Says that the arguments shown are a policy's, with the model's own folded below.
+ * @param {Pick<Request, "rewritten_from">} request
+ */
+export function rewriting({ rewritten_from: written }) {
+  const summary = el("summary", "A policy has rewritten these arguments. The model wrote:");
+  return Boolean(written) && el("details", summary, callArguments(written) || el("p", "None."));
+}
+
 /** @param {Request} request */
 export function banner(request) {
   const { tool, question, run } = request;
@@ -30,6 +39,7 @@ export function banner(request) {
       run && [" · in ", runLink(run)],
     ),
     callArguments(request.arguments),
+    rewriting(request),
     HAS_SIGN_IN ? el("p", link("a.button", "/inbox", "Open the inbox")) : commandLines(request),
   );
 }

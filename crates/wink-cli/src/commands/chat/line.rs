@@ -1,10 +1,12 @@
 //! What a line typed into a chat means.
 
 pub(super) const HELP: &str = "\
-/tools NAME...  allow only these tools, or `none`, for the next message; alone, allow and list all
-/compact        summarise the conversation now
-/resume         go on with a turn that stopped or waits
-/exit           leave, as Ctrl-D does
+/tools NAME...    allow only these tools, or `none`, for the next message; alone, allow and list all
+/remove NAME...   take these tools from the agent, from the next message on
+/restore NAME...  give them back
+/compact          summarise the conversation now
+/resume           go on with a turn that stopped or waits
+/exit             leave, as Ctrl-D does
 Ctrl-C cancels a turn. A line typed while the agent works reaches it at its next step.
 To start a message with `/`, double it.";
 
@@ -12,6 +14,8 @@ To start a message with `/`, double it.";
 pub(super) enum Line {
     Message(String),
     Tools(Vec<String>),
+    Remove(Vec<String>),
+    Restore(Vec<String>),
     Compact,
     Resume,
     Help,
@@ -30,6 +34,8 @@ impl Line {
         Some(match words.next().filter(|_| text.starts_with('/')) {
             _ if text.trim().is_empty() => return None,
             Some("/tools") => Self::Tools(words.map(str::to_owned).collect()),
+            Some("/remove") => Self::Remove(words.map(str::to_owned).collect()),
+            Some("/restore") => Self::Restore(words.map(str::to_owned).collect()),
             Some("/compact") => Self::Compact,
             Some("/resume") => Self::Resume,
             Some("/help") => Self::Help,

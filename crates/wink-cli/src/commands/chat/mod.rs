@@ -124,6 +124,15 @@ impl Chat<'_> {
         let done = match command {
             Line::Help => Ok(HELP.to_owned()),
             Line::Tools(names) => self.limit_tools(&names),
+            Line::Remove(names) | Line::Restore(names) if names.is_empty() => {
+                Err("name a tool: /tools lists them".to_owned())
+            }
+            Line::Remove(names) => (self.conversation.remove_tools(&names))
+                .map(|()| format!("from the next message on, it lacks {}", names.join(", ")))
+                .map_err(|error| error.to_string()),
+            Line::Restore(names) => (self.conversation.restore_tools(&names))
+                .map(|()| format!("from the next message on, it has {}", names.join(", ")))
+                .map_err(|error| error.to_string()),
             Line::Unknown(name) => Err(format!("there is no command {name}: /help lists them")),
             Line::Compact if self.is_stored => tokio::select! {
                 compacted = self.conversation.compact() => compacted

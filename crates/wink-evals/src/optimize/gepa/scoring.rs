@@ -131,6 +131,8 @@ pub(super) async fn check_ending(
                 return Err(Halt::Ended(Ending::MaxCost));
             }
             _ if error.is_daily_limit() => return Err(halted(error.clone())),
+            // That is the model's doing, and counts against the prompt.
+            Blocked if error.detail == Some(wink_runtime::ErrorDetail::WorkBlocked) => {}
             Auth | Blocked | Quota | ErrorKind::Store | Unavailable => {
                 return Err(halted(error.clone()));
             }

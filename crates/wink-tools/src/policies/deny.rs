@@ -1,0 +1,52 @@
+//! Some calls never run.
+
+use std::sync::Arc;
+
+use wink_prompt::{Denial, Policy, Proposal};
+
+use super::Rule;
+
+/// Denies those calls of a tool of which a rule holds.
+///
+/// ```
+/// use wink_prompt::Prompt;
+/// use wink_tools::policies::Deny;
+///
+/// let policy = Deny::when("deploy", "production is frozen", |call| call.arguments["target"] == "production");
+/// let prompt = Prompt::builder("harbor", "release").policy(policy);
+/// ```
+#[derive(Clone, derive_more::Debug)]
+#[debug("Deny({:?})", self.tool)]
+pub struct Deny {
+    tool: String,
+    reason: String,
+    rule: Arc<Rule>,
+}
+
+impl Deny {
+    /// For the calls of `tool` of which `rule` holds. The model is told `reason`.
+    pub fn when(
+        tool: impl Into<String>,
+        reason: impl Into<String>,
+        rule: impl Fn(&Proposal<'_>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { tool: tool.into(), reason: reason.into(), rule: Arc::new(rule) }
+    }
+}
+
+impl Policy for Deny {
+    fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
+        if self.applies_to(call.tool) && (self.rule)(call) {
+            return Err(Denial::new(&self.reason, "Try another way."));
+        }
+        Ok(())
+    }
+
+    fn named_tools(&self) -> Vec<&str> {
+        vec![&self.tool]
+    }
+
+    fn applies_to(&self, tool: &str) -> bool {
+        self.tool == tool
+    }
+}
