@@ -1,5 +1,10 @@
 //! Flow files and the `task` suite.
 
+mod asking;
+mod conditions;
+mod loops;
+mod mistakes;
+
 use serde_json::{Value, json};
 use wink_agents::{ModelError, ModelErrorKind};
 use wink_testkit::{ScriptedModel, SeenRequest, calls_reply, text_reply};
@@ -19,6 +24,11 @@ fn flow(stages: &[String]) -> Project {
     project.write(
         "step.toml",
         format!("{agent}tools = [\"files\", \"notify\"]\n[params.job]\n{NOTIFY}"),
+    );
+    let schema = "{ type = 'object', properties = { failed = { type = 'boolean' }, count = {} } }";
+    project.write(
+        "judge.toml",
+        format!("{agent}[params.job]\n[output]\nannounce = false\nschema = {schema}"),
     );
     project.write("agent.toml", stages.concat());
     project.write("site/a.txt", "alpha\n");
@@ -44,6 +54,23 @@ fn worker() -> ScriptedModel {
             _ => text_reply(job),
         })
     })
+}
+
+/// A stage whose output is the JSON that its job holds.
+fn judge(name: &str, rest: &str) -> String {
+    stage(name, rest).replace("step.toml", "judge.toml")
+}
+
+/// A stage with no agent.
+fn person(name: &str, rest: &str) -> String {
+    format!("[[stages]]\nname = \"{name}\"\n{rest}\n")
+}
+
+/// The jobs that `model` has been given, each once however many steps it took.
+fn jobs(model: &ScriptedModel) -> Vec<String> {
+    let requests = model.requests();
+    let first = requests.iter().filter(|request| request.tool_results().is_empty());
+    first.map(|request| job(request).to_owned()).collect()
 }
 
 #[test]

@@ -42,3 +42,22 @@ fn every_key_has_a_description() {
     }
     assert!(keys > 150, "{keys}");
 }
+
+#[test]
+fn the_flow_schema_knows_which_keys_of_a_stage_go_together() {
+    let validator = Validator::new(&AgentFile::flow_schema()).unwrap();
+    let cases = [
+        ("agent = 'a'\nwhen = '${x}'\nuntil = '${s.output}'\nmax_rounds = 2\nin_a_row = 2", true),
+        ("ask = 'A?'\nfields = [{ name = 'f', options = ['x'] }]", true),
+        ("approve = 'A?'", true),
+        ("", false),
+        ("agent = 'a'\nask = 'A?'", false),
+        ("agent = 'a'\nuntil = '${s.output}'", false),
+        ("agent = 'a'\nuntil = '${s.output}'\nmax_rounds = 0", false),
+        ("approve = 'A?'\noptions = ['x']", false),
+    ];
+    for (keys, is_valid) in cases {
+        let table: toml::Table = format!("[[stages]]\nname = 's'\n{keys}").parse().unwrap();
+        assert_eq!(validator.check(&json!(table)).is_ok(), is_valid, "{keys}");
+    }
+}
