@@ -92,7 +92,6 @@ fn a_question_that_cannot_work_is_refused_before_anything_runs() {
         "ask = 'A?'\nfields = [{ name = 'f' }, { name = 'f' }]",
     ];
     let cases = cases.map(|keys| vec![person("q", keys), step("a", "")]);
-    let others =
-        [vec![person("notify", "approve = 'A?'"), step("a", "")], vec![person("q", "ask = 'A?'")]];
-    insta::assert_snapshot!(refusals(cases.into_iter().chain(others)));
+    let alone = vec![person("q", "ask = 'A?'")];
+    insta::assert_snapshot!(refusals(cases.into_iter().chain([alone])));
 }

@@ -3,6 +3,7 @@
 mod api;
 mod config;
 mod events;
+mod flows;
 mod forge;
 mod kills;
 mod notices;

@@ -134,5 +134,5 @@ pub(crate) fn answer_schema(entry: &Entry) -> Value {
         return one_of(&entry.options);
     }
     let fields = entry.fields.iter().map(|it| (it.name.get_ref().clone(), one_of(&it.options)));
-    json!({"properties": Map::from_iter(fields), "additionalProperties": false})
+    json!({"properties": fields.collect::<Map<_, _>>(), "additionalProperties": false})
 }

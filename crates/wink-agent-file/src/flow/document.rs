@@ -101,13 +101,13 @@ pub(crate) struct Entry {
     #[schemars(with = "Option<String>")]
     pub(crate) until: Option<Spanned<toml::Value>>,
     /// The flow fails if `until` needs more rounds than this.
-    #[schemars(range(min = 1, max = MAX_ROUNDS))]
-    pub(crate) max_rounds: Option<Spanned<i64>>,
+    #[schemars(with = "Option<u32>", range(min = 1, max = MAX_ROUNDS))]
+    pub(crate) max_rounds: Option<Spanned<toml::Value>>,
     /// An earlier stage, with which each round begins.
     pub(crate) repeat_from: Option<Name>,
     /// In how many rounds in a row `until` must be true.
-    #[schemars(range(min = 1, max = MAX_ROUNDS))]
-    pub(crate) in_a_row: Option<Spanned<i64>>,
+    #[schemars(with = "Option<u32>", range(min = 1, max = MAX_ROUNDS))]
+    pub(crate) in_a_row: Option<Spanned<toml::Value>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

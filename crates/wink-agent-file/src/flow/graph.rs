@@ -77,7 +77,7 @@ impl Graph {
     }
 
     fn sort(&mut self, entries: &[Entry], source: &Source) -> Result<()> {
-        let mut left = Vec::from_iter(0..entries.len());
+        let mut left: Vec<_> = (0..entries.len()).collect();
         let mut is_placed = vec![false; entries.len()];
         self.order.clear();
         self.above = vec![BTreeSet::new(); entries.len()];

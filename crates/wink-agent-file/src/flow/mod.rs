@@ -36,8 +36,7 @@ pub(crate) fn build(flow: FlowDocument, source: Source, suites: &Suites) -> Resu
     }
     let stages: Vec<_> = plan.agent_stages().cloned().collect();
     let plan = Arc::new(plan);
-    let shared = Arc::clone(&plan);
-    let run = move |flow, params| function::run(Arc::clone(&shared), flow, params);
+    let run = move |flow, params| function::run(Arc::clone(&plan), flow, params);
 
     let blank = "ns = ''\nkey = ''\nsections = []";
     let mut document: Document =
@@ -54,7 +53,9 @@ pub(crate) fn build(flow: FlowDocument, source: Source, suites: &Suites) -> Resu
     let prompt =
         prompt.source_digest(revision::digest(source.parse_toml()?, &["stages", "max_concurrent"]));
     let agent = flow_from(prompt, run).map_err(|error| source.error_somewhere(error))?;
-    agent.prompt().check_policies(&plan.tools()).map_err(|error| source.error_somewhere(error))?;
+    let tools = stages.iter().flat_map(|stage| stage.file.agent().prompt().tools());
+    let tools: Vec<_> = tools.map(|it| it.tool().spec().name()).collect();
+    agent.prompt().check_policies(&tools).map_err(|error| source.error_somewhere(error))?;
     let agent = agent.with_limits(limits(&flow.limits));
     Ok(AgentFile { agent, document, source, stages, changes_files: false })
 }

@@ -94,7 +94,6 @@ impl Plan {
             let fault = "every stage only asks a person: add one that has an `agent`";
             return Err(source.error(flow.stages.span(), fault));
         }
-        plan.check_approvals(entries, source)?;
         Ok(plan)
     }
 
@@ -103,22 +102,6 @@ impl Plan {
         self.graph.order.iter().filter_map(|at| match &self.stages[*at].action {
             Action::Run(stage) => Some(&stage.about),
             Action::Ask(_) => None,
-        })
-    }
-
-    /// The names of the tools of all its stages.
-    pub(crate) fn tools(&self) -> Vec<&str> {
-        let tools = self.agent_stages().flat_map(|stage| stage.file.agent().prompt().tools());
-        tools.map(|it| it.tool().spec().name()).collect()
-    }
-
-    /// A decision for the rest of a run goes by name, so one about a tool would decide such a stage too.
-    fn check_approvals(&self, entries: &[Entry], source: &Source) -> Result<()> {
-        let tools = self.tools();
-        let mut approvals = entries.iter().filter(|it| it.approve.is_some()).map(|it| &it.name);
-        approvals.find(|name| tools.contains(&name.get_ref().as_str())).map_or(Ok(()), |name| {
-            let fault = "a tool has this name too, and allowing that would approve this stage";
-            Err(source.error(name.span(), format!("{fault}: rename the stage")))
         })
     }
 }
@@ -151,8 +134,9 @@ impl Until {
     ) -> Result<Self> {
         let source = references.source;
         let condition = references.until(until)?;
-        let count = |key: &str, given: &Spanned<i64>, most: u32| {
-            let count = u32::try_from(*given.get_ref()).ok().filter(|it| (1..=most).contains(it));
+        let count = |key: &str, given: &Spanned<toml::Value>, most: u32| {
+            let count = given.get_ref().as_integer().and_then(|it| u32::try_from(it).ok());
+            let count = count.filter(|it| (1..=most).contains(it));
             let fault = format!("`{key}` must be a whole number from 1 to {most}");
             count.ok_or_else(|| source.error(given.span(), fault))
         };
