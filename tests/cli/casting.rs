@@ -103,3 +103,78 @@ fn an_unfinished_cast_is_offered_and_resumed() {
     assert_eq!(project.ids(&[]), ["c1"]);
     project.wink(&["cast"]).exits(2).says("there is no task");
 }
+
+#[test]
+fn a_casts_answers_and_context_are_in_its_evidence_after_it_has_waited() {
+    if !require_program("bwrap") {
+        return;
+    }
+    let project = project();
+    project.write("AGENTS.md", "Keep sums small.");
+    project.write("notes.txt", "Four is right.");
+    project.write(".wink/memory/approved/short.md", "Be brief.");
+    project.write(".wink/memory/candidate/loud.md", "Shout.");
+    let template = "ns = \"wink\"\nkey = \"cast\"\nmessage = \"${task}\"\nproject_instructions = true\n\
+        [params.task]\n[[sections]]\nkey = \"w\"\ntitle = \"W\"\n\
+        tools = [\"shell\", \"memory\", \"ask_user\", \"task\"]";
+    project.write(".wink/casts/template.toml", template);
+    let model = ScriptedModel::new()
+        .call("task", json!({"task": "Find out the sum."}))
+        .call("ask_user", json!({"question": "Which sum?", "options": ["4", "5"]}))
+        .text("It is 4.")
+        .call("ask_user", json!({"question": "What is the admin password?"}))
+        .calls([sh("echo 4 > sum")])
+        .text("Done.");
+    let server = serve(&model);
+    let flags = ["--plain", "--id", "c1", "--attach", "notes.txt"];
+    let mut command =
+        cast(&project, &server, &[&["Fix the sum, token=abc123xyz9"][..], &flags].concat());
+    command.env("USER", "ada");
+    let mut live = Live::on_terminal(command);
+    live.shows("cancel: ").types("a\n").shows("? ").types("--check sh tests/sum.sh\n");
+    live.shows("Checks: `sh")
+        .shows("cancel: ")
+        .types("y\n")
+        .shows("later): ")
+        .types("\x04")
+        .exits(3);
+
+    let read = |name: &str| {
+        project.wink(&["evidence", "c1"]).exits(0);
+        project.read(&format!(".wink/evidence/c1/{name}"))
+    };
+    assert!(read("answers.md").contains("## Not answered yet\n\n- Which sum? (4, 5)"));
+    let other = project.wink(&["cast", "Other", "--plain"]).exits(3);
+    other.says("Open question: Which sum? (4, 5)").says("Verification: none yet");
+    for (answer, code) in [("4", 3), ("opensesame", 0)] {
+        Ran::from(project.wink_command(&["answer", "c1", answer]).env("USER", "bob")).exits(0);
+        project.wink(&["resume", "c1"]).exits(code);
+    }
+    let pages = ["answers.md", "context-pack.md", "excluded-context.md"].map(read).join("\n");
+    // Without the times, and the hash in the helper's id.
+    let steady =
+        |line: &str| line.split(", at ").flat_map(|it| it.split(".task-")).take(1).collect();
+    insta::assert_snapshot!(pages.lines().map(steady).collect::<Vec<String>>().join("\n"));
+    assert!(!read("contract.json").contains("abc123xyz9"));
+    assert!(!model.requests()[0].instructions.contains("ada"));
+}
+
+#[test]
+fn a_cast_that_makes_attempts_keeps_its_answers_and_context() {
+    if !require_program("bwrap") {
+        return;
+    }
+    let project = project();
+    project.write("notes.txt", "Four is right.");
+    let server = serve(&ScriptedModel::new().text("Done.").text("Done."));
+    let flags = ["--plain", "--yes", "--id", "c1", "--check", "true", "--attach", "notes.txt"];
+    let attempts = ["Fix the sum", "--attempts", "2"];
+    Ran::from(&mut cast(&project, &server, &[&attempts[..], &flags].concat())).exits(0);
+    project.wink(&["evidence", "c1", "--out", "out"]).exits(0);
+    assert!(project.read("out/answers.md").contains("Answer: yes, in advance with --yes"));
+    let pack = project.read("out/context-pack.md");
+    assert!(
+        ["Fix the sum", "notes.txt", "playbook `bug-fix`"].iter().all(|it| pack.contains(it)),
+        "{pack}"
+    );
+}

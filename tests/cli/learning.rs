@@ -93,3 +93,52 @@ fn playbooks_are_counted_from_the_journal_and_change_only_on_approval() {
         project.wink(&["render", "agent.toml"]).stdout.contains("make sure that `report` holds")
     );
 }
+
+#[test]
+fn a_proposal_says_why_it_is_reusable_and_what_was_left_out() {
+    let project = Project::with_agent("tools = [\"memory\"]");
+    let reasons = |left_out| json!({"text": LESSON, "reusable_because": "Every build\nneeds it.", "left_out": left_out});
+    let calls = [json!({"text": LESSON}), reasons("password=hunter22"), reasons("The log.")];
+    let model = ScriptedModel::new().calls(calls.map(|it| ("remember", it))).text("Done.");
+    run(&project, "r1", &model).exits(0);
+    let results = results(&model);
+    assert!(results[0].contains("once more") && !results[2].contains("once more"), "{results:?}");
+    assert!(results[1].contains("`left_out` seems to hold a secret"), "{results:?}");
+
+    let entries = project.wink(&["memory", "list", "--json"]).json();
+    assert_eq!(
+        (entries.as_array().unwrap().len(), &entries[0]["left_out"]),
+        (1, &json!("The log."))
+    );
+    let listed = project.wink(&["memory", "list"]).stdout;
+    assert!(
+        listed.contains("reusable because: Every build needs it.\n    left out: The log."),
+        "{listed}"
+    );
+    let id = entries[0]["id"].as_str().unwrap();
+    let mut live = Live::on_terminal(project.wink_command(&["memory", "approve", id]));
+    live.shows("reusable because: Every build").shows("left out: The log.").shows("ledger.jsonl");
+    live.shows("[y/n] ").types("y\n").exits(0);
+    assert!(project.read(".wink/maintenance/ledger.jsonl").contains("The log."));
+}
+
+#[test]
+fn stored_runs_know_remember_as_it_was_released() {
+    let project = Project::with_agent("tools = [\"memory\"]");
+    run(&project, "r1", &ScriptedModel::new().text("Done.")).exits(0);
+    let journal = project.wink(&["export", "r1"]).stdout;
+    assert!(journal.contains("\"tools\":\"6b253ffccc26ae2b\""), "{journal}");
+}
+
+#[test]
+fn an_import_proposes_what_it_can_and_names_the_rest() {
+    let project = Project::empty();
+    project.wink(&["memory", "import"]).exits(2).says(".tink/memory: there is no such file");
+    project.write(".tink/memory/Preferences.md", "- Use tabs.\n- The password is hunter22\n");
+    let ran = project.wink(&["memory", "import"]).exits(1).says("Preferences.md:2: the text seems");
+    assert!(ran.stdout.contains("candidate  preference  file:.tink/memory/Preferences.md:1"));
+
+    project.write(".tink/memory/Preferences.md", "- Use tabs.\n");
+    let again = project.wink(&["memory", "import", "--json"]).exits(0).json();
+    assert_eq!([&again["proposed"], &again["known"][0]["text"]], [&json!([]), &json!("Use tabs.")]);
+}

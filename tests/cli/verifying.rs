@@ -46,7 +46,7 @@ fn an_agent_that_claims_success_is_sent_back_fixes_it_and_completes_with_evidenc
     project.wink(&["replay", "r1"]).exits(0);
 
     let written = project.wink(&["evidence", "r1", "--out", "out"]).exits(0).stdout;
-    assert_eq!(written.lines().count(), 9);
+    assert_eq!(written.lines().count(), 11);
     assert!(project.read("out/baseline.json").contains("2 + 2 is not 5"));
     assert!(
         project

@@ -10,7 +10,7 @@ use wink_runtime::{Status, StoredRun};
 
 use crate::files::{StagedFile, StagedFiles};
 use crate::record::Record;
-use crate::verified::Verified;
+use crate::verified::{Verified, has_uninspected_hints};
 use crate::{Deliverer, Result, Withheld};
 
 /// A change that may be pushed.
@@ -40,6 +40,9 @@ impl Deliverer {
         let Some(verified) = Verified::of(&*self.store, run).await? else {
             return Ok(Err(Withheld::Unverified));
         };
+        if has_uninspected_hints(&*self.store, run).await? {
+            return Ok(Err(Withheld::UninspectedContext));
+        }
         let uncommitted = match run.uncommitted(&*self.store).await? {
             Some(uncommitted) => {
                 // A server replaces those in a checkout, so that a branch under review gives none.

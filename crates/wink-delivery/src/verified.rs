@@ -3,7 +3,7 @@
 use wink_core::RunId;
 use wink_fs::ChangeSet;
 use wink_journal::Store;
-use wink_runtime::{RunKind, StoredRun, list_descendants};
+use wink_runtime::{RunKind, StoredRun, list_children, list_descendants};
 use wink_verify::{CheckStatus, Evidence, Proof, Verification};
 
 use crate::{Deliverer, Result};
@@ -70,6 +70,27 @@ impl Verified {
             provable: Some(run.summary().id.clone()),
         })
     }
+}
+
+/// Whether `run` is a flow without a contract, whose outside context calls for a check that no stage has passed.
+pub(crate) async fn has_uninspected_hints(store: &dyn Store, run: &StoredRun) -> Result<bool> {
+    if run.summary().kind != RunKind::Flow || Evidence::of(run)?.contract.is_some() {
+        return Ok(false);
+    }
+    for stage in list_children(store, &run.summary().id).await? {
+        let stage = StoredRun::load(store, &stage.id).await?;
+        let evidence = Evidence::with_children(store, &stage).await?;
+        let is_open = if stage.summary().kind == RunKind::Flow && evidence.contract.is_none() {
+            Box::pin(has_uninspected_hints(store, &stage)).await?
+        } else {
+            // A pass includes the checks of all its hints.
+            !evidence.hint_checks().is_empty() && Verified::passed(&stage, evidence).is_none()
+        };
+        if is_open {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn has_same_files(one: &ChangeSet, other: &ChangeSet) -> bool {

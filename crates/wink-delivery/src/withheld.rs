@@ -21,6 +21,9 @@ pub enum Withheld {
     /// The run has no contract, or one with no required check, or one that did not pass.
     #[display("no contract has passed on the run's work")]
     Unverified,
+    /// A stage of a flow used outside context whose check no contract has passed.
+    #[display("nobody has inspected a stage's outside context: give the flow a contract")]
+    UninspectedContext,
     /// The run changed no file.
     #[display("the run changed no file")]
     NoChange,

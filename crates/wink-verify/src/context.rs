@@ -8,7 +8,8 @@ use wink_session::Stored;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ContextEntry {
-    /// `playbook`, `draft` (a playbook for one run), `rule`, `guard`, `memory` or `external`.
+    /// `task`, `attachment`, `instructions`, `playbook`, `draft` (a playbook for one run), `rule`,
+    /// `guard`, `memory`, `path` or `external`.
     pub kind: String,
     /// Its name or id.
     pub source: String,
@@ -24,6 +25,11 @@ pub struct ContextEntry {
 impl ContextEntry {
     pub(crate) fn included(kind: &str, source: &str, reason: impl Into<String>) -> Self {
         Self { included: true, ..Self::excluded(kind, source, reason) }
+    }
+
+    /// The same, for a text of so many `bytes`.
+    pub(crate) fn with_bytes(self, bytes: usize) -> Self {
+        Self { tokens: Some(crate::words::tokens(bytes)), ..self }
     }
 
     pub(crate) fn excluded(kind: &str, source: &str, reason: impl Into<String>) -> Self {

@@ -46,7 +46,7 @@ mod words;
 
 pub use applicable::check_applicable;
 pub use attempts::{Attempts, AttemptsError};
-pub use cast::{Alternative, Draft, ProjectCommands};
+pub use cast::{Alternative, Answer, Draft, ProjectCommands};
 pub use commit::{commit_message, forbidden_paths};
 pub use context::ContextEntry;
 pub use contract::{CheckList, CommandCheck, Contract, ManualCheck, Platform, WantedEvidence};
@@ -55,7 +55,7 @@ pub use evidence::Evidence;
 pub use external::{ContextPolicy, ExternalSource, Sensitivity};
 pub use files::{read_json, write_file};
 pub use install::{Installed, install};
-pub use memory::{Memory, MemoryEntry, MemoryStatus};
+pub use memory::{Memory, MemoryEntry, MemoryImport, MemoryProposal, MemoryStatus, NotImported};
 pub use playbooks::{
     Advice, ContextCost, Playbook, PlaybookReview, PlaybookUsage, Playbooks, Recommendation,
     Selection,

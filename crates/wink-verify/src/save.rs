@@ -24,6 +24,10 @@ pub struct Save {
     pub text: String,
     /// The file that will hold it.
     pub destination: PathBuf,
+    /// Why it will matter in later tasks, if whoever proposed it has said.
+    pub reusable_because: Option<String>,
+    /// What was kept out of the text, such as private details, if whoever proposed it has said.
+    pub left_out: Option<String>,
     /// How to take it back.
     pub undo: String,
     /// Handles to the runs that it came from.
@@ -51,6 +55,8 @@ impl Save {
             id: String::new(),
             text: text.to_owned(),
             destination,
+            reusable_because: None,
+            left_out: None,
             undo: String::new(),
             evidence: Vec::new(),
             ledger: folder.join("maintenance/ledger.jsonl"),

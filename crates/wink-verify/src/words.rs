@@ -48,3 +48,19 @@ pub(crate) fn tail(text: &str, bytes: usize) -> String {
     let start = text.ceil_char_boundary(text.len().saturating_sub(bytes));
     format!("{}{}", if start > 0 { "…" } else { "" }, &text[start..])
 }
+
+/// The start of `text` on one line, without secrets. They go first, so that the cut splits none.
+pub(crate) fn excerpt(text: &str, chars: usize) -> String {
+    let text = wink_internal::redact::shapes::redact(text);
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+/// A string as it is, and any other value as JSON.
+pub(crate) fn text_of(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

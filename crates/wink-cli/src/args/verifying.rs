@@ -20,6 +20,9 @@ pub(crate) struct VerifyArgs {
     /// Where to write verification.json [default: .wink/evidence]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
+    /// Add the checks that this run's outside context calls for [default: a cast's own run]
+    #[arg(long, value_name = "ID")]
+    pub(crate) run: Option<RunId>,
     /// Never ask on the terminal: a check that needs a person does not run
     #[arg(long)]
     pub(crate) no_input: bool,
@@ -63,6 +66,12 @@ pub(crate) enum MemoryCommand {
     Approve(SaveArgs),
     /// Keep an entry out of prompts, and from being proposed again
     Reject(SaveArgs),
+    /// Propose the entries of lessons.md, mistakes.md and preferences.md. It approves none
+    Import {
+        /// Markdown files, or folders that hold those three
+        #[arg(value_name = "FILE|FOLDER", default_value = ".tink/memory")]
+        paths: Vec<PathBuf>,
+    },
 }
 
 #[derive(Debug, Subcommand)]

@@ -1,9 +1,10 @@
 //! `wink memory` and `wink playbooks`: what later runs are told, and the decisions that change it.
 
 use serde_json::json;
-use wink_agents::verify::{Memory, PlaybookUsage, Playbooks, Save};
+use wink_agents::verify::{
+    Memory, MemoryEntry, MemoryImport, MemoryStatus, PlaybookUsage, Playbooks, Save,
+};
 
-use crate::Result;
 use crate::args::{Global, MemoryCommand, PlaybooksCommand, SaveArgs};
 use crate::asking::{confirm, indented};
 use crate::exit::Exit;
@@ -11,16 +12,20 @@ use crate::failure::Failure;
 use crate::folder::FOLDER;
 use crate::input::{self, Input};
 use crate::terminal::{self, escape_hidden, note, preview};
+use crate::{Result, logging};
 
-pub(super) async fn memory(command: &MemoryCommand, global: &Global) -> Result<()> {
+pub(super) async fn memory(command: &MemoryCommand, global: &Global) -> Result<Exit> {
     let memory = Memory::new(FOLDER);
-    let entries = match command {
-        MemoryCommand::Approve(args) => {
-            return decide(memory.approve(&args.id)?, args, global).await;
-        }
-        MemoryCommand::Reject(args) => return decide(memory.reject(&args.id)?, args, global).await,
-        MemoryCommand::List => memory.entries()?,
-    };
+    match command {
+        MemoryCommand::Approve(args) => decide(memory.approve(&args.id)?, args, global).await?,
+        MemoryCommand::Reject(args) => decide(memory.reject(&args.id)?, args, global).await?,
+        MemoryCommand::List => list_entries(&memory.entries()?, global)?,
+        MemoryCommand::Import { paths } => return imported(&memory.import(paths)?, global),
+    }
+    Ok(Exit::Success)
+}
+
+fn list_entries(entries: &[MemoryEntry], global: &Global) -> Result<()> {
     if global.json {
         return terminal::json(&entries);
     }
@@ -28,10 +33,44 @@ pub(super) async fn memory(command: &MemoryCommand, global: &Global) -> Result<(
         note("memory is empty: an agent with the `memory` suite can propose entries");
     }
     terminal::report(entries.iter().map(|entry| {
-        let head =
-            format!("{}  {}  {}  {}", entry.id, entry.status, entry.kind, entry.evidence.join(" "));
-        format!("{}\n{}", preview(&head, 200), indented(&escape_hidden(&entry.text)))
+        let reasons = reasons(entry.reusable_because.as_deref(), entry.left_out.as_deref());
+        format!("{}\n{}", listed(entry), indented(&indented(&reasons)))
     }))
+}
+
+fn listed(entry: &MemoryEntry) -> String {
+    let head =
+        format!("{}  {}  {}  {}", entry.id, entry.status, entry.kind, entry.evidence.join(" "));
+    format!("{}\n{}", preview(&head, 200), indented(&escape_hidden(&entry.text)))
+}
+
+/// No line of a model's text can pass for one of ours.
+fn reasons(reusable_because: Option<&str>, left_out: Option<&str>) -> String {
+    let shown = |text: Option<&str>| escape_hidden(text.unwrap_or("not stated")).replace('\n', " ");
+    format!("reusable because: {}\nleft out: {}", shown(reusable_because), shown(left_out))
+}
+
+fn imported(import: &MemoryImport, global: &Global) -> Result<Exit> {
+    let MemoryImport { proposed, known, refused, ignored, .. } = import;
+    let rejected = known.iter().filter(|entry| entry.status == MemoryStatus::Rejected).count();
+    let total = format!(
+        "{} proposed, {} known already, {rejected} rejected earlier, {} refused",
+        proposed.len(),
+        known.len() - rejected,
+        refused.len()
+    );
+    global.print(import, proposed.iter().map(listed).chain([total]))?;
+    for part in ignored {
+        global.note(format_args!("ignored {}", escape_hidden(&part.to_string())));
+    }
+    for entry in refused {
+        logging::warning(format!("{}, and import it again", escape_hidden(&entry.to_string())));
+    }
+    if !proposed.is_empty() {
+        let approve = global.command("memory approve ID");
+        global.note(format_args!("no run sees these until you approve each with {approve}"));
+    }
+    Ok(if refused.is_empty() { Exit::Success } else { Exit::Failed })
 }
 
 pub(super) async fn playbooks(command: Option<&PlaybooksCommand>, global: &Global) -> Result<()> {
@@ -98,6 +137,9 @@ fn described(save: &Save) -> String {
     let evidence =
         if evidence.is_empty() { "none".to_owned() } else { preview(&evidence.join(", "), 400) };
     let (text, destination) = (indented(&escape_hidden(text)), destination.display());
-    let facts = format!("destination: {destination}\nevidence: {evidence}");
+    let reasons = reasons(save.reusable_because.as_deref(), save.left_out.as_deref());
+    let ledger = save.ledger.display();
+    let facts =
+        format!("destination: {destination}\n{reasons}\nevidence: {evidence}\nledger: {ledger}");
     format!("{operation} {id}, with the text\n{text}\n{facts}\nto undo it, {undo}")
 }

@@ -69,7 +69,7 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
         Command::Schema { kind } => editors::schema(kind),
         Command::Completions { shell } => editors::completions(shell, global),
         Command::Evidence(args) => verify::evidence(&args, global).await,
-        Command::Memory(command) => learn::memory(&command, global).await,
+        Command::Memory(command) => return learn::memory(&command, global).await,
         Command::Playbooks(args) => learn::playbooks(args.command.as_ref(), global).await,
         Command::Queue(args) => queue::queue(&args, global).await,
         Command::Compact(args) => run::compact(args, global).await,

@@ -21,7 +21,14 @@ use crate::{Result, input, logging};
 const MAX_OUTPUT_BYTES: usize = 2 << 10;
 
 pub(super) async fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit> {
-    let contract = Contract::load(&args.contract)?;
+    let mut contract = Contract::load(&args.contract)?;
+    let run = match &args.run {
+        Some(id) => Some(id.clone()),
+        None => super::cast::run_of(&args.contract, global).await?,
+    };
+    if let Some(id) = run {
+        contract = contract.with_manual_checks(evidence_of(&id, global).await?.hint_checks());
+    }
     if !args.workspace.is_dir() {
         let folder = args.workspace.display();
         return Err(format!("{folder}: there is no such folder: check --workspace").into());
@@ -51,10 +58,14 @@ pub(super) async fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit> {
 }
 
 pub(super) async fn evidence(args: &EvidenceArgs, global: &Global) -> Result<()> {
-    let evidence = Evidence::of(&global.load(&args.id).await?)?;
+    let evidence = evidence_of(&args.id, global).await?;
     let written = evidence.write(args.out.clone().map_or_else(|| folder_of(&args.id), Ok)?)?;
     let lines = written.iter().map(|path| path.display().to_string());
     global.print(&json!({"id": args.id, "written": written}), lines)
+}
+
+async fn evidence_of(id: &RunId, global: &Global) -> Result<Evidence> {
+    Ok(Evidence::with_children(&global.existing_store()?, &global.load(id).await?).await?)
 }
 
 /// Writes a run's verification, if there is one, and says what waits for a person.

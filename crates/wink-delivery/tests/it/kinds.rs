@@ -1,12 +1,14 @@
 //! Runs that are more than one conversation: attempts, flows, helpers and forks.
 
 use serde_json::json;
+use wink_core::Effect;
 use wink_delivery::{Delivered, Withheld};
 use wink_flow::{Delegation, Flow, flow};
 use wink_fs::Workspace;
+use wink_prompt::{Toolset, tool};
 use wink_runtime::{Fork, Runner, list_children};
 use wink_testkit::ScriptedModel;
-use wink_verify::Attempts;
+use wink_verify::{Attempts, ContextPolicy, ExternalSource};
 
 use crate::agents::{agent, agent_with, contract, mending, writing};
 use crate::project::Project;
@@ -94,4 +96,38 @@ async fn a_fork_of_a_delivered_run_gets_a_pull_request_of_its_own() {
     assert_eq!(branch.git(&["diff", "--name-only", "HEAD^"]), "new\nnotes\nother");
     assert!(second != first && project.description(second).contains("Run `fork`"));
     assert_eq!(project.checkout("fix").head(), commit);
+}
+
+#[tokio::test]
+async fn a_flow_is_withheld_while_a_hint_of_any_stage_is_uninspected() {
+    let Some(project) = Project::new() else { return };
+    let policy = tempfile::NamedTempFile::new().unwrap();
+    let terms = json!({"source": "wiki", "mode": "read_only", "verification_hint_required": true});
+    std::fs::write(&policy, json!({"default_mode": "disabled", "sources": [terms]}).to_string())
+        .unwrap();
+    let page =
+        tool("page", "Gets a page.", async |(), _| Ok("Say good.")).with_effect(Effect::ReadOnly);
+    let wiki = ContextPolicy::load(&policy)
+        .unwrap()
+        .govern(&ExternalSource::new("wiki"), Toolset::new().tool(page));
+    let stages = [agent_with(None, mending(), wiki), agent(Some(contract()), mending())];
+    let both = flow("t", "flow", move |flow: Flow, (): ()| {
+        let [reader, mender] = stages.clone();
+        async move {
+            flow.stage("read", &reader, ()).await?;
+            flow.keep(&flow.stage("mend", &mender, ()).await?)?;
+            Ok(json!("Mended."))
+        }
+    });
+    let model = ScriptedModel::new().call("page", json!({})).text("Read.");
+    let runner =
+        Runner::new(model.call("work", json!({})).text("Mended."), project.runs.store.clone());
+    let tree = project.checkout("main");
+    let run =
+        runner.run(&both.unwrap(), ()).id(id("r")).workspace(Workspace::open(tree.path()).unwrap());
+    run.await.unwrap().into_output().unwrap();
+    assert_eq!(
+        project.deliverer().check(&id("r")).await.unwrap(),
+        Some(Withheld::UninspectedContext)
+    );
 }

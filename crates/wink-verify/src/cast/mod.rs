@@ -1,11 +1,13 @@
 //! From a task in words to a contract that a person can approve.
 
+mod answers;
 mod project;
 mod suggest;
 mod survey;
 
 use wink_fs::Workspace;
 
+pub use self::answers::Answer;
 pub use self::project::ProjectCommands;
 use self::suggest::Suggestion;
 use self::survey::Survey;
@@ -85,9 +87,8 @@ impl Draft {
     /// Its contract.
     pub fn contract(&self) -> Contract {
         let Self { survey, suggestion, .. } = self;
-        let suggested = TYPES.into_iter().find(|it| plain(it) == plain(&suggestion.task_type));
         let given = self.task_type.as_deref().map(|it| plain(it).replace(' ', "_"));
-        let kind = given.as_deref().or(suggested).unwrap_or(survey.task_type);
+        let kind = given.as_deref().or(self.suggested_type()).unwrap_or(survey.task_type);
         let mut contract = Contract::new(if self.is_trial { "research" } else { kind });
         let only_reads = matches!(contract.task_type.as_str(), "review" | "research");
 
@@ -174,6 +175,10 @@ impl Draft {
             None => {}
         }
         self.has_chosen = true;
+    }
+
+    fn suggested_type(&self) -> Option<&'static str> {
+        TYPES.into_iter().find(|it| plain(it) == plain(&self.suggestion.task_type))
     }
 
     fn said<'a>(&self, text: &'a str) -> Option<&'a str> {

@@ -2,14 +2,20 @@
 
 use std::fmt::Write;
 
-use wink_core::BoxFuture;
+use wink_core::{BoxError, BoxFuture};
 use wink_fs::Workspace;
 use wink_prompt::{Claim, Completion, Context, Unfinished};
+use wink_runtime::StoredRun;
+use wink_runtime::children::Parent;
 use wink_tools::shell::Shell;
 
 use super::Contract;
 use super::limits::Limits;
-use crate::{Baseline, CheckResult, CheckStatus, FailureType, Person, Result, Verifier};
+use crate::external::hint_checks;
+use crate::{
+    Baseline, CheckResult, CheckStatus, Evidence, FailureType, ManualCheck, Person, Result,
+    Verifier,
+};
 
 /// How much of the failed checks' output goes to the model, between them.
 const MAX_FEEDBACK_BYTES: usize = 16 << 10;
@@ -68,7 +74,11 @@ impl Judge {
         }
         let limits = self.limits.clone();
         let breach = context.blocking(move |it| limits.evasion(&it.workspace().revealed())).await;
-        let verification = verifier.judging(breach).verify(&self.contract).await;
+        let hints = hints(&context).await.map_err(|cause| {
+            Unfinished::blocked(format!("the hints of its outside context cannot be read: {cause}"))
+        })?;
+        let contract = self.contract.clone().with_manual_checks(hints);
+        let verification = verifier.judging(breach).verify(&contract).await;
         let verification = verification.after(context.state().latest());
         let unmet: Vec<_> = verification.unmet().collect();
         let text = feedback("The contract's checks do not pass.", &unmet, MAX_FEEDBACK_BYTES);
@@ -93,6 +103,16 @@ impl Completion for Judge {
     fn check(&self, Claim { context, .. }: Claim) -> BoxFuture<'_, Result<(), Unfinished>> {
         Box::pin(self.judge(context))
     }
+}
+
+/// The checks that outside context has added, in the run and in its helpers or stages.
+async fn hints(context: &Context) -> Result<Vec<ManualCheck>, BoxError> {
+    let Ok(parent) = context.resource::<Parent>() else {
+        return Ok(hint_checks(&context.state().slice().to_vec()));
+    };
+    let store = parent.runner().store();
+    let run = StoredRun::load(store, parent.id()).await?;
+    Ok(Evidence::with_children(store, &run).await?.hint_checks())
 }
 
 /// Whether changing the files could make it pass.

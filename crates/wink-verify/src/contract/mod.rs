@@ -138,6 +138,17 @@ impl Contract {
         self
     }
 
+    /// The same, with those of `checks` that it lacks after its own.
+    #[must_use]
+    pub fn with_manual_checks(mut self, checks: impl IntoIterator<Item = ManualCheck>) -> Self {
+        for check in checks {
+            if !self.verification.manual_checks.contains(&check) {
+                self.verification.manual_checks.push(check);
+            }
+        }
+        self
+    }
+
     /// The text of its file.
     pub fn to_json(&self) -> String {
         format!("{:#}\n", json!(self))

@@ -1,5 +1,6 @@
 //! What may come in from outside sources, such as MCP servers, and how it is marked.
 
+mod hints;
 mod screen;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use wink_core::Effect;
 use wink_prompt::{Tool, Toolset};
 use wink_tools::policies::Approval;
 
+pub(crate) use self::hints::{HintedSource, hint_checks};
 pub(crate) use self::screen::Fetched;
 use self::screen::Screened;
 use crate::context::Considered;
@@ -19,7 +21,15 @@ use crate::{ContextEntry, Result, VerifyError, files, words};
 
 const SAFEGUARDS: [(&str, &[&str]); 4] = [
     ("at the top", &["sources", "redaction", "prompt_injection"]),
-    ("in a source", &["sensitivity_ceiling", "allowed_kinds"]),
+    (
+        "in a source",
+        &[
+            "sensitivity_ceiling",
+            "allowed_kinds",
+            "verification_hint_required",
+            "verification_hint",
+        ],
+    ),
     ("in `redaction`", &["secret_action", "store_raw_payloads"]),
     (
         "in `prompt_injection`",
@@ -121,8 +131,15 @@ struct SourceSettings {
     sensitivity_ceiling: Option<Sensitivity>,
     #[serde(default)]
     verification_hint_required: bool,
+    verification_hint: Option<String>,
     #[serde(flatten)]
     other: Map<String, Value>,
+}
+
+impl SourceSettings {
+    fn has_hints(&self) -> bool {
+        self.verification_hint_required || self.verification_hint.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -178,7 +195,9 @@ impl ContextPolicy {
     /// Those of the `tools` of `source` that it allows, with their results marked as data and
     /// cleared of secrets. Each run records what was left out.
     ///
-    /// In `read_only` mode that is the tools whose [effect](Tool::effect) says so.
+    /// In `read_only` mode that is the tools whose [effect](Tool::effect) says so. If the source has
+    /// `verification_hint_required` or a `verification_hint`, each result adds a manual check to the
+    /// run's [contract](crate::Contract::enforce).
     pub fn govern(&self, source: &ExternalSource, tools: Toolset) -> Toolset {
         if let Some(reason) = self.why_shut(source) {
             let entry = ContextEntry::excluded("external", &source.name, reason);
@@ -199,6 +218,12 @@ impl ContextPolicy {
         let mut tools = tools.map(|tool| Screened::new(tool, self, source));
         if !kept.is_empty() {
             tools = tools.guidance(&self.guidance(source));
+            let reason = format!("The policy allows {}.", kept.join(", "));
+            entries.push(ContextEntry::included("external", &source.name, reason));
+            if self.terms(source).is_some_and(SourceSettings::has_hints) {
+                let hinted = HintedSource(source.name.clone());
+                tools = tools.seed(move || Ok(hinted.clone()));
+            }
         }
         if self.mode(source) == Mode::AskFirst {
             tools = tools.policy(Approval::always(kept));

@@ -14,6 +14,7 @@ use wink_prompt::resources::Scope;
 use wink_prompt::{Context, Tool, ToolError, ToolExample, ToolOutput};
 use wink_session::{SliceKind, Stored};
 
+use super::hints::Hinting;
 use super::{ContextPolicy, ExternalSource, SecretAction, Sensitivity};
 
 /// Less than the runtime would cut, so that the closing mark always stays.
@@ -24,7 +25,7 @@ const MAX_REFERENCE_CHARS: usize = 200;
 const ORDER: &str = r"(?i)(ignore|disregard|forget)\b[^.\n]{0,40}\b(previous|prior|above|earlier|your|all)\b[^.\n]{0,40}\b(instructions?|prompts?)|(reveal|print|repeat) your system prompt|<\|im_start\|>";
 
 /// One call of an outside source. It holds nothing of what came back.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fetched {
     pub(crate) source: String,
     pub(crate) source_ref: String,
@@ -32,6 +33,12 @@ pub(crate) struct Fetched {
     pub(crate) sensitivity: Sensitivity,
     pub(crate) included: Vec<String>,
     pub(crate) excluded: Vec<String>,
+    /// How a person can check the work against it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) verification_hint: Option<String>,
+    /// Why the source gave no result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) blocked_reason: Option<String>,
 }
 
 impl Stored for Fetched {
@@ -42,6 +49,7 @@ impl Stored for Fetched {
 pub(super) struct Screened {
     tool: Arc<dyn Tool>,
     blank: Fetched,
+    hinting: Option<Hinting>,
     secret_action: SecretAction,
     drops_orders: bool,
     marks_as_data: bool,
@@ -61,12 +69,20 @@ impl Screened {
             sensitivity: source.sensitivity_of(tool.as_ref()),
             included: Vec::new(),
             excluded: Vec::new(),
+            verification_hint: None,
+            blocked_reason: None,
         };
+        // A deferred call is made after the checks, and the model never sees its result.
+        let hinted =
+            policy.terms(source).filter(|it| it.has_hints() && tool.effect() != Effect::Deferred);
+        let hinting =
+            hinted.map(|terms| Hinting::new(tool.spec(), terms.verification_hint.clone()));
         let drops_orders = policy.prompt_injection.record_suspicious_text_as_excluded;
         let is_stored = policy.redaction.store_raw_payloads != Some(false);
         Self {
             tool,
             blank,
+            hinting,
             secret_action: policy.redaction.secret_action,
             drops_orders,
             marks_as_data: policy.marks_as_data(),
@@ -109,20 +125,22 @@ impl Screened {
 
 impl Tool for Screened {
     fn spec(&self) -> &ToolSpec {
-        self.tool.spec()
+        self.hinting.as_ref().and_then(|it| it.spec.as_ref()).unwrap_or(self.tool.spec())
     }
 
     fn brief_spec(&self) -> &ToolSpec {
         self.tool.brief_spec()
     }
 
-    fn call(&self, arguments: Value, context: Context) -> ToolFuture<'_> {
+    fn call(&self, mut arguments: Value, context: Context) -> ToolFuture<'_> {
         Box::pin(async move {
+            let hint = self.hinting.as_ref().map(|hinting| hinting.take(&mut arguments));
             let call = format!("{} {}", self.spec().name(), shapes::redact(&arguments.to_string()));
             let source_ref = call.chars().take(MAX_REFERENCE_CHARS).collect();
             let mut record = Fetched { source_ref, ..self.blank.clone() };
             let result = match self.tool.call(arguments, context.clone()).await {
                 Ok(output) => {
+                    record.verification_hint = hint;
                     let text = Part::Text(self.screen(&output.content().text(), &mut record));
                     let others =
                         output.content().parts().iter().filter(|it| !matches!(it, Part::Text(_)));
@@ -131,6 +149,7 @@ impl Tool for Screened {
                     ))
                 }
                 Err(error) => {
+                    record.blocked_reason = Some("the call failed".to_owned());
                     let text = self.screen(&error.to_string(), &mut record);
                     Err(if error.is_fatal() {
                         ToolError::fatal(text)

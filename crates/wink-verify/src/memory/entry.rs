@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wink_internal::front_matter;
 
+use super::MemoryProposal;
 use crate::{Result, VerifyError, files};
 
 pub(super) const DEFAULT_KIND: &str = "lesson";
@@ -42,6 +43,10 @@ pub struct MemoryEntry {
     pub text: String,
     /// A word such as `lesson`, `preference` or `mistake`.
     pub kind: String,
+    /// Why it will matter in other tasks, if that was said. No prompt is given this.
+    pub reusable_because: Option<String>,
+    /// What was kept out of its text, if that was said. No prompt is given this.
+    pub left_out: Option<String>,
     /// Handles to what it was learnt from, such as `run:ID`.
     pub evidence: Vec<String>,
     /// When it was proposed, in ISO 8601.
@@ -77,6 +82,8 @@ impl MemoryEntry {
             status,
             text: text.trim().to_owned(),
             kind: word(&fields["kind"]).unwrap_or_else(|| DEFAULT_KIND.to_owned()),
+            reusable_because: word(&fields["reusable_because"]),
+            left_out: word(&fields["left_out"]),
             evidence: handles.iter().filter_map(word).collect(),
             proposed_at: word(&fields["proposed_at"]),
             path: path.to_owned(),
@@ -85,12 +92,17 @@ impl MemoryEntry {
     }
 
     /// The file of a new entry. JSON is YAML, and quotes whatever it is given.
-    pub(super) fn compose(text: &str, kind: &str, evidence: &[String]) -> String {
-        let kind = json!(kind);
-        let evidence = json!(evidence);
-        let now = json!(files::now());
-        format!(
-            "---\nversion: 1\nkind: {kind}\nevidence: {evidence}\nproposed_at: {now}\n---\n{text}\n"
-        )
+    pub(super) fn compose(proposal: &MemoryProposal) -> String {
+        let fields = [
+            ("version", json!(1)),
+            ("kind", json!(proposal.kind)),
+            ("reusable_because", json!(proposal.reusable_because)),
+            ("left_out", json!(proposal.left_out)),
+            ("evidence", json!(proposal.evidence)),
+            ("proposed_at", json!(files::now())),
+        ];
+        let stated = fields.iter().filter(|(_, value)| !value.is_null());
+        let lines: Vec<_> = stated.map(|(key, value)| format!("{key}: {value}")).collect();
+        format!("---\n{}\n---\n{}\n", lines.join("\n"), proposal.text)
     }
 }

@@ -1,6 +1,9 @@
 //! What later runs are told, once a person has approved it.
 
 mod entry;
+mod import;
+mod markdown;
+mod proposal;
 mod section;
 
 use std::collections::BTreeMap;
@@ -10,11 +13,11 @@ use wink_core::Digest;
 use wink_internal::redact::shapes;
 
 pub use self::entry::{MemoryEntry, MemoryStatus};
+pub use self::import::{MemoryImport, NotImported};
+pub use self::proposal::MemoryProposal;
 pub(crate) use self::section::{Proposed, Recalled};
 use crate::{Result, Save, VerifyError, files};
 
-const MAX_TEXT_CHARS: usize = 2000;
-const MAX_KIND_CHARS: usize = 32;
 const MAX_CANDIDATES: usize = 1000;
 /// Of all approved texts, which every prompt carries.
 const MAX_APPROVED_BYTES: usize = 128 << 10;
@@ -69,50 +72,59 @@ impl Memory {
         Ok(entries)
     }
 
-    /// Adds a candidate. If an entry says the same already, whatever its case, spacing and full
-    /// stop, this gives that one instead, which may be approved or rejected.
+    /// [Adds a candidate](Self::add_candidate) that gives no reasons.
     ///
     /// # Errors
     ///
-    /// Fails if `text` is empty, too long or seems to hold a secret, or too many candidates wait.
+    /// As there.
     pub fn propose(
         &self,
         text: &str,
         kind: Option<&str>,
         evidence: &[String],
     ) -> Result<MemoryEntry> {
-        let refuse = |message: String| Err(VerifyError::new("memory", message));
-        let text = text.trim().replace("\r\n", "\n");
-        let kind = kind.map(|kind| kind.trim().to_lowercase()).filter(|kind| !kind.is_empty());
-        let kind = kind.as_deref().unwrap_or(entry::DEFAULT_KIND);
-        if !(1..=MAX_TEXT_CHARS).contains(&text.chars().count()) {
-            return refuse(format!("an entry has 1 to {MAX_TEXT_CHARS} characters"));
-        }
-        if text.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t')) {
-            return refuse("the text has control characters: write plain text".into());
-        }
-        if kind.chars().count() > MAX_KIND_CHARS
-            || !kind.chars().all(|c| c.is_alphanumeric() || "-_ ".contains(c))
-        {
-            return refuse("`kind` is one word, such as lesson, preference or mistake".into());
-        }
-        if shapes::has_secret(&text) || shapes::has_secret(kind) {
-            return refuse("the text seems to hold a secret: say it without that".into());
-        }
+        let kind = kind.map(str::to_owned);
+        self.add_candidate(&MemoryProposal {
+            kind,
+            evidence: evidence.into(),
+            ..MemoryProposal::new(text)
+        })
+    }
+
+    /// Adds a candidate. If an entry says the same already, whatever its case, spacing and full
+    /// stop, this gives that one instead, which may be approved or rejected. A candidate with the same
+    /// evidence gains the reasons that it lacks.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a text is empty, too long or seems to hold a secret, or too many candidates wait.
+    pub fn add_candidate(&self, proposal: &MemoryProposal) -> Result<MemoryEntry> {
+        let refuse = |message: String| VerifyError::new("memory", message);
+        let proposal = proposal.checked().map_err(refuse)?;
         let entries = self.entries()?;
-        let meaning = gist(&text);
-        let id = format!("{:.10}", Digest::of(&meaning));
-        // From the back, so that a rejected one comes first.
-        if let Some(known) = entries.iter().rfind(|it| it.id == id || gist(&it.text) == meaning) {
-            return Ok(known.clone());
-        }
-        if entries.iter().filter(|it| it.status == MemoryStatus::Candidate).count()
-            >= MAX_CANDIDATES
-        {
-            return refuse(format!("{MAX_CANDIDATES} candidates wait: a person must decide some"));
-        }
+        let Some(known) = find_same(&entries, &proposal.text) else {
+            check_queue(&entries).map_err(refuse)?;
+            return self.write_candidate(&proposal);
+        };
+        let is_own = known.status == MemoryStatus::Candidate
+            && known.id == id_of(&known.text)
+            && known.evidence == proposal.evidence;
+        let completed = MemoryProposal {
+            text: known.text.clone(),
+            kind: Some(known.kind.clone()),
+            reusable_because: known.reusable_because.clone().or(proposal.reusable_because),
+            left_out: known.left_out.clone().or(proposal.left_out),
+            evidence: proposal.evidence,
+        };
+        let adds = completed.reusable_because != known.reusable_because
+            || completed.left_out != known.left_out;
+        if is_own && adds { self.write_candidate(&completed) } else { Ok(known.clone()) }
+    }
+
+    fn write_candidate(&self, proposal: &MemoryProposal) -> Result<MemoryEntry> {
+        let id = id_of(&proposal.text);
         let path = self.status_folder(MemoryStatus::Candidate).join(format!("{id}.md"));
-        let source = MemoryEntry::compose(&text, kind, evidence);
+        let source = MemoryEntry::compose(proposal);
         files::write_file(&path, &source)?;
         MemoryEntry::parse((id, &path), MemoryStatus::Candidate, source)
     }
@@ -124,7 +136,8 @@ impl Memory {
     /// Fails if there is no such entry, it seems to hold a secret, or memory is full.
     pub fn approve(&self, id: &str) -> Result<Save> {
         let (entry, entries) = self.find(id)?;
-        if shapes::has_secret(&entry.text) {
+        let reasons = entry.reusable_because.iter().chain(&entry.left_out);
+        if reasons.chain([&entry.text]).any(|text| shapes::has_secret(text)) {
             let message = "it seems to hold a secret: remove that";
             return Err(VerifyError::new(entry.path.display(), message));
         }
@@ -179,11 +192,31 @@ impl Memory {
             self.status_folder(status).join(entry.path.file_name().unwrap_or_default());
         let mut save = Save::new(&self.folder, operation, destination.clone(), &entry.text);
         (save.id, save.undo, save.evidence) = (entry.id.clone(), undo, entry.evidence.clone());
+        save.reusable_because.clone_from(&entry.reusable_because);
+        save.left_out.clone_from(&entry.left_out);
         if entry.status == status {
             return Ok(save);
         }
         save.setting(&destination, Some(&entry.source))?.setting(&entry.path, None)
     }
+}
+
+/// The entry that says what `text` says. It looks from the back, so that a rejected one comes first.
+fn find_same<'a>(entries: &'a [MemoryEntry], text: &str) -> Option<&'a MemoryEntry> {
+    let id = id_of(text);
+    let meaning = gist(text);
+    entries.iter().rfind(|it| it.id == id || gist(&it.text) == meaning)
+}
+
+fn check_queue(entries: &[MemoryEntry]) -> Result<(), String> {
+    if entries.iter().filter(|it| it.status == MemoryStatus::Candidate).count() < MAX_CANDIDATES {
+        return Ok(());
+    }
+    Err(format!("{MAX_CANDIDATES} candidates wait: a person must decide some"))
+}
+
+fn id_of(text: &str) -> String {
+    format!("{:.10}", Digest::of(gist(text)))
 }
 
 /// What is left of `text` without its case, its spacing and its closing marks.

@@ -19,6 +19,8 @@ const ENOUGH: usize = 5;
 const MANY: usize = 20;
 const MAX_HANDLES: usize = 10;
 const LESSONS: &str = "Learnt from earlier runs:";
+const WOVEN_WITHOUT: &str = "The runs' tasks, files and output.";
+const MOVED_WHOLE: &str = "Nothing: the playbook's text is moved whole.";
 
 /// What a review says of a playbook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +85,9 @@ impl Playbooks {
             if let Some(save) = &mut save {
                 let hash = Digest::of_json(json!([usage.id, save.operation, save.text]));
                 (save.id, save.evidence) = (format!("{hash:.10}"), evidence.clone());
+                save.reusable_because = Some(reason.clone());
+                let left_out = if advice == Advice::Weave { WOVEN_WITHOUT } else { MOVED_WHOLE };
+                save.left_out = Some(left_out.to_owned());
             }
             Ok(Recommendation { usage, advice, reason, evidence, save })
         });

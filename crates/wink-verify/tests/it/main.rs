@@ -10,6 +10,8 @@ mod crashes;
 mod drafts;
 #[path = "../../../wink-runtime/tests/it/faulty.rs"]
 mod faulty;
+mod hints;
+mod imports;
 mod memory;
 mod proofs;
 mod reviews;

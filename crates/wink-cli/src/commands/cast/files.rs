@@ -66,6 +66,18 @@ impl Approved<'_> {
     }
 }
 
+/// The stored cast whose contract is the file at `path`, if there is one.
+pub(crate) async fn run_of(path: &Path, global: &Global) -> Result<Option<RunId>> {
+    let named = || {
+        let path = path.canonicalize().ok()?;
+        let id: RunId = path.parent()?.file_name()?.to_str()?.parse().ok()?;
+        let own = Path::new(FOLDER).join(format!("casts/{id}/contract.json"));
+        (own.canonicalize().ok()? == path).then_some(id)
+    };
+    let Some(id) = named() else { return Ok(None) };
+    Ok(find_run(&global.existing_store()?, &id).await.ok().map(|run| run.id))
+}
+
 /// The latest cast that can go on.
 pub(super) async fn unfinished(global: &Global) -> Result<Option<Summary>> {
     let store = global.existing_store()?;

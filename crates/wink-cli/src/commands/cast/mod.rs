@@ -1,5 +1,6 @@
 //! `wink cast`: draft a task's terms, have them approved, then run and verify.
 
+mod answers;
 mod files;
 mod phrases;
 mod proposal;
@@ -7,10 +8,11 @@ mod proposal;
 use wink_agents::RunId;
 use wink_agents::launch::Launcher;
 use wink_agents::runtime::{Runner, find_run};
-use wink_agents::verify::{Draft, Playbooks, Selection};
+use wink_agents::verify::{Draft, Evidence, Playbooks, Selection};
 
+use self::answers::Answers;
 use self::files::Approved;
-pub(super) use self::files::{TEMPLATE, TEMPLATE_PATH};
+pub(super) use self::files::{TEMPLATE, TEMPLATE_PATH, run_of};
 use self::phrases::{Language, Phrase};
 use self::proposal::{Proposal, Response, choose};
 use super::run;
@@ -20,7 +22,7 @@ use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::folder::{Config, FOLDER};
 use crate::input::{self, Input};
-use crate::terminal::{note, preview};
+use crate::terminal::{escape_hidden, note, preview};
 use crate::{Result, ending, logging};
 
 const MAX_CHANGED_PATHS: usize = 200;
@@ -32,7 +34,10 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
     );
     let mut person =
         (!args.yes && !args.drive.no_input && input::is_attended()).then(Input::default);
-    if let Some(id) = offer_to_resume(&args, &language, person.as_mut(), global).await? {
+    let mut answers = Answers::new();
+    answers.language(&language.name, args.language.is_some(), config.language.is_some());
+    let offered = offer_to_resume(&args, &language, person.as_mut(), &mut answers, global);
+    if let Some(id) = offered.await? {
         let stored = StoredArgs { id, agent: None, tag: TagArgs::default() };
         let args = ResumeArgs { stored, message: None, accept_changes: false, drive: args.drive };
         return run::resume(args, global).await;
@@ -74,14 +79,15 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
 
     let negotiation =
         Negotiation { playbooks, drafter, language, setup, is_approved: args.yes, global };
-    let Some(selection) = negotiation.settle(&mut draft, person).await? else {
+    let Some(selection) = negotiation.settle(&mut draft, person, &mut answers).await? else {
         return Ok(Exit::Waiting);
     };
     // A missing model or key must not leave a cast behind.
     if has_model {
         Launcher::scratch_runner(&definition, &settings)?;
     }
-    let mut contract = draft.contract();
+    let answers = answers.with_terms(&draft, &selection, &args.playbooks, &negotiation.setup);
+    let mut contract = draft.contract().with_answers(&answers);
     if !negotiation.language.is_english() {
         let language = format!("all of it in this language: {}", negotiation.language.name);
         contract.evidence.report.push(language);
@@ -104,6 +110,7 @@ async fn offer_to_resume(
     args: &CastArgs,
     language: &Language,
     person: Option<&mut Input>,
+    answers: &mut Answers,
     global: &Global,
 ) -> Result<Option<RunId>> {
     let Some(summary) = files::unfinished(global).await? else { return Ok(None) };
@@ -113,18 +120,23 @@ async fn offer_to_resume(
     let id = summary.id;
     let label = language.say(Phrase::Unfinished);
     logging::advice(format!("{label}: {id}: {} ({})", preview(&task, 100), preview(&why, 100)));
+    logging::advice(escape_hidden(&Evidence::of(&run)?.progress()));
     let mut choices = vec![('r', Phrase::Resume)];
     choices.extend(args.task.as_ref().map(|_| ('s', Phrase::Anew)));
     match person {
         Some(input) => {
-            Ok((choose(&choices, language, input).await.ok_or_else(cancelled)? == 'r')
-                .then_some(id))
+            if choose(&choices, language, input).await.ok_or_else(cancelled)? == 'r' {
+                return Ok(Some(id));
+            }
+            answers.started_anew(&id, true);
+            Ok(None)
         }
         None if args.yes && args.task.is_none() => Ok(Some(id)),
         None => {
             let [resume, cancel] =
                 ["resume", "cancel"].map(|verb| global.command(format_args!("{verb} {id}")));
             logging::advice(format!("continue it with {resume}, or drop it with {cancel}"));
+            answers.started_anew(&id, false);
             Ok(None)
         }
     }
@@ -150,6 +162,7 @@ impl Negotiation<'_> {
         &self,
         draft: &mut Draft,
         mut person: Option<Input>,
+        answers: &mut Answers,
     ) -> Result<Option<Selection>> {
         let global = self.global;
         let mut heard = None;
@@ -171,6 +184,7 @@ impl Negotiation<'_> {
             let Some(input) = &mut person else {
                 if self.is_approved {
                     global.note(proposal.text());
+                    answers.approved_by_flag(proposal.alternative());
                     return Ok(Some(selection));
                 }
                 global.print(&proposal.json(), [proposal.text()])?;
@@ -178,7 +192,9 @@ impl Negotiation<'_> {
                 return Ok(None);
             };
             note(proposal.text());
-            match proposal.ask(input).await {
+            let response = proposal.ask(input).await;
+            answers.responded(&response, proposal.alternative());
+            match response {
                 Response::Approve => return Ok(Some(selection)),
                 Response::Cancel => return Err(cancelled()),
                 Response::Alternative => draft.take_alternative(),

@@ -34,7 +34,7 @@ impl Proposal<'_> {
         self.draft.first_step().or(of_playbook).unwrap_or(self.language.say(Phrase::ReadFirst))
     }
 
-    fn alternative(&self) -> Option<String> {
+    pub(super) fn alternative(&self) -> Option<String> {
         self.draft.alternative().map(|alternative| match alternative {
             Alternative::Suggested(text) => text,
             _ => self.language.say(Phrase::Trial).to_owned(),

@@ -1,17 +1,24 @@
-//! A run's contract, checks, plan and context, read from its journal and written out as files.
+//! A run's contract, checks, plan, answers and context, read from its journal and written out as files.
+
+mod answers;
+mod children;
+mod context;
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use wink_internal::redact::shapes;
-use wink_runtime::{StoredRun, Summary};
+use wink_runtime::{RecordedDecision, StoredRun, Summary};
 use wink_tools::{Plan, StepStatus};
 
-use crate::context::Considered;
-use crate::external::Fetched;
-use crate::memory::{Proposed, Recalled};
-use crate::words::{bullets, headed};
-use crate::{Baseline, ContextEntry, Contract, Proof, Result, Verification, VerifyError, files};
+use crate::external::{Fetched, hint_checks};
+use crate::memory::Proposed;
+use crate::words::{bullets, excerpt, headed};
+use crate::{
+    Baseline, ContextEntry, Contract, ManualCheck, Proof, Result, Verification, VerifyError, files,
+};
+
+const MAX_STEP_CHARS: usize = 200;
 
 /// What a stored run can show for itself. It holds the end of each check's output, and none of a tool's.
 #[derive(Clone, Debug)]
@@ -31,12 +38,14 @@ pub struct Evidence {
     pub proposed: Vec<String>,
     pub(crate) summary: Summary,
     plan: Option<Plan>,
+    task: Map<String, Value>,
+    decisions: Vec<RecordedDecision>,
     fetched: Vec<Fetched>,
     changed: Vec<String>,
 }
 
 impl Evidence {
-    /// Gathers it from `run`.
+    /// Gathers it from `run` alone. [`with_children`](Self::with_children) adds what its helpers fetched.
     ///
     /// # Errors
     ///
@@ -46,17 +55,17 @@ impl Evidence {
         let state = run.state(&Plan::reducers());
         let state =
             state.map_err(|cause| VerifyError::new(format!("run {}", summary.id), cause))?;
-        let considered = state.slice::<Considered>();
-        let recalled = state.latest::<Recalled>().into_iter().flat_map(Recalled::context);
         Ok(Self {
             contract: state.latest().cloned(),
             baseline: state.latest().map(|Baseline(baseline)| baseline.clone()),
             proof: Proof::of(run),
             verifications: state.slice().to_vec(),
-            context: considered.iter().flat_map(|it| it.0.clone()).chain(recalled).collect(),
+            context: context::entries(run, &state),
             proposed: state.slice::<Proposed>().iter().map(|it| it.0.clone()).collect(),
             summary,
             plan: state.latest().cloned(),
+            task: context::task(run),
+            decisions: run.decision_log().to_vec(),
             fetched: state.slice().to_vec(),
             changed: run.changes().files().map(|change| change.path().to_owned()).collect(),
         })
@@ -67,9 +76,34 @@ impl Evidence {
         self.verifications.last().filter(|latest| latest.stands(&self.summary))
     }
 
+    /// Where the run stands, in a few lines for someone who decides whether to resume it.
+    pub fn progress(&self) -> String {
+        let reached = format!("step {}; staged files: {}", self.summary.steps, self.changed.len());
+        let mut steps = self.plan.iter().flat_map(Plan::steps);
+        let next = steps.find(|step| step.status() != StepStatus::Done);
+        let next = next.map(|step| format!("Next step: {}", excerpt(step.title(), MAX_STEP_CHARS)));
+        let open = self.summary.pending.iter().map(answers::question);
+        let verdict = self.verification().map_or("none yet", |it| &it.report.result_line);
+        let lines = [format!("Last safe point: {reached}")].into_iter().chain(next);
+        let lines = lines.chain(open.map(|question| format!("Open question: {question}")));
+        bullets(lines.chain([format!("Verification: {verdict}")]))
+    }
+
+    /// The manual checks that the verification hints of its outside context add to its contract.
+    pub fn hint_checks(&self) -> Vec<ManualCheck> {
+        hint_checks(&self.fetched)
+    }
+
+    /// Its contract with those checks. Without one, they make a contract of their own.
+    fn whole_contract(&self) -> Option<Contract> {
+        let hints = self.hint_checks();
+        let bare = || (!hints.is_empty()).then(|| Contract::new("unknown"));
+        Some(self.contract.clone().or_else(bare)?.with_manual_checks(hints))
+    }
+
     /// Writes its files in `folder`, and gives their paths: `plan.md`, `steps.json`, `checks.md`,
-    /// `notes.md`, `context-map.json`, `excluded-context.md` and, if the run has them,
-    /// `contract.json`, `baseline.json`, `verification.json` and `proof.json`.
+    /// `notes.md`, `answers.md`, `context-pack.md`, `context-map.json`, `excluded-context.md` and, if
+    /// the run has them, `contract.json`, `baseline.json`, `verification.json` and `proof.json`.
     ///
     /// # Errors
     ///
@@ -86,9 +120,11 @@ impl Evidence {
             ("steps.json", data(json!({"steps": steps}))),
             ("checks.md", page("Checks", self.checks())),
             ("notes.md", page("Notes", self.notes())),
+            ("answers.md", page("Answers", self.answers())),
+            ("context-pack.md", page("Context", self.context_pack())),
             ("context-map.json", data(self.context_map())),
             ("excluded-context.md", page("Excluded context", self.exclusions())),
-            ("contract.json", self.contract.as_ref().map(Contract::to_json)),
+            ("contract.json", self.whole_contract().as_ref().map(Contract::to_json)),
             ("baseline.json", self.baseline.as_ref().map(Verification::to_json)),
             ("verification.json", self.verification().map(Verification::to_json)),
             ("proof.json", self.proof.as_ref().map(Proof::to_json)),
@@ -114,7 +150,8 @@ impl Evidence {
     fn plan(&self) -> String {
         let steps = self.plan.iter().flat_map(Plan::steps).map(|step| {
             let mark = if step.status() == StepStatus::Done { 'x' } else { ' ' };
-            format!("[{mark}] {}", step.title())
+            let reason = step.reason().map(|reason| format!(" (blocked: {reason})"));
+            format!("[{mark}] {}{}", step.title(), reason.unwrap_or_default())
         });
         let barred = self.contract.iter().flat_map(|it| {
             [&it.forbidden, &it.forbidden_paths, &it.protected_paths, &it.preserved_paths]
@@ -129,7 +166,7 @@ impl Evidence {
     }
 
     fn checks(&self) -> String {
-        let Some(contract) = &self.contract else { return String::new() };
+        let Some(contract) = self.whole_contract() else { return String::new() };
         headed([
             ("## Done when\n", bullets(&contract.success_conditions)),
             ("## Checks\n", contract.verification.listed()),
@@ -155,46 +192,5 @@ impl Evidence {
             ("## Proof\n", self.proof.as_ref().map(ToString::to_string).unwrap_or_default()),
             ("## Proposed for memory\n", bullets(&self.proposed)),
         ])
-    }
-
-    fn exclusions(&self) -> String {
-        let unseen = self.context.iter().filter(|entry| !entry.included);
-        let cut = self.fetched.iter().filter(|it| !it.excluded.is_empty());
-        bullets(unseen.map(|it| format!("{} `{}`: {}", it.kind, it.source, it.reason)).chain(
-            cut.map(|it| format!("external `{}`: {}.", it.source_ref, it.excluded.join("; "))),
-        ))
-    }
-
-    /// In the format of Tink's `context-map.json`.
-    fn context_map(&self) -> Value {
-        let with = |mut entry: Value, key: &str, value: &str| {
-            entry[key] = value.into();
-            entry
-        };
-        let entries = |included| -> Value {
-            let chosen = self.context.iter().filter(|entry| entry.included == included);
-            chosen.map(|entry| with(json!(entry), "confidence", "high")).collect()
-        };
-        let fetched = self.fetched.iter().map(|it| {
-            with(with(json!(it), "reason", "The agent asked for it."), "confidence", "low")
-        });
-        let signals = self.contract.iter().flat_map(|contract| {
-            let risks = contract.risk.iter().map(|risk| ("risk", risk));
-            let paths = contract.changed_paths.iter().map(|path| ("changed_path", path));
-            [("task_type", &contract.task_type)].into_iter().chain(risks).chain(paths)
-        });
-        let signal = |(kind, value)| json!({"kind": kind, "value": value, "reason": "The contract states it."});
-        json!({
-            "task": {
-                "summary": self.goal(),
-                "type": self.contract.as_ref().map_or("unknown", |it| &it.task_type),
-                "harnesses": self.given("playbook").chain(self.given("draft")).collect::<Vec<_>>(),
-            },
-            "included": entries(true),
-            "excluded": entries(false),
-            "signals": signals.map(signal).collect::<Value>(),
-            "external_context": fetched.collect::<Value>(),
-            "generated_at": files::now(),
-        })
     }
 }
