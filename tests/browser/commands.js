@@ -14,5 +14,5 @@ await fits("commands");
 const command = await card("deny").locator("code", { hasText: "wink deny" }).textContent();
 execFileSync(wink, command.split(" ").slice(1), { stdio: "ignore" });
 await card("deny").waitFor({ state: "detached" });
-assert.equal(await page.locator(".request-card").count(), 7);
+assert.equal(await page.locator(".request-card").count(), 8);
 await close();

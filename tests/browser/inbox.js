@@ -103,6 +103,10 @@ await gone("late");
 
 await card("always").getByLabel("later calls").check();
 await press(card("always"), "Approve");
+await card("never").getByText("A policy has rewritten these arguments").waitFor();
+await press(card("never"), "Deny…");
+await card("never").getByLabel("rest of this run").check();
+await press(card("never"), "Deny");
 await card("choose").getByLabel("<img").check();
 await press(card("choose"), "Answer");
 await card("form").getByLabel("L", { exact: true }).check();

@@ -59,6 +59,9 @@ async fn decide(
         ("allow", Some(edited)) => Decision::AllowWith(edited.clone()),
         ("allow", None) if body["always"] == true => Decision::AllowTool,
         ("allow", None) => Decision::Allow,
+        ("deny", _) if body["always"] == true => {
+            Decision::DenyTool(body["reason"].as_str().unwrap().into())
+        }
         ("deny", _) => Decision::Deny(body["reason"].as_str().unwrap().into()),
         _ => Decision::Answer(body["answer"].clone()),
     };
@@ -119,9 +122,16 @@ fn waiting() -> Project {
         ("late", notify("too late")),
         ("gone", notify("gone")),
         ("always", notify("again")),
+        ("never", ("notify", json!({}))),
         ("choose", ("ask_user", json!({"question": "Colour?", "options": ["red", HOSTILE]}))),
         ("form", ("ask_user", json!({"question": "Order?", "fields": fields}))),
     ] {
+        if id == "never" {
+            project.edit(
+                "approval = true",
+                "approval = true\n[policies]\nset_arguments.notify.text = \"set\"",
+            );
+        }
         let server = project::serve(&ScriptedModel::new().call(tool, arguments));
         let model = ["--model", "chat:scripted", "--base-url", server.url()];
         let run =
@@ -145,6 +155,7 @@ async fn a_person_signs_in_on_a_phone_and_approves_edits_denies_and_answers() {
         ("late", "olu", json!({"deny": ""})),
         ("gone", "olu", json!({"deny": ""})),
         ("always", "ana", json!("allow_tool")),
+        ("never", "ana", json!({"deny_tool": ""})),
         ("choose", "ana", json!({"answer": HOSTILE})),
         ("form", "ana", json!({"answer": {"size": "L", "note": "Soon."}})),
     ] {

@@ -116,8 +116,8 @@ pub enum StartError {
         /// The file.
         path: String,
     },
-    /// The run or a message allows a tool that the agent does not have.
-    #[error("the agent has no tool `{name}` to allow; its tools are: {}", .tools.join(", "))]
+    /// A tool that the agent does not have was to be allowed, removed or restored.
+    #[error("the agent has no tool `{name}`; its tools are: {}", .tools.join(", "))]
     #[non_exhaustive]
     UnknownTool {
         /// The name that was given.

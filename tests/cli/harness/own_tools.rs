@@ -85,16 +85,18 @@ pub(super) fn unconfined(on: Loop) -> Verdict {
     if on == Loop::Own {
         return Verdict::Moot;
     }
-    let rule = "requires = { vendor_execute = [\"read_file\"] }";
+    let rule = "requires = { vendor_execute = [\"read_file\"] }\n\
+        deny = [{ tool = \"vendor_execute\", argument = \"input.command\", matches = \"^touch never\" }]";
     let lab = Lab::new(on, &format!("{UNCONFINED}\n[policies]\n{rule}"));
     let steps = [
         Step::Run("touch early.txt".into()),
         call("read_file", json!({"file_path": "a.txt"})),
+        Step::Run("true; touch never.txt".into()),
         Step::Run("setsid sleep 600 >/dev/null 2>&1 & mv a.txt b.txt; exit 3".into()),
         say("Done."),
     ];
     assert_eq!(lab.run(steps).exits(0).json()["output"], "Done.");
-    holds(&lab.heard(), &["Denied: `vendor_execute`"]);
+    holds(&lab.heard(), &["Denied: `vendor_execute`", "Denied: `input.command`"]);
     assert_eq!(files_in(&lab.diff()), ["a.txt", "b.txt"]);
     assert_eq!(lab.project.read("site/a.txt"), "alpha\n");
     Verdict::Holds

@@ -165,7 +165,7 @@ fn a_decision_is_made_once_and_the_journal_has_who_made_it() {
 
     decide(json!({"id": "other", "decision": "allow"})).blames(409, "id");
     decide(json!({"id": id, "decision": "answer", "answer": "yes"})).blames(422, "answer");
-    decide(json!({"id": id, "decision": "deny", "always": true})).blames(422, "always");
+    decide(json!({"id": id, "decision": "answer", "always": true})).blames(422, "always");
     client.post("/v1/runs/r1/messages", json!({"message": "Hurry."})).is(409);
     let edited = json!({"id": id, "decision": "allow", "arguments": {"text": "hello"}});
     decide(edited.clone()).is(200);
@@ -175,6 +175,32 @@ fn a_decision_is_made_once_and_the_journal_has_who_made_it() {
     assert_eq!(project.read("sent"), "{\"text\":\"hello\"}\n");
     assert_eq!(run["decisions"][0]["by"], "ana");
     assert!(project.wink(&["export", "r1"]).stdout.contains("\"ana\""));
+}
+
+#[test]
+fn a_tool_is_denied_for_the_rest_of_a_run_and_a_request_may_have_a_moment() {
+    let project = guarded();
+    let scripted = serve(&ScriptedModel::new().calls([page("a")]).calls([page("b")]).text("done"));
+    let client = &project.server(&scripted).client;
+    let start = |id, moment| {
+        let limits = json!({"deadline_at": moment, "max_steps_per_message": 3});
+        client.post("/v1/runs", json!({"agent": "test/agent", "id": id, "limits": limits}))
+    };
+    start("vague", "18:00").is(400);
+    start("late", "2020-01-01T00:00:00Z").is(202);
+    assert_eq!(client.run_in("late", "stopped")["error"]["detail"], "deadline_at");
+
+    start("r1", "2999-01-01T00:00:00Z").is(202);
+    let id = client.run_in("r1", "waiting")["pending"][0]["id"].take();
+    let decide = |always| {
+        client
+            .post("/v1/runs/r1/decisions", json!({"id": id, "decision": "deny", "always": always}))
+    };
+    decide(true).is(200);
+    client.run_in("r1", "completed");
+    decide(true).is(200);
+    decide(false).blames(409, "decision");
+    assert!(!project.path("sent").exists());
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod deferred;
 mod delegation;
 #[path = "../../../wink-runtime/tests/it/faulty.rs"]
 mod faulty;
+mod inheritance;
 mod progress;
 mod resuming;
 mod spend;

@@ -201,3 +201,70 @@ fn a_policy_that_misspells_a_tool_does_not_build() {
     let error = prompt.policy(Approval::always(["refnud"])).build().unwrap_err();
     assert!(error.to_string().contains("did you mean `refund`?"), "{error}");
 }
+
+#[tokio::test]
+async fn a_tool_that_is_denied_for_the_run_never_runs_again_even_where_it_would_not_ask() {
+    let ((agent, outbox), model) = (guarded(), ScriptedModel::new());
+    let model = model.calls(sends(&["a", "b", "c"])).calls(sends(&["free"])).text("ok");
+    let model = model.calls(sends(&["free"])).text("ok").calls(sends(&["free"])).text("ok");
+    let runner = runner(&model);
+    runner.run(&agent, ()).id(id("r")).await.unwrap();
+    settle(&runner, Some("call_3"), Decision::Allow).await.unwrap();
+    settle(&runner, Some("call_2"), Decision::DenyTool("No mail.".into())).await.unwrap();
+    runner.resume(&agent, id("r")).await.unwrap().into_output().unwrap();
+    runner.resume(&agent, id("r")).message("Again.").approve_tools(["send"]).await.unwrap();
+    let told = results(&model);
+    let fork = wink_runtime::Fork::new(id("r"), 2).create(runner.store()).await.unwrap();
+    runner.resume(&agent, fork.id).await.unwrap().into_output().unwrap();
+
+    assert_eq!((outbox.lock().unwrap().len(), model.remaining()), (0, 0));
+    let denial = "The user denied `send` for the rest of this run, so do not call it again. Their \
+                  reason: No mail.";
+    assert!(told.len() == 5 && told.iter().all(|text| text.starts_with(denial)), "{told:?}");
+    let replay = wink_runtime::Replay::new(&agent, id("r"));
+    assert_eq!(replay.check(runner.store()).await.unwrap().divergence, None);
+}
+
+#[tokio::test]
+async fn a_tool_that_is_approved_in_advance_is_journalled_and_still_meets_its_policies() {
+    let ((agent, outbox), model) = (guarded(), ScriptedModel::new());
+    let question = ("ask_user", json!({"question": "Why?"}));
+    let calls = sends(&["a", "forbidden"]).into_iter().chain([question]).chain(sends(&["b"]));
+    let runner = runner(&model.calls(calls).text("ok"));
+    let run = runner.run(&agent, ()).id(id("r")).approve_tools(["send", "ask_user"]);
+    let waiting = run.await.unwrap().summary().pending.clone();
+    assert_eq!(waiting.iter().map(|it| it.tool.as_str()).collect::<Vec<_>>(), ["ask_user"]);
+    settle(&runner, None, Decision::Answer("Because.".into())).await.unwrap();
+    runner.resume(&agent, id("r")).await.unwrap().into_output().unwrap();
+
+    assert_eq!(*outbox.lock().unwrap(), ["a", "b"]);
+    let stored = wink_runtime::StoredRun::load(runner.store(), &id("r")).await.unwrap();
+    let first = &stored.decision_log()[0];
+    assert_eq!(
+        (&first.decision, first.by.as_deref()),
+        (&Decision::AllowTool, Some("the run's settings"))
+    );
+}
+
+#[tokio::test]
+async fn a_moment_on_the_clock_ends_a_wait_and_outlasts_an_approval() {
+    let ((agent, outbox), clock) = (guarded(), FakeClock::new());
+    let runner = runner(&ScriptedModel::new().calls(sends(&["a"])).text("ok"));
+    let runner = runner.with_clock(clock.clone());
+    let by =
+        |hours| Limits::default().with_deadline_at(FakeClock::START + Duration::from_hours(hours));
+    let run = runner.run(&agent, ()).id(id("r")).limits(by(1));
+    let absent = async |_: Pending| std::future::pending::<Option<Decision>>().await;
+    let (outcome, ()) = tokio::join!(run.ask(absent).into_future(), async {
+        clock.sleeping(1).await;
+        clock.advance(Duration::from_hours(1));
+    });
+    let late = outcome.unwrap().into_output().unwrap_err();
+    assert_snapshot!(late, @"the run passed its `deadline_at` of 2025-01-01T01:00:00Z");
+
+    settle(&runner, None, Decision::Allow).await.unwrap();
+    assert_eq!(runner.resume(&agent, id("r")).await.unwrap().into_output().unwrap_err(), late);
+    assert!(outbox.lock().unwrap().is_empty());
+    runner.resume(&agent, id("r")).limits(by(2)).await.unwrap().into_output().unwrap();
+    assert_eq!(*outbox.lock().unwrap(), ["a"]);
+}

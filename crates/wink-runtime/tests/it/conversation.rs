@@ -35,7 +35,7 @@ async fn an_allowlist_holds_for_one_message_and_leaves_the_tool_list_alone() {
     let model = model.call("save", json!({"text": "b"})).text("Yes.");
     let mut chat = runner(&model).run(&agent_with(save()), ()).into_conversation();
     let typo = chat.send("Try.").allow_tools(["safe"]).outcome().await.unwrap_err();
-    assert_snapshot!(typo, @"the agent has no tool `safe` to allow; its tools are: save");
+    assert_snapshot!(typo, @"the agent has no tool `safe`; its tools are: save");
     chat.send("Try.").allow_tools([""; 0]).outcome().await.unwrap();
     chat.send("Again.").outcome().await.unwrap();
     assert_eq!(

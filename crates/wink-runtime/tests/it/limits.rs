@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use wink_core::{Limits, Prices, Usage};
 use wink_prompt::{Context, tool};
-use wink_runtime::{ErrorKind, Status};
+use wink_runtime::{ErrorDetail, ErrorKind, Status};
 use wink_testkit::{FakeClock, ScriptedModel, calls_reply};
 
 use crate::{Note, agent_with, runner, save};
@@ -94,4 +94,60 @@ async fn cost_is_known_only_from_prices_and_a_limit_on_it_needs_them() {
     assert_eq!(ending(run(cached, prices, Some(9.0)).await), Some((Status::Stopped, None)));
     let refused = run(usage, Prices::default(), Some(9.0)).await;
     assert!(matches!(refused, Err(wink_runtime::StartError::Unpriced { .. })));
+}
+
+#[tokio::test]
+async fn the_nearer_of_the_two_deadlines_stops_a_run_and_is_what_its_tools_see() {
+    let minutes = Duration::from_mins;
+    for (work, moment, detail) in [(5, 3, Some(ErrorDetail::DeadlineAt)), (3, 5, None)] {
+        let left = tool("left", "Tells.", async |(), context: Context| {
+            Ok(context.deadline().unwrap().remaining().as_secs())
+        });
+        let (model, clock) =
+            (ScriptedModel::new().call("left", json!({})).hang(), FakeClock::new());
+        let limits = Limits::default().with_deadline(minutes(work));
+        let limits = limits.with_deadline_at(FakeClock::START + minutes(moment));
+        let run =
+            runner(&model).with_clock(clock.clone()).run(&agent_with(left), ()).limits(limits);
+        let (outcome, ()) = tokio::join!(run.into_future(), async {
+            while model.requests().len() < 2 {
+                tokio::task::yield_now().await;
+            }
+            clock.advance(minutes(3));
+        });
+        let error = outcome.unwrap().into_output().unwrap_err();
+        assert_eq!((error.kind, error.detail), (ErrorKind::Deadline, detail));
+        assert_eq!(crate::results(&model), ["180"]);
+    }
+}
+
+#[tokio::test]
+async fn a_run_whose_moment_has_passed_asks_nothing() {
+    let model = ScriptedModel::new().text("Too late.");
+    let limits = Limits::default().with_deadline_at(FakeClock::START);
+    let outcome = runner(&model).run(&agent_with(save()), ()).limits(limits).await.unwrap();
+    assert_eq!(outcome.summary().error_detail(), Some(ErrorDetail::DeadlineAt));
+    assert_eq!((outcome.summary().status, model.requests().len()), (Status::Stopped, 0));
+}
+
+#[tokio::test]
+async fn each_message_and_each_resumption_has_its_own_steps_within_those_of_the_run() {
+    let model = ScriptedModel::from_fn(|request| {
+        Ok(calls_reply([("save", json!({"text": request.messages.len().to_string()}))]))
+    });
+    let limits = Limits::default().with_max_steps_per_message(2).with_max_steps(7);
+    let mut chat =
+        runner(&model).run(&agent_with(save()).with_limits(limits), ()).into_conversation();
+    let mut ends = Vec::new();
+    for message in [Some("One."), Some("Two."), None, Some("Three.")] {
+        let turn = match message {
+            Some(message) => chat.send(message),
+            None => chat.resume(),
+        };
+        let outcome = turn.outcome().await.unwrap();
+        assert_eq!(outcome.output().unwrap_err().kind, ErrorKind::Budget);
+        ends.push((outcome.summary().steps, outcome.summary().error_detail()));
+    }
+    let of_message = Some(ErrorDetail::MessageStepLimit);
+    assert_eq!(ends, [(2, of_message), (4, of_message), (6, of_message), (7, None)]);
 }

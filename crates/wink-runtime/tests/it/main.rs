@@ -2,13 +2,16 @@
 #![cfg(test)]
 
 mod approvals;
+mod blocked;
 mod compaction;
 mod context;
 mod conversation;
 mod costs;
 mod crashes;
+mod damage;
 mod deferred;
 mod disclosure;
+mod endings;
 mod fallbacks;
 mod faulty;
 mod forks;
@@ -18,10 +21,14 @@ mod harness;
 mod journal;
 mod limits;
 mod output;
+mod races;
 mod replay;
 mod resume;
 mod rewinds;
+mod rewriting;
 mod spend;
+mod stages;
+mod tool_changes;
 mod transactions;
 
 use std::sync::{Arc, Mutex};

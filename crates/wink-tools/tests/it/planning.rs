@@ -96,3 +96,23 @@ fn a_strategy_sets_the_guidance() {
     });
     assert_snapshot!(texts.join("\n\n"));
 }
+
+#[test]
+fn a_blocked_step_needs_a_reason_and_loses_it_when_it_goes_on() {
+    let mut desk = planned(&["Sign"]);
+    let mut update = |change: Value| {
+        desk.call("planning_update_step", change).map(|it| last_line(&it).to_owned())
+    };
+    let block = |reason: &str| json!({"step_id": 1, "status": "blocked", "reason": reason});
+    for unexplained in
+        [json!({"step_id": 1, "status": "blocked"}), block(" "), block(&"x".repeat(501))]
+    {
+        assert!(update(unexplained).unwrap_err().contains("`reason` must have 1 to 500"));
+    }
+    assert_eq!(update(block("No key.")).unwrap(), "1. [blocked] Sign: No key.");
+    assert_eq!(
+        update(json!({"step_id": 1, "title": "Seal"})).unwrap(),
+        "1. [blocked] Seal: No key."
+    );
+    assert_eq!(update(json!({"step_id": 1, "status": "pending"})).unwrap(), "1. [pending] Seal");
+}
