@@ -6,6 +6,7 @@ mod bench;
 mod cargo;
 mod check;
 mod conda;
+mod coverage;
 mod demo;
 mod forges;
 mod fuzz;
@@ -42,6 +43,8 @@ Usage: cargo xtask COMMAND
 
   check [STEP]...             format, lints, tests, docs, layering and specs
   full                        check, then the long suites
+  coverage                    run the tests, and print the share of each crate's lines that ran
+  coverage show [CRATE]       print the last measurement again, or the lines of CRATE that did not run
   features                    build every feature alone
   cross                       type-check for macOS and Windows
   install                     install from packages and from git, outside the checkout, and run
@@ -92,6 +95,9 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
             providers::live::run(&workspace)?;
             demo::local_model_suite(&workspace)?;
         }
+        ["coverage"] => coverage::run(&workspace)?,
+        ["coverage", "show"] => coverage::show(&workspace, None)?,
+        ["coverage", "show", name] => coverage::show(&workspace, Some(name))?,
         ["features"] => release::features::run(&workspace)?,
         ["cross"] => release::cross::run(&workspace)?,
         ["install"] => release::install::run(&workspace)?,

@@ -12,7 +12,7 @@ mod specs;
 
 use anyhow::{Result, ensure};
 
-use self::skips::Skips;
+pub(crate) use self::skips::Skips;
 use crate::cargo::{EVERYTHING, Workspace};
 use crate::tla::Checker;
 use crate::{bench, fuzz, process};

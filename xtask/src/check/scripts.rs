@@ -51,5 +51,6 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
     run("tsc", &["--checkJs", "--strict", "--project"], "tests/browser/tsconfig.json", None)?;
     run("shellcheck", &[], ".ci/run", None)?;
     run("shellcheck", &[], "xtask/rustdoc-json.sh", None)?;
+    run("shellcheck", &[], "xtask/coverage/rustc.sh", None)?;
     super::none_of(&problems)
 }

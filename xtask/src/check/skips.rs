@@ -11,18 +11,18 @@ use fs_err as fs;
 use fs_err::File;
 
 /// An empty log at first, removed when dropped.
-pub(super) struct Skips {
+pub(crate) struct Skips {
     path: PathBuf,
 }
 
 impl Skips {
-    pub(super) fn new(folder: &Path) -> Result<Self> {
+    pub(crate) fn new(folder: &Path) -> Result<Self> {
         let path = folder.join(format!("skips-{}.log", std::process::id()));
         fs::create_dir_all(folder).and_then(|()| fs::write(&path, ""))?;
         Ok(Self { path })
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
@@ -32,7 +32,7 @@ impl Skips {
     }
 
     /// Lists the skips. If `strict`, any skip is an error.
-    pub(super) fn report(&self, strict: bool) -> Result<()> {
+    pub(crate) fn report(&self, strict: bool) -> Result<()> {
         let log = fs::read_to_string(&self.path)?;
         let lines: BTreeSet<_> = log.lines().collect();
         for line in &lines {
