@@ -5,6 +5,7 @@ mod environment;
 mod files;
 mod lab;
 mod limits;
+mod moves;
 mod network;
 mod overlay;
 mod runs;

@@ -33,7 +33,9 @@ pub(super) fn recover(step: &Step) -> io::Result<()> {
     }
     if step.holds(&aside, step.change.before()) || step.holds(&aside, step.change.after()) {
         fs::remove_file(aside)
-    } else if step.holds(&step.target, step.change.after()) || !step.target.exists() {
+    } else if step.holds(&step.target, step.change.after())
+        || step.target.symlink_metadata().is_err()
+    {
         fs::rename(aside, &step.target)
     } else {
         // It has been saved yet again, so both are kept.

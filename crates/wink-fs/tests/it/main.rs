@@ -2,10 +2,13 @@
 #![cfg(test)]
 
 mod apply;
+mod apply_faults;
+mod branches;
 mod confinement;
 mod fixture;
 mod mirror;
 mod mounts;
 mod patch;
+mod refusals;
 mod transactions;
 mod visibility;

@@ -185,3 +185,28 @@ proptest! {
         prop_assert_eq!(str::from_utf8(partial.bytes()).unwrap(), text(&|is_kept| is_kept));
     }
 }
+
+#[test]
+fn any_one_hunk_can_be_kept_alone_and_all_of_them_give_the_new_file() {
+    let plain = |bytes: &[u8]| Version::new(bytes, Mode::Regular);
+    let before = plain(b"old\n");
+    let script = |bytes: &[u8]| Version::new(bytes, Mode::Executable);
+    let link = Version::new(*b"elsewhere", Mode::Symlink);
+    for (after, alone) in [
+        (script(b"new\n"), vec![script(b"old\n"), plain(b"new\n")]),
+        (plain(b"\0"), vec![plain(b"\0")]),
+        (link.clone(), vec![link]),
+    ] {
+        let files = Workspace::new();
+        files.put("a", before.clone()).unwrap();
+        let edited = files.fork();
+        edited.put("a", after.clone()).unwrap();
+        let changes = edited.changes();
+        let change = changes.files().next().unwrap();
+        let hunks = change.hunks();
+        let kept: Vec<_> = hunks.iter().filter_map(|hunk| change.with_only([hunk])).collect();
+        assert_eq!(kept, alone);
+        assert_eq!(change.with_only(&hunks), Some(after));
+        assert_eq!(change.with_only([]).as_ref(), Some(&before));
+    }
+}

@@ -3,6 +3,7 @@
 mod changes;
 mod ignored;
 mod keeping;
+mod overlay;
 mod random;
 
 use std::path::PathBuf;
