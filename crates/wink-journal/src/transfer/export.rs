@@ -85,7 +85,7 @@ async fn write_run(
     for blob in digests {
         let bytes = store.blob(run, blob).await?.filter(|bytes| Digest::of(bytes) == blob);
         let bytes = bytes.ok_or_else(|| {
-            StoreError::Backend(format!(
+            StoreError::Damaged(format!(
                 "run `{run}` is damaged: blob {blob} is missing or altered; \
                  delete the run, or restore the store from a backup"
             ))

@@ -132,3 +132,23 @@ async fn a_full_disk_is_named_and_the_store_works_again_once_there_is_room() {
     store.append(append("a", epoch, seq)).await.unwrap();
     store.append(append("after", Epoch::FIRST, 0)).await.unwrap();
 }
+
+#[tokio::test]
+async fn a_lost_blob_or_parent_is_damage_and_not_a_shorter_run() {
+    for (harm, problem) in [
+        ("DELETE FROM blobs", "blob"),
+        ("DELETE FROM runs WHERE id = 'a'", "the records that it shares are missing"),
+        ("UPDATE runs SET base = key WHERE id = 'b'", "the records that it shares are missing"),
+    ] {
+        let (_folder, path, store) = sqlite();
+        store.append(released(with_blob(append("a", Epoch::FIRST, 0), "x"))).await.unwrap();
+        store.append(released(fork("b", "a", 1))).await.unwrap();
+        Connection::open(&path).unwrap().execute_batch(harm).unwrap();
+
+        let error = store.blob(&id("b"), Digest::of("x")).await.unwrap_err();
+        assert!(matches!(&error, StoreError::Damaged(why) if why.contains(problem)), "{error}");
+        wink_journal::export(&store, &id("b"), std::io::sink()).await.unwrap_err();
+        store.delete(&id("b")).await.unwrap();
+        assert!(!listed(&store).await.contains(&"b".to_owned()), "{harm}");
+    }
+}

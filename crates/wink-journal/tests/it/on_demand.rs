@@ -99,3 +99,34 @@ async fn a_save_does_not_overwrite_another_writer() {
     assert_eq!(bodies(&backing, "a").await, ["0", "1", "9"]);
     assert!(!backing.list(Query::default()).await.unwrap()[0].is_held);
 }
+
+#[tokio::test]
+async fn a_writer_that_has_not_claimed_a_backing_run_cannot_add_to_it() {
+    let backing = MemoryStore::new();
+    backing.append(append("a", Epoch::FIRST, 0)).await.unwrap();
+    let store = OnDemandStore::new(backing.clone());
+    assert_eq!(store.append(append("a", Epoch::FIRST, 1)).await, Err(StoreError::Fenced(id("a"))));
+    assert_eq!(bodies(&store, "a").await, ["0"]);
+}
+
+#[tokio::test]
+async fn a_deletion_that_the_backing_store_refuses_keeps_what_is_unsaved() {
+    let backing = MemoryStore::new();
+    let (store, a) = (OnDemandStore::new(backing.clone()), id("a"));
+    store.append(append("a", Epoch::FIRST, 0)).await.unwrap();
+    store.save(&a).await.unwrap();
+    store.append(released(append("a", Epoch::FIRST, 1))).await.unwrap();
+
+    let epoch = backing.claim(Claim::new(a.clone())).await.unwrap();
+    assert_eq!(store.delete(&a).await, Err(StoreError::Held(a.clone())));
+    backing.release(&a, epoch);
+    store.save(&a).await.unwrap();
+    assert_eq!(bodies(&backing, "a").await, ["0", "1"]);
+}
+
+#[test]
+fn the_backing_file_is_named_so_that_runs_are_kept_from_it() {
+    let (_folder, _, backing) = sqlite();
+    let store = OnDemandStore::new(backing.clone());
+    assert_eq!(store.local_path().unwrap(), backing.local_path().unwrap());
+}

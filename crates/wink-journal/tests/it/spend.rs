@@ -214,3 +214,14 @@ async fn entries_that_the_backing_store_refused_go_with_the_save() {
     store.save(&id("a")).await.unwrap();
     assert_eq!(spent(&backing).await, 5);
 }
+
+#[tokio::test]
+async fn what_a_superseded_writer_spends_on_demand_is_counted_once() {
+    let (_folder, _, backing) = sqlite();
+    let store = OnDemandStore::new(backing.clone());
+    store.append(costing(append("a", Epoch::FIRST, 0), 1)).await.unwrap();
+    store.save(&id("a")).await.unwrap();
+    backing.claim(crate::takeover("a")).await.unwrap();
+    store.append(costing(append("a", Epoch::FIRST, 1), 5)).await.unwrap();
+    assert_eq!(spent(&backing).await, 5);
+}

@@ -5,7 +5,7 @@ use std::io::{self, BufReader};
 use serde_json::json;
 use serde_json::value::RawValue;
 use wink_core::Digest;
-use wink_journal::{Epoch, MemoryStore, Query, Store, export, import};
+use wink_journal::{Epoch, MemoryStore, Query, Store, StoreError, TransferError, export, import};
 
 use crate::{append, bodies, fork, id, listed, note, sqlite, with_blob};
 
@@ -108,6 +108,51 @@ async fn a_run_with_an_altered_blob_is_not_exported() {
     let (store, mut altered) = (MemoryStore::new(), append("a", Epoch::FIRST, 0));
     altered.blobs.push((Digest::of("before"), b"after".as_slice().into()));
     store.append(altered).await.unwrap();
-    let message = export(&store, &id("a"), io::sink()).await.unwrap_err().to_string();
-    assert!(message.starts_with("run `a` is damaged: blob"), "{message}");
+    let error = export(&store, &id("a"), io::sink()).await.unwrap_err();
+    assert!(error.to_string().starts_with("run `a` is damaged: blob"), "{error}");
+    assert!(matches!(error, TransferError::Store(error) if !error.is_transient()));
+}
+
+/// The export of `root`, its child `a`, and that one's child `b`. The children's records hold `text`.
+async fn tree(text: &str) -> String {
+    let store = MemoryStore::new();
+    store.append(append("root", Epoch::FIRST, 0)).await.unwrap();
+    for (run, parent) in [("a", "root"), ("b", "a")] {
+        let mut child = fork(run, parent, 0);
+        child.records = vec![note(json!({"child": {"parent": parent}, "text": text}))];
+        store.append(child).await.unwrap();
+    }
+    exported(&store, "root").await
+}
+
+#[tokio::test]
+async fn an_import_that_was_cut_short_can_be_repeated_but_adopts_no_other_run() {
+    let (store, whole) = (MemoryStore::new(), tree("mine").await);
+    import(&store, whole.as_bytes(), None).await.unwrap();
+    for last_to_be_stored in ["root", "b"] {
+        store.delete(&id(last_to_be_stored)).await.unwrap();
+    }
+
+    let error = import(&store, tree("another's").await.as_bytes(), None).await.unwrap_err();
+    assert!(matches!(error, TransferError::Store(StoreError::Exists(run)) if run == id("a")));
+    assert_eq!(listed(&store).await, ["a"]);
+    import(&store, whole.as_bytes(), None).await.unwrap();
+    assert_eq!(exported(&store, "root").await, whole);
+}
+
+#[tokio::test]
+async fn an_export_whose_children_are_not_one_tree_stores_nothing() {
+    let (store, whole) = (MemoryStore::new(), tree("").await);
+    let lines: Vec<_> = whole.lines().collect();
+    for (order, problem) in [
+        (&[0, 1, 4, 5, 2, 3][..], "no child of the runs before it"),
+        (&[0, 1, 2, 3, 2, 3], "no child of the runs before it"),
+        (&[0, 1, 2, 3], "cut short"),
+        (&[0, 0, 1], "another export begins"),
+    ] {
+        let bad = order.iter().map(|n| lines[*n]).collect::<Vec<_>>().join("\n");
+        let message = import(&store, bad.as_bytes(), None).await.unwrap_err().to_string();
+        assert!(message.contains(problem), "{message}");
+    }
+    assert_eq!(listed(&store).await, [""; 0]);
 }

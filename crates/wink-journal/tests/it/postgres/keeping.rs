@@ -4,7 +4,7 @@ use futures_util::future::{join_all, try_join_all};
 use serde_json::value::RawValue;
 use test_support::PostgresServer;
 use wink_core::{Day, Digest, Timestamp};
-use wink_journal::{Append, Epoch, Query, Read, Record, Reservation, Spend, SpendEntry};
+use wink_journal::{Append, Epoch, Heading, Query, Read, Record, Reservation, Spend, SpendEntry};
 use wink_journal::{SpendQuery, SpendStore, Store, StoreError};
 
 use super::{assert_says, open, server, write};
@@ -183,4 +183,22 @@ async fn the_reservations_of_past_weeks_are_cleared() {
             assert_eq!(days.lines().map(|day| day.parse().unwrap()).collect::<Vec<u32>>(), kept);
         }
     }
+}
+
+#[tokio::test]
+async fn agents_whose_long_names_differ_only_at_the_end_are_told_apart() {
+    let Some(server) = server(PostgresServer::start) else { return };
+    let store = open(server.url());
+    // Digests do not compress, so an index could not hold this whole.
+    let start: String = (0..200_u8).map(|n| Digest::of([n]).to_string()).collect();
+    for run in ["a", "b"] {
+        let mut first = append(run, Epoch::FIRST, 0);
+        let agent = format!("{start}/{run}");
+        first.heading = Some(Heading::new(agent, Timestamp::default()));
+        store.append(first).await.unwrap();
+    }
+    let mut query = Query::default();
+    query.agent = Some(format!("{start}/a"));
+    let found = store.list(query).await.unwrap();
+    assert_eq!(found.into_iter().map(|it| it.run).collect::<Vec<_>>(), [id("a")]);
 }

@@ -102,3 +102,21 @@ async fn a_run_is_written_while_its_slot_moves_to_another_node() {
     store.append(append("a", Epoch::FIRST, 3)).await.unwrap();
     assert_eq!(bodies(&open(&cluster), "a").await, ["0", "1", "2", "3"]);
 }
+
+#[tokio::test]
+async fn a_record_deleted_in_redis_is_damage_and_not_a_shorter_run() {
+    let Some(server) = server(RedisServer::start) else { return };
+    let store = open(&server);
+    for seq in 0..3 {
+        let (run, key) = (id(&format!("r{seq}")), format!("wink:run:r{seq}"));
+        let records = (0..3).map(note).collect();
+        store.append(released(Append::new(run.clone(), Epoch::FIRST, 0, records))).await.unwrap();
+        let fields = server.command(&["HKEYS", &key]).unwrap().concat();
+        let field = fields.lines().find(|it| it.ends_with(&format!(":record:{seq}"))).unwrap();
+        server.command(&["HDEL", &key, field]).unwrap();
+
+        let error = store.read(Read::new(run.clone())).await.unwrap_err().to_string();
+        assert!(error.contains(&format!("is damaged: record {seq}")), "{error}");
+        store.delete(&run).await.unwrap();
+    }
+}
