@@ -42,9 +42,9 @@ fn a_save_left_aside_and_a_later_one_are_both_kept() {
         fs::remove_file(host.path("a")).unwrap();
         host.write(&aside("a"), "first save");
         if is_link {
-            host.link("a", "nowhere")
+            host.link("a", "nowhere");
         } else {
-            host.write("a", "second save")
+            host.write("a", "second save");
         }
 
         let before = host.tree();

@@ -15,8 +15,8 @@ use crate::{Note, agent_with, id, send};
 
 /// A store whose run `r` and its fork `f` share one call of `send`, their agent, and what it has sent.
 async fn forks() -> (MemoryStore, Agent, Arc<Mutex<Vec<String>>>) {
-    let ((send, sent), store) = (send(), MemoryStore::new());
-    let agent = agent_with(send.with_effect(Effect::Deferred));
+    let ((tool, sent), store) = (send(), MemoryStore::new());
+    let agent = agent_with(tool.with_effect(Effect::Deferred));
     let model = ScriptedModel::new().call("send", json!({"text": "a"})).text("r").text("f");
     let runner = Runner::new(model, store.clone());
     runner.run(&agent, ()).id(id("r")).await.unwrap();

@@ -7,7 +7,7 @@ use wink_core::BoxFuture;
 use wink_journal::{MemoryStore, Store, StoreError};
 use wink_prompt::resources::Scope;
 use wink_runtime::children::{ChildSpec, FlowFunction, FlowResult, Parent};
-use wink_runtime::{Agent, ErrorKind, Runner, list_descendants};
+use wink_runtime::{Agent, ErrorKind, Outcome, Runner, list_descendants};
 use wink_testkit::ScriptedModel;
 
 use crate::faulty::Faulty;
@@ -24,7 +24,7 @@ impl FlowFunction for FirstOf {
                 let id = parent.child_id(name, &json!(null))?;
                 let spec = ChildSpec::new(name, id, parent.first_files());
                 let run = parent.runner().run(self.1.get().unwrap(), ());
-                result = parent.run_stage(spec, run).await.and_then(|it| it.into_output());
+                result = parent.run_stage(spec, run).await.and_then(Outcome::into_output);
                 if result.is_ok() || parent.is_halted() {
                     break;
                 }
