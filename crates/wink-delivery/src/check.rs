@@ -40,7 +40,7 @@ impl Deliverer {
         let Some(verified) = Verified::of(&*self.store, run).await? else {
             return Ok(Err(Withheld::Unverified));
         };
-        if has_uninspected_hints(&*self.store, run).await? {
+        if Box::pin(has_uninspected_hints(&*self.store, run)).await? {
             return Ok(Err(Withheld::UninspectedContext));
         }
         let uncommitted = match run.uncommitted(&*self.store).await? {
