@@ -36,10 +36,19 @@ impl InputHandler for Asker {
         })
     }
 
+    fn name(&self) -> Option<String> {
+        user()
+    }
+
     fn reconsiders(&self, fault: &str) -> bool {
         note(fault);
         true
     }
+}
+
+/// The name under which this person's decisions are journalled.
+pub(crate) fn user() -> Option<String> {
+    std::env::var("USER").ok().filter(|name| !name.is_empty())
 }
 
 /// The person at the terminal, for a contract's checks.
@@ -70,18 +79,11 @@ pub(crate) async fn confirm(question: &str, input: &mut Input) -> Option<bool> {
 /// All that a person needs to decide on `request`. Nothing is cut, and no text of the model's
 /// starts a line, where it could pass for ours.
 pub(crate) fn described(request: &Pending) -> String {
-    let Pending { id, tool, arguments, rewritten_from, question, run, .. } = request;
+    let Pending { id, question, run, .. } = request;
     let id = run.as_ref().map_or_else(|| id.clone(), |child| format!("{id} of {child}"));
     let Some(Question { text, options, fields, .. }) = question else {
-        let shown = |arguments| indented(&escape_hidden(&format!("{arguments:#}")));
-        let (tool, arguments) = (preview(tool, 64), shown(arguments));
-        let written = rewritten_from.as_ref().map(shown);
-        let written =
-            written.map(|it| format!("\nwhich a policy has put in place of the model's\n{it}"));
-        let written = written.unwrap_or_default();
-        return format!(
-            "call {id}: {tool} needs approval, with the arguments\n{arguments}{written}"
-        );
+        let tool = preview(&request.tool, 64);
+        return format!("call {id}: {tool} needs approval{}", to_approve(request));
     };
     let fields = fields.iter().flat_map(|field| {
         let heading = format!("{}: {}", field.name, field.label);
@@ -89,6 +91,25 @@ pub(crate) fn described(request: &Pending) -> String {
     });
     let lines: Vec<_> = [text.clone()].into_iter().chain(numbered(options)).chain(fields).collect();
     format!("call {id}: the agent asks\n{}", indented(&lines.join("\n")))
+}
+
+/// A call's arguments, or the words and the rest of a flow's request.
+fn to_approve(Pending { step, arguments, rewritten_from, .. }: &Pending) -> String {
+    let shown = |text: &str| indented(&escape_hidden(text));
+    let json = |value: &Value| shown(&format!("{value:#}"));
+    match (arguments["question"].as_str(), rewritten_from) {
+        (Some(words), _) if *step == 0 => {
+            let mut rest = arguments.as_object().cloned().unwrap_or_default();
+            rest.shift_remove("question");
+            format!("\n{}\nwith\n{}", shown(words), json(&rest.into()))
+        }
+        (_, Some(written)) => format!(
+            ", with the arguments\n{}\nwhich a policy has put in place of the model's\n{}",
+            json(arguments),
+            json(written)
+        ),
+        (_, None) => format!(", with the arguments\n{}", json(arguments)),
+    }
 }
 
 fn numbered(options: &[String]) -> impl Iterator<Item = String> {

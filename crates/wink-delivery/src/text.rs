@@ -53,8 +53,9 @@ impl Deliverer {
         };
         let stages = output.as_object().filter(|_| run.summary().kind == RunKind::Flow);
         let stages = stages.and_then(|all| {
-            let parts =
-                all.iter().map(|(name, it)| Some(format!("**{name}**\n\n{}", it.as_str()?)));
+            // Stages that were skipped, and approvals, have nothing to say.
+            let said = all.iter().filter(|(_, it)| !it.is_null() && !it.is_boolean());
+            let parts = said.map(|(name, it)| Some(format!("**{name}**\n\n{}", it.as_str()?)));
             Some(paragraphs(parts.collect::<Option<Vec<_>>>()?))
         });
         match output

@@ -31,7 +31,7 @@ async fn record(
     done: &str,
     global: &Global,
 ) -> Result<()> {
-    let user = std::env::var("USER").ok().filter(|name| !name.is_empty());
+    let user = crate::asking::user();
     let Decided { call: decided, run, is_queued, .. } =
         global.launcher().decide_as(id, call.as_deref(), decision, user.as_deref()).await?;
     let mut object = serde_json::to_value(&run)?;

@@ -106,3 +106,25 @@ async fn a_child_that_was_deleted_is_not_run_again() {
     holds(&go(&world, &agent).await.into_output().unwrap_err().message, &["is not in the store"]);
     assert_eq!(world.sent(), ["once"]);
 }
+
+#[tokio::test]
+async fn a_helper_that_has_acted_and_cannot_start_again_is_not_replaced() {
+    let world = World::new();
+    let priced = world.runner().with_prices(wink_core::Prices::new(1.0, 1.0));
+    let agent = |helpers: wink_runtime::Runner| {
+        let delegation = Delegation::new()
+            .with_helper("mailer", wink_flow::Helper::new("Mails.", "Mail.").on(&helpers));
+        let limits = Limits::default().with_max_cost_usd(100.0);
+        Agent::new(world.prompt(delegation).build().unwrap()).unwrap().with_limits(limits)
+    };
+    let mut mail = task(&json!([[send("a")], [ask()]]));
+    mail[1]["agent"] = "mailer".into();
+    let script = json!([[mail], [send("a")]]).to_string();
+    priced.run(&agent(priced.clone()), ()).id(id("r")).message(script).await.unwrap();
+
+    let halted = priced.resume(&agent(world.runner()), id("r")).await.unwrap();
+    holds(&halted.output().unwrap_err().message, &["price"]);
+    assert_eq!(world.sent(), ["a"]);
+    let mended = priced.resume(&agent(priced.clone()), id("r")).await.unwrap();
+    assert_eq!(mended.summary().status, Status::Waiting);
+}

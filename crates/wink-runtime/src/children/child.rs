@@ -151,6 +151,7 @@ impl Parent {
         // Whoever holds the parent has the right to its children.
         let run = self.inherit(run, &spec, &progress).if_stored(if_stored).take_over();
         let parent = self.clone();
+        let has_begun = self.registry().earlier.contains_key(&spec.id);
         let start = |reply: futures_channel::oneshot::Sender<_>| {
             let child = async move {
                 let ended = match AssertUnwindSafe(run.into_future()).catch_unwind().await {
@@ -165,7 +166,7 @@ impl Parent {
                     _ = parent.0.commands.unbounded_send(DriverCommand::Spent(spent));
                     progress(&|| ChildProgress::Ended(Box::new(outcome.summary().clone())));
                 }
-                _ = reply.send(parent.outcome_or_halt(ended));
+                _ = reply.send(parent.outcome_or_halt(ended, has_begun));
             };
             DriverCommand::Start(Box::pin(child.in_current_span()))
         };
@@ -194,14 +195,23 @@ impl Parent {
         })
     }
 
-    /// Gives a child's outcome to the caller, unless its end must halt this run too.
-    fn outcome_or_halt<O>(&self, ended: Result<Outcome<O>, StartError>) -> Result<Outcome<O>> {
+    /// Gives a child's outcome to the caller, unless its end must halt this run too. A child that
+    /// `has_begun` and cannot be taken up has not failed: to go on without it could repeat its effects.
+    fn outcome_or_halt<O>(
+        &self,
+        ended: Result<Outcome<O>, StartError>,
+        has_begun: bool,
+    ) -> Result<Outcome<O>> {
         use ErrorKind::{Interrupted, Quota, Store, Unavailable};
         let halt = match ended {
             Err(StartError::Store(error)) => RunError::new(ErrorKind::Store, error.to_string()),
             Err(changed @ (StartError::Changed { .. } | StartError::FileChanged { .. })) => {
                 let message = format!("{changed}: undo that, or accept the changes");
                 RunError::new(ErrorKind::Flow, message).with_detail(ErrorDetail::Changed)
+            }
+            Err(StartError::Read(error)) => RunError::new(ErrorKind::Store, error.to_string()),
+            Err(other) if has_begun && !self.registry().is_dismissing => {
+                RunError::new(ErrorKind::Flow, other.to_string())
             }
             Err(other) => return Err(RunError::new(ErrorKind::Flow, other.to_string())),
             Ok(outcome) if self.registry().is_dismissing => return Ok(outcome),

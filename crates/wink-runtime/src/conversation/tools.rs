@@ -72,7 +72,9 @@ impl<O> Conversation<O> {
 
     fn set_tools(&mut self, names: Vec<String>, is_present: bool) -> Result<(), StartError> {
         self.run.check_tool_names(&names)?;
-        names.into_iter().for_each(|name| self.run.options.tool_changes.set(name, is_present));
+        for name in names {
+            self.run.options.tool_changes.set(name, is_present);
+        }
         Ok(())
     }
 }

@@ -194,7 +194,7 @@ impl<'a> Driver<'a> {
             decided?.inspect_err(|_| tracing::error!("the input handler panicked")).ok().flatten();
         let id = request.id.clone();
         self.record(match decided.clone() {
-            Some(decision) => Entry::InputGiven(InputGiven { id, decision, by: None }),
+            Some(decision) => Entry::InputGiven(InputGiven { id, decision, by: handler.name() }),
             None => Entry::InputPostponed(InputPostponed { id }),
         })
         .await?;

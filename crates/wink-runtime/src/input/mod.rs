@@ -36,6 +36,11 @@ pub trait InputHandler: Send + Sync + 'static {
     /// [`decide()`] to settle later.
     fn decide(&self, request: Pending) -> BoxFuture<'_, Option<Decision>>;
 
+    /// Who decides, for the journal.
+    fn name(&self) -> Option<String> {
+        None
+    }
+
     /// Hears why its decision does not fit, and says whether to be asked again. By default the
     /// fault is logged, and the run waits.
     fn reconsiders(&self, fault: &str) -> bool {

@@ -206,7 +206,8 @@ fn a_message_skips_pending_calls_but_one_that_had_started_may_have_run() {
     let mut run = Simulation::new(Limits::default(), StepLimit::Budget);
     run.call(&["send", "look"]);
     let effect = Effect::External;
-    let started = ToolStarted { index: 0, effect, idempotency_key: String::new(), arguments: None };
+    let edit = crate::journal::Edit::default();
+    let started = ToolStarted { index: 0, effect, idempotency_key: String::new(), edit };
     run.apply(Entry::ToolStarted(started));
     run.tell(Action::Tell(MessageAdded::from_user("Stop.".into(), None)));
 

@@ -1,13 +1,13 @@
-//! A stage that cannot be started or stored never passes for one that did its work.
+//! A stage that cannot be started, stored or read never passes for one that did its work.
 
 use std::sync::{Arc, OnceLock};
 
 use serde_json::json;
-use wink_core::BoxFuture;
-use wink_journal::{MemoryStore, Store, StoreError};
+use wink_core::{BoxFuture, ModelError, ModelErrorKind};
+use wink_journal::{Append, Claim, MemoryStore, Read, Record, Store, StoreError};
 use wink_prompt::resources::Scope;
 use wink_runtime::children::{ChildSpec, FlowFunction, FlowResult, Parent};
-use wink_runtime::{Agent, ErrorKind, Outcome, Runner, list_descendants};
+use wink_runtime::{Agent, ErrorKind, Outcome, Runner, list_children, list_descendants};
 use wink_testkit::ScriptedModel;
 
 use crate::faulty::Faulty;
@@ -65,4 +65,27 @@ async fn a_stage_that_the_store_cannot_create_halts_its_flow_until_it_can() {
 
     let resumed = Runner::new(model, store).resume(&flow, id("r")).await.unwrap();
     assert_eq!(resumed.into_output().unwrap(), "done");
+}
+
+#[tokio::test]
+async fn a_stage_that_cannot_be_read_is_not_taken_for_one_that_failed() {
+    let ((tool, sent), store) = (send(), MemoryStore::new());
+    let outage = ModelError::new(ModelErrorKind::Unavailable, "down");
+    let model = ScriptedModel::new().call("send", json!({"text": "a"})).fail(outage);
+    let model = model.call("send", json!({"text": "a"})).text("done");
+    let flow = flow(&["first", "spare"], Some(agent_with(tool)));
+    let runner = Runner::new(model, store.clone());
+    runner.run(&flow, ()).id(id("r")).await.unwrap();
+
+    let stage = list_children(&store, &id("r")).await.unwrap().remove(0).id;
+    let records = store.read(Read::new(stage.clone())).await.unwrap();
+    let newer = Record::new("from.the.future", records[0].at, records[0].body.clone());
+    let epoch = store.claim(Claim::new(stage.clone())).await.unwrap();
+    let mut append = Append::new(stage, epoch, records.len().try_into().unwrap(), vec![newer]);
+    append.release = true;
+    store.append(append).await.unwrap();
+
+    let resumed = runner.resume(&flow, id("r")).await;
+    assert!(!resumed.is_ok_and(|outcome| outcome.output().is_ok()));
+    assert_eq!(*sent.lock().unwrap(), ["a"]);
 }

@@ -31,6 +31,10 @@ impl InputHandler for Relay {
         Box::pin(async { decision.await.ok()? })
     }
 
+    fn name(&self) -> Option<String> {
+        crate::asking::user()
+    }
+
     fn reconsiders(&self, fault: &str) -> bool {
         note(fault);
         true
