@@ -74,3 +74,22 @@ fn a_fork_takes_its_parents_latest_limits_until_it_has_its_own() {
     again.says("--max-steps 10");
     project.wink(&["fork", "f1", "--at", "3", "--id", "f2"]).exits(0).says("`wink resume f2`");
 }
+
+#[test]
+fn a_fork_with_no_step_has_all_of_its_parents() {
+    let project = Project::with_agent("tools = [\"files\"]");
+    let model = ScriptedModel::new().calls(writes("a")).text("first").text("second");
+    let server = serve(&model);
+    project.run_on(&server, &[]).exits(0);
+    project.wink(&["fork", "absent"]).exits(2).says("`wink runs`");
+    let fork = project.wink(&["fork", "r1", "--id", "f1", "--message", "More.", "--json"]);
+    assert_eq!(fork.exits(0).json()["steps"], 2);
+    assert_eq!(project.wink(&["resume", "f1"]).exits(0).stdout, "second\n");
+    assert!(format!("{:?}", model.requests().pop()).contains("first"));
+    assert_eq!(project.show("f1")["changes"][0]["path"], "a");
+
+    project.write("stage.toml", project.read("agent.toml"));
+    project.write("agent.toml", "[[stages]]\nname = \"a\"\nagent = \"stage.toml\"");
+    project.run(&ScriptedModel::new().text("done"), &["--store", "flow.db"]).exits(0);
+    project.wink(&["fork", "r1", "--store", "flow.db"]).exits(2).says("`--at 0`");
+}

@@ -1,10 +1,14 @@
 use std::fs;
 
 use insta::assert_snapshot;
+use rustix::process::Signal;
 use serde_json::{Value, json};
-use wink_testkit::ScriptedModel;
+use wink_testkit::{ScriptedModel, text_reply};
 
-use crate::project::{AGENT, Project, Ran, results};
+use crate::approving::{guarded, page};
+use crate::live::{Live, until};
+use crate::project::{AGENT, Project, Ran, results, serve};
+use crate::submitting::echo;
 
 const FILE: &str = ".wink/overrides/test/agent/latest.json";
 
@@ -99,4 +103,114 @@ fn allow_tool_denies_every_other_tool() {
     assert!(results(&model)[0].contains("`glob`"), "{:?}", results(&model));
     let calls = &project.wink(&["show", "r1", "--json"]).exits(0).json()["calls"];
     assert_eq!((&calls[0]["ok"], &calls[1]["ok"]), (&json!(false), &json!(true)));
+}
+
+#[test]
+fn a_running_worker_follows_its_overrides_and_outlasts_an_invalid_file() {
+    let (project, server) = (Project::with_agent(""), serve(&echo()));
+    let mut worker = project.worker(&server, &[]);
+    let answer = || project.submit(&["--wait"]).exits(0).stdout;
+    assert_eq!(answer(), "Work.\n");
+    project.wink(&["overrides", "seed", "agent.toml"]).exits(0);
+    let seeded = project.read(FILE);
+    project.write(FILE, seeded.replace("Work.", "Rest."));
+    assert_eq!(answer(), "Rest.\n");
+    for invalid in [&seeded[..40], &seeded[..40], "", &seeded.replace("Work.", "${absent}")] {
+        project.write(FILE, invalid);
+        assert_eq!(answer(), "Rest.\n");
+    }
+    project.write(FILE, seeded.replace("Work.", "Play."));
+    assert_eq!(answer(), "Play.\n");
+    fs::remove_file(project.path(FILE)).unwrap();
+    assert_eq!(answer(), "Work.\n");
+    let said = worker.signal(Signal::TERM).exits(0);
+    assert_eq!(said.matches("keeping the last valid overrides").count(), 3, "{said}");
+}
+
+#[test]
+fn a_request_is_tried_again_while_its_tag_is_half_saved() {
+    let (project, server) = (Project::with_agent(""), serve(&echo()));
+    let file = FILE.replace("latest", "new");
+    project.wink(&["overrides", "seed", "agent.toml", "--tag", "new"]).exits(0);
+    let whole = project.read(&file).replace("Work.", "Rest.");
+    project.write(&file, &whole[..40]);
+    let request = ["--id", "r1", "--tag", "new"];
+    project.submit(&request).exits(0);
+    let _worker = project.worker(&server, &[]);
+    until(|| project.show("r1")["queue"]["reason"].is_string());
+    project.write(&file, whole);
+    assert_eq!(project.submit(&[&request[..], &["--wait"]].concat()).exits(0).stdout, "Rest.\n");
+}
+
+/// Makes `agent.toml` a flow whose stages run that agent one after the other.
+fn make_flow(project: &Project) {
+    project.write("stage.toml", project.read("agent.toml"));
+    let stage = |name| format!("[[stages]]\nname = \"{name}\"\nagent = \"stage.toml\"\n");
+    project.write("agent.toml", format!("{}{}needs = [\"a\"]", stage("a"), stage("b")));
+}
+
+#[test]
+fn an_edited_tag_is_no_changed_definition_to_a_workers_run() {
+    for (is_flow, rule) in [(false, "dead-letter"), (false, "defer:1h"), (true, "dead-letter")] {
+        let project = guarded();
+        project.wink(&["overrides", "seed", "agent.toml"]).exits(0);
+        let mut model = ScriptedModel::new();
+        if is_flow {
+            make_flow(&project);
+            model = model.text("first");
+        }
+        let model = model.calls([page("a")]).calls([page("b")]).text("done");
+        let server = serve(&model);
+        project.submit(&["--id", "r1"]).exits(0);
+        project.drain(&server, &[]);
+        project.write(FILE, project.read(FILE).replace("Work.", "Rest."));
+        for _ in 0..2 {
+            project.wink(&["approve", "r1"]).exits(0);
+            project.drain(&server, &["--on-change", rule]);
+        }
+        assert_eq!(project.show("r1")["status"], "completed", "{}", project.show("r1"));
+        assert_eq!(model.requests().len(), 3 + usize::from(is_flow));
+        assert!(model.requests().pop().unwrap().instructions.contains("Rest."));
+    }
+}
+
+#[test]
+fn an_edited_tag_does_not_hide_a_changed_definition() {
+    let (project, server) = (guarded(), serve(&ScriptedModel::new().calls([page("a")])));
+    project.submit(&["--id", "r1"]).exits(0);
+    project.drain(&server, &[]);
+    project.edit("Pages the owner.", "Wakes the owner.");
+    project.wink(&["overrides", "seed", "agent.toml"]).exits(0);
+    project.wink(&["approve", "r1"]).exits(0);
+    project.drain(&server, &["--on-change", "dead-letter"]);
+    assert_eq!(project.queue()["dead"], 1);
+}
+
+#[test]
+fn an_eval_keeps_the_overrides_that_it_began_with() {
+    for (is_flow, is_queued) in [(false, false), (false, true), (true, false), (true, true)] {
+        let project = reworded();
+        if is_flow {
+            make_flow(&project);
+        }
+        let (path, edited) = (project.path(FILE), project.read(FILE).replace("Rest.", "Play."));
+        let model = ScriptedModel::from_fn(move |_| {
+            fs::write(&path, &edited).unwrap();
+            Ok(text_reply("done"))
+        });
+        let server = serve(&model);
+        project
+            .write("cases.jsonl", "{\"id\": \"a\", \"input\": {}}\n{\"id\": \"b\", \"input\": {}}");
+        let mut eval = project.wink_command(&["eval", "agent.toml", "cases.jsonl"]);
+        eval.args(["--scorer", "completed", "--threshold", "1", "--concurrency", "1"]);
+        let worker = is_queued.then(|| project.worker(&server, &[]));
+        match worker {
+            Some(_) => eval.arg("--queue"),
+            None => eval.args(["--model", "chat:m", "--base-url", server.url()]),
+        };
+        Live::piped(eval).exits(0);
+        let requests = model.requests();
+        assert_eq!(requests.len(), if is_flow { 4 } else { 2 });
+        assert!(requests.iter().all(|seen| seen.instructions.contains("Rest.")));
+    }
 }

@@ -5,7 +5,7 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 use wink_testkit::{ScriptedModel, ScriptedServer};
 
-use crate::project::{Project, Ran, repository_root, results};
+use crate::project::{Project, Ran, repository_root, results, said, serve};
 
 #[test]
 fn the_reviewer_reads_a_file_and_returns_typed_output() {
@@ -160,4 +160,44 @@ fn a_deadline_kills_a_commands_descendants_and_leaves_the_call_in_doubt() {
     project.run(&ScriptedModel::new().call("hang", json!({})), &[]).exits(4);
     assert_eq!(project.wink(&["show", "r1", "--json"]).json()["in_doubt"]["name"], "hang");
     assert!(reader.join().unwrap().is_empty());
+}
+
+#[test]
+fn a_message_opens_a_run_or_each_stage_once() {
+    let project = Project::with_agent("");
+    let model = ScriptedModel::new().text("one").text("two");
+    let (server, message) = (serve(&model), ["--message", "- Look at the parser."]);
+    project.run_on(&server, &["--message", " "]).exits(2).says("blank");
+    project.run_on(&server, &message).exits(0);
+    project.run_on(&server, &message).exits(2).says("`wink resume r1`");
+    assert_eq!((said(&model), model.requests().len()), (vec![message[1].to_owned()], 1));
+
+    project.write("stage.toml", project.read("agent.toml"));
+    project.write("agent.toml", "[[stages]]\nname = \"a\"\nagent = \"stage.toml\"");
+    project.run_on(&server, &[&message[..], &["--store", "flow.db"]].concat()).exits(0);
+    assert_eq!(said(&model).concat().matches(message[1]).count(), 1);
+    assert_eq!(model.requests().len(), 2);
+}
+
+#[test]
+fn show_has_the_plan_with_why_a_step_is_blocked_and_the_state_on_request() {
+    let project = Project::with_agent("tools = [\"planning\"]");
+    let plan = json!({"objective": "Ship", "initial_steps": ["Build", "Publish"]});
+    let blocked = json!({"step_id": 2, "status": "blocked", "reason": "no token"});
+    let model = ScriptedModel::new().calls([("planning_setup_plan", plan)]);
+    project.run(&model.calls([("planning_update_step", blocked)]), &["--max-steps", "2"]).exits(4);
+
+    let steps = json!([
+        {"id": 1, "title": "Build", "status": "pending"},
+        {"id": 2, "title": "Publish", "status": "blocked", "reason": "no token"},
+    ]);
+    assert_eq!((&project.show("r1")["plan"], project.show("r1").get("state")), (&steps, None));
+    let shown = project.wink(&["show", "r1"]).exits(0).stdout;
+    assert!(
+        shown.contains("Plan:\n1. [pending] Build\n2. [blocked] Publish: no token\n"),
+        "{shown}"
+    );
+    let state = project.wink(&["show", "r1", "--state", "--json"]).exits(0).json()["state"].take();
+    assert_eq!(state["wink.plan"], json!([{"objective": "Ship", "steps": steps}]));
+    assert!(project.wink(&["show", "r1", "--state"]).stdout.contains("\"objective\": \"Ship\""));
 }

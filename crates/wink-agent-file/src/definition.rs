@@ -9,7 +9,7 @@ use wink_runtime::{Agent, SchemaError};
 use crate::catalogue::Catalogue;
 use crate::document::Document;
 use crate::source::Source;
-use crate::values::{Maybe, to_json};
+use crate::values::Maybe;
 use crate::{FileError, Result, document, outline, revision};
 
 pub(crate) fn agent(
@@ -19,10 +19,7 @@ pub(crate) fn agent(
 ) -> Result<Agent<Value>> {
     let mut builder = Prompt::builder(document.ns.get_ref(), document.key.get_ref());
     for (name, param) in &document.params {
-        builder = match &param.default {
-            Some(default) => builder.param_or(name.get_ref(), to_json(default)),
-            None => builder.param(name.get_ref()),
-        };
+        builder = param.declare(builder, name.get_ref(), source)?;
     }
     builder = builder.maybe(document.message.as_ref(), |it, message| it.message(message.get_ref()));
     let builder = outline::apply(builder, document, source, catalogue)?;

@@ -13,6 +13,7 @@ use wink_tools::shell::Shell;
 use wink_tools::{Skills, Strategy};
 
 use crate::Result;
+use crate::params::Param;
 use crate::source::Source;
 use crate::tables::attempts::Attempts;
 use crate::tables::completion::Completion;
@@ -164,17 +165,6 @@ impl Document {
     pub(crate) fn digest(&self) -> Option<Range<usize>> {
         self.workspace_digest.as_ref().filter(|wanted| *wanted.get_ref()).map(Spanned::span)
     }
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table, such as `[params.name]` with `default = …`")]
-pub(crate) struct Param {
-    /// Without one, the param is required.
-    #[schemars(with = "Option<Value>")]
-    pub(crate) default: Option<toml::Value>,
-    /// For the file's readers.
-    #[serde(rename = "description")]
-    _description: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

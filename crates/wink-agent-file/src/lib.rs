@@ -18,6 +18,7 @@ mod mounts;
 mod names;
 mod needs;
 mod outline;
+mod params;
 mod parsed;
 mod programs;
 mod providers;

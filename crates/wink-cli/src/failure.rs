@@ -231,7 +231,12 @@ impl From<LaunchError> for Failure {
                 return Self::usage(format!("{error}: add `--param {name}=VALUE`"));
             }
             LaunchError::Params { source: ParamError::Invalid { .. }, .. } => {
-                "give a value that is not text as `--param-json NAME=JSON`"
+                "correct the value; `--param-json NAME=JSON` gives one of any type"
+            }
+            LaunchError::UnusedSetting { name: "approved_tools", target } => {
+                let remedy =
+                    "give it to the command that drives the run: `resume`, `worker` or `serve`";
+                return Self::usage(format!("{target} does not take --approve: {remedy}"));
             }
             LaunchError::Engine(error) if error.could_use_login() => {
                 return Self::usage(format!("{error} with --login"));

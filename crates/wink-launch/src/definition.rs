@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use wink_agent_file::{AgentFile, Engine, StageFile};
 use wink_core::{Experiment, Prices};
 use wink_fs::Workspace;
+use wink_prompt::schema::{Leniency, coerce};
 use wink_prompt::{ParamError, ParamValues};
 use wink_runtime::{Agent, Runner};
 use wink_tools::shell::{Bubblewrap, Shell};
@@ -180,14 +181,25 @@ impl Definition {
         bound.map(drop).map_err(|source| LaunchError::Params { definition: self.name(), source })
     }
 
-    /// The flags of `experiment` that name one of its params.
+    /// `params` that were written as text, as on a command line, with the types that their schemas ask for.
+    /// A text that cannot have its type is left for [`check_params`](Self::check_params) to refuse.
+    pub fn typed_params(&self, params: Map<String, Value>) -> Map<String, Value> {
+        if params.is_empty() {
+            return params;
+        }
+        let mut params = Value::Object(params);
+        coerce(&mut params, &self.agent.prompt().param_schema(), Leniency::Shape);
+        serde_json::from_value(params).unwrap_or_default()
+    }
+
+    /// The flags of `experiment` that name one of its params, [with their types](Self::typed_params).
     pub fn flagged_params(&self, experiment: Option<&Experiment>) -> Map<String, Value> {
         let flags = experiment.into_iter().flat_map(|experiment| experiment.flags.clone());
         let is_param = |(name, value): &(String, Value)| {
             let bound = self.agent.prompt().bind(json!({name: value}));
             !matches!(bound, Err(ParamError::Unknown { .. }))
         };
-        flags.filter(is_param).collect()
+        self.typed_params(flags.filter(is_param).collect())
     }
 
     /// A workspace with its mounts, and with `root` at the root if that is given.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use wink_agent_file::{EngineError, FileError};
-use wink_core::RunId;
+use wink_core::{BoxError, RunId};
 use wink_fs::{ApplyError, MountError};
 use wink_journal::StoreError;
 use wink_mailbox::MailboxError;
@@ -98,6 +98,20 @@ pub enum LaunchError {
     /// A queued request chose a command as its model.
     #[error("a request cannot name an `acp:` command: make it the worker's own model")]
     RequestedCommand,
+    /// An eval measures a version of this tag's overrides that the worker has never read.
+    #[error(
+        "the eval has other overrides for the tag `{0}` than this worker: give both the same files, \
+         and run it with `--fresh`"
+    )]
+    OtherOverrides(String),
+    /// A stored run's state cannot be built from its events.
+    #[error("the state of run `{run}` cannot be read: {source}")]
+    State {
+        /// The run.
+        run: RunId,
+        /// Why not.
+        source: BoxError,
+    },
     /// A request set a label that a resumption would trust.
     #[error("the label `{0}` is wink's own: use another name")]
     ReservedLabel(String),

@@ -1,28 +1,32 @@
-//! One definition under many experiments. Each model and each plan is made once.
+//! One definition under many experiments. Each model is made once, and so is each plan until its
+//! overrides are edited.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::LaunchError;
 use parking_lot::Mutex;
 use wink_agent_file::AgentFile;
-use wink_core::{Experiment, Prices};
+use wink_core::{Digest, Prices};
+use wink_prompt::overrides::OverrideId;
 use wink_runtime::Runner;
 
 use crate::engines::Engines;
 use crate::plan::{ModelPlan, Plan};
+use crate::versions::Versions;
 use crate::{AppliedOverrides, Definition, Launcher, Result, RunSettings};
 
 /// Past this many, all are forgotten, so that queued requests cannot fill the memory.
 const MAX_PLANS: usize = 256;
 
-/// A definition and its usual settings, whose tag and model an [`Experiment`] may replace. It makes
+/// A definition and its usual settings, whose tag and model an [experiment](wink_core::Experiment) may replace. It makes
 /// the variants of an eval, and a worker. Experiments on one model share its rate limit.
 #[derive(Debug)]
 pub struct Experiments {
     pub(crate) launcher: Launcher,
     pub(crate) definition: Definition,
     pub(crate) settings: RunSettings,
+    pub(crate) versions: Mutex<Versions>,
     cache: Mutex<Cache>,
 }
 
@@ -30,16 +34,15 @@ pub struct Experiments {
 struct Cache {
     usual: Option<Engines>,
     others: HashMap<String, Engines>,
-    /// By tag and model.
-    plans: HashMap<(Option<String>, Option<String>), Arc<ModelPlan>>,
-    /// The stale entries that have had their notice.
-    noticed: HashSet<String>,
+    /// By tag, digest of the overrides, and model.
+    plans: HashMap<(OverrideId, Digest, Option<String>), Arc<ModelPlan>>,
 }
 
 impl Launcher {
     /// The experiments on `definition` that start from `settings`.
     pub fn experiments(&self, definition: Definition, settings: RunSettings) -> Experiments {
-        Experiments { launcher: self.clone(), definition, settings, cache: Mutex::default() }
+        let (versions, cache) = Default::default();
+        Experiments { launcher: self.clone(), definition, settings, versions, cache }
     }
 }
 
@@ -55,7 +58,7 @@ impl Experiments {
     ///
     /// Fails if the settings do not fit the definition.
     pub fn check(&self) -> Result<String> {
-        Ok(self.plan(None)?.engine.name().to_owned())
+        Ok(self.usual_plan()?.engine.name().to_owned())
     }
 
     /// A runner on `model`, or else on the usual one, for other work such as a judge's. It does not have
@@ -95,28 +98,25 @@ impl Experiments {
         Ok(runner.with_span_content(self.launcher.has_span_content))
     }
 
-    pub(crate) fn plan(&self, experiment: Option<&Experiment>) -> Result<Arc<ModelPlan>> {
-        let model = experiment.and_then(|it| it.model.as_deref());
+    pub(crate) fn usual_plan(&self) -> Result<Arc<ModelPlan>> {
+        self.plan(&*self.overrides(None)?, None)
+    }
+
+    /// The plan for `applied` on `model`, or else on the usual one.
+    pub(crate) fn plan(
+        &self,
+        applied: &AppliedOverrides,
+        model: Option<&str>,
+    ) -> Result<Arc<ModelPlan>> {
         let engines = self.engines(model)?;
-        let tag = experiment.and_then(|it| it.tag.clone()).or_else(|| self.settings.tag.clone());
-        let key = (tag.clone(), model.map(str::to_owned));
+        let key = (applied.id.clone(), applied.digest, model.map(str::to_owned));
         if let Some(plan) = self.cache.lock().plans.get(&key) {
             return Ok(Arc::clone(plan));
         }
-        let plan = Plan::new(&self.definition, &self.overrides(tag)?, &self.settings, None)?;
+        let plan = Plan::new(&self.definition, applied, &self.settings, None)?;
         let plan = Arc::new(plan.on(engines, &self.definition, self.launcher.has_span_content)?);
         self.cache.lock().plans.insert(key, Arc::clone(&plan));
         Ok(plan)
-    }
-
-    pub(crate) fn overrides(&self, tag: Option<String>) -> Result<AppliedOverrides> {
-        let applied =
-            self.definition.apply_overrides(&RunSettings { tag, ..self.settings.clone() })?;
-        if self.cache.lock().noticed.insert(format!("{} {:?}", applied.id, applied.report.stale()))
-        {
-            self.launcher.notify_stale(&applied);
-        }
-        Ok(applied)
     }
 
     /// A `model` that is named has no fallbacks, or its results could be another's.

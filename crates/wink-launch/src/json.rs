@@ -6,6 +6,7 @@ use wink_fs::ChangeSet;
 use wink_journal::{Query, Store};
 use wink_mailbox::Envelope;
 use wink_runtime::{StoredCall, StoredRun, list_runs};
+use wink_tools::Plan;
 use wink_verify::Evidence;
 
 use crate::{LaunchError, Queued, Result};
@@ -19,6 +20,9 @@ pub async fn run(store: &dyn Store, run: &StoredRun, queued: Option<&Queued>) ->
     let evidence = Evidence::of(run).map_err(LaunchError::Proof)?;
     let steps = run.replies().iter().filter(|reply| reply.step.is_some());
     let in_doubt = run.in_doubt().map(|it| json!({"name": it.name, "arguments": arguments(&it)}));
+    let state = run.state(&Plan::reducers());
+    let unreadable = |cause| LaunchError::State { run: run.summary().id.clone(), source: cause };
+    let state = state.map_err(|cause| unreadable(cause.into()))?;
     let mut children = Query::default();
     children.parent = Some(run.summary().id.clone());
     let children = list_runs(store, children).await?.into_iter().flatten();
@@ -26,6 +30,7 @@ pub async fn run(store: &dyn Store, run: &StoredRun, queued: Option<&Queued>) ->
     let mut object = json!(run.summary());
     object["params"] = run.params().clone().into();
     object["labels"] = run.labels().clone().into();
+    object["plan"] = json!(state.latest().map_or(&[][..], Plan::steps));
     object["calls"] = run.calls().iter().map(call).collect();
     object["step_models"] = steps.map(|reply| reply.model.as_str()).collect();
     object["in_doubt"] = json!(in_doubt);

@@ -50,6 +50,8 @@ pub enum Notice<'a> {
     StaleOverride(&'a str, &'a Stale),
     /// The override file at this path is in use.
     UsingOverrides(&'a str),
+    /// A worker cannot use an override file as it is now, and keeps the last version that was valid.
+    InvalidOverrides(&'a LaunchError),
     /// The agent has file tools, but no folder is mounted.
     NothingMounted,
 }
@@ -97,7 +99,7 @@ impl Launcher {
         Self { has_span_content, ..self }
     }
 
-    /// Calls `callback` with each notice. By default a stale override is logged as a warning.
+    /// Calls `callback` with each notice. By default a stale or invalid override is logged as a warning.
     pub fn on_notice(self, callback: impl Fn(Notice<'_>) + Send + Sync + 'static) -> Self {
         Self { notify: Arc::new(callback), ..self }
     }
@@ -244,7 +246,11 @@ impl Launcher {
 }
 
 fn log(notice: Notice<'_>) {
-    if let Notice::StaleOverride(file, stale) = notice {
-        tracing::warn!("{file}: {stale}");
+    match notice {
+        Notice::StaleOverride(file, stale) => tracing::warn!("{file}: {stale}"),
+        Notice::InvalidOverrides(error) => {
+            tracing::warn!(%error, "keeping the last valid overrides");
+        }
+        _ => {}
     }
 }

@@ -45,9 +45,11 @@ mod served;
 mod settings;
 mod standing;
 mod start;
+pub mod state;
 mod stored;
 #[cfg(feature = "evals")]
 mod variants;
+mod versions;
 mod worker;
 
 pub use apply::{Apply, ApplySettings, Written};

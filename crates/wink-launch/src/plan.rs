@@ -13,6 +13,7 @@ use wink_runtime::{Agent, Run, Runner};
 
 use crate::definition::PriceList;
 use crate::engines::Engines;
+use crate::versions::Version;
 use crate::{AppliedOverrides, Definition, Result, RunSettings, SavedRun, SavedSettings};
 
 /// An agent with its overrides and limits, and what each of its runs is given. Making one opens no
@@ -22,6 +23,7 @@ pub(crate) struct Plan {
     pub(crate) agent: Agent<Value>,
     pub(crate) saved: SavedSettings,
     allowed_tools: Option<Vec<String>>,
+    approved_tools: Vec<String>,
     resources: Resources,
 }
 
@@ -42,6 +44,9 @@ impl Plan {
         saved: Option<&SavedRun>,
     ) -> Result<Self> {
         definition.check_tools(settings.allowed_tools.as_deref().unwrap_or_default())?;
+        definition.check_tools(&settings.approved_tools)?;
+        let earlier = saved.and_then(|saved| saved.settings.version);
+        let version = earlier.into_iter().fold(Version::new(definition, applied), Version::after);
         let defined = applied.agent.limits();
         let limits = settings.limits.clone().or(&current_limits(defined, saved));
         Ok(Self {
@@ -51,9 +56,11 @@ impl Plan {
                 tag: Some(applied.id.tag().to_owned()),
                 overrides: applied.root().map(absolute).transpose()?,
                 agent_limits: Some(defined.clone()),
+                version: Some(version),
                 ..SavedSettings::default()
             },
             allowed_tools: settings.allowed_tools.clone(),
+            approved_tools: settings.approved_tools.clone(),
             resources: Resources::new(),
         })
     }
@@ -86,10 +93,11 @@ impl Plan {
         Ok(ModelPlan { plan: self, engine: engines.main, prices, has_span_content })
     }
 
-    /// `run` with the limits, the allowlist, and the labels from which it can be launched again.
+    /// `run` with the limits, the allowed and approved tools, and the labels from which it can be launched again.
     pub(crate) fn configure(&self, run: Run<Value>) -> Run<Value> {
         let run = run.limits(self.agent.limits().clone()).resources(&self.resources);
         let run = self.allowed_tools.iter().fold(run, Run::allow_tools);
+        let run = run.approve_tools(&self.approved_tools);
         self.saved.labels().into_iter().fold(run, |run, (name, value)| run.label(name, value))
     }
 }

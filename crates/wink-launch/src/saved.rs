@@ -8,12 +8,13 @@ use wink_core::Limits;
 use wink_journal::{Store, is_imported};
 use wink_runtime::StoredRun;
 
+use crate::versions::{PINNED_LABEL, Version};
 use crate::{LaunchError, Result, RunSettings, Untrusted};
 
 /// Labels that only some runs have, or that the runtime or a worker reads, now or in stored runs of the
 /// first release.
-const OTHER_RESERVED: [&str; 5] =
-    ["experiment", "request", "allowed_tools", "fork_limits", "wink.attempts"];
+const OTHER_RESERVED: [&str; 6] =
+    ["experiment", "request", "allowed_tools", "fork_limits", "wink.attempts", PINNED_LABEL];
 
 /// What a run remembers of how it was launched. Each field is one of its labels, so the serde form
 /// is permanent. A run that no launcher started has none.
@@ -38,6 +39,9 @@ pub struct SavedSettings {
     pub(crate) is_model_forced: Option<bool>,
     /// The definition's limits, to tell later which of them its author has changed.
     pub(crate) agent_limits: Option<Limits>,
+    /// To tell later whether only its overrides have changed.
+    #[serde(rename = "wink.version")]
+    pub(crate) version: Option<Version>,
 }
 
 impl SavedSettings {

@@ -40,6 +40,9 @@ pub struct RunSettings {
     pub workspace: Option<PathBuf>,
     /// The only tools that the run and its children may call.
     pub allowed_tools: Option<Vec<String>>,
+    /// The tools whose calls are [approved in advance](wink_runtime::Run::approve_tools). A stored run does
+    /// not remember this, but it keeps an approval that it has used.
+    pub approved_tools: Vec<String>,
     /// Limits that replace the definition's. Those that are not set stay as they are.
     pub limits: Limits,
     /// How many attempts to make, in place of the definition's number. With 1, the run does the task itself.
@@ -82,6 +85,11 @@ impl RunSettings {
     /// Sets [`allowed_tools`](Self::allowed_tools).
     pub fn with_allowed_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { allowed_tools: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Sets [`approved_tools`](Self::approved_tools).
+    pub fn with_approved_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { approved_tools: names.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Sets [`limits`](Self::limits).

@@ -38,7 +38,15 @@ impl Launcher {
     /// Other settings are refused: give them when you resume the fork.
     pub async fn fork(&self, fork: Fork, settings: &RunSettings) -> Result<Summary> {
         settings.refuse(
-            &["tag", "overrides", "workspace", "allowed_tools", "limits", "attempts"],
+            &[
+                "tag",
+                "overrides",
+                "workspace",
+                "allowed_tools",
+                "approved_tools",
+                "limits",
+                "attempts",
+            ],
             "a fork",
         )?;
         let saved = self.load(fork.parent()).await?;

@@ -10,7 +10,8 @@ use wink_mailbox::worker::{Client, Request, Source};
 use wink_runtime::Agent;
 use wink_tools::shell::Shell;
 
-use crate::{Definition, Experiments, Result};
+use crate::versions::PINNED_LABEL;
+use crate::{AppliedOverrides, Definition, Experiments, Result};
 
 impl Definition {
     /// Mounts a sample's own workspace at the root, beside its other mounts.
@@ -22,14 +23,15 @@ impl Definition {
 
 impl Experiments {
     /// A variant that runs `experiment` in this process. Its runs do not see the file `dataset`,
-    /// which holds the answers.
+    /// which holds the answers. They all have the overrides as they are now.
     ///
     /// # Errors
     ///
     /// Fails if the model cannot be set up, or the tag is unknown or has a stale entry.
     pub fn variant(&self, experiment: &Experiment, dataset: Option<&Path>) -> Result<Variant> {
-        let mut agent = self.scored_agent(experiment)?;
-        let plan = self.plan(Some(experiment))?;
+        let applied = self.overrides(experiment.tag.as_deref())?;
+        let mut agent = scored_agent(&applied, experiment)?;
+        let plan = self.plan(&applied, experiment.model.as_deref())?;
         // Both have the same words. Only a flow's differs, and a flow makes no attempts.
         if !agent.is_flow() {
             agent.clone_from(&plan.plan.agent);
@@ -62,16 +64,19 @@ impl Experiments {
     ///
     /// # Errors
     ///
-    /// Fails if the tag is unknown or has a stale entry, or the store cannot be opened. Allowed tools
-    /// and attempts are refused, as only a worker can set them.
+    /// Fails if the tag is unknown or has a stale entry, or the store cannot be opened. Allowed tools,
+    /// approved tools and attempts are refused, as only a worker can set them.
     pub fn queued_variant(&self, experiment: &Experiment) -> Result<Variant> {
-        self.settings.refuse(&["allowed_tools", "attempts"], "a queued request")?;
+        self.settings
+            .refuse(&["allowed_tools", "approved_tools", "attempts"], "a queued request")?;
         let experiment = &mut experiment.clone();
         experiment.model = experiment.model.take().or_else(|| self.settings.model.clone());
-        let agent = self.scored_agent(experiment)?;
+        let applied = self.overrides(experiment.tag.as_deref())?;
+        let agent = scored_agent(&applied, experiment)?;
         let tag = experiment.tag.clone().unwrap_or_else(|| self.usual_tag());
-        let mut request =
-            Request::new(RunId::random()?).experiment(experiment.clone().with_tag(tag));
+        let mut request = Request::new(RunId::random()?)
+            .experiment(experiment.clone().with_tag(tag))
+            .label(PINNED_LABEL, json!(applied.digest));
         request.workspace = self.settings.workspace.as_ref().map(Source::folder).transpose()?;
         request.limits = Some(self.settings.limits.clone()).filter(|it| *it != Limits::default());
         let backend = self.launcher.open()?;
@@ -81,19 +86,6 @@ impl Experiments {
         let variant =
             self.definition.workspace(None).into_iter().fold(variant, Variant::with_workspace);
         Ok(self.described(variant, experiment))
-    }
-
-    /// The agent under the experiment's tag. If it names one, no entry may be stale, or the score
-    /// would be that of other words.
-    fn scored_agent(&self, experiment: &Experiment) -> Result<Agent<Value>> {
-        let applied =
-            self.overrides(experiment.tag.clone().or_else(|| self.settings.tag.clone()))?;
-        if experiment.tag.is_none() {
-            return Ok(applied.agent);
-        }
-        applied.all().try_for_each(|it| it.report.check_fresh(&it.overrides))?;
-        let stages = applied.agent.stage_overrides().cloned().unwrap_or_default();
-        Ok(applied.agent.with_stage_overrides(stages.refusing_stale()))
     }
 
     fn described(&self, variant: Variant, experiment: &Experiment) -> Variant {
@@ -119,6 +111,18 @@ impl Experiments {
     fn usual_tag(&self) -> String {
         self.settings.tag.as_deref().unwrap_or(wink_prompt::overrides::DEFAULT_TAG).to_owned()
     }
+}
+
+/// The agent under the experiment's tag. If it names one, no entry may be stale, or the score
+/// would be that of other words.
+fn scored_agent(applied: &AppliedOverrides, experiment: &Experiment) -> Result<Agent<Value>> {
+    let agent = applied.agent.clone();
+    if experiment.tag.is_none() {
+        return Ok(agent);
+    }
+    applied.all().try_for_each(|it| it.report.check_fresh(&it.overrides))?;
+    let stages = agent.stage_overrides().cloned().unwrap_or_default();
+    Ok(agent.with_stage_overrides(stages.refusing_stale()))
 }
 
 /// Those that `file` and its stages use. A mistake in one was refused when the file was built.

@@ -85,6 +85,29 @@ impl<O> PromptBuilder<O> {
         self
     }
 
+    /// Declares a param whose type is not known in Rust. [`Prompt::param_schema`] shows `schema` for it,
+    /// and [`Prompt::bind`] refuses a value in which `check` finds a fault. Give it a default with
+    /// [`param_or`](Self::param_or). One that is declared again keeps its first schema, and has every check.
+    ///
+    /// ```
+    /// use serde_json::{Value, json};
+    ///
+    /// let check = |value: &Value| value.as_u64().map(drop).ok_or("give a whole number".to_owned());
+    /// let builder = wink_prompt::Prompt::builder("demo", "count");
+    /// let prompt = builder.checked_param("n", json!({"type": "integer"}), check).build()?;
+    /// assert!(prompt.bind(json!({"n": 3})).is_ok() && prompt.bind(json!({"n": "many"})).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn checked_param(
+        mut self,
+        name: impl Into<String>,
+        schema: Value,
+        check: impl Fn(&Value) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        self.parts.params.add_check(name.into(), schema, check);
+        self
+    }
+
     /// Applies `policy` to every tool, and in a flow to its stages'.
     pub fn policy(mut self, policy: impl Policy) -> Self {
         self.parts.settings.policies.push(Arc::new(policy));

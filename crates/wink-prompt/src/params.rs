@@ -20,7 +20,7 @@ type Test = dyn Fn(Value) -> Result<bool, ParamError> + Send + Sync;
 pub(crate) struct Declared {
     pub(crate) names: BTreeSet<String>,
     pub(crate) defaults: Values,
-    /// The schemas of those that are fields of a struct.
+    /// The schemas of those that have a type.
     pub(crate) schemas: Values,
     pub(crate) views: Vec<View>,
     mistake: Option<BuildError>,
@@ -64,6 +64,23 @@ impl Declared {
             Err(reason) => Err(ParamError::Invalid { reason }),
         });
         self.views.push(View { fields: properties.keys().cloned().collect(), test });
+    }
+
+    /// Has `check` test the value of `name`. The first schema that a param is given stays.
+    pub(crate) fn add_check(
+        &mut self,
+        name: String,
+        schema: Value,
+        check: impl Fn(&Value) -> Result<(), String> + Send + Sync + 'static,
+    ) {
+        self.add(name.clone(), None);
+        self.schemas.entry(&name).or_insert(schema);
+        let fields = vec![name.clone()];
+        let test = Arc::new(move |values: Value| match check(&values[&name]) {
+            Ok(()) => Ok(true),
+            Err(fault) => Err(ParamError::Invalid { reason: format!("`{name}`: {fault}") }),
+        });
+        self.views.push(View { fields, test });
     }
 
     /// Declares `name` as a switch. A command line gives only text, so `"false"` is off too.

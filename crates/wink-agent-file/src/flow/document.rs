@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::document::{Limits, Mount, Param};
+use crate::document::{Limits, Mount};
+use crate::params::Param;
 use crate::source::Source;
 use crate::tables::sandbox::Sandbox;
 use crate::tables::verify::Verify;

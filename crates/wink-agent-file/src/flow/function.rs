@@ -98,12 +98,12 @@ async fn run_stage(flow: &Flow, inputs: &Inputs<'_>) -> Result<Ended, FlowError>
 
 async fn run_agent(
     flow: &Flow,
-    AgentStage { about, params: templates, files, turns }: &AgentStage,
+    AgentStage { about, params: given, files, turns }: &AgentStage,
     inputs: &Inputs<'_>,
 ) -> Result<Handle<Value>, FlowError> {
     let mut params = Map::new();
-    for (name, template) in templates {
-        params.insert(name.clone(), inputs.fill_value(template).await?);
+    for param in given {
+        params.insert(param.name.clone(), param.typed(inputs.fill_value(&param.template).await?));
     }
     let mut stage = flow.stage(&about.name, &agent(flow, about)?, params).round(inputs.round());
     stage = runner(flow, about)?.iter().fold(stage, wink_flow::Stage::on);

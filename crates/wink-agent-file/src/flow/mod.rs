@@ -6,6 +6,7 @@ pub(crate) mod document;
 pub(crate) mod function;
 mod graph;
 mod inputs;
+mod params;
 mod plan;
 mod references;
 mod schedule;
@@ -27,13 +28,7 @@ use crate::{AgentFile, Result, Suites, revision};
 pub(crate) fn build(flow: FlowDocument, source: Source, suites: &Suites) -> Result<AgentFile> {
     let plan = Plan::new(&flow, &source, suites)?;
     let (ns, key) = flow.name(source.path());
-    let mut prompt = Prompt::builder(ns, key);
-    for (name, default) in &plan.params {
-        prompt = match default {
-            Some(default) => prompt.param_or(name, default.clone()),
-            None => prompt.param(name),
-        };
-    }
+    let prompt = params::declare(Prompt::builder(ns, key), &flow, &plan, &source)?;
     let stages: Vec<_> = plan.agent_stages().cloned().collect();
     let plan = Arc::new(plan);
     let run = move |flow, params| function::run(Arc::clone(&plan), flow, params);

@@ -12,10 +12,11 @@ use crate::flow::asking::{Asking, answer_schema};
 use crate::flow::condition::Condition;
 use crate::flow::document::{Entry, FlowDocument, MAX_ROUNDS};
 use crate::flow::graph::Graph;
+use crate::flow::params::StageParam;
 use crate::flow::references::References;
-use crate::flow::text::{Piece, Template};
+use crate::flow::text::Piece;
 use crate::source::Source;
-use crate::values::{Spanned, to_json};
+use crate::values::Spanned;
 use crate::{AgentFile, Result, StageFile, Suites};
 
 const CONCURRENT_STAGES: usize = 8;
@@ -47,7 +48,7 @@ pub(crate) enum Action {
 
 pub(crate) struct AgentStage {
     pub(crate) about: StageFile,
-    pub(crate) params: Vec<(String, Template)>,
+    pub(crate) params: Vec<StageParam>,
     pub(crate) files: Vec<(String, Vec<Piece>)>,
     pub(crate) turns: Vec<Vec<Piece>>,
 }
@@ -79,7 +80,7 @@ impl Plan {
         let mut params: BTreeMap<_, _> = flow
             .params
             .iter()
-            .map(|(name, it)| (name.get_ref().clone(), it.default.as_ref().map(to_json)))
+            .map(|(name, it)| (name.get_ref().clone(), it.default_value()))
             .collect();
         let mut stages = Vec::new();
         for (at, file) in files.into_iter().enumerate() {
@@ -175,8 +176,7 @@ impl AgentStage {
                     source.error(span, format!("{file} has no param `{key}`: declare it there"))
                 );
             }
-            let parse = |text: &str| references.text_at(text, value.span());
-            params.push((key, Template::new(to_json(value.get_ref()), parse)?));
+            params.push(StageParam::new(key, value, &about, references)?);
         }
         let mut files = Vec::new();
         for (path, text) in &entry.files {
@@ -186,7 +186,7 @@ impl AgentStage {
         let turns = entry.turns.iter().map(|text| references.text(text)).collect::<Result<_>>()?;
         let mut required =
             schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        if let Some(key) = required.find(|key| params.iter().all(|(given, _)| given != key)) {
+        if let Some(key) = required.find(|key| params.iter().all(|given| given.name != *key)) {
             let fault = format!(
                 "stage `{name}` lacks the param `{key}`: add `params.{key} = \"${{{key}}}\"`, or a value"
             );

@@ -28,6 +28,22 @@ pub(crate) struct RunArgs {
     pub(crate) drive: DriveArgs,
 }
 
+/// The flags of `run`, which has a first message where a chat reads one.
+#[derive(Debug, Args)]
+pub(crate) struct StartArgs {
+    /// The first message, in place of the prompt's. A flow adds it to each stage's
+    #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
+    pub(crate) message: Option<String>,
+    #[command(flatten)]
+    pub(crate) run: RunArgs,
+}
+
+impl From<RunArgs> for StartArgs {
+    fn from(run: RunArgs) -> Self {
+        Self { message: None, run }
+    }
+}
+
 #[derive(Debug, Args)]
 pub(crate) struct DoctorArgs {
     /// An agent file, or the key of one of this program's agents
@@ -104,6 +120,8 @@ pub(crate) struct DriveArgs {
     #[command(flatten)]
     pub(crate) tools: AllowToolArgs,
     #[command(flatten)]
+    pub(crate) approved: ApproveToolArgs,
+    #[command(flatten)]
     pub(crate) attempts: AttemptArgs,
     /// Never ask on the terminal: leave the run waiting
     #[arg(long)]
@@ -170,6 +188,7 @@ impl DriveArgs {
         let mut settings = self.model.settings(tag).with_limits(self.limits.limits());
         settings.workspace.clone_from(&self.workspace);
         settings.allowed_tools = self.tools.names();
+        settings.approved_tools = self.approved.names();
         settings.attempts = self.attempts.count;
         settings
     }
@@ -220,6 +239,19 @@ impl AllowToolArgs {
     pub(crate) fn names(&self) -> Option<Vec<String>> {
         let names = self.allowed_tools.iter().map(|name| name.trim().to_owned());
         (!self.allowed_tools.is_empty()).then(|| names.collect())
+    }
+}
+
+#[derive(Clone, Debug, Default, Args)]
+pub(crate) struct ApproveToolArgs {
+    /// Approve every call of these tools in advance. Repeat it, or separate names with commas
+    #[arg(long = "approve", value_name = "TOOL", value_delimiter = ',')]
+    approved_tools: Vec<String>,
+}
+
+impl ApproveToolArgs {
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.approved_tools.iter().map(|name| name.trim().to_owned()).collect()
     }
 }
 

@@ -55,6 +55,9 @@ impl Global {
                 Notice::StaleOverride(file, stale) => {
                     logging::warning(format!("{file}: {stale}"));
                 }
+                Notice::InvalidOverrides(error) => {
+                    logging::warning(format!("{error}; keeping the last valid overrides"));
+                }
                 Notice::UsingOverrides(file) if is_chatty => {
                     note(format_args!("note: using the overrides in {file}"));
                 }

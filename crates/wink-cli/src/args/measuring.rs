@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::driving::{LimitArgs, ModelArgs, filled};
-use super::{AttemptArgs, ParamArgs, TagArgs, assignment};
+use super::{ApproveToolArgs, AttemptArgs, ParamArgs, TagArgs, assignment};
 
 #[derive(Debug, Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -28,6 +28,8 @@ pub(crate) struct EvalArgs {
     pub(crate) repeats: NonZeroU32,
     #[command(flatten)]
     pub(crate) attempts: AttemptArgs,
+    #[command(flatten)]
+    pub(crate) approved: ApproveToolArgs,
     /// How many runs to have under way at once [default: 8, or 256 with --queue]
     #[arg(long, value_name = "N")]
     pub(crate) concurrency: Option<NonZeroUsize>,
@@ -176,6 +178,8 @@ pub(crate) struct OptimizeArgs {
     pub(crate) params: ParamArgs,
     #[command(flatten)]
     pub(crate) attempts: AttemptArgs,
+    #[command(flatten)]
+    pub(crate) approved: ApproveToolArgs,
     #[command(flatten)]
     pub(crate) tag: TagArgs,
     #[command(flatten)]

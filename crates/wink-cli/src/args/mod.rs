@@ -51,7 +51,7 @@ pub(crate) enum Command {
     /// Check the model, sandbox, toolchains, store and MCP servers, and exit 1 if one is at fault
     Doctor(DoctorArgs),
     /// Run an agent. Its file changes are staged, not written
-    Run(RunArgs),
+    Run(StartArgs),
     /// Draft a contract for a task and, once you approve it, run and verify it
     Cast(Box<CastArgs>),
     /// Talk with an agent. An --id that exists continues that conversation

@@ -5,6 +5,7 @@ use std::io;
 
 use clap::Args;
 use serde_json::{Map, Value};
+use wink_agents::launch::Definition;
 use wink_internal::numbers::check_numbers;
 use wink_internal::text::read_text;
 
@@ -13,7 +14,7 @@ use crate::Result;
 
 #[derive(Debug, Default, Args)]
 pub(crate) struct ParamArgs {
-    /// Give a param its value, as text
+    /// Give a param its value, as text, which is converted if the param has a type
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
     params: Vec<(String, String)>,
     /// Give a param a value of any type, such as a number or a list
@@ -37,13 +38,13 @@ impl ParamArgs {
         self.param_files.iter().filter(|(_, path)| path == "-").count()
     }
 
-    pub(crate) fn read(&self) -> Result<Map<String, Value>> {
+    pub(crate) fn read(&self, definition: &Definition) -> Result<Map<String, Value>> {
         if self.stdin_readers() > 1 {
             return Err("only one --param-file can read stdin: give the others a path".into());
         }
         // As with other flags, the last value wins.
         let texts = self.params.iter().map(|(name, text)| (name.clone(), text.as_str().into()));
-        let mut params: Map<_, _> = texts.collect();
+        let mut params = definition.typed_params(texts.collect());
         for (name, json) in &self.json_params {
             let value = json.parse().map_err(|cause| {
                 format!("--param-json {name}: this is not JSON ({cause}); --param takes text")
@@ -58,7 +59,7 @@ impl ParamArgs {
             };
             let text =
                 text.map_err(|cause| format!("{path}: cannot read the param `{name}`: {cause}"))?;
-            params.insert(name.clone(), text.into());
+            params.extend(definition.typed_params(Map::from_iter([(name.clone(), text.into())])));
         }
         Ok(params)
     }

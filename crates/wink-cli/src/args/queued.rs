@@ -11,9 +11,10 @@ use wink_agents::mailbox::worker::OnChange;
 
 use super::driving::{LimitArgs, ModelArgs, seconds, seconds_or_zero};
 use super::stored::age;
-use super::{AllowToolArgs, AttemptArgs, ParamArgs, TagArgs, assignment};
+use super::{AllowToolArgs, ApproveToolArgs, AttemptArgs, ParamArgs, TagArgs, assignment};
 
 #[derive(Debug, Args)]
+#[command(mut_arg("approved_tools", |it| it.hide(true)))]
 pub(crate) struct SubmitArgs {
     /// An agent file, or the key of one of this program's agents
     pub(crate) agent: PathBuf,
@@ -43,6 +44,9 @@ pub(crate) struct SubmitArgs {
     /// Refuse to add to a queue that has this many requests
     #[arg(long, value_name = "N")]
     pub(crate) capacity: Option<NonZeroU64>,
+    // It is taken only to be refused with its remedy.
+    #[command(flatten)]
+    pub(crate) approved: ApproveToolArgs,
     #[command(flatten)]
     pub(crate) experiment: ExperimentArgs,
     #[command(flatten)]
@@ -98,6 +102,8 @@ pub(crate) struct WorkerFlags {
     pub(crate) workspace: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) tools: AllowToolArgs,
+    #[command(flatten)]
+    pub(crate) approved: ApproveToolArgs,
     #[command(flatten)]
     pub(crate) attempts: AttemptArgs,
     /// For a run begun under another definition: continue, defer:DURATION or dead-letter

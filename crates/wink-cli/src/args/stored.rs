@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use wink_agents::RunId;
 
 use super::Selection;
-use super::driving::{ModelArgs, filled};
+use super::driving::{ApproveToolArgs, ModelArgs, filled};
 
 #[derive(Debug, Args)]
 pub(crate) struct RunsArgs {
@@ -39,6 +39,9 @@ pub(crate) struct ShowArgs {
     /// Also show every message in full, those that were compacted included
     #[arg(long)]
     pub(crate) transcript: bool,
+    /// Also show every slice of its state
+    #[arg(long)]
+    pub(crate) state: bool,
 }
 
 #[derive(Debug, Args)]
@@ -127,19 +130,23 @@ pub(crate) struct AnswerArgs {
 }
 
 #[derive(Debug, Args)]
+#[command(mut_arg("approved_tools", |it| it.hide(true)))]
 pub(crate) struct ForkArgs {
     /// The run to fork
     #[arg(value_name = "ID")]
     pub(crate) parent: RunId,
-    /// How many of its steps to keep
+    /// How many of its steps to keep [default: all]
     #[arg(long, value_name = "STEP")]
-    pub(crate) at: u32,
+    pub(crate) at: Option<u32>,
     /// Name the new run [default: a random id]
     #[arg(long, value_name = "NEW")]
     pub(crate) id: Option<RunId>,
     /// Add a message from the user after those steps
     #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
     pub(crate) message: Option<String>,
+    // It is taken only to be refused with its remedy.
+    #[command(flatten)]
+    pub(crate) approved: ApproveToolArgs,
     #[command(flatten)]
     pub(crate) model: ModelArgs,
 }

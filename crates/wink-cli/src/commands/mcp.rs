@@ -16,7 +16,7 @@ pub(super) async fn serve(args: &McpArgs, global: &Global) -> Result<Exit> {
     let definition = global.launcher().definition(&args.agent.agent)?;
     let id = args.id.clone().map_or_else(RunId::random, Ok)?;
     let saved = global.launcher().find(&id).await?;
-    let params = args.agent.params.read()?;
+    let params = args.agent.params.read(&definition)?;
     if global.is_chatty() && saved.is_some() && !params.is_empty() {
         note("note: a run keeps the params that it began with");
     }

@@ -44,7 +44,7 @@ pub(crate) async fn dispatch(command: Command, global: &Global) -> Result<Exit> 
     match command {
         Command::Run(args) => return run::run(args, global).await,
         Command::Resume(args) => return run::resume(args, global).await,
-        Command::Chat(args) => return chat::chat(args, global).await,
+        Command::Chat(args) => return Box::pin(chat::chat(args, global)).await,
         Command::Replay(args) => return replay::replay(&args.stored, global).await,
         Command::Overrides(command) => return overrides::dispatch(&command, global),
         Command::Submit(args) => return submit::submit(&args, global).await,

@@ -22,9 +22,10 @@ pub(super) async fn optimize(args: &OptimizeArgs, global: &Global) -> Result<Exi
     let definition = global.launcher().definition(&args.agent)?;
     let dataset =
         scoring::dataset(&args.dataset, Some(&definition), args.scoring.check.as_deref())?;
-    let params = args.params.read()?;
+    let params = args.params.read(&definition)?;
     let mut settings = args.model.settings(&args.tag).with_limits(args.limits.limits());
     settings.workspace.clone_from(&args.workspace);
+    settings.approved_tools = args.approved.names();
     settings.attempts = args.attempts.count;
     let max_cost_usd = settings.limits.max_cost_usd.take();
 
@@ -86,7 +87,9 @@ async fn run(gepa: Gepa, original: &Variant, global: &Global) -> Result<Optimiza
             let show = global.command(format_args!("show {run}"));
             Err(Failure::new(
                 Exit::Waiting,
-                format!("run `{run}` waits for a person: {show} says how to decide{sequel}"),
+                format!(
+                    "run `{run}` waits for a person: {show} says how to decide, and --approve approves a tool in advance{sequel}"
+                ),
             ))
         }
         Some(Err(error @ EvalError::Run { .. })) => {

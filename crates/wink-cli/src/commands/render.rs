@@ -11,7 +11,7 @@ pub(super) fn render(args: &AgentArgs, global: &Global) -> Result<()> {
     if definition.agent().is_flow() {
         return Err("a flow has no prompt of its own: render one of its agents".into());
     }
-    let params = args.params.read()?;
+    let params = args.params.read(&definition)?;
     definition.check_params(&params)?;
     let applied = global.launcher().apply_overrides(&definition, &args.tag.settings())?;
     let prompt = applied.agent.prompt();

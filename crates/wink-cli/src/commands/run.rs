@@ -13,7 +13,7 @@ use wink_agents::{BoxError, Message, Part, ReplyPart};
 use wink_internal::text::read_text;
 
 use super::digest::{self, StaleWatch};
-use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs, StoredArgs};
+use crate::args::{CompactArgs, DriveArgs, Global, ResumeArgs, RunArgs, StartArgs, StoredArgs};
 use crate::asking::{Asker, person};
 use crate::exit::Exit;
 use crate::progress::{Watcher, compaction};
@@ -21,10 +21,12 @@ use crate::signals::Signals;
 use crate::terminal::preview;
 use crate::{Result, ending, input, logging};
 
-pub(super) async fn run(args: RunArgs, global: &Global) -> Result<Exit> {
+pub(super) async fn run(args: impl Into<StartArgs>, global: &Global) -> Result<Exit> {
+    let StartArgs { message, run: args } = args.into();
     let definition = global.launcher().definition(&args.agent.agent)?;
     let settings = args.drive.settings(&args.agent.tag);
     let run = start(&args, &definition, &settings, global).await?;
+    let run = message.into_iter().fold(run, Run::opening);
     let watch = (!args.digest && global.is_chatty())
         .then(|| StaleWatch::start(definition, settings, global));
     let limits = run.agent().limits().clone();
@@ -43,7 +45,7 @@ pub(super) async fn start(
     settings: &RunSettings,
     global: &Global,
 ) -> Result<Run<Value>> {
-    let run = global.launcher().start(definition, args.agent.params.read()?, settings)?;
+    let run = global.launcher().start(definition, args.agent.params.read(definition)?, settings)?;
     if definition.agent().is_flow() && !args.attach.is_empty() {
         return Err(
             "a flow has no first message for --attach: put the file in its workspace".into()

@@ -1,8 +1,10 @@
 //! `wink show`.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use wink_agents::launch::{LaunchError, Queued, json};
 use wink_agents::runtime::{Decision, ReadError, RecordedDecision, Status, StoredCall, StoredRun};
+use wink_agents::tools::Step;
 use wink_agents::verify::Evidence;
 use wink_agents::{Message, ReplyPart, RunId};
 
@@ -29,6 +31,9 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
     }
     let run = global.load(&args.id).await?;
     let mut object = json::run(&backend.store, &run, queued.as_ref()).await?;
+    if args.state {
+        object["state"] = global.launcher().state(&run)?.into();
+    }
     if global.json {
         if args.transcript {
             object["transcript"] = json!(run.transcript());
@@ -68,8 +73,14 @@ pub(super) async fn show(args: &ShowArgs, global: &Global) -> Result<()> {
         format!("every call is decided: continue with {resume}")
     }));
     let transcript = run.transcript().iter().filter(|_| args.transcript).flat_map(message_lines);
-    let parts: [(_, Vec<_>); 9] = [
+    let plan = Vec::<Step>::deserialize(&object["plan"])?;
+    let slices = object["state"].as_object().into_iter().flatten();
+    let slices =
+        slices.map(|(name, items)| format!("{name}:\n{}", indented(&format!("{items:#}"))));
+    let parts: [(_, Vec<_>); 11] = [
         ("Transcript", transcript.collect()),
+        ("State", slices.collect()),
+        ("Plan", plan.iter().map(ToString::to_string).collect()),
         ("Calls", calls.collect()),
         ("Staged", staged.collect()),
         ("Deferred", deferred.iter().map(super::deferred::described).collect()),

@@ -110,7 +110,8 @@ pub(super) fn agents(
     }
     // A tool need only be known to one of the agents.
     let allowed = flags.tools.names();
-    for name in allowed.iter().flatten() {
+    let approved = flags.approved.names();
+    for name in allowed.iter().flatten().chain(&approved) {
         let checks = definitions.iter().map(|definition| definition.check_tools(&[name]));
         checks.reduce(Result::or).transpose()?;
     }
@@ -119,7 +120,8 @@ pub(super) fn agents(
         settings.workspace.clone_from(&flags.workspace);
         settings.allowed_tools.clone_from(&allowed);
         settings.attempts = flags.attempts.count;
-        if let Some(names) = &mut settings.allowed_tools {
+        settings.approved_tools.clone_from(&approved);
+        for names in settings.allowed_tools.iter_mut().chain([&mut settings.approved_tools]) {
             names.retain(|name| definition.check_tools(&[name]).is_ok());
         }
         let name = definition.agent().name();

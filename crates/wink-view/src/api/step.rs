@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use wink_core::{Content, Message, RunId};
-use wink_prompt::{Prompt, Section};
+use wink_launch::state;
 use wink_runtime::{DeferredCall, Rewind, StoredRun};
-use wink_session::{Reducers, Snapshot, Stored};
-use wink_tools::{Strategy, planning, workspace_digest};
+use wink_session::{Snapshot, Stored};
 use wink_verify::{Baseline, Contract, Verification};
 
 use super::run::{finished_in, status};
@@ -37,8 +36,9 @@ pub(super) async fn detail(viewer: &Viewer, id: &RunId, step: u32) -> Result<Val
     if reply.is_none() && step > 0 {
         return Err(Error::NotFound(format!("run `{id}` has no step {step}")));
     }
-    let reducers = reducers(viewer, &run)?;
-    let rewind = |step| Rewind::new(id.clone()).after(step).reducers(&reducers).load(&store);
+    let prompt = state::prompt_with_reducers(&run, &viewer.agents)?;
+    let rewind =
+        |step| Rewind::new(id.clone()).after(step).reducers(prompt.reducers()).load(&store);
     let before = rewind(step.saturating_sub(1)).await?;
     let after = rewind(step).await?;
 
@@ -96,24 +96,10 @@ fn from_user(messages: &[Message]) -> Vec<&Content> {
     said.collect()
 }
 
-/// Those of the program's own agent, or else the stock ones, which are all that an agent file has.
-/// The file itself is not loaded: a stored run must not choose what the viewer opens.
-fn reducers(viewer: &Viewer, run: &StoredRun) -> Result<Reducers> {
-    let mut own = viewer.agents.iter();
-    if let Some(agent) = own.find(|agent| agent.name() == run.summary().agent) {
-        return Ok(agent.prompt().reducers().clone());
-    }
-    let plan = Section::new("plan", "Plan", "").tools(planning(Strategy::React));
-    let stock = Prompt::builder("wink", "stock").section(plan).section(workspace_digest());
-    Ok(stock.build()?.reducers().clone())
-}
-
 /// Each slice by name, as JSON that has a line for each value.
-fn slices(state: &Snapshot) -> Result<BTreeMap<String, String>> {
-    let json = state.to_json()?;
-    let slices = json["slices"].as_array().into_iter().flatten();
-    let named = slices.filter_map(|slice| Some((slice["name"].as_str()?, &slice["items"])));
-    let shown = named.filter(|(name, _)| !SHOWN_ELSEWHERE.contains(name));
+fn slices(snapshot: &Snapshot) -> Result<BTreeMap<String, String>> {
+    let json = snapshot.to_json()?;
+    let shown = state::slices(&json).filter(|(name, _)| !SHOWN_ELSEWHERE.contains(name));
     Ok(shown.map(|(name, items)| (name.to_owned(), format!("{items:#}"))).collect())
 }
 

@@ -74,6 +74,7 @@ fn settings(args: &EvalArgs) -> RunSettings {
     settings.model = args.grid.models.first().cloned();
     settings.base_url.clone_from(&args.grid.base_url);
     settings.login = args.grid.login;
+    settings.approved_tools = args.approved.names();
     settings.attempts = args.attempts.count;
     settings.overrides.clone_from(&args.grid.overrides);
     settings.workspace.clone_from(&args.workspace);

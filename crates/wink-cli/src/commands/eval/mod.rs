@@ -30,7 +30,7 @@ pub(super) async fn eval(args: &EvalArgs, global: &Global) -> Result<Exit> {
     let mut dataset =
         scoring::dataset(&args.dataset, Some(&definition), args.scoring.check.as_deref())?;
     dataset.truncate(args.limit.map_or(usize::MAX, NonZeroUsize::get));
-    let params = args.params.read()?;
+    let params = args.params.read(&definition)?;
     let on = |grid: &Grid<'_>| {
         let variants = grid.variants()?;
         let scorer =

@@ -9,7 +9,8 @@ use std::path::Path;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use wink_agents::RunId;
-use wink_agents::launch::{LaunchError, Launcher, Order, OrderWorkspace, Queued, RequestBuilder};
+use wink_agents::launch::{Definition, LaunchError, Launcher, Queued};
+use wink_agents::launch::{Order, OrderWorkspace, RequestBuilder};
 use wink_agents::mailbox::MailboxError;
 use wink_agents::mailbox::worker::{Client, Request};
 use wink_agents::runtime::{StoredRun, Summary};
@@ -38,7 +39,12 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit> {
     if args.batch.as_deref() == Some(Path::new("-")) && args.params.stdin_readers() > 0 {
         return Err("--batch and --param-file cannot both read stdin: give one a path".into());
     }
-    let mut builder = RequestBuilder::new(&definition, usual_order(args)?)?;
+    if !args.approved.names().is_empty() {
+        return Err(
+            "a request cannot approve its own calls: give --approve to `worker` or `serve`".into(),
+        );
+    }
+    let mut builder = RequestBuilder::new(&definition, usual_order(args, &definition)?)?;
     let requests = match &args.batch {
         Some(path) => batch::read(path, &mut builder)?,
         None => vec![builder.request(Order::default(), Path::new("")).map_err(|error| {
@@ -72,13 +78,13 @@ pub(super) async fn submit(args: &SubmitArgs, global: &Global) -> Result<Exit> {
 }
 
 /// What the flags say, which a line of a batch may replace.
-fn usual_order(args: &SubmitArgs) -> Result<Order> {
+fn usual_order(args: &SubmitArgs, definition: &Definition) -> Result<Order> {
     let texts = |pairs: &[(String, String)]| {
         Some(pairs.iter().map(|(name, text)| (name.clone(), text.as_str().into())).collect())
     };
     let mut order = Order::default();
     order.id = args.id.as_ref().map(ToString::to_string);
-    order.params = Some(args.params.read()?);
+    order.params = Some(args.params.read(definition)?);
     order.limits = args.limits.limits();
     order.labels = texts(&args.labels);
     let commit = args.git.clone().zip(args.commit.clone());
