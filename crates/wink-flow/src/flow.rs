@@ -116,9 +116,19 @@ impl Flow {
     ///
     /// Fails, naming the files, if they conflict with changes that were kept before.
     pub fn keep<O>(&self, stage: &Handle<O>) -> Result<()> {
+        self.keep_only(stage, |_| true)
+    }
+
+    /// As [`keep`](Self::keep), without the changes to paths of which `is_kept` does not hold, such as
+    /// notes that the stages left for each other.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn keep_only<O>(&self, stage: &Handle<O>, is_kept: impl Fn(&str) -> bool) -> Result<()> {
         let mut kept = self.kept.lock();
         let calls = kept.new_calls(&stage.lineage);
-        kept.add(&stage.lineage)?;
+        kept.add_only(&stage.lineage, is_kept)?;
         self.parent.keep_deferred(&calls).map_err(FlowError)
     }
 

@@ -22,7 +22,7 @@ pub struct Handle<O> {
 }
 
 /// One stage's own file changes and deferred calls.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Work {
     pub(crate) name: String,
     pub(crate) run: RunId,
@@ -45,6 +45,21 @@ impl Merged {
     pub(crate) fn new_calls(&self, lineage: &[Arc<Work>]) -> Vec<DeferredCall> {
         let news = lineage.iter().filter(|work| !self.works.contains_key(&work.run));
         news.flat_map(|work| work.deferred.clone()).collect()
+    }
+
+    /// As [`add`](Self::add), for the paths of which `is_kept` holds.
+    pub(crate) fn add_only(
+        &mut self,
+        lineage: &[Arc<Work>],
+        is_kept: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        let news = lineage.iter().filter(|work| !self.works.contains_key(&work.run));
+        let narrowed = |work: &Arc<Work>| {
+            let mut work = Work::clone(work);
+            work.changes = work.changes.only(&is_kept);
+            Arc::new(work)
+        };
+        self.add(&news.map(narrowed).collect::<Vec<_>>())
     }
 
     /// Adds what is new of `lineage`, or nothing if some of it conflicts.

@@ -41,7 +41,7 @@ pub struct RunSettings {
     /// The only tools that the run and its children may call.
     pub allowed_tools: Option<Vec<String>>,
     /// The tools whose calls are [approved in advance](wink_runtime::Run::approve_tools). A stored run does
-    /// not remember this, but it keeps an approval that it has used.
+    /// not remember this.
     pub approved_tools: Vec<String>,
     /// Limits that replace the definition's. Those that are not set stay as they are.
     pub limits: Limits,

@@ -56,7 +56,7 @@ pub use error::{BuildError, ParamError};
 pub use feedback::{Feedback, FeedbackProvider, Progress, Severity, Trigger};
 pub use fingerprint::Fingerprint;
 pub use output::{Output, OutputError};
-pub use params::ParamValues;
+pub use params::{ParamValues, is_set};
 pub use policy::{Denial, Policy, Proposal};
 pub use prompt::Prompt;
 pub use render::{Bound, Disclosure, Narrowing, Opened, Rendered, ToolChanges};

@@ -83,16 +83,11 @@ impl Declared {
         self.views.push(View { fields, test });
     }
 
-    /// Declares `name` as a switch. A command line gives only text, so `"false"` is off too.
+    /// Declares `name` as a switch.
     pub(crate) fn add_switch(&mut self, name: String) {
-        const OFF: [&str; 10] = ["", "false", "no", "off", "none", "null", "0", "0.0", "[]", "{}"];
         self.add(name.clone(), None);
         let fields = vec![name.clone()];
-        let test = Arc::new(move |values: Value| {
-            let mut text = String::new();
-            write_value(&values[&name], &mut text);
-            Ok(!OFF.iter().any(|off| text.trim().eq_ignore_ascii_case(off)))
-        });
+        let test = Arc::new(move |values: Value| Ok(is_set(&values[&name])));
         self.views.push(View { fields, test });
     }
 
@@ -165,3 +160,12 @@ macro_rules! refuse_as_params {
 refuse_as_params!(bool, char, str, String, f32, f64);
 refuse_as_params!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
 refuse_as_params!([T: Serialize] Vec<T>, [T: Serialize] [T], [A: Serialize, B: Serialize] (A, B));
+
+/// Whether `value` turns a [switch](crate::Section::enabled_if_set) on. A command line gives only text,
+/// so `"false"` is off too.
+pub fn is_set(value: &Value) -> bool {
+    const OFF: [&str; 10] = ["", "false", "no", "off", "none", "null", "0", "0.0", "[]", "{}"];
+    let mut text = String::new();
+    write_value(value, &mut text);
+    !OFF.iter().any(|off| text.trim().eq_ignore_ascii_case(off))
+}

@@ -115,3 +115,21 @@ fn the_conversation_of_a_stage_that_made_attempts_is_its_winners() {
     let text = run["pending"][0]["question"]["text"].as_str().unwrap();
     assert!(text.matches("It is 4.").count() == 2 && !text.contains("It is 3."), "{text}");
 }
+
+#[test]
+fn scratch_files_reach_later_stages_and_are_no_part_of_the_flows_changes() {
+    let project = flow(&[
+        "scratch = ['/plan.md', 'notes/']\n".to_owned(),
+        stage("plans", "params.job = 'write plan.md'"),
+        stage("notes", "params.job = 'write notes/a.md'"),
+        stage("works", "params.job = 'write docs/plan.md'"),
+        stage("reads", "needs = ['plans']\nparams.job = 'read plan.md'"),
+    ]);
+    let run = project.run(&worker(), &["--workspace", "site", "--json"]).exits(0).json();
+    holds(run["output"]["reads"].as_str().unwrap(), &["| new"]);
+    project.wink(&["replay", "r1"]).exits(0);
+    project.wink(&["apply", "r1"]).exits(0);
+    let is_there =
+        ["plan.md", "notes", "docs/plan.md"].map(|it| project.path("site").join(it).exists());
+    assert_eq!(is_there, [false, false, true]);
+}

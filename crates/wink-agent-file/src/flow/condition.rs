@@ -1,8 +1,6 @@
 //! The conditions of `when` and `until`: one reference, which is true or equals a text.
 
-use serde_json::{Value, json};
-use wink_flow::FlowError;
-use wink_prompt::{Prompt, Section};
+use serde_json::Value;
 
 use crate::flow::text::{self, Piece, Reference, written};
 
@@ -41,12 +39,12 @@ impl Condition {
     }
 
     /// Whether it holds when its reference has `value`.
-    pub(crate) fn holds(&self, value: &Value) -> Result<bool, FlowError> {
+    pub(crate) fn holds(&self, value: &Value) -> bool {
         let is_met = match &self.equals {
             Some(text) => is_equal(value, text),
-            None => is_true(value)?,
+            None => wink_prompt::is_set(value),
         };
-        Ok(is_met != self.is_negated)
+        is_met != self.is_negated
     }
 }
 
@@ -65,11 +63,4 @@ pub(crate) fn is_equal(value: &Value, text: &str) -> bool {
     let number = value.as_f64().filter(|_| value.is_f64() || text.contains('.'));
     number.is_some_and(|number| text.parse() == Ok(number))
         || written(value).trim().to_lowercase() == text.trim().to_lowercase()
-}
-
-/// Puts `value` to an `enabled_if`, so that the two can never disagree.
-fn is_true(value: &Value) -> Result<bool, FlowError> {
-    let section = Section::new("true", "True", "True.").enabled_if_set("value");
-    let prompt = Prompt::builder("flow", "condition").section(section).build()?;
-    Ok(!prompt.render(json!({"value": written(value)}))?.text().is_empty())
 }

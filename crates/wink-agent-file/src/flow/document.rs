@@ -32,6 +32,9 @@ pub(crate) struct FlowDocument {
     pub(crate) fallback_models: Vec<String>,
     /// Stages at once.
     pub(crate) max_concurrent: Option<NonZeroUsize>,
+    /// Globs of files that stages leave for each other, and that are no part of the flow's changes.
+    #[serde(default)]
+    pub(crate) scratch: Vec<Name>,
     /// The values that a run is given, by name.
     #[serde(default)]
     pub(crate) params: BTreeMap<Name, Param>,

@@ -86,7 +86,7 @@ impl Inputs<'_> {
         let value = self.value(&condition.reference).await.map_err(|fault| {
             format!("stage `{}` cannot tell whether `{}`: {fault}", self.stage.name, condition.text)
         })?;
-        condition.holds(&value)
+        Ok(condition.holds(&value))
     }
 
     pub(crate) async fn fill_value(&self, template: &Template) -> Result<Value, FlowError> {

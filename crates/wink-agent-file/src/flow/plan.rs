@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use wink_fs::Workspace;
+use wink_tools::policies::PathRules;
 
 use crate::flow::asking::{Asking, answer_schema};
 use crate::flow::condition::Condition;
@@ -29,6 +30,8 @@ pub(crate) struct Plan {
     /// With their defaults. One that is used and not declared is required.
     pub(crate) params: BTreeMap<String, Option<Value>>,
     pub(crate) max_concurrent: usize,
+    /// It allows the scratch files, if there are any.
+    pub(crate) scratch: Option<PathRules>,
 }
 
 pub(crate) struct Planned {
@@ -90,7 +93,11 @@ impl Plan {
             stages.push(Planned::new(&entries[at], file, &mut references)?);
         }
         let max_concurrent = flow.max_concurrent.map_or(CONCURRENT_STAGES, NonZeroUsize::get);
-        let plan = Self { stages, graph, params, max_concurrent };
+        let scratch = flow.scratch.iter().try_fold(PathRules::new(), |rules, glob| {
+            rules.allow(glob.get_ref()).map_err(|bad| source.error(glob.span(), bad))
+        })?;
+        let scratch = (!flow.scratch.is_empty()).then_some(scratch);
+        let plan = Self { stages, graph, params, max_concurrent, scratch };
         if plan.agent_stages().next().is_none() {
             let fault = "every stage only asks a person: add one that has an `agent`";
             return Err(source.error(flow.stages.span(), fault));

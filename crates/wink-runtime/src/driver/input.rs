@@ -110,7 +110,7 @@ impl<'a> Driver<'a> {
             return Ok(Some(decision));
         }
         if self.approve_in_advance(None, &request).await? {
-            return Ok(Some(Decision::AllowTool));
+            return Ok(Some(Decision::Allow));
         }
         self.announce(vec![(None, request.clone())]).await?;
         let decided = self.put_to_handler(&request).await?;
@@ -147,7 +147,8 @@ impl<'a> Driver<'a> {
         let (id, by) = (request.id.clone(), Some(IN_ADVANCE.to_owned()));
         let is_new = self.journal.summary().pending.iter().all(|asked| asked.id != id);
         let asked = is_new.then(|| InputRequested { index, request: request.clone() });
-        let given = Entry::InputGiven(InputGiven { id, decision: Decision::AllowTool, by });
+        // For this call alone: the setting is the operator's, and must not travel with the journal.
+        let given = Entry::InputGiven(InputGiven { id, decision: Decision::Allow, by });
         let entries = asked.map(Box::new).map(Entry::InputRequested).into_iter().chain([given]);
         self.record(entries.collect::<Vec<_>>()).await?;
         Ok(true)

@@ -180,7 +180,7 @@ impl<O> Run<O> {
     }
 
     /// Approves in advance every call of the tools in `names` that needs approval, in this run and its
-    /// children. The first such call journals it, as an [`AllowTool`](crate::Decision::AllowTool).
+    /// children. Each approval is journalled, but the setting is not, so give it to a resumption again.
     pub fn approve_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.with(|options| options.approved_tools.extend(names.into_iter().map(Into::into)))
     }

@@ -235,14 +235,16 @@ async fn a_tool_that_is_approved_in_advance_is_journalled_and_still_meets_its_po
     let waiting = run.await.unwrap().summary().pending.clone();
     assert_eq!(waiting.iter().map(|it| it.tool.as_str()).collect::<Vec<_>>(), ["ask_user"]);
     settle(&runner, None, Decision::Answer("Because.".into())).await.unwrap();
-    runner.resume(&agent, id("r")).await.unwrap().into_output().unwrap();
+    let without = runner.resume(&agent, id("r")).await.unwrap();
+    assert_eq!(without.summary().status, Status::Waiting, "the setting is not stored");
+    runner.resume(&agent, id("r")).approve_tools(["send"]).await.unwrap().into_output().unwrap();
 
     assert_eq!(*outbox.lock().unwrap(), ["a", "b"]);
     let stored = wink_runtime::StoredRun::load(runner.store(), &id("r")).await.unwrap();
     let first = &stored.decision_log()[0];
     assert_eq!(
         (&first.decision, first.by.as_deref()),
-        (&Decision::AllowTool, Some("the run's settings"))
+        (&Decision::Allow, Some("the run's settings"))
     );
 }
 
