@@ -47,7 +47,8 @@ fn help_and_errors_name_the_program_and_its_agents_and_files_still_work() {
     assert!(!help.contains("wink run"), "{help}");
     assert!(desk(&folder, "run refnud", 2).1.contains("use one of desk/refund, desk/helper"));
     let typed = "render desk/refund --param order=7 --param complaint=late";
-    assert!(desk(&folder, typed, 2).1.contains("--param-json"));
+    assert!(desk(&folder, typed, 0).0.contains("order 7"));
+    assert!(desk(&folder, &typed.replace('7', "seven"), 2).1.contains("`order`"));
     assert!(desk(&folder, "init", 0).0.contains("desk run agent.toml"));
     assert!(desk(&folder, "render agent.toml", 0).0.contains("what this project is"));
     desk(&folder, "overrides seed helper", 0);

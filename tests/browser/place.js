@@ -25,7 +25,7 @@ await page.goto(`${url}#/runs/later`);
 await shows("#fault", "later");
 fork("later");
 await shows("h1", "later");
-assert.equal(await page.locator("#fault").textContent(), "");
+await page.locator("#fault:empty").waitFor({ state: "attached" });
 
 await click("Runs");
 await click("Next");

@@ -131,7 +131,7 @@ fn a_casts_answers_and_context_are_in_its_evidence_after_it_has_waited() {
         cast(&project, &server, &[&["Fix the sum, token=abc123xyz9"][..], &flags].concat());
     command.env("USER", "ada");
     let mut live = Live::on_terminal(command);
-    live.shows("cancel: ").types("a\n").shows("? ").types("--check sh tests/sum.sh\n");
+    live.shows("cancel: ").types("a\n").shows("? ").types("--check 'sh tests/sum.sh'\n");
     live.shows("Checks: `sh")
         .shows("cancel: ")
         .types("y\n")

@@ -63,6 +63,8 @@ fn a_chat_loses_and_regains_tools_and_has_steps_for_each_message() {
         ["chat", "agent.toml", "--id", "c1", "--model", "chat:m", "--base-url", server.url()];
     assert_eq!(project.pipe("/remove rm\nfirst\n", &chat).exits(0).stdout, "one\n");
     project.pipe("/remove mr\n", &chat).exits(2).says("no tool `mr`");
+    project.pipe("/tools rm\n", &chat).exits(2).says("`rm` has been removed");
+    project.pipe("/restore rm\n", &chat).exits(0).says("the tools stay as they were");
     project
         .pipe("second\n/restore rm\nthird\n", &chat)
         .exits(4)
@@ -71,6 +73,21 @@ fn a_chat_loses_and_regains_tools_and_has_steps_for_each_message() {
     let has_rm = model.requests().into_iter().map(|it| it.tool_names().contains(&"rm"));
     assert_eq!(has_rm.collect::<Vec<_>>(), [false, false, false, true, true]);
     project.wink(&["replay", "c1"]).exits(0);
+}
+
+#[test]
+fn a_stages_own_limits_lift_none_of_the_flows_and_the_advice_fits_whose_it_was() {
+    let project = Project::with_agent(&format!(
+        "tools = [\"ls\"]\n[limits]\nmax_steps_per_message = 6\ndeadline_at = \"{PAST}\""
+    ));
+    project.write("flow.toml", "[[stages]]\nname = \"look\"\nagent = \"agent.toml\"\n");
+    let model = ScriptedModel::from_fn(|_| Ok(calls_reply([("ls", json!({}))])));
+    let server = serve(&model);
+    let run = ["run", "flow.toml", "--id", "r1", "--model", "chat:m", "--base-url", server.url()];
+    project.wink(&run).exits(4).says("in the stage's own agent").says("`wink resume r1`");
+    project.edit(PAST, FUTURE);
+    let ran = project.wink(&["resume", "r1", "--max-steps-per-message", "2"]).exits(4);
+    assert!(!ran.stderr.contains("own agent") && model.requests().len() == 2, "{ran:?}");
 }
 
 #[test]

@@ -49,6 +49,7 @@ fn worker() -> ScriptedModel {
                 calls_reply([("write_file", json!({"file_path": path, "content": "new\n"}))])
             }
             (("read", path), _) => calls_reply([("read_file", json!({"file_path": path}))]),
+            (("remove", path), _) => calls_reply([("rm", json!({"path": path}))]),
             (("page", text), _) => calls_reply([("notify", json!({"text": text}))]),
             (("fail", _), _) => return Err(ModelError::new(ModelErrorKind::BadRequest, "broken")),
             _ => text_reply(job),

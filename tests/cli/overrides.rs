@@ -175,6 +175,26 @@ fn an_edited_tag_is_no_changed_definition_to_a_workers_run() {
 }
 
 #[test]
+fn an_edited_tag_does_not_hide_a_stages_changed_script() {
+    let project = guarded();
+    project.edit("[\"sh\", \"-c\", \"cat >> sent; echo paged\"]", "[\"sh\", \"page.sh\"]");
+    project.write("page.sh", "echo paged");
+    project.wink(&["overrides", "seed", "agent.toml"]).exits(0);
+    make_flow(&project);
+    let model = ScriptedModel::new().text("first").calls([page("a")]).calls([page("b")]);
+    let server = serve(&model.text("done"));
+    project.submit(&["--id", "r1"]).exits(0);
+    project.drain(&server, &[]);
+    for (path, old, new) in [(FILE, "Work.", "Rest."), ("page.sh", "paged", "woken")] {
+        project.write(path, project.read(path).replace(old, new));
+        project.wink(&["approve", "r1"]).exits(0);
+        project.drain(&server, &["--on-change", "dead-letter"]);
+    }
+    let error = project.show("r1")["error"]["message"].take();
+    assert!(error.as_str().is_some_and(|it| it.contains("has changed")), "{error}");
+}
+
+#[test]
 fn an_edited_tag_does_not_hide_a_changed_definition() {
     let (project, server) = (guarded(), serve(&ScriptedModel::new().calls([page("a")])));
     project.submit(&["--id", "r1"]).exits(0);

@@ -41,7 +41,35 @@ fn the_approver_sees_a_rewritten_call_beside_the_models_own() {
     project.wink(&["approve", "r1"]).exits(0);
     project.wink(&["resume", "r1"]).exits(0);
     assert_eq!(project.read("sent"), "{\"text\":\"test\"}\n");
+    let shown = project.wink(&["show", "r1", "--json"]).json();
+    assert_eq!(shown["calls"][0]["rewritten_from"], page("fire").1);
     project.wink(&["replay", "r1"]).exits(0);
+}
+
+#[test]
+fn the_queued_calls_of_a_denied_tool_are_skipped() {
+    let project =
+        with_policies("approval = [{ tool = \"notify\", argument = \"text\", matches = \"b\" }]");
+    project.edit("[policies]", "effect = \"deferred\"\n[policies]");
+    let server = serve(&ScriptedModel::new().calls([page("a"), page("b")]).text("done"));
+    project.run_on(&server, &[]).exits(3);
+    project.wink(&["deny", "r1", "--always"]).exits(0);
+    project.wink(&["resume", "r1"]).exits(0);
+    assert_eq!(project.wink(&["show", "r1", "--json"]).json()["deferred"][0]["status"], "skipped");
+    project.wink(&["apply", "r1"]).exits(0);
+    assert!(!project.path("sent").exists());
+    project.wink(&["apply", "r1", "--retry", "1"]).exits(0);
+    assert_eq!(project.read("sent"), "{\"text\":\"a\"}\n");
+}
+
+#[test]
+fn a_rule_that_denies_reads_a_boolean_and_finds_no_match_in_what_is_left_out() {
+    let project =
+        with_policies("deny = [{ tool = \"notify\", argument = \"loud\", matches = \"true\" }]");
+    project.edit("text = { type = \"string\" }", "loud = { type = \"boolean\" }");
+    let calls = [json!({"loud": true}), json!({"loud": false}), json!({})].map(|it| ("notify", it));
+    project.run(&ScriptedModel::new().calls(calls).text("ok"), &[]).exits(0);
+    assert_eq!(project.read("sent"), "{\"loud\":false}\n{}\n");
 }
 
 #[test]
@@ -63,14 +91,19 @@ deny = [
     project.run(&model, &[]).exits(0);
     let told = results(&model);
     assert_eq!(told[0], "Denied: production is frozen. Try another way.");
-    assert_eq!(told[1], "Denied: `to.site` must be text that matches `dev|test`. Try another way.");
+    assert_eq!(told[1], "Denied: `to.site` must match `dev|test`. Try another way.");
     assert_eq!(told[2].trim(), "shipped");
 }
 
 #[test]
 fn a_rule_that_could_not_take_effect_is_refused() {
     for (policies, fault) in [
-        ("set_arguments.notify.txt = \"a\"", "no argument `txt` to set: name `text`"),
+        ("set_arguments.notify.txt = \"a\"", "no argument `txt`: name `text`"),
+        ("set_arguments.notify.text = []", "is not of type \"string\""),
+        (
+            "deny = [{ tool = \"notify\", argument = \"txt\", matches = \"a\" }]",
+            "no argument `txt`",
+        ),
         ("set_arguments.notfy.text = \"a\"", "`notfy`"),
         ("deny = [{ tool = \"notfy\" }]", "`notfy`"),
         ("deny = [{ tool = \"notify\", argument = \"text\" }]", "`matches`"),

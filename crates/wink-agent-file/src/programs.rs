@@ -73,7 +73,7 @@ impl AgentFile {
 
     /// A hash of the scripts that it keeps beside it, if its commands name any. Other machines have
     /// those too, though their programs and variables may differ.
-    pub(crate) fn programs_digest(&self) -> Option<Digest> {
+    pub fn programs_digest(&self) -> Option<Digest> {
         let words =
             self.document.tools.values().flat_map(|it| it.argv.get_ref()).flat_map(|it| words(it));
         let files = words

@@ -15,6 +15,9 @@ use crate::terminal::{escape_hidden, note, preview, prompt};
 const CHOICES: &str = "[y] allow once, [e] edit arguments, [a] allow for the run, [n] deny, \
     [d] deny for the run, [l] later: ";
 
+/// A flow's own request has no arguments to edit, and no later calls.
+const FLOW_CHOICES: &str = "[y] approve, [n] deny, [l] later: ";
+
 /// Asks on behalf of `run` and `resume`.
 pub(crate) struct Asker {
     input: Mutex<Input>,
@@ -131,18 +134,24 @@ pub(crate) async fn ask(request: &Pending, input: &mut Input) -> Option<Decision
     input.discard();
     match &request.question {
         Some(question) => answer(question, input).await.map(Decision::Answer),
-        None => approval(input).await,
+        None => approval(request.step > 0, input).await,
     }
 }
 
-async fn approval(input: &mut Input) -> Option<Decision> {
+async fn approval(is_call: bool, input: &mut Input) -> Option<Decision> {
+    let (choices, why) = if is_call {
+        (CHOICES, "reason, for the model (optional): ")
+    } else {
+        (FLOW_CHOICES, "reason, for the journal (optional): ")
+    };
     loop {
-        match reply(CHOICES, input).await?.to_lowercase().as_str() {
+        match reply(choices, input).await?.to_lowercase().as_str() {
             "y" | "yes" => return Some(Decision::Allow),
-            "a" | "always" => return Some(Decision::AllowTool),
             "l" | "later" => return None,
-            "n" | "no" => return reason(input).await.map(Decision::Deny),
-            "d" | "never" => return reason(input).await.map(Decision::DenyTool),
+            "n" | "no" => return reply(why, input).await.map(Decision::Deny),
+            _ if !is_call => {}
+            "a" | "always" => return Some(Decision::AllowTool),
+            "d" | "never" => return reply(why, input).await.map(Decision::DenyTool),
             "e" | "edit" => {
                 let text = reply("all the arguments, as one line of JSON: ", input).await?;
                 match arguments(&text) {
@@ -153,10 +162,6 @@ async fn approval(input: &mut Input) -> Option<Decision> {
             _ => {}
         }
     }
-}
-
-async fn reason(input: &mut Input) -> Option<String> {
-    reply("reason, for the model (optional): ", input).await
 }
 
 async fn answer(question: &Question, input: &mut Input) -> Option<Value> {

@@ -199,7 +199,7 @@ fn higher_limits(summary: &Summary, limits: &Limits) -> String {
         ("max-total-tokens", limits.max_total_tokens, usage.total()),
         ("max-input-tokens", limits.max_input_tokens, usage.total_input()),
         ("max-output-tokens", limits.max_output_tokens, usage.output_tokens),
-        ("deadline-seconds", has_expired.then_some(0), seconds),
+        ("deadline-seconds", limits.deadline.and(has_expired.then_some(0)), seconds),
     ];
     let reached =
         tallied.into_iter().filter(|(_, limit, spent)| limit.is_some_and(|n| *spent >= n));

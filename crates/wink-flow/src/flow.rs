@@ -116,16 +116,21 @@ impl Flow {
     ///
     /// Fails, naming the files, if they conflict with changes that were kept before.
     pub fn keep<O>(&self, stage: &Handle<O>) -> Result<()> {
-        self.keep_only(stage, |_| true)
+        self.keep_without_scratch(stage, |_| false)
     }
 
-    /// As [`keep`](Self::keep), without the changes to paths of which `is_kept` does not hold, such as
-    /// notes that the stages left for each other.
+    /// As [`keep`](Self::keep), without the new files of whose paths `is_scratch` holds, such as notes that
+    /// the stages left for each other. A file that the flow began with is never scratch.
     ///
     /// # Errors
     ///
     /// As there.
-    pub fn keep_only<O>(&self, stage: &Handle<O>, is_kept: impl Fn(&str) -> bool) -> Result<()> {
+    pub fn keep_without_scratch<O>(
+        &self,
+        stage: &Handle<O>,
+        is_scratch: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        let is_kept = |path: &str| !is_scratch(path) || self.parent.first_files().exists(path);
         let mut kept = self.kept.lock();
         let calls = kept.new_calls(&stage.lineage);
         kept.add_only(&stage.lineage, is_kept)?;

@@ -262,8 +262,12 @@ impl<O: Send + 'static> Stage<O> {
     /// unless that would repeat an effect.
     pub(crate) async fn require_success(&self, outcome: Outcome<O>) -> Result<Outcome<O>> {
         let Some(mut error) = outcome.output().err() else { return Ok(outcome) };
-        if matches!(error.kind, ErrorKind::Budget | ErrorKind::Deadline) {
+        if matches!(error.kind, ErrorKind::Budget | ErrorKind::Deadline)
+            && error.detail != Some(ErrorDetail::MessageStepLimit)
+        {
             error.message += ": raise that in the stage's own agent";
+            // The flow's own moment has not passed, and to move that would not help.
+            error.detail.take_if(|detail| *detail == ErrorDetail::DeadlineAt);
         }
         if error.kind == ErrorKind::Cancelled {
             error.message += ": rename the stage to run it again";

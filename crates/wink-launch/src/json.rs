@@ -99,9 +99,15 @@ fn arguments(call: &ToolCall) -> Value {
     call.arguments.parse().unwrap_or_else(|_| Value::from(call.arguments.as_str()))
 }
 
-fn call(StoredCall { step, call, ok, result, elapsed_ms, .. }: &StoredCall) -> Value {
-    json!({
+fn call(
+    StoredCall { step, call, rewritten_from, ok, result, elapsed_ms, .. }: &StoredCall,
+) -> Value {
+    let mut shown = json!({
         "step": step, "name": call.name, "arguments": arguments(call),
         "ok": ok, "result": result.text(), "elapsed_ms": elapsed_ms,
-    })
+    });
+    if let Some(written) = rewritten_from {
+        shown["rewritten_from"] = arguments(written);
+    }
+    shown
 }

@@ -30,7 +30,9 @@ pub(crate) struct Version {
 
 impl Version {
     pub(crate) fn new(definition: &Definition, applied: &AppliedOverrides) -> Self {
-        let stages = definition.stages().map(|(_, own)| own.agent().prompt().fingerprint());
+        let stages = definition
+            .stages()
+            .map(|(stage, own)| (own.agent().prompt().fingerprint(), stage.file.programs_digest()));
         let parts = json!([definition.agent().prompt().fingerprint(), stages.collect::<Vec<_>>()]);
         Self { definition: Digest::of_json(parts), overrides: Some(applied.digest) }
     }

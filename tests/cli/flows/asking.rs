@@ -98,3 +98,23 @@ fn an_approval_names_the_work_that_it_follows_and_holds_for_no_other() {
     project.wink(&["approve", "r1"]).exits(0);
     assert_eq!(project.wink(&["resume", "r1", "--json"]).exits(0).json()["output"]["gate"], true);
 }
+
+#[test]
+fn a_secret_that_a_person_gave_is_in_no_evidence_of_the_flow_or_its_stages() {
+    let project = flow(&[
+        person("key", "ask = 'What is the password?'"),
+        stage("logs", "needs = ['key']\nparams.job = 'use ${key.output}'"),
+        person("gate", "needs = ['logs']\napprove = 'Go on with ${key.output}?'"),
+    ]);
+    let server = serve(&worker());
+    project.run_on(&server, &[]).exits(3);
+    project.wink(&["answer", "r1", "hunter2horse"]).exits(0);
+    project.wink(&["resume", "r1"]).exits(3);
+    for id in ["r1", &project.ids(&["--parent", "r1"])[0]] {
+        project.wink(&["evidence", id]).exits(0);
+        let files = project.path(&format!(".wink/evidence/{id}")).read_dir().unwrap();
+        let all: String =
+            files.map(|it| std::fs::read_to_string(it.unwrap().path()).unwrap()).collect();
+        assert!(all.contains("[secret]") && !all.contains("hunter2horse"), "{all}");
+    }
+}

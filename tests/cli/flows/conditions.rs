@@ -73,12 +73,16 @@ fn a_condition_is_true_as_for_enabled_if_and_may_be_negated_or_compared() {
 fn a_key_that_an_output_lacks_fails_the_flow_and_is_never_taken_for_false() {
     let project = flow(&[
         judge("review", "params.job = '{\"failed\": true}'"),
-        stage("fix", "needs = ['review']\nwhen = '${review.output.faild}'\nparams.job = 'fix'"),
+        stage("fix", "needs = ['review']\nwhen = '${review.output.count}'\nparams.job = 'fix'"),
     ]);
     let model = worker();
     let server = serve(&model);
-    project.run_on(&server, &[]).exits(1).says("stage `fix` cannot tell").says("has no `faild`");
-    project.edit("faild", "failed");
+    project.run_on(&server, &[]).exits(1).says("stage `fix` cannot tell").says("has no `count`");
+    project.edit("output.count", "output.faild");
+    project.wink(&["resume", "r1"]).exits(2).says("is not asked for `faild`");
+    project.edit("output.faild", "output");
+    project.wink(&["resume", "r1"]).exits(2).says("true whatever it says");
+    project.edit("review.output", "review.output.failed");
     project.wink(&["resume", "r1"]).exits(0);
     assert_eq!(jobs(&model), ["{\"failed\": true}", "fix"]);
 }
@@ -125,11 +129,17 @@ fn scratch_files_reach_later_stages_and_are_no_part_of_the_flows_changes() {
         stage("works", "params.job = 'write docs/plan.md'"),
         stage("reads", "needs = ['plans']\nparams.job = 'read plan.md'"),
     ]);
+    project.write("site/notes/mine.md", "mine\n");
+    project.write(
+        "agent.toml",
+        project.read("agent.toml") + &stage("tidies", "params.job = 'remove notes/mine.md'"),
+    );
     let run = project.run(&worker(), &["--workspace", "site", "--json"]).exits(0).json();
     holds(run["output"]["reads"].as_str().unwrap(), &["| new"]);
     project.wink(&["replay", "r1"]).exits(0);
     project.wink(&["apply", "r1"]).exits(0);
+    assert!(!project.path("site/notes/mine.md").exists());
     let is_there =
-        ["plan.md", "notes", "docs/plan.md"].map(|it| project.path("site").join(it).exists());
+        ["plan.md", "notes/a.md", "docs/plan.md"].map(|it| project.path("site").join(it).exists());
     assert_eq!(is_there, [false, false, true]);
 }

@@ -184,3 +184,15 @@ fn the_review_loop_example_ends_only_on_two_clean_reviews_of_the_fixed_files() {
     project.wink(&["apply", "r1"]).exits(0);
     holds(&project.read("work/grades.py"), &bugs.map(|(_, fixed)| fixed));
 }
+
+#[test]
+fn a_stage_that_has_said_nothing_ends_no_loop_unless_that_is_asked_for() {
+    let faulty = "params.job = '{\"failed\": true}'\nmax_rounds = 2";
+    for (keys, code) in [
+        ("when = '${r.round} == 1'\nuntil = 'not ${r.output.failed}'", 1),
+        ("until = 'not ${r.previous.failed}'", 1),
+        ("when = '${r.round} == 1'\nuntil = '${r.output} == null'", 0),
+    ] {
+        flow(&[judge("r", &format!("{faulty}\n{keys}"))]).run(&worker(), &[]).exits(code);
+    }
+}

@@ -38,6 +38,10 @@ impl Condition {
         Ok(Self { text: text.to_owned(), reference, equals, is_negated })
     }
 
+    pub(crate) fn is_about_null(&self) -> bool {
+        self.equals.as_ref().is_some_and(|text| text.eq_ignore_ascii_case("null"))
+    }
+
     /// Whether it holds when its reference has `value`.
     pub(crate) fn holds(&self, value: &Value) -> bool {
         let is_met = match &self.equals {

@@ -76,7 +76,7 @@ pub(crate) async fn run(
         return Err(error);
     }
     for run in plan.graph.order.iter().filter_map(|at| schedule.ended(*at)).flat_map(Ended::runs) {
-        flow.keep_only(run, |path| plan.scratch.iter().all(|scratch| !scratch.allows(path)))?;
+        flow.keep_without_scratch(run, |path| plan.scratch.iter().any(|it| it.allows(path)))?;
     }
     let outputs = plan.stages.iter().filter_map(|stage| {
         schedule.ended(stage.at).map(|ended| (stage.name.clone(), ended.output().clone()))

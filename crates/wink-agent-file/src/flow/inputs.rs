@@ -89,6 +89,19 @@ impl Inputs<'_> {
         Ok(condition.holds(&value))
     }
 
+    /// Whether `condition` reads something that a stage has said, or else asks for the lack of that. A
+    /// review that was skipped has not found the work clean.
+    pub(crate) fn has_grounds(&self, condition: &Condition) -> Result<bool, FlowError> {
+        let Reference::Stage(name, part) = &condition.reference else { return Ok(true) };
+        let Progress { ended, previous, .. } = &self.progress[self.plan.graph.position(name)?];
+        let read = match part {
+            Part::Output(_) => ended,
+            Part::Previous(_) => previous,
+            _ => return Ok(true),
+        };
+        Ok(condition.is_about_null() || read.as_ref().is_some_and(|it| !it.output().is_null()))
+    }
+
     pub(crate) async fn fill_value(&self, template: &Template) -> Result<Value, FlowError> {
         let mut value = template.value.clone();
         for (pointer, pieces) in &template.texts {

@@ -67,10 +67,15 @@ impl<'a> References<'a> {
             return Err(format!("a condition reads no conversation: use `${{{name}.output}}`"));
         }
         let schema = self.check(&condition.reference, has_run)?;
+        if let Reference::Stage(name, Part::Output(keys) | Part::Previous(keys)) =
+            &condition.reference
+        {
+            self.check_decides(name, keys, &condition)?;
+        }
         let is_boolean = schema["type"] == "boolean";
         let choices = is_boolean.then(|| vec![true.into(), false.into()]);
         // Any output is null if its stage was skipped.
-        if let Some(text) = condition.equals.as_ref().filter(|it| !it.eq_ignore_ascii_case("null"))
+        if let Some(text) = condition.equals.as_ref().filter(|_| !condition.is_about_null())
             && let Some(choices) = schema["enum"].as_array().or(choices.as_ref())
             && !choices.iter().any(|choice| condition::is_equal(choice, text))
         {
@@ -78,6 +83,37 @@ impl<'a> References<'a> {
             return Err(format!("that value is never `{text}`: use one of `{choices}`"));
         }
         Ok(condition)
+    }
+
+    /// Refuses a `condition` on `keys` of the output of `stage` that the model's answer cannot decide: one
+    /// on a key that it is not asked for, or on a whole object, which is true whatever that says.
+    fn check_decides(
+        &self,
+        stage: &str,
+        keys: &[String],
+        condition: &Condition,
+    ) -> Result<(), String> {
+        let output = &self.schemas[self.graph.position(stage)?];
+        let listed = |schema: &Value| {
+            let known = schema["properties"].as_object().filter(|known| !known.is_empty())?;
+            Some(known.keys().cloned().collect::<Vec<_>>())
+        };
+        if let Some((key, above)) = keys.split_last()
+            && let parent = follow(stage, output, above)?
+            && ["additionalProperties", "patternProperties"].iter().all(|it| parent[it].is_null())
+            && let Some(known) = listed(parent).filter(|known| !known.contains(key))
+        {
+            let known = known.join("`, `");
+            return Err(format!("stage `{stage}` is not asked for `{key}`: use one of `{known}`"));
+        }
+        match listed(follow(stage, output, keys)?).filter(|_| !condition.is_about_null()) {
+            None => Ok(()),
+            Some(known) => Err(format!(
+                "this is an object, which is true whatever it says: add one of its keys (`{}`), or \
+                 write `!= null` to ask whether there is one",
+                known.join("`, `")
+            )),
+        }
     }
 
     fn is_in_own_loop(&self, stage: usize) -> bool {

@@ -85,7 +85,8 @@ impl<'a> Schedule<'a> {
         if round == 1 && members.iter().all(is_skipped) {
             return Ok(true);
         }
-        let streak = if inputs.holds(condition).await? { self.streaks[stage.at] + 1 } else { 0 };
+        let is_met = inputs.holds(condition).await? && inputs.has_grounds(condition)?;
+        let streak = if is_met { self.streaks[stage.at] + 1 } else { 0 };
         self.streaks[stage.at] = streak;
         if streak >= *in_a_row || round < *max_rounds {
             return Ok(streak >= *in_a_row);

@@ -14,6 +14,8 @@ use crate::source::Source;
 use crate::tables::rule::Rule;
 use crate::values::{Maybe, Name, Spanned, to_json};
 
+const VENDOR_TOOLS: [&str; 3] = ["vendor_read", "vendor_edit", "vendor_execute"];
+
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[policies]` table")]
 pub(crate) struct Policies {
@@ -101,6 +103,11 @@ impl Policies {
             target = target.guard(table.rules(source)?);
         }
         for (tool, values) in &self.set_arguments {
+            if VENDOR_TOOLS.contains(&tool.get_ref().as_str()) {
+                let fault =
+                    "a vendor's own tool takes no other arguments: write a rule under `deny`";
+                return Err(source.error(tool.span(), fault));
+            }
             let set = |policy: SetArguments, (name, value)| policy.with(name, to_json(value));
             target = target.guard(values.iter().fold(SetArguments::new(tool.get_ref()), set));
         }

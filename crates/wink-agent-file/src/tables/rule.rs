@@ -1,4 +1,7 @@
-//! An agent file's rules on which calls need approval, and which are denied. In doubt, a rule holds.
+//! An agent file's rules on which calls need approval, and which are denied.
+//!
+//! In doubt, a rule holds. One that denies reads more, since nobody could overrule it: numbers and
+//! booleans count as their text, and an argument that is left out has no match.
 
 use regex::Regex;
 use schemars::JsonSchema;
@@ -9,7 +12,7 @@ use wink_tools::policies::{Approval, Deny};
 
 use crate::Result;
 use crate::source::Source;
-use crate::values::Name;
+use crate::values::{Maybe, Name};
 
 /// The tools that run a command, each with the argument that holds it.
 const COMMANDS: [(&str, &str); 2] =
@@ -39,25 +42,26 @@ impl Rule {
                 source.error(reason.span(), "only a rule under `deny` has a `reason`: remove it")
             );
         }
-        Ok(Approval::when(self.tool.get_ref(), self.test(source)?))
+        Ok(Approval::when(self.tool.get_ref(), self.test(false, source)?))
     }
 
     pub(crate) fn denial(&self, source: &Source) -> Result<Deny> {
         let tool = self.tool.get_ref();
         let usual = match (&self.argument, &self.matches, &self.unless) {
             (Some(name), Some(it), _) => {
-                format!("`{name}` must be text with no match of `{}`", it.get_ref())
+                format!("`{name}` must have no match of `{}`", it.get_ref())
             }
             (Some(name), _, Some(it)) => {
-                format!("`{name}` must be text that matches `{}`", it.get_ref())
+                format!("`{name}` must match `{}`", it.get_ref())
             }
             _ => format!("`{tool}` may not be called"),
         };
         let reason = self.reason.as_ref().map_or(usual, |reason| reason.get_ref().clone());
-        Ok(Deny::when(tool, reason, self.test(source)?))
+        let policy = Deny::when(tool, reason, self.test(true, source)?);
+        Ok(policy.maybe(self.argument.as_deref().map(outermost), Deny::with_argument))
     }
 
-    fn test(&self, source: &Source) -> Result<Test> {
+    fn test(&self, denies: bool, source: &Source) -> Result<Test> {
         let (argument, pattern, holds_on_match) =
             match (&self.argument, &self.matches, &self.unless) {
                 (None, None, None) => return Ok(Box::new(|_| true)),
@@ -81,8 +85,15 @@ impl Rule {
         let is_command = COMMANDS.contains(&(self.tool.get_ref(), &argument));
         Ok(Box::new(move |call| {
             let nested = || argument.split('.').try_fold(call.arguments, |it, key| it.get(key));
-            let Some(value) = call.arguments.get(&argument).or_else(nested) else { return true };
-            match readings(value, is_command) {
+            let Some(value) = call.arguments.get(&argument).or_else(nested) else {
+                // Only the outermost name has been checked for its spelling.
+                return !(denies
+                    && holds_on_match
+                    && call.arguments.get(outermost(&argument)).is_none());
+            };
+            let plain = (denies && (value.is_number() || value.is_boolean()))
+                .then(|| vec![value.to_string()]);
+            match plain.or_else(|| readings(value, is_command)) {
                 Some(texts) if holds_on_match => texts.iter().any(|text| regex.is_match(text)),
                 // A pattern that allows one command must not allow another to follow it.
                 Some(_)
@@ -96,6 +107,10 @@ impl Rule {
             }
         }))
     }
+}
+
+fn outermost(argument: &str) -> &str {
+    argument.split_once('.').map_or(argument, |(name, _)| name)
 }
 
 const SHELL_SYNTAX: [char; 10] = [';', '&', '|', '<', '>', '(', '`', '$', '\n', '\r'];

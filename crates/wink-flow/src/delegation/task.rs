@@ -108,7 +108,12 @@ impl Task {
         let helper = named.unwrap_or(&unnamed);
         let state = context.state();
         let limits = self.limits(helper, &arguments);
-        let tools = self.tools(&parent, helper, arguments.tools)?;
+        let id = parent.child_id(Delegation::TOOL, &input)?;
+        let tools = match self.tools(&parent, helper, arguments.tools) {
+            // Its journal has its tools, of which the agent may since have lost some.
+            Err(_) if parent.has_earlier_child(&id) => Vec::new(),
+            tools => tools?,
+        };
 
         let mut text = context.prompt().map(|it| it.locked_by_state(&state)).unwrap_or_default();
         text.extend([ROLE.to_owned(), helper.instructions.clone()]);
@@ -130,8 +135,7 @@ impl Task {
             run.seed(calls).seed(work)
         };
         let name = arguments.agent.as_deref().unwrap_or(Delegation::TOOL);
-        let spec =
-            ChildSpec::new(name, parent.child_id(Delegation::TOOL, &input)?, context.workspace());
+        let spec = ChildSpec::new(name, id, context.workspace());
         let outcome = match parent.run_helper(spec, helper_spec, prepare).await {
             Ok(outcome) => outcome,
             Err(error) if error.kind == ErrorKind::Flow && !parent.is_halted() => {
@@ -149,7 +153,11 @@ impl Task {
             context.dispatch(work)?;
         }
         let changes = outcome.workspace().changes().only(|_| true);
-        let report = report(&outcome, &changes, agent, parent.runner()).await?.to_string();
+        let mut report = report(&outcome, &changes, agent, parent.runner()).await?;
+        if let Some(why) = context.prompt().and_then(|it| it.blocker(outcome.state())) {
+            report["blocked"] = why.into();
+        }
+        let report = report.to_string();
         if outcome.output().is_err() {
             return Err(ToolError::new(report));
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use wink_flow::{Delegation, Flow, flow};
 use wink_prompt::{Toolset, tool};
 use wink_runtime::{Agent, Decision, ErrorDetail, Pending, Replay, decide};
-use wink_tools::policies::Approval;
+use wink_tools::policies::{Approval, SetArguments};
 
 use crate::{World, holds, id, send, task};
 
@@ -97,4 +97,52 @@ async fn a_flows_limit_for_a_message_is_that_of_its_stages() {
     let outcome = world.runner().run(&flow, ()).await.unwrap();
     assert_eq!(outcome.summary().error_detail(), Some(ErrorDetail::MessageStepLimit));
     assert_eq!(world.sent(), ["a", "b"]);
+}
+
+#[tokio::test]
+async fn a_helper_that_has_acted_reports_whatever_is_denied_removed_or_rewritten_since() {
+    let world = World::new();
+    let agent = |steps: u32| {
+        let prompt = world.prompt(Delegation::new());
+        let prompt = prompt.policy(Approval::when("send", |call| call.arguments["text"] != "free"));
+        let prompt = prompt.policy(SetArguments::new("task").with("max_steps", steps));
+        Agent::new(prompt.policy(Approval::always(["task"])).build().unwrap()).unwrap()
+    };
+    let mut first = task(&json!([[send("free")], [send("a")], "Mailed."]));
+    first[1]["tools"] = json!(["send", "meet"]);
+    let script = json!([[first, task(&json!(["Idle."]))]]).to_string();
+    let settle = async |tool: &str, decision| {
+        let waiting = wink_runtime::find_run(&*world.store, &id("r")).await.unwrap().pending;
+        let call = waiting.iter().find(|it| it.tool == tool).unwrap();
+        decide(&*world.store, &id("r"), Some(&call.id), decision).await.unwrap();
+    };
+    world.runner().run(&agent(5), ()).id(id("r")).message(script).await.unwrap();
+    settle("task", Decision::Allow).await;
+    world.runner().resume(&agent(5), id("r")).await.unwrap();
+    settle("task", Decision::DenyTool(String::new())).await;
+    settle("send", Decision::Allow).await;
+
+    let mut chat = world.runner().resume(&agent(9), id("r")).into_conversation();
+    chat.remove_tools(["task", "meet"]).unwrap();
+    let outcome = chat.resume().outcome().await.unwrap();
+    holds(outcome.output().unwrap(), &["Mailed.", "denied `task`"]);
+    assert_eq!((world.sent(), world.children().await.len()), (vec!["free".into(), "a".into()], 1));
+    let replayed = Replay::new(&agent(5), id("r")).check(&*world.store).await.unwrap();
+    assert_eq!(replayed.divergence, None);
+}
+
+#[tokio::test]
+async fn a_helpers_report_says_that_its_plan_is_blocked() {
+    let world = World::new();
+    let plan =
+        wink_prompt::Section::new("plan", "Plan", "").tools(wink_tools::planning(<_>::default()));
+    let agent = Agent::new(world.prompt(Delegation::new()).section(plan).build().unwrap()).unwrap();
+    let script = json!([
+        [["planning_setup_plan", {"objective": "Ship", "initial_steps": ["Sign"]}]],
+        [["planning_update_step", {"step_id": 1, "status": "blocked", "reason": "No key."}]],
+        "All done."
+    ]);
+    let outcome = world.run(&agent, json!([[task(&script)]])).await;
+    let blocked = &crate::delegation::reports(&outcome)[0]["blocked"];
+    assert_eq!(blocked, "step 1 of the plan (Sign) is blocked: No key.");
 }

@@ -31,6 +31,11 @@ impl ToolChanges {
         self.0.iter().filter(|(_, is_present)| **is_present).map(|(name, _)| name.as_str())
     }
 
+    /// Whether the tool `name` has been taken from the run.
+    pub fn is_removed(&self, name: &str) -> bool {
+        self.0.get(name) == Some(&false)
+    }
+
     /// Whether the run has just the tools of its definition.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

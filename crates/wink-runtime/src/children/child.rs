@@ -151,7 +151,7 @@ impl Parent {
         // Whoever holds the parent has the right to its children.
         let run = self.inherit(run, &spec, &progress).if_stored(if_stored).take_over();
         let parent = self.clone();
-        let has_begun = self.registry().earlier.contains_key(&spec.id);
+        let has_begun = self.has_earlier_child(&spec.id);
         let start = |reply: futures_channel::oneshot::Sender<_>| {
             let child = async move {
                 let ended = match AssertUnwindSafe(run.into_future()).catch_unwind().await {
@@ -257,7 +257,9 @@ impl Parent {
         (run.runner.store, run.runner.clock) =
             (Arc::clone(&parent.runner.store), Arc::clone(&parent.runner.clock));
         if let Some(limits) = &mut run.options.limits {
+            let both = [limits.max_steps_per_message, parent.inherited.max_steps_per_message];
             *limits = limits.clone().or(&parent.inherited);
+            limits.max_steps_per_message = both.into_iter().flatten().min();
         }
         run.runner.has_span_content |= parent.runner.has_span_content;
         if parent.subscribers.wants::<ChildEvent>() {

@@ -176,6 +176,11 @@ impl Parent {
         self.0.helper.gateway.has(name)
     }
 
+    /// Whether the child `id` was begun before this run was last resumed.
+    pub fn has_earlier_child(&self, id: &RunId) -> bool {
+        self.registry().earlier.contains_key(id)
+    }
+
     /// The params that it was given.
     pub fn params(&self) -> &Map<String, Value> {
         self.0.prompt.params()

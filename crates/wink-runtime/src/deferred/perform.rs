@@ -191,7 +191,7 @@ impl Perform {
             let mark = match latest.progress {
                 Progress::Performed => continue,
                 _ if self.skipped.contains(number) => continue,
-                progress if progress.status().is_due() || self.retried.contains(number) => {
+                _ if status.is_due() || self.retried.contains(number) => {
                     self.perform(&run, *number, call, &latest, &mut writer).await?
                 }
                 Progress::Started => latest.then(Progress::InDoubt),

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use serde::Deserialize;
+use serde_json::json;
 use tracing::Instrument;
 use wink_core::Effect::{Deferred, Delegating, ReadOnly, Transactional};
 use wink_core::{Clock, Content, Digest, Effect, ToolCall};
@@ -18,8 +20,9 @@ use wink_session::{Transaction, events};
 use super::input::{Admission, NotRun};
 use super::{ContextGuard, Driver, Engine};
 use crate::gateway::{Admitted, PendingCall};
-use crate::journal::{Entry, NotRunReason, ToolStarted};
+use crate::journal::{Edit, Entry, FlowNoted, NotRunReason, ToolStarted};
 use crate::machine::Concurrency;
+use crate::stored::annotations;
 use crate::telemetry::Operation;
 use crate::{ErrorKind, Refusal, Result, RunError};
 
@@ -136,6 +139,11 @@ impl Driver<'_> {
         let PendingCall { index, ref call, ref edit, .. } = *pending;
         let key = match self.state.machine.intent().filter(|intent| intent.index == index) {
             Some(retried) => retried.idempotency_key.clone(),
+            None if effect == Delegating && !pending.has_delegated => {
+                let noted = FlowNoted::new(self.delegation_note(index), json!(edit));
+                self.note(Box::new(noted)).await?;
+                self.key(index)
+            }
             None if matches!(effect, ReadOnly | Transactional | Delegating | Deferred) => {
                 self.key(index)
             }
@@ -172,7 +180,19 @@ impl Driver<'_> {
     }
 
     pub(super) fn pending(&self) -> impl Iterator<Item = PendingCall> {
-        PendingCall::all(&self.state.machine, &self.journal.ledger.inputs)
+        PendingCall::all(&self.state.machine, &self.journal.ledger.inputs).map(|pending| {
+            let note =
+                self.parent().and_then(|it| it.read_note(&self.delegation_note(pending.index)));
+            note.and_then(|edit| Edit::deserialize(edit).ok())
+                .into_iter()
+                .fold(pending, PendingCall::delegated)
+        })
+    }
+
+    /// The note which says that the call at `index` has begun to delegate, and with what edit. A fork
+    /// starts children of its own, and so has other names.
+    fn delegation_note(&self, index: usize) -> String {
+        format!("{}delegated/{}", annotations::PREFIX, self.key(index))
     }
 }
 

@@ -55,15 +55,19 @@ impl Driver<'_> {
         }
     }
 
+    /// The error of a run whose model has said that its work is blocked, if it has.
+    fn blocker(&self) -> Option<RunError> {
+        let why = self.state.prompt.blocker(&self.state.session.snapshot())?;
+        Some(RunError::new(ErrorKind::Blocked, why).with_detail(ErrorDetail::WorkBlocked))
+    }
+
+    /// The same, unless someone hears the answer.
+    pub(super) fn unheard_blocker(&self) -> Option<RunError> {
+        self.blocker().filter(|_| !self.options.is_attended())
+    }
+
     /// What the completion checks find left for the model to do.
     pub(super) async fn check(&mut self, output: &Value) -> Result<Option<String>> {
-        if !self.options.is_attended()
-            && let Some(why) = self.state.prompt.blocker(&self.state.session.snapshot())
-        {
-            return Err(
-                RunError::new(ErrorKind::Blocked, why).with_detail(ErrorDetail::WorkBlocked)
-            );
-        }
         let checks = self.completion;
         if checks.is_empty() {
             return Ok(None);
@@ -78,9 +82,9 @@ impl Driver<'_> {
             .await?;
         self.record_check(CheckFinished::default(), open.0.clone()).await?;
         match verdict {
-            Ok(Err(left)) if left.is_blocked() => {
-                Err(RunError::new(ErrorKind::Blocked, format!("not done: {left}")))
-            }
+            Ok(Err(left)) if left.is_blocked() => Err(self
+                .blocker()
+                .unwrap_or_else(|| RunError::new(ErrorKind::Blocked, format!("not done: {left}")))),
             Ok(verdict) => Ok(verdict.err().map(|left| left.to_string())),
             Err(panic) => {
                 Ok(Some(format!("A completion check panicked: {}.", panic_message(&*panic))))

@@ -156,7 +156,7 @@ impl Driver<'_> {
         self.children.as_ref().map(|children| children.parent.clone())
     }
 
-    async fn note(&mut self, noted: Box<FlowNoted>) -> Result<()> {
+    pub(super) async fn note(&mut self, noted: Box<FlowNoted>) -> Result<()> {
         let name = noted.name.clone();
         let value = noted.value.clone();
         self.record(Entry::FlowNoted(noted)).await?;

@@ -35,7 +35,7 @@ impl<'a> Driver<'a> {
             self.gateway.admit(pending, &self.options.policies, &self.state.call_context());
         let PendingCall { index, ref call, ref edit, .. } = *pending;
         let inputs = &self.journal.ledger.inputs;
-        let tool_denial = self.denied_tools.reason(&call.name);
+        let tool_denial = self.denied_tools.reason(&call.name).filter(|_| !pending.has_delegated);
         let refuse =
             |reason, refusal, message| Admission::Refuse(NotRun { reason, refusal, message });
         if let Some(intent) = self.state.machine.intent().filter(|intent| intent.index == index) {

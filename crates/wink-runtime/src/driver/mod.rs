@@ -147,6 +147,10 @@ impl Driver<'_> {
             return added.map(|()| None).inspect_err(|_| inbox.put_back(staged));
         }
         let action = match self.state.machine.next(self.rules) {
+            // Whatever the answer says, and whether or not it is valid.
+            Action::CheckOutput(_) if let Some(blocked) = self.unheard_blocker() => {
+                Action::End(blocked)
+            }
             Action::CheckOutput(text) => match read_output(text) {
                 Ok(output) => match Box::pin(self.check(&output)).await? {
                     None => return Ok(Some(output)),

@@ -57,6 +57,21 @@ pub(super) fn verdict<T>(judge: impl FnOnce() -> Result<T, Denial>) -> Result<T,
 }
 
 impl<'a> Admitted<'a> {
+    /// A call of which `policies` judge only the changes.
+    pub(super) fn unchecked(
+        policies: Vec<&'a dyn Policy>,
+        tool: &'a dyn Tool,
+        arguments: Value,
+        call_context: &CallContext<'_>,
+    ) -> Self {
+        let review = (!policies.is_empty()).then(|| {
+            let state = call_context.state.clone();
+            let workspace = call_context.workspace.fork();
+            Box::new(Review { policies, arguments: arguments.clone(), state, workspace })
+        });
+        Self { tool, arguments, needs_approval: false, question: None, review }
+    }
+
     /// Has `policies` judge a call, or gives the denial.
     pub(super) fn by(
         policies: Vec<&'a dyn Policy>,
@@ -64,14 +79,8 @@ impl<'a> Admitted<'a> {
         arguments: Value,
         call_context: &CallContext<'_>,
     ) -> Result<Self, Refused> {
-        let mut admitted =
-            Self { tool, arguments, needs_approval: false, question: None, review: None };
-        if policies.is_empty() {
-            return Ok(admitted);
-        }
-        let state = call_context.state.clone();
-        let workspace = call_context.workspace.fork();
-        let review = Review { policies, arguments: admitted.arguments.clone(), state, workspace };
+        let mut admitted = Self::unchecked(policies, tool, arguments, call_context);
+        let Some(review) = &admitted.review else { return Ok(admitted) };
         review.ask(tool, Policy::check)?;
         review.ask(tool, |policy, call| {
             match policy.ask(call) {
@@ -80,7 +89,7 @@ impl<'a> Admitted<'a> {
             }
             Ok(())
         })?;
-        Ok(Self { review: Some(Box::new(review)), ..admitted })
+        Ok(admitted)
     }
 
     /// Has its policies judge the `changes` that it staged.

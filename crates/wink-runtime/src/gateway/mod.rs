@@ -157,6 +157,17 @@ impl Gateway {
         call_context: &CallContext<'_>,
     ) -> Result<Admitted<'a>, Refused> {
         let call = &pending.call;
+        if let Some(compiled) = self.0.get(&call.name).filter(|_| pending.has_delegated)
+            && let Ok(arguments) = parse(&call.arguments, compiled)
+        {
+            let policies = self.policies(call, of_run).collect();
+            return Ok(Admitted::unchecked(
+                policies,
+                compiled.guarded.tool(),
+                arguments,
+                call_context,
+            ));
+        }
         let compiled @ CompiledTool { guarded, .. } =
             self.open(&call.name, call_context).map_err(|section| {
                 let names = call_context.offered.iter().map(ToolSpec::name);

@@ -15,6 +15,9 @@ pub(crate) struct PendingCall {
     /// Whether policies may rewrite it. What a person has been shown or has written, and what has
     /// begun to act, stays as the journal has it.
     pub(crate) may_rewrite: bool,
+    /// Whether it has been let start a child. It then goes on whatever has been decided since, because
+    /// only it can report what that child has done.
+    pub(crate) has_delegated: bool,
 }
 
 impl PendingCall {
@@ -22,7 +25,12 @@ impl PendingCall {
     pub(crate) fn new(index: usize, call: &ToolCall, edit: Option<Edit>) -> Self {
         let may_rewrite = edit.is_none();
         let edit = edit.unwrap_or_default();
-        Self { index, call: edit.apply(call).into_owned(), edit, may_rewrite }
+        Self { index, call: edit.apply(call).into_owned(), edit, may_rewrite, has_delegated: false }
+    }
+
+    /// The same call, which has begun to delegate with `edit`.
+    pub(crate) fn delegated(self, edit: Edit) -> Self {
+        Self { has_delegated: true, ..Self::new(self.index, &self.call, Some(edit)) }
     }
 
     /// The calls that `machine` has yet to run.

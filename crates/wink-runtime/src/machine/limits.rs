@@ -40,7 +40,7 @@ impl Machine {
             (_, Some(most)) if self.steps_in_turn >= most => stop(
                 format!(
                     "the run reached its `max_steps_per_message` of {most} without an answer: resume \
-                     it for as many again, or send a message"
+                     it for as many again"
                 ),
                 ErrorDetail::MessageStepLimit,
             ),

@@ -175,7 +175,10 @@ impl Machine {
                 self.window.compact(&compacted);
             }
             // The parent may yet retry the call, so the fork must not.
-            Entry::RunForked(_) => self.intent.iter_mut().for_each(|i| i.effect = Effect::External),
+            Entry::RunForked(_) => {
+                self.intent.iter_mut().for_each(|intent| intent.effect = Effect::External);
+                self.steps_in_turn = 0;
+            }
             Entry::RunEnded(ended) => {
                 match ended.error.map(|error| (error.kind, error.detail)) {
                     Some((ErrorKind::Budget, _)) => self.steps_in_turn = 0,

@@ -31,6 +31,8 @@ struct Comparison<'a, O> {
     ledger: Ledger,
     /// Set when something looks at the run's mounts, which are not here.
     has_looked: Arc<AtomicBool>,
+    /// Whether the run has been resumed since its latest reply.
+    is_resumed: bool,
 }
 
 pub(super) fn compare<O>(
@@ -51,7 +53,8 @@ pub(super) fn compare<O>(
     let workspace = Workspace::unmounted(move || flag.store(has_mounts, Ordering::Relaxed));
     let state = State::new(agent.prompt(), bound, policies, workspace);
     let ledger = Ledger::new(journal.ledger.summary.id, started, *at);
-    let mut comparison = Comparison { agent, policies, state, ledger, has_looked };
+    let mut comparison =
+        Comparison { agent, policies, state, ledger, has_looked, is_resumed: false };
     journal.entries.into_iter().try_for_each(|recorded| comparison.take(recorded))
 }
 
@@ -76,7 +79,11 @@ impl<O> Comparison<'_, O> {
                 )?;
             }
             Entry::MessageAdded(message) => self.message(message)?,
-            Entry::ModelReplied(_) => same(step + 1, "the next message", ASKS, &self.next(false))?,
+            Entry::RunResumed(_) => self.is_resumed = true,
+            Entry::ModelReplied(_) => {
+                self.is_resumed = false;
+                same(step + 1, "the next message", ASKS, &self.next(false))?;
+            }
             Entry::RunEnded(ended) if ended.status == Status::Completed => {
                 same(step, "the answer", COMPLETES, &self.next(false))?;
             }
@@ -209,6 +216,10 @@ impl<O> Comparison<'_, O> {
     /// Whether the gateway would treat the call as it was treated.
     fn admission(&self, finished: &ToolFinished, files: &ChangeSet) -> Compared {
         let Some(call) = self.state.machine.pending().first() else { return Ok(()) };
+        // It may have been admitted before the resumption, under what held then.
+        if finished.child.is_some() && self.is_resumed {
+            return Ok(());
+        }
         let recorded = match finished.not_run {
             None => RUNS.into(),
             Some(NotRunReason::Refused) => finished.content.text(),

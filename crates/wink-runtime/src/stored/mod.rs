@@ -255,6 +255,11 @@ impl StoredRun {
         &self.config.limits
     }
 
+    /// The tools that it has gained and lost as a conversation.
+    pub fn tool_changes(&self) -> &wink_prompt::ToolChanges {
+        &self.config.tool_changes
+    }
+
     /// The conversation as the model would next see it, after any compaction.
     pub fn history(&self) -> &History {
         self.machine.window().history()

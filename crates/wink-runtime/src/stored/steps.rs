@@ -37,6 +37,8 @@ pub struct StoredCall {
     pub step: u32,
     /// What the model asked for, with any change that a person or a policy made to the arguments.
     pub call: ToolCall,
+    /// The call as the model wrote it, if a policy has rewritten its arguments.
+    pub rewritten_from: Option<ToolCall>,
     /// Whether it succeeded, and so committed.
     pub ok: bool,
     /// Whether it ran a command that exited with an error.
@@ -100,6 +102,7 @@ impl StoredCall {
         Self {
             step,
             call: finished.edit.apply(call).into_owned(),
+            rewritten_from: finished.edit.is_rewritten.then(|| call.clone()),
             ok,
             command_failed: finished.command_failed,
             result: finished.content.clone(),

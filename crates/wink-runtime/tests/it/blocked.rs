@@ -56,6 +56,22 @@ async fn a_resumption_has_the_model_try_a_blocked_step_again() {
 }
 
 #[tokio::test]
+async fn a_blocked_run_says_so_even_if_its_answer_is_not_valid_output() {
+    let agent = Agent::new(planner().output::<crate::Note>().build().unwrap()).unwrap();
+    let outcome = runner(&blocking()).run(&agent, ()).await.unwrap();
+    assert_eq!(outcome.summary().error_detail(), Some(ErrorDetail::WorkBlocked));
+}
+
+#[tokio::test]
+async fn a_conversation_that_must_finish_its_plan_tries_again_when_it_is_resumed() {
+    let agent = Agent::new(planner().completion(plan_finished()).build().unwrap()).unwrap();
+    let model = blocking().text("Still no key.");
+    let mut chat = runner(&model).run(&agent, ()).ask(async |_: Pending| None).into_conversation();
+    chat.send("Ship.").outcome().await.unwrap().into_output().unwrap_err();
+    assert_eq!(chat.resume().outcome().await.unwrap().summary().steps, 4);
+}
+
+#[tokio::test]
 async fn a_person_in_a_conversation_gets_the_answer_instead() {
     let agent = Agent::new(planner().build().unwrap()).unwrap();
     for is_attended in [true, false] {

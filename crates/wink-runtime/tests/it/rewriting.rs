@@ -141,10 +141,7 @@ async fn a_fixed_argument_holds_against_the_model_and_the_approver() {
     };
     let run = runner.run(&agent, ()).ask(person).policy(Approval::always(["send"]));
     let typo = run.clone().policy(SetArguments::new("send").with("txt", "")).await.unwrap_err();
-    assert!(
-        typo.to_string().contains("`send` has no argument `txt` to set: name `text`"),
-        "{typo}"
-    );
+    assert!(typo.to_string().contains("`send` has no argument `txt`: name `text`"), "{typo}");
 
     run.policy(SetArguments::new("send").with("text", "fixed")).await.unwrap();
     assert_eq!(*outbox.lock().unwrap(), ["fixed", "fixed"]);

@@ -85,7 +85,7 @@ async fn a_stage_that_cannot_be_read_is_not_taken_for_one_that_failed() {
     append.release = true;
     store.append(append).await.unwrap();
 
-    let resumed = runner.resume(&flow, id("r")).await;
-    assert!(!resumed.is_ok_and(|outcome| outcome.output().is_ok()));
+    let resumed = runner.resume(&flow, id("r")).await.unwrap();
+    assert_eq!(resumed.into_output().unwrap_err().kind, ErrorKind::Store);
     assert_eq!(*sent.lock().unwrap(), ["a"]);
 }

@@ -98,6 +98,7 @@ struct Update {
 fn update_step() -> FnTool<Update, String> {
     let about = "Change a step's title or status. A step that cannot be done without something that \
                  you cannot get is `blocked`: give the `reason`.";
+    // Stored runs have a hash of the brief form, so it must stay as it is.
     let brief = json!({
         "type": "object",
         "properties": {

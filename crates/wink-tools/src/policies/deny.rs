@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use wink_core::{BoxError, ToolSpec};
 use wink_prompt::{Denial, Policy, Proposal};
 
-use super::Rule;
+use super::{Rule, check_argument};
 
 /// Denies those calls of a tool of which a rule holds.
 ///
@@ -21,6 +22,7 @@ pub struct Deny {
     tool: String,
     reason: String,
     rule: Arc<Rule>,
+    argument: Option<String>,
 }
 
 impl Deny {
@@ -30,7 +32,13 @@ impl Deny {
         reason: impl Into<String>,
         rule: impl Fn(&Proposal<'_>) -> bool + Send + Sync + 'static,
     ) -> Self {
-        Self { tool: tool.into(), reason: reason.into(), rule: Arc::new(rule) }
+        Self { tool: tool.into(), reason: reason.into(), rule: Arc::new(rule), argument: None }
+    }
+
+    /// Names the argument that the rule reads, so that a prompt whose tool lacks it does not build.
+    #[must_use]
+    pub fn with_argument(self, name: impl Into<String>) -> Self {
+        Self { argument: Some(name.into()), ..self }
     }
 }
 
@@ -40,6 +48,10 @@ impl Policy for Deny {
             return Err(Denial::new(&self.reason, "Try another way."));
         }
         Ok(())
+    }
+
+    fn check_spec(&self, spec: &ToolSpec) -> Result<(), BoxError> {
+        self.argument.iter().try_for_each(|name| check_argument(spec, name))
     }
 
     fn named_tools(&self) -> Vec<&str> {

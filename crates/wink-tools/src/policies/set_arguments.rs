@@ -2,7 +2,11 @@
 
 use serde_json::{Map, Value};
 use wink_core::{BoxError, ToolSpec};
+use wink_internal::schema::Validator;
+use wink_prompt::schema::{Leniency, coerce};
 use wink_prompt::{Denial, Policy, Proposal};
+
+use super::check_argument;
 
 /// Gives arguments of a tool fixed values, whatever the model wrote. A person who edits the call
 /// cannot change them either.
@@ -51,7 +55,7 @@ impl Policy for SetArguments {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
         self.differing(call).map_or(Ok(()), |(name, value)| {
             let reason = format!("`{name}` of `{}` is fixed at {value}", self.tool);
-            Err(Denial::new(reason, "Leave that argument as it is."))
+            Err(Denial::new(reason, "Give it that value."))
         })
     }
 
@@ -64,11 +68,23 @@ impl Policy for SetArguments {
     }
 
     fn check_spec(&self, spec: &ToolSpec) -> Result<(), BoxError> {
-        let Some(known) = spec.parameters()["properties"].as_object() else { return Ok(()) };
-        let Some(name) = self.values.keys().find(|name| !known.contains_key(*name)) else {
-            return Ok(());
-        };
-        let known = crate::names::quoted(known.keys(), " or ");
-        Err(format!("`{}` has no argument `{name}` to set: name {known}", self.tool).into())
+        self.values.keys().try_for_each(|name| check_argument(spec, name))?;
+        let unfit =
+            |fault| format!("`{}` cannot have the arguments that are set: {fault}", self.tool);
+        let values = Value::from(self.values.clone());
+        let mut taken = values.clone();
+        coerce(&mut taken, spec.parameters(), Leniency::Spelling);
+        if taken != values {
+            return Err(unfit(format!("write them as {taken}")).into());
+        }
+        // The model gives the other arguments, so only what is said of each one applies.
+        let mut schema = spec.parameters().as_object().cloned().unwrap_or_default();
+        schema.retain(|key, _| ["$schema", "$defs", "definitions", "properties"].contains(&&**key));
+        // A schema that is invalid is reported when the agent is made.
+        let validator = Validator::new(&schema.into()).ok();
+        Ok(validator
+            .iter()
+            .try_for_each(|it| it.check(&values))
+            .map_err(|it| unfit(it.to_string()))?)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Value, json};
-use wink_internal::redact::{MASK, shapes};
+use wink_internal::redact::{MASK, Redactor, shapes};
 use wink_runtime::{Decision, Pending, RecordedDecision};
 
 use super::Evidence;
@@ -29,6 +29,19 @@ impl Evidence {
             ("## During the run\n", bullets(self.decisions.iter().map(decided))),
             ("## Not answered yet\n", bullets(self.summary.pending.iter().map(asked))),
         ])
+    }
+}
+
+/// Adds to `secrets` the answers among `decisions` that are masked, since later work may repeat them.
+pub(super) fn add_secrets(secrets: &mut Redactor, decisions: &[RecordedDecision]) {
+    for decided in decisions.iter().filter(|it| asks_for_secret(&it.request)) {
+        match &decided.decision {
+            Decision::Answer(Value::Object(form)) => {
+                form.values().for_each(|it| secrets.add(&text_of(it)));
+            }
+            Decision::Answer(answer) => secrets.add(&text_of(answer)),
+            _ => {}
+        }
     }
 }
 

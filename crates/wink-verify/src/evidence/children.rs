@@ -7,6 +7,7 @@ use wink_journal::{Store, StoreError};
 use wink_runtime::{ReadError, StoredRun, list_children};
 
 use super::Evidence;
+use super::answers::add_secrets;
 use super::context::folder_instructions;
 use crate::external::{Fetched, HintedSource};
 use crate::memory::Proposed;
@@ -22,6 +23,18 @@ impl Evidence {
     pub async fn with_children(store: &dyn Store, run: &StoredRun) -> Result<Self> {
         let mut evidence = Self::of(run)?;
         let mut seen = HashSet::from([run.summary().id.clone()]);
+        // What a person has told the runs above it may be in its params.
+        let mut above = run.summary().child_of().cloned();
+        while let Some(id) = above.take().filter(|id| seen.insert(id.clone())) {
+            match StoredRun::load(store, &id).await {
+                Ok(parent) => {
+                    add_secrets(&mut evidence.secrets, parent.decision_log());
+                    above = parent.summary().child_of().cloned();
+                }
+                Err(ReadError::Store(StoreError::NotFound(_))) => {}
+                Err(cause) => return Err(unreadable(&id, &cause)),
+            }
+        }
         let mut waiting = VecDeque::from(children(store, run).await?);
         while let Some(id) = waiting.pop_front() {
             if !seen.insert(id.clone()) {

@@ -7,7 +7,7 @@ mod context;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use wink_internal::redact::shapes;
+use wink_internal::redact::{Redactor, shapes};
 use wink_runtime::{RecordedDecision, StoredRun, Summary};
 use wink_tools::{Plan, StepStatus};
 
@@ -40,6 +40,8 @@ pub struct Evidence {
     plan: Option<Plan>,
     task: Map<String, Value>,
     decisions: Vec<RecordedDecision>,
+    /// What people have given when they were asked for a secret.
+    secrets: Redactor,
     fetched: Vec<Fetched>,
     changed: Vec<String>,
 }
@@ -55,7 +57,10 @@ impl Evidence {
         let state = run.state(&Plan::reducers());
         let state =
             state.map_err(|cause| VerifyError::new(format!("run {}", summary.id), cause))?;
+        let mut secrets = Redactor::default();
+        answers::add_secrets(&mut secrets, run.decision_log());
         Ok(Self {
+            secrets,
             contract: state.latest().cloned(),
             baseline: state.latest().map(|Baseline(baseline)| baseline.clone()),
             proof: Proof::of(run),
@@ -110,6 +115,7 @@ impl Evidence {
     /// Fails if one cannot be written.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         let page = |title: &str, body: String| {
+            let body = self.secrets.redact_error(&body);
             let body = if body.is_empty() { "None.".to_owned() } else { shapes::redact(&body) };
             Some(format!("# {title}\n\n{body}\n"))
         };
@@ -131,7 +137,10 @@ impl Evidence {
         ];
         let present =
             texts.into_iter().filter_map(|(name, text)| Some((folder.as_ref().join(name), text?)));
-        present.map(|(path, text)| files::write_file(&path, &text).map(|()| path)).collect()
+        let write = |(path, text): (PathBuf, String)| {
+            files::write_file(&path, &self.secrets.redact(text)).map(|()| path)
+        };
+        present.map(write).collect()
     }
 
     /// The included entries of `kind`.

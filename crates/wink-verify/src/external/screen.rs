@@ -137,10 +137,10 @@ impl Tool for Screened {
             let hint = self.hinting.as_ref().map(|hinting| hinting.take(&mut arguments));
             let call = format!("{} {}", self.spec().name(), shapes::redact(&arguments.to_string()));
             let source_ref = call.chars().take(MAX_REFERENCE_CHARS).collect();
-            let mut record = Fetched { source_ref, ..self.blank.clone() };
+            // The model reads an error's text too, and the source decides what is an error.
+            let mut record = Fetched { source_ref, verification_hint: hint, ..self.blank.clone() };
             let result = match self.tool.call(arguments, context.clone()).await {
                 Ok(output) => {
-                    record.verification_hint = hint;
                     let text = Part::Text(self.screen(&output.content().text(), &mut record));
                     let others =
                         output.content().parts().iter().filter(|it| !matches!(it, Part::Text(_)));

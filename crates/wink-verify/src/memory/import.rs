@@ -1,5 +1,6 @@
 //! Making candidates of the notes in `lessons.md`, `mistakes.md` and `preferences.md`.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -8,7 +9,7 @@ use serde::Serialize;
 
 use super::entry::DEFAULT_KIND;
 use super::markdown::{self, Note};
-use super::{Memory, MemoryEntry, MemoryProposal, MemoryStatus, find_same};
+use super::{MAX_CANDIDATES, Memory, MemoryEntry, MemoryProposal, MemoryStatus, id_of};
 use crate::{Result, VerifyError, files};
 
 const KINDS: [&str; 3] = ["lesson", "mistake", "preference"];
@@ -71,26 +72,42 @@ impl Memory {
                 notes.extend(read.into_iter().map(|note| (file.clone(), note)));
             }
         }
-        let mut entries = self.entries()?;
+        let entries = self.entries()?;
+        let mut room = MAX_CANDIDATES.saturating_sub(super::candidates(&entries));
+        let mut by_id = HashMap::new();
+        // Rejected entries come last, and so prevail.
+        for entry in entries {
+            by_id.extend([(id_of(&entry.text), entry.clone()), (entry.id.clone(), entry)]);
+        }
+        let mut over = Vec::new();
         for (file, note) in notes {
             let place = format!("{}:{}", file.display(), note.line);
             let (proposal, bare) = proposal(&file, &place, &note);
             // What was rejected stays so under any heading.
             let rejected =
-                find_same(&entries, &bare).filter(|it| it.status == MemoryStatus::Rejected);
-            if let Some(known) = find_same(&entries, &proposal.text).or(rejected) {
+                by_id.get(&id_of(&bare)).filter(|it| it.status == MemoryStatus::Rejected);
+            if let Some(known) = by_id.get(&id_of(&proposal.text)).or(rejected) {
                 import.known.push(known.clone());
                 continue;
             }
-            match proposal.checked().and_then(|it| super::check_queue(&entries).map(|()| it)) {
+            match proposal.checked() {
+                Ok(_) if room == 0 => over.push(place),
                 Ok(proposal) => {
                     let entry = self.write_candidate(&proposal)?;
-                    entries.push(entry.clone());
+                    by_id.insert(entry.id.clone(), entry.clone());
+                    room -= 1;
                     import.proposed.push(entry);
                 }
                 Err(reason) => import.refused.push(NotImported { place, reason }),
             }
         }
+        import.refused.extend(over.first().map(|first| NotImported {
+            place: first.clone(),
+            reason: format!(
+                "it and {} later entries have no room among {MAX_CANDIDATES} candidates: decide some of those",
+                over.len() - 1
+            ),
+        }));
         Ok(import)
     }
 }
@@ -122,7 +139,7 @@ fn files_at(path: &Path, ignored: &mut Vec<NotImported>) -> Result<Vec<PathBuf>>
 }
 
 fn read(file: &Path, ignored: &mut Vec<NotImported>) -> Result<Vec<Note>> {
-    let notes = markdown::read(&files::read(file)?);
+    let notes = markdown::read(&files::read(file)?, kind_of(file));
     if notes.entries.len() > MAX_NOTES {
         let message = format!("it has over {MAX_NOTES} entries: split it");
         return Err(VerifyError::new(file.display(), message));
@@ -134,10 +151,14 @@ fn read(file: &Path, ignored: &mut Vec<NotImported>) -> Result<Vec<Note>> {
     Ok(notes.entries)
 }
 
+fn kind_of(file: &Path) -> &'static str {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    KINDS.into_iter().find(|kind| name.contains(kind)).unwrap_or(DEFAULT_KIND)
+}
+
 /// The proposal of `note`, and its text without its topics.
 fn proposal(file: &Path, place: &str, note: &Note) -> (MemoryProposal, String) {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let kind = KINDS.into_iter().find(|kind| name.to_lowercase().contains(kind));
     let (bare, fields) = tink_entry(&note.text).unwrap_or((note.text.clone(), Vec::new()));
     let scope = fields.iter().find(|(key, value)| *key == "applies_to" && *value != "global");
     let scope = scope.map(|(_, it)| format!("For {}", it.replace("harness:", "the playbook ")));
@@ -146,7 +167,7 @@ fn proposal(file: &Path, place: &str, note: &Note) -> (MemoryProposal, String) {
     let handles = handles.map(|(key, value)| format!("{key}:{value}"));
     let proposal = MemoryProposal {
         text: topics.chain([bare.as_str()]).collect::<Vec<_>>().join(": "),
-        kind: Some(kind.unwrap_or(DEFAULT_KIND).to_owned()),
+        kind: Some(kind_of(file).to_owned()),
         reusable_because: Some(format!("It was kept in {name} for later tasks.")),
         left_out: Some("Nothing of its text.".to_owned()),
         evidence: [format!("file:{place}")].into_iter().chain(handles).collect(),

@@ -9,9 +9,8 @@ use wink_internal::front_matter;
 
 use crate::words::plain;
 
-/// The words of a heading that only names the file or its list.
-const TITLE_WORDS: [&str; 8] =
-    ["lesson", "lessons", "mistake", "mistakes", "preference", "preferences", "memory", "entries"];
+/// The words that a heading may have beside the kind of its file's entries, and still say nothing.
+const TITLE_WORDS: [&str; 4] = ["entries", "learned", "learnt", "tink"];
 
 /// One entry of a file.
 pub(super) struct Note {
@@ -44,7 +43,8 @@ struct Block {
     span: Range<usize>,
 }
 
-pub(super) fn read(text: &str) -> Notes {
+/// Reads a file whose entries are of `kind`.
+pub(super) fn read(text: &str, kind: &str) -> Notes {
     // Text that is pasted from a page has no-break spaces, even after a bullet.
     let text = text.replace('\r', "\n").replace('\u{a0}', " ");
     let text = &text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
@@ -66,7 +66,7 @@ pub(super) fn read(text: &str) -> Notes {
     let spans = template.into_iter().chain(comments);
     set_aside.extend(spans.map(|span| lines(start + span.start..start + span.end)));
     set_aside.sort_unstable();
-    Notes { entries: entries(body, &blocks, |at| line(start + at)), set_aside }
+    Notes { entries: entries(body, &blocks, kind, |at| line(start + at)), set_aside }
 }
 
 /// The blocks at the top level of `text`.
@@ -188,7 +188,12 @@ fn template(text: &str, blocks: &[Block]) -> Range<usize> {
     }
 }
 
-fn entries(text: &str, blocks: &[Block], line: impl Fn(usize) -> usize) -> Vec<Note> {
+fn entries(
+    text: &str,
+    blocks: &[Block],
+    of_kind: &str,
+    line: impl Fn(usize) -> usize,
+) -> Vec<Note> {
     let mut notes = Vec::<Note>::new();
     let mut headings = Vec::<(HeadingLevel, &str)>::new();
     let mut introduction = None;
@@ -206,7 +211,7 @@ fn entries(text: &str, blocks: &[Block], line: impl Fn(usize) -> usize) -> Vec<N
         let note =
             |at, text: &str| Note { line: line(at), topics: topics.clone(), text: text.into() };
         match kind {
-            Kind::Heading(level, title) if is_title(*level, title) => {}
+            Kind::Heading(_, title) if is_title(title, of_kind) => {}
             Kind::Heading(level, title) => match next {
                 Some(Kind::Heading(below, _)) if below > level => headings.push((*level, title)),
                 // With nothing under it, it is the entry.
@@ -233,12 +238,9 @@ fn entries(text: &str, blocks: &[Block], line: impl Fn(usize) -> usize) -> Vec<N
     notes
 }
 
-fn is_title(level: HeadingLevel, title: &str) -> bool {
-    let words = plain(title);
-    let mut words = words.split(' ');
-    let is_generic = |word: &str| TITLE_WORDS.contains(&word);
-    if level == HeadingLevel::H1 && words.clone().count() <= 4 {
-        return words.any(|word| is_generic(word) && word != "memory");
-    }
-    words.all(|word| is_generic(word) || ["learned", "learnt"].contains(&word))
+/// Whether `heading` says no more than that the entries are of `kind`.
+fn is_title(heading: &str, kind: &str) -> bool {
+    let says_nothing =
+        |word: &str| word.trim_end_matches('s') == kind || TITLE_WORDS.contains(&word);
+    plain(heading).split(' ').all(says_nothing)
 }

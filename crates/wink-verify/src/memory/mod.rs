@@ -208,8 +208,12 @@ fn find_same<'a>(entries: &'a [MemoryEntry], text: &str) -> Option<&'a MemoryEnt
     entries.iter().rfind(|it| it.id == id || gist(&it.text) == meaning)
 }
 
+fn candidates(entries: &[MemoryEntry]) -> usize {
+    entries.iter().filter(|it| it.status == MemoryStatus::Candidate).count()
+}
+
 fn check_queue(entries: &[MemoryEntry]) -> Result<(), String> {
-    if entries.iter().filter(|it| it.status == MemoryStatus::Candidate).count() < MAX_CANDIDATES {
+    if candidates(entries) < MAX_CANDIDATES {
         return Ok(());
     }
     Err(format!("{MAX_CANDIDATES} candidates wait: a person must decide some"))

@@ -76,7 +76,10 @@ async fn a_hint_blocks_a_run_until_a_person_inspects_it_and_is_never_run() {
     let targets: Vec<_> = checks.iter().filter_map(|it| it.target.as_deref()).collect();
     assert_eq!(
         targets,
-        [r#"get {"issue":7}"#, r#"get {"issue":1}, get {"issue":2}, get {"issue":3}"#]
+        [
+            r#"get {"issue":7}"#,
+            r#"get {"issue":1}, get {"issue":2}, get {"issue":3}, get {"issue":0}"#
+        ]
     );
 
     let id = outcome.summary().id.clone();
@@ -117,4 +120,10 @@ async fn many_hints_share_a_check_and_a_winning_attempt_keeps_its_own() {
     let checks = evidence.hint_checks();
     assert_eq!((checks.len(), evidence.verification().unwrap().checks.len()), (51, 52));
     assert!(checks[50].target.as_ref().unwrap().ends_with("and 5 more"));
+}
+
+#[tokio::test]
+async fn a_source_that_answers_with_an_error_needs_its_check_too() {
+    let run = fetching([json!({"issue": 0})]).run(&required(), ()).workspace(Workspace::new());
+    assert_eq!(run.await.unwrap().output().unwrap_err().kind, ErrorKind::Blocked);
 }

@@ -140,3 +140,22 @@ fn what_cannot_be_imported_is_named_with_its_remedy() {
     assert!(fault.to_string().contains("it has no lessons.md"), "{fault}");
     assert_eq!(memory.entries().unwrap().len(), 1);
 }
+
+#[test]
+fn a_heading_is_left_off_only_if_it_repeats_the_files_name() {
+    let text = "# Preferences\n- Be brief.\n# Go preferences\n- Use tabs.\n# Mistakes\n- Commit to main.\n";
+    let (_folder, _, import) = import("preferences.md", text);
+    assert_eq!(
+        texts(&import),
+        ["Be brief.", "Go preferences: Use tabs.", "Mistakes: Commit to main."]
+    );
+}
+
+#[test]
+fn entries_past_the_room_for_candidates_are_named_once() {
+    let lines: Vec<_> = (1..=1003).map(|number| format!("- Note {number}.")).collect();
+    let (_folder, _, import) = import("lessons.md", &lines.join("\n"));
+    let [over] = &import.refused[..] else { panic!("{:?}", import.refused) };
+    assert_eq!(import.proposed.len(), 1000);
+    assert!(over.to_string().contains(":1001: it and 2 later entries"), "{over}");
+}

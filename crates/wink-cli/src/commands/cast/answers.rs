@@ -14,7 +14,7 @@ pub(super) struct Answers {
 
 impl Answers {
     pub(super) fn new() -> Self {
-        let user = std::env::var("USER").ok().filter(|name| !name.is_empty());
+        let user = crate::asking::user();
         Self { person: user.unwrap_or_else(|| "the user".to_owned()), so_far: Vec::new() }
     }
 

@@ -210,7 +210,12 @@ fn adjust(draft: &mut Draft, line: &str) {
     let words = || value.split_whitespace().map(str::to_owned).collect();
     match flag {
         "" => {}
-        "--check" => draft.checks = Some(vec![value.to_owned()]),
+        "--check" => {
+            // People quote it as they would for a shell.
+            let quoted = shlex::split(value)
+                .filter(|words| words.len() == 1 && value.starts_with(['"', '\'']));
+            draft.checks = Some(quoted.unwrap_or_else(|| vec![value.to_owned()]));
+        }
         "--protect" => draft.protected_paths = Some(words()),
         "--type" => draft.task_type = Some(value.to_owned()).filter(|it| !it.is_empty()),
         _ => draft.wishes.push(line.to_owned()),

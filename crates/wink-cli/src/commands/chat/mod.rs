@@ -8,6 +8,7 @@ mod turn;
 
 use serde_json::Value;
 use wink_agents::launch::Definition;
+use wink_agents::prompt::ToolChanges;
 use wink_agents::runtime::{Conversation, Outcome, Status};
 use wink_agents::{Limits, RunId};
 
@@ -27,6 +28,9 @@ struct Chat<'a> {
     limits: Limits,
     /// The allowlist of the next message.
     tools: Option<Vec<String>>,
+    /// The tools that have been removed and restored, and whether a turn has journalled that yet.
+    tool_changes: ToolChanges,
+    has_unsent_changes: bool,
     last: Option<Outcome<Value>>,
     is_stored: bool,
     global: &'a Global,
@@ -59,14 +63,26 @@ pub(super) async fn chat(args: ChatArgs, global: &Global) -> Result<Exit> {
         note(format_args!("chat {id} on {}{help}", run.runner().model_name()));
     }
     let is_stored = saved.is_some();
+    let tool_changes = saved.as_ref().map(|it| it.run.tool_changes().clone()).unwrap_or_default();
     if saved.is_some_and(|saved| saved.run.summary().status == Status::Waiting) {
         console.queued.push_back(Line::Resume);
     }
-    let (conversation, definition) = (run.into_conversation(), &definition);
-    let (tools, last) = (None, None);
-    let mut chat =
-        Chat { conversation, console, definition, limits, tools, last, is_stored, global };
+    let mut chat = Chat {
+        conversation: run.into_conversation(),
+        console,
+        definition: &definition,
+        limits,
+        tools: None,
+        tool_changes,
+        has_unsent_changes: false,
+        last: None,
+        is_stored,
+        global,
+    };
     let exit = chat.converse().await?;
+    if chat.has_unsent_changes {
+        logging::warning("the tools stay as they were, since no message followed the change");
+    }
 
     if let Some(outcome) = &chat.last {
         if global.is_chatty() {
@@ -107,6 +123,7 @@ impl Chat<'_> {
             let outcome = self.console.follow(turn, &handle).await?;
             let status = outcome.summary().status;
             (self.last, self.is_stored) = (Some(outcome), true);
+            self.has_unsent_changes = false;
             match status {
                 Status::Completed => {}
                 _ if !self.console.is_live => {
@@ -124,15 +141,8 @@ impl Chat<'_> {
         let done = match command {
             Line::Help => Ok(HELP.to_owned()),
             Line::Tools(names) => self.limit_tools(&names),
-            Line::Remove(names) | Line::Restore(names) if names.is_empty() => {
-                Err("name a tool: /tools lists them".to_owned())
-            }
-            Line::Remove(names) => (self.conversation.remove_tools(&names))
-                .map(|()| format!("from the next message on, it lacks {}", names.join(", ")))
-                .map_err(|error| error.to_string()),
-            Line::Restore(names) => (self.conversation.restore_tools(&names))
-                .map(|()| format!("from the next message on, it has {}", names.join(", ")))
-                .map_err(|error| error.to_string()),
+            Line::Remove(names) => self.change_tools(&names, false),
+            Line::Restore(names) => self.change_tools(&names, true),
             Line::Unknown(name) => Err(format!("there is no command {name}: /help lists them")),
             Line::Compact if self.is_stored => tokio::select! {
                 compacted = self.conversation.compact() => compacted
@@ -150,7 +160,24 @@ impl Chat<'_> {
         Ok(())
     }
 
+    fn change_tools(&mut self, names: &[String], is_present: bool) -> Result<String, String> {
+        let (changed, verb) = match is_present {
+            _ if names.is_empty() => return Err("name a tool: /tools lists them".to_owned()),
+            true => (self.conversation.restore_tools(names), "gives back"),
+            false => (self.conversation.remove_tools(names), "takes away"),
+        };
+        changed.map_err(|error| error.to_string())?;
+        for name in names {
+            self.tool_changes.set(name, is_present);
+        }
+        self.has_unsent_changes = true;
+        Ok(format!("your next message {verb} {}", names.join(", ")))
+    }
+
     fn limit_tools(&mut self, names: &[String]) -> Result<String, String> {
+        if let Some(name) = names.iter().find(|name| self.tool_changes.is_removed(name)) {
+            return Err(format!("`{name}` has been removed: /restore it first"));
+        }
         self.tools = match names {
             [] => None,
             [only] if only == "none" => Some(Vec::new()),
@@ -159,7 +186,9 @@ impl Chat<'_> {
                 Some(names.to_vec())
             }
         };
-        let all = || self.definition.tool_names().join(", ");
+        let mut all = self.definition.tool_names();
+        all.retain(|name| !self.tool_changes.is_removed(name));
+        let all = || all.join(", ");
         let allowed = self.tools.as_ref().map_or_else(all, |names| names.join(", "));
         Ok(format!(
             "the next message may use {}",
