@@ -63,13 +63,17 @@ fn the_queued_calls_of_a_denied_tool_are_skipped() {
 }
 
 #[test]
-fn a_rule_that_denies_reads_a_boolean_and_finds_no_match_in_what_is_left_out() {
+fn a_rule_that_denies_reads_a_boolean_or_a_number_and_asks_for_what_is_left_out() {
     let project =
-        with_policies("deny = [{ tool = \"notify\", argument = \"loud\", matches = \"true\" }]");
-    project.edit("text = { type = \"string\" }", "loud = { type = \"boolean\" }");
-    let calls = [json!({"loud": true}), json!({"loud": false}), json!({})].map(|it| ("notify", it));
-    project.run(&ScriptedModel::new().calls(calls).text("ok"), &[]).exits(0);
-    assert_eq!(project.read("sent"), "{\"loud\":false}\n{}\n");
+        with_policies("deny = [{ tool = 'notify', argument = 'to.it', matches = '^(true|0)$' }]");
+    project.edit("text = { type = \"string\" }", "to.properties.it = {}");
+    let values = [json!(true), json!(0.0), json!(null), json!(false), json!(0.5)];
+    let model = ScriptedModel::new().calls(values.map(|it| ("notify", json!({"to": {"it": it}}))));
+    project.run(&model.clone().text("ok"), &[]).exits(0);
+    assert_eq!(project.read("sent"), "{\"to\":{\"it\":false}}\n{\"to\":{\"it\":0.5}}\n");
+    assert!(results(&model)[2].ends_with("Give `to.it`, so that it can be checked."));
+    project.edit("'to.it'", "'to.ti'");
+    project.wink(&["render", "agent.toml"]).exits(2).says("no argument `ti`");
 }
 
 #[test]

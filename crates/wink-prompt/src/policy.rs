@@ -142,6 +142,12 @@ impl<'a> Proposal<'a> {
     ) -> Self {
         Self { tool, arguments, state, workspace }
     }
+
+    /// The argument `name`, in which dots lead into an object. `None` if it is left out, or null.
+    pub fn argument(&self, name: &str) -> Option<&'a Value> {
+        let nested = || name.split('.').try_fold(self.arguments, |value, key| value.get(key));
+        self.arguments.get(name).or_else(nested).filter(|value| !value.is_null())
+    }
 }
 
 /// Why a call may not run, and what would change that. Any error or string converts to one.

@@ -38,6 +38,16 @@ pub(crate) fn requires(schema: &Value, name: &str) -> bool {
     schema["required"].as_array().is_some_and(|names| names.iter().any(|listed| listed == name))
 }
 
+/// The keys that `schema` lists for an object. `None` if it lists none, or may list more in other parts.
+pub fn listed_keys(schema: &Value) -> Option<Vec<&str>> {
+    let other_parts = ["$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"];
+    let properties = schema["properties"].as_object().filter(|it| !it.is_empty())?;
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let required = required.filter(|key| !properties.contains_key(*key));
+    let keys = properties.keys().map(String::as_str).chain(required);
+    other_parts.iter().all(|part| schema[part].is_null()).then(|| keys.collect())
+}
+
 /// Reads a `T`, or says which field is at fault.
 pub(crate) fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T, String> {
     serde_path_to_error::deserialize(value).map_err(|error| match error.path().iter().next() {

@@ -108,13 +108,32 @@ fn a_secret_that_a_person_gave_is_in_no_evidence_of_the_flow_or_its_stages() {
     ]);
     let server = serve(&worker());
     project.run_on(&server, &[]).exits(3);
-    project.wink(&["answer", "r1", "hunter2horse"]).exits(0);
+    project.wink(&["answer", "r1", &format!("hunter2  horse\n{}", "x".repeat(3000))]).exits(0);
     project.wink(&["resume", "r1"]).exits(3);
     for id in ["r1", &project.ids(&["--parent", "r1"])[0]] {
         project.wink(&["evidence", id]).exits(0);
         let files = project.path(&format!(".wink/evidence/{id}")).read_dir().unwrap();
         let all: String =
             files.map(|it| std::fs::read_to_string(it.unwrap().path()).unwrap()).collect();
-        assert!(all.contains("[secret]") && !all.contains("hunter2horse"), "{all}");
+        assert!(all.contains("[secret]") && !all.contains("hunter2"), "{all}");
     }
+}
+
+#[test]
+fn only_the_secret_field_of_a_form_is_masked_where_it_is_repeated() {
+    let project = flow(&[
+        person("login", "ask = 'Who?'\nfields = [{ name = 'site' }, { name = 'password' }]"),
+        stage(
+            "logs",
+            "needs = ['login']\nparams.job = '${login.output.site} ${login.output.password}'",
+        ),
+    ]);
+    let server = serve(&worker());
+    project.run_on(&server, &[]).exits(3);
+    project.wink(&["answer", "r1", r#"{"site": "staging", "password": "abc12"}"#]).exits(0);
+    project.wink(&["resume", "r1"]).exits(0);
+    let stage = &project.ids(&["--parent", "r1"])[0];
+    project.wink(&["evidence", stage]).exits(0);
+    let pack = project.read(&format!(".wink/evidence/{stage}/context-pack.md"));
+    assert!(pack.contains("staging [secret]"), "{pack}");
 }

@@ -143,3 +143,26 @@ fn scratch_files_reach_later_stages_and_are_no_part_of_the_flows_changes() {
         ["plan.md", "notes/a.md", "docs/plan.md"].map(|it| project.path("site").join(it).exists());
     assert_eq!(is_there, [false, false, true]);
 }
+
+#[test]
+fn a_condition_follows_a_schemas_references_and_refuses_nothing_that_another_part_may_list() {
+    let nested = "properties.v.'$ref' = '#/$defs/v', '$defs'.v.properties.ok = {}";
+    for (schema, key, code) in [
+        (nested, "v.ok", 0),
+        (nested, "v.okk", 2),
+        (nested, "v", 2),
+        ("properties.kind = {}, allOf = [{ properties.ok = {} }]", "ok", 0),
+        ("properties.kind = {}, required = ['ok']", "ok", 0),
+    ] {
+        let project = flow(&[
+            judge("s", "params.job = '{\"ok\": true, \"v\": {\"ok\": true}}'"),
+            stage(
+                "next",
+                &format!("needs = ['s']\nwhen = '${{s.output.{key}}}'\nparams.job = 'go'"),
+            ),
+        ]);
+        let listed = "properties = { failed = { type = 'boolean' }, count = {} }";
+        project.write("judge.toml", project.read("judge.toml").replace(listed, schema));
+        project.run(&worker(), &[]).exits(code);
+    }
+}

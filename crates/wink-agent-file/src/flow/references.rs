@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 use wink_prompt::Prompt;
+use wink_prompt::schema::listed_keys;
 
 use crate::Result;
 use crate::flow::condition::{self, Condition};
@@ -94,19 +95,15 @@ impl<'a> References<'a> {
         condition: &Condition,
     ) -> Result<(), String> {
         let output = &self.schemas[self.graph.position(stage)?];
-        let listed = |schema: &Value| {
-            let known = schema["properties"].as_object().filter(|known| !known.is_empty())?;
-            Some(known.keys().cloned().collect::<Vec<_>>())
-        };
         if let Some((key, above)) = keys.split_last()
             && let parent = follow(stage, output, above)?
-            && ["additionalProperties", "patternProperties"].iter().all(|it| parent[it].is_null())
-            && let Some(known) = listed(parent).filter(|known| !known.contains(key))
+            && parent["additionalProperties"].is_null()
+            && let Some(known) = listed_keys(parent).filter(|known| !known.contains(&key.as_str()))
         {
             let known = known.join("`, `");
             return Err(format!("stage `{stage}` is not asked for `{key}`: use one of `{known}`"));
         }
-        match listed(follow(stage, output, keys)?).filter(|_| !condition.is_about_null()) {
+        match listed_keys(follow(stage, output, keys)?).filter(|_| !condition.is_about_null()) {
             None => Ok(()),
             Some(known) => Err(format!(
                 "this is an object, which is true whatever it says: add one of its keys (`{}`), or \
@@ -178,7 +175,15 @@ impl<'a> References<'a> {
 /// The part of `schema`, which is that of the output of `stage`, to which `keys` lead. It is null
 /// if the schema leaves that open, and an error if the schema rules it out.
 fn follow<'a>(stage: &str, mut schema: &'a Value, keys: &[String]) -> Result<&'a Value, String> {
+    let root = schema;
+    // Generators put each nested type in the root's definitions.
+    let resolved = |schema: &'a Value| {
+        let pointer = schema["$ref"].as_str().and_then(|it| it.strip_prefix('#'));
+        let pointer = pointer.filter(|_| schema["properties"].is_null());
+        pointer.and_then(|pointer| root.pointer(pointer)).unwrap_or(schema)
+    };
     for (depth, key) in keys.iter().enumerate() {
+        schema = resolved(schema);
         let lacks = |remedy: &str| {
             format!("the output of stage `{stage}` has no `{}`: {remedy}", keys[..=depth].join("."))
         };
@@ -202,5 +207,5 @@ fn follow<'a>(stage: &str, mut schema: &'a Value, keys: &[String]) -> Result<&'a
             _ => &Value::Null,
         };
     }
-    Ok(schema)
+    Ok(resolved(schema))
 }

@@ -1,7 +1,6 @@
 //! An agent file's rules on which calls need approval, and which are denied.
 //!
-//! In doubt, a rule holds. One that denies reads more, since nobody could overrule it: numbers and
-//! booleans count as their text, and an argument that is left out has no match.
+//! In doubt, a rule holds. One that denies reads numbers and booleans too, as nobody could overrule it.
 
 use regex::Regex;
 use schemars::JsonSchema;
@@ -58,7 +57,7 @@ impl Rule {
         };
         let reason = self.reason.as_ref().map_or(usual, |reason| reason.get_ref().clone());
         let policy = Deny::when(tool, reason, self.test(true, source)?);
-        Ok(policy.maybe(self.argument.as_deref().map(outermost), Deny::with_argument))
+        Ok(policy.maybe(self.argument.as_deref(), Deny::with_argument))
     }
 
     fn test(&self, denies: bool, source: &Source) -> Result<Test> {
@@ -84,15 +83,11 @@ impl Rule {
         }
         let is_command = COMMANDS.contains(&(self.tool.get_ref(), &argument));
         Ok(Box::new(move |call| {
-            let nested = || argument.split('.').try_fold(call.arguments, |it, key| it.get(key));
-            let Some(value) = call.arguments.get(&argument).or_else(nested) else {
-                // Only the outermost name has been checked for its spelling.
-                return !(denies
-                    && holds_on_match
-                    && call.arguments.get(outermost(&argument)).is_none());
-            };
+            let Some(value) = call.argument(&argument) else { return true };
+            // `1.0` is written as `1`.
+            let float = value.as_f64().filter(|_| value.is_f64()).map(|it| it.to_string());
             let plain = (denies && (value.is_number() || value.is_boolean()))
-                .then(|| vec![value.to_string()]);
+                .then(|| vec![float.unwrap_or_else(|| value.to_string())]);
             match plain.or_else(|| readings(value, is_command)) {
                 Some(texts) if holds_on_match => texts.iter().any(|text| regex.is_match(text)),
                 // A pattern that allows one command must not allow another to follow it.
@@ -107,10 +102,6 @@ impl Rule {
             }
         }))
     }
-}
-
-fn outermost(argument: &str) -> &str {
-    argument.split_once('.').map_or(argument, |(name, _)| name)
 }
 
 const SHELL_SYNTAX: [char; 10] = [';', '&', '|', '<', '>', '(', '`', '$', '\n', '\r'];

@@ -35,7 +35,8 @@ impl Deny {
         Self { tool: tool.into(), reason: reason.into(), rule: Arc::new(rule), argument: None }
     }
 
-    /// Names the argument that the rule reads, so that a prompt whose tool lacks it does not build.
+    /// Names the [argument](Proposal::argument) that the rule reads, so that a prompt whose tool lacks it
+    /// does not build.
     #[must_use]
     pub fn with_argument(self, name: impl Into<String>) -> Self {
         Self { argument: Some(name.into()), ..self }
@@ -45,13 +46,16 @@ impl Deny {
 impl Policy for Deny {
     fn check(&self, call: &Proposal<'_>) -> Result<(), Denial> {
         if self.applies_to(call.tool) && (self.rule)(call) {
-            return Err(Denial::new(&self.reason, "Try another way."));
+            let missing = self.argument.as_ref().filter(|name| call.argument(name).is_none());
+            let remedy = missing.map(|name| format!("Give `{name}`, so that it can be checked."));
+            return Err(Denial::new(&self.reason, remedy.as_deref().unwrap_or("Try another way.")));
         }
         Ok(())
     }
 
     fn check_spec(&self, spec: &ToolSpec) -> Result<(), BoxError> {
-        self.argument.iter().try_for_each(|name| check_argument(spec, name))
+        let whole = self.argument.iter().filter(|it| spec.parameters()["properties"][it].is_null());
+        whole.map(|name| name.split('.')).try_for_each(|path| check_argument(spec, path))
     }
 
     fn named_tools(&self) -> Vec<&str> {

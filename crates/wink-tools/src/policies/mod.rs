@@ -26,15 +26,24 @@ pub use read_before_write::ReadBeforeWrite;
 pub use set_arguments::SetArguments;
 pub use wink_prompt::Allowlist;
 
-/// Checks that the schema of `spec` lists the argument `name`, if it lists any.
-fn check_argument(spec: &wink_core::ToolSpec, name: &str) -> Result<(), wink_core::BoxError> {
-    match spec.parameters()["properties"].as_object() {
-        Some(known) if !known.is_empty() && !known.contains_key(name) => {
-            let known = crate::names::quoted(known.keys(), " or ");
-            Err(format!("`{}` has no argument `{name}`: name {known}", spec.name()).into())
+/// Checks that the schema of `spec` has the argument to which `path` leads, as far as it can tell.
+fn check_argument<'a>(
+    spec: &wink_core::ToolSpec,
+    path: impl IntoIterator<Item = &'a str>,
+) -> Result<(), wink_core::BoxError> {
+    let mut schema = spec.parameters();
+    for name in path {
+        if let Some(known) =
+            wink_prompt::schema::listed_keys(schema).filter(|it| !it.contains(&name))
+        {
+            let known = known.join("` or `");
+            return Err(
+                format!("`{}` has no argument `{name}`: name `{known}`", spec.name()).into()
+            );
         }
-        _ => Ok(()),
+        schema = &schema["properties"][name];
     }
+    Ok(())
 }
 
 /// Picks out some of a tool's calls.

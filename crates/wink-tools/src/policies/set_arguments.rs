@@ -68,7 +68,7 @@ impl Policy for SetArguments {
     }
 
     fn check_spec(&self, spec: &ToolSpec) -> Result<(), BoxError> {
-        self.values.keys().try_for_each(|name| check_argument(spec, name))?;
+        self.values.keys().try_for_each(|name| check_argument(spec, [name.as_str()]))?;
         let unfit =
             |fault| format!("`{}` cannot have the arguments that are set: {fault}", self.tool);
         let values = Value::from(self.values.clone());

@@ -34,13 +34,13 @@ impl Evidence {
 
 /// Adds to `secrets` the answers among `decisions` that are masked, since later work may repeat them.
 pub(super) fn add_secrets(secrets: &mut Redactor, decisions: &[RecordedDecision]) {
-    for decided in decisions.iter().filter(|it| asks_for_secret(&it.request)) {
-        match &decided.decision {
-            Decision::Answer(Value::Object(form)) => {
-                form.values().for_each(|it| secrets.add(&text_of(it)));
-            }
-            Decision::Answer(answer) => secrets.add(&text_of(answer)),
-            _ => {}
+    for RecordedDecision { request, decision, .. } in decisions {
+        let Decision::Answer(answer) = decision else { continue };
+        for place in secret_places(request) {
+            let secret = text_of(place.map_or(answer, |field| &answer[field]));
+            secrets.add(&secret);
+            // As it stands in a text that has been put on one line.
+            secrets.add(&secret.split_whitespace().collect::<Vec<_>>().join(" "));
         }
     }
 }
@@ -57,7 +57,7 @@ fn decided(RecordedDecision { request, decision, by, at, .. }: &RecordedDecision
         Decision::DenyTool(reason) => {
             format!("denied for the rest of the run. {}", excerpt(reason, MAX_TEXT_CHARS))
         }
-        Decision::Answer(_) if asks_for_secret(request) => MASK.to_owned(),
+        Decision::Answer(_) if !secret_places(request).is_empty() => MASK.to_owned(),
         Decision::Answer(answer) => shown(answer, MAX_TEXT_CHARS),
         other => shown(&json!(other), MAX_TEXT_CHARS),
     };
@@ -82,18 +82,27 @@ pub(super) fn question(request: &Pending) -> String {
     }
 }
 
-/// A password that is typed on its own has no shape to know it by, so this goes by the question.
-fn asks_for_secret(request: &Pending) -> bool {
+/// The fields in which `request` asks for a secret, with `None` for its whole answer. A password that is
+/// typed on its own has no shape to know it by, so this goes by the question.
+fn secret_places(request: &Pending) -> Vec<Option<&str>> {
     static WORDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let words =
             r"pass(word|phrase|code)s?|secrets?|token|credentials?|(api|access|private).?keys?";
         Regex::new(&format!(r"(?i)(\b|_)({words})(\b|_)")).ok()
     });
-    request.question.iter().filter(|it| it.options.is_empty()).any(|question| {
-        let fields = question.fields.iter().flat_map(|field| [&field.name, &field.label]);
-        let mut texts = fields.chain([&question.text]);
-        texts.any(|text| WORDS.iter().any(|words| words.is_match(text)))
-    })
+    let asks = |text: &str| WORDS.iter().any(|words| words.is_match(text));
+    let Some(question) = request.question.as_ref().filter(|it| it.options.is_empty()) else {
+        return Vec::new();
+    };
+    let open = question.fields.iter().filter(|field| field.options.is_empty());
+    let mut fields: Vec<_> = open.clone().filter(|it| asks(&it.name) || asks(&it.label)).collect();
+    if fields.is_empty() && asks(&question.text) {
+        if question.fields.is_empty() {
+            return vec![None];
+        }
+        fields = open.collect();
+    }
+    fields.into_iter().map(|field| Some(field.name.as_str())).collect()
 }
 
 fn shown(value: &Value, chars: usize) -> String {

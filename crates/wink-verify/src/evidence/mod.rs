@@ -6,6 +6,8 @@ mod context;
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use wink_internal::redact::{Redactor, shapes};
 use wink_runtime::{RecordedDecision, StoredRun, Summary};
@@ -114,8 +116,25 @@ impl Evidence {
     ///
     /// Fails if one cannot be written.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        // Texts are cut for the pages, and a part of a secret would no longer be known.
+        let mut masked = self.clone();
+        self.mask(&mut masked.task);
+        self.mask(&mut masked.summary.pending);
+        for decided in &mut masked.decisions {
+            self.mask(&mut decided.request);
+            self.mask(&mut decided.decision);
+        }
+        masked.write_files(folder.as_ref())
+    }
+
+    fn mask<T: Serialize + DeserializeOwned>(&self, part: &mut T) {
+        if let Ok(masked) = T::deserialize(self.secrets.redact_json(json!(part))) {
+            *part = masked;
+        }
+    }
+
+    fn write_files(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let page = |title: &str, body: String| {
-            let body = self.secrets.redact_error(&body);
             let body = if body.is_empty() { "None.".to_owned() } else { shapes::redact(&body) };
             Some(format!("# {title}\n\n{body}\n"))
         };
@@ -135,10 +154,9 @@ impl Evidence {
             ("verification.json", self.verification().map(Verification::to_json)),
             ("proof.json", self.proof.as_ref().map(Proof::to_json)),
         ];
-        let present =
-            texts.into_iter().filter_map(|(name, text)| Some((folder.as_ref().join(name), text?)));
+        let present = texts.into_iter().filter_map(|(name, text)| Some((folder.join(name), text?)));
         let write = |(path, text): (PathBuf, String)| {
-            files::write_file(&path, &self.secrets.redact(text)).map(|()| path)
+            files::write_file(&path, &self.secrets.redact_error(&text)).map(|()| path)
         };
         present.map(write).collect()
     }

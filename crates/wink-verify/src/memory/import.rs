@@ -12,7 +12,7 @@ use super::markdown::{self, Note};
 use super::{MAX_CANDIDATES, Memory, MemoryEntry, MemoryProposal, MemoryStatus, id_of};
 use crate::{Result, VerifyError, files};
 
-const KINDS: [&str; 3] = ["lesson", "mistake", "preference"];
+pub(super) const KINDS: [&str; 3] = ["lesson", "mistake", "preference"];
 /// Where the files may be, within a folder that is given.
 const PLACES: [&str; 3] = ["", "memory", ".tink/memory"];
 /// The most entries that one file may have.

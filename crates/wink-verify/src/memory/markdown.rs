@@ -10,7 +10,7 @@ use wink_internal::front_matter;
 use crate::words::plain;
 
 /// The words that a heading may have beside the kind of its file's entries, and still say nothing.
-const TITLE_WORDS: [&str; 4] = ["entries", "learned", "learnt", "tink"];
+const TITLE_WORDS: [&str; 3] = ["entries", "learned", "learnt"];
 
 /// One entry of a file.
 pub(super) struct Note {
@@ -136,7 +136,7 @@ fn kind(event: &Event, source: &str) -> Kind {
         Event::Start(Tag::HtmlBlock) if is_comment => Kind::Comment,
         Event::Rule => Kind::Rule,
         // A title that is written without its mark.
-        _ if TITLE_WORDS.contains(&plain(source).as_str()) => {
+        _ if super::import::KINDS.iter().any(|kind| is_title(source, kind)) => {
             Kind::Heading(HeadingLevel::H1, source.to_owned())
         }
         _ => Kind::Prose,
@@ -214,6 +214,8 @@ fn entries(
             Kind::Heading(_, title) if is_title(title, of_kind) => {}
             Kind::Heading(level, title) => match next {
                 Some(Kind::Heading(below, _)) if below > level => headings.push((*level, title)),
+                // The title of a file that has no entries yet.
+                None if at == 0 && plain(title).contains(of_kind) => {}
                 // With nothing under it, it is the entry.
                 None | Some(Kind::Heading(..) | Kind::Rule) => notes.push(note(span.start, title)),
                 Some(_) => headings.push((*level, title)),

@@ -159,3 +159,11 @@ fn entries_past_the_room_for_candidates_are_named_once() {
     assert_eq!(import.proposed.len(), 1000);
     assert!(over.to_string().contains(":1001: it and 2 later entries"), "{over}");
 }
+
+#[test]
+fn a_title_is_no_entry_with_or_without_its_mark() {
+    for text in ["Lessons\n\n- Be brief.\n", "**Lessons**\n\n- Be brief.\n"] {
+        assert_eq!(texts(&import("lessons.md", text).2), ["Be brief."]);
+    }
+    assert!(import("lessons.md", "# Project lessons\n").2.proposed.is_empty());
+}
