@@ -16,7 +16,7 @@ use wink_session::Stored;
 use self::marks::Marks;
 pub(crate) use self::marks::hand_over;
 pub use self::perform::{Perform, PerformError, Performed};
-use crate::{Decision, ReadError, Status, StoredRun};
+use crate::{ReadError, Status, StoredRun};
 
 /// A call of a [deferred](wink_core::Effect::Deferred) tool. Its serde form is permanent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,7 +94,7 @@ pub enum DeferredStatus {
     /// It began and gave no result, so it may have had its effect. It is not tried again unasked.
     #[display("in doubt")]
     InDoubt,
-    /// A person chose to leave it out, or has [denied its tool](Decision::DenyTool) for the run.
+    /// A person chose to leave it out, or has [denied its tool](crate::Decision::DenyTool) for the run.
     #[display("skipped")]
     Skipped,
 }
@@ -140,13 +140,11 @@ impl StoredRun {
 
     fn numbered(&self, calls: Vec<DeferredCall>, marks: &Marks) -> Vec<Deferred> {
         let is_withheld = self.withholds_calls().is_some();
-        let denials =
-            self.decision_log().iter().filter(|it| matches!(it.decision, Decision::DenyTool(_)));
-        let denied: Vec<_> = denials.map(|it| &it.request.tool).collect();
+        let denied = self.inputs.denied_tools();
         let listed = (1..).zip(calls).map(|(number, call)| {
             let mark = marks.get(&call.key);
             let status = match mark.progress.status() {
-                status if status.is_due() && denied.contains(&&call.tool) => {
+                status if status.is_due() && denied.contains_key(&call.tool) => {
                     DeferredStatus::Skipped
                 }
                 DeferredStatus::Queued if is_withheld => DeferredStatus::Withheld,

@@ -64,9 +64,9 @@ impl CompiledTool {
         let unfit = |fault: BoxError| {
             Refused::new(Refusal::Policy, wording::badly_rewritten(&fault.to_string()))
         };
+        let files = workspace.fork();
         let mut latest = None;
         for policy in policies {
-            let files = workspace.fork();
             let call = Proposal::new(name, latest.as_ref().unwrap_or(written), state, &files);
             if let Some(rewritten) = admitted::verdict(|| policy.rewrite(&call))? {
                 latest = Some(self.fit(rewritten).map_err(unfit)?);
@@ -199,6 +199,7 @@ impl Gateway {
         })?;
         let policies: Vec<_> = self.policies(call, of_run).collect();
         if pending.may_rewrite
+            && !policies.is_empty()
             && let Some(rewritten) = compiled.rewrite(&policies, &arguments, call_context)?
         {
             pending.rewrite(rewritten.to_string());

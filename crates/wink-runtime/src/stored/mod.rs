@@ -39,7 +39,7 @@ use crate::{Decision, Pending, ReadError, RecordedDecision, Summary};
 pub struct StoredRun {
     summary: Summary,
     config: RunConfig,
-    inputs: Inputs,
+    pub(crate) inputs: Inputs,
     decision_log: DecisionLog,
     turns: u32,
     params: Map<String, Value>,
