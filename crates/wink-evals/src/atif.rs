@@ -109,7 +109,7 @@ fn steps(run: &StoredRun, children: &[StoredRun]) -> Vec<Value> {
         }
     }
     for child in children.iter().map(StoredRun::summary).filter(|it| unnamed.contains(&it.id)) {
-        let output = child.output.as_ref().map(crate::text::plain);
+        let output = child.output.as_ref().map(wink_internal::text::text_of);
         steps.push(json!({
             "source": "agent",
             "timestamp": time(child.started_at),

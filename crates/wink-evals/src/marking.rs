@@ -5,12 +5,12 @@ use std::panic::AssertUnwindSafe;
 use futures_util::FutureExt;
 use serde_json::Value;
 use wink_core::RunId;
+use wink_internal::text::text_of;
 use wink_runtime::{Status, Summary};
 
 use crate::plan::Job;
 use crate::report::excerpt;
 use crate::running::FinishedRun;
-use crate::text::plain;
 use crate::{SampleResult, Score, Scorer, Trial, Variant};
 
 /// A job that has been run and marked.
@@ -38,7 +38,8 @@ pub(crate) async fn mark(variant: &Variant, scorer: &dyn Scorer, job: &Job<'_>) 
     let is_reused = ran.as_ref().is_ok_and(|ran| ran.is_reused);
     let summary = ran.ok().map(|ran| ran.summary);
     let run = summary.as_ref();
-    let output = run.and_then(|run| run.output.as_ref()).map(|it| excerpt(&plain(it)).into_owned());
+    let output =
+        run.and_then(|run| run.output.as_ref()).map(|it| excerpt(&text_of(it)).into_owned());
     let result = SampleResult {
         id: job.sample.id.clone(),
         repeat: job.repeat,

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
-
 /// `text` in about `max_bytes`. What is left out is the middle, since an error is usually at the end.
 pub(crate) fn bounded(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
@@ -12,9 +10,4 @@ pub(crate) fn bounded(text: &str, max_bytes: usize) -> Cow<'_, str> {
     let head = text.floor_char_boundary(max_bytes / 3);
     let tail = text.ceil_char_boundary(text.len() - (max_bytes - head));
     format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..]).into()
-}
-
-/// A string as it is, and any other value as JSON.
-pub(crate) fn plain(value: &Value) -> Cow<'_, str> {
-    value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
 }

@@ -1,4 +1,4 @@
-//! Reading and replacing the text files that people edit.
+//! Reading and replacing the text files that people edit, and giving values as text.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -12,6 +12,12 @@ pub const BOM: &str = "\u{feff}";
 /// `text` without any byte order mark at its start.
 pub fn without_bom(text: &str) -> &str {
     text.trim_start_matches(BOM)
+}
+
+/// A string as it is, and any other value as JSON.
+#[cfg(feature = "json")]
+pub fn text_of(value: &serde_json::Value) -> std::borrow::Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Into::into)
 }
 
 /// As [`without_bom`], for bytes that may not be UTF-8.

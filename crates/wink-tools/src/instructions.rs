@@ -17,26 +17,29 @@ const MAX_BYTES: usize = 64 << 10;
 /// A file that is larger still is not read at all.
 const MAX_READ_BYTES: u64 = 4 << 20;
 
-/// The root's file as it was when the run began, which is empty if there was none.
-#[derive(Clone, Serialize, Deserialize)]
-struct Root(String);
+/// The event that holds the root's `AGENTS.md` as it was when the run began. It is empty if there was none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RootInstructions(pub String);
 
-impl Stored for Root {
+impl Stored for RootInstructions {
     const NAME: &'static str = "wink.project_instructions";
 }
 
-/// A folder's file that the model has been shown.
-#[derive(Clone, Serialize, Deserialize)]
-struct Nested {
-    folder: String,
-    text: String,
+/// The event that holds a folder's `AGENTS.md`, once the model has been shown it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FolderInstructions {
+    /// Its folder, from the workspace's root.
+    pub folder: String,
+    /// What the model was shown of it.
+    pub text: String,
 }
 
-impl Stored for Nested {
+impl Stored for FolderInstructions {
     const NAME: &'static str = "wink.folder_instructions";
 }
 
-impl Nested {
+impl FolderInstructions {
     fn shown(&self) -> String {
         format!(
             "The project's instructions for `{}/`, from its {FILE}:\n\n{}",
@@ -58,14 +61,15 @@ impl Nested {
 /// ```
 pub fn project_instructions() -> Section {
     static REDUCERS: LazyLock<Reducers> =
-        LazyLock::new(|| Reducers::new().on(replace_latest::<Root>()));
+        LazyLock::new(|| Reducers::new().on(replace_latest::<RootInstructions>()));
     let root = |state: &Snapshot| {
-        state.latest::<Root>().map(|it| it.0.clone()).filter(|it| !it.is_empty())
+        state.latest::<RootInstructions>().map(|it| it.0.clone()).filter(|it| !it.is_empty())
     };
     let state = Toolset::new()
-        .seed_from(|files| Ok(Root(read(files, "").unwrap_or_default())))
+        .seed_from(|files| Ok(RootInstructions(read(files, "").unwrap_or_default())))
         .reminder(|state| {
-            let shown: Vec<_> = state.slice::<Nested>().iter().map(Nested::shown).collect();
+            let shown: Vec<_> =
+                state.slice::<FolderInstructions>().iter().map(FolderInstructions::shown).collect();
             (!shown.is_empty()).then(|| shown.join("\n\n"))
         });
     Section::new("project-instructions", "Project Instructions", "")
@@ -78,7 +82,7 @@ pub fn project_instructions() -> Section {
 /// `result`, followed by the instructions for `path` that the model has not seen yet.
 pub(crate) fn after_touching(path: &str, result: Content, context: &Context) -> Result<Content> {
     let state = context.state();
-    if state.latest::<Root>().is_none() {
+    if state.latest::<RootInstructions>().is_none() {
         return Ok(result);
     }
     // A file that has just been deleted goes by the path that was given.
@@ -86,12 +90,12 @@ pub(crate) fn after_touching(path: &str, result: Content, context: &Context) -> 
         .workspace()
         .entry(path)
         .map_or(path.trim_matches('/').to_owned(), |it| it.path().to_owned());
-    let known = state.slice::<Nested>();
+    let known = state.slice::<FolderInstructions>();
     let mut parts = result.parts().to_vec();
     for folder in path.match_indices('/').map(|(at, _)| &path[..at]).chain([&*path]) {
         let is_new = !["", "."].contains(&folder) && known.iter().all(|it| it.folder != folder);
         if let Some(text) = is_new.then(|| read(context.workspace(), folder)).flatten() {
-            let nested = Nested { folder: folder.to_owned(), text };
+            let nested = FolderInstructions { folder: folder.to_owned(), text };
             parts.push(Part::Text(nested.shown()));
             context.dispatch(nested)?;
         }

@@ -45,7 +45,7 @@ pub use domains::{BadDomain, Domains};
 #[cfg(feature = "evaluate")]
 pub use evaluate::Evaluator;
 pub use files::{files, read_only_files};
-pub use instructions::project_instructions;
+pub use instructions::{FolderInstructions, RootInstructions, project_instructions};
 pub use planning::{Plan, PlanEvent, PlanStatus, Step, StepStatus, Strategy, planning};
 #[cfg(feature = "skills")]
 pub use skills::{SkillError, Skills};

@@ -59,8 +59,3 @@ pub(crate) fn excerpt(text: &str, chars: usize) -> String {
         None => line,
     }
 }
-
-/// A string as it is, and any other value as JSON.
-pub(crate) fn text_of(value: &serde_json::Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}

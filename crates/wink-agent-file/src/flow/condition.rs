@@ -1,8 +1,9 @@
 //! The conditions of `when` and `until`: one reference, which is true or equals a text.
 
 use serde_json::Value;
+use wink_internal::text::text_of;
 
-use crate::flow::text::{self, Piece, Reference, written};
+use crate::flow::text::{self, Piece, Reference};
 
 pub(crate) const FORMS: &str = "a condition is one reference: write \"${stage.output.key}\" or \
     \"${param}\", with `not` before it, or with `== word` or `!= 'some words'` after it";
@@ -66,5 +67,5 @@ fn literal(text: &str) -> Option<&str> {
 pub(crate) fn is_equal(value: &Value, text: &str) -> bool {
     let number = value.as_f64().filter(|_| value.is_f64() || text.contains('.'));
     number.is_some_and(|number| text.parse() == Ok(number))
-        || written(value).trim().to_lowercase() == text.trim().to_lowercase()
+        || text_of(value).trim().to_lowercase() == text.trim().to_lowercase()
 }

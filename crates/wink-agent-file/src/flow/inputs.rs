@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use wink_flow::{FlowError, Handle, Transcript};
+use wink_internal::text::text_of;
 
 use crate::flow::condition::Condition;
 use crate::flow::plan::{Plan, Planned};
-use crate::flow::text::{Part, Piece, Reference, Template, written};
+use crate::flow::text::{Part, Piece, Reference, Template};
 
 pub(crate) type Run = Arc<Handle<Value>>;
 
@@ -122,7 +123,7 @@ impl Inputs<'_> {
         for piece in pieces {
             match piece {
                 Piece::Plain(plain) => text += plain,
-                Piece::Reference(reference) => text += &written(&self.value(reference).await?),
+                Piece::Reference(reference) => text += &text_of(&self.value(reference).await?),
             }
         }
         Ok(text)

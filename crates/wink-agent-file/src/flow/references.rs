@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde_json::Value;
+use wink_internal::text::text_of;
 use wink_prompt::Prompt;
 use wink_prompt::schema::listed_keys;
 
@@ -11,7 +12,7 @@ use crate::Result;
 use crate::flow::condition::{self, Condition};
 use crate::flow::document::Entry;
 use crate::flow::graph::Graph;
-use crate::flow::text::{self, Part, Piece, Reference, written};
+use crate::flow::text::{self, Part, Piece, Reference};
 use crate::source::Source;
 use crate::values::{Name, Spanned};
 
@@ -80,7 +81,7 @@ impl<'a> References<'a> {
             && let Some(choices) = schema["enum"].as_array().or(choices.as_ref())
             && !choices.iter().any(|choice| condition::is_equal(choice, text))
         {
-            let choices = choices.iter().map(written).collect::<Vec<_>>().join("`, `");
+            let choices = choices.iter().map(text_of).collect::<Vec<_>>().join("`, `");
             return Err(format!("that value is never `{text}`: use one of `{choices}`"));
         }
         Ok(condition)

@@ -52,11 +52,6 @@ pub(crate) enum Part {
     Messages,
 }
 
-/// `value` as it stands in a text.
-pub(crate) fn written(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
 pub(crate) fn parse(text: &str) -> Result<Vec<Piece>, String> {
     let mut pieces = Vec::new();
     for (offset, token) in tokens(text) {

@@ -5,6 +5,7 @@
 
 use serde_json::Value;
 use wink_core::{Content, Part};
+use wink_internal::text::text_of;
 use wink_prompt::{ToolError, ToolOutput};
 
 const MAX_IMAGES: usize = 16;
@@ -65,7 +66,7 @@ fn part(block: &Value) -> Part {
             let [uri, name, about] = ["uri", "name", "description"].map(|key| field(block, key));
             format!("[Link to {uri}: {name}] {about}").trim_end().to_owned()
         }
-        _ => block.as_str().map_or_else(|| block.to_string(), str::to_owned),
+        _ => text_of(block).into_owned(),
     })
 }
 

@@ -293,8 +293,7 @@ impl StoredRun {
     /// A call that began to act on the outside world, and whose end was never recorded.
     pub fn in_doubt(&self) -> Option<ToolCall> {
         let (call, intent) = self.machine.pending().first().zip(self.machine.intent())?;
-        let arguments = intent.edit.arguments.as_ref().unwrap_or(&call.arguments);
-        Some(ToolCall::new(&call.id, &call.name, arguments))
+        Some(intent.edit.apply(call).into_owned())
     }
 
     /// How its files differ from their originals.

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 use wink_core::RunId;
+use wink_internal::text::text_of;
 use wink_journal::StoreError;
 use wink_launch::LaunchError;
 use wink_runtime::{DecideError, Decision, ReadError, RecordedDecision, Status, StoredRun};
@@ -160,8 +161,7 @@ fn is_same(earlier: &RecordedDecision, decision: &Decision) -> bool {
         | (Decision::DenyTool(_), Decision::DenyTool(_), _) => true,
         // An answer is recorded as its question read it.
         (Decision::Answer(recorded), Decision::Answer(given), Some(question)) => {
-            let text = given.as_str().map_or_else(|| given.to_string(), str::to_owned);
-            question.read(&text).is_ok_and(|read| read == *recorded)
+            question.read(&text_of(given)).is_ok_and(|read| read == *recorded)
         }
         (recorded, given, _) => recorded == given,
     }

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 use wink_internal::redact::{MASK, Redactor, shapes};
+use wink_internal::text::text_of;
 use wink_runtime::{Decision, Pending, RecordedDecision};
 
 use super::Evidence;
-use crate::words::{bullets, excerpt, headed, text_of};
+use crate::words::{bullets, excerpt, headed};
 use crate::{Answer, files};
 
 const MAX_TEXT_CHARS: usize = 2000;

@@ -1,41 +1,23 @@
 //! What a run was given and what it was not: read from its journal, and written out.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use wink_core::Part;
 use wink_internal::redact::shapes;
+use wink_internal::text::text_of;
 use wink_runtime::StoredRun;
-use wink_session::{Snapshot, Stored};
+use wink_session::Snapshot;
+use wink_tools::{FolderInstructions, RootInstructions};
 
 use super::Evidence;
 use crate::context::Considered;
 use crate::external::Fetched;
 use crate::memory::Recalled;
-use crate::words::{bullets, excerpt, headed, text_of};
+use crate::words::{bullets, excerpt, headed};
 use crate::{ContextEntry, Contract, files};
 
 const INSTRUCTIONS: &str = "AGENTS.md";
 const MAX_TASK_CHARS: usize = 2000;
 const MAX_LABEL_CHARS: usize = 120;
-
-/// The stored form of the project's instructions, which is empty if it had none.
-#[derive(Clone, Serialize, Deserialize)]
-struct RootInstructions(String);
-
-impl Stored for RootInstructions {
-    const NAME: &'static str = "wink.project_instructions";
-}
-
-/// The stored form of a folder's instructions.
-#[derive(Clone, Serialize, Deserialize)]
-struct FolderInstructions {
-    folder: String,
-    text: String,
-}
-
-impl Stored for FolderInstructions {
-    const NAME: &'static str = "wink.folder_instructions";
-}
 
 /// Everything but the results of outside sources.
 pub(super) fn entries(run: &StoredRun, state: &Snapshot) -> Vec<ContextEntry> {
@@ -58,7 +40,7 @@ pub(super) fn entries(run: &StoredRun, state: &Snapshot) -> Vec<ContextEntry> {
 }
 
 pub(super) fn folder_instructions(run: &StoredRun) -> impl Iterator<Item = ContextEntry> {
-    run.logged().map(|(_, FolderInstructions { folder, text })| {
+    run.logged().map(|(_, FolderInstructions { folder, text, .. })| {
         let path = format!("{folder}/{INSTRUCTIONS}");
         ContextEntry::included("instructions", &path, "The agent worked in that folder.")
             .with_bytes(text.len())

@@ -5,11 +5,12 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use wink_core::Limits;
+use wink_internal::text::text_of;
 use wink_prompt::{Prompt, Section};
 use wink_runtime::Agent;
 
 use super::wording::placeholders;
-use crate::text::{bounded, plain};
+use crate::text::bounded;
 use crate::{EvalError, Result};
 
 pub(super) const ROLE: &str = "
@@ -105,7 +106,7 @@ impl Request<'_> {
 pub(super) fn labels<'a>(expected: impl ExactSizeIterator<Item = &'a Value>) -> Vec<String> {
     let most = MAX_LABELS.min(expected.len() / 2);
     // With quotes, a model would take those for a part of the label.
-    let labels: BTreeSet<_> = expected.map(|label| plain(label).into_owned()).collect();
+    let labels: BTreeSet<_> = expected.map(|label| text_of(label).into_owned()).collect();
     let are_short = labels.iter().all(|label| label.len() <= MAX_LABEL_BYTES && label != "null");
     if are_short && (2..=most).contains(&labels.len()) {
         labels.into_iter().collect()

@@ -4,12 +4,13 @@ use std::fmt::Write;
 
 use serde_json::Value;
 use wink_core::Message;
+use wink_internal::text::text_of;
 use wink_journal::Store;
 use wink_runtime::{ReadError, StoredRun, list_descendants};
 
 use crate::SampleResult;
 use crate::plan::Job;
-use crate::text::{bounded, plain};
+use crate::text::bounded;
 
 const MAX_INPUT_BYTES: usize = 2 << 10;
 const MAX_CALL_BYTES: usize = 400;
@@ -30,7 +31,7 @@ pub(super) async fn example(
         let output = child
             .output
             .as_ref()
-            .map(plain)
+            .map(text_of)
             .or_else(|| child.error.as_ref().map(|it| it.to_string().into()));
         let calls = calls(&StoredRun::load(store, &child.id).await?);
         let output = output.unwrap_or_default();
@@ -41,10 +42,11 @@ pub(super) async fn example(
             bounded(&output, MAX_CALL_BYTES)
         );
     }
-    let params = job.inputs.params.iter().map(|(name, value)| format!("{name}: {}", plain(value)));
+    let params =
+        job.inputs.params.iter().map(|(name, value)| format!("{name}: {}", text_of(value)));
     let input = params.chain(job.inputs.message.clone()).collect::<Vec<_>>().join("\n");
     let text = |value: Option<&Value>| {
-        value.filter(|it| !it.is_null()).map(plain).unwrap_or_default().into_owned()
+        value.filter(|it| !it.is_null()).map(text_of).unwrap_or_default().into_owned()
     };
     // A run that did not complete has no output, but what it was writing shows why.
     let last_reply =
