@@ -116,6 +116,11 @@ fn json_logs_are_all_that_stderr_holds() {
         messages,
         ["run started", "model replied", "tool finished", "model replied", "run ended"]
     );
+    let events: Vec<_> = lines.iter().map(|line| line["event"].as_str().unwrap()).collect();
+    assert_eq!(
+        events,
+        ["run.started", "model.replied", "tool.finished", "model.replied", "run.ended"]
+    );
     assert!(lines.iter().all(|line| line["span"]["id"] == "r1"));
     assert!(!project.path(".wink").exists() && !project.path("memory").exists());
 }

@@ -119,7 +119,9 @@ impl Model for HttpModel {
     fn stream<'a>(&'a self, request: Request<'a>) -> ModelStream<'a> {
         let model = &*self.0;
         model.describe(&Span::current(), request);
-        model.warned.call_once(|| self.retirement().iter().for_each(|it| tracing::warn!("{it}")));
+        model.warned.call_once(|| {
+            self.retirement().iter().for_each(|it| tracing::warn!(event = "model.retiring", "{it}"))
+        });
         let attempts = match Attempts::new(model, request) {
             Ok(attempts) => attempts,
             Err(fault) => return stream::iter([Err(model.endpoint.explain(&fault))]).boxed(),

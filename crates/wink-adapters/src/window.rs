@@ -60,6 +60,7 @@ impl Window {
         }
         self.warned.call_once(|| {
             tracing::warn!(
+                event = "model.window_assumed",
                 "{} does not say how large its window is, so {OLLAMA_DEFAULT} tokens are assumed. \
                  {LARGER_WINDOW}, and set `context_tokens` to match.",
                 endpoint.base_url()

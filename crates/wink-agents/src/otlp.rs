@@ -88,7 +88,10 @@ impl Otlp {
 impl Drop for Otlp {
     fn drop(&mut self) {
         if self.0.shutdown_with_timeout(EXIT_TIMEOUT).is_err() {
-            tracing::warn!("the OTLP collector is slow to answer, so the last spans may be lost");
+            tracing::warn!(
+                event = "otlp.flush_timed_out",
+                "the OTLP collector is slow to answer, so the last spans may be lost"
+            );
         }
     }
 }
@@ -146,7 +149,7 @@ impl SpanExporter for Exporter {
         {
             let remedy = "check the OTLP endpoint, whose HTTP port is usually 4318, its headers and \
                 its certificate";
-            tracing::warn!(%error, "spans are being lost: {remedy}");
+            tracing::warn!(event = "otlp.export_failed", %error, "spans are being lost: {remedy}");
         }
         // Told of the failure, the SDK would log it again for every batch.
         std::future::ready(Ok(()))

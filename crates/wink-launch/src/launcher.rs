@@ -247,9 +247,11 @@ impl Launcher {
 
 fn log(notice: Notice<'_>) {
     match notice {
-        Notice::StaleOverride(file, stale) => tracing::warn!("{file}: {stale}"),
+        Notice::StaleOverride(file, stale) => {
+            tracing::warn!(event = "overrides.stale", "{file}: {stale}")
+        }
         Notice::InvalidOverrides(error) => {
-            tracing::warn!(%error, "keeping the last valid overrides");
+            tracing::warn!(event = "overrides.invalid", %error, "keeping the last valid overrides");
         }
         _ => {}
     }

@@ -84,7 +84,7 @@ impl<'a> Failover<'a> {
         self.at = (self.at + 1) % count;
         self.models.current.store(self.at, Ordering::Relaxed);
         let error = named.with_remedy(&format!("Going on with {}.", self.serving().model.name()));
-        tracing::info!("{error}");
+        tracing::info!(event = "model.unavailable", "{error}");
         Ok(Retry::new(
             u32::try_from(self.outages.len() + 1).unwrap_or(u32::MAX),
             Duration::ZERO,

@@ -52,8 +52,13 @@ impl<'a> FeedbackSchedule<'a> {
                 return None;
             }
             let feedback = catch_unwind(AssertUnwindSafe(|| scheduled.provider.feedback(progress)));
-            let feedback =
-                feedback.inspect_err(|_| tracing::error!(index, "a feedback provider panicked"));
+            let feedback = feedback.inspect_err(|_| {
+                tracing::error!(
+                    event = "feedback.provider_panicked",
+                    index,
+                    "a feedback provider panicked"
+                )
+            });
             let feedback = feedback.ok()??;
             (scheduled.calls, scheduled.last) = (0, Some(now));
             Some((index, feedback))

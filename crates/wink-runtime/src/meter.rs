@@ -59,7 +59,7 @@ impl Meter {
     /// release it once this one has ended.
     pub(crate) async fn release_unneeded(&self) {
         if let Err(error) = self.costs.daily.release_unneeded().await {
-            tracing::debug!(%error, "cannot release a reservation");
+            tracing::debug!(event = "spend.release_failed", %error, "cannot release a reservation");
         }
     }
 

@@ -53,7 +53,9 @@ impl Snapshot {
     }
 
     fn find<T: Stored>(&self) -> Option<&Slice<T>> {
-        self.try_find().inspect_err(|error| tracing::error!("{error}")).ok()?
+        self.try_find()
+            .inspect_err(|error| tracing::error!(event = "state.slice_unreadable", "{error}"))
+            .ok()?
     }
 
     fn try_find<T: Stored>(&self) -> Result<Option<&Slice<T>>> {

@@ -66,7 +66,7 @@ impl Subscribers {
     pub fn publish(&self, event: &dyn Any) {
         for (_, callback) in self.0.iter().filter(|(wanted, _)| *wanted == event.type_id()) {
             if catch_unwind(AssertUnwindSafe(|| callback(event))).is_err() {
-                tracing::error!("a subscriber panicked");
+                tracing::error!(event = "state.subscriber_panicked", "a subscriber panicked");
             }
         }
     }

@@ -165,7 +165,7 @@ async fn print_response(response: &Response, store: Option<&dyn Store>, global: 
 fn allow_more_files() {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
-        tracing::warn!(%error, "cannot raise the limit on open files");
+        tracing::warn!(event = "worker.file_limit_not_raised", %error, "cannot raise the limit on open files");
     }
 }
 

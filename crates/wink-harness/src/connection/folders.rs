@@ -55,7 +55,7 @@ impl Folders {
             && link.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() > 0)
             && let Err(cause) = fs::read(link).and_then(|login| fs::write(original, login))
         {
-            tracing::warn!(%cause, "a renewed login could not be saved");
+            tracing::warn!(event = "harness.login_not_saved", %cause, "a renewed login could not be saved");
         }
     }
 

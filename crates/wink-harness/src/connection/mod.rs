@@ -177,7 +177,7 @@ impl Connection {
         self.flush();
         if !std::mem::take(&mut self.out.is_transient) {
             let message = self.secrets.redact_json(message);
-            tracing::trace!(%message, "vendor said");
+            tracing::trace!(event = "harness.message_received", %message, "vendor said");
             self.raw.keep(message, bytes);
         }
         handled

@@ -128,7 +128,7 @@ impl<O: Send + 'static> Attempt<O> {
                         return Err(Verdict::HandBack(SOON));
                     }
                     confirmation.await.map_err(|_| Verdict::HandBack(SOON))?;
-                    tracing::warn!(%id, "taking the run over from a worker whose lease has ended");
+                    tracing::warn!(event = "run.taken_over", %id, "taking the run over from a worker whose lease has ended");
                     run = run.take_over();
                 }
                 Err(StartError::Changed { parts, .. }) if parts.iter().any(|p| p == "name") => {
@@ -211,7 +211,7 @@ impl<O: Send + 'static> Worker<O> {
                 }
             }
         }
-        tracing::warn!("{changed}; going on with the new one");
+        tracing::warn!(event = "run.definition_changed", "{changed}; going on with the new one");
         Ok(())
     }
 

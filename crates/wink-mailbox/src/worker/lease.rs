@@ -54,10 +54,16 @@ impl<O: Send + 'static> Worker<O> {
         match Box::pin(settled).await {
             Ok(counter) => self.gauges.count(counter),
             Err(MailboxError::LeaseLost(_)) => {
-                tracing::warn!(id, "the lease is lost, so the request is left to its new holder");
+                tracing::warn!(
+                    event = "lease.lost",
+                    id,
+                    "the lease is lost, so the request is left to its new holder"
+                );
                 self.gauges.count(Counter::LeaseLost);
             }
-            Err(error) => tracing::warn!(id, %error, "cannot settle a request, so it will return"),
+            Err(error) => {
+                tracing::warn!(event = "request.settle_failed", id, %error, "cannot settle a request, so it will return")
+            }
         }
     }
 
@@ -87,7 +93,9 @@ impl<O: Send + 'static> Worker<O> {
             match delivery.renew(self.lease, finished > 0).await {
                 Err(lost @ MailboxError::LeaseLost(_)) => return Err(lost),
                 // The run may go on, since whoever takes it over fences it out of the journal.
-                Err(error) => tracing::warn!(id = delivery.envelope().id, %error, "cannot renew"),
+                Err(error) => {
+                    tracing::warn!(event = "lease.renewal_failed", id = delivery.envelope().id, %error, "cannot renew")
+                }
                 Ok(()) => drop(permit.take_if(|_| finished > 0)),
             }
         }
@@ -108,6 +116,7 @@ impl<O: Send + 'static> Worker<O> {
             }
             Verdict::Park(wait) => {
                 tracing::warn!(
+                    event = "request.parked",
                     id,
                     ?wait,
                     "the request is parked, as `max_cost_usd_per_day` is spent"
@@ -121,14 +130,27 @@ impl<O: Send + 'static> Worker<O> {
                     let verdict = Verdict::Retry(why, Some(run));
                     return Box::pin(self.settle(delivery, verdict, has_progressed)).await;
                 };
-                tracing::warn!(id, ?wait, error = why, "the request waits for its provider");
+                tracing::warn!(
+                    event = "request.waiting_for_provider",
+                    id,
+                    ?wait,
+                    error = why,
+                    "the request waits for its provider"
+                );
                 delivery.renew(self.lease, has_progressed).await?;
                 return delivery.release(wait).await.map(|()| Counter::Postponed);
             }
             Verdict::Retry(why, _) if attempt < max => {
                 let growth = 3_u32.saturating_pow(attempt - 1);
                 let wait = self.backoff.saturating_mul(growth).min(MAX_BACKOFF);
-                tracing::warn!(id, attempt, ?wait, error = why, "an attempt failed");
+                tracing::warn!(
+                    event = "request.attempt_failed",
+                    id,
+                    attempt,
+                    ?wait,
+                    error = why,
+                    "an attempt failed"
+                );
                 delivery.renew(self.lease, has_progressed).await?;
                 return delivery.fail(wait, why).await.map(|()| Counter::Retried);
             }
@@ -161,7 +183,7 @@ impl<O: Send + 'static> Worker<O> {
             None if counter == Counter::Waiting => delivery.park(RECHECK).await?,
             None => delivery.ack().await?,
         }
-        tracing::info!(id, outcome = ?counter, "request settled");
+        tracing::info!(event = "request.settled", id, outcome = ?counter, "request settled");
         if let Some(response) = &response {
             self.listeners.iter().for_each(|listener| listener(response));
         }

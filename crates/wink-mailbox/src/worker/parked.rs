@@ -49,7 +49,7 @@ impl<O> Worker<O> {
         // The loop that receives reports a broker that is down.
         search
             .await
-            .inspect_err(|error| tracing::debug!(%error, "cannot look at parked requests"))
+            .inspect_err(|error| tracing::debug!(event = "queue.scan_failed", %error, "cannot look at parked requests"))
             .is_ok()
     }
 

@@ -47,7 +47,7 @@ impl<O: Send + 'static> Worker<O> {
         let result = tokio::select! {
             result = served => result,
             () = deadline => {
-                tracing::warn!("stopping without handing back: requests return when their leases end");
+                tracing::warn!(event = "worker.stop_forced", "stopping without handing back: requests return when their leases end");
                 Ok(())
             }
         };
@@ -76,7 +76,7 @@ impl<O: Send + 'static> Worker<O> {
                 Ok(false) => {}
                 Err(error) if self.drains && failures >= MAX_FAILURES => return Err(error),
                 Err(error) => {
-                    tracing::warn!(queue = self.mailbox.name(), %error, "cannot receive");
+                    tracing::warn!(event = "queue.receive_failed", queue = self.mailbox.name(), %error, "cannot receive");
                     sleep(BEAT).await;
                 }
             }

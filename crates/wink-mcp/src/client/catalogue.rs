@@ -64,7 +64,10 @@ pub(super) fn toolset(
     let mut guarded = Vec::new();
     for entry in listed {
         let Some(name) = entry["name"].as_str() else {
-            tracing::warn!("the MCP server `{server}` lists a tool with no name: it is left out");
+            tracing::warn!(
+                event = "mcp.tool_skipped",
+                "the MCP server `{server}` lists a tool with no name: it is left out"
+            );
             continue;
         };
         if client.only.as_ref().is_some_and(|only| !only.iter().any(|kept| kept == name)) {
@@ -72,7 +75,10 @@ pub(super) fn toolset(
         }
         let local = names::local(server, name, &all);
         if !taken.insert(local.clone()) {
-            tracing::warn!("the MCP server `{server}` lists `{local}` twice: the first is used");
+            tracing::warn!(
+                event = "mcp.tool_skipped",
+                "the MCP server `{server}` lists `{local}` twice: the first is used"
+            );
             continue;
         }
         let effect = match *client.effects.get(name).unwrap_or(&client.effect) {
@@ -91,7 +97,10 @@ pub(super) fn toolset(
             Err(fault) if client.only.is_some() => {
                 return Err(format!("has an unusable tool, {name:?}: {fault}; do not name it"));
             }
-            Err(fault) => tracing::warn!("the MCP tool `{local}` is left out: {fault}"),
+            Err(fault) => tracing::warn!(
+                event = "mcp.tool_skipped",
+                "the MCP tool `{local}` is left out: {fault}"
+            ),
         }
         if client.guards_all || client.guarded.iter().any(|guarded| guarded == name) {
             guarded.push(local);

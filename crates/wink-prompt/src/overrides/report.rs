@@ -115,7 +115,7 @@ impl<O> Overridden<O> {
     /// The new prompt, after a `tracing` warning for each stale entry.
     pub fn into_prompt(self) -> Prompt<O> {
         for stale in self.stale() {
-            tracing::warn!("{}: {stale}", self.origin);
+            tracing::warn!(event = "overrides.stale", "{}: {stale}", self.origin);
         }
         self.prompt
     }

@@ -58,7 +58,10 @@ impl Summariser {
             };
             let text = reply.text();
             let text = if text.trim().is_empty() || reply.stop == StopReason::Refused {
-                tracing::info!("the model gave no summary, so an excerpt stands in for it");
+                tracing::info!(
+                    event = "history.summary_missing",
+                    "the model gave no summary, so an excerpt stands in for it"
+                );
                 &format!("{}\n{part}", self.summary.unwrap_or_default())
             } else {
                 text.trim()

@@ -86,7 +86,13 @@ impl Driver<'_> {
         };
         self.meter.paid().clear();
         let tokens = reply.usage.map(|usage| usage.total());
-        tracing::info!(step, calls = reply.calls().count(), tokens, "model replied");
+        tracing::info!(
+            event = "model.replied",
+            step,
+            calls = reply.calls().count(),
+            tokens,
+            "model replied"
+        );
         Box::pin(self.record_paid(Entry::ModelReplied(reply), allowance)).await?;
         if let Engine::Harness(harness) = &mut self.engine {
             harness.seen = self.state.machine.window().history().messages().len();
@@ -153,7 +159,7 @@ impl Driver<'_> {
                 is_spent.store(!is_paid || !meter.budget.allows(wasted), Ordering::Relaxed);
                 sent_at = clock.now() + retry.wait;
                 let wait_ms = retry.wait.as_millis();
-                tracing::info!(step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
+                tracing::info!(event = "model.retrying", step, attempt = retry.attempt, wait_ms, error = %retry.error, "retrying");
                 session.publish(&retry);
             }
             _ => {}
@@ -233,7 +239,13 @@ impl Driver<'_> {
         self.meter.costs.forget_refusals();
         let compacted =
             Compacted::new(before, self.state.machine.window().tokens(), plan.summarises);
-        tracing::info!(before, after = compacted.tokens_after, plan.summarises, "compacted");
+        tracing::info!(
+            event = "history.compacted",
+            before,
+            after = compacted.tokens_after,
+            plan.summarises,
+            "compacted"
+        );
         self.state.session.publish(&compacted);
         Ok(compacted)
     }

@@ -128,7 +128,7 @@ impl Driver<'_> {
             output.parse_with(&reply.text(), |value| known(value, &chapters)).map(|(keys, _)| keys);
         // Guidance that was not needed costs tokens, but guidance that is missing costs the run.
         let chosen = chosen.unwrap_or_else(|fault| {
-            tracing::warn!(%fault, "the model chose no valid chapters, so all are opened");
+            tracing::warn!(event = "chapters.choice_invalid", %fault, "the model chose no valid chapters, so all are opened");
             json!(keys)
         });
         for key in chosen.as_array().into_iter().flatten().filter_map(Value::as_str) {

@@ -76,7 +76,14 @@ impl Driver<'_> {
         let entries = vec![Entry::ToolFinished(Box::new(finished))];
         let staged = Some(Staged { events, invoked: Some(invoked) });
         self.record(Update { entries, files, staged, at: Some(now) }).await?;
-        tracing::info!(step, tool = call.name.as_str(), ok, elapsed_ms, "tool finished");
+        tracing::info!(
+            event = "tool.finished",
+            step,
+            tool = call.name.as_str(),
+            ok,
+            elapsed_ms,
+            "tool finished"
+        );
         Ok(())
     }
 

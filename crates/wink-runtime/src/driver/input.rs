@@ -165,7 +165,12 @@ impl<'a> Driver<'a> {
             |(index, request)| Entry::InputRequested(Box::new(InputRequested { index, request }));
         self.record(requests.iter().cloned().map(entry).collect::<Vec<_>>()).await?;
         for (_, request) in &requests {
-            tracing::info!(tool = request.tool, id = request.id, "input requested");
+            tracing::info!(
+                event = "input.requested",
+                tool = request.tool,
+                id = request.id,
+                "input requested"
+            );
             self.state.session.publish(request);
         }
         Ok(())
@@ -191,8 +196,12 @@ impl<'a> Driver<'a> {
         let decided = self.interrupt.guard(AssertUnwindSafe(asked).catch_unwind()).await;
         // Whatever came of it, the wait was not work.
         self.journal.ledger.summary.updated_at = self.clock.now();
-        let decided =
-            decided?.inspect_err(|_| tracing::error!("the input handler panicked")).ok().flatten();
+        let decided = decided?
+            .inspect_err(|_| {
+                tracing::error!(event = "input.handler_panicked", "the input handler panicked")
+            })
+            .ok()
+            .flatten();
         let id = request.id.clone();
         self.record(match decided.clone() {
             Some(decision) => Entry::InputGiven(InputGiven { id, decision, by: handler.name() }),

@@ -181,7 +181,7 @@ impl Driver<'_> {
 
     /// Adds `message`, in place of any calls that have not run.
     async fn tell(&mut self, message: MessageAdded) -> Result<()> {
-        tracing::debug!(purpose = ?message.purpose, "message added");
+        tracing::debug!(event = "message.added", purpose = ?message.purpose, "message added");
         self.record(self.state.machine.interjection(message)).await?;
         if self.state.machine.is_last_turn() {
             self.children.iter_mut().for_each(|children| children.alive = None);
@@ -229,7 +229,7 @@ impl Driver<'_> {
         self.resources.close();
         let Summary { status, steps, usage, error, .. } = self.journal.summary();
         let error = error.as_ref().map(|error| tracing::field::debug(error.kind));
-        tracing::info!(%status, steps, tokens = usage.total(), error, "run ended");
+        tracing::info!(event = "run.ended", %status, steps, tokens = usage.total(), error, "run ended");
     }
 
     /// The user's uncommitted work, on which the run's changes were made and checked.

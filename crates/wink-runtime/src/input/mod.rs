@@ -44,7 +44,11 @@ pub trait InputHandler: Send + Sync + 'static {
     /// Hears why its decision does not fit, and says whether to be asked again. By default the
     /// fault is logged, and the run waits.
     fn reconsiders(&self, fault: &str) -> bool {
-        tracing::warn!(fault, "the input handler's decision does not fit");
+        tracing::warn!(
+            event = "input.decision_invalid",
+            fault,
+            "the input handler's decision does not fit"
+        );
         false
     }
 }

@@ -108,7 +108,7 @@ impl<O: Send + 'static> Run<O> {
         let mut driver = self.driver(writer, state, &limits)?;
         self.set_up(&mut driver, true)?;
         let Summary { agent, steps, .. } = &summary;
-        tracing::info!(agent, model = config.model, steps, "run resumed");
+        tracing::info!(event = "run.resumed", agent, model = config.model, steps, "run resumed");
         let begun = Box::pin(driver.resume(config, has_changed, message, first)).await?;
         Ok(self.finish(driver, begun).await)
     }

@@ -89,7 +89,7 @@ impl<O: Send + 'static> Run<O> {
         self.set_up(&mut driver, false)?;
         driver.state.session.commit(seeds)?;
         let Summary { agent, model, .. } = driver.journal.summary();
-        tracing::info!(agent, model, "run started");
+        tracing::info!(event = "run.started", agent, model, "run started");
         Ok((driver, started, files))
     }
 

@@ -19,7 +19,7 @@ pub(super) async fn require(
 ) -> Result<Response> {
     // Whoever asks is not known yet, and is told nothing of the store.
     let token = api.context.tokens.check(bearer(request.headers())).await.map_err(|error| {
-        tracing::error!(%error, "cannot read the tokens");
+        tracing::error!(event = "api.tokens_unreadable", %error, "cannot read the tokens");
         ApiError::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "cannot check tokens now: see the server's log",

@@ -78,13 +78,13 @@ impl From<ServeError> for ApiError {
                 ReadError::Store(StoreError::NotFound(id)) | ReadError::NotARun { id, .. },
             )) => Self::no_run(id),
             _ if error.is_transient() => {
-                tracing::warn!(%error, "cannot answer a request now");
+                tracing::warn!(event = "api.unavailable", %error, "cannot answer a request now");
                 let wait = error.retry_after().unwrap_or_default();
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, error).retry_after(wait)
             }
             ServeError::Refused(_) | ServeError::Unknown { .. } => Self::conflict(error),
             _ => {
-                tracing::error!(%error, "cannot answer a request");
+                tracing::error!(event = "api.request_failed", %error, "cannot answer a request");
                 Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
             }
         }

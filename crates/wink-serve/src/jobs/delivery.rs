@@ -118,7 +118,7 @@ impl Task for Delivery {
             deliverer: job.deliverer(context, &self.run)?,
         };
         let Some(delivered) = attempt.deliver().await? else { return Ok(Next::Soon) };
-        tracing::info!(job = job.name, id = %self.run, "{delivered}");
+        tracing::info!(event = "job.delivered", job = job.name, id = %self.run, "{delivered}");
         if let Some(first) = label.first_run() {
             JobEvent::FollowUp { first }.queue(context).await?;
         }
@@ -204,7 +204,7 @@ impl Attempt<'_> {
             prover.prove_run(context.store(), &run, Some(&files)).await.map_err(LaunchError::Proof)
         };
         if let Err(error) = proven.await {
-            tracing::warn!(%id, %error, "cannot prove the change");
+            tracing::warn!(event = "job.proof_failed", %id, %error, "cannot prove the change");
         }
         Ok(())
     }

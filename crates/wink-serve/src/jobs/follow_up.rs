@@ -67,7 +67,7 @@ pub(super) async fn follow_up(context: &Context, first: &RunId) -> Result<Next> 
             !is_unwanted && !is_answer && !matches!(delivered, Delivered::PullRequest { .. });
         Box::pin(successor(context, &runs, label, &pull, due, is_lost)).await?
     };
-    tracing::info!(job = job.name, id = %request.id, "following up on a review");
+    tracing::info!(event = "job.following_up", job = job.name, id = %request.id, "following up on a review");
     context.submit(&run.agent, request)?.await?;
     Ok(Next::Done)
 }
@@ -143,7 +143,13 @@ async fn new_comments(
         if !is_allowed.contains_key(&author.id) {
             let refusal = repository.refusal(author).await?;
             if let Some(reason) = &refusal {
-                tracing::warn!(job = job.name, number, reason, "a comment is ignored");
+                tracing::warn!(
+                    event = "job.comment_ignored",
+                    job = job.name,
+                    number,
+                    reason,
+                    "a comment is ignored"
+                );
             }
             is_allowed.extend([(author.id, refusal.is_none())]);
         }

@@ -74,7 +74,7 @@ impl Poll {
                 Self::new(repository, now, !self.is_odd)
             }
             Err(error) => {
-                tracing::warn!(repository, %error, "cannot ask the forge what has happened");
+                tracing::warn!(event = "forge.poll_failed", repository, %error, "cannot ask the forge what has happened");
                 if self.is_reported || error.is_transient() && age < MAX_QUIET_OUTAGE {
                     let wait = error.retry_after().unwrap_or_default();
                     return Ok(Next::After(wait.clamp(PERIOD, MAX_AGE)));

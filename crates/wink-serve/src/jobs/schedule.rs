@@ -53,7 +53,7 @@ impl Schedule {
 pub(crate) async fn keep_schedules(context: &Context) -> Infallible {
     loop {
         if let Err(error) = Poll::ensure_all(context).await {
-            tracing::warn!(%error, "cannot queue the next poll");
+            tracing::warn!(event = "forge.poll_not_queued", %error, "cannot queue the next poll");
         }
         let now = Timestamp::now();
         let mut pause = RECHECK;
@@ -70,7 +70,7 @@ pub(crate) async fn keep_schedules(context: &Context) -> Infallible {
             let at = next.as_second();
             let tick = context.queues.timers.send(&Timer::Tick { job: job.name.clone(), at });
             if let Err(error) = tick.id(tick_id(job, next)).delay(delay).await {
-                tracing::warn!(job = job.name, %error, "cannot queue the next tick");
+                tracing::warn!(event = "schedule.tick_not_queued", job = job.name, %error, "cannot queue the next tick");
                 pause = pause.min(Duration::from_secs(1));
             }
         }

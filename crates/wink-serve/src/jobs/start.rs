@@ -122,7 +122,7 @@ pub(super) async fn start(context: &Context, job: &Job, cause: Cause<'_>) -> Res
         Err(reason) => Triggered::Ignored(reason),
     };
     if let Triggered::Ignored(reason) = &triggered {
-        tracing::info!(job = job.name, reason, "no new run starts");
+        tracing::info!(event = "job.skipped", job = job.name, reason, "no new run starts");
     }
     Ok(triggered)
 }
@@ -284,7 +284,7 @@ async fn submit(context: &Context, job: &Job, assignment: Assignment) -> Result<
             if launcher.queued(&id, Some(&job.agent)).await?.is_some() => {}
         sent => {
             sent?;
-            tracing::info!(job = job.name, %id, "triggered");
+            tracing::info!(event = "job.triggered", job = job.name, %id, "triggered");
         }
     }
     Ok(Triggered::Run(id))

@@ -53,7 +53,7 @@ async fn start_tick(context: &Context, job: &Job, at: Timestamp) -> Result<()> {
             return Ok(());
         }
         if is_open(context, job, &run).await? {
-            tracing::warn!(job = job.name, %run, "a tick is left out, since an earlier one is not over");
+            tracing::warn!(event = "schedule.tick_skipped", job = job.name, %run, "a tick is left out, since an earlier one is not over");
             return Ok(());
         }
     }

@@ -37,7 +37,7 @@ pub(super) async fn consume<T: Task>(context: &Arc<Context>, queue: &Mailbox<T>,
                 }
             }
             Err(error) => {
-                tracing::warn!(queue = queue.name(), %error, "cannot receive");
+                tracing::warn!(event = "queue.receive_failed", queue = queue.name(), %error, "cannot receive");
                 sleep(SECOND).await;
             }
         }
@@ -67,7 +67,7 @@ async fn handle<T: Task>(context: Arc<Context>, message: Delivery<T>) {
         Some(Err(error)) => fail(&context, message, &error).await,
     };
     if let Err(error) = settled {
-        tracing::warn!(id, %error, "cannot settle a task, so it will return");
+        tracing::warn!(event = "task.settle_failed", id, %error, "cannot settle a task, so it will return");
     }
 }
 
@@ -99,10 +99,10 @@ async fn fail<T: Task>(context: &Context, message: Delivery<T>, error: &ServeErr
     if (error.is_transient() || is_for_another) && attempt < MAX_ATTEMPTS {
         let backoff = SECOND.saturating_mul(2_u32.saturating_pow(attempt.saturating_sub(1)));
         let wait = backoff.min(MAX_BACKOFF).max(error.retry_after().unwrap_or_default());
-        tracing::warn!(id, attempt, ?wait, %error, "a task failed, and will be tried again");
+        tracing::warn!(event = "task.retrying", id, attempt, ?wait, %error, "a task failed, and will be tried again");
         return Ok(message.fail(wait.min(24 * MAX_BACKOFF), error).await?);
     }
-    tracing::error!(id, %error, "a task is a dead letter: `wink queue retry` sends it again");
+    tracing::error!(event = "task.dead_lettered", id, %error, "a task is a dead letter: `wink queue retry` sends it again");
     if T::IS_REPORTED {
         Notice::of_dead_task(context, message.body().run(), id, error).send(context).await?;
     }

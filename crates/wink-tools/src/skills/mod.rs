@@ -135,7 +135,9 @@ impl Skills {
 
     /// The section `skills`, with that tool and a summarised child for each skill.
     pub fn into_section(self) -> Section {
-        self.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.warnings
+            .iter()
+            .for_each(|warning| tracing::warn!(event = "skill.warning", "{warning}"));
         let intro = "When a skill below fits the task, read its section first and follow it.";
         let mut section = Section::new("skills", "Skills", intro).enabled(self.names().len() > 0);
         let literal = |text: &str| text.replace('$', "$$");

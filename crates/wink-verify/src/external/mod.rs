@@ -212,7 +212,12 @@ impl ContextPolicy {
             }
         }
         if let (true, Some(first)) = (kept.is_empty(), entries.first()) {
-            tracing::warn!("the policy leaves `{}` no tools. {}", source.name, first.reason);
+            tracing::warn!(
+                event = "source.tools_denied",
+                "the policy leaves `{}` no tools. {}",
+                source.name,
+                first.reason
+            );
         }
         let tools = tools.only(&kept.iter().map(String::as_str).collect::<Vec<_>>());
         let mut tools = tools.map(|tool| Screened::new(tool, self, source));

@@ -146,7 +146,7 @@ impl Senders {
                  `synchronous_standby_names`, or accept that with `durability=unchecked` in the URL",
                 sender.name
             ));
-            tracing::warn!("{warning}");
+            tracing::warn!(event = "store.replication_unsafe", "{warning}");
         }
     }
 }

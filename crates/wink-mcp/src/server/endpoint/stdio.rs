@@ -21,7 +21,7 @@ pub(super) async fn serve(handler: Handler, queue: mpsc::Sender<QueueSlot>) {
     let stopped = handler.clone().stopped().boxed().shared();
     match rmcp::serve_server(handler, Ordered { lines, queue: Some(queue), stopped }).await {
         Ok(service) => _ = service.waiting().await,
-        Err(error) => tracing::debug!(%error, "no MCP session began"),
+        Err(error) => tracing::debug!(event = "mcp.session_failed", %error, "no MCP session began"),
     }
 }
 

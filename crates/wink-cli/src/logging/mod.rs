@@ -1,5 +1,7 @@
 //! `tracing` logs on stderr, and spans to a collector.
 
+mod json;
+
 use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -34,7 +36,11 @@ pub(crate) fn start(global: &Global) -> Result<impl Sized + use<>> {
         targets.with_target("rmcp", LevelFilter::OFF)
     };
     let layer = fmt::layer().with_writer(|| &crate::output::STDERR);
-    let layer = if is_json { layer.json().with_span_list(false).boxed() } else { layer.boxed() };
+    let layer = if is_json {
+        layer.json().with_span_list(false).map_event_format(json::WithEventName).boxed()
+    } else {
+        layer.boxed()
+    };
     // Those spans may hold content, so no filter lets them into the log.
     let is_log = filter_fn(|metadata| metadata.target() != SPAN_TARGET);
     let layer = layer.with_filter(targets.and(is_log.with_max_level_hint(LevelFilter::TRACE)));
@@ -68,7 +74,7 @@ pub(crate) fn wants_span_content() -> bool {
 /// As [`error`], for what a person must know to go on.
 pub(crate) fn advice(message: impl Display) {
     if IS_JSON.load(Relaxed) && tracing::enabled!(tracing::Level::WARN) {
-        tracing::warn!("{message}");
+        tracing::warn!(event = "cli.advice", "{message}");
     } else {
         note(message);
     }
@@ -77,7 +83,7 @@ pub(crate) fn advice(message: impl Display) {
 /// As [`error`], for a warning that no log filter may hide.
 pub(crate) fn warning(message: impl Display) {
     if IS_JSON.load(Relaxed) && tracing::enabled!(tracing::Level::WARN) {
-        tracing::warn!("{message}");
+        tracing::warn!(event = "cli.warning", "{message}");
     } else {
         note(format_args!("warning: {message}"));
     }
@@ -86,7 +92,7 @@ pub(crate) fn warning(message: impl Display) {
 /// Reports an error, keeping stderr all JSON if that is what its reader expects.
 pub(crate) fn error(message: impl Display) {
     if IS_JSON.load(Relaxed) && tracing::enabled!(tracing::Level::ERROR) {
-        tracing::error!("{message}");
+        tracing::error!(event = "cli.error", "{message}");
     } else {
         note(format_args!("error: {message}"));
     }
