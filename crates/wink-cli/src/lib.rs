@@ -28,6 +28,8 @@ mod output;
 mod program;
 mod progress;
 mod queues;
+#[cfg(all(test, feature = "serve"))]
+mod reference;
 mod response;
 mod signals;
 mod terminal;

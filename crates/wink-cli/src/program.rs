@@ -14,7 +14,7 @@ use wink_agents::file::Suites;
 use wink_agents::launch::{Definition, Launcher, Storage};
 use wink_agents::runtime::Agent;
 
-use crate::args::{Cli, EXIT_CODES};
+use crate::args::{Cli, EXIT_CODES, help};
 use crate::exit::Exit;
 use crate::failure::Failure;
 use crate::{Result, commands, logging, terminal};
@@ -124,7 +124,7 @@ impl Program {
     }
 
     pub(crate) fn command(&self) -> clap::Command {
-        let mut command = Cli::command().name(self.name.clone());
+        let mut command = help::with_grouped_commands(Cli::command()).name(self.name.clone());
         if let Some(version) = &self.version {
             command = command.version(version.clone());
         }

@@ -3,6 +3,7 @@
 mod datasets;
 mod driving;
 mod global;
+pub(crate) mod help;
 mod mcp;
 mod measuring;
 mod params;
@@ -137,13 +138,17 @@ pub(crate) enum Command {
     Import(ImportArgs),
     /// Read or search the manual and the specs
     Docs(DocsArgs),
-    /// Print the JSON Schema of agent files or flow files, for an editor
+    /// Print the JSON Schema of agent files, flow files or serve.toml, for an editor
     Schema {
+        /// The kind of file
         #[arg(value_enum, default_value_t)]
         kind: FileKind,
     },
     /// Print the script with which a shell completes commands and flags
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Debug, Args)]
@@ -204,6 +209,8 @@ pub(crate) enum FileKind {
     #[default]
     Agent,
     Flow,
+    #[cfg(feature = "serve")]
+    Serve,
 }
 
 #[derive(Debug, Subcommand)]

@@ -17,6 +17,8 @@ pub(super) fn schema(kind: FileKind) -> Result<()> {
     let schema = match kind {
         FileKind::Agent => AgentFile::schema(),
         FileKind::Flow => AgentFile::flow_schema(),
+        #[cfg(feature = "serve")]
+        FileKind::Serve => wink_agents::serve::Config::schema(),
     };
     terminal::result(format!("{schema:#}\n"))
 }

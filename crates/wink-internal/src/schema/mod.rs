@@ -4,12 +4,15 @@ mod faults;
 mod rewrite;
 #[cfg(test)]
 mod tests;
+mod toml_file;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use jsonschema::Draft;
 use serde_json::Value;
+
+pub use self::toml_file::of_toml_file;
 
 /// How many `$ref`s may follow one another at one place in a value.
 const MAX_REF_DEPTH: usize = 200;

@@ -11,8 +11,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
+use wink_internal::schema::of_toml_file;
 use wink_internal::text::{read_text, without_bom};
 
 pub(crate) use self::secrets::{Secrets, Variable};
@@ -37,15 +39,23 @@ pub(crate) const MAX_DELAY: Duration = Duration::from_hours(366 * 24);
 /// assert_eq!(config.agents(), [std::path::Path::new("ops/agent.toml")]);
 /// # Ok::<(), wink_serve::ServeError>(())
 /// ```
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// The address at which people reach the server. Notices and pull requests link to it.
     pub(crate) public_url: Option<String>,
+    /// How long a request waits for a person before it is denied. The default is `30d`, and the
+    /// longest is `366d`.
+    #[schemars(with = "String")]
     #[serde(deserialize_with = "lifetime")]
     pub(crate) expire_after: Duration,
+    /// The rate limit of each token, and of each repository's webhooks. The default is 1000.
     pub(crate) requests_per_second: NonZeroU32,
+    /// The repositories that jobs work on.
     pub(crate) repositories: BTreeMap<Name, RepositoryTable>,
+    /// Each job names an agent, what triggers it, and what becomes of its result.
     pub(crate) jobs: BTreeMap<Name, JobTable>,
+    /// Where to tell people about runs.
     pub(crate) notices: BTreeMap<Name, NoticeTable>,
     #[serde(skip)]
     path: PathBuf,
@@ -68,6 +78,11 @@ impl Default for Config {
 impl Config {
     /// A file to start from, with every key explained.
     pub const STARTER: &str = include_str!("starter.toml");
+
+    /// The JSON Schema of the file, for an editor.
+    pub fn schema() -> serde_json::Value {
+        of_toml_file::<Self>("The serve.toml of wink.")
+    }
 
     /// Reads the file at `path`.
     ///

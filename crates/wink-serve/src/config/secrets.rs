@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 /// The name of an environment variable. Other text may be the secret itself, so it is never shown.
-#[derive(Clone, Debug, Deserialize, derive_more::Display)]
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema, derive_more::Display)]
 #[serde(try_from = "String")]
 pub(crate) struct Variable(String);
 
