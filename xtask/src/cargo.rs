@@ -25,7 +25,7 @@ pub(crate) struct Workspace {
     root: PathBuf,
 }
 
-/// A member of the workspace, from `cargo metadata`.
+/// A member of the workspace or a dependency, from `cargo metadata`.
 #[derive(Default, Deserialize)]
 pub(crate) struct Package {
     pub(crate) id: String,
@@ -40,6 +40,10 @@ pub(crate) struct Package {
     pub(crate) rust_version: Option<String>,
     pub(crate) keywords: Vec<String>,
     pub(crate) categories: Vec<String>,
+    pub(crate) authors: Vec<String>,
+    pub(crate) license: Option<String>,
+    /// Its registry or git repository, unless it is in a local folder.
+    pub(crate) source: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -101,8 +105,16 @@ impl Workspace {
     }
 
     pub(crate) fn metadata(&self) -> Result<Metadata> {
-        let json =
-            process::read(&mut self.cargo(&["metadata", "--no-deps", "--format-version=1"]))?;
+        self.read_metadata("--no-deps")
+    }
+
+    /// The members, and all that they depend on with their default features.
+    pub(crate) fn resolved(&self) -> Result<Vec<Package>> {
+        Ok(self.read_metadata("--locked")?.packages)
+    }
+
+    fn read_metadata(&self, flag: &str) -> Result<Metadata> {
+        let json = process::read(&mut self.cargo(&["metadata", flag, "--format-version=1"]))?;
         serde_json::from_str(&json).context("cannot read cargo metadata")
     }
 

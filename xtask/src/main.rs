@@ -47,7 +47,9 @@ Usage: cargo xtask COMMAND
   coverage show [CRATE]       print the last measurement again, or the lines of CRATE that did not run
   features                    build every feature alone
   cross                       type-check for macOS and Windows
-  install                     install from packages and from git, outside the checkout, and run
+  dist                        build the archive and the wheel for this system, in target/distrib
+  install                     install in every way, outside the checkout, and run the main job
+  install FOLDER              the same for only the archive and the wheel in FOLDER
   simulate                    crash many seeded runs around every journal write
   fleet                       2,000 requests over four workers that are killed and frozen
   vendors                     install Claude Code, Codex, OpenCode and Copilot in .local/vendors
@@ -100,7 +102,9 @@ fn dispatch(args: &[&str]) -> Result<ExitCode> {
         ["coverage", "show", name] => coverage::show(&workspace, Some(name))?,
         ["features"] => release::features::run(&workspace)?,
         ["cross"] => release::cross::run(&workspace)?,
+        ["dist"] => drop(release::dist::run(&workspace)?),
         ["install"] => release::install::run(&workspace)?,
+        ["install", folder] => release::install::binaries(&workspace, Path::new(folder))?,
         ["simulate"] => simulate(&workspace)?,
         ["fleet"] => fleet(&workspace)?,
         ["api"] => api(&workspace)?,

@@ -4,6 +4,7 @@
 //! another's build. A failed step does not stop the later ones.
 
 mod api;
+mod audit;
 mod layering;
 mod packages;
 mod scripts;
@@ -19,8 +20,8 @@ use crate::{bench, fuzz, process};
 
 type Step = fn(&Workspace, &Skips) -> Result<()>;
 
-/// The quick steps come first.
-const STEPS: [(&str, Step); 10] = [
+/// The quick steps come first. The audit is last, so that what it left out is seen.
+const STEPS: [(&str, Step); 11] = [
     ("format", format),
     ("layering", |workspace, _| layering::check(workspace)),
     ("packages", |workspace, _| packages::check(workspace)),
@@ -31,6 +32,7 @@ const STEPS: [(&str, Step); 10] = [
     ("specs", |workspace, _| specs::check(workspace)),
     ("api", |workspace, _| api::check(workspace)),
     ("doc", doc),
+    ("audit", audit::check),
 ];
 
 /// Runs the named steps, or all of them.

@@ -1,4 +1,4 @@
-//! What each published crate says of itself, and the licences of all that it brings in.
+//! What each published crate says of itself, and the licences and sources of all that it brings in.
 
 use std::collections::BTreeSet;
 
@@ -29,6 +29,9 @@ const PERMISSIVE: [&str; 14] = [
 /// MPL-2.0, but only macros: none of its code ends up in a binary.
 const EXEMPT: [&str; 1] = ["contracts"];
 
+/// How `Cargo.lock` names crates.io, whichever mirror serves it.
+const CRATES_IO: &str = "registry+https://github.com/rust-lang/crates.io-index";
+
 pub(super) fn check(workspace: &Workspace) -> Result<()> {
     let packages = workspace.published()?;
     let mut problems: Vec<_> = packages.iter().flat_map(omissions).collect();
@@ -38,7 +41,15 @@ pub(super) fn check(workspace: &Workspace) -> Result<()> {
     let tree = process::read(tree.args(packages.iter().flat_map(|it| ["--package", &it.name])))?;
     let refused: BTreeSet<_> = tree.lines().filter_map(refusal).collect();
     problems.extend(refused);
+    problems.extend(foreign_sources(&fs_err::read_to_string(workspace.path("Cargo.lock"))?));
     super::none_of(&problems)
+}
+
+/// Advisories and yanks cover only the crates of crates.io.
+fn foreign_sources(lock: &str) -> BTreeSet<String> {
+    let sources = lock.lines().filter_map(|line| line.strip_prefix("source = "));
+    let foreign = sources.filter(|source| source.trim_matches('"') != CRATES_IO);
+    foreign.map(|source| format!("Cargo.lock has a crate from {source}; use crates.io")).collect()
 }
 
 fn omissions(package: &Package) -> impl Iterator<Item = String> {
@@ -72,6 +83,13 @@ fn refusal(line: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_crate_from_anywhere_but_crates_io_is_refused() {
+        let lock = format!("name = \"a\"\nsource = \"{CRATES_IO}\"\nsource = \"git+file:///b\"\n");
+        let refusal = "Cargo.lock has a crate from \"git+file:///b\"; use crates.io";
+        assert_eq!(Vec::from_iter(foreign_sources(&lock)), [refusal]);
+    }
 
     #[test]
     fn a_licence_passes_only_if_permissive_terms_alone_can_meet_it() {

@@ -49,6 +49,8 @@ pub(super) fn check(workspace: &Workspace, skips: &Skips) -> Result<()> {
     run("mypy", &unsolved, "examples/bugs", None)?;
     run("eslint", &["--config", "tests/browser/eslint.config.js"], ".", None)?;
     run("tsc", &["--checkJs", "--strict", "--project"], "tests/browser/tsconfig.json", None)?;
+    run("actionlint", &[], ".github/workflows/release.yml", None)?;
+    run("actionlint", &[], "examples/serve/workflow.yml", None)?;
     run("shellcheck", &[], ".ci/run", None)?;
     run("shellcheck", &[], "xtask/rustdoc-json.sh", None)?;
     run("shellcheck", &[], "xtask/coverage/rustc.sh", None)?;

@@ -1,7 +1,7 @@
 //! Type-checking for macOS and Windows, with conda-forge's Rust. Nothing is linked or run.
 
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 
@@ -37,8 +37,7 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     let no_c = prefix.join("no-c");
     fs::write(&no_c, NO_C)?;
     fs::set_permissions(&no_c, fs::Permissions::from_mode(0o755))?;
-    let path = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths([prefix.join("bin")].into_iter().chain(env::split_paths(&path)))?;
+    let path = process::path_with(&prefix.join("bin"))?;
 
     let everything = ["--workspace", "--all-features", "--exclude=bench-*"];
     let portable = ["--package=wink-agents", "--package=wink-testkit", "--features", PORTABLE];

@@ -1,5 +1,7 @@
-//! The long checks of what users get: each feature alone, other systems, and installing.
+//! What users get, and the long checks of it: each feature alone, other systems, and installing.
 
 pub(crate) mod cross;
+pub(crate) mod dist;
 pub(crate) mod features;
 pub(crate) mod install;
+mod notices;
