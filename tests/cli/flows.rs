@@ -98,7 +98,7 @@ fn a_flow_file_hands_on_results_transcripts_and_files_and_shows_its_tree() {
     let (run, children) = (ran.json(), project.ids(&["--parent", "r1"]));
     let output = run["output"].as_object().unwrap();
     assert_eq!(output.keys().collect::<Vec<_>>(), ["last", "writes", "reads", "notes"]);
-    holds(output["last"].as_str().unwrap(), &["$ read b.txt:", "| new", "/ write b.txt: "]);
+    holds(output["last"].as_str().unwrap(), &["$ read b.txt:", "\tnew", "/ write b.txt: "]);
     holds(output["notes"].as_str().unwrap(), &["Call: write_file"]);
     assert_eq!((children.len(), &run["usage"]["input_tokens"]), (4, &json!(80)));
 

@@ -42,7 +42,7 @@ fn one_agent_gives_the_same_result_on_every_protocol() {
         let server = ScriptedServer::start(model.clone()).unwrap();
         let ran = Ran::from(&mut run(&project, name, &server)).exits(0).json();
         assert_eq!((&ran["output"], &ran["steps"]), (&json!([7]), &json!(5)), "{name}");
-        assert!(results(&model)[1].ends_with("1 | 7"), "{name}");
+        assert!(results(&model)[1].ends_with("1\t7"), "{name}");
     }
 }
 

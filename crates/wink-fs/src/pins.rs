@@ -12,7 +12,7 @@ use wink_core::Digest;
 
 use crate::base::Access;
 use crate::resolve::LastLink;
-use crate::{FileReader, FsError, FsErrorKind, Result, Version, Workspace};
+use crate::{Entry, FileReader, FsError, FsErrorKind, Result, Version, Workspace};
 
 /// Every line that a file could have.
 const ALL_LINES: Range<u32> = 0..u32::MAX;
@@ -50,7 +50,20 @@ impl Workspace {
         path: &str,
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<(T, Vec<Range<u32>>)>,
     ) -> Result<T> {
-        let entry = self.entry(path)?;
+        self.read_entry_and_pin(&self.entry(path)?, read)
+    }
+
+    /// As [`read_and_pin`](Self::read_and_pin), for an entry of this workspace that has just been looked up.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn read_entry_and_pin<T>(
+        &self,
+        entry: &Entry,
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<(T, Vec<Range<u32>>)>,
+    ) -> Result<T> {
+        let path = entry.path();
         let file = entry.reader(Access::Load).map_err(|kind| kind.at(path))?;
         let mut reader = BufReader::with_capacity(64 << 10, Hashing { file, hash: Sha256::new() });
         let (output, mut unseen) = read(&mut reader)
@@ -58,7 +71,7 @@ impl Workspace {
             .map_err(|error| FsErrorKind::from(error).at(path))?;
         let digest: [u8; 32] = reader.into_inner().hash.finalize().into();
         unseen.retain(|lines| !lines.is_empty());
-        self.state().pin(entry.path.into(), Pin { digest: digest.into(), unseen });
+        self.state().pin(path.into(), Pin { digest: digest.into(), unseen });
         Ok(output)
     }
 

@@ -37,7 +37,7 @@ fn a_question_waits_while_other_stages_go_on_and_its_answer_is_the_output() {
     project.wink(&["answer", "r1", r#"{"city": "Oslo", "age": "old"}"#]).exits(0);
     let output = &project.wink(&["resume", "r1", "--json"]).exits(0).json()["output"];
     assert_eq!([&output["tone"], &output["who"]["age"]], ["warm", "old"]);
-    holds(output["warm"].as_str().unwrap(), &["| new"]);
+    holds(output["warm"].as_str().unwrap(), &["\tnew"]);
     assert_eq!(jobs(&model), ["write b.txt", "other", "read b.txt", "to Oslo"]);
     project.wink(&["replay", "r1"]).exits(0);
 }

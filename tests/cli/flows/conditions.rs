@@ -28,7 +28,7 @@ fn a_skipped_stage_is_null_and_passes_on_the_files_of_what_it_needed() {
     let output = &run["output"];
     assert_eq!([output.get("fix"), output.get("again")], [Some(&Value::Null); 2]);
     assert_eq!(output["tells"], "null <> []");
-    holds(output["reads"].as_str().unwrap(), &["| new"]);
+    holds(output["reads"].as_str().unwrap(), &["\tnew"]);
     assert_eq!(project.ids(&["--parent", "r1"]).len(), 4);
     let diff = project.wink(&["diff", "r1"]).exits(0).stdout;
     assert!(diff.contains("b.txt") && !diff.contains("c.txt"), "{diff}");
@@ -135,7 +135,7 @@ fn scratch_files_reach_later_stages_and_are_no_part_of_the_flows_changes() {
         project.read("agent.toml") + &stage("tidies", "params.job = 'remove notes/mine.md'"),
     );
     let run = project.run(&worker(), &["--workspace", "site", "--json"]).exits(0).json();
-    holds(run["output"]["reads"].as_str().unwrap(), &["| new"]);
+    holds(run["output"]["reads"].as_str().unwrap(), &["\tnew"]);
     project.wink(&["replay", "r1"]).exits(0);
     project.wink(&["apply", "r1"]).exits(0);
     assert!(!project.path("site/notes/mine.md").exists());

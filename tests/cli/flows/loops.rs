@@ -109,7 +109,7 @@ fn stages_between_the_ends_of_a_loop_repeat_and_others_wait_for_its_last_round()
     project.drain(&server, &[]);
     let output = &project.show("q1")["output"];
     assert_eq!(output["right"], "right first 2");
-    holds(output["after"].as_str().unwrap(), &["read 2.txt", "| new"]);
+    holds(output["after"].as_str().unwrap(), &["read 2.txt", "\tnew"]);
     assert_eq!(jobs(&model).len(), 10);
     holds(&project.wink(&["diff", "q1"]).stdout, &["1.txt", "2.txt", "once.txt"]);
 

@@ -98,8 +98,8 @@ async fn files_pass_only_along_the_stages_that_come_after_each_other() {
     });
     let outcome = go(&world, &agent).await;
     let output = outcome.output().unwrap();
-    holds(output[0].as_str().unwrap(), &["| 2", "| 3", "Call: send", "Assistant: Wrote a."]);
-    assert!(!output[1].as_str().unwrap().contains("| 1"));
+    holds(output[0].as_str().unwrap(), &[r"\t2", r"\t3", "Call: send", "Assistant: Wrote a."]);
+    assert!(!output[1].as_str().unwrap().contains(r"\t1"));
     assert_eq!(output.as_array().unwrap()[2..], [json!("4"), json!(5), json!(1)]);
     assert_eq!(staged(&outcome), ["a=2", "b=3"]);
     assert_eq!(StoredRun::load(&*world.store, &id("r")).await.unwrap().changes().files().len(), 2);

@@ -67,6 +67,22 @@ async fn replay_trusts_a_verdict_that_rested_on_the_host() {
 }
 
 #[tokio::test]
+async fn a_recording_with_the_first_releases_line_numbers_still_serves() {
+    let reading = |text: &'static str| {
+        let read = tool("read", "Reads.", move |_: Note, _| std::future::ready(Ok(text)));
+        agent_with(read.with_effect(Effect::ReadOnly))
+    };
+    let real = runner(&ScriptedModel::new().call("read", json!({"text": "a"})).text("done"));
+    real.run(&reading("   9 | a\n  10 | b"), ()).id(id("r")).await.unwrap();
+    let run = wink_runtime::StoredRun::load(real.store(), &id("r")).await.unwrap();
+    for (text, is_same) in [("9\ta\n10\tb", true), ("9\ta\n11\tb", false)] {
+        let store = wink_journal::MemoryStore::new();
+        let runner = wink_runtime::Runner::new(RecordedModel::new(&run), store);
+        assert_eq!(runner.run(&reading(text), ()).await.unwrap().output().is_ok(), is_same);
+    }
+}
+
+#[tokio::test]
 async fn a_recorded_run_serves_as_the_model_while_tools_run_live() {
     let shout = |suffix: &'static str| {
         let shout = tool("shout", "Shouts.", move |note: Note, _| {

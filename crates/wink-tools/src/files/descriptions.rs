@@ -16,8 +16,7 @@ pub(super) struct Description {
 
 pub(super) const LS: Description = Description {
     name: "ls",
-    full: "List one folder of the workspace, by default the root. Folders end in `/`. What git ignores is \
-        not shown.",
+    full: "List a folder, by default the workspace's root, less what git ignores.",
     brief: "List a folder.",
     arguments: &[("path", "string")],
     required: 0,
@@ -25,9 +24,9 @@ pub(super) const LS: Description = Description {
 
 pub(super) const READ_FILE: Description = Description {
     name: "read_file",
-    full: "Read a text file, an image or a PDF. Text comes with line numbers, which are not part of the \
-        file, up to 2,000 lines or 32 KiB at a time. A path starts at the workspace's root, or is absolute \
-        as commands print it. Read several files with several calls in one reply.",
+    full: "Read an image, a PDF, or up to 2,000 lines or 32 KiB of text. Each line comes after its number \
+        and a tab, which are not in the file. A path starts at the workspace's root, or is absolute. Read \
+        several files in one reply.",
     brief: "Read a text file.",
     arguments: &[("file_path", "string"), ("offset", "integer"), ("limit", "integer")],
     required: 1,
@@ -35,8 +34,8 @@ pub(super) const READ_FILE: Description = Description {
 
 pub(super) const GLOB: Description = Description {
     name: "glob",
-    full: "Find files by a glob, such as `*.py` or `src/**/test_*.{js,ts}`. It is matched against each \
-        file's name and its path. A leading `!` finds all the others. What git ignores is not found.",
+    full: "Find files whose name or path matches a glob, such as `src/**/*.{js,ts}`, less what git \
+        ignores. A leading `!` negates it.",
     brief: "Find files by name, like *.py.",
     arguments: &[("pattern", "string"), ("path", "string")],
     required: 1,
@@ -44,9 +43,8 @@ pub(super) const GLOB: Description = Description {
 
 pub(super) const GREP: Description = Description {
     name: "grep",
-    full: "Search text files for a regular expression, a line at a time, and get `path:number:line` for \
-        each match. There is no look-around. Put a backslash before a bracket, a dot or another symbol to \
-        find it as it is. What git ignores is not searched.",
+    full: "Search text files, less what git ignores, for lines that match a regular expression. It has no \
+        look-around. Escape symbols to find them as they are.",
     brief: "Search files for a regex.",
     arguments: &[("pattern", "string"), ("path", "string"), ("glob", "string")],
     required: 1,

@@ -54,20 +54,15 @@ pub(super) fn read_any(arguments: &ReadFile, context: &Context) -> Result<Conten
         let lines = &mut Lines { reader: &mut text.as_bytes(), context };
         return Ok(Excerpt::read(lines, *offset, arguments.limit())?.finish(file_path)?.into());
     }
-    let is_small = context.prompt().is_some_and(|prompt| prompt.profile() == Profile::Small);
-    let is_media = |entry: &Entry| {
+    let (entry, was_corrected) = file_to_read(file_path, context)?;
+    let is_media = || {
         let mut start = Vec::new();
         let is_read = entry.scan().is_ok_and(|file| file.take(16).read_to_end(&mut start).is_ok());
         is_read && Part::media_type(&start).is_some()
     };
-    let Some(entry) = context
-        .workspace()
-        .entry(file_path)
-        .ok()
-        .filter(|it| !is_small && *offset == 0 && is_media(it))
-    else {
-        return read_file(arguments, context).map(Into::into);
-    };
+    if is_small(context) || *offset > 0 || !is_media() {
+        return read_text(arguments, &entry, was_corrected, context).map(Into::into);
+    }
     let mut bytes = Vec::new();
     entry.open()?.take(Part::MAX_MEDIA_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     let media = Part::media(entry.name(), &bytes)
@@ -81,14 +76,28 @@ impl ReadFile {
     }
 }
 
+fn is_small(context: &Context) -> bool {
+    context.prompt().is_some_and(|prompt| prompt.profile() == Profile::Small)
+}
+
+#[cfg(feature = "skills")]
 pub(crate) fn read_file(arguments: &ReadFile, context: &Context) -> Result<String> {
+    let (entry, was_corrected) = file_to_read(&arguments.file_path, context)?;
+    read_text(arguments, &entry, was_corrected, context)
+}
+
+fn read_text(
+    arguments: &ReadFile,
+    entry: &Entry,
+    was_corrected: bool,
+    context: &Context,
+) -> Result<String> {
     let ReadFile { file_path, offset, .. } = arguments;
-    let (entry, was_corrected) = file_to_read(file_path, context)?;
     let path = entry.path();
-    let mut excerpt = read(path, *offset, arguments.limit(), context)?;
+    let mut excerpt = read(entry, *offset, arguments.limit(), context)?;
     // Small models invent offsets too.
     if *offset >= excerpt.total && (1..=SHORT_FILE_LINES).contains(&excerpt.total) {
-        excerpt = read(path, 0, MAX_LINES, context)?;
+        excerpt = read(entry, 0, MAX_LINES, context)?;
         excerpt.page.note("The offset is past the end, so this is the whole file.");
     }
     let page = excerpt.finish(path)?;
@@ -100,11 +109,11 @@ pub(crate) fn read_file(arguments: &ReadFile, context: &Context) -> Result<Strin
     Ok(page)
 }
 
-fn read(path: &str, offset: usize, limit: usize, context: &Context) -> Result<Excerpt> {
-    let excerpt = context.workspace().read_and_pin(path, |reader| {
+fn read(entry: &Entry, offset: usize, limit: usize, context: &Context) -> Result<Excerpt> {
+    let excerpt = context.workspace().read_entry_and_pin(entry, |reader| {
         let start = reader.fill_buf()?;
         if let Some(not_text) = NotText::detect(start) {
-            return Ok((Err(not_text.message(path)), Vec::new()));
+            return Ok((Err(not_text.message(entry.path())), Vec::new()));
         }
         if start.starts_with(BOM.as_bytes()) {
             reader.consume(BOM.len());
@@ -176,6 +185,8 @@ impl Excerpt {
         let mut page = Page::new(limit);
         let mut cut = Vec::new();
         let mut is_lossy = false;
+        // A tab takes a third of the tokens of a bar, but is harder to tell from indentation.
+        let (digits, gap) = if is_small(lines.context) { (4, " | ") } else { (0, "\t") };
         let mut total = lines.skip(offset)?;
         while let Some(line) = lines.next(width)? {
             total += 1;
@@ -184,7 +195,8 @@ impl Excerpt {
             // Each byte that is not UTF-8 grows to three.
             let shown = &text[..text.floor_char_boundary(width)];
             let is_cut = kept.len() < line.len() || shown.len() < text.len();
-            if !page.push(&format!("{total:>4} | {shown}{}", if is_cut { " [cut]" } else { "" })) {
+            let mark = if is_cut { " [cut]" } else { "" };
+            if !page.push(&format!("{total:>digits$}{gap}{shown}{mark}")) {
                 break;
             }
             cut.extend(is_cut.then_some(total - 1));

@@ -20,12 +20,11 @@ const BRIEF: &str = "Run a program in the workspace, and see its exit code and o
     `command` is the program and its arguments; for pipes or globs use [\"sh\", \"-c\", \"...\"]. \
     Its file changes are kept, unless it times out or is killed. Background processes end with it.";
 
-const DESCRIPTION: &str = "Run a command in the workspace's root, and see its exit code and output. \
-    It sees the files as you have edited them, and its own file changes are kept, unless it times out \
-    or is killed. Each call starts afresh: no `cd` or variable lasts, and background processes end with \
-    it. Long output is cut, and says where the rest is.";
+const DESCRIPTION: &str = "Run a command in the workspace's root. It sees your edits, and its own \
+    file changes are kept unless it times out or is killed. No `cd`, variable or background process \
+    outlasts the call.";
 
-const GIT: &str = " git is read-only: status, diff, log and blame work, and commits are not kept.";
+const GIT: &str = " git is read-only.";
 
 /// The words that mean something only to a shell.
 const OPERATORS: [&str; 10] = ["|", "||", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&"];

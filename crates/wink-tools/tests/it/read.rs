@@ -33,7 +33,7 @@ fn the_tools_are_described_briefly() {
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     let mut desk = Desk::with(&[("lf", "a\n\nb\n"), ("crlf", "\u{feff}a\r\n\r\nb"), ("none", "")]);
-    assert_eq!(desk.read("lf").unwrap(), "   1 | a\n   2 | \n   3 | b");
+    assert_eq!(desk.read("lf").unwrap(), "1\ta\n2\t\n3\tb");
     assert_eq!(desk.read("crlf"), desk.read("lf"));
     assert_snapshot!(desk.read("none").unwrap(), @"[The file is empty.]");
 }
@@ -46,7 +46,7 @@ fn what_is_not_utf8_is_named() {
     assert!(desk.read("image").unwrap_err().contains("is a binary file"));
     assert!(desk.read("wide").unwrap_err().contains("is UTF-16 text"));
     assert_snapshot!(desk.read("latin1").unwrap(), @r"
-       1 | caf�
+    1	caf�
     [Bytes that are not UTF-8 are shown as �. Edit around them.]
     ");
 }
@@ -58,14 +58,14 @@ fn following_the_offsets_gives_every_line_once() {
     let (mut seen, mut offset) = (Vec::new(), Some(0));
     while let Some(from) = offset {
         let page = desk.ok("read_file", json!({"file_path": "a", "offset": from}));
-        seen.extend(page.lines().filter_map(|line| Some(line.split_once(" | ")?.1.to_owned())));
+        seen.extend(page.lines().filter_map(|line| Some(line.split_once('\t')?.1.to_owned())));
         let rest = last_line(&page).split_once("offset=");
         offset = rest.map(|(_, rest)| rest.split(' ').next().unwrap().parse().unwrap());
     }
     assert_eq!(seen, lines);
     assert_snapshot!(desk.ok("read_file", json!({"file_path": "a", "offset": 1, "limit": 2})), @r"
-       2 | é
-       3 | éé
+    2	é
+    3	éé
     [Output cut: lines 2-3 of 5000 shown. Use offset=3 for more.]
     ");
     let past = desk.err("read_file", json!({"file_path": "a", "offset": u64::MAX}));
@@ -77,11 +77,11 @@ fn a_long_line_is_cut_and_can_be_read_alone() {
     let long = "語".repeat(5000);
     let mut desk = Desk::with(&[("a", &format!("short\n{long}\n{}\nend", "x".repeat(100_000)))]);
     let page = desk.read("a").unwrap();
-    assert!(page.contains("語 [cut]\n") && page.contains("   4 | end") && !page.contains('�'));
+    assert!(page.contains("語 [cut]\n") && page.contains("4\tend") && !page.contains('�'));
     assert_snapshot!(last_line(&page), @"[Long lines were cut. Read one alone for more, as with offset=1 and limit=1.]");
     let mut alone =
         |offset| desk.ok("read_file", json!({"file_path": "a", "offset": offset, "limit": 1}));
-    assert!(alone(1).starts_with(&format!("   2 | {long}\n")));
+    assert!(alone(1).starts_with(&format!("2\t{long}\n")));
     assert!(alone(2).contains("[Line cut. grep shows"));
 }
 
@@ -91,10 +91,7 @@ fn a_file_too_large_to_hold_is_paged_and_searched() {
     let mut file = File::options().write(true).open(desk.path("huge")).unwrap();
     file.seek(SeekFrom::Start(wink_fs::MAX_FILE_BYTES)).unwrap();
     file.write_all(b"\nthe end\n").unwrap();
-    assert_eq!(
-        desk.ok("read_file", json!({"file_path": "huge", "offset": 2001})),
-        "2002 | the end"
-    );
+    assert_eq!(desk.ok("read_file", json!({"file_path": "huge", "offset": 2001})), "2002\tthe end");
     assert_eq!(desk.ok("grep", json!({"pattern": "the end"})), "huge:2002:the end");
     let edit = json!({"file_path": "huge", "old_string": "end", "new_string": ""});
     assert!(desk.err("edit_file", edit).contains("the limit is 64 MiB"));
@@ -115,10 +112,10 @@ fn an_invented_prefix_is_dropped_when_one_file_matches() {
     let mut desk = Desk::with(&files);
     assert_snapshot!(desk.read("/home/user/config.toml").unwrap(), @r"
     [There is no `/home/user/config.toml`. This is `config.toml`; use that path.]
-       1 | port
+    1	port
     ");
     for path in ["/path/to/src/a.rs", "project/src/a.rs", "/home/user/a.rs"] {
-        assert!(desk.read(path).unwrap().ends_with("`src/a.rs`; use that path.]\n   1 | a"));
+        assert!(desk.read(path).unwrap().ends_with("`src/a.rs`; use that path.]\n1\ta"));
     }
     assert_snapshot!(desk.read("/x/src/b.rs").unwrap_err(), @"`/x/src/b.rs` does not exist. Did you mean `src/b.rs` or `b.rs`?");
 }
@@ -127,7 +124,7 @@ fn an_invented_prefix_is_dropped_when_one_file_matches() {
 fn an_invented_prefix_never_reaches_the_host() {
     let other = Desk::with(&[("notes", "outside"), ("only", "outside")]);
     let mut desk = Desk::with(&[("notes", "inside"), (".gitignore", ".env"), (".env", "key")]);
-    assert!(desk.read(other.path("notes").to_str().unwrap()).unwrap().ends_with("| inside"));
+    assert!(desk.read(other.path("notes").to_str().unwrap()).unwrap().ends_with("\tinside"));
     assert!(desk.read(other.path("only").to_str().unwrap()).is_err());
     assert!(desk.read("/home/user/.env").is_err());
     assert!(desk.read("../notes").unwrap_err().contains("outside the workspace"));
