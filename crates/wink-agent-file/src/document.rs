@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -121,6 +122,9 @@ pub(crate) struct Document {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, BTreeMap<String, Value>>")]
     pub(crate) suites: BTreeMap<Name, toml::Table>,
+    /// Its tools and its checks share one, so that the sandbox is tried only once.
+    #[serde(skip)]
+    shell: OnceLock<Shell>,
 }
 
 impl Document {
@@ -132,7 +136,8 @@ impl Document {
     /// The sandbox in which the file's commands and checks run.
     pub(crate) fn shell(&self, source: &Source) -> Result<Shell> {
         let shell = self.sandbox.shell(self.verify.is_some(), source)?;
-        Ok(self.secret_variables().fold(shell, Shell::withholding_env))
+        let withholding = || self.secret_variables().fold(shell, Shell::withholding_env);
+        Ok(self.shell.get_or_init(withholding).clone())
     }
 
     pub(crate) fn skills(&self, source: &Source) -> Result<Option<Skills>> {

@@ -66,6 +66,29 @@ fn a_virtualenv_with_an_editable_install_runs_the_staged_code() {
 }
 
 #[test]
+fn the_hosts_bytecode_is_shown_only_for_sources_that_are_shown_and_as_they_were() {
+    if !(require_program("bwrap") && require_program("python3")) {
+        return;
+    }
+    let modules =
+        ["kept.py", "edited.py", "hashed.py", "rehashed.py", "unchecked.py", "gone.py", "local.py"];
+    let mut files = modules.map(|name| (name, "V = 'old'\n")).to_vec();
+    files.push((".gitignore", "local.py\n"));
+    let lab = Lab::new(Backend::Bubblewrap.shell(), &files);
+    let compile = "cd $0 && python3 -m compileall -q --invalidation-mode timestamp . \
+        && python3 -m compileall -fq --invalidation-mode unchecked-hash unchecked.py \
+        && python3 -m compileall -fq --invalidation-mode checked-hash hashed.py rehashed.py \
+        && echo >> edited.py && echo >> rehashed.py && rm gone.py";
+    Ran::from(lab.host.command("sh").args(["-c", compile]).arg(lab.host.path(""))).exits(0);
+    assert_eq!(lab.out("ls __pycache__ | cut -d. -f1"), "hashed\nkept");
+
+    // It has the same size, and may well be written in the same second.
+    lab.workspace.write("kept.py", "V = 'new'\n").unwrap();
+    assert_eq!(lab.out("python3 -c 'import kept; print(kept.V)'"), "new");
+    assert_eq!(lab.staged(), ["kept.py"]);
+}
+
+#[test]
 fn installed_packages_stay_out_of_the_patch_and_a_tests_own_node_modules_does_not() {
     for backend in Backend::both() {
         let lab = Lab::new(backend.shell(), &[("app/a", "")]);
@@ -164,12 +187,7 @@ fn git_shows_staged_changes_and_history_but_no_remote_and_nothing_that_is_exclud
         assert!(!said[2].contains("TOKEN") && !said[2].starts_with("Exit code 0"), "{}", said[2]);
         assert_eq!(said[2].contains("PRIVATE"), exclude == "[]");
         assert!(
-            model.requests()[0]
-                .tools
-                .last()
-                .unwrap()
-                .description()
-                .contains("commits are not kept")
+            model.requests()[0].tools.last().unwrap().description().contains("git is read-only")
         );
         assert!(!project.wink(&["diff", "r1"]).exits(0).stdout.contains("pyc"));
     }
@@ -219,7 +237,7 @@ fn long_output_can_be_paged_and_has_no_colour_codes() {
                 && !said[0].contains("\n25000\n")
         );
         assert!(
-            said[1].starts_with("25000 | 25000\n") && said[2].ends_with("\n30000"),
+            said[1].starts_with("25000\t25000\n") && said[2].ends_with("\n30000"),
             "{:?}",
             &said[1..]
         );

@@ -75,7 +75,12 @@ impl Verifier {
     /// Runs commands in `shell`, on a copy of `workspace` that nothing else has worked in. Each
     /// starts from the same files: only ignored ones, such as build output, pass to the next.
     pub fn sandboxed(shell: Shell, workspace: Workspace) -> Self {
-        let place = Location::Sandbox(Box::new((shell, Site::new(), workspace)));
+        Self::in_site(shell, Site::new(), workspace)
+    }
+
+    /// As [`sandboxed`](Self::sandboxed), in a `site` that has not been used.
+    pub(crate) fn in_site(shell: Shell, site: Site, workspace: Workspace) -> Self {
+        let place = Location::Sandbox(Box::new((shell, site, workspace)));
         Self { place, person: None, spares_people: false, breach: None }
     }
 

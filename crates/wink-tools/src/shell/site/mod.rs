@@ -8,6 +8,7 @@ mod leftovers;
 mod surroundings;
 mod workdir;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -38,7 +39,11 @@ pub(super) struct SharedSite {
     outputs: Outputs,
     leftovers: Mutex<Leftovers>,
     is_used: AtomicBool,
+    probes: Arc<Probes>,
 }
+
+/// The lines that have been tried on what the host has installed, and whether each succeeded.
+type Probes = Mutex<HashMap<String, bool>>;
 
 #[derive(Debug, Default)]
 struct State {
@@ -52,6 +57,13 @@ impl Site {
     /// A site with nothing on disk yet.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Another site for the same run. It shares no file with this one, only the knowledge of whether
+    /// the host's dependencies make a [setup](super::Setup) needless.
+    #[must_use]
+    pub fn sibling(&self) -> Self {
+        Self(Arc::new(SharedSite { probes: Arc::clone(&self.0.probes), ..SharedSite::default() }))
     }
 
     pub(super) fn shared(&self) -> Arc<SharedSite> {
@@ -103,7 +115,7 @@ impl SharedSite {
             outputs: &self.outputs,
             is_unwanted,
         };
-        let mut report = state.run(&call)?;
+        let mut report = state.run(&call, &self.probes)?;
         for stream in [&mut report.stdout, &mut report.stderr] {
             self.outputs.cut(stream, shell.max_output_bytes, invocation.saves_output);
         }
@@ -114,15 +126,22 @@ impl SharedSite {
 }
 
 impl State {
-    fn run(&mut self, call: &Call<'_>) -> Result<Report> {
+    fn run(&mut self, call: &Call<'_>, probes: &Probes) -> Result<Report> {
         let mut setups = std::mem::take(&mut self.preparer);
         let is_needed = call.invocation.is_check || call.shell.setup.is_some();
         let staged = if is_needed { call.workspace.staged() } else { ChangeSet::default() };
         let dependencies = setups.prepare(call, &staged, |line| {
+            if let Some(&has_succeeded) = probes.lock().get(line) {
+                return Ok(has_succeeded);
+            }
             let invocation = &Invocation::new(["/bin/sh", "-c", line]);
             let probe =
                 Call { invocation, workspace: &call.workspace.pristine(), domains: None, ..*call };
-            Ok(self.run_on(&Basis::default(), &probe)?.ending == Ending::Exited(0))
+            let Ending::Exited(code) = self.run_on(&Basis::default(), &probe)?.ending else {
+                return Ok(false);
+            };
+            probes.lock().insert(line.to_owned(), code == 0);
+            Ok(code == 0)
         });
         self.preparer = setups;
         let (prepared, failure) = match dependencies? {
