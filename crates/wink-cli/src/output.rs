@@ -1,13 +1,17 @@
 //! Writing to stdout and stderr without ever waiting long for their reader.
 //!
-//! Each stream has a thread of its own. A write waits a moment for it, so that output keeps its
-//! order and errors are reported, and is otherwise left in a backlog.
+//! What a stream can take at once is written at once. For the rest it has a thread of its own. A write
+//! waits a moment for that, so that output keeps its order and errors are reported, and is otherwise
+//! left in a backlog.
 
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::BorrowedFd;
 use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use rustix::fs::{FileType, fstat};
+use rustix::stdio::{stderr, stdout};
 
 use crate::signals::{self, Signals};
 
@@ -18,10 +22,13 @@ const FINAL_WAIT: Duration = Duration::from_secs(1);
 
 static DEADLINE: OnceLock<Instant> = OnceLock::new();
 
-pub(crate) static STDOUT: Stream = Stream::new(|| Box::new(io::stdout()), 256 << 20);
-pub(crate) static STDERR: Stream = Stream::new(|| Box::new(io::stderr()), 4 << 20);
+pub(crate) static STDOUT: Stream = Stream::new(stdout(), || Box::new(io::stdout()), 256 << 20);
+pub(crate) static STDERR: Stream = Stream::new(stderr(), || Box::new(io::stderr()), 4 << 20);
 
 pub(crate) struct Stream {
+    descriptor: BorrowedFd<'static>,
+    /// Whether it is a file, which has no reader to wait for.
+    is_file: OnceLock<bool>,
     open: fn() -> Box<dyn Write>,
     /// Past this backlog, what is written is dropped.
     max_bytes: usize,
@@ -39,10 +46,16 @@ struct Backlog {
 }
 
 impl Stream {
-    const fn new(open: fn() -> Box<dyn Write>, max_bytes: usize) -> Self {
+    const fn new(
+        descriptor: BorrowedFd<'static>,
+        open: fn() -> Box<dyn Write>,
+        max_bytes: usize,
+    ) -> Self {
         let backlog =
             Backlog { bytes: Vec::new(), is_writing: false, is_stalled: false, error: None };
         Self {
+            descriptor,
+            is_file: OnceLock::new(),
             open,
             max_bytes,
             backlog: Mutex::new(backlog),
@@ -52,9 +65,16 @@ impl Stream {
     }
 
     /// An error may be that of an earlier write. A reader that has left is none.
-    pub(crate) fn send(&'static self, bytes: &[u8]) -> io::Result<()> {
-        self.started.call_once(|| drop(std::thread::spawn(|| self.serve())));
+    pub(crate) fn send(&'static self, mut bytes: &[u8]) -> io::Result<()> {
         let mut backlog = self.backlog.lock();
+        if !backlog.is_writing && backlog.bytes.is_empty() {
+            // After an error the thread tries again, and reports it.
+            bytes = &bytes[self.write_at_once(bytes).unwrap_or(0)..];
+            if bytes.is_empty() {
+                return backlog.error.take().map_or(Ok(()), Err);
+            }
+        }
+        self.started.call_once(|| drop(std::thread::spawn(|| self.serve())));
         if backlog.bytes.len() > self.max_bytes {
             return Err(io::Error::other("nobody is reading it"));
         }
@@ -63,6 +83,22 @@ impl Stream {
         drop(backlog);
         self.changed.notify_all();
         self.drain(timeout).map(drop)
+    }
+
+    /// Writes as much as needs no waiting for a reader, and says how much that was.
+    fn write_at_once(&self, bytes: &[u8]) -> rustix::io::Result<usize> {
+        let kind = || fstat(self.descriptor).map(|it| FileType::from_raw_mode(it.st_mode));
+        if *self.is_file.get_or_init(|| kind() == Ok(FileType::RegularFile)) {
+            return rustix::io::write(self.descriptor, bytes);
+        }
+        #[cfg(target_os = "linux")]
+        {
+            let (bytes, at_end) = ([io::IoSlice::new(bytes)], u64::MAX);
+            let flags = rustix::io::ReadWriteFlags::NOWAIT;
+            rustix::io::pwritev2(self.descriptor, &bytes, at_end, flags)
+        }
+        #[cfg(not(target_os = "linux"))]
+        Ok(0)
     }
 
     /// Whether all was written within `timeout`.

@@ -1,7 +1,7 @@
 //! What a run is doing, on stderr: a line for each event, and on a terminal a live one below them.
 
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -182,7 +182,10 @@ impl Progress {
 }
 
 fn live_line(elapsed: Duration) -> Option<ProgressBar> {
-    if !io::stderr().is_terminal() || std::env::var_os("TERM").is_some_and(|name| name == "dumb") {
+    static CAN_REDRAW: LazyLock<bool> = LazyLock::new(|| {
+        io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+    });
+    if !*CAN_REDRAW {
         return None;
     }
     let style = ProgressStyle::with_template("{spinner:.cyan} {prefix} · {elapsed} · {wide_msg}");
