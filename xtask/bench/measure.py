@@ -152,7 +152,7 @@ def last_line(path: Path) -> str:
 
 
 def execute(
-    command: Sequence[str], env: dict[str, str], logs: Path, timeout: float
+    command: Sequence[str], env: dict[str, str], logs: Path, timeout: float, cwd: Path | None = None
 ) -> tuple[Usage, str]:
     """Run a driver to its end; give what it used and its last line of output."""
     out, err = logs / "stdout", logs / "stderr"
@@ -163,6 +163,7 @@ def execute(
             stdout=stdout,
             stderr=stderr,
             env=env,
+            cwd=cwd,
             start_new_session=True,
         )
     assert shell.stdin is not None
@@ -197,6 +198,10 @@ def verify(scenario: Scenario, report: str, stats: dict[str, int], streaming: bo
         outcome = None
     if outcome != {"ok": scenario.runs, "errors": {}}:
         raise DriverError(f"needs {scenario.runs} ok and no errors, printed {report[:300]!r}")
+    verify_traffic(scenario, stats, streaming)
+
+
+def verify_traffic(scenario: Scenario, stats: dict[str, int], streaming: bool) -> None:
     needed = {"requests": scenario.requests, "tool_results": scenario.tool_results, "rejected": 0}
     if streaming:
         needed["streamed"] = scenario.requests

@@ -20,7 +20,7 @@ from pathlib import Path
 from statistics import median
 
 from measure import DriverError, Usage, execute, prepare_process
-from model_server import APIS, BACKLOG, Server, Turn, chat_stream, sse_reply
+from model_server import APIS, BACKLOG, Read, Server, chat_stream, sse_reply
 from stores import Store, Totals, postgres, redis, sqlite
 
 STORES: dict[str, Callable[[], contextlib.AbstractContextManager[Store]]] = {
@@ -55,12 +55,6 @@ LIMITED = PRICED + "[limits]\nmax_cost_usd_per_day = 1_000_000\n"
 AGENTS = {"no prices": AGENT, "prices": PRICED, "a daily limit": LIMITED}
 
 
-class Read(Turn):
-    @property
-    def pieces(self) -> list[str]:
-        return ["done"] if self.final else ['{"file_path":', f'"f{self.index}"}}']
-
-
 class Model(Server):
     """Holds every last step's reply back until `crowd` of them wait at once."""
 
@@ -83,8 +77,7 @@ class Model(Server):
                 self.gathered.set()
             await self.gathered.wait()
         if (key := (results, len(body))) not in self.replies:
-            events = chat_stream(Read("bench", results, final, body))
-            self.replies[key] = sse_reply(it.replace('"lookup"', '"read_file"') for it in events)
+            self.replies[key] = sse_reply(chat_stream(Read("bench", results, final, body)))
         return self.replies[key]
 
 
@@ -102,7 +95,7 @@ class PacedModel(Model):
 
 
 @contextlib.contextmanager
-def served(model: Model) -> Iterator[str]:
+def served(model: Server) -> Iterator[str]:
     loop = asyncio.new_event_loop()
     start = asyncio.start_server(model.connection, "127.0.0.1", 0, backlog=BACKLOG)
     listener = loop.run_until_complete(start)

@@ -16,9 +16,18 @@ const PACKAGES: [&str; 4] = [
 ];
 
 pub(crate) fn install(workspace: &Workspace) -> Result<()> {
-    ensure!(process::on_path("npm"), "the vendors' programs come from npm: install it");
-    let flags = ["--save-exact", "--no-audit", "--no-fund", "--loglevel=error", "--prefix", FOLDER];
-    process::run(workspace.command("npm").arg("install").args(flags).args(PACKAGES))
+    install_packages(workspace, FOLDER, &PACKAGES)
+}
+
+/// Installs npm's `packages` in `folder`.
+pub(crate) fn install_packages(
+    workspace: &Workspace,
+    folder: &str,
+    packages: &[&str],
+) -> Result<()> {
+    ensure!(process::on_path("npm"), "{} must come from npm: install it", packages.join(", "));
+    let flags = ["--save-exact", "--no-audit", "--no-fund", "--loglevel=error", "--prefix", folder];
+    process::run(workspace.command("npm").arg("install").args(flags).args(packages))
 }
 
 /// Runs every case on every loop, and rewrites the table in `docs/harnesses.md`.

@@ -1,5 +1,6 @@
 //! The benchmarks. Each prints a Markdown table of ratios measured in one run.
 
+mod fixes;
 mod overhead;
 
 use anyhow::{Result, ensure};
@@ -9,6 +10,9 @@ use crate::cargo::Workspace;
 use crate::{process, vendors, venv, wink};
 
 const OVERHEAD: &str = "overhead";
+const BINARY: &str = "binary";
+const CAST: &str = "cast";
+const TOKENS: &str = "tokens";
 const JOURNAL: &str = "journal";
 const SCALE: &str = "scale";
 const WORKER: &str = "worker";
@@ -31,29 +35,48 @@ const BENCHES: [(&str, &str); 7] = [
     ("proof", "wink-verify"),
 ];
 
-/// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`.
+/// Runs the benchmarks that `args` names, or all. From the first flag on, `args` is for `overhead`, or
+/// else for `scale`.
 pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     let (names, flags) = args.split_at(args.iter().take_while(|arg| !arg.starts_with('-')).count());
-    let scripts =
-        [OVERHEAD, JOURNAL, SCALE, WORKER, STORED, SERVE, MAILBOX, SANDBOX, HARNESS, OPTIMIZER];
+    let scripts = [
+        OVERHEAD, BINARY, CAST, TOKENS, JOURNAL, SCALE, WORKER, STORED, SERVE, MAILBOX, SANDBOX,
+        HARNESS, OPTIMIZER,
+    ];
     let known: Vec<_> = scripts.into_iter().chain(BENCHES.map(|(name, _)| name)).collect();
     for name in names {
         ensure!(known.contains(name), "no benchmark `{name}`; choose among {}", known.join(", "));
     }
     let chosen = |name| names.is_empty() || names.contains(&name);
-    ensure!(flags.is_empty() || chosen(OVERHEAD), "only `{OVERHEAD}` takes flags");
+    let takes_flags = chosen(OVERHEAD) || chosen(SCALE);
+    ensure!(flags.is_empty() || takes_flags, "only `{OVERHEAD}` and `{SCALE}` take flags");
 
     if chosen(OVERHEAD) {
         overhead::run(workspace, flags)?;
     }
-    for (name, driver) in [(JOURNAL, "bench-wink"), (SCALE, "bench-scale")] {
-        if chosen(name) {
-            check_python()?;
-            let driver = workspace.binary("bench-wink", driver, "dist")?;
-            println!("\n## {name}\n");
-            let script = format!("xtask/bench/{name}.py");
-            process::run(workspace.command("python3").arg(script).arg(driver))?;
-        }
+    if chosen(BINARY) {
+        check_python()?;
+        let wink = workspace.binary("wink-cli", "wink", "dist")?;
+        let floor = workspace.binary("bench-floor", "bench-floor", "dist")?;
+        println!("\n## {BINARY}\n");
+        process::run(
+            workspace.command("python3").arg("xtask/bench/binary.py").args([wink, floor]),
+        )?;
+    }
+    if chosen(CAST) {
+        fixes::cast(workspace)?;
+    }
+    if chosen(TOKENS) {
+        fixes::tokens(workspace)?;
+    }
+    if chosen(JOURNAL) {
+        check_python()?;
+        let driver = workspace.binary("bench-wink", "bench-wink", "dist")?;
+        println!("\n## {JOURNAL}\n");
+        process::run(workspace.command("python3").arg("xtask/bench/journal.py").arg(driver))?;
+    }
+    if chosen(SCALE) {
+        scale(workspace, if chosen(OVERHEAD) { &[] } else { flags })?;
     }
     let has_redis = process::on_path("redis-server");
     ensure!(has_redis || !chosen(WORKER), "`{WORKER}` needs redis-server: install it");
@@ -96,6 +119,15 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         process::run(cargo.args(["-p", package, "--bench", name]))?;
     }
     Ok(())
+}
+
+fn scale(workspace: &Workspace, flags: &[&str]) -> Result<()> {
+    check_python()?;
+    let driver = workspace.binary("bench-wink", "bench-scale", "dist")?;
+    let wink = workspace.binary("wink-cli", "wink", "dist")?;
+    println!("\n## {SCALE}\n");
+    let mut python = workspace.command("python3");
+    process::run(python.arg("xtask/bench/scale.py").args([driver, wink]).args(flags))
 }
 
 fn mailbox(workspace: &Workspace) -> Result<()> {
