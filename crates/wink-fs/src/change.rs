@@ -121,7 +121,7 @@ impl ChangeSet {
     pub fn blobs(&self) -> impl Iterator<Item = (Digest, Arc<[u8]>)> + use<> {
         let versions = self.files().flat_map(|file| file.before.iter().chain(&file.after));
         let distinct: BTreeMap<_, _> =
-            versions.map(|version| (version.digest, Arc::clone(&version.bytes))).collect();
+            versions.map(|version| (version.digest, version.shared_bytes())).collect();
         distinct.into_iter()
     }
 }

@@ -110,8 +110,8 @@ impl FileReader {
     }
 
     fn of(version: &Version) -> Self {
-        let source = Box::new(Cursor::new(Arc::clone(&version.bytes)));
-        Self::new(source, version.bytes.len() as u64, version.mode)
+        let source = Box::new(Cursor::new(version.shared_bytes()));
+        Self::new(source, version.size() as u64, version.mode)
     }
 
     /// The size of the file in bytes.

@@ -108,13 +108,13 @@ impl FileChange {
                 Part::File => return Some(after.clone()),
                 Part::Mode => mode = after.mode,
                 Part::Text { before: old, after: new } => {
-                    bytes.extend(before.bytes.get(copied..old.start).unwrap_or_default());
-                    bytes.extend(after.bytes.get(new.clone()).unwrap_or_default());
+                    bytes.extend(before.bytes().get(copied..old.start).unwrap_or_default());
+                    bytes.extend(after.bytes().get(new.clone()).unwrap_or_default());
                     copied = old.end;
                 }
             }
         }
-        bytes.extend(before.bytes.get(copied..).unwrap_or_default());
+        bytes.extend(before.bytes().get(copied..).unwrap_or_default());
         Some(Version::new(bytes, mode))
     }
 }

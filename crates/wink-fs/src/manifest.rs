@@ -7,8 +7,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use wink_core::Digest;
 
+use crate::packed::Addresses;
 use crate::pins::Pin;
-use crate::{ChangeSet, FileChange, Mode, Version};
+use crate::{Blobs, ChangeSet, FileChange, Mode, Version};
 
 /// A [`ChangeSet`] with digests in place of contents.
 ///
@@ -28,6 +29,9 @@ pub struct Manifest {
     /// The lines of pinned files that the model has not been shown.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     unseen: BTreeMap<Arc<str>, Vec<Range<u32>>>,
+    /// The contents that are stored [packed](ChangeSet::pack), and not under their own digest.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) packed: Addresses,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,7 +76,46 @@ impl ChangeSet {
         let pins = self.pins.iter().map(|(path, pin)| (Arc::clone(path), pin.digest));
         let partial = self.pins.iter().filter(|(_, pin)| !pin.unseen.is_empty());
         let unseen = partial.map(|(path, pin)| (Arc::clone(path), pin.unseen.clone()));
-        Manifest { files: files.collect(), pins: pins.collect(), unseen: unseen.collect() }
+        let packed = Addresses::new();
+        Manifest { files: files.collect(), pins: pins.collect(), unseen: unseen.collect(), packed }
+    }
+
+    /// Like [`blobs`](Self::blobs), but large contents are [packed](Version::pack), each as a delta
+    /// against the file as it was. It notes in `manifest` where they are, for an
+    /// [`Unpacker`](crate::Unpacker). Packed blobs of which `is_stored` holds are left out.
+    pub fn pack(&self, manifest: &mut Manifest, is_stored: impl Fn(&Digest) -> bool) -> Blobs {
+        let mut blobs = Blobs::new();
+        // The first version that was packed for each digest. A moved file has the contents of another.
+        let mut packed = BTreeMap::new();
+        let befores = self.files().filter_map(|file| Some((file.before()?, None)));
+        let afters = self.files().filter_map(|file| Some((file.after()?, file.before())));
+        for (version, earlier) in befores.chain(afters) {
+            let earlier = packed.get(&version.digest).copied().or(earlier);
+            match version.pack(earlier, &is_stored, &mut blobs) {
+                Some(address) => {
+                    manifest.packed.insert(version.digest, address);
+                    packed.entry(version.digest).or_insert(version);
+                }
+                None => blobs.push((version.digest, version.shared_bytes())),
+            }
+        }
+        blobs.sort_unstable_by_key(|(digest, _)| *digest);
+        blobs.dedup_by_key(|(digest, _)| *digest);
+        blobs
+    }
+
+    /// Rebuilds now the contents that were stored packed, which are otherwise rebuilt when read.
+    ///
+    /// # Errors
+    ///
+    /// When some do not match their digest.
+    pub fn unpack(&self) -> Result<(), MissingBlob> {
+        self.files().try_for_each(|file| {
+            let broken = file.before.iter().chain(&file.after).find(|it| !it.is_intact());
+            let missing =
+                |it: &Version| MissingBlob { path: file.path().into(), digest: it.digest };
+            broken.map(missing).map_or(Ok(()), Err)
+        })
     }
 }
 
@@ -93,7 +136,13 @@ impl Manifest {
         versions.map(|version| version.digest).collect::<BTreeSet<_>>().into_iter()
     }
 
-    /// Rebuilds the change set, asking `blob` for contents.
+    /// The packed blobs that it names, without their bases.
+    pub fn packed_blobs(&self) -> impl Iterator<Item = Digest> {
+        self.packed.values().copied()
+    }
+
+    /// Rebuilds the change set, asking `blob` for contents. One that was [packed](ChangeSet::pack)
+    /// needs an [`Unpacker`](crate::Unpacker) instead.
     ///
     /// # Errors
     ///
@@ -102,12 +151,21 @@ impl Manifest {
         &self,
         mut blob: impl FnMut(&Digest) -> Option<Arc<[u8]>>,
     ) -> Result<ChangeSet, MissingBlob> {
+        self.assemble(|digest| {
+            let version = Version::new(blob(digest)?, Mode::Regular);
+            (version.digest == *digest).then_some(version)
+        })
+    }
+
+    pub(crate) fn assemble(
+        &self,
+        mut contents: impl FnMut(&Digest) -> Option<Version>,
+    ) -> Result<ChangeSet, MissingBlob> {
         let mut files = BTreeMap::new();
         for (path, stored) in self.files.iter().filter(|(_, file)| file.before != file.after) {
             let mut load = |StoredVersion { digest, mode }| {
-                blob(&digest)
-                    .map(|bytes| Version::new(bytes, mode))
-                    .filter(|version| version.digest == digest)
+                contents(&digest)
+                    .map(|version| version.with_mode(mode))
                     .ok_or_else(|| MissingBlob { path: path.to_string(), digest })
             };
             let before = stored.before.map(&mut load).transpose()?;

@@ -136,7 +136,7 @@ pub(crate) fn git_mode(version: &Version) -> &'static str {
 
 /// Git applies a binary patch only when it names both blobs in full.
 fn object_id(version: Option<&Version>) -> String {
-    let Some(Version { bytes, .. }) = version else { return "0".repeat(40) };
+    let Some(bytes) = version.map(Version::bytes) else { return "0".repeat(40) };
     let hash = Sha1::new().chain_update(format!("blob {}\0", bytes.len())).chain_update(bytes);
     format!("{:x}", hash.finalize())
 }

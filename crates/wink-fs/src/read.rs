@@ -28,7 +28,7 @@ impl Workspace {
     ///
     /// When there is no such file within reach, or it is over a limit on size.
     pub fn read(&self, path: &str) -> Result<Arc<[u8]>> {
-        Ok(self.entry(path)?.load().map_err(|kind| kind.at(path))?.bytes)
+        Ok(self.entry(path)?.load().map_err(|kind| kind.at(path))?.shared_bytes())
     }
 
     /// The text of a file, exactly as it is: line endings and a byte order mark are kept.

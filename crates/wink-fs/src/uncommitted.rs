@@ -1,13 +1,13 @@
 //! The user's uncommitted work, as a run saw it. The serde form is part of the journal format.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use wink_core::Digest;
 
 use crate::manifest::StoredVersion;
-use crate::{Version, Workspace};
+use crate::packed::Addresses;
+use crate::{Blobs, Version, Workspace};
 
 /// How the files of a workspace's mounts differed from the commit that was checked out.
 ///
@@ -21,9 +21,12 @@ pub struct Uncommitted {
     /// Those that are among the `files` too can be asked for.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) left_out: BTreeMap<String, Omission>,
+    /// The contents that are stored packed: those of large files that the run has changed too.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) packed: Addresses,
     #[serde(skip)]
     #[debug(skip)]
-    pub(crate) contents: BTreeMap<Digest, Arc<[u8]>>,
+    pub(crate) contents: BTreeMap<Digest, Version>,
 }
 
 /// Why an uncommitted change does not go onto a branch. It displays as what is said of the path.
@@ -46,19 +49,36 @@ pub enum Omission {
 }
 
 impl Uncommitted {
+    /// How much is kept. Of further files, and of any that holds a secret, only the hash is.
+    pub(crate) const MAX_KEPT_BYTES: usize = 16 << 20;
+
     /// The workspace path of each uncommitted change, in order. Those that are left out count too.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let paths = self.files.keys().chain(self.left_out.keys());
         paths.map(String::as_str).collect::<BTreeSet<_>>().into_iter()
     }
 
-    /// The contents that it holds, to store beside it.
-    pub fn blobs(&self) -> impl Iterator<Item = (Digest, Arc<[u8]>)> + use<> {
-        self.contents.clone().into_iter()
+    /// The contents that it holds, to store beside it, without the packed blobs of which `is_stored`
+    /// holds. An [`Unpacker`](crate::Unpacker) gives them back.
+    pub fn blobs(&self, is_stored: impl Fn(&Digest) -> bool) -> Blobs {
+        let mut blobs = Blobs::new();
+        for (digest, version) in &self.contents {
+            if self.packed.contains_key(digest) {
+                version.pack(None, &is_stored, &mut blobs);
+            } else {
+                blobs.push((*digest, version.shared_bytes()));
+            }
+        }
+        blobs
+    }
+
+    /// The packed blobs that it names, without their bases.
+    pub fn packed_blobs(&self) -> impl Iterator<Item = Digest> {
+        self.packed.values().copied()
     }
 
     /// The contents that it refers to. A store may lack some.
-    pub fn digests(&self) -> impl Iterator<Item = Digest> + use<> {
+    pub(crate) fn digests(&self) -> impl Iterator<Item = Digest> + use<> {
         let digests = self.files.values().flatten().map(|version| version.digest);
         digests.collect::<BTreeSet<_>>().into_iter()
     }
@@ -70,18 +90,13 @@ impl Uncommitted {
             let Some(StoredVersion { digest, mode }) = *stored else {
                 return (!files.exists(path) || files.remove(path).is_ok()).then_some(());
             };
-            let bytes = self.contents.get(&digest).cloned().or_else(|| current?.read(path).ok());
-            let version = Version::new(bytes?, mode);
+            let in_current = || Some(Version::new(current?.read(path).ok()?, mode));
+            let version = self.contents.get(&digest).cloned().or_else(in_current)?.with_mode(mode);
             (version.digest == digest).then(|| files.put(path, version).ok())?
         };
         let kept = self.files.iter().filter(|(path, _)| !self.left_out.contains_key(*path));
         let lost = kept.filter(|(path, stored)| restore(path, stored).is_none()).map(|it| it.0);
         lost.chain(self.left_out.keys()).cloned().collect()
-    }
-
-    /// Gives it back contents that were stored.
-    pub fn add_blob(&mut self, bytes: Arc<[u8]>) {
-        self.contents.insert(Digest::of(&bytes), bytes);
     }
 }
 
@@ -106,10 +121,7 @@ mod host {
     use crate::base::Access;
     use crate::host::{committed_text, uncommitted_paths};
     use crate::resolve::LastLink;
-    use crate::{EntryKind, FileReader, FsErrorKind};
-
-    /// How much is kept. Of further files, and of any that holds a secret, only the hash is.
-    const MAX_KEPT_BYTES: usize = 16 << 20;
+    use crate::{EntryKind, FileChange, FileReader, FsErrorKind, Version};
 
     pub(super) fn read(workspace: &Workspace) -> Option<Uncommitted> {
         let origin = workspace.origin();
@@ -119,6 +131,7 @@ mod host {
         let checked = workspace.pristine().revealed().view();
         let mut found = Uncommitted::default();
         let mut kept = 0;
+        let staged = workspace.state().staged.clone();
         for mount in &origin.mounts {
             for path in uncommitted_paths(mount).ok()? {
                 let entry = match checked.resolve(&path, LastLink::Keep) {
@@ -143,14 +156,14 @@ mod host {
                     }
                     Err(_) => continue,
                 };
-                let text = str::from_utf8(&version.bytes).unwrap_or_default();
+                let text = str::from_utf8(version.bytes()).unwrap_or_default();
                 let is_shown = shown.resolve(&path, LastLink::Keep).is_ok();
                 if !is_shown || has_literal_secret(text) {
                     let why = omission(text, committed_text(mount, &on_host).as_deref(), is_shown);
                     found.left_out.extend(why.map(|why| (path.clone(), why)));
-                } else if kept + version.bytes.len() <= MAX_KEPT_BYTES {
-                    kept += version.bytes.len();
-                    found.contents.insert(version.digest, version.bytes);
+                } else if kept + version.size() <= Uncommitted::MAX_KEPT_BYTES {
+                    kept += version.size();
+                    keep(&mut found, &version, staged.get(path.as_str()));
                 }
                 found.files.insert(
                     path,
@@ -159,6 +172,21 @@ mod host {
             }
         }
         Some(found)
+    }
+
+    /// Keeps `version`. If the run has a `change` of that file, it is packed against that.
+    fn keep(found: &mut Uncommitted, version: &Version, change: Option<&FileChange>) {
+        if found.contents.contains_key(&version.digest) {
+            return;
+        }
+        let earlier = change.and_then(|change| {
+            let same = change.before().filter(|before| before.digest == version.digest);
+            same.or(change.after()).or(change.before())
+        });
+        // The blobs are gathered when it is stored.
+        let address = earlier.and_then(|it| version.pack(Some(it), |_| true, &mut Vec::new()));
+        found.packed.extend(address.map(|address| (version.digest, address)));
+        found.contents.insert(version.digest, version.clone());
     }
 
     fn omission(text: &str, committed: Option<&str>, is_shown: bool) -> Option<Omission> {

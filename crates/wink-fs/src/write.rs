@@ -23,7 +23,7 @@ impl Target {
     }
 
     pub(crate) fn change_to(self, after: Version) -> Result<FileChange, FsErrorKind> {
-        check_size(after.bytes.len() as u64)?;
+        check_size(after.size() as u64)?;
         if self.is_read_only && self.current.as_ref() != Some(&after) {
             return Err(FsErrorKind::ReadOnly);
         }
@@ -48,7 +48,7 @@ impl Workspace {
     ///
     /// As for [`write`](Self::write).
     pub fn put(&self, path: &str, version: Version) -> Result<()> {
-        if version.is_link() && (version.bytes.is_empty() || version.bytes.contains(&0)) {
+        if version.is_link() && (version.bytes().is_empty() || version.bytes().contains(&0)) {
             return Err(FsErrorKind::InvalidPath.at(path));
         }
         self.stage(path, LastLink::Keep, |_| version)
@@ -82,7 +82,7 @@ impl Workspace {
             if file.staged.is_none() && pinned.is_some_and(|digest| digest != before.digest) {
                 return Err(FsErrorKind::Stale.at(&file.path));
             }
-            held += before.bytes.len() as u64;
+            held += before.size() as u64;
             if held > MAX_REMOVAL_BYTES {
                 return Err(FsErrorKind::TooLarge { limit: MAX_REMOVAL_BYTES }.at(path));
             }

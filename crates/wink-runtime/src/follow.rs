@@ -6,7 +6,7 @@ use wink_core::{RunId, Timestamp};
 use wink_journal::{Read, Store};
 
 use crate::ReadError;
-use crate::journal::{Entry, decode};
+use crate::journal::{Decoder, Entry};
 use crate::stored::annotations::PREFIX;
 
 /// One record of a run's journal.
@@ -55,13 +55,14 @@ impl EventReader {
         let mut read = Read::new(self.run.clone());
         read.from = self.position;
         let (mut id, mut events) = (self.position, Vec::new());
+        let mut decoder = Decoder::default();
         for record in store.read(read).await? {
             id += 1;
             let kind = record.kind.to_string();
             if id == 1 && kind != "run.started" {
                 return Err(ReadError::NotARun { id: self.run.clone(), kind });
             }
-            match decode(store, &self.run, &record).await? {
+            match decoder.decode(store, &self.run, &record).await? {
                 Some(Entry::FlowNoted(note)) if note.name.starts_with(PREFIX) => {}
                 Some(entry) => {
                     events.push(RunEvent { id, kind, at: record.at, body: json!(entry) });

@@ -275,10 +275,8 @@ fn recover(
     let on_host = || {
         let (_, file) = origin.locate(path)?;
         let found = disk::link(&file).or_else(|_| disk::open(&file)?.into_version()).ok()?;
-        (found.digest == digest).then_some(found.bytes)
+        (found.digest == digest).then_some(found)
     };
-    let bytes = uncommitted.contents.get(&digest).cloned().or_else(on_host);
-    bytes
-        .map(|bytes| Version { bytes, digest, mode })
-        .ok_or_else(|| BranchError::Changed(path.to_owned()))
+    let found = uncommitted.contents.get(&digest).cloned().or_else(on_host);
+    found.map(|found| found.with_mode(mode)).ok_or_else(|| BranchError::Changed(path.to_owned()))
 }

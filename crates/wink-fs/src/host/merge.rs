@@ -23,7 +23,7 @@ pub fn merge(origin: &Origin, changes: &ChangeSet) -> ChangeSet {
 fn merge_file(origin: &Origin, change: &FileChange) -> Option<FileChange> {
     let (before, after) = change.before().zip(change.after())?;
     let current = preflight::current(origin, change)?;
-    let is_text = |version: &Version| !version.is_link() && !version.bytes.contains(&0);
+    let is_text = |version: &Version| !version.is_link() && !version.bytes().contains(&0);
     let is_edited = current.digest != before.digest && current.digest != after.digest;
     if !is_edited || ![before, after, &current].into_iter().all(is_text) {
         return None;

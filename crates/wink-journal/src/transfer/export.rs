@@ -1,5 +1,6 @@
 //! Writing a run out.
 
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -8,10 +9,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use wink_core::{Digest, RunId};
 
+use super::inherited::reachable;
 use super::{BlobLine, FORMAT, Header, IMPORTED, RecordLine, TransferError, VERSION, passed_limit};
 use crate::{Query, Read, Record, Result, Store, StoreError};
 
-/// Writes `run` to `out` as JSON Lines, for [`import`](crate::import). A fork is written whole.
+/// Writes `run` to `out` as JSON Lines, for [`import`](crate::import). A fork is written whole, and
+/// a child with the files that it began with.
 ///
 /// # Errors
 ///
@@ -29,10 +32,13 @@ pub async fn export(
         tree.extend(found.into_iter().filter(|child| child != run));
         next += 1;
     }
-    let mut lines = Lines { out, line: 0, total: 0 };
+    let mut lines = Lines { out, line: 0, total: 0, blobs: HashSet::new() };
     let mut descendants = Some(tree.len() - 1).filter(|count| *count > 0);
+    let files = origin(store, run).await?["files"].as_str().and_then(|it| it.parse().ok());
+    let mut inherited = reachable(store, run, files).await?;
     for run in &tree {
-        write_run(store, run, descendants.take(), &mut lines).await?;
+        let inherited = std::mem::take(&mut inherited);
+        write_run(store, run, descendants.take(), inherited, &mut lines).await?;
     }
     Ok(lines.out.flush()?)
 }
@@ -41,9 +47,7 @@ pub async fn export(
 async fn children(store: &dyn Store, parent: &RunId) -> Result<Vec<RunId>> {
     let mut children = Vec::new();
     for listing in store.list(Query { parent: Some(parent.clone()), ..Query::default() }).await? {
-        let records = store.read(Read::new(listing.run.clone())).await?;
-        let first = records.first().and_then(|first| first.body.get().parse::<Value>().ok());
-        if first.is_some_and(|first| first["child"]["parent"] == parent.as_str()) {
+        if origin(store, &listing.run).await?["parent"] == parent.as_str() {
             children.push(listing.run);
         }
     }
@@ -51,16 +55,30 @@ async fn children(store: &dyn Store, parent: &RunId) -> Result<Vec<RunId>> {
     Ok(children)
 }
 
+/// What the first record of `run` says of it as a child, or else null.
+async fn origin(store: &dyn Store, run: &RunId) -> Result<Value> {
+    let records = store.read(Read::new(run.clone())).await?;
+    let first = records.first().and_then(|first| first.body.get().parse::<Value>().ok());
+    let mut first = first.unwrap_or_default();
+    // A long body is in a blob.
+    if let Some(blob) = first["blob"].as_str().and_then(|it| it.parse().ok()) {
+        let bytes = store.blob(run, blob).await?.unwrap_or_default();
+        first = serde_json::from_slice(&bytes).unwrap_or_default();
+    }
+    Ok(first.get_mut("child").map(Value::take).unwrap_or_default())
+}
+
+/// `digests` are blobs to write beside the run's own, each with the run that has it.
 async fn write_run(
     store: &dyn Store,
     run: &RunId,
     descendants: Option<usize>,
+    mut digests: BTreeMap<Digest, RunId>,
     lines: &mut Lines<impl Write>,
 ) -> Result<(), TransferError> {
     let records = store.read(Read::new(run.clone())).await?;
-    let mut digests = store.blobs(run).await?;
-    digests.retain(|digest| *digest != Digest::of(IMPORTED));
-    digests.sort_unstable();
+    digests.extend(store.blobs(run).await?.into_iter().map(|digest| (digest, run.clone())));
+    digests.remove(&Digest::of(IMPORTED));
     let listing = store.list(Query { run: Some(run.clone()), ..Query::default() }).await?.pop();
 
     lines.write(&Header {
@@ -82,8 +100,12 @@ async fn write_run(
         let Record { kind, version, required, at, body } = record;
         lines.write(&RecordLine { seq, kind, version, required, at, body, checksum })?;
     }
-    for blob in digests {
-        let bytes = store.blob(run, blob).await?.filter(|bytes| Digest::of(bytes) == blob);
+    for (blob, holder) in digests {
+        if !lines.blobs.insert(blob) {
+            lines.write(&BlobLine { blob, text: None, base64: None })?;
+            continue;
+        }
+        let bytes = store.blob(&holder, blob).await?.filter(|bytes| Digest::of(bytes) == blob);
         let bytes = bytes.ok_or_else(|| {
             StoreError::Damaged(format!(
                 "run `{run}` is damaged: blob {blob} is missing or altered; \
@@ -101,6 +123,8 @@ struct Lines<W> {
     out: W,
     line: u64,
     total: u64,
+    /// The blobs whose contents have been written.
+    blobs: HashSet<Digest>,
 }
 
 impl<W: Write> Lines<W> {

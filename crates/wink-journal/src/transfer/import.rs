@@ -1,6 +1,6 @@
 //! Reading a run in, and checking all of it before any is stored.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, Read};
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ pub async fn import(
     input: impl BufRead + Send,
     id: Option<RunId>,
 ) -> Result<RunId, TransferError> {
-    let mut lines = Lines { input, text: String::new(), line: 0, total: 0 };
+    let mut lines = Lines { input, text: String::new(), line: 0, total: 0, blobs: HashMap::new() };
     let header = lines.header()?;
     let descendants = header.descendants.unwrap_or(0);
     let own = header.run.clone();
@@ -109,6 +109,8 @@ struct Lines<R> {
     text: String,
     line: u64,
     total: u64,
+    /// The blobs so far, which later runs only name.
+    blobs: HashMap<Digest, Arc<[u8]>>,
 }
 
 impl<R: BufRead> Lines<R> {
@@ -219,12 +221,17 @@ impl<R: BufRead> Lines<R> {
 
     fn blob(&mut self) -> Result<(Digest, Arc<[u8]>), TransferError> {
         let BlobLine { blob, text, base64 } = self.next("a blob")?;
-        let bytes = match text {
-            Some(text) => Some(text.into_owned().into_bytes()),
-            None => base64.and_then(|base64| BASE64_STANDARD.decode(base64).ok()),
+        let bytes = match (text, base64) {
+            (Some(text), _) => Some(text.into_owned().into_bytes()),
+            (None, Some(base64)) => BASE64_STANDARD.decode(base64).ok(),
+            (None, None) => {
+                let earlier = self.blobs.get(&blob).map(|bytes| (blob, Arc::clone(bytes)));
+                let lacking = "no line before it has the blob's contents: export the run again";
+                return earlier.ok_or_else(|| self.error(lacking));
+            }
         };
         match bytes.filter(|bytes| Digest::of(bytes) == blob) {
-            Some(bytes) => Ok((blob, bytes.into())),
+            Some(bytes) => Ok((blob, Arc::clone(self.blobs.entry(blob).or_insert(bytes.into())))),
             None => Err(self.error("the blob does not match its digest: export the run again")),
         }
     }

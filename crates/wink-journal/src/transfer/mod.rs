@@ -2,6 +2,7 @@
 
 mod export;
 mod import;
+mod inherited;
 
 use std::borrow::Cow;
 
@@ -11,6 +12,7 @@ use wink_core::{Digest, RunId, Timestamp};
 
 pub use self::export::export;
 pub use self::import::{import, is_imported};
+pub use self::inherited::inherited_blob;
 use crate::StoreError;
 
 const FORMAT: &str = "wink-run";
@@ -82,7 +84,7 @@ struct RecordLine {
     checksum: Option<u32>,
 }
 
-/// Has `text` if the blob is UTF-8, or else `base64`.
+/// Has `text` if the blob is UTF-8, or else `base64`. It has neither if an earlier run had the blob.
 #[derive(Serialize, Deserialize)]
 struct BlobLine<'a> {
     blob: Digest,

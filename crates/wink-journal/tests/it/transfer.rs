@@ -156,3 +156,22 @@ async fn an_export_whose_children_are_not_one_tree_stores_nothing() {
     }
     assert_eq!(listed(&store).await, [""; 0]);
 }
+
+#[tokio::test]
+async fn a_tree_is_exported_with_each_blob_once_and_with_a_child_whose_start_is_a_blob() {
+    let store = MemoryStore::new();
+    store.append(with_blob(append("a", Epoch::FIRST, 0), "shared")).await.unwrap();
+    let start = json!({"child": {"parent": "a"}}).to_string();
+    let mut child = with_blob(with_blob(fork("b", "a", 0), "shared"), &start);
+    child.records = vec![note(json!({"blob": Digest::of(&start)}))];
+    store.append(child).await.unwrap();
+
+    let lines = exported(&store, "a").await;
+    assert_eq!(lines.matches("shared").count(), 1);
+    let copy = MemoryStore::new();
+    let lacking = lines.replace(r#","text":"shared""#, "");
+    let refusal = import(&copy, lacking.as_bytes(), None).await.unwrap_err().to_string();
+    assert!(refusal.contains("no line before it has the blob's contents"), "{refusal}");
+    import(&copy, lines.as_bytes(), None).await.unwrap();
+    assert_eq!(*copy.blob(&id("b"), Digest::of("shared")).await.unwrap().unwrap(), *b"shared");
+}

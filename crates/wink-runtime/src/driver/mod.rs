@@ -23,6 +23,7 @@ use wink_prompt::{Checks, Context, ContextBuilder, OutputError};
 use wink_session::SessionError;
 use wink_session::events::{PromptExecuted, Resumed};
 
+pub(crate) use self::begin::Resumption;
 pub(crate) use self::children::ChildTasks;
 use crate::children::DriverCommand;
 use crate::gateway::Gateway;
@@ -237,7 +238,7 @@ impl Driver<'_> {
         let files = self.state.workspace.fork();
         let is_needed = self.options.parent().is_none()
             && files.origin().mounts().iter().any(|mount| mount.commit().is_some())
-            && files.staged().changes_files();
+            && files.staged_count() > 0;
         let asked = is_needed.then(|| tokio::task::spawn_blocking(move || files.uncommitted()));
         async { asked?.await.ok()?.map(Box::new) }
     }
@@ -302,10 +303,11 @@ impl Driver<'_> {
 
     /// Journals `update` and then applies it. Every entry but the run's end goes this way.
     async fn record(&mut self, update: impl Into<Update>) -> Result<(), RecordError> {
-        let Update { entries, mut files, mut staged, at } = update.into();
+        let Update { mut entries, mut files, mut staged, at } = update.into();
         let is_staged = staged.is_some();
         let at = at.unwrap_or_else(|| self.clock.now());
-        self.journal.write(&entries, files.blobs().collect(), at).await?;
+        let blobs = self.journal.pack(&mut entries, &files);
+        self.journal.write(&entries, blobs, at).await?;
         self.report_progress();
         for entry in entries {
             if matches!(entry, Entry::RunResumed(_)) {

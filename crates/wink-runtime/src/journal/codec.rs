@@ -1,18 +1,25 @@
 //! Between entries and records.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::from_slice;
 use serde_json::value::to_raw_value;
 use wink_core::{Digest, RunId, Timestamp};
+use wink_fs::{Blobs, Mode, Unpacker, Version};
 use wink_journal::{Record, Store};
 
 use super::Entry;
+use super::packer::Packer;
 use crate::ReadError;
 
 /// A body longer than this is stored as a blob.
 const MAX_INLINE_BYTES: usize = 8 << 10;
+/// The most that the packed bodies of one journal may unpack to.
+const MAX_UNPACKED_BYTES: u64 = 4 << 30;
+/// The version of a record that names a packed blob, which a reader of version 1 must refuse.
+pub(super) const PACKED_VERSION: u32 = 2;
+/// The kinds that have that version.
+const PACKED_KINDS: [&str; 5] =
+    ["run.started", "model.replied", "tool.finished", "flow.noted", "run.ended"];
 
 /// Gives each variant of [`Entry`] its kind, in both directions.
 macro_rules! kinds {
@@ -23,9 +30,9 @@ macro_rules! kinds {
             }
         }
 
-        fn parser(kind: &str, version: u32) -> Option<fn(&[u8]) -> serde_json::Result<Entry>> {
-            match (kind, version) {
-                $(($kind, 1) => Some(|body| from_slice(body).map(Entry::$variant)),)*
+        fn parser(kind: &str) -> Option<fn(&[u8]) -> serde_json::Result<Entry>> {
+            match kind {
+                $($kind => Some(|body| from_slice(body).map(Entry::$variant)),)*
                 _ => None,
             }
         }
@@ -52,58 +59,119 @@ kinds! {
     RunEnded = "run.ended",
 }
 
-pub(super) type Blobs = Vec<(Digest, Arc<[u8]>)>;
-
 /// Stands in for a body that is in a blob.
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Spilled {
-    blob: Digest,
+#[serde(rename_all = "snake_case")]
+enum Spilled {
+    Blob(Digest),
+    Packed(Digest),
 }
 
 pub(super) fn encode(
     entry: &Entry,
     at: Timestamp,
+    packer: &mut Packer,
     blobs: &mut Blobs,
 ) -> serde_json::Result<Record> {
     let mut body = to_raw_value(entry)?;
+    let mut is_packed = entry.packed_blobs().next().is_some();
     if body.get().len() > MAX_INLINE_BYTES {
-        let blob = Digest::of(body.get());
-        blobs.push((blob, body.get().as_bytes().into()));
-        body = to_raw_value(&Spilled { blob })?;
+        let bytes = body.get().as_bytes();
+        let address = match entry {
+            Entry::ModelReplied(reply) => {
+                packer.pack_reply(reply, Version::new(bytes, Mode::Regular), blobs)
+            }
+            _ => None,
+        };
+        is_packed |= address.is_some();
+        let spilled = if let Some(address) = address {
+            Spilled::Packed(address)
+        } else {
+            let blob = Digest::of(bytes);
+            blobs.push((blob, bytes.into()));
+            Spilled::Blob(blob)
+        };
+        body = to_raw_value(&spilled)?;
     }
-    // A reader that skips this one only counts a wait as work.
-    let required = !matches!(entry, Entry::InputPostponed(_));
     let mut record = Record::new(kind_of(entry), at, body);
-    record.required = required;
+    // A reader that skips this one only counts a wait as work.
+    record.required = !matches!(entry, Entry::InputPostponed(_));
+    // A reader of version 1 would overlook a child's layer too, and so lose its files.
+    if is_packed || entry.layer().is_some() {
+        record.version = PACKED_VERSION;
+    }
     Ok(record)
 }
 
-/// Gives `None` for a record that is unknown but not required.
-pub(crate) async fn decode(
-    store: &dyn Store,
-    run: &RunId,
-    record: &Record,
-) -> Result<Option<Entry>, ReadError> {
-    let Record { kind, version, required, .. } = record;
-    let Some(parse) = parser(kind, *version) else {
-        let run = run.clone();
-        let kind = kind.to_string();
-        let version = *version;
-        return if *required {
-            Err(ReadError::NewerFormat { run, kind, version })
-        } else {
-            Ok(None)
+/// Decodes the records of one journal, in order.
+#[derive(Default)]
+pub(crate) struct Decoder {
+    unpacker: Unpacker,
+    unpacked_bytes: u64,
+    /// For a writer that goes on from these records.
+    pub(super) packer: Packer,
+}
+
+impl Decoder {
+    /// Gives `None` for a record that is unknown but not required.
+    pub(crate) async fn decode(
+        &mut self,
+        store: &dyn Store,
+        run: &RunId,
+        record: &Record,
+    ) -> Result<Option<Entry>, ReadError> {
+        let Record { kind, version, required, .. } = record;
+        let is_known =
+            *version == 1 || *version == PACKED_VERSION && PACKED_KINDS.contains(&&**kind);
+        let Some(parse) = parser(kind).filter(|_| is_known) else {
+            let run = run.clone();
+            let kind = kind.to_string();
+            let version = *version;
+            return if *required {
+                Err(ReadError::NewerFormat { run, kind, version })
+            } else {
+                Ok(None)
+            };
         };
-    };
-    let damaged = |reason: String| ReadError::damaged(run, reason);
-    let inline = record.body.get().as_bytes();
-    let entry = match from_slice(inline) {
-        Ok(Spilled { blob }) => {
-            let bytes = store.blob(run, blob).await?.filter(|bytes| Digest::of(bytes) == blob);
-            parse(&bytes.ok_or_else(|| damaged(format!("blob {blob} is missing or altered")))?)
+        let inline = record.body.get().as_bytes();
+        let entry = match from_slice(inline) {
+            Ok(Spilled::Blob(blob)) => {
+                let bytes = store.blob(run, blob).await?.filter(|bytes| Digest::of(bytes) == blob);
+                parse(&bytes.ok_or_else(|| missing(run, blob))?)
+            }
+            Ok(Spilled::Packed(blob)) => {
+                let body = Box::pin(self.unpack(store, run, blob)).await?;
+                let entry = parse(body.bytes());
+                if let Ok(Entry::ModelReplied(reply)) = &entry {
+                    self.packer.note_reply(reply, body);
+                }
+                entry
+            }
+            Err(_) => parse(inline),
+        };
+        let entry = entry
+            .map_err(|cause| ReadError::damaged(run, format!("a `{kind}` record: {cause}")))?;
+        self.packer.note_stored(entry.packed_blobs());
+        Ok(Some(entry))
+    }
+
+    async fn unpack(
+        &mut self,
+        store: &dyn Store,
+        run: &RunId,
+        blob: Digest,
+    ) -> Result<Version, ReadError> {
+        let body = self.unpacker.version(blob, |digest| store.blob(run, digest)).await?;
+        self.unpacked_bytes += body.as_ref().map_or(0, Version::size) as u64;
+        if self.unpacked_bytes > MAX_UNPACKED_BYTES {
+            let reason = format!("its replies unpack to over {} GiB", MAX_UNPACKED_BYTES >> 30);
+            return Err(ReadError::damaged(run, reason));
         }
-        Err(_) => parse(inline),
-    };
-    entry.map(Some).map_err(|cause| damaged(format!("a `{kind}` record: {cause}")))
+        self.packer.note_stored([blob]);
+        body.filter(Version::is_intact).ok_or_else(|| missing(run, blob))
+    }
+}
+
+fn missing(run: &RunId, blob: Digest) -> ReadError {
+    ReadError::damaged(run, format!("blob {blob} is missing or altered"))
 }

@@ -48,6 +48,37 @@ impl Entry {
         }
     }
 
+    /// The file changes that it holds.
+    pub(crate) fn changes(&self) -> Option<&Manifest> {
+        match self {
+            Self::RunStarted(started) => Some(&started.changes),
+            Self::ToolFinished(finished) => Some(&finished.changes),
+            Self::FlowNoted(noted) => Some(&noted.changes),
+            _ => None,
+        }
+    }
+
+    pub(super) fn changes_mut(&mut self) -> Option<&mut Manifest> {
+        match self {
+            Self::RunStarted(started) => Some(&mut started.changes),
+            Self::ToolFinished(finished) => Some(&mut finished.changes),
+            Self::FlowNoted(noted) => Some(&mut noted.changes),
+            _ => None,
+        }
+    }
+
+    /// The user's uncommitted work, if it ends a run that has some.
+    pub(super) fn uncommitted(&self) -> Option<&Uncommitted> {
+        let Self::RunEnded(ended) = self else { return None };
+        ended.uncommitted.as_deref()
+    }
+
+    /// The blobs in which the files that it names are packed.
+    pub(super) fn packed_blobs(&self) -> impl Iterator<Item = Digest> {
+        let changed = self.changes().into_iter().flat_map(Manifest::packed_blobs);
+        changed.chain(self.uncommitted().into_iter().flat_map(Uncommitted::packed_blobs))
+    }
+
     /// The events that it holds, if any, and whether they reach more than log slices.
     pub(crate) fn events(&self) -> Option<(&[StoredEvent], bool)> {
         let (events, ok) = match self {

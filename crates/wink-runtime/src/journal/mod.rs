@@ -3,8 +3,11 @@
 mod children;
 mod codec;
 mod entry;
+mod files;
+mod layers;
 mod ledger;
 pub(crate) mod migrate;
+mod packer;
 mod reader;
 mod tally;
 mod writer;
@@ -14,10 +17,11 @@ pub(crate) use entry::{
     InputRequested, MessageAdded, ModelConsulted, NotRunReason, PromptRendered, Purpose, RunConfig,
     RunEnded, RunForked, RunStarted, ToolFinished, ToolStarted,
 };
+pub(crate) use layers::{Layer, LayerCache, StoredLayer};
 pub(crate) use ledger::{Ledger, millis};
 pub(crate) use reader::{Journal, Recorded};
 pub(crate) use tally::{Tally, dollars, nanodollars};
-pub(crate) use writer::Writer;
+pub(crate) use writer::{Released, Writer};
 
 pub(crate) use self::children::{ChildOrigin, ChildSpent, FlowNoted};
-pub(crate) use self::codec::decode;
+pub(crate) use self::codec::Decoder;

@@ -1,17 +1,15 @@
 //! A whole journal, decoded and checked.
 
-use std::collections::hash_map::{self, HashMap};
 use std::sync::Arc;
 
 use super::Purpose::{Request, User};
 use serde_json::{Map, Value};
 use wink_core::{Profile, RunId, Timestamp};
-use wink_fs::{ChangeSet, Manifest};
+use wink_fs::ChangeSet;
 use wink_journal::{Read, Store};
 use wink_prompt::{Bound, Narrowing, ParamError, Prompt};
 
-use super::codec::decode;
-use super::{Entry, Ledger};
+use super::{Decoder, Entry, Ledger};
 use crate::ReadError;
 
 pub(crate) struct Journal {
@@ -33,6 +31,14 @@ pub(crate) struct Recorded {
 
 impl Journal {
     pub(crate) async fn read(store: &dyn Store, id: &RunId) -> Result<Self, ReadError> {
+        Self::read_with(store, id, &mut Decoder::default()).await
+    }
+
+    pub(super) async fn read_with(
+        store: &dyn Store,
+        id: &RunId,
+        decoder: &mut Decoder,
+    ) -> Result<Self, ReadError> {
         let records = store.read(Read::new(id.clone())).await?;
         if let Some(first) = records.first().filter(|first| first.kind != "run.started") {
             return Err(ReadError::NotARun { id: id.clone(), kind: first.kind.to_string() });
@@ -40,7 +46,7 @@ impl Journal {
         let mut entries = Vec::with_capacity(records.len());
         let mut len = 0;
         for record in records {
-            if let Some(entry) = decode(store, id, &record).await? {
+            if let Some(entry) = decoder.decode(store, id, &record).await? {
                 let files = ChangeSet::default();
                 entries.push(Recorded { seq: len, at: record.at, entry, files });
             }
@@ -105,31 +111,5 @@ impl Journal {
                 }
             }
         }
-    }
-
-    pub(crate) async fn with_files(mut self, store: &dyn Store) -> Result<Self, ReadError> {
-        let id = &self.ledger.summary.id;
-        let mut blobs = HashMap::new();
-        for recorded in &mut self.entries {
-            let Some(manifest) = manifest(&recorded.entry) else { continue };
-            for digest in manifest.digests() {
-                if let hash_map::Entry::Vacant(unread) = blobs.entry(digest) {
-                    unread.insert(store.blob(id, digest).await?);
-                }
-            }
-            let files = manifest.load(|digest| blobs.get(digest).cloned().flatten());
-            recorded.files =
-                files.map_err(|missing| ReadError::damaged(id, missing.to_string()))?;
-        }
-        Ok(self)
-    }
-}
-
-fn manifest(entry: &Entry) -> Option<&Manifest> {
-    match entry {
-        Entry::RunStarted(started) => Some(&started.changes),
-        Entry::ToolFinished(finished) => Some(&finished.changes),
-        Entry::FlowNoted(noted) => Some(&noted.changes),
-        _ => None,
     }
 }

@@ -4,10 +4,12 @@ use std::hash::{BuildHasher, RandomState};
 
 use serde_json::value::to_raw_value;
 use wink_core::{BoxFuture, Day, Effect, RunId, Timestamp};
-use wink_journal::{Append, Claim, Epoch, Heading, SpendEntry, Store, StoreError};
+use wink_fs::{Blobs, ChangeSet};
+use wink_journal::{Append, Claim, Epoch, Heading, Read, Record, SpendEntry, Store, StoreError};
 
-use super::codec::{Blobs, encode};
-use super::{Entry, Journal, Ledger};
+use super::codec::{PACKED_VERSION, encode};
+use super::packer::Packer;
+use super::{Decoder, Entry, FlowNoted, Journal, Ledger};
 use crate::{ReadError, Summary};
 
 pub(crate) struct Writer<'a> {
@@ -17,10 +19,19 @@ pub(crate) struct Writer<'a> {
     parent: Option<RunId>,
     /// What goes with the next append.
     deferred: Vec<Entry>,
+    packer: Packer,
     pub(crate) ledger: Ledger,
     /// The agents from the root of the run's tree down to its own. Only the driver of a child knows
     /// them, and nobody else adds to what a child has spent.
     pub(crate) agents: Vec<String>,
+}
+
+/// What a writer knew when it let go of its run.
+pub(crate) struct Released {
+    epoch: Epoch,
+    seq: u32,
+    packer: Packer,
+    ledger: Ledger,
 }
 
 /// Lets go of a run even if its future is dropped.
@@ -52,7 +63,8 @@ impl<'a> Writer<'a> {
         let summary = &ledger.summary;
         let of_root = summary.charged_to.iter().chain([&summary.agent]);
         let agents = of_root.filter(|_| summary.child.is_none()).cloned().collect();
-        Self { hold, seq, parent: None, deferred: Vec::new(), ledger, agents }
+        let packer = Packer::default();
+        Self { hold, seq, parent: None, deferred: Vec::new(), packer, ledger, agents }
     }
 
     /// A writer for a run that begins with the first `shared` records of `parent`.
@@ -67,8 +79,52 @@ impl<'a> Writer<'a> {
     ) -> Result<(Self, Journal), ReadError> {
         let run = claim.run.clone();
         let hold = Hold { store, epoch: store.claim(claim).await?, run, is_held: true };
-        let journal = Journal::read(store, &hold.run).await?;
-        Ok((Self::new(hold, journal.len, journal.ledger.clone()), journal))
+        Self::read(hold).await
+    }
+
+    async fn read(hold: Hold<'a>) -> Result<(Self, Journal), ReadError> {
+        let mut decoder = Decoder::default();
+        let journal = Journal::read_with(hold.store, &hold.run, &mut decoder).await?;
+        let writer = Self::new(hold, journal.len, journal.ledger.clone());
+        Ok((Self { packer: decoder.packer, ..writer }, journal))
+    }
+
+    /// As [`claim`](Self::claim), but the journal is read only if it may have changed since `released`.
+    pub(crate) async fn claim_again(
+        store: &'a dyn Store,
+        claim: Claim,
+        Released { epoch, seq, packer, ledger }: Released,
+    ) -> Result<(Self, Option<Journal>), ReadError> {
+        let run = claim.run.clone();
+        let hold = Hold { store, epoch: store.claim(claim).await?, run, is_held: true };
+        // Every other writer would have had an epoch. The last record tells a run that has taken the id.
+        if hold.epoch == Epoch(epoch.0.wrapping_add(1)) {
+            let mut last = Read::new(hold.run.clone());
+            last.from = seq.saturating_sub(1);
+            if matches!(&store.read(last).await?[..], [it] if it.at == ledger.summary.updated_at) {
+                return Ok((Self { packer, ..Self::new(hold, seq, ledger) }, None));
+            }
+        }
+        Self::read(hold).await.map(|(writer, journal)| (writer, Some(journal)))
+    }
+
+    /// What a writer that has [closed](Self::close) its run needs to [claim it again](Self::claim_again).
+    pub(crate) fn released(self) -> Released {
+        Released { epoch: self.hold.epoch, seq: self.seq, packer: self.packer, ledger: self.ledger }
+    }
+
+    /// Appends `noted`, which names a [layer](super::Layer), with those of its `blobs` that are new.
+    pub(crate) async fn write_layer(
+        &mut self,
+        noted: FlowNoted,
+        mut blobs: Blobs,
+        at: Timestamp,
+    ) -> Result<(), StoreError> {
+        blobs.retain(|(digest, _)| !self.packer.is_stored(digest));
+        let digests: Vec<_> = blobs.iter().map(|(digest, _)| *digest).collect();
+        self.write(&[Entry::FlowNoted(Box::new(noted))], blobs, at).await?;
+        self.packer.note_stored(digests);
+        Ok(())
     }
 
     pub(crate) fn store(&self) -> &'a dyn Store {
@@ -84,7 +140,15 @@ impl<'a> Writer<'a> {
         self.hold.store.superseded(&self.hold.run, self.hold.epoch)
     }
 
-    /// Appends `entries` as one unit, with the `blobs` of their file changes.
+    /// Gives the blobs of `files`, and notes in the first of `entries`, whose changes they are, which
+    /// of them are packed.
+    pub(crate) fn pack(&self, entries: &mut [Entry], files: &ChangeSet) -> Blobs {
+        let manifest = entries.first_mut().and_then(Entry::changes_mut);
+        let pack = |manifest| files.pack(manifest, |blob| self.packer.is_stored(blob));
+        manifest.filter(|_| files.changes_files()).map(pack).unwrap_or_default()
+    }
+
+    /// Appends `entries` as one unit, with the [`blobs`](Self::pack) of their file changes.
     pub(crate) async fn write(
         &mut self,
         entries: &[Entry],
@@ -109,11 +173,9 @@ impl<'a> Writer<'a> {
         entries: &[Entry],
         at: Timestamp,
     ) -> Result<(), StoreError> {
-        let uncommitted = entries.iter().filter_map(|entry| match entry {
-            Entry::RunEnded(ended) => ended.uncommitted.as_ref(),
-            _ => None,
-        });
-        let blobs = uncommitted.flat_map(|it| it.blobs()).collect();
+        let uncommitted = entries.iter().filter_map(Entry::uncommitted);
+        let blobs = uncommitted.flat_map(|it| it.blobs(|blob| self.packer.is_stored(blob)));
+        let blobs = blobs.collect();
         self.append(entries, blobs, at, true).await
     }
 
@@ -147,8 +209,12 @@ impl<'a> Writer<'a> {
         let ends_wait = matches!(entries, [Entry::InputGiven(_) | Entry::InputPostponed(_)]);
         let due = if ends_wait { 0 } else { self.deferred.len() };
         let all = self.deferred[..due].iter().chain(entries);
-        let records = all.clone().map(|entry| encode(entry, at, &mut blobs));
-        let records = records.collect::<Result<_, _>>().map_err(unwritable)?;
+        let records = all.clone().map(|entry| encode(entry, at, &mut self.packer, &mut blobs));
+        let records: Vec<Record> = records.collect::<Result<_, _>>().map_err(unwritable)?;
+        let mut packed = Vec::new();
+        if records.iter().any(|record| record.version == PACKED_VERSION) {
+            packed.extend(blobs.iter().map(|(digest, _)| *digest));
+        }
         let mut append = Append::new(self.hold.run.clone(), self.hold.epoch, self.seq, records);
         (append.blobs, append.release, append.parent) = (blobs, release, self.parent.take());
         if self.seq == 0 || append.parent.is_some() {
@@ -176,6 +242,7 @@ impl<'a> Writer<'a> {
         let appended = self.hold.store.append(append).await;
         self.hold.is_held = if appended.is_ok() { !release } else { was_held };
         appended?;
+        self.packer.note_stored(packed);
         for entry in all {
             self.seq += 1;
             self.ledger.apply(entry, at);

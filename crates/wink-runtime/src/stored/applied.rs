@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 use wink_core::Digest;
-use wink_fs::{ChangeSet, FileChange, Uncommitted};
+use wink_fs::{ChangeSet, FileChange, Uncommitted, Unpacker};
 use wink_journal::Store;
 
 use super::StoredRun;
@@ -18,6 +18,10 @@ impl StoredRun {
     /// [marked](Self::mark_applied) as applied.
     pub fn is_applied(&self) -> bool {
         self.applied == Some(self.mark()) || self.changes.is_on_host()
+    }
+
+    pub(crate) fn was_marked_applied(&self) -> bool {
+        self.applied.is_some()
     }
 
     /// Its [commits](Self::commits), for `wink_fs::rebase`. A file that has ended as it began is left
@@ -48,11 +52,8 @@ impl StoredRun {
     /// Fails if the store cannot be read.
     pub async fn uncommitted(&self, store: &dyn Store) -> Result<Option<Uncommitted>, ReadError> {
         let Some(mut uncommitted) = self.uncommitted.as_deref().cloned() else { return Ok(None) };
-        for digest in uncommitted.digests() {
-            if let Some(bytes) = store.blob(&self.summary.id, digest).await? {
-                uncommitted.add_blob(bytes);
-            }
-        }
+        let fetch = |digest| store.blob(&self.summary.id, digest);
+        Unpacker::default().fill(&mut uncommitted, fetch).await?;
         Ok(Some(uncommitted))
     }
 

@@ -25,7 +25,7 @@ use crate::journal::{Entry, Writer};
 #[debug("HeldRun({:?})", self.run.summary.id)]
 pub struct HeldRun<'a> {
     writer: Writer<'a>,
-    run: StoredRun,
+    run: Box<StoredRun>,
 }
 
 impl<'a> HeldRun<'a> {
@@ -36,7 +36,7 @@ impl<'a> HeldRun<'a> {
     /// Fails if the run is running, is held already, or cannot be read.
     pub async fn claim(store: &'a dyn Store, id: &RunId) -> Result<Self, ReadError> {
         let (writer, _) = Writer::claim(store, Claim::new(id.clone())).await?;
-        let mut run = StoredRun::load(store, id).await?;
+        let mut run = Box::new(StoredRun::load(store, id).await?);
         // The hold is this one, so a run that says that it is running was killed.
         run.summary = run.summary.unheld();
         Ok(Self { writer, run })
@@ -73,7 +73,9 @@ impl<'a> HeldRun<'a> {
             noted.changes = changes.manifest();
         }
         let at = self.writer.summary().updated_at;
-        self.writer.write(&[entry], changes.blobs().collect(), at).await?;
+        let mut entries = [entry];
+        let blobs = self.writer.pack(&mut entries, changes);
+        self.writer.write(&entries, blobs, at).await?;
         Ok(self.writer.close(&[], at).await?)
     }
 }

@@ -10,6 +10,7 @@ mod costs;
 mod crashes;
 mod damage;
 mod deferred;
+mod deltas;
 mod disclosure;
 mod endings;
 mod fallbacks;
@@ -30,6 +31,7 @@ mod spend;
 mod stages;
 mod tool_changes;
 mod transactions;
+mod turns;
 
 use std::sync::{Arc, Mutex};
 
