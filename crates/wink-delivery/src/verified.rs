@@ -44,6 +44,13 @@ impl Verified {
         stages.sort_by_key(|stage| std::cmp::Reverse(stage.updated_at));
         let mut unproven = None;
         for stage in stages {
+            let has_passed = {
+                let own = StoredRun::load_own(store, &stage.id).await?;
+                Self::passed(&own, Evidence::of(&own)?).is_some()
+            };
+            if !has_passed {
+                continue;
+            }
             let stage = StoredRun::load(store, &stage.id).await?;
             if !has_same_files(stage.changes(), run.changes()) {
                 continue;
@@ -78,13 +85,14 @@ pub(crate) async fn has_uninspected_hints(store: &dyn Store, run: &StoredRun) ->
         return Ok(false);
     }
     for stage in list_children(store, &run.summary().id).await? {
-        let stage = StoredRun::load(store, &stage.id).await?;
-        let evidence = Evidence::with_children(store, &stage).await?;
+        let stage = StoredRun::load_own(store, &stage.id).await?;
+        let evidence = Evidence::of(&stage)?;
         let is_open = if stage.summary().kind == RunKind::Flow && evidence.contract.is_none() {
             Box::pin(has_uninspected_hints(store, &stage)).await?
         } else {
             // A pass includes the checks of all its hints.
-            !evidence.hint_checks().is_empty() && Verified::passed(&stage, evidence).is_none()
+            Verified::passed(&stage, evidence).is_none()
+                && !Evidence::hint_checks_with_children(store, &stage).await?.is_empty()
         };
         if is_open {
             return Ok(true);

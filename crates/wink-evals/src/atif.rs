@@ -28,7 +28,7 @@ pub async fn trajectory(store: &dyn Store, id: &RunId) -> Result<Value, ReadErro
             children
                 .entry(parent.clone())
                 .or_default()
-                .push(StoredRun::load(store, &child.id).await?);
+                .push(StoredRun::load_own(store, &child.id).await?);
         }
     }
     Ok(document(&root, &mut children))

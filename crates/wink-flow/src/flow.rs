@@ -17,7 +17,7 @@ use wink_prompt::resources::{ResourceError, Scope};
 use wink_runtime::children::Parent;
 use wink_runtime::{Agent, Decision, ErrorKind};
 
-use crate::handle::Merged;
+use crate::lineage::Merged;
 use crate::{FlowError, Handle, Result, Stage};
 
 /// One run of a [`flow`](crate::flow()), as its function sees it. Cloning is cheap.
@@ -131,9 +131,8 @@ impl Flow {
         is_scratch: impl Fn(&str) -> bool,
     ) -> Result<()> {
         let is_kept = |path: &str| !is_scratch(path) || self.parent.first_files().exists(path);
-        let mut kept = self.kept.lock();
-        let calls = kept.new_calls(&stage.lineage);
-        kept.add_only(&stage.lineage, is_kept)?;
+        let added = self.kept.lock().add_only(&stage.lineage.own, is_kept)?;
+        let calls: Vec<_> = added.iter().flat_map(|work| &work.deferred).cloned().collect();
         self.parent.keep_deferred(&calls).map_err(FlowError)
     }
 

@@ -35,6 +35,7 @@ mod delegation;
 mod error;
 mod flow;
 mod handle;
+mod lineage;
 mod stage;
 mod talk;
 mod transcript;

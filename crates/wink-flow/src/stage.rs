@@ -1,22 +1,26 @@
 //! Setting up a stage, and running it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use wink_core::{BoxError, BoxFuture, Content, Digest, RunId};
-use wink_fs::Workspace;
+use wink_fs::ChangeSet;
 use wink_runtime::DeferredCall;
 use wink_runtime::RunKind;
 use wink_runtime::children::ChildSpec;
 use wink_runtime::{Agent, ErrorDetail, ErrorKind, Outcome, Run, RunError, Runner, Status};
 use wink_session::events::ToolInvoked;
 
-use crate::handle::{Merged, Work};
+use crate::lineage::{Lineage, Merged, Work};
 use crate::{Flow, FlowError, Handle, Result, Talk};
 
 const RETRY: &str = "Try again to finish. What your calls have done stands, so do not repeat \
     them. The last attempt failed:";
+
+/// The most earlier stages that a new stage's id is made from one by one. Beyond that it is made from
+/// their digest, so that naming a stage costs the same however long the chain before it is.
+const MAX_LISTED: usize = 32;
 
 /// A stage that is about to run. Await it for its [`Handle`]. Once it has started, it goes on even if
 /// the future is dropped.
@@ -47,7 +51,7 @@ pub struct Stage<O> {
     runner: Option<Runner>,
     pub(crate) message: Option<Content>,
     files: BTreeMap<String, Vec<u8>>,
-    lineage: Vec<Arc<Work>>,
+    after: Vec<Lineage>,
     basis: Option<Digest>,
 }
 
@@ -71,7 +75,7 @@ impl<O> Stage<O> {
             runner: None,
             message: None,
             files: BTreeMap::new(),
-            lineage: Vec::new(),
+            after: Vec::new(),
             basis: None,
         }
     }
@@ -96,9 +100,7 @@ impl<O> Stage<O> {
     /// Hands it the files as `earlier` left them. With several, their changes are merged, and a
     /// conflict fails the flow. With none, it has the files that the flow began with.
     pub fn after<T>(mut self, earlier: &Handle<T>) -> Self {
-        let known: HashSet<_> = self.lineage.iter().map(|work| work.run.clone()).collect();
-        let news = earlier.lineage.iter().filter(|work| !known.contains(&work.run));
-        self.lineage.extend(news.cloned());
+        self.after.push(earlier.lineage.clone());
         self
     }
 
@@ -136,8 +138,7 @@ impl<O> Stage<O> {
         self.flow.claim(&self.name)?;
         let params =
             self.params.as_ref().map_err(|cause| format!("stage `{}`: {cause}", self.name))?;
-        let mut merged = Merged::over(self.flow.parent.first_files());
-        merged.add(&self.lineage)?;
+        let merged = Merged::joining(self.flow.parent.first_files(), &self.after)?;
         let files = merged.files.fork();
         for (path, contents) in &self.files {
             if files.exists(path) {
@@ -148,19 +149,29 @@ impl<O> Stage<O> {
         }
         let given: Vec<_> =
             self.files.iter().map(|(path, bytes)| (path, Digest::of(bytes))).collect();
-        let after: Vec<_> = self.lineage.iter().map(|work| &work.run).collect();
         let parent = &self.flow.parent;
-        let id_after = |tries: Option<u64>| {
-            let input = json!([self.agent.name(), params, self.message, given, after, tries]);
-            parent.child_id(&self.name, &input).map_err(FlowError)
+        let id_after = |tries: Option<u64>| -> Result<(RunId, bool)> {
+            let id = |after: Value| {
+                let input = json!([self.agent.name(), params, self.message, given, after, tries]);
+                parent.child_id(&self.name, &input).map_err(FlowError)
+            };
+            // Earlier releases listed any number, and a stage that they stored must be found again.
+            if self.after.iter().all(|earlier| earlier.own.has_listed_id) {
+                let listed = id(json!(merged.runs()))?;
+                if merged.len() <= MAX_LISTED || parent.has_stored_child(&listed) {
+                    return Ok((listed, true));
+                }
+            }
+            Ok((id(json!(merged.digest()))?, false))
         };
         let tries = parent.read_note(&self.tries()).and_then(|count| count.as_u64());
-        let mut id = id_after(tries)?;
+        let mut named = id_after(tries)?;
         // A replay follows the latest try that was made, which may be the one that failed.
-        if parent.replay_lacks(&id) {
-            id = id_after(tries.filter(|count| *count > 1).map(|count| count - 1))?;
+        if parent.replay_lacks(&named.0) {
+            named = id_after(tries.filter(|count| *count > 1).map(|count| count - 1))?;
         }
-        Ok(StageStart { id, files })
+        let (id, has_listed_id) = named;
+        Ok(StageStart { id, has_listed_id, merged: Arc::new(merged), given: files.changes() })
     }
 
     /// The note of how often it has failed for good.
@@ -183,7 +194,11 @@ impl<O> Stage<O> {
 
 pub(crate) struct StageStart {
     pub(crate) id: RunId,
-    files: Workspace,
+    has_listed_id: bool,
+    /// The work of the stages that it comes after.
+    merged: Arc<Merged>,
+    /// The files that it is given besides.
+    given: ChangeSet,
 }
 
 impl StageStart {
@@ -246,7 +261,8 @@ impl<O: Send + 'static> Stage<O> {
 
     pub(crate) async fn execute(&self, start: &StageStart, run: Run<O>) -> Result<Outcome<O>> {
         self.check_basis(start)?;
-        let spec = ChildSpec::new(&self.name, start.id.clone(), &start.files);
+        let spec = ChildSpec::new(&self.name, start.id.clone(), &start.merged.files)
+            .with_changes(start.given.clone());
         let outcome = self.flow.parent.run_stage(spec, run).await;
         let outcome = outcome.map_err(|e| FlowError::of_stage(&self.name, &e))?;
         let basis = self.basis.map(|it| json!(it)).filter(|_| outcome.output().is_ok());
@@ -290,15 +306,21 @@ impl<O: Send + 'static> Stage<O> {
     }
 
     pub(crate) fn handle(&self, start: &StageStart, outcome: Outcome<O>) -> Result<Handle<O>> {
-        let given = start.files.changes();
-        let is_own = |path: &str| given.files().all(|file| file.path() != path);
+        let is_own = |path: &str| start.given.files().all(|file| file.path() != path);
         let changes = outcome.workspace().changes().only(is_own);
         let mut deferred = outcome.state().slice::<DeferredCall>().to_vec();
         for call in &mut deferred {
             call.stage = Some(self.shared_name.clone());
         }
-        let own = Work { name: self.name.clone(), run: start.id.clone(), changes, deferred };
-        let lineage = self.lineage.iter().cloned().chain([Arc::new(own)]).collect();
+        let own = Work {
+            name: self.name.clone(),
+            run: start.id.clone(),
+            has_listed_id: start.has_listed_id,
+            changes,
+            deferred,
+            after: self.after.iter().map(|earlier| Arc::clone(&earlier.own)).collect(),
+        };
+        let lineage = Lineage { before: Arc::clone(&start.merged), own: Arc::new(own) };
         Handle::new(self.flow.parent.runner().clone(), outcome, lineage)
     }
 }

@@ -9,6 +9,7 @@ use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 use crate::base::{Base, Empty, Unmounted};
 use crate::hidden_paths::HiddenPaths;
 use crate::pins::Pin;
+use crate::revision::Revisions;
 use crate::view::{Live, Staged, View};
 use crate::{ChangeSet, FileChange, MountError, MountOrigin, Origin};
 
@@ -35,22 +36,36 @@ pub struct Workspace {
     state: Mutex<State>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct State {
     pub(crate) staged: Staged,
+    /// How many of those differ from their originals.
+    differing: usize,
+    pub(crate) revisions: Revisions,
     live: Live,
     pub(crate) pins: RedBlackTreeMapSync<Arc<str>, Pin>,
     /// What this handle has changed.
-    log: ChangeSet,
+    log: Log,
     /// The files of which reads since the model's last reply have shown more. It has yet to see that.
     pub(crate) in_flight: Option<RedBlackTreeSetSync<Arc<str>>>,
+}
+
+/// A change set that is copied in constant time.
+#[derive(Clone, Debug, Default)]
+struct Log {
+    files: Staged,
+    pins: RedBlackTreeMapSync<Arc<str>, Pin>,
 }
 
 impl State {
     pub(crate) fn record(&mut self, change: &FileChange) {
         let path = &change.path;
         if change.before != change.after {
-            let before = self.staged.get(path).unwrap_or(change).before.clone();
+            let earlier = self.staged.get(path);
+            let before = earlier.unwrap_or(change).before.clone();
+            self.differing -= usize::from(earlier.is_some_and(|it| it.before != it.after));
+            self.differing += usize::from(before != change.after);
+            self.revisions.push(change);
             self.staged.insert_mut(Arc::clone(path), FileChange { before, ..change.clone() });
             match (change.after.is_some(), self.live.contains(path)) {
                 (true, false) => self.live.insert_mut(Arc::clone(path)),
@@ -59,9 +74,9 @@ impl State {
             }
         }
         match change.following(self.log.files.get(path)) {
-            Some(net) => self.log.files.insert(Arc::clone(path), net),
-            None => self.log.files.remove(path),
-        };
+            Some(net) => self.log.files.insert_mut(Arc::clone(path), net),
+            None => _ = self.log.files.remove_mut(path),
+        }
     }
 
     pub(crate) fn pin(&mut self, path: Arc<str>, pin: Pin) {
@@ -69,7 +84,7 @@ impl State {
         let pin = pin.after(earlier);
         if earlier != Some(&pin) {
             self.pins.insert_mut(Arc::clone(&path), pin.clone());
-            self.log.pins.insert(path, pin);
+            self.log.pins.insert_mut(path, pin);
         }
     }
 }
@@ -119,14 +134,23 @@ impl Workspace {
     /// A private copy that has changed nothing yet. It takes constant time and allocates nothing.
     #[must_use]
     pub fn fork(&self) -> Self {
-        let state = self.state();
-        let staged = state.staged.clone();
-        let live = state.live.clone();
-        let pins = state.pins.clone();
-        let log = ChangeSet::default();
-        let in_flight = state.in_flight.clone();
-        let state = Mutex::new(State { staged, live, pins, log, in_flight });
-        Self { state, ..self.pristine() }
+        let state = State { log: Log::default(), ..self.state().clone() };
+        Self { state: Mutex::new(state), ..self.pristine() }
+    }
+
+    /// A [fork](Self::fork) that also has this one's [changes](Self::changes) as its own.
+    #[must_use]
+    pub fn duplicate(&self) -> Self {
+        Self { state: Mutex::new(self.state().clone()), ..self.pristine() }
+    }
+
+    /// A workspace on the same mounts, with the staged files of `other`. It has pinned and changed
+    /// nothing yet. It takes constant time.
+    #[must_use]
+    pub fn with_staged_of(&self, other: &Self) -> Self {
+        let State { staged, differing, revisions, live, .. } = other.state().clone();
+        let state = State { staged, differing, revisions, live, ..State::default() };
+        Self { state: Mutex::new(state), ..self.pristine() }
     }
 
     /// A workspace on the same mounts, with nothing staged or pinned.
@@ -181,7 +205,11 @@ impl Workspace {
 
     /// What this handle has changed, merges included, since it was created or forked.
     pub fn changes(&self) -> ChangeSet {
-        self.state().log.clone()
+        let Log { files, pins } = self.state().log.clone();
+        let mut changes = ChangeSet::default();
+        changes.files.extend(files.iter().map(|(path, change)| (Arc::clone(path), change.clone())));
+        changes.pins.extend(pins.iter().map(|(path, pin)| (Arc::clone(path), pin.clone())));
+        changes
     }
 
     /// Commits the [changes](Self::changes) of a fork. The host is not consulted, so this also
@@ -207,6 +235,11 @@ impl Workspace {
         let files = staged.iter().filter(|(_, change)| change.before != change.after);
         let files = files.map(|(path, change)| (Arc::clone(path), change.clone()));
         ChangeSet { files: files.collect(), ..ChangeSet::default() }.with_origin(&self.origin())
+    }
+
+    /// The number of files in [`staged`](Self::staged), in constant time.
+    pub fn staged_count(&self) -> usize {
+        self.state().differing
     }
 
     /// Where the files come from.

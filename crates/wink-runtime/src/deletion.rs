@@ -59,10 +59,18 @@ pub async fn unapplied_work(store: &dyn Store, id: &RunId) -> Result<Vec<RunId>>
         return Ok(holders);
     }
     let mut committed: HashSet<_> = versions(&run).collect();
+    let mut is_first = true;
     // A parent comes before its children.
     for child in list_descendants(store, id).await? {
-        let child = StoredRun::load(store, &child.id).await?;
-        let is_own = |file| !committed.contains(&version(file));
+        let is_own = |file: &FileChange| !committed.contains(&version(file));
+        // The newest child with work stands for those whose files it took over. Any other is judged by
+        // its own files, unless it was applied as a whole.
+        let mut child = StoredRun::load_own(store, &child.id).await?;
+        if child.was_marked_applied()
+            || child.changes().files().any(is_own) && std::mem::take(&mut is_first)
+        {
+            child = StoredRun::load(store, &child.summary().id).await?;
+        }
         if child.changes().files().any(is_own) && !child.is_applied() {
             holders.push(child.summary().id.clone());
         }

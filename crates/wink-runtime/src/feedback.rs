@@ -5,34 +5,45 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use wink_core::Timestamp;
 use wink_prompt::{Feedback, FeedbackProvider, Progress, Trigger};
 
-pub(crate) struct FeedbackSchedule<'a>(Vec<Scheduled<'a>>);
+#[derive(Default)]
+pub(crate) struct FeedbackSchedule<'a> {
+    providers: Vec<(Trigger, &'a dyn FeedbackProvider)>,
+    /// One for each provider.
+    counts: Vec<Count>,
+}
 
-struct Scheduled<'a> {
-    trigger: Trigger,
-    provider: &'a dyn FeedbackProvider,
+#[derive(Clone, Default)]
+struct Count {
     /// The calls since its last feedback, and when that was.
     calls: u32,
     last: Option<Timestamp>,
 }
 
 impl<'a> FeedbackSchedule<'a> {
-    pub(crate) fn new(
+    /// Has it consult `providers`. If it has counts already, those must be theirs.
+    pub(crate) fn attach(
+        &mut self,
         providers: impl Iterator<Item = (Trigger, &'a dyn FeedbackProvider)>,
-    ) -> Self {
-        let scheduled = |(trigger, provider)| Scheduled { trigger, provider, calls: 0, last: None };
-        Self(providers.map(scheduled).collect())
+    ) {
+        self.providers = providers.collect();
+        self.counts.resize(self.providers.len(), Count::default());
+    }
+
+    /// Only its counts.
+    pub(crate) fn detached(self) -> FeedbackSchedule<'static> {
+        FeedbackSchedule { providers: Vec::new(), counts: self.counts }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.providers.is_empty()
     }
 
     /// Counts a call of the past, after which the providers at `spoke` gave feedback.
     pub(crate) fn recall(&mut self, spoke: impl Iterator<Item = usize>, at: Timestamp) {
-        self.0.iter_mut().for_each(|scheduled| scheduled.calls = scheduled.calls.saturating_add(1));
+        self.counts.iter_mut().for_each(|count| count.calls = count.calls.saturating_add(1));
         for index in spoke {
-            if let Some(scheduled) = self.0.get_mut(index) {
-                (scheduled.calls, scheduled.last) = (0, Some(at));
+            if let Some(count) = self.counts.get_mut(index) {
+                *count = Count { calls: 0, last: Some(at) };
             }
         }
     }
@@ -43,24 +54,22 @@ impl<'a> FeedbackSchedule<'a> {
         progress: &Progress<'_>,
         now: Timestamp,
     ) -> Vec<(usize, Feedback)> {
-        let given = self.0.iter_mut().enumerate().filter_map(|(index, scheduled)| {
-            scheduled.calls = scheduled.calls.saturating_add(1);
-            if !scheduled
-                .trigger
-                .is_due(scheduled.calls, scheduled.last.map(|last| now.since(last)))
-            {
+        let all = self.providers.iter().zip(&mut self.counts).enumerate();
+        let given = all.filter_map(|(index, ((trigger, provider), count))| {
+            count.calls = count.calls.saturating_add(1);
+            if !trigger.is_due(count.calls, count.last.map(|last| now.since(last))) {
                 return None;
             }
-            let feedback = catch_unwind(AssertUnwindSafe(|| scheduled.provider.feedback(progress)));
+            let feedback = catch_unwind(AssertUnwindSafe(|| provider.feedback(progress)));
             let feedback = feedback.inspect_err(|_| {
                 tracing::error!(
                     event = "feedback.provider_panicked",
                     index,
                     "a feedback provider panicked"
-                )
+                );
             });
             let feedback = feedback.ok()??;
-            (scheduled.calls, scheduled.last) = (0, Some(now));
+            *count = Count { calls: 0, last: Some(now) };
             Some((index, feedback))
         });
         given.collect()

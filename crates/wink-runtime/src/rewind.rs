@@ -65,7 +65,8 @@ impl Rewind {
         if let Some(step) = step {
             journal.entries.truncate(end_with_checks(step, &journal.entries));
         }
-        let Journal { ledger, entries, .. } = journal.with_files(store).await?;
+        let journal = journal.with_files(store).await?;
+        let Journal { ledger, entries, .. } = journal.with_inherited(store).await?;
         let unfit = |reason: String| ReadError::Unfit { run: id.clone(), reason };
 
         let prompt = Prompt::builder("wink", "rewind").section(Section::new("none", "None", ""));

@@ -11,14 +11,14 @@ use wink_core::{Budget, Deadline, RunId, Timestamp, ToolCall, ToolResult, Usage}
 use wink_fs::{ChangeSet, Workspace};
 use wink_prompt::{Bound, Disclosure, Policy, Progress, Prompt, ToolChanges};
 use wink_session::events::{PromptExecuted, PromptRendered, ToolInvoked};
-use wink_session::{Session, SessionError, Snapshot, Transaction};
+use wink_session::{Reducers, Session, SessionError, Snapshot, Transaction};
 
 use crate::Status;
 use crate::clock::Frozen;
 use crate::feedback::FeedbackSchedule;
 use crate::gateway::CallContext;
-use crate::journal::ToolFinished;
 use crate::journal::{Entry, GivenFeedback, Ledger, ModelConsulted, Purpose, Recorded};
+use crate::journal::{Layer, StoredLayer, ToolFinished};
 use crate::machine::Machine;
 use crate::repeats::Repeats;
 use crate::reports::Reports;
@@ -42,6 +42,8 @@ pub(crate) struct State<'a> {
     pub(crate) first_files: Workspace,
     /// What its baseline had for the model, if it is a flow and so has none.
     pub(crate) baseline_note: Option<String>,
+    /// Whether it holds a result that the journal does not.
+    pub(crate) has_unstored: bool,
     /// The tokens of the restored replies.
     usage: Usage,
 }
@@ -66,24 +68,62 @@ impl<'a> State<'a> {
         policies: &[Arc<dyn Policy>],
         workspace: Workspace,
     ) -> Self {
-        let reducers =
-            policies.iter().fold(prompt.reducers().clone(), |all, p| all.and(&p.reducers()));
         let workspace = prompt.conceal(workspace);
-        Self {
+        let state = Self {
             first_files: workspace.fork(),
             baseline_note: None,
             disclosure: bound.disclosure(&Snapshot::default()),
             prompt: bound,
             machine: Machine::default(),
-            session: Session::new(reducers),
+            session: Session::default(),
             workspace,
-            feedback: FeedbackSchedule::new(prompt.feedback()),
+            feedback: FeedbackSchedule::default(),
             repeats: Repeats::default(),
             reports: Reports::default(),
             consulted: Vec::new(),
             notes: HashMap::new(),
+            has_unstored: false,
             usage: Usage::default(),
+        };
+        state.attached(prompt, policies)
+    }
+
+    /// The same state, with the reducers and feedback of `prompt` and `policies`, and no subscribers.
+    pub(crate) fn attached<O>(
+        mut self,
+        prompt: &'a Prompt<O>,
+        policies: &[Arc<dyn Policy>],
+    ) -> Self {
+        let reducers =
+            policies.iter().fold(prompt.reducers().clone(), |all, p| all.and(&p.reducers()));
+        self.session = Session::from_snapshot(reducers, self.session.snapshot());
+        self.feedback.attach(prompt.feedback());
+        self
+    }
+
+    /// The same state, which borrows nothing. It must be [attached](Self::attached) before it is used.
+    pub(crate) fn detached(self) -> State<'static> {
+        State {
+            prompt: self.prompt,
+            machine: self.machine,
+            session: Session::from_snapshot(Reducers::new(), self.session.snapshot()),
+            workspace: self.workspace,
+            disclosure: self.disclosure,
+            feedback: self.feedback.detached(),
+            repeats: self.repeats,
+            reports: self.reports,
+            consulted: self.consulted,
+            notes: self.notes,
+            first_files: self.first_files,
+            baseline_note: self.baseline_note,
+            has_unstored: self.has_unstored,
+            usage: self.usage,
         }
+    }
+
+    /// Notes the layer that the run began with, on which those of its own children can then build.
+    pub(crate) fn note_layer(&mut self, StoredLayer { digest, revision }: StoredLayer) {
+        self.notes.insert(Layer::note(revision), digest.to_string().into());
     }
 
     /// Gives the run the tools that `changes` leave it. Says whether it had others.
@@ -245,10 +285,12 @@ impl<'a> State<'a> {
     /// The last part of applying `entry`: a call's feedback is logged, and the machine moves on.
     pub(crate) fn conclude(&mut self, entry: Entry) -> Result<()> {
         match &entry {
-            Entry::ToolFinished(finished) => finished
-                .feedback
-                .iter()
-                .try_for_each(|given| self.session.dispatch(given.feedback.clone()))?,
+            Entry::ToolFinished(finished) => {
+                self.has_unstored |= finished.unstored.is_some();
+                for given in &finished.feedback {
+                    self.session.dispatch(given.feedback.clone())?;
+                }
+            }
             Entry::MessageAdded(message) if message.purpose == Purpose::User => {
                 self.repeats = Repeats::default();
             }

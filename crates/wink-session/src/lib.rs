@@ -52,6 +52,7 @@ pub use snapshot::Snapshot;
 pub use stock::{append_all, replace_latest, replace_latest_by, upsert_by};
 pub use stored::{SliceKind, Stored, StoredEvent};
 pub use subscribers::{Event, Subscribers};
+pub use successes::WorkTally;
 pub use transaction::Transaction;
 
 type Result<T, E = SessionError> = std::result::Result<T, E>;

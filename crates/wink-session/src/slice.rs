@@ -71,6 +71,12 @@ impl<T> Slice<T> {
         self.items.iter().map(|(_, item)| item)
     }
 
+    /// The items that follow the first `count`, oldest first. It does not go through those.
+    pub fn after(&self, count: usize) -> impl ExactSizeIterator<Item = &T> {
+        let newest_first = self.iter().rev().take(self.len().saturating_sub(count));
+        newest_first.collect::<Vec<_>>().into_iter().rev()
+    }
+
     /// Copies the items out, oldest first.
     pub fn to_vec(&self) -> Vec<T>
     where

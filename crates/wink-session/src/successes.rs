@@ -6,34 +6,67 @@ use crate::events::{CallsElsewhere, ToolInvoked, WorkElsewhere};
 /// The tool whose calls each bring a report of a helper's work.
 const DELEGATING: &str = "task";
 
+/// Works out [`WorkElsewhere::of`] again and again for one run, and looks at each call only once.
+#[derive(Debug, Default)]
+pub struct WorkTally {
+    inherits: bool,
+    work: WorkElsewhere,
+    /// How many calls it has seen, how many of those delegated, and how many reports.
+    calls: usize,
+    delegations: usize,
+    reports: usize,
+    /// The latest step in which a helper changed files.
+    changed_in: Option<u32>,
+}
+
+impl WorkTally {
+    /// A tally of nothing. `inherits` is as for [`WorkElsewhere::of`].
+    pub fn new(inherits: bool) -> Self {
+        Self { inherits, ..Self::default() }
+    }
+
+    /// What stands in `state`, which must be the state that it was last given or a later one.
+    pub fn advance(&mut self, state: &Snapshot) -> &WorkElsewhere {
+        let calls = state.slice::<ToolInvoked>();
+        let reports = state.slice::<WorkElsewhere>();
+        let delegates = |call: &ToolInvoked| call.ok && call.name == DELEGATING;
+        let delegations = calls.after(self.calls).filter(|it| delegates(it)).count();
+        // Only while each such call brings one report do the earlier ones stay paired as they were.
+        let is_paired =
+            self.reports >= self.delegations && reports.len() == self.reports + delegations;
+        if !is_paired && self.calls + self.reports > 0 {
+            *self = Self::new(self.inherits);
+            return self.advance(state);
+        }
+        let mut unseen = reports.after(self.reports);
+        let inherited = unseen.len().saturating_sub(delegations);
+        for report in unseen.by_ref().take(inherited).filter(|_| self.inherits) {
+            self.work.merge(&report.0);
+        }
+        for call in calls.after(self.calls) {
+            self.work.add(call);
+            if let Some(report) = delegates(call).then(|| unseen.next()).flatten() {
+                self.work.merge(&report.0);
+                // Helpers of one step do not see each other's files.
+                if self.changed_in == Some(call.step) {
+                    self.work.note_change(DELEGATING, false);
+                }
+            }
+            if call.changed_files && delegates(call) {
+                self.changed_in = Some(call.step);
+            }
+        }
+        (self.calls, self.reports) = (calls.len(), reports.len());
+        self.delegations += delegations;
+        &self.work
+    }
+}
+
 impl WorkElsewhere {
     /// What stands of the run's own calls and its helpers', in the order that they committed.
     /// `inherits` adds what its parent had done before it.
     pub fn of(state: &Snapshot, inherits: bool) -> Self {
-        let calls = state.slice::<ToolInvoked>();
-        let reports = state.slice::<Self>();
-        let delegates = |call: &ToolInvoked| call.ok && call.name == DELEGATING;
-        let inherited =
-            reports.len().saturating_sub(calls.iter().filter(|it| delegates(it)).count());
-        let mut all = Self::default();
-        let mut reports = reports.iter();
-        let mut changed_in = None;
-        for report in reports.by_ref().take(inherited).filter(|_| inherits) {
-            all.merge(&report.0);
-        }
-        for call in calls.iter() {
-            all.add(call);
-            if let Some(report) = delegates(call).then(|| reports.next()).flatten() {
-                all.merge(&report.0);
-                // Helpers of one step do not see each other's files.
-                if changed_in == Some(call.step) {
-                    all.note_change(DELEGATING, false);
-                }
-            }
-            changed_in =
-                (call.changed_files && delegates(call)).then_some(call.step).or(changed_in);
-        }
-        all
+        WorkTally::new(inherits).advance(state).clone()
     }
 
     /// Whether `tool` has succeeded, and its command has not failed since.

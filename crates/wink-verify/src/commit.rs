@@ -78,7 +78,7 @@ pub async fn forbidden_paths(
     let mut contracts = Vec::from_iter(Evidence::of(run)?.contract);
     for child in list_descendants(store, id).await.map_err(unread)? {
         contracts.extend(
-            Evidence::of(&StoredRun::load(store, &child.id).await.map_err(unread)?)?.contract,
+            Evidence::of(&StoredRun::load_own(store, &child.id).await.map_err(unread)?)?.contract,
         );
     }
     let rules = contracts.iter().map(crate::Contract::concealed).collect::<Result<Vec<_>>>()?;

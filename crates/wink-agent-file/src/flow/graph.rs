@@ -1,8 +1,10 @@
 //! Which stages of a flow file wait for which, and which form a loop. A stage is known here by its
 //! position in the file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
+
+use bit_set::BitSet;
 
 use crate::flow::document::Entry;
 use crate::source::Source;
@@ -10,12 +12,16 @@ use crate::{FileError, Result};
 
 pub(crate) struct Graph {
     pub(crate) names: Vec<String>,
+    /// The first stage of each name.
+    positions: HashMap<String, usize>,
     /// Each stage comes after all that it needs.
     pub(crate) order: Vec<usize>,
     /// To need a stage of a loop from outside is to need that loop's last stage.
     pub(crate) needs: Vec<Vec<usize>>,
+    /// The stages that need each directly, as often as they say so.
+    pub(crate) needed_by: Vec<Vec<usize>>,
     /// All that each stage needs, directly or through others.
-    pub(crate) above: Vec<BTreeSet<usize>>,
+    pub(crate) above: Vec<BitSet>,
     /// The loop that each stage is in.
     pub(crate) loops: Vec<Option<Loop>>,
 }
@@ -30,10 +36,13 @@ pub(crate) struct Loop {
 
 impl Graph {
     pub(crate) fn new(entries: &[Entry], source: &Source) -> Result<Self> {
+        let names: Vec<_> = entries.iter().map(|entry| entry.name.get_ref().clone()).collect();
         let mut graph = Self {
-            names: entries.iter().map(|entry| entry.name.get_ref().clone()).collect(),
+            positions: names.iter().enumerate().rev().map(|(at, it)| (it.clone(), at)).collect(),
+            names,
             order: Vec::new(),
             needs: Vec::new(),
+            needed_by: Vec::new(),
             above: Vec::new(),
             loops: vec![None; entries.len()],
         };
@@ -43,7 +52,7 @@ impl Graph {
                 return Err(source
                     .error(name.span(), "name a stage with ASCII letters, digits, `_` and `-`"));
             }
-            if graph.names[..at].contains(text) {
+            if graph.positions.get(text) != Some(&at) {
                 return Err(
                     source.error(name.span(), format!("two stages are `{text}`: rename one"))
                 );
@@ -71,26 +80,39 @@ impl Graph {
     }
 
     pub(crate) fn position(&self, name: &str) -> Result<usize, String> {
-        self.names.iter().position(|known| known == name).ok_or_else(|| {
+        self.positions.get(name).copied().ok_or_else(|| {
             format!("there is no stage `{name}`: use one of `{}`", self.names.join("`, `"))
         })
     }
 
+    /// Of the stages whose needs are placed, the first in the file comes next.
     fn sort(&mut self, entries: &[Entry], source: &Source) -> Result<()> {
-        let mut left: Vec<_> = (0..entries.len()).collect();
-        let mut is_placed = vec![false; entries.len()];
+        let count = entries.len();
         self.order.clear();
-        self.above = vec![BTreeSet::new(); entries.len()];
-        while !left.is_empty() {
-            let is_ready = |at: &usize| self.needs[*at].iter().all(|need| is_placed[*need]);
-            let ready = left.iter().position(is_ready);
-            let at = left.remove(ready.ok_or_else(|| self.cycle(&left, entries, source))?);
-            let with_theirs = |need: &usize| self.above[*need].iter().copied().chain([*need]);
-            self.above[at] = self.needs[at].iter().flat_map(with_theirs).collect();
-            is_placed[at] = true;
-            self.order.push(at);
+        self.above = vec![BitSet::new(); count];
+        self.needed_by = vec![Vec::new(); count];
+        for (at, needs) in self.needs.iter().enumerate() {
+            for need in needs {
+                self.needed_by[*need].push(at);
+            }
         }
-        Ok(())
+        let mut unmet: Vec<_> = self.needs.iter().map(Vec::len).collect();
+        let mut ready: BTreeSet<_> = (0..count).filter(|at| unmet[*at] == 0).collect();
+        while let Some(at) = ready.pop_first() {
+            let mut above = BitSet::new();
+            for need in &self.needs[at] {
+                above.union_with(&self.above[*need]);
+                above.insert(*need);
+            }
+            self.above[at] = above;
+            self.order.push(at);
+            for later in &self.needed_by[at] {
+                unmet[*later] -= 1;
+                ready.extend((unmet[*later] == 0).then_some(*later));
+            }
+        }
+        let left: Vec<_> = (0..count).filter(|at| unmet[*at] > 0).collect();
+        if left.is_empty() { Ok(()) } else { Err(self.cycle(&left, entries, source)) }
     }
 
     /// Names a cycle among `left`, each of which needs another of them.
@@ -106,13 +128,20 @@ impl Graph {
     fn add_loop(&mut self, last: usize, entry: &Entry, source: &Source) -> Result<()> {
         let start = entry.repeat_from.as_ref().unwrap_or(&entry.name);
         let first = self.find(start.get_ref(), start.span(), source)?;
-        let leads_to = |from: usize, to: usize| from == to || self.above[to].contains(&from);
+        let leads_to = |from: usize, to: usize| from == to || self.above[to].contains(from);
         let name = &self.names[last];
         if !leads_to(first, last) {
             let fault = format!("stage `{name}` does not come after `{}`", start.get_ref());
             return Err(source.error(start.span(), fault + ": add that to `needs`"));
         }
-        for at in (0..self.names.len()).filter(|at| leads_to(first, *at) && leads_to(*at, last)) {
+        let mut members = BTreeSet::new();
+        let mut pending = vec![last];
+        while let Some(at) = pending.pop() {
+            if leads_to(first, at) && members.insert(at) {
+                pending.extend(&self.needs[at]);
+            }
+        }
+        for at in members {
             if let Some(other) = self.loops[at].replace(Loop { first, last }) {
                 let (shared, other) = (&self.names[at], &self.names[other.last]);
                 let fault = format!(

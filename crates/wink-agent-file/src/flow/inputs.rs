@@ -1,7 +1,9 @@
 //! What the stages that have ended give to another: values for its references, and their files.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use rpds::VectorSync;
 use serde_json::{Map, Value};
 use wink_flow::{FlowError, Handle, Transcript};
 use wink_internal::text::text_of;
@@ -55,7 +57,7 @@ pub(crate) struct Inputs<'a> {
     pub(crate) stage: &'a Planned,
     pub(crate) params: &'a Map<String, Value>,
     /// Of every stage, as the file orders them.
-    pub(crate) progress: Vec<Progress>,
+    pub(crate) progress: VectorSync<Progress>,
 }
 
 impl Inputs<'_> {
@@ -73,14 +75,9 @@ impl Inputs<'_> {
             return previous.runs().to_vec();
         }
         let needs = self.plan.graph.needs[at].iter();
-        let mut runs = Vec::new();
-        for run in needs.filter_map(|it| self.progress[*it].ended.as_deref()).flat_map(Ended::runs)
-        {
-            if !runs.iter().any(|known| Arc::ptr_eq(known, run)) {
-                runs.push(Arc::clone(run));
-            }
-        }
-        runs
+        let runs = needs.filter_map(|it| self.progress[*it].ended.as_deref()).flat_map(Ended::runs);
+        let mut seen = HashSet::new();
+        runs.filter(|run| seen.insert(Arc::as_ptr(run))).cloned().collect()
     }
 
     pub(crate) async fn holds(&self, condition: &Condition) -> Result<bool, FlowError> {

@@ -129,7 +129,7 @@ impl<'a> References<'a> {
         let stage = self.graph.position(name)?;
         let own = &self.graph.names[self.at];
         let is_in_own_loop = self.is_in_own_loop(stage);
-        let is_finished = self.graph.above[self.at].contains(&stage) || has_run && stage == self.at;
+        let is_finished = self.graph.above[self.at].contains(stage) || has_run && stage == self.at;
         match part {
             Part::Previous(_) | Part::Round if self.graph.loops[stage].is_none() => {
                 Err(format!("stage `{name}` has no rounds: give it `until` and `max_rounds`"))
@@ -140,7 +140,7 @@ impl<'a> References<'a> {
             Part::Previous(keys) => follow(name, &self.schemas[stage], keys),
             Part::Round if is_in_own_loop => Ok(&Value::Null),
             _ if !is_finished => {
-                let is_later = stage == self.at || self.graph.above[stage].contains(&self.at);
+                let is_later = stage == self.at || self.graph.above[stage].contains(self.at);
                 let remedy = match (is_later, is_in_own_loop) {
                     (true, true) => format!("read the round before with `${{{name}.previous}}`"),
                     (true, false) => "read an earlier stage".to_owned(),

@@ -2,8 +2,10 @@
 //!
 //! None of this is journalled. A rerun gets the same outputs and answers, and so takes the same way.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use rpds::VectorSync;
 use serde_json::{Map, Value};
 use wink_flow::FlowError;
 
@@ -13,9 +15,17 @@ use crate::flow::plan::{Action, Plan, Planned, Until};
 pub(crate) struct Schedule<'a> {
     plan: &'a Plan,
     params: &'a Map<String, Value>,
-    /// The stages that have yet to start their present round.
-    left: Vec<usize>,
-    progress: Vec<Progress>,
+    /// For each stage, how many of its needs have yet to end their present round.
+    unmet: Vec<usize>,
+    /// For each stage, how many were queued before its present round was.
+    ranks: Vec<usize>,
+    queued: usize,
+    /// The stages that can start, ordered by whether they ask a person, and then by rank.
+    due: BTreeSet<(bool, usize, usize)>,
+    /// The stages of each loop in order, under the last of them.
+    loops: HashMap<usize, Vec<usize>>,
+    /// Persistent, since each stage gets a copy.
+    progress: VectorSync<Progress>,
     /// For each stage, how many rounds in a row its `until` has been true.
     streaks: Vec<u32>,
 }
@@ -23,8 +33,41 @@ pub(crate) struct Schedule<'a> {
 impl<'a> Schedule<'a> {
     pub(crate) fn new(plan: &'a Plan, params: &'a Map<String, Value>) -> Self {
         let count = plan.stages.len();
-        let progress = vec![Progress::default(); count];
-        Self { plan, params, left: plan.graph.order.clone(), progress, streaks: vec![0; count] }
+        let mut schedule = Self {
+            plan,
+            params,
+            unmet: vec![0; count],
+            ranks: vec![0; count],
+            queued: 0,
+            due: BTreeSet::new(),
+            loops: HashMap::new(),
+            progress: std::iter::repeat_n(Progress::default(), count).collect(),
+            streaks: vec![0; count],
+        };
+        for &at in &plan.graph.order {
+            schedule.queue(at);
+            if let Some(own) = plan.graph.loops[at] {
+                schedule.loops.entry(own.last).or_default().push(at);
+            }
+        }
+        schedule
+    }
+
+    /// Has the stage `at` wait for its needs.
+    fn queue(&mut self, at: usize) {
+        let needs = self.plan.graph.needs[at].iter();
+        self.unmet[at] = needs.filter(|need| self.ended(**need).is_none()).count();
+        self.ranks[at] = self.queued;
+        self.queued += 1;
+        self.admit(at);
+    }
+
+    /// Makes the stage `at` due, if it has all that it needs.
+    fn admit(&mut self, at: usize) {
+        if self.unmet[at] == 0 {
+            let asks = matches!(self.plan.stages[at].action, Action::Ask(_));
+            self.due.insert((asks, self.ranks[at], at));
+        }
     }
 
     /// What the stage `at` left in its latest round.
@@ -34,12 +77,8 @@ impl<'a> Schedule<'a> {
 
     /// Takes a stage that has all that it needs. Agents come first, so that they work while a person thinks.
     pub(crate) fn take_due(&mut self) -> Option<Inputs<'a>> {
-        let Plan { stages, graph, .. } = self.plan;
-        let is_due = |at: usize| graph.needs[at].iter().all(|need| self.ended(*need).is_some());
-        let due = self.left.iter().enumerate().filter(|(_, at)| is_due(**at));
-        let (next, _) = due.min_by_key(|(_, at)| matches!(stages[**at].action, Action::Ask(_)))?;
-        let stage = &stages[self.left.remove(next)];
-        Some(self.inputs(stage))
+        let (.., at) = self.due.pop_first()?;
+        Some(self.inputs(&self.plan.stages[at]))
     }
 
     fn inputs(&self, stage: &'a Planned) -> Inputs<'a> {
@@ -49,18 +88,24 @@ impl<'a> Schedule<'a> {
     /// Notes what `stage` left, and begins another round if its `until` asks for one.
     pub(crate) async fn end(&mut self, stage: &'a Planned, ended: Ended) -> Result<(), FlowError> {
         self.progress[stage.at].ended = Some(Arc::new(ended));
-        let Some(until) = &stage.until else { return Ok(()) };
-        let graph = &self.plan.graph;
-        let is_member = |at: &usize| graph.loops[*at] == graph.loops[stage.at];
-        let members: Vec<_> = graph.order.iter().copied().filter(is_member).collect();
-        match self.is_over(stage, until, &members).await {
-            Ok(true) => {}
+        let members = self.loops.get(&stage.at).cloned().unwrap_or_default();
+        let is_over = match &stage.until {
+            Some(until) => self.is_over(stage, until, &members).await,
+            None => Ok(true),
+        };
+        match is_over {
+            Ok(true) => {
+                for &later in &self.plan.graph.needed_by[stage.at] {
+                    self.unmet[later] -= 1;
+                    self.admit(later);
+                }
+            }
             Ok(false) => {
                 for at in members {
                     let progress = &mut self.progress[at];
                     progress.previous = progress.ended.take();
                     progress.repeats += 1;
-                    self.left.push(at);
+                    self.queue(at);
                 }
             }
             Err(error) => {

@@ -8,8 +8,8 @@ use wink_fs::{ChangeSet, FileChange};
 use wink_prompt::GuardedTool;
 use wink_runtime::DeferredCall;
 use wink_runtime::{Agent, CallStatus, ErrorKind, Outcome, ReadError, Runner, StoredRun};
-use wink_session::Snapshot;
 use wink_session::events::{CallsElsewhere, ToolInvoked, WorkElsewhere};
+use wink_session::{Snapshot, WorkTally};
 
 use super::Delegation;
 
@@ -17,18 +17,35 @@ use super::Delegation;
 const MAX_LISTED: usize = 50;
 const MAX_ARGUMENT_BYTES: usize = 300;
 
-/// The calls that count in a run, and those that stand. Unless it `inherits`, what its parent had
-/// done is left out.
-pub(super) fn counted_calls(state: &Snapshot, inherits: bool) -> (CallsElsewhere, WorkElsewhere) {
-    let heard = state.slice::<CallsElsewhere>();
-    let mut calls = CallsElsewhere::default();
-    for (tool, count) in heard.iter().skip(usize::from(!inherits)).flat_map(|it| &it.counts) {
-        *calls.counts.entry(tool.clone()).or_default() += count;
+/// The calls that count in a run, and those that stand. It looks at each only once.
+pub(super) struct CallTally {
+    counted: CallsElsewhere,
+    work: WorkTally,
+    /// How many of the run's own calls it has passed, and how many reports of others' calls.
+    calls: usize,
+    reports: usize,
+}
+
+impl CallTally {
+    /// Unless it `inherits`, what the run's parent had done is left out.
+    pub(super) fn new(inherits: bool) -> Self {
+        let work = WorkTally::new(inherits);
+        Self { counted: CallsElsewhere::default(), work, calls: 0, reports: (!inherits).into() }
     }
-    for call in state.slice::<ToolInvoked>().iter().filter(|call| call.is_counted()) {
-        *calls.counts.entry(call.name.clone()).or_default() += 1;
+
+    /// Those of `state`, which must be the state that it was last given or a later one.
+    pub(super) fn advance(&mut self, state: &Snapshot) -> (CallsElsewhere, WorkElsewhere) {
+        let reports = state.slice::<CallsElsewhere>();
+        for (tool, count) in reports.after(self.reports).flat_map(|it| &it.counts) {
+            *self.counted.counts.entry(tool.clone()).or_default() += count;
+        }
+        let calls = state.slice::<ToolInvoked>();
+        for call in calls.after(self.calls).filter(|call| call.is_counted()) {
+            *self.counted.counts.entry(call.name.clone()).or_default() += 1;
+        }
+        (self.calls, self.reports) = (calls.len(), reports.len());
+        (self.counted.clone(), self.work.advance(state).clone())
     }
-    (calls, WorkElsewhere::of(state, inherits))
 }
 
 /// Adds what a helper that was cut short has not heard of itself: its call in doubt, and all the
@@ -40,7 +57,7 @@ pub(super) async fn add_unreported(
 ) -> Result<(), ReadError> {
     let mut pending = vec![helper.clone()];
     while let Some(id) = pending.pop() {
-        let run = StoredRun::load(runner.store(), &id).await?;
+        let run = StoredRun::load_own(runner.store(), &id).await?;
         let has_run = |status| {
             matches!(status, CallStatus::Committed | CallStatus::RolledBack | CallStatus::InDoubt)
         };
@@ -117,7 +134,7 @@ async fn effects(runner: &Runner, id: &RunId, outside: &[&str]) -> Result<Vec<Va
         let arguments = &call.arguments[..call.arguments.floor_char_boundary(MAX_ARGUMENT_BYTES)];
         json!({"tool": call.name, "arguments": arguments, "outcome": outcome})
     };
-    let run = StoredRun::load(runner.store(), id).await?;
+    let run = StoredRun::load_own(runner.store(), id).await?;
     let mut all = Vec::new();
     for stored in run.calls().iter().filter(|it| outside.contains(&it.call.name.as_str())) {
         let delegates = stored.call.name == Delegation::TOOL;

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wink_core::{Effect, Limits, ToolSpec};
@@ -11,7 +12,7 @@ use wink_prompt::{Context, Narrowing, Tool, ToolError, ToolOutput};
 use wink_runtime::children::{ChildSpec, HelperSpec, Parent};
 use wink_runtime::{DeferredCall, ErrorKind, Run};
 
-use super::report::{add_unreported, counted_calls, report};
+use super::report::{CallTally, add_unreported, report};
 use super::{Delegation, Helper};
 
 const ABOUT: &str = "Hand a task to a helper, which sees none of this conversation, so say all that \
@@ -131,7 +132,10 @@ impl Task {
             if !is_watched {
                 return run;
             }
-            let (calls, work) = counted_calls(&state, true);
+            let (calls, work) = match context.resource::<Mutex<CallTally>>() {
+                Ok(tally) => tally.lock().advance(&state),
+                Err(_) => CallTally::new(true).advance(&state),
+            };
             run.seed(calls).seed(work)
         };
         let name = arguments.agent.as_deref().unwrap_or(Delegation::TOOL);
@@ -145,7 +149,7 @@ impl Task {
         };
         context.report_child(outcome.summary().id.clone());
         if is_watched {
-            let (mut calls, work) = counted_calls(outcome.state(), false);
+            let (mut calls, work) = CallTally::new(false).advance(outcome.state());
             if outcome.output().is_err() {
                 add_unreported(&mut calls, &outcome.summary().id, parent.runner()).await?;
             }

@@ -1,13 +1,16 @@
 //! Delegation and stages, on a model that does as each first message says.
 #![cfg(test)]
 
+mod counting;
 mod crash_point;
 mod crashes;
 mod deferred;
 mod delegation;
 #[path = "../../../wink-runtime/tests/it/faulty.rs"]
 mod faulty;
+mod growth;
 mod inheritance;
+mod layers;
 mod progress;
 mod resuming;
 mod spend;

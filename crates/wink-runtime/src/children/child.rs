@@ -7,12 +7,12 @@ use futures_util::FutureExt;
 use serde_json::Value;
 use tracing::Instrument;
 use wink_core::{BoxFuture, Limits, RunId};
-use wink_fs::Workspace;
+use wink_fs::{ChangeSet, Workspace};
 use wink_prompt::Narrowing;
 use wink_session::Subscribers;
 use wink_session::events::{ModelReplied, PromptRendered, Resumed, Retry, ToolInvoked};
 
-use super::{ChildEvent, ChildProgress, DriverCommand, Parent};
+use super::{ChildEvent, ChildProgress, ChildStart, DriverCommand, Parent};
 use crate::gateway::panic_message;
 use crate::journal::{CheckFinished, ChildSpent};
 use crate::run::{ParentLink, Role};
@@ -28,13 +28,29 @@ pub struct ChildSpec<'a> {
     pub(crate) name: &'a str,
     pub(crate) id: RunId,
     files: &'a Workspace,
+    added: ChangeSet,
 }
 
 impl<'a> ChildSpec<'a> {
     /// A child that its parent calls `name`. Take `id` from [`Parent::child_id`]. If it is new, it
     /// starts with a copy of `files`.
     pub fn new(name: &'a str, id: RunId, files: &'a Workspace) -> Self {
-        Self { name, id, files }
+        Self { name, id, files, added: ChangeSet::default() }
+    }
+
+    /// Lays `changes` over its copy of the files. Give here what is for this child alone, so that the
+    /// rest is stored once for it and for later children.
+    #[must_use]
+    pub fn with_changes(self, changes: ChangeSet) -> Self {
+        Self { added: changes.only(|_| true), ..self }
+    }
+
+    /// Whether it starts with the same staged files as `other` has.
+    fn has_files_of(&self, other: &Workspace) -> bool {
+        !self.added.changes_files()
+            && self.files.staged_count() == other.staged_count()
+            && (self.files.revisions().next() == other.revisions().next()
+                || self.files.staged() == other.staged())
     }
 }
 
@@ -117,13 +133,17 @@ impl Parent {
         }
         // What the flow's checks found holds only for the files that they saw.
         let note = self.registry().baseline_note.clone();
-        if note.is_some()
-            && !run.agent.has_checks()
-            && spec.files.staged() == self.0.first_files.staged()
-        {
+        if note.is_some() && !run.agent.has_checks() && spec.has_files_of(&self.0.first_files) {
             let told = CheckFinished { events: Vec::new(), is_baseline: true, note };
             run.options.baseline = Some(Arc::new(told));
         }
+        // Most stages have one turn, so only one that has had a second keeps its state for another.
+        run.options.idle = if run.options.turn > Some(1) {
+            Some(self.registry().idle.entry(spec.id.clone()).or_default().clone())
+        } else {
+            self.registry().idle.remove(&spec.id);
+            None
+        };
         let role = Role::Stage(self.link(&spec));
         self.run_child(spec, role, run).await
     }
@@ -149,11 +169,14 @@ impl Parent {
         let progress = self.reporter(&spec);
         run.options.role = role;
         // Whoever holds the parent has the right to its children.
-        let run = self.inherit(run, &spec, &progress).if_stored(if_stored).take_over();
+        let mut run = self.inherit(run, &spec, &progress).if_stored(if_stored).take_over();
         let parent = self.clone();
         let has_begun = self.has_earlier_child(&spec.id);
+        let files = (!has_begun && spec.files.staged_count() > 0).then(|| spec.files.fork().into());
+        let added = spec.added;
         let start = |reply: futures_channel::oneshot::Sender<_>| {
-            let child = async move {
+            let child = async move |layer: Option<_>| {
+                run.options.layer = layer.map(|layer| Arc::new((layer, added)));
                 let ended = match AssertUnwindSafe(run.into_future()).catch_unwind().await {
                     Ok(ended) => ended,
                     Err(panic) => {
@@ -168,7 +191,9 @@ impl Parent {
                 }
                 _ = reply.send(parent.outcome_or_halt(ended, has_begun));
             };
-            DriverCommand::Start(Box::pin(child.in_current_span()))
+            let span = tracing::Span::current();
+            let run = Box::new(move |layer| child(layer).instrument(span).boxed());
+            DriverCommand::Start(ChildStart { files, run })
         };
         self.request(start).await?
     }
@@ -268,8 +293,8 @@ impl Parent {
         }
         run.options.policies.splice(..0, parent.policies.iter().cloned());
         // It has read none of its files, whatever its parent has.
-        let files = spec.files.pristine();
-        files.merge(&spec.files.staged());
+        let files = spec.files.with_staged_of(spec.files);
+        files.merge(&spec.added);
         let relay = Relay { parent: self.clone(), child: spec.id.clone() };
         let run = run.id(spec.id.clone()).workspace(files).resources(&parent.resources);
         let run = run.pause_children_on(Arc::clone(&parent.pause_children));

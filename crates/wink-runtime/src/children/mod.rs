@@ -56,8 +56,9 @@ pub(crate) use self::child::MAX_DEPTH;
 pub use self::child::{ChildSpec, HelperSpec};
 pub use self::events::{ChildEvent, ChildProgress};
 use crate::input::DeniedTools;
-use crate::journal::{ChildSpent, FlowNoted, ModelConsulted};
+use crate::journal::{ChildSpent, FlowNoted, LayerCache, ModelConsulted, StoredLayer};
 use crate::replay::FlowReplay;
+use crate::run::IdleSlot;
 use crate::spend::{Accounts, Allowance};
 use crate::{Agent, Decision, ErrorKind, Pending, Result, RunError, Runner, StageOverrides};
 
@@ -76,13 +77,21 @@ pub(crate) enum DriverCommand {
     Consulted(ModelConsulted, Option<Box<Allowance>>),
     /// A request cannot be paid for. What comes of the work that asked must not be journalled.
     Stop(RunError),
-    Start(BoxFuture<'static, ()>),
+    Start(ChildStart),
     /// A child has written a record, and is still at work.
     Progressed(ChildSpent),
     /// A child has ended.
     Spent(ChildSpent),
     Ask(Box<Pending>, oneshot::Sender<Option<Decision>>),
     Note(Box<FlowNoted>, oneshot::Sender<()>),
+}
+
+/// A child to start.
+pub(crate) struct ChildStart {
+    /// The staged files to store for it first, if it is new and has any.
+    pub(crate) files: Option<Box<Workspace>>,
+    /// It is given the layer that holds those.
+    pub(crate) run: Box<dyn FnOnce(Option<StoredLayer>) -> BoxFuture<'static, ()> + Send>,
 }
 
 /// A live run, as its delegating tools or its flow function see it. Cloning is cheap.
@@ -125,6 +134,8 @@ pub(crate) struct ParentState {
     /// Completes when the attempt ends.
     pub(crate) ended: Shared<oneshot::Receiver<()>>,
     pub(crate) registry: Mutex<ChildRegistry>,
+    /// The root run's.
+    pub(crate) layers: LayerCache,
 }
 
 #[derive(Default)]
@@ -145,6 +156,8 @@ pub(crate) struct ChildRegistry {
     /// What a flow's baseline found, in words for a model.
     pub(crate) baseline_note: Option<String>,
     pub(crate) kept: Kept,
+    /// The stages that are between two turns.
+    pub(crate) idle: HashMap<RunId, IdleSlot>,
 }
 
 /// What a flow's result takes over from its children, apart from files.
@@ -179,6 +192,14 @@ impl Parent {
     /// Whether the child `id` was begun before this run was last resumed.
     pub fn has_earlier_child(&self, id: &RunId) -> bool {
         self.registry().earlier.contains_key(id)
+    }
+
+    /// Whether the stored run has had the child `id`, even if that has been deleted since.
+    pub fn has_stored_child(&self, id: &RunId) -> bool {
+        let registry = self.registry();
+        registry.earlier.contains_key(id)
+            || registry.lost.contains(id)
+            || self.0.replay.as_ref().is_some_and(|replay| replay.has_stage(id))
     }
 
     /// The params that it was given.

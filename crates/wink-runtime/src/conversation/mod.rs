@@ -1,5 +1,5 @@
-//! Many turns with one agent. Each turn resumes the run with a message, so a conversation needs no
-//! state of its own, and goes on in any process.
+//! Many turns with one agent. Each turn resumes the run with a message, so a conversation goes on in
+//! any process. Between turns it keeps the run's state, and reads the journal again only if it must.
 
 mod tools;
 mod turn;
@@ -14,6 +14,7 @@ use wink_session::events::Compacted;
 
 pub use self::tools::AddToolsError;
 pub use self::turn::{Turn, TurnEvent};
+use crate::run::IdleSlot;
 use crate::{Run, StartError};
 
 /// A run that takes one message after another. Make one with [`Run::into_conversation`].
@@ -53,6 +54,7 @@ impl<O> Conversation<O> {
         // If no id can be made, each turn says so.
         run.options.id = run.options.id.or_else(|| RunId::random().ok());
         run.options.inbox = Some(handle.clone());
+        run.options.idle = Some(IdleSlot::default());
         Self { run, handle }
     }
 

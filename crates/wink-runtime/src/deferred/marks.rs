@@ -9,11 +9,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wink_core::RunId;
-use wink_journal::{Query, Store};
+use wink_journal::{Claim, Query, Store};
 
 use super::{DeferredCall, DeferredStatus};
 use crate::catalogue::listing;
-use crate::journal::Entry;
+use crate::journal::{Entry, Writer};
 use crate::stored::annotations;
 use crate::{ReadError, StoredRun, list_runs};
 
@@ -90,6 +90,9 @@ pub(super) struct Marks {
     latest: HashMap<String, Mark>,
     /// A relative that is performing one of the calls at this moment.
     pub(super) performer: Option<RunId>,
+    /// Set if the run is no fork and has no relatives. It holds the newest run below it at that time, if
+    /// there was one. While that stays the newest, nobody has forked the run.
+    alone: Option<Vec<RunId>>,
 }
 
 impl Marks {
@@ -99,19 +102,40 @@ impl Marks {
         run: &StoredRun,
         calls: &[DeferredCall],
     ) -> Result<Self, ReadError> {
+        if calls.is_empty() {
+            return Ok(Self::default());
+        }
         let mut marks = Self::of_relatives(store, run, calls).await?;
         marks.add(run, calls);
         Ok(marks)
     }
 
-    /// Those that only its relatives have.
-    pub(super) async fn of_relatives(
+    /// Those that only the relatives of `run` have for `call` by now, given that these were its family's.
+    pub(super) async fn elsewhere(
+        &self,
+        store: &dyn Store,
+        run: &StoredRun,
+        call: &DeferredCall,
+    ) -> Result<Self, ReadError> {
+        // A search lists all its children, which is too much for each call of a long flow.
+        if self.alone.is_some() && self.alone == Some(newest_below(store, run).await?) {
+            return Ok(Self::default());
+        }
+        Self::of_relatives(store, run, std::slice::from_ref(call)).await
+    }
+
+    async fn of_relatives(
         store: &dyn Store,
         run: &StoredRun,
         calls: &[DeferredCall],
     ) -> Result<Self, ReadError> {
-        let mut marks = Self::default();
-        for relative in relatives(store, run, calls).await? {
+        let newest = newest_below(store, run).await?;
+        let relatives = relatives(store, run, calls).await?;
+        let is_alone = relatives.is_empty()
+            && run.summary().parent.is_none()
+            && deleted_relatives(run).is_empty();
+        let mut marks = Self { alone: is_alone.then_some(newest), ..Self::default() };
+        for relative in relatives {
             marks.add(&relative, calls);
             let id = &relative.summary().id;
             let has_started =
@@ -137,6 +161,13 @@ impl Marks {
     }
 }
 
+/// The newest child or fork of `run`, if it has one.
+async fn newest_below(store: &dyn Store, run: &StoredRun) -> Result<Vec<RunId>, ReadError> {
+    let mut query = Query::default();
+    (query.parent, query.limit) = (Some(run.summary().id.clone()), Some(1));
+    Ok(store.list(query).await?.into_iter().map(|listing| listing.run).collect())
+}
+
 /// The runs that may share `calls` with `run`: its original, its forks, and theirs.
 async fn relatives(
     store: &dyn Store,
@@ -157,7 +188,7 @@ async fn relatives(
             continue;
         }
         if id != own.id {
-            match StoredRun::load(store, &id).await {
+            match StoredRun::load_own(store, &id).await {
                 Ok(child) if child.summary().child.is_some() => {
                     pending.extend(child.summary().parent.clone());
                     continue;
@@ -195,7 +226,7 @@ pub(super) async fn share(store: &dyn Store, id: &RunId) -> Result<(), ReadError
 /// Gives its relatives what they would miss of the run `id`, which is about to be deleted.
 pub(crate) async fn hand_over(store: &dyn Store, id: &RunId) -> Result<(), ReadError> {
     // A damaged run can be deleted too.
-    let Ok(run) = StoredRun::load(store, id).await else { return Ok(()) };
+    let Ok(run) = StoredRun::load_own(store, id).await else { return Ok(()) };
     let relatives = relatives(store, &run, &run.deferred_calls()).await?;
     let mut deleted = deleted_relatives(&run);
     let has_forks = relatives.iter().any(|it| it.summary().parent.as_ref() == Some(id));
@@ -211,11 +242,16 @@ pub(crate) async fn hand_over(store: &dyn Store, id: &RunId) -> Result<(), ReadE
 }
 
 async fn copy(store: &dyn Store, from: &StoredRun, to: &StoredRun) -> Result<(), ReadError> {
-    for DeferredCall { key, .. } in to.events() {
+    let later = to.events().filter_map(|DeferredCall { key, .. }| {
         let mark = Mark::of(from, &key);
-        if mark.overrides(&Mark::of(to, &key)) {
-            to.annotate(store, &name(&key), json!(mark)).await?;
-        }
+        let is_later = mark.overrides(&Mark::of(to, &key));
+        is_later.then(|| annotations::entry(&name(&key), json!(mark), false))
+    });
+    let later: Vec<_> = later.collect();
+    if !later.is_empty() {
+        let (mut writer, _) = Writer::claim(store, Claim::new(to.summary().id.clone())).await?;
+        let at = writer.summary().updated_at;
+        writer.close(&later, at).await?;
     }
     Ok(())
 }

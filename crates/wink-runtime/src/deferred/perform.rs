@@ -1,11 +1,16 @@
 //! Performing a run's deferred calls: in order, and none twice.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
 use serde_json::Value;
 use wink_core::RunId;
 use wink_fs::Workspace;
 use wink_journal::{Claim, Store, StoreError};
 use wink_prompt::resources::{Resources, Scope};
 use wink_prompt::{Context, Tool};
+use wink_session::Session;
 
 use super::marks::{self, Mark, Marks, Progress};
 use super::{Deferred, DeferredCall, DeferredStatus, Withheld};
@@ -88,6 +93,16 @@ impl From<StoreError> for PerformError {
 }
 
 type Result<T, E = PerformError> = std::result::Result<T, E>;
+
+/// A run whose calls are being performed, and what they all start from.
+struct Performance<'a> {
+    run: &'a StoredRun,
+    marks: &'a Marks,
+    /// The run's changes, without its mounts.
+    staged: Workspace,
+    /// The state that the run ended with, for each definition that has needed it, by its address.
+    sessions: HashMap<usize, Session>,
+}
 
 impl Perform {
     /// For the stored run `id`. Give it the [agent](Self::agent) that has the tools.
@@ -186,13 +201,16 @@ impl Perform {
                 (it.status, it.result) = (DeferredStatus::Skipped, None);
             }
         }
+        let staged = Workspace::new();
+        staged.merge(run.changes());
+        let mut shared = Performance { run: &run, marks: &marks, staged, sessions: HashMap::new() };
         for Deferred { number, call, status, result } in &mut performed.calls {
             let latest = marks.get(&call.key);
             let mark = match latest.progress {
                 Progress::Performed => continue,
                 _ if self.skipped.contains(number) => continue,
                 _ if status.is_due() || self.retried.contains(number) => {
-                    self.perform(&run, *number, call, &latest, &mut writer).await?
+                    self.perform(&mut shared, *number, call, &latest, &mut writer).await?
                 }
                 Progress::Started => latest.then(Progress::InDoubt),
                 _ => continue,
@@ -217,7 +235,7 @@ impl Perform {
 
     fn tool(&self, number: usize, call: &DeferredCall) -> Result<(&Agent<Value>, &dyn Tool)> {
         let is_its = |(stage, agent): &&(Option<String>, Agent<Value>)| {
-            agent.name() == call.agent && (stage.is_none() || *stage == call.stage)
+            (stage.is_none() || *stage == call.stage) && agent.name() == call.agent
         };
         let missing = || format!("needs the agent {}, which was not given", call.agent);
         let (_, agent) =
@@ -228,7 +246,7 @@ impl Perform {
 
     async fn perform(
         &self,
-        run: &StoredRun,
+        shared: &mut Performance<'_>,
         number: usize,
         call: &DeferredCall,
         latest: &Mark,
@@ -239,8 +257,8 @@ impl Perform {
         let resources = agent.prompt().resources().clone().and(&self.resources);
         let resources = resources.open().map_err(|cause| unready(cause.to_string()))?;
         tool.ready(&resources).map_err(|cause| unready(cause.to_string()))?;
-        let context = self.context(run, agent, call, &resources).map_err(unready)?;
-        let started = begin(run, call, latest, writer).await?;
+        let context = self.context(shared, agent, call, &resources).map_err(unready)?;
+        let started = begin(shared, call, latest, writer).await?;
 
         let result = call_guarded(tool, call.arguments.clone(), &context, &SystemClock).await;
         context.cancel();
@@ -256,22 +274,24 @@ impl Perform {
         Ok(Mark { result, ..started.then(progress) })
     }
 
-    /// A context on the state and the files that `run` ended with.
+    /// A context on the state and the files that the run ended with.
     fn context(
         &self,
-        run: &StoredRun,
+        Performance { run, staged, sessions, .. }: &mut Performance<'_>,
         agent: &Agent<Value>,
         call: &DeferredCall,
         resources: &Scope,
     ) -> Result<Context, String> {
-        let session = run.session(agent.prompt().reducers()).map_err(|cause| cause.to_string())?;
-        let last_files = || {
-            let files = Workspace::reopen(run.origin()).unwrap_or_default();
-            files.merge(run.changes());
-            files
+        let session = match sessions.entry(Arc::as_ptr(&agent.fingerprint).addr()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                unknown.insert(run.session(agent.prompt().reducers()).map_err(|it| it.to_string())?)
+            }
         };
+        let last_files =
+            || Workspace::reopen(run.origin()).unwrap_or_default().with_staged_of(staged);
         let files = self.workspace.as_ref().map_or_else(last_files, Workspace::fork);
-        let context = Context::builder(&session, &agent.prompt().conceal(files))
+        let context = Context::builder(session, &agent.prompt().conceal(files))
             .call(self.id.clone(), call.key.clone())
             .tree(self.id.to_string())
             .spawn_blocking(|job| drop(tokio::task::spawn_blocking(job)))
@@ -284,14 +304,14 @@ impl Perform {
 /// Journals the intent to perform `call`, and takes that back if a relative has got there too. Each
 /// writes before it looks, so of two that race, at least one sees the other.
 async fn begin(
-    run: &StoredRun,
+    Performance { run, marks, .. }: &Performance<'_>,
     call: &DeferredCall,
     latest: &Mark,
     writer: &mut Writer<'_>,
 ) -> Result<Mark> {
     let started = latest.then(Progress::Started);
     write(writer, call, &started).await?;
-    let others = Marks::of_relatives(writer.store(), run, std::slice::from_ref(call)).await;
+    let others = marks.elsewhere(writer.store(), run, call).await;
     let refusal = match others {
         Err(error) => error.into(),
         Ok(Marks { performer: Some(relative), .. }) => PerformError::Busy(relative),

@@ -15,6 +15,18 @@ use crate::{Result, StartError, wording};
 /// The outer error means that nothing was journalled, and the inner one that the run is over.
 type Begun = Result<Result<()>, StartError>;
 
+/// How a stored run goes on.
+#[derive(Default)]
+pub(crate) struct Resumption {
+    /// Whether the model must be shown the prompt again.
+    pub(crate) has_changed: bool,
+    pub(crate) message: Option<Content>,
+    /// The first message of a run that may have been killed before it could add it.
+    pub(crate) first: Option<Content>,
+    /// Whether this process saw all its children end, so that none has to be looked for.
+    pub(crate) knows_children: bool,
+}
+
 impl Driver<'_> {
     /// Journals the start, with the `files` that are staged already, the prompt and the first message.
     pub(crate) async fn begin(&mut self, mut started: RunStarted, files: ChangeSet) -> Begun {
@@ -59,15 +71,9 @@ impl Driver<'_> {
         Ok(recorded.map_err(Into::into))
     }
 
-    /// Journals a resumption with `config`, the prompt again if it `has_changed`, and any `message`.
-    /// `first` is the first message of a run that may have been killed before it could add it.
-    pub(crate) async fn resume(
-        &mut self,
-        config: RunConfig,
-        has_changed: bool,
-        mut message: Option<Content>,
-        first: Option<Content>,
-    ) -> Begun {
+    /// Journals a resumption with `config`, the prompt again if it has changed, and any message.
+    pub(crate) async fn resume(&mut self, config: RunConfig, how: Resumption) -> Begun {
+        let Resumption { has_changed, mut message, first, knows_children } = how;
         let has_begun = self.state.machine.window().first().is_some();
         let mut entries = vec![Entry::RunResumed(Box::new(config))];
         if has_begun && has_changed {
@@ -83,7 +89,9 @@ impl Driver<'_> {
         let recorded = self.record_first(entries.into()).await?;
         let rest = async {
             recorded?;
-            self.recall_children().await?;
+            if !knows_children {
+                self.recall_children().await?;
+            }
             match message {
                 _ if matches!(self.engine, Engine::Flow) => Ok(()),
                 _ if !has_begun => self.open_chosen(message.or(first)).await,

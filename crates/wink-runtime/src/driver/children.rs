@@ -9,11 +9,13 @@ use futures_util::StreamExt;
 use futures_util::future::{Either, select};
 use tokio::task::JoinSet;
 use wink_core::Effect;
+use wink_fs::Workspace;
+use wink_journal::StoreError;
 
 use super::Driver;
 use crate::catalogue::list_children;
-use crate::children::{DriverCommand, Parent};
-use crate::journal::{ChildSpent, Entry, FlowNoted};
+use crate::children::{ChildStart, DriverCommand, Parent};
+use crate::journal::{ChildSpent, Entry, FlowNoted, Layer, StoredLayer};
 use crate::{Result, RunError, cancel};
 
 /// How long a run's journal may stay silent while its children work. A kill loses so much working time.
@@ -63,14 +65,39 @@ impl Driver<'_> {
                 self.note(note).await?;
                 _ = reply.send(());
             }
-            DriverCommand::Start(child) => {
+            DriverCommand::Start(ChildStart { files, run }) => {
+                let layer = match files {
+                    Some(files) => self.store_layer(&files).await?,
+                    None => None,
+                };
                 if let Some(ChildTasks { tasks, .. }) = self.children.as_deref_mut() {
                     while tasks.try_join_next().is_some() {}
-                    tasks.spawn(child);
+                    tasks.spawn(run(layer));
                 }
             }
         }
         Ok(())
+    }
+
+    /// The layer that holds the staged `files`. If it is new, this journals what it adds to an earlier one.
+    async fn store_layer(&mut self, files: &Workspace) -> Result<Option<StoredLayer>> {
+        let (Some(parent), Some(revision)) = (self.parent(), files.revisions().next()) else {
+            return Ok(None);
+        };
+        let base = files.revisions().find_map(|revision| {
+            let digest = parent.read_note(&Layer::note(revision))?.as_str()?.parse().ok()?;
+            Some(StoredLayer { digest, revision })
+        });
+        if base.is_some_and(|base| base.revision == revision) {
+            return Ok(base);
+        }
+        let (digest, blobs) = Layer::encode(files, base)
+            .map_err(|cause| StoreError::Backend(format!("cannot encode a layer: {cause}")))?;
+        let noted = FlowNoted::new(Layer::note(revision), digest.to_string().into());
+        let (name, value) = (noted.name.clone(), noted.value.clone());
+        self.journal.write_layer(noted, blobs, self.clock.now()).await?;
+        parent.registry().notes.insert(name, value);
+        Ok(Some(StoredLayer { digest, revision }))
     }
 
     async fn count(&mut self, spent: ChildSpent) -> Result<()> {

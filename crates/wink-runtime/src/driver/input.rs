@@ -181,7 +181,7 @@ impl<'a> Driver<'a> {
         let Some(handler) = &self.options.handler else { return Ok(None) };
         self.interrupt.time(self.clock, None, Duration::ZERO, self.rules.limits.deadline_at);
         let of_child = match &request.run {
-            Some(child) => StoredRun::load(self.journal.store(), child).await.ok(),
+            Some(child) => StoredRun::load_own(self.journal.store(), child).await.ok(),
             None => None,
         };
         let tools = of_child.as_ref().map_or(self.state.machine.tools(), StoredRun::tools);
@@ -198,7 +198,7 @@ impl<'a> Driver<'a> {
         self.journal.ledger.summary.updated_at = self.clock.now();
         let decided = decided?
             .inspect_err(|_| {
-                tracing::error!(event = "input.handler_panicked", "the input handler panicked")
+                tracing::error!(event = "input.handler_panicked", "the input handler panicked");
             })
             .ok()
             .flatten();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rpds::RedBlackTreeMapSync;
 use serde_json::Value;
 
 use super::{Decision, Pending, PendingKind};
@@ -12,6 +13,11 @@ use crate::journal::{Edit, Entry, InputGiven, RunEnded};
 pub(crate) struct Inputs {
     /// About calls that have no result yet, so that no decision can serve twice.
     asked: Vec<Asked>,
+    /// What has been decided for children and flows, by the request's id. It only grows, so it is
+    /// kept apart from the list that every record goes through.
+    relayed: RedBlackTreeMapSync<String, Asked>,
+    /// How many requests there have been.
+    count: usize,
     /// What was asked before a cancellation or a fork, and so has to be asked again.
     lapsed: Vec<Asked>,
     /// The tools that are allowed for the run.
@@ -22,6 +28,8 @@ pub(crate) struct Inputs {
 
 #[derive(Clone, Debug)]
 struct Asked {
+    /// How many requests came before it.
+    number: usize,
     /// `None` if it is a child's or a flow's, whose decision is kept until that comes for it.
     index: Option<usize>,
     request: Pending,
@@ -37,14 +45,26 @@ impl Inputs {
                 let index = requested.index;
                 let request = requested.request.clone();
                 self.lapsed.retain(|old| (old.index, old.request.kind) != (index, request.kind));
-                self.asked.push(Asked { index, request, decision: None });
+                self.asked.push(Asked { number: self.count, index, request, decision: None });
+                self.count += 1;
                 return true;
             }
-            Entry::InputGiven(given) => self.settle(given),
+            Entry::InputGiven(given) => {
+                self.settle(given);
+                let is_relayed = |it: &mut Asked| it.index.is_none() && it.decision.is_some();
+                for asked in self.asked.extract_if(.., is_relayed) {
+                    if !self.relayed.contains_key(&asked.request.id) {
+                        self.relayed.insert_mut(asked.request.id.clone(), asked);
+                    }
+                }
+            }
             Entry::ToolFinished(finished) => {
                 let stays = |asked: &Asked| !finished.fatal && asked.index != Some(finished.index);
                 self.asked.retain(stays);
                 self.lapsed.retain(stays);
+                if finished.fatal {
+                    self.relayed = RedBlackTreeMapSync::default();
+                }
             }
             Entry::RunEnded(RunEnded { error: Some(error), .. })
                 if error.kind == ErrorKind::Cancelled =>
@@ -52,12 +72,11 @@ impl Inputs {
                 self.lapsed.extend(self.asked.extract_if(.., |asked| asked.decision.is_none()));
             }
             // Whoever still wants to know will ask again.
-            Entry::RunResumed(_) => {
-                self.asked.retain(|a| a.index.is_some() || a.decision.is_some());
-            }
+            Entry::RunResumed(_) => self.asked.retain(|asked| asked.index.is_some()),
             // Permission was given to the parent.
             Entry::RunForked(_) => {
                 self.lapsed.append(&mut self.asked);
+                self.relayed = RedBlackTreeMapSync::default();
                 self.granted.clear();
             }
             _ => {}
@@ -99,7 +118,9 @@ impl Inputs {
     }
 
     pub(crate) fn decided(&self) -> impl Iterator<Item = (&Pending, &Decision)> {
-        self.asked.iter().filter_map(|asked| Some((&asked.request, asked.decision.as_ref()?)))
+        let mut all: Vec<_> = self.asked.iter().chain(self.relayed.values()).collect();
+        all.sort_by_key(|asked| asked.number);
+        all.into_iter().filter_map(|asked| Some((&asked.request, asked.decision.as_ref()?)))
     }
 
     /// What has been asked about the call at `index`, and not decided.
@@ -145,7 +166,8 @@ impl Inputs {
 
     /// What has been decided about a child's or a flow's `request`.
     pub(crate) fn settled(&self, request: &Pending) -> Option<Decision> {
-        let asked = self.asked.iter().find(|asked| asked.request.id == request.id);
+        let own = || self.asked.iter().find(|asked| asked.request.id == request.id);
+        let asked = self.relayed.get(&request.id).or_else(own);
         let denial = self.denied.iter().find(|(tool, _)| request.calls(tool));
         let is_granted = request.kind == PendingKind::Approval
             && self.granted.iter().any(|tool| request.calls(tool));

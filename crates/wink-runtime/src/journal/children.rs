@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use wink_core::{RunId, Usage};
+use wink_core::{Digest, RunId, Usage};
 use wink_fs::Manifest;
 use wink_prompt::Narrowing;
 use wink_session::StoredEvent;
@@ -20,6 +20,9 @@ pub(crate) struct ChildOrigin {
     /// Set if it is a helper, which runs its parent's own definition.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) narrowing: Option<Arc<Narrowing>>,
+    /// The [layer](super::Layer) of the staged files that it began with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) files: Option<Digest>,
 }
 
 /// All that a child and its own children have spent so far. It replaces any earlier record of that.

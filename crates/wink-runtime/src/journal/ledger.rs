@@ -1,9 +1,9 @@
 //! What a journal adds up to, whatever the definition: the summary, the settings and the decisions.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rpds::RedBlackTreeMapSync;
 use wink_core::{Budget, Limits, Reply, RunId, Timestamp, Usage};
 
 use super::{ChildSpent, Entry, Purpose, RunConfig, RunStarted, Tally};
@@ -16,7 +16,8 @@ pub(crate) struct Ledger {
     /// The latest, with every label.
     pub(crate) config: Arc<RunConfig>,
     pub(crate) inputs: Inputs,
-    pub(crate) children: BTreeMap<RunId, ChildSpent>,
+    /// Persistent, because every turn of a conversation copies the ledger.
+    pub(crate) children: RedBlackTreeMapSync<RunId, ChildSpent>,
     pub(crate) tally: Tally,
 }
 
@@ -34,7 +35,7 @@ impl Ledger {
             summary: first_summary(id, started, at),
             config: Arc::new(started.config.clone()),
             inputs: Inputs::default(),
-            children: BTreeMap::new(),
+            children: RedBlackTreeMapSync::default(),
             tally: Tally::default(),
         }
     }
@@ -99,8 +100,8 @@ impl Ledger {
             }
             Entry::ModelConsulted(consulted) => self.pay_for(&consulted.reply),
             Entry::ChildSpent(spent) => {
-                let earlier = self.children.insert(spent.run.clone(), spent.clone());
-                let more = spent.since(earlier.as_ref());
+                let more = spent.since(self.children.get(&spent.run));
+                self.children.insert_mut(spent.run.clone(), spent.clone());
                 let summary = &mut self.summary;
                 summary.child_steps = summary.child_steps.saturating_add(more.steps);
                 summary.usage += more.usage;

@@ -39,6 +39,7 @@ pub(super) fn compare<O>(
     agent: &Agent<O>,
     policies: &[Arc<dyn Policy>],
     journal: Journal,
+    inherited: &Workspace,
 ) -> Compared {
     let Some(Recorded { at, entry: Entry::RunStarted(started), .. }) = journal.entries.first()
     else {
@@ -51,7 +52,7 @@ pub(super) fn compare<O>(
     let flag = Arc::clone(&has_looked);
     let has_mounts = !started.config.workspace.mounts().is_empty();
     let workspace = Workspace::unmounted(move || flag.store(has_mounts, Ordering::Relaxed));
-    let state = State::new(agent.prompt(), bound, policies, workspace);
+    let state = State::new(agent.prompt(), bound, policies, workspace.with_staged_of(inherited));
     let ledger = Ledger::new(journal.ledger.summary.id, started, *at);
     let mut comparison =
         Comparison { agent, policies, state, ledger, has_looked, is_resumed: false };

@@ -1,7 +1,7 @@
 //! Replaying a flow: its function runs again on a copy of the stored tree, and each stage that it
 //! starts is compared with the stored one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
@@ -28,7 +28,9 @@ use crate::{Agent, ErrorKind, ReadError, Result, RunError, Runner, Status, Summa
 const OTHER_INPUT: &str = "the stored run never gave it this input";
 
 pub(crate) struct FlowReplay {
-    stages: Vec<Summary>,
+    /// The stored stages of each name, newest first.
+    stages: HashMap<String, Vec<Summary>>,
+    ids: HashSet<RunId>,
     scope: Scope,
     /// The message of each turn that the function takes with a stage, where it gives one.
     turns: Mutex<BTreeMap<RunId, Vec<Option<Content>>>>,
@@ -65,10 +67,9 @@ pub(super) async fn replay(
     let (sender, commands) = mpsc::unbounded();
     let (_alive, ended) = oneshot::channel();
     let mut state = run.parent_state(summary, prompt, files, sender, ended);
-    let stages = list_children(store, &summary.id).await?;
-    let (turns, found) = Default::default();
-    let replay = Arc::new(FlowReplay { stages, scope: scope.clone(), turns, found });
+    let replay = Arc::new(FlowReplay::new(list_children(store, &summary.id).await?, scope.clone()));
     state.replay = Some(Arc::clone(&replay));
+    state.layers = scope.layers.clone();
     state.is_retried = false;
     let parent = Parent(Arc::new(state));
     parent.registry().notes.extend(journal.entries.iter().filter_map(|it| match &it.entry {
@@ -105,8 +106,17 @@ pub(super) async fn replay(
 }
 
 impl FlowReplay {
+    fn new(children: Vec<Summary>, scope: Scope) -> Self {
+        let ids = children.iter().map(|stage| stage.id.clone()).collect();
+        let mut stages = HashMap::<_, Vec<_>>::new();
+        for stage in children {
+            stages.entry(stage.child.clone().unwrap_or_default()).or_default().push(stage);
+        }
+        Self { stages, ids, scope, turns: Mutex::default(), found: OnceLock::new() }
+    }
+
     pub(crate) fn has_stage(&self, id: &RunId) -> bool {
-        self.stages.iter().any(|stage| stage.id == *id)
+        self.ids.contains(id)
     }
 
     pub(crate) fn say(&self, id: &RunId, turn: u32, message: Option<Content>) {
@@ -154,7 +164,7 @@ impl FlowReplay {
         agent: Agent<Value>,
         turn: Option<u32>,
     ) -> Result<RunId> {
-        let named = || self.stages.iter().filter(|it| it.child.as_deref() == Some(spec.name));
+        let named = || self.stages.get(spec.name).into_iter().flatten();
         // The stages of a flow that was imported under a new id were named after its old one.
         let prefix = format!("{:.80}.", parent.id().as_str());
         let same = named().find(|it| it.id == spec.id || !it.id.as_str().starts_with(&prefix));
@@ -180,7 +190,7 @@ impl FlowReplay {
 /// Stands in for the driver. Nothing is journalled, and a person's answers come from `inputs`.
 async fn serve(commands: mpsc::UnboundedReceiver<DriverCommand>, inputs: &Inputs) {
     let serve_one = async |command| match command {
-        DriverCommand::Start(child) => child.await,
+        DriverCommand::Start(child) => (child.run)(None).await,
         DriverCommand::Ask(request, reply) => _ = reply.send(inputs.settled(&request)),
         DriverCommand::Note(_, reply) => _ = reply.send(()),
         DriverCommand::Consulted(..)

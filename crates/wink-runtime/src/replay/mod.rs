@@ -13,7 +13,7 @@ use wink_prompt::resources::Resources;
 use wink_prompt::{Allowlist, Policy};
 
 pub(crate) use self::flow::FlowReplay;
-use crate::journal::{Journal, Ledger};
+use crate::journal::{Journal, LayerCache, Ledger};
 use crate::{Agent, ReadError, RunKind, Summary, find_run, list_children};
 
 /// Finds the first place where an agent would have sent its model something else than a stored run
@@ -106,7 +106,8 @@ impl<O> Replay<O> {
     {
         let summary = find_run(store, self.only.as_ref().unwrap_or(&self.id)).await?;
         let (target, was_reached) = (summary.id.clone(), Arc::default());
-        let scope = Scope { target, is_inside: false, was_reached, resources: self.resources };
+        let (resources, layers) = (self.resources, LayerCache::default());
+        let scope = Scope { target, is_inside: false, was_reached, resources, layers };
         let divergence = visit(store, self.agent.erased(), &self.id, &self.policies, scope).await?;
         Ok(Replayed { summary, divergence })
     }
@@ -119,6 +120,7 @@ struct Scope {
     is_inside: bool,
     /// Set once `target` is compared. A changed flow may never start it.
     was_reached: Arc<OnceLock<()>>,
+    layers: LayerCache,
     resources: Resources,
 }
 
@@ -138,14 +140,16 @@ fn visit<'a>(
         }
         let inherited = with_allowlist(&journal.ledger, policies);
         if agent.is_flow() && journal.ledger.summary.kind == RunKind::Flow {
+            let journal = journal.with_inherited(store).await?;
             return flow::replay(store, &agent, journal, inherited, scope).await;
         }
         let kind = journal.ledger.summary.kind;
         let is_compared = *id == scope.target || scope.is_inside && kind != RunKind::Harness;
         if is_compared && kind != RunKind::Attempts {
+            let files = journal.inherited(store, &scope.layers).await?;
             let compared = match journal.narrowing() {
-                Some(_) => compare::compare(&agent.helper(), policies, journal),
-                None => compare::compare(&agent, policies, journal),
+                Some(_) => compare::compare(&agent.helper(), policies, journal, &files),
+                None => compare::compare(&agent, policies, journal, &files),
             };
             if let Err(divergence) = compared {
                 return Ok(Some(scope.placed(divergence, id)));

@@ -1,5 +1,6 @@
 //! Setting up one run.
 
+mod idle;
 mod loaded;
 mod options;
 mod resume;
@@ -18,6 +19,7 @@ use wink_prompt::{Allowlist, Bound, ParamError, Policy};
 use wink_session::Stored;
 use wink_session::events::Compacted;
 
+pub(crate) use self::idle::IdleSlot;
 pub use self::options::IfStored;
 pub(crate) use self::options::{Options, ParentLink, Role};
 use crate::{Agent, Conversation, InputHandler, Outcome, Runner, StartError};

@@ -7,13 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures_util::future::Shared;
 use serde_json::{Map, Value};
 use wink_core::{BoxFuture, Budget, Content, Limits, RunId};
-use wink_fs::Workspace;
+use wink_fs::{ChangeSet, Workspace};
 use wink_prompt::resources::Resources;
 use wink_prompt::{Bound, Narrowing, ParamError, Policy, ToolChanges};
 use wink_session::{SessionError, StoredEvent, Transaction};
 
+use super::IdleSlot;
 use crate::children::Parent;
-use crate::journal::{CheckFinished, ChildOrigin};
+use crate::journal::{CheckFinished, ChildOrigin, StoredLayer};
 use crate::{ConversationHandle, InputHandler};
 
 type Seed = dyn Fn(&mut Transaction) -> Result<(), SessionError> + Send + Sync;
@@ -80,6 +81,8 @@ pub(crate) struct Options {
     /// The name and the limits of the agent that pays for it.
     pub(super) payer: Option<(String, Limits)>,
     pub(super) workspace: Option<Arc<Workspace>>,
+    /// For a new child, the layer that holds the staged files of `workspace`, but for these changes.
+    pub(crate) layer: Option<Arc<(StoredLayer, ChangeSet)>>,
     pub(super) hidden: Vec<PathBuf>,
     pub(super) shown_at: Option<PathBuf>,
     pub(super) labels: Map<String, Value>,
@@ -99,6 +102,8 @@ pub(crate) struct Options {
     pub(crate) approved_tools: Vec<String>,
     pub(crate) handler: Option<Arc<dyn InputHandler>>,
     pub(crate) inbox: Option<ConversationHandle>,
+    /// Set if it is one of several turns in this process.
+    pub(crate) idle: Option<IdleSlot>,
 }
 
 impl Options {
@@ -120,7 +125,8 @@ impl Options {
             Role::Helper { narrowing, .. } => Some(Arc::clone(narrowing)),
             _ => None,
         };
-        Some(ChildOrigin { parent: parent.id().clone(), name: name.clone(), narrowing })
+        let files = self.layer.as_deref().map(|(layer, _)| layer.digest);
+        Some(ChildOrigin { parent: parent.id().clone(), name: name.clone(), narrowing, files })
     }
 
     /// Whether someone hears each answer and can act on it: a helper's parent, or a person who converses.

@@ -8,11 +8,13 @@ use wink_journal::Claim;
 use wink_prompt::{ParamError, ToolChanges};
 use wink_session::events::Compacted;
 
+use super::idle::Past;
 use super::start::outcome;
 use super::{IfStored, Role, Run, loaded};
 use crate::children::Parent;
 use crate::compaction::Cause;
-use crate::journal::{Entry, Journal, Ledger, RunEnded, Writer};
+use crate::driver::Resumption;
+use crate::journal::{Entry, Journal, Ledger, RunEnded, StoredLayer, Writer};
 use crate::state::State;
 use crate::{ErrorDetail, ErrorKind, Outcome, RunError, StartError, Status, Summary};
 
@@ -20,29 +22,36 @@ type Result<T, E = StartError> = std::result::Result<T, E>;
 
 impl<O: Send + 'static> Run<O> {
     pub(super) async fn resume(&self, id: RunId) -> Result<Outcome<O>> {
-        let mut claim = Claim::new(id.clone());
-        claim.take_over = self.options.takes_over;
-        let (writer, journal) = Writer::claim(self.runner.store(), claim).await?;
+        let (writer, past) = self.claim(id).await?;
         // The list is the run's own, so whoever resumes it need not know of it.
         let stored =
             writer.ledger.config.allowlist.clone().filter(|_| self.options.allowlist.is_none());
         // A run that has begun on its own goes on that way.
-        let is_single = self.agent.makes_attempts() && journal.requests().next().is_some();
+        let is_single = self.agent.makes_attempts()
+            && !matches!(&past, Past::Read(journal) if journal.requests().next().is_none());
         if stored.is_none() && !is_single {
-            return self.resume_claimed(writer, journal).await;
+            return self.resume_claimed(writer, past).await;
         }
         let mut run = stored.into_iter().fold(self.clone(), Self::allow_tools);
         if is_single {
             run.agent = run.agent.without_attempts();
         }
-        run.resume_claimed(writer, journal).await
+        run.resume_claimed(writer, past).await
     }
 
-    async fn resume_claimed<'a>(
-        &'a self,
-        writer: Writer<'a>,
-        journal: Journal,
-    ) -> Result<Outcome<O>> {
+    async fn resume_claimed<'a>(&'a self, writer: Writer<'a>, past: Past) -> Result<Outcome<O>> {
+        match past {
+            Past::Read(journal) => Box::pin(self.resume_read(writer, *journal)).await,
+            Past::Kept(state) => {
+                let state = State::attached(*state, self.agent.prompt(), &self.options.policies);
+                let message = self.options.message.clone();
+                let how = Resumption { message, knows_children: true, ..Resumption::default() };
+                Box::pin(self.go_on(writer, state, how)).await
+            }
+        }
+    }
+
+    async fn resume_read<'a>(&'a self, writer: Writer<'a>, journal: Journal) -> Result<Outcome<O>> {
         let summary = writer.summary().clone();
         let id = summary.id.clone();
         let options = &self.options;
@@ -92,14 +101,26 @@ impl<O: Send + 'static> Run<O> {
                 (None, None) if is_completed => return Err(changed()),
                 (None, None) => Err(RunError::waiting(&summary.pending)),
             };
-            return Ok(outcome(summary, result, state));
+            return Ok(outcome(summary, result, &state));
         }
         if !parts.is_empty() && !options.accepts_changes {
             return Err(changed());
         }
-        let (mut state, first) = self.restore(journal, self.reopen(&writer)?).await?;
-        let has_changed = self.change_tools(&mut state) || !parts.is_empty();
-        let limits = options.limits.clone().unwrap_or_else(|| {
+        let (state, first) = self.restore(journal, self.reopen(&writer)?).await?;
+        let has_changed = !parts.is_empty();
+        let how = Resumption { has_changed, message, first, knows_children: false };
+        self.go_on(writer, state, how).await
+    }
+
+    /// Takes the run from `state` to its next end.
+    async fn go_on<'a>(
+        &'a self,
+        writer: Writer<'a>,
+        mut state: State<'a>,
+        mut how: Resumption,
+    ) -> Result<Outcome<O>> {
+        how.has_changed |= self.change_tools(&mut state);
+        let limits = self.options.limits.clone().unwrap_or_else(|| {
             let mut stored = writer.ledger.config.limits.clone();
             stored.max_cost_usd_per_day = self.agent.limits().max_cost_usd_per_day;
             stored
@@ -107,9 +128,9 @@ impl<O: Send + 'static> Run<O> {
         let config = self.config(&limits, &state);
         let mut driver = self.driver(writer, state, &limits)?;
         self.set_up(&mut driver, true)?;
-        let Summary { agent, steps, .. } = &summary;
+        let Summary { agent, steps, .. } = driver.journal.summary();
         tracing::info!(event = "run.resumed", agent, model = config.model, steps, "run resumed");
-        let begun = Box::pin(driver.resume(config, has_changed, message, first)).await?;
+        let begun = Box::pin(driver.resume(config, how)).await?;
         Ok(self.finish(driver, begun).await)
     }
 }
@@ -201,7 +222,7 @@ impl<O> Run<O> {
     }
 
     fn reopen(&self, writer: &Writer<'_>) -> Result<Workspace> {
-        // A child's first files are in its journal, and its parent's have moved on since.
+        // A child's journal names its first files, and its parent's have moved on since.
         let open =
             if self.options.parent().is_some() { Workspace::pristine } else { Workspace::fork };
         let given = self.options.workspace.as_deref().map(open);
@@ -212,7 +233,7 @@ impl<O> Run<O> {
     async fn restore(
         &self,
         journal: Journal,
-        workspace: Workspace,
+        mut workspace: Workspace,
     ) -> Result<(State<'_>, Option<Content>)> {
         let mut journal = journal.with_files(self.runner.store()).await?;
         // A child shares its parent's mounts, and their count.
@@ -226,7 +247,17 @@ impl<O> Run<O> {
         {
             journal.params.insert(name, value.clone());
         }
+        let mut layer = None;
+        if let Some(digest) = journal.layer() {
+            let cache = self.options.parent().map(|it| it.0.layers.clone()).unwrap_or_default();
+            let inherited = journal.inherited(self.runner.store(), &cache).await?;
+            workspace = workspace.with_staged_of(&inherited);
+            layer = workspace.revisions().next().map(|revision| StoredLayer { digest, revision });
+        }
         let mut state = self.state(journal.bind(self.agent.prompt())?, workspace);
+        if let Some(layer) = layer {
+            state.note_layer(layer);
+        }
         let mut first = None;
         for recorded in journal.entries {
             if let Entry::RunStarted(started) = &recorded.entry {

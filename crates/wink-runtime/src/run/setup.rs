@@ -152,6 +152,7 @@ impl<O: 'static> Run<O> {
             commands,
             ended: ended.shared(),
             registry: Mutex::default(),
+            layers: above.map(|it| it.layers.clone()).unwrap_or_default(),
             replay: None,
         }
     }

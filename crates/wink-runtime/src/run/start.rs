@@ -71,7 +71,12 @@ impl<O: Send + 'static> Run<O> {
             options.seeds.iter().try_for_each(|seed| seed(&mut seeds))?;
         }
         let limits = options.limits.as_ref().unwrap_or(self.agent.limits());
-        let files = state.workspace.staged();
+        let files = if let Some((layer, own)) = options.layer.as_deref() {
+            state.note_layer(*layer);
+            own.clone()
+        } else {
+            state.workspace.staged()
+        };
         let started = RunStarted {
             ns: prompt.ns().to_owned(),
             key: prompt.key().to_owned(),
@@ -118,11 +123,15 @@ impl<O: Send + 'static> Run<O> {
             (Err(error), _) => Err(error),
         };
         Box::pin(driver.end(result)).await;
-        let summary = driver.journal.ledger.summary;
+        let summary = driver.journal.summary().clone();
         let why_not =
             || summary.error.clone().unwrap_or_else(|| RunError::waiting(&summary.pending));
         let result = output.filter(|_| summary.status == Status::Completed).ok_or_else(why_not);
-        outcome(summary, result, driver.state)
+        let outcome = outcome(summary, result, &driver.state);
+        if let Some(slot) = &self.options.idle {
+            self.keep_idle(slot, *driver);
+        }
+        outcome
     }
 }
 
@@ -268,6 +277,7 @@ impl<O> Run<O> {
     }
 }
 
-pub(super) fn outcome<O>(summary: Summary, result: Result<O>, state: State<'_>) -> Outcome<O> {
-    Outcome { summary, result, state: state.session.snapshot(), workspace: state.workspace }
+pub(super) fn outcome<O>(summary: Summary, result: Result<O>, state: &State<'_>) -> Outcome<O> {
+    let workspace = state.workspace.duplicate();
+    Outcome { summary, result, state: state.session.snapshot(), workspace }
 }

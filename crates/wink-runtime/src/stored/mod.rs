@@ -88,8 +88,27 @@ impl StoredRun {
     ///
     /// Fails if there is no such run, or it is damaged or was written by a newer release.
     pub async fn load(store: &dyn Store, id: &RunId) -> Result<Self, ReadError> {
+        Box::pin(Self::read(store, id, true)).await
+    }
+
+    /// As [`load`](Self::load), but a child may lack the staged files that it took from its parent. So
+    /// of its file changes, only its [own](Self::own_changes) are sure to be whole.
+    ///
+    /// Use it to go through many children, since each may have begun with the files of all before it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
+    pub async fn load_own(store: &dyn Store, id: &RunId) -> Result<Self, ReadError> {
+        Box::pin(Self::read(store, id, false)).await
+    }
+
+    async fn read(store: &dyn Store, id: &RunId, inherits: bool) -> Result<Self, ReadError> {
         let is_held = listing(store, id).await?.is_held;
-        let journal = Journal::read(store, id).await?.with_files(store).await?;
+        let mut journal = Journal::read(store, id).await?.with_files(store).await?;
+        if inherits {
+            journal = journal.with_inherited(store).await?;
+        }
         let profile = journal.profile();
         let turns = u32::try_from(journal.requests().count().max(1)).unwrap_or(u32::MAX);
         let Journal { ledger, params, entries, .. } = journal;

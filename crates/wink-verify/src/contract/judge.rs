@@ -2,16 +2,17 @@
 
 use std::fmt::Write;
 
-use wink_core::{BoxError, BoxFuture};
+use wink_core::{BoxError, BoxFuture, Profile};
 use wink_fs::Workspace;
 use wink_prompt::{Claim, Completion, Context, Unfinished};
 use wink_runtime::StoredRun;
 use wink_runtime::children::Parent;
-use wink_tools::shell::Shell;
+use wink_session::events::PromptRendered;
+use wink_tools::shell::{Shell, Site};
 
 use super::Contract;
 use super::limits::Limits;
-use crate::external::hint_checks;
+use crate::external::{HasHintedSource, HintedSource, hint_checks};
 use crate::{
     Baseline, CheckResult, CheckStatus, Evidence, FailureType, ManualCheck, Person, Result,
     Verifier,
@@ -21,6 +22,8 @@ use crate::{
 const MAX_FEEDBACK_BYTES: usize = 16 << 10;
 /// The same for the baseline, which stays in the first message for the whole run.
 const MAX_BASELINE_BYTES: usize = 4 << 10;
+/// How much of that each check gets if the model can run it: the end, where test runners sum up.
+const SUMMARY_BYTES: usize = 512;
 
 #[derive(Clone)]
 pub(crate) struct Judge {
@@ -40,8 +43,21 @@ impl Judge {
         self.limits.evasion(files)
     }
 
+    fn verifier(&self, context: &Context) -> Verifier {
+        let site = context.resource::<Site>().map(|it| it.sibling()).unwrap_or_default();
+        Verifier::in_site(self.shell.clone(), site, context.workspace().revealed())
+    }
+
+    /// Whether the model can be left to run a check for the rest of its output.
+    fn can_run_checks(&self, context: &Context) -> bool {
+        let prompt = context.prompt().filter(|it| it.profile() != Profile::Small);
+        let rendered = prompt.map(|it| it.render(&context.state()));
+        self.contract.forbidden_tools.is_empty()
+            && rendered.iter().flat_map(|it| it.tools()).any(|it| it.name() == "shell_execute")
+    }
+
     async fn take_baseline(&self, context: Context) -> Result<Option<String>, Unfinished> {
-        let verifier = Verifier::sandboxed(self.shell.clone(), context.workspace().revealed());
+        let verifier = self.verifier(&context);
         let baseline = verifier.verify(&self.contract).await;
         context.dispatch(Baseline(baseline.clone()))?;
 
@@ -59,11 +75,13 @@ impl Judge {
         }
         let failing: Vec<_> = baseline.unmet().filter(|check| is_fixable(check)).collect();
         let heading = "Before any change, these checks of the contract do not pass.";
-        Ok((!failing.is_empty()).then(|| feedback(heading, &failing, MAX_BASELINE_BYTES)))
+        let each = if self.can_run_checks(&context) { SUMMARY_BYTES } else { MAX_BASELINE_BYTES };
+        let bytes = MAX_BASELINE_BYTES.min(each * failing.len());
+        Ok((!failing.is_empty()).then(|| feedback(heading, &failing, bytes)))
     }
 
     async fn judge(&self, context: Context) -> Result<(), Unfinished> {
-        let mut verifier = Verifier::sandboxed(self.shell.clone(), context.workspace().revealed());
+        let mut verifier = self.verifier(&context);
         if let Ok(person) = context.resource::<Person>() {
             verifier = verifier.with_person(Person::clone(&person));
         }
@@ -107,12 +125,17 @@ impl Completion for Judge {
 
 /// The checks that outside context has added, in the run and in its helpers or stages.
 async fn hints(context: &Context) -> Result<Vec<ManualCheck>, BoxError> {
-    let Ok(parent) = context.resource::<Parent>() else {
-        return Ok(hint_checks(&context.state().slice().to_vec()));
+    let state = context.state();
+    // A helper has its parent's sources. A flow renders no prompt, and a changed definition a second.
+    let helpers_have_none = state.slice::<PromptRendered>().len() == 1
+        && state.slice::<HintedSource>().is_empty()
+        && context.resource::<HasHintedSource>().is_err();
+    let Some(parent) = context.resource::<Parent>().ok().filter(|_| !helpers_have_none) else {
+        return Ok(hint_checks(&state.slice().to_vec()));
     };
     let store = parent.runner().store();
-    let run = StoredRun::load(store, parent.id()).await?;
-    Ok(Evidence::with_children(store, &run).await?.hint_checks())
+    let run = StoredRun::load_own(store, parent.id()).await?;
+    Ok(Evidence::hint_checks_with_children(store, &run).await?)
 }
 
 /// Whether changing the files could make it pass.

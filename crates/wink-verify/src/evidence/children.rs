@@ -11,7 +11,7 @@ use super::answers::add_secrets;
 use super::context::folder_instructions;
 use crate::external::{Fetched, HintedSource};
 use crate::memory::Proposed;
-use crate::{Result, VerifyError};
+use crate::{ManualCheck, Result, VerifyError};
 
 impl Evidence {
     /// Gathers it from `run` and from its helpers, stages and attempts, at any depth. Once an attempt
@@ -26,7 +26,7 @@ impl Evidence {
         // What a person has told the runs above it may be in its params.
         let mut above = run.summary().child_of().cloned();
         while let Some(id) = above.take().filter(|id| seen.insert(id.clone())) {
-            match StoredRun::load(store, &id).await {
+            match StoredRun::load_own(store, &id).await {
                 Ok(parent) => {
                     add_secrets(&mut evidence.secrets, parent.decision_log());
                     above = parent.summary().child_of().cloned();
@@ -35,25 +35,45 @@ impl Evidence {
                 Err(cause) => return Err(unreadable(&id, &cause)),
             }
         }
+        evidence.add_below(store, run).await?;
+        Ok(evidence)
+    }
+
+    /// The [checks](Self::hint_checks) of that evidence, for which no run above `run` has to be read.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `run` or one of its children cannot be read.
+    pub async fn hint_checks_with_children(
+        store: &dyn Store,
+        run: &StoredRun,
+    ) -> Result<Vec<ManualCheck>> {
+        let mut evidence = Self::of(run)?;
+        evidence.add_below(store, run).await?;
+        Ok(evidence.hint_checks())
+    }
+
+    async fn add_below(&mut self, store: &dyn Store, run: &StoredRun) -> Result<()> {
+        let mut seen = HashSet::from([run.summary().id.clone()]);
         let mut waiting = VecDeque::from(children(store, run).await?);
         while let Some(id) = waiting.pop_front() {
             if !seen.insert(id.clone()) {
                 continue;
             }
-            match StoredRun::load(store, &id).await {
+            match StoredRun::load_own(store, &id).await {
                 Ok(child) => {
                     waiting.extend(children(store, &child).await?);
-                    evidence.add(&child);
+                    self.add(&child);
                 }
                 // A fork outlives the run that it was forked from, and that run's helpers.
                 Err(ReadError::Store(StoreError::NotFound(_))) => {
                     let sources = run.logged::<HintedSource>();
-                    evidence.fetched.extend(sources.map(|(_, it)| it.unknown_calls(id.as_str())));
+                    self.fetched.extend(sources.map(|(_, it)| it.unknown_calls(id.as_str())));
                 }
                 Err(cause) => return Err(unreadable(&id, &cause)),
             }
         }
-        Ok(evidence)
+        Ok(())
     }
 
     fn add(&mut self, child: &StoredRun) {

@@ -30,6 +30,9 @@ impl Stored for HintedSource {
     const NAME: &'static str = "wink.hinted_source";
 }
 
+/// A resource of every run whose present definition has such a source.
+pub(crate) struct HasHintedSource;
+
 impl HintedSource {
     /// What stands for the calls of `helper`, when its journal is gone.
     pub(crate) fn unknown_calls(&self, helper: &str) -> Fetched {

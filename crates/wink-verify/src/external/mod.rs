@@ -10,10 +10,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wink_core::Effect;
+use wink_prompt::resources::Resources;
 use wink_prompt::{Tool, Toolset};
 use wink_tools::policies::Approval;
 
-pub(crate) use self::hints::{HintedSource, hint_checks};
+pub(crate) use self::hints::{HasHintedSource, HintedSource, hint_checks};
 pub(crate) use self::screen::Fetched;
 use self::screen::Screened;
 use crate::context::Considered;
@@ -228,6 +229,7 @@ impl ContextPolicy {
             if self.terms(source).is_some_and(SourceSettings::has_hints) {
                 let hinted = HintedSource(source.name.clone());
                 tools = tools.seed(move || Ok(hinted.clone()));
+                tools = tools.resources(&Resources::new().instance(HasHintedSource));
             }
         }
         if self.mode(source) == Mode::AskFirst {

@@ -33,7 +33,7 @@ pub(super) async fn example(
             .as_ref()
             .map(text_of)
             .or_else(|| child.error.as_ref().map(|it| it.to_string().into()));
-        let calls = calls(&StoredRun::load(store, &child.id).await?);
+        let calls = calls(&StoredRun::load_own(store, &child.id).await?);
         let output = output.unwrap_or_default();
         _ = writeln!(
             actions,

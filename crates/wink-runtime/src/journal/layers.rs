@@ -1,0 +1,153 @@
+//! The staged files that children begin with, stored once for all of them.
+//!
+//! Before a child starts, its parent stores a layer: a blob with what differs from an earlier layer. The
+//! child's first record only names it. Layers are stored with the parent, because a run is never deleted
+//! before its children, while any sibling may be.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use wink_core::{Digest, RunId};
+use wink_fs::{Blobs, Manifest, Unpacker, Workspace};
+use wink_journal::{Store, inherited_blob};
+
+use super::files::{check_import, damaged};
+use super::{Entry, Journal};
+use crate::ReadError;
+use crate::stored::annotations;
+
+/// Its serde form is permanent.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Layer {
+    /// The layer below it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base: Option<Digest>,
+    /// How files differ from their originals.
+    changes: Manifest,
+    /// The files of lower layers that are as their originals again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    reverted: Vec<String>,
+    /// The blobs that `changes` needs. An export follows them without knowing what a manifest is.
+    blobs: Vec<Digest>,
+}
+
+/// A stored layer, and the revision of the files that it holds.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredLayer {
+    pub(crate) digest: Digest,
+    pub(crate) revision: Digest,
+}
+
+impl Layer {
+    /// The name of the note whose value is the layer that holds `revision`.
+    pub(crate) fn note(revision: Digest) -> String {
+        format!("{}files/{revision:.32}", annotations::PREFIX)
+    }
+
+    /// The digest of the layer that `files` add to `base`, and all the blobs to store for it.
+    pub(crate) fn encode(
+        files: &Workspace,
+        base: Option<StoredLayer>,
+    ) -> serde_json::Result<(Digest, Blobs)> {
+        let (changes, reverted) = files.staged_since(base.map(|it| it.revision));
+        let mut manifest = changes.manifest();
+        let mut blobs = changes.pack(&mut manifest, |_| false);
+        let bytes = serde_json::to_vec(&Self {
+            base: base.map(|it| it.digest),
+            changes: manifest,
+            reverted,
+            blobs: blobs.iter().map(|(digest, _)| *digest).collect(),
+        })?;
+        let digest = Digest::of(&bytes);
+        blobs.push((digest, bytes.into()));
+        Ok((digest, blobs))
+    }
+}
+
+/// The files of the layers that have been read, so that the children of one run need not each read all.
+/// Clones share them.
+#[derive(Clone, Default)]
+pub(crate) struct LayerCache(Arc<Mutex<HashMap<Digest, Workspace>>>);
+
+impl LayerCache {
+    /// A workspace without mounts, in which the layer `top` and all below it are staged.
+    async fn load(
+        &self,
+        store: &dyn Store,
+        run: &RunId,
+        top: Digest,
+    ) -> Result<Workspace, ReadError> {
+        let mut files = Workspace::new();
+        let mut unread = Vec::new();
+        let mut next = Some((run.clone(), top));
+        while let Some((below, digest)) = next {
+            if let Some(known) = self.0.lock().get(&digest) {
+                files = known.fork();
+                break;
+            }
+            let (holder, bytes) = inherited_blob(store, &below, digest).await?;
+            let layer: Layer = serde_json::from_slice(&bytes)
+                .map_err(|cause| ReadError::damaged(run, format!("blob {digest}: {cause}")))?;
+            next = layer.base.map(|base| (holder.clone(), base));
+            unread.push((digest, holder, layer));
+        }
+        unread.reverse();
+        let mut unpacker = Unpacker::default();
+        for (_, holder, layer) in &unread {
+            unpacker.fetch(&layer.changes, |blob| store.blob(holder, blob)).await?;
+        }
+        for held in unread.chunk_by(|one, other| one.1 == other.1) {
+            let manifests: Vec<_> = held.iter().map(|(.., layer)| &layer.changes).collect();
+            if manifests.iter().any(|it| it.packed_blobs().next().is_some()) {
+                check_import(store, &held[0].1, &unpacker, &manifests).await?;
+            }
+        }
+        for (digest, _, layer) in unread {
+            files.merge(&unpacker.changes(&layer.changes).map_err(|it| damaged(run, &it))?);
+            layer.reverted.iter().for_each(|path| files.revert(path));
+            self.0.lock().insert(digest, files.fork());
+        }
+        Ok(files)
+    }
+}
+
+impl Entry {
+    /// The layer that a child begins with, if this is its start and it has one.
+    pub(super) fn layer(&self) -> Option<Digest> {
+        let Self::RunStarted(started) = self else { return None };
+        started.child.as_ref()?.files
+    }
+}
+
+impl Journal {
+    /// The layer that the run began with, if it is a child that has one.
+    pub(crate) fn layer(&self) -> Option<Digest> {
+        self.entries.first()?.entry.layer()
+    }
+
+    /// The files of that layer. The changes in the run's first record are laid over them.
+    pub(crate) async fn inherited(
+        &self,
+        store: &dyn Store,
+        cache: &LayerCache,
+    ) -> Result<Workspace, ReadError> {
+        match self.layer() {
+            Some(layer) => cache.load(store, &self.ledger.summary.id, layer).await,
+            None => Ok(Workspace::new()),
+        }
+    }
+
+    /// Adds the files of its layer to those of its first record, which must be [loaded](Self::with_files).
+    pub(crate) async fn with_inherited(mut self, store: &dyn Store) -> Result<Self, ReadError> {
+        if self.layer().is_some() {
+            let files = self.inherited(store, &LayerCache::default()).await?;
+            for first in self.entries.iter_mut().take(1) {
+                files.merge(&first.files);
+                first.files = files.staged();
+            }
+        }
+        Ok(self)
+    }
+}
