@@ -3,6 +3,7 @@
 //! The jobs of a group share the SQLite store in `FOLDER`, and scale.py gives their order. Each
 //! checks that it did its work.
 
+mod composed;
 mod script;
 
 use std::fmt::Debug;
@@ -13,10 +14,12 @@ use bench_contract::{self as contract, Error};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::JoinSet;
+use wink_agents::flow::Delegation;
 use wink_agents::journal::{Query, SqliteStore};
 use wink_agents::prelude::*;
 use wink_agents::runtime::{self, Run, StoredRun};
 
+use crate::composed::Shape;
 use crate::script::Script;
 
 /// The run that later jobs show and resume.
@@ -33,6 +36,8 @@ struct Lookup {
 
 struct Bench {
     agent: Agent<String>,
+    /// The same agent, with helpers.
+    delegating: Agent<String>,
     store: SqliteStore,
     tree: PathBuf,
     size: usize,
@@ -151,6 +156,20 @@ impl Bench {
                     size / SHARE,
                 )
             }
+            "turns" => self.chat().await,
+            "chain" => self.run_stages(Shape::Chain).await,
+            "ladder" => self.run_stages(Shape::Ladder).await,
+            "fan" => self.run_stages(Shape::Fan).await,
+            "resume-chain" => self.resume_stages(Shape::Chain).await,
+            "replay-chain" => self.replay_stages(Shape::Chain).await,
+            "helpers" => self.delegate(1).await,
+            "helpers-at-once" => self.delegate(size).await,
+            "show-child" => self.show_child().await,
+            "export" => self.export().await,
+            "approvals" => self.approve().await,
+            "defer" => self.defer().await,
+            "perform" => self.perform().await,
+            "edits" => self.edit_large_file().await,
             _ => Err(format!("there is no job `{job}`").into()),
         }
     }
@@ -164,12 +183,20 @@ async fn main() -> Result<(), Error> {
         Ok(contract::lookup(&args.key))
     });
     let task = Section::new("task", "Task", contract::INSTRUCTIONS).tools(files());
+    let post = tool("post", "Post a key.", async |args: Lookup, _| Ok(args.key));
     let task = task.tool(lookup.with_effect(Effect::ReadOnly));
+    let task = task.tool(post.with_effect(Effect::Deferred));
     let mut limits = Limits::default();
     limits.max_steps = Some(u32::MAX);
-    let agent =
-        Agent::new(Prompt::builder("bench", "scale").section(task).build()?)?.with_limits(limits);
+    let agent = |task| -> Result<_, Error> {
+        let prompt = Prompt::builder("bench", "scale").section(task).build()?;
+        Ok(Agent::new(prompt)?.with_limits(limits.clone()))
+    };
+    // Under a policy, each helper is told what its parent has called so far.
+    let guarded = Delegation::new().tools().policy(policies::Approval::when("task", |_| false));
+    let delegating = agent(task.clone().tools(guarded))?;
+    let agent = agent(task)?;
     let folder = PathBuf::from(folder);
     let (store, tree) = (SqliteStore::open(folder.join("runs.db"))?, folder.join("tree"));
-    Bench { agent, store, tree, size: size.parse()? }.work(job).await
+    Bench { agent, delegating, store, tree, size: size.parse()? }.work(job).await
 }
