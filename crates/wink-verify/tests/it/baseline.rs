@@ -4,8 +4,10 @@ use serde_json::json;
 use wink_core::Message;
 use wink_fs::Workspace;
 use wink_journal::MemoryStore;
-use wink_runtime::{ErrorKind, Outcome, Runner, StoredRun};
+use wink_prompt::{Prompt, Section};
+use wink_runtime::{Agent, ErrorKind, Outcome, Runner, StoredRun};
 use wink_testkit::ScriptedModel;
+use wink_tools::shell::{Setup, Shell, Unconfined};
 use wink_verify::{CheckStatus, Evidence, Verification};
 
 use crate::checking;
@@ -41,6 +43,23 @@ async fn the_model_is_told_what_fails_already_and_the_verdict_says_so() {
 }
 
 #[tokio::test]
+async fn a_model_that_can_run_a_check_is_given_only_the_end_of_its_baseline() {
+    let check = "seq 1000 1500; test -f a";
+    let whole = &run(check).await.2[0];
+    assert!(whole.contains("\n1000\n"), "{whole}");
+
+    let shell = Shell::new(Unconfined::new());
+    let task = Section::new("task", "Task", "Work.").tools(shell.tools());
+    let prompt = checking(check).enforce(Prompt::builder("t", "a").section(task), shell).unwrap();
+    let model = ScriptedModel::new().call("shell_execute", json!({"command": "touch a"}));
+    let runner = Runner::new(model.clone().text("Done."), MemoryStore::new());
+    let agent = Agent::new(prompt.build().unwrap()).unwrap();
+    runner.run(&agent, ()).workspace(Workspace::new()).await.unwrap().into_output().unwrap();
+    let first = json!(model.requests()[0].messages).to_string();
+    assert!(first.contains("1400") && first.contains("1500") && !first.contains("1390"), "{first}");
+}
+
+#[tokio::test]
 async fn a_missing_program_stops_a_run_before_it_spends_unless_the_work_could_supply_it() {
     for check in [
         "no-such-runner -q",
@@ -68,4 +87,19 @@ async fn a_missing_program_stops_a_run_before_it_spends_unless_the_work_could_su
     ] {
         assert_eq!(run(check).await.0.output().unwrap(), "Done.", "{check}");
     }
+}
+
+#[tokio::test]
+async fn a_runs_commands_and_checks_ask_only_once_whether_the_setup_is_needless() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("log");
+    let setup = Setup::new(["false"]).unless(format!("echo asked >> {}", log.display()));
+    let shell = Shell::new(Unconfined::new()).with_setup(setup.with_cache_folder(folder.path()));
+    let task = Section::new("task", "Task", "Work.").tools(shell.tools());
+    let prompt = checking("test -f a").enforce(Prompt::builder("t", "a").section(task), shell);
+    let model = ScriptedModel::new().call("shell_execute", json!({"command": "touch a"}));
+    let runner = Runner::new(model.text("Done."), MemoryStore::new());
+    let agent = Agent::new(prompt.unwrap().build().unwrap()).unwrap();
+    runner.run(&agent, ()).workspace(Workspace::new()).await.unwrap().into_output().unwrap();
+    assert_eq!(std::fs::read_to_string(log).unwrap(), "asked\n");
 }
