@@ -89,7 +89,12 @@ fn maturin(workspace: &Workspace, tools: &Path, places: &[Place]) -> Result<Comm
     }
     // These replace the caller's flags, which could tie the binary to this processor.
     let maps = places.iter().map(|place| format!("{}={}", place.folder.display(), place.alias));
-    let rust: Vec<_> = maps.clone().map(|map| format!("--remap-path-prefix={map}")).collect();
+    let mut rust: Vec<_> = maps.clone().map(|map| format!("--remap-path-prefix={map}")).collect();
+    if IS_LINUX {
+        // glibc has `getrandom` only since 2.25. Without it the crate of that name opens
+        // /dev/urandom, which the evaluator's worker may not. This has it ask the kernel.
+        rust.push(r#"--cfg=getrandom_backend="linux_raw""#.to_owned());
+    }
     let c: Vec<_> = maps.map(|map| format!("-ffile-prefix-map={map:?}")).collect();
     maturin.env("CARGO_ENCODED_RUSTFLAGS", rust.join("\x1f"));
     maturin.env("CFLAGS", c.join(" ")).env("CC_SHELL_ESCAPED_FLAGS", "1");
