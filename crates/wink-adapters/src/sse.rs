@@ -41,6 +41,18 @@ impl Framer {
         within(self.received, MAX_STREAM_MIB, "the stream")?;
         let mut rest = chunk;
         while let Some(end) = memchr::memchr2(b'\n', b'\r', rest) {
+            // Nearly every event is one line that arrives with its blank line, and needs no copy.
+            if let Some(data) = rest[..end].strip_prefix(b"data:")
+                && rest[end..].starts_with(b"\n\n")
+                && self.partial.is_empty()
+                && self.data.is_empty()
+            {
+                (self.found_data, self.after_cr) = (true, false);
+                within(data.len(), MAX_EVENT_MIB, "one piece of it")?;
+                deliver(data, mem::take(&mut self.is_error), sink)?;
+                rest = &rest[end + 2..];
+                continue;
+            }
             let after_cr = mem::replace(&mut self.after_cr, rest[end] == b'\r');
             if !self.partial.is_empty() {
                 let mut line = mem::take(&mut self.partial);
@@ -88,13 +100,18 @@ impl Framer {
     }
 
     fn dispatch(&mut self, sink: &mut impl Sink) -> Result<()> {
-        let result = match self.data.trim_ascii() {
-            data if mem::take(&mut self.is_error) => Err(RequestError::reported(data)),
-            [] => Ok(()),
-            data => shallow(data).and_then(sink),
-        };
+        let result = deliver(&self.data, mem::take(&mut self.is_error), sink);
         self.data.clear();
         result
+    }
+}
+
+/// Passes on the data of one whole event.
+fn deliver(data: &[u8], is_error: bool, sink: &mut impl Sink) -> Result<()> {
+    match data.trim_ascii() {
+        data if is_error => Err(RequestError::reported(data)),
+        [] => Ok(()),
+        data => shallow(data).and_then(sink),
     }
 }
 
@@ -102,9 +119,8 @@ impl Framer {
 /// is kept must still parse inside a journal record.
 pub(crate) fn shallow(json: &[u8]) -> Result<&[u8]> {
     // Deeper JSON would be longer than this, and could not be parsed if it were cut short.
-    if json.len() <= 2 * MAX_NESTING
-        || memchr::memchr2_iter(b'{', b'[', json).nth(MAX_NESTING).is_none()
-    {
+    let count = |bracket| memchr::memchr_iter(bracket, json).count();
+    if json.len() <= 2 * MAX_NESTING || count(b'{') + count(b'[') <= MAX_NESTING {
         return Ok(json);
     }
     let mut depth = 0_usize;

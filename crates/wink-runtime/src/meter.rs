@@ -116,10 +116,10 @@ impl Meter {
         billed: Usage,
         estimated: Usage,
     ) -> Option<ModelConsulted> {
-        let mut reply = Reply::new(Vec::new(), StopReason::Other("the request failed".to_owned()));
         if (billed + estimated).total() == 0 {
             return None;
         }
+        let mut reply = Reply::new(Vec::new(), StopReason::Other("the request failed".to_owned()));
         (reply.usage, reply.estimated_usage) = (Some(billed), estimated);
         self.count(failover, &mut reply);
         Some(unused(index, reply))

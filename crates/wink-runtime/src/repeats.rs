@@ -1,6 +1,7 @@
 //! Notices a model that is going in circles.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
@@ -24,6 +25,9 @@ const MAX_REFETCHES: u32 = 1;
 
 #[derive(Debug, Default)]
 pub(crate) struct Repeats {
+    /// The hash of every call so far. Most calls are made once, and so their results are never read:
+    /// the first result waits here with its step, until the call comes again or the result is forgotten.
+    calls: HashMap<u64, Option<(u32, Content)>>,
     /// By the hash of a call and its result.
     seen: HashMap<u64, Seen>,
     /// The results of the steps up to this one have left the conversation.
@@ -54,9 +58,25 @@ impl Repeats {
         call: &ToolCall,
         result: &Content,
     ) -> Option<Repeat> {
+        let call = hash_call(call);
+        let first = match self.calls.entry(call) {
+            Entry::Vacant(new) => {
+                new.insert(Some((step, result.clone())));
+                return None;
+            }
+            Entry::Occupied(mut known) => known.get_mut().take(),
+        };
+        if let Some((step, result)) = first {
+            self.compare(step, call, &result);
+        }
+        self.compare(step, call, result)
+    }
+
+    /// Notes the result of the call with this hash, and looks for an earlier one like it.
+    fn compare(&mut self, step: u32, call: u64, result: &Content) -> Option<Repeat> {
         let exact = BuildHasherDefault::<DefaultHasher>::default().hash_one(result.text());
         let known = self.seen.len();
-        let key = hash(call, result);
+        let key = hash_result(call, result);
         let seen =
             self.seen.entry(key).or_insert(Seen { first: step, last: step, refetches: 0, exact });
         let last = std::mem::replace(&mut seen.last, step);
@@ -70,18 +90,30 @@ impl Repeats {
 
     /// Notes that the model no longer has the results up to `step`.
     pub(crate) fn forget(&mut self, step: u32) {
+        // This frees their memory.
+        let waiting =
+            self.calls.iter_mut().filter_map(|(call, first)| Some((*call, first.take()?)));
+        for (call, (step, result)) in waiting.collect::<Vec<_>>() {
+            self.compare(step, call, &result);
+        }
         self.forgotten = self.forgotten.max(Some(step));
     }
 }
 
-fn hash(call: &ToolCall, result: &Content) -> u64 {
-    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(NOISE).ok());
+fn hash_call(call: &ToolCall) -> u64 {
     let mut hasher = DefaultHasher::new();
     call.name.hash(&mut hasher);
     match call.arguments.parse::<Value>() {
         Ok(arguments) => arguments.hash(&mut hasher),
         Err(_) => call.arguments.hash(&mut hasher),
     }
+    hasher.finish()
+}
+
+fn hash_result(call: u64, result: &Content) -> u64 {
+    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(NOISE).ok());
+    let mut hasher = DefaultHasher::new();
+    call.hash(&mut hasher);
     for part in result.parts() {
         match part {
             Part::Text(text) => {

@@ -7,12 +7,15 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use wink_core::{Reply, ReplyPart, StopReason, ToolCall, Usage};
 
-use super::event::{Delta, EndEvent, Item, ItemEvent, Response, leading_type, parse};
+use super::event::{Delta, EndEvent, Item, Response, item_json, leading_type, parse};
 use crate::Result;
 use crate::exchange::Decoder;
 use crate::fault::RequestError;
 use crate::reply::{Turn, room_for_more};
 use crate::wire::{InclusiveUsage, Tagged};
+
+/// The kinds of item whose fields are read.
+const READ_KINDS: [&str; 2] = ["message", "function_call"];
 
 #[derive(Default)]
 pub(crate) struct ResponsesDecoder<'a> {
@@ -33,15 +36,18 @@ impl<'a> ResponsesDecoder<'a> {
         Self { turn, ..Self::default() }
     }
 
-    fn add_item(&mut self, raw: &RawValue) -> Result<()> {
+    /// `json` gives the item's text, which is kept if the item is reasoning.
+    fn add_item<'j>(
+        &mut self,
+        item: Item<'_>,
+        json: impl FnOnce() -> Result<&'j [u8]>,
+    ) -> Result<()> {
         room_for_more(self.items)?;
         self.items += 1;
-        let json = raw.get().as_bytes();
-        let item = Item::of(json, &["message", "function_call"])?;
         match item.kind.get() {
             "message" | "function_call" => {}
             "reasoning" => {
-                self.parts.push(self.turn.opaque(parse(json)?));
+                self.parts.push(self.turn.opaque(parse(json()?)?));
                 return Ok(());
             }
             _ => return Ok(()),
@@ -65,8 +71,8 @@ impl<'a> ResponsesDecoder<'a> {
         Ok(())
     }
 
-    fn announce(&mut self, raw: &RawValue) -> Result<()> {
-        let item = Item::of(raw.get().as_bytes(), &["function_call"])?;
+    fn announce(&mut self, event: &[u8]) -> Result<()> {
+        let item = Item::of_event(event, &["function_call"])?;
         if item.kind.get() == "function_call" {
             room_for_more(self.announced.len())?;
             self.announced.push((item.id.get().to_owned(), item.call()?));
@@ -95,7 +101,9 @@ impl<'a> ResponsesDecoder<'a> {
         let output = response.output.unwrap_or_default();
         if output.len() > self.items {
             (self.parts, self.items) = (Vec::new(), 0);
-            output.into_iter().try_for_each(|item| self.add_item(item))?;
+            for json in output.iter().map(|item| item.get().as_bytes()) {
+                self.add_item(Item::of(json, &READ_KINDS)?, || Ok(json))?;
+            }
         }
         let stop = match (status, response.incomplete_details["reason"].as_str()) {
             (None, _) => StopReason::Finished,
@@ -120,7 +128,7 @@ impl Decoder for ResponsesDecoder<'_> {
             tagged = parse::<Tagged<'_>>(data)?;
             if tagged.error.is_some() { "error" } else { tagged.kind.get() }
         };
-        match kind.trim_start_matches("response.") {
+        match kind.strip_prefix("response.").unwrap_or(kind) {
             "error" => return Err(RequestError::reported(data)),
             "output_text.delta" => self.text.push_str(&parse::<Delta<'_>>(data)?.delta),
             "refusal.delta" => {
@@ -128,8 +136,10 @@ impl Decoder for ResponsesDecoder<'_> {
                 self.text.push_str(&parse::<Delta<'_>>(data)?.delta);
             }
             "function_call_arguments.delta" => self.add_arguments(&parse(data)?),
-            "output_item.added" => self.announce(parse::<ItemEvent<'_>>(data)?.item)?,
-            "output_item.done" => self.add_item(parse::<ItemEvent<'_>>(data)?.item)?,
+            "output_item.added" => self.announce(data)?,
+            "output_item.done" => {
+                self.add_item(Item::of_event(data, &READ_KINDS)?, || item_json(data))?;
+            }
             status @ ("completed" | "incomplete" | "failed") => {
                 self.end(parse::<EndEvent<'_>>(data)?.response, status)?;
             }

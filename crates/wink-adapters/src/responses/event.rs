@@ -20,9 +20,8 @@ pub(super) struct Delta<'a> {
 }
 
 #[derive(Deserialize)]
-pub(super) struct ItemEvent<'a> {
-    #[serde(borrow)]
-    pub(super) item: &'a RawValue,
+pub(super) struct ItemEvent<T> {
+    pub(super) item: T,
 }
 
 #[derive(Deserialize)]
@@ -78,6 +77,11 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
     wire::parse("Responses", json)
 }
 
+/// The text of an event's item.
+pub(super) fn item_json(event: &[u8]) -> Result<&[u8]> {
+    parse::<ItemEvent<&RawValue>>(event).map(|event| event.item.get().as_bytes())
+}
+
 /// The type of an event that begins with it and reports no error, which saves a pass over the event.
 /// The first two of a reply, of which nothing is needed, repeat the instructions and every tool.
 pub(super) fn leading_type(event: &[u8]) -> Option<&str> {
@@ -91,6 +95,12 @@ pub(super) fn leading_type(event: &[u8]) -> Option<&str> {
 }
 
 impl<'a> Item<'a> {
+    /// The item of an event, as [`of`](Self::of) reads it. Nearly every item needs only one pass.
+    pub(super) fn of_event(event: &'a [u8], kinds: &[&str]) -> Result<Self> {
+        let whole = parse::<ItemEvent<Self>>(event).map(|event| event.item);
+        whole.or_else(|_| Self::of(item_json(event)?, kinds))
+    }
+
     /// Only an item of one of these `kinds` must have this shape. Of any other, the type is enough.
     pub(super) fn of(json: &'a [u8], kinds: &[&str]) -> Result<Self> {
         parse(json).or_else(|fault| {
