@@ -19,6 +19,9 @@ use crate::{Run, StartError};
 
 /// A run that takes one message after another. Make one with [`Run::into_conversation`].
 ///
+/// State, staged files and limits span all turns. The run's singleton resources are created again
+/// for each turn, so bind an instance if one must last for the whole conversation.
+///
 /// ```
 /// # use wink_journal::MemoryStore;
 /// # use wink_prompt::{Prompt, Section};

@@ -27,6 +27,9 @@ impl<O> Conversation<O> {
     /// Offers `tools` from the next turn on, under the policies of the whole prompt and of the run. One
     /// that was added earlier under the same name is replaced.
     ///
+    /// The toolset brings its guidance, state and policies with it. Because the model's list of
+    /// tools changes, the provider's cache misses once.
+    ///
     /// Their names are journalled, but code cannot be. Another process that goes on with the
     /// conversation must add them too, or be [told to go on without](crate::Run::accept_changes).
     ///

@@ -54,7 +54,8 @@ pub struct Evaluator {
 
 impl Evaluator {
     /// Lets this program be its own evaluator. Call it first thing in `main`, since whatever comes
-    /// before is done again for each evaluation.
+    /// before is done again for each evaluation, with an empty environment. Under `#[tokio::main]`,
+    /// the first line of the function is early enough.
     ///
     /// In a process that was started to evaluate, it does that and exits. In any other it returns
     /// at once.
