@@ -13,6 +13,9 @@
 //! }
 //! ```
 //!
+//! `erased` lets agents with different output types share the list, and keeps their checks. The
+//! command line starts the runs, so bind any resources on the prompt.
+//!
 //! Results go to stdout; progress, logs and errors go to stderr.
 
 mod args;

@@ -16,7 +16,8 @@ use proc_macro::TokenStream;
 ///
 /// The doc comment is what the model is told. Each parameter is an argument, described by its own
 /// doc comment and shaped by its `serde` and `schemars` attributes; your crate must depend on those
-/// two. Or mark one struct `#[args]`. A parameter of type `Context` gets the call's context.
+/// two. Or mark one struct `#[args]`, which `with_example` needs. A parameter of type `Context` or
+/// `&Context` gets the call's context.
 ///
 /// | Option | Default |
 /// |---|---|

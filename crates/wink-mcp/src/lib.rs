@@ -1,4 +1,7 @@
 //! The Model Context Protocol, both ways.
+//!
+//! With the `client` feature, `McpClient` gives an agent the tools of an MCP server. With the
+//! `server` feature, `McpServer` offers an agent's tools to the clients of an `Endpoint`.
 
 #[cfg(feature = "client")]
 mod client;

@@ -60,7 +60,7 @@ impl<O> PromptBuilder<O> {
     /// Sets the first user message: a template, which may use the prompt's own params.
     ///
     /// Small models heed the user's turn and little else. So by default the message restates the
-    /// sections' bodies if they are under 600 bytes in all, and otherwise points to them.
+    /// sections' bodies if they total 600 bytes or less, and otherwise points to them.
     pub fn message(mut self, template: impl Into<String>) -> Self {
         self.parts.message = Some(template.into());
         self

@@ -35,7 +35,8 @@ pub trait Policy: Send + Sync + 'static {
     ///
     /// Policies rewrite in turn, and each result must fit the tool's schema. All of them then
     /// [check](Self::check) the last one, which is journalled, shown to whoever approves the call, and
-    /// told to the model. Arguments that a person wrote are checked, but never rewritten.
+    /// told to the model. Arguments that a person wrote are checked, but never rewritten,
+    /// so `check` must refuse any value that nobody may choose.
     ///
     /// # Errors
     ///

@@ -121,8 +121,8 @@ impl Section {
         self
     }
 
-    /// Declares the param `name`, and keeps the section unless its value is empty, `false`, `no`
-    /// or `0`, in any case.
+    /// Declares the param `name`, and keeps the section unless its value is empty, zero, `false`,
+    /// `no`, `off`, `none` or `null`, in any letter case.
     pub fn enabled_if_set(mut self, name: impl Into<String>) -> Self {
         self.params.add_switch(name.into());
         self

@@ -2,6 +2,9 @@
 //!
 //! [`PromptRendered`], [`ToolInvoked`] and [`PromptExecuted`] are also kept in log slices, and
 //! can feed reducers. The rest only report progress.
+//!
+//! A tool's own events are delivered when its call commits. After a [`Retry`], discard the text
+//! that was streamed for the failed request.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
