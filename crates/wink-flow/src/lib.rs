@@ -1,5 +1,6 @@
 //! Composes agents. A model hands a task to a helper with [`Delegation`], and an author writes
 //! stages in plain async Rust with [`flow()`]. Either way a child is an ordinary journalled run.
+//! To follow the progress of children, subscribe to `wink_runtime::ChildEvent` on the root run.
 //!
 //! ```
 //! use serde_json::json;

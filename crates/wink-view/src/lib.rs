@@ -2,6 +2,7 @@
 //!
 //! A [`Viewer`] gives two axum routers. The [page](Viewer::page) is static and holds no secret. The
 //! [API](Viewer::api) shows everything in the store and checks nobody, so put your own check around it.
+//! To rebuild the state and files after a step without the page, use `wink_runtime::Rewind`.
 //!
 //! ```
 //! use axum::extract::Request;
