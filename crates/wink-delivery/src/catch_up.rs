@@ -21,6 +21,10 @@ impl Deliverer {
     /// Undelivered work in any other file is kept. The result lists the workspace paths in which
     /// undelivered work was lost, so that the next message can tell the model.
     ///
+    /// After [`BranchMoved`](crate::Delivered::BranchMoved), call this with the commit that it
+    /// names. Then run the next turn on a checkout of that commit, so that the contract checks both
+    /// changes together, and deliver again.
+    ///
     /// # Errors
     ///
     /// Fails if the run is running, or the forge does not have `commit`.

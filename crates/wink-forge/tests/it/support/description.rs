@@ -1,4 +1,4 @@
-//! The forges' published API descriptions, which `docs/forges.md` says how to install.
+//! The forges' published API descriptions, which `specs/forges.md` says how to install.
 
 use std::fs;
 use std::path::{Path, PathBuf};
