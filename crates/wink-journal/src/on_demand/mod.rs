@@ -20,6 +20,9 @@ use crate::{Append, Claim, Epoch, Listing, Query, Read, Record, Result, Store, S
 /// The runs of the backing store can be listed, read, resumed, forked and deleted through this
 /// one. Lists begin with the runs that were never saved. Clones share their runs. What a run
 /// [spends](Store::spend) reaches the backing store at once, whether or not it is saved.
+///
+/// A crash loses whatever is unsaved, including the intent to run an external tool. A fork is saved
+/// as a fork if its parent has been saved that far, and is otherwise saved whole.
 #[derive(Clone, derive_more::Debug)]
 #[debug("OnDemandStore")]
 pub struct OnDemandStore {

@@ -44,6 +44,7 @@ impl RedisStore {
     /// | Parameter | Gives |
     /// |---|---|
     /// | `prefix` | what every key begins with, instead of `wink` |
+    /// | `durability` | `unchecked` accepts a server that can lose writes |
     /// | `ca` | a PEM file of the authorities to trust, instead of the system's |
     /// | `cert`, `key` | the PEM files of a client certificate |
     ///

@@ -27,7 +27,9 @@ const NOTIFIERS: usize = 32;
 /// Keeps queues in a [`SqliteStore`]'s file. Clones share its connection.
 ///
 /// A send survives a power cut once it returns. Any other change survives a killed process, and
-/// never survives a journal record that was written before it. Its clock is the system's.
+/// never survives a journal record that was written before it. On Linux it measures leases and
+/// delays by the time since the machine started, so setting the clock does not disturb them.
+/// Elsewhere it uses the system's clock.
 #[derive(Clone, Debug)]
 pub struct SqliteBroker {
     store: SqliteStore,
