@@ -2,6 +2,14 @@
 //! over HTTP. The standard `OTEL_*` variables configure it.
 //!
 //! Spans are sent in batches from a thread of their own, so a run never waits for the collector.
+//!
+//! The spans are `tracing` spans at level `TRACE`, with the target `wink_genai`. Nothing is built
+//! for them while no subscriber wants them. `wink_cli::main` sets up this export, unless the
+//! program has set its own subscriber.
+//!
+//! To nest wink's spans in your program's traces, use your own `tracing-opentelemetry` layer
+//! instead, and let `wink_genai=trace` through. The finish reasons are then JSON text, because
+//! `tracing` has no lists.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
