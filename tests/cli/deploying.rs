@@ -10,7 +10,7 @@ use crate::live::Live;
 use crate::project::{Project, Ran, serve};
 use crate::submitting::echo;
 
-const PAGE: &str = include_str!("../../docs/deployment.md");
+const PAGE: &str = include_str!("../../docs/guides/deployment.md");
 const INSTALLED: &str = "/usr/local/bin/wink";
 
 /// The page's only block in `language`, with its continued lines joined.

@@ -30,7 +30,7 @@ pub(crate) fn install_packages(
     process::run(workspace.command("npm").arg("install").args(flags).args(packages))
 }
 
-/// Runs every case on every loop, and rewrites the table in `docs/harnesses.md`.
+/// Runs every case on every loop, and rewrites the table in `specs/harness.md`.
 pub(crate) fn conformance(workspace: &Workspace) -> Result<()> {
     for program in ["bwrap", "curl", "rg", "socat"] {
         ensure!(process::on_path(program), "`harnesses` needs {program}: install it");

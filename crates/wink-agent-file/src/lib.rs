@@ -1,4 +1,4 @@
-//! Agents and flows defined in TOML. `wink docs agent-file` lists the keys.
+//! Agents and flows defined in TOML. `wink docs keys` lists the keys.
 //!
 //! [`AgentFile::load`] reads and builds a file in one step. [`AgentFile::read`] only parses it,
 //! which starts nothing. To offer your own tools to a file, build it with your own [`Suites`].

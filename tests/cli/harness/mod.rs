@@ -101,7 +101,7 @@ fn the_short_form_holds_on_copilot() {
 #[test]
 fn the_manuals_table_has_the_suites_rows() {
     const MARK: &str = "<!-- conformance -->\n";
-    let path = repository_root().join("docs/harnesses.md");
+    let path = repository_root().join("specs/harness.md");
     let manual = std::fs::read_to_string(&path).unwrap();
     let [before, mut table, after] = manual.split(MARK).collect::<Vec<_>>().try_into().unwrap();
     let measured = std::env::var("WINK_CONFORMANCE").map(|wanted| (measure(&wanted), wanted));

@@ -48,8 +48,8 @@ fn a_stream_outlasts_a_wait_and_goes_on_from_another_server_after_a_kill() {
 #[test]
 fn the_manuals_python_client_follows_a_run_to_its_output() {
     let read = |path| std::fs::read_to_string(repository_root().join(path)).unwrap();
-    assert!(read("docs/http-api.md").contains(&read("examples/serve/client.py")));
-    assert!(read("docs/serve.md").contains(&read("examples/serve/workflow.yml")));
+    assert!(read("docs/reference/http-api.md").contains(&read("examples/serve/client.py")));
+    assert!(read("docs/concepts/serve.md").contains(&read("examples/serve/workflow.yml")));
     if !require_program("python3") {
         return;
     }

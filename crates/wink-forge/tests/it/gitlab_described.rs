@@ -27,7 +27,7 @@ const OPERATIONS: [(&str, &str, u16); 14] = [
 ];
 
 #[tokio::test]
-#[ignore = "needs GitLab's description: see docs/forges.md"]
+#[ignore = "needs GitLab's description: see specs/forges.md"]
 async fn gitlabs_answers_are_read_with_every_field_that_it_describes() {
     let description = Description::of(GitLab).unwrap();
     let mock = Mock::start(GitLab).await;
@@ -66,7 +66,7 @@ async fn gitlabs_answers_are_read_with_every_field_that_it_describes() {
 }
 
 #[test]
-#[ignore = "needs GitLab's description: see docs/forges.md"]
+#[ignore = "needs GitLab's description: see specs/forges.md"]
 fn the_check_against_gitlabs_description_refuses_spoiled_requests() {
     let description = Description::of(GitLab).unwrap();
     assert!(description.operation("GET", "/api/v4/projects/1/merge_request").is_err());

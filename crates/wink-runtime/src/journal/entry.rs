@@ -1,4 +1,4 @@
-//! The bodies of journal records. Their serde forms are permanent: see `docs/journal.md`.
+//! The bodies of journal records. Their serde forms are permanent: see `specs/journal.md`.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;

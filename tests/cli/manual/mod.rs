@@ -1,5 +1,7 @@
 //! The built-in manual, completions and schemas.
 
+mod pages;
+
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -16,23 +18,18 @@ fn the_manual_is_whole_and_searchable() {
     let project = Project::empty();
     let listed = project.wink(&["docs", "--json"]).exits(0).json();
     let listed = names(&listed).into_iter().filter(|name| !name.starts_with("specs/"));
-    let listed = listed.map(|name| format!("{name}.md"));
-    let files = repository_root().join("docs").read_dir().unwrap().map(|it| it.unwrap().path());
-    let files = files.filter(|path| path.extension().unwrap() == "md");
-    let files = files.map(|path| path.file_name().unwrap().to_str().unwrap().to_owned());
-    assert_eq!(listed.collect::<BTreeSet<_>>(), files.collect());
+    let files = pages::all().into_iter().map(|it| it.file_stem().unwrap().display().to_string());
+    let files: BTreeSet<_> = files.chain(["changelog".to_owned()]).collect();
+    assert_eq!(listed.map(str::to_owned).collect::<BTreeSet<_>>(), files);
 
     let page = project.wink(&["docs", "Contracts"]).exits(0).stdout;
-    assert!(
-        page.starts_with("# Contracts\n")
-            && page.contains("enforce(")
-            && !page.contains("# Ok(())")
-    );
+    assert!(page.starts_with("# Contracts"));
+    assert_eq!(project.wink(&["docs", "../concepts/contracts.md#checks"]).exits(0).stdout, page);
     let changelog = std::fs::read_to_string(repository_root().join("CHANGELOG.md")).unwrap();
     assert_eq!(project.wink(&["docs", "changelog"]).exits(0).stdout, changelog);
-    let hits = project.wink(&["docs", "redis", "FAILOVER", "--json"]).exits(0).json();
-    assert_eq!(hits[0]["page"], "deployment");
-    assert!(project.wink(&["docs", "--search", "memory"]).exits(0).stdout.starts_with("memory: "));
+    let hits = project.wink(&["docs", "AGENT", "nightly", "--json"]).exits(0).json();
+    assert_eq!(hits[0]["page"], "nightly-agent");
+    assert!(project.wink(&["docs", "--search", "proofs"]).exits(0).stdout.starts_with("proofs: "));
     project.wink(&["docs", "contracst"]).exits(1).says("did you mean the page `contracts`?");
 }
 
@@ -45,7 +42,7 @@ fn every_spec_is_listed_and_printed_alone_and_with_the_rest() {
         let path = format!("specs/{}", entry.file_name().display());
         let name = path.trim_end_matches(".md");
         let text = std::fs::read_to_string(entry.path()).unwrap();
-        assert!(names(&listed).contains(&name), "add {path} to commands/manual.rs");
+        assert!(names(&listed).contains(&name), "add {path} to commands/manual/pages.rs");
         assert_eq!(project.wink(&["docs", &path]).exits(0).stdout, text);
         assert!(all.contains(&format!("<!-- {name} -->\n{text}")), "{name}");
     }
@@ -70,10 +67,10 @@ fn a_spec_hides_no_page_of_the_manual_and_is_searched_after_it() {
 #[test]
 fn the_parts_of_the_documentation_combine_and_together_are_all_of_it() {
     let project = Project::empty();
-    for (flag, page) in [("--guide", "tutorial"), ("--changelog", "changelog")] {
-        let alone = project.wink(&["docs", page]).exits(0).stdout;
-        assert_eq!(project.wink(&["docs", flag]).exits(0).stdout, alone);
-    }
+    let changelog = project.wink(&["docs", "changelog"]).exits(0).stdout;
+    assert_eq!(project.wink(&["docs", "--changelog"]).exits(0).stdout, changelog);
+    let guides = project.wink(&["docs", "--guide", "--json"]).exits(0).json();
+    assert_eq!(names(&guides)[..2], ["tutorial", "fix-a-bug"]);
     let reference = project.wink(&["docs", "--reference", "--json"]).exits(0).json();
     assert!(names(&reference).contains(&"cli") && !names(&reference).contains(&"tutorial"));
     let flags = ["docs", "--guide", "--reference", "--specs", "--changelog", "--json"];
@@ -100,12 +97,13 @@ fn the_starter_names_a_schema_that_init_writes() {
     let path = starter.lines().next().unwrap().strip_prefix("#:schema ").unwrap();
     assert_eq!(project.read(path), project.wink(&["schema"]).exits(0).stdout);
     assert_eq!(project.wink(&["schema", "flow"]).json()["required"][0], "stages");
+    let serve = project.wink(&["schema", "serve"]).json();
+    assert_eq!(serve["properties"]["jobs"]["additionalProperties"]["required"][0], "agent");
 }
 
 #[test]
 fn the_manual_names_no_model_that_is_being_retired() {
-    let pages = repository_root().join("docs").read_dir().unwrap().map(|it| it.unwrap().path());
-    let pages = pages.chain([repository_root().join("README.md")]);
+    let pages = pages::all().into_iter().chain([repository_root().join("README.md")]);
     let text: String = pages.filter_map(|path| std::fs::read_to_string(path).ok()).collect();
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c));
     let listed: Vec<_> = words
@@ -113,4 +111,10 @@ fn the_manual_names_no_model_that_is_being_retired() {
         .filter_map(|word| Some((word, wink_agents::adapters::catalogue::find(word)?.retires)))
         .collect();
     assert!(!listed.is_empty() && listed.iter().all(|(_, end)| end.is_none()), "{listed:?}");
+}
+
+#[test]
+fn the_help_lists_the_commands_in_groups() {
+    let help = Project::empty().wink(&["--help"]).exits(0).stdout;
+    assert!(help.contains("\nGet started:\n  init ") && help.contains("--store"), "{help}");
 }
