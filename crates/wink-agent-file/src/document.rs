@@ -32,93 +32,99 @@ use crate::values::{Amount, CommandEffect, Name, Seconds, Spanned};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Document {
-    /// The namespace: lower case, with segments joined by /.
+    /// The agent's namespace, in lower case. It may have several parts joined by `/`.
     pub(crate) ns: Spanned<String>,
-    /// The name within the namespace.
+    /// The agent's name within its namespace, in lower case.
     pub(crate) key: Spanned<String>,
-    /// Such as openai:MODEL, anthropic:MODEL, chat:MODEL or ollama:MODEL.
+    /// The model, such as `openai:MODEL` or `ollama:MODEL`. `--model` overrides it.
+    /// Default: `WINK_MODEL`.
     pub(crate) model: Option<Spanned<String>>,
-    /// Models that take over, in order, on an outage or an exhausted quota.
+    /// Models that take over, in order, after an outage or an exhausted quota.
     #[serde(default)]
     pub(crate) fallback_models: Vec<String>,
-    /// The first user message, a template.
+    /// A template for the first user message. The default message points to the prompt.
     pub(crate) message: Option<Spanned<String>>,
-    /// The values that a run is given, by name.
+    /// Named values that a run is given. Templates use them as `${NAME}`.
     #[serde(default)]
     pub(crate) params: BTreeMap<Spanned<String>, Param>,
-    /// How the model is asked.
+    /// How requests are sent to the model.
     #[serde(default)]
     pub(crate) settings: Settings,
-    /// For each model, US dollars for a million tokens, in place of the catalogue's.
+    /// The prices of model NAME, in US dollars per million tokens. They replace the built-in
+    /// prices.
     #[serde(default)]
     pub(crate) prices: BTreeMap<String, Prices>,
-    /// The result, if it is not text.
+    /// The form of the run's result.
     pub(crate) output: Option<Output>,
-    /// Limits on a whole run.
+    /// Limits on a whole run. With no limit on steps, tokens, cost or time, a run stops after 200
+    /// steps for one message.
     #[serde(default)]
     pub(crate) limits: Limits,
-    /// Folders that every mount must lie within.
+    /// If set, every mount, including `--workspace`, must be inside one of these folders.
     #[serde(default)]
     pub(crate) allowed_roots: Vec<PathBuf>,
-    /// Host folders and files that the agent sees.
+    /// The host folders and files that make up the agent's workspace.
     #[serde(default)]
     pub(crate) mounts: Vec<Spanned<Mount>>,
-    /// The prompt.
+    /// The sections of the prompt, in order.
     pub(crate) sections: Vec<Section>,
-    /// Programs as tools, by name.
+    /// Programs that the agent can call as tools. List NAME in a section's `tools`.
     #[serde(default)]
     pub(crate) tools: BTreeMap<Spanned<String>, Command>,
-    /// MCP servers, by name.
+    /// MCP servers whose tools the agent can call. List NAME in a section's `tools`.
     #[serde(default)]
     pub(crate) mcp: BTreeMap<Name, Server>,
-    /// For a vendor's program as the loop.
+    /// Settings for a harness, which is a vendor's agent program such as Claude Code.
     #[serde(default)]
     pub(crate) harness: Harness,
-    /// For the task suite.
+    /// Settings for the `task` suite, with which the model delegates work to helper runs.
     #[serde(default)]
     pub(crate) task: Task,
-    /// For the planning suite.
+    /// Settings for the `planning` suite.
     pub(crate) planning: Option<Planning>,
-    /// For the evaluate suite.
+    /// Settings for the `evaluate` suite, which runs Python code.
     #[serde(default)]
     #[cfg_attr(not(feature = "evaluate"), expect(dead_code, reason = "valid in any build"))]
     pub(crate) evaluate: Evaluate,
-    /// Where commands and checks run.
+    /// The sandbox in which shell commands and a contract's checks run.
     #[serde(default)]
     pub(crate) sandbox: Sandbox,
-    /// Sections that open only when they are needed.
+    /// Groups of sections that join the prompt only when they are opened.
     #[serde(default)]
     pub(crate) chapters: Vec<Chapter>,
-    /// Which chapters a run starts with.
+    /// Which chapters open when a run starts: none (the default), all, or those that the model
+    /// picks.
     #[serde(default)]
     pub(crate) chapter_policy: ChapterPolicy,
-    /// Rules that calls must pass.
+    /// Rules that every tool call must pass.
     #[serde(default)]
     pub(crate) policies: Policies,
-    /// What the model is told as it works.
+    /// Advice that is added to tool results. Each table below turns on one kind. With both
+    /// `every_calls` and `every_seconds`, either one triggers it.
     #[serde(default)]
     pub(crate) feedback: Providers,
-    /// The test for done.
+    /// Checks that must pass before the model's answer is accepted.
     #[serde(default)]
     pub(crate) completion: Completion,
-    /// A run is done only when its contract passes.
+    /// A contract whose checks must pass before the run completes.
     pub(crate) verify: Option<Verify>,
-    /// Several attempts at the task, among which the contract chooses.
+    /// Tries the task several times, and lets the contract choose the result. It needs `[verify]`.
     pub(crate) attempts: Option<Spanned<Attempts>>,
-    /// Playbooks, chosen for the contract.
+    /// Adds playbooks, which are short working instructions that rules choose for the contract. It
+    /// needs `[verify]`.
     pub(crate) playbooks: Option<Spanned<Choice>>,
-    /// The path of a policy on what MCP servers may bring in.
+    /// The path of a policy file that limits what MCP servers may give the model.
     pub(crate) mcp_policy: Option<Spanned<PathBuf>>,
-    /// Paths of Agent Skills.
+    /// The paths of Agent Skills to add to the prompt.
     pub(crate) skills: Option<Spanned<Vec<Spanned<PathBuf>>>>,
-    /// Add the section with the workspace's digest.
+    /// If true, the prompt includes the overview of the workspace that `wink digest` writes.
     workspace_digest: Option<Spanned<bool>>,
-    /// Add the workspace's AGENTS.md files.
+    /// If true, the prompt includes the workspace's `AGENTS.md` files.
     project_instructions: Option<Spanned<bool>>,
-    /// Let overrides reword the suites' tools.
+    /// If true, overrides may reword the descriptions of built-in tools.
     #[serde(default)]
     pub(crate) override_stock_tools: bool,
-    /// The settings of the suites that your own program offers, by name.
+    /// Settings for the tool suites that your own Rust program adds, by suite name.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, BTreeMap<String, Value>>")]
     pub(crate) suites: BTreeMap<Name, toml::Table>,
@@ -175,14 +181,14 @@ impl Document {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an `[output]` table")]
 pub(crate) struct Output {
-    /// Its shape: a JSON Schema, inline or by its path.
+    /// A JSON Schema for the result, inline or as a path. Without one, the result is text.
     pub(crate) schema: Option<Spanned<Value>>,
-    /// How often invalid output is sent back.
+    /// How many times the model may correct an invalid result. Default: 2.
     pub(crate) max_repairs: Option<u32>,
-    /// Show the schema from the start.
+    /// If true, the `small` profile also shows the schema in the first message.
     #[serde(default)]
     pub(crate) announce: bool,
-    /// How often an answer that was cut off is continued.
+    /// How many times the model may continue an answer that was cut off. Default: 0.
     #[serde(default)]
     pub(crate) max_resumptions: u32,
 }
@@ -190,79 +196,83 @@ pub(crate) struct Output {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[limits]` table")]
 pub(crate) struct Limits {
-    /// Model replies.
+    /// The most steps. A step is one model reply with its tool calls.
     pub(crate) max_steps: Option<NonZeroU32>,
-    /// Model replies to one message.
+    /// The most steps for one user message. Resuming resets the count.
     pub(crate) max_steps_per_message: Option<NonZeroU32>,
-    /// Input tokens.
+    /// The most input tokens, cached or not.
     pub(crate) max_input_tokens: Option<NonZeroU64>,
-    /// Output tokens.
+    /// The most output tokens.
     pub(crate) max_output_tokens: Option<NonZeroU64>,
-    /// Input and output tokens together.
+    /// The most input and output tokens together.
     pub(crate) max_total_tokens: Option<NonZeroU64>,
-    /// US dollars.
+    /// The highest cost in US dollars. The model's prices must be known.
     pub(crate) max_cost_usd: Option<Spanned<Amount>>,
-    /// US dollars for all of this agent's runs in the store, on one day in UTC.
+    /// The most US dollars that all of this agent's runs in one store may cost per UTC day.
     pub(crate) max_cost_usd_per_day: Option<Spanned<Amount>>,
-    /// Working time. Waiting for a person does not count.
+    /// The longest working time. Waiting for a person does not count.
     pub(crate) deadline_seconds: Option<Seconds>,
-    /// The moment at which a run stops, with its offset from UTC.
+    /// The time at which the run stops, with a UTC offset, such as `2027-03-01T18:00:00Z`.
     #[schemars(with = "Option<String>")]
     pub(crate) deadline_at: Option<crate::values::Moment>,
-    /// Steps that only repeat earlier calls.
+    /// How many steps in a row may only repeat earlier calls before the model must answer.
+    /// Default: 10.
     pub(crate) max_repeats: Option<NonZeroU32>,
-    /// The window that compaction keeps under, in place of the model's own.
+    /// The conversation is compacted as it nears this many tokens. Default: the model's context
+    /// window.
     pub(crate) context_tokens: Option<NonZeroU64>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[[mounts]]` table")]
 pub(crate) struct Mount {
-    /// A folder or a file, relative to this file.
+    /// The host folder or file, relative to this file.
     pub(crate) path: PathBuf,
-    /// Its place in the workspace.
+    /// The mount's path in the workspace. Default: its last name, or the root for `.` and `..`.
     pub(crate) at: Option<String>,
-    /// Globs of all that is shown.
+    /// If set, only files that match these globs are shown.
     #[serde(default)]
     pub(crate) include: Vec<String>,
-    /// Globs of what is left out.
+    /// Files that match these globs are hidden, even if `include` matches them.
     #[serde(default)]
     pub(crate) exclude: Vec<String>,
-    /// How much of it may be read.
+    /// The total size of the mount's files that a run may read or change. Default: no limit.
     pub(crate) max_bytes: Option<u64>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[[sections]]` table")]
 pub(crate) struct Section {
-    /// Unique among its siblings.
+    /// The section's name, unique among its siblings.
     pub(crate) key: Spanned<String>,
-    /// Its heading.
+    /// The section's heading in the prompt.
     pub(crate) title: String,
-    /// Its body, in which `${name}` is a param.
+    /// The section's text. `${NAME}` inserts a param.
     pub(crate) template: Option<Spanned<String>>,
-    /// A file that holds its body.
+    /// A file that contains the section's text, instead of `template`.
     pub(crate) template_file: Option<Spanned<PathBuf>>,
-    /// Suites, single tools, and this file's commands and MCP servers.
+    /// The section's tools: built-in suites such as `files` or `shell`, single tools, and names
+    /// from `[tools]` and `[mcp]`.
     #[serde(default)]
     pub(crate) tools: Vec<Spanned<String>>,
-    /// With false, it is removed, with all its tools.
+    /// If false, the section, its children and their tools are removed.
     pub(crate) enabled: Option<bool>,
-    /// A param, whose value switches it on.
+    /// The name of a param. The section is removed if its value is empty, `0`, `false`, `no`,
+    /// `off`, `none`, `null`, `[]` or `{}`.
     pub(crate) enabled_if: Option<Name>,
-    /// What is shown while it is summarised.
+    /// A template that is shown instead of the section until the model opens it.
     pub(crate) summary: Option<Spanned<String>>,
-    /// How it starts.
+    /// Whether the section starts in full (the default) or as its summary.
     pub(crate) visibility: Option<Spanned<Visibility>>,
-    /// With false, no override changes its text.
+    /// If false, overrides cannot change the section's text.
     pub(crate) accepts_overrides: Option<bool>,
-    /// With true, no override changes it, its children or their tools.
+    /// If true, overrides cannot change the section, its children or their tools.
     #[serde(default)]
     pub(crate) locked: bool,
-    /// Rules that calls must pass.
+    /// Rules for the tools of this section and its children.
     #[serde(default)]
     pub(crate) policies: Policies,
-    /// Its subsections.
+    /// Subsections, with the same keys, nested at most 64 deep.
     #[serde(default)]
     pub(crate) children: Vec<Section>,
 }
@@ -270,67 +280,69 @@ pub(crate) struct Section {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[[chapters]]` table")]
 pub(crate) struct Chapter {
-    /// Its name.
+    /// The chapter's name.
     pub(crate) key: Name,
-    /// Its title.
+    /// The chapter's title.
     pub(crate) title: String,
-    /// When a request needs it.
+    /// When the chapter is needed. The model reads this to pick chapters.
     #[serde(default)]
     pub(crate) description: String,
-    /// With false, it is removed, with all its tools.
+    /// If false, the chapter and its tools are removed.
     pub(crate) enabled: Option<bool>,
-    /// A param, whose value switches it on.
+    /// The name of a param that switches the chapter on, as for a section.
     pub(crate) enabled_if: Option<Name>,
-    /// Its sections.
+    /// The chapter's sections.
     pub(crate) sections: Vec<Section>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[tools.name]` table")]
 pub(crate) struct Command {
-    /// What the model is told.
+    /// What the tool does, written for the model.
     pub(crate) description: String,
-    /// A program and its arguments. The call comes as JSON on stdin.
+    /// The program and its arguments. It gets the call's arguments as JSON on stdin.
     #[serde(rename = "command")]
     pub(crate) argv: Spanned<Vec<String>>,
-    /// Its arguments: a JSON Schema, inline or by its path.
+    /// A JSON Schema for the call's arguments, inline or as a path.
     pub(crate) schema: Option<Spanned<Value>>,
-    /// What it touches.
+    /// The kind of side effect, which decides when a call runs and whether it may be repeated.
+    /// Default on the host: `external`.
     pub(crate) effect: Option<CommandEffect>,
-    /// Run it in the sandbox, within the transaction.
+    /// If true, the program runs in the sandbox, and its file changes are staged. Otherwise it runs
+    /// on the host.
     pub(crate) sandbox: Option<bool>,
-    /// Every call waits for a person.
+    /// If true, every call waits for a person's approval.
     #[serde(default)]
     pub(crate) approval: bool,
-    /// For a call.
+    /// The time limit for one call. Default: 600, or the sandbox's limit.
     pub(crate) timeout_seconds: Option<Seconds>,
-    /// Variables to set.
+    /// Environment variables to set for the program.
     #[serde(default)]
     pub(crate) env: BTreeMap<String, String>,
-    /// Secret variables that it may inherit.
+    /// The names of host variables, such as secrets, that the program inherits.
     #[serde(default)]
     pub(crate) pass_env: Vec<String>,
-    /// Calls to show the model.
+    /// Example calls that are shown to the model.
     #[serde(default)]
     pub(crate) examples: Vec<Example>,
-    /// With false, no override rewords it.
+    /// If false, overrides cannot reword the tool's description.
     pub(crate) accepts_overrides: Option<bool>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `description`, `input` and `output`")]
 pub(crate) struct Example {
-    /// What it shows.
+    /// What the example shows.
     pub(crate) description: Spanned<String>,
-    /// Its arguments.
+    /// The call's arguments, which must fit the tool's schema.
     pub(crate) input: Value,
-    /// Its result.
+    /// The call's result, as text.
     pub(crate) output: String,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[planning]` table")]
 pub(crate) struct Planning {
-    /// The guidance that comes with it.
+    /// The planning method that the prompt teaches. Without this table it is `react`.
     pub(crate) strategy: Strategy,
 }

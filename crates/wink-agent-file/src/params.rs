@@ -14,12 +14,12 @@ use crate::values::{Spanned, to_json};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table, such as `[params.name]` with `default = …`")]
 pub(crate) struct Param {
-    /// Without one, the param is required.
+    /// The value to use when none is given. Without a default, the param is required.
     #[schemars(with = "Option<Value>")]
     default: Option<Spanned<toml::Value>>,
-    /// What its value must fit: a JSON Schema, inline or by its path.
+    /// A JSON Schema that the value must fit, inline or as a path.
     schema: Option<Spanned<Value>>,
-    /// For the file's readers.
+    /// A note for people who read the file.
     #[serde(rename = "description")]
     _description: Option<String>,
 }

@@ -21,37 +21,39 @@ pub(crate) const MAX_ROUNDS: u32 = 1000;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FlowDocument {
-    /// The namespace: lower case, with segments joined by /.
+    /// The flow's namespace, in lower case. Default: `flow`.
     pub(crate) ns: Option<Name>,
-    /// The name within the namespace.
+    /// The flow's name within its namespace. Default: the file's name.
     pub(crate) key: Option<Name>,
-    /// Such as openai:MODEL, anthropic:MODEL, chat:MODEL or ollama:MODEL.
+    /// The model for stages whose agents name none.
     pub(crate) model: Option<Name>,
-    /// Models that take over, for the stages whose agents name none.
+    /// Fallback models for stages whose agents name none.
     #[serde(default)]
     pub(crate) fallback_models: Vec<String>,
-    /// Stages at once.
+    /// How many stages may run at once. Default: 8.
     pub(crate) max_concurrent: Option<NonZeroUsize>,
-    /// Globs of files that stages leave for each other, and that are no part of the flow's changes.
+    /// Globs of new files that stages pass to each other, and that are left out of the flow's
+    /// changes.
     #[serde(default)]
     pub(crate) scratch: Vec<Name>,
-    /// The values that a run is given, by name.
+    /// Named values that the flow is given.
     #[serde(default)]
     pub(crate) params: BTreeMap<Name, Param>,
-    /// Limits on a whole run.
+    /// Limits on all stages together.
     #[serde(default)]
     pub(crate) limits: Limits,
-    /// Folders that every mount must lie within.
+    /// If set, every mount must be inside one of these folders.
     #[serde(default)]
     pub(crate) allowed_roots: Vec<PathBuf>,
-    /// Host folders and files that the agent sees.
+    /// The workspace that the stages share. Default: the stages' own mounts, which must agree.
     #[serde(default)]
     pub(crate) mounts: Vec<Spanned<Mount>>,
-    /// Those with no path between them run at once.
+    /// The flow's stages, at most 1000. Each has one of `agent`, `ask` and `approve`. Stages that
+    /// do not depend on each other run at once.
     pub(crate) stages: Spanned<Vec<Entry>>,
-    /// A run is done only when its contract passes.
+    /// A contract that must pass before the flow completes.
     pub(crate) verify: Option<Verify>,
-    /// Where commands and checks run.
+    /// The sandbox for that contract's checks.
     #[serde(default)]
     pub(crate) sandbox: Sandbox,
 }
@@ -67,49 +69,51 @@ pub(crate) struct FlowDocument {
     }
 ))]
 pub(crate) struct Entry {
-    /// Letters, digits, _ and -.
+    /// The stage's name, made of ASCII letters, digits, `_` and `-`.
     pub(crate) name: Name,
-    /// An agent file.
+    /// The path of the agent file that the stage runs.
     pub(crate) agent: Option<Spanned<PathBuf>>,
-    /// A question for a person, in place of an agent. The answer is the output.
+    /// A question for a person. The answer is the stage's output.
     pub(crate) ask: Option<Name>,
-    /// The answers to choose from.
+    /// Up to 50 answers to `ask`, of which the person chooses one.
     #[serde(default)]
     pub(crate) options: Vec<Name>,
-    /// Makes the question a form, and the output an object.
+    /// Up to 20 fields that make `ask` a form. The stage's output is then an object.
     #[serde(default)]
     pub(crate) fields: Vec<FieldEntry>,
-    /// What a person is to approve, in place of an agent. The output is true or false.
+    /// A request for a person's approval. The stage's output is true or false.
     pub(crate) approve: Option<Name>,
-    /// Its own model.
+    /// The stage's model. It overrides `--model` and the agent's own model.
     pub(crate) model: Option<String>,
-    /// The stages that it waits for.
+    /// The stages that must finish first. This stage gets their files.
     #[serde(default)]
     pub(crate) needs: Vec<Name>,
-    /// The agent's params, in which ${stage.output} is a result.
+    /// Values for the agent's params. `${STAGE.output}` inserts an earlier stage's result.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub(crate) params: BTreeMap<Name, Spanned<toml::Value>>,
-    /// Files to give it, by path.
+    /// Extra files for this stage only, each as a path and a template of its text.
     #[serde(default)]
     pub(crate) files: BTreeMap<String, Name>,
-    /// More messages for it.
+    /// Further user messages, each sent after the agent has answered the last.
     #[serde(default)]
     pub(crate) turns: Vec<Name>,
-    /// Cuts each transcript that it reads.
+    /// Shortens each `${STAGE.transcript}` to about this many tokens. Default: no limit.
     pub(crate) transcript_tokens: Option<NonZeroUsize>,
-    /// It is skipped unless this is true: `${stage.output.key}`, `not ${param}` or `${stage.output} == word`.
+    /// The stage is skipped unless this condition is true, such as `${STAGE.output.KEY}`,
+    /// `not ${PARAM}` or `${STAGE.output} == word`.
     #[schemars(with = "Option<String>")]
     pub(crate) when: Option<Spanned<toml::Value>>,
-    /// It runs again, on the files that it left, until this is true. Written like `when`.
+    /// The stage repeats, keeping its files, until this condition is true. It is written like
+    /// `when`.
     #[schemars(with = "Option<String>")]
     pub(crate) until: Option<Spanned<toml::Value>>,
-    /// The flow fails if `until` needs more rounds than this.
+    /// The flow fails if `until` needs more rounds than this, from 1 to 1000. `until` requires it.
     #[schemars(with = "Option<u32>", range(min = 1, max = MAX_ROUNDS))]
     pub(crate) max_rounds: Option<Spanned<toml::Value>>,
-    /// An earlier stage, with which each round begins.
+    /// The earlier stage at which each round begins. Default: this stage.
     pub(crate) repeat_from: Option<Name>,
-    /// In how many rounds in a row `until` must be true.
+    /// How many consecutive rounds must satisfy `until`. Default: 1.
     #[schemars(with = "Option<u32>", range(min = 1, max = MAX_ROUNDS))]
     pub(crate) in_a_row: Option<Spanned<toml::Value>>,
 }
@@ -117,11 +121,11 @@ pub(crate) struct Entry {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as `{ name = \"city\" }`")]
 pub(crate) struct FieldEntry {
-    /// Its key in the answer.
+    /// The field's key in the output.
     pub(crate) name: Name,
-    /// What is asked. By default it is the name.
+    /// The question that the person sees. Default: the name.
     pub(crate) label: Option<Name>,
-    /// The answers to choose from.
+    /// The answers to choose from. Default: any text.
     #[serde(default)]
     pub(crate) options: Vec<Name>,
 }

@@ -14,9 +14,10 @@ use crate::{AgentFile, Engine, Result};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an `[attempts]` table")]
 pub(crate) struct Attempts {
-    /// The most attempts. By default there is one for each of the models.
+    /// The most attempts, up to 64. Default: one for each of `models`.
     count: Option<NonZeroU32>,
-    /// Models to try in turn, from cheap to dear. The last one repeats. Without them, all attempts run at once.
+    /// Models to try one after another, cheapest first. The last one repeats. Without this list,
+    /// all attempts run at once.
     #[serde(default)]
     models: Vec<Spanned<String>>,
 }

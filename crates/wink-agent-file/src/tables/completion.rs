@@ -16,15 +16,15 @@ const PLAN_TOOLS: [&str; 2] = ["planning_setup_plan", "planning_update_step"];
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[completion]` table")]
 pub(crate) struct Completion {
-    /// No plan step may be open.
+    /// If true, no step of the plan may be open. It needs the `planning` suite.
     plan: Option<Spanned<bool>>,
-    /// Files that must exist.
+    /// Files that must exist in the workspace.
     files: Vec<String>,
-    /// Tools that must have succeeded.
+    /// Tools that must each have had a successful call.
     pub(crate) tools: Vec<Name>,
-    /// How many of those.
+    /// Whether all of these checks must pass (the default), or any one.
     require: Require,
-    /// How often the model is sent back.
+    /// How many times a failed check sends the model back to work. Default: 3.
     max_continuations: Option<u32>,
 }
 

@@ -12,11 +12,11 @@ use crate::values::Seconds;
 #[serde(deny_unknown_fields, expecting = "an `[evaluate]` table")]
 #[cfg_attr(not(feature = "evaluate"), expect(dead_code, reason = "the file is valid in any build"))]
 pub(crate) struct Evaluate {
-    /// For a call.
+    /// The time limit for one call. Default: 10.
     timeout_seconds: Option<Seconds>,
-    /// For a call.
+    /// The memory limit for one call, in MiB. Default: 256.
     max_memory_mb: Option<NonZeroU32>,
-    /// The program that evaluates, if not this one.
+    /// The `wink` binary that runs the code. Default: the running program.
     program: Option<PathBuf>,
 }
 

@@ -20,13 +20,13 @@ const REMINDER_CALLS: u32 = 10;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table, such as `[feedback.budget]`")]
 pub(crate) struct Providers {
-    /// The time that is left.
+    /// Tells the model how much time is left.
     deadline: Option<Deadline>,
-    /// The budget that is left.
+    /// Tells the model how many steps and tokens are left.
     budget: Option<Budget>,
-    /// That it is stuck.
+    /// Tells the model when its calls keep failing or repeating.
     stall: Option<Stall>,
-    /// Your own words.
+    /// Repeats your own text to the model.
     reminders: Vec<Reminder>,
 }
 
@@ -34,42 +34,44 @@ pub(crate) struct Providers {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[feedback.deadline]` table")]
 struct Deadline {
-    /// It is due after so many calls.
+    /// The number of tool calls between reports.
     every_calls: Option<NonZeroU32>,
-    /// It is due after so long.
+    /// The time between reports. Default: 30, unless `every_calls` is set.
     every_seconds: Option<Seconds>,
-    /// When that becomes a warning.
+    /// With this much time left, reports become warnings. Default: 120, or a fifth of
+    /// `deadline_seconds` if that is less.
     warn_seconds: Option<Seconds>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[feedback.budget]` table")]
 struct Budget {
-    /// It is due after so many calls.
+    /// The number of tool calls between reports. Default: 2, unless `every_seconds` is set.
     every_calls: Option<NonZeroU32>,
-    /// It is due after so long.
+    /// The time between reports.
     every_seconds: Option<Seconds>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[feedback.stall]` table")]
 struct Stall {
-    /// It is due after so many calls.
+    /// The number of tool calls between warnings. Default: `after_calls`, unless `every_seconds` is
+    /// set.
     every_calls: Option<NonZeroU32>,
-    /// It is due after so long.
+    /// The time between warnings.
     every_seconds: Option<Seconds>,
-    /// The failures or repeats that make a stall.
+    /// How many failed or identical calls in a row cause a warning, at least 2. Default: 3.
     after_calls: Option<u16>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[[feedback.reminders]]` table")]
 struct Reminder {
-    /// It is due after so many calls.
+    /// The number of tool calls between reminders. Default: 10, unless `every_seconds` is set.
     every_calls: Option<NonZeroU32>,
-    /// It is due after so long.
+    /// The time between reminders.
     every_seconds: Option<Seconds>,
-    /// What it is told.
+    /// The text that the model is shown.
     text: String,
 }
 

@@ -10,12 +10,12 @@ use crate::values::Seconds;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[harness]` table")]
 pub(crate) struct Harness {
-    /// Variables to set.
+    /// Environment variables to set for the harness.
     pub(crate) env: BTreeMap<String, String>,
-    /// Variables to pass on.
+    /// The names of host variables that the harness inherits.
     pub(crate) pass_env: Vec<String>,
-    /// The hosts that its commands may reach.
+    /// The hosts that the harness's own commands may reach. Only Claude Code supports this.
     pub(crate) domains: Vec<String>,
-    /// Its longest silence.
+    /// How long the harness may stay silent before it counts as hung. Default: 600.
     pub(crate) idle_seconds: Option<Seconds>,
 }

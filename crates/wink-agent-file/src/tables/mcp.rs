@@ -15,44 +15,44 @@ use crate::values::{CommandEffect, Maybe, Name, Seconds, Spanned};
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an `[mcp.name]` table")]
 pub(crate) struct Server {
-    /// A program and its arguments.
+    /// The server's program and its arguments. Give either this or `url`.
     command: Option<Spanned<Vec<String>>>,
-    /// A streamable HTTP endpoint, in place of command.
+    /// The server's streamable HTTP endpoint.
     url: Option<String>,
-    /// Variables to set.
+    /// Environment variables to set for `command`.
     #[serde(default)]
     env: BTreeMap<String, String>,
-    /// Secret variables to pass on.
+    /// The names of secret host variables that `command` inherits.
     #[serde(default)]
     pass_env: Vec<String>,
-    /// Extra headers.
+    /// HTTP headers to send to `url`.
     #[serde(default)]
     headers: BTreeMap<String, String>,
-    /// Secret headers, each by its environment variable.
+    /// Secret HTTP headers, each with the name of the variable that contains its value.
     #[serde(default)]
     header_env: BTreeMap<String, Name>,
-    /// The variable that holds a bearer token.
+    /// The environment variable that contains a bearer token for `url`.
     bearer_token_env: Option<Name>,
-    /// Offer only these.
+    /// The server's tools to offer to the model. Default: all.
     tools: Option<Vec<String>>,
-    /// What its tools touch.
+    /// The kind of side effect that the server's tools have. Default: `external`.
     effect: Option<CommandEffect>,
-    /// What single tools touch.
+    /// Exceptions to `effect`, by tool name.
     #[serde(default)]
     effects: BTreeMap<String, CommandEffect>,
-    /// The tools whose calls wait for a person, or true for all.
+    /// The tools whose calls wait for a person's approval, or true for all.
     approval: Option<Guarded>,
-    /// For a call.
+    /// The time limit for one call. Default: 600.
     timeout_seconds: Option<Seconds>,
-    /// For the handshake.
+    /// The time limit for connecting, and again for listing tools. Default: 30.
     start_timeout_seconds: Option<Seconds>,
-    /// Its name in the `mcp_policy`.
+    /// The server's name in the `mcp_policy`. Default: NAME.
     source: Option<String>,
-    /// The kind of its content, for the `mcp_policy`.
+    /// The kind of content, which the `mcp_policy` checks against its `allowed_kinds`.
     kind: Option<String>,
-    /// That of its content.
+    /// How sensitive the server's content is, for the `mcp_policy`. Default: `internal`.
     sensitivity: Option<Sensitivity>,
-    /// That of single tools.
+    /// Exceptions to `sensitivity`, by tool name.
     #[serde(default)]
     sensitivities: BTreeMap<Name, Sensitivity>,
 }

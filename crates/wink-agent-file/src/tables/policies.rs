@@ -19,40 +19,42 @@ const VENDOR_TOOLS: [&str; 3] = ["vendor_read", "vendor_edit", "vendor_execute"]
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[policies]` table")]
 pub(crate) struct Policies {
-    /// The only tools that may be called.
+    /// If set, only these tools may be called.
     allow: Option<Vec<Name>>,
-    /// The calls that wait for a person.
+    /// Rules for the calls that wait for a person's approval.
     approval: Vec<Rule>,
-    /// The calls that never run.
+    /// Rules for the calls that are always refused.
     deny: Vec<Rule>,
-    /// For each tool, the arguments that have fixed values, whatever the model wrote.
+    /// For each tool, argument values that replace whatever the model wrote.
     #[schemars(with = "BTreeMap<String, serde_json::Map<String, serde_json::Value>>")]
     set_arguments: BTreeMap<Name, toml::Table>,
-    /// For each tool, those that must succeed first.
+    /// For each tool, the tools that must have succeeded before it is called.
     pub(crate) requires: BTreeMap<Name, Vec<Name>>,
-    /// For each tool, how often it may succeed.
+    /// For each tool, the most calls in a run. Successful calls count, and so do external calls
+    /// that failed.
     max_calls: BTreeMap<Name, usize>,
-    /// The files that may change.
+    /// Limits which workspace files may change.
     write_paths: Option<WritePaths>,
-    /// A file must be read before it is written.
+    /// Denies writing a file that has not been read, judged by a call's `path` or `file_path`
+    /// argument.
     read_before_write: Option<ReadersAndWriters>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a table with `allow` or `deny`")]
 struct WritePaths {
-    /// Globs of all that may change.
+    /// If set, only files that match these globs may change.
     allow: Option<Spanned<Vec<Name>>>,
-    /// Globs of what may not.
+    /// Files that match these globs may not change.
     deny: Vec<Name>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `read` and `write`")]
 struct ReadersAndWriters {
-    /// The tools that read.
+    /// The tools that read a file.
     read: Spanned<Vec<Name>>,
-    /// The tools that write.
+    /// The tools that write a file.
     write: Vec<Name>,
 }
 

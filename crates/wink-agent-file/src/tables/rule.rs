@@ -22,15 +22,16 @@ type Test = Box<dyn Fn(&Proposal<'_>) -> bool + Send + Sync>;
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table, such as `{ tool = \"rm\" }`")]
 pub(crate) struct Rule {
-    /// The tool.
+    /// The tool's name. Without `argument`, the rule applies to all its calls.
     pub(crate) tool: Name,
-    /// The argument to test. Dots lead into one that is an object.
+    /// The argument that `matches` or `unless` tests, such as `to.site` for a nested one. The rule
+    /// also applies if it is missing.
     argument: Option<String>,
-    /// The rule holds if the argument has a match of this regular expression.
+    /// The rule applies if this regular expression matches anywhere in the argument.
     matches: Option<Name>,
-    /// The rule holds unless the whole argument matches this.
+    /// The rule applies unless this regular expression matches the whole argument.
     unless: Option<Name>,
-    /// Under `deny`: what the model is told.
+    /// The reason that the model is given. Only `deny` rules may have one.
     reason: Option<Name>,
 }
 

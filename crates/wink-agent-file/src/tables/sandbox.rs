@@ -18,51 +18,55 @@ use crate::values::{Maybe, Seconds, Spanned};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[sandbox]` table")]
 pub(crate) struct Sandbox {
-    /// What confines them.
+    /// What isolates commands. Default: `podman` if `image` is set, otherwise `bubblewrap`.
     backend: Option<Spanned<Backend>>,
-    /// That back end's program.
+    /// The backend's program, such as `docker`. Default: `bwrap` or `podman`.
     engine: Option<Spanned<String>>,
-    /// For Podman.
+    /// The container image for `podman`. It is never pulled.
     image: Option<Spanned<String>>,
-    /// Share the host's network.
+    /// If true, commands share the host's whole network.
     #[serde(default)]
     pub(crate) network: bool,
-    /// Host paths to show, read-only.
+    /// Host folders and files that commands may read. Each must exist.
     #[serde(default)]
     paths: Vec<String>,
-    /// The same, if they exist.
+    /// Like `paths`, but a missing path is skipped.
     #[serde(default)]
     optional_paths: Vec<String>,
-    /// Variables to set.
+    /// Environment variables to set for commands.
     #[serde(default)]
     env: BTreeMap<String, String>,
-    /// Host variables to pass on.
+    /// The names of host variables that commands inherit. Provider keys are refused.
     #[serde(default)]
     pass_env: Vec<String>,
-    /// Ignored folders and files of the workspace to show.
+    /// Git-ignored workspace paths that commands may use. Changes to them are never staged.
     #[serde(default)]
     caches: Vec<String>,
-    /// With false, no dependency, toolchain or git history is shown unasked.
+    /// If false, commands do not automatically see the host's dependencies, toolchains and git
+    /// history.
     discover: Option<bool>,
-    /// Lines for /bin/sh that install the dependencies.
+    /// Shell lines that install dependencies before the first command. Each may take 30 minutes.
     setup: Option<Spanned<Vec<String>>>,
-    /// Globs of the files that those depend on.
+    /// Globs of the files whose changes make `setup` run again. Default: the usual manifests and
+    /// lockfiles.
     setup_inputs: Option<Spanned<Vec<String>>>,
-    /// A line that succeeds if the host's own dependencies will do.
+    /// A shell line that tests the host's installed dependencies. If it succeeds, `setup` is
+    /// skipped.
     setup_unless: Option<Spanned<String>>,
-    /// The hosts that commands and `fetch_url` may reach.
+    /// The hosts that commands and `fetch_url` may reach, such as `*.example.com`. Default: none.
     #[serde(default)]
     domains: Vec<Spanned<String>>,
-    /// The same, for hosts at which nothing can be changed.
+    /// Like `domains`, for hosts where you declare that commands can change nothing. wink does not
+    /// enforce that.
     #[serde(default)]
     read_only_domains: Vec<Spanned<String>>,
-    /// For a command.
+    /// The time limit for one command. Default: 600.
     timeout_seconds: Option<Seconds>,
-    /// For a command.
+    /// The memory limit for one command, in MiB. Default: 4096.
     max_memory_mb: Option<Spanned<NonZeroU32>>,
-    /// Processes and threads at once.
+    /// The most processes and threads at once. Default: 1024.
     max_processes: Option<Spanned<NonZeroU32>>,
-    /// Of each stream.
+    /// How much the model sees of each of stdout and stderr. Default: 16384.
     max_output_bytes: Option<NonZeroUsize>,
 }
 

@@ -16,73 +16,79 @@ use crate::values::{Amount, Maybe, Seconds, Spanned};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[settings]` table")]
 pub(crate) struct Settings {
-    /// How requests are worded: for a small model, or standard.
+    /// Whether requests are simplified for a small model. Default: `small` for `ollama:`, otherwise
+    /// `standard`.
     #[schemars(with = "Option<String>", extend("enum" = ["small", "standard"]))]
     pub(crate) profile: Option<wink_core::Profile>,
-    /// Its randomness.
+    /// The sampling temperature. Default: the server's, but for `ollama:` 0, or 0.6 if the model
+    /// reasons.
     temperature: Option<Amount>,
-    /// The cap on one reply.
+    /// The most tokens in one reply. Default: the server's, but over Anthropic's API up to 64000
+    /// for Claude and 16384 for others.
     max_output_tokens: Option<NonZeroU64>,
-    /// The provider's word, such as low.
+    /// How much the model reasons, in the provider's terms, such as `low`.
     reasoning_effort: Option<String>,
-    /// Whether it must call a tool.
+    /// Whether the model may (the default) or must call a tool. `{ tool = "NAME" }` forces its
+    /// first call.
     #[schemars(schema_with = "tool_choice")]
     tool_choice: Option<Spanned<ToolUse>>,
-    /// Send schemas in strict form.
+    /// Whether the server is asked to enforce schemas. Default: true, except for `chat:` models
+    /// that are not OpenAI's.
     strict_schemas: Option<bool>,
-    /// The server heeds `tool_choice`: none.
+    /// Whether the server obeys a tool choice of `none`. If false, such requests omit the tools.
+    /// Default: true for vendors' own servers and models.
     honours_tool_choice: Option<bool>,
-    /// Send reasoning back, over Chat Completions.
+    /// Whether the model's reasoning is sent back to a Chat Completions server. Default: true.
     echo_reasoning: Option<bool>,
-    /// Fields for every request.
+    /// JSON fields to merge into every request.
     body: BTreeMap<String, Value>,
-    /// Extra headers.
+    /// HTTP headers to add to every request.
     headers: BTreeMap<String, String>,
-    /// Secret headers, each by its environment variable.
+    /// Secret HTTP headers, each with the name of the variable that contains its value.
     header_env: BTreeMap<String, Spanned<String>>,
-    /// The variable that holds the key.
+    /// The environment variable that contains the API key. Default: the provider's usual one.
     api_key_env: Option<String>,
-    /// A proxy's URL, or nothing for none.
+    /// A proxy's URL, or `""` for no proxy. Default: `HTTPS_PROXY` and related variables.
     proxy: Option<String>,
-    /// A PEM file to trust too.
+    /// A PEM file of certificates to trust besides the system's.
     root_certificates: Option<Spanned<PathBuf>>,
-    /// To connect.
+    /// The time limit for connecting. Default: 30.
     connect_timeout_seconds: Option<Seconds>,
-    /// The longest silence.
+    /// How long the server may stay silent. Default: 600.
     idle_timeout_seconds: Option<Seconds>,
-    /// The longest reply.
+    /// The time limit for one whole reply. Default: 3600.
     reply_timeout_seconds: Option<Seconds>,
-    /// Requests at once.
+    /// The most model requests at once. Default: no limit.
     max_concurrent_requests: Option<NonZeroU32>,
-    /// Requests a minute.
+    /// The most model requests per minute. Default: no limit.
     requests_per_minute: Option<NonZeroU32>,
-    /// When the provider is unavailable.
+    /// How a request is retried while the provider is unavailable.
     retries: Retries,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[settings.retries]` table")]
 struct Retries {
-    /// Tries in all.
+    /// The most tries, including the first. Default: 5.
     attempts: Option<NonZeroU32>,
-    /// The first pause.
+    /// The shortest wait between tries. Default: 0.5.
     first_delay_seconds: Option<Seconds>,
-    /// The longest pause.
+    /// The longest wait between tries, unless the server asks for more. Default: 8.
     max_delay_seconds: Option<Seconds>,
-    /// The longest wait that a server may ask for.
+    /// The limit on the sum of all waits for one reply. Default: 120.
     max_wait_seconds: Option<Seconds>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "one model's table, such as `[prices.\"chat:MODEL\"]`")]
 pub(crate) struct Prices {
-    /// Input.
+    /// The price of uncached input.
     input: Amount,
-    /// Output.
+    /// The price of output.
     output: Amount,
-    /// Input from the cache.
+    /// The price of input read from the prompt cache.
     cache_read: Option<Amount>,
-    /// Input to the cache.
+    /// The price of input written to the prompt cache.
     cache_write: Option<Amount>,
 }
 

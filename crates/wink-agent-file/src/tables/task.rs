@@ -13,29 +13,30 @@ use crate::values::{Maybe, Name, Seconds};
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[task]` table")]
 pub(crate) struct Task {
-    /// A helper's replies.
+    /// The most steps before a helper must answer. Default: 25.
     max_steps: Option<NonZeroU32>,
-    /// A helper's time.
+    /// The working time before a helper must answer. Default: no limit.
     timeout_seconds: Option<Seconds>,
-    /// How deep helpers may nest.
+    /// How deep helpers may nest, up to 16. Default: 1, so helpers cannot delegate.
     max_depth: Option<NonZeroU32>,
-    /// Named kinds of helper.
+    /// Predefined helpers, which the model picks by name.
     agents: BTreeMap<String, Helper>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[task.agents.name]` table")]
 struct Helper {
-    /// When to use it.
+    /// Tells the model when to use this helper.
     description: String,
-    /// What it is told.
+    /// Text that is added to the helper's prompt.
     #[serde(default)]
     instructions: String,
-    /// Its tools.
+    /// The names of the parent's tools (not suites) that the helper gets. Default: all except
+    /// `task`.
     tools: Option<Vec<Name>>,
-    /// A helper's replies.
+    /// Replaces `task.max_steps` for this helper.
     max_steps: Option<NonZeroU32>,
-    /// A helper's time.
+    /// Replaces `task.timeout_seconds` for this helper.
     timeout_seconds: Option<Seconds>,
 }
 

@@ -19,23 +19,24 @@ pub(crate) const FOLDER: &str = ".wink";
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a `[verify]` table")]
 pub(crate) struct Verify {
-    /// The path of the contract.
+    /// The path of the contract's JSON file.
     pub(crate) contract: Spanned<PathBuf>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a `[playbooks]` table")]
 pub(crate) struct Choice {
-    /// Where they and the rules are: .wink by default.
+    /// The folder that contains the playbooks and their rules. Default: `.wink`.
     folder: Option<Spanned<PathBuf>>,
-    /// Playbooks to use whatever the rules say.
+    /// The names of playbooks to use whatever the rules say.
     #[serde(rename = "use")]
     wanted: Vec<String>,
-    /// Files of playbooks for this agent alone.
+    /// The paths of extra playbooks for this agent only.
     drafts: Vec<PathBuf>,
-    /// The rules whose guards are enforced.
+    /// The ids of the guard rules to enforce.
     guards: Vec<String>,
-    /// How much may be chosen.
+    /// How much playbook text rules may choose, in units of about 2 KiB. Default: the rules' own
+    /// budget, normally 8.
     budget: Option<u32>,
 }
 

@@ -11,15 +11,15 @@ use super::driving::filled;
 pub(crate) enum DatasetCommand {
     /// Add a stored run as a sample, with its params and the files that it began with
     Add(AddSampleArgs),
-    /// Exit 1 unless each sample's check fails as given, and passes with its solution. It asks no model
+    /// Test that each sample's check fails at first and passes with its solution, without a model
     Check(CheckDatasetArgs),
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct AddSampleArgs {
-    /// A file of JSON Lines or CSV, which is made if it is missing
+    /// A JSON Lines or CSV file, which is created if it is missing
     pub(crate) dataset: PathBuf,
-    /// The run, as `runs` lists it
+    /// The run's id, as `runs` lists it
     pub(crate) run: RunId,
     /// The sample's id [default: the run's]
     #[arg(long, value_parser = filled)]
@@ -30,10 +30,10 @@ pub(crate) struct AddSampleArgs {
     /// Expect the output that the run did give
     #[arg(long, conflicts_with = "expected")]
     pub(crate) expect_output: bool,
-    /// A line for /bin/sh that tests the files [default: the commands of the run's contract]
+    /// A shell line that tests the files [default: the commands of the run's contract]
     #[arg(long, value_name = "LINE", value_parser = filled)]
     pub(crate) check: Option<String>,
-    /// A folder to lay over the files before the check, such as a test for the fault
+    /// A folder to copy over the files before the check, such as hidden tests
     #[arg(long, value_name = "DIR")]
     pub(crate) hidden: Option<PathBuf>,
     /// Where the run's project is on this machine [default: where the run had it]
@@ -48,10 +48,10 @@ pub(crate) struct CheckDatasetArgs {
     /// Use this agent's sandbox, setup and mounts [default: bubblewrap, with no setup]
     #[arg(long)]
     pub(crate) agent: Option<PathBuf>,
-    /// The folder for samples that have no workspace of their own
+    /// Mount a private copy of this folder for each sample that has no workspace
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,
-    /// The check for samples that have none of their own
+    /// A shell line that checks samples with no check of their own. It runs in the sandbox
     #[arg(long, value_name = "LINE", value_parser = filled)]
     pub(crate) check: Option<String>,
 }

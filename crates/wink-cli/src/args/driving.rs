@@ -18,10 +18,11 @@ pub(crate) struct RunArgs {
     /// Name the run [default: a random id]
     #[arg(long)]
     pub(crate) id: Option<RunId>,
-    /// Start from a digest of the workspace, which is explored first unless that is stored already
+    /// Give the agent an overview of the workspace, which is explored first if necessary
     #[arg(long)]
     pub(crate) digest: bool,
-    /// Add an image, a PDF or a text file to the first message. It may be repeated
+    /// Add an image, a PDF or a text file (text up to 1 MiB) to the first message.
+    /// Repeat it for more
     #[arg(long, value_name = "FILE")]
     pub(crate) attach: Vec<PathBuf>,
     #[command(flatten)]
@@ -31,7 +32,7 @@ pub(crate) struct RunArgs {
 /// The flags of `run`, which has a first message where a chat reads one.
 #[derive(Debug, Args)]
 pub(crate) struct StartArgs {
-    /// The first message, in place of the prompt's. A flow adds it to each stage's
+    /// The first user message, instead of the agent's own. A flow adds it to each stage's
     #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
     pub(crate) message: Option<String>,
     #[command(flatten)]
@@ -67,9 +68,9 @@ pub(crate) struct ChatArgs {
 /// A stored run, and the agent to pair it with.
 #[derive(Debug, Args)]
 pub(crate) struct StoredArgs {
-    /// The run, as `runs` lists it
+    /// The run's id, as `runs` lists it
     pub(crate) id: RunId,
-    /// The agent, if it has moved [default: the run's]
+    /// The agent file, if it has moved [default: the run's]
     #[arg(long)]
     pub(crate) agent: Option<PathBuf>,
     #[command(flatten)]
@@ -80,7 +81,7 @@ pub(crate) struct StoredArgs {
 pub(crate) struct ResumeArgs {
     #[command(flatten)]
     pub(crate) stored: StoredArgs,
-    /// Add a message from the user, even to a run that has completed. Calls that have not run are dropped
+    /// Add a user message, even to a completed run. Calls that have not run are dropped
     #[arg(long, value_name = "TEXT", value_parser = filled, allow_hyphen_values = true)]
     pub(crate) message: Option<String>,
     /// Go on even if the agent has changed since the run began
@@ -94,10 +95,10 @@ pub(crate) struct ResumeArgs {
 pub(crate) struct ReplayArgs {
     #[command(flatten)]
     pub(crate) stored: StoredArgs,
-    /// Ignored, as a replay asks no model
+    /// Ignored, because a replay calls no model
     #[arg(long)]
     model: Option<String>,
-    /// Ignored, as a replay asks no server
+    /// Ignored, because a replay calls no server
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
 }
@@ -134,10 +135,10 @@ pub(crate) struct DriveArgs {
 pub(crate) struct ModelArgs {
     #[arg(long, help = model_help())]
     pub(crate) model: Option<String>,
-    /// The model's server, in the form that its provider's SDK takes
+    /// The URL of the model's server, as its provider's SDK takes it
     #[arg(long, value_name = "URL")]
     pub(crate) base_url: Option<String>,
-    /// Let a harness use your existing login with it, in place of a key
+    /// Let a harness, such as Claude Code, use your login instead of an API key
     #[arg(long)]
     pub(crate) login: bool,
 }
@@ -146,31 +147,32 @@ pub(crate) struct ModelArgs {
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Limits, for the whole run")]
 pub(crate) struct LimitArgs {
-    /// Model replies
+    /// The most steps (model replies)
+    /// [default: the agent's; with no limits at all, 200 per message]
     #[arg(long, value_name = "N")]
     max_steps: Option<NonZeroU32>,
-    /// Model replies to one message
+    /// The most steps for one user message
     #[arg(long, value_name = "N")]
     max_steps_per_message: Option<NonZeroU32>,
-    /// Input and output tokens together
+    /// The most input and output tokens together
     #[arg(long, value_name = "N")]
     max_total_tokens: Option<NonZeroU64>,
-    /// Input tokens
+    /// The most input tokens
     #[arg(long, value_name = "N")]
     max_input_tokens: Option<NonZeroU64>,
-    /// Output tokens
+    /// The most output tokens
     #[arg(long, value_name = "N")]
     max_output_tokens: Option<NonZeroU64>,
-    /// US dollars
+    /// The highest cost in US dollars
     #[arg(long, value_name = "USD", value_parser = dollars)]
     max_cost_usd: Option<f64>,
-    /// Working time. Waiting for a person does not count
+    /// The longest working time. Waiting for a person does not count
     #[arg(long = "deadline-seconds", value_name = "S", value_parser = seconds)]
     deadline: Option<Duration>,
-    /// The moment at which to stop, such as 2027-03-01T18:00Z or 2027-03-01T19:00+01:00
+    /// The time at which to stop, such as 2027-03-01T18:00Z
     #[arg(long, value_name = "TIME")]
     deadline_at: Option<Timestamp>,
-    /// The window that compaction keeps under [default: the model's]
+    /// Compact the conversation as it nears this size [default: the model's window]
     #[arg(long, value_name = "N")]
     context_tokens: Option<NonZeroU64>,
 }
@@ -223,7 +225,7 @@ impl LimitArgs {
 
 #[derive(Clone, Debug, Default, Args)]
 pub(crate) struct AttemptArgs {
-    /// Try the task up to this many times, and let the contract choose [default: the agent's]
+    /// Try the task up to N times (at most 64), and let the contract choose [default: the agent's]
     #[arg(long = "attempts", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub(crate) count: Option<u32>,
 }

@@ -18,7 +18,8 @@ use crate::{Program, Result, logging};
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Global {
-    /// Where runs are kept: a SQLite file, a `postgres://` or `redis://` URL, or `memory` [default: $WINK_STORE or .wink/runs.db]
+    /// Where runs are kept: a SQLite file, a `postgres://` or `redis://` URL, or `memory`
+    /// [default: $WINK_STORE or .wink/runs.db]
     #[arg(long, global = true, value_name = "PATH|URL")]
     #[arg(value_parser = PathBufValueParser::new().map(StoreLocation::new))]
     #[expect(clippy::doc_markdown, reason = "this is help text")]
@@ -32,7 +33,7 @@ pub(crate) struct Global {
     /// Log to stderr: a level such as `debug`, or `target=level` pairs
     #[arg(long, global = true, env = "WINK_LOG", hide_env_values = true, value_name = "FILTER")]
     pub(crate) log: Option<String>,
-    /// With `json`, logs replace progress and default to the `info` level
+    /// The format of logs. With `json`, they replace progress and default to the `info` level
     #[arg(long, global = true, env = "WINK_LOG_FORMAT", value_name = "FORMAT")]
     #[arg(value_enum, default_value_t, hide_env_values = true)]
     pub(crate) log_format: LogFormat,

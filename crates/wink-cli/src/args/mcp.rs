@@ -12,7 +12,7 @@ use super::{AgentArgs, AllowToolArgs};
 pub(crate) struct McpArgs {
     #[command(flatten)]
     pub(crate) agent: AgentArgs,
-    /// Serve HTTP on this port of 127.0.0.1, or with 0 on any. Clients must bear $WINK_MCP_TOKEN
+    /// Serve HTTP on this port of 127.0.0.1 (0 picks one). Clients must send $WINK_MCP_TOKEN
     #[arg(long, value_name = "N")]
     #[expect(clippy::doc_markdown, reason = "this is help text")]
     pub(crate) port: Option<u16>,
@@ -30,7 +30,7 @@ pub(crate) struct McpArgs {
     pub(crate) workspace: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) tools: AllowToolArgs,
-    /// The most steps of the whole run. Each call is one [default: the agent's]
+    /// The most tool calls in the whole run [default: the agent's]
     #[arg(long, value_name = "N")]
     pub(crate) max_steps: Option<NonZeroU32>,
 }

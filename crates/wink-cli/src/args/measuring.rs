@@ -13,11 +13,11 @@ use super::{ApproveToolArgs, AttemptArgs, ParamArgs, TagArgs, assignment};
 pub(crate) struct EvalArgs {
     /// An agent file, or the key of one of this program's agents
     pub(crate) agent: PathBuf,
-    /// JSON Lines of `id`, `input` and `expected`, CSV with a column for each param, or a folder of Harbor tasks
+    /// The samples: JSON Lines (`id`, `input`, `expected`), CSV, or a folder of Harbor tasks
     pub(crate) dataset: PathBuf,
     #[command(flatten)]
     pub(crate) params: ParamArgs,
-    /// Mount this folder for samples that have none of their own. Each run gets a private copy
+    /// Mount a private copy of this folder for each sample that has no workspace
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,
     /// Use only the first N samples
@@ -30,16 +30,16 @@ pub(crate) struct EvalArgs {
     pub(crate) attempts: AttemptArgs,
     #[command(flatten)]
     pub(crate) approved: ApproveToolArgs,
-    /// How many runs to have under way at once [default: 8, or 256 with --queue]
+    /// How many samples to run at once [default: 8, or 256 with --queue]
     #[arg(long, value_name = "N")]
     pub(crate) concurrency: Option<NonZeroUsize>,
     /// Send the samples to the agent's queue workers
     #[arg(long)]
     pub(crate) queue: bool,
-    /// Run every sample again, in place of its stored run, as after a change to a tool or to mounted files
+    /// Replace the stored runs, as is needed after a remote service or a toolchain changes
     #[arg(long)]
     pub(crate) fresh: bool,
-    /// Keep these runs apart from those of other rounds, and reuse only its own
+    /// Use a separate set of stored runs with this name, and keep the others
     #[arg(long, value_name = "NAME")]
     pub(crate) round: Option<String>,
     /// Also write the report to this file, as JUnit XML
@@ -66,19 +66,19 @@ pub(crate) struct EvalArgs {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Experiments: one for each combination; the first is the baseline")]
 pub(crate) struct GridArgs {
-    /// Overrides to try. `latest` is the usual prompt
+    /// The sets of overrides to try. `latest` is the usual prompt
     #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
     pub(crate) tags: Vec<String>,
     /// Models to try [default: the agent's]
     #[arg(long = "model", value_name = "MODEL")]
     pub(crate) models: Vec<String>,
-    /// Values of a flag to try. One that names a param sets that
+    /// Values of an experiment flag to try. If NAME is a param, this sets it
     #[arg(long = "flag", value_name = "NAME=VALUE", value_parser = assignment)]
     pub(crate) flags: Vec<(String, String)>,
     /// The server of the first model, and of the others from its provider
     #[arg(long, value_name = "URL")]
     pub(crate) base_url: Option<String>,
-    /// Let a harness use your existing login with it, in place of a key
+    /// Let a harness, such as Claude Code, use your login instead of an API key
     #[arg(long)]
     pub(crate) login: bool,
     /// Where overrides are kept [default: .wink/overrides at the root of the repository]
@@ -89,19 +89,19 @@ pub(crate) struct GridArgs {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Scoring: a sample must pass all that is given")]
 pub(crate) struct ScoringArgs {
-    /// How to mark the output [default: check for samples that have one; judge with a rubric; else exact]
+    /// How to score [default: check if the sample has one, judge with a rubric, otherwise exact]
     #[arg(long = "scorer", value_name = "SCORER", value_delimiter = ',', ignore_case = true)]
     pub(crate) scorers: Vec<ScorerName>,
-    /// The check for samples that have none of their own: a line for /bin/sh, run in the sandbox
+    /// A shell line that checks samples with no check of their own. It runs in the sandbox
     #[arg(long, value_name = "LINE", value_parser = filled)]
     pub(crate) check: Option<String>,
-    /// Let one of several scorers be enough
+    /// Pass a sample if any one scorer passes
     #[arg(long)]
     pub(crate) any: bool,
-    /// Let letter case not count
+    /// Ignore letter case when comparing
     #[arg(long)]
     pub(crate) ignore_case: bool,
-    /// What the judge holds the output to [default: it is correct, and agrees with `expected`]
+    /// The judge's criteria [default: the output is correct, and agrees with `expected`]
     #[arg(long, value_name = "TEXT", value_parser = filled)]
     pub(crate) rubric: Option<String>,
     /// Read the rubric from a file
@@ -116,7 +116,7 @@ pub(crate) struct ScoringArgs {
     /// The run must not call this tool
     #[arg(long, value_name = "TOOL")]
     pub(crate) tool_not_called: Vec<String>,
-    /// The run must call this tool so many times, as in grep=2, grep=1..3 or grep=..5
+    /// The run must call this tool this many times, as in grep=2, grep=1..3 or grep=..5
     #[arg(long, value_name = "TOOL=MIN..MAX", value_parser = call_count)]
     pub(crate) tool_calls: Vec<(String, usize, usize)>,
     /// No call may fail or be denied
@@ -129,17 +129,17 @@ pub(crate) struct ScoringArgs {
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub(crate) enum ScorerName {
-    /// The output is what is expected
+    /// The output equals `expected`
     Exact,
     /// The output has the expected text, or each text of a list
     Contains,
     /// The output has each field of the expected JSON object
     Fields,
-    /// The sample's check exits with 0, once its hidden files are laid over the run's
+    /// The sample's check exits with 0, after its hidden files are added
     Check,
     /// A model rates the output by a rubric
     Judge,
-    /// Any output will do: only the checks on the run count
+    /// Any output passes: only the checks on the run count
     Completed,
 }
 
@@ -150,10 +150,10 @@ pub(crate) struct OptimizeArgs {
     pub(crate) agent: PathBuf,
     /// At least 30 samples: JSON Lines, CSV, or a folder of Harbor tasks
     pub(crate) dataset: PathBuf,
-    /// The tag to write the better prompt under
+    /// The tag of the overrides to save the better prompt in
     #[arg(long, value_name = "TAG")]
     pub(crate) into: String,
-    /// How often the agent may be run in all. Ten times the number of samples is plenty
+    /// The most agent runs in all, at least 30. Ten times the number of samples is plenty
     #[arg(long, value_name = "N")]
     pub(crate) max_runs: usize,
     /// The model that proposes new text. Choose the strongest that you can [default: the agent's]
@@ -162,16 +162,16 @@ pub(crate) struct OptimizeArgs {
     /// Rewrite only this section. It may be repeated [default: all that accept overrides]
     #[arg(long = "section", value_name = "PATH", value_delimiter = ',')]
     pub(crate) sections: Vec<String>,
-    /// The seed of the split and of every other random choice
+    /// The random seed, which also decides how samples are split
     #[arg(long, value_name = "N", default_value = "0")]
     pub(crate) seed: u64,
-    /// How many runs to have under way at once
+    /// How many samples to run at once
     #[arg(long, value_name = "N", default_value = "8")]
     pub(crate) concurrency: NonZeroUsize,
-    /// Keep these runs apart from those of other rounds, and reuse only its own
+    /// Use a separate set of stored runs with this name, and keep the others
     #[arg(long, value_name = "NAME")]
     pub(crate) round: Option<String>,
-    /// Mount this folder for samples that have none of their own. Each run gets a private copy
+    /// Mount a private copy of this folder for each sample that has no workspace
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,
     #[command(flatten)]
@@ -215,7 +215,7 @@ pub(crate) struct DigestArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct ViewArgs {
-    /// The port on 127.0.0.1. With 0, any that is free [default: 7465, or any if that is taken]
+    /// The port on 127.0.0.1 (0 picks one) [default: 7465, or any if that is taken]
     #[arg(long, value_name = "N")]
     pub(crate) port: Option<u16>,
 }

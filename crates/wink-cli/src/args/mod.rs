@@ -47,68 +47,68 @@ pub(crate) const EXIT_CODES: &str =
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Write a starter agent.toml and the files of .wink, or update those that you have not edited
+    /// Write a starter agent.toml and the .wink folder. Files that you have edited are kept
     Init(InitArgs),
-    /// Check the model, sandbox, toolchains, store and MCP servers, and exit 1 if one is at fault
+    /// Check the model, sandbox, toolchains, store and MCP servers, and exit 1 on a problem
     Doctor(DoctorArgs),
-    /// Run an agent. Its file changes are staged, not written
+    /// Run an agent or a flow. Its file changes are staged until you `apply` them
     Run(StartArgs),
-    /// Draft a contract for a task and, once you approve it, run and verify it
+    /// Do a task given in words, and check it with the project's tests
     Cast(Box<CastArgs>),
-    /// Talk with an agent. An --id that exists continues that conversation
+    /// Talk with an agent. Give an existing --id to continue that conversation
     Chat(ChatArgs),
     /// Continue a run that stopped, failed, was killed or waits for a person
     Resume(ResumeArgs),
-    /// Let a waiting call run, once the run is resumed
+    /// Approve a waiting tool call, which runs when the run is resumed
     Approve(ApproveArgs),
-    /// Refuse a waiting call or question
+    /// Refuse a waiting tool call or question
     Deny(DenyArgs),
-    /// Answer a waiting question
+    /// Answer a question that a run has asked
     Answer(AnswerArgs),
-    /// Queue a request, or a batch of them, for workers
+    /// Queue a run, or a batch of runs, for workers
     Submit(Box<SubmitArgs>),
-    /// Serve agents from their queues, and continue the runs of workers that died
+    /// Run queued requests, and continue the runs of workers that died
     Worker(Box<WorkerArgs>),
     /// Run agents from an HTTP API, webhooks and schedules, and deliver their work as pull requests
     #[cfg(feature = "serve")]
     Serve(Box<ServeArgs>),
-    /// Do one job of serve.toml to its end, with no server, as in CI
+    /// Run one job of serve.toml without a server, as in CI
     #[cfg(feature = "serve")]
     Trigger(Box<TriggerArgs>),
-    /// Make, list and revoke the tokens of the HTTP API and its viewer
+    /// Create, list and revoke tokens for the HTTP API and its viewer
     #[cfg(feature = "serve")]
     #[command(subcommand)]
     Token(TokenCommand),
-    /// Show the queues' depth and dead letters, or change them
+    /// Show or change the queues and their dead letters (requests that workers gave up on)
     Queue(QueueArgs),
-    /// Serve an agent's tools over MCP, on stdio or a local port. A session is one run
+    /// Serve an agent's tools to an MCP client, on stdio or a local port
     Mcp(McpArgs),
     /// Run a contract's checks on a folder, and exit 1 unless they pass
     Verify(VerifyArgs),
-    /// Find which hunks of a run's change its checks need, and exit 1 unless they fail without it
+    /// Check that a run's tests fail without its change, and find which hunks they need
     Prove(ProveArgs),
-    /// Write a run's plan, checks, notes and context map as files
+    /// Write a run's plan, check results, notes and context to files
     Evidence(EvidenceArgs),
-    /// List what agents have proposed to remember, or decide on it
+    /// List, approve or reject what agents have proposed to remember
     #[command(subcommand)]
     Memory(MemoryCommand),
-    /// List the playbooks with their record, or review them
+    /// List the playbooks (reusable working instructions) with their results, or review them
     Playbooks(PlaybooksArgs),
     /// Print an agent's prompt
     Render(AgentArgs),
     /// Reword an agent's prompt without changing its source
     #[command(subcommand)]
     Overrides(OverridesCommand),
-    /// Run an agent on a dataset, mark the results, and compare experiments
+    /// Run an agent on a dataset, score the results, and compare prompts or models
     Eval(Box<EvalArgs>),
-    /// Evolve an agent's prompt on a dataset, and write the overrides if they do better on held-out samples
+    /// Improve an agent's prompt on a dataset, and save it as overrides if it scores better
     Optimize(Box<OptimizeArgs>),
     /// Add a run to a dataset, or test a dataset's checks
     #[command(subcommand)]
     Dataset(DatasetCommand),
-    /// Explore a workspace once, and keep the overview as an override
+    /// Explore a workspace once, and save an overview for the agent's prompt
     Digest(DigestArgs),
-    /// Look into runs, evals and optimizations, on a local page
+    /// Browse runs, evals and optimizations on a local web page
     View(ViewArgs),
     /// List the stored runs, newest first
     Runs(RunsArgs),
@@ -120,19 +120,19 @@ pub(crate) enum Command {
     Diff(RunRef),
     /// Write a run's staged changes to its workspace, and perform its deferred calls
     Apply(Box<ApplyArgs>),
-    /// Check offline that today's agent would send what a run sent, and exit 1 if not
+    /// Check offline that the current agent would send the same requests as a stored run
     Replay(ReplayArgs),
     /// Make a new run from the first steps of another
     Fork(ForkArgs),
-    /// Summarise a run's history now
+    /// Summarise a run's conversation now, to shorten it
     Compact(CompactArgs),
-    /// Stop a run or a queued request, wherever it is. Its work is kept, and `resume` can take it on
+    /// Stop a run or a queued request. Its work is kept, and `resume` continues it
     Cancel(RunRef),
-    /// Delete a run. Its forks stay whole
+    /// Delete a run and its child runs. Its forks are kept
     Delete(RunRef),
     /// Delete old finished runs
     Prune(PruneArgs),
-    /// Write a run to stdout, for `import` or as an ATIF trajectory
+    /// Write a run to stdout, for `import` or for other tools
     Export(ExportArgs),
     /// Store a run that was exported
     Import(ImportArgs),
@@ -144,9 +144,9 @@ pub(crate) enum Command {
         #[arg(value_enum, default_value_t)]
         kind: FileKind,
     },
-    /// Print the script with which a shell completes commands and flags
+    /// Print a shell's completion script
     Completions {
-        /// The shell
+        /// The shell to write the script for
         shell: clap_complete::Shell,
     },
 }
@@ -215,9 +215,9 @@ pub(crate) enum FileKind {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum OverridesCommand {
-    /// Write the prompt's text to an override file, keeping the entries that it has
+    /// Copy the prompt's text into an override file for editing. Existing entries are kept
     Seed(OverridesArgs),
-    /// List the stale entries, and exit 1 if there are any
+    /// List the overrides whose original text has changed, and exit 1 if there are any
     Check(OverridesArgs),
     /// Show what the overrides change
     Diff(OverridesArgs),
@@ -233,7 +233,7 @@ pub(crate) struct OverridesArgs {
 
 #[derive(Clone, Debug, Default, Args)]
 pub(crate) struct TagArgs {
-    /// Which overrides to use [default: the run's, or latest]
+    /// The name of the set of overrides to use [default: the run's, or latest]
     #[arg(long)]
     pub(crate) tag: Option<String>,
     /// Where overrides are kept [default: .wink/overrides at the root of the repository]
@@ -252,7 +252,7 @@ impl TagArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct RunRef {
-    /// The run, as `runs` lists it
+    /// The run's id, as `runs` lists it
     pub(crate) id: RunId,
 }
 

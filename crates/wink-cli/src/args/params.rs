@@ -14,13 +14,13 @@ use crate::Result;
 
 #[derive(Debug, Default, Args)]
 pub(crate) struct ParamArgs {
-    /// Give a param its value, as text, which is converted if the param has a type
+    /// Set a param from text, which is converted to the param's type
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
     params: Vec<(String, String)>,
-    /// Give a param a value of any type, such as a number or a list
+    /// Set a param from JSON, such as a number or a list
     #[arg(long = "param-json", value_name = "NAME=JSON", value_parser = assignment)]
     json_params: Vec<(String, String)>,
-    /// Read a param's value from a file, or from stdin for `-`
+    /// Set a param from a file, or from stdin for `-`
     #[arg(long = "param-file", value_name = "NAME=PATH", value_parser = assignment)]
     param_files: Vec<(String, String)>,
 }

@@ -15,7 +15,7 @@ pub(crate) struct Selection {
     /// Only this agent: its file, or its `ns/key`
     #[arg(long, value_name = "AGENT")]
     pub(crate) agent: Option<PathBuf>,
-    /// Only from this time on: an age such as 7d, a date in UTC, or a time such as 2026-03-01T09:00+01:00
+    /// Only from this time: an age (7d), a UTC date (2026-03-01) or a time (2026-03-01T09:00Z)
     #[arg(long, value_name = "WHEN", value_parser = instant)]
     pub(crate) since: Option<Timestamp>,
     /// Only before this time, or up to the end of this date

@@ -35,13 +35,13 @@ pub(crate) struct SubmitArgs {
     /// Mount a commit of this repository, which each worker fetches
     #[arg(long, value_name = "URL", requires = "commit")]
     pub(crate) git: Option<String>,
-    /// That commit: its full hash, or a branch or tag, whose hash is looked up now
+    /// The commit for --git: a full hash, or a branch or tag, which is resolved now
     #[arg(long, value_name = "REV", requires = "git")]
     pub(crate) commit: Option<String>,
     /// Store a label with the run, such as a trace id
     #[arg(long = "label", value_name = "NAME=VALUE", value_parser = assignment)]
     pub(crate) labels: Vec<(String, String)>,
-    /// Refuse to add to a queue that has this many requests
+    /// Exit 4 instead of adding to a queue that has this many requests
     #[arg(long, value_name = "N")]
     pub(crate) capacity: Option<NonZeroU64>,
     // It is taken only to be refused with its remedy.
@@ -56,16 +56,16 @@ pub(crate) struct SubmitArgs {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Experiment")]
 pub(crate) struct ExperimentArgs {
-    /// What to call it [default: its tag, or its model]
+    /// The experiment's name [default: its tag, or its model]
     #[arg(long = "experiment", value_name = "NAME")]
     pub(crate) name: Option<String>,
-    /// Which overrides to use [default: the worker's]
+    /// The name of the set of overrides to use [default: the worker's]
     #[arg(long)]
     pub(crate) tag: Option<String>,
     /// Which model to use [default: the worker's]
     #[arg(long)]
     pub(crate) model: Option<String>,
-    /// Set a flag of the experiment. One that names a param sets that
+    /// Set an experiment flag. If NAME is a param, this sets it
     #[arg(long = "flag", value_name = "NAME=VALUE", value_parser = assignment)]
     pub(crate) flags: Vec<(String, String)>,
 }
@@ -84,17 +84,17 @@ pub(crate) struct WorkerFlags {
     /// How many requests of each agent to work on at once
     #[arg(long, value_name = "N", default_value = "8")]
     pub(crate) concurrency: NonZeroU32,
-    /// How long requests stay this worker's after it dies
+    /// How long after this worker dies others may take over its requests
     #[arg(long = "lease-seconds", value_name = "S", value_parser = seconds, default_value = "30")]
     pub(crate) lease: Duration,
-    /// Exit once nothing is pending, delayed or in flight
+    /// Exit once no request is pending, delayed or in progress
     #[arg(long)]
     pub(crate) drain: bool,
     #[command(flatten)]
     pub(crate) model: ModelArgs,
     #[command(flatten)]
     pub(crate) tag: TagArgs,
-    /// Let requests name this folder, beside the current one and --workspace. Repeat it for more
+    /// Let requests mount this folder, besides the current one and --workspace. Repeat it for more
     #[arg(long = "allow-folder", value_name = "DIR")]
     pub(crate) allowed_folders: Vec<PathBuf>,
     /// Mount this folder for requests that name no workspace
@@ -106,13 +106,13 @@ pub(crate) struct WorkerFlags {
     pub(crate) approved: ApproveToolArgs,
     #[command(flatten)]
     pub(crate) attempts: AttemptArgs,
-    /// For a run begun under another definition: continue, defer:DURATION or dead-letter
+    /// What to do with a run whose agent has changed: continue, defer:DURATION or dead-letter
     #[arg(long, value_name = "RULE", value_parser = on_change, default_value = "continue")]
     pub(crate) on_change: OnChange,
-    /// Attempts in a row without progress, before a request becomes a dead letter
+    /// Give a request up as a dead letter after this many tries in a row without progress
     #[arg(long, value_name = "N", default_value = "5")]
     pub(crate) max_attempts: NonZeroU32,
-    /// How long a request waits through an outage or for a quota, before that uses its attempts
+    /// How long a request waits out an outage or a quota before its tries count
     #[arg(long = "max-outage-seconds", value_name = "S", value_parser = seconds_or_zero, default_value = "259200")]
     pub(crate) max_outage: Duration,
     /// How long a model request or a tool call may go on after SIGTERM
@@ -121,7 +121,7 @@ pub(crate) struct WorkerFlags {
     /// Give up an attempt that finishes no model request or tool call for this long
     #[arg(long = "stall-seconds", value_name = "S", value_parser = seconds, default_value = "1800")]
     pub(crate) stall: Duration,
-    /// End the process if a queue's loop is stuck for this long
+    /// Exit 1 if a queue's loop is stuck for this long, at least 5
     #[arg(long = "watchdog-seconds", value_name = "S", value_parser = watchdog)]
     #[arg(default_value = "300")]
     pub(crate) watchdog: Duration,
@@ -148,24 +148,24 @@ pub(crate) struct QueueArgs {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum QueueCommand {
-    /// Queue dead letters again. Their runs go on from where they were
+    /// Queue dead letters again. Their runs continue from where they stopped
     Retry {
-        /// Dead letters, as `queue` lists them, or delayed requests, which are then due now
+        /// The ids of dead letters, or of delayed requests to start now
         #[arg(value_name = "ID", required_unless_present = "all")]
         ids: Vec<String>,
-        /// Every dead letter
+        /// Retry every dead letter
         #[arg(long, conflicts_with = "ids")]
         all: bool,
     },
     /// Remove requests in any state, and keep their runs
     Drop {
-        /// The requests
+        /// The ids of the requests
         #[arg(value_name = "ID", required = true)]
         ids: Vec<String>,
     },
-    /// Remove all of a queue's requests but the dead letters, and keep their runs
+    /// Remove all of a queue's requests except dead letters, and keep their runs
     Purge {
-        /// Which queue, if there are several
+        /// The queue's agent, if there are several queues
         agent: Option<PathBuf>,
         /// Remove the dead letters instead
         #[arg(long)]

@@ -10,16 +10,16 @@ use super::WorkerFlags;
 
 #[derive(Debug, Args)]
 pub(crate) struct ServeArgs {
-    /// Agent files, or keys of this program's agents, beside those of the jobs
+    /// Agent files, or keys of this program's agents, to serve besides those of the jobs
     #[arg(value_name = "AGENT")]
     pub(crate) agents: Vec<PathBuf>,
     /// The file of jobs, repositories and notices [default: serve.toml, if no AGENT is given]
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
-    /// The port to listen on. With 0, any that is free
+    /// The port to listen on (0 picks one)
     #[arg(long, value_name = "N", default_value = "7466")]
     pub(crate) port: u16,
-    /// The address to listen on. It speaks plain HTTP, so put TLS in front of any but loopback
+    /// The address to listen on. The server uses plain HTTP, so put TLS in front of a public one
     #[arg(long, value_name = "ADDR", default_value_t = Ipv4Addr::LOCALHOST.into())]
     pub(crate) host: IpAddr,
     #[command(flatten)]
@@ -29,12 +29,12 @@ pub(crate) struct ServeArgs {
 #[derive(Debug, Args)]
 #[command(mut_arg("drain", |arg| arg.hide(true)))]
 pub(crate) struct TriggerArgs {
-    /// A job of the file
+    /// The job's name in serve.toml
     pub(crate) job: String,
-    /// Start it for this issue, which must have the job's label
+    /// Run the job for this issue, which must have the job's label
     #[arg(long, value_name = "N")]
     issue: Option<u64>,
-    /// Start it for this pull request or, for one of the job's own, answer its review
+    /// Run the job for this pull request. If the job opened it, answer its review
     #[arg(long, value_name = "N", conflicts_with = "issue")]
     pull_request: Option<u64>,
     /// The file of jobs, repositories and notices
@@ -55,18 +55,21 @@ impl TriggerArgs {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum TokenCommand {
-    /// Make a token and print it, this once
+    /// Create a token and print it. It cannot be shown again
     Create {
-        /// Who will have it. The journal records this with each decision
+        /// The name of the token's holder, which is recorded with each decision
         name: String,
-        /// What it may do
+        /// What the token may do
         #[arg(long, value_enum)]
         role: RoleName,
     },
     /// List the tokens' names and roles
     List,
-    /// Revoke a token, at once on every server of the store
-    Revoke { name: String },
+    /// Revoke a token immediately, on every server that shares the store
+    Revoke {
+        /// The token's name, as `token list` prints it
+        name: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

@@ -34,12 +34,12 @@ pub(crate) struct RunsArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct ShowArgs {
-    /// The run, as `runs` lists it
+    /// The run's id, as `runs` lists it
     pub(crate) id: RunId,
     /// Also show every message in full, those that were compacted included
     #[arg(long)]
     pub(crate) transcript: bool,
-    /// Also show every slice of its state
+    /// Also show the run's stored state
     #[arg(long)]
     pub(crate) state: bool,
 }
@@ -49,18 +49,18 @@ pub(crate) struct ApplyArgs {
     /// Apply even a run that is still running, or whose contract has not passed
     #[arg(long)]
     pub(crate) force: bool,
-    /// The run, as `runs` lists it
+    /// The run's id, as `runs` lists it
     pub(crate) id: RunId,
-    /// Write to this folder, in place of the one at the root of the run's workspace
+    /// Write to this folder [default: the root of the run's workspace]
     #[arg(long, value_name = "DIR")]
     pub(crate) workspace: Option<PathBuf>,
-    /// Merge with the edits that the files have had since. If any overlap, nothing is written
+    /// Merge with edits made since the run began. If any overlap, nothing is written
     #[arg(long, conflicts_with = "branch")]
     pub(crate) merge: bool,
-    /// Commit to this new branch instead, and leave the working tree, the index and HEAD as they are
+    /// Commit to this new branch instead, without touching the working tree, the index or HEAD
     #[arg(long, value_name = "NAME", value_parser = filled)]
     pub(crate) branch: Option<String>,
-    /// Commit this uncommitted file too, though it seems to hold a secret or was forbidden to the agent
+    /// Commit this uncommitted file too, even if it looks secret or was forbidden to the agent
     #[arg(long, value_name = "PATH", requires = "branch")]
     pub(crate) include: Vec<String>,
     #[command(flatten)]
@@ -70,28 +70,28 @@ pub(crate) struct ApplyArgs {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Deferred calls, which are performed after the files are written")]
 pub(crate) struct DeferredArgs {
-    /// Leave them for a later apply
+    /// Write only the files, and leave the calls for a later apply
     #[arg(long, conflicts_with_all = ["retry", "skip"])]
     pub(crate) files_only: bool,
-    /// Perform the call of this number although it is in doubt, or was skipped
+    /// Perform call N even though it may already have run, or was skipped
     #[arg(long, value_name = "N", value_delimiter = ',')]
     pub(crate) retry: Vec<usize>,
-    /// Leave out the call of this number for good
+    /// Skip call N, in later applies too
     #[arg(long, value_name = "N", value_delimiter = ',')]
     pub(crate) skip: Vec<usize>,
-    /// The agent that has their tools, if it has moved or the run was imported [default: the run's]
+    /// The agent file, if it has moved or the run was imported [default: the run's]
     #[arg(long)]
     pub(crate) agent: Option<PathBuf>,
-    /// Perform them even though the run has changed the agent file, or a script that they run
+    /// Perform the calls even if the run changed the agent file or their scripts
     #[arg(long)]
     pub(crate) accept_changes: bool,
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct CallRef {
-    /// The run that waits
+    /// The waiting run
     pub(crate) id: RunId,
-    /// Which of its calls, if several wait
+    /// The call's id, if several are waiting
     #[arg(long)]
     pub(crate) call: Option<String>,
 }
@@ -100,7 +100,7 @@ pub(crate) struct CallRef {
 pub(crate) struct ApproveArgs {
     #[command(flatten)]
     pub(crate) target: CallRef,
-    /// Run it with these arguments in place of the model's
+    /// Run the call with these arguments instead of the model's
     #[arg(long, value_name = "JSON", value_parser = arguments, conflicts_with = "always")]
     pub(crate) arguments: Option<Value>,
     /// Also allow this tool's later calls in this run
@@ -112,7 +112,7 @@ pub(crate) struct ApproveArgs {
 pub(crate) struct DenyArgs {
     #[command(flatten)]
     pub(crate) target: CallRef,
-    /// What to tell the model
+    /// The reason to give the model
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub(crate) reason: Option<String>,
     /// Also deny this tool's later calls in this run
@@ -124,7 +124,7 @@ pub(crate) struct DenyArgs {
 pub(crate) struct AnswerArgs {
     #[command(flatten)]
     pub(crate) target: CallRef,
-    /// Any text, an option or its number, or for a form a JSON object
+    /// The answer: text, an option or its number, or a JSON object for a form
     #[arg(allow_hyphen_values = true)]
     pub(crate) text: String,
 }
@@ -153,7 +153,7 @@ pub(crate) struct ForkArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct PruneArgs {
-    /// How long ago a run last did something, such as 30d, 12h or 0
+    /// Delete runs that have been idle for this long, such as 30d, 12h or 0
     #[arg(long, value_name = "AGE", value_parser = age)]
     pub(crate) older_than: Duration,
     /// Also delete stopped runs, which could be resumed
@@ -169,9 +169,9 @@ pub(crate) struct PruneArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct ImportArgs {
-    /// What `export` wrote, or `-` for stdin
+    /// A file that `export` wrote, or `-` for stdin
     pub(crate) file: PathBuf,
-    /// Store it under this id [default: its own]
+    /// Store the run under this id [default: its original id]
     #[arg(long)]
     pub(crate) id: Option<RunId>,
 }
@@ -192,9 +192,9 @@ pub(super) fn age(text: &str) -> Result<Duration, &'static str> {
 
 #[derive(Debug, Args)]
 pub(crate) struct ExportArgs {
-    /// The run, as `runs` lists it
+    /// The run's id, as `runs` lists it
     pub(crate) id: RunId,
-    /// What to write
+    /// The output format
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub(crate) format: ExportFormat,
 }

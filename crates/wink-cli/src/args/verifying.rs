@@ -12,7 +12,7 @@ use super::driving::{filled, seconds_or_zero};
 
 #[derive(Debug, Args)]
 pub(crate) struct VerifyArgs {
-    /// A contract, in JSON
+    /// The contract's JSON file
     pub(crate) contract: PathBuf,
     /// The folder to verify. Commands run in it, with your rights and no sandbox
     #[arg(long, value_name = "DIR", default_value = ".")]
@@ -20,7 +20,7 @@ pub(crate) struct VerifyArgs {
     /// Where to write verification.json [default: .wink/evidence]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
-    /// Add the checks that this run's outside context calls for [default: a cast's own run]
+    /// Also run the checks that this run's MCP results added [default: a cast's own run]
     #[arg(long, value_name = "ID")]
     pub(crate) run: Option<RunId>,
     /// Never ask on the terminal: a check that needs a person does not run
@@ -30,18 +30,19 @@ pub(crate) struct VerifyArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct ProveArgs {
-    /// The run, as `runs` lists it
+    /// The run's id, as `runs` lists it
     pub(crate) id: RunId,
-    /// How long to go on leaving hunks out. With 0, none is tried
+    /// The time limit for finding which hunks are needed. 0 skips that search
     #[arg(long = "max-seconds", value_name = "S", value_parser = seconds_or_zero, default_value = "600")]
     pub(crate) max_time: Duration,
-    /// How many variants to check at once [default: the cores, from 2 to 4; 1 with the host's network]
+    /// How many versions of the change to check at once
+    /// [default: the number of cores, from 2 to 4, or 1 with the host's network]
     #[arg(long, value_name = "N")]
     pub(crate) concurrency: Option<NonZeroUsize>,
-    /// Which files are tests, in place of those with the usual names. Repeat it for more
+    /// Treat these files as the tests, instead of those with the usual names. Repeat it for more
     #[arg(long = "tests", value_name = "GLOB", value_parser = filled)]
     pub(crate) tests: Vec<String>,
-    /// The agent that has the contract, if it has moved [default: the run's]
+    /// The agent file, if it has moved [default: the run's]
     #[arg(long)]
     pub(crate) agent: Option<PathBuf>,
     /// The folder that the run worked on, if it has moved
@@ -51,7 +52,7 @@ pub(crate) struct ProveArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct EvidenceArgs {
-    /// The run, as `runs` lists it
+    /// The run's id, as `runs` lists it
     pub(crate) id: RunId,
     /// Where to write the files [default: .wink/evidence/ID]
     #[arg(long, value_name = "DIR")]
@@ -66,9 +67,9 @@ pub(crate) enum MemoryCommand {
     Approve(SaveArgs),
     /// Keep an entry out of prompts, and from being proposed again
     Reject(SaveArgs),
-    /// Propose the entries of lessons.md, mistakes.md and preferences.md. It approves none
+    /// Propose the entries of lessons.md, mistakes.md and preferences.md for approval
     Import {
-        /// Markdown files, or folders that hold those three
+        /// Markdown files, or folders that contain those three files
         #[arg(value_name = "FILE|FOLDER", default_value = ".tink/memory")]
         paths: Vec<PathBuf>,
     },
@@ -76,9 +77,9 @@ pub(crate) enum MemoryCommand {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum PlaybooksCommand {
-    /// Recommend what to keep, weave (improve), frog (retire), merge or observe. It changes nothing
+    /// Recommend which playbooks to keep, weave (improve), frog (retire), merge or observe
     Review,
-    /// Make one of the changes that `review` drafts
+    /// Make one of the changes that `review` proposes
     Approve(SaveArgs),
 }
 
@@ -90,46 +91,47 @@ pub(crate) struct PlaybooksArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct SaveArgs {
-    /// As it is listed
+    /// The id, as `memory list` or `playbooks review` prints it
     pub(crate) id: String,
-    /// On a terminal, do not ask once more
+    /// Do not ask for confirmation
     #[arg(long, short)]
     pub(crate) yes: bool,
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct CastArgs {
-    /// What to do. Without it, an unfinished cast is offered
+    /// What to do, in words. Without it, you can resume an unfinished cast
     #[arg(value_parser = filled)]
     pub(crate) task: Option<String>,
-    /// Approve the draft as it is. This never approves a save to memory
+    /// Approve the drafted contract without asking. This never approves saving a memory
     #[arg(long, short)]
     pub(crate) yes: bool,
-    /// The language of the draft, such as ko or German [default: that of .wink/config.json, or English]
+    /// The draft's language, such as ko or German [default: from .wink/config.json, or English]
     #[arg(long, value_parser = filled)]
     pub(crate) language: Option<String>,
-    /// Draft from the task's words and the project's files, and ask no model until it is approved
+    /// Draft the contract without a model, from the task's words and the project's files
     #[arg(long)]
     pub(crate) plain: bool,
-    /// The type of task, in place of the guess: code-change, bug-fix, review, research, docs or release
+    /// The type of task: code-change, bug-fix, review, research, docs or release [default: a guess]
     #[arg(long = "type", value_name = "TYPE", value_parser = filled)]
     pub(crate) task_type: Option<String>,
-    /// A command that proves it done, in place of the project's tests. Repeat it for more
+    /// A command that must pass. Repeat it for more [default: the project's tests]
     #[arg(long = "check", value_name = "COMMAND", value_parser = filled)]
     pub(crate) checks: Vec<String>,
-    /// Files that may not change, in place of the project's tests. Repeat it, or give '' for none
+    /// Files that may not change. Repeat it, or give '' for none [default: the project's tests]
     #[arg(long = "protect", value_name = "GLOB")]
     pub(crate) protected: Vec<String>,
     /// Use this playbook too
     #[arg(long = "playbook", value_name = "NAME")]
     pub(crate) playbooks: Vec<String>,
-    /// Enforce this rule's guard
+    /// Enforce the guard of this playbook rule
     #[arg(long = "guard", value_name = "RULE")]
     pub(crate) guards: Vec<String>,
     /// Name the run [default: a random id]
     #[arg(long)]
     pub(crate) id: Option<RunId>,
-    /// Add an image, a PDF or a text file to the first message. It may be repeated
+    /// Add an image, a PDF or a text file (text up to 1 MiB) to the first message.
+    /// Repeat it for more
     #[arg(long, value_name = "FILE")]
     pub(crate) attach: Vec<PathBuf>,
     #[command(flatten)]

@@ -42,14 +42,13 @@ pub(crate) const MAX_DELAY: Duration = Duration::from_hours(366 * 24);
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The address at which people reach the server. Notices and pull requests link to it.
+    /// The URL at which people reach the server. Notices and pull requests link to it.
     pub(crate) public_url: Option<String>,
-    /// How long a request waits for a person before it is denied. The default is `30d`, and the
-    /// longest is `366d`.
+    /// How long a request waits for a person before it is denied, up to `366d`. Default: `30d`.
     #[schemars(with = "String")]
     #[serde(deserialize_with = "lifetime")]
     pub(crate) expire_after: Duration,
-    /// The rate limit of each token, and of each repository's webhooks. The default is 1000.
+    /// The rate limit of each API token, and of each repository's webhooks. Default: 1000.
     pub(crate) requests_per_second: NonZeroU32,
     /// The repositories that jobs work on.
     pub(crate) repositories: BTreeMap<Name, RepositoryTable>,
@@ -76,7 +75,7 @@ impl Default for Config {
 }
 
 impl Config {
-    /// A file to start from, with every key explained.
+    /// A commented file to start from.
     pub const STARTER: &str = include_str!("starter.toml");
 
     /// The JSON Schema of the file, for an editor.

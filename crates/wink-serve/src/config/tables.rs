@@ -39,20 +39,20 @@ pub(crate) struct RepositoryTable {
     /// The software that hosts the repository.
     #[schemars(with = "String", extend("enum" = ["github", "gitlab", "gitea", "forgejo"]))]
     pub(crate) forge: ForgeKind,
-    /// The address of the repository's web page.
+    /// The URL of the repository's web page.
     pub(crate) url: String,
-    /// The address of the forge's API, if that is not in its usual place.
+    /// The URL of the forge's API. Default: derived from `url`.
     pub(crate) api_url: Option<String>,
     /// The environment variable that contains the forge's token.
     pub(crate) token_env: Variable,
     /// The variable that contains the webhook's secret. Without it, webhooks are refused.
     pub(crate) webhook_secret_env: Option<Variable>,
-    /// The branch to work from, instead of the default branch.
+    /// The branch to work from. Default: the repository's default branch.
     pub(crate) base: Option<String>,
-    /// Lets bots with write access start runs.
+    /// If true, bots with write access may start runs.
     #[serde(default)]
     pub(crate) allow_bots: bool,
-    /// Lets pull requests from forks be reviewed.
+    /// If true, pull requests from forks are reviewed too.
     #[serde(default)]
     pub(crate) allow_forks: bool,
 }
@@ -66,30 +66,30 @@ pub(crate) struct JobTable {
     pub(crate) repository: Option<String>,
     /// Starts a run when an issue gets this label.
     pub(crate) label: Option<String>,
-    /// Starts a run when a pull request is opened.
+    /// If true, a run starts when a pull request is opened.
     #[serde(default)]
     pub(crate) pull_requests: bool,
     /// Starts a run when a comment contains this mention, such as `@wink`.
     pub(crate) mention: Option<String>,
     /// Starts runs on this schedule, such as `0 3 * * *`.
     pub(crate) cron: Option<String>,
-    /// The time zone of `cron`, such as `Europe/Paris`. The default is UTC.
+    /// The time zone of `cron`, such as `Europe/Paris`. Default: UTC.
     pub(crate) time_zone: Option<String>,
-    /// What becomes of the result. The default is `review` with `pull_requests`, `none` without a
-    /// repository, and otherwise `pull_request`.
+    /// How the result is published. Default: `review` with `pull_requests`, `none` without a
+    /// repository, otherwise `pull_request`.
     pub(crate) deliver: Option<Deliver>,
-    /// Makes each delivery wait until a person has approved it.
+    /// If true, each delivery waits for a person's approval.
     #[serde(default)]
     pub(crate) approve: bool,
     /// Values for the agent's params.
     #[serde(default)]
     pub(crate) params: Map<String, Value>,
-    /// The first message, instead of the trigger's own.
+    /// The instruction for the agent, instead of a default such as "Resolve this issue."
     pub(crate) message: Option<String>,
     /// Globs of protected paths, such as CI definitions, that a pull request may change.
     #[serde(default)]
     pub(crate) allow_paths: Vec<String>,
-    /// How many runs may work on one pull request. The default is 20.
+    /// How many runs may work on one pull request. Default: 20.
     pub(crate) max_turns: Option<NonZeroU32>,
 }
 
@@ -107,15 +107,15 @@ pub(crate) enum Deliver {
 pub(crate) struct NoticeTable {
     /// How the notice is sent.
     pub(crate) kind: NoticeKind,
-    /// The address to send it to.
+    /// The URL that receives a `webhook` or `slack` notice.
     pub(crate) url: Option<String>,
-    /// The variable that contains that address, if it is secret.
+    /// The variable that contains that URL, if it is secret.
     pub(crate) url_env: Option<Variable>,
-    /// The variable that contains the secret with which a webhook is signed.
+    /// The variable that contains the signing secret. A `webhook` requires it.
     pub(crate) secret_env: Option<Variable>,
-    /// A program and its arguments. It gets the notice as JSON on stdin.
+    /// The program and arguments of a `command` notice. It gets JSON on stdin.
     pub(crate) command: Option<Vec<String>>,
-    /// Which events of a run send the notice. The default is all.
+    /// Which events of a run send the notice. Default: all.
     pub(crate) on: Option<Vec<NoticeEvent>>,
 }
 
