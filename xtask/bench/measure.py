@@ -2,6 +2,16 @@
 
 Drivers run one at a time, interleaved, each against a fresh scripted model.
 The table goes to stdout and progress to stderr. Exits 1 if any row failed.
+CPU is user plus system time, less that of one `cold` run.
+
+To measure another client, give NAME=COMMAND. That driver must:
+
+- take `--base-url URL --model NAME --runs N --concurrency N`, and `--stream` if its command says so;
+- define one tool, `lookup(key: string)`, that returns 1,000 bytes or a little more;
+- resend the whole history, never retry, and keep any database in `$BENCH_SCRATCH`;
+- exit 0 with `{"ok":N,"errors":{}}` as its last line, N being the runs that answered `done`.
+
+A row fails unless the server saw exactly the requests and tool results that the scenario needs.
 """
 
 import argparse

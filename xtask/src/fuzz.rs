@@ -1,4 +1,9 @@
 //! Fuzzing the stream decoders with cargo-fuzz, on the stable toolchain.
+//!
+//! `crates/wink-adapters/fuzz` has a target for each decoder, seeded from `tests/cases/wire`. It
+//! needs a C++ compiler, and so is outside the workspace. No input may panic, take 10 seconds, or
+//! decode differently when it is split. The corpus grows in `.local/fuzz/corpus`, and a failing
+//! input is saved in that crate's `artifacts/`.
 
 use std::path::Path;
 

@@ -2,6 +2,9 @@
 //!
 //! A check that cannot fail proves nothing. So a line `\* refute: NAME=VALUE breaks INVARIANT` in
 //! a spec's `.cfg` has the checker run again with that constant, and demands that violation.
+//!
+//! The first use builds the checker in `.local/tla`. It reads a subset of TLA+, and needs no Java.
+//! To see the steps that lead to a violation, run it yourself: `tla Worker.tla -c Fences=FALSE`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

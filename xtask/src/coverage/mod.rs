@@ -2,6 +2,15 @@
 //!
 //! This calls LLVM's tools itself. cargo-llvm-cov tells a program where to count through its
 //! environment, which the tests clear. `xtask/coverage/` links that place into each program.
+//!
+//! The figure is the share of lines under `crates/*/src` that any unit or integration test ran,
+//! with all features on. Test modules, doc examples, `wink-macros` and the Lua, SQL and JavaScript
+//! files are left out. A `wink` that a test starts or kills is counted, but a process in a sandbox
+//! or of another user is not. Skipped tests lower the figures, and are listed.
+//!
+//! The build goes to `.local/coverage` and takes several gigabytes. `lcov.info` there is for
+//! editors. The tools must be those of rustc's own LLVM: `rustup component add llvm-tools`, or else
+//! conda-forge's. This has been run only on Linux.
 
 mod report;
 

@@ -2,6 +2,11 @@
 //!
 //! Everything lives in `.local/model`. Each stage of the setup leaves a mark when it has finished,
 //! so an interrupted setup goes on from the stage that was cut.
+//!
+//! A cut download starts over. Setting up takes half as much disk again as the weights, and a third
+//! of them stays. Each command starts its own `ollama serve` on a free loopback port, which logs to
+//! `.local/model/ollama.log` and ends with the command. The Modelfiles in `xtask/local-model` are
+//! applied at every start, so an edit needs no download. The model gets half of the cores.
 
 mod download;
 mod programs;

@@ -1,4 +1,8 @@
 //! A run with a tool on the local model, over each protocol: directly, and through LiteLLM.
+//!
+//! Six runs must each complete, read a file and answer with a fact from it, and a seventh must
+//! outgrow the window. The proxy listens on loopback, inherits no environment, and logs to
+//! `.local/litellm/litellm.log`. The runs are kept in `.local/live/runs.db`.
 
 use std::net::SocketAddr;
 use std::path::Path;

@@ -190,7 +190,7 @@ pub(crate) struct DocsArgs {
     /// Search, even if a page has that name
     #[arg(long, short)]
     pub(crate) search: bool,
-    /// Print the tutorial, or look for WORDS in it
+    /// Print the tutorial and the guides, or look for WORDS in it
     #[arg(long)]
     pub(crate) guide: bool,
     /// Print the rest of the manual, or look for WORDS in it

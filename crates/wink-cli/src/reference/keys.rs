@@ -11,6 +11,7 @@ const INTRODUCTION: &str = "\
 # Keys
 
 This page lists every key of agent files, flow files and `serve.toml`. An unknown key is an error.
+A true-or-false key is false by default, unless its description says otherwise.
 `wink schema` prints the same as a JSON Schema, with which an editor completes and checks a file:
 
 ```sh
