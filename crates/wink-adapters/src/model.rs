@@ -120,7 +120,9 @@ impl Model for HttpModel {
         let model = &*self.0;
         model.describe(&Span::current(), request);
         model.warned.call_once(|| {
-            self.retirement().iter().for_each(|it| tracing::warn!(event = "model.retiring", "{it}"))
+            self.retirement()
+                .iter()
+                .for_each(|it| tracing::warn!(event = "model.retiring", "{it}"));
         });
         let attempts = match Attempts::new(model, request) {
             Ok(attempts) => attempts,

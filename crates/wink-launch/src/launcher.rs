@@ -248,7 +248,7 @@ impl Launcher {
 fn log(notice: Notice<'_>) {
     match notice {
         Notice::StaleOverride(file, stale) => {
-            tracing::warn!(event = "overrides.stale", "{file}: {stale}")
+            tracing::warn!(event = "overrides.stale", "{file}: {stale}");
         }
         Notice::InvalidOverrides(error) => {
             tracing::warn!(event = "overrides.invalid", %error, "keeping the last valid overrides");

@@ -62,7 +62,7 @@ impl<O: Send + 'static> Worker<O> {
                 self.gauges.count(Counter::LeaseLost);
             }
             Err(error) => {
-                tracing::warn!(event = "request.settle_failed", id, %error, "cannot settle a request, so it will return")
+                tracing::warn!(event = "request.settle_failed", id, %error, "cannot settle a request, so it will return");
             }
         }
     }
@@ -94,7 +94,7 @@ impl<O: Send + 'static> Worker<O> {
                 Err(lost @ MailboxError::LeaseLost(_)) => return Err(lost),
                 // The run may go on, since whoever takes it over fences it out of the journal.
                 Err(error) => {
-                    tracing::warn!(event = "lease.renewal_failed", id = delivery.envelope().id, %error, "cannot renew")
+                    tracing::warn!(event = "lease.renewal_failed", id = delivery.envelope().id, %error, "cannot renew");
                 }
                 Ok(()) => drop(permit.take_if(|_| finished > 0)),
             }
