@@ -21,7 +21,9 @@ from worker import head, row, served
 REPEATS = {QUICK: 9, SLOW: 3}
 MAX_RATIO = 1.25
 TIMEOUT_S = 600
-TEST_RUN = re.compile(r'execve\("[^"]*/python3?", \["[^"]*", "-m", "(pytest|unittest)"')
+TEST_RUN = re.compile(
+    r'execve\("[^"]*/python3?", \["[^"]*", "-m", "(pytest|unittest)"(?!.*--collect-only)'
+)
 
 
 def cast(wink: str, it: Checkout, wrapper: Sequence[str] = ()) -> float:

@@ -66,26 +66,19 @@ fn a_virtualenv_with_an_editable_install_runs_the_staged_code() {
 }
 
 #[test]
-fn the_hosts_bytecode_is_shown_only_for_sources_that_are_shown_and_as_they_were() {
+fn the_hosts_bytecode_is_not_shown() {
     if !(require_program("bwrap") && require_program("python3")) {
         return;
     }
-    let modules =
-        ["kept.py", "edited.py", "hashed.py", "rehashed.py", "unchecked.py", "gone.py", "local.py"];
-    let mut files = modules.map(|name| (name, "V = 'old'\n")).to_vec();
-    files.push((".gitignore", "local.py\n"));
+    let files =
+        [("a.py", "V = 'old'\n"), ("a.local.py", "V = 'key'\n"), (".gitignore", "*.local.py")];
     let lab = Lab::new(Backend::Bubblewrap.shell(), &files);
-    let compile = "cd $0 && python3 -m compileall -q --invalidation-mode timestamp . \
-        && python3 -m compileall -fq --invalidation-mode unchecked-hash unchecked.py \
-        && python3 -m compileall -fq --invalidation-mode checked-hash hashed.py rehashed.py \
-        && echo >> edited.py && echo >> rehashed.py && rm gone.py";
+    // Python takes this bytecode for current, since the source keeps its size and its time.
+    let compile = "cd $0 && python3 -m compileall -q . && cp -p a.py b && echo \"V = 'new'\" > a.py \
+        && touch -r b a.py && rm b";
     Ran::from(lab.host.command("sh").args(["-c", compile]).arg(lab.host.path(""))).exits(0);
-    assert_eq!(lab.out("ls __pycache__ | cut -d. -f1"), "hashed\nkept");
-
-    // It has the same size, and may well be written in the same second.
-    lab.workspace.write("kept.py", "V = 'new'\n").unwrap();
-    assert_eq!(lab.out("python3 -c 'import kept; print(kept.V)'"), "new");
-    assert_eq!(lab.staged(), ["kept.py"]);
+    assert_eq!(lab.out("find . -name '*.pyc' | wc -l"), "0");
+    assert_eq!(lab.out("python3 -c 'import a; print(a.V)'"), "new");
 }
 
 #[test]

@@ -3,7 +3,6 @@
 //! Ignored files are where dependencies and generated code are, and also where credentials are. So an
 //! ignored file is shown only if it is known to be one of the first two.
 
-mod bytecode;
 mod kinds;
 mod sift;
 
@@ -128,7 +127,7 @@ impl Installed {
         self.found.dependencies.iter().map(String::as_str)
     }
 
-    /// The folders that only make a build quicker, such as Cargo's `target` and Python's bytecode.
+    /// The folders that only make a build quicker, such as Cargo's `target`.
     pub fn build_caches(&self) -> impl Iterator<Item = &str> {
         self.found.build_caches.iter().map(String::as_str)
     }

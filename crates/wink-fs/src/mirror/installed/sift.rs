@@ -5,7 +5,7 @@ use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Wanted, bytecode, kinds};
+use super::{Wanted, kinds};
 use crate::artifacts::VENV_TAG;
 use crate::base::{Folder, Listing};
 use crate::{EntryKind, path};
@@ -106,50 +106,12 @@ pub(super) fn withheld(
     let shown: HashSet<_> = listing.entries.iter().map(|(name, _)| name.as_str()).collect();
     let origin = if wanted.discovers { Origin::Unknown } else { Origin::Private };
     for entry in place.entries() {
-        let name = entry.file_name();
-        if name.to_str().is_some_and(|name| shown.contains(name)) {
-            continue;
-        }
-        let may_be_bytecode = name == bytecode::FOLDER && wanted.discovers;
-        if !(may_be_bytecode && show_bytecode(place, &entry, &shown, &mut found)) {
+        if entry.file_name().to_str().is_none_or(|name| !shown.contains(name)) {
             let mut sifter = Sifter { wanted, is_filtered, entries_left: MAX_ENTRIES };
             sifter.entry(place, &entry, origin, &mut found);
         }
     }
     found
-}
-
-/// Shows the current bytecode in `folder` of the `sources` in `parent`, and says whether there is any.
-fn show_bytecode(
-    parent: &Place,
-    folder: &DirEntry,
-    sources: &HashSet<&str>,
-    found: &mut Sifted,
-) -> bool {
-    let place = parent.enter(bytecode::FOLDER);
-    // Another user's folder, as a container leaves, would cost commands their overlay.
-    let is_usable = folder.file_type().is_ok_and(|it| it.is_dir())
-        && parent.folder.allows(bytecode::FOLDER, true)
-        && super::owns(&place.host, []);
-    if !is_usable {
-        return false;
-    }
-    let is_current = |entry: &DirEntry| {
-        let name = entry.file_name();
-        let name = name.to_str().unwrap_or_default();
-        let source = bytecode::source_of(name).filter(|it| sources.contains(it.as_str()));
-        entry.file_type().is_ok_and(|it| it.is_file())
-            && place.folder.allows(name, false)
-            && source.is_some_and(|it| bytecode::is_current(&entry.path(), &parent.host.join(it)))
-    };
-    let (current, others): (Vec<_>, Vec<_>) = place.entries().partition(is_current);
-    if current.is_empty() {
-        return false;
-    }
-    found.masked.extend(others.iter().map(|it| Path::new(&place.path).join(it.file_name())));
-    found.build_caches.push(place.path);
-    found.listed.push(place.host);
-    true
 }
 
 impl Sifter<'_> {
