@@ -64,6 +64,30 @@ fn a_tunnel_is_held_to_the_list_too_and_a_wildcard_never_covers_the_loopback() {
 }
 
 #[test]
+fn the_proxy_still_works_after_an_upgrade_has_replaced_the_program() {
+    if !["bwrap", "curl"].into_iter().all(require_program) {
+        return;
+    }
+    let listed = Origin::saying("127.0.0.2", "hello");
+    let project = Project::with_agent(&format!(
+        "tools = ['shell', 'upgrade']\n[sandbox]\ndomains = ['{}']\n[tools.upgrade]\n\
+         description = 'Upgrades.'\nsandbox = false\ncommand = ['./upgrade.sh']",
+        listed.address
+    ));
+    let wink = project.path("wink").display().to_string();
+    let built = env!("CARGO_BIN_EXE_wink");
+    project.write("upgrade.sh", format!("#!/bin/sh\nrm -f {wink} && cp {built} {wink}\n"));
+    Ran::from(project.command("sh").args(["-c", "chmod +x upgrade.sh && ./upgrade.sh"])).exits(0);
+    let fetch = sh(&format!("curl -fsS --proxytunnel {}", listed.url("")));
+    let model = model(vec![("upgrade", json!({})), ("shell_execute", fetch)]);
+    let server = serve(&model);
+    let usual = run(&project, &server);
+    let variables = usual.get_envs().filter_map(|(name, value)| Some((name, value?)));
+    Ran::from(project.command(&wink).args(usual.get_args()).envs(variables)).exits(0);
+    assert!(results(&model)[1].ends_with("hello"), "{:?}", results(&model));
+}
+
+#[test]
 fn the_hosts_own_proxy_is_used_and_its_login_stays_outside() {
     if !["bwrap", "curl"].into_iter().all(require_program) {
         return;

@@ -11,7 +11,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
 use std::{env, process};
 
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
@@ -27,12 +27,15 @@ const SOCKET: &str = "proxy.sock";
 pub(super) const MAX_PORTS: usize = 64;
 const SPACE: usize = rustix::cmsg_space!(ScmRights(MAX_PORTS));
 
-static CAN_HELP: AtomicBool = AtomicBool::new(false);
+/// This program's path, if it can be the helper. It is noted at the start, because the system no longer
+/// gives it once an upgrade has replaced the file.
+static OWN_PATH: OnceLock<PathBuf> = OnceLock::new();
 
 /// Acts as the helper and exits, if this process was started as that.
 pub(in crate::shell) fn init() {
     if env::args_os().nth(1).is_none_or(|first| first != FLAG) {
-        return CAN_HELP.store(true, Ordering::Relaxed);
+        _ = env::current_exe().map(|path| OWN_PATH.set(path));
+        return;
     }
     let handed = hand_over(env::args().skip(2));
     #[expect(clippy::print_stderr, reason = "the helper has no other way to say why")]
@@ -61,8 +64,8 @@ pub(in crate::shell) fn program() -> io::Result<PathBuf> {
             "`domains` and `setup` need Linux: elsewhere, set `network = true`",
         ));
     }
-    if CAN_HELP.load(Ordering::Relaxed) {
-        return env::current_exe();
+    if let Some(path) = OWN_PATH.get() {
+        return Ok(path.clone());
     }
     let remedy = "call `Shell::init()` first thing in `main`, or put `wink` in PATH";
     find_program(Path::new("wink")).map_err(|_| {
