@@ -2,6 +2,7 @@
 
 mod asking;
 mod conditions;
+mod exports;
 mod loops;
 mod mistakes;
 

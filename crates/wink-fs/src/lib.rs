@@ -73,7 +73,7 @@ pub use manifest::{Manifest, MissingBlob};
 pub use mirror::{GitHistory, Installed, Layers, Mirror, MirrorError, Overlay, Wanted};
 pub use mount_error::MountError;
 pub use origin::{MountOrigin, Origin};
-pub use packed::{Blobs, Unpacker};
+pub use packed::{Blobs, Repacker, Unpacker};
 pub use uncommitted::{Omission, Uncommitted};
 pub use version::{Mode, Version};
 pub use workspace::Workspace;

@@ -84,6 +84,7 @@ pub use harness::{Harness, HarnessSession, SessionConfig, TurnInput};
 pub use input::{
     DecideError, Decision, InputHandler, Pending, PendingKind, RecordedDecision, decide, decide_as,
 };
+pub use journal::export;
 pub use outcome::Outcome;
 pub use overrides::StageOverrides;
 pub use refusal::Refusal;

@@ -142,7 +142,7 @@ pub(super) async fn export(ExportArgs { id, format }: &ExportArgs, global: &Glob
         ExportFormat::Atif => terminal::json(&atif::trajectory(&store, id).await?),
         ExportFormat::Jsonl => {
             let mut lines = Vec::new();
-            journal::export(&store, id, &mut lines).await?;
+            runtime::export(&store, id, &mut lines).await?;
             terminal::result(lines)
         }
     }

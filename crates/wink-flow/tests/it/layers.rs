@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 use wink_core::{BoxFuture, RunId};
 use wink_flow::Delegation;
 use wink_fs::ChangeSet;
-use wink_journal::{MemoryStore, Store, export, import};
+use wink_journal::{MemoryStore, Store, import};
 use wink_prompt::Prompt;
 use wink_prompt::resources::Scope;
 use wink_runtime::children::{ChildSpec, FlowFunction, FlowResult, Parent};
 use wink_runtime::{Agent, ErrorKind, Fork, Rewind, RunError, StoredRun};
-use wink_runtime::{delete_run, list_children};
+use wink_runtime::{delete_run, export, list_children};
 
 use crate::stages::define;
 use crate::{World, holds, id, read, staged, task, write};

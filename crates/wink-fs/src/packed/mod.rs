@@ -4,6 +4,7 @@
 //! chain, and damage shows without rebuilding anything. The layout is part of the journal format.
 
 mod delta;
+mod repacker;
 mod unpacker;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use wink_core::Digest;
 
 use self::delta::Delta;
+pub use self::repacker::Repacker;
 pub use self::unpacker::Unpacker;
 use crate::version::Large;
 use crate::{MAX_FILE_BYTES, Version};

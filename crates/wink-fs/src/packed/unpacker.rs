@@ -138,7 +138,7 @@ impl Unpacker {
 }
 
 /// All who hold a version of one blob share its contents, which go when the last of them does.
-fn version_of(packed: &Arc<Packed>) -> Version {
+pub(super) fn version_of(packed: &Arc<Packed>) -> Version {
     let mut user = packed.user.lock();
     let large = user.upgrade().unwrap_or_else(|| {
         Arc::new(Large { packed: Arc::clone(packed).into(), ..Large::default() })

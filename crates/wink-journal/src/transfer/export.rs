@@ -10,7 +10,8 @@ use serde_json::value::RawValue;
 use wink_core::{Digest, RunId};
 
 use super::inherited::reachable;
-use super::{BlobLine, FORMAT, Header, IMPORTED, RecordLine, TransferError, VERSION, passed_limit};
+use super::{BlobLine, FORMAT, Header, IMPORTED, RecordLine, TransferError};
+use super::{SINGLE_VERSION, TREE_VERSION, passed_limit};
 use crate::{Query, Read, Record, Result, Store, StoreError};
 
 /// Writes `run` to `out` as JSON Lines, for [`import`](crate::import). A fork is written whole, and
@@ -18,24 +19,20 @@ use crate::{Query, Read, Record, Result, Store, StoreError};
 ///
 /// # Errors
 ///
-/// Fails if the run is missing, damaged or too large to be imported, or if `out` fails.
+/// Fails if the run is missing, damaged or too large to be imported, or if `out` fails. It refuses
+/// a child that is stored with [earlier versions](TransferError::Superseded) of those files. The
+/// runtime's `export` writes any run.
 pub async fn export(
     store: &dyn Store,
     run: &RunId,
     out: impl Write + Send,
 ) -> Result<(), TransferError> {
     // In this order a run that is still growing has every blob that its records name.
-    let mut tree = vec![run.clone()];
-    let mut next = 0;
-    while let Some(parent) = tree.get(next) {
-        let found = children(store, parent).await?;
-        tree.extend(found.into_iter().filter(|child| child != run));
-        next += 1;
-    }
-    let mut lines = Lines { out, line: 0, total: 0, blobs: HashSet::new() };
+    let tree = run_tree(store, run).await?;
     let mut descendants = Some(tree.len() - 1).filter(|count| *count > 0);
-    let files = origin(store, run).await?["files"].as_str().and_then(|it| it.parse().ok());
-    let mut inherited = reachable(store, run, files).await?;
+    let version = if descendants.is_some() { TREE_VERSION } else { SINGLE_VERSION };
+    let mut lines = Lines { out, version, line: 0, total: 0, blobs: HashSet::new() };
+    let mut inherited = reachable(store, run, &first_body(store, run).await?).await?;
     for run in &tree {
         let inherited = std::mem::take(&mut inherited);
         write_run(store, run, descendants.take(), inherited, &mut lines).await?;
@@ -43,11 +40,27 @@ pub async fn export(
     Ok(lines.out.flush()?)
 }
 
+/// The runs that an [`export`] of `run` holds: itself, and then those below it, each after its parent.
+///
+/// # Errors
+///
+/// Fails if the store does.
+pub async fn run_tree(store: &dyn Store, run: &RunId) -> Result<Vec<RunId>> {
+    let mut tree = vec![run.clone()];
+    let mut next = 0;
+    while let Some(parent) = tree.get(next) {
+        let found = children(store, parent).await?;
+        tree.extend(found.into_iter().filter(|child| child != run));
+        next += 1;
+    }
+    Ok(tree)
+}
+
 /// The runs whose first record says that `parent` started them. Its forks are listed under it too.
 async fn children(store: &dyn Store, parent: &RunId) -> Result<Vec<RunId>> {
     let mut children = Vec::new();
     for listing in store.list(Query { parent: Some(parent.clone()), ..Query::default() }).await? {
-        if origin(store, &listing.run).await?["parent"] == parent.as_str() {
+        if first_body(store, &listing.run).await?["child"]["parent"] == parent.as_str() {
             children.push(listing.run);
         }
     }
@@ -55,8 +68,8 @@ async fn children(store: &dyn Store, parent: &RunId) -> Result<Vec<RunId>> {
     Ok(children)
 }
 
-/// What the first record of `run` says of it as a child, or else null.
-async fn origin(store: &dyn Store, run: &RunId) -> Result<Value> {
+/// The body of the first record of `run`, or else null.
+async fn first_body(store: &dyn Store, run: &RunId) -> Result<Value> {
     let records = store.read(Read::new(run.clone())).await?;
     let first = records.first().and_then(|first| first.body.get().parse::<Value>().ok());
     let mut first = first.unwrap_or_default();
@@ -65,7 +78,7 @@ async fn origin(store: &dyn Store, run: &RunId) -> Result<Value> {
         let bytes = store.blob(run, blob).await?.unwrap_or_default();
         first = serde_json::from_slice(&bytes).unwrap_or_default();
     }
-    Ok(first.get_mut("child").map(Value::take).unwrap_or_default())
+    Ok(first)
 }
 
 /// `digests` are blobs to write beside the run's own, each with the run that has it.
@@ -83,7 +96,7 @@ async fn write_run(
 
     lines.write(&Header {
         format: FORMAT.into(),
-        version: VERSION,
+        version: lines.version,
         run: run.clone(),
         parent: listing.and_then(|listing| listing.parent),
         records: records.len() as u64,
@@ -121,6 +134,7 @@ async fn write_run(
 
 struct Lines<W> {
     out: W,
+    version: u64,
     line: u64,
     total: u64,
     /// The blobs whose contents have been written.

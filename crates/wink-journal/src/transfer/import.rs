@@ -12,7 +12,7 @@ use wink_core::{Digest, RunId};
 use wink_internal::text::without_bom;
 
 use super::{BlobLine, FORMAT, Header, IMPORTED, MAX_LINE, RecordLine, Signature, TransferError};
-use super::{VERSION, passed_limit};
+use super::{SINGLE_VERSION, TREE_VERSION, passed_limit};
 use crate::{Append, Epoch, Query, Record, Result, Store, StoreError};
 
 const SEVERAL: &str = "another export begins here: put each in a file of its own";
@@ -150,7 +150,7 @@ impl<R: BufRead> Lines<R> {
             return Err(self.error("the file is empty: export the run again"));
         }
         match self.signature().map(|signature| signature.version.as_u64()) {
-            Some(Some(VERSION) | None) => serde_json::from_str(self.json())
+            Some(Some(SINGLE_VERSION | TREE_VERSION) | None) => serde_json::from_str(self.json())
                 .map_err(|cause| self.error(format!("the header is damaged: {cause}"))),
             Some(Some(version)) => Err(self.error(format!(
                 "it has format `{FORMAT}` version {version}, which needs a newer wink"

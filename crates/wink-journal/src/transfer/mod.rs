@@ -10,13 +10,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use wink_core::{Digest, RunId, Timestamp};
 
-pub use self::export::export;
+pub use self::export::{export, run_tree};
 pub use self::import::{import, is_imported};
 pub use self::inherited::inherited_blob;
 use crate::StoreError;
 
 const FORMAT: &str = "wink-run";
-const VERSION: u64 = 1;
+/// The version of an export of one run, which the first release reads.
+const SINGLE_VERSION: u64 = 1;
+/// The version of an export with several runs, whose later ones may only name a blob.
+const TREE_VERSION: u64 = 2;
 /// A blob that marks a run as imported. It is never exported.
 const IMPORTED: &[u8] = b"wink: this run was imported";
 const MAX_LINE: u64 = 256 << 20;
@@ -33,6 +36,16 @@ pub enum TransferError {
     /// The export could not be written or read.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    /// A child's stored form reaches back to contents that were replaced before it began.
+    #[error(
+        "run `{run}` is stored with earlier versions of the files that it began with: \
+         leave them out with `wink export` or the runtime's `export`, or export its root run"
+    )]
+    #[non_exhaustive]
+    Superseded {
+        /// The child.
+        run: RunId,
+    },
     /// A line is not what it must be.
     #[error("line {line} of the export: {problem}")]
     #[non_exhaustive]

@@ -80,7 +80,7 @@ async fn a_bad_export_is_refused_by_line_and_stores_nothing() {
     for (bad, line, problem) in [
         (String::new(), 1, "is empty"),
         (EXPORT.replace(',', ",\n"), 1, "one JSON object on each line"),
-        (EXPORT.replacen("\"version\":1", "\"version\":2", 1), 1, "version 2, which needs a newer"),
+        (EXPORT.replacen("\"version\":1", "\"version\":3", 1), 1, "version 3, which needs a newer"),
         (EXPORT.replace("\"b\"", "\"../b\""), 1, "is not a run id"),
         (EXPORT.replace("3.0", "3"), 3, "rounds numbers"),
         (EXPORT.replace("Grüße", "Gruesse"), 5, "does not match its digest"),
@@ -123,6 +123,14 @@ async fn tree(text: &str) -> String {
         store.append(child).await.unwrap();
     }
     exported(&store, "root").await
+}
+
+#[tokio::test]
+async fn only_an_export_of_several_runs_has_version_two() {
+    let (store, whole) = (MemoryStore::new(), tree("").await);
+    assert!(whole.starts_with(r#"{"format":"wink-run","version":2,"#), "{whole}");
+    import(&store, whole.as_bytes(), None).await.unwrap();
+    assert!(exported(&store, "b").await.starts_with(r#"{"format":"wink-run","version":1,"#));
 }
 
 #[tokio::test]

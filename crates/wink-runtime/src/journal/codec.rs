@@ -103,6 +103,28 @@ pub(super) fn encode(
     Ok(record)
 }
 
+/// The blobs that hold the body of `record`, but for the packed ones of which `is_stored` holds.
+pub(super) async fn body_blobs(
+    store: &dyn Store,
+    run: &RunId,
+    record: &Record,
+    unpacker: &mut Unpacker,
+    is_stored: impl Fn(&Digest) -> bool,
+) -> Result<Blobs, ReadError> {
+    let mut blobs = Blobs::new();
+    match from_slice(record.body.get().as_bytes()) {
+        Ok(Spilled::Blob(blob)) => {
+            blobs.push((blob, store.blob(run, blob).await?.ok_or_else(|| missing(run, blob))?));
+        }
+        Ok(Spilled::Packed(blob)) => {
+            let body = unpacker.version(blob, |digest| store.blob(run, digest)).await?;
+            body.ok_or_else(|| missing(run, blob))?.pack(None, is_stored, &mut blobs);
+        }
+        Err(_) => {}
+    }
+    Ok(blobs)
+}
+
 /// Decodes the records of one journal, in order.
 #[derive(Default)]
 pub(crate) struct Decoder {

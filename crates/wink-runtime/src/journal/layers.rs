@@ -10,11 +10,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use wink_core::{Digest, RunId};
-use wink_fs::{Blobs, Manifest, Unpacker, Workspace};
+use wink_fs::{Blobs, ChangeSet, Manifest, Unpacker, Workspace};
 use wink_journal::{Store, inherited_blob};
 
 use super::files::{check_import, damaged};
-use super::{Entry, Journal};
+use super::{Entry, FlowNoted, Journal};
 use crate::ReadError;
 use crate::stored::annotations;
 
@@ -23,12 +23,12 @@ use crate::stored::annotations;
 pub(crate) struct Layer {
     /// The layer below it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    base: Option<Digest>,
+    pub(super) base: Option<Digest>,
     /// How files differ from their originals.
-    changes: Manifest,
+    pub(super) changes: Manifest,
     /// The files of lower layers that are as their originals again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    reverted: Vec<String>,
+    pub(super) reverted: Vec<String>,
     /// The blobs that `changes` needs. An export follows them without knowing what a manifest is.
     blobs: Vec<Digest>,
 }
@@ -46,16 +46,39 @@ impl Layer {
         format!("{}files/{revision:.32}", annotations::PREFIX)
     }
 
+    /// The layer that `noted` names, if it is such a note.
+    pub(super) fn noted_in(noted: &FlowNoted) -> Option<Digest> {
+        noted.name.strip_prefix(annotations::PREFIX)?.strip_prefix("files/")?;
+        noted.value.as_str()?.parse().ok()
+    }
+
+    /// Reads the `bytes` of the blob `digest`, which `run` needs.
+    pub(super) fn parse(run: &RunId, digest: Digest, bytes: &[u8]) -> Result<Self, ReadError> {
+        serde_json::from_slice(bytes)
+            .map_err(|cause| ReadError::damaged(run, format!("blob {digest}: {cause}")))
+    }
+
     /// The digest of the layer that `files` add to `base`, and all the blobs to store for it.
     pub(crate) fn encode(
         files: &Workspace,
         base: Option<StoredLayer>,
     ) -> serde_json::Result<(Digest, Blobs)> {
-        let (changes, reverted) = files.staged_since(base.map(|it| it.revision));
+        let (changes, mut reverted) = files.staged_since(base.map(|it| it.revision));
+        // A first layer does not give away the names of files that have come and gone.
+        reverted.retain(|path| base.is_some() || files.exists(path));
+        Self::encode_changes(base.map(|it| it.digest), &changes, reverted)
+    }
+
+    /// As [`encode`](Self::encode), for what is known to differ from `base`.
+    pub(super) fn encode_changes(
+        base: Option<Digest>,
+        changes: &ChangeSet,
+        reverted: Vec<String>,
+    ) -> serde_json::Result<(Digest, Blobs)> {
         let mut manifest = changes.manifest();
         let mut blobs = changes.pack(&mut manifest, |_| false);
         let bytes = serde_json::to_vec(&Self {
-            base: base.map(|it| it.digest),
+            base,
             changes: manifest,
             reverted,
             blobs: blobs.iter().map(|(digest, _)| *digest).collect(),
@@ -73,7 +96,7 @@ pub(crate) struct LayerCache(Arc<Mutex<HashMap<Digest, Workspace>>>);
 
 impl LayerCache {
     /// A workspace without mounts, in which the layer `top` and all below it are staged.
-    async fn load(
+    pub(super) async fn load(
         &self,
         store: &dyn Store,
         run: &RunId,
@@ -88,8 +111,7 @@ impl LayerCache {
                 break;
             }
             let (holder, bytes) = inherited_blob(store, &below, digest).await?;
-            let layer: Layer = serde_json::from_slice(&bytes)
-                .map_err(|cause| ReadError::damaged(run, format!("blob {digest}: {cause}")))?;
+            let layer = Layer::parse(run, digest, &bytes)?;
             next = layer.base.map(|base| (holder.clone(), base));
             unread.push((digest, holder, layer));
         }

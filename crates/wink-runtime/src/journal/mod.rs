@@ -3,6 +3,7 @@
 mod children;
 mod codec;
 mod entry;
+mod export;
 mod files;
 mod layers;
 mod ledger;
@@ -25,3 +26,4 @@ pub(crate) use writer::{Released, Writer};
 
 pub(crate) use self::children::{ChildOrigin, ChildSpent, FlowNoted};
 pub(crate) use self::codec::Decoder;
+pub use self::export::export;

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use wink_core::{Content, Model, ModelStream, Request, RunId};
 use wink_fs::Workspace;
-use wink_journal::{MemoryStore, Store, export, import};
+use wink_journal::{MemoryStore, Store, import};
 use wink_prompt::Policy;
 
 use super::compare::diverges;
@@ -209,7 +209,7 @@ async fn copy(store: &dyn Store, id: &RunId) -> Result<MemoryStore, ReadError> {
         other => ReadError::damaged(id, other.to_string()),
     };
     let mut lines = Vec::new();
-    export(store, id, &mut lines).await.map_err(uncopied)?;
+    crate::export(store, id, &mut lines).await.map_err(uncopied)?;
     let copy = MemoryStore::new();
     import(&copy, lines.as_slice(), None).await.map_err(uncopied)?;
     Ok(copy)

@@ -56,7 +56,10 @@ impl<O: Send + 'static> Run<O> {
     ) -> Result<(Box<Driver<'_>>, RunStarted, ChangeSet), StartError> {
         let prompt = self.agent.prompt();
         let options = &self.options;
-        let workspace = options.workspace.as_deref().map_or_else(Workspace::new, Workspace::fork);
+        // Only a child with a layer shares the stored versions of its files with other runs.
+        let fork =
+            if options.layer.is_some() { Workspace::fork } else { Workspace::fork_without_history };
+        let workspace = options.workspace.as_deref().map_or_else(Workspace::new, fork);
         let params = bound.params().clone();
         // A helper's prompt is its parent's, and has the profile that that began with.
         let is_helper = matches!(options.role, Role::Helper { .. });

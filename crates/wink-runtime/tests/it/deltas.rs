@@ -53,7 +53,7 @@ impl Splice {
 }
 
 /// Its one tool splices a file, and removes one that is left empty.
-fn editor() -> Agent {
+pub(crate) fn editor() -> Agent {
     let splice = tool("splice", "Edits a file.", async |splice: Splice, context| {
         let files = context.workspace();
         match splice.apply(&files.read(&splice.path).unwrap_or_default()) {
@@ -66,7 +66,7 @@ fn editor() -> Agent {
     agent_with(splice.with_effect(Effect::Transactional))
 }
 
-fn script(calls: impl IntoIterator<Item = Value>) -> ScriptedModel {
+pub(crate) fn script(calls: impl IntoIterator<Item = Value>) -> ScriptedModel {
     calls.into_iter().fold(ScriptedModel::new(), |it, call| it.call("splice", call)).text("done")
 }
 

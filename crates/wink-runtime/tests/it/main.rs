@@ -13,6 +13,7 @@ mod deferred;
 mod deltas;
 mod disclosure;
 mod endings;
+mod exports;
 mod fallbacks;
 mod faulty;
 mod forks;
