@@ -5,7 +5,7 @@ use wink_forge::Subject;
 use wink_forge::text::{has_marker, inert, marker};
 use wink_runtime::{ErrorKind, HeldRun, StoredRun};
 
-use crate::record::{Record, turn_key};
+use crate::record::{Record, remark_key};
 use crate::text::{MAX_PROSE_CHARS, paragraphs};
 use crate::{Delivered, Deliverer, Result, Withheld};
 
@@ -72,7 +72,7 @@ impl Deliverer {
             let answer = is_quoted.then(|| format!("The agent said:\n\n{answer}"));
             let text = paragraphs([outcome, answer.unwrap_or_default(), self.cost(run)]);
             // A turn that failed may be resumed, and then has something else to say.
-            let name = format!("nothing:{}:{}", turn_key(run), run.summary().status);
+            let name = format!("nothing:{}:{}", remark_key(run, &public), run.summary().status);
             self.comment_once(subject, &name, &text).await?;
         }
         let mut record = Record::new(run, Delivered::Nothing { reason });

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wink_core::{Digest, RunId};
+use wink_fs::MountOrigin;
 use wink_runtime::{HeldRun, Status, StoredRun};
 
 use crate::{Delivered, Result};
@@ -128,6 +129,14 @@ impl Synced {
     pub(crate) fn changes_of(&self, path: &str) -> usize {
         self.undelivered.get(path).copied().unwrap_or(self.changes)
     }
+}
+
+/// Names what the current turn of `run` says `about` something, in whatever store. A job that is
+/// repeated on the same commits then finds what it has said already.
+pub(crate) fn remark_key(run: &StoredRun, about: &str) -> String {
+    let commits: Vec<_> = run.origin().mounts().iter().filter_map(MountOrigin::commit).collect();
+    let key = Digest::of_json(json!([run.summary().id, run.turns(), commits, about]));
+    format!("{key:.24}")
 }
 
 /// Names the current turn of `run` on the forge. The start time tells apart runs that have one id in

@@ -14,7 +14,7 @@ use wink_verify::{CheckStatus, Evidence, Verification};
 
 pub use self::output::{Finding, Review};
 use crate::check::completed;
-use crate::record::{Record, turn_key};
+use crate::record::{Record, remark_key, turn_key};
 use crate::text::{MAX_LINE_CHARS, MAX_PROSE_CHARS, paragraphs};
 use crate::{Delivered, Deliverer, DeliveryError, Result, Withheld};
 
@@ -24,7 +24,8 @@ const MAX_FINDINGS_CHARS: usize = 45_000;
 
 impl Deliverer {
     /// Submits the output of the run `id`, which must be a [`Review`], to the pull request `number`.
-    /// Each turn gives one review, which neither approves nor requests changes.
+    /// Each turn gives one review, which neither approves nor requests changes. A run that has the same
+    /// id in another store, and read the same commit, adds no second one.
     ///
     /// A finding is a comment on its line if the diff shows that line, and is otherwise in the body.
     /// If the run did not complete, or has a contract that did not pass, the result is
@@ -51,7 +52,10 @@ impl Deliverer {
                 reason: self.redact(&cause.to_string()),
             })?;
         let pull = self.forge.pull_request(number).await?;
-        let marker = marker(&format!("review:{}", turn_key(run)));
+        // A run that mounted no commit is taken to have read the latest.
+        let has_commit = run.origin().mounts().iter().any(|mount| mount.commit().is_some());
+        let about = if has_commit { "" } else { &pull.head_commit };
+        let marker = marker(&format!("review:{}", remark_key(run, about)));
         if !self.forge.has_review(number, &marker).await? {
             self.forge.review(number, &self.new_review(run, &review, &pull, marker)).await?;
         }

@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 use wink_delivery::{Delivered, DeliveryError, Review};
+use wink_forge::Subject;
 use wink_forge::text::is_marked;
 use wink_fs::Workspace;
 use wink_prompt::{Prompt, Section};
 use wink_runtime::{Agent, Runner};
 use wink_testkit::ScriptedModel;
 
-use crate::agents::{agent, contract, writing};
+use crate::agents::{Runs, agent, contract, writing};
 use crate::project::{Project, WorkTree, body, without_hashes};
 use crate::{id, reason};
 
@@ -70,6 +71,27 @@ async fn a_review_is_submitted_once_with_findings_on_the_lines_of_the_commit_tha
     };
     assert!(body(review).contains("not the latest") && body(review).contains("`notes:2`"));
     assert!(line_comments(&project, number, review).is_empty());
+}
+
+#[tokio::test]
+async fn a_job_that_is_repeated_with_a_fresh_store_says_nothing_twice_about_one_commit() {
+    let Some(mut project) = Project::new() else { return };
+    let (number, tree) = proposal(&project, "idea");
+    let subject = Some(Subject::PullRequest(number));
+    let repeats = [(false, "late", 1, 1), (false, "late", 1, 1), (false, "dear", 1, 2)];
+    for (is_pushed, why, reviews, comments) in repeats.into_iter().chain([(true, "dear", 2, 3)]) {
+        if is_pushed {
+            tree.push("idea", &[("notes", "bad\nworst\n")]);
+        }
+        project.runs = Runs::default();
+        run_reviewer(&project, "r", &tree).await;
+        run_reviewer(&project, "idle", &tree).await;
+        let outcome = project.deliverer().review(&id("r"), number).await.unwrap();
+        assert!(matches!(outcome, Delivered::Review { .. }), "{outcome:?}");
+        project.deliverer().nothing(&id("idle"), subject, why).await.unwrap();
+        assert_eq!(project.list(&format!("pulls/{number}/reviews")).len(), reviews);
+        assert_eq!(project.comments(number).len(), comments);
+    }
 }
 
 #[tokio::test]
