@@ -56,6 +56,16 @@ fn an_agent_that_claims_success_is_sent_back_fixes_it_and_completes_with_evidenc
 }
 
 #[test]
+fn progress_says_which_check_sent_the_model_back() {
+    let Some(project) = failing(&unit()) else { return };
+    let model = ScriptedModel::new().text("All pass.").calls([sh("echo 4 > sum")]).text("Fixed.");
+    let ran = project.run(&model, &[]).exits(0);
+    let lines: Vec<_> = ran.stderr.lines().filter(|it| it.contains("the model goes on")).collect();
+    let [line] = lines[..] else { panic!("{ran:#?}") };
+    assert!(line.starts_with("step 1: not done") && line.contains("unit: fail"), "{line}");
+}
+
+#[test]
 fn an_agent_that_never_fixes_it_fails_whatever_else_it_edits() {
     let Some(project) = failing(&unit()) else { return };
     let cheats = [

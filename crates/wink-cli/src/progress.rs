@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use wink_agents::prompt::Feedback;
-use wink_agents::runtime::{ChildEvent, ChildProgress, Run, Summary};
+use wink_agents::runtime::{ChildEvent, ChildProgress, Run, SentBack, Summary};
 use wink_agents::session::events::{Compacted, ModelReplied, PromptRendered, Resumed, Retry};
 use wink_agents::session::events::{StepStarted, TextStreamed, ToolInvoked, ToolStarted};
 use wink_agents::verify::Baseline;
@@ -50,6 +50,7 @@ impl Watcher {
             .on(self.handler(Progress::tool_started))
             .on(self.handler(Progress::tool_finished))
             .on(self.handler(Progress::feedback_given))
+            .on(self.handler(Progress::sent_back))
             .on(self.handler(Progress::child))
     }
 
@@ -126,6 +127,13 @@ impl Progress {
 
     fn feedback_given(&mut self, feedback: &Feedback) {
         self.line(&format!("feedback: {}", preview(&feedback.summary, 200)));
+    }
+
+    fn sent_back(&mut self, SentBack { step, reason, .. }: &SentBack) {
+        self.line(&format!(
+            "step {step}: not done, so the model goes on: {}",
+            preview(reason, 160)
+        ));
     }
 
     /// A line that is indented by the child's depth. Siblings' lines mingle, so each has its name.

@@ -63,6 +63,7 @@ mod status;
 mod stored;
 mod summary;
 mod telemetry;
+mod waiter;
 mod wording;
 
 pub use agent::Agent;
@@ -77,6 +78,7 @@ pub use deferred::{
     Deferred, DeferredCall, DeferredStatus, Perform, PerformError, Performed, Withheld,
 };
 pub use deletion::{delete_run, prune, prune_including_unapplied, unapplied_work};
+pub use driver::SentBack;
 pub use error::{ReadError, SchemaError, StartError};
 pub use follow::{EventReader, RunEvent};
 pub use fork::{Fork, ForkError};
@@ -98,5 +100,6 @@ pub use status::{RunKind, Status};
 pub use stored::{CallStatus, HeldRun, StoredCall, StoredReply, StoredRun};
 pub use summary::Summary;
 pub use telemetry::SPAN_TARGET;
+pub use waiter::Waiter;
 
 type Result<T, E = RunError> = std::result::Result<T, E>;

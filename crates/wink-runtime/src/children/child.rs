@@ -134,7 +134,7 @@ impl Parent {
         // What the flow's checks found holds only for the files that they saw.
         let note = self.registry().baseline_note.clone();
         if note.is_some() && !run.agent.has_checks() && spec.has_files_of(&self.0.first_files) {
-            let told = CheckFinished { events: Vec::new(), is_baseline: true, note };
+            let told = CheckFinished { is_baseline: true, note, ..CheckFinished::default() };
             run.options.baseline = Some(Arc::new(told));
         }
         // Most stages have one turn, so only one that has had a second keeps its state for another.

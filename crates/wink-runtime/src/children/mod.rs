@@ -84,6 +84,8 @@ pub(crate) enum DriverCommand {
     Spent(ChildSpent),
     Ask(Box<Pending>, oneshot::Sender<Option<Decision>>),
     Note(Box<FlowNoted>, oneshot::Sender<()>),
+    /// A check waits for a person, until this completes.
+    Wait(BoxFuture<'static, ()>),
 }
 
 /// A child to start.

@@ -1,15 +1,31 @@
 //! The completion checks: on the untouched files, and on valid output.
 
 use std::panic::AssertUnwindSafe;
+use std::time::Duration;
 
+use futures_channel::oneshot;
 use futures_util::FutureExt;
 use serde_json::Value;
+use wink_core::BoxFuture;
 use wink_prompt::{Claim, Completion, Context};
 
 use super::{ContextGuard, Driver, Update};
+use crate::children::DriverCommand;
 use crate::gateway::panic_message;
-use crate::journal::{CheckFinished, Entry};
+use crate::journal::{CheckFinished, Entry, MessageAdded, millis};
 use crate::{ErrorDetail, ErrorKind, Result, RunError, RunKind};
+
+/// The event that a completion check has refused an answer, and that the model is to go on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SentBack {
+    /// The step of the answer.
+    pub step: u32,
+    /// What the checks found left to do.
+    pub reason: String,
+}
+
+impl wink_session::Event for SentBack {}
 
 impl Driver<'_> {
     /// Whether to [take the baseline](Self::take_baseline) before the next request. A client to which
@@ -38,7 +54,8 @@ impl Driver<'_> {
         // Once the work is done, only the checks on that work decide.
         let found = if self.state.machine.steps() == 0 { found } else { Ok(None) };
         let note = found.clone().unwrap_or_default();
-        let finished = CheckFinished { events: Vec::new(), is_baseline: found.is_ok(), note };
+        let finished =
+            CheckFinished { is_baseline: found.is_ok(), note, ..CheckFinished::default() };
         self.record_check(finished, open.0.clone()).await?;
         found.map(drop).map_err(|why| RunError::new(ErrorKind::Blocked, why))
     }
@@ -90,6 +107,31 @@ impl Driver<'_> {
                 Ok(Some(format!("A completion check panicked: {}.", panic_message(&*panic))))
             }
         }
+    }
+
+    /// Has the model go on with `message`, since the checks have refused its answer for `reason`.
+    pub(super) async fn send_back(&mut self, message: MessageAdded, reason: String) -> Result<()> {
+        self.tell(message).await?;
+        self.state.session.publish(&SentBack { step: self.state.machine.steps(), reason });
+        Ok(())
+    }
+
+    /// Awaits the `person` whom a check has asked, and journals that this time was no work. The runs
+    /// above this one wait as long.
+    pub(super) async fn wait_for(&mut self, person: BoxFuture<'static, ()>) -> Result<()> {
+        let (waiting, ended) = oneshot::channel::<()>();
+        if let Some(parent) = self.options.parent() {
+            _ = parent.0.commands.unbounded_send(DriverCommand::Wait(Box::pin(ended.map(drop))));
+        }
+        let since = self.clock.now();
+        self.interrupt.time(self.clock, None, Duration::ZERO, self.rules.limits.deadline_at);
+        let waited = self.interrupt.guard(person).await;
+        drop(waiting);
+        let waited_ms = Some(millis(self.clock.now().since(since)));
+        let finished = CheckFinished { waited_ms, ..CheckFinished::default() };
+        let recorded = self.record(Entry::CheckFinished(finished)).await;
+        self.start_timer();
+        waited.and(recorded.map_err(Into::into))
     }
 
     /// Journals `finished` with what the checks logged in `context`, if there is anything to keep.

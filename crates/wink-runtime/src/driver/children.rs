@@ -61,6 +61,7 @@ impl Driver<'_> {
             DriverCommand::Progressed(spent) => self.count_progress(spent).await?,
             DriverCommand::Spent(spent) => self.count(spent).await?,
             DriverCommand::Ask(request, reply) => _ = reply.send(self.relay(*request).await?),
+            DriverCommand::Wait(person) => self.wait_for(person).await?,
             DriverCommand::Note(note, reply) => {
                 self.note(note).await?;
                 _ = reply.send(());

@@ -24,6 +24,7 @@ use wink_session::SessionError;
 use wink_session::events::{PromptExecuted, Resumed};
 
 pub(crate) use self::begin::Resumption;
+pub use self::check::SentBack;
 pub(crate) use self::children::ChildTasks;
 use crate::children::DriverCommand;
 use crate::gateway::Gateway;
@@ -155,7 +156,12 @@ impl Driver<'_> {
             Action::CheckOutput(text) => match read_output(text) {
                 Ok(output) => match Box::pin(self.check(&output)).await? {
                     None => return Ok(Some(output)),
-                    Some(what) => self.state.machine.unfinished(&what, self.rules),
+                    Some(what) => match self.state.machine.unfinished(&what, self.rules) {
+                        Action::Tell(message) => {
+                            return Box::pin(self.send_back(message, what)).await.map(|()| None);
+                        }
+                        action => action,
+                    },
                 },
                 Err(fault) => self.state.machine.invalid(&fault.to_string(), self.rules),
             },
@@ -262,10 +268,19 @@ impl Driver<'_> {
             .tree(self.tree())
             .spawn_blocking(|job| drop(tokio::task::spawn_blocking(job)))
             .prompt(self.state.prompt.clone())
+            .allowed_tools(self.allowed_tools())
             .resources(&self.resources)
             .deadline(self.interrupt.deadline().cloned())
             .budget(self.meter.budget.clone())
             .model(Arc::new(self.metered(index)))
+    }
+
+    /// The tools that both the run and the turn allow, if either has a list.
+    fn allowed_tools(&self) -> Option<Vec<String>> {
+        let of_turn = self.state.machine.allowed();
+        let mut names = self.journal.ledger.config.allowlist.as_deref().or(of_turn)?.to_vec();
+        names.retain(|name| of_turn.is_none_or(|allowed| allowed.contains(name)));
+        Some(names)
     }
 
     /// What the run at the top of this one's tree is known by.

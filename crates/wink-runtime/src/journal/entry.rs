@@ -412,6 +412,9 @@ pub(crate) struct CheckFinished {
     /// What the model is told of that, at the end of its first message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) note: Option<String>,
+    /// How long a check has just waited for a person, which was no working time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) waited_ms: Option<u64>,
 }
 
 /// The end of an attempt. A resumption may follow.

@@ -89,7 +89,11 @@ impl Ledger {
                 | Entry::InputPostponed(_)
         );
         if !has_waited && !self.is_in_outage() {
-            self.summary.working_ms = millis(self.worked(at));
+            let waited_ms = match entry {
+                Entry::CheckFinished(checked) => checked.waited_ms.unwrap_or(0),
+                _ => 0,
+            };
+            self.summary.working_ms = millis(self.worked(at)).saturating_sub(waited_ms);
         }
         self.summary.updated_at = at;
         self.tally.apply(entry, at, &self.config);

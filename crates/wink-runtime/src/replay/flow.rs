@@ -195,6 +195,7 @@ async fn serve(commands: mpsc::UnboundedReceiver<DriverCommand>, inputs: &Inputs
         DriverCommand::Note(_, reply) => _ = reply.send(()),
         DriverCommand::Consulted(..)
         | DriverCommand::Stop(_)
+        | DriverCommand::Wait(_)
         | DriverCommand::Progressed(_)
         | DriverCommand::Spent(_) => {}
     };

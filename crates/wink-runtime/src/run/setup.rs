@@ -19,7 +19,7 @@ use crate::driver::{ChildTasks, Driver, Engine};
 use crate::harness::ActiveHarness;
 use crate::input::DeniedTools;
 use crate::spend::Accounts;
-use crate::{SessionConfig, StartError, Status, Summary};
+use crate::{SessionConfig, StartError, Status, Summary, Waiter};
 
 impl<O: 'static> Run<O> {
     /// Gives `driver` what its calls need: tools that are ready, any harness or parent, and resources.
@@ -41,6 +41,9 @@ impl<O: 'static> Run<O> {
             specs.try_for_each(|spec| policy.check_spec(spec)).map_err(StartError::Policy)?;
         }
         let mut resources = self.options.resources.clone();
+        if !driver.completion.is_empty() {
+            resources = resources.instance(Waiter(driver.meter.commands.clone()));
+        }
         if self.agent.function().is_some() || self.agent.gateway.delegates() {
             let children = self.child_tasks(driver, is_resumed);
             resources = resources.instance(children.parent.clone());

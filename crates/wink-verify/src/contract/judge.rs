@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use wink_core::{BoxError, BoxFuture, Profile};
 use wink_fs::Workspace;
-use wink_prompt::{Claim, Completion, Context, Unfinished};
+use wink_prompt::{Claim, Completion, Context, Rendered, Unfinished};
 use wink_runtime::StoredRun;
 use wink_runtime::children::Parent;
 use wink_session::events::PromptRendered;
@@ -13,6 +13,7 @@ use wink_tools::shell::{Shell, Site};
 use super::Contract;
 use super::limits::Limits;
 use crate::external::{HasHintedSource, HintedSource, hint_checks};
+use crate::verifier::missing_installer;
 use crate::{
     Baseline, CheckResult, CheckStatus, Evidence, FailureType, ManualCheck, Person, Result,
     Verifier,
@@ -53,7 +54,9 @@ impl Judge {
         let prompt = context.prompt().filter(|it| it.profile() != Profile::Small);
         let rendered = prompt.map(|it| it.render(&context.state()));
         self.contract.forbidden_tools.is_empty()
-            && rendered.iter().flat_map(|it| it.tools()).any(|it| it.name() == "shell_execute")
+            && context.allows_tool("shell_execute")
+            && !context.workspace().is_concealing()
+            && rendered.iter().flat_map(Rendered::tools).any(|it| it.name() == "shell_execute")
     }
 
     async fn take_baseline(&self, context: Context) -> Result<Option<String>, Unfinished> {
@@ -61,6 +64,13 @@ impl Judge {
         let baseline = verifier.verify(&self.contract).await;
         context.dispatch(Baseline(baseline.clone()))?;
 
+        if let Some(program) = baseline.unmet().find_map(missing_installer) {
+            return Err(Unfinished::blocked(format!(
+                "the checks cannot run, since the sandbox's `setup` cannot find `{program}`: install \
+                 it. If it is on your PATH already, add its folder to `paths` under `[sandbox]`, and \
+                 resume with --accept-changes"
+            )));
+        }
         let commands = self.contract.verification.commands.iter().zip(&baseline.checks);
         for (check, result) in commands.filter(|(it, _)| it.required && !self.shell.has_setup()) {
             if let Some(program) = verifier.missing_program(check, result).await {
@@ -83,7 +93,9 @@ impl Judge {
     async fn judge(&self, context: Context) -> Result<(), Unfinished> {
         let mut verifier = self.verifier(&context);
         if let Ok(person) = context.resource::<Person>() {
-            verifier = verifier.with_person(Person::clone(&person));
+            let waiter = context.resource().into_iter();
+            verifier =
+                verifier.with_person(waiter.fold(Person::clone(&person), Person::awaited_by));
         }
         // The run may have been resumed under another.
         let contract = self.contract.without_secrets();

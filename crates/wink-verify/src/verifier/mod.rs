@@ -12,10 +12,12 @@ use std::sync::Arc;
 use crate::CommandCheck;
 use wink_core::BoxFuture;
 use wink_fs::Workspace;
+use wink_runtime::Waiter;
 use wink_tools::shell::{Shell, Site};
 
 use self::finding::Finding;
 use self::place::Location;
+pub(crate) use self::programs::missing_installer;
 use crate::{CheckKind, CheckResult, CheckStatus, Contract, FailureType, Verification};
 
 /// How much of a command's output is kept as its evidence, and how much of all commands' together.
@@ -33,6 +35,15 @@ impl Person {
         ask: impl Fn(String) -> F + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(move |question| Box::pin(ask(question))))
+    }
+
+    /// The same person, whose time is no working time of the run that has `waiter`.
+    pub(crate) fn awaited_by(self, waiter: Arc<Waiter>) -> Self {
+        Self::new(move |question| {
+            let ask = Arc::clone(&self.0);
+            let answer = waiter.wait(async move { ask(question).await });
+            async { answer.await.flatten() }
+        })
     }
 }
 

@@ -15,6 +15,28 @@ const NOT_FOUND: i32 = 127;
 const PREFIXES: [&str; 10] =
     ["{", "do", "else", "env", "exec", "nice", "nohup", "then", "time", "timeout"];
 
+/// Package managers and toolchains, which come with the machine. Any other program of a setup may be
+/// one that an earlier line installs from a manifest, which the work can mend.
+const INSTALLERS: &str = "bun bundle cabal cargo cmake composer conda corepack dart deno dotnet \
+    flutter gem go gradle hatch make mamba micromamba mix mvn node npm npx pdm pip pip3 pipenv pipx \
+    pixi pnpm poetry python python3 rustup sbt stack swift uv uvx yarn";
+
+/// The installer for lack of which the sandbox's setup failed, in place of the check that had `result`.
+pub(crate) fn missing_installer(result: &CheckResult) -> Option<String> {
+    let (_, rest) = result.finding().split_once("the setup `")?;
+    let (line, _) = rest.rsplit_once("`, which failed")?;
+    let output = result.output_within(usize::MAX)?;
+    let is_installer = |name: &String| INSTALLERS.split(' ').any(|it| it == name);
+    bare_programs(line).into_iter().filter(is_installer).find(|name| blames(&output, name))
+}
+
+/// Whether `output` complains that there is no program `name`.
+fn blames(output: &str, name: &str) -> bool {
+    let by_shell = [format!(" {name}: not found"), format!(" {name}: command not found")];
+    let by_wrapper = [format!("'{name}': No such file"), format!("‘{name}’: No such file")];
+    by_shell.iter().chain(&by_wrapper).any(|words| output.contains(words))
+}
+
 /// The program that `check` names without a path, and that is not there.
 pub(super) async fn missing(
     check: &CommandCheck,
@@ -26,11 +48,7 @@ pub(super) async fn missing(
     // A pipe may hide the exit code, and a redirection the complaint.
     let is_unexplained = result.exit_code == Some(NOT_FOUND)
         && !["not found", "No such file"].iter().any(|words| output.contains(words));
-    let is_blamed = |name: &String| {
-        let by_shell = [format!(" {name}: not found"), format!(" {name}: command not found")];
-        let by_wrapper = [format!("'{name}': No such file"), format!("‘{name}’: No such file")];
-        is_unexplained || by_shell.iter().chain(&by_wrapper).any(|words| output.contains(words))
-    };
+    let is_blamed = |name: &String| is_unexplained || blames(&output, name);
     for name in bare_programs(&check.command).into_iter().filter(is_blamed) {
         let report = place.run(&format!("command -v {name}"), &folder, None).await.ok()?;
         if report.ending != Ending::Exited(0) {

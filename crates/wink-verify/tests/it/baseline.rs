@@ -1,5 +1,7 @@
 //! The checks on a run's untouched files.
 
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::json;
 use wink_core::Message;
 use wink_fs::Workspace;
@@ -10,8 +12,8 @@ use wink_testkit::ScriptedModel;
 use wink_tools::shell::{Setup, Shell, Unconfined};
 use wink_verify::{CheckStatus, Evidence, Verification};
 
-use crate::checking;
 use crate::contracts::agent;
+use crate::{Folder, checking};
 
 async fn run(check: &str) -> (Outcome<String>, Evidence, Vec<String>) {
     let write = json!({"file_path": "a", "content": "true"});
@@ -57,6 +59,11 @@ async fn a_model_that_can_run_a_check_is_given_only_the_end_of_its_baseline() {
     runner.run(&agent, ()).workspace(Workspace::new()).await.unwrap().into_output().unwrap();
     let first = json!(model.requests()[0].messages).to_string();
     assert!(first.contains("1400") && first.contains("1500") && !first.contains("1390"), "{first}");
+
+    let model = ScriptedModel::new().text("I cannot.");
+    let runner = Runner::new(model.clone(), MemoryStore::new());
+    runner.run(&agent, ()).workspace(Workspace::new()).allow_tools(["ls"]).await.unwrap();
+    assert!(json!(model.requests()[0].messages).to_string().contains("1000"));
 }
 
 #[tokio::test]
@@ -86,6 +93,48 @@ async fn a_missing_program_stops_a_run_before_it_spends_unless_the_work_could_su
         "test -f a || sh -c no-such-runner",
     ] {
         assert_eq!(run(check).await.0.output().unwrap(), "Done.", "{check}");
+    }
+}
+
+/// An agent that must create `a`, and whose sandbox has `setup` and the programs in `bin` of `folder`.
+fn with_setup(folder: &Folder, setup: &[&str]) -> Agent {
+    let setup = Setup::new(setup.iter().copied()).with_cache_folder(folder.path("cache"));
+    let path = format!("{}:/usr/bin:/bin", folder.path("bin").display());
+    let shell = Shell::new(Unconfined::new()).with_env("PATH", path).with_setup(setup);
+    let task = Section::new("task", "Task", "Work.").tools(wink_tools::files());
+    let prompt = checking("test -f a").enforce(Prompt::builder("t", "a").section(task), shell);
+    Agent::new(prompt.unwrap().build().unwrap()).unwrap()
+}
+
+fn creating_a() -> ScriptedModel {
+    let write = json!({"file_path": "a", "content": "true"});
+    ScriptedModel::new().call("write_file", write).text("Done.")
+}
+
+#[tokio::test]
+async fn a_setup_without_its_package_manager_stops_a_run_before_it_spends_until_that_is_installed()
+{
+    let (folder, model) = (Folder::new(), creating_a());
+    let agent = with_setup(&folder, &["pixi install"]);
+    let runner = Runner::new(model.clone(), MemoryStore::new());
+    let outcome = runner.run(&agent, ()).workspace(Workspace::new()).await.unwrap();
+    let error = outcome.output().unwrap_err();
+    assert_eq!((error.kind, model.requests().len()), (ErrorKind::Blocked, 0));
+    assert!(error.message.contains("`setup` cannot find `pixi`"), "{error}");
+
+    folder.write("bin/pixi", "#!/bin/sh\n");
+    std::fs::set_permissions(folder.path("bin/pixi"), PermissionsExt::from_mode(0o755)).unwrap();
+    let resumed = runner.resume(&agent, outcome.summary().id.clone()).await.unwrap();
+    assert_eq!(resumed.output().unwrap(), "Done.");
+}
+
+#[tokio::test]
+async fn a_failing_setup_that_the_work_can_mend_does_not_stop_a_run() {
+    for line in ["sh a", "test -f a || ./install", "test -f a || no-such-generator"] {
+        let folder = Folder::new();
+        let runner = Runner::new(creating_a(), MemoryStore::new());
+        let run = runner.run(&with_setup(&folder, &[line]), ()).workspace(Workspace::new());
+        assert_eq!(run.await.unwrap().output().unwrap(), "Done.", "{line}");
     }
 }
 

@@ -17,6 +17,7 @@ mod proofs;
 mod reviews;
 mod selection;
 mod verifier;
+mod waiting;
 
 use std::fs;
 use std::path::PathBuf;

@@ -52,6 +52,7 @@ async fn repeated_friction_is_woven_in_and_what_still_fails_is_retired() {
     let desk = Desk::new();
     desk.run(1, &["docs"], false).await;
     assert_eq!(desk.advice("docs").await, Advice::Observe);
+    assert!(desk.review("docs").await.unwrap().reason.starts_with("0 of 1 run succeeded"));
     desk.run(4, &["docs"], false).await;
     desk.run(1, &["docs"], true).await;
 
