@@ -32,7 +32,7 @@ fn a_failed_run_becomes_a_sample_on_its_commit_with_its_contract_as_the_check() 
         (&json!("r1"), &json!({"command": "echo 3 > value"}))
     );
     let checked = project.wink(&["dataset", "check", "set/cases.jsonl"]).exits(0);
-    assert!(checked.stdout.contains("1 fail as given"));
+    assert!(checked.stdout.contains("of 1 sample, 1 fails as given"), "{checked:#?}");
 
     let before = project.read("set/cases.jsonl");
     project.wink(&["dataset", "add", "set/cases.jsonl", "r1"]).exits(2).says("has this id too");

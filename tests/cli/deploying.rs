@@ -56,7 +56,9 @@ fn answer_after_a_request(mut args: Vec<String>, path: &str) -> String {
     socket.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
     let mut answer = String::new();
     socket.read_to_string(&mut answer).unwrap();
-    worker.signal(Signal::TERM).exits(0);
+    let said = worker.signal(Signal::TERM).exits(0);
+    let line = said.lines().find(|line| line.contains("metrics are on")).unwrap();
+    assert!(!line.starts_with('{') || line.contains("\"INFO\""), "{line}");
     answer
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use wink_agents::{Reply, ReplyPart, StopReason, ToolCall};
 use wink_testkit::ScriptedModel;
 
-use crate::project::{NOTIFY, Project, results};
+use crate::project::{NOTIFY, Project, Ran, results};
 
 #[test]
 fn the_starter_runs_with_no_param_and_is_never_overwritten() {
@@ -21,6 +21,20 @@ fn the_starter_runs_with_no_param_and_is_never_overwritten() {
     project.write("agent.toml", "mine");
     assert!(project.wink(&["init"]).exits(0).stdout.starts_with("Left alone agent.toml\nRun"));
     assert_eq!(project.read("agent.toml"), "mine");
+}
+
+#[test]
+fn init_suggests_a_model_only_if_the_environment_names_none() {
+    let project = Project::empty();
+    assert!(project.wink(&["init"]).exits(0).stdout.contains("run agent.toml --model "));
+    let ran = Ran::from(project.wink_command(&["init"]).env("WINK_MODEL", "chat:m")).exits(0);
+    assert!(ran.stdout.ends_with("run agent.toml\n"), "{ran:#?}");
+}
+
+#[test]
+fn a_cost_limit_without_prices_names_the_table_for_them() {
+    let ran = Project::with_agent("").run(&ScriptedModel::new(), &["--max-cost-usd", "1"]);
+    ran.exits(2).says("`[prices.\"chat:scripted\"]`");
 }
 
 #[test]

@@ -81,8 +81,32 @@ impl Source {
     }
 
     pub(crate) fn parse_toml<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text)
-            .map_err(|error| self.error(error.span().unwrap_or_default(), reword(error.message())))
+        toml::from_str(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let is_unknown = error.message().starts_with("unknown field");
+            let message = match is_unknown.then(|| self.top_level_key::<T>(span.start)).flatten() {
+                Some(key) => format!(
+                    "unknown key `{key}` in this table: it is a top-level key, so move it above the \
+                     first table"
+                ),
+                None => reword(error.message()),
+            };
+            self.error(span, message)
+        })
+    }
+
+    /// The key that is set at `offset`, if a `T` takes it with that value at its top level.
+    fn top_level_key<T: DeserializeOwned>(&self, offset: usize) -> Option<String> {
+        /// How many lines of a value are read.
+        const MAX_LINES: usize = 200;
+        let rest = self.text.get(offset..)?;
+        let ends = rest.match_indices('\n').map(|(at, _)| at + 1).chain([rest.len()]);
+        let (pair, table) = ends.take(MAX_LINES).find_map(|end| {
+            Some((&rest[..end], toml::from_str::<toml::Table>(&rest[..end]).ok()?))
+        })?;
+        let fault = toml::from_str::<T>(pair).err();
+        let fits = fault.is_none_or(|it| it.message().starts_with("missing field"));
+        table.keys().next().filter(|_| fits).cloned()
     }
 
     /// A JSON Schema that this file holds as a table, or names by its path.

@@ -115,6 +115,9 @@ impl From<StartError> for Failure {
                 "; to go on with the agent as it is now, add --accept-changes"
             }
             StartError::Workspace(_) => "; if the workspace has moved, give --workspace DIR",
+            StartError::Unpriced { ref model, .. } => {
+                &format!(", in the agent file under `[prices.{model:?}]`")
+            }
             _ => "",
         };
         Self::usage(format!("{error}{remedy}"))

@@ -51,6 +51,10 @@ fn a_request_names_only_folders_that_its_worker_allows() {
     project.submit(&["--workspace", "link"]).exits(0);
     project.submit(&["--git", folder, "--commit", &"a".repeat(40)]).exits(0);
     assert_eq!(project.drain(&server, &[]).matches("outside the folders").count(), 2);
+    project.submit(&["--git", &format!("{folder}/../work"), "--commit", &"a".repeat(40)]).exits(0);
+    let said = project.drain(&server, &[]);
+    assert!(said.contains(&format!("{folder} is outside")), "{said}");
+    assert!(said.contains("`--allow-folder`"), "{said}");
     project.submit(&["--workspace", folder]).exits(0);
     assert!(project.drain(&server, &["--allow-folder", folder]).contains("completed"));
 }

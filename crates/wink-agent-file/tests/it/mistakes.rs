@@ -48,6 +48,20 @@ fn a_mistake_names_the_file_the_line_and_the_remedy() {
 }
 
 #[test]
+fn a_top_level_key_below_a_table_is_to_be_moved_up() {
+    for (tail, is_top_level) in [
+        ("model = \"chat:m\"", true),
+        ("[limits]\r\nfallback_models = [\r\n\"chat:m\",\r\n]\r\n", true),
+        ("[limits]\ntools = [\"files\"]", false),
+        ("modle = \"chat:m\"", false),
+    ] {
+        let error = load(&[("agent.toml", format!("{HEAD}{tail}"))]).1.unwrap_err().to_string();
+        assert!(error.contains("unknown key"), "{error}");
+        assert_eq!(error.contains("move it above the first table"), is_top_level, "{error}");
+    }
+}
+
+#[test]
 fn a_file_that_is_not_utf8_or_nests_too_deep_is_refused() {
     let utf16: Vec<_> = "\u{feff}ns = \"a\"".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert!(load(&[("agent.toml", utf16)]).1.unwrap_err().to_string().contains("saved as UTF-8"));

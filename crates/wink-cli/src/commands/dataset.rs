@@ -80,11 +80,16 @@ async fn check(args: &CheckDatasetArgs, global: &Global) -> Result<Exit> {
     let mut lines: Vec<_> =
         faults.map(|fault| escape_controls(&fault).replace('\n', "\n  | ")).collect();
     let exit = if lines.is_empty() { Exit::Success } else { Exit::Failed };
+    let clause = |count: usize, one: &str, many: &str| {
+        format!("{count} {}", if count == 1 { one } else { many })
+    };
+    let solved = count(|it| it.passes_with_solution == Some(true));
     lines.push(format!(
-        "of {}, {} fail as given, {} pass with their solution, and {unsolved} have none",
+        "of {}, {} as given, {} solution, and {} none",
         counted(found.len(), "sample"),
-        count(|it| it.fails_as_given == Some(true)),
-        count(|it| it.passes_with_solution == Some(true)),
+        clause(count(|it| it.fails_as_given == Some(true)), "fails", "fail"),
+        clause(solved, "passes with its", "pass with their"),
+        clause(unsolved, "has", "have"),
     ));
     global.print(&json!({"dataset": dataset.name(), "samples": found}), lines)?;
     Ok(exit)

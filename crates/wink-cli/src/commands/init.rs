@@ -51,12 +51,14 @@ pub(super) fn init(args: &InitArgs, global: &Global) -> Result<()> {
     let lines =
         lists.into_iter().flat_map(|(verb, paths)| paths.iter().map(move |it| line(verb, it)));
     let program = &global.program.name;
+    let has_model = std::env::var("WINK_MODEL").is_ok_and(|name| !name.is_empty());
+    let model = if has_model { String::new() } else { format!(" --model {OLLAMA}") };
     let next = match args.serve_file() {
         Some((path, _)) => format!(
             "Put your repository in {path}, and check the test command in {CONTRACT_PATH}.\n\
-             Then run: {program} serve --model {OLLAMA}"
+             Then run: {program} serve{model}"
         ),
-        None => format!("Run it with: {program} run {PATH} --model {OLLAMA}"),
+        None => format!("Run it with: {program} run {PATH}{model}"),
     };
     terminal::report(lines.chain(next.lines().map(str::to_owned)))
 }

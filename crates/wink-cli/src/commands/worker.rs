@@ -86,7 +86,7 @@ pub(super) fn service(flags: &WorkerFlags) -> Result<Service> {
         service = service.health_at(address).map_err(taken)?;
     }
     if let Some(address) = service.health_address() {
-        logging::advice(format!("health and metrics are on http://{address}"));
+        logging::info(format!("health and metrics are on http://{address}"));
     }
     Ok(service)
 }

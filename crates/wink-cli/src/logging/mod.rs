@@ -71,6 +71,15 @@ pub(crate) fn wants_span_content() -> bool {
     matches!(value.trim(), "true" | "span_only" | "span_and_event")
 }
 
+/// As [`error`], for news that asks nothing of anybody.
+pub(crate) fn info(message: impl Display) {
+    if IS_JSON.load(Relaxed) {
+        tracing::info!(event = "cli.info", "{message}");
+    } else {
+        note(message);
+    }
+}
+
 /// As [`error`], for what a person must know to go on.
 pub(crate) fn advice(message: impl Display) {
     if IS_JSON.load(Relaxed) && tracing::enabled!(tracing::Level::WARN) {

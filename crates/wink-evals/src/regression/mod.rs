@@ -138,9 +138,9 @@ impl Regression {
             let has_moved_on = now.mounts().iter().any(|it| it.commit() != root.commit());
             self.restore_uncommitted(run.uncommitted(store).await?, has_moved_on, &current, &files);
         } else {
-            self.notes.push(
-                "no commit has its files, so those that it did not change are today's".to_owned(),
-            );
+            let note = "the files that the run did not change are copied as they are now, since the \
+                        run's folder was in no git commit";
+            self.notes.push(note.to_owned());
         }
         restore_originals(run, root, &files)?;
         for name in DEPENDENCIES.iter().filter(|it| folder.join(it).exists() && !files.exists(it)) {

@@ -1,6 +1,6 @@
 //! The folders that a worker lets requests name.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::{JobError, Source};
 
@@ -52,8 +52,20 @@ fn check(source: &Source, allowed: &[PathBuf]) -> Result<(), JobError> {
         return Ok(());
     }
     Err(JobError::reject(format!(
-        "{} is outside the folders that this worker allows: start the worker with that \
-         folder allowed",
-        path.display()
+        "{} is outside the folders that this worker allows: start the worker with \
+         `--allow-folder` for it",
+        normalised(&std::path::absolute(path)?).display()
     )))
+}
+
+/// The absolute `path` without `..`. Links are not followed, since the sender may not know where they lead.
+fn normalised(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+    }
+    plain
 }

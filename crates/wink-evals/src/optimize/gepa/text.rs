@@ -42,9 +42,10 @@ impl Display for Optimization {
         writeln!(f, "{agent} on {dataset}, scored by {scorer}")?;
         writeln!(f, "run on {model}, with {reflector} reflecting, from seed {}", self.seed)?;
         let proposals = self.candidates.len().saturating_sub(1);
+        let plural = if proposals == 1 { "" } else { "s" };
         write!(
             f,
-            "{} of {} runs ({} reused), {proposals} proposals",
+            "{} of {} runs ({} reused), {proposals} proposal{plural}",
             self.runs, self.max_runs, self.reused_runs
         )?;
         self.cost_usd.iter().try_for_each(|cost| write!(f, ", ${cost:.4}"))?;
