@@ -31,7 +31,8 @@ mod output;
 mod program;
 mod progress;
 mod queues;
-#[cfg(all(test, feature = "serve"))]
+#[cfg(test)]
+#[cfg(feature = "serve")]
 mod reference;
 mod response;
 mod signals;

@@ -1,6 +1,7 @@
 //! `tracing` logs on stderr, and spans to a collector.
 
 mod json;
+mod text;
 
 use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -39,7 +40,7 @@ pub(crate) fn start(global: &Global) -> Result<impl Sized + use<>> {
     let layer = if is_json {
         layer.json().with_span_list(false).map_event_format(json::WithEventName).boxed()
     } else {
-        layer.boxed()
+        layer.fmt_fields(text::WithoutEventName).boxed()
     };
     // Those spans may hold content, so no filter lets them into the log.
     let is_log = filter_fn(|metadata| metadata.target() != SPAN_TARGET);
