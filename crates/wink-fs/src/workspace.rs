@@ -176,6 +176,11 @@ impl Workspace {
         Self { hidden_paths: None, ..self.fork() }
     }
 
+    /// Whether it has been given a test for [concealing](Self::concealing) paths.
+    pub fn is_concealing(&self) -> bool {
+        self.hidden_paths.is_some()
+    }
+
     /// Whether a mount's globs, or [concealing](Self::concealing), may keep tracked files out of it.
     pub fn is_filtered(&self) -> bool {
         let has_globs =

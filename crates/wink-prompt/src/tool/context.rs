@@ -48,6 +48,7 @@ struct Call {
     over: AtomicBool,
     report: Mutex<CallReport>,
     prompt: Option<Bound>,
+    allowed_tools: Option<Vec<String>>,
     resources: Scope,
     deadline: Option<Deadline>,
     budget: Option<Budget>,
@@ -68,6 +69,7 @@ impl Context {
             over: AtomicBool::new(false),
             report: Mutex::default(),
             prompt: None,
+            allowed_tools: None,
             resources: Scope::default(),
             deadline: None,
             budget: None,
@@ -133,6 +135,11 @@ impl Context {
     /// The run's prompt, with its params.
     pub fn prompt(&self) -> Option<&Bound> {
         self.0.prompt.as_ref()
+    }
+
+    /// Whether the run's and the turn's lists of allowed tools, if there are any, include `name`.
+    pub fn allows_tool(&self, name: &str) -> bool {
+        self.0.allowed_tools.as_ref().is_none_or(|names| names.iter().any(|it| it == name))
     }
 
     /// The run that made the call, if a run did.
@@ -248,6 +255,11 @@ impl ContextBuilder {
     /// Sets what [`Context::prompt`] gives.
     pub fn prompt(self, prompt: Bound) -> Self {
         Self(Call { prompt: Some(prompt), ..self.0 })
+    }
+
+    /// Sets the only names of which [`Context::allows_tool`] is true. With `None`, it is true of all.
+    pub fn allowed_tools(self, allowed_tools: Option<Vec<String>>) -> Self {
+        Self(Call { allowed_tools, ..self.0 })
     }
 
     /// Sets what [`Context::deadline`] gives.
