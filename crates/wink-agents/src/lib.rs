@@ -88,10 +88,14 @@ pub use wink_view as view;
 pub use {wink_agent_file as file, wink_launch as launch};
 #[cfg(feature = "delivery")]
 pub use {wink_delivery as delivery, wink_forge as forge};
-pub use {
-    wink_fs as fs, wink_journal as journal, wink_prompt as prompt, wink_runtime as runtime,
-    wink_session as session,
-};
+pub use {wink_fs as fs, wink_prompt as prompt, wink_runtime as runtime, wink_session as session};
+
+/// The record of a run, and the stores that keep it.
+pub mod journal {
+    pub use wink_journal::*;
+    // This takes the place of the journal's own, which cannot export every child run.
+    pub use wink_runtime::export;
+}
 
 /// The names that most agents use.
 pub mod prelude {

@@ -163,7 +163,9 @@ async fn check_model(check: &str, model: &HttpModel, definition: &Definition) ->
                 format!("{place} called a tool; its window is {size}, and its prices are {prices}");
             let is_ollama = model.name().starts_with("ollama:");
             let larger = served.filter(|tokens| is_ollama && *tokens < SMALL_WINDOW).map(|_| {
-                "Agents do better with a larger window: start Ollama with OLLAMA_CONTEXT_LENGTH=64000.".to_owned()
+                "Agents do better with a larger window: start Ollama with \
+                 OLLAMA_CONTEXT_LENGTH=64000, or raise the model's own num_ctx."
+                    .to_owned()
             });
             Check { remedy: retired.or(larger), ..Check::ok(check, detail) }
         }
