@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use clap::builder::PossibleValue;
 use clap::{Arg, Command, CommandFactory};
 
 use crate::args::{Cli, help};
@@ -92,7 +93,7 @@ fn describe(arg: &Arg) -> String {
     if arg.get_action().takes_values() {
         let values = arg.get_possible_values();
         if !values.is_empty() {
-            let names: Vec<_> = values.iter().map(|it| it.get_name()).collect();
+            let names: Vec<_> = values.iter().map(PossibleValue::get_name).collect();
             write!(line, " [values: {}]", names.join(", ")).unwrap();
         }
         for default in arg.get_default_values() {
