@@ -178,3 +178,27 @@ fn a_cast_that_makes_attempts_keeps_its_answers_and_context() {
         "{pack}"
     );
 }
+
+#[test]
+fn a_broken_manifest_is_named_beside_the_terms() {
+    let cases: [(&str, &[u8], &str); 3] = [
+        (
+            "package.json",
+            b"{\n\"a\": 1,}",
+            "package.json: this is not valid JSON: trailing comma at line 2",
+        ),
+        (
+            "pyproject.toml",
+            b"[project]\nname\xc2\xa0= 'a'",
+            "pyproject.toml:2: column 5 has a no-break space",
+        ),
+        ("Makefile", b"# caf\xe9\ntest:\n", "Makefile: cannot read it"),
+    ];
+    for (name, bytes, place) in cases {
+        let project = project();
+        let cast = || project.wink(&["cast", "Fix it", "--plain"]).exits(3);
+        assert!(!cast().stderr.contains("may be missing"));
+        project.write(name, bytes);
+        cast().says(place).says("may be missing");
+    }
+}

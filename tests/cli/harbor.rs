@@ -164,3 +164,27 @@ fn a_harbor_task_runs_again_when_a_copied_file_changes_that_git_ignores() {
         assert!(output.contains(text), "{output}");
     }
 }
+
+#[test]
+fn a_harbor_script_with_crlf_is_refused_before_a_model_is_called() {
+    let (project, model) = (Project::with_agent(""), ScriptedModel::new());
+    let server = serve(&model);
+    for script in ["tests/test.sh", "solution/solve.sh"] {
+        for (text, ends) in [("true\ntrue\r\n", "CRLF"), ("true\rtrue\r", "CR")] {
+            write_task(&project, "a", "Set the value.");
+            project.write(&format!("set/a/{script}"), text);
+            let fault = format!("task \"a\": {script} has {ends} line endings");
+            eval(&project, "set", &server, &[]).exits(2).says(&fault).says("save it with LF");
+        }
+    }
+    assert!(model.requests().is_empty());
+}
+
+#[test]
+fn a_dockerignore_may_end_its_lines_with_cr() {
+    let Some(project) = project("") else { return };
+    write_task(&project, "a", "Set the value.");
+    project.write("set/a/environment/.dockerignore", "# Secret\ranswers.*\r");
+    let ran = project.wink(&["dataset", "check", "set"]).exits(0);
+    assert!(ran.stdout.contains("1 pass"), "{ran:#?}");
+}

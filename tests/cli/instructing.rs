@@ -47,3 +47,12 @@ fn nothing_is_loaded_unasked() {
     let heard = format!("{:?}", model.requests());
     assert!(!heard.contains("tabs}") && !heard.contains("Keep the schema"));
 }
+
+#[test]
+fn the_user_is_told_of_instructions_that_are_not_utf8() {
+    let project = project("project_instructions = true");
+    project.write("work/AGENTS.md", b"\xff\xfeH\0i\0");
+    project.write("work/api/agents.md", b"caf\xe9");
+    let ran = project.run(&reading(), &["--workspace", "work", "--quiet"]).exits(0);
+    ran.says("instructions in `AGENTS.md`").says("in `api/agents.md`").says("saved as UTF-8");
+}

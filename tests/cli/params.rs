@@ -113,3 +113,42 @@ fn a_flow_checks_a_stages_params_as_soon_as_they_are_known() {
     assert_eq!(ran.exits(0).json()["output"]["b"], "minor:7");
     project.wink(&["replay", "r1"]).exits(0);
 }
+
+fn render_param(schema: &str, flag: &str, text: &str) -> Ran {
+    let project = Project::with_agent(&format!("[params.p]\nschema = {{ {schema} }}"));
+    project.edit("Work.", "<${p}>");
+    project.write("p.json", text);
+    let value = if flag == "--param" { text } else { "p.json" };
+    project.wink(&["render", "agent.toml", flag, &format!("p={value}")])
+}
+
+#[test]
+fn a_spreadsheets_booleans_and_whole_numbers_are_read_exactly() {
+    for (kind, text, value) in [
+        ("boolean", "TRUE", Some("<true>")),
+        ("boolean", "False", Some("<false>")),
+        ("integer", "1200.0", Some("<1200>")),
+        ("integer", "-3.00", Some("<-3>")),
+        ("string", "TRUE", Some("<TRUE>")),
+        ("string", "1200.0", Some("<1200.0>")),
+        ("boolean", "1.0", None),
+        ("integer", "1200.5", None),
+        ("integer", "1.00000000000000000001", None),
+        ("integer", "9007199254740993.0", None),
+    ] {
+        let ran = render_param(&format!("type = '{kind}'"), "--param", text);
+        let ran = ran.exits(if value.is_some() { 0 } else { 2 });
+        assert!(ran.stdout.contains(value.unwrap_or_default()), "{ran:?}");
+    }
+}
+
+#[test]
+fn malformed_json_in_a_param_file_is_refused_with_its_position() {
+    let list = "type = 'array', items = { type = 'string' }";
+    for (schema, text) in [("type = 'object'", "{\n\"a\":1,}"), (list, "[\n\"abc\",]")] {
+        let ran = render_param(schema, "--param-file", text).exits(2);
+        ran.says("p.json: the param `p`").says("trailing comma at line 2 column 7");
+    }
+    assert!(render_param(list, "--param-file", "lone").exits(0).stdout.contains("lone"));
+    assert!(render_param("type = 'string'", "--param-file", "{,").exits(0).stdout.contains("<{,>"));
+}

@@ -64,3 +64,19 @@ fn a_param_can_come_from_a_file_or_stdin() {
     let ran = Ran::from(command.stdin(fs::File::open(project.path("b.txt")).unwrap())).exits(0);
     assert!(ran.stdout.ends_with("\n\none\ntwo|three=3\n"), "{ran:?}");
 }
+
+#[test]
+fn an_invisible_character_in_toml_is_named_without_quoting_its_line() {
+    let project = Project::empty();
+    let render = |text: &str| {
+        project.write("agent.toml", text);
+        project.wink(&["render", "agent.toml"]).exits(2)
+    };
+    render("ns\u{a0}= 'a'").says("agent.toml:1: column 3 has a no-break space (U+00A0)");
+    render("\nns =\u{200b}'a'").says("agent.toml:2: column 5 has an invisible character (U+200B)");
+    render("nss = 'a\u{a0}b' #\u{a0}").says("unknown key `nss`");
+
+    project.write("serve.toml", "[jobs.a]\nagent\u{a0}= 'sesame'");
+    let ran = project.wink(&["trigger", "a"]).exits(2);
+    assert!(!ran.says("serve.toml:2: column 6 has a no-break space").stderr.contains("sesame"));
+}

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use wink_internal::placeholders::{Token, tokens};
 use wink_internal::text::read_text;
+use wink_internal::toml_errors::{invisible_character, line_at};
 
 use crate::values::Spanned;
 use crate::{FileError, Result};
@@ -50,7 +51,7 @@ impl Source {
     }
 
     pub(crate) fn error(&self, span: Range<usize>, message: impl Display) -> FileError {
-        let line = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
+        let line = line_at(&self.text, span.start);
         FileError { line: Some(line), ..FileError::whole(&self.path, message) }
     }
 
@@ -89,7 +90,8 @@ impl Source {
                     "unknown key `{key}` in this table: it is a top-level key, so move it above the \
                      first table"
                 ),
-                None => reword(error.message()),
+                None => invisible_character(&self.text, span.start)
+                    .unwrap_or_else(|| reword(error.message())),
             };
             self.error(span, message)
         })

@@ -31,3 +31,4 @@ pub mod suggest;
 #[cfg(feature = "json")]
 pub mod surrogates;
 pub mod text;
+pub mod toml_errors;

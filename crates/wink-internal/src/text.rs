@@ -14,6 +14,11 @@ pub fn without_bom(text: &str) -> &str {
     text.trim_start_matches(BOM)
 }
 
+/// `text` with a line feed for each CRLF and each lone CR.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// A string as it is, and any other value as JSON.
 #[cfg(feature = "json")]
 pub fn text_of(value: &serde_json::Value) -> std::borrow::Cow<'_, str> {

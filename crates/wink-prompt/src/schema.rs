@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use wink_internal::numbers::check_numbers;
 
 use crate::digits::keeping_digits;
 
@@ -63,7 +64,8 @@ pub enum Leniency {
     /// Unquotes numbers, booleans, lists and objects, and drops a null given for an optional field. Tool
     /// arguments get this much, since a tool acts on them.
     Spelling,
-    /// Also quotes a number or boolean where text is wanted, and makes a list of a lone item.
+    /// Also quotes a number or boolean where text is wanted, makes a list of a lone item, and reads a
+    /// spreadsheet's `TRUE` and `1200.0` as a boolean and an integer.
     Shape,
 }
 
@@ -71,6 +73,40 @@ pub enum Leniency {
 /// A part that already has the right type is never changed.
 pub fn coerce(value: &mut Value, schema: &Value, leniency: Leniency) {
     Coercion { root: schema, leniency }.apply(value, schema);
+}
+
+/// Checks that `text` is JSON, if it is given for a field `name` of `schema` that takes an object or a list.
+/// Text that may be the lone item of a list passes.
+///
+/// # Errors
+///
+/// Gives the line and the column of the mistake.
+pub fn check_syntax(name: &str, text: &str, schema: &Value) -> serde_json::Result<()> {
+    let coercion = Coercion { root: schema, leniency: Leniency::Shape };
+    let takes = |schema, value: Value| coercion.admits(coercion.resolve(schema), &value);
+    let field = coercion.resolve(&schema["properties"][name]);
+    let is_lone_item = has_type(field, "array")
+        && takes(&field["items"], "".into())
+        && !text.trim_start().starts_with('[');
+    let is_compound = takes(field, Map::new().into()) || takes(field, Value::Array(Vec::new()));
+    if is_compound && !is_lone_item && !takes(field, "".into()) {
+        text.parse::<Value>()?;
+    }
+    Ok(())
+}
+
+/// The boolean or the integer in `text`, as spreadsheets and data frames write them.
+fn spreadsheet_value(text: &str) -> Option<Value> {
+    let text = text.trim();
+    match text.split_once('.') {
+        None => text.to_ascii_lowercase().parse().ok().map(Value::Bool),
+        Some((whole, zeros)) if !zeros.is_empty() && zeros.bytes().all(|digit| digit == b'0') => {
+            // A float this long may have been rounded before it was written.
+            check_numbers(text).ok()?;
+            whole.parse::<i64>().ok().map(Value::from)
+        }
+        Some(_) => None,
+    }
 }
 
 struct Coercion<'a> {
@@ -124,6 +160,10 @@ impl<'a> Coercion<'a> {
         }
         if self.leniency == Leniency::Spelling {
             return None;
+        }
+        let cell = value.as_str().and_then(spreadsheet_value);
+        if let Some(cell) = cell.filter(|cell| self.admits(schema, cell)) {
+            return Some(cell);
         }
         if scalar(value) && has_type(schema, "string") {
             return Some(value.to_string().into());

@@ -110,7 +110,16 @@ fn read(workspace: &Workspace, folder: &str) -> Option<String> {
         .filter(|it| it.name().eq_ignore_ascii_case(FILE))
         .min_by_key(|it| it.name() != FILE)?;
     let file = files.entry(named.path()).ok().filter(|it| it.kind() == EntryKind::File)?;
-    let text = match read_text(file.open_uncapped().ok()?.take(MAX_READ_BYTES)) {
+    let warn = |cause: &dyn std::fmt::Display| {
+        tracing::warn!(
+            event = "instructions.unreadable",
+            "the model does not get the instructions in `{}`: {cause}; check that it is a text file \
+             saved as UTF-8",
+            named.path()
+        );
+    };
+    let reader = file.open_uncapped().inspect_err(|cause| warn(cause)).ok()?;
+    let text = match read_text(reader.take(MAX_READ_BYTES)).inspect_err(|cause| warn(cause)) {
         Ok(text) => text.replace("\r\n", "\n"),
         Err(cause) => format!("[`{}` cannot be read: {cause}.]", named.path()),
     };

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use wink_core::{Clock, Timestamp};
-use wink_internal::text::{lock_folder, read_text, replace_file};
+use wink_internal::text::{lock_folder, read_text, replace_file, with_line_feeds};
 use wink_runtime::SystemClock;
 
 use crate::{Result, VerifyError, words};
@@ -27,6 +27,14 @@ pub(crate) fn read_optional(path: &Path) -> Result<Option<String>> {
 pub(crate) fn read(path: &Path) -> Result<String> {
     let missing = || VerifyError::new(path.display(), "there is no such file: check the path");
     read_optional(path)?.ok_or_else(missing)
+}
+
+/// `page` with line feeds, if it opens with a `mark` whose line a lone CR ends. Any other page is read
+/// correctly as it is, and keeps its CRs because they are part of a definition's hash.
+pub(crate) fn with_readable_head(page: &str, mark: &str) -> String {
+    let first = page.trim_start().lines().next().unwrap_or_default().trim_end();
+    let is_misread = first.starts_with(mark) && first.contains('\r');
+    if is_misread { with_line_feeds(page) } else { page.to_owned() }
 }
 
 /// The JSON in `path`, unless there is no such file.

@@ -6,6 +6,7 @@ use std::io;
 use clap::Args;
 use serde_json::{Map, Value};
 use wink_agents::launch::Definition;
+use wink_agents::prompt::schema::check_syntax;
 use wink_internal::numbers::check_numbers;
 use wink_internal::text::read_text;
 
@@ -59,6 +60,13 @@ impl ParamArgs {
             };
             let text =
                 text.map_err(|cause| format!("{path}: cannot read the param `{name}`: {cause}"))?;
+            check_syntax(name, &text, &definition.agent().prompt().param_schema()).map_err(
+                |cause| {
+                    format!(
+                        "{path}: the param `{name}` takes JSON, and this is not valid JSON: {cause}"
+                    )
+                },
+            )?;
             params.extend(definition.typed_params(Map::from_iter([(name.clone(), text.into())])));
         }
         Ok(params)

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use wink_internal::text::without_bom;
+use wink_internal::text::{with_line_feeds, without_bom};
 
 use super::{Dataset, DatasetError, harbor, lines, table};
 
@@ -61,7 +61,7 @@ pub(super) fn is_table(name: &str, text: &str) -> bool {
 }
 
 pub(super) fn normalized(text: &str) -> String {
-    without_bom(text).replace("\r\n", "\n").replace('\r', "\n")
+    with_line_feeds(without_bom(text))
 }
 
 pub(super) fn read_file(path: &Path) -> Result<String, DatasetError> {

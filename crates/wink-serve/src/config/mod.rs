@@ -16,6 +16,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use wink_internal::schema::of_toml_file;
 use wink_internal::text::{read_text, without_bom};
+use wink_internal::toml_errors::{invisible_character, line_at};
 
 pub(crate) use self::secrets::{Secrets, Variable};
 pub(crate) use self::tables::{
@@ -109,10 +110,10 @@ impl Config {
         let (text, path) = (without_bom(text), path.as_ref().to_owned());
         // The error's own text would quote the line, where somebody may have put a secret.
         let config: Self = toml::from_str(text).map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            let line = before.filter(|byte| *byte == b'\n').count() + 1;
-            let place = format!("{}:{line}", path.display());
-            ServeError::Config { place, problem: error.message().to_owned() }
+            let at = error.span().map_or(0, |span| span.start);
+            let place = format!("{}:{}", path.display(), line_at(text, at));
+            let problem = invisible_character(text, at).unwrap_or_else(|| error.message().into());
+            ServeError::Config { place, problem }
         })?;
         Ok(Self { path, ..config })
     }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use wink_fs::{Entry, Workspace};
 use wink_internal::text::without_bom;
+use wink_internal::toml_errors::{invisible_character, line_at};
 
 const PYTEST: (&str, &str) =
     ("python3 -m pytest -q", "conftest.py *pytest* /pyproject.toml /setup.cfg /tox.ini");
@@ -39,6 +40,8 @@ pub struct ProjectCommands {
     pub setup: Vec<String>,
     /// A line that succeeds where those are installed already.
     pub setup_unless: String,
+    /// A sentence for each manifest that cannot be read or parsed, so that commands may be missing.
+    pub warnings: Vec<String>,
     /// The globs of the files by which the tests' runner could be told to pass.
     pub(super) settings: &'static str,
 }
@@ -67,6 +70,7 @@ impl ProjectCommands {
             test,
             setup: lines.concat(),
             setup_unless: unless.join(" && "),
+            warnings: files.warnings(),
             settings: settings.unwrap_or_default(),
         }
     }
@@ -76,11 +80,41 @@ struct Files<'a>(&'a Workspace);
 
 impl Files<'_> {
     fn read(&self, path: &str) -> String {
-        without_bom(&self.0.read_text(path).unwrap_or_default()).to_owned()
+        self.text(path).unwrap_or_default()
     }
 
-    fn package(&self) -> Value {
-        self.read("package.json").parse().unwrap_or_default()
+    fn text(&self, path: &str) -> Result<String, String> {
+        let text = self.0.read_text(path).map_err(|cause| {
+            format!("{path}: cannot read it: {cause}; check that it is a text file saved as UTF-8")
+        })?;
+        Ok(without_bom(&text).to_owned())
+    }
+
+    fn package(&self) -> Result<Value, String> {
+        let parsed = self.text("package.json")?.parse();
+        parsed.map_err(|cause| format!("package.json: this is not valid JSON: {cause}"))
+    }
+
+    fn pyproject(&self) -> Result<Value, String> {
+        let text = self.text("pyproject.toml")?;
+        toml::from_str(&text).map_err(|error| {
+            let at = error.span().map_or(0, |span| span.start);
+            let problem = invisible_character(&text, at).unwrap_or_else(|| error.message().into());
+            format!("pyproject.toml:{}: {problem}", line_at(&text, at))
+        })
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let manifests = ["package.json", "pyproject.toml", "setup.cfg", "Makefile"];
+        let paths = manifests.map(str::to_owned).into_iter().chain(self.requirements());
+        let faults = paths.filter(|path| self.0.exists(path)).filter_map(|path| match &*path {
+            "package.json" => self.package().err(),
+            "pyproject.toml" => self.pyproject().err(),
+            other => self.text(other).err(),
+        });
+        faults
+            .map(|it| format!("{it}; the checks and setup that it calls for may be missing"))
+            .collect()
     }
 
     fn paths(&self, folder: &str) -> Vec<String> {
@@ -100,7 +134,7 @@ impl Files<'_> {
     }
 
     fn node(&self) -> Install {
-        let package = self.package();
+        let package = self.package().unwrap_or_default();
         let has_some = ["dependencies", "devDependencies", "workspaces"]
             .iter()
             .any(|it| package.get(it).is_some());
@@ -110,7 +144,7 @@ impl Files<'_> {
     }
 
     fn python(&self, uses_pytest: bool) -> Install {
-        let manifest: Value = toml::from_str(&self.read("pyproject.toml")).unwrap_or_default();
+        let manifest = self.pyproject().unwrap_or_default();
         let extras = &manifest["project"]["optional-dependencies"];
         let extra = FOR_TESTS.into_iter().find(|name| extras.get(name).is_some());
         let is_package = manifest.get("project").or(manifest.get("build-system")).is_some()
@@ -163,7 +197,7 @@ impl Files<'_> {
             !tests.is_empty() && tests.iter().all(|path| self.read(path).contains("TestCase"));
         Some(if exists("Cargo.toml") {
             ("cargo test", "Cargo.toml /.cargo/")
-        } else if self.package()["scripts"]["test"]
+        } else if self.package().unwrap_or_default()["scripts"]["test"]
             .as_str()
             .is_some_and(|it| !it.contains("no test specified"))
         {

@@ -63,7 +63,8 @@ impl MemoryEntry {
         status: MemoryStatus,
         source: String,
     ) -> Result<Self> {
-        let whole = source.trim_start();
+        let page = files::with_readable_head(&source, "---");
+        let whole = page.trim_start();
         let has_head = whole.lines().next().is_some_and(|it| it.trim_end() == "---");
         let (fields, text) = match has_head.then(|| front_matter::parse(whole)) {
             Some(Ok(parts)) => parts,

@@ -42,7 +42,7 @@ impl Playbook {
     /// Fails if it cannot be read, or is over 64 KiB.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let body = files::read(path)?;
+        let body = files::with_readable_head(&files::read(path)?, "# ");
         if body.len() > MAX_PLAYBOOK_BYTES {
             let message =
                 format!("a playbook has at most {} KiB: shorten it", MAX_PLAYBOOK_BYTES >> 10);
@@ -53,7 +53,7 @@ impl Playbook {
 
     /// The first item of its first numbered list.
     pub fn first_step(&self) -> Option<&str> {
-        self.body.lines().find_map(|line| line.trim().strip_prefix("1. "))
+        self.body.split(['\n', '\r']).find_map(|line| line.trim().strip_prefix("1. "))
     }
 }
 

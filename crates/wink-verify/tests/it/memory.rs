@@ -88,3 +88,22 @@ fn installing_again_updates_only_what_nobody_has_edited() {
     );
     assert_eq!([folder.read("edited"), folder.read("untouched")], ["mine", "two\n"]);
 }
+
+#[test]
+fn lone_crs_end_lines_only_in_pages_whose_head_needs_it() {
+    let (folder, memory) = memory();
+    folder.write("memory/approved/a.md", "---\rkind: preference\r---\rOne.\rTwo.\r");
+    folder.write("memory/approved/b.md", "Three.\rFour.\r");
+    let [a, b] = &memory.entries().unwrap()[..] else { panic!("there are two entries") };
+    assert_eq!([&a.kind, &a.text, &b.text], ["preference", "One.\nTwo.", "Three.\rFour."]);
+
+    for (saved, body) in [
+        ("# SQL\r\r1. Look.\r", "# SQL\n\n1. Look.\n"),
+        ("# SQL\nSteps:\r1. Look.\n", "# SQL\nSteps:\r1. Look.\n"),
+        ("Steps:\r1. Look.\r", "Steps:\r1. Look.\r"),
+    ] {
+        folder.write("sql.md", saved);
+        let playbook = wink_verify::Playbook::load(folder.path("sql.md")).unwrap();
+        assert_eq!((&*playbook.body, playbook.first_step()), (body, Some("Look.")));
+    }
+}

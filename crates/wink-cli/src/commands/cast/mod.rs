@@ -175,6 +175,9 @@ impl Negotiation<'_> {
             }
             heard = Some(draft.wishes.len());
             let selection = draft.select(&self.playbooks)?;
+            for warning in &draft.project().warnings {
+                logging::warning(escape_hidden(warning));
+            }
             let proposal = Proposal {
                 draft,
                 selection: &selection,

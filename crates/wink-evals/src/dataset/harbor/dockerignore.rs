@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::GitignoreBuilder;
 use walkdir::WalkDir;
-use wink_internal::text::read_text;
+use wink_internal::text::{read_text, with_line_feeds};
 
 /// `copies` less what `.dockerignore` leaves out. It also notes what among them will not work as in an image.
 pub(super) fn without_ignored(
@@ -19,7 +19,7 @@ pub(super) fn without_ignored(
         .into_iter()
         .find(|it| it.exists());
     let text = file
-        .map(|file| File::open(file).and_then(read_text))
+        .map(|file| File::open(file).and_then(read_text).map(|it| with_line_feeds(&it)))
         .transpose()
         .map_err(|it| fault(&it))?;
     let mut rules = Vec::new();

@@ -102,6 +102,11 @@ fn sample(id: &str, task: &Path, notes: &mut Vec<String>) -> Result<Option<Sampl
     if !task.join("tests/test.sh").is_file() {
         return Err("it has no tests/test.sh: add one that writes its reward".to_owned());
     }
+    for script in ["tests/test.sh", "solution/solve.sh"] {
+        if task.join(script).is_file() {
+            check_line_ends(task, script)?;
+        }
+    }
     let environment = task.join("environment");
     let dockerfile =
         environment.join("Dockerfile").is_file().then(|| text(task, "environment/Dockerfile"));
@@ -126,6 +131,23 @@ fn sample(id: &str, task: &Path, notes: &mut Vec<String>) -> Result<Option<Sampl
         harbor: Some(Arc::new(config.into_task(image.workdir, notes)?)),
         ..sample
     }))
+}
+
+/// A shell takes a carriage return for part of the command, so the task would fail whatever the agent did.
+fn check_line_ends(task: &Path, script: &str) -> Result<(), String> {
+    let bytes = std::fs::read(task.join(script))
+        .map_err(|cause| format!("cannot read {script}: {cause}"))?;
+    let ends = if bytes.windows(2).any(|pair| pair == b"\r\n") {
+        "CRLF"
+    } else if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
+        "CR"
+    } else {
+        return Ok(());
+    };
+    Err(format!(
+        "{script} has {ends} line endings, which bash cannot run: save it with LF line endings, and \
+         put `*.sh text eol=lf` in .gitattributes if git converts it"
+    ))
 }
 
 fn text(task: &Path, file: &str) -> Result<String, String> {

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use wink_internal::text::bytes_without_bom;
+
 pub(super) struct Passfile {
     path: PathBuf,
     /// Whether the user named it, so that it has to exist.
@@ -30,7 +32,7 @@ impl Passfile {
                 return Err(format!("cannot read the password file {path}: {cause}"));
             }
         };
-        let text = String::from_utf8_lossy(&bytes);
+        let text = String::from_utf8_lossy(bytes_without_bom(&bytes));
         let mut lines = text.lines().filter(|line| !line.starts_with('#'));
         let password = lines.find_map(|line| password(line, wanted));
         if password.is_some() && is_shared(&self.path, 0o077) {

@@ -9,6 +9,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
+use wink_internal::text::bytes_without_bom;
 
 use super::address::Endpoint;
 use super::passfile::is_shared;
@@ -136,17 +137,21 @@ impl Tls {
         if is_shared(&key, 0o037) {
             return Err(format!("others can use the private key {path}: run `chmod 600` on it"));
         }
-        let key = PrivateKeyDer::from_pem_file(&key)
-            .map_err(|_| format!("cannot read an unencrypted PEM private key from {path}"))?;
+        let key = read_pem(&key)
+            .and_then(|keys| keys.into_iter().next())
+            .ok_or_else(|| format!("cannot read an unencrypted PEM private key from {path}"))?;
         Ok(Some((certificates(&certificate)?, key)))
     }
 }
 
 type Identity = (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>);
 
+fn read_pem<T: PemObject>(file: &Path) -> Option<Vec<T>> {
+    let pem = std::fs::read(file).ok()?;
+    T::pem_slice_iter(bytes_without_bom(&pem)).collect::<Result<_, _>>().ok()
+}
+
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let found =
-        CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let found = found.ok().filter(|found| !found.is_empty());
+    let found = read_pem(file).filter(|found| !found.is_empty());
     found.ok_or_else(|| format!("cannot read a PEM certificate from {}", file.display()))
 }

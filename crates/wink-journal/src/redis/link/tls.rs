@@ -6,6 +6,7 @@ use redis::{ClientTlsConfig, TlsCertificates};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use wink_internal::text::bytes_without_bom;
 
 use super::fault::CommandError;
 
@@ -42,7 +43,8 @@ impl Tls {
 }
 
 fn read<T: PemObject>(file: &Path, what: &str) -> Result<Vec<u8>, CommandError> {
-    let pem = std::fs::read(file).ok().filter(|pem| T::from_pem_slice(pem).is_ok());
+    let pem = std::fs::read(file).ok().map(|pem| bytes_without_bom(&pem).to_vec());
+    let pem = pem.filter(|pem| T::from_pem_slice(pem).is_ok());
     pem.ok_or_else(|| {
         CommandError::misconfigured(format!("cannot read a PEM {what} from {}", file.display()))
     })

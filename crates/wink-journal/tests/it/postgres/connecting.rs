@@ -141,6 +141,8 @@ async fn a_postgres_password_comes_from_the_url_a_variable_or_a_file_and_is_neve
     assert_eq!(listed(&open_with(bare, &at_home)).await, ["a"]);
     let named = [("PGPASSFILE", file.to_str().unwrap())];
     assert_eq!(listed(&open_with(bare, &named)).await, ["a"]);
+    fs::write(&file, format!("\u{feff}127.0.0.1:{port}:*:wink:{escaped}\r\n")).unwrap();
+    assert_eq!(listed(&open_with(bare, &named)).await, ["a"]);
     fs::remove_file(&file).unwrap();
     assert_says(&refusal(open_with(bare, &named)).await, "cannot read the password file");
 }

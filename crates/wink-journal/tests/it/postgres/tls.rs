@@ -121,3 +121,19 @@ async fn a_root_must_be_in_date_and_an_authority() {
     fs::write(server.folder().join("renewed.pem"), both.concat()).unwrap();
     assert!(is_encrypted(trusting("renewed.pem")).await);
 }
+
+#[tokio::test]
+async fn postgres_pem_files_may_have_a_bom() {
+    let Some(server) = tls_server(PostgresServer::start_with_client_certificate) else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let files = [("sslrootcert", "ca.pem"), ("sslcert", "cert.pem"), ("sslkey", "key.pem")];
+    let query = files.map(|(parameter, name)| {
+        let file = folder.path().join(name);
+        // The copy keeps the key's permissions.
+        fs::copy(server.folder().join(name), &file).unwrap();
+        fs::write(&file, format!("\u{feff}{}", fs::read_to_string(&file).unwrap())).unwrap();
+        format!("{parameter}={}", file.display())
+    });
+    let query = format!("sslmode=verify-full&{}", query.join("&"));
+    assert!(is_encrypted(open(&url(&server, "127.0.0.1", &query))).await);
+}

@@ -67,6 +67,12 @@ async fn tls_works_with_a_trusted_certificate_and_no_other() {
     let alias = RedisStore::open(&server.url().replace("rediss:", "valkeys:")).unwrap();
     assert_eq!(bodies(&alias, "a").await, ["0"]);
 
+    for (_, file) in ::redis::parse_redis_url(server.url()).unwrap().query_pairs() {
+        let pem = std::fs::read_to_string(&*file).unwrap();
+        std::fs::write(&*file, format!("\u{feff}{pem}")).unwrap();
+    }
+    assert_eq!(bodies(&open(&server), "a").await, ["0"]);
+
     let stranger = RedisServer::start_with_tls().unwrap();
     let (bare, _) = server.url().split_once('?').unwrap();
     let (_, other_files) = stranger.url().split_once('?').unwrap();
