@@ -19,7 +19,8 @@ const REVIEWER: &str =
 
 /// The output of a reviewer, as the manual has it.
 fn output() -> String {
-    let manual = std::fs::read_to_string(repository_root().join("docs/guides/review-in-ci.md")).unwrap();
+    let manual =
+        std::fs::read_to_string(repository_root().join("docs/guides/review-in-ci.md")).unwrap();
     manual
         .split("```")
         .find_map(|it| it.strip_prefix("toml\n").filter(|it| it.starts_with("[output")))

@@ -15,6 +15,7 @@ mod progress;
 mod resuming;
 mod spend;
 mod stages;
+mod waiting;
 
 use std::sync::{Arc, Mutex};
 

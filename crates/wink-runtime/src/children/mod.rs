@@ -86,6 +86,8 @@ pub(crate) enum DriverCommand {
     Note(Box<FlowNoted>, oneshot::Sender<()>),
     /// A check waits for a person, until this completes.
     Wait(BoxFuture<'static, ()>),
+    /// The same, in a child.
+    ChildWaits(BoxFuture<'static, ()>),
 }
 
 /// A child to start.

@@ -116,12 +116,15 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// Awaits the `person` whom a check has asked, and journals that this time was no work. The runs
-    /// above this one wait as long.
+    /// Awaits the `person` whom a check has asked, and journals that this time was no work. The parent
+    /// waits as long, unless it has other children at work.
     pub(super) async fn wait_for(&mut self, person: BoxFuture<'static, ()>) -> Result<()> {
         let (waiting, ended) = oneshot::channel::<()>();
         if let Some(parent) = self.options.parent() {
-            _ = parent.0.commands.unbounded_send(DriverCommand::Wait(Box::pin(ended.map(drop))));
+            _ = parent
+                .0
+                .commands
+                .unbounded_send(DriverCommand::ChildWaits(ended.map(drop).boxed()));
         }
         let since = self.clock.now();
         self.interrupt.time(self.clock, None, Duration::ZERO, self.rules.limits.deadline_at);

@@ -61,7 +61,11 @@ impl Driver<'_> {
             DriverCommand::Progressed(spent) => self.count_progress(spent).await?,
             DriverCommand::Spent(spent) => self.count(spent).await?,
             DriverCommand::Ask(request, reply) => _ = reply.send(self.relay(*request).await?),
-            DriverCommand::Wait(person) => self.wait_for(person).await?,
+            // The other children still need this run to serve them, and to keep its deadline.
+            DriverCommand::ChildWaits(_) if self.running_children() > 1 => {}
+            DriverCommand::Wait(person) | DriverCommand::ChildWaits(person) => {
+                self.wait_for(person).await?;
+            }
             DriverCommand::Note(note, reply) => {
                 self.note(note).await?;
                 _ = reply.send(());
@@ -78,6 +82,12 @@ impl Driver<'_> {
             }
         }
         Ok(())
+    }
+
+    fn running_children(&mut self) -> usize {
+        let Some(ChildTasks { tasks, .. }) = self.children.as_deref_mut() else { return 0 };
+        while tasks.try_join_next().is_some() {}
+        tasks.len()
     }
 
     /// The layer that holds the staged `files`. If it is new, this journals what it adds to an earlier one.
