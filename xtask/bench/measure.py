@@ -6,7 +6,7 @@ CPU is user plus system time, less that of one `cold` run.
 
 To measure another client, give NAME=COMMAND. That driver must:
 
-- take `--base-url URL --model NAME --runs N --concurrency N`, and `--stream` if its command says so;
+- take `--base-url URL --model NAME --runs N --concurrency N`, and perhaps `--stream`;
 - define one tool, `lookup(key: string)`, that returns 1,000 bytes or a little more;
 - resend the whole history, never retry, and keep any database in `$BENCH_SCRATCH`;
 - exit 0 with `{"ok":N,"errors":{}}` as its last line, N being the runs that answered `done`.

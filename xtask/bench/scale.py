@@ -79,7 +79,7 @@ def report(group: Group, job: Job, usual: Sample, large: Sample) -> bool:
     _, cpu, rss, stored = (big / small for big, small in pairs)
     work = FACTOR if job.grows else 1
     limit = job.limit or work * SLACK
-    holds = max(cpu, rss) <= limit and stored <= (job.limit or FACTOR * SLACK)
+    holds: bool = max(cpu, rss) <= limit and stored <= (job.limit or FACTOR * SLACK)
     cells = [
         f"{group.size * FACTOR:,} {group.unit}",
         job.label + ("" if holds else f" (TOO COSTLY: over {limit}×)"),

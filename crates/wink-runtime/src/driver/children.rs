@@ -63,9 +63,12 @@ impl Driver<'_> {
             DriverCommand::Ask(request, reply) => _ = reply.send(self.relay(*request).await?),
             // The other children still need this run to serve them, and to keep its deadline.
             DriverCommand::ChildWaits(_) if self.running_children() > 1 => {}
-            DriverCommand::Wait(person) | DriverCommand::ChildWaits(person) => {
-                self.wait_for(person).await?;
+            DriverCommand::ChildWaits(person) => {
+                if let Some(command) = self.wait_for(person, true).await? {
+                    Box::pin(self.serve(command)).await?;
+                }
             }
+            DriverCommand::Wait(person) => _ = self.wait_for(person, false).await?,
             DriverCommand::Note(note, reply) => {
                 self.note(note).await?;
                 _ = reply.send(());
