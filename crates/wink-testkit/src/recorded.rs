@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
 use wink_core::{BoxError, Digest, Message, Model, ModelError, ModelErrorKind, ModelEvent};
 use wink_core::{ModelStream, Reply, Request};
 use wink_journal::MemoryStore;
@@ -108,31 +108,11 @@ impl RecordedModel {
         let is_comparable = step > 1 && request.history.carried() < messages.len();
         if self.is_strict && is_comparable && sent != news(messages) {
             let [then, now] = [&sent[..], news(messages)].map(|messages| json!(messages));
-            if with_plain_numbers(then.clone()) != with_plain_numbers(now.clone()) {
-                return Err(format!(
-                    "step {step} is not as recorded: it sent {then}, and now sends {now}"
-                ));
-            }
+            return Err(format!(
+                "step {step} is not as recorded: it sent {then}, and now sends {now}"
+            ));
         }
         Ok(reply)
-    }
-}
-
-/// `value` with each line's number before a tab. The first release's `read_file` wrote `   1 | `.
-fn with_plain_numbers(value: Value) -> Value {
-    let plain = |line: &str| {
-        let (padded, text) = line.split_once(" | ")?;
-        let number: usize = padded.trim_start().parse().ok()?;
-        (format!("{number:>4}") == padded).then(|| format!("{number}\t{text}"))
-    };
-    match value {
-        Value::String(text) => {
-            let lines = text.split_inclusive('\n').map(|it| plain(it).unwrap_or(it.to_owned()));
-            Value::String(lines.collect())
-        }
-        Value::Array(items) => items.into_iter().map(with_plain_numbers).collect(),
-        Value::Object(all) => all.into_iter().map(|(k, it)| (k, with_plain_numbers(it))).collect(),
-        other => other,
     }
 }
 

@@ -67,19 +67,33 @@ async fn replay_trusts_a_verdict_that_rested_on_the_host() {
 }
 
 #[tokio::test]
-async fn a_recording_with_the_first_releases_line_numbers_still_serves() {
+async fn a_recording_is_compared_with_its_line_numbers_as_they_are() {
     let reading = |text: &'static str| {
         let read = tool("read", "Reads.", move |_: Note, _| std::future::ready(Ok(text)));
         agent_with(read.with_effect(Effect::ReadOnly))
     };
     let real = runner(&ScriptedModel::new().call("read", json!({"text": "a"})).text("done"));
-    real.run(&reading("   9 | a\n  10 | b"), ()).id(id("r")).await.unwrap();
+    real.run(&reading("   9 | a"), ()).id(id("r")).await.unwrap();
     let run = wink_runtime::StoredRun::load(real.store(), &id("r")).await.unwrap();
-    for (text, is_same) in [("9\ta\n10\tb", true), ("9\ta\n11\tb", false)] {
+    for (text, is_same) in [("   9 | a", true), ("9\ta", false)] {
         let store = wink_journal::MemoryStore::new();
         let runner = wink_runtime::Runner::new(RecordedModel::new(&run), store);
         assert_eq!(runner.run(&reading(text), ()).await.unwrap().output().is_ok(), is_same);
     }
+}
+
+#[tokio::test]
+async fn a_recording_of_the_first_release_reads_files_with_its_own_line_numbers() {
+    let export = include_bytes!("../../../../tests/golden/1/export.jsonl");
+    let recorded = RecordedModel::from_export(&export[..]).await.unwrap();
+    let model = ScriptedModel::new().with_profile(wink_core::Model::profile(&recorded));
+    let model = model.call("read_file", json!({"file_path": "a"})).text("done");
+    let agent = Agent::new(prompt(section().tools(wink_tools::files())).build().unwrap()).unwrap();
+    let files = Workspace::new();
+    files.write("a", "text\n").unwrap();
+    runner(&model).run(&agent, ()).workspace(files).await.unwrap();
+    let last = model.requests().pop().unwrap();
+    assert_eq!(last.tool_results()[0].content.text().trim_end(), "   1 | text");
 }
 
 #[tokio::test]
