@@ -2,13 +2,14 @@
 //!
 //! Stages form a graph, in which each points to those that it comes directly after. Their work merges in
 //! one order: each stage after its own predecessors, and those in the order that the flow named them. A stage
-//! starts from what its predecessor started from, so it merges only the work that is new to that.
+//! starts from what its predecessor started from, so it merges only the work that is new to that. Of
+//! several it takes the one with the most work behind it, unless the order matters to some file.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use rpds::HashTrieMapSync;
-use wink_core::{Digest, RunId};
+use rpds::{HashTrieMapSync, HashTrieSetSync};
+use wink_core::RunId;
 use wink_fs::{ChangeSet, Workspace};
 use wink_runtime::DeferredCall;
 
@@ -29,7 +30,7 @@ pub(crate) struct Lineage {
 pub(crate) struct Work {
     pub(crate) name: String,
     pub(crate) run: RunId,
-    /// Whether that id was made from a list of all earlier stages, and not from their digest.
+    /// Whether that id was made from a list of all earlier stages, and not of the nearest alone.
     pub(crate) has_listed_id: bool,
     pub(crate) changes: ChangeSet,
     pub(crate) deferred: Vec<DeferredCall>,
@@ -53,10 +54,10 @@ pub(crate) struct Merged {
     pub(crate) files: Workspace,
     /// The stages that were added. Those that they came after were merged with them.
     added: Vec<Arc<Work>>,
-    /// For each merged stage, a digest of its id and of all that were merged before it, in order.
-    digests: HashTrieMapSync<RunId, Digest>,
-    /// The stage that was merged last.
-    last: Option<RunId>,
+    /// All the stages that have been merged.
+    runs: HashTrieSetSync<RunId>,
+    /// For each changed path, the stage that changed it last.
+    writers: HashTrieMapSync<String, RunId>,
 }
 
 impl Merged {
@@ -64,40 +65,50 @@ impl Merged {
         Self {
             files: files.fork(),
             added: Vec::new(),
-            digests: HashTrieMapSync::default(),
-            last: None,
+            runs: HashTrieSetSync::default(),
+            writers: HashTrieMapSync::default(),
         }
     }
 
     /// `files` with the work of `stages`.
     pub(crate) fn joining(files: &Workspace, stages: &[Lineage]) -> Result<Self> {
-        let mut merged = Self::over(files);
-        for Lineage { before, own } in stages {
-            let digest_there = merged.last.as_ref().and_then(|last| before.digests.get(last));
-            // If that stage began with the same work in the same order, it has merged the rest already.
-            if digest_there == merged.digest() {
-                merged.files = before.files.fork();
-                merged.digests = before.digests.clone();
-                merged.last.clone_from(&before.last);
-            }
-            merged.add_only(own, |_| true)?;
+        let longest = (0..stages.len()).rev().max_by_key(|at| stages[*at].before.len());
+        let Some(longest) = longest else { return Ok(Self::over(files)) };
+        let mut merged = Self::after(&stages[longest])?;
+        if stages[..longest].iter().any(|earlier| merged.overlaps(earlier)) {
+            merged = Self::after(&stages[0])?;
         }
+        for stage in stages {
+            merged.add_only(&stage.own, |_| true)?;
+        }
+        merged.added = stages.iter().map(|stage| Arc::clone(&stage.own)).collect();
         Ok(merged)
+    }
+
+    /// What a stage began with, and its own work.
+    fn after(Lineage { before, own }: &Lineage) -> Result<Self> {
+        let (runs, writers) = (before.runs.clone(), before.writers.clone());
+        let mut merged = Self { runs, writers, ..Self::over(&before.files) };
+        merged.add_only(own, |_| true)?;
+        Ok(merged)
+    }
+
+    /// Whether the work that a stage would add changes a file that work unknown to it has changed
+    /// here. The order of the two then matters.
+    fn overlaps(&self, Lineage { before, own }: &Lineage) -> bool {
+        let news = in_order(std::slice::from_ref(own), |run| self.runs.contains(run));
+        let files = news.iter().flat_map(|work| work.changes.files());
+        files.filter_map(|file| self.writers.get(file.path())).any(|run| !before.runs.contains(run))
     }
 
     /// How many stages have been merged.
     pub(crate) fn len(&self) -> usize {
-        self.digests.size()
+        self.runs.size()
     }
 
     /// Their ids, in order.
     pub(crate) fn runs(&self) -> Vec<RunId> {
         in_order(&self.added, |_| false).iter().map(|work| work.run.clone()).collect()
-    }
-
-    /// A digest of those ids, if there are any.
-    pub(crate) fn digest(&self) -> Option<&Digest> {
-        self.digests.get(self.last.as_ref()?)
     }
 
     /// Adds what is new of `stage` and of those that it came after, for the paths of which `is_kept`
@@ -107,7 +118,7 @@ impl Merged {
         stage: &Arc<Work>,
         is_kept: impl Fn(&str) -> bool,
     ) -> Result<Vec<Arc<Work>>> {
-        let news = in_order(std::slice::from_ref(stage), |run| self.digests.contains_key(run));
+        let news = in_order(std::slice::from_ref(stage), |run| self.runs.contains(run));
         let trial = self.files.duplicate();
         for (at, work) in news.iter().enumerate() {
             let changes = work.changes.clone().only(&is_kept);
@@ -119,10 +130,10 @@ impl Merged {
         }
         self.files = trial;
         for work in &news {
-            let earlier = self.digest().map_or([0; 32], |digest| *digest.as_bytes());
-            let digest = Digest::of([&earlier, work.run.as_str().as_bytes()].concat());
-            self.digests.insert_mut(work.run.clone(), digest);
-            self.last = Some(work.run.clone());
+            self.runs.insert_mut(work.run.clone());
+            for file in work.changes.files() {
+                self.writers.insert_mut(file.path().to_owned(), work.run.clone());
+            }
         }
         self.added.push(Arc::clone(stage));
         Ok(news)

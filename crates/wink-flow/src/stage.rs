@@ -19,7 +19,7 @@ const RETRY: &str = "Try again to finish. What your calls have done stands, so d
     them. The last attempt failed:";
 
 /// The most earlier stages that a new stage's id is made from one by one. Beyond that it is made from
-/// their digest, so that naming a stage costs the same however long the chain before it is.
+/// those that it comes directly after, so that it costs the same however long the chain before it is.
 const MAX_LISTED: usize = 32;
 
 /// A stage that is about to run. Await it for its [`Handle`]. Once it has started, it goes on even if
@@ -162,7 +162,8 @@ impl<O> Stage<O> {
                     return Ok((listed, true));
                 }
             }
-            Ok((id(json!(merged.digest()))?, false))
+            let nearest: Vec<_> = self.after.iter().map(|earlier| &earlier.own.run).collect();
+            Ok((id(json!({"nearest": nearest}))?, false))
         };
         let tries = parent.read_note(&self.tries()).and_then(|count| count.as_u64());
         let mut named = id_after(tries)?;

@@ -57,6 +57,6 @@ pub use spend::{SpendQuery, SpendStore, SpendTotal};
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
 pub use store::{Store, StoreFuture};
-pub use transfer::{TransferError, export, import, inherited_blob, is_imported, run_tree};
+pub use transfer::{TransferError, export, import, is_imported, run_tree};
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;

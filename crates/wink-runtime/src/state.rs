@@ -14,11 +14,13 @@ use wink_session::events::{PromptExecuted, PromptRendered, ToolInvoked};
 use wink_session::{Reducers, Session, SessionError, Snapshot, Transaction};
 
 use crate::Status;
+use crate::children::Caches;
 use crate::clock::Frozen;
 use crate::feedback::FeedbackSchedule;
 use crate::gateway::CallContext;
-use crate::journal::{Entry, GivenFeedback, Ledger, ModelConsulted, Purpose, Recorded};
-use crate::journal::{Layer, StoredLayer, ToolFinished};
+use crate::journal::{
+    Entry, GivenFeedback, Ledger, ModelConsulted, Purpose, Recorded, ToolFinished,
+};
 use crate::machine::Machine;
 use crate::repeats::Repeats;
 use crate::reports::Reports;
@@ -38,6 +40,8 @@ pub(crate) struct State<'a> {
     pub(crate) consulted: Vec<ModelConsulted>,
     /// A flow's restored notes, by name.
     pub(crate) notes: HashMap<String, Value>,
+    /// What its delegating tools have worked out in earlier turns.
+    pub(crate) caches: Caches,
     /// The files that the run began with.
     pub(crate) first_files: Workspace,
     /// What its baseline had for the model, if it is a flow and so has none.
@@ -82,6 +86,7 @@ impl<'a> State<'a> {
             reports: Reports::default(),
             consulted: Vec::new(),
             notes: HashMap::new(),
+            caches: Caches::new(),
             has_unstored: false,
             usage: Usage::default(),
         };
@@ -114,16 +119,12 @@ impl<'a> State<'a> {
             reports: self.reports,
             consulted: self.consulted,
             notes: self.notes,
+            caches: self.caches,
             first_files: self.first_files,
             baseline_note: self.baseline_note,
             has_unstored: self.has_unstored,
             usage: self.usage,
         }
-    }
-
-    /// Notes the layer that the run began with, on which those of its own children can then build.
-    pub(crate) fn note_layer(&mut self, StoredLayer { digest, revision }: StoredLayer) {
-        self.notes.insert(Layer::note(revision), digest.to_string().into());
     }
 
     /// Gives the run the tools that `changes` leave it. Says whether it had others.

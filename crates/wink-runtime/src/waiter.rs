@@ -6,8 +6,8 @@ use futures_channel::oneshot;
 use crate::children::DriverCommand;
 
 /// A resource of each run that has completion checks, with which they wait for a person. That time does
-/// not count as work, for the run or for those above it that have no other
-/// child at work. Only `deadline_at` ends the wait.
+/// not count as work for the run, nor for those above it while they have no other child at work. Only
+/// `deadline_at` ends the wait.
 #[derive(derive_more::Debug)]
 #[debug("Waiter")]
 pub struct Waiter(pub(crate) UnboundedSender<DriverCommand>);

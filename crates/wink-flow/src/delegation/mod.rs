@@ -6,9 +6,7 @@ mod task;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use wink_prompt::Toolset;
-use wink_prompt::resources::{Binding, Resources};
 use wink_runtime::Runner;
 
 /// Builds the `task` tool. A helper is a child run of the agent's own definition, with a fresh
@@ -77,9 +75,7 @@ impl Delegation {
 
     /// The `task` suite.
     pub fn tools(self) -> Toolset {
-        // Each helper is told of the run's calls so far, which must not be counted anew for each.
-        let tally = Binding::singleton(|_| Ok(Mutex::new(report::CallTally::new(true))));
-        Toolset::new().tool(task::Task::new(self)).resources(&Resources::new().bind(tally))
+        Toolset::new().tool(task::Task::new(self))
     }
 }
 

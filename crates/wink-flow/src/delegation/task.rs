@@ -132,10 +132,9 @@ impl Task {
             if !is_watched {
                 return run;
             }
-            let (calls, work) = match context.resource::<Mutex<CallTally>>() {
-                Ok(tally) => tally.lock().advance(&state),
-                Err(_) => CallTally::new(true).advance(&state),
-            };
+            // Each helper is told of the run's calls so far, which must not be counted anew for each.
+            let tally = parent.cached(|| Mutex::new(CallTally::new(true)));
+            let (calls, work) = tally.lock().advance(&state);
             run.seed(calls).seed(work)
         };
         let name = arguments.agent.as_deref().unwrap_or(Delegation::TOOL);

@@ -1,16 +1,19 @@
 //! What is stored and read grows no faster than the job.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 use wink_core::{Effect, Limits};
 use wink_flow::{Delegation, Handle, Stage};
 use wink_journal::export;
-use wink_prompt::{Section, tool};
+use wink_prompt::{Context, Section, tool};
+use wink_runtime::children::Parent;
 use wink_runtime::{Agent, Decision, Pending, Perform, Replay, Runner, Status, StoredRun};
-use wink_runtime::{decide, delete_run, unapplied_work};
+use wink_runtime::{Fork, decide, delete_run, unapplied_work};
 
 use crate::counting::{Counting, assert_linear};
-use crate::stages::define;
-use crate::{Letter, World, id, task, write};
+use crate::stages::{define, go};
+use crate::{Letter, World, id, read, results, task, write};
 
 const SIZE: usize = 12;
 
@@ -104,6 +107,81 @@ async fn stages_that_fork_and_join_cost_the_same_each_also_when_resumed() {
             .collect()
     })
     .await;
+}
+
+#[tokio::test]
+async fn joins_that_name_a_side_stage_first_cost_the_same_each() {
+    check(async |size, world, runner, store| {
+        let flow = define(agent(world), move |it| async move {
+            let mut last = it.stage("first", &writes(0)).await?;
+            for n in 1..=size {
+                let side = it.stage(&format!("s{n:04}"), &writes(2 * n - 1)).await?;
+                let join = it.stage(&format!("j{n:04}"), &writes(2 * n));
+                last = join.after(&side).after(&last).await?;
+            }
+            assert_eq!(last.workspace().staged_count(), 2 * size + 1);
+            it.0.keep(&last).map(|()| Value::Null)
+        });
+        let flow = flow.with_limits(Limits::default().with_max_steps(10_000));
+        runner.run(&flow, ()).id(id("r")).await.unwrap().into_output().unwrap();
+        with_later_uses(&flow, store, 2 * size + 1).await
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_join_merges_in_the_order_named_where_that_matters() {
+    let world = World::new();
+    let flow = define(world.agent(), async |it| {
+        let writing = |name, text| it.stage(name, &json!([[read("f")], [write("f", text)], "."]));
+        let first = writing("first", "old").await?;
+        let side = writing("side", "new").after(&first).await?;
+        let same = writing("same", "new").after(&first).await?;
+        let undone = writing("undone", "old").after(&same).await?;
+        let join = it.stage("join", &json!(["Done."])).after(&side).after(&undone).await?;
+        Ok(json!(join.workspace().read("f")?.starts_with(b"old")))
+    });
+    assert_eq!(go(&world, &flow).await.into_output().unwrap(), true);
+}
+
+#[tokio::test]
+async fn the_deferred_calls_of_a_run_with_forks_cost_the_same_each() {
+    check(async |size, world, runner, store| {
+        let agent = agent(world);
+        let post = |n| json!([["post", {"text": format!("{n:04}")}]]);
+        let mut script: Vec<_> = (0..size).map(post).collect();
+        script.push(json!("Done."));
+        let run = runner.run(&agent, ()).id(id("r")).message(json!(script).to_string());
+        run.await.unwrap().into_output().unwrap();
+        Fork::new(id("r"), size.try_into().unwrap()).id(id("f")).create(store).await.unwrap();
+        store.take();
+        let performed = Perform::new(id("r")).agent(&agent).run(store).await.unwrap();
+        assert_eq!(performed.done.len(), size);
+        store.take().to_vec()
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn what_a_delegating_tool_has_worked_out_lasts_until_the_journal_is_read_again() {
+    let world = World::new();
+    let count = tool("count", "Counts.", async |(), context: Context| {
+        let calls = context.resource::<Parent>()?.cached(AtomicUsize::default);
+        Ok(calls.fetch_add(1, Ordering::Relaxed))
+    });
+    let section = Section::new("count", "Count", "").tool(count.with_effect(Effect::Delegating));
+    let agent = Agent::new(world.prompt(Delegation::new()).section(section).build().unwrap());
+    let mut chat = world.runner().run(&agent.unwrap(), ()).id(id("r")).into_conversation();
+    let mut counts = Vec::new();
+    for turn in 0..3 {
+        let outcome = chat.send(json!([[["count", {}]]]).to_string()).outcome().await.unwrap();
+        counts = results(outcome.output().unwrap());
+        if turn == 1 {
+            let run = StoredRun::load(&*world.store, &id("r")).await.unwrap();
+            run.annotate(&*world.store, "seen", json!(true)).await.unwrap();
+        }
+    }
+    assert_eq!(counts, ["0", "1", "0"]);
 }
 
 #[tokio::test]

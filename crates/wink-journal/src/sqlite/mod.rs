@@ -126,7 +126,7 @@ impl Store for SqliteStore {
 
     fn superseded(&self, run: &RunId, epoch: Epoch) -> BoxFuture<'static, ()> {
         let (watch, fired) = Watch::new(run, epoch);
-        self.worker.send(Job::Watch(watch));
+        self.worker.watch(watch);
         fired
     }
 

@@ -29,6 +29,10 @@ pub(super) struct RecentAppends {
 }
 
 impl RecentAppends {
+    pub(super) fn ended_with(&self, run: &RunId) -> bool {
+        self.run.as_ref() == Some(run)
+    }
+
     /// Counts `append`, and says whether it may take the shortcut.
     pub(super) fn admits(&mut self, append: &Append) -> bool {
         let is_alone = self.run.as_ref().is_none_or(|run| *run == append.run);
@@ -77,7 +81,7 @@ mod tests {
     use wink_core::Timestamp;
 
     use super::*;
-    use crate::{Epoch, Read, Record, SqliteStore, Store};
+    use crate::{Claim, Epoch, Read, Record, SqliteStore, Store};
 
     fn append(run: &str, seq: u32) -> Append {
         let body = to_raw_value(&"x".repeat(1000)).unwrap();
@@ -111,6 +115,20 @@ mod tests {
         other.execute_batch("COMMIT").unwrap();
         waiting.await.unwrap();
         assert_eq!(store.read(Read::new("a".parse().unwrap())).await.unwrap().len(), 11);
+    }
+
+    #[tokio::test]
+    async fn a_watch_that_waits_for_the_next_poll_still_notices_a_deletion() {
+        let folder = tempfile::tempdir().unwrap();
+        let [store, other] = [(); 2].map(|()| SqliteStore::open(folder.path().join("db")).unwrap());
+        let [a, b] = ["a", "b"].map(|id| id.parse::<RunId>().unwrap());
+        let _polling = store.superseded(&a, Epoch::FIRST);
+        store.append(append("b", 0)).await.unwrap();
+        let watch = store.superseded(&b, Epoch::FIRST);
+        let epoch = other.claim(Claim { take_over: true, ..Claim::new(b.clone()) }).await.unwrap();
+        other.release(&b, epoch);
+        other.delete(&b).await.unwrap();
+        watch.await;
     }
 
     #[tokio::test]

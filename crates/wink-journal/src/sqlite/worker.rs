@@ -51,11 +51,14 @@ struct Shared {
     db: Mutex<Db>,
     /// The jobs that were sent and that the thread has not taken up, which no append may pass.
     queued: AtomicUsize,
+    /// Watches of runs that exist, for the next poll to take up. `None` when no poll is due.
+    new_watches: parking_lot::Mutex<Option<Vec<Watch>>>,
 }
 
 impl Worker {
     pub(super) fn start(db: Db) -> std::io::Result<Self> {
-        let shared = Arc::new(Shared { db: Mutex::new(db), queued: AtomicUsize::new(0) });
+        let (queued, new_watches) = Default::default();
+        let shared = Arc::new(Shared { db: Mutex::new(db), queued, new_watches });
         let ((sender, jobs), served) = (channel(), Arc::clone(&shared));
         let builder = std::thread::Builder::new().name("wink-sqlite".to_owned());
         let thread = Some((sender, builder.spawn(move || serve(&served, &jobs))?));
@@ -67,6 +70,15 @@ impl Worker {
         if let Some((sender, _)) = &self.thread {
             self.shared.queued.fetch_add(1, Ordering::SeqCst);
             _ = sender.send(job);
+        }
+    }
+
+    /// A run that has just appended is known to exist, so its watch need not wake the thread.
+    pub(super) fn watch(&self, watch: Watch) {
+        let exists = self.recent.lock().is_ok_and(|recent| recent.ended_with(&watch.run));
+        match &mut *self.shared.new_watches.lock() {
+            Some(new_watches) if exists => new_watches.push(watch),
+            _ => self.send(Job::Watch(watch)),
         }
     }
 
@@ -95,7 +107,7 @@ fn serve(shared: &Shared, jobs: &Receiver<Job>) {
     let mut watches = Watches::default();
     let mut polled = Instant::now();
     loop {
-        let first = if watches.is_empty() && writes.is_empty() {
+        let first = if shared.new_watches.lock().is_none() && writes.is_empty() {
             jobs.recv().map_err(RecvTimeoutError::from)
         } else {
             jobs.recv_timeout(POLL.saturating_sub(polled.elapsed()))
@@ -110,7 +122,10 @@ fn serve(shared: &Shared, jobs: &Receiver<Job>) {
             shared.queued.fetch_sub(1, Ordering::SeqCst);
             match job {
                 Job::Write(write) => writes.push(write),
-                Job::Watch(watch) => watches.add(db, watch, false),
+                Job::Watch(watch) => {
+                    watches.add(db, watch, false);
+                    shared.new_watches.lock().get_or_insert_default();
+                }
                 Job::Read(work) => work(db),
                 Job::Other(work) => {
                     flush(db, &mut writes);
@@ -120,10 +135,22 @@ fn serve(shared: &Shared, jobs: &Receiver<Job>) {
         }
         flush(db, &mut writes);
         if polled.elapsed() >= POLL {
-            watches.poll(db);
+            poll(shared, db, &mut watches);
             polled = Instant::now();
         }
     }
+}
+
+/// Takes up the new watches, and polls them all. With none left, the polling ends.
+fn poll(shared: &Shared, db: &Db, watches: &mut Watches) {
+    let mut new_watches = shared.new_watches.lock();
+    let taken = new_watches.take().unwrap_or_default();
+    *new_watches = (!taken.is_empty() || !watches.is_empty()).then(Vec::new);
+    drop(new_watches);
+    for watch in taken.into_iter().filter(|watch| !watch.is_abandoned()) {
+        watches.add(db, watch, true);
+    }
+    watches.poll(db);
 }
 
 /// Commits and answers `writes`. A release that fails, as on a full disk, stays among them: no one

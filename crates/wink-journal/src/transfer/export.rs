@@ -1,6 +1,6 @@
 //! Writing a run out.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -9,33 +9,36 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use wink_core::{Digest, RunId};
 
-use super::inherited::reachable;
 use super::{BlobLine, FORMAT, Header, IMPORTED, RecordLine, TransferError};
 use super::{SINGLE_VERSION, TREE_VERSION, passed_limit};
 use crate::{Query, Read, Record, Result, Store, StoreError};
 
-/// Writes `run` to `out` as JSON Lines, for [`import`](crate::import). A fork is written whole, and
-/// a child with the files that it began with.
+/// Writes `run` and the runs below it to `out` as JSON Lines, just as they are stored, for
+/// [`import`](crate::import). A fork is written whole.
 ///
 /// # Errors
 ///
 /// Fails if the run is missing, damaged or too large to be imported, or if `out` fails. It refuses
-/// a child that is stored with [earlier versions](TransferError::Superseded) of those files. The
+/// a child whose first files are [stored with a run above it](TransferError::SharedFiles). The
 /// runtime's `export` writes any run.
 pub async fn export(
     store: &dyn Store,
     run: &RunId,
     out: impl Write + Send,
 ) -> Result<(), TransferError> {
+    let first = first_body(store, run).await?;
+    if let Some(files) = first["child"]["files"].as_str().and_then(|it| it.parse().ok())
+        && store.blob(run, files).await?.is_none()
+    {
+        return Err(TransferError::SharedFiles { run: run.clone() });
+    }
     // In this order a run that is still growing has every blob that its records name.
     let tree = run_tree(store, run).await?;
     let mut descendants = Some(tree.len() - 1).filter(|count| *count > 0);
     let version = if descendants.is_some() { TREE_VERSION } else { SINGLE_VERSION };
     let mut lines = Lines { out, version, line: 0, total: 0, blobs: HashSet::new() };
-    let mut inherited = reachable(store, run, &first_body(store, run).await?).await?;
     for run in &tree {
-        let inherited = std::mem::take(&mut inherited);
-        write_run(store, run, descendants.take(), inherited, &mut lines).await?;
+        write_run(store, run, descendants.take(), &mut lines).await?;
     }
     Ok(lines.out.flush()?)
 }
@@ -81,16 +84,14 @@ async fn first_body(store: &dyn Store, run: &RunId) -> Result<Value> {
     Ok(first)
 }
 
-/// `digests` are blobs to write beside the run's own, each with the run that has it.
 async fn write_run(
     store: &dyn Store,
     run: &RunId,
     descendants: Option<usize>,
-    mut digests: BTreeMap<Digest, RunId>,
     lines: &mut Lines<impl Write>,
 ) -> Result<(), TransferError> {
     let records = store.read(Read::new(run.clone())).await?;
-    digests.extend(store.blobs(run).await?.into_iter().map(|digest| (digest, run.clone())));
+    let mut digests: BTreeSet<_> = store.blobs(run).await?.into_iter().collect();
     digests.remove(&Digest::of(IMPORTED));
     let listing = store.list(Query { run: Some(run.clone()), ..Query::default() }).await?.pop();
 
@@ -113,12 +114,12 @@ async fn write_run(
         let Record { kind, version, required, at, body } = record;
         lines.write(&RecordLine { seq, kind, version, required, at, body, checksum })?;
     }
-    for (blob, holder) in digests {
+    for blob in digests {
         if !lines.blobs.insert(blob) {
             lines.write(&BlobLine { blob, text: None, base64: None })?;
             continue;
         }
-        let bytes = store.blob(&holder, blob).await?.filter(|bytes| Digest::of(bytes) == blob);
+        let bytes = store.blob(run, blob).await?.filter(|bytes| Digest::of(bytes) == blob);
         let bytes = bytes.ok_or_else(|| {
             StoreError::Damaged(format!(
                 "run `{run}` is damaged: blob {blob} is missing or altered; \

@@ -2,7 +2,6 @@
 
 mod export;
 mod import;
-mod inherited;
 
 use std::borrow::Cow;
 
@@ -12,7 +11,6 @@ use wink_core::{Digest, RunId, Timestamp};
 
 pub use self::export::{export, run_tree};
 pub use self::import::{import, is_imported};
-pub use self::inherited::inherited_blob;
 use crate::StoreError;
 
 const FORMAT: &str = "wink-run";
@@ -36,13 +34,13 @@ pub enum TransferError {
     /// The export could not be written or read.
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    /// A child's stored form reaches back to contents that were replaced before it began.
+    /// The files that a child began with are stored with a run above it.
     #[error(
-        "run `{run}` is stored with earlier versions of the files that it began with: \
-         leave them out with `wink export` or the runtime's `export`, or export its root run"
+        "the files that run `{run}` began with are stored with a run above it: \
+         use `wink export` or the runtime's `export`, or export its root run"
     )]
     #[non_exhaustive]
-    Superseded {
+    SharedFiles {
         /// The child.
         run: RunId,
     },

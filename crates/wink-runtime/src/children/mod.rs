@@ -35,6 +35,7 @@ mod attempt;
 mod child;
 mod events;
 
+use std::any::{Any, TypeId};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -86,9 +87,20 @@ pub(crate) enum DriverCommand {
     Note(Box<FlowNoted>, oneshot::Sender<()>),
     /// A check waits for a person, until this completes.
     Wait(BoxFuture<'static, ()>),
-    /// The same, in a child.
-    ChildWaits(BoxFuture<'static, ()>),
+    Child(ChildChange),
 }
+
+/// What a running child has just done.
+#[derive(Clone, Copy)]
+pub(crate) enum ChildChange {
+    /// It has nothing to do until a person answers a check.
+    Waits,
+    GoesOn,
+    Ended,
+}
+
+/// The values of [`Parent::cached`], by their type.
+pub(crate) type Caches = HashMap<TypeId, Arc<dyn Any + Send + Sync>>;
 
 /// A child to start.
 pub(crate) struct ChildStart {
@@ -145,6 +157,7 @@ pub(crate) struct ParentState {
 #[derive(Default)]
 pub(crate) struct ChildRegistry {
     pub(crate) notes: HashMap<String, Value>,
+    pub(crate) caches: Caches,
     /// The tools that it may pass on.
     pub(crate) tools: Arc<[String]>,
     /// The children of this attempt.
@@ -278,6 +291,18 @@ impl Parent {
     /// The latest note of this name.
     pub fn read_note(&self, name: &str) -> Option<Value> {
         self.registry().notes.get(name).cloned()
+    }
+
+    /// The run's one value of type `T`, for what can be worked out again from its state. Unlike a
+    /// resource, it lasts through the turns of a conversation. `make` gives a new one whenever the
+    /// state has been rebuilt from the journal.
+    pub fn cached<T: Send + Sync + 'static>(&self, make: impl FnOnce() -> T) -> Arc<T> {
+        let known = self.registry().caches.get(&TypeId::of::<T>()).cloned();
+        known.and_then(|known| known.downcast().ok()).unwrap_or_else(|| {
+            let value = Arc::new(make());
+            self.registry().caches.insert(TypeId::of::<T>(), Arc::<T>::clone(&value));
+            value
+        })
     }
 
     /// Journals a note. One that `is_intent` survives a power cut.

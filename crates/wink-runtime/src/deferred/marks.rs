@@ -4,21 +4,19 @@
 //! the latest mark that any run of that family has for it. Marks are also copied to the others,
 //! so that they outlast a deletion and go with an export.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use wink_core::RunId;
-use wink_journal::{Claim, Query, Store};
+use wink_journal::{Claim, Store};
 
+use super::family::{DELETED, Family, Searched, deleted_relatives};
 use super::{DeferredCall, DeferredStatus};
 use crate::catalogue::listing;
 use crate::journal::{Entry, Writer};
 use crate::stored::annotations;
-use crate::{ReadError, StoredRun, list_runs};
-
-/// The annotation that names a run's deleted relatives, whose forks may be reachable by no other way.
-const DELETED: &str = "deleted_relatives";
+use crate::{ReadError, StoredRun};
 
 /// Of two marks with one serial number, the later of these holds. The serde form is permanent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,9 +88,8 @@ pub(super) struct Marks {
     latest: HashMap<String, Mark>,
     /// A relative that is performing one of the calls at this moment.
     pub(super) performer: Option<RunId>,
-    /// Set if the run is no fork and has no relatives. It holds the newest run below it at that time, if
-    /// there was one. While that stays the newest, nobody has forked the run.
-    alone: Option<Vec<RunId>>,
+    /// Where the search for relatives looked.
+    searched: Vec<Searched>,
 }
 
 impl Marks {
@@ -110,18 +107,20 @@ impl Marks {
         Ok(marks)
     }
 
-    /// Those that only the relatives of `run` have for `call` by now, given that these were its family's.
+    /// Those that the relatives of `run` may have gained for `call`, given that these were its family's.
     pub(super) async fn elsewhere(
         &self,
         store: &dyn Store,
         run: &StoredRun,
         call: &DeferredCall,
     ) -> Result<Self, ReadError> {
-        // A search lists all its children, which is too much for each call of a long flow.
-        if self.alone.is_some() && self.alone == Some(newest_below(store, run).await?) {
-            return Ok(Self::default());
+        // A search reads every relative and lists all children, which is too much for each call.
+        for searched in &self.searched {
+            if searched.has_changed(store).await? {
+                return Self::of_relatives(store, run, std::slice::from_ref(call)).await;
+            }
         }
-        Self::of_relatives(store, run, std::slice::from_ref(call)).await
+        Ok(Self::default())
     }
 
     async fn of_relatives(
@@ -129,12 +128,8 @@ impl Marks {
         run: &StoredRun,
         calls: &[DeferredCall],
     ) -> Result<Self, ReadError> {
-        let newest = newest_below(store, run).await?;
-        let relatives = relatives(store, run, calls).await?;
-        let is_alone = relatives.is_empty()
-            && run.summary().parent.is_none()
-            && deleted_relatives(run).is_empty();
-        let mut marks = Self { alone: is_alone.then_some(newest), ..Self::default() };
+        let Family { relatives, searched } = Family::find(store, run, calls).await?;
+        let mut marks = Self { searched, ..Self::default() };
         for relative in relatives {
             marks.add(&relative, calls);
             let id = &relative.summary().id;
@@ -161,63 +156,10 @@ impl Marks {
     }
 }
 
-/// The newest child or fork of `run`, if it has one.
-async fn newest_below(store: &dyn Store, run: &StoredRun) -> Result<Vec<RunId>, ReadError> {
-    let mut query = Query::default();
-    (query.parent, query.limit) = (Some(run.summary().id.clone()), Some(1));
-    Ok(store.list(query).await?.into_iter().map(|listing| listing.run).collect())
-}
-
-/// The runs that may share `calls` with `run`: its original, its forks, and theirs.
-async fn relatives(
-    store: &dyn Store,
-    run: &StoredRun,
-    calls: &[DeferredCall],
-) -> Result<Vec<StoredRun>, ReadError> {
-    let own = run.summary();
-    let mut found = Vec::new();
-    if calls.is_empty() || own.child.is_some() {
-        return Ok(found);
-    }
-    let mut seen = HashSet::new();
-    // A call names the run that made it, which still ties forks together after a deletion.
-    let mut pending: Vec<_> = calls.iter().map(|call| call.run.clone()).collect();
-    pending.extend(own.parent.iter().chain([&own.id]).cloned().chain(deleted_relatives(run)));
-    while let Some(id) = pending.pop() {
-        if !seen.insert(id.clone()) {
-            continue;
-        }
-        if id != own.id {
-            match StoredRun::load_own(store, &id).await {
-                Ok(child) if child.summary().child.is_some() => {
-                    pending.extend(child.summary().parent.clone());
-                    continue;
-                }
-                Ok(relative) => {
-                    pending.extend(relative.summary().parent.clone());
-                    pending.extend(deleted_relatives(&relative));
-                    found.push(relative);
-                }
-                Err(error) if error.is_not_found() => {}
-                Err(error) => return Err(error),
-            }
-        }
-        let mut query = Query::default();
-        query.parent = Some(id);
-        let below = list_runs(store, query).await?.into_iter().flatten();
-        pending.extend(below.filter(|run| run.child.is_none()).map(|fork| fork.id));
-    }
-    Ok(found)
-}
-
-fn deleted_relatives(run: &StoredRun) -> BTreeSet<RunId> {
-    run.annotation(DELETED).and_then(|ids| BTreeSet::deserialize(ids).ok()).unwrap_or_default()
-}
-
 /// Copies the marks of the run `id` to those of its relatives that are not at work.
 pub(super) async fn share(store: &dyn Store, id: &RunId) -> Result<(), ReadError> {
     let run = StoredRun::load(store, id).await?;
-    for relative in relatives(store, &run, &run.deferred_calls()).await? {
+    for relative in Family::find(store, &run, &run.deferred_calls()).await?.relatives {
         _ = copy(store, &run, &relative).await;
     }
     Ok(())
@@ -227,7 +169,7 @@ pub(super) async fn share(store: &dyn Store, id: &RunId) -> Result<(), ReadError
 pub(crate) async fn hand_over(store: &dyn Store, id: &RunId) -> Result<(), ReadError> {
     // A damaged run can be deleted too.
     let Ok(run) = StoredRun::load_own(store, id).await else { return Ok(()) };
-    let relatives = relatives(store, &run, &run.deferred_calls()).await?;
+    let relatives = Family::find(store, &run, &run.deferred_calls()).await?.relatives;
     let mut deleted = deleted_relatives(&run);
     let has_forks = relatives.iter().any(|it| it.summary().parent.as_ref() == Some(id));
     deleted.extend((has_forks && run.summary().parent.is_some()).then(|| id.clone()));

@@ -3,6 +3,7 @@
 //! A queued call is an event of the run's state, so it rolls back and forks with that. What then
 //! becomes of it is a mark in the journal of the run that is applied.
 
+mod family;
 mod marks;
 mod perform;
 

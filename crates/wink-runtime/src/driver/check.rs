@@ -1,20 +1,14 @@
 //! The completion checks: on the untouched files, and on valid output.
 
 use std::panic::AssertUnwindSafe;
-use std::time::Duration;
 
-use futures_channel::oneshot;
-use futures_util::future::{Either, select};
-use futures_util::stream::pending;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 use serde_json::Value;
-use wink_core::BoxFuture;
 use wink_prompt::{Claim, Completion, Context};
 
 use super::{ContextGuard, Driver, Update};
-use crate::children::DriverCommand;
 use crate::gateway::panic_message;
-use crate::journal::{CheckFinished, Entry, MessageAdded, millis};
+use crate::journal::{CheckFinished, Entry, MessageAdded};
 use crate::{ErrorDetail, ErrorKind, Result, RunError, RunKind};
 
 /// The event that a completion check has refused an answer, and that the model is to go on.
@@ -116,39 +110,6 @@ impl Driver<'_> {
         self.tell(message).await?;
         self.state.session.publish(&SentBack { step: self.state.machine.steps(), reason });
         Ok(())
-    }
-
-    /// Awaits the `person` whom a check has asked, and journals that this time was no work. The parent
-    /// waits as long, unless it has other children at work. A command ends the wait of a parent early,
-    /// and is returned.
-    pub(super) async fn wait_for(
-        &mut self,
-        person: BoxFuture<'static, ()>,
-        is_of_child: bool,
-    ) -> Result<Option<DriverCommand>> {
-        let (waiting, ended) = oneshot::channel::<()>();
-        if let Some(parent) = self.options.parent() {
-            _ = parent
-                .0
-                .commands
-                .unbounded_send(DriverCommand::ChildWaits(ended.map(drop).boxed()));
-        }
-        let since = self.clock.now();
-        self.interrupt.time(self.clock, None, Duration::ZERO, self.rules.limits.deadline_at);
-        let mut commands = self.commands.by_ref().take(usize::from(is_of_child)).chain(pending());
-        let ending = select(person, commands.next()).map(|ended| match ended {
-            Either::Left(_) => None,
-            Either::Right((command, _)) => command,
-        });
-        let waited = self.interrupt.guard(ending).await;
-        drop(waiting);
-        let waited_ms = Some(millis(self.clock.now().since(since)));
-        let finished = CheckFinished { waited_ms, ..CheckFinished::default() };
-        let recorded = self.record(Entry::CheckFinished(finished)).await;
-        self.start_timer();
-        let command = waited?;
-        recorded?;
-        Ok(command)
     }
 
     /// Journals `finished` with what the checks logged in `context`, if there is anything to keep.

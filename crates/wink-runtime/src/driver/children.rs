@@ -12,7 +12,7 @@ use wink_core::Effect;
 use wink_fs::Workspace;
 use wink_journal::StoreError;
 
-use super::Driver;
+use super::{Activity, Driver};
 use crate::catalogue::list_children;
 use crate::children::{ChildStart, DriverCommand, Parent};
 use crate::journal::{ChildSpent, Entry, FlowNoted, Layer, StoredLayer};
@@ -25,8 +25,17 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(1);
 pub(crate) struct ChildTasks {
     pub(crate) parent: Parent,
     pub(crate) tasks: JoinSet<()>,
+    pub(crate) activity: Activity,
     /// Dropping it tells them to stop.
     pub(crate) alive: Option<oneshot::Sender<()>>,
+}
+
+/// The output of a [`select`], without the future that lost.
+fn winner<A, B, X, Y>(selected: Either<(A, X), (B, Y)>) -> Either<A, B> {
+    match selected {
+        Either::Left((output, _)) => Either::Left(output),
+        Either::Right((output, _)) => Either::Right(output),
+    }
 }
 
 impl Driver<'_> {
@@ -37,10 +46,16 @@ impl Driver<'_> {
     ) -> Result<T> {
         let mut work = pin!(work);
         let done = loop {
-            match self.interrupt.guard(select(work.as_mut(), self.commands.next())).await? {
-                Either::Left((done, _)) => break done,
-                Either::Right((Some(command), _)) => Box::pin(self.serve(command)).await?,
-                Either::Right((None, _)) => break self.interrupt.guard(work).await?,
+            let wait = self.begin_wait_with_children();
+            let next = select(work.as_mut(), self.commands.next());
+            let mut next = self.interrupt.guard(next).await.map(winner);
+            if let Some(wait) = wait {
+                next = Box::pin(self.end_wait(wait, next)).await;
+            }
+            match next? {
+                Either::Left(done) => break done,
+                Either::Right(Some(command)) => Box::pin(self.serve(command)).await?,
+                Either::Right(None) => break self.interrupt.guard(work).await?,
             }
         };
         while let Ok(command) = self.commands.try_recv() {
@@ -61,14 +76,12 @@ impl Driver<'_> {
             DriverCommand::Progressed(spent) => self.count_progress(spent).await?,
             DriverCommand::Spent(spent) => self.count(spent).await?,
             DriverCommand::Ask(request, reply) => _ = reply.send(self.relay(*request).await?),
-            // The other children still need this run to serve them, and to keep its deadline.
-            DriverCommand::ChildWaits(_) if self.running_children() > 1 => {}
-            DriverCommand::ChildWaits(person) => {
-                if let Some(command) = self.wait_for(person, true).await? {
-                    Box::pin(self.serve(command)).await?;
+            DriverCommand::Wait(person) => self.wait_for(person).await?,
+            DriverCommand::Child(change) => {
+                if let Some(children) = &mut self.children {
+                    children.activity.apply(change);
                 }
             }
-            DriverCommand::Wait(person) => _ = self.wait_for(person, false).await?,
             DriverCommand::Note(note, reply) => {
                 self.note(note).await?;
                 _ = reply.send(());
@@ -78,19 +91,17 @@ impl Driver<'_> {
                     Some(files) => self.store_layer(&files).await?,
                     None => None,
                 };
-                if let Some(ChildTasks { tasks, .. }) = self.children.as_deref_mut() {
-                    while tasks.try_join_next().is_some() {}
-                    tasks.spawn(run(layer));
+                if let Some(children) = self.children.as_deref_mut() {
+                    while children.tasks.try_join_next().is_some() {}
+                    let (running, child) = (children.activity.start(&children.parent), run(layer));
+                    children.tasks.spawn(async {
+                        child.await;
+                        drop(running);
+                    });
                 }
             }
         }
         Ok(())
-    }
-
-    fn running_children(&mut self) -> usize {
-        let Some(ChildTasks { tasks, .. }) = self.children.as_deref_mut() else { return 0 };
-        while tasks.try_join_next().is_some() {}
-        tasks.len()
     }
 
     /// The layer that holds the staged `files`. If it is new, this journals what it adds to an earlier one.
@@ -107,11 +118,10 @@ impl Driver<'_> {
         }
         let (digest, blobs) = Layer::encode(files, base)
             .map_err(|cause| StoreError::Backend(format!("cannot encode a layer: {cause}")))?;
-        let noted = FlowNoted::new(Layer::note(revision), digest.to_string().into());
-        let (name, value) = (noted.name.clone(), noted.value.clone());
-        self.journal.write_layer(noted, blobs, self.clock.now()).await?;
-        parent.registry().notes.insert(name, value);
-        Ok(Some(StoredLayer { digest, revision }))
+        let layer = StoredLayer { digest, revision };
+        self.journal.write_layer(layer.noted(), blobs, self.clock.now()).await?;
+        layer.note_in(&mut parent.registry().notes);
+        Ok(Some(layer))
     }
 
     async fn count(&mut self, spent: ChildSpent) -> Result<()> {
@@ -208,18 +218,23 @@ impl Driver<'_> {
     }
 
     pub(super) async fn outlive_children(&mut self) -> Result<()> {
-        while let Some(children) = self.children.as_deref_mut() {
+        loop {
+            let wait = self.begin_wait_with_children();
+            let Some(children) = self.children.as_deref_mut() else { break };
             // Commands come first, as one may start another child.
-            let command = match self
+            let mut next = self
                 .interrupt
                 .guard(select(self.commands.next(), pin!(children.tasks.join_next())))
-                .await?
-            {
-                Either::Left((Some(command), _)) => command,
-                Either::Right((Some(_), _)) => continue,
+                .await
+                .map(winner);
+            if let Some(wait) = wait {
+                next = self.end_wait(wait, next).await;
+            }
+            match next? {
+                Either::Left(Some(command)) => self.serve(command).await?,
+                Either::Right(Some(_)) => {}
                 _ => break,
-            };
-            self.serve(command).await?;
+            }
         }
         Ok(())
     }

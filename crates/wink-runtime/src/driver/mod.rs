@@ -10,6 +10,7 @@ mod children;
 mod commit;
 mod flow;
 mod input;
+mod wait;
 
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ use wink_session::events::{PromptExecuted, Resumed};
 pub(crate) use self::begin::Resumption;
 pub use self::check::SentBack;
 pub(crate) use self::children::ChildTasks;
+pub(crate) use self::wait::Activity;
 use crate::children::DriverCommand;
 use crate::gateway::Gateway;
 use crate::harness::ActiveHarness;

@@ -10,10 +10,11 @@ use std::sync::Arc;
 use wink_core::{Digest, RunId};
 use wink_fs::{Blobs, ChangeSet, Manifest, Repacker, Unpacker};
 use wink_journal::{Append, Epoch, MemoryStore, Query, Read, Record, Store, StoreError};
-use wink_journal::{TransferError, inherited_blob, run_tree};
+use wink_journal::{TransferError, run_tree};
 
 use super::codec::{body_blobs, encode};
 use super::files::damaged;
+use super::layers::inherited_blob;
 use super::packer::Packer;
 use super::{Decoder, Entry, Layer, LayerCache, RunStarted};
 use crate::ReadError;
@@ -167,7 +168,7 @@ impl Copier<'_> {
     /// Copies a layer that the run has stored for its children, and gives its new digest.
     async fn copy_layer(&mut self, digest: Digest) -> Result<Digest, ReadError> {
         let (_, bytes) = inherited_blob(self.store, self.run, digest).await?;
-        let Layer { base, changes, reverted, .. } = Layer::parse(self.run, digest, &bytes)?;
+        let Layer { base, changes, reverted } = Layer::parse(self.run, digest, &bytes)?;
         let base = base.map(|base| self.copied_layer(base)).transpose()?;
         let changes = self.load(&changes).await?;
         self.add_layer(digest, base, changes, reverted)

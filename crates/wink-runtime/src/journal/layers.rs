@@ -4,14 +4,15 @@
 //! child's first record only names it. Layers are stored with the parent, because a run is never deleted
 //! before its children, while any sibling may be.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use wink_core::{Digest, RunId};
 use wink_fs::{Blobs, ChangeSet, Manifest, Unpacker, Workspace};
-use wink_journal::{Store, inherited_blob};
+use wink_journal::{Query, Store, StoreError};
 
 use super::files::{check_import, damaged};
 use super::{Entry, FlowNoted, Journal};
@@ -29,8 +30,6 @@ pub(crate) struct Layer {
     /// The files of lower layers that are as their originals again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) reverted: Vec<String>,
-    /// The blobs that `changes` needs. An export follows them without knowing what a manifest is.
-    blobs: Vec<Digest>,
 }
 
 /// A stored layer, and the revision of the files that it holds.
@@ -38,6 +37,19 @@ pub(crate) struct Layer {
 pub(crate) struct StoredLayer {
     pub(crate) digest: Digest,
     pub(crate) revision: Digest,
+}
+
+impl StoredLayer {
+    /// The note by which it is found again.
+    pub(crate) fn noted(self) -> FlowNoted {
+        FlowNoted::new(Layer::note(self.revision), self.digest.to_string().into())
+    }
+
+    /// Adds that to the `notes` of a run, so that the layers of its children can build on this one.
+    pub(crate) fn note_in(self, notes: &mut HashMap<String, Value>) {
+        let FlowNoted { name, value, .. } = self.noted();
+        notes.insert(name, value);
+    }
 }
 
 impl Layer {
@@ -77,16 +89,37 @@ impl Layer {
     ) -> serde_json::Result<(Digest, Blobs)> {
         let mut manifest = changes.manifest();
         let mut blobs = changes.pack(&mut manifest, |_| false);
-        let bytes = serde_json::to_vec(&Self {
-            base,
-            changes: manifest,
-            reverted,
-            blobs: blobs.iter().map(|(digest, _)| *digest).collect(),
-        })?;
+        let bytes = serde_json::to_vec(&Self { base, changes: manifest, reverted })?;
         let digest = Digest::of(&bytes);
         blobs.push((digest, bytes.into()));
         Ok((digest, blobs))
     }
+}
+
+/// The blob `digest` of `run` or else of the nearest run above it, and the id of the run that has it.
+pub(super) async fn inherited_blob(
+    store: &dyn Store,
+    run: &RunId,
+    digest: Digest,
+) -> Result<(RunId, Arc<[u8]>), StoreError> {
+    // Imports could make a cycle of runs.
+    let mut seen = HashSet::new();
+    let mut next = Some(run.clone());
+    while let Some(holder) = next.filter(|id| seen.insert(id.clone())) {
+        match store.blob(&holder, digest).await {
+            Ok(Some(bytes)) if Digest::of(&bytes) == digest => return Ok((holder, bytes)),
+            Ok(_) => {}
+            Err(StoreError::NotFound(_)) => break,
+            Err(error) => return Err(error),
+        }
+        let mut query = Query::default();
+        query.run = Some(holder);
+        next = store.list(query).await?.pop().and_then(|listing| listing.parent);
+    }
+    Err(StoreError::Damaged(format!(
+        "run `{run}` is damaged: blob {digest}, which lists files that it took from its parent, is \
+         missing or altered; import its parent, or restore the store from a backup"
+    )))
 }
 
 /// The files of the layers that have been read, so that the children of one run need not each read all.

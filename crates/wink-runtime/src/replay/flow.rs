@@ -196,7 +196,7 @@ async fn serve(commands: mpsc::UnboundedReceiver<DriverCommand>, inputs: &Inputs
         DriverCommand::Consulted(..)
         | DriverCommand::Stop(_)
         | DriverCommand::Wait(_)
-        | DriverCommand::ChildWaits(_)
+        | DriverCommand::Child(_)
         | DriverCommand::Progressed(_)
         | DriverCommand::Spent(_) => {}
     };

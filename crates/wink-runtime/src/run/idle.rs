@@ -72,7 +72,9 @@ impl<O> Run<O> {
             return;
         }
         if let Some(children) = children {
-            state.notes = std::mem::take(&mut children.parent.registry().notes);
+            let mut registry = children.parent.registry();
+            state.notes = std::mem::take(&mut registry.notes);
+            state.caches = std::mem::take(&mut registry.caches);
         }
         *slot.0.lock() = Some(Box::new(Idle {
             definition: Arc::clone(&self.agent.fingerprint),

@@ -256,7 +256,7 @@ impl<O> Run<O> {
         }
         let mut state = self.state(journal.bind(self.agent.prompt())?, workspace);
         if let Some(layer) = layer {
-            state.note_layer(layer);
+            layer.note_in(&mut state.notes);
         }
         let mut first = None;
         for recorded in journal.entries {

@@ -15,7 +15,7 @@ use wink_session::Subscribers;
 use super::{IfStored, Role, Run};
 use crate::agent::Mode;
 use crate::children::{ChildRegistry, DriverCommand, Parent, ParentState};
-use crate::driver::{ChildTasks, Driver, Engine};
+use crate::driver::{Activity, ChildTasks, Driver, Engine};
 use crate::harness::ActiveHarness;
 use crate::input::DeniedTools;
 use crate::spend::Accounts;
@@ -88,7 +88,8 @@ impl<O: 'static> Run<O> {
         let mut parent =
             self.parent_state(summary, state.prompt.clone(), first_files, commands, ended);
         let notes = std::mem::take(&mut state.notes);
-        parent.registry = Mutex::new(ChildRegistry { notes, ..ChildRegistry::default() });
+        let caches = std::mem::take(&mut state.caches);
+        parent.registry = Mutex::new(ChildRegistry { notes, caches, ..ChildRegistry::default() });
         parent.budget = driver.meter.budget.clone();
         parent.accounts = self.accounts(driver.journal.summary(), driver.rules.limits);
         parent.tree = driver.tree();
@@ -103,7 +104,12 @@ impl<O: 'static> Run<O> {
         if max_repeats < u32::MAX {
             parent.inherited.max_repeats = max_repeats;
         }
-        ChildTasks { parent: Parent(Arc::new(parent)), tasks: JoinSet::new(), alive: Some(alive) }
+        ChildTasks {
+            parent: Parent(Arc::new(parent)),
+            tasks: JoinSet::new(),
+            activity: Activity::default(),
+            alive: Some(alive),
+        }
     }
 
     /// What the run of `summary` shares with its children, before it has a budget or any notes.

@@ -75,7 +75,7 @@ impl<O: Send + 'static> Run<O> {
         }
         let limits = options.limits.as_ref().unwrap_or(self.agent.limits());
         let files = if let Some((layer, own)) = options.layer.as_deref() {
-            state.note_layer(*layer);
+            layer.note_in(&mut state.notes);
             own.clone()
         } else {
             state.workspace.staged()

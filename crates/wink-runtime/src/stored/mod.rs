@@ -41,6 +41,8 @@ pub struct StoredRun {
     config: RunConfig,
     pub(crate) inputs: Inputs,
     decision_log: DecisionLog,
+    /// How many records its journal had.
+    pub(crate) records: u32,
     turns: u32,
     params: Map<String, Value>,
     latest_labels: Map<String, Value>,
@@ -111,12 +113,13 @@ impl StoredRun {
         }
         let profile = journal.profile();
         let turns = u32::try_from(journal.requests().count().max(1)).unwrap_or(u32::MAX);
-        let Journal { ledger, params, entries, .. } = journal;
+        let Journal { ledger, params, entries, len } = journal;
         let mut run = Self {
             summary: if is_held { ledger.summary } else { ledger.summary.unheld() },
             config: std::sync::Arc::unwrap_or_clone(ledger.config),
             inputs: ledger.inputs,
             decision_log: DecisionLog::default(),
+            records: len,
             turns,
             params,
             latest_labels: Map::new(),

@@ -168,6 +168,38 @@ async fn forks_share_their_earlier_deferred_calls_and_none_is_performed_twice() 
 }
 
 #[tokio::test]
+async fn a_call_that_a_fork_has_performed_meanwhile_is_not_repeated() {
+    for is_forked_late in [false, true] {
+        let store = wink_journal::MemoryStore::new();
+        let fork = || Fork::new(id("r"), 2).id(id("f"));
+        // The first call stands in for another process, which marks the second in the fork.
+        let shared = store.clone();
+        let send = tool("send", "Sends.", move |Note { text }, _| {
+            let store = shared.clone();
+            async move {
+                assert_eq!(text, "first");
+                if is_forked_late {
+                    fork().create(&store).await?;
+                }
+                let run = StoredRun::load(&store, &id("f")).await?;
+                let name = format!("deferred/{}", run.deferred_calls()[1].key);
+                run.annotate(&store, &name, json!({"progress": "performed", "serial": 2})).await?;
+                Ok("sent")
+            }
+        });
+        let agent = agent_with(send.with_effect(Effect::Deferred));
+        let model = ScriptedModel::new().call("send", json!({"text": "first"}));
+        let model = model.call("send", json!({"text": "second"})).text("Done.");
+        Runner::new(model, store.clone()).run(&agent, ()).id(id("r")).await.unwrap();
+        if !is_forked_late {
+            fork().create(&store).await.unwrap();
+        }
+        let refused = Perform::new(id("r")).agent(&agent).run(&store).await.unwrap_err();
+        assert!(matches!(refused, PerformError::Busy(_)), "{refused}");
+    }
+}
+
+#[tokio::test]
 async fn a_skip_holds_even_if_an_earlier_call_fails() {
     let case = Case::completed(&["flaky", "b"]).await;
     assert_eq!(case.apply(case.perform("r").skip(2)).await, [Failed, Skipped]);

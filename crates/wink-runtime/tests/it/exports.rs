@@ -169,18 +169,16 @@ async fn the_export_of_a_child_lacks_a_file_that_it_was_given_another_for() {
 }
 
 #[tokio::test]
-async fn a_child_is_exported_as_it_is_stored_only_if_nothing_of_it_was_replaced() {
-    let (small, big) = (secrets()[..1].to_vec(), secrets()[1..].to_vec());
-    for (first, second, is_safe) in [
-        (small.clone(), big[..1].to_vec(), true),
-        (small, removal()[..1].to_vec(), false),
-        ([big, removal()[1..].to_vec()].concat(), Vec::new(), false),
-    ] {
-        let (store, tree) = ran(&flow(vec![editor(); 3], None), vec![first, second, edit(9)]).await;
+async fn a_child_is_exported_as_it_is_stored_only_if_it_holds_its_own_first_files() {
+    let (store, tree) = ran(&flow(vec![editor(); 2], None), vec![secrets(), edit(9)]).await;
+    let (imported, _) = moved(&store, &tree[2]).await;
+    for (store, run, is_whole) in
+        [(&store, &tree[1], true), (&store, &tree[2], false), (&imported, &tree[2], true)]
+    {
         let mut lines = Vec::new();
-        let result = wink_journal::export(&store, &tree[3], &mut lines).await;
-        let is_refused = matches!(result, Err(TransferError::Superseded { .. }));
-        assert_eq!((!is_refused, !lines.is_empty()), (is_safe, is_safe), "{result:?}");
+        let result = wink_journal::export(store, run, &mut lines).await;
+        let is_refused = matches!(result, Err(TransferError::SharedFiles { .. }));
+        assert_eq!((!is_refused, !lines.is_empty()), (is_whole, is_whole), "{result:?}");
     }
 }
 
