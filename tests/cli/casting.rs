@@ -192,7 +192,7 @@ fn a_broken_manifest_is_named_beside_the_terms() {
             b"[project]\nname\xc2\xa0= 'a'",
             "pyproject.toml:2: column 5 has a no-break space",
         ),
-        ("Makefile", b"# caf\xe9\ntest:\n", "Makefile: cannot read it"),
+        ("pyproject.toml", b"# caf\xe9\n", "pyproject.toml: cannot read it"),
     ];
     for (name, bytes, place) in cases {
         let project = project();

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use wink_internal::placeholders::{Token, tokens};
 use wink_internal::text::read_text;
-use wink_internal::toml_errors::{invisible_character, line_at};
+use wink_internal::toml_errors::{line_at, parse_toml};
 
 use crate::values::Spanned;
 use crate::{FileError, Result};
@@ -82,33 +82,10 @@ impl Source {
     }
 
     pub(crate) fn parse_toml<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| {
-            let span = error.span().unwrap_or_default();
-            let is_unknown = error.message().starts_with("unknown field");
-            let message = match is_unknown.then(|| self.top_level_key::<T>(span.start)).flatten() {
-                Some(key) => format!(
-                    "unknown key `{key}` in this table: it is a top-level key, so move it above the \
-                     first table"
-                ),
-                None => invisible_character(&self.text, span.start)
-                    .unwrap_or_else(|| reword(error.message())),
-            };
-            self.error(span, message)
+        parse_toml(&self.text).map_err(|fault| FileError {
+            line: Some(fault.line),
+            ..self.error_somewhere(fault.message)
         })
-    }
-
-    /// The key that is set at `offset`, if a `T` takes it with that value at its top level.
-    fn top_level_key<T: DeserializeOwned>(&self, offset: usize) -> Option<String> {
-        /// How many lines of a value are read.
-        const MAX_LINES: usize = 200;
-        let rest = self.text.get(offset..)?;
-        let ends = rest.match_indices('\n').map(|(at, _)| at + 1).chain([rest.len()]);
-        let (pair, table) = ends.take(MAX_LINES).find_map(|end| {
-            Some((&rest[..end], toml::from_str::<toml::Table>(&rest[..end]).ok()?))
-        })?;
-        let fault = toml::from_str::<T>(pair).err();
-        let fits = fault.is_none_or(|it| it.message().starts_with("missing field"));
-        table.keys().next().filter(|_| fits).cloned()
     }
 
     /// A JSON Schema that this file holds as a table, or names by its path.
@@ -120,28 +97,4 @@ impl Source {
             ..file.error_somewhere(format!("this is not valid JSON: {cause}"))
         })
     }
-}
-
-/// Puts serde's complaints in the words of a TOML file, with a remedy.
-fn reword(message: &str) -> String {
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    let name = quoted.next().unwrap_or_default();
-    let what = match message.split(" `").next() {
-        Some("missing field") => return format!("the key `{name}` is missing: add `{name} = …`"),
-        Some("unknown field") => "key",
-        Some("unknown variant") => "value",
-        _ => {
-            let plain = message
-                .replace("a sequence", "a list: write it as `[\"a\", \"b\"]`")
-                .replace("f64", "a number");
-            let plain = plain.replace("a nonzero u32", "a whole number from 1");
-            let plain = plain.replace("a nonzero usize", "a whole number from 1");
-            return plain.replace("a nonzero u64", "a whole number from 1");
-        }
-    };
-    let known: Vec<_> = quoted.collect();
-    let guess = wink_internal::suggest::closest(name, known.iter().copied());
-    let guess = guess.map(|near| format!("did you mean `{near}`? ")).unwrap_or_default();
-    format!("unknown {what} `{name}`: {guess}Use one of `{}`", known.join("`, `"))
-        .replace(": Use", ": use")
 }

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal};
 
 use serde::Serialize;
 use wink_agents::Timestamp;
+pub(crate) use wink_internal::text::counted;
 
 use crate::Result;
 use crate::exit::Exit;
@@ -72,12 +73,6 @@ pub(crate) fn note(line: impl Display) {
 /// As [`note`], leaving the cursor after `text`.
 pub(crate) fn prompt(text: &str) {
     _ = STDERR.send(escape_controls(text).as_bytes());
-}
-
-/// `count` of `noun`, which takes an `s` in the plural.
-pub(crate) fn counted(count: impl Display, noun: &str) -> String {
-    let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
 pub(crate) fn date(at: Timestamp) -> String {

@@ -7,6 +7,7 @@
 use serde_json::Value;
 use wink_forge::text::{code, code_block, inert};
 use wink_internal::redact::shapes;
+use wink_internal::text::counted;
 use wink_runtime::{RunKind, StoredRun, Summary};
 use wink_verify::{Proof, Verification};
 
@@ -107,9 +108,9 @@ impl Deliverer {
         let price =
             cost_usd.map_or("its cost is unknown".to_owned(), |usd| format!("cost {usd:.4} USD"));
         format!(
-            "Run {name} on {} took {steps} step{} and {} tokens, and {price}.",
+            "Run {name} on {} took {} and {} tokens, and {price}.",
             self.safe(model, MAX_LINE_CHARS, code),
-            if steps == 1 { "" } else { "s" },
+            counted(steps, "step"),
             usage.total(),
         )
     }

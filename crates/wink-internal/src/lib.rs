@@ -31,4 +31,5 @@ pub mod suggest;
 #[cfg(feature = "json")]
 pub mod surrogates;
 pub mod text;
+#[cfg(feature = "toml")]
 pub mod toml_errors;

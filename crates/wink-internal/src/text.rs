@@ -19,6 +19,12 @@ pub fn with_line_feeds(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// `count` of `noun`, which takes an `s` in the plural.
+pub fn counted(count: impl std::fmt::Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
 /// A string as it is, and any other value as JSON.
 #[cfg(feature = "json")]
 pub fn text_of(value: &serde_json::Value) -> std::borrow::Cow<'_, str> {

@@ -14,7 +14,7 @@ fn a_mistake_is_named_before_anything_is_served() {
     let (project, scripted) = (Project::with_agent(""), serve(&echo()));
     let job = |keys: &str| format!("{REPOSITORY}[jobs.fix]\nagent = \"agent.toml\"\n{keys}");
     for (text, complaint) in [
-        (job("lable = \"wink\""), "serve.toml:7: unknown field `lable`"),
+        (job("lable = \"wink\""), "serve.toml:7: unknown key `lable`: did you mean `label`?"),
         (job("cron = \"daily\""), "serve.toml: jobs.fix: `cron`"),
         (job("cron = \"0 0 30 2 *\""), "never due"),
         (job("cron = \"0 3 * * *\"\ntime_zone = \"Mars/Base\""), "`time_zone` is unknown"),

@@ -16,7 +16,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use wink_internal::schema::of_toml_file;
 use wink_internal::text::{read_text, without_bom};
-use wink_internal::toml_errors::{invisible_character, line_at};
+use wink_internal::toml_errors::parse_toml;
 
 pub(crate) use self::secrets::{Secrets, Variable};
 pub(crate) use self::tables::{
@@ -108,12 +108,9 @@ impl Config {
     /// [built](crate::ServerBuilder::build).
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self> {
         let (text, path) = (without_bom(text), path.as_ref().to_owned());
-        // The error's own text would quote the line, where somebody may have put a secret.
-        let config: Self = toml::from_str(text).map_err(|error| {
-            let at = error.span().map_or(0, |span| span.start);
-            let place = format!("{}:{}", path.display(), line_at(text, at));
-            let problem = invisible_character(text, at).unwrap_or_else(|| error.message().into());
-            ServeError::Config { place, problem }
+        let config: Self = parse_toml(text).map_err(|fault| ServeError::Config {
+            place: format!("{}:{}", path.display(), fault.line),
+            problem: fault.message,
         })?;
         Ok(Self { path, ..config })
     }

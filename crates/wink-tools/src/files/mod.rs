@@ -13,6 +13,7 @@ pub(crate) mod text;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use wink_core::{Content, Effect};
+pub(crate) use wink_internal::text::counted;
 use wink_prompt::{Context, Tool, ToolOutput, Toolset, tool};
 
 use self::descriptions::Description;
@@ -79,9 +80,4 @@ fn blocking<A: OnPath, R: Into<Content> + 'static>(
     })
     .with_brief_spec(description.brief, description.brief_schema())
     .with_effect(effect)
-}
-
-/// `count` with its noun, as in "1 file" and "2 files".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

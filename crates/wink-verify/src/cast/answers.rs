@@ -90,7 +90,7 @@ impl Draft {
             settled("Which files may not change?", &kept, self.protected_paths.is_some(), FILES),
         ];
         let mut added = distinct(&self.suggestion.success_conditions);
-        added.retain(|it| contract.success_conditions.contains(it) && *it != self.task);
+        added.retain(|it| contract.success_conditions.iter().skip(1).any(|other| other == it));
         let lists = [
             ("What else must be true at the end?", &added, MODEL),
             ("What must not be done?", &contract.forbidden, MODEL),

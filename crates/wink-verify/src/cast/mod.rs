@@ -92,8 +92,11 @@ impl Draft {
         let mut contract = Contract::new(if self.is_trial { "research" } else { kind });
         let only_reads = matches!(contract.task_type.as_str(), "review" | "research");
 
-        let conditions = [&self.task].into_iter().chain(&self.wishes);
-        contract.success_conditions = distinct(conditions.chain(&suggestion.success_conditions));
+        // A task may describe a fault, which by itself would read as the wanted outcome.
+        let resolved = format!("This is resolved: {}", self.task);
+        let more = self.wishes.iter().chain(&suggestion.success_conditions);
+        let more = more.filter(|it| it.trim() != self.task);
+        contract.success_conditions = distinct([&resolved].into_iter().chain(more));
         contract.risk = distinct(survey.risks.iter().chain(&suggestion.risk));
         contract.forbidden = distinct(&suggestion.forbidden);
         contract.changed_paths = distinct(survey.paths.iter().chain(&self.changed_paths));
@@ -117,11 +120,16 @@ impl Draft {
             }
         };
         if self.is_trial {
-            let ask = "Say what would have to change, and change nothing, for";
-            contract.success_conditions = vec![format!("{ask}: {}", self.task)];
+            contract.success_conditions = vec![self.request()];
         }
         contract.evidence.required = vec!["what was done, and what shows that it is right".into()];
         contract
+    }
+
+    /// What the agent is asked to do. The contract's first condition of success stands for it.
+    pub fn request(&self) -> String {
+        let trial = "Say what would have to change, and change nothing, for";
+        if self.is_trial { format!("{trial}: {}", self.task) } else { self.task.clone() }
     }
 
     /// Chooses among `playbooks`. If none fits, one is drafted for this run alone.

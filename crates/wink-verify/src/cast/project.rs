@@ -3,7 +3,7 @@
 use serde_json::Value;
 use wink_fs::{Entry, Workspace};
 use wink_internal::text::without_bom;
-use wink_internal::toml_errors::{invisible_character, line_at};
+use wink_internal::toml_errors::parse_toml;
 
 const PYTEST: (&str, &str) =
     ("python3 -m pytest -q", "conftest.py *pytest* /pyproject.toml /setup.cfg /tox.ini");
@@ -52,7 +52,7 @@ type Install = Option<(Vec<String>, &'static str)>;
 impl ProjectCommands {
     /// Those of the project at the root of `workspace`.
     pub fn of(workspace: &Workspace) -> Self {
-        let files = Files(workspace);
+        let files = Files::read(workspace);
         let (test, settings) = files.runner().unzip();
         let has = |name, line: &str, unless| {
             workspace.exists(name).then(|| (vec![line.to_owned()], unless))
@@ -70,55 +70,62 @@ impl ProjectCommands {
             test,
             setup: lines.concat(),
             setup_unless: unless.join(" && "),
-            warnings: files.warnings(),
+            warnings: files.warnings,
             settings: settings.unwrap_or_default(),
         }
     }
 }
 
-struct Files<'a>(&'a Workspace);
+/// A project's files, with each manifest parsed once. One that is missing or broken is null.
+struct Files<'a> {
+    workspace: &'a Workspace,
+    package: Value,
+    pyproject: Value,
+    warnings: Vec<String>,
+}
 
-impl Files<'_> {
-    fn read(&self, path: &str) -> String {
-        self.text(path).unwrap_or_default()
-    }
-
-    fn text(&self, path: &str) -> Result<String, String> {
-        let text = self.0.read_text(path).map_err(|cause| {
-            format!("{path}: cannot read it: {cause}; check that it is a text file saved as UTF-8")
-        })?;
-        Ok(without_bom(&text).to_owned())
-    }
-
-    fn package(&self) -> Result<Value, String> {
-        let parsed = self.text("package.json")?.parse();
-        parsed.map_err(|cause| format!("package.json: this is not valid JSON: {cause}"))
-    }
-
-    fn pyproject(&self) -> Result<Value, String> {
-        let text = self.text("pyproject.toml")?;
-        toml::from_str(&text).map_err(|error| {
-            let at = error.span().map_or(0, |span| span.start);
-            let problem = invisible_character(&text, at).unwrap_or_else(|| error.message().into());
-            format!("pyproject.toml:{}: {problem}", line_at(&text, at))
-        })
-    }
-
-    fn warnings(&self) -> Vec<String> {
-        let manifests = ["package.json", "pyproject.toml", "setup.cfg", "Makefile"];
-        let paths = manifests.map(str::to_owned).into_iter().chain(self.requirements());
-        let faults = paths.filter(|path| self.0.exists(path)).filter_map(|path| match &*path {
-            "package.json" => self.package().err(),
-            "pyproject.toml" => self.pyproject().err(),
-            other => self.text(other).err(),
+impl<'a> Files<'a> {
+    fn read(workspace: &'a Workspace) -> Self {
+        let mut warnings = Vec::new();
+        let mut manifest = |path: &str, parse: fn(&str) -> Result<Value, String>| {
+            if !workspace.exists(path) {
+                return Value::Null;
+            }
+            let text = workspace.read_text(path).map_err(|cause| {
+                format!(
+                    "{path}: cannot read it: {cause}; check that it is a text file saved as UTF-8"
+                )
+            });
+            text.and_then(|text| parse(without_bom(&text))).unwrap_or_else(|fault| {
+                warnings.push(format!(
+                    "{fault}; the checks and setup that it calls for may be missing"
+                ));
+                Value::Null
+            })
+        };
+        let package = manifest("package.json", |text| {
+            text.parse().map_err(|cause| format!("package.json: this is not valid JSON: {cause}"))
         });
-        faults
-            .map(|it| format!("{it}; the checks and setup that it calls for may be missing"))
-            .collect()
+        let pyproject = manifest("pyproject.toml", |text| {
+            parse_toml(text).map_err(|it| format!("pyproject.toml:{}: {}", it.line, it.message))
+        });
+        Self { workspace, package, pyproject, warnings }
+    }
+
+    /// A file's text, to search for words. PowerShell saves `pip freeze` as UTF-16, and make takes any bytes.
+    fn text(&self, path: &str) -> String {
+        let bytes = self.workspace.read(path).unwrap_or_default();
+        encoding_rs::UTF_8.decode(&bytes).0.into_owned()
     }
 
     fn paths(&self, folder: &str) -> Vec<String> {
-        self.0.list(folder).unwrap_or_default().iter().map(Entry::path).map(str::to_owned).collect()
+        self.workspace
+            .list(folder)
+            .unwrap_or_default()
+            .iter()
+            .map(Entry::path)
+            .map(str::to_owned)
+            .collect()
     }
 
     /// The lists of Python packages to install: the main one, and those for tests.
@@ -134,24 +141,24 @@ impl Files<'_> {
     }
 
     fn node(&self) -> Install {
-        let package = self.package().unwrap_or_default();
         let has_some = ["dependencies", "devDependencies", "workspaces"]
             .iter()
-            .any(|it| package.get(it).is_some());
-        let locked = NODE.iter().find(|(lockfile, _)| self.0.exists(lockfile)).map(|it| it.1);
+            .any(|it| self.package.get(it).is_some());
+        let locked =
+            NODE.iter().find(|(lockfile, _)| self.workspace.exists(lockfile)).map(|it| it.1);
         let line = locked.or(has_some.then_some("npm install --no-package-lock"))?;
         Some((vec![line.to_owned()], "test -d node_modules"))
     }
 
     fn python(&self, uses_pytest: bool) -> Install {
-        let manifest = self.pyproject().unwrap_or_default();
+        let manifest = &self.pyproject;
         let extras = &manifest["project"]["optional-dependencies"];
         let extra = FOR_TESTS.into_iter().find(|name| extras.get(name).is_some());
         let is_package = manifest.get("project").or(manifest.get("build-system")).is_some()
-            || self.0.exists("setup.py");
-        let lines = if self.0.exists("uv.lock") {
+            || self.workspace.exists("setup.py");
+        let lines = if self.workspace.exists("uv.lock") {
             vec![format!("uv sync{}", extra.map(|it| format!(" --extra {it}")).unwrap_or_default())]
-        } else if self.0.exists("poetry.lock") {
+        } else if self.workspace.exists("poetry.lock") {
             vec!["POETRY_VIRTUALENVS_IN_PROJECT=true poetry install".to_owned()]
         } else {
             let mut wanted: Vec<_> =
@@ -168,7 +175,7 @@ impl Files<'_> {
             vec!["python3 -m venv .venv".to_owned(), install]
         };
         // From `src`, tests may import a copy that is installed on the machine, and not the project itself.
-        let unless = if uses_pytest && !(is_package && self.0.exists("src")) {
+        let unless = if uses_pytest && !(is_package && self.workspace.exists("src")) {
             r#"(test -n "$VIRTUAL_ENV" || python3 -m pytest -q --collect-only)"#
         } else {
             r#"test -n "$VIRTUAL_ENV""#
@@ -178,7 +185,7 @@ impl Files<'_> {
 
     /// The command that runs the tests, and the globs of its settings.
     fn runner(&self) -> Option<(&'static str, &'static str)> {
-        let exists = |path: &str| self.0.exists(path);
+        let exists = |path: &str| self.workspace.exists(path);
         let mut tests = [self.paths(""), self.paths("tests")].concat();
         tests.retain(|path| {
             path.starts_with("test")
@@ -192,12 +199,12 @@ impl Files<'_> {
             .chain(self.requirements());
         let uses_pytest =
             ["pytest.ini", "conftest.py", "tests/conftest.py"].into_iter().any(exists)
-                || manifests.into_iter().any(|it| self.read(&it).contains("pytest"));
+                || manifests.into_iter().any(|it| self.text(&it).contains("pytest"));
         let uses_unittest =
-            !tests.is_empty() && tests.iter().all(|path| self.read(path).contains("TestCase"));
+            !tests.is_empty() && tests.iter().all(|path| self.text(path).contains("TestCase"));
         Some(if exists("Cargo.toml") {
             ("cargo test", "Cargo.toml /.cargo/")
-        } else if self.package().unwrap_or_default()["scripts"]["test"]
+        } else if self.package["scripts"]["test"]
             .as_str()
             .is_some_and(|it| !it.contains("no test specified"))
         {
@@ -206,7 +213,7 @@ impl Files<'_> {
             ("go test ./...", "")
         } else if uses_pytest {
             PYTEST
-        } else if self.read("Makefile").lines().any(|line| line.starts_with("test:")) {
+        } else if self.text("Makefile").lines().any(|line| line.starts_with("test:")) {
             ("make test", "/*akefile")
         } else if uses_unittest && tests.iter().all(|path| !path.contains('/')) {
             ("python3 -m unittest", "/unittest*")

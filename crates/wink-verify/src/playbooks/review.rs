@@ -132,10 +132,11 @@ impl Playbooks {
         } else if judged >= FEW && successes * 2 > judged {
             (Advice::Keep, format!("{successes} of {judged} runs succeeded."), None)
         } else {
-            let reason = match judged {
-                0 => "No run has succeeded or failed with it yet.".to_owned(),
-                1 => format!("{successes} of 1 run succeeded, which says too little."),
-                _ => format!("{successes} of {judged} runs succeeded, which says too little."),
+            let reason = if judged == 0 {
+                "No run has succeeded or failed with it yet.".to_owned()
+            } else {
+                let runs = wink_internal::text::counted(judged, "run");
+                format!("{successes} of {runs} succeeded, which says too little.")
             };
             (Advice::Observe, reason, None)
         })

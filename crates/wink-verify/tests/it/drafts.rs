@@ -3,7 +3,7 @@ use wink_fs::Workspace;
 use wink_journal::MemoryStore;
 use wink_runtime::Runner;
 use wink_testkit::ScriptedModel;
-use wink_verify::{Alternative, Draft, Playbooks};
+use wink_verify::{Alternative, Draft, Playbooks, ProjectCommands};
 
 use crate::Folder;
 
@@ -74,4 +74,35 @@ async fn a_model_adds_terms_and_a_playbook_for_one_run_but_drops_no_check() {
     let commands = selection.contract.verification.commands.iter();
     assert_eq!(commands.map(|it| &it.command).collect::<Vec<_>>(), ["cargo test", "test -f haiku"]);
     assert_eq!(selection.playbooks[0].body, "1. Compter.\n2. Écrire.\n");
+}
+
+#[tokio::test]
+async fn a_task_that_describes_a_fault_is_done_when_that_is_resolved() {
+    let task = "parse crashes when the file is empty";
+    let mut draft = draft(task, ("Cargo.toml", ""));
+    let reply = json!({
+        "task_type": "bug_fix", "scope": "Mend it.", "first_step": "Read.",
+        "success_conditions": [task, "An empty file gives no rows."],
+    });
+    let runner = Runner::new(ScriptedModel::new().text(reply.to_string()), MemoryStore::new());
+    draft.refine(&runner, "English").await.unwrap();
+    assert_eq!(
+        draft.contract().success_conditions,
+        ["This is resolved: parse crashes when the file is empty", "An empty file gives no rows."]
+    );
+    assert_eq!(draft.request(), task);
+}
+
+#[test]
+fn requirements_may_be_utf16_and_a_makefile_latin1() {
+    let frozen = "\u{feff}pytest==8.0\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let makefile = b"# caf\xe9\ntest:\n".to_vec();
+    for (path, bytes, test) in
+        [("requirements.txt", frozen, "python3 -m pytest -q"), ("Makefile", makefile, "make test")]
+    {
+        let files = Workspace::new();
+        files.write(path, bytes).unwrap();
+        let project = ProjectCommands::of(&files);
+        assert_eq!((project.test, project.warnings), (Some(test), Vec::new()));
+    }
 }

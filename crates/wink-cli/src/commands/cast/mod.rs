@@ -92,11 +92,11 @@ pub(super) async fn cast(mut args: CastArgs, global: &Global) -> Result<Exit> {
         let language = format!("all of it in this language: {}", negotiation.language.name);
         contract.evidence.report.push(language);
     }
+    let params = ParamArgs::of("task", &draft.request());
     let is_drafted = selection.context.iter().any(|entry| entry.kind == "draft");
     let draft = selection.playbooks.last().filter(|_| is_drafted);
     let (playbooks, guards) = (&args.playbooks, &args.guards);
     let approved = Approved { template: &template, contract: &contract, draft, playbooks, guards };
-    let params = ParamArgs::of("task", contract.success_conditions.first().unwrap_or(&task));
     let agent = AgentArgs { agent: approved.write(&id)?, params, tag: TagArgs::default() };
     run::run(
         RunArgs { agent, id: Some(id), digest: false, attach: args.attach, drive: args.drive },

@@ -23,9 +23,8 @@ pub(super) enum Response {
 }
 
 impl Proposal<'_> {
-    fn scope(&self) -> &str {
-        let stated = self.selection.contract.success_conditions.first();
-        self.draft.scope().or(stated.map(String::as_str)).unwrap_or_default()
+    fn scope(&self) -> String {
+        self.draft.scope().map_or_else(|| self.draft.request(), str::to_owned)
     }
 
     fn first_step(&self) -> &str {
@@ -46,21 +45,20 @@ impl Proposal<'_> {
         let contract = &self.selection.contract;
         let checks = &contract.verification;
         let scope = self.scope();
+        // The scope stands for the first, which is the user's own task.
+        let conditions = contract.success_conditions.iter().skip(1).filter(|it| **it != scope);
         let commands = checks.commands.iter().map(|check| format!("`{}`", check.command));
         let checks = commands.chain(checks.manual_checks.iter().map(|check| check.name.clone()));
         let frozen = contract.protected_paths.iter().chain(&contract.forbidden_paths);
         let joined =
             |items: Vec<&str>| Vec::from_iter((!items.is_empty()).then(|| items.join(" ")));
         let rows: [(Phrase, Vec<String>); 11] = [
-            (Phrase::Scope, vec![scope.to_owned()]),
+            (Phrase::Scope, vec![scope.clone()]),
             (
                 Phrase::Playbooks,
                 self.selection.playbooks.iter().map(|it| it.name.clone()).collect(),
             ),
-            (
-                Phrase::DoneWhen,
-                contract.success_conditions.iter().filter(|it| *it != scope).cloned().collect(),
-            ),
+            (Phrase::DoneWhen, conditions.cloned().collect()),
             (Phrase::Forbidden, [&contract.forbidden[..], &contract.forbidden_tools].concat()),
             (Phrase::Protected, joined(frozen.map(String::as_str).collect())),
             (
