@@ -25,7 +25,8 @@ const MAX_FINDINGS_CHARS: usize = 45_000;
 impl Deliverer {
     /// Submits the output of the run `id`, which must be a [`Review`], to the pull request `number`.
     /// Each turn gives one review, which neither approves nor requests changes. A run that has the same
-    /// id in another store, and read the same commit, adds no second one.
+    /// id in another store, and read the same commit, adds no second one. If it mounts only the base
+    /// branch, it adds one for each push.
     ///
     /// A finding is a comment on its line if the diff shows that line, and is otherwise in the body.
     /// If the run did not complete, or has a contract that did not pass, the result is
@@ -52,11 +53,16 @@ impl Deliverer {
                 reason: self.redact(&cause.to_string()),
             })?;
         let pull = self.forge.pull_request(number).await?;
-        // A run that mounted no commit is taken to have read the latest.
-        let has_commit = run.origin().mounts().iter().any(|mount| mount.commit().is_some());
-        let about = if has_commit { "" } else { &pull.head_commit };
-        let marker = marker(&format!("review:{}", remark_key(run, about)));
-        if !self.forge.has_review(number, &marker).await? {
+        // A run that mounted only other commits, or none, may have read the latest diff in another way.
+        // If it read an earlier head, the review of that head has the first marker.
+        let latest = pull.head_commit.as_str();
+        let has_head = run.origin().mounts().iter().any(|mount| mount.commit() == Some(latest));
+        let [of_mounts, of_head] =
+            ["", latest].map(|about| marker(&format!("review:{}", remark_key(run, about))));
+        let is_there = self.forge.has_review(number, &of_mounts).await?
+            || !has_head && self.forge.has_review(number, &of_head).await?;
+        if !is_there {
+            let marker = if has_head { of_mounts } else { of_head };
             self.forge.review(number, &self.new_review(run, &review, &pull, marker)).await?;
         }
         let delivered =

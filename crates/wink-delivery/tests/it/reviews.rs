@@ -95,6 +95,28 @@ async fn a_job_that_is_repeated_with_a_fresh_store_says_nothing_twice_about_one_
 }
 
 #[tokio::test]
+async fn a_repeated_job_reviews_each_push_once_from_the_base_branch_and_no_old_head_twice() {
+    let Some(mut project) = Project::new() else { return };
+    let (number, tree) = proposal(&project, "idea");
+    let (base, old_head) = (project.checkout("main"), project.checkout("idea"));
+    for (is_pushed, mounted, reviews) in [
+        (false, &old_head, 1),
+        (false, &base, 2),
+        (false, &base, 2),
+        (true, &base, 3),
+        (false, &old_head, 3),
+    ] {
+        if is_pushed {
+            tree.push("idea", &[("notes", "bad\nworst\n")]);
+        }
+        project.runs = Runs::default();
+        run_reviewer(&project, "r", mounted).await;
+        project.deliverer().review(&id("r"), number).await.unwrap();
+        assert_eq!(project.list(&format!("pulls/{number}/reviews")).len(), reviews);
+    }
+}
+
+#[tokio::test]
 async fn a_run_that_failed_or_whose_output_is_no_review_gives_none() {
     let Some(project) = Project::new() else { return };
     let deliverer = project.deliverer();
