@@ -146,6 +146,32 @@ fn toolchains_on_the_path_work_and_nothing_beside_them_is_shown() {
 }
 
 #[test]
+fn registry_settings_are_read_as_their_programs_read_them_and_bring_no_secret() {
+    if !require_program("bwrap") {
+        return;
+    }
+    let project = Project::with_agent(&format!("{TOOLS}[sandbox]\nnetwork = true"));
+    project.write("work/a", "");
+    project.write(
+        "home/.npmrc",
+        b"registry=https://npm.invalid/\r//npm.invalid/:_authToken=PRIVATE\r; caf\xe9\n\
+          @own:registry=https://own.invalid/\nhttps://own.invalid/:_authToken=PRIVATE\n",
+    );
+    project.write("home/both.pem", b"friendlyName: caf\xe9\n-----BEGIN PRIVATE KEY-----\n");
+    let (home, bundle) = (project.path("home"), project.path("home/both.pem"));
+    let line = format!("cat ~/.npmrc {} 2>/dev/null", bundle.display());
+    let model = model(vec![("shell_execute", sh(&line))]);
+    Ran::from(run(&project, &serve(&model)).env("HOME", &home).env("CURL_CA_BUNDLE", &bundle))
+        .exits(0);
+    assert_eq!(
+        results(&model),
+        [
+            "Exit code 1.\nstdout:\nregistry=https://npm.invalid/\n@own:registry=https://own.invalid/"
+        ]
+    );
+}
+
+#[test]
 fn git_shows_staged_changes_and_history_but_no_remote_and_nothing_that_is_excluded() {
     if !require_program("bwrap") {
         return;

@@ -14,7 +14,7 @@ use toml::{Table, Value};
 use wink_internal::redact::shapes::has_key;
 use wink_internal::text::read_text;
 
-use super::{folder, home};
+use super::{folder, home, text_in};
 use crate::Domains;
 use crate::shell::layout::{Layout, is_free};
 
@@ -135,8 +135,7 @@ impl Registries {
             return None;
         }
         if names_path && path.is_absolute() {
-            let has_private_key =
-                fs::read_to_string(path).is_ok_and(|it| it.contains("PRIVATE KEY"));
+            let has_private_key = text_in(path).contains("PRIVATE KEY");
             let is_shown =
                 path.exists() && is_free(path) && !home().starts_with(path) && !has_private_key;
             self.paths.push(is_shown.then(|| path.to_owned())?);
@@ -190,7 +189,7 @@ pub(super) fn without_logins(text: &str) -> Cow<'_, str> {
 /// The `key = value` lines of a file such as `pip.conf` or `.npmrc`. An indented line continues a value.
 fn settings(file: &Path) -> Vec<(String, String)> {
     let mut found = Vec::<(String, String)>::new();
-    for line in File::open(file).and_then(read_text).unwrap_or_default().lines() {
+    for line in text_in(file).lines() {
         let pair = [line.split_once('='), line.split_once(": ")]
             .into_iter()
             .flatten()
@@ -200,7 +199,7 @@ fn settings(file: &Path) -> Vec<(String, String)> {
             (Some((key, value)), _) if !key.contains("://") => {
                 found.push((key.trim().to_owned(), value.trim().trim_matches('"').to_owned()));
             }
-            (_, Some((_, value))) => {
+            (_, Some((_, value))) if line.starts_with([' ', '\t']) => {
                 value.extend([if value.is_empty() { "" } else { " " }, line.trim()]);
             }
             _ => {}

@@ -12,7 +12,7 @@ use std::{env, fs, io, iter};
 use wink_fs::Origin;
 use wink_internal::redact::shapes::{has_key, has_secret};
 
-use super::{folder, home};
+use super::{folder, home, text_in};
 use crate::shell::layout::{Layout, OWN, is_free};
 use crate::shell::sandbox::bubblewrap::{PATH, PROGRAMS};
 
@@ -190,10 +190,7 @@ impl Toolchains {
         let checkouts = entries(&prefix.join("src")).map(|it| it.join(".git"));
         let files = PRIVATE.split_whitespace().map(|name| prefix.join(name)).chain(checkouts);
         // The usual script that activates an environment is needed, and has no secret.
-        let is_usual = |it: &Path| {
-            name(it).starts_with("activate")
-                && !fs::read_to_string(it).is_ok_and(|text| has_secret(&text))
-        };
+        let is_usual = |it: &Path| name(it).starts_with("activate") && !has_secret(&text_in(it));
         self.private.extend(files.filter(|it| it.exists() && !it.is_symlink() && !is_usual(it)));
     }
 
@@ -202,12 +199,9 @@ impl Toolchains {
         let Ok(folder) = folder.canonicalize() else { return };
         if folder.ends_with("node_modules") {
             self.search_path.push(folder.join(".bin"));
-            let is_private = |file: &PathBuf| {
-                !file.is_symlink()
-                    && fs::read_to_string(file).is_ok_and(|text| {
-                        has_key(&text) || text.len() < 1 << 16 && has_secret(&text)
-                    })
-            };
+            let holds_secret =
+                |text: &str| has_key(text) || text.len() < 1 << 16 && has_secret(text);
+            let is_private = |file: &PathBuf| !file.is_symlink() && holds_secret(&text_in(file));
             self.private.extend(entries(&folder).filter(is_private));
             self.paths.insert(folder);
         } else if folder.join("pyvenv.cfg").exists() {
@@ -278,8 +272,7 @@ fn is_system(path: &Path) -> bool {
 
 /// A program of a known name may be somebody's own script, which sets a token and calls the real one.
 fn holds_key(file: &Path) -> bool {
-    file.metadata().is_ok_and(|it| it.len() < 64 << 10)
-        && fs::read_to_string(file).is_ok_and(|it| has_key(&it))
+    file.metadata().is_ok_and(|it| it.len() < 64 << 10) && has_key(&text_in(file))
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
