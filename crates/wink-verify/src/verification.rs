@@ -120,6 +120,9 @@ pub struct CheckResult {
     /// The code with which its command exited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    /// The line of the sandbox's setup that failed, so that its command did not run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_setup: Option<String>,
     /// Why it did not pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure_type: Option<FailureType>,

@@ -19,6 +19,8 @@ pub struct Report {
     pub stderr: String,
     /// What the sandbox has to add, such as a host that it refused.
     pub notes: Vec<String>,
+    /// The line of the setup that failed, if the report is of that line and the command did not run.
+    pub failed_setup: Option<String>,
 }
 
 /// How a command ended. Only after [`Exited`](Self::Exited) are its changes staged.
@@ -50,7 +52,7 @@ impl Report {
     pub(super) fn new(ending: Ending, stdout: &str, stderr: &str) -> Self {
         let [stdout, stderr] =
             [stdout, stderr].map(|text| anstream::adapter::strip_str(text).to_string());
-        Self { ending, stdout, stderr, notes: Vec::new() }
+        Self { ending, stdout, stderr, notes: Vec::new(), failed_setup: None }
     }
 }
 

@@ -97,5 +97,6 @@ fn judge(CommandCheck { name, command, .. }: &CommandCheck, report: &Report) -> 
         (None, _) => Finding::fault(CommandFailed, "It passed a limit of the sandbox.", mend()),
     };
     finding.exit_code = exit_code;
+    finding.failed_setup.clone_from(&report.failed_setup);
     finding
 }

@@ -11,6 +11,7 @@ pub(super) struct Finding {
     /// Why it did not pass, and what to do about that.
     fault: Option<(FailureType, String)>,
     pub(super) exit_code: Option<i32>,
+    pub(super) failed_setup: Option<String>,
     /// What its command wrote, without secrets.
     output: String,
 }
@@ -70,6 +71,7 @@ impl Finding {
             command: subject(CheckKind::Command),
             target: subject(CheckKind::Manual),
             exit_code: self.exit_code,
+            failed_setup: self.failed_setup.as_deref().map(redact),
             failure_type,
             next_action: remedy.as_deref().map(redact),
         }

@@ -23,8 +23,7 @@ const INSTALLERS: &str = "bun bundle cabal cargo cmake composer conda corepack d
 
 /// The installer for lack of which the sandbox's setup failed, in place of the check that had `result`.
 pub(crate) fn missing_installer(result: &CheckResult) -> Option<String> {
-    let (_, rest) = result.finding().split_once("the setup `")?;
-    let (line, _) = rest.rsplit_once("`, which failed")?;
+    let line = result.failed_setup.as_deref()?;
     let output = result.output_within(usize::MAX)?;
     let is_installer = |name: &String| INSTALLERS.split(' ').any(|it| it == name);
     bare_programs(line).into_iter().filter(is_installer).find(|name| blames(&output, name))

@@ -311,5 +311,6 @@ fn failed(line: &str, mut report: Report, earlier: Option<Arc<Prepared>>) -> Dep
         0,
         format!("That is from the setup `{line}`, which failed. The command itself did not run."),
     );
+    report.failed_setup = Some(line.to_owned());
     Dependencies::Failed { report: Box::new(report), summary, earlier }
 }
