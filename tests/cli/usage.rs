@@ -93,3 +93,9 @@ fn a_number_that_would_be_rounded_reaches_no_tool_and_no_prompt() {
     project.run(&model, &[]).exits(0);
     assert!(results(&model)[0].contains(long) && !project.path("sent").exists());
 }
+
+#[test]
+fn with_no_command_the_grouped_help_is_shown_as_plain_text() {
+    let help = Project::empty().wink(&[]).exits(2).stderr;
+    assert!(help.contains("\nGet started:\n  init ") && !help.contains("[0m"), "{help}");
+}

@@ -141,6 +141,9 @@ impl Document {
 
     /// The sandbox in which the file's commands and checks run.
     pub(crate) fn shell(&self, source: &Source) -> Result<Shell> {
+        if let Some(shell) = self.shell.get() {
+            return Ok(shell.clone());
+        }
         let shell = self.sandbox.shell(self.verify.is_some(), source)?;
         let withholding = || self.secret_variables().fold(shell, Shell::withholding_env);
         Ok(self.shell.get_or_init(withholding).clone())

@@ -113,18 +113,20 @@ impl Program {
 
     /// Prints the help, the version or a mistake in the arguments.
     fn explain(&self, error: &clap::Error) -> Exit {
+        // Only now is the help worth laying out.
+        let again = |command| Self::parse(help::with_grouped_commands(command)).err();
         if !error.use_stderr() {
-            _ = error.print();
+            _ = again(self.command()).as_ref().unwrap_or(error).print();
             return Exit::Success;
         }
         // A mistake quotes the arguments. Without colours, every control character in it is theirs.
-        let plain = Self::parse(self.command().styles(Styles::plain())).err();
+        let plain = again(self.command().styles(Styles::plain()));
         terminal::note(plain.as_ref().unwrap_or(error).render().ansi().to_string().trim_end());
         Exit::Usage
     }
 
     pub(crate) fn command(&self) -> clap::Command {
-        let mut command = help::with_grouped_commands(Cli::command()).name(self.name.clone());
+        let mut command = Cli::command().name(self.name.clone());
         if let Some(version) = &self.version {
             command = command.version(version.clone());
         }
