@@ -133,6 +133,7 @@ fn a_spreadsheets_booleans_and_whole_numbers_are_read_exactly() {
         ("string", "1200.0", Some("<1200.0>")),
         ("boolean", "1.0", None),
         ("integer", "1200.5", None),
+        ("integer", "1.000", None),
         ("integer", "1.00000000000000000001", None),
         ("integer", "9007199254740993.0", None),
     ] {

@@ -100,6 +100,8 @@ fn spreadsheet_value(text: &str) -> Option<Value> {
     let text = text.trim();
     match text.split_once('.') {
         None => text.to_ascii_lowercase().parse().ok().map(Value::Bool),
+        // In many countries `1.000` is a thousand.
+        Some((_, "000")) => None,
         Some((whole, zeros)) if !zeros.is_empty() && zeros.bytes().all(|digit| digit == b'0') => {
             // A float this long may have been rounded before it was written.
             check_numbers(text).ok()?;

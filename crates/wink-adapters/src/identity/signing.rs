@@ -11,6 +11,7 @@ use reqsign_core::{SigningCredential, StaticEnv};
 use reqsign_crypto_rustcrypto::RustCryptoProvider;
 use reqsign_http_send_reqwest::ReqwestHttpSend;
 use wink_internal::http::root_cause;
+use wink_internal::text::bytes_without_bom;
 
 use crate::env::Env;
 use crate::fault::RequestError;
@@ -23,7 +24,7 @@ impl FileRead for SmallFiles {
     async fn file_read(&self, path: &str) -> reqsign_core::Result<Vec<u8>> {
         let unread =
             |cause| Error::config_invalid(format!("cannot read {path}")).with_source(cause);
-        std::fs::read(path).map_err(unread)
+        std::fs::read(path).map(|bytes| bytes_without_bom(&bytes).to_vec()).map_err(unread)
     }
 }
 

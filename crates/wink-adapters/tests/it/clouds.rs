@@ -123,7 +123,7 @@ async fn a_google_token_is_kept_until_it_nears_its_end_and_never_shown() {
 async fn an_aws_profile_gives_the_region_and_signs_each_request() {
     let home = tempfile::tempdir().unwrap();
     std::fs::create_dir(home.path().join(".aws")).unwrap();
-    let profile = "[default]\nregion = eu-north-1\naws_access_key_id = AKID\n\
+    let profile = "\u{feff}[default]\nregion = eu-north-1\naws_access_key_id = AKID\n\
                    aws_secret_access_key = secret\naws_session_token = session-token\n";
     std::fs::write(home.path().join(".aws/config"), profile).unwrap();
     let builder = || HttpModel::builder(MODELS[1]).env([("HOME", home.path().to_str().unwrap())]);
