@@ -53,10 +53,12 @@ impl GitHistory {
     }
 
     fn submodules(&self, workspace: &Workspace) -> impl Iterator<Item = (String, PathBuf)> {
-        let declared = fs::read_to_string(self.top.join(".gitmodules")).unwrap_or_default();
-        let paths = declared.lines().filter_map(|line| {
-            Some(line.split_once('=').filter(|it| it.0.trim() == "path")?.1.trim())
-        });
+        let query =
+            ["config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
+        let has_any = self.top.join(".gitmodules").is_file();
+        let declared =
+            has_any.then(|| git::ask(&self.top, None, &query)).flatten().unwrap_or_default();
+        let paths = declared.split('\0').filter_map(|entry| Some(entry.split_once('\n')?.1));
         let shown = paths.filter_map(|name| {
             let folder = self.top.join(name);
             let at = path::join(&self.at, folder.strip_prefix(&self.folder).ok()?.to_str()?);
