@@ -65,7 +65,8 @@ impl Workspace {
     ) -> Result<T> {
         let path = entry.path();
         let file = entry.reader(Access::Load).map_err(|kind| kind.at(path))?;
-        let mut reader = BufReader::with_capacity(64 << 10, Hashing { file, hash: Sha256::new() });
+        let capacity = usize::try_from(file.size()).unwrap_or(usize::MAX).clamp(1, 64 << 10);
+        let mut reader = BufReader::with_capacity(capacity, Hashing { file, hash: Sha256::new() });
         let (output, mut unseen) = read(&mut reader)
             .and_then(|output| io::copy(&mut reader, &mut io::sink()).map(|_| output))
             .map_err(|error| FsErrorKind::from(error).at(path))?;

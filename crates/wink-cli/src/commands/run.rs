@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -141,7 +142,9 @@ async fn drive(
         let person = Resources::new().instance(person(watcher.clone()));
         run = run.ask(Asker::new(watcher.clone())).resources(&person);
     }
-    let outcome = run.await?;
+    // Outside a task, each piece of a streamed reply would cost a system call.
+    let task = tokio::spawn(run.into_future());
+    let outcome = task.await.unwrap_or_else(|failure| resume_unwind(failure.into_panic()))?;
     if let Some(watcher) = &watcher {
         watcher.finish(outcome.summary());
         ending::mention_outcome(&outcome, global);

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use wink_fs::diff_hunks;
+use wink_internal::text::counted;
 
 use super::{Batch, HeldOut, Optimization};
 use crate::report::{chance, inert, line};
@@ -41,11 +42,10 @@ impl Display for Optimization {
                 .map(|it| line(it));
         writeln!(f, "{agent} on {dataset}, scored by {scorer}")?;
         writeln!(f, "run on {model}, with {reflector} reflecting, from seed {}", self.seed)?;
-        let proposals = self.candidates.len().saturating_sub(1);
-        let plural = if proposals == 1 { "" } else { "s" };
+        let proposals = counted(self.candidates.len().saturating_sub(1), "proposal");
         write!(
             f,
-            "{} of {} runs ({} reused), {proposals} proposal{plural}",
+            "{} of {} runs ({} reused), {proposals}",
             self.runs, self.max_runs, self.reused_runs
         )?;
         self.cost_usd.iter().try_for_each(|cost| write!(f, ", ${cost:.4}"))?;
