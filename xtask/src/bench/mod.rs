@@ -3,7 +3,9 @@
 mod fixes;
 mod overhead;
 
-use anyhow::{Result, ensure};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
 
 pub(crate) use self::overhead::RIG_MANIFEST;
 use crate::cargo::Workspace;
@@ -91,13 +93,13 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     }
     if chosen(SANDBOX) {
         ensure!(process::on_path("bwrap"), "`{SANDBOX}` needs bubblewrap: install it");
-        let driver = workspace.binary("bench-sandbox", "bench-sandbox", "dist")?;
+        let driver = build_driver(workspace, SANDBOX)?;
         println!("\n## {SANDBOX}\n");
         process::run(&mut workspace.command(driver))?;
     }
     if chosen(HARNESS) {
         vendors::install(workspace)?;
-        let driver = workspace.binary("bench-harness", "bench-harness", "dist")?;
+        let driver = build_driver(workspace, HARNESS)?;
         println!("\n## {HARNESS}\n");
         let programs = workspace.path(vendors::FOLDER).join("node_modules/.bin");
         process::run(workspace.command(driver).arg(programs))?;
@@ -113,12 +115,21 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
         // The benchmark looks for the Python original there.
         venv::install(workspace, ".local/render/venv", 12, &[ORIGINAL])?;
     }
-    for (name, package) in BENCHES.into_iter().filter(|(name, _)| chosen(name)) {
+    for (name, _) in BENCHES.into_iter().filter(|(name, _)| chosen(name)) {
         println!("\n## {name}\n");
-        let mut cargo = workspace.cargo(&["bench", "--locked", "--profile=dist"]);
-        process::run(cargo.args(["-p", package, "--bench", name]))?;
+        let mut cargo = workspace.cargo(&["bench", "--locked", "--profile=dist", "--bench", name]);
+        // With every package named, all have the same features, and share their libraries.
+        process::run(cargo.args(BENCHES.map(|(_, package)| format!("--package={package}"))))?;
     }
     Ok(())
+}
+
+/// Builds the driver of the benchmark `name`, on the libraries that the `wink` program has.
+fn build_driver(workspace: &Workspace, name: &str) -> Result<PathBuf> {
+    let name = format!("bench-{name}");
+    let build = ["build", "--locked", "--profile=dist", "-pwink-cli", "-p", &name, "--bin", &name];
+    let driver = workspace.artifacts(&build)?.pop();
+    Ok(driver.with_context(|| format!("building {name} made no binary"))?.executable)
 }
 
 fn scale(workspace: &Workspace, flags: &[&str]) -> Result<()> {
@@ -134,7 +145,7 @@ fn mailbox(workspace: &Workspace) -> Result<()> {
     ensure!(process::on_path("redis-server"), "`{MAILBOX}` needs redis-server: install it");
     let packages = [ORIGINAL, "redis==8.2.1", "hiredis==3.5.0"];
     let python = venv::install(workspace, ".local/mailbox/venv", 12, &packages)?.join("python");
-    let driver = workspace.binary("bench-mailbox", "bench-mailbox", "dist")?;
+    let driver = build_driver(workspace, MAILBOX)?;
     println!("\n## {MAILBOX}\n");
     process::run(workspace.command(driver).arg(python).arg("xtask/bench/mailbox/original.py"))
 }
