@@ -8,7 +8,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use rpds::{HashTrieMapSync, HashTrieSetSync};
+use rpds::{HashTrieSetSync, RedBlackTreeMapSync};
 use wink_core::RunId;
 use wink_fs::{ChangeSet, Workspace};
 use wink_runtime::DeferredCall;
@@ -57,7 +57,10 @@ pub(crate) struct Merged {
     /// All the stages that have been merged.
     runs: HashTrieSetSync<RunId>,
     /// For each changed path, the stage that changed it last.
-    writers: HashTrieMapSync<String, RunId>,
+    writers: RedBlackTreeMapSync<String, RunId>,
+    /// Whether two of those stages changed one file, and neither came after the other. Unless so, any
+    /// order that respects the graph gives the same files.
+    order_matters: bool,
 }
 
 impl Merged {
@@ -66,7 +69,8 @@ impl Merged {
             files: files.fork(),
             added: Vec::new(),
             runs: HashTrieSetSync::default(),
-            writers: HashTrieMapSync::default(),
+            writers: RedBlackTreeMapSync::default(),
+            order_matters: false,
         }
     }
 
@@ -74,31 +78,40 @@ impl Merged {
     pub(crate) fn joining(files: &Workspace, stages: &[Lineage]) -> Result<Self> {
         let longest = (0..stages.len()).rev().max_by_key(|at| stages[*at].before.len());
         let Some(longest) = longest else { return Ok(Self::over(files)) };
-        let mut merged = Self::after(&stages[longest])?;
-        if stages[..longest].iter().any(|earlier| merged.overlaps(earlier)) {
-            merged = Self::after(&stages[0])?;
+        match Self::starting_from(&stages[longest], stages) {
+            Ok(merged) if !merged.order_matters || longest == 0 => Ok(merged),
+            _ => Self::starting_from(&stages[0], stages),
         }
-        for stage in stages {
+    }
+
+    /// What `first` began with, then its own work, and then that of the other `stages`.
+    fn starting_from(first: &Lineage, stages: &[Lineage]) -> Result<Self> {
+        let before = &first.before;
+        let (runs, writers) = (before.runs.clone(), before.writers.clone());
+        let mut merged = Self { runs, writers, ..Self::over(&before.files) };
+        for stage in [first].into_iter().chain(stages) {
+            merged.order_matters =
+                merged.order_matters || stage.before.order_matters || merged.overlaps(stage);
             merged.add_only(&stage.own, |_| true)?;
         }
         merged.added = stages.iter().map(|stage| Arc::clone(&stage.own)).collect();
         Ok(merged)
     }
 
-    /// What a stage began with, and its own work.
-    fn after(Lineage { before, own }: &Lineage) -> Result<Self> {
-        let (runs, writers) = (before.runs.clone(), before.writers.clone());
-        let mut merged = Self { runs, writers, ..Self::over(&before.files) };
-        merged.add_only(own, |_| true)?;
-        Ok(merged)
-    }
-
-    /// Whether the work that a stage would add changes a file that work unknown to it has changed
-    /// here. The order of the two then matters.
+    /// Whether the work that a stage would add changes a file that work unknown to it has changed here.
     fn overlaps(&self, Lineage { before, own }: &Lineage) -> bool {
         let news = in_order(std::slice::from_ref(own), |run| self.runs.contains(run));
         let files = news.iter().flat_map(|work| work.changes.files());
-        files.filter_map(|file| self.writers.get(file.path())).any(|run| !before.runs.contains(run))
+        files
+            .flat_map(|file| self.writers_around(file.path()))
+            .any(|run| !before.runs.contains(run))
+    }
+
+    /// The last writers of `path`, of the paths above it, and of those below it.
+    fn writers_around<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a RunId> {
+        let above = path.match_indices('/').map(|(at, _)| &path[..at]);
+        let below = self.writers.range(format!("{path}/")..format!("{path}0"));
+        above.chain([path]).filter_map(|it| self.writers.get(it)).chain(below.map(|(_, run)| run))
     }
 
     /// How many stages have been merged.

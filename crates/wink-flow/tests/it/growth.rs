@@ -138,8 +138,30 @@ async fn a_join_merges_in_the_order_named_where_that_matters() {
         let side = writing("side", "new").after(&first).await?;
         let same = writing("same", "new").after(&first).await?;
         let undone = writing("undone", "old").after(&same).await?;
-        let join = it.stage("join", &json!(["Done."])).after(&side).after(&undone).await?;
-        Ok(json!(join.workspace().read("f")?.starts_with(b"old")))
+        let idle = |name| it.stage(name, &json!(["Done."]));
+        let join = idle("join").after(&side).after(&undone).await?;
+        let reversed = idle("reversed").after(&undone).after(&side).await?;
+        let later = idle("later").after(&side).after(&reversed).await?;
+        let is_old =
+            |stage: &wink_flow::Handle<_>| stage.workspace().read("f").unwrap().starts_with(b"old");
+        Ok(json!([&join, &reversed, &later].map(is_old)))
+    });
+    assert_eq!(go(&world, &flow).await.into_output().unwrap(), json!([true, false, true]));
+}
+
+#[tokio::test]
+async fn a_join_finds_no_conflict_between_a_folder_and_a_file_that_was_removed_first() {
+    let world = World::new();
+    let flow = define(world.agent(), async |it| {
+        let calling = |name, call: Value| it.stage(name, &json!([[call], "."]));
+        let file = calling("file", write("d", "1")).await?;
+        let removed = calling("removed", json!(["rm", {"path": "d"}])).after(&file).await?;
+        let mut last = calling("folder", write("d/x", "2")).await?;
+        for name in ["second", "third"] {
+            last = calling(name, write(name, "3")).after(&last).await?;
+        }
+        let join = it.stage("join", &json!(["Done."])).after(&removed).after(&last).await?;
+        Ok(json!(join.workspace().exists("d/x")))
     });
     assert_eq!(go(&world, &flow).await.into_output().unwrap(), true);
 }
