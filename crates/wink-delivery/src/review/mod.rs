@@ -59,11 +59,15 @@ impl Deliverer {
         let has_head = run.origin().mounts().iter().any(|mount| mount.commit() == Some(latest));
         let [of_mounts, of_head] =
             ["", latest].map(|about| marker(&format!("review:{}", remark_key(run, about))));
-        let is_there = self.forge.has_review(number, &of_mounts).await?
-            || !has_head && self.forge.has_review(number, &of_head).await?;
+        // This one finds the run's own review after a crash, whatever was pushed meanwhile.
+        let of_turn = marker(&format!("review:{}", turn_key(run)));
+        let mut is_there = self.forge.has_review(number, &of_mounts).await?;
+        for marker in [&of_head, &of_turn].into_iter().filter(|_| !has_head) {
+            is_there = is_there || self.forge.has_review(number, marker).await?;
+        }
         if !is_there {
-            let marker = if has_head { of_mounts } else { of_head };
-            self.forge.review(number, &self.new_review(run, &review, &pull, marker)).await?;
+            let markers = if has_head { of_mounts } else { paragraphs([of_head, of_turn]) };
+            self.forge.review(number, &self.new_review(run, &review, &pull, markers)).await?;
         }
         let delivered =
             Delivered::Review { number, url: pull.url, findings: review.findings.len() };
@@ -75,7 +79,7 @@ impl Deliverer {
         run: &StoredRun,
         review: &Review,
         pull: &PullRequest,
-        review_marker: String,
+        markers: String,
     ) -> NewReview {
         let mut body = vec![self.safe(&review.summary, MAX_PROSE_CHARS, inert)];
         let mounted: Vec<_> =
@@ -113,7 +117,7 @@ impl Deliverer {
                 None => body.extend([code(&path), text]),
             }
         }
-        body.extend([self.cost(run), review_marker]);
+        body.extend([self.cost(run), markers]);
         NewReview { commit: pull.head_commit.clone(), body: paragraphs(body), comments }
     }
 }

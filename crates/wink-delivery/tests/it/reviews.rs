@@ -95,6 +95,22 @@ async fn a_job_that_is_repeated_with_a_fresh_store_says_nothing_twice_about_one_
 }
 
 #[tokio::test]
+async fn a_review_that_was_not_recorded_is_found_after_another_push() {
+    let Some(mut project) = Project::new() else { return };
+    let (number, tree) = proposal(&project, "idea");
+    run_reviewer(&project, "r", &project.checkout("idea")).await;
+    let mut unrecorded = Vec::new();
+    wink_journal::export(&project.runs.store, &id("r"), &mut unrecorded).await.unwrap();
+    for text in ["second\n", "third\n"] {
+        tree.push("idea", &[("notes", text)]);
+        project.deliverer().review(&id("r"), number).await.unwrap();
+        assert_eq!(project.list(&format!("pulls/{number}/reviews")).len(), 1);
+        project.runs = Runs::default();
+        wink_journal::import(&project.runs.store, &*unrecorded, None).await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn a_repeated_job_reviews_each_push_once_from_the_base_branch_and_no_old_head_twice() {
     let Some(mut project) = Project::new() else { return };
     let (number, tree) = proposal(&project, "idea");
