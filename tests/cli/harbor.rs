@@ -69,6 +69,15 @@ fn a_folder_of_harbor_tasks_is_a_dataset_and_what_they_do_not_get_is_named() {
 }
 
 #[test]
+fn a_reward_that_cannot_be_read_is_told_from_none() {
+    let Some(project) = project("") else { return };
+    write_task(&project, "a", "echo 0,5 > value");
+    let found = samples(eval(&project, "set", &serve(&obedient()), &[]));
+    assert_eq!(passes(&found), [false]);
+    assert!(found[0]["reason"].as_str().unwrap().contains("reward.txt must be one number"));
+}
+
+#[test]
 fn an_agent_without_params_gets_the_instruction_as_its_message_also_on_a_worker() {
     let project = Project::with_agent("tools = [\"files\"]");
     if !require_program("bwrap") {

@@ -46,7 +46,9 @@ pub enum ConfigError {
         problem: String,
     },
     /// The HTTP client could not be made, as when the system has no root certificates.
-    #[error("cannot set up HTTPS: {reason}; install root certificates, or set SSL_CERT_FILE")]
+    #[error(
+        "cannot set up HTTPS: {reason}; install root certificates, or set SSL_CERT_FILE to a PEM file without a byte order mark"
+    )]
     #[non_exhaustive]
     Client {
         /// What the TLS or HTTP library said.
@@ -68,7 +70,7 @@ impl ConfigError {
                 ),
                 None => format!("change {setting}"),
             },
-            Self::Client { .. } => "install root certificates, or set SSL_CERT_FILE".to_owned(),
+            Self::Client { .. } => "install root certificates, or set SSL_CERT_FILE to a PEM file without a byte order mark".to_owned(),
         }
     }
 

@@ -41,7 +41,9 @@ pub enum ClientError {
         problem: &'static str,
     },
     /// TLS cannot be set up, for this reason.
-    #[error("cannot set up HTTPS: {0}; install root certificates, or set SSL_CERT_FILE")]
+    #[error(
+        "cannot set up HTTPS: {0}; install root certificates, or set SSL_CERT_FILE to a PEM file without a byte order mark"
+    )]
     Tls(String),
 }
 

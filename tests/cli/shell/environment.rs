@@ -319,6 +319,7 @@ fn a_package_of_a_monorepo_has_its_hoisted_dependencies_and_a_submodule_its_own_
     let declared =
         "[submodule \"app/sub\"]\r\n\tPath = \"app/sub\" # Ours\r\n\turl = ../library\r\n";
     project.commit(&[(".gitmodules", declared)]);
+    project.write("work/.gitignore", b"\xef\xbb\xbf*.log\n# Caf\xe9\nnode_modules\n");
     let line = "cat ../node_modules/dep ../node_modules/.lock; ls ..; echo > x.log; echo >> a; git status -s a x.log; cd sub; echo >> b; git status -s; git log --format=%s";
     let model = model(vec![("shell_execute", sh(line))]);
     project.run(&model, &["--workspace", "work/app"]).exits(0);

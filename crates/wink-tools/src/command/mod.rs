@@ -191,7 +191,10 @@ impl Tool for HostCommand {
                 process::run_watched(command, input.as_bytes(), kept, self.time_limit()).await
             };
             let Finished { status, stdout, stderr } = finished.await.map_err(|error| {
-                format!("Could not run `{program}`: {error}. Check the tool's command and folder.")
+                format!(
+                    "Could not run `{program}`: {error}. Check the tool's command and folder. A \
+                     script needs a `#!` line, LF line ends and no byte order mark."
+                )
             })?;
             let message = match status {
                 Some(status) if status.success() => {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use toml::{Table, Value};
+use wink_internal::toml_errors::parse_toml;
 
 use super::HarborTask;
 
@@ -19,7 +20,8 @@ pub(super) struct Config(BTreeMap<String, Value>);
 
 impl Config {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let table: Table = text.parse().map_err(|cause| format!("in task.toml, {cause}"))?;
+        let table: Table = parse_toml(text)
+            .map_err(|fault| format!("in task.toml, line {}: {}", fault.line, fault.message))?;
         let mut values = BTreeMap::new();
         for (name, value) in table {
             match value {

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use walkdir::WalkDir;
-use wink_internal::text::read_text;
+use wink_internal::text::{read_text, with_line_feeds};
 use wink_mailbox::Source;
 
 use self::config::Config;
@@ -94,7 +94,7 @@ fn sample(id: &str, task: &Path, notes: &mut Vec<String>) -> Result<Option<Sampl
         notes.push(format!("a task {why} is left out"));
         return Ok(None);
     }
-    let instruction = text(task, INSTRUCTION)?;
+    let instruction = with_line_feeds(&text(task, INSTRUCTION)?);
     let instruction = without_canary(&instruction);
     if instruction.is_empty() {
         return Err(format!("{INSTRUCTION} is empty: say there what to do"));

@@ -38,8 +38,9 @@ pub(super) async fn test(
 
     let has_exited = matches!(report.ending, Ending::Exited(_) | Ending::Refused { .. });
     let (value, headline) = match reward(&verifier).filter(|_| has_exited) {
-        Some(1.0..) => return Ok(Score::check(true, "")),
-        Some(reward) => (reward.max(0.0), format!("the reward is {reward}")),
+        Some(Ok(1.0..)) => return Ok(Score::check(true, "")),
+        Some(Ok(reward)) => (reward.max(0.0), format!("the reward is {reward}")),
+        Some(Err(fault)) => (0.0, fault),
         None => (0.0, format!("the check {}, and gave no reward", ending(&report))),
     };
     Ok(Score::new(value, false, check.reason(&headline, &report)))
@@ -65,19 +66,22 @@ fn with_env(command: Invocation, variables: &BTreeMap<String, String>) -> Invoca
 }
 
 /// That of `reward.json`, or else of `reward.txt`. Of several, it is the one called `reward`, or their mean.
-fn reward(folder: &Path) -> Option<f64> {
+fn reward(folder: &Path) -> Option<Result<f64, String>> {
     let read = |name: &str| {
         // The sandbox made it, so it may be a link to a file of the host's, or a pipe.
         let path = Some(folder.join(name))
             .filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_file()))?;
-        File::open(path).and_then(read_text).ok()
+        Some(File::open(path).and_then(read_text).ok())
     };
-    let reward = match read("reward.json") {
-        Some(json) => {
-            let all: BTreeMap<String, f64> = serde_json::from_str(&json).ok()?;
-            all.get("reward").copied().unwrap_or_else(|| mean(all.into_values()))
-        }
-        None => read("reward.txt")?.trim().parse().ok()?,
+    let (reward, rule) = if let Some(json) = read("reward.json") {
+        let all = json.and_then(|it| serde_json::from_str::<BTreeMap<String, f64>>(&it).ok());
+        let one =
+            all.map(|all| all.get("reward").copied().unwrap_or_else(|| mean(all.into_values())));
+        (one, "reward.json must be a JSON object of numbers")
+    } else {
+        let text = read("reward.txt")?;
+        (text.and_then(|it| it.trim().parse().ok()), "reward.txt must be one number, such as 0.5")
     };
-    reward.is_finite().then_some(reward)
+    let unreadable = || format!("the reward cannot be read: {rule}, in UTF-8");
+    Some(reward.filter(|it| it.is_finite()).ok_or_else(unreadable))
 }

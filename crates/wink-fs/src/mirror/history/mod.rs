@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use wink_internal::git::STORE_SUFFIXES;
+use wink_internal::text::bytes_without_bom;
 
 use super::installed::{Installed, MAX_READ_BYTES, holds_secret};
 use crate::artifacts::TOOL_CACHES;
@@ -139,7 +140,7 @@ impl GitHistory {
     /// The rules of the folders above its own that hold at any depth.
     fn inherited_rules(&self) -> impl Iterator<Item = String> {
         let above = self.folder.ancestors().skip(1).take_while(|it| it.starts_with(&self.top));
-        above.flat_map(|folder| fs::read_to_string(folder.join(".gitignore"))).map(|rules| {
+        above.flat_map(|folder| read_rules(folder.join(".gitignore"))).map(|rules| {
             let general = rules.lines().filter(|rule| {
                 !rule.trim_start_matches("**/").trim_end().trim_end_matches('/').contains('/')
             });
@@ -179,7 +180,7 @@ impl GitHistory {
         let users = Settings::of(&self.top, Some(&self.repository)).ignore_file;
         let rules = users.into_iter().chain([self.repository.exclude_file()]);
         let rules = rules
-            .flat_map(fs::read_to_string)
+            .flat_map(read_rules)
             .chain(self.inherited_rules())
             .chain([TOOL_CACHES.to_owned()]);
         fs::write(to.join("info/exclude"), rules.collect::<Vec<_>>().join("\n"))?;
@@ -252,4 +253,9 @@ fn is_store(path: &str) -> bool {
     stores
         .chain([path])
         .any(|it| Path::new(it).is_file() && Path::new(&format!("{it}-live")).is_dir())
+}
+
+/// Git takes an ignore file's bytes as they are, so one that is not UTF-8 spoils only its own rule.
+fn read_rules(file: PathBuf) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(bytes_without_bom(&fs::read(file)?)).into_owned())
 }
