@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::{CAST, TOKENS};
 use crate::cargo::Workspace;
-use crate::{process, vendors, wink};
+use crate::{process, vendors};
 
 const TOKENIZER_FOLDER: &str = ".local/tokenizer";
 /// It has its vocabularies inside.
@@ -21,8 +21,7 @@ pub(super) fn tokens(workspace: &Workspace) -> Result<()> {
     prepare(workspace, TOKENS, &["rg"])?;
     vendors::install(workspace)?;
     vendors::install_packages(workspace, TOKENIZER_FOLDER, &[TOKENIZER])?;
-    // It counts tokens and not time, so any build will do.
-    let wink = wink::build(workspace)?;
+    let wink = workspace.binary("wink-cli", "wink", "dist")?;
     println!("\n## {TOKENS}\n");
     // With a network of their own, the vendors' programs reach nothing but the scripted model.
     let mut offline = workspace.command("bwrap");

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 pub(crate) use self::overhead::RIG_MANIFEST;
 use crate::cargo::Workspace;
-use crate::{process, vendors, venv, wink};
+use crate::{process, vendors, venv};
 
 const OVERHEAD: &str = "overhead";
 const BINARY: &str = "binary";
@@ -106,8 +106,7 @@ pub(crate) fn run(workspace: &Workspace, args: &[&str]) -> Result<()> {
     }
     if chosen(OPTIMIZER) {
         let python = venv::install(workspace, ".local/gepa", 11, &["gepa==0.1.4"])?.join("python");
-        // It counts runs and not time, so any build will do.
-        let wink = wink::build(workspace)?;
+        let wink = workspace.binary("wink-cli", "wink", "dist")?;
         println!("\n## {OPTIMIZER}\n");
         process::run(workspace.command(python).arg("xtask/bench/optimizer.py").arg(wink))?;
     }
